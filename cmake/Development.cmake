@@ -1,0 +1,16 @@
+# Settings for our own tests, examples and benchmarks. None of them reaches a client.
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(REFLIR_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH "Client programs and real models, for the tests")
+
+find_program(REFLIR_CCACHE ccache)
+if(REFLIR_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # Relative paths let one checkout reuse another's objects.
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${REFLIR_CCACHE})
+endif()
+
+add_library(reflir_strict INTERFACE)
+target_link_libraries(reflir_strict INTERFACE reflir::reflir)
+target_compile_options(reflir_strict INTERFACE -Wall -Wextra -Wpedantic -Werror)

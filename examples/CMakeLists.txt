@@ -1,0 +1,6 @@
+# Each example checks what it shows, and runs as a test.
+function(reflir_add_example name)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE reflir_strict ${ARGN})
+  add_test(NAME example_${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()

@@ -1,0 +1,289 @@
+// A value of any reflected type, in 16 bytes.
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <reflir/core/cache.hpp>
+#include <reflir/core/data_type.hpp>
+#include <reflir/core/detail/floats.hpp>
+#include <reflir/core/string.hpp>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+namespace reflir {
+namespace detail {
+
+/// How T goes in and out of an Any. A specialisation has `Wrap`, `Unwrap`, and `Holds`, which says whether an
+/// Any is exactly what Wrap would give for some T. Reflection adds the standard containers and users' types.
+template <class T>
+struct AnyTraits {};
+
+template <class T>
+concept Wrappable = requires { &AnyTraits<T>::Wrap; };
+
+/// Plain structs are left out, or Any would convert from nearly anything, including Boost.PFR's probes.
+template <class T>
+concept ImplicitlyWrappable = Wrappable<T> && !requires { AnyTraits<T>::kExplicit; };
+
+}  // namespace detail
+
+/// Null, a bool, an integer, a float, a DataType, or an object: a node, a String, an Array or a Map.
+class Any {
+ public:
+  /// kUInt is only for integers above INT64_MAX, so that each number has one form.
+  enum class Kind : std::uint8_t { kNull, kBool, kInt, kUInt, kFloat, kDataType, kObject };
+
+  constexpr Any() = default;
+  constexpr Any(std::nullptr_t /*null*/) {}
+  template <class T>
+    requires(!std::same_as<std::decay_t<T>, Any> && detail::ImplicitlyWrappable<std::decay_t<T>>)
+  Any(T&& value)  // NOLINT(bugprone-forwarding-reference-overload): it is constrained.
+      : Any(detail::AnyTraits<std::decay_t<T>>::Wrap(std::forward<T>(value))) {}
+  /// Takes over the count if `kind` is kObject.
+  Any(detail::Adopt /*tag*/, Kind kind, std::uint64_t bits) : bits_(bits), kind_(kind) {}
+
+  Any(const Any& other) noexcept : bits_(other.bits_), kind_(other.kind_) {
+    if (const Object* held = object()) detail::Lifetime::Retain(held);
+  }
+  Any(Any&& other) noexcept : bits_(std::exchange(other.bits_, 0)), kind_(std::exchange(other.kind_, Kind::kNull)) {}
+  Any& operator=(Any other) noexcept {
+    std::swap(bits_, other.bits_);
+    std::swap(kind_, other.kind_);
+    return *this;
+  }
+  ~Any() {
+    if (const Object* held = object()) detail::Lifetime::Release(held);
+  }
+
+  /// Like the constructor, and also takes a plain struct, which becomes a Map from field names to values.
+  template <class T>
+  [[nodiscard]] static Any From(T&& value) {
+    static_assert(detail::Wrappable<std::decay_t<T>>,
+                  "reflir: an Any cannot hold this type; specialise reflir::FieldTraits for it");
+    return detail::AnyTraits<std::decay_t<T>>::Wrap(std::forward<T>(value));
+  }
+
+  [[nodiscard]] Kind kind() const { return kind_; }
+  [[nodiscard]] bool defined() const { return kind_ != Kind::kNull; }
+  /// The payload, whose meaning depends on `kind()`.
+  [[nodiscard]] std::uint64_t bits() const { return bits_; }
+
+  /// The object held, or null.
+  [[nodiscard]] const Object* object() const {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return kind_ == Kind::kObject ? reinterpret_cast<const Object*>(static_cast<std::uintptr_t>(bits_)) : nullptr;
+  }
+
+  /// The node as a T, or null.
+  template <class T>
+  [[nodiscard]] const NodeOf<T>* as() const {
+    const Object* held = object();
+    return held != nullptr && held->IsInstance<T>() ? static_cast<const NodeOf<T>*>(held) : nullptr;
+  }
+
+  /// True if it holds a T that needs no conversion.
+  template <class T>
+  [[nodiscard]] bool is() const {
+    return detail::AnyTraits<T>::Holds(*this);
+  }
+
+  /// The value as a T. An integer converts to a float, and a name to a DataType. Anything else throws a
+  /// TypeError, or a ValueError when a number does not fit.
+  template <class T>
+  [[nodiscard]] T cast() const {
+    static_assert(detail::Wrappable<T>,
+                  "reflir: an Any cannot hold this type; for a node, cast to Ref<T>, and for a type of your own, "
+                  "specialise reflir::FieldTraits");
+    return detail::AnyTraits<T>::Unwrap(*this);
+  }
+
+  /// "int", "float", a node's key and so on.
+  [[nodiscard]] std::string_view type_name() const {
+    constexpr std::array<std::string_view, 6> kNames{"null", "bool", "int", "int", "float", "DataType"};
+    return object() != nullptr ? object()->GetTypeKey() : kNames[static_cast<std::size_t>(kind_)];
+  }
+
+  /// How Map compares keys: strings by content, other objects by identity, floats by bits with all NaNs equal.
+  bool operator==(const Any& other) const {
+    if (kind_ != other.kind_) return false;
+    if (bits_ == other.bits_) return true;
+    if (kind_ == Kind::kFloat) return FloatBits() == other.FloatBits();
+    const StringNode* left = as<StringNode>();
+    const StringNode* right = other.as<StringNode>();
+    return left != nullptr && right != nullptr && left->view() == right->view();
+  }
+
+  /// Goes with `==`.
+  [[nodiscard]] std::uint64_t hash() const {
+    if (const StringNode* text = as<StringNode>()) return detail::HashBytes(text->view());
+    return detail::HashMix(static_cast<std::uint64_t>(kind_), kind_ == Kind::kFloat ? FloatBits() : bits_);
+  }
+
+ private:
+  [[nodiscard]] std::uint64_t FloatBits() const { return detail::CanonicalBits(std::bit_cast<double>(bits_)); }
+
+  std::uint64_t bits_ = 0;
+  Kind kind_ = Kind::kNull;
+};
+
+namespace detail {
+
+/// A short description of a value for a message.
+inline std::string Brief(const Any& value) {
+  switch (value.kind()) {
+    case Any::Kind::kBool: return value.bits() != 0 ? "true" : "false";
+    case Any::Kind::kInt: return StrCat(static_cast<std::int64_t>(value.bits()));
+    case Any::Kind::kUInt: return StrCat(value.bits());
+    case Any::Kind::kFloat: return FormatFloat(std::bit_cast<double>(value.bits()));
+    case Any::Kind::kDataType: return std::bit_cast<DataType>(static_cast<std::uint32_t>(value.bits())).name();
+    default: break;
+  }
+  const StringNode* text = value.as<StringNode>();
+  return text != nullptr ? Quoted(text->view()) : std::string(value.type_name());
+}
+
+[[noreturn, gnu::cold]] inline void ThrowWrongValue(std::string_view expected, const Any& found) {
+  const std::string brief = Brief(found);
+  throw TypeError("expected ", expected, " but found ", found.type_name(),
+                  brief == found.type_name() ? "" : " " + brief);
+}
+
+[[noreturn, gnu::cold]] inline void ThrowWrongNumber(DataType expected, const Any& found) {
+  const bool number = found.kind() == Any::Kind::kInt || found.kind() == Any::Kind::kUInt ||
+                      (found.kind() == Any::Kind::kFloat && expected.is_float());
+  if (number) throw ValueError(Brief(found), " does not fit in ", expected.name());
+  ThrowWrongValue(expected.name(), found);
+}
+
+template <>
+struct AnyTraits<Any> {
+  static Any Wrap(Any value) { return value; }
+  static Any Unwrap(const Any& value) { return value; }
+  static bool Holds(const Any& /*value*/) { return true; }
+};
+
+template <>
+struct AnyTraits<bool> {
+  static Any Wrap(bool value) { return {Adopt{}, Any::Kind::kBool, value ? 1U : 0U}; }
+  static bool Holds(const Any& value) { return value.kind() == Any::Kind::kBool; }
+  static bool Unwrap(const Any& value) {
+    if (!Holds(value)) ThrowWrongValue("bool", value);
+    return value.bits() != 0;
+  }
+};
+
+template <std::integral T>
+  requires(!std::same_as<T, bool> && sizeof(T) <= 8)
+struct AnyTraits<T> {
+  static Any Wrap(T value) {
+    const auto bits = static_cast<std::uint64_t>(+value);
+    return {Adopt{}, std::is_unsigned_v<T> && bits > INT64_MAX ? Any::Kind::kUInt : Any::Kind::kInt, bits};
+  }
+  static bool Holds(const Any& value) {
+    const Any narrowed = Wrap(static_cast<T>(value.bits()));
+    return narrowed.kind() == value.kind() && narrowed.bits() == value.bits();
+  }
+  static T Unwrap(const Any& value) {
+    if (!Holds(value)) ThrowWrongNumber(DataType::Of<T>(), value);
+    return static_cast<T>(value.bits());
+  }
+};
+
+template <class T>
+  requires std::is_enum_v<T>
+struct AnyTraits<T> {
+  using Number = std::underlying_type_t<T>;
+  static Any Wrap(T value) { return AnyTraits<Number>::Wrap(static_cast<Number>(value)); }
+  static bool Holds(const Any& value) { return AnyTraits<Number>::Holds(value); }
+  static T Unwrap(const Any& value) { return static_cast<T>(AnyTraits<Number>::Unwrap(value)); }
+};
+
+template <>
+struct AnyTraits<double> {
+  static Any Wrap(double value) { return {Adopt{}, Any::Kind::kFloat, BitsOf(value)}; }
+  static bool Holds(const Any& value) { return value.kind() == Any::Kind::kFloat; }
+  static double Unwrap(const Any& value) {
+    if (Holds(value)) return std::bit_cast<double>(value.bits());
+    if (value.kind() == Any::Kind::kInt) return static_cast<double>(static_cast<std::int64_t>(value.bits()));
+    if (value.kind() != Any::Kind::kUInt) ThrowWrongValue("float", value);
+    return static_cast<double>(value.bits());
+  }
+};
+
+template <>
+struct AnyTraits<float> {
+  static Any Wrap(float value) { return AnyTraits<double>::Wrap(Widen(value)); }
+  static bool Holds(const Any& value) {
+    return value.kind() == Any::Kind::kFloat && Wrap(Narrow(std::bit_cast<double>(value.bits()))) == value;
+  }
+  static float Unwrap(const Any& value) {
+    const double wide = AnyTraits<double>::Unwrap(value);
+    const float narrow = Narrow(wide);
+    if (IsFinite(wide) && !IsFinite(Widen(narrow))) ThrowWrongNumber(DataType::Float(32), value);
+    return narrow;
+  }
+};
+
+template <Handle T>
+struct AnyTraits<T> {
+  static Any Wrap(T node) {
+    const Any::Kind kind = node.defined() ? Any::Kind::kObject : Any::Kind::kNull;
+    return {Adopt{}, kind, reinterpret_cast<std::uintptr_t>(node.Detach())};
+  }
+  static bool Holds(const Any& value) { return !value.defined() || value.as<typename T::NodeType>() != nullptr; }
+  static T Unwrap(const Any& value) {
+    if (!Holds(value)) ThrowWrongValue(kTypeKey<typename T::NodeType>, value);
+    return Share<T>(value.object());
+  }
+};
+
+template <class T>
+struct AnyTraits<Cache<T>> {
+  static Any Wrap(const Cache<T>& cache) { return cache.value(); }
+};
+
+/// A std::string_view that comes out of an Any lives only as long as the string in it.
+template <class T>
+  requires(std::same_as<T, String> || std::same_as<T, std::string> || std::same_as<T, std::string_view>)
+struct AnyTraits<T> {
+  static Any Wrap(const T& text) { return ObjectRef(String(text)); }
+  static bool Holds(const Any& value) { return value.as<StringNode>() != nullptr; }
+  static T Unwrap(const Any& value) {
+    if (!Holds(value)) ThrowWrongValue("String", value);
+    if constexpr (std::same_as<T, String>) {
+      return String::FromObject(Share(value.object()));
+    } else {
+      return T(static_cast<const StringNode*>(value.object())->view());
+    }
+  }
+};
+
+template <class T>
+  requires(std::same_as<T, const char*> || std::same_as<T, char*>)
+struct AnyTraits<T> {
+  static Any Wrap(const char* text) { return text != nullptr ? Any(String(text)) : Any(); }
+};
+
+template <>
+struct AnyTraits<DataType> {
+  static Any Wrap(DataType type) { return {Adopt{}, Any::Kind::kDataType, std::bit_cast<std::uint32_t>(type)}; }
+  static bool Holds(const Any& value) { return value.kind() == Any::Kind::kDataType; }
+  static DataType Unwrap(const Any& value) {
+    if (const StringNode* name = value.as<StringNode>()) return DataType::Parse(name->view());
+    if (!Holds(value)) ThrowWrongValue("DataType", value);
+    return std::bit_cast<DataType>(static_cast<std::uint32_t>(value.bits()));
+  }
+};
+
+/// `value` in the form that a T takes inside an Any: 1 becomes 1.0 for a double.
+template <class T>
+Any Normalised(const Any& value) {
+  return value.is<T>() ? value : Any::From(value.cast<T>());
+}
+
+}  // namespace detail
+}  // namespace reflir

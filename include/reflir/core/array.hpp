@@ -1,0 +1,140 @@
+// A counted sequence that is copied only when a shared one is changed.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <initializer_list>
+#include <iterator>
+#include <reflir/core/any.hpp>
+#include <reflir/core/detail/index_iterator.hpp>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+
+class ArrayNode : public Object {
+ public:
+  std::vector<Any> items;
+
+  ArrayNode() = default;
+  explicit ArrayNode(std::vector<Any> items) : items(std::move(items)) {}
+  static constexpr detail::Builtin kReflirBuiltin = detail::Builtin::kArray;
+  REFLIR_DECLARE_WITH(detail::NoFields, ArrayNode, "Array", Object);
+};
+
+/// Behaves as a value, one pointer wide. T is anything that an Any holds. Items are read by value, and every
+/// index is checked. It is never null; an empty one allocates nothing.
+template <class T>
+class Array {
+  static T Read(const ArrayNode* node, std::size_t index) {
+    detail::CheckIndex(index, node != nullptr ? node->items.size() : 0, "an Array");
+    return node->items[index].cast<T>();
+  }
+
+ public:
+  using value_type = T;                                         // NOLINT(readability-identifier-naming)
+  using iterator = detail::IndexIterator<T, ArrayNode, &Read>;  // NOLINT(readability-identifier-naming)
+
+  Array() = default;
+  Array(std::initializer_list<T> items) : Array(items.begin(), items.end()) {}
+  Array(const std::vector<T>& items) : Array(items.begin(), items.end()) {}
+  Array(std::size_t count, const T& item) {
+    if (count != 0) Items().assign(count, Any::From(item));
+  }
+  template <std::input_iterator Iterator>
+  Array(Iterator first, Iterator last) {
+    if constexpr (std::sized_sentinel_for<Iterator, Iterator>) reserve(last - first);
+    for (; first != last; ++first) push_back(*first);
+  }
+  /// An array of a subtype converts without a copy.
+  template <class U>
+    requires(!std::same_as<U, T> && (std::same_as<T, Any> || (detail::Handle<U> && std::convertible_to<U, T>)))
+  Array(const Array<U>& other) : node_(other.node_) {}
+
+  /// What Downcast<Array<T>> calls. It checks every item, and copies only if some need converting.
+  static Array FromObject(const ObjectRef& object) {
+    const ArrayNode* node = object.as<ArrayNode>();
+    if (node == nullptr) detail::ThrowWrongNode("Array", object.get());
+    Array array;
+    array.node_ = GetRef(node);
+    for (std::size_t i = 0; i < node->items.size(); ++i) {
+      if (node->items[i].is<T>()) continue;
+      try {
+        array.Items()[i] = Any::From(node->items[i].cast<T>());
+      } catch (Error& error) {
+        error.AddContext("item ", i);
+        throw;
+      }
+    }
+    return array;
+  }
+
+  operator ObjectRef() const { return node_.defined() ? node_ : Make<ArrayNode>(); }
+  [[nodiscard]] bool same_as(const Array& other) const { return node_.same_as(other.node_); }
+
+  /// The items as they are stored, to read them without counting.
+  [[nodiscard]] std::span<const Any> items() const {
+    return node_.defined() ? std::span<const Any>(node_.get()->items) : std::span<const Any>();
+  }
+  [[nodiscard]] std::size_t size() const { return items().size(); }
+  [[nodiscard]] bool empty() const { return size() == 0; }
+  T operator[](std::size_t index) const { return Read(node_.get(), index); }
+  [[nodiscard]] T at(std::size_t index) const { return (*this)[index]; }
+  [[nodiscard]] T front() const { return (*this)[0]; }
+  [[nodiscard]] T back() const { return (*this)[size() - 1]; }
+  [[nodiscard]] iterator begin() const { return {node_.get(), 0}; }
+  [[nodiscard]] iterator end() const { return {node_.get(), size()}; }
+
+  void Set(std::size_t index, T item) {
+    detail::CheckIndex(index, size(), "an Array");
+    Items()[index] = Any::From(std::move(item));
+  }
+  void push_back(T item) { Items().push_back(Any::From(std::move(item))); }
+  void pop_back() { erase(size() - 1); }
+  void insert(std::size_t index, T item) {
+    if (index != size()) detail::CheckIndex(index, size(), "an Array");
+    std::vector<Any>& items = Items();
+    items.insert(items.begin() + static_cast<std::ptrdiff_t>(index), Any::From(std::move(item)));
+  }
+  void erase(std::size_t index) {
+    detail::CheckIndex(index, size(), "an Array");
+    std::vector<Any>& items = Items();
+    items.erase(items.begin() + static_cast<std::ptrdiff_t>(index));
+  }
+  void reserve(std::size_t count) {
+    if (count > size()) Items().reserve(count);
+  }
+  void clear() { node_ = nullptr; }
+
+  /// Compares items as Any does, so nodes by identity.
+  friend bool operator==(const Array& a, const Array& b) {
+    return std::equal(a.items().begin(), a.items().end(), b.items().begin(), b.items().end());
+  }
+
+ private:
+  template <class U>
+  friend class Array;
+
+  std::vector<Any>& Items() {
+    if (!node_.defined()) node_ = Make<ArrayNode>();
+    return node_.CopyOnWrite()->items;
+  }
+
+  Ref<ArrayNode> node_;
+};
+
+template <class T>
+struct detail::AnyTraits<Array<T>> {
+  static Any Wrap(const Array<T>& array) { return ObjectRef(array); }
+  static bool Holds(const Any& value) {
+    const ArrayNode* node = value.as<ArrayNode>();
+    return node != nullptr && std::all_of(node->items.begin(), node->items.end(), &AnyTraits<T>::Holds);
+  }
+  static Array<T> Unwrap(const Any& value) {
+    if (value.as<ArrayNode>() == nullptr) ThrowWrongValue("Array", value);
+    return Array<T>::FromObject(Share(value.object()));
+  }
+};
+
+}  // namespace reflir

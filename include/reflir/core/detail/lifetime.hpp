@@ -1,0 +1,190 @@
+// Allocating, counting and freeing nodes, and the TypeInfo that lets generic code do so.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <reflir/core/object.hpp>
+#include <type_traits>
+#include <utility>
+
+#if __has_include(<sys/single_threaded.h>)
+#include <sys/single_threaded.h>
+#define REFLIR_SINGLE_THREADED() (__libc_single_threaded != 0)
+#else
+#define REFLIR_SINGLE_THREADED() false
+#endif
+
+namespace reflir::detail {
+
+inline void* Allocate(std::size_t size, std::size_t alignment) {
+  return alignment > __STDCPP_DEFAULT_NEW_ALIGNMENT__ ? ::operator new(size, std::align_val_t{alignment})
+                                                      : ::operator new(size);
+}
+
+inline void Deallocate(void* memory, std::size_t alignment) noexcept {
+  if (alignment > __STDCPP_DEFAULT_NEW_ALIGNMENT__) {
+    ::operator delete(memory, std::align_val_t{alignment});
+  } else {
+    ::operator delete(memory);
+  }
+}
+
+struct Lifetime {
+  /// Runs `construct` on fresh memory and returns the node with one owner. Leaks nothing if it throws.
+  template <class Construct>
+  static Object* New(const TypeInfo& type, std::size_t size, std::size_t alignment, Construct construct) {
+    struct Guard {
+      void* memory;
+      std::size_t alignment;
+      ~Guard() {
+        if (memory != nullptr) Deallocate(memory, alignment);
+      }
+    } guard{Allocate(size, alignment), alignment};
+    Object* node = construct(guard.memory);
+    guard.memory = nullptr;
+    node->reflir_type_ = &type;
+    node->reflir_count_.store(1, std::memory_order_relaxed);
+    node->reflir_index_.store(type.index.load(std::memory_order_relaxed), std::memory_order_relaxed);
+    return node;
+  }
+
+  static Object* NewDefault(const TypeInfo& type) {
+    if (type.construct == nullptr) throw TypeError(type.key, " cannot be made: it has no public default constructor");
+    return New(type, type.size, type.alignment, [&](void* memory) { return type.construct(type, memory); });
+  }
+
+  static Object* NewCopy(const Object& node) {
+    const TypeInfo& type = node.GetTypeInfo();
+    if (type.copy == nullptr) throw TypeError(type.key, " cannot be copied");
+    return New(type, type.size, type.alignment, [&](void* memory) { return type.copy(type, memory, node); });
+  }
+
+  static std::uint32_t Count(const Object& node) { return node.reflir_count_.load(std::memory_order_acquire); }
+
+  /// The type's index, or 0 if this node has not looked it up yet.
+  static std::uint32_t CachedIndex(const Object& node) { return node.reflir_index_.load(std::memory_order_relaxed); }
+
+  static void Retain(const Object* node) noexcept {
+    std::atomic<std::uint32_t>& count = node->reflir_count_;
+    if (REFLIR_SINGLE_THREADED()) {
+      count.store(count.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    } else {
+      count.fetch_add(1, std::memory_order_relaxed);
+    }
+  }
+
+  static void Release(const Object* node) noexcept {
+    std::atomic<std::uint32_t>& count = node->reflir_count_;
+    const std::uint32_t owners = count.load(std::memory_order_acquire);
+    if (owners != 1) {  // A sole owner races with nobody, and needs no atomic write.
+      if (REFLIR_SINGLE_THREADED()) return count.store(owners - 1, std::memory_order_relaxed);
+      if (count.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+    }
+    Destroy(const_cast<Object*>(node));
+  }
+
+ private:
+  /// Destructors nest to a fixed depth. Deeper nodes wait in a list for the outermost call, linked through the
+  /// count and index that they no longer need, so freeing never allocates.
+  [[gnu::noinline]] static void Destroy(Object* node) noexcept {
+    constexpr int kDeepest = 24;
+    struct State {
+      int depth;
+      Object* waiting;
+    };
+    static thread_local constinit State state{0, nullptr};
+    State& local = state;
+    if (local.depth == kDeepest) {
+      const std::uint64_t next = reinterpret_cast<std::uintptr_t>(std::exchange(local.waiting, node));
+      node->reflir_count_.store(static_cast<std::uint32_t>(next), std::memory_order_relaxed);
+      node->reflir_index_.store(static_cast<std::uint32_t>(next >> 32), std::memory_order_relaxed);
+      return;
+    }
+    ++local.depth;
+    Free(node);
+    while (local.depth == 1 && local.waiting != nullptr) {
+      node = local.waiting;
+      const std::uint64_t next = std::uint64_t{CachedIndex(*node)} << 32 | Count(*node);
+      local.waiting = reinterpret_cast<Object*>(next);  // NOLINT(performance-no-int-to-ptr)
+      node->reflir_index_.store(0, std::memory_order_relaxed);
+      Free(node);
+    }
+    --local.depth;
+  }
+
+  static void Free(Object* node) noexcept {
+    const TypeInfo& type = node->GetTypeInfo();
+    node->reflir_count_.store(0, std::memory_order_relaxed);  // So that GetRef in a destructor is refused.
+    Deallocate(type.destruct(type, node), type.alignment);
+  }
+};
+
+template <class T>
+constexpr const TypeInfo* TypeInfoPointer();
+
+template <class T>
+struct REFLIR_LOCAL TypeInfoHolder {
+  using Held = NodeOf<T>;
+
+  static Object* Construct(const TypeInfo& /*self*/, void* memory) { return ::new (memory) Held(); }
+  static Object* Copy(const TypeInfo& /*self*/, void* memory, const Object& from) {
+    return ::new (memory) Held(static_cast<const Held&>(from));
+  }
+  static void* Destruct(const TypeInfo& /*self*/, Object* node) {
+    Held* held = static_cast<Held*>(node);
+    held->~Held();
+    return held;
+  }
+
+  static constexpr decltype(TypeInfo::lineage) Lineage() {
+    decltype(TypeInfo::lineage) lineage{HashKey("Object")};
+    if constexpr (DepthOf<T>() > 1) lineage = TypeInfoHolder<typename T::ReflirParent>::Lineage();
+    lineage[DepthOf<T>()] = HashKey(kTypeKey<T>);
+    return lineage;
+  }
+
+  static constexpr TypeInfo Build() {
+    decltype(TypeInfo::construct) construct = nullptr;
+    decltype(TypeInfo::copy) copy = nullptr;
+    decltype(TypeInfo::destruct) destruct = nullptr;
+    Builtin builtin = Builtin::kNone;
+    if constexpr (std::is_default_constructible_v<T>) construct = &Construct;
+    if constexpr (std::is_copy_constructible_v<Held> && KindOf<T>() != NodeKind::kSingleton) copy = &Copy;
+    if constexpr (std::is_destructible_v<Held>) destruct = &Destruct;
+    if constexpr (requires { T::kReflirBuiltin; }) builtin = T::kReflirBuiltin;
+    TypeFunctions reflected;
+    T::ReflirReflection::template Complete<T>(reflected);
+    return {.lineage = Lineage(),
+            .key = kTypeKey<T>,
+            .parent = TypeInfoPointer<typename T::ReflirParent>(),
+            .depth = DepthOf<T>(),
+            .size = sizeof(Held),
+            .alignment = alignof(Held),
+            .kind = KindOf<T>(),
+            .builtin = builtin,
+            .construct = construct,
+            .copy = copy,
+            .destruct = destruct,
+            .describe = reflected.describe,
+            .structural_key = reflected.structural_key,
+            .hooks = reflected.hooks};
+  }
+
+  static TypeInfo info;
+};
+
+template <class T>
+constinit TypeInfo TypeInfoHolder<T>::info = Build();
+
+template <class T>
+constexpr const TypeInfo* TypeInfoPointer() {
+  if constexpr (!kWellDeclared<T> || std::same_as<T, Object>) {
+    return &root_type;
+  } else {
+    return &TypeInfoHolder<T>::info;
+  }
+}
+
+}  // namespace reflir::detail

@@ -1,0 +1,183 @@
+// The one registry of the process: its lock, its queue of static registrations, and the state it owns.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <reflir/core/detail/door.hpp>
+#include <reflir/core/error.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail {
+
+/// The steps that take a module's registrations back, oldest first.
+using UndoLog = std::vector<std::function<void()>>;
+
+/// Runs under the registry's lock. It throws on a clash, and logs how to undo each change that it makes.
+using Registration = std::function<void(UndoLog&)>;
+
+/// Static registrations cannot throw, since that would abort the process. They wait in a queue until the next
+/// look-up, which commits each module's all or nothing and reports a refusal once.
+class Registry {
+ public:
+  using Lock = std::unique_lock<std::recursive_mutex>;
+
+  REFLIR_LOCAL static Registry& Get() {
+    void* registry = reflir_module_slot.load(std::memory_order_acquire);
+    return *static_cast<Registry*>(registry != nullptr ? registry : Join());
+  }
+
+  [[nodiscard]] Lock lock() { return Lock(mutex_); }
+
+  /// Commits what is queued, then takes the lock. Every look-up starts here.
+  [[nodiscard]] Lock Open() {
+    Sync();
+    return lock();
+  }
+
+  void Sync() {
+    if (!has_queue_.load(std::memory_order_acquire)) return;
+    const std::string refusals = Commit();
+    if (!refusals.empty()) throw ValueError(refusals);
+  }
+
+  void Enqueue(const void* module, Registration registration) {
+    const Lock held = lock();
+    const bool loading = std::find(loaders_.begin(), loaders_.end(), ThisThread()) != loaders_.end();
+    queue_.push_back({module, loading ? ThisThread() : nullptr, std::move(registration)});
+    has_queue_.store(true, std::memory_order_release);
+  }
+
+  /// Runs `load`, hiding what it queues from other threads until it is complete. Returns any refusals.
+  std::string Load(const std::function<void()>& load) {
+    Sync();
+    const auto finish = [&] {
+      const Lock held = lock();
+      loaders_.erase(std::find(loaders_.begin(), loaders_.end(), ThisThread()));
+      return Commit();
+    };
+    {
+      const Lock held = lock();
+      loaders_.push_back(ThisThread());
+    }
+    try {
+      load();  // Without the lock: the dynamic loader has its own, and takes ours while it holds it.
+    } catch (...) {
+      finish();
+      throw;
+    }
+    return finish();
+  }
+
+  /// Hands the queue to another registry. A plugin that could not find the host's does this once it can.
+  void MoveQueueTo(Registry& other) {
+    const Lock held = lock();
+    for (Queued& entry : std::exchange(queue_, {})) other.Enqueue(entry.module, std::move(entry.apply));
+  }
+
+  /// Why the module's registrations were refused, or "".
+  [[nodiscard]] std::string RefusalOf(const void* module) {
+    const Lock held = lock();
+    return modules_[module].refusal;
+  }
+
+  /// The end of a message about an unknown name, which a refused module may have been meant to supply.
+  [[nodiscard]] std::string RefusalHint() {
+    const Lock held = lock();
+    return last_refusal_.empty() ? "" : StrCat(". Note that earlier ", last_refusal_);
+  }
+
+  /// The state stored under `name`, made on first use and never destroyed.
+  void* State(std::string_view name, void* (*make)()) {
+    const Lock held = lock();
+    void*& state = states_[std::string(name)];
+    if (state == nullptr) state = make();
+    return state;
+  }
+
+ private:
+  struct Queued {
+    const void* module;
+    const void* loader;
+    Registration apply;
+  };
+  struct ModuleState {
+    UndoLog undo;
+    std::string refusal;
+  };
+
+  /// Unlike a thread_local of ours, errno has the same address in every module.
+  static const void* ThisThread() { return &errno; }
+
+  [[gnu::cold]] REFLIR_LOCAL static void* Join() {
+    auto candidate = std::make_unique<Registry>();
+    void* registry = AgreeOnRegistry(candidate.get());
+    reflir_module_slot.store(registry, std::memory_order_release);
+    return registry == candidate.get() ? candidate.release() : registry;
+  }
+
+  [[gnu::cold]] std::string Commit() {
+    const Lock held = lock();
+    if (committing_) return {};
+    committing_ = true;
+    std::string refusals;
+    std::vector<Queued> others;
+    while (!queue_.empty()) {
+      for (Queued& entry : std::exchange(queue_, {})) {
+        if (entry.loader != nullptr && entry.loader != ThisThread()) {
+          others.push_back(std::move(entry));
+        } else if (!Apply(entry)) {
+          refusals += StrCat(refusals.empty() ? "" : "; ", last_refusal_);
+        }
+      }
+    }
+    queue_ = std::move(others);
+    has_queue_.store(!queue_.empty(), std::memory_order_release);
+    committing_ = false;
+    return refusals;
+  }
+
+  /// False when this entry is the one that gets its module refused.
+  bool Apply(const Queued& entry) {
+    ModuleState& module = modules_[entry.module];
+    if (!module.refusal.empty()) return true;
+    try {
+      entry.apply(module.undo);
+      return true;
+    } catch (const std::exception& error) {
+      for (; !module.undo.empty(); module.undo.pop_back()) module.undo.back()();
+      last_refusal_ = module.refusal = StrCat("a module's registrations were all refused: ", error.what());
+      return false;
+    }
+  }
+
+  std::recursive_mutex mutex_;
+  std::atomic<bool> has_queue_{false};
+  bool committing_ = false;
+  std::vector<Queued> queue_;
+  std::vector<const void*> loaders_;
+  std::map<const void*, ModuleState> modules_;
+  std::map<std::string, void*> states_;
+  std::string last_refusal_;
+};
+
+/// The variable that a registration macro defines. It is initialised from a builder, so the entry is queued
+/// only when the whole chain of calls has run.
+struct REFLIR_LOCAL Registered {
+  template <class Builder>
+    requires requires(Builder builder) { builder.Finish(); }
+  Registered(Builder&& builder) {  // NOLINT(bugprone-forwarding-reference-overload): it is constrained.
+    Registry::Get().Enqueue(&reflir_module_slot, builder.Finish());
+  }
+};
+
+}  // namespace reflir::detail
+
+#define REFLIR_REGISTRATION \
+  [[maybe_unused]] static const ::reflir::detail::Registered REFLIR_JOIN(reflir_registered_, __COUNTER__)

@@ -1,0 +1,78 @@
+// Everything that reflir throws.
+#pragma once
+
+#include <cstddef>
+#include <reflir/core/detail/config.hpp>
+#include <reflir/core/text.hpp>
+#include <stdexcept>
+
+namespace reflir {
+
+/// The base of all our errors. The constructor joins its arguments as StrCat does.
+class REFLIR_SHARED_TYPE Error : public std::runtime_error {
+ public:
+  template <std::convertible_to<detail::TextPiece> First, class... Rest>
+  explicit Error(const First& first, const Rest&... rest) : std::runtime_error(StrCat(first, rest...)) {}
+
+  /// Puts "context: " before the message. Follow it with `throw;`, which keeps the error's class.
+  template <class... Pieces>
+  void AddContext(const Pieces&... pieces) {
+    std::runtime_error::operator=(std::runtime_error(StrCat(pieces..., ": ", what())));
+  }
+};
+
+/// A value or node of the wrong type, or tensor types that contradict each other.
+class REFLIR_SHARED_TYPE TypeError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The right type with a wrong value, and any malformed file.
+class REFLIR_SHARED_TYPE ValueError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// An unknown type key, function, operator or map key.
+class REFLIR_SHARED_TYPE KeyError : public Error {
+ public:
+  using Error::Error;
+};
+
+class REFLIR_SHARED_TYPE IndexError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// An unknown, missing or repeated field.
+class REFLIR_SHARED_TYPE AttributeError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A file or library that the operating system could not open, read or write.
+class REFLIR_SHARED_TYPE IOError : public Error {
+ public:
+  template <class... Pieces>
+  explicit IOError(int code, const Pieces&... pieces) : Error(pieces...), code_(code) {}
+
+  /// The value of `errno`, or 0 when there was none.
+  [[nodiscard]] int code() const { return code_; }
+
+ private:
+  int code_;
+};
+
+namespace detail {
+
+[[noreturn, gnu::cold]] inline void ThrowIndex(std::size_t index, std::size_t size, const char* what) {
+  // A negative int arrives here wrapped around, and is shown as the caller wrote it.
+  throw IndexError("index ", static_cast<std::ptrdiff_t>(index), " is out of range for ", what, " of size ", size);
+}
+
+inline void CheckIndex(std::size_t index, std::size_t size, const char* what) {
+  if (index >= size) ThrowIndex(index, size, what);
+}
+
+}  // namespace detail
+}  // namespace reflir

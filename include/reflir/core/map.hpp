@@ -1,0 +1,193 @@
+// A counted hash map that keeps the order of insertion, and is copied only when a shared one is changed.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <reflir/core/any.hpp>
+#include <reflir/core/detail/index_iterator.hpp>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+
+/// Keys compare as Any does: strings and numbers by value, nodes by identity.
+class MapNode : public Object {
+ public:
+  struct Entry {
+    Any key;
+    Any value;
+  };
+
+  static constexpr detail::Builtin kReflirBuiltin = detail::Builtin::kMap;
+  REFLIR_DECLARE_WITH(detail::NoFields, MapNode, "Map", Object);
+
+  [[nodiscard]] std::span<const Entry> entries() const { return entries_; }
+
+  [[nodiscard]] const Entry* Find(const Any& key) const {
+    if (slots_.empty()) {
+      const auto entry = std::find_if(entries_.begin(), entries_.end(), [&](const Entry& e) { return e.key == key; });
+      return entry == entries_.end() ? nullptr : &*entry;
+    }
+    const std::uint32_t slot = slots_[SlotOf(key)];
+    return slot == 0 ? nullptr : &entries_[slot - 1];
+  }
+
+  /// True if the key is new. An existing key keeps its place.
+  bool Set(Any key, Any value) {
+    if (const Entry* entry = Find(key)) {
+      entries_[entry - entries_.data()].value = std::move(value);
+      return false;
+    }
+    if (entries_.size() >= kScanned && 2 * entries_.size() >= slots_.size()) {
+      Index(std::vector<std::uint32_t>(std::bit_ceil(4 * entries_.size())));
+    }
+    entries_.push_back({std::move(key), std::move(value)});
+    if (!slots_.empty()) slots_[SlotOf(entries_.back().key)] = static_cast<std::uint32_t>(entries_.size());
+    return true;
+  }
+
+  /// Linear in the size.
+  void Erase(const Any& key) {
+    const Entry* entry = Find(key);
+    if (entry == nullptr) return;
+    entries_.erase(entries_.begin() + (entry - entries_.data()));
+    std::fill(slots_.begin(), slots_.end(), 0);
+    if (!slots_.empty()) Index(std::move(slots_));
+  }
+
+ private:
+  /// Up to this size a scan beats hashing, and there are no slots.
+  static constexpr std::size_t kScanned = 8;
+
+  /// The slot that holds `key`, or the empty one where it belongs.
+  [[nodiscard]] std::size_t SlotOf(const Any& key) const {
+    const std::size_t mask = slots_.size() - 1;
+    std::size_t slot = key.hash() & mask;
+    while (slots_[slot] != 0 && entries_[slots_[slot] - 1].key != key) slot = (slot + 1) & mask;
+    return slot;
+  }
+
+  void Index(std::vector<std::uint32_t> empty_slots) {
+    slots_ = std::move(empty_slots);
+    for (std::uint32_t i = 0; i < entries_.size(); ++i) slots_[SlotOf(entries_[i].key)] = i + 1;
+  }
+
+  std::vector<Entry> entries_;
+  std::vector<std::uint32_t> slots_;  ///< Positions in entries_, plus one.
+};
+
+/// Behaves as a value, one pointer wide. Entries are read by value, in the order of insertion. It is never null;
+/// an empty one allocates nothing.
+template <class K, class V>
+class Map {
+  static std::pair<K, V> Read(const MapNode* node, std::size_t index) {
+    detail::CheckIndex(index, node != nullptr ? node->entries().size() : 0, "a Map");
+    const MapNode::Entry& entry = node->entries()[index];
+    return {entry.key.cast<K>(), entry.value.cast<V>()};
+  }
+
+ public:
+  using value_type = std::pair<K, V>;                                  // NOLINT(readability-identifier-naming)
+  using iterator = detail::IndexIterator<value_type, MapNode, &Read>;  // NOLINT(readability-identifier-naming)
+
+  Map() = default;
+  Map(std::initializer_list<value_type> entries) : Map(entries.begin(), entries.end()) {}
+  template <std::input_iterator Iterator>
+  Map(Iterator first, Iterator last) {
+    for (; first != last; ++first) Set(first->first, first->second);
+  }
+
+  /// What Downcast<Map<K, V>> calls. It checks every entry, and copies only if some need converting.
+  static Map FromObject(const ObjectRef& object) {
+    const MapNode* node = object.as<MapNode>();
+    if (node == nullptr) detail::ThrowWrongNode("Map", object.get());
+    Map map;
+    if (Any(object).is<Map>()) {
+      map.node_ = GetRef(node);
+      return map;
+    }
+    for (const auto& [key, value] : node->entries()) {
+      try {
+        if (!map.Writable().Set(detail::Normalised<K>(key), detail::Normalised<V>(value))) {
+          throw ValueError("it is the same as an earlier key");
+        }
+      } catch (Error& error) {
+        error.AddContext("key ", detail::Brief(key));
+        throw;
+      }
+    }
+    return map;
+  }
+
+  operator ObjectRef() const { return node_.defined() ? node_ : Make<MapNode>(); }
+  [[nodiscard]] bool same_as(const Map& other) const { return node_.same_as(other.node_); }
+
+  /// The entries as they are stored, to read them without counting.
+  [[nodiscard]] std::span<const MapNode::Entry> entries() const {
+    return node_.defined() ? node_.get()->entries() : std::span<const MapNode::Entry>();
+  }
+  [[nodiscard]] std::size_t size() const { return entries().size(); }
+  [[nodiscard]] bool empty() const { return size() == 0; }
+  [[nodiscard]] iterator begin() const { return {node_.get(), 0}; }
+  [[nodiscard]] iterator end() const { return {node_.get(), size()}; }
+
+  [[nodiscard]] bool contains(const K& key) const { return Find(key) != nullptr; }
+  [[nodiscard]] std::size_t count(const K& key) const { return contains(key) ? 1 : 0; }
+  [[nodiscard]] iterator find(const K& key) const {
+    const MapNode::Entry* entry = Find(key);
+    return entry != nullptr ? begin() + (entry - entries().data()) : end();
+  }
+  [[nodiscard]] std::optional<V> Get(const K& key) const {
+    const MapNode::Entry* entry = Find(key);
+    if (entry == nullptr) return std::nullopt;
+    return std::optional<V>(std::in_place, entry->value.cast<V>());
+  }
+  /// Throws a KeyError if the key is absent.
+  [[nodiscard]] V at(const K& key) const {
+    const MapNode::Entry* entry = Find(key);
+    if (entry == nullptr) throw KeyError("the Map has no key ", detail::Brief(Any::From(key)));
+    return entry->value.cast<V>();
+  }
+  V operator[](const K& key) const { return at(key); }
+
+  void Set(K key, V value) { Writable().Set(Any::From(std::move(key)), Any::From(std::move(value))); }
+  /// Linear in the size.
+  void erase(const K& key) {
+    if (contains(key)) Writable().Erase(Any::From(key));
+  }
+  void clear() { node_ = nullptr; }
+
+ private:
+  [[nodiscard]] const MapNode::Entry* Find(const K& key) const {
+    return node_.defined() ? node_.get()->Find(Any::From(key)) : nullptr;
+  }
+
+  MapNode& Writable() {
+    if (!node_.defined()) node_ = Make<MapNode>();
+    return *node_.CopyOnWrite();
+  }
+
+  Ref<MapNode> node_;
+};
+
+template <class K, class V>
+struct detail::AnyTraits<Map<K, V>> {
+  static Any Wrap(const Map<K, V>& map) { return ObjectRef(map); }
+  static bool Holds(const Any& value) {
+    const MapNode* node = value.as<MapNode>();
+    return node != nullptr && std::all_of(node->entries().begin(), node->entries().end(), [](const auto& entry) {
+             return AnyTraits<K>::Holds(entry.key) && AnyTraits<V>::Holds(entry.value);
+           });
+  }
+  static Map<K, V> Unwrap(const Any& value) {
+    if (value.as<MapNode>() == nullptr) ThrowWrongValue("Map", value);
+    return Map<K, V>::FromObject(Share(value.object()));
+  }
+};
+
+}  // namespace reflir

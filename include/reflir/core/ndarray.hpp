@@ -1,0 +1,195 @@
+// A dense tensor in host memory.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <new>
+#include <reflir/core/data_type.hpp>
+#include <reflir/core/string.hpp>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+
+/// Row-major and contiguous. Like any node, it does not change once it is shared.
+class NDArrayNode : public Object {
+ public:
+  /// The alignment of the memory that a tensor allocates, and of tensors in binary files.
+  static constexpr std::size_t kAlignment = 64;
+  static constexpr detail::Builtin kReflirBuiltin = detail::Builtin::kNDArray;
+  REFLIR_DECLARE_WITH(detail::NoFields, NDArrayNode, "NDArray", Object);
+
+  /// The number of elements. Throws a ValueError for a negative size, or a total that overflows.
+  static std::size_t CountElements(std::span<const std::int64_t> shape, DataType dtype) {
+    if (dtype.is_void() || (dtype.is_string() && dtype.lanes() != 1)) {
+      throw ValueError("a tensor cannot have the dtype ", dtype.name());
+    }
+    auto bytes = static_cast<std::ptrdiff_t>(dtype.bytes());
+    bool empty = false;
+    for (const std::int64_t size : shape) {
+      if (size < 0) throw ValueError("the shape [", StrJoin(shape), "] has a negative size");
+      empty = empty || size == 0;
+      if (size != 0 && __builtin_mul_overflow(bytes, size, &bytes)) {
+        throw ValueError("the shape [", StrJoin(shape), "] is too large");
+      }
+    }
+    return empty ? 0 : static_cast<std::size_t>(bytes) / dtype.bytes();
+  }
+
+  /// Allocates, and leaves numbers uninitialised.
+  NDArrayNode(std::vector<std::int64_t> shape, DataType dtype)
+      : shape_(std::move(shape)), dtype_(dtype), size_(CountElements(shape_, dtype)), owns_(true) {
+    if (dtype.is_string()) {
+      const auto strings = std::make_shared<std::vector<String>>(size_);
+      memory_ = {strings, strings->data()};
+    } else {
+      memory_ = {detail::Allocate(nbytes(), kAlignment), [](void* data) { detail::Deallocate(data, kAlignment); }};
+    }
+  }
+
+  NDArrayNode(std::vector<std::int64_t> shape, DataType dtype, std::shared_ptr<const void> memory)
+      : shape_(std::move(shape)), dtype_(dtype), size_(CountElements(shape_, dtype)), memory_(std::move(memory)) {}
+
+  /// Copies the elements.
+  NDArrayNode(const NDArrayNode& other) : NDArrayNode(other.shape_, other.dtype_) {
+    if (dtype_.is_string()) {
+      std::copy_n(other.values<String>().data(), size_, static_cast<String*>(const_cast<void*>(data())));
+    } else if (size_ != 0) {
+      std::memcpy(const_cast<void*>(data()), other.data(), nbytes());
+    }
+  }
+  NDArrayNode& operator=(const NDArrayNode&) = delete;
+  ~NDArrayNode() = default;
+
+  [[nodiscard]] const std::vector<std::int64_t>& shape() const { return shape_; }
+  [[nodiscard]] DataType dtype() const { return dtype_; }
+  [[nodiscard]] std::size_t ndim() const { return shape_.size(); }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::size_t nbytes() const { return size_ * dtype_.bytes(); }
+  [[nodiscard]] const void* data() const { return memory_.get(); }
+  [[nodiscard]] std::string_view bytes() const { return {static_cast<const char*>(data()), nbytes()}; }
+
+  /// All elements. Throws a TypeError unless T is the element type.
+  template <class T>
+  [[nodiscard]] std::span<const T> values() const {
+    if (dtype_ != DataType::Of<T>()) {
+      throw TypeError("expected a tensor of ", DataType::Of<T>().name(), " but found one of ", dtype_.name());
+    }
+    return {static_cast<const T*>(data()), size_};
+  }
+
+  /// One element, by a checked index for each axis.
+  template <class T>
+  [[nodiscard]] const T& at(const std::vector<std::int64_t>& index) const {
+    if (index.size() != ndim()) throw IndexError("a tensor of rank ", ndim(), " was given ", index.size(), " indices");
+    std::size_t offset = 0;
+    for (std::size_t axis = 0; axis < ndim(); ++axis) {
+      detail::CheckIndex(index[axis], shape_[axis], "an axis");
+      offset = offset * shape_[axis] + index[axis];
+    }
+    return values<T>()[offset];
+  }
+
+ private:
+  friend class NDArray;
+
+  std::vector<std::int64_t> shape_;
+  DataType dtype_;
+  std::size_t size_;
+  bool owns_ = false;
+  std::shared_ptr<const void> memory_;
+};
+
+/// A handle to a tensor, or to none. Read through `->`.
+class NDArray : public Ref<NDArrayNode> {
+ public:
+  using Ref::Ref;
+  NDArray() = default;
+  NDArray(Ref<NDArrayNode> node) : Ref(std::move(node)) {}
+
+  /// With uninitialised numbers, for a caller that writes them all.
+  [[nodiscard]] static NDArray Empty(std::vector<std::int64_t> shape, DataType dtype) {
+    return Make<NDArrayNode>(std::move(shape), dtype);
+  }
+
+  [[nodiscard]] static NDArray Zeros(std::vector<std::int64_t> shape, DataType dtype) {
+    NDArray array = Empty(std::move(shape), dtype);
+    if (!dtype.is_string()) std::memset(array.mutable_data(), 0, array->nbytes());
+    return array;
+  }
+
+  /// Copies `values`, of which there must be one for each element.
+  template <class T>
+  [[nodiscard]] static NDArray FromValues(std::vector<std::int64_t> shape, const std::vector<T>& values) {
+    CheckSize(shape, DataType::Of<T>(), values.size() * sizeof(T));
+    NDArray array = Empty(std::move(shape), DataType::Of<T>());
+    std::copy(values.begin(), values.end(), array.mutable_values<T>().begin());
+    return array;
+  }
+
+  template <class T>
+  [[nodiscard]] static NDArray Scalar(T value) {
+    return FromValues<T>({}, {std::move(value)});
+  }
+
+  /// Copies numbers that are already in the machine's layout.
+  [[nodiscard]] static NDArray FromBytes(std::vector<std::int64_t> shape, DataType dtype, std::string_view bytes) {
+    CheckBytes(shape, dtype, bytes);
+    NDArray array = Empty(std::move(shape), dtype);
+    bytes.copy(static_cast<char*>(array.mutable_data()), bytes.size());
+    return array;
+  }
+
+  /// Uses `bytes` in place and keeps `owner` alive for as long. Misaligned bytes are copied instead.
+  [[nodiscard]] static NDArray Borrow(std::vector<std::int64_t> shape, DataType dtype, std::string_view bytes,
+                                      const std::shared_ptr<const void>& owner) {
+    CheckBytes(shape, dtype, bytes);
+    const std::size_t alignment = std::min<std::size_t>((dtype.bits() + 7) / 8, 8);
+    if (bytes.empty() || reinterpret_cast<std::uintptr_t>(bytes.data()) % alignment != 0) {
+      return FromBytes(std::move(shape), dtype, bytes);
+    }
+    return Make<NDArrayNode>(std::move(shape), dtype, std::shared_ptr<const void>(owner, bytes.data()));
+  }
+
+  /// The same elements under another shape, without a copy.
+  [[nodiscard]] NDArray Reshaped(std::vector<std::int64_t> shape) const {
+    CheckSize(shape, (*this)->dtype(), (*this)->nbytes());
+    return Make<NDArrayNode>(std::move(shape), (*this)->dtype(), (*this)->memory_);
+  }
+
+  /// For writing. It first copies the elements if they are shared or borrowed.
+  [[nodiscard]] void* mutable_data() {
+    if (!unique() || !(*this)->owns_ || (*this)->memory_.use_count() != 1) *this = Make(**this);
+    return const_cast<void*>((*this)->data());
+  }
+
+  template <class T>
+  [[nodiscard]] std::span<T> mutable_values() {
+    const std::size_t size = (*this)->values<T>().size();
+    return {static_cast<T*>(mutable_data()), size};
+  }
+
+ private:
+  static void CheckSize(const std::vector<std::int64_t>& shape, DataType dtype, std::size_t bytes) {
+    const std::size_t count = NDArrayNode::CountElements(shape, dtype);
+    if (count * dtype.bytes() != bytes) {
+      throw ValueError("a ", dtype.name(), " tensor of shape [", StrJoin(shape), "] needs ", count, " elements (",
+                       count * dtype.bytes(), " bytes) but was given ", bytes / dtype.bytes(), " (", bytes, " bytes)");
+    }
+  }
+
+  static void CheckBytes(const std::vector<std::int64_t>& shape, DataType dtype, std::string_view bytes) {
+    if (dtype.is_string()) throw TypeError("a string tensor cannot be made from bytes; use FromValues");
+    CheckSize(shape, dtype, bytes.size());
+    if (dtype.is_bool() && std::any_of(bytes.begin(), bytes.end(), [](char c) { return (c & ~1) != 0; })) {
+      throw ValueError("a bool tensor holds a byte other than 0 and 1");
+    }
+  }
+};
+
+}  // namespace reflir

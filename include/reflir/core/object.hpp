@@ -1,0 +1,81 @@
+// Object, the 16-byte header of every node, and Node<T>, which puts one in front of a plain struct.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <reflir/core/detail/node_traits.hpp>
+#include <reflir/core/type_index.hpp>
+#include <string_view>
+#include <utility>
+
+namespace reflir {
+namespace detail {
+
+struct Lifetime;
+
+REFLIR_LOCAL inline constinit TypeInfo root_type{
+    .lineage = {HashKey("Object")}, .key = "Object", .size = 16, .alignment = alignof(void*)};
+
+}  // namespace detail
+
+/// The base of all nodes. It has no virtual function, and casts need no RTTI. Make nodes with Make.
+class Object {
+ public:
+  REFLIR_DECLARE_WITH(detail::NoFields, Object, "Object", void);
+
+  Object() = default;
+  /// The header belongs to the allocation, so copying a node copies only its fields.
+  Object(const Object& /*other*/) noexcept {}
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment)
+  Object& operator=(const Object& /*other*/) noexcept { return *this; }
+  ~Object() = default;
+
+  /// True for a T or a subtype of it. One comparison with a constant.
+  template <class T>
+  [[nodiscard]] bool IsInstance() const {
+    constexpr std::uint32_t kDepth = detail::DepthOf<detail::Declared<T>>();
+    constexpr std::uint64_t kHash = detail::HashKey(kTypeKey<T>);
+    return kDepth == 0 || reflir_type_->lineage[kDepth] == kHash;
+  }
+
+  [[nodiscard]] const TypeInfo& GetTypeInfo() const { return *reflir_type_; }
+  [[nodiscard]] std::string_view GetTypeKey() const { return reflir_type_->key; }
+
+  [[nodiscard]] std::uint32_t type_index() const {
+    std::uint32_t index = reflir_index_.load(std::memory_order_relaxed);
+    if (index == 0) {
+      index = detail::RecordOf(*reflir_type_).index;
+      reflir_index_.store(index, std::memory_order_relaxed);
+    }
+    return index;
+  }
+
+ private:
+  friend struct detail::Lifetime;
+
+  // The prefix keeps these from hiding a plain struct's members inside Node<T>.
+  const TypeInfo* reflir_type_ = &detail::root_type;
+  mutable std::atomic<std::uint32_t> reflir_count_{0};
+  /// A copy of the type's index, which saves dispatch a load. 0 until the type has one.
+  mutable std::atomic<std::uint32_t> reflir_index_{0};
+};
+
+// Leaving the last members to their defaults is what Make<T>(first) is for.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#pragma GCC diagnostic ignored "-Wmissing-braces"
+
+/// The object that holds the plain struct T, after its parent's fields.
+template <class T>
+class Node : public NodeOf<typename T::ReflirParent>, public T {
+  using ReflirBase = NodeOf<typename T::ReflirParent>;
+
+ public:
+  Node() : ReflirBase(), T{} {}
+  template <class... Args>
+  explicit Node(std::in_place_t /*tag*/, Args&&... args) : ReflirBase(), T{std::forward<Args>(args)...} {}
+};
+
+#pragma GCC diagnostic pop
+
+}  // namespace reflir

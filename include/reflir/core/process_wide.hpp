@@ -1,0 +1,118 @@
+// State and named tables that every module of the process shares.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <optional>
+#include <reflir/core/detail/registry.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+
+/// The one `State` of the process, found by its `static constexpr std::string_view kStateName`. Use it in place
+/// of a static, of which each plugin may get its own copy. It is never destroyed.
+template <class State>
+[[nodiscard]] REFLIR_LOCAL State& ProcessWide() {
+  static constinit std::atomic<detail::Registry*> owner{nullptr};
+  static constinit std::atomic<void*> state{nullptr};
+  detail::Registry& registry = detail::Registry::Get();
+  if (owner.load(std::memory_order_acquire) != &registry) {
+    state.store(registry.State(State::kStateName, []() -> void* { return new State(); }), std::memory_order_relaxed);
+    owner.store(&registry, std::memory_order_release);
+  }
+  return *static_cast<State*>(state.load(std::memory_order_relaxed));
+}
+
+struct RegisterOptions {
+  /// Replace an entry of the same name instead of failing.
+  bool replace = false;
+};
+
+/// Where a static registration is written; pass REFLIR_SITE. One in a header runs once for each source file
+/// and module that includes it, and all those count as one.
+struct Site {
+  std::string_view file;
+  int line = 0;
+  bool in_header = false;
+};
+
+#define REFLIR_SITE (::reflir::Site{__FILE__, __LINE__, __INCLUDE_LEVEL__ > 0})
+
+/// Values by name, safe to use from any thread. Derive from it, add `kStateName`, and reach it through
+/// ProcessWide.
+template <class Value>
+class NamedTable {
+ public:
+  /// `noun` says what the table holds, and `hint` how to add one, in messages.
+  NamedTable(std::string noun, std::string hint) : noun_(std::move(noun)), hint_(std::move(hint)) {}
+
+  [[nodiscard]] std::optional<Value> Find(std::string_view name) const {
+    const auto held = detail::Registry::Get().Open();
+    const auto entry = entries_.find(name);
+    return entry == entries_.end() ? std::nullopt : std::optional<Value>(entry->second.value);
+  }
+
+  /// Throws a KeyError that suggests the nearest name.
+  [[nodiscard]] Value Get(std::string_view name) const {
+    if (std::optional<Value> value = Find(name)) return std::move(*value);
+    const std::vector<std::string> names = Names();
+    throw KeyError("unknown ", noun_, ' ', Quoted(name), Suggestion(name, {names.begin(), names.end()}), "; ", hint_,
+                   detail::Registry::Get().RefusalHint());
+  }
+
+  /// In alphabetical order.
+  [[nodiscard]] std::vector<std::string> Names() const {
+    const auto held = detail::Registry::Get().Open();
+    std::vector<std::string> names;
+    names.reserve(entries_.size());
+    for (const auto& entry : entries_) names.push_back(entry.first);
+    return names;
+  }
+
+  /// Adds an entry now. Throws a ValueError if the name is taken.
+  void Add(std::string_view name, Value value, RegisterOptions options = {}) {
+    Entry entry{std::move(value), {}};  // A replaced value dies after the lock is released.
+    const auto held = detail::Registry::Get().Open();
+    const auto taken = entries_.find(name);
+    if (taken == entries_.end()) {
+      entries_.emplace(name, std::move(entry));
+    } else if (options.replace) {
+      std::swap(taken->second, entry);
+    } else {
+      throw ValueError("the ", noun_, ' ', Quoted(name), " is already registered");
+    }
+  }
+
+  /// Adds an entry as part of a module's static registrations. `make` runs only if the entry is new.
+  void AddStatic(const std::string& name, Site site, detail::UndoLog& undo, const std::function<Value()>& make) {
+    site.file = site.file.substr(site.file.find_last_of("/\\") + 1);
+    if (const auto taken = entries_.find(name); taken != entries_.end()) {
+      const Site& first = taken->second.site;
+      if (site.in_header && first.file == site.file && first.line == site.line) return;
+      throw ValueError("the ", noun_, ' ', Quoted(name), " at ", site.file, ':', site.line, " is already registered",
+                       first.line == 0 ? "" : StrCat(" at ", first.file, ':', first.line));
+    }
+    entries_.emplace(name, Entry{make(), site});
+    undo.emplace_back([this, name] { entries_.erase(name); });
+  }
+
+ protected:
+  /// For a constructor that fills the table.
+  void Seed(std::string_view name, Value value) { entries_.emplace(name, Entry{std::move(value), {}}); }
+
+ private:
+  struct Entry {
+    Value value;
+    Site site;
+  };
+
+  std::string noun_;
+  std::string hint_;
+  std::map<std::string, Entry, std::less<>> entries_;
+};
+
+}  // namespace reflir

@@ -1,0 +1,207 @@
+// Counted handles to nodes: making, casting and changing them.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <reflir/core/detail/lifetime.hpp>
+#include <type_traits>
+#include <utility>
+
+namespace reflir {
+
+template <class T>
+[[nodiscard]] constexpr const TypeInfo& TypeInfoOf() {
+  return *detail::TypeInfoPointer<detail::Declared<T>>();
+}
+
+template <class T>
+class Ref;
+
+/// A handle to a node of any type, or to none.
+using ObjectRef = Ref<Object>;
+
+namespace detail {
+
+/// Selects the constructor that takes over a count which the caller holds.
+struct Adopt {};
+
+[[noreturn, gnu::cold]] inline void ThrowNull(std::string_view key) {
+  throw ValueError("expected a ", key, " but the reference is null");
+}
+
+[[noreturn, gnu::cold]] inline void ThrowWrongNode(std::string_view expected, const Object* found) {
+  throw TypeError("expected ", expected, " but found ", found != nullptr ? found->GetTypeKey() : "null");
+}
+
+}  // namespace detail
+
+template <>
+class Ref<Object> {
+ public:
+  using NodeType = Object;
+
+  constexpr Ref() = default;
+  constexpr Ref(std::nullptr_t /*null*/) {}
+  Ref(detail::Adopt /*tag*/, const Object* node) : node_(node) {}
+  Ref(const Ref& other) noexcept : node_(other.node_) {
+    if (node_ != nullptr) detail::Lifetime::Retain(node_);
+  }
+  Ref(Ref&& other) noexcept : node_(std::exchange(other.node_, nullptr)) {}
+  /// By value, so that `node = node->child` keeps the child alive while the parent goes.
+  Ref& operator=(Ref other) noexcept {
+    std::swap(node_, other.node_);
+    return *this;
+  }
+  ~Ref() {
+    if (node_ != nullptr) detail::Lifetime::Release(node_);
+  }
+
+  [[nodiscard]] bool defined() const { return node_ != nullptr; }
+  explicit operator bool() const { return defined(); }
+  [[nodiscard]] const Object* get() const { return node_; }
+  /// Throws a ValueError if the handle is null.
+  const Object* operator->() const {
+    if (node_ == nullptr) detail::ThrowNull("node");
+    return node_;
+  }
+  const Object& operator*() const { return *operator->(); }
+
+  /// The node as a T, or null if it is something else or the handle is null.
+  template <class T>
+  [[nodiscard]] auto as() const {
+    using Target = detail::Declared<T>;
+    if constexpr (detail::kWellDeclared<Target>) {
+      return node_ != nullptr && node_->IsInstance<Target>() ? static_cast<const NodeOf<Target>*>(node_) : nullptr;
+    } else {
+      return static_cast<const Target*>(nullptr);
+    }
+  }
+
+  /// Identity, as `==` is. StructuralEqual compares contents.
+  [[nodiscard]] bool same_as(const Ref& other) const { return node_ == other.node_; }
+  friend bool operator==(const Ref& a, const Ref& b) { return a.same_as(b); }
+
+  [[nodiscard]] std::size_t use_count() const { return node_ != nullptr ? detail::Lifetime::Count(*node_) : 0; }
+  [[nodiscard]] bool unique() const { return use_count() == 1; }
+
+  /// Makes this handle the only owner, copying the node's dynamic type if it is shared, and empties the node's
+  /// caches. Write through the result only until the handle is next copied.
+  Object* CopyOnWrite() {
+    const TypeInfo& type = (*this)->GetTypeInfo();
+    if (!unique()) {
+      *this = Ref(detail::Adopt{}, detail::Lifetime::NewCopy(*node_));
+    } else if (type.hooks != nullptr) {
+      type.hooks->clear_caches(*const_cast<Object*>(node_));
+    }
+    return const_cast<Object*>(node_);
+  }
+
+  /// Gives up the count without releasing it.
+  [[nodiscard]] const Object* Detach() { return std::exchange(node_, nullptr); }
+
+ private:
+  const Object* node_ = nullptr;
+};
+
+/// A handle to a T or a subtype, or to none. It gives const access, and T may still be incomplete.
+template <class T>
+class Ref : public ObjectRef {
+ public:
+  using NodeType = T;
+
+  constexpr Ref() = default;
+  constexpr Ref(std::nullptr_t /*null*/) {}
+  Ref(detail::Adopt tag, const Object* node) : ObjectRef(tag, node) {}
+  template <class U>
+    requires(!std::same_as<U, T> && SubtypeOf<U, T>)
+  Ref(Ref<U> other) noexcept : ObjectRef(std::move(other)) {}
+
+  [[nodiscard]] auto get() const { return static_cast<const NodeOf<T>*>(ObjectRef::get()); }
+  auto operator->() const {
+    if (!defined()) detail::ThrowNull(kTypeKey<T>);
+    return get();
+  }
+  const auto& operator*() const { return *operator->(); }
+  auto CopyOnWrite() { return static_cast<NodeOf<T>*>(ObjectRef::CopyOnWrite()); }
+};
+
+namespace detail {
+
+/// Ref<T>, or a class such as NDArray that derives from one and inherits its constructors.
+template <class T>
+concept Handle = std::is_class_v<T> && std::is_base_of_v<ObjectRef, T>;
+
+/// Casts accept a node type or, as in TVM, its handle.
+template <class T>
+using HandleOf = std::conditional_t<Handle<T>, T, Ref<Declared<T>>>;
+
+/// A new handle to a node that is known to be alive and of the right type.
+template <class H = ObjectRef>
+H Share(const Object* node) {
+  if (node != nullptr) Lifetime::Retain(node);
+  return H(Adopt{}, node);
+}
+
+}  // namespace detail
+
+/// Makes a node: `Make<Add>(a, b)` from constructor arguments or a struct's leading members, or
+/// `Make(Sum{.scale = 2})` from a value. A parent struct's fields keep their defaults.
+template <class T = void, class... Args>
+[[nodiscard]] auto Make(Args&&... args) {
+  if constexpr (std::is_void_v<T>) {
+    static_assert(sizeof...(Args) == 1, "reflir: write Make<Type>(arguments...) or Make(Type{...})");
+    return Make<detail::Declared<Args>...>(std::forward<Args>(args)...);
+  } else if constexpr (!detail::kWellDeclared<T>) {
+    return Ref<T>();
+  } else {
+    static_assert(!std::same_as<T, Object>, "reflir: Object is only a base; declare a type of your own");
+    const auto construct = [&](void* memory) -> Object* {
+      if constexpr (detail::kIsClassNode<T> ||
+                    (sizeof...(Args) == 1 && (std::same_as<std::remove_cvref_t<Args>, Node<T>> && ...))) {
+        return ::new (memory) NodeOf<T>(std::forward<Args>(args)...);
+      } else {
+        return ::new (memory) Node<T>(std::in_place, std::forward<Args>(args)...);
+      }
+    };
+    return Ref<T>(detail::Adopt{},
+                  detail::Lifetime::New(TypeInfoOf<T>(), sizeof(NodeOf<T>), alignof(NodeOf<T>), construct));
+  }
+}
+
+/// The cast that must succeed: throws a TypeError naming both types. A null handle stays null.
+template <class T>
+[[nodiscard]] auto Downcast(ObjectRef node) {
+  if constexpr (requires { T::FromObject(node); }) {
+    return T::FromObject(node);
+  } else {
+    using Result = detail::HandleOf<T>;
+    using Target = typename Result::NodeType;
+    if (node.defined() && !node->IsInstance<Target>()) detail::ThrowWrongNode(kTypeKey<Target>, node.get());
+    return Result(detail::Adopt{}, node.Detach());
+  }
+}
+
+/// A handle to the node that `node` points at, as a T if one is given. A pointer to a plain struct must have
+/// come from a node, as those from `as`, Match and functors do; nothing can check that.
+template <class T = void, class Pointee>
+[[nodiscard]] auto GetRef(const Pointee* node) {
+  using Source = detail::Declared<Pointee>;
+  using Result = detail::HandleOf<std::conditional_t<std::is_void_v<T>, Source, T>>;
+  static_assert(SubtypeOf<Source, typename Result::NodeType>, "reflir: GetRef only casts upward; use Downcast");
+  const Object* object = static_cast<const NodeOf<Source>*>(node);
+  if (object != nullptr && detail::Lifetime::Count(*object) == 0) {
+    throw ValueError("GetRef needs a node that a Ref owns, but this ", kTypeKey<Source>, " did not come from Make");
+  }
+  return detail::Share<Result>(object);
+}
+
+}  // namespace reflir
+
+/// Hashes by identity, to go with `==`.
+template <class T>
+struct std::hash<reflir::Ref<T>> {
+  std::size_t operator()(const reflir::ObjectRef& node) const noexcept {
+    return reflir::detail::HashAddress(node.get());
+  }
+};

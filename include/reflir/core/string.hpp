@@ -1,0 +1,101 @@
+// An immutable, counted string of any bytes.
+#pragma once
+
+#include <compare>
+#include <concepts>
+#include <cstddef>
+#include <cstring>
+#include <functional>
+#include <iosfwd>
+#include <reflir/core/ref.hpp>
+#include <string>
+#include <string_view>
+
+namespace reflir {
+
+/// The bytes and a final NUL follow the object in the same allocation.
+class StringNode : public Object {
+ public:
+  static constexpr detail::Builtin kReflirBuiltin = detail::Builtin::kString;
+  REFLIR_DECLARE_WITH(detail::NoFields, StringNode, "String", Object);
+
+  StringNode(const StringNode&) = delete;
+  StringNode& operator=(const StringNode&) = delete;
+  ~StringNode() = default;
+
+  [[nodiscard]] std::string_view view() const { return {reinterpret_cast<const char*>(this + 1), size_}; }
+
+  static Ref<StringNode> New(std::string_view text) {
+    const auto construct = [&](void* memory) -> Object* {
+      char* bytes = static_cast<char*>(memory) + sizeof(StringNode);
+      bytes[text.copy(bytes, text.size())] = '\0';
+      return ::new (memory) StringNode(text.size());
+    };
+    return {detail::Adopt{}, detail::Lifetime::New(TypeInfoOf<StringNode>(), sizeof(StringNode) + text.size() + 1,
+                                                   alignof(StringNode), construct)};
+  }
+
+ private:
+  explicit StringNode(std::size_t size) : size_(size) {}
+
+  std::size_t size_;
+};
+
+/// One pointer wide, and copied without copying the bytes. It is never null; an empty one allocates nothing.
+class String {
+ public:
+  String() = default;
+  String(std::string_view text) : node_(text.empty() ? nullptr : StringNode::New(text)) {}
+  String(const std::string& text) : String(std::string_view(text)) {}
+  String(const char* text) : String(text != nullptr ? std::string_view(text) : std::string_view()) {}
+
+  /// What Downcast<String> calls.
+  static String FromObject(const ObjectRef& object) {
+    if (object.as<StringNode>() == nullptr) detail::ThrowWrongNode("String", object.get());
+    String text;
+    text.node_ = detail::Share<Ref<StringNode>>(object.get());
+    return text;
+  }
+
+  [[nodiscard]] std::string_view view() const { return node_.defined() ? node_.get()->view() : ""; }
+  [[nodiscard]] std::string str() const { return std::string(view()); }
+  operator std::string_view() const { return view(); }
+  operator ObjectRef() const { return node_.defined() ? node_ : StringNode::New(""); }
+
+  [[nodiscard]] const char* c_str() const { return view().data(); }
+  [[nodiscard]] const char* data() const { return view().data(); }
+  [[nodiscard]] std::size_t size() const { return view().size(); }
+  [[nodiscard]] bool empty() const { return size() == 0; }
+  [[nodiscard]] const char* begin() const { return data(); }
+  [[nodiscard]] const char* end() const { return data() + size(); }
+  char operator[](std::size_t index) const {
+    detail::CheckIndex(index, size(), "a String");
+    return data()[index];
+  }
+
+  template <std::convertible_to<std::string_view> Text>
+  bool operator==(const Text& other) const {
+    return view() == std::string_view(other);
+  }
+  bool operator==(const String& other) const { return view() == other.view(); }
+  template <std::convertible_to<std::string_view> Text>
+  std::strong_ordering operator<=>(const Text& other) const {
+    return view() <=> std::string_view(other);
+  }
+  std::strong_ordering operator<=>(const String& other) const { return view() <=> other.view(); }
+
+  template <class Traits>
+  friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const String& text) {
+    return out << text.view();
+  }
+
+ private:
+  Ref<StringNode> node_;
+};
+
+}  // namespace reflir
+
+template <>
+struct std::hash<reflir::String> {
+  std::size_t operator()(const reflir::String& text) const noexcept { return reflir::detail::HashBytes(text); }
+};

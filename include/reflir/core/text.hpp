@@ -1,0 +1,150 @@
+// Building messages: joining values, quoting untrusted names, suggesting the nearest name.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace reflir {
+namespace detail {
+
+/// One argument of StrCat. It keeps the formatting code out of every call site.
+class TextPiece {
+ public:
+  template <std::convertible_to<std::string_view> T>
+  TextPiece(const T& text) : text_(text) {}
+  template <std::integral T>
+  TextPiece(T number) {
+    if constexpr (std::same_as<T, char>) {
+      digits_[0] = number;
+      length_ = 1;
+    } else {
+      length_ = std::to_chars(digits_.data(), digits_.data() + digits_.size(), +number).ptr - digits_.data();
+    }
+  }
+
+  [[nodiscard]] std::string_view view() const {
+    return length_ == 0 ? text_ : std::string_view(digits_.data(), length_);
+  }
+
+ private:
+  std::string_view text_;
+  std::array<char, 23> digits_{};
+  std::uint8_t length_ = 0;
+};
+
+[[gnu::noinline]] inline std::string JoinPieces(std::initializer_list<TextPiece> pieces) {
+  std::string text;
+  for (const TextPiece& piece : pieces) text += piece.view();
+  return text;
+}
+
+/// The length of the well-formed UTF-8 character that starts `text`, or 0.
+inline std::size_t Utf8Length(std::string_view text) {
+  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
+  const unsigned lead = byte(0);
+  if (lead < 0x80) return 1;
+  const std::size_t length = lead >= 0xF0 ? 4 : (lead >= 0xE0 ? 3 : 2);
+  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) return 0;
+  for (std::size_t i = 1; i < length; ++i) {
+    if ((byte(i) & 0xC0) != 0x80) return 0;
+  }
+  const bool overlong = (lead == 0xE0 && byte(1) < 0xA0) || (lead == 0xF0 && byte(1) < 0x90);
+  const bool no_character = (lead == 0xED && byte(1) > 0x9F) || (lead == 0xF4 && byte(1) > 0x8F);
+  return overlong || no_character ? 0 : length;
+}
+
+inline void AppendHex(std::string& out, std::uint64_t value, int digits) {
+  while (digits-- > 0) out += "0123456789abcdef"[(value >> (4 * digits)) & 15];
+}
+
+inline std::size_t EditDistance(std::string_view a, std::string_view b) {
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  std::vector<std::size_t> row(b.size() + 1);
+  for (std::size_t j = 0; j < row.size(); ++j) row[j] = j;
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replace = diagonal + (lower(letter) == lower(b[j - 1]) ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replace, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace detail
+
+/// Joins strings, characters and integers.
+template <class... Pieces>
+[[nodiscard]] std::string StrCat(const Pieces&... pieces) {
+  return detail::JoinPieces({detail::TextPiece(pieces)...});
+}
+
+/// Joins `format(item)` for each item, with ", " between them.
+template <class Range, class Format>
+[[nodiscard]] std::string StrJoin(const Range& items, Format format) {
+  std::string text;
+  std::string_view separator;
+  for (const auto& item : items) {
+    text += StrCat(separator, format(item));
+    separator = ", ";
+  }
+  return text;
+}
+
+template <class Range>
+[[nodiscard]] std::string StrJoin(const Range& items) {
+  return StrJoin(items, [](const auto& item) -> const auto& { return item; });
+}
+
+/// Text that is safe on a terminal: control characters and bytes that are not UTF-8 become `\xNN`.
+[[nodiscard]] inline std::string Printable(std::string_view text) {
+  std::string out;
+  while (!text.empty()) {
+    const auto byte = static_cast<unsigned char>(text[0]);
+    const std::size_t length = detail::Utf8Length(text);
+    const bool control =
+        byte < 0x20 || byte == 0x7F || (byte == 0xC2 && length == 2 && static_cast<unsigned char>(text[1]) < 0xA0);
+    if (length == 0 || control) {
+      out += "\\x";
+      detail::AppendHex(out, byte, 2);
+      text.remove_prefix(1);
+    } else {
+      out += text.substr(0, length);
+      text.remove_prefix(length);
+    }
+  }
+  return out;
+}
+
+/// A name in single quotes for a message: printable, and cut when it is very long.
+[[nodiscard]] inline std::string Quoted(std::string_view name) {
+  constexpr std::size_t kLongest = 200;
+  return StrCat('\'', Printable(name.substr(0, kLongest)), name.size() > kLongest ? "...'" : "'");
+}
+
+/// " (did you mean 'x'?)" for the candidate nearest to `name`, or "" when none is near.
+[[nodiscard]] inline std::string Suggestion(std::string_view name, const std::vector<std::string_view>& candidates) {
+  if (name.size() > 200) return {};
+  std::size_t best = std::max<std::size_t>(2, name.size() / 2) + 1;
+  std::string_view nearest;
+  for (const std::string_view candidate : candidates) {
+    const bool lacks_prefix = candidate.ends_with(StrCat('.', name));
+    const std::size_t distance = lacks_prefix ? 1 : detail::EditDistance(name, candidate);
+    if (distance < best || (distance == best && candidate < nearest)) {
+      best = distance;
+      nearest = candidate;
+    }
+  }
+  return nearest.empty() ? "" : StrCat(" (did you mean ", Quoted(nearest), "?)");
+}
+
+}  // namespace reflir

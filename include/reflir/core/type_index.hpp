@@ -1,0 +1,168 @@
+// Types by key and by dense index. Indices differ between runs: use them for tables, and never save them.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <reflir/core/detail/hash.hpp>
+#include <reflir/core/process_wide.hpp>
+#include <reflir/core/type_info.hpp>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace reflir {
+namespace detail {
+
+struct TypeExtras;
+
+/// What all modules share about one type.
+struct TypeRecord {
+  const TypeInfo* info = nullptr;
+  std::uint32_t index = 0;
+  bool withdrawn = false;
+  std::atomic<const TypeExtras*> extras{nullptr};
+};
+
+/// Call its members with the registry's lock held.
+class TypeTable {
+ public:
+  static constexpr std::string_view kStateName = "reflir.types";
+
+  /// Adds the type and its ancestors, or checks it against the type that already has its key.
+  TypeRecord& Intern(const TypeInfo& type, UndoLog* undo) {
+    if (TypeRecord* known = type.record.load(std::memory_order_acquire)) return *known;
+    if (type.parent != nullptr) Intern(*type.parent, undo);
+    const auto taken = by_hash_.find(type.hash());
+    const bool fresh = taken == by_hash_.end();
+    if (!fresh) CheckSame(*taken->second->info, type);
+    TypeRecord& record = fresh ? Add(type) : *taken->second;
+    type.index.store(record.index, std::memory_order_relaxed);
+    type.record.store(&record, std::memory_order_release);
+    if (undo != nullptr) {
+      undo->emplace_back([this, &type, &record, fresh] {
+        type.index.store(0);
+        type.record.store(nullptr);
+        if (!fresh) return;
+        record.withdrawn = true;
+        by_hash_.erase(type.hash());
+      });
+    }
+    return record;
+  }
+
+  void AddAlias(std::string_view alias, TypeRecord& record, UndoLog& undo) {
+    const auto [entry, added] = by_hash_.emplace(HashKey(alias), &record);
+    if (entry->second != &record) {
+      throw ValueError("the alias ", Quoted(alias), " of ", record.info->key, " already names the type ",
+                       entry->second->info->key);
+    }
+    if (!added) return;
+    aliases_.emplace(entry->first, alias);
+    undo.emplace_back([this, hash = entry->first] {
+      by_hash_.erase(hash);
+      aliases_.erase(hash);
+    });
+  }
+
+  [[nodiscard]] const TypeRecord* Find(std::string_view key) const {
+    const auto entry = by_hash_.find(HashKey(key));
+    if (entry == by_hash_.end()) return nullptr;
+    if (entry->second->info->key == key) return entry->second;
+    const auto alias = aliases_.find(entry->first);
+    return alias != aliases_.end() && alias->second == key ? entry->second : nullptr;
+  }
+
+  [[nodiscard]] const TypeRecord* Find(std::uint32_t index) const {
+    const bool known = index >= 1 && index <= records_.size() && !records_[index - 1]->withdrawn;
+    return known ? records_[index - 1].get() : nullptr;
+  }
+
+  [[nodiscard]] std::vector<std::string_view> Keys() const {
+    std::vector<std::string_view> keys;
+    for (const auto& record : records_) {
+      if (!record->withdrawn) keys.push_back(record->info->key);
+    }
+    return keys;
+  }
+
+ private:
+  TypeRecord& Add(const TypeInfo& type) {
+    TypeRecord& record = *records_.emplace_back(std::make_unique<TypeRecord>());
+    record.info = &type;
+    record.index = static_cast<std::uint32_t>(records_.size());  // 0 means "not looked up yet".
+    by_hash_.emplace(type.hash(), &record);
+    return record;
+  }
+
+  static std::string Signature(const TypeInfo& type) {
+    return StrCat("parent ", type.parent != nullptr ? type.parent->key : "none", ", ", type.size, " bytes, kind ",
+                  static_cast<int>(type.kind), ", fields {", type.hooks != nullptr ? type.hooks->signature(type) : "",
+                  '}');
+  }
+
+  static void CheckSame(const TypeInfo& first, const TypeInfo& second) {
+    if (first.key != second.key) {
+      throw ValueError("the type key ", Quoted(second.key), " is an alias of, or has the same hash as, ",
+                       Quoted(first.key), "; rename one");
+    }
+    if (Signature(first) != Signature(second)) {
+      throw ValueError("two different types use the key ", Quoted(first.key), ": one with ", Signature(first),
+                       ", and one with ", Signature(second));
+    }
+  }
+
+  std::vector<std::unique_ptr<TypeRecord>> records_;
+  std::unordered_map<std::uint64_t, TypeRecord*> by_hash_;
+  std::unordered_map<std::uint64_t, std::string> aliases_;
+};
+
+[[gnu::cold]] inline TypeRecord& InternType(const TypeInfo& type) {
+  const auto held = Registry::Get().Open();
+  return ProcessWide<TypeTable>().Intern(type, nullptr);
+}
+
+/// A type that was never registered joins the table here, on first use.
+inline TypeRecord& RecordOf(const TypeInfo& type) {
+  TypeRecord* record = type.record.load(std::memory_order_acquire);
+  return record != nullptr ? *record : InternType(type);
+}
+
+}  // namespace detail
+
+/// The type with this key or alias, or null.
+[[nodiscard]] inline const TypeInfo* FindTypeInfo(std::string_view key) {
+  const auto held = detail::Registry::Get().Open();
+  const detail::TypeRecord* record = ProcessWide<detail::TypeTable>().Find(key);
+  return record != nullptr ? record->info : nullptr;
+}
+
+/// The keys of all known types, each after its parent's.
+[[nodiscard]] inline std::vector<std::string_view> ListTypeKeys() {
+  const auto held = detail::Registry::Get().Open();
+  return ProcessWide<detail::TypeTable>().Keys();
+}
+
+/// The type with this key or alias. Throws a KeyError that suggests the nearest key.
+[[nodiscard]] inline const TypeInfo& GetTypeInfo(std::string_view key) {
+  if (const TypeInfo* type = FindTypeInfo(key)) return *type;
+  throw KeyError("unknown type key ", Quoted(key), Suggestion(key, ListTypeKeys()),
+                 "; a type needs REFLIR_REGISTER_NODE in a linked file or a loaded plugin. The linker drops a "
+                 "static library's unused object files, so register in the type's header, or link the library "
+                 "with --whole-archive",
+                 detail::Registry::Get().RefusalHint());
+}
+
+[[nodiscard]] inline std::uint32_t TypeKey2Index(std::string_view key) {
+  return detail::RecordOf(GetTypeInfo(key)).index;
+}
+
+[[nodiscard]] inline std::string_view TypeIndex2Key(std::uint32_t index) {
+  const auto held = detail::Registry::Get().Open();
+  const detail::TypeRecord* record = ProcessWide<detail::TypeTable>().Find(index);
+  if (record == nullptr) throw IndexError("no type has the index ", index);
+  return record->info->key;
+}
+
+}  // namespace reflir

@@ -1,0 +1,77 @@
+// What is known about a node type at run time.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace reflir {
+
+class Any;
+class FieldTable;
+class Object;
+struct TypeInfo;
+
+/// The greatest number of steps from a node type up to Object.
+inline constexpr std::size_t kMaxTypeDepth = 15;
+
+/// How nodes of a type compare. Set it with `static constexpr NodeKind kNodeKind = ...;`. Subtypes inherit it.
+enum class NodeKind : std::uint8_t {
+  kValue,      ///< By fields.
+  kSymbol,     ///< By fields, and Substitute finds it by them too: a name that stands for something.
+  kVariable,   ///< By the position of its definition, or by identity when it is free.
+  kSingleton,  ///< By identity. It is never copied, and its creator finds it again when a file is loaded.
+};
+
+namespace detail {
+
+class FieldRecorder;
+struct TypeRecord;
+
+/// The objects that hold something other than fields.
+enum class Builtin : std::uint8_t { kNone, kString, kArray, kMap, kNDArray };
+
+/// What the core needs from reflection, which it cannot include.
+struct ReflectionHooks {
+  void (*clear_caches)(Object& node);
+  std::string (*signature)(const TypeInfo& type);
+};
+
+}  // namespace detail
+
+/// One per type and module, initialised at compile time, so nodes work before any registration has run.
+/// Two modules may each hold one for the same type: compare `hash()`, never addresses.
+struct TypeInfo {
+  /// The key hashes of Object, each ancestor and the type itself, by depth; then zeros.
+  std::array<std::uint64_t, kMaxTypeDepth + 1> lineage{};
+  std::string_view key{};
+  const TypeInfo* parent = nullptr;
+  std::uint32_t depth = 0;
+  std::uint32_t size = 0;
+  std::uint32_t alignment = 0;
+  NodeKind kind = NodeKind::kValue;
+  detail::Builtin builtin = detail::Builtin::kNone;
+
+  /// These three work in place. The first two are null when the type does not allow them.
+  Object* (*construct)(const TypeInfo& self, void* memory) = nullptr;
+  Object* (*copy)(const TypeInfo& self, void* memory, const Object& from) = nullptr;
+  void* (*destruct)(const TypeInfo& self, Object* node) = nullptr;
+
+  /// Records the type's own fields, without its parent's. Null for the core's objects, which have none.
+  void (*describe)(detail::FieldRecorder& recorder) = nullptr;
+  Any (*structural_key)(const Object& node) = nullptr;
+  const detail::ReflectionHooks* hooks = nullptr;
+
+  /// Filled on first use.
+  mutable std::atomic<std::uint32_t> index{0};
+  mutable std::atomic<detail::TypeRecord*> record{nullptr};
+  mutable std::atomic<const FieldTable*> fields{nullptr};
+
+  [[nodiscard]] std::uint64_t hash() const { return lineage[depth]; }
+  [[nodiscard]] bool IsSubtypeOf(const TypeInfo& base) const { return lineage[base.depth] == base.hash(); }
+};
+
+}  // namespace reflir

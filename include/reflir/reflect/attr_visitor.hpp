@@ -1,0 +1,86 @@
+// The visitor that a class's VisitAttrs shows its fields to.
+#pragma once
+
+#include <cstdint>
+#include <reflir/reflect/detail/describe.hpp>
+#include <reflir/reflect/field.hpp>
+#include <string>
+#include <string_view>
+
+namespace reflir {
+
+/// A field of any type.
+struct FieldRef {
+  const FieldType* type;
+  void* address;
+
+  [[nodiscard]] Any Get() const { return type->get(address); }
+  /// Converts and checks as Any::cast does.
+  void Set(const Any& value) const { type->set(address, value); }
+};
+
+/// To write a visitor, override the Visit overloads that you care about, as in TVM. Fields of any other type,
+/// and those of overloads that you leave alone, go to VisitOther. Overriding that alone shows every field.
+class AttrVisitor {
+ public:
+  AttrVisitor() = default;
+  AttrVisitor(const AttrVisitor&) = default;
+  AttrVisitor& operator=(const AttrVisitor&) = default;
+  virtual ~AttrVisitor() = default;
+
+  template <class T>
+  void Visit(const char* name, T* field, const FieldOptions& options = {}) {
+    VisitField(name, {&detail::Described<T>::kType, const_cast<std::remove_const_t<T>*>(field)}, options);
+  }
+
+  virtual void Visit(const char* name, bool* field) { Other(name, field); }
+  virtual void Visit(const char* name, int* field) { Other(name, field); }
+  virtual void Visit(const char* name, std::int64_t* field) { Other(name, field); }
+  virtual void Visit(const char* name, std::uint64_t* field) { Other(name, field); }
+  virtual void Visit(const char* name, double* field) { Other(name, field); }
+  virtual void Visit(const char* name, std::string* field) { Other(name, field); }
+  virtual void Visit(const char* name, DataType* field) { Other(name, field); }
+  /// Any Ref. A node of the wrong type written here is refused with a TypeError.
+  virtual void Visit(const char* name, ObjectRef* field) { Other(name, field); }
+
+  virtual void VisitOther(const char* /*name*/, FieldRef /*field*/) {}
+
+  /// Picks the overload for a field whose type is known only at run time.
+  virtual void VisitField(const char* name, FieldRef field, const FieldOptions& /*options*/) {
+    const std::uint32_t size = field.type->size;
+    switch (field.type->kind) {
+      case FieldKind::kBool: return Through<bool>(name, field);
+      case FieldKind::kInt:
+        if (size < 4) break;
+        return size == 4 ? Through<int>(name, field) : Through<std::int64_t>(name, field);
+      case FieldKind::kUInt:
+        if (size < 8) break;
+        return Through<std::uint64_t>(name, field);
+      case FieldKind::kFloat:
+        if (size < 8) break;
+        return Through<double>(name, field);
+      case FieldKind::kStdString: return Visit(name, static_cast<std::string*>(field.address));
+      case FieldKind::kDataType: return Through<DataType>(name, field);
+      case FieldKind::kRef: return Through<ObjectRef>(name, field);
+      default: break;
+    }
+    VisitOther(name, field);
+  }
+
+ private:
+  template <class T>
+  void Other(const char* name, T* field) {
+    VisitOther(name, {&detail::Described<T>::kType, field});
+  }
+
+  /// Visits a copy, since the field may be an enum or a narrower Ref, and writes back only a change.
+  template <class T>
+  void Through(const char* name, FieldRef field) {
+    const Any before = field.Get();
+    T value = before.cast<T>();
+    Visit(name, &value);
+    if (Any(value) != before) field.Set(value);
+  }
+};
+
+}  // namespace reflir

@@ -1,0 +1,109 @@
+// Reading, listing and setting the fields of any node by name.
+#pragma once
+
+#include <initializer_list>
+#include <reflir/reflect/detail/assign.hpp>
+#include <reflir/reflect/register.hpp>
+#include <span>
+#include <string_view>
+#include <utility>
+
+namespace reflir {
+
+struct NamedValue {
+  std::string_view name;
+  Any value;
+};
+
+/// Throws an AttributeError that lists the fields.
+[[nodiscard]] inline Any GetAttr(const ObjectRef& node, std::string_view name) {
+  const FieldInfo& field = FieldsOf(node->GetTypeInfo()).Get(name);
+  return field.type->get(field.In(node.get()));
+}
+
+/// The parent's fields first, each in the order of declaration.
+[[nodiscard]] inline Array<String> ListAttrNames(const ObjectRef& node) {
+  Array<String> names;
+  for (const FieldInfo& field : FieldsOf(node->GetTypeInfo())) names.push_back(field.name);
+  return names;
+}
+
+namespace detail {
+
+/// A node under construction. If anything throws, the node is dropped.
+class NodeBuilder : public FieldAssigner {
+ public:
+  /// Takes the only count on `draft`.
+  explicit NodeBuilder(Object* draft) : NodeBuilder(ObjectRef(Adopt{}, draft), draft) {}
+
+  static NodeBuilder Blank(const TypeInfo& type) {
+    if (type.describe == nullptr && type.hooks == nullptr) throw TypeError(type.key, " is not made from fields");
+    return NodeBuilder(Lifetime::NewDefault(type));
+  }
+
+  void SetAll(std::span<const NamedValue> values) {
+    for (const NamedValue& named : values) Set(table().Get(named.name), named.value);
+  }
+
+  void CheckRequiredGiven() const {
+    CheckGiven([&](const FieldInfo& field) { return table().IsRequired(field); });
+  }
+
+  ObjectRef Finish() { return Created(std::move(draft_)); }
+
+ private:
+  NodeBuilder(ObjectRef owner, Object* draft)
+      : FieldAssigner(FieldsOf(draft->GetTypeInfo()), draft), draft_(std::move(owner)) {}
+
+  ObjectRef draft_;
+};
+
+}  // namespace detail
+
+/// Makes a node by its key. A field that is left out takes its default, unless FieldTable::IsRequired.
+[[nodiscard]] inline ObjectRef MakeNode(std::string_view type_key, std::span<const NamedValue> fields) {
+  detail::NodeBuilder builder = detail::NodeBuilder::Blank(GetTypeInfo(type_key));
+  builder.SetAll(fields);
+  builder.CheckRequiredGiven();
+  return builder.Finish();
+}
+
+[[nodiscard]] inline ObjectRef MakeNode(std::string_view type_key, std::initializer_list<NamedValue> fields = {}) {
+  return MakeNode(type_key, std::span(fields.begin(), fields.size()));
+}
+
+/// A copy of the node's dynamic type with these fields replaced and its caches empty.
+template <class T>
+[[nodiscard]] Ref<T> WithAttrs(const Ref<T>& node, std::span<const NamedValue> fields) {
+  detail::Registry::Get().Sync();
+  detail::NodeBuilder builder(detail::Lifetime::NewCopy(*node));
+  builder.SetAll(fields);
+  return Downcast<T>(builder.Finish());
+}
+
+template <class T>
+[[nodiscard]] Ref<T> WithAttrs(const Ref<T>& node, std::initializer_list<NamedValue> fields) {
+  return WithAttrs(node, std::span(fields.begin(), fields.size()));
+}
+
+/// Throws a ValueError for a field outside its bounds. MakeNode, WithAttrs and the loaders check the fields that
+/// they set; Make and CopyOnWrite check nothing.
+inline void CheckBounds(const Object& node) {
+  for (const FieldInfo& field : FieldsOf(node.GetTypeInfo()).stored()) {
+    try {
+      detail::CheckFieldBounds(field, &node);
+    } catch (Error& error) {
+      error.AddContext(node.GetTypeKey(), '.', field.name);
+      throw;
+    }
+  }
+}
+
+/// Shows every field of any node to `visitor`, which may write to them only if `node` came from CopyOnWrite.
+inline void VisitAttrs(const Object& node, AttrVisitor* visitor) {
+  for (const FieldInfo& field : FieldsOf(node.GetTypeInfo())) {
+    visitor->VisitField(field.name.data(), {field.type, const_cast<void*>(field.In(&node))}, field.options);
+  }
+}
+
+}  // namespace reflir

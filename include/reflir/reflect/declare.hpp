@@ -1,0 +1,134 @@
+// Declaring a node type, and reading its field table.
+#pragma once
+
+#include <reflir/core/ref.hpp>
+#include <reflir/reflect/attr_visitor.hpp>
+#include <reflir/reflect/field.hpp>
+#include <string>
+#include <type_traits>
+
+namespace reflir {
+
+inline const FieldTable& FieldsOf(const TypeInfo& type);
+
+namespace detail {
+
+[[gnu::cold]] inline const FieldTable& RecordFields(const TypeInfo& type) {
+  FieldRecorder recorder(type.key, type.parent != nullptr ? &FieldsOf(*type.parent) : nullptr);
+  if (type.describe != nullptr) type.describe(recorder);
+  return recorder.Publish(type.fields);
+}
+
+}  // namespace detail
+
+/// The table is recorded on first use, and a faulty VisitAttrs throws a TypeError then.
+[[nodiscard]] inline const FieldTable& FieldsOf(const TypeInfo& type) {
+  const FieldTable* table = type.fields.load(std::memory_order_acquire);
+  return table != nullptr ? *table : detail::RecordFields(type);
+}
+
+namespace detail {
+
+class RecordingVisitor final : public AttrVisitor {
+ public:
+  explicit RecordingVisitor(FieldRecorder& recorder) : recorder_(&recorder) {}
+
+  void VisitOther(const char* name, FieldRef field) override { VisitField(name, field, {}); }
+  void VisitField(const char* name, FieldRef field, const FieldOptions& options) override {
+    recorder_->Add(name, *field.type, field.address, options);
+  }
+
+ private:
+  FieldRecorder* recorder_;
+};
+
+inline void ClearCaches(Object& node) {
+  const FieldTable& table = FieldsOf(node.GetTypeInfo());
+  if (table.stored().size() == table.size()) return;
+  for (const FieldInfo& field : table) {
+    if (field.is_cache()) static_cast<CacheCell*>(field.In(static_cast<void*>(&node)))->Clear();
+  }
+}
+
+inline std::string FieldSignature(const TypeInfo& type) {
+  return StrJoin(FieldsOf(type), [](const FieldInfo& field) {
+    return StrCat(field.name, ": ", FieldTypeName(*field.type), " at ", field.offset,
+                  field.options.ignored ? " ignored" : "", field.options.definition ? " definition" : "");
+  });
+}
+
+REFLIR_LOCAL inline constexpr ReflectionHooks kReflectionHooks{&ClearCaches, &FieldSignature};
+
+template <class Owner, class Member>
+std::type_identity<Owner> OwnerOf(Member Owner::*);
+
+template <class T>
+concept HasTemplateVisitAttrs =
+    std::same_as<decltype(OwnerOf(&T::template VisitAttrs<AttrVisitor>)), std::type_identity<T>>;
+template <class T>
+concept HasOwnVisitAttrs =
+    HasTemplateVisitAttrs<T> || std::same_as<decltype(&T::VisitAttrs), void (T::*)(AttrVisitor*)>;
+
+/// Not inherited, since a subtype's added fields would then go uncompared.
+template <class T>
+concept HasOwnStructuralKey = std::same_as<decltype(OwnerOf(&T::StructuralKey)), std::type_identity<T>>;
+
+/// Reaches a protected default constructor.
+template <class T>
+struct Opened : T {};
+
+template <class T>
+using Prototype = std::conditional_t<kIsClassNode<T> && !std::is_final_v<T> && !std::is_default_constructible_v<T>,
+                                     Opened<T>, NodeOf<T>>;
+
+/// The policy through which the core reaches reflection.
+struct REFLIR_LOCAL Reflection {
+  template <class T>
+  static consteval bool Check() {
+    if constexpr (!kIsClassNode<T>) {
+      return kReadableStruct<T>;
+    } else if constexpr (!HasOwnVisitAttrs<T>) {
+      static_assert(kNever<T>,
+                    "reflir: a class that derives from Object needs its own public "
+                    "void VisitAttrs(reflir::AttrVisitor*), even an empty one");
+      return false;
+    } else if constexpr (!std::is_default_constructible_v<Prototype<T>>) {
+      static_assert(kNever<T>,
+                    "reflir: fields are recorded from a default-constructed node; give this class a default "
+                    "constructor, which may be protected, and no pure virtual function");
+      return false;
+    }
+    return true;
+  }
+
+  template <class T>
+  static void Describe(FieldRecorder& recorder) {
+    auto* prototype = new Prototype<T>();
+    recorder.Begin(prototype, &DeleteAs<Prototype<T>>, sizeof *prototype, static_cast<const Object*>(prototype));
+    if constexpr (kIsClassNode<T>) {
+      RecordingVisitor visitor(recorder);
+      prototype->T::VisitAttrs(static_cast<AttrVisitor*>(&visitor));
+    } else {
+      RecordMembers(recorder, static_cast<T&>(*prototype), MemberIndices<T>{});
+    }
+  }
+
+  template <class T>
+  static Any StructuralKeyOf(const Object& node) {
+    return Any::From(static_cast<const T&>(static_cast<const NodeOf<T>&>(node)).StructuralKey());
+  }
+
+  template <class T>
+  static constexpr void Complete(TypeFunctions& functions) {
+    functions.describe = &Describe<T>;
+    functions.hooks = &kReflectionHooks;
+    if constexpr (HasOwnStructuralKey<T>) functions.structural_key = &StructuralKeyOf<T>;
+  }
+};
+
+}  // namespace detail
+}  // namespace reflir
+
+/// Put this in the public part of a plain struct, or of a class that derives from `Parent` and has a
+/// VisitAttrs. It adds only static members. `key` names the type in files, messages and other languages.
+#define REFLIR_DECLARE_NODE(Type, key, Parent) REFLIR_DECLARE_WITH(::reflir::detail::Reflection, Type, key, Parent)

@@ -1,0 +1,153 @@
+// Reading a plain struct's members, and their names, through Boost.PFR.
+#pragma once
+
+#include <array>
+#include <boost/pfr/core.hpp>
+#include <cstddef>
+#include <reflir/reflect/field.hpp>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace reflir::detail {
+
+/// Storage for a T that is never constructed. Only its members' addresses are used. Unlike an undefined extern,
+/// it also works for a struct in an anonymous namespace.
+template <class T>
+union Unbuilt {
+  constexpr Unbuilt() : nothing() {}
+  constexpr ~Unbuilt() {}  // NOLINT(modernize-use-equals-default): that would be deleted.
+  char nothing;
+  T reflir_value;
+};
+
+template <class T>
+inline const Unbuilt<T> kUnbuilt;
+
+template <class Member>
+struct MemberAddress {
+  const Member* address;
+};
+
+/// The compiler spells out its template argument, which ends with the member's name. Boost.PFR offers names
+/// only from 1.84, so this one way serves every version.
+template <auto kAddress>
+consteval auto SpellAddress() {
+  return std::string_view(__PRETTY_FUNCTION__);
+}
+
+consteval std::string_view LastIdentifier(std::string_view text) {
+  text = text.substr(0, text.find_last_not_of(")}]") + 1);
+  return text.substr(text.find_last_of(".:>") + 1);
+}
+
+template <class T, std::size_t kIndex>
+consteval auto CopyMemberName() {
+  constexpr auto* kMember = &boost::pfr::get<kIndex>(kUnbuilt<T>.reflir_value);
+  constexpr std::string_view kName =
+      LastIdentifier(SpellAddress<MemberAddress<std::remove_pointer_t<decltype(kMember)>>{kMember}>());
+  std::array<char, kName.size() + 1> name{};  // So that the binary holds only the name.
+  for (std::size_t i = 0; i < kName.size(); ++i) name[i] = kName[i];
+  return name;
+}
+
+template <class T, std::size_t kIndex>
+inline constexpr auto kMemberChars = CopyMemberName<T, kIndex>();
+
+template <class T, std::size_t kIndex>
+inline constexpr std::string_view kMemberName{kMemberChars<T, kIndex>.data(), kMemberChars<T, kIndex>.size() - 1};
+
+struct NameProbe {
+  int first_;
+  double second2;
+};
+static_assert(kMemberName<NameProbe, 0> == "first_" && kMemberName<NameProbe, 1> == "second2",
+              "reflir: this compiler spells member names in an unknown way; use VisitAttrs, and report it");
+
+template <class T>
+using MemberIndices = std::make_index_sequence<boost::pfr::tuple_size_v<T>>;
+
+template <std::size_t kIndex>
+struct Anything {
+  template <class T>
+  operator T&&() const&&;
+};
+
+/// `{}` fills a whole C array where PFR counted each of its elements, which leaves too many initialisers.
+template <class T, std::size_t... kBefore, std::size_t... kAfter>
+consteval bool TakesBraces(std::index_sequence<kBefore...> /*before*/, std::index_sequence<kAfter...> /*after*/) {
+  return requires { T{Anything<kBefore>{}..., {}, Anything<kAfter>{}...}; };
+}
+
+template <class T, std::size_t... kIndex>
+consteval bool HasOnlyWholeMembers(std::index_sequence<kIndex...> /*members*/) {
+  // A failure at the last position cannot be an array of several elements.
+  return (
+      (kIndex + 1 == sizeof...(kIndex) || TakesBraces<T>(std::make_index_sequence<kIndex>{},
+                                                         std::make_index_sequence<sizeof...(kIndex) - kIndex - 1>{})) &&
+      ...);
+}
+
+template <class T>
+struct AnyBaseOf {
+  template <class Base>
+    requires(std::is_base_of_v<Base, T> && !std::is_same_v<Base, T>)
+  operator Base() const;
+};
+
+template <class T, std::size_t... kIndex>
+consteval bool NotesNameMembers(std::index_sequence<kIndex...> /*members*/) {
+  if constexpr (requires { T::kFieldNotes; }) {
+    for (const FieldNote& note : T::kFieldNotes) {
+      if (!((note.name == kMemberName<T, kIndex>) || ...)) return false;
+    }
+  }
+  return true;
+}
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#pragma GCC diagnostic ignored "-Wmissing-braces"
+
+template <class T>
+consteval bool CheckPlainStruct() {
+  if constexpr (requires { T{AnyBaseOf<T>{}}; }) {
+    static_assert(kNever<T>,
+                  "reflir: a plain struct cannot have a base class; remove it, and name the parent only in "
+                  "REFLIR_DECLARE_NODE");
+    return false;
+  } else if constexpr (!std::is_default_constructible_v<T>) {
+    static_assert(kNever<T>, "reflir: a plain struct must be default-constructible; give each member a default");
+    return false;
+  } else if constexpr (!HasOnlyWholeMembers<T>(MemberIndices<T>{})) {
+    static_assert(kNever<T>, "reflir: a plain struct cannot have a C array member; use std::array");
+    return false;
+  } else if constexpr (!NotesNameMembers<T>(MemberIndices<T>{})) {
+    static_assert(kNever<T>, "reflir: kFieldNotes names something that is not a member; check its spelling");
+    return false;
+  }
+  return true;
+}
+
+#pragma GCC diagnostic pop
+
+template <class T>
+inline constexpr bool kReadableStruct = CheckPlainStruct<T>();
+
+template <class T>
+constexpr std::span<const FieldNote> NotesOf() {
+  if constexpr (requires { T::kFieldNotes; }) {
+    return T::kFieldNotes;
+  } else {
+    return {};
+  }
+}
+
+/// Calls `visit(name, member)` for each member.
+template <class T, class Visit, std::size_t... kIndex>
+void ForEachMember(const T& value, Visit& visit, std::index_sequence<kIndex...> /*members*/) {
+  (static_cast<void>(visit(kMemberName<T, kIndex>, boost::pfr::get<kIndex>(value))), ...);
+}
+
+}  // namespace reflir::detail

@@ -1,0 +1,97 @@
+// Building a field table by looking at a default-constructed instance.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <reflir/reflect/field.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace reflir::detail {
+
+class FieldRecorder {
+ public:
+  /// `parent` is null for a nested struct.
+  FieldRecorder(std::string_view owner, const FieldTable* parent)
+      : table_(std::make_unique<FieldTable>()), is_node_(parent != nullptr) {
+    table_->owner_ = owner;
+    if (parent != nullptr) table_->fields_ = parent->fields_;
+    inherited_ = table_->size();
+  }
+
+  /// Takes the instance, which supplies the defaults from now on. Offsets count from `origin`.
+  void Begin(void* prototype, void (*destroy)(void*), std::size_t size, const void* origin) {
+    table_->prototype_ = std::shared_ptr<const void>(prototype, destroy);
+    table_->defaults_ = origin;
+    size_ = size;
+  }
+
+  void Add(std::string_view name, const FieldType& type, const void* address, FieldOptions options) {
+    const auto start = reinterpret_cast<std::uintptr_t>(table_->prototype_.get());
+    const std::uintptr_t position = reinterpret_cast<std::uintptr_t>(address) - start;
+    if (position >= size_ || position + type.size > size_) {
+      Fail(name, "lies outside the object; VisitAttrs may visit only members");
+    }
+    if (name.empty()) Fail(name, "needs a name");
+    if (type.kind == FieldKind::kCache && !is_node_) Fail(name, "is a Cache, which belongs directly in a node");
+    const std::ptrdiff_t offset = static_cast<const char*>(address) - static_cast<const char*>(table_->defaults_);
+    if (const FieldInfo* earlier = table_->Find(name)) {
+      const bool inherited = static_cast<std::size_t>(earlier - table_->fields_.data()) < inherited_;
+      if (inherited && earlier->offset == offset) return;
+      Fail(name, "has the name of an earlier field");
+    }
+    for (const FieldInfo& earlier : *table_) {
+      if (earlier.offset == offset && earlier.type->size == type.size) {
+        Fail(name, StrCat("is the same member as ", Quoted(earlier.name)));
+      }
+    }
+    if (table_->size() == FieldTable::kMaxFields) Fail(name, StrCat("is beyond the limit of ", FieldTable::kMaxFields));
+    options.alias = Keep(options.alias);
+    options.doc = Keep(options.doc);
+    table_->fields_.push_back({Keep(name), offset, &type, options});
+  }
+
+  /// For a member of a plain struct.
+  void Add(std::string_view name, const FieldType& type, const void* address, std::span<const FieldNote> notes) {
+    for (const FieldNote& note : notes) {
+      if (note.name == name) return Add(name, type, address, note.options);
+    }
+    Add(name, type, address, FieldOptions{});
+  }
+
+  /// Stores the table for good, unless another thread got there first. No lock is held while a table is
+  /// recorded, because that runs users' constructors.
+  const FieldTable& Publish(std::atomic<const FieldTable*>& slot) {
+    for (const FieldInfo& field : *table_) {
+      if (field.is_cache()) continue;
+      table_->stored_.push_back(field);
+      if (field.type->may_hold_nodes) table_->links_.push_back(field);
+    }
+    const FieldTable* first = nullptr;
+    return slot.compare_exchange_strong(first, table_.get(), std::memory_order_acq_rel) ? *table_.release() : *first;
+  }
+
+ private:
+  [[noreturn]] void Fail(std::string_view name, std::string_view problem) const {
+    throw TypeError("the field ", Quoted(name), " of ", table_->owner_, ' ', problem);
+  }
+
+  /// A copy that ends with a NUL.
+  std::string_view Keep(std::string_view text) {
+    return text.empty() ? "" : std::string_view(*table_->texts_.emplace_back(std::make_unique<std::string>(text)));
+  }
+
+  std::unique_ptr<FieldTable> table_;
+  bool is_node_;
+  std::size_t inherited_ = 0;
+  std::size_t size_ = 0;
+};
+
+template <class T>
+void DeleteAs(void* value) {
+  delete static_cast<T*>(value);
+}
+
+}  // namespace reflir::detail

@@ -1,0 +1,247 @@
+// The field table: the one description of a type's fields that all generic code is written against.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <reflir/core/any.hpp>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+
+/// What an author can say about a field. Its default is whatever a default-constructed node holds.
+struct FieldOptions {
+  /// Left out of equality and hashing, as spans and names are. It is still printed, walked and saved.
+  bool ignored = false;
+  /// The variables in this field are bound here, for the whole of the node that holds it.
+  bool definition = false;
+  /// MakeNode and the loaders refuse a node without it.
+  bool required = false;
+  /// MakeNode may omit it though it is a Ref that defaults to null. Ignored fields are optional too.
+  bool optional = false;
+  /// Inclusive bounds on a number, or on each number in a sequence. See CheckBounds.
+  std::optional<double> min{};
+  std::optional<double> max{};
+  /// A former name, which MakeNode and the loaders still accept.
+  std::string_view alias{};
+  std::string_view doc{};
+};
+
+/// A plain struct gives options as `static constexpr reflir::FieldNote kFieldNotes[] = {{"span", {...}}};`.
+struct FieldNote {
+  std::string_view name;
+  FieldOptions options;
+};
+
+/// Makes a type of your own a field type. Specialise it, before any use, with `static R Encode(const T&)` and
+/// `static T Decode(const R&)`, where R is a field type. Everything generic then sees the R.
+template <class T>
+struct FieldTraits {};
+
+enum class FieldKind : std::uint8_t {
+  kNull,  ///< std::monostate
+  kBool,
+  kInt,  ///< Also an enum, as is kUInt.
+  kUInt,
+  kFloat,
+  kDataType,
+  kStdString,
+  kString,
+  kRef,
+  kArray,  ///< parts: the item
+  kMap,    ///< parts: the key and the value
+  kAny,
+  kCache,
+  kSequence,    ///< std::vector and std::array; parts: the item
+  kOptional,    ///< parts: the value
+  kVariant,     ///< parts: the alternatives
+  kDictionary,  ///< std::map and std::unordered_map; parts: the key and the value
+  kStruct,
+  kCustom,  ///< parts: what FieldTraits encodes it as
+};
+
+/// A C++ type, erased. There is one for each field type, however many node types use it.
+struct FieldType {
+  /// Contiguous items and their number; or, for a variant, the alternative and its index.
+  struct Contents {
+    const void* data;
+    std::size_t count;
+  };
+  using Entries = std::vector<std::pair<const void*, const void*>>;
+
+  FieldKind kind = FieldKind::kNull;
+  bool may_hold_nodes = false;
+  std::uint32_t size = 0;
+  std::span<const FieldType* const> parts{};
+  const TypeInfo* node_type = nullptr;  ///< kRef and kCache
+
+  Any (*get)(const void* field) = nullptr;
+  void (*set)(void* field, const Any& value) = nullptr;
+  bool (*holds)(const Any& value) = nullptr;
+
+  Contents (*open)(const void* field) = nullptr;                 ///< kSequence, kOptional and kVariant
+  Entries (*entries)(const void* field) = nullptr;               ///< kDictionary, in the order of the keys
+  const FieldTable& (*fields)() = nullptr;                       ///< kStruct
+  std::shared_ptr<void> (*encode)(const void* field) = nullptr;  ///< kCustom
+  void (*decode)(void* field, const void* encoded) = nullptr;    ///< kCustom
+};
+
+struct FieldInfo {
+  std::string_view name;
+  /// From the node's Object, or from the start of a nested struct.
+  std::ptrdiff_t offset = 0;
+  const FieldType* type = nullptr;
+  FieldOptions options;
+
+  [[nodiscard]] const void* In(const void* origin) const { return static_cast<const char*>(origin) + offset; }
+  [[nodiscard]] void* In(void* origin) const { return static_cast<char*>(origin) + offset; }
+  [[nodiscard]] bool is_cache() const { return type->kind == FieldKind::kCache; }
+};
+
+/// The fields of a node type, its parent's first, or of a nested struct. Get one from FieldsOf.
+class FieldTable {
+ public:
+  static constexpr std::size_t kMaxFields = 256;
+
+  [[nodiscard]] std::string_view owner() const { return owner_; }
+  [[nodiscard]] auto begin() const { return fields_.begin(); }
+  [[nodiscard]] auto end() const { return fields_.end(); }
+  [[nodiscard]] std::size_t size() const { return fields_.size(); }
+  const FieldInfo& operator[](std::size_t index) const {
+    detail::CheckIndex(index, size(), "a field table");
+    return fields_[index];
+  }
+
+  /// Those that are not caches.
+  [[nodiscard]] std::span<const FieldInfo> stored() const { return stored_; }
+  /// Those through which a walk may reach other nodes.
+  [[nodiscard]] std::span<const FieldInfo> links() const { return links_; }
+
+  /// By name or alias; null when absent.
+  [[nodiscard]] const FieldInfo* Find(std::string_view name) const {
+    if (name.empty()) return nullptr;
+    for (const FieldInfo& field : fields_) {
+      if (field.name.size() == name.size() && field.name[0] == name[0] && field.name == name) return &field;
+    }
+    for (const FieldInfo& field : fields_) {
+      if (field.options.alias == name) return &field;
+    }
+    return nullptr;
+  }
+
+  /// Throws an AttributeError that lists the fields.
+  [[nodiscard]] const FieldInfo& Get(std::string_view name) const {
+    const FieldInfo* field = Find(name);
+    if (field == nullptr) ThrowUnknown(name);
+    return *field;
+  }
+
+  [[nodiscard]] Any DefaultOf(const FieldInfo& field) const { return field.type->get(field.In(defaults_)); }
+
+  /// Whether MakeNode needs a value for the field: it says so, or it is a Ref that would be left null.
+  [[nodiscard]] bool IsRequired(const FieldInfo& field) const {
+    const FieldOptions& options = field.options;
+    return options.required || (field.type->kind == FieldKind::kRef && !options.optional && !options.ignored &&
+                                !static_cast<const ObjectRef*>(field.In(defaults_))->defined());
+  }
+
+ private:
+  friend class detail::FieldRecorder;
+
+  [[noreturn, gnu::cold]] void ThrowUnknown(std::string_view name) const {
+    std::vector<std::string_view> names;
+    for (const FieldInfo& field : fields_) names.push_back(field.name);
+    throw AttributeError(owner_, " has no field ", Quoted(name), Suggestion(name, names),
+                         names.empty() ? "" : "; its fields are ", StrJoin(names));
+  }
+
+  std::string_view owner_;
+  std::vector<FieldInfo> fields_;
+  std::vector<FieldInfo> stored_;
+  std::vector<FieldInfo> links_;
+  const void* defaults_ = nullptr;
+  std::shared_ptr<const void> prototype_;
+  std::vector<std::unique_ptr<std::string>> texts_;
+};
+
+namespace detail {
+
+template <class T>
+T ReadAs(const void* field) {
+  T value;
+  std::memcpy(&value, field, sizeof value);
+  return value;
+}
+
+template <class T8, class T16, class T32, class T64>
+T64 ReadInteger(const void* field, std::size_t size) {
+  if (size == 8) return ReadAs<T64>(field);
+  if (size == 4) return ReadAs<T32>(field);
+  return size == 2 ? T64{ReadAs<T16>(field)} : T64{ReadAs<T8>(field)};
+}
+
+/// What `type.get` gives for the kinds up to kDataType, without the indirect call.
+inline Any ScalarAt(const FieldType& type, const void* field) {
+  switch (type.kind) {
+    case FieldKind::kBool: return ReadAs<bool>(field);
+    case FieldKind::kInt: return ReadInteger<std::int8_t, std::int16_t, std::int32_t, std::int64_t>(field, type.size);
+    case FieldKind::kUInt:
+      return ReadInteger<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>(field, type.size);
+    case FieldKind::kFloat: return type.size == 4 ? Any(ReadAs<float>(field)) : Any(ReadAs<double>(field));
+    case FieldKind::kDataType: return *static_cast<const DataType*>(field);
+    default: return {};
+  }
+}
+
+/// For kStdString and kString.
+inline std::string_view TextAt(const FieldType& type, const void* field) {
+  return type.kind == FieldKind::kString ? static_cast<const String*>(field)->view()
+                                         : std::string_view(*static_cast<const std::string*>(field));
+}
+
+inline const void* ItemAt(const FieldType& type, FieldType::Contents contents, std::size_t index) {
+  return static_cast<const char*>(contents.data) + index * type.parts[0]->size;
+}
+
+inline std::string NameOf(const FieldType& type, int depth) {
+  const auto parts = [&] {
+    return StrCat('<', StrJoin(type.parts, [&](const FieldType* part) { return NameOf(*part, depth); }), '>');
+  };
+  switch (type.kind) {
+    case FieldKind::kNull: return "null";
+    case FieldKind::kBool: return "bool";
+    case FieldKind::kInt: return StrCat("int", 8 * type.size);
+    case FieldKind::kUInt: return StrCat("uint", 8 * type.size);
+    case FieldKind::kFloat: return StrCat("float", 8 * type.size);
+    case FieldKind::kDataType: return "DataType";
+    case FieldKind::kStdString: return "string";
+    case FieldKind::kString: return "String";
+    case FieldKind::kRef: return StrCat("Ref<", type.node_type->key, '>');
+    case FieldKind::kArray: return "Array" + parts();
+    case FieldKind::kMap: return "Map" + parts();
+    case FieldKind::kAny: return "Any";
+    case FieldKind::kCache: return StrCat("Cache<", type.node_type->key, '>');
+    case FieldKind::kSequence: return "sequence" + parts();
+    case FieldKind::kOptional: return "optional" + parts();
+    case FieldKind::kVariant: return "variant" + parts();
+    case FieldKind::kDictionary: return "dictionary" + parts();
+    case FieldKind::kCustom: return "custom" + parts();
+    case FieldKind::kStruct: break;
+  }
+  if (depth == 0) return "{...}";  // A struct may hold a vector of itself.
+  const auto member = [&](const FieldInfo& field) { return StrCat(field.name, ": ", NameOf(*field.type, depth - 1)); };
+  return StrCat('{', StrJoin(type.fields(), member), '}');
+}
+
+}  // namespace detail
+
+/// Such as "sequence<Ref<calc.Term>>".
+[[nodiscard]] inline std::string FieldTypeName(const FieldType& type) { return detail::NameOf(type, 4); }
+
+}  // namespace reflir

@@ -1,0 +1,125 @@
+// The edges of a node graph, found through the field table.
+//
+// Arrays and maps are vertices, since they can be shared and nested without limit. Strings are not. The nesting
+// inside one field is bounded by its C++ type, so these functions may recurse over it.
+#pragma once
+
+#include <memory>
+#include <reflir/core/array.hpp>
+#include <reflir/core/map.hpp>
+#include <reflir/reflect/declare.hpp>
+#include <vector>
+
+namespace reflir::detail {
+
+/// Holds what FieldTraits and StructuralKey return, so that pointers into it stay valid for a whole job.
+using Temporaries = std::vector<std::shared_ptr<void>>;
+
+inline Builtin BuiltinOf(const Object* node) { return node->GetTypeInfo().builtin; }
+inline bool IsContainer(const Object* node) {
+  return BuiltinOf(node) == Builtin::kArray || BuiltinOf(node) == Builtin::kMap;
+}
+
+/// Whether users' callbacks see this vertex.
+inline bool IsNode(const Object* node) {
+  return BuiltinOf(node) == Builtin::kNone || BuiltinOf(node) == Builtin::kNDArray;
+}
+
+/// A node with one owner cannot be reached by two edges, so it needs no memo entry.
+inline bool IsShared(const Object* node) { return Lifetime::Count(*node) != 1; }
+
+inline const std::vector<Any>& ItemsOf(const Object* node) { return static_cast<const ArrayNode*>(node)->items; }
+inline std::span<const MapNode::Entry> EntriesOf(const Object* node) {
+  return static_cast<const MapNode*>(node)->entries();
+}
+
+inline const Object* ChildOf(const Any& value) {
+  const Object* object = value.object();
+  return object != nullptr && BuiltinOf(object) != Builtin::kString ? object : nullptr;
+}
+
+/// For kRef, kArray and kMap, each of which is one pointer. An empty container counts as none, whether or not
+/// it has a node.
+inline const Object* ChildAt(const FieldType& type, const void* field) {
+  const Object* object = static_cast<const ObjectRef*>(field)->get();
+  if (type.kind == FieldKind::kRef || object == nullptr) return object;
+  return (type.kind == FieldKind::kArray ? ItemsOf(object).empty() : EntriesOf(object).empty()) ? nullptr : object;
+}
+
+/// Calls `visitor.Edge(type, field, child)` for each edge in a field, and `visitor.Custom(type, field)` for each
+/// value with FieldTraits. The order is the same for a node and its copy.
+template <class Visitor>
+void ForEachEdge(const FieldType& type, const void* field, Visitor& visitor) {
+  if (!type.may_hold_nodes) return;
+  switch (type.kind) {
+    case FieldKind::kRef:
+    case FieldKind::kArray:
+    case FieldKind::kMap:
+    case FieldKind::kAny: {
+      const Object* child =
+          type.kind == FieldKind::kAny ? ChildOf(*static_cast<const Any*>(field)) : ChildAt(type, field);
+      if (child != nullptr) visitor.Edge(type, field, child);
+      return;
+    }
+    case FieldKind::kSequence:
+    case FieldKind::kOptional: {
+      const FieldType::Contents contents = type.open(field);
+      for (std::size_t i = 0; i < contents.count; ++i) ForEachEdge(*type.parts[0], ItemAt(type, contents, i), visitor);
+      return;
+    }
+    case FieldKind::kVariant: {
+      const FieldType::Contents contents = type.open(field);
+      const FieldType& held = *type.parts[contents.count];
+      if (held.kind != FieldKind::kRef) return ForEachEdge(held, contents.data, visitor);
+      // The edge belongs to the whole variant, so that a rewrite can move to another alternative.
+      if (const Object* child = ChildAt(held, contents.data)) visitor.Edge(type, field, child);
+      return;
+    }
+    case FieldKind::kDictionary:
+      for (const auto& entry : type.entries(field)) ForEachEdge(*type.parts[1], entry.second, visitor);
+      return;
+    case FieldKind::kStruct:
+      for (const FieldInfo& member : type.fields().links()) ForEachEdge(*member.type, member.In(field), visitor);
+      return;
+    case FieldKind::kCustom: return visitor.Custom(type, field);
+    default: return;
+  }
+}
+
+/// Appends the children of vertices to a list.
+class ChildList {
+ public:
+  std::vector<const Object*> nodes;
+  Temporaries temporaries;
+
+  void Add(const Object* child) {
+    if (child != nullptr) nodes.push_back(child);
+  }
+
+  void AddChildrenOf(const Object* node) {
+    const TypeInfo& type = node->GetTypeInfo();
+    if (type.builtin == Builtin::kArray) {
+      for (const Any& item : ItemsOf(node)) Add(ChildOf(item));
+    } else if (type.builtin == Builtin::kMap) {
+      for (const auto& [key, value] : EntriesOf(node)) {
+        Add(ChildOf(key));
+        Add(ChildOf(value));
+      }
+    } else {
+      for (const FieldInfo& field : FieldsOf(type).links()) {
+        if (field.type->kind == FieldKind::kRef) {
+          Add(static_cast<const ObjectRef*>(field.In(node))->get());
+        } else {
+          ForEachEdge(*field.type, field.In(node), *this);
+        }
+      }
+    }
+  }
+
+  void Edge(const FieldType& /*type*/, const void* /*field*/, const Object* child) { nodes.push_back(child); }
+  void Custom(const FieldType& type, const void* field) {
+    ForEachEdge(*type.parts[0], temporaries.emplace_back(type.encode(field)).get(), *this);
+  }
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,95 @@
+// Copying one vertex with some of its children replaced.
+#pragma once
+
+#include <algorithm>
+#include <reflir/algo/detail/children.hpp>
+#include <reflir/reflect/register.hpp>
+#include <span>
+#include <utility>
+
+namespace reflir::detail {
+
+/// What became of a vertex. An unchanged one is not counted again, so `node` is then null.
+struct Outcome {
+  ObjectRef node;
+  bool changed = false;
+
+  void Set(const Object* original, ObjectRef result) {
+    changed = result.get() != original;
+    node = changed ? std::move(result) : nullptr;
+  }
+  [[nodiscard]] ObjectRef Or(const Object* original) const { return changed ? node : Share(original); }
+};
+
+inline bool AnyChanged(std::span<const Outcome> outcomes) {
+  return std::any_of(outcomes.begin(), outcomes.end(), [](const Outcome& outcome) { return outcome.changed; });
+}
+
+/// Takes one outcome for each child, in the order of ChildList, and moves from them.
+class Rebuilder {
+ public:
+  explicit Rebuilder(std::span<Outcome> outcomes) : next_(outcomes.data()) {}
+
+  ObjectRef Copy(const Object* node) {
+    if (BuiltinOf(node) == Builtin::kMap) return CopyMap(node);
+    Object* copy = Lifetime::NewCopy(*node);
+    ObjectRef owner(Adopt{}, copy);
+    if (BuiltinOf(node) == Builtin::kArray) {
+      for (Any& item : static_cast<ArrayNode*>(copy)->items) Update(item);
+      return owner;
+    }
+    for (const FieldInfo& field : FieldsOf(node->GetTypeInfo()).links()) {
+      try {
+        ForEachEdge(*field.type, field.In(copy), *this);
+      } catch (Error& error) {
+        error.AddContext("rewriting ", node->GetTypeKey(), '.', field.name);
+        throw;
+      }
+    }
+    return Created(std::move(owner));
+  }
+
+  void Edge(const FieldType& type, const void* field, const Object* /*child*/) {
+    Outcome& outcome = *next_++;
+    if (!outcome.changed) return;
+    void* target = const_cast<void*>(field);
+    if (type.kind == FieldKind::kRef && outcome.node && outcome.node->GetTypeInfo().IsSubtypeOf(*type.node_type)) {
+      *static_cast<ObjectRef*>(target) = std::move(outcome.node);
+    } else if (type.kind == FieldKind::kVariant && type.parts[type.open(field).count]->holds(outcome.node)) {
+      *static_cast<ObjectRef*>(const_cast<void*>(type.open(field).data)) = std::move(outcome.node);
+    } else {
+      type.set(target, std::move(outcome.node));
+    }
+  }
+
+  void Custom(const FieldType& type, const void* field) {
+    const std::shared_ptr<void> encoded = type.encode(field);
+    const Outcome* first = next_;
+    ForEachEdge(*type.parts[0], encoded.get(), *this);
+    if (AnyChanged({first, static_cast<const Outcome*>(next_)})) type.decode(const_cast<void*>(field), encoded.get());
+  }
+
+ private:
+  void Update(Any& value) {
+    if (ChildOf(value) == nullptr) return;
+    Outcome& outcome = *next_++;
+    if (outcome.changed) value = std::move(outcome.node);
+  }
+
+  ObjectRef CopyMap(const Object* node) {
+    Ref<MapNode> copy = Make<MapNode>();
+    MapNode* map = copy.CopyOnWrite();
+    for (MapNode::Entry entry : EntriesOf(node)) {
+      Update(entry.key);
+      Update(entry.value);
+      if (!map->Set(entry.key, std::move(entry.value))) {
+        throw ValueError("rewriting turned two keys of a Map into the same ", Brief(entry.key));
+      }
+    }
+    return copy;
+  }
+
+  Outcome* next_;
+};
+
+}  // namespace reflir::detail

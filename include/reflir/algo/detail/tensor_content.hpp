@@ -1,0 +1,65 @@
+// Comparing and hashing tensors by content: floats by their bits, with all NaNs equal.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <reflir/core/ndarray.hpp>
+#include <string>
+
+namespace reflir::detail {
+
+/// Sets every NaN's bits to all ones. Returns nothing if there is no NaN.
+template <class Bits>
+std::optional<std::string> UnifyNans(std::string_view bytes, Bits largest_number) {
+  constexpr Bits kMagnitude = static_cast<Bits>(~Bits{0}) >> 1;
+  std::optional<std::string> unified;
+  for (std::size_t i = 0; i < bytes.size(); i += sizeof(Bits)) {
+    Bits bits = 0;
+    std::memcpy(&bits, bytes.data() + i, sizeof bits);
+    if ((bits & kMagnitude) <= largest_number) continue;
+    if (!unified) unified.emplace(bytes);
+    std::memset(unified->data() + i, 0xFF, sizeof bits);
+  }
+  return unified;
+}
+
+inline std::optional<std::string> WithUnifiedNans(const NDArrayNode& array) {
+  const DataType dtype = array.dtype();
+  switch (dtype.code()) {
+    case DataType::Code::kFloat:
+    case DataType::Code::kComplex: {
+      const int bits = dtype.code() == DataType::Code::kComplex ? dtype.bits() / 2 : dtype.bits();
+      if (bits == 16) return UnifyNans<std::uint16_t>(array.bytes(), 0x7C00);
+      return bits == 32 ? UnifyNans<std::uint32_t>(array.bytes(), 0x7F800000)
+                        : UnifyNans<std::uint64_t>(array.bytes(), 0x7FFULL << 52);
+    }
+    case DataType::Code::kBFloat: return UnifyNans<std::uint16_t>(array.bytes(), 0x7F80);
+    case DataType::Code::kFloat8E5M2: return UnifyNans<std::uint8_t>(array.bytes(), 0x7C);
+    case DataType::Code::kFloat8E4M3FN: return UnifyNans<std::uint8_t>(array.bytes(), 0x7E);
+    default: return std::nullopt;  // The other formats have at most one NaN.
+  }
+}
+
+inline bool SameContent(const NDArrayNode& a, const NDArrayNode& b) {
+  if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
+  if (a.dtype().is_string())
+    return std::equal(a.values<String>().begin(), a.values<String>().end(), b.values<String>().begin());
+  if (a.data() == b.data() || a.bytes() == b.bytes()) return true;
+  const std::optional<std::string> unified = WithUnifiedNans(a);
+  return unified.has_value() && unified == WithUnifiedNans(b);
+}
+
+inline std::uint64_t HashContent(const NDArrayNode& array) {
+  std::uint64_t state = HashMix(array.ndim(), std::bit_cast<std::uint32_t>(array.dtype()));
+  for (const std::int64_t size : array.shape()) state = HashMix(state, size);
+  if (array.dtype().is_string()) {
+    for (const String& text : array.values<String>()) state = HashMix(state, HashBytes(text));
+    return state;
+  }
+  const std::optional<std::string> unified = WithUnifiedNans(array);
+  return HashMix(state, HashBytes(unified ? *unified : array.bytes()));
+}
+
+}  // namespace reflir::detail

@@ -1,0 +1,46 @@
+// Comparing graphs by structure.
+#pragma once
+
+#include <optional>
+#include <reflir/algo/detail/comparer.hpp>
+#include <string>
+
+namespace reflir {
+
+struct EqualOptions {
+  /// Lets free variables correspond one to one, where otherwise each equals only itself.
+  bool map_free_vars = false;
+};
+
+/// Compares nodes by type and fields, whatever is shared, at any depth.
+///
+/// Floats compare by bits with all NaNs equal, tensors by content, and maps in any order. Ignored fields and caches
+/// are left out. A bound variable matches by the position of its definition, within the node that defines it.
+/// A type can replace its fields by a value to compare and hash, with a member `Any StructuralKey() const`.
+[[nodiscard]] inline bool StructuralEqual(const Any& lhs, const Any& rhs, EqualOptions options = {}) {
+  return detail::Comparer<false>(options.map_free_vars).Run(lhs, rhs);
+}
+
+/// For unordered containers, with StructuralHasher.
+struct StructuralEqualTo {
+  EqualOptions options;
+  bool operator()(const Any& lhs, const Any& rhs) const { return StructuralEqual(lhs, rhs, options); }
+};
+
+struct Difference {
+  /// From the root, such as `args[1].attrs.strides[0]`. Empty when the roots themselves differ.
+  std::string path;
+  Any lhs;
+  Any rhs;
+};
+
+/// The first place, in field order with definitions first, where StructuralEqual fails; nothing if it holds.
+[[nodiscard]] inline std::optional<Difference> FirstDifference(const Any& lhs, const Any& rhs,
+                                                               EqualOptions options = {}) {
+  detail::Comparer<true> comparer(options.map_free_vars);
+  if (comparer.Run(lhs, rhs)) return std::nullopt;
+  const auto& mismatch = comparer.mismatch();
+  return Difference{comparer.PathText(mismatch.path), mismatch.left, mismatch.right};
+}
+
+}  // namespace reflir

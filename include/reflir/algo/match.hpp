@@ -1,0 +1,136 @@
+// A switch over node types, written as a list of lambdas.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <reflir/core/detail/signature.hpp>
+#include <reflir/core/ref.hpp>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace reflir {
+namespace detail {
+
+template <class Parameter>
+struct CaseParameter {
+  using Type = Declared<Parameter>;
+  static const NodeOf<Type>& From(const Object* node) { return static_cast<const NodeOf<Type>&>(*node); }
+};
+
+template <Handle Parameter>
+struct CaseParameter<Parameter> {
+  using Type = typename Parameter::NodeType;
+  static Parameter From(const Object* node) { return Share<Parameter>(node); }
+};
+
+/// A generic lambda is the case for Object.
+template <class Case>
+struct CaseOf : CaseParameter<Object> {};
+template <HasSignature Case>
+struct CaseOf<Case> : CaseParameter<std::remove_cvref_t<FirstParameter<Case>>> {};
+
+template <class Case>
+using CaseResult = decltype(std::declval<Case&>()(CaseOf<Case>::From(nullptr)));
+
+/// The type of all results if they agree, so that a reference stays one; otherwise their common type.
+template <class First, class... Rest>
+struct MatchResult : std::conditional_t<(std::same_as<First, Rest> && ...), std::type_identity<First>,
+                                        std::common_type<First, Rest...>> {};
+
+template <class... Cases>
+class Matcher {
+  using Result = typename MatchResult<CaseResult<Cases>...>::type;
+  using Tuple = std::tuple<Cases&...>;
+  using Jump = Result (*)(const Object*, const Tuple&);
+  static constexpr std::size_t kCount = sizeof...(Cases);
+  static constexpr std::array<std::uint32_t, kCount> kDepths{DepthOf<typename CaseOf<Cases>::Type>()...};
+  static constexpr std::array<std::string_view, kCount> kKeys{kTypeKey<typename CaseOf<Cases>::Type>...};
+
+  template <std::size_t kIndex>
+  using Case = CaseOf<std::tuple_element_t<kIndex, std::tuple<Cases...>>>;
+
+  /// The cases from the deepest type to the shallowest, so that the first hit is the nearest ancestor.
+  static constexpr std::array<std::size_t, kCount> kOrder = [] {
+    std::array<std::size_t, kCount> order{};
+    std::size_t next = 0;
+    for (std::size_t depth = kMaxTypeDepth + 1; depth-- > 0;) {
+      for (std::size_t i = 0; i < kCount; ++i) {
+        if (kDepths[i] == depth) order[next++] = i;
+      }
+    }
+    return order;
+  }();
+
+ public:
+  static consteval bool TypesDiffer() {
+    for (std::size_t i = 0; i < kCount; ++i) {
+      for (std::size_t j = 0; j < i; ++j) {
+        if (kKeys[i] == kKeys[j]) return false;
+      }
+    }
+    return true;
+  }
+
+  static Result Run(const Object* node, Cases&... cases) {
+    const Tuple tuple(cases...);
+    if constexpr (kCount <= 4) {
+      return Test<0>(node, tuple);
+    } else {
+      const std::uint32_t index = Lifetime::CachedIndex(*node);
+      const Jump jump = index < kJumps ? jumps[index].load(std::memory_order_relaxed) : nullptr;
+      return (jump != nullptr ? jump : Learn(node, std::make_index_sequence<kCount>{}))(node, tuple);
+    }
+  }
+
+ private:
+  template <std::size_t kIndex>
+  static Result Call(const Object* node, const Tuple& cases) {
+    return std::get<kIndex>(cases)(Case<kIndex>::From(node));
+  }
+
+  template <std::size_t kStep>
+  static Result Test(const Object* node, const Tuple& cases) {
+    if constexpr (kStep == kCount) {
+      ThrowNoCase(node);
+    } else {
+      if (node->IsInstance<typename Case<kOrder[kStep]>::Type>()) return Call<kOrder[kStep]>(node, cases);
+      return Test<kStep + 1>(node, cases);
+    }
+  }
+
+  template <std::size_t... kStep>
+  [[gnu::noinline]] static Jump Learn(const Object* node, std::index_sequence<kStep...> /*steps*/) {
+    Jump jump = nullptr;
+    if (!((node->IsInstance<typename Case<kOrder[kStep]>::Type>() && (jump = &Call<kOrder[kStep]>, true)) || ...)) {
+      ThrowNoCase(node);
+    }
+    const std::uint32_t index = node->type_index();
+    if (index < kJumps) jumps[index].store(jump, std::memory_order_relaxed);
+    return jump;
+  }
+
+  [[noreturn, gnu::cold]] static void ThrowNoCase(const Object* node) {
+    throw TypeError("Match has no case for ", node->GetTypeKey(), "; its cases are ", StrJoin(kKeys));
+  }
+
+  /// A long Match remembers its answer for each type index. Types with a higher index are tested each time.
+  static constexpr std::size_t kJumps = 1024;
+  static inline constinit std::array<std::atomic<Jump>, kJumps> jumps{};
+};
+
+}  // namespace detail
+
+/// Calls the case for the node's type, or else for its nearest ancestor, wherever it stands in the list. A case
+/// takes a `const T&` or a `const Ref<T>&`; one that takes `const Object&` or `const auto&` catches the rest.
+/// Throws a TypeError if no case fits.
+template <class... Cases>
+decltype(auto) Match(const ObjectRef& node, Cases&&... cases) {
+  using Matcher = detail::Matcher<std::remove_reference_t<Cases>...>;
+  static_assert(Matcher::TypesDiffer(), "reflir: two cases of this Match take the same type; remove one");
+  return Matcher::Run(&*node, cases...);
+}
+
+}  // namespace reflir

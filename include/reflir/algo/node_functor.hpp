@@ -1,0 +1,198 @@
+// An open table of handlers by node type.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <reflir/core/ref.hpp>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+namespace detail {
+
+/// The part of NodeFunctor that does not depend on its signature. Calls read one array and take no lock. Nothing
+/// is freed before the table is, so a thread may add handlers while others call.
+class DispatchTable {
+ public:
+  struct Handler {
+    void (*invoke)() = nullptr;  ///< Cast back to its real type by NodeFunctor.
+    const TypeInfo* type = nullptr;
+    std::shared_ptr<void> callable;
+    bool withdrawn = false;
+  };
+
+  DispatchTable() = default;
+  DispatchTable(const DispatchTable& other) { *this = other; }
+  DispatchTable& operator=(const DispatchTable& other) {
+    if (this == &other) return *this;
+    const std::scoped_lock held(mutex_, other.mutex_);
+    for (const auto& handler : handlers_) handler->withdrawn = true;
+    for (const auto& handler : other.handlers_) handlers_.push_back(std::make_unique<Handler>(*handler));
+    Forget();
+    return *this;
+  }
+  ~DispatchTable() = default;
+
+  /// Its `invoke` is null if neither the node's type nor an ancestor has a handler.
+  [[nodiscard]] const Handler* Find(const Object& node) const {
+    const std::uint32_t index = Lifetime::CachedIndex(node);
+    // A larger array is published before its size, so this order never pairs a size with a smaller array.
+    if (index < size_.load(std::memory_order_acquire)) [[likely]] {
+      const Handler* handler = slots_.load(std::memory_order_acquire)[index].load(std::memory_order_acquire);
+      if (handler != nullptr) [[likely]] {
+        return handler;
+      }
+    }
+    return Resolve(node);
+  }
+
+  Handler* Add(Handler handler) {
+    const std::lock_guard held(mutex_);
+    Forget();
+    return handlers_.emplace_back(std::make_unique<Handler>(std::move(handler))).get();
+  }
+
+  /// With null, only sends the next calls through Resolve, which commits queued registrations.
+  void Withdraw(Handler* handler) {
+    const std::lock_guard held(mutex_);
+    if (handler != nullptr) handler->withdrawn = true;
+    Forget();
+  }
+
+ private:
+  using Slot = std::atomic<const Handler*>;
+
+  void Forget() {
+    if (arrays_.empty()) return;
+    for (Slot& slot : arrays_.back()) slot.store(nullptr, std::memory_order_relaxed);
+  }
+
+  [[gnu::noinline]] const Handler* Resolve(const Object& node) const {
+    Registry::Get().Sync();
+    const std::uint32_t index = node.type_index();
+    const std::lock_guard held(mutex_);
+    const Handler* best = &missing_;
+    for (const auto& handler : handlers_) {
+      if (handler->withdrawn || !node.GetTypeInfo().IsSubtypeOf(*handler->type)) continue;
+      if (best == &missing_ || handler->type->depth >= best->type->depth) best = handler.get();
+    }
+    if (index >= size_.load(std::memory_order_relaxed)) {
+      std::vector<Slot>& array = arrays_.emplace_back(std::bit_ceil(std::max(index + 1, 64U)));
+      slots_.store(array.data(), std::memory_order_release);
+      size_.store(static_cast<std::uint32_t>(array.size()), std::memory_order_release);
+    }
+    arrays_.back()[index].store(best, std::memory_order_release);
+    return best;
+  }
+
+  mutable std::atomic<std::uint32_t> size_{0};
+  mutable std::atomic<Slot*> slots_{nullptr};
+  mutable std::mutex mutex_;
+  mutable std::vector<std::vector<Slot>> arrays_;
+  std::vector<std::unique_ptr<Handler>> handlers_;
+  Handler missing_;
+};
+
+template <class Functor>
+class StaticDispatch;
+
+}  // namespace detail
+
+template <class Signature>
+class NodeFunctor;
+
+/// Calls the handler of a node's type, or else of its nearest ancestor that has one. Handlers may be added at any
+/// time, from any thread or module, and a later one for the same type replaces the earlier.
+template <class Result, class... Args>
+class NodeFunctor<Result(const ObjectRef&, Args...)> {
+  using Handler = detail::DispatchTable::Handler;
+  using Invoke = Result (*)(const ObjectRef&, const Handler*, Args...);
+
+ public:
+  /// `handler` takes the node as a `const T&`, a `const Ref<T>&` or a `const ObjectRef&`, and then the arguments.
+  template <class T, class Function>
+  NodeFunctor& set_dispatch(Function handler) {
+    table_.Add(MakeHandler<T>(std::move(handler)));
+    return *this;
+  }
+
+  [[nodiscard]] bool can_dispatch(const ObjectRef& node) const {
+    return node.defined() && table_.Find(*node)->invoke != nullptr;
+  }
+
+  /// Throws a TypeError if there is no handler.
+  Result operator()(const ObjectRef& node, Args... args) const {
+    const Handler* handler = table_.Find(*node);
+    if (handler->invoke == nullptr) ThrowNoHandler(*node);
+    return reinterpret_cast<Invoke>(handler->invoke)(node, handler, std::forward<Args>(args)...);
+  }
+
+ private:
+  friend class detail::StaticDispatch<NodeFunctor>;
+
+  [[noreturn, gnu::cold]] static void ThrowNoHandler(const Object& node) {
+    throw TypeError("the NodeFunctor has no handler for ", node.GetTypeKey(), " or an ancestor; call set_dispatch");
+  }
+
+  template <class T, class Function>
+  static Handler MakeHandler(Function function) {
+    const Invoke invoke = [](const ObjectRef& node, const Handler* handler, Args... args) -> Result {
+      Function& call = *static_cast<Function*>(handler->callable.get());
+      if constexpr (std::is_invocable_v<Function&, const NodeOf<T>&, Args...>) {
+        return call(static_cast<const NodeOf<T>&>(*node.get()), std::forward<Args>(args)...);
+      } else if constexpr (std::is_invocable_v<Function&, const ObjectRef&, Args...>) {
+        return call(node, std::forward<Args>(args)...);
+      } else {
+        static_assert(std::is_invocable_v<Function&, const Ref<T>&, Args...>,
+                      "reflir: a handler for T takes const T& or const Ref<T>&, then the functor's other arguments");
+        return call(detail::Share<Ref<T>>(node.get()), std::forward<Args>(args)...);
+      }
+    };
+    return {reinterpret_cast<void (*)()>(invoke), &TypeInfoOf<T>(), std::make_shared<Function>(std::move(function))};
+  }
+
+  detail::DispatchTable table_;
+};
+
+namespace detail {
+
+template <class Functor>
+class StaticDispatch {
+ public:
+  explicit StaticDispatch(Functor& (*functor)()) : functor_(functor) {}
+
+  template <class T, class Function>
+  StaticDispatch& set_dispatch(Function handler) {
+    handlers_.push_back(Functor::template MakeHandler<T>(std::move(handler)));
+    return *this;
+  }
+
+  Registration Finish() {
+    functor_().table_.Withdraw(nullptr);
+    return std::move(*this);
+  }
+
+  void operator()(UndoLog& undo) const {
+    DispatchTable& table = functor_().table_;
+    for (const DispatchTable::Handler& handler : handlers_) {
+      ProcessWide<TypeTable>().Intern(*handler.type, &undo);  // Refuses a type that only borrows a key.
+      undo.emplace_back([&table, added = table.Add(handler)] { table.Withdraw(added); });
+    }
+  }
+
+ private:
+  Functor& (*functor_)();
+  std::vector<DispatchTable::Handler> handlers_;
+};
+
+}  // namespace detail
+}  // namespace reflir
+
+/// Adds handlers, at namespace scope, to the NodeFunctor that the static function `Class::table()` returns:
+/// `REFLIR_STATIC_FUNCTOR(ReprPrinter, vtable).set_dispatch<Label>(...);`
+#define REFLIR_STATIC_FUNCTOR(Class, table) REFLIR_REGISTRATION = ::reflir::detail::StaticDispatch(&Class::table)

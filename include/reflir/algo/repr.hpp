@@ -1,0 +1,196 @@
+// Printing any node on one line, at any depth, in time linear in distinct nodes.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <ios>
+#include <locale>
+#include <reflir/algo/detail/pointer_map.hpp>
+#include <reflir/algo/detail/value_text.hpp>
+#include <reflir/algo/node_functor.hpp>
+#include <sstream>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+
+class ReprPrinter;
+
+namespace detail {
+
+struct ReprState {
+  static constexpr std::string_view kStateName = "reflir.repr";
+  NodeFunctor<void(const ObjectRef&, ReprPrinter*)> printers;
+  /// The slot through which a stream leads back to the printer that owns it.
+  int stream_slot = std::ios_base::xalloc();
+};
+
+class ReprJob;
+
+}  // namespace detail
+
+/// What a type's own printer writes to. Add one with
+///
+///     REFLIR_STATIC_FUNCTOR(ReprPrinter, vtable).set_dispatch<Neg>([](const Neg& neg, ReprPrinter* p) {
+///       p->stream << "-" << neg.operand;
+///     });
+class ReprPrinter {
+ public:
+  std::ostringstream stream;
+
+  ReprPrinter() {
+    stream.imbue(std::locale::classic());
+    stream.pword(ProcessWide<detail::ReprState>().stream_slot) = this;
+  }
+
+  static NodeFunctor<void(const ObjectRef&, ReprPrinter*)>& vtable() {
+    return ProcessWide<detail::ReprState>().printers;
+  }
+
+  /// The same as `stream << value`. A node's place is only marked, and it is printed after the handler has
+  /// returned, so printers do not recurse.
+  void Print(const Any& value) { detail::ValueWriter(*this).Write(value); }
+
+ private:
+  friend class detail::ReprJob;
+  friend class detail::ValueWriter<ReprPrinter>;
+
+  /// Text, and then a node unless it is null.
+  struct Piece {
+    std::string text;
+    ObjectRef node;
+  };
+
+  void Text(std::string_view text) { stream << text; }
+  void Child(const Object* node) { pieces_.push_back({TakeText(), detail::Share(node)}); }
+  std::string TakeText() {
+    std::string text = stream.str();
+    stream.str({});
+    return text;
+  }
+
+  std::vector<Piece> pieces_;
+};
+
+namespace detail {
+
+class ReprJob {
+ public:
+  std::string Run(const Any& root) {
+    Registry::Get().Sync();
+    printer_.Print(root);
+    Schedule();
+    while (!stack_.empty()) {
+      ReprPrinter::Piece piece = std::move(stack_.back());
+      stack_.pop_back();
+      out_ += piece.text;
+      if (piece.node.defined()) Print(std::move(piece.node));
+    }
+    return WithLabels();
+  }
+
+ private:
+  /// A node that has been printed. The handle keeps its address from being reused.
+  struct Printed {
+    ObjectRef node;
+    std::size_t start = 0;
+    std::size_t repeatable_length = 0;
+    std::size_t label = 0;
+  };
+  struct Mention {
+    std::size_t position;
+    std::size_t printed;
+  };
+
+  void Print(ObjectRef node) {
+    std::size_t& number = numbers_[node.get()];
+    if (number != 0) return Repeat(number - 1);
+    number = printed_.size() + 1;
+    const auto& printers = ReprPrinter::vtable();
+    const bool custom = printers.can_dispatch(node);
+    if (custom) {
+      printers(node, &printer_);
+    } else if (BuiltinOf(node.get()) != Builtin::kNone) {
+      ValueWriter(printer_).WriteBuiltin(node.get());
+    } else {
+      printer_.stream << node->GetTypeKey() << '(';
+      ValueWriter(printer_).WriteFields(FieldsOf(node->GetTypeInfo()), node.get());
+      printer_.stream << ')';
+    }
+    const bool leaf = printer_.pieces_.empty();
+    Schedule();
+    // A short name such as "Op(Relu)" reads better than a label.
+    constexpr std::size_t kShort = 64;
+    const std::size_t length = stack_.back().text.size();
+    const bool repeatable = (custom || IsContainer(node.get())) && leaf && length <= kShort;
+    printed_.push_back({std::move(node), out_.size(), repeatable ? length : 0});
+  }
+
+  void Repeat(std::size_t index) {
+    Printed& printed = printed_[index];
+    if (printed.repeatable_length != 0) {
+      out_ += out_.substr(printed.start, printed.repeatable_length);
+    } else {
+      printed.label = 1;
+      mentions_.push_back({out_.size(), index});
+      out_ += '#';
+    }
+  }
+
+  void Schedule() {
+    stack_.push_back({printer_.TakeText(), nullptr});
+    for (auto& pieces = printer_.pieces_; !pieces.empty(); pieces.pop_back())
+      stack_.push_back(std::move(pieces.back()));
+  }
+
+  /// Only now is it known which nodes came up again. Each gets "#n=" where it is printed, and "#n" elsewhere.
+  std::string WithLabels() {
+    if (mentions_.empty()) return std::move(out_);
+    std::vector<std::pair<std::size_t, std::string>> insertions;
+    for (Printed& printed : printed_) {
+      if (printed.label == 0) continue;
+      printed.label = insertions.size() + 1;
+      insertions.emplace_back(printed.start, StrCat('#', printed.label, '='));
+    }
+    std::string text;
+    std::size_t copied = 0;
+    const auto insert = [&](std::size_t position, const std::string& addition) {
+      text.append(out_, copied, position - copied).append(addition);
+      copied = position;
+    };
+    auto definition = insertions.begin();
+    for (const Mention& mention : mentions_) {
+      for (; definition != insertions.end() && definition->first <= mention.position; ++definition) {
+        insert(definition->first, definition->second);
+      }
+      insert(mention.position + 1, StrCat(printed_[mention.printed].label));
+    }
+    return text.append(out_, copied);
+  }
+
+  ReprPrinter printer_;
+  std::vector<ReprPrinter::Piece> stack_;
+  PointerMap<std::size_t> numbers_;
+  std::vector<Printed> printed_;
+  std::vector<Mention> mentions_;
+  std::string out_;
+};
+
+}  // namespace detail
+
+/// By default `key(field=value, ...)`. A node that comes up again is printed once, as `#1=...`, and then as `#1`.
+[[nodiscard]] inline std::string Repr(const Any& value) { return detail::ReprJob().Run(value); }
+
+/// Streams the Repr of a handle, an Any, an Array, a Map or a Cache.
+template <class T>
+  requires(detail::Handle<T> || std::same_as<T, Any> || detail::kInstanceOf<T, Array> || detail::kInstanceOf<T, Map> ||
+           detail::kInstanceOf<T, Cache>)
+std::ostream& operator<<(std::ostream& out, const T& value) {
+  auto* printer = static_cast<ReprPrinter*>(out.pword(ProcessWide<detail::ReprState>().stream_slot));
+  if (printer == nullptr || &printer->stream != &out) return out << Repr(value);
+  printer->Print(value);
+  return out;
+}
+
+}  // namespace reflir

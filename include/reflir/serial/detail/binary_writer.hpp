@@ -1,0 +1,207 @@
+// The layout of the binary format, and how it spells values.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <reflir/serial/detail/crc32.hpp>
+#include <reflir/serial/detail/encoder.hpp>
+#include <reflir/serial/detail/output.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace reflir::detail {
+
+/// Like PNG's, it is damaged by anything that treats the file as text.
+inline constexpr std::string_view kBinaryMagic = "\x89RFL\r\n\x1A\n";
+inline constexpr std::uint32_t kBinaryVersion = 1;
+
+struct BinaryHeader {
+  std::array<char, 8> magic;
+  std::uint32_t version;
+  std::uint32_t checksum;  ///< Of everything after it, up to the end of the table.
+  std::uint64_t table_end;
+  std::uint64_t file_size;
+};
+static_assert(sizeof(BinaryHeader) == 32);
+inline constexpr std::size_t kChecksumStart = offsetof(BinaryHeader, table_end);
+
+/// The number that starts an entry. Higher ones name the types declared so far.
+enum EntryTag : std::uint8_t { kValueEntry, kTensorEntry, kNewTypeEntry, kFirstTypeEntry };
+
+enum class ValueTag : std::uint8_t {
+  kNull,
+  kFalse,
+  kTrue,
+  kInt,
+  kUInt,
+  kFloat64,
+  kFloat32,
+  kDataType,
+  kText,
+  kReference,
+  kList,
+  kMap,
+  kCase,
+  kSome
+};
+
+inline std::size_t PaddingAfter(std::size_t offset) { return -offset % NDArrayNode::kAlignment; }
+
+class BinaryWriter {
+ public:
+  explicit BinaryWriter(const Object* root) : table_(root) {
+    BinaryHeader header{{}, kBinaryVersion, 0, 0, 0};
+    kBinaryMagic.copy(header.magic.data(), header.magic.size());
+    Raw(header);
+    Number(table_.size());
+    Encoder(table_, *this).Run();
+    head_ = out_.Take();
+    chunks_.emplace_back(head_);
+    header.file_size = header.table_end = head_.size();
+    for (const std::string_view tensor : tensors_) {
+      static constexpr std::array<char, NDArrayNode::kAlignment> kZeros{};
+      header.file_size += chunks_.emplace_back(kZeros.data(), PaddingAfter(header.file_size)).size();
+      header.file_size += chunks_.emplace_back(tensor).size();
+    }
+    std::memcpy(head_.data(), &header, sizeof header);
+    header.checksum = Crc32(std::string_view(head_).substr(kChecksumStart));
+    std::memcpy(head_.data(), &header, sizeof header);
+    size_ = header.file_size;
+  }
+  BinaryWriter(const BinaryWriter&) = delete;
+  BinaryWriter& operator=(const BinaryWriter&) = delete;
+  ~BinaryWriter() = default;
+
+  /// The file in pieces, with the tensors where they already are in memory.
+  [[nodiscard]] const std::vector<std::string_view>& chunks() const { return chunks_; }
+
+  std::string Take() {
+    head_.reserve(size_);
+    for (std::size_t i = 1; i < chunks_.size(); ++i) head_ += chunks_[i];
+    return std::move(head_);
+  }
+
+  template <class WriteField>
+  void NodeEntry(std::uint32_t id, const TypeInfo& type, WriteField write) {
+    id_ = id;
+    const std::span<const FieldInfo> fields = FieldsOf(type).stored();
+    std::size_t& tag = type_tags_[&RecordOf(type)];  // Not by TypeInfo, of which each module has its own.
+    if (tag != 0) {
+      Number(tag);
+    } else {
+      tag = kFirstTypeEntry + type_count_++;
+      Number(kNewTypeEntry);
+      Bytes(type.key);
+      Number(SavedVersion(type));
+      Number(fields.size());
+      for (const FieldInfo& field : fields) Bytes(field.name);
+    }
+    for (const FieldInfo& field : fields) write(field);
+  }
+
+  template <class WriteValue>
+  void ValueEntry(std::uint32_t id, std::string_view /*key*/, WriteValue write) {
+    id_ = id;
+    Number(kValueEntry);
+    write();
+  }
+
+  void TensorEntry(std::uint32_t /*id*/, const NDArrayNode& array) {
+    Number(kTensorEntry);
+    Bytes(array.dtype().name());
+    Number(array.ndim());
+    for (const std::int64_t size : array.shape()) Number(size);
+    if (array.dtype().is_string()) {
+      for (const String& text : array.values<String>()) Bytes(text);
+    } else {
+      Raw(Crc32(tensors_.emplace_back(array.bytes())));
+    }
+  }
+
+  void Scalar(const Any& value, Typing typing) {
+    const std::uint64_t bits = value.bits();
+    switch (value.kind()) {
+      case Any::Kind::kBool: return Tag(bits != 0 ? ValueTag::kTrue : ValueTag::kFalse);
+      case Any::Kind::kInt: return Tagged(ValueTag::kInt, bits << 1 ^ (0 - (bits >> 63)));
+      case Any::Kind::kUInt: return Tagged(ValueTag::kUInt, bits);
+      case Any::Kind::kFloat:
+        Tag(typing == Typing::kFloat32 ? ValueTag::kFloat32 : ValueTag::kFloat64);
+        return typing == Typing::kFloat32 ? Raw(value.cast<float>()) : Raw(bits);
+      case Any::Kind::kDataType: Tag(ValueTag::kDataType); return Bytes(Brief(value));
+      default: return Tag(ValueTag::kNull);
+    }
+  }
+
+  void Text(std::string_view text) {
+    Tag(ValueTag::kText);
+    Bytes(text);
+  }
+
+  void Reference(std::uint32_t id) { Tagged(ValueTag::kReference, id_ - id); }
+
+  template <class WriteItem>
+  void List(std::size_t count, WriteItem write) {
+    Tagged(ValueTag::kList, count);
+    for (std::size_t i = 0; i < count; ++i) write(i);
+  }
+
+  template <class WriteKey, class WriteValue>
+  void Pairs(std::size_t count, WriteKey write_key, WriteValue write_value) {
+    Tagged(ValueTag::kMap, count);
+    for (std::size_t i = 0; i < count; ++i) {
+      write_key(i);
+      write_value(i);
+    }
+  }
+
+  template <class WriteMember>
+  void Struct(const FieldTable& table, WriteMember write) {
+    Pairs(
+        table.size(), [&](std::size_t i) { Text(table[i].name); }, [&](std::size_t i) { write(table[i]); });
+  }
+
+  template <class WriteValue>
+  void Case(std::int64_t index, WriteValue write) {
+    index == CaseNode::kEngaged ? Tag(ValueTag::kSome) : Tagged(ValueTag::kCase, index);
+    write();
+  }
+
+ private:
+  void Tag(ValueTag tag) { out_.Put(static_cast<char>(tag)); }
+
+  void Tagged(ValueTag tag, std::uint64_t value) {
+    Tag(tag);
+    Number(value);
+  }
+
+  void Number(std::uint64_t value) {
+    char* next = out_.Reserve(10);
+    for (; value >= 0x80; value >>= 7) *next++ = static_cast<char>(value | 0x80);
+    *next++ = static_cast<char>(value);
+    out_.AdvanceTo(next);
+  }
+
+  void Bytes(std::string_view bytes) {
+    Number(bytes.size());
+    out_.Put(bytes);
+  }
+
+  template <class T>
+  void Raw(const T& value) {
+    out_.Put({reinterpret_cast<const char*>(&value), sizeof value});
+  }
+
+  NodeTable table_;
+  Output out_;
+  std::uint32_t id_ = 0;
+  PointerMap<std::size_t> type_tags_;
+  std::size_t type_count_ = 0;
+  std::vector<std::string_view> tensors_;
+  std::string head_;
+  std::vector<std::string_view> chunks_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,136 @@
+// What is saved of each kind of value. The two formats differ only in how they spell it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <reflir/algo/detail/node_table.hpp>
+#include <reflir/core/ndarray.hpp>
+#include <reflir/reflect/register.hpp>
+#include <utility>
+
+namespace reflir::detail {
+
+/// How deep values may nest within one field. Only a struct that holds its own type can get near it.
+inline constexpr int kMaxValueDepth = 40;
+
+/// Whether the reader will know a value's type from its field, and how wide a float is.
+enum class Typing : std::uint8_t { kUnknown, kKnown, kFloat32 };
+
+/// The type's current version. Throws for a type whose nodes could not be loaded again.
+inline std::uint32_t SavedVersion(const TypeInfo& type) {
+  const TypeExtras* extras = ExtrasOf(type);
+  if (type.hooks == nullptr) throw TypeError("a ", type.key, " cannot be saved");
+  if (type.kind == NodeKind::kSingleton && (extras == nullptr || !extras->creator)) {
+    throw TypeError("the singleton ", type.key, " cannot be saved, since it has no creator to find it again");
+  }
+  return extras != nullptr ? extras->version : 0;
+}
+
+/// The sink spells Scalar, Text, Reference, List, Pairs, Struct and Case, and starts entries with NodeEntry,
+/// ValueEntry and TensorEntry.
+template <class Sink>
+class Encoder {
+ public:
+  Encoder(const NodeTable& table, Sink& sink) : table_(&table), sink_(&sink) {}
+
+  void Run() {
+    Registry::Get().Sync();
+    table_->ForEachEntry([&](const NodeTable::Vertex& vertex) {
+      const Object* node = vertex.node;
+      cursor_ = {*table_, vertex};
+      if (BuiltinOf(node) == Builtin::kNone) {
+        sink_->NodeEntry(vertex.id, node->GetTypeInfo(),
+                         [&](const FieldInfo& field) { Write(*field.type, field.In(node), 0); });
+      } else if (BuiltinOf(node) == Builtin::kNDArray) {
+        sink_->TensorEntry(vertex.id, *static_cast<const NDArrayNode*>(node));
+      } else {
+        sink_->ValueEntry(vertex.id, node->GetTypeKey(), [&] { WriteBuiltin(node); });
+      }
+    });
+  }
+
+ private:
+  void WriteChild() {
+    const NodeTable::Vertex& child = cursor_.Next();
+    if (!child.in_place) return sink_->Reference(child.id);
+    const NodeTable::Cursor outer = std::exchange(cursor_, {*table_, child});
+    WriteBuiltin(child.node);
+    cursor_ = outer;
+  }
+
+  void WriteBuiltin(const Object* node) {
+    if (BuiltinOf(node) == Builtin::kString) return sink_->Text(static_cast<const StringNode*>(node)->view());
+    if (BuiltinOf(node) == Builtin::kArray) {
+      return sink_->List(ItemsOf(node).size(), [&](std::size_t i) { Write(ItemsOf(node)[i]); });
+    }
+    const std::span<const MapNode::Entry> entries = EntriesOf(node);
+    sink_->Pairs(
+        entries.size(), [&](std::size_t i) { Write(entries[i].key); }, [&](std::size_t i) { Write(entries[i].value); });
+  }
+
+  void Write(const Any& value) {
+    if (value.object() == nullptr) return sink_->Scalar(value, Typing::kUnknown);
+    ChildOf(value) != nullptr ? WriteChild() : WriteBuiltin(value.object());
+  }
+
+  /// Whether an optional that holds this would read back as empty.
+  static bool LooksEmpty(const FieldType& type, const void* field) {
+    if (type.kind == FieldKind::kRef) return ChildAt(type, field) == nullptr;
+    if (type.kind == FieldKind::kAny) return !static_cast<const Any*>(field)->defined();
+    if (type.kind == FieldKind::kCustom) return LooksEmpty(*type.parts[0], type.encode(field).get());
+    return type.kind == FieldKind::kNull || type.kind == FieldKind::kOptional;
+  }
+
+  void Write(const FieldType& type, const void* field, int depth) {
+    if (type.kind == FieldKind::kRef)
+      return ChildAt(type, field) != nullptr ? WriteChild() : sink_->Scalar({}, Typing::kKnown);
+    if (type.kind > FieldKind::kDataType) return WriteCompound(type, field, depth + 1);
+    sink_->Scalar(ScalarAt(type, field),
+                  type.kind == FieldKind::kFloat && type.size == 4 ? Typing::kFloat32 : Typing::kKnown);
+  }
+
+  void WriteCompound(const FieldType& type, const void* field, int depth) {
+    if (depth > kMaxValueDepth) {
+      throw ValueError("a field nests values more than ", kMaxValueDepth, " deep; hold the inner ones by Ref");
+    }
+    const auto nothing = [](std::size_t /*i*/) {};
+    switch (type.kind) {
+      case FieldKind::kArray: return ChildAt(type, field) != nullptr ? WriteChild() : sink_->List(0, nothing);
+      case FieldKind::kMap: return ChildAt(type, field) != nullptr ? WriteChild() : sink_->Pairs(0, nothing, nothing);
+      case FieldKind::kAny: return Write(*static_cast<const Any*>(field));
+      case FieldKind::kSequence: {
+        const FieldType::Contents contents = type.open(field);
+        return sink_->List(contents.count,
+                           [&](std::size_t i) { Write(*type.parts[0], ItemAt(type, contents, i), depth); });
+      }
+      case FieldKind::kOptional: {
+        const void* held = type.open(field).data;
+        if (held == nullptr) return sink_->Scalar({}, Typing::kKnown);
+        const auto write = [&] { Write(*type.parts[0], held, depth); };
+        return LooksEmpty(*type.parts[0], held) ? sink_->Case(CaseNode::kEngaged, write) : write();
+      }
+      case FieldKind::kVariant: {
+        const FieldType::Contents held = type.open(field);
+        return sink_->Case(static_cast<std::int64_t>(held.count),
+                           [&] { Write(*type.parts[held.count], held.data, depth); });
+      }
+      case FieldKind::kDictionary: {
+        const FieldType::Entries entries = type.entries(field);
+        return sink_->Pairs(
+            entries.size(), [&](std::size_t i) { Write(*type.parts[0], entries[i].first, depth); },
+            [&](std::size_t i) { Write(*type.parts[1], entries[i].second, depth); });
+      }
+      case FieldKind::kStruct:
+        return sink_->Struct(type.fields(),
+                             [&](const FieldInfo& member) { Write(*member.type, member.In(field), depth); });
+      case FieldKind::kCustom: return Write(*type.parts[0], type.encode(field).get(), depth);
+      default: return sink_->Text(TextAt(type, field));
+    }
+  }
+
+  const NodeTable* table_;
+  Sink* sink_;
+  NodeTable::Cursor cursor_;
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,242 @@
+// Reading the JSON format, with its keys in any order.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <reflir/serial/detail/json_writer.hpp>
+#include <reflir/serial/detail/loader.hpp>
+#include <reflir/serial/json_reader.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace reflir::detail {
+
+class JsonLoader {
+  using Kind = JsonReader::Kind;
+
+ public:
+  JsonLoader(std::string_view text, const LoadOptions& options) : json_(text), loader_(options) {}
+
+  ObjectRef Run() {
+    enum : std::uint8_t { kFormat, kVersion, kNodes, kRoot };
+    static constexpr std::array<std::string_view, 4> kKeys{"format", "version", "nodes", "root"};
+    std::optional<std::size_t> postponed_nodes;
+    std::optional<std::string_view> stranger;
+    Any root;
+    unsigned seen = 0;
+    if (json_.Peek() != Kind::kObject)
+      json_.Skip();  // Says what is wrong with it, if it is not even JSON.
+    else
+      json_.ReadObject([&](std::string_view key) {
+        const std::size_t index = Mark(kKeys, key, seen);
+        if (index == kFormat) {
+          if (json_.Peek() != Kind::kString || json_.ReadString() != "reflir") ThrowForeign();
+        } else if (index == kVersion && json_.Peek() == Kind::kNumber) {
+          version_ = json_.ReadNumber();
+        } else if (index == kNodes && version_ == Any(kJsonVersion) && (seen & 1U << kFormat) != 0) {
+          json_.ReadArray([&] { ReadEntry(); });
+        } else if (index == kRoot && json_.Peek() == Kind::kNumber) {
+          root = json_.ReadNumber();
+        } else {
+          // Nothing is judged until the format and version are known.
+          if (index == kNodes) postponed_nodes = json_.position();
+          if (index == kKeys.size() || (index == kRoot && json_.Peek() != Kind::kNull)) stranger = key;
+          json_.Skip();
+        }
+      });
+    if ((seen & 1U << kFormat) == 0) ThrowForeign();
+    json_.ExpectEnd();
+    if (version_ != Any(kJsonVersion)) {
+      throw ValueError("the file has format version ", Brief(version_), ", but this release of reflir reads version ",
+                       kJsonVersion);
+    }
+    if (stranger) throw ValueError("the file has an unknown or malformed ", Quoted(*stranger));
+    if (seen != 0b1111) throw ValueError("the file lacks its ", Quoted(kKeys[std::countr_one(seen)]));
+    if (postponed_nodes) {
+      json_.Seek(*postponed_nodes);
+      json_.ReadArray([&] { ReadEntry(); });
+    }
+    if (!root.defined()) return nullptr;
+    if (!root.is<std::int64_t>() || root.bits() >= loader_.size()) {
+      throw ValueError("the root is node ", Brief(root), ", but the file has ", loader_.size(), " nodes");
+    }
+    return loader_.Entry(root.cast<std::int64_t>());
+  }
+
+ private:
+  [[noreturn]] static void ThrowForeign() {
+    throw ValueError(R"(this JSON is not a reflir file: it lacks "format": "reflir")");
+  }
+
+  /// The position of `key` in `keys`, or their number. Sets its bit in `seen`.
+  template <std::size_t kCount>
+  std::size_t Mark(const std::array<std::string_view, kCount>& keys, std::string_view key, unsigned& seen) {
+    for (std::size_t i = 0; i < kCount; ++i) {
+      if (keys[i] != key) continue;
+      if ((seen & 1U << i) != 0) json_.FailAt(json_.position(), "the key ", Quoted(key), " occurs twice");
+      seen |= 1U << i;
+      return i;
+    }
+    return kCount;
+  }
+
+  void ReadEntry() {
+    const std::size_t start = json_.position();
+    try {
+      ReadEntryMembers();
+    } catch (Error& error) {
+      if (!field_.empty()) error.AddContext("field ", Quoted(field_));
+      error.AddContext("node ", loader_.size(), " at ", json_.Place(start));
+      throw;
+    }
+  }
+
+  void ReadEntryMembers() {
+    enum : std::uint8_t { kId, kType, kFields, kVersion, kValue, kDType, kShape, kData };
+    static constexpr std::array<std::string_view, 8> kKeys{"id",    "type",  "fields", "version",
+                                                           "value", "dtype", "shape",  "data"};
+    std::string_view type;
+    std::array<Any, kKeys.size()> values;
+    std::optional<std::string_view> base64;
+    unsigned seen = 0;
+    json_.ReadObject([&](std::string_view key) {
+      const std::size_t index = Mark(kKeys, key, seen);
+      if (index == kId) {
+        const std::int64_t id = json_.ReadInteger();
+        if (static_cast<std::size_t>(id) != loader_.size()) throw ValueError("its id is ", id, "; ids count up from 0");
+      } else if (index == kType) {
+        type = json_.ReadString();
+      } else if (index == kFields) {
+        json_.ReadObject([&](std::string_view name) {
+          field_ = name;
+          fields_.push_back({name, ReadValue()});
+          field_ = {};
+        });
+      } else if (index == kData && json_.Peek() == Kind::kString) {
+        base64 = json_.ReadString();
+      } else if (index < kKeys.size()) {
+        values[index] = ReadValue();
+      } else {
+        throw ValueError("unknown key ", Quoted(key), Suggestion(key, {kKeys.begin(), kKeys.end()}));
+      }
+    });
+    const auto expect = [&](unsigned needed, unsigned allowed) {
+      const unsigned missing = (needed | 1U << kId | 1U << kType) & ~seen;
+      const unsigned extra = seen & ~(needed | allowed | 1U << kId | 1U << kType);
+      if (missing != 0) throw ValueError("it lacks its ", Quoted(kKeys[std::countr_zero(missing)]));
+      if (extra != 0) throw ValueError("a ", Printable(type), " has no ", Quoted(kKeys[std::countr_zero(extra)]));
+    };
+    if (type == "NDArray") {
+      expect(1U << kDType | 1U << kShape | 1U << kData, 0);
+      loader_.Add(Tensor(values[kDType].cast<DataType>(), values[kShape].cast<std::vector<std::int64_t>>(), base64,
+                         values[kData]));
+    } else if (type == "Array" || type == "Map" || type == "String") {
+      expect(1U << kValue, 0);
+      if (values[kValue].type_name() != type) ThrowWrongValue(type, values[kValue]);
+      loader_.AddValue(values[kValue]);
+    } else {
+      expect(1U << kFields, 1U << kVersion);
+      loader_.AddNode(TypeOf(type), (seen & 1U << kVersion) != 0 ? values[kVersion].cast<std::uint32_t>() : 0, fields_);
+    }
+  }
+
+  const TypeInfo& TypeOf(std::string_view key) {
+    const TypeInfo*& type = recent_types_[HashBytes(key) % recent_types_.size()];
+    if (type == nullptr || type->key != key) type = &GetTypeInfo(key);
+    return *type;
+  }
+
+  static NDArray Tensor(DataType dtype, const std::vector<std::int64_t>& shape, std::optional<std::string_view> base64,
+                        const Any& data) {
+    if (dtype.is_string() && !base64) return NDArray::FromValues(shape, data.cast<std::vector<String>>());
+    if (!base64) ThrowWrongValue("base64 data", data);
+    return NDArray::FromBytes(shape, dtype, FromBase64(*base64));
+  }
+
+  Any ReadValue() {
+    switch (json_.Peek()) {
+      case Kind::kNull: json_.ReadNull(); return {};
+      case Kind::kBool: return json_.ReadBool();
+      case Kind::kNumber: return json_.ReadNumber();
+      case Kind::kString: return json_.ReadString();
+      case Kind::kArray: {
+        std::vector<Any> items;
+        json_.ReadArray([&] { items.push_back(ReadValue()); });
+        return Make<ArrayNode>(std::move(items));
+      }
+      case Kind::kObject: break;
+    }
+    Any value;
+    int count = 0;
+    json_.ReadObject([&](std::string_view tag) {
+      if (++count > 1) throw ValueError("a tagged value has one key, but this also has ", Quoted(tag));
+      value = tag == "ref" ? Any(loader_.Entry(json_.ReadInteger())) : ReadTagged(tag);
+    });
+    if (count == 0) throw ValueError(R"(expected a tagged value such as {"ref": 0} but found {})");
+    return value;
+  }
+
+  Any ReadTagged(std::string_view tag) {
+    Map<Any, Any> map;
+    if (tag == "map") {
+      json_.ReadArray([&] {
+        const std::array<Any, 2> pair = ReadPair();
+        Loader::Insert(map, pair[0], pair[1]);
+      });
+      return map;
+    }
+    if (tag == "struct") {
+      json_.ReadObject([&](std::string_view name) { Loader::Insert(map, name, ReadValue()); });
+      return map;
+    }
+    if (tag == "case") {
+      const std::array<Any, 2> pair = ReadPair();
+      return loader_.Case(pair[0].cast<std::uint32_t>(), pair[1]);
+    }
+    if (tag == "some") return loader_.Case(CaseNode::kEngaged, ReadValue());
+    return ReadTaggedScalar(tag);
+  }
+
+  [[gnu::noinline]] Any ReadTaggedScalar(std::string_view tag) {
+    if (tag == "bytes") return FromBase64(json_.ReadString());
+    if (tag == "dtype") return DataType::Parse(json_.ReadString());
+    if (tag == "int") {
+      const std::string_view digits = json_.ReadString();
+      const auto parse = [&](auto value) -> Any {
+        const auto [end, failure] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+        if (failure != std::errc{} || end != digits.data() + digits.size())
+          throw ValueError(Quoted(digits), " is not a 64-bit integer");
+        return value;
+      };
+      return digits.starts_with('-') ? parse(std::int64_t{}) : parse(std::uint64_t{});
+    }
+    if (tag != "float")
+      throw ValueError("unknown tag ", Quoted(tag),
+                       "; the tags are ref, map, struct, case, some, int, float, bytes and dtype");
+    if (json_.Peek() != Kind::kString) return json_.ReadNumber().cast<double>();
+    const std::string_view name = json_.ReadString();
+    for (const std::uint64_t bits : {kNanBits, kInfinityBits, kSignBit | kInfinityBits, kSignBit}) {
+      if (FormatFloat(std::bit_cast<double>(bits)) == name) return {Adopt{}, Any::Kind::kFloat, bits};
+    }
+    throw ValueError("expected nan, inf, -inf or -0.0 but found ", Quoted(name));
+  }
+
+  std::array<Any, 2> ReadPair() {
+    std::array<Any, 2> pair;
+    std::size_t count = 0;
+    json_.ReadArray([&] { pair[count++ % 2] = ReadValue(); });
+    if (count != 2) throw ValueError("expected a list of 2 values but found ", count);
+    return pair;
+  }
+
+  JsonReader json_;
+  Loader loader_;
+  Any version_;
+  std::vector<NamedValue> fields_;
+  std::string_view field_;  ///< The one being read, for messages.
+  std::array<const TypeInfo*, 64> recent_types_{};
+};
+
+}  // namespace reflir::detail

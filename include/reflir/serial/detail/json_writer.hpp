@@ -1,0 +1,194 @@
+// How the JSON format spells values.
+#pragma once
+
+#include <charconv>
+#include <cmath>
+#include <cstdint>
+#include <reflir/serial/detail/base64.hpp>
+#include <reflir/serial/detail/encoder.hpp>
+#include <reflir/serial/detail/output.hpp>
+#include <reflir/serial/text_source.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace reflir::detail {
+
+inline constexpr int kJsonVersion = 1;
+
+/// Whatever a tool that reads every number as a double could change is written as a string.
+class JsonWriter {
+ public:
+  std::string Run(const Object* root) {
+    const NodeTable table(root);
+    out_.Put(StrCat(R"({"format": "reflir", "version": )", kJsonVersion, R"(, "nodes": [)"));
+    Encoder(table, *this).Run();
+    out_.Put(StrCat("\n], \"root\": ", root != nullptr ? StrCat(table.size() - 1) : "null", "}\n"));
+    return out_.Take();
+  }
+
+  template <class WriteField>
+  void NodeEntry(std::uint32_t id, const TypeInfo& type, WriteField write) {
+    std::vector<std::string>& texts = texts_[&type];
+    if (texts.empty()) texts = TextsOf(type);
+    Begin(id);
+    const std::string* text = texts.data();
+    for (const FieldInfo& field : FieldsOf(type).stored()) {
+      out_.Put(*text++);
+      write(field);
+    }
+    out_.Put(*text);
+  }
+
+  template <class WriteValue>
+  void ValueEntry(std::uint32_t id, std::string_view key, WriteValue write) {
+    Begin(id);
+    out_.Put(StrCat(R"(, "type": ")", key, R"(", "value": )"));
+    write();
+    out_.Put('}');
+  }
+
+  void TensorEntry(std::uint32_t id, const NDArrayNode& array) {
+    Begin(id);
+    out_.Put(StrCat(R"(, "type": "NDArray", "dtype": ")", array.dtype().name(), R"(", "shape": )"));
+    List(array.ndim(), [&](std::size_t i) { Scalar(array.shape()[i], Typing::kKnown); });
+    out_.Put(R"(, "data": )");
+    if (array.dtype().is_string()) {
+      List(array.size(), [&](std::size_t i) { Text(array.values<String>()[i]); });
+    } else {
+      Enclosed("\"", ToBase64(array.bytes()), "\"");
+    }
+    out_.Put('}');
+  }
+
+  void Scalar(const Any& value, Typing typing) {
+    constexpr std::uint64_t kExact = 1ULL << 53;
+    switch (value.kind()) {
+      case Any::Kind::kInt:
+        if (value.bits() + kExact <= 2 * kExact) return Integer(static_cast<std::int64_t>(value.bits()));
+        [[fallthrough]];
+      case Any::Kind::kUInt: return Enclosed(R"({"int": ")", Brief(value), "\"}");
+      case Any::Kind::kFloat: return Float(value.cast<double>(), typing);
+      case Any::Kind::kDataType:
+        return typing == Typing::kUnknown ? Enclosed(R"({"dtype": ")", Brief(value), "\"}") : Text(Brief(value));
+      default: return out_.Put(Brief(value));
+    }
+  }
+
+  void Text(std::string_view text) {
+    for (std::size_t i = 0, length = 0; i < text.size(); i += length) {
+      length = Utf8Length(text.substr(i));
+      if (length == 0) return Enclosed(R"({"bytes": ")", ToBase64(text), "\"}");
+    }
+    out_.Put('"');
+    for (const char c : text) {
+      if (static_cast<unsigned char>(c) >= 0x20 && c != '"' && c != '\\' && c != 0x7F) {
+        out_.Put(c);
+      } else if (const std::size_t simple = std::string_view("\"\\\n\r\t").find(c); simple != std::string_view::npos) {
+        out_.Put('\\');
+        out_.Put("\"\\nrt"[simple]);
+      } else {
+        std::string escape = "\\u";
+        AppendHex(escape, c, 4);
+        out_.Put(escape);
+      }
+    }
+    out_.Put('"');
+  }
+
+  void Reference(std::uint32_t id) {
+    out_.Put(R"({"ref": )");
+    Integer(id);
+    out_.Put('}');
+  }
+
+  template <class WriteItem>
+  void List(std::size_t count, WriteItem write) {
+    out_.Put('[');
+    for (std::size_t i = 0; i < count; ++i) {
+      if (i != 0) out_.Put(", ");
+      write(i);
+    }
+    out_.Put(']');
+  }
+
+  /// A list, since tools may sort an object's keys.
+  template <class WriteKey, class WriteValue>
+  void Pairs(std::size_t count, WriteKey write_key, WriteValue write_value) {
+    out_.Put(R"({"map": )");
+    List(count, [&](std::size_t i) { List(2, [&](std::size_t half) { half == 0 ? write_key(i) : write_value(i); }); });
+    out_.Put('}');
+  }
+
+  template <class WriteMember>
+  void Struct(const FieldTable& table, WriteMember write) {
+    out_.Put(R"({"struct": {)");
+    for (std::size_t i = 0; i < table.size(); ++i) {
+      if (i != 0) out_.Put(", ");
+      Text(table[i].name);
+      out_.Put(": ");
+      write(table[i]);
+    }
+    out_.Put("}}");
+  }
+
+  template <class WriteValue>
+  void Case(std::int64_t index, WriteValue write) {
+    out_.Put(index == CaseNode::kEngaged ? R"({"some": )" : StrCat(R"({"case": [)", index, ", "));
+    write();
+    out_.Put(index == CaseNode::kEngaged ? "}" : "]}");
+  }
+
+ private:
+  /// What stands before each of a type's fields, and after the last.
+  static std::vector<std::string> TextsOf(const TypeInfo& type) {
+    const auto quoted = [&](std::string_view name) {
+      JsonWriter writer;
+      writer.Text(name);
+      std::string text = writer.out_.Take();
+      if (text[0] != '"') throw ValueError("the name ", Quoted(name), " is not UTF-8, so JSON cannot hold it");
+      return text;
+    };
+    const std::uint32_t version = SavedVersion(type);
+    std::string text = StrCat(R"(, "type": )", quoted(type.key),
+                              version != 0 ? StrCat(R"(, "version": )", version) : "", R"(, "fields": {)");
+    std::vector<std::string> texts;
+    for (const FieldInfo& field : FieldsOf(type).stored()) {
+      texts.push_back(StrCat(texts.empty() ? text : ", ", quoted(field.name), ": "));
+    }
+    texts.push_back(texts.empty() ? text + "}}" : "}}");
+    return texts;
+  }
+
+  void Begin(std::uint32_t id) {
+    if (id != 0) out_.Put(',');
+    out_.Put("\n  {\"id\": ");
+    Integer(id);
+  }
+
+  void Integer(std::int64_t value) {
+    char* first = out_.Reserve(20);
+    out_.AdvanceTo(std::to_chars(first, first + 20, value).ptr);
+  }
+
+  void Float(double value, Typing typing) {
+    std::string text = FormatFloat(value, typing == Typing::kFloat32);
+    if (!IsFinite(value) || BitsOf(value) == kSignBit) return Enclosed(R"({"float": ")", text, "\"}");
+    // The reader goes through a double, and for a few floats' shortest text that rounds the wrong way.
+    if (typing == Typing::kFloat32 && Any(Narrow(ParseDouble(text).value_or(0))) != Any(value))
+      text = FormatFloat(value);
+    const bool reads_as_integer = typing == Typing::kUnknown && !IsSubnormal(value) && std::trunc(value) == value;
+    reads_as_integer ? Enclosed(R"({"float": )", text, "}") : out_.Put(text);
+  }
+
+  void Enclosed(std::string_view open, std::string_view text, std::string_view close) {
+    out_.Put(open);
+    out_.Put(text);
+    out_.Put(close);
+  }
+
+  Output out_;
+  PointerMap<std::vector<std::string>> texts_;
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,6 @@
+// The tensor IR: types, expressions, modules, the operator registry and inference. It holds no operator.
+#pragma once
+
+#include <reflir/ir/expr_functor.hpp>
+#include <reflir/ir/infer_type.hpp>
+#include <reflir/reflir.hpp>

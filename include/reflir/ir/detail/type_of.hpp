@@ -1,0 +1,195 @@
+// The type of each kind of expression, given those of its operands.
+#pragma once
+
+#include <cstddef>
+#include <reflir/algo/match.hpp>
+#include <reflir/algo/rewrite.hpp>
+#include <reflir/ir/op.hpp>
+#include <reflir/reflect/attrs.hpp>
+#include <string>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail {
+
+/// Whether a value of type `actual` may stand where `expected` is declared. What is unknown fits anything.
+/// Named sizes in `expected` are added to `sizes`, and must then agree.
+inline bool Fits(const Type& actual, const Type& expected, Map<ObjectRef, ObjectRef>& sizes) {
+  Map<String, Dim> named;
+  for (const auto& [name, size] : sizes) named.Set(name.as<DimVarNode>()->name, Downcast<Dim>(size));
+  const auto dims_fit = [&](const Dim& found, const Dim& declared) {
+    const DimVarNode* var = declared.as<DimVarNode>();
+    if (var == nullptr) return !ProvablyDifferent(found, declared);
+    if (named.contains(var->name)) return !ProvablyDifferent(found, named[var->name]);
+    named.Set(var->name, found);
+    sizes.Set(declared, found);
+    return true;
+  };
+  std::vector<std::pair<Type, Type>> pending{{actual, expected}};
+  PointerMap<bool, PointerPair> met;
+  const auto add = [&](const Array<Type>& a, const Array<Type>& b) {
+    for (std::size_t i = std::min(a.size(), b.size()); i-- > 0;) pending.emplace_back(a[i], b[i]);
+    return a.size() == b.size();
+  };
+  while (!pending.empty()) {
+    const auto [a, b] = std::move(pending.back());
+    pending.pop_back();
+    if (a->IsInstance<UnknownTypeNode>() || b->IsInstance<UnknownTypeNode>()) continue;
+    if (std::exchange(met[{a.get(), b.get()}], true)) continue;
+    if (a->GetTypeKey() != b->GetTypeKey()) return false;
+    if (const TensorTypeNode* found = a.as<TensorTypeNode>()) {
+      const TensorTypeNode* declared = b.as<TensorTypeNode>();
+      if (found->dtype != declared->dtype && !found->dtype.is_void() && !declared->dtype.is_void()) return false;
+      if (found->ranked && declared->ranked &&
+          !std::equal(found->shape.begin(), found->shape.end(), declared->shape.begin(), declared->shape.end(),
+                      dims_fit)) {
+        return false;
+      }
+    } else if (const TupleTypeNode* tuple = a.as<TupleTypeNode>()) {
+      if (!add(tuple->fields, b.as<TupleTypeNode>()->fields)) return false;
+    } else if (const FuncTypeNode* function = a.as<FuncTypeNode>()) {
+      pending.emplace_back(function->ret_type, b.as<FuncTypeNode>()->ret_type);
+      if (!add(function->arg_types, b.as<FuncTypeNode>()->arg_types)) return false;
+    } else if (!StructuralEqual(a, b)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+inline void CheckFits(const Type& actual, const Type& expected, std::string_view what) {
+  Map<ObjectRef, ObjectRef> sizes;
+  if (!Fits(actual, expected, sizes))
+    throw TypeError(what, " is declared as ", Repr(expected), " but is ", Repr(actual));
+}
+
+template <class H>
+Array<Type> TypesOf(const Array<H>& exprs) {
+  Array<Type> types;
+  types.reserve(exprs.size());
+  for (const H& expr : exprs) types.push_back(expr->checked_type());
+  return types;
+}
+
+inline void CheckCall(const CallNode& call, const OpNode& op) {
+  const std::size_t count = call.args.size();
+  if (count < op.min_inputs || count > op.max_inputs) {
+    const std::string range = op.max_inputs == OpNode::kAnyNumber ? " or more" : StrCat(" to ", op.max_inputs);
+    throw TypeError("expected ", op.min_inputs, op.min_inputs == op.max_inputs ? "" : range, " inputs but found ",
+                    count);
+  }
+  if (!call.attrs.defined()) return;
+  if (op.attrs_type == nullptr || !call.attrs->GetTypeInfo().IsSubtypeOf(*op.attrs_type)) {
+    ThrowWrongNode(op.attrs_type != nullptr ? op.attrs_type->key : "no attributes", call.attrs.get());
+  }
+  CheckBounds(*call.attrs);
+}
+
+/// Keeps as many of an operator's outputs as the call has.
+inline Type WantedOutputs(Type all, std::size_t wanted) {
+  if (all->IsInstance<UnknownTypeNode>()) return all;
+  const TupleTypeNode* tuple = all.as<TupleTypeNode>();
+  const std::size_t count = tuple != nullptr ? tuple->fields.size() : 1;
+  if (wanted > count) throw TypeError("expected at most ", count, " outputs but found ", wanted);
+  if (wanted == 0) return MakeTupleType({});
+  if (wanted == 1) return tuple != nullptr ? tuple->fields[0] : all;
+  return wanted == count
+             ? all
+             : MakeTupleType({tuple->fields.begin(), tuple->fields.begin() + static_cast<std::ptrdiff_t>(wanted)});
+}
+
+inline Type TypeOfOpCall(const CallNode& call, const OpNode& op) {
+  CheckCall(call, op);
+  if (!op.type_rule) return MakeUnknownType(StrCat("the operator ", Quoted(op.name), " has no type rule"));
+  for (const Any& arg : op.accepts_unknown ? std::span<const Any>() : call.args.items()) {
+    const ExprNode* input = arg.as<ExprNode>();
+    if (input != nullptr && input->checked_type_->IsInstance<UnknownTypeNode>()) return input->checked_type_;
+  }
+  try {
+    const ObjectRef attrs = call.attrs.defined() ? call.attrs : op.DefaultAttrs();
+    return WantedOutputs(op.type_rule(TypeContext(call, attrs)), call.num_outputs);
+  } catch (const UnknownTypeError& error) {
+    return MakeUnknownType(error.what());
+  }
+}
+
+inline Type TypeOfCall(const CallNode& call) {
+  if (const OpNode* op = call.op.as<OpNode>()) return TypeOfOpCall(call, *op);
+  if (call.op->checked_type()->IsInstance<UnknownTypeNode>()) return call.op->checked_type();
+  const FuncTypeNode* callee = call.op->type_as<FuncTypeNode>();
+  if (callee->arg_types.size() != call.args.size()) {
+    throw TypeError("expected ", callee->arg_types.size(), " arguments but found ", call.args.size());
+  }
+  Map<ObjectRef, ObjectRef> sizes;
+  for (std::size_t i = 0; i < call.args.size(); ++i) {
+    if (!Fits(call.args[i]->checked_type(), callee->arg_types[i], sizes)) {
+      throw TypeError("argument ", i, " does not fit the parameter's type ", Repr(callee->arg_types[i]));
+    }
+  }
+  return sizes.empty() ? callee->ret_type : Downcast<Type>(Substitute(callee->ret_type, sizes));
+}
+
+inline Type TypeOfItem(const TupleGetItemNode& item) {
+  if (item.tuple->checked_type()->IsInstance<UnknownTypeNode>()) return item.tuple->checked_type();
+  return item.tuple->type_as<TupleTypeNode>()->fields[item.index];
+}
+
+inline Type TypeOfIf(const IfNode& choice) {
+  CheckFits(choice.cond->checked_type(), MakeTensorType({}, DataType::Bool()), "the condition");
+  Type yes = choice.true_branch->checked_type();
+  Type no = choice.false_branch->checked_type();
+  if (no->IsInstance<UnknownTypeNode>()) return no;
+  if (yes->IsInstance<UnknownTypeNode>() || StructuralEqual(yes, no)) return yes;
+  throw TypeError("the branches have the types ", Repr(yes), " and ", Repr(no));
+}
+
+inline Type TypeOfFunction(const FunctionNode& function) {
+  Type result = function.body->checked_type();
+  if (function.ret_annotation.defined()) {
+    CheckFits(result, function.ret_annotation, "the result");
+    if (result->IsInstance<UnknownTypeNode>()) result = function.ret_annotation;
+  }
+  return MakeFuncType(TypesOf(function.params), function.ret_type.SetIfEmpty(result));
+}
+
+inline Type TypeOf(const ExprNode& expr) {
+  if (expr.IsInstance<CallNode>()) return TypeOfCall(static_cast<const CallNode&>(expr));
+  return Match(
+      GetRef(&expr),
+      [](const VarNode& var) {
+        return var.type_annotation ? var.type_annotation
+                                   : MakeUnknownType(StrCat("the input ", Quoted(var.name), " has no type"));
+      },
+      [](const ConstantNode& constant) -> Type { return constant.tensor_type(); },
+      [](const TupleNode& tuple) -> Type { return MakeTupleType(TypesOf(tuple.fields)); },
+      [](const LetNode& let) { return let.body->checked_type(); }, &TypeOfItem, &TypeOfIf, &TypeOfFunction,
+      [](const OpNode& op) {
+        return MakeUnknownType(StrCat("the operator ", Quoted(op.name), " has a type only when it is called"));
+      },
+      [](const GlobalVarNode& /*global*/) -> Type {
+        throw TypeError("its type depends on a module; call InferType on the module");
+      },
+      [](const ExprNode& /*other*/) -> Type {
+        throw TypeError("it has no rule; assign its checked_type_ when you make it");
+      });
+}
+
+/// "'conv1' = Conv(float32[1, 3, 8, 8], ...) at net.pbtxt:12", for the start of a message.
+inline std::string Describe(const ExprNode& expr) {
+  std::string text(expr.GetTypeKey());
+  if (expr.IsInstance<GlobalVarNode>()) text = Quoted(static_cast<const GlobalVarNode&>(expr).name);
+  if (expr.IsInstance<LetNode>() && static_cast<const LetNode&>(expr).var)
+    text += " " + Quoted(static_cast<const LetNode&>(expr).var->name);
+  if (expr.IsInstance<CallNode>()) {
+    const auto& call = static_cast<const CallNode&>(expr);
+    if (const OpNode* op = call.op.as<OpNode>()) text = Printable(op->name);
+    if (const GlobalVarNode* global = call.op.as<GlobalVarNode>()) text = Printable(global->name);
+    const auto type_text = [](const Expr& arg) { return arg.defined() ? Repr(arg->checked_type_) : "absent"; };
+    text = StrCat(call.name.empty() ? "" : Quoted(call.name) + " = ", text, '(', StrJoin(call.args, type_text), ')');
+  }
+  if (!expr.span.defined()) return text;
+  return StrCat(text, " at ", Printable(expr.span->source), expr.span->line > 0 ? StrCat(':', expr.span->line) : "");
+}
+
+}  // namespace reflir::detail

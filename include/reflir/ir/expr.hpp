@@ -1,0 +1,343 @@
+// The expressions of the tensor IR.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <reflir/core/ndarray.hpp>
+#include <reflir/ir/type.hpp>
+#include <utility>
+
+namespace reflir {
+
+class ExprNode : public Object {
+ public:
+  Span span;
+  /// Filled by InferType.
+  Cache<TypeNode> checked_type_;  // NOLINT(readability-identifier-naming): TVM's name.
+
+  /// Throws an Error if the type has not been inferred.
+  [[nodiscard]] Type checked_type() const { return GetRef(&CheckedType()); }
+
+  /// The inferred type as a T. Throws a TypeError if it is something else.
+  template <class T>
+  [[nodiscard]] const auto* type_as() const {
+    static_assert(SubtypeOf<T, TypeNode>,
+                  "reflir: type_as<T> needs a type node, such as TensorTypeNode or TupleTypeNode");
+    if constexpr (SubtypeOf<T, TypeNode>) {
+      if (!CheckedType().template IsInstance<T>()) ThrowWrongType(kTypeKey<T>);
+      return static_cast<const NodeOf<T>*>(checked_type_.get());
+    } else {
+      return static_cast<const T*>(nullptr);
+    }
+  }
+
+  void VisitAttrs(AttrVisitor* v) {
+    v->Visit("span", &span, {.ignored = true});
+    v->Visit("checked_type_", &checked_type_);
+  }
+  REFLIR_DECLARE_NODE(ExprNode, "Expr", Object);
+
+ private:
+  [[nodiscard]] const Node<TypeNode>& CheckedType() const {
+    if (!checked_type_.defined()) throw Error("this ", GetTypeKey(), " has no type yet; call InferType first");
+    return *checked_type_;
+  }
+
+  [[noreturn]] void ThrowWrongType(std::string_view expected) const {
+    if (const UnknownTypeNode* unknown = checked_type_.as<UnknownTypeNode>()) {
+      throw TypeError("expected a ", expected, " but the type is unknown: ", unknown->reason);
+    }
+    throw TypeError("expected a ", expected, " but found the ", checked_type_->GetTypeKey(), ' ', Repr(checked_type_));
+  }
+};
+REFLIR_REGISTER_NODE(ExprNode);
+using Expr = Ref<ExprNode>;
+
+/// A parameter or a let variable. Its identity matters, and its name does not.
+class VarNode : public ExprNode {
+ public:
+  String name;
+  Type type_annotation;
+
+  void VisitAttrs(AttrVisitor* v) {
+    v->Visit("name", &name, {.ignored = true});
+    v->Visit("type_annotation", &type_annotation, {.optional = true});
+  }
+  static constexpr NodeKind kNodeKind = NodeKind::kVariable;
+  REFLIR_DECLARE_NODE(VarNode, "Var", ExprNode);
+};
+REFLIR_REGISTER_NODE(VarNode);
+using Var = Ref<VarNode>;
+
+/// A function of the module, by name.
+class GlobalVarNode : public ExprNode {
+ public:
+  String name;
+
+  void VisitAttrs(AttrVisitor* v) { v->Visit("name", &name, {.required = true}); }
+  static constexpr NodeKind kNodeKind = NodeKind::kSymbol;
+  REFLIR_DECLARE_NODE(GlobalVarNode, "GlobalVar", ExprNode);
+};
+REFLIR_REGISTER_NODE(GlobalVarNode);
+using GlobalVar = Ref<GlobalVarNode>;
+
+class ConstantNode : public ExprNode {
+ public:
+  NDArray data;
+  String name;
+  /// Notes such as a weight's layout. They are compared, since they can change what the data means.
+  Map<String, String> kvs;
+
+  [[nodiscard]] TensorType tensor_type() const {
+    return MakeTensorType({data->shape().begin(), data->shape().end()}, data->dtype());
+  }
+
+  void VisitAttrs(AttrVisitor* v) {
+    v->Visit("data", &data);
+    v->Visit("name", &name, {.ignored = true});
+    v->Visit("kvs", &kvs);
+  }
+  REFLIR_DECLARE_NODE(ConstantNode, "Constant", ExprNode);
+};
+REFLIR_REGISTER_NODE(ConstantNode);
+using Constant = Ref<ConstantNode>;
+
+/// A call with one output is that value. A call with any other number is a tuple of them.
+class CallNode : public ExprNode {
+ public:
+  /// An Op, a Function or a GlobalVar.
+  Expr op;
+  /// An absent optional input is null.
+  Array<Expr> args;
+  /// The operator's attribute struct. Null means its defaults.
+  ObjectRef attrs;
+  std::int32_t num_outputs = 1;
+  /// The first output's name, which is unique in its function, and the blob that the source file writes it to.
+  String name;
+  String storage;
+  /// The same for the other outputs. Either list may be short.
+  Array<String> other_names;
+  Array<String> other_storages;
+
+  /// Empty if the output has none.
+  [[nodiscard]] String output_name(std::size_t index) const { return OfOutput(index, name, other_names); }
+  [[nodiscard]] String output_storage(std::size_t index) const { return OfOutput(index, storage, other_storages); }
+
+  void VisitAttrs(AttrVisitor* v) {
+    v->Visit("op", &op);
+    v->Visit("args", &args);
+    v->Visit("attrs", &attrs, {.optional = true});
+    v->Visit("num_outputs", &num_outputs, {.min = 0});
+    v->Visit("name", &name, {.ignored = true});
+    v->Visit("storage", &storage, {.ignored = true});
+    v->Visit("other_names", &other_names, {.ignored = true});
+    v->Visit("other_storages", &other_storages, {.ignored = true});
+  }
+  REFLIR_DECLARE_NODE(CallNode, "Call", ExprNode);
+
+ private:
+  [[nodiscard]] String OfOutput(std::size_t index, const String& first, const Array<String>& others) const {
+    detail::CheckIndex(index, num_outputs, "a call's list of outputs");
+    if (index == 0) return first;
+    return index <= others.size() ? others[index - 1] : String();
+  }
+};
+REFLIR_REGISTER_NODE(CallNode);
+using Call = Ref<CallNode>;
+
+class TupleNode : public ExprNode {
+ public:
+  Array<Expr> fields;
+
+  void VisitAttrs(AttrVisitor* v) { v->Visit("fields", &fields); }
+  REFLIR_DECLARE_NODE(TupleNode, "Tuple", ExprNode);
+};
+REFLIR_REGISTER_NODE(TupleNode);
+using Tuple = Ref<TupleNode>;
+
+class TupleGetItemNode : public ExprNode {
+ public:
+  Expr tuple;
+  std::int32_t index = 0;
+
+  void VisitAttrs(AttrVisitor* v) {
+    v->Visit("tuple", &tuple);
+    v->Visit("index", &index, {.min = 0});
+  }
+  REFLIR_DECLARE_NODE(TupleGetItemNode, "TupleGetItem", ExprNode);
+};
+REFLIR_REGISTER_NODE(TupleGetItemNode);
+using TupleGetItem = Ref<TupleGetItemNode>;
+
+class LetNode : public ExprNode {
+ public:
+  Var var;
+  Expr value;
+  Expr body;
+
+  void VisitAttrs(AttrVisitor* v) {
+    v->Visit("var", &var, {.definition = true});
+    v->Visit("value", &value);
+    v->Visit("body", &body);
+  }
+  REFLIR_DECLARE_NODE(LetNode, "Let", ExprNode);
+};
+REFLIR_REGISTER_NODE(LetNode);
+using Let = Ref<LetNode>;
+
+class IfNode : public ExprNode {
+ public:
+  Expr cond;
+  Expr true_branch;
+  Expr false_branch;
+
+  void VisitAttrs(AttrVisitor* v) {
+    v->Visit("cond", &cond);
+    v->Visit("true_branch", &true_branch);
+    v->Visit("false_branch", &false_branch);
+  }
+  REFLIR_DECLARE_NODE(IfNode, "If", ExprNode);
+};
+REFLIR_REGISTER_NODE(IfNode);
+using If = Ref<IfNode>;
+
+class FunctionNode : public ExprNode {
+ public:
+  Array<Var> params;
+  Expr body;
+  /// The result type that the author declared, or null.
+  Type ret_annotation;
+  /// Calls that the body does not use. They stay until dead-code removal.
+  Array<Expr> unused;
+  Map<String, Any> attrs;
+  /// The result type that InferType found.
+  Cache<TypeNode> ret_type;
+
+  void VisitAttrs(AttrVisitor* v) {
+    v->Visit("params", &params, {.definition = true});
+    v->Visit("body", &body);
+    v->Visit("ret_annotation", &ret_annotation, {.optional = true});
+    v->Visit("unused", &unused);
+    v->Visit("attrs", &attrs);
+    v->Visit("ret_type", &ret_type);
+  }
+  REFLIR_DECLARE_NODE(FunctionNode, "Function", ExprNode);
+};
+REFLIR_REGISTER_NODE(FunctionNode);
+using Function = Ref<FunctionNode>;
+
+namespace detail {
+
+/// Makes a T and lets `fill` write to it, without the search for caches that CopyOnWrite does.
+template <class T, class Fill>
+Ref<T> MakeExpr(Span& span, Fill fill) {
+  Ref<T> expr = Make<T>();
+  T& node = *const_cast<T*>(expr.get());
+  node.span = std::move(span);
+  fill(node);
+  return expr;
+}
+
+template <class H>
+H Needed(H& handle, const char* what) {
+  if (!handle.defined()) throw ValueError(what, " must not be null");
+  return std::move(handle);
+}
+
+}  // namespace detail
+
+[[nodiscard]] inline Var MakeVar(String name, Type type_annotation = nullptr, Span span = nullptr) {
+  return detail::MakeExpr<VarNode>(span, [&](VarNode& var) {
+    var.name = std::move(name);
+    var.type_annotation = std::move(type_annotation);
+  });
+}
+
+[[nodiscard]] inline GlobalVar MakeGlobalVar(String name, Span span = nullptr) {
+  return detail::MakeExpr<GlobalVarNode>(span, [&](GlobalVarNode& var) { var.name = std::move(name); });
+}
+
+struct ConstantOptions {
+  String name{};
+  Map<String, String> kvs{};
+  Span span{};
+};
+
+[[nodiscard]] inline Constant MakeConstant(NDArray data, ConstantOptions options = {}) {
+  return detail::MakeExpr<ConstantNode>(options.span, [&](ConstantNode& constant) {
+    constant.data = detail::Needed(data, "a constant's data");
+    constant.name = std::move(options.name);
+    constant.kvs = std::move(options.kvs);
+  });
+}
+
+/// See CallNode.
+struct CallOptions {
+  std::int32_t num_outputs = 1;
+  String name{};
+  String storage{};
+  Array<String> other_names{};
+  Array<String> other_storages{};
+  Span span{};
+};
+
+[[nodiscard]] inline Call MakeCall(Expr op, Array<Expr> args, ObjectRef attrs = nullptr, CallOptions options = {}) {
+  if (options.num_outputs < 0) throw ValueError("a call cannot have ", options.num_outputs, " outputs");
+  return detail::MakeExpr<CallNode>(options.span, [&](CallNode& call) {
+    call.op = detail::Needed(op, "a call's operator");
+    call.args = std::move(args);
+    call.attrs = std::move(attrs);
+    call.num_outputs = options.num_outputs;
+    call.name = std::move(options.name);
+    call.storage = std::move(options.storage);
+    call.other_names = std::move(options.other_names);
+    call.other_storages = std::move(options.other_storages);
+  });
+}
+
+[[nodiscard]] inline Tuple MakeTuple(Array<Expr> fields, Span span = nullptr) {
+  return detail::MakeExpr<TupleNode>(span, [&](TupleNode& tuple) { tuple.fields = std::move(fields); });
+}
+
+[[nodiscard]] inline TupleGetItem MakeTupleGetItem(Expr tuple, std::int32_t index, Span span = nullptr) {
+  return detail::MakeExpr<TupleGetItemNode>(span, [&](TupleGetItemNode& item) {
+    item.tuple = detail::Needed(tuple, "a tuple");
+    item.index = index;
+  });
+}
+
+[[nodiscard]] inline Let MakeLet(Var var, Expr value, Expr body, Span span = nullptr) {
+  return detail::MakeExpr<LetNode>(span, [&](LetNode& let) {
+    let.var = detail::Needed(var, "a let's variable");
+    let.value = detail::Needed(value, "a let's value");
+    let.body = detail::Needed(body, "a let's body");
+  });
+}
+
+[[nodiscard]] inline If MakeIf(Expr cond, Expr true_branch, Expr false_branch, Span span = nullptr) {
+  return detail::MakeExpr<IfNode>(span, [&](IfNode& choice) {
+    choice.cond = detail::Needed(cond, "a condition");
+    choice.true_branch = detail::Needed(true_branch, "a branch");
+    choice.false_branch = detail::Needed(false_branch, "a branch");
+  });
+}
+
+/// See FunctionNode.
+struct FunctionOptions {
+  Type ret_annotation{};
+  Array<Expr> unused{};
+  Map<String, Any> attrs{};
+  Span span{};
+};
+
+[[nodiscard]] inline Function MakeFunction(Array<Var> params, Expr body, FunctionOptions options = {}) {
+  return detail::MakeExpr<FunctionNode>(options.span, [&](FunctionNode& function) {
+    function.params = std::move(params);
+    function.body = detail::Needed(body, "a function's body");
+    function.ret_annotation = std::move(options.ret_annotation);
+    function.unused = std::move(options.unused);
+    function.attrs = std::move(options.attrs);
+  });
+}
+
+}  // namespace reflir

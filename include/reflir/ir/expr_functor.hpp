@@ -1,0 +1,167 @@
+// Classes with a virtual function for each kind of expression, as TVM's passes are written.
+#pragma once
+
+#include <reflir/algo/match.hpp>
+#include <reflir/algo/rewrite.hpp>
+#include <reflir/ir/operands.hpp>
+#include <reflir/reflect/attrs.hpp>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+
+template <class Signature>
+class ExprFunctor;
+
+/// Dispatches, passes the other arguments on, and does nothing else. It has no memo, and recurses exactly as your
+/// overloads do, so a deep graph can overflow the stack and a shared one is visited once for each path. Use
+/// ExprVisitor or ExprMutator when nothing needs passing down.
+template <class Result, class... Args>
+class ExprFunctor<Result(const Expr&, Args...)> {
+ public:
+  ExprFunctor() = default;
+  ExprFunctor(const ExprFunctor&) = default;
+  ExprFunctor& operator=(const ExprFunctor&) = default;
+  virtual ~ExprFunctor() = default;
+
+  Result operator()(const Expr& expr, Args... args) { return VisitExpr(expr, std::forward<Args>(args)...); }
+
+  virtual Result VisitExpr(const Expr& expr, Args... args) {
+    const auto to = [&]<class T>(std::type_identity<T> /*kind*/) {
+      return [&](const T& node) -> Result { return this->VisitExpr_(&node, std::forward<Args>(args)...); };
+    };
+    using std::type_identity;
+    return Match(expr, to(type_identity<VarNode>{}), to(type_identity<GlobalVarNode>{}),
+                 to(type_identity<ConstantNode>{}), to(type_identity<OpNode>{}), to(type_identity<CallNode>{}),
+                 to(type_identity<TupleNode>{}), to(type_identity<TupleGetItemNode>{}), to(type_identity<LetNode>{}),
+                 to(type_identity<IfNode>{}), to(type_identity<FunctionNode>{}),
+                 [&](const ExprNode& node) -> Result { return VisitExprDefault_(&node, std::forward<Args>(args)...); });
+  }
+
+  // NOLINTBEGIN(readability-identifier-naming): TVM's names.
+  virtual Result VisitExpr_(const VarNode* op, Args... args) { return VisitExprDefault_(op, args...); }
+  virtual Result VisitExpr_(const GlobalVarNode* op, Args... args) { return VisitExprDefault_(op, args...); }
+  virtual Result VisitExpr_(const ConstantNode* op, Args... args) { return VisitExprDefault_(op, args...); }
+  virtual Result VisitExpr_(const OpNode* op, Args... args) { return VisitExprDefault_(op, args...); }
+  virtual Result VisitExpr_(const CallNode* op, Args... args) { return VisitExprDefault_(op, args...); }
+  virtual Result VisitExpr_(const TupleNode* op, Args... args) { return VisitExprDefault_(op, args...); }
+  virtual Result VisitExpr_(const TupleGetItemNode* op, Args... args) { return VisitExprDefault_(op, args...); }
+  virtual Result VisitExpr_(const LetNode* op, Args... args) { return VisitExprDefault_(op, args...); }
+  virtual Result VisitExpr_(const IfNode* op, Args... args) { return VisitExprDefault_(op, args...); }
+  virtual Result VisitExpr_(const FunctionNode* op, Args... args) { return VisitExprDefault_(op, args...); }
+
+  /// For the overloads that you leave alone, and for expression types of your own.
+  virtual Result VisitExprDefault_(const Object* op, Args... /*args*/) {
+    throw TypeError("this ExprFunctor has no VisitExpr_ for ", op->GetTypeKey());
+  }
+  // NOLINTEND(readability-identifier-naming)
+};
+
+namespace detail {
+
+/// Calls `finish` for `root` and each operand under it that `is_done` does not know, operands first.
+template <class IsDone, class Enter, class Finish>
+void OperandsFirst(const Expr& root, IsDone is_done, Enter enter, Finish finish) {
+  std::vector<std::pair<Expr, bool>> stack{{root, false}};
+  while (!stack.empty()) {
+    const auto [expr, opened] = std::move(stack.back());
+    stack.pop_back();
+    if (is_done(expr)) continue;
+    if (opened) {
+      finish(expr);
+    } else if (enter(expr)) {
+      stack.emplace_back(expr, true);
+      const auto first = static_cast<std::ptrdiff_t>(stack.size());
+      ForEachOperand(*expr, [&](const ExprNode* operand) { stack.emplace_back(GetRef(operand), false); });
+      std::reverse(stack.begin() + first, stack.end());
+    }
+  }
+}
+
+/// Calls `visit(type, field name)` for the types that an expression declares.
+template <class Visit>
+void ForEachAnnotation(const Object* expr, Visit visit) {
+  if (expr->IsInstance<VarNode>()) visit(static_cast<const VarNode*>(expr)->type_annotation, "type_annotation");
+  if (expr->IsInstance<FunctionNode>()) visit(static_cast<const FunctionNode*>(expr)->ret_annotation, "ret_annotation");
+}
+
+}  // namespace detail
+
+/// Calls VisitExpr_ once for each distinct expression, after its operands, at any depth. Inside an overload,
+/// VisitExpr on an operand therefore does nothing. An instance remembers what it has visited.
+class ExprVisitor : public ExprFunctor<void(const Expr&)> {
+ public:
+  void VisitExpr(const Expr& expr) final {
+    const auto is_done = [&](const Expr& node) { return visited_.contains(node); };
+    if (!expr.defined() || is_done(expr)) return;
+    detail::OperandsFirst(
+        expr, is_done, [&](const Expr& node) { return PreVisit(node) || (visited_.insert(node), false); },
+        [&](const Expr& node) {
+          visited_.insert(node);
+          ExprFunctor::VisitExpr(node);
+        });
+  }
+
+  /// Called on the way down. Return false to skip this expression and whatever is reached only through it.
+  virtual bool PreVisit(const Expr& /*expr*/) { return true; }
+
+  /// Called by the default overloads for a variable's annotation and a function's.
+  virtual void VisitType(const Type& /*type*/) {}
+
+  void VisitExprDefault_(const Object* op) override {
+    detail::ForEachAnnotation(op, [&](const Type& type, const char* /*field*/) {
+      if (type.defined()) VisitType(type);
+    });
+  }
+
+ private:
+  std::unordered_set<Expr> visited_;
+};
+
+/// Like ExprVisitor, but each overload returns a replacement. It gets the original node, and VisitExpr on one of
+/// that node's operands looks up the operand's replacement. The default overloads return the node itself when no
+/// operand changed, and otherwise a copy with the same names and span and no `checked_type_`.
+class ExprMutator : public ExprFunctor<Expr(const Expr&)> {
+ public:
+  Expr Mutate(const Expr& expr) { return VisitExpr(expr); }
+
+  Expr VisitExpr(const Expr& expr) final {
+    if (!expr.defined()) return nullptr;
+    const auto is_done = [&](const Expr& node) { return results_.contains(node); };
+    if (!is_done(expr)) {
+      detail::OperandsFirst(
+          expr, is_done, [&](const Expr& node) { return PreVisit(node) || (results_.emplace(node, node), false); },
+          [&](const Expr& node) { results_.emplace(node, ExprFunctor::VisitExpr(node)); });
+    }
+    return results_.at(expr);
+  }
+
+  /// Called on the way down. Return false to leave this expression as it is.
+  virtual bool PreVisit(const Expr& /*expr*/) { return true; }
+
+  /// Called by the default overloads for a variable's annotation and a function's.
+  virtual Type VisitType(const Type& type) { return type; }
+
+  Expr VisitExprDefault_(const Object* op) override {
+    const auto operand = [&](const ObjectRef& node) -> ObjectRef {
+      if (node.get() == op) return nullptr;
+      return node->IsInstance<ExprNode>() ? VisitExpr(Downcast<Expr>(node)) : nullptr;
+    };
+    bool changed = false;
+    ForEachOperand(static_cast<const ExprNode&>(*op),
+                   [&](const ExprNode* node) { changed = changed || VisitExpr(GetRef(node)).get() != node; });
+    auto result = Downcast<Expr>(changed ? Rewrite(GetRef(op), operand, detail::NoCallback{}) : GetRef(op));
+    detail::ForEachAnnotation(op, [&](const Type& type, const char* field) {
+      const Type visited = type.defined() ? VisitType(type) : type;
+      if (!visited.same_as(type)) result = WithAttrs(result, {{field, visited}});
+    });
+    return result;
+  }
+
+ private:
+  std::unordered_map<Expr, Expr> results_;
+};
+
+}  // namespace reflir

@@ -1,0 +1,180 @@
+// Type and shape inference.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <reflir/ir/detail/type_of.hpp>
+#include <reflir/ir/module.hpp>
+#include <reflir/ir/operands.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+namespace detail {
+
+/// A copy of `expr` in which each let variable without an annotation is new, and so has no type yet.
+inline Expr WithFreshLetVars(const Expr& expr) {
+  Map<ObjectRef, ObjectRef> fresh;
+  Walk(expr, [&](const ObjectRef& node) {
+    const LetNode* let = node.as<LetNode>();
+    if (let != nullptr && !let->var->type_annotation.defined()) fresh.Set(let->var, Make(*let->var));
+  });
+  return Downcast<Expr>(Substitute(expr, fresh));
+}
+
+/// Fills the empty caches under `root`, which are also its memo. It stops and returns a let whose variable
+/// already has another type than its value, as happens when a rewrite has changed the value.
+inline const LetNode* FillTypes(const ExprNode* root) {
+  enum class Step : std::uint8_t { kOpen, kBind, kClose };
+  std::vector<std::pair<const ExprNode*, Step>> stack{{root, Step::kOpen}};
+  while (!stack.empty()) {
+    const ExprNode* expr = stack.back().first;
+    const Step step = stack.back().second;
+    stack.pop_back();
+    if (step != Step::kBind && expr->checked_type_.defined()) continue;
+    const auto* let = expr->IsInstance<LetNode>() ? static_cast<const LetNode*>(expr) : nullptr;
+    try {
+      if (step == Step::kClose) {
+        expr->checked_type_.SetIfEmpty(TypeOf(*expr));
+      } else if (let == nullptr) {
+        stack.emplace_back(expr, Step::kClose);
+        const auto first = static_cast<std::ptrdiff_t>(stack.size());
+        ForEachOperand(*expr, [&](const ExprNode* operand) {
+          if (!operand->checked_type_.defined()) stack.emplace_back(operand, Step::kOpen);
+        });
+        std::reverse(stack.begin() + first, stack.end());
+      } else if (step == Step::kOpen) {
+        stack.insert(
+            stack.end(),
+            {{let, Step::kClose}, {&*let->body, Step::kOpen}, {let, Step::kBind}, {&*let->value, Step::kOpen}});
+      } else if (const Type& declared = let->var->type_annotation) {
+        CheckFits(let->value->checked_type(), let->var->checked_type_.SetIfEmpty(declared), "the variable");
+      } else if (const Type type = let->value->checked_type();
+                 !StructuralEqual(let->var->checked_type_.SetIfEmpty(type), type)) {
+        return let;
+      }
+    } catch (Error& error) {
+      error.AddContext(Describe(*expr));
+      throw;
+    }
+  }
+  return nullptr;
+}
+
+/// `expr` with all its types, or a copy with fresh let variables if the old ones have stale types.
+inline Expr Typed(const Expr& expr) {
+  if (expr->checked_type_.defined() || FillTypes(expr.get()) == nullptr) return expr;
+  Expr fresh = WithFreshLetVars(expr);
+  if (const LetNode* let = FillTypes(fresh.get())) {
+    throw TypeError("the variable ", Quoted(let->var->name), " is used outside its let, or bound to two types");
+  }
+  return fresh;
+}
+
+class ModuleInference {
+ public:
+  explicit ModuleInference(const Module& module) : module_(module) {}
+
+  Module Run() {
+    ModuleNode result = *module_;
+    bool changed = false;
+    for (const auto& [name, function] : module_->functions) {
+      for (stack_.assign(1, name); !stack_.empty();) Advance();
+      result.functions.Set(name, states_[name].typed);
+      changed = changed || !states_[name].typed.same_as(function);
+    }
+    return changed ? Make(std::move(result)) : module_;
+  }
+
+ private:
+  struct State {
+    bool opened = false;
+    bool simple = true;  ///< It has no GlobalVar and no Let, so its cached types cannot be stale.
+    Function typed;
+  };
+
+  /// Callees come before their callers.
+  void Advance() {
+    const String name = stack_.back();
+    State& state = states_[name];
+    if (state.typed.defined()) return stack_.pop_back();
+    try {
+      const Function function = module_->Lookup(name);
+      if (std::exchange(state.opened, true)) {
+        state.typed = Downcast<Function>(Typed(state.simple ? Expr(function) : Refreshed(function)));
+        return;
+      }
+      Walk(function, [&](const ObjectRef& node) {
+        const GlobalVarNode* global = node.as<GlobalVarNode>();
+        state.simple = state.simple && global == nullptr && !node->IsInstance<LetNode>();
+        if (global != nullptr && module_->Lookup(global->name) && !states_[global->name].opened)
+          stack_.push_back(global->name);
+      });
+    } catch (Error& error) {
+      if (module_->functions.size() > 1) error.AddContext("in the function ", Quoted(name));
+      throw;
+    }
+  }
+
+  /// A GlobalVar may be shared with other modules, so one without the right type is replaced, not filled.
+  Expr Refreshed(const Function& function) {
+    bool stale_let = false;
+    auto result = Downcast<Expr>(Rewrite(function, [&](const ObjectRef& node) -> ObjectRef {
+      if (const LetNode* let = node.as<LetNode>();
+          let != nullptr && !let->var->type_annotation && let->var->checked_type_) {
+        stale_let = stale_let || !StructuralEqual(let->var->checked_type_, let->value->checked_type_);
+      }
+      const GlobalVarNode* global = node.as<GlobalVarNode>();
+      if (global == nullptr) return node;
+      const Type type = TypeOfGlobal(global->name);
+      if (StructuralEqual(global->checked_type_, type)) return node;
+      GlobalVar fresh = Make(*global);
+      fresh->checked_type_ = type;
+      return fresh;
+    }));
+    return stale_let ? WithFreshLetVars(result) : result;
+  }
+
+  Type TypeOfGlobal(const String& name) {
+    if (const Function& typed = states_[name].typed) return typed->checked_type();
+    const Function function = module_->Lookup(name);
+    if (!function->ret_annotation.defined())
+      throw TypeError("the function ", Quoted(name), " is recursive, so it needs a ret_annotation");
+    for (const Var& param : function->params) Typed(param);
+    return MakeFuncType(TypesOf(function->params), function->ret_annotation);
+  }
+
+  Module module_;
+  std::map<String, State> states_;
+  std::vector<String> stack_;
+};
+
+}  // namespace detail
+
+/// Fills `checked_type_` wherever it is missing under `expr`, and returns the type of `expr`. Errors name the
+/// value, its operator and its input types.
+///
+/// If a rewrite has changed the type of a let's value, the result is right, but the nodes inside that let still
+/// belong to the old one. Infer the module to get a graph in which every node is right.
+inline Type InferType(const Expr& expr) { return expr->checked_type_.SetIfEmpty(detail::Typed(expr)->checked_type()); }
+
+/// The module with every expression typed. It is the same node unless a GlobalVar or a let variable had to be
+/// replaced by one of the right type.
+[[nodiscard]] inline Module InferType(const Module& module) { return detail::ModuleInference(module).Run(); }
+
+/// Infers what is missing. Throws if the type is no tensor, is unknown, or has a dimension that is not a constant.
+[[nodiscard]] inline std::vector<std::int64_t> GetShape(const Expr& expr) {
+  InferType(expr);
+  const TensorTypeNode* type = expr->type_as<TensorTypeNode>();
+  if (!type->ranked) throw ValueError(detail::Describe(*expr), " has an unknown rank");
+  return ConvertToConstants(type->shape);
+}
+
+/// Infers what is missing. Throws if the type is no tensor or is unknown.
+[[nodiscard]] inline DataType GetDataType(const Expr& expr) {
+  InferType(expr);
+  return expr->type_as<TensorTypeNode>()->dtype;
+}
+
+}  // namespace reflir

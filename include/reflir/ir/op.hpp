@@ -1,0 +1,130 @@
+// Operators and their process-wide registry.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <reflir/core/process_wide.hpp>
+#include <reflir/ir/type_rule.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+
+/// There is one for each name. Only the name is saved; the rest comes from the registration.
+class OpNode : public ExprNode {
+ public:
+  static constexpr std::size_t kAnyNumber = SIZE_MAX;
+
+  String name;
+  std::string description;
+  std::size_t min_inputs = 0;
+  std::size_t max_inputs = kAnyNumber;
+  /// The type of a call's attributes, or null if it takes none.
+  const TypeInfo* attrs_type = nullptr;
+  /// Without one, calls have an unknown type.
+  TypeRule type_rule;
+  /// The results depend only on the inputs and attributes, and a call has no other effect.
+  bool pure = true;
+  /// The rule runs even when an input's type is unknown. Otherwise the call's is unknown too.
+  bool accepts_unknown = false;
+  /// Whatever passes want to know about the operator.
+  Map<String, Any> attrs;
+
+  /// A new attribute node with every field at its default, or null if the operator takes none.
+  [[nodiscard]] ObjectRef DefaultAttrs() const {
+    return attrs_type != nullptr ? ObjectRef(detail::Adopt{}, detail::Lifetime::NewDefault(*attrs_type)) : nullptr;
+  }
+
+  void VisitAttrs(AttrVisitor* v) { v->Visit("name", &name, {.required = true}); }
+  static constexpr NodeKind kNodeKind = NodeKind::kSingleton;
+  REFLIR_DECLARE_NODE(OpNode, "Op", ExprNode);
+};
+using Op = Ref<OpNode>;
+
+namespace detail {
+
+struct OpTable : NamedTable<Op> {
+  static constexpr std::string_view kStateName = "reflir.operators";
+  OpTable()
+      : NamedTable("operator", "include <reflir/ops.hpp> in one source file, or add it with REFLIR_REGISTER_OP") {}
+};
+
+}  // namespace detail
+
+/// Throws a KeyError that suggests the nearest name.
+[[nodiscard]] inline Op GetOp(std::string_view name) { return ProcessWide<detail::OpTable>().Get(name); }
+/// Null when absent.
+[[nodiscard]] inline Op FindOp(std::string_view name) {
+  return ProcessWide<detail::OpTable>().Find(name).value_or(nullptr);
+}
+/// In alphabetical order.
+[[nodiscard]] inline std::vector<std::string> ListOps() { return ProcessWide<detail::OpTable>().Names(); }
+
+/// What REFLIR_REGISTER_OP yields. Chain these calls on to it; OpNode says what they mean.
+class OpRegistration {
+ public:
+  explicit OpRegistration(std::string_view name, Site site = {}) : site_(site), op_(Make<OpNode>()) {
+    Draft().name = name;
+  }
+
+  OpRegistration& describe(std::string_view description) { return Set(&OpNode::description, description); }
+  OpRegistration& set_num_inputs(std::size_t count) { return set_num_inputs(count, count); }
+  OpRegistration& set_num_inputs(std::size_t min, std::size_t max) {
+    return Set(&OpNode::min_inputs, min).Set(&OpNode::max_inputs, max);
+  }
+  /// Also registers the type.
+  template <class Attrs>
+  OpRegistration& set_attrs_type() {
+    return Set(&OpNode::attrs_type, &TypeInfoOf<Attrs>());
+  }
+  OpRegistration& set_type_rule(TypeRule rule) { return Set(&OpNode::type_rule, std::move(rule)); }
+  OpRegistration& set_impure() { return Set(&OpNode::pure, false); }
+  OpRegistration& set_accepts_unknown() { return Set(&OpNode::accepts_unknown, true); }
+  OpRegistration& set_attr(String key, Any value) {
+    Draft().attrs.Set(std::move(key), std::move(value));
+    return *this;
+  }
+
+  /// Registers the operator now, where the macro does so at start-up. Throws a ValueError if the name is taken.
+  Op Register() {
+    if (op_->attrs_type != nullptr) detail::RecordOf(*op_->attrs_type);
+    ProcessWide<detail::OpTable>().Add(op_->name, op_);
+    return op_;
+  }
+
+  detail::Registration Finish() {
+    return [site = site_, op = op_](detail::UndoLog& undo) {
+      if (op->attrs_type != nullptr) ProcessWide<detail::TypeTable>().Intern(*op->attrs_type, &undo);
+      ProcessWide<detail::OpTable>().AddStatic(op->name.str(), site, undo, [&] { return op; });
+    };
+  }
+
+ private:
+  OpNode& Draft() {
+    if (!op_.unique()) throw ValueError("the operator ", Quoted(op_->name), " is already registered");
+    return *const_cast<OpNode*>(op_.get());
+  }
+
+  template <class Member, class Value>
+  OpRegistration& Set(Member OpNode::*member, Value&& value) {
+    Draft().*member = std::forward<Value>(value);
+    return *this;
+  }
+
+  Site site_;
+  Op op_;
+};
+
+REFLIR_REGISTER_NODE(OpNode).set_creator([](const Op& draft) { return GetOp(draft->name); });
+
+REFLIR_STATIC_FUNCTOR(ReprPrinter, vtable).set_dispatch<OpNode>([](const OpNode& op, ReprPrinter* p) {
+  p->stream << "Op(" << Printable(op.name) << ')';
+});
+
+}  // namespace reflir
+
+/// At namespace scope, in a header or a source file:
+/// `REFLIR_REGISTER_OP("Gelu").set_num_inputs(1).set_type_rule([](const TypeContext& c) { return c.type(0); });`
+#define REFLIR_REGISTER_OP(name) REFLIR_REGISTRATION = ::reflir::OpRegistration(name, REFLIR_SITE)

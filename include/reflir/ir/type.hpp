@@ -1,0 +1,105 @@
+// The types of expressions.
+#pragma once
+
+#include <cstdint>
+#include <reflir/ir/dim.hpp>
+#include <string>
+#include <utility>
+
+namespace reflir {
+
+struct TypeNode {
+  REFLIR_DECLARE_NODE(TypeNode, "Type", Object);
+};
+REFLIR_REGISTER_NODE(TypeNode);
+using Type = Ref<TypeNode>;
+
+struct TensorTypeNode {
+  Array<Dim> shape{};
+  DataType dtype{};
+  /// False when not even the rank is known. `shape` is then empty.
+  bool ranked = true;
+  REFLIR_DECLARE_NODE(TensorTypeNode, "TensorType", TypeNode);
+};
+REFLIR_REGISTER_NODE(TensorTypeNode);
+using TensorType = Ref<TensorTypeNode>;
+
+struct TupleTypeNode {
+  Array<Type> fields{};
+  REFLIR_DECLARE_NODE(TupleTypeNode, "TupleType", TypeNode);
+};
+REFLIR_REGISTER_NODE(TupleTypeNode);
+using TupleType = Ref<TupleTypeNode>;
+
+struct FuncTypeNode {
+  Array<Type> arg_types{};
+  Type ret_type{};
+  REFLIR_DECLARE_NODE(FuncTypeNode, "FuncType", TypeNode);
+};
+REFLIR_REGISTER_NODE(FuncTypeNode);
+using FuncType = Ref<FuncTypeNode>;
+
+/// The type of an input that has none, of an opaque call, and of whatever depends on them. It is no error until
+/// someone asks for a shape.
+struct UnknownTypeNode {
+  /// Such as "the input 'x' has no type".
+  String reason{};
+  static constexpr FieldNote kFieldNotes[] = {{"reason", {.ignored = true}}};
+  REFLIR_DECLARE_NODE(UnknownTypeNode, "UnknownType", TypeNode);
+};
+REFLIR_REGISTER_NODE(UnknownTypeNode);
+
+/// Throws a ValueError for a null or negative dimension.
+[[nodiscard]] inline TensorType MakeTensorType(Array<Dim> shape, DataType dtype) {
+  for (const Any& dim : shape.items()) {
+    const IntImmNode* size = dim.as<IntImmNode>();
+    if (!dim.defined() || (size != nullptr && size->value < 0)) {
+      throw ValueError("the shape ", Repr(shape), " has a ", dim.defined() ? "negative" : "null", " dimension");
+    }
+  }
+  return Make<TensorTypeNode>(std::move(shape), dtype);
+}
+
+[[nodiscard]] inline TensorType MakeUnrankedType(DataType dtype) {
+  return Make(TensorTypeNode{.dtype = dtype, .ranked = false});
+}
+
+[[nodiscard]] inline TupleType MakeTupleType(Array<Type> fields) { return Make<TupleTypeNode>(std::move(fields)); }
+
+[[nodiscard]] inline FuncType MakeFuncType(Array<Type> arg_types, Type ret_type) {
+  return Make<FuncTypeNode>(std::move(arg_types), std::move(ret_type));
+}
+
+[[nodiscard]] inline Type MakeUnknownType(String reason) { return Make<UnknownTypeNode>(std::move(reason)); }
+
+namespace detail {
+
+inline void PrintSeparated(ReprPrinter* p, std::span<const Any> items) {
+  for (const Any& item : items) p->stream << (&item == items.data() ? "" : ", ") << item;
+}
+
+}  // namespace detail
+
+REFLIR_STATIC_FUNCTOR(ReprPrinter, vtable)
+    .set_dispatch<TensorTypeNode>([](const TensorTypeNode& type, ReprPrinter* p) {
+      p->stream << type.dtype << (type.ranked ? "[" : "[...");
+      // Numbers are written at once, so that a shared type is repeated and not labelled.
+      for (const Any& dim : type.shape.items()) {
+        p->stream << (&dim == type.shape.items().data() ? "" : ", ");
+        dim.as<IntImmNode>() != nullptr ? p->stream << dim.as<IntImmNode>()->value : p->stream << dim;
+      }
+      p->stream << ']';
+    })
+    .set_dispatch<TupleTypeNode>([](const TupleTypeNode& type, ReprPrinter* p) {
+      p->stream << '(';
+      detail::PrintSeparated(p, type.fields.items());
+      p->stream << (type.fields.size() == 1 ? ",)" : ")");
+    })
+    .set_dispatch<FuncTypeNode>([](const FuncTypeNode& type, ReprPrinter* p) {
+      p->stream << "fn(";
+      detail::PrintSeparated(p, type.arg_types.items());
+      p->stream << ") -> " << type.ret_type;
+    })
+    .set_dispatch<UnknownTypeNode>([](const UnknownTypeNode& /*type*/, ReprPrinter* p) { p->stream << "unknown"; });
+
+}  // namespace reflir

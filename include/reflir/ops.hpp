@@ -1,0 +1,9 @@
+// Registers every built-in operator. It is slow to compile, and one source file of a program is enough.
+#pragma once
+
+#include <reflir/ops/convolution.hpp>
+#include <reflir/ops/elementwise.hpp>
+#include <reflir/ops/matrix.hpp>
+#include <reflir/ops/normalization.hpp>
+#include <reflir/ops/opaque.hpp>
+#include <reflir/ops/pooling.hpp>

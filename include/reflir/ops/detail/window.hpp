@@ -1,0 +1,65 @@
+// The geometry of a window that slides over a tensor's spatial axes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <reflir/ops/detail/rules.hpp>
+#include <string_view>
+#include <vector>
+
+namespace reflir::detail {
+
+/// ONNX's attributes of the same names. An empty list stands for the default on each axis.
+struct Window {
+  std::string_view auto_pad;
+  std::vector<std::int64_t> kernel_shape;
+  std::vector<std::int64_t> strides;
+  std::vector<std::int64_t> dilations;
+  std::vector<std::int64_t> pads;
+  bool ceil_mode = false;
+
+  /// Fills in the defaults, and checks the lengths.
+  void Complete(std::size_t axes) {
+    const auto complete = [&](std::vector<std::int64_t>& values, std::size_t count, std::int64_t fill,
+                              const char* name) {
+      if (values.empty()) values.assign(count, fill);
+      if (values.size() != count) throw TypeError(name, " has ", values.size(), " values but needs ", count);
+    };
+    if (kernel_shape.size() != axes)
+      throw TypeError("the kernel has ", kernel_shape.size(), " axes but the input has ", axes, " spatial ones");
+    complete(strides, axes, 1, "strides");
+    complete(dilations, axes, 1, "dilations");
+    complete(pads, 2 * axes, 0, "pads");
+    if (auto_pad != "NOTSET" && auto_pad != "VALID" && !same()) {
+      throw ValueError("auto_pad is ", Quoted(auto_pad), ", not NOTSET, VALID, SAME_UPPER or SAME_LOWER");
+    }
+    if (auto_pad != "NOTSET") pads.assign(2 * axes, 0);
+  }
+
+  [[nodiscard]] bool same() const { return auto_pad == "SAME_UPPER" || auto_pad == "SAME_LOWER"; }
+
+  /// The number of positions along one spatial axis.
+  [[nodiscard]] Dim Positions(const Dim& size, std::size_t axis) const {
+    const Dim stride = strides[axis];
+    if (same()) return FloorDiv(size + (stride - 1), stride);
+    const Dim extent = (Dim(kernel_shape[axis]) - 1) * dilations[axis] + 1;
+    const Dim slack = Dim(pads[axis]) + pads[axis + kernel_shape.size()] - extent;
+    // Rounding up adds a position only if it starts before the padding at the end.
+    const std::int64_t rounding = ceil_mode ? std::min(strides[axis] - 1, -*as_const_int(slack) + pads[axis] - 1) : 0;
+    Dim positions = FloorDiv(size + (slack + rounding + stride), stride);
+    if (as_const_int(positions) != nullptr && *as_const_int(positions) < 1) {
+      throw TypeError("the window spans ", Repr(extent), ", which is more than the padded size of spatial axis ", axis);
+    }
+    return positions;
+  }
+
+  /// `input` is [batch, channels, spatial...].
+  [[nodiscard]] Array<Dim> OutputShape(const Array<Dim>& input, const Dim& channels) {
+    Complete(input.size() - 2);
+    Array<Dim> shape{input[0], channels};
+    for (std::size_t axis = 0; axis + 2 < input.size(); ++axis) shape.push_back(Positions(input[axis + 2], axis));
+    return shape;
+  }
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,37 @@
+reflir_need_doctest()
+find_package(Threads REQUIRED)
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+
+add_library(test_main OBJECT support/main.cpp)
+target_link_libraries(test_main PUBLIC reflir_strict reflir::doctest Threads::Threads)
+target_include_directories(test_main PUBLIC .)
+target_compile_definitions(test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+
+# The operators are compiled once, here. Test files find them by name.
+add_library(test_ops OBJECT support/ops.cpp)
+target_link_libraries(test_ops PUBLIC reflir_strict)
+
+set(test_environment REFLIR_SOURCE_DIR=${PROJECT_SOURCE_DIR} REFLIR_SHARED_DIR=${REFLIR_SHARED_DIR})
+
+# Builds <folder>/*_test.cpp into one program. The suite "shared" runs as a test of its own, which is reported
+# as skipped when the shared folder is absent.
+function(reflir_add_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  add_executable(${folder}_test ${sources})
+  target_link_libraries(${folder}_test PRIVATE test_main ${ARGN})
+  add_test(NAME ${folder} COMMAND ${folder}_test --test-suite-exclude=shared)
+  set_tests_properties(${folder} PROPERTIES ENVIRONMENT "${test_environment}")
+  foreach(source IN LISTS sources)
+    file(STRINGS ${source} uses_shared REGEX "SHARED_TEST_CASE")
+    if(uses_shared)
+      add_test(NAME ${folder}_shared COMMAND ${folder}_test --test-suite=shared)
+      set_tests_properties(${folder}_shared PROPERTIES ENVIRONMENT "${test_environment}" SKIP_RETURN_CODE 77)
+      break()
+    endif()
+  endforeach()
+endfunction()
+
+reflir_add_tests(ops test_ops)
+reflir_add_tests(formats test_ops)
+
+include(project/checks.cmake)

@@ -10,6 +10,12 @@ target_compile_features(reflir INTERFACE cxx_std_20)
 reflir_need_pfr()
 target_link_libraries(reflir INTERFACE reflir::pfr ${CMAKE_DL_LIBS})
 
+# For <reflir/caffe2.hpp> and <reflir/onnx.hpp>.
+add_library(reflir_formats INTERFACE)
+add_library(reflir::formats ALIAS reflir_formats)
+reflir_need_protozero()
+target_link_libraries(reflir_formats INTERFACE reflir reflir::protozero)
+
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests and examples" ON)
   option(REFLIR_BUILD_BENCHMARKS "Build the benchmarks" OFF)

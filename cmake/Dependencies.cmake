@@ -24,6 +24,10 @@ function(reflir_need_pfr)
   reflir_need_headers(pfr boost/pfr/core.hpp https://github.com/boostorg/pfr.git boost-1.84.0 include)
 endfunction()
 
+function(reflir_need_protozero)
+  reflir_need_headers(protozero protozero/pbf_reader.hpp https://github.com/mapbox/protozero.git v1.7.1 include)
+endfunction()
+
 function(reflir_need_doctest)
   reflir_need_headers(doctest doctest/doctest.h https://github.com/doctest/doctest.git v2.4.11 .)
 endfunction()

@@ -32,6 +32,6 @@ function(reflir_add_tests folder)
 endfunction()
 
 reflir_add_tests(ops test_ops)
-reflir_add_tests(formats test_ops)
+reflir_add_tests(formats reflir::formats test_ops)
 
 include(project/checks.cmake)

@@ -1,0 +1,194 @@
+// The process-wide table of model file formats, through which a model loads and saves without naming its format.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <reflir/core/process_wide.hpp>
+#include <reflir/formats/input_types.hpp>
+#include <reflir/ir/module.hpp>
+#include <reflir/serial/binary.hpp>
+#include <reflir/serial/json.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+
+struct ModelOptions {
+  /// Caffe2's init net, which holds the weights. Other formats refuse one.
+  std::filesystem::path init{};
+  /// Types for the model's inputs, in place of those that the file gives.
+  InputTypes inputs{};
+};
+
+/// A model's content, and the file that it came from unless `path` is empty. Tensors may point into the content
+/// only if it has an owner.
+struct ModelSource {
+  FileBytes content;
+  std::filesystem::path path{};
+};
+
+/// How well content matches a format. A damaged file should still be kPossible, so that its loader can say
+/// what is wrong.
+enum class Likeness : std::uint8_t { kNone, kPossible, kCertain };
+
+struct Format {
+  /// Must be quick and must not throw. Null for a format that is only written.
+  std::function<Likeness(std::string_view content)> detect{};
+  /// The caller puts the file's name before an error.
+  std::function<Module(const ModelSource&, const ModelOptions&)> load{};
+  /// Whether `load` reads ModelOptions::init.
+  bool takes_init = false;
+  /// In lower case, such as ".onnx". Empty, with a null `save`, for a format that is only read.
+  std::string extension{};
+  std::function<void(const Module&, const std::filesystem::path&)> save{};
+};
+
+namespace detail {
+
+struct FormatTable : NamedTable<Format> {
+  static constexpr std::string_view kStateName = "reflir.formats";
+  FormatTable()
+      : NamedTable("format", "include its header in one source file, or add it with REFLIR_REGISTER_FORMAT") {}
+};
+
+struct FormatRegistration {
+  Site site;
+  std::string name;
+  Format format;
+
+  Registration Finish() { return std::move(*this); }
+  void operator()(UndoLog& undo) const {
+    ProcessWide<FormatTable>().AddStatic(name, site, undo, [&] { return format; });
+  }
+};
+
+}  // namespace detail
+
+/// In alphabetical order.
+[[nodiscard]] inline std::vector<std::string> ListFormats() { return ProcessWide<detail::FormatTable>().Names(); }
+/// Throws a KeyError that suggests the nearest name.
+[[nodiscard]] inline Format GetFormat(std::string_view name) { return ProcessWide<detail::FormatTable>().Get(name); }
+
+/// The name of the format that `content` is most like. Throws a ValueError that says what it is instead.
+[[nodiscard]] inline std::string DetectFormat(std::string_view content) {
+  if (content.find_first_not_of(" \t\r\n\xEF\xBB\xBF") == std::string_view::npos) throw ValueError("the file is empty");
+  TextSource::RefuseLfsPointer(content);
+  std::pair<Likeness, std::string> best{Likeness::kNone, ""};
+  std::vector<std::string> readable;
+  for (const std::string& name : ListFormats()) {
+    const Format format = GetFormat(name);
+    if (!format.detect) continue;
+    readable.push_back(name);
+    if (const Likeness likeness = format.detect(content); likeness > best.first) best = {likeness, name};
+  }
+  if (best.first != Likeness::kNone) return best.second;
+  constexpr std::pair<std::string_view, std::string_view> kForeign[] = {
+      {"PK\x03\x04", "a zip archive"}, {"\x1F\x8B", "compressed with gzip"}, {"\x89HDF", "an HDF5 file"},
+      {"\x93NUMPY", "a NumPy array"},  {"<!DOCTYPE", "a web page"},          {"<html", "a web page"},
+      {"digraph", "a drawing"}};
+  for (const auto& [start, what] : kForeign) {
+    if (content.starts_with(start)) throw ValueError("this is ", what, ", not a model in a known format");
+  }
+  throw ValueError("this is not a model in a known format (", StrJoin(readable), "); it starts with ",
+                   Quoted(content.substr(0, 16)));
+}
+
+/// `module` with these types on main's parameters. Throws a KeyError for a name that is no parameter's.
+[[nodiscard]] inline Module WithInputTypes(const Module& module, const InputTypes& types) {
+  if (types.empty()) return module;
+  const Function main = module->Lookup("main");
+  Map<ObjectRef, ObjectRef> retyped;
+  Map<String, Var> params;
+  std::vector<std::string_view> names;
+  for (const Var& param : main->params) {
+    params.Set(param->name, param);
+    names.push_back(param->name);
+  }
+  for (const auto& [name, type] : types) {
+    if (!params.contains(name)) throw KeyError("the model has no input ", Quoted(name), Suggestion(name, names));
+    retyped.Set(params[name], MakeVar(name, type, params[name]->span));
+  }
+  return WithFunction(module, "main", Downcast<Function>(Substitute(main, retyped)));
+}
+
+/// Reads a model in any registered format, which is detected from the content. Types are not inferred.
+[[nodiscard]] inline Module LoadModel(const ModelSource& source, const ModelOptions& options = {}) {
+  const auto load = [&] {
+    const std::string name = DetectFormat(source.content.bytes);
+    const Format format = GetFormat(name);
+    if (!options.init.empty() && !format.takes_init) throw ValueError("a model in ", name, " format has no init net");
+    return format.load(source, options);
+  };
+  return source.path.empty() ? load() : detail::InFile(source.path, load);
+}
+
+/// Maps the file, so that weights need not be copied; see MapFile.
+[[nodiscard]] inline Module LoadModel(const std::filesystem::path& path, const ModelOptions& options = {}) {
+  return LoadModel(ModelSource{MapFile(path), path}, options);
+}
+
+/// Writes the format that the file's extension names, and replaces the file atomically.
+inline void SaveModel(const Module& module, const std::filesystem::path& path) {
+  std::string extension = path.extension().string();
+  for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  std::vector<std::string> known;
+  for (const std::string& name : ListFormats()) {
+    const Format format = GetFormat(name);
+    if (!format.save) continue;
+    if (format.extension == extension) return format.save(module, path);
+    known.push_back(format.extension);
+  }
+  throw ValueError("cannot tell a format from the name ", Quoted(path.string()), "; end it with one of ",
+                   StrJoin(known));
+}
+
+}  // namespace reflir
+
+/// At namespace scope, in a header or a source file: `REFLIR_REGISTER_FORMAT("tiny", {.detect = ..., .load = ...});`
+#define REFLIR_REGISTER_FORMAT(name, ...) \
+  REFLIR_REGISTRATION = ::reflir::detail::FormatRegistration { REFLIR_SITE, name, __VA_ARGS__ }
+
+namespace reflir::detail {
+
+/// Our files may hold any node. A bare expression becomes a module.
+inline Module AsModel(const ObjectRef& root, const ModelOptions& options) {
+  if (root.as<ModuleNode>() == nullptr && root.as<ExprNode>() == nullptr) {
+    ThrowWrongNode("a Module or an Expr", root.get());
+  }
+  const bool whole = root.as<ModuleNode>() != nullptr;
+  return WithInputTypes(whole ? Downcast<Module>(root) : ModuleFromExpr(Downcast<Expr>(root)), options.inputs);
+}
+
+inline Likeness LikeJson(std::string_view content) {
+  // The bytes of byte-order marks and of UTF-16's high halves are skipped too.
+  constexpr std::string_view kBlank(" \t\r\n\xEF\xBB\xBF\xFE\xFF\0", 10);
+  const std::size_t first = content.find_first_not_of(kBlank);
+  if (first == std::string_view::npos || content[first] != '{') return Likeness::kNone;
+  const std::size_t second = content.find_first_not_of(kBlank, first + 1);
+  return second == std::string_view::npos || content[second] == '"' ? Likeness::kPossible : Likeness::kNone;
+}
+
+REFLIR_REGISTER_FORMAT("json", {.detect = &LikeJson,
+                                .load =
+                                    [](const ModelSource& source, const ModelOptions& options) {
+                                      return AsModel(LoadJSON(source.content.bytes), options);
+                                    },
+                                .extension = ".json",
+                                .save = &SaveJSONFile});
+
+REFLIR_REGISTER_FORMAT("binary", {.detect =
+                                      [](std::string_view content) {
+                                        return content.starts_with("\x89RFL") ? Likeness::kCertain : Likeness::kNone;
+                                      },
+                                  .load =
+                                      [](const ModelSource& source, const ModelOptions& options) {
+                                        return AsModel(LoadBinary(source.content), options);
+                                      },
+                                  .extension = ".rfl",
+                                  .save = &SaveBinaryFile});
+
+}  // namespace reflir::detail

@@ -43,8 +43,10 @@ struct MatchResult : std::conditional_t<(std::same_as<First, Rest> && ...), std:
 template <class... Cases>
 class Matcher {
   using Result = typename MatchResult<CaseResult<Cases>...>::type;
-  using Tuple = std::tuple<Cases&...>;
-  using Jump = Result (*)(const Object*, const Tuple&);
+  /// Cases that capture nothing take no room, so there is nothing to set up for a jump.
+  using Tuple = std::tuple<
+      std::conditional_t<std::is_empty_v<Cases> && std::is_trivially_copy_constructible_v<Cases>, Cases, Cases&>...>;
+  using Jump = Result (*)(const Object*, Tuple&);
   static constexpr std::size_t kCount = sizeof...(Cases);
   static constexpr std::array<std::uint32_t, kCount> kDepths{DepthOf<typename CaseOf<Cases>::Type>()...};
   static constexpr std::array<std::string_view, kCount> kKeys{kTypeKey<typename CaseOf<Cases>::Type>...};
@@ -75,7 +77,7 @@ class Matcher {
   }
 
   static Result Run(const Object* node, Cases&... cases) {
-    const Tuple tuple(cases...);
+    Tuple tuple(cases...);
     if constexpr (kCount <= 4) {
       return Test<0>(node, tuple);
     } else {
@@ -87,12 +89,12 @@ class Matcher {
 
  private:
   template <std::size_t kIndex>
-  static Result Call(const Object* node, const Tuple& cases) {
+  static Result Call(const Object* node, Tuple& cases) {
     return std::get<kIndex>(cases)(Case<kIndex>::From(node));
   }
 
   template <std::size_t kStep>
-  static Result Test(const Object* node, const Tuple& cases) {
+  static Result Test(const Object* node, Tuple& cases) {
     if constexpr (kStep == kCount) {
       ThrowNoCase(node);
     } else {

@@ -38,15 +38,23 @@ class DispatchTable {
   }
   ~DispatchTable() = default;
 
+  struct Target {
+    void (*invoke)();
+    void* callable;
+  };
+
   /// Its `invoke` is null if neither the node's type nor an ancestor has a handler.
-  [[nodiscard]] const Handler* Find(const Object& node) const {
+  [[nodiscard]] Target Find(const Object& node) const {
     const std::uint32_t index = Lifetime::CachedIndex(node);
-    // A larger array is published before its size, so this order never pairs a size with a smaller array.
+    // Arrays never shrink and are published before their size, so this order cannot index past the end.
     if (index < size_.load(std::memory_order_acquire)) [[likely]] {
-      const Handler* handler = slots_.load(std::memory_order_acquire)[index].load(std::memory_order_acquire);
-      if (handler != nullptr) [[likely]] {
-        return handler;
+      const Slot* slots = slots_.load(std::memory_order_acquire);
+      void* invoke = slots[index].load(std::memory_order_acquire);
+      void* callable = slots[DataSlot(index)].load(std::memory_order_relaxed);
+      if (invoke != nullptr) [[likely]] {
+        return {reinterpret_cast<void (*)()>(invoke), callable};
       }
+      if (callable == this) return {};
     }
     return Resolve(node);
   }
@@ -65,29 +73,36 @@ class DispatchTable {
   }
 
  private:
-  using Slot = std::atomic<const Handler*>;
+  /// A type's code is at its index and its data at the mirrored negative one, so that finding the code takes no
+  /// arithmetic. Each is written once, so a reader never pairs one handler's code with another's data. A type
+  /// without a handler has no code, and `this` as its data.
+  using Slot = std::atomic<void*>;
+  static std::ptrdiff_t DataSlot(std::uint32_t index) { return ~static_cast<std::ptrdiff_t>(index); }
 
-  void Forget() {
-    if (arrays_.empty()) return;
-    for (Slot& slot : arrays_.back()) slot.store(nullptr, std::memory_order_relaxed);
-  }
+  /// The next Resolve starts a new array.
+  void Forget() { size_.store(0, std::memory_order_relaxed); }
 
-  [[gnu::noinline]] const Handler* Resolve(const Object& node) const {
+  [[gnu::noinline]] Target Resolve(const Object& node) const {
     Registry::Get().Sync();
     const std::uint32_t index = node.type_index();
     const std::lock_guard held(mutex_);
-    const Handler* best = &missing_;
+    const Handler* best = nullptr;
     for (const auto& handler : handlers_) {
       if (handler->withdrawn || !node.GetTypeInfo().IsSubtypeOf(*handler->type)) continue;
-      if (best == &missing_ || handler->type->depth >= best->type->depth) best = handler.get();
+      if (best == nullptr || handler->type->depth >= best->type->depth) best = handler.get();
     }
     if (index >= size_.load(std::memory_order_relaxed)) {
-      std::vector<Slot>& array = arrays_.emplace_back(std::bit_ceil(std::max(index + 1, 64U)));
-      slots_.store(array.data(), std::memory_order_release);
-      size_.store(static_cast<std::uint32_t>(array.size()), std::memory_order_release);
+      const std::size_t size =
+          std::max<std::size_t>(std::bit_ceil(index + 1), arrays_.empty() ? 32 : arrays_.back().size() / 2);
+      slots_.store(arrays_.emplace_back(2 * size).data() + size, std::memory_order_release);
+      size_.store(static_cast<std::uint32_t>(size), std::memory_order_release);
     }
-    arrays_.back()[index].store(best, std::memory_order_release);
-    return best;
+    const Target target = best != nullptr ? Target{best->invoke, best->callable.get()} : Target{};
+    Slot* slots = slots_.load(std::memory_order_relaxed);
+    slots[DataSlot(index)].store(best != nullptr ? target.callable : const_cast<DispatchTable*>(this),
+                                 std::memory_order_relaxed);
+    slots[index].store(reinterpret_cast<void*>(target.invoke), std::memory_order_release);
+    return target;
   }
 
   mutable std::atomic<std::uint32_t> size_{0};
@@ -95,7 +110,6 @@ class DispatchTable {
   mutable std::mutex mutex_;
   mutable std::vector<std::vector<Slot>> arrays_;
   std::vector<std::unique_ptr<Handler>> handlers_;
-  Handler missing_;
 };
 
 template <class Functor>
@@ -111,7 +125,7 @@ class NodeFunctor;
 template <class Result, class... Args>
 class NodeFunctor<Result(const ObjectRef&, Args...)> {
   using Handler = detail::DispatchTable::Handler;
-  using Invoke = Result (*)(const ObjectRef&, const Handler*, Args...);
+  using Invoke = Result (*)(const Object*, const ObjectRef&, void*, Args...);
 
  public:
   /// `handler` takes the node as a `const T&`, a `const Ref<T>&` or a `const ObjectRef&`, and then the arguments.
@@ -122,14 +136,15 @@ class NodeFunctor<Result(const ObjectRef&, Args...)> {
   }
 
   [[nodiscard]] bool can_dispatch(const ObjectRef& node) const {
-    return node.defined() && table_.Find(*node)->invoke != nullptr;
+    return node.defined() && table_.Find(*node).invoke != nullptr;
   }
 
   /// Throws a TypeError if there is no handler.
   Result operator()(const ObjectRef& node, Args... args) const {
-    const Handler* handler = table_.Find(*node);
-    if (handler->invoke == nullptr) ThrowNoHandler(*node);
-    return reinterpret_cast<Invoke>(handler->invoke)(node, handler, std::forward<Args>(args)...);
+    const Object& object = *node;
+    const detail::DispatchTable::Target target = table_.Find(object);
+    if (target.invoke == nullptr) ThrowNoHandler(object);
+    return reinterpret_cast<Invoke>(target.invoke)(&object, node, target.callable, std::forward<Args>(args)...);
   }
 
  private:
@@ -141,16 +156,17 @@ class NodeFunctor<Result(const ObjectRef&, Args...)> {
 
   template <class T, class Function>
   static Handler MakeHandler(Function function) {
-    const Invoke invoke = [](const ObjectRef& node, const Handler* handler, Args... args) -> Result {
-      Function& call = *static_cast<Function*>(handler->callable.get());
+    const Invoke invoke = [](const Object* object, [[maybe_unused]] const ObjectRef& node, void* callable,
+                             Args... args) -> Result {
+      Function& call = *static_cast<Function*>(callable);
       if constexpr (std::is_invocable_v<Function&, const NodeOf<T>&, Args...>) {
-        return call(static_cast<const NodeOf<T>&>(*node.get()), std::forward<Args>(args)...);
+        return call(static_cast<const NodeOf<T>&>(*object), std::forward<Args>(args)...);
       } else if constexpr (std::is_invocable_v<Function&, const ObjectRef&, Args...>) {
         return call(node, std::forward<Args>(args)...);
       } else {
         static_assert(std::is_invocable_v<Function&, const Ref<T>&, Args...>,
                       "reflir: a handler for T takes const T& or const Ref<T>&, then the functor's other arguments");
-        return call(detail::Share<Ref<T>>(node.get()), std::forward<Args>(args)...);
+        return call(detail::Share<Ref<T>>(object), std::forward<Args>(args)...);
       }
     };
     return {reinterpret_cast<void (*)()>(invoke), &TypeInfoOf<T>(), std::make_shared<Function>(std::move(function))};

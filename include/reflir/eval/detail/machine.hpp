@@ -1,0 +1,209 @@
+// Running plans on demand, with an explicit stack. A value is dropped when its last user has run or been ruled out.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <list>
+#include <reflir/eval/detail/plan.hpp>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail {
+
+/// A value is an NDArray, an Array of values, or an integer that stands for a closure.
+class Machine {
+ public:
+  /// The value of each root. An argument that the plan does not use may be null.
+  std::vector<Any> Run(const Plan& plan, std::vector<Any> args) {
+    Frame& frame = *NewFrame(plan, nullptr, std::move(args));
+    std::vector<Any> results;
+    for (const std::size_t result : plan.results) {
+      for (tasks_.push_back({&frame, result}); !tasks_.empty();) Advance();
+      results.push_back(frame.cells[result].value);
+    }
+    return results;
+  }
+
+ private:
+  /// Endless recursion ends here, and not when memory runs out.
+  static constexpr std::size_t kDeepestCall = 1'000'000;
+
+  enum class State : std::uint8_t { kWaiting, kRunning, kDone };
+  struct Cell {
+    Any value;
+    std::size_t uses;
+    State state;
+  };
+  struct Frame {
+    const Plan* plan;
+    Frame* outer;
+    std::vector<Cell> cells{};
+  };
+  using FrameHandle = std::list<Frame>::iterator;
+  struct Closure {
+    const Plan* plan;
+    Frame* outer;
+  };
+
+  enum class Stage : std::uint8_t {
+    kOpen,
+    kCompute,  ///< The operands are ready.
+    kFetch,    ///< The value is that of another step, which is ready.
+  };
+  struct Task {
+    Frame* frame;
+    std::size_t step;
+    Stage stage = Stage::kOpen;
+    Frame* source = nullptr;
+    std::size_t source_step = 0;
+  };
+
+  FrameHandle NewFrame(const Plan& plan, Frame* outer, std::vector<Any> args) {
+    Frame& frame = frames_.emplace_back(Frame{&plan, outer});
+    frame.cells.reserve(plan.steps.size());
+    for (const Step& step : plan.steps) frame.cells.push_back({nullptr, step.uses + 1, State::kWaiting});
+    for (std::size_t i = 0; i < args.size(); ++i)
+      frame.cells[i] = {std::move(args[i]), frame.cells[i].uses, State::kDone};
+    // Dropping the extra use clears away whatever nothing needs.
+    for (std::size_t i = 0; i < plan.steps.size(); ++i) Release(frame, i);
+    return std::prev(frames_.end());
+  }
+
+  /// Counts off one use. A step that is no longer needed and has not run gives up its own operands.
+  void Release(Frame& frame, std::size_t first) {
+    for (released_.assign(1, first); !released_.empty();) {
+      const std::size_t index = released_.back();
+      released_.pop_back();
+      if (index == Step::kAbsent) continue;
+      Cell& cell = frame.cells[index];
+      const Step& step = frame.plan->steps[index];
+      if (--cell.uses != 0 || step.captured) continue;
+      cell.value = nullptr;
+      if (cell.state == State::kWaiting) released_.insert(released_.end(), step.operands.begin(), step.operands.end());
+    }
+  }
+
+  void Advance() {
+    const Task task = tasks_.back();
+    tasks_.pop_back();
+    const Step& step = task.frame->plan->steps[task.step];
+    switch (task.stage) {
+      case Stage::kOpen: return Open(task, step);
+      case Stage::kCompute: return Compute(task, step);
+      case Stage::kFetch: return Fetch(task, step);
+    }
+  }
+
+  void Open(const Task& task, const Step& step) {
+    State& state = task.frame->cells[task.step].state;
+    if (state == State::kDone) return;
+    if (state == State::kRunning) throw ValueError("the value of a let depends on its own variable");
+    state = State::kRunning;
+    tasks_.push_back({task.frame, task.step, Stage::kCompute});
+    for (std::size_t i = step.kind == Step::Kind::kIf ? 1 : step.operands.size(); i-- > 0;) {
+      if (step.operands[i] != Step::kAbsent) tasks_.push_back({task.frame, step.operands[i]});
+    }
+  }
+
+  void Compute(const Task& task, const Step& step) {
+    Frame& frame = *task.frame;
+    if (step.kind == Step::Kind::kIf) {
+      const bool condition = Condition(step, frame.cells[step.operands[0]].value);
+      Release(frame, step.operands[0]);
+      Release(frame, step.operands[condition ? 2 : 1]);
+      return Await(task, frame, step.operands[condition ? 1 : 2]);
+    }
+    if (step.kind == Step::Kind::kCapture) {
+      Frame* owner = frame.outer;
+      while (owner->plan != step.plan) owner = owner->outer;
+      return Await(task, *owner, step.outer_step);
+    }
+    std::vector<Any> operands;
+    operands.reserve(step.operands.size());
+    for (const std::size_t index : step.operands) {
+      operands.push_back(index != Step::kAbsent ? frame.cells[index].value : nullptr);
+      Release(frame, index);
+    }
+    if (step.kind == Step::Kind::kApply) return Apply(task, step, std::move(operands));
+    Finish(task, ValueOf(frame, step, operands));
+  }
+
+  Any ValueOf(Frame& frame, const Step& step, const std::vector<Any>& operands) {
+    switch (step.kind) {
+      case Step::Kind::kConstant: return static_cast<const ConstantNode*>(step.expr)->data;
+      case Step::Kind::kOperator: return RunOperator(step, operands);
+      case Step::Kind::kTuple: return Array<Any>(operands);
+      case Step::Kind::kItem:
+        if (!operands[0].is<Array<Any>>()) throw TypeError(Describe(*step.expr), ": its operand is not a tuple");
+        return operands[0].cast<Array<Any>>()[static_cast<const TupleGetItemNode*>(step.expr)->index];
+      case Step::Kind::kFunction:
+        closures_.push_back({step.plan, step.plan->depth == 0 ? nullptr : &frame});
+        return closures_.size() - 1;
+      default: return operands[0];
+    }
+  }
+
+  static Any RunOperator(const Step& step, const std::vector<Any>& operands) {
+    const auto& call = static_cast<const CallNode&>(*step.expr);
+    std::vector<NDArray> inputs;
+    for (const Any& operand : operands) {
+      if (!operand.is<NDArray>()) throw TypeError(Describe(call), ": input ", inputs.size(), " is not a tensor");
+      inputs.push_back(operand.cast<NDArray>());
+    }
+    const std::vector<NDArray> results = RunKernel(*step.kernel, call, inputs);
+    return call.num_outputs == 1 ? Any(results[0]) : Any(Array<NDArray>(results));
+  }
+
+  static bool Condition(const Step& step, const Any& value) {
+    const NDArrayNode* tensor = value.as<NDArrayNode>();
+    if (tensor == nullptr || !tensor->dtype().is_bool() || tensor->size() != 1) {
+      throw TypeError(Describe(*step.expr), ": the condition must be a tensor of one bool");
+    }
+    return tensor->values<bool>()[0];
+  }
+
+  void Apply(const Task& task, const Step& step, std::vector<Any> operands) {
+    if (operands[0].kind() != Any::Kind::kInt) throw TypeError(Describe(*step.expr), ": it calls no function");
+    const Closure closure = closures_[operands[0].bits()];
+    operands.erase(operands.begin());
+    if (operands.size() != closure.plan->function->params.size()) {
+      throw TypeError(Describe(*step.expr), ": expected ", closure.plan->function->params.size(),
+                      " arguments but found ", operands.size());
+    }
+    if (calls_.size() == kDeepestCall) throw ValueError("functions call each other more than ", kDeepestCall, " deep");
+    calls_.push_back(NewFrame(*closure.plan, closure.outer, std::move(operands)));
+    Await(task, *calls_.back(), closure.plan->results[0]);
+  }
+
+  void Await(const Task& task, Frame& source, std::size_t source_step) {
+    tasks_.push_back({task.frame, task.step, Stage::kFetch, &source, source_step});
+    tasks_.push_back({&source, source_step});
+  }
+
+  void Fetch(const Task& task, const Step& step) {
+    Any value = task.source->cells[task.source_step].value;
+    if (step.kind == Step::Kind::kIf) Release(*task.source, task.source_step);
+    if (step.kind == Step::Kind::kApply) {
+      // Any other result may hold a closure that still needs the frame.
+      if (value.is<NDArray>() || value.is<Array<NDArray>>()) frames_.erase(calls_.back());
+      calls_.pop_back();
+    }
+    Finish(task, std::move(value));
+  }
+
+  static void Finish(const Task& task, Any value) {
+    Cell& cell = task.frame->cells[task.step];
+    cell.value = std::move(value);
+    cell.state = State::kDone;
+  }
+
+  std::list<Frame> frames_;
+  std::vector<FrameHandle> calls_;
+  std::vector<Closure> closures_;
+  std::vector<Task> tasks_;
+  std::vector<std::size_t> released_;
+};
+
+}  // namespace reflir::detail

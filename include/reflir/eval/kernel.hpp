@@ -1,0 +1,120 @@
+// The process-wide table of kernels, which compute an operator's results.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <reflir/core/process_wide.hpp>
+#include <reflir/ir/op.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+
+/// A call on actual tensors, which the operator's type rule has accepted.
+class KernelContext {
+ public:
+  KernelContext(const CallNode& call, const std::vector<NDArray>& inputs)
+      : call_(&call),
+        inputs_(&inputs),
+        attrs_(call.attrs.defined() ? call.attrs : Downcast<Op>(call.op)->DefaultAttrs()) {}
+
+  /// An absent optional input is null.
+  [[nodiscard]] const std::vector<NDArray>& inputs() const { return *inputs_; }
+  [[nodiscard]] std::size_t num_outputs() const { return call_->num_outputs; }
+  [[nodiscard]] bool has_input(std::size_t index) const { return index < inputs().size() && inputs()[index].defined(); }
+  [[nodiscard]] const NDArray& input(std::size_t index) const {
+    if (!has_input(index)) throw TypeError("input ", index, " is absent");
+    return inputs()[index];
+  }
+
+  /// The call's attributes, or the operator's defaults.
+  [[nodiscard]] const ObjectRef& attrs() const { return attrs_; }
+  template <class Attrs>
+  [[nodiscard]] const Attrs& attrs() const {
+    return TypeContext(*call_, attrs_).attrs<Attrs>();
+  }
+
+  /// What the type rule gives for these inputs. Both throw if it does not say.
+  [[nodiscard]] DataType output_dtype(std::size_t index = 0) const { return OutputType(index).dtype; }
+  [[nodiscard]] std::vector<std::int64_t> output_shape(std::size_t index = 0) const {
+    if (!OutputType(index).ranked) throw TypeError("the type rule gives no shape for output ", index);
+    return ConvertToConstants(OutputType(index).shape);
+  }
+  /// An uninitialised tensor of that type.
+  [[nodiscard]] NDArray NewOutput(std::size_t index = 0) const {
+    return NDArray::Empty(output_shape(index), output_dtype(index));
+  }
+
+ private:
+  [[nodiscard]] const TensorTypeNode& OutputType(std::size_t index) const {
+    detail::CheckIndex(index, num_outputs(), "a call's list of outputs");
+    const TupleTypeNode* tuple = call_->checked_type_.as<TupleTypeNode>();
+    const TensorTypeNode* type =
+        tuple != nullptr ? tuple->fields[index].as<TensorTypeNode>() : call_->checked_type_.as<TensorTypeNode>();
+    if (type == nullptr) throw TypeError("the type rule gives no tensor type for output ", index);
+    return *type;
+  }
+
+  const CallNode* call_;
+  const std::vector<NDArray>* inputs_;
+  ObjectRef attrs_;
+};
+
+struct Kernel {
+  /// Returns at least as many tensors as the call has outputs. They are checked against the type rule.
+  std::function<std::vector<NDArray>(const KernelContext&)> run{};
+  /// The dtypes that the first input may have. An empty list allows any.
+  std::vector<DataType> dtypes{};
+
+  [[nodiscard]] bool Accepts(DataType dtype) const {
+    return dtypes.empty() || std::find(dtypes.begin(), dtypes.end(), dtype) != dtypes.end();
+  }
+};
+
+namespace detail {
+
+struct KernelTable : NamedTable<Kernel> {
+  static constexpr std::string_view kStateName = "reflir.kernels";
+  KernelTable()
+      : NamedTable("kernel", "include <reflir/eval.hpp> in one source file, or add it with REFLIR_REGISTER_KERNEL") {}
+};
+
+struct KernelRegistration {
+  Site site;
+  std::string name;
+  Kernel kernel;
+
+  Registration Finish() { return std::move(*this); }
+  void operator()(UndoLog& undo) const {
+    ProcessWide<KernelTable>().AddStatic(name, site, undo, [&] { return kernel; });
+  }
+};
+
+}  // namespace detail
+
+/// A kernel has its operator's name. That of an opaque call is "<domain>.<op_type>", such as "caffe2.RoIAlign"; ONNX's
+/// default domain is "ai.onnx".
+[[nodiscard]] inline std::optional<Kernel> FindKernel(std::string_view name) {
+  return ProcessWide<detail::KernelTable>().Find(name);
+}
+
+/// In alphabetical order.
+[[nodiscard]] inline std::vector<std::string> ListKernels() { return ProcessWide<detail::KernelTable>().Names(); }
+
+/// Adds a kernel now. Throws a ValueError if the name is taken.
+inline void RegisterKernel(std::string_view name, Kernel kernel, RegisterOptions options = {}) {
+  if (!kernel.run) throw ValueError("the kernel ", Quoted(name), " has no function");
+  ProcessWide<detail::KernelTable>().Add(name, std::move(kernel), options);
+}
+
+}  // namespace reflir
+
+/// At namespace scope, in a header or a source file:
+/// `REFLIR_REGISTER_KERNEL("Twice", {.run = &Twice, .dtypes = {DataType::Float(32)}});`
+#define REFLIR_REGISTER_KERNEL(name, ...) \
+  REFLIR_REGISTRATION = ::reflir::detail::KernelRegistration { REFLIR_SITE, name, __VA_ARGS__ }

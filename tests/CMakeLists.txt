@@ -31,6 +31,11 @@ function(reflir_add_tests folder)
   endforeach()
 endfunction()
 
+reflir_add_tests(core)
+reflir_add_tests(reflect)
+reflir_add_tests(algo)
+reflir_add_tests(serial)
+reflir_add_tests(ir test_ops)
 reflir_add_tests(ops test_ops)
 reflir_add_tests(formats reflir::formats test_ops)
 

@@ -14,14 +14,14 @@ Module LoadText(std::string_view content, const ModelOptions& options = {}) {
   return LoadModel(ModelSource{{content, nullptr}}, options);
 }
 
-REFLIR_REGISTER_FORMAT("word",
-                       {.detect =
-                            [](std::string_view content) {
-                              return content.starts_with("rectify!") ? Likeness::kCertain : Likeness::kNone;
-                            },
-                        .load = [](const ModelSource&, const ModelOptions&) { return Rectifier(); },
-                        .extension = ".word",
-                        .save = [](const Module&, const std::filesystem::path& path) { WriteFile(path, "rectify!"); }});
+REFLIR_REGISTER_FORMAT("word", {.detect =
+                                    [](std::string_view content) {
+                                      return content.starts_with("rectify!") ? Likeness::kCertain : Likeness::kNone;
+                                    },
+                                .load = [](const ModelSource&, const ModelOptions&) { return Rectifier(); },
+                                .extension = ".word",
+                                .save = [](const Module&, const std::filesystem::path& path,
+                                           const SaveOptions&) { WriteFile(path, "rectify!"); }});
 
 TEST_CASE("a model is saved by its extension and loaded by its content") {
   const test::Scratch scratch;
@@ -33,6 +33,7 @@ TEST_CASE("a model is saved by its extension and loaded by its content") {
   }
   CHECK(StructuralEqual(LoadText("\xEF\xBB\xBF\r\n" + SaveJSON(Rectifier()->Lookup("main")->body)), Rectifier()));
   CHECK_ERROR(ValueError, SaveModel(Rectifier(), scratch.path() / "m.txt"), "m.txt", ".json", ".rfl");
+  CHECK_ERROR(ValueError, SaveModel(Rectifier(), scratch.path() / "m.rfl", {.opset = 17}), "opset");
 }
 
 TEST_CASE("input types replace those in one of our files") {

@@ -24,6 +24,11 @@ struct ModelOptions {
   InputTypes inputs{};
 };
 
+struct SaveOptions {
+  /// The version of ONNX's operator set to write. 0 is the writer's default.
+  std::int64_t opset = 0;
+};
+
 /// A model's content, and the file that it came from unless `path` is empty. Tensors may point into the content
 /// only if it has an owner.
 struct ModelSource {
@@ -44,7 +49,7 @@ struct Format {
   bool takes_init = false;
   /// In lower case, such as ".onnx". Empty, with a null `save`, for a format that is only read.
   std::string extension{};
-  std::function<void(const Module&, const std::filesystem::path&)> save{};
+  std::function<void(const Module&, const std::filesystem::path&, const SaveOptions&)> save{};
 };
 
 namespace detail {
@@ -132,14 +137,14 @@ struct FormatRegistration {
 }
 
 /// Writes the format that the file's extension names, and replaces the file atomically.
-inline void SaveModel(const Module& module, const std::filesystem::path& path) {
+inline void SaveModel(const Module& module, const std::filesystem::path& path, const SaveOptions& options = {}) {
   std::string extension = path.extension().string();
   for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   std::vector<std::string> known;
   for (const std::string& name : ListFormats()) {
     const Format format = GetFormat(name);
     if (!format.save) continue;
-    if (format.extension == extension) return format.save(module, path);
+    if (format.extension == extension) return format.save(module, path, options);
     known.push_back(format.extension);
   }
   throw ValueError("cannot tell a format from the name ", Quoted(path.string()), "; end it with one of ",
@@ -172,23 +177,30 @@ inline Likeness LikeJson(std::string_view content) {
   return second == std::string_view::npos || content[second] == '"' ? Likeness::kPossible : Likeness::kNone;
 }
 
-REFLIR_REGISTER_FORMAT("json", {.detect = &LikeJson,
-                                .load =
-                                    [](const ModelSource& source, const ModelOptions& options) {
-                                      return AsModel(LoadJSON(source.content.bytes), options);
-                                    },
-                                .extension = ".json",
-                                .save = &SaveJSONFile});
+inline Likeness LikeBinary(std::string_view content) {
+  return content.starts_with("\x89RFL") ? Likeness::kCertain : Likeness::kNone;
+}
 
-REFLIR_REGISTER_FORMAT("binary", {.detect =
-                                      [](std::string_view content) {
-                                        return content.starts_with("\x89RFL") ? Likeness::kCertain : Likeness::kNone;
-                                      },
-                                  .load =
-                                      [](const ModelSource& source, const ModelOptions& options) {
-                                        return AsModel(LoadBinary(source.content), options);
-                                      },
+inline Module LoadJsonModel(const ModelSource& source, const ModelOptions& options) {
+  return AsModel(LoadJSON(source.content.bytes), options);
+}
+
+inline Module LoadBinaryModel(const ModelSource& source, const ModelOptions& options) {
+  return AsModel(LoadBinary(source.content), options);
+}
+
+/// The saver of a format that has no options.
+template <auto Save>
+void SavePlainly(const Module& module, const std::filesystem::path& path, const SaveOptions& options) {
+  if (options.opset != 0) throw ValueError("an opset applies to ONNX files, not to ", Quoted(path.string()));
+  Save(module, path);
+}
+
+REFLIR_REGISTER_FORMAT(
+    "json", {.detect = &LikeJson, .load = &LoadJsonModel, .extension = ".json", .save = &SavePlainly<&SaveJSONFile>});
+REFLIR_REGISTER_FORMAT("binary", {.detect = &LikeBinary,
+                                  .load = &LoadBinaryModel,
                                   .extension = ".rfl",
-                                  .save = &SaveBinaryFile});
+                                  .save = &SavePlainly<&SaveBinaryFile>});
 
 }  // namespace reflir::detail

@@ -16,6 +16,12 @@ add_library(reflir::formats ALIAS reflir_formats)
 reflir_need_protozero()
 target_link_libraries(reflir_formats INTERFACE reflir reflir::protozero)
 
+# For <reflir/eval.hpp>.
+add_library(reflir_eval INTERFACE)
+add_library(reflir::eval ALIAS reflir_eval)
+reflir_need_eigen()
+target_link_libraries(reflir_eval INTERFACE reflir reflir::eigen)
+
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests and examples" ON)
   option(REFLIR_BUILD_BENCHMARKS "Build the benchmarks" OFF)

@@ -28,6 +28,10 @@ function(reflir_need_protozero)
   reflir_need_headers(protozero protozero/pbf_reader.hpp https://github.com/mapbox/protozero.git v1.7.1 include)
 endfunction()
 
+function(reflir_need_eigen)
+  reflir_need_headers(eigen Eigen/Core https://gitlab.com/libeigen/eigen.git 3.4.0 .)
+endfunction()
+
 function(reflir_need_doctest)
   reflir_need_headers(doctest doctest/doctest.h https://github.com/doctest/doctest.git v2.4.11 .)
 endfunction()

@@ -11,6 +11,11 @@ target_compile_definitions(test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 add_library(test_ops OBJECT support/ops.cpp)
 target_link_libraries(test_ops PUBLIC reflir_strict)
 
+# So are the kernels and the target "cpu", optimised enough to run ResNet-50.
+add_library(test_kernels OBJECT support/kernels.cpp)
+target_link_libraries(test_kernels PRIVATE reflir_strict reflir::eval)
+target_compile_options(test_kernels PRIVATE -O1)
+
 set(test_environment REFLIR_SOURCE_DIR=${PROJECT_SOURCE_DIR} REFLIR_SHARED_DIR=${REFLIR_SHARED_DIR})
 
 # Builds <folder>/*_test.cpp into one program. The suite "shared" runs as a test of its own, which is reported

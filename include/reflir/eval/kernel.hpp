@@ -39,6 +39,12 @@ class KernelContext {
     return TypeContext(*call_, attrs_).attrs<Attrs>();
   }
 
+  /// False if the type rule leaves it open, as it must where it depends on the data.
+  [[nodiscard]] bool has_output_shape(std::size_t index = 0) const {
+    const TensorTypeNode* type = FindOutputType(index);
+    return type != nullptr && type->ranked &&
+           std::all_of(type->shape.begin(), type->shape.end(), [](const Dim& dim) { return as_const_int(dim); });
+  }
   /// What the type rule gives for these inputs. Both throw if it does not say.
   [[nodiscard]] DataType output_dtype(std::size_t index = 0) const { return OutputType(index).dtype; }
   [[nodiscard]] std::vector<std::int64_t> output_shape(std::size_t index = 0) const {
@@ -51,11 +57,14 @@ class KernelContext {
   }
 
  private:
-  [[nodiscard]] const TensorTypeNode& OutputType(std::size_t index) const {
+  [[nodiscard]] const TensorTypeNode* FindOutputType(std::size_t index) const {
     detail::CheckIndex(index, num_outputs(), "a call's list of outputs");
     const TupleTypeNode* tuple = call_->checked_type_.as<TupleTypeNode>();
-    const TensorTypeNode* type =
-        tuple != nullptr ? tuple->fields[index].as<TensorTypeNode>() : call_->checked_type_.as<TensorTypeNode>();
+    return tuple != nullptr ? tuple->fields[index].as<TensorTypeNode>() : call_->checked_type_.as<TensorTypeNode>();
+  }
+
+  [[nodiscard]] const TensorTypeNode& OutputType(std::size_t index) const {
+    const TensorTypeNode* type = FindOutputType(index);
     if (type == nullptr) throw TypeError("the type rule gives no tensor type for output ", index);
     return *type;
   }

@@ -1,0 +1,41 @@
+// The target "cpu" with every built-in kernel, but not the operators themselves. It needs Eigen.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <reflir/eval/evaluate.hpp>
+#include <reflir/eval/kernels/convolution.hpp>
+#include <reflir/eval/kernels/elementwise.hpp>
+#include <reflir/eval/kernels/fill.hpp>
+#include <reflir/eval/kernels/functions.hpp>
+#include <reflir/eval/kernels/indexing.hpp>
+#include <reflir/eval/kernels/matrix.hpp>
+#include <reflir/eval/kernels/normalization.hpp>
+#include <reflir/eval/kernels/pooling.hpp>
+#include <reflir/eval/kernels/reduction.hpp>
+#include <reflir/eval/kernels/resize.hpp>
+#include <reflir/eval/kernels/shape.hpp>
+#include <reflir/eval/target.hpp>
+#include <reflir/serial/binary.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace reflir::detail {
+
+/// The weights are read where they lie in `graph`, so a result that is one of them has to be copied.
+inline Map<String, NDArray> RunOnCpu(std::string_view graph, const Map<String, NDArray>& feeds,
+                                     const std::vector<std::string>& outputs) {
+  const ObjectRef module = LoadBinary(FileBytes{graph, std::make_shared<char>()}, {.verify_tensors = false});
+  Map<String, NDArray> results;
+  for (const auto& [name, tensor] : Evaluate(Downcast<ModuleNode>(module), feeds, outputs)) {
+    const char* data = tensor->bytes().data();
+    const bool borrowed = std::less_equal()(graph.data(), data) && std::less()(data, graph.data() + graph.size());
+    results.Set(name, borrowed ? NDArray(Make(*tensor)) : tensor);
+  }
+  return results;
+}
+
+REFLIR_REGISTER_TARGET("cpu", &RunOnCpu);
+
+}  // namespace reflir::detail

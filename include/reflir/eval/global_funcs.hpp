@@ -1,0 +1,39 @@
+// The tables of kernels and targets as global functions, for the C API and Python.
+#pragma once
+
+#include <reflir/eval/kernel.hpp>
+#include <reflir/eval/target.hpp>
+#include <reflir/reflect/global_func.hpp>
+#include <string>
+#include <vector>
+
+namespace reflir::detail {
+
+/// Each kernel's name, with the names of the dtypes that it claims. None means any.
+inline Map<String, Array<String>> DescribeKernels() {
+  Map<String, Array<String>> kernels;
+  for (const std::string& name : ListKernels()) {
+    Array<String> names;
+    for (const DataType dtype : FindKernel(name).value_or(Kernel()).dtypes) names.push_back(dtype.name());
+    kernels.Set(name, names);
+  }
+  return kernels;
+}
+
+/// `function` takes an array of inputs and the attributes, and returns a tensor or an array of them.
+inline void RegisterPackedKernel(const String& name, const PackedFunc& function, bool replace) {
+  if (!function.defined()) throw ValueError("the kernel ", Quoted(name), " has no function");
+  const auto run = [function](const KernelContext& context) -> std::vector<NDArray> {
+    const Any result = function(Array<NDArray>(context.inputs()), context.attrs());
+    if (result.is<NDArray>()) return {result.cast<NDArray>()};
+    const auto results = result.cast<Array<NDArray>>();
+    return {results.begin(), results.end()};
+  };
+  RegisterKernel(name, {.run = run}, {.replace = replace});
+}
+
+REFLIR_REGISTER_FUNC("eval.ListKernels", &DescribeKernels);
+REFLIR_REGISTER_FUNC("eval.RegisterKernel", &RegisterPackedKernel);
+REFLIR_REGISTER_FUNC("eval.ListTargets", &ListTargets);
+
+}  // namespace reflir::detail

@@ -1,0 +1,1 @@
+#include <reflir/eval/cpu.hpp>

@@ -3,7 +3,13 @@
 
 #include <reflir/ops/convolution.hpp>
 #include <reflir/ops/elementwise.hpp>
+#include <reflir/ops/generators.hpp>
+#include <reflir/ops/image.hpp>
+#include <reflir/ops/indexing.hpp>
 #include <reflir/ops/matrix.hpp>
 #include <reflir/ops/normalization.hpp>
 #include <reflir/ops/opaque.hpp>
 #include <reflir/ops/pooling.hpp>
+#include <reflir/ops/reduction.hpp>
+#include <reflir/ops/shape.hpp>
+#include <reflir/ops/slicing.hpp>

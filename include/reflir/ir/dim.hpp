@@ -1,122 +1,111 @@
 // The size of a tensor along one axis: a number, a name, or arithmetic over them.
 #pragma once
 
-#include <algorithm>
-#include <concepts>
+#include <array>
+#include <atomic>
 #include <cstdint>
+#include <optional>
 #include <reflir/algo/equal.hpp>
 #include <reflir/algo/repr.hpp>
-#include <reflir/ir/span.hpp>
+#include <reflir/algo/walk.hpp>
+#include <reflir/core/process_wide.hpp>
+#include <reflir/ir/detail/dim_algebra.hpp>
 #include <string>
-#include <utility>
+#include <string_view>
 #include <vector>
 
 namespace reflir {
 
-struct DimNode {
-  REFLIR_DECLARE_NODE(DimNode, "Dim", Object);
-};
-REFLIR_REGISTER_NODE(DimNode);
-
-struct IntImmNode {
-  DataType dtype = DataType::Int(64);
-  std::int64_t value = 0;
-  Span span{};
-  static constexpr FieldNote kFieldNotes[] = {{"value", {.required = true}}, {"span", {.ignored = true}}};
-  REFLIR_DECLARE_NODE(IntImmNode, "IntImm", DimNode);
-};
-REFLIR_REGISTER_NODE(IntImmNode);
-
-/// A named size. All those with one name are the same size.
-struct DimVarNode {
-  String name{};
-  static constexpr NodeKind kNodeKind = NodeKind::kSymbol;
-  static constexpr FieldNote kFieldNotes[] = {{"name", {.required = true}}};
-  REFLIR_DECLARE_NODE(DimVarNode, "DimVar", DimNode);
-};
-REFLIR_REGISTER_NODE(DimVarNode);
-
-/// Converts from an integer or a name, so a shape can be written `{"batch", 3, 224, 224}`.
-class Dim : public Ref<DimNode> {
- public:
-  using Ref::Ref;
-  Dim() = default;
-  Dim(Ref<DimNode> node) : Ref(std::move(node)) {}
-  template <std::integral T>
-  Dim(T size) : Ref(Make<IntImmNode>(DataType::Int(64), static_cast<std::int64_t>(size))) {}
-  Dim(const char* name) : Dim(String(name)) {}
-  Dim(String name) : Ref(Make<DimVarNode>(std::move(name))) {}
-};
-
-/// The value of a constant dimension, or null. It lives as long as the node does.
-[[nodiscard]] inline const std::int64_t* as_const_int(const ObjectRef& dim) {
-  const IntImmNode* constant = dim.as<IntImmNode>();
-  return constant != nullptr ? &constant->value : nullptr;
-}
-
-/// Whether the two are known to be the same size.
-[[nodiscard]] inline bool ProvablyEqual(const Dim& a, const Dim& b) {
-  const std::int64_t* left = as_const_int(a);
-  const std::int64_t* right = as_const_int(b);
-  return left != nullptr && right != nullptr ? *left == *right : StructuralEqual(a, b);
-}
-
-/// Whether the two are known to be different sizes.
-[[nodiscard]] inline bool ProvablyDifferent(const Dim& a, const Dim& b) {
-  return as_const_int(a) != nullptr && as_const_int(b) != nullptr && !ProvablyEqual(a, b);
-}
-
-enum class DimOp : std::uint8_t { kAdd, kSub, kMul, kFloorDiv };
-
-struct DimExprNode {
-  DimOp op = DimOp::kAdd;
-  Dim lhs{};
-  Dim rhs{};
-  static constexpr FieldNote kFieldNotes[] = {{"op", {.min = 0, .max = 3}}};
-  REFLIR_DECLARE_NODE(DimExprNode, "DimExpr", DimNode);
-};
-
-namespace detail {
-
-inline std::int64_t FoldDims(DimOp op, std::int64_t a, std::int64_t b) {
-  std::int64_t result = 0;
-  bool overflow = false;
-  switch (op) {
-    case DimOp::kAdd: overflow = __builtin_add_overflow(a, b, &result); break;
-    case DimOp::kSub: overflow = __builtin_sub_overflow(a, b, &result); break;
-    case DimOp::kMul: overflow = __builtin_mul_overflow(a, b, &result); break;
-    case DimOp::kFloorDiv:
-      if (b == 0) throw ValueError("the size ", a, " is divided by zero");
-      overflow = a == INT64_MIN && b == -1;
-      if (!overflow) result = a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
-      break;
-  }
-  if (overflow) throw ValueError("a size computed from ", a, " and ", b, " overflows 64 bits");
-  return result;
-}
-
-inline Dim CombineDims(DimOp op, const Dim& a, const Dim& b) {
-  const std::int64_t* left = as_const_int(a);
-  const std::int64_t* right = as_const_int(b);
-  if (left != nullptr && right != nullptr) return FoldDims(op, *left, *right);
-  const std::int64_t identity = op == DimOp::kAdd || op == DimOp::kSub ? 0 : 1;
-  if (right != nullptr && *right == identity) return a;
-  if (left != nullptr && *left == identity && (op == DimOp::kAdd || op == DimOp::kMul)) return b;
-  return Make<DimExprNode>(op, a, b);
-}
-
-}  // namespace detail
-
-// So that substituting numbers for names gives a number.
+// So that substituting for a name gives a canonical form again.
 REFLIR_REGISTER_NODE(DimExprNode).set_creator([](const Ref<DimExprNode>& dim) {
   return detail::CombineDims(dim->op, dim->lhs, dim->rhs);
 });
 
-/// These fold constants, and throw a ValueError on overflow.
+/// These give a canonical form, so that `FloorDiv(n * 12 * 64, 768)` is `n`. They throw a ValueError on overflow
+/// and on division by zero. Division rounds down and a remainder has the divisor's sign, as in Python.
 inline Dim operator+(const Dim& a, const Dim& b) { return detail::CombineDims(DimOp::kAdd, a, b); }
 inline Dim operator-(const Dim& a, const Dim& b) { return detail::CombineDims(DimOp::kSub, a, b); }
 inline Dim operator*(const Dim& a, const Dim& b) { return detail::CombineDims(DimOp::kMul, a, b); }
 inline Dim FloorDiv(const Dim& a, const Dim& b) { return detail::CombineDims(DimOp::kFloorDiv, a, b); }
+inline Dim FloorMod(const Dim& a, const Dim& b) { return detail::CombineDims(DimOp::kFloorMod, a, b); }
+inline Dim Minimum(const Dim& a, const Dim& b) { return detail::CombineDims(DimOp::kMin, a, b); }
+inline Dim Maximum(const Dim& a, const Dim& b) { return detail::CombineDims(DimOp::kMax, a, b); }
+
+/// Whether the two are known to be the same size.
+[[nodiscard]] inline bool ProvablyEqual(const Dim& a, const Dim& b) {
+  if (a.same_as(b)) return true;
+  const std::int64_t* left = as_const_int(a);
+  const std::int64_t* right = as_const_int(b);
+  if (left != nullptr || right != nullptr) return left != nullptr && right != nullptr && *left == *right;
+  return StructuralEqual(a, b);
+}
+
+/// Whether `a <= b` is known to hold for all sizes.
+[[nodiscard]] inline bool ProvablyAtMost(const Dim& a, const Dim& b) { return detail::DimProver(0).AtMost(a, b); }
+
+/// Whether the two are known to differ for all sizes, as `n` and `n + 1` do.
+[[nodiscard]] inline bool ProvablyDifferent(const Dim& a, const Dim& b) {
+  if (ProvablyEqual(a, b)) return false;
+  if (as_const_int(a) != nullptr && as_const_int(b) != nullptr) return true;
+  const auto less = [](const Dim& x, const Dim& y) { return ProvablyAtMost(detail::RawDim(DimOp::kAdd, x, 1), y); };
+  return less(a, b) || less(b, a);
+}
+
+/// The symbol for a size that has no name or formula, such as one that depends on data: "?owner.index". The owner
+/// is the name of a value, which is unique in its function.
+[[nodiscard]] inline Dim FreshDim(std::string_view owner, std::size_t index) {
+  return String(StrCat('?', owner, '.', index));
+}
+
+namespace detail {
+
+struct FreshDims {
+  static constexpr std::string_view kStateName = "reflir.fresh_dims";
+  std::atomic<std::uint64_t> count{0};
+};
+
+}  // namespace detail
+
+/// One that no other call in this process gives.
+[[nodiscard]] inline Dim FreshDim() { return String(StrCat('?', ++ProcessWide<detail::FreshDims>().count)); }
+
+[[nodiscard]] inline bool IsFreshDim(const ObjectRef& dim) {
+  const DimVarNode* var = dim.as<DimVarNode>();
+  return var != nullptr && var->name.view().starts_with('?');
+}
+
+using DimBindings = Map<String, std::int64_t>;
+
+/// The size when the names have these values, or nothing if it needs another name. Throws a ValueError for a
+/// negative binding, an overflow or a division by zero.
+[[nodiscard]] inline std::optional<std::int64_t> EvaluateDim(const Dim& dim, const DimBindings& bindings) {
+  if (const std::int64_t* size = as_const_int(dim)) return *size;
+  detail::PointerMap<std::int64_t> values;
+  const bool known = PostOrderVisit(dim, [&](const ObjectRef& node) {
+    std::optional<std::int64_t> value;
+    if (const DimExprNode* expr = node.as<DimExprNode>()) {
+      const std::int64_t left = values[expr->lhs.get()];
+      value = detail::FoldDims(expr->op, left, values[expr->rhs.get()]);
+    } else if (const DimVarNode* var = node.as<DimVarNode>()) {
+      value = bindings.Get(var->name);
+      if (value && *value < 0) throw ValueError("the size ", Quoted(var->name), " cannot be ", *value);
+    } else if (const std::int64_t* size = as_const_int(node)) {
+      value = *size;
+    }
+    if (value) values[node.get()] = *value;
+    return value || node->IsInstance<SpanNode>() ? WalkAction::kContinue : WalkAction::kStop;
+  });
+  return known && dim.defined() ? std::optional(values[dim.get()]) : std::nullopt;
+}
+
+/// EvaluateDim of each.
+[[nodiscard]] inline std::vector<std::optional<std::int64_t>> EvaluateShape(const Array<Dim>& shape,
+                                                                            const DimBindings& bindings) {
+  std::vector<std::optional<std::int64_t>> sizes;
+  sizes.reserve(shape.size());
+  for (const Dim& dim : shape) sizes.push_back(EvaluateDim(dim, bindings));
+  return sizes;
+}
 
 /// Throws a ValueError that names the first dimension that is not a constant.
 [[nodiscard]] inline std::vector<std::int64_t> ConvertToConstants(const Array<Dim>& shape) {
@@ -124,19 +113,53 @@ inline Dim FloorDiv(const Dim& a, const Dim& b) { return detail::CombineDims(Dim
   sizes.reserve(shape.size());
   for (const Dim& dim : shape) {
     const std::int64_t* size = as_const_int(dim);
-    if (size == nullptr)
+    if (size == nullptr) {
       throw ValueError("dimension ", sizes.size(), " of ", Repr(shape), " is ", Repr(dim), ", not a constant");
+    }
     sizes.push_back(*size);
   }
   return sizes;
 }
 
+namespace detail {
+
+inline void PrintDim(const Dim& dim, ReprPrinter* p);
+
+/// In Python's syntax. The parts of a long one are left to the printer, which does not recurse.
+inline void PrintDimExpr(const DimExprNode& dim, ReprPrinter* p) {
+  constexpr std::array<std::string_view, 7> kSigns{" + ", " - ", "*", "//", "%", ", ", ", "};
+  const auto operand = [&](const Dim& part, bool first) {
+    const DimExprNode* inner = part.as<DimExprNode>();
+    const bool bare = inner == nullptr || inner->op >= DimOp::kMin || dim.op >= DimOp::kMin ||
+                      (dim.op <= DimOp::kSub ? first || inner->op > DimOp::kSub : first && inner->op == DimOp::kMul);
+    p->stream << (bare ? "" : "(");
+    PrintDim(part, p);
+    p->stream << (bare ? "" : ")");
+  };
+  if (dim.op >= DimOp::kMin) p->stream << (dim.op == DimOp::kMin ? "min(" : "max(");
+  operand(dim.lhs, true);
+  p->stream << kSigns.at(static_cast<std::size_t>(dim.op));
+  operand(dim.rhs, false);
+  if (dim.op >= DimOp::kMin) p->stream << ')';
+}
+
+inline void PrintDim(const Dim& dim, ReprPrinter* p) {
+  if (const std::int64_t* size = as_const_int(dim)) {
+    p->stream << *size;
+  } else if (const DimVarNode* var = dim.as<DimVarNode>()) {
+    p->stream << Printable(var->name);
+  } else if (dim.as<DimExprNode>() != nullptr && !IsLongDim(dim.get())) {
+    PrintDimExpr(*dim.as<DimExprNode>(), p);
+  } else {
+    p->stream << Any(dim);
+  }
+}
+
+}  // namespace detail
+
 REFLIR_STATIC_FUNCTOR(ReprPrinter, vtable)
     .set_dispatch<IntImmNode>([](const IntImmNode& dim, ReprPrinter* p) { p->stream << dim.value; })
     .set_dispatch<DimVarNode>([](const DimVarNode& dim, ReprPrinter* p) { p->stream << Printable(dim.name); })
-    .set_dispatch<DimExprNode>([](const DimExprNode& dim, ReprPrinter* p) {
-      constexpr std::array<std::string_view, 4> kSigns{" + ", " - ", " * ", " // "};
-      p->stream << '(' << dim.lhs << kSigns.at(static_cast<std::size_t>(dim.op)) << dim.rhs << ')';
-    });
+    .set_dispatch<DimExprNode>([](const DimExprNode& dim, ReprPrinter* p) { detail::PrintDimExpr(dim, p); });
 
 }  // namespace reflir

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <reflir/ir/dim.hpp>
+#include <reflir/ir/element.hpp>
 #include <string>
 #include <utility>
 
@@ -14,11 +14,28 @@ struct TypeNode {
 REFLIR_REGISTER_NODE(TypeNode);
 using Type = Ref<TypeNode>;
 
+namespace detail {
+
+/// See TypeContext::elements.
+class ElementsNode : public Object {
+ public:
+  Elements elements;
+
+  ElementsNode() = default;
+  explicit ElementsNode(Elements known) : elements(std::move(known)) {}
+  void VisitAttrs(AttrVisitor* /*visitor*/) {}
+  REFLIR_DECLARE_NODE(ElementsNode, "Elements", Object);
+};
+
+}  // namespace detail
+
 struct TensorTypeNode {
   Array<Dim> shape{};
   DataType dtype{};
   /// False when not even the rank is known. `shape` is then empty.
   bool ranked = true;
+  /// Inference's own note on the call that has this type. It is no part of the type, and is never passed on.
+  Cache<detail::ElementsNode> elements_{};  // NOLINT(readability-identifier-naming): as checked_type_.
   REFLIR_DECLARE_NODE(TensorTypeNode, "TensorType", TypeNode);
 };
 REFLIR_REGISTER_NODE(TensorTypeNode);
@@ -48,6 +65,16 @@ struct UnknownTypeNode {
   REFLIR_DECLARE_NODE(UnknownTypeNode, "UnknownType", TypeNode);
 };
 REFLIR_REGISTER_NODE(UnknownTypeNode);
+
+/// A value that is no tensor, such as an ONNX sequence, optional or map. It is only carried along.
+struct OpaqueTypeNode {
+  /// Such as "sequence<float32[n]>".
+  String name{};
+  /// The type as the source file wrote it: for ONNX, a TypeProto.
+  String encoded{};
+  REFLIR_DECLARE_NODE(OpaqueTypeNode, "OpaqueType", TypeNode);
+};
+REFLIR_REGISTER_NODE(OpaqueTypeNode);
 
 /// Throws a ValueError for a null or negative dimension.
 [[nodiscard]] inline TensorType MakeTensorType(Array<Dim> shape, DataType dtype) {
@@ -83,10 +110,10 @@ inline void PrintSeparated(ReprPrinter* p, std::span<const Any> items) {
 REFLIR_STATIC_FUNCTOR(ReprPrinter, vtable)
     .set_dispatch<TensorTypeNode>([](const TensorTypeNode& type, ReprPrinter* p) {
       p->stream << type.dtype << (type.ranked ? "[" : "[...");
-      // Numbers are written at once, so that a shared type is repeated and not labelled.
+      // Sizes are written at once, so that a shared type is repeated and not labelled.
       for (const Any& dim : type.shape.items()) {
         p->stream << (&dim == type.shape.items().data() ? "" : ", ");
-        dim.as<IntImmNode>() != nullptr ? p->stream << dim.as<IntImmNode>()->value : p->stream << dim;
+        detail::PrintDim(dim.cast<Dim>(), p);
       }
       p->stream << ']';
     })
@@ -100,6 +127,7 @@ REFLIR_STATIC_FUNCTOR(ReprPrinter, vtable)
       detail::PrintSeparated(p, type.arg_types.items());
       p->stream << ") -> " << type.ret_type;
     })
+    .set_dispatch<OpaqueTypeNode>([](const OpaqueTypeNode& type, ReprPrinter* p) { p->stream << Printable(type.name); })
     .set_dispatch<UnknownTypeNode>([](const UnknownTypeNode& /*type*/, ReprPrinter* p) { p->stream << "unknown"; });
 
 }  // namespace reflir

@@ -3,7 +3,10 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <reflir/ir/expr.hpp>
+#include <utility>
+#include <vector>
 
 namespace reflir {
 
@@ -12,6 +15,41 @@ class REFLIR_SHARED_TYPE UnknownTypeError : public TypeError {
  public:
   using TypeError::TypeError;
 };
+
+namespace detail {
+
+/// The number of elements, if the shape is constant and they are at most `limit`.
+inline std::optional<std::size_t> SmallCount(const Array<Dim>& shape, std::size_t limit = kMaxElements) {
+  std::size_t count = 1;
+  for (const Any& dim : shape.items()) {
+    const IntImmNode* size = dim.as<IntImmNode>();
+    if (size == nullptr || static_cast<std::size_t>(size->value) > limit) return std::nullopt;
+    count *= static_cast<std::size_t>(size->value);
+    if (count > limit) return std::nullopt;
+  }
+  return count;
+}
+
+/// Whether the elements noted on the expression's type are its own. Any other expression may have borrowed its type.
+inline bool OwnsElements(const ExprNode& expr) {
+  const ExprNode* source =
+      expr.IsInstance<TupleGetItemNode>() ? static_cast<const TupleGetItemNode&>(expr).tuple.get() : &expr;
+  return source->IsInstance<CallNode>() &&
+         static_cast<const CallNode*>(source)->op->GetTypeInfo().kind == NodeKind::kSingleton;
+}
+
+/// See TypeContext::elements.
+inline std::optional<Elements> ElementsOf(const ExprNode& expr, std::size_t limit = kMaxElements) {
+  const TensorTypeNode* type = expr.checked_type_.as<TensorTypeNode>();
+  if (type == nullptr || !type->ranked) return std::nullopt;
+  if (type->elements_.defined() && OwnsElements(expr)) return type->elements_->elements;
+  const std::optional<std::size_t> count = SmallCount(type->shape, limit);
+  if (!count) return std::nullopt;
+  return expr.IsInstance<ConstantNode>() ? ReadElements(*static_cast<const ConstantNode&>(expr).data)
+                                         : Elements(*count);
+}
+
+}  // namespace detail
 
 /// A call whose arguments have their types, and whose argument count and attributes have been checked.
 class TypeContext {
@@ -54,7 +92,34 @@ class TypeContext {
     return tensor(index).shape;
   }
 
+  /// Whether anything may be known about the input's elements. It is cheap, where `elements` copies.
+  [[nodiscard]] bool has_elements(std::size_t index) const {
+    return input(index).IsInstance<ConstantNode>() || tensor(index).elements_.defined();
+  }
+
+  /// What is known of each element of an input, in row-major order. There is nothing unless its shape is constant
+  /// and has at most `limit` elements.
+  [[nodiscard]] std::optional<Elements> elements(std::size_t index, std::size_t limit = kMaxElements) const {
+    return detail::ElementsOf(input(index), limit);
+  }
+
+  /// Tells the rules of later calls what an output holds. Give one element for each of the output's.
+  void set_elements(Elements elements, std::size_t output = 0) const {
+    if (elements.size() > kMaxElements || std::none_of(elements.begin(), elements.end(), std::mem_fn(&Element::known)))
+      return;
+    if (output >= noted_.size()) noted_.resize(output + 1);
+    noted_[output] = std::move(elements);
+  }
+  [[nodiscard]] const std::vector<Elements>& noted_elements() const { return noted_; }
+
+  /// A new symbol for a size that depends on data. It is named after the call, so inference is repeatable.
+  [[nodiscard]] Dim FreshSize() const {
+    return call_->name.empty() ? FreshDim() : FreshDim(call_->name, fresh_count_++);
+  }
+
  private:
+  mutable std::vector<Elements> noted_;
+  mutable std::size_t fresh_count_ = 0;
   const CallNode* call_;
   const ObjectRef* attrs_;
 };

@@ -1,8 +1,10 @@
 // Operators that rescale a tensor and keep its shape.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
-#include <reflir/ops/detail/rules.hpp>
+#include <reflir/ops/detail/family.hpp>
+#include <vector>
 
 namespace reflir {
 
@@ -13,34 +15,130 @@ struct BatchNormalizationAttrs {
   REFLIR_DECLARE_NODE(BatchNormalizationAttrs, "BatchNormalizationAttrs", Object);
 };
 
+struct InstanceNormalizationAttrs {
+  float epsilon = 1e-5F;
+  REFLIR_DECLARE_NODE(InstanceNormalizationAttrs, "InstanceNormalizationAttrs", Object);
+};
+
+struct GroupNormalizationAttrs {
+  float epsilon = 1e-5F;
+  std::int64_t num_groups = 1;
+  std::int64_t stash_type = 1;
+  static constexpr FieldNote kFieldNotes[] = {{"num_groups", {.required = true, .min = 1}}};
+  REFLIR_DECLARE_NODE(GroupNormalizationAttrs, "GroupNormalizationAttrs", Object);
+};
+
+/// Also for RMSNormalization.
+struct LayerNormalizationAttrs {
+  std::int64_t axis = -1;
+  float epsilon = 1e-5F;
+  std::int64_t stash_type = 1;
+  REFLIR_DECLARE_NODE(LayerNormalizationAttrs, "LayerNormalizationAttrs", Object);
+};
+
+struct LpNormalizationAttrs {
+  std::int64_t axis = -1;
+  std::int64_t p = 2;
+  REFLIR_DECLARE_NODE(LpNormalizationAttrs, "LpNormalizationAttrs", Object);
+};
+
+struct MeanVarianceNormalizationAttrs {
+  std::vector<std::int64_t> axes{0, 2, 3};
+  REFLIR_DECLARE_NODE(MeanVarianceNormalizationAttrs, "MeanVarianceNormalizationAttrs", Object);
+};
+
+struct LRNAttrs {
+  float alpha = 1e-4F;
+  float beta = 0.75F;
+  float bias = 1;
+  std::int64_t size = 1;
+  static constexpr FieldNote kFieldNotes[] = {{"size", {.required = true, .min = 1}}};
+  REFLIR_DECLARE_NODE(LRNAttrs, "LRNAttrs", Object);
+};
+
+/// Also for LogSoftmax and Hardmax.
 struct SoftmaxAttrs {
   std::int64_t axis = -1;
   REFLIR_DECLARE_NODE(SoftmaxAttrs, "SoftmaxAttrs", Object);
 };
 
-namespace detail {
+namespace detail::ops {
+
+/// Each input after the first has one value for each channel.
+inline Shape PerChannelShape(const TypeContext& context) {
+  const Dim channels = context.shape(0).size() > 1 ? context.shape(0)[1] : 1;
+  for (std::size_t i = 1; i < context.num_inputs(); ++i) {
+    if (context.tensor(i).ranked && ProvablyDifferent(channels, ShapeOfRank(context, i, 1)[0])) {
+      throw TypeError("the channel count is ", Repr(channels), " but the size of input ", i, " is ",
+                      Repr(context.shape(i)[0]));
+    }
+  }
+  return context.shape(0);
+}
 
 inline Type BatchNormalizationType(const TypeContext& context) {
-  const Dim channels = context.shape(0).size() > 1 ? context.shape(0)[1] : 1;
-  for (std::size_t i = 1; i < 5; ++i) {
-    if (context.shape(i).size() != 1) throw TypeError("input ", i, " must have rank 1");
-    CheckSameSize(channels, "the channel count", context.shape(i)[0], StrCat("the size of input ", i));
-  }
-  if (!context.attrs<BatchNormalizationAttrs>().training_mode) return context.type(0);
-  return MakeTupleType({context.type(0), context.type(3), context.type(4)});
+  Type output = TensorOf(context, &PerChannelShape, context.dtype(0));
+  if (!context.attrs<BatchNormalizationAttrs>().training_mode) return output;
+  return MakeTupleType({output, context.type(3), context.type(4)});
 }
 
-inline Type SoftmaxType(const TypeContext& context) {
-  if (context.tensor(0).ranked) ResolveAxis(context.attrs<SoftmaxAttrs>().axis, context.shape(0).size());
-  return context.type(0);
+inline Shape ChannelsShape(const TypeContext& context) {
+  CheckMinRank(context, 0, 2);
+  return context.shape(0);
 }
 
-}  // namespace detail
+inline Shape InstanceNormalizationShape(const TypeContext& context) {
+  CheckMinRank(context, 0, 2);
+  return PerChannelShape(context);
+}
 
-REFLIR_REGISTER_OP("BatchNormalization")
-    .set_num_inputs(5)
-    .set_attrs_type<BatchNormalizationAttrs>()
-    .set_type_rule(&detail::BatchNormalizationType);
-REFLIR_REGISTER_OP("Softmax").set_num_inputs(1).set_attrs_type<SoftmaxAttrs>().set_type_rule(&detail::SoftmaxType);
+inline Shape GroupNormalizationShape(const TypeContext& context) {
+  DivideEvenly(ChannelsShape(context)[1], context.attrs<GroupNormalizationAttrs>().num_groups, "the channel count");
+  return PerChannelShape(context);
+}
 
+template <class Attrs>
+Shape ShapeWithAxis(const TypeContext& context) {
+  ResolveAxis(context.attrs<Attrs>().axis, context.shape(0).size());
+  for (std::size_t i = 1; i < context.num_inputs(); ++i) CheckBroadcastsTo(context, i, context.shape(0));
+  return context.shape(0);
+}
+
+inline Shape LayerStatisticsShape(const TypeContext& context) {
+  Shape shape = context.shape(0);
+  const std::size_t axis = ResolveAxis(context.attrs<LayerNormalizationAttrs>().axis, shape.size());
+  for (std::size_t i = axis; i < shape.size(); ++i) shape.Set(i, 1);
+  return shape;
+}
+
+inline Type LayerNormalizationType(const TypeContext& context) {
+  const DataType stash = DataTypeFromOnnx(context.attrs<LayerNormalizationAttrs>().stash_type);
+  const Type statistics = TensorOf(context, &LayerStatisticsShape, stash);
+  return MakeTupleType(
+      {TensorOf(context, &ShapeWithAxis<LayerNormalizationAttrs>, CommonDataType(context)), statistics, statistics});
+}
+
+inline DataType ScaleDtype(const TypeContext& context) { return context.dtype(1); }
+
+inline Shape MeanVarianceShape(const TypeContext& context) {
+  ResolveAxes(context.attrs<MeanVarianceNormalizationAttrs>().axes, context.shape(0).size());
+  return context.shape(0);
+}
+
+inline constexpr OpRow kNormalizationOps[] = {
+    {"BatchNormalization", {5}, kAttrs<BatchNormalizationAttrs>, &BatchNormalizationType},
+    {"InstanceNormalization", {3}, kAttrs<InstanceNormalizationAttrs>, &InstanceNormalizationShape, &SharedDtype},
+    {"GroupNormalization", {3}, kAttrs<GroupNormalizationAttrs>, &GroupNormalizationShape, &SharedDtype},
+    {"LayerNormalization", {2, 3}, kAttrs<LayerNormalizationAttrs>, &LayerNormalizationType},
+    {"RMSNormalization", {2}, kAttrs<LayerNormalizationAttrs>, &ShapeWithAxis<LayerNormalizationAttrs>, &ScaleDtype},
+    {"LpNormalization", {1}, kAttrs<LpNormalizationAttrs>, &ShapeWithAxis<LpNormalizationAttrs>},
+    {"MeanVarianceNormalization", {1}, kAttrs<MeanVarianceNormalizationAttrs>, &MeanVarianceShape},
+    {"LRN", {1}, kAttrs<LRNAttrs>, &ChannelsShape},
+    {"Softmax", {1}, kAttrs<SoftmaxAttrs>, &ShapeWithAxis<SoftmaxAttrs>},
+    {"LogSoftmax", {1}, kAttrs<SoftmaxAttrs>, &ShapeWithAxis<SoftmaxAttrs>},
+    {"Hardmax", {1}, kAttrs<SoftmaxAttrs>, &ShapeWithAxis<SoftmaxAttrs>},
+};
+REFLIR_REGISTER_OP_FAMILY(kNormalizationOps);
+
+}  // namespace detail::ops
 }  // namespace reflir

@@ -16,6 +16,10 @@ struct OpaqueAttrs {
   Map<String, Any> attrs{};
   /// What the source file declared for each output. The list may be short, and an entry null.
   Array<Type> output_types{};
+  /// ONNX's number for the type of each attribute, which an empty list would otherwise lose.
+  Map<String, std::int64_t> attr_types{};
+  /// The attributes that are subgraphs. Their Functions are the call's last arguments, in this order.
+  Array<String> subgraphs{};
   REFLIR_DECLARE_NODE(OpaqueAttrs, "OpaqueAttrs", Object);
 };
 

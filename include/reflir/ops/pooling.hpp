@@ -1,6 +1,7 @@
 // Pooling. Tensors are [batch, channels, spatial...].
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <reflir/ops/detail/window.hpp>
 #include <string>
@@ -31,40 +32,88 @@ struct AveragePoolAttrs {
   std::vector<std::int64_t> kernel_shape{};
   std::vector<std::int64_t> pads{};
   std::vector<std::int64_t> strides{};
-  static constexpr const auto& kFieldNotes = MaxPoolAttrs::kFieldNotes;
+  static constexpr FieldNote kFieldNotes[] = {{"dilations", {.min = 1}},
+                                              {"kernel_shape", {.required = true, .min = 1}},
+                                              {"pads", {.min = 0}},
+                                              {"strides", {.min = 1}}};
   REFLIR_DECLARE_NODE(AveragePoolAttrs, "AveragePoolAttrs", Object);
 };
 
-namespace detail {
+struct LpPoolAttrs {
+  std::string auto_pad = "NOTSET";
+  bool ceil_mode = false;
+  std::vector<std::int64_t> dilations{};
+  std::vector<std::int64_t> kernel_shape{};
+  std::int64_t p = 2;
+  std::vector<std::int64_t> pads{};
+  std::vector<std::int64_t> strides{};
+  static constexpr FieldNote kFieldNotes[] = {{"dilations", {.min = 1}},
+                                              {"kernel_shape", {.required = true, .min = 1}},
+                                              {"pads", {.min = 0}},
+                                              {"strides", {.min = 1}}};
+  REFLIR_DECLARE_NODE(LpPoolAttrs, "LpPoolAttrs", Object);
+};
+
+struct GlobalLpPoolAttrs {
+  std::int64_t p = 2;
+  REFLIR_DECLARE_NODE(GlobalLpPoolAttrs, "GlobalLpPoolAttrs", Object);
+};
+
+struct MaxUnpoolAttrs {
+  std::vector<std::int64_t> kernel_shape{};
+  std::vector<std::int64_t> pads{};
+  std::vector<std::int64_t> strides{};
+  static constexpr FieldNote kFieldNotes[] = {
+      {"kernel_shape", {.required = true, .min = 1}}, {"pads", {.min = 0}}, {"strides", {.min = 1}}};
+  REFLIR_DECLARE_NODE(MaxUnpoolAttrs, "MaxUnpoolAttrs", Object);
+};
+
+namespace detail::ops {
+
+inline Shape Pooled(const TypeContext& context, Window window) {
+  if (!context.tensor(0).ranked) return FreshShape(context, window.kernel_shape.size() + 2);
+  CheckMinRank(context, 0, 3);
+  return window.OutputShape(context.shape(0), context.shape(0)[1]);
+}
 
 template <class Attrs>
-TensorType PoolType(const TypeContext& context) {
+Shape PoolShape(const TypeContext& context) {
   const auto& attrs = context.attrs<Attrs>();
-  CheckMinRank(context, 0, 3);
-  Window window{attrs.auto_pad, attrs.kernel_shape, attrs.strides, attrs.dilations, attrs.pads, attrs.ceil_mode};
-  return MakeTensorType(window.OutputShape(context.shape(0), context.shape(0)[1]), context.dtype(0));
+  return Pooled(context,
+                {attrs.auto_pad, attrs.kernel_shape, attrs.strides, attrs.dilations, attrs.pads, attrs.ceil_mode});
 }
 
 inline Type MaxPoolType(const TypeContext& context) {
-  const TensorType values = PoolType<MaxPoolAttrs>(context);
-  return MakeTupleType({values, MakeTensorType(values->shape, DataType::Int(64))});
+  const Type values = TensorOf(context, &PoolShape<MaxPoolAttrs>, context.dtype(0));
+  return MakeTupleType({values, WithDtype(values, kInt64)});
 }
 
-inline Type GlobalPoolType(const TypeContext& context) {
+inline Shape GlobalPoolShape(const TypeContext& context) {
   CheckMinRank(context, 0, 3);
-  Array<Dim> shape = context.shape(0);
-  for (std::size_t i = 2; i < shape.size(); ++i) shape.Set(i, 1);
-  return MakeTensorType(shape, context.dtype(0));
+  return JoinShapes(SubShape(context.shape(0), 0, 2), Shape(context.shape(0).size() - 2, 1));
 }
 
-}  // namespace detail
+inline Shape MaxUnpoolShape(const TypeContext& context) {
+  if (context.has_input(2)) return SizesInput(context, 2);
+  const auto& attrs = context.attrs<MaxUnpoolAttrs>();
+  CheckMinRank(context, 0, 3);
+  Shape shape = context.shape(0);
+  Window window{"NOTSET", attrs.kernel_shape, attrs.strides, {}, attrs.pads};
+  window.Complete(shape.size() - 2);
+  for (std::size_t axis = 2; axis < shape.size(); ++axis) shape.Set(axis, window.Covered(shape[axis], axis - 2));
+  return shape;
+}
 
-REFLIR_REGISTER_OP("MaxPool").set_num_inputs(1).set_attrs_type<MaxPoolAttrs>().set_type_rule(&detail::MaxPoolType);
-REFLIR_REGISTER_OP("AveragePool")
-    .set_num_inputs(1)
-    .set_attrs_type<AveragePoolAttrs>()
-    .set_type_rule(&detail::PoolType<AveragePoolAttrs>);
-REFLIR_REGISTER_OP("GlobalMaxPool").set_num_inputs(1).set_type_rule(&detail::GlobalPoolType);
-REFLIR_REGISTER_OP("GlobalAveragePool").set_num_inputs(1).set_type_rule(&detail::GlobalPoolType);
+inline constexpr OpRow kPoolingOps[] = {
+    {"MaxPool", {1}, kAttrs<MaxPoolAttrs>, &MaxPoolType},
+    {"AveragePool", {1}, kAttrs<AveragePoolAttrs>, &PoolShape<AveragePoolAttrs>},
+    {"LpPool", {1}, kAttrs<LpPoolAttrs>, &PoolShape<LpPoolAttrs>},
+    {"GlobalMaxPool", {1}, kNoAttrs, &GlobalPoolShape},
+    {"GlobalAveragePool", {1}, kNoAttrs, &GlobalPoolShape},
+    {"GlobalLpPool", {1}, kAttrs<GlobalLpPoolAttrs>, &GlobalPoolShape},
+    {"MaxUnpool", {2, 3}, kAttrs<MaxUnpoolAttrs>, &MaxUnpoolShape},
+};
+REFLIR_REGISTER_OP_FAMILY(kPoolingOps);
 
+}  // namespace detail::ops
 }  // namespace reflir

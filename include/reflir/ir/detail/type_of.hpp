@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <reflir/algo/match.hpp>
 #include <reflir/algo/rewrite.hpp>
+#include <reflir/algo/walk.hpp>
 #include <reflir/ir/op.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <string>
@@ -99,6 +100,32 @@ inline Type WantedOutputs(Type all, std::size_t wanted) {
              : MakeTupleType({tuple->fields.begin(), tuple->fields.begin() + static_cast<std::ptrdiff_t>(wanted)});
 }
 
+/// One output's type with the elements that the rule noted and no others, and with no size that is too long to keep.
+inline Type FinishOutput(Type type, const TypeContext& context, std::size_t output) {
+  const TensorTypeNode* tensor = type.as<TensorTypeNode>();
+  if (tensor == nullptr) return type;
+  const std::vector<Elements>& noted = context.noted_elements();
+  const bool has_elements = output < noted.size() && !noted[output].empty();
+  Array<Dim> shape = tensor->shape;
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    if (IsLongDim(shape.items()[i].object())) shape.Set(i, context.FreshSize());
+  }
+  if (!has_elements && !tensor->elements_.defined() && shape.same_as(tensor->shape)) return type;
+  const TensorType copy = Make<TensorTypeNode>(std::move(shape), tensor->dtype, tensor->ranked);
+  if (has_elements && copy->ranked && SmallCount(copy->shape) == noted[output].size()) {
+    copy->elements_ = Make<ElementsNode>(noted[output]);
+  }
+  return copy;
+}
+
+inline Type FinishOutputs(Type type, const TypeContext& context) {
+  const TupleTypeNode* tuple = type.as<TupleTypeNode>();
+  if (tuple == nullptr) return FinishOutput(std::move(type), context, 0);
+  Array<Type> fields;
+  for (const Type& field : tuple->fields) fields.push_back(FinishOutput(field, context, fields.size()));
+  return MakeTupleType(fields);
+}
+
 inline Type TypeOfOpCall(const CallNode& call, const OpNode& op) {
   CheckCall(call, op);
   if (!op.type_rule) return MakeUnknownType(StrCat("the operator ", Quoted(op.name), " has no type rule"));
@@ -108,7 +135,8 @@ inline Type TypeOfOpCall(const CallNode& call, const OpNode& op) {
   }
   try {
     const ObjectRef attrs = call.attrs.defined() ? call.attrs : op.DefaultAttrs();
-    return WantedOutputs(op.type_rule(TypeContext(call, attrs)), call.num_outputs);
+    const TypeContext context(call, attrs);
+    return FinishOutputs(WantedOutputs(op.type_rule(context), call.num_outputs), context);
   } catch (const UnknownTypeError& error) {
     return MakeUnknownType(error.what());
   }
@@ -127,6 +155,13 @@ inline Type TypeOfCall(const CallNode& call) {
       throw TypeError("argument ", i, " does not fit the parameter's type ", Repr(callee->arg_types[i]));
     }
   }
+  // A size that depends on data inside the callee may differ at each call.
+  const TypeContext context(call, call.attrs);
+  std::unordered_set<String> passed;
+  for (const auto& [name, size] : sizes) passed.insert(name.as<DimVarNode>()->name);
+  Walk(callee->ret_type, [&](const ObjectRef& node) {
+    if (IsFreshDim(node) && passed.insert(node.as<DimVarNode>()->name).second) sizes.Set(node, context.FreshSize());
+  });
   return sizes.empty() ? callee->ret_type : Downcast<Type>(Substitute(callee->ret_type, sizes));
 }
 

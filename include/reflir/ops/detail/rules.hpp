@@ -4,7 +4,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
+#include <optional>
 #include <reflir/ir/op.hpp>
+#include <reflir/ir/type_codes.hpp>
 #include <string_view>
 #include <vector>
 
@@ -19,22 +22,85 @@ inline std::size_t ResolveAxis(std::int64_t axis, std::size_t rank) {
   return static_cast<std::size_t>(axis < 0 ? axis + limit : axis);
 }
 
+inline std::vector<std::size_t> ResolveAxes(const std::vector<std::int64_t>& axes, std::size_t rank) {
+  std::vector<std::size_t> resolved;
+  std::vector<bool> met(rank);
+  for (const std::int64_t axis : axes) {
+    resolved.push_back(ResolveAxis(axis, rank));
+    if (met[resolved.back()]) throw TypeError("axis ", axis, " occurs twice in [", StrJoin(axes), "]");
+    met[resolved.back()] = true;
+  }
+  return resolved;
+}
+
+/// 0, 1, ... up to `count`.
+inline std::vector<std::int64_t> FirstAxes(std::size_t count) {
+  std::vector<std::int64_t> axes(count);
+  for (std::size_t i = 0; i < count; ++i) axes[i] = static_cast<std::int64_t>(i);
+  return axes;
+}
+
 inline void CheckMinRank(const TypeContext& context, std::size_t input, std::size_t rank) {
   if (context.shape(input).size() < rank) throw TypeError("input ", input, " must have a rank of at least ", rank);
+}
+
+inline const Array<Dim>& ShapeOfRank(const TypeContext& context, std::size_t input, std::size_t rank) {
+  if (context.shape(input).size() != rank) throw TypeError("input ", input, " must have rank ", rank);
+  return context.shape(input);
 }
 
 inline void CheckSameSize(const Dim& a, std::string_view what_a, const Dim& b, std::string_view what_b) {
   if (ProvablyDifferent(a, b)) throw TypeError(what_a, " is ", Repr(a), " but ", what_b, " is ", Repr(b));
 }
 
-/// The dtype of all inputs that are present.
-inline DataType CommonDataType(const TypeContext& context) {
-  for (std::size_t i = 1; i < context.num_inputs(); ++i) {
-    if (context.has_input(i) && context.dtype(i) != context.dtype(0)) {
-      throw TypeError("input 0 is ", context.dtype(0).name(), " but input ", i, " is ", context.dtype(i).name());
+inline void CheckCount(std::string_view what, std::size_t found, std::size_t needed) {
+  if (found != needed) throw TypeError(what, " has ", found, " values but needs ", needed);
+}
+
+inline void CheckChoice(std::string_view what, std::string_view value,
+                        std::initializer_list<std::string_view> choices) {
+  if (std::find(choices.begin(), choices.end(), value) != choices.end()) return;
+  throw ValueError(what, " is ", Quoted(value), ", not one of ", StrJoin(choices));
+}
+
+/// Of two sizes that must be equal, the one that says more.
+inline Dim BetterKnown(const Dim& a, const Dim& b) {
+  return as_const_int(a) == nullptr && (as_const_int(b) != nullptr || (IsFreshDim(a) && !IsFreshDim(b))) ? b : a;
+}
+
+/// `size` divided by `parts`, which must go into it evenly.
+inline Dim DivideEvenly(const Dim& size, const Dim& parts, std::string_view what) {
+  if (ProvablyEqual(parts, 0) || ProvablyDifferent(FloorMod(size, parts), 0)) {
+    throw TypeError(what, " is ", Repr(size), ", which does not divide by ", Repr(parts));
+  }
+  return FloorDiv(size, parts);
+}
+
+/// The dtype of the inputs that are present from `first` up to `last`. Void stands for one that is not known.
+inline DataType CommonDataType(const TypeContext& context, std::size_t first, std::size_t last) {
+  std::size_t model = first;
+  for (std::size_t i = first + 1; i < last; ++i) {
+    if (!context.has_input(i) || context.dtype(i).is_void()) continue;
+    if (context.dtype(model).is_void()) model = i;
+    if (context.dtype(i) != context.dtype(model)) {
+      throw TypeError("input ", model, " is ", context.dtype(model).name(), " but input ", i, " is ",
+                      context.dtype(i).name());
     }
   }
-  return context.dtype(0);
+  return context.dtype(model);
+}
+
+inline DataType CommonDataType(const TypeContext& context) { return CommonDataType(context, 0, context.num_inputs()); }
+
+inline void CheckIntegers(const TypeContext& context, std::size_t input) {
+  const DataType dtype = context.dtype(input);
+  if (!dtype.is_integer() && !dtype.is_void())
+    throw TypeError("input ", input, " must hold integers, not ", dtype.name());
+}
+
+inline void CheckBools(const TypeContext& context, std::size_t input) {
+  const DataType dtype = context.dtype(input);
+  if (!dtype.is_bool() && !dtype.is_void()) throw TypeError("input ", input, " must be bool, not ", dtype.name());
 }
 
 inline Dim Product(const Array<Dim>& shape, std::size_t first, std::size_t last) {
@@ -43,22 +109,129 @@ inline Dim Product(const Array<Dim>& shape, std::size_t first, std::size_t last)
   return product;
 }
 
-/// As NumPy broadcasts.
+inline Dim Product(const Array<Dim>& shape) { return Product(shape, 0, shape.size()); }
+
+/// An input that is present must hold one element, at whatever rank.
+inline void CheckOneElement(const TypeContext& context, std::size_t input) {
+  if (context.has_input(input) && context.tensor(input).ranked && ProvablyDifferent(Product(context.shape(input)), 1)) {
+    throw TypeError("input ", input, " must have one element");
+  }
+}
+
+/// The axes from `first` up to `last`.
+inline Array<Dim> SubShape(const Array<Dim>& shape, std::size_t first, std::size_t last) {
+  Array<Dim> part;
+  for (std::size_t i = first; i < last; ++i) part.push_back(shape[i]);
+  return part;
+}
+
+inline Array<Dim> JoinShapes(Array<Dim> front, const Array<Dim>& back) {
+  for (const Dim& dim : back) front.push_back(dim);
+  return front;
+}
+
+inline Array<Dim> WithSize(Array<Dim> shape, std::size_t axis, const Dim& size) {
+  shape.Set(axis, size);
+  return shape;
+}
+
+inline Array<Dim> FreshShape(const TypeContext& context, std::size_t rank) {
+  Array<Dim> shape;
+  for (std::size_t i = 0; i < rank; ++i) shape.push_back(context.FreshSize());
+  return shape;
+}
+
+/// Whether `a <= b` when no named size is zero.
+inline bool AtMostUnlessEmpty(const Dim& a, const Dim& b) { return DimProver(1).AtMost(a, b); }
+
+/// As NumPy broadcasts. Two symbolic sizes give their maximum, which is right unless one is 0 and the other 1.
 inline Array<Dim> Broadcast(const Array<Dim>& a, const Array<Dim>& b) {
-  if (a.size() < b.size()) return Broadcast(b, a);
-  Array<Dim> result = a;
-  for (std::size_t i = 0, offset = a.size() - b.size(); i < b.size(); ++i) {
-    const Dim left = a[offset + i];
-    if (ProvablyEqual(left, b[i]) || ProvablyEqual(b[i], 1)) continue;
-    if (!ProvablyEqual(left, 1) && ProvablyDifferent(left, b[i]))
+  const Array<Dim>& shorter = a.size() < b.size() ? a : b;
+  Array<Dim> result = a.size() < b.size() ? b : a;
+  if (a.same_as(b)) return result;
+  for (std::size_t i = 0, offset = result.size() - shorter.size(); i < shorter.size(); ++i) {
+    const Dim left = result[offset + i];
+    const Dim right = shorter[i];
+    const std::int64_t* left_size = as_const_int(left);
+    const std::int64_t* right_size = as_const_int(right);
+    if (ProvablyEqual(left, right) || (right_size != nullptr && *right_size == 1)) continue;
+    if (left_size == nullptr) {
+      result.Set(offset + i, right_size != nullptr ? right : Maximum(left, right));
+    } else if (*left_size == 1) {
+      result.Set(offset + i, right);
+    } else if (right_size != nullptr) {
       throw TypeError(Repr(a), " and ", Repr(b), " do not broadcast");
-    if (ProvablyEqual(left, 1) || as_const_int(b[i]) != nullptr) {
-      result.Set(offset + i, b[i]);
-    } else if (as_const_int(left) == nullptr) {
-      throw UnknownTypeError("either of ", Repr(left), " and ", Repr(b[i]), " may be 1");
     }
   }
   return result;
+}
+
+/// An input that is present must broadcast to `target` without changing it.
+inline void CheckBroadcastsTo(const TypeContext& context, std::size_t input, const Array<Dim>& target) {
+  if (!context.has_input(input) || !context.tensor(input).ranked) return;
+  const Array<Dim>& shape = context.shape(input);
+  bool fits = shape.size() <= target.size();
+  for (std::size_t i = 0; fits && i < shape.size(); ++i) {
+    fits = !ProvablyDifferent(shape[i], target[target.size() - shape.size() + i]) || !ProvablyDifferent(shape[i], 1);
+  }
+  if (!fits) throw TypeError(Repr(shape), " does not broadcast to ", Repr(target));
+}
+
+/// An input that is a list of any length, or a scalar. Nothing when not even the length is known.
+inline std::optional<Elements> ListInput(const TypeContext& context, std::size_t input) {
+  if (context.tensor(input).ranked && context.shape(input).size() > 1) {
+    throw TypeError("input ", input, " must be a list, not a tensor of rank ", context.shape(input).size());
+  }
+  constexpr std::size_t kLongestList = std::size_t{1} << 24;
+  return context.elements(input, context.input(input).IsInstance<ConstantNode>() ? kLongestList : kMaxElements);
+}
+
+/// A list of integers that are all known. An absent input gives `absent`.
+inline std::optional<std::vector<std::int64_t>> IntegersInput(const TypeContext& context, std::size_t input,
+                                                              std::vector<std::int64_t> absent = {}) {
+  if (!context.has_input(input)) return absent;
+  CheckIntegers(context, input);
+  const std::optional<Elements> elements = ListInput(context, input);
+  if (!elements) return std::nullopt;
+  std::vector<std::int64_t> integers;
+  for (const Element& element : *elements) {
+    if (as_const_int(element.value) == nullptr) return std::nullopt;
+    integers.push_back(*as_const_int(element.value));
+  }
+  return integers;
+}
+
+/// A list of integers, some of which may be unknown. Throws an UnknownTypeError if its length is.
+inline Elements KnownLengthInput(const TypeContext& context, std::size_t input) {
+  CheckIntegers(context, input);
+  std::optional<Elements> elements = ListInput(context, input);
+  if (!elements) throw UnknownTypeError("its rank depends on data");
+  return std::move(*elements);
+}
+
+inline Dim SizeOrFresh(const TypeContext& context, const Dim& size) {
+  if (!size.defined()) return context.FreshSize();
+  if (as_const_int(size) != nullptr && *as_const_int(size) < 0)
+    throw TypeError("the size ", Repr(size), " is negative");
+  return size;
+}
+
+/// A list of sizes, with a fresh symbol for each that is unknown.
+inline Array<Dim> SizesInput(const TypeContext& context, std::size_t input) {
+  Array<Dim> sizes;
+  for (const Element& element : KnownLengthInput(context, input)) sizes.push_back(SizeOrFresh(context, element.value));
+  return sizes;
+}
+
+inline Element ScalarInput(const TypeContext& context, std::size_t input) {
+  CheckOneElement(context, input);
+  const std::optional<Elements> elements = context.elements(input);
+  return elements ? elements->at(0) : Element{};
+}
+
+/// A size that an input gives, or a fresh symbol.
+inline Dim SizeInput(const TypeContext& context, std::size_t input) {
+  return SizeOrFresh(context, ScalarInput(context, input).integer());
 }
 
 }  // namespace reflir::detail

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <reflir/ops/detail/rules.hpp>
+#include <reflir/ops/detail/family.hpp>
 #include <string_view>
 #include <vector>
 
@@ -23,29 +23,36 @@ struct Window {
     const auto complete = [&](std::vector<std::int64_t>& values, std::size_t count, std::int64_t fill,
                               const char* name) {
       if (values.empty()) values.assign(count, fill);
-      if (values.size() != count) throw TypeError(name, " has ", values.size(), " values but needs ", count);
+      CheckCount(name, values.size(), count);
     };
     if (kernel_shape.size() != axes)
       throw TypeError("the kernel has ", kernel_shape.size(), " axes but the input has ", axes, " spatial ones");
     complete(strides, axes, 1, "strides");
     complete(dilations, axes, 1, "dilations");
     complete(pads, 2 * axes, 0, "pads");
-    if (auto_pad != "NOTSET" && auto_pad != "VALID" && !same()) {
-      throw ValueError("auto_pad is ", Quoted(auto_pad), ", not NOTSET, VALID, SAME_UPPER or SAME_LOWER");
-    }
+    CheckChoice("auto_pad", auto_pad, {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
     if (auto_pad != "NOTSET") pads.assign(2 * axes, 0);
   }
 
   [[nodiscard]] bool same() const { return auto_pad == "SAME_UPPER" || auto_pad == "SAME_LOWER"; }
 
+  /// The distance from the window's first element to its last, both included.
+  [[nodiscard]] Dim Extent(std::size_t axis) const { return (Dim(kernel_shape[axis]) - 1) * dilations[axis] + 1; }
+
+  /// The size that gives this many positions with nothing left over.
+  [[nodiscard]] Dim Covered(const Dim& positions, std::size_t axis) const {
+    return (positions - 1) * strides[axis] + Extent(axis) - pads[axis] - pads[axis + kernel_shape.size()];
+  }
+
   /// The number of positions along one spatial axis.
   [[nodiscard]] Dim Positions(const Dim& size, std::size_t axis) const {
     const Dim stride = strides[axis];
     if (same()) return FloorDiv(size + (stride - 1), stride);
-    const Dim extent = (Dim(kernel_shape[axis]) - 1) * dilations[axis] + 1;
+    const Dim extent = Extent(axis);
     const Dim slack = Dim(pads[axis]) + pads[axis + kernel_shape.size()] - extent;
     // Rounding up adds a position only if it starts before the padding at the end.
-    const std::int64_t rounding = ceil_mode ? std::min(strides[axis] - 1, -*as_const_int(slack) + pads[axis] - 1) : 0;
+    const std::int64_t rounding =
+        ceil_mode ? std::min(strides[axis] - 1, *as_const_int(extent - pads[axis + kernel_shape.size()] - 1)) : 0;
     Dim positions = FloorDiv(size + (slack + rounding + stride), stride);
     if (as_const_int(positions) != nullptr && *as_const_int(positions) < 1) {
       throw TypeError("the window spans ", Repr(extent), ", which is more than the padded size of spatial axis ", axis);

@@ -1,0 +1,64 @@
+// The nodes that make up a dimension. Their arithmetic is in dim.hpp.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <reflir/ir/span.hpp>
+#include <utility>
+
+namespace reflir {
+
+struct DimNode {
+  REFLIR_DECLARE_NODE(DimNode, "Dim", Object);
+};
+REFLIR_REGISTER_NODE(DimNode);
+
+struct IntImmNode {
+  DataType dtype = DataType::Int(64);
+  std::int64_t value = 0;
+  Span span{};
+  static constexpr FieldNote kFieldNotes[] = {{"value", {.required = true}}, {"span", {.ignored = true}}};
+  REFLIR_DECLARE_NODE(IntImmNode, "IntImm", DimNode);
+};
+REFLIR_REGISTER_NODE(IntImmNode);
+
+/// A named size, which is never negative. All those with one name are the same size.
+struct DimVarNode {
+  String name{};
+  static constexpr NodeKind kNodeKind = NodeKind::kSymbol;
+  static constexpr FieldNote kFieldNotes[] = {{"name", {.required = true}}};
+  REFLIR_DECLARE_NODE(DimVarNode, "DimVar", DimNode);
+};
+REFLIR_REGISTER_NODE(DimVarNode);
+
+/// Converts from an integer or a name, so a shape can be written `{"batch", 3, 224, 224}`.
+class Dim : public Ref<DimNode> {
+ public:
+  using Ref::Ref;
+  Dim() = default;
+  Dim(Ref<DimNode> node) : Ref(std::move(node)) {}
+  template <std::integral T>
+  Dim(T size) : Ref(Make<IntImmNode>(DataType::Int(64), static_cast<std::int64_t>(size))) {}
+  Dim(const char* name) : Dim(String(name)) {}
+  Dim(String name) : Ref(Make<DimVarNode>(std::move(name))) {}
+};
+
+/// The value of a constant dimension, or null. It lives as long as the node does.
+[[nodiscard]] inline const std::int64_t* as_const_int(const ObjectRef& dim) {
+  const IntImmNode* constant = dim.as<IntImmNode>();
+  return constant != nullptr ? &constant->value : nullptr;
+}
+
+/// The numbers are saved in files.
+enum class DimOp : std::uint8_t { kAdd, kSub, kMul, kFloorDiv, kFloorMod, kMin, kMax };
+
+/// Make one with the operators in dim.hpp, which keep it in canonical form.
+struct DimExprNode {
+  DimOp op = DimOp::kAdd;
+  Dim lhs{};
+  Dim rhs{};
+  static constexpr FieldNote kFieldNotes[] = {{"op", {.min = 0, .max = 6}}};
+  REFLIR_DECLARE_NODE(DimExprNode, "DimExpr", DimNode);
+};
+
+}  // namespace reflir

@@ -1,0 +1,239 @@
+// Operators that read a tensor's shape, or give its elements another one.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <reflir/ops/detail/elements.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+
+struct ShapeAttrs {
+  std::optional<std::int64_t> end{};
+  std::int64_t start = 0;
+  REFLIR_DECLARE_NODE(ShapeAttrs, "ShapeAttrs", Object);
+};
+
+struct ReshapeAttrs {
+  bool allowzero = false;
+  REFLIR_DECLARE_NODE(ReshapeAttrs, "ReshapeAttrs", Object);
+};
+
+struct FlattenAttrs {
+  std::int64_t axis = 1;
+  REFLIR_DECLARE_NODE(FlattenAttrs, "FlattenAttrs", Object);
+};
+
+struct TransposeAttrs {
+  std::vector<std::int64_t> perm{};
+  REFLIR_DECLARE_NODE(TransposeAttrs, "TransposeAttrs", Object);
+};
+
+struct DepthToSpaceAttrs {
+  std::int64_t blocksize = 1;
+  std::string mode = "DCR";
+  static constexpr FieldNote kFieldNotes[] = {{"blocksize", {.required = true, .min = 1}}};
+  REFLIR_DECLARE_NODE(DepthToSpaceAttrs, "DepthToSpaceAttrs", Object);
+};
+
+struct SpaceToDepthAttrs {
+  std::int64_t blocksize = 1;
+  static constexpr FieldNote kFieldNotes[] = {{"blocksize", {.required = true, .min = 1}}};
+  REFLIR_DECLARE_NODE(SpaceToDepthAttrs, "SpaceToDepthAttrs", Object);
+};
+
+namespace detail::ops {
+
+inline Shape SelectedSizes(const TypeContext& context) {
+  const auto& attrs = context.attrs<ShapeAttrs>();
+  const auto rank = static_cast<std::int64_t>(context.shape(0).size());
+  const auto clamped = [&](std::int64_t axis) {
+    return static_cast<std::size_t>(std::clamp<std::int64_t>(axis < 0 ? axis + rank : axis, 0, rank));
+  };
+  return SubShape(context.shape(0), clamped(attrs.start), clamped(attrs.end.value_or(rank)));
+}
+
+inline bool HasRank(const TypeContext& context, std::size_t input) {
+  return !context.type(input)->IsInstance<UnknownTypeNode>() && context.tensor(input).ranked;
+}
+
+inline Shape ShapeShape(const TypeContext& context) {
+  return {HasRank(context, 0) ? Dim(SelectedSizes(context).size()) : context.FreshSize()};
+}
+
+inline Elements ShapeElements(const TypeContext& context, const TensorTypeNode& /*result*/) {
+  Elements elements;
+  for (const Dim& size : SelectedSizes(context)) elements.push_back({size, 1, true});
+  return elements;
+}
+
+inline Elements SizeElements(const TypeContext& context, const TensorTypeNode& /*result*/) {
+  return HasRank(context, 0) ? Elements{{Product(context.shape(0)), 1, true}} : Elements();
+}
+
+/// A symbolic size in the target is taken as it stands, and not as a possible 0 or -1.
+inline Shape ReshapeShape(const TypeContext& context) {
+  const Elements target = KnownLengthInput(context, 1);
+  const bool ranked = context.tensor(0).ranked;
+  Shape source = context.tensor(0).shape;  // Copied sizes are left out of both products.
+  Shape shape;
+  Dim given = 1;
+  std::vector<std::size_t> unknown;
+  std::optional<std::size_t> inferred;
+  for (const Element& element : target) {
+    const std::size_t axis = shape.size();
+    shape.push_back(element.value);
+    if (!element.known()) {
+      unknown.push_back(axis);
+    } else if (element.number() == -1) {
+      if (std::exchange(inferred, axis)) throw TypeError("the new shape has more than one -1");
+    } else if (element.number() == 0 && !context.attrs<ReshapeAttrs>().allowzero) {
+      if (ranked && axis >= source.size())
+        throw TypeError("the new shape copies axis ", axis, ", which the input lacks");
+      shape.Set(axis, ranked ? source[axis] : context.FreshSize());
+      if (ranked) source.Set(axis, 1);
+    } else {
+      given = given * SizeOrFresh(context, element.value);
+    }
+  }
+  if (!inferred && unknown.size() == 1 && !ProvablyEqual(given, 0)) inferred = std::exchange(unknown, {})[0];
+  for (const std::size_t axis : unknown) {
+    shape.Set(axis, context.FreshSize());
+    given = given * shape[axis];
+  }
+  const auto mismatch = [&] {
+    const auto text = [](const Element& element) { return element.known() ? Repr(element.value) : "?"; };
+    return TypeError(Repr(context.shape(0)), " cannot be reshaped to [", StrJoin(target, text), "]");
+  };
+  if (!ranked) return inferred ? WithSize(shape, *inferred, context.FreshSize()) : shape;
+  if (inferred) {
+    const Dim total = Product(source);
+    if (ProvablyEqual(given, 0) || ProvablyDifferent(FloorMod(total, given), 0)) throw mismatch();
+    shape.Set(*inferred, FloorDiv(total, given));
+  } else if (ProvablyDifferent(Product(context.shape(0)), Product(shape))) {
+    throw mismatch();
+  }
+  return shape;
+}
+
+inline Shape FlattenShape(const TypeContext& context) {
+  if (!context.tensor(0).ranked) return FreshShape(context, 2);
+  const Shape& input = context.shape(0);
+  const std::int64_t axis = context.attrs<FlattenAttrs>().axis;
+  const std::size_t split = std::cmp_equal(axis, input.size()) ? input.size() : ResolveAxis(axis, input.size());
+  return {Product(input, 0, split), Product(input, split, input.size())};
+}
+
+inline Shape SqueezeShape(const TypeContext& context) {
+  const Shape& input = context.shape(0);
+  const auto axes = IntegersInput(context, 1);
+  if (!axes) {
+    const std::size_t count = KnownLengthInput(context, 1).size();
+    if (count > input.size()) throw TypeError("there are more axes than the input has");
+    return FreshShape(context, input.size() - count);
+  }
+  std::vector<bool> dropped(input.size());
+  for (const std::size_t axis : ResolveAxes(*axes, input.size())) {
+    if (ProvablyDifferent(input[axis], 1))
+      throw TypeError("axis ", axis, " has the size ", Repr(input[axis]), ", not 1");
+    dropped[axis] = true;
+  }
+  Shape shape;
+  for (std::size_t axis = 0; axis < input.size(); ++axis) {
+    if (axes->empty() && !ProvablyDifferent(input[axis], 1)) {
+      if (as_const_int(input[axis]) == nullptr) throw UnknownTypeError("the size ", Repr(input[axis]), " may be 1");
+    } else if (!dropped[axis]) {
+      shape.push_back(input[axis]);
+    }
+  }
+  return shape;
+}
+
+inline Shape UnsqueezeShape(const TypeContext& context) {
+  Shape shape = context.shape(0);
+  const auto axes = IntegersInput(context, 1);
+  if (!axes) return FreshShape(context, shape.size() + KnownLengthInput(context, 1).size());
+  std::vector<std::size_t> added = ResolveAxes(*axes, shape.size() + axes->size());
+  std::sort(added.begin(), added.end());
+  for (const std::size_t axis : added) shape.insert(axis, 1);
+  return shape;
+}
+
+inline std::vector<std::size_t> Permutation(const TypeContext& context) {
+  const std::size_t rank = context.shape(0).size();
+  std::vector<std::int64_t> perm = context.attrs<TransposeAttrs>().perm;
+  if (perm.empty()) {
+    perm = FirstAxes(rank);
+    std::reverse(perm.begin(), perm.end());
+  }
+  CheckCount("perm", perm.size(), rank);
+  return ResolveAxes(perm, rank);
+}
+
+inline Shape TransposeShape(const TypeContext& context) {
+  const std::size_t rank = context.attrs<TransposeAttrs>().perm.size();
+  if (!context.tensor(0).ranked && rank != 0) return FreshShape(context, rank);
+  Shape shape;
+  for (const std::size_t axis : Permutation(context)) shape.push_back(context.shape(0)[axis]);
+  return shape;
+}
+
+inline Elements TransposeElements(const TypeContext& context, const TensorTypeNode& result) {
+  const Elements source = InputElements(context, 0);
+  if (source.empty()) return {};
+  const ElementView own(context.shape(0));
+  ElementView view(result.shape);
+  view.strides.clear();
+  for (const std::size_t axis : Permutation(context)) view.strides.push_back(own.strides[axis]);
+  return view.Read(source);
+}
+
+inline Shape ExpandShape(const TypeContext& context) { return Broadcast(context.shape(0), SizesInput(context, 1)); }
+
+inline Elements ExpandElements(const TypeContext& context, const TensorTypeNode& result) {
+  return BroadcastElements(context, 0, result.shape);
+}
+
+inline Shape TileShape(const TypeContext& context) {
+  if (!ListInput(context, 1)) return FreshShape(context, context.shape(0).size());
+  Shape shape = SizesInput(context, 1);
+  CheckCount("repeats", shape.size(), context.shape(0).size());
+  for (std::size_t i = 0; i < shape.size(); ++i) shape.Set(i, shape[i] * context.shape(0)[i]);
+  return shape;
+}
+
+inline Shape DepthToSpaceShape(const TypeContext& context) {
+  const auto& attrs = context.attrs<DepthToSpaceAttrs>();
+  CheckChoice("mode", attrs.mode, {"DCR", "CRD"});
+  const Shape& x = ShapeOfRank(context, 0, 4);
+  const Dim block = attrs.blocksize;
+  return {x[0], DivideEvenly(x[1], block * block, "the channel count"), x[2] * block, x[3] * block};
+}
+
+inline Shape SpaceToDepthShape(const TypeContext& context) {
+  const Shape& x = ShapeOfRank(context, 0, 4);
+  const Dim block = context.attrs<SpaceToDepthAttrs>().blocksize;
+  return {x[0], x[1] * block * block, DivideEvenly(x[2], block, "the height"), DivideEvenly(x[3], block, "the width")};
+}
+
+inline constexpr OpRow kShapeOps[] = {
+    OpRow("Shape", {1}, kAttrs<ShapeAttrs>, &ShapeShape, &Int64Dtype, &ShapeElements).AcceptsUnknown(),
+    OpRow("Size", {1}, kNoAttrs, &ScalarShape, &Int64Dtype, &SizeElements).AcceptsUnknown(),
+    {"Reshape", {2}, kAttrs<ReshapeAttrs>, &ReshapeShape, &FirstDtype, &SameElements},
+    {"Flatten", {1}, kAttrs<FlattenAttrs>, &FlattenShape, &FirstDtype, &SameElements},
+    {"Squeeze", {1, 2}, kNoAttrs, &SqueezeShape, &FirstDtype, &SameElements},
+    {"Unsqueeze", {2}, kNoAttrs, &UnsqueezeShape, &FirstDtype, &SameElements},
+    {"Transpose", {1}, kAttrs<TransposeAttrs>, &TransposeShape, &FirstDtype, &TransposeElements},
+    {"Expand", {2}, kNoAttrs, &ExpandShape, &FirstDtype, &ExpandElements},
+    {"Tile", {2}, kNoAttrs, &TileShape},
+    {"DepthToSpace", {1}, kAttrs<DepthToSpaceAttrs>, &DepthToSpaceShape},
+    {"SpaceToDepth", {1}, kAttrs<SpaceToDepthAttrs>, &SpaceToDepthShape},
+};
+REFLIR_REGISTER_OP_FAMILY(kShapeOps);
+
+}  // namespace detail::ops
+}  // namespace reflir

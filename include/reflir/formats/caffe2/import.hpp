@@ -3,25 +3,47 @@
 
 #include <filesystem>
 #include <reflir/formats/caffe2/convert.hpp>
-#include <reflir/serial/file.hpp>
+#include <reflir/formats/format.hpp>
+#include <string_view>
+#include <utility>
 
 namespace reflir {
 
-struct Caffe2Options {
-  /// An input without a type imports as unknown.
-  InputTypes inputs{};
-};
+/// An input without a type imports as unknown. A blob with one is an input even if the net does not list it, or
+/// the init net writes it.
+using Caffe2Options = ModelOptions;
 
-/// Reads a predict net in text form into a module with one function, "main". Each write to a blob becomes its own
-/// value, with the blob as its storage.
+namespace detail::caffe2 {
+
+inline Likeness LikeNet(std::string_view content) {
+  try {
+    return IsBinaryNet(content) || TextProtoReader(content).StartsWithField() ? Likeness::kPossible : Likeness::kNone;
+  } catch (const ValueError&) {  // Broken UTF-16.
+    return Likeness::kNone;
+  }
+}
+
+inline Module LoadNets(const ModelSource& source, const ModelOptions& options) {
+  const std::string_view content = source.content.bytes;
+  if (content.starts_with('\x08')) throw ValueError("this is not a Caffe2 net; it may be an ONNX model");
+  Converter::Source predict{ParseNet(content), source.path.empty() ? "net" : source.path.filename().string()};
+  if (predict.net.ops.empty()) throw ValueError("the file is empty, or is not a Caffe2 net: it has no op");
+  Converter::Source init{{}, options.init.filename().string()};
+  if (!options.init.empty()) {
+    const FileBytes file = MapFile(options.init);
+    init.net = InFile(options.init, [&] { return ParseNet(file.bytes); });
+  }
+  return Converter(std::move(init), std::move(predict), options.inputs).Run();
+}
+
+REFLIR_REGISTER_FORMAT("caffe2", {.detect = &LikeNet, .load = &LoadNets, .takes_init = true});
+
+}  // namespace detail::caffe2
+
+/// Reads a predict net, and an init net if the options name one, each as text or binary, into a module with one
+/// function, "main". Each write to a blob becomes its own value, with the blob as its storage.
 [[nodiscard]] inline Module ImportCaffe2(const std::filesystem::path& path, const Caffe2Options& options = {}) {
-  return detail::InFile(path, [&] {
-    const detail::caffe2::Net net = detail::caffe2::ParseTextNet(ReadFile(path).bytes);
-    if (net.ops.empty()) throw ValueError("the file is empty, or is not a Caffe2 net: it has no op");
-    detail::caffe2::Builder builder(net, options.inputs, path.filename().string());
-    for (const detail::caffe2::Operator& op : net.ops) detail::caffe2::AddOperator(builder, op);
-    return builder.Finish();
-  });
+  return detail::InFile(path, [&] { return detail::caffe2::LoadNets({MapFile(path), path}, options); });
 }
 
 }  // namespace reflir

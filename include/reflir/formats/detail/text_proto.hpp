@@ -1,12 +1,15 @@
 // A reader of Protocol Buffers' text format that needs no schema.
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/serial/text_source.hpp>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace reflir::detail {
 
@@ -75,20 +78,44 @@ class TextProtoReader {
     return static_cast<std::int64_t>(negative ? 0 - magnitude : magnitude);
   }
 
-  float ReadFloat() {
+  float ReadFloat() { return Narrow(ReadDouble()); }
+
+  double ReadDouble() {
     const std::uint64_t sign = ReadSign() ? kSignBit : 0;
     const std::size_t start = position_;
     std::string word(ReadWord("a number"));
     for (char& c : word) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-    if (word == "nan") return Narrow(std::bit_cast<double>(kNanBits));
-    if (word == "inf" || word == "infinity") return Narrow(std::bit_cast<double>(sign | kInfinityBits));
+    if (word == "nan") return std::bit_cast<double>(kNanBits);
+    if (word == "inf" || word == "infinity") return std::bit_cast<double>(sign | kInfinityBits);
     if (word.ends_with('f')) word.pop_back();
     const std::optional<double> value =
         word.find_first_not_of("0123456789.e+-") == std::string::npos ? ParseDouble(word) : std::nullopt;
     if (!value)
       FailAt(start, "expected a number for ", Quoted(field_), " but found ",
              Quoted(text_.substr(start, position_ - start)));
-    return Narrow(std::bit_cast<double>(sign | BitsOf(*value)));
+    return std::bit_cast<double>(sign | BitsOf(*value));
+  }
+
+  /// An enumerator's number, which the text may give as its position in `names`.
+  std::int64_t ReadEnum(std::span<const std::string_view> names) {
+    if (!IsLetter(Next())) return ReadInteger();
+    const std::size_t start = position_;
+    const auto name = std::find(names.begin(), names.end(), ReadWord("a name"));
+    if (name == names.end())
+      FailAt(start, "unknown value ", Quoted(text_.substr(start, position_ - start)), " for ", Quoted(field_));
+    return name - names.begin();
+  }
+
+  /// For a repeated field, of which the binary format may hold many values at once.
+  void Append(std::vector<std::int64_t>& values) { values.push_back(ReadInteger()); }
+  void Append(std::vector<float>& values) { values.push_back(ReadFloat()); }
+  void Append(std::vector<double>& values) { values.push_back(ReadDouble()); }
+
+  /// Whether the text starts with a field, as this format does.
+  bool StartsWithField() {
+    if (!IsLetter(Next())) return false;
+    ReadFieldName();
+    return Next() == ':' || Next() == '{' || Next() == '<';
   }
 
   void Skip() {

@@ -1,0 +1,99 @@
+// A reader of Protocol Buffers' binary format, with the interface of TextProtoReader.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <protozero/pbf_reader.hpp>
+#include <reflir/core/error.hpp>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail {
+
+/// It checks each field's wire type, which protozero only asserts. Errors give the byte offset.
+class WireProtoReader {
+ public:
+  static constexpr int kMaxDepth = 100;
+
+  explicit WireProtoReader(std::string_view bytes)
+      : start_(bytes.data()), field_(start_), in_(bytes.data(), bytes.size()) {}
+
+  template <class ReadValue>
+  void ReadFile(ReadValue read_value) {
+    try {
+      ReadFields(read_value);
+    } catch (const protozero::end_of_buffer_exception&) {
+      Fail(depth_ == 0 ? "this field runs past the end of the file, which may be truncated"
+                       : "this field runs past the end of its message; the file is damaged");
+    } catch (const protozero::exception& error) {
+      Fail("the file is damaged: ", error.what());
+    }
+  }
+
+  template <class ReadValue>
+  void ReadMessage(ReadValue read_value) {
+    Expect(Wire::length_delimited, "a message");
+    const protozero::pbf_reader inner = in_.get_message();
+    if (++depth_ > kMaxDepth) Fail("messages are nested more than ", kMaxDepth, " deep");
+    const protozero::pbf_reader outer = std::exchange(in_, inner);
+    ReadFields(read_value);
+    in_ = outer;
+    --depth_;
+  }
+
+  [[nodiscard]] bool Is(std::string_view /*name*/, int number) const { return std::cmp_equal(in_.tag(), number); }
+  [[nodiscard]] static std::int32_t line() { return 0; }
+
+  std::string ReadString() { return Expect(Wire::length_delimited, "a string").get_string(); }
+  std::int64_t ReadInteger() { return Expect(Wire::varint, "an integer").get_int64(); }
+  std::int64_t ReadEnum(std::span<const std::string_view> /*names*/) { return ReadInteger(); }
+  float ReadFloat() { return Expect(Wire::fixed32, "a float").get_float(); }
+  double ReadDouble() { return Expect(Wire::fixed64, "a double").get_double(); }
+
+  void Append(std::vector<std::int64_t>& values) {
+    IsPacked() ? AppendAll(values, in_.get_packed_int64()) : values.push_back(ReadInteger());
+  }
+  void Append(std::vector<float>& values) {
+    IsPacked() ? AppendAll(values, in_.get_packed_float()) : values.push_back(ReadFloat());
+  }
+  void Append(std::vector<double>& values) {
+    IsPacked() ? AppendAll(values, in_.get_packed_double()) : values.push_back(ReadDouble());
+  }
+
+  void Skip() { in_.skip(); }
+
+  template <class... Pieces>
+  [[noreturn]] void Fail(const Pieces&... pieces) const {
+    throw ValueError("byte ", field_ - start_, ": ", pieces...);
+  }
+
+ private:
+  using Wire = protozero::pbf_wire_type;
+
+  template <class ReadValue>
+  void ReadFields(ReadValue& read_value) {
+    for (field_ = in_.data().data(); in_.next(); field_ = in_.data().data()) read_value();
+  }
+
+  protozero::pbf_reader& Expect(Wire wire, const char* what) {
+    if (in_.wire_type() != wire) Fail("field ", in_.tag(), " should hold ", what, "; the file is damaged or foreign");
+    return in_;
+  }
+
+  [[nodiscard]] bool IsPacked() const { return in_.wire_type() == Wire::length_delimited; }
+
+  template <class T, class Range>
+  static void AppendAll(std::vector<T>& values, const Range& packed) {
+    for (const T value : packed) values.push_back(value);
+  }
+
+  const char* start_;
+  const char* field_;
+  protozero::pbf_reader in_;
+  int depth_ = 0;
+};
+
+}  // namespace reflir::detail

@@ -43,5 +43,6 @@ reflir_add_tests(serial)
 reflir_add_tests(ir test_ops)
 reflir_add_tests(ops test_ops)
 reflir_add_tests(formats reflir::formats test_ops)
+reflir_add_tests(graph reflir::formats test_ops)
 
 include(project/checks.cmake)

@@ -1,0 +1,114 @@
+// One value of a Reflector's graph.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <memory>
+#include <reflir/graph/detail/describe.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+
+/// An input, a constant, or one output of a call; or null. A call without outputs has one node, of type `()`.
+///
+/// It shares the graph as it was when the node was found, so it never dangles and never changes. After an edit,
+/// a Reflector takes an old node to mean the value that now has its name. Reading a null node throws a ValueError.
+class ReflectorNode {
+ public:
+  ReflectorNode() = default;
+  ReflectorNode(std::nullptr_t /*null*/) {}
+  ReflectorNode(std::shared_ptr<const detail::GraphIndex> index, detail::ValueId id)
+      : index_(id != detail::kNoValue ? std::move(index) : nullptr), id_(id) {}
+
+  [[nodiscard]] bool defined() const { return index_ != nullptr; }
+  explicit operator bool() const { return defined(); }
+  /// The same value of the same state of a graph.
+  bool operator==(const ReflectorNode&) const = default;
+
+  /// Unique in the graph. A value that has none is called "%" and its position.
+  [[nodiscard]] String name() const { return Index().values()[id_].name; }
+  /// For one output among several, a TupleGetItem of the call.
+  [[nodiscard]] Expr expr() const { return Index().ExprOf(id_); }
+  /// The call that makes the value, or null.
+  [[nodiscard]] Call call() const { return GetRef(detail::ExprAs<CallNode>(Step().expr)); }
+  [[nodiscard]] Type type() const { return Index().TypeOfValue(id_); }
+  /// The blob that the source file writes the value to, or empty.
+  [[nodiscard]] String storage() const { return Index().StorageOf(id_); }
+  /// "Input", "Constant", or the name of the operator or function. An opaque call gives its source's name.
+  [[nodiscard]] String op() const { return is_input() ? "Input" : detail::OperatorOf(Step().expr); }
+  /// Its place in the graph's topological order.
+  [[nodiscard]] std::size_t position() const { return Step().values.first + output_index(); }
+  [[nodiscard]] std::size_t output_index() const { return id_ - Step().values.first; }
+
+  [[nodiscard]] bool is_input() const { return id_ < Index().num_params(); }
+  [[nodiscard]] bool is_output() const { return Index().values()[id_].is_result; }
+  [[nodiscard]] bool is_opaque() const { return detail::OpaqueAttrsOf(Step().expr).defined(); }
+
+  /// The operands in order, without the absent ones. A function among them stands for the values that it reads.
+  [[nodiscard]] std::vector<ReflectorNode> inputs() const {
+    std::vector<ReflectorNode> nodes;
+    for (const detail::ValueId input : Index().InputsOf(Step())) nodes.emplace_back(index_, input);
+    return nodes;
+  }
+
+  /// The nodes that have this one among their inputs, each once, in topological order.
+  [[nodiscard]] std::vector<ReflectorNode> users() const {
+    std::vector<ReflectorNode> nodes;
+    for (const std::uint32_t user : Index().UsersOf(id_)) {
+      const auto [first, count] = index_->steps()[user].values;
+      for (detail::ValueId i = 0; i < count; ++i) nodes.emplace_back(index_, first + i);
+    }
+    return nodes;
+  }
+
+  /// What Reflector::GetAttrs gives.
+  [[nodiscard]] Map<String, Any> attrs() const { return detail::AttrsOf(Step().expr, detail::WhichAttrs::kAll); }
+
+ private:
+  friend class NodeName;
+
+  [[nodiscard]] const detail::GraphIndex& Index() const {
+    if (!defined()) detail::ThrowNull("ReflectorNode");
+    return *index_;
+  }
+  [[nodiscard]] const detail::GraphIndex::Step& Step() const { return Index().StepOf(id_); }
+
+  std::shared_ptr<const detail::GraphIndex> index_;
+  detail::ValueId id_ = detail::kNoValue;
+};
+
+/// A parameter that takes a value's name, an output's name or a ReflectorNode.
+class NodeName {
+ public:
+  template <std::convertible_to<std::string_view> Text>
+  NodeName(const Text& name) : name_(std::string_view(name)) {}
+  NodeName(const ReflectorNode& node) : name_(node.name()), node_(node) {}
+
+  [[nodiscard]] const String& name() const { return name_; }
+
+  /// Throws a KeyError that suggests the nearest name.
+  [[nodiscard]] detail::ValueId In(const detail::GraphIndex& index) const {
+    if (node_.index_.get() == &index) return node_.id_;
+    if (node_.defined() && !detail::HoldsName(node_.Step().expr)) {  // Its name is only its old position.
+      const auto [first, count] = index.Find(node_.Step().expr);
+      if (count == 0) throw KeyError("the unnamed value ", Quoted(name_), " is from before an edit; find it again");
+      return first;
+    }
+    for (const detail::ValueId id : {index.FindValue(name_), index.FindResult(name_)}) {
+      if (id != detail::kNoValue) return id;
+    }
+    std::vector<std::string_view> names;
+    names.reserve(index.values().size());
+    for (const detail::GraphIndex::Value& value : index.values()) names.push_back(value.name);
+    throw KeyError("the graph has no value ", Quoted(name_), Suggestion(name_, names));
+  }
+
+ private:
+  String name_;
+  ReflectorNode node_;
+};
+
+}  // namespace reflir

@@ -1,0 +1,273 @@
+// Loading, querying, editing, drawing and running a whole model by name.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <iostream>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <reflir/eval/target.hpp>
+#include <reflir/formats/format.hpp>
+#include <reflir/graph/detail/draw.hpp>
+#include <reflir/graph/detail/dump.hpp>
+#include <reflir/graph/detail/edit.hpp>
+#include <sstream>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+namespace detail {
+
+/// Made on first use, by one thread.
+template <class T>
+class Lazy {
+ public:
+  template <class Make>
+  const std::shared_ptr<const T>& Get(Make make) const {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (!value_) value_ = std::make_shared<const T>(make());
+    return value_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::shared_ptr<const T> value_;
+};
+
+}  // namespace detail
+
+struct RunOptions {
+  /// The values to return. Without any, the graph's outputs.
+  std::vector<std::string> outputs{};
+  std::string target = "cpu";
+};
+
+/// A view of a module's "main", with every type inferred. A copy is cheap, and edits to it leave the original
+/// alone. Threads may share one that nobody edits.
+///
+/// An edit takes time linear in the graph, infers types again only where they may have changed, and leaves the
+/// graph as it was if it throws. Methods that take a NodeName throw a KeyError when there is no such value.
+class Reflector {
+ public:
+  Reflector() { ResetGraph(); }
+  explicit Reflector(const Module& module) { Init(module); }
+  // Moving copies, so that no Reflector is ever without a graph.
+  Reflector(const Reflector&) = default;
+  Reflector& operator=(const Reflector&) = default;
+  ~Reflector() = default;
+
+  void Init(const Module& module) {
+    auto state = std::make_shared<State>();
+    state->module = InferType(module);
+    state->main = state->module->Lookup("main");
+    state_ = std::move(state);
+  }
+
+  void ResetGraph() { Init(ModuleFromExpr(MakeTuple({}))); }
+
+  /// Reads any registered format, which is detected from the content. The file is mapped; see MapFile.
+  void LoadGraph(const std::filesystem::path& path, const ModelOptions& options = {}) {
+    LoadGraph(ModelSource{MapFile(path), path}, options);
+  }
+  /// From bytes in memory: `LoadGraph(std::as_bytes(std::span(text)))`. They need not outlive the call.
+  void LoadGraph(std::span<const std::byte> bytes, const ModelOptions& options = {}) {
+    LoadGraph(ModelSource{{{reinterpret_cast<const char*>(bytes.data()), bytes.size()}, nullptr}}, options);
+  }
+  void LoadGraph(const ModelSource& source, const ModelOptions& options = {}) {
+    const Module module = LoadModel(source, options);
+    source.path.empty() ? Init(module) : detail::InFile(source.path, [&] { Init(module); });
+  }
+
+  /// The extension names the format: .json, .rfl, .dot, or that of any other registered one.
+  void Save(const std::filesystem::path& path, const SaveOptions& options = {}) const {
+    SaveModel(module(), path, options);
+  }
+
+  [[nodiscard]] const Module& module() const { return state_->module; }
+  /// The number of nodes.
+  [[nodiscard]] std::size_t size() const { return Index()->values().size(); }
+  [[nodiscard]] bool empty() const { return size() == 0; }
+
+  /// In constant time; null when absent. FindNode tries the values' names and then the outputs'. The two differ
+  /// when, for example, a net overwrites its input.
+  [[nodiscard]] ReflectorNode FindNode(std::string_view name) const {
+    const detail::ValueId id = Index()->FindValue(name);
+    return id != detail::kNoValue ? At(id) : FindOutput(name);
+  }
+  [[nodiscard]] ReflectorNode FindInput(std::string_view name) const {
+    const detail::ValueId id = Index()->FindValue(name);
+    return id < Index()->num_params() ? At(id) : nullptr;
+  }
+  [[nodiscard]] ReflectorNode FindOutput(std::string_view name) const { return At(Index()->FindResult(name)); }
+
+  /// Like FindNode, but throws a KeyError that suggests the nearest name.
+  [[nodiscard]] ReflectorNode GetNode(const NodeName& name) const { return At(name.In(*Index())); }
+
+  /// The first node, or null in an empty graph. The order is topological and survives saving: the inputs, then
+  /// what the outputs need, depth first, and then the rest.
+  [[nodiscard]] ReflectorNode FindNextNode() const { return empty() ? nullptr : At(0); }
+  /// Null after the last.
+  [[nodiscard]] ReflectorNode FindNextNode(const NodeName& node) const {
+    const detail::ValueId next = node.In(*Index()) + 1;
+    return next < size() ? At(next) : nullptr;
+  }
+
+  /// In the order of FindNextNode. Without a filter, all of them.
+  [[nodiscard]] std::vector<ReflectorNode> FindAllNodes(
+      const std::function<bool(const ReflectorNode&)>& filter = nullptr) const {
+    const std::shared_ptr<const detail::GraphIndex> index = Index();  // The filter may edit the graph.
+    std::vector<ReflectorNode> nodes;
+    for (detail::ValueId id = 0; id < index->values().size(); ++id) {
+      ReflectorNode node(index, id);
+      if (!filter || filter(node)) nodes.push_back(std::move(node));
+    }
+    return nodes;
+  }
+
+  [[nodiscard]] std::vector<ReflectorNode> Inputs() const {
+    std::vector<ReflectorNode> nodes;
+    for (detail::ValueId id = 0; id < Index()->num_params(); ++id) nodes.push_back(At(id));
+    return nodes;
+  }
+
+  /// What FindOutput takes, in the order of the results.
+  [[nodiscard]] std::vector<std::string> OutputNames() const {
+    std::vector<std::string> names;
+    for (const auto& result : Index()->results()) names.push_back(result.first.str());
+    return names;
+  }
+
+  /// The trained parameters, as far as a graph shows them: constant tensors of floats or 8-bit integers, and the
+  /// inputs and fills that only serve as the weights of layers such as Conv, Dense and BatchNormalization.
+  [[nodiscard]] std::vector<ReflectorNode> Weights() const {
+    const std::vector<bool> weights = detail::FindWeights(*Index());
+    return FindAllNodes([&](const ReflectorNode& node) { return weights[node.position()]; });
+  }
+
+  /// How often the module calls each operator that its importer did not know.
+  [[nodiscard]] std::map<std::string, std::size_t> UnsupportedOps() const {
+    std::map<std::string, std::size_t> counts;
+    detail::PointerMap<bool> met;
+    std::vector<const ExprNode*> pending;
+    for (const auto& entry : module()->functions) pending.push_back(entry.second.get());
+    while (!pending.empty()) {
+      const ExprNode* expr = pending.back();
+      pending.pop_back();
+      if (detail::OpaqueAttrsOf(expr)) ++counts[detail::OperatorOf(expr).str()];
+      ForEachOperand(*expr, [&](const ExprNode* operand) {
+        if (!std::exchange(met[operand], true)) pending.push_back(operand);
+      });
+    }
+    return counts;
+  }
+
+  /// The given nodes and all on paths between them.
+  [[nodiscard]] Subgraph FindSubgraph(const std::vector<NodeName>& nodes) const {
+    std::vector<bool> chosen(size());
+    for (const NodeName& node : nodes) chosen[node.In(*Index())] = true;
+    return {module(), Index(), chosen};
+  }
+
+  /// Every attribute of a call, defaults included; for an opaque call, those of its source. An input has
+  /// "type_annotation", and a constant "data" and "kvs".
+  [[nodiscard]] Map<String, Any> GetAttrs(const NodeName& node) const { return GetNode(node).attrs(); }
+
+  /// Changes these attributes and keeps the others.
+  void SetAttrs(const NodeName& node, const Map<String, Any>& attrs) {
+    const detail::ValueId id = node.In(*Index());
+    try {
+      Init(Edit().SetAttrs(id, attrs));
+    } catch (Error& error) {
+      error.AddContext("setting attributes of ", Quoted(node.name()));
+      throw;
+    }
+  }
+
+  /// Gives these inputs new types, all at once.
+  void SetInputTypes(const InputTypes& types) { Init(WithInputTypes(Edit().module(), types)); }
+
+  /// Turns these inputs into constants of the same names. A named size that this settles is settled everywhere.
+  void BindInputs(const Map<String, NDArray>& values) { Init(Edit().Bind(values)); }
+
+  /// Whatever read `node` reads `replacement` instead, and so do the graph's outputs, which keep their names. The
+  /// replacement may itself read `node`. It joins the graph as in Import, and `node` stays, unused.
+  void ReplaceAllUses(const NodeName& node, Expr replacement) {
+    const detail::ValueId id = node.In(*Index());
+    if (!replacement.defined()) throw ValueError("the replacement must not be null");
+    const detail::Editor editor(module(), Index(), &replacement);
+    Init(editor.ReplaceUses(id, replacement));
+  }
+  void ReplaceAllUses(const NodeName& node, const NodeName& replacement) {
+    ReplaceAllUses(node, GetNode(replacement).expr());
+  }
+
+  /// The node with all that it depends on, as JSON that Import and LoadGraph read.
+  [[nodiscard]] std::string Export(const NodeName& node) const { return SaveJSON(Edit().Extract(node.In(*Index()))); }
+
+  /// Adds what Export wrote and returns its node. An empty graph takes it as its output. In any other, an input
+  /// becomes the value of that name if there is one, what the graph already has is reused, and a name that is
+  /// taken by something else gets a suffix.
+  ReflectorNode Import(std::string_view text) {
+    const Module other = detail::AsModel(LoadJSON(text), {});
+    const Reflector part(other);
+    if (part.Index()->results().size() != 1) {
+      throw ValueError("expected one exported node but found ", part.Index()->results().size(), " outputs");
+    }
+    if (empty()) {
+      *this = part;
+      return At(Index()->results()[0].second);
+    }
+    const auto [merged, id] = Edit().Merge(part.Edit().module());
+    Init(merged);
+    return At(id);
+  }
+
+  /// A typed line for each value, with constants summarised. The same graph always gives the same text.
+  void DumpGraph(std::ostream& out = std::cout) const { detail::GraphDumper(out).Run(module(), *Index()); }
+  /// Replaces the file atomically.
+  void DumpGraph(const std::filesystem::path& path) const {
+    std::ostringstream text;
+    DumpGraph(text);
+    WriteFile(path, text.str());
+  }
+
+  /// A Graphviz drawing of the operators, their shapes and the storage that they share.
+  [[nodiscard]] std::string ToDot() const { return detail::GraphDrawer(*Index()).Run(); }
+
+  /// Evaluates the graph on a target, which gets it serialised. Only the inputs that the wanted values need must
+  /// be fed. The target "cpu" comes from <reflir/eval.hpp>.
+  [[nodiscard]] Map<String, NDArray> Run(const Map<String, NDArray>& feeds, const RunOptions& options = {}) const {
+    const Target target = GetTarget(options.target);
+    std::vector<std::string> own_names;
+    own_names.reserve(options.outputs.size());
+    for (const std::string& name : options.outputs) own_names.push_back(GetNode(name).name().str());
+    const std::string& graph = *state_->serialised.Get([&] { return SaveBinary(Edit().module()); });
+    Map<String, NDArray> values = target(graph, feeds, own_names);
+    if (own_names == options.outputs) return values;
+    Map<String, NDArray> renamed;
+    for (std::size_t i = 0; i < own_names.size(); ++i) renamed.Set(options.outputs[i], values.at(own_names[i]));
+    return renamed;
+  }
+
+ private:
+  struct State {
+    Module module;
+    Function main;
+    detail::Lazy<detail::GraphIndex> index;
+    detail::Lazy<std::string> serialised;
+  };
+
+  [[nodiscard]] const std::shared_ptr<const detail::GraphIndex>& Index() const {
+    return state_->index.Get([&] { return detail::GraphIndex(state_->main); });
+  }
+  [[nodiscard]] ReflectorNode At(detail::ValueId id) const { return {Index(), id}; }
+  [[nodiscard]] detail::Editor Edit() const { return {module(), Index()}; }
+
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace reflir

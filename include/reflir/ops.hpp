@@ -1,6 +1,7 @@
 // Registers every built-in operator. It is slow to compile, and one source file of a program is enough.
 #pragma once
 
+#include <reflir/ops/control_flow.hpp>
 #include <reflir/ops/convolution.hpp>
 #include <reflir/ops/elementwise.hpp>
 #include <reflir/ops/generators.hpp>
@@ -10,6 +11,10 @@
 #include <reflir/ops/normalization.hpp>
 #include <reflir/ops/opaque.hpp>
 #include <reflir/ops/pooling.hpp>
+#include <reflir/ops/quantization.hpp>
+#include <reflir/ops/recurrent.hpp>
 #include <reflir/ops/reduction.hpp>
 #include <reflir/ops/shape.hpp>
+#include <reflir/ops/signal.hpp>
 #include <reflir/ops/slicing.hpp>
+#include <reflir/ops/text.hpp>

@@ -74,7 +74,8 @@ struct OpRow {
   }
 
   Type operator()(const TypeContext& context) const {
-    for (std::size_t i = 0; i < inputs.min; ++i) static_cast<void>(context.input(i));  // It throws if that is absent.
+    // `input` throws if one is absent. A rule that takes unknown types checks for itself.
+    for (std::size_t i = 0; i < inputs.min && !accepts_unknown; ++i) static_cast<void>(context.input(i));
     if (type != nullptr) return type(context);
     Type result = TensorOf(context, shape, dtype(context));
     const TensorTypeNode& tensor = *result.as<TensorTypeNode>();

@@ -1,0 +1,83 @@
+// Making the typed, named calls and constants that a graph's nodes stand for.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <reflir/formats/onnx/detail/scope.hpp>
+#include <reflir/formats/onnx/detail/upgrade.hpp>
+#include <reflir/ir/infer_type.hpp>
+#include <span>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail::onnx_import {
+
+/// Adds a call or a constant to the scope's Function.
+inline Value Keep(Scope& scope, Expr expr, String name) {
+  scope.frame.made.push_back(expr);
+  scope.frame.used.push_back(false);
+  return {std::move(expr), std::move(name), &scope.frame, scope.frame.made.size() - 1};
+}
+
+inline Expr TypedConstant(NDArray data, const String& name, Span span = nullptr) {
+  const Constant constant = MakeConstant(std::move(data), {.name = name, .span = std::move(span)});
+  constant->checked_type_ = constant->tensor_type();
+  return constant;
+}
+
+/// Output `index` of a call.
+inline Expr OutputOf(const Call& call, std::size_t index) {
+  if (call->num_outputs == 1) return call;
+  Expr item = MakeTupleGetItem(call, static_cast<std::int32_t>(index));
+  InferType(item);
+  return item;
+}
+
+/// A graph's Function, with its results' names.
+inline Function MakeGraphFunction(Array<Var> params, const Array<Expr>& results, const Array<String>& names,
+                                  FunctionOptions options) {
+  options.attrs.Set("output_names", names);
+  Function function =
+      MakeFunction(std::move(params), results.size() == 1 ? results[0] : MakeTuple(results), std::move(options));
+  InferType(function);
+  return function;
+}
+
+class CallMaker {
+ public:
+  /// Null if the default domain's operator of this name is not registered.
+  const Op& Find(std::string_view name) {
+    const auto [entry, is_new] = ops_.try_emplace(name);
+    if (is_new && name != "Dense" && name != "Opaque") entry->second = FindOp(name);
+    return entry->second;
+  }
+
+  /// The call, with its type. There is a name for each output.
+  Call Make(const Draft& draft, std::span<const String> names, Span span = nullptr) {
+    const Op& found = Find(draft.op);
+    const Op op = found.defined() ? found : GetOp(draft.op);
+    CallOptions options{.num_outputs = static_cast<std::int32_t>(names.size()), .span = std::move(span)};
+    if (!names.empty()) options.name = names[0];
+    if (names.size() > 1) options.other_names = {names.begin() + 1, names.end()};
+    std::size_t count = draft.args.size();
+    while (count > op->min_inputs && !draft.args[count - 1].defined()) --count;
+    Call call = MakeCall(op, {draft.args.begin(), draft.args.begin() + static_cast<std::ptrdiff_t>(count)},
+                         MakeAttrs(*op, draft.attrs), std::move(options));
+    if (!op->checked_type_.defined()) InferType(op);
+    try {
+      call->checked_type_ = TypeOfCall(*call);
+    } catch (Error& error) {
+      const auto type_text = [](const Expr& arg) { return arg.defined() ? Repr(arg->checked_type_) : "absent"; };
+      if (count != 0) error.AddContext("with inputs ", StrJoin(call->args, type_text));
+      throw;
+    }
+    return call;
+  }
+
+ private:
+  std::unordered_map<std::string_view, Op> ops_;
+};
+
+}  // namespace reflir::detail::onnx_import

@@ -1,0 +1,322 @@
+// Turning a parsed model's graphs into Functions. Types are inferred on the way, since those of a loop's body and
+// the meaning of some older operators depend on them.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <reflir/formats/input_types.hpp>
+#include <reflir/formats/onnx/detail/calls.hpp>
+#include <reflir/ir/detail/loop_types.hpp>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail::onnx_import {
+
+class Importer {
+ public:
+  /// `work` bounds the number of nodes to make, which local functions and nested loops multiply.
+  Importer(const Model& model, const std::filesystem::path& path, std::size_t work)
+      : tensors_(path), main_(model.graph, frame_, model.opsets), names_(main_), work_left_(work) {
+    for (const LocalFunction& function : model.functions) {
+      if (!functions_.emplace(std::tuple(function.domain, function.body.name, function.overload), &function).second) {
+        throw ValueError("the function ", Quoted(function.body.name), " is defined twice");
+      }
+    }
+    emitter_.constant = [this](NDArray data) { return TypedConstant(std::move(data), AddedName("Constant")); };
+    emitter_.call = [this](const Draft& draft) { return calls_.Make(draft, std::array{AddedName(draft.op)}); };
+  }
+  Importer(const Importer&) = delete;
+  Importer& operator=(const Importer&) = delete;
+
+  Function Main(const InputTypes& given) {
+    std::vector<std::string_view> names;
+    for (const ValueInfo& input : main_.graph.inputs) names.push_back(input.name);
+    for (const auto& [name, type] : given) {
+      const Scope::Slot* slot = main_.Find(name);
+      if (slot == nullptr || slot->node != kNone)
+        throw KeyError("the model has no input ", Quoted(name), Suggestion(name, names));
+      if (std::find(names.begin(), names.end(), name.view()) == names.end()) names.push_back(slot->name);
+    }
+    AddInitializers(main_, given);
+    Array<Var> params;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (main_.Find(names[i])->value.expr.defined()) continue;
+      const String name = names[i];
+      params.push_back(AddParam(main_, names[i], name,
+                                given.contains(name) ? given[name] : InputType(main_.graph.inputs[i], name, false)));
+    }
+    return Finish(main_, params);
+  }
+
+  /// By each node's first output, its encoded doc_string and metadata_props.
+  [[nodiscard]] const Map<String, String>& node_notes() const { return node_notes_; }
+
+ private:
+  using Attributes = std::vector<Scope::Bound>;
+  /// Gives the type of a subgraph's input from its position, or null for the declared one.
+  using ParamTypes = std::function<Type(std::size_t)>;
+
+  /// Holds a variable at another value for a while.
+  template <class T>
+  class Override {
+   public:
+    Override(T& variable, T value) : variable_(&variable), saved_(std::exchange(variable, std::move(value))) {}
+    Override(const Override&) = delete;
+    Override& operator=(const Override&) = delete;
+    ~Override() { *variable_ = std::move(saved_); }
+
+   private:
+    T* variable_;
+    T saved_;
+  };
+
+  static Type InputType(const ValueInfo& input, const String& name, bool lenient) {
+    try {
+      return ReadType(input.type, {name, lenient});
+    } catch (Error& error) {
+      error.AddContext("input ", Quoted(input.name));
+      throw;
+    }
+  }
+
+  static Var AddParam(Scope& scope, std::string_view in_file, const String& name, Type type) {
+    Var param = MakeVar(name, std::move(type));
+    InferType(param);
+    scope.Find(in_file)->value = {param, name};
+    return param;
+  }
+
+  void AddInitializers(Scope& scope, const InputTypes& replaced) {
+    for (const auto& [in_file, encoded, sparse] : scope.graph.initializers) {
+      Value& value = scope.Find(in_file)->value;
+      if (value.frame != nullptr) throw ValueError("the initializer ", Quoted(in_file), " is defined twice");
+      if (value.expr.defined() || (!replaced.empty() && replaced.contains(in_file))) continue;
+      try {
+        const String name = names_.Of(scope, in_file);
+        value = Keep(scope, TypedConstant(sparse ? tensors_.ReadSparse(encoded) : tensors_.Read(encoded), name), name);
+      } catch (Error& error) {
+        error.AddContext("initializer ", Quoted(in_file));
+        throw;
+      }
+    }
+  }
+
+  void AddNodes(Scope& scope) {
+    const Override<int> deeper(depth_, depth_ + 1);
+    if (depth_ > kMaxNesting)
+      throw ValueError("functions and subgraphs are recursive, or nested more than ", kMaxNesting, " deep");
+    for (const GraphNode* node : scope.Order()) {
+      try {
+        AddNode(scope, *node);
+      } catch (Error& error) {
+        if (depth_ <= 4) error.AddContext(DescribeNode(scope.graph, *node));
+        throw;
+      }
+    }
+  }
+
+  Function Finish(Scope& scope, const Array<Var>& params) {
+    AddNodes(scope);
+    Array<Expr> results;
+    Array<String> names;
+    for (const ValueInfo& output : scope.graph.outputs) {
+      const Value& value = Result(scope, output.name);
+      results.push_back(scope.Use(value));
+      names.push_back(value.name);
+    }
+    return MakeGraphFunction(params, results, names,
+                             {.unused = scope.frame.Unused(), .attrs = {{"name", scope.graph.name}}});
+  }
+
+  static const Value& Result(Scope& scope, std::string_view name) {
+    try {
+      const Value& value = scope.Lookup(name);
+      if (!value.expr.defined()) throw ValueError("it is an input that the caller left out");
+      return value;
+    } catch (Error& error) {
+      error.AddContext("output ", Quoted(name));
+      throw;
+    }
+  }
+
+  /// For a value that the file does not have.
+  String AddedName(std::string_view op) { return names_.Unique(StrCat(current_name_, '/', op)); }
+
+  static std::int64_t OpsetOf(const Scope& scope, std::string_view domain) {
+    std::int64_t version = 0;
+    for (const auto& [imported, number] : scope.opsets)
+      version = imported == domain ? std::max(version, number) : version;
+    return version;
+  }
+
+  /// With references replaced by what they stand for. One to an attribute that the caller left out is dropped.
+  static Attributes AttributesOf(Scope& scope, const GraphNode& node) {
+    Attributes attributes;
+    attributes.reserve(node.attributes.size());
+    for (const Attribute& attribute : node.attributes) {
+      if (attribute.reference.empty()) {
+        attributes.push_back({attribute.name, &attribute, &scope});
+      } else if (scope.arguments == nullptr) {
+        throw ValueError("the attribute ", Quoted(attribute.name), " is a reference, outside any function");
+      } else if (const Scope::Bound* given = FindAttribute(*scope.arguments, attribute.reference)) {
+        attributes.push_back({attribute.name, given->attribute, given->origin});
+      }
+    }
+    return attributes;
+  }
+
+  static const Scope::Bound* FindAttribute(const Attributes& attributes, std::string_view name) {
+    const auto found =
+        std::find_if(attributes.begin(), attributes.end(), [&](const auto& bound) { return bound.name == name; });
+    return found != attributes.end() ? &*found : nullptr;
+  }
+
+  static bool HoldsGraphs(const Scope::Bound& bound) {
+    return bound.attribute->type == AttributeType::kGraph || bound.attribute->type == AttributeType::kGraphs;
+  }
+
+  Any ValueOf(const Scope::Bound& bound) {
+    try {
+      return ReadAttribute(*bound.attribute, tensors_);
+    } catch (Error& error) {
+      error.AddContext("attribute ", Quoted(bound.name));
+      throw;
+    }
+  }
+
+  static Draft DraftOf(Scope& scope, const GraphNode& node, std::string_view op, std::size_t num_outputs) {
+    Draft draft{.op = op, .num_outputs = num_outputs};
+    draft.args.reserve(node.num_inputs);
+    for (std::size_t i = 0; i < node.num_inputs; ++i) draft.args.push_back(scope.Use(scope.Input(node, i)));
+    return draft;
+  }
+
+  void AddNode(Scope& scope, const GraphNode& node) {
+    Spend(1);
+    if (node.op_type.empty()) throw ValueError("it names no operator");
+    std::vector<String> names(node.num_outputs);
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (const Scope::Slot* slot = scope.Output(node, i)) names[i] = names_.Of(scope, slot->name);
+    }
+    const Override<std::string_view> current(current_name_,
+                                             names.empty() || names[0].empty() ? node.op_type : names[0].view());
+    const Attributes attributes = AttributesOf(scope, node);
+    const auto function = functions_.find({node.domain, node.op_type, node.overload});
+    if (function != functions_.end() && !(node.domain.empty() && calls_.Find(node.op_type).defined())) {
+      return Inline(scope, node, *function->second, attributes, names);
+    }
+    if (node.has_notes && !names.empty() && !names[0].empty()) node_notes_.Set(names[0], NotesOf(node.encoded, 6, 9));
+    const Span span = node.name.empty() ? nullptr : MakeSpan(StrCat(scope.prefix, node.name), 0);
+    try {
+      if (node.domain.empty() && AddKnown(scope, node, attributes, names, span)) return;
+    } catch (const TypeError&) {
+      if (!in_dead_branch_) throw;
+    }
+    AddOpaque(scope, node, attributes, names, span);
+  }
+
+  static void Define(Scope& scope, const GraphNode& node, const Call& call) {
+    Value value = Keep(scope, call, {});
+    for (std::size_t i = 0; std::cmp_less(i, call->num_outputs); ++i) {
+      if (Scope::Slot* slot = scope.Output(node, i))
+        slot->value = {OutputOf(call, i), call->output_name(i), value.frame, value.position};
+    }
+  }
+
+  /// False if no registered operator has the node's meaning.
+  bool AddKnown(Scope& scope, const GraphNode& node, const Attributes& attributes, std::span<const String> names,
+                const Span& span) {
+    const std::int64_t opset = OpsetOf(scope, "");
+    if (opset == 0) throw ValueError("the model imports no opset for the default domain");
+    const std::string_view op = node.op_type;
+    if (!calls_.Find(op).defined() && op != "Constant" && op != "Upsample" && op != "Scatter") return false;
+    while (names.size() > 1 && names.back().empty() && op != "Split") names = names.first(names.size() - 1);
+    Draft draft = DraftOf(scope, node, op, names.size());
+    const bool control_flow = op == "If" || op == "Loop" || op == "Scan";
+    for (const Scope::Bound& bound : attributes) {
+      // Names that start with two underscores are tools' own.
+      if (!(control_flow && HoldsGraphs(bound)) && !bound.name.starts_with("__"))
+        draft.attrs.push_back({bound.name, ValueOf(bound)});
+    }
+    if (op == "Constant") {
+      if (draft.attrs.size() != 1 || node.num_inputs != 0 || names.size() != 1)
+        throw ValueError("it needs one attribute, no input and one output");
+      const Value value = Keep(scope, TypedConstant(ConstantValue(draft.attrs[0]), names[0], span), names[0]);
+      if (Scope::Slot* slot = scope.Output(node, 0)) slot->value = value;
+      return true;
+    }
+    if (!(control_flow ? AddSubgraphs(draft, attributes, opset) : Upgrader(draft, opset, emitter_).Run())) return false;
+    if (!draft.casts_mask) {
+      Define(scope, node, calls_.Make(draft, names, span));
+      return true;
+    }
+    Define(scope, node, calls_.Make(draft, std::array{names[0], AddedName("mask")}, span));
+    Value& mask = scope.Output(node, 1)->value;
+    mask = Keep(scope, calls_.Make({"CastLike", {scope.Use(mask), draft.args[0]}}, names.last(1)), names[1]);
+    return true;
+  }
+
+  void AddOpaque(Scope& scope, const GraphNode& node, const Attributes& attributes, std::span<const String> names,
+                 const Span& span) {
+    Draft draft = DraftOf(scope, node, "Opaque", names.size());
+    Map<String, Any> values;
+    Map<String, std::int64_t> types;
+    Array<String> subgraphs;
+    for (const Scope::Bound& bound : attributes) {
+      if (types.contains(bound.name)) throw AttributeError("the attribute ", Quoted(bound.name), " occurs twice");
+      types.Set(bound.name, static_cast<std::int64_t>(bound.attribute->type));
+      if (!HoldsGraphs(bound)) values.Set(bound.name, ValueOf(bound));
+      for (const Graph& graph : bound.attribute->graphs) {
+        draft.args.emplace_back(Subgraph(graph, *bound.origin, nullptr));
+        subgraphs.push_back(bound.name);
+      }
+    }
+    Array<Type> declared;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      declared.push_back(names[i].empty() ? nullptr
+                                          : ReadType(scope.Declared(scope.Output(node, i)->name), {names[i], true}));
+    }
+    draft.attrs = {{"op_type", node.op_type}, {"domain", node.domain},    {"version", OpsetOf(scope, node.domain)},
+                   {"attrs", values},         {"output_types", declared}, {"attr_types", types},
+                   {"subgraphs", subgraphs}};
+    Define(scope, node, calls_.Make(draft, names, span));
+  }
+
+  void Spend(std::size_t work) {
+    if (work > work_left_) throw ValueError("the model's functions and loops expand to too many nodes");
+    work_left_ -= work;
+  }
+
+  // These are in nested.hpp.
+  void Inline(Scope& caller, const GraphNode& node, const LocalFunction& function, Attributes arguments,
+              std::span<const String> names);
+  Function Subgraph(const Graph& graph, Scope& parent, const ParamTypes& types);
+  Function Subgraph(const Attributes& attributes, std::string_view name, const ParamTypes& types);
+  bool AddSubgraphs(Draft& draft, const Attributes& attributes, std::int64_t opset);
+  Function LoopBody(const Draft& draft, const Attributes& attributes);
+  Function ScanBody(const Draft& draft, const Attributes& attributes);
+  void ScanBatches(Draft& draft, const Attributes& attributes);
+
+  TensorReader tensors_;
+  CallMaker calls_;
+  Emitter emitter_;
+  Frame frame_;
+  Scope main_;
+  Names names_;
+  std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const LocalFunction*> functions_;
+  Map<String, String> node_notes_;
+  std::string_view current_name_;
+  std::size_t work_left_;
+  int depth_ = 0;
+  /// A branch that cannot run may hold nodes whose types contradict each other. Those become opaque.
+  bool in_dead_branch_ = false;
+};
+
+}  // namespace reflir::detail::onnx_import

@@ -1,0 +1,215 @@
+// Decoding ONNX's tensors: raw, typed, packed, sparse and external.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <reflir/core/ndarray.hpp>
+#include <reflir/formats/onnx/detail/proto.hpp>
+#include <reflir/ir/type_codes.hpp>
+#include <reflir/serial/file.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail::onnx_import {
+
+static_assert(std::endian::native == std::endian::little, "reflir: ONNX import needs a little-endian machine");
+
+class TensorReader {
+ public:
+  /// External data is looked for beside `model`, which is empty for a model that is not a file.
+  explicit TensorReader(std::filesystem::path model) : model_(std::move(model)) {}
+
+  NDArray Read(std::string_view encoded) {
+    Tensor tensor = Parse(encoded);
+    const DataType dtype = tensor.dtype;
+    const std::size_t count = NDArrayNode::CountElements(tensor.shape, dtype);
+    if (dtype.is_string()) {
+      CheckLength(tensor, tensor.strings.size(), count, "strings");
+      return NDArray::FromValues(std::move(tensor.shape), tensor.strings);
+    }
+    const std::size_t per_byte = dtype.bits() < 8 ? 8 / dtype.bits() : 1;
+    const std::size_t length = (count * dtype.bytes() + per_byte - 1) / per_byte;
+    FileBytes data{tensor.raw, nullptr};
+    if (tensor.is_external) {
+      data = External(tensor.external, length);
+    } else if (tensor.raw.empty()) {
+      // Each integer holds one element's bits, or one byte of packed ones.
+      for (const std::int64_t integer : tensor.integers) {
+        const std::int64_t bits = dtype.is_bool() && integer != 0 ? 1 : integer;
+        tensor.typed.append(reinterpret_cast<const char*>(&bits), std::min(dtype.bytes(), sizeof bits));
+      }
+      data.bytes = tensor.typed;
+    }
+    CheckLength(tensor, data.bytes.size(), length, "bytes");
+    if (per_byte > 1) return Unpack(std::move(tensor.shape), dtype, data.bytes);
+    // What the model's own file holds is copied, since tools save a model over its file in place.
+    return data.owner ? NDArray::Borrow(std::move(tensor.shape), dtype, data.bytes, data.owner)
+                      : NDArray::FromBytes(std::move(tensor.shape), dtype, data.bytes);
+  }
+
+  /// As a dense tensor.
+  NDArray ReadSparse(std::string_view encoded) {
+    std::vector<std::int64_t> shape;
+    for (Fields field(encoded, "a sparse tensor"); field.Next();) {
+      if (field.tag() == 3) field.AddIntegers(shape);
+    }
+    const NDArray values = Read(BytesField(encoded, 1, "a sparse tensor"));
+    const DataType dtype = values->dtype();
+    const std::size_t count = NDArrayNode::CountElements(shape, dtype);
+    if (count * dtype.bytes() > sparse_room_) {
+      throw ValueError("a sparse tensor of shape [", StrJoin(shape), "] is too large to be made dense");
+    }
+    sparse_room_ -= count * dtype.bytes();
+    NDArray dense = NDArray::Zeros(shape, dtype);
+    if (values->size() == 0) return dense;
+    const NDArray indices = Read(BytesField(encoded, 2, "a sparse tensor"));
+    if (indices->ndim() == 1) shape = {static_cast<std::int64_t>(count)};
+    if (indices->size() != values->size() * shape.size()) {
+      throw ValueError("a sparse tensor has ", values->size(), " values but indices of shape [",
+                       StrJoin(indices->shape()), "]");
+    }
+    auto index = indices->values<std::int64_t>().begin();
+    for (std::size_t i = 0; i < values->size(); ++i) {
+      std::size_t position = 0;
+      for (const std::int64_t size : shape) {
+        if (*index < 0 || *index >= size)
+          throw ValueError("the sparse index ", *index, " is out of range for the size ", size);
+        position = position * size + *index++;
+      }
+      if (dtype.is_string()) {
+        dense.mutable_values<String>()[position] = values->values<String>()[i];
+      } else {
+        values->bytes().copy(static_cast<char*>(dense.mutable_data()) + position * dtype.bytes(), dtype.bytes(),
+                             i * dtype.bytes());
+      }
+    }
+    return dense;
+  }
+
+ private:
+  struct Tensor {
+    std::vector<std::int64_t> shape;
+    DataType dtype;
+    std::string_view raw;
+    std::string typed;
+    std::vector<std::int64_t> integers;
+    std::vector<String> strings;
+    Properties external;
+    bool is_external = false;
+  };
+
+  static Tensor Parse(std::string_view encoded) {
+    Tensor tensor;
+    std::uint32_t list = 0;
+    for (Fields field(encoded, "a tensor"); field.Next();) {
+      switch (field.tag()) {
+        case 1: field.AddIntegers(tensor.shape); break;
+        case 2: tensor.dtype = DataTypeFromOnnx(field.Integer()); break;
+        case 3: throw ValueError("a tensor in segments is not supported");
+        case 4:
+        case 10: tensor.typed += field.Fixed((list = field.tag()) == 4 ? 4 : 8); break;
+        case 5:
+        case 7:
+        case 11:
+          list = field.tag();
+          field.AddIntegers(tensor.integers);
+          break;
+        case 6: tensor.strings.emplace_back(field.Bytes()); break;
+        case 9: tensor.raw = field.Bytes(); break;
+        case 13: tensor.external.push_back(ParseProperty(field.Bytes())); break;
+        case 14: tensor.is_external = field.Integer() == 1; break;
+        default: break;
+      }
+    }
+    const DataType dtype = tensor.dtype;
+    const bool floats = dtype == DataType::Float(32) || dtype == DataType::Complex(64);
+    const bool doubles = dtype == DataType::Float(64) || dtype == DataType::Complex(128);
+    if (list != 0 && tensor.raw.empty() && (floats != (list == 4) || doubles != (list == 10))) {
+      throw ValueError("a tensor of ", dtype.name(), " has its elements in the field for another dtype");
+    }
+    return tensor;
+  }
+
+  static void CheckLength(const Tensor& tensor, std::size_t found, std::size_t needed, std::string_view unit) {
+    if (found == needed) return;
+    throw ValueError("a ", tensor.dtype.name(), " tensor of shape [", StrJoin(tensor.shape), "] needs ", needed, ' ',
+                     unit, " but has ", found);
+  }
+
+  /// Each element gets the low bits of a byte of its own.
+  static NDArray Unpack(std::vector<std::int64_t> shape, DataType dtype, std::string_view packed) {
+    NDArray array = NDArray::Empty(std::move(shape), dtype);
+    auto* elements = static_cast<unsigned char*>(array.mutable_data());
+    const auto bits = static_cast<std::size_t>(dtype.bits());
+    for (std::size_t i = 0; i < array->size(); ++i) {
+      elements[i] = (static_cast<unsigned char>(packed[i * bits / 8]) >> (i * bits % 8)) & ((1U << bits) - 1);
+    }
+    return array;
+  }
+
+  FileBytes External(const Properties& properties, std::size_t needed) {
+    std::string_view location;
+    std::size_t offset = 0;
+    std::size_t length = needed;
+    for (const auto& [key, text] : properties) {
+      if (key == "location") location = text;
+      if (key != "offset" && key != "length") continue;
+      const char* end = text.data() + text.size();
+      const auto result = std::from_chars(text.data(), end, key == "offset" ? offset : length);
+      if (result.ec != std::errc() || result.ptr != end) {
+        throw ValueError("the external data's ", key, " is ", Quoted(text), ", not a number of bytes");
+      }
+    }
+    if (location.empty()) throw ValueError("the external data has no location");
+    auto file = files_.find(location);
+    if (file == files_.end()) file = files_.emplace(location, MapFile(Resolve(location))).first;
+    const std::string_view all = file->second.bytes;
+    if (offset > all.size() || length > all.size() - offset) {
+      throw ValueError("the external data is ", length, " bytes from offset ", offset, ", but ", Quoted(location),
+                       " has only ", all.size());
+    }
+    return {all.substr(offset, length), file->second.owner};
+  }
+
+  /// A link may lead into the model's folder or, if the model is itself a link, as in a download cache, into the
+  /// folder that it leads to.
+  [[nodiscard]] std::filesystem::path Resolve(std::string_view location) const {
+    namespace fs = std::filesystem;
+    if (model_.empty())
+      throw ValueError("its data is in ", Quoted(location), ", so load the model from a file, not from bytes");
+    const auto leaves = [](const fs::path& path) {
+      return path.empty() || path.has_root_path() || *path.begin() == "..";
+    };
+    const auto outside = [&] {
+      return ValueError("the external data ", Quoted(location), " is outside the model's folder");
+    };
+    if (location.find('\0') != std::string_view::npos || leaves(fs::path(location).lexically_normal())) throw outside();
+    const fs::path folder = model_.has_parent_path() ? model_.parent_path() : ".";
+    std::error_code failure;
+    fs::path target = fs::canonical(folder / location, failure);
+    if (failure) ThrowFileError(failure.value(), "open the external data", folder / location);
+    if (leaves(target.lexically_relative(fs::canonical(folder, failure))) &&
+        leaves(target.lexically_relative(fs::canonical(model_, failure).parent_path()))) {
+      throw outside();
+    }
+    if (!fs::is_regular_file(target, failure))
+      throw ValueError("the external data ", Quoted(location), " is not a file");
+    return target;
+  }
+
+  std::filesystem::path model_;
+  std::map<std::string_view, FileBytes> files_;
+  /// A sparse tensor's shape is not backed by bytes in the file, so all of them together have a limit.
+  std::size_t sparse_room_ = std::size_t{1} << 31;
+};
+
+}  // namespace reflir::detail::onnx_import

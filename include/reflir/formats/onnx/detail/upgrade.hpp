@@ -1,0 +1,219 @@
+// Giving a node of an older opset its operator's current meaning.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <reflir/formats/onnx/detail/values.hpp>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail::onnx_import {
+
+inline constexpr std::int64_t kOldestOpset = 7;
+inline constexpr std::int64_t kNewestOpset = 27;
+
+/// Below opset 7, an operator is read only if it has not changed since.
+inline void CheckOldOpset(std::string_view op, std::int64_t opset) {
+  constexpr std::pair<std::int64_t, std::string_view> kLastChanges[] = {
+      {2, " GlobalLpPool LpPool Pad Split "},
+      {4, " Concat "},
+      {5, " Reshape "},
+      {6,
+       " Abs Cast Ceil Clip Elu Exp Floor HardSigmoid InstanceNormalization LeakyRelu Log Max Mean Min Neg "
+       "Reciprocal Relu Selu Sigmoid Sqrt Sum Tanh Tile "},
+      {7,
+       " Acos Add And Asin Atan AveragePool BatchNormalization Cos Div Dropout Equal GRU Gemm Greater LSTM Less "
+       "Mul Multinomial Or PRelu Pow RNN Sin Sub Tan Upsample Xor "}};
+  for (const auto& [change, names] : kLastChanges) {
+    if (opset >= change || names.find(StrCat(' ', op, ' ')) == std::string_view::npos) continue;
+    throw ValueError("opset ", opset, " is not supported for ", op, ", which changed in opset ", change,
+                     "; convert the model to opset ", kOldestOpset, " or later");
+  }
+}
+
+/// A call before it is made.
+struct Draft {
+  std::string_view op;
+  std::vector<Expr> args{};
+  std::vector<NamedValue> attrs{};
+  std::size_t num_outputs = 1;
+  /// Its second output is a bool mask that the file expects in the first input's dtype.
+  bool casts_mask = false;
+
+  [[nodiscard]] Any Get(std::string_view name) const {
+    const auto found =
+        std::find_if(attrs.begin(), attrs.end(), [&](const NamedValue& attr) { return attr.name == name; });
+    return found != attrs.end() ? found->value : Any();
+  }
+  Any Take(std::string_view name) {
+    Any value = Get(name);
+    std::erase_if(attrs, [&](const NamedValue& attr) { return attr.name == name; });
+    return value;
+  }
+  void Set(std::string_view name, Any value) {
+    Take(name);
+    attrs.push_back({name, std::move(value)});
+  }
+  [[nodiscard]] Expr Input(std::size_t index) const {
+    if (index >= args.size() || !args[index].defined()) throw TypeError("input ", index, " is absent");
+    return args[index];
+  }
+  void SetInput(std::size_t index, Expr value) {
+    if (index >= args.size()) args.resize(index + 1);
+    args[index] = std::move(value);
+  }
+};
+
+/// Makes the further values that an upgrade needs, with names and types.
+struct Emitter {
+  std::function<Expr(Draft)> call;
+  std::function<Expr(NDArray)> constant;
+
+  [[nodiscard]] Expr Integers(const std::vector<std::int64_t>& values) const {
+    return constant(NDArray::FromValues({std::ssize(values)}, values));
+  }
+};
+
+class Upgrader {
+ public:
+  Upgrader(Draft& draft, std::int64_t opset, const Emitter& emit) : draft_(draft), opset_(opset), emit_(emit) {}
+
+  /// False if no current operator has the node's meaning.
+  bool Run() {
+    if (opset_ < kOldestOpset) CheckOldOpset(draft_.op, opset_);
+    if (Before(14, "BatchNormalization")) {
+      const Any spatial = draft_.Take("spatial");
+      return draft_.num_outputs <= 1 && (!spatial.defined() || spatial.cast<std::int64_t>() != 0);
+    }
+    if (!draft_.attrs.empty()) MoveAttributesToInputs();
+    if (Before(13, "Softmax") || Before(13, "LogSoftmax") || Before(13, "Hardmax")) FlattenSoftmax();
+    if (draft_.op == "Upsample" || Before(11, "Resize")) UpgradeResize();
+    if (Before(13, "Resize")) DropEmptyInputs();
+    if (Before(21, "GroupNormalization")) RepeatForChannels();
+    if (draft_.op == "Scatter") draft_.op = "ScatterElements";
+    if (Before(10, "Dropout")) draft_.casts_mask = draft_.num_outputs == 2;
+    if (Before(16, "RoiAlign")) draft_.Set("coordinate_transformation_mode", "output_half_pixel");
+    if (Before(20, "GridSample")) RenameMode();
+    if (Before(18, "Split") && (draft_.args.size() < 2 || !draft_.args[1].defined()))
+      draft_.Set("num_outputs", draft_.num_outputs);
+    if (Before(20, "DFT")) {
+      const Any axis = draft_.Take("axis");
+      draft_.SetInput(2, emit_.constant(NDArray::Scalar(axis.defined() ? axis.cast<std::int64_t>() : 1)));
+    }
+    return true;
+  }
+
+ private:
+  [[nodiscard]] bool Before(std::int64_t opset, std::string_view op) const { return opset_ < opset && draft_.op == op; }
+
+  [[nodiscard]] const TensorTypeNode* InputType(std::size_t index) const {
+    return draft_.Input(index)->checked_type_.as<TensorTypeNode>();
+  }
+
+  void MoveAttributesToInputs() {
+    enum class As : std::uint8_t { kIntegers, kOneInteger, kFloats, kFloat, kElement };
+    struct Move {
+      std::string_view op;
+      std::int64_t opset;
+      std::string_view attribute;
+      std::size_t input;
+      As as = As::kIntegers;
+    };
+    static constexpr Move kMoves[] = {{"Squeeze", 13, "axes", 1},
+                                      {"Unsqueeze", 13, "axes", 1},
+                                      {"Split", 13, "split", 1},
+                                      {"Reduce", 18, "axes", 1},
+                                      {"Slice", 10, "starts", 1},
+                                      {"Slice", 10, "ends", 2},
+                                      {"Slice", 10, "axes", 3},
+                                      {"Pad", 11, "pads", 1},
+                                      {"Pad", 11, "value", 2, As::kElement},
+                                      {"Clip", 11, "min", 1, As::kElement},
+                                      {"Clip", 11, "max", 2, As::kElement},
+                                      {"TopK", 10, "k", 1, As::kOneInteger},
+                                      {"Dropout", 12, "ratio", 1, As::kFloat},
+                                      {"Upsample", 9, "scales", 1, As::kFloats}};
+    const std::string_view family = draft_.op.starts_with("Reduce") ? "Reduce" : draft_.op;
+    for (const Move& move : kMoves) {
+      const Any value = opset_ < move.opset && family == move.op ? draft_.Take(move.attribute) : Any();
+      if (!value.defined()) continue;
+      Expr input;
+      switch (move.as) {
+        case As::kIntegers: input = emit_.constant(ConstantValue({"value_ints", value})); break;
+        case As::kOneInteger: input = emit_.Integers({value.cast<std::int64_t>()}); break;
+        case As::kFloats: input = emit_.constant(ConstantValue({"value_floats", value})); break;
+        case As::kFloat: input = emit_.constant(NDArray::Scalar(value.cast<float>())); break;
+        case As::kElement: input = LikeFirstInput(emit_.constant(NDArray::Scalar(value.cast<float>()))); break;
+      }
+      draft_.SetInput(move.input, input);
+    }
+  }
+
+  [[nodiscard]] Expr LikeFirstInput(const Expr& number) const {
+    const DataType dtype = InputType(0) != nullptr ? InputType(0)->dtype : DataType::Void();
+    if (dtype == DataType::Float(32)) return number;
+    if (dtype.is_void()) return emit_.call({"CastLike", {number, draft_.Input(0)}});
+    return emit_.call({"Cast", {number}, {{"to", DataTypeToOnnx(dtype)}}});
+  }
+
+  /// These took all the axes from `axis` on as one.
+  void FlattenSoftmax() {
+    const std::int64_t axis = draft_.Get("axis").defined() ? draft_.Get("axis").cast<std::int64_t>() : 1;
+    draft_.Set("axis", axis);
+    bool same = axis == -1;
+    if (const TensorTypeNode* type = InputType(0); type != nullptr && type->ranked) {
+      const auto rank = static_cast<std::int64_t>(type->shape.size());
+      const auto is_one = [](const Dim& size) { return ProvablyEqual(size, 1); };
+      // An axis out of range is left for the type rule to report.
+      same = axis < -rank || axis >= rank ||
+             std::all_of(type->shape.begin() + (axis + rank) % rank + 1, type->shape.end(), is_one);
+    }
+    if (same || draft_.args.size() != 1) return;
+    const Expr rows = emit_.call({"Flatten", draft_.args, draft_.attrs});
+    const Expr scaled = emit_.call({draft_.op, {rows}});
+    const Expr shape = emit_.call({"Shape", draft_.args});
+    draft_ = {"Reshape", {scaled, shape}, {}, draft_.num_outputs};
+  }
+
+  void RenameMode() {
+    const Any mode = draft_.Get("mode");
+    if (mode == Any("bilinear")) draft_.Set("mode", "linear");
+    if (mode == Any("bicubic")) draft_.Set("mode", "cubic");
+  }
+
+  void UpgradeResize() {
+    draft_.op = "Resize";
+    draft_.args = {draft_.Input(0), nullptr, draft_.Input(1)};
+    draft_.Set("coordinate_transformation_mode", "asymmetric");
+    draft_.Set("nearest_mode", "floor");
+    RenameMode();
+  }
+
+  void DropEmptyInputs() {
+    for (std::size_t i = 1; i < draft_.args.size(); ++i) {
+      const ConstantNode* constant = draft_.args[i].as<ConstantNode>();
+      if (constant != nullptr && constant->data->size() == 0) draft_.args[i] = nullptr;
+    }
+  }
+
+  /// The scale and the bias had one value for each group.
+  void RepeatForChannels() {
+    const Expr channels = emit_.call({"Shape", {draft_.Input(0)}, {{"start", 1}, {"end", 2}}});
+    const Expr groups = emit_.Integers({draft_.Get("num_groups").cast<std::int64_t>()});
+    const Expr repeats = emit_.call({"Div", {channels, groups}});
+    for (const std::size_t input : {1, 2}) {
+      const Expr column = emit_.call({"Unsqueeze", {draft_.Input(input), emit_.Integers({1})}});
+      const Expr repeated = emit_.call({"Expand", {column, repeats}});
+      draft_.args[input] = emit_.call({"Reshape", {repeated, channels}});
+    }
+  }
+
+  Draft& draft_;
+  std::int64_t opset_;
+  const Emitter& emit_;
+};
+
+}  // namespace reflir::detail::onnx_import

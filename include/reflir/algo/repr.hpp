@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <ios>
 #include <locale>
 #include <reflir/algo/detail/pointer_map.hpp>
@@ -16,6 +17,11 @@
 namespace reflir {
 
 class ReprPrinter;
+
+struct ReprOptions {
+  /// Asked about each node before its type's printer. It returns true if it has printed the node.
+  std::function<bool(const ObjectRef&, ReprPrinter*)> printer{};
+};
 
 namespace detail {
 
@@ -77,6 +83,8 @@ namespace detail {
 
 class ReprJob {
  public:
+  explicit ReprJob(const ReprOptions& options) : options_(&options) {}
+
   std::string Run(const Any& root) {
     Registry::Get().Sync();
     printer_.Print(root);
@@ -108,12 +116,13 @@ class ReprJob {
     if (number != 0) return Repeat(number - 1);
     number = printed_.size() + 1;
     const auto& printers = ReprPrinter::vtable();
-    const bool custom = printers.can_dispatch(node);
-    if (custom) {
+    bool custom = options_->printer && options_->printer(node, &printer_);
+    if (!custom && printers.can_dispatch(node)) {
       printers(node, &printer_);
-    } else if (BuiltinOf(node.get()) != Builtin::kNone) {
+      custom = true;
+    } else if (!custom && BuiltinOf(node.get()) != Builtin::kNone) {
       ValueWriter(printer_).WriteBuiltin(node.get());
-    } else {
+    } else if (!custom) {
       printer_.stream << node->GetTypeKey() << '(';
       ValueWriter(printer_).WriteFields(FieldsOf(node->GetTypeInfo()), node.get());
       printer_.stream << ')';
@@ -169,6 +178,7 @@ class ReprJob {
     return text.append(out_, copied);
   }
 
+  const ReprOptions* options_;
   ReprPrinter printer_;
   std::vector<ReprPrinter::Piece> stack_;
   PointerMap<std::size_t> numbers_;
@@ -180,7 +190,9 @@ class ReprJob {
 }  // namespace detail
 
 /// By default `key(field=value, ...)`. A node that comes up again is printed once, as `#1=...`, and then as `#1`.
-[[nodiscard]] inline std::string Repr(const Any& value) { return detail::ReprJob().Run(value); }
+[[nodiscard]] inline std::string Repr(const Any& value, const ReprOptions& options = {}) {
+  return detail::ReprJob(options).Run(value);
+}
 
 /// Streams the Repr of a handle, an Any, an Array, a Map or a Cache.
 template <class T>

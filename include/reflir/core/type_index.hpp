@@ -20,6 +20,7 @@ struct TypeExtras;
 /// What all modules share about one type.
 struct TypeRecord {
   const TypeInfo* info = nullptr;
+  std::string key;
   std::uint32_t index = 0;
   bool withdrawn = false;
   std::atomic<const TypeExtras*> extras{nullptr};
@@ -91,6 +92,7 @@ class TypeTable {
   TypeRecord& Add(const TypeInfo& type) {
     TypeRecord& record = *records_.emplace_back(std::make_unique<TypeRecord>());
     record.info = &type;
+    record.key = type.key;
     record.index = static_cast<std::uint32_t>(records_.size());  // 0 means "not looked up yet".
     by_hash_.emplace(type.hash(), &record);
     return record;
@@ -158,11 +160,12 @@ inline TypeRecord& RecordOf(const TypeInfo& type) {
   return detail::RecordOf(GetTypeInfo(key)).index;
 }
 
+/// The text is followed by a NUL, and is never freed.
 [[nodiscard]] inline std::string_view TypeIndex2Key(std::uint32_t index) {
   const auto held = detail::Registry::Get().Open();
   const detail::TypeRecord* record = ProcessWide<detail::TypeTable>().Find(index);
   if (record == nullptr) throw IndexError("no type has the index ", index);
-  return record->info->key;
+  return record->key;
 }
 
 }  // namespace reflir

@@ -52,7 +52,7 @@ class TypeRegistration {
     auto& table = ProcessWide<TypeTable>();
     TypeRecord& record = table.Intern(*type_, &undo);
     for (const std::string& alias : aliases_) table.AddAlias(alias, record, undo);
-    if ((extras_.creator || extras_.upgrade) && record.extras.load() == nullptr) {  // The first to have any wins.
+    if ((extras_.creator || extras_.version != 0) && record.extras.load() == nullptr) {  // The first to have any wins.
       auto extras = std::make_shared<TypeExtras>(extras_);
       undo.emplace_back([&record, extras] { record.extras.store(nullptr); });  // The log owns it.
       record.extras.store(extras.get());

@@ -17,7 +17,7 @@ template <class T>
 struct Described;
 
 template <class... Parts>
-inline constexpr std::array<const FieldType*, sizeof...(Parts)> kParts{&Described<Parts>::kType...};
+REFLIR_LOCAL inline constexpr std::array<const FieldType*, sizeof...(Parts)> kParts{&Described<Parts>::kType...};
 
 template <class T, std::size_t... kIndex>
 void RecordMembers(FieldRecorder& recorder, T& value, std::index_sequence<kIndex...> /*members*/) {

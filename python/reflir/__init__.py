@@ -1,0 +1,77 @@
+"""Compiler IRs from C++ and Python. Every registered node type is a class here, with no binding code."""
+
+from . import _convert, _core, ir
+from ._algorithms import Difference, first_difference, post_order_visit
+from ._containers import Array, Map
+from ._core import (
+    Interner,
+    WalkAction,
+    load_binary,
+    load_binary_file,
+    load_json,
+    load_json_file,
+    load_plugin,
+    rewrite,
+    save_binary,
+    save_binary_file,
+    save_json,
+    save_json_file,
+    structural_equal,
+    structural_hash,
+    substitute,
+    to_dot,
+    walk,
+)
+from ._declare import field, node
+from ._functions import PackedFunc, get_global_func, list_global_funcs, register_func
+from ._object import Object, get_class, list_type_keys, make_node, register_object, with_attrs
+from ._tensor import DataType, NDArray
+
+_core.set_hooks(get_class, _convert.convert, DataType)
+
+
+def library_path() -> str:
+    """Return the shared library that exports the C API, for `ctypes.CDLL`."""
+    return _core.__file__
+
+
+__all__ = [
+    "Array",
+    "DataType",
+    "Difference",
+    "Interner",
+    "Map",
+    "NDArray",
+    "Object",
+    "PackedFunc",
+    "WalkAction",
+    "field",
+    "first_difference",
+    "get_class",
+    "get_global_func",
+    "ir",
+    "library_path",
+    "list_global_funcs",
+    "list_type_keys",
+    "load_binary",
+    "load_binary_file",
+    "load_json",
+    "load_json_file",
+    "load_plugin",
+    "make_node",
+    "node",
+    "post_order_visit",
+    "register_func",
+    "register_object",
+    "rewrite",
+    "save_binary",
+    "save_binary_file",
+    "save_json",
+    "save_json_file",
+    "structural_equal",
+    "structural_hash",
+    "substitute",
+    "to_dot",
+    "walk",
+    "with_attrs",
+]

@@ -1,0 +1,132 @@
+"""Declaring a node type from an annotated class."""
+
+import inspect
+import re
+import sys
+import types
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, dataclass_transform
+
+from . import _core
+from ._containers import Array, Map
+from ._object import NodeT, Object, bind_class
+from ._tensor import DataType
+
+Shape = tuple[Any, ...]
+
+_NO_DEFAULT: Any = object()
+_SCALARS: dict[object, str] = {
+    bool: "bool",
+    int: "int",
+    float: "float",
+    str: "str",
+    DataType: "dtype",
+    Any: "any",
+    object: "any",
+    None: "none",
+    types.NoneType: "none",
+}
+_declared: dict[str, tuple[object, ...]] = {}
+
+
+@dataclass(frozen=True)
+class _Options:
+    ignored: bool = False
+    definition: bool = False
+    min: float | None = None
+    max: float | None = None
+    alias: str = ""
+    doc: str = ""
+
+
+@dataclass(frozen=True)
+class _Field:
+    default: object
+    options: _Options
+
+
+def field(
+    *,
+    default: Any = _NO_DEFAULT,
+    ignored: bool = False,
+    definition: bool = False,
+    min: float | None = None,
+    max: float | None = None,
+    former_name: str = "",
+    doc: str = "",
+) -> Any:
+    """Give a field options, as `FieldOptions` does in C++. One without a default is required."""
+    return _Field(default, _Options(ignored, definition, min, max, former_name, doc))
+
+
+def _shape_of(hint: Any, own: type, key: str) -> Shape:
+    """Spell an annotation as the extension does."""
+    origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
+    if origin is tuple and arguments:
+        if arguments[1:] != (...,):
+            raise TypeError(f"{hint} is not supported; write tuple[T, ...]")
+        arguments = arguments[:1]
+    parts = [_shape_of(argument, own, key) for argument in arguments]
+    if origin in _SCALARS:
+        return (_SCALARS[origin],)
+    if origin in (typing.Union, types.UnionType):
+        return ("union", *parts)
+    if origin in (list, tuple, Sequence, Array):
+        return ("list", *(parts or [("any",)]))
+    if origin in (dict, Mapping, Map):
+        return ("dict", *(parts or [("any",), ("any",)]))
+    if isinstance(origin, type) and issubclass(origin, Object):
+        return ("node", key if origin is own else origin._node_type.key)
+    raise TypeError(
+        f"{hint!r} is not a field type; use bool, int, float, str, DataType, a node class, list, dict or a union"
+    )
+
+
+def _fields_of(cls: type, key: str, scope: Mapping[str, Any]) -> list[dict[str, Any]]:
+    fields = []
+    for name, annotation in inspect.get_annotations(cls).items():
+        if re.match(r"(\w+\.)?ClassVar\b", str(annotation)):
+            continue
+        try:
+            holder = types.SimpleNamespace(__annotations__={name: annotation})
+            hint = typing.get_type_hints(holder, dict(scope))[name]
+            shape = _shape_of(hint, cls, key)
+        except (NameError, TypeError) as error:
+            raise TypeError(f"{key}.{name}: {error}") from None
+        given = vars(cls).get(name, _NO_DEFAULT)
+        given = given if isinstance(given, _Field) else _Field(given, _Options())
+        default = {} if given.default is _NO_DEFAULT else {"default": given.default}
+        fields.append({"name": name, "shape": shape, **default, **asdict(given.options)})
+    return fields
+
+
+@dataclass_transform(eq_default=False, field_specifiers=(field,))
+def node(
+    type_key: str, *, kind: Literal["value", "symbol", "variable"] = "value"
+) -> Callable[[type[NodeT]], type[NodeT]]:
+    """Return a decorator that declares a node type from an annotated subclass of `Object` or of another node class.
+
+    `kind` is C++'s `NodeKind`. Running the same declaration again, as a notebook does, only replaces the class.
+    """
+    if not isinstance(type_key, str) or not type_key:
+        raise TypeError('node takes a type key, as in @reflir.node("app.Add")')
+
+    def declare(cls: type[NodeT]) -> type[NodeT]:
+        if not (isinstance(cls, type) and issubclass(cls, Object)):
+            raise TypeError(f"the class for {type_key} must derive from reflir.Object, but {cls!r} does not")
+        caller = sys._getframe(1)
+        fields = _fields_of(cls, type_key, {**caller.f_globals, **caller.f_locals, cls.__name__: cls})
+        declaration = (cls._node_type.key, kind, fields)
+        if type_key not in _declared:
+            _core.define_type(type_key, *declaration)
+            _declared[type_key] = declaration
+        elif not _core.structural_equal(_declared[type_key], declaration):
+            raise ValueError(f"{type_key} is already declared with other fields; types last as long as the process")
+        for name in {entry["name"] for entry in fields} & vars(cls).keys():
+            delattr(cls, name)
+        bind_class(cls, type_key)
+        return cls
+
+    return declare

@@ -1,0 +1,73 @@
+"""Tensors and their element types."""
+
+from typing import Any, Self, cast
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import _core
+from ._object import Object, register_object
+
+_CPU = (1, 0)
+
+
+class DataType(str):
+    """An element type. It is its own name, such as "float32", so a plain string will do wherever one is needed."""
+
+    __slots__ = ()
+
+
+def _is_extension(dtype: np.dtype[Any]) -> bool:
+    """NumPy's DLPack knows none of the types that ml_dtypes adds, so they cross as integers of the same width."""
+    return hasattr(ml_dtypes, dtype.name)
+
+
+@register_object("NDArray")
+class NDArray(Object):
+    """An immutable tensor in host memory.
+
+    It shares the memory of a contiguous NumPy array, or of anything else with `__dlpack__`, so leave the source
+    unchanged from then on. Other data is copied.
+    """
+
+    def __new__(cls, data: ArrayLike, dtype: DTypeLike | None = None) -> Self:
+        if dtype is None and not isinstance(data, np.ndarray) and hasattr(data, "__dlpack__"):
+            return cast(Self, data if isinstance(data, NDArray) else _core.tensor_import(data, None))
+        array = np.asarray(data, dtype=object if isinstance(dtype, str) and dtype == "string" else dtype, order="C")
+        if array.dtype.kind in "OSUT":
+            return cast(Self, _core.tensor_from_strings(array.shape, array.ravel().tolist()))
+        array = array.astype(array.dtype.newbyteorder("="), copy=False) if not array.dtype.isnative else array
+        if _is_extension(array.dtype):
+            return cast(Self, _core.tensor_import(array.view(f"u{array.itemsize}"), array.dtype.name))
+        if array.dtype.kind not in "biufc" or array.dtype.type in (np.longdouble, np.clongdouble):
+            raise TypeError(f"a tensor cannot have the dtype {array.dtype}")
+        return cast(Self, _core.tensor_import(array, None))
+
+    def __init__(self, data: ArrayLike, dtype: DTypeLike | None = None) -> None:
+        pass
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(_core.tensor_shape(self))
+
+    @property
+    def dtype(self) -> DataType:
+        return _core.tensor_dtype(self)
+
+    def numpy(self) -> np.ndarray[Any, np.dtype[Any]]:
+        """Return a read-only view. A tensor of strings is copied into an array of objects."""
+        if self.dtype == "string":
+            return np.array(list(_core.tensor_strings(self)), dtype=object).reshape(self.shape)
+        dtype = np.dtype(str(self.dtype))
+        return np.from_dlpack(_core.tensor_export(self, _is_extension(dtype))).view(dtype)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray[Any, np.dtype[Any]]:
+        return np.array(self.numpy(), dtype=dtype, copy=copy)
+
+    def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
+        source = self.numpy().copy() if copy else _core.tensor_export(self, False)
+        return source.__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _CPU

@@ -1,0 +1,222 @@
+"""The tensor IR. The classes here add annotations and a few conveniences to what reflection gives any type."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, cast, overload
+
+from . import _core
+from ._containers import Array, Map
+from ._object import Object, get_class, make_node, register_object
+from ._tensor import DataType, NDArray
+
+
+@register_object("Span")
+class Span(Object):
+    source: str
+    line: int
+    column: int
+
+
+@register_object("Dim")
+class Dim(Object):
+    """The size of a tensor along one axis."""
+
+
+@register_object("IntImm")
+class IntImm(Dim):
+    dtype: DataType
+    value: int
+    span: Span | None
+
+    def __index__(self) -> int:
+        return self.value
+
+
+@register_object("DimVar")
+class DimVar(Dim):
+    name: str
+
+
+def _as_dim(size: Dim | int | str) -> Dim:
+    if isinstance(size, Dim):
+        return size
+    if isinstance(size, str):
+        return DimVar(size)
+    dim = IntImm(value=size)
+    if dim.value < 0:
+        raise ValueError(f"a size cannot be {size}; name an unknown one, as in 'batch'")
+    return dim
+
+
+@register_object("Type")
+class Type(Object):
+    """The type of an expression."""
+
+
+@register_object("TensorType")
+class TensorType(Type):
+    shape: Array[Dim]
+    dtype: DataType
+    ranked: bool
+
+    def __init__(
+        self, shape: Iterable[Dim | int | str] = (), dtype: Any = "float32", *more: Any, **fields: Any
+    ) -> None:
+        """A size is a number, a name or a Dim."""
+        super().__init__([_as_dim(size) for size in shape], dtype, *more, **fields)
+
+
+@register_object("TupleType")
+class TupleType(Type):
+    fields: Array[Type]
+
+
+@register_object("FuncType")
+class FuncType(Type):
+    arg_types: Array[Type]
+    ret_type: Type
+
+
+@register_object("UnknownType")
+class UnknownType(Type):
+    reason: str
+
+
+@register_object("Expr")
+class Expr(Object):
+    span: Span | None
+    checked_type_: Type | None
+
+
+@register_object("Var")
+class Var(Expr):
+    name: str
+    type_annotation: Type | None
+
+
+@register_object("GlobalVar")
+class GlobalVar(Expr):
+    name: str
+
+
+@register_object("Constant")
+class Constant(Expr):
+    data: NDArray
+    name: str
+    kvs: Map[str, str]
+
+
+@register_object("Op")
+class Op(Expr):
+    name: str
+
+    def __call__(self, *args: Expr | None, **attrs: Any) -> "Call":
+        """Return a call of this operator, as in `get_op("Conv")(x, w, strides=[2, 2])`."""
+        key = _core.attrs_key(self)
+        if attrs and key is None:
+            raise TypeError(f"{self.name} takes no attributes, but was given {', '.join(attrs)}")
+        return Call(self, args, make_node(key, **attrs) if attrs and key else None)
+
+
+@register_object("Call")
+class Call(Expr):
+    op: Expr
+    args: Array[Expr | None]
+    attrs: Object | None
+    num_outputs: int
+    name: str
+    storage: str
+    other_names: Array[str]
+    other_storages: Array[str]
+
+
+@register_object("Tuple")
+class Tuple(Expr):
+    fields: Array[Expr]
+
+
+@register_object("TupleGetItem")
+class TupleGetItem(Expr):
+    tuple: Expr
+    index: int
+
+
+@register_object("Let")
+class Let(Expr):
+    var: Var
+    value: Expr
+    body: Expr
+
+
+@register_object("If")
+class If(Expr):
+    cond: Expr
+    true_branch: Expr
+    false_branch: Expr
+
+
+@register_object("Function")
+class Function(Expr):
+    params: Array[Var]
+    body: Expr
+    ret_annotation: Type | None
+    unused: Array[Expr]
+    attrs: Map[str, Any]
+    ret_type: Type | None
+
+
+@register_object("Module")
+class Module(Object):
+    functions: Map[str, Function]
+    attrs: Map[str, Any]
+
+    def __getitem__(self, name: str) -> Function:
+        return self.functions[name]
+
+    __iter__ = None
+
+
+@overload
+def infer_type(node: Module) -> Module: ...
+@overload
+def infer_type(node: Expr) -> Type: ...
+def infer_type(node: Module | Expr) -> Module | Type:
+    """Fill in each missing `checked_type_`. Return an expression's type, or the typed module."""
+    return cast(Module | Type, _core.infer_type(node))
+
+
+def get_shape(expr: Expr) -> tuple[int, ...]:
+    """Infer what is missing, and return the shape. Every size must be a constant."""
+    return tuple(_core.get_shape(expr))
+
+
+def get_dtype(expr: Expr) -> DataType:
+    """Infer what is missing, and return the element type."""
+    return _core.get_dtype(expr)
+
+
+def get_op(name: str) -> Op:
+    """Return the operator, or raise a KeyError that suggests the nearest name."""
+    return _core.get_op(name)
+
+
+def list_ops() -> list[str]:
+    """Return the names of all operators, in alphabetical order."""
+    return _core.list_ops()
+
+
+def free_vars(expr: Expr) -> Sequence[Var]:
+    """Return the variables that no function or let inside `expr` defines."""
+    return _core.free_vars(expr)
+
+
+def module_from_expr(expr: Expr) -> Module:
+    """Return a module whose "main" is `expr` if that is a function, or else a function of its free variables."""
+    return _core.module_from_expr(expr)
+
+
+def __getattr__(name: str) -> type[Object]:
+    """The other built-in types, such as `ConvAttrs`, get their classes on first use."""
+    try:
+        return get_class(name)
+    except KeyError:
+        raise AttributeError(f"module 'reflir.ir' has no attribute {name!r}") from None

@@ -1,0 +1,138 @@
+// The generic algorithms, the file formats and plugins, and the C API that this library exports.
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/tuple.h>
+
+#include <reflir/plugin.hpp>
+#include <reflir/reflir.hpp>
+
+#include "bindings.hpp"
+
+REFLIR_DEFINE_C_API();
+
+namespace reflir::python {
+namespace {
+
+using std::filesystem::path;
+
+WalkAction CallWalker(nb::handle callback, const ObjectRef& node) {
+  if (callback.is_none()) return WalkAction::kContinue;
+  const nb::object answer = callback(WrapNode(node));
+  return nb::isinstance<WalkAction>(answer) ? nb::cast<WalkAction>(answer) : WalkAction::kContinue;
+}
+
+ObjectRef CallRewriter(nb::handle callback, const ObjectRef& node) {
+  return callback.is_none() ? nullptr : FromPython(callback(WrapNode(node))).cast<ObjectRef>();
+}
+
+void BindGraphAlgorithms(nb::module_& m) {
+  const auto value = [](const char* name) { return nb::arg(name).none(); };
+  m.def(
+      "structural_equal",
+      [](const Any& lhs, const Any& rhs, bool map_free_vars) { return StructuralEqual(lhs, rhs, {map_free_vars}); },
+      value("lhs"), value("rhs"), nb::kw_only(), nb::arg("map_free_vars") = false, ReleaseGil(),
+      "Compare by type and fields, whatever is shared, at any depth.");
+  m.def("structural_hash", &StructuralHash, value("value"), ReleaseGil(),
+        "Give equal values equal hashes, the same in every process.");
+  m.def(
+      "first_difference",
+      [](const Any& lhs, const Any& rhs, bool map_free_vars) -> std::optional<std::tuple<String, Any, Any>> {
+        const std::optional<Difference> found = FirstDifference(lhs, rhs, {map_free_vars});
+        if (!found) return std::nullopt;
+        return std::tuple<String, Any, Any>(found->path, found->lhs, found->rhs);
+      },
+      value("lhs"), value("rhs"), nb::arg("map_free_vars"), ReleaseGil());
+
+  nb::enum_<WalkAction>(m, "WalkAction", "What a walk's callback may return.")
+      .value("CONTINUE", WalkAction::kContinue)
+      .value("SKIP", WalkAction::kSkip)
+      .value("STOP", WalkAction::kStop);
+  m.def(
+      "walk",
+      [](const ObjectRef& root, nb::handle before, nb::handle after) {
+        return Walk(
+            root, [&](const ObjectRef& node) { return CallWalker(before, node); },
+            [&](const ObjectRef& node) { return CallWalker(after, node); });
+      },
+      value("root"), value("before") = nb::none(), value("after") = nb::none(),
+      "Call `before` on the way down and `after` on the way up, once for each distinct node. Return False if one "
+      "stopped it.");
+  m.def(
+      "rewrite",
+      [](const ObjectRef& root, nb::handle after, nb::handle before) {
+        return Rewrite(
+            root, [&](const ObjectRef& node) { return CallRewriter(before, node); },
+            [&](const ObjectRef& node) {
+              ObjectRef result = CallRewriter(after, node);
+              return result.defined() ? result : node;
+            });
+      },
+      value("root"), value("after") = nb::none(), nb::kw_only(), value("before") = nb::none(),
+      "Rebuild bottom-up with what `after` returns for each distinct node; None keeps it. A node that `before` returns "
+      "replaces a whole subgraph.");
+  m.def("substitute", &Substitute, nb::arg("root"), nb::arg("replacements"), ReleaseGil(),
+        "Replace each key by its value, all at once.");
+  m.def("deep_copy", &DeepCopy<ObjectRef>, ReleaseGil());
+  m.def(
+      "to_dot", [](const ObjectRef& root) { return String(ToDot(root)); }, nb::arg("root"), ReleaseGil(),
+      "Draw any graph, as text for Graphviz.");
+
+  // It keeps the GIL, which is what stops two threads from using one at once.
+  nb::class_<Interner>(m, "Interner", "Call it on a graph to get one in which equal nodes are the same node.")
+      .def(nb::init<>())
+      .def(
+          "__call__", [](Interner& self, const ObjectRef& root) { return self(root); }, nb::arg("root"));
+}
+
+void BindFiles(nb::module_& m) {
+  const auto root = nb::arg("root").none();
+  m.def(
+      "save_json", [](const ObjectRef& node) { return String(SaveJSON(node)); }, root, ReleaseGil(),
+      "Return the graph as JSON text.");
+  m.def(
+      "save_binary",
+      [](const ObjectRef& node) {
+        std::string bytes;
+        {
+          const nb::gil_scoped_release release;
+          bytes = SaveBinary(node);
+        }
+        return nb::bytes(bytes.data(), bytes.size());
+      },
+      root, "Return the graph in the binary format.");
+  m.def("save_json_file", &SaveJSONFile, root, nb::arg("path"), ReleaseGil(), "Replace the file atomically.");
+  m.def("save_binary_file", &SaveBinaryFile, root, nb::arg("path"), ReleaseGil(), "Replace the file atomically.");
+
+  const auto skip = nb::arg("skip_unknown_fields") = false;
+  const auto verify = nb::arg("verify_tensors") = true;
+  m.def(
+      "load_json", [](const String& text, bool skip_unknown) { return LoadJSON(text, {skip_unknown}); },
+      nb::arg("text"), nb::kw_only(), skip, ReleaseGil(), "Read what save_json gave.");
+  m.def(
+      "load_json_file", [](const path& file, bool skip_unknown) { return LoadJSONFile(file, {skip_unknown}); },
+      nb::arg("path"), nb::kw_only(), skip, ReleaseGil(), "Read what save_json_file wrote.");
+  m.def(
+      "load_binary",
+      [](const String& bytes, bool skip_unknown, bool check) {
+        return LoadBinary(bytes.view(), {skip_unknown, check});
+      },
+      nb::arg("data"), nb::kw_only(), skip, verify, ReleaseGil(), "Read what save_binary gave.");
+  m.def(
+      "load_binary_file",
+      [](const path& file, bool skip_unknown, bool check) {
+        return LoadBinaryFile(file, {skip_unknown, check});
+      },
+      nb::arg("path"), nb::kw_only(), skip, verify, ReleaseGil(),
+      "Read what save_binary_file wrote, mapping its tensors.");
+
+  m.def("load_plugin", &LoadPlugin, nb::arg("path"), ReleaseGil(),
+        "Load a shared library's types, functions, printers and operators, all or nothing.");
+}
+
+const Binder kBinder([](nb::module_& m) {
+  BindGraphAlgorithms(m);
+  BindFiles(m);
+});
+
+}  // namespace
+}  // namespace reflir::python

@@ -1,0 +1,87 @@
+// What the source files of the extension share: conversions between Python objects and our values.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <memory>
+#include <reflir/core/array.hpp>
+#include <reflir/core/map.hpp>
+#include <reflir/core/ndarray.hpp>
+#include <string_view>
+
+namespace reflir::python {
+
+namespace nb = nanobind;
+
+/// A function marked with this runs without the GIL. Its arguments are converted before, and its result after.
+using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
+
+Any FromPython(nb::handle object);
+nb::object ToPython(const Any& value);
+
+/// The UTF-8 of a str, which lives as long as the str does.
+std::string_view NameFromPython(nb::handle name);
+
+/// Sets the Python error for the exception being handled. Ours become the built-in ones of the same names.
+void RaiseCurrentException() noexcept;
+
+/// For a slot of a Python type: runs `body`, or sets the error and returns `failure`.
+template <class Result, class Body>
+Result Guarded(Result failure, Body body) noexcept {
+  try {
+    return body();
+  } catch (...) {
+    RaiseCurrentException();
+    return failure;
+  }
+}
+
+/// Owns something that only a holder of the GIL may destroy. The last copy may die on any thread, without
+/// waiting for the GIL, or after the interpreter has gone.
+std::shared_ptr<void> OwnedByPython(void* resource, void (*destroy)(void*));
+
+/// The functions that the package's Python half supplies when it is imported.
+struct Hooks {
+  nb::handle make_class;  ///< From a type key to the class for that type.
+  nb::handle convert;     ///< From an object that FromPython does not know to one that it does.
+  nb::handle data_type;   ///< The subclass of str that stands for a DataType.
+};
+Hooks& GetHooks();
+
+/// The Python object for a node, of the class for its type.
+nb::object WrapNode(ObjectRef node);
+/// The node behind a Python object, or null if it is something else.
+const Object* UnwrapNode(nb::handle object);
+
+/// Lets a source file add to the module when it is imported: `const Binder kBinder([](nb::module_& m) {...});`
+class Binder {
+ public:
+  explicit Binder(void (*bind)(nb::module_&));
+};
+
+template <class T>
+inline constexpr bool kCastThroughAny =
+    std::same_as<T, Any> || std::same_as<T, String> || std::same_as<T, DataType> || detail::Handle<T>;
+template <class T>
+inline constexpr bool kCastThroughAny<Array<T>> = true;
+template <class K, class V>
+inline constexpr bool kCastThroughAny<Map<K, V>> = true;
+
+}  // namespace reflir::python
+
+/// Bound functions take and return Any, String, DataType, handles, Array and Map. A wrong argument raises the error
+/// that Any::cast gives, so such a function cannot be overloaded.
+template <class T>
+struct nanobind::detail::type_caster<T, std::enable_if_t<reflir::python::kCastThroughAny<T>, int>> {
+  NB_TYPE_CASTER(T, const_name("object"))
+
+  template <class Flags>
+  bool from_python(handle source, Flags /*flags*/, cleanup_list* /*cleanup*/) {
+    value = reflir::python::FromPython(source).cast<T>();
+    return true;
+  }
+
+  static handle from_cpp(const T& source, rv_policy /*policy*/, cleanup_list* /*cleanup*/) noexcept {
+    return reflir::python::Guarded(handle(), [&] { return reflir::python::ToPython(source).release(); });
+  }
+};

@@ -1,0 +1,303 @@
+// The base of every node's Python class, and the descriptors of fields.
+//
+// These are plain CPython types and not nanobind classes, because a class is made for each node type at run time,
+// and because reading a field and calling a constructor are the calls that Python code makes most.
+#include <algorithm>
+#include <array>
+#include <reflir/algo/repr.hpp>
+#include <reflir/reflect/attrs.hpp>
+#include <reflir/reflect/packed_func.hpp>
+#include <vector>
+
+#include "bindings.hpp"
+
+namespace reflir::python {
+namespace {
+
+struct Handle {
+  PyObject head;
+  const Object* node;  ///< Null until __init__ has run.
+};
+
+struct Descriptor {
+  PyObject head;
+  const TypeInfo* owner;
+  const FieldInfo* field;
+};
+
+/// What a class holds as `_node_type`.
+struct BoundType {
+  const TypeInfo* info;
+  /// The fields in the order of positional arguments: inherited ones that are ignored, such as a span, come last.
+  std::vector<const FieldInfo*> positional;
+};
+
+PyTypeObject* handle_type = nullptr;
+PyTypeObject* descriptor_type = nullptr;
+PyObject* node_type_name = nullptr;
+
+/// By type index. The classes are never released.
+std::vector<PyTypeObject*>& Classes() {
+  static auto* classes = new std::vector<PyTypeObject*>();
+  return *classes;
+}
+
+PyTypeObject* ClassOf(const Object& node) {
+  const std::uint32_t index = node.type_index();
+  const auto known = [&] { return index < Classes().size() ? Classes()[index] : nullptr; };
+  if (known() == nullptr) GetHooks().make_class(ToPython(node.GetTypeKey()));
+  if (known() == nullptr) throw TypeError("no class was made for ", node.GetTypeKey());
+  return known();
+}
+
+const Object*& Slot(PyObject* self) { return reinterpret_cast<Handle*>(self)->node; }
+
+void SetField(detail::NodeBuilder& builder, const FieldInfo& field, nb::handle object) {
+  Any value;
+  try {
+    value = FromPython(object);
+  } catch (Error& error) {
+    error.AddContext(builder.table().owner(), '.', field.name);
+    throw;
+  }
+  builder.Set(field, value);
+}
+
+void SetFields(detail::NodeBuilder& builder, nb::handle keywords) {
+  if (!keywords.is_valid()) return;
+  for (const auto [name, value] : nb::borrow<nb::dict>(keywords)) {
+    const nb::object held = nb::borrow(value);
+    SetField(builder, builder.table().Get(NameFromPython(name)), held);
+  }
+}
+
+int Initialise(PyObject* self, PyObject* args, PyObject* keywords) {
+  return Guarded(-1, [&] {
+    const nb::object bound = nb::handle(self).type().attr(nb::handle(node_type_name));
+    if (!nb::isinstance<BoundType>(bound))
+      throw TypeError("this class has no node type; use reflir.node or reflir.register_object");
+    const auto& type = nb::cast<const BoundType&>(bound);
+    const auto count = static_cast<std::size_t>(PyTuple_GET_SIZE(args));
+    if (count > type.positional.size()) {
+      throw TypeError(type.info->key, " has ", type.positional.size(), " fields but was given ", count, " arguments");
+    }
+    detail::Registry::Get().Sync();
+    detail::NodeBuilder builder = detail::NodeBuilder::Blank(*type.info);
+    for (std::size_t i = 0; i < count; ++i) SetField(builder, *type.positional[i], PyTuple_GET_ITEM(args, i));
+    SetFields(builder, keywords);
+    builder.CheckRequiredGiven();
+    ObjectRef node = builder.Finish();
+    if (!node->GetTypeInfo().IsSubtypeOf(*type.info)) {  // A creator may simplify it to something else.
+      if (PyObject_GenericSetAttr(self, nb::str("__class__").ptr(), reinterpret_cast<PyObject*>(ClassOf(*node))) != 0)
+        throw nb::python_error();
+    }
+    if (Slot(self) != nullptr) throw TypeError("nodes are immutable, and this one is already initialised");
+    Slot(self) = node.Detach();
+    return 0;
+  });
+}
+
+void Free(PyObject* self) {
+  PyTypeObject* type = Py_TYPE(self);
+  type->tp_free(self);
+  Py_DECREF(type);
+}
+
+void Deallocate(PyObject* self) {
+  const ObjectRef dropped(detail::Adopt{}, Slot(self));
+  Free(self);
+}
+
+PyObject* Represent(PyObject* self);
+
+/// A class's own __repr__ also shows where its node lies inside another.
+bool PrintInPython(const ObjectRef& node, ReprPrinter* printer) {
+  if (node.as<StringNode>() != nullptr || ClassOf(*node)->tp_repr == &Represent) return false;
+  printer->stream << FromPython(nb::repr(WrapNode(node))).cast<std::string_view>();
+  return true;
+}
+
+PyObject* Represent(PyObject* self) {
+  return Guarded<PyObject*>(nullptr, [&] {
+    if (Slot(self) == nullptr) return PyUnicode_FromFormat("<uninitialised %s>", Py_TYPE(self)->tp_name);
+    const ObjectRef root = detail::Share(Slot(self));
+    const auto printer = [&](const ObjectRef& node, ReprPrinter* p) {
+      return !node.same_as(root) && PrintInPython(node, p);
+    };
+    return ToPython(Repr(root, {.printer = printer})).release().ptr();
+  });
+}
+
+Py_hash_t Hash(PyObject* self) { return static_cast<Py_hash_t>(detail::HashAddress(Slot(self)) >> 1); }
+
+PyObject* Compare(PyObject* self, PyObject* other, int operation) {
+  if ((operation != Py_EQ && operation != Py_NE) || !PyObject_TypeCheck(other, handle_type)) Py_RETURN_NOTIMPLEMENTED;
+  const bool same = self == other || (Slot(self) != nullptr && Slot(self) == Slot(other));
+  return PyBool_FromLong(same == (operation == Py_EQ) ? 1 : 0);
+}
+
+int RefuseAttribute(PyObject* self, PyObject* name, PyObject* /*value*/) {
+  PyErr_Format(PyExc_AttributeError, "cannot set %R: a %s is immutable; reflir.with_attrs makes a changed copy", name,
+               Py_TYPE(self)->tp_name);
+  return -1;
+}
+
+PyObject* Call(PyObject* self, PyObject* args, PyObject* keywords) {
+  return Guarded<PyObject*>(nullptr, [&] {
+    const auto function = FromPython(self).cast<PackedFunc>();
+    if (keywords != nullptr && PyDict_GET_SIZE(keywords) != 0)
+      throw TypeError("a packed function takes no keyword arguments");
+    const auto count = static_cast<std::size_t>(PyTuple_GET_SIZE(args));
+    std::array<Any, 4> few;
+    std::vector<Any> many(count > few.size() ? count : 0);
+    Any* values = many.empty() ? few.data() : many.data();
+    for (std::size_t i = 0; i < count; ++i) values[i] = FromPython(PyTuple_GET_ITEM(args, i));
+    Any result;
+    {
+      const nb::gil_scoped_release release;
+      result = function.CallPacked({values, count});
+    }
+    return ToPython(result).release().ptr();
+  });
+}
+
+PyObject* GetField(PyObject* self, PyObject* instance, PyObject* /*type*/) {
+  if (instance == nullptr) return Py_NewRef(self);
+  return Guarded<PyObject*>(nullptr, [&] {
+    const Descriptor& descriptor = *reinterpret_cast<Descriptor*>(self);
+    const Object* node = PyObject_TypeCheck(instance, handle_type) ? Slot(instance) : nullptr;
+    if (node == nullptr || !node->GetTypeInfo().IsSubtypeOf(*descriptor.owner)) {
+      throw AttributeError("the field ", Quoted(descriptor.field->name), " needs an initialised ",
+                           descriptor.owner->key);
+    }
+    return ToPython(descriptor.field->type->get(descriptor.field->In(node))).release().ptr();
+  });
+}
+
+PyObject* GetFieldDoc(PyObject* self, void* /*closure*/) {
+  const std::string_view doc = reinterpret_cast<Descriptor*>(self)->field->options.doc;
+  return PyUnicode_DecodeUTF8(doc.data(), std::ssize(doc), "replace");
+}
+
+struct TypeSlot {
+  template <class T>
+  TypeSlot(int id, T* value) : slot{id, reinterpret_cast<void*>(value)} {}
+  PyType_Slot slot;
+};
+
+PyTypeObject* AddType(nb::module_& m, const char* name, int size, unsigned flags, std::initializer_list<TypeSlot> slots,
+                      PyTypeObject* base = nullptr) {
+  std::vector<PyType_Slot> list;
+  for (const TypeSlot& slot : slots) list.push_back(slot.slot);
+  list.push_back({0, nullptr});
+  PyType_Spec spec{name, size, 0, flags | static_cast<unsigned>(Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE),
+                   list.data()};
+  PyObject* type = PyType_FromSpecWithBases(&spec, reinterpret_cast<PyObject*>(base));
+  if (type == nullptr) throw nb::python_error();
+  m.attr(std::strrchr(name, '.') + 1) = nb::handle(type);
+  return reinterpret_cast<PyTypeObject*>(type);
+}
+
+BoundType BindType(const String& key) {
+  BoundType type{&GetTypeInfo(key), {}};
+  const FieldTable& table = FieldsOf(*type.info);
+  const std::size_t inherited = type.info->parent != nullptr ? FieldsOf(*type.info->parent).size() : 0;
+  for (const bool last : {false, true}) {
+    for (std::size_t i = 0; i < table.size(); ++i) {
+      if (!table[i].is_cache() && (i < inherited && table[i].options.ignored) == last)
+        type.positional.push_back(&table[i]);
+    }
+  }
+  return type;
+}
+
+void BindClasses(nb::module_& m) {
+  nb::class_<BoundType>(m, "BoundType")
+      .def_prop_ro("key", [](const BoundType& type) { return String(type.info->key); })
+      .def_prop_ro(
+          "parent",
+          [](const BoundType& type) { return type.info->parent != nullptr ? Any(type.info->parent->key) : Any(); })
+      .def_prop_ro("positional",
+                   [](const BoundType& type) {
+                     nb::list names;
+                     for (const FieldInfo* field : type.positional) names.append(ToPython(field->name));
+                     return nb::tuple(names);
+                   })
+      .def("is_subtype_of",
+           [](const BoundType& type, const BoundType& base) { return type.info->IsSubtypeOf(*base.info); })
+      .def("descriptors",
+           [](const BoundType& type) {
+             nb::dict descriptors;
+             for (const FieldInfo& field : FieldsOf(*type.info)) {
+               Descriptor* descriptor = PyObject_New(Descriptor, descriptor_type);
+               if (descriptor == nullptr) throw nb::python_error();
+               descriptor->owner = type.info;
+               descriptor->field = &field;
+               descriptors[ToPython(field.name)] = nb::steal(&descriptor->head);
+             }
+             return descriptors;
+           })
+      .def("set_class", [](const BoundType& type, nb::type_object cls) {
+        if (PyType_IsSubtype(reinterpret_cast<PyTypeObject*>(cls.ptr()), handle_type) == 0)
+          throw TypeError("the class must derive from reflir.Object");
+        const std::uint32_t index = detail::RecordOf(*type.info).index;
+        Classes().resize(std::max<std::size_t>(Classes().size(), index + 1));
+        Classes()[index] = reinterpret_cast<PyTypeObject*>(cls.release().ptr());
+      });
+  m.def("bind_type", &BindType);
+}
+
+const Binder kBinder([](nb::module_& m) {
+  node_type_name = PyUnicode_InternFromString("_node_type");
+  handle_type = AddType(m, "reflir._core.Handle", sizeof(Handle), Py_TPFLAGS_BASETYPE,
+                        {{Py_tp_new, &PyType_GenericNew},
+                         {Py_tp_init, &Initialise},
+                         {Py_tp_dealloc, &Deallocate},
+                         {Py_tp_repr, &Represent},
+                         {Py_tp_hash, &Hash},
+                         {Py_tp_richcompare, &Compare},
+                         {Py_tp_setattro, &RefuseAttribute}});
+  AddType(m, "reflir._core.Callable", sizeof(Handle), Py_TPFLAGS_BASETYPE, {{Py_tp_call, &Call}}, handle_type);
+  static std::array<PyGetSetDef, 2> doc{{{"__doc__", &GetFieldDoc, nullptr, nullptr, nullptr}}};
+  descriptor_type = AddType(m, "reflir._core.Field", sizeof(Descriptor), Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                            {{Py_tp_descr_get, &GetField}, {Py_tp_dealloc, &Free}, {Py_tp_getset, doc.data()}});
+  // The core's own objects have no registration, and join the table of types here.
+  for (const TypeInfo* type :
+       {&TypeInfoOf<ArrayNode>(), &TypeInfoOf<MapNode>(), &TypeInfoOf<NDArrayNode>(), &TypeInfoOf<PackedFuncNode>()}) {
+    detail::RecordOf(*type);
+  }
+  BindClasses(m);
+
+  m.def("type_key", [](const ObjectRef& node) { return String(node->GetTypeKey()); });
+  m.def("make_node", [](const String& key, const nb::dict& fields) {
+    detail::NodeBuilder builder = detail::NodeBuilder::Blank(GetTypeInfo(key));
+    SetFields(builder, fields);
+    builder.CheckRequiredGiven();
+    return builder.Finish();
+  });
+  m.def("with_attrs", [](const ObjectRef& node, const nb::dict& fields) {
+    detail::Registry::Get().Sync();
+    detail::NodeBuilder builder(detail::Lifetime::NewCopy(*node));
+    SetFields(builder, fields);
+    return builder.Finish();
+  });
+});
+
+}  // namespace
+
+nb::object WrapNode(ObjectRef node) {
+  PyTypeObject* type = ClassOf(*node);
+  PyObject* self = type->tp_alloc(type, 0);
+  if (self == nullptr) throw nb::python_error();
+  Slot(self) = node.Detach();
+  return nb::steal(self);
+}
+
+const Object* UnwrapNode(nb::handle object) {
+  if (!PyObject_TypeCheck(object.ptr(), handle_type)) return nullptr;
+  if (Slot(object.ptr()) == nullptr)
+    throw ValueError("this ", Py_TYPE(object.ptr())->tp_name, " was never initialised");
+  return Slot(object.ptr());
+}
+
+}  // namespace reflir::python

@@ -1,0 +1,30 @@
+// The functions of the tensor IR. Its node types need no binding.
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <reflir/ir/infer_type.hpp>
+
+#include "bindings.hpp"
+
+namespace reflir::python {
+namespace {
+
+const Binder kBinder([](nb::module_& m) {
+  m.def(
+      "infer_type",
+      [](const ObjectRef& node) -> ObjectRef {
+        if (node.as<ModuleNode>() != nullptr) return InferType(Downcast<Module>(node));
+        return InferType(Downcast<Expr>(node));
+      },
+      ReleaseGil());
+  m.def("get_shape", &GetShape, ReleaseGil());
+  m.def("get_dtype", &GetDataType, ReleaseGil());
+  m.def("module_from_expr", &ModuleFromExpr, ReleaseGil());
+  m.def("free_vars", &FreeVars, ReleaseGil());
+  m.def("get_op", [](const String& name) { return GetOp(name); });
+  m.def("list_ops", &ListOps);
+  m.def("attrs_key", [](const Op& op) { return op->attrs_type != nullptr ? Any(op->attrs_type->key) : Any(); });
+});
+
+}  // namespace
+}  // namespace reflir::python

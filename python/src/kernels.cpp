@@ -1,0 +1,3 @@
+// The kernels and the target "cpu", compiled once.
+#include <reflir/eval/cpu.hpp>
+#include <reflir/eval/global_funcs.hpp>

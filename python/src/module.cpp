@@ -1,0 +1,128 @@
+// The module itself: its errors, its hooks, and the lifetime of Python objects that C++ holds.
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "bindings.hpp"
+
+namespace reflir::python {
+namespace {
+
+std::vector<void (*)(nb::module_&)>& Binders() {
+  static std::vector<void (*)(nb::module_&)> binders;
+  return binders;
+}
+
+nb::object Message(const std::exception& error) {
+  const std::string_view text = error.what();
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+}
+
+/// Rethrows whatever is not ours.
+void RaiseOurs(const std::exception_ptr& exception, void* /*payload*/) {
+  const auto raise = [](PyObject* type, const Error& error) { PyErr_SetObject(type, Message(error).ptr()); };
+  try {
+    std::rethrow_exception(exception);
+  } catch (const TypeError& error) {
+    raise(PyExc_TypeError, error);
+  } catch (const ValueError& error) {
+    raise(PyExc_ValueError, error);
+  } catch (const KeyError& error) {
+    raise(PyExc_KeyError, error);
+  } catch (const IndexError& error) {
+    raise(PyExc_IndexError, error);
+  } catch (const AttributeError& error) {
+    raise(PyExc_AttributeError, error);
+  } catch (const IOError& error) {
+    if (error.code() == 0) return raise(PyExc_OSError, error);
+    PyErr_SetObject(PyExc_OSError, nb::make_tuple(error.code(), Message(error)).ptr());  // Python picks the subclass.
+  } catch (const Error& error) {
+    raise(PyExc_RuntimeError, error);
+  }
+}
+
+/// What threads without the GIL have dropped. Waiting for the GIL instead could deadlock, or end the thread if the
+/// interpreter is exiting.
+class Graveyard {
+ public:
+  static Graveyard& Get() {
+    static auto* graveyard = new Graveyard();  // Plugins' statics may die after ours.
+    return *graveyard;
+  }
+
+  void Drop(void* resource, void (*destroy)(void*)) {
+    {
+      const std::lock_guard held(mutex_);
+      if (closed_) return;
+      if (PyGILState_Check() == 0) {
+        waiting_.emplace_back(resource, destroy);
+        scheduled_ = scheduled_ || Py_AddPendingCall(&Empty, nullptr) == 0;
+        return;
+      }
+    }
+    destroy(resource);
+  }
+
+  /// From now on, everything is left to the end of the process.
+  void Close() {
+    const std::lock_guard held(mutex_);
+    closed_ = true;
+  }
+
+  static int Empty(void* /*unused*/) {
+    Graveyard& self = Get();
+    std::unique_lock held(self.mutex_);
+    self.scheduled_ = false;
+    const auto dropped = std::exchange(self.waiting_, {});
+    held.unlock();
+    for (const auto& [resource, destroy] : dropped) destroy(resource);
+    return 0;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::pair<void*, void (*)(void*)>> waiting_;
+  bool scheduled_ = false;
+  bool closed_ = false;
+};
+
+}  // namespace
+
+Binder::Binder(void (*bind)(nb::module_&)) { Binders().push_back(bind); }
+
+Hooks& GetHooks() {
+  static Hooks hooks;
+  return hooks;
+}
+
+std::shared_ptr<void> OwnedByPython(void* resource, void (*destroy)(void*)) {
+  Graveyard::Empty(nullptr);  // Pending calls run only on the main thread, which may be busy for long.
+  return {resource, [destroy](void* dropped) { Graveyard::Get().Drop(dropped, destroy); }};
+}
+
+void RaiseCurrentException() noexcept {
+  try {
+    RaiseOurs(std::current_exception(), nullptr);
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetObject(PyExc_RuntimeError, Message(error).ptr());
+  } catch (...) {
+    PyErr_SetString(PyExc_RuntimeError, "C++ code threw something that is not a std::exception");
+  }
+}
+
+}  // namespace reflir::python
+
+NB_MODULE(_core, m) {
+  using namespace reflir::python;
+  nb::set_leak_warnings(false);  // Classes and registered functions live as long as the registry, on purpose.
+  nb::register_exception_translator(&RaiseOurs);
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function([] { Graveyard::Get().Close(); }));
+  m.def("set_hooks", [](nb::callable make_class, nb::callable convert, nb::type_object data_type) {
+    GetHooks() = {make_class.release(), convert.release(), data_type.release()};
+  });
+  for (const auto bind : Binders()) bind(m);
+}

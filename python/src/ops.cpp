@@ -1,0 +1,2 @@
+// The built-in operators, compiled once.
+#include <reflir/ops.hpp>

@@ -1,0 +1,273 @@
+// Describing node types to Python, and defining new ones from it.
+#include <memory>
+#include <reflir/reflect/attrs.hpp>
+#include <string>
+#include <vector>
+
+#include "bindings.hpp"
+
+namespace reflir::python {
+namespace {
+
+/// A type as both halves of the package spell it: a name, then its parts. The names are none, any, bool, int,
+/// float, str, dtype, node (with a key), list, dict and union.
+using Shape = Array<Any>;
+
+Shape ShapeOf(const FieldType& type) {
+  const auto with_parts = [&](Shape shape) {
+    for (const FieldType* part : type.parts) shape.push_back(ShapeOf(*part));
+    return shape;
+  };
+  switch (type.kind) {
+    case FieldKind::kNull: return {"none"};
+    case FieldKind::kBool: return {"bool"};
+    case FieldKind::kInt:
+    case FieldKind::kUInt: return {"int"};
+    case FieldKind::kFloat: return {"float"};
+    case FieldKind::kDataType: return {"dtype"};
+    case FieldKind::kStdString:
+    case FieldKind::kString: return {"str"};
+    case FieldKind::kRef:
+    case FieldKind::kCache: return {"node", detail::RecordOf(*type.node_type).key};
+    case FieldKind::kArray:
+    case FieldKind::kSequence: return with_parts({"list"});
+    case FieldKind::kMap:
+    case FieldKind::kDictionary: return with_parts({"dict"});
+    case FieldKind::kStruct: return {"dict", Shape{"str"}, Shape{"any"}};
+    case FieldKind::kOptional: return {"union", ShapeOf(*type.parts[0]), Shape{"none"}};
+    case FieldKind::kVariant: return with_parts({"union"});
+    case FieldKind::kCustom: return ShapeOf(*type.parts[0]);
+    case FieldKind::kAny: break;
+  }
+  return {"any"};
+}
+
+/// Checks a value against a Shape, and gives it the form that a C++ field of that type would.
+class Checker {
+ public:
+  explicit Checker(const Shape& shape) : name_(shape[0].cast<std::string>()) {
+    if (name_ == "node") key_ = shape[1].cast<std::string>();
+    for (std::size_t i = key_.empty() ? 1 : 2; i < shape.size(); ++i) parts_.emplace_back(shape[i].cast<Shape>());
+  }
+
+  Any operator()(const Any& value) const {
+    if (!key_.empty()) {
+      for (const TypeInfo* type = value.object() != nullptr ? &value.object()->GetTypeInfo() : nullptr; type != nullptr;
+           type = type->parent) {
+        if (type->key == key_) return value;
+      }
+      detail::ThrowWrongValue(key_, value);
+    }
+    if (name_ == "int") return detail::Normalised<std::int64_t>(value);
+    if (name_ == "float") return detail::Normalised<double>(value);
+    if (name_ == "str") return detail::Normalised<String>(value);
+    if (name_ == "bool") return detail::Normalised<bool>(value);
+    if (name_ == "dtype") return detail::Normalised<DataType>(value);
+    if (name_ == "none") return detail::Normalised<std::monostate>(value);
+    if (name_ == "list") return List(value);
+    if (name_ == "dict") return Dict(value);
+    return name_ == "union" ? Union(value) : value;
+  }
+
+ private:
+  [[nodiscard]] Any List(const Any& value) const {
+    auto items = value.cast<Array<Any>>();
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      Any item = parts_.at(0)(items[i]);
+      if (item != items[i]) items.Set(i, std::move(item));
+    }
+    return items;
+  }
+
+  [[nodiscard]] Any Dict(const Any& value) const {
+    Map<Any, Any> entries;
+    bool changed = false;
+    for (const auto& [key, item] : detail::EntriesOf(value)) {
+      const Any checked_key = parts_.at(0)(key);
+      const Any checked_item = parts_.at(1)(item);
+      changed = changed || checked_key != key || checked_item != item;
+      if (entries.contains(checked_key)) throw ValueError("the key ", detail::Brief(checked_key), " occurs twice");
+      entries.Set(checked_key, checked_item);
+    }
+    return changed ? Any(entries) : value;
+  }
+
+  /// An alternative that takes the value as it is wins over an earlier one that would convert it.
+  [[nodiscard]] Any Union(const Any& value) const {
+    std::optional<Any> converted;
+    std::string reasons;
+    for (const Checker& part : parts_) {
+      if (part.name_ == "none" && !value.defined()) return value;
+    }
+    for (const Checker& part : parts_) {
+      try {
+        Any result = part(value);
+        if (result == value) return result;
+        if (!converted) converted.emplace(std::move(result));
+      } catch (const Error& error) {
+        if (part.name_ != "none") reasons += StrCat(reasons.empty() ? "" : "; ", error.what());
+      }
+    }
+    if (!converted) throw TypeError(reasons);
+    return *converted;
+  }
+
+  std::string name_;
+  std::string key_;
+  std::vector<Checker> parts_;
+};
+
+/// A node of such a type is its parent's object followed by an Any for each new field. Its creator checks them, so
+/// every way of building one does. It holds nothing of Python's, and C++ code may use it on any thread.
+class DefinedType : public TypeInfo {
+ public:
+  /// `declared` holds a map for each field, with its name, shape, default and options.
+  static void Define(const String& key, const String& parent_key, NodeKind kind,
+                     const Array<Map<String, Any>>& declared) {
+    static auto* defined = new std::vector<std::unique_ptr<DefinedType>>();  // Never destroyed, like the registry.
+    if (FindTypeInfo(key) != nullptr) throw ValueError("the type key ", Quoted(key), " is taken");
+    const TypeInfo& parent = reflir::GetTypeInfo(parent_key);
+    auto type = std::make_unique<DefinedType>(key, parent, kind);
+    for (const auto& other : *defined) {
+      if (other.get() == &parent) type->checkers_ = other->checkers_;
+    }
+    type->AddFields(declared);
+    const auto held = detail::Registry::Get().Open();
+    defined->push_back(std::move(type));
+    defined->back()->Register();
+  }
+
+  DefinedType(const String& name, const TypeInfo& base, NodeKind own_kind) : key_(name.str()), prototype_(nullptr) {
+    if (base.depth == kMaxTypeDepth)
+      throw TypeError(key_, " would be more than ", kMaxTypeDepth, " steps below Object");
+    if (base.depth != 0 && (base.hooks == nullptr || base.construct == nullptr || base.copy == nullptr)) {
+      throw TypeError(base.key, " cannot be extended from Python");
+    }
+    key = key_;
+    parent = &base;
+    depth = base.depth + 1;
+    lineage = base.lineage;
+    lineage[depth] = detail::HashKey(key);
+    alignment = base.alignment;
+    kind = own_kind != NodeKind::kValue ? own_kind : base.kind;
+    hooks = &detail::kReflectionHooks;
+    construct = &Construct;
+    copy = &Copy;
+    destruct = &Destruct;
+  }
+
+ private:
+  static const DefinedType& Self(const TypeInfo& type) { return static_cast<const DefinedType&>(type); }
+  [[nodiscard]] Any* ValuesIn(void* memory) const {
+    return reinterpret_cast<Any*>(static_cast<char*>(memory) + parent->size);
+  }
+
+  static Object* Construct(const TypeInfo& type, void* memory) {
+    Object* node = type.depth == 1 ? ::new (memory) Object() : type.parent->construct(*type.parent, memory);
+    std::uninitialized_copy(Self(type).defaults_.begin(), Self(type).defaults_.end(), Self(type).ValuesIn(memory));
+    return node;
+  }
+
+  static Object* Copy(const TypeInfo& type, void* memory, const Object& from) {
+    Object* node = type.depth == 1 ? ::new (memory) Object() : type.parent->copy(*type.parent, memory, from);
+    const std::ptrdiff_t ahead = reinterpret_cast<char*>(node) - static_cast<char*>(memory);
+    void* source = reinterpret_cast<char*>(const_cast<Object*>(&from)) - ahead;
+    std::uninitialized_copy_n(Self(type).ValuesIn(source), Self(type).defaults_.size(), Self(type).ValuesIn(memory));
+    return node;
+  }
+
+  static void* Destruct(const TypeInfo& type, Object* node) {
+    void* memory = type.depth == 1 ? node : type.parent->destruct(*type.parent, node);
+    std::destroy_n(Self(type).ValuesIn(memory), Self(type).defaults_.size());
+    return memory;
+  }
+
+  void AddFields(const Array<Map<String, Any>>& declared) {
+    const std::size_t inherited = FieldsOf(*parent).size();
+    for (const auto& field : declared) {
+      const Checker& check =
+          checkers_.emplace_back(inherited + defaults_.size(), Checker(field["shape"].cast<Shape>())).second;
+      try {
+        defaults_.push_back(field.contains("default") ? check(field["default"]) : Any());
+      } catch (Error& error) {
+        error.AddContext("the default of ", key, '.', field["name"].cast<String>());
+        throw;
+      }
+    }
+    size = parent->size + static_cast<std::uint32_t>(defaults_.size() * sizeof(Any));
+    void* memory = nullptr;
+    prototype_ = {detail::Adopt{}, detail::Lifetime::New(*this, size, alignment, [&](void* fresh) {
+                    return Construct(*this, memory = fresh);
+                  })};
+    detail::FieldRecorder recorder(key, &FieldsOf(*parent));
+    recorder.Begin(
+        memory, [](void* /*owned by prototype_*/) {}, size, prototype_.get());
+    const Any* value = ValuesIn(memory);
+    for (const auto& field : declared) {
+      recorder.Add(field["name"].cast<std::string_view>(), detail::Described<Any>::kType, value++,
+                   FieldOptions{.ignored = field["ignored"].cast<bool>(),
+                                .definition = field["definition"].cast<bool>(),
+                                .required = !field.contains("default"),
+                                .min = field["min"].cast<std::optional<double>>(),
+                                .max = field["max"].cast<std::optional<double>>(),
+                                .alias = field["alias"].cast<std::string_view>(),
+                                .doc = field["doc"].cast<std::string_view>()});
+    }
+    recorder.Publish(fields);
+  }
+
+  void Register() {
+    extras_.creator = [this](ObjectRef draft) {
+      for (const auto& [position, check] : checkers_) {
+        const FieldInfo& field = FieldsOf(*this)[position];
+        Any& value = *static_cast<Any*>(const_cast<void*>(field.In(draft.get())));
+        try {
+          value = check(value);
+        } catch (Error& error) {
+          error.AddContext(key, '.', field.name);
+          throw;
+        }
+      }
+      return draft;
+    };
+    detail::RecordOf(*this).extras.store(&extras_);
+  }
+
+  std::string key_;
+  std::vector<Any> defaults_;
+  std::vector<std::pair<std::size_t, Checker>> checkers_;  ///< By position in the table, inherited ones included.
+  detail::TypeExtras extras_;
+  ObjectRef prototype_;
+};
+
+const Binder kBinder([](nb::module_& m) {
+  m.def("list_type_keys", [] {
+    const std::vector<std::string_view> keys = ListTypeKeys();
+    return Array<String>(keys.begin(), keys.end());
+  });
+  m.def("describe_fields", [](const String& key) {
+    const FieldTable& table = FieldsOf(GetTypeInfo(key));
+    Array<Map<String, Any>> described;
+    for (const FieldInfo& field : table) {
+      const bool nullable = field.is_cache() || (field.type->kind == FieldKind::kRef && !table.IsRequired(field) &&
+                                                 !table.DefaultOf(field).defined());
+      described.push_back(
+          {{"name", field.name},
+           {"shape", nullable ? Shape{"union", ShapeOf(*field.type), Shape{"none"}} : ShapeOf(*field.type)},
+           {"required", table.IsRequired(field)},
+           {"doc", field.options.doc}});
+    }
+    return described;
+  });
+  m.def("define_type", [](const String& key, const String& parent, const String& kind,
+                          const Array<Map<String, Any>>& fields) {
+    if (kind != "value" && kind != "symbol" && kind != "variable")
+      throw ValueError("the kind ", Quoted(kind), " is not value, symbol or variable");
+    DefinedType::Define(
+        key, parent, kind == "value" ? NodeKind::kValue : (kind == "symbol" ? NodeKind::kSymbol : NodeKind::kVariable),
+        fields);
+  });
+});
+
+}  // namespace
+}  // namespace reflir::python

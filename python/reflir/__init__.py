@@ -26,6 +26,7 @@ from ._declare import field, node
 from ._functions import PackedFunc, get_global_func, list_global_funcs, register_func
 from ._object import Object, get_class, list_type_keys, make_node, register_object, with_attrs
 from ._tensor import DataType, NDArray
+from .graph import Reflector, ReflectorNode, Subgraph, UnsupportedOperatorWarning, load
 
 _core.set_hooks(get_class, _convert.convert, DataType)
 
@@ -44,6 +45,10 @@ __all__ = [
     "NDArray",
     "Object",
     "PackedFunc",
+    "Reflector",
+    "ReflectorNode",
+    "Subgraph",
+    "UnsupportedOperatorWarning",
     "WalkAction",
     "field",
     "first_difference",
@@ -53,6 +58,7 @@ __all__ = [
     "library_path",
     "list_global_funcs",
     "list_type_keys",
+    "load",
     "load_binary",
     "load_binary_file",
     "load_json",

@@ -1,0 +1,270 @@
+"""Reflector: load, query, edit, draw and run a whole model by name."""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Self, TextIO, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _core, ir
+from ._core import ReflectorNode, Subgraph
+from ._tensor import NDArray
+
+__all__ = ["Reflector", "ReflectorNode", "Subgraph", "UnsupportedOperatorWarning", "load"]
+
+Path: TypeAlias = str | os.PathLike[str]
+Source: TypeAlias = Path | bytes | bytearray | memoryview
+InputTypes: TypeAlias = Path | Mapping[str, Mapping[str, Any] | ir.Type]
+Node: TypeAlias = ReflectorNode | str
+
+# Beyond this, Graphviz takes many seconds and the picture is too large to read.
+_MOST_VALUES_DRAWN = 2000
+
+
+class UnsupportedOperatorWarning(UserWarning):
+    """A model calls operators that were imported as opaque calls."""
+
+
+def _input_type(spec: Mapping[str, Any] | ir.Type) -> ir.Type:
+    if isinstance(spec, ir.Type):
+        return spec
+    if not isinstance(spec, Mapping) or set(spec) != {"dtype", "shape"}:
+        raise ValueError(f"expected a dict with the keys 'dtype' and 'shape' but found {spec!r}")
+    shape = spec["shape"]
+    if shape is None:
+        return ir.TensorType((), spec["dtype"], ranked=False)
+    if isinstance(shape, str | int) or any(s is None or (isinstance(s, str) and s.isdigit()) for s in shape):
+        raise ValueError(f"a shape is a list of numbers and of names such as 'batch', not {shape!r}")
+    return ir.TensorType(shape, spec["dtype"])
+
+
+def _input_types(inputs: InputTypes | None) -> Mapping[str, ir.Type]:
+    if isinstance(inputs, str | os.PathLike):
+        return _core.load_input_types(inputs)
+    types = {}
+    for name, spec in dict(inputs or {}).items():
+        try:
+            types[name] = _input_type(spec)
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"input {name!r}: {error}") from None
+    return types
+
+
+def _name(node: Node) -> _core.NodeName:
+    return _core.NodeName(node) if isinstance(node, ReflectorNode) else _core.NodeName.of(node)
+
+
+class Reflector:
+    """A view of a module's function "main", with every type inferred.
+
+    Methods take a node or its name. An edit that fails leaves the graph unchanged. A node that was found before an
+    edit still describes the old graph, and passing it to a method means the value that now has its name.
+    """
+
+    __slots__ = ("__weakref__", "_graph")
+
+    def __init__(self, module: ir.Module | None = None) -> None:
+        self._graph = _core.Graph() if module is None else _core.Graph.from_module(module)
+
+    def init(self, module: ir.Module) -> None:
+        """View this module instead."""
+        self._graph = _core.Graph.from_module(module)
+
+    def reset_graph(self) -> None:
+        """Become empty."""
+        self._graph = _core.Graph()
+
+    def load_graph(self, source: Source, init: Path | None = None, inputs: InputTypes | None = None) -> None:
+        """View this model instead. The arguments are those of `load`."""
+        if isinstance(source, bytes | bytearray | memoryview):
+            self._graph = _core.Graph.from_bytes(bytes(source), init, _input_types(inputs))
+        else:
+            self._graph = _core.Graph.from_file(os.fspath(source), init, _input_types(inputs))
+
+    def save(self, path: Path, opset: int | None = None) -> None:
+        """Write the format that the extension names: .json, .rfl, .onnx, .dot or .svg. `opset` is for ONNX."""
+        if os.fspath(path).lower().endswith(".svg") and opset is None:
+            _core.write_file(path, self.to_svg().encode())
+        else:
+            self._graph.save(path, opset or 0)
+
+    def __copy__(self) -> Self:
+        return self._holding(self._graph)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.module,)
+
+    def _holding(self, graph: _core.Graph) -> Self:
+        other = object.__new__(type(self))
+        other._graph = graph
+        return other
+
+    @property
+    def module(self) -> ir.Module:
+        return self._graph.module()
+
+    @property
+    def inputs(self) -> list[ReflectorNode]:
+        return self._graph.inputs()
+
+    @property
+    def outputs(self) -> dict[str, ReflectorNode]:
+        """Each output's name and its value, whose own name may differ."""
+        graph = self._graph
+        return {name: node for name in graph.output_names() if (node := graph.find_output(name))}
+
+    @property
+    def weights(self) -> list[ReflectorNode]:
+        """Constant tensors of floats or 8-bit integers, and the inputs and fills that serve only as weights."""
+        return self._graph.weights()
+
+    @property
+    def unsupported_ops(self) -> dict[str, int]:
+        """How often the model calls each operator that its importer did not know."""
+        return dict(self._graph.unsupported_ops())
+
+    def __len__(self) -> int:
+        return self._graph.size()
+
+    def __iter__(self) -> Iterator[ReflectorNode]:
+        return iter(self._graph.nodes())
+
+    def __contains__(self, node: Node) -> bool:
+        return self.find_node(node.name if isinstance(node, ReflectorNode) else node) is not None
+
+    def __getitem__(self, node: Node) -> ReflectorNode:
+        """Return the current node, or raise a KeyError that suggests the nearest name."""
+        return self._graph.get_node(_name(node))
+
+    def find_node(self, name: str) -> ReflectorNode | None:
+        """Return the value or output of this name."""
+        return self._graph.find_node(name)
+
+    def find_input(self, name: str) -> ReflectorNode | None:
+        return self._graph.find_input(name)
+
+    def find_output(self, name: str) -> ReflectorNode | None:
+        return self._graph.find_output(name)
+
+    def find_next_node(self, node: Node | None = None) -> ReflectorNode | None:
+        """Return the first node in topological order, or the one after `node`. None follows the last."""
+        return self._graph.next_node(None if node is None else _name(node))
+
+    def find_all_nodes(self, filter: Callable[[ReflectorNode], object] | None = None) -> list[ReflectorNode]:
+        """Return the nodes that pass the filter, in topological order."""
+        return [node for node in self if filter is None or filter(node)]
+
+    def find_subgraph(self, nodes: Iterable[Node]) -> Subgraph:
+        """Return these nodes and all on paths between them."""
+        return self._graph.subgraph([_name(node) for node in ([nodes] if isinstance(nodes, str) else nodes)])
+
+    def get_attrs(self, node: Node) -> dict[str, Any]:
+        """Return every attribute, defaults included."""
+        return dict(self[node].attrs)
+
+    def set_attrs(self, node: Node, attrs: Mapping[str, Any]) -> None:
+        """Change these attributes, keep the others, and infer the types that depend on them again."""
+        self._graph = self._graph.with_attrs(_name(node), attrs)
+
+    def set_input_types(self, inputs: InputTypes) -> None:
+        """Give inputs new types, in the form that `load` takes."""
+        self._graph = self._graph.with_input_types(_input_types(inputs))
+
+    def replace_all_uses(self, node: Node, replacement: Node | ir.Expr) -> None:
+        """Make whatever reads `node`, outputs included, read `replacement`, which may itself read `node`."""
+        expr = replacement if isinstance(replacement, ir.Expr) else self[replacement].expr
+        self._graph = self._graph.with_replaced(_name(node), expr)
+
+    def bind(self, values: Mapping[str, ArrayLike]) -> Self:
+        """Return a new Reflector in which these inputs are constants. The arrays are copied."""
+        copies = {name: value.copy() if isinstance(value, np.ndarray) else value for name, value in values.items()}
+        return self._holding(self._graph.with_bound(self._tensors(copies)))
+
+    def export_node(self, node: Node) -> str:
+        """Return the node with all that it depends on, as JSON."""
+        return self._graph.export_node(_name(node))
+
+    def import_node(self, text: str) -> ReflectorNode:
+        """Add what `export_node` returned. Inputs are matched by name, and what the graph has already is reused."""
+        self._graph, node = self._graph.with_imported(text)
+        return node
+
+    def run(
+        self, feeds: Mapping[str, ArrayLike], outputs: Iterable[Node] | None = None, target: str = "cpu"
+    ) -> dict[str, np.ndarray[Any, np.dtype[Any]]]:
+        """Return these values, or else the graph's outputs. Only the inputs that they need must be fed."""
+        wanted = [outputs] if isinstance(outputs, str) else outputs or ()
+        names = [self[node].name if isinstance(node, ReflectorNode) else node for node in wanted]
+        results = self._graph.run(self._tensors(feeds), names, target)
+        return {name: tensor.numpy().copy() for name, tensor in results.items()}
+
+    def _tensors(self, values: Mapping[str, ArrayLike]) -> dict[str, NDArray]:
+        """An array keeps its dtype. Python's lists and numbers have none, so they take the input's if they fit it."""
+        tensors = {}
+        for name, value in values.items():
+            node = self.find_input(name)
+            dtype = node.dtype if node and not hasattr(value, "dtype") and not hasattr(value, "__dlpack__") else None
+            try:
+                lossy = dtype is not None and "float" not in dtype and np.asarray(value).dtype.kind in "fc"
+                tensors[name] = NDArray(value, None if lossy and np.size(value) else dtype)
+            except (TypeError, ValueError, OverflowError) as error:
+                raise ValueError(f"input {name!r}: {error}") from None
+        return tensors
+
+    def dump_graph(self, file: Path | TextIO | None = None) -> None:
+        """Write a typed line for each value to standard output, a stream or a file."""
+        if isinstance(file, str | os.PathLike):
+            _core.write_file(file, str(self).encode())
+        else:
+            (sys.stdout if file is None else file).write(str(self))
+
+    def __str__(self) -> str:
+        return self._graph.text()
+
+    def __repr__(self) -> str:
+        return f"<Reflector of {len(self)} values, {len(self.inputs)} inputs and {len(self.outputs)} outputs>"
+
+    def to_dot(self) -> str:
+        """Return a Graphviz drawing of the operators, their shapes and the storage that they share."""
+        return self._graph.dot()
+
+    def to_svg(self) -> str:
+        """Return the drawing as SVG. Raise an OSError if Graphviz is absent or fails."""
+        import subprocess  # Slow to import, and needed only here.
+
+        try:
+            done = subprocess.run(["dot", "-Tsvg"], input=self.to_dot(), capture_output=True, encoding="utf-8")
+        except FileNotFoundError:
+            raise FileNotFoundError("SVG needs Graphviz's 'dot' on the PATH; install it, or save a .dot file") from None
+        if done.returncode != 0:
+            raise OSError(f"Graphviz failed with code {done.returncode}: {done.stderr.strip()}")
+        return done.stdout
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        """In a notebook: the drawing if it can be made, and otherwise the start of the text."""
+        problem = "it is too large"
+        if len(self) <= _MOST_VALUES_DRAWN:
+            try:
+                return {"image/svg+xml": self.to_svg(), "text/plain": repr(self)}
+            except OSError as error:
+                problem = str(error)
+        lines = str(self).splitlines()
+        shown = lines if len(lines) <= 200 else [*lines[:200], "  ..."]
+        return {"text/plain": "\n".join([f"{self!r}, not drawn: {problem}", *shown])}
+
+
+def load(path: Source, init: Path | None = None, inputs: InputTypes | None = None) -> Reflector:
+    """Read an ONNX, Caffe2 or reflir model from a path or from bytes. The format is detected from the content.
+
+    `init` is Caffe2's init net. `inputs` gives types, as in `{"x": {"dtype": "float32", "shape": [1, "n"]}}`, or is
+    the path of a JSON file of that form. Unknown operators are reported in one UnsupportedOperatorWarning.
+    """
+    graph = Reflector()
+    graph.load_graph(path, init, inputs)
+    if unsupported := graph.unsupported_ops:
+        message = f"these operators were imported as opaque calls: {', '.join(map(repr, unsupported))}"
+        warnings.warn(message, UnsupportedOperatorWarning, stacklevel=2)
+    return graph

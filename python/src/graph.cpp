@@ -1,0 +1,219 @@
+// Reflector, its nodes and its subgraphs. A bound graph never changes, so threads may use it without the GIL: an
+// edit returns a new one, which reflir.Reflector then holds.
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <optional>
+#include <reflir/graph.hpp>
+#include <sstream>
+
+#include "bindings.hpp"
+
+namespace reflir::python {
+namespace {
+
+using Path = std::filesystem::path;
+
+std::optional<ReflectorNode> OrNone(const ReflectorNode& node) { return node ? std::optional(node) : std::nullopt; }
+
+/// Null unless the rank is known. A missing input type is the one cause that the caller can mend, so it is an error.
+const TensorTypeNode* RankedType(const Type& type, const ReflectorNode& node) {
+  const UnknownTypeNode* unknown = type.as<UnknownTypeNode>();
+  if (unknown != nullptr && unknown->reason.view().starts_with("the input ") &&
+      unknown->reason.view().ends_with(" has no type")) {
+    throw TypeError("the shape of ", Quoted(node.name()), " is unknown: ", unknown->reason, "; give it in 'inputs'");
+  }
+  const TensorTypeNode* tensor = type.as<TensorTypeNode>();
+  return tensor != nullptr && tensor->ranked ? tensor : nullptr;
+}
+
+template <class Convert>
+nb::object ShapeOf(const ReflectorNode& node, Convert convert) {
+  const Type type = node.type();
+  const TensorTypeNode* tensor = RankedType(type, node);
+  if (tensor == nullptr) return nb::none();
+  nb::list sizes;
+  for (const Dim& dim : tensor->shape) sizes.append(ToPython(convert(dim)));
+  return nb::tuple(sizes);
+}
+
+void BindNode(nb::module_& m) {
+  using Self = const ReflectorNode&;
+  nb::class_<ReflectorNode>(m, "ReflectorNode", "One value of a Reflector's graph, as the graph was when it was found.")
+      .def_prop_ro("name", &ReflectorNode::name)
+      .def_prop_ro("op", &ReflectorNode::op)
+      .def_prop_ro("expr", &ReflectorNode::expr)
+      .def_prop_ro("call", &ReflectorNode::call)
+      .def_prop_ro("type", &ReflectorNode::type)
+      .def_prop_ro("storage", &ReflectorNode::storage)
+      .def_prop_ro("inputs", &ReflectorNode::inputs, nb::rv_policy::move)
+      .def_prop_ro("users", &ReflectorNode::users, nb::rv_policy::move)
+      .def_prop_ro("attrs", &ReflectorNode::attrs)
+      .def_prop_ro("position", &ReflectorNode::position)
+      .def_prop_ro("output_index", &ReflectorNode::output_index)
+      .def_prop_ro("is_input", &ReflectorNode::is_input)
+      .def_prop_ro("is_output", &ReflectorNode::is_output)
+      .def_prop_ro("is_opaque", &ReflectorNode::is_opaque)
+      .def_prop_ro("unknown_reason",
+                   [](Self node) {
+                     const Type type = node.type();
+                     return type->IsInstance<UnknownTypeNode>() ? Any(type.as<UnknownTypeNode>()->reason) : Any();
+                   })
+      .def_prop_ro("dtype",
+                   [](Self node) {
+                     const Type type = node.type();
+                     const TensorTypeNode* tensor = type.as<TensorTypeNode>();
+                     return tensor != nullptr && !tensor->dtype.is_void() ? Any(tensor->dtype.name()) : Any();
+                   })
+      .def_prop_ro("shape",
+                   [](Self node) {
+                     return ShapeOf(node, [](const Dim& dim) {
+                       return as_const_int(dim) != nullptr ? Any(*as_const_int(dim)) : Any(dim);
+                     });
+                   })
+      .def(
+          "shape_at",
+          [](Self node, const DimBindings& sizes) {
+            for (const auto& [name, size] : sizes) {
+              if (size < 0) throw ValueError("the size ", Quoted(name), " cannot be ", size);
+            }
+            return ShapeOf(node, [&](const Dim& dim) { return Any::From(EvaluateDim(dim, sizes)); });
+          },
+          nb::arg("sizes"), "The shape as ints, with None for a size that stays unknown.")
+      .def(
+          "__eq__", [](Self node, Self other) { return node == other; }, nb::is_operator())
+      .def("__hash__", &ReflectorNode::position)
+      .def("__repr__", [](Self node) {
+        return StrCat('<', Printable(node.name()), ": ", Repr(node.type()), " = ", Printable(node.op()), '>');
+      });
+}
+
+void BindSubgraph(nb::module_& m) {
+  nb::class_<Subgraph>(m, "Subgraph", "Some nodes of a graph, and all on paths between them.")
+      .def_prop_ro("nodes", &Subgraph::nodes, nb::rv_policy::copy)
+      .def_prop_ro("inputs", &Subgraph::inputs, nb::rv_policy::copy)
+      .def_prop_ro("outputs", &Subgraph::outputs, nb::rv_policy::copy)
+      .def_prop_ro("edges",
+                   [](const Subgraph& part) {
+                     nb::list edges;
+                     for (const Subgraph::Edge& edge : part.edges())
+                       edges.append(nb::make_tuple<nb::rv_policy::copy>(edge.from, edge.to));
+                     return edges;
+                   })
+      .def("to_function", &Subgraph::ToFunction, ReleaseGil())
+      .def("to_module", &Subgraph::ToModule, ReleaseGil());
+}
+
+/// Turns a method that edits a graph into a function that returns an edited copy.
+template <class... Args>
+auto OnCopy(void (Reflector::*edit)(Args...)) {
+  return [edit](const Reflector& graph, Args... args) {
+    Reflector copy = graph;
+    (copy.*edit)(std::move(args)...);
+    return copy;
+  };
+}
+
+Reflector Load(const ModelSource& source, const std::optional<Path>& init, const InputTypes& inputs) {
+  Reflector graph;
+  graph.LoadGraph(source, {.init = init.value_or(Path()), .inputs = inputs});
+  return graph;
+}
+
+void BindGraph(nb::module_& m) {
+  using Self = const Reflector&;
+  nb::class_<NodeName>(m, "NodeName").def(nb::init<const ReflectorNode&>()).def_static("of", [](const String& name) {
+    return NodeName(name);
+  });
+  nb::class_<Reflector>(m, "Graph")
+      .def(nb::init<>())
+      .def_static(
+          "from_module", [](const Module& module) { return Reflector(module); }, ReleaseGil())
+      .def_static(
+          "from_file",
+          [](const Path& path, const std::optional<Path>& init, const InputTypes& inputs) {
+            return Load({MapFile(path), path}, init, inputs);
+          },
+          nb::arg("path"), nb::arg("init").none(), nb::arg("inputs"), ReleaseGil())
+      .def_static(
+          "from_bytes",
+          [](const nb::bytes& bytes, const std::optional<Path>& init, const InputTypes& inputs) {
+            const std::string_view content(bytes.c_str(), bytes.size());
+            const nb::gil_scoped_release released;
+            return Load({{content, nullptr}}, init, inputs);
+          },
+          nb::arg("bytes"), nb::arg("init").none(), nb::arg("inputs"))
+      .def(
+          "save", [](Self graph, const Path& path, std::int64_t opset) { graph.Save(path, {.opset = opset}); },
+          ReleaseGil())
+      .def("module", &Reflector::module)
+      .def("size", &Reflector::size)
+      .def("find_node", [](Self graph, const String& name) { return OrNone(graph.FindNode(name)); })
+      .def("find_input", [](Self graph, const String& name) { return OrNone(graph.FindInput(name)); })
+      .def("find_output", [](Self graph, const String& name) { return OrNone(graph.FindOutput(name)); })
+      .def("get_node", &Reflector::GetNode)
+      .def(
+          "next_node",
+          [](Self graph, const NodeName* node) {
+            return OrNone(node != nullptr ? graph.FindNextNode(*node) : graph.FindNextNode());
+          },
+          nb::arg("node").none())
+      .def(
+          "nodes", [](Self graph) { return graph.FindAllNodes(); }, ReleaseGil())
+      .def("inputs", &Reflector::Inputs)
+      .def("output_names", [](Self graph) { return Array<std::string>(graph.OutputNames()); })
+      .def("weights", &Reflector::Weights, ReleaseGil())
+      .def(
+          "unsupported_ops",
+          [](Self graph) {
+            const auto counts = graph.UnsupportedOps();
+            return Map<String, std::size_t>(counts.begin(), counts.end());
+          },
+          ReleaseGil())
+      .def("subgraph", &Reflector::FindSubgraph, ReleaseGil())
+      .def("with_attrs", OnCopy(&Reflector::SetAttrs), ReleaseGil())
+      .def("with_input_types", OnCopy(&Reflector::SetInputTypes), ReleaseGil())
+      .def("with_bound", OnCopy(&Reflector::BindInputs), ReleaseGil())
+      .def("with_replaced", OnCopy<const NodeName&, Expr>(&Reflector::ReplaceAllUses), ReleaseGil())
+      .def(
+          "with_imported",
+          [](Self graph, const String& text) {
+            Reflector copy = graph;
+            ReflectorNode node = copy.Import(text);
+            return std::pair(copy, std::move(node));
+          },
+          ReleaseGil())
+      .def("export_node", &Reflector::Export, ReleaseGil())
+      .def(
+          "text",
+          [](Self graph) {
+            std::ostringstream text;
+            graph.DumpGraph(text);
+            return text.str();
+          },
+          ReleaseGil())
+      .def("dot", &Reflector::ToDot, ReleaseGil())
+      .def(
+          "run",
+          [](Self graph, const Map<String, NDArray>& feeds, const Array<std::string>& outputs,
+             const std::string& target) {
+            return graph.Run(feeds, {.outputs = {outputs.begin(), outputs.end()}, .target = target});
+          },
+          ReleaseGil());
+}
+
+const Binder kBinder([](nb::module_& m) {
+  BindNode(m);
+  BindSubgraph(m);
+  BindGraph(m);
+  m.def("load_input_types", &LoadInputTypes);
+  m.def("write_file", [](const Path& path, const nb::bytes& bytes) {
+    WriteFile(path, std::string_view(bytes.c_str(), bytes.size()));
+  });
+});
+
+}  // namespace
+}  // namespace reflir::python

@@ -1,0 +1,2 @@
+// The ONNX format, compiled once.
+#include <reflir/onnx.hpp>

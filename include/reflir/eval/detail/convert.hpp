@@ -78,6 +78,12 @@ inline const NarrowFloat* FindNarrowFloat(DataType dtype) {
   return nullptr;
 }
 
+/// For a dtype that is no narrower float, that of float64.
+inline double LargestFinite(DataType dtype) {
+  if (const NarrowFloat* format = FindNarrowFloat(dtype)) return format->Decode(format->largest);
+  return dtype == kFloat32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+}
+
 inline bool IsConvertible(DataType dtype) {
   const bool whole = (dtype.is_integer() || dtype.is_bool()) && dtype.lanes() == 1;
   return (whole && (dtype.bytes() & (dtype.bytes() - 1)) == 0) || dtype == kFloat32 || dtype == kFloat64 ||

@@ -191,8 +191,13 @@ class Planner {
   }
 
   Step StepForCall(const CallNode& call) {
+    const OpNode* op = call.op.as<OpNode>();
+    if (op != nullptr && op->name == "If" && call.args.size() == 3) {  // ONNX's, whose branches are functions.
+      const auto branch = [&](std::size_t i) { return Use(made_.emplace_back(MakeCall(call.args[i], {})).get()); };
+      return {.kind = Step::Kind::kIf, .operands = {Use(call.args[0].get()), branch(1), branch(2)}};
+    }
     Step step{.kind = Step::Kind::kApply};
-    if (call.op.as<OpNode>() != nullptr) {
+    if (op != nullptr) {
       const auto [entry, is_new] = kernels_.try_emplace(KernelName(call));
       if (is_new) entry->second = FindKernel(entry->first).value_or(Kernel());
       step = {.kind = Step::Kind::kOperator, .kernel = &entry->second};
@@ -209,7 +214,7 @@ class Planner {
       StepOf(let.var.get());
       return {.operands = {Use(let.body.get())}};
     }
-    const Function& body = let_bodies_.emplace_back(MakeFunction({let.var}, let.body));
+    const Expr& body = made_.emplace_back(MakeFunction({let.var}, let.body));
     return {.kind = Step::Kind::kApply, .operands = {Use(body.get()), Use(let.value.get())}};
   }
 
@@ -233,7 +238,7 @@ class Planner {
   std::vector<std::pair<const ExprNode*, Place>> undo_;
   std::map<String, Plan*> globals_;
   std::map<std::string, Kernel> kernels_;
-  std::vector<Function> let_bodies_;
+  std::vector<Expr> made_;  ///< Nodes that steps refer to, and that the module does not hold.
 };
 
 }  // namespace reflir::detail

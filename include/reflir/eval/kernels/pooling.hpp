@@ -69,16 +69,17 @@ inline std::int64_t ColumnMajor(std::int64_t offset, const Ints& shape) {
   return reversed;
 }
 
-/// A window that lies wholly in the padding gives the lowest value, and the index -1.
+/// A window that lies wholly in the padding gives the index -1 and, as in Caffe2, the lowest finite value.
 inline Tensors MaxPool(Context c) {
   NDArray values = NDArray::Empty(c.output_shape(), kFloat64);
   NDArray indices = NDArray::Empty(c.num_outputs() > 1 ? values->shape() : Ints{0}, kInt64);
   const std::span<double> out = values.mutable_values<double>();
   const std::span<std::int64_t> out_indices = indices.mutable_values<std::int64_t>();
   const double lowest = ValuesAs<double>(MaxOver(NDArray::Zeros({0}, c.output_dtype()), {0}))[0];
+  const double lowest_finite = std::max(lowest, -LargestFinite(c.output_dtype()));
   const bool column_major = FlagAttr(c, "storage_order");
   ForEachWindow(c, [&](const PoolWindow& window, std::int64_t at) {
-    double best = lowest;
+    double best = window.offsets.empty() ? lowest_finite : lowest;
     for (const std::int64_t offset : window.offsets) best = std::max(best, window.channel[offset]);
     out[at] = best;
     if (out_indices.empty()) return;

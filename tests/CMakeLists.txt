@@ -43,7 +43,7 @@ reflir_add_tests(serial)
 reflir_add_tests(ir test_ops)
 reflir_add_tests(ops test_ops)
 reflir_add_tests(eval test_ops test_kernels)
-reflir_add_tests(formats reflir::formats test_ops)
+reflir_add_tests(formats reflir::formats test_ops test_kernels)
 reflir_add_tests(graph reflir::formats test_ops)
 
 include(project/checks.cmake)

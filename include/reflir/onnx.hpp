@@ -2,8 +2,11 @@
 #pragma once
 
 #include <reflir/formats/onnx/detail/detect.hpp>
+#include <reflir/formats/onnx/export.hpp>
 #include <reflir/formats/onnx/import.hpp>
 #include <reflir/ops.hpp>
 
-REFLIR_REGISTER_FORMAT("onnx",
-                       {.detect = &reflir::detail::onnx_import::Detect, .load = &reflir::detail::onnx_import::Load});
+REFLIR_REGISTER_FORMAT("onnx", {.detect = &reflir::detail::onnx_import::Detect,
+                                .load = &reflir::detail::onnx_import::Load,
+                                .extension = ".onnx",
+                                .save = &reflir::detail::onnx_export::Save});

@@ -135,7 +135,7 @@ void BindGraph(nb::module_& m) {
       .def_static(
           "from_file",
           [](const Path& path, const std::optional<Path>& init, const InputTypes& inputs) {
-            return Load({MapFile(path), path}, init, inputs);
+            return Load(OpenModel(path), init, inputs);
           },
           nb::arg("path"), nb::arg("init").none(), nb::arg("inputs"), ReleaseGil())
       .def_static(

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <optional>
+#include <memory>
 #include <reflir/core/process_wide.hpp>
 #include <reflir/formats/input_types.hpp>
 #include <reflir/ir/module.hpp>
@@ -131,9 +131,18 @@ struct FormatRegistration {
   return source.path.empty() ? load() : detail::InFile(source.path, load);
 }
 
-/// Maps the file, so that weights need not be copied; see MapFile.
+/// A file above 16 MiB stays mapped, so that its weights need not be copied; see MapFile. A smaller one is copied,
+/// and may then be overwritten freely.
+[[nodiscard]] inline ModelSource OpenModel(const std::filesystem::path& path) {
+  constexpr std::size_t kMostCopied = std::size_t{16} << 20;
+  FileBytes file = MapFile(path);
+  if (file.bytes.size() > kMostCopied) return {std::move(file), path};
+  const auto copy = std::make_shared<const std::string>(file.bytes);
+  return {{*copy, copy}, path};
+}
+
 [[nodiscard]] inline Module LoadModel(const std::filesystem::path& path, const ModelOptions& options = {}) {
-  return LoadModel(ModelSource{MapFile(path), path}, options);
+  return LoadModel(OpenModel(path), options);
 }
 
 /// Writes the format that the file's extension names, and replaces the file atomically.

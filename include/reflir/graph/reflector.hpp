@@ -69,9 +69,9 @@ class Reflector {
 
   void ResetGraph() { Init(ModuleFromExpr(MakeTuple({}))); }
 
-  /// Reads any registered format, which is detected from the content. The file is mapped; see MapFile.
+  /// Reads any registered format, which is detected from the content. A large file is mapped; see OpenModel.
   void LoadGraph(const std::filesystem::path& path, const ModelOptions& options = {}) {
-    LoadGraph(ModelSource{MapFile(path), path}, options);
+    LoadGraph(OpenModel(path), options);
   }
   /// From bytes in memory: `LoadGraph(std::as_bytes(std::span(text)))`. They need not outlive the call.
   void LoadGraph(std::span<const std::byte> bytes, const ModelOptions& options = {}) {

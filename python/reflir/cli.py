@@ -207,9 +207,11 @@ def _read_feed(feed: str) -> Arrays:
         raise ValueError(f"{path}: {error}") from error
 
 
-def _random_feeds(graph: Reflector, given: Arrays, seed: int) -> Arrays:
+def _random_feeds(graph: Reflector, given: Arrays, sizes: dict[str, int], seed: int) -> Arrays:
     """Weights are scaled, and their vectors positive, so that a deep net's values stay finite."""
-    sizes: dict[str, int] = {}
+    named = {size for node in graph.inputs for size in _shape(node) or [] if isinstance(size, str)}
+    if unknown := sizes.keys() - named:
+        raise ValueError(f"no input has the size {min(unknown)!r}; the named sizes are {sorted(named)}")
     for node in graph.inputs:
         if node.name in given:
             sizes.update((d, n) for d, n in zip(_shape(node) or [], given[node.name].shape) if isinstance(d, str))
@@ -240,7 +242,7 @@ def _run(args: argparse.Namespace) -> int:
     graph = _load(args.model, args.init, args.inputs)
     feeds = {name: array for feed in args.feed for name, array in _read_feed(feed).items()}
     if args.random:
-        feeds |= _random_feeds(graph, feeds, args.seed)
+        feeds |= _random_feeds(graph, feeds, dict(args.size), args.seed)
     results = graph.run(feeds, outputs=args.output or None, target=args.target)
     if args.save:
         _save_arrays(args.save, results)
@@ -271,6 +273,13 @@ def _save_arrays(path: Path, arrays: Arrays) -> None:
         raise OSError(f"cannot write '{path}': {error.strerror}") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _size(text: str) -> tuple[str, int]:
+    name, _, number = text.rpartition("=")
+    if not name or not number.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a name and a number, as in batch=8, but found {text!r}")
+    return name, int(number)
 
 
 def _version() -> str:
@@ -317,6 +326,7 @@ def _parser() -> argparse.ArgumentParser:
     run = command(_run, "evaluate a model", "model")
     run.add_argument("--feed", action="append", default=[], metavar="FEED", help="NAME=FILE.npy or FILE.npz")
     run.add_argument("--random", action="store_true", help="make up the inputs that are not fed")
+    run.add_argument("--size", action="append", default=[], type=_size, metavar="NAME=N", help="for --random")
     run.add_argument("--seed", type=int, default=0, help="for --random (default: 0)")
     run.add_argument("--output", action="append", metavar="NAME", help="any value (default: the graph's outputs)")
     run.add_argument("--target", default="cpu", help="where to run (default: cpu)")

@@ -12,7 +12,7 @@
 
 namespace reflir {
 
-/// An input, a constant, or one output of a call; or null. A call without outputs has one node, of type `()`.
+/// An input, a constant, or one output of a call; or null. A call without outputs has one node.
 ///
 /// It shares the graph as it was when the node was found, so it never dangles and never changes. After an edit,
 /// a Reflector takes an old node to mean the value that now has its name. Reading a null node throws a ValueError.

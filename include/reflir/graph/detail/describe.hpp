@@ -102,7 +102,8 @@ inline std::vector<bool> FindWeights(const GraphIndex& index) {
     const ValueId id = step->values.first;
     const String op = OperatorOf(step->expr);
     const std::span<const ValueId> inputs = index.InputsOf(*step);
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const bool opaque = OpaqueAttrsOf(step->expr).defined();  // Such as a gradient, which says nothing of its inputs.
+    for (std::size_t i = 0; i < inputs.size() && !opaque; ++i) {
       roles[inputs[i]] = std::max(roles[inputs[i]], RoleOfOperand(op, i, roles[id]));
     }
     const TensorTypeNode* type = step->expr->checked_type_.as<TensorTypeNode>();

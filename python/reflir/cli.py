@@ -33,9 +33,9 @@ def _printable(text: str) -> str:
 
 def _print_table(rows: Sequence[Sequence[str]], left_columns: int) -> None:
     cells = [[_printable(cell) for cell in row] for row in rows]
-    widths = [min(max(map(len, column)), 64) for column in zip(*cells)]
+    widths = [min(max(map(len, column)), 64) for column in zip(*cells, strict=True)]
     for row in cells:
-        padded = (c.ljust(w) if i < left_columns else c.rjust(w) for i, (c, w) in enumerate(zip(row, widths)))
+        padded = ((str.ljust if i < left_columns else str.rjust)(cell, widths[i]) for i, cell in enumerate(row))
         print("  ".join(padded).rstrip())
 
 
@@ -163,7 +163,7 @@ def _differences(old: Reflector, new: Reflector) -> list[dict[str, str]]:
         outputs = [key if key == node.name else f"{node.name} as {key}" for key, node in graph.outputs.items()]
         return {"inputs": str([node.name for node in graph.inputs]), "outputs": str(outputs)}
 
-    for (what, before), after in zip(interface(old).items(), interface(new).values()):
+    for (what, before), after in zip(interface(old).items(), interface(new).values(), strict=True):
         if before != after and (what == "outputs" or not found):
             found.append({"change": "changed", "name": "", "what": what, "old": before, "new": after})
     for name in sorted({*old.module.functions, *new.module.functions} - {"main"}):
@@ -214,7 +214,8 @@ def _random_feeds(graph: Reflector, given: Arrays, sizes: dict[str, int], seed: 
         raise ValueError(f"no input has the size {min(unknown)!r}; the named sizes are {sorted(named)}")
     for node in graph.inputs:
         if node.name in given:
-            sizes.update((d, n) for d, n in zip(_shape(node) or [], given[node.name].shape) if isinstance(d, str))
+            pairs = zip(_shape(node) or [], given[node.name].shape, strict=False)  # Running reports a wrong rank.
+            sizes.update((size, n) for size, n in pairs if isinstance(size, str))
     generator = np.random.default_rng(seed)
     weights = {node.name for node in graph.weights}
     feeds: Arrays = {}

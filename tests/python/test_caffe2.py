@@ -5,8 +5,10 @@ import json
 import math
 import subprocess
 import sys
+import tempfile
 
 import numpy as np
+import onnxruntime
 import pytest
 
 import reflir
@@ -32,21 +34,24 @@ def net(op, inputs, outputs, args):
 
 
 def check(op, inputs, *expected, **args):
-    """The net must be right with its input types, without them, and when they come later."""
+    """The net must be right with its input types, without them, when they come later, and as an ONNX model."""
     feeds = {f"x{i}": array for i, array in enumerate(inputs)}
-    outputs = [f"y{i}" for i in range(len(expected))]
+    wanted = {f"y{i}": np.asarray(array) for i, array in enumerate(expected)}
     types = {name: {"dtype": array.dtype.name, "shape": array.shape} for name, array in feeds.items()}
-    source = net(op, list(feeds), outputs, args)
-    late = reflir.load(source)
+    source = net(op, list(feeds), list(wanted), args)
+    typed, late = reflir.load(source, inputs=types), reflir.load(source)
     late.set_input_types(types)
-    for graph, typed in ((reflir.load(source, inputs=types), True), (late, True), (reflir.load(source), False)):
-        results = graph.run(feeds)
-        for name, want in zip(outputs, map(np.asarray, expected)):
+    with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
+        typed.save(file.name)
+        exported = dict(zip(wanted, onnxruntime.InferenceSession(file.name).run(list(wanted), feeds), strict=True))
+    for results in (typed.run(feeds), late.run(feeds), reflir.load(source).run(feeds), exported):
+        for name, want in wanted.items():
             assert results[name].shape == want.shape
             assert results[name].dtype == (np.float32 if want.dtype == np.float64 else want.dtype)
             np.testing.assert_allclose(results[name], want, rtol=1e-4, atol=1e-5)
-            if typed and all(array.dtype.kind == "f" for array in inputs):
-                assert graph[name].shape == want.shape
+    if all(array.dtype.kind == "f" for array in inputs):  # An integer input gives sizes, which inference cannot know.
+        for name, want in wanted.items():
+            assert typed[name].shape == late[name].shape == want.shape
 
 
 def nhwc(x):
@@ -55,7 +60,7 @@ def nhwc(x):
 
 def windows(x, kernel, stride, pads, dilation=(1, 1), fill=0.0):
     padded = np.pad(x, [(0, 0), (0, 0), (pads[0], pads[2]), (pads[1], pads[3])], constant_values=fill)
-    span = [(k - 1) * d + 1 for k, d in zip(kernel, dilation)]
+    span = [(k - 1) * d + 1 for k, d in zip(kernel, dilation, strict=True)]
     view = np.lib.stride_tricks.sliding_window_view(padded, span, axis=(2, 3))
     return view[:, :, :: stride[0], :: stride[1], :: dilation[0], :: dilation[1]]
 
@@ -126,7 +131,7 @@ def test_broadcasting():
     check("Mul", [x, y], x * y[:, None, None], broadcast=1, axis=1)
     check("Mul", [x, y], x * y[:, None, None], broadcast=1, axis_str="C")
     check("Sub", [x, x[:, :, 0, 0]], x - x[:, :, :1, :1], broadcast=1, axis=0)
-    check("Div", [x, np.float32(2).reshape(())], x / 2, broadcast=1, axis=2)
+    check("Div", [x, np.array(2, np.float32)], x / 2, broadcast=1, axis=2)
     check("PRelu", [x, y], np.where(x > 0, x, x * y[:, None, None]))
     check("PRelu", [x, y], np.where(x > 0, x, x * y), order="NHWC")
     check("PRelu", [x, y[:1]], np.where(x > 0, x, x * y[0]))
@@ -239,7 +244,7 @@ def test_second_outputs_of_real_nets():
     checked = 0
     for table in sorted(shared_path("data/caffe2").glob("**/expected.tsv")):
         rows = [line.split("\t") for line in table.read_text().splitlines()]
-        seconds = [row for before, row in zip(rows, rows[1:]) if row[0] == before[0] and row[3] != "unset"]
+        seconds = [row for before, row in itertools.pairwise(rows) if row[0] == before[0] and row[3] != "unset"]
         if seconds:
             graph = reflir.load(min(table.parent.glob("predict_net.*")), inputs=table.parent / "inputs.json")
         for _, _, blob, dtype, sizes in seconds:

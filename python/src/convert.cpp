@@ -129,7 +129,12 @@ const Binder kBinder([](nb::module_& m) {
     return keys;
   });
   m.def(
-      "map_item", [](const Ref<MapNode>& map, const Any& key) { return Downcast<Map<Any, Any>>(map).at(key); },
+      "map_item",
+      [](const Ref<MapNode>& map, const Any& key) {
+        const MapNode::Entry* entry = map->Find(key);
+        if (entry == nullptr) throw KeyError("the Map has no key ", detail::Brief(key));
+        return entry->value;
+      },
       nb::arg("map"), nb::arg("key").none());
 
   m.def("get_global_func", [](const String& name) { return GetGlobalFunc(name); });

@@ -45,6 +45,17 @@ TEST_CASE("sharing, ignored fields and an empty container's allocation do not ma
   CHECK_FALSE(Equal(Doubled(N(1)), Doubled(N(2))));
 }
 
+struct Holder {
+  ObjectRef object{};
+  REFLIR_DECLARE_NODE(Holder, "equal_test.Holder", Object);
+};
+
+TEST_CASE("a string or a container in an ObjectRef compares by content") {
+  CHECK(Equal(Make<Holder>(String("a")), DeepCopy(Make<Holder>(String("a")))));
+  CHECK_FALSE(Equal(Make<Holder>(String("a")), Make<Holder>(String("b"))));
+  CHECK_FALSE(Equal(Make<Holder>(Array<int>()), Make<Holder>()));
+}
+
 TEST_CASE("bound variables match by position, within their scope") {
   const Ref<Term> x = Fresh(), y = Fresh(), a = Fresh(), b = Fresh();
   const Ref<Term> body = Plus(x, y), other = Plus(a, b);

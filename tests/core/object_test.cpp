@@ -132,7 +132,10 @@ TEST_CASE("a cache is written once, and is empty after a copy or CopyOnWrite") {
   node->square = Make<Num>(9);
   CHECK(node->square.SetIfEmpty(Make<Num>(0))->value == 9);
   CHECK_ERROR(ValueError, node->square = Make<Num>(1), "already holds");
-  CHECK_FALSE(WithAttrs(node, {{"value", 4}})->square.defined());
+  const Ref<Cached> copy = WithAttrs(node, {{"value", -3}});
+  CHECK_FALSE(copy->square.defined());
+  copy->square = node->square;
+  CHECK(copy->square.same_as(node->square));
   CHECK(GetAttr(node, "square").as<Num>()->value == 9);
   node.CopyOnWrite()->value = 5;
   CHECK_FALSE(node->square.defined());

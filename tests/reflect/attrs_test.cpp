@@ -4,6 +4,27 @@
 #include "support/everything.hpp"
 
 namespace reflir::attrs_test {
+enum class Side : std::uint8_t { kLeft, kRight };
+}  // namespace reflir::attrs_test
+
+template <>
+struct reflir::FieldTraits<reflir::attrs_test::Side> {
+  using Side = attrs_test::Side;
+  static std::string Encode(Side side) { return side == Side::kLeft ? "left" : "right"; }
+  static Side Decode(const std::string& name) { return name == "left" ? Side::kLeft : Side::kRight; }
+};
+
+namespace reflir::attrs_test {
+
+struct Turn {
+  Side side = Side::kLeft;
+  REFLIR_DECLARE_NODE(Turn, "attrs_test.Turn", Object);
+};
+
+TEST_CASE("FieldTraits can give an enum names") {
+  CHECK(GetAttr(Make<Turn>(), "side") == "left");
+  CHECK(WithAttrs(Make<Turn>(), {{"side", "right"}})->side == Side::kRight);
+}
 
 struct Layer {
   std::int32_t units = 8;

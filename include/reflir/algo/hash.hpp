@@ -26,6 +26,8 @@ class LocalHash {
       for (const Any& item : ItemsOf(node)) Add(item);
     } else if (type.builtin == Builtin::kMap) {
       children.AddChildrenOf(node);  // Its entries are hashed in HashPolicy::Leave, in no order.
+    } else if (type.builtin == Builtin::kString) {
+      Add(Any(Share(node)));
     } else {
       Mix(HashContent(*static_cast<const NDArrayNode*>(node)));
     }

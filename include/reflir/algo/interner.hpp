@@ -27,7 +27,7 @@ class Interner {
  private:
   struct Policy {
     bool Enter(const Object* node, detail::Outcome& /*outcome*/, detail::ChildList& children) const {
-      if (self->members_.Find(node) != nullptr || detail::BuiltinOf(node) == detail::Builtin::kString) return false;
+      if (self->members_.Find(node) != nullptr) return false;
       // Rebuilding a variable would make it a different one.
       if (node->GetTypeInfo().kind == NodeKind::kVariable || detail::IsSingleton(node)) {
         self->Admit(detail::HashAddress(node), detail::Share(node));

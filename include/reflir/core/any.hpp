@@ -15,7 +15,16 @@
 #include <utility>
 
 namespace reflir {
+
+/// Makes a type of your own a field type. Specialise it, before any use, with `static R Encode(const T&)` and
+/// `static T Decode(const R&)`, where R is a field type. Everything generic then sees the R.
+template <class T>
+struct FieldTraits {};
+
 namespace detail {
+
+template <class T>
+concept CustomField = requires(const T& value) { FieldTraits<T>::Decode(FieldTraits<T>::Encode(value)); };
 
 /// How T goes in and out of an Any. A specialisation has `Wrap`, `Unwrap`, and `Holds`, which says whether an
 /// Any is exactly what Wrap would give for some T. Reflection adds the standard containers and users' types.
@@ -194,7 +203,7 @@ struct AnyTraits<T> {
 };
 
 template <class T>
-  requires std::is_enum_v<T>
+  requires(std::is_enum_v<T> && !CustomField<T>)
 struct AnyTraits<T> {
   using Number = std::underlying_type_t<T>;
   static Any Wrap(T value) { return AnyTraits<Number>::Wrap(static_cast<Number>(value)); }

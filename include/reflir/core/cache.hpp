@@ -46,6 +46,12 @@ class CacheCell {
 template <class T>
 class Cache : public detail::CacheCell {
  public:
+  Cache() = default;
+  Cache(const Cache&) = default;
+  /// Assigning to a node that is not const empties its caches, as copying does.
+  Cache& operator=(const Cache&) = default;
+  ~Cache() = default;
+
   /// Fills the cell. Throws a ValueError if it already holds another node.
   template <SubtypeOf<T> U>
   const Cache& operator=(const Ref<U>& value) const {  // NOLINT(misc-unconventional-assign-operator)
@@ -53,6 +59,10 @@ class Cache : public detail::CacheCell {
       throw ValueError("this cache already holds a ", Peek()->GetTypeKey(), "; CopyOnWrite gives an empty one");
     }
     return *this;
+  }
+
+  const Cache& operator=(const Cache& other) const {  // NOLINT(misc-unconventional-assign-operator)
+    return *this = other.value();
   }
 
   /// Fills the cell if it is empty, and returns what it holds afterwards.

@@ -130,5 +130,5 @@ struct REFLIR_LOCAL Reflection {
 }  // namespace reflir
 
 /// Put this in the public part of a plain struct, or of a class that derives from `Parent` and has a
-/// VisitAttrs. It adds only static members. `key` names the type in files, messages and other languages.
+/// VisitAttrs. It adds nothing to the object. `key` names the type in files, messages and other languages.
 #define REFLIR_DECLARE_NODE(Type, key, Parent) REFLIR_DECLARE_WITH(::reflir::detail::Reflection, Type, key, Parent)

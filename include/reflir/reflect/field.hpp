@@ -39,11 +39,6 @@ struct FieldNote {
   FieldOptions options;
 };
 
-/// Makes a type of your own a field type. Specialise it, before any use, with `static R Encode(const T&)` and
-/// `static T Decode(const R&)`, where R is a field type. Everything generic then sees the R.
-template <class T>
-struct FieldTraits {};
-
 enum class FieldKind : std::uint8_t {
   kNull,  ///< std::monostate
   kBool,

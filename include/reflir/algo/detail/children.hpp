@@ -1,7 +1,7 @@
 // The edges of a node graph, found through the field table.
 //
-// Arrays and maps are vertices, since they can be shared and nested without limit. Strings are not. The nesting
-// inside one field is bounded by its C++ type, so these functions may recurse over it.
+// Arrays and maps are vertices, since they can be shared and nested without limit. A string is one only in an
+// ObjectRef. The nesting inside one field is bounded by its C++ type, so these functions may recurse over it.
 #pragma once
 
 #include <memory>

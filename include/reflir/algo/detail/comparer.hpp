@@ -114,6 +114,7 @@ class Comparer {
       tasks_.push_back({defining ? Kind::kEndDefine : Kind::kEndUse, left, right, scopes_.BeginProof()});
     }
     const std::size_t first = tasks_.size();
+    if (type.builtin == Builtin::kString) return Values(Share(left), Share(right), place);
     if (type.builtin == Builtin::kNDArray) {
       return SameContent(*static_cast<const NDArrayNode*>(left), *static_cast<const NDArrayNode*>(right)) || differ();
     }

@@ -51,6 +51,20 @@ consteval std::uint32_t DepthOf() {
   return 0;
 }
 
+/// Each declaration adds a friend `ReflirBaseOf(const Type*, OtherThan<Type>)`. Asked about a class, overload
+/// resolution then picks its nearest declared base.
+template <class T>
+struct OtherThan {
+  template <class U>
+    requires(!std::same_as<U, T>)
+  OtherThan(std::type_identity<U> /*asker*/) {}
+};
+
+template <class T>
+concept SkipsABase = requires(const T* node) {
+  requires !std::same_as<decltype(ReflirBaseOf(node, std::type_identity<T>{})), const typename T::ReflirParent*>;
+};
+
 /// Gives at most one error, and returns false so that the caller can skip code that would give more.
 template <class T>
 consteval bool CheckDeclaration() {
@@ -65,7 +79,7 @@ consteval bool CheckDeclaration() {
     static_assert(kNever<T>,
                   "reflir: wrong parent in REFLIR_DECLARE_NODE; name reflir::Object or another declared node type");
     return false;
-  } else if constexpr (kIsClassNode<T> && !std::is_base_of_v<NodeOf<typename T::ReflirParent>, T>) {
+  } else if constexpr (kIsClassNode<T> && (!std::is_base_of_v<NodeOf<typename T::ReflirParent>, T> || SkipsABase<T>)) {
     static_assert(kNever<T>,
                   "reflir: wrong parent in REFLIR_DECLARE_NODE; name the class that this one derives from (to "
                   "extend a plain struct, derive from reflir::Node<Parent>)");
@@ -146,9 +160,12 @@ concept SubtypeOf = detail::IsSubtype<detail::Declared<T>, detail::Declared<Base
 }  // namespace reflir
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types.
-#define REFLIR_DECLARE_WITH(Reflection, Type, key, Parent) \
-  using ReflirSelf [[maybe_unused]] = Type;                \
-  using ReflirParent [[maybe_unused]] = Parent;            \
-  using ReflirReflection [[maybe_unused]] = Reflection;    \
+#define REFLIR_DECLARE_WITH(Reflection, Type, key, Parent)                                                \
+  using ReflirSelf [[maybe_unused]] = Type;                                                               \
+  using ReflirParent [[maybe_unused]] = Parent;                                                           \
+  using ReflirReflection [[maybe_unused]] = Reflection;                                                   \
+  [[maybe_unused]] friend const Type* ReflirBaseOf(const Type* node, ::reflir::detail::OtherThan<Type>) { \
+    return node;                                                                                          \
+  }                                                                                                       \
   [[maybe_unused]] static constexpr ::std::string_view kReflirKey = key
 // NOLINTEND(bugprone-macro-parentheses)

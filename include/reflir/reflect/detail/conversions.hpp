@@ -30,8 +30,6 @@ template <class T, std::size_t kSize>
 inline constexpr bool kIsStdArray<std::array<T, kSize>> = true;
 
 template <class T>
-concept CustomField = requires(const T& value) { FieldTraits<T>::Decode(FieldTraits<T>::Encode(value)); };
-template <class T>
 using EncodedAs = std::decay_t<decltype(FieldTraits<T>::Encode(std::declval<const T&>()))>;
 
 template <class T>
@@ -78,7 +76,6 @@ FieldType::Entries SortedEntries(const void* field) {
 }
 
 template <CustomField T>
-  requires(std::is_class_v<T> || std::same_as<T, long double>)
 struct AnyTraits<T> {
   static Any Wrap(const T& value) { return Any::From(FieldTraits<T>::Encode(value)); }
   static bool Holds(const Any& value) { return value.is<EncodedAs<T>>(); }

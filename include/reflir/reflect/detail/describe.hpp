@@ -66,10 +66,10 @@ auto ShapeOf() {
   // NOLINTBEGIN(bugprone-branch-clone)
   if constexpr (std::is_const_v<T> || std::is_pointer_v<T> || std::is_array_v<T>) {
     return UnsupportedShape{};
-  } else if constexpr (std::is_enum_v<T>) {
-    return ShapeOf<std::underlying_type_t<T>>();
   } else if constexpr (CustomField<T>) {
     return FieldShape<kCustom, EncodedAs<T>>{};
+  } else if constexpr (std::is_enum_v<T>) {
+    return ShapeOf<std::underlying_type_t<T>>();
   } else if constexpr (std::same_as<T, std::monostate>) {
     return FieldShape<kNull>{};
   } else if constexpr (std::same_as<T, bool>) {

@@ -1,6 +1,5 @@
 reflir_need_doctest()
 find_package(Threads REQUIRED)
-find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
 add_library(test_main OBJECT support/main.cpp)
 target_link_libraries(test_main PUBLIC reflir_strict reflir::doctest Threads::Threads)
@@ -46,4 +45,4 @@ reflir_add_tests(eval test_ops test_kernels)
 reflir_add_tests(formats reflir::formats test_ops test_kernels)
 reflir_add_tests(graph reflir::formats test_ops)
 
-include(project/checks.cmake)
+add_subdirectory(abi)

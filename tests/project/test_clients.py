@@ -1,0 +1,44 @@
+"""What shows only across processes, link orders and compiler flags."""
+
+import json
+
+import pytest
+
+from compiling import CLANG, GCC, build, compile_object, run
+from shared_data import ROOT
+
+CLIENTS = ROOT / "tests/project/clients"
+
+
+def test_static_initialisation_and_static_libraries(tmp_path):
+    use = compile_object(GCC, CLIENTS / "early_use.cpp", tmp_path / "use.o")
+    registration = compile_object(GCC, CLIENTS / "early_registration.cpp", tmp_path / "registration.o")
+    archive = tmp_path / "libtypes.a"
+    run("ar", "rcs", archive, registration)
+
+    def output_of(*inputs):
+        run(GCC, *inputs, "-o", tmp_path / "program")
+        return run(tmp_path / "program")
+
+    assert output_of(use, registration) == output_of(registration, use) == "5 1\n"
+    assert "--whole-archive" in output_of(use, archive)
+    assert output_of(use, "-Wl,--whole-archive", archive, "-Wl,--no-whole-archive") == "5 1\n"
+
+
+@pytest.mark.parametrize("compiler", [GCC, CLANG])
+def test_numbers_survive_fast_math_in_strict_json(compiler, tmp_path):
+    text = run(build(compiler, [CLIENTS / "fast_math.cpp"], tmp_path / "program", "-O2", "-ffast-math"))
+    fields = json.loads(text, parse_constant=pytest.fail)["nodes"][0]["fields"]
+    assert fields["doubles"][:3] == [0.1 + 0.2, 5e-324, {"float": "-0.0"}]
+
+
+def test_hashes_are_the_same_in_every_process(tmp_path):
+    with_gcc = run(build(GCC, [CLIENTS / "hash.cpp"], tmp_path / "gcc")).split()
+    with_clang = run(build(CLANG, [CLIENTS / "hash.cpp"], tmp_path / "clang"), "reversed").split()
+    assert with_gcc[0] != with_clang[0], "the types should have had other indices"
+    assert with_gcc[1] == with_clang[1]
+
+
+def test_threads_share_a_graph_without_a_race(tmp_path):
+    program = build(CLANG, [CLIENTS / "threads.cpp"], tmp_path / "program", "-fsanitize=thread")
+    run("setarch", "--addr-no-randomize", program)  # Clang 16's runtime cannot start under wide randomisation.

@@ -1,0 +1,48 @@
+"""Compiling small client programs from tests, as a user's build would."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from shared_data import ROOT
+
+GCC, CLANG = "g++", "clang++-16"
+STRICT = ["-std=c++20", "-Wall", "-Wextra", "-Werror"]
+# Eigen's own warnings are not ours, and Debian keeps it outside the default path.
+INCLUDES = [f"-I{ROOT / 'include'}", "-isystem", os.environ.get("EIGEN3_INCLUDE_DIR", "/usr/include/eigen3")]
+
+
+def run(*command, **options):
+    """Run a program, and return what it printed. Fail the test with its output if it fails."""
+    result = subprocess.run([str(part) for part in command], capture_output=True, text=True, **options)
+    assert result.returncode == 0, f"{command}\n{result.stdout[-4000:]}\n{result.stderr[-8000:]}"
+    return result.stdout
+
+
+def need(program):
+    """Skip the test if the program is not installed, or fail it in CI."""
+    if shutil.which(program) is None:
+        (pytest.fail if "CI" in os.environ else pytest.skip)(f"{program} is not installed")
+    return program
+
+
+def compile_object(compiler, source, output, *flags):
+    cache = ["ccache"] if shutil.which("ccache") else []
+    environment = {**os.environ, "CCACHE_BASEDIR": str(ROOT.parent)}
+    run(*cache, need(compiler), *STRICT, *INCLUDES, *flags, "-c", source, "-o", output, env=environment, cwd=ROOT)
+    return output
+
+
+def build(compiler, sources, output, *flags, link=()):
+    objects = [
+        compile_object(compiler, source, output.with_name(f"{output.name}.{i}.o"), *flags)
+        for i, source in enumerate(sources)
+    ]
+    run(compiler, *flags, *objects, *link, "-o", output)
+    return output
+
+
+def build_library(compiler, source, output, *flags):
+    return build(compiler, [source], output, "-fPIC", *flags, link=["-shared"])

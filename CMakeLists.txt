@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 3.25)
 project(reflir VERSION 0.1.0 DESCRIPTION "A header-only library for writing compiler IRs" LANGUAGES CXX)
 
 include(cmake/Dependencies.cmake)

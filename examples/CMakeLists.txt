@@ -4,3 +4,8 @@ function(reflir_add_example name)
   target_link_libraries(${name} PRIVATE reflir_strict ${ARGN})
   add_test(NAME example_${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
+
+reflir_add_example(demo reflir::formats)
+set_tests_properties(example_demo PROPERTIES PASS_REGULAR_EXPRESSION "probabilities +float32 +\\[1, 10\\]")
+reflir_add_example(nodes)
+reflir_add_example(tensor_ir)

@@ -1,0 +1,10 @@
+// A faster matrix product, which a package for any x86-64 CPU can only choose at run time.
+#pragma once
+
+#include <reflir/eval/detail/eigen_product.hpp>
+
+namespace reflir::python {
+
+void MultiplyWithAvx2(const detail::kernels::MatrixProduct& product);
+
+}  // namespace reflir::python

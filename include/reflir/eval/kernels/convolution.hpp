@@ -112,6 +112,9 @@ inline std::vector<SlidingAxis> TransposedAxes(Context c) {
   const std::string auto_pad = TextAttr(c, "auto_pad");
   if (IntsAttr(c, "output_shape").empty() && !auto_pad.starts_with("SAME")) return axes;
   const Ints extra = IntsAttr(c, "output_padding");
+  if (!extra.empty() && extra.size() != axes.size()) {
+    throw TypeError("output_padding has ", extra.size(), " values but needs ", axes.size());
+  }
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const std::int64_t added = extra.empty() ? 0 : std::clamp<std::int64_t>(extra.at(i), 0, INT32_MAX);
     const std::int64_t total = std::max<std::int64_t>(axes[i].overhang() + added, 0);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <reflir/formats/onnx/export/sink.hpp>
 #include <string>
 #include <string_view>
@@ -99,6 +100,12 @@ class Downgrader {
     if (op == "MaxPool" && node.outputs.size() > 1) Need(opset_, 8, "the second output");
     if (op.view().starts_with("Reduce") && opset_ < (op == "ReduceSum" ? 13 : 18)) AdjustReduce(node);
     if (op == "Dropout" && opset_ < 12) AdjustDropout(node);
+    if (op.view().ends_with("Pool") && opset_ < 22 && SkipsLastWindow(node)) Need(opset_, 22, "this ceil_mode");
+    if (op == "OptionalHasElement" && (!node.has_input(0) || !Repr(node.inputs[0].type).starts_with("optional"))) {
+      Need(opset_, 18, "an input that is not an optional");
+    }
+    // ONNX's shape inference fails on this operator's default.
+    if (op == "MeanVarianceNormalization") node.attrs.Set("axes", node.Attr<Ints>("axes", {0, 2, 3}));
     if (op == "GridSample" && opset_ < 20) {
       if (node.inputs.at(0).rank() != 4) Need(opset_, 20, "a rank other than 4");
       if (node.Attr<String>("mode", "") == "cubic") node.attrs.Set("mode", "bicubic");
@@ -195,8 +202,33 @@ class Downgrader {
   void AdjustDropout(OnnxNode& node) {
     if (node.has_input(2) && AllAre(node.inputs[2], false)) Drop(node, 2);
     if (node.has_input(1) && !node.has_input(2) && !NumbersOf(node.inputs[1])) Drop(node, 1);
-    if (node.outputs.size() > 1) Need(opset_, 10, "a mask of bools");
     node.attrs.erase("seed");
+    if (node.outputs.size() < 2 || node.has_input(2)) return;
+    // The old operator leaves its mask undefined outside training.
+    if (!node.outputs[1].name.empty()) {
+      Write(
+          {"Expand", {sink_->Constant(NDArray::Scalar(true)), Apply("Shape", {node.inputs.at(0)})}, {node.outputs[1]}});
+    }
+    node.outputs.resize(1);
+  }
+
+  /// Since opset 22, rounding up adds no window that would start in the padding at the end.
+  static bool SkipsLastWindow(const OnnxNode& node) {
+    const Array<Dim>* in = node.inputs.at(0).shape();
+    const Array<Dim>* out = node.outputs.at(0).shape();
+    if (!node.attrs.contains("ceil_mode") || node.attrs.contains("auto_pad") || in == nullptr || out == nullptr) {
+      return false;
+    }
+    const std::size_t axes = in->size() - 2;
+    const auto attr = [&](const char* name, std::size_t i, std::int64_t usual) {
+      return Dim(node.Attr(name, Ints(2 * axes, usual)).at(i));
+    };
+    for (std::size_t i = 0; i < axes; ++i) {
+      const Dim covered =
+          ((*out)[i + 2] - 1) * attr("strides", i, 1) + (attr("kernel_shape", i, 1) - 1) * attr("dilations", i, 1) + 1;
+      if (ProvablyAtMost(covered + 1, (*in)[i + 2] + attr("pads", i, 0) + attr("pads", i + axes, 0))) return true;
+    }
+    return false;
   }
 
   void MoveInputsToAttributes(OnnxNode& node) {

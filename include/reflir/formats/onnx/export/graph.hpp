@@ -83,8 +83,9 @@ class GraphWriter {
         value = copy;
       }
       graph.sink.NoteRead(value);
-      const bool known = value.shape() != nullptr || value.type.as<OpaqueTypeNode>() != nullptr;
-      if (!known && graph.is_main) value.type = declared_types_.Get(scope.results[i].name).value_or(value.type);
+      if (value.shape() == nullptr && graph.is_main) {
+        value.type = declared_types_.Get(scope.results[i].name).value_or(value.type);
+      }
       interface.Child(12, ValueInfo(value));
     }
     for (const Value& value : graph.computed) {

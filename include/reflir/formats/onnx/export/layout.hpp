@@ -90,6 +90,7 @@ class Layout {
     if (function == nullptr) return {};
     placed.inner = &scopes_.emplace_back(Scope{.results = NamedResults(GetRef(function))});
     std::vector<Expr> operands;
+    operands.reserve(placed.inner->results.size() + function->unused.size());
     for (const NamedResult& result : placed.inner->results) operands.push_back(result.value);
     operands.insert(operands.end(), function->unused.begin(), function->unused.end());
     return operands;

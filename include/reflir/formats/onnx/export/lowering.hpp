@@ -65,17 +65,17 @@ inline void WritePaddedPool(Downgrader& out, OnnxNode node) {
   const auto padded = [&](const Value& tensor, float fill) {
     return out.Apply("Pad", {tensor, out.sink().Constant(pads), number(fill)});
   };
-  // ONNX Runtime folds a pad of +0 back into the pool, and then refuses it.
-  constexpr float kZero = -0.0F;
+  // ONNX Runtime folds a pad of zeros back into the pool, and then refuses it. It overlooks -0 only in a tensor.
+  const float zero = out.sink().opset() >= 11 ? -0.0F : std::numeric_limits<float>::min();
   node.attrs.erase("pads");
   if (node.op_type == "MaxPool" || node.attrs.contains("count_include_pad")) {
-    node.inputs = {padded(x, node.op_type == "MaxPool" ? std::numeric_limits<float>::lowest() : kZero)};
+    node.inputs = {padded(x, node.op_type == "MaxPool" ? std::numeric_limits<float>::lowest() : zero)};
     return out.Write(std::move(node));
   }
   // The average of the elements alone is that of the whole window, over the share of it that they fill.
   const Value ones = out.Apply("Expand", {number(1), out.Apply("Shape", {x})});
-  const Value share = out.Apply("AveragePool", {padded(ones, kZero)}, node.attrs);
-  const Value whole = out.Apply("AveragePool", {padded(x, kZero)}, node.attrs);
+  const Value share = out.Apply("AveragePool", {padded(ones, zero)}, node.attrs);
+  const Value whole = out.Apply("AveragePool", {padded(x, zero)}, node.attrs);
   out.WriteAs(std::move(node), "Div", {whole, out.Apply("Clip", {share, number(0x1p-24F)})});
 }
 

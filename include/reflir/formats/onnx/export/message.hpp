@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <protozero/pbf_writer.hpp>
 #include <reflir/algo/walk.hpp>
 #include <reflir/ir/expr.hpp>
@@ -115,6 +116,17 @@ inline Message TensorMessage(const NDArray& tensor, std::string_view name = {}, 
                        {"length", StrCat(packed->nbytes())}});
   external->content.Encoded(packed);
   return std::move(message.Int(14, 1));
+}
+
+/// It lists every element, since import has made the tensor dense.
+inline Message SparseTensorMessage(const NDArray& tensor) {
+  std::vector<std::int64_t> indices(tensor->size());
+  std::iota(indices.begin(), indices.end(), std::int64_t{0});
+  Message message;
+  message.Child(1, TensorMessage(tensor.Reshaped({std::ssize(indices)})));
+  message.Child(2, TensorMessage(NDArray::FromValues({std::ssize(indices)}, indices)));
+  for (const std::int64_t size : tensor->shape()) message.Int(3, size);
+  return message;
 }
 
 /// A size that is neither a number nor short arithmetic on the model's own names is left unnamed.

@@ -79,12 +79,15 @@ inline constexpr AttributeKind kIntAttribute{2, 3, 7, 8};
 inline constexpr AttributeKind kStringAttribute{3, 4, 8, 9};
 inline constexpr AttributeKind kTensorAttribute{4, 5, 9, 10};
 inline constexpr AttributeKind kGraphAttribute{5, 6, 10, 11};
+inline constexpr AttributeKind kSparseAttribute{11, 22, 12, 23};
 inline constexpr AttributeKind kTypeAttribute{13, 14, 14, 15};
 
-inline const AttributeKind& KindOf(const Any& value) {
+/// `declared` is the type number that the source file gave, or 0.
+inline const AttributeKind& KindOf(const Any& value, std::int64_t declared = 0) {
   if (value.kind() == Any::Kind::kFloat) return kFloatAttribute;
   if (value.defined() && value.object() == nullptr) return kIntAttribute;
-  if (value.as<NDArrayNode>() != nullptr) return kTensorAttribute;
+  const bool sparse = declared == kSparseAttribute.type || declared == kSparseAttribute.list_type;
+  if (value.as<NDArrayNode>() != nullptr) return sparse ? kSparseAttribute : kTensorAttribute;
   return value.as<TypeNode>() != nullptr ? kTypeAttribute : kStringAttribute;
 }
 
@@ -97,6 +100,8 @@ inline void AddAttributeValue(Message& message, std::uint32_t field, const Attri
         field, value.is<DataType>() ? DataTypeToOnnx(value.cast<DataType>()) : static_cast<std::int64_t>(value.bits()));
   } else if (&kind == &kTensorAttribute) {
     message.Child(field, TensorMessage(value.cast<NDArray>()));
+  } else if (&kind == &kSparseAttribute) {
+    message.Child(field, SparseTensorMessage(value.cast<NDArray>()));
   } else if (&kind == &kTypeAttribute) {
     message.Child(field, TypeMessage(value.cast<Type>()));
   } else {
@@ -104,19 +109,20 @@ inline void AddAttributeValue(Message& message, std::uint32_t field, const Attri
   }
 }
 
-inline Message AttributeMessage(const String& name, const Any& value, std::int64_t type_if_empty) {
+inline Message AttributeMessage(const String& name, const Any& value, std::int64_t declared) {
   Message message;
   message.Text(1, name);
   const ArrayNode* list = value.as<ArrayNode>();
   if (list == nullptr) {
-    AddAttributeValue(message, KindOf(value).field, KindOf(value), value);
-    return std::move(message.Int(20, KindOf(value).type));
+    const AttributeKind& kind = KindOf(value, declared);
+    AddAttributeValue(message, kind.field, kind, value);
+    return std::move(message.Int(20, kind.type));
   }
-  if (list->items.empty()) return std::move(message.Int(20, type_if_empty));
-  const AttributeKind* kind = &KindOf(list->items[0]);
+  if (list->items.empty()) return std::move(message.Int(20, declared != 0 ? declared : kIntAttribute.list_type));
+  const AttributeKind* kind = &KindOf(list->items[0], declared);
   for (const Any& item : list->items) {
     if (kind == &kIntAttribute && &KindOf(item) == &kFloatAttribute) kind = &kFloatAttribute;
-    if (kind != &KindOf(item) && (kind != &kFloatAttribute || &KindOf(item) != &kIntAttribute)) {
+    if (kind != &KindOf(item, declared) && (kind != &kFloatAttribute || &KindOf(item) != &kIntAttribute)) {
       throw TypeError("the attribute ", Quoted(name), " mixes values of different types");
     }
   }
@@ -131,7 +137,7 @@ inline Message NodeMessage(const OnnxNode& node) {
   if (!node.name.empty()) message.Text(3, node.name);
   message.Text(4, node.op_type);
   for (const auto& [name, value] : node.attrs) {
-    message.Child(5, AttributeMessage(name, value, node.attr_types.Get(name).value_or(kIntAttribute.list_type)));
+    message.Child(5, AttributeMessage(name, value, node.attr_types.Get(name).value_or(0)));
   }
   for (const auto& [name, graphs] : node.subgraphs) {
     const bool list = graphs.size() != 1 || node.attr_types.Get(name) == kGraphAttribute.list_type;

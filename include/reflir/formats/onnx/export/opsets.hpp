@@ -2,9 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/formats/onnx/export/node.hpp>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -82,11 +84,56 @@ inline constexpr Since kDtypesSince[] = {
     {24, "float8_e8m0fnu"}, {25, "int2 uint2"},
 };
 
-/// Operators that took integers, or a kind of them, later than floats, and the other way round.
-inline constexpr Since kIntegersSince[] = {
-    {9, "Flatten Gemm Greater Less MatMul PRelu"}, {12, "Clip Max MaxPool Min Pow"}, {14, "Relu"}};
-inline constexpr Since kShortIntegersSince[] = {{11, "Equal"}, {12, "ReduceMax ReduceMin"}, {14, "Add Div Mul Sub"}};
-inline constexpr Since kFloatsSince[] = {{11, "Equal"}};
+struct TypesSince {
+  std::int64_t opset;
+  /// "float8" stands for all the 8-bit floats.
+  std::string_view types;
+  /// An operator's first input, or another by its position.
+  std::string_view inputs;
+};
+
+/// The types that an input took later than both the operator and the type came.
+inline constexpr TypesSince kInputTypesSince[] = {
+    {9, "bool complex128 complex64 int16 int32 int64 int8 string uint16 uint32 uint64 uint8", "Flatten"},
+    {9, "int16 int32 int64 int8 uint16 uint32 uint64 uint8", "Greater Less"},
+    {9, "int32 int64 uint32 uint64", "Gemm MatMul PRelu"},
+    {9, "string", "Cast"},
+    {11, "float16 float32 float64 int16 int8 uint16 uint32 uint64 uint8", "Equal"},
+    {11, "float16 float64", "Resize.1"},
+    {11, "int16 int32 int64 int8 uint16 uint32 uint64 uint8", "Pad TopK"},
+    {12, "int16 int32 int64 int8 uint16 uint32 uint64 uint8", "Clip Max Min Pow.1"},
+    {12, "int32 int64", "Pow"},
+    {12, "int8 uint8", "MaxPool ReduceMax ReduceMin"},
+    {13, "bool complex128 complex64 string", "Pad"},
+    {13, "sequence", "Loop.2"},
+    {14, "bfloat16", "BatchNormalization BatchNormalization.3"},
+    {14, "bfloat16 float16", "CumSum"},
+    {14, "int16 int32 int64 int8", "Relu"},
+    {14, "int16 int8 uint16 uint8", "Add Div Mul Sub"},
+    {14, "sequence", "Identity"},
+    {15, "bfloat16", "Pow.1"},
+    {16, "bfloat16", "GreaterOrEqual LeakyRelu LessOrEqual PRelu Scan Where.1"},
+    {16, "bfloat16 optional", "Loop.2"},
+    {16, "optional", "Identity"},
+    {19, "bfloat16 float16", "DequantizeLinear.1 QuantizeLinear"},
+    {19, "string", "Equal"},
+    {20, "bfloat16 float16 float8", "IsInf"},
+    {20, "bool", "ReduceMax ReduceMin"},
+    {20, "float8", "IsNaN"},
+    {21, "bfloat16 float16", "QLinearMatMul.1"},
+    {21, "float8", "Flatten Pad QLinearMatMul QLinearMatMul.3 QLinearMatMul.7 Squeeze Transpose Unsqueeze"},
+    {21, "int16 uint16", "DequantizeLinear QuantizeLinear.2"},
+    {22, "bfloat16",
+     "Acos Acosh Asin Asinh Atan Atanh AveragePool Bernoulli Conv ConvTranspose Cos Cosh DeformConv Det Elu "
+     "EyeLike GRU GlobalAveragePool GlobalLpPool GlobalMaxPool GridSample GridSample.1 HardSigmoid HardSwish "
+     "InstanceNormalization LSTM LpNormalization LpPool MaxPool MaxRoiPool MaxUnpool Mish Multinomial "
+     "NegativeLogLikelihoodLoss RNN RandomNormalLike RandomUniformLike RoiAlign Round Selu Sin Sinh Softplus "
+     "Softsign Tan ThresholdedRelu"},
+    {22, "bfloat16 float8", "Dropout.1"},
+    {22, "float8", "Dropout"},
+    {24, "bfloat16", "TopK"},
+    {27, "bfloat16 float16", "Range"},
+};
 
 inline bool IsAmong(std::string_view name, std::string_view names) {
   for (std::size_t at = names.find(name); at != std::string_view::npos; at = names.find(name, at + 1)) {
@@ -128,6 +175,19 @@ inline void CheckDtype(std::int64_t opset, DataType dtype) {
   if (dtype.bits() <= 16) Need(opset, FirstOpset(kDtypesSince, dtype.name()), dtype.name());
 }
 
+inline void CheckInputType(std::int64_t opset, const OnnxNode& node, std::size_t index) {
+  const Value& input = node.inputs[index];
+  const OpaqueTypeNode* opaque = input.type.as<OpaqueTypeNode>();
+  const std::string type = opaque != nullptr ? opaque->name.str() : input.dtype().name();
+  const std::string kind = type.starts_with("float8") ? "float8" : type.substr(0, type.find('<'));
+  const std::string place = index == 0 ? node.op_type.str() : StrCat(node.op_type, '.', index);
+  for (const TypesSince& row : kInputTypesSince) {
+    if (opset < row.opset && IsAmong(kind, row.types) && IsAmong(place, row.inputs)) {
+      throw OpsetTooOld(StrCat(Printable(type), " as input ", index), row.opset, opset);
+    }
+  }
+}
+
 /// `node` is in the default domain.
 inline void CheckAvailable(std::int64_t opset, const OnnxNode& node) {
   Need(opset, FirstOpset(kOperatorsSince, node.op_type), node.op_type);
@@ -143,12 +203,7 @@ inline void CheckAvailable(std::int64_t opset, const OnnxNode& node) {
   for (std::size_t i = 2; i < node.inputs.size(); ++i) {
     if (node.has_input(i)) Need(opset, check(i), StrCat("input ", i));
   }
-  if (node.inputs.empty() || opset >= 14) return;
-  const DataType dtype = node.inputs[0].dtype();
-  const std::string what = StrCat(node.op_type, " on ", dtype.name());
-  if (dtype.is_float()) Need(opset, FirstOpset(kFloatsSince, node.op_type), what);
-  if (dtype.is_integer()) Need(opset, FirstOpset(kIntegersSince, node.op_type), what);
-  if (dtype.is_integer() && dtype.bits() < 32) Need(opset, FirstOpset(kShortIntegersSince, node.op_type), what);
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) CheckInputType(opset, node, i);
 }
 
 }  // namespace reflir::detail::onnx_export

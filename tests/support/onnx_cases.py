@@ -1,0 +1,72 @@
+"""What the tests of kernels and of export share: ONNX's operator cases, the shared models and ONNX Runtime."""
+
+import json
+import runpy
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+
+from shared_data import shared_path
+
+CASES = sorted((Path(onnx.__file__).parent / "backend/test/data/node").iterdir())
+
+
+def read_tensors(case, kind):
+    files = sorted((case / "test_data_set_0").glob(f"{kind}_*.pb"), key=lambda file: int(file.stem.split("_")[1]))
+    return [onnx.numpy_helper.to_array(onnx.load_tensor(file)) for file in files]
+
+
+def only_tensors(model):
+    return all(value.type.HasField("tensor_type") for value in (*model.graph.input, *model.graph.output))
+
+
+def case_feeds(case, model):
+    return dict(zip((value.name for value in model.graph.input), read_tensors(case, "input"), strict=True))
+
+
+def assert_close(actual, expected, rtol=1e-3, atol=1e-7):
+    """The defaults are the tolerances of ONNX's own test runner."""
+    actual = np.asarray(actual)
+    assert actual.shape == expected.shape
+    if expected.dtype == object:
+        assert actual.tolist() == expected.tolist()
+        return
+    assert actual.dtype == expected.dtype
+    if "float" in expected.dtype.name:
+        rtol = max(rtol, 2**-6) if expected.dtype.name == "bfloat16" else rtol
+        np.testing.assert_allclose(actual.astype(np.float64), expected.astype(np.float64), rtol=rtol, atol=atol)
+    else:
+        assert actual.tolist() == expected.tolist()
+
+
+def run_in_onnxruntime(model, feeds):
+    """`model` is a path or a ModelProto. Returns the outputs by name."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)
+    session = onnxruntime.InferenceSession(source, options)
+    return dict(zip((output.name for output in session.get_outputs()), session.run(None, feeds), strict=True))
+
+
+def shared_model_feeds(name):
+    """Random feeds at each of the sizes that come with the model."""
+    graph = onnx.load(shared_path(f"data/onnx/{name}.onnx")).graph
+    weights = {tensor.name for tensor in graph.initializer}
+    random = np.random.default_rng(0)
+    for sizes in json.loads((shared_path(f"data/onnx/{name}.bindings.json")).read_text()):
+        feeds = {}
+        for value in (value for value in graph.input if value.name not in weights):
+            tensor = value.type.tensor_type
+            shape = [dim.dim_value or sizes[dim.dim_param] for dim in tensor.shape.dim]
+            feeds[value.name] = random.uniform(0, 4, shape).astype(
+                onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
+            )
+        yield feeds
+
+
+def caffe2_feeds(folder):
+    """The image and the weights behind the folder's expected_values.json."""
+    return runpy.run_path(str(shared_path("tools/fill.py")))["fill"](folder / "inputs.json")

@@ -262,6 +262,11 @@ function twice {
 }
 )");
   CHECK(Repr(Reflector().Import(graph.Export("called")).type()) == "float32[2]");
+  CHECK(Reflector(graph.FindSubgraph({"outer", "y"}).ToModule()).FindNode("outer"));
+  Reflector other(ModuleFromExpr(Input("x")));
+  CHECK(Names(other.Import(graph.Export("y")).inputs()) == "called, outer");
+  other.ReplaceAllUses("outer", Apply("Neg", {other.FindNode("outer").expr()}, "negated"));
+  CHECK(Names(other.FindNode("y").inputs()) == "called, negated");
   graph.ReplaceAllUses("outer", "called");
   CHECK(Dump(graph).find("Add(step, called)") != std::string::npos);
 }

@@ -13,6 +13,8 @@
 #include <reflir/graph/detail/draw.hpp>
 #include <reflir/graph/detail/dump.hpp>
 #include <reflir/graph/detail/edit.hpp>
+#include <reflir/graph/subgraph.hpp>
+#include <span>
 #include <sstream>
 #include <string>
 #include <string_view>

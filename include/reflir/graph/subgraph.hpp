@@ -3,29 +3,13 @@
 
 #include <algorithm>
 #include <memory>
+#include <reflir/graph/detail/parts.hpp>
 #include <reflir/graph/node.hpp>
 #include <reflir/ir/infer_type.hpp>
 #include <utility>
 #include <vector>
 
 namespace reflir {
-namespace detail {
-
-/// A module of `main` and of the functions of `source` that it calls, directly or not.
-inline Module WithCallees(const Function& main, const Module& source) {
-  Map<String, Function> functions{{"main", main}};
-  for (std::size_t i = 0; i < functions.size() && source->functions.size() > 1; ++i) {
-    Walk(functions.entries()[i].value.cast<Function>(), [&](const ObjectRef& node) {
-      const GlobalVarNode* global = node.as<GlobalVarNode>();
-      if (global == nullptr) return;
-      if (global->name == "main") throw ValueError("a part that calls 'main' cannot be taken out of its module");
-      functions.Set(global->name, source->Lookup(global->name));
-    });
-  }
-  return MakeModule(functions, source->attrs);
-}
-
-}  // namespace detail
 
 /// Like a ReflectorNode, it describes the graph as it was when it was found. Each list is in topological order.
 class Subgraph {
@@ -38,7 +22,10 @@ class Subgraph {
   /// The values that `chosen` marks, and all on paths between them.
   Subgraph(Module module, std::shared_ptr<const detail::GraphIndex> index, const std::vector<bool>& chosen)
       : module_(std::move(module)), index_(std::move(index)) {
-    const std::vector<bool> inside = Between(chosen);
+    std::vector<bool> inside = detail::WithAncestors(*index_, chosen);
+    const std::vector<bool> after = detail::WithDescendants(*index_, chosen);
+    for (std::size_t id = 0; id < inside.size(); ++id) inside[id] = inside[id] && after[id];
+    captured_ = detail::OnlyCaptured(*index_, inside);
     std::vector<bool> read(inside.size());
     for (detail::ValueId id = 0; id < inside.size(); ++id) {
       if (!inside[id]) continue;
@@ -57,7 +44,7 @@ class Subgraph {
           inside[id] ? id < index_->num_params() : read[id] && !index_->StepOf(id).expr->IsInstance<ConstantNode>();
       if (is_input) inputs_.emplace_back(index_, id);
       if (!inside[id]) continue;
-      const auto is_outside = [&](std::uint32_t user) { return !AnyOf(inside, index_->steps()[user]); };
+      const auto is_outside = [&](std::uint32_t user) { return !detail::AnyOf(inside, index_->steps()[user]); };
       const bool leaves =
           index_->values()[id].is_result || (!is_input && std::ranges::any_of(index_->UsersOf(id), is_outside));
       if (leaves || !read[id]) outputs_.emplace_back(index_, id);
@@ -91,38 +78,19 @@ class Subgraph {
       return count == 1 ? param_of[first] : nullptr;
     };
     const Expr whole = results.size() == 1 ? results[0] : MakeTuple(results);
-    return MakeFunction(params, Downcast<Expr>(Rewrite(whole, cut, detail::NoCallback{})),
-                        {.attrs = {{"output_names", names}}});
+    const auto part =
+        Downcast<Function>(Rewrite(MakeFunction({}, whole, {.unused = captured_}), cut, detail::NoCallback{}));
+    return MakeFunction(params, part->body, {.unused = part->unused, .attrs = {{"output_names", names}}});
   }
 
   /// ToFunction() as "main", with the functions that it calls.
   [[nodiscard]] Module ToModule() const { return InferType(detail::WithCallees(ToFunction(), module_)); }
 
  private:
-  static bool AnyOf(const std::vector<bool>& marks, const detail::GraphIndex::Step& step) {
-    const auto first = marks.begin() + step.values.first;
-    return std::find(first, first + step.values.count, true) != first + step.values.count;
-  }
-
-  [[nodiscard]] std::vector<bool> Between(const std::vector<bool>& chosen) const {
-    std::vector<bool> after = chosen;
-    std::vector<bool> before = chosen;
-    for (const auto& step : index_->steps()) {
-      if (std::ranges::any_of(index_->InputsOf(step), [&](detail::ValueId input) -> bool { return after[input]; })) {
-        std::fill_n(after.begin() + step.values.first, step.values.count, true);
-      }
-    }
-    for (auto step = index_->steps().rbegin(); step != index_->steps().rend(); ++step) {
-      if (!AnyOf(before, *step)) continue;
-      for (const detail::ValueId input : index_->InputsOf(*step)) before[input] = true;
-    }
-    for (std::size_t id = 0; id < after.size(); ++id) after[id] = after[id] && before[id];
-    return after;
-  }
-
   Module module_;
   std::shared_ptr<const detail::GraphIndex> index_;
   std::vector<ReflectorNode> nodes_;
+  Array<Expr> captured_;
   std::vector<Edge> edges_;
   std::vector<ReflectorNode> inputs_;
   std::vector<ReflectorNode> outputs_;

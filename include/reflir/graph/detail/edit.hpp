@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <memory>
-#include <reflir/graph/subgraph.hpp>
+#include <reflir/graph/detail/parts.hpp>
+#include <reflir/graph/node.hpp>
+#include <reflir/ir/infer_type.hpp>
 #include <string>
 #include <unordered_set>
 #include <utility>
@@ -203,7 +205,11 @@ class Editor {
       return MakeTuple(outputs);
     };
 
-    const bool used = !index_->UsersOf(old).empty() || index_->values()[old].is_result;
+    std::vector<bool> operands(index_->values().size());
+    for (const std::uint32_t user : index_->UsersOf(old)) {
+      if (index_->steps()[user].expr != kept) MarkOperands(*index_, index_->steps()[user], operands);
+    }
+    const bool used = operands[old] || index_->values()[old].is_result;
     Function main = index_->function();
     FunctionNode& draft = *main.CopyOnWrite();
     Array<Expr> roots{draft.body};
@@ -227,7 +233,9 @@ class Editor {
   [[nodiscard]] Module Extract(ValueId id) const {
     const Expr body = index_->ExprOf(id);
     const Array<String> names{index_->values()[id].name};
-    return WithCallees(MakeFunction(FreeVars(body), body, {.attrs = {{"output_names", names}}}), module_);
+    const Array<Expr> captured = OnlyCaptured(*index_, WithAncestors(*index_, Only(id)));
+    return WithCallees(MakeFunction(FreeVars(body), body, {.unused = captured, .attrs = {{"output_names", names}}}),
+                       module_);
   }
 
   /// Adds the body of `other`'s main as a value that nothing reads, and gives its id in the new module.
@@ -240,11 +248,16 @@ class Editor {
       if (!functions.contains(name)) functions.Set(name, function);
     }
     Grafter grafter(*index_);
-    const Expr added = grafter.Graft(other->Lookup("main")->body);
+    Array<Expr> roots = other->Lookup("main")->unused;
+    roots.push_back(other->Lookup("main")->body);
+    roots = Downcast<Tuple>(grafter.Graft(MakeTuple(roots)))->fields;
+    const Expr added = roots.back();
     Function main = index_->function();
     FunctionNode& draft = *main.CopyOnWrite();
     for (const Var& param : grafter.new_params()) draft.params.push_back(param);
-    draft.unused.push_back(added);
+    for (const Expr& root : roots) {
+      if (index_->Find(root.get()).count == 0) draft.unused.push_back(root);
+    }
     const GraphIndex merged(main);
     functions.Set("main", main);
     const bool grew = merged.values().size() != index_->values().size();
@@ -253,6 +266,12 @@ class Editor {
 
  private:
   [[nodiscard]] Module With(const Function& main) const { return WithFunction(module_, "main", main); }
+
+  [[nodiscard]] std::vector<bool> Only(ValueId id) const {
+    std::vector<bool> marks(index_->values().size());
+    marks[id] = true;
+    return marks;
+  }
 
   /// An output's name goes on meaning the output, so a value that is no longer that output gives the name up.
   [[nodiscard]] Function WithNameFreed(const Function& main, ValueId id) const {
@@ -269,18 +288,13 @@ class Editor {
   /// The replacement may read `old`, but nothing that reads it. Returns whether it does read it. `kept` makes the
   /// replacement if the graph already has that.
   [[nodiscard]] bool CheckNoCycle(ValueId old, const Expr& replacement, const ExprNode* kept) const {
-    std::vector<bool> after(index_->values().size());
-    for (const GraphIndex::Step& step : index_->steps()) {
-      if (std::ranges::any_of(index_->InputsOf(step), [&](ValueId input) { return input == old || after[input]; })) {
-        std::fill_n(after.begin() + step.values.first, step.values.count, true);
-      }
-    }
+    const std::vector<bool> after = WithDescendants(*index_, Only(old));
     bool reads_old = false;
     Walk(kept != nullptr ? GetRef(kept) : replacement, [&](const ObjectRef& node) {
       const auto [first, count] = index_->Find(node.get());
       reads_old = reads_old || (count != 0 && &index_->StepOf(first) == &index_->StepOf(old));
       if (count == 0 || node.get() == kept) return WalkAction::kContinue;
-      if (!after[first]) return WalkAction::kSkip;
+      if (!after[first] || first == old) return WalkAction::kSkip;
       throw ValueError("the replacement depends on ", Quoted(index_->values()[first].name), ", which depends on ",
                        Quoted(index_->values()[old].name), ", so the graph would have a cycle");
     });

@@ -11,3 +11,11 @@ reflir_add_example(evaluate reflir::formats test_ops test_kernels)
 reflir_add_example(nodes)
 reflir_add_example(tensor_ir)
 reflir_add_example(reflector reflir::formats reflir::eval)
+
+reflir_add_example(algebra)
+
+add_library(silu_plugin MODULE silu_plugin.cpp)
+add_executable(silu_host silu_host.cpp)
+target_link_libraries(silu_plugin PRIVATE reflir_strict)
+target_link_libraries(silu_host PRIVATE reflir_strict)
+add_test(NAME example_silu COMMAND silu_host $<TARGET_FILE:silu_plugin>)

@@ -44,5 +44,6 @@ reflir_add_tests(ops test_ops)
 reflir_add_tests(eval test_ops test_kernels)
 reflir_add_tests(formats reflir::formats test_ops test_kernels)
 reflir_add_tests(graph reflir::formats test_ops)
+reflir_add_tests(transform test_ops test_kernels)
 
 add_subdirectory(abi)

@@ -1,6 +1,6 @@
 """Compiler IRs from C++ and Python. Every registered node type is a class here, with no binding code."""
 
-from . import _convert, _core, ir
+from . import _convert, _core, ir, pattern, transform
 from ._algorithms import Difference, first_difference, post_order_visit
 from ._containers import Array, Map
 from ._core import (
@@ -66,6 +66,7 @@ __all__ = [
     "load_plugin",
     "make_node",
     "node",
+    "pattern",
     "post_order_visit",
     "register_func",
     "register_object",
@@ -78,6 +79,7 @@ __all__ = [
     "structural_hash",
     "substitute",
     "to_dot",
+    "transform",
     "walk",
     "with_attrs",
 ]

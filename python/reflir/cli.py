@@ -1,4 +1,4 @@
-"""The `reflir` command: show, convert, diff and run."""
+"""The `reflir` command: show, convert, diff, run and optimize."""
 
 import argparse
 import importlib.metadata
@@ -15,7 +15,9 @@ from typing import Any
 import numpy as np
 
 from . import first_difference, ir, load_plugin, structural_equal
+from ._compare import count_operators, relative_error
 from .graph import Reflector, ReflectorNode, UnsupportedOperatorWarning, load
+from .transform import PassReport, get_pass, standard_passes
 
 FAILED = 1
 DIFFERENT = 1
@@ -261,6 +263,43 @@ def _run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _outputs_agree(old: Reflector, new: Reflector, args: argparse.Namespace) -> bool:
+    feeds = {name: array for feed in args.feed for name, array in _read_feed(feed).items()}
+    feeds |= _random_feeds(old, feeds, dict(args.size), args.seed)
+    expected, found = (graph.run(feeds, target=args.target) for graph in (old, new))
+    errors = {name: relative_error(array, found[name]) for name, array in expected.items()}
+    print()
+    for name, error in errors.items():
+        verdict = "agrees" if error <= args.tolerance else "differs"
+        print(_printable(f"{name}: {verdict}, with an error of {error:.1e} of its largest value"))
+    return all(error <= args.tolerance for error in errors.values())
+
+
+def _optimize(args: argparse.Namespace) -> int:
+    passes = [get_pass(name) for name in args.passes] or standard_passes(args.max_fold_bytes)
+    graph = _load(args.model, args.init, args.inputs)
+    positions = iter(range(1, len(passes) + 1))
+
+    def progress(report: PassReport, _module: ir.Module) -> None:
+        fired = ", ".join(f"{rule} {count:,}" for rule, count in report.fired.items())
+        outcome = fired or ("changed" if report.changed else "no change")
+        line = f"[{next(positions)}/{len(passes)}] {report.name:<18} {report.seconds:7.3f} s  {outcome}"
+        print(_printable(line), file=sys.stderr, flush=True)
+
+    dump = sys.stderr if args.dump else None
+    optimized = graph.optimize(passes, verify=args.verify, dump=dump, on_pass=None if args.quiet else progress)
+    before, after = count_operators(graph.module), count_operators(optimized.module)
+    rows = [[op, f"{before[op]:,}", f"{after[op]:,}"] for op in sorted(before | after)]
+    total = ["total", f"{before.total():,}", f"{after.total():,}"]
+    _print_table([["operator", "before", "after"], *rows, total], left_columns=1)
+    if unbound := sum(node.is_input for node in optimized.weights):
+        print(f"\n{unbound:,} weights are inputs without values, so nothing was folded into them")
+    if args.check and not _outputs_agree(graph, optimized, args):
+        raise ValueError(f"the outputs differ by more than {args.tolerance:g}, so '{args.output}' was not written")
+    optimized.save(args.output, opset=args.opset)
+    return 0
+
+
 def _save_arrays(path: Path, arrays: Arrays) -> None:
     """Like numpy.savez, which would refuse an array called 'file' and could leave half a file."""
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
@@ -293,7 +332,7 @@ def _version() -> str:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="reflir",
-        description="Inspect, convert, compare and run ONNX, Caffe2 and reflir models.",
+        description="Inspect, convert, compare, run and optimise ONNX, Caffe2 and reflir models.",
         epilog="A model's format is detected from its content. See 'reflir COMMAND --help' for each command.",
     )
     parser.add_argument("--version", action="version", version=f"reflir {_version()}")
@@ -333,6 +372,23 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--target", default="cpu", help="where to run (default: cpu)")
     run.add_argument("--save", type=Path, metavar="FILE", help="write the results as .npz")
     run.add_argument("--json", action="store_true", help="print JSON, with every element")
+
+    optimize = command(_optimize, "run the standard passes, and count operators before and after", "model")
+    add = optimize.add_argument
+    add("output", type=Path, help="ends in .json, .rfl, .onnx, .dot or .svg")
+    add("--opset", type=int, help="the ONNX operator set to write")
+    choice = optimize.add_mutually_exclusive_group()
+    choice.add_argument("--pass", dest="passes", action="append", default=[], metavar="NAME", help="run these instead")
+    choice.add_argument("--max-fold-bytes", type=int, metavar="N", help="the limit on folding (default: 1048576)")
+    add("--verify", action="store_true", help="check scopes, types and names after each pass")
+    add("--dump", action="store_true", help="print the graph after each pass that changes it")
+    add("--quiet", action="store_true", help="show no progress")
+    add("--check", action="store_true", help="run both graphs, and write nothing if their outputs differ")
+    add("--tolerance", type=float, default=1e-4, help="for --check, of an output's largest value (default: 1e-4)")
+    add("--feed", action="append", default=[], metavar="FEED", help="for --check; other inputs are made up")
+    add("--size", action="append", default=[], type=_size, metavar="NAME=N", help="for --check")
+    add("--seed", type=int, default=0, help="for --check (default: 0)")
+    add("--target", default="cpu", help="for --check (default: cpu)")
     return parser
 
 

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from . import _core, ir
 from ._core import ReflectorNode, Subgraph
 from ._tensor import NDArray
+from .transform import PassLike, PassReport, run_passes, standard_passes
 
 __all__ = ["Reflector", "ReflectorNode", "Subgraph", "UnsupportedOperatorWarning", "load"]
 
@@ -182,6 +183,19 @@ class Reflector:
         """Return a new Reflector in which these inputs are constants. The arrays are copied."""
         copies = {name: value.copy() if isinstance(value, np.ndarray) else value for name, value in values.items()}
         return self._holding(self._graph.with_bound(self._tensors(copies)))
+
+    def optimize(
+        self,
+        passes: PassLike | Iterable[PassLike] | None = None,
+        *,
+        verify: bool = False,
+        dump: TextIO | None = None,
+        on_pass: Callable[[PassReport, ir.Module], object] | None = None,
+    ) -> Self:
+        """Return a new Reflector after these passes, or else the standard ones. See `transform.run_passes`."""
+        chosen = standard_passes() if passes is None else passes
+        module = run_passes(self.module, chosen, verify=verify, dump=dump, on_pass=on_pass).module
+        return self._holding(_core.Graph.from_module(module))
 
     def export_node(self, node: Node) -> str:
         """Return the node with all that it depends on, as JSON."""

@@ -1,0 +1,134 @@
+// Shorthand for patterns over the tensor IR: calls, attributes, types and constants.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <initializer_list>
+#include <reflir/ir/infer_type.hpp>
+#include <reflir/transform/pattern.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+
+/// The call's attributes, or its operator's defaults. Null if it has neither.
+[[nodiscard]] inline ObjectRef AttrsOf(const Call& call) {
+  const OpNode* op = call->op.as<OpNode>();
+  return call->attrs.defined() || op == nullptr ? call->attrs : op->DefaultAttrs();
+}
+
+namespace pattern {
+
+/// One operator or several, by name. An unknown name throws a KeyError at once.
+struct Ops {
+  Ops(const char* name) : list{GetOp(name)} {}
+  Ops(std::string_view name) : list{GetOp(name)} {}
+  Ops(std::initializer_list<std::string_view> names) {
+    for (const std::string_view name : names) list.push_back(GetOp(name));
+  }
+  explicit Ops(std::vector<Op> ops) : list(std::move(ops)) {}
+
+  std::vector<Op> list;
+};
+
+/// A call whose attributes, or else their defaults, match: `HasAttrs(Field(&ConvAttrs::group, 1))`.
+template <class P>
+[[nodiscard]] Pattern<Call> HasAttrs(const P& attrs) {
+  const auto read = [](const Any& call) { return Any(AttrsOf(call.cast<Call>())); };
+  return Is<Call>(Pattern<Any>(detail::MatchPart(read, detail::SearchFor<ObjectRef>(attrs))));
+}
+
+class CallPattern : public Pattern<Call> {
+ public:
+  /// With any arguments.
+  explicit CallPattern(const Ops& ops) : Pattern(OfOperators(ops.list)), ops_(ops.list) {}
+
+  /// Also requires that the array of arguments matches.
+  [[nodiscard]] CallPattern Args(const Pattern<Any>& args) const {
+    return {*this & Field(&CallNode::args, args), ops_};
+  }
+
+  /// Also requires that an attribute matches a pattern or equals a value. Throws an AttributeError at once unless
+  /// each of the operators has it.
+  template <class P>
+  [[nodiscard]] CallPattern Attr(std::string_view name, const P& value) const {
+    for (const Op& op : ops_) {
+      if (op->attrs_type == nullptr) throw AttributeError(Quoted(op->name), " has no attributes, so no ", Quoted(name));
+      static_cast<void>(FieldsOf(*op->attrs_type).Get(name));
+    }
+    const auto read = [name = std::string(name)](const Any& attrs) { return GetAttr(attrs.cast<ObjectRef>(), name); };
+    return {*this & HasAttrs(Pattern<Any>(detail::MatchPart(read, detail::SearchFor<Any>(value)))), ops_};
+  }
+
+ private:
+  CallPattern(const Pattern<Call>& pattern, std::vector<Op> ops) : Pattern(pattern), ops_(std::move(ops)) {}
+
+  static detail::Search OfOperators(const std::vector<Op>& ops) {
+    std::vector<detail::MatchRoot> roots;
+    roots.reserve(ops.size());
+    for (const Op& op : ops) roots.push_back({&TypeInfoOf<CallNode>(), op->name.str()});
+    const auto test = [ops](const Any& value) {
+      const CallNode* call = value.as<CallNode>();
+      return call != nullptr && std::any_of(ops.begin(), ops.end(), [&](const Op& op) { return op.same_as(call->op); });
+    };
+    return detail::MatchIf(test, std::move(roots));
+  }
+
+  std::vector<Op> ops_;
+};
+
+/// `CallOf("Conv", x, w, Optional(bias))`, or `CallOf({"Add", "Sum"}, x, y)`. Given no operands, it allows any.
+template <class... Operands>
+[[nodiscard]] CallPattern CallOf(const Ops& ops, const Operands&... operands) {
+  if constexpr (sizeof...(Operands) == 0) {
+    return CallPattern(ops);
+  } else {
+    return CallPattern(ops).Args(Pattern<Any>(detail::MatchItems({detail::SearchFor<Expr>(operands)...})));
+  }
+}
+
+/// A call with these two operands in either order.
+template <class A, class B>
+[[nodiscard]] CallPattern Commutative(const Ops& ops, const A& a, const B& b) {
+  const Pattern<Any> first(detail::SearchFor<Expr>(a));
+  const Pattern<Any> second(detail::SearchFor<Expr>(b));
+  return CallPattern(ops).Args(Items(first, second) | Items(second, first));
+}
+
+/// One output of a call, however many it has.
+[[nodiscard]] inline Pattern<Expr> OutputOf(const Pattern<Any>& call, std::int32_t index = 0) {
+  const Pattern<Expr> item = Field(&TupleGetItemNode::index, index) & Field(&TupleGetItemNode::tuple, call);
+  return index != 0 ? item : item | (Field(&CallNode::num_outputs, 1) & call);
+}
+
+/// An expression whose type matches a pattern or equals a value. It infers the type if need be.
+template <class P>
+[[nodiscard]] Pattern<Expr> HasType(const P& type) {
+  const auto read = [](const Any& expr) { return Any(InferType(expr.cast<Expr>())); };
+  return Is<Expr>(Pattern<Any>(detail::MatchPart(read, detail::SearchFor<Type>(type))));
+}
+
+[[nodiscard]] inline Pattern<Expr> HasDtype(DataType dtype) { return HasType(Field(&TensorTypeNode::dtype, dtype)); }
+
+[[nodiscard]] inline Pattern<Expr> HasRank(std::size_t rank) {
+  return HasType(Is<TensorType>().Where([rank](const TensorType& t) { return t->ranked && t->shape.size() == rank; }));
+}
+
+/// A constant that has elements, all equal to `value`: of bools, of integers, or of floats of 32 or 64 bits.
+[[nodiscard]] inline Pattern<Constant> Filled(double value) {
+  return Is<Constant>().Where([value](const Constant& constant) {
+    const NDArray& data = constant->data;
+    if (data->size() == 0 || data->dtype().is_string()) return false;
+    const std::size_t width = data->dtype().bytes();
+    if (data->bytes().substr(width) != data->bytes().substr(0, data->nbytes() - width)) return false;
+    const NDArray first = NDArray::FromBytes({}, data->dtype(), data->bytes().substr(0, width));
+    if (data->dtype() == DataType::Float(32)) return first->values<float>()[0] == detail::Narrow(value);
+    if (data->dtype() == DataType::Float(64)) return first->values<double>()[0] == value;
+    return detail::ReadElements(*first)[0].number() == value;
+  });
+}
+
+}  // namespace pattern
+}  // namespace reflir

@@ -1,0 +1,138 @@
+// The rewriter for the tensor IR, and what rules for it often need.
+#pragma once
+
+#include <algorithm>
+#include <initializer_list>
+#include <reflir/ir/results.hpp>
+#include <reflir/transform/call_pattern.hpp>
+#include <reflir/transform/rewriter.hpp>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+
+/// `CallOp("Transpose", {x}, {{"perm", order}})`. Attributes that are left out take their defaults.
+[[nodiscard]] inline Call CallOp(std::string_view name, Array<Expr> args,
+                                 std::initializer_list<NamedValue> attrs = {}) {
+  const Op op = GetOp(name);
+  if (attrs.size() == 0) return MakeCall(op, std::move(args));
+  if (op->attrs_type == nullptr) throw AttributeError(Quoted(name), " has no attributes");
+  return MakeCall(op, std::move(args), MakeNode(op->attrs_type->key, attrs));
+}
+
+/// Whether a call gives the same results for the same arguments, and does nothing else. One that runs a function is
+/// taken not to, and Dropout does only outside training.
+[[nodiscard]] inline bool IsPure(const Call& call) {
+  const OpNode* op = call->op.as<OpNode>();
+  if (op == nullptr || !op->pure) return false;
+  if (op->name == "Dropout" && call->args.size() > 2 && call->args[2].defined()) {
+    const ConstantNode* training = call->args.items()[2].as<ConstantNode>();
+    return training != nullptr && training->data->bytes() == std::string_view("\0", 1);
+  }
+  return std::ranges::none_of(call->args.items(), [](const Any& arg) {
+    return arg.as<FunctionNode>() != nullptr || arg.as<GlobalVarNode>() != nullptr;
+  });
+}
+
+/// Whether a value of type `after` may replace one of type `before`: the types are the same, except that `after` may
+/// say what `before` leaves open, and that a size which depends on data agrees with any.
+[[nodiscard]] inline bool KeepsType(const Type& before, const Type& after) {
+  const auto depends_on_data = [](const Dim& dim) {
+    return !Walk(dim,
+                 [](const ObjectRef& part) { return IsFreshDim(part) ? WalkAction::kStop : WalkAction::kContinue; });
+  };
+  const auto same_size = [&](const Dim& a, const Dim& b) {
+    return ProvablyEqual(a, b) || depends_on_data(a) || depends_on_data(b);
+  };
+  std::vector<std::pair<Type, Type>> pending{{before, after}};
+  detail::PointerMap<bool, detail::PointerPair> met;
+  const auto add = [&](const Array<Type>& a, const Array<Type>& b) {
+    if (a.size() != b.size()) return false;
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      if (!std::exchange(met[{a[i].get(), b[i].get()}], true)) pending.emplace_back(a[i], b[i]);
+    }
+    return true;
+  };
+  while (!pending.empty()) {
+    const auto [a, b] = std::move(pending.back());
+    pending.pop_back();
+    if (a.same_as(b) || a->IsInstance<UnknownTypeNode>()) continue;
+    if (a->GetTypeKey() != b->GetTypeKey()) return false;
+    if (const TensorTypeNode* old = a.as<TensorTypeNode>()) {
+      const TensorTypeNode* now = b.as<TensorTypeNode>();
+      if (old->dtype != now->dtype && !old->dtype.is_void()) return false;
+      if (old->ranked && !(now->ranked && std::equal(old->shape.begin(), old->shape.end(), now->shape.begin(),
+                                                     now->shape.end(), same_size))) {
+        return false;
+      }
+    } else if (const TupleTypeNode* tuple = a.as<TupleTypeNode>()) {
+      if (!add(tuple->fields, b.as<TupleTypeNode>()->fields)) return false;
+    } else if (const FuncTypeNode* function = a.as<FuncTypeNode>()) {
+      const FuncTypeNode* other = b.as<FuncTypeNode>();
+      if (!add(function->arg_types, other->arg_types) || !add({function->ret_type}, {other->ret_type})) return false;
+    } else if (!StructuralEqual(a, b)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// Rewrites an expression or a module. Every expression that a rule sees has its type, rules are picked by operator,
+/// and a rule that changes a value's type is a TypeError.
+class ExprRewriter : public Rewriter {
+ public:
+  using Rewriter::Rewriter;
+
+ protected:
+  [[nodiscard]] ObjectRef Begin(const ObjectRef& root) const override {
+    if (root->IsInstance<ModuleNode>()) return InferType(Downcast<Module>(root));
+    return root->IsInstance<ExprNode>() ? ObjectRef(detail::Typed(Downcast<Expr>(root))) : root;
+  }
+
+  void Prepare(const ObjectRef& node) const override {
+    const ExprNode* expr = node.as<ExprNode>();
+    if (expr != nullptr && !expr->checked_type_.defined()) InferType(GetRef(expr));
+  }
+
+  [[nodiscard]] std::string_view OperatorOf(const ObjectRef& node) const override {
+    const CallNode* call = node.as<CallNode>();
+    const OpNode* op = call != nullptr ? call->op.as<OpNode>() : nullptr;
+    return op != nullptr ? op->name.view() : std::string_view();
+  }
+
+  /// An output has its name from its call. A changed copy of an operand must not keep the operand's name, which
+  /// belongs to another value.
+  [[nodiscard]] ObjectRef Inherit(const ObjectRef& node, const ObjectRef& replacement) const override {
+    const ExprNode* old = node.as<ExprNode>();
+    const CallNode* call = replacement.as<CallNode>();
+    if (old == nullptr || (call == nullptr && !replacement->IsInstance<ConstantNode>())) {
+      return Rewriter::Inherit(node, replacement);
+    }
+    Expr result = Downcast<Expr>(replacement);
+    const String name = detail::OwnName(result);
+    bool copied = false;
+    if (!name.empty())
+      ForEachOperand(*old, [&](const ExprNode* operand) { copied |= detail::OwnName(GetRef(operand)) == name; });
+    if (copied) result = WithAttrs(result, {{"name", ""}, {"span", nullptr}});
+    if (copied && call != nullptr) result = WithAttrs(result, {{"storage", ""}});
+    const TupleGetItemNode* item = node.as<TupleGetItemNode>();
+    if (item != nullptr && (copied || name.empty())) {
+      result = WithAttrs(
+          result, {{"name", detail::OwnName(GetRef(item))}, {"span", result->span ? result->span : item->tuple->span}});
+    }
+    return Rewriter::Inherit(node, result);
+  }
+
+  void Check(const ObjectRef& node, const ObjectRef& replacement) const override {
+    const ExprNode* old = node.as<ExprNode>();
+    if (old == nullptr) return;
+    const Type type = InferType(Downcast<Expr>(replacement));
+    if (KeepsType(old->checked_type(), type)) return;
+    throw TypeError("it changed the type of ", detail::Describe(*old), " from ", Repr(old->checked_type()), " to ",
+                    Repr(type));
+  }
+};
+
+}  // namespace reflir

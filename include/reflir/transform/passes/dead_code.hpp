@@ -1,0 +1,94 @@
+// Removing what no result depends on.
+#pragma once
+
+#include <reflir/transform/pass.hpp>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+namespace reflir {
+
+struct DeadCodeOptions {
+  /// Keeps the calls that are not IsPure, with all that they read. Opaque calls are among them.
+  bool keep_impure = false;
+};
+
+namespace detail::passes {
+
+/// A let's value is live once its variable is.
+inline std::unordered_set<const ExprNode*> LiveValues(std::vector<const ExprNode*> pending,
+                                                      const FunctionScopes& scopes) {
+  std::unordered_map<const ExprNode*, const ExprNode*> bound;
+  for (const FunctionScopes::Scope& scope : scopes.all()) {
+    for (const ExprNode* value : scope.values) {
+      if (const LetNode* let = GetRef(value).as<LetNode>()) bound[let->var.get()] = let->value.get();
+    }
+  }
+  std::unordered_set<const ExprNode*> live;
+  while (!pending.empty()) {
+    const Expr value = GetRef(pending.back());
+    pending.pop_back();
+    if (!live.insert(value.get()).second) continue;
+    if (const FunctionNode* function = value.as<FunctionNode>()) {
+      pending.push_back(function->body.get());
+    } else if (const LetNode* let = value.as<LetNode>()) {
+      pending.push_back(let->body.get());
+    } else if (const auto entry = bound.find(value.get()); entry != bound.end()) {
+      pending.push_back(entry->second);
+    } else {
+      ForEachOperand(*value, [&](const ExprNode* operand) { pending.push_back(operand); });
+    }
+  }
+  return live;
+}
+
+inline Function WithoutDeadCode(const Function& function, DeadCodeOptions options) {
+  const FunctionScopes scopes(function);
+  const auto may_have_some = [](const auto& scope) { return scope.has_let || !scope.function->unused.empty(); };
+  if (std::ranges::none_of(scopes.all(), may_have_some)) return function;
+
+  std::vector<const ExprNode*> roots{function.get()};
+  for (const FunctionScopes::Scope& scope :
+       options.keep_impure ? std::span(scopes.all()) : std::span<const FunctionScopes::Scope>()) {
+    for (const ExprNode* value : scope.values) {
+      const Expr expr = GetRef(value);
+      if (const CallNode* call = expr.as<CallNode>(); call != nullptr && !IsPure(GetRef(call))) roots.push_back(call);
+      if (const LetNode* let = expr.as<LetNode>()) roots.push_back(let->var.get());
+    }
+  }
+  const std::unordered_set<const ExprNode*> live = LiveValues(roots, scopes);
+
+  // A dead entry of `unused` gives way to the live values under it, which nothing else may hold in this scope.
+  FieldEdits edits;
+  for (const FunctionScopes::Scope& scope : scopes.all()) {
+    std::vector<const ExprNode*> entries = UnusedOf(scope.function);
+    std::unordered_set<const ExprNode*> met(entries.begin(), entries.end());
+    Array<Expr> kept;
+    for (std::size_t i = 0; i < entries.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
+      if (live.contains(entries[i])) {
+        kept.push_back(GetRef(entries[i]));
+      } else if (!entries[i]->IsInstance<FunctionNode>() && !entries[i]->IsInstance<LetNode>()) {
+        ForEachOperand(*entries[i], [&](const ExprNode* operand) {
+          if (scopes.OwnerOf(operand) == scope.function && met.insert(operand).second) entries.push_back(operand);
+        });
+      }
+    }
+    if (kept != scope.function->unused) edits[scope.function] = {{"unused", kept}};
+  }
+  return RewriteExprs(WithEdits(function, edits), [&](const Expr& /*original*/, const Expr& expr) {
+    const LetNode* let = expr.as<LetNode>();
+    return let != nullptr && !live.contains(let->var.get()) ? let->body : expr;
+  });
+}
+
+}  // namespace detail::passes
+
+/// Drops unused calls and constants, and lets whose variables are not read. Inputs and functions stay.
+[[nodiscard]] inline Pass RemoveDeadCode(DeadCodeOptions options = {}) {
+  const auto each = [options](const Function& function) { return detail::passes::WithoutDeadCode(function, options); };
+  return {"remove_dead_code", [each](const Module& module) { return MapFunctions(module, each); }};
+}
+
+REFLIR_REGISTER_PASS("remove_dead_code", [] { return RemoveDeadCode(); });
+
+}  // namespace reflir

@@ -1,0 +1,35 @@
+"""Measures of how a graph differs from its optimised form."""
+
+import math
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from . import _core, ir
+
+
+def count_operators(module: ir.Module) -> Counter[str]:
+    """Count the calls of each operator, in subgraphs too. An opaque call counts under its name in the source file."""
+    counts: Counter[str] = Counter()
+
+    def visit(node: Any) -> None:
+        if isinstance(node, ir.Call) and isinstance(node.op, ir.Op):
+            counts[node.attrs.op_type if node.op.name == "Opaque" and node.attrs else node.op.name] += 1
+
+    _core.walk(module, visit)
+    return counts
+
+
+def relative_error(expected: np.ndarray[Any, Any], found: np.ndarray[Any, Any]) -> float:
+    """Return the largest difference over the largest finite value. It is infinite for any but a rounding error."""
+    if expected.shape != found.shape or expected.dtype != found.dtype:
+        return math.inf
+    if "float" not in expected.dtype.name and expected.dtype.kind != "c":
+        return 0.0 if np.array_equal(expected, found) else math.inf
+    old, new = (array.astype(complex if array.dtype.kind == "c" else float).ravel() for array in (expected, found))
+    finite = np.isfinite(old) & np.isfinite(new)
+    if not np.array_equal(old[~finite], new[~finite], equal_nan=True):
+        return math.inf
+    error, largest = (float(np.abs(array).max(initial=0)) for array in (old[finite] - new[finite], old[finite]))
+    return error / largest if largest else error

@@ -1,0 +1,152 @@
+"""Patterns over any node type, with shorthand for calls. Wherever a pattern is expected, a value means "equal to"."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from . import _core, ir
+from ._object import Object, get_class
+
+__all__ = [
+    "Capture",
+    "Match",
+    "Pattern",
+    "anything",
+    "call",
+    "commutative",
+    "filled",
+    "has_dtype",
+    "has_rank",
+    "has_type",
+    "node",
+    "optional",
+    "output_of",
+    "single_use",
+]
+
+
+class Pattern:
+    """`a & b` matches what both do, and `a | b` what either does, the left one first."""
+
+    def __init__(self, core: _core.Pattern) -> None:
+        self._core = core
+
+    def __and__(self, other: object) -> "Pattern":
+        return Pattern(self._core.both(_lower(other)))
+
+    def __or__(self, other: object) -> "Pattern":
+        return Pattern(self._core.either(_lower(other)))
+
+    def __bool__(self) -> bool:
+        raise TypeError("a pattern has no truth value; combine patterns with & and |, not 'and' and 'or'")
+
+    def where(self, test: Callable[[Any], object]) -> "Pattern":
+        """Also require that `test(value)` is true."""
+        return Pattern(self._core.where(lambda value: bool(test(value))))
+
+    def match(self, root: Object, graph: Object | None = None) -> "Match | None":
+        """Return None if `root` does not match. `single_use` counts the users in `graph`, or else in `root`."""
+        matched = self._core.match(root, graph)
+        return None if matched is None else Match(matched)
+
+
+class Capture(Pattern):
+    """Matches anything but None, or just nodes of one type, and remembers it. Used twice, it needs the same node."""
+
+    def __init__(self, node_type: type[Object] | str | None = None) -> None:
+        self._capture = _core.Capture()
+        super().__init__(self._capture if node_type is None else node(node_type)._core.both(self._capture))
+
+
+class Match:
+    """What a successful match captured."""
+
+    def __init__(self, matched: _core.Matched) -> None:
+        self._matched = matched
+
+    @property
+    def root(self) -> Any:
+        """The node that the whole pattern matched."""
+        return self._matched.root()
+
+    def __getitem__(self, capture: Capture) -> Any:
+        """Return None for a capture that took no part in the match."""
+        if not isinstance(capture, Capture):
+            raise TypeError(f"a match is indexed by a Capture, not by {type(capture).__name__}")
+        return self._matched.get(capture._capture)
+
+
+def _holds_pattern(value: object) -> bool:
+    return isinstance(value, Pattern) or (isinstance(value, list | tuple) and any(map(_holds_pattern, value)))
+
+
+def _lower(value: object) -> _core.Pattern:
+    if isinstance(value, Pattern):
+        return value._core
+    if isinstance(value, list | tuple) and _holds_pattern(value):
+        return _core.Pattern.items([_lower(item) for item in value])
+    return _core.Pattern.literal(value)
+
+
+def anything() -> Pattern:
+    """The wildcard. It matches None too."""
+    return Pattern(_core.Pattern.anything())
+
+
+def node(node_type: type[Object] | str, /, **fields: object) -> Pattern:
+    """A node of this class or key whose fields match. An unknown field raises an AttributeError at once."""
+    cls = get_class(node_type) if isinstance(node_type, str) else node_type
+    if not (isinstance(cls, type) and issubclass(cls, Object)):
+        raise TypeError(f"expected a node class or a type key, but found {node_type!r}")
+    core = _core.Pattern.of_type(cls._node_type.key)
+    for name, value in fields.items():
+        core = core.both(_lower(value).as_field(cls._node_type.key, name))
+    return Pattern(core)
+
+
+def call(ops: str | Iterable[str], /, *args: object, **attrs: object) -> Pattern:
+    """A call of one of these operators, as in `call("Conv", x, w, optional(b), group=1)`. No operands allows any."""
+    operands = _core.Pattern.items([_lower(arg) for arg in args]) if args else None
+    names = [ops] if isinstance(ops, str) else list(ops)
+    return Pattern(_core.Pattern.call(names, operands, {name: _lower(value) for name, value in attrs.items()}))
+
+
+def commutative(ops: str | Iterable[str], a: object, b: object, /, **attrs: object) -> Pattern:
+    """A call with these two operands in either order."""
+    names = [ops] if isinstance(ops, str) else list(ops)
+    return call(names, a, b, **attrs) | call(names, b, a, **attrs)
+
+
+def optional(pattern: object) -> Pattern:
+    """The pattern, or an absent value."""
+    return Pattern(_lower(pattern).optional())
+
+
+def single_use(pattern: object) -> Pattern:
+    """The pattern, on a node that has no other user."""
+    return Pattern(_lower(pattern).single_use())
+
+
+def output_of(pattern: object, index: int = 0) -> Pattern:
+    """One output of a call, however many it has."""
+    return Pattern(_lower(pattern).output_of(index))
+
+
+def has_type(pattern: object) -> Pattern:
+    """An expression whose type matches."""
+    return Pattern(_lower(pattern).as_type())
+
+
+def has_dtype(dtype: object) -> Pattern:
+    """A tensor of this dtype, given by name or as a pattern."""
+    return has_type(
+        node(ir.TensorType, dtype=dtype if isinstance(dtype, str | Pattern) else ir.TensorType((), dtype).dtype)
+    )
+
+
+def has_rank(rank: int) -> Pattern:
+    return has_type(node(ir.TensorType, ranked=True).where(lambda tensor: len(tensor.shape) == rank))
+
+
+def filled(value: float) -> Pattern:
+    """A constant that has elements, all equal to `value`."""
+    return Pattern(_core.Pattern.filled(value))

@@ -1,0 +1,231 @@
+"""Rules, passes and the verifier. The patterns for rules are in `reflir.pattern`."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, TextIO, TypeAlias
+
+from . import _core, ir
+from ._object import Object
+from .pattern import Match, Pattern, node
+
+__all__ = [
+    "ConvergenceWarning",
+    "Pass",
+    "PassReport",
+    "PassResult",
+    "Rewritten",
+    "Rule",
+    "apply_rules",
+    "get_pass",
+    "list_passes",
+    "register_pass",
+    "rule",
+    "run_passes",
+    "standard_passes",
+    "verify",
+]
+
+
+class ConvergenceWarning(UserWarning):
+    """Rules were still firing at the bound. The graph is valid, but they still apply to it."""
+
+
+def _name_of(function: object) -> str:
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
+def _blaming(noun: str, name: str, function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """The function's own exception reaches the caller, with a note of where it was raised."""
+
+    def call(argument: Any) -> Any:
+        try:
+            return function(argument)
+        except Exception as error:
+            error.add_note(f"in the {noun} {name!r}")
+            raise
+
+    return call
+
+
+def _bound(max_rewrites: int | None) -> int:
+    if max_rewrites is not None and max_rewrites < 1:
+        raise ValueError(f"max_rewrites must be at least 1, not {max_rewrites}")
+    return max_rewrites or 0
+
+
+class Rule:
+    """`replace(match)` returns the node to put in place of the matched one, or None to decline."""
+
+    def __init__(self, name: str, pattern: Pattern, replace: Callable[[Match], Object | None]) -> None:
+        if not isinstance(pattern, Pattern) or not callable(replace):
+            raise TypeError(f"the rule {name!r} needs a Pattern and a function")
+        self.name = name
+        self._core = _core.Rule(name, pattern._core, _blaming("rule", name, lambda found: replace(Match(found))))
+
+
+def rule(pattern: Pattern, name: str | None = None) -> Callable[[Callable[[Match], Object | None]], Rule]:
+    """Return a decorator that makes a function a Rule, by default of the same name."""
+    if not isinstance(pattern, Pattern):
+        raise TypeError('rule takes a pattern, as in @rule(call("Relu", x))')
+    return lambda replace: Rule(name or _name_of(replace), pattern, replace)
+
+
+# A plain function is a rule that gets every node.
+RuleLike: TypeAlias = Rule | Callable[[Any], Object | None]
+
+
+def _lower_rule(given: RuleLike) -> _core.Rule:
+    if isinstance(given, Rule):
+        return given._core
+    if not callable(given):
+        raise TypeError(f"expected a Rule or a function, but found {type(given).__name__}")
+    return Rule(_name_of(given), node(Object), lambda match: given(match.root))._core
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Outcome:
+    fired: dict[str, int]
+    """How often each rule fired, for those that did."""
+    converged: bool
+    unsettled: list[str]
+    """The rules that were still firing at the bound."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rewritten(_Outcome):
+    root: Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class PassReport(_Outcome):
+    name: str
+    seconds: float
+    changed: bool
+
+
+@dataclass(frozen=True)
+class PassResult:
+    module: ir.Module
+    reports: list[PassReport]
+
+
+def _outcome(report: _core.RewriteReport) -> dict[str, Any]:
+    return {"fired": report.fired, "converged": report.converged, "unsettled": report.unsettled}
+
+
+def _warn_if_unsettled(outcome: _Outcome) -> None:
+    if not outcome.converged:
+        names = ", ".join(map(repr, outcome.unsettled))
+        warnings.warn(f"rewriting stopped at its bound, with these rules still firing: {names}", ConvergenceWarning, 3)
+
+
+def apply_rules(root: Object, rules: RuleLike | Iterable[RuleLike], *, max_rewrites: int | None = None) -> Rewritten:
+    """Rewrite any graph until no rule fires. In an expression or a module, a rule must keep each value's type."""
+    lowered = [_lower_rule(one) for one in (rules if isinstance(rules, Iterable) else [rules])]
+    result, report = _core.apply_rules(root, lowered, _bound(max_rewrites))
+    rewritten = Rewritten(root=result, **_outcome(report))
+    _warn_if_unsettled(rewritten)
+    return rewritten
+
+
+class Pass:
+    """A list of rules, or a function from a module to a new one. The function may return None to change nothing."""
+
+    def __init__(
+        self,
+        name: str,
+        body: Iterable[RuleLike] | Callable[[ir.Module], ir.Module | None],
+        *,
+        max_rewrites: int | None = None,
+    ) -> None:
+        if isinstance(body, Iterable):
+            self._core = _core.Pass.from_rules(name, [_lower_rule(one) for one in body], _bound(max_rewrites))
+        elif callable(body):
+            run = _blaming("pass", name, body)
+            self._core = _core.Pass.from_function(name, lambda module: module if (new := run(module)) is None else new)
+        else:
+            raise TypeError(f"a pass is a list of rules or a function, not {type(body).__name__}")
+
+    @property
+    def name(self) -> str:
+        return self._core.name()
+
+    def __repr__(self) -> str:
+        return f"<Pass {self.name!r}>"
+
+
+PassLike: TypeAlias = Pass | str | Rule | Callable[[ir.Module], ir.Module | None]
+
+
+def _wrap(core: _core.Pass) -> Pass:
+    wrapped = object.__new__(Pass)
+    wrapped._core = core
+    return wrapped
+
+
+def _as_pass(given: PassLike) -> Pass:
+    if isinstance(given, Pass):
+        return given
+    if isinstance(given, str):
+        return get_pass(given)
+    return Pass(given.name, [given]) if isinstance(given, Rule) else Pass(_name_of(given), given)
+
+
+def get_pass(name: str) -> Pass:
+    """Return a standard or registered pass, or raise a KeyError that suggests the nearest name."""
+    return _wrap(_core.get_pass(name))
+
+
+def list_passes() -> list[str]:
+    """Return the names that `get_pass` takes, in alphabetical order."""
+    return _core.list_passes()
+
+
+def register_pass(given: PassLike, *, replace: bool = False) -> Pass:
+    """Make a pass known by its name, to C++ too. It also works as a decorator."""
+    registered = _as_pass(given)
+    registered._core.register(replace)
+    return registered
+
+
+def standard_passes(max_fold_bytes: int | None = None) -> list[Pass]:
+    """Return what `optimize` runs. Folding makes no constant larger than both its inputs and the limit, of 1 MiB."""
+    if max_fold_bytes is not None and not 0 <= max_fold_bytes < 2**64:
+        raise ValueError(f"the limit on folded constants cannot be {max_fold_bytes} bytes")
+    return [_wrap(core) for core in _core.standard_passes(max_fold_bytes)]
+
+
+def verify(module: ir.Module) -> None:
+    """Raise an error that names the first fault in the module's scopes, types or names."""
+    _core.verify(module)
+
+
+def run_passes(
+    module: ir.Module,
+    passes: PassLike | Iterable[PassLike],
+    *,
+    verify: bool = False,
+    dump: TextIO | None = None,
+    on_pass: Callable[[PassReport, ir.Module], object] | None = None,
+) -> PassResult:
+    """Run each pass once, in order. Each is a Pass, a name, a Rule or a function of a module.
+
+    `verify` checks the input and each changed module. `dump` gets each changed module as text. `on_pass` is called
+    after every pass.
+    """
+    listed = [passes] if isinstance(passes, str) or not isinstance(passes, Iterable) else passes
+    reports: list[PassReport] = []
+
+    def finished(done: _core.PassReport, current: ir.Module) -> None:
+        reports.append(PassReport(name=done.name, seconds=done.seconds, changed=done.changed, **_outcome(done)))
+        if dump is not None and done.changed:
+            text = _core.Graph.from_module(current).text() if "main" in current.functions else f"{current!r}\n"
+            dump.write(f"// after {done.name}\n{text}")
+        if on_pass is not None:
+            on_pass(reports[-1], current)
+
+    result = _core.run_passes(module, [_as_pass(one)._core for one in listed], verify, finished)
+    for report in reports:
+        _warn_if_unsettled(report)
+    return PassResult(result, reports)

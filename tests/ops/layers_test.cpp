@@ -1,19 +1,8 @@
-#include <reflir/ir/infer_type.hpp>
-
-#include "support/check.hpp"
+#include "ops/infer.hpp"
 
 namespace reflir::layers_test {
 
-Expr Input(Array<Dim> shape) { return MakeVar("x", MakeTensorType(std::move(shape), DataType::Float(32))); }
-
-/// The printed type of a call.
-std::string Infer(std::string_view name, Array<Expr> args, std::initializer_list<NamedValue> attrs = {}) {
-  const Op op = GetOp(name);
-  return Repr(
-      InferType(MakeCall(op, std::move(args), attrs.size() != 0 ? MakeNode(op->attrs_type->key, attrs) : nullptr)));
-}
-
-using Ints = std::vector<std::int64_t>;
+using namespace ops_support;
 
 TEST_CASE("Conv follows strides, pads, dilations and groups") {
   CHECK(Infer("Conv", {Input({"n", 3, 224, 224}), Input({64, 3, 7, 7})},
@@ -46,6 +35,48 @@ TEST_CASE("Dense flattens from its axis") {
 TEST_CASE("Sum broadcasts") {
   CHECK(Infer("Sum", {Input({"n", 1, 3}), Input({4, 1}), Input({})}) == "float32[n, 4, 3]");
   CHECK_ERROR(TypeError, Infer("Sum", {Input({2, 3}), Input({4})}), "[2, 3]", "[4]");
+}
+
+TEST_CASE("windows slide over symbolic sizes") {
+  CHECK(Infer("Conv", {Input({1, 3, "h"}), Input({8, 3, 3})}, {{"strides", Ints{2}}, {"pads", Ints{1, 1}}}) ==
+        "float32[1, 8, (h + 1)//2]");
+  CHECK(Infer("Conv", {Input({1, 3, "h"}), Input({8, 3, "k"})}) == "float32[1, 8, h + 1 - k]");
+  CHECK(Infer("ConvTranspose", {Input({1, 3, "h"}), Input({3, 8, 4})}, {{"strides", Ints{2}}, {"pads", Ints{1, 1}}}) ==
+        "float32[1, 8, 2*h]");
+  CHECK(Infer("MaxPool", {Input({1, 1, 6})},
+              {{"kernel_shape", Ints{2}}, {"strides", Ints{3}}, {"auto_pad", "SAME_UPPER"}}) == "float32[1, 1, 2]");
+  CHECK(Infer("MaxPool", {Input({1, 1, 5})}, {{"kernel_shape", Ints{2}}, {"auto_pad", "SAME_LOWER"}}) ==
+        "float32[1, 1, 5]");
+}
+
+TEST_CASE("a long chain of pools keeps its sizes short") {
+  test::OnSmallStack([] {
+    const auto chain = [](std::int64_t stride) {
+      const ObjectRef attrs = MakeNode("MaxPoolAttrs", {{"kernel_shape", Ints{3}}, {"strides", Ints{stride}}});
+      Expr value = Input({1, 1, "n"});
+      for (int i = 0; i < 5000; ++i) value = MakeCall(GetOp("MaxPool"), {value}, attrs);
+      return Repr(InferType(value));
+    };
+    CHECK(chain(1) == "float32[1, 1, n - 10000]");
+    CHECK(chain(2).size() < 2000);
+  });
+}
+
+TEST_CASE("contradictory shapes name the value and both shapes") {
+  CHECK_ERROR(TypeError, Infer("MatMul", {Input({2, 3}), Input({4, 5})}), "'y'", "[2, 3]", "[4, 5]");
+  CHECK_ERROR(TypeError, Infer("Gemm", {Input({2, 3}), Input({3, 5}), Input({4})}), "[4]", "[2, 5]");
+  CHECK_ERROR(TypeError, Infer("Concat", {Input({"n", 3}), Input({Dim("n") + 1, 3})}, {{"axis", 1}}), "[n, 3]",
+              "[n + 1, 3]");
+  CHECK_ERROR(TypeError, Infer("Einsum", {Input({2, 3}), Input({4, 5})}, {{"equation", "ij,jk"}}), "[3]", "[4]");
+  CHECK_ERROR(TypeError, Infer("Add", {Input({2}), Input({2}, DataType::Int(32))}), "float32", "int32");
+  CHECK_ERROR(TypeError, Infer("Add", {Input({2}), nullptr}), "input 1 is absent");
+}
+
+TEST_CASE("a tensor of unknown rank keeps its dtype") {
+  const Expr x = MakeVar("x", MakeUnrankedType(DataType::Float(32)));
+  CHECK(Infer("Less", {x, Input({3})}) == "bool[...]");
+  CHECK(Infer("Reshape", {x, List({2, -1})}) == "float32[2, ?y.0]");
+  CHECK(Infer("Shape", {x}) == "int64[?y.0]");
 }
 
 }  // namespace reflir::layers_test

@@ -72,15 +72,16 @@ namespace detail::ops {
 inline void FitToWeight(Window& window, const Shape& data, const Shape& weight) {
   if (data.size() < 3) throw TypeError("input 0 must have a rank of at least 3");
   if (weight.size() != data.size()) throw TypeError("the input and the weight must have the same rank");
-  for (std::size_t i = 2, given = window.kernel_shape.size(); given == 0 && i < weight.size(); ++i) {
-    const Dim size = weight[i];
-    if (as_const_int(size) == nullptr) throw UnknownTypeError("the kernel's size is ", Repr(size));
-    if (*as_const_int(size) == 0) throw TypeError("the kernel is empty");
-    window.kernel_shape.push_back(*as_const_int(size));
+  const Shape sizes = SubShape(weight, 2, weight.size());
+  for (std::size_t i = 0, given = window.kernel_shape.size(); given == 0 && i < sizes.size(); ++i) {
+    const Dim size = sizes[i];
+    if (ProvablyEqual(size, 0)) throw TypeError("the kernel is empty");
+    window.kernel_shape.push_back(as_const_int(size) != nullptr ? *as_const_int(size) : 1);
+    window.weight_sizes = sizes;
   }
-  window.Complete(data.size() - 2);
-  for (std::size_t i = 2; i < weight.size(); ++i) {
-    CheckSameSize(window.kernel_shape[i - 2], "the kernel's size", weight[i], "the weight's");
+  window.Complete(sizes.size());
+  for (std::size_t i = 0; window.weight_sizes.empty() && i < sizes.size(); ++i) {
+    CheckSameSize(window.kernel_shape[i], "the kernel's size", sizes[i], "the weight's");
   }
 }
 

@@ -17,6 +17,8 @@ struct Window {
   std::vector<std::int64_t> dilations;
   std::vector<std::int64_t> pads;
   bool ceil_mode = false;
+  /// A convolution's weight may have symbolic sizes, which then stand in for `kernel_shape`.
+  Array<Dim> weight_sizes{};
 
   /// Fills in the defaults, and checks the lengths.
   void Complete(std::size_t axes) {
@@ -37,7 +39,10 @@ struct Window {
   [[nodiscard]] bool same() const { return auto_pad == "SAME_UPPER" || auto_pad == "SAME_LOWER"; }
 
   /// The distance from the window's first element to its last, both included.
-  [[nodiscard]] Dim Extent(std::size_t axis) const { return (Dim(kernel_shape[axis]) - 1) * dilations[axis] + 1; }
+  [[nodiscard]] Dim Extent(std::size_t axis) const {
+    const Dim kernel = weight_sizes.empty() ? Dim(kernel_shape[axis]) : weight_sizes[axis];
+    return (kernel - 1) * dilations[axis] + 1;
+  }
 
   /// The size that gives this many positions with nothing left over.
   [[nodiscard]] Dim Covered(const Dim& positions, std::size_t axis) const {

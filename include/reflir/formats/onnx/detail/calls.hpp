@@ -1,8 +1,11 @@
 // Making the typed, named calls and constants that a graph's nodes stand for.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <reflir/formats/onnx/detail/scope.hpp>
 #include <reflir/formats/onnx/detail/upgrade.hpp>
 #include <reflir/ir/infer_type.hpp>
@@ -19,12 +22,6 @@ inline Value Keep(Scope& scope, Expr expr, String name) {
   scope.frame.made.push_back(expr);
   scope.frame.used.push_back(false);
   return {std::move(expr), std::move(name), &scope.frame, scope.frame.made.size() - 1};
-}
-
-inline Expr TypedConstant(NDArray data, const String& name, Span span = nullptr) {
-  const Constant constant = MakeConstant(std::move(data), {.name = name, .span = std::move(span)});
-  constant->checked_type_ = constant->tensor_type();
-  return constant;
 }
 
 /// Output `index` of a call.
@@ -45,26 +42,31 @@ inline Function MakeGraphFunction(Array<Var> params, const Array<Expr>& results,
   return function;
 }
 
+/// Models repeat themselves, so equal attributes and equal types of constants are made once and shared.
 class CallMaker {
  public:
-  /// Null if the default domain's operator of this name is not registered.
-  const Op& Find(std::string_view name) {
-    const auto [entry, is_new] = ops_.try_emplace(name);
-    if (is_new && name != "Dense" && name != "Opaque") entry->second = FindOp(name);
-    return entry->second;
+  Expr TypedConstant(NDArray data, const String& name, Span span = nullptr) {
+    const Constant constant = MakeConstant(std::move(data), {.name = name, .span = std::move(span)});
+    Type& type = constant_types_[DataTypeToOnnx(constant->data->dtype())][constant->data->shape()];
+    if (!type.defined()) type = constant->tensor_type();
+    constant->checked_type_ = type;
+    return constant;
   }
+
+  /// Null if the default domain's operator of this name is not registered.
+  const Op& Find(std::string_view name) { return name != "Dense" && name != "Opaque" ? EntryOf(name).op : none_; }
 
   /// The call, with its type. There is a name for each output.
   Call Make(const Draft& draft, std::span<const String> names, Span span = nullptr) {
-    const Op& found = Find(draft.op);
-    const Op op = found.defined() ? found : GetOp(draft.op);
+    Entry& entry = EntryOf(draft.op);
+    const Op op = entry.op.defined() ? entry.op : GetOp(draft.op);
     CallOptions options{.num_outputs = static_cast<std::int32_t>(names.size()), .span = std::move(span)};
     if (!names.empty()) options.name = names[0];
     if (names.size() > 1) options.other_names = {names.begin() + 1, names.end()};
     std::size_t count = draft.args.size();
     while (count > op->min_inputs && !draft.args[count - 1].defined()) --count;
     Call call = MakeCall(op, {draft.args.begin(), draft.args.begin() + static_cast<std::ptrdiff_t>(count)},
-                         MakeAttrs(*op, draft.attrs), std::move(options));
+                         AttrsOf(entry, draft.attrs), std::move(options));
     if (!op->checked_type_.defined()) InferType(op);
     try {
       call->checked_type_ = TypeOfCall(*call);
@@ -77,7 +79,35 @@ class CallMaker {
   }
 
  private:
-  std::unordered_map<std::string_view, Op> ops_;
+  struct Entry {
+    Op op;
+    std::vector<std::pair<std::vector<NamedValue>, ObjectRef>> first_attrs;
+  };
+
+  Entry& EntryOf(std::string_view name) {
+    if (last_ == nullptr || last_->first != name) {
+      const auto [entry, is_new] = ops_.try_emplace(name);
+      if (is_new) entry->second.op = FindOp(name);
+      last_ = &*entry;
+    }
+    return last_->second;
+  }
+
+  static ObjectRef AttrsOf(Entry& entry, const std::vector<NamedValue>& values) {
+    constexpr std::size_t kKept = 16;
+    const auto same = [](const NamedValue& a, const NamedValue& b) { return a.value == b.value && a.name == b.name; };
+    for (const auto& [known, attrs] : entry.first_attrs) {
+      if (std::equal(known.begin(), known.end(), values.begin(), values.end(), same)) return attrs;
+    }
+    ObjectRef attrs = MakeAttrs(*entry.op, values);
+    if (entry.first_attrs.size() < kKept) entry.first_attrs.emplace_back(values, attrs);
+    return attrs;
+  }
+
+  std::unordered_map<std::string_view, Entry> ops_;
+  std::pair<const std::string_view, Entry>* last_ = nullptr;
+  std::array<std::map<std::vector<std::int64_t>, Type>, kOnnxDataTypes.size()> constant_types_;
+  Op none_;
 };
 
 }  // namespace reflir::detail::onnx_import

@@ -14,6 +14,7 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -29,7 +30,7 @@ class Importer {
         throw ValueError("the function ", Quoted(function.body.name), " is defined twice");
       }
     }
-    emitter_.constant = [this](NDArray data) { return TypedConstant(std::move(data), AddedName("Constant")); };
+    emitter_.constant = [this](NDArray data) { return calls_.TypedConstant(std::move(data), AddedName("Constant")); };
     emitter_.call = [this](const Draft& draft) { return calls_.Make(draft, std::array{AddedName(draft.op)}); };
   }
   Importer(const Importer&) = delete;
@@ -100,7 +101,8 @@ class Importer {
       if (value.expr.defined() || (!replaced.empty() && replaced.contains(in_file))) continue;
       try {
         const String name = names_.Of(scope, in_file);
-        value = Keep(scope, TypedConstant(sparse ? tensors_.ReadSparse(encoded) : tensors_.Read(encoded), name), name);
+        value = Keep(scope, calls_.TypedConstant(sparse ? tensors_.ReadSparse(encoded) : tensors_.Read(encoded), name),
+                     name);
       } catch (Error& error) {
         error.AddContext("initializer ", Quoted(in_file));
         throw;
@@ -183,8 +185,12 @@ class Importer {
   }
 
   Any ValueOf(const Scope::Bound& bound) {
+    constexpr std::size_t kShort = 64;
     try {
-      return ReadAttribute(*bound.attribute, tensors_);
+      if (bound.attribute->encoded.size() > kShort) return ReadAttribute(*bound.attribute, tensors_);
+      Any& value = short_attributes_[bound.attribute->encoded];
+      if (!value.defined()) value = ReadAttribute(*bound.attribute, tensors_);
+      return value;
     } catch (Error& error) {
       error.AddContext("attribute ", Quoted(bound.name));
       throw;
@@ -213,7 +219,9 @@ class Importer {
       return Inline(scope, node, *function->second, attributes, names);
     }
     if (node.has_notes && !names.empty() && !names[0].empty()) node_notes_.Set(names[0], NotesOf(node.encoded, 6, 9));
-    const Span span = node.name.empty() ? nullptr : MakeSpan(StrCat(scope.prefix, node.name), 0);
+    const Span span = node.name.empty()
+                          ? nullptr
+                          : MakeSpan(scope.prefix.empty() ? String(node.name) : StrCat(scope.prefix, node.name), 0);
     try {
       if (node.domain.empty() && AddKnown(scope, node, attributes, names, span)) return;
     } catch (const TypeError&) {
@@ -248,7 +256,7 @@ class Importer {
     if (op == "Constant") {
       if (draft.attrs.size() != 1 || node.num_inputs != 0 || names.size() != 1)
         throw ValueError("it needs one attribute, no input and one output");
-      const Value value = Keep(scope, TypedConstant(ConstantValue(draft.attrs[0]), names[0], span), names[0]);
+      const Value value = Keep(scope, calls_.TypedConstant(ConstantValue(draft.attrs[0]), names[0], span), names[0]);
       if (Scope::Slot* slot = scope.Output(node, 0)) slot->value = value;
       return true;
     }
@@ -311,6 +319,7 @@ class Importer {
   Scope main_;
   Names names_;
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const LocalFunction*> functions_;
+  std::unordered_map<std::string_view, Any> short_attributes_;
   Map<String, String> node_notes_;
   std::string_view current_name_;
   std::size_t work_left_;

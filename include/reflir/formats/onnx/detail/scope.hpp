@@ -107,8 +107,8 @@ class Scope {
 
   /// Null unless this graph itself defines the name.
   [[nodiscard]] Slot* Find(std::string_view name) {
-    const std::uint32_t entry = EntryOf(name);
-    return entry != 0 ? &slots_[entry - 1] : nullptr;
+    const std::uint32_t position = EntryOf(name).position;
+    return position != 0 ? &slots_[position - 1] : nullptr;
   }
 
   /// Throws if no enclosing graph defines it either.
@@ -207,25 +207,33 @@ class Scope {
     return captures;
   }
 
-  std::uint32_t& EntryOf(std::string_view name) {
-    const std::size_t mask = table_.size() - 1;
-    std::size_t i = std::hash<std::string_view>()(name) & mask;
-    while (table_[i] != 0 && slots_[table_[i] - 1].name != name) i = (i + 1) & mask;
-    return table_[i];
+  struct Entry {
+    std::uint32_t hash = 0;
+    std::uint32_t position = 0;  ///< In slots_, plus one.
+  };
+
+  /// The entry that holds the name, or the empty one where it belongs.
+  Entry& EntryOf(std::string_view name) {
+    const auto hash = static_cast<std::uint32_t>(std::hash<std::string_view>()(name));
+    for (std::size_t i = hash;; ++i) {
+      Entry& entry = table_[i & (table_.size() - 1)];
+      if (entry.position == 0) entry.hash = hash;
+      if (entry.position == 0 || (entry.hash == hash && slots_[entry.position - 1].name == name)) return entry;
+    }
   }
 
   bool Add(std::string_view name, std::size_t node) {
     if (name.empty()) throw ValueError("an input or an initializer has no name");
-    std::uint32_t& entry = EntryOf(name);
-    if (entry != 0) return false;
+    Entry& entry = EntryOf(name);
+    if (entry.position != 0) return false;
     slots_.push_back({name, node});
-    entry = static_cast<std::uint32_t>(slots_.size());
+    entry.position = static_cast<std::uint32_t>(slots_.size());
     return true;
   }
 
-  std::vector<Slot> slots_;           ///< Never reallocated.
-  std::vector<std::uint32_t> table_;  ///< Positions in slots_, plus one, by hash.
-  std::vector<Slot*> named_;          ///< For each of Graph::names, its slot if it is in this scope.
+  std::vector<Slot> slots_;  ///< Never reallocated.
+  std::vector<Entry> table_;
+  std::vector<Slot*> named_;  ///< For each of Graph::names, its slot if it is in this scope.
   bool indexed_declarations_ = false;
 };
 
@@ -237,7 +245,7 @@ class Names {
   /// `wanted`, or else "wanted@1" and so on.
   String Unique(const std::string& wanted) {
     std::string name = wanted;
-    Entry entry;
+    Given entry;
     while (main_->Find(name) != nullptr || taken_.contains(name)) {
       if (entry.suffix == nullptr) entry.old_suffix = *(entry.suffix = &suffixes_[wanted]);
       name = StrCat(wanted, '@', ++*entry.suffix);
@@ -265,14 +273,14 @@ class Names {
   }
 
  private:
-  struct Entry {
+  struct Given {
     String name;
     std::size_t* suffix = nullptr;
     std::size_t old_suffix = 0;
   };
 
   Scope* main_;
-  std::vector<Entry> log_;
+  std::vector<Given> log_;
   std::unordered_set<std::string_view> taken_;  ///< Views of log_.
   std::unordered_map<std::string, std::size_t> suffixes_;
 };

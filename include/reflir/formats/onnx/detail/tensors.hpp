@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <charconv>
 #include <cstddef>
@@ -9,7 +10,7 @@
 #include <cstring>
 #include <filesystem>
 #include <map>
-#include <optional>
+#include <memory>
 #include <reflir/core/ndarray.hpp>
 #include <reflir/formats/onnx/detail/proto.hpp>
 #include <reflir/ir/type_codes.hpp>
@@ -52,6 +53,7 @@ class TensorReader {
     CheckLength(tensor, data.bytes.size(), length, "bytes");
     if (per_byte > 1) return Unpack(std::move(tensor.shape), dtype, data.bytes);
     // What the model's own file holds is copied, since tools save a model over its file in place.
+    if (!data.owner && length <= kSmall) data = Pooled(data.bytes);
     return data.owner ? NDArray::Borrow(std::move(tensor.shape), dtype, data.bytes, data.owner)
                       : NDArray::FromBytes(std::move(tensor.shape), dtype, data.bytes);
   }
@@ -96,6 +98,8 @@ class TensorReader {
   }
 
  private:
+  static constexpr std::size_t kSmall = 64;
+
   struct Tensor {
     std::vector<std::int64_t> shape;
     DataType dtype;
@@ -143,6 +147,17 @@ class TensorReader {
     if (found == needed) return;
     throw ValueError("a ", tensor.dtype.name(), " tensor of shape [", StrJoin(tensor.shape), "] needs ", needed, ' ',
                      unit, " but has ", found);
+  }
+
+  /// A copy in a block that small tensors share, since a model may have thousands of them.
+  FileBytes Pooled(std::string_view bytes) {
+    if (!pool_ || pool_used_ + kSmall / 8 > pool_->size()) {
+      pool_ = std::make_shared<Pool>();
+      pool_used_ = 0;
+    }
+    char* copy = reinterpret_cast<char*>(pool_->data() + pool_used_);
+    pool_used_ += (bytes.copy(copy, bytes.size()) + 7) / 8;
+    return {{copy, bytes.size()}, pool_};
   }
 
   /// Each element gets the low bits of a byte of its own.
@@ -206,7 +221,11 @@ class TensorReader {
     return target;
   }
 
+  using Pool = std::array<std::uint64_t, 512>;
+
   std::filesystem::path model_;
+  std::shared_ptr<Pool> pool_;
+  std::size_t pool_used_ = 0;
   std::map<std::string_view, FileBytes> files_;
   /// A sparse tensor's shape is not backed by bytes in the file, so all of them together have a limit.
   std::size_t sparse_room_ = std::size_t{1} << 31;

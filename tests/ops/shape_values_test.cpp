@@ -46,6 +46,7 @@ TEST_CASE("sizes propagate through the operators that exporters compute them wit
   CHECK(Sizes(Apply("Where", {Apply("Equal", {shape, Number(-1)}), Number(1), shape})) == "[b, t, 768]");
   CHECK(Sizes(Apply("Range", {Number(2), Number(9), Number(3)})) == "[2, 5, 8]");
   CHECK(Infer("Range", {Number(0), Apply("Gather", {shape, Number(1)}), Number(1)}) == "int64[t]");
+  CHECK(Infer("Range", {Apply("Gather", {shape, Number(1)}), Number(0), Number(-2)}) == "int64[(t + 1)//2]");
   CHECK(Sizes(MakeTupleGetItem(Apply("Split", {shape, List({1, 2})}, {}, {.num_outputs = 2}), 1)) == "[t, 768]");
 
   const Expr scaled = Apply("Mul", {Apply("Cast", {front}, {{"to", 1}}), MakeConstant(NDArray::Scalar(0.5F))});

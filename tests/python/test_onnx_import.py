@@ -105,7 +105,9 @@ def test_a_symbolic_slice_has_numpys_length(load):
     model = parse("(float[n] x) => () {}")
     for i, numbers in enumerate(slices):
         names = [f"{part}{i}" for part in ("start", "end", "step")]
-        model.graph.initializer.extend(numpy_helper.from_array(np.array([v]), k) for k, v in zip(names, numbers, strict=True))
+        model.graph.initializer.extend(
+            numpy_helper.from_array(np.array([v]), k) for k, v in zip(names, numbers, strict=True)
+        )
         model.graph.node.append(helper.make_node("Slice", ["x", names[0], names[1], "", names[2]], [f"y{i}"]))
     graph = load(model)
     for (i, (start, end, step)), size in itertools.product(enumerate(slices), [0, 1, 2, 5, 9]):

@@ -99,7 +99,7 @@ inline Shape RangeShape(const TypeContext& context) {
   const Element delta = ScalarInput(context, 2);
   if (delta.number() == 0) throw ValueError("delta is 0");
   if (start.integer() && limit.integer() && as_const_int(delta.integer()) != nullptr) {
-    const Dim count = 0 - FloorDiv(start.value - limit.value, delta.value);
+    const Dim count = FloorDiv(limit.value - start.value + (delta.number() > 0 ? -1 : 1), delta.value) + 1;
     return {limit.is_size && ProvablyEqual(count, limit.value) ? count : Maximum(count, 0)};
   }
   if (!start.number() || !limit.number() || !delta.number()) return {context.FreshSize()};

@@ -63,14 +63,18 @@ inline bool NotNegative(const Element& element) {
   return element.known() && element.scale > 0 && (element.is_size || ProvablyAtMost(0, element.value));
 }
 
-/// `value * scale` rounded down. A symbolic value needs a scale that floating point multiplies by exactly.
-inline Dim FloorOf(const Element& element) {
+/// `value * scale` rounded down or up. A symbolic value needs a scale that floating point multiplies by exactly.
+inline Dim Rounded(const Element& element, bool up) {
   constexpr std::int64_t kSteps = 256;
   if (!element.known() || element.scale == 1) return element.value;
-  if (const std::optional<double> number = element.number()) return Element::OfNumber(std::floor(*number)).integer();
+  if (const std::optional<double> number = element.number()) {
+    return Element::OfNumber(up ? std::ceil(*number) : std::floor(*number)).integer();
+  }
   const Dim steps = Element::OfNumber(element.scale * kSteps).integer();
-  return steps ? FloorDiv(element.value * steps, kSteps) : Dim();
+  return steps ? FloorDiv(element.value * steps + (up ? kSteps - 1 : 0), kSteps) : Dim();
 }
+
+inline Dim FloorOf(const Element& element) { return Rounded(element, false); }
 
 /// The element as a tensor of `dtype` holds it, or an unknown one if it would be wrapped or rounded in some way
 /// that is not followed here. Symbolic sizes are taken to fit in 32 bits, and to be exact in a float32.
@@ -217,9 +221,8 @@ inline Element ReluElement(std::span<const Element> x, DataType dtype) {
   return Arithmetic(DimOp::kMax, x[0], {0}, dtype);
 }
 inline Element FloorElement(std::span<const Element> x, DataType /*dtype*/) { return {FloorOf(x[0]), 1, x[0].is_size}; }
-inline Element CeilElement(std::span<const Element> x, DataType dtype) {
-  const Dim negated = FloorOf(NegElement(x, dtype));
-  return negated ? Element{0 - negated, 1, x[0].is_size} : Element{};
+inline Element CeilElement(std::span<const Element> x, DataType /*dtype*/) {
+  return {Rounded(x[0], true), 1, x[0].is_size};
 }
 inline Element SqrtElement(std::span<const Element> x, DataType /*dtype*/) {
   const double number = x[0].number().value_or(-1);

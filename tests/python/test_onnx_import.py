@@ -93,9 +93,9 @@ def test_older_outputs_keep_their_types(load):
 
 def test_below_opset_7_only_unchanged_operators_load(load):
     assert shape(load(parse("(float[2, 3] x) => (y) { y = Transpose(x) }", 1)), "y") == [3, 2]
-    with pytest.raises(reflir.Error, match=r"'y'.*opset 6 is not supported for Add"):
+    with pytest.raises(ValueError, match=r"'y'.*opset 6 is not supported for Add"):
         load(parse("(float[2] x) => (y) { y = Add(x, x) }", 6))
-    with pytest.raises(reflir.Error, match="opset 99 is not supported"):
+    with pytest.raises(ValueError, match="opset 99 is not supported"):
         load(parse("(float[2] x) => (y) { y = Add(x, x) }", 99))
 
 
@@ -134,7 +134,7 @@ def test_the_caller_overrides_input_types(load):
     assert load(model).run({"x": np.ones((1, 4), np.float32)})["y"].tolist() == [[2, 3, 4, 5]]
     assert shape(load(model, inputs={"x": {"dtype": "float32", "shape": ["n", 4]}}), "y", n=7) == [7, 4]
     assert shape(load(model, inputs={"w": {"dtype": "float32", "shape": [5, 1]}}), "y") == [5, 4]
-    with pytest.raises(reflir.Error, match=r"no input 'xx'.*did you mean 'x'"):
+    with pytest.raises(KeyError, match=r"no input 'xx'.*did you mean 'x'"):
         load(model, inputs={"xx": {"dtype": "float32", "shape": []}})
 
 
@@ -159,7 +159,7 @@ def test_string_and_sparse_tensors(load):
     for indices in [1, 5], [[0, 1], [1, 2]]:
         sparse = helper.make_sparse_tensor(values, numpy_helper.from_array(np.array(indices)), [2, 3])
         assert load(holding(sparse)).run({})["y"].tolist() == [[0, 7, 0], [0, 0, 8]]
-    with pytest.raises(reflir.Error, match=r"'w'.*index 6"):
+    with pytest.raises(ValueError, match=r"'w'.*index 6"):
         load(holding(helper.make_sparse_tensor(values, numpy_helper.from_array(np.array([1, 6])), [2, 3])))
 
 
@@ -180,7 +180,7 @@ def test_a_model_needs_no_default_domain(load):
     del model.opset_import[0]
     assert shape(load(model), "y") == [3]
     model.graph.node[0].domain = ""
-    with pytest.raises(reflir.Error, match="no opset for the default domain"):
+    with pytest.raises(ValueError, match="no opset for the default domain"):
         load(model)
 
 
@@ -192,7 +192,7 @@ def test_local_functions_are_inlined_for_each_call(load):
     results = graph.run({"x": x})
     np.testing.assert_array_equal(results["y"], x.reshape(2, 12))
     np.testing.assert_array_equal(results["z"], -x.reshape(6, 4))
-    with pytest.raises(reflir.Error, match="recursive"):
+    with pytest.raises(ValueError, match="recursive"):
         load(parse("(float[2] x) => (y) { y = my.F(x) }", functions=function("F(a) => (b) { b = my.F(a) }")))
 
 
@@ -258,7 +258,7 @@ def test_scan_stacks_along_the_given_axes(load):
     ],
 )
 def test_a_bad_graph_is_refused_by_name(load, graph, message):
-    with pytest.raises(reflir.Error, match=message):
+    with pytest.raises((ValueError, TypeError, AttributeError), match=message):
         load(graph)
 
 
@@ -274,7 +274,7 @@ def test_a_bad_graph_is_refused_by_name(load, graph, message):
     ],
 )
 def test_a_bad_tensor_is_refused_by_name(load, fields, message):
-    with pytest.raises(reflir.Error, match=f"initializer 'w'.*{message}"):
+    with pytest.raises(ValueError, match=f"initializer 'w'.*{message}"):
         load(holding(TensorProto(name="w", data_type=TensorProto.FLOAT, **fields)))
 
 
@@ -316,5 +316,5 @@ def test_bad_external_data_is_refused_by_name(tmp_path, location, fields, messag
         path.write_bytes(bytes(8))
     (folder / "link.bin").symlink_to(tmp_path / "other.bin")
     (folder / "m.onnx").write_bytes(external(location.format(root=tmp_path), **fields).SerializeToString())
-    with pytest.raises((reflir.Error, OSError), match=f"initializer 'w'.*{message}"):
+    with pytest.raises((ValueError, OSError), match=f"initializer 'w'.*{message}"):
         reflir.load(folder / "m.onnx")

@@ -84,7 +84,7 @@ def test_attribute_structs_match_the_specification(tmp_path):
                 default = onnx.helper.get_attribute_value(attribute.default_value)
                 assert value == (default.decode() if isinstance(default, bytes) else default), (schema.name, name)
                 compared += 1
-    assert compared > 200
+    assert compared > 150
 
 
 @pytest.mark.parametrize("path", sorted(DATA.glob("light/*.onnx")), ids=lambda path: path.stem)

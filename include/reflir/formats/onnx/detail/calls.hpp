@@ -42,7 +42,7 @@ inline Function MakeGraphFunction(Array<Var> params, const Array<Expr>& results,
   return function;
 }
 
-/// Models repeat themselves, so equal attributes and equal types of constants are made once and shared.
+/// Models repeat themselves, so equal attributes and types are made once and shared.
 class CallMaker {
  public:
   Expr TypedConstant(NDArray data, const String& name, Span span = nullptr) {
@@ -69,7 +69,7 @@ class CallMaker {
                          AttrsOf(entry, draft.attrs), std::move(options));
     if (!op->checked_type_.defined()) InferType(op);
     try {
-      call->checked_type_ = TypeOfCall(*call);
+      call->checked_type_ = SharedTypeOf(call);
     } catch (Error& error) {
       const auto type_text = [](const Expr& arg) { return arg.defined() ? Repr(arg->checked_type_) : "absent"; };
       if (count != 0) error.AddContext("with inputs ", StrJoin(call->args, type_text));
@@ -93,6 +93,35 @@ class CallMaker {
     return last_->second;
   }
 
+  /// A call such as Unsqueeze(x, axes) or ConstantOfShape(shape), by all that its type depends on.
+  struct Signature {
+    std::array<const Object*, 4> nodes;  ///< The operator, the attributes and the two inputs' types.
+    std::string_view constant;
+    bool operator==(const Signature&) const = default;
+    std::size_t operator()(const Signature& key) const {
+      return std::hash<std::string_view>()(key.constant) ^ HashAddress(key.nodes[2]);
+    }
+  };
+
+  Type SharedTypeOf(const Call& call) {
+    const std::span<const Any> args = call->args.items();
+    const ConstantNode* last = args.size() == 1 || args.size() == 2 ? args.back().as<ConstantNode>() : nullptr;
+    const ExprNode* first = last != nullptr ? args[0].as<ExprNode>() : nullptr;
+    constexpr std::size_t kSmall = 64;
+    // Another kind of first input could hold elements that its type does not tell.
+    if (first == nullptr || call->num_outputs != 1 || last->data->nbytes() > kSmall ||
+        (first != last && !OwnsElements(*first)))
+      return TypeOfCall(*call);
+    const Signature key{{call->op.get(), call->attrs.get(), first->checked_type_.get(), last->checked_type_.get()},
+                        last->data->bytes()};
+    if (const auto known = typed_calls_.find(key); known != typed_calls_.end()) return known->second->checked_type();
+    Type type = TypeOfCall(*call);
+    // A symbolic size may be a fresh one, which belongs to this call alone.
+    const TensorTypeNode* tensor = type.as<TensorTypeNode>();
+    if (tensor != nullptr && SmallCount(tensor->shape, std::size_t{1} << 31)) typed_calls_.emplace(key, call);
+    return type;
+  }
+
   static ObjectRef AttrsOf(Entry& entry, const std::vector<NamedValue>& values) {
     constexpr std::size_t kKept = 16;
     const auto same = [](const NamedValue& a, const NamedValue& b) { return a.value == b.value && a.name == b.name; };
@@ -107,6 +136,7 @@ class CallMaker {
   std::unordered_map<std::string_view, Entry> ops_;
   std::pair<const std::string_view, Entry>* last_ = nullptr;
   std::array<std::map<std::vector<std::int64_t>, Type>, kOnnxDataTypes.size()> constant_types_;
+  std::unordered_map<Signature, Call, Signature> typed_calls_;  ///< Each call keeps its key alive.
   Op none_;
 };
 

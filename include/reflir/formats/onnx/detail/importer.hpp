@@ -31,6 +31,7 @@ class Importer {
       }
     }
     emitter_.constant = [this](NDArray data) { return calls_.TypedConstant(std::move(data), AddedName("Constant")); };
+    emitter_.tensors = &tensors_;
     emitter_.call = [this](const Draft& draft) { return calls_.Make(draft, std::array{AddedName(draft.op)}); };
   }
   Importer(const Importer&) = delete;
@@ -207,7 +208,9 @@ class Importer {
   void AddNode(Scope& scope, const GraphNode& node) {
     Spend(1);
     if (node.op_type.empty()) throw ValueError("it names no operator");
-    std::vector<String> names(node.num_outputs);
+    String only_name;  // Most nodes have one output, and then nothing is allocated.
+    std::vector<String> several_names(node.num_outputs == 1 ? 0 : node.num_outputs);
+    const std::span<String> names(node.num_outputs == 1 ? &only_name : several_names.data(), node.num_outputs);
     for (std::size_t i = 0; i < names.size(); ++i) {
       if (const Scope::Slot* slot = scope.Output(node, i)) names[i] = names_.Of(scope, slot->name);
     }

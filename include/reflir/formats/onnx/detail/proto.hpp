@@ -199,7 +199,12 @@ inline void ParseNode(std::string_view encoded, int depth, Graph& graph) {
 inline void ParseGraph(std::string_view encoded, int depth, Graph& graph) {
   if (depth > kMaxNesting) throw ValueError("subgraphs are nested more than ", kMaxNesting, " deep");
   std::size_t nodes = 0;
-  for (Fields field(encoded, "the graph"); field.Next();) nodes += field.tag() == 1 && field.Bytes().size() > 4 ? 1 : 0;
+  std::size_t inputs = 0;
+  for (Fields field(encoded, "the graph"); field.Next();) {
+    nodes += field.tag() == 1 && field.Bytes().size() > 4 ? 1 : 0;
+    inputs += field.tag() == 11 && field.Bytes().size() > 4 ? 1 : 0;
+  }
+  graph.inputs.reserve(inputs);
   graph.nodes.reserve(nodes);
   graph.names.reserve(3 * nodes);
   for (Fields field(encoded, "the graph"); field.Next();) {

@@ -88,6 +88,7 @@ class Scope {
     for (const GraphNode& node : graph.nodes) count += node.num_outputs;
     if (count >= UINT32_MAX) throw ValueError("the graph has too many values");
     slots_.reserve(count);
+    if (frame.made.empty()) frame.made.reserve(count);
     table_.resize(std::bit_ceil(2 * count + 1));
     for (const ValueInfo& input : graph.inputs) {
       if (!Add(input.name, kNone)) throw ValueError("the input ", Quoted(input.name), " is defined twice");

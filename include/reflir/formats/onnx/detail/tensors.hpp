@@ -53,9 +53,16 @@ class TensorReader {
     CheckLength(tensor, data.bytes.size(), length, "bytes");
     if (per_byte > 1) return Unpack(std::move(tensor.shape), dtype, data.bytes);
     // What the model's own file holds is copied, since tools save a model over its file in place.
-    if (!data.owner && length <= kSmall) data = Pooled(data.bytes);
+
     return data.owner ? NDArray::Borrow(std::move(tensor.shape), dtype, data.bytes, data.owner)
-                      : NDArray::FromBytes(std::move(tensor.shape), dtype, data.bytes);
+                      : Copy(std::move(tensor.shape), dtype, data.bytes);
+  }
+
+  /// Small tensors share blocks of memory, since a model may have thousands of them.
+  NDArray Copy(std::vector<std::int64_t> shape, DataType dtype, std::string_view bytes) {
+    if (bytes.size() > kSmall) return NDArray::FromBytes(std::move(shape), dtype, bytes);
+    const FileBytes copy = Pooled(bytes);
+    return NDArray::Borrow(std::move(shape), dtype, copy.bytes, copy.owner);
   }
 
   /// As a dense tensor.
@@ -149,7 +156,6 @@ class TensorReader {
                      unit, " but has ", found);
   }
 
-  /// A copy in a block that small tensors share, since a model may have thousands of them.
   FileBytes Pooled(std::string_view bytes) {
     if (!pool_ || pool_used_ + kSmall / 8 > pool_->size()) {
       pool_ = std::make_shared<Pool>();

@@ -71,9 +71,11 @@ struct Draft {
 struct Emitter {
   std::function<Expr(Draft)> call;
   std::function<Expr(NDArray)> constant;
+  TensorReader* tensors = nullptr;
 
   [[nodiscard]] Expr Integers(const std::vector<std::int64_t>& values) const {
-    return constant(NDArray::FromValues({std::ssize(values)}, values));
+    const std::string_view bytes(reinterpret_cast<const char*>(values.data()), values.size() * sizeof values[0]);
+    return constant(tensors->Copy({std::ssize(values)}, DataType::Int(64), bytes));
   }
 };
 
@@ -142,7 +144,7 @@ class Upgrader {
       if (!value.defined()) continue;
       Expr input;
       switch (move.as) {
-        case As::kIntegers: input = emit_.constant(ConstantValue({"value_ints", value})); break;
+        case As::kIntegers: input = emit_.Integers(value.cast<std::vector<std::int64_t>>()); break;
         case As::kOneInteger: input = emit_.Integers({value.cast<std::int64_t>()}); break;
         case As::kFloats: input = emit_.constant(ConstantValue({"value_floats", value})); break;
         case As::kFloat: input = emit_.constant(NDArray::Scalar(value.cast<float>())); break;

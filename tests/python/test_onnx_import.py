@@ -129,6 +129,19 @@ def test_named_sizes_are_shared_and_unnamed_ones_are_not(load):
     assert shape(graph, "c", N=3) == [None]
 
 
+def test_calls_that_look_alike_keep_their_own_sizes(load):
+    graph = load("""(float[4] x) => () <int64[1] three = {3}, int64[1] five = {5}> {
+        six = Add(three, three)
+        one = Sign(three)
+        four = Add(one, three)
+        a = ConstantOfShape(six)
+        b = ConstantOfShape(four)
+        c = ConstantOfShape(three)
+        d = ConstantOfShape(five)
+    }""")
+    assert [shape(graph, name) for name in "abcd"] == [[6], [None], [3], [5]]
+
+
 def test_the_caller_overrides_input_types(load):
     model = parse("(float[1, 4] x, float[4] w) => (float[1, 4] y) <float[4] w = {1, 2, 3, 4}> { y = Add(x, w) }")
     assert load(model).run({"x": np.ones((1, 4), np.float32)})["y"].tolist() == [[2, 3, 4, 5]]

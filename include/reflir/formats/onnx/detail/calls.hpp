@@ -110,9 +110,10 @@ class CallMaker {
     constexpr std::size_t kSmall = 64;
     // Another kind of first input could hold elements that its type does not tell.
     if (first == nullptr || call->num_outputs != 1 || last->data->nbytes() > kSmall ||
-        (first != last && !OwnsElements(*first)))
+        (args.size() == 2 && !OwnsElements(*first)))
       return TypeOfCall(*call);
-    const Signature key{{call->op.get(), call->attrs.get(), first->checked_type_.get(), last->checked_type_.get()},
+    const Object* first_type = args.size() == 2 ? first->checked_type_.get() : nullptr;
+    const Signature key{{call->op.get(), call->attrs.get(), first_type, last->checked_type_.get()},
                         last->data->bytes()};
     if (const auto known = typed_calls_.find(key); known != typed_calls_.end()) return known->second->checked_type();
     Type type = TypeOfCall(*call);

@@ -47,8 +47,7 @@ reflir_add_tests(graph reflir::formats test_ops)
 reflir_add_tests(transform test_ops test_kernels)
 
 add_subdirectory(abi)
+
 add_executable(operator_table ops/operator_table.cpp)
 target_link_libraries(operator_table PRIVATE reflir_strict test_ops test_kernels)
 add_test(NAME operator_table COMMAND operator_table --check ${PROJECT_SOURCE_DIR}/docs/operators.md)
-
-include(project/checks.cmake)

@@ -46,7 +46,7 @@ inline Function MakeGraphFunction(Array<Var> params, const Array<Expr>& results,
 class CallMaker {
  public:
   Expr TypedConstant(NDArray data, const String& name, Span span = nullptr) {
-    const Constant constant = MakeConstant(std::move(data), {.name = name, .span = std::move(span)});
+    Constant constant = MakeConstant(std::move(data), {.name = name, .span = std::move(span)});
     Type& type = constant_types_[DataTypeToOnnx(constant->data->dtype())][constant->data->shape()];
     if (!type.defined()) type = constant->tensor_type();
     constant->checked_type_ = type;
@@ -59,20 +59,20 @@ class CallMaker {
   /// The call, with its type. There is a name for each output.
   Call Make(const Draft& draft, std::span<const String> names, Span span = nullptr) {
     Entry& entry = EntryOf(draft.op);
-    const Op op = entry.op.defined() ? entry.op : GetOp(draft.op);
+    if (!entry.op.defined()) entry.op = GetOp(draft.op);  // It throws, and says what to include.
+    const Op& op = entry.op;
     CallOptions options{.num_outputs = static_cast<std::int32_t>(names.size()), .span = std::move(span)};
     if (!names.empty()) options.name = names[0];
     if (names.size() > 1) options.other_names = {names.begin() + 1, names.end()};
-    std::size_t count = draft.args.size();
-    while (count > op->min_inputs && !draft.args[count - 1].defined()) --count;
-    Call call = MakeCall(op, {draft.args.begin(), draft.args.begin() + static_cast<std::ptrdiff_t>(count)},
-                         AttrsOf(entry, draft.attrs), std::move(options));
+    Array<Expr> args = draft.args;
+    while (args.size() > op->min_inputs && !args.items().back().defined()) args.pop_back();
+    Call call = MakeCall(op, std::move(args), AttrsOf(entry, draft.attrs), std::move(options));
     if (!op->checked_type_.defined()) InferType(op);
     try {
       call->checked_type_ = SharedTypeOf(call);
     } catch (Error& error) {
       const auto type_text = [](const Expr& arg) { return arg.defined() ? Repr(arg->checked_type_) : "absent"; };
-      if (count != 0) error.AddContext("with inputs ", StrJoin(call->args, type_text));
+      if (!call->args.empty()) error.AddContext("with inputs ", StrJoin(call->args, type_text));
       throw;
     }
     return call;

@@ -102,7 +102,9 @@ class Importer {
       if (value.expr.defined() || (!replaced.empty() && replaced.contains(in_file))) continue;
       try {
         const String name = names_.Of(scope, in_file);
-        value = Keep(scope, calls_.TypedConstant(sparse ? tensors_.ReadSparse(encoded) : tensors_.Read(encoded), name),
+        value = Keep(scope,
+                     calls_.TypedConstant(
+                         sparse ? tensors_.ReadSparse(encoded) : tensors_.ReadInitializer(encoded, in_file), name),
                      name);
       } catch (Error& error) {
         error.AddContext("initializer ", Quoted(in_file));
@@ -162,8 +164,8 @@ class Importer {
   /// With references replaced by what they stand for. One to an attribute that the caller left out is dropped.
   static Attributes AttributesOf(Scope& scope, const GraphNode& node) {
     Attributes attributes;
-    attributes.reserve(node.attributes.size());
-    for (const Attribute& attribute : node.attributes) {
+    attributes.reserve(node.num_attributes);
+    for (const Attribute& attribute : scope.graph.AttributesOf(node)) {
       if (attribute.reference.empty()) {
         attributes.push_back({attribute.name, &attribute, &scope});
       } else if (scope.arguments == nullptr) {
@@ -234,7 +236,7 @@ class Importer {
   }
 
   static void Define(Scope& scope, const GraphNode& node, const Call& call) {
-    Value value = Keep(scope, call, {});
+    const Value value = Keep(scope, call, {});
     for (std::size_t i = 0; std::cmp_less(i, call->num_outputs); ++i) {
       if (Scope::Slot* slot = scope.Output(node, i))
         slot->value = {OutputOf(call, i), call->output_name(i), value.frame, value.position};
@@ -250,6 +252,7 @@ class Importer {
     if (!calls_.Find(op).defined() && op != "Constant" && op != "Upsample" && op != "Scatter") return false;
     while (names.size() > 1 && names.back().empty() && op != "Split") names = names.first(names.size() - 1);
     Draft draft = DraftOf(scope, node, op, names.size());
+    draft.attrs.reserve(attributes.size());
     const bool control_flow = op == "If" || op == "Loop" || op == "Scan";
     for (const Scope::Bound& bound : attributes) {
       // Names that start with two underscores are tools' own.
@@ -285,7 +288,7 @@ class Importer {
       types.Set(bound.name, static_cast<std::int64_t>(bound.attribute->type));
       if (!HoldsGraphs(bound)) values.Set(bound.name, ValueOf(bound));
       for (const Graph& graph : bound.attribute->graphs) {
-        draft.args.emplace_back(Subgraph(graph, *bound.origin, nullptr));
+        draft.args.push_back(Subgraph(graph, *bound.origin, nullptr));
         subgraphs.push_back(bound.name);
       }
     }

@@ -73,13 +73,13 @@ inline bool Importer::AddSubgraphs(Draft& draft, const Attributes& attributes, s
     const std::optional<double> truth = condition && !condition->empty() ? condition->front().number() : std::nullopt;
     for (const bool branch : {true, false}) {
       const Override<bool> dead(in_dead_branch_, in_dead_branch_ || (truth && (*truth != 0) != branch));
-      draft.args.emplace_back(Subgraph(attributes, branch ? "then_branch" : "else_branch", nullptr));
+      draft.args.push_back(Subgraph(attributes, branch ? "then_branch" : "else_branch", nullptr));
     }
   } else if (draft.op == "Loop") {
-    if (draft.args.size() < 2) draft.args.resize(2);
-    draft.args.emplace_back(LoopBody(draft, attributes));
+    while (draft.args.size() < 2) draft.args.push_back(nullptr);
+    draft.args.push_back(LoopBody(draft, attributes));
   } else if (opset >= 9) {
-    draft.args.emplace_back(ScanBody(draft, attributes));
+    draft.args.push_back(ScanBody(draft, attributes));
   } else {
     if (draft.args.empty() || draft.args[0].defined()) return false;  // No later Scan takes sequence lengths.
     ScanBatches(draft, attributes);
@@ -141,23 +141,24 @@ inline Function Importer::ScanBody(const Draft& draft, const Attributes& attribu
 
 /// In opset 8 everything had a batch axis first. That is a Scan over the batch, around a Scan of today's kind.
 inline void Importer::ScanBatches(Draft& draft, const Attributes& attributes) {
-  draft.args.erase(draft.args.begin());
+  draft.args.erase(0);
   if (const Any directions = draft.Take("directions"); directions.defined())
     draft.Set("scan_input_directions", directions);
   Draft inner = draft;
   Array<Var> params;
   for (std::size_t i = 0; i < draft.args.size(); ++i) {
     params.push_back(MakeVar(AddedName("item"), SliceOf(draft.Input(i)->checked_type(), 0)));
-    InferType(inner.args[i] = params.back());
+    InferType(params.back());
+    inner.args.Set(i, params.back());
   }
-  inner.args.emplace_back(ScanBody(inner, attributes));
+  inner.args.push_back(ScanBody(inner, attributes));
   std::vector<String> names(draft.num_outputs);
   for (String& name : names) name = AddedName("Scan");
   const Call scan = calls_.Make(inner, names);
   Array<Expr> results;
   for (std::size_t i = 0; i < names.size(); ++i) results.push_back(OutputOf(scan, i));
   draft.attrs = {{"num_scan_inputs", params.size()}};
-  draft.args.emplace_back(MakeGraphFunction(params, results, names, {.attrs = {{"name", "batch"}}}));
+  draft.args.push_back(MakeGraphFunction(params, results, names, {.attrs = {{"name", "batch"}}}));
 }
 
 }  // namespace reflir::detail::onnx_import

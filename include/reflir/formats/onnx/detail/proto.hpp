@@ -58,7 +58,9 @@ struct GraphNode {
   std::size_t first_name = 0;
   std::size_t num_inputs = 0;
   std::size_t num_outputs = 0;
-  std::vector<Attribute> attributes;
+  /// The same for Graph::attributes.
+  std::size_t first_attribute = 0;
+  std::size_t num_attributes = 0;
   bool has_notes = false;
 };
 
@@ -74,6 +76,7 @@ struct Graph {
   std::string_view doc_string;
   std::vector<GraphNode> nodes;
   std::vector<std::string_view> names;
+  std::vector<Attribute> attributes;
   std::vector<ValueInfo> inputs;
   std::vector<ValueInfo> outputs;
   std::vector<ValueInfo> value_infos;
@@ -85,6 +88,9 @@ struct Graph {
   std::vector<Initializer> initializers;
   Properties metadata;
 
+  [[nodiscard]] std::span<const Attribute> AttributesOf(const GraphNode& node) const {
+    return std::span(attributes).subspan(node.first_attribute, node.num_attributes);
+  }
   [[nodiscard]] std::span<const std::string_view> InputsOf(const GraphNode& node) const {
     return std::span(names).subspan(node.first_name, node.num_inputs);
   }
@@ -169,6 +175,7 @@ inline void ParseNode(std::string_view encoded, int depth, Graph& graph) {
   GraphNode& node = graph.nodes.emplace_back();
   node.encoded = encoded;
   node.first_name = graph.names.size();
+  node.first_attribute = graph.attributes.size();
   try {
     for (Fields field(encoded, "a node"); field.Next();) {
       switch (field.tag()) {
@@ -182,7 +189,10 @@ inline void ParseNode(std::string_view encoded, int depth, Graph& graph) {
           break;
         case 3: node.name = field.Bytes(); break;
         case 4: node.op_type = field.Bytes(); break;
-        case 5: node.attributes.push_back(ParseAttribute(field.Bytes(), depth)); break;
+        case 5:
+          graph.attributes.push_back(ParseAttribute(field.Bytes(), depth));
+          ++node.num_attributes;
+          break;
         case 7: node.domain = PlainDomain(field.Bytes()); break;
         case 8: node.overload = field.Bytes(); break;
         case 6:
@@ -207,6 +217,7 @@ inline void ParseGraph(std::string_view encoded, int depth, Graph& graph) {
   graph.inputs.reserve(inputs);
   graph.nodes.reserve(nodes);
   graph.names.reserve(3 * nodes);
+  graph.attributes.reserve(nodes);
   for (Fields field(encoded, "the graph"); field.Next();) {
     switch (field.tag()) {
       case 1: ParseNode(field.Bytes(), depth, graph); break;

@@ -121,10 +121,10 @@ class Scope {
   }
 
   /// Only after Order. An omitted input has no value.
-  [[nodiscard]] Value Input(const GraphNode& node, std::size_t index) {
+  [[nodiscard]] const Value& Input(const GraphNode& node, std::size_t index) {
     if (const Slot* slot = named_[node.first_name + index]) return slot->value;
     const std::string_view name = graph.InputsOf(node)[index];
-    return name.empty() ? Value{} : Lookup(name);
+    return name.empty() ? omitted_ : Lookup(name);
   }
   /// Null for an omitted output.
   [[nodiscard]] Slot* Output(const GraphNode& node, std::size_t index) const {
@@ -178,7 +178,7 @@ class Scope {
         for (std::size_t k = node.first_name; k < node.first_name + node.num_inputs; ++k) {
           wait_for(named_[k] = graph.names[k].empty() ? nullptr : Find(graph.names[k]));
         }
-        for (const std::string_view name : Captures(node)) wait_for(Find(name));
+        for (const std::string_view name : Captures(graph, node)) wait_for(Find(name));
       }
     }
     return order;
@@ -186,9 +186,9 @@ class Scope {
 
  private:
   /// The names that a node's subgraphs read from outside themselves.
-  static std::vector<std::string_view> Captures(const GraphNode& node) {
+  static std::vector<std::string_view> Captures(const Graph& owner, const GraphNode& node) {
     std::vector<std::string_view> captures;
-    for (const Attribute& attribute : node.attributes) {
+    for (const Attribute& attribute : owner.AttributesOf(node)) {
       for (const Graph& inner : attribute.graphs) {
         std::unordered_set<std::string_view> known{""};
         for (const ValueInfo& input : inner.inputs) known.insert(input.name);
@@ -200,7 +200,7 @@ class Scope {
         };
         for (const GraphNode& step : inner.nodes) {
           for (const std::string_view name : inner.InputsOf(step)) read(name);
-          for (const std::string_view name : Captures(step)) read(name);
+          for (const std::string_view name : Captures(inner, step)) read(name);
         }
         for (const ValueInfo& output : inner.outputs) read(output.name);
       }
@@ -235,6 +235,7 @@ class Scope {
   std::vector<Slot> slots_;  ///< Never reallocated.
   std::vector<Entry> table_;
   std::vector<Slot*> named_;  ///< For each of Graph::names, its slot if it is in this scope.
+  Value omitted_;
   bool indexed_declarations_ = false;
 };
 

@@ -17,6 +17,7 @@
 #include <reflir/serial/file.hpp>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -28,6 +29,17 @@ class TensorReader {
  public:
   /// External data is looked for beside `model`, which is empty for a model that is not a file.
   explicit TensorReader(std::filesystem::path model) : model_(std::move(model)) {}
+
+  /// Short initializers that differ only in their names are decoded once. `name` is a part of `encoded`.
+  NDArray ReadInitializer(std::string_view encoded, std::string_view name) {
+    if (encoded.size() - name.size() > kSmall) return Read(encoded);
+    // The byte before the name is its length, or the end of that.
+    key_.assign(encoded.data(), name.data() - 1).append(name.data() + name.size(), encoded.data() + encoded.size());
+    key_ += static_cast<char>(name.data() - encoded.data());
+    NDArray& known = short_initializers_[key_];
+    if (!known.defined()) known = Read(encoded);
+    return known;
+  }
 
   NDArray Read(std::string_view encoded) {
     Tensor tensor = Parse(encoded);
@@ -232,6 +244,8 @@ class TensorReader {
   std::filesystem::path model_;
   std::shared_ptr<Pool> pool_;
   std::size_t pool_used_ = 0;
+  std::unordered_map<std::string, NDArray> short_initializers_;
+  std::string key_;
   std::map<std::string_view, FileBytes> files_;
   /// A sparse tensor's shape is not backed by bytes in the file, so all of them together have a limit.
   std::size_t sparse_room_ = std::size_t{1} << 31;

@@ -37,7 +37,7 @@ inline void CheckOldOpset(std::string_view op, std::int64_t opset) {
 /// A call before it is made.
 struct Draft {
   std::string_view op;
-  std::vector<Expr> args{};
+  Array<Expr> args{};
   std::vector<NamedValue> attrs{};
   std::size_t num_outputs = 1;
   /// Its second output is a bool mask that the file expects in the first input's dtype.
@@ -62,8 +62,8 @@ struct Draft {
     return args[index];
   }
   void SetInput(std::size_t index, Expr value) {
-    if (index >= args.size()) args.resize(index + 1);
-    args[index] = std::move(value);
+    while (args.size() <= index) args.push_back(nullptr);
+    args.Set(index, std::move(value));
   }
 };
 
@@ -90,7 +90,7 @@ class Upgrader {
       const Any spatial = draft_.Take("spatial");
       return draft_.num_outputs <= 1 && (!spatial.defined() || spatial.cast<std::int64_t>() != 0);
     }
-    if (!draft_.attrs.empty()) MoveAttributesToInputs();
+    if (!draft_.attrs.empty() && opset_ < 18) MoveAttributesToInputs();
     if (Before(13, "Softmax") || Before(13, "LogSoftmax") || Before(13, "Hardmax")) FlattenSoftmax();
     if (draft_.op == "Upsample" || Before(11, "Resize")) UpgradeResize();
     if (Before(13, "Resize")) DropEmptyInputs();
@@ -140,7 +140,8 @@ class Upgrader {
                                       {"Upsample", 9, "scales", 1, As::kFloats}};
     const std::string_view family = draft_.op.starts_with("Reduce") ? "Reduce" : draft_.op;
     for (const Move& move : kMoves) {
-      const Any value = opset_ < move.opset && family == move.op ? draft_.Take(move.attribute) : Any();
+      if (opset_ >= move.opset || family != move.op) continue;
+      const Any value = draft_.Take(move.attribute);
       if (!value.defined()) continue;
       Expr input;
       switch (move.as) {
@@ -196,8 +197,8 @@ class Upgrader {
 
   void DropEmptyInputs() {
     for (std::size_t i = 1; i < draft_.args.size(); ++i) {
-      const ConstantNode* constant = draft_.args[i].as<ConstantNode>();
-      if (constant != nullptr && constant->data->size() == 0) draft_.args[i] = nullptr;
+      const ConstantNode* constant = draft_.args.items()[i].as<ConstantNode>();
+      if (constant != nullptr && constant->data->size() == 0) draft_.args.Set(i, nullptr);
     }
   }
 
@@ -209,7 +210,7 @@ class Upgrader {
     for (const std::size_t input : {1, 2}) {
       const Expr column = emit_.call({"Unsqueeze", {draft_.Input(input), emit_.Integers({1})}});
       const Expr repeated = emit_.call({"Expand", {column, repeats}});
-      draft_.args[input] = emit_.call({"Reshape", {repeated, channels}});
+      draft_.args.Set(input, emit_.call({"Reshape", {repeated, channels}}));
     }
   }
 

@@ -39,6 +39,7 @@ class Importer {
 
   Function Main(const InputTypes& given) {
     std::vector<std::string_view> names;
+    names.reserve(main_.graph.inputs.size());
     for (const ValueInfo& input : main_.graph.inputs) names.push_back(input.name);
     for (const auto& [name, type] : given) {
       const Scope::Slot* slot = main_.Find(name);

@@ -185,7 +185,7 @@ class Editor {
 
   [[nodiscard]] Module ReplaceUses(ValueId old, const Expr& given) const {
     Grafter grafter(*index_);
-    const Expr replacement = grafter.Graft(given);
+    Expr replacement = grafter.Graft(given);
     const GraphIndex::Range existing = index_->Find(replacement.get());
     if (existing == GraphIndex::Range{old, 1}) return module_;
     const ExprNode* kept = existing.count != 0 ? index_->StepOf(existing.first).expr : nullptr;

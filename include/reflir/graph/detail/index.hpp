@@ -115,7 +115,7 @@ class GraphIndex {
     const Step& step = StepOf(id);
     if (step.values.count == 1) return GetRef(step.expr);
     if (values_[id].item != nullptr) return GetRef(values_[id].item);
-    const Expr item = MakeTupleGetItem(GetRef(step.expr), static_cast<std::int32_t>(id - step.values.first));
+    Expr item = MakeTupleGetItem(GetRef(step.expr), static_cast<std::int32_t>(id - step.values.first));
     if (step.expr->checked_type_.defined()) item->checked_type_ = TypeOfValue(id);
     return item;
   }

@@ -35,8 +35,8 @@ class Worklist {
       }
       if (uses_ != nullptr) uses_->Replaced(node.get(), replacement.get());
       Keep(node);
-      if (const Object* settled = ResultOf(replacement.get())) {
-        Close(Share(settled));
+      if (Knows(replacement.get())) {
+        Close(ResultOf(replacement.get()));
       } else {
         frame.current = std::move(replacement);
         frame.from_input = false;
@@ -47,7 +47,10 @@ class Worklist {
   }
 
   /// Whether the sweep has been through this node, which is then part of the graph and not new.
-  [[nodiscard]] bool Knows(const Object* node) { return ResultOf(node) != nullptr; }
+  [[nodiscard]] bool Knows(const Object* node) {
+    const Result* result = results_.Find(node);
+    return result != nullptr && result->known;
+  }
 
  private:
   struct Frame {
@@ -66,14 +69,13 @@ class Worklist {
     bool known = false;
   };
 
-  const Object* ResultOf(const Object* node) {
-    const Result* result = results_.Find(node);
-    if (result == nullptr || !result->known) return nullptr;
-    return result->other.defined() ? result->other.get() : node;
+  ObjectRef ResultOf(const Object* known) {
+    const ObjectRef& other = results_[known].other;
+    return other.defined() ? other : Share(known);
   }
 
   void Open(const Object* node, bool from_input) {
-    if (const Object* result = ResultOf(node)) return outcomes_.emplace_back().Set(node, Share(result));
+    if (Knows(node)) return outcomes_.emplace_back().Set(node, ResultOf(node));
     const bool shared = IsShared(node);
     AddChildren(frames_.emplace_back(Frame{node, Share(node), from_input, shared, 0, 0}));
   }

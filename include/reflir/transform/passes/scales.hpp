@@ -72,8 +72,9 @@ inline std::optional<Layer> AsLayer(const Call& call) {
 
 /// `values`, with each run multiplied by the next of the factors in turn. Null if a product is not finite.
 template <class T, class From>
-NDArray Scaled(std::vector<std::int64_t> shape, std::span<const From> values, const Numbers& factors, std::size_t run) {
-  NDArray result = NDArray::Empty(std::move(shape), DataType::Of<T>());
+NDArray Scaled(const std::vector<std::int64_t>& shape, std::span<const From> values, const Numbers& factors,
+               std::size_t run) {
+  NDArray result = NDArray::Empty(shape, DataType::Of<T>());
   const std::span<T> products = result.mutable_values<T>();
   for (std::size_t start = 0; start < values.size(); start += run) {
     const double factor = factors[start / run % factors.size()];

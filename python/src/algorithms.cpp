@@ -17,12 +17,13 @@ using std::filesystem::path;
 
 WalkAction CallWalker(nb::handle callback, const ObjectRef& node) {
   if (callback.is_none()) return WalkAction::kContinue;
-  const nb::object answer = callback(WrapNode(node));
+  const nb::object answer = CallPython(callback, nb::make_tuple(WrapNode(node)));
   return nb::isinstance<WalkAction>(answer) ? nb::cast<WalkAction>(answer) : WalkAction::kContinue;
 }
 
 ObjectRef CallRewriter(nb::handle callback, const ObjectRef& node) {
-  return callback.is_none() ? nullptr : FromPython(callback(WrapNode(node))).cast<ObjectRef>();
+  return callback.is_none() ? nullptr
+                            : FromPython(CallPython(callback, nb::make_tuple(WrapNode(node)))).cast<ObjectRef>();
 }
 
 void BindGraphAlgorithms(nb::module_& m) {
@@ -94,7 +95,7 @@ void BindFiles(nb::module_& m) {
       [](const ObjectRef& node) {
         std::string bytes;
         {
-          const nb::gil_scoped_release release;
+          const WithoutGil release;
           bytes = SaveBinary(node);
         }
         return nb::bytes(bytes.data(), bytes.size());

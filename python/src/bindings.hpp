@@ -13,8 +13,37 @@ namespace reflir::python {
 
 namespace nb = nanobind;
 
+// An exiting interpreter ends a daemon thread when it next takes the GIL, by unwinding its stack, and that aborts
+// the process if C++ frames are on it. These three park such a thread instead. Use them in place of nanobind's
+// GIL guards and call operator.
+
+class WithoutGil {
+ public:
+  WithoutGil() : state_(PyEval_SaveThread()) {}
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  ~WithoutGil();
+
+ private:
+  PyThreadState* state_;
+};
+
+/// Throws an Error if the interpreter has exited.
+class WithGil {
+ public:
+  WithGil();
+  WithGil(const WithGil&) = delete;
+  WithGil& operator=(const WithGil&) = delete;
+  ~WithGil() { PyGILState_Release(state_); }
+
+ private:
+  PyGILState_STATE state_;
+};
+
+nb::object CallPython(nb::handle callable, const nb::tuple& args);
+
 /// A function marked with this runs without the GIL. Its arguments are converted before, and its result after.
-using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
+using ReleaseGil = nb::call_guard<WithoutGil>;
 
 Any FromPython(nb::handle object);
 nb::object ToPython(const Any& value);

@@ -44,11 +44,10 @@ Any IntegerFromPython(nb::handle number) {
 PackedFunc FunctionFromPython(nb::handle callable) {
   const std::shared_ptr<void> owner = OwnedByPython(callable.inc_ref().ptr(), [](void* object) { Py_DECREF(object); });
   return [owner](PackedArgs args) {
-    if (Py_IsInitialized() == 0) throw Error("a Python function was called after the interpreter had exited");
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     nb::list converted;
     for (const Any& arg : args) converted.append(ToPython(arg));
-    return FromPython(nb::handle(static_cast<PyObject*>(owner.get()))(*converted));
+    return FromPython(CallPython(static_cast<PyObject*>(owner.get()), nb::tuple(converted)));
   };
 }
 
@@ -156,7 +155,8 @@ std::string_view NameFromPython(nb::handle name) {
 
 Any FromPython(nb::handle object) {
   if (std::optional<Any> value = FromKnownObject(object)) return std::move(*value);
-  if (std::optional<Any> value = FromKnownObject(GetHooks().convert(object))) return std::move(*value);
+  if (std::optional<Any> value = FromKnownObject(CallPython(GetHooks().convert, nb::make_tuple(object))))
+    return std::move(*value);
   throw TypeError("cannot convert a ", Py_TYPE(object.ptr())->tp_name, " to a reflir value");
 }
 

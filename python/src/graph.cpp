@@ -142,7 +142,7 @@ void BindGraph(nb::module_& m) {
           "from_bytes",
           [](const nb::bytes& bytes, const std::optional<Path>& init, const InputTypes& inputs) {
             const std::string_view content(bytes.c_str(), bytes.size());
-            const nb::gil_scoped_release released;
+            const WithoutGil released;
             return Load({{content, nullptr}}, init, inputs);
           },
           nb::arg("bytes"), nb::arg("init").none(), nb::arg("inputs"))

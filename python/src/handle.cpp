@@ -45,7 +45,7 @@ std::vector<PyTypeObject*>& Classes() {
 PyTypeObject* ClassOf(const Object& node) {
   const std::uint32_t index = node.type_index();
   const auto known = [&] { return index < Classes().size() ? Classes()[index] : nullptr; };
-  if (known() == nullptr) GetHooks().make_class(ToPython(node.GetTypeKey()));
+  if (known() == nullptr) CallPython(GetHooks().make_class, nb::make_tuple(ToPython(node.GetTypeKey())));
   if (known() == nullptr) throw TypeError("no class was made for ", node.GetTypeKey());
   return known();
 }
@@ -113,7 +113,7 @@ PyObject* Represent(PyObject* self);
 /// A class's own __repr__ also shows where its node lies inside another.
 bool PrintInPython(const ObjectRef& node, ReprPrinter* printer) {
   if (node.as<StringNode>() != nullptr || ClassOf(*node)->tp_repr == &Represent) return false;
-  printer->stream << FromPython(nb::repr(WrapNode(node))).cast<std::string_view>();
+  printer->stream << FromPython(CallPython(WrapNode(node).attr("__repr__"), nb::tuple())).cast<std::string_view>();
   return true;
 }
 
@@ -154,7 +154,7 @@ PyObject* Call(PyObject* self, PyObject* args, PyObject* keywords) {
     for (std::size_t i = 0; i < count; ++i) values[i] = FromPython(PyTuple_GET_ITEM(args, i));
     Any result;
     {
-      const nb::gil_scoped_release release;
+      const WithoutGil release;
       result = function.CallPacked({values, count});
     }
     return ToPython(result).release().ptr();

@@ -1,5 +1,6 @@
-// The module itself: its errors, its hooks, and the lifetime of Python objects that C++ holds.
+// The module itself: its errors, the GIL, and the lifetime of Python objects that C++ holds.
 #include <mutex>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -86,7 +87,42 @@ class Graveyard {
   bool closed_ = false;
 };
 
+/// `call` is a function of CPython's, which throws nothing, so only the end of the thread can unwind through here.
+template <class Call>
+auto ParkingIfEnded(Call call) {
+  struct Guard {
+    bool returned = false;
+    ~Guard() {
+      while (!returned) std::this_thread::sleep_for(std::chrono::hours(1));  // NOLINT(bugprone-infinite-loop)
+    }
+  } guard;
+  const auto result = call();
+  guard.returned = true;
+  return result;
+}
+
+// Not inlined, since a compiler may skip the destructors of a noexcept caller and terminate at once.
+[[gnu::noinline]] void RestoreThread(PyThreadState* state) {
+  ParkingIfEnded([&] { return PyEval_RestoreThread(state), 0; });
+}
+
 }  // namespace
+
+WithoutGil::~WithoutGil() { RestoreThread(state_); }
+
+WithGil::WithGil() {
+  // While it is exiting, only the thread that runs the exit has the GIL.
+  if (Py_IsInitialized() == 0 && PyGILState_GetThisThreadState() == nullptr) {
+    throw Error("a Python function was called after the interpreter had exited");
+  }
+  state_ = ParkingIfEnded(&PyGILState_Ensure);
+}
+
+nb::object CallPython(nb::handle callable, const nb::tuple& args) {
+  PyObject* result = ParkingIfEnded([&] { return PyObject_Call(callable.ptr(), args.ptr(), nullptr); });
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
 
 Binder::Binder(void (*bind)(nb::module_&)) { Binders().push_back(bind); }
 

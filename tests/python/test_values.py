@@ -5,11 +5,13 @@ import contextlib
 import gc
 import itertools
 import pickle
+import sys
 import weakref
 
 import ml_dtypes
 import numpy as np
 import pytest
+from compiling import run
 
 import reflir
 from reflir import _core
@@ -138,3 +140,24 @@ def test_no_argument_crashes_the_extension(tmp_path, monkeypatch):
             with contextlib.suppress(TypeError, ValueError, LookupError, AttributeError, OSError, RuntimeError):
                 function(*args)
     assert calls > 10_000
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "reflir.structural_hash(graph)",
+        "reflir.PackedFunc(time.sleep)(0.001)",
+        "reflir.post_order_visit(graph, lambda node: time.sleep(0))",
+    ],
+)
+def test_the_interpreter_exits_while_a_daemon_thread_is_inside_a_call(call):
+    script = f"""
+import threading, time, reflir
+graph = [reflir.ir.Var("x") for _ in range(1000)]
+def work():
+    while True: {call}
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.1)
+print("done")
+"""
+    assert run(sys.executable, "-c", script) == "done\n"

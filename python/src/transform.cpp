@@ -37,9 +37,9 @@ class Callback {
 
   template <class... Args>
   Any operator()(Args... args) const {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     try {
-      return FromPython(nb::handle(static_cast<PyObject*>(function_.get()))(std::move(args)...));
+      return FromPython(CallPython(static_cast<PyObject*>(function_.get()), nb::make_tuple(std::move(args)...)));
     } catch (nb::python_error& error) {
       throw Raised{std::make_shared<nb::python_error>(std::move(error))};
     }
@@ -141,7 +141,7 @@ void BindPasses(nb::module_& m) {
   m.def("verify", &Verify, ReleaseGil());
   m.def("run_passes", [](const Module& module, const std::vector<Pass>& passes, bool verify, nb::handle on_pass) {
     const PassOptions options{.verify = verify, .on_pass = Callback(on_pass)};
-    const nb::gil_scoped_release release;
+    const WithoutGil release;
     return RunPasses(module, passes, options).module;
   });
 }

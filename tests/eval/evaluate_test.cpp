@@ -206,7 +206,8 @@ TEST_CASE("a user's kernel can serve an opaque operator, and is checked against 
   CHECK(CanEvaluateCall(call, {NDArray::Scalar(2.0F)}));
   CHECK(!CanEvaluateCall(call, {NDArray::Scalar(2)}));
   CHECK_ERROR(TypeError, EvaluateCall(call, {NDArray::Scalar(2)}), "'c'", "no kernel for int32, only for float32");
-  CHECK_ERROR(TypeError, EvaluateCall(call, {NDArray::Zeros({2}, kFloat)}), "kernel's output", "float32[2]", "float32[]");
+  CHECK_ERROR(TypeError, EvaluateCall(call, {NDArray::Zeros({2}, kFloat)}), "kernel's output", "float32[2]",
+              "float32[]");
 }
 
 TEST_CASE("a target gets the serialised graph, and its results outlive those bytes") {

@@ -78,7 +78,8 @@ TEST_CASE("a kernel leaves its inputs alone") {
 TEST_CASE("slices take extreme bounds, pads crop, and strings move like numbers") {
   const NDArray words = List<String>({"a", "b", "c"});
   const auto slice = [&](std::int64_t start, std::int64_t end, std::int64_t step) {
-    return StrJoin(Values<String>(Run("Slice", {words, List(Ints{start}), List(Ints{end}), nullptr, List(Ints{step})})));
+    return StrJoin(
+        Values<String>(Run("Slice", {words, List(Ints{start}), List(Ints{end}), nullptr, List(Ints{step})})));
   };
   CHECK(slice(1, INT64_MAX, 1) == "b, c");
   CHECK(slice(-1, INT64_MIN, -1) == "c, b, a");

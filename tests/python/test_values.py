@@ -11,9 +11,9 @@ import weakref
 import ml_dtypes
 import numpy as np
 import pytest
-from compiling import run
 
 import reflir
+from compiling import run
 from reflir import _core
 
 

@@ -11,7 +11,7 @@
 #include <string_view>
 
 /// A test that reads SharedPath.
-#define SHARED_TEST_CASE(name) TEST_CASE(name* doctest::test_suite("shared"))
+#define SHARED_TEST_CASE(name) TEST_CASE((name)*doctest::test_suite("shared"))
 
 namespace test {
 

@@ -106,9 +106,9 @@ class Matcher {
   template <std::size_t... kStep>
   [[gnu::noinline]] static Jump Learn(const Object* node, std::index_sequence<kStep...> /*steps*/) {
     Jump jump = nullptr;
-    if (!((node->IsInstance<typename Case<kOrder[kStep]>::Type>() && (jump = &Call<kOrder[kStep]>, true)) || ...)) {
-      ThrowNoCase(node);
-    }
+    ((jump = jump == nullptr && node->IsInstance<typename Case<kOrder[kStep]>::Type>() ? &Call<kOrder[kStep]> : jump),
+     ...);
+    if (jump == nullptr) ThrowNoCase(node);
     const std::uint32_t index = node->type_index();
     if (index < kJumps) jumps[index].store(jump, std::memory_order_relaxed);
     return jump;

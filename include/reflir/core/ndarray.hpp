@@ -125,9 +125,11 @@ class NDArray : public Ref<NDArrayNode> {
 
   /// Copies `values`, of which there must be one for each element.
   template <class T>
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): it is moved.
   [[nodiscard]] static NDArray FromValues(std::vector<std::int64_t> shape, const std::vector<T>& values) {
-    CheckSize(shape, DataType::Of<T>(), values.size() * sizeof(T));
-    NDArray array = Empty(std::move(shape), DataType::Of<T>());
+    const DataType dtype = DataType::Of<T>();
+    CheckSize(shape, dtype, values.size() * sizeof(T));
+    NDArray array = Empty(std::move(shape), dtype);
     std::copy(values.begin(), values.end(), array.mutable_values<T>().begin());
     return array;
   }

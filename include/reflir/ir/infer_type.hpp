@@ -72,6 +72,20 @@ inline Expr Typed(const Expr& expr) {
   return fresh;
 }
 
+/// Follows only operands, which is much quicker than a walk through every attribute and type.
+inline bool HasGlobalOrLet(const ExprNode& root) {
+  PointerMap<bool> met;
+  for (std::vector<const ExprNode*> pending{&root}; !pending.empty();) {
+    const ExprNode* expr = pending.back();
+    pending.pop_back();
+    if (expr->IsInstance<GlobalVarNode>() || expr->IsInstance<LetNode>()) return true;
+    ForEachOperand(*expr, [&](const ExprNode* operand) {
+      if (!operand->IsInstance<OpNode>() && !std::exchange(met[operand], true)) pending.push_back(operand);
+    });
+  }
+  return false;
+}
+
 class ModuleInference {
  public:
   explicit ModuleInference(const Module& module) : module_(module) {}
@@ -105,9 +119,10 @@ class ModuleInference {
         state.typed = Downcast<Function>(Typed(state.simple ? Expr(function) : Refreshed(function)));
         return;
       }
+      state.simple = !HasGlobalOrLet(*function);
+      if (state.simple) return;
       Walk(function, [&](const ObjectRef& node) {
         const GlobalVarNode* global = node.as<GlobalVarNode>();
-        state.simple = state.simple && global == nullptr && !node->IsInstance<LetNode>();
         if (global != nullptr && module_->Lookup(global->name) && !states_[global->name].opened)
           stack_.push_back(global->name);
       });

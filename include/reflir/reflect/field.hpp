@@ -151,6 +151,7 @@ class FieldTable {
 
   [[noreturn, gnu::cold]] void ThrowUnknown(std::string_view name) const {
     std::vector<std::string_view> names;
+    names.reserve(size());
     for (const FieldInfo& field : fields_) names.push_back(field.name);
     throw AttributeError(owner_, " has no field ", Quoted(name), Suggestion(name, names),
                          names.empty() ? "" : "; its fields are ", StrJoin(names));

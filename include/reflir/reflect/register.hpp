@@ -91,6 +91,7 @@ class NodeRegistration : public detail::TypeRegistration {
   }
 
   /// Types start at version 0. Files record the version, and loading an older one calls `upgrade` once.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): it is moved.
   NodeRegistration& set_version(std::uint32_t version, UpgradeFunction upgrade) {
     extras_.version = version;
     extras_.upgrade = std::move(upgrade);

@@ -61,7 +61,7 @@ REFLIR_LOCAL inline std::string_view FindNote(std::string_view segment, std::siz
     std::memcpy(&header, segment.data(), sizeof header);
     const std::size_t body = pad(sizeof header + header.n_namesz);
     if (body + header.n_descsz > segment.size()) break;
-    if (segment.substr(sizeof header, header.n_namesz) == std::string_view("reflir", 7) && header.n_descsz > 4) {
+    if (segment.substr(sizeof header, header.n_namesz) == std::string_view("reflir\0", 7) && header.n_descsz > 4) {
       return segment.substr(body, header.n_descsz);
     }
     if (pad(body + header.n_descsz) >= segment.size()) break;

@@ -59,10 +59,10 @@ template <class T, std::size_t kIndex>
 inline constexpr std::string_view kMemberName{kMemberChars<T, kIndex>.data(), kMemberChars<T, kIndex>.size() - 1};
 
 struct NameProbe {
-  int first_;
+  int the_first;
   double second2;
 };
-static_assert(kMemberName<NameProbe, 0> == "first_" && kMemberName<NameProbe, 1> == "second2",
+static_assert(kMemberName<NameProbe, 0> == "the_first" && kMemberName<NameProbe, 1> == "second2",
               "reflir: this compiler spells member names in an unknown way; use VisitAttrs, and report it");
 
 template <class T>

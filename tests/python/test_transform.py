@@ -133,3 +133,11 @@ def test_functions_are_passes_with_reports_and_dumps():
     assert [report.changed for report in result.reports] == [False, True, False]
     assert dump.getvalue().count("// after") == 1
     assert "Relu" in dump.getvalue()
+
+
+def test_null_parts_of_a_module_are_errors():
+    x = reflir.ir.Var("x")
+    with pytest.raises(ValueError, match="null"):
+        reflir.transform.verify(reflir.ir.Module({"main": None}))
+    with pytest.raises(ValueError, match="null"):
+        reflir.Reflector(reflir.ir.Module({"main": reflir.ir.Function([x], x, unused=[None])})).optimize()

@@ -21,7 +21,7 @@ class VariableChecker {
   void Run(const Function& function) {
     binders_.push_back({nullptr, true});
     open_.emplace_back();
-    for (stack_.emplace_back(function.get(), Step::kEnter); !stack_.empty();) {
+    for (stack_.emplace_back(&*function, Step::kEnter); !stack_.empty();) {
       const auto [expr, step] = stack_.back();
       stack_.pop_back();
       if (step == Step::kEnter) Enter(expr);

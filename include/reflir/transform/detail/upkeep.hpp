@@ -71,7 +71,7 @@ inline Array<Expr> OwnValues(std::vector<const ExprNode*> roots, const FunctionN
 
 inline std::vector<const ExprNode*> UnusedOf(const FunctionNode* function) {
   std::vector<const ExprNode*> unused;
-  for (const Expr& value : function->unused) unused.push_back(value.get());
+  for (const Expr& value : function->unused) unused.push_back(&*value);
   return unused;
 }
 

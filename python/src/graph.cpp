@@ -24,7 +24,8 @@ const TensorTypeNode* RankedType(const Type& type, const ReflectorNode& node) {
   const UnknownTypeNode* unknown = type.as<UnknownTypeNode>();
   if (unknown != nullptr && unknown->reason.view().starts_with("the input ") &&
       unknown->reason.view().ends_with(" has no type")) {
-    throw TypeError("the shape of ", Quoted(node.name()), " is unknown: ", unknown->reason, "; give it in 'inputs'");
+    throw TypeError("the shape of ", detail::Quoted(node.name()), " is unknown: ", unknown->reason,
+                    "; give it in 'inputs'");
   }
   const TensorTypeNode* tensor = type.as<TensorTypeNode>();
   return tensor != nullptr && tensor->ranked ? tensor : nullptr;
@@ -78,7 +79,7 @@ void BindNode(nb::module_& m) {
           "shape_at",
           [](Self node, const DimBindings& sizes) {
             for (const auto& [name, size] : sizes) {
-              if (size < 0) throw ValueError("the size ", Quoted(name), " cannot be ", size);
+              if (size < 0) throw ValueError("the size ", detail::Quoted(name), " cannot be ", size);
             }
             return ShapeOf(node, [&](const Dim& dim) { return Any::From(EvaluateDim(dim, sizes)); });
           },
@@ -87,7 +88,8 @@ void BindNode(nb::module_& m) {
           "__eq__", [](Self node, Self other) { return node == other; }, nb::is_operator())
       .def("__hash__", &ReflectorNode::position)
       .def("__repr__", [](Self node) {
-        return StrCat('<', Printable(node.name()), ": ", Repr(node.type()), " = ", Printable(node.op()), '>');
+        return StrCat('<', detail::Printable(node.name()), ": ", Repr(node.type()), " = ", detail::Printable(node.op()),
+                      '>');
       });
 }
 

@@ -167,7 +167,7 @@ PyObject* GetField(PyObject* self, PyObject* instance, PyObject* /*type*/) {
     const Descriptor& descriptor = *reinterpret_cast<Descriptor*>(self);
     const Object* node = PyObject_TypeCheck(instance, handle_type) ? Slot(instance) : nullptr;
     if (node == nullptr || !node->GetTypeInfo().IsSubtypeOf(*descriptor.owner)) {
-      throw AttributeError("the field ", Quoted(descriptor.field->name), " needs an initialised ",
+      throw AttributeError("the field ", detail::Quoted(descriptor.field->name), " needs an initialised ",
                            descriptor.owner->key);
     }
     return ToPython(descriptor.field->type->get(descriptor.field->In(node))).release().ptr();

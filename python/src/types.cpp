@@ -125,7 +125,7 @@ class DefinedType : public TypeInfo {
   static void Define(const String& key, const String& parent_key, NodeKind kind,
                      const Array<Map<String, Any>>& declared) {
     static auto* defined = new std::vector<std::unique_ptr<DefinedType>>();  // Never destroyed, like the registry.
-    if (FindTypeInfo(key) != nullptr) throw ValueError("the type key ", Quoted(key), " is taken");
+    if (FindTypeInfo(key) != nullptr) throw ValueError("the type key ", detail::Quoted(key), " is taken");
     const TypeInfo& parent = reflir::GetTypeInfo(parent_key);
     auto type = std::make_unique<DefinedType>(key, parent, kind);
     for (const auto& other : *defined) {
@@ -262,7 +262,7 @@ const Binder kBinder([](nb::module_& m) {
   m.def("define_type", [](const String& key, const String& parent, const String& kind,
                           const Array<Map<String, Any>>& fields) {
     if (kind != "value" && kind != "symbol" && kind != "variable")
-      throw ValueError("the kind ", Quoted(kind), " is not value, symbol or variable");
+      throw ValueError("the kind ", detail::Quoted(kind), " is not value, symbol or variable");
     DefinedType::Define(
         key, parent, kind == "value" ? NodeKind::kValue : (kind == "symbol" ? NodeKind::kSymbol : NodeKind::kVariable),
         fields);

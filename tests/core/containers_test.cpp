@@ -124,9 +124,9 @@ TEST_CASE("writing to a tensor never shows through another handle, view or borro
 }
 
 TEST_CASE("names in messages are safe on a terminal") {
-  CHECK(Quoted("a\x1B[0m\xFF中") == "'a\\x1b[0m\\xff中'");
-  CHECK(Suggestion("Add", {"calc.Add", "calc.Num"}) == " (did you mean 'calc.Add'?)");
-  CHECK(Suggestion("zebra", {"calc.Add"}).empty());
+  CHECK(detail::Quoted("a\x1B[0m\xFF中") == "'a\\x1b[0m\\xff中'");
+  CHECK(detail::Suggestion("Add", {"calc.Add", "calc.Num"}) == " (did you mean 'calc.Add'?)");
+  CHECK(detail::Suggestion("zebra", {"calc.Add"}).empty());
 }
 
 }  // namespace reflir::containers_test

@@ -11,6 +11,8 @@
 
 namespace reflir {
 
+namespace detail {
+
 /// `text` as one line inside a quoted DOT label, cut to about `longest` bytes. Whatever it holds stays text.
 [[nodiscard]] inline std::string DotEscape(std::string_view text, std::size_t longest = 100) {
   std::size_t length = std::min(text.size(), longest);
@@ -22,8 +24,6 @@ namespace reflir {
   }
   return length < text.size() ? escaped + "..." : escaped;
 }
-
-namespace detail {
 
 class DotWriter {
  public:

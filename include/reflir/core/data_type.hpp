@@ -98,7 +98,7 @@ class DataType {
     std::vector<std::string_view> names = {"int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"};
     for (const Named& named : kNamed) names.push_back(named.name);
     const std::string_view c_name = name == "float" ? "float32" : (name == "double" ? "float64" : name);
-    throw ValueError("unknown dtype ", Quoted(name), Suggestion(c_name, names));
+    throw ValueError("unknown dtype ", detail::Quoted(name), detail::Suggestion(c_name, names));
   }
 
   [[nodiscard]] std::string name() const {

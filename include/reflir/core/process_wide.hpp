@@ -32,6 +32,8 @@ struct RegisterOptions {
   bool replace = false;
 };
 
+namespace detail {
+
 /// Where a static registration is written; pass REFLIR_SITE. One in a header runs once for each source file
 /// and module that includes it, and all those count as one.
 struct Site {
@@ -40,7 +42,9 @@ struct Site {
   bool in_header = false;
 };
 
-#define REFLIR_SITE (::reflir::Site{__FILE__, __LINE__, __INCLUDE_LEVEL__ > 0})
+}  // namespace detail
+
+#define REFLIR_SITE (::reflir::detail::Site{__FILE__, __LINE__, __INCLUDE_LEVEL__ > 0})
 
 /// Values by name, safe to use from any thread. Derive from it, add `kStateName`, and reach it through
 /// ProcessWide.
@@ -60,8 +64,8 @@ class NamedTable {
   [[nodiscard]] Value Get(std::string_view name) const {
     if (std::optional<Value> value = Find(name)) return std::move(*value);
     const std::vector<std::string> names = Names();
-    throw KeyError("unknown ", noun_, ' ', Quoted(name), Suggestion(name, {names.begin(), names.end()}), "; ", hint_,
-                   detail::Registry::Get().RefusalHint());
+    throw KeyError("unknown ", noun_, ' ', detail::Quoted(name), detail::Suggestion(name, {names.begin(), names.end()}),
+                   "; ", hint_, detail::Registry::Get().RefusalHint());
   }
 
   /// In alphabetical order.
@@ -83,18 +87,19 @@ class NamedTable {
     } else if (options.replace) {
       std::swap(taken->second, entry);
     } else {
-      throw ValueError("the ", noun_, ' ', Quoted(name), " is already registered");
+      throw ValueError("the ", noun_, ' ', detail::Quoted(name), " is already registered");
     }
   }
 
   /// Adds an entry as part of a module's static registrations. `make` runs only if the entry is new.
-  void AddStatic(const std::string& name, Site site, detail::UndoLog& undo, const std::function<Value()>& make) {
+  void AddStatic(const std::string& name, detail::Site site, detail::UndoLog& undo,
+                 const std::function<Value()>& make) {
     site.file = site.file.substr(site.file.find_last_of("/\\") + 1);
     if (const auto taken = entries_.find(name); taken != entries_.end()) {
-      const Site& first = taken->second.site;
+      const detail::Site& first = taken->second.site;
       if (site.in_header && first.file == site.file && first.line == site.line) return;
-      throw ValueError("the ", noun_, ' ', Quoted(name), " at ", site.file, ':', site.line, " is already registered",
-                       first.line == 0 ? "" : StrCat(" at ", first.file, ':', first.line));
+      throw ValueError("the ", noun_, ' ', detail::Quoted(name), " at ", site.file, ':', site.line,
+                       " is already registered", first.line == 0 ? "" : StrCat(" at ", first.file, ':', first.line));
     }
     entries_.emplace(name, Entry{make(), site});
     undo.emplace_back([this, name] { entries_.erase(name); });
@@ -107,7 +112,7 @@ class NamedTable {
  private:
   struct Entry {
     Value value;
-    Site site;
+    detail::Site site;
   };
 
   std::string noun_;

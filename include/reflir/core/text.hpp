@@ -105,17 +105,19 @@ template <class Range>
   return StrJoin(items, [](const auto& item) -> const auto& { return item; });
 }
 
+namespace detail {
+
 /// Text that is safe on a terminal: control characters and bytes that are not UTF-8 become `\xNN`.
 [[nodiscard]] inline std::string Printable(std::string_view text) {
   std::string out;
   while (!text.empty()) {
     const auto byte = static_cast<unsigned char>(text[0]);
-    const std::size_t length = detail::Utf8Length(text);
+    const std::size_t length = Utf8Length(text);
     const bool control =
         byte < 0x20 || byte == 0x7F || (byte == 0xC2 && length == 2 && static_cast<unsigned char>(text[1]) < 0xA0);
     if (length == 0 || control) {
       out += "\\x";
-      detail::AppendHex(out, byte, 2);
+      AppendHex(out, byte, 2);
       text.remove_prefix(1);
     } else {
       out += text.substr(0, length);
@@ -138,7 +140,7 @@ template <class Range>
   std::string_view nearest;
   for (const std::string_view candidate : candidates) {
     const bool lacks_prefix = candidate.ends_with(StrCat('.', name));
-    const std::size_t distance = lacks_prefix ? 1 : detail::EditDistance(name, candidate);
+    const std::size_t distance = lacks_prefix ? 1 : EditDistance(name, candidate);
     if (distance < best || (distance == best && candidate < nearest)) {
       best = distance;
       nearest = candidate;
@@ -146,5 +148,7 @@ template <class Range>
   }
   return nearest.empty() ? "" : StrCat(" (did you mean ", Quoted(nearest), "?)");
 }
+
+}  // namespace detail
 
 }  // namespace reflir

@@ -149,7 +149,7 @@ inline TypeRecord& RecordOf(const TypeInfo& type) {
 /// The type with this key or alias. Throws a KeyError that suggests the nearest key.
 [[nodiscard]] inline const TypeInfo& GetTypeInfo(std::string_view key) {
   if (const TypeInfo* type = FindTypeInfo(key)) return *type;
-  throw KeyError("unknown type key ", Quoted(key), Suggestion(key, ListTypeKeys()),
+  throw KeyError("unknown type key ", detail::Quoted(key), detail::Suggestion(key, ListTypeKeys()),
                  "; a type needs REFLIR_REGISTER_NODE in a linked file or a loaded plugin. The linker drops a "
                  "static library's unused object files, so register in the type's header, or link the library "
                  "with --whole-archive",

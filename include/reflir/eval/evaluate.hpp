@@ -73,7 +73,7 @@ inline std::vector<Expr> FindValues(const Function& function, const std::vector<
   const std::vector<Any> values = detail::Machine().Run(planner.main(), detail::ArgumentsFor(planner.main(), feeds));
   Map<String, NDArray> results;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    if (!values[i].is<NDArray>()) throw TypeError("the value ", Quoted(names[i]), " is not a tensor");
+    if (!values[i].is<NDArray>()) throw TypeError("the value ", detail::Quoted(names[i]), " is not a tensor");
     results.Set(names[i], values[i].cast<NDArray>());
   }
   return results;

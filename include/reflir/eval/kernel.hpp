@@ -117,7 +117,7 @@ struct KernelRegistration {
 
 /// Adds a kernel now. Throws a ValueError if the name is taken.
 inline void RegisterKernel(std::string_view name, Kernel kernel, RegisterOptions options = {}) {
-  if (!kernel.run) throw ValueError("the kernel ", Quoted(name), " has no function");
+  if (!kernel.run) throw ValueError("the kernel ", detail::Quoted(name), " has no function");
   ProcessWide<detail::KernelTable>().Add(name, std::move(kernel), options);
 }
 

@@ -46,7 +46,7 @@ struct TargetRegistration {
 
 /// Adds a target now. Throws a ValueError if the name is taken.
 inline void RegisterTarget(std::string_view name, Target target, RegisterOptions options = {}) {
-  if (!target) throw ValueError("the target ", Quoted(name), " has no function");
+  if (!target) throw ValueError("the target ", detail::Quoted(name), " has no function");
   ProcessWide<detail::TargetTable>().Add(name, std::move(target), options);
 }
 

@@ -81,7 +81,7 @@ struct FormatRegistration {
 /// The name of the format that `content` is most like. Throws a ValueError that says what it is instead.
 [[nodiscard]] inline std::string DetectFormat(std::string_view content) {
   if (content.find_first_not_of(" \t\r\n\xEF\xBB\xBF") == std::string_view::npos) throw ValueError("the file is empty");
-  TextSource::RefuseLfsPointer(content);
+  detail::TextSource::RefuseLfsPointer(content);
   std::pair<Likeness, std::string> best{Likeness::kNone, ""};
   std::vector<std::string> readable;
   for (const std::string& name : ListFormats()) {
@@ -99,8 +99,10 @@ struct FormatRegistration {
     if (content.starts_with(start)) throw ValueError("this is ", what, ", not a model in a known format");
   }
   throw ValueError("this is not a model in a known format (", StrJoin(readable), "); it starts with ",
-                   Quoted(content.substr(0, 16)));
+                   detail::Quoted(content.substr(0, 16)));
 }
+
+namespace detail {
 
 /// `module` with these types on main's parameters. Throws a KeyError for a name that is no parameter's.
 [[nodiscard]] inline Module WithInputTypes(const Module& module, const InputTypes& types) {
@@ -119,6 +121,8 @@ struct FormatRegistration {
   }
   return WithFunction(module, "main", Downcast<Function>(Substitute(main, retyped)));
 }
+
+}  // namespace detail
 
 /// Reads a model in any registered format, which is detected from the content. Types are not inferred.
 [[nodiscard]] inline Module LoadModel(const ModelSource& source, const ModelOptions& options = {}) {
@@ -156,7 +160,7 @@ inline void SaveModel(const Module& module, const std::filesystem::path& path, c
     if (format.extension == extension) return format.save(module, path, options);
     known.push_back(format.extension);
   }
-  throw ValueError("cannot tell a format from the name ", Quoted(path.string()), "; end it with one of ",
+  throw ValueError("cannot tell a format from the name ", detail::Quoted(path.string()), "; end it with one of ",
                    StrJoin(known));
 }
 

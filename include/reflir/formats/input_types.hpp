@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <optional>
 #include <reflir/ir/type.hpp>
+#include <reflir/serial/detail/json_reader.hpp>
 #include <reflir/serial/file.hpp>
-#include <reflir/serial/json_reader.hpp>
 #include <string_view>
 
 namespace reflir {
@@ -62,14 +62,14 @@ inline Type ReadInputType(JsonReader& json) {
 /// Reads `{"x": {"dtype": "float32", "shape": [1, "n"]}, ...}`, keeping the order. A string is a named size, and a
 /// null shape an unknown rank.
 [[nodiscard]] inline InputTypes ParseInputTypes(std::string_view text) {
-  JsonReader json(text);
+  detail::JsonReader json(text);
   InputTypes types;
   json.ReadObject([&](std::string_view name) {
-    if (types.contains(name)) json.FailAt(json.position(), "the input ", Quoted(name), " occurs twice");
+    if (types.contains(name)) json.FailAt(json.position(), "the input ", detail::Quoted(name), " occurs twice");
     try {
       types.Set(name, detail::ReadInputType(json));
     } catch (Error& error) {
-      error.AddContext("input ", Quoted(name));
+      error.AddContext("input ", detail::Quoted(name));
       throw;
     }
   });

@@ -94,7 +94,8 @@ class NodeName {
     if (node_.index_.get() == &index) return node_.id_;
     if (node_.defined() && !detail::HoldsName(node_.Step().expr)) {  // Its name is only its old position.
       const auto [first, count] = index.Find(node_.Step().expr);
-      if (count == 0) throw KeyError("the unnamed value ", Quoted(name_), " is from before an edit; find it again");
+      if (count == 0)
+        throw KeyError("the unnamed value ", detail::Quoted(name_), " is from before an edit; find it again");
       return first;
     }
     for (const detail::ValueId id : {index.FindValue(name_), index.FindResult(name_)}) {
@@ -103,7 +104,7 @@ class NodeName {
     std::vector<std::string_view> names;
     names.reserve(index.values().size());
     for (const detail::GraphIndex::Value& value : index.values()) names.push_back(value.name);
-    throw KeyError("the graph has no value ", Quoted(name_), Suggestion(name_, names));
+    throw KeyError("the graph has no value ", detail::Quoted(name_), detail::Suggestion(name_, names));
   }
 
  private:

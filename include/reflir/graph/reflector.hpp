@@ -184,13 +184,13 @@ class Reflector {
     try {
       Init(Edit().SetAttrs(id, attrs));
     } catch (Error& error) {
-      error.AddContext("setting attributes of ", Quoted(node.name()));
+      error.AddContext("setting attributes of ", detail::Quoted(node.name()));
       throw;
     }
   }
 
   /// Gives these inputs new types, all at once.
-  void SetInputTypes(const InputTypes& types) { Init(WithInputTypes(Edit().module(), types)); }
+  void SetInputTypes(const InputTypes& types) { Init(detail::WithInputTypes(Edit().module(), types)); }
 
   /// Turns these inputs into constants of the same names. A named size that this settles is settled everywhere.
   void BindInputs(const Map<String, NDArray>& values) { Init(Edit().Bind(values)); }

@@ -88,7 +88,7 @@ using DimBindings = Map<String, std::int64_t>;
       value = detail::FoldDims(expr->op, left, values[expr->rhs.get()]);
     } else if (const DimVarNode* var = node.as<DimVarNode>()) {
       value = bindings.Get(var->name);
-      if (value && *value < 0) throw ValueError("the size ", Quoted(var->name), " cannot be ", *value);
+      if (value && *value < 0) throw ValueError("the size ", detail::Quoted(var->name), " cannot be ", *value);
     } else if (const std::int64_t* size = as_const_int(node)) {
       value = *size;
     }
@@ -159,7 +159,7 @@ inline void PrintDim(const Dim& dim, ReprPrinter* p) {
 
 REFLIR_STATIC_FUNCTOR(ReprPrinter, vtable)
     .set_dispatch<IntImmNode>([](const IntImmNode& dim, ReprPrinter* p) { p->stream << dim.value; })
-    .set_dispatch<DimVarNode>([](const DimVarNode& dim, ReprPrinter* p) { p->stream << Printable(dim.name); })
+    .set_dispatch<DimVarNode>([](const DimVarNode& dim, ReprPrinter* p) { p->stream << detail::Printable(dim.name); })
     .set_dispatch<DimExprNode>([](const DimExprNode& dim, ReprPrinter* p) { detail::PrintDimExpr(dim, p); });
 
 }  // namespace reflir

@@ -13,8 +13,12 @@
 
 namespace reflir {
 
+namespace detail {
+
 /// The most elements that inference follows in one tensor.
 inline constexpr std::size_t kMaxElements = 64;
+
+}  // namespace detail
 
 /// The number `value * scale`, or an unknown one if `value` is null. Only a floating-point element has a scale other
 /// than 1, and a bool is 0 or 1.

@@ -20,7 +20,7 @@ class ModuleNode : public Object {
     if (Function function = functions.Get(name).value_or(nullptr)) return function;
     std::vector<std::string_view> names;
     for (const MapNode::Entry& entry : functions.entries()) names.push_back(entry.key.cast<std::string_view>());
-    throw KeyError("the module has no function ", Quoted(name), Suggestion(name, names));
+    throw KeyError("the module has no function ", detail::Quoted(name), detail::Suggestion(name, names));
   }
 
   void VisitAttrs(AttrVisitor* v) {

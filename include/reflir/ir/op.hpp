@@ -65,7 +65,7 @@ struct OpTable : NamedTable<Op> {
 /// What REFLIR_REGISTER_OP yields. Chain these calls on to it; OpNode says what they mean.
 class OpRegistration {
  public:
-  explicit OpRegistration(std::string_view name, Site site = {}) : site_(site), op_(Make<OpNode>()) {
+  explicit OpRegistration(std::string_view name, detail::Site site = {}) : site_(site), op_(Make<OpNode>()) {
     Draft().name = name;
   }
 
@@ -103,7 +103,7 @@ class OpRegistration {
 
  private:
   OpNode& Draft() {
-    if (!op_.unique()) throw ValueError("the operator ", Quoted(op_->name), " is already registered");
+    if (!op_.unique()) throw ValueError("the operator ", detail::Quoted(op_->name), " is already registered");
     return *const_cast<OpNode*>(op_.get());
   }
 
@@ -113,14 +113,14 @@ class OpRegistration {
     return *this;
   }
 
-  Site site_;
+  detail::Site site_;
   Op op_;
 };
 
 REFLIR_REGISTER_NODE(OpNode).set_creator([](const Op& draft) { return GetOp(draft->name); });
 
 REFLIR_STATIC_FUNCTOR(ReprPrinter, vtable).set_dispatch<OpNode>([](const OpNode& op, ReprPrinter* p) {
-  p->stream << "Op(" << Printable(op.name) << ')';
+  p->stream << "Op(" << detail::Printable(op.name) << ')';
 });
 
 }  // namespace reflir

@@ -127,7 +127,9 @@ REFLIR_STATIC_FUNCTOR(ReprPrinter, vtable)
       detail::PrintSeparated(p, type.arg_types.items());
       p->stream << ") -> " << type.ret_type;
     })
-    .set_dispatch<OpaqueTypeNode>([](const OpaqueTypeNode& type, ReprPrinter* p) { p->stream << Printable(type.name); })
+    .set_dispatch<OpaqueTypeNode>([](const OpaqueTypeNode& type, ReprPrinter* p) {
+      p->stream << detail::Printable(type.name);
+    })
     .set_dispatch<UnknownTypeNode>([](const UnknownTypeNode& /*type*/, ReprPrinter* p) { p->stream << "unknown"; });
 
 }  // namespace reflir

@@ -99,13 +99,14 @@ class TypeContext {
 
   /// What is known of each element of an input, in row-major order. There is nothing unless its shape is constant
   /// and has at most `limit` elements.
-  [[nodiscard]] std::optional<Elements> elements(std::size_t index, std::size_t limit = kMaxElements) const {
+  [[nodiscard]] std::optional<Elements> elements(std::size_t index, std::size_t limit = detail::kMaxElements) const {
     return detail::ElementsOf(input(index), limit);
   }
 
   /// Tells the rules of later calls what an output holds. Give one element for each of the output's.
   void set_elements(Elements elements, std::size_t output = 0) const {
-    if (elements.size() > kMaxElements || std::none_of(elements.begin(), elements.end(), std::mem_fn(&Element::known)))
+    if (elements.size() > detail::kMaxElements ||
+        std::none_of(elements.begin(), elements.end(), std::mem_fn(&Element::known)))
       return;
     if (output >= noted_.size()) noted_.resize(output + 1);
     noted_[output] = std::move(elements);

@@ -153,7 +153,7 @@ class FieldTable {
     std::vector<std::string_view> names;
     names.reserve(size());
     for (const FieldInfo& field : fields_) names.push_back(field.name);
-    throw AttributeError(owner_, " has no field ", Quoted(name), Suggestion(name, names),
+    throw AttributeError(owner_, " has no field ", detail::Quoted(name), detail::Suggestion(name, names),
                          names.empty() ? "" : "; its fields are ", StrJoin(names));
   }
 

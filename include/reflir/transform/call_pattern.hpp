@@ -55,7 +55,8 @@ class CallPattern : public Pattern<Call> {
   template <class P>
   [[nodiscard]] CallPattern Attr(std::string_view name, const P& value) const {
     for (const Op& op : ops_) {
-      if (op->attrs_type == nullptr) throw AttributeError(Quoted(op->name), " has no attributes, so no ", Quoted(name));
+      if (op->attrs_type == nullptr)
+        throw AttributeError(detail::Quoted(op->name), " has no attributes, so no ", detail::Quoted(name));
       static_cast<void>(FieldsOf(*op->attrs_type).Get(name));
     }
     const auto read = [name = std::string(name)](const Any& attrs) { return GetAttr(attrs.cast<ObjectRef>(), name); };

@@ -18,7 +18,7 @@ namespace reflir {
                                  std::initializer_list<NamedValue> attrs = {}) {
   const Op op = GetOp(name);
   if (attrs.size() == 0) return MakeCall(op, std::move(args));
-  if (op->attrs_type == nullptr) throw AttributeError(Quoted(name), " has no attributes");
+  if (op->attrs_type == nullptr) throw AttributeError(detail::Quoted(name), " has no attributes");
   return MakeCall(op, std::move(args), MakeNode(op->attrs_type->key, attrs));
 }
 
@@ -36,6 +36,8 @@ namespace reflir {
   });
 }
 
+namespace detail {
+
 /// Whether a value of type `after` may replace one of type `before`: the types are the same, except that `after` may
 /// say what `before` leaves open, and that a size which depends on data agrees with any.
 [[nodiscard]] inline bool KeepsType(const Type& before, const Type& after) {
@@ -47,7 +49,7 @@ namespace reflir {
     return ProvablyEqual(a, b) || depends_on_data(a) || depends_on_data(b);
   };
   std::vector<std::pair<Type, Type>> pending{{before, after}};
-  detail::PointerMap<bool, detail::PointerPair> met;
+  PointerMap<bool, PointerPair> met;
   const auto add = [&](const Array<Type>& a, const Array<Type>& b) {
     if (a.size() != b.size()) return false;
     for (std::size_t i = 0; i < a.size(); ++i) {
@@ -78,6 +80,8 @@ namespace reflir {
   }
   return true;
 }
+
+}  // namespace detail
 
 /// Rewrites an expression or a module. Every expression that a rule sees has its type, rules are picked by operator,
 /// and a rule that changes a value's type is a TypeError.
@@ -129,7 +133,7 @@ class ExprRewriter : public Rewriter {
     const ExprNode* old = node.as<ExprNode>();
     if (old == nullptr) return;
     const Type type = InferType(Downcast<Expr>(replacement));
-    if (KeepsType(old->checked_type(), type)) return;
+    if (detail::KeepsType(old->checked_type(), type)) return;
     throw TypeError("it changed the type of ", detail::Describe(*old), " from ", Repr(old->checked_type()), " to ",
                     Repr(type));
   }

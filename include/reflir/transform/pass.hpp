@@ -18,7 +18,7 @@ class Pass {
  public:
   /// `run` gets a typed module, and returns that very node if it has nothing to change.
   Pass(std::string name, std::function<Module(const Module&)> run) : name_(std::move(name)) {
-    if (!run) throw ValueError("the pass ", Quoted(name_), " has no function");
+    if (!run) throw ValueError("the pass ", detail::Quoted(name_), " has no function");
     run_ = [run = std::move(run)](const Module& module) { return Rewritten<Module>{{}, run(module)}; };
   }
   /// Applies the rules with an ExprRewriter.
@@ -80,7 +80,7 @@ struct PassResult {
       if (options.verify && report.changed) Verify(result.module);
     });
     if (options.dump != nullptr && report.changed) {
-      *options.dump << "// after " << Printable(pass.name()) << '\n' << Repr(result.module) << '\n';
+      *options.dump << "// after " << detail::Printable(pass.name()) << '\n' << Repr(result.module) << '\n';
     }
     if (options.on_pass) options.on_pass(report, result.module);
   }

@@ -87,7 +87,7 @@ class Rewriter {
   explicit Rewriter(std::vector<Rule> rules, RewriteOptions options = {})
       : rules_(std::move(rules)), options_(options) {
     for (const Rule& rule : rules_) {
-      if (!rule.replace) throw ValueError("the rule ", Quoted(rule.name), " has no function");
+      if (!rule.replace) throw ValueError("the rule ", detail::Quoted(rule.name), " has no function");
       counts_uses_ = counts_uses_ || rule.pattern.search().counts_uses();
     }
   }

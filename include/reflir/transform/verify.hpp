@@ -136,7 +136,7 @@ inline void Verify(const Module& module) {
       try {
         check(function);
       } catch (Error& error) {
-        if (checked->functions.size() > 1) error.AddContext("in the function ", Quoted(name));
+        if (checked->functions.size() > 1) error.AddContext("in the function ", detail::Quoted(name));
         throw;
       }
     }

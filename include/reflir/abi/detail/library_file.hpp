@@ -4,8 +4,8 @@
 #include <cstring>
 #include <filesystem>
 #include <reflir/core/detail/door.hpp>
+#include <reflir/serial/detail/text_source.hpp>
 #include <reflir/serial/file.hpp>
-#include <reflir/serial/text_source.hpp>
 #include <string_view>
 
 namespace reflir::detail {

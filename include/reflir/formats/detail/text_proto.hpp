@@ -5,7 +5,7 @@
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
-#include <reflir/serial/text_source.hpp>
+#include <reflir/serial/detail/text_source.hpp>
 #include <span>
 #include <string>
 #include <string_view>

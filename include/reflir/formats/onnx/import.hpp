@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <reflir/formats/onnx/detail/nested.hpp>
-#include <reflir/serial/text_source.hpp>
+#include <reflir/serial/detail/text_source.hpp>
 #include <string_view>
 #include <utility>
 

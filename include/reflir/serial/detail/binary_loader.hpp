@@ -5,7 +5,7 @@
 #include <memory>
 #include <reflir/serial/detail/binary_writer.hpp>
 #include <reflir/serial/detail/loader.hpp>
-#include <reflir/serial/text_source.hpp>
+#include <reflir/serial/detail/text_source.hpp>
 #include <string_view>
 #include <utility>
 #include <vector>

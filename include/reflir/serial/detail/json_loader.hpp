@@ -4,9 +4,9 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <reflir/serial/detail/json_reader.hpp>
 #include <reflir/serial/detail/json_writer.hpp>
 #include <reflir/serial/detail/loader.hpp>
-#include <reflir/serial/json_reader.hpp>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -7,7 +7,7 @@
 #include <reflir/serial/detail/base64.hpp>
 #include <reflir/serial/detail/encoder.hpp>
 #include <reflir/serial/detail/output.hpp>
-#include <reflir/serial/text_source.hpp>
+#include <reflir/serial/detail/text_source.hpp>
 #include <string>
 #include <string_view>
 #include <vector>

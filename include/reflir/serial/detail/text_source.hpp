@@ -14,8 +14,7 @@
 #include <string>
 #include <string_view>
 
-namespace reflir {
-namespace detail {
+namespace reflir::detail {
 
 inline void AppendUtf8(std::string& out, std::uint32_t code) {
   const int extra = code < 0x80 ? 0 : (code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3));
@@ -47,8 +46,6 @@ inline std::optional<double> ParseDouble(std::string_view text) {
   if (copy.empty() || end != copy.c_str() + copy.size() || !IsFinite(value)) return std::nullopt;
   return value;
 }
-
-}  // namespace detail
 
 /// The text of a file in UTF-8, without a byte-order mark. UTF-16, which Windows tools write, is converted.
 class TextSource {
@@ -99,7 +96,7 @@ class TextSource {
   /// The character at `offset`, for a message.
   [[nodiscard]] std::string Found(std::size_t offset) const {
     if (offset >= text_.size()) return "the end of the file";
-    return Quoted(text_.substr(offset, std::max<std::size_t>(1, detail::Utf8Length(text_.substr(offset)))));
+    return Quoted(text_.substr(offset, std::max<std::size_t>(1, Utf8Length(text_.substr(offset)))));
   }
 
  private:
@@ -111,11 +108,11 @@ class TextSource {
     };
     for (std::size_t i = 0; i < text_.size(); i += 2) {
       std::uint32_t code = unit(i);
-      if (detail::IsSurrogate(code)) {
-        code = detail::JoinSurrogates(code, unit(i += 2));
+      if (IsSurrogate(code)) {
+        code = JoinSurrogates(code, unit(i += 2));
         if (code == 0) throw ValueError("the UTF-16 text has half a character at byte ", i - 2);
       }
-      detail::AppendUtf8(converted_, code);
+      AppendUtf8(converted_, code);
     }
     text_ = converted_;
   }
@@ -124,4 +121,4 @@ class TextSource {
   std::string_view text_;
 };
 
-}  // namespace reflir
+}  // namespace reflir::detail

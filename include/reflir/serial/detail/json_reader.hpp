@@ -6,11 +6,11 @@
 #include <cstdint>
 #include <forward_list>
 #include <reflir/core/any.hpp>
-#include <reflir/serial/text_source.hpp>
+#include <reflir/serial/detail/text_source.hpp>
 #include <string>
 #include <string_view>
 
-namespace reflir {
+namespace reflir::detail {
 
 /// Each Read function consumes one value. Errors are ValueErrors that give the line and column.
 class JsonReader {
@@ -80,7 +80,7 @@ class JsonReader {
   std::int64_t ReadInteger() {
     const std::size_t start = position();
     const Any number = ReadNumber();
-    if (!number.is<std::int64_t>()) FailAt(start, "expected a 64-bit integer but found ", detail::Brief(number));
+    if (!number.is<std::int64_t>()) FailAt(start, "expected a 64-bit integer but found ", Brief(number));
     return number.cast<std::int64_t>();
   }
 
@@ -174,7 +174,7 @@ class JsonReader {
         continue;
       }
       if (static_cast<unsigned char>(Current()) < 0x20) Unexpected("the rest of a string");
-      const std::size_t length = detail::Utf8Length(text_.substr(position_));
+      const std::size_t length = Utf8Length(text_.substr(position_));
       if (length == 0)
         FailAt(position_, "the byte ", source_.Found(position_), " is not UTF-8; save the file as UTF-8");
       out += text_.substr(position_, length);
@@ -204,11 +204,11 @@ class JsonReader {
       return value;
     };
     std::uint32_t code = unit(start);
-    if (detail::IsSurrogate(code)) {
-      code = detail::JoinSurrogates(code, unit(position_));
+    if (IsSurrogate(code)) {
+      code = JoinSurrogates(code, unit(position_));
       if (code == 0) FailAt(start, "half a surrogate pair in ", Quoted(text_.substr(start, 6)));
     }
-    detail::AppendUtf8(out, code);
+    AppendUtf8(out, code);
   }
 
   std::string_view ReadDigits() {
@@ -239,17 +239,17 @@ class JsonReader {
       exponent += sign * written;
     }
     for (; !digits.empty() && digits.back() == '0'; ++exponent) digits.pop_back();
-    if (digits.empty()) return negative ? Any(detail::Adopt{}, Any::Kind::kFloat, detail::kSignBit) : Any(0);
+    if (digits.empty()) return negative ? Any(Adopt{}, Any::Kind::kFloat, kSignBit) : Any(0);
     if (exponent >= 0 && exponent < 20) {
       digits.append(exponent, '0');
       std::uint64_t magnitude = 0;
       if (std::from_chars(digits.data(), digits.data() + digits.size(), magnitude).ec == std::errc{}) {
         if (!negative) return magnitude;
-        if (magnitude <= detail::kSignBit) return static_cast<std::int64_t>(0 - magnitude);
+        if (magnitude <= kSignBit) return static_cast<std::int64_t>(0 - magnitude);
       }
     }
     const std::string_view spelling = text_.substr(start, position_ - start);
-    const std::optional<double> value = detail::ParseDouble(spelling);
+    const std::optional<double> value = ParseDouble(spelling);
     if (!value) FailAt(start, "the number ", Quoted(spelling), " is too large");
     return *value;
   }
@@ -261,4 +261,4 @@ class JsonReader {
   std::forward_list<std::string> unescaped_;
 };
 
-}  // namespace reflir
+}  // namespace reflir::detail

@@ -41,7 +41,7 @@ inline void RunProduct(DataType dtype, const MatrixProduct& product) {
 }
 
 inline const void* ElementAt(const NDArray& x, std::int64_t offset) {
-  return x->bytes().data() + offset * x->dtype().bytes();
+  return static_cast<const char*>(x->data()) + offset * x->dtype().bytes();
 }
 
 /// Writable, so `x` must be new.

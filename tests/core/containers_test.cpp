@@ -109,6 +109,28 @@ TEST_CASE("NDArray checks shapes, types and indices") {
   CHECK_ERROR(ValueError, NDArray::FromBytes({1}, DataType::Bool(), "\2"), "other than 0 and 1");
 }
 
+TEST_CASE("misaligned bytes stay in place, and views share one aligned copy") {
+  const auto owner = std::make_shared<std::vector<std::int32_t>>(3, 0x07070707);
+  const std::string_view bytes(reinterpret_cast<const char*>(owner->data()) + 1, 8);
+  const NDArray borrowed = NDArray::Borrow({2}, DataType::Int(32), bytes, owner);
+  const NDArray view = borrowed.Reshaped({1, 2});
+  CHECK(view->values<std::int32_t>()[1] == 0x07070707);
+  CHECK(reinterpret_cast<std::uintptr_t>(view->data()) % 4 == 0);
+  CHECK(borrowed->data() == view->data());
+  CHECK(static_cast<const void*>(borrowed->bytes().data()) == bytes.data());
+}
+
+TEST_CASE("a deferred tensor is written once, when it is first read") {
+  int writes = 0;
+  const NDArray tensor =
+      NDArray::Deferred({1}, DataType::Int(8), [&](void* to) { *static_cast<char*>(to) = 'a', ++writes; });
+  NDArray view = tensor.Reshaped({});
+  CHECK(writes == 0);
+  view.mutable_values<std::int8_t>()[0] = 'b';
+  CHECK(tensor->bytes() == "a");
+  CHECK(writes == 1);
+}
+
 TEST_CASE("writing to a tensor never shows through another handle, view or borrowed buffer") {
   const auto owner = std::make_shared<std::vector<std::int32_t>>(1, 7);
   const NDArray borrowed =

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <memory>
 #include <new>
 #include <reflir/core/data_type.hpp>
@@ -15,6 +17,34 @@
 #include <vector>
 
 namespace reflir {
+namespace detail {
+
+/// Elements that are written when they are first needed. Threads may race to do so, and one copy is kept.
+class LateElements {
+ public:
+  explicit LateElements(std::function<void(void*)> write) : write_(std::move(write)) {}
+  LateElements(const LateElements&) = delete;
+  LateElements& operator=(const LateElements&) = delete;
+  ~LateElements() { delete written_.load(std::memory_order_relaxed); }
+
+  /// `allocate()` gives the memory.
+  template <class Allocate>
+  const void* Get(Allocate allocate) {
+    Memory* held = written_.load(std::memory_order_acquire);
+    if (held != nullptr) return held->get();
+    auto fresh = std::make_unique<Memory>(allocate());
+    write_(fresh->get());
+    return (written_.compare_exchange_strong(held, fresh.get()) ? fresh.release() : held)->get();
+  }
+
+ private:
+  using Memory = std::shared_ptr<void>;
+
+  std::function<void(void*)> write_;
+  std::atomic<Memory*> written_{nullptr};
+};
+
+}  // namespace detail
 
 /// Row-major and contiguous. Like any node, it does not change once it is shared.
 class NDArrayNode : public Object {
@@ -48,19 +78,24 @@ class NDArrayNode : public Object {
       const auto strings = std::make_shared<std::vector<String>>(size_);
       memory_ = {strings, strings->data()};
     } else {
-      memory_ = {detail::Allocate(nbytes(), kAlignment), [](void* data) { detail::Deallocate(data, kAlignment); }};
+      memory_ = NewMemory();
     }
   }
 
-  NDArrayNode(std::vector<std::int64_t> shape, DataType dtype, std::shared_ptr<const void> memory)
-      : shape_(std::move(shape)), dtype_(dtype), size_(CountElements(shape_, dtype)), memory_(std::move(memory)) {}
+  NDArrayNode(std::vector<std::int64_t> shape, DataType dtype, std::shared_ptr<const void> memory,
+              std::shared_ptr<detail::LateElements> late = nullptr)
+      : shape_(std::move(shape)),
+        dtype_(dtype),
+        size_(CountElements(shape_, dtype)),
+        memory_(std::move(memory)),
+        late_(std::move(late)) {}
 
   /// Copies the elements.
   NDArrayNode(const NDArrayNode& other) : NDArrayNode(other.shape_, other.dtype_) {
     if (dtype_.is_string()) {
       std::copy_n(other.values<String>().data(), size_, static_cast<String*>(const_cast<void*>(data())));
     } else if (size_ != 0) {
-      std::memcpy(const_cast<void*>(data()), other.data(), nbytes());
+      std::memcpy(const_cast<void*>(data()), other.bytes().data(), nbytes());
     }
   }
   NDArrayNode& operator=(const NDArrayNode&) = delete;
@@ -71,8 +106,12 @@ class NDArrayNode : public Object {
   [[nodiscard]] std::size_t ndim() const { return shape_.size(); }
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::size_t nbytes() const { return size_ * dtype_.bytes(); }
-  [[nodiscard]] const void* data() const { return memory_.get(); }
-  [[nodiscard]] std::string_view bytes() const { return {static_cast<const char*>(data()), nbytes()}; }
+  /// Aligned for the element type. The first call copies borrowed bytes that are not.
+  [[nodiscard]] const void* data() const { return late_ == nullptr ? memory_.get() : LateData(); }
+  /// They may be misaligned, so read them as bytes only.
+  [[nodiscard]] std::string_view bytes() const {
+    return {static_cast<const char*>(memory_ != nullptr ? memory_.get() : data()), nbytes()};
+  }
 
   /// All elements. Throws a TypeError unless T is the element type.
   template <class T>
@@ -98,11 +137,19 @@ class NDArrayNode : public Object {
  private:
   friend class NDArray;
 
+  [[nodiscard]] std::shared_ptr<void> NewMemory() const {
+    return {detail::Allocate(nbytes(), kAlignment), [](void* data) { detail::Deallocate(data, kAlignment); }};
+  }
+  [[nodiscard, gnu::noinline]] const void* LateData() const {
+    return late_->Get([this] { return NewMemory(); });
+  }
+
   std::vector<std::int64_t> shape_;
   DataType dtype_;
   std::size_t size_;
   bool owns_ = false;
   std::shared_ptr<const void> memory_;
+  std::shared_ptr<detail::LateElements> late_;  ///< Only if `memory_` is misaligned or null.
 };
 
 /// A handle to a tensor, or to none. Read through `->`.
@@ -147,21 +194,34 @@ class NDArray : public Ref<NDArrayNode> {
     return array;
   }
 
-  /// Uses `bytes` in place and keeps `owner` alive for as long. Misaligned bytes are copied instead.
+  /// Uses `bytes` in place and keeps `owner` alive for as long. Misaligned bytes are copied when `data` or `values`
+  /// first needs them.
   [[nodiscard]] static NDArray Borrow(std::vector<std::int64_t> shape, DataType dtype, std::string_view bytes,
                                       const std::shared_ptr<const void>& owner) {
     CheckBytes(shape, dtype, bytes);
     const std::size_t alignment = std::min<std::size_t>((dtype.bits() + 7) / 8, 8);
-    if (bytes.empty() || reinterpret_cast<std::uintptr_t>(bytes.data()) % alignment != 0) {
-      return FromBytes(std::move(shape), dtype, bytes);
+    if (bytes.empty()) return FromBytes(std::move(shape), dtype, bytes);
+    std::shared_ptr<detail::LateElements> late;
+    if (reinterpret_cast<std::uintptr_t>(bytes.data()) % alignment != 0) {
+      late = std::make_shared<detail::LateElements>([bytes](void* to) { std::memcpy(to, bytes.data(), bytes.size()); });
     }
-    return Make<NDArrayNode>(std::move(shape), dtype, std::shared_ptr<const void>(owner, bytes.data()));
+    return Make<NDArrayNode>(std::move(shape), dtype, std::shared_ptr<const void>(owner, bytes.data()), late);
+  }
+
+  /// A tensor of numbers that takes no memory until they are first read. `write` then gets room for all of them. It
+  /// may run on any thread, and on several at once, and must give the same bytes each time.
+  [[nodiscard]] static NDArray Deferred(std::vector<std::int64_t> shape, DataType dtype,
+                                        std::function<void(void*)> write) {
+    if (dtype.is_string()) throw TypeError("a string tensor cannot be deferred; use FromValues");
+    if (!write) throw ValueError("a deferred tensor needs a function that writes it");
+    return Make<NDArrayNode>(std::move(shape), dtype, nullptr,
+                             std::make_shared<detail::LateElements>(std::move(write)));
   }
 
   /// The same elements under another shape, without a copy.
   [[nodiscard]] NDArray Reshaped(std::vector<std::int64_t> shape) const {
     CheckSize(shape, (*this)->dtype(), (*this)->nbytes());
-    return Make<NDArrayNode>(std::move(shape), (*this)->dtype(), (*this)->memory_);
+    return Make<NDArrayNode>(std::move(shape), (*this)->dtype(), (*this)->memory_, (*this)->late_);
   }
 
   /// For writing. It first copies the elements if they are shared or borrowed.

@@ -46,7 +46,7 @@ inline bool SameContent(const NDArrayNode& a, const NDArrayNode& b) {
   if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
   if (a.dtype().is_string())
     return std::equal(a.values<String>().begin(), a.values<String>().end(), b.values<String>().begin());
-  if (a.data() == b.data() || a.bytes() == b.bytes()) return true;
+  if (a.bytes().data() == b.bytes().data() || a.bytes() == b.bytes()) return true;
   const std::optional<std::string> unified = WithUnifiedNans(a);
   return unified.has_value() && unified == WithUnifiedNans(b);
 }

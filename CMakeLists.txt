@@ -1,26 +1,24 @@
 cmake_minimum_required(VERSION 3.25)
 project(reflir VERSION 0.1.0 DESCRIPTION "A header-only library for writing compiler IRs" LANGUAGES CXX)
 
+option(REFLIR_INSTALL "Install reflir's headers and CMake package" ${PROJECT_IS_TOP_LEVEL})
 include(cmake/Dependencies.cmake)
 
 add_library(reflir INTERFACE)
 add_library(reflir::reflir ALIAS reflir)
 target_include_directories(reflir INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(reflir INTERFACE cxx_std_20)
-reflir_need_pfr()
+reflir_need(pfr)
 target_link_libraries(reflir INTERFACE reflir::pfr ${CMAKE_DL_LIBS})
 
 # For <reflir/caffe2.hpp> and <reflir/onnx.hpp>.
-add_library(reflir_formats INTERFACE)
-add_library(reflir::formats ALIAS reflir_formats)
-reflir_need_protozero()
-target_link_libraries(reflir_formats INTERFACE reflir reflir::protozero)
-
+reflir_add_component(formats protozero)
 # For <reflir/eval.hpp>.
-add_library(reflir_eval INTERFACE)
-add_library(reflir::eval ALIAS reflir_eval)
-reflir_need_eigen()
-target_link_libraries(reflir_eval INTERFACE reflir reflir::eigen)
+reflir_add_component(eval eigen)
+
+if(REFLIR_INSTALL)
+  include(cmake/Install.cmake)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests and examples" ON)

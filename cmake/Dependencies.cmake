@@ -1,39 +1,65 @@
 # Each dependency comes from the system if it is there, and otherwise from a pinned release.
 include_guard(GLOBAL)
 include(FetchContent)
+include(${CMAKE_CURRENT_LIST_DIR}/FindHeaders.cmake)
 
-# Defines the target reflir::<name> for the header-only library that holds <header>.
-function(reflir_need_headers name header repository tag subdirectory)
+# Defines the target reflir::<name>, and downloads the library if it must.
+function(reflir_need name)
+  reflir_find(${name})
   if(TARGET reflir::${name})
     return()
   endif()
-  string(TOUPPER "REFLIR_${name}_INCLUDE_DIR" variable)
-  find_path(${variable} ${header} PATH_SUFFIXES eigen3)
-  set(directory "${${variable}}")
-  if(NOT directory)
-    # The absent SOURCE_SUBDIR keeps the library's own CMake project out of ours.
-    FetchContent_Declare(reflir_${name} GIT_REPOSITORY ${repository} GIT_TAG ${tag} GIT_SHALLOW ON SOURCE_SUBDIR none)
-    FetchContent_MakeAvailable(reflir_${name})
-    set(directory "${reflir_${name}_SOURCE_DIR}/${subdirectory}")
+  reflir_describe(${name})
+  string(TOUPPER "FETCHCONTENT_SOURCE_DIR_REFLIR_${name}" local_copy)
+  if(NOT ${local_copy} AND NOT FETCHCONTENT_FULLY_DISCONNECTED)
+    find_package(Git QUIET)
+    if(NOT Git_FOUND)
+      message(FATAL_ERROR "reflir: ${title} was not found, and there is no git to download it with. ${remedy}")
+    endif()
+    message(STATUS "reflir: ${title} was not found, so ${tag} is taken from ${repository}")
+    message(STATUS "reflir: To avoid that: ${remedy}")
   endif()
-  add_library(reflir::${name} INTERFACE IMPORTED GLOBAL)
-  target_include_directories(reflir::${name} INTERFACE "${directory}")
+  # The absent SOURCE_SUBDIR keeps the library's own CMake project out of ours.
+  FetchContent_Declare(reflir_${name} GIT_REPOSITORY ${repository} GIT_TAG ${tag} GIT_SHALLOW ON GIT_SUBMODULES ""
+                       SOURCE_SUBDIR none)
+  FetchContent_MakeAvailable(reflir_${name})
+  cmake_path(SET directory NORMALIZE "${reflir_${name}_SOURCE_DIR}/${subdirectory}")
+  if(NOT EXISTS "${directory}/${header}")
+    message(FATAL_ERROR "reflir: ${title} was not found, and was not downloaded. ${remedy}")
+  endif()
+  reflir_define(${name} INTERFACE_INCLUDE_DIRECTORIES "${directory}" REFLIR_DOWNLOADED ON)
 endfunction()
 
-function(reflir_need_pfr)
-  reflir_need_headers(pfr boost/pfr/core.hpp https://github.com/boostorg/pfr.git boost-1.84.0 include)
+# Calls reflir_need(<library>) if a target in or below <directory> links reflir::<component>.
+function(reflir_need_if_linked component library directory)
+  get_directory_property(built DIRECTORY "${directory}" BUILDSYSTEM_TARGETS)
+  get_directory_property(imported DIRECTORY "${directory}" IMPORTED_TARGETS)
+  foreach(target IN LISTS built imported)
+    if(TARGET ${target})
+      get_target_property(private ${target} LINK_LIBRARIES)
+      get_target_property(public ${target} INTERFACE_LINK_LIBRARIES)
+      if(";${private};${public};" MATCHES "[;:,]reflir(::|_)${component}[;>,]")
+        reflir_need(${library})
+        return()
+      endif()
+    endif()
+  endforeach()
+  get_directory_property(children DIRECTORY "${directory}" SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    reflir_need_if_linked(${component} ${library} "${child}")
+  endforeach()
 endfunction()
 
-function(reflir_need_protozero)
-  reflir_need_headers(protozero protozero/pbf_reader.hpp https://github.com/mapbox/protozero.git v1.7.1 include)
-endfunction()
-
-function(reflir_need_eigen)
-  reflir_need_headers(eigen Eigen/Core https://gitlab.com/libeigen/eigen.git 3.4.0 .)
-endfunction()
-
-function(reflir_need_doctest)
-  reflir_need_headers(doctest doctest/doctest.h https://github.com/doctest/doctest.git v2.4.11 .)
+# Defines reflir::<component>, which is reflir and one more library. That library is looked for only once the whole
+# project has been read, and only if something links the component, so a client of the core never needs it.
+function(reflir_add_component component library)
+  add_library(reflir_${component} INTERFACE)
+  add_library(reflir::${component} ALIAS reflir_${component})
+  set_target_properties(reflir_${component} PROPERTIES EXPORT_NAME ${component})
+  target_link_libraries(reflir_${component} INTERFACE reflir reflir::${library})
+  # A deferred call reads its variables when it runs, so EVAL fills them in now.
+  cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [[${CMAKE_SOURCE_DIR}]]
+                            CALL reflir_need_if_linked ${component} ${library} [[${CMAKE_SOURCE_DIR}]])")
 endfunction()
 
 function(reflir_need_benchmark)

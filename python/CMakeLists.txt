@@ -1,27 +1,48 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(SKBUILD AND REFLIR_CCACHE AND nanobind_ROOT)
+  # pip installs nanobind in a new folder for each build, and a changed include path misses the cache.
+  cmake_path(GET nanobind_ROOT PARENT_PATH nanobind_package)
+  file(COPY ${nanobind_package}/ DESTINATION nanobind)
+  set(nanobind_ROOT ${CMAKE_CURRENT_BINARY_DIR}/nanobind/cmake)
+endif()
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_core PRIVATE reflir::eval reflir::formats)
+set(libraries _core)
 
-# It must stay the last source; its first lines say why.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64)$" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
-  target_sources(_core PRIVATE src/avx2/product.cpp)
-  set_source_files_properties(src/avx2/product.cpp PROPERTIES COMPILE_OPTIONS "-O2;-mavx2;-mfma"
-                              SKIP_UNITY_BUILD_INCLUSION ON)
+# pip runs a compiler on every core, and each may take 2 GB.
+cmake_host_system_information(RESULT megabytes QUERY TOTAL_PHYSICAL_MEMORY)
+if(megabytes GREATER 0)
+  math(EXPR compilers "(${megabytes} + 2047) / 2048")
+  set_property(GLOBAL APPEND PROPERTY JOB_POOLS reflir_memory=${compilers})
+  set_target_properties(_core PROPERTIES JOB_POOL_COMPILE reflir_memory)
+endif()
+
+# A library of its own; the first lines of its source say why.
+if(LINUX AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/src/avx2/exports.map)
+  add_library(reflir_avx2 SHARED src/avx2/product.cpp)
+  target_link_libraries(reflir_avx2 PRIVATE reflir::eval)
+  target_compile_options(reflir_avx2 PRIVATE -O2 -mavx2 -mfma)
+  target_link_options(reflir_avx2 PRIVATE LINKER:--version-script=${exports})
+  set_target_properties(reflir_avx2 PROPERTIES LINK_DEPENDS ${exports})
+  target_link_libraries(_core PRIVATE reflir_avx2)
+  set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN)
   set_source_files_properties(src/kernels.cpp PROPERTIES COMPILE_DEFINITIONS REFLIR_HAS_AVX2_PRODUCT)
+  list(APPEND libraries reflir_avx2)
 endif()
 
 if(SKBUILD)
   # -O3 takes much longer to compile, and gains nothing here.
   string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
-  install(TARGETS _core DESTINATION reflir)
+  install(TARGETS ${libraries} DESTINATION .)
 else()
-  # For work on the package: build this target, and set PYTHONPATH=python.
+  # For work on the package: build the target _core, and set PYTHONPATH=python.
   target_link_libraries(_core PRIVATE reflir_strict)
   set_source_files_properties(src/kernels.cpp PROPERTIES COMPILE_OPTIONS -O2)
-  set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/reflir)
+  set_target_properties(${libraries} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/reflir)
 endif()

@@ -1,4 +1,4 @@
-reflir_need_doctest()
+reflir_need(doctest)
 find_package(Threads REQUIRED)
 
 add_library(test_main OBJECT support/main.cpp)
@@ -47,6 +47,9 @@ reflir_add_tests(graph reflir::formats test_ops)
 reflir_add_tests(transform test_ops test_kernels)
 
 add_subdirectory(abi)
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/CMakeLists.txt)
+  add_subdirectory(fuzz)
+endif()
 
 add_executable(operator_table ops/operator_table.cpp)
 target_link_libraries(operator_table PRIVATE reflir_strict test_ops test_kernels)

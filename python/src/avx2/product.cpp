@@ -1,18 +1,14 @@
 // The float32 matrix product, built with AVX2 and FMA. Nothing here may run before kernels.cpp has checked the CPU.
 //
-// The linker keeps one copy of each inline function, so this file must not offer a copy that portable code calls.
-// Eigen's get other names here, and for any of the standard library's this object is linked last.
-#define Eigen reflir_eigen_avx2  // NOLINT(readability-identifier-naming)
-#define EIGEN_NO_IO
+// A linker keeps one copy of each inline function, and portable code must never get the copy that is built here. So
+// this file is a shared library of its own, and exports.map hides all but one function.
+#define EIGEN_NO_IO  // <iostream> would add code that runs when the library is loaded.
 #include "product.hpp"
 
 namespace reflir::python {
-namespace {
-struct Avx2 {};
-}  // namespace
 
 void MultiplyWithAvx2(const detail::kernels::MatrixProduct& product) {
-  detail::kernels::MultiplyWithEigen<float, Avx2>(product);
+  detail::kernels::MultiplyWithEigen<float>(product);
 }
 
 }  // namespace reflir::python

@@ -5,6 +5,6 @@
 
 namespace reflir::python {
 
-void MultiplyWithAvx2(const detail::kernels::MatrixProduct& product);
+[[gnu::visibility("default")]] void MultiplyWithAvx2(const detail::kernels::MatrixProduct& product);
 
 }  // namespace reflir::python

@@ -1,0 +1,22 @@
+# A client of reflir, which tests/project/test_packaging.py copies out of the checkout and builds in each way.
+cmake_minimum_required(VERSION 3.25)
+project(client LANGUAGES CXX)
+
+if(ROUTE STREQUAL "find_package")
+  find_package(reflir ${VERSION} REQUIRED COMPONENTS ${COMPONENTS})
+  message(STATUS "reflir ${reflir_VERSION}: formats ${reflir_formats_FOUND}, eval ${reflir_eval_FOUND}")
+elseif(ROUTE STREQUAL "add_subdirectory")
+  add_subdirectory("${LOCATION}" reflir)
+elseif(ROUTE STREQUAL "FetchContent")
+  include(FetchContent)
+  FetchContent_Declare(reflir GIT_REPOSITORY "${LOCATION}" GIT_TAG main)
+  FetchContent_MakeAvailable(reflir)
+endif()
+
+add_executable(client client.cpp)
+target_link_libraries(client PRIVATE reflir::reflir)
+
+add_library(plugin MODULE EXCLUDE_FROM_ALL plugin.cpp)
+target_link_libraries(plugin PRIVATE reflir::reflir)
+
+add_subdirectory(components)

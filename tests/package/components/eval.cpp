@@ -1,0 +1,2 @@
+// The cheapest header that needs Eigen.
+#include <reflir/eval/detail/eigen_product.hpp>

@@ -1,6 +1,7 @@
 """Compiling small client programs from tests, as a user's build would."""
 
 import os
+import shlex
 import shutil
 import subprocess
 
@@ -8,8 +9,10 @@ import pytest
 
 from shared_data import ROOT
 
-GCC, CLANG = "g++", "clang++-16"
-STRICT = ["-std=c++20", "-Wall", "-Wextra", "-Werror"]
+# scripts/matrix puts another compiler in the place of both, with the flags that it needs to compile and to link.
+GCC, CLANG = (os.environ.get("REFLIR_TEST_CXX", default) for default in ("g++", "clang++-16"))
+TOOLCHAIN = shlex.split(os.environ.get("REFLIR_TEST_CXXFLAGS", ""))
+STRICT = ["-std=c++20", "-Wall", "-Wextra", "-Werror", *TOOLCHAIN]
 # Eigen's own warnings are not ours, and Debian keeps it outside the default path.
 INCLUDES = [f"-I{ROOT / 'include'}", "-isystem", os.environ.get("EIGEN3_INCLUDE_DIR", "/usr/include/eigen3")]
 
@@ -40,7 +43,7 @@ def build(compiler, sources, output, *flags, link=()):
         compile_object(compiler, source, output.with_name(f"{output.name}.{i}.o"), *flags)
         for i, source in enumerate(sources)
     ]
-    run(compiler, *flags, *objects, *link, "-o", output)
+    run(compiler, *TOOLCHAIN, *flags, *objects, *link, "-o", output)
     return output
 
 

@@ -8,16 +8,18 @@
 
 namespace reflir {
 
-/// The base of all our errors. The constructor joins its arguments as StrCat does.
+/// The base of all our errors. The constructor joins its arguments as StrCat does, and escapes whatever could steer a
+/// terminal, other than a newline.
 class REFLIR_SHARED_TYPE Error : public std::runtime_error {
  public:
   template <std::convertible_to<detail::TextPiece> First, class... Rest>
-  explicit Error(const First& first, const Rest&... rest) : std::runtime_error(StrCat(first, rest...)) {}
+  explicit Error(const First& first, const Rest&... rest)
+      : std::runtime_error(detail::Printable(StrCat(first, rest...), "\n")) {}
 
   /// Puts "context: " before the message. Follow it with `throw;`, which keeps the error's class.
   template <class... Pieces>
   void AddContext(const Pieces&... pieces) {
-    std::runtime_error::operator=(std::runtime_error(StrCat(pieces..., ": ", what())));
+    std::runtime_error::operator=(Error(pieces..., ": ", what()));
   }
 };
 

@@ -107,22 +107,33 @@ template <class Range>
 
 namespace detail {
 
-/// Text that is safe on a terminal: control characters and bytes that are not UTF-8 become `\xNN`.
-[[nodiscard]] inline std::string Printable(std::string_view text) {
+/// The code of a well-formed character that would not show as text, or else 0: a control beyond ASCII, or one that
+/// is invisible, breaks the line, reorders what follows, or cannot stand in XML. All of them fit in 16 bits.
+inline std::uint32_t HiddenCode(std::string_view character) {
+  if (character.size() != 2 && character.size() != 3) return 0;
+  std::uint32_t code = character[0] & (character.size() == 2 ? 0x1F : 0x0F);
+  for (const char c : character.substr(1)) code = code << 6 | (c & 0x3F);
+  const bool hidden = code < 0xA0 || code == 0x61C || (code >= 0x200B && code <= 0x200F) ||
+                      (code >= 0x2028 && code <= 0x202E) || (code >= 0x2060 && code <= 0x206F) || code == 0xFEFF ||
+                      (code >= 0xFFF9 && code != 0xFFFC && code != 0xFFFD);
+  return hidden ? code : 0;
+}
+
+/// Text that is safe on a terminal and in a drawing. ASCII's controls and bytes that are not UTF-8 become `\xNN`,
+/// and a character with a HiddenCode becomes `\uNNNN`. The controls in `kept` stay as they are.
+[[nodiscard]] inline std::string Printable(std::string_view text, std::string_view kept = {}) {
   std::string out;
   while (!text.empty()) {
     const auto byte = static_cast<unsigned char>(text[0]);
     const std::size_t length = Utf8Length(text);
-    const bool control =
-        byte < 0x20 || byte == 0x7F || (byte == 0xC2 && length == 2 && static_cast<unsigned char>(text[1]) < 0xA0);
-    if (length == 0 || control) {
-      out += "\\x";
-      AppendHex(out, byte, 2);
-      text.remove_prefix(1);
+    if (length == 0 || ((byte < 0x20 || byte == 0x7F) && kept.find(text[0]) == std::string_view::npos)) {
+      AppendHex(out += "\\x", byte, 2);
+    } else if (const std::uint32_t code = HiddenCode(text.substr(0, length))) {
+      AppendHex(out += "\\u", code, 4);
     } else {
       out += text.substr(0, length);
-      text.remove_prefix(length);
     }
+    text.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return out;
 }

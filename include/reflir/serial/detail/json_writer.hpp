@@ -81,15 +81,18 @@ class JsonWriter {
       if (length == 0) return Enclosed(R"({"bytes": ")", ToBase64(text), "\"}");
     }
     out_.Put('"');
-    for (const char c : text) {
-      if (static_cast<unsigned char>(c) >= 0x20 && c != '"' && c != '\\' && c != 0x7F) {
-        out_.Put(c);
+    for (std::size_t i = 0, length = 0; i < text.size(); i += length) {
+      const char c = text[i];
+      length = Utf8Length(text.substr(i));
+      const std::uint32_t hidden = HiddenCode(text.substr(i, length));
+      if (static_cast<unsigned char>(c) >= 0x20 && c != '"' && c != '\\' && c != 0x7F && hidden == 0) {
+        length == 1 ? out_.Put(c) : out_.Put(text.substr(i, length));
       } else if (const std::size_t simple = std::string_view("\"\\\n\r\t").find(c); simple != std::string_view::npos) {
         out_.Put('\\');
         out_.Put("\"\\nrt"[simple]);
       } else {
         std::string escape = "\\u";
-        AppendHex(escape, c, 4);
+        AppendHex(escape, hidden != 0 ? hidden : c, 4);
         out_.Put(escape);
       }
     }

@@ -31,8 +31,12 @@ class DispatchTable {
   DispatchTable& operator=(const DispatchTable& other) {
     if (this == &other) return *this;
     const std::scoped_lock held(mutex_, other.mutex_);
+    std::vector<std::unique_ptr<Handler>> copies;
+    copies.reserve(other.handlers_.size());
+    for (const auto& handler : other.handlers_) copies.push_back(std::make_unique<Handler>(*handler));
+    handlers_.reserve(handlers_.size() + copies.size());
     for (const auto& handler : handlers_) handler->withdrawn = true;
-    for (const auto& handler : other.handlers_) handlers_.push_back(std::make_unique<Handler>(*handler));
+    for (auto& handler : copies) handlers_.push_back(std::move(handler));
     Forget();
     return *this;
   }
@@ -197,7 +201,9 @@ class StaticDispatch {
     DispatchTable& table = functor_().table_;
     for (const DispatchTable::Handler& handler : handlers_) {
       ProcessWide<TypeTable>().Intern(*handler.type, &undo);  // Refuses a type that only borrows a key.
-      undo.emplace_back([&table, added = table.Add(handler)] { table.Withdraw(added); });
+      const auto added = std::make_shared<DispatchTable::Handler*>();
+      undo.emplace_back([&table, added] { table.Withdraw(*added); });
+      *added = table.Add(handler);
     }
   }
 

@@ -46,6 +46,7 @@ class ReprPrinter {
   std::ostringstream stream;
 
   ReprPrinter() {
+    stream.exceptions(std::ios::badbit);  // Or a failed allocation would cut the text short in silence.
     stream.imbue(std::locale::classic());
     stream.pword(ProcessWide<detail::ReprState>().stream_slot) = this;
   }

@@ -101,8 +101,8 @@ class NamedTable {
       throw ValueError("the ", noun_, ' ', detail::Quoted(name), " at ", site.file, ':', site.line,
                        " is already registered", first.line == 0 ? "" : StrCat(" at ", first.file, ':', first.line));
     }
-    entries_.emplace(name, Entry{make(), site});
     undo.emplace_back([this, name] { entries_.erase(name); });
+    entries_.emplace(name, Entry{make(), site});
   }
 
  protected:

@@ -38,33 +38,34 @@ class TypeTable {
     const auto taken = by_hash_.find(type.hash());
     const bool fresh = taken == by_hash_.end();
     if (!fresh) CheckSame(*taken->second->info, type);
-    TypeRecord& record = fresh ? Add(type) : *taken->second;
-    type.index.store(record.index, std::memory_order_relaxed);
-    type.record.store(&record, std::memory_order_release);
     if (undo != nullptr) {
-      undo->emplace_back([this, &type, &record, fresh] {
+      undo->emplace_back([this, &type, fresh] {
         type.index.store(0);
-        type.record.store(nullptr);
-        if (!fresh) return;
-        record.withdrawn = true;
+        TypeRecord* record = type.record.exchange(nullptr);
+        if (!fresh || record == nullptr) return;
+        record->withdrawn = true;
         by_hash_.erase(type.hash());
       });
     }
+    TypeRecord& record = fresh ? Add(type) : *taken->second;
+    type.index.store(record.index, std::memory_order_relaxed);
+    type.record.store(&record, std::memory_order_release);
     return record;
   }
 
   void AddAlias(std::string_view alias, TypeRecord& record, UndoLog& undo) {
-    const auto [entry, added] = by_hash_.emplace(HashKey(alias), &record);
-    if (entry->second != &record) {
+    const std::uint64_t hash = HashKey(alias);
+    if (const auto taken = by_hash_.find(hash); taken != by_hash_.end()) {
+      if (taken->second == &record) return;
       throw ValueError("the alias ", Quoted(alias), " of ", record.info->key, " already names the type ",
-                       entry->second->info->key);
+                       taken->second->info->key);
     }
-    if (!added) return;
-    aliases_.emplace(entry->first, alias);
-    undo.emplace_back([this, hash = entry->first] {
+    undo.emplace_back([this, hash] {
       by_hash_.erase(hash);
       aliases_.erase(hash);
     });
+    by_hash_.emplace(hash, &record);
+    aliases_.emplace(hash, alias);
   }
 
   [[nodiscard]] const TypeRecord* Find(std::string_view key) const {
@@ -91,10 +92,12 @@ class TypeTable {
  private:
   TypeRecord& Add(const TypeInfo& type) {
     TypeRecord& record = *records_.emplace_back(std::make_unique<TypeRecord>());
+    record.withdrawn = true;  // Until nothing more can fail.
     record.info = &type;
     record.key = type.key;
     record.index = static_cast<std::uint32_t>(records_.size());  // 0 means "not looked up yet".
     by_hash_.emplace(type.hash(), &record);
+    record.withdrawn = false;
     return record;
   }
 

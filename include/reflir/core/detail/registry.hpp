@@ -5,9 +5,11 @@
 #include <atomic>
 #include <cerrno>
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <new>
 #include <reflir/core/detail/door.hpp>
 #include <reflir/core/error.hpp>
 #include <string>
@@ -19,7 +21,7 @@ namespace reflir::detail {
 /// The steps that take a module's registrations back, oldest first.
 using UndoLog = std::vector<std::function<void()>>;
 
-/// Runs under the registry's lock. It throws on a clash, and logs how to undo each change that it makes.
+/// Runs under the registry's lock. It throws on a clash, and logs how to undo each change before it makes it.
 using Registration = std::function<void(UndoLog&)>;
 
 /// Static registrations cannot throw, since that would abort the process. They wait in a queue until the next
@@ -60,6 +62,9 @@ class Registry {
     const auto finish = [&] {
       const Lock held = lock();
       loaders_.erase(std::find(loaders_.begin(), loaders_.end(), ThisThread()));
+      for (Queued& entry : queue_) {  // If memory runs out in the commit, any thread's look-up completes it.
+        if (entry.loader == ThisThread()) entry.loader = nullptr;
+      }
       return Commit();
     };
     {
@@ -122,45 +127,58 @@ class Registry {
     return registry == candidate.get() ? candidate.release() : registry;
   }
 
+  /// An entry leaves the queue only once it has been applied or refused.
   [[gnu::cold]] std::string Commit() {
     const Lock held = lock();
-    if (committing_) return {};
-    committing_ = true;
+    if (std::exchange(committing_, true)) return {};
+    const struct Committing {
+      bool* flag;
+      ~Committing() { *flag = false; }
+    } committing{&committing_};
     std::string refusals;
-    std::vector<Queued> others;
-    while (!queue_.empty()) {
-      for (Queued& entry : std::exchange(queue_, {})) {
-        if (entry.loader != nullptr && entry.loader != ThisThread()) {
-          others.push_back(std::move(entry));
-        } else if (!Apply(entry)) {
-          refusals += StrCat(refusals.empty() ? "" : "; ", last_refusal_);
-        }
+    for (auto entry = queue_.begin(); entry != queue_.end();) {
+      if (entry->loader != nullptr && entry->loader != ThisThread()) {
+        ++entry;
+        continue;
       }
+      if (!Apply(*entry)) refusals += StrCat(refusals.empty() ? "" : "; ", last_refusal_);
+      entry = queue_.erase(entry);
     }
-    queue_ = std::move(others);
     has_queue_.store(!queue_.empty(), std::memory_order_release);
-    committing_ = false;
     return refusals;
   }
 
-  /// False when this entry is the one that gets its module refused.
+  /// False when this entry is the one that gets its module refused. Running out of memory is no fault of the
+  /// module, so it takes back only this entry, for the next look-up to try again.
   bool Apply(const Queued& entry) {
     ModuleState& module = modules_[entry.module];
     if (!module.refusal.empty()) return true;
+    const auto undo_to = [&](std::size_t kept) {
+      for (; module.undo.size() > kept; module.undo.pop_back()) module.undo.back()();
+    };
+    const std::size_t before = module.undo.size();
     try {
-      entry.apply(module.undo);
-      return true;
-    } catch (const std::exception& error) {
-      for (; !module.undo.empty(); module.undo.pop_back()) module.undo.back()();
-      last_refusal_ = module.refusal = StrCat("a module's registrations were all refused: ", error.what());
-      return false;
+      try {
+        entry.apply(module.undo);
+        return true;
+      } catch (const std::bad_alloc&) {
+        throw;
+      } catch (const std::exception& error) {
+        last_refusal_ = StrCat("a module's registrations were all refused: ", error.what());
+        module.refusal = last_refusal_;
+      }
+    } catch (...) {
+      undo_to(before);
+      throw;
     }
+    undo_to(0);
+    return false;
   }
 
   std::recursive_mutex mutex_;
   std::atomic<bool> has_queue_{false};
   bool committing_ = false;
-  std::vector<Queued> queue_;
+  std::list<Queued> queue_;
   std::vector<const void*> loaders_;
   std::map<const void*, ModuleState> modules_;
   std::map<std::string, void*> states_;

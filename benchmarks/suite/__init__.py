@@ -1,0 +1,1 @@
+"""The parts of scripts/bench, and its table and chart."""

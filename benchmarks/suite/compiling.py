@@ -1,0 +1,104 @@
+"""The CPU time of compiling generated sources, with the benchmarks' compiler and flags and without a cache."""
+
+import os
+import subprocess
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from string import Template
+from typing import NamedTuple
+
+from .common import ROOT, Bench, cmake_value, include_dir
+from .rows import OURS
+
+UMBRELLA = "Compile the umbrella header"
+TYPES = "Compile registered types"
+FIELDS = "std::int64_t count = 0; double weight = 0; bool flag = false;"
+
+
+class Library(NamedTuple):
+    """`declare` and `register` are written for each type `$T`, and the latter go where `block` has `$all`."""
+
+    umbrella: str
+    headers: list[str]
+    declare: str
+    register: str
+    block: str
+
+
+# The slowest to compile comes first, so that the others can run beside it.
+LIBRARIES = {
+    "RTTR": Library(
+        "rttr/registration",
+        ["rttr/registration"],
+        "struct $T { $fields };",
+        'rttr::registration::class_<$T>("bench.$T").constructor<>().property("count", &$T::count)'
+        '.property("weight", &$T::weight).property("flag", &$T::flag);',
+        "RTTR_REGISTRATION { $all }",
+    ),
+    OURS: Library(
+        "reflir/reflir.hpp",
+        ["reflir/reflir.hpp"],
+        'struct $T { $fields REFLIR_DECLARE_NODE($T, "bench.$T", reflir::Object); };',
+        "REFLIR_REGISTER_NODE($T);",
+        "$all",
+    ),
+    "tvm-ffi": Library(
+        "tvm/ffi/tvm_ffi.h",
+        ["tvm/ffi/tvm_ffi.h"],
+        "struct $T : tvm::ffi::Object { $fields "
+        'TVM_FFI_DECLARE_OBJECT_INFO_FINAL("bench.$T", $T, tvm::ffi::Object); };',
+        'tvm::ffi::reflection::ObjectDef<$T>().def_ro("count", &$T::count).def_ro("weight", &$T::weight)'
+        '.def_ro("flag", &$T::flag);',
+        "TVM_FFI_STATIC_INIT_BLOCK() { $all }",
+    ),
+    "EnTT": Library(
+        "entt/entt.hpp",
+        ["entt/meta/factory.hpp"],
+        "struct $T { $fields };",
+        'entt::meta_factory<$T>().type("bench.$T").data<&$T::count>("count").data<&$T::weight>("weight")'
+        '.data<&$T::flag>("flag");',
+        "void Register() { $all }",
+    ),
+}
+
+
+def source_with_types(library: Library, count: int) -> str:
+    def for_each(text: str) -> str:
+        return "\n".join(Template(text).substitute(T=f"Type{i}", fields=FIELDS) for i in range(count))
+
+    includes = "".join(f"#include <{header}>\n" for header in ["cstdint", *library.headers])
+    return (
+        f"{includes}{for_each(library.declare)}\n{Template(library.block).substitute(all=for_each(library.register))}\n"
+    )
+
+
+def compile_source(who: str, source: str, expected: str = "") -> float:
+    """Return the seconds. The object file must hold `expected`, or the compiler has dropped the work."""
+    folders = [str(ROOT / "include"), cmake_value("REFLIR_PFR_INCLUDE_DIR")] if who == OURS else [include_dir(who)]
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch) / "source.cpp"
+        path.write_text(source)
+        command = [cmake_value("CMAKE_CXX_COMPILER"), "-std=c++20", *cmake_value("CMAKE_CXX_FLAGS").split()]
+        command += [*(f"-I{folder}" for folder in folders if folder), "-c", str(path), "-o", f"{path}.o"]
+        with subprocess.Popen(command, env=os.environ | {"CCACHE_DISABLE": "1"}) as compiler:
+            _, status, usage = os.wait4(compiler.pid, 0)
+        if status != 0 or expected.encode() not in Path(f"{path}.o").read_bytes():
+            raise RuntimeError(f"the source for {who} did not compile to what it should")
+    return usage.ru_utime + usage.ru_stime
+
+
+def run(bench: Bench) -> None:
+    present = {who: library for who, library in LIBRARIES.items() if who == OURS or include_dir(who)}
+    if bench.wants(UMBRELLA):
+        for _ in range(3):
+            for who, library in present.items():
+                bench.row(UMBRELLA, "s").add(who, compile_source(who, f"#include <{library.umbrella}>\n"))
+    if bench.wants(TYPES):
+
+        def seconds(who: str) -> float:
+            return compile_source(who, source_with_types(present[who], bench.types), f"Type{bench.types - 1}")
+
+        with ThreadPoolExecutor(2) as pool:
+            for who, time in zip(present, pool.map(seconds, present), strict=True):
+                bench.row(TYPES, "s", f"{bench.types} of 3 fields").add(who, time)

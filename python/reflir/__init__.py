@@ -5,6 +5,8 @@ from ._algorithms import Difference, first_difference, post_order_visit
 from ._containers import Array, Map
 from ._core import (
     Interner,
+    ReflectorNode,
+    Subgraph,
     WalkAction,
     load_binary,
     load_binary_file,
@@ -24,11 +26,16 @@ from ._core import (
 )
 from ._declare import field, node
 from ._functions import PackedFunc, get_global_func, list_global_funcs, register_func
+from ._graph import Reflector, UnsupportedOperatorWarning, load
 from ._object import Object, get_class, list_type_keys, make_node, register_object, with_attrs
+from ._paths import cmake_dir, include_dir
 from ._tensor import DataType, NDArray
-from .graph import Reflector, ReflectorNode, Subgraph, UnsupportedOperatorWarning, load
 
 _core.set_hooks(get_class, _convert.convert, DataType)
+
+# Pickles, warning filters and tracebacks name a class by its module, which must be one that stays.
+for _class in (DataType, Difference, Reflector, UnsupportedOperatorWarning):
+    _class.__module__ = __name__
 
 
 def library_path() -> str:
@@ -50,10 +57,12 @@ __all__ = [
     "Subgraph",
     "UnsupportedOperatorWarning",
     "WalkAction",
+    "cmake_dir",
     "field",
     "first_difference",
     "get_class",
     "get_global_func",
+    "include_dir",
     "ir",
     "library_path",
     "list_global_funcs",

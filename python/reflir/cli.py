@@ -1,7 +1,8 @@
-"""The `reflir` command: show, convert, diff, run and optimize."""
+"""The `reflir` command: show, convert, diff, run, optimize and config."""
 
 import argparse
 import importlib.metadata
+import io
 import json
 import math
 import os
@@ -14,23 +15,41 @@ from typing import Any
 
 import numpy as np
 
-from . import first_difference, ir, load_plugin, structural_equal
+from . import (
+    Reflector,
+    ReflectorNode,
+    UnsupportedOperatorWarning,
+    cmake_dir,
+    first_difference,
+    include_dir,
+    ir,
+    load,
+    load_plugin,
+    structural_equal,
+)
 from ._compare import count_operators, relative_error
-from .graph import Reflector, ReflectorNode, UnsupportedOperatorWarning, load
 from .transform import PassReport, get_pass, standard_passes
 
-FAILED = 1
-DIFFERENT = 1
-TROUBLE = 2  # wrong usage, and any failure of diff, whose 1 is taken
-BROKEN_PIPE = 141
-INTERRUPTED = 130
+__all__ = ["main"]
 
-Arrays = dict[str, np.ndarray[Any, Any]]
+_FAILED = 1
+_DIFFERENT = 1
+_TROUBLE = 2  # wrong usage, and any failure of diff, whose 1 is taken
+_BROKEN_PIPE = 141
+_INTERRUPTED = 130
+
+_Arrays = dict[str, np.ndarray[Any, Any]]
+
+
+def _escaped(character: str) -> str:
+    if "\udc80" <= character <= "\udcff":  # How a byte that is not UTF-8 arrives.
+        return f"\\x{ord(character) & 0xFF:02x}"
+    return character.encode("unicode_escape").decode()
 
 
 def _printable(text: str) -> str:
     """Names come from files, and must not steer the terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return text if text.isprintable() else "".join(c if c.isprintable() else _escaped(c) for c in text)
 
 
 def _print_table(rows: Sequence[Sequence[str]], left_columns: int) -> None:
@@ -185,10 +204,10 @@ def _diff(args: argparse.Namespace) -> int:
         else:
             line = f"- {name}: {entry['old']}" if "old" in entry else f"+ {name}: {entry['new']}"
         print(_printable(line))
-    return DIFFERENT if found else 0
+    return _DIFFERENT if found else 0
 
 
-def _read_feed(feed: str) -> Arrays:
+def _read_feed(feed: str) -> _Arrays:
     """Read `FILE.npz` or `NAME=FILE.npy`. A name or a path may itself hold an equals sign."""
     splits = [("", feed), *((feed[:i], feed[i + 1 :]) for i, c in enumerate(feed) if c == "=")]
     name, path = next((split for split in splits if Path(split[1]).exists()), splits[-1])
@@ -209,7 +228,7 @@ def _read_feed(feed: str) -> Arrays:
         raise ValueError(f"{path}: {error}") from error
 
 
-def _random_feeds(graph: Reflector, given: Arrays, sizes: dict[str, int], seed: int) -> Arrays:
+def _random_feeds(graph: Reflector, given: _Arrays, sizes: dict[str, int], seed: int) -> _Arrays:
     """Weights are scaled, and their vectors positive, so that a deep net's values stay finite."""
     named = {size for node in graph.inputs for size in _shape(node) or [] if isinstance(size, str)}
     if unknown := sizes.keys() - named:
@@ -220,7 +239,7 @@ def _random_feeds(graph: Reflector, given: Arrays, sizes: dict[str, int], seed: 
             sizes.update((size, n) for size, n in pairs if isinstance(size, str))
     generator = np.random.default_rng(seed)
     weights = {node.name for node in graph.weights}
-    feeds: Arrays = {}
+    feeds: _Arrays = {}
     for node in graph.inputs:
         declared = _shape(node)
         if node.name in given or declared is None or node.dtype is None:
@@ -276,7 +295,7 @@ def _outputs_agree(old: Reflector, new: Reflector, args: argparse.Namespace) -> 
 
 
 def _optimize(args: argparse.Namespace) -> int:
-    passes = [get_pass(name) for name in args.passes] or standard_passes(args.max_fold_bytes)
+    passes = [get_pass(name) for name in args.passes] or standard_passes(max_fold_bytes=args.max_fold_bytes)
     graph = _load(args.model, args.init, args.inputs)
     positions = iter(range(1, len(passes) + 1))
 
@@ -300,8 +319,16 @@ def _optimize(args: argparse.Namespace) -> int:
     return 0
 
 
-def _save_arrays(path: Path, arrays: Arrays) -> None:
+def _config(args: argparse.Namespace) -> int:
+    print(cmake_dir() if args.cmake_dir else include_dir())
+    return 0
+
+
+def _save_arrays(path: Path, arrays: _Arrays) -> None:
     """Like numpy.savez, which would refuse an array called 'file' and could leave half a file."""
+    for name in arrays:
+        if any(c == "\0" or "\ud800" <= c <= "\udfff" for c in name):
+            raise ValueError(f"a .npz file cannot hold the name '{name}'")
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         with zipfile.ZipFile(draft, "x") as archive:
@@ -334,12 +361,14 @@ def _parser() -> argparse.ArgumentParser:
         prog="reflir",
         description="Inspect, convert, compare, run and optimise ONNX, Caffe2 and reflir models.",
         epilog="A model's format is detected from its content. See 'reflir COMMAND --help' for each command.",
+        allow_abbrev=False,  # An abbreviation would stop working when an option is added.
     )
     parser.add_argument("--version", action="version", version=f"reflir {_version()}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def command(handler: Any, summary: str, *models: str) -> argparse.ArgumentParser:
-        sub = commands.add_parser(handler.__name__[1:], help=summary, description=summary[0].upper() + summary[1:])
+        description = summary[0].upper() + summary[1:]
+        sub = commands.add_parser(handler.__name__[1:], help=summary, description=description, allow_abbrev=False)
         sub.set_defaults(handler=handler)
         for model in models:
             sub.add_argument(model, type=Path, help="a model file")
@@ -389,12 +418,23 @@ def _parser() -> argparse.ArgumentParser:
     add("--size", action="append", default=[], type=_size, metavar="NAME=N", help="for --check")
     add("--seed", type=int, default=0, help="for --check (default: 0)")
     add("--target", default="cpu", help="for --check (default: cpu)")
+
+    summary = "print the folders that a C++ plugin is built against"
+    config = commands.add_parser(
+        "config", help=summary, description=summary[0].upper() + summary[1:], allow_abbrev=False
+    )
+    config.set_defaults(handler=_config, plugin=[])
+    folder = config.add_mutually_exclusive_group(required=True)
+    folder.add_argument("--include-dir", action="store_true", help="for the compiler's -I")
+    folder.add_argument("--cmake-dir", action="store_true", help="for CMake's reflir_DIR")
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit code."""
     args = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # For a name that the terminal's encoding lacks.
     try:
         for plugin in args.plugin:
             load_plugin(plugin)
@@ -402,13 +442,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except BrokenPipeError:  # as in `reflir show model | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return BROKEN_PIPE
+        return _BROKEN_PIPE
     except KeyboardInterrupt:
-        return INTERRUPTED
+        return _INTERRUPTED
     except (OSError, ValueError, TypeError, LookupError, AttributeError, RuntimeError, MemoryError) as error:
         message = "out of memory" if isinstance(error, MemoryError) or not error.args else error.args[-1]
         path = f"'{error.filename}': " if isinstance(error, OSError) and error.filename else ""
         context = "--inputs is not valid JSON: " if isinstance(error, json.JSONDecodeError) else path
         print(_printable(f"reflir: {context}{message}"), file=sys.stderr)
-        return TROUBLE if args.handler is _diff else FAILED
+        return _TROUBLE if args.handler is _diff else _FAILED
     return code

@@ -8,6 +8,37 @@ from ._containers import Array, Map
 from ._object import Object, get_class, make_node, register_object
 from ._tensor import DataType, NDArray
 
+__all__ = [
+    "Call",
+    "Constant",
+    "Dim",
+    "DimVar",
+    "Expr",
+    "FuncType",
+    "Function",
+    "GlobalVar",
+    "If",
+    "IntImm",
+    "Let",
+    "Module",
+    "Op",
+    "Span",
+    "TensorType",
+    "Tuple",
+    "TupleGetItem",
+    "TupleType",
+    "Type",
+    "UnknownType",
+    "Var",
+    "free_vars",
+    "get_dtype",
+    "get_op",
+    "get_shape",
+    "infer_type",
+    "list_ops",
+    "module_from_expr",
+]
+
 
 @register_object("Span")
 class Span(Object):

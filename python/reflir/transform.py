@@ -12,10 +12,12 @@ from .pattern import Match, Pattern, node
 __all__ = [
     "ConvergenceWarning",
     "Pass",
+    "PassLike",
     "PassReport",
     "PassResult",
     "Rewritten",
     "Rule",
+    "RuleLike",
     "apply_rules",
     "get_pass",
     "list_passes",
@@ -60,8 +62,15 @@ class Rule:
     def __init__(self, name: str, pattern: Pattern, replace: Callable[[Match], Object | None]) -> None:
         if not isinstance(pattern, Pattern) or not callable(replace):
             raise TypeError(f"the rule {name!r} needs a Pattern and a function")
-        self.name = name
+        self._name = name
         self._core = _core.Rule(name, pattern._core, _blaming("rule", name, lambda found: replace(Match(found))))
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    def __repr__(self) -> str:
+        return f"<Rule {self.name!r}>"
 
 
 def rule(pattern: Pattern, name: str | None = None) -> Callable[[Callable[[Match], Object | None]], Rule]:
@@ -189,7 +198,7 @@ def register_pass(given: PassLike, *, replace: bool = False) -> Pass:
     return registered
 
 
-def standard_passes(max_fold_bytes: int | None = None) -> list[Pass]:
+def standard_passes(*, max_fold_bytes: int | None = None) -> list[Pass]:
     """Return what `optimize` runs. Folding makes no constant larger than both its inputs and the limit, of 1 MiB."""
     if max_fold_bytes is not None and not 0 <= max_fold_bytes < 2**64:
         raise ValueError(f"the limit on folded constants cannot be {max_fold_bytes} bytes")

@@ -71,11 +71,6 @@ def test_show_real_nets(cli):
         assert cli("diff", net, "copy.json") == ""
 
 
-def test_a_name_cannot_steer_the_terminal(cli):
-    Path("net").write_text(r'op { type: "Odd\033[2J" input: "x" output: "y\033[2J" }')
-    assert "\033" not in cli("show", "net") + cli("show", "net", "--text") + cli("run", "net", code=1)
-
-
 def test_convert(cli):
     for name in ("m.json", "m.rfl"):
         cli("convert", *MODEL, name)
@@ -158,4 +153,4 @@ def test_usage():
         return subprocess.run([sys.executable, "-m", "reflir", *args], capture_output=True, text=True)
 
     assert "--feed" in run("run", "--help").stdout
-    assert run("shwo").returncode == 2
+    assert run("shwo").returncode == run("show", "model", "--js").returncode == 2

@@ -14,8 +14,6 @@ from ._core import ReflectorNode, Subgraph
 from ._tensor import NDArray
 from .transform import PassLike, PassReport, run_passes, standard_passes
 
-__all__ = ["Reflector", "ReflectorNode", "Subgraph", "UnsupportedOperatorWarning", "load"]
-
 Path: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = Path | bytes | bytearray | memoryview
 InputTypes: TypeAlias = Path | Mapping[str, Mapping[str, Any] | ir.Type]
@@ -78,14 +76,14 @@ class Reflector:
         """Become empty."""
         self._graph = _core.Graph()
 
-    def load_graph(self, source: Source, init: Path | None = None, inputs: InputTypes | None = None) -> None:
+    def load_graph(self, path: Source, init: Path | None = None, inputs: InputTypes | None = None) -> None:
         """View this model instead. The arguments are those of `load`."""
-        if isinstance(source, bytes | bytearray | memoryview):
-            self._graph = _core.Graph.from_bytes(bytes(source), init, _input_types(inputs))
+        if isinstance(path, bytes | bytearray | memoryview):
+            self._graph = _core.Graph.from_bytes(bytes(path), init, _input_types(inputs))
         else:
-            self._graph = _core.Graph.from_file(os.fspath(source), init, _input_types(inputs))
+            self._graph = _core.Graph.from_file(os.fspath(path), init, _input_types(inputs))
 
-    def save(self, path: Path, opset: int | None = None) -> None:
+    def save(self, path: Path, *, opset: int | None = None) -> None:
         """Write the format that the extension names: .json, .rfl, .onnx, .dot or .svg. `opset` is for ONNX."""
         if os.fspath(path).lower().endswith(".svg") and opset is None:
             _core.write_file(path, self.to_svg().encode())
@@ -207,7 +205,7 @@ class Reflector:
         return node
 
     def run(
-        self, feeds: Mapping[str, ArrayLike], outputs: Iterable[Node] | None = None, target: str = "cpu"
+        self, feeds: Mapping[str, ArrayLike], outputs: Iterable[Node] | None = None, *, target: str = "cpu"
     ) -> dict[str, np.ndarray[Any, np.dtype[Any]]]:
         """Return these values, or else the graph's outputs. Only the inputs that they need must be fed."""
         wanted = [outputs] if isinstance(outputs, str) else outputs or ()

@@ -138,7 +138,8 @@ class NDArrayNode : public Object {
   friend class NDArray;
 
   [[nodiscard]] std::shared_ptr<void> NewMemory() const {
-    return {detail::Allocate(nbytes(), kAlignment), [](void* data) { detail::Deallocate(data, kAlignment); }};
+    return {::operator new(nbytes(), std::align_val_t{kAlignment}),
+            [](void* data) { ::operator delete(data, std::align_val_t{kAlignment}); }};
   }
   [[nodiscard, gnu::noinline]] const void* LateData() const {
     return late_->Get([this] { return NewMemory(); });

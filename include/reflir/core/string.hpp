@@ -14,7 +14,7 @@
 namespace reflir {
 
 /// The bytes and a final NUL follow the object in the same allocation.
-class StringNode : public Object {
+class StringNode : public detail::WithTail {
  public:
   static constexpr detail::Builtin kReflirBuiltin = detail::Builtin::kString;
   REFLIR_DECLARE_WITH(detail::NoFields, StringNode, "String", Object);
@@ -23,7 +23,7 @@ class StringNode : public Object {
   StringNode& operator=(const StringNode&) = delete;
   ~StringNode() = default;
 
-  [[nodiscard]] std::string_view view() const { return {reinterpret_cast<const char*>(this + 1), size_}; }
+  [[nodiscard]] std::string_view view() const { return {reinterpret_cast<const char*>(this + 1), tail_size - 1}; }
 
   static Ref<StringNode> New(std::string_view text) {
     const auto construct = [&](void* memory) -> Object* {
@@ -36,9 +36,7 @@ class StringNode : public Object {
   }
 
  private:
-  explicit StringNode(std::size_t size) : size_(size) {}
-
-  std::size_t size_;
+  explicit StringNode(std::size_t size) : WithTail(size + 1) {}
 };
 
 /// One pointer wide, and copied without copying the bytes. It is never null; an empty one allocates nothing.

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <new>
+#include <reflir/core/detail/pool.hpp>
 #include <reflir/core/object.hpp>
 #include <type_traits>
 #include <utility>
@@ -18,17 +19,17 @@
 
 namespace reflir::detail {
 
-inline void* Allocate(std::size_t size, std::size_t alignment) {
-  return alignment > __STDCPP_DEFAULT_NEW_ALIGNMENT__ ? ::operator new(size, std::align_val_t{alignment})
-                                                      : ::operator new(size);
-}
+/// The base of a string's node, whose allocation has `tail_size` more bytes than its type.
+class WithTail : public Object {
+ protected:
+  friend struct Lifetime;
+  explicit WithTail(std::size_t size) : tail_size(size) {}
 
-inline void Deallocate(void* memory, std::size_t alignment) noexcept {
-  if (alignment > __STDCPP_DEFAULT_NEW_ALIGNMENT__) {
-    ::operator delete(memory, std::align_val_t{alignment});
-  } else {
-    ::operator delete(memory);
-  }
+  std::size_t tail_size;
+};
+
+[[noreturn, gnu::cold]] inline void ThrowAbout(const TypeInfo& type, const char* problem) {
+  throw TypeError(type.key, problem);
 }
 
 struct Lifetime {
@@ -37,11 +38,12 @@ struct Lifetime {
   static Object* New(const TypeInfo& type, std::size_t size, std::size_t alignment, Construct construct) {
     struct Guard {
       void* memory;
+      std::size_t size;
       std::size_t alignment;
       ~Guard() {
-        if (memory != nullptr) Deallocate(memory, alignment);
+        if (memory != nullptr) Deallocate(memory, size, alignment);
       }
-    } guard{Allocate(size, alignment), alignment};
+    } guard{Allocate(size, alignment), size, alignment};
     Object* node = construct(guard.memory);
     guard.memory = nullptr;
     node->reflir_type_ = &type;
@@ -51,13 +53,13 @@ struct Lifetime {
   }
 
   static Object* NewDefault(const TypeInfo& type) {
-    if (type.construct == nullptr) throw TypeError(type.key, " cannot be made: it has no public default constructor");
+    if (type.construct == nullptr) ThrowAbout(type, " cannot be made: it has no public default constructor");
     return New(type, type.size, type.alignment, [&](void* memory) { return type.construct(type, memory); });
   }
 
   static Object* NewCopy(const Object& node) {
     const TypeInfo& type = node.GetTypeInfo();
-    if (type.copy == nullptr) throw TypeError(type.key, " cannot be copied");
+    if (type.copy == nullptr) ThrowAbout(type, " cannot be copied");
     return New(type, type.size, type.alignment, [&](void* memory) { return type.copy(type, memory, node); });
   }
 
@@ -117,7 +119,8 @@ struct Lifetime {
   static void Free(Object* node) noexcept {
     const TypeInfo& type = node->GetTypeInfo();
     node->reflir_count_.store(0, std::memory_order_relaxed);  // So that GetRef in a destructor is refused.
-    Deallocate(type.destruct(type, node), type.alignment);
+    const std::size_t tail = type.builtin == Builtin::kString ? static_cast<WithTail*>(node)->tail_size : 0;
+    Deallocate(type.destruct(type, node), type.size + tail, type.alignment);
   }
 };
 

@@ -14,28 +14,57 @@ namespace detail {
 /// Hashes what one vertex holds itself, and lists the children whose hashes complete it.
 class LocalHash {
  public:
-  LocalHash(const Object* node, ChildList& children) : state_(node->GetTypeInfo().hash()), children_(&children) {
+  [[gnu::always_inline]] static std::uint64_t Of(const Object* node, ChildList& children) {
+    const TypeInfo& type = node->GetTypeInfo();
+    if (type.builtin != Builtin::kNone || type.structural_key != nullptr) {
+      return LocalHash(type.hash(), children).WithoutFields(node);
+    }
+    return OfFields(type.hash(), FieldsOf(type), node, children);
+  }
+
+ private:
+  LocalHash(std::uint64_t state, ChildList& children) : state_(state), children_(&children) {}
+
+  [[gnu::always_inline]] static std::uint64_t OfFields(std::uint64_t state, const FieldTable& table, const void* origin,
+                                                       ChildList& children) {
+    for (const FieldInfo& field : table.compared()) {
+      if (field.shortcut == Shortcut::kInt64) {
+        state = HashMix(state, ReadAs<std::uint64_t>(field.In(origin)));
+      } else if (field.shortcut != Shortcut::kRef) {
+        state = LocalHash(state, children).WithField(*field.type, field.In(origin));
+      } else if (const Object* child = RefAt(field, origin)) {
+        state = std::rotl(state, 1);  // Cheaper than a mix, and still tells (x, null) from (null, x).
+        children.nodes.Push(child);
+      } else {
+        state = HashMix(state, 0);
+      }
+    }
+    return state;
+  }
+
+  [[gnu::noinline]] std::uint64_t WithField(const FieldType& type, const void* field) {
+    Add(type, field);
+    return state_;
+  }
+
+  [[gnu::noinline]] std::uint64_t WithoutFields(const Object* node) {
     const TypeInfo& type = node->GetTypeInfo();
     if (type.structural_key != nullptr) {
       const auto key = std::make_shared<Any>(type.structural_key(*node));
-      children.temporaries.push_back(key);
+      children_->temporaries.push_back(key);
       Add(*key);
-    } else if (type.builtin == Builtin::kNone) {
-      Add(FieldsOf(type), node);
     } else if (type.builtin == Builtin::kArray) {
       for (const Any& item : ItemsOf(node)) Add(item);
     } else if (type.builtin == Builtin::kMap) {
-      children.AddChildrenOf(node);  // Its entries are hashed in HashPolicy::Leave, in no order.
+      children_->AddItemsOf(node);  // Its entries are hashed in HashPolicy::Leave, in no order.
     } else if (type.builtin == Builtin::kString) {
       Add(Any(Share(node)));
     } else {
       Mix(HashContent(*static_cast<const NDArrayNode*>(node)));
     }
+    return state_;
   }
 
-  [[nodiscard]] std::uint64_t state() const { return state_; }
-
- private:
   void Mix(std::uint64_t value) { state_ = HashMix(state_, value); }
 
   void Add(const Object* child) {
@@ -46,17 +75,6 @@ class LocalHash {
   void Add(const Any& value) {
     const Object* child = ChildOf(value);
     child != nullptr ? Add(child) : Mix(value.hash());
-  }
-
-  void Add(const FieldTable& table, const void* origin) {
-    for (const FieldInfo& field : table.stored()) {
-      if (field.options.ignored) continue;
-      if (field.type->kind == FieldKind::kRef) {
-        Add(static_cast<const ObjectRef*>(field.In(origin))->get());
-      } else {
-        Add(*field.type, field.In(origin));
-      }
-    }
   }
 
   void Add(const FieldType& type, const void* field) {
@@ -85,7 +103,8 @@ class LocalHash {
         }
         return;
       }
-      case FieldKind::kStruct: return Add(type.fields(), field);
+      case FieldKind::kStruct: state_ = OfFields(state_, type.fields(), field, *children_); return;
+      case FieldKind::kInt: return Mix(ScalarAt(type, field).bits());
       case FieldKind::kCustom:
         return Add(*type.parts[0], children_->temporaries.emplace_back(type.encode(field)).get());
       default: return Mix(ScalarAt(type, field).hash());
@@ -99,16 +118,22 @@ class LocalHash {
 /// A variable is hashed by its compared fields alone. Numbering variables as they are met would make the hash
 /// depend on sharing.
 struct HashPolicy {
-  static bool Enter(const Object* node, std::uint64_t& hash, ChildList& children) {
-    hash = LocalHash(node, children).state();
+  [[gnu::always_inline]] static bool Enter(const Object* node, std::uint64_t& hash, ChildList& children) {
+    hash = LocalHash::Of(node, children);
     return true;
   }
 
-  static void Leave(const Object* node, std::uint64_t& hash, std::span<std::uint64_t> results) {
-    if (BuiltinOf(node) != Builtin::kMap) {
-      for (const std::uint64_t result : results) hash = HashMix(hash, result);
-      return;
+  [[gnu::always_inline]] static void Leave(const Object* node, std::uint64_t& hash, std::span<std::uint64_t> results) {
+    std::uint64_t state = hash;
+    if (BuiltinOf(node) == Builtin::kMap) {
+      state = HashMix(state, SumOfEntries(node, results));
+    } else {
+      for (const std::uint64_t result : results) state = HashMix(state, result);
     }
+    hash = state;
+  }
+
+  [[gnu::noinline]] static std::uint64_t SumOfEntries(const Object* node, std::span<std::uint64_t> results) {
     auto result = results.begin();
     const auto next = [&](const Any& value) { return ChildOf(value) != nullptr ? *result++ : value.hash(); };
     std::uint64_t sum = 0;
@@ -116,7 +141,7 @@ struct HashPolicy {
       const std::uint64_t key_hash = next(key);
       sum += HashMix(HashMix(0, key_hash), next(value));
     }
-    hash = HashMix(hash, sum);
+    return sum;
   }
 };
 

@@ -59,7 +59,7 @@ class Interner {
   std::uint64_t HashOf(const ObjectRef& node) {
     if (Binds(FieldsOf(node->GetTypeInfo()))) return FullHash(node);
     detail::ChildList children;
-    std::uint64_t hash = detail::LocalHash(node.get(), children).state();
+    std::uint64_t hash = detail::LocalHash::Of(node.get(), children);
     std::vector<std::uint64_t> results;
     for (const Object* child : children.nodes) {
       if (members_.Find(child) == nullptr) return FullHash(node);

@@ -87,6 +87,14 @@ class Any {
     return kind_ == Kind::kObject ? reinterpret_cast<const Object*>(static_cast<std::uintptr_t>(bits_)) : nullptr;
   }
 
+  /// Gives up the count on the object held, without releasing it, and becomes null.
+  [[nodiscard]] const Object* Detach() {
+    const Object* held = object();
+    bits_ = 0;
+    kind_ = Kind::kNull;
+    return held;
+  }
+
   /// The node as a T, or null.
   template <class T>
   [[nodiscard]] const NodeOf<T>* as() const {

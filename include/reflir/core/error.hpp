@@ -35,6 +35,12 @@ class REFLIR_SHARED_TYPE ValueError : public Error {
   using Error::Error;
 };
 
+/// Input beyond a limit that can be raised. The message names it.
+class REFLIR_SHARED_TYPE LimitError : public ValueError {
+ public:
+  using ValueError::ValueError;
+};
+
 /// An unknown type key, function, operator or map key.
 class REFLIR_SHARED_TYPE KeyError : public Error {
  public:

@@ -1,6 +1,7 @@
 // Types by key and by dense index. Indices differ between runs: use them for tables, and never save them.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -22,11 +23,11 @@ struct TypeRecord {
   const TypeInfo* info = nullptr;
   std::string key;
   std::uint32_t index = 0;
-  bool withdrawn = false;
+  std::atomic<bool> withdrawn{false};
   std::atomic<const TypeExtras*> extras{nullptr};
 };
 
-/// Call its members with the registry's lock held.
+/// Call its members with the registry's lock held, except FindRecent.
 class TypeTable {
  public:
   static constexpr std::string_view kStateName = "reflir.types";
@@ -68,10 +69,19 @@ class TypeTable {
     aliases_.emplace(hash, alias);
   }
 
+  /// What Find last gave for this key, unless another has taken its place. Records are never freed.
+  [[nodiscard]] const TypeRecord* FindRecent(std::string_view key) const {
+    const TypeRecord* record = RecentSlot(key).load(std::memory_order_acquire);
+    return record != nullptr && SameText(record->key, key) && !record->withdrawn ? record : nullptr;
+  }
+
   [[nodiscard]] const TypeRecord* Find(std::string_view key) const {
     const auto entry = by_hash_.find(HashKey(key));
     if (entry == by_hash_.end()) return nullptr;
-    if (entry->second->info->key == key) return entry->second;
+    if (entry->second->key == key) {
+      RecentSlot(key).store(entry->second, std::memory_order_release);
+      return entry->second;
+    }
     const auto alias = aliases_.find(entry->first);
     return alias != aliases_.end() && alias->second == key ? entry->second : nullptr;
   }
@@ -90,6 +100,10 @@ class TypeTable {
   }
 
  private:
+  std::atomic<const TypeRecord*>& RecentSlot(std::string_view key) const {
+    return recent_[HashBytes(key) % recent_.size()];
+  }
+
   TypeRecord& Add(const TypeInfo& type) {
     TypeRecord& record = *records_.emplace_back(std::make_unique<TypeRecord>());
     record.withdrawn = true;  // Until nothing more can fail.
@@ -121,6 +135,7 @@ class TypeTable {
   std::vector<std::unique_ptr<TypeRecord>> records_;
   std::unordered_map<std::uint64_t, TypeRecord*> by_hash_;
   std::unordered_map<std::uint64_t, std::string> aliases_;
+  mutable std::array<std::atomic<const TypeRecord*>, 1024> recent_{};
 };
 
 [[gnu::cold]] inline TypeRecord& InternType(const TypeInfo& type) {
@@ -134,13 +149,19 @@ inline TypeRecord& RecordOf(const TypeInfo& type) {
   return record != nullptr ? *record : InternType(type);
 }
 
+[[gnu::noinline]] inline const TypeInfo* FindTypeUnderLock(std::string_view key) {
+  const auto held = Registry::Get().Open();
+  const TypeRecord* record = ProcessWide<TypeTable>().Find(key);
+  return record != nullptr ? record->info : nullptr;
+}
+
 }  // namespace detail
 
 /// The type with this key or alias, or null.
 [[nodiscard]] inline const TypeInfo* FindTypeInfo(std::string_view key) {
-  const auto held = detail::Registry::Get().Open();
-  const detail::TypeRecord* record = ProcessWide<detail::TypeTable>().Find(key);
-  return record != nullptr ? record->info : nullptr;
+  detail::Registry::Get().Sync();
+  const detail::TypeRecord* record = ProcessWide<detail::TypeTable>().FindRecent(key);
+  return record != nullptr ? record->info : detail::FindTypeUnderLock(key);
 }
 
 /// The keys of all known types, each after its parent's.

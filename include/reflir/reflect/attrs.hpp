@@ -17,8 +17,7 @@ struct NamedValue {
 
 /// Throws an AttributeError that lists the fields.
 [[nodiscard]] inline Any GetAttr(const ObjectRef& node, std::string_view name) {
-  const FieldInfo& field = FieldsOf(node->GetTypeInfo()).Get(name);
-  return field.type->get(field.In(node.get()));
+  return FieldsOf(node->GetTypeInfo()).Get(name).Read(node.get());
 }
 
 /// The parent's fields first, each in the order of declaration.
@@ -30,16 +29,19 @@ struct NamedValue {
 
 namespace detail {
 
+/// A node with its defaults, and one count.
+inline Object* NewDraft(const TypeInfo& type) {
+  if (type.hooks == nullptr) ThrowAbout(type, " is not made from fields");
+  return Lifetime::NewDefault(type);
+}
+
 /// A node under construction. If anything throws, the node is dropped.
 class NodeBuilder : public FieldAssigner {
  public:
   /// Takes the only count on `draft`.
   explicit NodeBuilder(Object* draft) : NodeBuilder(ObjectRef(Adopt{}, draft), draft) {}
 
-  static NodeBuilder Blank(const TypeInfo& type) {
-    if (type.describe == nullptr && type.hooks == nullptr) throw TypeError(type.key, " is not made from fields");
-    return NodeBuilder(Lifetime::NewDefault(type));
-  }
+  static NodeBuilder Blank(const TypeInfo& type) { return NodeBuilder(NewDraft(type)); }
 
   void SetAll(std::span<const NamedValue> values) {
     for (const NamedValue& named : values) Set(table().Get(named.name), named.value);

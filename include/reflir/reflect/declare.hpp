@@ -16,7 +16,7 @@ namespace detail {
 [[gnu::cold]] inline const FieldTable& RecordFields(const TypeInfo& type) {
   FieldRecorder recorder(type.key, type.parent != nullptr ? &FieldsOf(*type.parent) : nullptr);
   if (type.describe != nullptr) type.describe(recorder);
-  return recorder.Publish(type.fields);
+  return recorder.Publish(type);
 }
 
 }  // namespace detail

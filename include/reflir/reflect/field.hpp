@@ -87,16 +87,33 @@ struct FieldType {
   void (*decode)(void* field, const void* encoded) = nullptr;    ///< kCustom
 };
 
+namespace detail {
+
+/// The commonest field types, which generic code reads and writes without a call through the FieldType.
+enum class Shortcut : std::uint8_t { kNone, kRef, kInt64, kFloat64 };
+
+}  // namespace detail
+
 struct FieldInfo {
   std::string_view name;
   /// From the node's Object, or from the start of a nested struct.
   std::ptrdiff_t offset = 0;
   const FieldType* type = nullptr;
+  detail::Shortcut shortcut = detail::Shortcut::kNone;
   FieldOptions options;
 
   [[nodiscard]] const void* In(const void* origin) const { return static_cast<const char*>(origin) + offset; }
   [[nodiscard]] void* In(void* origin) const { return static_cast<char*>(origin) + offset; }
   [[nodiscard]] bool is_cache() const { return type->kind == FieldKind::kCache; }
+
+  /// The field's value in the node or struct at `origin`.
+  [[nodiscard, gnu::always_inline]] Any Read(const void* origin) const {
+    const void* field = In(origin);
+    if (shortcut == detail::Shortcut::kNone) return type->get(field);
+    if (shortcut == detail::Shortcut::kRef) return *static_cast<const ObjectRef*>(field);
+    return {detail::Adopt{}, shortcut == detail::Shortcut::kInt64 ? Any::Kind::kInt : Any::Kind::kFloat,
+            detail::ReadAs<std::uint64_t>(field)};
+  }
 };
 
 /// The fields of a node type, its parent's first, or of a nested struct. Get one from FieldsOf.
@@ -115,19 +132,19 @@ class FieldTable {
 
   /// Those that are not caches.
   [[nodiscard]] std::span<const FieldInfo> stored() const { return stored_; }
+  /// Those that equality and hashing look at.
+  [[nodiscard]] std::span<const FieldInfo> compared() const { return compared_; }
+  /// Whether nodes are equal just when these are: they are no variables or singletons, and can define none.
+  [[nodiscard]] bool compares_plainly() const { return compares_plainly_; }
   /// Those through which a walk may reach other nodes.
   [[nodiscard]] std::span<const FieldInfo> links() const { return links_; }
 
   /// By name or alias; null when absent.
   [[nodiscard]] const FieldInfo* Find(std::string_view name) const {
-    if (name.empty()) return nullptr;
     for (const FieldInfo& field : fields_) {
-      if (field.name.size() == name.size() && field.name[0] == name[0] && field.name == name) return &field;
+      if (detail::SameText(field.name, name)) return &field;
     }
-    for (const FieldInfo& field : fields_) {
-      if (field.options.alias == name) return &field;
-    }
-    return nullptr;
+    return FindAlias(name);
   }
 
   /// Throws an AttributeError that lists the fields.
@@ -137,7 +154,7 @@ class FieldTable {
     return *field;
   }
 
-  [[nodiscard]] Any DefaultOf(const FieldInfo& field) const { return field.type->get(field.In(defaults_)); }
+  [[nodiscard]] Any DefaultOf(const FieldInfo& field) const { return field.Read(defaults_); }
 
   /// Whether MakeNode needs a value for the field: it says so, or it is a Ref that would be left null.
   [[nodiscard]] bool IsRequired(const FieldInfo& field) const {
@@ -148,6 +165,13 @@ class FieldTable {
 
  private:
   friend class detail::FieldRecorder;
+
+  [[nodiscard, gnu::noinline]] const FieldInfo* FindAlias(std::string_view name) const {
+    for (const FieldInfo& field : fields_) {
+      if (field.options.alias == name && !name.empty()) return &field;
+    }
+    return nullptr;
+  }
 
   [[noreturn, gnu::cold]] void ThrowUnknown(std::string_view name) const {
     std::vector<std::string_view> names;
@@ -160,20 +184,15 @@ class FieldTable {
   std::string_view owner_;
   std::vector<FieldInfo> fields_;
   std::vector<FieldInfo> stored_;
+  std::vector<FieldInfo> compared_;
   std::vector<FieldInfo> links_;
+  bool compares_plainly_ = false;
   const void* defaults_ = nullptr;
   std::shared_ptr<const void> prototype_;
   std::vector<std::unique_ptr<std::string>> texts_;
 };
 
 namespace detail {
-
-template <class T>
-T ReadAs(const void* field) {
-  T value;
-  std::memcpy(&value, field, sizeof value);
-  return value;
-}
 
 template <class T8, class T16, class T32, class T64>
 T64 ReadInteger(const void* field, std::size_t size) {

@@ -75,7 +75,7 @@ void ForEachField(const T& node, Callback&& callback) {
     // A class that Make did not build has no dynamic type.
     const TypeInfo& type = object->GetTypeInfo().depth == 0 ? TypeInfoOf<T>() : object->GetTypeInfo();
     for (const FieldInfo& field : FieldsOf(type)) {
-      const Any value = field.type->get(field.In(object));
+      const Any value = field.Read(object);
       callback(field.name, value);
     }
   }

@@ -29,17 +29,22 @@ inline const TypeExtras* ExtrasOf(const TypeInfo& type) {
   return RecordOf(type).extras.load(std::memory_order_acquire);
 }
 
-/// Passes a node that generic code has built to its type's creator.
-inline ObjectRef Created(ObjectRef draft) {
+[[gnu::noinline]] inline ObjectRef CallCreator(ObjectRef draft, const TypeExtras* extras) {
   const TypeInfo& type = draft->GetTypeInfo();
-  const TypeExtras* extras = ExtrasOf(type);
   if (extras == nullptr || !extras->creator) {
-    if (type.kind != NodeKind::kSingleton) return draft;
-    throw TypeError(type.key, " is a singleton, so it needs REFLIR_REGISTER_NODE(...).set_creator(...) to be found");
+    ThrowAbout(type, " is a singleton, so it needs REFLIR_REGISTER_NODE(...).set_creator(...) to be found");
   }
   ObjectRef node = extras->creator(std::move(draft));
   if (!node.defined()) throw ValueError("the creator of ", type.key, " returned null");
   return node;
+}
+
+/// Passes a node that generic code has built to its type's creator.
+[[gnu::always_inline]] inline ObjectRef Created(ObjectRef draft) {
+  const TypeInfo& type = draft.get()->GetTypeInfo();
+  const TypeExtras* extras = ExtrasOf(type);
+  if ((extras == nullptr || !extras->creator) && type.kind != NodeKind::kSingleton) return draft;
+  return CallCreator(std::move(draft), extras);
 }
 
 class TypeRegistration {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <memory>
+#include <reflir/algo/detail/stack.hpp>
 #include <reflir/core/array.hpp>
 #include <reflir/core/map.hpp>
 #include <reflir/reflect/declare.hpp>
@@ -28,6 +29,13 @@ inline bool IsNode(const Object* node) {
 /// A node with one owner cannot be reached by two edges, so it needs no memo entry.
 inline bool IsShared(const Object* node) { return Lifetime::Count(*node) != 1; }
 
+/// A graph that was built, copied or loaded children first lies in memory in about the order of a traversal, but with
+/// jumps that defeat the processor's own prefetching.
+[[gnu::always_inline]] inline void PrefetchAfter(const Object* node) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside any object.
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(node) + 1024));
+}
+
 inline const std::vector<Any>& ItemsOf(const Object* node) { return static_cast<const ArrayNode*>(node)->items; }
 inline std::span<const MapNode::Entry> EntriesOf(const Object* node) {
   return static_cast<const MapNode*>(node)->entries();
@@ -36,6 +44,11 @@ inline std::span<const MapNode::Entry> EntriesOf(const Object* node) {
 inline const Object* ChildOf(const Any& value) {
   const Object* object = value.object();
   return object != nullptr && BuiltinOf(object) != Builtin::kString ? object : nullptr;
+}
+
+/// For Shortcut::kRef.
+inline const Object* RefAt(const FieldInfo& field, const void* origin) {
+  return static_cast<const ObjectRef*>(field.In(origin))->get();
 }
 
 /// For kRef, kArray and kMap, each of which is one pointer. An empty container counts as none, whether or not
@@ -89,34 +102,37 @@ void ForEachEdge(const FieldType& type, const void* field, Visitor& visitor) {
 /// Appends the children of vertices to a list.
 class ChildList {
  public:
-  std::vector<const Object*> nodes;
+  Stack<const Object*> nodes;
   Temporaries temporaries;
 
-  void Add(const Object* child) {
-    if (child != nullptr) nodes.push_back(child);
+  [[gnu::always_inline]] void Add(const Object* child) {
+    if (child != nullptr) nodes.Push(child);
   }
 
-  void AddChildrenOf(const Object* node) {
+  [[gnu::always_inline]] void AddChildrenOf(const Object* node) {
     const TypeInfo& type = node->GetTypeInfo();
-    if (type.builtin == Builtin::kArray) {
-      for (const Any& item : ItemsOf(node)) Add(ChildOf(item));
-    } else if (type.builtin == Builtin::kMap) {
-      for (const auto& [key, value] : EntriesOf(node)) {
-        Add(ChildOf(key));
-        Add(ChildOf(value));
-      }
-    } else {
-      for (const FieldInfo& field : FieldsOf(type).links()) {
-        if (field.type->kind == FieldKind::kRef) {
-          Add(static_cast<const ObjectRef*>(field.In(node))->get());
-        } else {
-          ForEachEdge(*field.type, field.In(node), *this);
-        }
+    if (type.builtin != Builtin::kNone) return AddItemsOf(node);
+    for (const FieldInfo& field : FieldsOf(type).links()) {
+      if (field.shortcut == Shortcut::kRef) {
+        Add(RefAt(field, node));
+      } else {
+        ForEachEdge(*field.type, field.In(node), *this);
       }
     }
   }
 
-  void Edge(const FieldType& /*type*/, const void* /*field*/, const Object* child) { nodes.push_back(child); }
+  void AddItemsOf(const Object* node) {
+    if (BuiltinOf(node) == Builtin::kArray) {
+      for (const Any& item : ItemsOf(node)) Add(ChildOf(item));
+    } else if (BuiltinOf(node) == Builtin::kMap) {
+      for (const auto& [key, value] : EntriesOf(node)) {
+        Add(ChildOf(key));
+        Add(ChildOf(value));
+      }
+    }
+  }
+
+  void Edge(const FieldType& /*type*/, const void* /*field*/, const Object* child) { nodes.Push(child); }
   void Custom(const FieldType& type, const void* field) {
     ForEachEdge(*type.parts[0], temporaries.emplace_back(type.encode(field)).get(), *this);
   }

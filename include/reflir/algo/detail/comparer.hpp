@@ -31,9 +31,8 @@ class Comparer {
   bool Run(const Any& left, const Any& right) {
     if (!Values(left, right, {})) return false;
     while (!tasks_.empty()) {
-      const Task task = tasks_.back();
-      tasks_.pop_back();
-      if (!Do(task) && !TryAnotherKey()) return false;
+      const bool plain = !kTrace && tasks_.back().kind == Kind::kUse;
+      if (!(plain ? PlainUses() : Do(tasks_.Pop())) && !TryAnotherKey()) return false;
     }
     return true;
   }
@@ -56,6 +55,10 @@ class Comparer {
     const Object* right = nullptr;
     std::size_t detail = 0;  ///< A path, or what the kind needs.
   };
+  struct Proven {
+    Scopes::Proof proof;
+    std::uint32_t unmet = 0;  ///< The owners that have not led to the pair yet.
+  };
   struct Place {
     std::size_t path = 0;
     Kind kind = Kind::kUse;
@@ -77,13 +80,81 @@ class Comparer {
     Scopes::Mark mark;
   };
 
-  bool Do(const Task& task) {
+  /// Does the tasks on top while they are uses. Most nodes need none of the care that Vertices takes over variables
+  /// and definitions.
+  bool PlainUses() {
+    do {
+      const Object* left = tasks_.back().left;
+      const Object* right = tasks_.back().right;
+      tasks_.Drop(1);
+      while (left != nullptr) {
+        const TypeInfo& type = left->GetTypeInfo();
+        const FieldTable* table = type.fields.load(std::memory_order_acquire);
+        if (&type != &right->GetTypeInfo() || table == nullptr || !table->compares_plainly()) {
+          return Do({Kind::kUse, left, right});
+        }
+        if (left == right && scopes_.identity_suffices()) break;
+        if ((IsShared(left) || IsShared(right)) && IsProven(left, right, false)) break;
+        if (!Descend(*table, left, right)) return false;
+      }
+    } while (!tasks_.empty() && tasks_.back().kind == Kind::kUse);
+    return true;
+  }
+
+  /// Compares two nodes' own values, and moves on to their first children, or to null. The others become tasks.
+  [[gnu::always_inline]] bool Descend(const FieldTable& table, const Object*& left, const Object*& right) {
+    PrefetchAfter(left);
+    PrefetchAfter(right);
+    const Object* const a = std::exchange(left, nullptr);
+    const Object* const b = right;
+    const std::span<const FieldInfo> fields = table.compared();
+    for (auto field = fields.rbegin(); field != fields.rend(); ++field) {
+      if (field->shortcut == Shortcut::kInt64) {
+        if (ReadAs<std::int64_t>(field->In(a)) != ReadAs<std::int64_t>(field->In(b))) return false;
+        continue;
+      }
+      if (left != nullptr) tasks_.Push({Kind::kUse, std::exchange(left, nullptr), right});
+      if (field->shortcut != Shortcut::kRef) {
+        if (!ValuesBackward(*field, a, b)) return false;
+        continue;
+      }
+      left = RefAt(*field, a);
+      right = RefAt(*field, b);
+      if ((left == nullptr) != (right == nullptr)) return false;
+    }
+    return true;
+  }
+
+  [[gnu::noinline]] bool ValuesBackward(const FieldInfo& field, const Object* left, const Object* right) {
+    const std::size_t first = tasks_.size();
+    if (!Values(*field.type, field.In(left), field.In(right), {})) return false;
+    std::reverse(tasks_.begin() + first, tasks_.end());
+    return true;
+  }
+
+  /// If the pair is not known to be equal, this arranges to remember it once it is.
+  ///
+  /// Between graphs with the same sharing, a pair comes up once for each owner, and can then be forgotten. That stops
+  /// as soon as a node has to be opened again, so no pair is compared more than twice for it.
+  [[gnu::noinline]] bool IsProven(const Object* left, const Object* right, bool defining) {
+    Proven* proven = Proofs(defining).Find({left, right});
+    if (proven != nullptr && (!defining || proven->proof.level == scopes_.depth()) && scopes_.Reuse(proven->proof)) {
+      if (forgetting_ && --proven->unmet == 0) Proofs(defining).Take(proven);
+      return true;
+    }
+    forgetting_ = forgetting_ && opened_.Add(left);
+    tasks_.Push({defining ? Kind::kEndDefine : Kind::kEndUse, left, right, scopes_.BeginProof()});
+    return false;
+  }
+
+  [[gnu::noinline]] bool Do(Task task) {
     switch (task.kind) {
       case Kind::kUse:
       case Kind::kDefine: return Vertices(task.left, task.right, {task.detail, task.kind});
       case Kind::kEndDefine: scopes_.Rely(scopes_.depth()); [[fallthrough]];
       case Kind::kEndUse:
-        Proofs(task.kind == Kind::kEndDefine)[{task.left, task.right}] = scopes_.EndProof(task.detail);
+        Proofs(task.kind == Kind::kEndDefine)[{task.left, task.right}] = {
+            scopes_.EndProof(task.detail), std::max(Lifetime::Count(*task.left), Lifetime::Count(*task.right)) - 1};
         return true;
       case Kind::kCloseScope: scopes_.Close(); return true;
       case Kind::kMismatch: last_mismatch_ = task.detail; return false;
@@ -108,10 +179,8 @@ class Comparer {
         if (use != Scopes::Use::kNewlyPaired) return use == Scopes::Use::kSame || differ();
       }
       place.kind = Kind::kUse;
-    } else if (IsShared(left) || IsShared(right)) {
-      const Scopes::Proof* proof = Proofs(defining).Find({left, right});
-      if (proof != nullptr && (!defining || proof->level == scopes_.depth()) && scopes_.Reuse(*proof)) return true;
-      tasks_.push_back({defining ? Kind::kEndDefine : Kind::kEndUse, left, right, scopes_.BeginProof()});
+    } else if ((IsShared(left) || IsShared(right)) && IsProven(left, right, defining)) {
+      return true;
     }
     const std::size_t first = tasks_.size();
     if (type.builtin == Builtin::kString) return Values(Share(left), Share(right), place);
@@ -137,7 +206,7 @@ class Comparer {
       if (!std::is_partitioned(tasks_.begin() + first, tasks_.end(), defines)) {
         std::stable_partition(tasks_.begin() + first, tasks_.end(), defines);
       }
-      tasks_.push_back({Kind::kCloseScope});
+      tasks_.Push({Kind::kCloseScope});
       scopes_.Open();
     } else if (place.kind == Kind::kDefine) {  // A pattern: its variables belong to the node that holds it.
       for (auto task = tasks_.begin() + first; task != tasks_.end(); ++task) {
@@ -148,16 +217,14 @@ class Comparer {
   }
 
   bool Fields(const FieldTable& table, const void* left, const void* right, Place place) {
-    for (const FieldInfo& field : table.stored()) {
-      if (field.options.ignored) continue;
+    for (const FieldInfo& field : table.compared()) {
       Place inner = Step(place, [&] { return StrCat('.', field.name); });
       if (field.options.definition) {
         inner.kind = Kind::kDefine;
         saw_definition_ = true;
       }
-      const bool same = field.type->kind == FieldKind::kRef
-                            ? Edges(*field.type, field.In(left), field.In(right), inner)
-                            : Values(*field.type, field.In(left), field.In(right), inner);
+      const bool same = field.shortcut == Shortcut::kRef ? Edges(*field.type, field.In(left), field.In(right), inner)
+                                                         : Values(*field.type, field.In(left), field.In(right), inner);
       if (!same) return false;
     }
     return true;
@@ -167,7 +234,7 @@ class Comparer {
     const Object* a = ChildAt(type, left);
     const Object* b = ChildAt(type, right);
     if (a == nullptr || b == nullptr) return a == b || Differ(type, left, right, place);
-    tasks_.push_back({place.kind, a, b, place.path});
+    tasks_.Push({place.kind, a, b, place.path});
     return true;
   }
 
@@ -220,7 +287,7 @@ class Comparer {
     if (ChildOf(left) == nullptr || ChildOf(right) == nullptr) {
       return left == right || Differ(place, [&] { return std::pair(left, right); });
     }
-    tasks_.push_back({place.kind, left.object(), right.object(), place.path});
+    tasks_.Push({place.kind, left.object(), right.object(), place.path});
     return true;
   }
 
@@ -259,7 +326,7 @@ class Comparer {
       const Object* key = ChildOf(others[i].key);
       if (!taken[i] && key != nullptr) search.candidates[hasher_(key)].push_back(&others[i]);
     }
-    tasks_.push_back({.kind = Kind::kMatchKey, .detail = searches_.size()});
+    tasks_.Push({.kind = Kind::kMatchKey, .detail = searches_.size()});
     searches_.push_back(std::move(search));
     return true;
   }
@@ -277,7 +344,7 @@ class Comparer {
     const auto& candidates = CandidatesOf(search);
     if (search.attempt == candidates.size()) return Differ(search.left, search.right, search.place);
     if (candidates.size() > 1) choices_.push_back({index, tasks_.size(), scopes_.mark()});
-    tasks_.push_back({.kind = Kind::kKeyMatched, .detail = index});
+    tasks_.Push({.kind = Kind::kKeyMatched, .detail = index});
     const std::size_t first = tasks_.size();
     if (!Entries(*search.unmatched.back(), *candidates.rbegin()[search.attempt], search.place)) return false;
     std::reverse(tasks_.begin() + first, tasks_.end());
@@ -298,9 +365,9 @@ class Comparer {
     choices_.pop_back();
     saw_definition_ = false;
     scopes_.Restore(choice.mark);
-    tasks_.resize(choice.task_count);
+    tasks_.PopTo(choice.task_count);
     ++searches_[choice.search].attempt;
-    tasks_.push_back({.kind = Kind::kMatchKey, .detail = choice.search});
+    tasks_.Push({.kind = Kind::kMatchKey, .detail = choice.search});
     return true;
   }
 
@@ -309,7 +376,7 @@ class Comparer {
   bool Differ([[maybe_unused]] Place place, [[maybe_unused]] GetBoth get_both) {
     if constexpr (kTrace) {
       auto [left, right] = get_both();
-      tasks_.push_back({.kind = Kind::kMismatch, .detail = mismatches_.size()});
+      tasks_.Push({.kind = Kind::kMismatch, .detail = mismatches_.size()});
       mismatches_.push_back({place.path, std::move(left), std::move(right)});
     }
     return kTrace;
@@ -338,9 +405,11 @@ class Comparer {
     return *static_cast<Any*>(temporaries_.emplace_back(std::make_shared<Any>(std::move(value))).get());
   }
 
-  std::vector<Task> tasks_;
+  Stack<Task> tasks_;
   Scopes scopes_;
-  std::array<PointerMap<Scopes::Proof, PointerPair>, 2> proofs_;
+  std::array<PointerMap<Proven, PointerPair>, 2> proofs_;
+  bool forgetting_ = true;
+  AddressSet opened_;  ///< The left nodes of the pairs that have been in proofs_, while forgetting_.
   bool saw_definition_ = false;
   Temporaries temporaries_;
 

@@ -1,4 +1,4 @@
-// The memo of the graph algorithms: an open-addressing map that only grows.
+// The memo of the graph algorithms: an open-addressing map.
 #pragma once
 
 #include <cstddef>
@@ -21,18 +21,30 @@ class PointerMap {
  public:
   [[nodiscard]] Value* Find(Key key) {
     if (count_ == 0) return nullptr;
-    Slot& slot = SlotOf(key);
+    Slot& slot = SlotOf<false>(key);
     return slot.key == key ? &slot.value : nullptr;
   }
 
   Value& operator[](Key key) {
-    if (2 * count_ >= slots_.size()) Grow();
-    Slot& slot = SlotOf(key);
+    if (2 * used_ >= slots_.size()) Rehash();
+    Slot& slot = SlotOf<true>(key);
     if (slot.key != key) {
       slot.key = key;
       ++count_;
+      ++used_;
     }
     return slot.value;
+  }
+
+  /// Removes the entry whose value Find has just given.
+  Value Take(Value* value) {
+    const std::size_t position =
+        (reinterpret_cast<char*>(value) - reinterpret_cast<char*>(slots_.data())) / sizeof(Slot);
+    const bool passed = (passed_[position / 64] >> position % 64 & 1) != 0;
+    slots_[position].key = passed ? Erased() : Key{};
+    used_ -= passed ? 0 : 1;
+    --count_;
+    return std::exchange(*value, {});
   }
 
  private:
@@ -40,6 +52,9 @@ class PointerMap {
     Key key{};
     Value value{};
   };
+
+  /// No object has this address.
+  static Key Erased() { return Key{reinterpret_cast<const void*>(1)}; }  // NOLINT(performance-no-int-to-ptr)
 
   /// Nodes that were made together are usually visited together, so addresses within one 4 KB page keep their
   /// order, and only the page is scattered.
@@ -51,25 +66,51 @@ class PointerMap {
     return Position(key.first) + HashMix(1, reinterpret_cast<std::uintptr_t>(key.second) >> 8);
   }
 
+  template <bool kToAdd>
   Slot& SlotOf(Key key) {
     const std::size_t mask = slots_.size() - 1;
     // Growing steps leave a crowded stretch quickly, and reach every slot of a power-of-two table.
     std::size_t position = Position(key) & mask;
     for (std::size_t step = 1; slots_[position].key != key && slots_[position].key != Key{}; ++step) {
+      if constexpr (kToAdd) passed_[position / 64] |= std::uint64_t{1} << position % 64;
       position = (position + step) & mask;
     }
     return slots_[position];
   }
 
-  void Grow() {
-    std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(slots_.empty() ? 16 : 2 * slots_.size()));
+  /// Clears out erased slots, and doubles the table unless they were most of it.
+  [[gnu::noinline]] void Rehash() {
+    const std::size_t size = slots_.empty() ? 16 : (4 * count_ < used_ ? 1 : 2) * slots_.size();
+    std::vector<std::uint64_t> passed((size + 63) / 64);
+    std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(size));
+    passed_.swap(passed);
     for (Slot& slot : old) {
-      if (slot.key != Key{}) SlotOf(slot.key) = std::move(slot);
+      if (slot.key != Key{} && slot.key != Erased()) SlotOf<true>(slot.key) = std::move(slot);
     }
+    used_ = count_;
   }
 
   std::vector<Slot> slots_;
+  std::vector<std::uint64_t> passed_;  ///< A bit for each slot that some key lies beyond, and so cannot become empty.
   std::size_t count_ = 0;
+  std::size_t used_ = 0;  ///< Erased slots too.
+};
+
+/// A set of objects, in about a bit for every 16 bytes that they span.
+class AddressSet {
+ public:
+  /// False if it was there already.
+  bool Add(const void* object) {
+    const auto address = reinterpret_cast<std::uintptr_t>(object);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is only a key, shifted so that PointerMap keeps neighbours
+    // together.
+    std::uint64_t& bits = bits_[reinterpret_cast<const void*>(address >> 10 << 4)];
+    const std::uint64_t bit = std::uint64_t{1} << (address >> 4 & 63);
+    return (std::exchange(bits, bits | bit) & bit) == 0;
+  }
+
+ private:
+  PointerMap<std::uint64_t> bits_;
 };
 
 }  // namespace reflir::detail

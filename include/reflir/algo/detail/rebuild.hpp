@@ -30,32 +30,28 @@ class Rebuilder {
  public:
   explicit Rebuilder(std::span<Outcome> outcomes) : next_(outcomes.data()) {}
 
-  ObjectRef Copy(const Object* node) {
-    if (BuiltinOf(node) == Builtin::kMap) return CopyMap(node);
+  [[gnu::always_inline]] ObjectRef Copy(const Object* node) {
+    if (IsContainer(node)) return BuiltinOf(node) == Builtin::kMap ? CopyMap(node) : CopyArray(node);
     Object* copy = Lifetime::NewCopy(*node);
     ObjectRef owner(Adopt{}, copy);
-    if (BuiltinOf(node) == Builtin::kArray) {
-      for (Any& item : static_cast<ArrayNode*>(copy)->items) Update(item);
-      return owner;
-    }
     for (const FieldInfo& field : FieldsOf(node->GetTypeInfo()).links()) {
-      try {
-        ForEachEdge(*field.type, field.In(copy), *this);
-      } catch (Error& error) {
-        error.AddContext("rewriting ", node->GetTypeKey(), '.', field.name);
-        throw;
+      if (field.shortcut == Shortcut::kRef) {
+        if (RefAt(field, copy) == nullptr) continue;
+        if (!next_->changed || MoveIfItFits(*next_, *field.type, field.In(copy))) {
+          ++next_;
+          continue;
+        }
       }
+      UpdateField(field, copy);
     }
     return Created(std::move(owner));
   }
 
   void Edge(const FieldType& type, const void* field, const Object* /*child*/) {
     Outcome& outcome = *next_++;
-    if (!outcome.changed) return;
     void* target = const_cast<void*>(field);
-    if (type.kind == FieldKind::kRef && outcome.node && outcome.node->GetTypeInfo().IsSubtypeOf(*type.node_type)) {
-      *static_cast<ObjectRef*>(target) = std::move(outcome.node);
-    } else if (type.kind == FieldKind::kVariant && type.parts[type.open(field).count]->holds(outcome.node)) {
+    if (!outcome.changed || (type.kind == FieldKind::kRef && MoveIfItFits(outcome, type, target))) return;
+    if (type.kind == FieldKind::kVariant && type.parts[type.open(field).count]->holds(outcome.node)) {
       *static_cast<ObjectRef*>(const_cast<void*>(type.open(field).data)) = std::move(outcome.node);
     } else {
       type.set(target, std::move(outcome.node));
@@ -70,6 +66,27 @@ class Rebuilder {
   }
 
  private:
+  [[gnu::always_inline]] static bool MoveIfItFits(Outcome& outcome, const FieldType& type, void* field) {
+    if (!outcome.node || !outcome.node->GetTypeInfo().IsSubtypeOf(*type.node_type)) return false;
+    *static_cast<ObjectRef*>(field) = std::move(outcome.node);
+    return true;
+  }
+
+  [[gnu::noinline]] void UpdateField(const FieldInfo& field, Object* copy) {
+    try {
+      ForEachEdge(*field.type, field.In(copy), *this);
+    } catch (Error& error) {
+      error.AddContext("rewriting ", copy->GetTypeKey(), '.', field.name);
+      throw;
+    }
+  }
+
+  ObjectRef CopyArray(const Object* node) {
+    Object* copy = Lifetime::NewCopy(*node);
+    for (Any& item : static_cast<ArrayNode*>(copy)->items) Update(item);
+    return {Adopt{}, copy};
+  }
+
   void Update(Any& value) {
     if (ChildOf(value) == nullptr) return;
     Outcome& outcome = *next_++;

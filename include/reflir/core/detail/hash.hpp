@@ -4,7 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <cstring>
+#include <reflir/core/detail/bytes.hpp>
 #include <string_view>
 
 namespace reflir::detail {
@@ -23,11 +23,7 @@ constexpr std::uint64_t HashKey(std::string_view key) {
 }
 
 inline std::uint64_t HashBytes(std::string_view bytes) {
-  const auto word = [&](std::size_t offset) {
-    std::uint64_t value = 0;
-    std::memcpy(&value, bytes.data() + offset, sizeof value);
-    return value;
-  };
+  const auto word = [&](std::size_t offset) { return ReadAs<std::uint64_t>(bytes.data() + offset); };
   std::uint64_t state = bytes.size();
   if (bytes.size() >= 64) {  // Independent lanes hide the latency of the multiplication.
     std::array<std::uint64_t, 4> lanes{1, 2, 3, 4};
@@ -36,10 +32,8 @@ inline std::uint64_t HashBytes(std::string_view bytes) {
     }
     for (const std::uint64_t lane : lanes) state = HashMix(state, lane);
   }
-  for (; bytes.size() >= 8; bytes.remove_prefix(8)) state = HashMix(state, word(0));
-  std::uint64_t tail = 0;
-  for (const char c : bytes) tail = tail << 8 | static_cast<unsigned char>(c);
-  return HashMix(state, tail);
+  for (; bytes.size() > 8; bytes.remove_prefix(8)) state = HashMix(state, word(0));
+  return HashMix(state, ShortWord(bytes.data(), bytes.size()));
 }
 
 inline std::uint64_t HashAddress(const void* address) { return HashMix(0, reinterpret_cast<std::uintptr_t>(address)); }

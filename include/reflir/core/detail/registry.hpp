@@ -44,9 +44,7 @@ class Registry {
   }
 
   void Sync() {
-    if (!has_queue_.load(std::memory_order_acquire)) return;
-    const std::string refusals = Commit();
-    if (!refusals.empty()) throw ValueError(refusals);
+    if (has_queue_.load(std::memory_order_acquire)) CommitOrThrow();
   }
 
   void Enqueue(const void* module, Registration registration) {
@@ -125,6 +123,11 @@ class Registry {
     void* registry = AgreeOnRegistry(candidate.get());
     reflir_module_slot.store(registry, std::memory_order_release);
     return registry == candidate.get() ? candidate.release() : registry;
+  }
+
+  [[gnu::cold]] void CommitOrThrow() {
+    const std::string refusals = Commit();
+    if (!refusals.empty()) throw ValueError(refusals);
   }
 
   /// An entry leaves the queue only once it has been applied or refused.

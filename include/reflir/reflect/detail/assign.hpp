@@ -1,7 +1,9 @@
 // Setting fields by name, with the checks that MakeNode, WithAttrs and the loaders share.
 #pragma once
 
-#include <bitset>
+#include <array>
+#include <cstdint>
+#include <cstring>
 #include <reflir/core/array.hpp>
 #include <reflir/reflect/field.hpp>
 #include <string_view>
@@ -25,10 +27,37 @@ inline void CheckNumberBounds(const FieldOptions& options, const Any& value) {
 
 inline void CheckFieldBounds(const FieldInfo& field, const void* origin) {
   if (!field.options.min && !field.options.max) return;
-  const Any value = field.type->get(field.In(origin));
+  const Any value = field.Read(origin);
   CheckNumberBounds(field.options, value);
   if (const ArrayNode* array = value.as<ArrayNode>()) {
     for (const Any& item : array->items) CheckNumberBounds(field.options, item);
+  }
+}
+
+/// Stores the value if it needs no conversion and no further check.
+template <class Value>
+[[gnu::always_inline]] inline bool AssignAsItIs(const FieldInfo& field, void* origin, Value&& value) {
+  if (field.shortcut == Shortcut::kRef) {
+    const Object* node = value.object();
+    if (node == nullptr || !node->GetTypeInfo().IsSubtypeOf(*field.type->node_type)) return false;
+    *static_cast<ObjectRef*>(field.In(origin)) = ObjectRef(Adopt{}, Any(std::forward<Value>(value)).Detach());
+    return true;
+  }
+  if (field.shortcut == Shortcut::kNone) return false;
+  if (value.kind() != (field.shortcut == Shortcut::kInt64 ? Any::Kind::kInt : Any::Kind::kFloat)) return false;
+  const std::uint64_t bits = value.bits();
+  std::memcpy(field.In(origin), &bits, sizeof bits);
+  return true;
+}
+
+[[gnu::noinline]] inline void ConvertAndAssign(const FieldTable& table, const FieldInfo& field, void* origin,
+                                               const Any& value) {
+  try {
+    field.type->set(field.In(origin), value);
+    CheckFieldBounds(field, origin);
+  } catch (Error& error) {
+    error.AddContext(table.owner(), '.', field.name);
+    throw;
   }
 }
 
@@ -37,20 +66,19 @@ class FieldAssigner {
   FieldAssigner(const FieldTable& table, void* origin) : table_(&table), origin_(origin) {}
 
   [[nodiscard]] const FieldTable& table() const { return *table_; }
+  [[nodiscard]] void* origin() const { return origin_; }
 
   /// `field` is one of the table's own, as Find and Get give them.
   void Set(const FieldInfo& field, const Any& value) {
+    MarkGiven(field);
+    if (!AssignAsItIs(field, origin_, value)) ConvertAndAssign(*table_, field, origin_, value);
+  }
+
+  void MarkGiven(const FieldInfo& field) {
     const std::size_t index = &field - &*table_->begin();
-    if (given_[index]) throw AttributeError(table_->owner(), " was given the field ", Quoted(field.name), " twice");
-    given_[index] = true;
+    if (IsGiven(index)) ThrowRepeated(field);
+    given_[index / 64] |= std::uint64_t{1} << index % 64;
     ++given_count_;
-    try {
-      field.type->set(field.In(origin_), value);
-      CheckFieldBounds(field, origin_);
-    } catch (Error& error) {
-      error.AddContext(table_->owner(), '.', field.name);
-      throw;
-    }
   }
 
   /// Throws if a field for which `needed(field)` holds was not set.
@@ -59,7 +87,7 @@ class FieldAssigner {
     if (given_count_ == table_->size()) return;
     for (std::size_t i = 0; i < table_->size(); ++i) {
       const FieldInfo& field = (*table_)[i];
-      if (!given_[i] && needed(field)) {
+      if (!IsGiven(i) && needed(field)) {
         throw AttributeError(table_->owner(), " is missing the field ", Quoted(field.name), " (",
                              FieldTypeName(*field.type), ")");
       }
@@ -71,9 +99,15 @@ class FieldAssigner {
   }
 
  private:
+  [[nodiscard]] bool IsGiven(std::size_t index) const { return (given_[index / 64] >> index % 64 & 1) != 0; }
+
+  [[noreturn, gnu::cold]] void ThrowRepeated(const FieldInfo& field) const {
+    throw AttributeError(table_->owner(), " was given the field ", Quoted(field.name), " twice");
+  }
+
   const FieldTable* table_;
   void* origin_;
-  std::bitset<FieldTable::kMaxFields> given_;
+  std::array<std::uint64_t, FieldTable::kMaxFields / 64> given_{};
   std::size_t given_count_ = 0;
 };
 

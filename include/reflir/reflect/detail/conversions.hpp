@@ -216,7 +216,7 @@ struct StructFields;
 
 inline Any WrapStruct(const FieldTable& table, const void* origin) {
   Map<String, Any> map;
-  for (const FieldInfo& field : table) map.Set(field.name, field.type->get(field.In(origin)));
+  for (const FieldInfo& field : table) map.Set(field.name, field.Read(origin));
   return map;
 }
 

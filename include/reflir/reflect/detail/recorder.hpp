@@ -50,7 +50,7 @@ class FieldRecorder {
     if (table_->size() == FieldTable::kMaxFields) Fail(name, StrCat("is beyond the limit of ", FieldTable::kMaxFields));
     options.alias = Keep(options.alias);
     options.doc = Keep(options.doc);
-    table_->fields_.push_back({Keep(name), offset, &type, options});
+    table_->fields_.push_back({Keep(name), offset, &type, ShortcutOf(type, options), options});
   }
 
   /// For a member of a plain struct.
@@ -61,6 +61,13 @@ class FieldRecorder {
     Add(name, type, address, FieldOptions{});
   }
 
+  /// For a node type.
+  const FieldTable& Publish(const TypeInfo& type) {
+    table_->compares_plainly_ =
+        type.kind <= NodeKind::kSymbol && type.builtin == Builtin::kNone && type.structural_key == nullptr;
+    return Publish(type.fields);
+  }
+
   /// Stores the table for good, unless another thread got there first. No lock is held while a table is
   /// recorded, because that runs users' constructors.
   const FieldTable& Publish(std::atomic<const FieldTable*>& slot) {
@@ -68,12 +75,28 @@ class FieldRecorder {
       if (field.is_cache()) continue;
       table_->stored_.push_back(field);
       if (field.type->may_hold_nodes) table_->links_.push_back(field);
+      if (field.options.ignored) continue;
+      table_->compared_.push_back(field);
+      if (field.options.definition || HasStruct(*field.type)) table_->compares_plainly_ = false;
     }
     const FieldTable* first = nullptr;
     return slot.compare_exchange_strong(first, table_.get(), std::memory_order_acq_rel) ? *table_.release() : *first;
   }
 
  private:
+  static Shortcut ShortcutOf(const FieldType& type, const FieldOptions& options) {
+    if (type.kind == FieldKind::kRef) return Shortcut::kRef;
+    if (type.size != 8 || options.min || options.max) return Shortcut::kNone;
+    if (type.kind == FieldKind::kInt) return Shortcut::kInt64;
+    return type.kind == FieldKind::kFloat ? Shortcut::kFloat64 : Shortcut::kNone;
+  }
+
+  static bool HasStruct(const FieldType& type) {
+    bool found = type.kind == FieldKind::kStruct;
+    for (const FieldType* part : type.parts) found = found || HasStruct(*part);
+    return found;
+  }
+
   [[noreturn]] void Fail(std::string_view name, std::string_view problem) const {
     throw TypeError("the field ", Quoted(name), " of ", table_->owner_, ' ', problem);
   }

@@ -52,6 +52,22 @@ TEST_CASE("a wrong node is an error that names it, its line and its field") {
   CHECK_ERROR(ValueError, Load(R"("type": "NDArray", "dtype": "int8", "shape": [1], "data": "A!==")"), "base64");
 }
 
+TEST_CASE("a type's later nodes, which are read a quicker way, get the same checks and freedoms") {
+  const auto load = [](std::string_view fields) { return Load(StrCat(R"("type": "test.Num", "fields": )", fields)); };
+  for (const char* fields : {R"({"value": 7})", R"({"value": 7.0})", R"({"value": 7 })", R"({"value":  70e-1})",
+                             R"({"value": {"int": "7"}})", R"({"value": 7}, "version": 0)"}) {
+    CHECK(load(fields).as<Num>()->value == 7);
+  }
+  CHECK(load(R"({"value": -9223372036854775808})").as<Num>()->value == INT64_MIN);
+  CHECK(load(R"({"value": 1234567890123456789})").as<Num>()->value == 1234567890123456789);
+  CHECK_ERROR(ValueError, load(R"({"value": 07})"), "start with 0");
+  CHECK_ERROR(ValueError, load(R"({"value": 9223372036854775808})"), "test.Num.value", "int64");
+  CHECK_ERROR(TypeError, load(R"({"value": {"ref": 0}})"), "node 1", "test.Num.value");
+  CHECK_ERROR(ValueError, load(R"({"value": {"ref": 1}})"), "'value'", "itself");
+  CHECK_ERROR(ValueError, load(R"({"value": 7}, "version": 1)"), "version 1");
+  CHECK_ERROR(AttributeError, load(R"({"value": 7, "other": 8})"), "'other'");
+}
+
 TEST_CASE("text that is not JSON is an error that gives the position") {
   CHECK_ERROR(ValueError, LoadBox("[1,]"), "line 3", "comma");
   CHECK_ERROR(ValueError, LoadBox("NaN"), "line 3", "'N'");

@@ -41,7 +41,7 @@ class DotWriter {
 
   void Child(const Object* /*node*/) {
     const NodeTable::Vertex& child = cursor_.Next();
-    if (child.in_place) {
+    if (child.in_place()) {
       const NodeTable::Cursor outer = std::exchange(cursor_, {table_, child});
       ValueWriter(*this).WriteBuiltin(child.node);
       cursor_ = outer;

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <reflir/algo/detail/fold.hpp>
 #include <span>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -15,10 +14,10 @@ class NodeTable {
  public:
   struct Vertex {
     const Object* node;
-    std::size_t first_edge;
-    std::uint32_t id;
-    std::uint8_t uses;  ///< Stops counting at 2.
-    bool in_place;
+    std::uint32_t first_edge;
+    std::uint32_t id;  ///< Until the entries are numbered, a container's state: kUnused, kInPlace or else 0.
+
+    [[nodiscard]] bool in_place() const { return id == kInPlace; }
   };
 
   /// Gives a vertex's children one by one, in the order of its fields.
@@ -26,7 +25,10 @@ class NodeTable {
    public:
     Cursor() = default;
     Cursor(const NodeTable& table, const Vertex& vertex) : table_(&table), edge_(vertex.first_edge) {}
-    const Vertex& Next() { return table_->vertices_[table_->edges_.at(edge_++)]; }
+    const Vertex& Next() {
+      CheckIndex(edge_, table_->edges_.size(), "a graph's edges");
+      return table_->vertices_[table_->edges_[edge_++]];
+    }
 
    private:
     const NodeTable* table_ = nullptr;
@@ -38,8 +40,7 @@ class NodeTable {
     if (root == nullptr) return;
     fold_.Run(root, *this);
     for (Vertex& vertex : vertices_) {
-      vertex.in_place = vertex.in_place && vertex.uses == 1;
-      if (!vertex.in_place) vertex.id = size_++;
+      if (!vertex.in_place()) vertex.id = size_++;
     }
   }
 
@@ -49,30 +50,39 @@ class NodeTable {
   template <class Visit>
   void ForEachEntry(Visit visit) const {
     for (const Vertex& vertex : vertices_) {
-      if (!vertex.in_place) visit(vertex);
+      if (!vertex.in_place()) visit(vertex);
     }
   }
 
-  static bool Enter(const Object* node, std::uint32_t& /*position*/, ChildList& children) {
+  [[gnu::always_inline]] static bool Enter(const Object* node, std::uint32_t& /*position*/, ChildList& children) {
     children.AddChildrenOf(node);
     return true;
   }
 
-  void Leave(const Object* node, std::uint32_t& position, std::span<std::uint32_t> children) {
-    Vertex vertex{node, edges_.size(), 0, 0, IsContainer(node)};
+  [[gnu::always_inline]] void Leave(const Object* node, std::uint32_t& position, std::span<std::uint32_t> children) {
+    if (edges_.size() + children.size() >= kUnused) ThrowTooLarge();
+    Vertex vertex{node, static_cast<std::uint32_t>(edges_.size()), IsContainer(node) ? kUnused : 0};
     for (const std::uint32_t child : children) {
-      edges_.push_back(child);
-      if (vertices_[child].uses < 2) ++vertices_[child].uses;
-      vertex.in_place = vertex.in_place && !IsContainer(vertices_[child].node);
+      edges_.Push(child);
+      Vertex& used = vertices_[child];
+      if (used.id != 0) used.id = used.id == kUnused ? kInPlace : 0;
+      if (vertex.id != 0 && IsContainer(used.node)) vertex.id = 0;
     }
     position = static_cast<std::uint32_t>(vertices_.size());
-    vertices_.push_back(vertex);
+    vertices_.Push(vertex);
   }
 
  private:
+  static constexpr std::uint32_t kUnused = UINT32_MAX - 1;
+  static constexpr std::uint32_t kInPlace = UINT32_MAX;
+
+  [[noreturn, gnu::cold]] static void ThrowTooLarge() {
+    throw ValueError("a graph with ", kUnused, " edges or more cannot be saved or drawn");
+  }
+
   Fold<std::uint32_t> fold_;  ///< Kept for its temporaries.
-  std::vector<Vertex> vertices_;
-  std::vector<std::uint32_t> edges_;
+  Stack<Vertex> vertices_;
+  Stack<std::uint32_t> edges_;
   std::uint32_t size_ = 0;
 };
 

@@ -16,17 +16,19 @@ class BinaryLoader {
  public:
   /// With an `owner`, tensors point into `file` and keep it alive. Without one they are copied.
   BinaryLoader(std::string_view file, std::shared_ptr<const void> owner, const LoadOptions& options)
-      : file_(file), owner_(std::move(owner)), verify_tensors_(options.verify_tensors), loader_(options) {}
+      : file_(file), owner_(std::move(owner)), loader_(options, file.size()) {}
 
   ObjectRef Run() {
     ReadHeader();
     const std::size_t count = Count();
+    loader_.CheckCount(count);
+    loader_.Expect(count);
     while (loader_.size() < count) {
       const std::size_t start = table_.data() - file_.data();
       try {
         ReadEntry();
       } catch (Error& error) {
-        if (!field_.empty()) error.AddContext("field ", Quoted(field_));
+        if (field_ != nullptr) error.AddContext("field ", Quoted(*field_));
         error.AddContext("node ", loader_.size(), " at byte ", start);
         throw;
       }
@@ -41,6 +43,7 @@ class BinaryLoader {
     const TypeInfo* type;
     std::uint32_t version;
     std::vector<std::string_view> names;
+    bool current = false;  ///< Its version and fields are those that the type has now.
   };
 
   void ReadHeader() {
@@ -70,24 +73,42 @@ class BinaryLoader {
     next_tensor_ = header.table_end;
   }
 
-  void ReadEntry() {
-    std::uint64_t tag = Number();
+  [[gnu::always_inline]] void ReadEntry() {
+    const std::uint64_t tag = Number();
+    if (tag - kFirstTypeEntry >= types_.size() || !types_[tag - kFirstTypeEntry].current) return ReadOtherEntry(tag);
+    const auto read = [&](const FieldInfo& field) {
+      field_ = &field.name;
+      Any value = ReadValue(0);
+      field_ = nullptr;
+      return value;
+    };
+    loader_.AddCurrentNode(*types_[tag - kFirstTypeEntry].type, read, [] { return true; });
+  }
+
+  [[gnu::noinline]] void ReadOtherEntry(std::uint64_t tag) {
     if (tag == kValueEntry) return loader_.AddValue(ReadValue(0));
     if (tag == kTensorEntry) return loader_.Add(ReadTensor());
     if (tag == kNewTypeEntry) {
-      SavedType saved{&GetTypeInfo(Bytes()), Any(Number()).cast<std::uint32_t>(), {}};
-      for (std::size_t count = Count(); count > 0; --count) saved.names.push_back(Bytes());
       tag = kFirstTypeEntry + types_.size();
-      types_.push_back(std::move(saved));
+      types_.push_back(ReadType());
     }
     if (tag - kFirstTypeEntry >= types_.size()) throw ValueError("its type number ", tag, " was never declared");
     const SavedType& saved = types_[tag - kFirstTypeEntry];
-    for (const std::string_view name : saved.names) {
-      field_ = name;
+    for (const std::string_view& name : saved.names) {
+      field_ = &name;
       fields_.push_back({name, ReadValue(0)});
     }
-    field_ = {};
+    field_ = nullptr;
     loader_.AddNode(*saved.type, saved.version, fields_);
+  }
+
+  SavedType ReadType() {
+    SavedType saved{&GetTypeInfo(Bytes()), Any(Number()).cast<std::uint32_t>(), {}};
+    for (std::size_t count = Count(); count > 0; --count) saved.names.push_back(Bytes());
+    const std::span<const FieldInfo> fields = FieldsOf(*saved.type).stored();
+    saved.current = Loader::IsCurrent(*saved.type, saved.version) && fields.size() == saved.names.size();
+    for (std::size_t i = 0; saved.current && i < fields.size(); ++i) saved.current = fields[i].name == saved.names[i];
+    return saved;
   }
 
   NDArray ReadTensor() {
@@ -108,7 +129,7 @@ class BinaryLoader {
     const std::string_view bytes = file_.substr(start, size);
     const bool padding_is_zero =
         file_.substr(next_tensor_, start - next_tensor_).find_first_not_of('\0') == std::string_view::npos;
-    if (!padding_is_zero || (verify_tensors_ && Crc32(bytes) != checksum)) {
+    if (!padding_is_zero || (loader_.options().verify_tensors && Crc32(bytes) != checksum)) {
       throw ValueError("the file is corrupt: the checksum of the tensor at byte ", start, " is wrong");
     }
     next_tensor_ = start + size;
@@ -116,27 +137,29 @@ class BinaryLoader {
                   : NDArray::FromBytes(std::move(shape), dtype, bytes);
   }
 
-  Any ReadValue(int depth) {
+  [[gnu::always_inline]] Any ReadValue(std::size_t depth) {
     const auto tag = Raw<ValueTag>();
+    if (tag == ValueTag::kReference) return loader_.Entry(static_cast<std::int64_t>(loader_.size() - Number()));
+    if (tag != ValueTag::kInt) return ReadOtherValue(tag, depth);
+    const std::uint64_t folded = Number();
+    return static_cast<std::int64_t>(folded >> 1 ^ (0 - (folded & 1)));
+  }
+
+  [[gnu::noinline]] Any ReadOtherValue(ValueTag tag, std::size_t depth) {
     switch (tag) {
       case ValueTag::kNull: return {};
       case ValueTag::kFalse:
       case ValueTag::kTrue: return tag == ValueTag::kTrue;
-      case ValueTag::kInt: {
-        const std::uint64_t folded = Number();
-        return static_cast<std::int64_t>(folded >> 1 ^ (0 - (folded & 1)));
-      }
       case ValueTag::kUInt: return Number();
       case ValueTag::kFloat64: return {Adopt{}, Any::Kind::kFloat, Raw<std::uint64_t>()};
       case ValueTag::kFloat32: return Raw<float>();
       case ValueTag::kText: return Bytes();
-      case ValueTag::kReference: return loader_.Entry(static_cast<std::int64_t>(loader_.size() - Number()));
       default: return ReadCompound(tag, depth + 1);
     }
   }
 
-  [[gnu::noinline]] Any ReadCompound(ValueTag tag, int depth) {
-    if (depth > kMaxValueDepth + 2) throw ValueError("values are nested more than ", kMaxValueDepth, " deep");
+  [[gnu::noinline]] Any ReadCompound(ValueTag tag, std::size_t depth) {
+    if (depth > loader_.options().max_nesting) ThrowTooDeep(loader_.options().max_nesting);
     if (tag == ValueTag::kDataType) return DataType::Parse(Bytes());
     if (tag == ValueTag::kSome) return loader_.Case(CaseNode::kEngaged, ReadValue(depth));
     if (tag == ValueTag::kCase) {
@@ -161,7 +184,7 @@ class BinaryLoader {
 
   [[noreturn, gnu::cold]] static void ThrowShort() { throw ValueError("it runs past the end of the node table"); }
 
-  std::string_view Take(std::size_t size) {
+  [[gnu::always_inline]] std::string_view Take(std::size_t size) {
     if (size > table_.size()) ThrowShort();
     const std::string_view bytes(table_.data(), size);
     table_.remove_prefix(size);
@@ -173,7 +196,11 @@ class BinaryLoader {
     return ReadAs<T>(Take(sizeof(T)).data());
   }
 
-  std::uint64_t Number() {
+  [[gnu::always_inline]] std::uint64_t Number() {
+    return !table_.empty() && static_cast<unsigned char>(table_[0]) < 0x80 ? Raw<std::uint8_t>() : LongNumber();
+  }
+
+  std::uint64_t LongNumber() {
     std::uint64_t value = 0;
     for (int shift = 0;; shift += 7) {
       const std::uint64_t byte = Raw<std::uint8_t>();
@@ -194,13 +221,13 @@ class BinaryLoader {
 
   std::string_view file_;
   std::shared_ptr<const void> owner_;
-  bool verify_tensors_;
+
   Loader loader_;
   std::string_view table_;  ///< What is left of it.
   std::size_t next_tensor_ = 0;
   std::vector<SavedType> types_;
   std::vector<NamedValue> fields_;
-  std::string_view field_;  ///< The one being read, for messages.
+  const std::string_view* field_ = nullptr;  ///< The one being read, for messages.
 };
 
 }  // namespace reflir::detail

@@ -54,6 +54,8 @@ class BinaryWriter {
   explicit BinaryWriter(const Object* root) : table_(root) {
     BinaryHeader header{{}, kBinaryVersion, 0, 0, 0};
     kBinaryMagic.copy(header.magic.data(), header.magic.size());
+    constexpr std::size_t kUsualEntry = 16;
+    out_.Expect(kUsualEntry * table_.size());
     Raw(header);
     Number(table_.size());
     Encoder(table_, *this).Run();
@@ -86,19 +88,9 @@ class BinaryWriter {
   template <class WriteField>
   void NodeEntry(std::uint32_t id, const TypeInfo& type, WriteField write) {
     id_ = id;
-    const std::span<const FieldInfo> fields = FieldsOf(type).stored();
-    std::size_t& tag = type_tags_[&RecordOf(type)];  // Not by TypeInfo, of which each module has its own.
-    if (tag != 0) {
-      Number(tag);
-    } else {
-      tag = kFirstTypeEntry + type_count_++;
-      Number(kNewTypeEntry);
-      Bytes(type.key);
-      Number(SavedVersion(type));
-      Number(fields.size());
-      for (const FieldInfo& field : fields) Bytes(field.name);
-    }
-    for (const FieldInfo& field : fields) write(field);
+    const std::uint32_t index = RecordOf(type).index;  // Not the TypeInfo, of which each module has its own.
+    index < type_tags_.size() && type_tags_[index] != 0 ? Number(type_tags_[index]) : DeclareType(type, index);
+    for (const FieldInfo& field : FieldsOf(type).stored()) write(field);
   }
 
   template <class WriteValue>
@@ -120,11 +112,16 @@ class BinaryWriter {
     }
   }
 
+  void Int(std::int64_t value) {
+    const auto bits = static_cast<std::uint64_t>(value);
+    Tagged(ValueTag::kInt, bits << 1 ^ (0 - (bits >> 63)));
+  }
+
   void Scalar(const Any& value, Typing typing) {
     const std::uint64_t bits = value.bits();
     switch (value.kind()) {
       case Any::Kind::kBool: return Tag(bits != 0 ? ValueTag::kTrue : ValueTag::kFalse);
-      case Any::Kind::kInt: return Tagged(ValueTag::kInt, bits << 1 ^ (0 - (bits >> 63)));
+      case Any::Kind::kInt: return Int(static_cast<std::int64_t>(bits));
       case Any::Kind::kUInt: return Tagged(ValueTag::kUInt, bits);
       case Any::Kind::kFloat:
         Tag(typing == Typing::kFloat32 ? ValueTag::kFloat32 : ValueTag::kFloat64);
@@ -169,15 +166,29 @@ class BinaryWriter {
   }
 
  private:
-  void Tag(ValueTag tag) { out_.Put(static_cast<char>(tag)); }
+  static constexpr std::size_t kLongestNumber = 10;
 
-  void Tagged(ValueTag tag, std::uint64_t value) {
-    Tag(tag);
-    Number(value);
+  [[gnu::noinline]] void DeclareType(const TypeInfo& type, std::uint32_t index) {
+    if (index >= type_tags_.size()) type_tags_.resize(index + 1);
+    type_tags_[index] = kFirstTypeEntry + type_count_++;
+    Number(kNewTypeEntry);
+    Bytes(type.key);
+    Number(SavedVersion(type));
+    Number(FieldsOf(type).stored().size());
+    for (const FieldInfo& field : FieldsOf(type).stored()) Bytes(field.name);
   }
 
-  void Number(std::uint64_t value) {
-    char* next = out_.Reserve(10);
+  void Tag(ValueTag tag) { out_.Put(static_cast<char>(tag)); }
+
+  [[gnu::always_inline]] void Tagged(ValueTag tag, std::uint64_t value) {
+    char* next = out_.Reserve(1 + kLongestNumber);
+    *next = static_cast<char>(tag);
+    FinishNumber(next + 1, value);
+  }
+
+  [[gnu::always_inline]] void Number(std::uint64_t value) { FinishNumber(out_.Reserve(kLongestNumber), value); }
+
+  [[gnu::always_inline]] void FinishNumber(char* next, std::uint64_t value) {
     for (; value >= 0x80; value >>= 7) *next++ = static_cast<char>(value | 0x80);
     *next++ = static_cast<char>(value);
     out_.AdvanceTo(next);
@@ -196,7 +207,7 @@ class BinaryWriter {
   NodeTable table_;
   Output out_;
   std::uint32_t id_ = 0;
-  PointerMap<std::size_t> type_tags_;
+  std::vector<std::size_t> type_tags_;  ///< By type index.
   std::size_t type_count_ = 0;
   std::vector<std::string_view> tensors_;
   std::string head_;

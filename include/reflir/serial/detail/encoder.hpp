@@ -26,7 +26,7 @@ inline std::uint32_t SavedVersion(const TypeInfo& type) {
   return extras != nullptr ? extras->version : 0;
 }
 
-/// The sink spells Scalar, Text, Reference, List, Pairs, Struct and Case, and starts entries with NodeEntry,
+/// The sink spells Int, Scalar, Text, Reference, List, Pairs, Struct and Case, and starts entries with NodeEntry,
 /// ValueEntry and TensorEntry.
 template <class Sink>
 class Encoder {
@@ -39,8 +39,7 @@ class Encoder {
       const Object* node = vertex.node;
       cursor_ = {*table_, vertex};
       if (BuiltinOf(node) == Builtin::kNone) {
-        sink_->NodeEntry(vertex.id, node->GetTypeInfo(),
-                         [&](const FieldInfo& field) { Write(*field.type, field.In(node), 0); });
+        sink_->NodeEntry(vertex.id, node->GetTypeInfo(), [&](const FieldInfo& field) { WriteField(field, node); });
       } else if (BuiltinOf(node) == Builtin::kNDArray) {
         sink_->TensorEntry(vertex.id, *static_cast<const NDArrayNode*>(node));
       } else {
@@ -50,9 +49,18 @@ class Encoder {
   }
 
  private:
-  void WriteChild() {
+  [[gnu::always_inline]] void WriteField(const FieldInfo& field, const Object* node) {
+    if (field.shortcut == Shortcut::kInt64) return sink_->Int(ReadAs<std::int64_t>(field.In(node)));
+    if (field.shortcut == Shortcut::kRef && RefAt(field, node) != nullptr) return WriteChild();
+    Write(*field.type, field.In(node), 0);
+  }
+
+  [[gnu::always_inline]] void WriteChild() {
     const NodeTable::Vertex& child = cursor_.Next();
-    if (!child.in_place) return sink_->Reference(child.id);
+    child.in_place() ? WriteInPlace(child) : sink_->Reference(child.id);
+  }
+
+  void WriteInPlace(const NodeTable::Vertex& child) {
     const NodeTable::Cursor outer = std::exchange(cursor_, {*table_, child});
     WriteBuiltin(child.node);
     cursor_ = outer;

@@ -17,9 +17,28 @@ class JsonLoader {
   using Kind = JsonReader::Kind;
 
  public:
-  JsonLoader(std::string_view text, const LoadOptions& options) : json_(text), loader_(options) {}
+  JsonLoader(std::string_view text, const LoadOptions& options)
+      : json_(text, options.max_nesting), loader_(options, text.size()) {
+    constexpr std::size_t kShortLine = 48;
+    loader_.Expect(text.size() / kShortLine);
+  }
 
   ObjectRef Run() {
+    try {
+      return ReadFile();
+    } catch (const JsonReader::TooDeep& error) {
+      ThrowBeyondOption(error.what(), "max_nesting", loader_.options().max_nesting);
+    }
+  }
+
+ private:
+  /// A type that the file has used, and what JsonWriter puts around its fields.
+  struct RecentType {
+    const TypeInfo* type = nullptr;
+    std::vector<std::string> texts;
+  };
+
+  ObjectRef ReadFile() {
     enum : std::uint8_t { kFormat, kVersion, kNodes, kRoot };
     static constexpr std::array<std::string_view, 4> kKeys{"format", "version", "nodes", "root"};
     std::optional<std::size_t> postponed_nodes;
@@ -65,7 +84,6 @@ class JsonLoader {
     return loader_.Entry(root.cast<std::int64_t>());
   }
 
- private:
   [[noreturn]] static void ThrowForeign() {
     throw ValueError(R"(this JSON is not a reflir file: it lacks "format": "reflir")");
   }
@@ -85,6 +103,9 @@ class JsonLoader {
   void ReadEntry() {
     const std::size_t start = json_.position();
     try {
+      loader_.CheckCount(loader_.size() + 1);
+      if (ReadEntryAsWritten()) return;
+      json_.Seek(start);
       ReadEntryMembers();
     } catch (Error& error) {
       if (!field_.empty()) error.AddContext("field ", Quoted(field_));
@@ -93,7 +114,38 @@ class JsonLoader {
     }
   }
 
-  void ReadEntryMembers() {
+  /// The quick way, for a node of a recent type that is spelt just as JsonWriter would. False for anything else.
+  bool ReadEntryAsWritten() {
+    if (!json_.Accept(R"({"id": )") || json_.AcceptDigits() != static_cast<std::int64_t>(loader_.size()) ||
+        !json_.Accept(R"(, "type": )")) {
+      return false;
+    }
+    const std::string_view key = json_.ReadString();
+    const RecentType& recent = RecentSlot(key);
+    if (recent.texts.empty() || !SameText(recent.type->key, key)) return false;
+    const std::string* text = recent.texts.data();
+    bool as_written = json_.Accept(*text++);
+    const auto read = [&](const FieldInfo& field) {
+      field_ = field.name;
+      Any value = ReadCommonValue();
+      field_ = {};
+      as_written = json_.Accept(*text++);
+      return value;
+    };
+    return as_written && loader_.AddCurrentNode(*recent.type, read, [&] { return as_written; });
+  }
+
+  [[gnu::always_inline]] Any ReadCommonValue() {
+    const std::size_t start = json_.position();
+    const bool reference = json_.Accept(R"({"ref": )");
+    const std::int64_t number = json_.AcceptDigits();
+    if (number >= 0 && !reference) return number;
+    if (number >= 0 && json_.Accept("}")) return loader_.Entry(number);
+    json_.Seek(start);
+    return ReadValue();
+  }
+
+  [[gnu::noinline]] void ReadEntryMembers() {
     enum : std::uint8_t { kId, kType, kFields, kVersion, kValue, kDType, kShape, kData };
     static constexpr std::array<std::string_view, 8> kKeys{"id",    "type",  "fields", "version",
                                                            "value", "dtype", "shape",  "data"};
@@ -130,8 +182,8 @@ class JsonLoader {
     };
     if (type == "NDArray") {
       expect(1U << kDType | 1U << kShape | 1U << kData, 0);
-      loader_.Add(Tensor(values[kDType].cast<DataType>(), values[kShape].cast<std::vector<std::int64_t>>(), base64,
-                         values[kData]));
+      loader_.Add(Tensor(values[kDType].cast<DataType>(), loader_.Convert<std::vector<std::int64_t>>(values[kShape]),
+                         base64, values[kData]));
     } else if (type == "Array" || type == "Map" || type == "String") {
       expect(1U << kValue, 0);
       if (values[kValue].type_name() != type) ThrowWrongValue(type, values[kValue]);
@@ -142,15 +194,19 @@ class JsonLoader {
     }
   }
 
+  RecentType& RecentSlot(std::string_view key) { return recent_types_[HashBytes(key) % recent_types_.size()]; }
+
+  /// Of two types that want one slot, the second is always read the slower way.
   const TypeInfo& TypeOf(std::string_view key) {
-    const TypeInfo*& type = recent_types_[HashBytes(key) % recent_types_.size()];
-    if (type == nullptr || type->key != key) type = &GetTypeInfo(key);
-    return *type;
+    const TypeInfo& type = GetTypeInfo(key);
+    RecentType& recent = RecentSlot(key);
+    if (recent.type == nullptr && type.key == key) recent = {&type, JsonWriter::TextsAfterKey(type)};
+    return type;
   }
 
-  static NDArray Tensor(DataType dtype, const std::vector<std::int64_t>& shape, std::optional<std::string_view> base64,
-                        const Any& data) {
-    if (dtype.is_string() && !base64) return NDArray::FromValues(shape, data.cast<std::vector<String>>());
+  NDArray Tensor(DataType dtype, const std::vector<std::int64_t>& shape, std::optional<std::string_view> base64,
+                 const Any& data) {
+    if (dtype.is_string() && !base64) return NDArray::FromValues(shape, loader_.Convert<std::vector<String>>(data));
     if (!base64) ThrowWrongValue("base64 data", data);
     return NDArray::FromBytes(shape, dtype, FromBase64(*base64));
   }
@@ -236,7 +292,7 @@ class JsonLoader {
   Any version_;
   std::vector<NamedValue> fields_;
   std::string_view field_;  ///< The one being read, for messages.
-  std::array<const TypeInfo*, 64> recent_types_{};
+  std::array<RecentType, 64> recent_types_{};
 };
 
 }  // namespace reflir::detail

@@ -15,12 +15,15 @@ namespace reflir::detail {
 /// Each Read function consumes one value. Errors are ValueErrors that give the line and column.
 class JsonReader {
  public:
-  static constexpr int kMaxDepth = 128;
+  struct TooDeep : LimitError {
+    using LimitError::LimitError;
+  };
 
   enum class Kind : std::uint8_t { kNull, kBool, kNumber, kString, kArray, kObject };
 
   /// `bytes` must outlive the reader.
-  explicit JsonReader(std::string_view bytes) : source_(bytes), text_(source_.text()) {
+  explicit JsonReader(std::string_view bytes, std::size_t max_depth = 128)
+      : source_(bytes), text_(source_.text()), max_depth_(max_depth) {
     if (Next() == kEnd && position_ == text_.size()) throw ValueError("the file is empty");
   }
 
@@ -56,7 +59,9 @@ class JsonReader {
   std::string_view ReadString() {
     Expect('"', "a string");
     const std::size_t start = position_;
-    while (position_ < text_.size() && IsPlain(text_[position_])) ++position_;
+    std::size_t end = start;
+    while (end < text_.size() && IsPlain(text_[end])) ++end;
+    position_ = end;
     if (Current() == '"') return {text_.data() + start, position_++ - start};
     return ReadUnusualString(start);
   }
@@ -82,6 +87,27 @@ class JsonReader {
     const Any number = ReadNumber();
     if (!number.is<std::int64_t>()) FailAt(start, "expected a 64-bit integer but found ", Brief(number));
     return number.cast<std::int64_t>();
+  }
+
+  /// Consumes `text` if it comes next, exactly as it is.
+  [[gnu::always_inline]] bool Accept(std::string_view text) {
+    if (text.size() > text_.size() - position_ || !SameText({text_.data() + position_, text.size()}, text))
+      return false;
+    position_ += text.size();
+    return true;
+  }
+
+  /// Consumes up to 18 digits if they come next and are followed by one of `}` and `,`. Otherwise it gives -1.
+  [[gnu::always_inline]] std::int64_t AcceptDigits() {
+    constexpr std::size_t kMost = 18;
+    if (text_.size() - position_ <= kMost) return -1;
+    const char* const first = text_.data() + position_;
+    std::size_t count = 0;
+    std::int64_t value = 0;
+    for (; count < kMost && IsDigit(first[count]); ++count) value = 10 * value + (first[count] - '0');
+    if (count == 0 || (count > 1 && *first == '0') || (first[count] != '}' && first[count] != ',')) return -1;
+    position_ += count;
+    return value;
   }
 
   bool ReadBool() {
@@ -142,6 +168,10 @@ class JsonReader {
            comment ? "; JSON has no comments" : "");
   }
 
+  [[noreturn, gnu::cold]] void ThrowTooDeep() const {
+    throw TooDeep(Place(position_ - 1), ": values are nested more than ", max_depth_, " deep");
+  }
+
   void Expect(char c, std::string_view expected) {
     if (Next() != c) Unexpected(expected);
     ++position_;
@@ -155,7 +185,7 @@ class JsonReader {
   template <class ReadItem>
   void ReadList(char open, char close, ReadItem&& read_item) {
     Expect(open, open == '[' ? "'['" : "'{'");
-    if (++depth_ > kMaxDepth) FailAt(position_ - 1, "values are nested more than ", kMaxDepth, " deep");
+    if (++depth_ > max_depth_) ThrowTooDeep();
     if (Next() != close) {
       for (read_item(); Next() == ','; read_item()) {
         const std::size_t comma = position_++;
@@ -257,7 +287,8 @@ class JsonReader {
   TextSource source_;
   std::string_view text_;
   std::size_t position_ = 0;
-  int depth_ = 0;
+  std::size_t depth_ = 0;
+  std::size_t max_depth_;
   std::forward_list<std::string> unescaped_;
 };
 

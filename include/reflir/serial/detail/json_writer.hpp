@@ -2,7 +2,6 @@
 #pragma once
 
 #include <charconv>
-#include <cmath>
 #include <cstdint>
 #include <reflir/serial/detail/base64.hpp>
 #include <reflir/serial/detail/encoder.hpp>
@@ -21,6 +20,8 @@ class JsonWriter {
  public:
   std::string Run(const Object* root) {
     const NodeTable table(root);
+    constexpr std::size_t kUsualLine = 112;
+    out_.Expect(kUsualLine * table.size());
     out_.Put(StrCat(R"({"format": "reflir", "version": )", kJsonVersion, R"(, "nodes": [)"));
     Encoder(table, *this).Run();
     out_.Put(StrCat("\n], \"root\": ", root != nullptr ? StrCat(table.size() - 1) : "null", "}\n"));
@@ -29,15 +30,30 @@ class JsonWriter {
 
   template <class WriteField>
   void NodeEntry(std::uint32_t id, const TypeInfo& type, WriteField write) {
-    std::vector<std::string>& texts = texts_[&type];
-    if (texts.empty()) texts = TextsOf(type);
     Begin(id);
-    const std::string* text = texts.data();
+    const std::vector<std::string>* texts = texts_.Find(&type);
+    const std::string* text = (texts != nullptr ? *texts : AddTexts(type)).data();
     for (const FieldInfo& field : FieldsOf(type).stored()) {
       out_.Put(*text++);
       write(field);
     }
     out_.Put(*text);
+  }
+
+  /// What stands before each of a type's fields, from the end of its key, and after the last. Nothing if a name is
+  /// not UTF-8.
+  static std::vector<std::string> TextsAfterKey(const TypeInfo& type) {
+    const TypeExtras* extras = ExtrasOf(type);
+    const bool versioned = extras != nullptr && extras->version != 0;
+    const std::string start = StrCat(versioned ? StrCat(R"(, "version": )", extras->version) : "", R"(, "fields": {)");
+    std::vector<std::string> texts;
+    for (const FieldInfo& field : FieldsOf(type).stored()) {
+      const std::string name = Spelt(field.name);
+      if (name[0] != '"') return {};
+      texts.push_back(StrCat(texts.empty() ? start : ", ", name, ": "));
+    }
+    texts.push_back(texts.empty() ? start + "}}" : "}}");
+    return texts;
   }
 
   template <class WriteValue>
@@ -61,12 +77,14 @@ class JsonWriter {
     out_.Put('}');
   }
 
+  void Int(std::int64_t value) {
+    constexpr std::int64_t kExact = 1LL << 53;
+    value >= -kExact&& value <= kExact ? Digits(value) : Enclosed(R"({"int": ")", StrCat(value), "\"}");
+  }
+
   void Scalar(const Any& value, Typing typing) {
-    constexpr std::uint64_t kExact = 1ULL << 53;
     switch (value.kind()) {
-      case Any::Kind::kInt:
-        if (value.bits() + kExact <= 2 * kExact) return Integer(static_cast<std::int64_t>(value.bits()));
-        [[fallthrough]];
+      case Any::Kind::kInt: return Int(static_cast<std::int64_t>(value.bits()));
       case Any::Kind::kUInt: return Enclosed(R"({"int": ")", Brief(value), "\"}");
       case Any::Kind::kFloat: return Float(value.cast<double>(), typing);
       case Any::Kind::kDataType:
@@ -101,7 +119,7 @@ class JsonWriter {
 
   void Reference(std::uint32_t id) {
     out_.Put(R"({"ref": )");
-    Integer(id);
+    Digits(id);
     out_.Put('}');
   }
 
@@ -143,33 +161,30 @@ class JsonWriter {
   }
 
  private:
-  /// What stands before each of a type's fields, and after the last.
-  static std::vector<std::string> TextsOf(const TypeInfo& type) {
-    const auto quoted = [&](std::string_view name) {
-      JsonWriter writer;
-      writer.Text(name);
-      std::string text = writer.out_.Take();
-      if (text[0] != '"') throw ValueError("the name ", Quoted(name), " is not UTF-8, so JSON cannot hold it");
-      return text;
-    };
-    const std::uint32_t version = SavedVersion(type);
-    std::string text = StrCat(R"(, "type": )", quoted(type.key),
-                              version != 0 ? StrCat(R"(, "version": )", version) : "", R"(, "fields": {)");
-    std::vector<std::string> texts;
-    for (const FieldInfo& field : FieldsOf(type).stored()) {
-      texts.push_back(StrCat(texts.empty() ? text : ", ", quoted(field.name), ": "));
+  static std::string Spelt(std::string_view text) {
+    JsonWriter writer;
+    writer.Text(text);
+    return writer.out_.Take();
+  }
+
+  [[gnu::noinline]] const std::vector<std::string>& AddTexts(const TypeInfo& type) {
+    SavedVersion(type);
+    const std::string key = Spelt(type.key);
+    std::vector<std::string> texts = TextsAfterKey(type);
+    if (key[0] != '"' || texts.empty()) {
+      throw ValueError("the key or a field's name of ", Quoted(type.key), " is not UTF-8, so JSON cannot hold it");
     }
-    texts.push_back(texts.empty() ? text + "}}" : "}}");
-    return texts;
+    texts[0] = StrCat(R"(, "type": )", key, texts[0]);
+    return texts_[&type] = std::move(texts);
   }
 
   void Begin(std::uint32_t id) {
     if (id != 0) out_.Put(',');
     out_.Put("\n  {\"id\": ");
-    Integer(id);
+    Digits(id);
   }
 
-  void Integer(std::int64_t value) {
+  void Digits(std::int64_t value) {
     char* first = out_.Reserve(20);
     out_.AdvanceTo(std::to_chars(first, first + 20, value).ptr);
   }
@@ -180,7 +195,7 @@ class JsonWriter {
     // The reader goes through a double, and for a few floats' shortest text that rounds the wrong way.
     if (typing == Typing::kFloat32 && Any(Narrow(ParseDouble(text).value_or(0))) != Any(value))
       text = FormatFloat(value);
-    const bool reads_as_integer = typing == Typing::kUnknown && !IsSubnormal(value) && std::trunc(value) == value;
+    const bool reads_as_integer = typing == Typing::kUnknown && !IsSubnormal(value) && __builtin_trunc(value) == value;
     reads_as_integer ? Enclosed(R"({"float": )", text, "}") : out_.Put(text);
   }
 

@@ -2,20 +2,19 @@
 #pragma once
 
 #include <cstdint>
+#include <reflir/algo/detail/children.hpp>
+#include <reflir/algo/detail/pointer_map.hpp>
 #include <reflir/reflect/attrs.hpp>
-#include <reflir/serial/load_options.hpp>
+#include <reflir/serial/detail/load_limits.hpp>
 #include <span>
 #include <utility>
 #include <vector>
 
 namespace reflir::detail {
 
-/// `value` without the members that the structs in `type` do not have.
-inline Any WithoutUnknownMembers(const FieldType& type, const Any& value, int depth = 0) {
-  if (depth > 200) return value;
-  const auto clean = [&](const FieldType* part, const Any& inner) {
-    return WithoutUnknownMembers(*part, inner, depth + 1);
-  };
+/// `value` without the members that the structs in `type` do not have. ExpansionBudget has bounded its depth.
+inline Any WithoutUnknownMembers(const FieldType& type, const Any& value) {
+  const auto clean = [](const FieldType* part, const Any& inner) { return WithoutUnknownMembers(*part, inner); };
   const CaseNode* marked = value.as<CaseNode>();
   if (type.kind == FieldKind::kCustom) return clean(type.parts[0], value);
   if (marked != nullptr && (type.kind == FieldKind::kVariant || marked->index == CaseNode::kEngaged)) {
@@ -44,17 +43,30 @@ inline Any WithoutUnknownMembers(const FieldType& type, const Any& value, int de
 
 class Loader {
  public:
-  explicit Loader(const LoadOptions& options) : options_(options) { Registry::Get().Sync(); }
+  Loader(const LoadOptions& options, std::size_t file_size) : options_(options), budget_(options, file_size) {
+    Registry::Get().Sync();
+  }
 
+  [[nodiscard]] const LoadOptions& options() const { return options_; }
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
 
+  void CheckCount(std::size_t count) const {
+    if (count > options_.max_nodes) ThrowBeyondOption("the file has too many nodes", "max_nodes", options_.max_nodes);
+  }
+
+  /// Makes room for as many entries as the file is likely to have.
+  void Expect(std::size_t count) { entries_.reserve(count); }
+
   /// Only earlier entries can be named, which rules out cycles.
-  [[nodiscard]] const ObjectRef& Entry(std::int64_t id) const {
-    if (static_cast<std::uint64_t>(id) >= size()) {
-      throw ValueError("it refers to node ", id, static_cast<std::uint64_t>(id) == size() ? ", which is itself" : "",
-                       "; a node may refer only to earlier ones");
-    }
+  [[nodiscard, gnu::always_inline]] const ObjectRef& Entry(std::int64_t id) const {
+    if (static_cast<std::uint64_t>(id) >= size()) ThrowNotEarlier(id);
     return entries_[id];
+  }
+
+  template <class T>
+  T Convert(const Any& value) {
+    budget_.Charge(Described<T>::kType, value);
+    return value.cast<T>();
   }
 
   Any Case(std::int64_t index, Any value) { return cases_.emplace_back(Make<CaseNode>(index, std::move(value))); }
@@ -65,11 +77,8 @@ class Loader {
     if (map.size() == size) throw ValueError("the key ", Brief(key), " occurs twice");
   }
 
-  void Add(ObjectRef entry) {
-    // A field that understood a case took it apart. One that is still held would load as something else.
-    for (; !cases_.empty(); cases_.pop_back()) {
-      if (!cases_.back().unique()) throw TypeError("it has a variant or optional value where its type has none");
-    }
+  [[gnu::always_inline]] void Add(ObjectRef entry) {
+    if (!cases_.empty()) CheckCasesUsed();
     entries_.push_back(std::move(entry));
   }
 
@@ -88,8 +97,47 @@ class Loader {
     Add(std::move(node));
   }
 
+  /// Whether a node that lists exactly the type's stored fields, in order, can be read by AddCurrentNode.
+  static bool IsCurrent(const TypeInfo& type, std::uint32_t version) {
+    const TypeExtras* extras = ExtrasOf(type);
+    return version == (extras != nullptr ? extras->version : 0);
+  }
+
+  /// The quick way, which looks up no name. `read(field)` gives each value in turn. If `whole()` is false after one of
+  /// them, or when there is none, this gives up and adds nothing.
+  template <class Read, class Whole>
+  [[gnu::always_inline]] bool AddCurrentNode(const TypeInfo& type, Read read, Whole whole) {
+    Object* draft = NewDraft(type);
+    ObjectRef owner(Adopt{}, draft);
+    const FieldTable& table = FieldsOf(type);
+    for (const FieldInfo& field : table.stored()) {
+      Any value = read(field);
+      if (!whole()) break;
+      // NOLINTNEXTLINE(bugprone-use-after-move): it is moved only on success.
+      if (!AssignAsItIs(field, draft, std::move(value))) Assign(table, field, draft, value);
+    }
+    if (!whole()) {
+      cases_.clear();
+      return false;
+    }
+    Add(Created(std::move(owner)));
+    return true;
+  }
+
  private:
-  [[nodiscard]] ObjectRef Build(const TypeInfo& type, std::uint32_t version, std::span<const NamedValue> fields) const {
+  [[noreturn, gnu::cold]] void ThrowNotEarlier(std::int64_t id) const {
+    throw ValueError("it refers to node ", id, static_cast<std::uint64_t>(id) == size() ? ", which is itself" : "",
+                     "; a node may refer only to earlier ones");
+  }
+
+  /// A field that understood a case took it apart. One that is still held would load as something else.
+  [[gnu::noinline]] void CheckCasesUsed() {
+    for (; !cases_.empty(); cases_.pop_back()) {
+      if (!cases_.back().unique()) throw TypeError("it has a variant or optional value where its type has none");
+    }
+  }
+
+  [[nodiscard]] ObjectRef Build(const TypeInfo& type, std::uint32_t version, std::span<const NamedValue> fields) {
     const TypeExtras* extras = ExtrasOf(type);
     const std::uint32_t current = extras != nullptr ? extras->version : 0;
     if (version > current) {
@@ -110,16 +158,49 @@ class Loader {
     return builder.Finish();
   }
 
-  void Set(NodeBuilder& builder, std::string_view name, const Any& value) const {
+  void Set(NodeBuilder& builder, std::string_view name, const Any& value) {
     const FieldInfo* field = options_.skip_unknown_fields ? builder.table().Find(name) : &builder.table().Get(name);
     if (field == nullptr) return;
     if (field->is_cache())
       throw AttributeError(builder.table().owner(), '.', name, " is a cache, which files do not hold");
-    options_.skip_unknown_fields ? builder.Set(*field, WithoutUnknownMembers(*field->type, value))
-                                 : builder.Set(*field, value);
+    builder.MarkGiven(*field);
+    Assign(builder.table(), *field, builder.origin(), value);
   }
 
+  [[gnu::noinline]] void Assign(const FieldTable& table, const FieldInfo& field, void* draft, const Any& value) {
+    // Checking each item of a long Array again for every node that shares it would take quadratic time.
+    const Object* shared = IsLongSharedContainer(*field.type, value) ? value.object() : nullptr;
+    if (const Checked* checked = shared != nullptr ? checked_.Find({shared, &field}) : nullptr) {
+      *static_cast<ObjectRef*>(field.In(draft)) = checked->converted;
+      return;
+    }
+    try {
+      budget_.Charge(*field.type, value);
+    } catch (Error& error) {
+      error.AddContext(table.owner(), '.', field.name);
+      throw;
+    }
+    ConvertAndAssign(table, field, draft,
+                     options_.skip_unknown_fields ? WithoutUnknownMembers(*field.type, value) : value);
+    if (shared != nullptr) checked_[{shared, &field}] = {Share(shared), *static_cast<ObjectRef*>(field.In(draft))};
+  }
+
+  static bool IsLongSharedContainer(const FieldType& type, const Any& value) {
+    constexpr std::size_t kLong = 16;
+    if (type.kind != FieldKind::kArray && type.kind != FieldKind::kMap) return false;
+    const Object* held = value.object();
+    if (held == nullptr || !IsShared(held) || !IsContainer(held)) return false;
+    return (BuiltinOf(held) == Builtin::kArray ? ItemsOf(held).size() : EntriesOf(held).size()) > kLong;
+  }
+
+  struct Checked {
+    ObjectRef original;  ///< Keeps its address from being reused.
+    ObjectRef converted;
+  };
+
   LoadOptions options_;
+  ExpansionBudget budget_;
+  PointerMap<Checked, PointerPair> checked_;
   std::vector<ObjectRef> entries_;
   std::vector<Ref<CaseNode>> cases_;  ///< Those of the current entry, inner ones first.
 };

@@ -15,37 +15,53 @@ static_assert(std::endian::native == std::endian::little, "reflir: files hold te
 
 class Output {
  public:
-  /// Room for `count` bytes. Follow it with Advance.
-  char* Reserve(std::size_t count) {
-    if (buffer_.size() - size_ < count) Grow(count);
-    return buffer_.data() + size_;
-  }
-  void AdvanceTo(const char* end) { size_ = end - buffer_.data(); }
+  Output() = default;
+  Output(const Output&) = delete;
+  Output& operator=(const Output&) = delete;
+  ~Output() = default;
 
-  void Put(char c) {
-    *Reserve(1) = c;
-    ++size_;
-  }
-  void Put(std::string_view text) {
-    if (!text.empty()) std::memcpy(Reserve(text.size()), text.data(), text.size());
-    size_ += text.size();
-  }
+  /// A guess at the final size, before anything is written. Pages that stay unused cost nothing.
+  void Expect(std::size_t size) { buffer_.reserve(size); }
 
-  [[nodiscard]] std::size_t size() const { return size_; }
+  /// Room for `count` bytes. Follow it with AdvanceTo.
+  [[gnu::always_inline]] char* Reserve(std::size_t count) {
+    if (static_cast<std::size_t>(limit_ - next_) < count) Grow(count);
+    return next_;
+  }
+  void AdvanceTo(char* end) { next_ = end; }
+
+  [[gnu::always_inline]] void Put(char c) {
+    char* next = Reserve(1);
+    *next = c;
+    next_ = next + 1;
+  }
+  [[gnu::always_inline]] void Put(std::string_view text) {
+    if (text.empty()) return;
+    char* next = Reserve(text.size());
+    std::memcpy(next, text.data(), text.size());
+    next_ = next + text.size();
+  }
 
   std::string Take() {
-    buffer_.resize(std::exchange(size_, 0));
+    buffer_.resize(size());
+    next_ = limit_ = nullptr;
     return std::move(buffer_);
   }
 
  private:
+  [[nodiscard]] std::size_t size() const { return next_ != nullptr ? next_ - buffer_.data() : 0; }
+
   /// The string doubles its own capacity. Growing its size in small steps zeroes only what is about to be used.
   [[gnu::noinline]] void Grow(std::size_t count) {
-    buffer_.resize(size_ + count + std::min<std::size_t>(size_ + 256, 16384));
+    const std::size_t used = size();
+    buffer_.resize(used + count + std::min<std::size_t>(used + 256, 16384));
+    next_ = buffer_.data() + used;
+    limit_ = buffer_.data() + buffer_.size();
   }
 
   std::string buffer_;
-  std::size_t size_ = 0;
+  char* next_ = nullptr;
+  char* limit_ = nullptr;
 };
 
 }  // namespace reflir::detail

@@ -134,7 +134,7 @@ class Rewriter {
         const std::size_t before = total_;
         const bool grows = sweep == 0 && owner_->options_.max_rewrites == 0;
         if (sweep == kMaxSweeps) limit_ = total_;
-        state_ = {};
+        state_.Clear();
         if (owner_->counts_uses_) state_.uses.Add(root.get());
         detail::Worklist worklist(owner_->counts_uses_ ? &state_.uses : nullptr);
         root = worklist.Run(root, [&](const ObjectRef& node, bool from_input) {

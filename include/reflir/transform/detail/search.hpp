@@ -26,6 +26,12 @@ struct MatchState {
   UseCounts uses;
   /// A match failed because a node had other users, which a later rewrite may remove.
   bool blocked = false;
+
+  void Clear() {
+    captures = {};
+    uses.Clear();
+    blocked = false;
+  }
 };
 
 /// The rest of a search. It borrows its callable.

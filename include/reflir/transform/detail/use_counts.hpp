@@ -15,8 +15,7 @@ class UseCounts {
   void Add(const Object* root) {
     pending_.Add(root);
     while (!pending_.nodes.empty()) {
-      const Object* node = pending_.nodes.back();
-      pending_.nodes.pop_back();
+      const Object* node = pending_.nodes.Pop();
       const std::uint8_t before = counts_[node];
       counts_[node] = std::min<std::uint8_t>(before + 1, kMany);
       // Two nodes that share a container each use its items.
@@ -43,6 +42,12 @@ class UseCounts {
   [[nodiscard]] bool IsSingle(const Object* node) {
     const std::uint8_t* count = counts_.Find(node);
     return count != nullptr && *count == 1;
+  }
+
+  void Clear() {
+    counts_ = {};
+    pending_.nodes.PopTo(0);
+    pending_.temporaries.clear();
   }
 
  private:

@@ -94,7 +94,7 @@ class Worklist {
       if (uses_ != nullptr && IsNode(node.get())) uses_->Rebuilt(frame.current.get(), node.get());
     }
     outcomes_.resize(outcomes_.size() - outcomes.size());
-    children_.nodes.resize(frame.first);
+    children_.nodes.PopTo(frame.first);
     return node;
   }
 

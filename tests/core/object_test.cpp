@@ -91,8 +91,8 @@ TEST_CASE("an array that a surviving node shares stays intact") {
 
 TEST_CASE("threads share a node, and the last one frees it") {
   const int before = Counted::alive;
+  std::vector<std::thread> threads;  // libc++ 19 has no std::jthread.
   {
-    std::vector<std::jthread> threads;
     const Ref<Counted> node = Make<Counted>();
     threads.reserve(4);
     for (int i = 0; i < 4; ++i) {
@@ -102,6 +102,7 @@ TEST_CASE("threads share a node, and the last one frees it") {
     }
     CHECK(Counted::alive == before + 1);
   }
+  for (std::thread& thread : threads) thread.join();
   CHECK(Counted::alive == before);
   CHECK_THROWS_WITH(static_cast<void>(Make<Counted>("no")), "no");
 }

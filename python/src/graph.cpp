@@ -21,11 +21,9 @@ std::optional<ReflectorNode> OrNone(const ReflectorNode& node) { return node ? s
 
 /// Null unless the rank is known. A missing input type is the one cause that the caller can mend, so it is an error.
 const TensorTypeNode* RankedType(const Type& type, const ReflectorNode& node) {
-  const UnknownTypeNode* unknown = type.as<UnknownTypeNode>();
-  if (unknown != nullptr && unknown->reason.view().starts_with("the input ") &&
-      unknown->reason.view().ends_with(" has no type")) {
-    throw TypeError("the shape of ", detail::Quoted(node.name()), " is unknown: ", unknown->reason,
-                    "; give it in 'inputs'");
+  if (const ReflectorNode input = node.untyped_input()) {
+    throw TypeError("the shape of ", detail::Quoted(node.name()), " is unknown: the input ",
+                    detail::Quoted(input.name()), " has no type; give it in 'inputs'");
   }
   const TensorTypeNode* tensor = type.as<TensorTypeNode>();
   return tensor != nullptr && tensor->ranked ? tensor : nullptr;
@@ -193,6 +191,7 @@ void BindGraph(nb::module_& m) {
           "text",
           [](Self graph) {
             std::ostringstream text;
+            text.exceptions(std::ios::badbit);
             graph.DumpGraph(text);
             return text.str();
           },

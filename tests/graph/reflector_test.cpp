@@ -279,6 +279,22 @@ TEST_CASE("a let's variable reads its value") {
   CHECK_FALSE(graph.FindInput("v"));
 }
 
+TEST_CASE("an unknown type is traced to the input that lacks one, and to no other cause") {
+  const Var bare = MakeVar("bare");
+  const Var disguised = MakeVar("the input 'x' has no type", MakeUnknownType("in other words"));
+  const Call opaque = Opaque("Odd", {bare}, {.name = "opaque"});
+  const Expr item = MakeTupleGetItem(MakeTuple({Input("x"), bare}), 1);
+  const Call inner = MakeCall(MakeFunction({bare}, bare), {Input("z")}, nullptr, {.name = "inner"});
+  const Reflector graph(ModuleFromExpr(
+      MakeTuple({Apply("Add", {Input("w"), Apply("Relu", {bare})}, "sum"), Apply("Add", {opaque, bare}, "after"),
+                 Apply("Relu", {item}, "picked"), Apply("Relu", {disguised}, "other")})));
+  for (const char* name : {"bare", "sum", "picked"}) CHECK(graph.FindNode(name).untyped_input().name() == "bare");
+  CHECK(graph.FindNode("other").untyped_input().expr().same_as(disguised));
+  for (const char* name : {"w", "opaque", "after"}) CHECK_FALSE(graph.FindNode(name).untyped_input());
+  const ReflectorNode called = Reflector(ModuleFromExpr(inner)).FindNode("inner");
+  CHECK((called.type()->IsInstance<UnknownTypeNode>() && !called.untyped_input()));
+}
+
 TEST_CASE("binding an input settles its named sizes") {
   Reflector graph(ModuleFromExpr(Apply("Add", {Input("x", {"n"}), Input("z", {"n"})}, "y")));
   const NDArray three = NDArray::Zeros({3}, DataType::Float(32));

@@ -111,6 +111,16 @@ def test_a_missing_input_type_is_an_error_only_for_shapes():
     assert graph["y"].shape_at({"n": 1}) == (1, 2)
 
 
+def test_a_missing_input_type_is_not_told_by_the_wording_of_a_reason():
+    def shape_after(x):
+        return reflir.Reflector(ir.module_from_expr(ir.get_op("Relu")(x))).find_next_node("x").shape
+
+    with pytest.raises(TypeError, match="the input 'x' has no type"):
+        shape_after(ir.Var("x", ir.UnknownType("in other words")))
+    inner = ir.Var("inner")
+    assert shape_after(ir.Call(ir.Function([inner], inner), [ir.Var("x", ir.TensorType([2]))])) is None
+
+
 @pytest.mark.parametrize(
     "spec",
     [[1, 2], {"dtype": "float32"}, {"dtype": "flaot32", "shape": []}]
@@ -157,6 +167,20 @@ def test_threads_may_run_a_graph_while_it_is_edited(small):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(work, range(40))) == [[[i, 2 * i]] for i in range(40)]
+
+
+def test_threads_infer_one_graph_while_another_declares_types():
+    value = ir.Var("x", ir.TensorType(["n"]))
+    for _ in range(2000):
+        value = ir.get_op("Relu")(value)
+
+    def work(i):
+        declared = reflir.node(f"py.Threaded{i}")(type("Threaded", (reflir.Object,), {"__annotations__": {"a": int}}))
+        assert reflir.load_binary(reflir.save_binary(declared(i))).a == i
+        return ir.infer_type(value), reflir.structural_hash(value)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(work, range(16)))) == 1
 
 
 def test_an_onnx_model_with_subgraphs_and_an_unread_output():

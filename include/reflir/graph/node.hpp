@@ -12,6 +12,10 @@
 
 namespace reflir {
 
+class NodeName;
+class Reflector;
+class Subgraph;
+
 /// An input, a constant, or one output of a call; or null. A call without outputs has one node.
 ///
 /// It shares the graph as it was when the node was found, so it never dangles and never changes. After an edit,
@@ -20,8 +24,6 @@ class ReflectorNode {
  public:
   ReflectorNode() = default;
   ReflectorNode(std::nullptr_t /*null*/) {}
-  ReflectorNode(std::shared_ptr<const detail::GraphIndex> index, detail::ValueId id)
-      : index_(id != detail::kNoValue ? std::move(index) : nullptr), id_(id) {}
 
   [[nodiscard]] bool defined() const { return index_ != nullptr; }
   explicit operator bool() const { return defined(); }
@@ -35,6 +37,11 @@ class ReflectorNode {
   /// The call that makes the value, or null.
   [[nodiscard]] Call call() const { return GetRef(detail::ExprAs<CallNode>(Step().expr)); }
   [[nodiscard]] Type type() const { return Index().TypeOfValue(id_); }
+  /// The input of the graph that leaves this value's type unknown by having no type itself. Null if the type is
+  /// known, or is unknown for another reason.
+  [[nodiscard]] ReflectorNode untyped_input() const {
+    return {index_, type()->IsInstance<UnknownTypeNode>() ? Step().untyped_input : detail::kNoValue};
+  }
   /// The blob that the source file writes the value to, or empty.
   [[nodiscard]] String storage() const { return Index().StorageOf(id_); }
   /// "Input", "Constant", or the name of the operator or function. An opaque call gives its source's name.
@@ -50,7 +57,7 @@ class ReflectorNode {
   /// The operands in order, without the absent ones. A function among them stands for the values that it reads.
   [[nodiscard]] std::vector<ReflectorNode> inputs() const {
     std::vector<ReflectorNode> nodes;
-    for (const detail::ValueId input : Index().InputsOf(Step())) nodes.emplace_back(index_, input);
+    for (const detail::ValueId input : Index().InputsOf(Step())) nodes.push_back({index_, input});
     return nodes;
   }
 
@@ -59,7 +66,7 @@ class ReflectorNode {
     std::vector<ReflectorNode> nodes;
     for (const std::uint32_t user : Index().UsersOf(id_)) {
       const auto [first, count] = index_->steps()[user].values;
-      for (detail::ValueId i = 0; i < count; ++i) nodes.emplace_back(index_, first + i);
+      for (detail::ValueId i = 0; i < count; ++i) nodes.push_back({index_, first + i});
     }
     return nodes;
   }
@@ -69,6 +76,11 @@ class ReflectorNode {
 
  private:
   friend class NodeName;
+  friend class Reflector;
+  friend class Subgraph;
+
+  ReflectorNode(std::shared_ptr<const detail::GraphIndex> index, detail::ValueId id)
+      : index_(id != detail::kNoValue ? std::move(index) : nullptr), id_(id) {}
 
   [[nodiscard]] const detail::GraphIndex& Index() const {
     if (!defined()) detail::ThrowNull("ReflectorNode");
@@ -89,7 +101,9 @@ class NodeName {
 
   [[nodiscard]] const String& name() const { return name_; }
 
-  /// Throws a KeyError that suggests the nearest name.
+ private:
+  friend class Reflector;
+
   [[nodiscard]] detail::ValueId In(const detail::GraphIndex& index) const {
     if (node_.index_.get() == &index) return node_.id_;
     if (node_.defined() && !detail::HoldsName(node_.Step().expr)) {  // Its name is only its old position.
@@ -98,16 +112,9 @@ class NodeName {
         throw KeyError("the unnamed value ", detail::Quoted(name_), " is from before an edit; find it again");
       return first;
     }
-    for (const detail::ValueId id : {index.FindValue(name_), index.FindResult(name_)}) {
-      if (id != detail::kNoValue) return id;
-    }
-    std::vector<std::string_view> names;
-    names.reserve(index.values().size());
-    for (const detail::GraphIndex::Value& value : index.values()) names.push_back(value.name);
-    throw KeyError("the graph has no value ", detail::Quoted(name_), detail::Suggestion(name_, names));
+    return index.Lookup(name_);
   }
 
- private:
   String name_;
   ReflectorNode node_;
 };

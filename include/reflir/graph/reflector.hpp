@@ -15,7 +15,6 @@
 #include <reflir/graph/detail/edit.hpp>
 #include <reflir/graph/subgraph.hpp>
 #include <span>
-#include <sstream>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -224,17 +223,17 @@ class Reflector {
       return At(Index()->results()[0].second);
     }
     const auto [merged, id] = Edit().Merge(part.Edit().module());
-    Init(merged);
-    return At(id);
+    const Reflector grown(merged);
+    ReflectorNode added = grown.At(id);  // It makes the index, which can fail, so it comes before the change.
+    *this = grown;
+    return added;
   }
 
   /// A typed line for each value, with constants summarised. The same graph always gives the same text.
-  void DumpGraph(std::ostream& out = std::cout) const { detail::GraphDumper(out).Run(module(), *Index()); }
+  void DumpGraph(std::ostream& out = std::cout) const { out << detail::GraphDumper().Run(module(), *Index()); }
   /// Replaces the file atomically.
   void DumpGraph(const std::filesystem::path& path) const {
-    std::ostringstream text;
-    DumpGraph(text);
-    WriteFile(path, text.str());
+    WriteFile(path, detail::GraphDumper().Run(module(), *Index()));
   }
 
   /// A Graphviz drawing of the operators, their shapes and the storage that they share.

@@ -19,38 +19,6 @@ class Subgraph {
     ReflectorNode to;
   };
 
-  /// The values that `chosen` marks, and all on paths between them.
-  Subgraph(Module module, std::shared_ptr<const detail::GraphIndex> index, const std::vector<bool>& chosen)
-      : module_(std::move(module)), index_(std::move(index)) {
-    std::vector<bool> inside = detail::WithAncestors(*index_, chosen);
-    const std::vector<bool> after = detail::WithDescendants(*index_, chosen);
-    for (std::size_t id = 0; id < inside.size(); ++id) inside[id] = inside[id] && after[id];
-    captured_ = detail::OnlyCaptured(*index_, inside);
-    std::vector<bool> read(inside.size());
-    for (detail::ValueId id = 0; id < inside.size(); ++id) {
-      if (!inside[id]) continue;
-      nodes_.emplace_back(index_, id);
-      const std::span<const detail::ValueId> operands = index_->InputsOf(index_->StepOf(id));
-      std::vector<detail::ValueId> distinct(operands.begin(), operands.end());
-      std::sort(distinct.begin(), distinct.end());
-      distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
-      for (const detail::ValueId input : distinct) {
-        read[input] = true;
-        if (inside[input]) edges_.push_back({{index_, input}, nodes_.back()});
-      }
-    }
-    for (detail::ValueId id = 0; id < inside.size(); ++id) {
-      const bool is_input =
-          inside[id] ? id < index_->num_params() : read[id] && !index_->StepOf(id).expr->IsInstance<ConstantNode>();
-      if (is_input) inputs_.emplace_back(index_, id);
-      if (!inside[id]) continue;
-      const auto is_outside = [&](std::uint32_t user) { return !detail::AnyOf(inside, index_->steps()[user]); };
-      const bool leaves =
-          index_->values()[id].is_result || (!is_input && std::ranges::any_of(index_->UsersOf(id), is_outside));
-      if (leaves || !read[id]) outputs_.emplace_back(index_, id);
-    }
-  }
-
   [[nodiscard]] const std::vector<ReflectorNode>& nodes() const { return nodes_; }
   /// Those between two of the nodes.
   [[nodiscard]] const std::vector<Edge>& edges() const { return edges_; }
@@ -87,6 +55,40 @@ class Subgraph {
   [[nodiscard]] Module ToModule() const { return InferType(detail::WithCallees(ToFunction(), module_)); }
 
  private:
+  friend class Reflector;
+
+  /// The values that `chosen` marks, and all on paths between them.
+  Subgraph(Module module, std::shared_ptr<const detail::GraphIndex> index, const std::vector<bool>& chosen)
+      : module_(std::move(module)), index_(std::move(index)) {
+    std::vector<bool> inside = detail::WithAncestors(*index_, chosen);
+    const std::vector<bool> after = detail::WithDescendants(*index_, chosen);
+    for (std::size_t id = 0; id < inside.size(); ++id) inside[id] = inside[id] && after[id];
+    captured_ = detail::OnlyCaptured(*index_, inside);
+    std::vector<bool> read(inside.size());
+    for (detail::ValueId id = 0; id < inside.size(); ++id) {
+      if (!inside[id]) continue;
+      nodes_.push_back({index_, id});
+      const std::span<const detail::ValueId> operands = index_->InputsOf(index_->StepOf(id));
+      std::vector<detail::ValueId> distinct(operands.begin(), operands.end());
+      std::sort(distinct.begin(), distinct.end());
+      distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+      for (const detail::ValueId input : distinct) {
+        read[input] = true;
+        if (inside[input]) edges_.push_back({{index_, input}, nodes_.back()});
+      }
+    }
+    for (detail::ValueId id = 0; id < inside.size(); ++id) {
+      const bool is_input =
+          inside[id] ? id < index_->num_params() : read[id] && !index_->StepOf(id).expr->IsInstance<ConstantNode>();
+      if (is_input) inputs_.push_back({index_, id});
+      if (!inside[id]) continue;
+      const auto is_outside = [&](std::uint32_t user) { return !detail::AnyOf(inside, index_->steps()[user]); };
+      const bool leaves =
+          index_->values()[id].is_result || (!is_input && std::ranges::any_of(index_->UsersOf(id), is_outside));
+      if (leaves || !read[id]) outputs_.push_back({index_, id});
+    }
+  }
+
   Module module_;
   std::shared_ptr<const detail::GraphIndex> index_;
   std::vector<ReflectorNode> nodes_;

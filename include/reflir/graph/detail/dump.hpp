@@ -4,21 +4,19 @@
 #include <algorithm>
 #include <cstddef>
 #include <deque>
-#include <ostream>
 #include <reflir/graph/detail/describe.hpp>
 #include <reflir/ir/module.hpp>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace reflir::detail {
 
 class GraphDumper {
  public:
-  explicit GraphDumper(std::ostream& out) : out_(&out) {}
-
   /// `main` comes first. A function that a call takes is labelled, and follows the one that holds it.
-  void Run(const Module& module, const GraphIndex& main) {
+  std::string Run(const Module& module, const GraphIndex& main) {
     Write("main", main, 0);
     WriteInner();
     for (const auto& [name, function] : module->functions) {
@@ -26,6 +24,7 @@ class GraphDumper {
       Write(Name(name), scopes_.emplace_back(function), 0);
       WriteInner();
     }
+    return std::move(out_);
   }
 
  private:
@@ -55,19 +54,19 @@ class GraphDumper {
   }
 
   void Write(std::string_view title, const GraphIndex& index, int depth) {
-    *out_ << "function " << title << " {\n";
+    out_ += StrCat("function ", title, " {\n");
     for (ValueId id = 0; id < index.values().size(); ++id) {
       if (index.OuterScopeOf(index.StepOf(id).expr) != nullptr) continue;
       const String& name = index.values()[id].name;
       const String storage = index.StorageOf(id);
-      *out_ << StrCat("  ", Name(name), ": ", Repr(index.TypeOfValue(id)), " = ", Definition(index, id, depth),
-                      storage.empty() || storage == name ? "" : " in " + Name(storage), '\n');
+      out_ += StrCat("  ", Name(name), ": ", Repr(index.TypeOfValue(id)), " = ", Definition(index, id, depth),
+                     storage.empty() || storage == name ? "" : " in " + Name(storage), '\n');
     }
     const auto result = [&](const auto& entry) {
       const String& own = index.values()[entry.second].name;
       return own == entry.first ? Name(own) : StrCat(Name(own), " as ", Name(entry.first));
     };
-    *out_ << "  return" << (index.results().empty() ? "" : " ") << StrJoin(index.results(), result) << "\n}\n";
+    out_ += StrCat("  return", index.results().empty() ? "" : " ", StrJoin(index.results(), result), "\n}\n");
   }
 
   std::string Definition(const GraphIndex& index, ValueId id, int depth) {
@@ -115,7 +114,7 @@ class GraphDumper {
     return StrCat('$', label);
   }
 
-  std::ostream* out_;
+  std::string out_;
   std::deque<GraphIndex> scopes_;
   std::vector<Inner> inner_;
   std::size_t written_ = 0;

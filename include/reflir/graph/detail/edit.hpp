@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <memory>
+#include <reflir/graph/detail/describe.hpp>
 #include <reflir/graph/detail/parts.hpp>
-#include <reflir/graph/node.hpp>
 #include <reflir/ir/infer_type.hpp>
 #include <string>
 #include <unordered_set>
@@ -163,7 +163,7 @@ class Editor {
     Map<ObjectRef, ObjectRef> sizes;
     Map<ObjectRef, ObjectRef> replacements;
     for (const auto& [name, data] : values) {
-      const ValueId id = NodeName(name).In(*index_);
+      const ValueId id = index_->Lookup(name);
       if (id >= index_->num_params()) throw ValueError(Quoted(name), " is not an input of the graph");
       const auto param = Downcast<Var>(index_->ExprOf(id));
       const Constant constant = MakeConstant(data, {.name = param->name, .span = param->span});

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/algo/detail/pointer_map.hpp>
+#include <reflir/ir/op.hpp>
 #include <reflir/ir/operands.hpp>
 #include <span>
 #include <string>
@@ -52,6 +53,8 @@ class GraphIndex {
     const ExprNode* expr;
     Range values;
     std::size_t inputs_end;
+    /// The parameter without a type that is to blame for whatever is unknown in this step's type, if one is.
+    ValueId untyped_input;
   };
 
   struct Value {
@@ -97,6 +100,17 @@ class GraphIndex {
 
   [[nodiscard]] ValueId FindValue(std::string_view name) const { return Look(by_name_, name); }
   [[nodiscard]] ValueId FindResult(std::string_view name) const { return Look(by_result_name_, name); }
+
+  /// A value or else a result. Throws a KeyError that suggests the nearest name.
+  [[nodiscard]] ValueId Lookup(std::string_view name) const {
+    for (const ValueId id : {FindValue(name), FindResult(name)}) {
+      if (id != kNoValue) return id;
+    }
+    std::vector<std::string_view> names;
+    names.reserve(values_.size());
+    for (const Value& value : values_) names.push_back(value.name);
+    throw KeyError("the graph has no value ", Quoted(name), Suggestion(name, names));
+  }
 
   /// The values that an expression stands for. None if it is not in this scope.
   [[nodiscard]] Range Find(const Object* expr) const {
@@ -244,7 +258,26 @@ class GraphIndex {
     }
     ranges_[expr] = range;
     values_.insert(values_.end(), range.count, {{}, static_cast<std::uint32_t>(steps_.size())});
-    steps_.push_back({expr, range, inputs_.size()});
+    steps_.push_back({expr, range, inputs_.size(), kNoValue});
+    steps_.back().untyped_input = UntypedInputOf(steps_.back());
+  }
+
+  /// Inference passes on the first unknown type among the operands, so this follows that one. Failing that, it
+  /// looks inside tuples.
+  [[nodiscard]] ValueId UntypedInputOf(const Step& step) const {
+    if (!step.expr->checked_type_.defined() || step.expr->checked_type_->IsInstance<TensorTypeNode>()) return kNoValue;
+    if (step.values.first < num_params_) {
+      return step.expr->checked_type_->IsInstance<UnknownTypeNode>() ? step.values.first : kNoValue;
+    }
+    const auto* call = ExprAs<CallNode>(step.expr);
+    const OpNode* op = call != nullptr ? call->op.as<OpNode>() : nullptr;
+    if (op != nullptr && (!op->type_rule || op->name == "Opaque")) return kNoValue;
+    ValueId in_tuple = kNoValue;
+    for (const ValueId input : InputsOf(step)) {
+      if (TypeOfValue(input)->IsInstance<UnknownTypeNode>()) return StepOf(input).untyped_input;
+      in_tuple = std::min(in_tuple, StepOf(input).untyped_input);
+    }
+    return in_tuple;
   }
 
   void LinkUsers() {

@@ -1,7 +1,7 @@
 /* The C API. It is valid C99. One C++ source file of a program or library supplies the definitions, with
  * REFLIR_DEFINE_C_API() from <reflir/plugin.hpp>; the Python package's library has them too.
  *
- * Each function that returns an int returns 0 on success. Otherwise it returns a ReflirStatus, leaves its results
+ * Each function but the first two returns 0 on success. Otherwise it returns a ReflirStatus, leaves its results
  * unwritten, and sets the calling thread's message. No exception escapes.
  *
  * Arguments are borrowed. A ReflirValue that comes back is owned: pass its `object` to ReflirRelease.
@@ -16,6 +16,9 @@ extern "C" {
 #endif
 
 /* NOLINTBEGIN(modernize-*): this is C. */
+
+/* A later version only adds functions and constants. */
+#define REFLIR_C_API_VERSION 1
 
 typedef enum ReflirStatus {
   kReflirOk = 0,
@@ -55,6 +58,8 @@ typedef struct ReflirValue {
   ReflirObject* object;
 } ReflirValue;
 
+/* The REFLIR_C_API_VERSION that the library was built with. */
+int ReflirGetApiVersion(void);
 /* Why this thread's last failed call failed. It lives until the next one does. */
 const char* ReflirGetLastError(void);
 

@@ -22,6 +22,22 @@ static void* FailOnAnotherThread(void* unused) {
   return unused;
 }
 
+/* Callers in other languages spell these out, so they can never change. */
+static void TestLayout(void) {
+  const int statuses[] = {kReflirOk,         kReflirError,      kReflirTypeError,      kReflirValueError,
+                          kReflirKeyError,   kReflirIndexError, kReflirAttributeError, kReflirIOError,
+                          kReflirOutOfMemory};
+  const int kinds[] = {kReflirNull,  kReflirBool,     kReflirInt,    kReflirUInt,
+                       kReflirFloat, kReflirDataType, kReflirObject, kReflirString};
+  for (int i = 0; i < 9; ++i) CHECK(statuses[i] == i);
+  for (int i = 0; i < 8; ++i) CHECK(kinds[i] == i);
+  CHECK(kReflirJSON == 0 && kReflirBinary == 1);
+  CHECK(ReflirGetApiVersion() == 1);
+  if (sizeof(void*) != 8) return;
+  CHECK(offsetof(ReflirValue, integer) == 8 && offsetof(ReflirValue, real) == 16 && offsetof(ReflirValue, text) == 24);
+  CHECK(offsetof(ReflirValue, size) == 32 && offsetof(ReflirValue, object) == 40 && sizeof(ReflirValue) == 48);
+}
+
 static void TestTypes(void) {
   uint32_t index = 0;
   const char* key = NULL;
@@ -107,6 +123,7 @@ static void TestValues(void) {
 }
 
 int main(void) {
+  TestLayout();
   TestTypes();
   TestNodes();
   TestValues();

@@ -1,10 +1,11 @@
 """What shows only across processes, link orders and compiler flags."""
 
 import json
+import os
 
 import pytest
 
-from compiling import CLANG, GCC, build, compile_object, run
+from compiling import CLANG, GCC, build, build_library, compile_object, run
 from shared_data import ROOT
 
 CLIENTS = ROOT / "tests/project/clients"
@@ -39,6 +40,18 @@ def test_hashes_are_the_same_in_every_process(tmp_path):
     assert with_gcc[1] == with_clang[1]
 
 
-def test_threads_share_a_graph_without_a_race(tmp_path):
-    program = build(CLANG, [CLIENTS / "threads.cpp"], tmp_path / "program", "-fsanitize=thread")
-    run("setarch", "--addr-no-randomize", program)  # Clang 16's runtime cannot start under wide randomisation.
+def test_threads_share_a_graph_while_others_register_and_load_plugins(tmp_path):
+    flags = ["-fsanitize=thread", "-fvisibility=hidden"]
+    program = build(CLANG, [CLIENTS / "threads.cpp"], tmp_path / "program", *flags)
+    plugin = build_library(CLANG, ROOT / "tests/abi/plugin.cpp", tmp_path / "libone.so", *flags)
+    # Clang 16's runtime cannot start under wide randomisation.
+    for pool in "0101":
+        command = ["setarch", "--addr-no-randomize", program, plugin]
+        assert "one.Op" in run(*command, env={**os.environ, "REFLIR_POOL": pool}, timeout=300)
+
+
+@pytest.mark.parametrize(("client", "last_check"), [("node_faults", "LoadBinaryFile"), ("graph_faults", "the C API")])
+def test_a_failure_leaks_nothing_and_changes_nothing(client, last_check, tmp_path):
+    program = build(CLANG, [CLIENTS / f"{client}.cpp"], tmp_path / "program", "-fsanitize=address")
+    (tmp_path / "files").mkdir()
+    assert run(program, tmp_path / "files").splitlines()[-1].startswith(last_check)

@@ -191,7 +191,7 @@ def list_passes() -> list[str]:
     return _core.list_passes()
 
 
-def register_pass(given: PassLike, *, replace: bool = False) -> Pass:
+def register_pass(given: PassLike, /, *, replace: bool = False) -> Pass:
     """Make a pass known by its name, to C++ too. It also works as a decorator."""
     registered = _as_pass(given)
     registered._core.register(replace)

@@ -64,7 +64,7 @@ class Any {
     std::swap(kind_, other.kind_);
     return *this;
   }
-  ~Any() {
+  [[gnu::always_inline]] ~Any() {
     if (const Object* held = object()) detail::Lifetime::Release(held);
   }
 
@@ -176,6 +176,13 @@ inline std::string Brief(const Any& value) {
   ThrowWrongValue(expected.name(), found);
 }
 
+/// Takes the value's parts, so that the caller can keep it in registers.
+[[noreturn, gnu::cold]] inline void ThrowWrongInteger(DataType expected, Any::Kind kind, std::uint64_t bits) {
+  const Any found(Adopt{}, kind, bits);
+  if (found.object() != nullptr) Lifetime::Retain(found.object());
+  ThrowWrongNumber(expected, found);
+}
+
 template <>
 struct AnyTraits<Any> {
   static Any Wrap(Any value) { return value; }
@@ -201,11 +208,11 @@ struct AnyTraits<T> {
     return {Adopt{}, std::is_unsigned_v<T> && bits > INT64_MAX ? Any::Kind::kUInt : Any::Kind::kInt, bits};
   }
   static bool Holds(const Any& value) {
-    const Any narrowed = Wrap(static_cast<T>(value.bits()));
-    return narrowed.kind() == value.kind() && narrowed.bits() == value.bits();
+    if (static_cast<std::uint64_t>(+static_cast<T>(value.bits())) != value.bits()) return false;
+    return value.kind() == (std::is_unsigned_v<T> && value.bits() > INT64_MAX ? Any::Kind::kUInt : Any::Kind::kInt);
   }
   static T Unwrap(const Any& value) {
-    if (!Holds(value)) ThrowWrongNumber(DataType::Of<T>(), value);
+    if (!Holds(value)) ThrowWrongInteger(DataType::Of<T>(), value.kind(), value.bits());
     return static_cast<T>(value.bits());
   }
 };

@@ -54,6 +54,7 @@ struct TypeInfo {
   std::uint32_t alignment = 0;
   NodeKind kind = NodeKind::kValue;
   detail::Builtin builtin = detail::Builtin::kNone;
+  std::uint8_t size_class = 0;  ///< In the pool, if that is known in advance.
 
   /// These three work in place. The first two are null when the type does not allow them.
   Object* (*construct)(const TypeInfo& self, void* memory) = nullptr;

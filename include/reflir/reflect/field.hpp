@@ -90,7 +90,12 @@ struct FieldType {
 namespace detail {
 
 /// The commonest field types, which generic code reads and writes without a call through the FieldType.
-enum class Shortcut : std::uint8_t { kNone, kRef, kInt64, kFloat64 };
+enum class Shortcut : std::uint8_t {
+  kNone,
+  kRef,
+  kInt64 = static_cast<std::uint8_t>(Any::Kind::kInt),
+  kFloat64 = static_cast<std::uint8_t>(Any::Kind::kFloat),
+};
 
 }  // namespace detail
 
@@ -109,10 +114,15 @@ struct FieldInfo {
   /// The field's value in the node or struct at `origin`.
   [[nodiscard, gnu::always_inline]] Any Read(const void* origin) const {
     const void* field = In(origin);
-    if (shortcut == detail::Shortcut::kNone) return type->get(field);
+    if (shortcut >= detail::Shortcut::kInt64) [[likely]] {
+      return {detail::Adopt{}, static_cast<Any::Kind>(shortcut), detail::ReadAs<std::uint64_t>(field)};
+    }
     if (shortcut == detail::Shortcut::kRef) return *static_cast<const ObjectRef*>(field);
-    return {detail::Adopt{}, shortcut == detail::Shortcut::kInt64 ? Any::Kind::kInt : Any::Kind::kFloat,
-            detail::ReadAs<std::uint64_t>(field)};
+    Any value = type->get(field);  // Taken apart, so that the result can stay in registers on the paths above.
+    const Any::Kind kind = value.kind();
+    const std::uint64_t bits = value.bits();
+    static_cast<void>(value.Detach());
+    return {detail::Adopt{}, kind, bits};
   }
 };
 

@@ -3,7 +3,7 @@
 
 #include <array>
 #include <cstddef>
-#include <functional>
+#include <memory>
 #include <reflir/core/any.hpp>
 #include <reflir/core/detail/signature.hpp>
 #include <reflir/reflect/detail/describe.hpp>
@@ -31,28 +31,35 @@ class PackedArgs {
   std::span<const Any> values_;
 };
 
+/// Use it through a PackedFunc.
 class PackedFuncNode : public Object {
  public:
-  std::function<Any(PackedArgs)> body;
+  using Call = Any (*)(void* body, PackedArgs args);
 
-  explicit PackedFuncNode(std::function<Any(PackedArgs)> body) : body(std::move(body)) {}
+  PackedFuncNode(detail::Adopt /*tag*/, Call call, std::shared_ptr<void> body) : call_(call), body_(std::move(body)) {}
   static constexpr NodeKind kNodeKind = NodeKind::kSingleton;
   REFLIR_DECLARE_WITH(detail::NoFields, PackedFuncNode, "PackedFunc", Object);
+
+ private:
+  friend class PackedFunc;
+
+  /// Unlike a std::function, this passes the arguments in registers.
+  Call call_;
+  std::shared_ptr<void> body_;
 };
 
 namespace detail {
 
 /// A parameter may also be a reference to a node, which must then not be null.
-template <class Parameter>
-decltype(auto) Argument(PackedArgs args, std::size_t index, const std::string& function) {
-  using T = std::remove_cvref_t<Parameter>;
+template <class T>
+[[gnu::noinline]] decltype(auto) ConvertArgument(const Any& value, std::size_t index, const std::string& function) {
   try {
     if constexpr (HasDeclaration<Declared<T>>) {
-      const auto* node = args[index].as<Declared<T>>();
-      if (node == nullptr) ThrowWrongValue(kTypeKey<T>, args[index]);
+      const auto* node = value.as<Declared<T>>();
+      if (node == nullptr) ThrowWrongValue(kTypeKey<T>, value);
       return *node;
     } else {
-      return args[index].cast<T>();
+      return value.cast<T>();
     }
   } catch (Error& error) {
     error.AddContext(function, ": argument ", index);
@@ -60,28 +67,51 @@ decltype(auto) Argument(PackedArgs args, std::size_t index, const std::string& f
   }
 }
 
+template <class T>
+[[gnu::always_inline]] inline decltype(auto) Argument(const Any& value, std::size_t index,
+                                                      const std::string& function) {
+  if constexpr (std::is_integral_v<T> || std::same_as<T, double> || Handle<T>) {
+    return value.is<T>() ? value.cast<T>() : ConvertArgument<T>(value, index, function);
+  } else {
+    return ConvertArgument<T>(value, index, function);
+  }
+}
+
+[[noreturn, gnu::cold]] inline void ThrowArgumentCount(const std::string& function, std::size_t wanted,
+                                                       std::size_t given) {
+  throw TypeError(function, " takes ", wanted, " arguments but was given ", given);
+}
+
+template <class Function, class Signature = Signature<Function>>
+struct PackedBody;
+
 template <class Function, class Result, class... Parameters>
-std::function<Any(PackedArgs)> Pack(Function function, std::string name,
-                                    SignatureOf<Result, Parameters...> /*signature*/) {
-  return [function = std::move(function), name = std::move(name)](PackedArgs args) mutable -> Any {
-    const auto call = [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) -> decltype(auto) {
-      if constexpr (sizeof...(Parameters) == 1 && (std::same_as<std::decay_t<Parameters>, PackedArgs> && ...)) {
-        return function(args);
-      } else {
-        if (args.size() != sizeof...(Parameters)) {
-          throw TypeError(name, " takes ", sizeof...(Parameters), " arguments but was given ", args.size());
-        }
-        return function(Argument<Parameters>(args, kIndex, name)...);
-      }
-    };
+struct PackedBody<Function, SignatureOf<Result, Parameters...>> {
+  PackedBody(Function function, std::string name) : function(std::move(function)), name(std::move(name)) {}
+
+  static Any Call(void* body, PackedArgs args) {
+    auto& self = *static_cast<PackedBody*>(body);
     if constexpr (std::is_void_v<Result>) {
-      call(std::index_sequence_for<Parameters...>{});
+      self.Invoke(args, std::index_sequence_for<Parameters...>{});
       return {};
     } else {
-      return Any::From(call(std::index_sequence_for<Parameters...>{}));
+      return Any::From(self.Invoke(args, std::index_sequence_for<Parameters...>{}));
     }
-  };
-}
+  }
+
+  template <std::size_t... kIndex>
+  [[gnu::always_inline]] decltype(auto) Invoke(PackedArgs args, std::index_sequence<kIndex...> /*positions*/) {
+    if constexpr (sizeof...(Parameters) == 1 && (std::same_as<std::decay_t<Parameters>, PackedArgs> && ...)) {
+      return function(args);
+    } else {
+      if (args.size() != sizeof...(Parameters)) ThrowArgumentCount(name, sizeof...(Parameters), args.size());
+      return function(Argument<std::remove_cvref_t<Parameters>>(args[kIndex], kIndex, name)...);
+    }
+  }
+
+  Function function;
+  std::string name;
+};
 
 }  // namespace detail
 
@@ -95,15 +125,20 @@ class PackedFunc : public Ref<PackedFuncNode> {
   /// on each call, and errors start with `name`.
   template <detail::HasSignature Function>
   PackedFunc(Function function, std::string name = "a function")
-      : Ref(Make<PackedFuncNode>(detail::Pack(std::move(function), std::move(name), detail::Signature<Function>{}))) {}
+      : Ref(Make<PackedFuncNode>(
+            detail::Adopt{}, &detail::PackedBody<Function>::Call,
+            std::make_shared<detail::PackedBody<Function>>(std::move(function), std::move(name)))) {}
 
   template <class... Args>
-  Any operator()(Args&&... args) const {
+  [[gnu::always_inline]] Any operator()(Args&&... args) const {
     const std::array<Any, sizeof...(Args)> packed{Any(std::forward<Args>(args))...};
     return CallPacked(packed);
   }
 
-  Any CallPacked(std::span<const Any> args) const { return (*this)->body(PackedArgs(args)); }
+  Any CallPacked(std::span<const Any> args) const {
+    const PackedFuncNode& node = **this;
+    return node.call_(node.body_.get(), PackedArgs(args));
+  }
 };
 
 }  // namespace reflir

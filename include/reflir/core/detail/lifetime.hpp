@@ -92,33 +92,48 @@ struct Lifetime {
   /// count and index that they no longer need, so freeing never allocates.
   [[gnu::noinline]] static void Destroy(Object* node) noexcept {
     constexpr int kDeepest = 24;
-    struct State {
-      int depth;
-      Object* waiting;
-    };
-    static thread_local constinit State state{0, nullptr};
-    State& local = state;
-    if (local.depth == kDeepest) {
-      const std::uint64_t next = reinterpret_cast<std::uintptr_t>(std::exchange(local.waiting, node));
+    Nesting& nesting = ThisThread();
+    const int depth = nesting.depth;
+    if (depth == kDeepest) [[unlikely]] {
+      const std::uint64_t next = reinterpret_cast<std::uintptr_t>(std::exchange(nesting.waiting, node));
       node->reflir_count_.store(static_cast<std::uint32_t>(next), std::memory_order_relaxed);
       node->reflir_index_.store(static_cast<std::uint32_t>(next >> 32), std::memory_order_relaxed);
       return;
     }
-    ++local.depth;
+    nesting.depth = depth + 1;
     Free(node);
-    while (local.depth == 1 && local.waiting != nullptr) {
-      node = local.waiting;
+    if (nesting.waiting != nullptr && depth == 0) FreeWaiting(nesting);
+    nesting.depth = depth;
+  }
+
+  struct Nesting {
+    int depth;
+    Object* waiting;
+  };
+
+  static Nesting& ThisThread() {
+    static thread_local constinit Nesting nesting{0, nullptr};
+    return nesting;
+  }
+
+  [[gnu::noinline]] static void FreeWaiting(Nesting& nesting) noexcept {
+    while (Object* node = nesting.waiting) {
       const std::uint64_t next = std::uint64_t{CachedIndex(*node)} << 32 | Count(*node);
-      local.waiting = reinterpret_cast<Object*>(next);  // NOLINT(performance-no-int-to-ptr)
+      nesting.waiting = reinterpret_cast<Object*>(next);  // NOLINT(performance-no-int-to-ptr)
       node->reflir_index_.store(0, std::memory_order_relaxed);
       Free(node);
     }
-    --local.depth;
   }
 
-  static void Free(Object* node) noexcept {
+  [[gnu::always_inline]] static void Free(Object* node) noexcept {
     const TypeInfo& type = node->GetTypeInfo();
     node->reflir_count_.store(0, std::memory_order_relaxed);  // So that GetRef in a destructor is refused.
+    if (type.size_class == 0) return FreeOfOtherSize(type, node);
+    void* memory = type.destruct(type, node);
+    BlockCache::Get().Put(memory, type.size_class);
+  }
+
+  [[gnu::noinline]] static void FreeOfOtherSize(const TypeInfo& type, Object* node) noexcept {
     const std::size_t tail = type.builtin == Builtin::kString ? static_cast<WithTail*>(node)->tail_size : 0;
     Deallocate(type.destruct(type, node), type.size + tail, type.alignment);
   }
@@ -167,6 +182,8 @@ struct REFLIR_LOCAL TypeInfoHolder {
             .alignment = alignof(Held),
             .kind = KindOf<T>(),
             .builtin = builtin,
+            .size_class = static_cast<std::uint8_t>(
+                builtin != Builtin::kString && IsPooled(sizeof(Held), alignof(Held)) ? Pool::ClassOf(sizeof(Held)) : 0),
             .construct = construct,
             .copy = copy,
             .destruct = destruct,

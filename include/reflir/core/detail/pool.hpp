@@ -178,11 +178,11 @@ class REFLIR_LOCAL BlockCache {
     return cache;
   }
 
-  void* Take(std::size_t size_class) {
-    List& list = lists_[size_class];
+  void* Take(std::size_t size) {
+    List& list = lists_[Pool::ClassOf(size)];
     FreeBlock* block = list.first;
     if (block == nullptr) [[unlikely]] {
-      return Refill(size_class);
+      return Refill(size);
     }
     list.first = block->next;
     ++list.room;
@@ -219,9 +219,10 @@ class REFLIR_LOCAL BlockCache {
     return true;
   }
 
-  [[gnu::noinline]] void* Refill(std::size_t size_class) {
+  [[gnu::noinline]] void* Refill(std::size_t size) {
     Pool& pool = ProcessWide<Pool>();
-    if (!pool.enabled()) return nullptr;
+    if (!pool.enabled()) return ::operator new(size);
+    const std::size_t size_class = Pool::ClassOf(size);
     std::size_t count = Open() ? kMostBlocks / 2 : 1;
     FreeBlock* block = pool.Take(size_class, count);
     if (!closed_) lists_[size_class] = {block->next, kMostBlocks - (count - 1)};
@@ -238,16 +239,21 @@ class REFLIR_LOCAL BlockCache {
   bool closed_ = false;
 };
 
+constexpr bool IsPooled(std::size_t size, std::size_t alignment) {
+  return size <= Pool::kLargest && alignment <= __STDCPP_DEFAULT_NEW_ALIGNMENT__;
+}
+
 /// `size` is a multiple of `alignment`, or else that is at most Pool::kStep.
 inline void* Allocate(std::size_t size, std::size_t alignment) {
-  if (alignment > __STDCPP_DEFAULT_NEW_ALIGNMENT__) return ::operator new(size, std::align_val_t{alignment});
-  void* block = size <= Pool::kLargest ? BlockCache::Get().Take(Pool::ClassOf(size)) : nullptr;
-  return block != nullptr ? block : ::operator new(size);
+  if (IsPooled(size, alignment)) return BlockCache::Get().Take(size);
+  return alignment > __STDCPP_DEFAULT_NEW_ALIGNMENT__ ? ::operator new(size, std::align_val_t{alignment})
+                                                      : ::operator new(size);
 }
 
 inline void Deallocate(void* memory, std::size_t size, std::size_t alignment) noexcept {
-  if (alignment > __STDCPP_DEFAULT_NEW_ALIGNMENT__) return ::operator delete(memory, std::align_val_t{alignment});
-  size <= Pool::kLargest ? BlockCache::Get().Put(memory, Pool::ClassOf(size)) : ::operator delete(memory);
+  if (IsPooled(size, alignment)) return BlockCache::Get().Put(memory, Pool::ClassOf(size));
+  alignment > __STDCPP_DEFAULT_NEW_ALIGNMENT__ ? ::operator delete(memory, std::align_val_t{alignment})
+                                               : ::operator delete(memory);
 }
 
 }  // namespace reflir::detail

@@ -44,7 +44,7 @@ template <class Value>
     return true;
   }
   if (field.shortcut == Shortcut::kNone) return false;
-  if (value.kind() != (field.shortcut == Shortcut::kInt64 ? Any::Kind::kInt : Any::Kind::kFloat)) return false;
+  if (value.kind() != static_cast<Any::Kind>(field.shortcut)) return false;
   const std::uint64_t bits = value.bits();
   std::memcpy(field.In(origin), &bits, sizeof bits);
   return true;

@@ -33,7 +33,7 @@ void BindGraphAlgorithms(nb::module_& m) {
       [](const Any& lhs, const Any& rhs, bool map_free_vars) { return StructuralEqual(lhs, rhs, {map_free_vars}); },
       value("lhs"), value("rhs"), nb::kw_only(), nb::arg("map_free_vars") = false, ReleaseGil(),
       "Compare by type and fields, whatever is shared, at any depth.");
-  m.def("structural_hash", &StructuralHash, value("value"), ReleaseGil(),
+  m.def("structural_hash", &StructuralHash<>, value("value"), ReleaseGil(),
         "Give equal values equal hashes, the same in every process.");
   m.def(
       "first_difference",
@@ -71,7 +71,7 @@ void BindGraphAlgorithms(nb::module_& m) {
       value("root"), value("after") = nb::none(), nb::kw_only(), value("before") = nb::none(),
       "Rebuild bottom-up with what `after` returns for each distinct node; None keeps it. A node that `before` returns "
       "replaces a whole subgraph.");
-  m.def("substitute", &Substitute, nb::arg("root"), nb::arg("replacements"), ReleaseGil(),
+  m.def("substitute", &Substitute<>, nb::arg("root"), nb::arg("replacements"), ReleaseGil(),
         "Replace each key by its value, all at once.");
   m.def("deep_copy", &DeepCopy<ObjectRef>, ReleaseGil());
   m.def(
@@ -101,8 +101,8 @@ void BindFiles(nb::module_& m) {
         return nb::bytes(bytes.data(), bytes.size());
       },
       root, "Return the graph in the binary format.");
-  m.def("save_json_file", &SaveJSONFile, root, nb::arg("path"), ReleaseGil(), "Replace the file atomically.");
-  m.def("save_binary_file", &SaveBinaryFile, root, nb::arg("path"), ReleaseGil(), "Replace the file atomically.");
+  m.def("save_json_file", &SaveJSONFile<>, root, nb::arg("path"), ReleaseGil(), "Replace the file atomically.");
+  m.def("save_binary_file", &SaveBinaryFile<>, root, nb::arg("path"), ReleaseGil(), "Replace the file atomically.");
 
   const auto skip = nb::arg("skip_unknown_fields") = false;
   const auto verify = nb::arg("verify_tensors") = true;

@@ -14,7 +14,8 @@ namespace reflir {
 namespace detail {
 
 /// `text` as one line inside a quoted DOT label, cut to about `longest` bytes. Whatever it holds stays text.
-[[nodiscard]] inline std::string DotEscape(std::string_view text, std::size_t longest = 100) {
+template <class = void>
+[[nodiscard]] std::string DotEscape(std::string_view text, std::size_t longest = 100) {
   std::size_t length = std::min(text.size(), longest);
   while (length < text.size() && length < longest + 3 && (text[length] & 0xC0) == 0x80) ++length;
   std::string escaped;
@@ -25,6 +26,7 @@ namespace detail {
   return length < text.size() ? escaped + "..." : escaped;
 }
 
+template <class = void>
 class DotWriter {
  public:
   explicit DotWriter(const Object* root) : table_(root) {}
@@ -33,16 +35,16 @@ class DotWriter {
     out_ =
         "digraph reflir {\n  ordering=out;\n  node [shape=box, style=rounded, fontname=Helvetica, fontsize=10];\n"
         "  edge [fontname=Helvetica, fontsize=9];\n";
-    table_.ForEachEntry([&](const NodeTable::Vertex& vertex) { Draw(vertex); });
+    table_.ForEachEntry([&](const NodeTable<>::Vertex& vertex) { Draw(vertex); });
     return out_ + "}\n";
   }
 
   void Text(std::string_view text) { line_ += text; }
 
   void Child(const Object* /*node*/) {
-    const NodeTable::Vertex& child = cursor_.Next();
+    const NodeTable<>::Vertex& child = cursor_.Next();
     if (child.in_place()) {
-      const NodeTable::Cursor outer = std::exchange(cursor_, {table_, child});
+      const NodeTable<>::Cursor outer = std::exchange(cursor_, {table_, child});
       ValueWriter(*this).WriteBuiltin(child.node);
       cursor_ = outer;
     } else {
@@ -52,7 +54,7 @@ class DotWriter {
   }
 
  private:
-  void Draw(const NodeTable::Vertex& vertex) {
+  void Draw(const NodeTable<>::Vertex& vertex) {
     cursor_ = {table_, vertex};
     std::string label = DotEscape(vertex.node->GetTypeKey()) + "\\n";
     std::string edges;
@@ -80,8 +82,8 @@ class DotWriter {
     out_ += StrCat("  n", vertex.id, " [label=\"", label, "\"];\n", edges);
   }
 
-  NodeTable table_;
-  NodeTable::Cursor cursor_;
+  NodeTable<> table_;
+  NodeTable<>::Cursor cursor_;
   std::string line_;
   std::vector<std::uint32_t> targets_;
   std::string out_;
@@ -91,6 +93,9 @@ class DotWriter {
 
 /// A box for each distinct node, with its plain fields inside and an arrow to each child. Long values and tensors
 /// are summarised. The text is the same on every run.
-[[nodiscard]] inline std::string ToDot(const ObjectRef& root) { return detail::DotWriter(root.get()).Run(); }
+template <class = void>
+[[nodiscard]] std::string ToDot(const ObjectRef& root) {
+  return detail::DotWriter<>(root.get()).Run();
+}
 
 }  // namespace reflir

@@ -17,14 +17,18 @@ struct EqualOptions {
 /// Floats compare by bits with all NaNs equal, tensors by content, and maps in any order. Ignored fields and caches
 /// are left out. A bound variable matches by the position of its definition, within the node that defines it.
 /// A type can replace its fields by a value to compare and hash, with a member `Any StructuralKey() const`.
-[[nodiscard]] inline bool StructuralEqual(const Any& lhs, const Any& rhs, EqualOptions options = {}) {
+template <class = void>
+[[nodiscard]] bool StructuralEqual(const Any& lhs, const Any& rhs, EqualOptions options = {}) {
   return detail::Comparer<false>(options.map_free_vars).Run(lhs, rhs);
 }
 
 /// For unordered containers, with StructuralHasher.
 struct StructuralEqualTo {
   EqualOptions options;
-  bool operator()(const Any& lhs, const Any& rhs) const { return StructuralEqual(lhs, rhs, options); }
+  template <class = void>
+  bool operator()(const Any& lhs, const Any& rhs) const {
+    return StructuralEqual(lhs, rhs, options);
+  }
 };
 
 struct Difference {
@@ -35,8 +39,8 @@ struct Difference {
 };
 
 /// The first place, in field order with definitions first, where StructuralEqual fails; nothing if it holds.
-[[nodiscard]] inline std::optional<Difference> FirstDifference(const Any& lhs, const Any& rhs,
-                                                               EqualOptions options = {}) {
+template <class = void>
+[[nodiscard]] std::optional<Difference> FirstDifference(const Any& lhs, const Any& rhs, EqualOptions options = {}) {
   detail::Comparer<true> comparer(options.map_free_vars);
   if (comparer.Run(lhs, rhs)) return std::nullopt;
   const auto& mismatch = comparer.mismatch();

@@ -12,6 +12,7 @@ namespace reflir {
 namespace detail {
 
 /// Hashes what one vertex holds itself, and lists the children whose hashes complete it.
+template <class = void>
 class LocalHash {
  public:
   [[gnu::always_inline]] static std::uint64_t Of(const Object* node, ChildList& children) {
@@ -56,7 +57,7 @@ class LocalHash {
     } else if (type.builtin == Builtin::kArray) {
       for (const Any& item : ItemsOf(node)) Add(item);
     } else if (type.builtin == Builtin::kMap) {
-      children_->AddItemsOf(node);  // Its entries are hashed in HashPolicy::Leave, in no order.
+      children_->AddItemsOf(node);  // Its entries are hashed in HashPolicy<>::Leave, in no order.
     } else if (type.builtin == Builtin::kString) {
       Add(Any(Share(node)));
     } else {
@@ -117,9 +118,10 @@ class LocalHash {
 
 /// A variable is hashed by its compared fields alone. Numbering variables as they are met would make the hash
 /// depend on sharing.
+template <class = void>
 struct HashPolicy {
   [[gnu::always_inline]] static bool Enter(const Object* node, std::uint64_t& hash, ChildList& children) {
-    hash = LocalHash::Of(node, children);
+    hash = LocalHash<>::Of(node, children);
     return true;
   }
 
@@ -146,11 +148,12 @@ struct HashPolicy {
 };
 
 /// Hashes many roots in linear time overall. They must outlive it.
+template <class = void>
 class RememberingHasher {
  public:
   RememberingHasher() { fold_.RememberAll(); }
   std::uint64_t operator()(const Object* node) {
-    HashPolicy policy;
+    HashPolicy<> policy;
     return fold_.Run(node, policy);
   }
 
@@ -162,15 +165,19 @@ class RememberingHasher {
 
 /// Values that are StructuralEqual, with any options, have the same hash. It never depends on addresses, sharing
 /// or the order of registration, but it may change between releases, so do not save it.
-[[nodiscard]] inline std::uint64_t StructuralHash(const Any& value) {
+template <class = void>
+[[nodiscard]] std::uint64_t StructuralHash(const Any& value) {
   const Object* root = detail::ChildOf(value);
-  detail::HashPolicy policy;
+  detail::HashPolicy<> policy;
   return root != nullptr ? detail::Fold<std::uint64_t>().Run(root, policy) : value.hash();
 }
 
 /// For unordered containers, with StructuralEqualTo.
 struct StructuralHasher {
-  std::size_t operator()(const Any& value) const { return StructuralHash(value); }
+  template <class = void>
+  std::size_t operator()(const Any& value) const {
+    return StructuralHash(value);
+  }
 };
 
 }  // namespace reflir

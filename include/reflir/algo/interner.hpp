@@ -10,38 +10,31 @@
 #include <vector>
 
 namespace reflir {
+namespace detail {
 
-/// Gives graphs in which StructuralEqual nodes are the same node. The first one met is kept, with its ignored
-/// fields. Distinct variables are never merged. It keeps every node alive until it is destroyed, and is not
-/// for use from several threads at once.
-class Interner {
+template <class = void>
+class InternTable {
  public:
-  template <class T>
-  [[nodiscard]] Ref<T> operator()(const Ref<T>& root) {
-    return Downcast<T>(detail::RunRewrite(root, Policy{this}));
-  }
-
-  /// The number of distinct nodes and containers held.
+  ObjectRef Run(const ObjectRef& root) { return RunRewrite(root, Policy{this}); }
   [[nodiscard]] std::size_t size() const { return table_.size(); }
 
  private:
   struct Policy {
-    bool Enter(const Object* node, detail::Outcome& /*outcome*/, detail::ChildList& children) const {
+    bool Enter(const Object* node, Outcome& /*outcome*/, ChildList& children) const {
       if (self->members_.Find(node) != nullptr) return false;
       // Rebuilding a variable would make it a different one.
-      if (node->GetTypeInfo().kind == NodeKind::kVariable || detail::IsSingleton(node)) {
-        self->Admit(detail::HashAddress(node), detail::Share(node));
+      if (node->GetTypeInfo().kind == NodeKind::kVariable || IsSingleton(node)) {
+        self->Admit(HashAddress(node), Share(node));
         return false;
       }
       children.AddChildrenOf(node);
       return true;
     }
-    void Leave(const Object* node, detail::Outcome& outcome, std::span<detail::Outcome> results) const {
-      outcome.Set(node,
-                  self->Intern(AnyChanged(results) ? detail::Rebuilder(results).Copy(node) : detail::Share(node)));
+    void Leave(const Object* node, Outcome& outcome, std::span<Outcome> results) const {
+      outcome.Set(node, self->Intern(AnyChanged(results) ? Rebuilder<>(results).Copy(node) : Share(node)));
     }
 
-    Interner* self;
+    InternTable* self;
   };
 
   static bool Binds(const FieldTable& table, int depth = 0) {
@@ -58,14 +51,14 @@ class Interner {
   /// variables apart. That fails under a binder, and for children that StructuralKey or FieldTraits made up.
   std::uint64_t HashOf(const ObjectRef& node) {
     if (Binds(FieldsOf(node->GetTypeInfo()))) return FullHash(node);
-    detail::ChildList children;
-    std::uint64_t hash = detail::LocalHash::Of(node.get(), children);
+    ChildList children;
+    std::uint64_t hash = LocalHash<>::Of(node.get(), children);
     std::vector<std::uint64_t> results;
     for (const Object* child : children.nodes) {
       if (members_.Find(child) == nullptr) return FullHash(node);
-      results.push_back(detail::HashAddress(child));
+      results.push_back(HashAddress(child));
     }
-    detail::HashPolicy::Leave(node.get(), hash, results);
+    HashPolicy<>::Leave(node.get(), hash, results);
     return hash;
   }
 
@@ -86,9 +79,28 @@ class Interner {
   }
 
   std::unordered_multimap<std::uint64_t, ObjectRef> table_;
-  detail::PointerMap<bool> members_;
+  PointerMap<bool> members_;
   std::vector<ObjectRef> hashed_;
-  detail::RememberingHasher hasher_;
+  RememberingHasher<> hasher_;
+};
+
+}  // namespace detail
+
+/// Gives graphs in which StructuralEqual nodes are the same node. The first one met is kept, with its ignored
+/// fields. Distinct variables are never merged. It keeps every node alive until it is destroyed, and is not
+/// for use from several threads at once.
+class Interner {
+ public:
+  template <class T>
+  [[nodiscard]] Ref<T> operator()(const Ref<T>& root) {
+    return Downcast<T>(table_.Run(root));
+  }
+
+  /// The number of distinct nodes and containers held.
+  [[nodiscard]] std::size_t size() const { return table_.size(); }
+
+ private:
+  detail::InternTable<> table_;
 };
 
 }  // namespace reflir

@@ -32,6 +32,7 @@ struct ReprState {
   int stream_slot = std::ios_base::xalloc();
 };
 
+template <class>
 class ReprJob;
 
 }  // namespace detail
@@ -60,6 +61,7 @@ class ReprPrinter {
   void Print(const Any& value) { detail::ValueWriter(*this).Write(value); }
 
  private:
+  template <class>
   friend class detail::ReprJob;
   friend class detail::ValueWriter<ReprPrinter>;
 
@@ -82,6 +84,7 @@ class ReprPrinter {
 
 namespace detail {
 
+template <class = void>
 class ReprJob {
  public:
   explicit ReprJob(const ReprOptions& options) : options_(&options) {}
@@ -191,8 +194,9 @@ class ReprJob {
 }  // namespace detail
 
 /// By default `key(field=value, ...)`. A node that comes up again is printed once, as `#1=...`, and then as `#1`.
-[[nodiscard]] inline std::string Repr(const Any& value, const ReprOptions& options = {}) {
-  return detail::ReprJob(options).Run(value);
+template <class = void>
+[[nodiscard]] std::string Repr(const Any& value, const ReprOptions& options = {}) {
+  return detail::ReprJob<>(options).Run(value);
 }
 
 /// Streams the Repr of a handle, an Any, an Array, a Map or a Cache.

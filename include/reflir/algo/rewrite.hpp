@@ -38,7 +38,7 @@ struct RewritePolicy {
   }
 
   void Leave(const Object* node, Outcome& outcome, std::span<Outcome> results) {
-    if (AnyChanged(results)) outcome.Set(node, Rebuilder(results).Copy(node));
+    if (AnyChanged(results)) outcome.Set(node, Rebuilder<>(results).Copy(node));
     if constexpr (!std::same_as<After, NoCallback>) {
       if (IsNode(node)) outcome.Set(node, after(outcome.Or(node)));
     }
@@ -48,6 +48,7 @@ struct RewritePolicy {
   After& after;
 };
 
+template <class = void>
 struct CopyPolicy {
   static bool Enter(const Object* node, Outcome& /*outcome*/, ChildList& children) {
     if (IsSingleton(node) || BuiltinOf(node) == Builtin::kString) return false;
@@ -55,7 +56,7 @@ struct CopyPolicy {
     return true;
   }
   static void Leave(const Object* node, Outcome& outcome, std::span<Outcome> results) {
-    outcome.Set(node, Rebuilder(results).Copy(node));
+    outcome.Set(node, Rebuilder<>(results).Copy(node));
   }
 };
 
@@ -79,7 +80,8 @@ template <class After>
 
 /// Replaces each key by its value, all at once and everywhere, definitions included. Replacements are not
 /// searched. Keys are found by identity, and those of NodeKind::kSymbol by their fields.
-[[nodiscard]] inline ObjectRef Substitute(const ObjectRef& root, const Map<ObjectRef, ObjectRef>& replacements) {
+template <class = void>
+[[nodiscard]] ObjectRef Substitute(const ObjectRef& root, const Map<ObjectRef, ObjectRef>& replacements) {
   const auto is_symbol = [](const ObjectRef& node) { return node->GetTypeInfo().kind == NodeKind::kSymbol; };
   std::unordered_map<ObjectRef, ObjectRef, StructuralHasher, StructuralEqualTo> symbols;
   for (const auto& [key, value] : replacements) {
@@ -99,7 +101,7 @@ template <class After>
 template <class H>
   requires std::convertible_to<H, ObjectRef>
 [[nodiscard]] H DeepCopy(const H& root) {
-  return Downcast<H>(detail::RunRewrite(root, detail::CopyPolicy{}));
+  return Downcast<H>(detail::RunRewrite(root, detail::CopyPolicy<>{}));
 }
 
 }  // namespace reflir

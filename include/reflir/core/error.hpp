@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <reflir/core/detail/config.hpp>
 #include <reflir/core/text.hpp>
 #include <stdexcept>
@@ -14,13 +15,18 @@ class REFLIR_SHARED_TYPE Error : public std::runtime_error {
  public:
   template <std::convertible_to<detail::TextPiece> First, class... Rest>
   explicit Error(const First& first, const Rest&... rest)
-      : std::runtime_error(detail::Printable(StrCat(first, rest...), "\n")) {}
+      : Error(Joined{}, {detail::TextPiece(first), detail::TextPiece(rest)...}) {}
 
   /// Puts "context: " before the message. Follow it with `throw;`, which keeps the error's class.
   template <class... Pieces>
-  void AddContext(const Pieces&... pieces) {
+  [[gnu::cold]] void AddContext(const Pieces&... pieces) {
     std::runtime_error::operator=(Error(pieces..., ": ", what()));
   }
+
+ private:
+  struct Joined {};
+  [[gnu::cold, gnu::noinline]] Error(Joined /*tag*/, std::initializer_list<detail::TextPiece> pieces)
+      : std::runtime_error(detail::Printable(detail::JoinPieces(pieces), "\n")) {}
 };
 
 /// A value or node of the wrong type, or tensor types that contradict each other.

@@ -10,6 +10,7 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 namespace reflir {
@@ -26,7 +27,7 @@ class TextPiece {
       digits_[0] = number;
       length_ = 1;
     } else {
-      length_ = std::to_chars(digits_.data(), digits_.data() + digits_.size(), +number).ptr - digits_.data();
+      Spell(static_cast<std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>(number));
     }
   }
 
@@ -35,6 +36,11 @@ class TextPiece {
   }
 
  private:
+  template <class T>
+  [[gnu::noinline]] void Spell(T number) {
+    length_ = std::to_chars(digits_.data(), digits_.data() + digits_.size(), number).ptr - digits_.data();
+  }
+
   std::string_view text_;
   std::array<char, 23> digits_{};
   std::uint8_t length_ = 0;
@@ -121,7 +127,7 @@ inline std::uint32_t HiddenCode(std::string_view character) {
 
 /// Text that is safe on a terminal and in a drawing. ASCII's controls and bytes that are not UTF-8 become `\xNN`,
 /// and a character with a HiddenCode becomes `\uNNNN`. The controls in `kept` stay as they are.
-[[nodiscard]] inline std::string Printable(std::string_view text, std::string_view kept = {}) {
+[[nodiscard, gnu::cold]] inline std::string Printable(std::string_view text, std::string_view kept = {}) {
   std::string out;
   while (!text.empty()) {
     const auto byte = static_cast<unsigned char>(text[0]);
@@ -139,13 +145,14 @@ inline std::uint32_t HiddenCode(std::string_view character) {
 }
 
 /// A name in single quotes for a message: printable, and cut when it is very long.
-[[nodiscard]] inline std::string Quoted(std::string_view name) {
+[[nodiscard, gnu::cold]] inline std::string Quoted(std::string_view name) {
   constexpr std::size_t kLongest = 200;
   return StrCat('\'', Printable(name.substr(0, kLongest)), name.size() > kLongest ? "...'" : "'");
 }
 
 /// " (did you mean 'x'?)" for the candidate nearest to `name`, or "" when none is near.
-[[nodiscard]] inline std::string Suggestion(std::string_view name, const std::vector<std::string_view>& candidates) {
+[[nodiscard, gnu::cold]] inline std::string Suggestion(std::string_view name,
+                                                       const std::vector<std::string_view>& candidates) {
   if (name.size() > 200) return {};
   std::size_t best = std::max<std::size_t>(2, name.size() / 2) + 1;
   std::string_view nearest;

@@ -33,7 +33,7 @@ class TypeTable {
   static constexpr std::string_view kStateName = "reflir.types";
 
   /// Adds the type and its ancestors, or checks it against the type that already has its key.
-  TypeRecord& Intern(const TypeInfo& type, UndoLog* undo) {
+  [[gnu::cold]] TypeRecord& Intern(const TypeInfo& type, UndoLog* undo) {
     if (TypeRecord* known = type.record.load(std::memory_order_acquire)) return *known;
     if (type.parent != nullptr) Intern(*type.parent, undo);
     const auto taken = by_hash_.find(type.hash());
@@ -54,7 +54,7 @@ class TypeTable {
     return record;
   }
 
-  void AddAlias(std::string_view alias, TypeRecord& record, UndoLog& undo) {
+  [[gnu::cold]] void AddAlias(std::string_view alias, TypeRecord& record, UndoLog& undo) {
     const std::uint64_t hash = HashKey(alias);
     if (const auto taken = by_hash_.find(hash); taken != by_hash_.end()) {
       if (taken->second == &record) return;
@@ -115,13 +115,13 @@ class TypeTable {
     return record;
   }
 
-  static std::string Signature(const TypeInfo& type) {
+  [[gnu::cold]] static std::string Signature(const TypeInfo& type) {
     return StrCat("parent ", type.parent != nullptr ? type.parent->key : "none", ", ", type.size, " bytes, kind ",
                   static_cast<int>(type.kind), ", fields {", type.hooks != nullptr ? type.hooks->signature(type) : "",
                   '}');
   }
 
-  static void CheckSame(const TypeInfo& first, const TypeInfo& second) {
+  [[gnu::cold]] static void CheckSame(const TypeInfo& first, const TypeInfo& second) {
     if (first.key != second.key) {
       throw ValueError("the type key ", Quoted(second.key), " is an alias of, or has the same hash as, ",
                        Quoted(first.key), "; rename one");

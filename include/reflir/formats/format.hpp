@@ -210,10 +210,10 @@ void SavePlainly(const Module& module, const std::filesystem::path& path, const 
 }
 
 REFLIR_REGISTER_FORMAT(
-    "json", {.detect = &LikeJson, .load = &LoadJsonModel, .extension = ".json", .save = &SavePlainly<&SaveJSONFile>});
+    "json", {.detect = &LikeJson, .load = &LoadJsonModel, .extension = ".json", .save = &SavePlainly<&SaveJSONFile<>>});
 REFLIR_REGISTER_FORMAT("binary", {.detect = &LikeBinary,
                                   .load = &LoadBinaryModel,
                                   .extension = ".rfl",
-                                  .save = &SavePlainly<&SaveBinaryFile>});
+                                  .save = &SavePlainly<&SaveBinaryFile<>>});
 
 }  // namespace reflir::detail

@@ -50,7 +50,7 @@ inline void ClearCaches(Object& node) {
   }
 }
 
-inline std::string FieldSignature(const TypeInfo& type) {
+[[gnu::cold]] inline std::string FieldSignature(const TypeInfo& type) {
   return StrJoin(FieldsOf(type), [](const FieldInfo& field) {
     return StrCat(field.name, ": ", FieldTypeName(*field.type), " at ", field.offset,
                   field.options.ignored ? " ignored" : "", field.options.definition ? " definition" : "");
@@ -109,7 +109,7 @@ struct REFLIR_LOCAL Reflection {
       RecordingVisitor visitor(recorder);
       prototype->T::VisitAttrs(static_cast<AttrVisitor*>(&visitor));
     } else {
-      RecordMembers(recorder, static_cast<T&>(*prototype), MemberIndices<T>{});
+      recorder.AddMembers(Members<T>::kAll, static_cast<T*>(prototype));
     }
   }
 

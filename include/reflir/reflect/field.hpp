@@ -234,7 +234,7 @@ inline const void* ItemAt(const FieldType& type, FieldType::Contents contents, s
   return static_cast<const char*>(contents.data) + index * type.parts[0]->size;
 }
 
-inline std::string NameOf(const FieldType& type, int depth) {
+[[gnu::cold]] inline std::string NameOf(const FieldType& type, int depth) {
   const auto parts = [&] {
     return StrCat('<', StrJoin(type.parts, [&](const FieldType* part) { return NameOf(*part, depth); }), '>');
   };

@@ -12,25 +12,28 @@
 namespace reflir {
 namespace detail {
 
-inline Any MakeNodePacked(PackedArgs args) {
+template <class = void>
+Any MakeNodePacked(PackedArgs args) {
   if (args.size() % 2 != 1) throw TypeError("node.MakeNode takes a type key and then pairs of a name and a value");
   std::vector<NamedValue> fields;
   for (std::size_t i = 1; i < args.size(); i += 2) fields.push_back({args[i].cast<std::string_view>(), args[i + 1]});
   return MakeNode(args[0].cast<std::string_view>(), fields);
 }
 
+template <class = void>
 class FunctionTable : public NamedTable<PackedFunc> {
  public:
   static constexpr std::string_view kStateName = "reflir.functions";
 
   FunctionTable() : NamedTable("global function", "add one with REFLIR_REGISTER_FUNC") {
-    const auto seed = [&](const char* name, auto function) { Seed(name, PackedFunc(function, name)); };
+    const auto seed = [this](const char* name, auto function) { Seed(name, PackedFunc(function, name)); };
     seed("node.NodeGetAttr", &GetAttr);
     seed("node.NodeListAttrNames", &ListAttrNames);
-    seed("node.MakeNode", &MakeNodePacked);
+    seed("node.MakeNode", &MakeNodePacked<>);
   }
 };
 
+template <class = void>
 class FunctionRegistration {
  public:
   template <class Function>
@@ -39,7 +42,7 @@ class FunctionRegistration {
 
   Registration Finish() { return std::move(*this); }
   void operator()(UndoLog& undo) const {
-    ProcessWide<FunctionTable>().AddStatic(name_, site_, undo, [&] { return function_; });
+    ProcessWide<FunctionTable<>>().AddStatic(name_, site_, undo, [&] { return function_; });
   }
 
  private:
@@ -51,21 +54,26 @@ class FunctionRegistration {
 }  // namespace detail
 
 /// Throws a KeyError that suggests the nearest name.
-[[nodiscard]] inline PackedFunc GetGlobalFunc(std::string_view name) {
-  return ProcessWide<detail::FunctionTable>().Get(name);
+template <class = void>
+[[nodiscard]] PackedFunc GetGlobalFunc(std::string_view name) {
+  return ProcessWide<detail::FunctionTable<>>().Get(name);
 }
 
 /// Null when absent.
-[[nodiscard]] inline PackedFunc FindGlobalFunc(std::string_view name) {
-  return ProcessWide<detail::FunctionTable>().Find(name).value_or(nullptr);
+template <class = void>
+[[nodiscard]] PackedFunc FindGlobalFunc(std::string_view name) {
+  return ProcessWide<detail::FunctionTable<>>().Find(name).value_or(nullptr);
 }
 
-[[nodiscard]] inline std::vector<std::string> ListGlobalFuncs() { return ProcessWide<detail::FunctionTable>().Names(); }
+template <class = void>
+[[nodiscard]] std::vector<std::string> ListGlobalFuncs() {
+  return ProcessWide<detail::FunctionTable<>>().Names();
+}
 
 /// Registers a PackedFunc, a function or a lambda now. Throws a ValueError if the name is taken.
 template <class Function>
 void RegisterGlobalFunc(const std::string& name, Function function, RegisterOptions options = {}) {
-  auto& table = ProcessWide<detail::FunctionTable>();
+  auto& table = ProcessWide<detail::FunctionTable<>>();
   if constexpr (std::same_as<Function, PackedFunc>) {
     if (!function.defined()) detail::ThrowNull("function");
     table.Add(name, std::move(function), options);
@@ -78,4 +86,4 @@ void RegisterGlobalFunc(const std::string& name, Function function, RegisterOpti
 
 /// At namespace scope, in a header or a source file: `REFLIR_REGISTER_FUNC("app.twice", [](int x) { return 2 * x; });`
 #define REFLIR_REGISTER_FUNC(name, ...) \
-  REFLIR_REGISTRATION = ::reflir::detail::FunctionRegistration(REFLIR_SITE, name, __VA_ARGS__)
+  REFLIR_REGISTRATION = ::reflir::detail::FunctionRegistration<>(REFLIR_SITE, name, __VA_ARGS__)

@@ -49,11 +49,15 @@ inline const TypeExtras* ExtrasOf(const TypeInfo& type) {
 
 class TypeRegistration {
  public:
-  explicit TypeRegistration(const TypeInfo& type) : type_(&type) {}
+  // Out of line, so that a registration compiles to three calls.
+  [[gnu::noinline]] explicit TypeRegistration(const TypeInfo& type) noexcept : type_(&type) {}
+  TypeRegistration(const TypeRegistration&) = default;
+  TypeRegistration& operator=(const TypeRegistration&) = default;
+  [[gnu::noinline]] ~TypeRegistration() = default;
 
-  [[gnu::noinline]] Registration Finish() { return std::move(*this); }
+  [[nodiscard]] Registration Finish() const { return *this; }
 
-  void operator()(UndoLog& undo) const {
+  [[gnu::cold]] void operator()(UndoLog& undo) const {
     auto& table = ProcessWide<TypeTable>();
     TypeRecord& record = table.Intern(*type_, &undo);
     for (const std::string& alias : aliases_) table.AddAlias(alias, record, undo);
@@ -70,6 +74,11 @@ class TypeRegistration {
 
  private:
   const TypeInfo* type_;
+};
+
+/// Not a template, unlike Registered, so that all node types share its code.
+struct REFLIR_LOCAL RegisteredType : Registered {
+  [[gnu::noinline]] RegisteredType(const TypeRegistration& registration) noexcept : Registered(registration) {}
 };
 
 }  // namespace detail
@@ -107,4 +116,6 @@ class NodeRegistration : public detail::TypeRegistration {
 }  // namespace reflir
 
 /// At namespace scope, in a header or a source file. It may run any number of times for one type.
-#define REFLIR_REGISTER_NODE(...) REFLIR_REGISTRATION = ::reflir::NodeRegistration<__VA_ARGS__>()
+#define REFLIR_REGISTER_NODE(...)                                                                               \
+  [[maybe_unused]] static const ::reflir::detail::RegisteredType REFLIR_JOIN(reflir_registered_, __COUNTER__) = \
+      ::reflir::NodeRegistration<__VA_ARGS__>()

@@ -11,25 +11,32 @@
 namespace reflir {
 
 /// The same graph always gives the same bytes. Caches are left out.
-[[nodiscard]] inline std::string SaveBinary(const ObjectRef& root) { return detail::BinaryWriter(root.get()).Take(); }
+template <class = void>
+[[nodiscard]] std::string SaveBinary(const ObjectRef& root) {
+  return detail::BinaryWriter<>(root.get()).Take();
+}
 
 /// Copies the tensors. Every type in the bytes must be registered.
-[[nodiscard]] inline ObjectRef LoadBinary(std::string_view bytes, const LoadOptions& options = {}) {
-  return detail::BinaryLoader(bytes, nullptr, options).Run();
+template <class = void>
+[[nodiscard]] ObjectRef LoadBinary(std::string_view bytes, const LoadOptions& options = {}) {
+  return detail::BinaryLoader<>(bytes, nullptr, options).Run();
 }
 
 /// The tensors point into `file`, and keep it alive.
-[[nodiscard]] inline ObjectRef LoadBinary(const FileBytes& file, const LoadOptions& options = {}) {
-  return detail::BinaryLoader(file.bytes, file.owner, options).Run();
+template <class = void>
+[[nodiscard]] ObjectRef LoadBinary(const FileBytes& file, const LoadOptions& options = {}) {
+  return detail::BinaryLoader<>(file.bytes, file.owner, options).Run();
 }
 
 /// Replaces the file atomically, and writes tensors straight from where they are.
-inline void SaveBinaryFile(const ObjectRef& root, const std::filesystem::path& path) {
-  WriteFile(path, detail::BinaryWriter(root.get()).chunks());
+template <class = void>
+void SaveBinaryFile(const ObjectRef& root, const std::filesystem::path& path) {
+  WriteFile(path, detail::BinaryWriter<>(root.get()).chunks());
 }
 
 /// Maps the file instead of copying its tensors; see MapFile.
-[[nodiscard]] inline ObjectRef LoadBinaryFile(const std::filesystem::path& path, const LoadOptions& options = {}) {
+template <class = void>
+[[nodiscard]] ObjectRef LoadBinaryFile(const std::filesystem::path& path, const LoadOptions& options = {}) {
   return detail::InFile(path, [&] { return LoadBinary(MapFile(path), options); });
 }
 

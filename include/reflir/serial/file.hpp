@@ -32,7 +32,8 @@ struct FileBytes {
 
 namespace detail {
 
-[[noreturn]] inline void ThrowFileError(int code, std::string_view action, const std::filesystem::path& path) {
+template <class = void>
+[[noreturn]] void ThrowFileError(int code, std::string_view action, const std::filesystem::path& path) {
   throw IOError(code, "cannot ", action, ' ', Quoted(path.string()), ": ", std::generic_category().message(code));
 }
 
@@ -42,7 +43,8 @@ struct CloseFile {
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
 /// Null on failure, with errno set.
-inline File OpenFile(const std::filesystem::path& path, std::string_view mode) {
+template <class = void>
+File OpenFile(const std::filesystem::path& path, std::string_view mode) {
   if (path.native().find(std::filesystem::path::value_type{0}) != std::string::npos) {
     errno = EINVAL;
     return nullptr;
@@ -54,7 +56,8 @@ inline File OpenFile(const std::filesystem::path& path, std::string_view mode) {
 #endif
 }
 
-inline FileBytes ReadRest(std::FILE* file, const std::filesystem::path& path) {
+template <class = void>
+FileBytes ReadRest(std::FILE* file, const std::filesystem::path& path) {
   const auto content = std::make_shared<std::string>();
   for (std::size_t size = 0; size == content->size();) {
     content->resize(2 * size + 4096);
@@ -99,7 +102,8 @@ auto InFile(const std::filesystem::path& path, Read read) {
 }  // namespace detail
 
 /// Throws an IOError that names the file and the cause.
-[[nodiscard]] inline FileBytes ReadFile(const std::filesystem::path& path) {
+template <class = void>
+[[nodiscard]] FileBytes ReadFile(const std::filesystem::path& path) {
   const detail::File file = detail::OpenFile(path, "rb");
   if (!file) detail::ThrowFileError(errno, "open", path);
   return detail::ReadRest(file.get(), path);
@@ -107,7 +111,8 @@ auto InFile(const std::filesystem::path& path, Read read) {
 
 /// Maps the file where that is possible, and otherwise reads it. While it is mapped it may be deleted or replaced,
 /// as WriteFile does, but not written in place.
-[[nodiscard]] inline FileBytes MapFile(const std::filesystem::path& path) {
+template <class = void>
+[[nodiscard]] FileBytes MapFile(const std::filesystem::path& path) {
   const detail::File file = detail::OpenFile(path, "rb");
   if (!file) detail::ThrowFileError(errno, "open", path);
 #ifndef _WIN32
@@ -127,7 +132,8 @@ auto InFile(const std::filesystem::path& path, Read read) {
 /// Writes the chunks to a new file beside `path`, flushes it to disk and renames it, so that a full disk or a kill
 /// leaves the old file whole. It follows a symbolic link and keeps the permissions. A pipe or a device is written
 /// directly.
-inline void WriteFile(const std::filesystem::path& path, std::span<const std::string_view> chunks) {
+template <class = void>
+void WriteFile(const std::filesystem::path& path, std::span<const std::string_view> chunks) {
   namespace fs = std::filesystem;
   std::error_code failure;
   const fs::file_status status = fs::status(path, failure);
@@ -165,7 +171,8 @@ inline void WriteFile(const std::filesystem::path& path, std::span<const std::st
   detail::ThrowFileError(code, "write", path);
 }
 
-inline void WriteFile(const std::filesystem::path& path, std::string_view bytes) {
+template <class = void>
+void WriteFile(const std::filesystem::path& path, std::string_view bytes) {
   WriteFile(path, std::span(&bytes, 1));
 }
 

@@ -11,18 +11,26 @@
 namespace reflir {
 
 /// A flat table with a line for each distinct node. The same graph always gives the same text. Caches are left out.
-[[nodiscard]] inline std::string SaveJSON(const ObjectRef& root) { return detail::JsonWriter().Run(root.get()); }
+template <class = void>
+[[nodiscard]] std::string SaveJSON(const ObjectRef& root) {
+  return detail::JsonWriter<>().Run(root.get());
+}
 
 /// Every type in the text must be registered. Errors name the node, its line and the field.
-[[nodiscard]] inline ObjectRef LoadJSON(std::string_view text, const LoadOptions& options = {}) {
+template <class = void>
+[[nodiscard]] ObjectRef LoadJSON(std::string_view text, const LoadOptions& options = {}) {
   if (text.starts_with("\x89RFL")) throw ValueError("this is a binary reflir file; read it with LoadBinary");
-  return detail::JsonLoader(text, options).Run();
+  return detail::JsonLoader<>(text, options).Run();
 }
 
 /// Replaces the file atomically.
-inline void SaveJSONFile(const ObjectRef& root, const std::filesystem::path& path) { WriteFile(path, SaveJSON(root)); }
+template <class = void>
+void SaveJSONFile(const ObjectRef& root, const std::filesystem::path& path) {
+  WriteFile(path, SaveJSON(root));
+}
 
-[[nodiscard]] inline ObjectRef LoadJSONFile(const std::filesystem::path& path, const LoadOptions& options = {}) {
+template <class = void>
+[[nodiscard]] ObjectRef LoadJSONFile(const std::filesystem::path& path, const LoadOptions& options = {}) {
   return detail::InFile(path, [&] { return LoadJSON(ReadFile(path).bytes, options); });
 }
 

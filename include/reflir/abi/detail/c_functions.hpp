@@ -134,7 +134,7 @@ inline Any MakeNodeFromC(const char* key, const char* const* names, const Reflir
 inline Any MakeMapFromC(const ReflirValue* keys, const ReflirValue* values, std::size_t count) {
   const std::vector<Any> converted = FromC(values, count);
   Map<Any, Any> map;
-  for (const Any& key : FromC(keys, count)) Loader::Insert(map, key, converted[map.size()]);
+  for (const Any& key : FromC(keys, count)) Loader<>::Insert(map, key, converted[map.size()]);
   return map;
 }
 

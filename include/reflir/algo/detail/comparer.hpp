@@ -56,7 +56,7 @@ class Comparer {
     std::size_t detail = 0;  ///< A path, or what the kind needs.
   };
   struct Proven {
-    Scopes::Proof proof;
+    Scopes<>::Proof proof;
     std::uint32_t unmet = 0;  ///< The owners that have not led to the pair yet.
   };
   struct Place {
@@ -77,7 +77,7 @@ class Comparer {
   struct Choice {
     std::size_t search;
     std::size_t task_count;
-    Scopes::Mark mark;
+    Scopes<>::Mark mark;
   };
 
   /// Does the tasks on top while they are uses. Most nodes need none of the care that Vertices takes over variables
@@ -175,8 +175,8 @@ class Comparer {
     const bool defining = place.kind == Kind::kDefine;
     if (type.kind == NodeKind::kVariable) {
       if (!defining || !scopes_.Bind(left, right)) {
-        const Scopes::Use use = scopes_.Compare(left, right);
-        if (use != Scopes::Use::kNewlyPaired) return use == Scopes::Use::kSame || differ();
+        const Scopes<>::Use use = scopes_.Compare(left, right);
+        if (use != Scopes<>::Use::kNewlyPaired) return use == Scopes<>::Use::kSame || differ();
       }
       place.kind = Kind::kUse;
     } else if ((IsShared(left) || IsShared(right)) && IsProven(left, right, defining)) {
@@ -406,16 +406,16 @@ class Comparer {
   }
 
   Stack<Task> tasks_;
-  Scopes scopes_;
+  Scopes<> scopes_;
   std::array<PointerMap<Proven, PointerPair>, 2> proofs_;
   bool forgetting_ = true;
-  AddressSet opened_;  ///< The left nodes of the pairs that have been in proofs_, while forgetting_.
+  AddressSet<> opened_;  ///< The left nodes of the pairs that have been in proofs_, while forgetting_.
   bool saw_definition_ = false;
   Temporaries temporaries_;
 
   std::vector<KeySearch> searches_;
   std::vector<Choice> choices_;
-  RememberingHasher hasher_;
+  RememberingHasher<> hasher_;
 
   std::vector<std::pair<std::size_t, std::string>> steps_;  ///< A path is a position here, plus one.
   std::vector<Mismatch> mismatches_;

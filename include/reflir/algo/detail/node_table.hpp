@@ -10,6 +10,7 @@ namespace reflir::detail {
 
 /// The numbering depends only on the graph. A container that is used once and holds no other gets no entry, and is
 /// written in place.
+template <class = void>
 class NodeTable {
  public:
   struct Vertex {

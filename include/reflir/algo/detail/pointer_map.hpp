@@ -97,6 +97,7 @@ class PointerMap {
 };
 
 /// A set of objects, in about a bit for every 16 bytes that they span.
+template <class = void>
 class AddressSet {
  public:
   /// False if it was there already.

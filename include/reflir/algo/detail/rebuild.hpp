@@ -26,6 +26,7 @@ inline bool AnyChanged(std::span<const Outcome> outcomes) {
 }
 
 /// Takes one outcome for each child, in the order of ChildList, and moves from them.
+template <class = void>
 class Rebuilder {
  public:
   explicit Rebuilder(std::span<Outcome> outcomes) : next_(outcomes.data()) {}

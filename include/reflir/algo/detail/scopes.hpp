@@ -14,6 +14,7 @@ namespace reflir::detail {
 /// Scopes are numbered by level, from 1 for the outermost; free variables are at level 0. A pair that was found
 /// equal stays so while the innermost scope whose variables it used is open, and none of its variables is bound
 /// anew. Knowing that scope exactly is what keeps the comparison linear.
+template <class = void>
 class Scopes {
  public:
   /// When, and relying on what, a pair was found equal.

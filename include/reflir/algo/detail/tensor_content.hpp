@@ -25,7 +25,8 @@ std::optional<std::string> UnifyNans(std::string_view bytes, Bits largest_number
   return unified;
 }
 
-inline std::optional<std::string> WithUnifiedNans(const NDArrayNode& array) {
+template <class = void>
+std::optional<std::string> WithUnifiedNans(const NDArrayNode& array) {
   const DataType dtype = array.dtype();
   switch (dtype.code()) {
     case DataType::Code::kFloat:
@@ -42,7 +43,8 @@ inline std::optional<std::string> WithUnifiedNans(const NDArrayNode& array) {
   }
 }
 
-inline bool SameContent(const NDArrayNode& a, const NDArrayNode& b) {
+template <class = void>
+bool SameContent(const NDArrayNode& a, const NDArrayNode& b) {
   if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
   if (a.dtype().is_string())
     return std::equal(a.values<String>().begin(), a.values<String>().end(), b.values<String>().begin());
@@ -51,7 +53,8 @@ inline bool SameContent(const NDArrayNode& a, const NDArrayNode& b) {
   return unified.has_value() && unified == WithUnifiedNans(b);
 }
 
-inline std::uint64_t HashContent(const NDArrayNode& array) {
+template <class = void>
+std::uint64_t HashContent(const NDArrayNode& array) {
   std::uint64_t state = HashMix(array.ndim(), std::bit_cast<std::uint32_t>(array.dtype()));
   for (const std::int64_t size : array.shape()) state = HashMix(state, size);
   if (array.dtype().is_string()) {

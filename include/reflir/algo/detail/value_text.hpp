@@ -35,7 +35,8 @@ void AppendElements(std::string& out, const NDArrayNode& array) {
 }
 
 /// The type and the first few elements.
-inline std::string Summary(const NDArrayNode& array) {
+template <class = void>
+std::string Summary(const NDArrayNode& array) {
   std::string text = StrCat("NDArray(", array.dtype().name(), '[', StrJoin(array.shape()), ']');
   [&]<class... T>(const T&... /*element types*/) { (AppendElements<T>(text, array), ...); }(
       0.0F, 0.0, false, std::int8_t{}, std::uint8_t{}, std::int32_t{}, std::int64_t{}, String());

@@ -169,8 +169,8 @@ struct REFLIR_LOCAL TypeInfoHolder {
     decltype(TypeInfo::destruct) destruct = nullptr;
     Builtin builtin = Builtin::kNone;
     if constexpr (std::is_default_constructible_v<T>) construct = &Construct;
-    if constexpr (std::is_copy_constructible_v<Held> && KindOf<T>() != NodeKind::kSingleton) copy = &Copy;
-    if constexpr (std::is_destructible_v<Held>) destruct = &Destruct;
+    if constexpr (requires(const Held& held) { Held(held); } && KindOf<T>() != NodeKind::kSingleton) copy = &Copy;
+    if constexpr (requires(Held& held) { held.~Held(); }) destruct = &Destruct;
     if constexpr (requires { T::kReflirBuiltin; }) builtin = T::kReflirBuiltin;
     TypeFunctions reflected;
     T::ReflirReflection::template Complete<T>(reflected);

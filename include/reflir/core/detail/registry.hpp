@@ -47,7 +47,7 @@ class Registry {
     if (has_queue_.load(std::memory_order_acquire)) CommitOrThrow();
   }
 
-  void Enqueue(const void* module, Registration registration) {
+  [[gnu::cold]] void Enqueue(const void* module, Registration registration) {
     const Lock held = lock();
     const bool loading = std::find(loaders_.begin(), loaders_.end(), ThisThread()) != loaders_.end();
     queue_.push_back({module, loading ? ThisThread() : nullptr, std::move(registration)});
@@ -97,7 +97,7 @@ class Registry {
   }
 
   /// The state stored under `name`, made on first use and never destroyed.
-  void* State(std::string_view name, void* (*make)()) {
+  [[gnu::cold]] void* State(std::string_view name, void* (*make)()) {
     const Lock held = lock();
     void*& state = states_[std::string(name)];
     if (state == nullptr) state = make();

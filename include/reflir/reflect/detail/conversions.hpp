@@ -251,10 +251,10 @@ struct AnyTraits<T> {
 }  // namespace detail
 
 /// Its items have no addresses.
-template <>
-struct FieldTraits<std::vector<bool>> {
-  static Array<bool> Encode(const std::vector<bool>& bits) { return {bits.begin(), bits.end()}; }
-  static std::vector<bool> Decode(const Array<bool>& bits) { return {bits.begin(), bits.end()}; }
+template <class Allocator>
+struct FieldTraits<std::vector<bool, Allocator>> {
+  static Array<bool> Encode(const std::vector<bool, Allocator>& bits) { return {bits.begin(), bits.end()}; }
+  static std::vector<bool, Allocator> Decode(const Array<bool>& bits) { return {bits.begin(), bits.end()}; }
 };
 
 /// A double where that is exact, and otherwise hexadecimal text, so that nothing is rounded.

@@ -19,12 +19,17 @@ struct Described;
 template <class... Parts>
 REFLIR_LOCAL inline constexpr std::array<const FieldType*, sizeof...(Parts)> kParts{&Described<Parts>::kType...};
 
+/// A plain struct's members, as constants, so that no code is compiled for them.
+template <class T, class Indices = MemberIndices<T>>
+struct Members;
+
 template <class T, std::size_t... kIndex>
-void RecordMembers(FieldRecorder& recorder, T& value, std::index_sequence<kIndex...> /*members*/) {
-  (recorder.Add(kMemberName<T, kIndex>, Described<boost::pfr::tuple_element_t<kIndex, T>>::kType,
-                &boost::pfr::get<kIndex>(value), NotesOf<T>()),
-   ...);
-}
+struct REFLIR_LOCAL Members<T, std::index_sequence<kIndex...>> {
+  static constexpr std::array<FieldRecorder::Member, sizeof...(kIndex)> kList{
+      FieldRecorder::Member{kMemberChars<T, kIndex>.data(), &Described<boost::pfr::tuple_element_t<kIndex, T>>::kType,
+                            &boost::pfr::get<kIndex>(kUnbuilt<T>.reflir_value)}...};
+  static constexpr FieldRecorder::Members kAll{kList, NotesOf<T>(), &kUnbuilt<T>};
+};
 
 template <class T>
 struct REFLIR_LOCAL StructFields {
@@ -35,7 +40,7 @@ struct REFLIR_LOCAL StructFields {
     if constexpr (kReadableStruct<T>) {
       T* prototype = new T{};
       recorder.Begin(prototype, &DeleteAs<T>, sizeof(T), prototype);
-      RecordMembers(recorder, *prototype, MemberIndices<T>{});
+      recorder.AddMembers(Members<T>::kAll, prototype);
     }
     return recorder.Publish(slot);
   }

@@ -22,8 +22,14 @@ union Unbuilt {
   T reflir_value;
 };
 
+// Neither form runs any code at start or exit. Clang 16 takes a union for a literal type only if all its members are.
+#ifdef __clang__
 template <class T>
-inline const Unbuilt<T> kUnbuilt;
+[[clang::no_destroy]] REFLIR_LOCAL inline constinit const Unbuilt<T> kUnbuilt;
+#else
+template <class T>
+REFLIR_LOCAL inline constexpr Unbuilt<T> kUnbuilt;
+#endif
 
 template <class Member>
 struct MemberAddress {
@@ -34,12 +40,24 @@ struct MemberAddress {
 /// only from 1.84, so this one way serves every version.
 template <auto kAddress>
 consteval auto SpellAddress() {
-  return std::string_view(__PRETTY_FUNCTION__);
+  return std::string_view(__PRETTY_FUNCTION__, sizeof __PRETTY_FUNCTION__ - 1);
 }
 
+/// With plain loops, which are much quicker to evaluate than string_view's searches.
 consteval std::string_view LastIdentifier(std::string_view text) {
-  text = text.substr(0, text.find_last_not_of(")}]") + 1);
-  return text.substr(text.find_last_of(".:>") + 1);
+  const char* last = text.data() + text.size();
+  while (last[-1] == ')' || last[-1] == '}' || last[-1] == ']') --last;
+  const char* first = last;
+  while (first[-1] != '.' && first[-1] != ':' && first[-1] != '>') --first;
+  return {first, static_cast<std::size_t>(last - first)};
+}
+
+template <std::size_t kSize>
+consteval std::array<char, kSize + 1> CopyText(const char* text) {
+  std::array<char, kSize + 1> copy{};
+  char* next = copy.data();
+  for (std::size_t i = 0; i < kSize; ++i) next[i] = text[i];
+  return copy;
 }
 
 template <class T, std::size_t kIndex>
@@ -47,9 +65,7 @@ consteval auto CopyMemberName() {
   constexpr auto* kMember = &boost::pfr::get<kIndex>(kUnbuilt<T>.reflir_value);
   constexpr std::string_view kName =
       LastIdentifier(SpellAddress<MemberAddress<std::remove_pointer_t<decltype(kMember)>>{kMember}>());
-  std::array<char, kName.size() + 1> name{};  // So that the binary holds only the name.
-  for (std::size_t i = 0; i < kName.size(); ++i) name[i] = kName[i];
-  return name;
+  return CopyText<kName.size()>(kName.data());  // So that the binary holds only the name.
 }
 
 template <class T, std::size_t kIndex>

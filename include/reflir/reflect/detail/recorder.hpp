@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+
 #include <memory>
 #include <reflir/reflect/field.hpp>
 #include <string>
@@ -14,7 +15,7 @@ namespace reflir::detail {
 class FieldRecorder {
  public:
   /// `parent` is null for a nested struct.
-  FieldRecorder(std::string_view owner, const FieldTable* parent)
+  [[gnu::cold]] FieldRecorder(std::string_view owner, const FieldTable* parent)
       : table_(std::make_unique<FieldTable>()), is_node_(parent != nullptr) {
     table_->owner_ = owner;
     if (parent != nullptr) table_->fields_ = parent->fields_;
@@ -22,13 +23,13 @@ class FieldRecorder {
   }
 
   /// Takes the instance, which supplies the defaults from now on. Offsets count from `origin`.
-  void Begin(void* prototype, void (*destroy)(void*), std::size_t size, const void* origin) {
+  [[gnu::cold]] void Begin(void* prototype, void (*destroy)(void*), std::size_t size, const void* origin) {
     table_->prototype_ = std::shared_ptr<const void>(prototype, destroy);
     table_->defaults_ = origin;
     size_ = size;
   }
 
-  void Add(std::string_view name, const FieldType& type, const void* address, FieldOptions options) {
+  [[gnu::cold]] void Add(std::string_view name, const FieldType& type, const void* address, FieldOptions options) {
     const auto start = reinterpret_cast<std::uintptr_t>(table_->prototype_.get());
     const std::uintptr_t position = reinterpret_cast<std::uintptr_t>(address) - start;
     if (position >= size_ || position + type.size > size_) {
@@ -53,12 +54,27 @@ class FieldRecorder {
     table_->fields_.push_back({Keep(name), offset, &type, ShortcutOf(type, options), options});
   }
 
-  /// For a member of a plain struct.
-  void Add(std::string_view name, const FieldType& type, const void* address, std::span<const FieldNote> notes) {
-    for (const FieldNote& note : notes) {
-      if (note.name == name) return Add(name, type, address, note.options);
+  struct Member {
+    const char* name;
+    const FieldType* type;
+    const void* address;
+  };
+
+  struct Members {
+    std::span<const Member> list;
+    std::span<const FieldNote> notes;
+    const void* origin;  ///< The struct that the addresses lie in.
+  };
+
+  /// For the plain struct at `instance`.
+  [[gnu::cold]] void AddMembers(const Members& members, const void* instance) {
+    for (const Member& member : members.list) {
+      const FieldNote* note = nullptr;
+      for (const FieldNote& other : members.notes) note = note == nullptr && other.name == member.name ? &other : note;
+      const std::ptrdiff_t offset = static_cast<const char*>(member.address) - static_cast<const char*>(members.origin);
+      Add(member.name, *member.type, static_cast<const char*>(instance) + offset,
+          note != nullptr ? note->options : FieldOptions{});
     }
-    Add(name, type, address, FieldOptions{});
   }
 
   /// For a node type.
@@ -70,7 +86,7 @@ class FieldRecorder {
 
   /// Stores the table for good, unless another thread got there first. No lock is held while a table is
   /// recorded, because that runs users' constructors.
-  const FieldTable& Publish(std::atomic<const FieldTable*>& slot) {
+  [[gnu::cold]] const FieldTable& Publish(std::atomic<const FieldTable*>& slot) {
     for (const FieldInfo& field : *table_) {
       if (field.is_cache()) continue;
       table_->stored_.push_back(field);
@@ -91,7 +107,7 @@ class FieldRecorder {
     return type.kind == FieldKind::kFloat ? Shortcut::kFloat64 : Shortcut::kNone;
   }
 
-  static bool HasStruct(const FieldType& type) {
+  [[gnu::cold]] static bool HasStruct(const FieldType& type) {
     bool found = type.kind == FieldKind::kStruct;
     for (const FieldType* part : type.parts) found = found || HasStruct(*part);
     return found;

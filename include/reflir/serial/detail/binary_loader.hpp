@@ -12,6 +12,7 @@
 
 namespace reflir::detail {
 
+template <class = void>
 class BinaryLoader {
  public:
   /// With an `owner`, tensors point into `file` and keep it alive. Without one they are copied.
@@ -106,7 +107,7 @@ class BinaryLoader {
     SavedType saved{&GetTypeInfo(Bytes()), Any(Number()).cast<std::uint32_t>(), {}};
     for (std::size_t count = Count(); count > 0; --count) saved.names.push_back(Bytes());
     const std::span<const FieldInfo> fields = FieldsOf(*saved.type).stored();
-    saved.current = Loader::IsCurrent(*saved.type, saved.version) && fields.size() == saved.names.size();
+    saved.current = Loader<>::IsCurrent(*saved.type, saved.version) && fields.size() == saved.names.size();
     for (std::size_t i = 0; saved.current && i < fields.size(); ++i) saved.current = fields[i].name == saved.names[i];
     return saved;
   }
@@ -177,7 +178,7 @@ class BinaryLoader {
     Map<Any, Any> map;
     for (std::size_t count = Count(); count > 0; --count) {
       const Any key = ReadValue(depth);
-      Loader::Insert(map, key, ReadValue(depth));
+      Loader<>::Insert(map, key, ReadValue(depth));
     }
     return map;
   }
@@ -222,7 +223,7 @@ class BinaryLoader {
   std::string_view file_;
   std::shared_ptr<const void> owner_;
 
-  Loader loader_;
+  Loader<> loader_;
   std::string_view table_;  ///< What is left of it.
   std::size_t next_tensor_ = 0;
   std::vector<SavedType> types_;

@@ -49,6 +49,7 @@ enum class ValueTag : std::uint8_t {
 
 inline std::size_t PaddingAfter(std::size_t offset) { return -offset % NDArrayNode::kAlignment; }
 
+template <class = void>
 class BinaryWriter {
  public:
   explicit BinaryWriter(const Object* root) : table_(root) {
@@ -204,7 +205,7 @@ class BinaryWriter {
     out_.Put({reinterpret_cast<const char*>(&value), sizeof value});
   }
 
-  NodeTable table_;
+  NodeTable<> table_;
   Output out_;
   std::uint32_t id_ = 0;
   std::vector<std::size_t> type_tags_;  ///< By type index.

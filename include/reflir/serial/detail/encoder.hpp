@@ -31,11 +31,11 @@ inline std::uint32_t SavedVersion(const TypeInfo& type) {
 template <class Sink>
 class Encoder {
  public:
-  Encoder(const NodeTable& table, Sink& sink) : table_(&table), sink_(&sink) {}
+  Encoder(const NodeTable<>& table, Sink& sink) : table_(&table), sink_(&sink) {}
 
   void Run() {
     Registry::Get().Sync();
-    table_->ForEachEntry([&](const NodeTable::Vertex& vertex) {
+    table_->ForEachEntry([&](const NodeTable<>::Vertex& vertex) {
       const Object* node = vertex.node;
       cursor_ = {*table_, vertex};
       if (BuiltinOf(node) == Builtin::kNone) {
@@ -56,12 +56,12 @@ class Encoder {
   }
 
   [[gnu::always_inline]] void WriteChild() {
-    const NodeTable::Vertex& child = cursor_.Next();
+    const NodeTable<>::Vertex& child = cursor_.Next();
     child.in_place() ? WriteInPlace(child) : sink_->Reference(child.id);
   }
 
-  void WriteInPlace(const NodeTable::Vertex& child) {
-    const NodeTable::Cursor outer = std::exchange(cursor_, {*table_, child});
+  void WriteInPlace(const NodeTable<>::Vertex& child) {
+    const NodeTable<>::Cursor outer = std::exchange(cursor_, {*table_, child});
     WriteBuiltin(child.node);
     cursor_ = outer;
   }
@@ -136,9 +136,9 @@ class Encoder {
     }
   }
 
-  const NodeTable* table_;
+  const NodeTable<>* table_;
   Sink* sink_;
-  NodeTable::Cursor cursor_;
+  NodeTable<>::Cursor cursor_;
 };
 
 }  // namespace reflir::detail

@@ -13,6 +13,7 @@
 
 namespace reflir::detail {
 
+template <class = void>
 class JsonLoader {
   using Kind = JsonReader::Kind;
 
@@ -182,15 +183,16 @@ class JsonLoader {
     };
     if (type == "NDArray") {
       expect(1U << kDType | 1U << kShape | 1U << kData, 0);
-      loader_.Add(Tensor(values[kDType].cast<DataType>(), loader_.Convert<std::vector<std::int64_t>>(values[kShape]),
-                         base64, values[kData]));
+      loader_.Add(Tensor(values[kDType].template cast<DataType>(),
+                         loader_.Convert<std::vector<std::int64_t>>(values[kShape]), base64, values[kData]));
     } else if (type == "Array" || type == "Map" || type == "String") {
       expect(1U << kValue, 0);
       if (values[kValue].type_name() != type) ThrowWrongValue(type, values[kValue]);
       loader_.AddValue(values[kValue]);
     } else {
       expect(1U << kFields, 1U << kVersion);
-      loader_.AddNode(TypeOf(type), (seen & 1U << kVersion) != 0 ? values[kVersion].cast<std::uint32_t>() : 0, fields_);
+      loader_.AddNode(TypeOf(type), (seen & 1U << kVersion) != 0 ? values[kVersion].template cast<std::uint32_t>() : 0,
+                      fields_);
     }
   }
 
@@ -200,7 +202,7 @@ class JsonLoader {
   const TypeInfo& TypeOf(std::string_view key) {
     const TypeInfo& type = GetTypeInfo(key);
     RecentType& recent = RecentSlot(key);
-    if (recent.type == nullptr && type.key == key) recent = {&type, JsonWriter::TextsAfterKey(type)};
+    if (recent.type == nullptr && type.key == key) recent = {&type, JsonWriter<>::TextsAfterKey(type)};
     return type;
   }
 
@@ -239,12 +241,12 @@ class JsonLoader {
     if (tag == "map") {
       json_.ReadArray([&] {
         const std::array<Any, 2> pair = ReadPair();
-        Loader::Insert(map, pair[0], pair[1]);
+        Loader<>::Insert(map, pair[0], pair[1]);
       });
       return map;
     }
     if (tag == "struct") {
-      json_.ReadObject([&](std::string_view name) { Loader::Insert(map, name, ReadValue()); });
+      json_.ReadObject([&](std::string_view name) { Loader<>::Insert(map, name, ReadValue()); });
       return map;
     }
     if (tag == "case") {
@@ -288,7 +290,7 @@ class JsonLoader {
   }
 
   JsonReader json_;
-  Loader loader_;
+  Loader<> loader_;
   Any version_;
   std::vector<NamedValue> fields_;
   std::string_view field_;  ///< The one being read, for messages.

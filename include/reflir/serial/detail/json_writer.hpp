@@ -16,10 +16,11 @@ namespace reflir::detail {
 inline constexpr int kJsonVersion = 1;
 
 /// Whatever a tool that reads every number as a double could change is written as a string.
+template <class = void>
 class JsonWriter {
  public:
   std::string Run(const Object* root) {
-    const NodeTable table(root);
+    const NodeTable<> table(root);
     constexpr std::size_t kUsualLine = 112;
     out_.Expect(kUsualLine * table.size());
     out_.Put(StrCat(R"({"format": "reflir", "version": )", kJsonVersion, R"(, "nodes": [)"));

@@ -13,7 +13,8 @@
 namespace reflir::detail {
 
 /// `value` without the members that the structs in `type` do not have. ExpansionBudget has bounded its depth.
-inline Any WithoutUnknownMembers(const FieldType& type, const Any& value) {
+template <class = void>
+Any WithoutUnknownMembers(const FieldType& type, const Any& value) {
   const auto clean = [](const FieldType* part, const Any& inner) { return WithoutUnknownMembers(*part, inner); };
   const CaseNode* marked = value.as<CaseNode>();
   if (type.kind == FieldKind::kCustom) return clean(type.parts[0], value);
@@ -34,13 +35,14 @@ inline Any WithoutUnknownMembers(const FieldType& type, const Any& value) {
   for (const auto& [key, inner] : EntriesOf(value)) {
     if (type.kind == FieldKind::kDictionary) {
       entries.Set(key, clean(type.parts[1], inner));
-    } else if (const FieldInfo* member = type.fields().Find(key.cast<std::string_view>())) {
+    } else if (const FieldInfo* member = type.fields().Find(key.template cast<std::string_view>())) {
       entries.Set(key, clean(member->type, inner));
     }
   }
   return entries;
 }
 
+template <class = void>
 class Loader {
  public:
   Loader(const LoadOptions& options, std::size_t file_size) : options_(options), budget_(options, file_size) {

@@ -90,7 +90,7 @@ class Worklist {
     const std::span<Outcome> outcomes = std::span(outcomes_).last(frame.next - frame.first);
     ObjectRef node = frame.current;
     if (AnyChanged(outcomes)) {
-      node = Rebuilder(outcomes).Copy(frame.current.get());
+      node = Rebuilder<>(outcomes).Copy(frame.current.get());
       if (uses_ != nullptr && IsNode(node.get())) uses_->Rebuilt(frame.current.get(), node.get());
     }
     outcomes_.resize(outcomes_.size() - outcomes.size());

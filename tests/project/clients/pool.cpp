@@ -1,4 +1,5 @@
 // Uses node memory in the way that the argument names, and prints the most that the pool held and what it ends with.
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -69,15 +70,17 @@ void HandOver() {
   dropper.join();
 }
 
-/// Each drops a node in a thread-local destructor that runs after its cache has closed.
+/// Each also makes and drops nodes after its cache has closed, in a destructor that asks to be called again.
 void ShortThreads() {
+  static pthread_key_t late;
+  const auto destructor = [](void* value) {
+    Check(Cells(3));
+    if (value == &late) pthread_setspecific(late, &most);
+  };
+  Require(pthread_key_create(&late, destructor) == 0);
   for (int i = 0; i < 500; ++i) {
     std::thread([] {
-      thread_local struct Late {
-        ObjectRef node;
-        ~Late() { node = Make<Cell>(); }
-      } late;
-      late.node = Make<Cell>();
+      pthread_setspecific(late, &late);
       Check(Cells(200));
     }).join();
     most = std::max(most, Reserved());

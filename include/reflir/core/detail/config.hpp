@@ -22,16 +22,6 @@
 
 namespace reflir::detail {
 
-/// Whether this file is compiled with a sanitizer that watches allocations.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr bool kSanitized = true;
-#elif defined(__has_feature)
-constexpr bool kSanitized =
-    __has_feature(address_sanitizer) || __has_feature(thread_sanitizer) || __has_feature(memory_sanitizer);
-#else
-constexpr bool kSanitized = false;
-#endif
-
 /// For a static_assert that fires only when its template is instantiated.
 template <class...>
 inline constexpr bool kNever = false;

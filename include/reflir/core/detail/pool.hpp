@@ -2,7 +2,10 @@
 //
 // A block may be freed by any thread or module. A slab whose blocks are all back serves another size, or goes back to
 // malloc. Under a sanitizer or Valgrind, or with REFLIR_POOL=0, every node is an operator new of its own instead. That
-// is decided once, at run time, so that modules built with different flags agree.
+// is decided once, at run time, so that modules built with different flags agree. Without ELF it is always so.
+//
+// Nothing here may take the dynamic loader's lock, as dlsym and a thread_local's destructor do: a node may be made
+// under the registry's lock, for which a thread that is loading a plugin may be waiting.
 #pragma once
 
 #include <array>
@@ -15,9 +18,12 @@
 #include <string_view>
 #include <utility>
 
-#ifndef _WIN32
-#include <dlfcn.h>
+#ifdef __ELF__
 #include <pthread.h>
+
+/// Null unless the process has a sanitizer that watches allocations.
+extern "C" REFLIR_EXPORT __attribute__((weak)) std::size_t ReflirSanitizerProbe() asm(
+    "__sanitizer_get_current_allocated_bytes");
 #endif
 
 namespace reflir::detail {
@@ -37,13 +43,12 @@ class Pool {
   static constexpr std::size_t ClassOf(std::size_t size) { return (size + kStep - 1) / kStep; }
 
   Pool() {
-#ifndef _WIN32
+#ifdef __ELF__
     const char* choice = std::getenv("REFLIR_POOL");
     const char* preloaded = std::getenv("LD_PRELOAD");
-    const bool watched = dlsym(RTLD_DEFAULT, "__sanitizer_get_current_allocated_bytes") != nullptr ||
+    const bool watched = &ReflirSanitizerProbe != nullptr ||
                          (preloaded != nullptr && std::string_view(preloaded).find("vgpreload") != std::string::npos);
-    dlerror();  // A failed dlsym would otherwise be blamed on the caller's next call.
-    enabled_ = choice != nullptr && *choice != '\0' ? *choice != '0' : !watched && !kSanitized;
+    enabled_ = choice != nullptr && *choice != '\0' ? *choice != '0' : !watched;
     if (enabled_) LockAroundFork();
 #endif
   }
@@ -127,7 +132,7 @@ class Pool {
       Unlink(spare_, *spare_);
       --spare_count_;
     } else {
-#ifndef _WIN32
+#ifdef __ELF__
       if (posix_memalign(&memory, kSlabSize, kSlabUse) != 0) throw std::bad_alloc();
 #endif
       ++slab_count_;
@@ -150,7 +155,7 @@ class Pool {
     }
   }
 
-#ifndef _WIN32
+#ifdef __ELF__
   /// So that a child does not inherit the lock from a thread that it lacks.
   REFLIR_LOCAL void LockAroundFork() {
     static constinit std::mutex* mutex = nullptr;
@@ -206,17 +211,19 @@ class REFLIR_LOCAL BlockCache {
     std::size_t room = 0;
   };
 
-  /// Arranges for the blocks to go back when the thread ends. False once they have.
+  /// Arranges for the blocks to go back when the thread ends. False once they have, or if that cannot be arranged.
   bool Open() {
-    struct Closer {
-      ~Closer() {
-        Get().closed_ = true;
-        for (List& list : Get().lists_) Pool::Return(std::exchange(list, {}).first);
-      }
-    };
-    if (closed_) return false;
-    static thread_local const Closer kCloser;
-    return true;
+#ifdef __ELF__
+    static pthread_key_t key;
+    static const bool kHasKey = pthread_key_create(&key, &Close) == 0;
+    closed_ = closed_ || !kHasKey || pthread_setspecific(key, this) != 0;
+#endif
+    return !closed_;
+  }
+
+  static void Close(void* cache) {
+    static_cast<BlockCache*>(cache)->closed_ = true;
+    for (List& list : static_cast<BlockCache*>(cache)->lists_) Pool::Return(std::exchange(list, {}).first);
   }
 
   [[gnu::noinline]] void* Refill(std::size_t size) {

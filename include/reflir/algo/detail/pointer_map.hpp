@@ -103,8 +103,8 @@ class AddressSet {
   /// False if it was there already.
   bool Add(const void* object) {
     const auto address = reinterpret_cast<std::uintptr_t>(object);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is only a key, shifted so that PointerMap keeps neighbours
-    // together.
+    // The key is shifted back so that PointerMap keeps neighbours together.
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     std::uint64_t& bits = bits_[reinterpret_cast<const void*>(address >> 10 << 4)];
     const std::uint64_t bit = std::uint64_t{1} << (address >> 4 & 63);
     return (std::exchange(bits, bits | bit) & bit) == 0;

@@ -9,7 +9,8 @@ add_library(reflir::reflir ALIAS reflir)
 target_include_directories(reflir INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(reflir INTERFACE cxx_std_20)
 reflir_need(pfr)
-target_link_libraries(reflir INTERFACE reflir::pfr ${CMAKE_DL_LIBS})
+find_package(Threads REQUIRED)
+target_link_libraries(reflir INTERFACE reflir::pfr Threads::Threads ${CMAKE_DL_LIBS})
 
 # For <reflir/caffe2.hpp> and <reflir/onnx.hpp>.
 reflir_add_component(formats protozero)

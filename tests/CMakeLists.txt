@@ -1,5 +1,4 @@
 reflir_need(doctest)
-find_package(Threads REQUIRED)
 
 add_library(test_main OBJECT support/main.cpp)
 target_link_libraries(test_main PUBLIC reflir_strict reflir::doctest Threads::Threads)

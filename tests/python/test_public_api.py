@@ -6,7 +6,6 @@ After adding one, run `python tests/python/test_public_api.py` to write that fil
 import importlib
 import inspect
 import pickle
-import pkgutil
 from pathlib import Path
 
 import reflir
@@ -39,7 +38,7 @@ def listing():
     lines = []
     for name in [
         "reflir",
-        *(f"reflir.{name}" for name in public(m.name for m in pkgutil.iter_modules(reflir.__path__))),
+        *(f"reflir.{name}" for name in public(file.stem for file in Path(reflir.__file__).parent.glob("*.py"))),
     ]:
         module = importlib.import_module(name)
         for key in sorted(module.__all__):

@@ -25,9 +25,9 @@ def held(program, way, choice=""):
     return tuple(map(int, result.stdout.split()))
 
 
-@pytest.fixture(scope="module")
-def plain(tmp_path_factory):
-    return build(GCC, [SOURCE], tmp_path_factory.mktemp("pool") / "plain", "-O1")
+@pytest.fixture(scope="module", params=[GCC, CLANG])
+def plain(request, tmp_path_factory):
+    return build(request.param, [SOURCE], tmp_path_factory.mktemp("pool") / "plain", "-O1")
 
 
 @pytest.mark.parametrize("way", ["hand-over", "short-threads", "forks"])

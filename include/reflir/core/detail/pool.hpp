@@ -253,14 +253,15 @@ constexpr bool IsPooled(std::size_t size, std::size_t alignment) {
 /// `size` is a multiple of `alignment`, or else that is at most Pool::kStep.
 inline void* Allocate(std::size_t size, std::size_t alignment) {
   if (IsPooled(size, alignment)) return BlockCache::Get().Take(size);
-  return alignment > __STDCPP_DEFAULT_NEW_ALIGNMENT__ ? ::operator new(size, std::align_val_t{alignment})
-                                                      : ::operator new(size);
+  if (alignment > __STDCPP_DEFAULT_NEW_ALIGNMENT__) return ::operator new(size, std::align_val_t{alignment});
+  return ::operator new(size);
 }
 
 inline void Deallocate(void* memory, std::size_t size, std::size_t alignment) noexcept {
   if (IsPooled(size, alignment)) return BlockCache::Get().Put(memory, Pool::ClassOf(size));
-  alignment > __STDCPP_DEFAULT_NEW_ALIGNMENT__ ? ::operator delete(memory, std::align_val_t{alignment})
-                                               : ::operator delete(memory);
+  // Not `?:`, of which Clang 16 runs both sides here.
+  if (alignment > __STDCPP_DEFAULT_NEW_ALIGNMENT__) return ::operator delete(memory, std::align_val_t{alignment});
+  ::operator delete(memory);
 }
 
 }  // namespace reflir::detail

@@ -7,9 +7,11 @@
 #include <reflir/algo/repr.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <reflir/reflect/packed_func.hpp>
+#include <span>
 #include <vector>
 
 #include "bindings.hpp"
+#include "structmember.h"  // CPython's, which must follow Python.h.
 
 namespace reflir::python {
 namespace {
@@ -18,6 +20,17 @@ struct Handle {
   PyObject head;
   const Object* node;  ///< Null until __init__ has run.
 };
+
+struct FunctionHandle {
+  Handle handle;
+  vectorcallfunc call;  ///< While it is null, CPython calls through a tuple.
+};
+
+using Arguments = std::span<PyObject* const>;
+
+Arguments ItemsOf(PyObject* tuple) {
+  return {PySequence_Fast_ITEMS(tuple), static_cast<std::size_t>(PyTuple_GET_SIZE(tuple))};
+}
 
 struct Descriptor {
   PyObject head;
@@ -33,8 +46,10 @@ struct BoundType {
 };
 
 PyTypeObject* handle_type = nullptr;
+PyTypeObject* function_type = nullptr;
 PyTypeObject* descriptor_type = nullptr;
 PyObject* node_type_name = nullptr;
+nb::handle bound_type;
 
 /// By type index. The classes are never released.
 std::vector<PyTypeObject*>& Classes() {
@@ -52,15 +67,32 @@ PyTypeObject* ClassOf(const Object& node) {
 
 const Object*& Slot(PyObject* self) { return reinterpret_cast<Handle*>(self)->node; }
 
-void SetField(detail::NodeBuilder& builder, const FieldInfo& field, nb::handle object) {
-  Any value;
-  try {
-    value = FromPython(object);
-  } catch (Error& error) {
-    error.AddContext(builder.table().owner(), '.', field.name);
-    throw;
+/// FromPython, with the commonest case inlined.
+[[gnu::always_inline]] inline Any ValueOf(PyObject* object) {
+  if (PyLong_CheckExact(object)) {
+    int overflow = 0;
+    const long long number = PyLong_AsLongLongAndOverflow(object, &overflow);
+    if (overflow == 0) return {detail::Adopt{}, Any::Kind::kInt, static_cast<std::uint64_t>(number)};
   }
-  builder.Set(field, value);
+  return FromPython(object);
+}
+
+/// The same for ToPython. It gives a new reference, or null with the error set.
+[[gnu::always_inline]] inline PyObject* ResultOf(const Any& value) {
+  if (value.kind() == Any::Kind::kInt) return PyLong_FromLongLong(static_cast<long long>(value.bits()));
+  return ToPython(value).release().ptr();
+}
+
+void SetField(detail::NodeBuilder& builder, const FieldInfo& field, nb::handle object) {
+  const auto converted = [&] {
+    try {
+      return ValueOf(object.ptr());
+    } catch (Error& error) {
+      error.AddContext(builder.table().owner(), '.', field.name);
+      throw;
+    }
+  };
+  builder.Set(field, converted());
 }
 
 void SetFields(detail::NodeBuilder& builder, nb::handle keywords) {
@@ -71,29 +103,57 @@ void SetFields(detail::NodeBuilder& builder, nb::handle keywords) {
   }
 }
 
+/// Gives `self` its node. `set_named(builder)` sets the fields that were passed by keyword.
+template <class SetNamed>
+void Build(PyObject* self, Arguments args, SetNamed set_named) {
+  const nb::object bound = nb::getattr(nb::handle(self).type(), nb::handle(node_type_name));
+  if (!bound.type().is(bound_type)) {
+    throw TypeError("this class has no node type; use reflir.node or reflir.register_object");
+  }
+  const auto& type = nb::cast<const BoundType&>(bound);
+  if (args.size() > type.positional.size()) {
+    throw TypeError(type.info->key, " has ", type.positional.size(), " fields but was given ", args.size(),
+                    " arguments");
+  }
+  detail::Registry::Get().Sync();
+  detail::NodeBuilder builder = detail::NodeBuilder::Blank(*type.info);
+  for (std::size_t i = 0; i < args.size(); ++i) SetField(builder, *type.positional[i], args[i]);
+  set_named(builder);
+  builder.CheckRequiredGiven();
+  ObjectRef node = builder.Finish();
+  if (!node->GetTypeInfo().IsSubtypeOf(*type.info)) {  // A creator may simplify it to something else.
+    if (PyObject_GenericSetAttr(self, nb::str("__class__").ptr(), reinterpret_cast<PyObject*>(ClassOf(*node))) != 0)
+      throw nb::python_error();
+  }
+  if (Slot(self) != nullptr) throw TypeError("nodes are immutable, and this one is already initialised");
+  Slot(self) = node.Detach();
+}
+
 int Initialise(PyObject* self, PyObject* args, PyObject* keywords) {
   return Guarded(-1, [&] {
-    const nb::object bound = nb::handle(self).type().attr(nb::handle(node_type_name));
-    if (!nb::isinstance<BoundType>(bound))
-      throw TypeError("this class has no node type; use reflir.node or reflir.register_object");
-    const auto& type = nb::cast<const BoundType&>(bound);
-    const auto count = static_cast<std::size_t>(PyTuple_GET_SIZE(args));
-    if (count > type.positional.size()) {
-      throw TypeError(type.info->key, " has ", type.positional.size(), " fields but was given ", count, " arguments");
-    }
-    detail::Registry::Get().Sync();
-    detail::NodeBuilder builder = detail::NodeBuilder::Blank(*type.info);
-    for (std::size_t i = 0; i < count; ++i) SetField(builder, *type.positional[i], PyTuple_GET_ITEM(args, i));
-    SetFields(builder, keywords);
-    builder.CheckRequiredGiven();
-    ObjectRef node = builder.Finish();
-    if (!node->GetTypeInfo().IsSubtypeOf(*type.info)) {  // A creator may simplify it to something else.
-      if (PyObject_GenericSetAttr(self, nb::str("__class__").ptr(), reinterpret_cast<PyObject*>(ClassOf(*node))) != 0)
-        throw nb::python_error();
-    }
-    if (Slot(self) != nullptr) throw TypeError("nodes are immutable, and this one is already initialised");
-    Slot(self) = node.Detach();
+    Build(self, ItemsOf(args), [&](detail::NodeBuilder& builder) { SetFields(builder, keywords); });
     return 0;
+  });
+}
+
+/// Calling a class, without the tuple and the dict that __new__ and __init__ would take.
+PyObject* ConstructDirectly(PyObject* cls, PyObject* const* args, std::size_t count_and_flag, PyObject* names) {
+  auto* type = reinterpret_cast<PyTypeObject*>(cls);
+  if (type->tp_new != &PyType_GenericNew || type->tp_init != &Initialise ||
+      Py_TYPE(cls)->tp_call != PyType_Type.tp_call) {
+    type->tp_vectorcall = nullptr;  // Python code has a part in it, which may have been added at any time.
+    return PyObject_Vectorcall(cls, args, count_and_flag, names);
+  }
+  return Guarded<PyObject*>(nullptr, [&] {
+    nb::object self = nb::steal(type->tp_alloc(type, 0));
+    if (!self.is_valid()) throw nb::python_error();
+    const std::size_t count = PyVectorcall_NARGS(count_and_flag);
+    Build(self.ptr(), {args, count}, [&](detail::NodeBuilder& builder) {
+      if (names == nullptr) return;
+      PyObject* const* value = args + count;
+      for (PyObject* name : ItemsOf(names)) SetField(builder, builder.table().Get(NameFromPython(name)), *value++);
+    });
+    return self.release().ptr();
   });
 }
 
@@ -142,23 +202,54 @@ int RefuseAttribute(PyObject* self, PyObject* name, PyObject* /*value*/) {
   return -1;
 }
 
-PyObject* Call(PyObject* self, PyObject* args, PyObject* keywords) {
+/// The GIL is released however short the call is, since any function may wait for a thread that needs it.
+template <class Values>
+PyObject* CallWith(const PackedFunc& function, const Values& values) {
+  const auto unlocked = [&] {
+    const WithoutGil release;
+    return function.CallPacked(values);
+  };
+  return ResultOf(unlocked());
+}
+
+PyObject* CallFunction(PyObject* self, Arguments args, bool has_keywords) {
   return Guarded<PyObject*>(nullptr, [&] {
-    const auto function = FromPython(self).cast<PackedFunc>();
-    if (keywords != nullptr && PyDict_GET_SIZE(keywords) != 0)
-      throw TypeError("a packed function takes no keyword arguments");
-    const auto count = static_cast<std::size_t>(PyTuple_GET_SIZE(args));
-    std::array<Any, 4> few;
-    std::vector<Any> many(count > few.size() ? count : 0);
-    Any* values = many.empty() ? few.data() : many.data();
-    for (std::size_t i = 0; i < count; ++i) values[i] = FromPython(PyTuple_GET_ITEM(args, i));
-    Any result;
-    {
-      const WithoutGil release;
-      result = function.CallPacked({values, count});
+    const Object* node = Slot(self);
+    if (node == nullptr || !node->IsInstance<PackedFuncNode>()) detail::ThrowWrongValue("PackedFunc", FromPython(self));
+    if (has_keywords) throw TypeError("a packed function takes no keyword arguments");
+    const auto function = detail::Share<PackedFunc>(node);
+    switch (args.size()) {
+      case 1: return CallWith(function, std::array{ValueOf(args[0])});
+      case 2: return CallWith(function, std::array{ValueOf(args[0]), ValueOf(args[1])});
+      case 3: return CallWith(function, std::array{ValueOf(args[0]), ValueOf(args[1]), ValueOf(args[2])});
+      default: break;
     }
-    return ToPython(result).release().ptr();
+    std::vector<Any> values;
+    values.reserve(args.size());
+    for (PyObject* arg : args) values.push_back(ValueOf(arg));
+    return CallWith(function, values);
   });
+}
+
+PyObject* Call(PyObject* self, PyObject* args, PyObject* keywords) {
+  return CallFunction(self, ItemsOf(args), keywords != nullptr && PyDict_GET_SIZE(keywords) != 0);
+}
+
+PyObject* CallDirectly(PyObject* self, PyObject* const* args, std::size_t count_and_flag, PyObject* names) {
+  if (Py_TYPE(self)->tp_call != &Call) {  // The class has a __call__ of its own.
+    reinterpret_cast<FunctionHandle*>(self)->call = nullptr;
+    return PyObject_Vectorcall(self, args, count_and_flag, names);
+  }
+  const std::size_t count = PyVectorcall_NARGS(count_and_flag);
+  return CallFunction(self, {args, count}, names != nullptr && PyTuple_GET_SIZE(names) != 0);
+}
+
+/// Python 3.11 gives vectorcall to no class that Python code defines, as it does not notice when __call__ is
+/// replaced. ConstructDirectly and CallDirectly look for themselves.
+void AllowDirectCalls(PyTypeObject* cls) {
+  cls->tp_vectorcall = &ConstructDirectly;
+  Py_TYPE(cls)->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
+  if (PyType_IsSubtype(cls, function_type) != 0) cls->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
 }
 
 PyObject* GetField(PyObject* self, PyObject* instance, PyObject* /*type*/) {
@@ -170,7 +261,7 @@ PyObject* GetField(PyObject* self, PyObject* instance, PyObject* /*type*/) {
       throw AttributeError("the field ", detail::Quoted(descriptor.field->name), " needs an initialised ",
                            descriptor.owner->key);
     }
-    return ToPython(descriptor.field->type->get(descriptor.field->In(node))).release().ptr();
+    return ResultOf(descriptor.field->type->get(descriptor.field->In(node)));
   });
 }
 
@@ -243,7 +334,9 @@ void BindClasses(nb::module_& m) {
         const std::uint32_t index = detail::RecordOf(*type.info).index;
         Classes().resize(std::max<std::size_t>(Classes().size(), index + 1));
         Classes()[index] = reinterpret_cast<PyTypeObject*>(cls.release().ptr());
+        AllowDirectCalls(Classes()[index]);
       });
+  bound_type = nb::type<BoundType>();
   m.def("bind_type", &BindType);
 }
 
@@ -257,7 +350,10 @@ const Binder kBinder([](nb::module_& m) {
                          {Py_tp_hash, &Hash},
                          {Py_tp_richcompare, &Compare},
                          {Py_tp_setattro, &RefuseAttribute}});
-  AddType(m, "reflir._core.Callable", sizeof(Handle), Py_TPFLAGS_BASETYPE, {{Py_tp_call, &Call}}, handle_type);
+  static std::array<PyMemberDef, 2> call{
+      {{"__vectorcalloffset__", T_PYSSIZET, offsetof(FunctionHandle, call), READONLY, nullptr}}};
+  function_type = AddType(m, "reflir._core.Callable", sizeof(FunctionHandle), Py_TPFLAGS_BASETYPE,
+                          {{Py_tp_call, &Call}, {Py_tp_members, call.data()}}, handle_type);
   static std::array<PyGetSetDef, 2> doc{{{"__doc__", &GetFieldDoc, nullptr, nullptr, nullptr}}};
   descriptor_type = AddType(m, "reflir._core.Field", sizeof(Descriptor), Py_TPFLAGS_DISALLOW_INSTANTIATION,
                             {{Py_tp_descr_get, &GetField}, {Py_tp_dealloc, &Free}, {Py_tp_getset, doc.data()}});
@@ -289,6 +385,8 @@ nb::object WrapNode(ObjectRef node) {
   PyTypeObject* type = ClassOf(*node);
   PyObject* self = type->tp_alloc(type, 0);
   if (self == nullptr) throw nb::python_error();
+  if (type->tp_call == &Call && PyType_IsSubtype(type, function_type) != 0)
+    reinterpret_cast<FunctionHandle*>(self)->call = &CallDirectly;
   Slot(self) = node.Detach();
   return nb::steal(self);
 }

@@ -261,7 +261,7 @@ PyObject* GetField(PyObject* self, PyObject* instance, PyObject* /*type*/) {
       throw AttributeError("the field ", detail::Quoted(descriptor.field->name), " needs an initialised ",
                            descriptor.owner->key);
     }
-    return ResultOf(descriptor.field->type->get(descriptor.field->In(node)));
+    return ResultOf(descriptor.field->Read(node));
   });
 }
 

@@ -213,7 +213,7 @@ class DefinedType : public TypeInfo {
                                 .alias = field["alias"].cast<std::string_view>(),
                                 .doc = field["doc"].cast<std::string_view>()});
     }
-    recorder.Publish(fields);
+    recorder.Publish(*this);
   }
 
   void Register() {

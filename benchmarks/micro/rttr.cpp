@@ -1,4 +1,5 @@
 // RTTR. A value of an unknown type is an object behind a pointer to its base.
+#ifndef __clang__  // In C++20, Clang rejects its headers for a std::vector of an incomplete type.
 #include <rttr/registration>
 
 #include "harness.hpp"
@@ -28,12 +29,12 @@ Pointer NewRange(std::int64_t i) {
   return range;
 }
 
-std::int64_t Get(const Pointer& node, rttr::string_view name) {
+std::int64_t Get(const Pointer& node, const rttr::string_view& name) {
   return rttr::type::get(*node).get_property_value(name, *node).get_value<std::int64_t>();
 }
 
-std::int64_t Make(rttr::string_view key, rttr::string_view line, rttr::string_view column, rttr::string_view length,
-                  std::int64_t i) {
+std::int64_t Make(const rttr::string_view& key, const rttr::string_view& line, const rttr::string_view& column,
+                  const rttr::string_view& length, std::int64_t i) {
   const rttr::type type = rttr::type::get_by_name(key);
   const rttr::variant node = type.create();
   const rttr::instance instance(node);
@@ -70,3 +71,4 @@ const Contender kRttr([] {
 
 }  // namespace
 }  // namespace bench
+#endif

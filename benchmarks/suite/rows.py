@@ -111,6 +111,8 @@ def figure(value: float) -> str:
 
 
 def in_words(ratio: float) -> str:
+    if abs(ratio - 1) < 0.005:
+        return "level"
     return f"{figure(ratio)}x slower" if ratio > 1 else f"{figure(1 / ratio)}x faster"
 
 

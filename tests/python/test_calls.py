@@ -7,8 +7,10 @@ import pytest
 
 import reflir
 
+NodeClass = type(reflir.Object)
 
-def declare(key, metaclass=type(reflir.Object)):
+
+def declare(key, metaclass=NodeClass):
     return reflir.node(key)(metaclass("Point", (reflir.Object,), {"__annotations__": {"x": int, "y": int}}))
 
 
@@ -39,7 +41,7 @@ def test_a_new_that_is_added_later_runs():
 
 
 def test_a_metaclass_may_take_over_the_call():
-    class Meta(type(reflir.Object)):
+    class Meta(NodeClass):
         pass
 
     point = declare("calls.Meta", Meta)

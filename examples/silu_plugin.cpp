@@ -1,12 +1,11 @@
 // A plugin that adds an operator with its type rule and kernel, and a pass that fuses calls into it.
+#include <algorithm>
 #include <cmath>
 #include <reflir/eval/kernel.hpp>
 #include <reflir/plugin.hpp>
 #include <reflir/transform/pass.hpp>
 
 REFLIR_PLUGIN();
-
-namespace silu {
 
 using namespace reflir;
 using namespace reflir::pattern;
@@ -31,5 +30,3 @@ Pass FuseSilu() {
   return {"fuse_silu", {{"silu", gated, [=](const Matched& m) { return CallOp("Silu", {m[x]}); }}}};
 }
 REFLIR_REGISTER_PASS("fuse_silu", &FuseSilu);
-
-}  // namespace silu

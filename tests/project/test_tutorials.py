@@ -1,0 +1,42 @@
+"""Follows each tutorial as a reader does: pastes its C++ into files in an empty folder, and runs its other blocks."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from compiling import run
+from shared_data import ROOT
+
+# For each page, the files that its C++ blocks go into.
+PAGES = {
+    "language": {"algebra.cpp": slice(None)},
+    "plugin": {"silu_plugin.cpp": slice(4), "silu_host.cpp": slice(4, None)},
+}
+
+
+def code_of(text):
+    return [line for line in text.splitlines() if line and not line.startswith("//")]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_tutorial(page, tmp_path):
+    blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / f"docs/tutorial-{page}.md").read_text(), re.DOTALL)
+    cpp = [text for language, text in blocks if language == "cpp"]
+    for name, part in PAGES[page].items():
+        (tmp_path / name).write_text("\n".join(cpp[part]))
+        assert code_of((tmp_path / name).read_text()) == code_of((ROOT / "examples" / name).read_text())
+
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    in_folder = {"cwd": tmp_path, "env": {**os.environ, "REFLIR": str(ROOT), "PATH": path}}
+    printed = None
+    for language, text in blocks:
+        if language == "sh":
+            printed = "".join(run("bash", "-c", line, **in_folder) for line in text.splitlines())
+        elif language == "python":
+            printed = run(sys.executable, "-c", text, **in_folder)
+        elif language == "text":
+            assert printed == text
+    assert printed

@@ -14,6 +14,8 @@ from compiling import run
 from shared_data import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# test_tutorials.py runs the blocks of the tutorials, which build on each other.
+REFERENCE = [page for page in PAGES if not page.name.startswith("tutorial-")]
 # A shell snippet that uses another program sets up, builds or measures the project, as the scripts and the tests of
 # packaging do.
 RUNNABLE = re.compile(r"reflir |python |g\+\+ .*examples/|\w+=\S|#")
@@ -87,13 +89,13 @@ def test_cpp_snippets_are_cut_from_examples():
     assert not_cut_from_examples(codes, "*.[ch]pp") == []
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if snippets(page, "python")], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in REFERENCE if snippets(page, "python")], ids=lambda page: page.name)
 def test_python_snippets_run(page, in_folder):
     codes = not_cut_from_examples(snippets(page, "python"), "nodes.py")
     in_folder(sys.executable, *(["-c", PRELUDE + "".join(codes)] if codes else ["examples/nodes.py"]))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if shell_snippets(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in REFERENCE if shell_snippets(page)], ids=lambda page: page.name)
 def test_shell_snippets_run(page, in_folder):
     commands = 'python() { "$PYTHON" "$@"; }; reflir() { python -m reflir "$@"; }'
     # The status of each line counts, also where -e would overlook it, as in `build && run`.

@@ -20,9 +20,7 @@ struct MatrixProduct {
   bool b_transposed = false;
 };
 
-/// A build for another instruction set passes its own `Tag`, and renames the namespace Eigen with a macro, so that it
-/// shares no symbol with the portable build.
-template <class T, class Tag = void>
+template <class T>
 void MultiplyWithEigen(const MatrixProduct& product) {
   using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   const Eigen::Map<const Matrix> a(static_cast<const T*>(product.a), product.rows, product.depth);

@@ -45,7 +45,7 @@ class ExprNode : public Object {
 
   [[noreturn]] void ThrowWrongType(std::string_view expected) const {
     if (const UnknownTypeNode* unknown = checked_type_.as<UnknownTypeNode>()) {
-      throw TypeError("expected a ", expected, " but the type is unknown: ", unknown->reason);
+      throw TypeError("expected a ", expected, " but the type is unknown: ", detail::Printable(unknown->reason));
     }
     throw TypeError("expected a ", expected, " but found the ", checked_type_->GetTypeKey(), ' ', Repr(checked_type_));
   }

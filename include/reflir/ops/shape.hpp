@@ -72,7 +72,8 @@ inline Elements ShapeElements(const TypeContext& context, const TensorTypeNode& 
 }
 
 inline Elements SizeElements(const TypeContext& context, const TensorTypeNode& /*result*/) {
-  return HasRank(context, 0) ? Elements{{Product(context.shape(0)), 1, true}} : Elements();
+  if (!HasRank(context, 0)) return {};
+  return Elements{{Product(context.shape(0)), 1, true}};
 }
 
 /// A symbolic size in the target is taken as it stands, and not as a possible 0 or -1.

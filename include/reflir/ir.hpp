@@ -3,4 +3,5 @@
 
 #include <reflir/ir/expr_functor.hpp>
 #include <reflir/ir/infer_type.hpp>
+#include <reflir/ir/limits.hpp>
 #include <reflir/reflir.hpp>

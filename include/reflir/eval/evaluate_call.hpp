@@ -45,6 +45,7 @@ inline std::vector<NDArray> RunKernel(const Kernel& kernel, const CallNode& call
       throw TypeError("there is no kernel for ", inputs[0]->dtype().name(), ", only for ",
                       StrJoin(kernel.dtypes, [](DataType dtype) { return dtype.name(); }));
     }
+    CheckResultBytes(BytesOf(actual->checked_type()), inputs);
     std::vector<NDArray> results = kernel.run(KernelContext(*actual, inputs));
     results.resize(call.num_outputs);
     CheckResults(*actual, results);

@@ -15,6 +15,44 @@
 
 namespace reflir {
 
+namespace detail {
+
+/// The least that a value of this type takes. It is a double because the product may be huge.
+inline double BytesOf(const Type& type) {
+  const TupleTypeNode* tuple = type.as<TupleTypeNode>();
+  double total = 0;
+  for (const Type& field : tuple != nullptr ? tuple->fields : Array<Type>{type}) {
+    const TensorTypeNode* tensor = field.as<TensorTypeNode>();
+    if (tensor == nullptr || !tensor->ranked) continue;
+    auto bytes = static_cast<double>(tensor->dtype.bytes());
+    for (const Dim& dim : tensor->shape) {
+      const double size = as_const_int(dim) != nullptr ? static_cast<double>(*as_const_int(dim)) : 0;
+      bytes = std::min(bytes * size, 0x1p64);
+    }
+    total += bytes;
+  }
+  return total;
+}
+
+/// An input that is given twice counts once.
+inline std::size_t BytesOf(std::vector<NDArray> inputs) {
+  std::ranges::sort(inputs, {}, [](const NDArray& input) { return input.get(); });
+  std::size_t total = 0;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].defined() && (i == 0 || !inputs[i].same_as(inputs[i - 1]))) total += inputs[i]->nbytes();
+  }
+  return total;
+}
+
+inline void CheckResultBytes(double bytes, const std::vector<NDArray>& inputs) {
+  if (bytes > static_cast<double>(ValueOfLimit(&Limits::max_result_bytes)) &&
+      bytes > static_cast<double>(BytesOf(inputs))) {
+    ThrowBeyond(&Limits::max_result_bytes, "the result is too large");
+  }
+}
+
+}  // namespace detail
+
 /// A call on actual tensors, which the operator's type rule has accepted.
 class KernelContext {
  public:

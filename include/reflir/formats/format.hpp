@@ -130,6 +130,7 @@ namespace detail {
     const std::string name = DetectFormat(source.content.bytes);
     const Format format = GetFormat(name);
     if (!options.init.empty() && !format.takes_init) throw ValueError("a model in ", name, " format has no init net");
+    const detail::InferenceSteps steps;
     return format.load(source, options);
   };
   return source.path.empty() ? load() : detail::InFile(source.path, load);
@@ -194,12 +195,27 @@ inline Likeness LikeBinary(std::string_view content) {
   return content.starts_with("\x89RFL") ? Likeness::kCertain : Likeness::kNone;
 }
 
+/// Gives `load` the LoadOptions that the process's Limits stand for.
+template <class Load>
+ObjectRef LoadWithinLimits(Load load) {
+  const Limits limits = GetLimits();
+  try {
+    return load(LoadOptions{.max_nodes = limits.max_nodes,
+                            .max_nesting = limits.max_nesting,
+                            .max_expanded_values = limits.max_expanded_values});
+  } catch (const LimitError& error) {
+    if (!std::string_view(error.what()).ends_with("LoadOptions")) throw;
+    throw LimitError(error.what(), ", which a model takes from SetLimits, or in Python from reflir.limits.update");
+  }
+}
+
 inline Module LoadJsonModel(const ModelSource& source, const ModelOptions& options) {
-  return AsModel(LoadJSON(source.content.bytes), options);
+  return AsModel(LoadWithinLimits([&](const LoadOptions& own) { return LoadJSON(source.content.bytes, own); }),
+                 options);
 }
 
 inline Module LoadBinaryModel(const ModelSource& source, const ModelOptions& options) {
-  return AsModel(LoadBinary(source.content), options);
+  return AsModel(LoadWithinLimits([&](const LoadOptions& own) { return LoadBinary(source.content, own); }), options);
 }
 
 /// The saver of a format that has no options.

@@ -8,6 +8,7 @@
 #include <reflir/algo/equal.hpp>
 #include <reflir/algo/repr.hpp>
 #include <reflir/algo/walk.hpp>
+#include <reflir/core/detail/hash.hpp>
 #include <reflir/core/process_wide.hpp>
 #include <reflir/ir/detail/dim_algebra.hpp>
 #include <string>
@@ -54,7 +55,11 @@ inline Dim Maximum(const Dim& a, const Dim& b) { return detail::CombineDims(DimO
 /// The symbol for a size that has no name or formula, such as one that depends on data: "?owner.index". The owner
 /// is the name of a value, which is unique in its function.
 [[nodiscard]] inline Dim FreshDim(std::string_view owner, std::size_t index) {
-  return String(StrCat('?', owner, '.', index));
+  // Each size holds its name, so a long one is cut, and a hash tells it from others.
+  constexpr std::size_t kLongest = 512;
+  if (owner.size() <= kLongest) return String(StrCat('?', owner, '.', index));
+  detail::SpendSteps(owner.size() / kLongest);
+  return String(StrCat('?', owner.substr(0, kLongest), '#', detail::HashBytes(owner), '.', index));
 }
 
 namespace detail {

@@ -27,6 +27,7 @@ inline Expr WithFreshLetVars(const Expr& expr) {
 /// already has another type than its value, as happens when a rewrite has changed the value.
 inline const LetNode* FillTypes(const ExprNode* root) {
   enum class Step : std::uint8_t { kOpen, kBind, kClose };
+  const InferenceSteps steps;
   std::vector<std::pair<const ExprNode*, Step>> stack{{root, Step::kOpen}};
   while (!stack.empty()) {
     const ExprNode* expr = stack.back().first;
@@ -91,6 +92,7 @@ class ModuleInference {
   explicit ModuleInference(const Module& module) : module_(module) {}
 
   Module Run() {
+    const InferenceSteps steps;
     ModuleNode result = *module_;
     bool changed = false;
     for (const auto& [name, function] : module_->functions) {

@@ -43,6 +43,7 @@ struct NamedResult {
   if (call != nullptr && call->num_outputs != 1) count = call->num_outputs;
   if (type != nullptr) count = type->fields.size();
   if (tuple != nullptr) count = tuple->fields.size();
+  if (tuple == nullptr) detail::CheckLimit(&Limits::max_outputs, count, "a call has too many outputs");
 
   std::vector<NamedResult> results;
   std::unordered_map<String, Expr> taken;

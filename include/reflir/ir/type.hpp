@@ -76,14 +76,22 @@ struct OpaqueTypeNode {
 };
 REFLIR_REGISTER_NODE(OpaqueTypeNode);
 
-/// Throws a ValueError for a null or negative dimension.
-[[nodiscard]] inline TensorType MakeTensorType(Array<Dim> shape, DataType dtype) {
+namespace detail {
+
+inline void CheckSizes(const Array<Dim>& shape) {
   for (const Any& dim : shape.items()) {
     const IntImmNode* size = dim.as<IntImmNode>();
     if (!dim.defined() || (size != nullptr && size->value < 0)) {
       throw ValueError("the shape ", Repr(shape), " has a ", dim.defined() ? "negative" : "null", " dimension");
     }
   }
+}
+
+}  // namespace detail
+
+/// Throws a ValueError for a null or negative dimension.
+[[nodiscard]] inline TensorType MakeTensorType(Array<Dim> shape, DataType dtype) {
+  detail::CheckSizes(shape);
   return Make<TensorTypeNode>(std::move(shape), dtype);
 }
 

@@ -42,8 +42,9 @@ inline bool OwnsElements(const ExprNode& expr) {
 inline std::optional<Elements> ElementsOf(const ExprNode& expr, std::size_t limit = kMaxElements) {
   const TensorTypeNode* type = expr.checked_type_.as<TensorTypeNode>();
   if (type == nullptr || !type->ranked) return std::nullopt;
-  if (type->elements_.defined() && OwnsElements(expr)) return type->elements_->elements;
   const std::optional<std::size_t> count = SmallCount(type->shape, limit);
+  SpendSteps(count.value_or(0));
+  if (type->elements_.defined() && OwnsElements(expr)) return type->elements_->elements;
   if (!count) return std::nullopt;
   return expr.IsInstance<ConstantNode>() ? ReadElements(*static_cast<const ConstantNode&>(expr).data)
                                          : Elements(*count);

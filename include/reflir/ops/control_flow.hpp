@@ -6,6 +6,7 @@
 #include <optional>
 #include <reflir/ir/detail/loop_types.hpp>
 #include <reflir/ops/detail/family.hpp>
+#include <string>
 #include <vector>
 
 namespace reflir {
@@ -56,7 +57,10 @@ inline Type EitherType(const TypeContext& context, const Type& a, const Type& b)
   const TensorTypeNode* left = a.as<TensorTypeNode>();
   const TensorTypeNode* right = b.as<TensorTypeNode>();
   if (left == nullptr || right == nullptr) {
-    return StructuralEqual(a, b) ? a : MakeUnknownType(StrCat("the branches give ", Repr(a), " and ", Repr(b)));
+    if (StructuralEqual(a, b)) return a;
+    const std::string reason = StrCat("the branches give ", Repr(a), " and ", Repr(b));
+    SpendSteps(reason.size() / 8);  // Many outputs may each hold a copy of a long name.
+    return MakeUnknownType(reason);
   }
   const DataType dtype = left->dtype.is_void() ? right->dtype : left->dtype;
   if (right->dtype != dtype && !right->dtype.is_void())

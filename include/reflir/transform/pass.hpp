@@ -5,6 +5,7 @@
 #include <functional>
 #include <ostream>
 #include <reflir/core/process_wide.hpp>
+#include <reflir/transform/detail/fold_work.hpp>
 #include <reflir/transform/verify.hpp>
 #include <string>
 #include <string_view>
@@ -28,7 +29,11 @@ class Pass {
   [[nodiscard]] const std::string& name() const { return name_; }
 
   /// The step alone, without what RunPasses does around it.
-  [[nodiscard]] Rewritten<Module> Apply(const Module& module) const { return run_(module); }
+  [[nodiscard]] Rewritten<Module> Apply(const Module& module) const {
+    const detail::InferenceSteps steps;
+    const detail::FoldWork work(module);
+    return run_(module);
+  }
 
  private:
   std::string name_;
@@ -60,6 +65,8 @@ struct PassResult {
 /// "main" have the names that they had. An error names the pass and leaves the input as it was.
 [[nodiscard]] inline PassResult RunPasses(const Module& module, const std::vector<Pass>& passes,
                                           const PassOptions& options = {}) {
+  const detail::InferenceSteps steps;
+  const detail::FoldWork work(module);
   if (options.verify) Verify(module);
   PassResult result{InferType(module)};
   Module prepared;

@@ -126,8 +126,8 @@ inline NDArray CombineWith(const NDArray& a, const NDArray& b, DataType dtype, v
   }
   Ints index(outer);
   do {
-    stretch.a = a->bytes().data() + Offset(index, a_strides) * a->dtype().bytes();
-    stretch.b = b->bytes().data() + Offset(index, b_strides) * a->dtype().bytes();
+    stretch.a = ElementAt(a, Offset(index, a_strides));
+    stretch.b = ElementAt(b, Offset(index, b_strides));
     combine(stretch);
     stretch.out = static_cast<char*>(stretch.out) + stretch.count * dtype.bytes();
   } while (Next(index, shape));

@@ -91,6 +91,10 @@ inline NDArray Around(const NDArray& x, std::int64_t axis) {
   return x.Reshaped({Count(x, 0, axis), x->shape().at(axis), Count(x, axis + 1, Rank(x))});
 }
 
+inline const void* ElementAt(const NDArray& x, std::int64_t offset) {
+  return static_cast<const char*>(x->data()) + offset * x->dtype().bytes();
+}
+
 /// In elements.
 inline Ints Strides(const Ints& shape) {
   Ints strides(shape.size(), 1);

@@ -27,9 +27,6 @@ class Machine {
   }
 
  private:
-  /// Endless recursion ends here, and not when memory runs out.
-  static constexpr std::size_t kDeepestCall = 1'000'000;
-
   enum class State : std::uint8_t { kWaiting, kRunning, kDone };
   struct Cell {
     Any value;
@@ -172,7 +169,7 @@ class Machine {
       throw TypeError(Describe(*step.expr), ": expected ", closure.plan->function->params.size(),
                       " arguments but found ", operands.size());
     }
-    if (calls_.size() == kDeepestCall) throw ValueError("functions call each other more than ", kDeepestCall, " deep");
+    CheckLimit(&Limits::max_call_depth, calls_.size() + 1, "functions call each other too deep");
     calls_.push_back(NewFrame(*closure.plan, closure.outer, std::move(operands)));
     Await(task, *calls_.back(), closure.plan->results[0]);
   }

@@ -115,8 +115,19 @@ inline Ints Padded(Ints shape, std::size_t rank) {
   return shape;
 }
 
+/// Doubles what it has written, and so needs no table of offsets.
+inline NDArray Filled(const NDArray& element, const Ints& shape) {
+  NDArray result = NDArray::Empty(shape, element->dtype());
+  const auto size = static_cast<std::int64_t>(result->size());
+  const Mover mover(result);
+  mover.Copy(0, element->data(), 0, std::min<std::int64_t>(size, 1));
+  for (std::int64_t done = 1; done < size; done *= 2) mover.Copy(done, result->data(), 0, std::min(done, size - done));
+  return result;
+}
+
 inline NDArray BroadcastTo(const NDArray& x, const Ints& shape) {
   if (x->shape() == shape) return x;
+  if (x->size() == 1 && x->ndim() <= shape.size()) return Filled(x, shape);
   const Ints own = Padded(x->shape(), shape.size());
   return Pick(x.Reshaped(own), shape, [&](std::size_t axis, std::int64_t i) { return own[axis] == 1 ? 0 : i; });
 }

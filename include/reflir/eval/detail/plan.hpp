@@ -154,7 +154,10 @@ class Planner {
     using Kind = Step::Kind;
     const Expr node = GetRef(&expr);
     if (const CallNode* call = node.as<CallNode>()) return StepForCall(*call);
-    if (node.as<ConstantNode>() != nullptr) return {.kind = Kind::kConstant};
+    if (const ConstantNode* constant = node.as<ConstantNode>()) {
+      if (!constant->data.defined()) throw ValueError("the constant ", Quoted(constant->name), " has no data");
+      return {.kind = Kind::kConstant};
+    }
     if (const auto* item = node.as<TupleGetItemNode>()) {
       return {.kind = Kind::kItem, .operands = {Use(item->tuple.get())}};
     }
@@ -210,7 +213,7 @@ class Planner {
 
   /// A variable with one binder is just another name for its value. Any other let is a call of its body.
   Step StepForLet(const LetNode& let) {
-    if (bindings_[let.var.get()].binders == 1) {
+    if (bindings_[&*let.var].binders == 1) {
       StepOf(let.var.get());
       return {.operands = {Use(let.body.get())}};
     }

@@ -34,6 +34,7 @@ inline Tensors Range(Context c) {
   const std::int64_t count = c.has_output_shape()
                                  ? c.output_shape().at(0)
                                  : std::max<std::int64_t>(Truncate(std::ceil((number(1) - number(0)) / number(2))), 0);
+  CheckResultBytes(static_cast<double>(count) * static_cast<double>(sizeof count), c.inputs());
   NDArray steps = NDArray::Empty({count}, kInt64);
   std::iota(steps.mutable_values<std::int64_t>().begin(), steps.mutable_values<std::int64_t>().end(), std::int64_t{0});
   return {Convert(Add(Multiply(Widen(ScalarInput(c, 2)), steps), ScalarInput(c, 0)), c.output_dtype())};

@@ -40,10 +40,6 @@ inline void RunProduct(DataType dtype, const MatrixProduct& product) {
   faster != nullptr ? faster(product) : MultiplyWithEigen<float>(product);
 }
 
-inline const void* ElementAt(const NDArray& x, std::int64_t offset) {
-  return static_cast<const char*>(x->data()) + offset * x->dtype().bytes();
-}
-
 /// Writable, so `x` must be new.
 inline void* NewElementAt(NDArray& x, std::int64_t offset) {
   return static_cast<char*>(x.mutable_data()) + offset * x->dtype().bytes();

@@ -164,6 +164,7 @@ class Builder {
  private:
   /// Keeps the first axis in place and rotates the others left.
   static Draft Rotated(const Expr& value, std::int64_t rank, std::int64_t by) {
+    if (rank >= 0) CheckRank(rank);
     if (rank < 2) throw TypeError("a tensor of rank ", rank, " has no channels");
     Ints order(rank);
     std::iota(order.begin(), order.end(), 0);
@@ -171,7 +172,11 @@ class Builder {
     return Transpose(value, order);
   }
 
-  String PartName(std::string_view role) { return blobs_->FreshName(StrCat(op_->outputs[0], '.', role)); }
+  /// An operator may have a part for each input, so a long name is not repeated whole.
+  String PartName(std::string_view role) {
+    constexpr std::size_t kLongest = 512;
+    return blobs_->FreshName(StrCat(std::string_view(op_->outputs[0]).substr(0, kLongest), '.', role));
+  }
   void Assign(std::size_t output, const Expr& value) { blobs_->Write(op_->outputs[output], value); }
 
   Expr Finish(const Draft& draft, CallOptions options) {
@@ -180,11 +185,13 @@ class Builder {
     ObjectRef attrs = draft.attrs.empty() ? nullptr : MakeNode(op->attrs_type->key, draft.attrs);
     Expr call = MakeCall(op, draft.args, std::move(attrs), std::move(options));
     blobs_->Keep(call);
+    if (draft.rank > 0) CheckRank(*draft.rank);
     if (draft.rank) ranks_->emplace(call, *draft.rank);
     return call;
   }
 
   std::vector<Expr> Several(const Draft& draft, const std::vector<String>& names, const std::vector<String>& storages) {
+    CheckLimit(&Limits::max_outputs, names.size(), "a call has too many outputs");
     CallOptions options{.num_outputs = static_cast<std::int32_t>(names.size())};
     if (!names.empty()) {
       options.name = names[0];

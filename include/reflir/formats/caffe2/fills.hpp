@@ -32,18 +32,31 @@ inline void Cast(Builder& b) {
   b.Write(cast);
 }
 
+/// Packed floats are used in place. Caffe2 itself writes a tag before each, so those are gathered on first use.
+inline NDArray WeightsInFile(const Ints& shape, const Argument& values) {
+  const EncodedFloats run = values.weights;
+  if (run.stride == sizeof(float))
+    return NDArray::Borrow(shape, DataType::Float(32), {run.first, run.count * sizeof(float)}, values.owner);
+  const auto gather = [run, owner = values.owner](void* floats) { run.CopyTo(floats); };
+  return NDArray::Deferred({static_cast<std::int64_t>(run.count)}, DataType::Float(32), gather).Reshaped(shape);
+}
+
 /// A tensor of any dtype but float16 from an argument's list.
 inline NDArray TensorOf(const Ints& shape, DataType dtype, const Argument& values) {
+  CheckRank(shape.size());
   if (dtype.is_string()) {
     const auto strings = Downcast<Array<String>>(values.others);
     return NDArray::FromValues<String>(shape, {strings.begin(), strings.end()});
   }
-  if (!dtype.is_float() && !values.floats.empty()) throw TypeError("a tensor of ", dtype.name(), " cannot hold floats");
-  if (dtype == DataType::Float(32) && values.ints.empty()) return NDArray::FromValues(shape, values.floats);
+  const bool as_given = dtype == DataType::Float(32) && values.ints.empty();
+  if (as_given && values.weights.count != 0 && values.owner != nullptr) return WeightsInFile(shape, values);
+  const std::vector<float> floats = values.AllFloats();
+  if (!dtype.is_float() && !floats.empty()) throw TypeError("a tensor of ", dtype.name(), " cannot hold floats");
+  if (as_given) return NDArray::FromValues(shape, floats);
   NDArray tensor;
   const auto attempt = [&]<class T>(T /*element*/) {
     if (dtype != DataType::Of<T>()) return;
-    std::vector<T> numbers(values.floats.begin(), values.floats.end());
+    std::vector<T> numbers(floats.begin(), floats.end());
     for (const Any number : values.ints)
       numbers.push_back(std::same_as<T, bool> ? T(number.bits() != 0) : number.cast<T>());
     tensor = NDArray::FromValues(shape, numbers);
@@ -74,7 +87,8 @@ inline void GivenTensorFill(Builder& b) {
   const Argument& values = b.Has("values") ? *b.Find("values") : none;
   const DataType dtype = DataTypeArg(b, "dtype", kind);
   if (b.inputs().empty()) return b.WriteConstant(TensorOf(b.Arg<Ints>("shape", {}), dtype, values));
-  const auto count = static_cast<std::int64_t>(values.floats.size() + values.ints.size() + values.others.size());
+  const auto count = static_cast<std::int64_t>(values.floats.size() + values.weights.count + values.ints.size() +
+                                               values.others.size());
   b.Write(
       {"Reshape", {b.Literal(TensorOf({count}, dtype, values), "values"), ShapeFromInput(b)}, {{"allowzero", true}}});
 }

@@ -26,13 +26,14 @@ inline Likeness LikeNet(std::string_view content) {
 inline Module LoadNets(const ModelSource& source, const ModelOptions& options) {
   const std::string_view content = source.content.bytes;
   if (content.starts_with('\x08')) throw ValueError("this is not a Caffe2 net; it may be an ONNX model");
-  Converter::Source predict{ParseNet(content), source.path.empty() ? "net" : source.path.filename().string()};
+  Converter::Source predict{ParseNet(source.content), source.path.empty() ? "net" : source.path.filename().string()};
   if (predict.net.ops.empty()) throw ValueError("the file is empty, or is not a Caffe2 net: it has no op");
   Converter::Source init{{}, options.init.filename().string()};
+  const FileBytes init_file = options.init.empty() ? FileBytes() : OpenModel(options.init).content;
   if (!options.init.empty()) {
-    const FileBytes file = MapFile(options.init);
-    init.net = InFile(options.init, [&] { return ParseNet(file.bytes); });
+    init.net = InFile(options.init, [&] { return ParseNet(init_file); });
   }
+  const InferenceSteps steps;
   return Converter(std::move(init), std::move(predict), options.inputs).Run();
 }
 
@@ -41,9 +42,10 @@ REFLIR_REGISTER_FORMAT("caffe2", {.detect = &LikeNet, .load = &LoadNets, .takes_
 }  // namespace detail::caffe2
 
 /// Reads a predict net, and an init net if the options name one, each as text or binary, into a module with one
-/// function, "main". Each write to a blob becomes its own value, with the blob as its storage.
+/// function, "main". Each write to a blob becomes its own value, with the blob as its storage. The weights of a large
+/// binary file stay in it; see OpenModel.
 [[nodiscard]] inline Module ImportCaffe2(const std::filesystem::path& path, const Caffe2Options& options = {}) {
-  return detail::InFile(path, [&] { return detail::caffe2::LoadNets({MapFile(path), path}, options); });
+  return detail::InFile(path, [&] { return detail::caffe2::LoadNets(OpenModel(path), options); });
 }
 
 }  // namespace reflir

@@ -4,10 +4,12 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <reflir/core/array.hpp>
 #include <reflir/core/map.hpp>
 #include <reflir/formats/detail/text_proto.hpp>
 #include <reflir/formats/detail/wire_proto.hpp>
+#include <reflir/serial/file.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -42,10 +44,19 @@ struct Argument {
   /// An init net's weights pass through these, so they are not boxed.
   std::vector<float> floats;
   std::vector<std::int64_t> ints;
+  /// In place of `floats`, a long list that has been left in the file, and what keeps that alive.
+  EncodedFloats weights;
+  std::shared_ptr<const void> owner;
   /// Strings or tensors.
   Array<Any> others;
   std::vector<Net> nets;
   bool has_one_net = false;
+
+  [[nodiscard]] std::vector<float> AllFloats() const {
+    std::vector<float> all = floats;
+    weights.AppendTo(all);
+    return all;
+  }
 };
 
 struct Operator {
@@ -100,12 +111,19 @@ Any ReadTensor(Reader& in) {
 template <class Reader>
 void ReadNetField(Reader& in, Net& net);
 
+template <class Reader>
+void ReadFloats(Reader& in, Argument& arg) {
+  std::exchange(arg.weights, {}).AppendTo(arg.floats);
+  if (arg.floats.empty()) arg.weights = in.ReadFloatRun();
+  if (arg.weights.count == 0) in.Append(arg.floats);
+}
+
 /// Nets nest no deeper than the reader allows.
 template <class Reader>
 Argument ReadArgument(Reader& in) {
   Argument arg;
   in.ReadMessage([&] {
-    if (in.Is("floats", 5)) return in.Append(arg.floats);
+    if (in.Is("floats", 5)) return ReadFloats(in, arg);
     if (in.Is("ints", 6)) return in.Append(arg.ints);
     if (in.Is("name", 1)) return void(arg.name = in.ReadString());
     if (in.Is("f", 2)) return void(arg.single = in.ReadFloat());
@@ -157,10 +175,15 @@ inline bool IsBinaryNet(std::string_view bytes) {
   return !utf16 && std::ranges::any_of(head, [](char c) { return c == kOpTag || (c > 0 && c < '\t'); });
 }
 
-inline Net ParseNet(std::string_view bytes) {
+/// The net points into the file's bytes.
+inline Net ParseNet(const FileBytes& file) {
+  const std::string_view bytes = file.bytes;
   Net net;
   const auto read = [&](auto&& in) { in.ReadFile([&] { ReadNetField(in, net); }); };
   IsBinaryNet(bytes) ? read(WireProtoReader(bytes)) : read(TextProtoReader(bytes));
+  for (Operator& op : net.ops) {
+    for (Argument& arg : op.args) arg.owner = file.owner;
+  }
   return net;
 }
 
@@ -184,7 +207,7 @@ inline Any DataOf(const Net& net) {
 inline Any ValueOf(const Argument& arg) {
   if (arg.single.defined()) return arg.single;
   if (arg.has_one_net) return DataOf(arg.nets.back());
-  if (!arg.floats.empty()) return Array<float>(arg.floats);
+  if (!arg.floats.empty() || arg.weights.count != 0) return Array<float>(arg.AllFloats());
   if (!arg.ints.empty()) return Array<std::int64_t>(arg.ints);
   Array<Any> items = arg.others;
   for (const Net& net : arg.nets) items.push_back(DataOf(net));

@@ -14,11 +14,9 @@
 
 namespace reflir::detail::caffe2 {
 
-/// No tensor has more axes, so a larger number in a file is an error and not a size to allocate.
-inline constexpr std::int64_t kMostAxes = 64;
-
 inline Ints Counting(std::int64_t first, std::int64_t count) {
-  if (count < 0 || count > kMostAxes) throw ValueError("a tensor cannot have ", count, " axes");
+  if (count < 0) throw ValueError("a tensor cannot have ", count, " axes");
+  CheckRank(count);
   Ints numbers(count);
   std::iota(numbers.begin(), numbers.end(), first);
   return numbers;

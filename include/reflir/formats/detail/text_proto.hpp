@@ -5,6 +5,8 @@
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/formats/detail/encoded_floats.hpp>
+#include <reflir/ir/limits.hpp>
 #include <reflir/serial/detail/text_source.hpp>
 #include <span>
 #include <string>
@@ -16,8 +18,6 @@ namespace reflir::detail {
 /// The caller steps through fields and says what type each has. Errors give the line and column.
 class TextProtoReader {
  public:
-  static constexpr int kMaxDepth = 100;
-
   explicit TextProtoReader(std::string_view bytes) : source_(bytes), text_(source_.text()) {}
 
   /// Calls `read_value()` for each value of each field of the file, which must consume it. A list such as
@@ -32,7 +32,8 @@ class TextProtoReader {
   void ReadMessage(ReadValue read_value) {
     const char open = Next();
     if (open != '{' && open != '<') Unexpected("'{'");
-    if (++depth_ > kMaxDepth) Fail("messages are nested more than ", kMaxDepth, " deep");
+    if (++depth_ > ValueOfLimit(&Limits::max_nesting))
+      ThrowBeyond(&Limits::max_nesting, StrCat(source_.Place(position_), ": messages are nested too deep"));
     ++position_;
     ReadFields(open == '{' ? '}' : '>', read_value);
     ++position_;
@@ -110,6 +111,9 @@ class TextProtoReader {
   void Append(std::vector<std::int64_t>& values) { values.push_back(ReadInteger()); }
   void Append(std::vector<float>& values) { values.push_back(ReadFloat()); }
   void Append(std::vector<double>& values) { values.push_back(ReadDouble()); }
+
+  /// Text never holds floats that can be used where they lie.
+  static EncodedFloats ReadFloatRun() { return {}; }
 
   /// Whether the text starts with a field, as this format does.
   bool StartsWithField() {
@@ -244,7 +248,7 @@ class TextProtoReader {
   std::string_view text_;
   std::size_t position_ = 0;
   std::string_view field_;
-  int depth_ = 0;
+  std::size_t depth_ = 0;
   std::size_t counted_ = 0;
   std::int32_t line_ = 1;
 };

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <protozero/pbf_reader.hpp>
 #include <reflir/core/error.hpp>
+#include <reflir/formats/detail/encoded_floats.hpp>
+#include <reflir/ir/limits.hpp>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,8 +18,6 @@ namespace reflir::detail {
 /// It checks each field's wire type, which protozero only asserts. Errors give the byte offset.
 class WireProtoReader {
  public:
-  static constexpr int kMaxDepth = 100;
-
   explicit WireProtoReader(std::string_view bytes)
       : start_(bytes.data()), field_(start_), in_(bytes.data(), bytes.size()) {}
 
@@ -37,7 +37,8 @@ class WireProtoReader {
   void ReadMessage(ReadValue read_value) {
     Expect(Wire::length_delimited, "a message");
     const protozero::pbf_reader inner = in_.get_message();
-    if (++depth_ > kMaxDepth) Fail("messages are nested more than ", kMaxDepth, " deep");
+    if (++depth_ > ValueOfLimit(&Limits::max_nesting))
+      ThrowBeyond(&Limits::max_nesting, StrCat("byte ", field_ - start_, ": messages are nested too deep"));
     const protozero::pbf_reader outer = std::exchange(in_, inner);
     ReadFields(read_value);
     in_ = outer;
@@ -61,6 +62,26 @@ class WireProtoReader {
   }
   void Append(std::vector<double>& values) {
     IsPacked() ? AppendAll(values, in_.get_packed_double()) : values.push_back(ReadDouble());
+  }
+
+  /// Consumes the current field, and those that repeat it, if they hold many floats. Otherwise it gives none.
+  EncodedFloats ReadFloatRun() {
+    constexpr std::size_t kLeast = 256;
+    protozero::pbf_reader ahead = in_;
+    const protozero::data_view rest = IsPacked() ? ahead.get_view() : in_.data();
+    EncodedFloats run{rest.data(), 0, sizeof(float)};
+    if (IsPacked() && rest.size() % sizeof(float) == 0) {
+      run.count = rest.size() / sizeof(float);
+    } else if (in_.wire_type() == Wire::fixed32 && rest.data() == field_ + 1) {
+      run.stride = 1 + sizeof(float);  // Each has a tag of one byte before it.
+      const std::size_t most = (rest.size() + 1) / run.stride;
+      while (run.count < most && field_[run.count * run.stride] == *field_) ++run.count;
+      const std::size_t length = run.count == 0 ? 0 : run.count * run.stride - 1;
+      ahead = protozero::pbf_reader(rest.data() + length, rest.size() - length);
+    }
+    if (run.count < kLeast) return {};
+    in_ = ahead;
+    return run;
   }
 
   void Skip() { in_.skip(); }
@@ -93,7 +114,7 @@ class WireProtoReader {
   const char* start_;
   const char* field_;
   protozero::pbf_reader in_;
-  int depth_ = 0;
+  std::size_t depth_ = 0;
 };
 
 }  // namespace reflir::detail

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <reflir/formats/format.hpp>
 #include <reflir/formats/onnx/detail/nested.hpp>
 #include <reflir/serial/detail/text_source.hpp>
 #include <string_view>
@@ -82,14 +83,14 @@ inline Map<String, Any> ModelAttrs(const Model& model) {
   return attrs;
 }
 
-/// `path` is empty for a model that is not a file.
-inline Module Import(std::string_view bytes, const std::filesystem::path& path, const InputTypes& inputs) {
+inline Module Import(const ModelSource& source, const InputTypes& inputs) {
+  const std::string_view bytes = source.content.bytes;
+  const InferenceSteps steps;
   TextSource::RefuseLfsPointer(bytes);
   const Model model = ParseModel(bytes);
   CheckOpsets(model.opsets);
   for (const LocalFunction& function : model.functions) CheckOpsets(function.opsets);
-  constexpr std::size_t kLeastWork = 2'000'000;
-  Importer importer(model, path, kLeastWork + bytes.size());
+  Importer importer(model, source.path, source.content);
   const Function main = importer.Main(inputs);
   ModuleNode module;  // MakeModule would walk the graph for GlobalVars, and there are none.
   module.functions.Set("main", main);
@@ -102,15 +103,15 @@ inline Module Import(std::string_view bytes, const std::filesystem::path& path, 
 
 }  // namespace detail::onnx_import
 
-/// Reads a model into a module with one function, "main", and infers its types. External weights are mapped from
-/// their files, which must then not be written in place; see MapFile.
+/// Reads a model into a module with one function, "main", and infers its types. Weights stay in a large model's file
+/// and in external files, which must then not be written in place; see OpenModel.
 [[nodiscard]] inline Module ImportOnnx(const std::filesystem::path& path, const OnnxOptions& options = {}) {
-  return detail::InFile(path, [&] { return detail::onnx_import::Import(MapFile(path).bytes, path, options.inputs); });
+  return detail::InFile(path, [&] { return detail::onnx_import::Import(OpenModel(path), options.inputs); });
 }
 
-/// The same for a model in memory, which cannot have external weights.
+/// The same for a model in memory, which cannot have external weights. It copies the others.
 [[nodiscard]] inline Module ImportOnnxBytes(std::string_view bytes, const OnnxOptions& options = {}) {
-  return detail::onnx_import::Import(bytes, {}, options.inputs);
+  return detail::onnx_import::Import({{bytes, nullptr}}, options.inputs);
 }
 
 }  // namespace reflir

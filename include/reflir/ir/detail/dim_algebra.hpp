@@ -170,7 +170,9 @@ inline Dim RemainderOfDims(const Polynomial& a, const Polynomial& b) {
 
 /// The operands of nested minima or maxima, sorted, without those that cannot win.
 inline Dim ExtremeOfDims(DimOp op, const Dim& a, const Dim& b) {
+  int proofs = 256;  // Their number would grow as the square of the operands'.
   const auto beats = [&](const Dim& x, const Dim& y) {
+    if (--proofs < 0) return std::is_eq(CompareDims(x, y));
     return op == DimOp::kMax ? DimProver(0).AtMost(y, x) : DimProver(0).AtMost(x, y);
   };
   std::vector<Dim> kept;

@@ -8,6 +8,7 @@
 #include <functional>
 #include <iterator>
 #include <optional>
+#include <reflir/ir/detail/allowance.hpp>
 #include <reflir/ir/dim_node.hpp>
 #include <utility>
 #include <vector>
@@ -112,6 +113,7 @@ class Polynomial {
 
   Polynomial& Add(Term term) {
     if (term.coefficient == 0) return *this;
+    SpendSteps(1 + term.factors.size() + terms_.size() / 4);
     auto place = terms_.begin();
     while (place != terms_.end() && std::is_lt(Order(*place, term))) ++place;
     if (place == terms_.end() || std::is_neq(Order(*place, term))) {

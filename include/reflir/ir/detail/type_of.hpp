@@ -1,6 +1,7 @@
 // The type of each kind of expression, given those of its operands.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <reflir/algo/match.hpp>
 #include <reflir/algo/rewrite.hpp>
@@ -17,6 +18,7 @@ namespace reflir::detail {
 /// Whether a value of type `actual` may stand where `expected` is declared. What is unknown fits anything.
 /// Named sizes in `expected` are added to `sizes`, and must then agree.
 inline bool Fits(const Type& actual, const Type& expected, Map<ObjectRef, ObjectRef>& sizes) {
+  SpendSteps(sizes.size());
   Map<String, Dim> named;
   for (const auto& [name, size] : sizes) named.Set(name.as<DimVarNode>()->name, Downcast<Dim>(size));
   const auto dims_fit = [&](const Dim& found, const Dim& declared) {
@@ -36,6 +38,7 @@ inline bool Fits(const Type& actual, const Type& expected, Map<ObjectRef, Object
   while (!pending.empty()) {
     const auto [a, b] = std::move(pending.back());
     pending.pop_back();
+    SpendSteps(1);
     if (a->IsInstance<UnknownTypeNode>() || b->IsInstance<UnknownTypeNode>()) continue;
     if (std::exchange(met[{a.get(), b.get()}], true)) continue;
     if (a->GetTypeKey() != b->GetTypeKey()) return false;
@@ -73,6 +76,13 @@ Array<Type> TypesOf(const Array<H>& exprs) {
   return types;
 }
 
+/// Rules rely on what MakeTensorType checks, which a type from a file or from Make has not been through.
+inline void CheckShape(const TensorTypeNode& type) {
+  CheckRank(type.shape.size());
+  if (!type.ranked && !type.shape.empty()) throw ValueError("a type of unknown rank has the shape ", Repr(type.shape));
+  CheckSizes(type.shape);
+}
+
 inline void CheckCall(const CallNode& call, const OpNode& op) {
   const std::size_t count = call.args.size();
   if (count < op.min_inputs || count > op.max_inputs) {
@@ -80,6 +90,16 @@ inline void CheckCall(const CallNode& call, const OpNode& op) {
     throw TypeError("expected ", op.min_inputs, op.min_inputs == op.max_inputs ? "" : range, " inputs but found ",
                     count);
   }
+  CheckLimit(&Limits::max_outputs, call.num_outputs, "a call has too many outputs");
+  std::size_t sizes = 0;
+  for (const Any& arg : call.args.items()) {
+    const ExprNode* input = arg.as<ExprNode>();
+    const TensorTypeNode* tensor = input != nullptr ? input->checked_type_.as<TensorTypeNode>() : nullptr;
+    if (tensor == nullptr) continue;
+    CheckShape(*tensor);
+    sizes += tensor->shape.size();
+  }
+  SpendSteps(count + sizes + call.num_outputs);
   if (!call.attrs.defined()) return;
   if (op.attrs_type == nullptr || !call.attrs->GetTypeInfo().IsSubtypeOf(*op.attrs_type)) {
     ThrowWrongNode(op.attrs_type != nullptr ? op.attrs_type->key : "no attributes", call.attrs.get());
@@ -107,6 +127,8 @@ inline Type FinishOutput(Type type, const TypeContext& context, std::size_t outp
   const std::vector<Elements>& noted = context.noted_elements();
   const bool has_elements = output < noted.size() && !noted[output].empty();
   Array<Dim> shape = tensor->shape;
+  CheckRank(shape.size());
+  SpendSteps(shape.size());
   for (std::size_t i = 0; i < shape.size(); ++i) {
     if (IsLongDim(shape.items()[i].object())) shape.Set(i, context.FreshSize());
   }
@@ -142,8 +164,7 @@ inline Type TypeOfOpCall(const CallNode& call, const OpNode& op) {
   }
 }
 
-inline Type TypeOfCall(const CallNode& call) {
-  if (const OpNode* op = call.op.as<OpNode>()) return TypeOfOpCall(call, *op);
+inline Type TypeOfFunctionCall(const CallNode& call) {
   if (call.op->checked_type()->IsInstance<UnknownTypeNode>()) return call.op->checked_type();
   const FuncTypeNode* callee = call.op->type_as<FuncTypeNode>();
   if (callee->arg_types.size() != call.args.size()) {
@@ -157,12 +178,23 @@ inline Type TypeOfCall(const CallNode& call) {
   }
   // A size that depends on data inside the callee may differ at each call.
   const TypeContext context(call, call.attrs);
+  constexpr std::size_t kStepsPerCopy = 8;
   std::unordered_set<String> passed;
   for (const auto& [name, size] : sizes) passed.insert(name.as<DimVarNode>()->name);
   Walk(callee->ret_type, [&](const ObjectRef& node) {
+    SpendSteps(kStepsPerCopy);  // Functions that each call the next twice double their types.
     if (IsFreshDim(node) && passed.insert(node.as<DimVarNode>()->name).second) sizes.Set(node, context.FreshSize());
   });
   return sizes.empty() ? callee->ret_type : Downcast<Type>(Substitute(callee->ret_type, sizes));
+}
+
+inline Type TypeOfCall(const CallNode& call) {
+  const InferenceSteps steps;
+  steps->Grant(InferenceSteps::kPerCall);
+  const OpNode* op = call.op.as<OpNode>();
+  Type type = op != nullptr ? TypeOfOpCall(call, *op) : TypeOfFunctionCall(call);
+  steps->Spend(0);  // A rule that ran out of steps may have settled for less.
+  return type;
 }
 
 inline Type TypeOfItem(const TupleGetItemNode& item) {
@@ -210,6 +242,16 @@ inline Type TypeOf(const ExprNode& expr) {
       });
 }
 
+/// The types of a call's first few arguments, for a message.
+inline std::string DescribeArguments(const CallNode& call) {
+  constexpr std::size_t kListed = 12;
+  std::string text;
+  for (std::size_t i = 0; i < std::min(call.args.size(), kListed); ++i) {
+    text += StrCat(i == 0 ? "" : ", ", call.args[i].defined() ? Repr(call.args[i]->checked_type_) : "absent");
+  }
+  return call.args.size() > kListed ? StrCat(text, " and ", call.args.size() - kListed, " more") : text;
+}
+
 /// "'conv1' = Conv(float32[1, 3, 8, 8], ...) at net.pbtxt:12", for the start of a message.
 inline std::string Describe(const ExprNode& expr) {
   std::string text(expr.GetTypeKey());
@@ -220,8 +262,7 @@ inline std::string Describe(const ExprNode& expr) {
     const auto& call = static_cast<const CallNode&>(expr);
     if (const OpNode* op = call.op.as<OpNode>()) text = Printable(op->name);
     if (const GlobalVarNode* global = call.op.as<GlobalVarNode>()) text = Printable(global->name);
-    const auto type_text = [](const Expr& arg) { return arg.defined() ? Repr(arg->checked_type_) : "absent"; };
-    text = StrCat(call.name.empty() ? "" : Quoted(call.name) + " = ", text, '(', StrJoin(call.args, type_text), ')');
+    text = StrCat(call.name.empty() ? "" : Quoted(call.name) + " = ", text, '(', DescribeArguments(call), ')');
   }
   if (!expr.span.defined()) return text;
   return StrCat(text, " at ", Printable(expr.span->source), expr.span->line > 0 ? StrCat(':', expr.span->line) : "");

@@ -182,8 +182,11 @@ inline std::optional<Elements> ListInput(const TypeContext& context, std::size_t
   if (context.tensor(input).ranked && context.shape(input).size() > 1) {
     throw TypeError("input ", input, " must be a list, not a tensor of rank ", context.shape(input).size());
   }
-  constexpr std::size_t kLongestList = std::size_t{1} << 24;
-  return context.elements(input, context.input(input).IsInstance<ConstantNode>() ? kLongestList : kMaxElements);
+  if (!context.input(input).IsInstance<ConstantNode>()) return context.elements(input);
+  // Such a list has one or two entries for each axis, or one for each output.
+  const std::size_t length = static_cast<const ConstantNode&>(context.input(input)).data->size();
+  if (length > context.num_outputs()) CheckRank((length + 1) / 2);
+  return context.elements(input, length);
 }
 
 /// A list of integers that are all known. An absent input gives `absent`.

@@ -17,21 +17,6 @@ struct FoldOptions {
 
 namespace detail::passes {
 
-/// The least that a value of this type takes. It is a double because the product may be huge.
-inline double BytesOf(const Type& type) {
-  const TupleTypeNode* tuple = type.as<TupleTypeNode>();
-  double total = 0;
-  for (const Type& field : tuple != nullptr ? tuple->fields : Array<Type>{type}) {
-    const TensorTypeNode* tensor = field.as<TensorTypeNode>();
-    if (tensor == nullptr) continue;
-    auto bytes = static_cast<double>(tensor->dtype.bytes());
-    for (const Dim& dim : tensor->shape)
-      bytes *= as_const_int(dim) != nullptr ? static_cast<double>(*as_const_int(dim)) : 0;
-    total += bytes;
-  }
-  return total;
-}
-
 /// A constant with notes may not mean what its data says. Dequantised weights would undo a model's quantisation.
 inline bool IsFoldable(const Call& call) {
   const auto is_plain = [](const Any& arg) {
@@ -41,22 +26,51 @@ inline bool IsFoldable(const Call& call) {
          call->op.as<OpNode>()->name != "DequantizeLinear";
 }
 
+/// The bytes that a call reads or writes, whichever is more, and its multiplications.
+inline double WorkOf(const Call& call, const std::vector<NDArray>& inputs) {
+  const String& op = call->op.as<OpNode>()->name;
+  if (op == "Shape" || op == "Size") return 0;
+  const TupleTypeNode* tuple = call->checked_type_.as<TupleTypeNode>();
+  const Type first = tuple != nullptr ? tuple->fields[0] : call->checked_type();
+  const TensorTypeNode* tensor = first.as<TensorTypeNode>();
+  double read = 0;
+  for (const NDArray& input : inputs) read += input.defined() ? static_cast<double>(input->nbytes()) : 0;
+  if (tensor == nullptr || tensor->dtype.is_void()) return read;
+  // Where inference cannot tell the size, a Range may have any, and a NonZero an index for each axis and element.
+  if (op == "Range" && !SmallCount(tensor->shape, PTRDIFF_MAX)) return 0x1p64;
+  if (op == "NonZero") return read + static_cast<double>(sizeof(std::int64_t) * inputs[0]->size() * inputs[0]->ndim());
+  const double results = BytesOf(first) / static_cast<double>(tensor->dtype.bytes());
+  return std::max(read, BytesOf(call->checked_type())) + Multiplications(*call, inputs, results);
+}
+
+/// Copies of a string share its text in memory, but not when they are hashed or saved.
+inline double TextBytesOf(const std::vector<NDArray>& tensors) {
+  double total = 0;
+  for (const NDArray& tensor : tensors) {
+    if (!tensor.defined() || !tensor->dtype().is_string()) continue;
+    for (const String& text : tensor->values<String>()) total += static_cast<double>(text.size());
+  }
+  return total;
+}
+
 inline Expr Folded(const Call& call, FoldOptions options) {
   std::vector<NDArray> inputs;
-  std::size_t input_bytes = 0;
-  for (const Expr& arg : call->args) {
-    inputs.push_back(arg.defined() ? arg.as<ConstantNode>()->data : NDArray());
-    if (arg.defined()) input_bytes += inputs.back()->nbytes();
-  }
-  const auto limit = static_cast<double>(std::max(options.max_bytes, input_bytes));
+  for (const Expr& arg : call->args) inputs.push_back(arg.defined() ? arg.as<ConstantNode>()->data : NDArray());
+  const auto limit = static_cast<double>(std::max(options.max_bytes, BytesOf(inputs)));
   if (BytesOf(call->checked_type()) > limit || !CanEvaluateCall(call, inputs)) return nullptr;
-  Array<Expr> constants;
+  if (!FoldWork().Affords(WorkOf(call, inputs))) return nullptr;
+  std::vector<NDArray> results;
   try {
-    for (const NDArray& result : EvaluateCall(call, inputs)) {
-      constants.push_back(MakeConstant(result, {.name = call->output_name(constants.size()), .span = call->span}));
-    }
+    results = EvaluateCall(call, inputs);
   } catch (const Error&) {
     return nullptr;  // The call may be in a branch that never runs. If it does run, it reports this itself.
+  }
+  if (const double text = TextBytesOf(results); text > 0) {
+    if (text > std::max(limit, TextBytesOf(inputs)) || !FoldWork().Affords(text)) return nullptr;
+  }
+  Array<Expr> constants;
+  for (const NDArray& result : results) {
+    constants.push_back(MakeConstant(result, {.name = call->output_name(constants.size()), .span = call->span}));
   }
   const Expr folded = constants.size() == 1 ? constants[0] : MakeTuple(constants);
   return BytesOf(InferType(folded)) <= limit ? folded : nullptr;

@@ -60,8 +60,8 @@ inline std::optional<Layer> AsLayer(const Call& call) {
   const std::size_t rank = type->shape.size();
   const std::size_t axis = op == "Dense" ? rank - 1 : 1;
   const std::int64_t* size = axis < rank ? as_const_int(type->shape[axis]) : nullptr;
-  if (size == nullptr || *size == 0) return std::nullopt;
   const NDArray weight = Downcast<Constant>(call->args[1])->data;
+  if (size == nullptr || *size == 0 || std::cmp_greater(*size, weight->size())) return std::nullopt;
   Layer layer{call, rank, axis, static_cast<std::size_t>(*size), weight->size() / *size};
   if (op == "ConvTranspose") layer.run /= weight->shape()[0];
   if (op == "Gemm" && !GetAttr(AttrsOf(call), "transB").cast<bool>()) layer.run = 1;
@@ -95,6 +95,7 @@ inline Expr Rescaled(const Layer& layer, const Numbers& scale, Numbers shift, co
   for (std::size_t i = 0; i < layer.channels; ++i) shift[i] += bias[i] * scale[i];
 
   const NDArray weight = Downcast<Constant>(args[1])->data;
+  if (!FoldWork().Affords(static_cast<double>(weight->nbytes()))) return nullptr;  // Many layers may share it.
   const auto replace = [&](std::size_t index, const NDArray& data, std::string_view role) {
     if (data.defined()) args.Set(index, MakeConstant(data, {.name = PartName(value, role)}));
     return data.defined();

@@ -71,8 +71,7 @@ class CallMaker {
     try {
       call->checked_type_ = SharedTypeOf(call);
     } catch (Error& error) {
-      const auto type_text = [](const Expr& arg) { return arg.defined() ? Repr(arg->checked_type_) : "absent"; };
-      if (!call->args.empty()) error.AddContext("with inputs ", StrJoin(call->args, type_text));
+      if (!call->args.empty()) error.AddContext("with inputs ", DescribeArguments(*call));
       throw;
     }
     return call;

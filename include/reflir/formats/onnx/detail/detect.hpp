@@ -25,8 +25,6 @@ inline Likeness Detect(std::string_view content) {
   return graph && opset ? Likeness::kCertain : Likeness::kNone;
 }
 
-inline Module Load(const ModelSource& source, const ModelOptions& options) {
-  return Import(source.content.bytes, source.path, options.inputs);
-}
+inline Module Load(const ModelSource& source, const ModelOptions& options) { return Import(source, options.inputs); }
 
 }  // namespace reflir::detail::onnx_import

@@ -22,9 +22,10 @@ namespace reflir::detail::onnx_import {
 
 class Importer {
  public:
-  /// `work` bounds the number of nodes to make, which local functions and nested loops multiply.
-  Importer(const Model& model, const std::filesystem::path& path, std::size_t work)
-      : tensors_(path), main_(model.graph, frame_, model.opsets), names_(main_), work_left_(work) {
+  /// `model` was parsed from `content`.
+  Importer(const Model& model, const std::filesystem::path& path, const FileBytes& content)
+      : tensors_(path, content), main_(model.graph, frame_, model.opsets), names_(main_) {
+    nodes_.Grant(content.bytes.size());
     for (const LocalFunction& function : model.functions) {
       if (!functions_.emplace(std::tuple(function.domain, function.body.name, function.overload), &function).second) {
         throw ValueError("the function ", Quoted(function.body.name), " is defined twice");
@@ -47,6 +48,11 @@ class Importer {
         throw KeyError("the model has no input ", Quoted(name), Suggestion(name, names));
       if (std::find(names.begin(), names.end(), name.view()) == names.end()) names.push_back(slot->name);
     }
+    if (!functions_.empty()) {
+      const Expansion least = Expanded(main_.graph, 0);
+      nodes_.Expect(least.nodes);
+      tensors_.room().Expect(least.bytes);
+    }
     AddInitializers(main_, given);
     Array<Var> params;
     for (std::size_t i = 0; i < names.size(); ++i) {
@@ -65,6 +71,16 @@ class Importer {
   using Attributes = std::vector<Scope::Bound>;
   /// Gives the type of a subgraph's input from its position, or null for the declared one.
   using ParamTypes = std::function<Type(std::size_t)>;
+
+  struct Expansion {
+    std::size_t nodes = 0;
+    std::size_t bytes = 0;
+
+    void Add(const Expansion& more) {
+      nodes += std::min(more.nodes, SIZE_MAX - nodes);
+      bytes += std::min(more.bytes, SIZE_MAX - bytes);
+    }
+  };
 
   /// Holds a variable at another value for a while.
   template <class T>
@@ -115,9 +131,8 @@ class Importer {
   }
 
   void AddNodes(Scope& scope) {
-    const Override<int> deeper(depth_, depth_ + 1);
-    if (depth_ > kMaxNesting)
-      throw ValueError("functions and subgraphs are recursive, or nested more than ", kMaxNesting, " deep");
+    const Override<std::size_t> deeper(depth_, depth_ + 1);
+    CheckLimit(&Limits::max_nesting, depth_ - 1, "functions and subgraphs are recursive, or nested too deep");
     for (const GraphNode* node : scope.Order()) {
       try {
         AddNode(scope, *node);
@@ -153,7 +168,10 @@ class Importer {
   }
 
   /// For a value that the file does not have.
-  String AddedName(std::string_view op) { return names_.Unique(StrCat(current_name_, '/', op)); }
+  String AddedName(std::string_view op) {
+    tensors_.room().Spend(current_name_.size());
+    return names_.Unique(StrCat(current_name_, '/', op));
+  }
 
   static std::int64_t OpsetOf(const Scope& scope, std::string_view domain) {
     std::int64_t version = 0;
@@ -179,6 +197,7 @@ class Importer {
   }
 
   static const Scope::Bound* FindAttribute(const Attributes& attributes, std::string_view name) {
+    SpendSteps(attributes.size() / 16);
     const auto found =
         std::find_if(attributes.begin(), attributes.end(), [&](const auto& bound) { return bound.name == name; });
     return found != attributes.end() ? &*found : nullptr;
@@ -209,7 +228,8 @@ class Importer {
   }
 
   void AddNode(Scope& scope, const GraphNode& node) {
-    Spend(1);
+    nodes_.Spend(SizeOf(node));
+    tensors_.room().Spend(scope.prefix.size() * (1 + node.num_outputs));
     if (node.op_type.empty()) throw ValueError("it names no operator");
     String only_name;  // Most nodes have one output, and then nothing is allocated.
     std::vector<String> several_names(node.num_outputs == 1 ? 0 : node.num_outputs);
@@ -220,10 +240,7 @@ class Importer {
     const Override<std::string_view> current(current_name_,
                                              names.empty() || names[0].empty() ? node.op_type : names[0].view());
     const Attributes attributes = AttributesOf(scope, node);
-    const auto function = functions_.find({node.domain, node.op_type, node.overload});
-    if (function != functions_.end() && !(node.domain.empty() && calls_.Find(node.op_type).defined())) {
-      return Inline(scope, node, *function->second, attributes, names);
-    }
+    if (const LocalFunction* function = CalledBy(node)) return Inline(scope, node, *function, attributes, names);
     if (node.has_notes && !names.empty() && !names[0].empty()) node_notes_.Set(names[0], NotesOf(node.encoded, 6, 9));
     const Span span = node.name.empty()
                           ? nullptr
@@ -295,8 +312,9 @@ class Importer {
     }
     Array<Type> declared;
     for (std::size_t i = 0; i < names.size(); ++i) {
-      declared.push_back(names[i].empty() ? nullptr
-                                          : ReadType(scope.Declared(scope.Output(node, i)->name), {names[i], true}));
+      const std::string_view type = names[i].empty() ? "" : scope.Declared(scope.Output(node, i)->name);
+      tensors_.room().Spend(type.size());
+      declared.push_back(ReadType(type, {names[i], true}));
     }
     draft.attrs = {{"op_type", node.op_type}, {"domain", node.domain},    {"version", OpsetOf(scope, node.domain)},
                    {"attrs", values},         {"output_types", declared}, {"attr_types", types},
@@ -304,12 +322,20 @@ class Importer {
     Define(scope, node, calls_.Make(draft, names, span));
   }
 
-  void Spend(std::size_t work) {
-    if (work > work_left_) throw ValueError("the model's functions and loops expand to too many nodes");
-    work_left_ -= work;
+  /// Null unless the node calls a local function.
+  const LocalFunction* CalledBy(const GraphNode& node) {
+    const auto function = functions_.find({node.domain, node.op_type, node.overload});
+    const bool local = function != functions_.end() && !(node.domain.empty() && calls_.Find(node.op_type).defined());
+    return local ? function->second : nullptr;
+  }
+
+  /// A wide node counts as several.
+  static std::size_t SizeOf(const GraphNode& node) {
+    return std::max<std::size_t>(node.num_outputs, 1) + (node.num_inputs + node.num_attributes) / 8;
   }
 
   // These are in nested.hpp.
+  Expansion Expanded(const Graph& graph, std::size_t depth);
   void Inline(Scope& caller, const GraphNode& node, const LocalFunction& function, Attributes arguments,
               std::span<const String> names);
   Function Subgraph(const Graph& graph, Scope& parent, const ParamTypes& types);
@@ -329,8 +355,9 @@ class Importer {
   std::unordered_map<std::string_view, Any> short_attributes_;
   Map<String, String> node_notes_;
   std::string_view current_name_;
-  std::size_t work_left_;
-  int depth_ = 0;
+  std::unordered_map<const Graph*, Expansion> expansions_;
+  Allowance nodes_ = ExpandedNodes();
+  std::size_t depth_ = 0;
   /// A branch that cannot run may hold nodes whose types contradict each other. Those become opaque.
   bool in_dead_branch_ = false;
 };

@@ -10,16 +10,34 @@
 
 namespace reflir::detail::onnx_import {
 
+/// The least that making `graph` will spend, found without making anything. Recursion is reported when it is met.
+inline Importer::Expansion Importer::Expanded(const Graph& graph, std::size_t depth) {
+  const auto [known, is_new] = expansions_.try_emplace(&graph);
+  if (!is_new || depth > ValueOfLimit(&Limits::max_nesting)) return known->second;
+  Expansion total{0, graph.bytes};
+  for (const GraphNode& node : graph.nodes) {
+    total.Add({SizeOf(node), 0});
+    if (const LocalFunction* function = CalledBy(node)) {
+      total.Add({function->body.inputs.size(), 0});
+      total.Add(Expanded(function->body, depth + 1));
+      continue;
+    }
+    for (const Attribute& attribute : graph.AttributesOf(node)) {
+      for (const Graph& inner : attribute.graphs) total.Add(Expanded(inner, depth + 1));
+    }
+  }
+  return expansions_[&graph] = total;
+}
+
 inline void Importer::Inline(Scope& caller, const GraphNode& node, const LocalFunction& function, Attributes arguments,
                              std::span<const String> names) {
   const Graph& body = function.body;
   if (node.num_inputs > body.inputs.size() || names.size() > body.outputs.size()) {
     throw TypeError("the function has only ", body.inputs.size(), " inputs and ", body.outputs.size(), " outputs");
   }
-  Spend(body.inputs.size() + function.defaults.size());
-  Opsets opsets = function.opsets;
-  if (opsets.empty()) opsets = caller.opsets;
-  Scope scope(body, caller.frame, opsets);
+  nodes_.Spend(body.inputs.size() + function.defaults.size());
+  tensors_.room().Spend(body.bytes + current_name_.size());
+  Scope scope(body, caller.frame, function.opsets.empty() ? caller.opsets : function.opsets);
   for (const Attribute& fallback : function.defaults) arguments.push_back({fallback.name, &fallback, &scope});
   scope.arguments = &arguments;
   scope.prefix = node.name.empty() ? StrCat(current_name_, '/') : StrCat(caller.prefix, node.name, '/');
@@ -41,7 +59,9 @@ inline void Importer::Inline(Scope& caller, const GraphNode& node, const LocalFu
 }
 
 inline Function Importer::Subgraph(const Graph& graph, Scope& parent, const ParamTypes& types) {
-  Spend(1 + graph.inputs.size() + graph.initializers.size());
+  const std::size_t values = graph.inputs.size() + graph.initializers.size();
+  nodes_.Spend(1 + values + graph.outputs.size() / 8);
+  tensors_.room().Spend(graph.bytes + parent.prefix.size() * (1 + values));
   Frame frame;
   Scope scope(graph, frame, parent.opsets);
   scope.parent = &parent;

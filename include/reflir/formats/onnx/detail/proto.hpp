@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/formats/onnx/detail/fields.hpp>
+#include <reflir/ir/limits.hpp>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,9 +12,6 @@
 #include <vector>
 
 namespace reflir::detail::onnx_import {
-
-/// Protobuf's own readers stop at 100 messages, which is 33 graphs.
-inline constexpr int kMaxNesting = 40;
 
 using Properties = std::vector<std::pair<std::string_view, std::string_view>>;
 using Opsets = std::vector<std::pair<std::string_view, std::int64_t>>;
@@ -74,6 +72,7 @@ struct ValueInfo {
 struct Graph {
   std::string_view name;
   std::string_view doc_string;
+  std::size_t bytes = 0;  ///< In the file.
   std::vector<GraphNode> nodes;
   std::vector<std::string_view> names;
   std::vector<Attribute> attributes;
@@ -152,9 +151,9 @@ inline ValueInfo ParseValueInfo(std::string_view encoded) {
   return info;
 }
 
-inline void ParseGraph(std::string_view encoded, int depth, Graph& graph);
+inline void ParseGraph(std::string_view encoded, std::size_t depth, Graph& graph);
 
-inline Attribute ParseAttribute(std::string_view encoded, int depth) {
+inline Attribute ParseAttribute(std::string_view encoded, std::size_t depth) {
   Attribute attribute;
   attribute.encoded = encoded;
   std::int64_t declared = 0;
@@ -171,16 +170,18 @@ inline Attribute ParseAttribute(std::string_view encoded, int depth) {
   return attribute;
 }
 
-inline void ParseNode(std::string_view encoded, int depth, Graph& graph) {
+inline void ParseNode(std::string_view encoded, std::size_t depth, Graph& graph) {
   GraphNode& node = graph.nodes.emplace_back();
   node.encoded = encoded;
   node.first_name = graph.names.size();
   node.first_attribute = graph.attributes.size();
+  std::vector<std::string_view> late_inputs;
   try {
     for (Fields field(encoded, "a node"); field.Next();) {
       switch (field.tag()) {
         case 1:
-          graph.names.insert(graph.names.end() - static_cast<std::ptrdiff_t>(node.num_outputs), field.Bytes());
+          // Writers put the inputs first. Any that come after an output are gathered, and moved in one go.
+          (node.num_outputs == 0 ? graph.names : late_inputs).push_back(field.Bytes());
           ++node.num_inputs;
           break;
         case 2:
@@ -191,7 +192,7 @@ inline void ParseNode(std::string_view encoded, int depth, Graph& graph) {
         case 4: node.op_type = field.Bytes(); break;
         case 5:
           graph.attributes.push_back(ParseAttribute(field.Bytes(), depth));
-          ++node.num_attributes;
+          CheckLimit(&Limits::max_attributes, ++node.num_attributes, "it has too many attributes");
           break;
         case 7: node.domain = PlainDomain(field.Bytes()); break;
         case 8: node.overload = field.Bytes(); break;
@@ -200,14 +201,18 @@ inline void ParseNode(std::string_view encoded, int depth, Graph& graph) {
         default: break;
       }
     }
+    CheckLimit(&Limits::max_outputs, node.num_outputs, "it has too many outputs");
+    graph.names.insert(graph.names.end() - static_cast<std::ptrdiff_t>(node.num_outputs), late_inputs.begin(),
+                       late_inputs.end());
   } catch (Error& error) {
     if (depth == 0) error.AddContext("node ", node.name.empty() ? StrCat(graph.nodes.size() - 1) : Quoted(node.name));
     throw;
   }
 }
 
-inline void ParseGraph(std::string_view encoded, int depth, Graph& graph) {
-  if (depth > kMaxNesting) throw ValueError("subgraphs are nested more than ", kMaxNesting, " deep");
+inline void ParseGraph(std::string_view encoded, std::size_t depth, Graph& graph) {
+  CheckLimit(&Limits::max_nesting, depth, "subgraphs are nested too deep");
+  graph.bytes += encoded.size();
   std::size_t nodes = 0;
   std::size_t inputs = 0;
   for (Fields field(encoded, "the graph"); field.Next();) {
@@ -242,6 +247,7 @@ inline void ParseGraph(std::string_view encoded, int depth, Graph& graph) {
 
 inline LocalFunction ParseFunction(std::string_view encoded) {
   LocalFunction function;
+  function.body.bytes = encoded.size();
   for (Fields field(encoded, "a function"); field.Next();) {
     switch (field.tag()) {
       case 1: function.body.name = field.Bytes(); break;
@@ -256,6 +262,8 @@ inline LocalFunction ParseFunction(std::string_view encoded) {
       default: break;
     }
   }
+  CheckLimit(&Limits::max_attributes, function.defaults.size(), "a function has too many attributes");
+  CheckLimit(&Limits::max_attributes, function.opsets.size(), "a function imports too many opsets");
   return function;
 }
 
@@ -283,6 +291,7 @@ inline Model ParseModel(std::string_view encoded) {
   if (!has_graph) throw ValueError("the file is empty, truncated or not an ONNX model: it has no graph");
   if (model.opsets.empty() && model.ir_version < 3) model.opsets.emplace_back("", 1);
   if (model.opsets.empty()) throw ValueError("the model imports no opset; the file may be truncated");
+  CheckLimit(&Limits::max_attributes, model.opsets.size(), "the model imports too many opsets");
   return model;
 }
 

@@ -13,6 +13,7 @@
 #include <memory>
 #include <reflir/core/ndarray.hpp>
 #include <reflir/formats/onnx/detail/proto.hpp>
+#include <reflir/ir/detail/allowance.hpp>
 #include <reflir/ir/type_codes.hpp>
 #include <reflir/serial/file.hpp>
 #include <string>
@@ -27,8 +28,15 @@ static_assert(std::endian::native == std::endian::little, "reflir: ONNX import n
 
 class TensorReader {
  public:
-  /// External data is looked for beside `model`, which is empty for a model that is not a file.
-  explicit TensorReader(std::filesystem::path model) : model_(std::move(model)) {}
+  /// External data is looked for beside `model`, which is empty for a model that is not a file. If `content` has an
+  /// owner, large tensors stay in it.
+  TensorReader(std::filesystem::path model, const FileBytes& content)
+      : model_(std::move(model)), owner_(content.owner) {
+    room_.Grant(kRoomPerByte * content.bytes.size());
+  }
+
+  /// What the model may still expand to.
+  [[nodiscard]] Allowance& room() { return room_; }
 
   /// Short initializers that differ only in their names are decoded once. `name` is a part of `encoded`.
   NDArray ReadInitializer(std::string_view encoded, std::string_view name) {
@@ -46,26 +54,26 @@ class TensorReader {
     const DataType dtype = tensor.dtype;
     const std::size_t count = NDArrayNode::CountElements(tensor.shape, dtype);
     if (dtype.is_string()) {
+      room_.Spend(kBytesPerString * tensor.strings.size());
       CheckLength(tensor, tensor.strings.size(), count, "strings");
       return NDArray::FromValues(std::move(tensor.shape), tensor.strings);
     }
     const std::size_t per_byte = dtype.bits() < 8 ? 8 / dtype.bits() : 1;
     const std::size_t length = (count * dtype.bytes() + per_byte - 1) / per_byte;
-    FileBytes data{tensor.raw, nullptr};
+    FileBytes data{tensor.raw.empty() ? tensor.packed : tensor.raw, length >= kLeastBorrowed ? owner_ : nullptr};
     if (tensor.is_external) {
       data = External(tensor.external, length);
-    } else if (tensor.raw.empty()) {
+    } else if (data.bytes.empty()) {
       // Each integer holds one element's bits, or one byte of packed ones.
       for (const std::int64_t integer : tensor.integers) {
         const std::int64_t bits = dtype.is_bool() && integer != 0 ? 1 : integer;
         tensor.typed.append(reinterpret_cast<const char*>(&bits), std::min(dtype.bytes(), sizeof bits));
       }
-      data.bytes = tensor.typed;
+      data = {tensor.typed, nullptr};
     }
     CheckLength(tensor, data.bytes.size(), length, "bytes");
-    if (per_byte > 1) return Unpack(std::move(tensor.shape), dtype, data.bytes);
-    // What the model's own file holds is copied, since tools save a model over its file in place.
-
+    room_.Spend(count * dtype.bytes());
+    if (per_byte > 1) return Unpack(std::move(tensor.shape), dtype, data);
     return data.owner ? NDArray::Borrow(std::move(tensor.shape), dtype, data.bytes, data.owner)
                       : Copy(std::move(tensor.shape), dtype, data.bytes);
   }
@@ -83,13 +91,11 @@ class TensorReader {
     for (Fields field(encoded, "a sparse tensor"); field.Next();) {
       if (field.tag() == 3) field.AddIntegers(shape);
     }
+    CheckRank(shape.size());
     const NDArray values = Read(BytesField(encoded, 1, "a sparse tensor"));
     const DataType dtype = values->dtype();
     const std::size_t count = NDArrayNode::CountElements(shape, dtype);
-    if (count * dtype.bytes() > sparse_room_) {
-      throw ValueError("a sparse tensor of shape [", StrJoin(shape), "] is too large to be made dense");
-    }
-    sparse_room_ -= count * dtype.bytes();
+    room_.Spend(count * dtype.bytes());
     NDArray dense = NDArray::Zeros(shape, dtype);
     if (values->size() == 0) return dense;
     const NDArray indices = Read(BytesField(encoded, 2, "a sparse tensor"));
@@ -118,11 +124,16 @@ class TensorReader {
 
  private:
   static constexpr std::size_t kSmall = 64;
+  static constexpr std::size_t kLeastBorrowed = 1024;
+  static constexpr std::size_t kRoomPerByte = 64;
+  static constexpr std::size_t kBytesPerString = 32;
 
   struct Tensor {
     std::vector<std::int64_t> shape;
     DataType dtype;
     std::string_view raw;
+    /// Floats are in `packed` if one field holds them all, and otherwise in `typed`.
+    std::string_view packed;
     std::string typed;
     std::vector<std::int64_t> integers;
     std::vector<String> strings;
@@ -139,7 +150,7 @@ class TensorReader {
         case 2: tensor.dtype = DataTypeFromOnnx(field.Integer()); break;
         case 3: throw ValueError("a tensor in segments is not supported");
         case 4:
-        case 10: tensor.typed += field.Fixed((list = field.tag()) == 4 ? 4 : 8); break;
+        case 10: tensor.typed += std::exchange(tensor.packed, field.Fixed((list = field.tag()) == 4 ? 4 : 8)); break;
         case 5:
         case 7:
         case 11:
@@ -153,6 +164,8 @@ class TensorReader {
         default: break;
       }
     }
+    CheckRank(tensor.shape.size());
+    if (!tensor.typed.empty() || !tensor.integers.empty()) tensor.typed += std::exchange(tensor.packed, {});
     const DataType dtype = tensor.dtype;
     const bool floats = dtype == DataType::Float(32) || dtype == DataType::Complex(64);
     const bool doubles = dtype == DataType::Float(64) || dtype == DataType::Complex(128);
@@ -178,14 +191,18 @@ class TensorReader {
     return {{copy, bytes.size()}, pool_};
   }
 
-  /// Each element gets the low bits of a byte of its own.
-  static NDArray Unpack(std::vector<std::int64_t> shape, DataType dtype, std::string_view packed) {
-    NDArray array = NDArray::Empty(std::move(shape), dtype);
-    auto* elements = static_cast<unsigned char*>(array.mutable_data());
+  /// Each element gets the low bits of a byte of its own. That waits for the first use if the data will last.
+  static NDArray Unpack(std::vector<std::int64_t> shape, DataType dtype, const FileBytes& packed) {
     const auto bits = static_cast<std::size_t>(dtype.bits());
-    for (std::size_t i = 0; i < array->size(); ++i) {
-      elements[i] = (static_cast<unsigned char>(packed[i * bits / 8]) >> (i * bits % 8)) & ((1U << bits) - 1);
-    }
+    const auto unpack = [packed, bits, count = NDArrayNode::CountElements(shape, dtype)](void* elements) {
+      for (std::size_t i = 0; i < count; ++i) {
+        static_cast<unsigned char*>(elements)[i] =
+            (static_cast<unsigned char>(packed.bytes[i * bits / 8]) >> (i * bits % 8)) & ((1U << bits) - 1);
+      }
+    };
+    if (packed.owner != nullptr) return NDArray::Deferred(std::move(shape), dtype, unpack);
+    NDArray array = NDArray::Empty(std::move(shape), dtype);
+    unpack(array.mutable_data());
     return array;
   }
 
@@ -204,13 +221,23 @@ class TensorReader {
     }
     if (location.empty()) throw ValueError("the external data has no location");
     auto file = files_.find(location);
-    if (file == files_.end()) file = files_.emplace(location, MapFile(Resolve(location))).first;
+    if (file == files_.end()) file = files_.emplace(location, Mapped(Resolve(location))).first;
     const std::string_view all = file->second.bytes;
     if (offset > all.size() || length > all.size() - offset) {
       throw ValueError("the external data is ", length, " bytes from offset ", offset, ", but ", Quoted(location),
                        " has only ", all.size());
     }
     return {all.substr(offset, length), file->second.owner};
+  }
+
+  /// Many locations can name one file, which earns its room once.
+  FileBytes Mapped(const std::filesystem::path& path) {
+    FileBytes& file = mapped_[path];
+    if (file.owner == nullptr) {
+      file = MapFile(path);
+      room_.Grant(kRoomPerByte * file.bytes.size());
+    }
+    return file;
   }
 
   /// A link may lead into the model's folder or, if the model is itself a link, as in a download cache, into the
@@ -242,13 +269,14 @@ class TensorReader {
   using Pool = std::array<std::uint64_t, 512>;
 
   std::filesystem::path model_;
+  std::shared_ptr<const void> owner_;
   std::shared_ptr<Pool> pool_;
   std::size_t pool_used_ = 0;
   std::unordered_map<std::string, NDArray> short_initializers_;
   std::string key_;
   std::map<std::string_view, FileBytes> files_;
-  /// A sparse tensor's shape is not backed by bytes in the file, so all of them together have a limit.
-  std::size_t sparse_room_ = std::size_t{1} << 31;
+  std::map<std::filesystem::path, FileBytes> mapped_;
+  Allowance room_{&Limits::max_expanded_bytes, "the model's sparse tensors, functions and loops are too large"};
 };
 
 }  // namespace reflir::detail::onnx_import

@@ -19,12 +19,15 @@ struct TypeOptions {
   std::string_view owner;
   /// Takes a negative size as an unnamed one, where the type is only a hint.
   bool lenient = false;
-  int depth = 0;
+  std::size_t depth = 0;
 };
 
 inline Dim ReadDimension(std::string_view encoded, std::size_t axis, const TypeOptions& options) {
   for (Fields field(encoded, "a shape"); field.Next();) {
-    if (field.tag() == 2 && !field.Bytes().empty() && field.Bytes() != "?") return String(field.Bytes());
+    if (field.tag() == 2 && !field.Bytes().empty() && field.Bytes() != "?") {
+      CheckLimit(&Limits::max_size_name_bytes, field.Bytes().size(), "the name of a size is too long");
+      return String(field.Bytes());
+    }
     if (field.tag() != 1) continue;
     if (field.Integer() >= 0) return field.Integer();
     if (!options.lenient) {
@@ -45,6 +48,8 @@ inline Type ReadTensorType(std::string_view encoded, const TypeOptions& options)
     shape.emplace();
     for (Fields dim(field.Bytes(), "a shape"); dim.Next();) {
       if (dim.tag() != 1) continue;
+      CheckRank(shape->size() + 1);
+      SpendSteps(1);
       const Dim size = ReadDimension(dim.Bytes(), shape->size(), options);
       if (const std::int64_t* number = as_const_int(size)) sizes.push_back(*number);
       shape->push_back(size);
@@ -57,7 +62,7 @@ inline Type ReadTensorType(std::string_view encoded, const TypeOptions& options)
 
 /// Null for a type that says nothing.
 inline Type ReadType(std::string_view encoded, TypeOptions options) {
-  if (++options.depth > kMaxNesting) throw ValueError("a type is nested more than ", kMaxNesting, " deep");
+  CheckLimit(&Limits::max_nesting, ++options.depth, "a type is nested too deep");
   for (Fields field(encoded, "a type"); field.Next();) {
     const auto inner = [&](std::uint32_t tag) {
       const Type type = ReadType(BytesField(field.Bytes(), tag, "a type"), {"", true, options.depth});
@@ -103,6 +108,8 @@ inline Any ReadAttribute(const Attribute& attribute, TensorReader& tensors) {
       items.push_back(ReadType(field.Bytes(), {attribute.name, true}));
     }
   }
+  constexpr std::size_t kBytesPerItem = 24;
+  tensors.room().Spend(attribute.encoded.size() + kBytesPerItem * (items.size() + integers.size()));
   switch (type) {
     case kUndefined: throw ValueError("it has no known type");
     case kInt: return integers.empty() ? 0 : integers.back();

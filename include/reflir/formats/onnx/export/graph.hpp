@@ -112,10 +112,14 @@ class GraphWriter {
     return inputs;
   }
 
-  [[nodiscard]] Message ValueInfo(const Value& value) const {
+  [[nodiscard]] Message ValueInfo(const Value& value) {
+    constexpr std::size_t kUsualType = 1024;
+    const Message type = TypeMessage(value.type);
+    type_bytes_.Grant(kUsualType);
+    type_bytes_.Spend(type.size());  // Values share a type in memory, but not in the file.
     Message info;
     info.Text(1, value.name);
-    if (const Message type = TypeMessage(value.type); type.size() != 0) info.Child(2, type);
+    if (type.size() != 0) info.Child(2, type);
     return std::move(info.Encoded(value_notes_.Get(value.name).value_or("")));
   }
 
@@ -240,6 +244,7 @@ class GraphWriter {
   Map<String, String> value_notes_;
   Map<String, Type> declared_types_;
   UniqueNames node_names_;
+  Allowance type_bytes_{&Limits::max_expanded_bytes, "the types of the model's values are too large to write"};
   /// One for a tensor, and the fields of a tuple.
   std::unordered_map<const ExprNode*, std::vector<Value>> values_;
   std::unordered_map<const ExprNode*, Message> subgraphs_;

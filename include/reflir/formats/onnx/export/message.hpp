@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <protozero/pbf_writer.hpp>
 #include <reflir/algo/walk.hpp>
 #include <reflir/ir/expr.hpp>
@@ -118,12 +117,24 @@ inline Message TensorMessage(const NDArray& tensor, std::string_view name = {}, 
   return std::move(message.Int(14, 1));
 }
 
-/// It lists every element, since import has made the tensor dense.
+/// Import has made the tensor dense. This lists the elements that are not zero, or empty.
 inline Message SparseTensorMessage(const NDArray& tensor) {
-  std::vector<std::int64_t> indices(tensor->size());
-  std::iota(indices.begin(), indices.end(), std::int64_t{0});
+  const DataType dtype = tensor->dtype();
+  std::vector<std::int64_t> indices;
+  std::vector<String> strings;
+  std::string numbers;
+  for (std::size_t i = 0; i < tensor->size(); ++i) {
+    const std::string_view bytes = tensor->bytes().substr(i * dtype.bytes(), dtype.bytes());
+    if (dtype.is_string() ? tensor->values<String>()[i].empty()
+                          : bytes.find_first_not_of('\0') == std::string_view::npos)
+      continue;
+    indices.push_back(static_cast<std::int64_t>(i));
+    dtype.is_string() ? strings.push_back(tensor->values<String>()[i]) : void(numbers += bytes);
+  }
+  const std::vector<std::int64_t> shape{std::ssize(indices)};
   Message message;
-  message.Child(1, TensorMessage(tensor.Reshaped({std::ssize(indices)})));
+  message.Child(1, TensorMessage(dtype.is_string() ? NDArray::FromValues(shape, strings)
+                                                   : NDArray::FromBytes(shape, dtype, numbers)));
   message.Child(2, TensorMessage(NDArray::FromValues({std::ssize(indices)}, indices)));
   for (const std::int64_t size : tensor->shape()) message.Int(3, size);
   return message;

@@ -1,0 +1,28 @@
+// A list of floats that stays where it lies in a protobuf file.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <vector>
+
+namespace reflir::detail {
+
+struct EncodedFloats {
+  const char* first = nullptr;
+  std::size_t count = 0;
+  /// In bytes. Only a packed list has no gaps.
+  std::size_t stride = 0;
+
+  void CopyTo(void* floats) const {
+    for (std::size_t i = 0; i < count; ++i) {
+      std::memcpy(static_cast<char*>(floats) + i * sizeof(float), first + i * stride, sizeof(float));
+    }
+  }
+
+  void AppendTo(std::vector<float>& floats) const {
+    floats.resize(floats.size() + count);
+    CopyTo(floats.data() + floats.size() - count);
+  }
+};
+
+}  // namespace reflir::detail

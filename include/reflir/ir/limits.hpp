@@ -1,0 +1,137 @@
+// The limits that keep a small model from demanding much memory or time. docs/limits.md explains each.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <reflir/core/error.hpp>
+#include <reflir/core/process_wide.hpp>
+#include <reflir/serial/load_options.hpp>
+#include <string_view>
+
+namespace reflir {
+
+/// One set holds for the whole process. Input beyond one gives a LimitError that names it.
+struct Limits {
+  /// The depth of subgraphs, local functions, types, messages and values in a model file. At most 1,000.
+  std::size_t max_nesting = LoadOptions().max_nesting;
+  /// These two are the LoadOptions with which LoadModel reads JSON and binary files.
+  std::size_t max_nodes = LoadOptions().max_nodes;
+  std::size_t max_expanded_values = LoadOptions().max_expanded_values;
+  /// The axes of a tensor.
+  std::size_t max_rank = 64;
+  /// The outputs of one call.
+  std::size_t max_outputs = 65'536;
+  /// The attributes of one ONNX node or function, and the opsets that a model or function imports.
+  std::size_t max_attributes = 1'024;
+  /// The length of a symbolic size's name in an ONNX file.
+  std::size_t max_size_name_bytes = 4'096;
+  /// The nodes that inlining functions and typing loops may make, beyond one for each byte of the file.
+  std::size_t max_expanded_nodes = 1'000'000;
+  /// The bytes that those and sparse tensors may expand to, beyond 64 for each byte of the model's files.
+  std::size_t max_expanded_bytes = std::size_t{1} << 27;
+  /// The work of one import, inference or run of passes on types and symbolic sizes, beyond 50 steps for each call.
+  std::size_t max_inference_steps = 20'000'000;
+  /// The bytes and multiplications of all folding in one run of passes, beyond 8 for each byte of the module's
+  /// constants. It is no error to reach it: the remaining calls stay as they are.
+  std::size_t max_fold_work = std::size_t{1} << 28;
+  /// The results of one evaluated call, unless its inputs are as large.
+  std::size_t max_result_bytes = std::size_t{1} << 31;
+  /// The depth to which evaluated functions call each other.
+  std::size_t max_call_depth = 1'000'000;
+
+  bool operator==(const Limits&) const = default;
+};
+
+namespace detail {
+
+struct LimitField {
+  std::string_view name;
+  std::size_t Limits::*member;
+};
+
+inline constexpr std::array<LimitField, 13> kLimitFields{{{"max_nesting", &Limits::max_nesting},
+                                                          {"max_nodes", &Limits::max_nodes},
+                                                          {"max_expanded_values", &Limits::max_expanded_values},
+                                                          {"max_rank", &Limits::max_rank},
+                                                          {"max_outputs", &Limits::max_outputs},
+                                                          {"max_attributes", &Limits::max_attributes},
+                                                          {"max_size_name_bytes", &Limits::max_size_name_bytes},
+                                                          {"max_expanded_nodes", &Limits::max_expanded_nodes},
+                                                          {"max_expanded_bytes", &Limits::max_expanded_bytes},
+                                                          {"max_inference_steps", &Limits::max_inference_steps},
+                                                          {"max_fold_work", &Limits::max_fold_work},
+                                                          {"max_result_bytes", &Limits::max_result_bytes},
+                                                          {"max_call_depth", &Limits::max_call_depth}}};
+static_assert(sizeof(Limits) == kLimitFields.size() * sizeof(std::size_t), "reflir: list each limit in kLimitFields");
+
+/// A limit by its place in kLimitFields: write `&Limits::max_rank`.
+struct Limit {
+  std::size_t index = 0;
+
+  consteval Limit(std::size_t Limits::*member) {
+    while (kLimitFields.at(index).member != member) ++index;
+  }
+};
+
+class Allowance;
+
+/// What the outermost task on a thread has left to spend. Null outside one.
+struct ThreadAllowances {
+  Allowance* inference = nullptr;
+  Allowance* folding = nullptr;
+};
+
+struct LimitTable {
+  static constexpr std::string_view kStateName = "reflir.limits";
+
+  std::array<std::atomic<std::size_t>, kLimitFields.size()> values{};
+  /// Through this, all modules of the process use one module's thread-local variable.
+  ThreadAllowances& (*on_this_thread)() = []() -> ThreadAllowances& {
+    static constinit thread_local ThreadAllowances allowances;
+    return allowances;
+  };
+
+  LimitTable() { Store({}); }
+  void Store(const Limits& limits) {
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = limits.*kLimitFields[i].member;
+  }
+};
+
+inline std::size_t ValueOfLimit(Limit limit) {
+  return ProcessWide<LimitTable>().values[limit.index].load(std::memory_order_relaxed);
+}
+
+/// `what` says what is wrong, without the number: "a tensor has too many axes".
+[[noreturn, gnu::cold]] inline void ThrowBeyond(Limit limit, std::string_view what) {
+  const std::string_view name = kLimitFields[limit.index].name;
+  throw LimitError(what, ": the limit ", name, " is ", ValueOfLimit(limit), "; raise it with SetLimits, or in Python ",
+                   "with reflir.limits.update(", name, "=...)");
+}
+
+inline void CheckLimit(Limit limit, std::size_t amount, std::string_view what) {
+  if (amount > ValueOfLimit(limit)) ThrowBeyond(limit, what);
+}
+
+inline void CheckRank(std::size_t rank) { CheckLimit(&Limits::max_rank, rank, "a tensor has too many axes"); }
+
+}  // namespace detail
+
+[[nodiscard]] inline Limits GetLimits() {
+  Limits limits;
+  const auto& values = ProcessWide<detail::LimitTable>().values;
+  for (std::size_t i = 0; i < values.size(); ++i) limits.*detail::kLimitFields[i].member = values[i];
+  return limits;
+}
+
+/// `SetLimits({.max_rank = 128})` also puts the others back to their defaults; change what GetLimits gives to keep
+/// them. It is safe while other threads work, which then see the old or the new value of each.
+inline void SetLimits(const Limits& limits) {
+  constexpr std::size_t kDeepest = 1'000;
+  if (limits.max_nesting > kDeepest) {
+    throw ValueError("max_nesting cannot be above ", kDeepest, ", since each level takes room on the stack");
+  }
+  ProcessWide<detail::LimitTable>().Store(limits);
+}
+
+}  // namespace reflir

@@ -1,42 +1,15 @@
 // How a model is represented in the IR, and damaged files. tests/python/test_onnx_import.py covers the meanings.
-#include <protozero/pbf_writer.hpp>
 #include <reflir/formats/onnx/import.hpp>
 #include <reflir/serial/binary.hpp>
 
+#include "formats/onnx_bytes.hpp"
 #include "support/check.hpp"
 #include "support/paths.hpp"
 
 namespace reflir::onnx_import_test {
 
-std::string Bytes(std::uint32_t tag, std::string_view bytes) {
-  std::string field;
-  protozero::pbf_writer(field).add_bytes(tag, bytes.data(), bytes.size());
-  return field;
-}
+using namespace test::onnx;
 
-std::string Integer(std::uint32_t tag, std::int64_t value) {
-  std::string field;
-  protozero::pbf_writer(field).add_int64(tag, value);
-  return field;
-}
-
-// Each of these is a field of a GraphProto.
-std::string Step(std::string_view op, std::initializer_list<std::string_view> inputs, std::string_view output,
-                 const std::string& more = "") {
-  std::string node = Bytes(4, op) + Bytes(2, output) + more;
-  for (const std::string_view input : inputs) node += Bytes(1, input);
-  return Bytes(1, node);
-}
-std::string Input(std::string_view name, int dtype, std::int64_t size) {
-  return Bytes(11, Bytes(1, name) + Bytes(2, Bytes(1, Integer(1, dtype) + Bytes(2, Bytes(1, Integer(1, size))))));
-}
-std::string Output(std::string_view name) { return Bytes(12, Bytes(1, name)); }
-
-std::string Subgraph(std::string_view name, const std::string& graph) {
-  return Bytes(5, Bytes(1, name) + Bytes(6, graph));
-}
-
-std::string ModelOf(const std::string& graph) { return Integer(1, 8) + Bytes(7, graph) + Bytes(8, Integer(2, 18)); }
 Function MainOf(const std::string& graph) { return ImportOnnxBytes(ModelOf(graph))->Lookup("main"); }
 
 /// The If comes before the node whose value its branches read.

@@ -1,0 +1,175 @@
+// The five readers, each followed by what a user does with a model.
+#include "fuzz/targets.hpp"
+
+#include <cstring>
+#include <memory>
+#include <numeric>
+#include <reflir/eval/evaluate.hpp>
+#include <reflir/formats/caffe2/import.hpp>
+#include <reflir/formats/onnx/detail/detect.hpp>
+#include <reflir/formats/onnx/export.hpp>
+#include <reflir/transform/optimize.hpp>
+#include <stdexcept>
+#include <vector>
+
+#include "support/everything.hpp"
+
+namespace fuzz {
+namespace {
+
+using namespace reflir;
+
+template <class Action>
+bool Succeeds(Action action) {
+  try {
+    action();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+/// A copy of exactly this size, which tensors may borrow.
+FileBytes Owned(std::string_view input) {
+  const auto copy = std::make_shared<std::vector<char>>(input.begin(), input.end());
+  return {{copy->data(), copy->size()}, copy};
+}
+
+/// Zeros for each input that is small when every symbolic size is 2.
+Map<String, NDArray> Feeds(const Function& main) {
+  Map<String, NDArray> feeds;
+  for (const Var& param : main->params) {
+    const TensorTypeNode* type = param.defined() ? param->type_annotation.as<TensorTypeNode>() : nullptr;
+    if (type == nullptr) continue;
+    std::vector<std::int64_t> shape;
+    for (const Dim& dim : type->shape) shape.push_back(as_const_int(dim) != nullptr ? *as_const_int(dim) : 2);
+    if (NDArrayNode::CountElements(shape, type->dtype) <= 1024)
+      feeds.Set(param->name, NDArray::Zeros(shape, type->dtype));
+  }
+  return feeds;
+}
+
+void OptimizeModel(const Module& module) {
+  static const std::vector<Pass> kPasses = StandardPasses();
+  static_cast<void>(RunPasses(module, kPasses));
+}
+
+void ExportModel(const Module& module) {
+  static_cast<void>(detail::onnx_export::ModelWriter(module).Write(0, nullptr).chunks());
+}
+
+void EvaluateModel(const Module& module) { static_cast<void>(Evaluate(module, Feeds(module->Lookup("main")))); }
+
+/// Each use costs more than the reader does, so an input gets one of them, by the sum of its bytes.
+void UseModel(const Module& module, std::string_view input) {
+  constexpr std::array kUses{&OptimizeModel, &ExportModel, &EvaluateModel, &Verify, &EvaluateModel};
+  const auto add = [](std::size_t sum, unsigned char byte) { return sum + byte; };
+  Succeeds([&] { kUses.at(std::accumulate(input.begin(), input.end(), std::size_t{0}, add) % kUses.size())(module); });
+}
+
+template <class Load>
+bool RunModel(std::string_view input, Load load) {
+  Module module;
+  if (!Succeeds([&] { module = InferType(load()); })) return false;
+  UseModel(module, input);
+  return true;
+}
+
+/// Whatever loads must print, and whatever is then saved must load again.
+template <class Load>
+bool RunGraph(std::string_view input, Load load, std::string (*save)(const ObjectRef&),
+              ObjectRef (*reload)(std::string_view, const LoadOptions&)) {
+  ObjectRef root;
+  if (!Succeeds([&] { root = load(); })) return false;
+  Succeeds([&] { static_cast<void>(Repr(root)); });
+  if (std::string saved; Succeeds([&] { saved = save(root); })) {
+    const ObjectRef copy = reload(saved, LoadOptions());
+    if (StructuralEqual(root, copy) && StructuralHash(root) != StructuralHash(copy)) {
+      throw std::logic_error("equal graphs have different hashes");
+    }
+  }
+  Succeeds([&] { UseModel(detail::AsModel(root, {}), input); });
+  return true;
+}
+
+/// Makes the header agree with the rest, so that a mutation reaches the parser.
+std::string Repaired(std::string_view input) {
+  std::string file(input);
+  detail::BinaryHeader header{};
+  if (file.size() < sizeof header) return file;
+  std::memcpy(&header, file.data(), sizeof header);
+  // The tensors are taken to have kept their size, and the table to have changed.
+  const std::uint64_t tensors = header.file_size - header.table_end;
+  header.table_end = tensors <= file.size() - sizeof header ? file.size() - tensors : file.size();
+  header.file_size = file.size();
+  std::memcpy(file.data(), &header, sizeof header);
+  header.checksum = detail::Crc32(std::string_view(file).substr(0, header.table_end).substr(detail::kChecksumStart));
+  std::memcpy(file.data(), &header, sizeof header);
+  return file;
+}
+
+/// One input in four is its own init net too.
+bool RunNet(std::string_view input) {
+  using detail::caffe2::Converter;
+  static const InputTypes kTypes = ParseInputTypes(R"({
+    "image": {"dtype": "float32", "shape": ["n", 4, "h", 4]},
+    "rows": {"dtype": "float32", "shape": [2, 4]},
+    "sizes": {"dtype": "int32", "shape": [2]}})");
+  const FileBytes file = Owned(input);
+  if (input.size() % 4 == 1) {
+    Succeeds([&] {
+      const detail::caffe2::Net net = detail::caffe2::ParseNet(file);
+      if (!net.ops.empty()) InferType(Converter({net, "init"}, {net, "net"}, kTypes).Run()->Lookup("main"));
+    });
+  }
+  return RunModel(input, [&] { return detail::caffe2::LoadNets({file}, {.inputs = kTypes}); });
+}
+
+}  // namespace
+
+const std::vector<Use>& UsesOfModule() {
+  static const std::vector<Use> kUses = [] {
+    std::vector<Use> uses{{"Optimize", &OptimizeModel},
+                          {"export", &ExportModel},
+                          {"Evaluate", &EvaluateModel},
+                          {"Verify", &Verify},
+                          {"InferType", [](const Module& module) { static_cast<void>(InferType(module)); }},
+                          {"InferType of main", [](const Module& module) { InferType(module->Lookup("main")); }},
+                          {"Repr", [](const Module& module) { static_cast<void>(Repr(module->functions)); }},
+                          {"SaveJSON", [](const Module& module) { static_cast<void>(SaveJSON(module->functions)); }}};
+    for (const std::string& name : ListPasses()) {
+      uses.push_back(
+          {name, [pass = GetPass(name)](const Module& module) { static_cast<void>(RunPasses(module, {pass})); }});
+    }
+    return uses;
+  }();
+  return kUses;
+}
+
+bool RunJson(std::string_view input) {
+  const LoadOptions options{.skip_unknown_fields = input.size() % 4 == 0};
+  return RunGraph(
+      input, [&] { return LoadJSON(input, options); }, &SaveJSON, &LoadJSON);
+}
+
+bool RunBinary(std::string_view input) {
+  Succeeds([&] { static_cast<void>(LoadBinary(input)); });
+  // The tensors' own checksums are skipped, where the table's is repaired.
+  const LoadOptions options{.skip_unknown_fields = input.size() % 4 == 0, .verify_tensors = false};
+  return RunGraph(
+      input, [&] { return LoadBinary(Owned(Repaired(input)), options); }, &SaveBinary, &LoadBinary);
+}
+
+bool RunTextProto(std::string_view input) {
+  static_cast<void>(detail::caffe2::LikeNet(input));
+  return !detail::caffe2::IsBinaryNet(input) && RunNet(input);
+}
+
+bool RunCaffe2(std::string_view input) { return detail::caffe2::IsBinaryNet(input) && RunNet(input); }
+
+bool RunOnnx(std::string_view input) {
+  static_cast<void>(detail::onnx_import::Detect(input));
+  return RunModel(input, [&] { return detail::onnx_import::Load({Owned(input)}, {}); });
+}
+
+}  // namespace fuzz

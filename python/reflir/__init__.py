@@ -1,6 +1,6 @@
 """Compiler IRs from C++ and Python. Every registered node type is a class here, with no binding code."""
 
-from . import _convert, _core, ir, pattern, transform
+from . import _convert, _core, ir, limits, pattern, transform
 from ._algorithms import Difference, first_difference, post_order_visit
 from ._containers import Array, Map
 from ._core import (
@@ -65,6 +65,7 @@ __all__ = [
     "include_dir",
     "ir",
     "library_path",
+    "limits",
     "list_global_funcs",
     "list_type_keys",
     "load",

@@ -23,6 +23,7 @@ from . import (
     first_difference,
     include_dir,
     ir,
+    limits,
     load,
     load_plugin,
     structural_equal,
@@ -376,6 +377,7 @@ def _parser() -> argparse.ArgumentParser:
         example = '{"x": {"dtype": "float32", "shape": [1, "n"]}}'
         sub.add_argument("--inputs", metavar="JSON", help=f"input types, as a file or as text: {example}")
         sub.add_argument("--plugin", action="append", default=[], metavar="LIBRARY", help="load this plugin first")
+        sub.add_argument("--limit", action="append", default=[], type=_size, metavar="NAME=N", help="change a limit")
         return sub
 
     show = command(_show, "list values, shapes and parameter counts", "model")
@@ -423,7 +425,7 @@ def _parser() -> argparse.ArgumentParser:
     config = commands.add_parser(
         "config", help=summary, description=summary[0].upper() + summary[1:], allow_abbrev=False
     )
-    config.set_defaults(handler=_config, plugin=[])
+    config.set_defaults(handler=_config, plugin=[], limit=[])
     folder = config.add_mutually_exclusive_group(required=True)
     folder.add_argument("--include-dir", action="store_true", help="for the compiler's -I")
     folder.add_argument("--cmake-dir", action="store_true", help="for CMake's reflir_DIR")
@@ -438,7 +440,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         for plugin in args.plugin:
             load_plugin(plugin)
-        code: int = args.handler(args)
+        with limits.override(**dict(args.limit)):
+            code: int = args.handler(args)
         sys.stdout.flush()
     except BrokenPipeError:  # as in `reflir show model | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

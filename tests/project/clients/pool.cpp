@@ -10,6 +10,7 @@
 #include <stdexcept>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -53,7 +54,7 @@ void HandOver() {
   std::thread dropper([&] {
     for (int round = 0; round < 200; ++round) {
       full.wait(false);
-      auto taken = std::move(batch);
+      const auto taken = std::exchange(batch, {});
       full = false;
       full.notify_one();
       Check(taken);

@@ -68,6 +68,7 @@ class JsonLoader {
       });
     if ((seen & 1U << kFormat) == 0) ThrowForeign();
     json_.ExpectEnd();
+    if (!version_.defined()) throw ValueError("the file lacks its 'version', which must be a number");
     if (version_ != Any(kJsonVersion)) {
       throw ValueError("the file has format version ", Brief(version_), ", but this release of reflir reads version ",
                        kJsonVersion);

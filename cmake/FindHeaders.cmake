@@ -16,7 +16,8 @@ function(reflir_describe name)
   list(GET ${name} 2 debian)
   string(TOUPPER "REFLIR_${name}_INCLUDE_DIR" variable)
   set(variable ${variable} PARENT_SCOPE)
-  set(remedy "Install it (on Debian 12, ${debian}), or set ${variable} to the folder that holds ${header}." PARENT_SCOPE)
+  set(remedy "Install it (on Debian 12, ${debian}), or set ${variable} to the folder that holds ${header}."
+      PARENT_SCOPE)
 endfunction()
 
 # Defines the target reflir::<name>. Its arguments go to set_target_properties.
@@ -44,7 +45,8 @@ function(reflir_find name)
   elseif(bundled)
     set(${variable} "${bundled}")
   else()
-    find_path(${variable} ${header} HINTS ${Boost_INCLUDE_DIRS} PATH_SUFFIXES eigen3 DOC "The folder that holds ${header}")
+    find_path(${variable} ${header} HINTS ${Boost_INCLUDE_DIRS} PATH_SUFFIXES eigen3
+              DOC "The folder that holds ${header}")
   endif()
   if(${variable})
     reflir_define(${name} INTERFACE_INCLUDE_DIRECTORIES "${${variable}}")

@@ -1,6 +1,7 @@
 """Modules find one registry however they are built and loaded, and a bad one leaves the host working."""
 
 import functools
+import shutil
 
 import pytest
 
@@ -75,8 +76,9 @@ def test_a_taken_key_refuses_the_whole_plugin(host, plugin, how):
     assert other == used("one")
 
 
-def test_a_taken_name_refuses_the_whole_plugin(host, plugin):
-    error, line = host(GCC, f"load={plugin(GCC, 'one', HIDDEN)}", f"load={plugin(CLANG, 'one', HIDDEN)}", "use=one")
+def test_a_taken_name_refuses_the_whole_plugin(host, plugin, tmp_path):
+    rival = shutil.copy(plugin(CLANG, "one", HIDDEN), tmp_path)  # Another file, also where GCC and CLANG are the same.
+    error, line = host(GCC, f"load={plugin(GCC, 'one', HIDDEN)}", f"load={rival}", "use=one")
     assert "'one.Op'" in error and "already registered" in error
     assert line == used("one")
 

@@ -190,8 +190,8 @@ TEST_CASE("loops that are typed again and again are limited") {
   std::string inner;
   for (int level = 0; level < 40; ++level) {
     const std::string grow = Step("Concat", {"s", "s"}, "next", Bytes(5, Bytes(1, "axis") + Integer(3, 0)));
-    const std::string body = Bytes(11, Bytes(1, "i")) + Bytes(11, Bytes(1, "c")) + Bytes(11, Bytes(1, "s")) + inner +
-                             grow + Output("c") + Output("next");
+    const std::string body = StrCat(Bytes(11, Bytes(1, "i")), Bytes(11, Bytes(1, "c")), Bytes(11, Bytes(1, "s")), inner,
+                                    grow, Output("c"), Output("next"));
     inner = Step("Loop", {"", "", "x"}, "y", Subgraph("body", body));
   }
   CheckRefused("max_expanded_nodes", [&] {
@@ -212,8 +212,8 @@ TEST_CASE("the formula of a size cannot grow without end, or take long") {
 
   std::string dims;
   for (int i = 0; i < 40; ++i) dims += InputOfShape(StrCat('x', i), 1, Bytes(1, Bytes(2, StrCat('n', i))));
-  std::vector<std::string> inputs;
-  for (int i = 0; i < 400; ++i) inputs.push_back(StrCat('x', i % 40));
+  std::vector<std::string> inputs(400);
+  for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = StrCat('x', i % 40);
   CheckRefused("max_inference_steps", [&] {
     SetLimits({.max_inference_steps = 10'000});
     static_cast<void>(ImportOnnxBytes(ModelOf(dims + Step("Sum", inputs, "y"))));

@@ -70,7 +70,7 @@ TEST_CASE("weights that stay in an ONNX file have their values, and outlive it")
     {
       const test::Scratch scratch;
       const std::string head = Bytes(6, std::string((16 << 20) + shift, ' '));
-      weight = WeightOf(ImportOnnx(scratch.Write("m.onnx", head + ModelHead("w", 11, 200, 9, 1600) + data)));
+      weight = WeightOf(ImportOnnx(scratch.Write("m.onnx", StrCat(head, ModelHead("w", 11, 200, 9, 1600), data))));
     }
     CHECK(weight->bytes() == data);
     CHECK(reinterpret_cast<std::uintptr_t>(weight->data()) % alignof(double) == 0);

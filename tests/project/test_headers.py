@@ -1,11 +1,12 @@
 """The rules that every header follows."""
 
+import functools
 import re
 import shutil
 
 import pytest
 
-from compiling import CLANG, GCC, compile_object, run
+from compiling import CLANG, GCC, INCLUDES, STRICT, compile_object, need, run
 from shared_data import ROOT
 
 INCLUDE = ROOT / "include" / "reflir"
@@ -20,6 +21,9 @@ UMBRELLAS = {
 }
 # The first layer that may use each library.
 LIBRARIES = {"boost/pfr": "reflect", "Eigen": "eval", "protozero": "formats"}
+# The largest first.
+WIDELY_INCLUDED = ["ir/infer_type.hpp", "ir/op.hpp", "ir/type.hpp", "reflect/detail/describe.hpp", "core/ref.hpp"]
+ALONE = [*STRICT, *INCLUDES, "-Wpedantic", "-Wno-unused-command-line-argument"]
 
 
 def layer_of(header):
@@ -57,10 +61,36 @@ def test_light_umbrellas_need_only_pfr(umbrella):
     assert outside == {"boost/pfr/core.hpp"}
 
 
+@pytest.fixture(scope="module")
+def precompiled(tmp_path_factory):
+    @functools.cache
+    def precompile(header):
+        output = tmp_path_factory.mktemp("precompiled") / "header.pch"
+        run(
+            need(CLANG),
+            *ALONE,
+            "-fpch-instantiate-templates",
+            "-xc++-header",
+            "-",
+            "-o",
+            output,
+            input=source_of(header),
+        )
+        return output
+
+    return precompile
+
+
+def source_of(header):
+    return f"#include <reflir/{header}>\n"
+
+
 @pytest.mark.parametrize("header", HEADERS)
-def test_header_compiles_alone(header, tmp_path):
-    flags = ["-include", f"reflir/{header}", "-Wpedantic", "-fsyntax-only", "-Wno-unused-command-line-argument"]
-    compile_object(CLANG, ROOT / "tests/project/empty.cpp", tmp_path / "empty.o", *flags)
+def test_header_compiles_alone(header, precompiled):
+    """It starts from a precompiled header only if it includes that one anyway, so a missing include still shows."""
+    start = next((name for name in WIDELY_INCLUDED if f"reflir/{name}" in all_includes_of(header)), None)
+    flags = ["-include-pch", precompiled(start)] if start else []
+    run(need(CLANG), *ALONE, *flags, "-fsyntax-only", "-xc++", "-", input=source_of(header))
 
 
 def test_two_objects_with_every_header_link(tmp_path):

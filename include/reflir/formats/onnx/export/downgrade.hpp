@@ -247,7 +247,8 @@ class Downgrader {
 
   void CountAxesFromFront(OnnxNode& node) const {
     if (node.inputs.empty() || node.outputs.empty()) return;
-    const std::int64_t rank = (IsAmong(node.op_type, "OneHot Unsqueeze") ? node.outputs[0] : node.inputs[0]).rank();
+    const std::int64_t rank =
+        (IsAmong(node.op_type, "OneHot Unsqueeze") ? node.outputs.at(0) : node.inputs.at(0)).rank();
     const auto from_front = [&](std::int64_t axis) {
       if (axis < 0 && rank < 0) Need(opset_, 11, "a negative axis on a tensor of unknown rank");
       return axis < 0 ? axis + rank : axis;

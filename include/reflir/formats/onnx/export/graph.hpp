@@ -8,6 +8,7 @@
 #include <reflir/formats/onnx/export/layout.hpp>
 #include <reflir/formats/onnx/export/lowering.hpp>
 #include <reflir/ops/opaque.hpp>
+#include <stdexcept>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -205,7 +206,12 @@ class GraphWriter {
     Finish(graph, node, call, subgraphs);
     if (op->name != "Dense" && FirstOpset(kOperatorsSince, op->name) == 0)
       return WriteInDomain(graph, node, "reflir", 1);
-    Lower(graph.sink, std::move(node));
+    if (node.outputs.empty()) throw TypeError("ONNX needs a call of ", op->name, " to have an output");
+    try {
+      Lower(graph.sink, std::move(node));
+    } catch (const std::out_of_range&) {  // Inference does not check all of a call whose types are unknown.
+      throw TypeError("a call of ", op->name, " lacks an input, or has an attribute of the wrong length");
+    }
   }
 
   /// Adds the operands, of which the last are the named subgraphs.

@@ -14,3 +14,9 @@ endif()
 add_library(reflir_strict INTERFACE)
 target_link_libraries(reflir_strict INTERFACE reflir::reflir)
 target_compile_options(reflir_strict INTERFACE -Wall -Wextra -Wpedantic -Werror)
+
+# Call it last in each folder that adds tests.
+function(reflir_limit_test_time)
+  get_directory_property(tests TESTS)
+  set_tests_properties(${tests} PROPERTIES TIMEOUT 600)
+endfunction()

@@ -19,3 +19,5 @@ add_executable(silu_host silu_host.cpp)
 target_link_libraries(silu_plugin PRIVATE reflir_strict)
 target_link_libraries(silu_host PRIVATE reflir_strict)
 add_test(NAME example_silu COMMAND silu_host $<TARGET_FILE:silu_plugin>)
+
+reflir_limit_test_time()

@@ -230,6 +230,7 @@ class DefinedType : public TypeInfo {
       }
       return draft;
     };
+    settled = false;  // Only now does it have fields to be compared by.
     detail::RecordOf(*this).extras.store(&extras_);
   }
 

@@ -12,7 +12,7 @@ HERE = ROOT / "tests/abi"
 HIDDEN = "-fvisibility=hidden"
 STILL_WORKING = "common.Group(scale=1.0, members=[], title=null)"
 
-pytestmark = pytest.mark.xdist_group("plugins")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("plugins")]
 
 
 def used(name):

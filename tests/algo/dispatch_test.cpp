@@ -59,4 +59,20 @@ TEST_CASE("Match takes the most specific case, wherever it stands") {
   }
 }
 
+TEST_CASE("a case may return its handle by reference") {
+  const Ref<test::Term> term = test::N(5);
+  const auto same = [](const Ref<test::Num>& num) -> const Ref<test::Num>& { return num; };
+  const Ref<test::Num>& matched = Match(term, same);
+  NodeFunctor<const ObjectRef&(const ObjectRef&)> functor;
+  functor.set_dispatch<test::Num>(same);
+  const ObjectRef& dispatched = functor(term);
+  CHECK(matched->value == 5);
+  CHECK(dispatched.same_as(term));
+  CHECK(term.unique());
+
+  const Ref<test::Add> sum = Make<test::Add>(term, term);
+  const auto left = [](const Ref<test::Add>& add) -> const Ref<test::Term>& { return add->lhs; };
+  CHECK(&Match(sum, left) == &sum->lhs);
+}
+
 }  // namespace reflir::dispatch_test

@@ -87,6 +87,46 @@ struct Bad {
 REFLIR_REGISTER_NODE(Bad);
 #endif
 
+#ifdef CASE_BIT_FIELD  // expect: cannot have a bit-field or a packed member; make it an ordinary member
+struct Bad {
+  int whole;
+  int part : 3;
+  REFLIR_DECLARE_NODE(Bad, "Bad", Object);
+};
+REFLIR_REGISTER_NODE(Bad);
+const auto* const kCast = ObjectRef().as<Bad>();
+#endif
+
+#ifdef CASE_NESTED_BIT_FIELD  // expect: cannot have a bit-field or a packed member
+struct Flags {
+  bool on : 1;
+};
+struct Bad {
+  std::vector<Flags> flags;
+  REFLIR_DECLARE_NODE(Bad, "Bad", Object);
+};
+REFLIR_REGISTER_NODE(Bad);
+#endif
+
+#ifdef CASE_PACKED_HANDLE  // expect: cannot have a bit-field or a packed member
+#pragma pack(push, 1)
+struct Bad {
+  char tag;
+  ObjectRef child;
+  REFLIR_DECLARE_NODE(Bad, "Bad", Object);
+};
+#pragma pack(pop)
+REFLIR_REGISTER_NODE(Bad);
+#endif
+
+#ifdef CASE_TEMPLATE_WITHOUT_A_KEY  // expect: give any other a key of your own with REFLIR_DECLARE_NODE
+template <int kSize, class T>
+struct Bad {
+  REFLIR_DECLARE_TEMPLATE_NODE(Bad, "Bad", Object);
+};
+REFLIR_REGISTER_NODE(Bad<1, int>);
+#endif
+
 #ifdef CASE_MISSPELT_NOTE  // expect: kFieldNotes names something that is not a member
 struct Bad {
   int value = 0;

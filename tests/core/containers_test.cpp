@@ -2,6 +2,7 @@
 #include <reflir/core/array.hpp>
 #include <reflir/core/map.hpp>
 #include <reflir/core/ndarray.hpp>
+#include <unordered_set>
 
 #include "support/check.hpp"
 #include "support/nodes.hpp"
@@ -149,6 +150,16 @@ TEST_CASE("names in messages are safe on a terminal") {
   CHECK(detail::Quoted("a\x1B[0m\xFF中") == "'a\\x1b[0m\\xff中'");
   CHECK(detail::Suggestion("Add", {"calc.Add", "calc.Num"}) == " (did you mean 'calc.Add'?)");
   CHECK(detail::Suggestion("zebra", {"calc.Add"}).empty());
+}
+
+TEST_CASE("maps compare by their entries in any order, and every handle hashes") {
+  using Table = Map<String, int>;
+  CHECK((Table{{"a", 1}, {"b", 2}} == Table{{"b", 2}, {"a", 1}}));
+  CHECK((Table{{"a", 1}} != Table{{"a", 2}}));
+  CHECK((Table{{"a", 1}} != Table{{"b", 1}}));
+  CHECK((Table{{"a", 1}} != Table{}));
+  const NDArray tensor = NDArray::Scalar(1);
+  CHECK(std::unordered_set<NDArray>{tensor, tensor, NDArray::Scalar(1)}.size() == 2);
 }
 
 }  // namespace reflir::containers_test

@@ -122,24 +122,4 @@ TEST_CASE("Object need not come first, and a node may be over-aligned") {
   CHECK(reinterpret_cast<std::uintptr_t>(node.as<Awkward>()) % 128 == 0);
 }
 
-struct Cached {
-  int value = 0;
-  Cache<Num> square{};
-  REFLIR_DECLARE_NODE(Cached, "object_test.Cached", Object);
-};
-
-TEST_CASE("a cache is written once, and is empty after a copy or CopyOnWrite") {
-  Ref<Cached> node = Make<Cached>(3);
-  node->square = Make<Num>(9);
-  CHECK(node->square.SetIfEmpty(Make<Num>(0))->value == 9);
-  CHECK_ERROR(ValueError, node->square = Make<Num>(1), "already holds");
-  const Ref<Cached> copy = WithAttrs(node, {{"value", -3}});
-  CHECK_FALSE(copy->square.defined());
-  copy->square = node->square;
-  CHECK(copy->square.same_as(node->square));
-  CHECK(GetAttr(node, "square").as<Num>()->value == 9);
-  node.CopyOnWrite()->value = 5;
-  CHECK_FALSE(node->square.defined());
-}
-
 }  // namespace reflir::object_test

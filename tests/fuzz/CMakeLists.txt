@@ -23,3 +23,5 @@ if(REFLIR_BUILD_FUZZERS)
   target_include_directories(graph_seeds PRIVATE ..)
   target_link_libraries(graph_seeds PRIVATE reflir_strict reflir::formats test_ops)
 endif()
+
+reflir_limit_test_time()

@@ -1,3 +1,4 @@
+#include <memory>
 #include <reflir/ir/expr_functor.hpp>
 #include <reflir/ir/infer_type.hpp>
 
@@ -121,6 +122,13 @@ struct Layouts : ExprFunctor<std::string(const Expr&, const std::string&)> {
 TEST_CASE("ExprFunctor passes arguments down") {
   CHECK(Layouts()(Sum(MakeVar("x"), MakeVar("w")), "NCHW") == "x:NCHW w:OIHW");
   CHECK_ERROR(TypeError, Layouts()(MakeTuple({}), ""), "Tuple");
+}
+
+TEST_CASE("a functor's arguments may be move-only") {
+  struct Unwrap : ExprFunctor<int(const Expr&, std::unique_ptr<int>)> {
+    int VisitExprDefault_(const Object* /*op*/, std::unique_ptr<int> number) override { return *number; }
+  };
+  CHECK(Unwrap()(MakeVar("x"), std::make_unique<int>(4)) == 4);
 }
 
 }  // namespace reflir::expr_functor_test

@@ -8,6 +8,7 @@ import pytest
 from compiling import CLANG, GCC, build, build_library, compile_object, run
 from shared_data import ROOT
 
+pytestmark = pytest.mark.slow
 CLIENTS = ROOT / "tests/project/clients"
 
 

@@ -4,13 +4,13 @@ A case is a block `#ifdef CASE_NAME  // expect: words of the message` in a file 
 """
 
 import re
-import subprocess
 
 import pytest
 
-from compiling import CLANG, GCC, INCLUDES, STRICT, need, run
+from compiling import CLANG, GCC, INCLUDES, STRICT, cached
 from shared_data import ROOT
 
+pytestmark = pytest.mark.slow
 SOURCES = sorted((ROOT / "tests/compile_fail").glob("*.cpp"))
 CASES = [
     pytest.param(source, name, words, id=f"{source.stem}-{name}")
@@ -23,14 +23,13 @@ CASES = [
 @pytest.mark.parametrize("source", SOURCES, ids=lambda source: source.stem)
 def test_compiles_without_a_case(compiler, source):
     assert source.read_text().count("#ifdef") == sum(case.values[0] == source for case in CASES)
-    run(need(compiler), *STRICT, *INCLUDES, "-fsyntax-only", source)
+    cached(compiler, *STRICT, *INCLUDES, "-fsyntax-only", "-c", source)
 
 
 @pytest.mark.parametrize("compiler", [GCC, CLANG])
 @pytest.mark.parametrize(("source", "name", "words"), CASES)
 def test_one_error_with_the_remedy(compiler, source, name, words):
-    command = [need(compiler), "-std=c++20", *INCLUDES, "-fsyntax-only", f"-D{name}", source]
-    output = subprocess.run(command, capture_output=True, text=True).stderr
+    output = cached(compiler, "-std=c++20", *INCLUDES, "-fsyntax-only", f"-D{name}", "-c", source, may_fail=True)
     errors = [line for line in output.splitlines() if re.search(r":\d+: (fatal )?error: ", line)]
     assert len(errors) == 1, output
     assert words in errors[0]

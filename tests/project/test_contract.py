@@ -7,6 +7,7 @@ import pytest
 from compiling import CLANG, GCC, build, run
 from shared_data import shared_path
 
+pytestmark = pytest.mark.slow
 SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 BUILDS = {
     "gcc-optimised": (GCC, ["-O2"]),

@@ -1,12 +1,13 @@
 """The rules that every header follows."""
 
 import functools
+import os
 import re
 import shutil
 
 import pytest
 
-from compiling import CLANG, GCC, INCLUDES, STRICT, compile_object, need, run
+from compiling import CLANG, GCC, INCLUDES, STRICT, cached, compile_object, need, run, source_file
 from shared_data import ROOT
 
 INCLUDE = ROOT / "include" / "reflir"
@@ -61,38 +62,53 @@ def test_light_umbrellas_need_only_pfr(umbrella):
     assert outside == {"boost/pfr/core.hpp"}
 
 
-@pytest.fixture(scope="module")
-def precompiled(tmp_path_factory):
-    @functools.cache
-    def precompile(header):
-        output = tmp_path_factory.mktemp("precompiled") / "header.pch"
-        run(
-            need(CLANG),
-            *ALONE,
-            "-fpch-instantiate-templates",
-            "-xc++-header",
-            "-",
-            "-o",
-            output,
-            input=source_of(header),
-        )
-        return output
-
-    return precompile
-
-
 def source_of(header):
-    return f"#include <reflir/{header}>\n"
+    return source_file(f"#include <reflir/{header}>\n")
 
 
+@functools.cache
+def precompiled(header):
+    source = source_of(header)
+    draft = source.with_suffix(f".{os.getpid()}.pch")
+    flags = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"]
+    cached(CLANG, *ALONE, *flags, "-x", "c++-header", "-c", source, "-o", draft)
+    return draft.replace(source.with_suffix(".pch"))
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("header", HEADERS)
-def test_header_compiles_alone(header, precompiled):
+def test_header_compiles_alone(header):
     """It starts from a precompiled header only if it includes that one anyway, so a missing include still shows."""
     start = next((name for name in WIDELY_INCLUDED if f"reflir/{name}" in all_includes_of(header)), None)
     flags = ["-include-pch", precompiled(start)] if start else []
-    run(need(CLANG), *ALONE, *flags, "-fsyntax-only", "-xc++", "-", input=source_of(header))
+    cached(CLANG, *ALONE, *flags, "-fsyntax-only", "-c", source_of(header))
 
 
+def macros_of(names):
+    text = "".join(f"#include <{name}>\n" for name in names)
+    listing = run(need(GCC), *STRICT, *INCLUDES, "-dM", "-E", "-xc++", "-", input=text)
+    return set(re.findall(r"^#define ([A-Za-z]\w*)", listing, re.MULTILINE))
+
+
+def test_no_header_brings_many_macros():
+    """Those of the standard library, of the libraries that we build on and the few of <dlfcn.h> cannot be avoided."""
+    outside = {name for header in HEADERS for name in includes_of(header) if not name.startswith("reflir/")}
+    given = [name for name in sorted(outside) if not name.endswith(".h")]
+    extra = macros_of(f"reflir/{header}" for header in HEADERS) - macros_of([*given, "dlfcn.h"])
+    assert "REFLIR_DECLARE_NODE" in extra
+    assert {name for name in extra if not name.startswith("REFLIR_")} == set()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("compiler", [GCC, CLANG])
+@pytest.mark.parametrize("step", [1, -1], ids=["before", "after"])
+def test_system_headers_may_be_included_too(compiler, step):
+    names = ["elf.h", "link.h", "sys/mman.h", "reflir/plugin.hpp"][::step]
+    text = "".join(f"#include <{name}>\n" for name in names) + "auto* a = &dl_iterate_phdr;\nauto* b = &mmap;\n"
+    cached(compiler, *STRICT, *INCLUDES, "-fsyntax-only", "-c", source_file(text))
+
+
+@pytest.mark.slow
 def test_two_objects_with_every_header_link(tmp_path):
     flags = [part for header in HEADERS for part in ("-include", f"reflir/{header}")]
     first = compile_object(GCC, ROOT / "tests/project/empty.cpp", tmp_path / "first.o", *flags)

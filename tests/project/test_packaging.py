@@ -18,7 +18,7 @@ import pytest
 from compiling import GCC, need, run
 from shared_data import ROOT
 
-pytestmark = pytest.mark.xdist_group("packaging")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("packaging")]
 
 PRINTED = "client.Point(x=3, y=4)\n"
 VERSION = re.search(r"project\(reflir VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]

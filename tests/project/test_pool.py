@@ -8,7 +8,7 @@ import pytest
 from compiling import CLANG, GCC, build
 from shared_data import ROOT
 
-pytestmark = pytest.mark.xdist_group("pool")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("pool")]
 SOURCE = ROOT / "tests/project/clients/pool.cpp"
 MIB = 1 << 20
 

@@ -10,6 +10,7 @@ import pytest
 from compiling import run
 from shared_data import ROOT
 
+pytestmark = pytest.mark.slow
 # For each page, the files that its C++ blocks go into.
 PAGES = {
     "language": {"algebra.cpp": slice(None)},

@@ -1,4 +1,4 @@
-"""Known pitfalls, from a model or a Python value all the way to the result. tests/pitfalls.toml lists the others."""
+"""Known pitfalls, from a model or a Python value all the way to the result."""
 
 import copy
 import json

@@ -39,4 +39,14 @@ TEST_CASE("reflection is in the global table") {
   CHECK_ERROR(TypeError, GetGlobalFunc("node.MakeNode")("test.Num", "value"), "pairs");
 }
 
+TEST_CASE("a result may refer to an argument") {
+  const std::string text(40, 'x');
+  const PackedFunc longer(
+      [](const std::string& a, const std::string& b) -> const std::string& { return a.size() > b.size() ? a : b; });
+  CHECK(longer(text, "y").cast<std::string>() == text);
+  CHECK(PackedFunc([](const std::string& s) { return s.c_str(); })(text).cast<std::string>() == text);
+  const PackedFunc stem([](const std::string& s) { return std::string_view(s).substr(0, 30); });
+  CHECK(stem(text).cast<std::string>() == text.substr(0, 30));
+}
+
 }  // namespace reflir::packed_func_test

@@ -1,5 +1,6 @@
 #include <sys/resource.h>
 
+#include <array>
 #include <csignal>
 #include <reflir/algo/equal.hpp>
 #include <reflir/serial/binary.hpp>
@@ -60,6 +61,44 @@ TEST_CASE("a save goes through a link, and keeps the permissions") {
   SaveJSONFile(test::N(1), scratch.path() / "link.json");
   CHECK(ReadFile(real).bytes == SaveJSON(test::N(1)));
   CHECK(fs::status(real).permissions() == (fs::perms::owner_read | fs::perms::owner_write));
+}
+
+TEST_CASE("a link to an open file is written to, and what was appended before stays") {
+  const test::Scratch scratch;
+  const auto link_to = [](const detail::File& file) { return StrCat("/dev/fd/", fileno(file.get())); };
+  const detail::File log = detail::OpenFile(scratch.Write("log", "before "), "a");
+  WriteFile(link_to(log), "saved");
+  std::fputs(" after", log.get());
+  std::fflush(log.get());
+  CHECK(ReadFile(scratch.path() / "log").bytes == "before saved after");
+
+  const detail::File nameless = detail::OpenFile(scratch.Write("gone", "something longer"), "r+");
+  fs::remove(scratch.path() / "gone");
+  WriteFile(link_to(nameless), "new");
+  CHECK(ReadFile(link_to(nameless)).bytes == "new");
+  CHECK(std::distance(fs::directory_iterator(scratch.path()), {}) == 1);
+
+  const FileBytes mapped = MapFile(link_to(nameless));
+  CHECK_ERROR(IOError, WriteFile(link_to(nameless), "x"), "a loaded model reads");
+  CHECK(mapped.bytes == "new");
+}
+
+TEST_CASE("an interrupt up to the last moment leaves every file as it was") {
+  const test::Scratch scratch;
+  const fs::path path = scratch.Write("model", "old");
+  const std::array<std::string_view, 1> chunks{"new"};
+  ProcessWide<detail::Interrupts>().check = [](detail::InterruptCheck kind) {
+    if (kind == detail::InterruptCheck::kLastChance) throw Error("stop");
+  };
+  const auto save = [&] {
+    detail::FileWriter<> writer(path);
+    CHECK(writer.AddBeside(".data", chunks) == "model.data");
+    writer.Commit(chunks);
+  };
+  CHECK_ERROR(Error, save(), "stop");
+  ProcessWide<detail::Interrupts>().check = nullptr;
+  CHECK(ReadFile(path).bytes == "old");
+  CHECK(std::distance(fs::directory_iterator(scratch.path()), {}) == 1);
 }
 
 TEST_CASE("errors name the file") {

@@ -1,5 +1,6 @@
 """Compiling small client programs from tests, as a user's build would."""
 
+import hashlib
 import os
 import shlex
 import shutil
@@ -32,10 +33,33 @@ def need(program):
     return program
 
 
+def cached(compiler, *arguments, may_fail=False):
+    """Compile through ccache, and return the compiler's messages."""
+    command = [*(["ccache"] if shutil.which("ccache") else []), need(compiler), *map(str, arguments)]
+    environment = {
+        **os.environ,
+        "CCACHE_BASEDIR": str(ROOT.parent),
+        "CCACHE_SLOPPINESS": "pch_defines,time_macros,include_file_ctime,include_file_mtime",
+        **({"CCACHE_PREFIX": str(ROOT / "tests/support/never-fail")} if may_fail else {}),
+    }
+    result = subprocess.run(command, capture_output=True, text=True, env=environment, cwd=ROOT)
+    assert may_fail or result.returncode == 0, f"{command}\n{result.stderr[-8000:]}"
+    return result.stderr
+
+
+def source_file(text):
+    """A file with this text, at a path that is the same in every run, as ccache needs."""
+    path = ROOT / "build/snippets" / f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.cpp"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(f".{os.getpid()}")
+        draft.write_text(text)
+        draft.replace(path)
+    return path
+
+
 def compile_object(compiler, source, output, *flags):
-    cache = ["ccache"] if shutil.which("ccache") else []
-    environment = {**os.environ, "CCACHE_BASEDIR": str(ROOT.parent)}
-    run(*cache, need(compiler), *STRICT, *INCLUDES, *flags, "-c", source, "-o", output, env=environment, cwd=ROOT)
+    cached(compiler, *STRICT, *INCLUDES, *flags, "-c", source, "-o", output)
     return output
 
 

@@ -17,12 +17,14 @@ namespace detail {
 template <class Parameter>
 struct CaseParameter {
   using Type = Declared<Parameter>;
+  using Passed = Object;
   static const NodeOf<Type>& From(const Object* node) { return static_cast<const NodeOf<Type>&>(*node); }
 };
 
 template <Handle Parameter>
 struct CaseParameter<Parameter> {
   using Type = typename Parameter::NodeType;
+  using Passed = Parameter;
   static Parameter From(const Object* node) { return Share<Parameter>(node); }
 };
 
@@ -46,7 +48,11 @@ class Matcher {
   /// Cases that capture nothing take no room, so there is nothing to set up for a jump.
   using Tuple = std::tuple<
       std::conditional_t<std::is_empty_v<Cases> && std::is_trivially_copy_constructible_v<Cases>, Cases, Cases&>...>;
-  using Jump = Result (*)(const Object*, Tuple&);
+  /// A case that may return its handle by reference needs the caller's.
+  static constexpr bool kNeedsHandle =
+      ((Handle<typename CaseOf<Cases>::Passed> && RefersToHandle<Result, typename CaseOf<Cases>::Passed>) || ...);
+  using Subject = std::conditional_t<kNeedsHandle, const ObjectRef&, const Object*>;
+  using Jump = Result (*)(Subject, Tuple&);
   static constexpr std::size_t kCount = sizeof...(Cases);
   static constexpr std::array<std::uint32_t, kCount> kDepths{DepthOf<typename CaseOf<Cases>::Type>()...};
   static constexpr std::array<std::string_view, kCount> kKeys{kTypeKey<typename CaseOf<Cases>::Type>...};
@@ -76,30 +82,46 @@ class Matcher {
     return true;
   }
 
-  static Result Run(const Object* node, Cases&... cases) {
+  static Result Run(const ObjectRef& handle, Cases&... cases) {
+    const Object* node = &*handle;
     Tuple tuple(cases...);
     if constexpr (kCount <= 4) {
-      return Test<0>(node, tuple);
+      return Test<0>(node, SubjectOf(handle), tuple);
     } else {
       const std::uint32_t index = Lifetime::CachedIndex(*node);
+      Subject subject = SubjectOf(handle);
       const Jump jump = index < kJumps ? jumps[index].load(std::memory_order_relaxed) : nullptr;
-      return (jump != nullptr ? jump : Learn(node, std::make_index_sequence<kCount>{}))(node, tuple);
+      return (jump != nullptr ? jump : Learn(node, std::make_index_sequence<kCount>{}))(subject, tuple);
     }
   }
 
  private:
+  static Subject SubjectOf(const ObjectRef& handle) {
+    if constexpr (kNeedsHandle) {
+      return handle;
+    } else {
+      return handle.get();
+    }
+  }
+
   template <std::size_t kIndex>
-  static Result Call(const Object* node, Tuple& cases) {
-    return std::get<kIndex>(cases)(Case<kIndex>::From(node));
+  static Result Call(Subject subject, Tuple& cases) {
+    if constexpr (!kNeedsHandle) {
+      return std::get<kIndex>(cases)(Case<kIndex>::From(subject));
+    } else if constexpr (Handle<typename Case<kIndex>::Passed>) {
+      return CallWithHandle<Result, typename Case<kIndex>::Passed>(std::get<kIndex>(cases), subject);
+    } else {
+      return std::get<kIndex>(cases)(Case<kIndex>::From(subject.get()));
+    }
   }
 
   template <std::size_t kStep>
-  static Result Test(const Object* node, Tuple& cases) {
+  static Result Test(const Object* node, Subject subject, Tuple& cases) {
     if constexpr (kStep == kCount) {
       ThrowNoCase(node);
     } else {
-      if (node->IsInstance<typename Case<kOrder[kStep]>::Type>()) return Call<kOrder[kStep]>(node, cases);
-      return Test<kStep + 1>(node, cases);
+      if (node->IsInstance<typename Case<kOrder[kStep]>::Type>()) return Call<kOrder[kStep]>(subject, cases);
+      return Test<kStep + 1>(node, subject, cases);
     }
   }
 
@@ -132,7 +154,7 @@ template <class... Cases>
 decltype(auto) Match(const ObjectRef& node, Cases&&... cases) {
   using Matcher = detail::Matcher<std::remove_reference_t<Cases>...>;
   static_assert(Matcher::TypesDiffer(), "reflir: two cases of this Match take the same type; remove one");
-  return Matcher::Run(&*node, cases...);
+  return Matcher::Run(node, cases...);
 }
 
 }  // namespace reflir

@@ -6,7 +6,6 @@
 #include <bit>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <reflir/core/ref.hpp>
 #include <type_traits>
 #include <utility>
@@ -30,7 +29,7 @@ class DispatchTable {
   DispatchTable(const DispatchTable& other) { *this = other; }
   DispatchTable& operator=(const DispatchTable& other) {
     if (this == &other) return *this;
-    const std::scoped_lock held(mutex_, other.mutex_);
+    const auto held = Registry::Get().lock();
     std::vector<std::unique_ptr<Handler>> copies;
     copies.reserve(other.handlers_.size());
     for (const auto& handler : other.handlers_) copies.push_back(std::make_unique<Handler>(*handler));
@@ -64,14 +63,14 @@ class DispatchTable {
   }
 
   Handler* Add(Handler handler) {
-    const std::lock_guard held(mutex_);
+    const auto held = Registry::Get().lock();
     Forget();
     return handlers_.emplace_back(std::make_unique<Handler>(std::move(handler))).get();
   }
 
   /// With null, only sends the next calls through Resolve, which commits queued registrations.
   void Withdraw(Handler* handler) {
-    const std::lock_guard held(mutex_);
+    const auto held = Registry::Get().lock();
     if (handler != nullptr) handler->withdrawn = true;
     Forget();
   }
@@ -89,7 +88,7 @@ class DispatchTable {
   [[gnu::noinline]] Target Resolve(const Object& node) const {
     Registry::Get().Sync();
     const std::uint32_t index = node.type_index();
-    const std::lock_guard held(mutex_);
+    const auto held = Registry::Get().lock();
     const Handler* best = nullptr;
     for (const auto& handler : handlers_) {
       if (handler->withdrawn || !node.GetTypeInfo().IsSubtypeOf(*handler->type)) continue;
@@ -111,7 +110,6 @@ class DispatchTable {
 
   mutable std::atomic<std::uint32_t> size_{0};
   mutable std::atomic<Slot*> slots_{nullptr};
-  mutable std::mutex mutex_;
   mutable std::vector<std::vector<Slot>> arrays_;
   std::vector<std::unique_ptr<Handler>> handlers_;
 };
@@ -170,7 +168,7 @@ class NodeFunctor<Result(const ObjectRef&, Args...)> {
       } else {
         static_assert(std::is_invocable_v<Function&, const Ref<T>&, Args...>,
                       "reflir: a handler for T takes const T& or const Ref<T>&, then the functor's other arguments");
-        return call(detail::Share<Ref<T>>(object), std::forward<Args>(args)...);
+        return detail::CallWithHandle<Result, Ref<T>>(call, node, std::forward<Args>(args)...);
       }
     };
     return {reinterpret_cast<void (*)()>(invoke), &TypeInfoOf<T>(), std::make_shared<Function>(std::move(function))};

@@ -7,6 +7,7 @@
 #include <limits>
 #include <reflir/core/cache.hpp>
 #include <reflir/core/data_type.hpp>
+#include <reflir/core/detail/enum_range.hpp>
 #include <reflir/core/detail/floats.hpp>
 #include <reflir/core/string.hpp>
 #include <string>
@@ -222,8 +223,22 @@ template <class T>
 struct AnyTraits<T> {
   using Number = std::underlying_type_t<T>;
   static Any Wrap(T value) { return AnyTraits<Number>::Wrap(static_cast<Number>(value)); }
-  static bool Holds(const Any& value) { return AnyTraits<Number>::Holds(value); }
-  static T Unwrap(const Any& value) { return static_cast<T>(AnyTraits<Number>::Unwrap(value)); }
+  static bool Holds(const Any& value) { return AnyTraits<Number>::Holds(value) && !IsImpossible(value); }
+  static T Unwrap(const Any& value) {
+    const Number number = AnyTraits<Number>::Unwrap(value);
+    if constexpr (NarrowEnum<T>) {
+      if (IsImpossible(value)) {
+        throw ValueError(Brief(value), " does not fit in the enum ", IdentifierOf<T>(), ", which holds ",
+                         kEnumRange<T>.low, " to ", kEnumRange<T>.high, "; one with an underlying type holds more");
+      }
+    }
+    return static_cast<T>(number);
+  }
+
+  static bool IsImpossible([[maybe_unused]] const Any& value) {
+    if constexpr (NarrowEnum<T>) return kEnumRange<T>.Excludes(static_cast<std::int64_t>(value.bits()));
+    return false;
+  }
 };
 
 template <>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <reflir/core/ref.hpp>
 #include <utility>
 
@@ -11,50 +12,66 @@ namespace detail {
 class CacheCell {
  public:
   CacheCell() = default;
-  CacheCell(const CacheCell& /*other*/) noexcept {}
-  CacheCell& operator=(const CacheCell& /*other*/) noexcept {  // NOLINT(bugprone-unhandled-self-assignment)
-    Clear();
+  CacheCell(const CacheCell& other) noexcept {
+    if (!NodeCopy::Includes(this, &other)) Borrow(other.Peek());
+  }
+  CacheCell& operator=(const CacheCell& other) noexcept {  // NOLINT(bugprone-unhandled-self-assignment)
+    Borrow(NodeCopy::Includes(this, &other) ? nullptr : other.Peek());
     return *this;
   }
   ~CacheCell() { Clear(); }
 
-  [[nodiscard]] const Object* Peek() const { return node_.load(std::memory_order_acquire); }
+  [[nodiscard]] const Object* Peek() const { return NodeIn(word_.load(std::memory_order_acquire)); }
 
   /// Returns what the cell holds afterwards.
   const Object* Offer(ObjectRef value) const {
-    const Object* held = nullptr;
-    return node_.compare_exchange_strong(held, value.get(), std::memory_order_acq_rel) ? value.Detach() : held;
+    NodeCopy::NoteFill();
+    std::uintptr_t held = 0;
+    const auto word = reinterpret_cast<std::uintptr_t>(value.get());
+    return word_.compare_exchange_strong(held, word, std::memory_order_acq_rel) ? value.Detach() : NodeIn(held);
   }
 
   /// Only for a node that is not shared.
-  void Clear() {
-    const Object* node = Peek();
-    if (node == nullptr) return;
-    node_.store(nullptr, std::memory_order_relaxed);
-    Lifetime::Release(node);
-  }
+  void Clear() { Borrow(nullptr); }
+
+ protected:
+  /// Whether the value was copied from another cell, and so is not this one's one write.
+  [[nodiscard]] bool is_borrowed() const { return (word_.load(std::memory_order_relaxed) & 1) != 0; }
 
  private:
-  mutable std::atomic<const Object*> node_{nullptr};
+  static const Object* NodeIn(std::uintptr_t word) {
+    return reinterpret_cast<const Object*>(word & ~std::uintptr_t{1});  // NOLINT(performance-no-int-to-ptr)
+  }
+
+  void Borrow(const Object* node) noexcept {
+    const Object* old = Peek();
+    if (node != nullptr) Lifetime::Retain(node);
+    word_.store(node != nullptr ? reinterpret_cast<std::uintptr_t>(node) | 1 : 0, std::memory_order_relaxed);
+    if (old != nullptr) Lifetime::Release(old);
+  }
+
+  mutable std::atomic<std::uintptr_t> word_{0};
 };
 
 }  // namespace detail
 
 /// A write-once cell for something derived from a node's fields, such as its type. It reads like a Ref<T>, and
-/// threads may race to fill it. Its copy is empty, CopyOnWrite empties it, and it is never compared, walked or
-/// saved. It must not lead back to its own node, which would then never be freed.
+/// threads may race to fill it. A copy of it reads the same, but in a copy of its node it is empty, as it is
+/// after CopyOnWrite. It is never compared, walked or saved. It must not lead back to its own node, which would then
+/// never be freed.
 template <class T>
 class Cache : public detail::CacheCell {
  public:
   Cache() = default;
   Cache(const Cache&) = default;
-  /// Assigning to a node that is not const empties its caches, as copying does.
+  /// Assigning a whole node empties its caches, as copying it does.
   Cache& operator=(const Cache&) = default;
   ~Cache() = default;
 
   /// Fills the cell. Throws a ValueError if it already holds another node.
   template <SubtypeOf<T> U>
   const Cache& operator=(const Ref<U>& value) const {  // NOLINT(misc-unconventional-assign-operator)
+    if (is_borrowed()) const_cast<Cache*>(this)->Clear();
     if (Offer(value) != value.ObjectRef::get()) {
       throw ValueError("this cache already holds a ", Peek()->GetTypeKey(), "; CopyOnWrite gives an empty one");
     }

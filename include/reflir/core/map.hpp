@@ -162,6 +162,14 @@ class Map {
   }
   void clear() { node_ = nullptr; }
 
+  /// The same keys with the same values, in any order. They compare as Any does, so nodes by identity.
+  friend bool operator==(const Map& a, const Map& b) {
+    return a.size() == b.size() && std::all_of(a.entries().begin(), a.entries().end(), [&](const auto& entry) {
+             const MapNode::Entry* other = b.node_.get()->Find(entry.key);
+             return other != nullptr && other->value == entry.value;
+           });
+  }
+
  private:
   [[nodiscard]] const MapNode::Entry* Find(const K& key) const {
     return node_.defined() ? node_.get()->Find(Any::From(key)) : nullptr;

@@ -1,8 +1,10 @@
 // Object, the 16-byte header of every node, and Node<T>, which puts one in front of a plain struct.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <reflir/core/detail/node_copy.hpp>
 #include <reflir/core/detail/node_traits.hpp>
 #include <reflir/core/type_index.hpp>
 #include <string_view>
@@ -25,17 +27,24 @@ class Object {
 
   Object() = default;
   /// The header belongs to the allocation, so copying a node copies only its fields.
-  Object(const Object& /*other*/) noexcept {}
-  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment)
-  Object& operator=(const Object& /*other*/) noexcept { return *this; }
+  Object(const Object& other) noexcept { detail::NodeCopy::NoteHeader(this, &other, other.reflir_type_->size); }
+  Object& operator=(const Object& other) noexcept {  // NOLINT(bugprone-unhandled-self-assignment)
+    detail::NodeCopy::NoteHeader(this, &other, std::max(reflir_type_->size, other.reflir_type_->size));
+    return *this;
+  }
   ~Object() = default;
 
-  /// True for a T or a subtype of it. One comparison with a constant.
+  /// True for a T or a subtype of it. One comparison.
   template <class T>
   [[nodiscard]] bool IsInstance() const {
-    constexpr std::uint32_t kDepth = detail::DepthOf<detail::Declared<T>>();
-    constexpr std::uint64_t kHash = detail::HashKey(kTypeKey<T>);
-    return kDepth == 0 || reflir_type_->lineage[kDepth] == kHash;
+    using Target = detail::Declared<T>;
+    constexpr std::uint32_t kDepth = detail::DepthOf<Target>();
+    if constexpr (!detail::kWellDeclared<Target> || kDepth == 0) {
+      return true;
+    } else {
+      static_cast<void>(&detail::CastKeyOf<Target>::kListed);
+      return reflir_type_->lineage[kDepth] == detail::CastKeyOf<Target>::key.hash;
+    }
   }
 
   [[nodiscard]] const TypeInfo& GetTypeInfo() const { return *reflir_type_; }

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <reflir/core/detail/registry.hpp>
+#include <reflir/core/detail/spelling.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,14 +15,17 @@
 namespace reflir {
 
 /// The one `State` of the process, found by its `static constexpr std::string_view kStateName`. Use it in place
-/// of a static, of which each plugin may get its own copy. It is never destroyed.
+/// of a static, of which each plugin may get its own copy. It is never destroyed. Throws a ValueError if a
+/// type of another name or size has that `kStateName`.
 template <class State>
 [[nodiscard]] REFLIR_LOCAL State& ProcessWide() {
   static constinit std::atomic<detail::Registry*> owner{nullptr};
   static constinit std::atomic<void*> state{nullptr};
   detail::Registry& registry = detail::Registry::Get();
   if (owner.load(std::memory_order_acquire) != &registry) {
-    state.store(registry.State(State::kStateName, []() -> void* { return new State(); }), std::memory_order_relaxed);
+    constexpr std::uint64_t kFingerprint = detail::HashMix(detail::kNameHash<State>, sizeof(State));
+    state.store(registry.State(State::kStateName, kFingerprint, []() -> void* { return new State(); }),
+                std::memory_order_relaxed);
     owner.store(&registry, std::memory_order_release);
   }
   return *static_cast<State*>(state.load(std::memory_order_relaxed));
@@ -40,6 +44,9 @@ struct Site {
   std::string_view file;
   int line = 0;
   bool in_header = false;
+
+  /// Without its folder, which differs between builds.
+  [[nodiscard]] std::string Text() const { return StrCat(file.substr(file.find_last_of("/\\") + 1), ':', line); }
 };
 
 }  // namespace detail
@@ -94,12 +101,11 @@ class NamedTable {
   /// Adds an entry as part of a module's static registrations. `make` runs only if the entry is new.
   void AddStatic(const std::string& name, detail::Site site, detail::UndoLog& undo,
                  const std::function<Value()>& make) {
-    site.file = site.file.substr(site.file.find_last_of("/\\") + 1);
     if (const auto taken = entries_.find(name); taken != entries_.end()) {
       const detail::Site& first = taken->second.site;
-      if (site.in_header && first.file == site.file && first.line == site.line) return;
-      throw ValueError("the ", noun_, ' ', detail::Quoted(name), " at ", site.file, ':', site.line,
-                       " is already registered", first.line == 0 ? "" : StrCat(" at ", first.file, ':', first.line));
+      if (site.in_header && first.Text() == site.Text()) return;
+      throw ValueError("the ", noun_, ' ', detail::Quoted(name), " at ", site.Text(), " is already registered",
+                       first.line == 0 ? "" : " at " + first.Text());
     }
     undo.emplace_back([this, name] { entries_.erase(name); });
     entries_.emplace(name, Entry{make(), site});

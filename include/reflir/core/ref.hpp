@@ -143,6 +143,25 @@ H Share(const Object* node) {
   return H(Adopt{}, node);
 }
 
+/// Whether a function that is given an H may return it as a Result that only refers to it.
+template <class Result, class H>
+concept RefersToHandle = std::is_reference_v<Result> && std::is_base_of_v<std::remove_cvref_t<Result>, H>;
+
+/// `function(H(node), args...)`, for a node that is an H. If the result refers to that handle, which ends here, it is
+/// made to refer to the caller's.
+template <class Result, class H, class Function, class... Args>
+Result CallWithHandle(Function& function, const ObjectRef& node, Args&&... args) {
+  if constexpr (RefersToHandle<Result, H>) {
+    H handle = Share<H>(node.get());
+    Result result = function(std::move(handle), std::forward<Args>(args)...);
+    if (&result != &handle) return static_cast<Result>(result);
+    if (!node.same_as(handle)) throw ValueError("a case returned its handle by reference after the node was replaced");
+    return static_cast<Result>(const_cast<ObjectRef&>(node));
+  } else {
+    return function(Share<H>(node.get()), std::forward<Args>(args)...);
+  }
+}
+
 }  // namespace detail
 
 /// Makes a node: `Make<Add>(a, b)` from constructor arguments or a struct's leading members, or
@@ -157,6 +176,10 @@ template <class T = void, class... Args>
   } else {
     static_assert(!std::same_as<T, Object>, "reflir: Object is only a base; declare a type of your own");
     const auto construct = [&](void* memory) -> Object* {
+      constexpr bool kMayCopy =
+          detail::kIsClassNode<T> ? sizeof...(Args) != 0 : (std::is_base_of_v<T, std::remove_cvref_t<Args>> || ...);
+      [[maybe_unused]] const std::conditional_t<kMayCopy, detail::NodeCopy, detail::NoNodeCopy> copying(
+          memory, sizeof(NodeOf<T>));
       if constexpr (detail::kIsClassNode<T> ||
                     (sizeof...(Args) == 1 && (std::same_as<std::remove_cvref_t<Args>, Node<T>> && ...))) {
         return ::new (memory) NodeOf<T>(std::forward<Args>(args)...);
@@ -198,9 +221,10 @@ template <class T = void, class Pointee>
 
 }  // namespace reflir
 
-/// Hashes by identity, to go with `==`.
+/// Hashes any handle by identity, to go with `==`.
 template <class T>
-struct std::hash<reflir::Ref<T>> {
+  requires requires { typename T::NodeType; } && reflir::detail::Handle<T>
+struct std::hash<T> {
   std::size_t operator()(const reflir::ObjectRef& node) const noexcept {
     return reflir::detail::HashAddress(node.get());
   }

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <reflir/core/detail/cast_keys.hpp>
 #include <reflir/core/detail/hash.hpp>
 #include <reflir/core/process_wide.hpp>
 #include <reflir/core/type_info.hpp>
@@ -36,16 +37,17 @@ class TypeTable {
   [[gnu::cold]] TypeRecord& Intern(const TypeInfo& type, UndoLog* undo) {
     if (TypeRecord* known = type.record.load(std::memory_order_acquire)) return *known;
     if (type.parent != nullptr) Intern(*type.parent, undo);
-    const auto taken = by_hash_.find(type.hash());
+    const auto taken = by_hash_.find(HashKey(type.key));
     const bool fresh = taken == by_hash_.end();
     if (!fresh) CheckSame(*taken->second->info, type);
+    CastKeys::Settle(type);
     if (undo != nullptr) {
       undo->emplace_back([this, &type, fresh] {
         type.index.store(0);
         TypeRecord* record = type.record.exchange(nullptr);
         if (!fresh || record == nullptr) return;
         record->withdrawn = true;
-        by_hash_.erase(type.hash());
+        by_hash_.erase(HashKey(type.key));
       });
     }
     TypeRecord& record = fresh ? Add(type) : *taken->second;
@@ -110,15 +112,9 @@ class TypeTable {
     record.info = &type;
     record.key = type.key;
     record.index = static_cast<std::uint32_t>(records_.size());  // 0 means "not looked up yet".
-    by_hash_.emplace(type.hash(), &record);
+    by_hash_.emplace(HashKey(type.key), &record);
     record.withdrawn = false;
     return record;
-  }
-
-  [[gnu::cold]] static std::string Signature(const TypeInfo& type) {
-    return StrCat("parent ", type.parent != nullptr ? type.parent->key : "none", ", ", type.size, " bytes, kind ",
-                  static_cast<int>(type.kind), ", fields {", type.hooks != nullptr ? type.hooks->signature(type) : "",
-                  '}');
   }
 
   [[gnu::cold]] static void CheckSame(const TypeInfo& first, const TypeInfo& second) {
@@ -126,9 +122,9 @@ class TypeTable {
       throw ValueError("the type key ", Quoted(second.key), " is an alias of, or has the same hash as, ",
                        Quoted(first.key), "; rename one");
     }
-    if (Signature(first) != Signature(second)) {
-      throw ValueError("two different types use the key ", Quoted(first.key), ": one with ", Signature(first),
-                       ", and one with ", Signature(second));
+    if (SignatureOfType(first) != SignatureOfType(second)) {
+      throw ValueError("two different types use the key ", Quoted(first.key), ": one with ", SignatureOfType(first),
+                       ", and one with ", SignatureOfType(second));
     }
   }
 

@@ -29,6 +29,7 @@ enum class NodeKind : std::uint8_t {
 namespace detail {
 
 class FieldRecorder;
+struct CastKey;
 struct TypeRecord;
 
 /// The objects that hold something other than fields.
@@ -65,7 +66,10 @@ struct TypeInfo {
   void (*describe)(detail::FieldRecorder& recorder) = nullptr;
   Any (*structural_key)(const Object& node) = nullptr;
   const detail::ReflectionHooks* hooks = nullptr;
+  detail::CastKey* cast_key = nullptr;
 
+  /// Whether `lineage` is final. It changes only where different types share a key.
+  mutable std::atomic<bool> settled{true};
   /// Filled on first use.
   mutable std::atomic<std::uint32_t> index{0};
   mutable std::atomic<detail::TypeRecord*> record{nullptr};

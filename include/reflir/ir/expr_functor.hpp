@@ -41,16 +41,36 @@ class ExprFunctor<Result(const Expr&, Args...)> {
   }
 
   // NOLINTBEGIN(readability-identifier-naming): TVM's names.
-  virtual Result VisitExpr_(const VarNode* op, Args... args) { return VisitExprDefault_(op, args...); }
-  virtual Result VisitExpr_(const GlobalVarNode* op, Args... args) { return VisitExprDefault_(op, args...); }
-  virtual Result VisitExpr_(const ConstantNode* op, Args... args) { return VisitExprDefault_(op, args...); }
-  virtual Result VisitExpr_(const OpNode* op, Args... args) { return VisitExprDefault_(op, args...); }
-  virtual Result VisitExpr_(const CallNode* op, Args... args) { return VisitExprDefault_(op, args...); }
-  virtual Result VisitExpr_(const TupleNode* op, Args... args) { return VisitExprDefault_(op, args...); }
-  virtual Result VisitExpr_(const TupleGetItemNode* op, Args... args) { return VisitExprDefault_(op, args...); }
-  virtual Result VisitExpr_(const LetNode* op, Args... args) { return VisitExprDefault_(op, args...); }
-  virtual Result VisitExpr_(const IfNode* op, Args... args) { return VisitExprDefault_(op, args...); }
-  virtual Result VisitExpr_(const FunctionNode* op, Args... args) { return VisitExprDefault_(op, args...); }
+  virtual Result VisitExpr_(const VarNode* op, Args... args) {
+    return VisitExprDefault_(op, std::forward<Args>(args)...);
+  }
+  virtual Result VisitExpr_(const GlobalVarNode* op, Args... args) {
+    return VisitExprDefault_(op, std::forward<Args>(args)...);
+  }
+  virtual Result VisitExpr_(const ConstantNode* op, Args... args) {
+    return VisitExprDefault_(op, std::forward<Args>(args)...);
+  }
+  virtual Result VisitExpr_(const OpNode* op, Args... args) {
+    return VisitExprDefault_(op, std::forward<Args>(args)...);
+  }
+  virtual Result VisitExpr_(const CallNode* op, Args... args) {
+    return VisitExprDefault_(op, std::forward<Args>(args)...);
+  }
+  virtual Result VisitExpr_(const TupleNode* op, Args... args) {
+    return VisitExprDefault_(op, std::forward<Args>(args)...);
+  }
+  virtual Result VisitExpr_(const TupleGetItemNode* op, Args... args) {
+    return VisitExprDefault_(op, std::forward<Args>(args)...);
+  }
+  virtual Result VisitExpr_(const LetNode* op, Args... args) {
+    return VisitExprDefault_(op, std::forward<Args>(args)...);
+  }
+  virtual Result VisitExpr_(const IfNode* op, Args... args) {
+    return VisitExprDefault_(op, std::forward<Args>(args)...);
+  }
+  virtual Result VisitExpr_(const FunctionNode* op, Args... args) {
+    return VisitExprDefault_(op, std::forward<Args>(args)...);
+  }
 
   /// For the overloads that you leave alone, and for expression types of your own.
   virtual Result VisitExprDefault_(const Object* op, Args... /*args*/) {

@@ -1,6 +1,9 @@
 // Declaring a node type, and reading its field table.
 #pragma once
 
+#include <array>
+#include <cstddef>
+#include <cstdint>
 #include <reflir/core/ref.hpp>
 #include <reflir/reflect/attr_visitor.hpp>
 #include <reflir/reflect/field.hpp>
@@ -102,6 +105,15 @@ struct REFLIR_LOCAL Reflection {
   }
 
   template <class T>
+  static consteval std::uint64_t Fingerprint() {
+    if constexpr (kIsClassNode<T>) {
+      return kNameHash<T>;
+    } else {
+      return HashOfMembers<T>(MemberIndices<T>{});
+    }
+  }
+
+  template <class T>
   static void Describe(FieldRecorder& recorder) {
     auto* prototype = new Prototype<T>();
     recorder.Begin(prototype, &DeleteAs<Prototype<T>>, sizeof *prototype, static_cast<const Object*>(prototype));
@@ -126,9 +138,35 @@ struct REFLIR_LOCAL Reflection {
   }
 };
 
+/// T's stem and then its template arguments.
+template <class T>
+struct InstanceKey {
+  static constexpr std::size_t Spell(char* text) {
+    Speller speller{text};
+    speller.Add(T::kReflirStem);
+    speller.AddArguments(static_cast<std::type_identity<T>*>(nullptr));
+    return speller.size;
+  }
+  static_assert(Spell(nullptr) > T::kReflirStem.size(),
+                "reflir: REFLIR_DECLARE_TEMPLATE_NODE is for a template of types, of values, or of one type and then "
+                "values; give any other a key of your own with REFLIR_DECLARE_NODE");
+
+  static constexpr auto kText = [] {
+    std::array<char, Spell(nullptr) + 1> text{};
+    Spell(text.data());
+    return text;
+  }();
+};
+
 }  // namespace detail
 }  // namespace reflir
 
-/// Put this in the public part of a plain struct, or of a class that derives from `Parent` and has a
-/// VisitAttrs. It adds nothing to the object. `key` names the type in files, messages and other languages.
-#define REFLIR_DECLARE_NODE(Type, key, Parent) REFLIR_DECLARE_WITH(::reflir::detail::Reflection, Type, key, Parent)
+/// Put this in the public part of a plain struct, or of a class that derives from its parent and has a
+/// VisitAttrs: `REFLIR_DECLARE_NODE(Type, "key", Parent);`. It adds nothing to the object. `key` names the type in
+/// files, messages and other languages.
+#define REFLIR_DECLARE_NODE(Type, key, ...) REFLIR_DECLARE_WITH(::reflir::detail::Reflection, Type, key, __VA_ARGS__)
+
+/// The same in a class template. Each instance's key is `stem` and its arguments, as in "app.Literal<int64>".
+#define REFLIR_DECLARE_TEMPLATE_NODE(Type, stem, ...)     \
+  static constexpr ::std::string_view kReflirStem = stem; \
+  REFLIR_DECLARE_NODE(Type, ::reflir::detail::InstanceKey<Type>::kText.data(), __VA_ARGS__)

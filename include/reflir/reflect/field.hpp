@@ -75,6 +75,7 @@ struct FieldType {
   std::uint32_t size = 0;
   std::span<const FieldType* const> parts{};
   const TypeInfo* node_type = nullptr;  ///< kRef and kCache
+  bool is_narrow_enum = false;          ///< It cannot hold every number of its size.
 
   Any (*get)(const void* field) = nullptr;
   void (*set)(void* field, const Any& value) = nullptr;

@@ -90,22 +90,27 @@ struct PackedBody<Function, SignatureOf<Result, Parameters...>> {
   PackedBody(Function function, std::string name) : function(std::move(function)), name(std::move(name)) {}
 
   static Any Call(void* body, PackedArgs args) {
-    auto& self = *static_cast<PackedBody*>(body);
-    if constexpr (std::is_void_v<Result>) {
-      self.Invoke(args, std::index_sequence_for<Parameters...>{});
-      return {};
-    } else {
-      return Any::From(self.Invoke(args, std::index_sequence_for<Parameters...>{}));
-    }
+    return static_cast<PackedBody*>(body)->Invoke(args, std::index_sequence_for<Parameters...>{});
   }
 
   template <std::size_t... kIndex>
-  [[gnu::always_inline]] decltype(auto) Invoke(PackedArgs args, std::index_sequence<kIndex...> /*positions*/) {
+  [[gnu::always_inline]] Any Invoke(PackedArgs args, std::index_sequence<kIndex...> /*positions*/) {
     if constexpr (sizeof...(Parameters) == 1 && (std::same_as<std::decay_t<Parameters>, PackedArgs> && ...)) {
-      return function(args);
+      return Wrapped(args);
     } else {
       if (args.size() != sizeof...(Parameters)) ThrowArgumentCount(name, sizeof...(Parameters), args.size());
-      return function(Argument<std::remove_cvref_t<Parameters>>(args[kIndex], kIndex, name)...);
+      return Wrapped(Argument<std::remove_cvref_t<Parameters>>(args[kIndex], kIndex, name)...);
+    }
+  }
+
+  /// The result may refer to an argument, so it is wrapped while those live.
+  template <class... Args>
+  [[gnu::always_inline]] Any Wrapped(Args&&... args) {
+    if constexpr (std::is_void_v<Result>) {
+      function(std::forward<Args>(args)...);
+      return {};
+    } else {
+      return Any::From(function(std::forward<Args>(args)...));
     }
   }
 

@@ -8,6 +8,7 @@
 #include <reflir/core/type_index.hpp>
 #include <reflir/reflect/declare.hpp>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -18,10 +19,30 @@ using UpgradeFunction = std::function<void(Map<String, Any>& fields, std::uint32
 
 namespace detail {
 
+/// Where a creator or an upgrade was given. A header's registration runs many times, and is one.
+struct Origin {
+  Site site{};
+  void (*function)() = nullptr;
+
+  template <class Callable>
+  static Origin Of(Site site, [[maybe_unused]] const Callable& callable) {
+    if constexpr (std::is_pointer_v<Callable>) return {site, reinterpret_cast<void (*)()>(callable)};
+    return {site};
+  }
+
+  [[gnu::cold]] void CheckSame(const Origin& other, std::string_view key, std::string_view what) const {
+    if (site.Text() == other.site.Text() || (function != nullptr && function == other.function)) return;
+    throw ValueError(key, " is given ", what, " at ", site.Text(), " and another at ", other.site.Text(),
+                     "; keep one, in a header if several files need it");
+  }
+};
+
 struct TypeExtras {
   std::function<ObjectRef(ObjectRef)> creator;
+  Origin creator_origin;
   std::uint32_t version = 0;
   UpgradeFunction upgrade;
+  Origin version_origin;
 };
 
 /// Null when the registration added nothing. Call Registry::Sync first, once for a whole job.
@@ -50,7 +71,8 @@ inline const TypeExtras* ExtrasOf(const TypeInfo& type) {
 class TypeRegistration {
  public:
   // Out of line, so that a registration compiles to three calls.
-  [[gnu::noinline]] explicit TypeRegistration(const TypeInfo& type) noexcept : type_(&type) {}
+  [[gnu::noinline]] TypeRegistration(const TypeInfo& type, const char* file, int line) noexcept
+      : site_{file, line}, type_(&type) {}
   TypeRegistration(const TypeRegistration&) = default;
   TypeRegistration& operator=(const TypeRegistration&) = default;
   [[gnu::noinline]] ~TypeRegistration() = default;
@@ -61,18 +83,42 @@ class TypeRegistration {
     auto& table = ProcessWide<TypeTable>();
     TypeRecord& record = table.Intern(*type_, &undo);
     for (const std::string& alias : aliases_) table.AddAlias(alias, record, undo);
-    if ((extras_.creator || extras_.version != 0) && record.extras.load() == nullptr) {  // The first to have any wins.
-      auto extras = std::make_shared<TypeExtras>(extras_);
-      undo.emplace_back([&record, extras] { record.extras.store(nullptr); });  // The log owns it.
-      record.extras.store(extras.get());
-    }
+    if (!extras_.creator && extras_.version == 0) return;
+    const TypeExtras* earlier = record.extras.load();
+    const auto extras = std::make_shared<TypeExtras>(earlier != nullptr ? *earlier : TypeExtras());
+    if (!AddTo(*extras)) return;
+    undo.emplace_back([&record, earlier, extras] { record.extras.store(earlier); });  // The log owns it.
+    record.extras.store(extras.get());
   }
 
  protected:
   TypeExtras extras_;
   std::vector<std::string> aliases_;
+  Site site_;
 
  private:
+  /// False if `all` has it all already.
+  [[gnu::cold]] bool AddTo(TypeExtras& all) const {
+    const bool adds_creator = extras_.creator && !all.creator;
+    const bool adds_version = extras_.version != 0 && all.version == 0;
+    if (adds_creator) {
+      all.creator = extras_.creator;
+      all.creator_origin = extras_.creator_origin;
+    }
+    if (adds_version) {
+      all.version = extras_.version;
+      all.upgrade = extras_.upgrade;
+      all.version_origin = extras_.version_origin;
+    }
+    if (extras_.creator) all.creator_origin.CheckSame(extras_.creator_origin, type_->key, "a creator");
+    if (extras_.version != 0 && extras_.version != all.version) {
+      throw ValueError(type_->key, " is given the version ", all.version, " at ", all.version_origin.site.Text(),
+                       " and the version ", extras_.version, " at ", site_.Text());
+    }
+    if (extras_.version != 0) all.version_origin.CheckSame(extras_.version_origin, type_->key, "an upgrade");
+    return adds_creator || adds_version;
+  }
+
   const TypeInfo* type_;
 };
 
@@ -87,7 +133,8 @@ struct REFLIR_LOCAL RegisteredType : Registered {
 template <class T>
 class NodeRegistration : public detail::TypeRegistration {
  public:
-  NodeRegistration() : TypeRegistration(TypeInfoOf<T>()) {}
+  NodeRegistration(const char* file = __builtin_FILE(), int line = __builtin_LINE())
+      : TypeRegistration(TypeInfoOf<T>(), file, line) {}
 
   /// `creator(Ref<T> draft)` sees each node that MakeNode, WithAttrs, a rewrite or a loader builds, with its
   /// fields set, and returns the node to use: the draft, perhaps completed, or one that already exists. It may
@@ -95,6 +142,7 @@ class NodeRegistration : public detail::TypeRegistration {
   template <class Creator>
   NodeRegistration& set_creator(Creator creator) {
     extras_.creator = [creator](ObjectRef draft) -> ObjectRef { return creator(Downcast<T>(std::move(draft))); };
+    extras_.creator_origin = detail::Origin::Of(site_, creator);
     return *this;
   }
 
@@ -105,9 +153,10 @@ class NodeRegistration : public detail::TypeRegistration {
   }
 
   /// Types start at version 0. Files record the version, and loading an older one calls `upgrade` once.
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): it is moved.
-  NodeRegistration& set_version(std::uint32_t version, UpgradeFunction upgrade) {
+  template <class Upgrade = UpgradeFunction>
+  NodeRegistration& set_version(std::uint32_t version, Upgrade upgrade) {
     extras_.version = version;
+    extras_.version_origin = detail::Origin::Of(site_, upgrade);
     extras_.upgrade = std::move(upgrade);
     return *this;
   }
@@ -115,7 +164,8 @@ class NodeRegistration : public detail::TypeRegistration {
 
 }  // namespace reflir
 
-/// At namespace scope, in a header or a source file. It may run any number of times for one type.
+/// At namespace scope, in a header or a source file. It may run any number of times for one type, and what each
+/// adds counts. A second creator or version is a ValueError at the next look-up.
 #define REFLIR_REGISTER_NODE(...)                                                                               \
   [[maybe_unused]] static const ::reflir::detail::RegisteredType REFLIR_JOIN(reflir_registered_, __COUNTER__) = \
-      ::reflir::NodeRegistration<__VA_ARGS__>()
+      ::reflir::NodeRegistration<__VA_ARGS__>(__FILE__, __LINE__)

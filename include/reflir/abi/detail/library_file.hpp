@@ -1,7 +1,6 @@
 // Looking inside a shared library before any of its code runs.
 #pragma once
 
-#include <cstring>
 #include <filesystem>
 #include <reflir/core/detail/door.hpp>
 #include <reflir/serial/detail/text_source.hpp>
@@ -24,20 +23,19 @@ inline void CheckLibraryFile([[maybe_unused]] const std::filesystem::path& path)
 #if defined(__ELF__) && !defined(REFLIR_NO_ELF_NOTE)
   const FileBytes file = MapFile(path);
   TextSource::RefuseLfsPointer(file.bytes);
-  ElfW(Ehdr) header;
-  if (!file.bytes.starts_with(ELFMAG) || file.bytes.size() < sizeof header)
+  if (!file.bytes.starts_with("\177ELF") || file.bytes.size() < sizeof(elf::FileHeader))
     throw ValueError("it is not a shared library");
-  std::memcpy(&header, file.bytes.data(), sizeof header);
-  if (header.e_ident[EI_CLASS] != (sizeof(void*) == 8 ? ELFCLASS64 : ELFCLASS32)) return;
+  const auto header = ReadAs<elf::FileHeader>(file.bytes.data());
+  if (header.word_size != sizeof(void*) / 4) return;
   const auto part = [&](std::size_t offset, std::size_t size) {
     if (offset > file.bytes.size() || size > file.bytes.size() - offset) throw ValueError("the library is truncated");
     return file.bytes.substr(offset, size);
   };
-  for (std::size_t i = 0; i < header.e_phnum; ++i) {
-    ElfW(Phdr) segment;
-    std::memcpy(&segment, part(header.e_phoff + i * sizeof segment, sizeof segment).data(), sizeof segment);
-    const std::string_view bytes = part(segment.p_offset, segment.p_filesz);
-    const std::string_view note = segment.p_type == PT_NOTE ? FindNote(bytes, segment.p_align) : "";
+  for (std::size_t i = 0; i < header.segment_count; ++i) {
+    constexpr std::size_t kSize = sizeof(elf::Segment);
+    const auto segment = ReadAs<elf::Segment>(part(header.segments_offset + i * kSize, kSize).data());
+    const std::string_view bytes = part(segment.offset, segment.size_in_file);
+    const std::string_view note = segment.holds_notes() ? elf::FindNote(bytes, segment.alignment) : "";
     if (!note.empty()) CheckAbiTag(TagOfNote(note));
   }
 #endif

@@ -8,14 +8,13 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <reflir/core/detail/config.hpp>
 #include <string_view>
 
 // Modules share nodes only when they agree on this tag. Raise the layout number with any change to a type
 // that crosses modules: Object, TypeInfo, Any, the containers, the field tables and the registry.
 #ifndef REFLIR_LAYOUT
-#define REFLIR_LAYOUT "1"
+#define REFLIR_LAYOUT "2"
 #endif
 #if defined(_LIBCPP_VERSION)
 #define REFLIR_STANDARD_LIBRARY "libc++"
@@ -37,7 +36,8 @@ REFLIR_LOCAL __attribute__((used)) inline constinit std::atomic<void*> reflir_mo
 
 #if defined(__ELF__) && !defined(REFLIR_NO_ELF_NOTE)
 #include <dlfcn.h>
-#include <link.h>
+
+#include <reflir/core/detail/elf.hpp>
 
 // The note's body is the distance to the slot, then the tag. Each object file adds a copy, which is harmless.
 asm(".pushsection .note.reflir,\"a\",%note\n"
@@ -53,36 +53,18 @@ asm(".pushsection .note.reflir,\"a\",%note\n"
 
 namespace reflir::detail {
 
-/// The body of the first reflir note in a PT_NOTE segment, or an empty view.
-REFLIR_LOCAL inline std::string_view FindNote(std::string_view segment, std::size_t alignment) {
-  const auto pad = [&](std::size_t size) { return alignment == 8 ? (size + 7) & ~7UL : (size + 3) & ~3UL; };
-  while (segment.size() >= sizeof(ElfW(Nhdr))) {
-    ElfW(Nhdr) header;
-    std::memcpy(&header, segment.data(), sizeof header);
-    const std::size_t body = pad(sizeof header + header.n_namesz);
-    if (body + header.n_descsz > segment.size()) break;
-    if (segment.substr(sizeof header, header.n_namesz) == std::string_view("reflir\0", 7) && header.n_descsz > 4) {
-      return segment.substr(body, header.n_descsz);
-    }
-    if (pad(body + header.n_descsz) >= segment.size()) break;
-    segment.remove_prefix(pad(body + header.n_descsz));
-  }
-  return {};
-}
-
 REFLIR_LOCAL inline std::string_view TagOfNote(std::string_view note) { return note.substr(4, note.size() - 5); }
 
 /// The slot of a loaded module, or null if it has none or another tag.
-REFLIR_LOCAL inline std::atomic<void*>* SlotOf(const dl_phdr_info& module) {
-  for (int i = 0; i < module.dlpi_phnum; ++i) {
-    const auto& header = module.dlpi_phdr[i];
-    if (header.p_type != PT_NOTE) continue;
+REFLIR_LOCAL inline std::atomic<void*>* SlotOf(const elf::LoadedModule& module) {
+  for (int i = 0; i < module.segment_count; ++i) {
+    const elf::Segment& segment = module.segments[i];
+    if (!segment.holds_notes()) continue;
     // NOLINTBEGIN(performance-no-int-to-ptr): the loader gives addresses as integers.
-    const auto* start = reinterpret_cast<const char*>(module.dlpi_addr + header.p_vaddr);
-    const std::string_view note = FindNote({start, header.p_memsz}, header.p_align);
+    const auto* start = reinterpret_cast<const char*>(module.base + segment.address);
+    const std::string_view note = elf::FindNote({start, segment.size_in_memory}, segment.alignment);
     if (note.empty() || TagOfNote(note) != REFLIR_ABI_TAG) continue;
-    std::int32_t distance = 0;
-    std::memcpy(&distance, note.data(), sizeof distance);
+    const auto distance = ReadAs<std::int32_t>(note.data());
     return reinterpret_cast<std::atomic<void*>*>(reinterpret_cast<std::intptr_t>(note.data()) + distance);
     // NOLINTEND(performance-no-int-to-ptr)
   }
@@ -96,13 +78,13 @@ REFLIR_LOCAL inline void* AgreeOnRegistry(void* candidate) {
     void* found = nullptr;
     const char* own_path = nullptr;
   } search;
-  dl_iterate_phdr(
-      [](dl_phdr_info* module, std::size_t /*size*/, void* data) {
+  elf::ReflirForEachModule(
+      [](elf::LoadedModule* module, std::size_t /*size*/, void* data) {
         auto& state = *static_cast<Search*>(data);
         if (std::atomic<void*>* slot = SlotOf(*module)) {
           if (state.first_slot == nullptr) state.first_slot = slot;
           if (state.found == nullptr) state.found = slot->load(std::memory_order_acquire);
-          if (slot == &reflir_module_slot) state.own_path = module->dlpi_name;
+          if (slot == &reflir_module_slot) state.own_path = module->path;
         }
         return 0;
       },

@@ -36,6 +36,9 @@ struct Lifetime {
   /// Runs `construct` on fresh memory and returns the node with one owner. Leaks nothing if it throws.
   template <class Construct>
   static Object* New(const TypeInfo& type, std::size_t size, std::size_t alignment, Construct construct) {
+    if (!type.settled.load(std::memory_order_acquire)) [[unlikely]] {
+      CastKeys::Settle(type);
+    }
     struct Guard {
       void* memory;
       std::size_t size;
@@ -148,6 +151,7 @@ struct REFLIR_LOCAL TypeInfoHolder {
 
   static Object* Construct(const TypeInfo& /*self*/, void* memory) { return ::new (memory) Held(); }
   static Object* Copy(const TypeInfo& /*self*/, void* memory, const Object& from) {
+    const NodeCopy copying(memory, sizeof(Held));
     return ::new (memory) Held(static_cast<const Held&>(from));
   }
   static void* Destruct(const TypeInfo& /*self*/, Object* node) {
@@ -189,10 +193,13 @@ struct REFLIR_LOCAL TypeInfoHolder {
             .destruct = destruct,
             .describe = reflected.describe,
             .structural_key = reflected.structural_key,
-            .hooks = reflected.hooks};
+            .hooks = reflected.hooks,
+            .cast_key = &CastKeyOf<T>::key,
+            .settled{false}};
   }
 
   static TypeInfo info;
+  static inline const bool kListed = CastKeys::List(CastKeyOf<T>::key, &info);
 };
 
 template <class T>
@@ -203,6 +210,7 @@ constexpr const TypeInfo* TypeInfoPointer() {
   if constexpr (!kWellDeclared<T> || std::same_as<T, Object>) {
     return &root_type;
   } else {
+    static_cast<void>(&TypeInfoHolder<T>::kListed);
     return &TypeInfoHolder<T>::info;
   }
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <reflir/core/detail/config.hpp>
 #include <reflir/core/detail/hash.hpp>
+#include <reflir/core/detail/spelling.hpp>
 #include <reflir/core/type_info.hpp>
 #include <string_view>
 #include <type_traits>
@@ -145,6 +146,10 @@ struct NoFields {
     return true;
   }
   template <class T>
+  static consteval std::uint64_t Fingerprint() {
+    return kNameHash<T>;
+  }
+  template <class T>
   static constexpr void Complete(TypeFunctions& /*functions*/) {}
 };
 
@@ -160,9 +165,9 @@ concept SubtypeOf = detail::IsSubtype<detail::Declared<T>, detail::Declared<Base
 }  // namespace reflir
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types.
-#define REFLIR_DECLARE_WITH(Reflection, Type, key, Parent)                                                \
+#define REFLIR_DECLARE_WITH(Reflection, Type, key, ...)                                                   \
   using ReflirSelf [[maybe_unused]] = Type;                                                               \
-  using ReflirParent [[maybe_unused]] = Parent;                                                           \
+  using ReflirParent [[maybe_unused]] = __VA_ARGS__;                                                      \
   using ReflirReflection [[maybe_unused]] = Reflection;                                                   \
   [[maybe_unused]] friend const Type* ReflirBaseOf(const Type* node, ::reflir::detail::OtherThan<Type>) { \
     return node;                                                                                          \

@@ -49,7 +49,6 @@ class Pool {
     const bool watched = &ReflirSanitizerProbe != nullptr ||
                          (preloaded != nullptr && std::string_view(preloaded).find("vgpreload") != std::string::npos);
     enabled_ = choice != nullptr && *choice != '\0' ? *choice != '0' : !watched;
-    if (enabled_) LockAroundFork();
 #endif
   }
 
@@ -155,18 +154,7 @@ class Pool {
     }
   }
 
-#ifdef __ELF__
-  /// So that a child does not inherit the lock from a thread that it lacks.
-  REFLIR_LOCAL void LockAroundFork() {
-    static constinit std::mutex* mutex = nullptr;
-    if (mutex != nullptr) return;
-    mutex = &mutex_;
-    const auto unlock = [] { mutex->unlock(); };
-    pthread_atfork([] { mutex->lock(); }, unlock, unlock);
-  }
-#endif
-
-  std::mutex mutex_;
+  std::mutex& mutex_ = Registry::Get().inner_mutex();
   bool enabled_ = false;
   std::array<Slab*, kClasses> open_{};  ///< Those with a block to lend.
   Slab* spare_ = nullptr;
@@ -214,9 +202,16 @@ class REFLIR_LOCAL BlockCache {
   /// Arranges for the blocks to go back when the thread ends. False once they have, or if that cannot be arranged.
   bool Open() {
 #ifdef __ELF__
-    static pthread_key_t key;
-    static const bool kHasKey = pthread_key_create(&key, &Close) == 0;
-    closed_ = closed_ || !kHasKey || pthread_setspecific(key, this) != 0;
+    if (std::exchange(opened_, true)) return !closed_;
+    // Not a guarded static, whose guard a fork could leave taken.
+    static constinit pthread_key_t key{};
+    static constinit bool has_key = false;
+    {
+      const std::lock_guard held(Registry::Get().inner_mutex());
+      has_key = has_key || pthread_key_create(&key, &Close) == 0;
+      closed_ = closed_ || !has_key;
+    }
+    closed_ = closed_ || pthread_setspecific(key, this) != 0;
 #endif
     return !closed_;
   }
@@ -243,6 +238,7 @@ class REFLIR_LOCAL BlockCache {
   }
 
   std::array<List, Pool::kClasses> lists_{};
+  [[maybe_unused]] bool opened_ = false;
   bool closed_ = false;
 };
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <cstdint>
 #include <functional>
 #include <list>
 #include <map>
@@ -15,6 +16,10 @@
 #include <string>
 #include <utility>
 #include <vector>
+
+#ifndef _WIN32
+#include <pthread.h>
+#endif
 
 namespace reflir::detail {
 
@@ -35,7 +40,9 @@ class Registry {
     return *static_cast<Registry*>(registry != nullptr ? registry : Join());
   }
 
+  /// reflir has no locks but these two, and a fork waits for both. The inner one is for short work that takes no other.
   [[nodiscard]] Lock lock() { return Lock(mutex_); }
+  [[nodiscard]] std::mutex& inner_mutex() { return inner_mutex_; }
 
   /// Commits what is queued, then takes the lock. Every look-up starts here.
   [[nodiscard]] Lock Open() {
@@ -96,10 +103,13 @@ class Registry {
     return last_refusal_.empty() ? "" : StrCat(". Note that earlier ", last_refusal_);
   }
 
-  /// The state stored under `name`, made on first use and never destroyed.
-  [[gnu::cold]] void* State(std::string_view name, void* (*make)()) {
+  /// The state stored under `name`, made on first use and never destroyed. `fingerprint` stands for its type.
+  [[gnu::cold]] void* State(std::string_view name, std::uint64_t fingerprint, void* (*make)()) {
     const Lock held = lock();
-    void*& state = states_[std::string(name)];
+    auto& [state, known] = states_.try_emplace(std::string(name), nullptr, fingerprint).first->second;
+    if (known != fingerprint) {
+      throw ValueError("two different types use the kStateName ", Quoted(name), "; give each a name of its own");
+    }
     if (state == nullptr) state = make();
     return state;
   }
@@ -122,7 +132,32 @@ class Registry {
     auto candidate = std::make_unique<Registry>();
     void* registry = AgreeOnRegistry(candidate.get());
     reflir_module_slot.store(registry, std::memory_order_release);
-    return registry == candidate.get() ? candidate.release() : registry;
+    if (registry == candidate.get()) candidate.release()->LockAroundFork();
+    return registry;
+  }
+
+  /// So that a child does not inherit a lock, or half a change, from a thread that it lacks.
+  REFLIR_LOCAL void LockAroundFork() {
+#ifndef _WIN32
+    static constinit Registry* self = nullptr;
+    self = this;
+    const auto before = [] {
+      self->mutex_.lock();
+      self->inner_mutex_.lock();
+    };
+    const auto in_parent = [] {
+      self->inner_mutex_.unlock();
+      self->mutex_.unlock();
+    };
+    const auto in_child = [] {
+      self->inner_mutex_.unlock();
+      ::new (&self->mutex_) std::recursive_mutex();  // It knows its owner by an id that the child does not have.
+      const auto is_gone = [](const void* thread) { return thread != nullptr && thread != ThisThread(); };
+      std::erase_if(self->loaders_, is_gone);
+      self->queue_.remove_if([&](const Queued& entry) { return is_gone(entry.loader); });
+    };
+    pthread_atfork(before, in_parent, in_child);
+#endif
   }
 
   [[gnu::cold]] void CommitOrThrow() {
@@ -179,12 +214,13 @@ class Registry {
   }
 
   std::recursive_mutex mutex_;
+  std::mutex inner_mutex_;
   std::atomic<bool> has_queue_{false};
   bool committing_ = false;
   std::list<Queued> queue_;
   std::vector<const void*> loaders_;
   std::map<const void*, ModuleState> modules_;
-  std::map<std::string, void*> states_;
+  std::map<std::string, std::pair<void*, std::uint64_t>> states_;
   std::string last_refusal_;
 };
 

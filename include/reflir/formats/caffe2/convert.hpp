@@ -86,11 +86,16 @@ inline std::map<std::string, Translation, std::less<>> MakeTranslations() {
   return table;
 }
 
+struct Translations {
+  static constexpr std::string_view kStateName = "reflir.caffe2";
+  const decltype(MakeTranslations()) table = MakeTranslations();
+};
+
 /// Null for an operator, or a use of one, that we have no meaning for.
 inline const Translation* FindTranslation(const Operator& op) {
-  static const auto kTable = MakeTranslations();
-  const auto found = kTable.find(op.type);
-  if (found == kTable.end()) return nullptr;
+  const auto& table = ProcessWide<Translations>().table;
+  const auto found = table.find(op.type);
+  if (found == table.end()) return nullptr;
   const Translation& entry = found->second;
   const bool fits = op.inputs.size() >= entry.min_inputs && op.inputs.size() <= entry.max_inputs &&
                     !op.outputs.empty() && op.outputs.size() <= entry.max_outputs;

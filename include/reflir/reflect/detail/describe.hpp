@@ -3,6 +3,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstring>
 #include <memory>
 #include <reflir/reflect/detail/conversions.hpp>
 #include <reflir/reflect/detail/plain_struct.hpp>
@@ -113,8 +114,22 @@ template <class T>
 struct REFLIR_LOCAL FieldOperations {
   static const T& At(const void* field) { return *static_cast<const T*>(field); }
 
-  static Any Get(const void* field) { return AnyTraits<T>::Wrap(At(field)); }
-  static void Set(void* field, const Any& value) { *static_cast<T*>(field) = AnyTraits<T>::Unwrap(value); }
+  // A number in a packed struct may be misaligned.
+  static Any Get(const void* field) {
+    if constexpr (std::is_scalar_v<T>) {
+      return AnyTraits<T>::Wrap(ReadAs<T>(field));
+    } else {
+      return AnyTraits<T>::Wrap(At(field));
+    }
+  }
+  static void Set(void* field, const Any& value) {
+    if constexpr (std::is_scalar_v<T>) {
+      const T number = AnyTraits<T>::Unwrap(value);
+      std::memcpy(field, &number, sizeof number);
+    } else {
+      *static_cast<T*>(field) = AnyTraits<T>::Unwrap(value);
+    }
+  }
   static void SetCache(void* field, const Any& value) {
     if (value.defined()) At(field) = value.cast<decltype(At(field).value())>();
   }
@@ -153,6 +168,7 @@ struct REFLIR_LOCAL Described {
       using Operations = FieldOperations<T>;
       constexpr FieldKind kKind = Shape::kKind;
       type = {kKind, Shape::kMayHoldNodes, sizeof(T), Shape::PartTypes()};
+      type.is_narrow_enum = NarrowEnum<T>;
       type.get = &Operations::Get;
       if constexpr (kKind == kCache) {
         type.set = &Operations::SetCache;

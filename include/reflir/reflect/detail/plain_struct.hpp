@@ -4,6 +4,7 @@
 #include <array>
 #include <boost/pfr/core.hpp>
 #include <cstddef>
+#include <cstdint>
 #include <reflir/reflect/field.hpp>
 #include <string_view>
 #include <tuple>
@@ -105,6 +106,33 @@ consteval bool HasOnlyWholeMembers(std::index_sequence<kIndex...> /*members*/) {
       ...);
 }
 
+template <auto>
+struct IsConstant {};
+
+/// A reference to a bit-field, or under GCC to a packed member, is to a copy, which has no constant address.
+template <class T, std::size_t kIndex>
+concept HasAddress = requires { typename IsConstant<&boost::pfr::get<kIndex>(kUnbuilt<T>.reflir_value) != nullptr>; };
+
+template <class T, std::size_t... kIndex>
+consteval bool MembersAreAligned(std::index_sequence<kIndex...> /*members*/) {
+  if constexpr (!(HasAddress<T, kIndex> && ...)) {
+    return false;
+  } else {
+    // Numbers are read and written bytewise, so they may lie anywhere.
+    return ((std::is_scalar_v<boost::pfr::tuple_element_t<kIndex, T>> ||
+             alignof(boost::pfr::tuple_element_t<kIndex, T>) <= alignof(T)) &&
+            ...);
+  }
+}
+
+template <class T, std::size_t... kIndex>
+consteval std::uint64_t HashOfMembers(std::index_sequence<kIndex...> /*members*/) {
+  std::uint64_t hash = 0;
+  ((hash = HashMix(HashMix(hash, HashKey(kMemberName<T, kIndex>)), kNameHash<boost::pfr::tuple_element_t<kIndex, T>>)),
+   ...);
+  return hash;
+}
+
 template <class T>
 struct AnyBaseOf {
   template <class Base>
@@ -138,6 +166,11 @@ consteval bool CheckPlainStruct() {
     return false;
   } else if constexpr (!HasOnlyWholeMembers<T>(MemberIndices<T>{})) {
     static_assert(kNever<T>, "reflir: a plain struct cannot have a C array member; use std::array");
+    return false;
+  } else if constexpr (!MembersAreAligned<T>(MemberIndices<T>{})) {
+    static_assert(kNever<T>,
+                  "reflir: a plain struct cannot have a bit-field or a packed member; make it an ordinary member, or "
+                  "put such members in a type of your own and specialise reflir::FieldTraits for that");
     return false;
   } else if constexpr (!NotesNameMembers<T>(MemberIndices<T>{})) {
     static_assert(kNever<T>, "reflir: kFieldNotes names something that is not a member; check its spelling");

@@ -102,7 +102,7 @@ class FieldRecorder {
  private:
   static Shortcut ShortcutOf(const FieldType& type, const FieldOptions& options) {
     if (type.kind == FieldKind::kRef) return Shortcut::kRef;
-    if (type.size != 8 || options.min || options.max) return Shortcut::kNone;
+    if (type.size != 8 || type.is_narrow_enum || options.min || options.max) return Shortcut::kNone;
     if (type.kind == FieldKind::kInt) return Shortcut::kInt64;
     return type.kind == FieldKind::kFloat ? Shortcut::kFloat64 : Shortcut::kNone;
   }

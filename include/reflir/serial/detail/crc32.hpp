@@ -5,26 +5,29 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <reflir/core/process_wide.hpp>
 #include <string_view>
 
 namespace reflir::detail {
 
-inline std::uint32_t Crc32(std::string_view bytes) {
-  // Row k holds the effect of a byte that is followed by k more. Built at run time, to keep compiles quick.
-  struct Tables {
-    Tables() {
-      for (std::uint32_t byte = 0; byte < 256; ++byte) {
-        std::uint32_t crc = byte;
-        for (auto& row : rows) {
-          for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ ((crc & 1) != 0 ? 0xEDB88320 : 0);
-          row[byte] = crc;
-        }
+/// Row k holds the effect of a byte that is followed by k more. Built at run time, to keep compiles quick.
+struct CrcTables {
+  static constexpr std::string_view kStateName = "reflir.crc32";
+
+  CrcTables() {
+    for (std::uint32_t byte = 0; byte < 256; ++byte) {
+      std::uint32_t crc = byte;
+      for (auto& row : rows) {
+        for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ ((crc & 1) != 0 ? 0xEDB88320 : 0);
+        row[byte] = crc;
       }
     }
-    std::array<std::array<std::uint32_t, 256>, 16> rows{};
-  };
-  static const Tables kTables;
-  const auto& rows = kTables.rows;
+  }
+  std::array<std::array<std::uint32_t, 256>, 16> rows{};
+};
+
+inline std::uint32_t Crc32(std::string_view bytes) {
+  const auto& rows = ProcessWide<CrcTables>().rows;
   std::uint32_t crc = ~0U;
   for (; bytes.size() >= 16; bytes.remove_prefix(16)) {
     std::array<std::uint32_t, 4> words{};

@@ -1,0 +1,115 @@
+// Keeping types apart that share a key.
+//
+// A cast compares the hash of a key, so that each module's copy of a type is the same type. Types need no registration,
+// so nothing stops two different ones from having one key. Every type that a module makes or casts to is therefore
+// listed here at start-up. Before the first node of a type is made, the others with its key are compared with it, and
+// those that differ get another hash.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <reflir/core/detail/node_traits.hpp>
+#include <reflir/core/process_wide.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace reflir::detail {
+
+/// One for each type and module. A cast needs only this, and so does not instantiate the TypeInfo.
+struct CastKey {
+  /// What casts to the type compare.
+  std::uint64_t hash;
+  std::uint64_t hash_of_key;
+  /// Of the declaration. It decides where a module has no TypeInfo for the type.
+  std::uint64_t fingerprint;
+  TypeInfo* type = nullptr;
+  bool listed = false;
+};
+
+/// Types with one key are one type if this is the same.
+[[gnu::cold]] inline std::string SignatureOfType(const TypeInfo& type) {
+  return StrCat("parent ", type.parent != nullptr ? type.parent->key : "none", ", ", type.size, " bytes, kind ",
+                static_cast<int>(type.kind), ", fields {", type.hooks != nullptr ? type.hooks->signature(type) : "",
+                '}');
+}
+
+class CastKeys {
+ public:
+  static constexpr std::string_view kStateName = "reflir.cast_keys";
+
+  /// Runs during static initialisation, when it is too early to construct a user's node and look at its fields.
+  [[gnu::cold, gnu::noinline]] REFLIR_LOCAL static bool List(CastKey& cast, TypeInfo* type) noexcept {
+    const auto held = Registry::Get().lock();
+    Users& users = ProcessWide<CastKeys>().users_[cast.hash_of_key];
+    if (type != nullptr) cast.type = type;
+    if (!std::exchange(cast.listed, true)) users.casts.push_back(&cast);
+    if (users.types.empty()) return true;
+    Registry::Get().Enqueue(&reflir_module_slot, [&users, &cast](UndoLog& /*undo*/) { Judge(users, cast); });
+    return true;
+  }
+
+  /// Gives the type and its ancestors their final hashes.
+  [[gnu::cold, gnu::noinline]] static void Settle(const TypeInfo& type) {
+    if (type.settled.load(std::memory_order_acquire)) return;
+    const auto held = Registry::Get().lock();
+    Settle(*type.parent);
+    Users& users = ProcessWide<CastKeys>().users_[HashKey(type.key)];
+    CastKey own{type.hash(), HashKey(type.key), 0, const_cast<TypeInfo*>(&type)};
+    if (!Judge(users, own)) {
+      users.types.push_back(&type);
+      Judge(users, own);
+      // Comparing runs constructors, which may make nodes and so add to the list.
+      for (std::size_t i = 0; i < users.casts.size(); ++i) Judge(users, *users.casts[i]);
+    }
+    if (type.cast_key != nullptr) Store(type.cast_key->hash, own.hash);
+    for (std::size_t depth = 1; depth < type.depth; ++depth)
+      Store(own.type->lineage[depth], type.parent->lineage[depth]);
+    type.settled.store(true, std::memory_order_release);
+  }
+
+ private:
+  struct Users {
+    std::vector<CastKey*> casts;
+    /// The different types that have been settled. The first keeps the key's own hash.
+    std::vector<const TypeInfo*> types;
+  };
+
+  /// Other threads may be casting, so a program without a clash writes nothing.
+  static void Store(std::uint64_t& place, std::uint64_t hash) {
+    if (place != hash) place = hash;
+  }
+
+  static bool IsSame(const CastKey& cast, const TypeInfo& type) {
+    if (cast.type == nullptr) return type.cast_key != nullptr && type.cast_key->fingerprint == cast.fingerprint;
+    try {
+      return cast.type == &type || SignatureOfType(*cast.type) == SignatureOfType(type);
+    } catch (const Error&) {
+      return false;  // A faulty VisitAttrs is reported when its own type is used.
+    }
+  }
+
+  /// Gives `cast` the hash of the settled type that it is the same as. False if there is none, and no node has its
+  /// hash.
+  static bool Judge(const Users& users, CastKey& cast) {
+    if (users.types.empty()) return false;
+    std::size_t place = 0;
+    while (place < users.types.size() && !IsSame(cast, *users.types[place])) ++place;
+    Store(cast.hash, place == 0 ? cast.hash_of_key : HashMix(cast.hash_of_key, place));
+    if (cast.type != nullptr) Store(cast.type->lineage[cast.type->depth], cast.hash);
+    return place < users.types.size();
+  }
+
+  std::map<std::uint64_t, Users> users_;
+};
+
+template <class T>
+struct REFLIR_LOCAL CastKeyOf {
+  static inline constinit CastKey key{HashKey(kTypeKey<T>), HashKey(kTypeKey<T>),
+                                      HashMix(T::ReflirReflection::template Fingerprint<T>(), sizeof(T))};
+  static inline const bool kListed = CastKeys::List(key, nullptr);
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,67 @@
+// The little of ELF that reflir reads. <elf.h> and <link.h> would bring thousands of macros.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <reflir/core/detail/bytes.hpp>
+#include <reflir/core/detail/config.hpp>
+#include <string_view>
+
+namespace reflir::detail::elf {
+
+struct FileHeader {
+  char magic[4];
+  std::uint8_t word_size;  ///< In units of 32 bits.
+  char identification[11];
+  std::uint16_t type, machine;
+  std::uint32_t version;
+  std::uintptr_t entry, segments_offset, sections_offset;
+  std::uint32_t flags;
+  std::uint16_t header_size, segment_size, segment_count;
+};
+
+struct Segment {
+  std::uint32_t type;
+#if UINTPTR_MAX > UINT32_MAX
+  std::uint32_t flags;
+#endif
+  std::uintptr_t offset, address, physical_address, size_in_file, size_in_memory;
+#if UINTPTR_MAX == UINT32_MAX
+  std::uint32_t flags;
+#endif
+  std::uintptr_t alignment;
+
+  [[nodiscard]] bool holds_notes() const { return type == 4; }
+};
+
+/// The start of a dl_phdr_info.
+struct LoadedModule {
+  std::uintptr_t base;
+  const char* path;
+  const Segment* segments;
+  std::uint16_t segment_count;
+};
+
+extern "C" REFLIR_EXPORT int ReflirForEachModule(int (*visit)(LoadedModule* module, std::size_t size, void* data),
+                                                 void* data) asm("dl_iterate_phdr");
+
+/// The body of the first reflir note in a segment of notes, or an empty view.
+REFLIR_LOCAL inline std::string_view FindNote(std::string_view segment, std::size_t alignment) {
+  struct Header {
+    std::uint32_t name_size, body_size, type;
+  };
+  const auto pad = [&](std::size_t size) { return alignment == 8 ? (size + 7) & ~7UL : (size + 3) & ~3UL; };
+  while (segment.size() >= sizeof(Header)) {
+    const auto header = ReadAs<Header>(segment.data());
+    const std::size_t body = pad(sizeof header + header.name_size);
+    if (body + header.body_size > segment.size()) break;
+    if (segment.substr(sizeof header, header.name_size) == std::string_view("reflir\0", 7) && header.body_size > 4) {
+      return segment.substr(body, header.body_size);
+    }
+    if (pad(body + header.body_size) >= segment.size()) break;
+    segment.remove_prefix(pad(body + header.body_size));
+  }
+  return {};
+}
+
+}  // namespace reflir::detail::elf

@@ -1,0 +1,68 @@
+// Opening and reading a file, with errors that name it.
+#pragma once
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <reflir/core/error.hpp>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+namespace reflir::detail {
+
+template <class = void>
+[[noreturn]] void ThrowFileError(int code, std::string_view action, const std::filesystem::path& path) {
+  throw IOError(code, "cannot ", action, ' ', Quoted(path.string()), ": ", std::generic_category().message(code));
+}
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, CloseFile>;
+
+/// Null on failure, with errno set.
+template <class = void>
+File OpenFile(const std::filesystem::path& path, std::string_view mode) {
+  if (path.native().find(std::filesystem::path::value_type{0}) != std::string::npos) {
+    errno = EINVAL;
+    return nullptr;
+  }
+#ifdef _WIN32
+  return File(_wfopen(path.c_str(), std::wstring(mode.begin(), mode.end()).c_str()));
+#else
+  return File(std::fopen(path.c_str(), StrCat(mode, 'e').c_str()));
+#endif
+}
+
+template <class = void>
+std::string ReadRest(std::FILE* file, const std::filesystem::path& path) {
+  std::string content;
+  for (std::size_t size = 0; size == content.size();) {
+    content.resize(2 * size + 4096);
+    size += std::fread(content.data() + size, 1, content.size() - size, file);
+    if (std::ferror(file) != 0) ThrowFileError(errno, "read", path);
+    if (size < content.size()) {
+      content.resize(size);
+      break;
+    }
+  }
+  return content;
+}
+
+/// Runs `read`, and starts the message of any error with the file's name.
+template <class Read>
+auto InFile(const std::filesystem::path& path, Read read) {
+  try {
+    return read();
+  } catch (const IOError&) {
+    throw;
+  } catch (Error& error) {
+    error.AddContext(Printable(path.string()));
+    throw;
+  }
+}
+
+}  // namespace reflir::detail

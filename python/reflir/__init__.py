@@ -1,6 +1,9 @@
 """Compiler IRs from C++ and Python. Every registered node type is a class here, with no binding code."""
 
-from . import _convert, _core, ir, limits, pattern, transform
+import os as _os
+import threading as _threading
+
+from . import _convert, _core, _warnings, ir, limits, pattern, transform
 from ._algorithms import Difference, first_difference, post_order_visit
 from ._containers import Array, Map
 from ._core import (
@@ -30,11 +33,15 @@ from ._graph import Reflector, UnsupportedOperatorWarning, load
 from ._object import Object, get_class, list_type_keys, make_node, register_object, with_attrs
 from ._paths import cmake_dir, include_dir
 from ._tensor import DataType, NDArray
+from ._warnings import ModelWarning
 
 _core.set_hooks(get_class, _convert.convert, DataType)
+_core.set_warning_handler(_warnings.warn)
+_core.watch_signals(_threading.main_thread().ident or 0)
+_os.register_at_fork(after_in_child=lambda: _core.watch_signals(_threading.get_ident()))
 
 # Pickles, warning filters and tracebacks name a class by its module, which must be one that stays.
-for _class in (DataType, Difference, Reflector, UnsupportedOperatorWarning):
+for _class in (DataType, Difference, ModelWarning, Reflector, UnsupportedOperatorWarning):
     _class.__module__ = __name__
 
 
@@ -49,6 +56,7 @@ __all__ = [
     "Difference",
     "Interner",
     "Map",
+    "ModelWarning",
     "NDArray",
     "Object",
     "PackedFunc",

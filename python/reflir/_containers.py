@@ -28,7 +28,9 @@ class Array(Object, Sequence[T_co]):
     @overload
     def __getitem__(self, index: slice) -> "Array[T_co]": ...
     def __getitem__(self, index: int | slice) -> Any:
-        return Array(list(self)[index]) if isinstance(index, slice) else _core.array_item(self, index)
+        if isinstance(index, slice):
+            return Array(_core.array_item(self, i) for i in range(len(self))[index])
+        return _core.array_item(self, index)
 
     def __iter__(self) -> Iterator[T_co]:
         return iter(_core.array_items(self))
@@ -59,7 +61,10 @@ class Map(Object, Mapping[K, T_co]):
         return _core.map_size(self)
 
     def __getitem__(self, key: K) -> T_co:
-        return cast(T_co, _core.map_item(self, key))
+        try:
+            return cast(T_co, _core.map_item(self, key))
+        except (TypeError, ValueError, OverflowError):  # No Map can hold such a key.
+            raise KeyError(key) from None
 
     def __iter__(self) -> Iterator[K]:
         return iter(_core.map_keys(self))

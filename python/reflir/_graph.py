@@ -83,12 +83,17 @@ class Reflector:
         else:
             self._graph = _core.Graph.from_file(os.fspath(path), init, _input_types(inputs))
 
-    def save(self, path: Path, *, opset: int | None = None) -> None:
-        """Write the format that the extension names: .json, .rfl, .onnx, .dot or .svg. `opset` is for ONNX."""
-        if os.fspath(path).lower().endswith(".svg") and opset is None:
+    def save(self, path: Path, *, opset: int | None = None, external_data: bool | None = None) -> None:
+        """Write the format that the extension names: .json, .rfl, .onnx, .dot or .svg.
+
+        `opset` and `external_data` are for ONNX, and by default are as in the model that was loaded.
+        """
+        if opset is not None and not -(2**63) <= opset < 2**63:
+            raise ValueError(f"there is no opset {opset}")
+        if os.fspath(path).lower().endswith(".svg") and opset is None and external_data is None:
             _core.write_file(path, self.to_svg().encode())
         else:
-            self._graph.save(path, opset or 0)
+            self._graph.save(path, opset or 0, external_data)
 
     def __copy__(self) -> Self:
         return self._holding(self._graph)

@@ -27,8 +27,8 @@ def _is_extension(dtype: np.dtype[Any]) -> bool:
 class NDArray(Object):
     """An immutable tensor in host memory.
 
-    It shares the memory of a contiguous NumPy array, or of anything else with `__dlpack__`, so leave the source
-    unchanged from then on. Other data is copied.
+    It shares the memory of a contiguous NumPy array, or of any other contiguous source with `__dlpack__`, so leave
+    the source unchanged from then on. Other data is copied.
     """
 
     def __new__(cls, data: ArrayLike, dtype: DTypeLike | None = None) -> Self:
@@ -66,8 +66,11 @@ class NDArray(Object):
         return np.array(self.numpy(), dtype=dtype, copy=copy)
 
     def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
-        source = self.numpy().copy() if copy else _core.tensor_export(self, False)
-        return source.__dlpack__(**options)
+        source = cast(Self, _core.deep_copy(self)) if copy else self
+        capsule = _core.tensor_export(source, False).__dlpack__(**options)
+        if copy:
+            _core.mark_copied(capsule)
+        return capsule
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _CPU

@@ -111,6 +111,8 @@ class PassReport(_Outcome):
     name: str
     seconds: float
     changed: bool
+    folded_inputs: tuple[str, ...] = ()
+    """The inputs with a default value that the pass relied on. They are constants from now on."""
 
 
 @dataclass(frozen=True)
@@ -199,7 +201,10 @@ def register_pass(given: PassLike, /, *, replace: bool = False) -> Pass:
 
 
 def standard_passes(*, max_fold_bytes: int | None = None) -> list[Pass]:
-    """Return what `optimize` runs. Folding makes no constant larger than both its inputs and the limit, of 1 MiB."""
+    """Return what `optimize` runs. Folding makes no constant larger than both its inputs and the limit, of 1 MiB.
+
+    Unless the limit is raised, a module's constants also grow by at most 2% and 64 KiB.
+    """
     if max_fold_bytes is not None and not 0 <= max_fold_bytes < 2**64:
         raise ValueError(f"the limit on folded constants cannot be {max_fold_bytes} bytes")
     return [_wrap(core) for core in _core.standard_passes(max_fold_bytes)]
@@ -227,7 +232,15 @@ def run_passes(
     reports: list[PassReport] = []
 
     def finished(done: _core.PassReport, current: ir.Module) -> None:
-        reports.append(PassReport(name=done.name, seconds=done.seconds, changed=done.changed, **_outcome(done)))
+        reports.append(
+            PassReport(
+                name=done.name,
+                seconds=done.seconds,
+                changed=done.changed,
+                folded_inputs=tuple(done.folded_inputs),
+                **_outcome(done),
+            )
+        )
         if dump is not None and done.changed:
             text = _core.Graph.from_module(current).text() if "main" in current.functions else f"{current!r}\n"
             dump.write(f"// after {done.name}\n{text}")

@@ -69,6 +69,32 @@ Result Guarded(Result failure, Body body) noexcept {
 /// waiting for the GIL, or after the interpreter has gone.
 std::shared_ptr<void> OwnedByPython(void* resource, void (*destroy)(void*));
 
+/// Carries a Python exception to the caller as it is. The rewriter would wrap a std::exception in an Error.
+struct Raised {
+  std::shared_ptr<nb::python_error> error;
+};
+
+/// A Python function that C++ may copy, call and drop without the GIL.
+class Callback {
+ public:
+  explicit Callback(nb::handle function)
+      : function_(
+            OwnedByPython(function.inc_ref().ptr(), [](void* held) { Py_DECREF(static_cast<PyObject*>(held)); })) {}
+
+  template <class... Args>
+  Any operator()(Args... args) const {
+    const WithGil gil;
+    try {
+      return FromPython(CallPython(static_cast<PyObject*>(function_.get()), nb::make_tuple(std::move(args)...)));
+    } catch (nb::python_error& error) {
+      throw Raised{std::make_shared<nb::python_error>(std::move(error))};
+    }
+  }
+
+ private:
+  std::shared_ptr<void> function_;
+};
+
 /// The functions that the package's Python half supplies when it is imported.
 struct Hooks {
   nb::handle make_class;  ///< From a type key to the class for that type.

@@ -147,8 +147,11 @@ void BindGraph(nb::module_& m) {
           },
           nb::arg("bytes"), nb::arg("init").none(), nb::arg("inputs"))
       .def(
-          "save", [](Self graph, const Path& path, std::int64_t opset) { graph.Save(path, {.opset = opset}); },
-          ReleaseGil())
+          "save",
+          [](Self graph, const Path& path, std::int64_t opset, std::optional<bool> external_data) {
+            graph.Save(path, {opset, external_data});
+          },
+          nb::arg("path"), nb::arg("opset"), nb::arg("external_data").none(), ReleaseGil())
       .def("module", &Reflector::module)
       .def("size", &Reflector::size)
       .def("find_node", [](Self graph, const String& name) { return OrNone(graph.FindNode(name)); })
@@ -212,7 +215,9 @@ const Binder kBinder([](nb::module_& m) {
   BindGraph(m);
   m.def("load_input_types", &LoadInputTypes);
   m.def("write_file", [](const Path& path, const nb::bytes& bytes) {
-    WriteFile(path, std::string_view(bytes.c_str(), bytes.size()));
+    const std::string_view content(bytes.c_str(), bytes.size());
+    const WithoutGil released;
+    WriteFile(path, content);
   });
 });
 

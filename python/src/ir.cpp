@@ -3,6 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <reflir/ir/infer_type.hpp>
+#include <reflir/ir/warnings.hpp>
 
 #include "bindings.hpp"
 
@@ -17,6 +18,11 @@ const Binder kBinder([](nb::module_& m) {
         return InferType(Downcast<Expr>(node));
       },
       ReleaseGil());
+  m.def("set_warning_handler", [](nb::handle handler) {
+    SetWarningHandler([call = Callback(handler)](const std::string& message) { call(String(message)); });
+  });
+  m.def("size_of_name",
+        [](const String& name, const DimBindings& sizes) { return Any::From(EvaluateDim(name, sizes)); });
   m.def("get_shape", &GetShape, ReleaseGil());
   m.def("get_dtype", &GetDataType, ReleaseGil());
   m.def("module_from_expr", &ModuleFromExpr, ReleaseGil());

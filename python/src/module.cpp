@@ -1,5 +1,8 @@
 // The module itself: its errors, the GIL, and the lifetime of Python objects that C++ holds.
+#include <atomic>
+#include <chrono>
 #include <mutex>
+#include <reflir/core/detail/interrupt.hpp>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -24,6 +27,8 @@ void RaiseOurs(const std::exception_ptr& exception, void* /*payload*/) {
   const auto raise = [](PyObject* type, const Error& error) { PyErr_SetObject(type, Message(error).ptr()); };
   try {
     std::rethrow_exception(exception);
+  } catch (const Raised& raised) {
+    raised.error->restore();
   } catch (const TypeError& error) {
     raise(PyExc_TypeError, error);
   } catch (const ValueError& error) {
@@ -42,6 +47,16 @@ void RaiseOurs(const std::exception_ptr& exception, void* /*payload*/) {
   }
 }
 
+/// PyGILState_Check says yes to every thread once a subinterpreter has existed.
+bool HoldsGil() {
+#if PY_VERSION_HEX >= 0x030D0000
+  const PyThreadState* running = PyThreadState_GetUnchecked();
+#else
+  const PyThreadState* running = _PyThreadState_UncheckedGet();
+#endif
+  return running != nullptr && running == PyGILState_GetThisThreadState();
+}
+
 /// What threads without the GIL have dropped. Waiting for the GIL instead could deadlock, or end the thread if the
 /// interpreter is exiting.
 class Graveyard {
@@ -55,7 +70,7 @@ class Graveyard {
     {
       const std::lock_guard held(mutex_);
       if (closed_) return;
-      if (PyGILState_Check() == 0) {
+      if (!HoldsGil()) {
         waiting_.emplace_back(resource, destroy);
         scheduled_ = scheduled_ || Py_AddPendingCall(&Empty, nullptr) == 0;
         return;
@@ -81,7 +96,7 @@ class Graveyard {
   }
 
  private:
-  std::mutex mutex_;
+  std::mutex& mutex_ = detail::Registry::Get().inner_mutex();  ///< A fork waits for this one.
   std::vector<std::pair<void*, void (*)(void*)>> waiting_;
   bool scheduled_ = false;
   bool closed_ = false;
@@ -104,6 +119,19 @@ auto ParkingIfEnded(Call call) {
 // Not inlined, since a compiler may skip the destructors of a noexcept caller and terminate at once.
 [[gnu::noinline]] void RestoreThread(PyThreadState* state) {
   ParkingIfEnded([&] { return PyEval_RestoreThread(state), 0; });
+}
+
+/// Only this thread runs signal handlers.
+std::atomic<unsigned long> main_thread{0};
+
+/// Taking the GIL may mean waiting for another thread, so it is done only now and then.
+void RunSignalHandlers(detail::InterruptCheck kind) {
+  static constinit std::chrono::steady_clock::time_point next{};
+  if (PyThread_get_thread_ident() != main_thread.load(std::memory_order_relaxed) || Py_IsInitialized() == 0) return;
+  if (kind == detail::InterruptCheck::kRoutine && std::chrono::steady_clock::now() < next) return;
+  const WithGil gil;
+  next = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
+  if (PyErr_CheckSignals() != 0) throw Raised{std::make_shared<nb::python_error>()};
 }
 
 }  // namespace
@@ -160,5 +188,10 @@ NB_MODULE(_core, m) {
   m.def("set_hooks", [](nb::callable make_class, nb::callable convert, nb::type_object data_type) {
     GetHooks() = {make_class.release(), convert.release(), data_type.release()};
   });
+  m.def("watch_signals", [](unsigned long thread) {
+    main_thread = thread;
+    reflir::ProcessWide<reflir::detail::Interrupts>().check = &RunSignalHandlers;
+  });
+  Graveyard::Get();
   for (const auto bind : Binders()) bind(m);
 }

@@ -2,6 +2,8 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/vector.h>
 
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "bindings.hpp"
@@ -9,16 +11,42 @@
 namespace reflir::python {
 namespace {
 
-using Foreign = nb::ndarray<nb::ro, nb::device::cpu, nb::c_contig>;
+using Foreign = nb::ndarray<nb::ro, nb::device::cpu>;
+
+bool IsContiguous(const Foreign& source) {
+  std::int64_t expected = 1;
+  for (std::size_t axis = source.ndim(); axis-- > 0; expected *= source.shape_ptr()[axis]) {
+    if (source.shape(axis) != 1 && source.stride(axis) != expected) return source.size() == 0;
+  }
+  return true;
+}
+
+/// The elements in row-major order.
+std::string Gathered(const Foreign& source) {
+  const auto width = static_cast<std::int64_t>(source.itemsize());
+  std::string bytes;
+  bytes.reserve(source.nbytes());
+  std::vector<std::int64_t> index(source.ndim());
+  for (std::int64_t offset = 0; bytes.size() < source.nbytes();) {
+    bytes.append(static_cast<const char*>(source.data()) + offset * width, width);
+    for (std::size_t axis = index.size(); axis-- > 0;) {
+      offset += source.stride(axis);
+      if (++index[axis] < source.shape_ptr()[axis]) break;
+      offset -= std::exchange(index[axis], 0) * source.stride(axis);
+    }
+  }
+  return bytes;
+}
 
 /// With a `dtype`, the source holds those elements under another type of the same width.
 NDArray Import(const Foreign& source, const Any& dtype) {
   const nb::dlpack::dtype found = source.dtype();
   const DataType type = dtype.defined() ? dtype.cast<DataType>()
                                         : DataType(static_cast<DataType::Code>(found.code), found.bits, found.lanes);
+  std::vector<std::int64_t> shape(source.shape_ptr(), source.shape_ptr() + source.ndim());
+  if (!IsContiguous(source)) return NDArray::FromBytes(std::move(shape), type, Gathered(source));
   const auto owner = OwnedByPython(new Foreign(source), [](void* array) { delete static_cast<Foreign*>(array); });
-  return NDArray::Borrow({source.shape_ptr(), source.shape_ptr() + source.ndim()}, type,
-                         {static_cast<const char*>(source.data()), source.nbytes()}, owner);
+  return NDArray::Borrow(std::move(shape), type, {static_cast<const char*>(source.data()), source.nbytes()}, owner);
 }
 
 /// An object with `__dlpack__`, marked read-only. With `as_integers`, its elements are unsigned ones of the same width.
@@ -36,7 +64,21 @@ nb::ndarray<nb::array_api, nb::ro> Export(const NDArray& tensor, bool as_integer
   return {tensor->data(), shape.size(), shape.data(), owner, nullptr, element, nb::device::cpu::value};
 }
 
+/// Tells the consumer that it alone has this tensor, and may write to it. A capsule from before DLPack 1.0 cannot.
+void MarkCopied(const nb::capsule& capsule) {
+  struct Versioned {
+    std::uint32_t major, minor;
+    void* context;
+    void (*deleter)(Versioned*);
+    std::uint64_t flags;
+  };
+  constexpr std::uint64_t kIsCopied = 2;
+  if (std::string_view(capsule.name()) == "dltensor_versioned")
+    static_cast<Versioned*>(capsule.data())->flags = kIsCopied;
+}
+
 const Binder kBinder([](nb::module_& m) {
+  m.def("mark_copied", &MarkCopied);
   m.def("tensor_import", &Import, nb::arg("source"), nb::arg("dtype").none());
   m.def("tensor_export", &Export, nb::rv_policy::reference);
   m.def("tensor_from_strings", [](const std::vector<std::int64_t>& shape, const Array<String>& strings) {

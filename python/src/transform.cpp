@@ -15,40 +15,6 @@ namespace {
 using AnyPattern = pattern::Pattern<Any>;
 using AnyCapture = pattern::Capture<Any>;
 
-/// Carries a Python exception to the caller as it is. The rewriter would wrap a std::exception in an Error.
-struct Raised {
-  std::shared_ptr<nb::python_error> error;
-};
-
-void Reraise(const std::exception_ptr& exception, void* /*payload*/) {
-  try {
-    std::rethrow_exception(exception);
-  } catch (const Raised& raised) {
-    raised.error->restore();
-  }
-}
-
-/// A Python function that C++ may copy, call and drop without the GIL.
-class Callback {
- public:
-  explicit Callback(nb::handle function)
-      : function_(
-            OwnedByPython(function.inc_ref().ptr(), [](void* held) { Py_DECREF(static_cast<PyObject*>(held)); })) {}
-
-  template <class... Args>
-  Any operator()(Args... args) const {
-    const WithGil gil;
-    try {
-      return FromPython(CallPython(static_cast<PyObject*>(function_.get()), nb::make_tuple(std::move(args)...)));
-    } catch (nb::python_error& error) {
-      throw Raised{std::make_shared<nb::python_error>(std::move(error))};
-    }
-  }
-
- private:
-  std::shared_ptr<void> function_;
-};
-
 AnyPattern CallWith(const std::vector<std::string>& names, const std::optional<AnyPattern>& args,
                     const std::map<std::string, AnyPattern>& attrs) {
   std::vector<Op> ops;
@@ -120,7 +86,8 @@ void BindPasses(nb::module_& m) {
   nb::class_<PassReport, RewriteReport>(m, "PassReport")
       .def_ro("name", &PassReport::name)
       .def_ro("seconds", &PassReport::seconds)
-      .def_ro("changed", &PassReport::changed);
+      .def_ro("changed", &PassReport::changed)
+      .def_ro("folded_inputs", &PassReport::folded_inputs);
   nb::class_<Pass>(m, "Pass")
       .def("name", &Pass::name)
       .def("register", [](const Pass& self, bool replace) { RegisterPass(self, {replace}); })
@@ -147,7 +114,6 @@ void BindPasses(nb::module_& m) {
 }
 
 const Binder kBinder([](nb::module_& m) {
-  nb::register_exception_translator(&Reraise);
   BindPatterns(m);
   BindRules(m);
   BindPasses(m);

@@ -1,12 +1,16 @@
 // The process-wide table of model file formats, through which a model loads and saves without naming its format.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <reflir/core/process_wide.hpp>
 #include <reflir/formats/input_types.hpp>
+#include <reflir/ir/detail/declared_types.hpp>
+#include <reflir/ir/detail/model_attrs.hpp>
 #include <reflir/ir/module.hpp>
 #include <reflir/serial/binary.hpp>
 #include <reflir/serial/json.hpp>
@@ -27,6 +31,8 @@ struct ModelOptions {
 struct SaveOptions {
   /// The version of ONNX's operator set to write. 0 is the writer's default.
   std::int64_t opset = 0;
+  /// Whether an ONNX model's weights go in a file beside it. By default they do if they came from one.
+  std::optional<bool> external_data{};
 };
 
 /// A model's content, and the file that it came from unless `path` is empty. Tensors may point into the content
@@ -60,6 +66,21 @@ struct FormatTable : NamedTable<Format> {
       : NamedTable("format", "include its header in one source file, or add it with REFLIR_REGISTER_FORMAT") {}
 };
 
+/// ONNX has three forms as text: its own syntax, protobuf's, and JSON. Each starts with the version of the format.
+inline void RefuseOnnxText(std::string_view content) {
+  std::string start;
+  for (std::size_t i = 0; i < content.size() && start.size() < 16; ++i) {
+    if (content[i] == '#') i = std::min(content.find('\n', i), content.size() - 1);
+    constexpr std::string_view kSkipped(" \t\r\n\xEF\xBB\xBF\xFE\xFF\0", 10);
+    if (kSkipped.find(content[i]) == std::string_view::npos) start += content[i];
+  }
+  for (const char* text : {"<ir_version", "<opset_import", "ir_version:", "{\"irVersion\"", "{\"ir_version\""}) {
+    if (!start.starts_with(text)) continue;
+    throw ValueError("this is an ONNX model as text, and only the binary form is read; convert it with onnx.load and ",
+                     "onnx.save, or with onnx.parser.parse_model");
+  }
+}
+
 struct FormatRegistration {
   Site site;
   std::string name;
@@ -82,6 +103,7 @@ struct FormatRegistration {
 [[nodiscard]] inline std::string DetectFormat(std::string_view content) {
   if (content.find_first_not_of(" \t\r\n\xEF\xBB\xBF") == std::string_view::npos) throw ValueError("the file is empty");
   detail::TextSource::RefuseLfsPointer(content);
+  detail::RefuseOnnxText(content);
   std::pair<Likeness, std::string> best{Likeness::kNone, ""};
   std::vector<std::string> readable;
   for (const std::string& name : ListFormats()) {
@@ -110,6 +132,7 @@ namespace detail {
   const Function main = module->Lookup("main");
   Map<ObjectRef, ObjectRef> retyped;
   Map<String, Var> params;
+  Retyping change;
   std::vector<std::string_view> names;
   for (const Var& param : main->params) {
     params.Set(param->name, param);
@@ -117,9 +140,15 @@ namespace detail {
   }
   for (const auto& [name, type] : types) {
     if (!params.contains(name)) throw KeyError("the model has no input ", Quoted(name), Suggestion(name, names));
-    retyped.Set(params[name], MakeVar(name, type, params[name]->span));
+    const Var param = MakeVar(name, WithPlaceholdersApart(type, name), params[name]->span);
+    retyped.Set(params[name], param);
+    change.Add(params[name]->type_annotation, param->type_annotation);
   }
-  return WithFunction(module, "main", Downcast<Function>(Substitute(main, retyped)));
+  Map<String, Function> functions = module->functions;
+  functions.Set("main", WithOpaqueCallsTold(main, Downcast<Function>(Substitute(main, retyped)), change));
+  Map<String, Any> attrs = module->attrs;
+  if (!change.IsCovered() && attrs.contains("onnx.opsets")) attrs.Set(kInputsChanged, true);
+  return MakeModule(functions, attrs);
 }
 
 }  // namespace detail
@@ -218,10 +247,16 @@ inline Module LoadBinaryModel(const ModelSource& source, const ModelOptions& opt
   return AsModel(LoadWithinLimits([&](const LoadOptions& own) { return LoadBinary(source.content, own); }), options);
 }
 
+inline void RefuseOnnxOptions(const std::filesystem::path& path, const SaveOptions& options) {
+  if (options.opset == 0 && !options.external_data) return;
+  throw ValueError(options.opset != 0 ? "an opset" : "external data", " applies to ONNX files, not to ",
+                   Quoted(path.string()));
+}
+
 /// The saver of a format that has no options.
 template <auto Save>
 void SavePlainly(const Module& module, const std::filesystem::path& path, const SaveOptions& options) {
-  if (options.opset != 0) throw ValueError("an opset applies to ONNX files, not to ", Quoted(path.string()));
+  RefuseOnnxOptions(path, options);
   Save(module, path);
 }
 

@@ -1,13 +1,13 @@
 // Loading, querying, editing, drawing and running a whole model by name.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <filesystem>
 #include <functional>
 #include <iostream>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <reflir/eval/target.hpp>
 #include <reflir/formats/format.hpp>
 #include <reflir/graph/detail/draw.hpp>
@@ -23,20 +23,25 @@
 namespace reflir {
 namespace detail {
 
-/// Made on first use, by one thread.
+/// Made on first use. Threads may race to do so, and one result is kept. A lock would hang the child of a fork.
 template <class T>
 class Lazy {
  public:
+  Lazy() = default;
+  Lazy(const Lazy&) = delete;
+  Lazy& operator=(const Lazy&) = delete;
+  ~Lazy() { delete value_.load(std::memory_order_relaxed); }
+
   template <class Make>
   const std::shared_ptr<const T>& Get(Make make) const {
-    const std::lock_guard<std::mutex> lock(mutex_);
-    if (!value_) value_ = std::make_shared<const T>(make());
-    return value_;
+    std::shared_ptr<const T>* held = value_.load(std::memory_order_acquire);
+    if (held != nullptr) return *held;
+    auto fresh = std::make_unique<std::shared_ptr<const T>>(std::make_shared<const T>(make()));
+    return value_.compare_exchange_strong(held, fresh.get()) ? *fresh.release() : *held;
   }
 
  private:
-  mutable std::mutex mutex_;
-  mutable std::shared_ptr<const T> value_;
+  mutable std::atomic<std::shared_ptr<const T>*> value_{nullptr};
 };
 
 }  // namespace detail

@@ -11,6 +11,7 @@
 #include <reflir/core/detail/hash.hpp>
 #include <reflir/core/process_wide.hpp>
 #include <reflir/ir/detail/dim_algebra.hpp>
+#include <reflir/ir/detail/size_formula.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -81,7 +82,8 @@ struct FreshDims {
 
 using DimBindings = Map<String, std::int64_t>;
 
-/// The size when the names have these values, or nothing if it needs another name. Throws a ValueError for a
+/// The size when the names have these values, or nothing if it needs another name. A name without a value that reads
+/// as arithmetic on the others, such as "past + seq", counts as that. Throws a ValueError for a
 /// negative binding, an overflow or a division by zero.
 [[nodiscard]] inline std::optional<std::int64_t> EvaluateDim(const Dim& dim, const DimBindings& bindings) {
   if (const std::int64_t* size = as_const_int(dim)) return *size;
@@ -93,6 +95,7 @@ using DimBindings = Map<String, std::int64_t>;
       value = detail::FoldDims(expr->op, left, values[expr->rhs.get()]);
     } else if (const DimVarNode* var = node.as<DimVarNode>()) {
       value = bindings.Get(var->name);
+      if (!value) value = detail::SizeFormula::Evaluate(var->name, bindings);
       if (value && *value < 0) throw ValueError("the size ", detail::Quoted(var->name), " cannot be ", *value);
     } else if (const std::int64_t* size = as_const_int(node)) {
       value = *size;

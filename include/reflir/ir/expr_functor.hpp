@@ -81,25 +81,6 @@ class ExprFunctor<Result(const Expr&, Args...)> {
 
 namespace detail {
 
-/// Calls `finish` for `root` and each operand under it that `is_done` does not know, operands first.
-template <class IsDone, class Enter, class Finish>
-void OperandsFirst(const Expr& root, IsDone is_done, Enter enter, Finish finish) {
-  std::vector<std::pair<Expr, bool>> stack{{root, false}};
-  while (!stack.empty()) {
-    const auto [expr, opened] = std::move(stack.back());
-    stack.pop_back();
-    if (is_done(expr)) continue;
-    if (opened) {
-      finish(expr);
-    } else if (enter(expr)) {
-      stack.emplace_back(expr, true);
-      const auto first = static_cast<std::ptrdiff_t>(stack.size());
-      ForEachOperand(*expr, [&](const ExprNode* operand) { stack.emplace_back(GetRef(operand), false); });
-      std::reverse(stack.begin() + first, stack.end());
-    }
-  }
-}
-
 /// Calls `visit(type, field name)` for the types that an expression declares.
 template <class Visit>
 void ForEachAnnotation(const Object* expr, Visit visit) {

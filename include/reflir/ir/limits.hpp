@@ -75,11 +75,13 @@ struct Limit {
 };
 
 class Allowance;
+class GrowthBudget;
 
 /// What the outermost task on a thread has left to spend. Null outside one.
 struct ThreadAllowances {
   Allowance* inference = nullptr;
   Allowance* folding = nullptr;
+  GrowthBudget* growth = nullptr;
 };
 
 struct LimitTable {

@@ -1,9 +1,12 @@
 // The expressions directly inside an expression, and the variables that it leaves unbound.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <reflir/algo/walk.hpp>
 #include <reflir/ir/op.hpp>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 namespace reflir {
@@ -46,6 +49,29 @@ void ForEachOperand(const ExprNode& expr, Visit visit) {
     return WalkAction::kSkip;
   });
 }
+
+namespace detail {
+
+/// Calls `finish` for `root` and each operand under it that `is_done` does not know, operands first.
+template <class IsDone, class Enter, class Finish>
+void OperandsFirst(const Expr& root, IsDone is_done, Enter enter, Finish finish) {
+  std::vector<std::pair<Expr, bool>> stack{{root, false}};
+  while (!stack.empty()) {
+    const auto [expr, opened] = std::move(stack.back());
+    stack.pop_back();
+    if (is_done(expr)) continue;
+    if (opened) {
+      finish(expr);
+    } else if (enter(expr)) {
+      stack.emplace_back(expr, true);
+      const auto first = static_cast<std::ptrdiff_t>(stack.size());
+      ForEachOperand(*expr, [&](const ExprNode* operand) { stack.emplace_back(GetRef(operand), false); });
+      std::reverse(stack.begin() + first, stack.end());
+    }
+  }
+}
+
+}  // namespace detail
 
 /// The variables in `expr` that no function or let inside it defines, in the order in which a walk meets them.
 [[nodiscard]] inline Array<Var> FreeVars(const Expr& expr) {

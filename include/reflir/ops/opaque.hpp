@@ -1,7 +1,9 @@
 // The operator that stands for any that an importer does not know.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <reflir/ir/detail/declared_types.hpp>
 #include <reflir/ir/op.hpp>
 
 namespace reflir {
@@ -20,18 +22,55 @@ struct OpaqueAttrs {
   Map<String, std::int64_t> attr_types{};
   /// The attributes that are subgraphs. Their Functions are the call's last arguments, in this order.
   Array<String> subgraphs{};
+  /// The arguments' types when `output_types` was declared, and their elements if they were small tensors of integers.
+  /// With others, the declared sizes no longer count.
+  Array<Type> input_types{};
+  Array<Array<Dim>> input_elements{};
+  /// Something that the call depends on has changed since, so they count only if those two leave no doubt.
+  bool inputs_changed = false;
+  static constexpr FieldNote kFieldNotes[] = {{"input_types", {.ignored = true}},
+                                              {"input_elements", {.ignored = true}}};
   REFLIR_DECLARE_NODE(OpaqueAttrs, "OpaqueAttrs", Object);
 };
 
 namespace detail {
 
+/// An entry for OpaqueAttrs::input_elements.
+inline Array<Dim> IntegerElements(const ExprNode& arg) {
+  const TensorTypeNode* type = arg.checked_type_.as<TensorTypeNode>();
+  const bool is_known = type != nullptr && (type->elements_.defined() || arg.IsInstance<ConstantNode>());
+  Array<Dim> integers;
+  if (!is_known || !type->dtype.is_int() || type->dtype.bits() < 32) return integers;
+  for (const Element& element : ElementsOf(arg).value_or(Elements())) integers.push_back(element.integer());
+  return integers;
+}
+
 inline Type OpaqueType(const TypeContext& context) {
   const auto& attrs = context.attrs<OpaqueAttrs>();
   Type unknown = MakeUnknownType(StrCat("it depends on the unsupported operator ", Quoted(attrs.op_type)));
   if (attrs.output_types.empty()) return unknown;
+  Retyping change;
+  for (std::size_t i = 0; i < attrs.input_types.size(); ++i) {
+    if (!attrs.input_types[i].defined()) continue;
+    change.Add(attrs.input_types[i], context.has_input(i) ? context.type(i) : Type());
+    if (i < attrs.input_elements.size() && context.has_input(i)) {
+      change.Add(attrs.input_elements[i], IntegerElements(context.input(i)));
+    }
+  }
+  const bool is_certain = change.is_certain() && !attrs.input_types.empty();
+  const bool holds = change.IsCovered() && (is_certain || !attrs.inputs_changed);
+  const auto present = [&](const Type& declared) -> Type {
+    const TensorTypeNode* tensor = declared.as<TensorTypeNode>();
+    if (!declared.defined() || !change.keeps_dtypes()) return unknown;
+    if (holds || tensor == nullptr) return Downcast<Type>(change.Applied(declared));
+    if (!tensor->ranked || !change.keeps_ranks()) return MakeUnrankedType(tensor->dtype);
+    Array<Dim> shape;
+    while (shape.size() < tensor->shape.size()) shape.push_back(context.FreshSize());
+    return MakeTensorType(shape, tensor->dtype);
+  };
   Array<Type> types;
   for (std::size_t i = 0; i < context.num_outputs(); ++i) {
-    types.push_back(i < attrs.output_types.size() && attrs.output_types[i].defined() ? attrs.output_types[i] : unknown);
+    types.push_back(present(i < attrs.output_types.size() ? attrs.output_types[i] : Type()));
   }
   return MakeTupleType(types);
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <reflir/ir/detail/declared_types.hpp>
 #include <reflir/ir/results.hpp>
 #include <reflir/transform/call_pattern.hpp>
 #include <reflir/transform/rewriter.hpp>
@@ -41,12 +42,8 @@ namespace detail {
 /// Whether a value of type `after` may replace one of type `before`: the types are the same, except that `after` may
 /// say what `before` leaves open, and that a size which depends on data agrees with any.
 [[nodiscard]] inline bool KeepsType(const Type& before, const Type& after) {
-  const auto depends_on_data = [](const Dim& dim) {
-    return !Walk(dim,
-                 [](const ObjectRef& part) { return IsFreshDim(part) ? WalkAction::kStop : WalkAction::kContinue; });
-  };
   const auto same_size = [&](const Dim& a, const Dim& b) {
-    return ProvablyEqual(a, b) || depends_on_data(a) || depends_on_data(b);
+    return ProvablyEqual(a, b) || HasFreshDim(a) || HasFreshDim(b);
   };
   std::vector<std::pair<Type, Type>> pending{{before, after}};
   PointerMap<bool, PointerPair> met;

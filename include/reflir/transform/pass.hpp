@@ -4,8 +4,11 @@
 #include <chrono>
 #include <functional>
 #include <ostream>
+#include <reflir/core/detail/interrupt.hpp>
 #include <reflir/core/process_wide.hpp>
+#include <reflir/transform/detail/defaults.hpp>
 #include <reflir/transform/detail/fold_work.hpp>
+#include <reflir/transform/detail/growth.hpp>
 #include <reflir/transform/verify.hpp>
 #include <string>
 #include <string_view>
@@ -32,6 +35,7 @@ class Pass {
   [[nodiscard]] Rewritten<Module> Apply(const Module& module) const {
     const detail::InferenceSteps steps;
     const detail::FoldWork work(module);
+    const detail::GrowthBudget growth(module);
     return run_(module);
   }
 
@@ -45,6 +49,8 @@ struct PassReport : RewriteReport {
   /// By the wall clock, without verification and dumps.
   double seconds = 0;
   bool changed = false;
+  /// The inputs with a default value that the pass has relied on. They are constants from now on.
+  std::vector<std::string> folded_inputs{};
 };
 
 struct PassOptions {
@@ -67,10 +73,12 @@ struct PassResult {
                                           const PassOptions& options = {}) {
   const detail::InferenceSteps steps;
   const detail::FoldWork work(module);
+  const detail::GrowthBudget growth(module);
   if (options.verify) Verify(module);
   PassResult result{InferType(module)};
   Module prepared;
   for (const Pass& pass : passes) {
+    detail::CheckInterrupt();
     PassReport& report = result.reports.emplace_back(PassReport{{}, pass.name()});
     detail::Blaming("pass", pass.name(), [&] {
       const auto start = std::chrono::steady_clock::now();
@@ -81,11 +89,14 @@ struct PassResult {
       report.changed = !step.root.same_as(prepared);
       if (report.changed) {
         prepared = nullptr;
-        result.module = detail::WithInterfaceOf(result.module, MapFunctions(step.root, &detail::Tidied));
+        const Module changed = detail::WithInterfaceOf(result.module, MapFunctions(step.root, &detail::Tidied));
+        report.folded_inputs = detail::FoldedDefaults(result.module, changed);
+        result.module = detail::WithoutDefaults(changed, report.folded_inputs);
       }
       report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
       if (options.verify && report.changed) Verify(result.module);
     });
+    detail::WarnOfFoldedDefaults(pass.name(), report.folded_inputs);
     if (options.dump != nullptr && report.changed) {
       *options.dump << "// after " << detail::Printable(pass.name()) << '\n' << Repr(result.module) << '\n';
     }

@@ -6,6 +6,7 @@
 #include <exception>
 #include <functional>
 #include <map>
+#include <reflir/core/detail/interrupt.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <reflir/transform/detail/worklist.hpp>
 #include <reflir/transform/pattern.hpp>
@@ -185,6 +186,7 @@ class Rewriter {
     }
 
     ObjectRef Step(const ObjectRef& node, detail::Worklist& worklist) {
+      if (++steps_ % 4096 == 0) detail::CheckInterrupt();
       owner_->Prepare(node);
       if (stopped_) return nullptr;
       for (const std::size_t index : RulesFor(node)) {
@@ -218,6 +220,7 @@ class Rewriter {
     const Rewriter* owner_;
     std::size_t limit_;
     std::size_t total_ = 0;
+    std::size_t steps_ = 0;
     bool stopped_ = false;
     std::vector<Tally> tallies_;
     detail::PointerMap<Candidates, detail::PointerPair> candidates_;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -129,9 +130,22 @@ inline std::int64_t Truncate(double value) {
   return std::isnan(value) ? 0 : (value < 0 ? INT64_MIN : INT64_MAX);
 }
 
+/// Where a float64 cannot hold the integer, its last bit is set, so that rounding it again is like rounding once.
+inline double RoundedToOdd(std::uint64_t magnitude) {
+  const int spare = std::max(static_cast<int>(std::bit_width(magnitude)) - std::numeric_limits<double>::digits, 0);
+  const std::uint64_t kept = magnitude >> spare;
+  return std::ldexp(static_cast<double>(kept | (kept << spare != magnitude ? 1 : 0)), spare);
+}
+
 inline NDArray ToFloat(NDArray wide, DataType dtype, bool saturate) {
-  if (wide->dtype() == kInt64) wide = MapElements<std::int64_t>(wide, kFloat64, [](double value) { return value; });
-  if (wide->dtype() == kUInt64) wide = MapElements<std::uint64_t>(wide, kFloat64, [](double value) { return value; });
+  const auto real = [exact = dtype == kFloat64](std::uint64_t magnitude) {
+    return exact || magnitude >> 53 == 0 ? static_cast<double>(magnitude) : RoundedToOdd(magnitude);
+  };
+  if (wide->dtype() == kUInt64) wide = MapElements<std::uint64_t>(wide, kFloat64, real);
+  if (wide->dtype() == kInt64) {
+    wide = MapElements<std::uint64_t>(wide, kFloat64,
+                                      [&](std::uint64_t bits) { return bits >> 63 != 0 ? -real(-bits) : real(bits); });
+  }
   if (dtype == kFloat64) return wide;
   if (dtype == kFloat32)
     return MapElements<double>(wide, dtype, [](double value) { return static_cast<float>(value); });

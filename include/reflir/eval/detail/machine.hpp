@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <iterator>
 #include <list>
+#include <reflir/core/detail/interrupt.hpp>
 #include <reflir/eval/detail/plan.hpp>
 #include <utility>
 #include <vector>
@@ -132,14 +133,19 @@ class Machine {
       case Step::Kind::kConstant: return static_cast<const ConstantNode*>(step.expr)->data;
       case Step::Kind::kOperator: return RunOperator(step, operands);
       case Step::Kind::kTuple: return Array<Any>(operands);
-      case Step::Kind::kItem:
-        if (!operands[0].is<Array<Any>>()) throw TypeError(Describe(*step.expr), ": its operand is not a tuple");
-        return operands[0].cast<Array<Any>>()[static_cast<const TupleGetItemNode*>(step.expr)->index];
+      case Step::Kind::kItem: return Item(static_cast<const TupleGetItemNode&>(*step.expr), operands[0]);
       case Step::Kind::kFunction:
         closures_.push_back({step.plan, step.plan->depth == 0 ? nullptr : &frame});
         return closures_.size() - 1;
       default: return operands[0];
     }
+  }
+
+  static Any Item(const TupleGetItemNode& item, const Any& tuple) {
+    const ArrayNode* fields = tuple.as<ArrayNode>();
+    if (fields == nullptr) throw TypeError(Describe(item), ": its operand is not a tuple");
+    CheckIndex(item.index, fields->items.size(), "a tuple");
+    return fields->items[item.index];
   }
 
   static Any RunOperator(const Step& step, const std::vector<Any>& operands) {
@@ -169,6 +175,7 @@ class Machine {
       throw TypeError(Describe(*step.expr), ": expected ", closure.plan->function->params.size(),
                       " arguments but found ", operands.size());
     }
+    CheckInterrupt();
     CheckLimit(&Limits::max_call_depth, calls_.size() + 1, "functions call each other too deep");
     calls_.push_back(NewFrame(*closure.plan, closure.outer, std::move(operands)));
     Await(task, *calls_.back(), closure.plan->results[0]);

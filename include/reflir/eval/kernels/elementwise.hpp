@@ -104,9 +104,17 @@ inline NDArray Pow(Context c) {
   return Combine<Power>(whole ? c.input(0) : AsFloat64(c.input(0)), c.input(1));
 }
 
+/// An absent bound is the largest finite number, so an infinity is clipped too.
 inline NDArray Clip(Context c) {
-  const NDArray raised = c.has_input(1) ? Combine<AtLeast>(c.input(0), ScalarInput(c, 1)) : c.input(0);
-  return c.has_input(2) ? Combine<AtMost>(raised, ScalarInput(c, 2)) : raised;
+  NDArray x = c.input(0);
+  const DataType dtype = x->dtype();
+  const auto bound = [&](std::size_t input, double sign) {
+    if (c.has_input(input)) return ScalarInput(c, input);
+    return dtype.is_float() ? Convert(NDArray::Scalar(sign * LargestFinite(dtype)), dtype) : NDArray();
+  };
+  if (const NDArray low = bound(1, -1)) x = Combine<AtLeast>(x, low);
+  const NDArray high = bound(2, 1);
+  return high ? Combine<AtMost>(x, high) : x;
 }
 
 inline NDArray Where(Context c) {

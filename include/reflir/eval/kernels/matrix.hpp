@@ -1,9 +1,11 @@
 // Kernels of matrix products.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/core/detail/interrupt.hpp>
 #include <reflir/eval/detail/arithmetic.hpp>
 #include <reflir/eval/detail/eigen_product.hpp>
 #include <string_view>
@@ -32,12 +34,26 @@ inline void MultiplyIntegers(const MatrixProduct& product) {
   }
 }
 
-/// `dtype` is a working type.
-inline void RunProduct(DataType dtype, const MatrixProduct& product) {
-  if (dtype.is_integer()) return MultiplyIntegers(product);
-  if (dtype == kFloat64) return MultiplyWithEigen<double>(product);
+/// `dtype` is a working type. A large product goes in bands of rows, so that it can be interrupted.
+inline void RunProduct(DataType dtype, const MatrixProduct& whole) {
+  constexpr std::int64_t kMostWork = std::int64_t{1} << 31;
+  const std::int64_t band =
+      std::max<std::int64_t>(kMostWork / std::max<std::int64_t>(whole.depth * whole.columns, 1), 64);
   auto* faster = ProcessWide<FloatProduct>().faster.load();
-  faster != nullptr ? faster(product) : MultiplyWithEigen<float>(product);
+  for (std::int64_t row = 0; row < whole.rows; row += band) {
+    CheckInterrupt();
+    MatrixProduct product = whole;
+    product.a = static_cast<const char*>(whole.a) + row * whole.depth * dtype.bytes();
+    product.out = static_cast<char*>(whole.out) + row * whole.out_stride * dtype.bytes();
+    product.rows = std::min(band, whole.rows - row);
+    if (dtype.is_integer()) {
+      MultiplyIntegers(product);
+    } else if (dtype == kFloat64) {
+      MultiplyWithEigen<double>(product);
+    } else {
+      faster != nullptr ? faster(product) : MultiplyWithEigen<float>(product);
+    }
+  }
 }
 
 /// Writable, so `x` must be new.

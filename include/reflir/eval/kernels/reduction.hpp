@@ -29,28 +29,31 @@ NDArray Reduce(Context c) {
   return kReduce(c.input(0), all ? Between(0, Rank(c.input(0))) : axes);
 }
 
-/// Compares elements of a tensor by their offsets. NaN is above every number.
+/// Compares elements of a tensor by their offsets. NaN is above every number, or else below.
 class ElementOrder {
  public:
-  explicit ElementOrder(const NDArray& x) : wide_(Widen(x)) {}
+  ElementOrder(const NDArray& x, bool nan_is_least) : wide_(Widen(x)), nan_is_least_(nan_is_least) {}
 
   bool operator()(std::int64_t a, std::int64_t b) const {
     bool less = false;
     WithWideType(wide_->dtype(), [&]<class T>(T /*tag*/) {
       const T* values = static_cast<const T*>(wide_->data());
-      less = values[a] < values[b] || (std::isnan(values[b]) && !std::isnan(values[a]));
+      less =
+          values[a] < values[b] || (std::isnan(values[a]) == nan_is_least_ && std::isnan(values[b]) != nan_is_least_);
     });
     return less;
   }
 
  private:
   NDArray wide_;
+  bool nan_is_least_;
 };
 
 struct Ranking {
   std::int64_t count = 1;
   bool largest = true;
   bool last_of_equals = false;
+  bool nan_is_least = false;
 };
 
 /// The positions of the best elements along the middle axis of a tensor of rank 3, best first.
@@ -58,7 +61,7 @@ inline NDArray BestPositions(const NDArray& x, const Ranking& ranking) {
   const std::int64_t size = x->shape()[1];
   const std::int64_t inner = x->shape()[2];
   if (ranking.count > size) throw ValueError("cannot choose ", ranking.count, " of ", size, " elements");
-  const ElementOrder less(x);
+  const ElementOrder less(x, ranking.nan_is_least);
   Ints best;
   for (std::int64_t row = 0; row < x->shape()[0] * inner; ++row) {
     const std::int64_t first = row / inner * size * inner + row % inner;
@@ -76,9 +79,12 @@ inline NDArray BestPositions(const NDArray& x, const Ranking& ranking) {
 
 inline NDArray AroundAxis(Context c) { return Around(c.input(0), AxisOf(c.input(0), IntAttr(c, "axis"))); }
 
+/// Both ArgMax and ArgMin pick a NaN, as ReduceMax and ReduceMin do.
 template <bool kLargest>
 NDArray ArgBest(Context c) {
-  return BestPositions(AroundAxis(c), {.largest = kLargest, .last_of_equals = FlagAttr(c, "select_last_index")});
+  return BestPositions(
+      AroundAxis(c),
+      {.largest = kLargest, .last_of_equals = FlagAttr(c, "select_last_index"), .nan_is_least = !kLargest});
 }
 
 inline NDArray Hardmax(Context c) {

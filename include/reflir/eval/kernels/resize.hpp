@@ -21,17 +21,19 @@ class Resizer {
                        {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",
                         "tf_half_pixel_for_nn", "tf_crop_and_resize"}))),
         cubic_a_(FloatAttr(c, "cubic_coeff_a")),
-        outside_(FloatAttr(c, "extrapolation_value")) {
-    const Ints shape = c.output_shape();
+        outside_(FloatAttr(c, "extrapolation_value")),
+        shape_(c.has_output_shape() ? c.output_shape() : ScaledShape(c)) {
+    const Ints& shape = shape_;
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       const std::int64_t size = c.input(0)->shape().at(axis);
-      if (size == 0) throw ValueError("axis ", axis, " has no elements to sample");
+      if (size == 0 && shape[axis] != 0) throw ValueError("axis ", axis, " has no elements to sample");
       axes_.push_back({size, shape[axis], static_cast<double>(shape[axis]), static_cast<double>(size)});
     }
     ReadScalesAndCrop();
   }
 
   [[nodiscard]] NDArray Run() const {
+    if (std::ranges::count(shape_, 0) != 0) return NDArray::Empty(shape_, c_->output_dtype());
     if (mode_ == Mode::kNearest) return Nearest();
     NDArray x = AsFloat64(c_->input(0));
     // Shrinking first keeps every step as small as the input or the output.
@@ -56,6 +58,22 @@ class Resizer {
     double crop_start = 0;
     double crop_end = 1;
   };
+
+  /// The type rule leaves the size of a crop open. As in ONNX Runtime, the scales apply to the whole input.
+  static Ints ScaledShape(Context c) {
+    Ints shape = c.input(0)->shape();
+    const Ints chosen = IntsAttr(c, "axes");
+    const std::vector<double> scales = ValuesAs<double>(c.input(2));
+    double bytes = sizeof(double);
+    for (std::int64_t i = 0; i < std::ssize(scales); ++i) {
+      std::int64_t& size = shape.at(chosen.empty() ? i : AxisOf(c.input(0), chosen.at(i)));
+      if (!(scales[i] > 0)) throw ValueError("the scale ", FormatFloat(scales[i], true), " is not positive");
+      size = Truncate(static_cast<float>(size) * Narrow(scales[i]));
+    }
+    for (const std::int64_t size : shape) bytes *= static_cast<double>(size);
+    CheckResultBytes(bytes, c.inputs());
+    return shape;
+  }
 
   void ReadScalesAndCrop() {
     const auto reals = [&](std::size_t i) {
@@ -84,18 +102,24 @@ class Resizer {
     }
   }
 
+  /// Runtimes divide in float32, and near a boundary that decides which element is the nearest.
+  [[nodiscard]] double Unscaled(const Axis& axis, double position) const {
+    if (mode_ != Mode::kNearest) return position * axis.down / axis.up;
+    return Narrow(position) / (Narrow(axis.up) / Narrow(axis.down));
+  }
+
   /// Where position `i` of the result lies in the input. NaN if it is outside the crop.
   [[nodiscard]] double Coordinate(const Axis& axis, std::int64_t i) const {
     const auto at = static_cast<double>(i);
     const auto size = static_cast<double>(axis.size);
     const double width = size * axis.up / axis.down;
-    const double centre = (at + 0.5) * axis.down / axis.up;
+    const double centre = Unscaled(axis, at + 0.5);
     switch (mapping_) {
       case Mapping::kHalfPixel: return centre - 0.5;
       case Mapping::kSymmetric: return size / 2 * (1 - static_cast<double>(axis.new_size) / width) + centre - 0.5;
       case Mapping::kPytorch: return axis.new_size > 1 ? centre - 0.5 : 0;
       case Mapping::kCorners: return axis.new_size > 1 ? at * (size - 1) / (width - 1) : 0;
-      case Mapping::kAsymmetric: return at * axis.down / axis.up;
+      case Mapping::kAsymmetric: return Unscaled(axis, at);
       case Mapping::kHalfPixelForNn: return centre;
       case Mapping::kCrop: break;
     }
@@ -106,14 +130,15 @@ class Resizer {
 
   [[nodiscard]] NDArray Nearest() const {
     const std::size_t rounding =
-        ChoiceAttr(*c_, "nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"});
+        ChoiceAttr(*c_, "nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil", "floor_or_ceil"});
     const auto source = [&](std::size_t axis, std::int64_t i) {
       const double x = Coordinate(axes_[axis], i);
       if (std::isnan(x)) return kFill;
-      const std::array rounded{std::ceil(x - 0.5), std::floor(x + 0.5), std::floor(x), std::ceil(x)};
+      const std::array rounded{std::ceil(x - 0.5), std::floor(x + 0.5), std::floor(x), std::ceil(x),
+                               axes_[axis].up < axes_[axis].down ? std::ceil(x) : std::floor(x)};
       return std::clamp<std::int64_t>(Truncate(rounded.at(rounding)), 0, axes_[axis].size - 1);
     };
-    return Pick(c_->input(0), c_->output_shape(), source, NDArray::Scalar(outside_));
+    return Pick(c_->input(0), shape_, source, NDArray::Scalar(outside_));
   }
 
   [[nodiscard]] double Weight(double distance) const {
@@ -171,20 +196,23 @@ class Resizer {
   Mapping mapping_;
   double cubic_a_;
   double outside_;
+  Ints shape_;
   std::vector<Axis> axes_;
 };
 
 /// Integers are rounded, and kept within their type where a cubic overshoots.
-inline NDArray Resize(Context c) {
+inline Tensors Resize(Context c) {
   NDArray result = Resizer(c).Run();
-  if (result->dtype() == c.output_dtype() || c.output_dtype().is_float()) return result;
-  const NDArray none = NDArray::Zeros({0}, c.output_dtype());
-  return MapReals(result,
-                  [low = ValuesAs<double>(MaxOver(none, {0}))[0], high = ValuesAs<double>(MinOver(none, {0}))[0]](
-                      double x) { return std::clamp(std::nearbyint(x), low, high); });
+  if (result->dtype() != c.output_dtype() && !c.output_dtype().is_float()) {
+    const NDArray none = NDArray::Zeros({0}, c.output_dtype());
+    result = MapReals(result,
+                      [low = ValuesAs<double>(MaxOver(none, {0}))[0], high = ValuesAs<double>(MinOver(none, {0}))[0]](
+                          double x) { return std::clamp(std::nearbyint(x), low, high); });
+  }
+  return {Convert(result, c.output_dtype())};
 }
 
-inline constexpr Builtin kResizeKernels[] = {{"Resize", DataTypes::kNumbers, &Resize}};
+inline constexpr Builtin kResizeKernels[] = {{"Resize", DataTypes::kNumbers, nullptr, &Resize}};
 REFLIR_REGISTRATION = FamilyRegistration{REFLIR_SITE, kResizeKernels};
 
 }  // namespace reflir::detail::kernels

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <reflir/formats/caffe2/net.hpp>
 #include <reflir/formats/input_types.hpp>
+#include <reflir/ir/detail/declared_types.hpp>
 #include <reflir/ir/module.hpp>
 #include <string>
 #include <string_view>
@@ -66,6 +67,12 @@ class Blobs {
 
   /// Keeps the blob's present value from being an output of a net that lists none.
   void MarkConsumed(const std::string& name) { blobs_[name].is_result = false; }
+  void SetResult(const std::string& name, bool is_result) { blobs_[name].is_result = is_result; }
+  [[nodiscard]] std::vector<bool> AreResults(const std::vector<std::string>& names) {
+    std::vector<bool> marks;
+    for (const std::string& name : names) marks.push_back(blobs_[name].is_result);
+    return marks;
+  }
 
   /// The last write keeps the blob's name, unless an input has it. The others get "name@1" and so on.
   String NameOfWrite(const std::string& name) {
@@ -138,7 +145,7 @@ class Blobs {
   }
 
   void AddInput(const std::string& name) {
-    params_.push_back(MakeVar(name, declared_.Get(name).value_or(nullptr)));
+    params_.push_back(MakeVar(name, WithPlaceholdersApart(declared_.Get(name).value_or(nullptr), name)));
     blobs_[name].value = params_.back();
     blobs_[name].is_input = true;
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <map>
+#include <reflir/formats/caffe2/aliases.hpp>
 #include <reflir/formats/caffe2/fills.hpp>
 #include <string>
 #include <string_view>
@@ -48,6 +49,12 @@ inline std::map<std::string, Translation, std::less<>> MakeTranslations() {
   add({"Add", "Sub", "Mul", "Div"}, {&Arithmetic, 2, 2});
   add({"Negative"}, {[](Builder& b) { Unary(b, "Neg"); }});
   add({"Copy", "Alias", "StopGradient"}, {[](Builder& b) { Unary(b, "Identity"); }});
+  add({Aliases::kUpdate}, {[](Builder& b) {
+                             const bool is_alike =
+                                 StructuralEqual(InferType(b.input(0)), InferType(b.input(1))) && b.RankOf(b.input());
+                             is_alike ? Unary(b, "Identity") : void(b.Write(b.ReshapeLike(b.input(0), b.input(1))));
+                           },
+                           2, 2});
   add({"LeakyRelu"}, {[](Builder& b) { Unary(b, "LeakyRelu", {{"alpha", b.Arg("alpha", 0.01F)}}); }});
   add({"Sqr"}, {[](Builder& b) { b.Write({"Mul", {b.input(), b.input()}, {}, b.RankOf(b.input())}); }});
   add({"Scale"}, {[](Builder& b) {
@@ -143,6 +150,8 @@ class Converter {
       : init_(std::move(init)), predict_(std::move(predict)), blobs_(predict_.net, Declare(std::move(types))) {}
 
   Module Run() {
+    Aliases aliases;
+    for (Source* source : {&init_, &predict_}) aliases.AddUpdates(source->net.ops);
     for (const Source* source : {&init_, &predict_}) {
       for (const Operator& op : source->net.ops) blobs_.Announce(op);
     }
@@ -220,6 +229,9 @@ class Converter {
         if (blobs_.IsAvailable(name)) op.inputs.push_back(name);
       }
     }
+    // Keeping a blob up to date makes no result of it, and consumes none.
+    const std::vector<bool> were_results =
+        op.type == Aliases::kUpdate ? blobs_.AreResults(op.inputs) : std::vector<bool>();
     Builder builder(blobs_, ranks_, op, std::move(span));
     if (translation == nullptr) {
       const std::vector<NamedValue> attrs{{"op_type", op.type}, {"domain", "caffe2"}, {"attrs", ArgumentsOf(op)}};
@@ -227,6 +239,7 @@ class Converter {
     }
     translation->translate(builder);
     if (!op.type.ends_with("Split")) builder.MarkByProducts();
+    for (std::size_t i = 0; i < were_results.size(); ++i) blobs_.SetResult(op.inputs[i], were_results[i]);
   }
 
   Source init_;

@@ -14,8 +14,7 @@
 namespace reflir::detail::caffe2 {
 
 /// The argument holds a number or a name from TensorProto.DataType.
-inline DataType DataTypeArg(const Builder& b, std::string_view argument, std::string_view fallback) {
-  const auto given = b.Arg<Any>(argument, fallback);
+inline DataType DataTypeNamed(std::string_view argument, const Any& given) {
   std::string name = given.is<std::string>() ? given.cast<std::string>() : "";
   if (given.is<std::size_t>() && given.cast<std::size_t>() < kTensorTypes.size())
     name = kTensorTypes.at(given.cast<std::size_t>());
@@ -24,6 +23,10 @@ inline DataType DataTypeArg(const Builder& b, std::string_view argument, std::st
   if (name.find("int") != std::string::npos || name == "bool" || name == "string" || name == "float16")
     return DataType::Parse(name);
   throw ValueError("argument ", Quoted(argument), ": ", Brief(given), " is no element type that a tensor can have");
+}
+
+inline DataType DataTypeArg(const Builder& b, std::string_view argument, std::string_view fallback) {
+  return DataTypeNamed(argument, b.Arg<Any>(argument, fallback));
 }
 
 inline void Cast(Builder& b) {
@@ -85,7 +88,8 @@ inline void GivenTensorFill(Builder& b) {
   for (const auto& [ending, name] : kKinds) kind = b.op().type.ends_with(ending) ? name : kind;
   const Argument none;
   const Argument& values = b.Has("values") ? *b.Find("values") : none;
-  const DataType dtype = DataTypeArg(b, "dtype", kind);
+  // A typed fill ignores the argument.
+  const DataType dtype = kind == "FLOAT" ? DataTypeArg(b, "dtype", kind) : DataTypeNamed("dtype", kind);
   if (b.inputs().empty()) return b.WriteConstant(TensorOf(b.Arg<Ints>("shape", {}), dtype, values));
   const auto count = static_cast<std::int64_t>(values.floats.size() + values.weights.count + values.ints.size() +
                                                values.others.size());

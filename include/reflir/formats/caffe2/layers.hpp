@@ -28,13 +28,14 @@ inline Ints PerAxis(const Builder& b, std::string_view name, std::size_t count) 
 }
 
 /// Caffe rounds the size up, and when there is padding, drops a last window that starts beyond the image. Rounding
-/// down with these pads gives the same windows for every size.
-inline Ints CaffePads(const Ints& kernel, const Ints& strides, Ints pads) {
+/// down with these pads gives the same windows for every size. It counts the windows as if they were not dilated.
+inline Ints CaffePads(const Ints& kernel, const Ints& strides, const Ints& dilations, Ints pads) {
   if (pads.empty()) pads.resize(2 * kernel.size());
   if (pads.size() != 2 * kernel.size() || (!strides.empty() && strides.size() != kernel.size())) return pads;
   for (std::size_t i = 0; i < kernel.size(); ++i) {
     const std::int64_t tail = pads[i] + (strides.empty() ? 1 : strides[i]) - 1;
     pads[kernel.size() + i] = pads[i] > 0 ? std::max(pads[i], std::min(tail, kernel[i] - 1)) : tail;
+    if (i < dilations.size()) pads[kernel.size() + i] += (dilations[i] - 1) * (kernel[i] - 1);
   }
   return pads;
 }
@@ -44,22 +45,29 @@ inline Draft Window(const Builder& b, std::string_view op) {
   constexpr std::int64_t kValid = 1;
   constexpr std::int64_t kSame = 2;
   constexpr std::int64_t kCaffe = 3;
-  const Ints kernel = PerAxis(b, "kernel", 2);
+  Ints kernel = PerAxis(b, "kernel", 2);
   if (kernel.empty() && op != "Conv") throw ValueError("a pool needs a kernel size, or global_pooling");
-  const std::size_t axes = kernel.empty() ? 2 : kernel.size();
-  const Ints strides = PerAxis(b, "stride", axes);
+  std::size_t axes = kernel.empty() ? 2 : kernel.size();
+  Ints strides = PerAxis(b, "stride", axes);
+  Ints dilations = PerAxis(b, "dilation", axes);
   Ints pads = PerAxis(b, "pad", 2 * axes);
+  // A single number always stands for two axes, of which a pool over one takes the first.
+  if (op != "Conv" && axes == 2 && b.RankOf(b.input()).value_or(b.op().type.ends_with("1D") ? 3 : kImageRank) == 3) {
+    axes = 1;
+    for (Ints* list : {&kernel, &strides, &dilations}) list->resize(std::min(list->size(), axes));
+    pads.resize(std::min(pads.size(), 2 * axes));
+  }
   const std::int64_t legacy = b.Int("legacy_pad", 0);
   if (legacy < 0 || legacy > kCaffe) throw ValueError("legacy_pad must be from 0 to 3, not ", legacy);
   if ((legacy == kValid || legacy == kSame) && std::ranges::any_of(pads, [](auto pad) { return pad != 0; })) {
     throw ValueError("legacy_pad ", legacy, " chooses the pads itself, so none may be given");
   }
-  if (legacy == kCaffe) pads = CaffePads(kernel, strides, pads);
+  if (legacy == kCaffe) pads = CaffePads(kernel, strides, dilations, pads);
   return {op,
           {},
           {{"kernel_shape", kernel},
            {"strides", strides},
-           {"dilations", PerAxis(b, "dilation", axes)},
+           {"dilations", dilations},
            {"pads", legacy == kSame ? Ints() : pads},
            {"auto_pad", legacy == kSame ? "SAME_UPPER" : "NOTSET"}},
           axes + 2};

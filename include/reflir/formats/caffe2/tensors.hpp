@@ -52,11 +52,19 @@ inline void Arithmetic(Builder& b) {
     if (letter.size() != 1 || position == std::string::npos) throw ValueError("the order has no axis ", Quoted(letter));
     axis = static_cast<std::int64_t>(position);
   }
-  if (axis == -1) return Same(b);
-  if (!b.Flag("broadcast")) throw ValueError("an axis needs broadcast = 1");
-  // Caffe2 takes a single number whatever the axis.
+  if (axis != -1 && !b.Flag("broadcast")) throw ValueError("an axis needs broadcast = 1");
+  const Rank rank = b.RankOf(b.input(0));
+  const Rank own = b.RankOf(b.input(1));
+  const bool fits = !rank || !own || std::max<std::int64_t>(axis, 0) + *own <= *rank;
+  if ((axis == -1 && (fits || !b.Flag("broadcast"))) || own == 0) return Same(b);
+  // Caffe2 takes a single number whatever its rank and the axis.
   const TensorTypeNode* type = Builder::TypeOf(b.input(1));
-  if (type != nullptr && type->ranked && type->shape.empty()) return Same(b);
+  const bool is_single = type != nullptr && type->ranked && SmallCount(type->shape) == 1U;
+  if (is_single && (!fits || axis < -1)) {
+    b.Write({b.op().type, {b.input(0), b.Step(b.Reshape(b.input(1), {}))}, {}, rank});
+    return;
+  }
+  if (axis == -1) return Same(b);
   if (axis < 0) throw ValueError("the axis must be -1 or from 0 up, not ", axis);
   b.Write(AlongAxis(b, b.op().type, b.input(0), b.input(1), axis));
 }
@@ -115,9 +123,22 @@ inline void Bucketize(Builder& b) {
 inline void ReduceEnd(Builder& b) {
   const std::int64_t count = b.Int("num_reduce_dim", 1);
   const Ints axes = Counting(b.op().type.starts_with("ReduceBack") ? -count : 0, count);
-  b.Write({b.op().type.ends_with("Sum") ? "ReduceSum" : "ReduceMean",
-           {b.input(), b.List(axes, "axes")},
-           {{"keepdims", false}, {"noop_with_empty_axes", count == 0}}});
+  const Expr x = b.input();
+  Draft reduce{b.op().type.ends_with("Sum") ? "ReduceSum" : "ReduceMean",
+               {x, b.List(axes, "axes")},
+               {{"keepdims", false}, {"noop_with_empty_axes", count == 0}}};
+  const TensorTypeNode* type = Builder::TypeOf(x);
+  const auto has_elements = [&](std::int64_t axis) {
+    const std::int64_t rank = type != nullptr ? std::ssize(type->shape) : 0;
+    return count <= rank && ProvablyAtMost(1, type->shape[(axis + rank) % rank]);
+  };
+  if (reduce.op == "ReduceMean" && !std::ranges::all_of(axes, has_elements)) {  // The mean of no elements is 0.
+    reduce.op = "ReduceSum";
+    const Expr sizes = b.Step({"Shape", {x}, {{axes[0] < 0 ? "start" : "end", axes[0] < 0 ? -count : count}}});
+    const Expr size = b.Step({"CastLike", {b.Step({"ReduceProd", {sizes}, {{"keepdims", false}}}), x}});
+    reduce = {"Div", {b.Step(reduce), b.Step({"Max", {size, b.Number(1, x, "one")}})}};
+  }
+  b.Write(reduce);
 }
 
 inline std::int64_t JoinAxis(const Builder& b) {
@@ -169,8 +190,15 @@ inline void Split(Builder& b) {
 inline void Reshape(Builder& b) {
   const bool given = b.inputs().size() == 2;
   if (given == b.Has("shape")) throw ValueError("the new shape must be either an argument or a second input");
-  b.Write(given ? Draft{"Reshape", {b.input(), Converted(b, b.input(1), DataType::Int(64))}}
-                : b.Reshape(b.input(), b.Arg<Ints>("shape", {})));
+  Draft reshape = given ? Draft{"Reshape", {b.input(), Converted(b, b.input(1), DataType::Int(64))}}
+                        : b.Reshape(b.input(), b.Arg<Ints>("shape", {}));
+  // For an empty tensor, both 0 and -1 mean 0.
+  const TensorTypeNode* type = Builder::TypeOf(b.input());
+  if (type != nullptr && std::ranges::any_of(type->shape, [](const Dim& size) { return ProvablyEqual(size, 0); })) {
+    reshape.args.Set(1, b.Step({"Max", {reshape.args[1], b.List({0}, "zero")}}));
+    reshape.attrs.push_back({"allowzero", true});
+  }
+  b.Write(reshape);
   const Draft old{"Shape", {b.input()}};
   if (b.has_output(1)) b.Write(given ? Draft{"CastLike", {b.Step(old), b.input(1)}} : old, 1);
 }

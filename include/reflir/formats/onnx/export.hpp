@@ -5,82 +5,127 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <reflir/formats/format.hpp>
 #include <reflir/formats/onnx/export/graph.hpp>
 #include <reflir/formats/onnx/export/inlining.hpp>
+#include <reflir/ir/warnings.hpp>
 #include <reflir/serial/file.hpp>
+#include <string>
 #include <utility>
 
 namespace reflir {
 
 struct OnnxExportOptions {
-  /// From 7 to 27. With 0 it is the source model's, kept within 18 to 26, unless an operator needs another.
+  /// From 7 to 27, or the source model's. With 0 it is the source model's, or else 18, unless a call needs a later one.
   std::int64_t opset = 0;
   /// A model of more bytes than this keeps its weights beside it, in "<file name>.data". Protobuf allows no more.
   std::size_t external_data_above = INT32_MAX - 1024;
+  /// Whether a smaller one does too. By default it does if its source did.
+  std::optional<bool> external_data{};
 };
 
 namespace detail::onnx_export {
 
 class ModelWriter {
  public:
-  explicit ModelWriter(const Module& module) : module_(module), main_(InlinedMain(module)), layout_(main_) {}
+  /// With an `opset` of 0, it is raised as far as the model needs.
+  ModelWriter(const Module& module, std::int64_t opset)
+      : module_(module),
+        notes_(onnx::SourceNotes::From(module->attrs)),
+        imports_(AttrOr<Map<String, std::int64_t>>(module->attrs, "onnx.opsets")),
+        opsets_{opset, imports_.Get("").value_or(0)},
+        may_rise_(opset == 0) {
+    if (opset != 0 && opset != opsets_.source && (opset < kOldestOpset || opset > kNewestOpset)) {
+      throw ValueError("cannot write opset ", opset, ", only ", kOldestOpset, " to ", kNewestOpset);
+    }
+    main_ = InlinedMain(module);
+    defaults_ = FindConstants(main_, notes_.input_defaults);
+    main_ = WithDefaultsAsInputs(main_, defaults_, notes_.input_defaults);
+    if (may_rise_) opsets_.written = opsets_.source != 0 ? opsets_.source : UsualOpset();
+  }
 
-  /// `opset` is raised as far as the model needs if the caller left it open.
-  Message Write(std::int64_t opset, DataFile* external) const {
-    if (opset == 0) opset = OpaqueOpset();
-    if (opset != 0) return WriteAt(opset, external);
-    const std::int64_t source = AttrOr<Map<String, std::int64_t>>(module_->attrs, "onnx.opsets").Get("").value_or(0);
-    // ONNX Runtime 1.26 stops at 26.
-    for (opset = std::clamp<std::int64_t>(source, 18, 26);;) {
+  [[nodiscard]] bool had_external_data() const { return !notes_.external_constants.empty(); }
+
+  Message Write(DataFile* external) {
+    while (true) {
       try {
-        return WriteAt(opset, external);
+        return Attempt(external);
       } catch (const OpsetTooOld& error) {
-        opset = error.needed;
+        if (!may_rise_) throw;
+        opsets_.written = error.needed;
       }
     }
   }
 
  private:
-  /// That of the opaque calls in the default domain, or 0.
-  [[nodiscard]] std::int64_t OpaqueOpset() const {
-    for (const ExprNode* expr : layout_.order()) {
-      const CallNode* call = Exactly<CallNode>(*expr);
-      const OpaqueAttrs* opaque = call != nullptr ? call->attrs.as<OpaqueAttrs>() : nullptr;
-      if (opaque != nullptr && opaque->domain.empty() && opaque->version != 0) return opaque->version;
-    }
-    return 0;
+  /// That of the opaque calls in the default domain, if there are any.
+  [[nodiscard]] std::int64_t UsualOpset() const {
+    std::int64_t opset = 18;
+    Walk(main_, [&](const ObjectRef& node) {
+      const OpaqueAttrs* opaque = node.as<OpaqueAttrs>();
+      if (opaque != nullptr && opaque->domain.empty() && opaque->version != 0) opset = opaque->version;
+    });
+    return opset;
   }
 
-  Message WriteAt(std::int64_t opset, DataFile* external) const {
+  Message Attempt(DataFile* external) {
     const Map<String, Any>& attrs = module_->attrs;
     const auto copy = [&](Message& message, std::uint32_t field, const char* key, const char* fallback = "") {
       const auto text = AttrOr<String>(attrs, key);
       if (!text.empty() || *fallback != '\0') message.Text(field, text.empty() ? fallback : text.view());
     };
     if (external != nullptr) external->content = {};
-    ModelState state{opset, external};
-    GraphWriter writer(module_, layout_, state);
-    Message graph = writer.Write(*main_);
+    ModelState state{opsets_, &notes_, external};
+    const Layout layout(main_, opsets_);
+    GraphWriter writer(module_, layout, state, *main_, defaults_);
+    Message graph = writer.Write();
     copy(graph, 2, "name", "main");
     copy(graph, 10, "onnx.graph_doc_string");
     graph.Entries(16, AttrOr<Map<String, String>>(attrs, "onnx.graph_metadata_props"));
 
     Message model;
-    model.Int(1, IrVersionOf(opset));
+    model.Int(1, IrVersion(state.newest_dtype));
     copy(model, 2, "onnx.producer_name", "reflir");
     copy(model, 3, "onnx.producer_version");
     copy(model, 4, "onnx.domain");
     if (attrs.contains("onnx.model_version")) model.Int(5, AttrOr<std::int64_t>(attrs, "onnx.model_version"));
     copy(model, 6, "onnx.doc_string");
-    model.Child(7, graph).Child(8, Message().Text(1, "").Int(2, opset));
-    for (const auto& [domain, version] : writer.domains()) model.Child(8, Message().Text(1, domain).Int(2, version));
-    return std::move(model.Entries(14, AttrOr<Map<String, String>>(attrs, "onnx.metadata_props")));
+    model.Child(7, graph);
+    Map<String, std::int64_t> imports = imports_;
+    imports.Set("", opsets_.written);
+    for (const auto& [domain, version] : writer.domains()) imports.Set(domain, version);
+    for (const auto& [domain, version] : imports) model.Child(8, Message().Text(1, domain).Int(2, version));
+    model.Entries(14, AttrOr<Map<String, String>>(attrs, "onnx.metadata_props"));
+    return std::move(model.Encoded(TrainingInfo(state.names)).Encoded(notes_.model_notes));
+  }
+
+  /// `newest_dtype` is the opset that brought the newest dtype in the model.
+  [[nodiscard]] std::int64_t IrVersion(std::int64_t newest_dtype) const {
+    if (opsets_.written != opsets_.source) return IrVersionOf(opsets_.written);
+    constexpr std::int64_t kFirstFloat8 = 19;
+    return std::max(AttrOr<std::int64_t>(module_->attrs, "onnx.ir_version", IrVersionOf(opsets_.written)),
+                    IrVersionOf(newest_dtype >= kFirstFloat8 ? newest_dtype : 0));
+  }
+
+  /// Its graphs are carried as they were, so they need the values and the opset that they had.
+  String TrainingInfo(const UniqueNames& names) {
+    const auto is_written = [&](const String& name) { return names.taken(name); };
+    if (!notes_.training_info.empty() &&
+        (opsets_.written != opsets_.source || !std::ranges::all_of(notes_.training_reads, is_written))) {
+      notes_.training_info = {};
+      Warn("the model's training information is left out, since the graph or the opset that it was for has changed");
+    }
+    return notes_.training_info;
   }
 
   Module module_;
+  onnx::SourceNotes notes_;
+  Map<String, std::int64_t> imports_;
+  Opsets opsets_;
+  bool may_rise_;
   Function main_;
-  Layout layout_;
+  Map<String, Constant> defaults_;
 };
 
 }  // namespace detail::onnx_export
@@ -89,25 +134,33 @@ class ModelWriter {
 /// opset; the error then names the call and the opset that it needs.
 inline void ExportOnnx(const Module& module, const std::filesystem::path& path, const OnnxExportOptions& options = {}) {
   namespace writing = detail::onnx_export;
-  if (options.opset != 0 && (options.opset < writing::kOldestOpset || options.opset > writing::kNewestOpset)) {
-    throw ValueError("cannot write opset ", options.opset, ", only ", writing::kOldestOpset, " to ",
-                     writing::kNewestOpset);
+  writing::ModelWriter writer(module, options.opset);
+  detail::FileWriter<> file(path);
+  writing::Message model;
+  bool is_apart = options.external_data.value_or(writer.had_external_data() && !file.is_stream());
+  if (!is_apart) {
+    model = writer.Write(nullptr);
+    is_apart = model.size() > options.external_data_above;
+    if (is_apart && options.external_data == false) {
+      throw ValueError("the model takes ", model.size(), " bytes, which is too many for one file");
+    }
   }
-  const writing::ModelWriter writer(module);
-  writing::Message model = writer.Write(options.opset, nullptr);
-  if (model.size() > options.external_data_above) {
+  if (is_apart) {
+    if (file.is_stream())
+      throw ValueError("external data needs a folder, which ", detail::Quoted(path.string()), " lacks");
     writing::DataFile data{path.filename().string() + ".data"};
-    model = writer.Write(options.opset, &data);
+    model = writer.Write(&data);
     if (model.size() > INT32_MAX) throw ValueError("the model exceeds 2 GB even without its weights");
-    if (data.content.size() != 0) WriteFile(path.parent_path() / data.name, data.content.chunks());
+    const std::string name = data.content.size() != 0 ? file.AddBeside(".data", data.content.chunks()) : data.name;
+    if (std::exchange(data.name, name) != name) model = writer.Write(&data);
   }
-  WriteFile(path, model.chunks());
+  file.Commit(model.chunks());
 }
 
 namespace detail::onnx_export {
 
 inline void Save(const Module& module, const std::filesystem::path& path, const SaveOptions& options) {
-  ExportOnnx(module, path, {.opset = options.opset});
+  ExportOnnx(module, path, {.opset = options.opset, .external_data = options.external_data});
 }
 
 }  // namespace detail::onnx_export

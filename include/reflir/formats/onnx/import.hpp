@@ -1,13 +1,16 @@
 // Importing an ONNX model. The operators must be registered, as <reflir/onnx.hpp> sees to.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <filesystem>
 #include <reflir/formats/format.hpp>
 #include <reflir/formats/onnx/detail/nested.hpp>
 #include <reflir/serial/detail/text_source.hpp>
+#include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace reflir {
 
@@ -20,43 +23,66 @@ namespace detail::onnx_import {
 
 inline void CheckOpsets(const Opsets& opsets) {
   for (const auto& [domain, version] : opsets) {
-    if (domain.empty() && (version < 1 || version > kNewestOpset)) {
-      throw ValueError("opset ", version, " is not supported; the supported ones are ", kOldestOpset, " to ",
-                       kNewestOpset);
-    }
+    if (domain.empty() && (version < 1 || version > INT32_MAX)) throw ValueError("there is no opset ", version);
   }
 }
 
 /// A declared scalar is no claim, since many files write an empty shape for an unknown one.
-inline bool Contradicts(const Type& inferred, const Type& declared) {
-  const TensorTypeNode* found = inferred.as<TensorTypeNode>();
-  const TensorTypeNode* stated = declared.as<TensorTypeNode>();
-  if (found == nullptr || stated == nullptr) return false;
-  if (found->dtype != stated->dtype && !found->dtype.is_void() && !stated->dtype.is_void()) return true;
+inline bool Contradicts(const TensorTypeNode& found, const TensorTypeNode& stated) {
   const auto agree = [](const Dim& a, const Dim& b) { return as_const_int(b) == nullptr || !ProvablyDifferent(a, b); };
-  return found->ranked && !stated->shape.empty() &&
-         !std::equal(found->shape.begin(), found->shape.end(), stated->shape.begin(), stated->shape.end(), agree);
+  return found.ranked && !stated.shape.empty() &&
+         !std::equal(found.shape.begin(), found.shape.end(), stated.shape.begin(), stated.shape.end(), agree);
 }
 
-/// The outputs' declared types. They are checked unless the caller has changed an input's.
-inline Map<String, Type> OutputTypes(const Graph& graph, const Function& main, bool check) {
-  Map<String, Type> types;
+/// Notes the outputs' declared types. Unless the caller has changed an input's, it warns of those that are out of date.
+inline void NoteOutputTypes(const Graph& graph, const Function& main, bool as_declared, onnx::SourceNotes& notes) {
   for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
     const std::string_view name = graph.outputs[i].name;
-    const Type declared = ReadType(graph.outputs[i].type, {name, true});
-    if (declared.defined()) types.Set(name, declared);
+    const Type declared = ReadType(graph.outputs[i].type, {name});
+    if (!declared.defined()) continue;
+    notes.output_types.Set(name, declared);
     const Type inferred =
         (graph.outputs.size() == 1 ? main->body : main->body.as<TupleNode>()->fields[i])->checked_type();
-    if (!check || !Contradicts(inferred, declared)) continue;
-    std::string writer;
+    const TensorTypeNode* found = inferred.as<TensorTypeNode>();
+    const TensorTypeNode* stated = declared.as<TensorTypeNode>();
+    if (!as_declared || found == nullptr || stated == nullptr || StructuralEqual(inferred, declared)) continue;
+    const auto is_named = [](const DeclaredType::Axis& axis) { return !axis.name.empty() || axis.is_placeholder(); };
+    if (std::ranges::any_of(DeclaredType(graph.outputs[i].type).axes, is_named))
+      notes.inferred_types.Set(name, inferred);
+    const bool other_dtype = found->dtype != stated->dtype && !found->dtype.is_void() && !stated->dtype.is_void();
+    if (!other_dtype && !Contradicts(*found, *stated)) continue;
+    const std::string problem =
+        StrCat("the output ", Quoted(name), " is declared as ", Repr(declared), " but is ", Repr(inferred));
+    if (!other_dtype) {
+      Warn(problem, "; the declaration is ignored");
+      continue;
+    }
     for (const GraphNode& node : graph.nodes) {
       const auto outputs = graph.OutputsOf(node);
-      if (std::find(outputs.begin(), outputs.end(), name) != outputs.end()) writer = DescribeNode(graph, node) + ": ";
+      if (std::find(outputs.begin(), outputs.end(), name) != outputs.end()) {
+        throw TypeError(DescribeNode(graph, node), ": ", problem);
+      }
     }
-    throw TypeError(writer, "the output ", Quoted(name), " is declared as ", Repr(declared), " but is ", Repr(inferred),
-                    "; if the declaration is out of date, give any input's type in `inputs`");
+    throw TypeError(problem);
   }
-  return types;
+}
+
+inline void WarnOfDoubts(const Model& model, Importer& importer, const InputTypes& given) {
+  for (const auto& [domain, version] : model.opsets) {
+    if (!domain.empty() || version <= kNewestOpset) continue;
+    Warn("opset ", version, " is newer than ", kNewestOpset, ", so its operators are read with the meanings of that");
+  }
+  std::vector<std::string> negative;
+  for (const ValueInfo& input : model.graph.inputs) {
+    if (!importer.notes().declared_types.contains(input.name) || given.contains(input.name)) continue;
+    const auto is_negative = [](const DeclaredType::Axis& axis) { return axis.size.value_or(0) < -1; };
+    if (std::ranges::any_of(DeclaredType(input.type).axes, is_negative)) negative.push_back(Quoted(input.name));
+  }
+  if (!negative.empty()) Warn("sizes below -1 are read as dynamic, in the inputs ", StrJoin(negative));
+  if (const std::size_t count = importer.doubts().size(); count != 0) {
+    Warn(importer.doubts().begin()->second, "; it is kept as an opaque call",
+         count > 1 ? StrCat(", and so are ", count - 1, " more") : "");
+  }
 }
 
 inline Map<String, Any> ModelAttrs(const Model& model) {
@@ -73,13 +99,6 @@ inline Map<String, Any> ModelAttrs(const Model& model) {
   add("onnx.graph_doc_string", model.graph.doc_string);
   add("onnx.metadata_props", Map<String, String>(model.metadata.begin(), model.metadata.end()));
   add("onnx.graph_metadata_props", Map<String, String>(model.graph.metadata.begin(), model.graph.metadata.end()));
-  Map<String, String> notes;
-  for (const auto* infos : {&model.graph.inputs, &model.graph.outputs}) {
-    for (const ValueInfo& info : *infos) {
-      if (!info.notes.empty()) notes.Set(info.name, info.notes);
-    }
-  }
-  add("onnx.value_notes", notes);
   return attrs;
 }
 
@@ -87,6 +106,7 @@ inline Module Import(const ModelSource& source, const InputTypes& inputs) {
   const std::string_view bytes = source.content.bytes;
   const InferenceSteps steps;
   TextSource::RefuseLfsPointer(bytes);
+  RefuseOnnxText(bytes);
   const Model model = ParseModel(bytes);
   CheckOpsets(model.opsets);
   for (const LocalFunction& function : model.functions) CheckOpsets(function.opsets);
@@ -95,9 +115,10 @@ inline Module Import(const ModelSource& source, const InputTypes& inputs) {
   ModuleNode module;  // MakeModule would walk the graph for GlobalVars, and there are none.
   module.functions.Set("main", main);
   module.attrs = ModelAttrs(model);
-  if (const auto types = OutputTypes(model.graph, main, inputs.empty()); !types.empty())
-    module.attrs.Set("onnx.output_types", types);
-  if (!importer.node_notes().empty()) module.attrs.Set("onnx.node_notes", importer.node_notes());
+  WarnOfDoubts(model, importer, inputs);
+  NoteOutputTypes(model.graph, main, inputs.empty(), importer.notes());
+  importer.notes().AddTo(module.attrs);
+  if (importer.inputs_changed()) module.attrs.Set(kInputsChanged, true);
   return Make(std::move(module));
 }
 

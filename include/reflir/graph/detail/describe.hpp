@@ -4,20 +4,13 @@
 #include <algorithm>
 #include <array>
 #include <reflir/graph/detail/index.hpp>
+#include <reflir/ir/detail/declared_types.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace reflir::detail {
-
-/// The attributes of a call to "Opaque", or null. They are read by reflection, to keep the operators out.
-inline ObjectRef OpaqueAttrsOf(const ExprNode* expr) {
-  const auto* call = ExprAs<CallNode>(expr);
-  const OpNode* op = call != nullptr ? call->op.as<OpNode>() : nullptr;
-  if (op == nullptr || op->name != "Opaque") return nullptr;
-  return call->attrs.defined() ? call->attrs : op->DefaultAttrs();
-}
 
 inline String OperatorOf(const ExprNode* expr) {
   const auto* call = ExprAs<CallNode>(expr);

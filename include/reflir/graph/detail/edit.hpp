@@ -87,11 +87,20 @@ class Grafter {
     if (left == nullptr || right == nullptr) return left == right && StructuralEqual(GetRef(a), GetRef(b));
     const auto same_operand = [&](const Expr& x, const Expr& y) {
       const GraphIndex::Range values = index_->Find(y.get());
-      return values.count != 0 ? values == index_->Find(x.get()) : StructuralEqual(x, y);
+      return values.count != 0 ? values == index_->Find(x.get()) : StructuralEqual(Detached(x), Detached(y));
     };
     return left->num_outputs == right->num_outputs && same_operand(left->op, right->op) &&
            StructuralEqual(left->attrs, right->attrs) &&
            std::equal(left->args.begin(), left->args.end(), right->args.begin(), right->args.end(), same_operand);
+  }
+
+  /// With a name in place of each of the graph's values that it reads, so that comparing it stops there.
+  [[nodiscard]] ObjectRef Detached(const Expr& expr) const {
+    const auto name = [&](const ObjectRef& node) -> ObjectRef {
+      const auto [first, count] = index_->Find(node.get());
+      return count != 0 ? MakeGlobalVar(StrCat('#', first, '+', count)) : nullptr;
+    };
+    return Rewrite(expr, name, NoCallback{});
   }
 
   const GraphIndex* index_;
@@ -143,8 +152,11 @@ class Editor {
     ObjectRef changed = GetRef(expr);
     if (const ObjectRef opaque = OpaqueAttrsOf(expr); opaque.defined() || attrs.as<MapNode>() != nullptr) {
       for (const auto& [name, value] : changes) all.Set(name, value);
-      changed =
-          WithAttrs(changed, {{"attrs", opaque.defined() ? WithAttrs(opaque, {{"attrs", all}}) : ObjectRef(all)}});
+      // What was declared for an opaque call's outputs may have depended on its attributes.
+      const bool differs = !StructuralEqual(all, AttrsOf(expr, WhichAttrs::kAll));
+      ObjectRef now = opaque.defined() ? WithAttrs(opaque, {{"attrs", all}}) : ObjectRef(all);
+      if (opaque.defined() && differs) now = WithAttrs(now, {{"input_types", Array<Type>()}, {"inputs_changed", true}});
+      changed = WithAttrs(changed, {{"attrs", now}});
     } else if (attrs.defined()) {
       changed = WithAttrs(changed, {{"attrs", WithAttrs(attrs, fields)}});
     } else {
@@ -156,7 +168,8 @@ class Editor {
       }
       changed = WithAttrs(changed, fields);
     }
-    return With(Downcast<Function>(Substitute(index_->function(), {{GetRef(expr), changed}})));
+    const auto main = Downcast<Function>(Substitute(index_->function(), {{GetRef(expr), changed}}));
+    return With(AfterReplacing(GetRef(expr), Downcast<Expr>(changed), main));
   }
 
   [[nodiscard]] Module Bind(const Map<String, NDArray>& values) const {
@@ -222,11 +235,11 @@ class Editor {
     if (!reads_old && !step.expr->IsInstance<VarNode>()) draft.unused.push_back(GetRef(step.expr));
     if (!used && kept == nullptr) draft.unused.push_back(replacement);
     for (const Var& param : grafter.new_params()) draft.params.push_back(param);
-    if (!index_->values()[old].is_result) return With(main);
+    if (!index_->values()[old].is_result) return With(AfterReplacing(index_->ExprOf(old), replacement, main));
     Array<String> names;
     for (const auto& result : index_->results()) names.push_back(result.first);
     draft.attrs.Set("output_names", names);
-    return With(WithNameFreed(main, old));
+    return With(AfterReplacing(index_->ExprOf(old), replacement, WithNameFreed(main, old)));
   }
 
   /// A module whose main gives this value from the inputs that it needs.
@@ -266,6 +279,14 @@ class Editor {
 
  private:
   [[nodiscard]] Module With(const Function& main) const { return WithFunction(module_, "main", main); }
+
+  /// `main` has `now` in place of `old`.
+  [[nodiscard]] Function AfterReplacing(const Expr& old, const Expr& now, const Function& main) const {
+    if (module_->functions.size() > 1) return main;  // Only the whole module could be typed.
+    Retyping change;
+    change.Add(InferType(old), InferType(now));
+    return WithOpaqueCallsTold(index_->function(), main, change);
+  }
 
   [[nodiscard]] std::vector<bool> Only(ValueId id) const {
     std::vector<bool> marks(index_->values().size());

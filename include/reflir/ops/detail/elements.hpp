@@ -224,6 +224,21 @@ inline Element FloorElement(std::span<const Element> x, DataType /*dtype*/) { re
 inline Element CeilElement(std::span<const Element> x, DataType /*dtype*/) {
   return {Rounded(x[0], true), 1, x[0].is_size};
 }
+/// Only where the result is exact, since runtimes differ in the last bit of any other.
+inline Element PowElement(std::span<const Element> x, DataType /*dtype*/) {
+  if (x[1].number() == 1) return x[0];
+  if (x[1].number() == 2 && x[0].integer()) return {x[0].value * x[0].value, 1, true};
+  if (!x[0].number() || !x[1].number()) return {};
+  const Element power = Element::OfNumber(std::pow(*x[0].number(), *x[1].number()));
+  return power.integer() && std::abs(*power.number()) <= 0x1p24 ? power : Element{};
+}
+inline Element ReciprocalElement(std::span<const Element> x, DataType dtype) {
+  return Arithmetic(DimOp::kFloorDiv, {1}, x[0], dtype);
+}
+inline Element RoundElement(std::span<const Element> x, DataType /*dtype*/) {
+  if (x[0].integer()) return x[0];
+  return x[0].number() ? Element::OfNumber(std::nearbyint(*x[0].number())) : Element{};
+}
 inline Element SqrtElement(std::span<const Element> x, DataType /*dtype*/) {
   const double number = x[0].number().value_or(-1);
   return number >= 0 ? Element::OfNumber(std::sqrt(number)) : Element{};

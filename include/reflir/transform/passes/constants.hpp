@@ -11,7 +11,8 @@
 namespace reflir {
 
 struct FoldOptions {
-  /// A call stays if its results take more bytes than this and more than its arguments do.
+  /// A call stays if its results take more bytes than this and more than its arguments do. Unless this is raised,
+  /// one run of passes also adds at most 2% and 64 KiB to a module's constants.
   std::size_t max_bytes = std::size_t{1} << 20;
 };
 
@@ -43,21 +44,14 @@ inline double WorkOf(const Call& call, const std::vector<NDArray>& inputs) {
   return std::max(read, BytesOf(call->checked_type())) + Multiplications(*call, inputs, results);
 }
 
-/// Copies of a string share its text in memory, but not when they are hashed or saved.
-inline double TextBytesOf(const std::vector<NDArray>& tensors) {
-  double total = 0;
-  for (const NDArray& tensor : tensors) {
-    if (!tensor.defined() || !tensor->dtype().is_string()) continue;
-    for (const String& text : tensor->values<String>()) total += static_cast<double>(text.size());
-  }
-  return total;
-}
-
-inline Expr Folded(const Call& call, FoldOptions options) {
+/// `freed` is the bytes of the arguments that nothing else reads.
+inline Expr Folded(const Call& call, double freed, FoldOptions options) {
   std::vector<NDArray> inputs;
   for (const Expr& arg : call->args) inputs.push_back(arg.defined() ? arg.as<ConstantNode>()->data : NDArray());
   const auto limit = static_cast<double>(std::max(options.max_bytes, BytesOf(inputs)));
   if (BytesOf(call->checked_type()) > limit || !CanEvaluateCall(call, inputs)) return nullptr;
+  const bool is_budgeted = options.max_bytes <= FoldOptions().max_bytes;
+  if (is_budgeted && !GrowthBudget::Allows(StoredBytes(call->checked_type()) - freed)) return nullptr;
   if (!FoldWork().Affords(WorkOf(call, inputs))) return nullptr;
   std::vector<NDArray> results;
   try {
@@ -65,15 +59,15 @@ inline Expr Folded(const Call& call, FoldOptions options) {
   } catch (const Error&) {
     return nullptr;  // The call may be in a branch that never runs. If it does run, it reports this itself.
   }
-  if (const double text = TextBytesOf(results); text > 0) {
-    if (text > std::max(limit, TextBytesOf(inputs)) || !FoldWork().Affords(text)) return nullptr;
-  }
+  const double text = TextBytesOf(results);
+  if (text > 0 && (text > std::max(limit, TextBytesOf(inputs)) || !FoldWork().Affords(text))) return nullptr;
   Array<Expr> constants;
   for (const NDArray& result : results) {
     constants.push_back(MakeConstant(result, {.name = call->output_name(constants.size()), .span = call->span}));
   }
   const Expr folded = constants.size() == 1 ? constants[0] : MakeTuple(constants);
-  return BytesOf(InferType(folded)) <= limit ? folded : nullptr;
+  if (BytesOf(InferType(folded)) > limit) return nullptr;
+  return !is_budgeted || GrowthBudget::TrySpend(StoredBytes(folded->checked_type()) + text - freed) ? folded : nullptr;
 }
 
 }  // namespace detail::passes
@@ -82,11 +76,14 @@ inline Expr Folded(const Call& call, FoldOptions options) {
 [[nodiscard]] inline Pass FoldConstants(FoldOptions options = {}) {
   using namespace pattern;
   const Capture<Call> call;
+  const Capture<Array<Expr>> unshared;
   const Capture<Tuple> tuple;
   const Capture<std::int32_t> index;
   return {"fold_constants",
-          {{"evaluate", call.Where(&detail::passes::IsFoldable),
-            [=](const Matched& m) { return detail::passes::Folded(m[call], options); }},
+          {{"evaluate", call.Where(&detail::passes::IsFoldable) & detail::UnsharedConstants(unshared),
+            [=](const Matched& m) {
+              return detail::passes::Folded(m[call], detail::GrowthBudget::BytesOf(m[unshared]), options);
+            }},
            {"tuple_item", Field(&TupleGetItemNode::tuple, tuple) & Field(&TupleGetItemNode::index, index),
             [=](const Matched& m) { return m[tuple]->fields[m[index]]; }}}};
 }

@@ -50,10 +50,11 @@ struct Layer {
   std::size_t rank;
   std::size_t axis;  ///< Of the result's channels.
   std::size_t channels;
-  std::size_t run;  ///< How many weights in a row belong to one channel.
+  std::size_t run;       ///< How many weights in a row belong to one channel.
+  Array<Expr> unshared;  ///< The constants that only it and the next call read.
 };
 
-inline std::optional<Layer> AsLayer(const Call& call) {
+inline std::optional<Layer> AsLayer(const Call& call, const Array<Expr>& unshared) {
   const TensorTypeNode* type = call->checked_type_.as<TensorTypeNode>();
   if (type == nullptr || !type->ranked) return std::nullopt;
   const String& op = call->op.as<OpNode>()->name;
@@ -62,7 +63,7 @@ inline std::optional<Layer> AsLayer(const Call& call) {
   const std::int64_t* size = axis < rank ? as_const_int(type->shape[axis]) : nullptr;
   const NDArray weight = Downcast<Constant>(call->args[1])->data;
   if (size == nullptr || *size == 0 || std::cmp_greater(*size, weight->size())) return std::nullopt;
-  Layer layer{call, rank, axis, static_cast<std::size_t>(*size), weight->size() / *size};
+  Layer layer{call, rank, axis, static_cast<std::size_t>(*size), weight->size() / *size, unshared};
   if (op == "ConvTranspose") layer.run /= weight->shape()[0];
   if (op == "Gemm" && !GetAttr(AttrsOf(call), "transB").cast<bool>()) layer.run = 1;
   if (op == "Gemm" && call->args.size() > 2 && call->args[2] && !VariesOnlyAlong(call->args[2], 1, 2))
@@ -95,22 +96,27 @@ inline Expr Rescaled(const Layer& layer, const Numbers& scale, Numbers shift, co
   for (std::size_t i = 0; i < layer.channels; ++i) shift[i] += bias[i] * scale[i];
 
   const NDArray weight = Downcast<Constant>(args[1])->data;
-  if (!FoldWork().Affords(static_cast<double>(weight->nbytes()))) return nullptr;  // Many layers may share it.
+  const bool scales = std::ranges::any_of(scale, [](double factor) { return factor != 1; });
+  Array<Expr> freed;
+  for (const Expr& constant : layer.unshared) {
+    if (scales || constant != args[1]) freed.push_back(constant);
+  }
+  const auto made = static_cast<double>((scales ? weight->nbytes() : 0) + layer.channels * weight->dtype().bytes());
+  const double growth = made - GrowthBudget::BytesOf(freed);
+  if (!GrowthBudget::Allows(growth) || !FoldWork().Affords(static_cast<double>(weight->nbytes()))) return nullptr;
   const auto replace = [&](std::size_t index, const NDArray& data, std::string_view role) {
     if (data.defined()) args.Set(index, MakeConstant(data, {.name = PartName(value, role)}));
     return data.defined();
   };
   const auto fold = [&]<class T>(std::span<const T> weights) {
-    const bool scales = std::ranges::any_of(scale, [](double factor) { return factor != 1; });
     return (!scales || replace(1, Scaled<T>(weight->shape(), weights, scale, layer.run), "weight")) &&
            replace(2, Scaled<T, double>({std::ssize(shift)}, shift, {1.0}, 1), "bias");
   };
   const bool folded = weight->dtype().bits() == 32 ? fold(weight->values<float>()) : fold(weight->values<double>());
-  return folded ? MakeCall(layer.call->op, args, layer.call->attrs) : nullptr;
+  return folded && GrowthBudget::TrySpend(growth) ? MakeCall(layer.call->op, args, layer.call->attrs) : nullptr;
 }
 
-inline Expr WithNormalization(const Call& call, const Call& norm) {
-  const std::optional<Layer> layer = AsLayer(call);
+inline Expr WithNormalization(const std::optional<Layer>& layer, const Call& norm) {
   if (!layer || layer->axis != 1) return nullptr;
   const auto input = [&](std::size_t index) { return PerChannel(norm->args[index], layer->channels); };
   Numbers scale = input(1);
@@ -126,8 +132,7 @@ inline Expr WithNormalization(const Call& call, const Call& norm) {
   return Rescaled(*layer, scale, shift, norm);
 }
 
-inline Expr WithArithmetic(const Call& call, const Call& arithmetic, const Constant& operand) {
-  const std::optional<Layer> layer = AsLayer(call);
+inline Expr WithArithmetic(const std::optional<Layer>& layer, const Call& arithmetic, const Constant& operand) {
   if (!layer || !VariesOnlyAlong(operand, layer->axis, layer->rank)) return nullptr;
   const String& op = arithmetic->op.as<OpNode>()->name;
   Numbers numbers = PerChannel(operand, layer->channels);
@@ -139,28 +144,39 @@ inline Expr WithArithmetic(const Call& call, const Call& arithmetic, const Const
 }  // namespace detail::passes
 
 /// The layer is a Conv, ConvTranspose, Dense, Gemm or BatchNormalization that nothing else reads, with constant
-/// weights of float32 or float64. The results change by rounding.
+/// weights of float32 or float64. The results change by rounding. A weight that others read too is copied only within
+/// the budget that FoldOptions describes.
 [[nodiscard]] inline Pass FoldScales() {
   using namespace pattern;
   const Capture<Call> layer;
   const Capture<Call> next;
   const Capture<Constant> operand;
+  const Capture<Array<Expr>> own;
+  const Capture<Array<Expr>> nexts;
+  const auto layer_of = [=](const Matched& m) {
+    Array<Expr> unshared = m[own];
+    for (const Expr& constant : m[nexts]) unshared.push_back(constant);
+    return detail::passes::AsLayer(m[layer], unshared);
+  };
   const auto floats = Is<Constant>().Where(&detail::passes::IsPlainFloats);
   const auto weighted = [&](const Ops& ops) { return CallOf(ops, Anything(), floats, Optional(floats)); };
   const auto normalized = [&](const Pattern<Any>& input) {
     return CallOf("BatchNormalization", input, floats, floats, floats, floats).Attr("training_mode", false);
   };
-  const auto before = SingleUse(layer & (weighted({"Conv", "Dense"}) | weighted("ConvTranspose").Attr("group", 1) |
-                                         weighted("Gemm").Attr("beta", 1) | normalized(Anything())));
+  const auto before = SingleUse(layer &
+                                (weighted({"Conv", "Dense"}) | weighted("ConvTranspose").Attr("group", 1) |
+                                 weighted("Gemm").Attr("beta", 1) | normalized(Anything())) &
+                                detail::UnsharedConstants(own));
   const auto arithmetic = [=](const Matched& m) {
-    return detail::passes::WithArithmetic(m[layer], m[next], m[operand]);
+    return detail::passes::WithArithmetic(layer_of(m), m[next], m[operand]);
   };
   const auto either_side = [&](const char* commutes, const char* inverse) {
-    return next & (Commutative(commutes, before, operand & floats) | CallOf(inverse, before, operand & floats));
+    return next & (Commutative(commutes, before, operand & floats) | CallOf(inverse, before, operand & floats)) &
+           detail::UnsharedConstants(nexts);
   };
   return {"fold_scales",
-          {{"batch_norm", next & normalized(before),
-            [=](const Matched& m) { return detail::passes::WithNormalization(m[layer], m[next]); }},
+          {{"batch_norm", next & normalized(before) & detail::UnsharedConstants(nexts),
+            [=](const Matched& m) { return detail::passes::WithNormalization(layer_of(m), m[next]); }},
            {"scale", either_side("Mul", "Div"), arithmetic},
            {"bias", either_side("Add", "Sub"), arithmetic}}};
 }

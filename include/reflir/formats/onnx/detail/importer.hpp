@@ -8,9 +8,14 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <reflir/core/detail/interrupt.hpp>
 #include <reflir/formats/input_types.hpp>
+#include <reflir/formats/onnx/detail/annotations.hpp>
 #include <reflir/formats/onnx/detail/calls.hpp>
 #include <reflir/ir/detail/loop_types.hpp>
+#include <reflir/ir/operands.hpp>
+#include <reflir/ir/warnings.hpp>
+#include <reflir/ops/opaque.hpp>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -24,7 +29,10 @@ class Importer {
  public:
   /// `model` was parsed from `content`.
   Importer(const Model& model, const std::filesystem::path& path, const FileBytes& content)
-      : tensors_(path, content), main_(model.graph, frame_, model.opsets), names_(main_) {
+      : tensors_(path, content),
+        main_(model.graph, frame_, model.opsets),
+        names_(main_),
+        has_defaults_(model.ir_version >= 4) {
     nodes_.Grant(content.bytes.size());
     for (const LocalFunction& function : model.functions) {
       if (!functions_.emplace(std::tuple(function.domain, function.body.name, function.overload), &function).second) {
@@ -33,6 +41,10 @@ class Importer {
     }
     emitter_.constant = [this](NDArray data) { return calls_.TypedConstant(std::move(data), AddedName("Constant")); };
     emitter_.tensors = &tensors_;
+    emitter_.is_default = [this](const ConstantNode& constant) {
+      return notes().input_defaults.contains(constant.name);
+    };
+    annotator_.Training(model, main_);
     emitter_.call = [this](const Draft& draft) { return calls_.Make(draft, std::array{AddedName(draft.op)}); };
   }
   Importer(const Importer&) = delete;
@@ -56,16 +68,31 @@ class Importer {
     AddInitializers(main_, given);
     Array<Var> params;
     for (std::size_t i = 0; i < names.size(); ++i) {
-      if (main_.Find(names[i])->value.expr.defined()) continue;
+      const bool has_default = main_.Find(names[i])->value.expr.defined();
+      if (has_default && !has_defaults_) continue;
       const String name = names[i];
-      params.push_back(AddParam(main_, names[i], name,
-                                given.contains(name) ? given[name] : InputType(main_.graph.inputs[i], name, false)));
+      const Type declared = i < main_.graph.inputs.size() ? InputType(main_.graph.inputs[i], name) : nullptr;
+      if (has_default) {
+        notes().input_defaults.Set(name, declared);
+        continue;
+      }
+      params.push_back(
+          AddParam(main_, names[i], name, WithPlaceholdersApart(given.Get(name).value_or(declared), name)));
+      if (!given.contains(name)) continue;
+      retyping_.Add(declared, params.back()->type_annotation);
+      retyped_[params.back()] = !StructuralEqual(declared, params.back()->type_annotation);
+      has_given_ = true;
     }
+    if (!notes().input_defaults.empty()) notes().input_order = {names.begin(), names.end()};
+    inputs_changed_ = !retyping_.IsCovered();
     return Finish(main_, params);
   }
 
-  /// By each node's first output, its encoded doc_string and metadata_props.
-  [[nodiscard]] const Map<String, String>& node_notes() const { return node_notes_; }
+  [[nodiscard]] onnx::SourceNotes& notes() { return annotator_.notes; }
+  /// The nodes of known operators that became opaque, each with the reason.
+  [[nodiscard]] const std::map<String, std::string>& doubts() const { return doubts_; }
+  /// Whether the caller gave an input a type that its declaration does not cover.
+  [[nodiscard]] bool inputs_changed() const { return inputs_changed_; }
 
  private:
   using Attributes = std::vector<Scope::Bound>;
@@ -96,9 +123,9 @@ class Importer {
     T saved_;
   };
 
-  static Type InputType(const ValueInfo& input, const String& name, bool lenient) {
+  static Type InputType(const ValueInfo& input, const String& name) {
     try {
-      return ReadType(input.type, {name, lenient});
+      return ReadType(input.type, {name});
     } catch (Error& error) {
       error.AddContext("input ", Quoted(input.name));
       throw;
@@ -123,6 +150,7 @@ class Importer {
                      calls_.TypedConstant(
                          sparse ? tensors_.ReadSparse(encoded) : tensors_.ReadInitializer(encoded, in_file), name),
                      name);
+        annotator_.Tensor(encoded, sparse, name);
       } catch (Error& error) {
         error.AddContext("initializer ", Quoted(in_file));
         throw;
@@ -140,7 +168,9 @@ class Importer {
         if (depth_ <= 4) error.AddContext(DescribeNode(scope.graph, *node));
         throw;
       }
+      if (++made_ % 1024 == 0) CheckInterrupt();
     }
+    annotator_.Values(scope, tensors_.room());
   }
 
   Function Finish(Scope& scope, const Array<Var>& params) {
@@ -152,8 +182,10 @@ class Importer {
       results.push_back(scope.Use(value));
       names.push_back(value.name);
     }
-    return MakeGraphFunction(params, results, names,
-                             {.unused = scope.frame.Unused(), .attrs = {{"name", scope.graph.name}}});
+    FunctionOptions options{.unused = scope.frame.Unused(), .attrs = {{"name", scope.graph.name}}};
+    const std::string own_notes = &scope != &main_ ? Annotator::OfGraph(scope.graph) : "";
+    if (!own_notes.empty()) options.attrs.Set(onnx::kGraphNotes, own_notes);
+    return MakeGraphFunction(params, results, names, std::move(options));
   }
 
   static const Value& Result(Scope& scope, std::string_view name) {
@@ -241,16 +273,26 @@ class Importer {
                                              names.empty() || names[0].empty() ? node.op_type : names[0].view());
     const Attributes attributes = AttributesOf(scope, node);
     if (const LocalFunction* function = CalledBy(node)) return Inline(scope, node, *function, attributes, names);
-    if (node.has_notes && !names.empty() && !names[0].empty()) node_notes_.Set(names[0], NotesOf(node.encoded, 6, 9));
+    if (node.has_notes || !attributes.empty()) annotator_.Node(node, attributes, KeyOf(names), tensors_.room());
     const Span span = node.name.empty()
                           ? nullptr
                           : MakeSpan(scope.prefix.empty() ? String(node.name) : StrCat(scope.prefix, node.name), 0);
     try {
       if (node.domain.empty() && AddKnown(scope, node, attributes, names, span)) return;
-    } catch (const TypeError&) {
-      if (!in_dead_branch_) throw;
+    } catch (const TypeError& error) {
+      if (!in_dead_branch_ && !in_branch_ && OpsetOf(scope, "") <= kNewestOpset) throw;
+      if (!in_dead_branch_) doubts_.emplace(KeyOf(names), StrCat(DescribeNode(scope.graph, node), ": ", error.what()));
+    } catch (const AttributeError& error) {
+      if (OpsetOf(scope, "") <= kNewestOpset) throw;
+      doubts_.emplace(KeyOf(names), StrCat(DescribeNode(scope.graph, node), ": ", error.what()));
     }
     AddOpaque(scope, node, attributes, names, span);
+  }
+
+  /// See SourceNotes.
+  static String KeyOf(std::span<const String> outputs) {
+    const auto named = std::ranges::find_if(outputs, [](const String& name) { return !name.empty(); });
+    return named != outputs.end() ? *named : String();
   }
 
   static void Define(Scope& scope, const GraphNode& node, const Call& call) {
@@ -282,16 +324,21 @@ class Importer {
         throw ValueError("it needs one attribute, no input and one output");
       const Value value = Keep(scope, calls_.TypedConstant(ConstantValue(draft.attrs[0]), names[0], span), names[0]);
       if (Scope::Slot* slot = scope.Output(node, 0)) slot->value = value;
+      annotator_.ConstantNode(*FindAttribute(attributes, draft.attrs[0].name)->attribute, names[0]);
       return true;
     }
     if (!(control_flow ? AddSubgraphs(draft, attributes, opset) : Upgrader(draft, opset, emitter_).Run())) return false;
-    if (!draft.casts_mask) {
+    if (draft.casts_mask) {
+      Define(scope, node, calls_.Make(draft, std::array{names[0], AddedName("mask")}, span));
+      Value& mask = scope.Output(node, 1)->value;
+      mask = Keep(scope, calls_.Make({"CastLike", {scope.Use(mask), draft.args[0]}}, names.last(1)), names[1]);
+    } else {
       Define(scope, node, calls_.Make(draft, names, span));
-      return true;
     }
-    Define(scope, node, calls_.Make(draft, std::array{names[0], AddedName("mask")}, span));
-    Value& mask = scope.Output(node, 1)->value;
-    mask = Keep(scope, calls_.Make({"CastLike", {scope.Use(mask), draft.args[0]}}, names.last(1)), names[1]);
+    if (draft.splits_evenly) notes().even_splits.Set(KeyOf(names), true);
+    for (const Scope::Bound& bound : attributes) {
+      if (bound.name.starts_with("__")) annotator_.ToolAttribute(*bound.attribute, KeyOf(names), tensors_.room());
+    }
     return true;
   }
 
@@ -310,16 +357,48 @@ class Importer {
         subgraphs.push_back(bound.name);
       }
     }
+    const bool is_retyped =
+        has_given_ && std::ranges::any_of(draft.args, [&](const Expr& arg) { return IsRetyped(arg); });
     Array<Type> declared;
     for (std::size_t i = 0; i < names.size(); ++i) {
       const std::string_view type = names[i].empty() ? "" : scope.Declared(scope.Output(node, i)->name);
       tensors_.room().Spend(type.size());
-      declared.push_back(ReadType(type, {names[i], true}));
+      const Type stated = ReadType(type, {names[i]});
+      declared.push_back(is_retyped && !inputs_changed_ ? Downcast<Type>(retyping_.Applied(stated)) : stated);
     }
     draft.attrs = {{"op_type", node.op_type}, {"domain", node.domain},    {"version", OpsetOf(scope, node.domain)},
                    {"attrs", values},         {"output_types", declared}, {"attr_types", types},
                    {"subgraphs", subgraphs}};
+    if (std::ranges::any_of(declared.items(), &Any::defined)) {
+      is_retyped&& inputs_changed_ ? draft.Set("inputs_changed", true) : NoteInputs(draft);
+    }
     Define(scope, node, calls_.Make(draft, names, span));
+  }
+
+  /// Records what an opaque call's declared types were declared for.
+  static void NoteInputs(Draft& draft) {
+    Array<Type> types;
+    Array<Array<Dim>> elements;
+    for (const Expr& arg : draft.args) {
+      types.push_back(arg.defined() && !arg->IsInstance<FunctionNode>() ? arg->checked_type() : nullptr);
+      elements.push_back(arg.defined() ? IntegerElements(*arg) : Array<Dim>());
+    }
+    draft.attrs.insert(draft.attrs.end(), {{"input_types", types}, {"input_elements", elements}});
+  }
+
+  /// Whether the value depends on an input whose type the caller has changed. A loop's variable is taken to.
+  bool IsRetyped(const Expr& root) {
+    if (!root.defined()) return false;
+    const auto is_done = [&](const Expr& expr) { return retyped_.contains(expr); };
+    const auto finish = [&](const Expr& expr) {
+      const VarNode* var = expr.as<VarNode>();
+      bool found = var != nullptr && main_.Find(var->name) == nullptr;
+      ForEachOperand(*expr, [&](const ExprNode* operand) { found = found || retyped_[GetRef(operand)]; });
+      retyped_[expr] = found;
+    };
+    OperandsFirst(
+        root, is_done, [](const Expr& /*expr*/) { return true; }, finish);
+    return retyped_[root];
   }
 
   /// Null unless the node calls a local function.
@@ -353,12 +432,21 @@ class Importer {
   Names names_;
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const LocalFunction*> functions_;
   std::unordered_map<std::string_view, Any> short_attributes_;
-  Map<String, String> node_notes_;
+  /// Before version 4 of the format, every initializer had to be listed as an input, and none could be replaced.
+  bool has_defaults_;
+  Annotator annotator_;
+  std::map<String, std::string> doubts_;
+  Retyping retyping_;
+  bool inputs_changed_ = false;
+  bool has_given_ = false;
+  std::unordered_map<Expr, bool> retyped_;
+  std::size_t made_ = 0;
   std::string_view current_name_;
   std::unordered_map<const Graph*, Expansion> expansions_;
   Allowance nodes_ = ExpandedNodes();
   std::size_t depth_ = 0;
-  /// A branch that cannot run may hold nodes whose types contradict each other. Those become opaque.
+  /// A branch that never runs may hold nodes whose types contradict each other. Those become opaque.
+  bool in_branch_ = false;
   bool in_dead_branch_ = false;
 };
 

@@ -56,6 +56,7 @@ inline void Importer::Inline(Scope& caller, const GraphNode& node, const LocalFu
       result = Keep(caller, calls_.Make({"Identity", {caller.Use(result)}}, names.subspan(i, 1)), names[i]);
     caller.Output(node, i)->value = result;
   }
+  annotator_.InlinedCall(node, function, KeyOf(names), tensors_.room());
 }
 
 inline Function Importer::Subgraph(const Graph& graph, Scope& parent, const ParamTypes& types) {
@@ -74,7 +75,7 @@ inline Function Importer::Subgraph(const Graph& graph, Scope& parent, const Para
     const String name = names_.Of(scope, input.name);
     const Type type = types ? types(params.size()) : nullptr;
     const bool known = type.defined() && !type->IsInstance<UnknownTypeNode>();
-    params.push_back(AddParam(scope, input.name, name, known ? type : InputType(input, name, true)));
+    params.push_back(AddParam(scope, input.name, name, known ? type : InputType(input, name)));
   }
   return Finish(scope, params);
 }
@@ -93,6 +94,7 @@ inline bool Importer::AddSubgraphs(Draft& draft, const Attributes& attributes, s
     const std::optional<double> truth = condition && !condition->empty() ? condition->front().number() : std::nullopt;
     for (const bool branch : {true, false}) {
       const Override<bool> dead(in_dead_branch_, in_dead_branch_ || (truth && (*truth != 0) != branch));
+      const Override<bool> doubtful(in_branch_, in_branch_ || !truth);
       draft.args.push_back(Subgraph(attributes, branch ? "then_branch" : "else_branch", nullptr));
     }
   } else if (draft.op == "Loop") {
@@ -116,7 +118,7 @@ inline Function Importer::LoopBody(const Draft& draft, const Attributes& attribu
   if (const Scope::Bound* body = FindAttribute(attributes, "body");
       body != nullptr && !body->attribute->graphs.empty()) {
     const std::vector<ValueInfo>& inputs = body->attribute->graphs[0].inputs;
-    const Type declared = inputs.empty() ? nullptr : InputType(inputs[0], "", true);
+    const Type declared = inputs.empty() ? nullptr : InputType(inputs[0], "");
     if (declared.as<TensorTypeNode>() != nullptr && declared.as<TensorTypeNode>()->shape.size() == 1) {
       types[0] = MakeTensorType({1}, DataType::Int(64));
     }
@@ -133,7 +135,7 @@ inline Function Importer::LoopBody(const Draft& draft, const Attributes& attribu
       const Type result = results[i - 1]->checked_type();
       if (result->IsInstance<UnknownTypeNode>() && own->IsInstance<TensorTypeNode>() && !settled[i]) {
         const Type declared =
-            InputType(FindAttribute(attributes, "body")->attribute->graphs[0].inputs[i], body->params[i]->name, true);
+            InputType(FindAttribute(attributes, "body")->attribute->graphs[0].inputs[i], body->params[i]->name);
         types[i] = declared.defined() ? Widened(declared, own, body->params[i]->name)
                                       : MakeUnrankedType(own.as<TensorTypeNode>()->dtype);
         settled[i] = true;

@@ -1,8 +1,10 @@
 // The messages of an ONNX file, as views into its bytes. Tensors, types and attribute values stay encoded.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <reflir/formats/onnx/detail/fields.hpp>
 #include <reflir/ir/limits.hpp>
 #include <span>
@@ -43,6 +45,7 @@ struct Attribute {
   std::string_view reference;
   AttributeType type = AttributeType::kUndefined;
   std::string_view encoded;
+  std::string_view doc_string;
   std::vector<Graph> graphs;
 };
 
@@ -86,6 +89,7 @@ struct Graph {
   };
   std::vector<Initializer> initializers;
   Properties metadata;
+  std::vector<std::string_view> quantization;  ///< Each a TensorAnnotation.
 
   [[nodiscard]] std::span<const Attribute> AttributesOf(const GraphNode& node) const {
     return std::span(attributes).subspan(node.first_attribute, node.num_attributes);
@@ -115,13 +119,16 @@ struct Model {
   Opsets opsets;
   Graph graph;
   std::vector<LocalFunction> functions;
+  /// Its training_info, and the fields that reflir does not know, as they are encoded.
+  std::string training_info;
+  std::string notes;
 };
 
-/// The two fields as they are encoded.
-inline std::string NotesOf(std::string_view encoded, std::uint32_t doc_tag, std::uint32_t metadata_tag) {
+/// These fields as they are encoded.
+inline std::string NotesOf(std::string_view encoded, std::initializer_list<std::uint32_t> tags) {
   std::string notes;
   for (Fields field(encoded, "a note"); field.Next();) {
-    if ((field.tag() == doc_tag || field.tag() == metadata_tag) && !field.Bytes().empty()) notes += field.encoded();
+    if (std::ranges::find(tags, field.tag()) != tags.end() && !field.Bytes().empty()) notes += field.encoded();
   }
   return notes;
 }
@@ -160,6 +167,7 @@ inline Attribute ParseAttribute(std::string_view encoded, std::size_t depth) {
   std::int64_t implied = 0;  // The earliest files have no type field. Fields 2 to 11 hold the types 1 to 10.
   for (Fields field(encoded, "an attribute"); field.Next();) {
     if (field.tag() == 1) attribute.name = field.Bytes();
+    if (field.tag() == 13) attribute.doc_string = field.Bytes();
     if (field.tag() == 20) declared = field.Integer();
     if (field.tag() == 21) attribute.reference = field.Bytes();
     if (field.tag() == 6 || field.tag() == 11) ParseGraph(field.Bytes(), depth + 1, attribute.graphs.emplace_back());
@@ -195,9 +203,10 @@ inline void ParseNode(std::string_view encoded, std::size_t depth, Graph& graph)
           CheckLimit(&Limits::max_attributes, ++node.num_attributes, "it has too many attributes");
           break;
         case 7: node.domain = PlainDomain(field.Bytes()); break;
-        case 8: node.overload = field.Bytes(); break;
+        case 8: node.overload = field.Bytes(); [[fallthrough]];
         case 6:
-        case 9: node.has_notes = node.has_notes || !field.Bytes().empty(); break;
+        case 9:
+        case 10: node.has_notes = node.has_notes || !field.Bytes().empty(); break;
         default: break;
       }
     }
@@ -234,6 +243,7 @@ inline void ParseGraph(std::string_view encoded, std::size_t depth, Graph& graph
       case 11: graph.inputs.push_back(ParseValueInfo(field.Bytes())); break;
       case 12: graph.outputs.push_back(ParseValueInfo(field.Bytes())); break;
       case 13: graph.value_infos.push_back(ParseValueInfo(field.Bytes())); break;
+      case 14: graph.quantization.push_back(field.Bytes()); break;
       case 15: {
         const std::string_view values = BytesField(field.Bytes(), 1, "an initializer");
         graph.initializers.push_back({BytesField(values, 8, "an initializer"), field.Bytes(), true});
@@ -254,11 +264,13 @@ inline LocalFunction ParseFunction(std::string_view encoded) {
       case 4: function.body.inputs.push_back({field.Bytes()}); break;
       case 5: function.body.outputs.push_back({field.Bytes()}); break;
       case 7: ParseNode(field.Bytes(), 0, function.body); break;
+      case 8: function.body.doc_string = field.Bytes(); break;
       case 9: function.opsets.push_back(ParseOpset(field.Bytes())); break;
       case 10: function.domain = PlainDomain(field.Bytes()); break;
       case 11: function.defaults.push_back(ParseAttribute(field.Bytes(), 0)); break;
       case 12: function.body.value_infos.push_back(ParseValueInfo(field.Bytes())); break;
       case 13: function.overload = field.Bytes(); break;
+      case 14: function.body.metadata.push_back(ParseProperty(field.Bytes())); break;
       default: break;
     }
   }
@@ -284,8 +296,9 @@ inline Model ParseModel(std::string_view encoded) {
         break;
       case 8: model.opsets.push_back(ParseOpset(field.Bytes())); break;
       case 14: model.metadata.push_back(ParseProperty(field.Bytes())); break;
+      case 20: model.training_info += field.encoded(); break;
       case 25: model.functions.push_back(ParseFunction(field.Bytes())); break;
-      default: break;
+      default: model.notes += field.encoded();
     }
   }
   if (!has_graph) throw ValueError("the file is empty, truncated or not an ONNX model: it has no graph");

@@ -12,9 +12,11 @@
 #include <map>
 #include <memory>
 #include <reflir/core/ndarray.hpp>
+#include <reflir/formats/onnx/detail/external.hpp>
 #include <reflir/formats/onnx/detail/proto.hpp>
 #include <reflir/ir/detail/allowance.hpp>
 #include <reflir/ir/type_codes.hpp>
+#include <reflir/serial/detail/text_source.hpp>
 #include <reflir/serial/file.hpp>
 #include <string>
 #include <string_view>
@@ -221,7 +223,7 @@ class TensorReader {
     }
     if (location.empty()) throw ValueError("the external data has no location");
     auto file = files_.find(location);
-    if (file == files_.end()) file = files_.emplace(location, Mapped(Resolve(location))).first;
+    if (file == files_.end()) file = files_.emplace(location, Mapped(FindExternalData(model_, location))).first;
     const std::string_view all = file->second.bytes;
     if (offset > all.size() || length > all.size() - offset) {
       throw ValueError("the external data is ", length, " bytes from offset ", offset, ", but ", Quoted(location),
@@ -235,35 +237,10 @@ class TensorReader {
     FileBytes& file = mapped_[path];
     if (file.owner == nullptr) {
       file = MapFile(path);
+      InFile(path, [&] { TextSource::RefuseLfsPointer(file.bytes); });
       room_.Grant(kRoomPerByte * file.bytes.size());
     }
     return file;
-  }
-
-  /// A link may lead into the model's folder or, if the model is itself a link, as in a download cache, into the
-  /// folder that it leads to.
-  [[nodiscard]] std::filesystem::path Resolve(std::string_view location) const {
-    namespace fs = std::filesystem;
-    if (model_.empty())
-      throw ValueError("its data is in ", Quoted(location), ", so load the model from a file, not from bytes");
-    const auto leaves = [](const fs::path& path) {
-      return path.empty() || path.has_root_path() || *path.begin() == "..";
-    };
-    const auto outside = [&] {
-      return ValueError("the external data ", Quoted(location), " is outside the model's folder");
-    };
-    if (location.find('\0') != std::string_view::npos || leaves(fs::path(location).lexically_normal())) throw outside();
-    const fs::path folder = model_.has_parent_path() ? model_.parent_path() : ".";
-    std::error_code failure;
-    fs::path target = fs::canonical(folder / location, failure);
-    if (failure) ThrowFileError(failure.value(), "open the external data", folder / location);
-    if (leaves(target.lexically_relative(fs::canonical(folder, failure))) &&
-        leaves(target.lexically_relative(fs::canonical(model_, failure).parent_path()))) {
-      throw outside();
-    }
-    if (!fs::is_regular_file(target, failure))
-      throw ValueError("the external data ", Quoted(location), " is not a file");
-    return target;
   }
 
   using Pool = std::array<std::uint64_t, 512>;

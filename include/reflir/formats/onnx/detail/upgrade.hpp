@@ -5,6 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <limits>
+#include <reflir/formats/onnx/detail/schemas.hpp>
+#include <reflir/formats/onnx/detail/source_notes.hpp>
 #include <reflir/formats/onnx/detail/values.hpp>
 #include <string_view>
 #include <utility>
@@ -12,26 +15,15 @@
 
 namespace reflir::detail::onnx_import {
 
-inline constexpr std::int64_t kOldestOpset = 7;
-inline constexpr std::int64_t kNewestOpset = 27;
+using onnx::kNewestOpset;
+using onnx::kOldestOpset;
 
 /// Below opset 7, an operator is read only if it has not changed since.
 inline void CheckOldOpset(std::string_view op, std::int64_t opset) {
-  constexpr std::pair<std::int64_t, std::string_view> kLastChanges[] = {
-      {2, " GlobalLpPool LpPool Pad Split "},
-      {4, " Concat "},
-      {5, " Reshape "},
-      {6,
-       " Abs Cast Ceil Clip Elu Exp Floor HardSigmoid InstanceNormalization LeakyRelu Log Max Mean Min Neg "
-       "Reciprocal Relu Selu Sigmoid Sqrt Sum Tanh Tile "},
-      {7,
-       " Acos Add And Asin Atan AveragePool BatchNormalization Cos Div Dropout Equal GRU Gemm Greater LSTM Less "
-       "Mul Multinomial Or PRelu Pow RNN Sin Sub Tan Upsample Xor "}};
-  for (const auto& [change, names] : kLastChanges) {
-    if (opset >= change || names.find(StrCat(' ', op, ' ')) == std::string_view::npos) continue;
-    throw ValueError("opset ", opset, " is not supported for ", op, ", which changed in opset ", change,
-                     "; convert the model to opset ", kOldestOpset, " or later");
-  }
+  const onnx::Schema* schema = onnx::SchemaAt(op, kOldestOpset);
+  if (schema == nullptr || schema->since <= opset) return;
+  throw ValueError("opset ", opset, " is not supported for ", op, ", which changed in opset ", schema->since,
+                   "; convert the model to opset ", kOldestOpset, " or later");
 }
 
 /// A call before it is made.
@@ -42,6 +34,8 @@ struct Draft {
   std::size_t num_outputs = 1;
   /// Its second output is a bool mask that the file expects in the first input's dtype.
   bool casts_mask = false;
+  /// See SourceNotes::even_splits.
+  bool splits_evenly = false;
 
   [[nodiscard]] Any Get(std::string_view name) const {
     const auto found =
@@ -72,6 +66,8 @@ struct Emitter {
   std::function<Expr(Draft)> call;
   std::function<Expr(NDArray)> constant;
   TensorReader* tensors = nullptr;
+  /// Whether a caller may give another value in the constant's place.
+  std::function<bool(const ConstantNode&)> is_default;
 
   [[nodiscard]] Expr Integers(const std::vector<std::int64_t>& values) const {
     const std::string_view bytes(reinterpret_cast<const char*>(values.data()), values.size() * sizeof values[0]);
@@ -90,6 +86,7 @@ class Upgrader {
       const Any spatial = draft_.Take("spatial");
       return draft_.num_outputs <= 1 && (!spatial.defined() || spatial.cast<std::int64_t>() != 0);
     }
+    if (Before(11, "Clip")) StateFloatBounds();
     if (!draft_.attrs.empty() && opset_ < 18) MoveAttributesToInputs();
     if (Before(13, "Softmax") || Before(13, "LogSoftmax") || Before(13, "Hardmax")) FlattenSoftmax();
     if (draft_.op == "Upsample" || Before(11, "Resize")) UpgradeResize();
@@ -99,8 +96,8 @@ class Upgrader {
     if (Before(10, "Dropout")) draft_.casts_mask = draft_.num_outputs == 2;
     if (Before(16, "RoiAlign")) draft_.Set("coordinate_transformation_mode", "output_half_pixel");
     if (Before(20, "GridSample")) RenameMode();
-    if (Before(18, "Split") && (draft_.args.size() < 2 || !draft_.args[1].defined()))
-      draft_.Set("num_outputs", draft_.num_outputs);
+    draft_.splits_evenly = Before(18, "Split") && (draft_.args.size() < 2 || !draft_.args[1].defined());
+    if (draft_.splits_evenly) draft_.Set("num_outputs", draft_.num_outputs);
     if (Before(20, "DFT")) {
       const Any axis = draft_.Take("axis");
       draft_.SetInput(2, emit_.constant(NDArray::Scalar(axis.defined() ? axis.cast<std::int64_t>() : 1)));
@@ -113,6 +110,13 @@ class Upgrader {
 
   [[nodiscard]] const TensorTypeNode* InputType(std::size_t index) const {
     return draft_.Input(index)->checked_type_.as<TensorTypeNode>();
+  }
+
+  /// The bounds that were left out were those of float32, whatever the dtype.
+  void StateFloatBounds() {
+    if (InputType(0) == nullptr || InputType(0)->dtype != DataType::Float(64)) return;
+    if (!draft_.Get("min").defined()) draft_.Set("min", std::numeric_limits<float>::lowest());
+    if (!draft_.Get("max").defined()) draft_.Set("max", std::numeric_limits<float>::max());
   }
 
   void MoveAttributesToInputs() {
@@ -178,7 +182,7 @@ class Upgrader {
     const Expr rows = emit_.call({"Flatten", draft_.args, draft_.attrs});
     const Expr scaled = emit_.call({draft_.op, {rows}});
     const Expr shape = emit_.call({"Shape", draft_.args});
-    draft_ = {"Reshape", {scaled, shape}, {}, draft_.num_outputs};
+    draft_ = {"Reshape", {scaled, shape}, {{"allowzero", true}}, draft_.num_outputs};
   }
 
   void RenameMode() {
@@ -188,17 +192,24 @@ class Upgrader {
   }
 
   void UpgradeResize() {
+    // Upsample cannot shrink.
+    const ConstantNode* scales = draft_.Input(1).as<ConstantNode>();
+    const bool grows =
+        draft_.op == "Upsample" ||
+        (scales != nullptr && scales->data->dtype() == DataType::Float(32) && !emit_.is_default(*scales) &&
+         std::ranges::all_of(scales->data->values<float>(), [](float scale) { return scale >= 1; }));
     draft_.op = "Resize";
     draft_.args = {draft_.Input(0), nullptr, draft_.Input(1)};
     draft_.Set("coordinate_transformation_mode", "asymmetric");
-    draft_.Set("nearest_mode", "floor");
+    draft_.Set("nearest_mode", grows ? "floor" : onnx::kRoundAsOpset10);
     RenameMode();
   }
 
   void DropEmptyInputs() {
     for (std::size_t i = 1; i < draft_.args.size(); ++i) {
       const ConstantNode* constant = draft_.args.items()[i].as<ConstantNode>();
-      if (constant != nullptr && constant->data->size() == 0) draft_.args.Set(i, nullptr);
+      if (constant != nullptr && constant->data->size() == 0 && !emit_.is_default(*constant))
+        draft_.args.Set(i, nullptr);
     }
   }
 

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <reflir/formats/onnx/detail/declared_type.hpp>
 #include <reflir/formats/onnx/detail/tensors.hpp>
 #include <reflir/ir/op.hpp>
 #include <reflir/reflect/attrs.hpp>
@@ -17,47 +17,25 @@ namespace reflir::detail::onnx_import {
 struct TypeOptions {
   /// Unnamed sizes are named after this value.
   std::string_view owner;
-  /// Takes a negative size as an unnamed one, where the type is only a hint.
-  bool lenient = false;
   std::size_t depth = 0;
 };
 
-inline Dim ReadDimension(std::string_view encoded, std::size_t axis, const TypeOptions& options) {
-  for (Fields field(encoded, "a shape"); field.Next();) {
-    if (field.tag() == 2 && !field.Bytes().empty() && field.Bytes() != "?") {
-      CheckLimit(&Limits::max_size_name_bytes, field.Bytes().size(), "the name of a size is too long");
-      return String(field.Bytes());
-    }
-    if (field.tag() != 1) continue;
-    if (field.Integer() >= 0) return field.Integer();
-    if (!options.lenient) {
-      throw ValueError("axis ", axis, " has the negative size ", field.Integer(),
-                       "; if it is dynamic, give the input's type in `inputs`");
-    }
-  }
-  return FreshDim(options.owner, axis);
-}
-
-inline Type ReadTensorType(std::string_view encoded, const TypeOptions& options) {
-  DataType dtype;
-  std::optional<Array<Dim>> shape;
+inline Type ReadTensorType(const DeclaredType& declared, std::string_view owner) {
+  const DataType dtype = DataTypeFromOnnx(declared.dtype);
+  if (!declared.ranked) return dtype.is_void() ? nullptr : MakeUnrankedType(dtype);
+  SpendSteps(declared.axes.size());
+  Array<Dim> shape;
   std::vector<std::int64_t> sizes;
-  for (Fields field(encoded, "a type"); field.Next();) {
-    if (field.tag() == 1) dtype = DataTypeFromOnnx(field.Integer());
-    if (field.tag() != 2) continue;
-    shape.emplace();
-    for (Fields dim(field.Bytes(), "a shape"); dim.Next();) {
-      if (dim.tag() != 1) continue;
-      CheckRank(shape->size() + 1);
-      SpendSteps(1);
-      const Dim size = ReadDimension(dim.Bytes(), shape->size(), options);
-      if (const std::int64_t* number = as_const_int(size)) sizes.push_back(*number);
-      shape->push_back(size);
+  for (const DeclaredType::Axis& axis : declared.axes) {
+    CheckLimit(&Limits::max_size_name_bytes, axis.name.size(), "the name of a size is too long");
+    if (axis.is_placeholder() || (!axis.size && axis.name.empty())) {
+      shape.push_back(FreshDim(owner, shape.size()));
+    } else {
+      shape.push_back(axis.size ? Dim(sizes.emplace_back(*axis.size)) : Dim(String(axis.name)));
     }
   }
-  if (!shape) return dtype.is_void() ? nullptr : MakeUnrankedType(dtype);
   NDArrayNode::CountElements(sizes, DataType::UInt(8));  // It throws if their product overflows.
-  return MakeTensorType(*shape, dtype);
+  return MakeTensorType(shape, dtype);
 }
 
 /// Null for a type that says nothing.
@@ -65,12 +43,12 @@ inline Type ReadType(std::string_view encoded, TypeOptions options) {
   CheckLimit(&Limits::max_nesting, ++options.depth, "a type is nested too deep");
   for (Fields field(encoded, "a type"); field.Next();) {
     const auto inner = [&](std::uint32_t tag) {
-      const Type type = ReadType(BytesField(field.Bytes(), tag, "a type"), {"", true, options.depth});
+      const Type type = ReadType(BytesField(field.Bytes(), tag, "a type"), {"", options.depth});
       return type.defined() ? Repr(type) : "unknown";
     };
     std::string name;
     switch (field.tag()) {
-      case 1: return ReadTensorType(field.Bytes(), options);
+      case 1: return ReadTensorType(DeclaredType(encoded), options.owner);
       case 4: name = StrCat("sequence<", inner(1), '>'); break;
       case 5: name = StrCat("map<", inner(2), '>'); break;
       case 7: name = "opaque"; break;
@@ -105,7 +83,7 @@ inline Any ReadAttribute(const Attribute& attribute, TensorReader& tensors) {
     } else if (holds(kSparseTensor, 22, kSparseTensors, 23)) {
       items.push_back(tensors.ReadSparse(field.Bytes()));
     } else if (holds(kType, 14, kTypes, 15)) {
-      items.push_back(ReadType(field.Bytes(), {attribute.name, true}));
+      items.push_back(ReadType(field.Bytes(), {attribute.name}));
     }
   }
   constexpr std::size_t kBytesPerItem = 24;

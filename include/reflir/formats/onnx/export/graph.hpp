@@ -5,8 +5,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
+#include <reflir/core/detail/interrupt.hpp>
 #include <reflir/formats/onnx/export/layout.hpp>
 #include <reflir/formats/onnx/export/lowering.hpp>
+#include <reflir/formats/onnx/export/value_info.hpp>
+#include <reflir/ir/detail/loop_types.hpp>
 #include <reflir/ops/opaque.hpp>
 #include <stdexcept>
 #include <unordered_map>
@@ -16,48 +20,51 @@
 
 namespace reflir::detail::onnx_export {
 
-template <class T>
-T AttrOr(const Map<String, Any>& attrs, const char* key, T fallback = {}) {
-  return attrs.contains(key) ? attrs[key].cast<T>() : fallback;
-}
-
 class GraphWriter {
  public:
-  GraphWriter(const Module& module, const Layout& layout, ModelState& model)
+  /// The last parameters of `main` stand for the `defaults`.
+  GraphWriter(const Module& module, const Layout& layout, ModelState& model, const FunctionNode& main,
+              const Map<String, Constant>& defaults)
       : layout_(&layout),
         model_(&model),
+        notes_(model.notes),
+        main_(&main),
+        defaults_(defaults),
         from_onnx_(module->attrs.contains("onnx.opsets")),
-        node_notes_(AttrOr<Map<String, String>>(module->attrs, "onnx.node_notes")),
-        value_notes_(AttrOr<Map<String, String>>(module->attrs, "onnx.value_notes")),
-        declared_types_(AttrOr<Map<String, Type>>(module->attrs, "onnx.output_types")) {}
+        describer_(module, *notes_, main) {}
 
   /// All of the GraphProto but its name and its notes.
-  Message Write(const FunctionNode& main) {
+  Message Write() {
     for (const ExprNode* expr : layout_->order()) {
       model_->names.Reserve(OwnName(GetRef(expr)));
       if (const CallNode* call = Exactly<CallNode>(*expr)) {
         for (const String& name : call->other_names) model_->names.Reserve(name);
       }
     }
-    return WriteGraph(main);
+    return WriteGraph(*main_);
   }
 
   /// The other domains that the nodes use, with their versions.
   [[nodiscard]] const std::map<String, std::int64_t>& domains() const { return domains_; }
 
  private:
+  using Role = ValueDescriber::Role;
+
   struct Graph {
     Sink sink;
     bool is_main;
-    /// The outputs of its calls, in order.
+    /// The outputs of its calls, in order, and the constants that have notes.
     std::vector<Value> computed{};
+    /// The names of all its values.
+    std::vector<String> defined{};
   };
 
   /// It recurses on the nesting of graphs, which the layout has bounded.
   Message WriteGraph(const FunctionNode& function) {
+    CheckInterrupt();
     const Scope& scope = *(*layout_)[&function].inner;
     Graph graph{Sink(*model_), scope.depth == 1};
-    Message interface = Inputs(function, graph.is_main);
+    Message interface = Inputs(graph, function);
     // A result that is not called by its value's name takes its own now, before anything else can.
     std::vector<String> aliases;
     for (const auto& [name, value] : scope.results) {
@@ -74,54 +81,92 @@ class GraphWriter {
       }
     }
     std::unordered_set<String> inner;
-    for (const Value& value : graph.computed) inner.insert(value.name);
+    for (const Value& value : graph.computed) {
+      if (!value.constant.defined()) inner.insert(value.name);
+    }
+    std::unordered_map<String, Value> copies;
+    std::unordered_set<String> outputs;
     for (std::size_t i = 0; i < scope.results.size(); ++i) {
       Value value = Single(scope.results[i].value);
-      // A subgraph's outputs must be distinct, and its own.
-      if (!aliases[i].empty() || (inner.erase(value.name) == 0 && !graph.is_main)) {
-        const Value copy{aliases[i].empty() ? model_->names.MakeUp(value.name) : aliases[i], value.type};
+      // A subgraph's outputs must be distinct, and its own. The model may list one of its outputs twice.
+      if (const auto copied = copies.find(scope.results[i].name); copied != copies.end()) {
+        value = copied->second;
+      } else if (!aliases[i].empty() || (inner.erase(value.name) == 0 && !graph.is_main)) {
+        const Value copy{
+            aliases[i].empty() ? model_->names.MakeUp(value.name) : aliases[i], value.type, {}, value.is_disputed};
         graph.sink.Write({"Identity", {value}, {copy}});
         value = copy;
+        if (graph.is_main) copies.emplace(copy.name, copy);
       }
       graph.sink.NoteRead(value);
-      if (value.shape() == nullptr && graph.is_main) {
-        value.type = declared_types_.Get(scope.results[i].name).value_or(value.type);
-      }
-      interface.Child(12, ValueInfo(value));
+      outputs.insert(value.name);
+      if (value.is_disputed) disputed_graphs_.insert(&function);
+      interface.Child(12, describer_.Describe(value, graph.is_main ? Role::kOutput : Role::kOther));
     }
     for (const Value& value : graph.computed) {
-      if (inner.contains(value.name) && TypeMessage(value.type).size() != 0) interface.Child(13, ValueInfo(value));
+      const bool says_something = TypeMessage(value.type).size() != 0 || describer_.has_notes(value.name);
+      if (says_something && !outputs.contains(value.name)) interface.Child(13, describer_.Describe(value));
     }
+    AddQuantization(graph, interface);
     return std::move(graph.sink.Finish().Append(interface));
   }
 
   /// An input of the model that has no type is left out if nothing reads it.
-  Message Inputs(const FunctionNode& function, bool is_main) {
-    Message inputs;
-    for (const Var& param : function.params) {
+  Message Inputs(Graph& graph, const FunctionNode& function) {
+    std::vector<Value> listed;
+    const bool is_disputed = !graph.is_main && HasDoubtfulInputs(function);
+    for (std::size_t i = 0; i < function.params.size(); ++i) {
+      const Var param = function.params[i];
       if (values_.contains(param.get()))
         throw ValueError("the variable ", Quoted(param->name), " is bound more than once");
-      const Value value{model_->names.Take(param->name), param->checked_type()};
+      const Value value{model_->names.Take(param->name), param->checked_type(), {}, is_disputed};
       values_[param.get()] = {value};
-      CheckDtype(model_->opset, value.dtype());
-      if (!is_main || TypeMessage(value.type).size() != 0) {
-        inputs.Child(11, ValueInfo(value));
+      graph.defined.push_back(value.name);
+      graph.sink.NoteDtype(value.dtype());
+      if (graph.is_main && i + defaults_.size() >= function.params.size()) {
+        graph.sink.Initializer(value.name, defaults_[param->name]->data, defaults_[param->name]->kvs);
+      }
+      if (!graph.is_main || TypeMessage(value.type).size() != 0) {
+        listed.push_back(value);
       } else if (layout_->contains(param.get())) {
         throw TypeError("the input ", Quoted(param->name), " has no tensor type, which ONNX requires");
       }
     }
+    if (graph.is_main && !defaults_.empty()) {
+      Map<String, std::size_t> places;
+      for (const String& name : notes_->input_order) places.Set(name, places.size());
+      std::ranges::stable_sort(listed, {},
+                               [&](const Value& value) { return places.Get(value.name).value_or(SIZE_MAX); });
+    }
+    Message inputs;
+    for (const Value& value : listed) inputs.Child(11, describer_.Describe(value));
     return inputs;
   }
 
-  [[nodiscard]] Message ValueInfo(const Value& value) {
-    constexpr std::size_t kUsualType = 1024;
-    const Message type = TypeMessage(value.type);
-    type_bytes_.Grant(kUsualType);
-    type_bytes_.Spend(type.size());  // Values share a type in memory, but not in the file.
-    Message info;
-    info.Text(1, value.name);
-    if (type.size() != 0) info.Child(2, type);
-    return std::move(info.Encoded(value_notes_.Get(value.name).value_or("")));
+  /// Whether a loop may give its body other sizes than the body was typed for. The loop's operands have been written.
+  bool HasDoubtfulInputs(const FunctionNode& body) {
+    const ExprNode* owner = (*layout_)[&body].owner;
+    const CallNode* loop = Exactly<CallNode>(*owner);
+    if (loop == nullptr || body.params.empty()) return false;
+    for (const Expr& operand : (*layout_)[owner].operands) {
+      const auto values = values_.find(operand.get());
+      if (values != values_.end() && std::ranges::any_of(values->second, &Value::is_disputed)) return true;
+    }
+    if (loop->op.as<OpNode>() == nullptr || !IsAmong(loop->op.as<OpNode>()->name, "Loop Scan")) return false;
+    // The rule gives up the ranks when the body does not fit.
+    const TupleTypeNode* tuple = loop->checked_type_.as<TupleTypeNode>();
+    const Value last{"", tuple != nullptr && !tuple->fields.empty() ? tuple->fields.back() : loop->checked_type()};
+    return !last.dtype().is_void() && last.rank() < 0;
+  }
+
+  /// An annotation goes once any of its tensors has.
+  void AddQuantization(const Graph& graph, Message& message) const {
+    for (const String& name : notes_->quantization.empty() ? std::vector<String>() : graph.defined) {
+      const auto parameters = notes_->quantization.Get(name);
+      const auto is_written = [&](const auto& entry) { return model_->names.taken(entry.second); };
+      if (!parameters || !std::all_of(parameters->begin(), parameters->end(), is_written)) continue;
+      message.Child(14, Message().Text(1, name).Entries(2, *parameters));
+    }
   }
 
   void NameEarly(const Expr& value) {
@@ -145,9 +190,15 @@ class GraphWriter {
     if (const ConstantNode* constant = node.as<ConstantNode>()) {
       const String name =
           constant->name.empty() ? model_->names.MakeUp("constant") : model_->names.Take(constant->name);
-      values_[&expr] = {graph.sink.Initializer(name, constant->data, constant->kvs)};
+      const String node_name = notes_->constant_nodes.contains(name) ? NodeName(expr) : String();
+      const Value value = graph.sink.Initializer(name, constant->data, constant->kvs, node_name);
+      values_[&expr] = {value};
+      graph.defined.push_back(name);
+      if (describer_.has_notes(name)) graph.computed.push_back(value);
     } else if (const FunctionNode* function = node.as<FunctionNode>()) {
-      subgraphs_[&expr] = std::move(WriteGraph(*function).Text(2, AttrOr<String>(function->attrs, "name", "body")));
+      Message inner = WriteGraph(*function);
+      inner.Text(2, AttrOr<String>(function->attrs, "name", "body"));
+      subgraphs_[&expr] = std::move(inner.Encoded(AttrOr<String>(function->attrs, onnx::kGraphNotes)));
     } else if (const TupleGetItemNode* item = node.as<TupleGetItemNode>()) {
       const std::vector<Value>& fields = values_[item->tuple.get()];
       CheckIndex(item->index, fields.size(), "a tuple");
@@ -190,8 +241,12 @@ class GraphWriter {
     const OpNode* op = call.op.as<OpNode>();
     if (op == nullptr) throw TypeError("ONNX cannot call a function that is a value");
     OnnxNode node{op->name, {}, Outputs(call, call.num_outputs)};
-    if (from_onnx_ && call.span.defined() && call.span->line == 0) node.name = node_names_.Take(call.span->source);
-    node.notes = node_notes_.Get(call.name).value_or("");
+    node.name = NodeName(call);
+    const auto named = std::ranges::find_if(node.outputs, [](const Value& output) { return !output.name.empty(); });
+    const String key = named != node.outputs.end() ? call.output_name(named - node.outputs.begin()) : String();
+    node.notes = notes_->node_notes.Get(key).value_or("");
+    node.attribute_notes = notes_->attribute_notes.Get(key).value_or(Map<String, String>());
+    node.splits_evenly = notes_->even_splits.contains(key);
     if (const OpaqueAttrs* opaque = call.attrs.as<OpaqueAttrs>()) {
       node.op_type = opaque->op_type;
       node.attrs = opaque->attrs;
@@ -199,18 +254,41 @@ class GraphWriter {
       Finish(graph, node, call, opaque->subgraphs);
       return WriteInDomain(graph, node, opaque->domain, opaque->version);
     }
-    node.attrs = StatedAttrs(call.attrs.defined() ? call.attrs : op->DefaultAttrs());
+    const ObjectRef attrs = call.attrs.defined() ? call.attrs : op->DefaultAttrs();
+    node.attrs = StatedAttrs(attrs);
+    const std::optional<OldForm>& old = (*layout_)[&call].old_form;
+    const bool is_old = old && !old->op_type.empty();
+    if (is_old) {
+      node.op_type = old->op_type;
+      node.attrs = old->attrs;
+    } else if (attrs.defined()) {
+      StateAnnotatedAttrs(attrs, node);
+    }
     Array<String> subgraphs;
     if (op->name == "If") subgraphs = {"then_branch", "else_branch"};
     if (op->name == "Loop" || op->name == "Scan") subgraphs = {"body"};
     Finish(graph, node, call, subgraphs);
-    if (op->name != "Dense" && FirstOpset(kOperatorsSince, op->name) == 0)
-      return WriteInDomain(graph, node, "reflir", 1);
+    if (op->name != "Dense" && onnx::VersionsOf(op->name).empty()) return WriteInDomain(graph, node, "reflir", 1);
     if (node.outputs.empty()) throw TypeError("ONNX needs a call of ", op->name, " to have an output");
     try {
-      Lower(graph.sink, std::move(node));
+      is_old ? Downgrader(graph.sink).WriteOldForm(std::move(node)) : Lower(graph.sink, std::move(node));
     } catch (const std::out_of_range&) {  // Inference does not check all of a call whose types are unknown.
       throw TypeError("a call of ", op->name, " lacks an input, or has an attribute of the wrong length");
+    }
+  }
+
+  String NodeName(const ExprNode& expr) {
+    return from_onnx_ && expr.span.defined() && expr.span->line == 0 ? node_names_.Take(expr.span->source) : String();
+  }
+
+  /// An attribute that has a doc string is written even at its default.
+  static void StateAnnotatedAttrs(const ObjectRef& attrs, OnnxNode& node) {
+    for (const auto& entry : node.attribute_notes) {
+      const FieldInfo* field = FieldsOf(attrs->GetTypeInfo()).Find(entry.first);
+      const Any value = field != nullptr ? field->Read(attrs.get()) : Any();
+      const bool is_empty = value.as<ArrayNode>() != nullptr && value.as<ArrayNode>()->items.empty();
+      if (value.defined() && !is_empty && !node.attrs.contains(entry.first))
+        node.annotated_attrs.Set(entry.first, value);
     }
   }
 
@@ -227,16 +305,32 @@ class GraphWriter {
         throw TypeError("argument ", i, " must be a function");
       }
     }
-    for (const Value& output : node.outputs) {
-      if (!output.name.empty()) graph.computed.push_back(output);
+    const auto is_disputed = [&](const Expr& operand) { return disputed_graphs_.contains(operand.get()); };
+    const bool disputed = std::ranges::any_of(node.inputs, &Value::is_disputed) ||
+                          std::ranges::any_of(operands, is_disputed) || HasDisputedSizes(node, model_->opsets.written);
+    // Dropout's mask had the dtype of its data.
+    if (node.op_type == "Dropout" && node.outputs.size() == 2 && !node.inputs.empty() &&
+        model_->opsets.BothBefore(10)) {
+      node.outputs[1].type = node.inputs[0].type;
     }
+    for (Value& output : node.outputs) {
+      output.is_disputed = disputed;
+      if (output.name.empty()) continue;
+      graph.computed.push_back(output);
+      graph.defined.push_back(output.name);
+    }
+    values_[&expr] = node.outputs;
   }
 
   void WriteInDomain(Graph& graph, OnnxNode& node, const String& domain, std::int64_t version) {
     node.domain = domain;
-    version = version != 0 ? version : (domain.empty() ? model_->opset : 1);
-    const std::int64_t written = domain.empty() ? model_->opset : domains_.try_emplace(domain, version).first->second;
-    if (written != version) {
+    const std::int64_t opset = model_->opsets.written;
+    version = version != 0 ? version : (domain.empty() ? opset : 1);
+    const std::int64_t written = domain.empty() ? opset : domains_.try_emplace(domain, version).first->second;
+    const onnx::Schema* schema = domain.empty() ? onnx::SchemaAt(node.op_type, version) : nullptr;
+    const bool is_unchanged =
+        schema != nullptr && schema == onnx::SchemaAt(node.op_type, opset) && std::max(version, opset) <= kNewestOpset;
+    if (written != version && !is_unchanged) {
       throw ValueError("the opaque operator ", Quoted(node.op_type), " must keep version ", version,
                        " of its domain, and cannot be written at ", written);
     }
@@ -245,12 +339,14 @@ class GraphWriter {
 
   const Layout* layout_;
   ModelState* model_;
+  const onnx::SourceNotes* notes_;
+  const FunctionNode* main_;
+  Map<String, Constant> defaults_;
   bool from_onnx_;
-  Map<String, String> node_notes_;
-  Map<String, String> value_notes_;
-  Map<String, Type> declared_types_;
+  ValueDescriber describer_;
   UniqueNames node_names_;
-  Allowance type_bytes_{&Limits::max_expanded_bytes, "the types of the model's values are too large to write"};
+  /// The functions that have a disputed result.
+  std::unordered_set<const ExprNode*> disputed_graphs_;
   /// One for a tensor, and the fields of a tuple.
   std::unordered_map<const ExprNode*, std::vector<Value>> values_;
   std::unordered_map<const ExprNode*, Message> subgraphs_;

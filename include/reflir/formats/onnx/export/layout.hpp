@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <deque>
+#include <optional>
+#include <reflir/formats/onnx/export/old_forms.hpp>
 #include <reflir/ir/infer_type.hpp>
 #include <reflir/ir/results.hpp>
 #include <unordered_map>
@@ -23,9 +25,12 @@ struct Scope {
 struct Placed {
   /// As ONNX has them: no operator, an If's branches as functions, a let variable's value. An absent one is null.
   std::vector<Expr> operands{};
+  /// Of a call that is written as the node which it came from.
+  std::optional<OldForm> old_form{};
   Scope* scope = nullptr;
-  /// Of a function.
+  /// Of a function: its graph, and the expression that takes it.
   Scope* inner = nullptr;
+  const ExprNode* owner = nullptr;
   /// Of a call with several outputs: those that something reads.
   std::unordered_set<std::size_t> outputs_read{};
   bool all_outputs_read = false;
@@ -34,7 +39,7 @@ struct Placed {
 
 class Layout {
  public:
-  explicit Layout(const Function& main) {
+  Layout(const Function& main, Opsets opsets) : opsets_(opsets) {
     Order(main.get());
     placed_[main.get()].scope = &scopes_.emplace_back();
     for (std::size_t i = order_.size(); i-- > 0;) PlaceOperands(*order_[i]);
@@ -73,6 +78,7 @@ class Layout {
   }
 
   std::vector<Expr> OperandsOf(const Expr& expr, Placed& placed) {
+    if ((placed.old_form = OldFormFinder::Find(expr, opsets_))) return placed.old_form->operands;
     if (const CallNode* call = expr.as<CallNode>()) return {call->args.begin(), call->args.end()};
     if (const TupleNode* tuple = expr.as<TupleNode>()) return {tuple->fields.begin(), tuple->fields.end()};
     if (const TupleGetItemNode* item = expr.as<TupleGetItemNode>()) return {item->tuple};
@@ -111,6 +117,7 @@ class Layout {
       if (!user.operands[i].defined()) continue;
       Placed& operand = placed_[user.operands[i].get()];
       operand.scope = operand.scope != nullptr ? Common(operand.scope, scope) : scope;
+      operand.owner = &expr;
       if (item != nullptr) {
         operand.outputs_read.insert(item->index);
       } else if (user.inner == nullptr || i < user.inner->results.size()) {
@@ -124,6 +131,7 @@ class Layout {
     return a;
   }
 
+  Opsets opsets_;
   std::deque<Scope> scopes_;
   std::unordered_map<const ExprNode*, Placed> placed_;
   std::unordered_map<const ExprNode*, Expr> lets_;

@@ -95,7 +95,12 @@ inline NDArray Packed(const NDArray& tensor) {
   return NDArray::FromValues({std::ssize(bytes)}, bytes);
 }
 
-inline Message TensorMessage(const NDArray& tensor, std::string_view name = {}, DataFile* external = nullptr) {
+/// Small tensors stay in the model, where shape inference can read them.
+inline constexpr std::size_t kLeastExternal = 1024;
+
+/// With `external`, it goes there if it has at least `least` bytes.
+inline Message TensorMessage(const NDArray& tensor, std::string_view name = {}, DataFile* external = nullptr,
+                             std::size_t least = kLeastExternal) {
   Message message;
   for (const std::int64_t size : tensor->shape()) message.Int(1, size);
   message.Int(2, DataTypeToOnnx(tensor->dtype()));
@@ -105,8 +110,7 @@ inline Message TensorMessage(const NDArray& tensor, std::string_view name = {}, 
     return message;
   }
   const NDArray packed = Packed(tensor);
-  // Small tensors stay in the model, where shape inference can read them.
-  if (external == nullptr || packed->nbytes() < 1024) return std::move(message.Elements(9, packed));
+  if (external == nullptr || packed->nbytes() < least) return std::move(message.Elements(9, packed));
   // A reader can map a tensor that starts on a page.
   const std::size_t alignment = packed->nbytes() < (1U << 20) ? NDArrayNode::kAlignment : 4096;
   external->content.Encoded(std::string(-external->content.size() % alignment, '\0'));
@@ -118,7 +122,7 @@ inline Message TensorMessage(const NDArray& tensor, std::string_view name = {}, 
 }
 
 /// Import has made the tensor dense. This lists the elements that are not zero, or empty.
-inline Message SparseTensorMessage(const NDArray& tensor) {
+inline Message SparseTensorMessage(const NDArray& tensor, std::string_view name = {}, std::string_view notes = {}) {
   const DataType dtype = tensor->dtype();
   std::vector<std::int64_t> indices;
   std::vector<String> strings;
@@ -133,8 +137,10 @@ inline Message SparseTensorMessage(const NDArray& tensor) {
   }
   const std::vector<std::int64_t> shape{std::ssize(indices)};
   Message message;
-  message.Child(1, TensorMessage(dtype.is_string() ? NDArray::FromValues(shape, strings)
-                                                   : NDArray::FromBytes(shape, dtype, numbers)));
+  message.Child(
+      1, TensorMessage(
+             dtype.is_string() ? NDArray::FromValues(shape, strings) : NDArray::FromBytes(shape, dtype, numbers), name)
+             .Encoded(notes));
   message.Child(2, TensorMessage(NDArray::FromValues({std::ssize(indices)}, indices)));
   for (const std::int64_t size : tensor->shape()) message.Int(3, size);
   return message;

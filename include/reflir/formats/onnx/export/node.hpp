@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <reflir/formats/onnx/export/message.hpp>
+#include <reflir/ir/detail/model_attrs.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <reflir/serial/json.hpp>
 #include <utility>
@@ -18,6 +19,8 @@ struct Value {
   String name{};
   Type type{};
   NDArray constant{};
+  /// Its sizes may not be those that ONNX's own inference finds, so the file does not state them.
+  bool is_disputed = false;
 
   /// Null unless the rank is known.
   [[nodiscard]] const Array<Dim>* shape() const {
@@ -44,11 +47,16 @@ struct OnnxNode {
   std::map<String, std::vector<const Message*>> subgraphs{};
   /// More fields of the NodeProto, encoded.
   String notes{};
+  Map<String, String> attribute_notes{};
+  /// Attributes at their defaults that have such a doc string. They are written if the opset has them.
+  Map<String, Any> annotated_attrs{};
+  /// See SourceNotes::even_splits.
+  bool splits_evenly = false;
 
   [[nodiscard]] bool has_input(std::size_t index) const { return index < inputs.size() && !inputs[index].name.empty(); }
   template <class T>
   [[nodiscard]] T Attr(const char* key, T fallback) const {
-    return attrs.contains(key) ? attrs[key].cast<T>() : fallback;
+    return AttrOr(attrs, key, std::move(fallback));
   }
 };
 
@@ -136,8 +144,12 @@ inline Message NodeMessage(const OnnxNode& node) {
   for (const Value& output : node.outputs) message.Text(2, output.name);
   if (!node.name.empty()) message.Text(3, node.name);
   message.Text(4, node.op_type);
+  const auto add = [&](const String& name, Message attribute) {
+    if (node.attribute_notes.contains(name)) attribute.Text(13, node.attribute_notes[name]);
+    message.Child(5, attribute);
+  };
   for (const auto& [name, value] : node.attrs) {
-    message.Child(5, AttributeMessage(name, value, node.attr_types.Get(name).value_or(0)));
+    add(name, AttributeMessage(name, value, node.attr_types.Get(name).value_or(0)));
   }
   for (const auto& [name, graphs] : node.subgraphs) {
     const bool list = graphs.size() != 1 || node.attr_types.Get(name) == kGraphAttribute.list_type;
@@ -145,7 +157,7 @@ inline Message NodeMessage(const OnnxNode& node) {
     attribute.Text(1, name).Int(20, list ? kGraphAttribute.list_type : kGraphAttribute.type);
     for (const Message* graph : graphs)
       attribute.Child(list ? kGraphAttribute.list_field : kGraphAttribute.field, *graph);
-    message.Child(5, attribute);
+    add(name, std::move(attribute));
   }
   if (!node.domain.empty()) message.Text(7, node.domain);
   return std::move(message.Encoded(node.notes));

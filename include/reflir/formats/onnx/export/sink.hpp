@@ -1,8 +1,11 @@
 // The graph that nodes are written to, and the names that the whole model has used.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/formats/onnx/detail/source_notes.hpp>
+#include <reflir/formats/onnx/export/old_forms.hpp>
 #include <reflir/formats/onnx/export/opsets.hpp>
 #include <unordered_map>
 #include <unordered_set>
@@ -36,8 +39,11 @@ class UniqueNames {
 };
 
 struct ModelState {
-  std::int64_t opset;
+  Opsets opsets;
+  const onnx::SourceNotes* notes;
   DataFile* external;
+  /// The opset that brought the newest dtype so far.
+  std::int64_t newest_dtype = 0;
   UniqueNames names{};
   /// The constants that nodes read, and those that became attributes. One that only did the latter is not written.
   std::unordered_set<String> read{};
@@ -48,15 +54,24 @@ class Sink {
  public:
   explicit Sink(ModelState& model) : model_(&model) {}
 
-  [[nodiscard]] std::int64_t opset() const { return model_->opset; }
+  [[nodiscard]] Opsets opsets() const { return model_->opsets; }
+  [[nodiscard]] std::int64_t opset() const { return opsets().written; }
+
+  /// An operator of another domain may take any dtype at any opset, so the source's own is taken to allow it.
+  void NoteDtype(DataType dtype) {
+    const std::int64_t first = dtype.bits() <= 16 ? FirstOpset(kDtypesSince, dtype.name()) : 0;
+    if (opset() != opsets().source) Need(opset(), first, dtype.name());
+    model_->newest_dtype = std::max(model_->newest_dtype, first);
+  }
 
   /// A new value, named after `near`.
   Value Temporary(const Value& near, Type type = nullptr) { return {model_->names.MakeUp(near.name), std::move(type)}; }
 
-  Value Initializer(String name, const NDArray& data, Map<String, String> notes = {}) {
-    CheckDtype(opset(), data->dtype());
+  /// `node_name` is for a constant that is written as a node.
+  Value Initializer(String name, const NDArray& data, Map<String, String> kvs = {}, String node_name = {}) {
+    NoteDtype(data->dtype());
     Value value{std::move(name), MakeConstant(data)->tensor_type(), data};
-    initializers_.emplace_back(value, std::move(notes));
+    constants_.push_back({value, std::move(kvs), std::move(node_name)});
     return value;
   }
   Value Constant(const NDArray& data) { return Initializer(model_->names.MakeUp("constant"), data); }
@@ -69,23 +84,58 @@ class Sink {
 
   void Write(const OnnxNode& node) {
     for (const Value& input : node.inputs) NoteRead(input);
-    for (const Value& output : node.outputs) CheckDtype(opset(), output.dtype());
+    for (const Value& output : node.outputs) NoteDtype(output.dtype());
     graph_.Child(1, NodeMessage(node));
   }
 
   /// A GraphProto with the nodes and the initializers.
   Message Finish() {
-    for (const auto& [value, notes] : initializers_) {
-      if (model_->absorbed.contains(value.name) && !model_->read.contains(value.name)) continue;
-      graph_.Child(5, TensorMessage(value.constant, value.name, model_->external).Entries(16, notes));
+    Message constant_nodes;
+    for (const Held& constant : constants_) {
+      const String& name = constant.value.name;
+      if (model_->absorbed.contains(name) && !model_->read.contains(name)) continue;
+      const bool is_sparse = model_->notes->sparse_constants.contains(name) && opset() >= 11;
+      if (model_->notes->constant_nodes.contains(name) && (opset() >= 9 || constant.value.dtype().is_float())) {
+        constant_nodes.Child(1, ConstantNodeOf(constant, is_sparse));
+      } else {
+        graph_.Child(is_sparse ? 15 : 5, TensorOf(constant, is_sparse));
+      }
     }
-    return std::move(graph_);
+    return constant_nodes.size() == 0 ? std::move(graph_) : std::move(constant_nodes.Append(graph_));
   }
 
  private:
+  struct Held {
+    Value value;
+    Map<String, String> kvs;
+    String node_name;
+  };
+
+  [[nodiscard]] Message TensorOf(const Held& constant, bool is_sparse) const {
+    const auto& [name, type, data, is_disputed] = constant.value;
+    const String notes = model_->notes->tensor_notes.Get(name).value_or("");
+    if (is_sparse) return SparseTensorMessage(data, name, notes);
+    const std::size_t least = model_->notes->external_constants.contains(name) ? 1 : kLeastExternal;
+    return std::move(TensorMessage(data, name, model_->external, least).Encoded(notes).Entries(16, constant.kvs));
+  }
+
+  [[nodiscard]] Message ConstantNodeOf(const Held& constant, bool is_sparse) const {
+    const String& name = constant.value.name;
+    const AttributeKind& kind = is_sparse ? kSparseAttribute : kTensorAttribute;
+    Message attribute;
+    attribute.Text(1, is_sparse ? "sparse_value" : "value").Child(kind.field, TensorOf(constant, is_sparse));
+    for (const auto& entry : model_->notes->attribute_notes.Get(name).value_or(Map<String, String>())) {
+      attribute.Text(13, entry.second);
+    }
+    OnnxNode node{"Constant", {}, {constant.value}};
+    node.name = constant.node_name;
+    node.notes = model_->notes->node_notes.Get(name).value_or("");
+    return std::move(NodeMessage(node).Child(5, attribute.Int(20, kind.type)));
+  }
+
   ModelState* model_;
   Message graph_;
-  std::vector<std::pair<Value, Map<String, String>>> initializers_;
+  std::vector<Held> constants_;
 };
 
 }  // namespace reflir::detail::onnx_export

@@ -1,0 +1,37 @@
+// Looking up what an operator of ONNX's default domain takes at an opset.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <reflir/formats/onnx/detail/schema_table.hpp>
+#include <span>
+#include <string_view>
+
+namespace reflir::detail::onnx {
+
+/// `names` has a space between them.
+inline bool IsAmong(std::string_view name, std::string_view names) {
+  for (std::size_t at = names.find(name); at != std::string_view::npos; at = names.find(name, at + 1)) {
+    const std::size_t end = at + name.size();
+    if ((at == 0 || names[at - 1] == ' ') && (end == names.size() || names[end] == ' ')) return true;
+  }
+  return false;
+}
+
+/// The oldest first. Empty for a name that ONNX lacks.
+inline std::span<const Schema> VersionsOf(std::string_view op) {
+  const Schema* first = std::partition_point(std::begin(kSchemas), std::end(kSchemas),
+                                             [&](const Schema& schema) { return schema.op < op; });
+  return {first, std::find_if(first, std::end(kSchemas), [&](const Schema& schema) { return schema.op != op; })};
+}
+
+/// Null if the opset lacks the operator.
+inline const Schema* SchemaAt(std::string_view op, std::int64_t opset) {
+  const Schema* found = nullptr;
+  for (const Schema& schema : VersionsOf(op)) found = schema.since <= opset ? &schema : found;
+  return found != nullptr && found->inputs != nullptr ? found : nullptr;
+}
+
+}  // namespace reflir::detail::onnx

@@ -1,0 +1,102 @@
+// Reading the name of a size as arithmetic, as exporters write it: "past + seq", "floor(h/2)" or "max(a, b)".
+#pragma once
+
+#include <charconv>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <reflir/core/map.hpp>
+#include <string_view>
+
+namespace reflir::detail {
+
+class SizeFormula {
+ public:
+  /// Nothing unless all of `text` is a formula over the `sizes`, whose value can be a size.
+  static std::optional<std::int64_t> Evaluate(std::string_view text, const Map<String, std::int64_t>& sizes) {
+    SizeFormula formula(text, sizes);
+    const double value = formula.Sum();
+    formula.Take("");
+    const bool is_size = formula.ok_ && formula.rest_.empty() && value >= 0 && value < 0x1p53;
+    return is_size && value == std::floor(value) ? std::optional(static_cast<std::int64_t>(value)) : std::nullopt;
+  }
+
+ private:
+  static constexpr int kDeepest = 32;
+
+  SizeFormula(std::string_view text, const Map<String, std::int64_t>& sizes) : rest_(text), sizes_(&sizes) {}
+
+  bool Take(std::string_view token) {
+    while (rest_.starts_with(' ')) rest_.remove_prefix(1);
+    if (!ok_ || !rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+
+  double Sum() {
+    double value = Take("-") ? -Product() : Product();
+    for (bool plus = false; (plus = Take("+")) || Take("-");) value += plus ? Product() : -Product();
+    return value;
+  }
+
+  double Product() {
+    for (double value = Operand();;) {
+      if (Take("*")) {
+        value *= Operand();
+      } else if (Take("//")) {
+        value = std::floor(value / Divisor());
+      } else if (Take("/")) {
+        value /= Divisor();
+      } else if (Take("%")) {
+        const double divisor = Divisor();
+        value -= divisor * std::floor(value / divisor);
+      } else {
+        return value;
+      }
+    }
+  }
+
+  double Divisor() {
+    const double value = Operand();
+    ok_ = ok_ && value != 0;
+    return ok_ ? value : 1;
+  }
+
+  double Operand() {
+    Take("");
+    const std::string_view word = rest_.substr(0, rest_.find_first_of("+-*/%(), "));
+    rest_.remove_prefix(word.size());
+    if (Take("(")) return Call(word);
+    std::int64_t number = 0;
+    if (!word.empty() && std::from_chars(word.begin(), word.end(), number).ptr == word.end()) {
+      return static_cast<double>(number);
+    }
+    ok_ = ok_ && sizes_->contains(word);
+    return ok_ ? static_cast<double>(sizes_->at(word)) : 0;
+  }
+
+  /// Without a name, it is a pair of brackets.
+  double Call(std::string_view name) {
+    ok_ = ++depth_ <= kDeepest;
+    double value = ok_ ? Sum() : 0;
+    const bool least = name == "min" || name == "Min";
+    if (least || name == "max" || name == "Max") {
+      while (Take(",")) value = least ? std::fmin(value, Sum()) : std::fmax(value, Sum());
+    } else if (name == "floor" || name == "ceil" || name == "ceiling") {
+      value = name == "floor" ? std::floor(value) : std::ceil(value);
+    } else {
+      ok_ = ok_ && name.empty();
+    }
+    ok_ = Take(")");
+    --depth_;
+    return value;
+  }
+
+  std::string_view rest_;
+  const Map<String, std::int64_t>* sizes_;
+  int depth_ = 0;
+  bool ok_ = true;
+};
+
+}  // namespace reflir::detail

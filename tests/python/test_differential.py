@@ -1,0 +1,99 @@
+"""Import, optimise and export against ONNX Runtime, on random graphs. REFLIR_TEST_SEEDS=N tries more of them."""
+
+import os
+
+import numpy as np
+import onnx
+import pytest
+
+import reflir
+from random_models import RUNTIME_ERRORS, SIZES, random_model, session_of
+
+SEEDS = int(os.environ.get("REFLIR_TEST_SEEDS", "24"))
+OTHER_SIZES = [
+    {"n": 5, "m": 1, "k": 3},
+    {**SIZES, "n": 0},
+    {**SIZES, "m": 0},
+    {"n": 1, "m": 1, "k": 0},
+    dict.fromkeys(SIZES, 0),
+]
+
+
+def is_valid(model):
+    try:
+        onnx.checker.check_model(model, full_check=True)
+    except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
+        return False
+    return True
+
+
+def runs_of(builder, model):
+    """Sizes, feeds and results, for the sizes at which the model runs."""
+    session, runs = session_of(model), []
+    for sizes in (SIZES, *OTHER_SIZES):
+        feeds = builder.feeds(sizes)
+        try:
+            runs.append((sizes, feeds, session.run(None, feeds)))
+        except RUNTIME_ERRORS:
+            continue
+    return runs
+
+
+def assert_same(found, expected, context):
+    for array, right in zip(found, expected, strict=True):
+        assert (array.shape, array.dtype) == (right.shape, right.dtype), context
+        np.testing.assert_allclose(array, right, rtol=1e-5, atol=1e-5, err_msg=context)
+
+
+def saved(graph, path, **options):
+    graph.save(path, **options)
+    return onnx.load(path)
+
+
+def check(seed, opset, path):
+    """Returns how many comparisons were at an empty size."""
+    builder, model = random_model(seed, opset)
+    if not is_valid(model):
+        return 0
+    runs = runs_of(builder, model)
+    graph = reflir.load(model.SerializeToString())
+    plain = saved(graph, path)
+    assert plain.opset_import == model.opset_import
+    for output, declared in zip(plain.graph.output, model.graph.output, strict=True):
+        pairs = zip(output.type.tensor_type.shape.dim, declared.type.tensor_type.shape.dim, strict=True)
+        assert all(dim == given for dim, given in pairs if given.dim_param)
+
+    forms = {"plain": plain, "optimised": saved(graph.optimize(verify=True), path)}
+    try:
+        forms["converted"] = saved(graph, path, opset=7 + seed % 21)
+    except ValueError as error:
+        assert "needs opset" in str(error)
+    for name, form in forms.items():
+        onnx.checker.check_model(form, full_check=True)
+        try:
+            session = session_of(form)
+        except RUNTIME_ERRORS as error:
+            assert name == "converted" and "NOT_IMPLEMENTED" in str(error)
+            continue
+        for sizes, feeds, expected in runs:
+            assert_same(session.run(None, feeds), expected, f"{name} at {sizes}")
+
+    for sizes, feeds, expected in runs:
+        for node, array in zip(graph.outputs.values(), expected, strict=True):
+            claims = zip(node.shape_at(sizes) or array.shape, array.shape, strict=True)
+            assert all(claim in (None, size) for claim, size in claims), f"the shape of {node} at {sizes}"
+        if all(node.op != "Loop" for node in graph):  # It has no kernel.
+            assert_same(graph.run(feeds).values(), expected, f"evaluated at {sizes}")
+    return sum(0 in sizes.values() for sizes, *_ in runs)
+
+
+@pytest.mark.parametrize("opset", range(7, 28))
+def test_random_graphs(opset, tmp_path):
+    empty_runs = 0
+    for seed in range(opset * 1_000_000, opset * 1_000_000 + SEEDS):
+        try:
+            empty_runs += check(seed, opset, tmp_path / "model.onnx")
+        except Exception as error:
+            error.add_note(f"seed {seed}:\n{onnx.printer.to_text(random_model(seed, opset)[1])}")
+            raise
+    assert empty_runs > SEEDS

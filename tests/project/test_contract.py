@@ -20,6 +20,7 @@ PROGRAMS = {
     "structure": ["nodes_second_unit.cpp", "structure.cpp"],
     "shapes": ["shapes.cpp"],
     "resnet": ["resnet.cpp"],
+    "relay_style": ["relay_style.cpp"],
 }
 
 

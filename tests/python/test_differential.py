@@ -1,5 +1,6 @@
 """Import, optimise and export against ONNX Runtime, on random graphs. REFLIR_TEST_SEEDS=N tries more of them."""
 
+import contextlib
 import os
 
 import numpy as np
@@ -27,16 +28,33 @@ def is_valid(model):
     return True
 
 
-def runs_of(builder, model):
-    """Sizes, feeds and results, for the sizes at which the model runs."""
-    session, runs = session_of(model), []
+def runs_of(builder):
+    """Sizes, feeds and every value, for the sizes at which the model runs."""
+    runs = []
     for sizes in (SIZES, *OTHER_SIZES):
         feeds = builder.feeds(sizes)
-        try:
-            runs.append((sizes, feeds, session.run(None, feeds)))
-        except RUNTIME_ERRORS:
-            continue
+        with contextlib.suppress(*RUNTIME_ERRORS):
+            runs.append((sizes, feeds, builder.replay(feeds)))
     return runs
+
+
+def shapes_hold(graph, model, sizes, values):
+    """Inference may be wrong only from a node on that breaks an assumption which docs/onnx.md lists."""
+    for node in model.graph.node:
+        for name in node.output:
+            claims, shape = graph[name].shape_at(sizes) or values[name].shape, values[name].shape
+            if len(claims) != len(shape) or any(a not in (None, b) for a, b in zip(claims, shape, strict=True)):
+                is_empty = any(values[one].size == 0 for one in (*node.input, name) if one in values)
+                assert is_empty or 0 in sizes.values() or overhangs(node, values), f"{graph[name]} at {sizes}"
+                return False
+    return True
+
+
+def overhangs(node, values):
+    if node.op_type not in ("Conv", "MaxPool"):
+        return False
+    kernels = [attribute.ints[0] for attribute in node.attribute if attribute.name == "kernel_shape"]
+    return min(values[node.input[0]].shape[2:]) < (kernels or values[node.input[1]].shape[2:])[0]
 
 
 def assert_same(found, expected, context):
@@ -55,8 +73,13 @@ def check(seed, opset, path):
     builder, model = random_model(seed, opset)
     if not is_valid(model):
         return 0
-    runs = runs_of(builder, model)
+    runs = runs_of(builder)
     graph = reflir.load(model.SerializeToString())
+    ordinary = [run for run in runs if shapes_hold(graph, model, run[0], run[2])]
+
+    def outputs_of(values):
+        return [values[output.name] for output in model.graph.output]
+
     plain = saved(graph, path)
     assert plain.opset_import == model.opset_import
     for output, declared in zip(plain.graph.output, model.graph.output, strict=True):
@@ -75,16 +98,13 @@ def check(seed, opset, path):
         except RUNTIME_ERRORS as error:
             assert name == "converted" and "NOT_IMPLEMENTED" in str(error)
             continue
-        for sizes, feeds, expected in runs:
-            assert_same(session.run(None, feeds), expected, f"{name} at {sizes}")
+        for sizes, feeds, values in runs if name == "plain" else ordinary:
+            assert_same(session.run(None, feeds), outputs_of(values), f"{name} at {sizes}")
 
-    for sizes, feeds, expected in runs:
-        for node, array in zip(graph.outputs.values(), expected, strict=True):
-            claims = zip(node.shape_at(sizes) or array.shape, array.shape, strict=True)
-            assert all(claim in (None, size) for claim, size in claims), f"the shape of {node} at {sizes}"
-        if all(node.op != "Loop" for node in graph):  # It has no kernel.
-            assert_same(graph.run(feeds).values(), expected, f"evaluated at {sizes}")
-    return sum(0 in sizes.values() for sizes, *_ in runs)
+    for sizes, feeds, values in ordinary if all(node.op != "Loop" for node in graph) else ():  # Loop has no kernel.
+        if all(array.size for array in values.values()):
+            assert_same(graph.run(feeds).values(), outputs_of(values), f"evaluated at {sizes}")
+    return sum(0 in sizes.values() for sizes, *_ in ordinary)
 
 
 @pytest.mark.parametrize("opset", range(7, 28))

@@ -35,8 +35,23 @@ def session_of(model):
         entry.version = min(entry.version, NEWEST_IN_ONNXRUNTIME)
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    options.intra_op_num_threads, options.log_severity_level, options.enable_mem_reuse = 1, 4, False
     return onnxruntime.InferenceSession(copy.SerializeToString(), options)
+
+
+def misleads_runtime(node, arrays):
+    """On these empty inputs ONNX Runtime crashes, hangs, gives the wrong rank, or skips a check and reads garbage."""
+    if node.op_type == "Concat":
+        return len({(array.ndim, *np.delete(array.shape, node.attribute[0].i)) for array in arrays}) > 1
+    if node.op_type == "Conv":
+        return 0 in arrays[0].shape[1:]
+    return node.op_type.startswith(("TopK", "Arg")) and arrays[0].size == 0
+
+
+def run_node(node, session, values):
+    if misleads_runtime(node, [values[name] for name in node.input if name]):
+        raise _errors.NotImplemented(node.op_type)
+    return session.run(None, {value.name: values[value.name] for value in session.get_inputs()})
 
 
 def info_of(name, array, shape=None):
@@ -48,6 +63,7 @@ class Builder:
     def __init__(self, seed, opset):
         self.random, self.numbers, self.opset = random.Random(seed), np.random.default_rng(seed), opset
         self.inputs, self.constants, self.values, self.nodes, self.count = {}, {}, {}, [], 0
+        self.sessions = []
         self.inexact = set()  # No later node reads these.
         for _ in range(self.random.randint(1, 3)):
             shape = [
@@ -94,9 +110,7 @@ class Builder:
         weights = [numpy_helper.from_array(array, name) for name, array in constants.items()]
         graph = helper.make_graph(nodes, "random", inputs, outputs, weights)
         imports = [helper.make_opsetid("", self.opset)]
-        return helper.make_model(
-            graph, opset_imports=imports, ir_version=max(4, helper.find_min_ir_version_for(imports))
-        )
+        return helper.make_model(graph, opset_imports=imports, ir_version=10)
 
     def add(self, op, *inputs, outputs=1, captures=(), **attrs):
         names = [self.fresh() for _ in range(outputs)]
@@ -106,10 +120,12 @@ class Builder:
         infos = [info_of(name, array) for name, array in feeds.items()]
         alone = self.model([node], infos, [helper.make_empty_tensor_value_info(name) for name in names], constants)
         onnx.shape_inference.infer_shapes(alone, check_type=True, strict_mode=True)
-        results = session_of(alone).run(None, feeds)
+        session = session_of(alone)
+        results = run_node(node, session, {**constants, **feeds})
         if any(array.size > 4000 or not np.all(np.abs(array) < 1e4) for array in results):
             raise OverflowError
         self.nodes.append(node)
+        self.sessions.append(session)
         self.values.update(zip(names, results, strict=True))
         return names[0]
 
@@ -130,6 +146,13 @@ class Builder:
         labels = lambda name: [self.random.choice([None, f"{name}_{i}"]) for i in range(self.values[name].ndim)]  # noqa: E731
         inputs = [info_of(name, self.values[name], shape) for name, shape in self.inputs.items()]
         return self.model(self.nodes, inputs, [info_of(n, self.values[n], labels(n)) for n in outputs], self.constants)
+
+    def replay(self, feeds):
+        """Every value, node by node."""
+        values = {**self.constants, **feeds}
+        for node, session in zip(self.nodes, self.sessions, strict=True):
+            values.update(zip(node.output, run_node(node, session, values), strict=True))
+        return values
 
     def feeds(self, sizes):
         return {name: self.floats([sizes.get(size, size) for size in shape]) for name, shape in self.inputs.items()}
@@ -342,7 +365,7 @@ def pool(b):
 @recipe
 def resize(b):
     x = b.pick(4)
-    scales = [1.0, 1.0, *(b.random.choice([0.5, 0.6, 0.7, 1.0, 1.2, 1.5, 2.0, 2.5]) for _ in range(2))]
+    scales = [1.0, 1.0, *(b.random.choice([0.5, 0.6, 0.7, 1.0, 1.5, 1.7, 2.0, 2.5]) for _ in range(2))]
     if b.opset < 9:
         return b.add("Upsample", x, scales=scales)
     given = b.constant(scales, np.float32)

@@ -15,6 +15,9 @@ class ModuleNode : public Object {
   /// What a source file said about itself.
   Map<String, Any> attrs;
 
+  /// TVM's name for ModuleFromExpr.
+  [[nodiscard]] static Ref<ModuleNode> FromExpr(const Expr& expr);
+
   /// Throws a KeyError that suggests the nearest name.
   [[nodiscard]] Function Lookup(std::string_view name) const {
     if (Function function = functions.Get(name).value_or(nullptr)) return function;
@@ -59,5 +62,7 @@ REFLIR_REGISTER_NODE(ModuleNode).set_creator([](const Module& draft) {
   return MakeModule(
       {{"main", expr.as<FunctionNode>() != nullptr ? Downcast<Function>(expr) : MakeFunction(FreeVars(expr), expr)}});
 }
+
+inline Module ModuleNode::FromExpr(const Expr& expr) { return ModuleFromExpr(expr); }
 
 }  // namespace reflir

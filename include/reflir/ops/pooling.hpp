@@ -73,6 +73,7 @@ namespace detail::ops {
 inline Shape Pooled(const TypeContext& context, Window window) {
   if (!context.tensor(0).ranked) return FreshShape(context, window.kernel_shape.size() + 2);
   CheckMinRank(context, 0, 3);
+  window.may_overhang = true;
   return window.OutputShape(context.shape(0), context.shape(0)[1]);
 }
 

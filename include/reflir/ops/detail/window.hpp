@@ -19,6 +19,8 @@ struct Window {
   bool ceil_mode = false;
   /// A convolution's weight may have symbolic sizes, which then stand in for `kernel_shape`.
   Array<Dim> weight_sizes{};
+  /// A pool's window may be larger than the padded input, and a convolution's may not.
+  bool may_overhang = false;
 
   /// Fills in the defaults, and checks the lengths.
   void Complete(std::size_t axes) {
@@ -59,7 +61,11 @@ struct Window {
     const std::int64_t rounding =
         ceil_mode ? std::min(strides[axis] - 1, *as_const_int(extent - pads[axis + kernel_shape.size()] - 1)) : 0;
     Dim positions = FloorDiv(size + (slack + rounding + stride), stride);
-    if (as_const_int(positions) != nullptr && *as_const_int(positions) < 1) {
+    const Dim room = size + slack;
+    if (may_overhang && !ceil_mode && as_const_int(room) != nullptr) {
+      positions = *as_const_int(room) / strides[axis] + 1;  // ONNX rounds a negative quotient towards zero.
+    }
+    if (as_const_int(positions) != nullptr && *as_const_int(positions) < (may_overhang ? 0 : 1)) {
       throw TypeError("the window spans ", Repr(extent), ", which is more than the padded size of spatial axis ", axis);
     }
     return positions;

@@ -59,6 +59,8 @@ inline Expr Folded(const Call& call, double freed, FoldOptions options) {
   } catch (const Error&) {
     return nullptr;  // The call may be in a branch that never runs. If it does run, it reports this itself.
   }
+  // ONNX Runtime copies the input of such a Resize whatever the scales are, and ONNX's reference does not.
+  if (call->op.as<OpNode>()->name == "Resize" && results[0]->shape() == inputs[0]->shape()) return nullptr;
   const double text = TextBytesOf(results);
   if (text > 0 && (text > std::max(limit, TextBytesOf(inputs)) || !FoldWork().Affords(text))) return nullptr;
   Array<Expr> constants;

@@ -16,6 +16,9 @@ namespace reflir::detail::onnx_export {
 /// checker would refuse a file that states them.
 inline bool HasDisputedSizes(const OnnxNode& node, std::int64_t opset) {
   if (node.op_type.view().ends_with("Pool") && node.attrs.contains("ceil_mode")) {
+    const Array<Dim>* shape = node.outputs.empty() ? nullptr : node.outputs[0].shape();
+    const auto is_zero = [](const Dim& size) { return ProvablyEqual(size, 0); };
+    if (shape != nullptr && std::ranges::any_of(*shape, is_zero)) return true;
     return node.attrs.contains("auto_pad") || (opset < 22 && SkipsLastWindow(node));
   }
   if (node.op_type != "Resize" || node.outputs.empty()) return false;

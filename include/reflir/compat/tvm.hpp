@@ -1,0 +1,138 @@
+// The spelling of TVM's node system and of Relay, for code that is pasted from there. See docs/coming-from-tvm.md.
+#pragma once
+
+#include <cstdint>
+#include <reflir/compat/tvm_checks.hpp>
+#include <reflir/ir.hpp>
+#include <string_view>
+#include <utility>
+
+// NOLINTBEGIN(readability-identifier-naming, misc-unused-using-decls): these are TVM's names.
+namespace tvm {
+namespace runtime {
+
+using reflir::Array;
+using reflir::DataType;
+using reflir::Downcast;
+using reflir::Error;
+using reflir::GetRef;
+using reflir::Map;
+using reflir::NDArray;
+using reflir::Object;
+using reflir::ObjectRef;
+using reflir::PackedFunc;
+using reflir::String;
+using InternalError = reflir::Error;
+using ObjectPtrEqual = std::equal_to<ObjectRef>;
+using ObjectPtrHash = std::hash<ObjectRef>;
+
+/// `_type_index` is not read: every type gets its index when it is first used.
+struct TypeIndex {
+  enum : std::uint32_t { kRoot, kDynamic };
+};
+
+/// A handle through which a new node is filled in. Write only until it is shared.
+template <class T>
+struct ObjectPtr : reflir::Ref<T> {
+  using reflir::Ref<T>::Ref;
+  explicit ObjectPtr(reflir::Ref<T> node) : reflir::Ref<T>(std::move(node)) {}
+  [[nodiscard]] T* get() const { return const_cast<reflir::NodeOf<T>*>(reflir::Ref<T>::get()); }
+  T* operator->() const { return const_cast<reflir::NodeOf<T>*>(reflir::Ref<T>::operator->()); }
+  T& operator*() const { return *operator->(); }
+};
+
+template <class T, class... Args>
+[[nodiscard]] ObjectPtr<T> make_object(Args&&... args) {
+  return ObjectPtr<T>(reflir::Make<T>(std::forward<Args>(args)...));
+}
+
+}  // namespace runtime
+
+using reflir::AttrVisitor;
+using reflir::FuncType;
+using reflir::FuncTypeNode;
+using reflir::GlobalVar;
+using reflir::GlobalVarNode;
+using reflir::IntImmNode;
+using reflir::LoadJSON;
+using reflir::NodeFunctor;
+using reflir::OpNode;
+using reflir::ReprPrinter;
+using reflir::SaveJSON;
+using reflir::Span;
+using reflir::TensorType;
+using reflir::TensorTypeNode;
+using reflir::TupleType;
+using reflir::TupleTypeNode;
+using reflir::Type;
+using reflir::TypeNode;
+using runtime::Array;
+using runtime::DataType;
+using runtime::Downcast;
+using runtime::Error;
+using runtime::GetRef;
+using runtime::make_object;
+using runtime::Map;
+using runtime::Object;
+using runtime::ObjectPtr;
+using runtime::ObjectPtrEqual;
+using runtime::ObjectPtrHash;
+using runtime::ObjectRef;
+using runtime::String;
+using Integer = std::int64_t;
+using IRModule = reflir::Module;
+using IRModuleNode = reflir::ModuleNode;
+using PrimExpr = reflir::Dim;
+
+namespace relay {
+
+using reflir::Call;
+using reflir::CallNode;
+using reflir::Constant;
+using reflir::ConstantNode;
+using reflir::ConvertToConstants;
+using reflir::Expr;
+using reflir::ExprFunctor;
+using reflir::ExprMutator;
+using reflir::ExprNode;
+using reflir::ExprVisitor;
+using reflir::FreeVars;
+using reflir::Function;
+using reflir::FunctionNode;
+using reflir::If;
+using reflir::IfNode;
+using reflir::Let;
+using reflir::LetNode;
+using reflir::Module;
+using reflir::ModuleNode;
+using reflir::PostOrderVisit;
+using reflir::Tuple;
+using reflir::TupleGetItem;
+using reflir::TupleGetItemNode;
+using reflir::TupleNode;
+using reflir::Var;
+using reflir::VarNode;
+using IndexExpr = reflir::Dim;
+using tvm::TensorType;
+using tvm::TensorTypeNode;
+using tvm::TupleType;
+using tvm::TupleTypeNode;
+using tvm::Type;
+
+namespace transform {
+
+[[nodiscard]] inline auto InferType() { return static_cast<Module (*)(const Module&)>(&reflir::InferType); }
+
+}  // namespace transform
+}  // namespace relay
+}  // namespace tvm
+// NOLINTEND(readability-identifier-naming, misc-unused-using-decls)
+
+#define TVM_DECLARE_BASE_OBJECT_INFO(Type, Parent)                             \
+  static_assert(::std::string_view(_type_key) != ::reflir::kTypeKey<Parent>,   \
+                "reflir: give this class its own _type_key, above this line"); \
+  REFLIR_DECLARE_NODE(Type, _type_key, Parent)
+#define TVM_DECLARE_FINAL_OBJECT_INFO TVM_DECLARE_BASE_OBJECT_INFO
+#define TVM_REGISTER_NODE_TYPE REFLIR_REGISTER_NODE
+#define TVM_REGISTER_OBJECT_TYPE REFLIR_REGISTER_NODE
+#define TVM_STATIC_IR_FUNCTOR REFLIR_STATIC_FUNCTOR

@@ -3,6 +3,7 @@
 import io
 import itertools
 import math
+import sys
 import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -61,6 +62,8 @@ def _sizes_of(graph: Reflector, given: Arrays, chosen: dict[str, int]) -> tuple[
                     settled[size] = given[node.name].shape[axis]
     if unknown := chosen.keys() - axes.keys():
         raise ValueError(f"no input has the size {min(unknown)!r}; the named sizes are {sorted(axes)}")
+    if huge := [name for name, size in chosen.items() if size > sys.maxsize]:
+        raise ValueError(f"--size {huge[0]}={chosen[huge[0]]} is too large")
     return settled, {name: axis for name, axis in axes.items() if name not in settled}
 
 

@@ -55,7 +55,7 @@ void OptimizeModel(const Module& module) {
 }
 
 void ExportModel(const Module& module) {
-  static_cast<void>(detail::onnx_export::ModelWriter(module).Write(0, nullptr).chunks());
+  static_cast<void>(detail::onnx_export::ModelWriter(module, 0).Write(nullptr).chunks());
 }
 
 void EvaluateModel(const Module& module) { static_cast<void>(Evaluate(module, Feeds(module->Lookup("main")))); }

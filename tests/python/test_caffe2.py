@@ -251,3 +251,33 @@ def test_second_outputs_of_real_nets():
             assert (graph[blob].dtype, graph[blob].shape) == (dtype, tuple(map(int, sizes.split(","))))
             checked += 1
     assert checked > 60
+
+
+def test_corners_give_what_caffe2_gives():
+    row = np.arange(10, dtype=np.float32)
+    check("Sub", [row.reshape(2, 5), np.float32([[1]])], row.reshape(2, 5) - 1, broadcast=1, axis=1)
+    check("AveragePool1D", [row[None, None]], [[[1.0, 4.0, 7.0]]], kernel=3, stride=3)
+    nearest = row[[0, 0, 1, 2, 3, 4, 5, 5, 6, 7, 8, 9]]
+    check("ResizeNearest", [row[None, None, None]], nearest[None, None, None], width_scale=1.2)
+    check("ReduceFrontMean", [tensor(0, 2)], [0.0, 0.0])
+    check("GivenTensorInt64Fill", [], np.int64([4]), shape=[1], values=[4], dtype=1)
+
+
+@pytest.mark.parametrize(
+    ("op", "shapes", "args", "expected"),
+    [
+        ("Reshape", [[0, 6]], {"shape": [3, 0, 2]}, (3, 0, 2)),
+        ("Mul", [[10], [1, 1]], {"broadcast": 1}, (10,)),
+        ("Conv", [[1, 2, 9, 8], [5, 2, 3, 3]], {"kernel": 3, "dilation": 2, "legacy_pad": 3}, (1, 5, 7, 6)),
+    ],
+)
+def test_shapes_in_corners(op, shapes, args, expected):
+    types = {f"x{i}": {"dtype": "float32", "shape": shape} for i, shape in enumerate(shapes)}
+    assert reflir.load(net(op, list(types), ["y"], args), inputs=types)["y"].shape == expected
+
+
+@pytest.mark.parametrize(("written", "read"), [("a", "b"), ("b", "a")])
+def test_a_write_in_place_shows_through_an_alias(written, read):
+    source = f"""op {{ type: "Copy" input: "x" output: "a" }} op {{ type: "Alias" input: "a" output: "b" }}
+        op {{ type: "Abs" input: "{written}" output: "{written}" }} external_output: "{read}" """
+    assert reflir.load(source.encode()).run({"x": np.float32([-3])})[read] == 3

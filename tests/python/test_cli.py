@@ -9,6 +9,7 @@ import numpy as np
 import onnx.parser
 import pytest
 
+from onnx_cases import model_of
 from reflir.cli import main
 from shared_data import shared_path
 
@@ -128,6 +129,11 @@ def test_run(cli):
         (["show", "absent"], "No such file"),
         (["show", "empty"], "empty: the file is empty"),
         (["show", "wide.npy"], "a NumPy array"),
+        (["show", "text.onnx"], "an ONNX model as text"),
+        (["diff", "-", "-"], "only one file can be standard input"),
+        (["convert", *MODEL, "out.onnx", "--opset", 10**30], "opset"),
+        (["show", "net", "--limit", f"max_fold_work={10**30}"], "max_fold_work"),
+        (["run", *MODEL, "--random", "--size", f"n={10**30}"], "too large"),
         (["show", "net", "--inputs", "{x"], "--inputs is not valid JSON"),
         (["convert", "net", "out.txt"], ".rfl"),
         (["convert", "net", "absent/out.json"], "cannot write"),
@@ -143,9 +149,34 @@ def test_run(cli):
 def test_a_failure_is_one_line_that_names_the_cause(cli, args, words):
     Path("empty").touch()
     np.save("wide.npy", np.zeros((1, 3), np.float32))
-    (line,) = cli(*args, code=1).splitlines()
+    Path("text.onnx").write_text('<ir_version: 10, opset_import: ["": 21]> g (float x) => (float y) { y = Neg(x) }')
+    (line,) = cli(*args, code=2 if args[0] == "diff" else 1).splitlines()
     assert line.startswith("reflir: ")
     assert words in line
+
+
+@pytest.mark.parametrize(("code", "wider"), [(16, "float32"), (19, "float32"), (22, "int8")])
+def test_run_saves_a_dtype_that_numpy_lacks_as_a_wider_one(cli, capsys, code, wider):
+    onnx.save(model_of(f"() => (y) {{ y = Cast<to = {code}>(x) }}", 21, x=np.float32([1, -2])), "cast.onnx")
+    assert main(["run", "cast.onnx", "--save", "out.npz"]) == 0
+    assert f"is saved as {wider}" in capsys.readouterr().err
+    np.testing.assert_array_equal(np.load("out.npz")["y"], np.array([1, -2], wider), strict=True)
+
+
+def test_an_option_that_has_no_use_is_pointed_out(cli, capsys):
+    assert main(["optimize", *MODEL, "out.rfl", "--quiet", "--size", "n=2"]) == 0
+    assert "without --check, there is no use for --size" in capsys.readouterr().err
+
+
+def test_standard_input_and_a_closed_standard_output(cli):
+    def shell(line):
+        return subprocess.run(f"'{sys.executable}' -m reflir {line}", shell=True, capture_output=True, text=True)
+
+    assert shell("show - <net").stdout == cli("show", "net")
+    closed = shell("show net >&-")
+    assert (closed.returncode, closed.stderr) == (1, "reflir: standard output is closed\n")
+    assert shell("convert net out.rfl >&-").returncode == 0
+    assert cli("diff", "net", "out.rfl") == ""
 
 
 def test_usage():

@@ -86,7 +86,7 @@ def check(seed, opset, path):
         pairs = zip(output.type.tensor_type.shape.dim, declared.type.tensor_type.shape.dim, strict=True)
         assert all(dim == given for dim, given in pairs if given.dim_param)
 
-    forms = {"plain": plain, "optimised": saved(graph.optimize(verify=True), path)}
+    forms = {"plain": plain, "optimised": saved(graph.optimize(verify=True), path, opset=opset)}
     try:
         forms["converted"] = saved(graph, path, opset=7 + seed % 21)
     except ValueError as error:

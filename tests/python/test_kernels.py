@@ -14,6 +14,8 @@ from onnx_cases import (
     assert_close,
     caffe2_feeds,
     case_feeds,
+    loaded,
+    model_of,
     only_tensors,
     read_tensors,
     run_in_onnxruntime,
@@ -186,3 +188,25 @@ def test_resnet50_gives_caffe2s_scores():
 def test_operators_without_kernels_are_listed():
     with pytest.raises(KeyError, match="no kernel for the operator 'LSTM'"):
         reflir.load(shared_path("data/onnx/bidi_lstm.onnx")).run(next(shared_model_feeds("bidi_lstm")))
+
+
+@pytest.mark.parametrize(
+    ("opset", "node", "x", "expected"),
+    [
+        (10, "Clip(x)", np.float32([np.inf, -np.inf]), np.finfo(np.float32).max * np.float32([1, -1])),
+        (13, "Cast<to = 1>(x)", np.int64([2**62 + 2**38 + 1]), np.float32([2**62 + 2**39])),
+        (13, "Cast<to = 1>(x)", np.uint64([2**63 + 2**39 + 1]), np.float32([2**63 + 2**40])),
+        (13, "ArgMin(x)", np.float32([2, 1, np.nan, 0]), np.int64([2])),
+        (13, "ArgMax(x)", np.float32([2, np.nan, 3]), np.int64([1])),
+        (10, "Resize(x, shrink)", np.arange(5, dtype=np.float32), np.float32([0, 2, 4])),
+    ],
+)
+def test_corner(opset, node, x, expected):
+    model = model_of(f"(x) => (y) {{ y = {node} }}", opset, shrink=np.float32([0.6]))
+    np.testing.assert_array_equal(loaded(model).run({"x": x})["y"], expected, strict=True)
+
+
+def test_a_crop_may_be_sized_by_scales(tmp_path):
+    inputs = [(1, 1, 6, 4), np.float32([0, 0, 0.2, 0.25, 1, 1, 0.8, 1]), np.float32([1, 1, 2, 1.5])]
+    attrs = {"mode": "linear", "coordinate_transformation_mode": "tf_crop_and_resize"}
+    compare_with_onnxruntime(tmp_path, "Resize", inputs, **attrs)

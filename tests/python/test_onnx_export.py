@@ -17,16 +17,10 @@ from onnx_cases import (
     run_in_onnxruntime,
     shared_model_feeds,
 )
+from onnx_cases import exported as export
 from shared_data import shared_path
 
 pytestmark = pytest.mark.filterwarnings("ignore::reflir.UnsupportedOperatorWarning")
-
-
-def export(graph, folder, **options):
-    path = folder / "exported.onnx"
-    graph.save(path, **options)
-    onnx.checker.check_model(path, full_check=True)
-    return onnx.load(path)
 
 
 def load_text(folder, text, opset=21):
@@ -36,7 +30,7 @@ def load_text(folder, text, opset=21):
 
 
 def default_opset(model):
-    return next(entry.version for entry in model.opset_import if not entry.domain)
+    return next((entry.version for entry in model.opset_import if not entry.domain), 18)
 
 
 def assert_same_outputs(actual, expected):
@@ -50,7 +44,7 @@ def assert_same_outputs(actual, expected):
 def test_shared_model_gives_the_same_outputs(tmp_path, name, opset):
     path = shared_path(f"data/onnx/{name}.onnx")
     source, exported = onnx.load(path), export(reflir.load(path), tmp_path, opset=opset)
-    assert default_opset(exported) == (opset or 18)
+    assert default_opset(exported) == (opset or default_opset(source))
     for feeds in shared_model_feeds(name):
         assert_same_outputs(run_in_onnxruntime(exported, feeds), run_in_onnxruntime(source, feeds))
 
@@ -81,6 +75,7 @@ def test_operator_case(tmp_path, case):
         except ValueError as error:
             assert opset is not None and ("needs opset" in str(error) or "must keep version" in str(error))
             continue
+        assert default_opset(exported) == (opset or default_opset(source))
         if expected is None:
             continue
         try:
@@ -120,9 +115,11 @@ def test_inputs_become_attributes_at_older_opsets(tmp_path, opset):
     }
 
 
-def test_the_default_opset_is_one_that_onnxruntime_accepts(tmp_path):
+def test_the_default_opset_is_the_sources(tmp_path):
     relu = "g (float[2] x) => (float[2] y) { y = Relu(x) }"
-    assert [default_opset(export(load_text(tmp_path, relu, n), tmp_path)) for n in (9, 21, 27)] == [18, 21, 26]
+    assert [default_opset(export(load_text(tmp_path, relu, n), tmp_path)) for n in (9, 21, 27)] == [9, 21, 27]
+    made = reflir.ir.get_op("Relu")(reflir.ir.Var("x", reflir.ir.TensorType([2])))
+    assert default_opset(export(reflir.Reflector(reflir.ir.module_from_expr(made)), tmp_path)) == 18
 
 
 def test_an_opset_that_is_too_old_is_refused_and_the_old_file_stays(tmp_path):

@@ -95,8 +95,45 @@ def test_below_opset_7_only_unchanged_operators_load(load):
     assert shape(load(parse("(float[2, 3] x) => (y) { y = Transpose(x) }", 1)), "y") == [3, 2]
     with pytest.raises(ValueError, match=r"'y'.*opset 6 is not supported for Add"):
         load(parse("(float[2] x) => (y) { y = Add(x, x) }", 6))
-    with pytest.raises(ValueError, match="opset 99 is not supported"):
-        load(parse("(float[2] x) => (y) { y = Add(x, x) }", 99))
+
+
+@pytest.mark.parametrize(
+    ("model", "sizes", "warning"),
+    [
+        (parse("(float[2] x) => (y) { y = Add(x, x) }", 28), [2], "opset 28 is newer than 27"),
+        (parse("(float[-3, 2] x) => (y) { y = Neg(x) }"), [None, 2], "below -1.*'x'"),
+        (parse("(float[2, 3] x) => (float[2, 4] y) { y = Neg(x) }"), [2, 3], r"'y'.*\[2, 4\].*\[2, 3\]"),
+        (parse("(float[2, 3] x) => (float[6] y) { y = Neg(x) }"), [2, 3], r"'y'.*\[6\].*ignored"),
+    ],
+)
+def test_a_doubtful_file_loads_with_a_warning(load, model, sizes, warning):
+    with pytest.warns(reflir.ModelWarning, match=warning):
+        assert shape(load(model), "y") == sizes
+
+
+@pytest.mark.filterwarnings("error")
+def test_minus_one_is_a_size_of_its_own_each_time(load):
+    graph = load("(float[-1, -1] x) => (float[-1, -1] y) { y = Transpose(x) }")
+    assert graph.run({"x": np.ones((2, 3), np.float32)})["y"].shape == (3, 2)
+
+
+def test_sizes_follow_formulas_in_names_and_square_roots(load):
+    model = parse("(float[a] x, float[b] z, float[c] mask) => (y) { j = Concat<axis = 0>(x, z) y = Mul(mask, j) }")
+    model.graph.input[2].type.tensor_type.shape.dim[0].dim_param = "a + b"
+    assert shape(load(model), "y", a=3, b=8) == [11]
+    graph = load("""(float[36] x) => (y) <float power = {0.5}> {
+        count = Shape(x)  real = Cast<to = 1>(count)  root = Pow(real, power)  side = Cast<to = 7>(root)
+        sizes = Concat<axis = 0>(side, side)  y = Reshape(x, sizes)
+    }""")
+    assert shape(graph, "y") == [6, 6]
+
+
+@pytest.mark.parametrize(("size", "stride", "ceil"), [(2, 1, 0), (2, 2, 0), (1, 2, 0), (2, 2, 1), (1, 2, 1)])
+def test_a_pools_window_may_overhang(load, size, stride, ceil):
+    window = f"kernel_shape = [3], strides = [{stride}], ceil_mode = {ceil}"
+    model = parse(f"(float[1, 1, {size}] x) => (y) {{ y = AveragePool<{window}>(x) }}")
+    feeds = {"x": np.float32([[[1, 2][:size]]])}
+    np.testing.assert_array_equal(load(model).run(feeds)["y"], runtime(model, feeds)[0], strict=True)
 
 
 def test_a_symbolic_slice_has_numpys_length(load):
@@ -259,10 +296,8 @@ def test_scan_stacks_along_the_given_axes(load):
         ("() => (w) <float w = {1}, float w = {2}> {}", "initializer 'w' is defined twice"),
         ("(float[2] x) => (y) { y = Neg(ghost) }", "Neg.*'ghost' is not defined"),
         ("(float[2] x) => (ghost) {}", "output 'ghost'.*not defined"),
-        ("(float[-3] x) => (x) {}", "input 'x'.*negative size -3"),
         (f"(float[{2**62}, 8] x) => (x) {{}}", "input 'x'.*too large"),
         ("(float[2, 3] a, float[4] b) => (y) { [sum] y = Add(a, b) }", r"'sum'.*\[2, 3\].*\[4\]"),
-        ("(float[2, 3] x) => (float[2, 4] y) { y = Neg(x) }", r"Neg.*'y'.*\[2, 4\].*\[2, 3\]"),
         ("(float[2] x) => (y) { y = Softmax<axes = 0>(x) }", "'y'.*'axes'.*did you mean 'axis'"),
         ("(float[2] x) => (y) { y = Softmax<axis = 0.5>(x) }", "'y'.*axis.*float"),
         ("(float[2] x) => (y) { y = Concat(x) }", "'y'.*missing.*'axis'"),
@@ -300,8 +335,9 @@ def test_external_weights_are_found_beside_the_model(tmp_path, monkeypatch):
     (tmp_path / "snapshot/weights").mkdir(parents=True)
     for name in "m.onnx", "weights/w.bin":
         (tmp_path / "snapshot" / name).symlink_to(folder / name)
-    for here, path in (tmp_path, "model/m.onnx"), (folder, "m.onnx"), (tmp_path, "snapshot/m.onnx"):
-        monkeypatch.chdir(here)
+    (tmp_path / "latest.onnx").symlink_to("model/m.onnx")
+    for path in "model/m.onnx", "m.onnx", "latest.onnx", "snapshot/m.onnx":
+        monkeypatch.chdir(folder if path == "m.onnx" else tmp_path)
         graph = reflir.load(path)
         assert graph.run({})["y"].tolist() == [1, 2]
     shutil.rmtree(folder)
@@ -320,6 +356,7 @@ def test_external_weights_are_found_beside_the_model(tmp_path, monkeypatch):
         ("{root}/other.bin", {}, "outside the model's folder"),
         ("link.bin", {}, "outside the model's folder"),
         (".", {}, "not a file"),
+        ("pointer.bin", {}, "Git LFS pointer"),
     ],
 )
 def test_bad_external_data_is_refused_by_name(tmp_path, location, fields, message):
@@ -327,6 +364,7 @@ def test_bad_external_data_is_refused_by_name(tmp_path, location, fields, messag
     folder.mkdir()
     for path in folder / "w.bin", tmp_path / "other.bin":
         path.write_bytes(bytes(8))
+    (folder / "pointer.bin").write_text(f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 8\n")
     (folder / "link.bin").symlink_to(tmp_path / "other.bin")
     (folder / "m.onnx").write_bytes(external(location.format(root=tmp_path), **fields).SerializeToString())
     with pytest.raises((ValueError, OSError), match=f"initializer 'w'.*{message}"):

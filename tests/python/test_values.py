@@ -2,6 +2,7 @@
 
 import collections.abc
 import contextlib
+import ctypes
 import gc
 import itertools
 import pickle
@@ -74,6 +75,29 @@ def test_dlpack_keeps_the_memory_alive_in_both_directions():
     del view
     gc.collect()
     assert alive() is None
+
+
+def test_a_strided_dlpack_producer_is_copied():
+    class Producer:
+        array = np.arange(12).reshape(3, 4)[::-1, 1::2]
+
+        def __dlpack__(self, **options):
+            return self.array.__dlpack__(**options)
+
+    assert np.array_equal(reflir.NDArray(Producer()).numpy(), Producer.array)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, ml_dtypes.bfloat16])
+@pytest.mark.parametrize(("copy", "flags"), [(None, 1), (True, 2)], ids=["read-only", "copied"])
+def test_dlpack_flags(dtype, copy, flags):
+    capsule = reflir.NDArray(np.ones(3, dtype)).__dlpack__(max_version=(1, 0), copy=copy)
+    pointer_of = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_uint64), ctypes.py_object, ctypes.c_char_p)
+    assert pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")[3] == flags
+
+
+def test_a_key_that_no_map_can_hold_is_absent():
+    items = reflir.Map({"a": 1})
+    assert object() not in items and items.get(object(), 5) == 5
 
 
 def test_other_data_is_copied():

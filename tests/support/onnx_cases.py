@@ -8,9 +8,29 @@ import numpy as np
 import onnx
 import onnxruntime
 
+import reflir
 from shared_data import shared_path
 
 CASES = sorted((Path(onnx.__file__).parent / "backend/test/data/node").iterdir())
+
+
+def model_of(text, opset=18, **weights):
+    """A model from ONNX's text form of a graph, with these arrays as initializers."""
+    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": {opset}, "com.microsoft": 1]> g {text}')
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(np.asarray(a), name) for name, a in weights.items())
+    return model
+
+
+def loaded(model, **options):
+    return reflir.load(model.SerializeToString(), **options)
+
+
+def exported(graph, folder, **options):
+    """Saves the graph, and returns the model after ONNX's full check."""
+    path = folder / "exported.onnx"
+    graph.save(path, **options)
+    onnx.checker.check_model(path, full_check=True)
+    return onnx.load(path)
 
 
 def read_tensors(case, kind):

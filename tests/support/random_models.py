@@ -45,6 +45,8 @@ def misleads_runtime(node, arrays):
         return len({(array.ndim, *np.delete(array.shape, node.attribute[0].i)) for array in arrays}) > 1
     if node.op_type == "Conv":
         return 0 in arrays[0].shape[1:]
+    if node.op_type.startswith("Reduce"):
+        return arrays[0].size == 0 and (arrays[1] if len(arrays) > 1 else node.attribute[0].ints)[0] < 0
     return node.op_type.startswith(("TopK", "Arg")) and arrays[0].size == 0
 
 

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <reflir/eval/detail/convert.hpp>
 #include <reflir/formats/onnx/export/sink.hpp>
 #include <string>
 #include <string_view>
@@ -49,7 +51,10 @@ inline std::optional<Array<Any>> NumbersOf(const Value& value) {
   if (value.dtype() == DataType::Int(32)) return as(std::int32_t{});
   if (value.dtype() == DataType::Float(32)) return as(float{});
   if (value.dtype().is_bool()) return as(bool{});
-  return std::nullopt;
+  if (!value.dtype().is_float() || !kernels::IsConvertible(value.dtype()) || value.constant->size() != 1)
+    return std::nullopt;
+  const double number = kernels::Widen(value.constant)->values<double>()[0];
+  return static_cast<float>(number) == number || std::isnan(number) ? std::optional(Array<Any>{number}) : std::nullopt;
 }
 
 inline bool AllAre(const Value& value, const Any& number) {

@@ -255,7 +255,6 @@ def test_second_outputs_of_real_nets():
 
 def test_corners_give_what_caffe2_gives():
     row = np.arange(10, dtype=np.float32)
-    check("Sub", [row.reshape(2, 5), np.float32([[1]])], row.reshape(2, 5) - 1, broadcast=1, axis=1)
     check("AveragePool1D", [row[None, None]], [[[1.0, 4.0, 7.0]]], kernel=3, stride=3)
     nearest = row[[0, 0, 1, 2, 3, 4, 5, 5, 6, 7, 8, 9]]
     check("ResizeNearest", [row[None, None, None]], nearest[None, None, None], width_scale=1.2)
@@ -267,13 +266,21 @@ def test_corners_give_what_caffe2_gives():
     ("op", "shapes", "args", "expected"),
     [
         ("Reshape", [[0, 6]], {"shape": [3, 0, 2]}, (3, 0, 2)),
-        ("Mul", [[10], [1, 1]], {"broadcast": 1}, (10,)),
         ("Conv", [[1, 2, 9, 8], [5, 2, 3, 3]], {"kernel": 3, "dilation": 2, "legacy_pad": 3}, (1, 5, 7, 6)),
     ],
 )
 def test_shapes_in_corners(op, shapes, args, expected):
     types = {f"x{i}": {"dtype": "float32", "shape": shape} for i, shape in enumerate(shapes)}
     assert reflir.load(net(op, list(types), ["y"], args), inputs=types)["y"].shape == expected
+
+
+@pytest.mark.parametrize("typed", [["a", "b"], ["b"]])
+@pytest.mark.parametrize("axis", [{}, {"axis": 0}, {"axis": 3}])
+def test_legacy_broadcast_takes_one_number_of_any_rank(typed, axis):
+    feeds = {"a": np.float32([1, 2]), "b": np.float32([[3]])}
+    types = {name: {"dtype": "float32", "shape": feeds[name].shape} for name in typed}
+    graph = reflir.load(net("Mul", list(feeds), ["y"], {"broadcast": 1, **axis}), inputs=types)
+    assert graph.run(feeds)["y"].tolist() == [3, 6]
 
 
 @pytest.mark.parametrize(("written", "read"), [("a", "b"), ("b", "a")])

@@ -55,12 +55,11 @@ inline void Arithmetic(Builder& b) {
   if (axis != -1 && !b.Flag("broadcast")) throw ValueError("an axis needs broadcast = 1");
   const Rank rank = b.RankOf(b.input(0));
   const Rank own = b.RankOf(b.input(1));
-  const bool fits = !rank || !own || std::max<std::int64_t>(axis, 0) + *own <= *rank;
-  if ((axis == -1 && (fits || !b.Flag("broadcast"))) || own == 0) return Same(b);
+  if (!b.Flag("broadcast") || own == 0) return Same(b);
   // Caffe2 takes a single number whatever its rank and the axis.
   const TensorTypeNode* type = Builder::TypeOf(b.input(1));
   const bool is_single = type != nullptr && type->ranked && SmallCount(type->shape) == 1U;
-  if (is_single && (!fits || axis < -1)) {
+  if (is_single && (axis < -1 || std::max<std::int64_t>(axis, 0) + own.value_or(0) > rank.value_or(1))) {
     b.Write({b.op().type, {b.input(0), b.Step(b.Reshape(b.input(1), {}))}, {}, rank});
     return;
   }

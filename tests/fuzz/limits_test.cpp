@@ -214,10 +214,11 @@ TEST_CASE("the formula of a size cannot grow without end, or take long") {
   for (int i = 0; i < 40; ++i) dims += InputOfShape(StrCat('x', i), 1, Bytes(1, Bytes(2, StrCat('n', i))));
   std::vector<std::string> inputs(400);
   for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = StrCat('x', i % 40);
-  CheckRefused("max_inference_steps", [&] {
+  const auto load = [&] {
     SetLimits({.max_inference_steps = 10'000});
     static_cast<void>(ImportOnnxBytes(ModelOf(dims + Step("Sum", inputs, "y"))));
-  });
+  };
+  CheckRefused("max_inference_steps", load, 256);  // AddressSanitizer holds on to what the algebra frees.
 }
 
 TEST_CASE("functions cannot double a type or an exported graph without end") {

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <reflir/formats/format.hpp>
 #include <reflir/formats/onnx/detail/nested.hpp>
+#include <reflir/formats/onnx/detail/opaque_calls.hpp>
 #include <reflir/serial/detail/text_source.hpp>
 #include <string>
 #include <string_view>

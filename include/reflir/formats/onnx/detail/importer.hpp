@@ -15,7 +15,6 @@
 #include <reflir/ir/detail/loop_types.hpp>
 #include <reflir/ir/operands.hpp>
 #include <reflir/ir/warnings.hpp>
-#include <reflir/ops/opaque.hpp>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -342,65 +341,6 @@ class Importer {
     return true;
   }
 
-  void AddOpaque(Scope& scope, const GraphNode& node, const Attributes& attributes, std::span<const String> names,
-                 const Span& span) {
-    Draft draft = DraftOf(scope, node, "Opaque", names.size());
-    Map<String, Any> values;
-    Map<String, std::int64_t> types;
-    Array<String> subgraphs;
-    for (const Scope::Bound& bound : attributes) {
-      if (types.contains(bound.name)) throw AttributeError("the attribute ", Quoted(bound.name), " occurs twice");
-      types.Set(bound.name, static_cast<std::int64_t>(bound.attribute->type));
-      if (!HoldsGraphs(bound)) values.Set(bound.name, ValueOf(bound));
-      for (const Graph& graph : bound.attribute->graphs) {
-        draft.args.push_back(Subgraph(graph, *bound.origin, nullptr));
-        subgraphs.push_back(bound.name);
-      }
-    }
-    const bool is_retyped =
-        has_given_ && std::ranges::any_of(draft.args, [&](const Expr& arg) { return IsRetyped(arg); });
-    Array<Type> declared;
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      const std::string_view type = names[i].empty() ? "" : scope.Declared(scope.Output(node, i)->name);
-      tensors_.room().Spend(type.size());
-      const Type stated = ReadType(type, {names[i]});
-      declared.push_back(is_retyped && !inputs_changed_ ? Downcast<Type>(retyping_.Applied(stated)) : stated);
-    }
-    draft.attrs = {{"op_type", node.op_type}, {"domain", node.domain},    {"version", OpsetOf(scope, node.domain)},
-                   {"attrs", values},         {"output_types", declared}, {"attr_types", types},
-                   {"subgraphs", subgraphs}};
-    if (std::ranges::any_of(declared.items(), &Any::defined)) {
-      is_retyped&& inputs_changed_ ? draft.Set("inputs_changed", true) : NoteInputs(draft);
-    }
-    Define(scope, node, calls_.Make(draft, names, span));
-  }
-
-  /// Records what an opaque call's declared types were declared for.
-  static void NoteInputs(Draft& draft) {
-    Array<Type> types;
-    Array<Array<Dim>> elements;
-    for (const Expr& arg : draft.args) {
-      types.push_back(arg.defined() && !arg->IsInstance<FunctionNode>() ? arg->checked_type() : nullptr);
-      elements.push_back(arg.defined() ? IntegerElements(*arg) : Array<Dim>());
-    }
-    draft.attrs.insert(draft.attrs.end(), {{"input_types", types}, {"input_elements", elements}});
-  }
-
-  /// Whether the value depends on an input whose type the caller has changed. A loop's variable is taken to.
-  bool IsRetyped(const Expr& root) {
-    if (!root.defined()) return false;
-    const auto is_done = [&](const Expr& expr) { return retyped_.contains(expr); };
-    const auto finish = [&](const Expr& expr) {
-      const VarNode* var = expr.as<VarNode>();
-      bool found = var != nullptr && main_.Find(var->name) == nullptr;
-      ForEachOperand(*expr, [&](const ExprNode* operand) { found = found || retyped_[GetRef(operand)]; });
-      retyped_[expr] = found;
-    };
-    OperandsFirst(
-        root, is_done, [](const Expr& /*expr*/) { return true; }, finish);
-    return retyped_[root];
-  }
-
   /// Null unless the node calls a local function.
   const LocalFunction* CalledBy(const GraphNode& node) {
     const auto function = functions_.find({node.domain, node.op_type, node.overload});
@@ -412,6 +352,11 @@ class Importer {
   static std::size_t SizeOf(const GraphNode& node) {
     return std::max<std::size_t>(node.num_outputs, 1) + (node.num_inputs + node.num_attributes) / 8;
   }
+
+  // These are in opaque_calls.hpp.
+  void AddOpaque(Scope& scope, const GraphNode& node, const Attributes& attributes, std::span<const String> names,
+                 const Span& span);
+  bool IsRetyped(const Expr& root);
 
   // These are in nested.hpp.
   Expansion Expanded(const Graph& graph, std::size_t depth);
@@ -445,7 +390,7 @@ class Importer {
   std::unordered_map<const Graph*, Expansion> expansions_;
   Allowance nodes_ = ExpandedNodes();
   std::size_t depth_ = 0;
-  /// A branch that never runs may hold nodes whose types contradict each other. Those become opaque.
+  /// A branch may hold nodes whose types contradict each other, since it need never run. Those become opaque.
   bool in_branch_ = false;
   bool in_dead_branch_ = false;
 };

@@ -24,7 +24,8 @@ def row_of(schema: OpSchema, masks: list[int]) -> str:
     def spell(parameter: OpSchema.FormalParameter) -> str:
         variables.setdefault(parameter.type_str, mask_of(list(parameter.types)))
         suffix = {"Single": "", "Optional": "?", "Variadic": "*" if parameter.is_homogeneous else "+"}
-        return string.ascii_lowercase[list(variables).index(parameter.type_str)] + suffix[parameter.option.name]
+        option = str(parameter.option).rpartition(".")[2]
+        return string.ascii_lowercase[list(variables).index(parameter.type_str)] + suffix[option]
 
     if schema.deprecated:
         return f'{{"{schema.name}", {schema.since_version}}}'

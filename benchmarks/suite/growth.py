@@ -1,4 +1,4 @@
-"""How the CPU time of whole-graph operations grows with the graph. Four times the size should take four times as long."""
+"""How the CPU time of operations on a whole graph grows with its size. It should be in proportion."""
 
 import tempfile
 import time

@@ -1,6 +1,7 @@
 """The differences between two graphs, value by value."""
 
 from collections.abc import Iterator
+from typing import cast
 
 from . import _core, ir
 from ._algorithms import first_difference
@@ -28,8 +29,11 @@ def _names_of(graph: Reflector) -> _Names:
 
 def _subgraphs(call: ir.Call, names: _Names) -> list[ir.Expr]:
     """Each with names in place of the outer values that it reads, since those are compared on their own."""
-    functions = [arg for arg in call.args if isinstance(arg, ir.Function)]
-    return [_core.rewrite(f, before=lambda node, f=f: None if node == f else names.get(node)) for f in functions]
+
+    def apart(function: ir.Function) -> ir.Expr:
+        return cast(ir.Expr, _core.rewrite(function, before=lambda node: None if node == function else names.get(node)))
+
+    return [apart(arg) for arg in call.args if isinstance(arg, ir.Function)]
 
 
 def _operands(node: ReflectorNode) -> list[str]:

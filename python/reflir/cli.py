@@ -184,8 +184,8 @@ def _outputs_agree(old: Reflector, new: Reflector, args: argparse.Namespace) -> 
         try:
             expected = old.run(feeds, target=args.target)
             break
-        except (TypeError, ValueError, IndexError) as error:
-            failures.append(error)
+        except (TypeError, ValueError, IndexError) as failure:
+            failures.append(failure)
     else:
         raise failures[0]
     found = new.run(feeds, target=args.target)

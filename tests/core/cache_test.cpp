@@ -89,7 +89,7 @@ TEST_CASE("a copy of a node has empty caches, however it is made") {
 
   const Ref<Plain> plain = Make<Plain>(3);
   plain->square = Make<Num>(9);
-  const Plain fields = *plain;
+  const Plain fields = *plain;  // NOLINT(performance-unnecessary-copy-initialization)
   CHECK_FALSE(Make(fields)->square.defined());
   CHECK_FALSE(Make(*plain)->square.defined());
   CHECK_FALSE(IsEmpty(*node));

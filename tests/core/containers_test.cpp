@@ -157,7 +157,7 @@ TEST_CASE("maps compare by their entries in any order, and every handle hashes")
   CHECK((Table{{"a", 1}, {"b", 2}} == Table{{"b", 2}, {"a", 1}}));
   CHECK((Table{{"a", 1}} != Table{{"a", 2}}));
   CHECK((Table{{"a", 1}} != Table{{"b", 1}}));
-  CHECK((Table{{"a", 1}} != Table{}));
+  CHECK((Table{{"a", 1}} != Table{{"a", 1}, {"b", 2}}));
   const NDArray tensor = NDArray::Scalar(1);
   CHECK(std::unordered_set<NDArray>{tensor, tensor, NDArray::Scalar(1)}.size() == 2);
 }

@@ -154,6 +154,7 @@ Result CallWithHandle(Function& function, const ObjectRef& node, Args&&... args)
   if constexpr (RefersToHandle<Result, H>) {
     H handle = Share<H>(node.get());
     Result result = function(std::move(handle), std::forward<Args>(args)...);
+    // NOLINTNEXTLINE(bugprone-use-after-move): a function that takes it by reference leaves it alone.
     if (&result != &handle) return static_cast<Result>(result);
     if (!node.same_as(handle)) throw ValueError("a case returned its handle by reference after the node was replaced");
     return static_cast<Result>(const_cast<ObjectRef&>(node));

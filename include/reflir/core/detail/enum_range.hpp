@@ -76,7 +76,7 @@ struct EnumRange {
 
 template <class E, int... kBits>
 consteval EnumRange RangeOfEnumerators(std::integer_sequence<int, kBits...> /*widths*/) {
-  const int bits = std::max({((HasWidth<E, kBits, 0>() || HasWidth<E, kBits, -1>()) ? kBits : 0)...});
+  const int bits = std::max({kBits * int{HasWidth<E, kBits, 0>() || HasWidth<E, kBits, -1>()}...});
   const bool is_signed = std::is_signed_v<std::underlying_type_t<E>>;
   const auto high = static_cast<std::int64_t>((std::uint64_t{1} << std::max(bits, is_signed ? 0 : 1)) - 1);
   return {is_signed ? ~high : 0, high};

@@ -70,6 +70,7 @@ class Blobs {
   void SetResult(const std::string& name, bool is_result) { blobs_[name].is_result = is_result; }
   [[nodiscard]] std::vector<bool> AreResults(const std::vector<std::string>& names) {
     std::vector<bool> marks;
+    marks.reserve(names.size());
     for (const std::string& name : names) marks.push_back(blobs_[name].is_result);
     return marks;
   }

@@ -61,7 +61,7 @@ class FileWriter {
   std::string AddBeside(std::string_view suffix, Chunks chunks) {
     namespace fs = std::filesystem;
     for (int number = 0;; ++number) {
-      const std::string name = StrCat(target_.filename().string(), number == 0 ? "" : StrCat('.', number), suffix);
+      std::string name = StrCat(target_.filename().string(), number == 0 ? "" : StrCat('.', number), suffix);
       const Path place = target_.parent_path() / name;
       // Through a link, a reader may also look in the link's folder.
       const Path rival = path_.parent_path() / name;

@@ -78,7 +78,8 @@ class Layout {
   }
 
   std::vector<Expr> OperandsOf(const Expr& expr, Placed& placed) {
-    if ((placed.old_form = OldFormFinder::Find(expr, opsets_))) return placed.old_form->operands;
+    placed.old_form = OldFormFinder::Find(expr, opsets_);
+    if (placed.old_form) return placed.old_form->operands;
     if (const CallNode* call = expr.as<CallNode>()) return {call->args.begin(), call->args.end()};
     if (const TupleNode* tuple = expr.as<TupleNode>()) return {tuple->fields.begin(), tuple->fields.end()};
     if (const TupleGetItemNode* item = expr.as<TupleGetItemNode>()) return {item->tuple};

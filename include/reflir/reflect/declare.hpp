@@ -147,11 +147,11 @@ struct InstanceKey {
     speller.AddArguments(static_cast<std::type_identity<T>*>(nullptr));
     return speller.size;
   }
-  static_assert(Spell(nullptr) > T::kReflirStem.size(),
-                "reflir: REFLIR_DECLARE_TEMPLATE_NODE is for a template of types, of values, or of one type and then "
-                "values; give any other a key of your own with REFLIR_DECLARE_NODE");
 
   static constexpr auto kText = [] {
+    static_assert(Spell(nullptr) > T::kReflirStem.size(),
+                  "reflir: REFLIR_DECLARE_TEMPLATE_NODE is for a template of types, of values, or of one type and then "
+                  "values; give any other a key of your own with REFLIR_DECLARE_NODE");
     std::array<char, Spell(nullptr) + 1> text{};
     Spell(text.data());
     return text;

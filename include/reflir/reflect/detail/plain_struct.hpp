@@ -111,7 +111,8 @@ struct IsConstant {};
 
 /// A reference to a bit-field, or under GCC to a packed member, is to a copy, which has no constant address.
 template <class T, std::size_t kIndex>
-concept HasAddress = requires { typename IsConstant<&boost::pfr::get<kIndex>(kUnbuilt<T>.reflir_value) != nullptr>; };
+concept HasAddress =
+    requires { typename IsConstant<MemberAddress<void>{&boost::pfr::get<kIndex>(kUnbuilt<T>.reflir_value)}>; };
 
 template <class T, std::size_t... kIndex>
 consteval bool MembersAreAligned(std::index_sequence<kIndex...> /*members*/) {

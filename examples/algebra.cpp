@@ -1,7 +1,7 @@
 // A small language of polynomials with a simplifier. It uses nothing of the tensor IR.
 #include <iostream>
 #include <reflir/reflir.hpp>
-#include <reflir/transform/rewriter.hpp>
+#include <reflir/rewrite.hpp>
 
 using namespace reflir;
 using namespace reflir::pattern;

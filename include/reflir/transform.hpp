@@ -1,4 +1,4 @@
-// Patterns, the rewriter and passes. A language without tensors needs only <reflir/transform/rewriter.hpp>.
+// Patterns and passes for the tensor IR. A language without tensors needs only <reflir/rewrite.hpp>.
 #pragma once
 
 #include <reflir/transform/optimize.hpp>

@@ -12,8 +12,10 @@ from shared_data import ROOT
 
 INCLUDE = ROOT / "include" / "reflir"
 HEADERS = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.h*"))
-LAYERS = ["core", "reflect", "algo", "serial", "abi", "ir", "ops", "eval", "transform", "formats", "graph", "compat"]
+GENERIC = ["core", "reflect", "source", "algo", "serial", "abi", "analysis", "rewrite"]
+LAYERS = [*GENERIC, "ir", "ops", "eval", "transform", "formats", "graph", "compat"]
 UMBRELLAS = {
+    "declare.hpp": "source",
     "reflir.hpp": "serial",
     "c_api.h": "abi",
     "plugin.hpp": "abi",
@@ -56,9 +58,29 @@ def test_layers_include_only_downward():
     assert wrong == []
 
 
-@pytest.mark.parametrize("umbrella", ["reflir.hpp", "plugin.hpp", "ir.hpp", "ops.hpp", "transform.hpp", "graph.hpp"])
+def test_the_generic_layers_name_nothing_of_the_tensor_ir():
+    """Not even in a declaration or a string, which need no include."""
+
+    def code_of(headers):
+        return re.sub(r"//.*", "", "".join((INCLUDE / header).read_text() for header in headers))
+
+    generic = [header for header in HEADERS if layer_of(header) < len(GENERIC)]
+    nodes = set(re.findall(r"REFLIR_DECLARE_NODE\((\w+)", code_of(set(HEADERS) - set(generic))))
+    assert {"CallNode", "TensorTypeNode"} < nodes
+    assert (nodes | {"checked_type_"}) & set(re.findall(r"\w+", code_of(generic))) == set()
+
+
+@pytest.mark.parametrize(
+    ("umbrella", "layers"),
+    [("declare.hpp", {"core", "reflect", "source"}), ("reflir.hpp", {"core", "reflect", "algo", "serial"})],
+)
+def test_the_smallest_umbrellas_stay_small(umbrella, layers):
+    assert {name.split("/")[1] for name in all_includes_of(umbrella) if name.startswith("reflir/")} == layers
+
+
+@pytest.mark.parametrize("umbrella", ["reflir", "plugin", "analysis", "rewrite", "ir", "ops", "transform", "graph"])
 def test_light_umbrellas_need_only_pfr(umbrella):
-    outside = {name for name in all_includes_of(umbrella) if "/" in name and not name.startswith(("reflir/", "sys/"))}
+    outside = {name for name in all_includes_of(f"{umbrella}.hpp") if "/" in name and not name.startswith(("reflir/", "sys/"))}
     assert outside == {"boost/pfr/core.hpp"}
 
 

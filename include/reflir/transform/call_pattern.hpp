@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <reflir/ir/infer_type.hpp>
-#include <reflir/transform/pattern.hpp>
+#include <reflir/rewrite/pattern.hpp>
 #include <string>
 #include <string_view>
 #include <utility>

@@ -6,7 +6,7 @@
 #include <reflir/ir/detail/declared_types.hpp>
 #include <reflir/ir/results.hpp>
 #include <reflir/transform/call_pattern.hpp>
-#include <reflir/transform/rewriter.hpp>
+#include <reflir/rewrite/rewriter.hpp>
 #include <span>
 #include <string_view>
 #include <utility>

@@ -7,7 +7,7 @@
 #include <optional>
 #include <reflir/ir/detail/allowance.hpp>
 #include <reflir/ir/detail/model_attrs.hpp>
-#include <reflir/transform/pattern.hpp>
+#include <reflir/rewrite/pattern.hpp>
 #include <utility>
 #include <vector>
 

@@ -1,0 +1,5 @@
+// All that a header of node declarations needs, and no algorithm.
+#pragma once
+
+#include <reflir/reflect/register.hpp>
+#include <reflir/source/span.hpp>

@@ -2,4 +2,6 @@
 #pragma once
 
 #include <reflir/reflect/register.hpp>
+#include <reflir/source/diagnostics.hpp>
 #include <reflir/source/span.hpp>
+#include <reflir/source/syntax.hpp>

@@ -9,6 +9,7 @@
 #include <reflir/algo/node_functor.hpp>
 #include <reflir/algo/repr.hpp>
 #include <reflir/algo/rewrite.hpp>
+#include <reflir/algo/variable_hash.hpp>
 #include <reflir/algo/walk.hpp>
 #include <reflir/core/ndarray.hpp>
 #include <reflir/reflect/attrs.hpp>

@@ -15,7 +15,7 @@ struct EqualOptions {
 /// Compares nodes by type and fields, whatever is shared, at any depth.
 ///
 /// Floats compare by bits with all NaNs equal, tensors by content, and maps in any order. Ignored fields and caches
-/// are left out. A bound variable matches by the position of its definition, within the node that defines it.
+/// are left out. A bound variable matches by the position of its definition, within its scope.
 /// A type can replace its fields by a value to compare and hash, with a member `Any StructuralKey() const`.
 template <class = void>
 [[nodiscard]] bool StructuralEqual(const Any& lhs, const Any& rhs, EqualOptions options = {}) {

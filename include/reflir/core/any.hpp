@@ -7,8 +7,8 @@
 #include <limits>
 #include <reflir/core/cache.hpp>
 #include <reflir/core/data_type.hpp>
-#include <reflir/core/detail/enum_range.hpp>
 #include <reflir/core/detail/floats.hpp>
+#include <reflir/core/enum.hpp>
 #include <reflir/core/string.hpp>
 #include <string>
 #include <string_view>
@@ -218,6 +218,16 @@ struct AnyTraits<T> {
   }
 };
 
+/// For a value that is no integer, and so has to be an enumerator's name.
+[[gnu::cold]] inline std::int64_t ValueOfName(const Any& value, std::string_view type,
+                                              std::span<const Enumerator> enumerators) {
+  const StringNode* text = value.as<StringNode>();
+  for (const Enumerator& enumerator : enumerators) {
+    if (text != nullptr && text->view() == enumerator.name) return enumerator.value;
+  }
+  ThrowWrongValue(StrCat(type, " (", StrJoin(enumerators, [](const Enumerator& one) { return one.name; }), ')'), value);
+}
+
 template <class T>
   requires(std::is_enum_v<T> && !CustomField<T>)
 struct AnyTraits<T> {
@@ -225,6 +235,9 @@ struct AnyTraits<T> {
   static Any Wrap(T value) { return AnyTraits<Number>::Wrap(static_cast<Number>(value)); }
   static bool Holds(const Any& value) { return AnyTraits<Number>::Holds(value) && !IsImpossible(value); }
   static T Unwrap(const Any& value) {
+    if (value.kind() > Any::Kind::kUInt && !EnumeratorsOf<T>().empty()) {
+      return static_cast<T>(ValueOfName(value, IdentifierOf<T>(), EnumeratorsOf<T>()));
+    }
     const Number number = AnyTraits<Number>::Unwrap(value);
     if constexpr (NarrowEnum<T>) {
       if (IsImpossible(value)) {

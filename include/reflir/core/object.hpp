@@ -41,6 +41,8 @@ class Object {
     constexpr std::uint32_t kDepth = detail::DepthOf<Target>();
     if constexpr (!detail::kWellDeclared<Target> || kDepth == 0) {
       return true;
+    } else if constexpr (!detail::kIsListed<Target>) {
+      return reflir_type_->lineage[kDepth] == detail::kFirstHash<Target>;
     } else {
       static_cast<void>(&detail::CastKeyOf<Target>::kListed);
       return reflir_type_->lineage[kDepth] == detail::CastKeyOf<Target>::key.hash;

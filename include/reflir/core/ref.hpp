@@ -163,17 +163,48 @@ Result CallWithHandle(Function& function, const ObjectRef& node, Args&&... args)
   }
 }
 
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#pragma GCC diagnostic ignored "-Wmissing-braces"
+
+/// Whether Make<T>'s first argument is the struct of one of T's ancestors, and not for a member or a constructor.
+template <class T, class First = void, class... Rest>
+consteval bool StartsWithAncestor() {
+  using Struct = std::remove_cvref_t<First>;
+  if constexpr (!std::is_class_v<Struct> || Handle<Struct> || std::same_as<Struct, T>) {
+    return false;
+  } else if constexpr (!HasDeclaration<Struct>) {
+    return false;
+  } else if constexpr (kIsClassNode<Struct> || !IsSubtype<T, Struct>()) {
+    return false;
+  } else if constexpr (kIsClassNode<T>) {
+    return !std::is_constructible_v<T, First, Rest...>;
+  } else {
+    return !requires { T{std::declval<First>()}; };
+  }
+}
+
+#pragma GCC diagnostic pop
+
+template <class T, class Ancestor, class... Rest>
+Ref<T> MakeWithAncestor(Ancestor&& ancestor, Rest&&... rest);
+
 }  // namespace detail
 
 /// Makes a node: `Make<Add>(a, b)` from constructor arguments or a struct's leading members, or
-/// `Make(Sum{.scale = 2})` from a value. A parent struct's fields keep their defaults.
+/// `Make(Sum{.scale = 2})` from a value. The structs of any ancestors may come first, as in
+/// `Make<Add>(Located{span}, a, b)`; the fields of the others keep their defaults.
 template <class T = void, class... Args>
 [[nodiscard]] auto Make(Args&&... args) {
   if constexpr (std::is_void_v<T>) {
-    static_assert(sizeof...(Args) == 1, "reflir: write Make<Type>(arguments...) or Make(Type{...})");
-    return Make<detail::Declared<Args>...>(std::forward<Args>(args)...);
+    constexpr bool kAllNodes = sizeof...(Args) != 0 && (detail::HasDeclaration<detail::Declared<Args>> && ...);
+    static_assert(sizeof...(Args) == 1 || kAllNodes, "reflir: write Make<Type>(arguments...) or Make(Type{...})");
+    using Last = typename decltype((std::type_identity<Object>{}, ..., std::type_identity<Args>{}))::type;
+    if constexpr (sizeof...(Args) == 1 || kAllNodes) return Make<detail::Declared<Last>>(std::forward<Args>(args)...);
   } else if constexpr (!detail::kWellDeclared<T>) {
     return Ref<T>();
+  } else if constexpr (detail::StartsWithAncestor<T, Args...>()) {
+    return detail::MakeWithAncestor<T>(std::forward<Args>(args)...);
   } else {
     static_assert(!std::same_as<T, Object>, "reflir: Object is only a base; declare a type of your own");
     const auto construct = [&](void* memory) -> Object* {
@@ -191,6 +222,16 @@ template <class T = void, class... Args>
     return Ref<T>(detail::Adopt{},
                   detail::Lifetime::New(TypeInfoOf<T>(), sizeof(NodeOf<T>), alignof(NodeOf<T>), construct));
   }
+}
+
+template <class T, class Ancestor, class... Rest>
+Ref<T> detail::MakeWithAncestor(Ancestor&& ancestor, Rest&&... rest) {
+  using Struct = std::remove_cvref_t<Ancestor>;
+  Ref<T> made = Make<T>(std::forward<Rest>(rest)...);
+  auto* node = const_cast<NodeOf<T>*>(made.get());
+  const NodeCopy copying(node, sizeof *node);  // So that its caches stay empty.
+  static_cast<Struct&>(*node) = std::forward<Ancestor>(ancestor);
+  return made;
 }
 
 /// The cast that must succeed: throws a TypeError naming both types. A null handle stays null.

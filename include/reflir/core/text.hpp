@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <reflir/core/enum.hpp>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -29,6 +30,11 @@ class TextPiece {
     } else {
       Spell(static_cast<std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>(number));
     }
+  }
+  template <class T>
+    requires std::is_enum_v<T>
+  TextPiece(T value) : text_(EnumName(value)) {
+    if (text_.empty()) *this = TextPiece(+static_cast<std::underlying_type_t<T>>(value));
   }
 
   [[nodiscard]] std::string_view view() const {
@@ -88,7 +94,7 @@ inline std::size_t EditDistance(std::string_view a, std::string_view b) {
 
 }  // namespace detail
 
-/// Joins strings, characters and integers.
+/// Joins strings, characters, integers and the names of enumerators.
 template <class... Pieces>
 [[nodiscard]] std::string StrCat(const Pieces&... pieces) {
   return detail::JoinPieces({detail::TextPiece(pieces)...});

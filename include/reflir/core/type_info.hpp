@@ -11,6 +11,7 @@
 namespace reflir {
 
 class Any;
+class Diagnostics;
 class FieldTable;
 class Object;
 struct TypeInfo;
@@ -65,6 +66,8 @@ struct TypeInfo {
   /// Records the type's own fields, without its parent's. Null for the core's objects, which have none.
   void (*describe)(detail::FieldRecorder& recorder) = nullptr;
   Any (*structural_key)(const Object& node) = nullptr;
+  /// The type's own Verify, without its ancestors'.
+  void (*verify)(const TypeInfo& self, const Object& node, Diagnostics& diagnostics) = nullptr;
   const detail::ReflectionHooks* hooks = nullptr;
   detail::CastKey* cast_key = nullptr;
 

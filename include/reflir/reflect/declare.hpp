@@ -56,7 +56,9 @@ inline void ClearCaches(Object& node) {
 [[gnu::cold]] inline std::string FieldSignature(const TypeInfo& type) {
   return StrJoin(FieldsOf(type), [](const FieldInfo& field) {
     return StrCat(field.name, ": ", FieldTypeName(*field.type), " at ", field.offset,
-                  field.options.ignored ? " ignored" : "", field.options.definition ? " definition" : "");
+                  field.options.ignored ? " ignored" : "", field.options.definition ? " definition" : "",
+                  field.options.scope.empty() ? "" : " for ", field.options.scope,
+                  field.options.reach == Reach::kOwnNode ? "" : StrCat(' ', static_cast<int>(field.options.reach)));
   });
 }
 
@@ -76,6 +78,16 @@ concept HasOwnVisitAttrs =
 template <class T>
 concept HasOwnStructuralKey = std::same_as<decltype(OwnerOf(&T::StructuralKey)), std::type_identity<T>>;
 
+template <class Owner, class Result>
+std::type_identity<Owner> VerifierOf(Result (Owner::*)(Diagnostics&) const);
+template <class Owner, class Result>
+void VerifierOf(Result (Owner::*)(Diagnostics&));
+
+template <class T>
+concept HasOwnVerify = std::same_as<decltype(VerifierOf(&T::Verify)), std::type_identity<T>>;
+template <class T>
+concept HasMutableVerify = std::is_void_v<decltype(VerifierOf(&T::Verify))>;
+
 /// Reaches a protected default constructor.
 template <class T>
 struct Opened : T {};
@@ -88,7 +100,10 @@ using Prototype = std::conditional_t<kIsClassNode<T> && !std::is_final_v<T> && !
 struct REFLIR_LOCAL Reflection {
   template <class T>
   static consteval bool Check() {
-    if constexpr (!kIsClassNode<T>) {
+    if constexpr (HasMutableVerify<T>) {
+      static_assert(kNever<T>, "reflir: Verify may not change its node; write void Verify(reflir::Diagnostics&) const");
+      return false;
+    } else if constexpr (!kIsClassNode<T>) {
       return kReadableStruct<T>;
     } else if constexpr (!HasOwnVisitAttrs<T>) {
       static_assert(kNever<T>,
@@ -131,10 +146,16 @@ struct REFLIR_LOCAL Reflection {
   }
 
   template <class T>
+  static void Verify(const TypeInfo& /*self*/, const Object& node, Diagnostics& diagnostics) {
+    static_cast<const T&>(static_cast<const NodeOf<T>&>(node)).T::Verify(diagnostics);
+  }
+
+  template <class T>
   static constexpr void Complete(TypeFunctions& functions) {
     functions.describe = &Describe<T>;
     functions.hooks = &kReflectionHooks;
     if constexpr (HasOwnStructuralKey<T>) functions.structural_key = &StructuralKeyOf<T>;
+    if constexpr (HasOwnVerify<T>) functions.verify = &Verify<T>;
   }
 };
 

@@ -15,15 +15,23 @@
 
 namespace reflir {
 
+/// Where the variables that a field defines belong.
+enum class Reach : std::uint8_t {
+  kOwnNode,
+  kOnwards,     ///< To the list that holds the node, from the end of the node on, as a statement's declaration does.
+  kThroughout,  ///< To the whole of that list, as a label does.
+};
+
 /// What an author can say about a field. Its default is whatever a default-constructed node holds.
 struct FieldOptions {
   /// Left out of equality and hashing, as spans and names are. It is still printed, walked and saved.
   bool ignored = false;
-  /// The variables in this field are bound here, for the whole of the node that holds it.
+  /// The variables in this field are bound here. Without a scope or a reach, that is for the whole of its node.
   bool definition = false;
   /// MakeNode and the loaders refuse a node without it.
   bool required = false;
-  /// MakeNode may omit it though it is a Ref that defaults to null. Ignored fields are optional too.
+  /// MakeNode may omit it though it is a Ref that defaults to null, and Diagnose allows nulls in it. Ignored fields
+  /// are optional too.
   bool optional = false;
   /// Inclusive bounds on a number, or on each number in a sequence. See CheckBounds.
   std::optional<double> min{};
@@ -31,6 +39,12 @@ struct FieldOptions {
   /// A former name, which MakeNode and the loaders still accept.
   std::string_view alias{};
   std::string_view doc{};
+  /// The fields that its definitions cover, as in "cond, body". On a field that is no `definition`, these two options
+  /// apply to the definitions that the nodes in it hand up through their own reach.
+  std::string_view scope{};
+  Reach reach = Reach::kOwnNode;
+  /// Python gives it no position, in constructors and in `case` patterns. It suits a field that many types inherit.
+  bool keyword_only = false;
 };
 
 /// A plain struct gives options as `static constexpr reflir::FieldNote kFieldNotes[] = {{"span", {...}}};`.
@@ -86,6 +100,10 @@ struct FieldType {
   const FieldTable& (*fields)() = nullptr;                       ///< kStruct
   std::shared_ptr<void> (*encode)(const void* field) = nullptr;  ///< kCustom
   void (*decode)(void* field, const void* encoded) = nullptr;    ///< kCustom
+
+  /// Both are empty unless it is an enum.
+  std::string_view enum_name{};
+  std::span<const Enumerator> enumerators{};
 };
 
 namespace detail {
@@ -107,10 +125,16 @@ struct FieldInfo {
   const FieldType* type = nullptr;
   detail::Shortcut shortcut = detail::Shortcut::kNone;
   FieldOptions options;
+  /// A field whose definitions cover only some of its siblings has a bit, and those have it in `covered_by`.
+  std::uint32_t scope_bit = 0;
+  std::uint32_t covered_by = 0;
 
   [[nodiscard]] const void* In(const void* origin) const { return static_cast<const char*>(origin) + offset; }
   [[nodiscard]] void* In(void* origin) const { return static_cast<char*>(origin) + offset; }
   [[nodiscard]] bool is_cache() const { return type->kind == FieldKind::kCache; }
+  [[nodiscard]] bool defines_for_whole_node() const {
+    return options.definition && options.reach == Reach::kOwnNode && scope_bit == 0;
+  }
 
   /// The field's value in the node or struct at `origin`.
   [[nodiscard, gnu::always_inline]] Any Read(const void* origin) const {
@@ -147,6 +171,8 @@ class FieldTable {
   [[nodiscard]] std::span<const FieldInfo> compared() const { return compared_; }
   /// Whether nodes are equal just when these are: they are no variables or singletons, and can define none.
   [[nodiscard]] bool compares_plainly() const { return compares_plainly_; }
+  /// Whether a field has a reach, so that its definitions belong to an enclosing node.
+  [[nodiscard]] bool hands_up() const { return hands_up_; }
   /// Those through which a walk may reach other nodes.
   [[nodiscard]] std::span<const FieldInfo> links() const { return links_; }
 
@@ -198,6 +224,7 @@ class FieldTable {
   std::vector<FieldInfo> compared_;
   std::vector<FieldInfo> links_;
   bool compares_plainly_ = false;
+  bool hands_up_ = false;
   const void* defaults_ = nullptr;
   std::shared_ptr<const void> prototype_;
   std::vector<std::unique_ptr<std::string>> texts_;

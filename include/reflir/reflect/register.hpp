@@ -162,6 +162,16 @@ class NodeRegistration : public detail::TypeRegistration {
   }
 };
 
+namespace detail {
+
+template <class... Types>
+struct REFLIR_LOCAL RegisteredTypes {
+  RegisteredTypes(const char* file, int line) noexcept {
+    (static_cast<void>(RegisteredType(NodeRegistration<Types>(file, line))), ...);
+  }
+};
+
+}  // namespace detail
 }  // namespace reflir
 
 /// At namespace scope, in a header or a source file. It may run any number of times for one type, and what each
@@ -169,3 +179,7 @@ class NodeRegistration : public detail::TypeRegistration {
 #define REFLIR_REGISTER_NODE(...)                                                                               \
   [[maybe_unused]] static const ::reflir::detail::RegisteredType REFLIR_JOIN(reflir_registered_, __COUNTER__) = \
       ::reflir::NodeRegistration<__VA_ARGS__>(__FILE__, __LINE__)
+
+/// The same for several types that need nothing chained on.
+#define REFLIR_REGISTER_NODES(...)                                                    \
+  [[maybe_unused]] static const ::reflir::detail::RegisteredTypes<__VA_ARGS__> REFLIR_JOIN(reflir_registered_, __COUNTER__)(__FILE__, __LINE__)

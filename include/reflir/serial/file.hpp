@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <reflir/core/detail/mapping.hpp>
 #include <reflir/serial/detail/file_writer.hpp>
 #include <span>
 #include <string>
@@ -21,18 +22,6 @@ struct FileBytes {
 };
 
 namespace detail {
-
-#ifndef _WIN32
-// <sys/mman.h> would bring a hundred macros.
-#define REFLIR_TEXT_OF(tokens) #tokens
-#define REFLIR_C_SYMBOL(prefix, name) REFLIR_TEXT_OF(prefix) name
-extern "C" REFLIR_EXPORT void* ReflirMap(void* at, std::size_t size, int protection, int flags, int descriptor,
-                                         long offset) asm(REFLIR_C_SYMBOL(__USER_LABEL_PREFIX__, "mmap"));
-extern "C" REFLIR_EXPORT int ReflirUnmap(void* at,
-                                         std::size_t size) asm(REFLIR_C_SYMBOL(__USER_LABEL_PREFIX__, "munmap"));
-#undef REFLIR_C_SYMBOL
-#undef REFLIR_TEXT_OF
-#endif
 
 template <class = void>
 FileBytes RestOf(std::FILE* file, const std::filesystem::path& path) {

@@ -21,4 +21,14 @@ using Span = Ref<SpanNode>;
   return Make<SpanNode>(std::move(source), line, column);
 }
 
+/// What the first of the node's fields that holds a span holds, or the node itself if it is a span, or null.
+[[nodiscard]] inline Span SpanOf(const ObjectRef& node) {
+  if (!node.defined() || node->IsInstance<SpanNode>()) return Downcast<Span>(node);
+  for (const FieldInfo& field : FieldsOf(node->GetTypeInfo()).links()) {
+    if (field.type->kind != FieldKind::kRef && field.type->kind != FieldKind::kAny) continue;
+    if (const Any value = field.Read(node.get()); value.as<SpanNode>() != nullptr) return value.cast<Span>();
+  }
+  return nullptr;
+}
+
 }  // namespace reflir

@@ -60,9 +60,11 @@ inline const Object* ChildAt(const FieldType& type, const void* field) {
 }
 
 /// Calls `visitor.Edge(type, field, child)` for each edge in a field, and `visitor.Custom(type, field)` for each
-/// value with FieldTraits. The order is the same for a node and its copy.
+/// value with FieldTraits. The order is the same for a node and its copy. A visitor that has `List(items)` and
+/// `Struct(table, origin)` is left to go into those itself.
 template <class Visitor>
 void ForEachEdge(const FieldType& type, const void* field, Visitor& visitor) {
+  constexpr bool kOutlines = requires { &Visitor::Struct; };
   if (!type.may_hold_nodes) return;
   switch (type.kind) {
     case FieldKind::kRef:
@@ -77,8 +79,13 @@ void ForEachEdge(const FieldType& type, const void* field, Visitor& visitor) {
     case FieldKind::kSequence:
     case FieldKind::kOptional: {
       const FieldType::Contents contents = type.open(field);
-      for (std::size_t i = 0; i < contents.count; ++i) ForEachEdge(*type.parts[0], ItemAt(type, contents, i), visitor);
-      return;
+      const auto items = [&] {
+        for (std::size_t i = 0; i < contents.count; ++i) ForEachEdge(*type.parts[0], ItemAt(type, contents, i), visitor);
+      };
+      if constexpr (kOutlines) {
+        if (type.kind == FieldKind::kSequence) return visitor.List(items);
+      }
+      return items();
     }
     case FieldKind::kVariant: {
       const FieldType::Contents contents = type.open(field);
@@ -92,6 +99,7 @@ void ForEachEdge(const FieldType& type, const void* field, Visitor& visitor) {
       for (const auto& entry : type.entries(field)) ForEachEdge(*type.parts[1], entry.second, visitor);
       return;
     case FieldKind::kStruct:
+      if constexpr (kOutlines) return visitor.Struct(type.fields(), field);
       for (const FieldInfo& member : type.fields().links()) ForEachEdge(*member.type, member.In(field), visitor);
       return;
     case FieldKind::kCustom: return visitor.Custom(type, field);

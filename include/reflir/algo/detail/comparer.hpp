@@ -6,8 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <reflir/algo/detail/scopes.hpp>
 #include <reflir/algo/detail/value_text.hpp>
+#include <reflir/algo/detail/variable_pairs.hpp>
 #include <reflir/algo/hash.hpp>
 #include <string>
 #include <unordered_map>
@@ -30,8 +30,14 @@ class Comparer {
 
   bool Run(const Any& left, const Any& right) {
     if (!Values(left, right, {})) return false;
+    if (!tasks_.empty() && tasks_.back().left != nullptr && HasOuterDefinitions(left.object())) {
+      tasks_.back() = {.kind = Kind::kOuterDefinitions};
+      Schedule(ScopeOp::kJoin, left.object(), right.object());
+      Schedule(ScopeOp::kHoist, left.object(), right.object());
+      scopes_.Apply(ScopeOp::kOpen);
+    }
     while (!tasks_.empty()) {
-      const bool plain = !kTrace && tasks_.back().kind == Kind::kUse;
+      const bool plain = !kTrace && tasks_.back().is_use();
       if (!(plain ? PlainUses() : Do(tasks_.Pop())) && !TryAnotherKey()) return false;
     }
     return true;
@@ -48,20 +54,27 @@ class Comparer {
   }
 
  private:
-  enum class Kind : std::uint8_t { kUse, kDefine, kEndUse, kEndDefine, kCloseScope, kMismatch, kMatchKey, kKeyMatched };
+  using Verdict = VariablePairs<>::Verdict;
+  enum class Kind : std::uint8_t { kStep, kProven, kOuterDefinitions, kMismatch, kMatchKey, kKeyMatched };
   struct Task {
-    Kind kind;
+    Kind kind = Kind::kStep;
+    ScopeOp op = ScopeOp::kUse;
+    std::uint32_t level = 0;  ///< With `detail`, the beginning of a proof.
     const Object* left = nullptr;
     const Object* right = nullptr;
-    std::size_t detail = 0;  ///< A path, or what the kind needs.
+    std::uint64_t detail = 0;  ///< A path, or what the kind needs.
+
+    [[nodiscard]] bool is_use() const { return kind == Kind::kStep && op == ScopeOp::kUse; }
   };
   struct Proven {
-    Scopes<>::Proof proof;
+    Proof proof;
     std::uint32_t unmet = 0;  ///< The owners that have not led to the pair yet.
+    /// Outside all scopes identical nodes are not looked into, so such a proof's variables are unknown.
+    bool outside_only = false;
   };
   struct Place {
     std::size_t path = 0;
-    Kind kind = Kind::kUse;
+    ScopeOp role = ScopeOp::kUse;
   };
 
   /// The entries of two maps whose keys are nodes, and so cannot be looked up. Keys with the same hash are tried
@@ -77,8 +90,12 @@ class Comparer {
   struct Choice {
     std::size_t search;
     std::size_t task_count;
-    Scopes<>::Mark mark;
+    VariablePairs<>::Mark mark;
   };
+
+  [[gnu::always_inline]] void Schedule(ScopeOp role, const Object* left, const Object* right, std::size_t path = 0) {
+    tasks_.Push({Kind::kStep, role, 0, left, right, path});
+  }
 
   /// Does the tasks on top while they are uses. Most nodes need none of the care that Vertices takes over variables
   /// and definitions.
@@ -91,13 +108,13 @@ class Comparer {
         const TypeInfo& type = left->GetTypeInfo();
         const FieldTable* table = type.fields.load(std::memory_order_acquire);
         if (&type != &right->GetTypeInfo() || table == nullptr || !table->compares_plainly()) {
-          return Do({Kind::kUse, left, right});
+          return Do({.left = left, .right = right});
         }
         if (left == right && scopes_.identity_suffices()) break;
-        if ((IsShared(left) || IsShared(right)) && IsProven(left, right, false)) break;
+        if ((IsShared(left) || IsShared(right)) && IsProven(left, right, ScopeOp::kUse)) break;
         if (!Descend(*table, left, right)) return false;
       }
-    } while (!tasks_.empty() && tasks_.back().kind == Kind::kUse);
+    } while (!tasks_.empty() && tasks_.back().is_use());
     return true;
   }
 
@@ -113,7 +130,7 @@ class Comparer {
         if (ReadAs<std::int64_t>(field->In(a)) != ReadAs<std::int64_t>(field->In(b))) return false;
         continue;
       }
-      if (left != nullptr) tasks_.Push({Kind::kUse, std::exchange(left, nullptr), right});
+      if (left != nullptr) Schedule(ScopeOp::kUse, std::exchange(left, nullptr), right);
       if (field->shortcut != Shortcut::kRef) {
         if (!ValuesBackward(*field, a, b)) return false;
         continue;
@@ -126,8 +143,9 @@ class Comparer {
   }
 
   [[gnu::noinline]] bool ValuesBackward(const FieldInfo& field, const Object* left, const Object* right) {
-    const std::size_t first = tasks_.size();
-    if (!Values(*field.type, field.In(left), field.In(right), {})) return false;
+    const std::size_t first = BeginVertex();
+    if (!Outlined(nullptr, &field, [&] { return Values(*field.type, field.In(left), field.In(right), {}); })) return false;
+    if (AnyHandsUp()) Arrange(ScopeOp::kUse);
     std::reverse(tasks_.begin() + first, tasks_.end());
     return true;
   }
@@ -136,27 +154,30 @@ class Comparer {
   ///
   /// Between graphs with the same sharing, a pair comes up once for each owner, and can then be forgotten. That stops
   /// as soon as a node has to be opened again, so no pair is compared more than twice for it.
-  [[gnu::noinline]] bool IsProven(const Object* left, const Object* right, bool defining) {
-    Proven* proven = Proofs(defining).Find({left, right});
-    if (proven != nullptr && (!defining || proven->proof.level == scopes_.depth()) && scopes_.Reuse(proven->proof)) {
-      if (forgetting_ && --proven->unmet == 0) Proofs(defining).Take(proven);
+  [[gnu::noinline]] bool IsProven(const Object* left, const Object* right, ScopeOp role) {
+    Proven* proven = Proofs(role).Find({left, right});
+    if (proven != nullptr && (!proven->outside_only || scopes_.depth() == 0) && scopes_.Reuse(proven->proof, role)) {
+      if (forgetting_ && --proven->unmet == 0) Proofs(role).Take(proven);
       return true;
     }
     forgetting_ = forgetting_ && opened_.Add(left);
-    tasks_.Push({defining ? Kind::kEndDefine : Kind::kEndUse, left, right, scopes_.BeginProof()});
+    const Proof begun = scopes_.BeginProof();
+    tasks_.Push({Kind::kProven, role, begun.level, left, right, begun.time});
     return false;
   }
 
   [[gnu::noinline]] bool Do(Task task) {
     switch (task.kind) {
-      case Kind::kUse:
-      case Kind::kDefine: return Vertices(task.left, task.right, {task.detail, task.kind});
-      case Kind::kEndDefine: scopes_.Rely(scopes_.depth()); [[fallthrough]];
-      case Kind::kEndUse:
-        Proofs(task.kind == Kind::kEndDefine)[{task.left, task.right}] = {
-            scopes_.EndProof(task.detail), std::max(Lifetime::Count(*task.left), Lifetime::Count(*task.right)) - 1};
+      case Kind::kStep:
+        if (IsRole(task.op)) return Vertices(task.left, task.right, {task.detail, task.op});
+        scopes_.Apply(task.op, task.detail);
         return true;
-      case Kind::kCloseScope: scopes_.Close(); return true;
+      case Kind::kProven:
+        Proofs(task.op)[{task.left, task.right}] = {
+            scopes_.EndProof({task.detail, task.level}, task.op),
+            std::max(Lifetime::Count(*task.left), Lifetime::Count(*task.right)) - 1, scopes_.identity_suffices()};
+        return true;
+      case Kind::kOuterDefinitions: return OuterDefinitions();
       case Kind::kMismatch: last_mismatch_ = task.detail; return false;
       case Kind::kKeyMatched: AcceptKey(task.detail); [[fallthrough]];
       case Kind::kMatchKey: return MatchKey(task.detail);
@@ -164,7 +185,16 @@ class Comparer {
     return false;
   }
 
-  auto& Proofs(bool defining) { return proofs_[defining ? 1 : 0]; }
+  auto& Proofs(ScopeOp role) { return proofs_[static_cast<std::size_t>(role)]; }
+
+  /// What the roots hand up can be used outside them, so those variables have to agree as free ones do.
+  bool OuterDefinitions() {
+    for (const auto& definition : scopes_.Take()) {
+      const auto [left, right] = definition.variables;
+      if (scopes_.Compare(left, right) == Verdict::kDifferent) return Differ(left, right, {});
+    }
+    return true;
+  }
 
   bool Vertices(const Object* left, const Object* right, Place place) {
     if (left == right && scopes_.identity_suffices()) return true;
@@ -172,17 +202,17 @@ class Comparer {
     const auto differ = [&] { return Differ(left, right, place); };
     if (&type != &right->GetTypeInfo() && type.hash() != right->GetTypeInfo().hash()) return differ();
     if (type.kind == NodeKind::kSingleton) return left == right || differ();
-    const bool defining = place.kind == Kind::kDefine;
     if (type.kind == NodeKind::kVariable) {
-      if (!defining || !scopes_.Bind(left, right)) {
-        const Scopes<>::Use use = scopes_.Compare(left, right);
-        if (use != Scopes<>::Use::kNewlyPaired) return use == Scopes<>::Use::kSame || differ();
+      if (place.role != ScopeOp::kUse && !scopes_.BindsHere({left, right})) {
+        scopes_.Bind({{left, right}});
+      } else if (const Verdict verdict = scopes_.Compare(left, right); verdict != Verdict::kNewlyPaired) {
+        return verdict == Verdict::kSame || differ();
       }
-      place.kind = Kind::kUse;
-    } else if ((IsShared(left) || IsShared(right)) && IsProven(left, right, defining)) {
+      place.role = ScopeOp::kUse;
+    } else if ((IsShared(left) || IsShared(right)) && IsProven(left, right, place.role)) {
       return true;
     }
-    const std::size_t first = tasks_.size();
+    const std::size_t first = BeginVertex();
     if (type.builtin == Builtin::kString) return Values(Share(left), Share(right), place);
     if (type.builtin == Builtin::kNDArray) {
       return SameContent(*static_cast<const NDArrayNode*>(left), *static_cast<const NDArrayNode*>(right)) || differ();
@@ -192,6 +222,36 @@ class Comparer {
     return true;
   }
 
+  std::size_t BeginVertex() {
+    planner_.Clear();
+    return first_task_ = tasks_.size();
+  }
+
+  /// Tells the planner which of the vertex's tasks `compare` adds.
+  template <class Compare>
+  bool Outlined(const FieldTable* record, const FieldInfo* field, Compare compare) {
+    const std::size_t part = planner_.Begin(tasks_.size() - first_task_, record, field);
+    const bool same = compare();
+    planner_.End(part, tasks_.size() - first_task_);
+    return same;
+  }
+
+  [[nodiscard]] bool AnyHandsUp() const {
+    return std::any_of(tasks_.begin() + first_task_, tasks_.end(),
+                       [](const Task& task) { return task.left != nullptr && HandsUp(task.left); });
+  }
+
+  /// Replaces the vertex's tasks by its plan.
+  void Arrange(ScopeOp role) {
+    unplanned_.assign(tasks_.begin() + first_task_, tasks_.end());
+    tasks_.PopTo(first_task_);
+    for (const Task& task : unplanned_) planner_.edges.nodes.Push(task.left);
+    for (const ScopeStep& step : planner_.Plan(role)) {
+      if (step.op == ScopeOp::kDefined) continue;
+      tasks_.Push(IsRole(step.op) ? unplanned_[step.index] : Task{.detail = step.index}).op = step.op;
+    }
+  }
+
   // The functions below append tasks in field order. They return false for a difference that they see at once.
 
   bool Nodes(const Object* left, const Object* right, Place place) {
@@ -199,42 +259,24 @@ class Comparer {
     if (type.structural_key != nullptr) {
       return Values(Keep(type.structural_key(*left)), Keep(type.structural_key(*right)), place);
     }
-    const std::size_t first = tasks_.size();
-    if (!Fields(FieldsOf(type), left, right, {place.path, Kind::kUse})) return false;
-    const auto defines = [](const Task& task) { return task.kind == Kind::kDefine; };
-    if (std::exchange(saw_definition_, false)) {
-      if (!std::is_partitioned(tasks_.begin() + first, tasks_.end(), defines)) {
-        std::stable_partition(tasks_.begin() + first, tasks_.end(), defines);
-      }
-      tasks_.Push({Kind::kCloseScope});
-      scopes_.Open();
-    } else if (place.kind == Kind::kDefine) {  // A pattern: its variables belong to the node that holds it.
-      for (auto task = tasks_.begin() + first; task != tasks_.end(); ++task) {
-        if (task->kind == Kind::kUse) task->kind = Kind::kDefine;
-      }
-    }
+    if (!Fields(FieldsOf(type), left, right, {place.path})) return false;
+    Arrange(place.role);
     return true;
   }
 
   bool Fields(const FieldTable& table, const void* left, const void* right, Place place) {
-    for (const FieldInfo& field : table.compared()) {
-      Place inner = Step(place, [&] { return StrCat('.', field.name); });
-      if (field.options.definition) {
-        inner.kind = Kind::kDefine;
-        saw_definition_ = true;
-      }
-      const bool same = field.shortcut == Shortcut::kRef ? Edges(*field.type, field.In(left), field.In(right), inner)
-                                                         : Values(*field.type, field.In(left), field.In(right), inner);
-      if (!same) return false;
-    }
-    return true;
+    const auto same = [&](const FieldInfo& field) {
+      const Place inner = Step(place, [&] { return StrCat('.', field.name); });
+      return Outlined(nullptr, &field, [&] { return Values(*field.type, field.In(left), field.In(right), inner); });
+    };
+    return Outlined(&table, nullptr, [&] { return std::all_of(table.compared().begin(), table.compared().end(), same); });
   }
 
   bool Edges(const FieldType& type, const void* left, const void* right, Place place) {
     const Object* a = ChildAt(type, left);
     const Object* b = ChildAt(type, right);
     if (a == nullptr || b == nullptr) return a == b || Differ(type, left, right, place);
-    tasks_.Push({place.kind, a, b, place.path});
+    Schedule(place.role, a, b, place.path);
     return true;
   }
 
@@ -264,11 +306,19 @@ class Comparer {
     const FieldType::Contents b = type.open(right);
     if (a.count != b.count) return Differ(type, left, right, place);
     if (type.kind == FieldKind::kVariant) return Values(*type.parts[a.count], a.data, b.data, place);
-    for (std::size_t i = 0; i < a.count; ++i) {
-      const Place item = type.kind == FieldKind::kSequence ? Step(place, [&] { return StrCat('[', i, ']'); }) : place;
-      if (!Values(*type.parts[0], ItemAt(type, a, i), ItemAt(type, b, i), item)) return false;
-    }
-    return true;
+    if (type.kind == FieldKind::kOptional) return a.count == 0 || Values(*type.parts[0], a.data, b.data, place);
+    return Items(a.count, place, [&](std::size_t i, Place item) {
+      return Values(*type.parts[0], ItemAt(type, a, i), ItemAt(type, b, i), item);
+    });
+  }
+
+  template <class Compare>
+  bool Items(std::size_t count, Place place, Compare compare) {
+    return Outlined(nullptr, nullptr, [&] {
+      std::size_t i = 0;
+      while (i < count && compare(i, Step(place, [&] { return StrCat('[', i, ']'); }))) ++i;
+      return i == count;
+    });
   }
 
   bool Dictionaries(const FieldType& type, const void* left, const void* right, Place place) {
@@ -287,7 +337,7 @@ class Comparer {
     if (ChildOf(left) == nullptr || ChildOf(right) == nullptr) {
       return left == right || Differ(place, [&] { return std::pair(left, right); });
     }
-    tasks_.Push({place.kind, left.object(), right.object(), place.path});
+    Schedule(place.role, left.object(), right.object(), place.path);
     return true;
   }
 
@@ -296,9 +346,8 @@ class Comparer {
     const std::vector<Any>& a = ItemsOf(left);
     const std::vector<Any>& b = ItemsOf(right);
     if (a.size() != b.size()) return Differ(left, right, place);
-    for (std::size_t i = 0; i < a.size(); ++i) {
-      if (!Values(a[i], b[i], Step(place, [&] { return StrCat('[', i, ']'); }))) return false;
-    }
+    if (!Items(a.size(), place, [&](std::size_t i, Place item) { return Values(a[i], b[i], item); })) return false;
+    if (place.role != ScopeOp::kUse || AnyHandsUp()) Arrange(place.role);
     return true;
   }
 
@@ -309,7 +358,7 @@ class Comparer {
     std::vector<bool> taken(others.size());
     for (const MapNode::Entry& entry : EntriesOf(left)) {
       const Object* key = ChildOf(entry.key);
-      const bool is_use = key != nullptr && key->GetTypeInfo().kind == NodeKind::kVariable && place.kind == Kind::kUse;
+      const bool is_use = key != nullptr && key->GetTypeInfo().kind == NodeKind::kVariable && place.role == ScopeOp::kUse;
       const Object* partner = is_use ? scopes_.PartnerOf(key) : nullptr;
       if (key != nullptr && partner == nullptr) {
         search.unmatched.push_back(&entry);
@@ -363,8 +412,7 @@ class Comparer {
     if (choices_.empty()) return false;
     const Choice choice = choices_.back();
     choices_.pop_back();
-    saw_definition_ = false;
-    scopes_.Restore(choice.mark);
+    scopes_.ReturnTo(choice.mark);
     tasks_.PopTo(choice.task_count);
     ++searches_[choice.search].attempt;
     tasks_.Push({.kind = Kind::kMatchKey, .detail = choice.search});
@@ -406,11 +454,13 @@ class Comparer {
   }
 
   Stack<Task> tasks_;
-  Scopes<> scopes_;
-  std::array<PointerMap<Proven, PointerPair>, 2> proofs_;
+  VariablePairs<> scopes_;
+  ScopePlanner<> planner_;
+  std::size_t first_task_ = 0;  ///< Of the vertex at hand.
+  std::vector<Task> unplanned_;
+  std::array<PointerMap<Proven, PointerPair>, static_cast<std::size_t>(ScopeOp::kOpen)> proofs_;
   bool forgetting_ = true;
   AddressSet<> opened_;  ///< The left nodes of the pairs that have been in proofs_, while forgetting_.
-  bool saw_definition_ = false;
   Temporaries temporaries_;
 
   std::vector<KeySearch> searches_;

@@ -1,53 +1,202 @@
-// Which variables correspond while two graphs are compared, and which remembered results that leaves valid.
+// What each variable is bound to at one place in a traversal, and which remembered results that leaves valid.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/algo/detail/pointer_map.hpp>
-#include <reflir/core/object.hpp>
+#include <reflir/algo/detail/scope_plan.hpp>
 #include <utility>
 #include <vector>
 
 namespace reflir::detail {
 
-/// Scopes are numbered by level, from 1 for the outermost; free variables are at level 0. A pair that was found
-/// equal stays so while the innermost scope whose variables it used is open, and none of its variables is bound
-/// anew. Knowing that scope exactly is what keeps the comparison linear.
-template <class = void>
+/// What was found out about a shared vertex holds while its variables mean what they did.
+struct Proof {
+  std::uint64_t time = 0;  ///< When the visit began.
+  std::uint32_t level = 0;
+};
+
+/// Scopes are numbered by level, from 1 for the outermost; free variables are at level 0. A proof holds while the
+/// innermost scope whose variables it used is open, and none of those is bound anew. Knowing that scope exactly is
+/// what keeps a traversal linear. In `fn a => fn b => t + t`, a `t` that uses only `a` gets level 1, so its proof
+/// outlives `b` and also serves under a sibling `fn c`.
+///
+/// A walk has one side. A comparison has two, and binds a variable of each together.
+template <std::size_t kSides>
 class Scopes {
  public:
-  /// When, and relying on what, a pair was found equal.
-  struct Proof {
-    std::uint64_t time = 0;
-    std::uint32_t level = 0;
-    /// Outside all scopes identical nodes are not looked into, so such a proof's variables are unknown.
-    bool outside_only = false;
+  using Variables = std::array<const Object*, kSides>;
+
+  struct Definition {
+    Variables variables;
+    std::uint32_t meaning = 0;  ///< The caller's. To bind a variable again to the same one voids no proof.
+    bool early = false;         ///< From ScopeOp::kDefineEarly.
+    bool handed_up = false;
   };
 
   struct Mark {
     std::uint32_t depth;
     std::uint32_t innermost;
-    std::size_t free_pairs;
+    std::size_t stashes;
   };
-
-  enum class Use : std::uint8_t { kSame, kDifferent, kNewlyPaired };
-
-  explicit Scopes(bool map_free_vars) : map_free_vars_(map_free_vars) {}
 
   [[nodiscard]] std::uint32_t depth() const { return static_cast<std::uint32_t>(scopes_.size()); }
 
-  /// Whether a node is sure to equal itself. Under bindings it need not: its variables may have been swapped.
-  [[nodiscard]] bool identity_suffices() const { return scopes_.empty() && !map_free_vars_; }
+  /// For a step that is no role.
+  void Apply(ScopeOp op, std::size_t index = 0) {
+    if (op == ScopeOp::kOpen) {
+      scopes_.push_back({++clock_, floor_, bindings_.size(), std::exchange(innermost_, 0), {}});
+    } else if (op == ScopeOp::kDrop) {
+      Drop(index);
+    } else if (op == ScopeOp::kRestore || op == ScopeOp::kHandUp) {
+      Restore(index, op == ScopeOp::kHandUp);
+    } else if (op == ScopeOp::kCloseList || (op == ScopeOp::kClose && !Stash(true))) {
+      Close();
+    } else if (op == ScopeOp::kClose) {
+      Close();
+      Restore(0, true);
+      Drop(1);
+    } else {
+      Stash(false);
+      Close();
+    }
+  }
 
-  void Open() { scopes_.push_back({++clock_, floor_, bindings_.size(), std::exchange(innermost_, 0), {}}); }
+  /// Closes the scope, and gives what it had bound.
+  std::vector<Definition> Take() {
+    std::vector<Definition> taken(bindings_.begin() + scopes_.back().first_binding, bindings_.end());
+    Close();
+    return taken;
+  }
+
+  /// Whether the innermost scope binds one of them already. A definition is then only a use.
+  [[nodiscard]] bool BindsHere(const Variables& variables) {
+    for (std::size_t side = 0; side < kSides; ++side) {
+      if (states_[side][variables[side]].binding > scopes_.back().first_binding) return true;
+    }
+    return false;
+  }
+
+  void Bind(const Definition& definition) {
+    Binding binding{definition, depth(), {}};
+    std::uint32_t voided = UINT32_MAX;
+    for (std::size_t side = 0; side < kSides; ++side) {
+      State& state = states_[side][definition.variables[side]];
+      if (state.binding != 0 || state.met_free) {
+        voided = std::min(voided, state.binding != 0 ? bindings_[state.binding - 1].level : 0);
+      }
+      binding.hidden[side] = std::exchange(state.binding, bindings_.size() + 1);
+    }
+    const std::size_t hidden = binding.hidden[0];
+    if (hidden != 0 && hidden == binding.hidden.back() && bindings_[hidden - 1].meaning == definition.meaning) {
+      binding.level = voided;
+    } else if (voided != UINT32_MAX) {
+      floor_ = {++clock_, std::min(floor_.level, voided)};
+    }
+    bindings_.push_back(binding);
+  }
+
+  /// Null if it is free. The result is valid until the next change.
+  [[nodiscard]] const Definition* Peek(const Object* variable) {
+    const State* state = states_[0].Find(variable);
+    return state != nullptr && state->binding != 0 ? &bindings_[state->binding - 1] : nullptr;
+  }
+
+  /// The same for an occurrence, on which the current proofs then rely. `early` skips the bindings that are not.
+  const Definition* Use(const Object* variable, std::size_t side = 0, bool early = false) {
+    State& state = states_[side][variable];
+    std::size_t position = state.binding;
+    while (early && position != 0 && !bindings_[position - 1].early) position = bindings_[position - 1].hidden[side];
+    if (position == 0) {
+      state.met_free = true;
+      return nullptr;
+    }
+    Rely(bindings_[position - 1].level);
+    return &bindings_[position - 1];
+  }
+
+  /// Starts to track what one visit relies on. Pass the result to EndProof.
+  Proof BeginProof() { return {clock_, std::exchange(innermost_, 0)}; }
+
+  /// A visit in any role but kUse acts on the current scope, and so holds only there.
+  Proof EndProof(const Proof& begun, ScopeOp role) {
+    if (role != ScopeOp::kUse) Rely(depth());
+    const Proof proof{begun.time, innermost_};
+    innermost_ = std::max(innermost_, begun.level);
+    return proof;
+  }
+
+  [[nodiscard]] bool IsOpenSince(const Proof& proof) const {
+    return proof.level == 0 || (proof.level <= depth() && scopes_[proof.level - 1].opened <= proof.time);
+  }
+
+  /// True, and relies on it, if the proof still holds.
+  bool Reuse(const Proof& proof, ScopeOp role) {
+    if (!IsOpenSince(proof) || (role != ScopeOp::kUse && proof.level != depth())) return false;
+    if (proof.time < retracted_ || (proof.time < floor_.time && proof.level >= floor_.level)) return false;
+    Rely(proof.level);
+    return true;
+  }
+
+  /// Voids all proofs so far, for good.
+  void Retract() { retracted_ = ++clock_; }
+
+  [[nodiscard]] Mark mark() const { return {depth(), innermost_, stashes_.size()}; }
+
+  void ReturnTo(const Mark& mark) {
+    while (depth() > mark.depth) Close();
+    Drop(stashes_.size() - mark.stashes);
+    innermost_ = mark.innermost;
+  }
+
+ private:
+  struct State {
+    std::size_t binding = 0;  ///< A position in bindings_, plus one.
+    bool met_free = false;
+  };
+  struct Binding : Definition {
+    std::uint32_t level;
+    std::array<std::size_t, kSides> hidden;
+  };
+  struct Scope {
+    std::uint64_t opened;
+    Proof outer_floor;
+    std::size_t first_binding;
+    std::uint32_t outer_innermost;
+    std::vector<std::uint32_t> outer_levels_used;  ///< A max-heap.
+  };
+
+  /// With `only_handed_up`, it does nothing and returns false if there is none.
+  bool Stash(bool only_handed_up) {
+    const std::size_t first = stashed_.size();
+    for (std::size_t i = scopes_.back().first_binding; i < bindings_.size(); ++i) {
+      if (!only_handed_up || bindings_[i].handed_up) stashed_.push_back(bindings_[i]);
+    }
+    if (only_handed_up && stashed_.size() == first) return false;
+    stashes_.push_back(first);
+    return true;
+  }
+
+  void Restore(std::size_t down, bool hand_up) {
+    const std::size_t at = stashes_.size() - 1 - down;
+    for (std::size_t i = stashes_[at]; i < (down == 0 ? stashed_.size() : stashes_[at + 1]); ++i) {
+      Bind({stashed_[i].variables, stashed_[i].meaning, false, hand_up});
+    }
+  }
+
+  void Drop(std::size_t count) {
+    for (; count > 0; --count, stashes_.pop_back()) stashed_.erase(stashed_.begin() + stashes_.back(), stashed_.end());
+  }
 
   void Close() {
     Scope scope = std::move(scopes_.back());
     scopes_.pop_back();
     for (; bindings_.size() > scope.first_binding; bindings_.pop_back()) {
-      left_[bindings_.back().left].binding = bindings_.back().hidden_left;
-      right_[bindings_.back().right].binding = bindings_.back().hidden_right;
+      for (std::size_t side = 0; side < kSides; ++side) {
+        states_[side][bindings_.back().variables[side]].binding = bindings_.back().hidden[side];
+      }
     }
     floor_ = scope.outer_floor;
     std::vector<std::uint32_t>& used = scope.outer_levels_used;
@@ -59,97 +208,10 @@ class Scopes {
     for (const std::uint32_t level : used) NoteOuterUse(level);
   }
 
-  /// False if either is already bound in this scope, which makes this a use.
-  bool Bind(const Object* left, const Object* right) {
-    Variable& a = left_[left];
-    Variable& b = right_[right];
-    if (std::max(a.binding, b.binding) > scopes_.back().first_binding) return false;
-    if (a.binding != 0 || b.binding != 0 || a.met_free || b.met_free) floor_ = ++clock_;
-    bindings_.push_back({left, right, depth(), a.binding, b.binding});
-    a.binding = b.binding = bindings_.size();
-    return true;
-  }
-
-  Use Compare(const Object* left, const Object* right) {
-    Variable& a = left_[left];
-    Variable& b = right_[right];
-    if (a.binding != b.binding) return Use::kDifferent;
-    if (a.binding != 0) {
-      Rely(bindings_[a.binding - 1].level);
-      return Use::kSame;
-    }
-    a.met_free = b.met_free = true;
-    if (!map_free_vars_) return left == right ? Use::kSame : Use::kDifferent;
-    if (a.partner != nullptr || b.partner != nullptr) return a.partner == right ? Use::kSame : Use::kDifferent;
-    a.partner = right;
-    b.partner = left;
-    free_pairs_.emplace_back(left, right);
-    return Use::kNewlyPaired;
-  }
-
-  /// The only variable that `left` can equal, or null if that is still open.
-  const Object* PartnerOf(const Object* left) {
-    const Variable& variable = left_[left];
-    if (variable.binding != 0) return bindings_[variable.binding - 1].right;
-    return map_free_vars_ ? variable.partner : left;
-  }
-
-  /// Starts to track what one pair relies on. Pass the result to EndProof.
-  std::uint32_t BeginProof() { return std::exchange(innermost_, 0); }
-
-  Proof EndProof(std::uint32_t outer_innermost) {
-    const Proof proof{clock_, innermost_, identity_suffices()};
-    innermost_ = std::max(innermost_, outer_innermost);
-    return proof;
-  }
-
-  /// True, and relies on it, if the proof still holds.
-  bool Reuse(const Proof& proof) {
-    if (proof.time < std::max(floor_, retracted_) || proof.level > depth()) return false;
-    if (proof.outside_only && !scopes_.empty()) return false;
-    if (proof.level != 0 && scopes_[proof.level - 1].opened > proof.time) return false;
-    Rely(proof.level);
-    return true;
-  }
-
   void Rely(std::uint32_t level) {
     innermost_ = std::max(innermost_, level);
     if (level != 0 && level < depth()) NoteOuterUse(level);
   }
-
-  [[nodiscard]] Mark mark() const { return {depth(), innermost_, free_pairs_.size()}; }
-
-  /// Takes back what a failed attempt assumed.
-  void Restore(const Mark& mark) {
-    while (depth() > mark.depth) Close();
-    innermost_ = mark.innermost;
-    for (; free_pairs_.size() > mark.free_pairs; free_pairs_.pop_back()) {
-      left_[free_pairs_.back().first].partner = nullptr;
-      right_[free_pairs_.back().second].partner = nullptr;
-      retracted_ = ++clock_;
-    }
-  }
-
- private:
-  struct Variable {
-    std::size_t binding = 0;  ///< A position in bindings_, plus one.
-    const Object* partner = nullptr;
-    bool met_free = false;
-  };
-  struct Binding {
-    const Object* left;
-    const Object* right;
-    std::uint32_t level;
-    std::size_t hidden_left;
-    std::size_t hidden_right;
-  };
-  struct Scope {
-    std::uint64_t opened;
-    std::uint64_t outer_floor;
-    std::size_t first_binding;
-    std::uint32_t outer_innermost;
-    std::vector<std::uint32_t> outer_levels_used;  ///< A max-heap.
-  };
 
   void NoteOuterUse(std::uint32_t level) {
     std::vector<std::uint32_t>& used = scopes_.back().outer_levels_used;
@@ -158,16 +220,16 @@ class Scopes {
     std::push_heap(used.begin(), used.end());
   }
 
-  bool map_free_vars_;
-  PointerMap<Variable> left_;
-  PointerMap<Variable> right_;
+  std::array<PointerMap<State>, kSides> states_;
   std::vector<Binding> bindings_;
   std::vector<Scope> scopes_;
-  std::vector<std::pair<const Object*, const Object*>> free_pairs_;
-  std::uint32_t innermost_ = 0;  ///< The highest level that the current pair has relied on.
+  std::vector<Definition> stashed_;
+  std::vector<std::size_t> stashes_;  ///< Where each begins in stashed_.
+  std::uint32_t innermost_ = 0;       ///< The highest level that the current visit has relied on.
   std::uint64_t clock_ = 0;
-  std::uint64_t floor_ = 0;      ///< Proofs from before this time are void until the current scope closes.
-  std::uint64_t retracted_ = 0;  ///< Proofs from before this time are void for good.
+  /// Proofs from before its time that reach its level are void until the current scope closes.
+  Proof floor_{0, UINT32_MAX};
+  std::uint64_t retracted_ = 0;
 };
 
 }  // namespace reflir::detail

@@ -86,8 +86,11 @@ class ValueWriter {
   void Write(const FieldType& type, const void* field) {
     switch (type.kind) {
       case FieldKind::kFloat: return sink_->Text(FormatFloat(ScalarAt(type, field).cast<double>(), type.size == 4));
+      case FieldKind::kInt:
+      case FieldKind::kUInt: return WriteAs(type, type.get(field));
       case FieldKind::kArray:
       case FieldKind::kMap:
+        if (HasEnum(type)) return WriteAs(type, type.get(field));
         if (const Object* child = ChildAt(type, field)) return sink_->Child(child);
         return sink_->Text(type.kind == FieldKind::kArray ? "[]" : "{}");
       case FieldKind::kSequence: {
@@ -119,6 +122,30 @@ class ValueWriter {
   }
 
  private:
+  static bool HasEnum(const FieldType& type) {
+    return !type.enumerators.empty() ||
+           std::any_of(type.parts.begin(), type.parts.end(), [](const FieldType* part) { return HasEnum(*part); });
+  }
+
+  /// An Any holds only an enumerator's number, so its name comes from the type.
+  void WriteAs(const FieldType& type, const Any& value) {
+    const Object* node = HasEnum(type) ? ChildOf(value) : nullptr;
+    if (node != nullptr && (type.kind == FieldKind::kMap || type.kind == FieldKind::kDictionary)) {
+      return Separated(EntriesOf(node).size(), "{", "}", [&](std::size_t i) {
+        WriteAs(*type.parts[0], EntriesOf(node)[i].key);
+        sink_->Text(": ");
+        WriteAs(*type.parts[1], EntriesOf(node)[i].value);
+      });
+    }
+    if (node != nullptr && (type.kind == FieldKind::kArray || type.kind == FieldKind::kSequence)) {
+      return Separated(ItemsOf(node).size(), "[", "]", [&](std::size_t i) { WriteAs(*type.parts[0], ItemsOf(node)[i]); });
+    }
+    if (type.kind == FieldKind::kOptional && value.defined()) return WriteAs(*type.parts[0], value);
+    const std::string_view name = NameAmong(type.enumerators, static_cast<std::int64_t>(value.bits()));
+    if (name.empty()) return Write(value);
+    sink_->Text(name);
+  }
+
   template <class WriteItem>
   void Separated(std::size_t count, std::string_view open, std::string_view close, WriteItem write) {
     sink_->Text(open);

@@ -105,9 +105,17 @@ class CastKeys {
   std::map<std::uint64_t, Users> users_;
 };
 
+/// The core's own objects have hashes that no user's key gives. So they need no listing, which would be code to compile
+/// in each source file.
+template <class T>
+inline constexpr bool kIsListed = !std::same_as<typename T::ReflirReflection, NoFields>;
+
+template <class T>
+inline constexpr std::uint64_t kFirstHash = kIsListed<T> ? HashKey(kTypeKey<T>) : ~HashKey(kTypeKey<T>);
+
 template <class T>
 struct REFLIR_LOCAL CastKeyOf {
-  static inline constinit CastKey key{HashKey(kTypeKey<T>), HashKey(kTypeKey<T>),
+  static inline constinit CastKey key{kFirstHash<T>, kFirstHash<T>,
                                       HashMix(T::ReflirReflection::template Fingerprint<T>(), sizeof(T))};
   static inline const bool kListed = CastKeys::List(key, nullptr);
 };

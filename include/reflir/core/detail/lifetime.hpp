@@ -163,7 +163,7 @@ struct REFLIR_LOCAL TypeInfoHolder {
   static constexpr decltype(TypeInfo::lineage) Lineage() {
     decltype(TypeInfo::lineage) lineage{HashKey("Object")};
     if constexpr (DepthOf<T>() > 1) lineage = TypeInfoHolder<typename T::ReflirParent>::Lineage();
-    lineage[DepthOf<T>()] = HashKey(kTypeKey<T>);
+    lineage[DepthOf<T>()] = kFirstHash<T>;
     return lineage;
   }
 
@@ -193,9 +193,10 @@ struct REFLIR_LOCAL TypeInfoHolder {
             .destruct = destruct,
             .describe = reflected.describe,
             .structural_key = reflected.structural_key,
+            .verify = reflected.verify,
             .hooks = reflected.hooks,
             .cast_key = &CastKeyOf<T>::key,
-            .settled{false}};
+            .settled{!kIsListed<T>}};
   }
 
   static TypeInfo info;
@@ -210,7 +211,7 @@ constexpr const TypeInfo* TypeInfoPointer() {
   if constexpr (!kWellDeclared<T> || std::same_as<T, Object>) {
     return &root_type;
   } else {
-    static_cast<void>(&TypeInfoHolder<T>::kListed);
+    if constexpr (kIsListed<T>) static_cast<void>(&TypeInfoHolder<T>::kListed);
     return &TypeInfoHolder<T>::info;
   }
 }

@@ -136,6 +136,7 @@ consteval NodeKind KindOf() {
 struct TypeFunctions {
   decltype(TypeInfo::describe) describe = nullptr;
   decltype(TypeInfo::structural_key) structural_key = nullptr;
+  decltype(TypeInfo::verify) verify = nullptr;
   const ReflectionHooks* hooks = nullptr;
 };
 

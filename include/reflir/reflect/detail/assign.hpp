@@ -10,27 +10,33 @@
 
 namespace reflir::detail {
 
-inline void CheckNumberBounds(const FieldOptions& options, const Any& value) {
+inline void CheckNumberBounds(const FieldInfo& field, const Any& value) {
+  const FieldOptions& options = field.options;
   if (value.kind() < Any::Kind::kInt || value.kind() > Any::Kind::kFloat) return;
   const auto number = value.cast<double>();
   const auto show = [](double bound) {
     const std::string text = FormatFloat(bound);
     return text.ends_with(".0") ? text.substr(0, text.size() - 2) : text;
   };
+  const auto found = [&] {
+    const FieldType& type = field.type->parts.empty() ? *field.type : *field.type->parts[0];
+    const std::string_view name = NameAmong(type.enumerators, static_cast<std::int64_t>(value.bits()));
+    return name.empty() ? Brief(value) : StrCat(name, " (", Brief(value), ')');
+  };
   if (options.min && (IsNan(number) || number < *options.min)) {
-    throw ValueError("expected at least ", show(*options.min), " but found ", Brief(value));
+    throw ValueError("expected at least ", show(*options.min), " but found ", found());
   }
   if (options.max && (IsNan(number) || number > *options.max)) {
-    throw ValueError("expected at most ", show(*options.max), " but found ", Brief(value));
+    throw ValueError("expected at most ", show(*options.max), " but found ", found());
   }
 }
 
 inline void CheckFieldBounds(const FieldInfo& field, const void* origin) {
   if (!field.options.min && !field.options.max) return;
   const Any value = field.Read(origin);
-  CheckNumberBounds(field.options, value);
+  CheckNumberBounds(field, value);
   if (const ArrayNode* array = value.as<ArrayNode>()) {
-    for (const Any& item : array->items) CheckNumberBounds(field.options, item);
+    for (const Any& item : array->items) CheckNumberBounds(field, item);
   }
 }
 

@@ -169,6 +169,10 @@ struct REFLIR_LOCAL Described {
       constexpr FieldKind kKind = Shape::kKind;
       type = {kKind, Shape::kMayHoldNodes, sizeof(T), Shape::PartTypes()};
       type.is_narrow_enum = NarrowEnum<T>;
+      if constexpr (std::is_enum_v<T> && kKind != kCustom) {
+        type.enum_name = IdentifierOf<T>();
+        type.enumerators = EnumeratorsOf<T>();
+      }
       type.get = &Operations::Get;
       if constexpr (kKind == kCache) {
         type.set = &Operations::SetCache;

@@ -5,7 +5,7 @@
 #include <boost/pfr/core.hpp>
 #include <cstddef>
 #include <cstdint>
-#include <reflir/reflect/field.hpp>
+#include <reflir/reflect/detail/scope_notes.hpp>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
@@ -151,6 +151,31 @@ consteval bool NotesNameMembers(std::index_sequence<kIndex...> /*members*/) {
   return true;
 }
 
+/// Also true if an ancestor is a class, whose fields are known only at run time.
+template <class T, std::size_t... kIndex>
+consteval bool MayHaveField(std::string_view name, std::index_sequence<kIndex...> /*members*/) {
+  if (((name == kMemberName<T, kIndex>) || ...)) return true;
+  if constexpr (DepthOf<T>() <= 1) {
+    return false;
+  } else if constexpr (kIsClassNode<typename T::ReflirParent>) {
+    return true;
+  } else {
+    return MayHaveField<typename T::ReflirParent>(name, MemberIndices<typename T::ReflirParent>{});
+  }
+}
+
+template <class T>
+consteval bool ScopesNameFields() {
+  if constexpr (requires { T::kFieldNotes; }) {
+    for (const FieldNote& note : T::kFieldNotes) {
+      for (std::string_view rest = note.options.scope; !rest.empty();) {
+        if (!MayHaveField<T>(TakeName(rest), MemberIndices<T>{})) return false;
+      }
+    }
+  }
+  return true;
+}
+
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 #pragma GCC diagnostic ignored "-Wmissing-braces"
@@ -175,6 +200,9 @@ consteval bool CheckPlainStruct() {
     return false;
   } else if constexpr (!NotesNameMembers<T>(MemberIndices<T>{})) {
     static_assert(kNever<T>, "reflir: kFieldNotes names something that is not a member; check its spelling");
+    return false;
+  } else if constexpr (!ScopesNameFields<T>()) {
+    static_assert(kNever<T>, "reflir: a scope names something that is not a field; list fields as in \"cond, body\"");
     return false;
   }
   return true;

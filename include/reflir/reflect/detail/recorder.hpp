@@ -3,8 +3,8 @@
 
 #include <atomic>
 #include <cstdint>
-
 #include <memory>
+#include <reflir/reflect/detail/scope_notes.hpp>
 #include <reflir/reflect/field.hpp>
 #include <string>
 #include <string_view>
@@ -51,6 +51,7 @@ class FieldRecorder {
     if (table_->size() == FieldTable::kMaxFields) Fail(name, StrCat("is beyond the limit of ", FieldTable::kMaxFields));
     options.alias = Keep(options.alias);
     options.doc = Keep(options.doc);
+    options.scope = Keep(options.scope);
     table_->fields_.push_back({Keep(name), offset, &type, ShortcutOf(type, options), options});
   }
 
@@ -81,20 +82,28 @@ class FieldRecorder {
   const FieldTable& Publish(const TypeInfo& type) {
     table_->compares_plainly_ =
         type.kind <= NodeKind::kSymbol && type.builtin == Builtin::kNone && type.structural_key == nullptr;
+    for (const FieldInfo& field : *table_) {
+      if (field.options.reach != Reach::kOwnNode && !table_->compares_plainly_) {
+        Fail(field.name, "can have no reach in a variable, a singleton or a type with a StructuralKey");
+      }
+    }
     return Publish(type.fields);
   }
 
   /// Stores the table for good, unless another thread got there first. No lock is held while a table is
   /// recorded, because that runs users' constructors.
   [[gnu::cold]] const FieldTable& Publish(std::atomic<const FieldTable*>& slot) {
+    MarkScopes(table_->fields_, table_->owner_);
     for (const FieldInfo& field : *table_) {
       if (field.is_cache()) continue;
       table_->stored_.push_back(field);
       if (field.type->may_hold_nodes) table_->links_.push_back(field);
+      if (field.options.reach != Reach::kOwnNode) table_->hands_up_ = true;
       if (field.options.ignored) continue;
       table_->compared_.push_back(field);
-      if (field.options.definition || HasStruct(*field.type)) table_->compares_plainly_ = false;
+      if (field.options.definition || field.scope_bit != 0 || HasStruct(*field.type)) table_->compares_plainly_ = false;
     }
+    if (table_->hands_up_) table_->compares_plainly_ = false;
     const FieldTable* first = nullptr;
     return slot.compare_exchange_strong(first, table_.get(), std::memory_order_acq_rel) ? *table_.release() : *first;
   }

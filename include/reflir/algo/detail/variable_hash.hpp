@@ -1,0 +1,132 @@
+// Hashing which free variables stand where, for every subterm at once.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <reflir/algo/detail/scoped_walk.hpp>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail {
+
+/// A number modulo the prime 2^61 - 1, so that it can be divided by.
+struct Residue {
+  static constexpr std::uint64_t kPrime = (std::uint64_t{1} << 61) - 1;
+  std::uint64_t value = 0;
+
+  static Residue Of(std::uint64_t bits) { return {bits % kPrime}; }
+  friend Residue operator+(Residue a, Residue b) { return Of(a.value + b.value); }
+  friend Residue operator-(Residue a, Residue b) { return Of(a.value + kPrime - b.value); }
+  friend Residue operator*(Residue a, Residue b) {
+    const auto product = __extension__ static_cast<unsigned __int128>(a.value) * b.value;
+    return Of(static_cast<std::uint64_t>(product >> 61) + (static_cast<std::uint64_t>(product) & kPrime));
+  }
+  [[nodiscard]] Residue Inverse() const {
+    Residue result{1};
+    for (int bit = 60; bit >= 0; --bit) result = bit == 1 ? result * result : result * result * *this;
+    return result;
+  }
+};
+
+/// A term's value is a sum over the paths to its free variables: the variable's address times a factor for the
+/// position of each edge on the path. So it is the same for terms that are equal, whatever they share, and a vertex's
+/// value follows from its edges' except that a binder has to take out its own variables' part. All paths to those lead
+/// through the binder, so that part is their weight from the root over the binder's own weight.
+template <class = void>
+class VariableHashes {
+ public:
+  /// The root must outlive this. It remembers the values of the vertices under it.
+  std::uint64_t operator()(const Object* root) {
+    if (const std::uint64_t* known = known_.Find(root)) return *known;
+    const std::uint64_t value = Compute(root, true);
+    return known_[root] = value;
+  }
+
+  /// Without remembering.
+  static std::uint64_t Of(const Object* root) { return VariableHashes().Compute(root, false); }
+
+  // The walk makes a vertex for each visit. Vertex 0 stands for all that have no variable under them.
+  using Value = std::uint32_t;
+  using Place = std::uint32_t;
+  static constexpr bool kCompared = true;
+
+  Place Enter(const Object* /*node*/, const Place* /*parent*/) { return Add({}); }
+  Value Free(const Object* variable, const Place* /*parent*/) { return Add({.value = Address(variable)}); }
+  static void Repeat(const Object* /*variable*/, const Place* /*parent*/) {}
+
+  Value Define(const Object* variable, Place place, std::span<Value> /*edges*/, const Place* owner,
+               const Value* /*hidden*/) {
+    vertices_[place].value = Address(variable);
+    if (owner != nullptr) bindings_.emplace_back(place, *owner);
+    return place;
+  }
+
+  Value Leave(const Object* node, Place place, std::span<Value> edges, ScopeOp role) {
+    const std::size_t first = edges_.size();
+    for (std::size_t i = 0; i < edges.size(); ++i) {
+      // A map's entries have no order.
+      if (edges[i] != 0) edges_.push_back({place, edges[i], Residue::Of(HashMix(1, BuiltinOf(node) == Builtin::kMap ? 0 : i + 1))});
+    }
+    if (edges_.size() == first) return 0;
+    // As a root it would hand up what it keeps here.
+    if (role != ScopeOp::kUse || !HasOuterDefinitions(node)) vertices_[place].node = node;
+    return place;
+  }
+
+ private:
+  struct Vertex {
+    const Object* node = nullptr;
+    Residue value{};
+    Residue weight{};
+    Residue bound{};  ///< The part of the root's value that its variables make up.
+  };
+  struct Edge {
+    std::uint32_t from;
+    std::uint32_t to;
+    Residue factor;
+  };
+
+  static Residue Address(const Object* variable) { return Residue::Of(HashAddress(variable)); }
+
+  std::uint32_t Add(const Vertex& vertex) {
+    vertices_.push_back(vertex);
+    return static_cast<std::uint32_t>(vertices_.size() - 1);
+  }
+
+  std::uint64_t Compute(const Object* root, bool remember) {
+    vertices_.assign(1, {});
+    edges_.clear();
+    bindings_.clear();
+    ScopedWalk<VariableHashes> walk(*this);
+    const Value top = walk.Run(root);
+    temporaries_.insert(temporaries_.end(), walk.temporaries().begin(), walk.temporaries().end());
+
+    // The edges out of a vertex come after all the edges below it.
+    vertices_[top].weight = {1};
+    for (auto edge = edges_.rbegin(); edge != edges_.rend(); ++edge) {
+      vertices_[edge->to].weight = vertices_[edge->to].weight + vertices_[edge->from].weight * edge->factor;
+    }
+    for (const auto& [variable, owner] : bindings_) {
+      vertices_[owner].bound = vertices_[owner].bound + vertices_[variable].weight * vertices_[variable].value;
+    }
+    for (Vertex& vertex : vertices_) {
+      if (vertex.bound.value != 0) vertex.value = Residue{} - vertex.bound * vertex.weight.Inverse();
+    }
+    for (const Edge& edge : edges_) {
+      vertices_[edge.from].value = vertices_[edge.from].value + vertices_[edge.to].value * edge.factor;
+    }
+    for (const Vertex& vertex : vertices_) {
+      if (remember && vertex.node != nullptr && vertex.weight.value != 0) known_[vertex.node] = vertex.value.value;
+    }
+    return vertices_[top].value.value;
+  }
+
+  std::vector<Vertex> vertices_;
+  std::vector<Edge> edges_;
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> bindings_;
+  PointerMap<std::uint64_t> known_;
+  Temporaries temporaries_;
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,97 @@
+// Finding the variables that are unbound or bound twice.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <reflir/algo/detail/scoped_walk.hpp>
+#include <reflir/source/diagnostics.hpp>
+#include <string>
+#include <utility>
+
+namespace reflir::detail {
+
+/// "the variable 'x'", from its first field of text.
+inline std::string VariableLabel(const Object* variable) {
+  for (const FieldInfo& field : FieldsOf(variable->GetTypeInfo()).stored()) {
+    const Any value = field.Read(variable);
+    if (value.is<String>() && !value.cast<String>().empty()) return "the variable " + Quoted(value.cast<String>());
+  }
+  return StrCat("a variable of the type ", variable->GetTypeKey());
+}
+
+/// A policy for ScopedWalk. It reports each variable once for each of the two faults.
+template <class = void>
+class ScopeCheck : public ScopedVisitor {
+ public:
+  struct Place {
+    const Object* node;
+    const Object* span;  ///< Its own, or that of the nearest node above it that has one.
+    std::size_t visit;
+  };
+
+  bool allow_free = false;
+  /// Called for each distinct vertex, with the diagnostics focused on it.
+  std::function<void(const Object*)> also{};
+
+  explicit ScopeCheck(Diagnostics& diagnostics) : diagnostics_(&diagnostics) {}
+
+  Place Enter(const Object* node, const Place* parent) {
+    const Object* span = SpanOf(Share(node)).get();
+    const Place place{node, span != nullptr || parent == nullptr ? span : parent->span, ++visits_};
+    if (also && met_.Add(node)) {
+      Focus(node, place.span);
+      also(node);
+    }
+    return place;
+  }
+
+  Value Free(const Object* variable, const Place* parent) {
+    if (std::exchange(variables_[variable].met_free, true)) return {};
+    const Place place = Enter(variable, parent);
+    if (allow_free) return {};
+    Focus(variable, place.span);
+    Diagnostic& error = diagnostics_->Error(VariableLabel(variable), " is used outside any scope that binds it");
+    if (parent != nullptr && parent->span != nullptr && parent->span != place.span) {
+      error.Note(Share(parent->span), "it is used here");
+    }
+    return {};
+  }
+
+  /// A shared binder may be visited again, and is still one.
+  Value Define(const Object* variable, const Place& place, std::span<Value> /*edges*/, const Place* owner,
+               const Value* /*hidden*/) {
+    Variable& known = variables_[variable];
+    const Place binder = owner != nullptr ? *owner : Place{variable, nullptr, 0};
+    if (known.binder.node != nullptr && (known.binder.node != binder.node || known.binder.visit == binder.visit)) {
+      Repeat(variable, binder.span != nullptr ? &binder : &place);
+    }
+    known.binder = binder;
+    return {};
+  }
+
+  void Repeat(const Object* variable, const Place* binder) {
+    Variable& known = variables_[variable];
+    if (std::exchange(known.repeated, true)) return;
+    Focus(variable, binder->span);
+    Diagnostic& error = diagnostics_->Error(VariableLabel(variable), " is bound twice");
+    if (known.binder.span != nullptr && known.binder.span != binder->span) {
+      error.Note(Share(known.binder.span), "it is first bound here");
+    }
+  }
+
+ private:
+  struct Variable {
+    Place binder{};
+    bool met_free = false;
+    bool repeated = false;
+  };
+
+  void Focus(const Object* node, const Object* span) { diagnostics_->Focus(Share(node), Share<Span>(span)); }
+
+  Diagnostics* diagnostics_;
+  PointerMap<Variable> variables_;
+  AddressSet<> met_;
+  std::size_t visits_ = 0;
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,146 @@
+// The names of an enum's values, which need no declaration.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <reflir/core/detail/enum_range.hpp>
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+namespace reflir {
+
+struct Enumerator {
+  std::int64_t value = 0;
+  std::string_view name;
+};
+
+namespace detail {
+
+/// C++ cannot list an enum's values, so each candidate is tried: the small numbers, and then the powers of two.
+template <class Number>
+struct EnumCandidates {
+  static constexpr int kBits = std::numeric_limits<Number>::digits;
+  static constexpr std::int64_t kFirst = std::is_signed_v<Number> ? -128 : 0;
+  static constexpr std::int64_t kSmall = (std::int64_t{1} << std::min(kBits, kTriedBits)) - kFirst;
+  static constexpr std::int64_t kCount = kSmall + std::max(kBits - kTriedBits, 0);
+  using Positions = std::make_integer_sequence<std::int64_t, kCount>;
+
+  static constexpr Number At(std::int64_t position) {
+    return static_cast<Number>(position < kSmall ? kFirst + position
+                                                 : std::uint64_t{1} << (position - kSmall + kTriedBits));
+  }
+};
+
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wunknown-warning-option"
+#pragma clang diagnostic ignored "-Wenum-constexpr-conversion"
+#endif
+
+template <class E, std::int64_t... kPosition>
+constexpr std::string_view SpellCandidates(std::integer_sequence<std::int64_t, kPosition...> /*positions*/) {
+  return SpellValues<__builtin_bit_cast(E, EnumCandidates<std::underlying_type_t<E>>::At(kPosition))...>();
+}
+
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
+
+/// The end of the item of a list in braces or, from Clang, angle brackets that starts at `c`.
+constexpr const char* EndOfItem(const char* c) {
+  for (int open = 0; open != 0 || (*c != ',' && *c != '}' && *c != '>'); ++c) {
+    open += *c == '<' || *c == '(' || *c == '{' ? 1 : (*c == '>' || *c == ')' || *c == '}' ? -1 : 0);
+  }
+  return c;
+}
+
+/// Calls `found(position, name)` for each enumerator in a text that ends like "= {Op::kAdd, (Op)1, Op::kMul}]".
+/// Nearly all items are casts, whose common start is skipped, since each step is slow at compile time.
+template <class Found>
+constexpr void ScanEnumerators(std::string_view text, Found found) {
+  const char* c = text.data();
+  const char* const last = c + text.size();
+  while (c + 3 < last && *c != '=') ++c;
+  const char* cast = nullptr;
+  std::ptrdiff_t cast_size = 0;
+  c += 3;
+  for (std::int64_t position = 0; c < last; ++position, c += 2) {
+    if (cast != nullptr && last - c > cast_size && __builtin_memcmp(c, cast, cast_size) == 0) {
+      for (c += cast_size + 1; *c != ',' && *c != '}' && *c != '>';) ++c;
+      continue;
+    }
+    const char* const item = c;
+    const char* name = c = EndOfItem(item);
+    while (name != item && name[-1] != ':' && name[-1] != ')') --name;
+    if (name[-1] == ')') {
+      cast = item;
+      cast_size = name - item;
+    } else {
+      found(position, std::string_view(name, static_cast<std::size_t>(c - name)));
+    }
+  }
+}
+
+template <class E>
+struct EnumTable {
+  using Candidates = EnumCandidates<std::underlying_type_t<E>>;
+
+  struct Found {
+    std::size_t count = 0;
+    std::size_t letters = 0;
+    Enumerator list[Candidates::kCount];  // NOLINT(modernize-avoid-c-arrays): quicker to evaluate.
+  };
+  static constexpr Found kFound = [] {
+    Found found{};
+    ScanEnumerators(SpellCandidates<E>(typename Candidates::Positions{}), [&](auto position, std::string_view name) {
+      found.list[found.count++] = {static_cast<std::int64_t>(Candidates::At(position)), name};
+      found.letters += name.size();
+    });
+    return found;
+  }();
+
+  // Copies, so that the binary holds only the names.
+  static constexpr auto kLetters = [] {
+    std::array<char, kFound.letters + 1> letters{};
+    char* next = letters.data();
+    for (std::size_t i = 0; i < kFound.count; ++i) {
+      for (const char c : kFound.list[i].name) *next++ = c;
+    }
+    return letters;
+  }();
+  static constexpr auto kList = [] {
+    std::array<Enumerator, kFound.count> list{};
+    for (std::size_t i = 0, start = 0; i < list.size(); start += list[i++].name.size()) {
+      list[i] = {kFound.list[i].value, {kLetters.data() + start, kFound.list[i].name.size()}};
+    }
+    return list;
+  }();
+};
+
+constexpr std::string_view NameAmong(std::span<const Enumerator> enumerators, std::int64_t value) {
+  for (const Enumerator& enumerator : enumerators) {
+    if (enumerator.value == value) return enumerator.name;
+  }
+  return {};
+}
+
+}  // namespace detail
+
+/// Those whose value is from -128 to 1023 or a power of two, in rising order. Of several with one value, the first.
+template <class E>
+  requires std::is_enum_v<E>
+[[nodiscard]] constexpr std::span<const Enumerator> EnumeratorsOf() {
+  return detail::EnumTable<E>::kList;
+}
+
+/// Empty for a value that is not among the EnumeratorsOf its type.
+template <class E>
+  requires std::is_enum_v<E>
+[[nodiscard]] constexpr std::string_view EnumName(E value) {
+  return detail::NameAmong(EnumeratorsOf<E>(), static_cast<std::int64_t>(value));
+}
+
+}  // namespace reflir

@@ -1,0 +1,56 @@
+// Reading the scope options of a type's fields, once, into the marks that the scope engine uses.
+#pragma once
+
+#include <cstdint>
+#include <reflir/reflect/field.hpp>
+#include <span>
+#include <string_view>
+
+namespace reflir::detail {
+
+/// Removes the first of the names in "a, b" and returns it. It is empty when none is left.
+constexpr std::string_view TakeName(std::string_view& names) {
+  while (!names.empty() && (names[0] == ',' || names[0] == ' ')) names.remove_prefix(1);
+  std::size_t length = 0;
+  while (length < names.size() && names[length] != ',' && names[length] != ' ') ++length;
+  const std::string_view name = names.substr(0, length);
+  names.remove_prefix(length);
+  return name;
+}
+
+/// Sets `scope_bit` and `covered_by`. Throws a TypeError for options that mean nothing.
+[[gnu::cold]] inline void MarkScopes(std::span<FieldInfo> fields, std::string_view owner) {
+  std::uint32_t next_bit = 1;
+  const auto fail = [&](const FieldInfo& field, std::string_view problem) {
+    throw TypeError("the field ", Quoted(field.name), " of ", owner, ' ', problem);
+  };
+  const auto give_bit = [&](FieldInfo& field) {
+    if (next_bit == 0) fail(field, "is beyond the limit of 32 fields with a scope");
+    field.scope_bit = std::exchange(next_bit, next_bit << 1);
+  };
+  for (FieldInfo& field : fields) field.scope_bit = field.covered_by = 0;
+  for (FieldInfo& field : fields) {
+    const FieldOptions& options = field.options;
+    const bool onwards = options.definition && options.reach == Reach::kOnwards;
+    if (options.scope.empty() && options.reach == Reach::kOwnNode) continue;
+    if (!field.type->may_hold_nodes) fail(field, "holds no nodes, so it can have no scope or reach");
+    if (!options.scope.empty() && options.reach != Reach::kOwnNode && !onwards) {
+      fail(field, "has a reach that decides what it covers, so it can have no scope");
+    }
+    if (options.reach == Reach::kOwnNode || onwards) give_bit(field);
+    for (std::string_view rest = options.scope; !rest.empty();) {
+      const std::string_view name = TakeName(rest);
+      const auto named = std::find_if(fields.begin(), fields.end(), [&](auto& other) { return other.name == name; });
+      if (named == fields.end()) fail(field, StrCat("has the scope ", Quoted(name), ", which names no field"));
+      named->covered_by |= field.scope_bit;
+    }
+  }
+  // A definition for the whole node comes before all others, unless one of those covers it.
+  for (FieldInfo& field : fields) {
+    if (!field.defines_for_whole_node() || field.covered_by == 0) continue;
+    give_bit(field);
+    for (FieldInfo& other : fields) other.covered_by |= (other.scope_bit & field.covered_by) == 0 ? field.scope_bit : 0;
+  }
+}
+
+}  // namespace reflir::detail

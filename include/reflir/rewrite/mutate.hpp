@@ -1,0 +1,225 @@
+// A recursive rewrite with a case for each kind of node that matters.
+#pragma once
+
+#include <cstddef>
+#include <reflir/algo/detail/pointer_map.hpp>
+#include <reflir/algo/detail/rebuild.hpp>
+#include <reflir/rewrite/detail/cases.hpp>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+namespace reflir {
+
+namespace detail {
+struct MutateEngine;
+}  // namespace detail
+
+/// What a case of Mutate calls back. It serves only during that Mutate, and on its thread.
+class Mutator {
+ public:
+  Mutator(const Mutator&) = delete;
+  Mutator& operator=(const Mutator&) = delete;
+  ~Mutator() = default;
+
+  /// Mutates a node, or each node in a value of any field type, such as a vector. A null stays null. Throws a TypeError
+  /// if the result is no `Value`, so pass a node as a base type if it may become something else.
+  template <class Value>
+  [[nodiscard]] Value operator()(const Value& value) {
+    Value result = value;
+    if constexpr (detail::Handle<Value>) {
+      detail::Outcome outcome = result.defined() ? Visit(result.ObjectRef::get()) : detail::Outcome{};
+      if (outcome.changed) Assign(&value, [&] { result = Downcast<Value>(std::move(outcome.node)); });
+    } else {
+      const FieldType& type = detail::Described<Value>::kType;
+      const detail::Rewind list(children_.nodes);
+      const detail::Rewind done(outcomes_);
+      detail::ForEachEdge(type, &result, children_);
+      if (VisitListed(list.first)) {
+        detail::Rebuilder<> rebuilder({outcomes_.begin() + done.first, outcomes_.end()});
+        Assign(&value, [&] { detail::ForEachEdge(type, &result, rebuilder); });
+      }
+    }
+    return result;
+  }
+
+  /// The node with its children mutated in field order, as happens for a node without a case. It is the same node if
+  /// none changed.
+  template <class T>
+  [[nodiscard]] Ref<T> Children(const Ref<T>& node) {
+    Ref<T> held = node;
+    detail::Outcome outcome = VisitChildren(&*static_cast<const ObjectRef&>(held));
+    if (outcome.changed) return Downcast<T>(std::move(outcome.node));
+    return held;
+  }
+
+ private:
+  friend struct detail::MutateEngine;
+  using Dispatch = detail::Outcome (*)(Mutator& self, const Object* node, void* cases);
+
+  struct Known {
+    ObjectRef node;  ///< So that no other gets its address.
+    detail::Outcome outcome;
+  };
+
+  Mutator(VisitOptions options, Dispatch dispatch, void* cases)
+      : options_(options), dispatch_(dispatch), cases_(cases) {
+    detail::Registry::Get().Sync();
+  }
+
+  [[gnu::always_inline]] detail::Outcome Visit(const Object* node) {
+    return options_.memo ? VisitOnce(node) : VisitAnew(node);
+  }
+
+  [[gnu::always_inline]] detail::Outcome VisitAnew(const Object* node) {
+    return detail::DeepCall(
+        [this, node] { return detail::IsNode(node) ? dispatch_(*this, node, cases_) : VisitChildren(node); });
+  }
+
+  [[gnu::noinline]] detail::Outcome VisitOnce(const Object* node) {
+    if (const Known* known = results_.Find(node)) return known->outcome;
+    detail::Outcome outcome = VisitAnew(node);
+    results_[node] = {detail::Share(node), outcome};
+    return outcome;
+  }
+
+  detail::Outcome VisitChildren(const Object* node) {
+    if (node->GetTypeInfo().kind == NodeKind::kSingleton) return {};
+    const detail::Rewind list(children_.nodes);
+    children_.AddChildrenOf(node);
+    if (children_.nodes.size() == list.first) return {};
+    const detail::Rewind done(outcomes_);
+    return VisitListed(list.first) ? Rebuild(node, done.first) : detail::Outcome{};
+  }
+
+  /// If any changes, each gets an outcome.
+  [[gnu::always_inline]] bool VisitListed(std::size_t first) {
+    std::size_t recorded = first;
+    const std::size_t last = children_.nodes.size();
+    for (std::size_t i = first; i < last; ++i) {
+      detail::Outcome outcome = Visit(children_.nodes[i]);
+      if (!outcome.changed && recorded == first) continue;
+      for (; recorded++ < i;) outcomes_.Push({});
+      outcomes_.Push(std::move(outcome));
+    }
+    return recorded != first;
+  }
+
+  /// A variable is rebuilt once, since each of its occurrences would otherwise become a different one.
+  [[gnu::noinline]] detail::Outcome Rebuild(const Object* node, std::size_t first) {
+    const bool is_variable = node->GetTypeInfo().kind == NodeKind::kVariable;
+    if (const Known* known = is_variable ? variables_.Find(node) : nullptr) return known->outcome;
+    detail::Outcome outcome;
+    outcome.Set(node, detail::Rebuilder<>({outcomes_.begin() + first, outcomes_.end()}).Copy(node));
+    if (is_variable) variables_[node] = {detail::Share(node), outcome};
+    return outcome;
+  }
+
+  /// An error names the field of the running case's node that `source` lies in, if there is one.
+  template <class Body>
+  void Assign(const void* source, Body body) const {
+    try {
+      body();
+    } catch (Error& error) {
+      if (running_.node != nullptr) NameField(error, source);
+      throw;
+    }
+  }
+
+  [[gnu::cold]] void NameField(Error& error, const void* source) const {
+    const auto within = [&](const void* start, std::size_t size) {
+      return reinterpret_cast<std::uintptr_t>(source) - reinterpret_cast<std::uintptr_t>(start) < size;
+    };
+    for (const FieldInfo& field : FieldsOf(running_.node->GetTypeInfo()).links()) {
+      const FieldType& type = *field.type;
+      const void* address = field.In(running_.node);
+      const auto items = type.kind == FieldKind::kSequence ? type.open(address) : FieldType::Contents{};
+      if (within(address, type.size) || (items.count != 0 && within(items.data, items.count * type.parts[0]->size))) {
+        return error.AddContext("rewriting ", running_.node->GetTypeKey(), '.', field.name);
+      }
+    }
+    error.AddContext("in the case for ", running_.node->GetTypeKey());
+  }
+
+  VisitOptions options_;
+  Dispatch dispatch_;
+  void* cases_;
+  detail::RunningCase running_;
+  detail::ChildList children_;
+  detail::Stack<detail::Outcome> outcomes_;
+  detail::PointerMap<Known> results_;
+  detail::PointerMap<Known> variables_;
+};
+
+namespace detail {
+
+struct MutateEngine {
+  /// `choose(engine, node)` returns what Finish or Default does. `start(mutator)` gives the result.
+  template <class Choose, class Start>
+  static auto Run(VisitOptions options, Choose choose, Start start) {
+    const auto dispatch = [](Mutator& self, const Object* node, void* erased) -> Outcome {
+      MutateEngine engine{self};
+      return (*static_cast<Choose*>(erased))(engine, node);
+    };
+    Mutator mutator(options, dispatch, &choose);
+    return start(mutator);
+  }
+
+  template <class Call>
+  [[nodiscard]] Outcome Finish(const Object* node, Call call) const {
+    static_assert(std::convertible_to<decltype(call(mutator)), ObjectRef>,
+                  "reflir: a case of Mutate returns the node to use, which may be the one that it was given");
+    Outcome outcome;
+    if constexpr (std::convertible_to<decltype(call(mutator)), ObjectRef>) {
+      const CaseGuard guard(mutator.running_, node);
+      outcome.Set(node, call(mutator));
+    }
+    return outcome;
+  }
+  [[nodiscard]] Outcome Default(const Object* node) const { return mutator.VisitChildren(node); }
+
+  Mutator& mutator;
+};
+
+}  // namespace detail
+
+template <class T, class... Cases>
+[[nodiscard]] Ref<T> Mutate(const Ref<T>& root, VisitOptions options, Cases&&... cases) {
+  constexpr bool kFit = (detail::CaseFor<std::remove_reference_t<Cases>, Mutator> && ...);
+  static_assert(kFit, "reflir: write a case of Mutate as [&](const Ref<T>& node, reflir::Mutator& mutate) {...}");
+  if constexpr (kFit) {
+    return detail::MutateEngine::Run(
+        options,
+        [&](detail::MutateEngine& engine, const Object* node) { return detail::RunCase(engine, node, cases...); },
+        [&](Mutator& mutate) { return mutate(root); });
+  } else {
+    return root;
+  }
+}
+
+/// Returns what the case for the root does, which is chosen as by Match. A case takes `(const Ref<T>&, Mutator&)` or
+/// `(const T&, Mutator&)`, and returns the node to use. Its node's children are mutated only if it asks for that, while
+/// a node without a case has all of them mutated. Cases call back as plain recursion, at any depth. Untouched nodes are
+/// reused, and a result that does not fit its field is a TypeError that names the field.
+template <class T, class... Cases>
+  requires(!(std::same_as<std::remove_cvref_t<Cases>, VisitOptions> || ...))
+[[nodiscard]] Ref<T> Mutate(const Ref<T>& root, Cases&&... cases) {
+  return Mutate(root, VisitOptions{}, cases...);
+}
+
+/// The node with `change(const ObjectRef& child)` in place of each child that ForEachChild shows. It is the same node if
+/// none changed.
+template <class T, class Change>
+[[nodiscard]] Ref<T> MapChildren(const Ref<T>& node, Change&& change) {
+  return detail::MutateEngine::Run(
+      {},
+      [&](detail::MutateEngine& /*engine*/, const Object* child) {
+        detail::Outcome outcome;
+        const detail::Borrowed<> borrowed(child);
+        outcome.Set(child, change(borrowed.handle));
+        return outcome;
+      },
+      [&](Mutator& mutate) { return mutate.Children(node); });
+}
+
+}  // namespace reflir

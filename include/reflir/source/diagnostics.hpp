@@ -1,0 +1,77 @@
+// Problems that are found in a graph, each with its place.
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <reflir/source/span.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+
+enum class Severity : std::uint8_t { kNote, kWarning, kError };
+
+struct DiagnosticNote {
+  std::string message{};
+  Span span{};
+};
+
+struct Diagnostic {
+  Severity severity = Severity::kError;
+  std::string message{};
+  /// Either may be null.
+  Span span{};
+  ObjectRef node{};
+  std::vector<DiagnosticNote> notes{};
+
+  /// Moves it to another node, such as an operand, and to that one's span if it has one.
+  Diagnostic& At(const ObjectRef& other) {
+    node = other;
+    if (Span own = SpanOf(other)) span = std::move(own);
+    return *this;
+  }
+
+  /// `where` is a node or a span, and may be null. The pieces are joined as by StrCat.
+  template <class... Pieces>
+  Diagnostic& Note(const ObjectRef& where, const Pieces&... pieces) {
+    notes.push_back({StrCat(pieces...), SpanOf(where)});
+    return *this;
+  }
+};
+
+/// Collects diagnostics. A node type takes part in Diagnose through a member `void Verify(Diagnostics&) const`.
+class Diagnostics {
+ public:
+  /// Each joins its pieces as StrCat does. The result stays valid until Take.
+  template <class... Pieces>
+  Diagnostic& Error(const Pieces&... pieces) {
+    return Add(Severity::kError, StrCat(pieces...));
+  }
+  template <class... Pieces>
+  Diagnostic& Warning(const Pieces&... pieces) {
+    return Add(Severity::kWarning, StrCat(pieces...));
+  }
+  Diagnostic& Add(Severity severity, std::string message) {
+    return found_.emplace_back(Diagnostic{severity, std::move(message), span_, node_});
+  }
+
+  /// Says what the diagnostics that follow are about.
+  void Focus(ObjectRef node, Span span) {
+    node_ = std::move(node);
+    span_ = std::move(span);
+  }
+
+  [[nodiscard]] std::vector<Diagnostic> Take() {
+    std::vector<Diagnostic> taken;
+    for (; !found_.empty(); found_.pop_front()) taken.push_back(std::move(found_.front()));
+    return taken;
+  }
+
+ private:
+  std::list<Diagnostic> found_;
+  ObjectRef node_;
+  Span span_;
+};
+
+}  // namespace reflir

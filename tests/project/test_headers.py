@@ -80,7 +80,9 @@ def test_the_smallest_umbrellas_stay_small(umbrella, layers):
 
 @pytest.mark.parametrize("umbrella", ["reflir", "plugin", "analysis", "rewrite", "ir", "ops", "transform", "graph"])
 def test_light_umbrellas_need_only_pfr(umbrella):
-    outside = {name for name in all_includes_of(f"{umbrella}.hpp") if "/" in name and not name.startswith(("reflir/", "sys/"))}
+    outside = {
+        name for name in all_includes_of(f"{umbrella}.hpp") if "/" in name and not name.startswith(("reflir/", "sys/"))
+    }
     assert outside == {"boost/pfr/core.hpp"}
 
 

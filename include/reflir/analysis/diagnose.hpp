@@ -12,6 +12,8 @@ namespace reflir {
 struct DiagnoseOptions {
   /// For a part of a program, whose free variables are bound elsewhere.
   bool allow_free_variables = false;
+  /// Look only for variables that are unbound or bound twice.
+  bool only_scopes = false;
 };
 
 namespace detail {
@@ -70,7 +72,8 @@ class NodeCheck {
       case FieldKind::kOptional:
       case FieldKind::kVariant: {
         const FieldType::Contents held = type.open(field);
-        if (held.data != nullptr) Value(*type.parts[type.kind == FieldKind::kVariant ? held.count : 0], held.data, path, optional);
+        if (held.data != nullptr)
+          Value(*type.parts[type.kind == FieldKind::kVariant ? held.count : 0], held.data, path, optional);
         return;
       }
       case FieldKind::kDictionary: {
@@ -120,15 +123,15 @@ class NodeCheck {
 }  // namespace detail
 
 /// Reports, parents first: a variable that is unbound or bound twice, a null in a field that is not `optional`, a
-/// number out of bounds, and whatever the `Verify` of a node's type or of an ancestor adds or throws as an Error. A node
-/// that holds such a null is not given to Verify. A node without a span gets that of the nearest one above it.
+/// number out of bounds, and whatever the `Verify` of a node's type or of an ancestor adds or throws as an Error. A
+/// node that holds such a null is not given to Verify. A node without a span gets that of the nearest one above it.
 template <class = void>
 [[nodiscard]] std::vector<Diagnostic> Diagnose(const ObjectRef& root, DiagnoseOptions options = {}) {
   const ObjectRef held = root;  // NOLINT(performance-unnecessary-copy-initialization): a Verify may reset it.
   Diagnostics diagnostics;
   detail::ScopeCheck<> check(diagnostics);
   check.allow_free = options.allow_free_variables;
-  check.also = detail::NodeCheck<>(diagnostics);
+  if (!options.only_scopes) check.also = detail::NodeCheck<>(diagnostics);
   detail::ScopedWalk(check).Run(&*held);
   return diagnostics.Take();
 }

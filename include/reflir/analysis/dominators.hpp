@@ -56,8 +56,8 @@ std::vector<std::uint32_t> ImmediateDominators(const Adjacency& predecessors, st
 template <class T = Object>
 class DominatorTree {
  public:
-  /// Of a graph, along the edges from each node to its children. In a dataflow graph, where those are operands, a node's
-  /// dominator is where all its uses meet.
+  /// Of a graph, along the edges from each node to its children. In a dataflow graph, where those are operands, a
+  /// node's dominator is where all its uses meet.
   explicit DominatorTree(const ObjectRef& root)
     requires std::same_as<T, Object>
       : graph_(root) {

@@ -58,6 +58,8 @@ struct Site {
 template <class Value>
 class NamedTable {
  public:
+  using value_type = Value;  // NOLINT(readability-identifier-naming): as in the standard containers.
+
   /// `noun` says what the table holds, and `hint` how to add one, in messages.
   NamedTable(std::string noun, std::string hint) : noun_(std::move(noun)), hint_(std::move(hint)) {}
 
@@ -126,4 +128,20 @@ class NamedTable {
   std::map<std::string, Entry, std::less<>> entries_;
 };
 
+namespace detail {
+
+/// A static registration in a NamedTable, for REFLIR_REGISTRATION.
+template <class Table>
+struct TableEntry {
+  Site site;
+  std::string name;
+  typename Table::value_type value;
+
+  Registration Finish() { return std::move(*this); }
+  void operator()(UndoLog& undo) const {
+    ProcessWide<Table>().AddStatic(name, site, undo, [&] { return value; });
+  }
+};
+
+}  // namespace detail
 }  // namespace reflir

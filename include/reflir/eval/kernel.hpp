@@ -131,17 +131,6 @@ struct KernelTable : NamedTable<Kernel> {
       : NamedTable("kernel", "include <reflir/eval.hpp> in one source file, or add it with REFLIR_REGISTER_KERNEL") {}
 };
 
-struct KernelRegistration {
-  Site site;
-  std::string name;
-  Kernel kernel;
-
-  Registration Finish() { return std::move(*this); }
-  void operator()(UndoLog& undo) const {
-    ProcessWide<KernelTable>().AddStatic(name, site, undo, [&] { return kernel; });
-  }
-};
-
 }  // namespace detail
 
 /// A kernel has its operator's name. That of an opaque call is "<domain>.<op_type>", such as "caffe2.RoIAlign"; ONNX's
@@ -164,4 +153,4 @@ inline void RegisterKernel(std::string_view name, Kernel kernel, RegisterOptions
 /// At namespace scope, in a header or a source file:
 /// `REFLIR_REGISTER_KERNEL("Twice", {.run = &Twice, .dtypes = {DataType::Float(32)}});`
 #define REFLIR_REGISTER_KERNEL(name, ...) \
-  REFLIR_REGISTRATION = ::reflir::detail::KernelRegistration { REFLIR_SITE, name, __VA_ARGS__ }
+  REFLIR_REGISTRATION = ::reflir::detail::TableEntry<::reflir::detail::KernelTable> { REFLIR_SITE, name, __VA_ARGS__ }

@@ -25,17 +25,6 @@ struct TargetTable : NamedTable<Target> {
                    "include <reflir/eval.hpp> in one source file for 'cpu', or add one with REFLIR_REGISTER_TARGET") {}
 };
 
-struct TargetRegistration {
-  Site site;
-  std::string name;
-  Target target;
-
-  Registration Finish() { return std::move(*this); }
-  void operator()(UndoLog& undo) const {
-    ProcessWide<TargetTable>().AddStatic(name, site, undo, [&] { return target; });
-  }
-};
-
 }  // namespace detail
 
 /// Throws a KeyError that suggests the nearest name.
@@ -54,4 +43,4 @@ inline void RegisterTarget(std::string_view name, Target target, RegisterOptions
 
 /// At namespace scope, in a header or a source file: `REFLIR_REGISTER_TARGET("simulator", &RunOnSimulator);`
 #define REFLIR_REGISTER_TARGET(name, ...) \
-  REFLIR_REGISTRATION = ::reflir::detail::TargetRegistration { REFLIR_SITE, name, __VA_ARGS__ }
+  REFLIR_REGISTRATION = ::reflir::detail::TableEntry<::reflir::detail::TargetTable> { REFLIR_SITE, name, __VA_ARGS__ }

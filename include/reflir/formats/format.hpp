@@ -81,17 +81,6 @@ inline void RefuseOnnxText(std::string_view content) {
   }
 }
 
-struct FormatRegistration {
-  Site site;
-  std::string name;
-  Format format;
-
-  Registration Finish() { return std::move(*this); }
-  void operator()(UndoLog& undo) const {
-    ProcessWide<FormatTable>().AddStatic(name, site, undo, [&] { return format; });
-  }
-};
-
 }  // namespace detail
 
 /// In alphabetical order.
@@ -198,7 +187,7 @@ inline void SaveModel(const Module& module, const std::filesystem::path& path, c
 
 /// At namespace scope, in a header or a source file: `REFLIR_REGISTER_FORMAT("tiny", {.detect = ..., .load = ...});`
 #define REFLIR_REGISTER_FORMAT(name, ...) \
-  REFLIR_REGISTRATION = ::reflir::detail::FormatRegistration { REFLIR_SITE, name, __VA_ARGS__ }
+  REFLIR_REGISTRATION = ::reflir::detail::TableEntry<::reflir::detail::FormatTable> { REFLIR_SITE, name, __VA_ARGS__ }
 
 namespace reflir::detail {
 

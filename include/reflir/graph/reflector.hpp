@@ -158,14 +158,11 @@ class Reflector {
   [[nodiscard]] std::map<std::string, std::size_t> UnsupportedOps() const {
     std::map<std::string, std::size_t> counts;
     detail::PointerMap<bool> met;
-    std::vector<const ExprNode*> pending;
-    for (const auto& entry : module()->functions) pending.push_back(entry.second.get());
-    while (!pending.empty()) {
-      const ExprNode* expr = pending.back();
-      pending.pop_back();
-      if (detail::OpaqueAttrsOf(expr)) ++counts[detail::OperatorOf(expr).str()];
-      ForEachOperand(*expr, [&](const ExprNode* operand) {
-        if (!std::exchange(met[operand], true)) pending.push_back(operand);
+    for (const auto& entry : module()->functions) {
+      detail::OperandsFirst(entry.second.get(), [&](const ExprNode* expr) {
+        if (std::exchange(met[expr], true)) return false;
+        if (detail::OpaqueAttrsOf(expr)) ++counts[detail::OperatorOf(expr).str()];
+        return true;
       });
     }
     return counts;

@@ -125,7 +125,7 @@ class CallNode : public ExprNode {
 
   void VisitAttrs(AttrVisitor* v) {
     v->Visit("op", &op);
-    v->Visit("args", &args);
+    v->Visit("args", &args, {.optional = true});
     v->Visit("attrs", &attrs, {.optional = true});
     v->Visit("num_outputs", &num_outputs, {.min = 0});
     v->Visit("name", &name, {.ignored = true});
@@ -176,7 +176,7 @@ class LetNode : public ExprNode {
   Expr body;
 
   void VisitAttrs(AttrVisitor* v) {
-    v->Visit("var", &var, {.definition = true});
+    v->Visit("var", &var, {.definition = true, .scope = "body"});
     v->Visit("value", &value);
     v->Visit("body", &body);
   }

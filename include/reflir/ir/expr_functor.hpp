@@ -5,6 +5,7 @@
 #include <reflir/algo/rewrite.hpp>
 #include <reflir/ir/operands.hpp>
 #include <reflir/reflect/attrs.hpp>
+#include <reflir/rewrite/detail/deep_call.hpp>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -15,9 +16,9 @@ namespace reflir {
 template <class Signature>
 class ExprFunctor;
 
-/// Dispatches, passes the other arguments on, and does nothing else. It has no memo, and recurses exactly as your
-/// overloads do, so a deep graph can overflow the stack and a shared one is visited once for each path. Use
-/// ExprVisitor or ExprMutator when nothing needs passing down.
+/// Dispatches, passes the other arguments on, and does nothing else. It recurses exactly as your overloads do, at any
+/// depth. It has no memo, so a shared node is visited once for each path; use ExprVisitor or ExprMutator when nothing
+/// needs passing down.
 template <class Result, class... Args>
 class ExprFunctor<Result(const Expr&, Args...)> {
  public:
@@ -33,11 +34,14 @@ class ExprFunctor<Result(const Expr&, Args...)> {
       return [&](const T& node) -> Result { return this->VisitExpr_(&node, std::forward<Args>(args)...); };
     };
     using std::type_identity;
-    return Match(expr, to(type_identity<VarNode>{}), to(type_identity<GlobalVarNode>{}),
-                 to(type_identity<ConstantNode>{}), to(type_identity<OpNode>{}), to(type_identity<CallNode>{}),
-                 to(type_identity<TupleNode>{}), to(type_identity<TupleGetItemNode>{}), to(type_identity<LetNode>{}),
-                 to(type_identity<IfNode>{}), to(type_identity<FunctionNode>{}),
-                 [&](const ExprNode& node) -> Result { return VisitExprDefault_(&node, std::forward<Args>(args)...); });
+    return detail::DeepCall([&]() -> Result {
+      return Match(expr, to(type_identity<VarNode>{}), to(type_identity<GlobalVarNode>{}),
+                   to(type_identity<ConstantNode>{}), to(type_identity<OpNode>{}), to(type_identity<CallNode>{}),
+                   to(type_identity<TupleNode>{}), to(type_identity<TupleGetItemNode>{}), to(type_identity<LetNode>{}),
+                   to(type_identity<IfNode>{}), to(type_identity<FunctionNode>{}), [&](const ExprNode& node) -> Result {
+                     return VisitExprDefault_(&node, std::forward<Args>(args)...);
+                   });
+    });
   }
 
   // NOLINTBEGIN(readability-identifier-naming): TVM's names.
@@ -95,14 +99,15 @@ void ForEachAnnotation(const Object* expr, Visit visit) {
 class ExprVisitor : public ExprFunctor<void(const Expr&)> {
  public:
   void VisitExpr(const Expr& expr) final {
-    const auto is_done = [&](const Expr& node) { return visited_.contains(node); };
-    if (!expr.defined() || is_done(expr)) return;
-    detail::OperandsFirst(
-        expr, is_done, [&](const Expr& node) { return PreVisit(node) || (visited_.insert(node), false); },
-        [&](const Expr& node) {
-          visited_.insert(node);
-          ExprFunctor::VisitExpr(node);
-        });
+    const Expr root = expr;  // NOLINT(performance-unnecessary-copy-initialization): an overload may reset it.
+    if (!root.defined()) return;
+    const auto enter = [&](const ExprNode* met) {
+      const Expr node = GetRef(met);
+      return !visited_.contains(node) && (PreVisit(node) || (visited_.insert(node), false));
+    };
+    detail::OperandsFirst(root.get(), enter, [&](const ExprNode* met) {
+      if (const Expr node = GetRef(met); visited_.insert(node).second) ExprFunctor::VisitExpr(node);
+    });
   }
 
   /// Called on the way down. Return false to skip this expression and whatever is reached only through it.
@@ -129,14 +134,16 @@ class ExprMutator : public ExprFunctor<Expr(const Expr&)> {
   Expr Mutate(const Expr& expr) { return VisitExpr(expr); }
 
   Expr VisitExpr(const Expr& expr) final {
-    if (!expr.defined()) return nullptr;
-    const auto is_done = [&](const Expr& node) { return results_.contains(node); };
-    if (!is_done(expr)) {
-      detail::OperandsFirst(
-          expr, is_done, [&](const Expr& node) { return PreVisit(node) || (results_.emplace(node, node), false); },
-          [&](const Expr& node) { results_.emplace(node, ExprFunctor::VisitExpr(node)); });
-    }
-    return results_.at(expr);
+    const Expr root = expr;  // NOLINT(performance-unnecessary-copy-initialization): an overload may reset it.
+    if (!root.defined()) return nullptr;
+    const auto enter = [&](const ExprNode* met) {
+      const Expr node = GetRef(met);
+      return !results_.contains(node) && (PreVisit(node) || (results_.emplace(node, node), false));
+    };
+    detail::OperandsFirst(root.get(), enter, [&](const ExprNode* met) {
+      if (const Expr node = GetRef(met); !results_.contains(node)) results_.emplace(node, ExprFunctor::VisitExpr(node));
+    });
+    return results_.at(root);
   }
 
   /// Called on the way down. Return false to leave this expression as it is.

@@ -23,44 +23,44 @@ inline Expr WithFreshLetVars(const Expr& expr) {
   return Downcast<Expr>(Substitute(expr, fresh));
 }
 
-/// Fills the empty caches under `root`, which are also its memo. It stops and returns a let whose variable
-/// already has another type than its value, as happens when a rewrite has changed the value.
+/// False if the variable already has another type than its value, as happens when a rewrite has changed the value.
+inline bool TypeVariableOf(const LetNode& let) {
+  const Type type = let.value->checked_type();
+  const Type& declared = let.var->type_annotation;
+  if (!declared.defined()) return StructuralEqual(let.var->checked_type_.SetIfEmpty(type), type);
+  CheckFits(type, let.var->checked_type_.SetIfEmpty(declared), "the variable");
+  return true;
+}
+
+/// Fills the empty caches under `root`, which are also its memo. It stops and returns a let whose variable is stale.
 inline const LetNode* FillTypes(const ExprNode* root) {
-  enum class Step : std::uint8_t { kOpen, kBind, kClose };
   const InferenceSteps steps;
-  std::vector<std::pair<const ExprNode*, Step>> stack{{root, Step::kOpen}};
-  while (!stack.empty()) {
-    const ExprNode* expr = stack.back().first;
-    const Step step = stack.back().second;
-    stack.pop_back();
-    if (step != Step::kBind && expr->checked_type_.defined()) continue;
+  const ExprNode* current = root;
+  const LetNode* stale = nullptr;
+  std::vector<const ExprNode*> unbound;  // A let is met a second time, between its value and its body.
+  const auto enter = [&](const ExprNode* expr, auto push) {
+    if (stale != nullptr) return false;
+    current = expr;
     const auto* let = expr->IsInstance<LetNode>() ? static_cast<const LetNode*>(expr) : nullptr;
-    try {
-      if (step == Step::kClose) {
-        expr->checked_type_.SetIfEmpty(TypeOf(*expr));
-      } else if (let == nullptr) {
-        stack.emplace_back(expr, Step::kClose);
-        const auto first = static_cast<std::ptrdiff_t>(stack.size());
-        ForEachOperand(*expr, [&](const ExprNode* operand) {
-          if (!operand->checked_type_.defined()) stack.emplace_back(operand, Step::kOpen);
-        });
-        std::reverse(stack.begin() + first, stack.end());
-      } else if (step == Step::kOpen) {
-        stack.insert(
-            stack.end(),
-            {{let, Step::kClose}, {&*let->body, Step::kOpen}, {let, Step::kBind}, {&*let->value, Step::kOpen}});
-      } else if (const Type& declared = let->var->type_annotation) {
-        CheckFits(let->value->checked_type(), let->var->checked_type_.SetIfEmpty(declared), "the variable");
-      } else if (const Type type = let->value->checked_type();
-                 !StructuralEqual(let->var->checked_type_.SetIfEmpty(type), type)) {
-        return let;
-      }
-    } catch (Error& error) {
-      error.AddContext(Describe(*expr));
-      throw;
+    if (!unbound.empty() && unbound.back() == let) {
+      unbound.pop_back();
+      if (!TypeVariableOf(*let)) stale = let;
+      return false;
     }
+    if (expr->checked_type_.defined()) return false;
+    if (let == nullptr) return ForEachOperand(*expr, push), true;
+    for (const ExprNode* next : {&*let->value, unbound.emplace_back(let), &*let->body}) push(next);
+    return true;
+  };
+  try {
+    DepthFirst(root, enter, [&](const ExprNode* expr) {
+      if (stale == nullptr && !expr->checked_type_.defined()) expr->checked_type_.SetIfEmpty(TypeOf(*(current = expr)));
+    });
+  } catch (Error& error) {
+    error.AddContext(Describe(*current));
+    throw;
   }
-  return nullptr;
+  return stale;
 }
 
 /// `expr` with all its types, or a copy with fresh let variables if the old ones have stale types.
@@ -76,15 +76,12 @@ inline Expr Typed(const Expr& expr) {
 /// Follows only operands, which is much quicker than a walk through every attribute and type.
 inline bool HasGlobalOrLet(const ExprNode& root) {
   PointerMap<bool> met;
-  for (std::vector<const ExprNode*> pending{&root}; !pending.empty();) {
-    const ExprNode* expr = pending.back();
-    pending.pop_back();
-    if (expr->IsInstance<GlobalVarNode>() || expr->IsInstance<LetNode>()) return true;
-    ForEachOperand(*expr, [&](const ExprNode* operand) {
-      if (!operand->IsInstance<OpNode>() && !std::exchange(met[operand], true)) pending.push_back(operand);
-    });
-  }
-  return false;
+  bool found = false;
+  OperandsFirst(&root, [&](const ExprNode* expr) {
+    found = found || expr->IsInstance<GlobalVarNode>() || expr->IsInstance<LetNode>();
+    return !found && !expr->IsInstance<OpNode>() && !std::exchange(met[expr], true);
+  });
+  return found;
 }
 
 class ModuleInference {

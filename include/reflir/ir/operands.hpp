@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <reflir/algo/walk.hpp>
+#include <reflir/analysis/free_variables.hpp>
 #include <reflir/ir/op.hpp>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -52,39 +52,45 @@ void ForEachOperand(const ExprNode& expr, Visit visit) {
 
 namespace detail {
 
-/// Calls `finish` for `root` and each operand under it that `is_done` does not know, operands first.
-template <class IsDone, class Enter, class Finish>
-void OperandsFirst(const Expr& root, IsDone is_done, Enter enter, Finish finish) {
-  std::vector<std::pair<Expr, bool>> stack{{root, false}};
-  while (!stack.empty()) {
-    const auto [expr, opened] = std::move(stack.back());
-    stack.pop_back();
-    if (is_done(expr)) continue;
+/// The depth-first traversal of expressions. `enter(expr, push)` is called each time that one is met. It returns false
+/// to pass it by, or else calls `push` for the operands to visit, in order, and `leave(expr)` then follows those.
+template <class Enter, class Leave>
+void DepthFirst(const ExprNode* root, Enter enter, Leave leave) {
+  Stack<std::pair<const ExprNode*, bool>> stack;
+  const auto push = [&](const ExprNode* operand) { stack.Push({operand, false}); };
+  for (push(root); !stack.empty();) {
+    const auto [expr, opened] = stack.Pop();
     if (opened) {
-      finish(expr);
-    } else if (enter(expr)) {
-      stack.emplace_back(expr, true);
-      const auto first = static_cast<std::ptrdiff_t>(stack.size());
-      ForEachOperand(*expr, [&](const ExprNode* operand) { stack.emplace_back(GetRef(operand), false); });
+      leave(expr);
+      continue;
+    }
+    stack.Push({expr, true});
+    const std::size_t first = stack.size();
+    if (enter(expr, push)) {
       std::reverse(stack.begin() + first, stack.end());
+    } else {
+      stack.PopTo(first - 1);
     }
   }
 }
 
+/// With all the operands of each expression for which `enter(expr)` holds.
+template <class Enter, class Leave = void (*)(const ExprNode*)>
+void OperandsFirst(
+    const ExprNode* root, Enter enter, Leave leave = [](const ExprNode* /*expr*/) {}) {
+  DepthFirst(
+      root, [&](const ExprNode* expr, auto push) { return enter(expr) && (ForEachOperand(*expr, push), true); }, leave);
+}
+
 }  // namespace detail
 
-/// The variables in `expr` that no function or let inside it defines, in the order in which a walk meets them.
+/// The FreeVariables of `expr` that are a Var.
 [[nodiscard]] inline Array<Var> FreeVars(const Expr& expr) {
-  std::vector<Var> met;
-  std::unordered_set<Var> bound;
-  Walk(expr, [&](const ObjectRef& node) {
-    if (const VarNode* var = node.as<VarNode>()) met.push_back(GetRef(var));
-    if (const LetNode* let = node.as<LetNode>()) bound.insert(let->var);
-    if (const FunctionNode* function = node.as<FunctionNode>())
-      bound.insert(function->params.begin(), function->params.end());
-  });
-  std::erase_if(met, [&](const Var& var) { return bound.contains(var); });
-  return met;
+  Array<Var> vars;
+  for (const ObjectRef& variable : FreeVariables(expr)) {
+    if (variable->IsInstance<VarNode>()) vars.push_back(Downcast<Var>(variable));
+  }
+  return vars;
 }
 
 }  // namespace reflir

@@ -181,5 +181,6 @@ struct REFLIR_LOCAL RegisteredTypes {
       ::reflir::NodeRegistration<__VA_ARGS__>(__FILE__, __LINE__)
 
 /// The same for several types that need nothing chained on.
-#define REFLIR_REGISTER_NODES(...)                                                    \
-  [[maybe_unused]] static const ::reflir::detail::RegisteredTypes<__VA_ARGS__> REFLIR_JOIN(reflir_registered_, __COUNTER__)(__FILE__, __LINE__)
+#define REFLIR_REGISTER_NODES(...)                                                          \
+  [[maybe_unused]] static const ::reflir::detail::RegisteredTypes<__VA_ARGS__> REFLIR_JOIN( \
+      reflir_registered_, __COUNTER__)(__FILE__, __LINE__)

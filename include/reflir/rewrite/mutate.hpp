@@ -207,8 +207,8 @@ template <class T, class... Cases>
   return Mutate(root, VisitOptions{}, cases...);
 }
 
-/// The node with `change(const ObjectRef& child)` in place of each child that ForEachChild shows. It is the same node if
-/// none changed.
+/// The node with `change(const ObjectRef& child)` in place of each child that ForEachChild shows. It is the same node
+/// if none changed.
 template <class T, class Change>
 [[nodiscard]] Ref<T> MapChildren(const Ref<T>& node, Change&& change) {
   return detail::MutateEngine::Run(

@@ -48,7 +48,8 @@ class Traverser {
 
   void Visit(const Object* node) {
     if (options_.memo && std::exchange(visited_[node], detail::Share(node)).defined()) return;
-    detail::DeepCall([this, node] { return detail::IsNode(node) ? dispatch_(*this, node, cases_) : VisitChildren(node); });
+    detail::DeepCall(
+        [this, node] { return detail::IsNode(node) ? dispatch_(*this, node, cases_) : VisitChildren(node); });
   }
 
   void VisitChildren(const Object* node) {

@@ -5,8 +5,8 @@
 #include <initializer_list>
 #include <reflir/ir/detail/declared_types.hpp>
 #include <reflir/ir/results.hpp>
-#include <reflir/transform/call_pattern.hpp>
 #include <reflir/rewrite/rewriter.hpp>
+#include <reflir/transform/call_pattern.hpp>
 #include <span>
 #include <string_view>
 #include <utility>

@@ -113,18 +113,6 @@ struct PassTable : NamedTable<std::function<Pass()>> {
   PassTable() : NamedTable("pass", "include <reflir/transform.hpp>, or add it with REFLIR_REGISTER_PASS") {}
 };
 
-struct PassRegistration {
-  Site site;
-  std::string name;
-  std::function<Pass()> make;
-
-  Registration Finish() {
-    return [self = *this](UndoLog& undo) {
-      ProcessWide<PassTable>().AddStatic(self.name, self.site, undo, [&] { return self.make; });
-    };
-  }
-};
-
 }  // namespace detail
 
 /// Throws a KeyError that suggests the nearest name.
@@ -143,4 +131,4 @@ inline void RegisterPass(const Pass& pass, RegisterOptions options = {}) {
 
 /// At namespace scope, with a function that makes the pass: `REFLIR_REGISTER_PASS("fuse_swish", &FuseSwish);`
 #define REFLIR_REGISTER_PASS(name, ...) \
-  REFLIR_REGISTRATION = ::reflir::detail::PassRegistration { REFLIR_SITE, name, __VA_ARGS__ }
+  REFLIR_REGISTRATION = ::reflir::detail::TableEntry<::reflir::detail::PassTable> { REFLIR_SITE, name, __VA_ARGS__ }

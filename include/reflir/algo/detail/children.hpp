@@ -80,7 +80,8 @@ void ForEachEdge(const FieldType& type, const void* field, Visitor& visitor) {
     case FieldKind::kOptional: {
       const FieldType::Contents contents = type.open(field);
       const auto items = [&] {
-        for (std::size_t i = 0; i < contents.count; ++i) ForEachEdge(*type.parts[0], ItemAt(type, contents, i), visitor);
+        for (std::size_t i = 0; i < contents.count; ++i)
+          ForEachEdge(*type.parts[0], ItemAt(type, contents, i), visitor);
       };
       if constexpr (kOutlines) {
         if (type.kind == FieldKind::kSequence) return visitor.List(items);

@@ -144,7 +144,8 @@ class Comparer {
 
   [[gnu::noinline]] bool ValuesBackward(const FieldInfo& field, const Object* left, const Object* right) {
     const std::size_t first = BeginVertex();
-    if (!Outlined(nullptr, &field, [&] { return Values(*field.type, field.In(left), field.In(right), {}); })) return false;
+    if (!Outlined(nullptr, &field, [&] { return Values(*field.type, field.In(left), field.In(right), {}); }))
+      return false;
     if (AnyHandsUp()) Arrange(ScopeOp::kUse);
     std::reverse(tasks_.begin() + first, tasks_.end());
     return true;
@@ -269,7 +270,8 @@ class Comparer {
       const Place inner = Step(place, [&] { return StrCat('.', field.name); });
       return Outlined(nullptr, &field, [&] { return Values(*field.type, field.In(left), field.In(right), inner); });
     };
-    return Outlined(&table, nullptr, [&] { return std::all_of(table.compared().begin(), table.compared().end(), same); });
+    return Outlined(&table, nullptr,
+                    [&] { return std::all_of(table.compared().begin(), table.compared().end(), same); });
   }
 
   bool Edges(const FieldType& type, const void* left, const void* right, Place place) {
@@ -358,7 +360,8 @@ class Comparer {
     std::vector<bool> taken(others.size());
     for (const MapNode::Entry& entry : EntriesOf(left)) {
       const Object* key = ChildOf(entry.key);
-      const bool is_use = key != nullptr && key->GetTypeInfo().kind == NodeKind::kVariable && place.role == ScopeOp::kUse;
+      const bool is_use =
+          key != nullptr && key->GetTypeInfo().kind == NodeKind::kVariable && place.role == ScopeOp::kUse;
       const Object* partner = is_use ? scopes_.PartnerOf(key) : nullptr;
       if (key != nullptr && partner == nullptr) {
         search.unmatched.push_back(&entry);

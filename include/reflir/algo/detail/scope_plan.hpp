@@ -228,7 +228,8 @@ class ScopePlanner {
     if (field.defines_for_whole_node() || (progress.begun & field.scope_bit) != 0) return;
     progress.begun |= field.scope_bit;
     const std::size_t end = parts_[progress.record].next;
-    for (std::size_t i = progress.record + 1; (field.covered_by & ~progress.begun) != 0 && i < end; i = parts_[i].next) {
+    for (std::size_t i = progress.record + 1; (field.covered_by & ~progress.begun) != 0 && i < end;
+         i = parts_[i].next) {
       if ((parts_[i].field->scope_bit & field.covered_by) != 0) Field(i, progress);
     }
     Show(field.covered_by & progress.stashed, progress);

@@ -138,7 +138,8 @@ class ValueWriter {
       });
     }
     if (node != nullptr && (type.kind == FieldKind::kArray || type.kind == FieldKind::kSequence)) {
-      return Separated(ItemsOf(node).size(), "[", "]", [&](std::size_t i) { WriteAs(*type.parts[0], ItemsOf(node)[i]); });
+      return Separated(ItemsOf(node).size(), "[", "]",
+                       [&](std::size_t i) { WriteAs(*type.parts[0], ItemsOf(node)[i]); });
     }
     if (type.kind == FieldKind::kOptional && value.defined()) return WriteAs(*type.parts[0], value);
     const std::string_view name = NameAmong(type.enumerators, static_cast<std::int64_t>(value.bits()));

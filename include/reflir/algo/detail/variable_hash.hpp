@@ -66,7 +66,8 @@ class VariableHashes {
     const std::size_t first = edges_.size();
     for (std::size_t i = 0; i < edges.size(); ++i) {
       // A map's entries have no order.
-      if (edges[i] != 0) edges_.push_back({place, edges[i], Residue::Of(HashMix(1, BuiltinOf(node) == Builtin::kMap ? 0 : i + 1))});
+      if (edges[i] != 0)
+        edges_.push_back({place, edges[i], Residue::Of(HashMix(1, BuiltinOf(node) == Builtin::kMap ? 0 : i + 1))});
     }
     if (edges_.size() == first) return 0;
     // As a root it would hand up what it keeps here.

@@ -36,7 +36,8 @@ class NumberedGraph {
       if (known != 0) continue;
       known = next + 1;
       const auto first = static_cast<std::ptrdiff_t>(pending.size());
-      successors(vertices.emplace_back(std::move(vertex)), [&](ObjectRef to) { pending.emplace_back(std::move(to), next); });
+      successors(vertices.emplace_back(std::move(vertex)),
+                 [&](ObjectRef to) { pending.emplace_back(std::move(to), next); });
       std::reverse(pending.begin() + first, pending.end());
     }
     predecessors = Adjacency(vertices.size(), [&](auto add) {

@@ -177,7 +177,7 @@ struct FamilyRegistration {
 
   [[nodiscard]] Registration Finish() const { return *this; }
   void operator()(UndoLog& undo) const {
-    for (const Builtin& row : family) KernelRegistration{site, row.name, {row, Members(row.dtypes)}}(undo);
+    for (const Builtin& row : family) TableEntry<KernelTable>{site, row.name, {row, Members(row.dtypes)}}(undo);
   }
 };
 

@@ -92,7 +92,7 @@ struct FunctionsRegistration {
   void operator()(UndoLog& undo) const {
     for (const RealFunction& row : kRealFunctions) {
       const auto run = [&row](Context c) { return AsOutputs(c, {MapReals(c.input(0), row.function)}); };
-      KernelRegistration{site, row.name, {run, Members(DataTypes::kFloats)}}(undo);
+      TableEntry<KernelTable>{site, row.name, {run, Members(DataTypes::kFloats)}}(undo);
     }
     for (const Activation& row : kActivations) {
       const auto run = [&row](Context c) {
@@ -100,7 +100,7 @@ struct FunctionsRegistration {
         const double b = row.attrs[1] != nullptr ? FloatAttr(c, row.attrs[1]) : 0;
         return AsOutputs(c, {MapReals(c.input(0), [&](double x) { return row.function(x, a, b); })});
       };
-      KernelRegistration{site, row.name, {run, Members(DataTypes::kFloats)}}(undo);
+      TableEntry<KernelTable>{site, row.name, {run, Members(DataTypes::kFloats)}}(undo);
     }
   }
 };

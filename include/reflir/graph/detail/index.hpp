@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/algo/detail/pointer_map.hpp>
+#include <reflir/analysis/detail/adjacency.hpp>
 #include <reflir/ir/op.hpp>
 #include <reflir/ir/operands.hpp>
 #include <span>
@@ -94,9 +95,7 @@ class GraphIndex {
   }
 
   /// The positions of the steps that read the value, each once.
-  [[nodiscard]] std::span<const std::uint32_t> UsersOf(ValueId id) const {
-    return {users_.data() + users_begin_[id], users_begin_[id + 1] - users_begin_[id]};
-  }
+  [[nodiscard]] std::span<const std::uint32_t> UsersOf(ValueId id) const { return users_[id]; }
 
   [[nodiscard]] ValueId FindValue(std::string_view name) const { return Look(by_name_, name); }
   [[nodiscard]] ValueId FindResult(std::string_view name) const { return Look(by_result_name_, name); }
@@ -169,25 +168,15 @@ class GraphIndex {
   /// that an expression is met and must not pass one twice.
   template <class Enter>
   void PostOrder(std::span<const Any> roots, std::vector<const ExprNode*>& order, Enter enter) const {
-    std::vector<std::pair<const ExprNode*, bool>> stack;
-    const auto push = [&](const ExprNode* expr) {
-      if (expr != nullptr && !IsOperator(expr)) stack.emplace_back(expr, false);
-    };
-    std::for_each(roots.rbegin(), roots.rend(), [&](const Any& root) { push(root.as<ExprNode>()); });
-    while (!stack.empty()) {
-      const auto [expr, opened] = stack.back();
-      if (opened || !enter(expr)) {
-        if (opened) order.push_back(expr);
-        stack.pop_back();
-        continue;
-      }
-      stack.back().second = true;
-      if (OuterScopeOf(expr) != nullptr) continue;
-      const auto first = static_cast<std::ptrdiff_t>(stack.size());
+    const auto open = [&](const ExprNode* expr, auto push) {
+      if (expr == nullptr || IsOperator(expr) || !enter(expr)) return false;
+      if (OuterScopeOf(expr) != nullptr) return true;
       if (const auto* let = ExprAs<LetNode>(expr)) push(let->value.get());
       ForEachOperand(*expr, push);
-      std::reverse(stack.begin() + first, stack.end());
-    }
+      return true;
+    };
+    for (const Any& root : roots)
+      DepthFirst(root.as<ExprNode>(), open, [&](const ExprNode* expr) { order.push_back(expr); });
   }
 
   /// The expressions of this scope: the parameters, then those under the results, then the unused ones.
@@ -290,11 +279,7 @@ class GraphIndex {
       }
     };
     // Counts start two places on, so that filling moves each beginning into its own place.
-    users_begin_.assign(values_.size() + 2, 0);
-    each_use([&](ValueId input, std::uint32_t /*step*/) { ++users_begin_[input + 2]; });
-    for (std::size_t i = 1; i < users_begin_.size(); ++i) users_begin_[i] += users_begin_[i - 1];
-    users_.resize(users_begin_.back());
-    each_use([&](ValueId input, std::uint32_t step) { users_[users_begin_[input + 1]++] = step; });
+    users_ = Adjacency(values_.size(), each_use);
   }
 
   /// A value without a name, or with one that an earlier value has, gets "%" and its position after it.
@@ -335,8 +320,7 @@ class GraphIndex {
   std::vector<Step> steps_;
   std::vector<Value> values_;
   std::vector<ValueId> inputs_;
-  std::vector<std::uint32_t> users_;
-  std::vector<std::size_t> users_begin_;
+  Adjacency users_;
   std::vector<std::pair<String, ValueId>> results_;
   mutable PointerMap<Range> ranges_;  ///< Mutable only because Find is not const.
   PointerMap<const ExprNode*> let_values_;

@@ -25,8 +25,9 @@ REFLIR_WEAK void ReflirSwitchFiber(void* fiber, unsigned flags) asm("__tsan_swit
 REFLIR_WEAK void ReflirDestroyFiber(void* fiber) asm("__tsan_destroy_fiber");
 #undef REFLIR_WEAK
 
-/// Calls `function(argument)` with the stack pointer at `top`. Taking the frame's address keeps a frame pointer, through
-/// which a debugger finds the way back. The caller must take it for an ordinary call, which may change any scratch register.
+/// Calls `function(argument)` with the stack pointer at `top`. Taking the frame's address keeps a frame pointer,
+/// through which a debugger finds the way back. The caller must take it for an ordinary call, which may change any
+/// scratch register.
 #ifdef __clang__
 [[gnu::noinline]]
 #else
@@ -36,10 +37,12 @@ inline void
 CallOnStack(void* argument, void (*function)(void*), void* top) {
   void* frame = __builtin_frame_address(0);
 #ifdef __x86_64__
-  asm volatile("{mov %%rsp, %%rbx|mov rbx, rsp}; {mov %%rdx, %%rsp|mov rsp, rdx}; {call *%%rsi|call rsi}; {mov %%rbx, %%rsp|mov rsp, rbx}"
-               : "+D"(argument), "+S"(function), "+d"(top), "+c"(frame)
-               :
-               : "rax", "rbx", "r8", "r9", "r10", "r11", "memory", "cc");
+  asm volatile(
+      "{mov %%rsp, %%rbx|mov rbx, rsp}; {mov %%rdx, %%rsp|mov rsp, rdx}; {call *%%rsi|call rsi}; {mov %%rbx, %%rsp|mov "
+      "rsp, rbx}"
+      : "+D"(argument), "+S"(function), "+d"(top), "+c"(frame)
+      :
+      : "rax", "rbx", "r8", "r9", "r10", "r11", "memory", "cc");
 #else
   asm volatile("mov x19, sp; mov sp, %2; mov x0, %0; blr %1; mov sp, x19"
                : "+r"(argument), "+r"(function), "+r"(top), "+r"(frame)

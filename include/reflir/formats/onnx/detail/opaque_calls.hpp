@@ -25,15 +25,12 @@ inline void NoteInputs(Draft& draft) {
 /// Whether the value depends on an input whose type the caller has changed. A loop's variable is taken to.
 inline bool Importer::IsRetyped(const Expr& root) {
   if (!root.defined()) return false;
-  const auto is_done = [&](const Expr& expr) { return retyped_.contains(expr); };
-  const auto finish = [&](const Expr& expr) {
-    const VarNode* var = expr.as<VarNode>();
-    bool found = var != nullptr && main_.Find(var->name) == nullptr;
+  const auto is_new = [&](const ExprNode* expr) { return !retyped_.contains(GetRef(expr)); };
+  OperandsFirst(root.get(), is_new, [&](const ExprNode* expr) {
+    bool found = expr->IsInstance<VarNode>() && main_.Find(static_cast<const VarNode*>(expr)->name) == nullptr;
     ForEachOperand(*expr, [&](const ExprNode* operand) { found = found || retyped_[GetRef(operand)]; });
-    retyped_[expr] = found;
-  };
-  OperandsFirst(
-      root, is_done, [](const Expr& /*expr*/) { return true; }, finish);
+    retyped_[GetRef(expr)] = found;
+  });
   return retyped_[root];
 }
 

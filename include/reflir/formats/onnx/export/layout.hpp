@@ -56,25 +56,17 @@ class Layout {
   static constexpr std::size_t kDeepest = 30;
 
   void Order(const ExprNode* root) {
-    std::vector<std::pair<const ExprNode*, std::size_t>> stack;
-    const auto enter = [&](const ExprNode* expr) {
+    const auto enter = [&](const ExprNode* expr, auto push) {
       const auto [entry, is_new] = placed_.try_emplace(expr);
       if (!is_new && !entry->second.finished) throw ValueError("the value of a let depends on its own variable");
-      if (!is_new) return;
+      if (!is_new) return false;
       entry->second.operands = OperandsOf(GetRef(expr), entry->second);
-      stack.emplace_back(expr, 0);
-    };
-    for (enter(root); !stack.empty();) {
-      Placed& placed = placed_[stack.back().first];
-      const std::size_t next = stack.back().second++;
-      if (next == placed.operands.size()) {
-        placed.finished = true;
-        order_.push_back(stack.back().first);
-        stack.pop_back();
-      } else if (placed.operands[next].defined()) {
-        enter(placed.operands[next].get());
+      for (const Expr& operand : entry->second.operands) {
+        if (operand.defined()) push(operand.get());
       }
-    }
+      return true;
+    };
+    DepthFirst(root, enter, [&](const ExprNode* expr) { placed_[order_.emplace_back(expr)].finished = true; });
   }
 
   std::vector<Expr> OperandsOf(const Expr& expr, Placed& placed) {

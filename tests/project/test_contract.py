@@ -21,6 +21,7 @@ PROGRAMS = {
     "shapes": ["shapes.cpp"],
     "resnet": ["resnet.cpp"],
     "relay_style": ["relay_style.cpp"],
+    "scopes": ["scopes.cpp"],
 }
 
 

@@ -26,6 +26,7 @@ class ScopeCheck : public ScopedVisitor {
   struct Place {
     const Object* node;
     const Object* span;  ///< Its own, or that of the nearest node above it that has one.
+    const Object* site;  ///< The same, but its own comes last.
     std::size_t visit;
   };
 
@@ -37,7 +38,8 @@ class ScopeCheck : public ScopedVisitor {
 
   Place Enter(const Object* node, const Place* parent) {
     const Object* span = SpanOf(Share(node)).get();
-    const Place place{node, span != nullptr || parent == nullptr ? span : parent->span, ++visits_};
+    const Object* outer = parent != nullptr ? parent->span : nullptr;
+    const Place place{node, span != nullptr ? span : outer, outer != nullptr ? outer : span, ++visits_};
     if (also && met_.Add(node)) {
       Focus(node, place.span);
       also(node);
@@ -51,9 +53,7 @@ class ScopeCheck : public ScopedVisitor {
     if (allow_free) return {};
     Focus(variable, place.span);
     Diagnostic& error = diagnostics_->Error(VariableLabel(variable), " is used outside any scope that binds it");
-    if (parent != nullptr && parent->span != nullptr && parent->span != place.span) {
-      error.Note(Share(parent->span), "it is used here");
-    }
+    if (place.site != place.span) error.Note(Share(place.site), "it is used here");
     return {};
   }
 
@@ -61,9 +61,10 @@ class ScopeCheck : public ScopedVisitor {
   Value Define(const Object* variable, const Place& place, std::span<Value> /*edges*/, const Place* owner,
                const Value* /*hidden*/) {
     Variable& known = variables_[variable];
-    const Place binder = owner != nullptr ? *owner : Place{variable, nullptr, 0};
+    const Place binder{owner != nullptr ? owner->node : variable, place.site, place.site,
+                       owner != nullptr ? owner->visit : 0};
     if (known.binder.node != nullptr && (known.binder.node != binder.node || known.binder.visit == binder.visit)) {
-      Repeat(variable, binder.span != nullptr ? &binder : &place);
+      Repeat(variable, &binder);
     }
     known.binder = binder;
     return {};

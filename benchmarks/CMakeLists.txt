@@ -20,6 +20,7 @@ add_executable(micro_bench micro/main.cpp micro/plain.cpp micro/reflir_fields.cp
 target_link_libraries(micro_bench PRIVATE benchmark::benchmark Threads::Threads)
 add_executable(graph_reflir graph/reflir.cpp)
 add_executable(graph_by_hand graph/by_hand.cpp)
+add_executable(graph_scopes graph/scopes.cpp)
 add_library(plugin_reflir MODULE plugins/reflir.cpp)
 add_custom_target(graph_bench DEPENDS graph_reflir graph_by_hand)
 add_custom_target(python_bench DEPENDS plugin_reflir)

@@ -7,12 +7,13 @@ import sys
 import time
 from pathlib import Path
 
-from suite import bindings, chart, compiling, graphs, growth, micro, opening, rows
+from suite import bindings, chart, compiling, graphs, growth, micro, opening, rows, scopes
 from suite.common import PEERS, ROOT, Bench, cmake_value, include_dir, output_of
 
 PARTS = {
     "micro": micro.run,
     "graph": graphs.compare,
+    "scopes": scopes.run,
     "python": bindings.run,
     "compile": compiling.run,
     "scale": graphs.scale,

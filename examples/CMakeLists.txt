@@ -9,6 +9,8 @@ reflir_add_example(demo reflir::formats)
 set_tests_properties(example_demo PROPERTIES PASS_REGULAR_EXPRESSION "probabilities +float32 +\\[1, 10\\]")
 reflir_add_example(evaluate reflir::formats test_ops test_kernels)
 reflir_add_example(nodes)
+reflir_add_example(scopes)
+reflir_add_example(ssa)
 reflir_add_example(tensor_ir)
 reflir_add_example(reflector reflir::formats reflir::eval)
 

@@ -59,6 +59,8 @@ TARGETS: dict[str, list[Target]] = {
     "Hash, two parents per node": [Target("tvm-ffi", 1 / 5)],
     "Compare, two parents per node": [Target("tvm-ffi", 1 / 5)],
     "Copy, two parents per node": [Target("tvm-ffi", 1 / 5)],
+    "Identity Mutate, a case for leaves": [Target("Match by hand", 2)],
+    "Identity Mutate, a case for each node": [Target("Match by hand", 2)],
     "Save JSON": [Target("tvm-ffi", 1 / 15)],
     "Load JSON": [Target("tvm-ffi", 1 / 4)],
     "Save binary": [Target(OUR_JSON, 1 / 2)],

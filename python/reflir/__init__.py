@@ -3,19 +3,27 @@
 import os as _os
 import threading as _threading
 
-from . import _convert, _core, _warnings, ir, limits, pattern, transform
+from . import _convert, _core, _enums, _warnings, ir, limits, pattern, transform
 from ._algorithms import Difference, first_difference, post_order_visit
 from ._containers import Array, Map
 from ._core import (
+    DominatorTree,
     Interner,
+    Mutator,
     ReflectorNode,
     Subgraph,
+    Traverser,
+    Users,
     WalkAction,
+    children,
+    free_variables,
     load_binary,
     load_binary_file,
     load_json,
     load_json_file,
     load_plugin,
+    map_children,
+    renew_binders,
     rewrite,
     save_binary,
     save_binary_file,
@@ -24,24 +32,28 @@ from ._core import (
     structural_equal,
     structural_hash,
     substitute,
+    substitute_free,
     to_dot,
+    variable_aware_hash,
     walk,
 )
 from ._declare import field, node
+from ._diagnose import Diagnostic, Diagnostics, diagnose
 from ._functions import PackedFunc, get_global_func, list_global_funcs, register_func
 from ._graph import Reflector, UnsupportedOperatorWarning, load
+from ._mutate import mutate, traverse
 from ._object import Object, get_class, list_type_keys, make_node, register_object, with_attrs
 from ._paths import cmake_dir, include_dir
 from ._tensor import DataType, NDArray
 from ._warnings import ModelWarning
 
-_core.set_hooks(get_class, _convert.convert, DataType)
+_core.set_hooks(get_class, _convert.convert, DataType, _enums.make_members)
 _core.set_warning_handler(_warnings.warn)
 _core.watch_signals(_threading.main_thread().ident or 0)
 _os.register_at_fork(after_in_child=lambda: _core.watch_signals(_threading.get_ident()))
 
 # Pickles, warning filters and tracebacks name a class by its module, which must be one that stays.
-for _class in (DataType, Difference, ModelWarning, Reflector, UnsupportedOperatorWarning):
+for _class in (DataType, Diagnostic, Diagnostics, Difference, ModelWarning, Reflector, UnsupportedOperatorWarning):
     _class.__module__ = __name__
 
 
@@ -53,21 +65,30 @@ def library_path() -> str:
 __all__ = [
     "Array",
     "DataType",
+    "Diagnostic",
+    "Diagnostics",
     "Difference",
+    "DominatorTree",
     "Interner",
     "Map",
     "ModelWarning",
+    "Mutator",
     "NDArray",
     "Object",
     "PackedFunc",
     "Reflector",
     "ReflectorNode",
     "Subgraph",
+    "Traverser",
     "UnsupportedOperatorWarning",
+    "Users",
     "WalkAction",
+    "children",
     "cmake_dir",
+    "diagnose",
     "field",
     "first_difference",
+    "free_variables",
     "get_class",
     "get_global_func",
     "include_dir",
@@ -83,11 +104,14 @@ __all__ = [
     "load_json_file",
     "load_plugin",
     "make_node",
+    "map_children",
+    "mutate",
     "node",
     "pattern",
     "post_order_visit",
     "register_func",
     "register_object",
+    "renew_binders",
     "rewrite",
     "save_binary",
     "save_binary_file",
@@ -96,8 +120,11 @@ __all__ = [
     "structural_equal",
     "structural_hash",
     "substitute",
+    "substitute_free",
     "to_dot",
     "transform",
+    "traverse",
+    "variable_aware_hash",
     "walk",
     "with_attrs",
 ]

@@ -11,6 +11,7 @@ from typing import Any, Literal, dataclass_transform
 
 from . import _core
 from ._containers import Array, Map
+from ._diagnose import verifier_of
 from ._object import NodeT, Object, bind_class
 from ._tensor import DataType
 
@@ -28,6 +29,7 @@ _SCALARS: dict[object, str] = {
     None: "none",
     types.NoneType: "none",
 }
+_REACHES = (None, "onwards", "throughout")
 _declared: dict[str, tuple[object, ...]] = {}
 
 
@@ -39,6 +41,9 @@ class _Options:
     max: float | None = None
     alias: str = ""
     doc: str = ""
+    scope: str = ""
+    reach: int = 0
+    keyword_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,9 +61,16 @@ def field(
     max: float | None = None,
     former_name: str = "",
     doc: str = "",
+    scope: str | Sequence[str] = "",
+    reach: Literal["onwards", "throughout"] | None = None,
+    kw_only: bool = False,
 ) -> Any:
     """Give a field options, as `FieldOptions` does in C++. One without a default is required."""
-    return _Field(default, _Options(ignored, definition, min, max, former_name, doc))
+    if reach not in _REACHES:
+        raise ValueError(f"the reach {reach!r} is not 'onwards', 'throughout' or None")
+    names = scope if isinstance(scope, str) else ", ".join(scope)
+    options = _Options(ignored, definition, min, max, former_name, doc, names, _REACHES.index(reach), kw_only)
+    return _Field(default, options)
 
 
 def _shape_of(hint: Any, own: type, key: str) -> Shape:
@@ -108,7 +120,8 @@ def node(
 ) -> Callable[[type[NodeT]], type[NodeT]]:
     """Return a decorator that declares a node type from an annotated subclass of `Object` or of another node class.
 
-    `kind` is C++'s `NodeKind`. Running the same declaration again, as a notebook does, only replaces the class.
+    `kind` is C++'s `NodeKind`, and a method `verify(self, diagnostics)` takes part in `diagnose`.
+    Running the same declaration again, as a notebook does, only replaces the class.
     """
     if not isinstance(type_key, str) or not type_key:
         raise TypeError('node takes a type key, as in @reflir.node("app.Add")')
@@ -127,6 +140,7 @@ def node(
         for name in {entry["name"] for entry in fields} & vars(cls).keys():
             delattr(cls, name)
         bind_class(cls, type_key)
+        _core.set_verifier(type_key, verifier_of(cls))
         return cls
 
     return declare

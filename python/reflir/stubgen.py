@@ -85,7 +85,13 @@ class _Writer:
             if _is_name(name) and name != "self":
                 annotation = self.annotation(fields[name]["shape"], argument=True)
                 parameters.append(f"{name}: {annotation}{'' if required and not keyword_only else ' = ...'}")
-        if not all(_is_name(name) and name != "self" for name in bound.positional):
+        named = [name for name, field in fields.items() if field["keyword_only"]]
+        for name in (name for name in named if _is_name(name) and name != "self"):
+            parameters += [] if keyword_only else ["*"]
+            keyword_only = True
+            annotation = self.annotation(fields[name]["shape"], argument=True)
+            parameters.append(f"{name}: {annotation}{'' if fields[name]['required'] else ' = ...'}")
+        if not all(_is_name(name) and name != "self" for name in (*bound.positional, *named)):
             parameters.append("**_others: typing.Any")
         yield f"    def __init__({', '.join(parameters)}) -> None: ..."
         for name, field in fields.items():

@@ -9,6 +9,10 @@
 #include <reflir/core/ndarray.hpp>
 #include <string_view>
 
+namespace reflir {
+struct FieldType;
+}  // namespace reflir
+
 namespace reflir::python {
 
 namespace nb = nanobind;
@@ -47,6 +51,8 @@ using ReleaseGil = nb::call_guard<WithoutGil>;
 
 Any FromPython(nb::handle object);
 nb::object ToPython(const Any& value);
+/// The same for a field, where an enumerator becomes a member of an IntEnum.
+nb::object FieldToPython(const FieldType& type, const void* field);
 
 /// The UTF-8 of a str, which lives as long as the str does.
 std::string_view NameFromPython(nb::handle name);
@@ -100,6 +106,7 @@ struct Hooks {
   nb::handle make_class;  ///< From a type key to the class for that type.
   nb::handle convert;     ///< From an object that FromPython does not know to one that it does.
   nb::handle data_type;   ///< The subclass of str that stands for a DataType.
+  nb::handle make_enum;   ///< From an enum's name and its values by name to a dict of members by value.
 };
 Hooks& GetHooks();
 

@@ -36,6 +36,7 @@ struct Descriptor {
   PyObject head;
   const TypeInfo* owner;
   const FieldInfo* field;
+  bool may_be_enum;
 };
 
 /// What a class holds as `_node_type`.
@@ -112,7 +113,7 @@ void Build(PyObject* self, Arguments args, SetNamed set_named) {
   }
   const auto& type = nb::cast<const BoundType&>(bound);
   if (args.size() > type.positional.size()) {
-    throw TypeError(type.info->key, " has ", type.positional.size(), " fields but was given ", args.size(),
+    throw TypeError(type.info->key, " has ", type.positional.size(), " positional fields but was given ", args.size(),
                     " arguments");
   }
   detail::Registry::Get().Sync();
@@ -261,7 +262,9 @@ PyObject* GetField(PyObject* self, PyObject* instance, PyObject* /*type*/) {
       throw AttributeError("the field ", detail::Quoted(descriptor.field->name), " needs an initialised ",
                            descriptor.owner->key);
     }
-    return ResultOf(descriptor.field->Read(node));
+    const FieldInfo& field = *descriptor.field;
+    if (descriptor.may_be_enum) return FieldToPython(*field.type, field.In(node)).release().ptr();
+    return ResultOf(field.Read(node));
   });
 }
 
@@ -295,7 +298,7 @@ BoundType BindType(const String& key) {
   const std::size_t inherited = type.info->parent != nullptr ? FieldsOf(*type.info->parent).size() : 0;
   for (const bool last : {false, true}) {
     for (std::size_t i = 0; i < table.size(); ++i) {
-      if (!table[i].is_cache() && (i < inherited && table[i].options.ignored) == last)
+      if (!table[i].is_cache() && !table[i].options.keyword_only && (i < inherited && table[i].options.ignored) == last)
         type.positional.push_back(&table[i]);
     }
   }
@@ -324,6 +327,7 @@ void BindClasses(nb::module_& m) {
                if (descriptor == nullptr) throw nb::python_error();
                descriptor->owner = type.info;
                descriptor->field = &field;
+               descriptor->may_be_enum = !field.type->enumerators.empty() || !field.type->parts.empty();
                descriptors[ToPython(field.name)] = nb::steal(&descriptor->head);
              }
              return descriptors;

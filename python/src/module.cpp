@@ -185,9 +185,10 @@ NB_MODULE(_core, m) {
   nb::set_leak_warnings(false);  // Classes and registered functions live as long as the registry, on purpose.
   nb::register_exception_translator(&RaiseOurs);
   nb::module_::import_("atexit").attr("register")(nb::cpp_function([] { Graveyard::Get().Close(); }));
-  m.def("set_hooks", [](nb::callable make_class, nb::callable convert, nb::type_object data_type) {
-    GetHooks() = {make_class.release(), convert.release(), data_type.release()};
-  });
+  m.def("set_hooks",
+        [](nb::callable make_class, nb::callable convert, nb::type_object data_type, nb::callable make_enum) {
+          GetHooks() = {make_class.release(), convert.release(), data_type.release(), make_enum.release()};
+        });
   m.def("watch_signals", [](unsigned long thread) {
     main_thread = thread;
     reflir::ProcessWide<reflir::detail::Interrupts>().check = &RunSignalHandlers;

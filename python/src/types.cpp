@@ -1,6 +1,10 @@
 // Describing node types to Python, and defining new ones from it.
+#include <nanobind/stl/optional.h>
+
+#include <atomic>
 #include <memory>
 #include <reflir/reflect/attrs.hpp>
+#include <reflir/source/diagnostics.hpp>
 #include <string>
 #include <vector>
 
@@ -118,13 +122,13 @@ class Checker {
 };
 
 /// A node of such a type is its parent's object followed by an Any for each new field. Its creator checks them, so
-/// every way of building one does. It holds nothing of Python's, and C++ code may use it on any thread.
+/// every way of building one does. Only Diagnose may call into Python, and C++ code may use it on any thread.
 class DefinedType : public TypeInfo {
  public:
   /// `declared` holds a map for each field, with its name, shape, default and options.
   static void Define(const String& key, const String& parent_key, NodeKind kind,
                      const Array<Map<String, Any>>& declared) {
-    static auto* defined = new std::vector<std::unique_ptr<DefinedType>>();  // Never destroyed, like the registry.
+    auto* defined = &All();
     if (FindTypeInfo(key) != nullptr) throw ValueError("the type key ", detail::Quoted(key), " is taken");
     const TypeInfo& parent = reflir::GetTypeInfo(parent_key);
     auto type = std::make_unique<DefinedType>(key, parent, kind);
@@ -135,6 +139,15 @@ class DefinedType : public TypeInfo {
     const auto held = detail::Registry::Get().Open();
     defined->push_back(std::move(type));
     defined->back()->Register();
+  }
+
+  /// `verifier(node)` returns a list of (severity, message, node, notes).
+  static void SetVerifier(const String& key, const std::optional<nb::callable>& verifier) {
+    for (const auto& type : All()) {
+      if (type->key != key.view()) continue;
+      type->verifier_ = verifier ? std::optional<Callback>(*verifier) : std::nullopt;
+      type->has_verifier_ = verifier.has_value();
+    }
   }
 
   DefinedType(const String& name, const TypeInfo& base, NodeKind own_kind) : key_(name.str()), prototype_(nullptr) {
@@ -154,9 +167,28 @@ class DefinedType : public TypeInfo {
     construct = &Construct;
     copy = &Copy;
     destruct = &Destruct;
+    verify = &Verify;
   }
 
  private:
+  static std::vector<std::unique_ptr<DefinedType>>& All() {
+    static auto* all = new std::vector<std::unique_ptr<DefinedType>>();  // Never destroyed, like the registry.
+    return *all;
+  }
+
+  static void Verify(const TypeInfo& type, const Object& node, Diagnostics& diagnostics) {
+    if (!Self(type).has_verifier_) return;
+    const WithGil gil;
+    const std::optional<Callback> verifier = Self(type).verifier_;
+    if (!verifier) return;
+    for (const Array<Any>& found : (*verifier)(detail::Share(&node)).cast<Array<Array<Any>>>()) {
+      Diagnostic& added = diagnostics.Add(found[0].cast<Severity>(), found[1].cast<std::string>());
+      if (found[2].defined()) added.At(found[2].cast<ObjectRef>());
+      for (const Array<Any>& note : found[3].cast<Array<Array<Any>>>())
+        added.Note(note[1].cast<ObjectRef>(), note[0].cast<String>());
+    }
+  }
+
   static const DefinedType& Self(const TypeInfo& type) { return static_cast<const DefinedType&>(type); }
   [[nodiscard]] Any* ValuesIn(void* memory) const {
     return reinterpret_cast<Any*>(static_cast<char*>(memory) + parent->size);
@@ -211,7 +243,10 @@ class DefinedType : public TypeInfo {
                                 .min = field["min"].cast<std::optional<double>>(),
                                 .max = field["max"].cast<std::optional<double>>(),
                                 .alias = field["alias"].cast<std::string_view>(),
-                                .doc = field["doc"].cast<std::string_view>()});
+                                .doc = field["doc"].cast<std::string_view>(),
+                                .scope = field["scope"].cast<std::string_view>(),
+                                .reach = field["reach"].cast<Reach>(),
+                                .keyword_only = field["keyword_only"].cast<bool>()});
     }
     recorder.Publish(*this);
   }
@@ -239,6 +274,8 @@ class DefinedType : public TypeInfo {
   std::vector<std::pair<std::size_t, Checker>> checkers_;  ///< By position in the table, inherited ones included.
   detail::TypeExtras extras_;
   ObjectRef prototype_;
+  std::optional<Callback> verifier_;  ///< Under the GIL.
+  std::atomic<bool> has_verifier_{false};
 };
 
 const Binder kBinder([](nb::module_& m) {
@@ -256,10 +293,12 @@ const Binder kBinder([](nb::module_& m) {
           {{"name", field.name},
            {"shape", nullable ? Shape{"union", ShapeOf(*field.type), Shape{"none"}} : ShapeOf(*field.type)},
            {"required", table.IsRequired(field)},
+           {"keyword_only", field.options.keyword_only && !field.is_cache()},
            {"doc", field.options.doc}});
     }
     return described;
   });
+  m.def("set_verifier", &DefinedType::SetVerifier, nb::arg("key"), nb::arg("verifier").none());
   m.def("define_type", [](const String& key, const String& parent, const String& kind,
                           const Array<Map<String, Any>>& fields) {
     if (kind != "value" && kind != "symbol" && kind != "variable")

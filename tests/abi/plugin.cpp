@@ -19,6 +19,19 @@ struct Circle {
 };
 REFLIR_REGISTER_NODE(Circle);
 
+enum class Stroke : std::uint8_t { kSolid, kDashed };
+struct Line {
+  Stroke stroke = Stroke::kSolid;
+  std::optional<Stroke> shadow{};
+  int layer = 0;
+  static constexpr FieldNote kFieldNotes[] = {{"layer", {.keyword_only = true}}};
+  void Verify(Diagnostics& diagnostics) const {
+    if (layer < 0) diagnostics.Warning("a ", stroke, " line is hidden");
+  }
+  REFLIR_DECLARE_NODE(Line, PLUGIN_NAME ".Line", Object);
+};
+REFLIR_REGISTER_NODE(Line);
+
 REFLIR_STATIC_FUNCTOR(ReprPrinter, vtable).set_dispatch<Circle>([](const Circle& circle, ReprPrinter* p) {
   p->stream << PLUGIN_NAME << '(' << circle.radius << ')';
 });

@@ -47,6 +47,33 @@ TEST_CASE("a visitor sees each distinct expression once, and can skip a subtree"
   CHECK((some.calls == 65 && some.types == 1));
 }
 
+/// Its result is a reference, and its argument can only be moved.
+struct Innermost : ExprFunctor<const String&(const Expr&, std::unique_ptr<int>)> {
+  int depth = 0;
+  const String& VisitExpr_(const CallNode* op, std::unique_ptr<int> count) override {
+    ++*count;
+    return VisitExpr(op->args[0], std::move(count));
+  }
+  const String& VisitExpr_(const VarNode* op, std::unique_ptr<int> count) override { return depth = *count, op->name; }
+};
+
+TEST_CASE("a functor recurses to any depth") {
+  const Var x = MakeVar("x");
+  Expr chain = x;
+  for (int i = 0; i < 50'000; ++i) chain = Relu(chain);
+  Innermost innermost;
+  OnSmallStack([&] { CHECK(&innermost(chain, std::make_unique<int>()) == &x->name); });
+  CHECK(innermost.depth == 50'000);
+}
+
+TEST_CASE("a let's value lies outside its scope") {
+  const Var x = MakeVar("x");
+  const Var y = MakeVar("y");
+  CHECK(StructuralEqual(MakeLet(x, Relu(x), x), MakeLet(y, Relu(x), y)));
+  CHECK_FALSE(StructuralEqual(MakeLet(x, Relu(x), x), MakeLet(y, Relu(y), y)));
+  CHECK(FreeVars(Sum(MakeLet(x, y, x), x)) == Array<Var>{y, x});
+}
+
 TEST_CASE("a mutator reuses what is unchanged, and leaves no stale type") {
   const Var x = Input({"n"});
   const Expr fixed = Relu(Input({1}));

@@ -51,6 +51,24 @@ def test_classes_follow_the_cpp_hierarchy(plugin_path):
     assert run_script(script, plugin_path) == "[<one(4)>, <one(7)>] [one(4), one(7)]\n"
 
 
+def test_enumerators_are_integers_with_names(plugin_path):
+    script = """
+        import json, pickle
+        Line = reflir.get_class("one.Line")
+        line = Line("kDashed", 0, layer=-1)
+        assert isinstance(line.stroke, int) and line.stroke == 1 and line.stroke.name == "kDashed"
+        assert line.shadow is type(line.stroke).kSolid and Line(line.stroke).stroke is line.stroke
+        assert type(Line(7).stroke) is int and Line().shadow is None
+        assert pickle.loads(pickle.dumps(line.stroke)) == 1 and json.dumps(line.stroke) == f"{line.stroke}" == "1"
+        assert "kDashed" not in reflir.save_json(line) and Line.__match_args__ == ("stroke", "shadow")
+        print(line, repr(line.stroke), *reflir.diagnose(line), sep="; ")
+    """
+    shown = (
+        "one.Line(stroke=kDashed, shadow=kSolid, layer=-1); <Stroke.kDashed: 1>; warning: a kDashed line is hidden\n"
+    )
+    assert run_script(script, plugin_path) == shown
+
+
 def test_errors_cross_the_plugin(plugin_path):
     script = """
         class Mine(Exception): pass
@@ -101,10 +119,12 @@ def test_a_generated_stub_type_checks_its_users(plugin_path, tmp_path):
         textwrap.dedent("""
             from typing import assert_type
             import reflir
-            from shapes import Circle, Group, Shape
+            from shapes import Circle, Group, Line, Shape
             group = Group(members=[Circle(1.0, radius=2)], title=None)
             assert_type(group.members, reflir.Array[Shape])
             assert_type(group.title, str | None)
+            Line(0, None, layer=1)
+            Line(0, None, 1)  # type: ignore[misc]
             Circle(radius="2")  # type: ignore[arg-type]
         """)
     )

@@ -35,7 +35,7 @@ class Mutator {
       const detail::Rewind list(children_.nodes);
       const detail::Rewind done(outcomes_);
       detail::ForEachEdge(type, &result, children_);
-      if (VisitListed(list.first)) {
+      if (VisitListed(list.first, done.first)) {
         detail::Rebuilder<> rebuilder({outcomes_.begin() + done.first, outcomes_.end()});
         Assign(&value, [&] { detail::ForEachEdge(type, &result, rebuilder); });
       }
@@ -83,26 +83,39 @@ class Mutator {
     return outcome;
   }
 
+  /// Plain handles that stay as they are need no list.
   detail::Outcome VisitChildren(const Object* node) {
-    if (node->GetTypeInfo().kind == NodeKind::kSingleton) return {};
-    const detail::Rewind list(children_.nodes);
-    children_.AddChildrenOf(node);
-    if (children_.nodes.size() == list.first) return {};
-    const detail::Rewind done(outcomes_);
-    return VisitListed(list.first) ? Rebuild(node, done.first) : detail::Outcome{};
+    const TypeInfo& type = node->GetTypeInfo();
+    if (type.kind == NodeKind::kSingleton) return {};
+    if (type.builtin != detail::Builtin::kNone) return VisitRest(node, 0, nullptr);
+    detail::PrefetchAfter(node);
+    std::size_t unchanged = 0;
+    for (const FieldInfo& field : FieldsOf(type).links()) {
+      if (field.shortcut != detail::Shortcut::kRef) return VisitRest(node, unchanged, nullptr);
+      if (const Object* child = detail::RefAt(field, node)) {
+        if (detail::Outcome outcome = Visit(child); outcome.changed) return VisitRest(node, unchanged, &outcome);
+        ++unchanged;
+      }
+    }
+    return {};
   }
 
-  /// If any changes, each gets an outcome.
-  [[gnu::always_inline]] bool VisitListed(std::size_t first) {
-    std::size_t recorded = first;
-    const std::size_t last = children_.nodes.size();
-    for (std::size_t i = first; i < last; ++i) {
-      detail::Outcome outcome = Visit(children_.nodes[i]);
-      if (!outcome.changed && recorded == first) continue;
-      for (; recorded++ < i;) outcomes_.Push({});
-      outcomes_.Push(std::move(outcome));
+  /// `next` is what became of the child after the unchanged ones, if it has been visited.
+  [[gnu::noinline]] detail::Outcome VisitRest(const Object* node, std::size_t unchanged, detail::Outcome* next) {
+    const detail::Rewind list(children_.nodes);
+    const detail::Rewind done(outcomes_);
+    children_.AddChildrenOf(node);
+    while (unchanged-- > 0) outcomes_.Push({});
+    if (next != nullptr) outcomes_.Push(std::move(*next));
+    return VisitListed(list.first, done.first) ? Rebuild(node, done.first) : detail::Outcome{};
+  }
+
+  /// Gives an outcome to each child from `first` on that has none yet, and says whether any has changed.
+  bool VisitListed(std::size_t first, std::size_t first_outcome) {
+    for (std::size_t i = first + outcomes_.size() - first_outcome; i < children_.nodes.size(); ++i) {
+      outcomes_.Push(Visit(children_.nodes[i]));
     }
-    return recorded != first;
+    return detail::AnyChanged({outcomes_.begin() + first_outcome, outcomes_.end()});
   }
 
   /// A variable is rebuilt once, since each of its occurrences would otherwise become a different one.

@@ -10,13 +10,18 @@
 
 namespace reflir::detail {
 
-/// "the variable 'x'", from its first field of text.
+/// "the variable 'x'". Its name is in the field of that name, or else in an ignored one, or else is any text.
 inline std::string VariableLabel(const Object* variable) {
+  std::string label = StrCat("a variable of the type ", variable->GetTypeKey());
+  int best = 0;
   for (const FieldInfo& field : FieldsOf(variable->GetTypeInfo()).stored()) {
     const Any value = field.Read(variable);
-    if (value.is<String>() && !value.cast<String>().empty()) return "the variable " + Quoted(value.cast<String>());
+    const int rank = field.name == "name" ? 3 : (field.options.ignored ? 2 : 1);
+    if (rank <= best || !value.is<String>() || value.cast<String>().empty()) continue;
+    label = "the variable " + Quoted(value.cast<String>());
+    best = rank;
   }
-  return StrCat("a variable of the type ", variable->GetTypeKey());
+  return label;
 }
 
 /// A policy for ScopedWalk. It reports each variable once for each of the two faults.

@@ -1,0 +1,67 @@
+"""Finding all that is wrong with a graph."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, NamedTuple
+
+from . import _core
+from ._object import Object
+from .ir import Span
+
+_Severity = Literal["note", "warning", "error"]
+_Notes = Iterable[tuple[str, Object | None]]
+_SEVERITIES: tuple[_Severity, ...] = ("note", "warning", "error")
+
+
+class Diagnostic(NamedTuple):
+    """A problem and its place. Each note is a message and a span."""
+
+    severity: _Severity
+    message: str
+    span: Span | None = None
+    node: Any = None
+    notes: tuple[tuple[str, Span | None], ...] = ()
+
+    def format(self, sources: Mapping[str, str] | None = None) -> str:
+        """Return `file:line:column: error: message`, with the line and a caret if `sources` has that file's text."""
+        packed = (_SEVERITIES.index(self.severity), self.message, self.span, self.notes)
+        return _core.format_diagnostic(packed, sources or {})
+
+    def __str__(self) -> str:
+        return self.format()
+
+
+class Diagnostics:
+    """What a node class's `verify(self, diagnostics)` reports to.
+
+    `at` moves a diagnostic to another node, such as an operand. A note is a message, and a node, a span or None.
+    """
+
+    def __init__(self) -> None:
+        self._found: list[tuple[object, ...]] = []
+
+    def error(self, message: str, *, at: Object | None = None, notes: _Notes = ()) -> None:
+        self._found.append((_SEVERITIES.index("error"), message, at, tuple(notes)))
+
+    def warning(self, message: str, *, at: Object | None = None, notes: _Notes = ()) -> None:
+        self._found.append((_SEVERITIES.index("warning"), message, at, tuple(notes)))
+
+
+def verifier_of(cls: type) -> Callable[[Object], object] | None:
+    """Wrap the class's own `verify` for the extension."""
+    if not callable(verify := vars(cls).get("verify")):
+        return None
+
+    def run(node: Object) -> object:
+        diagnostics = Diagnostics()
+        verify(node, diagnostics)
+        return diagnostics._found
+
+    return run
+
+
+def diagnose(root: Object, *, allow_free_variables: bool = False, only_scopes: bool = False) -> list[Diagnostic]:
+    """Report unbound variables, those bound twice, nulls, numbers out of bounds, and what each `verify` adds."""
+    return [
+        Diagnostic(_SEVERITIES[severity], message, span, node, tuple(map(tuple, notes)))
+        for severity, message, span, node, notes in _core.diagnose(root, allow_free_variables, only_scopes)
+    ]

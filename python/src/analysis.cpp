@@ -1,0 +1,89 @@
+// Variables, users, dominators and diagnostics, for any IR.
+#include <nanobind/stl/vector.h>
+
+#include <reflir/algo/variable_hash.hpp>
+#include <reflir/analysis.hpp>
+#include <reflir/rewrite/substitute.hpp>
+
+#include "bindings.hpp"
+
+namespace reflir::python {
+namespace {
+
+/// The package's Diagnostic is a tuple of these five.
+Array<Any> Packed(const Diagnostic& diagnostic) {
+  Array<Any> notes;
+  for (const DiagnosticNote& note : diagnostic.notes) notes.push_back(Array<Any>{note.message, note.span});
+  return {diagnostic.severity, diagnostic.message, diagnostic.span, diagnostic.node, notes};
+}
+
+void BindVariables(nb::module_& m) {
+  const auto root = nb::arg("root");
+  m.def("free_variables", &FreeVariables<>, root, ReleaseGil(),
+        "Return the variables that occur outside the scopes of their definitions, in the order of first occurrence.");
+  m.def("substitute_free", &SubstituteFree<Object>, root, nb::arg("replacements"), ReleaseGil(),
+        "Replace the free occurrences of each key, renaming the binders that would capture a replacement.");
+  m.def("renew_binders", &RenewBinders<Object>, root, ReleaseGil(),
+        "Return an equal graph in which each binder has a new variable.");
+  m.def("variable_aware_hash", &VariableAwareHash<>, nb::arg("value").none(), ReleaseGil(),
+        "Like structural_hash, but it tells free variables apart, and so holds only within one process.");
+}
+
+void BindGraphs(nb::module_& m) {
+  const auto node = nb::arg("node");
+  m.def(
+      "children",
+      [](const ObjectRef& parent) {
+        std::vector<ObjectRef> children;
+        ForEachChild(parent, [&](const ObjectRef& child) { children.push_back(child); });
+        return children;
+      },
+      node, "Return the nodes directly inside a node, in field order.");
+
+  nb::class_<Users>(m, "Users", "Who reads each node under a root.")
+      .def(nb::init<const ObjectRef&>(), nb::arg("root"))
+      .def("__contains__", &Users::contains, node)
+      .def("of", &Users::Of, node, "Return each user once.")
+      .def("use_count", &Users::UseCount, node, "Return in how many places they hold it.");
+
+  using Tree = DominatorTree<>;
+  nb::class_<Tree>(m, "DominatorTree", "Along the edges to children, or to the blocks that `successors(block)` gives.")
+      .def(
+          "__init__",
+          [](Tree* self, const ObjectRef& entry, nb::handle successors) {
+            const auto next = [&](const ObjectRef& block) {
+              const nb::tuple blocks(CallPython(successors, nb::make_tuple(WrapNode(block))));
+              return FromPython(blocks).cast<Array<ObjectRef>>();
+            };
+            new (self) Tree(successors.is_none() ? Tree(entry) : Tree(entry, next));
+          },
+          nb::arg("entry"), nb::arg("successors").none() = nb::none())
+      .def("__contains__", &Tree::contains, node)
+      .def_prop_ro("nodes", &Tree::nodes, "The entry first, and each after its dominators.")
+      .def("immediate_dominator", &Tree::ImmediateDominator, node, "Return None for the entry.")
+      .def("children", &Tree::Children, node, "Return those whose immediate dominator it is.")
+      .def("dominates", &Tree::Dominates, nb::arg("dominator"), node, "Each node dominates itself.");
+}
+
+const Binder kBinder([](nb::module_& m) {
+  BindVariables(m);
+  BindGraphs(m);
+  m.def(
+      "diagnose",
+      [](const ObjectRef& root, bool allow_free_variables, bool only_scopes) {
+        Array<Any> found;
+        for (const Diagnostic& one : Diagnose(root, {allow_free_variables, only_scopes})) found.push_back(Packed(one));
+        return found;
+      },
+      ReleaseGil());
+  m.def("format_diagnostic", [](const Array<Any>& packed, const Map<String, String>& sources) {
+    Diagnostic diagnostic{packed[0].cast<Severity>(), packed[1].cast<std::string>(), packed[2].cast<Span>()};
+    for (const Array<Any>& note : packed[3].cast<Array<Array<Any>>>()) {
+      diagnostic.Note(note[1].cast<Span>(), note[0].cast<String>());
+    }
+    return String(FormatDiagnostic(diagnostic, sources));
+  });
+});
+
+}  // namespace
+}  // namespace reflir::python

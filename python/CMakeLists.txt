@@ -39,6 +39,12 @@ endif()
 if(SKBUILD)
   # -O3 takes much longer to compile, and gains nothing here.
   string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+  # Sources that use the same headers are compiled as one, so that those are parsed and optimised once.
+  set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP nodes)
+  set_source_files_properties(src/caffe2.cpp src/onnx.cpp src/ops.cpp PROPERTIES UNITY_GROUP formats)
+  set_source_files_properties(src/graph.cpp src/ir.cpp src/transform.cpp PROPERTIES UNITY_GROUP graphs)
+  set_source_files_properties(src/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   install(TARGETS ${libraries} DESTINATION .)
 else()
   # For work on the package: build the target _core, and set PYTHONPATH=python.

@@ -47,7 +47,7 @@ from ._paths import cmake_dir, include_dir
 from ._tensor import DataType, NDArray
 from ._warnings import ModelWarning
 
-_core.set_hooks(get_class, _convert.convert, DataType, _enums.make_members)
+_core.set_hooks(get_class, _convert.convert, DataType, _enums.make_enum)
 _core.set_warning_handler(_warnings.warn)
 _core.watch_signals(_threading.main_thread().ident or 0)
 _os.register_at_fork(after_in_child=lambda: _core.watch_signals(_threading.get_ident()))

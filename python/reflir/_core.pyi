@@ -19,7 +19,7 @@ def set_hooks(
     make_class: abc.Callable[[str], type],
     convert: abc.Callable[[object], object],
     data_type: type,
-    make_enum: abc.Callable[[str, abc.Mapping[str, int]], dict[int, int]],
+    make_enum: abc.Callable[[str, abc.Mapping[str, int]], type],
     /,
 ) -> None: ...
 

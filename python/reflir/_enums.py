@@ -2,7 +2,11 @@
 
 import enum
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
+
+from . import _core
+from ._containers import Array
 
 
 class _Enumerator(enum.IntEnum):
@@ -11,8 +15,22 @@ class _Enumerator(enum.IntEnum):
         return int, (int(self),)
 
 
-def make_members(name: str, values: Mapping[str, int]) -> dict[int, int]:
-    """Return the members of a new IntEnum by value, leaving out the names that Python reserves."""
+class _Enumerators(Array[int]):
+    """The same node as the Array that it stands for. Each enum has a subclass."""
+
+    members: ClassVar[dict[int, int]]
+
+    def __getitem__(self, index: Any) -> Any:
+        item = super().__getitem__(index)
+        return self.members.get(item, item) if isinstance(item, int) else item
+
+    def __iter__(self) -> Iterator[int]:
+        return (self.members.get(item, item) for item in _core.array_items(self))
+
+
+def make_enum(name: str, values: Mapping[str, int]) -> type:
+    """Return the class for lists of a new IntEnum. Names that Python reserves are left out."""
     allowed = {key: value for key, value in values.items() if not re.fullmatch(r"mro|_.*_", key)}
-    cls: type[_Enumerator] = _Enumerator(name, allowed, module="reflir")  # type: ignore[arg-type, assignment, call-arg, unused-ignore]
-    return {int(member): member for member in cls}
+    base: Any = _Enumerator
+    members = {int(member): member for member in base(name, allowed, module="reflir")}
+    return type("Array", (_Enumerators,), {"members": members, "__module__": "reflir"})

@@ -130,7 +130,7 @@ void BindFiles(nb::module_& m) {
         "Load a shared library's types, functions, printers and operators, all or nothing.");
 }
 
-const Binder kBinder([](nb::module_& m) {
+const Binder kAlgorithmsBinder([](nb::module_& m) {
   BindGraphAlgorithms(m);
   BindFiles(m);
 });

@@ -65,7 +65,7 @@ void BindGraphs(nb::module_& m) {
       .def("dominates", &Tree::Dominates, nb::arg("dominator"), node, "Each node dominates itself.");
 }
 
-const Binder kBinder([](nb::module_& m) {
+const Binder kAnalysisBinder([](nb::module_& m) {
   BindVariables(m);
   BindGraphs(m);
   m.def(

@@ -106,7 +106,7 @@ struct Hooks {
   nb::handle make_class;  ///< From a type key to the class for that type.
   nb::handle convert;     ///< From an object that FromPython does not know to one that it does.
   nb::handle data_type;   ///< The subclass of str that stands for a DataType.
-  nb::handle make_enum;   ///< From an enum's name and its values by name to a dict of members by value.
+  nb::handle make_enum;   ///< From an enum's name and values to a subclass of Array that has its `members`.
 };
 Hooks& GetHooks();
 
@@ -115,7 +115,7 @@ nb::object WrapNode(ObjectRef node);
 /// The node behind a Python object, or null if it is something else.
 const Object* UnwrapNode(nb::handle object);
 
-/// Lets a source file add to the module when it is imported: `const Binder kBinder([](nb::module_& m) {...});`
+/// Lets a source file add to the module when it is imported: `const Binder kIrBinder([](nb::module_& m) {...});`
 class Binder {
  public:
   explicit Binder(void (*bind)(nb::module_&));

@@ -108,7 +108,18 @@ std::optional<Any> FromKnownObject(nb::handle object) {
   return std::nullopt;
 }
 
-const Binder kBinder([](nb::module_& m) {
+nb::handle EnumListClass(const FieldType& type) {
+  static auto* classes = new std::unordered_map<const FieldType*, nb::object>();  // They are never released.
+  if (const auto known = classes->find(&type); known != classes->end()) return known->second;
+  Map<String, Any> values;
+  for (const auto& [number, name] : type.enumerators) {
+    values.Set(name, type.kind == FieldKind::kUInt ? Any(static_cast<std::uint64_t>(number)) : Any(number));
+  }
+  const nb::object made = CallPython(GetHooks().make_enum, nb::make_tuple(String(type.enum_name), values));
+  return classes->try_emplace(&type, made).first->second;
+}
+
+const Binder kConvertBinder([](nb::module_& m) {
   m.def(
       "convert", [](const Any& value) { return value; }, nb::arg("value").none());
   m.def("wrap_function", [](const nb::callable& callable) { return FunctionFromPython(callable); });
@@ -172,6 +183,22 @@ nb::object ToPython(const Any& value) {
   }
   const StringNode* text = value.as<StringNode>();
   return text != nullptr ? TextToPython(text->view()) : WrapNode(detail::Share(value.object()));
+}
+
+nb::object FieldToPython(const FieldType& type, const void* field) {
+  if (type.kind == FieldKind::kOptional || type.kind == FieldKind::kVariant) {
+    const FieldType::Contents held = type.open(field);
+    const std::size_t part = type.kind == FieldKind::kVariant ? held.count : 0;
+    if (held.data != nullptr) return FieldToPython(*type.parts[part], held.data);
+  }
+  nb::object value = ToPython(type.get(field));
+  if (!type.enumerators.empty()) return EnumListClass(type).attr("members").attr("get")(value, value);
+  const bool is_list = type.kind == FieldKind::kSequence || type.kind == FieldKind::kArray;
+  if (is_list && !type.parts[0]->enumerators.empty() &&
+      PyObject_GenericSetAttr(value.ptr(), nb::str("__class__").ptr(), EnumListClass(*type.parts[0]).ptr()) != 0) {
+    throw nb::python_error();
+  }
+  return value;
 }
 
 }  // namespace reflir::python

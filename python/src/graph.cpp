@@ -209,7 +209,7 @@ void BindGraph(nb::module_& m) {
           ReleaseGil());
 }
 
-const Binder kBinder([](nb::module_& m) {
+const Binder kGraphBinder([](nb::module_& m) {
   BindNode(m);
   BindSubgraph(m);
   BindGraph(m);

@@ -344,7 +344,7 @@ void BindClasses(nb::module_& m) {
   m.def("bind_type", &BindType);
 }
 
-const Binder kBinder([](nb::module_& m) {
+const Binder kHandleBinder([](nb::module_& m) {
   node_type_name = PyUnicode_InternFromString("_node_type");
   handle_type = AddType(m, "reflir._core.Handle", sizeof(Handle), Py_TPFLAGS_BASETYPE,
                         {{Py_tp_new, &PyType_GenericNew},

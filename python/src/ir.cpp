@@ -10,7 +10,7 @@
 namespace reflir::python {
 namespace {
 
-const Binder kBinder([](nb::module_& m) {
+const Binder kIrBinder([](nb::module_& m) {
   m.def(
       "infer_type",
       [](const ObjectRef& node) -> ObjectRef {

@@ -131,7 +131,7 @@ void BindVisitor(nb::module_& m, const char* name, const char* doc) {
           nb::arg("node"), "Visit the node's children, as happens for a node without a case.");
 }
 
-const Binder kBinder([](nb::module_& m) {
+const Binder kMutateBinder([](nb::module_& m) {
   BindVisitor<Mutator>(m, "Mutator", "What a case of mutate calls back. Each call returns the result.");
   BindVisitor<Traverser>(m, "Traverser", "What a case of traverse calls back.");
   m.def("mutate", &RunMutate);

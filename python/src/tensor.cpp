@@ -77,7 +77,7 @@ void MarkCopied(const nb::capsule& capsule) {
     static_cast<Versioned*>(capsule.data())->flags = kIsCopied;
 }
 
-const Binder kBinder([](nb::module_& m) {
+const Binder kTensorBinder([](nb::module_& m) {
   m.def("mark_copied", &MarkCopied);
   m.def("tensor_import", &Import, nb::arg("source"), nb::arg("dtype").none());
   m.def("tensor_export", &Export, nb::rv_policy::reference);

@@ -113,7 +113,7 @@ void BindPasses(nb::module_& m) {
   });
 }
 
-const Binder kBinder([](nb::module_& m) {
+const Binder kTransformBinder([](nb::module_& m) {
   BindPatterns(m);
   BindRules(m);
   BindPasses(m);

@@ -278,7 +278,7 @@ class DefinedType : public TypeInfo {
   std::atomic<bool> has_verifier_{false};
 };
 
-const Binder kBinder([](nb::module_& m) {
+const Binder kTypesBinder([](nb::module_& m) {
   m.def("list_type_keys", [] {
     const std::vector<std::string_view> keys = ListTypeKeys();
     return Array<String>(keys.begin(), keys.end());

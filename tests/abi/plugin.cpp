@@ -1,5 +1,6 @@
 // A plugin whose own keys and names start with PLUGIN_NAME. With CLASH it also misuses a key of nodes.hpp.
 #include <reflir/abi/plugin.hpp>
+#include <reflir/declare.hpp>
 #include <reflir/ir/op.hpp>
 #include <thread>
 
@@ -24,6 +25,7 @@ struct Line {
   Stroke stroke = Stroke::kSolid;
   std::optional<Stroke> shadow{};
   int layer = 0;
+  std::vector<Stroke> parts{Stroke::kDashed};
   static constexpr FieldNote kFieldNotes[] = {{"layer", {.keyword_only = true}}};
   void Verify(Diagnostics& diagnostics) const {
     if (layer < 0) diagnostics.Warning("a ", stroke, " line is hidden");

@@ -58,15 +58,18 @@ def test_enumerators_are_integers_with_names(plugin_path):
         line = Line("kDashed", 0, layer=-1)
         assert isinstance(line.stroke, int) and line.stroke == 1 and line.stroke.name == "kDashed"
         assert line.shadow is type(line.stroke).kSolid and Line(line.stroke).stroke is line.stroke
+        assert line.parts == [1] and line.parts[0] is [*line.parts][0] is line.stroke
+        assert isinstance(line.parts, reflir.Array) and pickle.loads(pickle.dumps(line.parts)) == [1]
         assert type(Line(7).stroke) is int and Line().shadow is None
         assert pickle.loads(pickle.dumps(line.stroke)) == 1 and json.dumps(line.stroke) == f"{line.stroke}" == "1"
-        assert "kDashed" not in reflir.save_json(line) and Line.__match_args__ == ("stroke", "shadow")
+        assert "kDashed" not in reflir.save_json(line) and Line.__match_args__ == ("stroke", "shadow", "parts")
         print(line, repr(line.stroke), *reflir.diagnose(line), sep="; ")
     """
-    shown = (
-        "one.Line(stroke=kDashed, shadow=kSolid, layer=-1); <Stroke.kDashed: 1>; warning: a kDashed line is hidden\n"
-    )
-    assert run_script(script, plugin_path) == shown
+    assert run_script(script, plugin_path).split("; ") == [
+        "one.Line(stroke=kDashed, shadow=kSolid, layer=-1, parts=[kDashed])",
+        "<Stroke.kDashed: 1>",
+        "warning: a kDashed line is hidden\n",
+    ]
 
 
 def test_errors_cross_the_plugin(plugin_path):
@@ -124,7 +127,7 @@ def test_a_generated_stub_type_checks_its_users(plugin_path, tmp_path):
             assert_type(group.members, reflir.Array[Shape])
             assert_type(group.title, str | None)
             Line(0, None, layer=1)
-            Line(0, None, 1)  # type: ignore[misc]
+            Line(0, None, [], 1)  # type: ignore[misc]
             Circle(radius="2")  # type: ignore[arg-type]
         """)
     )

@@ -121,7 +121,27 @@ TEST_CASE("terms that differ only in free variables have different hashes") {
   CHECK(structural.size() == 1);
   CHECK(VariableAwareHash(Map<String, T>{{"a", kX}, {"b", Fn({kY}, kY + kZ)}}) ==
         VariableAwareHash(Map<String, T>{{"b", Fn({kX}, kX + kZ)}, {"a", kX}}));
+  CHECK(VariableAwareHash((kX + kY) + (kZ + kX)) != VariableAwareHash((kX + kZ) + (kY + kX)));
   CHECK(VariableAwareHash(1) != VariableAwareHash(2));
+}
+
+TEST_CASE("binders that shadow each other over what they share are hashed and interned") {
+  const auto nest = [](const V& bound, const T& other) {
+    T term = LetIn(bound, kZ, bound + other);
+    for (int i = 0; i < 64; ++i) term = LetIn(bound, term + bound, term + bound);
+    return Fn({bound}, term);
+  };
+  CHECK(VariableAwareHash(nest(kX, kZ)) == VariableAwareHash(nest(kY, kZ)));
+  CHECK(VariableAwareHash(nest(kX, kZ)) != VariableAwareHash(nest(kX, kY)));
+  const auto open = [](const V& bound, const T& other) {
+    T term = bound + other;
+    for (int i = 0; i < 64; ++i) term = LetIn(bound, term, term);
+    return term;
+  };
+  Interner intern;
+  const T first = intern(open(kX, kZ));
+  CHECK(!intern(open(kY, kZ)).same_as(first));
+  CHECK(intern(open(kX, kZ)).same_as(first));
 }
 
 struct Counted {

@@ -153,7 +153,8 @@ TEST_CASE("lets bind, also where one variable has several binders") {
   CHECK(Result(MakeLet(v, Counted(x), twice), 2) == 6);
   CHECK(Result(Apply("Add", {MakeLet(v, x, twice), MakeLet(v, Number(10), twice)}), 2) == 24);
   CHECK(Result(MakeLet(v, x, Apply("Add", {twice, MakeLet(v, Counted(v), twice)})), 2) == 10);
-  CHECK_ERROR(ValueError, Result(MakeLet(v, Counted(v), v)), "its own variable");
+  CHECK(Result(MakeLet(x, Counted(x), x), 2) == 3);
+  CHECK_ERROR(ValueError, Result(MakeFunction({}, MakeLet(v, Counted(v), v))), "its own variable");
   CHECK_ERROR(ValueError, Result(MakeFunction({}, twice)), "'v'", "nothing binds it");
 }
 

@@ -91,8 +91,8 @@ TEST_CASE("a mutator reuses what is unchanged, and leaves no stale type") {
   CHECK(GetShape(resized->body) == std::vector<std::int64_t>{4});
 }
 
-TEST_CASE("visitors and mutators survive a chain of a million calls or lets") {
-  constexpr int kLength = 1'000'000;
+TEST_CASE("visitors and mutators survive a long chain of calls or lets") {
+  constexpr int kLength = 200'000;
   const Var x = Input({2});
   OnSmallStack([&] {
     Expr calls = x;

@@ -1,6 +1,7 @@
 // Hashing which free variables stand where, for every subterm at once.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/algo/detail/scoped_walk.hpp>
@@ -51,25 +52,35 @@ class VariableHashes {
   using Place = std::uint32_t;
   static constexpr bool kCompared = true;
 
-  Place Enter(const Object* /*node*/, const Place* /*parent*/) { return Add({}); }
+  Place Enter(const Object* node, const Place* /*parent*/) {
+    distinct_ += met_.Add(node) ? 1 : 0;
+    return Add({});
+  }
   Value Free(const Object* variable, const Place* /*parent*/) { return Add({.value = Address(variable)}); }
   static void Repeat(const Object* /*variable*/, const Place* /*parent*/) {}
 
+  /// Binders that shadow each other can make the visits of what they share grow exponentially. Taking such bindings
+  /// for one ends that, and spoils every value but the root's.
   Value Define(const Object* variable, Place place, std::span<Value> /*edges*/, const Place* owner,
-               const Value* /*hidden*/) {
-    vertices_[place].value = Address(variable);
-    if (owner != nullptr) bindings_.emplace_back(place, *owner);
+               const Value* hidden) {
+    const bool too_many = vertices_.size() > 16 * distinct_;
+    if (too_many && owner != nullptr && hidden != nullptr && vertices_[*hidden].owner != 0) {
+      remembers_ = false;
+      return *hidden;
+    }
+    vertices_[place] = {.owner = owner != nullptr ? *owner : 0, .value = Address(variable)};
     return place;
   }
 
   Value Leave(const Object* node, Place place, std::span<Value> edges, ScopeOp role) {
-    const std::size_t first = edges_.size();
+    if (std::all_of(edges.begin(), edges.end(), [](Value edge) { return edge == 0; })) return 0;
+    // Factors commute, so each level needs its own. A map's entries have no order.
+    std::uint32_t& height = vertices_[place].height;
+    for (const Value edge : edges) height = std::max(height, vertices_[edge].height + 1);
     for (std::size_t i = 0; i < edges.size(); ++i) {
-      // A map's entries have no order.
-      if (edges[i] != 0)
-        edges_.push_back({place, edges[i], Residue::Of(HashMix(1, BuiltinOf(node) == Builtin::kMap ? 0 : i + 1))});
+      const std::uint64_t factor = HashMix(HashMix(1, height), BuiltinOf(node) == Builtin::kMap ? 0 : i);
+      if (edges[i] != 0) edges_.push_back({place, edges[i], Residue::Of(factor)});
     }
-    if (edges_.size() == first) return 0;
     // As a root it would hand up what it keeps here.
     if (role != ScopeOp::kUse || !HasOuterDefinitions(node)) vertices_[place].node = node;
     return place;
@@ -78,6 +89,8 @@ class VariableHashes {
  private:
   struct Vertex {
     const Object* node = nullptr;
+    Place owner = 0;  ///< Of a bound variable.
+    std::uint32_t height = 0;
     Residue value{};
     Residue weight{};
     Residue bound{};  ///< The part of the root's value that its variables make up.
@@ -98,7 +111,9 @@ class VariableHashes {
   std::uint64_t Compute(const Object* root, bool remember) {
     vertices_.assign(1, {});
     edges_.clear();
-    bindings_.clear();
+    met_ = {};
+    distinct_ = 0;
+    remembers_ = remember;
     ScopedWalk<VariableHashes> walk(*this);
     const Value top = walk.Run(root);
     temporaries_.insert(temporaries_.end(), walk.temporaries().begin(), walk.temporaries().end());
@@ -108,8 +123,9 @@ class VariableHashes {
     for (auto edge = edges_.rbegin(); edge != edges_.rend(); ++edge) {
       vertices_[edge->to].weight = vertices_[edge->to].weight + vertices_[edge->from].weight * edge->factor;
     }
-    for (const auto& [variable, owner] : bindings_) {
-      vertices_[owner].bound = vertices_[owner].bound + vertices_[variable].weight * vertices_[variable].value;
+    for (const Vertex& variable : vertices_) {
+      Residue& bound = vertices_[variable.owner].bound;
+      if (variable.owner != 0) bound = bound + variable.weight * variable.value;
     }
     for (Vertex& vertex : vertices_) {
       if (vertex.bound.value != 0) vertex.value = Residue{} - vertex.bound * vertex.weight.Inverse();
@@ -118,14 +134,16 @@ class VariableHashes {
       vertices_[edge.from].value = vertices_[edge.from].value + vertices_[edge.to].value * edge.factor;
     }
     for (const Vertex& vertex : vertices_) {
-      if (remember && vertex.node != nullptr && vertex.weight.value != 0) known_[vertex.node] = vertex.value.value;
+      if (remembers_ && vertex.node != nullptr && vertex.weight.value != 0) known_[vertex.node] = vertex.value.value;
     }
     return vertices_[top].value.value;
   }
 
   std::vector<Vertex> vertices_;
   std::vector<Edge> edges_;
-  std::vector<std::pair<std::uint32_t, std::uint32_t>> bindings_;
+  AddressSet<> met_;
+  std::size_t distinct_ = 0;
+  bool remembers_ = false;
   PointerMap<std::uint64_t> known_;
   Temporaries temporaries_;
 };

@@ -6,10 +6,9 @@
 #include "support/check.hpp"
 #include "support/scoped.hpp"
 
-namespace diagnose_test {
+namespace scoped::diagnose_test {
 
 using namespace reflir;
-using namespace scoped;
 
 Term At(int line, int column = 1) { return {MakeSpan("a.txt", line, column)}; }
 
@@ -122,4 +121,4 @@ TEST_CASE("a diagnostic shows its line and a caret") {
   CHECK(FormatDiagnostic({Severity::kNote, "two\nlines"}) == "note: two\\x0alines");
 }
 
-}  // namespace diagnose_test
+}  // namespace scoped::diagnose_test

@@ -6,10 +6,9 @@
 #include "support/check.hpp"
 #include "support/scoped.hpp"
 
-namespace graph_test {
+namespace scoped::graph_test {
 
 using namespace reflir;
-using namespace scoped;
 using Nodes = std::vector<ObjectRef>;
 
 TEST_CASE("ForEachChild goes one level down, through containers") {
@@ -105,4 +104,4 @@ TEST_CASE("depth and sharing do not matter") {
   });
 }
 
-}  // namespace graph_test
+}  // namespace scoped::graph_test

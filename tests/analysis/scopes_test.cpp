@@ -6,10 +6,9 @@
 #include "support/check.hpp"
 #include "support/scoped.hpp"
 
-namespace scopes_test {
+namespace scoped::scopes_test {
 
 using namespace reflir;
-using namespace scoped;
 using Free = std::vector<ObjectRef>;
 
 const V kX = Make<Var>("x");
@@ -171,4 +170,4 @@ TEST_CASE("the interner does not compare each binder with all of its shape") {
   CHECK(work_for(deep) < 3 * 20 * kCount);
 }
 
-}  // namespace scopes_test
+}  // namespace scoped::scopes_test

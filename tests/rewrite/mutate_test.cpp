@@ -8,10 +8,9 @@
 #include "support/check.hpp"
 #include "support/scoped.hpp"
 
-namespace mutate_test {
+namespace scoped::mutate_test {
 
 using namespace reflir;
-using namespace scoped;
 
 const auto kNext = [](const Int& number, Mutator& /*mutate*/) { return Num(number.value + 1); };
 
@@ -159,4 +158,4 @@ TEST_CASE("an exception from any depth reaches the caller or a case that catches
   });
 }
 
-}  // namespace mutate_test
+}  // namespace scoped::mutate_test

@@ -10,10 +10,9 @@
 #include "de_bruijn.hpp"
 #include "support/check.hpp"
 
-namespace scope_property_test {
+namespace scoped::scope_property_test {
 
 using namespace reflir;
-using namespace scoped;
 
 constexpr unsigned kSeeds = 1500;
 
@@ -152,4 +151,4 @@ TEST_CASE("substitution and renewal agree with the model") {
   CHECK(changed > kSeeds / 2);
 }
 
-}  // namespace scope_property_test
+}  // namespace scoped::scope_property_test

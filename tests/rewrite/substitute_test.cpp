@@ -4,10 +4,9 @@
 #include "support/check.hpp"
 #include "support/scoped.hpp"
 
-namespace substitute_test {
+namespace scoped::substitute_test {
 
 using namespace reflir;
-using namespace scoped;
 
 const V kX = Make<Var>("x");
 const V kY = Make<Var>("y");
@@ -82,4 +81,4 @@ TEST_CASE("depth does not matter") {
   });
 }
 
-}  // namespace substitute_test
+}  // namespace scoped::substitute_test

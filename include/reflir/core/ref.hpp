@@ -163,6 +163,10 @@ Result CallWithHandle(Function& function, const ObjectRef& node, Args&&... args)
   }
 }
 
+template <class Struct, class T>
+concept AncestorStructOf =
+    HasDeclaration<Struct> && !std::same_as<Struct, T> && !kIsClassNode<Struct> && SubtypeOf<T, Struct>;
+
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 #pragma GCC diagnostic ignored "-Wmissing-braces"
@@ -171,11 +175,7 @@ Result CallWithHandle(Function& function, const ObjectRef& node, Args&&... args)
 template <class T, class First = void, class... Rest>
 consteval bool StartsWithAncestor() {
   using Struct = std::remove_cvref_t<First>;
-  if constexpr (!std::is_class_v<Struct> || Handle<Struct> || std::same_as<Struct, T>) {
-    return false;
-  } else if constexpr (!HasDeclaration<Struct>) {
-    return false;
-  } else if constexpr (kIsClassNode<Struct> || !IsSubtype<T, Struct>()) {
+  if constexpr (!AncestorStructOf<Struct, T>) {
     return false;
   } else if constexpr (kIsClassNode<T>) {
     return !std::is_constructible_v<T, First, Rest...>;

@@ -23,10 +23,10 @@ class Traverser {
   /// Visits a node, or each node in a value of any field type, such as a vector. A null is skipped.
   template <class Value>
   void operator()(const Value& value) {
+    const Value held = value;  // NOLINT(performance-unnecessary-copy-initialization): a case may change it.
     if constexpr (detail::Handle<Value>) {
-      if (const ObjectRef held = value) Visit(held.get());
+      if (held.defined()) Visit(held.ObjectRef::get());
     } else {
-      const Value held = value;  // NOLINT(performance-unnecessary-copy-initialization): a case may change it.
       const detail::Rewind list(children_.nodes);
       detail::ForEachEdge(detail::Described<Value>::kType, &held, children_);
       VisitListed(list.first);

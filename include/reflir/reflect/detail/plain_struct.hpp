@@ -85,10 +85,13 @@ static_assert(kMemberName<NameProbe, 0> == "the_first" && kMemberName<NameProbe,
 template <class T>
 using MemberIndices = std::make_index_sequence<boost::pfr::tuple_size_v<T>>;
 
+/// It is never called, but Clang wants a body where T is local to a source file.
 template <std::size_t kIndex>
 struct Anything {
   template <class T>
-  operator T&&() const&&;
+  operator T&&() const&& {
+    __builtin_unreachable();
+  }
 };
 
 /// `{}` fills a whole C array where PFR counted each of its elements, which leaves too many initialisers.

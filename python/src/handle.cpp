@@ -113,8 +113,8 @@ void Build(PyObject* self, Arguments args, SetNamed set_named) {
   }
   const auto& type = nb::cast<const BoundType&>(bound);
   if (args.size() > type.positional.size()) {
-    throw TypeError(type.info->key, " has ", type.positional.size(), " positional fields but was given ", args.size(),
-                    " arguments");
+    throw TypeError(type.info->key, " has ", type.positional.size(), " fields with a position but was given ",
+                    args.size(), " arguments");
   }
   detail::Registry::Get().Sync();
   detail::NodeBuilder builder = detail::NodeBuilder::Blank(*type.info);

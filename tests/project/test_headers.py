@@ -65,7 +65,7 @@ def test_the_generic_layers_name_nothing_of_the_tensor_ir():
         return re.sub(r"//.*", "", "".join((INCLUDE / header).read_text() for header in headers))
 
     generic = [header for header in HEADERS if layer_of(header) < len(GENERIC)]
-    nodes = set(re.findall(r"REFLIR_DECLARE_NODE\((\w+)", code_of(set(HEADERS) - set(generic))))
+    nodes = set(re.findall(r"REFLIR_DECLARE_NODE\((\w+), \"", code_of(set(HEADERS) - set(generic))))
     assert {"CallNode", "TensorTypeNode"} < nodes
     assert (nodes | {"checked_type_"}) & set(re.findall(r"\w+", code_of(generic))) == set()
 

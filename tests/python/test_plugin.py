@@ -127,7 +127,7 @@ def test_a_generated_stub_type_checks_its_users(plugin_path, tmp_path):
             assert_type(group.members, reflir.Array[Shape])
             assert_type(group.title, str | None)
             Line(0, None, layer=1)
-            Line(0, None, [], 1)  # type: ignore[misc]
+            Line(0, None, [], 1)  # type: ignore[call-arg]
             Circle(radius="2")  # type: ignore[arg-type]
         """)
     )

@@ -48,6 +48,7 @@ class TypeTable {
         if (!fresh || record == nullptr) return;
         record->withdrawn = true;
         by_hash_.erase(HashKey(type.key));
+        NoteChange();
       });
     }
     TypeRecord& record = fresh ? Add(type) : *taken->second;
@@ -101,6 +102,10 @@ class TypeTable {
     return keys;
   }
 
+  /// Whatever is derived from all types together holds while this stays the same. It needs no lock.
+  [[nodiscard]] std::uint64_t changes() const { return changes_.load(); }
+  void NoteChange() { ++changes_; }
+
  private:
   std::atomic<const TypeRecord*>& RecentSlot(std::string_view key) const {
     return recent_[HashBytes(key) % recent_.size()];
@@ -114,6 +119,7 @@ class TypeTable {
     record.index = static_cast<std::uint32_t>(records_.size());  // 0 means "not looked up yet".
     by_hash_.emplace(HashKey(type.key), &record);
     record.withdrawn = false;
+    NoteChange();
     return record;
   }
 
@@ -132,6 +138,7 @@ class TypeTable {
   std::unordered_map<std::uint64_t, TypeRecord*> by_hash_;
   std::unordered_map<std::uint64_t, std::string> aliases_;
   mutable std::array<std::atomic<const TypeRecord*>, 1024> recent_{};
+  std::atomic<std::uint64_t> changes_{0};
 };
 
 [[gnu::cold]] inline TypeRecord& InternType(const TypeInfo& type) {

@@ -14,6 +14,7 @@ class Any;
 class Diagnostics;
 class FieldTable;
 class Object;
+struct Syntax;
 struct TypeInfo;
 
 /// The greatest number of steps from a node type up to Object.
@@ -68,6 +69,8 @@ struct TypeInfo {
   Any (*structural_key)(const Object& node) = nullptr;
   /// The type's own Verify, without its ancestors'.
   void (*verify)(const TypeInfo& self, const Object& node, Diagnostics& diagnostics) = nullptr;
+  /// The type's own kSyntax.
+  const Syntax* syntax = nullptr;
   const detail::ReflectionHooks* hooks = nullptr;
   detail::CastKey* cast_key = nullptr;
 

@@ -88,6 +88,19 @@ concept HasOwnVerify = std::same_as<decltype(VerifierOf(&T::Verify)), std::type_
 template <class T>
 concept HasMutableVerify = std::is_void_v<decltype(VerifierOf(&T::Verify))>;
 
+template <class T>
+concept HasSyntax = std::same_as<decltype(&T::kSyntax), const Syntax*>;
+
+/// A class inherits its parent's, which does not describe it.
+template <class T>
+consteval bool HasOwnSyntax() {
+  if constexpr (HasSyntax<T> && kIsClassNode<T> && HasSyntax<NodeOf<typename T::ReflirParent>>) {
+    return &T::kSyntax != &NodeOf<typename T::ReflirParent>::kSyntax;
+  } else {
+    return HasSyntax<T>;
+  }
+}
+
 /// Reaches a protected default constructor.
 template <class T>
 struct Opened : T {};
@@ -100,6 +113,15 @@ using Prototype = std::conditional_t<kIsClassNode<T> && !std::is_final_v<T> && !
 struct REFLIR_LOCAL Reflection {
   template <class T>
   static consteval bool Check() {
+    if constexpr (CheckMembers<T>() && HasOwnSyntax<T>()) {
+      return decltype(T::kSyntax)::template ReflirCheck<T>();
+    } else {
+      return CheckMembers<T>();
+    }
+  }
+
+  template <class T>
+  static consteval bool CheckMembers() {
     if constexpr (HasMutableVerify<T>) {
       static_assert(kNever<T>, "reflir: Verify may not change its node; write void Verify(reflir::Diagnostics&) const");
       return false;
@@ -156,6 +178,7 @@ struct REFLIR_LOCAL Reflection {
     functions.hooks = &kReflectionHooks;
     if constexpr (HasOwnStructuralKey<T>) functions.structural_key = &StructuralKeyOf<T>;
     if constexpr (HasOwnVerify<T>) functions.verify = &Verify<T>;
+    if constexpr (HasOwnSyntax<T>()) functions.syntax = &T::kSyntax;
   }
 };
 

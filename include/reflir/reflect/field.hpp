@@ -128,7 +128,10 @@ struct FieldInfo {
   /// A field whose definitions cover only some of its siblings has a bit, and those have it in `covered_by`.
   std::uint32_t scope_bit = 0;
   std::uint32_t covered_by = 0;
+  /// What a field of type Any is known to hold, as one that Python declares is. Only its kinds and parts count.
+  const FieldType* narrowed = nullptr;
 
+  [[nodiscard]] const FieldType& declared_type() const { return narrowed != nullptr ? *narrowed : *type; }
   [[nodiscard]] const void* In(const void* origin) const { return static_cast<const char*>(origin) + offset; }
   [[nodiscard]] void* In(void* origin) const { return static_cast<char*>(origin) + offset; }
   [[nodiscard]] bool is_cache() const { return type->kind == FieldKind::kCache; }
@@ -191,6 +194,8 @@ class FieldTable {
     return *field;
   }
 
+  /// A default-constructed node or struct, as an origin for FieldInfo::In.
+  [[nodiscard]] const void* defaults() const { return defaults_; }
   [[nodiscard]] Any DefaultOf(const FieldInfo& field) const { return field.Read(defaults_); }
 
   /// Whether MakeNode needs a value for the field: it says so, or it is a Ref that would be left null.

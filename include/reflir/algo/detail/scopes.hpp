@@ -117,6 +117,17 @@ class Scopes {
     return &bindings_[position - 1];
   }
 
+  /// Ends the bindings of `variable` that hide the innermost one whose meaning `stays`, and gives that one, or null.
+  /// It is for a walk without proofs.
+  template <class Stays>
+  const Definition* Uncover(const Object* variable, Stays stays) {
+    std::size_t& top = states_[0][variable].binding;
+    std::size_t kept = top;
+    while (kept != 0 && !stays(bindings_[kept - 1].meaning)) kept = bindings_[kept - 1].hidden[0];
+    while (top != kept) top = std::exchange(bindings_[top - 1].hidden[0], kept);
+    return kept != 0 ? &bindings_[kept - 1] : nullptr;
+  }
+
   /// Starts to track what one visit relies on. Pass the result to EndProof.
   Proof BeginProof() { return {clock_, std::exchange(innermost_, 0)}; }
 

@@ -194,6 +194,7 @@ struct REFLIR_LOCAL TypeInfoHolder {
             .describe = reflected.describe,
             .structural_key = reflected.structural_key,
             .verify = reflected.verify,
+            .syntax = reflected.syntax,
             .hooks = reflected.hooks,
             .cast_key = &CastKeyOf<T>::key,
             .settled{!kIsListed<T>}};

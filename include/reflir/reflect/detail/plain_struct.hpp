@@ -156,7 +156,7 @@ consteval bool NotesNameMembers(std::index_sequence<kIndex...> /*members*/) {
 
 /// Also true if an ancestor is a class, whose fields are known only at run time.
 template <class T, std::size_t... kIndex>
-consteval bool MayHaveField(std::string_view name, std::index_sequence<kIndex...> /*members*/) {
+constexpr bool MayHaveField(std::string_view name, std::index_sequence<kIndex...> /*members*/) {
   if (((name == kMemberName<T, kIndex>) || ...)) return true;
   if constexpr (DepthOf<T>() <= 1) {
     return false;

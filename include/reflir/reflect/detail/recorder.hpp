@@ -55,6 +55,9 @@ class FieldRecorder {
     table_->fields_.push_back({Keep(name), offset, &type, ShortcutOf(type, options), options});
   }
 
+  /// See FieldInfo::narrowed. It is for the field that was added last.
+  void Narrow(const FieldType& type) { table_->fields_.back().narrowed = &type; }
+
   struct Member {
     const char* name;
     const FieldType* type;

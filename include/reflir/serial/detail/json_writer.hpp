@@ -191,11 +191,8 @@ class JsonWriter {
   }
 
   void Float(double value, Typing typing) {
-    std::string text = FormatFloat(value, typing == Typing::kFloat32);
+    const std::string text = SpellFloat(value, typing == Typing::kFloat32);
     if (!IsFinite(value) || BitsOf(value) == kSignBit) return Enclosed(R"({"float": ")", text, "\"}");
-    // The reader goes through a double, and for a few floats' shortest text that rounds the wrong way.
-    if (typing == Typing::kFloat32 && Any(Narrow(ParseDouble(text).value_or(0))) != Any(value))
-      text = FormatFloat(value);
     const bool reads_as_integer = typing == Typing::kUnknown && !IsSubnormal(value) && __builtin_trunc(value) == value;
     reads_as_integer ? Enclosed(R"({"float": )", text, "}") : out_.Put(text);
   }

@@ -115,8 +115,7 @@ class Loader {
     for (const FieldInfo& field : table.stored()) {
       Any value = read(field);
       if (!whole()) break;
-      // NOLINTNEXTLINE(bugprone-use-after-move): it is moved only on success.
-      if (!AssignAsItIs(field, draft, std::move(value))) Assign(table, field, draft, value);
+      Fill(table, field, draft, std::move(value));
     }
     if (!whole()) {
       cases_.clear();
@@ -126,17 +125,9 @@ class Loader {
     return true;
   }
 
- private:
-  [[noreturn, gnu::cold]] void ThrowNotEarlier(std::int64_t id) const {
-    throw ValueError("it refers to node ", id, static_cast<std::uint64_t>(id) == size() ? ", which is itself" : "",
-                     "; a node may refer only to earlier ones");
-  }
-
-  /// A field that understood a case took it apart. One that is still held would load as something else.
-  [[gnu::noinline]] void CheckCasesUsed() {
-    for (; !cases_.empty(); cases_.pop_back()) {
-      if (!cases_.back().unique()) throw TypeError("it has a variant or optional value where its type has none");
-    }
+  [[gnu::always_inline]] void Fill(const FieldTable& table, const FieldInfo& field, void* draft, Any&& value) {
+    // NOLINTNEXTLINE(bugprone-use-after-move): it is moved only on success.
+    if (!AssignAsItIs(field, draft, std::move(value))) Assign(table, field, draft, value);
   }
 
   [[nodiscard]] ObjectRef Build(const TypeInfo& type, std::uint32_t version, std::span<const NamedValue> fields) {
@@ -158,6 +149,19 @@ class Loader {
     }
     builder.CheckFlaggedGiven();
     return builder.Finish();
+  }
+
+ private:
+  [[noreturn, gnu::cold]] void ThrowNotEarlier(std::int64_t id) const {
+    throw ValueError("it refers to node ", id, static_cast<std::uint64_t>(id) == size() ? ", which is itself" : "",
+                     "; a node may refer only to earlier ones");
+  }
+
+  /// A field that understood a case took it apart. One that is still held would load as something else.
+  [[gnu::noinline]] void CheckCasesUsed() {
+    for (; !cases_.empty(); cases_.pop_back()) {
+      if (!cases_.back().unique()) throw TypeError("it has a variant or optional value where its type has none");
+    }
   }
 
   void Set(NodeBuilder& builder, std::string_view name, const Any& value) {

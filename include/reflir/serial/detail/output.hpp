@@ -48,9 +48,9 @@ class Output {
     return std::move(buffer_);
   }
 
- private:
   [[nodiscard]] std::size_t size() const { return next_ != nullptr ? next_ - buffer_.data() : 0; }
 
+ private:
   /// The string doubles its own capacity. Growing its size in small steps zeroes only what is about to be used.
   [[gnu::noinline]] void Grow(std::size_t count) {
     const std::size_t used = size();

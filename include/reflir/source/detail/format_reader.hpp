@@ -1,0 +1,138 @@
+// Splitting the format of a Syntax into its parts, at compile time or at run time.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace reflir::detail {
+
+constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool IsAsciiWordChar(char c) { return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || IsDigit(c) || c == '_'; }
+constexpr bool IsWordChar(char c) { return IsAsciiWordChar(c) || static_cast<unsigned char>(c) >= 0x80; }
+
+/// A run of these is one token. Any other punctuation is a token by itself.
+constexpr bool IsOperatorChar(char c) {
+  return c == '!' || c == '%' || c == '&' || c == '*' || c == '+' || (c >= '-' && c <= '/') || c == ':' ||
+         (c >= '<' && c <= '@') || c == '\\' || c == '^' || c == '|' || c == '~';
+}
+
+enum class FormatProblem : std::uint8_t { kNone, kUnknownField, kRepeatedField, kEmpty, kBadGroup, kReserved };
+
+struct FormatPart {
+  enum Kind : std::uint8_t { kEnd, kLiteral, kLine, kField, kQuotedField, kRest, kOpenGroup, kCloseGroup, kReserved };
+
+  Kind kind = kEnd;
+  /// A literal, or a field's name.
+  std::string_view text{};
+  bool space_before = false;
+
+  [[nodiscard]] constexpr bool is_field() const { return kind == kField || kind == kQuotedField; }
+};
+
+class FormatReader {
+ public:
+  constexpr explicit FormatReader(std::string_view format) : text_(format.data()), size_(format.size()) {}
+
+  constexpr FormatPart Next() {
+    const std::size_t before = next_;
+    while (At(0) == ' ' || At(0) == '\t') ++next_;
+    const bool space = next_ != before;
+    FormatPart part = Read();
+    part.space_before = space;
+    return part;
+  }
+
+ private:
+  [[nodiscard]] constexpr char At(std::size_t ahead) const { return next_ + ahead < size_ ? text_[next_ + ahead] : 0; }
+
+  constexpr FormatPart Take(FormatPart::Kind kind, std::size_t length) {
+    next_ += length;
+    return {kind, {text_ + next_ - length, length}};
+  }
+
+  constexpr std::size_t EndOfRun(std::size_t from, bool (*belongs)(char)) const {
+    while (belongs(At(from))) ++from;
+    return from;
+  }
+
+  constexpr FormatPart Read() {
+    const char c = At(0);
+    if (next_ >= size_) return {};
+    if (c == '$') return AfterDollar();
+    if (c == '"' && At(1) == '$' && IsAsciiWordChar(At(2)) && At(EndOfRun(2, &IsAsciiWordChar)) == '"') {
+      next_ += 2;
+      const FormatPart field = Take(FormatPart::kQuotedField, EndOfRun(0, &IsAsciiWordChar));
+      ++next_;
+      return field;
+    }
+    if (c == '\n') return Take(FormatPart::kLine, 1);
+    if (c == ')' && At(1) == '?' && open_ == 1) {
+      open_ = 0;
+      return Take(FormatPart::kCloseGroup, 2);
+    }
+    if (open_ != 0 && c == '(') ++open_;
+    if (open_ > 1 && c == ')') --open_;
+    if (IsDigit(c) || c == '"' || c == '`' || (!IsWordChar(c) && c < ' ')) return Take(FormatPart::kReserved, 1);
+    if (IsWordChar(c) || (c == '#' && IsAsciiWordChar(At(1)) && !IsDigit(At(1)))) {
+      return Take(FormatPart::kLiteral, EndOfRun(1, &IsWordChar));
+    }
+    const std::size_t length = IsOperatorChar(c) ? EndOfRun(1, &IsOperatorChar) : 1;
+    for (std::size_t i = 1; i < length; ++i) {
+      if (At(i - 1) == '/' && At(i) == '/') return Take(FormatPart::kReserved, length);
+    }
+    return Take(FormatPart::kLiteral, length);
+  }
+
+  constexpr FormatPart AfterDollar() {
+    if (At(1) == '*') return Take(FormatPart::kRest, 2);
+    if (At(1) == '(') {
+      open_ = 1;
+      return Take(FormatPart::kOpenGroup, 2);
+    }
+    if (!IsAsciiWordChar(At(1))) return Take(FormatPart::kReserved, 1);
+    ++next_;
+    return Take(FormatPart::kField, EndOfRun(0, &IsAsciiWordChar));
+  }
+
+  const char* text_;
+  std::size_t size_;
+  std::size_t next_ = 0;
+  int open_ = 0;  ///< In a group, one more than the literal parentheses that are open.
+};
+
+struct FormatVerdict {
+  FormatProblem problem = FormatProblem::kNone;
+  std::string_view culprit{};
+};
+
+/// The first problem, if there is one.
+template <class HasField>
+constexpr FormatVerdict CheckFormat(std::string_view format, std::string_view label, HasField has_field) {
+  using enum FormatProblem;
+  bool in_group = false;
+  bool group_has_field = false;
+  bool is_empty = true;
+  FormatReader reader(format);
+  for (FormatPart part = reader.Next(); part.kind != FormatPart::kEnd; part = reader.Next()) {
+    if (part.kind == FormatPart::kReserved) return {kReserved, part.text};
+    if (part.kind == FormatPart::kOpenGroup || part.kind == FormatPart::kCloseGroup) {
+      if (part.kind == FormatPart::kOpenGroup ? in_group : !group_has_field) return {kBadGroup, part.text};
+      in_group = !in_group;
+      group_has_field = false;
+    }
+    is_empty = is_empty && part.kind != FormatPart::kLiteral && !part.is_field();
+    if (!part.is_field() && part.kind != FormatPart::kRest) continue;
+    if (part.is_field() && !has_field(part.text)) return {kUnknownField, part.text};
+    group_has_field = true;
+    FormatReader later = reader;
+    for (FormatPart other = later.Next(); other.kind != FormatPart::kEnd; other = later.Next()) {
+      if (other.kind != FormatPart::kLiteral && other.text == part.text) return {kRepeatedField, part.text};
+    }
+  }
+  if (in_group) return {kBadGroup, "$("};
+  if (!label.empty() && !has_field(label)) return {kUnknownField, label};
+  return {is_empty ? kEmpty : kNone};
+}
+
+}  // namespace reflir::detail

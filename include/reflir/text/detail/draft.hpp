@@ -1,0 +1,213 @@
+// Putting what the parser has read together into terms.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <reflir/serial/detail/load_limits.hpp>
+#include <reflir/text/detail/grammar.hpp>
+#include <reflir/text/detail/literals.hpp>
+#include <reflir/text/detail/terms.hpp>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace reflir::detail::text {
+
+/// A part of a form, a list or a record that is not complete yet.
+struct Capture {
+  /// In a form: the state that it led to. Only at the end is it known which form that is.
+  const State* state = nullptr;
+  Term term{};
+  /// A token is kept as it is spelt, since its meaning depends on the form. Its term then has its id in `detail`.
+  std::string_view token{};
+};
+
+/// One text, on its way to a graph.
+///
+/// A Term::kName has its symbol in `first`. If the text gives more of the variable than its name, then `count` is one
+/// more than the place of a node with those fields.
+struct Draft {
+  Draft(Grammar& grammar, std::string_view text, const ParseOptions& options)
+      : grammar(grammar), options(options), lexer(text, options.source, grammar.no_language().lexicon) {
+    constexpr std::size_t kUsualBytesPerTerm = 5;
+    terms.all.reserve(std::min<std::size_t>(text.size() / kUsualBytesPerTerm, 1 << 24));
+  }
+
+  /// Null for anything but a node.
+  [[nodiscard, gnu::always_inline]] const TypeText* TypeOf(const Term& held) const {
+    const Term& term = held.kind == Term::kEntry ? terms.entries[held.first].term : held;
+    return term.kind == Term::kNode || term.kind == Term::kName ? &grammar[term.detail] : nullptr;
+  }
+
+  /// With all its fields absent.
+  [[gnu::always_inline]] Term NewNode(const TypeText& type, Position at, bool with_span, std::size_t extra = 0) {
+    if (++nodes > options.load.max_nodes) ThrowTooMany(at);
+    return terms.Parent(Term::kNode, type.index, at, with_span ? type.fields.size() + extra : type.fields_before_span());
+  }
+
+  /// A term with room for the span, if it is about to be given one.
+  void Give(Term& node, std::uint32_t field, const Term& value) {
+    const TypeText& type = grammar[node.detail];
+    if (field >= node.count) {
+      const Term narrow = std::exchange(node, terms.Parent(Term::kNode, type.index, node.at, type.fields.size()));
+      for (std::size_t i = 0; i < narrow.count; ++i) terms.Set(node, i, terms.all[narrow.first + i]);
+    }
+    if (terms.all[node.first + field].kind != Term::kAbsent) {
+      lexer.Fail(value.at, type.info->key, " was given the field ", Quoted(type.fields[field]->name), " twice");
+    }
+    terms.Set(node, field, value);
+  }
+
+  void GiveAll(Term& node, const Term& rest) {
+    if (rest.count > grammar[node.detail].fields.size()) lexer.Fail(rest.at, "an old field needs the generic form");
+    for (std::uint32_t i = 0; i < rest.count; ++i) {
+      if (const Term field = terms.all[rest.first + i]; field.kind != Term::kAbsent) Give(node, i, field);
+    }
+  }
+
+  /// A variable becomes a name.
+  [[gnu::always_inline]] Term Finished(const Term& node) {
+    return grammar[node.detail].is_variable ? NameOf(node) : node;
+  }
+
+  /// The node that a name stands for where it is not resolved.
+  Term NodeOf(const Term& name, std::uint32_t symbol) {
+    if (name.count != 0) return terms.all[name.count - 1];
+    const TypeText& type = grammar[name.detail];
+    Term node = terms.Parent(Term::kNode, type.index, name.at, type.fields_before_span());
+    if (type.name != kNoField) terms.Set(node, type.name, terms.Text(symbols.TextOf(symbol), name.at));
+    return node;
+  }
+
+  Term Gather(Term::Kind kind, std::uint32_t detail, Position at, std::span<const Capture> children) {
+    Term parent = terms.Parent(kind, detail, at, children.size());
+    for (std::size_t i = 0; i < children.size(); ++i) terms.Set(parent, i, children[i].term);
+    return parent;
+  }
+
+  /// The node of a complete form, before any function of the form has run.
+  [[gnu::always_inline]] Term NodeOf(const Form& form, Position at, std::span<const Capture> captures) {
+    Term node = NewNode(*form.type, at, form.type->span != kNoField && form.mentions[form.type->span]);
+    std::uint64_t groups = 1;
+    for (std::size_t i = 0; i < captures.size();) {
+      const Element& element = ElementOf(form, captures[i]);
+      groups |= std::uint64_t{1} << std::min<std::uint32_t>(element.group, 63);
+      if (element.is_item) {
+        terms.Set(node, element.field, ListOf(form, captures, i));
+        continue;
+      }
+      if (element.kind == Element::kRest) GiveAll(node, captures[i].term);
+      if (element.field != kNoField && form.has_rest) Give(node, element.field, ValueOf(element, captures[i]));
+      if (element.field != kNoField && !form.has_rest) terms.Set(node, element.field, ValueOf(element, captures[i]));
+      ++i;
+    }
+    for (const auto& [field, value] : form.fixed) Give(node, field, terms.Value(value, at));
+    for (const Element& element : form.has_list ? form.steps() : std::span<const Element>()) {
+      const bool is_passed = (groups >> std::min<std::uint32_t>(element.group, 63) & 1) != 0;
+      if (element.is_item && is_passed && terms.all[node.first + element.field].kind == Term::kAbsent) {
+        terms.Set(node, element.field, {.kind = Term::kList, .at = at});
+      }
+    }
+    return node;
+  }
+
+  /// The quick way for a variable of which the form has given just the name. Absent for anything else.
+  [[gnu::always_inline]] Term BareName(const Form& form, Position at, std::span<const Capture> captures) {
+    if (captures.size() != 1 || form.has_list || !form.fixed.empty() || form.hatch != nullptr) return {};
+    if (ElementOf(form, captures[0]).kind != Element::kVariableName) return {};
+    return Name(*form.type, lexer.TextOf(captures[0].token, captures[0].term.at, buffer), at);
+  }
+
+  static Any ValueOf(const FieldType& type, const Enumerator& enumerator) {
+    return type.kind == FieldKind::kUInt ? Any(static_cast<std::uint64_t>(enumerator.value)) : Any(enumerator.value);
+  }
+
+  /// The version of the type that the text has.
+  [[nodiscard]] std::uint32_t SavedVersionOf(const TypeText& type) const {
+    const auto found = versions->find(type.index);
+    return found != versions->end() ? found->second : 0;
+  }
+  [[nodiscard]] bool IsOld(const TypeText& type) const {
+    if (!versions) return false;
+    const TypeExtras* extras = ExtrasOf(*type.info);
+    return SavedVersionOf(type) != (extras != nullptr ? extras->version : 0);
+  }
+
+  Grammar& grammar;
+  const ParseOptions& options;
+  Lexer lexer;
+  Terms terms;
+  Symbols symbols;
+  /// From the header, by type. Text without one is of today's versions.
+  std::optional<std::map<std::uint32_t, std::uint32_t>> versions;
+  std::string buffer;
+  std::size_t nodes = 0;
+
+ private:
+  [[noreturn, gnu::cold]] void ThrowTooMany(Position at) const {
+    lexer.At(at, [&] { ThrowBeyondOption("the text has too many nodes", "max_nodes", options.load.max_nodes); });
+    __builtin_unreachable();
+  }
+
+  static const Element& ElementOf(const Form& form, const Capture& capture) {
+    return capture.state->Find(form)->element();
+  }
+
+  Term Name(const TypeText& type, std::string_view name, Position at) {
+    return {.kind = Term::kName, .is_open = true, .detail = type.index, .at = at, .first = symbols.Intern(type.index, name)};
+  }
+
+  Term NameOf(const Term& node) {
+    const TypeText& type = grammar[node.detail];
+    const Term text = type.name != kNoField ? terms.all[node.first + type.name] : Term();
+    if (text.kind > Term::kText || text.kind == Term::kScalar) lexer.Fail(text.at, "a variable's name must be a string");
+    Term name = Name(type, terms.TextOf(text), node.at);
+    for (std::uint32_t i = 0; i < node.count && name.count == 0; ++i) {
+      if (i == type.name || terms.all[node.first + i].kind == Term::kAbsent) continue;
+      terms.all.push_back(node);
+      name.count = static_cast<std::uint32_t>(terms.all.size());
+    }
+    return name;
+  }
+
+  /// Takes the items from `next` on, and any commas between them.
+  Term ListOf(const Form& form, std::span<const Capture> captures, std::size_t& next) {
+    const Element& element = ElementOf(form, captures[next]);
+    std::size_t count = 0;
+    std::size_t end = next;
+    for (; end < captures.size(); ++end) {
+      const Element* own = &ElementOf(form, captures[end]);
+      if (own != &element && (own != &element + 1 || !element.has_comma())) break;
+      count += own == &element ? 1 : 0;
+    }
+    Term list = terms.Parent(Term::kList, 0, captures[next].term.at, count);
+    for (std::size_t i = 0; next < end; ++next) {
+      if (&ElementOf(form, captures[next]) == &element) terms.Set(list, i++, ValueOf(element, captures[next]));
+    }
+    return list;
+  }
+
+  [[gnu::always_inline]] Term ValueOf(const Element& element, const Capture& capture) {
+    return element.kind < Element::kBool ? capture.term : TokenValue(element, capture);
+  }
+
+  Term TokenValue(const Element& element, const Capture& capture) {
+    const Token token{static_cast<TokenId>(capture.term.detail), capture.term.at, capture.token};
+    switch (element.kind) {
+      case Element::kBool: return Term::Scalar(token.id == kTrue, token.at);
+      case Element::kInteger:
+      case Element::kFloat: return Term::Scalar(lexer.NumberOf(token, element.kind == Element::kFloat), token.at);
+      case Element::kEnum: {
+        std::size_t i = 0;
+        while (element.literals[i].id != token.id) ++i;
+        return Term::Scalar(ValueOf(*element.type, element.type->enumerators[i]), token.at);
+      }
+      case Element::kDataType:
+        return Term::Scalar(lexer.At(token.at, [&] { return DataType::Parse(token.text); }), token.at);
+      default: return terms.Text(lexer.TextOf(token.text, token.at, buffer), token.at);
+    }
+  }
+};
+
+}  // namespace reflir::detail::text

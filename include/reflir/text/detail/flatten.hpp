@@ -1,0 +1,238 @@
+// A graph as terms, with an entry for each distinct node.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <reflir/algo/equal.hpp>
+#include <reflir/serial/detail/encoder.hpp>
+#include <reflir/text/detail/grammar.hpp>
+#include <reflir/text/detail/terms.hpp>
+#include <string_view>
+#include <vector>
+
+namespace reflir::detail::text {
+
+/// The weight from which a shared term gets a label: a node or a value counts 1, as do 16 bytes of a string.
+inline constexpr std::uint32_t kLarge = 12;
+
+/// What the printer knows about an entry.
+struct Facts {
+  const Object* object = nullptr;
+  /// The block that its label is defined in, or that all its uses lie in; and the first of its own blocks.
+  std::uint32_t home = kNoField;
+  std::uint32_t first_block = 0;
+  /// Of the tree that it stands for, up to kLarge.
+  std::uint8_t weight = 0;
+  /// How deep containers nest in it.
+  std::uint8_t height = 0;
+  /// How often it would be written, up to 2.
+  std::uint8_t uses = 0;
+  bool needs_label = false;
+  bool is_under_label = false;
+  // For a variable.
+  bool has_fields = false;  ///< Others than its name, that differ from their defaults.
+  bool is_free = false;
+  bool is_shown = false;
+};
+
+/// The sink of an Encoder. A Term::kName has the variable's entry in `first`.
+class Flattener {
+ public:
+  Flattener(const NodeTable<>& table, Grammar& grammar, const TextOptions& options)
+      : grammar_(&grammar), options_(&options) {
+    facts.reserve(table.size());
+    terms.entries.reserve(table.size());
+    terms.all.reserve(2 * std::size_t{table.size()});
+    table.ForEachEntry([&](const NodeTable<>::Vertex& vertex) { facts.push_back({vertex.node}); });
+    Encoder(table, *this).Run();
+    last_ = Term::Scalar({});
+    if (!facts.empty()) Reference(static_cast<std::uint32_t>(facts.size() - 1));
+    root = last_;
+  }
+
+  Terms terms;
+  std::vector<Facts> facts;  ///< By entry. Each comes after its children.
+  std::vector<std::uint32_t> variables;
+  std::map<std::string_view, std::uint32_t> versions;  ///< By key, those that are not 0.
+  Term root;
+  bool may_have_labels = false;
+
+  template <class WriteField>
+  void NodeEntry(std::uint32_t id, const TypeInfo& info, WriteField write) {
+    const TypeText& type = Describe(info);
+    const Object* node = facts[id].object;
+    const FieldInfo* span = type.span != kNoField ? type.fields[type.span] : nullptr;
+    const bool has_span = span != nullptr && IsWritten(span->Read(node));
+    Term term = terms.Parent(Term::kNode, type.index, {}, has_span ? type.fields.size() : type.fields_before_span());
+    std::uint32_t total = 1;
+    std::uint32_t next = 0;
+    for (const FieldInfo& field : type.table->stored()) {
+      weight_ = 0;
+      write(field);
+      const bool is_span = span != nullptr && field.offset == span->offset;
+      if (is_span && !has_span) continue;
+      const std::uint32_t position = is_span ? type.span : next++;
+      const bool is_name = type.is_variable && position == type.name;
+      last_.is_default = !is_name && !is_span && HasDefault(type, position, node);
+      if (!last_.is_default && !is_name) {
+        total += weight_;
+        facts[id].has_fields = true;
+      }
+      terms.Set(term, position, last_);
+    }
+    if (type.is_variable) variables.push_back(id);
+    facts[id].needs_label = type.always_labelled;
+    Add(id, term, total);
+  }
+
+  template <class WriteValue>
+  void ValueEntry(std::uint32_t id, std::string_view /*key*/, WriteValue write) {
+    constexpr std::uint32_t kHighest = 32;
+    weight_ = height_ = 0;
+    write();
+    facts[id].needs_label = height_ + 1 == kHighest;
+    facts[id].height = facts[id].needs_label ? 0 : height_ + 1;
+    Add(id, last_, weight_);
+  }
+
+  void TensorEntry(std::uint32_t id, const NDArrayNode& array) {
+    Add(id, terms.Value(Share(&array)), array.dtype().is_string() ? kLarge : WeightOf(array.nbytes() + 16 * array.ndim()));
+  }
+
+  void Int(std::int64_t value) { Scalar(value, Typing::kKnown); }
+
+  void Scalar(const Any& value, Typing typing) {
+    last_ = Term::Scalar(value);
+    last_.is_single = typing == Typing::kFloat32;
+    Weigh(1);
+  }
+
+  void Text(std::string_view text) {
+    last_ = terms.Text(text);
+    Weigh(WeightOf(text.size()));
+  }
+
+  void Reference(std::uint32_t id) {
+    const Term& term = terms.entries[id].term;
+    const bool is_variable = term.kind == Term::kNode && (*grammar_)[term.detail].is_variable;
+    last_ = {is_variable ? Term::kName : Term::kEntry, is_variable || term.is_open, false, false, term.detail, {}, id};
+    Facts& known = facts[id];
+    const bool is_shared = std::exchange(known.uses, 1) != 0;
+    may_have_labels = may_have_labels || (is_shared && (known.weight == kLarge || options_->keep_sharing));
+    height_ = std::max<std::uint32_t>(height_, known.height);
+    Weigh(known.weight);
+  }
+
+  template <class WriteItem>
+  void List(std::size_t count, WriteItem write) {
+    Parent(Term::kList, 0, count, write);
+  }
+
+  template <class WriteKey, class WriteValue>
+  void Pairs(std::size_t count, WriteKey write_key, WriteValue write_value) {
+    Parent(Term::kMap, 0, 2 * count, [&](std::size_t i) { i % 2 == 0 ? write_key(i / 2) : write_value(i / 2); });
+  }
+
+  template <class WriteMember>
+  void Struct(const FieldTable& table, WriteMember write) {
+    Parent(Term::kStruct, 0, 2 * table.size(),
+           [&](std::size_t i) { i % 2 == 0 ? void(last_ = terms.Text(table[i / 2].name)) : write(table[i / 2]); });
+  }
+
+  template <class WriteValue>
+  void Case(std::int64_t index, WriteValue write) {
+    Parent(Term::kCase, static_cast<std::uint32_t>(index), 1, [&](std::size_t /*i*/) { write(); });
+  }
+
+ private:
+  static std::uint32_t WeightOf(std::size_t bytes) { return std::min<std::size_t>(1 + bytes / 16, kLarge); }
+  void Weigh(std::uint32_t weight) { weight_ = std::min(weight_ + weight, kLarge); }
+
+  const TypeText& Describe(const TypeInfo& info) {
+    const TypeText& type = grammar_->Describe(info);
+    if (type.index >= met_.size()) met_.resize(type.index + 1);
+    if (met_[type.index] != 0) return type;
+    met_[type.index] = 1;
+    if (const std::uint32_t version = SavedVersion(info); version != 0) versions[info.key] = version;
+    return type;
+  }
+
+  [[nodiscard]] bool IsWritten(const Any& span) const {
+    const auto* known = span.as<SpanNode>();
+    return known != nullptr && (options_->spans == WrittenSpans::kAll ||
+                                (options_->spans == WrittenSpans::kWithoutLine && known->line <= 0));
+  }
+
+  void Add(std::uint32_t id, const Term& term, std::uint32_t weight) {
+    terms.entries.push_back({term});
+    // What holds a label has to be written once too.
+    facts[id].weight = facts[id].needs_label ? kLarge : std::min(weight, kLarge);
+    may_have_labels = may_have_labels || facts[id].needs_label;
+  }
+
+  template <class WriteChild>
+  void Parent(Term::Kind kind, std::uint32_t detail, std::size_t count, WriteChild write) {
+    Term parent = terms.Parent(kind, detail, {}, count);
+    for (std::size_t i = 0; i < count; ++i) {
+      write(i);
+      terms.Set(parent, i, last_);
+    }
+    last_ = parent;
+    Weigh(1);
+  }
+
+  /// For the field that has just been written.
+  [[gnu::always_inline]] bool HasDefault(const TypeText& type, std::uint32_t position, const Object* node) {
+    const FieldInfo& field = *type.fields[position];
+    if (last_.is_open) return false;
+    if (type.table->IsRequired(field)) return !type.Needs(position) && terms.Through(last_).count == 0;
+    const void* usual = field.In(type.table->defaults());
+    if (field.shortcut == Shortcut::kInt64) return ReadAs<std::int64_t>(usual) == ReadAs<std::int64_t>(field.In(node));
+    return IsSame(*field.type, field.In(node), usual);
+  }
+
+  /// A node counts as the default only if it will have no label, and so may be left out.
+  [[nodiscard]] bool IsSame(const FieldType& type, const void* own, const void* usual) const {
+    if (type.kind <= FieldKind::kDataType) return ScalarAt(type, own) == ScalarAt(type, usual);
+    if (IsString(type)) return TextAt(type, own) == TextAt(type, usual);
+    if (type.kind == FieldKind::kCustom) return IsSame(*type.parts[0], type.encode(own).get(), type.encode(usual).get());
+    if (type.kind == FieldKind::kStruct) {
+      return std::all_of(type.fields().begin(), type.fields().end(), [&](const FieldInfo& member) {
+        return IsSame(*member.type, member.In(own), member.In(usual));
+      });
+    }
+    if (type.kind == FieldKind::kDictionary) return type.entries(own).empty() && type.entries(usual).empty();
+    if (type.open == nullptr) return IsSameObject(type, own, usual);
+    const FieldType::Contents a = type.open(own);
+    const FieldType::Contents b = type.open(usual);
+    if (a.count != b.count) return false;
+    if (type.kind == FieldKind::kVariant) return IsSame(*type.parts[a.count], a.data, b.data);
+    for (std::size_t i = 0; i < a.count; ++i) {
+      if (!IsSame(*type.parts[0], ItemAt(type, a, i), ItemAt(type, b, i))) return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool IsSameObject(const FieldType& type, const void* own, const void* usual) const {
+    const auto value = [&](const void* field) {
+      return type.kind == FieldKind::kAny ? *static_cast<const Any*>(field) : Any(Share(ChildAt(type, field)));
+    };
+    const Any a = value(own);
+    const Any b = value(usual);
+    if (ChildOf(a) == nullptr || ChildOf(b) == nullptr) return a == b;
+    const bool is_empty = weight_ == 1 && IsContainer(a.object());
+    return weight_ < kLarge && (is_empty || !options_->keep_sharing) && StructuralEqual(a, b);
+  }
+
+  Grammar* grammar_;
+  const TextOptions* options_;
+  std::vector<std::uint8_t> met_;  ///< By type.
+  /// Of what was written last.
+  Term last_;
+  std::uint32_t weight_ = 0;
+  std::uint32_t height_ = 0;
+};
+
+}  // namespace reflir::detail::text

@@ -1,0 +1,345 @@
+// Reading declared forms by the automaton, and a whole text.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <reflir/rewrite/detail/deep_call.hpp>
+#include <reflir/text/detail/builder.hpp>
+#include <reflir/text/detail/reader.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail::text {
+
+class FormReader : Reader {
+ public:
+  FormReader(Draft& draft, Builder& builder) : Reader(draft), grammar_(draft.grammar), builder_(&builder) {}
+
+  Term Run(const TypeInfo& wanted) {
+    const TypeInfo* type = token().text == "#reflir" ? &Header() : &wanted;
+    Slot* slot = type->depth != 0 && type->builtin == Builtin::kNone ? &grammar_.WidestSlotFor(*type) : nullptr;
+    if (slot != nullptr) SetLanguage(grammar_.LanguageFor(*type, *language_));
+    BeginDefinitions(slot);
+    Finish(0);
+    slot != nullptr ? BeginTerm({slot}) : BeginValue(AnyType(), 0);
+    Finish(0);
+    if (token().id != kEnd) {
+      Expectations expected;
+      expected.Add("the end of the text");
+      if (slot != nullptr) FailAfter(captures_.back().term, *slot, expected);
+      expected.Fail(lexer_);
+    }
+    CheckLabelsUsed();
+    return captures_.Pop().term;
+  }
+
+ private:
+  /// The TextParser of one node.
+  class Hatch final : public TextParser {
+   public:
+    Hatch(FormReader& reader, const TypeText& type, const Term& node) : reader_(&reader), type_(&type), node_(node) {}
+
+    Term Finish() {
+      for (const auto& [field, items] : lists_) {
+        draft().Give(node_, field, draft().Gather(Term::kList, 0, items[0].term.at, items));
+      }
+      return node_;
+    }
+
+    bool Accept(std::string_view token) override { return reader_->lexer_.Accept(token); }
+
+    std::string Word() override {
+      const Token token = reader_->token();
+      if (!token.is_word() && (token.id < kName || token.id > kString)) Fail("a word");
+      reader_->lexer_.Advance();
+      return std::string(reader_->lexer_.TextOf(token.text, token.at, draft().buffer));
+    }
+
+    void Field(std::string_view name, int precedence) override {
+      const std::uint32_t field = type_->PositionOf(name);
+      draft().Give(node_, field, Read([&] { reader_->BeginValue(type_->TypeOf(field), 0, precedence); }));
+    }
+
+    void Item(std::string_view name, int precedence) override {
+      const std::uint32_t field = type_->PositionOf(name);
+      const Term item = Read([&] { reader_->BeginValue(ItemType(Plain(type_->TypeOf(field))), 0, precedence); });
+      lists_[field].push_back({nullptr, item});
+    }
+
+    bool Keywords(std::string_view name, const TypeInfo& type) override {
+      const Token token = reader_->token();
+      if ((!token.is_word() && token.id != kName) || !reader_->lexer_.BeforeEquals()) return false;
+      const Term node = Read([&] { reader_->BeginFields(reader_->grammar_.Describe(type), ' ', token.at); });
+      draft().Give(node_, type_->PositionOf(name), draft().Finished(node));
+      return true;
+    }
+
+    void Set(std::string_view name, Any value) override {
+      draft().Give(node_, type_->PositionOf(name), draft().terms.Value(std::move(value), node_.at));
+    }
+
+    void Rest() override {
+      if (reader_->token().id == kRest) draft().GiveAll(node_, Read([&] { reader_->BeginRest(*type_); }));
+    }
+
+    Any Peek(std::string_view name) override {
+      const std::uint32_t field = type_->PositionOf(name);
+      const Term term = field < node_.count ? draft().terms.all[node_.first + field] : Term();
+      if (term.kind == Term::kAbsent || term.is_open) return {};
+      for (const Term& child : term.has_children() ? draft().terms.ChildrenOf(term) : std::span<Term>()) {
+        if (child.has_children()) return {};
+      }
+      return reader_->builder_->Build(term);
+    }
+
+   private:
+    void Throw(std::string_view expected) override { reader_->lexer_.Expected(expected); }
+    Draft& draft() { return reader_->draft_; }
+
+    template <class Begin>
+    Term Read(Begin begin) {
+      const std::size_t depth = reader_->frames_.size();
+      begin();
+      DeepCall([&] { reader_->Finish(depth); });
+      return reader_->captures_.Pop().term;
+    }
+
+    FormReader* reader_;
+    const TypeText* type_;
+    Term node_;
+    std::map<std::uint32_t, std::vector<Capture>> lists_;
+  };
+
+  /// `#reflir(1, "Module")`, and after the key perhaps the versions of types, as in `"app.Loop" = 2`.
+  const TypeInfo& Header() {
+    lexer_.Advance();
+    lexer_.Expect("(");
+    if (token().id != kInteger) lexer_.Expected("the format's version");
+    if (token().text != StrCat(kVersion)) {
+      lexer_.Fail(token().at, "the text has format version ", token().text, ", but this release of reflir reads version ",
+                  kVersion);
+    }
+    lexer_.Advance();
+    lexer_.Expect(",");
+    const TypeInfo& root = *QuotedType().info;
+    draft_.versions.emplace();
+    while (lexer_.Accept(",")) {
+      const std::uint32_t type = QuotedType().index;
+      lexer_.Expect("=");
+      (*draft_.versions)[type] = lexer_.At(
+          Position(token().at), [&] { return ReadLiteral(lexer_, false, "a version").cast<std::uint32_t>(); });
+    }
+    lexer_.Expect(")");
+    return root;
+  }
+
+  [[gnu::noinline]] void Finish(std::size_t depth) {
+    while (frames_.size() > depth) {
+      Frame& frame = frames_.back();
+      frame.kind == Frame::kTerm ? ResumeTerm() : Resume(frame);
+    }
+  }
+
+  void BeginRest(const TypeText& type) {
+    const Position at = token().at;
+    lexer_.Advance();
+    BeginFields(type, '}', at);
+  }
+
+  /// A term is a first form, and then the forms that take what has been read as their left operand.
+  [[gnu::always_inline]] void ResumeTerm() {
+    Frame* frame = &frames_.back();
+    if (frame->phase == Frame::kStart && !Start(*frame)) return;
+    if (frame->phase == Frame::kOperand) TakeOperand(*frame);
+    if (frame->phase == Frame::kValue) captures_.back().state = frame->state;
+    Precedence left = INT64_MAX;
+    if (frame->phase == Frame::kComplete && frame->state != nullptr) lexer_.Expect(")");
+    for (bool is_complete = frame->phase == Frame::kComplete;; is_complete = false) {
+      if (!is_complete) {
+        if (!Shift(*frame)) return;
+        const Form& form = *frame->state->complete;
+        left = form.type != nullptr && form.is_infix ? form.syntax.options.precedence : INT64_MAX;
+        Reduce(form);
+        frame = &frames_.back();
+      }
+      if (!GoesOn(*frame, left)) break;
+    }
+    if (!frame->flag) CheckType(captures_.back().term, *frame->context.slot);
+    frames_.Drop(1);
+  }
+
+  /// False if it has begun a part.
+  [[gnu::always_inline]] bool Start(Frame& frame) {
+    const TokenId id = token().id;
+    State& start = *frame.context.slot->start;
+    if (id != kLabel && id != kGeneric && grammar_.Step(start, id).action != Edge::kNone) {
+      frame.phase = Frame::kForm;
+      frame.state = &start;
+      return true;
+    }
+    frame.phase = Frame::kComplete;
+    if (id == kGroup) {
+      frame.state = &start;  // It says that a `)` is due.
+      lexer_.Advance();
+      BeginTerm({.slot = frame.context.slot, .wraps = false}, true);
+    } else if (!BeginUniversal(0)) {
+      Expectations expected;
+      expected.Add(*frame.context.slot);
+      expected.Fail(lexer_);
+    }
+    return false;
+  }
+
+  [[gnu::always_inline]] void TakeOperand(Frame& frame) {
+    Capture& operand = captures_.back();
+    const TypeText* type = draft_.TypeOf(operand.term);
+    State& next = grammar_.AfterTerm(*frame.state, type);
+    if (next.items.empty() || (type == nullptr && !operand.term.is_null())) FailType(operand.term, *frame.state->term.slot);
+    operand.state = frame.state = &next;
+  }
+
+  /// Follows the tokens until a form is complete, or returns false when it has begun a part.
+  [[gnu::always_inline]] bool Shift(Frame& frame) {
+    for (State* state = frame.state;;) {
+      const Edge edge = state->goes_on ? grammar_.Step(*state, token().id) : Edge{Edge::kNone};
+      if (edge.action != Edge::kShift && edge.action != Edge::kShiftMinus) return Stop(frame, *state, edge);
+      state = edge.next;
+      if (state->captures) captures_.Push({state, {.detail = token().id, .at = token().at}, token().text});
+      edge.action == Edge::kShift ? lexer_.Advance() : lexer_.Skip(1);
+      if (state->opens_block_of != nullptr && token().id == kLabel) {
+        frame.state = state;
+        frame.phase = Frame::kForm;
+        BeginDefinitions(&grammar_.WidestSlotFor(*state->opens_block_of->info));
+        return false;
+      }
+    }
+  }
+
+  [[gnu::always_inline]] bool Stop(Frame& frame, State& state, const Edge& edge) {
+    frame.state = &state;
+    if (edge.action == Edge::kNone) {
+      if (state.complete == nullptr || state.rival != nullptr) FailIn(state, frame);
+      return true;
+    }
+    if (edge.action == Edge::kTerm) {
+      frame.phase = Frame::kOperand;
+      BeginTerm(state.term, true);
+      return false;
+    }
+    frame.phase = Frame::kValue;
+    frame.state = edge.next;
+    const Item& item = edge.next->items[0];
+    edge.action == Edge::kRest ? BeginRest(*item.form->type) : BeginValue(*item.element().type, 0);
+    return false;
+  }
+
+  /// Replaces the top frame's captures by their node.
+  [[gnu::always_inline]] void Reduce(const Form& form) {
+    const Frame& frame = frames_.back();
+    const std::span<const Capture> captures = CapturesOf(frame);
+    const std::size_t first = frame.first;
+    Term term;
+    if (form.type == nullptr) {
+      const auto is_inner = [&](const Capture& capture) { return capture.state->Find(form)->at == 1; };
+      term = std::find_if(captures.begin(), captures.end(), is_inner)->term;
+    } else if (form.type->is_variable) {
+      term = draft_.BareName(form, frame.at, captures);
+    }
+    if (term.kind == Term::kAbsent) {
+      term = draft_.NodeOf(form, frame.at, captures);
+      term = draft_.Finished(form.hatch != nullptr ? RunHatch(form, term) : term);
+    }
+    captures_.PopTo(first);
+    Give(term);
+  }
+
+  [[gnu::noinline]] Term RunHatch(const Form& form, const Term& node) {
+    Hatch hatch(*this, *form.type, node);
+    lexer_.At(token().at, [&] { form.hatch->parse(hatch); });
+    return hatch.Finish();
+  }
+
+  /// Whether the term that has just been read is the left operand of another. `left` is its precedence.
+  [[gnu::always_inline]] bool GoesOn(Frame& frame, Precedence left) {
+    Capture& operand = captures_.back();
+    const TypeText* type = draft_.TypeOf(operand.term);
+    if (type == nullptr) return false;
+    const Context& context = frame.context;
+    State& after = grammar_.AfterOperand(*context.slot, *type);
+    if (grammar_.Continues(context, after, token().id)) {
+      const Edge edge = grammar_.Step(after, token().id);
+      if (left == edge.precedence && !edge.associates && left != SyntaxOptions().precedence) {
+        lexer_.Fail(token().at, Quoted(token().text), " does not associate, so one side needs parentheses");
+      }
+      operand.state = frame.state = &after;
+      return true;
+    }
+    if (Automaton::Wraps(context, after, *type)) {
+      operand.state = frame.state = &after;
+      if (after.rival != nullptr) FailIn(after, frame);
+      Reduce(*after.complete);
+      return GoesOnAfterWrap();
+    }
+    return false;
+  }
+
+  [[gnu::noinline]] bool GoesOnAfterWrap() { return GoesOn(frames_.back(), INT64_MAX); }
+
+  void CheckType(const Term& term, Slot& slot) {
+    const TypeText* type = draft_.TypeOf(term);
+    if (type != nullptr ? !slot.Accepts(*type->info) : !term.is_null()) FailType(term, slot);
+  }
+
+  [[noreturn, gnu::cold]] void FailType(const Term& term, Slot& slot) {
+    const TypeText* type = draft_.TypeOf(term);
+    Expectations expected;
+    if (type != nullptr && grammar_.AfterOperand(slot, *type).goes_on) FailAfter(term, slot, expected);
+    expected.Add(slot);
+    lexer_.Fail(term.at, "expected ", expected.Text(), " but found ",
+                type != nullptr ? StrCat("a ", type->info->key) : "a value that is no node");
+  }
+
+  /// A misspelt keyword reads as a name, and shows only at the next token.
+  [[noreturn, gnu::cold]] void FailAfter(const Term& term, Slot& slot, Expectations& expected) {
+    if (const TypeText* type = draft_.TypeOf(term)) expected.Add(grammar_.AfterOperand(slot, *type));
+    if (term.kind != Term::kName) expected.Fail(lexer_);
+    expected.AddWords(slot);
+    const std::string hint = token().is_word() ? expected.Nearest(draft_.symbols.TextOf(term.first)) : "";
+    lexer_.Expected(expected.Text(), hint.empty() ? "" : StrCat(" after ", Quoted(draft_.symbols.TextOf(term.first)), hint));
+  }
+
+  [[noreturn, gnu::cold]] void FailIn(const State& state, const Frame& frame) const {
+    if (state.rival != nullptr) {
+      lexer_.Fail(frame.at, "this could be a ", state.rival->type->info->key, " or a ", state.complete->type->info->key,
+                  "; write it in the generic form");
+    }
+    Expectations expected;
+    expected.Add(state);
+    expected.Fail(lexer_);
+  }
+
+  Grammar& grammar_;
+  Builder* builder_;
+};
+
+inline ObjectRef Parse(std::string_view bytes, const TypeInfo& type, const ParseOptions& options) {
+  const std::shared_ptr<Grammar> grammar = Grammar::Prepared([&](Grammar& fresh) {
+    if (type.depth == 0 || type.builtin != Builtin::kNone) return;
+    fresh.SlotFor(type);
+    fresh.LanguageFor(type, fresh.no_language());
+  });
+  const TextSource source(bytes);
+  Draft draft(*grammar, source.text(), options);
+  Builder builder(draft, bytes.size());
+  const Term root = FormReader(draft, builder).Run(type);
+  const Any value = builder.Run(root);
+  if (value.defined() && (value.object() == nullptr || !value.object()->GetTypeInfo().IsSubtypeOf(type))) {
+    draft.lexer.Fail(root.at, "expected a ", type.key, " but found a ", value.type_name());
+  }
+  return Share(value.object());
+}
+
+}  // namespace reflir::detail::text

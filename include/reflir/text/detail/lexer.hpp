@@ -1,0 +1,275 @@
+// Cutting text into tokens, and errors that show a place in it.
+#pragma once
+
+#include <charconv>
+#include <cstdint>
+#include <reflir/serial/detail/text_source.hpp>
+#include <reflir/source/format.hpp>
+#include <reflir/text/detail/tokens.hpp>
+#include <reflir/text/options.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace reflir::detail::text {
+
+struct Position {
+  std::uint32_t line = 0;
+  std::uint32_t column = 0;
+};
+
+struct Token {
+  TokenId id = kEnd;
+  Position at;
+  std::string_view text;
+
+  [[nodiscard]] bool is_word() const { return id != kEnd && id != kOther && IsWordChar(text[0]) && !IsDigit(text[0]); }
+  [[nodiscard]] bool is_number() const { return (id >= kInteger && id <= kNegativeFloat) || id == kInf || id == kNan; }
+};
+
+/// Holds the next token. Which words are keywords, and how punctuation is cut, depends on the lexicon.
+class Lexer {
+ public:
+  Lexer(std::string_view text, String source, const Lexicon& lexicon)
+      : text_(text), source_(std::move(source)), lexicon_(&lexicon), next_(text.data()), line_start_(next_) {
+    Advance();
+  }
+
+  [[nodiscard]] const Token& token() const { return token_; }
+  [[nodiscard]] const Lexicon& lexicon() const { return *lexicon_; }
+
+  void SetLexicon(const Lexicon& lexicon) {
+    if (std::exchange(lexicon_, &lexicon) != &lexicon) Skip(0);
+  }
+
+  [[gnu::always_inline]] void Advance() {
+    if (next_ != End() && *next_ == ' ') ++next_;
+    if (next_ == End() || *next_ <= ' ' || *next_ == '/' || !IsAscii(*next_)) SkipBlanks();
+    token_.at = {line_, static_cast<std::uint32_t>(next_ - line_start_ + 1)};
+    const char* const start = next_;
+    token_.id = next_ == End() ? kEnd : Scan();
+    token_.text = {start, static_cast<std::size_t>(next_ - start)};
+  }
+
+  /// Goes on after the first `length` bytes of the token, whatever they are part of.
+  void Skip(std::size_t length) {
+    next_ = token_.text.data();
+    line_start_ = next_ - (token_.at.column - 1);
+    Pass(length);
+    Advance();
+  }
+
+  /// Punctuation need not be a whole token, nor in the lexicon.
+  bool Accept(std::string_view literal) {
+    const std::string_view rest(token_.text.data(), End() - token_.text.data());
+    if (literal.empty() || !rest.starts_with(literal)) return false;
+    if (IsWordChar(literal.back()) && WordLength(rest.substr(literal.size())) != 0) return false;
+    Skip(literal.size());
+    return true;
+  }
+
+  void Expect(std::string_view literal) {
+    if (!Accept(literal)) Expected(Quoted(literal));
+  }
+
+  /// Whether a single `=` follows the token.
+  [[nodiscard]] bool BeforeEquals() const {
+    Lexer ahead = *this;
+    ahead.Advance();
+    return ahead.Accept("=") && !ahead.token_.text.starts_with('=');
+  }
+
+  /// What a word, a number or a quoted token stands for. It may lie in `buffer`.
+  std::string_view TextOf(std::string_view spelt, Position at, std::string& buffer) const {
+    if (spelt[0] != '"' && spelt[0] != '`') return spelt;
+    spelt = spelt.substr(1, spelt.size() - 2);
+    if (spelt.find('\\') == std::string_view::npos) return spelt;
+    buffer.clear();
+    for (std::size_t i = 0; i < spelt.size(); ++i) {
+      if (spelt[i] != '\\') {
+        buffer += spelt[i];
+      } else if (const std::size_t simple = std::string_view("\"`\\nrt").find(spelt[++i]); simple < 6) {
+        buffer += "\"`\\\n\r\t"[simple];
+      } else {
+        i += Unescape(spelt.substr(i), at, buffer);
+      }
+    }
+    return buffer;
+  }
+
+  [[nodiscard]] Any NumberOf(const Token& token, bool as_float) const {
+    if (token.id == kNan) return {Adopt{}, Any::Kind::kFloat, kNanBits};
+    if (token.text.ends_with('f')) return {Adopt{}, Any::Kind::kFloat, kInfinityBits | (token.id == kInf ? 0 : kSignBit)};
+    if (as_float || token.id >= kFloat) {
+      const std::optional<double> value = ParseDouble(token.text);
+      if (!value) Fail(token.at, Quoted(token.text), " does not fit in float64");
+      return *value;
+    }
+    const auto read = [&](auto value) -> Any {
+      if (std::from_chars(token.text.data(), token.text.data() + token.text.size(), value).ec != std::errc{}) {
+        Fail(token.at, Quoted(token.text), " does not fit in 64 bits");
+      }
+      return value;
+    };
+    return token.id == kInteger ? read(std::uint64_t{}) : read(std::int64_t{});
+  }
+
+  [[nodiscard]] Span SpanAt(Position at) const {
+    return MakeSpan(source_, static_cast<std::int32_t>(at.line), static_cast<std::int32_t>(at.column));
+  }
+
+  [[nodiscard, gnu::cold]] std::string Located(Position at, std::string_view message) const {
+    const std::string_view line = LineOf(text_, static_cast<std::int32_t>(at.line));
+    return StrCat(source_.empty() ? "<text>" : Printable(source_), ':', at.line, ':', at.column, ": error: ", message,
+                  Excerpt(line, at.column));
+  }
+
+  template <class... Pieces>
+  [[noreturn, gnu::cold]] void Fail(Position at, const Pieces&... pieces) const {
+    throw ParseError(Located(at, StrCat(pieces...)), SpanAt(at));
+  }
+
+  [[noreturn, gnu::cold]] void Expected(std::string_view what, std::string_view hint = {}) const {
+    Fail(token_.at, "expected ", what, " but found ", token_.id == kEnd ? "the end of the text" : Quoted(token_.text),
+         hint);
+  }
+
+  /// Runs `action`, and gives any error of ours this place.
+  template <class Action>
+  auto At(const Position& at, Action action) const {
+    try {
+      return action();
+    } catch (const ParseError&) {
+      throw;
+    } catch (const LimitError& error) {
+      throw LimitError(Located(at, error.what()));
+    } catch (const Error& error) {
+      Fail(at, error.what());
+    }
+  }
+
+ private:
+  static bool IsAscii(char c) { return static_cast<unsigned char>(c) < 0x80; }
+  [[nodiscard]] const char* End() const { return text_.data() + text_.size(); }
+  [[nodiscard]] std::string_view Rest() const { return {next_, static_cast<std::size_t>(End() - next_)}; }
+  [[nodiscard]] char Ahead(std::ptrdiff_t count) const { return count < End() - next_ ? next_[count] : '\0'; }
+
+  /// Columns count characters, so the start of the line moves on with each further byte of one.
+  void Pass(std::size_t length) {
+    for (; length != 0; --length) line_start_ += (*next_++ & 0xC0) == 0x80 ? 1 : 0;
+  }
+
+  void SkipBlanks() {
+    while (next_ != End()) {
+      const char c = *next_;
+      if (c == ' ' || c == '\t' || c == '\f' || c == '\v') {
+        ++next_;
+      } else if (c == '\n' || c == '\r') {
+        next_ += c == '\r' && Ahead(1) == '\n' ? 2 : 1;
+        line_start_ = next_;
+        ++line_;
+      } else if (c == '/' && Ahead(1) == '/') {
+        while (next_ != End() && *next_ != '\n' && *next_ != '\r') Pass(1);
+      } else if (c == '\xC2' && Ahead(1) == '\xA0') {
+        Pass(2);
+      } else {
+        return;
+      }
+    }
+  }
+
+  [[gnu::always_inline]] TokenId Scan() {
+    const char c = *next_;
+    if (IsDigit(c)) return Number() ? kFloat : kInteger;
+    if (IsAsciiWordChar(c)) return Word();
+    if (!IsAscii(c) || c == '-' || c == '`' || (c >= '"' && c <= '$')) return ScanOther();
+    return Punctuation();
+  }
+
+  [[gnu::always_inline]] TokenId Word() {
+    const char* const start = next_;
+    while (next_ != End() && IsAsciiWordChar(*next_)) ++next_;
+    if (next_ != End() && !IsAscii(*next_)) Pass(WordLength(Rest()));
+    return lexicon_->Find({start, static_cast<std::size_t>(next_ - start)});
+  }
+
+  [[gnu::always_inline]] TokenId Punctuation() {
+    const Literal literal = lexicon_->Punctuation(Rest());
+    next_ += literal.text.size();
+    return literal.id;
+  }
+
+  TokenId ScanOther() {
+    const char c = *next_;
+    if (c == '"' || c == '`') return Quote(), c == '"' ? kString : kName;
+    if (c == '-' && IsDigit(Ahead(1))) return ++next_, Number() ? kNegativeFloat : kNegativeInteger;
+    if (c == '-' && Rest().starts_with("-inf") && !IsWordChar(Ahead(4))) return next_ += 4, kNegativeFloat;
+    if (c == '$' && Ahead(1) == '`') return ++next_, Quote(), kLabel;
+    if (c == '$' && WordLength(Rest().substr(1)) != 0) return Pass(1 + WordLength(Rest().substr(1))), kLabel;
+    if (c == '#') return AfterHash();
+    if (IsAscii(c)) return Punctuation();
+    if (WordLength(Rest()) != 0) return Word();
+    Pass(std::max<std::size_t>(Utf8Length(Rest()), 1));
+    return kOther;
+  }
+
+  TokenId AfterHash() {
+    if (Ahead(1) == '(' || Ahead(1) == '{') return next_ += 2, next_[-1] == '(' ? kGroup : kRest;
+    if (Ahead(1) == '"') return ++next_, Quote(), kGeneric;
+    const std::size_t key = KeyLength(Rest().substr(1));
+    if (key == 0) return Punctuation();
+    const std::size_t word = 1 + WordLength(Rest().substr(1));
+    const TokenId keyword = lexicon_->Find(Rest().substr(0, word));
+    Pass(keyword != kName ? word : 1 + key);
+    return keyword != kName ? keyword : kGeneric;
+  }
+
+  /// Whether it has a fraction or an exponent. `0..n` has neither.
+  [[gnu::always_inline]] bool Number() {
+    const auto digits = [&](std::ptrdiff_t after) {
+      if (!IsDigit(Ahead(after))) return false;
+      next_ += after;
+      while (next_ != End() && IsDigit(*next_)) ++next_;
+      return true;
+    };
+    digits(0);
+    const bool has_fraction = Ahead(0) == '.' && digits(1);
+    return ((Ahead(0) | 0x20) == 'e' && digits(Ahead(1) == '-' || Ahead(1) == '+' ? 2 : 1)) || has_fraction;
+  }
+
+  void Quote() {
+    const char quote = *next_++;
+    for (bool escaped = false; next_ == End() || escaped || *next_ != quote; Pass(1)) {
+      if (next_ == End() || *next_ == '\n' || *next_ == '\r') {
+        Fail(token_.at, "expected a closing ", quote, " but found the end of the line");
+      }
+      escaped = !escaped && *next_ == '\\';
+    }
+    ++next_;
+  }
+
+  /// For `xNN` or `uNNNN`. Returns the number of digits.
+  std::size_t Unescape(std::string_view escape, Position at, std::string& out) const {
+    const std::size_t digits = escape[0] == 'x' ? 2 : 4;
+    std::uint32_t code = 0;
+    const bool valid = (escape[0] == 'x' || escape[0] == 'u') && escape.size() > digits &&
+                       std::from_chars(&escape[1], &escape[1] + digits, code, 16).ptr == &escape[1] + digits;
+    if (!valid || IsSurrogate(code)) {
+      Fail(at, R"(expected an escape such as \n, \x1b or \u202e but found )",
+           Quoted(StrCat('\\', escape.substr(0, digits + 1))));
+    }
+    if (digits == 2) out += static_cast<char>(code);
+    if (digits == 4) AppendUtf8(out, code);
+    return digits;
+  }
+
+  std::string_view text_;
+  String source_;
+  const Lexicon* lexicon_;
+  const char* next_;
+  const char* line_start_;
+  std::uint32_t line_ = 1;
+  Token token_;
+};
+
+}  // namespace reflir::detail::text

@@ -1,0 +1,200 @@
+// Visiting the names in terms within their scopes, by the plans that equality follows.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <reflir/algo/detail/scopes.hpp>
+#include <reflir/text/detail/grammar.hpp>
+#include <reflir/text/detail/terms.hpp>
+#include <span>
+#include <vector>
+
+namespace reflir::detail::text {
+
+/// Scopes tells variables apart by address, and here they have numbers.
+inline const Object* KeyFor(std::size_t number) {
+  return reinterpret_cast<const Object*>((number + 1) * sizeof(Object));  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// A labelled entry is visited once, as a plain use, so the walk is linear in the text. The policy has:
+///
+///     Term* Enter(Term& name, bool defines, Scopes<1>& scopes);  // The variable's own fields to visit, or null.
+///     void Define(Term& name, Scopes<1>& scopes);                // After those, if it defines.
+template <class Policy>
+class NameWalk {
+  using enum ScopeOp;
+
+ public:
+  NameWalk(Terms& terms, const Grammar& grammar, Policy& policy)
+      : terms_(&terms), grammar_(&grammar), policy_(&policy), visited_(terms.entries.size()) {}
+
+  void Run(Term& root) {
+    Push(kUse, root);
+    while (!tasks_.empty()) {
+      const Task task = tasks_.Pop();
+      if (!IsRole(task.op)) {
+        scopes_.Apply(task.op, task.index);
+      } else if (task.op == kDefined) {
+        policy_->Define(*task.term, scopes_);
+      } else {
+        Visit(*task.term, task.op);
+      }
+    }
+  }
+
+ private:
+  struct Task {
+    ScopeOp op;
+    std::uint32_t index;
+    Term* term;
+  };
+
+  /// A pattern that was bound early has nothing left to do when its turn comes, so kDefined is free to mean Define.
+  [[gnu::always_inline]] void Push(ScopeOp role, Term& term) {
+    if (term.is_open && role != kDefined) tasks_.Push({role, 0, &term});
+  }
+
+  [[nodiscard]] const TypeText* HandsUp(const Term& held) const {
+    const Term& term = terms_->Through(held);
+    return term.kind == Term::kNode && (*grammar_)[term.detail].table->hands_up() ? &(*grammar_)[term.detail] : nullptr;
+  }
+
+  void Visit(Term& term, ScopeOp role) {
+    if (role > kDefined && terms_->Through(term).kind != Term::kList && HandsUp(term) == nullptr) {
+      if (IsHoist(role)) return;
+      role = kUse;
+    }
+    switch (term.kind) {
+      case Term::kName: return Name(term, IsPattern(role));
+      case Term::kEntry: {
+        Entry& entry = terms_->entries[term.first];
+        if (entry.is_labelled && visited_[term.first]) return;
+        visited_[term.first] = true;
+        return Push(entry.is_labelled ? kUse : role, entry.term);
+      }
+      case Term::kNode: return Node(term, role);
+      case Term::kList: return List(term, role);
+      default: return Each(term, role);
+    }
+  }
+
+  void Name(Term& name, bool defines) {
+    Term* fields = policy_->Enter(name, defines, scopes_);
+    if (fields == nullptr || !fields->is_open) return defines ? policy_->Define(name, scopes_) : void();
+    if (defines) tasks_.Push({kDefined, 0, &name});
+    Push(kUse, *fields);
+  }
+
+  void Each(const Term& parent, ScopeOp role) {
+    for (std::size_t i = parent.count; i-- > 0;) Push(role, terms_->all[parent.first + i]);
+  }
+
+  void List(Term& list, ScopeOp role) {
+    const std::span<Term> items = terms_->ChildrenOf(list);
+    const auto hands_up = [&](const Term& item) { return HandsUp(item) != nullptr; };
+    if (role == kUse && std::none_of(items.begin(), items.end(), hands_up)) return Each(list, role);
+    Begin();
+    Part(nullptr, nullptr, [&] {
+      for (Term& item : items) Edge(item, true);
+    });
+    Follow(planner_.Plan(role), [&](std::size_t edge) -> Term& { return *edges_[edge]; });
+  }
+
+  void Node(Term& node, ScopeOp role) {
+    const TypeText& type = (*grammar_)[node.detail];
+    const std::span<Term> fields = terms_->ChildrenOf(node);
+    for (std::size_t i = type.fields.size(); i < fields.size(); ++i) Push(kUse, fields[i]);
+    if (type.has_inner_scopes) {
+      Begin();
+      Record(type, [&](std::size_t i) { i < fields.size() ? Outline(*type.fields[i]->type, fields[i], false) : void(); });
+      return Follow(planner_.Plan(role), [&](std::size_t edge) -> Term& { return *edges_[edge]; });
+    }
+    auto& plan = type.plans[static_cast<std::size_t>(role)];
+    if (!plan) {
+      Begin();
+      Record(type, [&](std::size_t /*field*/) { planner_.edges.nodes.Push(nullptr); });
+      const Stack<ScopeStep>& steps = planner_.Plan(role);
+      plan.emplace(steps.begin(), steps.end());
+      std::erase_if(*plan, [&](const ScopeStep& step) {
+        return IsRole(step.op) && (step.index == type.span || !type.fields[step.index]->type->may_hold_nodes);
+      });
+    }
+    Follow(*plan, [&](std::size_t field) -> Term& { return fields[field]; });
+  }
+
+  template <class Steps, class TermAt>
+  void Follow(const Steps& steps, TermAt term_at) {
+    for (std::size_t i = steps.size(); i-- > 0;) {
+      const ScopeStep& step = steps[i];
+      IsRole(step.op) ? Push(step.op, term_at(step.index)) : void(tasks_.Push({step.op, step.index, nullptr}));
+    }
+  }
+
+  // The functions below tell the planner what the Outliner tells it of a node.
+
+  void Begin() {
+    planner_.Clear();
+    edges_.clear();
+  }
+
+  template <class Contents>
+  void Part(const FieldTable* record, const FieldInfo* field, Contents contents) {
+    const std::size_t part = planner_.Begin(planner_.edges.nodes.size(), record, field);
+    contents();
+    planner_.End(part, planner_.edges.nodes.size());
+  }
+
+  template <class Contents>
+  void Record(const TypeText& type, Contents contents) {
+    Part(type.table, nullptr, [&] {
+      for (std::size_t i = 0; i < type.fields.size(); ++i) Part(nullptr, type.fields[i], [&] { contents(i); });
+    });
+  }
+
+  /// The planner asks only whether a node hands up, so any node of its type can stand in.
+  void Edge(Term& term, bool in_list) {
+    const TypeText* type = HandsUp(term);
+    planner_.edges.nodes.Push(type != nullptr ? static_cast<const Object*>(type->table->defaults())
+                                              : (in_list ? &plain_ : nullptr));
+    edges_.push_back(&term);
+  }
+
+  void Outline(const FieldType& declared, Term& term, bool in_list) {
+    const FieldType& type = Plain(declared);
+    const std::span<Term> children = term.has_children() ? terms_->ChildrenOf(term) : std::span<Term>();
+    if (term.kind == Term::kCase) {
+      const bool is_variant = type.kind == FieldKind::kVariant && term.detail < type.parts.size();
+      Outline(is_variant ? *type.parts[term.detail] : type, children[0], in_list);
+    } else if (term.kind == Term::kList && type.kind == FieldKind::kSequence) {
+      Part(nullptr, nullptr, [&] {
+        for (Term& item : children) Outline(*type.parts[0], item, true);
+      });
+    } else if (term.kind == Term::kMap && type.kind == FieldKind::kDictionary) {
+      for (std::size_t i = 0; i < children.size(); ++i) Outline(EntryType(type, i), children[i], in_list);
+    } else if (term.kind == Term::kStruct && type.kind == FieldKind::kStruct) {
+      Part(&type.fields(), nullptr, [&] {
+        for (const FieldInfo& member : type.fields()) Part(nullptr, &member, [&] { Member(member, children); });
+      });
+    } else {
+      Edge(term, in_list);
+    }
+  }
+
+  void Member(const FieldInfo& member, std::span<Term> pairs) {
+    for (std::size_t i = 0; i < pairs.size(); i += 2) {
+      if (terms_->TextOf(pairs[i]) == member.name) Outline(*member.type, pairs[i + 1], false);
+    }
+  }
+
+  Terms* terms_;
+  const Grammar* grammar_;
+  Policy* policy_;
+  std::vector<bool> visited_;
+  Scopes<1> scopes_;
+  Stack<Task> tasks_;
+  ScopePlanner<> planner_;
+  std::vector<Term*> edges_;
+  Object plain_;
+};
+
+}  // namespace reflir::detail::text

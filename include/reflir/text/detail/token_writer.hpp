@@ -1,0 +1,157 @@
+// Writing tokens so that the parser cuts and groups them as they were meant.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <reflir/serial/detail/output.hpp>
+#include <reflir/text/detail/grammar.hpp>
+#include <reflir/text/detail/naming.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace reflir::detail::text {
+
+/// The parser is greedy. In `if a then if b then x else y` it would give the `else` to the inner `if`, even where that
+/// has none. So this keeps the places where the parser could still go on, tries the next token on each, and closes the
+/// node that would take it in `#(` and `)`.
+class TokenWriter {
+ public:
+  /// Where the parser could go on after the last token.
+  struct Loose {
+    /// In this state, or with this token if it is null.
+    State* state = nullptr;
+    std::string_view token{};
+    /// If it has a slot, the state is that after an operand, and this says which operators count.
+    Context context{};
+    /// Where the node begins that has to be closed. Unknown while that is not complete.
+    std::size_t start = kUnknown;
+  };
+  static constexpr std::size_t kUnknown = SIZE_MAX;
+
+  explicit TokenWriter(Grammar& grammar) : grammar_(&grammar), language_(&grammar.no_language()) {}
+
+  [[nodiscard]] const Language& language() const { return *language_; }
+  void SetLanguage(const Language& language) { language_ = &language; }
+  [[nodiscard]] std::size_t size() const { return out_.size(); }
+  void Expect(std::size_t size) { out_.Expect(size); }
+
+  void Space() { wants_space_ = true; }
+  void Line() { wants_line_ = true; }
+  void Indent(int levels) { depth_ += levels; }
+  /// For the end of a block. An empty one is `{}`.
+  void Dedent() {
+    --depth_;
+    wants_line_ = last_ != '{';
+    wants_space_ = false;
+  }
+
+  /// To the end of the line.
+  void Comment(std::string_view text) {
+    out_.Put(StrCat("  // ", Printable(text)));
+    Line();
+  }
+
+  [[gnu::always_inline]] void Put(std::string_view text, TokenId id) {
+    if (!loose_.empty()) CloseLoose(text, id);
+    gate_ = nullptr;
+    if (wants_line_) {
+      BreakLine();
+    } else if (last_ != '\0' && (wants_space_ || WouldJoin(text))) {
+      out_.Put(' ');
+    }
+    text.size() == 1 ? out_.Put(text[0]) : out_.Put(text);
+    before_last_ = text.size() > 1 ? text[text.size() - 2] : last_;
+    last_ = text.back();
+    wants_space_ = wants_line_ = false;
+  }
+
+  void Leave(const Loose& loose) { loose_.Push(loose); }
+
+  /// A node that began at `start` is complete, and closing it ends whatever is loose at its end.
+  void EndNode(std::size_t start) {
+    for (std::size_t i = loose_.size(); i-- > 0 && loose_[i].start == kUnknown;) loose_[i].start = start;
+  }
+
+  /// The next token starts a term in this state. `enclosing` counts if the state is that after an operand.
+  void ExpectTerm(State& state, State* enclosing) {
+    gate_ = &state;
+    gate_enclosing_ = enclosing;
+  }
+
+  /// Whether a term that started with this token would be read as something else. `#` never is.
+  [[gnu::always_inline]] bool Blocks(TokenId id) {
+    if (gate_ != nullptr) {
+      if (grammar_->Step(*gate_, id).action != Edge::kTerm) return true;
+      if (gate_->is_after_operand && !grammar_->Continues({.enclosing = gate_enclosing_}, *gate_, id)) return true;
+    }
+    for (std::size_t i = loose_.size(); i-- > 0 && loose_[i].start == kUnknown;) {
+      if (Takes(loose_[i], {}, id)) return true;
+    }
+    return false;
+  }
+
+  std::string Take() {
+    std::string text = out_.Take();
+    if (openings_.empty()) return text;
+    // A node's start was noted before the space and the brackets that precede its first token.
+    for (std::size_t& start : openings_) start = text.find_first_not_of(" \n)", start);
+    std::sort(openings_.begin(), openings_.end());
+    std::string whole;
+    std::size_t done = 0;
+    for (const std::size_t start : openings_) {
+      whole.append(text, done, start - done).append("#(");
+      done = start;
+    }
+    return whole.append(text, done);
+  }
+
+ private:
+  bool Takes(const Loose& loose, std::string_view text, TokenId id) {
+    if (loose.state == nullptr) return text.starts_with(loose.token);
+    if (loose.context.slot != nullptr) return grammar_->Continues(loose.context, *loose.state, id);
+    return grammar_->Step(*loose.state, id).action != Edge::kNone;
+  }
+
+  void CloseLoose(std::string_view text, TokenId id) {
+    std::size_t closed = kUnknown;
+    for (const Loose& loose : loose_) {
+      if (loose.start == kUnknown || loose.start == closed || !Takes(loose, text, id)) continue;
+      openings_.push_back(closed = loose.start);
+      out_.Put(last_ = ')');
+    }
+    loose_.PopTo(0);
+  }
+
+  void BreakLine() {
+    constexpr std::string_view kIndented = "\n                                        ";
+    static_assert(kIndented.size() == 1 + 2 * kDeepest);
+    if (last_ != '\0') out_.Put(kIndented.substr(0, 1 + 2 * std::clamp<std::int64_t>(depth_, 0, kDeepest)));
+  }
+
+  [[gnu::always_inline]] bool WouldJoin(std::string_view text) const {
+    const char first = text[0];
+    if (IsWordChar(last_)) return IsWordChar(first);
+    if (last_ == '#') return IsWordChar(first) || first == '(' || first == '{' || first == '"';
+    if (!IsOperatorChar(last_)) return false;
+    if (last_ == '-' && (IsDigit(first) || text == "inf")) return true;
+    if (last_ == '.' && IsDigit(first) && IsDigit(before_last_)) return true;
+    return IsOperatorChar(first) && language_->lexicon.Joins(last_, first);
+  }
+
+  Grammar* grammar_;
+  const Language* language_;
+  Output out_;
+  Stack<Loose> loose_;  ///< The innermost first.
+  std::vector<std::size_t> openings_;
+  State* gate_ = nullptr;
+  State* gate_enclosing_ = nullptr;
+  std::int64_t depth_ = 0;
+  char last_ = '\0';
+  char before_last_ = '\0';
+  bool wants_space_ = false;
+  bool wants_line_ = false;
+};
+
+}  // namespace reflir::detail::text

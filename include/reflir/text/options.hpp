@@ -1,0 +1,51 @@
+// The options of the printer and the parser, and the parser's error.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <reflir/serial/load_options.hpp>
+#include <reflir/source/span.hpp>
+#include <string_view>
+#include <utility>
+
+namespace reflir {
+
+/// Which of the spans that the parser would fill are written.
+enum class WrittenSpans : std::uint8_t {
+  kNone,
+  kWithoutLine,  ///< Such a span is a name, and no place in a text.
+  kAll,
+};
+
+struct TextOptions {
+  /// Every shared node gets a label, so the text gives the same sharing. Otherwise a small one is repeated.
+  bool keep_sharing = false;
+  /// A variable whose name would mean another gets a label, where otherwise it is renamed.
+  bool keep_names = false;
+  /// Starts with the format's version and the root's type, as a file that is to last should.
+  bool header = false;
+  WrittenSpans spans = WrittenSpans::kWithoutLine;
+  /// A tensor with more elements has `...` in their place. Such text is only for reading.
+  std::size_t max_elements = SIZE_MAX;
+};
+
+struct ParseOptions {
+  /// The file's name, for spans and errors.
+  String source{};
+  /// What free names stand for. Any other becomes a new variable.
+  Map<String, ObjectRef> variables{};
+  LoadOptions load{};
+};
+
+/// Its message is `file:line:column: error: ...`, and then the line and a caret.
+class REFLIR_SHARED_TYPE ParseError : public ValueError {
+ public:
+  ParseError(std::string_view message, Span span) : ValueError(message), span_(std::move(span)) {}
+
+  [[nodiscard]] const Span& span() const { return span_; }
+
+ private:
+  Span span_;
+};
+
+}  // namespace reflir

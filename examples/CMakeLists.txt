@@ -12,6 +12,7 @@ reflir_add_example(nodes)
 reflir_add_example(scopes)
 reflir_add_example(ssa)
 reflir_add_example(tensor_ir)
+reflir_add_example(text)
 reflir_add_example(reflector reflir::formats reflir::eval)
 
 reflir_add_example(algebra)

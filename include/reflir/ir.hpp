@@ -4,5 +4,6 @@
 #include <reflir/ir/expr_functor.hpp>
 #include <reflir/ir/infer_type.hpp>
 #include <reflir/ir/limits.hpp>
+#include <reflir/ir/syntax.hpp>
 #include <reflir/ir/warnings.hpp>
 #include <reflir/reflir.hpp>

@@ -45,15 +45,16 @@ from ._mutate import mutate, traverse
 from ._object import Object, get_class, list_type_keys, make_node, register_object, with_attrs
 from ._paths import cmake_dir, include_dir
 from ._tensor import DataType, NDArray
+from ._text import ParseError, load_text_file, parse_text, save_text_file, to_text
 from ._warnings import ModelWarning
 
-_core.set_hooks(get_class, _convert.convert, DataType, _enums.make_enum)
+_core.set_hooks(get_class, _convert.convert, DataType, _enums.make_enum, ParseError)
 _core.set_warning_handler(_warnings.warn)
 _core.watch_signals(_threading.main_thread().ident or 0)
 _os.register_at_fork(after_in_child=lambda: _core.watch_signals(_threading.get_ident()))
 
 # Pickles, warning filters and tracebacks name a class by its module, which must be one that stays.
-for _class in (DataType, Diagnostic, Diagnostics, Difference, ModelWarning, Reflector, UnsupportedOperatorWarning):
+for _class in (DataType, Diagnostic, Diagnostics, Difference, ModelWarning, ParseError, Reflector, UnsupportedOperatorWarning):
     _class.__module__ = __name__
 
 
@@ -76,6 +77,7 @@ __all__ = [
     "NDArray",
     "Object",
     "PackedFunc",
+    "ParseError",
     "Reflector",
     "ReflectorNode",
     "Subgraph",
@@ -103,10 +105,12 @@ __all__ = [
     "load_json",
     "load_json_file",
     "load_plugin",
+    "load_text_file",
     "make_node",
     "map_children",
     "mutate",
     "node",
+    "parse_text",
     "pattern",
     "post_order_visit",
     "register_func",
@@ -117,11 +121,13 @@ __all__ = [
     "save_binary_file",
     "save_json",
     "save_json_file",
+    "save_text_file",
     "structural_equal",
     "structural_hash",
     "substitute",
     "substitute_free",
     "to_dot",
+    "to_text",
     "transform",
     "traverse",
     "variable_aware_hash",

@@ -30,6 +30,8 @@ _SCALARS: dict[object, str] = {
     types.NoneType: "none",
 }
 _REACHES = (None, "onwards", "throughout")
+_ASSOCIATIVITIES = ("left", "right", "none")
+_TIGHTEST = 2**31 - 1
 _declared: dict[str, tuple[object, ...]] = {}
 
 
@@ -116,27 +118,38 @@ def _fields_of(cls: type, key: str, scope: Mapping[str, Any]) -> list[dict[str, 
 
 @dataclass_transform(eq_default=False, field_specifiers=(field,))
 def node(
-    type_key: str, *, kind: Literal["value", "symbol", "variable"] = "value"
+    type_key: str,
+    *,
+    kind: Literal["value", "symbol", "variable"] = "value",
+    syntax: str | None = None,
+    precedence: int | None = None,
+    associativity: Literal["left", "right", "none"] = "left",
 ) -> Callable[[type[NodeT]], type[NodeT]]:
     """Return a decorator that declares a node type from an annotated subclass of `Object` or of another node class.
 
     `kind` is C++'s `NodeKind`, and a method `verify(self, diagnostics)` takes part in `diagnose`.
+    `syntax` is the format of its text, as in "$a + $b"; a higher `precedence` binds tighter.
     Running the same declaration again, as a notebook does, only replaces the class.
     """
     if not isinstance(type_key, str) or not type_key:
         raise TypeError('node takes a type key, as in @reflir.node("app.Add")')
+    if associativity not in _ASSOCIATIVITIES:
+        raise ValueError(f"the associativity {associativity!r} is not 'left', 'right' or 'none'")
+    if syntax is None and (precedence is not None or associativity != "left"):
+        raise TypeError(f"{type_key} has no syntax, so it can have no precedence or associativity")
+    options = (_TIGHTEST if precedence is None else precedence, _ASSOCIATIVITIES.index(associativity))
 
     def declare(cls: type[NodeT]) -> type[NodeT]:
         if not (isinstance(cls, type) and issubclass(cls, Object)):
             raise TypeError(f"the class for {type_key} must derive from reflir.Object, but {cls!r} does not")
         caller = sys._getframe(1)
         fields = _fields_of(cls, type_key, {**caller.f_globals, **caller.f_locals, cls.__name__: cls})
-        declaration = (cls._node_type.key, kind, fields)
+        declaration = (cls._node_type.key, kind, fields, () if syntax is None else (syntax, *options))
         if type_key not in _declared:
             _core.define_type(type_key, *declaration)
             _declared[type_key] = declaration
         elif not _core.structural_equal(_declared[type_key], declaration):
-            raise ValueError(f"{type_key} is already declared with other fields; types last as long as the process")
+            raise ValueError(f"{type_key} is already declared with other fields or syntax; types last as long as the process")
         for name in {entry["name"] for entry in fields} & vars(cls).keys():
             delattr(cls, name)
         bind_class(cls, type_key)

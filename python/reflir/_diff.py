@@ -12,7 +12,7 @@ _Change = tuple[str, str, str]
 _Names = dict[object, ir.GlobalVar]
 
 
-def _brief(value: object) -> str:
+def brief(value: object) -> str:
     text = " ".join(repr(value).split())
     return text if len(text) <= 120 else text[:120] + "..."
 
@@ -20,7 +20,7 @@ def _brief(value: object) -> str:
 def _nested_change(old: ir.Expr | None, new: ir.Expr | None) -> _Change | None:
     """The values inside a function are not matched by name, so only the first difference is found."""
     found = first_difference(old, new, map_free_vars=True)
-    return found and (f"function at {found.path or 'its root'}", _brief(found.lhs), _brief(found.rhs))
+    return found and (f"function at {found.path or 'its root'}", brief(found.lhs), brief(found.rhs))
 
 
 def _names_of(graph: Reflector) -> _Names:
@@ -60,7 +60,7 @@ def _changes(old: ReflectorNode, new: ReflectorNode, old_names: _Names, new_name
         old_attrs, new_attrs = old.attrs, new.attrs
         for key in {**old_attrs, **new_attrs}:
             if not structural_equal(old_attrs.get(key), new_attrs.get(key)):
-                yield key, _brief(old_attrs.get(key)), _brief(new_attrs.get(key))
+                yield key, brief(old_attrs.get(key)), brief(new_attrs.get(key))
 
 
 def differences(old: Reflector, new: Reflector) -> list[dict[str, str]]:

@@ -56,6 +56,18 @@ def _name(node: Node) -> _core.NodeName:
     return _core.NodeName(node) if isinstance(node, ReflectorNode) else _core.NodeName.of(node)
 
 
+def svg_of(drawing: str) -> str:
+    import subprocess  # Slow to import, and needed only here.
+
+    try:
+        done = subprocess.run(["dot", "-Tsvg"], input=drawing, capture_output=True, encoding="utf-8")
+    except FileNotFoundError:
+        raise FileNotFoundError("SVG needs Graphviz's 'dot' on the PATH; install it, or save a .dot file") from None
+    if done.returncode != 0:
+        raise OSError(f"Graphviz failed with code {done.returncode}: {done.stderr.strip()}")
+    return done.stdout
+
+
 class Reflector:
     """A view of a module's function "main", with every type inferred.
 
@@ -84,7 +96,7 @@ class Reflector:
             self._graph = _core.Graph.from_file(os.fspath(path), init, _input_types(inputs))
 
     def save(self, path: Path, *, opset: int | None = None, external_data: bool | None = None) -> None:
-        """Write the format that the extension names: .json, .rfl, .onnx, .dot or .svg.
+        """Write the format that the extension names: .json, .rfl, .rir, .onnx, .dot or .svg.
 
         `opset` and `external_data` are for ONNX, and by default are as in the model that was loaded.
         """
@@ -250,15 +262,7 @@ class Reflector:
 
     def to_svg(self) -> str:
         """Return the drawing as SVG. Raise an OSError if Graphviz is absent or fails."""
-        import subprocess  # Slow to import, and needed only here.
-
-        try:
-            done = subprocess.run(["dot", "-Tsvg"], input=self.to_dot(), capture_output=True, encoding="utf-8")
-        except FileNotFoundError:
-            raise FileNotFoundError("SVG needs Graphviz's 'dot' on the PATH; install it, or save a .dot file") from None
-        if done.returncode != 0:
-            raise OSError(f"Graphviz failed with code {done.returncode}: {done.stderr.strip()}")
-        return done.stdout
+        return svg_of(self.to_dot())
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
         """In a notebook: the drawing if it can be made, and otherwise the start of the text."""

@@ -13,9 +13,12 @@ from typing import Any
 import numpy as np
 
 from . import (
+    ParseError,
     Reflector,
     ReflectorNode,
     UnsupportedOperatorWarning,
+    _any_graph,
+    _core,
     cmake_dir,
     include_dir,
     ir,
@@ -27,6 +30,7 @@ from ._compare import count_operators, relative_error
 from ._console import Signalled, as_command, flush_or_discard, printable, report
 from ._diff import differences
 from ._feeds import random_feeds, read_feeds, save_arrays, shape_of, trial_sizes
+from ._text import text_for_reading
 from ._warnings import warn
 from .transform import PassReport, get_pass, standard_passes
 
@@ -63,11 +67,29 @@ def _standard_input() -> bytes:
     return sys.stdin.buffer.read()
 
 
-def _load(path: Path, init: Path | None, inputs: str | None) -> Reflector:
+def _source(path: Path) -> Path | bytes:
+    return _standard_input() if path is _STANDARD_INPUT else path
+
+
+def _load(source: Path | bytes, init: Path | None, inputs: str | None) -> Reflector:
     types = json.loads(inputs) if inputs and inputs.lstrip().startswith("{") else inputs and _input_file(inputs)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UnsupportedOperatorWarning)
-        return load(_standard_input() if path is _STANDARD_INPUT else path, init, types)
+        return load(source, init, types)
+
+
+def _load_any(path: Path, init: Path | None, inputs: str | None) -> object:
+    """Return a Reflector for a model, and the root of any other graph."""
+    source = _source(path) if path is _STANDARD_INPUT or not path.is_fifo() else path.read_bytes()  # A pipe is read once.
+    try:
+        return _load(source, init, inputs)
+    except TypeError:
+        root = _core.load_own_bytes(source) if isinstance(source, bytes) else _core.load_own_file(source)
+        if root is None or isinstance(root, ir.Module | ir.Expr):
+            raise
+    if inputs:
+        raise ValueError(f"'{path}' holds no model, so it has no use for --inputs")
+    return root
 
 
 def _warn_of_unused(args: argparse.Namespace, names: Iterable[str], switch: str) -> None:
@@ -83,9 +105,10 @@ def _count(node: ReflectorNode) -> int:
 
 
 def _show(args: argparse.Namespace) -> int:
-    graph = _load(args.model, args.init, args.inputs)
-    if args.text:
-        graph.dump_graph()
+    graph = _load_any(args.model, args.init, args.inputs)
+    if args.text or not isinstance(graph, Reflector):
+        root = graph.module if isinstance(graph, Reflector) else graph
+        print(json.dumps(_any_graph.summary(root), indent=2) if args.json else text_for_reading(root))
         return 0
     weights = {node.name: node for node in graph.weights}
     parameters: dict[str, int] = {}
@@ -128,12 +151,22 @@ def _show(args: argparse.Namespace) -> int:
 
 
 def _convert(args: argparse.Namespace) -> int:
-    _load(args.model, args.init, args.inputs).save(args.output, opset=args.opset, external_data=args.external_data)
+    graph = _load_any(args.model, args.init, args.inputs)
+    if isinstance(graph, Reflector):
+        graph.save(args.output, opset=args.opset, external_data=args.external_data)
+    elif args.opset is not None or args.external_data is not None:
+        raise ValueError(f"'{args.model}' holds no model, so it has no use for ONNX's options")
+    else:
+        _any_graph.save(graph, args.output)
     return 0
 
 
 def _diff(args: argparse.Namespace) -> int:
-    found = differences(_load(args.old, args.init, args.inputs), _load(args.new, args.new_init, args.inputs))
+    old, new = _load_any(args.old, args.init, args.inputs), _load_any(args.new, args.new_init, args.inputs)
+    if isinstance(old, Reflector) and isinstance(new, Reflector):
+        found = differences(old, new)
+    else:
+        found = _any_graph.differences(*(one.module if isinstance(one, Reflector) else one for one in (old, new)))
     if args.json:
         _print_json({"equal": not found, "differences": found})
     for entry in [] if args.json else found:
@@ -156,7 +189,7 @@ def _plain(value: Any) -> Any:
 
 def _run(args: argparse.Namespace) -> int:
     _warn_of_unused(args, ["size", "seed"], "random")
-    graph = _load(args.model, args.init, args.inputs)
+    graph = _load(_source(args.model), args.init, args.inputs)
     feeds = read_feeds(args.feed)
     if args.random:
         feeds |= random_feeds(graph, feeds, dict(args.size), args.seed)
@@ -202,7 +235,7 @@ def _outputs_agree(old: Reflector, new: Reflector, args: argparse.Namespace) -> 
 def _optimize(args: argparse.Namespace) -> int:
     _warn_of_unused(args, _CHECK_OPTIONS, "check")
     passes = [get_pass(name) for name in args.passes] or standard_passes(max_fold_bytes=args.max_fold_bytes)
-    graph = _load(args.model, args.init, args.inputs)
+    graph = _load(_source(args.model), args.init, args.inputs)
     positions = iter(range(1, len(passes) + 1))
 
     def progress(done: PassReport, _module: ir.Module) -> None:
@@ -247,7 +280,7 @@ def _version() -> str:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="reflir",
-        description="Inspect, convert, compare, run and optimise ONNX, Caffe2 and reflir models.",
+        description="Inspect, convert, compare, run and optimise ONNX, Caffe2 and reflir models. The first three serve any saved graph.",
         epilog="A model's format is detected from its content. See 'reflir COMMAND --help' for each command.",
         allow_abbrev=False,  # An abbreviation would stop working when an option is added.
     )
@@ -275,11 +308,11 @@ def _parser() -> argparse.ArgumentParser:
     show = command(_show, "list values, shapes and parameter counts", "model")
     style = show.add_mutually_exclusive_group()
     style.add_argument("--all", action="store_true", help="give weights and constants rows of their own")
-    style.add_argument("--text", action="store_true", help="print each call with its operands and attributes")
+    style.add_argument("--text", action="store_true", help="print it as text, with large tensors left out")
     style.add_argument("--json", action="store_true", help="print JSON")
 
     convert = command(_convert, "save in another format, or draw", "model")
-    convert.add_argument("output", type=Path, help="ends in .json, .rfl, .onnx, .dot or .svg (needs Graphviz)")
+    convert.add_argument("output", type=Path, help="ends in .json, .rfl, .rir, .onnx, .dot or .svg (needs Graphviz)")
     add_onnx_options(convert)
 
     diff = command(_diff, "compare two models by name; exit with 0 if equal, 1 if not, 2 on trouble", "old", "new")
@@ -298,7 +331,7 @@ def _parser() -> argparse.ArgumentParser:
 
     optimize = command(_optimize, "run the standard passes, and count operators before and after", "model")
     add = optimize.add_argument
-    add("output", type=Path, help="ends in .json, .rfl, .onnx, .dot or .svg")
+    add("output", type=Path, help="ends in .json, .rfl, .rir, .onnx, .dot or .svg")
     add_onnx_options(optimize)
     choice = optimize.add_mutually_exclusive_group()
     choice.add_argument("--pass", dest="passes", action="append", default=[], metavar="NAME", help="run these instead")
@@ -353,6 +386,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             return _INTERRUPTED
         except Signalled as signalled:
             return 128 + int(signalled.args[0])
+        except ParseError as error:  # Its own lines, which an editor can follow, are printable.
+            print(error, file=sys.stderr)
+            return _TROUBLE if args.handler is _diff else _FAILED
         except (OSError, ValueError, TypeError, LookupError, AttributeError, RuntimeError, MemoryError) as error:
             message = "out of memory" if isinstance(error, MemoryError) or not error.args else error.args[-1]
             path = f"'{error.filename}': " if isinstance(error, OSError) and error.filename else ""

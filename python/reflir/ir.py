@@ -7,6 +7,7 @@ from . import _core
 from ._containers import Array, Map
 from ._object import Object, get_class, make_node, register_object
 from ._tensor import DataType, NDArray
+from ._text import text_for_reading
 
 __all__ = [
     "Call",
@@ -194,6 +195,9 @@ class Function(Expr):
     attrs: Map[str, Any]
     ret_type: Type | None
 
+    def __str__(self) -> str:
+        return text_for_reading(self)
+
 
 @register_object("Module")
 class Module(Object):
@@ -202,6 +206,9 @@ class Module(Object):
 
     def __getitem__(self, name: str) -> Function:
         return self.functions[name]
+
+    def __str__(self) -> str:
+        return text_for_reading(self)
 
     __iter__ = None
 

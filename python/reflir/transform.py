@@ -242,8 +242,7 @@ def run_passes(
             )
         )
         if dump is not None and done.changed:
-            text = _core.Graph.from_module(current).text() if "main" in current.functions else f"{current!r}\n"
-            dump.write(f"// after {done.name}\n{text}")
+            dump.write(f"// after {done.name}\n{current}\n")
         if on_pass is not None:
             on_pass(reports[-1], current)
 

@@ -107,6 +107,7 @@ struct Hooks {
   nb::handle convert;     ///< From an object that FromPython does not know to one that it does.
   nb::handle data_type;   ///< The subclass of str that stands for a DataType.
   nb::handle make_enum;   ///< From an enum's name and values to a subclass of Array that has its `members`.
+  nb::handle parse_error;  ///< The class of that exception.
 };
 Hooks& GetHooks();
 

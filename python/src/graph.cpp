@@ -213,6 +213,16 @@ const Binder kGraphBinder([](nb::module_& m) {
   BindNode(m);
   BindSubgraph(m);
   BindGraph(m);
+  m.def(
+      "load_own_file",
+      [](const Path& path) {
+        return detail::InFile(path, [&] { return detail::LoadOwnFormat(OpenModel(path)).value_or(nullptr); });
+      },
+      ReleaseGil());
+  m.def(
+      "load_own_bytes",
+      [](const String& bytes) { return detail::LoadOwnFormat({{bytes.view(), nullptr}}).value_or(nullptr); },
+      ReleaseGil());
   m.def("load_input_types", &LoadInputTypes);
   m.def("write_file", [](const Path& path, const nb::bytes& bytes) {
     const std::string_view content(bytes.c_str(), bytes.size());

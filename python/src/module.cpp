@@ -3,6 +3,7 @@
 #include <chrono>
 #include <mutex>
 #include <reflir/core/detail/interrupt.hpp>
+#include <reflir/text/options.hpp>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -31,6 +32,10 @@ void RaiseOurs(const std::exception_ptr& exception, void* /*payload*/) {
     raised.error->restore();
   } catch (const TypeError& error) {
     raise(PyExc_TypeError, error);
+  } catch (const ParseError& error) {
+    const Span& span = error.span();
+    const nb::tuple arguments = nb::make_tuple(Message(error), span->source, span->line, span->column);
+    PyErr_SetObject(GetHooks().parse_error.ptr(), arguments.ptr());
   } catch (const ValueError& error) {
     raise(PyExc_ValueError, error);
   } catch (const KeyError& error) {
@@ -186,8 +191,8 @@ NB_MODULE(_core, m) {
   nb::register_exception_translator(&RaiseOurs);
   nb::module_::import_("atexit").attr("register")(nb::cpp_function([] { Graveyard::Get().Close(); }));
   m.def("set_hooks",
-        [](nb::callable make_class, nb::callable convert, nb::type_object data_type, nb::callable make_enum) {
-          GetHooks() = {make_class.release(), convert.release(), data_type.release(), make_enum.release()};
+        [](nb::callable make_class, nb::callable convert, nb::type_object data_type, nb::callable make_enum, nb::type_object parse_error) {
+          GetHooks() = {make_class.release(), convert.release(), data_type.release(), make_enum.release(), parse_error.release()};
         });
   m.def("watch_signals", [](unsigned long thread) {
     main_thread = thread;

@@ -2,9 +2,11 @@
 #include <nanobind/stl/optional.h>
 
 #include <atomic>
+#include <deque>
 #include <memory>
 #include <reflir/reflect/attrs.hpp>
 #include <reflir/source/diagnostics.hpp>
+#include <reflir/text/detail/forms.hpp>
 #include <string>
 #include <vector>
 
@@ -125,9 +127,10 @@ class Checker {
 /// every way of building one does. Only Diagnose may call into Python, and C++ code may use it on any thread.
 class DefinedType : public TypeInfo {
  public:
-  /// `declared` holds a map for each field, with its name, shape, default and options.
+  /// `declared` holds a map for each field, with its name, shape, default and options. `syntax` is empty, or
+  /// has a format, a precedence and an associativity.
   static void Define(const String& key, const String& parent_key, NodeKind kind,
-                     const Array<Map<String, Any>>& declared) {
+                     const Array<Map<String, Any>>& declared, const Array<Any>& syntax) {
     auto* defined = &All();
     if (FindTypeInfo(key) != nullptr) throw ValueError("the type key ", detail::Quoted(key), " is taken");
     const TypeInfo& parent = reflir::GetTypeInfo(parent_key);
@@ -136,6 +139,7 @@ class DefinedType : public TypeInfo {
       if (other.get() == &parent) type->checkers_ = other->checkers_;
     }
     type->AddFields(declared);
+    if (!syntax.empty()) type->SetSyntax(syntax);
     const auto held = detail::Registry::Get().Open();
     defined->push_back(std::move(type));
     defined->back()->Register();
@@ -247,8 +251,56 @@ class DefinedType : public TypeInfo {
                                 .scope = field["scope"].cast<std::string_view>(),
                                 .reach = field["reach"].cast<Reach>(),
                                 .keyword_only = field["keyword_only"].cast<bool>()});
+      recorder.Narrow(TypeOfShape(field["shape"].cast<Shape>()));
     }
     recorder.Publish(*this);
+  }
+
+  /// The inverse of ShapeOf, as far as text needs it.
+  const FieldType& TypeOfShape(const Shape& shape) {
+    const auto name = shape[0].cast<std::string>();
+    if (name == "bool") return detail::Described<bool>::kType;
+    if (name == "int") return detail::Described<std::int64_t>::kType;
+    if (name == "float") return detail::Described<double>::kType;
+    if (name == "str") return detail::Described<String>::kType;
+    if (name == "dtype") return detail::Described<DataType>::kType;
+    if (name == "node") {
+      const auto held = shape[1].cast<String>();
+      return types_.emplace_back(
+          FieldType{.kind = FieldKind::kRef, .node_type = held.view() == key ? this : &reflir::GetTypeInfo(held)});
+    }
+    std::vector<const FieldType*>& parts = parts_.emplace_back();
+    for (std::size_t i = 1; i < shape.size(); ++i) {
+      const auto part = shape[i].cast<Shape>();
+      if (name != "union" || part[0] != Any("none")) parts.push_back(&TypeOfShape(part));
+    }
+    if (name == "list" || name == "dict") {
+      return types_.emplace_back(FieldType{.kind = name == "list" ? FieldKind::kArray : FieldKind::kMap, .parts = parts});
+    }
+    if (name == "union" && parts.size() == 1) {
+      return types_.emplace_back(FieldType{.kind = FieldKind::kOptional, .parts = parts});
+    }
+    return UnionOf(parts);
+  }
+
+  /// Of node types, that is their nearest common ancestor.
+  const FieldType& UnionOf(const std::vector<const FieldType*>& parts) {
+    const TypeInfo* common = parts.empty() ? nullptr : parts[0]->node_type;
+    for (const FieldType* part : parts) {
+      if (part->node_type == nullptr) common = nullptr;
+      while (common != nullptr && !part->node_type->IsSubtypeOf(*common)) common = common->parent;
+    }
+    if (common == nullptr) return detail::Described<Any>::kType;
+    return types_.emplace_back(FieldType{.kind = FieldKind::kRef, .node_type = common});
+  }
+
+  /// Throws a TypeError now, while the type can still be dropped.
+  void SetSyntax(const Array<Any>& parts) {
+    format_ = parts[0].cast<std::string>();
+    syntax_ = {format_, {parts[1].cast<int>(), parts[2].cast<Associativity>()}};
+    syntax = &syntax_;
+    detail::text::Literals literals;
+    detail::text::DescribeType(*this, 0, literals);
   }
 
   void Register() {
@@ -270,6 +322,10 @@ class DefinedType : public TypeInfo {
   }
 
   std::string key_;
+  std::string format_;
+  Syntax syntax_;
+  std::deque<FieldType> types_;
+  std::deque<std::vector<const FieldType*>> parts_;
   std::vector<Any> defaults_;
   std::vector<std::pair<std::size_t, Checker>> checkers_;  ///< By position in the table, inherited ones included.
   detail::TypeExtras extras_;
@@ -300,12 +356,12 @@ const Binder kTypesBinder([](nb::module_& m) {
   });
   m.def("set_verifier", &DefinedType::SetVerifier, nb::arg("key"), nb::arg("verifier").none());
   m.def("define_type", [](const String& key, const String& parent, const String& kind,
-                          const Array<Map<String, Any>>& fields) {
+                          const Array<Map<String, Any>>& fields, const Array<Any>& syntax) {
     if (kind != "value" && kind != "symbol" && kind != "variable")
       throw ValueError("the kind ", detail::Quoted(kind), " is not value, symbol or variable");
     DefinedType::Define(
         key, parent, kind == "value" ? NodeKind::kValue : (kind == "symbol" ? NodeKind::kSymbol : NodeKind::kVariable),
-        fields);
+        fields, syntax);
   });
 });
 

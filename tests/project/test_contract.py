@@ -22,6 +22,7 @@ PROGRAMS = {
     "resnet": ["resnet.cpp"],
     "relay_style": ["relay_style.cpp"],
     "scopes": ["scopes.cpp"],
+    "text": ["text.cpp", "nodes_second_unit.cpp"],
 }
 
 

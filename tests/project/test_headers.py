@@ -12,7 +12,7 @@ from shared_data import ROOT
 
 INCLUDE = ROOT / "include" / "reflir"
 HEADERS = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.h*"))
-GENERIC = ["core", "reflect", "source", "algo", "serial", "abi", "analysis", "rewrite"]
+GENERIC = ["core", "reflect", "source", "algo", "serial", "abi", "analysis", "rewrite", "text"]
 LAYERS = [*GENERIC, "ir", "ops", "eval", "transform", "formats", "graph", "compat"]
 UMBRELLAS = {
     "declare.hpp": "source",
@@ -78,7 +78,7 @@ def test_the_smallest_umbrellas_stay_small(umbrella, layers):
     assert {name.split("/")[1] for name in all_includes_of(umbrella) if name.startswith("reflir/")} == layers
 
 
-@pytest.mark.parametrize("umbrella", ["reflir", "plugin", "analysis", "rewrite", "ir", "ops", "transform", "graph"])
+@pytest.mark.parametrize("umbrella", ["reflir", "plugin", "analysis", "rewrite", "text", "ir", "ops", "transform", "graph"])
 def test_light_umbrellas_need_only_pfr(umbrella):
     outside = {
         name for name in all_includes_of(f"{umbrella}.hpp") if "/" in name and not name.startswith(("reflir/", "sys/"))

@@ -55,7 +55,7 @@ def test_show(cli):
     shown = json.loads(cli("show", *MODEL, "--json"))
     assert (shown["inputs"], shown["parameters"], shown["values"][-1]["shape"]) == (["x"], 3, ["n", 1])
     assert "Constant" in cli("show", *MODEL, "--all")
-    assert "LeakyRelu(y, alpha=0.5)" in cli("show", *MODEL, "--text")
+    assert "$z = LeakyRelu($y, alpha=0.5)" in cli("show", *MODEL, "--text")
     assert "--inputs): x, w, b" in cli("show", "net")
 
 
@@ -67,7 +67,7 @@ def test_show_real_nets(cli):
     assert "431,080 parameters" in shown
     assert "WeightedSum (8)" in shown
     for net in (folder / "detection").iterdir():
-        assert "= opaque GenerateProposals(" in cli("show", net, "--text")
+        assert 'op_type="GenerateProposals"' in cli("show", net, "--text")
         cli("convert", net, "copy.json")
         assert cli("diff", net, "copy.json") == ""
 

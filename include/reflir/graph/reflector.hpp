@@ -88,7 +88,7 @@ class Reflector {
     source.path.empty() ? Init(module) : detail::InFile(source.path, [&] { Init(module); });
   }
 
-  /// The extension names the format: .json, .rfl, .dot, or that of any other registered one.
+  /// The extension names the format: .json, .rfl, .rir, .dot, or that of any other registered one.
   void Save(const std::filesystem::path& path, const SaveOptions& options = {}) const {
     SaveModel(module(), path, options);
   }

@@ -18,6 +18,7 @@ struct IntImmNode {
   std::int64_t value = 0;
   Span span{};
   static constexpr FieldNote kFieldNotes[] = {{"value", {.required = true}}, {"span", {.ignored = true}}};
+  static constexpr Syntax kSyntax{"$value"};
   REFLIR_DECLARE_NODE(IntImmNode, "IntImm", DimNode);
 };
 REFLIR_REGISTER_NODE(IntImmNode);
@@ -27,6 +28,7 @@ struct DimVarNode {
   String name{};
   static constexpr NodeKind kNodeKind = NodeKind::kSymbol;
   static constexpr FieldNote kFieldNotes[] = {{"name", {.required = true}}};
+  static constexpr Syntax kSyntax{"$name"};
   REFLIR_DECLARE_NODE(DimVarNode, "DimVar", DimNode);
 };
 REFLIR_REGISTER_NODE(DimVarNode);

@@ -64,6 +64,7 @@ class VarNode : public ExprNode {
     v->Visit("type_annotation", &type_annotation, {.optional = true});
   }
   static constexpr NodeKind kNodeKind = NodeKind::kVariable;
+  static constexpr Syntax kSyntax{"%$name$(: $type_annotation)? $*"};
   REFLIR_DECLARE_NODE(VarNode, "Var", ExprNode);
 };
 REFLIR_REGISTER_NODE(VarNode);
@@ -76,6 +77,7 @@ class GlobalVarNode : public ExprNode {
 
   void VisitAttrs(AttrVisitor* v) { v->Visit("name", &name, {.required = true}); }
   static constexpr NodeKind kNodeKind = NodeKind::kSymbol;
+  static constexpr Syntax kSyntax{"@$name $*"};
   REFLIR_DECLARE_NODE(GlobalVarNode, "GlobalVar", ExprNode);
 };
 REFLIR_REGISTER_NODE(GlobalVarNode);
@@ -97,6 +99,7 @@ class ConstantNode : public ExprNode {
     v->Visit("name", &name, {.ignored = true});
     v->Visit("kvs", &kvs);
   }
+  static constexpr Syntax kSyntax{"const $data $*", {.label = "name"}};
   REFLIR_DECLARE_NODE(ConstantNode, "Constant", ExprNode);
 };
 REFLIR_REGISTER_NODE(ConstantNode);
@@ -150,6 +153,7 @@ class TupleNode : public ExprNode {
   Array<Expr> fields;
 
   void VisitAttrs(AttrVisitor* v) { v->Visit("fields", &fields); }
+  static constexpr Syntax kSyntax{"($fields) $*"};
   REFLIR_DECLARE_NODE(TupleNode, "Tuple", ExprNode);
 };
 REFLIR_REGISTER_NODE(TupleNode);
@@ -164,6 +168,7 @@ class TupleGetItemNode : public ExprNode {
     v->Visit("tuple", &tuple);
     v->Visit("index", &index, {.min = 0});
   }
+  static constexpr Syntax kSyntax{"$tuple[$index] $*"};
   REFLIR_DECLARE_NODE(TupleGetItemNode, "TupleGetItem", ExprNode);
 };
 REFLIR_REGISTER_NODE(TupleGetItemNode);
@@ -180,6 +185,7 @@ class LetNode : public ExprNode {
     v->Visit("value", &value);
     v->Visit("body", &body);
   }
+  static constexpr Syntax kSyntax{"let $var = $value in {\n$body\n} $*"};
   REFLIR_DECLARE_NODE(LetNode, "Let", ExprNode);
 };
 REFLIR_REGISTER_NODE(LetNode);
@@ -196,6 +202,7 @@ class IfNode : public ExprNode {
     v->Visit("true_branch", &true_branch);
     v->Visit("false_branch", &false_branch);
   }
+  static constexpr Syntax kSyntax{"if $cond {\n$true_branch\n} else {\n$false_branch\n} $*"};
   REFLIR_DECLARE_NODE(IfNode, "If", ExprNode);
 };
 REFLIR_REGISTER_NODE(IfNode);
@@ -221,6 +228,7 @@ class FunctionNode : public ExprNode {
     v->Visit("attrs", &attrs);
     v->Visit("ret_type", &ret_type);
   }
+  static constexpr Syntax kSyntax{"fn($params) $(-> $ret_annotation)? {\n$(unused $unused;)?\nreturn $body\n} $*"};
   REFLIR_DECLARE_NODE(FunctionNode, "Function", ExprNode);
 };
 REFLIR_REGISTER_NODE(FunctionNode);

@@ -30,6 +30,7 @@ class ModuleNode : public Object {
     v->Visit("functions", &functions);
     v->Visit("attrs", &attrs);
   }
+  static constexpr Syntax kSyntax{"module $functions $*"};
   REFLIR_DECLARE_NODE(ModuleNode, "Module", Object);
 };
 using Module = Ref<ModuleNode>;

@@ -39,6 +39,7 @@ class OpNode : public ExprNode {
 
   void VisitAttrs(AttrVisitor* v) { v->Visit("name", &name, {.required = true}); }
   static constexpr NodeKind kNodeKind = NodeKind::kSingleton;
+  static constexpr Syntax kSyntax{"$name"};
   REFLIR_DECLARE_NODE(OpNode, "Op", ExprNode);
 };
 using Op = Ref<OpNode>;

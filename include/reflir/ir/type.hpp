@@ -36,6 +36,7 @@ struct TensorTypeNode {
   bool ranked = true;
   /// Inference's own note on the call that has this type. It is no part of the type, and is never passed on.
   Cache<detail::ElementsNode> elements_{};  // NOLINT(readability-identifier-naming): as checked_type_.
+  static constexpr Syntax kSyntax{"$dtype[$shape]"};
   REFLIR_DECLARE_NODE(TensorTypeNode, "TensorType", TypeNode);
 };
 REFLIR_REGISTER_NODE(TensorTypeNode);
@@ -43,6 +44,7 @@ using TensorType = Ref<TensorTypeNode>;
 
 struct TupleTypeNode {
   Array<Type> fields{};
+  static constexpr Syntax kSyntax{"($fields)"};
   REFLIR_DECLARE_NODE(TupleTypeNode, "TupleType", TypeNode);
 };
 REFLIR_REGISTER_NODE(TupleTypeNode);
@@ -51,6 +53,7 @@ using TupleType = Ref<TupleTypeNode>;
 struct FuncTypeNode {
   Array<Type> arg_types{};
   Type ret_type{};
+  static constexpr Syntax kSyntax{"fn($arg_types) -> $ret_type"};
   REFLIR_DECLARE_NODE(FuncTypeNode, "FuncType", TypeNode);
 };
 REFLIR_REGISTER_NODE(FuncTypeNode);
@@ -62,6 +65,7 @@ struct UnknownTypeNode {
   /// Such as "the input 'x' has no type".
   String reason{};
   static constexpr FieldNote kFieldNotes[] = {{"reason", {.ignored = true}}};
+  static constexpr Syntax kSyntax{"unknown$((\"$reason\"))?"};
   REFLIR_DECLARE_NODE(UnknownTypeNode, "UnknownType", TypeNode);
 };
 REFLIR_REGISTER_NODE(UnknownTypeNode);
@@ -72,6 +76,7 @@ struct OpaqueTypeNode {
   String name{};
   /// The type as the source file wrote it: for ONNX, a TypeProto.
   String encoded{};
+  static constexpr Syntax kSyntax{R"(opaque("$name", "$encoded"))"};
   REFLIR_DECLARE_NODE(OpaqueTypeNode, "OpaqueType", TypeNode);
 };
 REFLIR_REGISTER_NODE(OpaqueTypeNode);

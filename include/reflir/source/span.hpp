@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <reflir/reflect/register.hpp>
+#include <reflir/source/syntax.hpp>
 #include <utility>
 
 namespace reflir {
@@ -11,6 +12,7 @@ struct SpanNode {
   String source{};
   std::int32_t line = 0;  ///< From 1; 0 when unknown.
   std::int32_t column = 0;
+  static constexpr Syntax kSyntax{"\"$source\"$(:$line:$column)?"};
   REFLIR_DECLARE_NODE(SpanNode, "Span", Object);
 };
 REFLIR_REGISTER_NODE(SpanNode);

@@ -28,8 +28,9 @@ class TextPrinter {
   virtual void Field(std::string_view name, int precedence = kLowestPrecedence) = 0;
   /// One item of a list. It covers the list.
   virtual void Item(std::string_view name, std::size_t index, int precedence = kLowestPrecedence) = 0;
-  /// The node in this field, as `a=1, b=2`.
-  virtual void Keywords(std::string_view name) = 0;
+  /// `before`, and then the node in this field as `a=1, b=2`. If it cannot be written so, as when it has a label, this
+  /// does nothing.
+  virtual void Keywords(std::string_view name, std::string_view before = {}) = 0;
   /// Says that the text determines this field, which the parse function then sets.
   virtual void Cover(std::string_view name) = 0;
   /// Says that the parse function looks for this token at the very end, though this node has none there.

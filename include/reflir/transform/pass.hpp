@@ -6,6 +6,8 @@
 #include <ostream>
 #include <reflir/core/detail/interrupt.hpp>
 #include <reflir/core/process_wide.hpp>
+#include <reflir/ir/syntax.hpp>
+#include <reflir/text/print.hpp>
 #include <reflir/transform/detail/defaults.hpp>
 #include <reflir/transform/detail/fold_work.hpp>
 #include <reflir/transform/detail/growth.hpp>
@@ -98,7 +100,7 @@ struct PassResult {
     });
     detail::WarnOfFoldedDefaults(pass.name(), report.folded_inputs);
     if (options.dump != nullptr && report.changed) {
-      *options.dump << "// after " << detail::Printable(pass.name()) << '\n' << Repr(result.module) << '\n';
+      *options.dump << "// after " << detail::Printable(pass.name()) << '\n' << ToText(result.module, kTextForReading) << '\n';
     }
     if (options.on_pass) options.on_pass(report, result.module);
   }

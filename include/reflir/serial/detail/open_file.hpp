@@ -60,7 +60,8 @@ auto InFile(const std::filesystem::path& path, Read read) {
   } catch (const IOError&) {
     throw;
   } catch (Error& error) {
-    error.AddContext(Printable(path.string()));
+    const std::string name = Printable(path.string());
+    if (!std::string_view(error.what()).starts_with(name + ':')) error.AddContext(name);
     throw;
   }
 }

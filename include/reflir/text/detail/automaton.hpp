@@ -154,6 +154,9 @@ class Automaton {
     return slot;
   }
 
+  /// Between `#(` and `)`, where no other token ends a term.
+  Context GroupIn(Slot& slot) { return {.slot = &slot, .enclosing = &nowhere_, .wraps = false}; }
+
   static const Form& ParenthesesOf(const Slot& slot) { return *slot.start->items.back().form; }
 
  protected:
@@ -342,6 +345,7 @@ class Automaton {
     return element.kind != Element::kValue || earlier.element().type == element.type;
   }
 
+  State nowhere_;
   Form parentheses_ = FormCompiler::Parentheses();
   std::vector<std::unique_ptr<Form>> groups_;
   std::map<const Form*, Slot*> group_slots_;

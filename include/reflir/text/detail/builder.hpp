@@ -60,6 +60,7 @@ class Builder {
   void Define(Term& name, Scopes<1>& scopes) {
     if (name.kind == Term::kBound) return;
     const auto id = static_cast<std::uint32_t>(variables_.size());
+    draft_->CountNode(name.at);
     variables_.push_back({name});
     scopes.Bind({{KeyFor(name.first)}, id});
     name.kind = Term::kBound;
@@ -88,6 +89,7 @@ class Builder {
   std::uint32_t FreeVariable(const Term& name) {
     std::uint32_t& known = free_[name.first];
     if (known != 0) return known - 1;
+    draft_->CountNode(name.at);
     Variable& variable = variables_.emplace_back(Variable{name});
     variable.first.count = 0;
     const Map<String, ObjectRef>& given = draft_->options.variables;

@@ -40,9 +40,14 @@ struct Draft {
     return term.kind == Term::kNode || term.kind == Term::kName ? &grammar[term.detail] : nullptr;
   }
 
+  /// A variable counts once, when its name has been resolved.
+  void CountNode(Position at) {
+    if (++nodes > options.load.max_nodes) ThrowTooMany(at);
+  }
+
   /// With all its fields absent.
   [[gnu::always_inline]] Term NewNode(const TypeText& type, Position at, bool with_span, std::size_t extra = 0) {
-    if (++nodes > options.load.max_nodes) ThrowTooMany(at);
+    if (!type.is_variable) CountNode(at);
     return terms.Parent(Term::kNode, type.index, at, with_span ? type.fields.size() + extra : type.fields_before_span());
   }
 

@@ -15,7 +15,7 @@
 namespace reflir::detail::text {
 
 /// The weight from which a shared term gets a label: a node or a value counts 1, as do 16 bytes of a string.
-inline constexpr std::uint32_t kLarge = 12;
+inline constexpr std::uint32_t kLarge = 16;
 
 /// What the printer knows about an entry.
 struct Facts {

@@ -184,7 +184,7 @@ class FormReader : Reader {
     if (id == kGroup) {
       frame.state = &start;  // It says that a `)` is due.
       lexer_.Advance();
-      BeginTerm({.slot = frame.context.slot, .wraps = false}, true);
+      BeginTerm(grammar_.GroupIn(*frame.context.slot), true);
     } else if (!BeginUniversal(0)) {
       Expectations expected;
       expected.Add(*frame.context.slot);

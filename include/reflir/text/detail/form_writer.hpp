@@ -94,17 +94,16 @@ class FormWriter : Writer {
       AddValue(ItemType(Plain(node_->type->TypeOf(field))), writer_->terms_.all[list.first + index], field, precedence);
     }
 
-    void Keywords(std::string_view name) override {
-      const std::uint32_t field = Take(name);
-      if (has_failed_) return;
+    void Keywords(std::string_view name, std::string_view before) override {
+      const std::uint32_t field = node_->type->PositionOf(name);
+      if (field >= node_->count) return;
       const Term& held = node_->fields[field];
-      if ((has_failed_ = held.kind != Term::kEntry || writer_->IsLabelled(held) || !writer_->TypeOf(held))) return;
+      if (held.kind != Term::kEntry || writer_->IsLabelled(held) || writer_->TypeOf(held) == nullptr) return;
       const Subject inner = writer_->SubjectOf(held, node_->Defines(field));
-      // They are read in this language, and an empty list of them would be no node at all.
-      has_failed_ = inner.count == 0 || writer_->flat_.facts[inner.entry].first_block != 0;
-      if (has_failed_ || writer_->AddFields(inner, true, [](std::uint32_t /*field*/) { return true; })) return;
-      writer_->pieces_.Push(Piece::Token(inner.type->fields[0]->name, kName)).kind = Piece::kKey;
-      Add(Piece::Value(inner.type->TypeOf(0), inner.fields[0], false));
+      if (inner.count == 0 || writer_->flat_.facts[inner.entry].first_block != 0) return;
+      Cover(name);
+      Text(before);
+      writer_->AddKeywords(inner);
     }
 
     void Cover(std::string_view name) override { covered_[node_->type->PositionOf(name)] = true; }
@@ -292,7 +291,7 @@ class FormWriter : Writer {
       }
     }
     pieces_.Push(Piece::Token(")", kCloseParen));
-    context = {.slot = context.slot, .wraps = false};
+    context = grammar_.GroupIn(*context.slot);
     if (AddForm(node, context, kLowestPrecedence, nullptr, left)) return out_.Put("#(", kGroup), true;
     pieces_.PopTo(first);
     return false;
@@ -505,11 +504,22 @@ class FormWriter : Writer {
            grammar_.Step(*attempt.state, next->id).action == Edge::kNone;
   }
 
+  void AddKeywords(const Subject& node) {
+    const Language& outer = out_.language();
+    pieces_.Push({.kind = Piece::kLanguage, .detail = &grammar_.LanguageFor(*node.type->info, outer)});
+    // Without any, there would be no node at all.
+    if (!AddFields(node, Layout::kFlat, [](std::uint32_t /*field*/) { return true; })) {
+      pieces_.Push(Piece::Token(node.type->fields[0]->name, kName)).kind = Piece::kKey;
+      pieces_.Push(Piece::Value(node.type->TypeOf(0), node.fields[0], false));
+    }
+    pieces_.Push({.kind = Piece::kLanguage, .detail = &outer});
+  }
+
   /// `#{a=1}`. False if there is nothing to write.
   bool AddRest(const Subject& node, const std::vector<bool>& covered) {
     const std::size_t first = pieces_.size();
     pieces_.Push(Piece::Token("#{", kRest, true));
-    const bool has_any = AddFields(node, true, [&](std::uint32_t field) { return !covered[field]; });
+    const bool has_any = AddFields(node, node.type->always_labelled ? Layout::kFlat : Layout::kOneLine, [&](std::uint32_t field) { return !covered[field]; });
     has_any ? void(pieces_.Push(Piece::Token("}", kCloseBrace))) : pieces_.PopTo(first);
     return has_any;
   }

@@ -399,12 +399,11 @@ inline void ListFields(TypeText& type) {
 }
 
 /// Throws a TypeError for a faulty syntax.
-inline std::unique_ptr<TypeText> DescribeType(const TypeRecord& record, Literals& literals) {
-  const TypeInfo& info = *record.info;
-  auto type = std::make_unique<TypeText>(TypeText{.info = &info, .table = &FieldsOf(info), .index = record.index});
+inline std::unique_ptr<TypeText> DescribeType(const TypeInfo& info, std::uint32_t index, Literals& literals) {
+  auto type = std::make_unique<TypeText>(TypeText{.info = &info, .table = &FieldsOf(info), .index = index});
   type->is_variable = info.kind == NodeKind::kVariable;
   ListFields(*type);
-  type->custom = ProcessWide<SyntaxTable>().Find(record.key).value_or(nullptr);
+  type->custom = ProcessWide<SyntaxTable>().Find(info.key).value_or(nullptr);
   for (std::size_t i = 0; type->custom != nullptr && i < type->custom->forms.size(); ++i) {
     const TextForm<Object>& form = type->custom->forms[i];
     type->forms.push_back(FormCompiler(*type, literals).Run(form.syntax, &form));

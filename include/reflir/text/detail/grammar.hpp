@@ -78,7 +78,7 @@ class Grammar final : public Automaton {
   [[nodiscard]] bool is_stale() const { return changes_ != ProcessWide<TypeTable>().changes(); }
 
   [[gnu::noinline]] const TypeText& Add(const TypeRecord& record) {
-    std::unique_ptr<TypeText> type = DescribeType(record, literals_);
+    std::unique_ptr<TypeText> type = DescribeType(*record.info, record.index, literals_);
     types_.resize(std::max<std::size_t>(types_.size(), record.index + 1));
     return *(types_[record.index] = std::move(type));
   }

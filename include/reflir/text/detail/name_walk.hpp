@@ -151,11 +151,11 @@ class NameWalk {
     });
   }
 
-  /// The planner asks only whether a node hands up, so any node of its type can stand in.
+  /// The planner asks only whether a node hands up, so any node that does can stand in.
   void Edge(Term& term, bool in_list) {
     const TypeText* type = HandsUp(term);
-    planner_.edges.nodes.Push(type != nullptr ? static_cast<const Object*>(type->table->defaults())
-                                              : (in_list ? &plain_ : nullptr));
+    if (type != nullptr && !handing_up_.defined()) handing_up_ = {Adopt{}, Lifetime::NewDefault(*type->info)};
+    planner_.edges.nodes.Push(type != nullptr ? handing_up_.get() : (in_list ? &plain_ : nullptr));
     edges_.push_back(&term);
   }
 
@@ -195,6 +195,7 @@ class NameWalk {
   ScopePlanner<> planner_;
   std::vector<Term*> edges_;
   Object plain_;
+  ObjectRef handing_up_;
 };
 
 }  // namespace reflir::detail::text

@@ -31,8 +31,11 @@ class Naming {
     if (flat_->may_have_labels) LabelShared();
     const auto has_fields = [&](std::uint32_t id) { return flat_->facts[id].has_fields; };
     const std::vector<std::uint32_t>& variables = flat_->variables;
-    if (has_labels_ || options_->keep_sharing || std::any_of(variables.begin(), variables.end(), has_fields)) {
-      LabelVariables();
+    // What a root hands up is known outside it, so equality goes by its identity.
+    const bool keeps_identity =
+        options_->keep_sharing || (!variables.empty() && HasOuterDefinitions(flat_->facts.back().object));
+    if (has_labels_ || keeps_identity || std::any_of(variables.begin(), variables.end(), has_fields)) {
+      LabelVariables(keeps_identity);
     }
     SeparateNames();
     return has_labels_ ? PlaceLabels() : std::vector<Block>(1);
@@ -141,14 +144,14 @@ class Naming {
 
   /// A name stands for a new variable at each definition. That will not do for one that has several meanings and is also
   /// reached through a label, so such a variable gets a label itself.
-  void LabelVariables() {
+  void LabelVariables(bool keeps_identity) {
     MarkFieldsOfVariables();
     Meanings walk{flat_, std::vector<Meanings::Count>(flat_->facts.size())};
     NameWalk(*terms_, *grammar_, walk).Run(flat_->root);
     for (const std::uint32_t id : flat_->variables) {
       const Facts& facts = flat_->facts[id];
       const Meanings::Count count = walk.counts[id];
-      const bool is_torn = facts.is_under_label || options_->keep_sharing ||
+      const bool is_torn = facts.is_under_label || keeps_identity ||
                            (facts.has_fields && (facts.is_free || count.repeats));
       if ((count.meanings > 1 && is_torn) || (facts.is_free && !IsPlain(*terms_, terms_->entries[id].term))) Label(id);
     }

@@ -92,6 +92,8 @@ class Reader {
     frame.node = &node;
     frame.closer = closer;
     frame.at = at;
+    frame.outer = language_;
+    SetLanguage(draft_.grammar.LanguageFor(*node.info, *language_));
   }
 
   /// For any frame but a term's.
@@ -220,8 +222,6 @@ class Reader {
     lexer_.Expect("(");
     BeginFields(type, ')', key.at);
     frames_.back().flag = true;
-    frames_.back().outer = language_;
-    SetLanguage(draft_.grammar.LanguageFor(*type.info, *language_));
     if (!type.blocks.empty()) BeginDefinitions(&draft_.grammar.WidestSlotFor(*type.info));
   }
 

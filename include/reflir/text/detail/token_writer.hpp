@@ -4,11 +4,13 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <reflir/serial/detail/output.hpp>
 #include <reflir/text/detail/grammar.hpp>
 #include <reflir/text/detail/naming.hpp>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace reflir::detail::text {
@@ -94,20 +96,39 @@ class TokenWriter {
 
   std::string Take() {
     std::string text = out_.Take();
-    if (openings_.empty()) return text;
+    if (closed_.empty()) return text;
     // A node's start was noted before the space and the brackets that precede its first token.
-    for (std::size_t& start : openings_) start = text.find_first_not_of(" \n)", start);
-    std::sort(openings_.begin(), openings_.end());
+    const auto first_token = [&](std::size_t start) { return text.find_first_not_of(" \n)", start); };
+    std::multimap<std::size_t, Fragile> fragile;
+    for (const Fragile& node : fragile_) fragile.emplace(first_token(node.end), node);
+    std::vector<std::pair<std::size_t, bool>> brackets;  // Where, and whether it opens.
+    while (!closed_.empty()) {
+      const std::size_t start = first_token(closed_.back());
+      closed_.pop_back();
+      brackets.emplace_back(start, true);
+      for (auto before = fragile.find(start); before != fragile.end(); before = fragile.find(start)) {
+        brackets.emplace_back(before->second.end, false);
+        closed_.push_back(before->second.start);
+        fragile.erase(before);
+      }
+    }
+    std::sort(brackets.begin(), brackets.end());
     std::string whole;
     std::size_t done = 0;
-    for (const std::size_t start : openings_) {
-      whole.append(text, done, start - done).append("#(");
-      done = start;
+    for (const auto& [position, opens] : brackets) {
+      whole.append(text, done, position - done).append(opens ? "#(" : ")");
+      done = position;
     }
     return whole.append(text, done);
   }
 
  private:
+  /// A node that does not take the next term as that begins now, but would if it came to begin with `#(`.
+  struct Fragile {
+    std::size_t start;
+    std::size_t end;
+  };
+
   bool Takes(const Loose& loose, std::string_view text, TokenId id) {
     if (loose.state == nullptr) return text.starts_with(loose.token);
     if (loose.context.slot != nullptr) return grammar_->Continues(loose.context, *loose.state, id);
@@ -116,10 +137,16 @@ class TokenWriter {
 
   void CloseLoose(std::string_view text, TokenId id) {
     std::size_t closed = kUnknown;
+    const std::size_t known = fragile_.size();
     for (const Loose& loose : loose_) {
-      if (loose.start == kUnknown || loose.start == closed || !Takes(loose, text, id)) continue;
-      openings_.push_back(closed = loose.start);
-      out_.Put(last_ = ')');
+      if (loose.start == kUnknown || loose.start == closed) continue;
+      if (Takes(loose, text, id)) {
+        closed_.push_back(closed = loose.start);
+        out_.Put(last_ = ')');
+        fragile_.resize(known);
+      } else if (gate_ != nullptr && Takes(loose, "#(", kGroup)) {
+        if (fragile_.size() == known || fragile_.back().start != loose.start) fragile_.push_back({loose.start, size()});
+      }
     }
     loose_.PopTo(0);
   }
@@ -144,7 +171,8 @@ class TokenWriter {
   const Language* language_;
   Output out_;
   Stack<Loose> loose_;  ///< The innermost first.
-  std::vector<std::size_t> openings_;
+  std::vector<std::size_t> closed_;  ///< The starts of nodes that have their `)`.
+  std::vector<Fragile> fragile_;
   State* gate_ = nullptr;
   State* gate_enclosing_ = nullptr;
   std::int64_t depth_ = 0;

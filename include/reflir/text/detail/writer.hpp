@@ -172,28 +172,34 @@ class Writer {
     is_flat = blocks == 0 && (is_flat || node.only_name || Fits(terms_.entries[node.entry].term));
     if (!is_flat) pieces_.Push({.kind = Piece::kIndent, .number = 1});
     for (std::uint32_t i = 0; i < blocks; ++i) AddDefinitions(first_block + i, &grammar_.WidestSlotFor(info));
-    AddFields(node, is_flat, [](std::uint32_t /*field*/) { return true; });
+    AddFields(node, is_flat ? Layout::kFlat : Layout::kLines, [](std::uint32_t /*field*/) { return true; });
     AddEnd(Piece::Token(")", kCloseParen), is_flat);
     SwitchLanguage(info);
     Turn(first);
   }
 
-  /// Until the pieces so far have been written.
+  /// From now until the pieces so far have been written.
   void SwitchLanguage(const TypeInfo& type) {
     const Language& language = grammar_.LanguageFor(type, out_.language());
     if (&language != &out_.language()) pieces_.Push({.kind = Piece::kLanguage, .detail = &out_.language()});
     out_.SetLanguage(language);
   }
 
+  enum class Layout : std::uint8_t {
+    kFlat,
+    kOneLine,  ///< But each value may break its own lines.
+    kLines,
+  };
+
   /// `a=1, b=2`. False if there is none.
   template <class Wanted>
-  bool AddFields(const Subject& node, bool is_flat, Wanted wanted) {
+  bool AddFields(const Subject& node, Layout layout, Wanted wanted) {
     bool has_any = false;
     for (std::uint32_t i = 0; i < node.count; ++i) {
       if (!node.Shows(i) || !wanted(i)) continue;
-      AddSeparator(std::exchange(has_any, true), is_flat);
+      AddSeparator(std::exchange(has_any, true), layout != Layout::kLines);
       pieces_.Push(Piece::Token(node.type->fields[i]->name, kName)).kind = Piece::kKey;
-      pieces_.Push(Piece::Value(node.type->TypeOf(i), node.fields[i], node.Defines(i))).flag = is_flat;
+      pieces_.Push(Piece::Value(node.type->TypeOf(i), node.fields[i], node.Defines(i))).flag = layout == Layout::kFlat;
     }
     return has_any;
   }

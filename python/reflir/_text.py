@@ -1,0 +1,94 @@
+"""Any graph as text, and back."""
+
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any, Literal, cast, overload
+
+from . import _core
+from ._object import NodeT, Object
+
+_SPANS = ("none", "without_line", "all")
+
+
+class ParseError(ValueError):
+    """Text that cannot be read. The message has the place, the cause, and the line with a caret."""
+
+    def __init__(self, message: str, source: str = "", line: int = 0, column: int = 0) -> None:
+        super().__init__(message)
+        self.source = source
+        self.line = line
+        self.column = column
+
+
+def _key_of(cls: type[Object]) -> str:
+    if not (isinstance(cls, type) and issubclass(cls, Object)):
+        raise TypeError(f"expected a node class but found {cls!r}")
+    return cls._node_type.key
+
+
+def to_text(
+    root: object,
+    cls: type[Object] | None = None,
+    *,
+    keep_sharing: bool = False,
+    keep_names: bool = False,
+    header: bool = False,
+    spans: Literal["none", "without_line", "all"] = "without_line",
+    max_elements: int | None = None,
+) -> str:
+    """Return text from which `parse_text` makes an equal graph, given the root's class or any base but `Object`.
+
+    With `cls=Object` or a `header`, the text names its own type. The options are those of C++'s `TextOptions`.
+    """
+    if spans not in _SPANS:
+        raise ValueError(f"spans is one of {', '.join(map(repr, _SPANS))}, not {spans!r}")
+    if max_elements is not None and max_elements < 0:
+        raise ValueError(f"max_elements cannot be {max_elements}")
+    key = _key_of(cls) if cls is not None else (_core.type_key(root) if isinstance(root, Object) else "Object")
+    most = sys.maxsize if max_elements is None else min(max_elements, sys.maxsize)
+    return _core.to_text(root, key, keep_sharing, keep_names, header, _SPANS.index(spans), most)
+
+
+def text_for_reading(root: object) -> str:
+    """What `str` of a model shows: as C++'s `kTextForReading`."""
+    return to_text(root, keep_names=True, spans="none", max_elements=16)
+
+
+@overload
+def parse_text(
+    text: str | bytes, *, source: str = "", variables: Mapping[str, Object] = ..., skip_unknown_fields: bool = False
+) -> Any: ...
+@overload
+def parse_text(
+    text: str | bytes,
+    cls: type[NodeT],
+    *,
+    source: str = "",
+    variables: Mapping[str, Object] = ...,
+    skip_unknown_fields: bool = False,
+) -> NodeT: ...
+def parse_text(
+    text: str | bytes,
+    cls: type[Object] | None = None,
+    *,
+    source: str = "",
+    variables: Mapping[str, Object] | None = None,
+    skip_unknown_fields: bool = False,
+) -> Any:
+    """Return the node of this class that the text spells. Without a class, the text has to name its type.
+
+    `source` is the file's name, for spans and errors, and `variables` says what free names stand for.
+    """
+    return _core.parse_text(text, _key_of(cls or Object), source, dict(variables or {}), skip_unknown_fields)
+
+
+def save_text_file(root: object, path: str | os.PathLike[str]) -> None:
+    """Write the text with a header and with every name, and replace the file atomically."""
+    _core.write_file(path, to_text(root, keep_names=True, header=True).encode())
+
+
+def load_text_file(path: str | os.PathLike[str], cls: type[Object] | None = None) -> Any:
+    """Read what `save_text_file` wrote, or any text of this class."""
+    with open(path, "rb") as file:
+        return parse_text(file.read(), cast(type[Object], cls), source=os.fspath(path))

@@ -9,12 +9,12 @@ add_test(NAME fuzz COMMAND fuzz_test)
 set_tests_properties(fuzz PROPERTIES ENVIRONMENT REFLIR_SOURCE_DIR=${PROJECT_SOURCE_DIR})
 
 if(REFLIR_BUILD_FUZZERS)
-  # One program holds all five targets, and its name picks one.
+  # One program holds all the targets, and its name picks one.
   add_executable(fuzzer fuzzer.cpp targets.cpp)
   target_include_directories(fuzzer PRIVATE ..)
   target_link_libraries(fuzzer PRIVATE reflir_strict reflir::formats test_ops test_kernels)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
-  foreach(target json binary text_proto caffe2 onnx)
+  foreach(target json binary text_proto caffe2 onnx generic loops rir)
     add_custom_command(TARGET fuzzer POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink fuzzer fuzz_${target})
   endforeach()
 

@@ -8,6 +8,7 @@
 #include <random>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "fuzz/targets.hpp"
 #include "fuzz/wire_mutator.hpp"
@@ -48,6 +49,25 @@ std::string WithOtherNumber(std::string text, unsigned seed) {
   return text.replace(start, length, random() % 4 == 0 ? kEdges.at(random() % 4) : std::to_string(random() % 20));
 }
 
+/// Puts a word of the text, or a bracket with its contents, in the place of another or before it.
+std::string WithOtherPart(std::string text, unsigned seed) {
+  std::minstd_rand random(seed);
+  const auto part = [&] {
+    const auto in_word = [&](std::size_t i) { return i < text.size() && reflir::detail::IsWordChar(text[i]); };
+    std::size_t first = random() % (text.size() + 1);
+    while (first > 0 && (in_word(first - 1) || text[first - 1] == '#' || text[first - 1] == '$')) --first;
+    std::size_t last = first;
+    for (int depth = 0; last < text.size() && (last == first || depth > 0 || in_word(last) || text[last] == '('); ++last) {
+      depth += std::string_view("([{").find(text[last]) != std::string_view::npos ? 1 : 0;
+      depth -= std::string_view(")]}").find(text[last]) != std::string_view::npos ? 1 : 0;
+    }
+    return std::pair(first, last - first);
+  };
+  const auto [from, length] = part();
+  const auto [to, replaced] = part();
+  return text.replace(to, random() % 4 == 0 ? 0 : replaced, text.substr(from, length));
+}
+
 }  // namespace
 
 extern "C" {
@@ -75,6 +95,7 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
 std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t room, unsigned seed) {
   if (target->name == "json" && seed % 4 != 0)
     return Store(WithOtherNumber(std::string(Text(data, size)), seed), data, room);
+  if (target->is_text && seed % 3 != 0) return Store(WithOtherPart(std::string(Text(data, size)), seed), data, room);
   if (!target->is_protobuf || seed % 5 == 0) return LLVMFuzzerMutate(data, size, room);
   return Store(fuzz::WireMutator(seed, &LLVMFuzzerMutate).Mutate(Text(data, size)), data, room);
 }

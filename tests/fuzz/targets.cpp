@@ -1,4 +1,4 @@
-// The five readers, each followed by what a user does with a model.
+// The readers, each followed by what a user does with a model.
 #include "fuzz/targets.hpp"
 
 #include <cstring>
@@ -12,7 +12,11 @@
 #include <stdexcept>
 #include <vector>
 
+#include "../examples/loops.hpp"
 #include "support/everything.hpp"
+#include "support/scoped.hpp"
+#include "support/text_law.hpp"
+#include "support/tricky.hpp"
 
 namespace fuzz {
 namespace {
@@ -92,6 +96,21 @@ bool RunGraph(std::string_view input, Load load, std::string (*save)(const Objec
   return true;
 }
 
+/// Whatever parses must obey the law of text.
+template <class T>
+bool RunText(std::string_view input) {
+  const FileBytes file = Owned(input);
+  Ref<T> root;
+  if (!Succeeds([&] { root = ParseText<T>(file.bytes, {.load = {.skip_unknown_fields = input.size() % 4 == 0}}); })) {
+    return false;
+  }
+  const TextOptions options{.keep_sharing = input.size() % 3 == 0, .keep_names = input.size() % 5 == 0};
+  std::string breach;
+  Succeeds([&] { breach = test::BreachOfLaw(root, options); });
+  if (!breach.empty()) throw std::logic_error(breach);
+  return true;
+}
+
 /// Makes the header agree with the rest, so that a mutation reaches the parser.
 std::string Repaired(std::string_view input) {
   std::string file(input);
@@ -136,7 +155,8 @@ const std::vector<Use>& UsesOfModule() {
                           {"InferType", [](const Module& module) { static_cast<void>(InferType(module)); }},
                           {"InferType of main", [](const Module& module) { InferType(module->Lookup("main")); }},
                           {"Repr", [](const Module& module) { static_cast<void>(Repr(module->functions)); }},
-                          {"SaveJSON", [](const Module& module) { static_cast<void>(SaveJSON(module->functions)); }}};
+                          {"ToText", [](const Module& module) { static_cast<void>(ToText(module)); }},
+{"SaveJSON", [](const Module& module) { static_cast<void>(SaveJSON(module->functions)); }}};
     for (const std::string& name : ListPasses()) {
       uses.push_back(
           {name, [pass = GetPass(name)](const Module& module) { static_cast<void>(RunPasses(module, {pass})); }});
@@ -170,6 +190,16 @@ bool RunCaffe2(std::string_view input) { return detail::caffe2::IsBinaryNet(inpu
 bool RunOnnx(std::string_view input) {
   static_cast<void>(detail::onnx_import::Detect(input));
   return RunModel(input, [&] { return detail::onnx_import::Load({Owned(input)}, {}); });
+}
+
+bool RunGenericText(std::string_view input) { return RunText<Object>(input); }
+
+bool RunLoops(std::string_view input) { return RunText<loops::Located>(input); }
+
+bool RunRir(std::string_view input) {
+  if (detail::LikeText(input) == Likeness::kNone) return false;
+  if (input.size() % 2 == 0) return RunText<ModuleNode>(input);
+  return RunModel(input, [&] { return detail::LoadOwnModel({Owned(input)}, {}); });
 }
 
 }  // namespace fuzz

@@ -17,18 +17,25 @@ bool RunBinary(std::string_view input);
 bool RunTextProto(std::string_view input);
 bool RunCaffe2(std::string_view input);
 bool RunOnnx(std::string_view input);
+bool RunGenericText(std::string_view input);
+bool RunLoops(std::string_view input);
+bool RunRir(std::string_view input);
 
 struct Target {
   std::string_view name;
   bool (*run)(std::string_view);
   bool is_protobuf = false;
+  bool is_text = false;
 };
 
-inline constexpr std::array<Target, 5> kTargets{{{"json", &RunJson},
+inline constexpr std::array<Target, 8> kTargets{{{"json", &RunJson},
                                                  {"binary", &RunBinary},
                                                  {"text_proto", &RunTextProto},
                                                  {"caffe2", &RunCaffe2, true},
-                                                 {"onnx", &RunOnnx, true}}};
+                                                 {"onnx", &RunOnnx, true},
+{"generic", &RunGenericText, false, true},
+{"loops", &RunLoops, false, true},
+{"rir", &RunRir, false, true}}};
 
 /// Something that a user does with a module.
 struct Use {

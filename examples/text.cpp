@@ -61,9 +61,7 @@ void Run() {
 
 }  // namespace
 
-int main() try {
-  Run();
-} catch (const std::exception& error) {
+int main() try { Run(); } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;
 }

@@ -54,7 +54,16 @@ _core.watch_signals(_threading.main_thread().ident or 0)
 _os.register_at_fork(after_in_child=lambda: _core.watch_signals(_threading.get_ident()))
 
 # Pickles, warning filters and tracebacks name a class by its module, which must be one that stays.
-for _class in (DataType, Diagnostic, Diagnostics, Difference, ModelWarning, ParseError, Reflector, UnsupportedOperatorWarning):
+for _class in (
+    DataType,
+    Diagnostic,
+    Diagnostics,
+    Difference,
+    ModelWarning,
+    ParseError,
+    Reflector,
+    UnsupportedOperatorWarning,
+):
     _class.__module__ = __name__
 
 

@@ -149,7 +149,9 @@ def node(
             _core.define_type(type_key, *declaration)
             _declared[type_key] = declaration
         elif not _core.structural_equal(_declared[type_key], declaration):
-            raise ValueError(f"{type_key} is already declared with other fields or syntax; types last as long as the process")
+            raise ValueError(
+                f"{type_key} is already declared with other fields or syntax; types last as long as the process"
+            )
         for name in {entry["name"] for entry in fields} & vars(cls).keys():
             delattr(cls, name)
         bind_class(cls, type_key)

@@ -80,7 +80,9 @@ def _load(source: Path | bytes, init: Path | None, inputs: str | None) -> Reflec
 
 def _load_any(path: Path, init: Path | None, inputs: str | None) -> object:
     """Return a Reflector for a model, and the root of any other graph."""
-    source = _source(path) if path is _STANDARD_INPUT or not path.is_fifo() else path.read_bytes()  # A pipe is read once.
+    source = (
+        _source(path) if path is _STANDARD_INPUT or not path.is_fifo() else path.read_bytes()
+    )  # A pipe is read once.
     try:
         return _load(source, init, inputs)
     except TypeError:

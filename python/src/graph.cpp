@@ -221,7 +221,9 @@ const Binder kGraphBinder([](nb::module_& m) {
       ReleaseGil());
   m.def(
       "load_own_bytes",
-      [](const String& bytes) { return detail::LoadOwnFormat({{bytes.view(), nullptr}}).value_or(nullptr); },
+      [](const String& bytes) {
+        return detail::LoadOwnFormat({{bytes.view(), nullptr}}).value_or(nullptr);
+      },
       ReleaseGil());
   m.def("load_input_types", &LoadInputTypes);
   m.def("write_file", [](const Path& path, const nb::bytes& bytes) {

@@ -190,10 +190,11 @@ NB_MODULE(_core, m) {
   nb::set_leak_warnings(false);  // Classes and registered functions live as long as the registry, on purpose.
   nb::register_exception_translator(&RaiseOurs);
   nb::module_::import_("atexit").attr("register")(nb::cpp_function([] { Graveyard::Get().Close(); }));
-  m.def("set_hooks",
-        [](nb::callable make_class, nb::callable convert, nb::type_object data_type, nb::callable make_enum, nb::type_object parse_error) {
-          GetHooks() = {make_class.release(), convert.release(), data_type.release(), make_enum.release(), parse_error.release()};
-        });
+  m.def("set_hooks", [](nb::callable make_class, nb::callable convert, nb::type_object data_type,
+                        nb::callable make_enum, nb::type_object parse_error) {
+    GetHooks() = {make_class.release(), convert.release(), data_type.release(), make_enum.release(),
+                  parse_error.release()};
+  });
   m.def("watch_signals", [](unsigned long thread) {
     main_thread = thread;
     reflir::ProcessWide<reflir::detail::Interrupts>().check = &RunSignalHandlers;

@@ -275,7 +275,8 @@ class DefinedType : public TypeInfo {
       if (name != "union" || part[0] != Any("none")) parts.push_back(&TypeOfShape(part));
     }
     if (name == "list" || name == "dict") {
-      return types_.emplace_back(FieldType{.kind = name == "list" ? FieldKind::kArray : FieldKind::kMap, .parts = parts});
+      return types_.emplace_back(
+          FieldType{.kind = name == "list" ? FieldKind::kArray : FieldKind::kMap, .parts = parts});
     }
     if (name == "union" && parts.size() == 1) {
       return types_.emplace_back(FieldType{.kind = FieldKind::kOptional, .parts = parts});

@@ -57,7 +57,8 @@ std::string WithOtherPart(std::string text, unsigned seed) {
     std::size_t first = random() % (text.size() + 1);
     while (first > 0 && (in_word(first - 1) || text[first - 1] == '#' || text[first - 1] == '$')) --first;
     std::size_t last = first;
-    for (int depth = 0; last < text.size() && (last == first || depth > 0 || in_word(last) || text[last] == '('); ++last) {
+    for (int depth = 0; last < text.size() && (last == first || depth > 0 || in_word(last) || text[last] == '(');
+         ++last) {
       depth += std::string_view("([{").find(text[last]) != std::string_view::npos ? 1 : 0;
       depth -= std::string_view(")]}").find(text[last]) != std::string_view::npos ? 1 : 0;
     }

@@ -156,7 +156,7 @@ const std::vector<Use>& UsesOfModule() {
                           {"InferType of main", [](const Module& module) { InferType(module->Lookup("main")); }},
                           {"Repr", [](const Module& module) { static_cast<void>(Repr(module->functions)); }},
                           {"ToText", [](const Module& module) { static_cast<void>(ToText(module)); }},
-{"SaveJSON", [](const Module& module) { static_cast<void>(SaveJSON(module->functions)); }}};
+                          {"SaveJSON", [](const Module& module) { static_cast<void>(SaveJSON(module->functions)); }}};
     for (const std::string& name : ListPasses()) {
       uses.push_back(
           {name, [pass = GetPass(name)](const Module& module) { static_cast<void>(RunPasses(module, {pass})); }});

@@ -33,9 +33,9 @@ inline constexpr std::array<Target, 8> kTargets{{{"json", &RunJson},
                                                  {"text_proto", &RunTextProto},
                                                  {"caffe2", &RunCaffe2, true},
                                                  {"onnx", &RunOnnx, true},
-{"generic", &RunGenericText, false, true},
-{"loops", &RunLoops, false, true},
-{"rir", &RunRir, false, true}}};
+                                                 {"generic", &RunGenericText, false, true},
+                                                 {"loops", &RunLoops, false, true},
+                                                 {"rir", &RunRir, false, true}}};
 
 /// Something that a user does with a module.
 struct Use {

@@ -78,7 +78,9 @@ def test_the_smallest_umbrellas_stay_small(umbrella, layers):
     assert {name.split("/")[1] for name in all_includes_of(umbrella) if name.startswith("reflir/")} == layers
 
 
-@pytest.mark.parametrize("umbrella", ["reflir", "plugin", "analysis", "rewrite", "text", "ir", "ops", "transform", "graph"])
+@pytest.mark.parametrize(
+    "umbrella", ["reflir", "plugin", "analysis", "rewrite", "text", "ir", "ops", "transform", "graph"]
+)
 def test_light_umbrellas_need_only_pfr(umbrella):
     outside = {
         name for name in all_includes_of(f"{umbrella}.hpp") if "/" in name and not name.startswith(("reflir/", "sys/"))

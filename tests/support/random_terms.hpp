@@ -102,8 +102,8 @@ class RandomTerms {
   std::string Text() {
     static const std::vector<std::string> kPlain{"x", "y", "x_1"};
     static const std::vector<std::string> kAwkward{
-        "",  "x",   "let", "in",     "else", "null", "inf", "kRed", "0",    "007",     "1e5",          "a b",   "é",
-        "`", "\"",  "\\",  "\n\r\t", "\xFF", "$x",   "#y",  "//",   "e5",   "gpu_0/x", "\xE2\x80\xAE", "\xC2\xA0", {'\0'}};
+        "",  "x",  "let", "in",     "else", "null", "inf", "kRed", "0",  "007",     "1e5",          "a b",      "é",
+        "`", "\"", "\\",  "\n\r\t", "\xFF", "$x",   "#y",  "//",   "e5", "gpu_0/x", "\xE2\x80\xAE", "\xC2\xA0", {'\0'}};
     return Pick(is_tame_ ? kPlain : kAwkward);
   }
 

@@ -37,12 +37,12 @@ struct Type {
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a name, members and an initialiser.
-#define TRICKY_NODE(Name, Parent, members, ...)        \
-  struct Name {                                        \
-    members;                                           \
-    static constexpr Syntax kSyntax{__VA_ARGS__};      \
+#define TRICKY_NODE(Name, Parent, members, ...)         \
+  struct Name {                                         \
+    members;                                            \
+    static constexpr Syntax kSyntax{__VA_ARGS__};       \
     REFLIR_DECLARE_NODE(Name, "tricky." #Name, Parent); \
-  };                                                   \
+  };                                                    \
   REFLIR_REGISTER_NODE(Name)
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -40,7 +40,8 @@ TEST_CASE("a caller gives variables for free names, which bound ones do not take
   const auto let = ParseText<Let>("let x = x in x", {.variables = {{"x", x}}});
   CHECK(let->value.same_as(x));
   CHECK_FALSE(let->body.same_as(x));
-  CHECK_ERROR(ParseError, ParseText<Expr>("x[0]", {.variables = {{"x", Make<Int>()}}}), "1:1", "loops.Var", "loops.Int");
+  CHECK_ERROR(ParseError, ParseText<Expr>("x[0]", {.variables = {{"x", Make<Int>()}}}), "1:1", "loops.Var",
+              "loops.Int");
 }
 
 TEST_CASE("spans count lines and characters, however the file was saved") {
@@ -52,7 +53,9 @@ TEST_CASE("spans count lines and characters, however the file was saved") {
     CHECK(place(StrCat("// é", end, end, "\té中 + b * 2 // no end of line")) == "f:3:7");
   }
   CHECK(place("\xEF\xBB\xBF`é`+\xC2\xA0z") == "f:1:6");
-  CHECK(place(std::string("\xFF\xFE" "a\0+\0\n\0b\0", 10)) == "f:2:1");
+  CHECK(place(std::string("\xFF\xFE"
+                          "a\0+\0\n\0b\0",
+                          10)) == "f:2:1");
 }
 
 TEST_CASE("an error has the place, what was expected and found, the line and a caret") {
@@ -60,14 +63,16 @@ TEST_CASE("an error has the place, what was expected and found, the line and a c
     try {
       return ToText(ParseText<Stmt>(text, {.source = "a.loops"}));
     } catch (const ParseError& error) {
-      CHECK(std::string_view(error.what()).starts_with(StrCat("a.loops:", error.span()->line, ':', error.span()->column)));
+      CHECK(std::string_view(error.what())
+                .starts_with(StrCat("a.loops:", error.span()->line, ':', error.span()->column)));
       return error.what();
     }
   };
   CHECK(message("{\n  a[0] = 1 + ;\n}") ==
         "a.loops:2:14: error: expected a loops.Expr but found ';'\n  a[0] = 1 + ;\n             ^");
   CHECK(message("a[0 1] = 2;") == "a.loops:1:5: error: expected ',' or ']' but found '1'\na[0 1] = 2;\n    ^");
-  CHECK(message("if a {").starts_with("a.loops:1:7: error: expected '}' or a loops.Stmt but found the end of the text"));
+  CHECK(
+      message("if a {").starts_with("a.loops:1:7: error: expected '}' or a loops.Stmt but found the end of the text"));
   CHECK(message("1 + 2").starts_with("a.loops:1:1: error: expected a loops.Stmt but found a loops.Add"));
   CHECK(message("a[\x1B] = 1;").find('\x1B') == std::string::npos);
 }
@@ -112,7 +117,8 @@ TEST_CASE("the loaders' limits and options apply") {
   CHECK_ERROR(LimitError, ParseText(std::string(100'000, '[')), "<text>:1:129", "max_nesting");
   std::string bomb = "$0 = {\"number\": 1};";
   for (int i = 1; i < 40; ++i) bomb += StrCat('$', i, " = {\"children\": [$", i - 1, ", $", i - 1, "]};");
-  CHECK_ERROR(LimitError, ParseText(bomb + "#test.Everything(term=null, tensor=null, nested=$39)"), "max_expanded_values");
+  CHECK_ERROR(LimitError, ParseText(bomb + "#test.Everything(term=null, tensor=null, nested=$39)"),
+              "max_expanded_values");
   const ObjectRef number = ParseText("#test.Num(gone=[#test.Num()], value=2)", {.load = {.skip_unknown_fields = true}});
   CHECK(StructuralEqual(number, test::N(2)));
 }
@@ -186,10 +192,12 @@ struct Step {
   static constexpr Syntax kSyntax{"step $millimetres"};
   REFLIR_DECLARE_NODE(Step, "versions.Step", Object);
 };
-REFLIR_REGISTER_NODE(Step).add_alias("versions.Pace").set_version(2, [](Map<String, Any>& fields, std::uint32_t /*old*/) {
-  if (fields.contains("metres")) fields.Set("millimetres", 1000 * fields["metres"].cast<std::int64_t>());
-  fields.erase("metres");
-});
+REFLIR_REGISTER_NODE(Step)
+    .add_alias("versions.Pace")
+    .set_version(2, [](Map<String, Any>& fields, std::uint32_t /*old*/) {
+      if (fields.contains("metres")) fields.Set("millimetres", 1000 * fields["metres"].cast<std::int64_t>());
+      fields.erase("metres");
+    });
 
 TEST_CASE("a header has the versions of the format and of the types") {
   CHECK(ToText(Make<Step>(5), {.header = true}) == "#reflir(1, \"versions.Step\", \"versions.Step\" = 2)\nstep 5\n");

@@ -29,21 +29,25 @@ std::string Again(std::string_view text) {
 }
 
 TEST_CASE("parentheses stand just where precedence and associativity need them") {
-  CHECK(Again<Expr>("((a - b) - (c - d)) * (min((e), f + g) * h[(0)])") == "(a - b - (c - d)) * (min(e, f + g) * h[0])");
+  CHECK(Again<Expr>("((a - b) - (c - d)) * (min((e), f + g) * h[(0)])") ==
+        "(a - b - (c - d)) * (min(e, f + g) * h[0])");
   CHECK(Again<Expr>("(a < b) < (c < -1)") == "(a < b) < (c < -1)");
-  CHECK(Again<Expr>("1 + let x = let y = 2 in y in let z = x in z") == "1 + (let x = let y = 2 in y in let z = x in z)");
+  CHECK(Again<Expr>("1 + let x = let y = 2 in y in let z = x in z") ==
+        "1 + (let x = let y = 2 in y in let z = x in z)");
   CHECK(Again<tricky::Expr>("(a ^ b) ^ (c ^ d)") == "(a^b)^c^d");
   CHECK(Again<tricky::Expr>("a * (b / c) / d") == "a*(b/c)/d");
 }
 
 TEST_CASE("lists in braces have lines, and an optional group shows only with content") {
-  constexpr std::string_view kText = "func f() {\n  if a {}\n  if b {} else {\n    {\n      c[] = d[1, 2];\n    }\n  }\n}";
+  constexpr std::string_view kText =
+      "func f() {\n  if a {}\n  if b {} else {\n    {\n      c[] = d[1, 2];\n    }\n  }\n}";
   CHECK(Again<Func>("func f(){if a{}else{}if b{}else{{c[]=d[1,2,];}}}") == kText);
 }
 
 TEST_CASE("a node is in the generic form where its own would lose something, and its children are not") {
   const Ref<For> loop = ParseText<For>("for i in 0..n + 1 {}");
-  CHECK(Lawful(WithAttrs(loop, {{"parallel", true}})) == "#loops.For(\n  var=i,\n  begin=0,\n  end=n + 1,\n  parallel=true\n)");
+  CHECK(Lawful(WithAttrs(loop, {{"parallel", true}})) ==
+        "#loops.For(\n  var=i,\n  begin=0,\n  end=n + 1,\n  parallel=true\n)");
   CHECK(Lawful(Make<Add>(nullptr, Num(1))) == "#loops.Add(a=null, b=1)");
   CHECK(Lawful(WithAttrs(Num(1), {{"span", MakeSpan("a name", 0)}})) == R"(#loops.Int(value=1, span="a name"))");
   CHECK(ToText(ParseText<Expr>("\n 1", {.source = "f"}), {.spans = WrittenSpans::kAll}) ==
@@ -72,7 +76,8 @@ TEST_CASE("a handle of any type gives the same text, but an ObjectRef names its 
 }
 
 TEST_CASE("names stay unless they would mean another variable") {
-  for (const char* text : {"let x = x + 1 in x", "(let x = 1 in x) + (let x = 2 in let x = x in x)", "`let` + `a b` + é"}) {
+  for (const char* text :
+       {"let x = x + 1 in x", "(let x = 1 in x) + (let x = 2 in let x = x in x)", "`let` + `a b` + é"}) {
     CHECK(Again<Expr>(text) == text);
   }
   const Ref<Var> x = Make<Var>("x");
@@ -108,7 +113,8 @@ TEST_CASE("a variable with two meanings under a label has a label too") {
   const Ref<Var> x = Make<Var>("x");
   Ref<Expr> large = x;
   for (int i = 1; i < 6; ++i) large = large + Num(i);
-  CHECK(Lawful(large + Make<Let>(x, Num(0), large)) == "$x = x;\n$1 = $x + 1 + 2 + 3 + 4 + 5;\n$1 + (let $x = 0 in $1)");
+  CHECK(Lawful(large + Make<Let>(x, Num(0), large)) ==
+        "$x = x;\n$1 = $x + 1 + 2 + 3 + 4 + 5;\n$1 + (let $x = 0 in $1)");
 }
 
 TEST_CASE("tokens and nodes that would run together are kept apart") {
@@ -159,7 +165,7 @@ TEST_CASE("no depth overflows the stack, and the text stays linear") {
     lets = left;
     for (const Ref<Var>& variable : variables) lets = Make<Let>(variable, Num(1), lets);
     for (const ObjectRef& root : std::initializer_list<ObjectRef>{nest, left, lets, tries, test::Boxed(lists),
-                                                                 test::Chain(kDepth, 5), test::Doubled(test::N(1))}) {
+                                                                  test::Chain(kDepth, 5), test::Doubled(test::N(1))}) {
       CHECK(ToText(root).size() < 250 * kDepth);
       CHECK(BreachOfLaw(root).empty());
     }

@@ -231,7 +231,7 @@ inline std::string FirstWords(std::string_view content) {
 inline Likeness LikeText(std::string_view content) {
   const std::string start = FirstWords(content);
   return start == "#reflir(" || start.starts_with("module{") || start.starts_with("fn(") ? Likeness::kCertain
-                                                                                       : Likeness::kNone;
+                                                                                         : Likeness::kNone;
 }
 
 /// Gives `load` the LoadOptions that the process's Limits stand for.
@@ -246,7 +246,8 @@ ObjectRef LoadWithinLimits(Load load) {
     std::string message = error.what();
     const std::size_t end = std::min(message.find('\n'), message.size());  // An excerpt of text may follow.
     if (!message.substr(0, end).ends_with("LoadOptions")) throw;
-    throw LimitError(message.insert(end, ", which a model takes from SetLimits, or in Python from reflir.limits.update"));
+    throw LimitError(
+        message.insert(end, ", which a model takes from SetLimits, or in Python from reflir.limits.update"));
   }
 }
 
@@ -258,8 +259,11 @@ inline std::optional<ObjectRef> LoadOwnFormat(const ModelSource& source) {
   }
   if (LikeText(bytes) != Likeness::kNone) {
     const char first = FirstWords(bytes)[0];
-    const TypeInfo& type = first == '#' ? TypeInfoOf<Object>() : (first == 'm' ? TypeInfoOf<ModuleNode>() : TypeInfoOf<ExprNode>());
-    return LoadWithinLimits([&](const LoadOptions& own) { return ParseText(bytes, type, {source.path.string(), {}, own}); });
+    const TypeInfo& type =
+        first == '#' ? TypeInfoOf<Object>() : (first == 'm' ? TypeInfoOf<ModuleNode>() : TypeInfoOf<ExprNode>());
+    return LoadWithinLimits([&](const LoadOptions& own) {
+      return ParseText(bytes, type, {source.path.string(), {}, own});
+    });
   }
   if (LikeJson(bytes) == Likeness::kNone) return std::nullopt;
   return LoadWithinLimits([&](const LoadOptions& own) { return LoadJSON(bytes, own); });
@@ -290,6 +294,7 @@ REFLIR_REGISTER_FORMAT("binary", {.detect = &LikeBinary,
                                   .load = &LoadOwnModel,
                                   .extension = ".rfl",
                                   .save = &SavePlainly<&SaveBinaryFile<>>});
-REFLIR_REGISTER_FORMAT("text", {.detect = &LikeText, .load = &LoadOwnModel, .extension = ".rir", .save = &SavePlainly<&SaveTextFile>});
+REFLIR_REGISTER_FORMAT(
+    "text", {.detect = &LikeText, .load = &LoadOwnModel, .extension = ".rir", .save = &SavePlainly<&SaveTextFile>});
 
 }  // namespace reflir::detail

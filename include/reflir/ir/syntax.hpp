@@ -69,7 +69,8 @@ inline std::string TypeComment(const CallNode& call) {
   return comment;
 }
 
-REFLIR_REGISTER_SYNTAX(CallNode, {{{"$op(", {.label = "name"}}, {}, &PrintCall, &ParseCall}}, {.comment = &TypeComment});
+REFLIR_REGISTER_SYNTAX(CallNode, {{{"$op(", {.label = "name"}}, {}, &PrintCall, &ParseCall}},
+                       {.comment = &TypeComment});
 REFLIR_REGISTER_SYNTAX(ExprNode, {}, {.prepare = &TypedForText});
 REFLIR_REGISTER_SYNTAX(ModuleNode, {}, {.prepare = [](const Module& module) {
                          return TypedOrNull([&] { return InferType(module); });

@@ -10,7 +10,8 @@ namespace reflir {
 
 /// The node of this type, or of a subtype, that `text` spells. Throws a ParseError, a LimitError for text beyond the
 /// options' limits, or a TypeError if the language has two forms that cannot be told apart.
-[[nodiscard]] inline ObjectRef ParseText(std::string_view text, const TypeInfo& type, const ParseOptions& options = {}) {
+[[nodiscard]] inline ObjectRef ParseText(std::string_view text, const TypeInfo& type,
+                                         const ParseOptions& options = {}) {
   return detail::text::Parse(text, type, options);
 }
 

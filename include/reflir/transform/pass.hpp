@@ -100,7 +100,8 @@ struct PassResult {
     });
     detail::WarnOfFoldedDefaults(pass.name(), report.folded_inputs);
     if (options.dump != nullptr && report.changed) {
-      *options.dump << "// after " << detail::Printable(pass.name()) << '\n' << ToText(result.module, kTextForReading) << '\n';
+      *options.dump << "// after " << detail::Printable(pass.name()) << '\n'
+                    << ToText(result.module, kTextForReading) << '\n';
     }
     if (options.on_pass) options.on_pass(report, result.module);
   }

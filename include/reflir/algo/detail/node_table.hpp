@@ -8,9 +8,15 @@
 
 namespace reflir::detail {
 
+struct AllChildren {
+  [[gnu::always_inline]] void operator()(const Object* node, ChildList& children) const {
+    children.AddChildrenOf(node);
+  }
+};
+
 /// The numbering depends only on the graph. A container that is used once and holds no other gets no entry, and is
-/// written in place.
-template <class = void>
+/// written in place. `Lister` adds a vertex's children.
+template <class Lister = AllChildren>
 class NodeTable {
  public:
   struct Vertex {
@@ -37,7 +43,7 @@ class NodeTable {
   };
 
   /// `root` may be null, and must outlive the table.
-  explicit NodeTable(const Object* root) {
+  explicit NodeTable(const Object* root, Lister lister = {}) : lister_(lister) {
     if (root == nullptr) return;
     fold_.Run(root, *this);
     for (Vertex& vertex : vertices_) {
@@ -55,8 +61,8 @@ class NodeTable {
     }
   }
 
-  [[gnu::always_inline]] static bool Enter(const Object* node, std::uint32_t& /*position*/, ChildList& children) {
-    children.AddChildrenOf(node);
+  [[gnu::always_inline]] bool Enter(const Object* node, std::uint32_t& /*position*/, ChildList& children) {
+    lister_(node, children);
     return true;
   }
 
@@ -81,6 +87,7 @@ class NodeTable {
     throw ValueError("a graph with ", kUnused, " edges or more cannot be saved or drawn");
   }
 
+  Lister lister_;
   Fold<std::uint32_t> fold_;  ///< Kept for its temporaries.
   Stack<Vertex> vertices_;
   Stack<std::uint32_t> edges_;

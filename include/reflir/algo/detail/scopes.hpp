@@ -24,7 +24,7 @@ struct Proof {
 /// outlives `b` and also serves under a sibling `fn c`.
 ///
 /// A walk has one side. A comparison has two, and binds a variable of each together.
-template <std::size_t kSides>
+template <std::size_t kSides, template <class...> class Table = PointerMap>
 class Scopes {
  public:
   using Variables = std::array<const Object*, kSides>;
@@ -231,7 +231,7 @@ class Scopes {
     std::push_heap(used.begin(), used.end());
   }
 
-  std::array<PointerMap<State>, kSides> states_;
+  std::array<Table<State>, kSides> states_;
   std::vector<Binding> bindings_;
   std::vector<Scope> scopes_;
   std::vector<Definition> stashed_;

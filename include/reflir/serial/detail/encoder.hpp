@@ -28,14 +28,17 @@ inline std::uint32_t SavedVersion(const TypeInfo& type) {
 
 /// The sink spells Int, Scalar, Text, Reference, List, Pairs, Struct and Case, and starts entries with NodeEntry,
 /// ValueEntry and TensorEntry.
-template <class Sink>
+template <class Sink, class Table>
 class Encoder {
+  using Vertex = typename Table::Vertex;
+  using Cursor = typename Table::Cursor;
+
  public:
-  Encoder(const NodeTable<>& table, Sink& sink) : table_(&table), sink_(&sink) {}
+  Encoder(const Table& table, Sink& sink) : table_(&table), sink_(&sink) {}
 
   void Run() {
     Registry::Get().Sync();
-    table_->ForEachEntry([&](const NodeTable<>::Vertex& vertex) {
+    table_->ForEachEntry([&](const Vertex& vertex) {
       const Object* node = vertex.node;
       cursor_ = {*table_, vertex};
       if (BuiltinOf(node) == Builtin::kNone) {
@@ -56,12 +59,12 @@ class Encoder {
   }
 
   [[gnu::always_inline]] void WriteChild() {
-    const NodeTable<>::Vertex& child = cursor_.Next();
+    const Vertex& child = cursor_.Next();
     child.in_place() ? WriteInPlace(child) : sink_->Reference(child.id);
   }
 
-  void WriteInPlace(const NodeTable<>::Vertex& child) {
-    const NodeTable<>::Cursor outer = std::exchange(cursor_, {*table_, child});
+  void WriteInPlace(const Vertex& child) {
+    const Cursor outer = std::exchange(cursor_, {*table_, child});
     WriteBuiltin(child.node);
     cursor_ = outer;
   }
@@ -136,9 +139,9 @@ class Encoder {
     }
   }
 
-  const NodeTable<>* table_;
+  const Table* table_;
   Sink* sink_;
-  NodeTable<>::Cursor cursor_;
+  Cursor cursor_;
 };
 
 }  // namespace reflir::detail

@@ -50,7 +50,8 @@ inline std::optional<double> ParseDouble(std::string_view text) {
 /// FormatFloat for a reader that goes through a double, where a few floats' shortest text would round the wrong way.
 inline std::string SpellFloat(double value, bool single) {
   std::string text = FormatFloat(value, single);
-  const bool is_wrong = single && IsFinite(value) && BitsOf(Widen(Narrow(ParseDouble(text).value_or(0)))) != BitsOf(value);
+  const bool is_wrong =
+      single && IsFinite(value) && BitsOf(Widen(Narrow(ParseDouble(text).value_or(0)))) != BitsOf(value);
   return is_wrong ? FormatFloat(value) : text;
 }
 

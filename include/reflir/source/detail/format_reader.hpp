@@ -1,21 +1,28 @@
 // Splitting the format of a Syntax into its parts, at compile time or at run time.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
 
 namespace reflir::detail {
 
-constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
-constexpr bool IsAsciiWordChar(char c) { return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || IsDigit(c) || c == '_'; }
-constexpr bool IsWordChar(char c) { return IsAsciiWordChar(c) || static_cast<unsigned char>(c) >= 0x80; }
+/// For each byte: 1 for ASCII's letters, digits and underscore, 2 beyond ASCII, and 4 for an operator's characters.
+inline constexpr std::array<std::uint8_t, 256> kCharClasses = [] {
+  std::array<std::uint8_t, 256> classes{};
+  std::uint8_t* const of = classes.data();
+  for (int c = 0x80; c < 0x100; ++c) of[c] = 2;
+  for (int i = 0; i < 26; ++i) of['a' + i] = of['A' + i] = of['0' + i % 10] = of[+'_'] = 1;
+  for (const char* c = "!%&*+-./:<=>?@\\^|~"; *c != 0; ++c) of[+*c] = 4;
+  return classes;
+}();
 
+constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool IsAsciiWordChar(char c) { return kCharClasses[static_cast<unsigned char>(c)] == 1; }
+constexpr bool IsWordChar(char c) { return (kCharClasses[static_cast<unsigned char>(c)] & 3) != 0; }
 /// A run of these is one token. Any other punctuation is a token by itself.
-constexpr bool IsOperatorChar(char c) {
-  return c == '!' || c == '%' || c == '&' || c == '*' || c == '+' || (c >= '-' && c <= '/') || c == ':' ||
-         (c >= '<' && c <= '@') || c == '\\' || c == '^' || c == '|' || c == '~';
-}
+constexpr bool IsOperatorChar(char c) { return kCharClasses[static_cast<unsigned char>(c)] == 4; }
 
 enum class FormatProblem : std::uint8_t { kNone, kUnknownField, kRepeatedField, kEmpty, kBadGroup, kReserved };
 

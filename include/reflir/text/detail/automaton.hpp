@@ -69,14 +69,15 @@ struct Edge {
 
   Action action = kUnknown;
   bool associates = false;
-  State* next = nullptr;
   /// The highest of the forms that go on.
-  Precedence precedence = kLowestPrecedence;
+  int precedence = kLowestPrecedence;
+  State* next = nullptr;
 };
 
 struct State {
   std::vector<Item> items{};
-  std::vector<Edge> edges{};  ///< By token.
+  std::vector<Edge> edges{};      ///< By token.
+  std::uint32_t known_edges = 0;  ///< Their number.
   /// The form that is complete here. With a rival that is as good, it is an error to stop.
   const Form* complete = nullptr;
   const Form* rival = nullptr;
@@ -106,7 +107,7 @@ class Automaton {
   Automaton& operator=(const Automaton&) = delete;
 
   [[gnu::always_inline]] Edge Step(State& state, TokenId token) {
-    if (token < state.edges.size() && state.edges[token].action != Edge::kUnknown) return state.edges[token];
+    if (token < state.known_edges && state.edges[token].action != Edge::kUnknown) return state.edges[token];
     return AddEdge(state, token);
   }
 
@@ -131,7 +132,8 @@ class Automaton {
     return context.enclosing != nullptr ? Step(*context.enclosing, token).action <= Edge::kTerm : !EndsValue(token);
   }
 
-  /// Whether a term of this type that ends here goes into a form that is only a field, as an expression into a statement.
+  /// Whether a term of this type that ends here goes into a form that is only a field, as an expression into a
+  /// statement.
   [[gnu::always_inline]] static bool Wraps(const Context& context, const State& after_operand, const TypeText& type) {
     return after_operand.complete != nullptr && context.wraps && !context.slot->Accepts(*type.info) &&
            context.slot->Accepts(*after_operand.complete->type->info);
@@ -322,7 +324,8 @@ class Automaton {
         const Fit fit = FitOf(state, element, token);
         if (fit.rank < best) items.clear();
         best = std::min(best, fit.rank);
-        if (fit.rank != best || best == Fit::kNone || (!items.empty() && !MayJoin(items.back(), item, element))) continue;
+        if (fit.rank != best || best == Fit::kNone || (!items.empty() && !MayJoin(items.back(), item, element)))
+          continue;
         items.push_back({item.form, next, std::max({item.penalty, fit.penalty, element.is_item ? 1U : 0U})});
       }
     }
@@ -330,11 +333,11 @@ class Automaton {
                                   Edge::kValue,      Edge::kTerm,  Edge::kNone};
     Edge edge{token == kRest && best == Fit::kLiteral ? Edge::kRest : kActions[best]};
     for (const Item& item : items) {
-      edge.precedence = std::max<Precedence>(edge.precedence, item.form->syntax.options.precedence);
+      edge.precedence = std::max(edge.precedence, item.form->syntax.options.precedence);
       edge.associates = edge.associates || item.form->syntax.options.associativity != Associativity::kNone;
     }
     if (edge.action > Edge::kTerm) edge.next = &Intern(std::move(items));
-    state.edges.resize(std::max<std::size_t>(state.edges.size(), token + 1));
+    state.edges.resize(state.known_edges = std::max(state.known_edges, token + 1));
     return state.edges[token] = edge;
   }
 

@@ -40,7 +40,7 @@ class Builder {
 
   // For NameWalk. A name becomes a Term::kBound, with its place in variables_ in `first`.
 
-  Term* Enter(Term& name, bool defines, Scopes<1>& scopes) {
+  Term* Enter(Term& name, bool defines, NameScopes& scopes) {
     Term* const fields = name.count != 0 ? &draft_->terms.all[name.count - 1] : nullptr;
     if (defines && !scopes.BindsHere({KeyFor(name.first)})) return fields;
     const auto* definition = scopes.Peek(KeyFor(name.first));
@@ -57,7 +57,7 @@ class Builder {
     return nullptr;
   }
 
-  void Define(Term& name, Scopes<1>& scopes) {
+  void Define(Term& name, NameScopes& scopes) {
     if (name.kind == Term::kBound) return;
     const auto id = static_cast<std::uint32_t>(variables_.size());
     draft_->CountNode(name.at);

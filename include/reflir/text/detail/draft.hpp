@@ -48,7 +48,8 @@ struct Draft {
   /// With all its fields absent.
   [[gnu::always_inline]] Term NewNode(const TypeText& type, Position at, bool with_span, std::size_t extra = 0) {
     if (!type.is_variable) CountNode(at);
-    return terms.Parent(Term::kNode, type.index, at, with_span ? type.fields.size() + extra : type.fields_before_span());
+    return terms.Parent(Term::kNode, type.index, at,
+                        with_span ? type.fields.size() + extra : type.fields_before_span());
   }
 
   /// A term with room for the span, if it is about to be given one.
@@ -160,18 +161,24 @@ struct Draft {
   }
 
   Term Name(const TypeText& type, std::string_view name, Position at) {
-    return {.kind = Term::kName, .is_open = true, .detail = type.index, .at = at, .first = symbols.Intern(type.index, name)};
+    return {.kind = Term::kName,
+            .is_open = true,
+            .detail = type.index,
+            .at = at,
+            .first = symbols.Intern(type.index, name)};
   }
 
   Term NameOf(const Term& node) {
     const TypeText& type = grammar[node.detail];
     const Term text = type.name != kNoField ? terms.all[node.first + type.name] : Term();
-    if (text.kind > Term::kText || text.kind == Term::kScalar) lexer.Fail(text.at, "a variable's name must be a string");
+    if (text.kind > Term::kText || text.kind == Term::kScalar)
+      lexer.Fail(text.at, "a variable's name must be a string");
     Term name = Name(type, terms.TextOf(text), node.at);
     for (std::uint32_t i = 0; i < node.count && name.count == 0; ++i) {
       if (i == type.name || terms.all[node.first + i].kind == Term::kAbsent) continue;
-      terms.all.push_back(node);
-      name.count = static_cast<std::uint32_t>(terms.all.size());
+      Term holder = terms.Parent(Term::kList, 0, node.at, 1);
+      terms.Set(holder, 0, node);
+      name.count = holder.first + 1;
     }
     return name;
   }

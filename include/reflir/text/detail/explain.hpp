@@ -45,7 +45,9 @@ class Expectations {
     return all_.size() > kMost ? text + ", ..." : text;
   }
 
-  [[nodiscard]] std::string Nearest(std::string_view word) const { return IsWord(word) ? Suggestion(word, words_) : ""; }
+  [[nodiscard]] std::string Nearest(std::string_view word) const {
+    return IsWord(word) ? Suggestion(word, words_) : "";
+  }
 
   [[noreturn]] void Fail(const Lexer& lexer) const { lexer.Expected(Text(), Nearest(lexer.token().text)); }
 

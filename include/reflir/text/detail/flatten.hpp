@@ -37,16 +37,40 @@ struct Facts {
   bool is_shown = false;
 };
 
+/// Lists a node's children, but for a span that is not written.
+struct WrittenChildren {
+  [[nodiscard, gnu::always_inline]] bool HasSpan(const TypeText& type, const Object* node) const {
+    if (type.span == kNoField || spans == WrittenSpans::kNone) return false;
+    const FieldInfo& field = *type.fields[type.span];
+    const Object* span = field.shortcut == Shortcut::kRef ? RefAt(field, node) : field.Read(node).object();
+    return span != nullptr && (spans == WrittenSpans::kAll || static_cast<const Node<SpanNode>*>(span)->line <= 0);
+  }
+
+  [[gnu::always_inline]] void operator()(const Object* node, ChildList& children) const {
+    if (BuiltinOf(node) != Builtin::kNone) return children.AddItemsOf(node);
+    const TypeText& type = grammar->Describe(node->GetTypeInfo());
+    const std::ptrdiff_t skipped = type.span == kNoField || HasSpan(type, node) ? -1 : type.fields[type.span]->offset;
+    for (const FieldInfo& field : type.table->links()) {
+      if (field.offset == skipped) continue;
+      field.shortcut == Shortcut::kRef ? children.Add(RefAt(field, node))
+                                       : ForEachEdge(*field.type, field.In(node), children);
+    }
+  }
+
+  Grammar* grammar;
+  WrittenSpans spans;
+};
+
 /// The sink of an Encoder. A Term::kName has the variable's entry in `first`.
 class Flattener {
  public:
-  Flattener(const NodeTable<>& table, Grammar& grammar, const TextOptions& options)
-      : grammar_(&grammar), options_(&options) {
-    facts.reserve(table.size());
-    terms.entries.reserve(table.size());
-    terms.all.reserve(2 * std::size_t{table.size()});
-    table.ForEachEntry([&](const NodeTable<>::Vertex& vertex) { facts.push_back({vertex.node}); });
-    Encoder(table, *this).Run();
+  Flattener(const Object* top, Grammar& grammar, const TextOptions& options)
+      : grammar_(&grammar), options_(&options), children_{&grammar, options.spans}, table_(top, children_) {
+    facts.reserve(table_.size());
+    terms.entries.reserve(table_.size());
+    terms.all.reserve(4 * std::size_t{table_.size()} + 1024);
+    table_.ForEachEntry([&](const auto& vertex) { facts.push_back({vertex.node}); });
+    Encoder(table_, *this).Run();
     last_ = Term::Scalar({});
     if (!facts.empty()) Reference(static_cast<std::uint32_t>(facts.size() - 1));
     root = last_;
@@ -64,15 +88,15 @@ class Flattener {
     const TypeText& type = Describe(info);
     const Object* node = facts[id].object;
     const FieldInfo* span = type.span != kNoField ? type.fields[type.span] : nullptr;
-    const bool has_span = span != nullptr && IsWritten(span->Read(node));
+    const bool has_span = children_.HasSpan(type, node);
     Term term = terms.Parent(Term::kNode, type.index, {}, has_span ? type.fields.size() : type.fields_before_span());
     std::uint32_t total = 1;
     std::uint32_t next = 0;
     for (const FieldInfo& field : type.table->stored()) {
-      weight_ = 0;
-      write(field);
       const bool is_span = span != nullptr && field.offset == span->offset;
       if (is_span && !has_span) continue;
+      weight_ = 0;
+      write(field);
       const std::uint32_t position = is_span ? type.span : next++;
       const bool is_name = type.is_variable && position == type.name;
       last_.is_default = !is_name && !is_span && HasDefault(type, position, node);
@@ -98,7 +122,8 @@ class Flattener {
   }
 
   void TensorEntry(std::uint32_t id, const NDArrayNode& array) {
-    Add(id, terms.Value(Share(&array)), array.dtype().is_string() ? kLarge : WeightOf(array.nbytes() + 16 * array.ndim()));
+    Add(id, terms.Value(Share(&array)),
+        array.dtype().is_string() ? kLarge : WeightOf(array.nbytes() + 16 * array.ndim()));
   }
 
   void Int(std::int64_t value) { Scalar(value, Typing::kKnown); }
@@ -114,7 +139,7 @@ class Flattener {
     Weigh(WeightOf(text.size()));
   }
 
-  void Reference(std::uint32_t id) {
+  [[gnu::always_inline]] void Reference(std::uint32_t id) {
     const Term& term = terms.entries[id].term;
     const bool is_variable = term.kind == Term::kNode && (*grammar_)[term.detail].is_variable;
     last_ = {is_variable ? Term::kName : Term::kEntry, is_variable || term.is_open, false, false, term.detail, {}, id};
@@ -150,19 +175,13 @@ class Flattener {
   static std::uint32_t WeightOf(std::size_t bytes) { return std::min<std::size_t>(1 + bytes / 16, kLarge); }
   void Weigh(std::uint32_t weight) { weight_ = std::min(weight_ + weight, kLarge); }
 
-  const TypeText& Describe(const TypeInfo& info) {
+  [[gnu::always_inline]] const TypeText& Describe(const TypeInfo& info) {
     const TypeText& type = grammar_->Describe(info);
     if (type.index >= met_.size()) met_.resize(type.index + 1);
     if (met_[type.index] != 0) return type;
     met_[type.index] = 1;
     if (const std::uint32_t version = SavedVersion(info); version != 0) versions[info.key] = version;
     return type;
-  }
-
-  [[nodiscard]] bool IsWritten(const Any& span) const {
-    const auto* known = span.as<SpanNode>();
-    return known != nullptr && (options_->spans == WrittenSpans::kAll ||
-                                (options_->spans == WrittenSpans::kWithoutLine && known->line <= 0));
   }
 
   void Add(std::uint32_t id, const Term& term, std::uint32_t weight) {
@@ -189,7 +208,7 @@ class Flattener {
     if (last_.is_open) return false;
     if (type.table->IsRequired(field)) return !type.Needs(position) && terms.Through(last_).count == 0;
     const void* usual = field.In(type.table->defaults());
-    if (field.shortcut == Shortcut::kInt64) return ReadAs<std::int64_t>(usual) == ReadAs<std::int64_t>(field.In(node));
+    if (field.type->kind <= FieldKind::kDataType) return last_.scalar() == ScalarAt(*field.type, usual);
     return IsSame(*field.type, field.In(node), usual);
   }
 
@@ -197,7 +216,8 @@ class Flattener {
   [[nodiscard]] bool IsSame(const FieldType& type, const void* own, const void* usual) const {
     if (type.kind <= FieldKind::kDataType) return ScalarAt(type, own) == ScalarAt(type, usual);
     if (IsString(type)) return TextAt(type, own) == TextAt(type, usual);
-    if (type.kind == FieldKind::kCustom) return IsSame(*type.parts[0], type.encode(own).get(), type.encode(usual).get());
+    if (type.kind == FieldKind::kCustom)
+      return IsSame(*type.parts[0], type.encode(own).get(), type.encode(usual).get());
     if (type.kind == FieldKind::kStruct) {
       return std::all_of(type.fields().begin(), type.fields().end(), [&](const FieldInfo& member) {
         return IsSame(*member.type, member.In(own), member.In(usual));
@@ -228,7 +248,9 @@ class Flattener {
 
   Grammar* grammar_;
   const TextOptions* options_;
-  std::vector<std::uint8_t> met_;  ///< By type.
+  WrittenChildren children_;
+  NodeTable<WrittenChildren> table_;  ///< It keeps the nodes that FieldTraits have made.
+  std::vector<std::uint8_t> met_;     ///< By type.
   /// Of what was written last.
   Term last_;
   std::uint32_t weight_ = 0;

@@ -119,8 +119,8 @@ class FormReader : Reader {
     lexer_.Expect("(");
     if (token().id != kInteger) lexer_.Expected("the format's version");
     if (token().text != StrCat(kVersion)) {
-      lexer_.Fail(token().at, "the text has format version ", token().text, ", but this release of reflir reads version ",
-                  kVersion);
+      lexer_.Fail(token().at, "the text has format version ", token().text,
+                  ", but this release of reflir reads version ", kVersion);
     }
     lexer_.Advance();
     lexer_.Expect(",");
@@ -197,7 +197,8 @@ class FormReader : Reader {
     Capture& operand = captures_.back();
     const TypeText* type = draft_.TypeOf(operand.term);
     State& next = grammar_.AfterTerm(*frame.state, type);
-    if (next.items.empty() || (type == nullptr && !operand.term.is_null())) FailType(operand.term, *frame.state->term.slot);
+    if (next.items.empty() || (type == nullptr && !operand.term.is_null()))
+      FailType(operand.term, *frame.state->term.slot);
     operand.state = frame.state = &next;
   }
 
@@ -308,7 +309,8 @@ class FormReader : Reader {
     if (term.kind != Term::kName) expected.Fail(lexer_);
     expected.AddWords(slot);
     const std::string hint = token().is_word() ? expected.Nearest(draft_.symbols.TextOf(term.first)) : "";
-    lexer_.Expected(expected.Text(), hint.empty() ? "" : StrCat(" after ", Quoted(draft_.symbols.TextOf(term.first)), hint));
+    lexer_.Expected(expected.Text(),
+                    hint.empty() ? "" : StrCat(" after ", Quoted(draft_.symbols.TextOf(term.first)), hint));
   }
 
   [[noreturn, gnu::cold]] void FailIn(const State& state, const Frame& frame) const {

@@ -22,7 +22,7 @@ class FormWriter : Writer {
   /// `type` is null for text that has to name the root's type itself.
   std::string Run(const TypeInfo* type, bool has_comments) {
     has_comments_ = has_comments;
-    out_.Expect(4 * terms_.all.size() + 2 * terms_.pool.size());
+    out_.Expect(8 * terms_.all.size() + 2 * terms_.pool.size());
     Slot* slot = type != nullptr ? &grammar_.WidestSlotFor(*type) : nullptr;
     if (options_.header) PutHeader(slot != nullptr ? slot->types[0]->key : "Object");
     if (slot != nullptr) out_.SetLanguage(grammar_.LanguageFor(*type, out_.language()));
@@ -52,6 +52,15 @@ class FormWriter : Writer {
     State* before_operand = nullptr;
     std::size_t last_operand = 0;
     bool has_token = false;
+  };
+
+  /// See PutAtom.
+  struct Trial {
+    const Slot* slot;
+    TokenId token;
+    TokenId first_token;
+    State* end = nullptr;  ///< Null if it does not read back.
+    std::vector<const Element*> elements{};
   };
 
   /// The TextPrinter of one node.
@@ -152,6 +161,7 @@ class FormWriter : Writer {
     while (!pieces_.empty()) {
       const Piece piece = pieces_.Pop();
       if (piece.space_before) out_.Space();
+      if (piece.line_before) out_.Line();
       switch (piece.kind) {
         case Piece::kToken: out_.Put(piece.text(), piece.id); break;
         case Piece::kLeaf: PutLeaf(piece); break;
@@ -249,6 +259,7 @@ class FormWriter : Writer {
   void PutNode(const Term* term, Context context, Precedence least, bool defines, bool is_flat) {
     for (bool is_left = false;; is_left = true) {
       const Subject node = Occurrence(*term, defines);
+      if (PutAtom(node, context, least)) return;
       Left left{.may_wrap = !is_left};
       const bool has_forms = !node.type->forms.empty() && !(node.only_name && node.type->repeats_fields);
       if (!has_forms || (!AddForm(node, context, least, nullptr, left) && !AddInBrackets(node, context, left))) {
@@ -260,6 +271,54 @@ class FormWriter : Writer {
       least = left.element->precedence;
       defines = node.Defines(left.element->field);
     }
+  }
+
+  /// The quick way for a name or a number. Whether its form reads back depends only on the slot and on the class of its
+  /// token, so that is tried once. False if it needs more care.
+  [[gnu::always_inline]] bool PutAtom(const Subject& node, const Context& context, Precedence least) {
+    if (node.type->forms.empty() || node.type->repeats_fields) return false;
+    const Form& form = node.type->forms[0];
+    if (form.atom == kNoField || form.syntax.options.precedence < std::min<Precedence>(least, INT32_MAX)) return false;
+    const Element& atom = form.elements[form.atom];
+    for (std::uint32_t i = 0; i < node.count; ++i) {
+      if (i != atom.field && node.Shows(i)) return false;
+    }
+    if (atom.field >= node.count) return false;
+    Piece leaf{.term = &terms_.Through(node.fields[atom.field]), .detail = &atom};
+    leaf.id = TokenFor(atom, *leaf.term, false, form.atom == 0, leaf.flag);
+    const Trial& trial = TrialOf(node, context, leaf.id);
+    if (trial.end == nullptr || out_.Blocks(trial.first_token)) return false;
+    const std::size_t start = out_.size();
+    for (const Element* element : trial.elements) {
+      if (element->space_before) out_.Space();
+      element == &atom ? PutLeaf(leaf) : out_.Put(element->literals[0].text, element->literals[0].id);
+    }
+    if (trial.end->goes_on) out_.Leave({.state = trial.end, .start = start});
+    return true;
+  }
+
+  [[gnu::always_inline]] const Trial& TrialOf(const Subject& node, const Context& context, TokenId token) {
+    if (node.type->index >= trials_.size()) trials_.resize(node.type->index + 1);
+    for (const Trial& trial : trials_[node.type->index]) {
+      if (trial.slot == context.slot && trial.token == token) return trial;
+    }
+    return AddTrial(node, context, token);
+  }
+
+  [[gnu::noinline]] const Trial& AddTrial(const Subject& node, const Context& context, TokenId token) {
+    const std::size_t first = pieces_.size();
+    Attempt attempt{node, node.type->forms[0], context, false};
+    bool reads_back = AddElements(attempt);
+    Trial trial{context.slot, token, attempt.first_token};
+    for (const Element& element : attempt.form.steps()) {
+      if (element.group == 0 && element.kind != Element::kRest) trial.elements.push_back(&element);
+    }
+    reads_back = reads_back && pieces_.size() - first == trial.elements.size();
+    for (; pieces_.size() > first; pieces_.Drop(1)) {
+      reads_back = reads_back && (pieces_.back().kind != Piece::kLeaf || pieces_.back().id == token);
+    }
+    trial.end = reads_back ? attempt.state : nullptr;
+    return trials_[node.type->index].emplace_back(std::move(trial));
   }
 
   /// The left operand of the form that was chosen, which the caller writes.
@@ -305,7 +364,8 @@ class FormWriter : Writer {
   }
 
   /// `gate` is the state after the `(` that the node will stand in, if there is one.
-  [[gnu::always_inline]] bool AddForm(const Subject& node, const Context& context, Precedence least, State* gate, Left& left) {
+  [[gnu::always_inline]] bool AddForm(const Subject& node, const Context& context, Precedence least, State* gate,
+                                      Left& left) {
     const std::size_t first = pieces_.size();
     for (const Form& form : node.type->forms) {
       // A form that ends in a token of its own cannot bind less tightly than all others.
@@ -373,12 +433,13 @@ class FormWriter : Writer {
     if (list.kind != Term::kList) return false;
     const Element& comma = (&element)[1];
     for (std::uint32_t i = 0; i < list.count; ++i) {
-      if (element.on_lines) pieces_.Push({.kind = Piece::kLine});
       if (i != 0 && element.has_comma() && !Add(attempt, comma, nullptr, false)) return false;
       if (!Add(attempt, element, &terms_.all[list.first + i], i != 0 || element.space_before)) return false;
+      pieces_.back().line_before = element.on_lines;
     }
-    const bool trails = attempt.is_careful && list.count == 1 && element.has_comma() && comma.next.size() > 1 &&
-                        attempt.state->Find(attempt.form) != attempt.state->items.data() + attempt.state->items.size() - 1;
+    const bool trails =
+        attempt.is_careful && list.count == 1 && element.has_comma() && comma.next.size() > 1 &&
+        attempt.state->Find(attempt.form) != attempt.state->items.data() + attempt.state->items.size() - 1;
     return !trails || Add(attempt, comma, nullptr, false);
   }
 
@@ -411,13 +472,14 @@ class FormWriter : Writer {
         return !AddRest(attempt.node, attempt.form.mentions) || Step(attempt, element, kRest, Edge::kRest);
       case Element::kValue: {
         pieces_.Push(Piece::Value(*element.type, *term, attempt.node.Defines(element.field))).space_before = space;
-        const bool is_engaged = term->kind == Term::kCase && term->detail == static_cast<std::uint32_t>(CaseNode::kEngaged);
+        const bool is_engaged =
+            term->kind == Term::kCase && term->detail == static_cast<std::uint32_t>(CaseNode::kEngaged);
         return !is_engaged && Step(attempt, element, FirstTokenOf(*element.type, *term), Edge::kValue);
       }
       default: {
         const Term& leaf = terms_.Through(*term);
         Piece& piece = pieces_.Push({.kind = Piece::kLeaf, .space_before = space, .term = &leaf, .detail = &element});
-        piece.id = TokenFor(element, leaf, attempt, piece.flag);
+        piece.id = TokenFor(element, leaf, attempt.is_careful, attempt.state == nullptr, piece.flag);
         return Step(attempt, element, piece.id, Edge::kShift);
       }
     }
@@ -445,7 +507,8 @@ class FormWriter : Writer {
       return Reach(attempt, element, grammar_.AfterOperand(*attempt.context.slot, *type));
     }
     State& state = *attempt.state;
-    if (!TakesTerm(state) || (state.is_after_operand && !grammar_.Continues(attempt.context, state, kGeneric))) return false;
+    if (!TakesTerm(state) || (state.is_after_operand && !grammar_.Continues(attempt.context, state, kGeneric)))
+      return false;
     if (attempt.before_operand != nullptr && !MayFollowOperand(attempt)) return false;
     attempt.before_operand = &state;
     attempt.last_operand = pieces_.size();
@@ -484,7 +547,8 @@ class FormWriter : Writer {
   bool AddWrapper(const Attempt& attempt, const Left& left) {
     const Context& context = attempt.context;
     State& state = *attempt.state;
-    if (!left.may_wrap || attempt.form.hatch != nullptr || !Automaton::Wraps(context, state, *TypeOf(*attempt.left_operand))) {
+    if (!left.may_wrap || attempt.form.hatch != nullptr ||
+        !Automaton::Wraps(context, state, *TypeOf(*attempt.left_operand))) {
       return false;
     }
     if (context.enclosing != nullptr && grammar_.Continues(context, state, kGeneric)) return false;
@@ -519,21 +583,23 @@ class FormWriter : Writer {
   bool AddRest(const Subject& node, const std::vector<bool>& covered) {
     const std::size_t first = pieces_.size();
     pieces_.Push(Piece::Token("#{", kRest, true));
-    const bool has_any = AddFields(node, node.type->always_labelled ? Layout::kFlat : Layout::kOneLine, [&](std::uint32_t field) { return !covered[field]; });
+    const bool has_any = AddFields(node, node.type->always_labelled ? Layout::kFlat : Layout::kOneLine,
+                                   [&](std::uint32_t field) { return !covered[field]; });
     has_any ? void(pieces_.Push(Piece::Token("}", kCloseBrace))) : pieces_.PopTo(first);
     return has_any;
   }
 
   /// kOther if the element cannot spell it.
-  [[gnu::always_inline]] TokenId TokenFor(const Element& element, const Term& leaf, const Attempt& attempt, bool& is_quoted) const {
+  [[gnu::always_inline]] TokenId TokenFor(const Element& element, const Term& leaf, bool is_careful, bool is_first,
+                                          bool& is_quoted) const {
     const Lexicon& lexicon = out_.language().lexicon;
     if (element.kind >= Element::kVariableName && element.kind <= Element::kQuotedText) {
       if (leaf.kind != Term::kText) return kOther;
       const std::string_view text = terms_.TextOf(leaf);
       const bool is_name = element.kind == Element::kVariableName;
-      if (!attempt.is_careful && element.kind != Element::kQuotedText) {
+      if (!is_careful && element.kind != Element::kQuotedText) {
         if (IsWord(text) && lexicon.Find(text) == kName) return kName;
-        if (is_name && attempt.state != nullptr && IsNumeral(text)) return kInteger;
+        if (is_name && !is_first && IsNumeral(text)) return kInteger;
       }
       is_quoted = true;
       return is_name ? kName : kString;
@@ -541,8 +607,11 @@ class FormWriter : Writer {
     if (leaf.kind != Term::kScalar || leaf.is_null()) return kOther;
     if (element.kind == Element::kDataType) return lexicon.Find(Brief(leaf.scalar()));
     if (element.kind != Element::kEnum) return TokenOf(leaf.scalar());
-    const std::string_view name = NameAmong(element.type->enumerators, static_cast<std::int64_t>(leaf.scalar().bits()));
-    return name.empty() ? kOther : lexicon.Find(name);
+    for (std::size_t i = 0; i < element.literals.size(); ++i) {
+      if (element.type->enumerators[i].value == static_cast<std::int64_t>(leaf.scalar().bits()))
+        return element.literals[i].id;
+    }
+    return kOther;
   }
 
   [[gnu::always_inline]] void PutLeaf(const Piece& piece) {
@@ -560,6 +629,7 @@ class FormWriter : Writer {
   }
 
   static inline const std::vector<std::uint32_t> kNoFields;
+  std::vector<std::vector<Trial>> trials_;  ///< By type.
   std::deque<std::string> texts_;
   std::deque<Term> references_;
 };
@@ -576,10 +646,9 @@ inline std::string Print(const ObjectRef& given, const TypeInfo& declared, const
   }
   const bool is_typed = declared.depth != 0 && declared.builtin == Builtin::kNone;
   const TypeInfo* type = is_typed ? &declared : (is_node && options.header ? &root->GetTypeInfo() : nullptr);
-  const NodeTable<> table(root.get());
   std::optional<Flattener> flat;
   const std::shared_ptr<Grammar> grammar = Grammar::Prepared([&](Grammar& fresh) {
-    flat.emplace(table, fresh, options);
+    flat.emplace(root.get(), fresh, options);
     if (type != nullptr) fresh.LanguageFor(*type, fresh.no_language());
   });
   return FormWriter(*flat, *grammar, options).Run(type, has_comments);

@@ -27,7 +27,9 @@ inline const FieldType& Plain(const FieldType& type) {
   return type.kind == FieldKind::kOptional || type.kind == FieldKind::kCustom ? Plain(*type.parts[0]) : type;
 }
 
-inline bool IsList(const FieldType& type) { return type.kind == FieldKind::kArray || type.kind == FieldKind::kSequence; }
+inline bool IsList(const FieldType& type) {
+  return type.kind == FieldKind::kArray || type.kind == FieldKind::kSequence;
+}
 inline bool IsMap(const FieldType& type) { return type.kind == FieldKind::kMap || type.kind == FieldKind::kDictionary; }
 inline bool IsString(const FieldType& type) {
   return type.kind == FieldKind::kString || type.kind == FieldKind::kStdString;
@@ -100,6 +102,8 @@ struct Form {
   std::vector<std::uint32_t> unmentioned{};
   std::vector<std::vector<std::uint32_t>> groups{};
   const TextForm<Object>* hatch = nullptr;
+  /// Without its groups it is only literals and one token for this element, as a name or a number is.
+  std::uint32_t atom = kNoField;
   std::uint32_t blocks = 0;
   bool has_list = false;
   bool has_rest = false;
@@ -124,6 +128,8 @@ struct TypeText {
   bool repeats_fields = false;
   /// It has definitions of its own, and so is no pattern.
   bool binds = false;
+  /// Without any, its fields are simply used in order.
+  bool has_scopes = false;
   /// Its scopes depend on what its fields hold, and not only on its type.
   bool has_inner_scopes = false;
   std::vector<Form> forms{};
@@ -138,7 +144,8 @@ struct TypeText {
 
   [[nodiscard]] std::uint32_t PositionOf(const FieldInfo& field) const {
     const auto found = std::find(fields.begin(), fields.end(), &field);
-    if (found == fields.end()) throw AttributeError(info->key, '.', field.name, " is a cache, which text does not hold");
+    if (found == fields.end())
+      throw AttributeError(info->key, '.', field.name, " is a cache, which text does not hold");
     return static_cast<std::uint32_t>(found - fields.begin());
   }
   [[nodiscard]] std::uint32_t PositionOf(std::string_view field) const { return PositionOf(table->Get(field)); }
@@ -178,6 +185,7 @@ class FormCompiler {
     Link(form_);
     SetPrecedences();
     ListFields();
+    FindAtom();
     return std::move(form_);
   }
 
@@ -361,9 +369,21 @@ class FormCompiler {
       form_.groups.resize(element.group);
       std::vector<std::uint32_t>& fields = form_.groups.back();
       if (is_field) fields.push_back(element.field);
-      if (element.kind == Element::kRest) fields.insert(fields.end(), form_.unmentioned.begin(), form_.unmentioned.end());
+      if (element.kind == Element::kRest)
+        fields.insert(fields.end(), form_.unmentioned.begin(), form_.unmentioned.end());
     }
     type_->repeats_fields = type_->repeats_fields || has_more_than_name;
+  }
+
+  void FindAtom() {
+    std::uint32_t count = form_.hatch != nullptr || !form_.fixed.empty() || form_.blocks != 0 ? 2 : 0;
+    for (std::uint32_t i = 0; i < form_.start(); ++i) {
+      const Element& element = form_.elements[i];
+      if (element.group != 0 || element.kind == Element::kLiteral || element.kind == Element::kRest) continue;
+      count += element.kind >= Element::kBool && !element.is_item ? 1 : 2;
+      form_.atom = i;
+    }
+    if (count != 1) form_.atom = kNoField;
   }
 
   TypeText* type_;
@@ -392,6 +412,7 @@ inline void ListFields(TypeText& type) {
     type.fields.push_back(&field);
     type.binds = type.binds || field.options.definition || field.options.reach != Reach::kOwnNode;
     type.has_inner_scopes = type.has_inner_scopes || HasInnerScopes(*field.type);
+    type.has_scopes = type.has_scopes || type.binds || type.has_inner_scopes || field.scope_bit != 0;
   }
   if (span == nullptr) return;
   type.span = static_cast<std::uint32_t>(type.fields.size());

@@ -31,7 +31,12 @@ struct Token {
 class Lexer {
  public:
   Lexer(std::string_view text, String source, const Lexicon& lexicon)
-      : text_(text), source_(std::move(source)), lexicon_(&lexicon), next_(text.data()), line_start_(next_) {
+      : text_(text),
+        source_(std::move(source)),
+        lexicon_(&lexicon),
+        next_(text.data()),
+        end_(next_ + text.size()),
+        line_start_(next_) {
     Advance();
   }
 
@@ -43,8 +48,10 @@ class Lexer {
   }
 
   [[gnu::always_inline]] void Advance() {
-    if (next_ != End() && *next_ == ' ') ++next_;
-    if (next_ == End() || *next_ <= ' ' || *next_ == '/' || !IsAscii(*next_)) SkipBlanks();
+    const char* next = next_;
+    if (next != End() && *next == ' ') ++next;
+    next_ = next;
+    if (next == End() || static_cast<signed char>(*next) <= ' ' || *next == '/') SkipBlanks();
     token_.at = {line_, static_cast<std::uint32_t>(next_ - line_start_ + 1)};
     const char* const start = next_;
     token_.id = next_ == End() ? kEnd : Scan();
@@ -99,7 +106,8 @@ class Lexer {
 
   [[nodiscard]] Any NumberOf(const Token& token, bool as_float) const {
     if (token.id == kNan) return {Adopt{}, Any::Kind::kFloat, kNanBits};
-    if (token.text.ends_with('f')) return {Adopt{}, Any::Kind::kFloat, kInfinityBits | (token.id == kInf ? 0 : kSignBit)};
+    if (token.text.ends_with('f'))
+      return {Adopt{}, Any::Kind::kFloat, kInfinityBits | (token.id == kInf ? 0 : kSignBit)};
     if (as_float || token.id >= kFloat) {
       const std::optional<double> value = ParseDouble(token.text);
       if (!value) Fail(token.at, Quoted(token.text), " does not fit in float64");
@@ -150,7 +158,7 @@ class Lexer {
 
  private:
   static bool IsAscii(char c) { return static_cast<unsigned char>(c) < 0x80; }
-  [[nodiscard]] const char* End() const { return text_.data() + text_.size(); }
+  [[nodiscard]] const char* End() const { return end_; }
   [[nodiscard]] std::string_view Rest() const { return {next_, static_cast<std::size_t>(End() - next_)}; }
   [[nodiscard]] char Ahead(std::ptrdiff_t count) const { return count < End() - next_ ? next_[count] : '\0'; }
 
@@ -159,11 +167,23 @@ class Lexer {
     for (; length != 0; --length) line_start_ += (*next_++ & 0xC0) == 0x80 ? 1 : 0;
   }
 
+  /// On a copy of the position, since to the compiler any character might be part of that.
+  template <class Belongs>
+  [[gnu::always_inline]] void SkipWhile(Belongs belongs) {
+    const char* next = next_;
+    for (const char* const end = End(); next != end && belongs(*next);) ++next;
+    next_ = next;
+  }
+  [[gnu::always_inline]] void SkipDigits() {
+    SkipWhile([](char c) { return IsDigit(c); });
+  }
+
   void SkipBlanks() {
     while (next_ != End()) {
       const char c = *next_;
       if (c == ' ' || c == '\t' || c == '\f' || c == '\v') {
         ++next_;
+        SkipWhile([](char blank) { return blank == ' '; });
       } else if (c == '\n' || c == '\r') {
         next_ += c == '\r' && Ahead(1) == '\n' ? 2 : 1;
         line_start_ = next_;
@@ -188,7 +208,7 @@ class Lexer {
 
   [[gnu::always_inline]] TokenId Word() {
     const char* const start = next_;
-    while (next_ != End() && IsAsciiWordChar(*next_)) ++next_;
+    SkipWhile([](char c) { return IsAsciiWordChar(c); });
     if (next_ != End() && !IsAscii(*next_)) Pass(WordLength(Rest()));
     return lexicon_->Find({start, static_cast<std::size_t>(next_ - start)});
   }
@@ -229,10 +249,10 @@ class Lexer {
     const auto digits = [&](std::ptrdiff_t after) {
       if (!IsDigit(Ahead(after))) return false;
       next_ += after;
-      while (next_ != End() && IsDigit(*next_)) ++next_;
+      SkipDigits();
       return true;
     };
-    digits(0);
+    SkipDigits();
     const bool has_fraction = Ahead(0) == '.' && digits(1);
     return ((Ahead(0) | 0x20) == 'e' && digits(Ahead(1) == '-' || Ahead(1) == '+' ? 2 : 1)) || has_fraction;
   }
@@ -267,6 +287,7 @@ class Lexer {
   String source_;
   const Lexicon* lexicon_;
   const char* next_;
+  const char* end_;
   const char* line_start_;
   std::uint32_t line_ = 1;
   Token token_;

@@ -100,7 +100,8 @@ inline NDArray ReadTensor(Lexer& lexer) {
     std::vector<std::int64_t> shape;
     ReadBracketed(lexer, [&] { shape.push_back(ReadLiteral(lexer, false, "a size").cast<std::int64_t>()); });
     const Token data = lexer.token();
-    if (lexer.Accept("...")) lexer.Fail(data.at, "this tensor's elements were left out, so the text is only for reading");
+    if (lexer.Accept("..."))
+      lexer.Fail(data.at, "this tensor's elements were left out, so the text is only for reading");
     if (data.id == kString) {
       lexer.Advance();
       return NDArray::FromBytes(shape, dtype, FromBase64(data.text.substr(1, data.text.size() - 2)));

@@ -16,10 +16,27 @@ inline const Object* KeyFor(std::size_t number) {
   return reinterpret_cast<const Object*>((number + 1) * sizeof(Object));  // NOLINT(performance-no-int-to-ptr)
 }
 
+/// A PointerMap for those keys, which needs no hashing.
+template <class Value>
+class NumberMap {
+ public:
+  [[gnu::always_inline]] Value& operator[](const Object* key) {
+    const std::size_t number = reinterpret_cast<std::uintptr_t>(key) / sizeof(Object);
+    if (number >= values_.size()) values_.resize(number + 1 + std::min<std::size_t>(number, 1024));
+    return values_[number];
+  }
+  Value* Find(const Object* key) { return &(*this)[key]; }
+
+ private:
+  std::vector<Value> values_;
+};
+
+using NameScopes = Scopes<1, NumberMap>;
+
 /// A labelled entry is visited once, as a plain use, so the walk is linear in the text. The policy has:
 ///
-///     Term* Enter(Term& name, bool defines, Scopes<1>& scopes);  // The variable's own fields to visit, or null.
-///     void Define(Term& name, Scopes<1>& scopes);                // After those, if it defines.
+///     Term* Enter(Term& name, bool defines, NameScopes& scopes);  // The variable's own fields to visit, or null.
+///     void Define(Term& name, NameScopes& scopes);                // After those, if it defines.
 template <class Policy>
 class NameWalk {
   using enum ScopeOp;
@@ -102,11 +119,13 @@ class NameWalk {
 
   void Node(Term& node, ScopeOp role) {
     const TypeText& type = (*grammar_)[node.detail];
+    if (role == kUse && !type.has_scopes) return Each(node, role);
     const std::span<Term> fields = terms_->ChildrenOf(node);
     for (std::size_t i = type.fields.size(); i < fields.size(); ++i) Push(kUse, fields[i]);
     if (type.has_inner_scopes) {
       Begin();
-      Record(type, [&](std::size_t i) { i < fields.size() ? Outline(*type.fields[i]->type, fields[i], false) : void(); });
+      Record(type,
+             [&](std::size_t i) { i < fields.size() ? Outline(*type.fields[i]->type, fields[i], false) : void(); });
       return Follow(planner_.Plan(role), [&](std::size_t edge) -> Term& { return *edges_[edge]; });
     }
     auto& plan = type.plans[static_cast<std::size_t>(role)];
@@ -190,7 +209,7 @@ class NameWalk {
   const Grammar* grammar_;
   Policy* policy_;
   std::vector<bool> visited_;
-  Scopes<1> scopes_;
+  NameScopes scopes_;
   Stack<Task> tasks_;
   ScopePlanner<> planner_;
   std::vector<Term*> edges_;

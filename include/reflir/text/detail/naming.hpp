@@ -59,7 +59,7 @@ class Naming {
       bool repeats = false;
     };
 
-    Term* Enter(const Term& name, bool defines, Scopes<1>& scopes) {
+    Term* Enter(const Term& name, bool defines, NameScopes& scopes) {
       Count& count = counts[name.first];
       if (defines) {
         count.repeats = count.repeats || scopes.BindsHere({KeyFor(name.first)});
@@ -69,7 +69,7 @@ class Naming {
       count.meanings = std::min(count.meanings + 1, 2);
       return &flat->terms.entries[name.first].term;
     }
-    static void Define(const Term& name, Scopes<1>& scopes) { scopes.Bind({{KeyFor(name.first)}}); }
+    static void Define(const Term& name, NameScopes& scopes) { scopes.Bind({{KeyFor(name.first)}}); }
 
     Flattener* flat;
     std::vector<Count> counts;
@@ -77,7 +77,7 @@ class Naming {
 
   /// Resolves names as the parser will, and marks the variables that would get in the way.
   struct Clashes {
-    Term* Enter(const Term& name, bool defines, Scopes<1>& scopes) {
+    Term* Enter(const Term& name, bool defines, NameScopes& scopes) {
       const std::uint32_t id = name.first;
       Entry& entry = terms->entries[id];
       if (entry.is_labelled) return std::exchange(marks[id], 1) != 0 ? nullptr : &entry.term;
@@ -91,7 +91,7 @@ class Naming {
       if (owner != id + 1) marks[id] = 1;
       return nullptr;
     }
-    void Define(const Term& name, Scopes<1>& scopes) const {
+    void Define(const Term& name, NameScopes& scopes) const {
       if (marks[name.first] == 0) scopes.Bind({{KeyFor(symbols[name.first])}, name.first});
     }
 
@@ -142,8 +142,8 @@ class Naming {
     }
   }
 
-  /// A name stands for a new variable at each definition. That will not do for one that has several meanings and is also
-  /// reached through a label, so such a variable gets a label itself.
+  /// A name stands for a new variable at each definition. That will not do for one that has several meanings and is
+  /// also reached through a label, so such a variable gets a label itself.
   void LabelVariables(bool keeps_identity) {
     MarkFieldsOfVariables();
     Meanings walk{flat_, std::vector<Meanings::Count>(flat_->facts.size())};
@@ -151,8 +151,8 @@ class Naming {
     for (const std::uint32_t id : flat_->variables) {
       const Facts& facts = flat_->facts[id];
       const Meanings::Count count = walk.counts[id];
-      const bool is_torn = facts.is_under_label || keeps_identity ||
-                           (facts.has_fields && (facts.is_free || count.repeats));
+      const bool is_torn =
+          facts.is_under_label || keeps_identity || (facts.has_fields && (facts.is_free || count.repeats));
       if ((count.meanings > 1 && is_torn) || (facts.is_free && !IsPlain(*terms_, terms_->entries[id].term))) Label(id);
     }
   }
@@ -174,7 +174,8 @@ class Naming {
     for (const std::uint32_t id : flat_->variables) {
       const Term& node = terms_->entries[id].term;
       const std::uint32_t name = (*grammar_)[node.detail].name;
-      walk.symbols[id] = symbols.Intern(node.detail, name != kNoField ? terms_->TextOf(terms_->all[node.first + name]) : "");
+      walk.symbols[id] =
+          symbols.Intern(node.detail, name != kNoField ? terms_->TextOf(terms_->all[node.first + name]) : "");
     }
     if (symbols.size() == flat_->variables.size()) return;
     walk.marks.resize(flat_->facts.size());
@@ -227,7 +228,8 @@ class Naming {
       facts.first_block = static_cast<std::uint32_t>(blocks.size());
       blocks.insert(blocks.end(), type->forms[0].blocks, {facts.home, blocks[facts.home].depth + 1});
       for (std::uint32_t i = 0; i < entry.term.count; ++i) {
-        use(terms_->all[entry.term.first + i], type->blocks[i] != 0 ? facts.first_block + type->blocks[i] - 1 : facts.home);
+        use(terms_->all[entry.term.first + i],
+            type->blocks[i] != 0 ? facts.first_block + type->blocks[i] - 1 : facts.home);
       }
     }
     return blocks;

@@ -156,9 +156,9 @@ class Reader {
     if (type.kind == FieldKind::kDataType && token().id != kString) return ReadDataType(lexer_);
     if (type.enumerators.empty() || !token().is_word()) {
       const bool is_known = type.kind != FieldKind::kAny;
-      const std::string expected = token().id > kString ? StrCat("a value", is_known ? " of the type " : "",
-                                                                 is_known ? FieldTypeName(type) : "")
-                                                        : "a value";
+      const std::string expected =
+          token().id > kString ? StrCat("a value", is_known ? " of the type " : "", is_known ? FieldTypeName(type) : "")
+                               : "a value";
       return ReadLiteral(lexer_, type.kind == FieldKind::kFloat, expected);
     }
     std::vector<std::string_view> names;
@@ -214,7 +214,8 @@ class Reader {
     if (spelt == "as") return BeginAs(key.at, nesting);
     if (spelt == "null" || spelt == "DataType" || spelt == "NDArray") {
       lexer_.Expect("(");
-      const Any value = spelt == "null" ? Any() : (spelt == "DataType" ? ReadDataType(lexer_) : Any(ReadTensor(lexer_)));
+      const Any value =
+          spelt == "null" ? Any() : (spelt == "DataType" ? ReadDataType(lexer_) : Any(ReadTensor(lexer_)));
       lexer_.Expect(")");
       return Give(draft_.terms.Value(value, key.at));
     }
@@ -243,7 +244,8 @@ class Reader {
       return frame.context.slot != nullptr ? BeginTerm(Context(frame.context)) : BeginValue(*frame.type, frame.nesting);
     }
     lexer_.Expect(")");
-    End(frame, frame.flag ? draft_.Gather(Term::kCase, frame.index, frame.at, CapturesOf(frame)) : Term(captures_.back().term));
+    End(frame, frame.flag ? draft_.Gather(Term::kCase, frame.index, frame.at, CapturesOf(frame))
+                          : Term(captures_.back().term));
   }
 
   /// Whether the items have ended. A comma may trail.
@@ -286,7 +288,8 @@ class Reader {
     lexer_.At(key.at, [&] {
       if (field == nullptr && !is_old && !draft_.options.load.skip_unknown_fields) field = &table.Get(name);
       if (field == nullptr) return Give(is_old ? draft_.terms.Text(name, key.at) : Term::Scalar({}));
-      Give(frame.node != nullptr ? Term{.detail = frame.node->PositionOf(*field)} : draft_.terms.Text(field->name, key.at));
+      Give(frame.node != nullptr ? Term{.detail = frame.node->PositionOf(*field)}
+                                 : draft_.terms.Text(field->name, key.at));
     });
     lexer_.Advance();
     lexer_.Expect("=");
@@ -323,7 +326,8 @@ class Reader {
       for (std::size_t i = labels_.size(); space != 0 && i-- > 0 && known.size() < 1000;) {
         if (uses_[i].entry != kNoField) known.push_back(labels_.TextOf(i).substr(0, 200));
       }
-      lexer_.Fail(token().at, "the label ", Quoted(token().text), " is not defined before this", Suggestion(text, known));
+      lexer_.Fail(token().at, "the label ", Quoted(token().text), " is not defined before this",
+                  Suggestion(text, known));
     }
     uses_[id].is_used = true;
     return {.kind = Term::kEntry, .is_open = true, .at = token().at, .first = uses_[id].entry};

@@ -1,6 +1,7 @@
 // A graph as its text has it, which is what the printer spells and what the parser reads.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/text/detail/lexer.hpp>
@@ -13,13 +14,13 @@ namespace reflir::detail::text {
 
 struct Term {
   enum Kind : std::uint8_t {
-    kAbsent,   ///< A field that the text leaves out.
-    kScalar,   ///< `detail` is its Any::Kind.
-    kText,     ///< In the pool.
-    kObject,   ///< `first` is its place in `objects`.
-    kEntry,    ///< `first` is its place in `entries`.
-    kName,     ///< An occurrence of a variable of the type `detail`. See the Reader and the Flattener for the rest.
-    kBound,    ///< The same, after the parser has resolved it.
+    kAbsent,  ///< A field that the text leaves out.
+    kScalar,  ///< `detail` is its Any::Kind.
+    kText,    ///< In the pool.
+    kObject,  ///< `first` is its place in `objects`.
+    kEntry,   ///< `first` is its place in `entries`.
+    kName,    ///< An occurrence of a variable of the type `detail`. See the Reader and the Flattener for the rest.
+    kBound,   ///< The same, after the parser has resolved it.
     /// Of the type `detail`, with a child for each of TypeText::fields but perhaps the span. One that was saved at
     /// another version goes on with the names and values of the fields that its type no longer has.
     kNode,
@@ -48,7 +49,9 @@ struct Term {
             .count = static_cast<std::uint32_t>(value.bits() >> 32)};
   }
 
-  [[nodiscard]] Any scalar() const { return {Adopt{}, static_cast<Any::Kind>(detail), std::uint64_t{count} << 32 | first}; }
+  [[nodiscard]] Any scalar() const {
+    return {Adopt{}, static_cast<Any::Kind>(detail), std::uint64_t{count} << 32 | first};
+  }
   [[nodiscard]] bool is_null() const { return kind == kScalar && detail == 0; }
   [[nodiscard]] bool has_children() const { return kind >= kNode; }
 };
@@ -77,8 +80,8 @@ struct Terms {
 
   /// With children that are absent so far.
   [[gnu::always_inline]] Term Parent(Term::Kind kind, std::uint32_t detail, Position at, std::size_t count) {
-    const std::uint32_t first = Fit(all.size(), count);
-    for (std::size_t i = 0; i < count; ++i) all.emplace_back();
+    const auto first = static_cast<std::uint32_t>(used_);
+    if ((used_ += count) > room_) Grow();
     return {.kind = kind, .detail = detail, .at = at, .first = first, .count = static_cast<std::uint32_t>(count)};
   }
 
@@ -101,10 +104,16 @@ struct Terms {
   }
 
  private:
+  /// In small steps, so that only what is about to be used is touched.
+  [[gnu::noinline]] void Grow() { all.resize(room_ = Fit(used_ + std::min<std::size_t>(used_ + 16, 1024), 0)); }
+
   static std::uint32_t Fit(std::size_t used, std::size_t more) {
     if (used + more >= UINT32_MAX) throw ValueError("text cannot hold 2^32 values, or strings of 4 GiB in all");
     return static_cast<std::uint32_t>(used);
   }
+
+  std::size_t used_ = 0;  ///< Of `all`, whose size is `room_`.
+  std::size_t room_ = 0;
 };
 
 /// Numbers each distinct name of each type of variable, or each distinct label.

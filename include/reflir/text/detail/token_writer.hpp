@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <map>
 #include <reflir/serial/detail/output.hpp>
 #include <reflir/text/detail/grammar.hpp>
@@ -63,7 +64,11 @@ class TokenWriter {
     } else if (last_ != '\0' && (wants_space_ || WouldJoin(text))) {
       out_.Put(' ');
     }
-    text.size() == 1 ? out_.Put(text[0]) : out_.Put(text);
+    // Most tokens are too short for a call of memcpy to pay.
+    char* next = out_.Reserve(text.size());
+    if (text.size() > 8) std::memcpy(next, text.data(), text.size());
+    for (std::size_t i = 0; text.size() <= 8 && i < text.size(); ++i) next[i] = text[i];
+    out_.AdvanceTo(next + text.size());
     before_last_ = text.size() > 1 ? text[text.size() - 2] : last_;
     last_ = text.back();
     wants_space_ = wants_line_ = false;
@@ -170,7 +175,7 @@ class TokenWriter {
   Grammar* grammar_;
   const Language* language_;
   Output out_;
-  Stack<Loose> loose_;  ///< The innermost first.
+  Stack<Loose> loose_;               ///< The innermost first.
   std::vector<std::size_t> closed_;  ///< The starts of nodes that have their `)`.
   std::vector<Fragile> fragile_;
   State* gate_ = nullptr;

@@ -96,7 +96,12 @@ inline std::size_t WordLength(std::string_view text) {
 inline bool IsWord(std::string_view text) {
   return !text.empty() && !IsDigit(text[0]) && WordLength(text) == text.size();
 }
-inline bool IsNumeral(std::string_view text) { return !text.empty() && std::all_of(text.begin(), text.end(), &IsDigit); }
+inline bool IsNumeral(std::string_view text) {
+  for (const char c : text) {
+    if (!IsDigit(c)) return false;
+  }
+  return !text.empty();
+}
 
 /// The length of the type key, which is words and dots, at the start of `text`.
 inline std::size_t KeyLength(std::string_view text) {
@@ -124,15 +129,15 @@ class Lexicon {
   }
 
   /// kName if it is no literal.
-  [[nodiscard]] TokenId Find(std::string_view word) const {
+  [[nodiscard, gnu::always_inline]] TokenId Find(std::string_view word) const {
     for (const Literal& literal : buckets_[static_cast<unsigned char>(word[0])]) {
-      if (SameText(literal.text, word)) return literal.id;
+      if (literal.text.size() == word.size() && SameText(literal.text, word)) return literal.id;
     }
     return kName;
   }
 
   /// The longest punctuation that `text` starts with, or else its first character as kOther.
-  [[nodiscard]] Literal Punctuation(std::string_view text) const {
+  [[nodiscard, gnu::always_inline]] Literal Punctuation(std::string_view text) const {
     for (const Literal& literal : buckets_[static_cast<unsigned char>(text[0])]) {
       if (literal.text.size() == 1 || (text[0] != '#' && text.starts_with(literal.text))) return literal;
     }

@@ -40,7 +40,8 @@ struct Piece {
   bool defines = false;
   /// A leaf is in quotes; a value fits in one line; the place after an operand is loose.
   bool flag = false;
-  TokenId id = kOther;
+  bool line_before = false;
+  TokenId id : 24 = kOther;
   std::int64_t number = 0;  ///< A precedence, a number of levels, a position in the text, a block or an entry.
   const Term* term = nullptr;
   /// The text, whose length is `number`; or an Element, a FieldType, a Language or a Slot.
@@ -235,7 +236,8 @@ class Writer {
     const std::size_t known = label_names_.size();
     labels_.resize(terms_.entries.size());
     if (!name.empty() && label_names_.Intern(0, name) == known) {
-      labels_[id] = StrCat('$', WordLength(name) == name.size() && !IsNumeral(name) ? std::string(name) : Enquoted(name, '`'));
+      labels_[id] =
+          StrCat('$', WordLength(name) == name.size() && !IsNumeral(name) ? std::string(name) : Enquoted(name, '`'));
       field->is_default = type->always_labelled;
     } else {
       labels_[id] = StrCat('$', ++label_count_);
@@ -246,7 +248,8 @@ class Writer {
     out_.Put("=", kOther);
     out_.Space();
     pieces_.Push({.kind = Piece::kComment, .number = id});
-    return {.kind = type != nullptr && type->is_variable ? Term::kName : Term::kEntry, .detail = term.detail, .first = id};
+    return {
+        .kind = type != nullptr && type->is_variable ? Term::kName : Term::kEntry, .detail = term.detail, .first = id};
   }
 
   Flattener& flat_;
@@ -273,7 +276,8 @@ class Writer {
     out_.Put(";", kSemicolon);
     const Term& term = terms_.entries[id].term;
     const CustomText* custom = has_comments_ && term.kind == Term::kNode ? grammar_[term.detail].custom.get() : nullptr;
-    const std::string comment = custom && custom->remarks.comment ? custom->remarks.comment(*flat_.facts[id].object) : "";
+    const std::string comment =
+        custom && custom->remarks.comment ? custom->remarks.comment(*flat_.facts[id].object) : "";
     comment.empty() ? out_.Line() : out_.Comment(comment);
     after_definitions_ = out_.size();
   }

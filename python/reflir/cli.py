@@ -282,8 +282,9 @@ def _version() -> str:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="reflir",
-        description="Inspect, convert, compare, run and optimise ONNX, Caffe2 and reflir models. The first three serve any saved graph.",
-        epilog="A model's format is detected from its content. See 'reflir COMMAND --help' for each command.",
+        description="Inspect, convert, compare, run and optimise ONNX, Caffe2 and reflir models.",
+        epilog="A model's format is detected from its content, and show, convert and diff also take any other saved "
+        "graph. See 'reflir COMMAND --help' for each command.",
         allow_abbrev=False,  # An abbreviation would stop working when an option is added.
     )
     parser.add_argument("--version", action="version", version=f"reflir {_version()}")

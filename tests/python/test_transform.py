@@ -132,7 +132,7 @@ def test_functions_are_passes_with_reports_and_dumps():
     assert seen == ["Identity", "Relu"]
     assert [report.changed for report in result.reports] == [False, True, False]
     assert dump.getvalue().count("// after") == 1
-    assert "Relu" in dump.getvalue()
+    assert "= Relu(%x);  // float32[2, 3]" in dump.getvalue()
 
 
 def test_null_parts_of_a_module_are_errors():

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 namespace reflir::detail {
 
@@ -74,12 +75,7 @@ class FormatReader {
       return field;
     }
     if (c == '\n') return Take(FormatPart::kLine, 1);
-    if (c == ')' && At(1) == '?' && open_ == 1) {
-      open_ = 0;
-      return Take(FormatPart::kCloseGroup, 2);
-    }
-    if (open_ != 0 && c == '(') ++open_;
-    if (open_ > 1 && c == ')') --open_;
+    if (c == ')' && At(1) == '?' && std::exchange(in_group_, false)) return Take(FormatPart::kCloseGroup, 2);
     if (IsDigit(c) || c == '"' || c == '`' || (!IsWordChar(c) && c < ' ')) return Take(FormatPart::kReserved, 1);
     if (IsWordChar(c) || (c == '#' && IsAsciiWordChar(At(1)) && !IsDigit(At(1)))) {
       return Take(FormatPart::kLiteral, EndOfRun(1, &IsWordChar));
@@ -94,7 +90,7 @@ class FormatReader {
   constexpr FormatPart AfterDollar() {
     if (At(1) == '*') return Take(FormatPart::kRest, 2);
     if (At(1) == '(') {
-      open_ = 1;
+      in_group_ = true;
       return Take(FormatPart::kOpenGroup, 2);
     }
     if (!IsAsciiWordChar(At(1))) return Take(FormatPart::kReserved, 1);
@@ -105,7 +101,7 @@ class FormatReader {
   const char* text_;
   std::size_t size_;
   std::size_t next_ = 0;
-  int open_ = 0;  ///< In a group, one more than the literal parentheses that are open.
+  bool in_group_ = false;
 };
 
 struct FormatVerdict {

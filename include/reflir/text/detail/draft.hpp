@@ -98,7 +98,7 @@ struct Draft {
     std::uint64_t groups = 1;
     for (std::size_t i = 0; i < captures.size();) {
       const Element& element = ElementOf(form, captures[i]);
-      groups |= std::uint64_t{1} << std::min<std::uint32_t>(element.group, 63);
+      groups |= element.group_bit();
       if (element.is_item) {
         terms.Set(node, element.field, ListOf(form, captures, i));
         continue;
@@ -110,7 +110,7 @@ struct Draft {
     }
     for (const auto& [field, value] : form.fixed) Give(node, field, terms.Value(value, at));
     for (const Element& element : form.has_list ? form.steps() : std::span<const Element>()) {
-      const bool is_passed = (groups >> std::min<std::uint32_t>(element.group, 63) & 1) != 0;
+      const bool is_passed = (groups & element.group_bit()) != 0;
       if (element.is_item && is_passed && terms.all[node.first + element.field].kind == Term::kAbsent) {
         terms.Set(node, element.field, {.kind = Term::kList, .at = at});
       }

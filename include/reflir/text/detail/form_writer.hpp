@@ -51,7 +51,7 @@ class FormWriter : Writer {
     /// If the last piece is an operand: the state before it, and its place among the pieces.
     State* before_operand = nullptr;
     std::size_t last_operand = 0;
-    bool has_token = false;
+    std::uint64_t groups = 1;  ///< Those that have had a token.
   };
 
   /// See PutAtom.
@@ -250,7 +250,7 @@ class FormWriter : Writer {
     Subject node = SubjectOf(reference, defines);
     if (!node.type->is_variable || defines) return node;
     Facts& facts = flat_.facts[node.entry];
-    node.only_name = node.type->repeats_fields ? !Naming::IsPlain(terms_, terms_.entries[node.entry].term)
+    node.only_name = node.type->repeats_fields ? !Naming::IsPlain(flat_, node.entry)
                                                : !facts.is_free || std::exchange(facts.is_shown, true);
     return node;
   }
@@ -407,8 +407,10 @@ class FormWriter : Writer {
   [[gnu::always_inline]] bool AddElements(Attempt& attempt) {
     const Subject& node = attempt.node;
     const std::span<const Element> steps = attempt.form.steps();
+    std::uint64_t shown = 1;
     for (const Element* element = steps.data(); element != steps.data() + steps.size(); ++element) {
       if (element->group != 0 && !ShowsGroup(attempt, *element)) continue;
+      shown |= element->group_bit();
       if (element->field != kNoField && element->field >= node.count) return false;
       if (element->is_item) {
         if (!AddItems(attempt, *element)) return false;
@@ -418,7 +420,9 @@ class FormWriter : Writer {
         return false;
       }
     }
-    return attempt.state != nullptr && attempt.state->complete == &attempt.form && attempt.state->rival == nullptr;
+    // A group that is only an empty list would read as absent.
+    return shown == attempt.groups && attempt.state != nullptr && attempt.state->complete == &attempt.form &&
+           attempt.state->rival == nullptr;
   }
 
   static bool ShowsGroup(const Attempt& attempt, const Element& member) {
@@ -435,7 +439,8 @@ class FormWriter : Writer {
     for (std::uint32_t i = 0; i < list.count; ++i) {
       if (i != 0 && element.has_comma() && !Add(attempt, comma, nullptr, false)) return false;
       if (!Add(attempt, element, &terms_.all[list.first + i], i != 0 || element.space_before)) return false;
-      pieces_.back().line_before = element.on_lines;
+      const bool is_left = attempt.left_operand == &terms_.all[list.first + i];  // That has no piece.
+      if (element.on_lines && !is_left) pieces_.back().line_before = true;
     }
     const bool trails =
         attempt.is_careful && list.count == 1 && element.has_comma() && comma.next.size() > 1 &&
@@ -460,6 +465,7 @@ class FormWriter : Writer {
   [[gnu::always_inline]] static bool Reach(Attempt& attempt, const Element& element, State& state) {
     const Item* item = state.Find(attempt.form);
     attempt.state = &state;
+    attempt.groups |= element.group_bit();
     return item != nullptr && &item->element() == &element;
   }
 

@@ -84,6 +84,7 @@ struct Element {
   std::vector<Literal> literals{};  ///< Itself, or an enum's names.
   std::vector<std::uint32_t> next{};
 
+  [[nodiscard]] std::uint64_t group_bit() const { return std::uint64_t{1} << group; }
   [[nodiscard]] bool has_comma() const { return is_item && !on_lines; }
 };
 
@@ -222,6 +223,7 @@ class FormCompiler {
       space = space || part.space_before;
       if (part.kind == FormatPart::kOpenGroup || part.kind == FormatPart::kCloseGroup) {
         group = part.kind == FormatPart::kOpenGroup ? ++groups : 0;
+        if (group > 63) throw TypeError("the syntax of ", type_->info->key, " has more than 63 optional groups");
         continue;
       }
       Element element{.space_before = std::exchange(space, false), .group = group};

@@ -83,7 +83,8 @@ class Lexer {
   [[nodiscard]] bool BeforeEquals() const {
     Lexer ahead = *this;
     ahead.Advance();
-    return ahead.Accept("=") && !ahead.token_.text.starts_with('=');
+    ahead.next_ = ahead.token_.text.data();
+    return ahead.Ahead(0) == '=' && ahead.Ahead(1) != '=';
   }
 
   /// What a word, a number or a quoted token stands for. It may lie in `buffer`.

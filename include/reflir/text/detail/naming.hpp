@@ -42,16 +42,20 @@ class Naming {
   }
 
   /// Whether a variable's own fields can be written anywhere, and any number of times.
-  static bool IsPlain(const Terms& terms, const Term& held) {
-    const Term& term = terms.Through(held);
-    if (term.is_open || term.kind == Term::kEntry) return false;
-    for (std::uint32_t i = 0; term.has_children() && i < term.count; ++i) {
-      if (!IsPlain(terms, terms.all[term.first + i])) return false;
-    }
-    return true;
+  static bool IsPlain(const Flattener& flat, std::uint32_t variable) {
+    const Term& node = flat.terms.entries[variable].term;
+    return !node.is_open && flat.facts[variable].weight < kLarge && !HasLabel(flat.terms, node);
   }
 
  private:
+  static bool HasLabel(const Terms& terms, const Term& held) {
+    const Term& term = terms.Through(held);
+    for (std::uint32_t i = 0; term.has_children() && !term.is_default && i < term.count; ++i) {
+      if (HasLabel(terms, terms.all[term.first + i])) return true;
+    }
+    return term.kind == Term::kEntry;
+  }
+
   /// Counts what each variable means in the text: a definition, or being free.
   struct Meanings {
     struct Count {
@@ -67,7 +71,8 @@ class Naming {
         return nullptr;
       }
       count.meanings = std::min(count.meanings + 1, 2);
-      return &flat->terms.entries[name.first].term;
+      const bool gets_label = count.meanings > 1 && flat->facts[name.first].weight == kLarge;
+      return gets_label ? nullptr : &flat->terms.entries[name.first].term;
     }
     static void Define(const Term& name, NameScopes& scopes) { scopes.Bind({{KeyFor(name.first)}}); }
 
@@ -130,10 +135,11 @@ class Naming {
       if (facts.uses == 0) continue;
       const NodeKind kind = facts.object->GetTypeInfo().kind;
       const bool is_large = facts.weight == kLarge;
-      const bool is_kept = options_->keep_sharing && kind != NodeKind::kSingleton;
+      const bool is_empty = (entry.term.kind == Term::kList || entry.term.kind == Term::kMap) && entry.term.count == 0;
+      const bool is_kept = options_->keep_sharing && kind != NodeKind::kSingleton && !is_empty;
       const bool is_shared = facts.uses > 1 && kind != NodeKind::kVariable;
       if (facts.needs_label || (is_shared && (is_kept || (is_large && !IsShortList(entry.term))))) Label(id);
-      const bool is_repeated = !entry.is_labelled && (is_large || !is_kept);
+      const bool is_repeated = !entry.is_labelled && kind != NodeKind::kVariable;
       ForEachReference(entry.term, [&](std::uint32_t child) {
         Facts& below = flat_->facts[child];
         below.uses = std::min(below.uses + (is_repeated ? facts.uses : 1), 2);
@@ -143,7 +149,7 @@ class Naming {
   }
 
   /// A name stands for a new variable at each definition. That will not do for one that has several meanings and is
-  /// also reached through a label, so such a variable gets a label itself.
+  /// also reached through a label, or whose fields are too large to repeat, so such a variable gets a label itself.
   void LabelVariables(bool keeps_identity) {
     MarkFieldsOfVariables();
     Meanings walk{flat_, std::vector<Meanings::Count>(flat_->facts.size())};
@@ -151,9 +157,9 @@ class Naming {
     for (const std::uint32_t id : flat_->variables) {
       const Facts& facts = flat_->facts[id];
       const Meanings::Count count = walk.counts[id];
-      const bool is_torn =
-          facts.is_under_label || keeps_identity || (facts.has_fields && (facts.is_free || count.repeats));
-      if ((count.meanings > 1 && is_torn) || (facts.is_free && !IsPlain(*terms_, terms_->entries[id].term))) Label(id);
+      const bool is_torn = facts.is_under_label || keeps_identity || facts.weight == kLarge ||
+                           (facts.has_fields && (facts.is_free || count.repeats));
+      if ((count.meanings > 1 && is_torn) || (facts.is_free && !IsPlain(*flat_, id))) Label(id);
     }
   }
 

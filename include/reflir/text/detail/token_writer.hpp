@@ -89,6 +89,7 @@ class TokenWriter {
 
   /// Whether a term that started with this token would be read as something else. `#` never is.
   [[gnu::always_inline]] bool Blocks(TokenId id) {
+    if (gate_ == nullptr && (id == kCloseBracket || id == kCloseBrace)) return true;
     if (gate_ != nullptr) {
       if (grammar_->Step(*gate_, id).action != Edge::kTerm) return true;
       if (gate_->is_after_operand && !grammar_->Continues({.enclosing = gate_enclosing_}, *gate_, id)) return true;

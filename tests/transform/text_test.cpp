@@ -1,0 +1,98 @@
+// What the passes make of small graphs, as text.
+#include <reflir/text.hpp>
+
+#include "transform/graphs.hpp"
+
+namespace reflir::text_test {
+
+/// "main" after the passes, without the comments that give types.
+std::string After(const std::vector<Pass>& passes, std::string_view function) {
+  std::string text = ToText(test::MainAfter(passes, ParseText<FunctionNode>(function)));
+  for (std::size_t at = text.find("  //"); at != std::string::npos; at = text.find("  //", at)) {
+    text.erase(at, text.find('\n', at) - at);
+  }
+  return text;
+}
+
+TEST_CASE("outputs keep their names when their values go") {
+  CHECK(After(StandardPasses(), R"(fn(%x: float32[2]) {
+  $a = Identity(%x);
+  $b = Relu(%x);
+  $c = Relu(%x);
+  return ($a, $b, $c)
+})") == R"(fn(%x: float32[2]) {
+  $b = Relu(%x);
+  return (%x, $b, $b)
+} #{attrs={"output_names": ["a", "b", "c"]}})");
+}
+
+TEST_CASE("duplicates are told apart by attributes, with defaults spelt out or not") {
+  CHECK(After({MergeDuplicates()}, R"(fn(%x: float32[2]) {
+  $a = LeakyRelu(%x, alpha=0.01);
+  $b = LeakyRelu(%x);
+  $c = LeakyRelu(%x, alpha=0.2);
+  $y = Sum($a, $b, $c);
+  return $y
+})") == R"(fn(%x: float32[2]) {
+  $a = LeakyRelu(%x, alpha=0.01);
+  $c = LeakyRelu(%x, alpha=0.2);
+  $y = Sum($a, $a, $c);
+  return $y
+})");
+}
+
+TEST_CASE("dead code goes, lets included, unless it is impure and asked for") {
+  CHECK(After({RemoveDeadCode()}, R"(fn(%x: float32[2]) {
+  return let %a = Neg(%x) in { let %b = Relu(%a) in { let %c = Abs(%x) in { %c } } }
+})") == R"(fn(%x: float32[2]) {
+  $1 = Abs(%x);
+  return let %c = $1 in {
+    %c
+  }
+})");
+  constexpr std::string_view kNoisy =
+      "fn(%x: float32[2]) { $noise = RandomNormalLike(%x); unused Relu($noise); return %x }";
+  CHECK(After({RemoveDeadCode()}, kNoisy) == "fn(%x: float32[2]) {\n  return %x\n}");
+  CHECK(After({RemoveDeadCode({.keep_impure = true})}, kNoisy) == R"(fn(%x: float32[2]) {
+  $noise = RandomNormalLike(%x);
+  unused $noise;
+  return %x
+})");
+}
+
+TEST_CASE("a folded call with several outputs gives constants of their names") {
+  CHECK(After({FoldConstants()}, R"(fn() {
+  $head = Split(const float32[3] [1, 2, 3], const int64[2] [1, 2]) #{num_outputs=2, other_names=["tail"]};
+  return $head[1]
+})") == R"(fn() {
+  $tail = const float32[2] [2.0, 3.0];
+  return $tail
+})");
+}
+
+TEST_CASE("a scale folds into a convolution's weights, which takes its name") {
+  CHECK(After({FoldScales()}, R"(fn(%x: float32[n, 1, 2, 2]) {
+  $w = const float32[2, 1, 1, 1] [1, 2];
+  $y = Mul(const float32[2, 1, 1] [3, 4], Conv(%x, $w));
+  return $y
+})") == R"(fn(%x: float32[n, 1, 2, 2]) {
+  $w = const float32[2, 1, 1, 1] [3.0, 8.0];
+  $y = Conv(%x, $w);
+  return $y
+})");
+}
+
+TEST_CASE("a size that is copied from the input needs no computation") {
+  CHECK(After({FoldShapes()}, R"(fn(%x: float32[n, s, 6]) {
+  $batch = Gather(Shape(%x), const int64[1] [0]);
+  $sizes = Concat($batch, const int64[2] [-1, 3], axis=0);
+  $y = Reshape(%x, $sizes);
+  return $y
+})") == R"(fn(%x: float32[n, s, 6]) {
+  $sizes = const int64[3] [0, -1, 3];
+  $y = Reshape(%x, $sizes);
+  return $y
+})");
+}
+
+}  // namespace reflir::text_test

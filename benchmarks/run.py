@@ -7,13 +7,14 @@ import sys
 import time
 from pathlib import Path
 
-from suite import bindings, chart, compiling, graphs, growth, micro, opening, rows, scopes
+from suite import bindings, chart, compiling, graphs, growth, micro, opening, rows, scopes, text
 from suite.common import PEERS, ROOT, Bench, cmake_value, include_dir, output_of
 
 PARTS = {
     "micro": micro.run,
     "graph": graphs.compare,
     "scopes": scopes.run,
+    "text": text.run,
     "python": bindings.run,
     "compile": compiling.run,
     "scale": graphs.scale,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 OURS = "reflir"
 EVERY_PEER = "all"
 OUR_JSON = "reflir's JSON"
+MLIR = "mlir-opt"
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,10 @@ TARGETS: dict[str, list[Target]] = {
     "Load JSON": [Target("tvm-ffi", 1 / 4)],
     "Save binary": [Target(OUR_JSON, 1 / 2)],
     "Load binary": [Target(OUR_JSON, 1 / 2)],
+    "Parse arithmetic": [Target(MLIR, 1 / 10)],
+    "Print arithmetic": [Target(MLIR, 1 / 5)],
+    "Parse loops": [Target(OUR_JSON, 5)],
+    "Print loops": [Target(OUR_JSON, 3)],
     "Python: read an int field": [Target("tvm-ffi", 1)],
     "Python: construct by keyword": [Target("tvm-ffi", 1 / 8)],
     "Python: call": [Target("tvm-ffi", 1 / 2)],

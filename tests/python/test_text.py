@@ -100,28 +100,7 @@ def test_errors():
 class RandomLanguage:
     """Formats that are drawn from a few literals, so that they overlap in ways that nobody planned."""
 
-    LITERALS = (
-        "if",
-        "in",
-        "-",
-        "+",
-        "<",
-        ">",
-        ">>",
-        "=",
-        ".",
-        ":",
-        ",",
-        ";",
-        "(",
-        ")",
-        "[",
-        "]",
-        "{",
-        "}",
-        "#",
-        "null",
-    )
+    LITERALS = ("if", "in", ">>", *"-+<>=.:,;()[]{}#", "null")
     TEXTS = ("x", "x", "y", "in", "", "0", "a b")
 
     def __init__(self, seed):
@@ -205,6 +184,8 @@ def shared_models():
         for net in sorted(shared_path("data/caffe2").rglob("*predict_net.pb*")):
             init, inputs = net.with_name(net.name.replace("predict", "init")), net.with_name("inputs.json")
             yield reflir.load(net, init if init.exists() else None, inputs if inputs.exists() else None)
+        for net in [*shared_path("data/caffe2/detection").glob("*.pbtxt"), shared_path("data/caffe2/lenet/train_net.pbtxt")]:
+            yield reflir.load(net)
         for model in sorted(shared_path("data").rglob("*.onnx")):
             yield reflir.load(model)
 

@@ -76,8 +76,9 @@ TEST_CASE("a scale folds into a convolution's weights, which takes its name") {
   $y = Mul(const float32[2, 1, 1] [3, 4], Conv(%x, $w));
   return $y
 })") == R"(fn(%x: float32[n, 1, 2, 2]) {
-  $w = const float32[2, 1, 1, 1] [3.0, 8.0];
-  $y = Conv(%x, $w);
+  $`y.weight` = const float32[2, 1, 1, 1] [3.0, 8.0];
+  $`y.bias` = const float32[2] [0.0, 0.0];
+  $y = Conv(%x, $`y.weight`, $`y.bias`);
   return $y
 })");
 }
@@ -89,8 +90,8 @@ TEST_CASE("a size that is copied from the input needs no computation") {
   $y = Reshape(%x, $sizes);
   return $y
 })") == R"(fn(%x: float32[n, s, 6]) {
-  $sizes = const int64[3] [0, -1, 3];
-  $y = Reshape(%x, $sizes);
+  $`y.shape` = const int64[3] [0, -1, 3];
+  $y = Reshape(%x, $`y.shape`);
   return $y
 })");
 }

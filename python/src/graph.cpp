@@ -216,13 +216,14 @@ const Binder kGraphBinder([](nb::module_& m) {
   m.def(
       "load_own_file",
       [](const Path& path) {
-        return detail::InFile(path, [&] { return detail::LoadOwnFormat(OpenModel(path)).value_or(nullptr); });
+        return detail::InFile(path,
+                              [&] { return detail::LoadOwnFormat(OpenModel(path).content, path).value_or(nullptr); });
       },
       ReleaseGil());
   m.def(
       "load_own_bytes",
       [](const String& bytes) {
-        return detail::LoadOwnFormat({{bytes.view(), nullptr}}).value_or(nullptr);
+        return detail::LoadOwnFormat({bytes.view(), nullptr}, {}).value_or(nullptr);
       },
       ReleaseGil());
   m.def("load_input_types", &LoadInputTypes);

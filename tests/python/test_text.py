@@ -18,6 +18,7 @@ from reflir.cli import main
 from shared_data import ROOT, shared_path
 
 SEEDS = int(os.environ.get("REFLIR_TEST_SEEDS", 60))
+HARD_SEEDS = [483]  # An operand that may end a list or follow it, before a literal that is also an operator.
 
 
 @reflir.node("text_test.Term")
@@ -161,7 +162,7 @@ class RandomLanguage:
 
 def test_the_law_holds_in_random_grammars():
     checked = 0
-    for seed in range(SEEDS):
+    for seed in sorted({*range(SEEDS), *HARD_SEEDS}):
         language = RandomLanguage(seed)
         for _ in range(40):
             language.made.clear()
@@ -184,7 +185,10 @@ def shared_models():
         for net in sorted(shared_path("data/caffe2").rglob("*predict_net.pb*")):
             init, inputs = net.with_name(net.name.replace("predict", "init")), net.with_name("inputs.json")
             yield reflir.load(net, init if init.exists() else None, inputs if inputs.exists() else None)
-        for net in [*shared_path("data/caffe2/detection").glob("*.pbtxt"), shared_path("data/caffe2/lenet/train_net.pbtxt")]:
+        for net in [
+            *shared_path("data/caffe2/detection").glob("*.pbtxt"),
+            shared_path("data/caffe2/lenet/train_net.pbtxt"),
+        ]:
             yield reflir.load(net)
         for model in sorted(shared_path("data").rglob("*.onnx")):
             yield reflir.load(model)
@@ -219,7 +223,7 @@ def test_a_model_of_version_1_reads_and_is_written_as_it_was(tmp_path):
     assert (tmp_path / "copy.rir").read_text() == path.read_text()
     feeds = {"x": np.float32([[1, -2]]), "flag": np.array(False)}
     assert graph.run(feeds)["y"].tolist() == [[0.5, 1.0]]
-    assert graph["scaled"].expr.span.source == "a node's name"
+    assert graph["y"].expr.args[1].body.args[0].span.source == "a node's name"
 
 
 def test_str_shows_the_text_and_repr_stays():

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <reflir/core/process_wide.hpp>
+#include <reflir/formats/detail/own_files.hpp>
 #include <reflir/formats/input_types.hpp>
 #include <reflir/ir/detail/declared_types.hpp>
 #include <reflir/ir/detail/model_attrs.hpp>
@@ -201,76 +202,13 @@ inline Module AsModel(const ObjectRef& root, const ModelOptions& options) {
   return WithInputTypes(whole ? Downcast<Module>(root) : ModuleFromExpr(Downcast<Expr>(root)), options.inputs);
 }
 
-inline Likeness LikeJson(std::string_view content) {
-  // The bytes of byte-order marks and of UTF-16's high halves are skipped too.
-  constexpr std::string_view kBlank(" \t\r\n\xEF\xBB\xBF\xFE\xFF\0", 10);
-  const std::size_t first = content.find_first_not_of(kBlank);
-  if (first == std::string_view::npos || content[first] != '{') return Likeness::kNone;
-  const std::size_t second = content.find_first_not_of(kBlank, first + 1);
-  return second == std::string_view::npos || content[second] == '"' ? Likeness::kPossible : Likeness::kNone;
-}
-
-inline Likeness LikeBinary(std::string_view content) {
-  return content.starts_with("\x89RFL") ? Likeness::kCertain : Likeness::kNone;
-}
-
-/// The start of the first line that is no comment, without the bytes of byte-order marks and of UTF-16's high halves.
-inline std::string FirstWords(std::string_view content) {
-  constexpr std::string_view kSkipped(" \t\r\n\xEF\xBB\xBF\xFE\xFF\0", 10);
-  std::string start;
-  for (std::size_t i = 0; i < content.size() && start.size() < 8; ++i) {
-    if (kSkipped.find(content[i]) == std::string_view::npos) start += content[i];
-    if (start != "//") continue;
-    start.clear();
-    i = std::min(content.find_first_of("\r\n", i), content.size());
-  }
-  return start;
-}
-
-/// A module or a function that is written by hand may do without the header.
-inline Likeness LikeText(std::string_view content) {
-  const std::string start = FirstWords(content);
-  return start == "#reflir(" || start.starts_with("module{") || start.starts_with("fn(") ? Likeness::kCertain
-                                                                                         : Likeness::kNone;
-}
-
-/// Gives `load` the LoadOptions that the process's Limits stand for.
-template <class Load>
-ObjectRef LoadWithinLimits(Load load) {
-  const Limits limits = GetLimits();
-  try {
-    return load(LoadOptions{.max_nodes = limits.max_nodes,
-                            .max_nesting = limits.max_nesting,
-                            .max_expanded_values = limits.max_expanded_values});
-  } catch (const LimitError& error) {
-    std::string message = error.what();
-    const std::size_t end = std::min(message.find('\n'), message.size());  // An excerpt of text may follow.
-    if (!message.substr(0, end).ends_with("LoadOptions")) throw;
-    throw LimitError(
-        message.insert(end, ", which a model takes from SetLimits, or in Python from reflir.limits.update"));
-  }
-}
-
-/// The graph in a file of one of our own formats, whatever its types. Nothing for any other file.
-inline std::optional<ObjectRef> LoadOwnFormat(const ModelSource& source) {
-  const std::string_view bytes = source.content.bytes;
-  if (LikeBinary(bytes) != Likeness::kNone) {
-    return LoadWithinLimits([&](const LoadOptions& own) { return LoadBinary(source.content, own); });
-  }
-  if (LikeText(bytes) != Likeness::kNone) {
-    const char first = FirstWords(bytes)[0];
-    const TypeInfo& type =
-        first == '#' ? TypeInfoOf<Object>() : (first == 'm' ? TypeInfoOf<ModuleNode>() : TypeInfoOf<ExprNode>());
-    return LoadWithinLimits([&](const LoadOptions& own) {
-      return ParseText(bytes, type, {source.path.string(), {}, own});
-    });
-  }
-  if (LikeJson(bytes) == Likeness::kNone) return std::nullopt;
-  return LoadWithinLimits([&](const LoadOptions& own) { return LoadJSON(bytes, own); });
+template <auto Test, Likeness kIfSo = Likeness::kCertain>
+Likeness LikenessIf(std::string_view content) {
+  return Test(content) ? kIfSo : Likeness::kNone;
 }
 
 inline Module LoadOwnModel(const ModelSource& source, const ModelOptions& options) {
-  const std::optional<ObjectRef> root = LoadOwnFormat(source);
+  const std::optional<ObjectRef> root = LoadOwnFormat(source.content, source.path);
   if (!root) throw ValueError("this is not a file in one of reflir's formats");
   return AsModel(*root, options);
 }
@@ -288,13 +226,17 @@ void SavePlainly(const Module& module, const std::filesystem::path& path, const 
   Save(module, path);
 }
 
-REFLIR_REGISTER_FORMAT(
-    "json", {.detect = &LikeJson, .load = &LoadOwnModel, .extension = ".json", .save = &SavePlainly<&SaveJSONFile<>>});
-REFLIR_REGISTER_FORMAT("binary", {.detect = &LikeBinary,
+REFLIR_REGISTER_FORMAT("json", {.detect = &LikenessIf<&LikeJson, Likeness::kPossible>,
+                                .load = &LoadOwnModel,
+                                .extension = ".json",
+                                .save = &SavePlainly<&SaveJSONFile<>>});
+REFLIR_REGISTER_FORMAT("binary", {.detect = &LikenessIf<&LikeBinary>,
                                   .load = &LoadOwnModel,
                                   .extension = ".rfl",
                                   .save = &SavePlainly<&SaveBinaryFile<>>});
-REFLIR_REGISTER_FORMAT(
-    "text", {.detect = &LikeText, .load = &LoadOwnModel, .extension = ".rir", .save = &SavePlainly<&SaveTextFile>});
+REFLIR_REGISTER_FORMAT("text", {.detect = &LikenessIf<&LikeText>,
+                                .load = &LoadOwnModel,
+                                .extension = ".rir",
+                                .save = &SavePlainly<&SaveTextFile>});
 
 }  // namespace reflir::detail

@@ -12,7 +12,7 @@ namespace reflir {
 /// options' limits, or a TypeError if the language has two forms that cannot be told apart.
 [[nodiscard]] inline ObjectRef ParseText(std::string_view text, const TypeInfo& type,
                                          const ParseOptions& options = {}) {
-  return detail::text::Parse(text, type, options);
+  return detail::text::Grammar::Guarded([&] { return detail::text::Parse(text, type, options); });
 }
 
 /// Text that is to be an Object has to name its type, as that from ToText of an ObjectRef or with a header does.

@@ -12,10 +12,14 @@ namespace reflir {
 /// TypeError if the language has two forms that cannot be told apart, or for a node that could not be saved either.
 [[nodiscard]] inline std::string ToText(const ObjectRef& root, const TypeInfo& type, const TextOptions& options = {}) {
   if (root.defined() && !root->GetTypeInfo().IsSubtypeOf(type)) detail::ThrowWrongNode(type.key, root.get());
-  return detail::text::Print(root, type, options);
+  return detail::text::Grammar::Guarded([&] { return detail::text::Print(root, type, options); });
 }
 
-/// An ObjectRef says nothing of its language, so its text does: `#as("loops.Expr", a + b)`.
+/// An ObjectRef or a container says nothing of its language, so its text does: `#as("loops.Expr", a + b)`.
+[[nodiscard]] inline std::string ToText(const ObjectRef& root, const TextOptions& options = {}) {
+  return ToText(root, TypeInfoOf<Object>(), options);
+}
+
 template <class T>
 [[nodiscard]] std::string ToText(const Ref<T>& root, const TextOptions& options = {}) {
   return ToText(root, TypeInfoOf<T>(), options);

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <reflir/reflir.hpp>
+#include <reflir/text.hpp>
 #include <variant>
 
 #include "faults.hpp"
@@ -231,6 +232,14 @@ void CheckAlgorithms() {
   });
 }
 
+/// A thread's grammar grows as it is used, so its first use is another case than the later ones.
+void CheckText() {
+  const auto text = std::make_shared<std::string>();
+  const Trial first_use{[=] { *text = ToText(ParseText<SpanNode>(R"(("a" : 1 : 2))")); }, [=] { return *text; }};
+  faults::CheckOnce("The first text", first_use, R"("a":1:2)");
+  CheckReading("Text", [](const Ref<Branch>& graph) { return ParseText<Branch>(ToText(graph)); });
+}
+
 void CheckFiles(const std::filesystem::path& folder) {
   CheckReading("SaveJSON", [](const Ref<Branch>& graph) { return SaveJSON(graph); });
   CheckReading("SaveBinary", [](const Ref<Branch>& graph) { return SaveBinary(graph); });
@@ -261,6 +270,7 @@ int main(int argc, char** argv) {
   CheckContainers();
   CheckDispatch();
   CheckAlgorithms();
+  CheckText();
   CheckFiles(argv[1]);
   return faults::failures == 0 ? 0 : 1;
 }

@@ -55,8 +55,8 @@ Type Read(const Shared& shared, const Counter& count) {
   Type type = InferType(module->Lookup("f"));
   Expect(InferType(module)->Lookup("main")->ret_type.defined(), "inference");
   const std::uint64_t hash = StructuralHash(module);
-  for (const ObjectRef& twin :
-       {LoadBinary(SaveBinary(module)), LoadJSON(SaveJSON(module)), ObjectRef(DeepCopy(module))}) {
+  for (const ObjectRef& twin : {LoadBinary(SaveBinary(module)), LoadJSON(SaveJSON(module)),
+                                ObjectRef(ParseText<ModuleNode>(ToText(module))), ObjectRef(DeepCopy(module))}) {
     Expect(StructuralHash(twin) == hash && StructuralEqual(twin, module), "copies");
   }
   int nodes = 0;

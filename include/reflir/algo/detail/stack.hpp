@@ -2,11 +2,30 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 #include <new>
+#include <reflir/core/detail/mapping.hpp>
 #include <type_traits>
 #include <utility>
 
 namespace reflir::detail {
+
+inline constexpr std::size_t kHugePage = std::size_t{2} << 20;
+
+/// Touching a large block for the first time would cost more in page faults than the work that it serves.
+[[gnu::noinline]] inline void* NewScratch(std::size_t size) {
+  if (size < kHugePage) return ::operator new(size);
+  void* const block = ::operator new(size, std::align_val_t{kHugePage});
+#ifdef __linux__
+  constexpr int kUseHugePages = 14;
+  ReflirAdvise(block, size, kUseHugePages);
+#endif
+  return block;
+}
+
+inline void FreeScratch(void* block, std::size_t size) {
+  size < kHugePage ? ::operator delete(block) : ::operator delete(block, std::align_val_t{kHugePage});
+}
 
 /// Like a std::vector, but a small graph needs no allocation, and it costs much less to compile.
 template <class T>
@@ -17,7 +36,7 @@ class Stack {
   Stack& operator=(const Stack&) = delete;
   ~Stack() {
     PopTo(0);
-    if (first_ != Own()) ::operator delete(first_);
+    Release();
   }
 
   [[nodiscard]] std::size_t size() const { return last_ - first_; }
@@ -29,9 +48,21 @@ class Stack {
 
   [[gnu::always_inline]] T& Push(T value) {
     if (last_ == limit_) [[unlikely]] {
-      Grow();
+      Grow(1);
     }
     return *::new (last_++) T(std::move(value));
+  }
+
+  /// Adds this many items, which the caller initialises.
+  [[gnu::always_inline]] T* Extend(std::size_t count) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    Reserve(count);
+    return std::exchange(last_, last_ + count);
+  }
+
+  /// Room for this many more.
+  [[gnu::always_inline]] void Reserve(std::size_t count) {
+    if (count * kSize > Bytes(last_, limit_)) Grow(count);
   }
 
   [[gnu::always_inline]] T Pop() {
@@ -52,16 +83,30 @@ class Stack {
 
  private:
   static constexpr std::size_t kOwn = 16;
+  static constexpr std::size_t kSize = sizeof(T);  // NOLINT(bugprone-sizeof-expression)
 
   T* Own() { return reinterpret_cast<T*>(own_); }
 
-  [[gnu::noinline]] void Grow() {
+  static std::size_t Bytes(const T* from, const T* to) {
+    return reinterpret_cast<const char*>(to) - reinterpret_cast<const char*>(from);
+  }
+
+  void Release() {
+    if (first_ != Own()) FreeScratch(first_, Bytes(first_, limit_));
+  }
+
+  [[gnu::noinline]] void Grow(std::size_t more) {
     const std::size_t count = size();
-    const std::size_t capacity = count < 4096 ? 4 * count : 2 * count;
-    T* const grown = static_cast<T*>(::operator new(capacity * sizeof(T)));  // NOLINT(bugprone-sizeof-expression)
-    for (std::size_t i = 0; i < count; ++i) ::new (grown + i) T(std::move(first_[i]));
+    const std::size_t usual = count * kSize < 8 * kHugePage ? 4 * count : 2 * count;
+    const std::size_t capacity = count + more > usual ? count + more : usual;
+    T* const grown = static_cast<T*>(NewScratch(capacity * kSize));
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      std::memcpy(static_cast<void*>(grown), first_, count * kSize);
+    } else {
+      for (std::size_t i = 0; i < count; ++i) ::new (grown + i) T(std::move(first_[i]));
+    }
     PopTo(0);
-    if (first_ != Own()) ::operator delete(first_);
+    Release();
     first_ = grown;
     last_ = grown + count;
     limit_ = grown + capacity;
@@ -70,7 +115,7 @@ class Stack {
   T* first_ = Own();
   T* last_ = first_;
   T* limit_ = first_ + kOwn;
-  alignas(T) std::byte own_[kOwn * sizeof(T)];  // NOLINT(modernize-avoid-c-arrays,bugprone-sizeof-expression)
+  alignas(T) std::byte own_[kOwn * kSize];  // NOLINT(modernize-avoid-c-arrays)
 };
 
 }  // namespace reflir::detail

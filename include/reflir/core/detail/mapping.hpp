@@ -15,6 +15,8 @@ extern "C" REFLIR_EXPORT int ReflirUnmap(void* at,
                                          std::size_t size) asm(REFLIR_C_SYMBOL(__USER_LABEL_PREFIX__, "munmap"));
 extern "C" REFLIR_EXPORT int ReflirProtect(void* at, std::size_t size,
                                            int protection) asm(REFLIR_C_SYMBOL(__USER_LABEL_PREFIX__, "mprotect"));
+extern "C" REFLIR_EXPORT int ReflirAdvise(void* at, std::size_t size,
+                                          int advice) asm(REFLIR_C_SYMBOL(__USER_LABEL_PREFIX__, "madvise"));
 #undef REFLIR_C_SYMBOL
 #undef REFLIR_TEXT_OF
 #endif

@@ -126,8 +126,11 @@ class Loader {
   }
 
   [[gnu::always_inline]] void Fill(const FieldTable& table, const FieldInfo& field, void* draft, Any&& value) {
-    // NOLINTNEXTLINE(bugprone-use-after-move): it is moved only on success.
-    if (!AssignAsItIs(field, draft, std::move(value))) Assign(table, field, draft, value);
+    if (AssignAsItIs(field, draft, std::move(value))) return;
+    // NOLINTBEGIN(bugprone-use-after-move): it is moved only on success.
+    if (value.object() == nullptr) return ConvertAndAssign(table, field, draft, value);
+    Assign(table, field, draft, value);
+    // NOLINTEND(bugprone-use-after-move)
   }
 
   [[nodiscard]] ObjectRef Build(const TypeInfo& type, std::uint32_t version, std::span<const NamedValue> fields) {

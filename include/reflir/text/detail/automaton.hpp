@@ -86,6 +86,8 @@ struct State {
   bool goes_on = false;
   /// Whether what led here is more than a literal that the form always has.
   bool captures = false;
+  /// The form that is complete is a variable's, and the last token was its name.
+  bool ends_name = false;
   const TypeText* opens_block_of = nullptr;
 
   /// For a term that may come next.
@@ -212,7 +214,7 @@ class Automaton {
           continue;
         }
         after.push_back({item.form, next, std::max<std::uint32_t>(item.penalty, element.is_item ? 1 : 0)});
-        break;
+        if (!any_type) break;
       }
     }
     return after;
@@ -235,6 +237,9 @@ class Automaton {
       state.rival = cost == best && cost != 0 ? state.complete : nullptr;
       state.complete = item.form;
       best = cost;
+      const Form& form = *item.form;
+      state.ends_name = element.kind == Element::kVariableName && state.rival == nullptr && !form.has_list &&
+                        form.fixed.empty() && form.hatch == nullptr;
     }
     return state;
   }

@@ -18,7 +18,7 @@ class Builder {
 
   Any Run(Term root) {
     free_.resize(draft_->symbols.size());
-    variables_.reserve(draft_->symbols.size());
+    variables_.Reserve(draft_->symbols.size());
     entries_.resize(draft_->terms.entries.size());
     NameWalk(draft_->terms, draft_->grammar, *this).Run(root);
     Any result = Build(root);
@@ -40,7 +40,7 @@ class Builder {
 
   // For NameWalk. A name becomes a Term::kBound, with its place in variables_ in `first`.
 
-  Term* Enter(Term& name, bool defines, NameScopes& scopes) {
+  [[gnu::always_inline]] Term* Enter(Term& name, bool defines, NameScopes& scopes) {
     Term* const fields = name.count != 0 ? &draft_->terms.all[name.count - 1] : nullptr;
     if (defines && !scopes.BindsHere({KeyFor(name.first)})) return fields;
     const auto* definition = scopes.Peek(KeyFor(name.first));
@@ -57,12 +57,14 @@ class Builder {
     return nullptr;
   }
 
-  void Define(Term& name, NameScopes& scopes) {
+  static bool IsBare(const Term& name) { return name.kind == Term::kName && name.count == 0; }
+
+  [[gnu::always_inline]] void Define(Term& name, NameScopes& scopes, bool hands_up = false) {
     if (name.kind == Term::kBound) return;
     const auto id = static_cast<std::uint32_t>(variables_.size());
     draft_->CountNode(name.at);
-    variables_.push_back({name});
-    scopes.Bind({{KeyFor(name.first)}, id});
+    variables_.Push({name});
+    scopes.Bind({{KeyFor(name.first)}, id, false, hands_up});
     name.kind = Term::kBound;
     name.first = id;
   }
@@ -90,7 +92,7 @@ class Builder {
     std::uint32_t& known = free_[name.first];
     if (known != 0) return known - 1;
     draft_->CountNode(name.at);
-    Variable& variable = variables_.emplace_back(Variable{name});
+    Variable& variable = variables_.Push(Variable{name});
     variable.first.count = 0;
     const Map<String, ObjectRef>& given = draft_->options.variables;
     if (!given.empty()) variable.node = given.Get(draft_->symbols.TextOf(name.first)).value_or(nullptr);
@@ -130,8 +132,7 @@ class Builder {
       }
       case Term::kBound: {
         Variable& variable = variables_[term.first];
-        if (!variable.node.defined() && variable.first.count == 0) variable.node = BareVariable(variable.first);
-        if (variable.node.defined()) return value = variable.node, true;
+        if (variable.node.defined() || variable.first.count == 0) return value = PlainVariable(variable), true;
         return BeginKept(draft_->terms.all[variable.first.count - 1], variable.node, variable.is_begun, value);
       }
       case Term::kName: throw TypeError("a variable cannot stand here");
@@ -156,10 +157,17 @@ class Builder {
 
   static void* OriginOf(const ObjectRef& draft) { return const_cast<Object*>(draft.get()); }
 
-  void SetText(const TypeText& type, std::size_t position, const ObjectRef& draft, std::string_view text) {
+  [[gnu::always_inline]] void SetText(const TypeText& type, std::size_t position, const ObjectRef& draft,
+                                      std::string_view text) {
     const FieldInfo& field = *type.fields[position];
     if (field.type->kind != FieldKind::kStdString) return loader_.Fill(*type.table, field, OriginOf(draft), text);
     static_cast<std::string*>(field.In(OriginOf(draft)))->assign(text);
+  }
+
+  /// For one that has been made, or has only a name.
+  [[gnu::always_inline]] const ObjectRef& PlainVariable(Variable& variable) {
+    if (!variable.node.defined()) variable.node = BareVariable(variable.first);
+    return variable.node;
   }
 
   ObjectRef BareVariable(const Term& name) {
@@ -194,7 +202,7 @@ class Builder {
 
   /// Takes the value of the child that was begun last.
   [[gnu::always_inline]] void Accept(Frame& frame, Any&& value) {
-    if (!frame.draft.defined()) return values_.push_back(std::move(value));
+    if (!frame.draft.defined()) return void(values_.Push(std::move(value)));
     const TypeText& type = draft_->grammar[frame.term.detail];
     at_ = draft_->terms.all[frame.term.first + frame.next - 1].at;
     loader_.Fill(*type.table, *type.fields[frame.next - 1], OriginOf(frame.draft), std::move(value));
@@ -209,10 +217,15 @@ class Builder {
       const Term& child = draft_->terms.all[term.first + position];
       if (child.kind == Term::kAbsent) {
         at_ = term.at;
-        frame.draft.defined() ? LeaveOut(draft_->grammar[term.detail], position, frame.draft) : values_.push_back({});
+        frame.draft.defined() ? LeaveOut(draft_->grammar[term.detail], position, frame.draft) : void(values_.Push({}));
       } else if (child.kind == Term::kText && frame.draft.defined()) {
         at_ = child.at;
         SetText(draft_->grammar[term.detail], position, frame.draft, draft_->terms.TextOf(child));
+      } else if (child.kind == Term::kScalar) {
+        Accept(frame, child.scalar());
+      } else if (child.kind == Term::kBound && variables_[child.first].first.count == 0) {
+        at_ = child.at;
+        Accept(frame, PlainVariable(variables_[child.first]));
       } else if (Begin(child, value)) {
         Accept(frame, std::move(value));
       } else {
@@ -232,7 +245,7 @@ class Builder {
     const Term& term = frame.term;
     std::vector<Any> items(std::make_move_iterator(values_.begin() + frame.first_value),
                            std::make_move_iterator(values_.end()));
-    values_.resize(frame.first_value);
+    values_.PopTo(frame.first_value);
     at_ = term.at;
     if (term.kind == Term::kList) return Make<ArrayNode>(std::move(items));
     if (term.kind == Term::kCase) return Make<CaseNode>(static_cast<std::int32_t>(term.detail), items[0]);
@@ -262,12 +275,12 @@ class Builder {
   Draft* draft_;
   Loader<> loader_;
   Position at_;  ///< Of what is being made, for errors.
-  std::vector<Variable> variables_;
+  Stack<Variable> variables_;
   std::vector<std::uint32_t> free_;  ///< By symbol: a place in variables_, plus one.
   std::vector<Term> repeats_;
   std::vector<Made> entries_;
   Stack<Frame> frames_;
-  std::vector<Any> values_;
+  Stack<Any> values_;
 };
 
 }  // namespace reflir::detail::text

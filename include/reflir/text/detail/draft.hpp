@@ -31,7 +31,7 @@ struct Draft {
   Draft(Grammar& grammar, std::string_view text, const ParseOptions& options)
       : grammar(grammar), options(options), lexer(text, options.source, grammar.no_language().lexicon) {
     constexpr std::size_t kUsualBytesPerTerm = 5;
-    terms.all.reserve(std::min<std::size_t>(text.size() / kUsualBytesPerTerm, 1 << 24));
+    terms.all.Reserve(std::min<std::size_t>(text.size() / kUsualBytesPerTerm, 1 << 24));
   }
 
   /// Null for anything but a node.
@@ -118,11 +118,12 @@ struct Draft {
     return node;
   }
 
-  /// The quick way for a variable of which the form has given just the name. Absent for anything else.
-  [[gnu::always_inline]] Term BareName(const Form& form, Position at, std::span<const Capture> captures) {
-    if (captures.size() != 1 || form.has_list || !form.fixed.empty() || form.hatch != nullptr) return {};
-    if (ElementOf(form, captures[0]).kind != Element::kVariableName) return {};
-    return Name(*form.type, lexer.TextOf(captures[0].token, captures[0].term.at, buffer), at);
+  [[gnu::always_inline]] Term Name(const TypeText& type, std::string_view name, Position at) {
+    return {.kind = Term::kName,
+            .is_open = true,
+            .detail = type.index,
+            .at = at,
+            .first = symbols.Intern(type.index, name)};
   }
 
   static Any ValueOf(const FieldType& type, const Enumerator& enumerator) {
@@ -158,14 +159,6 @@ struct Draft {
 
   static const Element& ElementOf(const Form& form, const Capture& capture) {
     return capture.state->Find(form)->element();
-  }
-
-  Term Name(const TypeText& type, std::string_view name, Position at) {
-    return {.kind = Term::kName,
-            .is_open = true,
-            .detail = type.index,
-            .at = at,
-            .first = symbols.Intern(type.index, name)};
   }
 
   Term NameOf(const Term& node) {

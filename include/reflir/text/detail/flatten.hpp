@@ -31,6 +31,7 @@ struct Facts {
   std::uint8_t uses = 0;
   bool needs_label = false;
   bool is_under_label = false;
+  bool is_variable = false;
   // For a variable.
   bool has_fields = false;  ///< Others than its name, that differ from their defaults.
   bool is_free = false;
@@ -66,10 +67,10 @@ class Flattener {
  public:
   Flattener(const Object* top, Grammar& grammar, const TextOptions& options)
       : grammar_(&grammar), options_(&options), children_{&grammar, options.spans}, table_(top, children_) {
-    facts.reserve(table_.size());
-    terms.entries.reserve(table_.size());
-    terms.all.reserve(4 * std::size_t{table_.size()} + 1024);
-    table_.ForEachEntry([&](const auto& vertex) { facts.push_back({vertex.node}); });
+    facts.Reserve(table_.size());
+    terms.entries.Reserve(table_.size());
+    terms.all.Reserve(4 * std::size_t{table_.size()});
+    table_.ForEachEntry([&](const auto& vertex) { facts.Push({vertex.node}); });
     Encoder(table_, *this).Run();
     last_ = Term::Scalar({});
     if (!facts.empty()) Reference(static_cast<std::uint32_t>(facts.size() - 1));
@@ -77,7 +78,7 @@ class Flattener {
   }
 
   Terms terms;
-  std::vector<Facts> facts;  ///< By entry. Each comes after its children.
+  Stack<Facts> facts;  ///< By entry. Each comes after its children.
   std::vector<std::uint32_t> variables;
   std::map<std::string_view, std::uint32_t> versions;  ///< By key, those that are not 0.
   Term root;
@@ -87,26 +88,34 @@ class Flattener {
   void NodeEntry(std::uint32_t id, const TypeInfo& info, WriteField write) {
     const TypeText& type = Describe(info);
     const Object* node = facts[id].object;
-    const FieldInfo* span = type.span != kNoField ? type.fields[type.span] : nullptr;
     const bool has_span = children_.HasSpan(type, node);
     Term term = terms.Parent(Term::kNode, type.index, {}, has_span ? type.fields.size() : type.fields_before_span());
     std::uint32_t total = 1;
-    std::uint32_t next = 0;
-    for (const FieldInfo& field : type.table->stored()) {
-      const bool is_span = span != nullptr && field.offset == span->offset;
-      if (is_span && !has_span) continue;
+    for (const StoredField& stored : type.stored) {
+      const FieldInfo& field = *stored.field;
+      if (stored.position >= term.count) continue;
       weight_ = 0;
-      write(field);
-      const std::uint32_t position = is_span ? type.span : next++;
-      const bool is_name = type.is_variable && position == type.name;
-      last_.is_default = !is_name && !is_span && HasDefault(type, position, node);
-      if (!last_.is_default && !is_name) {
+      if (stored.is_scalar) {
+        const Any value = ScalarAt(*field.type, field.In(node));
+        Scalar(value,
+               field.type->kind == FieldKind::kFloat && field.type->size == 4 ? Typing::kFloat32 : Typing::kKnown);
+        last_.is_default = stored.usual && value.bits() == *stored.usual;
+      } else if (type.is_variable && stored.position == type.name) {
+        IsString(*field.type) ? Text(TextAt(*field.type, field.In(node))) : write(field);
+        terms.Set(term, stored.position, last_);
+        continue;
+      } else {
+        write(field);
+        last_.is_default = stored.position != type.span && HasDefault(type, stored.position, node);
+      }
+      if (!last_.is_default) {
         total += weight_;
         facts[id].has_fields = true;
       }
-      terms.Set(term, position, last_);
+      terms.Set(term, stored.position, last_);
     }
     if (type.is_variable) variables.push_back(id);
+    facts[id].is_variable = type.is_variable;
     facts[id].needs_label = type.always_labelled;
     Add(id, term, total);
   }
@@ -134,18 +143,17 @@ class Flattener {
     Weigh(1);
   }
 
-  void Text(std::string_view text) {
+  [[gnu::always_inline]] void Text(std::string_view text) {
     last_ = terms.Text(text);
     Weigh(WeightOf(text.size()));
   }
 
   [[gnu::always_inline]] void Reference(std::uint32_t id) {
     const Term& term = terms.entries[id].term;
-    const bool is_variable = term.kind == Term::kNode && (*grammar_)[term.detail].is_variable;
-    last_ = {is_variable ? Term::kName : Term::kEntry, is_variable || term.is_open, false, false, term.detail, {}, id};
     Facts& known = facts[id];
-    const bool is_shared = std::exchange(known.uses, 1) != 0;
-    may_have_labels = may_have_labels || (is_shared && (known.weight == kLarge || options_->keep_sharing));
+    last_ = known.is_variable ? Term{Term::kName, true, false, false, term.detail, {}, id}
+                              : Term{Term::kEntry, term.is_open, false, false, term.detail, {}, id};
+    if (std::exchange(known.uses, 1) != 0 && known.weight >= labelled_weight_) may_have_labels = true;
     height_ = std::max<std::uint32_t>(height_, known.height);
     Weigh(known.weight);
   }
@@ -184,8 +192,8 @@ class Flattener {
     return type;
   }
 
-  void Add(std::uint32_t id, const Term& term, std::uint32_t weight) {
-    terms.entries.push_back({term});
+  [[gnu::always_inline]] void Add(std::uint32_t id, const Term& term, std::uint32_t weight) {
+    terms.entries.Push({term});
     // What holds a label has to be written once too.
     facts[id].weight = facts[id].needs_label ? kLarge : std::min(weight, kLarge);
     may_have_labels = may_have_labels || facts[id].needs_label;
@@ -207,9 +215,7 @@ class Flattener {
     const FieldInfo& field = *type.fields[position];
     if (last_.is_open) return false;
     if (type.table->IsRequired(field)) return !type.Needs(position) && terms.Through(last_).count == 0;
-    const void* usual = field.In(type.table->defaults());
-    if (field.type->kind <= FieldKind::kDataType) return last_.scalar() == ScalarAt(*field.type, usual);
-    return IsSame(*field.type, field.In(node), usual);
+    return IsSame(*field.type, field.In(node), field.In(type.table->defaults()));
   }
 
   /// A node counts as the default only if it will have no label, and so may be left out.
@@ -248,6 +254,7 @@ class Flattener {
 
   Grammar* grammar_;
   const TextOptions* options_;
+  std::uint32_t labelled_weight_ = options_->keep_sharing ? 0 : kLarge;
   WrittenChildren children_;
   NodeTable<WrittenChildren> table_;  ///< It keeps the nodes that FieldTraits have made.
   std::vector<std::uint8_t> met_;     ///< By type.

@@ -206,6 +206,14 @@ class FormReader : Reader {
   [[gnu::always_inline]] bool Shift(Frame& frame) {
     for (State* state = frame.state;;) {
       const Edge edge = state->goes_on ? grammar_.Step(*state, token().id) : Edge{Edge::kNone};
+      if (edge.action == Edge::kTerm) {
+        frame.state = state;
+        frame.phase = Frame::kOperand;
+        if (!ReadName(state->term)) return false;
+        TakeOperand(frame);
+        state = frame.state;
+        continue;
+      }
       if (edge.action != Edge::kShift && edge.action != Edge::kShiftMinus) return Stop(frame, *state, edge);
       state = edge.next;
       if (state->captures) captures_.Push({state, {.detail = token().id, .at = token().at}, token().text});
@@ -219,16 +227,49 @@ class FormReader : Reader {
     }
   }
 
+  /// An operand that is only a name, perhaps after a sigil, needs no frame. Any other gets one, in the state that
+  /// this has reached, and the result is false.
+  [[gnu::always_inline]] bool ReadName(const Context& context) {
+    const Position at = token().at;
+    const auto go_on = [&](Frame::Phase phase, State* state) {
+      BeginTerm(context, true);
+      Frame& frame = frames_.back();
+      frame.at = at;
+      frame.phase = phase;
+      frame.state = state;
+    };
+    Edge edge = grammar_.Step(*context.slot->start, token().id);
+    State* sigil = nullptr;
+    if (edge.action == Edge::kShift && !edge.next->captures && edge.next->opens_block_of == nullptr) {
+      sigil = edge.next;
+      lexer_.Advance();
+      edge = grammar_.Step(*sigil, token().id);
+    }
+    if (edge.action != Edge::kShift || !edge.next->ends_name) {
+      go_on(sigil != nullptr ? Frame::kForm : Frame::kStart, sigil);
+      return false;
+    }
+    State& state = *edge.next;
+    const Token name = token();
+    lexer_.Advance();
+    if (state.goes_on && grammar_.Step(state, token().id).action != Edge::kNone) {
+      go_on(Frame::kForm, &state);
+      captures_.Push({&state, {.detail = name.id, .at = name.at}, name.text});
+      return false;
+    }
+    const TypeText& type = *state.complete->type;
+    State& after = grammar_.AfterOperand(*context.slot, type);
+    const bool is_whole = !grammar_.Continues(context, after, token().id) && !Automaton::Wraps(context, after, type);
+    if (!is_whole) go_on(Frame::kComplete, nullptr);
+    Give(draft_.Name(type, lexer_.TextOf(name.text, name.at, draft_.buffer), at));
+    return is_whole;
+  }
+
   [[gnu::always_inline]] bool Stop(Frame& frame, State& state, const Edge& edge) {
     frame.state = &state;
     if (edge.action == Edge::kNone) {
       if (state.complete == nullptr || state.rival != nullptr) FailIn(state, frame);
       return true;
-    }
-    if (edge.action == Edge::kTerm) {
-      frame.phase = Frame::kOperand;
-      BeginTerm(state.term, true);
-      return false;
     }
     frame.phase = Frame::kValue;
     frame.state = edge.next;
@@ -246,10 +287,7 @@ class FormReader : Reader {
     if (form.type == nullptr) {
       const auto is_inner = [&](const Capture& capture) { return capture.state->Find(form)->at == 1; };
       term = std::find_if(captures.begin(), captures.end(), is_inner)->term;
-    } else if (form.type->is_variable) {
-      term = draft_.BareName(form, frame.at, captures);
-    }
-    if (term.kind == Term::kAbsent) {
+    } else {
       term = draft_.NodeOf(form, frame.at, captures);
       term = draft_.Finished(form.hatch != nullptr ? RunHatch(form, term) : term);
     }

@@ -103,8 +103,10 @@ struct Form {
   std::vector<std::uint32_t> unmentioned{};
   std::vector<std::vector<std::uint32_t>> groups{};
   const TextForm<Object>* hatch = nullptr;
-  /// Without its groups it is only literals and one token for this element, as a name or a number is.
-  std::uint32_t atom = kNoField;
+  /// Without its groups it is one line of literals, single tokens and operands: the elements in `holes`.
+  bool is_simple = false;
+  std::vector<std::uint32_t> holes{};
+  std::vector<std::uint32_t> hidden{};  ///< The fields that are in none of those.
   std::uint32_t blocks = 0;
   bool has_list = false;
   bool has_rest = false;
@@ -114,12 +116,20 @@ struct Form {
   [[nodiscard]] std::span<const Element> steps() const { return {elements.data(), elements.size() - 1}; }
 };
 
+struct StoredField {
+  const FieldInfo* field;
+  std::uint32_t position;  ///< In TypeText::fields.
+  bool is_scalar;
+  std::optional<std::uint64_t> usual{};  ///< The bits of a scalar's default.
+};
+
 struct TypeText {
   const TypeInfo* info = nullptr;
   const FieldTable* table = nullptr;
   std::uint32_t index = 0;
   /// The stored fields, with the span that the parser fills, if there is one, moved to the end.
   std::vector<const FieldInfo*> fields{};
+  std::vector<StoredField> stored{};  ///< The same in the order of the table.
   std::uint32_t span = kNoField;
   /// Of a variable, or what SyntaxOptions::label names.
   std::uint32_t name = kNoField;
@@ -134,6 +144,7 @@ struct TypeText {
   /// Its scopes depend on what its fields hold, and not only on its type.
   bool has_inner_scopes = false;
   std::vector<Form> forms{};
+  const Form* simple_form = nullptr;  ///< If that is its only one.
   /// For each field, the block of the only form that it lies in, or 0.
   std::vector<std::uint32_t> blocks{};
   std::shared_ptr<const CustomText> custom{};
@@ -186,7 +197,7 @@ class FormCompiler {
     Link(form_);
     SetPrecedences();
     ListFields();
-    FindAtom();
+    FindHoles();
     return std::move(form_);
   }
 
@@ -377,15 +388,22 @@ class FormCompiler {
     type_->repeats_fields = type_->repeats_fields || has_more_than_name;
   }
 
-  void FindAtom() {
-    std::uint32_t count = form_.hatch != nullptr || !form_.fixed.empty() || form_.blocks != 0 ? 2 : 0;
+  void FindHoles() {
+    form_.is_simple = form_.hatch == nullptr && form_.fixed.empty();
+    std::vector<bool> is_hole(type_->fields.size());
+    bool is_first = true;
     for (std::uint32_t i = 0; i < form_.start(); ++i) {
       const Element& element = form_.elements[i];
-      if (element.group != 0 || element.kind == Element::kLiteral || element.kind == Element::kRest) continue;
-      count += element.kind >= Element::kBool && !element.is_item ? 1 : 2;
-      form_.atom = i;
+      if (element.group != 0 || element.kind == Element::kRest) continue;
+      const bool is_plain =
+          element.kind == Element::kLiteral ? !Is(element, kOpenBrace) : element.kind >= Element::kTerm;
+      if (!is_plain || element.is_item || (std::exchange(is_first, false) && element.space_before))
+        form_.is_simple = false;
+      if (element.field != kNoField) is_hole[form_.elements[form_.holes.emplace_back(i)].field] = true;
     }
-    if (count != 1) form_.atom = kNoField;
+    for (std::uint32_t field = 0; field < is_hole.size(); ++field) {
+      if (!is_hole[field]) form_.hidden.push_back(field);
+    }
   }
 
   TypeText* type_;
@@ -426,12 +444,23 @@ inline std::unique_ptr<TypeText> DescribeType(const TypeInfo& info, std::uint32_
   auto type = std::make_unique<TypeText>(TypeText{.info = &info, .table = &FieldsOf(info), .index = index});
   type->is_variable = info.kind == NodeKind::kVariable;
   ListFields(*type);
+  for (const FieldInfo& field : *type->table) {
+    if (field.is_cache()) continue;
+    const bool is_scalar = field.type->kind <= FieldKind::kDataType;
+    StoredField& stored = type->stored.emplace_back(StoredField{&field, type->PositionOf(field), is_scalar});
+    if (is_scalar && !type->table->IsRequired(field)) {
+      stored.usual = ScalarAt(*field.type, field.In(type->table->defaults())).bits();
+    }
+  }
   type->custom = ProcessWide<SyntaxTable>().Find(info.key).value_or(nullptr);
   for (std::size_t i = 0; type->custom != nullptr && i < type->custom->forms.size(); ++i) {
     const TextForm<Object>& form = type->custom->forms[i];
     type->forms.push_back(FormCompiler(*type, literals).Run(form.syntax, &form));
   }
   if (info.syntax != nullptr) type->forms.push_back(FormCompiler(*type, literals).Run(*info.syntax, nullptr));
+  if (type->forms.size() == 1 && type->forms[0].is_simple && !(type->is_variable && type->repeats_fields)) {
+    type->simple_form = type->forms.data();
+  }
   if (type->forms.size() != 1 || type->forms[0].blocks == 0) return type;
   type->blocks.resize(type->fields.size());
   for (const Element& element : type->forms[0].steps()) {

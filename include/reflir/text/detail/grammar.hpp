@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <new>
 #include <reflir/text/detail/automaton.hpp>
 #include <set>
 #include <utility>
@@ -25,10 +26,21 @@ class Grammar final : public Automaton {
   Grammar() = default;
 
   static std::shared_ptr<Grammar> Current() {
-    static thread_local std::shared_ptr<Grammar> current;
+    std::shared_ptr<Grammar>& current = OfThread();
     Registry::Get().Sync();
     if (current == nullptr || current->is_stale()) current = std::make_shared<Grammar>();
     return current;
+  }
+
+  /// Runs all that prints or parses. A grammar that could not grow may be left half changed, so it is dropped.
+  template <class Job>
+  static auto Guarded(Job job) {
+    try {
+      return job();
+    } catch (const std::bad_alloc&) {
+      OfThread() = nullptr;
+      throw;
+    }
   }
 
   /// `job(grammar)`, again with a new grammar if the job has brought types to light that were never registered.
@@ -75,6 +87,11 @@ class Grammar final : public Automaton {
   }
 
  private:
+  static std::shared_ptr<Grammar>& OfThread() {
+    static thread_local std::shared_ptr<Grammar> current;
+    return current;
+  }
+
   [[nodiscard]] bool is_stale() const { return changes_ != ProcessWide<TypeTable>().changes(); }
 
   [[gnu::noinline]] const TypeText& Add(const TypeRecord& record) {

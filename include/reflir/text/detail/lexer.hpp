@@ -50,12 +50,22 @@ class Lexer {
   [[gnu::always_inline]] void Advance() {
     const char* next = next_;
     if (next != End() && *next == ' ') ++next;
+    if (next == End() || static_cast<signed char>(*next) <= ' ' || *next == '/') {
+      next_ = next;
+      SkipBlanks();
+      next = next_;
+    }
+    const TokenId single = next != End() ? lexicon_->Single(*next) : kEnd;
+    token_.at = {line_, static_cast<std::uint32_t>(next - line_start_ + 1)};
+    if (single != kEnd) {
+      next_ = next + 1;
+      token_.id = single;
+      token_.text = {next, 1};
+      return;
+    }
     next_ = next;
-    if (next == End() || static_cast<signed char>(*next) <= ' ' || *next == '/') SkipBlanks();
-    token_.at = {line_, static_cast<std::uint32_t>(next_ - line_start_ + 1)};
-    const char* const start = next_;
-    token_.id = next_ == End() ? kEnd : Scan();
-    token_.text = {start, static_cast<std::size_t>(next_ - start)};
+    token_.id = next == End() ? kEnd : Scan();
+    token_.text = {next, static_cast<std::size_t>(next_ - next)};
   }
 
   /// Goes on after the first `length` bytes of the token, whatever they are part of.
@@ -88,8 +98,11 @@ class Lexer {
   }
 
   /// What a word, a number or a quoted token stands for. It may lie in `buffer`.
-  std::string_view TextOf(std::string_view spelt, Position at, std::string& buffer) const {
-    if (spelt[0] != '"' && spelt[0] != '`') return spelt;
+  [[gnu::always_inline]] std::string_view TextOf(std::string_view spelt, Position at, std::string& buffer) const {
+    return spelt[0] != '"' && spelt[0] != '`' ? spelt : Unquoted(spelt, at, buffer);
+  }
+
+  std::string_view Unquoted(std::string_view spelt, Position at, std::string& buffer) const {
     spelt = spelt.substr(1, spelt.size() - 2);
     if (spelt.find('\\') == std::string_view::npos) return spelt;
     buffer.clear();

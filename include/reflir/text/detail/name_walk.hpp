@@ -22,13 +22,19 @@ class NumberMap {
  public:
   [[gnu::always_inline]] Value& operator[](const Object* key) {
     const std::size_t number = reinterpret_cast<std::uintptr_t>(key) / sizeof(Object);
-    if (number >= values_.size()) values_.resize(number + 1 + std::min<std::size_t>(number, 1024));
+    if (number >= size_) Grow(number + 64);
     return values_[number];
   }
   Value* Find(const Object* key) { return &(*this)[key]; }
 
  private:
-  std::vector<Value> values_;
+  [[gnu::noinline]] void Grow(std::size_t size) {
+    std::fill_n(values_.Extend(size - size_), size - size_, Value());
+    size_ = size;
+  }
+
+  Stack<Value> values_;
+  std::size_t size_ = 0;
 };
 
 using NameScopes = Scopes<1, NumberMap>;
@@ -37,6 +43,8 @@ using NameScopes = Scopes<1, NumberMap>;
 ///
 ///     Term* Enter(Term& name, bool defines, NameScopes& scopes);  // The variable's own fields to visit, or null.
 ///     void Define(Term& name, NameScopes& scopes);                // After those, if it defines.
+///
+/// With `IsBare(name)`, it says that Enter has nothing to do at a definition, and Define may be told to hand it up.
 template <class Policy>
 class NameWalk {
   using enum ScopeOp;
@@ -68,10 +76,17 @@ class NameWalk {
 
   /// A pattern that was bound early has nothing left to do when its turn comes, so kDefined is free to mean Define.
   [[gnu::always_inline]] void Push(ScopeOp role, Term& term) {
-    if (term.is_open && role != kDefined) tasks_.Push({role, 0, &term});
+    if (term.is_open && role != kDefined && !(role == kHoist && HoistsNothing(term))) tasks_.Push({role, 0, &term});
   }
 
-  [[nodiscard]] const TypeText* HandsUp(const Term& held) const {
+  /// As far as is known from an earlier node of its type.
+  [[nodiscard, gnu::always_inline]] bool HoistsNothing(const Term& term) const {
+    if (term.kind != Term::kNode) return false;
+    const auto& plan = (*grammar_)[term.detail].plans[static_cast<std::size_t>(kHoist)];
+    return plan && plan->empty();
+  }
+
+  [[nodiscard, gnu::always_inline]] const TypeText* HandsUp(const Term& held) const {
     const Term& term = terms_->Through(held);
     return term.kind == Term::kNode && (*grammar_)[term.detail].table->hands_up() ? &(*grammar_)[term.detail] : nullptr;
   }
@@ -114,7 +129,7 @@ class NameWalk {
     Part(nullptr, nullptr, [&] {
       for (Term& item : items) Edge(item, true);
     });
-    Follow(planner_.Plan(role), [&](std::size_t edge) -> Term& { return *edges_[edge]; });
+    FollowEdges(role);
   }
 
   void Node(Term& node, ScopeOp role) {
@@ -126,10 +141,37 @@ class NameWalk {
       Begin();
       Record(type,
              [&](std::size_t i) { i < fields.size() ? Outline(*type.fields[i]->type, fields[i], false) : void(); });
-      return Follow(planner_.Plan(role), [&](std::size_t edge) -> Term& { return *edges_[edge]; });
+      return FollowEdges(role);
     }
+    const std::vector<ScopeStep>& plan = PlanOf(type, role);
+    if (!RunAtOnce(plan, fields)) Follow(plan, [&](std::size_t field) -> Term& { return fields[field]; });
+  }
+
+  /// For the plan of an instruction whose result and operands are bare names. Its result needs no scope to wait in.
+  [[gnu::always_inline]] bool RunAtOnce(std::span<const ScopeStep> plan, std::span<Term> fields) {
+    if constexpr (requires { &Policy::IsBare; }) {
+      const std::size_t size = plan.size();
+      if (size < 5 || plan[0].op != kOpen || plan[1].op != kDefine || plan[2].op != kStash ||
+          plan[size - 2].op != kHandUp || !Policy::IsBare(fields[plan[1].index])) {
+        return false;
+      }
+      const std::span<const ScopeStep> uses = plan.subspan(3, size - 5);
+      for (const ScopeStep& step : uses) {
+        if (step.op != kUse || (fields[step.index].is_open && !Policy::IsBare(fields[step.index]))) return false;
+      }
+      for (const ScopeStep& step : uses) {
+        if (fields[step.index].is_open) policy_->Enter(fields[step.index], false, scopes_);
+      }
+      policy_->Define(fields[plan[1].index], scopes_, true);
+      return true;
+    } else {
+      return false;
+    }
+  }
+
+  [[gnu::always_inline]] const std::vector<ScopeStep>& PlanOf(const TypeText& type, ScopeOp role) {
     auto& plan = type.plans[static_cast<std::size_t>(role)];
-    if (!plan) {
+    if (!plan) [[unlikely]] {
       Begin();
       Record(type, [&](std::size_t /*field*/) { planner_.edges.nodes.Push(nullptr); });
       const Stack<ScopeStep>& steps = planner_.Plan(role);
@@ -138,7 +180,13 @@ class NameWalk {
         return IsRole(step.op) && (step.index == type.span || !type.fields[step.index]->type->may_hold_nodes);
       });
     }
-    Follow(*plan, [&](std::size_t field) -> Term& { return fields[field]; });
+    return *plan;
+  }
+
+  void FollowEdges(ScopeOp role) {
+    const Stack<ScopeStep>& steps = planner_.Plan(role);
+    tasks_.Reserve(steps.size());
+    Follow(steps, [&](std::size_t edge) -> Term& { return *edges_[edge]; });
   }
 
   template <class Steps, class TermAt>
@@ -153,7 +201,7 @@ class NameWalk {
 
   void Begin() {
     planner_.Clear();
-    edges_.clear();
+    edges_.PopTo(0);
   }
 
   template <class Contents>
@@ -175,7 +223,7 @@ class NameWalk {
     const TypeText* type = HandsUp(term);
     if (type != nullptr && !handing_up_.defined()) handing_up_ = {Adopt{}, Lifetime::NewDefault(*type->info)};
     planner_.edges.nodes.Push(type != nullptr ? handing_up_.get() : (in_list ? &plain_ : nullptr));
-    edges_.push_back(&term);
+    edges_.Push(&term);
   }
 
   void Outline(const FieldType& declared, Term& term, bool in_list) {
@@ -212,7 +260,7 @@ class NameWalk {
   NameScopes scopes_;
   Stack<Task> tasks_;
   ScopePlanner<> planner_;
-  std::vector<Term*> edges_;
+  Stack<Term*> edges_;
   Object plain_;
   ObjectRef handing_up_;
 };

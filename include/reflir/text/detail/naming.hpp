@@ -176,6 +176,7 @@ class Naming {
   void SeparateNames() {
     if (flat_->variables.size() < 2) return;
     Symbols symbols;
+    symbols.Expect(flat_->variables.size());
     Clashes walk{terms_, std::vector<std::uint32_t>(flat_->facts.size())};
     for (const std::uint32_t id : flat_->variables) {
       const Term& node = terms_->entries[id].term;

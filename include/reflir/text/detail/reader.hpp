@@ -72,7 +72,7 @@ class Reader {
     }
     if (id == kOpenParen && type.kind == FieldKind::kStruct) return BeginContainer(Frame::kFields, type, nesting);
     const Position at = token().at;
-    Give(draft_.terms.Value(Leaf(type), at));
+    Give(draft_.terms.Value(ReadLeaf(type), at));
   }
 
   /// What may stand wherever a value or a term may. False if there is none.
@@ -151,7 +151,7 @@ class Reader {
     Give(result);
   }
 
-  Any Leaf(const FieldType& type) {
+  Any ReadLeaf(const FieldType& type) {
     if (IsTensor(type)) return ReadTensor(lexer_);
     if (type.kind == FieldKind::kDataType && token().id != kString) return ReadDataType(lexer_);
     if (type.enumerators.empty() || !token().is_word()) {
@@ -362,7 +362,7 @@ class Reader {
         draft_.terms.all[term.first + type->name].kind == Term::kAbsent) {
       draft_.terms.Set(term, type->name, draft_.terms.Text(name, term.at));
     }
-    draft_.terms.entries.push_back({term, true});
+    draft_.terms.entries.Push({term, true});
     return static_cast<std::uint32_t>(draft_.terms.entries.size() - 1);
   }
 

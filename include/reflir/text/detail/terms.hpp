@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/algo/detail/stack.hpp>
 #include <reflir/text/detail/lexer.hpp>
 #include <span>
 #include <string>
@@ -65,13 +67,13 @@ struct Entry {
 
 /// A term's children lie side by side, after theirs.
 struct Terms {
-  std::vector<Term> all;
-  std::vector<Entry> entries;
+  Stack<Term> all;
+  Stack<Entry> entries;
   std::vector<Any> objects;
-  std::string pool;
+  Stack<char> pool;
 
-  std::span<Term> ChildrenOf(const Term& term) { return {all.data() + term.first, term.count}; }
-  [[nodiscard]] std::string_view TextOf(const Term& term) const { return {pool.data() + term.first, term.count}; }
+  std::span<Term> ChildrenOf(const Term& term) { return {all.begin() + term.first, term.count}; }
+  [[nodiscard]] std::string_view TextOf(const Term& term) const { return {pool.begin() + term.first, term.count}; }
 
   /// What an entry without a label stands for; any other term itself.
   [[nodiscard]] const Term& Through(const Term& term) const {
@@ -80,8 +82,8 @@ struct Terms {
 
   /// With children that are absent so far.
   [[gnu::always_inline]] Term Parent(Term::Kind kind, std::uint32_t detail, Position at, std::size_t count) {
-    const auto first = static_cast<std::uint32_t>(used_);
-    if ((used_ += count) > room_) Grow();
+    const std::uint32_t first = Fit(std::exchange(used_, used_ + count), count);
+    std::fill_n(all.Extend(count), count, Term());
     return {.kind = kind, .detail = detail, .at = at, .first = first, .count = static_cast<std::uint32_t>(count)};
   }
 
@@ -90,9 +92,9 @@ struct Terms {
     parent.is_open = parent.is_open || child.is_open;
   }
 
-  Term Text(std::string_view text, Position at = {}) {
+  [[gnu::always_inline]] Term Text(std::string_view text, Position at = {}) {
     const std::uint32_t first = Fit(pool.size(), text.size());
-    pool += text;
+    CopyText(pool.Extend(text.size()), text);
     return {.kind = Term::kText, .at = at, .first = first, .count = static_cast<std::uint32_t>(text.size())};
   }
 
@@ -104,48 +106,42 @@ struct Terms {
   }
 
  private:
-  /// In small steps, so that only what is about to be used is touched.
-  [[gnu::noinline]] void Grow() { all.resize(room_ = Fit(used_ + std::min<std::size_t>(used_ + 16, 1024), 0)); }
-
   static std::uint32_t Fit(std::size_t used, std::size_t more) {
-    if (used + more >= UINT32_MAX) throw ValueError("text cannot hold 2^32 values, or strings of 4 GiB in all");
+    if (used + more >= UINT32_MAX) ThrowTooLarge();
     return static_cast<std::uint32_t>(used);
   }
 
-  std::size_t used_ = 0;  ///< Of `all`, whose size is `room_`.
-  std::size_t room_ = 0;
+  [[noreturn, gnu::cold]] static void ThrowTooLarge() {
+    throw ValueError("text cannot hold 2^32 values, or strings of 4 GiB in all");
+  }
+
+  std::size_t used_ = 0;  ///< The size of `all`, without a division.
 };
 
 /// Numbers each distinct name of each type of variable, or each distinct label.
 class Symbols {
  public:
-  struct Symbol {
-    std::uint32_t type;
-    std::uint32_t first;  ///< In the pool.
-    std::uint32_t count;
-  };
-
   [[nodiscard]] std::size_t size() const { return symbols_.size(); }
   [[nodiscard]] std::string_view TextOf(std::size_t id) const {
-    return {pool_.data() + symbols_[id].first, symbols_[id].count};
+    return {pool_.begin() + symbols_[id].first, symbols_[id].count};
   }
 
   /// `size()` if it has no number.
   [[nodiscard]] std::uint32_t Find(std::uint32_t type, std::string_view text) {
-    const Bucket& bucket = BucketOf(type, text, HashOf(type, text));
+    const Bucket& bucket = BucketOf(KeyOf(type, text), text);
     return bucket.id != 0 ? bucket.id - 1 : static_cast<std::uint32_t>(size());
   }
 
-  std::uint32_t Intern(std::uint32_t type, std::string_view text) {
-    const std::uint32_t hash = HashOf(type, text);
-    Bucket& bucket = BucketOf(type, text, hash);
-    if (bucket.id != 0) return bucket.id - 1;
-    if (pool_.size() + text.size() >= UINT32_MAX) throw ValueError("text cannot hold names of 4 GiB in all");
-    symbols_.push_back({type, static_cast<std::uint32_t>(pool_.size()), static_cast<std::uint32_t>(text.size())});
-    pool_ += text;
-    bucket = {hash, static_cast<std::uint32_t>(size())};
-    if (2 * size() > buckets_.size()) Grow();
-    return static_cast<std::uint32_t>(size() - 1);
+  [[gnu::always_inline]] std::uint32_t Intern(std::uint32_t type, std::string_view text) {
+    const Key key = KeyOf(type, text);
+    Bucket& bucket = BucketOf(key, text);
+    return bucket.id != 0 ? bucket.id - 1 : Add(bucket, key, text);
+  }
+
+  /// Makes room for this many, while there are none.
+  void Expect(std::size_t count) {
+    symbols_.Reserve(count);
+    Rehash(std::bit_ceil(2 * count + 16));
   }
 
  private:
@@ -154,32 +150,63 @@ class Symbols {
     std::uint32_t id = 0;  ///< From 1.
   };
 
+  /// With its length, this determines a name of up to kShort bytes.
+  struct Key {
+    std::uint64_t stem;  ///< From all but the last byte.
+    std::uint32_t type;
+    std::uint32_t hash;
+  };
+  static constexpr std::size_t kShort = 9;
+
+  struct Symbol {
+    std::uint64_t stem;
+    std::uint32_t type;
+    std::uint32_t first;  ///< In the pool.
+    std::uint32_t count;
+  };
+
   /// Names that differ only at the end, as numbered ones do, lie side by side.
-  static std::uint32_t HashOf(std::uint32_t type, std::string_view text) {
-    const std::uint32_t last = text.empty() ? 0 : static_cast<unsigned char>(text.back());
-    return static_cast<std::uint32_t>(HashMix(type, HashBytes(text.substr(0, text.size() - (text.empty() ? 0 : 1))))) +
-           last;
+  [[gnu::always_inline]] static Key KeyOf(std::uint32_t type, std::string_view text) {
+    if (text.empty()) return {0, type, type};
+    const std::size_t size = text.size() - 1;
+    const std::uint64_t stem = size < kShort ? ShortWord(text.data(), size) : HashBytes(text.substr(0, size));
+    return {stem, type,
+            static_cast<std::uint32_t>(HashMix(type, stem + size)) + static_cast<unsigned char>(text.back())};
   }
 
-  Bucket& BucketOf(std::uint32_t type, std::string_view text, std::uint32_t hash) {
-    for (std::size_t position = hash, step = 0;; position += step += 11) {
-      Bucket& bucket = buckets_[position & (buckets_.size() - 1)];
+  std::uint32_t Add(Bucket& bucket, Key key, std::string_view text) {
+    if (pool_.size() + text.size() >= UINT32_MAX) throw ValueError("text cannot hold names of 4 GiB in all");
+    const auto id = static_cast<std::uint32_t>(size());
+    bucket = {key.hash, id + 1};
+    symbols_.Push(
+        {key.stem, key.type, static_cast<std::uint32_t>(pool_.size()), static_cast<std::uint32_t>(text.size())});
+    CopyText(pool_.Extend(text.size()), text);
+    if (2 * std::size_t{id} >= mask_) Rehash(4 * (mask_ + 1));
+    return id;
+  }
+
+  [[gnu::always_inline]] Bucket& BucketOf(const Key& key, std::string_view text) {
+    for (std::size_t position = key.hash, step = 0;; position += step += 11) {
+      Bucket& bucket = buckets_[position & mask_];
       if (bucket.id == 0) return bucket;
-      if (bucket.hash == hash && symbols_[bucket.id - 1].type == type && SameText(TextOf(bucket.id - 1), text)) {
-        return bucket;
-      }
+      if (bucket.hash != key.hash) continue;
+      const Symbol& symbol = symbols_[bucket.id - 1];
+      if (symbol.stem != key.stem || symbol.type != key.type || symbol.count != text.size()) continue;
+      if (text.size() <= kShort || TextOf(bucket.id - 1) == text) return bucket;
     }
   }
 
-  [[gnu::noinline]] void Grow() {
-    for (const Bucket& bucket : std::exchange(buckets_, std::vector<Bucket>(4 * buckets_.size()))) {
-      if (bucket.id != 0) BucketOf(UINT32_MAX, {}, bucket.hash) = bucket;
+  [[gnu::noinline]] void Rehash(std::size_t count) {
+    mask_ = count - 1;
+    for (const Bucket& bucket : std::exchange(buckets_, std::vector<Bucket>(count))) {
+      if (bucket.id != 0) BucketOf({0, UINT32_MAX, bucket.hash}, {}) = bucket;
     }
   }
 
   std::vector<Bucket> buckets_ = std::vector<Bucket>(16);
-  std::vector<Symbol> symbols_;
-  std::string pool_;
+  std::size_t mask_ = 15;
+  Stack<Symbol> symbols_;
+  Stack<char> pool_;
 };
 
 }  // namespace reflir::detail::text

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <map>
 #include <reflir/serial/detail/output.hpp>
 #include <reflir/text/detail/grammar.hpp>
@@ -64,15 +63,22 @@ class TokenWriter {
     } else if (last_ != '\0' && (wants_space_ || WouldJoin(text))) {
       out_.Put(' ');
     }
-    // Most tokens are too short for a call of memcpy to pay.
-    char* next = out_.Reserve(text.size());
-    if (text.size() > 8) std::memcpy(next, text.data(), text.size());
-    for (std::size_t i = 0; text.size() <= 8 && i < text.size(); ++i) next[i] = text[i];
-    out_.AdvanceTo(next + text.size());
-    before_last_ = text.size() > 1 ? text[text.size() - 2] : last_;
+    Append(text);
     last_ = text.back();
     wants_space_ = wants_line_ = false;
   }
+
+  /// Goes on after a token, with text whose tokens are known to stay apart. Follow it with EndAppending.
+  [[gnu::always_inline]] void Append(std::string_view text) {
+    out_.AdvanceTo(CopyText(out_.Reserve(text.size()), text));
+  }
+  void EndAppending() { last_ = out_.Reserve(0)[-1]; }
+
+  /// What has been written from this position on.
+  std::string_view Since(std::size_t start) { return {out_.Reserve(0) - (size() - start), size() - start}; }
+  [[nodiscard]] const Stack<Loose>& loose() const { return loose_; }
+  /// Counts the times that what came before has changed how something is written.
+  [[nodiscard]] std::size_t detours() const { return detours_; }
 
   void Leave(const Loose& loose) { loose_.Push(loose); }
 
@@ -89,15 +95,9 @@ class TokenWriter {
 
   /// Whether a term that started with this token would be read as something else. `#` never is.
   [[gnu::always_inline]] bool Blocks(TokenId id) {
-    if (gate_ == nullptr && (id == kCloseBracket || id == kCloseBrace)) return true;
-    if (gate_ != nullptr) {
-      if (grammar_->Step(*gate_, id).action != Edge::kTerm) return true;
-      if (gate_->is_after_operand && !grammar_->Continues({.enclosing = gate_enclosing_}, *gate_, id)) return true;
-    }
-    for (std::size_t i = loose_.size(); i-- > 0 && loose_[i].start == kUnknown;) {
-      if (Takes(loose_[i], {}, id)) return true;
-    }
-    return false;
+    const bool is_blocked = IsBlocked(id);
+    detours_ += is_blocked ? 1 : 0;
+    return is_blocked;
   }
 
   std::string Take() {
@@ -135,6 +135,18 @@ class TokenWriter {
     std::size_t end;
   };
 
+  [[gnu::always_inline]] bool IsBlocked(TokenId id) {
+    if (gate_ == nullptr && (id == kCloseBracket || id == kCloseBrace)) return true;
+    if (gate_ != nullptr) {
+      if (grammar_->Step(*gate_, id).action != Edge::kTerm) return true;
+      if (gate_->is_after_operand && !grammar_->Continues({.enclosing = gate_enclosing_}, *gate_, id)) return true;
+    }
+    for (std::size_t i = loose_.size(); i-- > 0 && loose_[i].start == kUnknown;) {
+      if (Takes(loose_[i], {}, id)) return true;
+    }
+    return false;
+  }
+
   bool Takes(const Loose& loose, std::string_view text, TokenId id) {
     if (loose.state == nullptr) return text.starts_with(loose.token);
     if (loose.context.slot != nullptr) return grammar_->Continues(loose.context, *loose.state, id);
@@ -147,10 +159,12 @@ class TokenWriter {
     for (const Loose& loose : loose_) {
       if (loose.start == kUnknown || loose.start == closed) continue;
       if (Takes(loose, text, id)) {
+        ++detours_;
         closed_.push_back(closed = loose.start);
         out_.Put(last_ = ')');
         fragile_.resize(known);
       } else if (gate_ != nullptr && Takes(loose, "#(", kGroup)) {
+        ++detours_;
         if (fragile_.size() == known || fragile_.back().start != loose.start) fragile_.push_back({loose.start, size()});
       }
     }
@@ -160,16 +174,16 @@ class TokenWriter {
   void BreakLine() {
     constexpr std::string_view kIndented = "\n                                        ";
     static_assert(kIndented.size() == 1 + 2 * kDeepest);
-    if (last_ != '\0') out_.Put(kIndented.substr(0, 1 + 2 * std::clamp<std::int64_t>(depth_, 0, kDeepest)));
+    if (last_ != '\0') Append(kIndented.substr(0, 1 + 2 * std::clamp<std::int64_t>(depth_, 0, kDeepest)));
   }
 
-  [[gnu::always_inline]] bool WouldJoin(std::string_view text) const {
+  [[gnu::always_inline]] bool WouldJoin(std::string_view text) {
     const char first = text[0];
     if (IsWordChar(last_)) return IsWordChar(first);
     if (last_ == '#') return IsWordChar(first) || first == '(' || first == '{' || first == '"';
     if (!IsOperatorChar(last_)) return false;
     if (last_ == '-' && (IsDigit(first) || text == "inf")) return true;
-    if (last_ == '.' && IsDigit(first) && IsDigit(before_last_)) return true;
+    if (last_ == '.' && IsDigit(first) && size() > 1 && IsDigit(Since(size() - 2)[0])) return true;
     return IsOperatorChar(first) && language_->lexicon.Joins(last_, first);
   }
 
@@ -181,9 +195,9 @@ class TokenWriter {
   std::vector<Fragile> fragile_;
   State* gate_ = nullptr;
   State* gate_enclosing_ = nullptr;
+  std::size_t detours_ = 0;
   std::int64_t depth_ = 0;
   char last_ = '\0';
-  char before_last_ = '\0';
   bool wants_space_ = false;
   bool wants_line_ = false;
 };

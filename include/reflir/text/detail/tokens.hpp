@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <deque>
 #include <map>
 #include <reflir/core/detail/bytes.hpp>
@@ -77,6 +78,28 @@ class Literals {
   std::map<std::string, TokenId, std::less<>> ids_;
 };
 
+template <std::size_t kPart>
+[[gnu::always_inline]] inline void CopyEnds(char* to, std::string_view text) {
+  std::memcpy(to, text.data(), kPart);
+  std::memcpy(to + text.size() - kPart, text.data() + text.size() - kPart, kPart);
+}
+
+/// Most tokens are too short for a call of memcpy to pay. Returns the end of the copy.
+[[gnu::always_inline]] inline char* CopyText(char* to, std::string_view text) {
+  const std::size_t size = text.size();
+  if (size < 4) {
+    if (size >= 2) CopyEnds<2>(to, text);
+    if (size == 1) *to = text[0];
+  } else if (size <= 8) {
+    CopyEnds<4>(to, text);
+  } else if (size <= 16) {
+    CopyEnds<8>(to, text);
+  } else {
+    std::memcpy(to, text.data(), size);
+  }
+  return to + size;
+}
+
 /// The length of the word at the start of `text`. Beyond ASCII, any character that shows counts as a letter.
 inline std::size_t WordLength(std::string_view text) {
   std::size_t length = 0;
@@ -93,7 +116,7 @@ inline std::size_t WordLength(std::string_view text) {
   return length;
 }
 
-inline bool IsWord(std::string_view text) {
+[[gnu::always_inline]] inline bool IsWord(std::string_view text) {
   return !text.empty() && !IsDigit(text[0]) && WordLength(text) == text.size();
 }
 inline bool IsNumeral(std::string_view text) {
@@ -123,10 +146,16 @@ class Lexicon {
     std::vector<Literal>& bucket = buckets_[static_cast<unsigned char>(literal.text[0])];
     const auto is_shorter = [&](const Literal& other) { return other.text.size() < literal.text.size(); };
     bucket.insert(std::find_if(bucket.begin(), bucket.end(), is_shorter), literal);
+    const bool starts_others = IsWordChar(literal.text[0]) || literal.text[0] == '-' || literal.text[0] == '#';
+    singles_[static_cast<unsigned char>(literal.text[0])] =
+        bucket[0].text.size() == 1 && !starts_others ? literal.id : kEnd;
     for (std::size_t i = 1; i < literal.text.size() && IsOperatorChar(literal.text[0]); ++i) {
       pairs_.push_back({literal.text[i - 1], literal.text[i]});
     }
   }
+
+  /// The token that this character is, whatever follows it; or else kEnd.
+  [[nodiscard, gnu::always_inline]] TokenId Single(char c) const { return singles_[static_cast<unsigned char>(c)]; }
 
   /// kName if it is no literal.
   [[nodiscard, gnu::always_inline]] TokenId Find(std::string_view word) const {
@@ -151,6 +180,7 @@ class Lexicon {
 
  private:
   std::array<std::vector<Literal>, 256> buckets_;  ///< By first character, the longest first.
+  std::array<TokenId, 256> singles_{};
   std::vector<std::array<char, 2>> pairs_{{'/', '/'}};
 };
 

@@ -44,7 +44,7 @@ struct Piece {
   TokenId id : 24 = kOther;
   std::int64_t number = 0;  ///< A precedence, a number of levels, a position in the text, a block or an entry.
   const Term* term = nullptr;
-  /// The text, whose length is `number`; or an Element, a FieldType, a Language or a Slot.
+  /// The text, whose length is `number`; or an Element, a FieldType, a Language, a Slot, or the last term of a run.
   const void* detail = nullptr;
   State* state = nullptr;
   State* enclosing = nullptr;
@@ -76,7 +76,7 @@ struct Subject {
   [[nodiscard]] bool Shows(std::uint32_t field) const {
     return field < count && !fields[field].is_default && (!only_name || field == type->name);
   }
-  [[nodiscard]] bool Defines(std::uint32_t field) const {
+  [[nodiscard, gnu::always_inline]] bool Defines(std::uint32_t field) const {
     return type->fields[field]->options.definition || (defines && !type->binds && !type->is_variable);
   }
 };
@@ -105,14 +105,15 @@ class Writer {
   }
 
   /// Null unless it is a node.
-  [[nodiscard]] const TypeText* TypeOf(const Term& term) const {
-    const bool is_reference = term.kind == Term::kEntry || term.kind == Term::kName;
-    return is_reference && terms_.entries[term.first].term.kind == Term::kNode ? &grammar_[term.detail] : nullptr;
+  [[nodiscard, gnu::always_inline]] const TypeText* TypeOf(const Term& term) const {
+    const bool is_node =
+        term.kind == Term::kName || (term.kind == Term::kEntry && terms_.entries[term.first].term.kind == Term::kNode);
+    return is_node ? &grammar_[term.detail] : nullptr;
   }
 
   [[nodiscard]] Subject SubjectOf(const Term& reference, bool defines) const {
     const Term& node = terms_.entries[reference.first].term;
-    return {&grammar_[node.detail], terms_.all.data() + node.first, node.count, reference.first, defines};
+    return {&grammar_[node.detail], terms_.all.begin() + node.first, node.count, reference.first, defines};
   }
 
   void PutLabel(const Term& term) {

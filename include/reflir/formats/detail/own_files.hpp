@@ -1,0 +1,81 @@
+// Telling reflir's own three formats apart, and loading any of them within the limits for models.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <reflir/ir/limits.hpp>
+#include <reflir/ir/syntax.hpp>
+#include <reflir/serial/binary.hpp>
+#include <reflir/serial/json.hpp>
+#include <reflir/text.hpp>
+#include <string>
+#include <string_view>
+
+namespace reflir::detail {
+
+inline bool LikeJson(std::string_view content) {
+  // The bytes of byte-order marks and of UTF-16's high halves are skipped too.
+  constexpr std::string_view kBlank(" \t\r\n\xEF\xBB\xBF\xFE\xFF\0", 10);
+  const std::size_t first = content.find_first_not_of(kBlank);
+  if (first == std::string_view::npos || content[first] != '{') return false;
+  const std::size_t second = content.find_first_not_of(kBlank, first + 1);
+  return second == std::string_view::npos || content[second] == '"';
+}
+
+inline bool LikeBinary(std::string_view content) { return content.starts_with("\x89RFL"); }
+
+/// The start of the first line that is no comment, without the bytes of byte-order marks and of UTF-16's high halves.
+inline std::string FirstWords(std::string_view content) {
+  constexpr std::string_view kSkipped(" \t\r\n\xEF\xBB\xBF\xFE\xFF\0", 10);
+  std::string start;
+  for (std::size_t i = 0; i < content.size() && start.size() < 8; ++i) {
+    if (kSkipped.find(content[i]) == std::string_view::npos) start += content[i];
+    if (start != "//") continue;
+    start.clear();
+    i = std::min(content.find_first_of("\r\n", i), content.size());
+  }
+  return start;
+}
+
+/// A module or a function that is written by hand may do without the header.
+inline bool LikeText(std::string_view content) {
+  const std::string start = FirstWords(content);
+  return start == "#reflir(" || start.starts_with("module{") || start.starts_with("fn(");
+}
+
+/// Gives `load` the LoadOptions that the process's Limits stand for.
+template <class Load>
+ObjectRef LoadWithinLimits(Load load) {
+  const Limits limits = GetLimits();
+  try {
+    return load(LoadOptions{.max_nodes = limits.max_nodes,
+                            .max_nesting = limits.max_nesting,
+                            .max_expanded_values = limits.max_expanded_values});
+  } catch (const LimitError& error) {
+    std::string message = error.what();
+    const std::size_t end = std::min(message.find('\n'), message.size());  // An excerpt of text may follow.
+    if (!message.substr(0, end).ends_with("LoadOptions")) throw;
+    throw LimitError(
+        message.insert(end, ", which a model takes from SetLimits, or in Python from reflir.limits.update"));
+  }
+}
+
+/// The graph in a file of one of our own formats, whatever its types. Nothing for any other file.
+inline std::optional<ObjectRef> LoadOwnFormat(const FileBytes& content, const std::filesystem::path& path) {
+  const std::string_view bytes = content.bytes;
+  if (LikeBinary(bytes)) {
+    return LoadWithinLimits([&](const LoadOptions& own) { return LoadBinary(content, own); });
+  }
+  if (LikeText(bytes)) {
+    const char first = FirstWords(bytes)[0];
+    const TypeInfo& type =
+        first == '#' ? TypeInfoOf<Object>() : (first == 'm' ? TypeInfoOf<ModuleNode>() : TypeInfoOf<ExprNode>());
+    return LoadWithinLimits([&](const LoadOptions& own) { return ParseText(bytes, type, {path.string(), {}, own}); });
+  }
+  if (!LikeJson(bytes)) return std::nullopt;
+  return LoadWithinLimits([&](const LoadOptions& own) { return LoadJSON(bytes, own); });
+}
+
+}  // namespace reflir::detail

@@ -80,14 +80,19 @@ class Scopes {
   }
 
   void Bind(const Definition& definition) {
-    Binding binding{definition, depth(), {}};
+    Binding& binding = bindings_.Emplace();
+    binding.variables = definition.variables;
+    binding.meaning = definition.meaning;
+    binding.early = definition.early;
+    binding.handed_up = definition.handed_up;
+    binding.level = depth();
     std::uint32_t voided = UINT32_MAX;
     for (std::size_t side = 0; side < kSides; ++side) {
       State& state = states_[side][definition.variables[side]];
       if (state.binding != 0 || state.met_free) {
         voided = std::min(voided, state.binding != 0 ? bindings_[state.binding - 1].level : 0);
       }
-      binding.hidden[side] = std::exchange(state.binding, bindings_.size() + 1);
+      binding.hidden[side] = std::exchange(state.binding, bindings_.size());
     }
     const std::size_t hidden = binding.hidden[0];
     if (hidden != 0 && hidden == binding.hidden.back() && bindings_[hidden - 1].meaning == definition.meaning) {
@@ -95,7 +100,6 @@ class Scopes {
     } else if (voided != UINT32_MAX) {
       floor_ = {++clock_, std::min(floor_.level, voided)};
     }
-    bindings_.push_back(binding);
   }
 
   /// Null if it is free. The result is valid until the next change.
@@ -204,7 +208,7 @@ class Scopes {
   void Close() {
     Scope scope = std::move(scopes_.back());
     scopes_.pop_back();
-    for (; bindings_.size() > scope.first_binding; bindings_.pop_back()) {
+    for (; bindings_.size() > scope.first_binding; bindings_.Drop(1)) {
       for (std::size_t side = 0; side < kSides; ++side) {
         states_[side][bindings_.back().variables[side]].binding = bindings_.back().hidden[side];
       }
@@ -232,7 +236,7 @@ class Scopes {
   }
 
   std::array<Table<State>, kSides> states_;
-  std::vector<Binding> bindings_;
+  Stack<Binding> bindings_;
   std::vector<Scope> scopes_;
   std::vector<Definition> stashed_;
   std::vector<std::size_t> stashes_;  ///< Where each begins in stashed_.

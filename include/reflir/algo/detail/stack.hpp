@@ -53,6 +53,13 @@ class Stack {
     return *::new (last_++) T(std::move(value));
   }
 
+  /// In place. An item that was just put together field by field would stall the wide loads that copy it.
+  template <class... Fields>
+  [[gnu::always_inline]] T& Emplace(Fields... fields) {
+    Reserve(1);
+    return *::new (last_++) T{fields...};
+  }
+
   /// Adds this many items, which the caller initialises.
   [[gnu::always_inline]] T* Extend(std::size_t count) {
     static_assert(std::is_trivially_copyable_v<T>);

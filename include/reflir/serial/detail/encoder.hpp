@@ -42,7 +42,7 @@ class Encoder {
       const Object* node = vertex.node;
       cursor_ = {*table_, vertex};
       if (BuiltinOf(node) == Builtin::kNone) {
-        sink_->NodeEntry(vertex.id, node->GetTypeInfo(), [&](const FieldInfo& field) { WriteField(field, node); });
+        sink_->NodeEntry(vertex.id, node->GetTypeInfo(), FieldWriter{this, node});
       } else if (BuiltinOf(node) == Builtin::kNDArray) {
         sink_->TensorEntry(vertex.id, *static_cast<const NDArrayNode*>(node));
       } else {
@@ -52,6 +52,14 @@ class Encoder {
   }
 
  private:
+  /// No lambda, since the compiler would not inline that.
+  struct FieldWriter {
+    [[gnu::always_inline]] void operator()(const FieldInfo& field) const { encoder->WriteField(field, node); }
+
+    Encoder* encoder;
+    const Object* node;
+  };
+
   [[gnu::always_inline]] void WriteField(const FieldInfo& field, const Object* node) {
     if (field.shortcut == Shortcut::kInt64) return sink_->Int(ReadAs<std::int64_t>(field.In(node)));
     if (field.shortcut == Shortcut::kRef && RefAt(field, node) != nullptr) return WriteChild();

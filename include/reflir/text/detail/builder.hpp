@@ -63,7 +63,7 @@ class Builder {
     if (name.kind == Term::kBound) return;
     const auto id = static_cast<std::uint32_t>(variables_.size());
     draft_->CountNode(name.at);
-    variables_.Push({name});
+    variables_.Emplace().first = name;
     scopes.Bind({{KeyFor(name.first)}, id, false, hands_up});
     name.kind = Term::kBound;
     name.first = id;

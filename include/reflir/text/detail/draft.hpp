@@ -59,9 +59,7 @@ struct Draft {
       const Term narrow = std::exchange(node, terms.Parent(Term::kNode, type.index, node.at, type.fields.size()));
       for (std::size_t i = 0; i < narrow.count; ++i) terms.Set(node, i, terms.all[narrow.first + i]);
     }
-    if (terms.all[node.first + field].kind != Term::kAbsent) {
-      lexer.Fail(value.at, type.info->key, " was given the field ", Quoted(type.fields[field]->name), " twice");
-    }
+    CheckAbsent(node, field, value.at);
     terms.Set(node, field, value);
   }
 
@@ -87,7 +85,7 @@ struct Draft {
   }
 
   Term Gather(Term::Kind kind, std::uint32_t detail, Position at, std::span<const Capture> children) {
-    Term parent = terms.Parent(kind, detail, at, children.size());
+    Term parent = terms.Unfilled(kind, detail, at, children.size());
     for (std::size_t i = 0; i < children.size(); ++i) terms.Set(parent, i, children[i].term);
     return parent;
   }
@@ -104,8 +102,8 @@ struct Draft {
         continue;
       }
       if (element.kind == Element::kRest) GiveAll(node, captures[i].term);
-      if (element.field != kNoField && form.has_rest) Give(node, element.field, ValueOf(element, captures[i]));
-      if (element.field != kNoField && !form.has_rest) terms.Set(node, element.field, ValueOf(element, captures[i]));
+      if (element.field != kNoField && form.has_rest) CheckAbsent(node, element.field, captures[i].term.at);
+      if (element.field != kNoField) Set(node, element.field, element, captures[i]);
       ++i;
     }
     for (const auto& [field, value] : form.fixed) Give(node, field, terms.Value(value, at));
@@ -157,6 +155,12 @@ struct Draft {
     __builtin_unreachable();
   }
 
+  void CheckAbsent(const Term& node, std::uint32_t field, Position at) const {
+    if (terms.all[node.first + field].kind == Term::kAbsent) return;
+    const TypeText& type = grammar[node.detail];
+    lexer.Fail(at, type.info->key, " was given the field ", Quoted(type.fields[field]->name), " twice");
+  }
+
   static const Element& ElementOf(const Form& form, const Capture& capture) {
     return capture.state->Find(form)->element();
   }
@@ -186,15 +190,16 @@ struct Draft {
       if (own != &element && (own != &element + 1 || !element.has_comma())) break;
       count += own == &element ? 1 : 0;
     }
-    Term list = terms.Parent(Term::kList, 0, captures[next].term.at, count);
+    Term list = terms.Unfilled(Term::kList, 0, captures[next].term.at, count);
     for (std::size_t i = 0; next < end; ++next) {
-      if (&ElementOf(form, captures[next]) == &element) terms.Set(list, i++, ValueOf(element, captures[next]));
+      if (&ElementOf(form, captures[next]) == &element) Set(list, i++, element, captures[next]);
     }
     return list;
   }
 
-  [[gnu::always_inline]] Term ValueOf(const Element& element, const Capture& capture) {
-    return element.kind < Element::kBool ? capture.term : TokenValue(element, capture);
+  [[gnu::always_inline]] void Set(Term& parent, std::size_t position, const Element& element, const Capture& capture) {
+    if (element.kind < Element::kBool) return terms.Set(parent, position, capture.term);
+    ::new (&terms.all[parent.first + position]) Term(TokenValue(element, capture));
   }
 
   Term TokenValue(const Element& element, const Capture& capture) {

@@ -29,8 +29,8 @@ struct Facts {
   std::uint8_t height = 0;
   /// How often it would be written, up to 2.
   std::uint8_t uses = 0;
-  bool needs_label = false;
-  bool is_under_label = false;
+  bool needs_label : 1 = false;
+  bool is_under_label : 1 = false;
   bool is_variable = false;
   // For a variable.
   bool has_fields = false;  ///< Others than its name, that differ from their defaults.
@@ -70,16 +70,18 @@ class Flattener {
     facts.Reserve(table_.size());
     terms.entries.Reserve(table_.size());
     terms.all.Reserve(4 * std::size_t{table_.size()});
-    table_.ForEachEntry([&](const auto& vertex) { facts.Push({vertex.node}); });
+    table_.ForEachEntry([&](const auto& vertex) { facts.Emplace(vertex.node); });
+    terms.Parent(Term::kList, 0, {}, 1);
     Encoder(table_, *this).Run();
-    last_ = Term::Scalar({});
+    place_ = 0;
+    Last() = Term::Scalar({});
     if (!facts.empty()) Reference(static_cast<std::uint32_t>(facts.size() - 1));
-    root = last_;
+    root = Last();
   }
 
   Terms terms;
   Stack<Facts> facts;  ///< By entry. Each comes after its children.
-  std::vector<std::uint32_t> variables;
+  Stack<std::uint32_t> variables;
   std::map<std::string_view, std::uint32_t> versions;  ///< By key, those that are not 0.
   Term root;
   bool may_have_labels = false;
@@ -89,32 +91,33 @@ class Flattener {
     const TypeText& type = Describe(info);
     const Object* node = facts[id].object;
     const bool has_span = children_.HasSpan(type, node);
-    Term term = terms.Parent(Term::kNode, type.index, {}, has_span ? type.fields.size() : type.fields_before_span());
+    Term term = terms.Unfilled(Term::kNode, type.index, {}, has_span ? type.fields.size() : type.fields_before_span());
     std::uint32_t total = 1;
     for (const StoredField& stored : type.stored) {
       const FieldInfo& field = *stored.field;
       if (stored.position >= term.count) continue;
       weight_ = 0;
+      place_ = term.first + stored.position;
       if (stored.is_scalar) {
         const Any value = ScalarAt(*field.type, field.In(node));
         Scalar(value,
                field.type->kind == FieldKind::kFloat && field.type->size == 4 ? Typing::kFloat32 : Typing::kKnown);
-        last_.is_default = stored.usual && value.bits() == *stored.usual;
+        Last().is_default = stored.usual && value.bits() == *stored.usual;
       } else if (type.is_variable && stored.position == type.name) {
         IsString(*field.type) ? Text(TextAt(*field.type, field.In(node))) : write(field);
-        terms.Set(term, stored.position, last_);
+        term.is_open = term.is_open || Last().is_open;
         continue;
       } else {
         write(field);
-        last_.is_default = stored.position != type.span && HasDefault(type, stored.position, node);
+        Last().is_default = stored.position != type.span && HasDefault(type, stored.position, node);
       }
-      if (!last_.is_default) {
+      if (!Last().is_default) {
         total += weight_;
         facts[id].has_fields = true;
       }
-      terms.Set(term, stored.position, last_);
+      term.is_open = term.is_open || Last().is_open;
     }
-    if (type.is_variable) variables.push_back(id);
+    if (type.is_variable) variables.Push(id);
     facts[id].is_variable = type.is_variable;
     facts[id].needs_label = type.always_labelled;
     Add(id, term, total);
@@ -123,11 +126,11 @@ class Flattener {
   template <class WriteValue>
   void ValueEntry(std::uint32_t id, std::string_view /*key*/, WriteValue write) {
     constexpr std::uint32_t kHighest = 32;
-    weight_ = height_ = 0;
+    weight_ = height_ = place_ = 0;
     write();
     facts[id].needs_label = height_ + 1 == kHighest;
     facts[id].height = facts[id].needs_label ? 0 : height_ + 1;
-    Add(id, last_, weight_);
+    Add(id, Last(), weight_);
   }
 
   void TensorEntry(std::uint32_t id, const NDArrayNode& array) {
@@ -138,21 +141,26 @@ class Flattener {
   void Int(std::int64_t value) { Scalar(value, Typing::kKnown); }
 
   void Scalar(const Any& value, Typing typing) {
-    last_ = Term::Scalar(value);
-    last_.is_single = typing == Typing::kFloat32;
+    Last() = Term::Scalar(value);
+    Last().is_single = typing == Typing::kFloat32;
     Weigh(1);
   }
 
   [[gnu::always_inline]] void Text(std::string_view text) {
-    last_ = terms.Text(text);
+    Last() = terms.Text(text);
     Weigh(WeightOf(text.size()));
   }
 
   [[gnu::always_inline]] void Reference(std::uint32_t id) {
     const Term& term = terms.entries[id].term;
     Facts& known = facts[id];
-    last_ = known.is_variable ? Term{Term::kName, true, false, false, term.detail, {}, id}
-                              : Term{Term::kEntry, term.is_open, false, false, term.detail, {}, id};
+    Last() = {known.is_variable ? Term::kName : Term::kEntry,
+              known.is_variable || term.is_open,
+              false,
+              false,
+              term.detail,
+              {},
+              id};
     if (std::exchange(known.uses, 1) != 0 && known.weight >= labelled_weight_) may_have_labels = true;
     height_ = std::max<std::uint32_t>(height_, known.height);
     Weigh(known.weight);
@@ -171,7 +179,7 @@ class Flattener {
   template <class WriteMember>
   void Struct(const FieldTable& table, WriteMember write) {
     Parent(Term::kStruct, 0, 2 * table.size(),
-           [&](std::size_t i) { i % 2 == 0 ? void(last_ = terms.Text(table[i / 2].name)) : write(table[i / 2]); });
+           [&](std::size_t i) { i % 2 == 0 ? void(Last() = terms.Text(table[i / 2].name)) : write(table[i / 2]); });
   }
 
   template <class WriteValue>
@@ -180,6 +188,8 @@ class Flattener {
   }
 
  private:
+  [[nodiscard, gnu::always_inline]] Term& Last() const { return terms.all[place_]; }
+
   static std::uint32_t WeightOf(std::size_t bytes) { return std::min<std::size_t>(1 + bytes / 16, kLarge); }
   void Weigh(std::uint32_t weight) { weight_ = std::min(weight_ + weight, kLarge); }
 
@@ -193,7 +203,7 @@ class Flattener {
   }
 
   [[gnu::always_inline]] void Add(std::uint32_t id, const Term& term, std::uint32_t weight) {
-    terms.entries.Push({term});
+    terms.entries.Emplace(term);
     // What holds a label has to be written once too.
     facts[id].weight = facts[id].needs_label ? kLarge : std::min(weight, kLarge);
     may_have_labels = may_have_labels || facts[id].needs_label;
@@ -201,20 +211,23 @@ class Flattener {
 
   template <class WriteChild>
   void Parent(Term::Kind kind, std::uint32_t detail, std::size_t count, WriteChild write) {
-    Term parent = terms.Parent(kind, detail, {}, count);
-    for (std::size_t i = 0; i < count; ++i) {
+    Term parent = terms.Unfilled(kind, detail, {}, count);
+    const std::uint32_t own = place_;
+    for (std::uint32_t i = 0; i < count; ++i) {
+      place_ = parent.first + i;
       write(i);
-      terms.Set(parent, i, last_);
+      parent.is_open = parent.is_open || Last().is_open;
     }
-    last_ = parent;
+    place_ = own;
+    Last() = parent;
     Weigh(1);
   }
 
   /// For the field that has just been written.
   [[gnu::always_inline]] bool HasDefault(const TypeText& type, std::uint32_t position, const Object* node) {
     const FieldInfo& field = *type.fields[position];
-    if (last_.is_open) return false;
-    if (type.table->IsRequired(field)) return !type.Needs(position) && terms.Through(last_).count == 0;
+    if (Last().is_open) return false;
+    if (type.table->IsRequired(field)) return !type.Needs(position) && terms.Through(Last()).count == 0;
     return IsSame(*field.type, field.In(node), field.In(type.table->defaults()));
   }
 
@@ -258,8 +271,8 @@ class Flattener {
   WrittenChildren children_;
   NodeTable<WrittenChildren> table_;  ///< It keeps the nodes that FieldTraits have made.
   std::vector<std::uint8_t> met_;     ///< By type.
-  /// Of what was written last.
-  Term last_;
+  /// Of what is being written, or was last. Place 0 in the terms is for what has no parent.
+  std::uint32_t place_ = 0;
   std::uint32_t weight_ = 0;
   std::uint32_t height_ = 0;
 };

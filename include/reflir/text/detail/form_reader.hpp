@@ -9,6 +9,7 @@
 #include <reflir/text/detail/reader.hpp>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -216,7 +217,7 @@ class FormReader : Reader {
       }
       if (edge.action != Edge::kShift && edge.action != Edge::kShiftMinus) return Stop(frame, *state, edge);
       state = edge.next;
-      if (state->captures) captures_.Push({state, {.detail = token().id, .at = token().at}, token().text});
+      if (state->captures) captures_.Emplace(state, Term{.detail = token().id, .at = token().at}, token().text);
       edge.action == Edge::kShift ? lexer_.Advance() : lexer_.Skip(1);
       if (state->opens_block_of != nullptr && token().id == kLabel) {
         frame.state = state;
@@ -250,18 +251,19 @@ class FormReader : Reader {
       return false;
     }
     State& state = *edge.next;
-    const Token name = token();
+    const Token& next = token();
+    const auto [id, name_at, name, size] = std::tuple(next.id, next.at, next.text.data(), next.text.size());
     lexer_.Advance();
     if (state.goes_on && grammar_.Step(state, token().id).action != Edge::kNone) {
       go_on(Frame::kForm, &state);
-      captures_.Push({&state, {.detail = name.id, .at = name.at}, name.text});
+      captures_.Push({&state, {.detail = id, .at = name_at}, {name, size}});
       return false;
     }
     const TypeText& type = *state.complete->type;
     State& after = grammar_.AfterOperand(*context.slot, type);
     const bool is_whole = !grammar_.Continues(context, after, token().id) && !Automaton::Wraps(context, after, type);
     if (!is_whole) go_on(Frame::kComplete, nullptr);
-    Give(draft_.Name(type, lexer_.TextOf(name.text, name.at, draft_.buffer), at));
+    captures_.Emplace().term = draft_.Name(type, lexer_.TextOf({name, size}, name_at, draft_.buffer), at);
     return is_whole;
   }
 

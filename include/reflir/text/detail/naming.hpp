@@ -30,7 +30,7 @@ class Naming {
   std::vector<Block> Run() {
     if (flat_->may_have_labels) LabelShared();
     const auto has_fields = [&](std::uint32_t id) { return flat_->facts[id].has_fields; };
-    const std::vector<std::uint32_t>& variables = flat_->variables;
+    const Stack<std::uint32_t>& variables = flat_->variables;
     // What a root hands up is known outside it, so equality goes by its identity.
     const bool keeps_identity =
         options_->keep_sharing || (!variables.empty() && HasOuterDefinitions(flat_->facts.back().object));
@@ -177,14 +177,17 @@ class Naming {
     if (flat_->variables.size() < 2) return;
     Symbols symbols;
     symbols.Expect(flat_->variables.size());
-    Clashes walk{terms_, std::vector<std::uint32_t>(flat_->facts.size())};
-    for (const std::uint32_t id : flat_->variables) {
+    const auto intern = [&](std::uint32_t id) {
       const Term& node = terms_->entries[id].term;
       const std::uint32_t name = (*grammar_)[node.detail].name;
-      walk.symbols[id] =
-          symbols.Intern(node.detail, name != kNoField ? terms_->TextOf(terms_->all[node.first + name]) : "");
+      return symbols.Intern(node.detail, name != kNoField ? terms_->TextOf(terms_->all[node.first + name]) : "");
+    };
+    for (const std::uint32_t id : flat_->variables) {
+      if (const std::size_t known = symbols.size(); intern(id) != known) break;
     }
     if (symbols.size() == flat_->variables.size()) return;
+    Clashes walk{terms_, std::vector<std::uint32_t>(flat_->facts.size())};
+    for (const std::uint32_t id : flat_->variables) walk.symbols[id] = intern(id);
     walk.marks.resize(flat_->facts.size());
     walk.free.resize(symbols.size());
     NameWalk(*terms_, *grammar_, walk).Run(flat_->root);

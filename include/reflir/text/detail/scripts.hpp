@@ -31,19 +31,22 @@ class Shape {
   static constexpr std::size_t kMostWords = 24;
 
   [[gnu::always_inline]] void Begin(const Context& context, Precedence least, bool is_left, const Language& language) {
-    size_ = leaves_ = hash_ = 0;
-    Add(reinterpret_cast<std::uintptr_t>(context.slot) | (context.wraps ? 1 : 0) | (is_left ? 2 : 0));
-    Add(reinterpret_cast<std::uintptr_t>(context.enclosing));
-    Add(reinterpret_cast<std::uintptr_t>(&language));
-    Add(context.precedence);
-    Add(least);
+    const auto bits = [](const void* pointer) -> std::uint64_t { return reinterpret_cast<std::uintptr_t>(pointer); };
+    words_[0] = bits(context.slot) | (context.wraps ? 1 : 0) | (is_left ? 2 : 0);
+    words_[1] = bits(context.enclosing);
+    words_[2] = bits(&language);
+    words_[3] = context.precedence;
+    words_[4] = least;
+    hash_ = static_cast<std::uint32_t>(words_[0] + 3 * words_[1] + 5 * words_[4]);
+    size_ = 5;
+    leaves_ = 0;
   }
 
   [[nodiscard]] bool is_full() const { return size_ == kMostWords; }
 
   [[gnu::always_inline]] void Add(std::uint64_t word) {
     words_[size_++] = word;
-    hash_ = hash_ * 33 + word;
+    hash_ = static_cast<std::uint32_t>(std::uint64_t{hash_} * 33 + word);
   }
   [[gnu::always_inline]] void Add(const Leaf& leaf) {
     leaf_list_[leaves_++] = leaf;
@@ -57,9 +60,10 @@ class Shape {
  private:
   std::array<std::uint64_t, kMostWords> words_{};
   std::array<Leaf, kMostWords> leaf_list_{};
-  std::size_t size_ = 0;
-  std::size_t leaves_ = 0;
-  std::uint64_t hash_ = 0;
+  // Of other types than the words, so that writing one of those cannot be taken to change them.
+  std::uint32_t size_ = 0;
+  std::uint32_t leaves_ = 0;
+  std::uint32_t hash_ = 0;
 };
 
 /// It decides nothing itself. A script is only cut from text that the printer has written in the usual way.

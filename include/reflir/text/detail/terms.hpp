@@ -82,8 +82,15 @@ struct Terms {
 
   /// With children that are absent so far.
   [[gnu::always_inline]] Term Parent(Term::Kind kind, std::uint32_t detail, Position at, std::size_t count) {
+    const Term parent = Unfilled(kind, detail, at, count);
+    std::fill_n(all.begin() + parent.first, count, Term());
+    return parent;
+  }
+
+  /// The caller sets every child.
+  [[gnu::always_inline]] Term Unfilled(Term::Kind kind, std::uint32_t detail, Position at, std::size_t count) {
     const std::uint32_t first = Fit(std::exchange(used_, used_ + count), count);
-    std::fill_n(all.Extend(count), count, Term());
+    all.Extend(count);
     return {.kind = kind, .detail = detail, .at = at, .first = first, .count = static_cast<std::uint32_t>(count)};
   }
 
@@ -178,8 +185,8 @@ class Symbols {
     if (pool_.size() + text.size() >= UINT32_MAX) throw ValueError("text cannot hold names of 4 GiB in all");
     const auto id = static_cast<std::uint32_t>(size());
     bucket = {key.hash, id + 1};
-    symbols_.Push(
-        {key.stem, key.type, static_cast<std::uint32_t>(pool_.size()), static_cast<std::uint32_t>(text.size())});
+    symbols_.Emplace(key.stem, key.type, static_cast<std::uint32_t>(pool_.size()),
+                     static_cast<std::uint32_t>(text.size()));
     CopyText(pool_.Extend(text.size()), text);
     if (2 * std::size_t{id} >= mask_) Rehash(4 * (mask_ + 1));
     return id;

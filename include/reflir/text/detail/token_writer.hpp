@@ -36,7 +36,7 @@ class TokenWriter {
 
   [[nodiscard]] const Language& language() const { return *language_; }
   void SetLanguage(const Language& language) { language_ = &language; }
-  [[nodiscard]] std::size_t size() const { return out_.size(); }
+  [[nodiscard, gnu::always_inline]] std::size_t size() const { return out_.size(); }
   void Expect(std::size_t size) { out_.Expect(size); }
 
   void Space() { wants_space_ = true; }

@@ -146,7 +146,8 @@ class FormChooser : protected Writer {
       const std::uint32_t field = Take(name);
       if (has_failed_) return;
       const Term& list = writer_->terms_.Through(node_->fields[field]);
-      if ((has_failed_ = list.kind != Term::kList)) return;
+      has_failed_ = list.kind != Term::kList;
+      if (has_failed_) return;
       CheckIndex(index, list.count, "a list");
       AddValue(ItemType(Plain(node_->type->TypeOf(field))), writer_->terms_.all[list.first + index], field, precedence);
     }

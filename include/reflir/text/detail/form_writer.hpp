@@ -273,7 +273,9 @@ inline std::string Print(const ObjectRef& given, const TypeInfo& declared, const
   for (const TypeInfo* type = is_node ? &root->GetTypeInfo() : nullptr; type != nullptr; type = type->parent) {
     const std::shared_ptr<const CustomText> custom = Grammar::Current()->Describe(*type).custom;
     if (custom == nullptr || !custom->remarks.prepare) continue;
-    if (ObjectRef prepared = custom->remarks.prepare(root); (has_comments = prepared.defined())) root = prepared;
+    const ObjectRef prepared = custom->remarks.prepare(root);
+    has_comments = prepared.defined();
+    if (has_comments) root = prepared;
     break;
   }
   const bool is_typed = declared.depth != 0 && declared.builtin == Builtin::kNone;

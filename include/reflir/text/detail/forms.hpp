@@ -361,7 +361,8 @@ class FormCompiler {
     for (std::uint32_t i = 0; i < form_.start(); ++i) {
       Element& element = form_.elements[i];
       const bool is_left = std::find(first.begin(), first.end(), i) != first.end();
-      if (!is_term(i) || !(is_left || (element.may_end && form_.hatch == nullptr))) continue;
+      const bool is_right = element.may_end && form_.hatch == nullptr;
+      if (!is_term(i) || (!is_left && !is_right)) continue;
       // `return $value` does not compete with the operators of its value, which is of another kind.
       const bool is_given = options.precedence != SyntaxOptions().precedence;
       if (!is_given && !type_->info->IsSubtypeOf(*element.type->node_type)) continue;

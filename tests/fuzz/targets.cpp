@@ -197,7 +197,7 @@ bool RunGenericText(std::string_view input) { return RunText<Object>(input); }
 bool RunLoops(std::string_view input) { return RunText<loops::Located>(input); }
 
 bool RunRir(std::string_view input) {
-  if (detail::LikeText(input) == Likeness::kNone) return false;
+  if (!detail::LikeText(input)) return false;
   if (input.size() % 2 == 0) return RunText<ModuleNode>(input);
   return RunModel(input, [&] { return detail::LoadOwnModel({Owned(input)}, {}); });
 }

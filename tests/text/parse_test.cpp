@@ -206,6 +206,25 @@ TEST_CASE("a header has the versions of the format and of the types") {
   CHECK_ERROR(ParseError, ParseText(R"(#reflir(2, "versions.Step") step 1)"), "format version 2");
 }
 
+struct Assign {
+  Ref<Var> result;
+  Ref<Expr> value;
+  static constexpr FieldNote kFieldNotes[] = {{"result", {.definition = true, .reach = Reach::kOnwards}}};
+  REFLIR_DECLARE_NODE(Assign, "versions.Assign", Object);
+};
+REFLIR_REGISTER_NODE(Assign).set_version(1, [](Map<String, Any>& fields, std::uint32_t /*old*/) {
+  fields.Set("value", fields["from"]);
+  fields.erase("from");
+});
+
+TEST_CASE("a name in a field that a type no longer has means what it meant before the node") {
+  const std::string_view assign = R"(#versions.Assign(result=x, from=#as("loops.Expr", x)))";
+  const auto list =
+      Downcast<Array<Ref<Assign>>>(ParseText(StrCat("#reflir(1, \"Object\") [", assign, ',', assign, ']')));
+  CHECK(list[1]->value == list[0]->result);
+  CHECK(FreeVariables(list) == std::vector<ObjectRef>{list[0]->value});
+}
+
 TEST_CASE("a file of version 1 reads, and is written as it was") {
   const auto path = test::SourcePath("tests/text/files/version1.rir");
   const ObjectRef graph = LoadTextFile(path);

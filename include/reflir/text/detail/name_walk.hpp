@@ -136,15 +136,18 @@ class NameWalk {
     const TypeText& type = (*grammar_)[node.detail];
     if (role == kUse && !type.has_scopes) return Each(node, role);
     const std::span<Term> fields = terms_->ChildrenOf(node);
-    for (std::size_t i = type.fields.size(); i < fields.size(); ++i) Push(kUse, fields[i]);
     if (type.has_inner_scopes) {
       Begin();
       Record(type,
              [&](std::size_t i) { i < fields.size() ? Outline(*type.fields[i]->type, fields[i], false) : void(); });
-      return FollowEdges(role);
+      FollowEdges(role);
+    } else {
+      const std::vector<ScopeStep>& plan = PlanOf(type, role);
+      if (fields.size() <= type.fields.size() && RunAtOnce(plan, fields)) return;
+      Follow(plan, [&](std::size_t field) -> Term& { return fields[field]; });
     }
-    const std::vector<ScopeStep>& plan = PlanOf(type, role);
-    if (!RunAtOnce(plan, fields)) Follow(plan, [&](std::size_t field) -> Term& { return fields[field]; });
+    // Fields that only an older version had come first, and so see none of the node's own definitions.
+    for (std::size_t i = type.fields.size(); i < fields.size() && !IsHoist(role); ++i) Push(kUse, fields[i]);
   }
 
   /// For the plan of an instruction whose result and operands are bare names. Its result needs no scope to wait in.

@@ -24,7 +24,9 @@ inline constexpr std::size_t kHugePage = std::size_t{2} << 20;
 }
 
 inline void FreeScratch(void* block, std::size_t size) {
-  size < kHugePage ? ::operator delete(block) : ::operator delete(block, std::align_val_t{kHugePage});
+  // As the two arms of a ?:, Clang 16 would make both calls.
+  if (size < kHugePage) return ::operator delete(block);
+  ::operator delete(block, std::align_val_t{kHugePage});
 }
 
 /// Like a std::vector, but a small graph needs no allocation, and it costs much less to compile.

@@ -1,6 +1,7 @@
 """What the command does with a saved graph that is no model."""
 
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 from . import _core
@@ -20,7 +21,7 @@ def summary(root: object) -> dict[str, object]:
 
 def save(root: object, path: Path) -> None:
     """Write the format that the extension names."""
-    savers = {
+    savers: dict[str, Callable[[object, Path], object]] = {
         ".dot": lambda graph, file: _core.write_file(file, _core.to_dot(graph).encode()),
         ".json": _core.save_json_file,
         ".rfl": _core.save_binary_file,

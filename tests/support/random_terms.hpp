@@ -42,7 +42,7 @@ class RandomTerms {
   reflir::ObjectRef Node(const reflir::TypeInfo& base, int depth) {
     if (depth < -2) return nullptr;
     for (int i = depth > 0 ? 0 : -6; i < 1 && !made_.empty(); ++i) {
-      const reflir::ObjectRef old = Pick(Below(2) == 0 && !variables_.empty() ? variables_ : made_);
+      reflir::ObjectRef old = Pick(Below(2) == 0 && !variables_.empty() ? variables_ : made_);
       if (old->GetTypeInfo().IsSubtypeOf(base) && Below(depth > 0 ? 4 : 2) == 0) return old;
     }
     std::vector<const reflir::TypeInfo*> fitting;

@@ -34,8 +34,10 @@ OTHERS = {
     CursorKind.VAR_DECL,
     CursorKind.UNEXPOSED_DECL,  # A variable template.
 }
-# What the declaration macros put in every node type.
-GENERATED = re.compile(r"(k?Reflir(Self|Parent|Reflection|Key|BaseOf|Builtin)|VisitAttrs|kFieldNotes)$")
+# What the macros put in every node type or beside it, or call. A registration's name holds a counter.
+GENERATED = re.compile(
+    r"(k?Reflir(Self|Parent|Reflection|Key|BaseOf|Builtin|Check)|VisitAttrs|kFieldNotes|reflir_registered_\d+)$"
+)
 
 
 def parameter(cursor):

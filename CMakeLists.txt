@@ -33,6 +33,7 @@ if(PROJECT_IS_TOP_LEVEL)
     enable_testing()
     add_subdirectory(examples)
     add_subdirectory(tests)
+    add_subdirectory(tests/fuzz)  # From here, so that the target tests/all leaves it out.
   endif()
   if(REFLIR_BUILD_BENCHMARKS)
     add_subdirectory(benchmarks)

@@ -50,9 +50,6 @@ reflir_add_tests(transform test_ops test_kernels)
 reflir_add_tests(compat)
 
 add_subdirectory(abi)
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/CMakeLists.txt)
-  add_subdirectory(fuzz)
-endif()
 
 add_executable(operator_table ops/operator_table.cpp)
 target_link_libraries(operator_table PRIVATE reflir_strict test_ops test_kernels)

@@ -189,6 +189,24 @@ def test_a_sparse_attribute_stays_sparse(tmp_path):
     assert dense.tolist() == [[0, 0], [5, 0]]
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "my.domain.MaxPool <ceil_mode = 1> ()",
+        "my.domain.MaxPool <ceil_mode = 1, kernel_shape = [2]> (x)",
+        "my.domain.MaxPool <ceil_mode = 1, strides = [0.5, 0.5]> (x)",
+        'my.domain.Resize <keep_aspect_ratio_policy = "always"> (x)',
+    ],
+)
+def test_a_name_from_onnx_means_nothing_in_another_domain(tmp_path, call):
+    graph = load_text(tmp_path, f"g (float[1, 1, 4, 4] x) => (float[7] y) {{ y = {call} }}")
+    source, saved = onnx.load(tmp_path / "source.onnx").graph, export(graph, tmp_path).graph
+    assert [(node.domain, node.op_type, node.input) for node in saved.node] == [
+        (node.domain, node.op_type, node.input) for node in source.node
+    ]
+    assert saved.output == source.output
+
+
 def test_an_opaque_operator_of_the_default_domain_keeps_its_opset(tmp_path):
     graph = load_text(tmp_path, "g (float[2] x) => (float[2] y) { y = Unheard(x) }", opset=12)
     graph.save(tmp_path / "out.onnx")

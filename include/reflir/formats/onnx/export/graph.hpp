@@ -267,10 +267,13 @@ class GraphWriter {
     Array<String> subgraphs;
     if (op->name == "If") subgraphs = {"then_branch", "else_branch"};
     if (op->name == "Loop" || op->name == "Scan") subgraphs = {"body"};
-    Finish(graph, node, call, subgraphs);
-    if (op->name != "Dense" && onnx::VersionsOf(op->name).empty()) return WriteInDomain(graph, node, "reflir", 1);
+    if (op->name != "Dense" && onnx::VersionsOf(op->name).empty()) {
+      Finish(graph, node, call, subgraphs);
+      return WriteInDomain(graph, node, "reflir", 1);
+    }
     if (node.outputs.empty()) throw TypeError("ONNX needs a call of ", op->name, " to have an output");
     try {
+      Finish(graph, node, call, subgraphs, Meaning::kOnnx);
       is_old ? Downgrader(graph.sink).WriteOldForm(std::move(node)) : Lower(graph.sink, std::move(node));
     } catch (const std::out_of_range&) {  // Inference does not check all of a call whose types are unknown.
       throw TypeError("a call of ", op->name, " lacks an input, or has an attribute of the wrong length");
@@ -292,8 +295,12 @@ class GraphWriter {
     }
   }
 
+  /// Another's operator may share its name and attributes with one of ONNX's, and mean something else by them.
+  enum class Meaning : bool { kOther, kOnnx };
+
   /// Adds the operands, of which the last are the named subgraphs.
-  void Finish(Graph& graph, OnnxNode& node, const ExprNode& expr, const Array<String>& subgraphs) {
+  void Finish(Graph& graph, OnnxNode& node, const ExprNode& expr, const Array<String>& subgraphs,
+              Meaning meaning = Meaning::kOther) {
     const std::vector<Expr>& operands = (*layout_)[&expr].operands;
     const std::size_t inputs = operands.size() - std::min(operands.size(), subgraphs.size());
     for (std::size_t i = 0; i < operands.size(); ++i) {
@@ -307,9 +314,10 @@ class GraphWriter {
     }
     const auto is_disputed = [&](const Expr& operand) { return disputed_graphs_.contains(operand.get()); };
     const bool disputed = std::ranges::any_of(node.inputs, &Value::is_disputed) ||
-                          std::ranges::any_of(operands, is_disputed) || HasDisputedSizes(node, model_->opsets.written);
+                          std::ranges::any_of(operands, is_disputed) ||
+                          (meaning == Meaning::kOnnx && HasDisputedSizes(node, model_->opsets.written));
     // Dropout's mask had the dtype of its data.
-    if (node.op_type == "Dropout" && node.outputs.size() == 2 && !node.inputs.empty() &&
+    if (meaning == Meaning::kOnnx && node.op_type == "Dropout" && node.outputs.size() == 2 && !node.inputs.empty() &&
         model_->opsets.BothBefore(10)) {
       node.outputs[1].type = node.inputs[0].type;
     }

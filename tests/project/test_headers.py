@@ -97,7 +97,7 @@ def precompiled(header):
     source = source_of(header)
     draft = source.with_suffix(f".{os.getpid()}.pch")
     flags = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"]
-    cached(CLANG, *ALONE, *flags, "-x", "c++-header", "-c", source, "-o", draft)
+    cached(CLANG, *ALONE, *flags, "-x", "c++-header", "-c", source, "-o", draft, holds_paths=True)
     return draft.replace(source.with_suffix(".pch"))
 
 

@@ -33,12 +33,12 @@ def need(program):
     return program
 
 
-def cached(compiler, *arguments, may_fail=False):
-    """Compile through ccache, and return the compiler's messages."""
+def cached(compiler, *arguments, may_fail=False, holds_paths=False):
+    """Compile through ccache, and return the compiler's messages. Clones share a result unless it holds their paths."""
     command = [*(["ccache"] if shutil.which("ccache") else []), need(compiler), *map(str, arguments)]
     environment = {
         **os.environ,
-        "CCACHE_BASEDIR": str(ROOT.parent),
+        "CCACHE_BASEDIR": "" if holds_paths else str(ROOT.parent),
         "CCACHE_SLOPPINESS": "pch_defines,time_macros,include_file_ctime,include_file_mtime",
         **({"CCACHE_PREFIX": str(ROOT / "tests/support/never-fail")} if may_fail else {}),
     }

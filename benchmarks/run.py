@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from suite import bindings, chart, compiling, graphs, growth, micro, opening, rows, scopes, text
+from suite import bindings, chart, compiling, graphs, growth, micro, opening, rows, rules, scopes, text
 from suite.common import PEERS, ROOT, Bench, cmake_value, include_dir, output_of
 
 PARTS = {
@@ -15,6 +15,7 @@ PARTS = {
     "graph": graphs.compare,
     "scopes": scopes.run,
     "text": text.run,
+    "rules": rules.run,
     "python": bindings.run,
     "compile": compiling.run,
     "scale": graphs.scale,

@@ -7,6 +7,8 @@ OURS = "reflir"
 EVERY_PEER = "all"
 OUR_JSON = "reflir's JSON"
 MLIR = "mlir-opt"
+OVER_REWRITE = "by hand over Rewrite"
+FIRST_RELEASE = "the first release"
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Target:
 
 
 _TREE = [Target("by hand", 3), Target("tvm-ffi", 1 / 5)]
+_RULES = [Target(OVER_REWRITE, 1.5), Target(MLIR, 1 / 10)]
 _CAST = [Target("LLVM", 1.3), Target("dynamic_cast", 1 / 10)]
 
 # Every row, in the table's order.
@@ -70,6 +73,14 @@ TARGETS: dict[str, list[Target]] = {
     "Print arithmetic": [Target(MLIR, 1 / 5)],
     "Parse loops": [Target(OUR_JSON, 5)],
     "Print loops": [Target(OUR_JSON, 3)],
+    "Rules on arithmetic, by position": _RULES,
+    "Rules on arithmetic, by member": _RULES,
+    "Rules on arithmetic, partly as text": _RULES,
+    "Intern the result": [Target(OVER_REWRITE, 1.5), Target(MLIR, 1 / 5)],
+    "30 rules on small expressions": [Target("by hand", 4)],
+    "The same with 1,000 idle rules": [Target("the 30 alone", 1.5)],
+    "Optimize a small model": [Target(FIRST_RELEASE, 1 / 5)],
+    "Optimize a large model": [Target(FIRST_RELEASE, 1 / 5)],
     "Python: read an int field": [Target("tvm-ffi", 1)],
     "Python: construct by keyword": [Target("tvm-ffi", 1 / 8)],
     "Python: call": [Target("tvm-ffi", 1 / 2)],

@@ -3,7 +3,7 @@
 import os as _os
 import threading as _threading
 
-from . import _convert, _core, _enums, _warnings, ir, limits, pattern, transform
+from . import _convert, _core, _enums, _warnings, ir, limits, pattern, testing, transform
 from ._algorithms import Difference, first_difference, post_order_visit
 from ._containers import Array, Map
 from ._core import (
@@ -135,6 +135,7 @@ __all__ = [
     "structural_hash",
     "substitute",
     "substitute_free",
+    "testing",
     "to_dot",
     "to_text",
     "transform",

@@ -46,6 +46,7 @@ class _Options:
     scope: str = ""
     reach: int = 0
     keyword_only: bool = False
+    carry_over: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,12 +67,15 @@ def field(
     scope: str | Sequence[str] = "",
     reach: Literal["onwards", "throughout"] | None = None,
     kw_only: bool = False,
+    carry_over: bool = False,
 ) -> Any:
     """Give a field options, as `FieldOptions` does in C++. One without a default is required."""
     if reach not in _REACHES:
         raise ValueError(f"the reach {reach!r} is not 'onwards', 'throughout' or None")
     names = scope if isinstance(scope, str) else ", ".join(scope)
-    options = _Options(ignored, definition, min, max, former_name, doc, names, _REACHES.index(reach), kw_only)
+    options = _Options(
+        ignored, definition, min, max, former_name, doc, names, _REACHES.index(reach), kw_only, carry_over
+    )
     return _Field(default, options)
 
 

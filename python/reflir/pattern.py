@@ -1,7 +1,7 @@
 """Patterns over any node type, with shorthand for calls. Wherever a pattern is expected, a value means "equal to"."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import _core, ir
 from ._object import Object, get_class
@@ -9,6 +9,7 @@ from ._object import Object, get_class
 __all__ = [
     "Capture",
     "Match",
+    "Mismatch",
     "Pattern",
     "anything",
     "call",
@@ -22,6 +23,18 @@ __all__ = [
     "output_of",
     "single_use",
 ]
+
+
+class Mismatch(NamedTuple):
+    """The first part of a pattern that failed: its place under the node, what it asks for, and what stands there."""
+
+    path: str
+    expected: str
+    found: Any
+    message: str
+
+    def __str__(self) -> str:
+        return self.message
 
 
 class Pattern:
@@ -43,6 +56,15 @@ class Pattern:
         """Also require that `test(value)` is true."""
         return Pattern(self._core.where(lambda value: bool(test(value))))
 
+    def when(self, guard: Callable[["Match"], object]) -> "Pattern":
+        """Also require that `guard(match)` is true. It is asked last, and so sees all captures."""
+        return Pattern(self._core.when(lambda matched: bool(guard(Match(matched)))))
+
+    def why_not(self, root: Object, graph: Object | None = None) -> Mismatch | None:
+        """Return None if `root` matches. Of several alternatives, it is about the one that came furthest."""
+        why = self._core.why_not(root, graph)
+        return None if why is None else Mismatch(*why)
+
     def match(self, root: Object, graph: Object | None = None) -> "Match | None":
         """Return None if `root` does not match. `single_use` counts the users in `graph`, or else in `root`."""
         matched = self._core.match(root, graph)
@@ -50,10 +72,15 @@ class Pattern:
 
 
 class Capture(Pattern):
-    """Matches anything but None, or just nodes of one type, and remembers it. Used twice, it needs the same node."""
+    """Matches anything but None, or just nodes of one type, and remembers it.
 
-    def __init__(self, node_type: type[Object] | str | None = None) -> None:
-        self._capture = _core.Capture()
+    Used twice it needs the same node, or with `equal_terms` an equal one. A match also finds it by its `name`.
+    """
+
+    def __init__(
+        self, node_type: type[Object] | str | None = None, *, name: str = "", equal_terms: bool = False
+    ) -> None:
+        self._capture = _core.Capture(name, equal_terms)
         super().__init__(self._capture if node_type is None else node(node_type)._core.both(self._capture))
 
 
@@ -67,6 +94,10 @@ class Match:
     def root(self) -> Any:
         """The node that the whole pattern matched."""
         return self._matched.root()
+
+    def get(self, name: str) -> Any:
+        """Return what the capture of this name holds, as "x" for the `?x` of a rule in text, or raise a KeyError."""
+        return self._matched.named(name)
 
     def __getitem__(self, capture: Capture) -> Any:
         """Return None for a capture that took no part in the match."""
@@ -92,12 +123,21 @@ def anything() -> Pattern:
     return Pattern(_core.Pattern.anything())
 
 
-def node(node_type: type[Object] | str, /, **fields: object) -> Pattern:
-    """A node of this class or key whose fields match. An unknown field raises an AttributeError at once."""
+def node(node_type: type[Object] | str, /, *parts: object, **fields: object) -> Pattern:
+    """A node of this class or key whose own fields match by position, and any by name.
+
+    An unknown field raises an AttributeError at once.
+    """
+    return _of_type(node_type, parts, fields, commutes=False)
+
+
+def _of_type(
+    node_type: type[Object] | str, parts: Iterable[object], fields: dict[str, object], commutes: bool
+) -> Pattern:
     cls = get_class(node_type) if isinstance(node_type, str) else node_type
     if not (isinstance(cls, type) and issubclass(cls, Object)):
         raise TypeError(f"expected a node class or a type key, but found {node_type!r}")
-    core = _core.Pattern.of_type(cls._node_type.key)
+    core = _core.Pattern.of_type(cls._node_type.key, [_lower(part) for part in parts], commutes)
     for name, value in fields.items():
         core = core.both(_lower(value).as_field(cls._node_type.key, name))
     return Pattern(core)
@@ -110,8 +150,10 @@ def call(ops: str | Iterable[str], /, *args: object, **attrs: object) -> Pattern
     return Pattern(_core.Pattern.call(names, operands, {name: _lower(value) for name, value in attrs.items()}))
 
 
-def commutative(ops: str | Iterable[str], a: object, b: object, /, **attrs: object) -> Pattern:
-    """A call with these two operands in either order."""
+def commutative(ops: str | Iterable[str] | type[Object], a: object, b: object, /, **attrs: object) -> Pattern:
+    """A call of these operators, or a node of this class, with these two operands in either order."""
+    if isinstance(ops, type):
+        return _of_type(ops, (a, b), attrs, commutes=True)
     names = [ops] if isinstance(ops, str) else list(ops)
     return call(names, a, b, **attrs) | call(names, b, a, **attrs)
 

@@ -1,12 +1,13 @@
 """Rules, passes and the verifier. The patterns for rules are in `reflir.pattern`."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TextIO, TypeAlias
 
 from . import _core, ir
 from ._object import Object
+from ._text import _key_of, to_text
 from .pattern import Match, Pattern, node
 
 __all__ = [
@@ -19,8 +20,11 @@ __all__ = [
     "Rule",
     "RuleLike",
     "apply_rules",
+    "fixed_point",
     "get_pass",
     "list_passes",
+    "parse_rules",
+    "pipeline",
     "register_pass",
     "rule",
     "run_passes",
@@ -57,20 +61,43 @@ def _bound(max_rewrites: int | None) -> int:
 
 
 class Rule:
-    """`replace(match)` returns the node to put in place of the matched one, or None to decline."""
+    """`replace` is a pattern to build, or a function of the match that returns a node, or None to decline."""
 
-    def __init__(self, name: str, pattern: Pattern, replace: Callable[[Match], Object | None]) -> None:
-        if not isinstance(pattern, Pattern) or not callable(replace):
-            raise TypeError(f"the rule {name!r} needs a Pattern and a function")
-        self._name = name
-        self._core = _core.Rule(name, pattern._core, _blaming("rule", name, lambda found: replace(Match(found))))
+    def __init__(self, name: str, pattern: Pattern, replace: Pattern | Callable[[Match], Object | None]) -> None:
+        if isinstance(pattern, Pattern) and isinstance(replace, Pattern):
+            self._core = _core.Rule.from_patterns(name, pattern._core, replace._core)
+        elif isinstance(pattern, Pattern) and callable(replace):
+            self._core = _core.Rule(name, pattern._core, _blaming("rule", name, lambda found: replace(Match(found))))
+        else:
+            raise TypeError(f"the rule {name!r} needs a Pattern and a function, or two patterns")
 
     @property
     def name(self) -> str:
-        return self._name
+        return self._core.name
+
+    @property
+    def pattern(self) -> Pattern:
+        return Pattern(self._core.pattern)
+
+    def when(self, guard: Callable[[Match], object]) -> "Rule":
+        """Return the same rule, but for the matches of which `guard` is true."""
+        return _wrap_rule(self._core.with_pattern(self.pattern.when(_blaming("rule", self.name, guard))._core))
 
     def __repr__(self) -> str:
         return f"<Rule {self.name!r}>"
+
+
+def _wrap_rule(core: _core.Rule) -> Rule:
+    wrapped = object.__new__(Rule)
+    wrapped._core = core
+    return wrapped
+
+
+def parse_rules(
+    text: str | bytes, cls: type[Object], *, source: str = "", variables: Mapping[str, Object] | None = None
+) -> list[Rule]:
+    """Read rules such as `plus_zero: ?x + 0 => ?x`, whose sides are of this class, or raise a ParseError."""
+    return [_wrap_rule(core) for core in _core.parse_rules(text, _key_of(cls), source, dict(variables or {}))]
 
 
 def rule(pattern: Pattern, name: str | None = None) -> Callable[[Callable[[Match], Object | None]], Rule]:
@@ -113,12 +140,21 @@ class PassReport(_Outcome):
     changed: bool
     folded_inputs: tuple[str, ...] = ()
     """The inputs with a default value that the pass relied on. They are constants from now on."""
+    depth: int = 0
+    """How many pipelines it ran in."""
+    is_pipeline: bool = False
 
 
 @dataclass(frozen=True)
 class PassResult:
-    module: ir.Module
+    module: Any
     reports: list[PassReport]
+    """In the order in which the passes began, so a pipeline's comes before those of its passes."""
+
+    @property
+    def root(self) -> Any:
+        """The same as `module`."""
+        return self.module
 
 
 def _outcome(report: _core.RewriteReport) -> dict[str, Any]:
@@ -141,12 +177,12 @@ def apply_rules(root: Object, rules: RuleLike | Iterable[RuleLike], *, max_rewri
 
 
 class Pass:
-    """A list of rules, or a function from a module to a new one. The function may return None to change nothing."""
+    """A list of rules, or a function from a root to a new one. The function may return None to change nothing."""
 
     def __init__(
         self,
         name: str,
-        body: Iterable[RuleLike] | Callable[[ir.Module], ir.Module | None],
+        body: Iterable[RuleLike] | Callable[[Any], Object | None],
         *,
         max_rewrites: int | None = None,
     ) -> None:
@@ -166,7 +202,7 @@ class Pass:
         return f"<Pass {self.name!r}>"
 
 
-PassLike: TypeAlias = Pass | str | Rule | Callable[[ir.Module], ir.Module | None]
+PassLike: TypeAlias = Pass | str | Rule | Callable[[Any], Object | None]
 
 
 def _wrap(core: _core.Pass) -> Pass:
@@ -181,6 +217,24 @@ def _as_pass(given: PassLike) -> Pass:
     if isinstance(given, str):
         return get_pass(given)
     return Pass(given.name, [given]) if isinstance(given, Rule) else Pass(_name_of(given), given)
+
+
+def _as_passes(given: PassLike | Iterable[PassLike]) -> list[_core.Pass]:
+    return [
+        _as_pass(one)._core for one in ([given] if isinstance(given, str) or not isinstance(given, Iterable) else given)
+    ]
+
+
+def pipeline(name: str, passes: Iterable[PassLike]) -> Pass:
+    """Return a pass that runs each of these once, in order."""
+    return _wrap(_core.Pass(name, _as_passes(passes), 0))
+
+
+def fixed_point(name: str, passes: Iterable[PassLike], *, max_rounds: int = 100) -> Pass:
+    """Return a pass that runs these in rounds, until one ends with an equal graph."""
+    if max_rounds < 1:
+        raise ValueError(f"max_rounds must be at least 1, not {max_rounds}")
+    return _wrap(_core.Pass(name, _as_passes(passes), max_rounds))
 
 
 def get_pass(name: str) -> Pass:
@@ -215,38 +269,43 @@ def verify(module: ir.Module) -> None:
     _core.verify(module)
 
 
+def _report(done: _core.PassReport) -> PassReport:
+    return PassReport(
+        name=done.name,
+        seconds=done.seconds,
+        changed=done.changed,
+        folded_inputs=tuple(done.folded_inputs),
+        depth=done.depth,
+        is_pipeline=done.is_pipeline,
+        **_outcome(done),
+    )
+
+
 def run_passes(
-    module: ir.Module,
+    module: Object,
     passes: PassLike | Iterable[PassLike],
     *,
     verify: bool = False,
     dump: TextIO | None = None,
-    on_pass: Callable[[PassReport, ir.Module], object] | None = None,
+    on_pass: Callable[[PassReport, Any], object] | None = None,
+    allow_free_variables: bool = False,
 ) -> PassResult:
-    """Run each pass once, in order. Each is a Pass, a name, a Rule or a function of a module.
+    """Run each pass once, in order, on a module or the root of any IR. Each is a Pass, a name, a Rule or a function.
 
-    `verify` checks the input and each changed module. `dump` gets each changed module as text. `on_pass` is called
-    after every pass.
+    `verify` checks the input and each changed root, as `verify` does a module and `diagnose` any other. `dump` gets
+    each changed root as text. `on_pass` is called after every pass.
     """
-    listed = [passes] if isinstance(passes, str) or not isinstance(passes, Iterable) else passes
-    reports: list[PassReport] = []
 
-    def finished(done: _core.PassReport, current: ir.Module) -> None:
-        reports.append(
-            PassReport(
-                name=done.name,
-                seconds=done.seconds,
-                changed=done.changed,
-                folded_inputs=tuple(done.folded_inputs),
-                **_outcome(done),
-            )
-        )
-        if dump is not None and done.changed:
-            dump.write(f"// after {done.name}\n{current}\n")
+    def finished(done: _core.PassReport, current: Object) -> None:
+        if dump is not None and done.changed and not done.is_pipeline:
+            dump.write(f"// after {done.name}\n{current if isinstance(current, ir.Module) else to_text(current)}\n")
         if on_pass is not None:
-            on_pass(reports[-1], current)
+            on_pass(_report(done), current)
 
-    result = _core.run_passes(module, [_as_pass(one)._core for one in listed], verify, finished)
+    watcher = None if dump is None and on_pass is None else finished
+    root, done = _core.run_passes(module, _as_passes(passes), verify, allow_free_variables, watcher)
+    reports = [_report(one) for one in done]
     for report in reports:
-        _warn_if_unsettled(report)
-    return PassResult(result, reports)
+        if report.depth == 0:
+            _warn_if_unsettled(report)
+    return PassResult(root, reports)

@@ -1,10 +1,12 @@
-// Patterns, rules and passes. reflir/pattern.py and reflir/transform.py give them their Python form.
+// Patterns, rules and passes. pattern.py, transform.py and testing.py give them their Python form.
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <reflir/pass/check_rules.hpp>
+#include <reflir/text/rules.hpp>
 #include <reflir/transform.hpp>
 
 #include "bindings.hpp"
@@ -26,9 +28,25 @@ AnyPattern CallWith(const std::vector<std::string>& names, const std::optional<A
   return call;
 }
 
+std::vector<detail::Search> Searches(const std::vector<AnyPattern>& patterns) {
+  std::vector<detail::Search> searches;
+  searches.reserve(patterns.size());
+  for (const AnyPattern& pattern : patterns) searches.push_back(pattern.search());
+  return searches;
+}
+
+/// It picks the rewriter by the root.
+AnyPass::Step StepOfRules(const std::vector<Rule>& rules, std::size_t max_rewrites) {
+  return [plain = Rewriter(rules, {max_rewrites}), typed = ExprRewriter(rules, {max_rewrites})](
+             const ObjectRef& root, Diagnostics& /*diagnostics*/) {
+    return root->IsInstance<ExprNode>() || root->IsInstance<ModuleNode>() ? typed(root) : plain(root);
+  };
+}
+
 void BindPatterns(nb::module_& m) {
   nb::class_<Matched>(m, "Matched")
       .def("root", [](const Matched& self) { return self.root(); })
+      .def("named", [](const Matched& self, const String& name) { return self.Get(name); })
       .def("get", [](const Matched& self, const AnyCapture& capture) { return self[capture]; });
   nb::class_<AnyPattern>(m, "Pattern")
       .def("both", [](const AnyPattern& self, const AnyPattern& other) { return self & other; })
@@ -39,6 +57,17 @@ void BindPatterns(nb::module_& m) {
            [](const AnyPattern& self, nb::handle test) {
              return self.Where([test = Callback(test)](const Any& value) { return test(value).cast<bool>(); });
            })
+      .def("when",
+           [](const AnyPattern& self, nb::handle guard) {
+             return self.When([guard = Callback(guard)](const Matched& match) { return guard(match).cast<bool>(); });
+           })
+      .def(
+          "why_not",
+          [](const AnyPattern& self, const ObjectRef& node, const ObjectRef& graph) -> Any {
+            const std::optional<Mismatch> why = self.WhyNot(node, graph);
+            return why ? Any(Array<Any>{why->path, why->expected, why->found, why->message}) : Any();
+          },
+          nb::arg("node").none(), nb::arg("graph").none())
       .def("output_of", [](const AnyPattern& self, std::int32_t i) -> AnyPattern { return pattern::OutputOf(self, i); })
       .def("as_type", [](const AnyPattern& self) -> AnyPattern { return pattern::HasType(self); })
       .def("as_field",
@@ -49,24 +78,40 @@ void BindPatterns(nb::module_& m) {
       .def_static("anything", &pattern::Anything)
       .def_static(
           "literal", [](const Any& value) { return AnyPattern(detail::MatchLiteral(value)); }, nb::arg("value").none())
-      .def_static("of_type", [](const String& key) { return AnyPattern(detail::MatchType(GetTypeInfo(key))); })
+      .def_static("of_type",
+                  [](const String& key, const std::vector<AnyPattern>& parts, bool commutes) {
+                    return AnyPattern(detail::MatchPositions(GetTypeInfo(key), Searches(parts), commutes));
+                  })
       .def_static("filled", [](double value) -> AnyPattern { return pattern::Filled(value); })
       .def_static("call", &CallWith, nb::arg("ops"), nb::arg("args").none(), nb::arg("attrs"))
-      .def_static("items", [](const std::vector<AnyPattern>& items) {
-        std::vector<detail::Search> searches;
-        searches.reserve(items.size());
-        for (const AnyPattern& item : items) searches.push_back(item.search());
-        return AnyPattern(detail::MatchItems(searches));
+      .def_static("items",
+                  [](const std::vector<AnyPattern>& items) { return AnyPattern(detail::MatchItems(Searches(items))); });
+  nb::class_<AnyCapture, AnyPattern>(m, "Capture")
+      .def("__init__", [](AnyCapture* self, std::string name, bool equal_terms) {
+        new (self) AnyCapture({std::move(name), equal_terms});
       });
-  nb::class_<AnyCapture, AnyPattern>(m, "Capture").def(nb::init<>());
 }
 
 void BindRules(nb::module_& m) {
-  nb::class_<Rule>(m, "Rule").def("__init__", [](Rule* self, std::string name, const AnyPattern& pattern,
-                                                 nb::handle replace) {
-    const auto call = [replace = Callback(replace)](const Matched& match) { return replace(match).cast<ObjectRef>(); };
-    new (self) Rule{std::move(name), pattern, call};
-  });
+  nb::class_<Rule>(m, "Rule")
+      .def("__init__",
+           [](Rule* self, std::string name, const AnyPattern& pattern, nb::handle replace) {
+             const auto call = [replace = Callback(replace)](const Matched& match) {
+               return replace(match).cast<ObjectRef>();
+             };
+             new (self) Rule{std::move(name), pattern, call};
+           })
+      .def_ro("name", &Rule::name)
+      .def_ro("pattern", &Rule::pattern)
+      .def("with_pattern",
+           [](const Rule& self, const AnyPattern& pattern) {
+             return Rule{self.name, pattern, self.replace};
+           })
+      .def_static("from_patterns", &MakeRule);
+  m.def("parse_rules",
+        [](const String& text, const String& key, const String& source, const Map<String, ObjectRef>& variables) {
+          return ParseRules(text, GetTypeInfo(key), {source, variables});
+        });
   nb::class_<RewriteReport>(m, "RewriteReport")
       .def_ro("fired", &RewriteReport::fired)
       .def_ro("converged", &RewriteReport::converged)
@@ -74,12 +119,22 @@ void BindRules(nb::module_& m) {
   m.def(
       "apply_rules",
       [](const ObjectRef& root, const std::vector<Rule>& rules, std::size_t max_rewrites) {
-        const bool tensors = root->IsInstance<ExprNode>() || root->IsInstance<ModuleNode>();
-        const Rewritten<ObjectRef> result =
-            tensors ? ExprRewriter(rules, {max_rewrites})(root) : Rewriter(rules, {max_rewrites})(root);
+        Diagnostics diagnostics;
+        const Rewritten<ObjectRef> result = StepOfRules(rules, max_rewrites)(root, diagnostics);
         return std::pair<ObjectRef, RewriteReport>(result.root, result);
       },
       ReleaseGil());
+}
+
+std::pair<ObjectRef, std::vector<PassReport>> RunOnAny(const ObjectRef& root, const std::vector<AnyPass>& passes,
+                                                       bool verify, bool allow_free_variables, nb::handle on_pass) {
+  BasicPassOptions<Object> options{.verify = verify, .diagnose = {.allow_free_variables = allow_free_variables}};
+  if (!on_pass.is_none()) options.on_pass = Callback(on_pass);
+  const WithoutGil release;
+  BasicPassResult<Object> result = root->IsInstance<ModuleNode>()
+                                       ? PassTraits<ModuleNode>::Runner(TypeInfoOf<ModuleNode>(), options)(root, passes)
+                                       : PassRunner(TypeInfoOf<Object>(), options)(root, passes);
+  return {std::move(result.root), std::move(result.reports)};
 }
 
 void BindPasses(nb::module_& m) {
@@ -87,29 +142,65 @@ void BindPasses(nb::module_& m) {
       .def_ro("name", &PassReport::name)
       .def_ro("seconds", &PassReport::seconds)
       .def_ro("changed", &PassReport::changed)
-      .def_ro("folded_inputs", &PassReport::folded_inputs);
-  nb::class_<Pass>(m, "Pass")
-      .def("name", &Pass::name)
-      .def("register", [](const Pass& self, bool replace) { RegisterPass(self, {replace}); })
+      .def_ro("folded_inputs", &PassReport::folded_inputs)
+      .def_ro("depth", &PassReport::depth)
+      .def_ro("is_pipeline", &PassReport::is_pipeline);
+  nb::class_<AnyPass>(m, "Pass")
+      .def(nb::init<std::string, std::vector<AnyPass>, std::size_t>())
+      .def("name", &AnyPass::name)
+      .def("register", [](const AnyPass& self, bool replace) { RegisterPass(BasicPass<ModuleNode>(self), {replace}); })
       .def_static("from_rules",
-                  [](std::string name, std::vector<Rule> rules, std::size_t max_rewrites) {
-                    return Pass(std::move(name), std::move(rules), {max_rewrites});
+                  [](std::string name, const std::vector<Rule>& rules, std::size_t max_rewrites) {
+                    return AnyPass(std::move(name), StepOfRules(rules, max_rewrites));
                   })
-      .def_static("from_function", [](std::string name, nb::handle run) {
-        return Pass(std::move(name),
-                    [run = Callback(run)](const Module& module) { return run(module).cast<Module>(); });
+      .def_static("from_function", [](std::string name, nb::handle run) -> AnyPass {
+        return BasicPass<Object>(std::move(name),
+                                 [run = Callback(run)](const ObjectRef& root) { return run(root).cast<ObjectRef>(); });
       });
-  m.def("get_pass", [](const String& name) { return GetPass(name); });
+  m.def("get_pass", [](const String& name) -> AnyPass { return GetPass(name); });
   m.def("list_passes", &ListPasses);
   m.def(
       "standard_passes",
-      [](std::optional<std::size_t> bytes) { return bytes ? StandardPasses({*bytes}) : StandardPasses(); },
+      [](std::optional<std::size_t> bytes) {
+        const std::vector<Pass> passes = bytes ? StandardPasses({*bytes}) : StandardPasses();
+        return std::vector<AnyPass>(passes.begin(), passes.end());
+      },
       nb::arg("max_bytes").none());
   m.def("verify", &Verify, ReleaseGil());
-  m.def("run_passes", [](const Module& module, const std::vector<Pass>& passes, bool verify, nb::handle on_pass) {
-    const PassOptions options{.verify = verify, .on_pass = Callback(on_pass)};
-    const WithoutGil release;
-    return RunPasses(module, passes, options).module;
+  m.def("run_passes", &RunOnAny, nb::arg("root"), nb::arg("passes"), nb::arg("verify"), nb::arg("allow_free_variables"),
+        nb::arg("on_pass").none());
+}
+
+/// `remember(term)` and `compare(term)` each give a string if the term has no value, to say why.
+ValueOracle OracleOf(nb::handle remember, nb::handle compare) {
+  const auto ask = [](const Callback& callback, const ObjectRef& term) {
+    const Any answer = callback(term);
+    if (answer.is<String>()) throw ValueError(answer.cast<std::string>());
+    return answer.cast<bool>();
+  };
+  return [=, remember = Callback(remember), compare = Callback(compare)](const ObjectRef& term) {
+    ask(remember, term);
+    return [=](const ObjectRef& other) { return ask(compare, other); };
+  };
+}
+
+void BindTesting(nb::module_& m) {
+  nb::class_<GenerateOptions>(m, "GenerateOptions")
+      .def(nb::init<std::size_t, std::vector<ObjectRef>, std::vector<std::string>>());
+  m.def("generate", [](const String& key, std::uint64_t seed, const GenerateOptions& options) {
+    return Generate(GetTypeInfo(key), seed, options);
+  });
+  m.def("reduce", [](const ObjectRef& root, const String& key, nb::handle fails, std::vector<std::string> exclude) {
+    const auto test = [fails = Callback(fails)](const ObjectRef& term) { return fails(term).cast<bool>(); };
+    return Reduce(root, GetTypeInfo(key), test, {std::move(exclude)});
+  });
+  m.def("check_rules", [](const std::vector<Rule>& rules, const String& key, nb::handle remember, nb::handle compare,
+                          std::size_t trials, std::uint64_t seed, const GenerateOptions& terms) {
+    const RuleCheck check = CheckRules(rules, GetTypeInfo(key), OracleOf(remember, compare), {trials, seed, terms});
+    Array<Any> wrong;
+    for (const WrongRule& rule : check.wrong)
+      wrong.push_back(Array<Any>{rule.name, rule.before, rule.after, rule.message});
+    return std::pair(wrong, check.untested);
   });
 }
 
@@ -117,6 +208,7 @@ const Binder kTransformBinder([](nb::module_& m) {
   BindPatterns(m);
   BindRules(m);
   BindPasses(m);
+  BindTesting(m);
 });
 
 }  // namespace

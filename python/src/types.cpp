@@ -250,7 +250,8 @@ class DefinedType : public TypeInfo {
                                 .doc = field["doc"].cast<std::string_view>(),
                                 .scope = field["scope"].cast<std::string_view>(),
                                 .reach = field["reach"].cast<Reach>(),
-                                .keyword_only = field["keyword_only"].cast<bool>()});
+                                .keyword_only = field["keyword_only"].cast<bool>(),
+                                .carry_over = field["carry_over"].cast<bool>()});
       recorder.Narrow(TypeOfShape(field["shape"].cast<Shape>()));
     }
     recorder.Publish(*this);

@@ -12,7 +12,7 @@ from shared_data import ROOT
 
 INCLUDE = ROOT / "include" / "reflir"
 HEADERS = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.h*"))
-GENERIC = ["core", "reflect", "source", "algo", "serial", "abi", "analysis", "rewrite", "text"]
+GENERIC = ["core", "reflect", "source", "algo", "serial", "abi", "analysis", "rewrite", "text", "pass"]
 LAYERS = [*GENERIC, "ir", "ops", "eval", "transform", "formats", "graph", "compat"]
 UMBRELLAS = {
     "declare.hpp": "source",
@@ -79,7 +79,7 @@ def test_the_smallest_umbrellas_stay_small(umbrella, layers):
 
 
 @pytest.mark.parametrize(
-    "umbrella", ["reflir", "plugin", "analysis", "rewrite", "text", "ir", "ops", "transform", "graph"]
+    "umbrella", ["reflir", "plugin", "analysis", "rewrite", "text", "pass", "ir", "ops", "transform", "graph"]
 )
 def test_light_umbrellas_need_only_pfr(umbrella):
     outside = {

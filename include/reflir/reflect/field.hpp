@@ -45,6 +45,8 @@ struct FieldOptions {
   Reach reach = Reach::kOwnNode;
   /// Python gives it no position, in constructors and in `case` patterns. It suits a field that many types inherit.
   bool keyword_only = false;
+  /// A node that a rule builds, and that leaves this field at its default, takes it from the node that it replaces.
+  bool carry_over = false;
 };
 
 /// A plain struct gives options as `static constexpr reflir::FieldNote kFieldNotes[] = {{"span", {...}}};`.
@@ -179,6 +181,9 @@ class FieldTable {
   /// Those through which a walk may reach other nodes.
   [[nodiscard]] std::span<const FieldInfo> links() const { return links_; }
 
+  /// Those that a rule's result takes from the node that it replaces: they are ignored, or carry over.
+  [[nodiscard]] std::span<const FieldInfo> carried() const { return carried_; }
+
   /// By name or alias; null when absent.
   [[nodiscard]] const FieldInfo* Find(std::string_view name) const {
     for (const FieldInfo& field : fields_) {
@@ -228,6 +233,7 @@ class FieldTable {
   std::vector<FieldInfo> stored_;
   std::vector<FieldInfo> compared_;
   std::vector<FieldInfo> links_;
+  std::vector<FieldInfo> carried_;
   bool compares_plainly_ = false;
   bool hands_up_ = false;
   const void* defaults_ = nullptr;

@@ -2,29 +2,17 @@
 #pragma once
 
 #include <concepts>
-#include <memory>
+#include <cstddef>
 #include <optional>
-#include <reflir/rewrite/detail/search.hpp>
+#include <reflir/rewrite/detail/positions.hpp>
+#include <reflir/rewrite/mismatch.hpp>
+#include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
 
 namespace reflir {
-namespace pattern {
-
-template <class T>
-class Pattern;
-template <class T>
-class Capture;
-
-}  // namespace pattern
-
 namespace detail {
-
-/// A node type stands for its handle.
-template <class T>
-using PatternValue =
-    typename std::conditional_t<HasDeclaration<T>, std::type_identity<Ref<T>>, std::type_identity<T>>::type;
 
 template <class T>
 inline constexpr bool kIsText = std::same_as<T, String> || std::same_as<T, std::string>;
@@ -74,7 +62,7 @@ Search SearchFor(const P& pattern) {
     return MatchLiteral(Any::From(Place(pattern)));
   } else {
     static_assert(kNever<P>, "reflir: this is neither a pattern nor a value of the field's type");
-    return MatchNull();
+    return MatchAll({});
   }
 }
 
@@ -83,42 +71,48 @@ Search MatchValuesOf() {
   if constexpr (Handle<T>) {
     return MatchType(TypeInfoOf<typename T::NodeType>());
   } else {
-    return MatchIf([](const Any& value) { return value.is<T>(); });
+    if constexpr (std::same_as<T, Any>) return MatchAll({});
+    return NewPattern({.kind = PatternNode::kHolds, .holds = &AnyTraits<T>::Holds});
+  }
+}
+
+/// The field that is this member, or null if the type does not show it.
+template <class Owner, class Member>
+const FieldInfo* FieldAt(Member Owner::*member) {
+  const FieldTable& table = FieldsOf(TypeInfoOf<Owner>());
+  const auto& sample = static_cast<const NodeOf<Owner>&>(*static_cast<const Object*>(table.defaults()));
+  constexpr FieldKind kKind = decltype(ShapeOf<Member>())::kKind;
+  const void* address = &(static_cast<const Owner&>(sample).*member);
+  for (const FieldInfo& field : table.stored()) {
+    if (field.In(table.defaults()) == address && field.type->kind == kKind) return &field;
+  }
+  return nullptr;
+}
+
+/// Whether these many positions are sure to be the first members of the plain struct T. See PositionsOf.
+template <class T, std::size_t kCount>
+consteval bool PositionsAreMembers() {
+  if constexpr (kIsClassNode<T>) {
+    return false;
+  } else {
+    return []<std::size_t... kIndex>(std::index_sequence<kIndex...> /*members*/) {
+      return kCount <= sizeof...(kIndex) &&
+             ((!std::is_constructible_v<boost::pfr::tuple_element_t<kIndex, T>, Span> &&
+               !std::derived_from<boost::pfr::tuple_element_t<kIndex, T>, CacheCell>)&&...);
+    }(MemberIndices<T>{});
+  }
+}
+
+template <class T, std::size_t... kIndex, class... Parts>
+Search SearchByPosition(bool commutes, std::index_sequence<kIndex...> /*positions*/, const Parts&... parts) {
+  if constexpr (PositionsAreMembers<T, sizeof...(Parts)>()) {
+    return MatchPositions(TypeInfoOf<T>(), {SearchFor<boost::pfr::tuple_element_t<kIndex, T>>(parts)...}, commutes);
+  } else {
+    return MatchPositions(TypeInfoOf<T>(), {SearchFor<Any>(parts)...}, commutes);
   }
 }
 
 }  // namespace detail
-
-/// What a successful match captured. A failed one gives no Matched, so it can leave nothing behind.
-class Matched {
- public:
-  Matched(ObjectRef root, detail::CaptureList captures) : root_(std::move(root)), captures_(std::move(captures)) {}
-
-  /// The node that the whole pattern matched.
-  [[nodiscard]] const ObjectRef& root() const { return root_; }
-
-  /// False for a capture in an alternative that was not taken, or in an Optional that was absent.
-  template <class T>
-  [[nodiscard]] bool has(const pattern::Capture<T>& capture) const {
-    return detail::FindCapture(captures_, capture.id()) != nullptr;
-  }
-
-  /// If the capture holds nothing, a node is null and any other type throws a KeyError.
-  template <class T>
-  [[nodiscard]] detail::PatternValue<T> operator[](const pattern::Capture<T>& capture) const {
-    using Value = detail::PatternValue<T>;
-    if (const Any* value = detail::FindCapture(captures_, capture.id())) return value->cast<Value>();
-    if constexpr (detail::Handle<Value> || std::same_as<Value, Any>) {
-      return Value();
-    } else {
-      throw KeyError("this capture took no part in the match; ask has() first");
-    }
-  }
-
- private:
-  ObjectRef root_;
-  detail::CaptureList captures_;
-};
 
 namespace pattern {
 
@@ -137,24 +131,48 @@ class Pattern {
   /// Also requires `test(const T&)`.
   template <class Test>
   [[nodiscard]] Pattern Where(Test test) const {
-    const auto typed = [test = std::move(test)](const Any& value) -> bool {
-      return value.defined() && test(value.cast<T>());
+    const auto typed = [test = std::move(test)](const Any& value, const detail::MatchContext& /*context*/) -> Any {
+      return value.defined() && static_cast<bool>(test(value.cast<T>()));
     };
-    return Pattern(detail::MatchBoth(search_, detail::MatchIf(typed)));
+    return And({.kind = detail::PatternNode::kTest, .function = typed});
+  }
+
+  /// Also requires `guard(const Matched&)`. Wherever this stands in a larger pattern, the guard is asked last, and so
+  /// sees all captures.
+  template <class Guard>
+  [[nodiscard]] Pattern When(Guard guard) const {
+    const auto ask = [guard = std::move(guard)](const Any& /*value*/, const detail::MatchContext& context) -> Any {
+      return static_cast<bool>(guard(context.matched));
+    };
+    return And({.kind = detail::PatternNode::kGuard, .function = ask});
   }
 
   /// SingleUse counts the users in `graph`, or else in `node`, which takes a walk of it.
   [[nodiscard]] std::optional<Matched> Match(const ObjectRef& node, const ObjectRef& graph = nullptr) const {
-    detail::MatchState state;
-    if (search_.counts_uses()) state.uses.Add((graph.defined() ? graph : node).get());
-    if (!search_(node, state, [] { return true; })) return std::nullopt;
-    return Matched(node, std::move(state.captures));
+    return detail::FindMatch(*search_, node, graph);
+  }
+
+  /// The first part of the pattern that fails, and what stands there; or nothing if it matches. Of several
+  /// alternatives, it is about the one that came furthest.
+  [[nodiscard]] std::optional<Mismatch> WhyNot(const ObjectRef& node, const ObjectRef& graph = nullptr) const {
+    return detail::FindMismatch(*search_, node, graph);
   }
 
   [[nodiscard]] const detail::Search& search() const { return search_; }
 
  private:
+  [[nodiscard]] Pattern And(detail::PatternNode test) const {
+    return Pattern(detail::MatchAll({search_, detail::NewPattern(std::move(test))}));
+  }
+
   detail::Search search_;
+};
+
+struct CaptureOptions {
+  /// For messages, and for Matched::Get.
+  std::string name{};
+  /// Where the capture stands twice, terms that are StructuralEqual will do.
+  bool equal_terms = false;
 };
 
 /// Matches any T that is not null, and remembers it. Where one capture appears twice in a pattern, both places must
@@ -162,60 +180,75 @@ class Pattern {
 template <class T = Any>
 class Capture : public Pattern<detail::PatternValue<T>> {
  public:
-  Capture() : Capture(std::make_shared<char>()) {}
-  [[nodiscard]] const void* id() const { return id_; }
+  Capture() : Capture(CaptureOptions{}) {}
+  explicit Capture(const CaptureOptions& options)
+      : Pattern<detail::PatternValue<T>>(detail::MatchCapture(options.name, options.equal_terms,
+                                                              detail::MatchValuesOf<detail::PatternValue<T>>())) {}
 
- private:
-  using Base = Pattern<detail::PatternValue<T>>;
-
-  explicit Capture(const std::shared_ptr<const void>& id)
-      : Base(detail::MatchBoth(detail::MatchValuesOf<detail::PatternValue<T>>(), detail::MatchCapture(id))),
-        id_(id.get()) {}
-
-  const void* id_;
+  [[nodiscard]] const void* id() const { return this->search().get(); }
 };
 
 /// The wildcard. It matches null too.
-[[nodiscard]] inline Pattern<Any> Anything() { return Pattern<Any>(detail::MatchAnything()); }
+[[nodiscard]] inline Pattern<Any> Anything() { return Pattern<Any>(detail::MatchAll({})); }
 
 /// Both, on one value. `capture & pattern` remembers what the pattern matched.
 template <class A, class B>
 [[nodiscard]] auto operator&(const Pattern<A>& a, const Pattern<B>& b) {
-  return Pattern<detail::Narrower<A, B>>(detail::MatchBoth(a.search(), detail::SearchFor<A>(b)));
+  return Pattern<detail::Narrower<A, B>>(detail::MatchAll({a.search(), detail::SearchFor<A>(b)}));
 }
 
 /// Either, the left one first.
 template <class A, class B>
 [[nodiscard]] auto operator|(const Pattern<A>& a, const Pattern<B>& b) {
-  return Pattern<detail::Wider<A, B>>(detail::MatchEither(a.search(), b.search()));
+  return Pattern<detail::Wider<A, B>>(detail::MatchEither({a.search(), b.search()}));
 }
 
 /// A T, or a subtype, that matches all of `parts`.
 template <class T, class... Parts>
 [[nodiscard]] Pattern<detail::PatternValue<T>> Is(const Parts&... parts) {
   using Value = detail::PatternValue<T>;
-  detail::Search all = detail::MatchValuesOf<Value>();
-  ((all = detail::MatchBoth(all, detail::SearchFor<Value>(parts))), ...);
-  return Pattern<Value>(all);
+  return Pattern<Value>(detail::MatchAll({detail::MatchValuesOf<Value>(), detail::SearchFor<Value>(parts)...}));
 }
 
-/// An Owner whose member matches a pattern or equals a value: `Field(&Number::value, 0)`.
+/// A T, or a subtype, whose own fields match by position: `Of<Add>(x, Of<Int>(0))`. Those that are left out match
+/// anything, and a span has no position. If T has fewer fields than there are parts, its parent's come first.
+template <class T, class... Parts>
+[[nodiscard]] auto Of(const Parts&... parts) {
+  using Type = typename detail::HandleOf<T>::NodeType;
+  return Pattern<Ref<Type>>(detail::SearchByPosition<Type>(false, std::index_sequence_for<Parts...>{}, parts...));
+}
+
+/// The same, but the last two match in either order: `Commutative<Add>(x, Of<Int>(0))`.
+template <class T, class... Parts>
+  requires(sizeof...(Parts) >= 2 && (detail::HasDeclaration<T> || detail::Handle<T>))
+[[nodiscard]] auto Commutative(const Parts&... parts) {
+  using Type = typename detail::HandleOf<T>::NodeType;
+  return Pattern<Ref<Type>>(detail::SearchByPosition<Type>(true, std::index_sequence_for<Parts...>{}, parts...));
+}
+
+/// An Owner whose member matches a pattern or equals a value: `Field(&Number::value, 0)`. The Owner of an inherited
+/// member is the base class, so this then matches all of that class's subtypes. Put it in `Is<T>`, or use `Of<T>`.
 template <class Owner, class Member, class P>
 [[nodiscard]] Pattern<Ref<Owner>> Field(Member Owner::*member, const P& part) {
+  const detail::Search search = detail::SearchFor<Member>(part);
+  const TypeInfo& type = TypeInfoOf<Owner>();
+  if (const FieldInfo* field = detail::FieldAt(member))
+    return Pattern<Ref<Owner>>(detail::MatchField(type, *field, search));
   const auto read = [member](const Any& node) {
     return Any::From(static_cast<const Owner&>(*node.as<Owner>()).*member);
   };
-  return Pattern<Ref<Owner>>(detail::MatchBoth(detail::MatchType(TypeInfoOf<Owner>()),
-                                               detail::MatchPart(read, detail::SearchFor<Member>(part))));
+  return Pattern<Ref<Owner>>(detail::MatchAll({detail::MatchType(type), detail::MatchPart("(member)", read, search)}));
 }
 
 /// The same for a type that is known only at run time. An unknown type or field throws at once.
 template <class P>
 [[nodiscard]] Pattern<ObjectRef> Field(std::string_view type_key, std::string_view name, const P& part) {
-  return Pattern<ObjectRef>(detail::MatchField(GetTypeInfo(type_key), name, detail::SearchFor<Any>(part)));
+  const TypeInfo& type = GetTypeInfo(type_key);
+  return Pattern<ObjectRef>(detail::MatchField(type, FieldsOf(type).Get(name), detail::SearchFor<Any>(part)));
 }
 
-/// Two members that match `a` and `b` in either order.
+/// Two members that match `a` and `b` in either order. As with Field, inherited members match any subtype of their
+/// class; `Commutative<T>(a, b)` has no such trap.
 template <class Owner, class Member, class A, class B>
 [[nodiscard]] Pattern<Ref<Owner>> Commutative(Member Owner::*first, Member Owner::*second, const A& a, const B& b) {
   return (Field(first, a) & Field(second, b)) | (Field(first, b) & Field(second, a));
@@ -230,13 +263,13 @@ template <class... Parts>
 /// The pattern, or null.
 template <class T>
 [[nodiscard]] Pattern<T> Optional(const Pattern<T>& pattern) {
-  return Pattern<T>(detail::MatchEither(pattern.search(), detail::MatchNull()));
+  return Pattern<T>(detail::MatchEither({pattern.search(), detail::MatchLiteral({})}));
 }
 
 /// The pattern, on a node that has no other user: one edge of the graph leads to it.
 template <class T>
 [[nodiscard]] Pattern<T> SingleUse(const Pattern<T>& pattern) {
-  return Pattern<T>(detail::MatchBoth(pattern.search(), detail::MatchSingleUse()));
+  return Pattern<T>(detail::MatchAll({pattern.search(), detail::MatchSingleUse()}));
 }
 
 }  // namespace pattern

@@ -3,13 +3,13 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <exception>
-#include <functional>
+#include <cstdint>
 #include <map>
+#include <memory>
 #include <reflir/core/detail/interrupt.hpp>
-#include <reflir/reflect/attrs.hpp>
-#include <reflir/rewrite/detail/worklist.hpp>
-#include <reflir/rewrite/pattern.hpp>
+#include <reflir/rewrite/detail/decision_tree.hpp>
+#include <reflir/rewrite/detail/sweep.hpp>
+#include <reflir/rewrite/rule.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -17,15 +17,8 @@
 
 namespace reflir {
 
-struct Rule {
-  std::string name;
-  pattern::Pattern<Any> pattern;
-  /// Gives the replacement for the matched node. Null declines, and the next way to match is then tried.
-  std::function<ObjectRef(const Matched&)> replace;
-};
-
 struct RewriteOptions {
-  /// The most times that rules may fire. 0 means 10,000, and 10 more for each node of the input.
+  /// The most times that rules may fire. 0 means 10,000, and 10 more for each edge of the input.
   std::size_t max_rewrites = 0;
 };
 
@@ -45,53 +38,77 @@ struct Rewritten : RewriteReport {
 
 namespace detail {
 
-/// Puts "the rule 'x': " or the like before whatever `body` throws. Another library's exception is nested in an Error.
-template <class Body>
-auto Blaming(std::string_view noun, std::string_view name, Body body) {
-  try {
-    return body();
-  } catch (Error& error) {
-    error.AddContext("the ", noun, ' ', Quoted(name));
-    throw;
-  } catch (const std::bad_alloc&) {
-    throw;
-  } catch (const std::exception& error) {
-    std::throw_with_nested(Error("the ", noun, ' ', Quoted(name), ": ", error.what()));
-  }
-}
-
-/// `to`, with each ignored field that it leaves at its default taken from the field of that name in `from`.
-inline ObjectRef WithIgnoredFieldsOf(const ObjectRef& from, ObjectRef to) {
-  if (to->GetTypeInfo().kind != NodeKind::kValue) return to;
-  const FieldTable& table = FieldsOf(to->GetTypeInfo());
-  std::vector<NamedValue> taken;
-  for (const FieldInfo& field : FieldsOf(from->GetTypeInfo()).stored()) {
-    const FieldInfo* own = field.options.ignored ? table.Find(field.name) : nullptr;
-    if (own == nullptr || !own->options.ignored) continue;
-    Any value = field.type->get(field.In(from.get()));
-    const Any blank = table.DefaultOf(*own);
-    if (own->type->holds(value) && !StructuralEqual(value, blank) &&
-        StructuralEqual(own->type->get(own->In(to.get())), blank)) {
-      taken.push_back({field.name, std::move(value)});
+struct RuleSet {
+  [[gnu::cold]] explicit RuleSet(std::vector<Rule> given) : rules(std::move(given)), tree(PatternsOf(rules)) {
+    for (const Rule& rule : rules) {
+      if (!rule.replace) throw ValueError("the rule ", Quoted(rule.name), " has no function");
+      counts_uses = counts_uses || rule.pattern.search()->counts_uses;
     }
   }
-  return taken.empty() ? to : WithAttrs(to, taken);
-}
+
+  static std::vector<Search> PatternsOf(const std::vector<Rule>& rules) {
+    std::vector<Search> patterns;
+    patterns.reserve(rules.size());
+    for (const Rule& rule : rules) patterns.push_back(rule.pattern.search());
+    return patterns;
+  }
+
+  std::vector<Rule> rules;
+  DecisionTree tree;
+  bool counts_uses = false;
+};
+
+/// How often the rules have fired. A short job pays only for those that did.
+class Tallies {
+ public:
+  struct Tally {
+    std::uint32_t rule;
+    std::size_t count;
+    std::size_t last;  ///< The position of its latest firing among all, from 1.
+  };
+
+  [[gnu::always_inline]] Tally& Of(std::uint32_t rule) {
+    if (rule < positions_.size() && positions_[rule] != 0) return list[positions_[rule] - 1];
+    for (std::size_t i = 0; i < std::min(list.size(), kSearched); ++i) {
+      if (list[i].rule == rule) return list[i];
+    }
+    if (list.size() >= kSearched) {
+      positions_.resize(std::max<std::size_t>(positions_.size(), rule + 1));
+      positions_[rule] = static_cast<std::uint32_t>(list.size() + 1);
+    }
+    return list.Push({rule, 0, 0});
+  }
+
+  Stack<Tally> list;
+
+ private:
+  static constexpr std::size_t kSearched = 12;
+  std::vector<std::uint32_t> positions_;  ///< By rule, for those past the first few.
+};
+
+/// A handle to a node that something else keeps alive. It costs no count.
+class BorrowedHandle {
+ public:
+  explicit BorrowedHandle(const Object* node) : handle_(Adopt{}, node) {}
+  BorrowedHandle(const BorrowedHandle&) = delete;
+  BorrowedHandle& operator=(const BorrowedHandle&) = delete;
+  ~BorrowedHandle() { static_cast<void>(handle_.Detach()); }
+  operator const ObjectRef&() const { return handle_; }
+
+ private:
+  ObjectRef handle_;
+};
 
 }  // namespace detail
 
 /// Works bottom-up, so a rule sees operands to which no rule applies, and tries the rules in their order on each node
-/// and on all that they make. A new node inherits the ignored fields, such as the name and span, of the one that it
-/// replaces. Threads may share a rewriter. For the tensor IR, use ExprRewriter.
+/// and on all that they make. Each node that a rule builds gets the span of the matched one, and the fields that
+/// `carry_over`; the root also gets the other ignored fields, such as a name. Make a rewriter once and call it often,
+/// from any thread. For the tensor IR, use ExprRewriter.
 class Rewriter {
  public:
   explicit Rewriter(std::vector<Rule> rules, RewriteOptions options = {})
-      : rules_(std::move(rules)), options_(options) {
-    for (const Rule& rule : rules_) {
-      if (!rule.replace) throw ValueError("the rule ", detail::Quoted(rule.name), " has no function");
-      counts_uses_ = counts_uses_ || rule.pattern.search().counts_uses();
-    }
-  }
+      : rules_(std::make_shared<const detail::RuleSet>(std::move(rules))), options_(options) {}
   Rewriter(const Rewriter&) = default;
   Rewriter& operator=(const Rewriter&) = default;
   virtual ~Rewriter() = default;
@@ -100,61 +117,81 @@ class Rewriter {
   /// language, since a rule may replace it too.
   template <class T>
   [[nodiscard]] Rewritten<Ref<T>> operator()(const Ref<T>& root) const {
-    Job job(*this);
-    const ObjectRef result = root.defined() ? job.Run(root) : nullptr;
-    return {job.Report(), Downcast<Ref<T>>(result)};
+    Rewritten<Ref<T>> result;
+    if (root.defined()) result.root = Downcast<Ref<T>>(Job<>::Run(*this, root, result));
+    return result;
   }
 
  protected:
   /// A language can override these. This one gives the graph to start from.
   [[nodiscard]] virtual ObjectRef Begin(const ObjectRef& root) const { return root; }
-  /// Runs before rules are tried on a node.
+  /// Runs before rules are tried on a node. A leaf of a type that no rule can match is passed over.
   virtual void Prepare(const ObjectRef& /*node*/) const {}
-  /// The node's operator, by which rules are picked, or nothing. The text must outlive the rewrite.
+  /// Runs when a vertex has been copied because its children have changed. It may fill the copy's caches.
+  virtual void Rebuilt(const ObjectRef& /*original*/, const ObjectRef& /*copy*/) const {}
+  /// The name of the node's operator, or nothing. Rules are picked without it, by the fields that they test.
   [[nodiscard]] virtual std::string_view OperatorOf(const ObjectRef& /*node*/) const { return {}; }
-  /// Finishes a replacement that is not yet part of the graph.
+  /// Finishes a replacement that is not yet part of the graph: in place, if this is the only handle to it.
   [[nodiscard]] virtual ObjectRef Inherit(const ObjectRef& node, const ObjectRef& replacement) const {
-    return detail::WithIgnoredFieldsOf(node, replacement);
+    const auto source = [&](const FieldInfo& field) { return detail::CarriedValue(node.get(), field); };
+    ObjectRef completed = detail::Completed(replacement.get(), replacement.unique(), source);
+    return completed.defined() ? completed : replacement;
   }
   /// Throws if the replacement may not stand for the node.
   virtual void Check(const ObjectRef& /*node*/, const ObjectRef& /*replacement*/) const {}
 
  private:
+  /// The Rules of a Sweep.
+  template <class = void>
   class Job {
    public:
-    explicit Job(const Rewriter& owner)
-        : owner_(&owner),
-          limit_(owner.options_.max_rewrites != 0 ? owner.options_.max_rewrites : kBaseLimit),
-          tallies_(owner.rules_.size()) {}
-
     /// One sweep settles everything, unless a rewrite has removed a user that stood in the way of a SingleUse.
-    ObjectRef Run(const ObjectRef& input) {
+    static ObjectRef Run(const Rewriter& owner, const ObjectRef& input, RewriteReport& report) {
       detail::Registry::Get().Sync();
-      ObjectRef root = owner_->Begin(input);
+      Job job(owner);
+      ObjectRef root = owner.Begin(input);
       for (std::size_t sweep = 0;; ++sweep) {
-        const std::size_t before = total_;
-        const bool grows = sweep == 0 && owner_->options_.max_rewrites == 0;
-        if (sweep == kMaxSweeps) limit_ = total_;
-        state_.Clear();
-        if (owner_->counts_uses_) state_.uses.Add(root.get());
-        detail::Worklist worklist(owner_->counts_uses_ ? &state_.uses : nullptr);
-        root = worklist.Run(root, [&](const ObjectRef& node, bool from_input) {
-          if (grows && from_input) limit_ += kLimitPerNode;
-          return Step(node, worklist);
-        });
-        if (stopped_ || !state_.blocked || total_ == before) return root;
+        const std::size_t before = job.total_;
+        if (sweep == kMaxSweeps) job.limit_ = job.total_;
+        root = job.set_.counts_uses ? job.SweepCountingUses(root) : detail::Sweep<Job>(job, nullptr).Run(root.get());
+        job.limit_per_node_ = 0;
+        if (job.stopped_ || !std::exchange(job.matcher_.blocked, false) || job.total_ == before) break;
       }
+      job.Report(report);
+      return root;
     }
 
-    [[nodiscard]] RewriteReport Report() const {
-      RewriteReport report{.converged = !stopped_};
-      const std::size_t recent = total_ - std::min(total_ / 2, kRecent);
-      for (std::size_t i = 0; i < tallies_.size(); ++i) {
-        if (tallies_[i].count != 0) report.fired[owner_->rules_[i].name] += tallies_[i].count;
-        if (stopped_ && tallies_[i].last > recent) report.unsettled.push_back(owner_->rules_[i].name);
-      }
-      return report;
+    [[gnu::always_inline]] bool Try(const Object* node) {
+      if (++steps_ % 4096 == 0) detail::CheckInterrupt();
+      owner_.Prepare(detail::BorrowedHandle(node));
+      return set_.tree.AnyCandidate(node, [&](std::uint32_t rule) { return Fire(rule, node); });
     }
+
+    ObjectRef TakeReplacement() { return std::move(replacement_); }
+    [[nodiscard]] const detail::Stack<detail::Captured>& captures() const { return matcher_.captures(); }
+
+    [[gnu::always_inline]] ObjectRef Accept(const Object* node, ObjectRef replacement, bool is_new) {
+      matcher_.Clear();
+      detail::Blaming("rule", set_.rules[fired_].name, [&] {
+        if (!detail::IsNode(replacement.get())) detail::ThrowWrongNode("a node", replacement.get());
+        if (is_new) replacement = owner_.Inherit(detail::BorrowedHandle(node), replacement);
+        owner_.Check(detail::BorrowedHandle(node), replacement);
+      });
+      detail::Tallies::Tally& tally = tallies_.Of(fired_);
+      tally.last = total_ + 1;
+      stopped_ = total_ >= limit_;
+      if (stopped_) return nullptr;
+      ++total_;
+      ++tally.count;
+      return replacement;
+    }
+
+    void Rebuilt(const Object* node, const Object* copy) const {
+      owner_.Rebuilt(detail::BorrowedHandle(node), detail::BorrowedHandle(copy));
+    }
+
+    [[gnu::always_inline]] bool RulesOut(const Object* node) const { return set_.tree.RulesOut(node); }
+    void CountInput() { limit_ += limit_per_node_; }
 
    private:
     static constexpr std::size_t kBaseLimit = 10'000;
@@ -162,74 +199,55 @@ class Rewriter {
     static constexpr std::size_t kMaxSweeps = 32;
     static constexpr std::size_t kRecent = 1000;
 
-    struct Tally {
-      std::size_t count = 0;
-      std::size_t last = 0;  ///< The position of its latest firing among all, from 1.
-    };
-    struct Candidates {
-      std::vector<std::size_t> rules;
-      bool known = false;
-    };
+    explicit Job(const Rewriter& owner)
+        : owner_(owner),
+          set_(*owner.rules_),
+          limit_(owner.options_.max_rewrites != 0 ? owner.options_.max_rewrites : kBaseLimit),
+          limit_per_node_(owner.options_.max_rewrites != 0 ? 0 : kLimitPerNode) {}
 
-    const std::vector<std::size_t>& RulesFor(const ObjectRef& node) {
-      const std::string_view op = owner_->OperatorOf(node);
-      Candidates& candidates = candidates_[{&node->GetTypeInfo(), op.data()}];
-      if (std::exchange(candidates.known, true)) return candidates.rules;
-      const auto fits = [&](const detail::MatchRoot& root) {
-        return node->GetTypeInfo().IsSubtypeOf(*root.type) && (op.empty() || root.op.empty() || root.op == op);
-      };
-      for (std::size_t i = 0; i < owner_->rules_.size(); ++i) {
-        const std::vector<detail::MatchRoot>& roots = owner_->rules_[i].pattern.search().roots();
-        if (roots.empty() || std::any_of(roots.begin(), roots.end(), fits)) candidates.rules.push_back(i);
-      }
-      return candidates.rules;
+    [[gnu::noinline]] ObjectRef SweepCountingUses(const ObjectRef& root) {
+      detail::UseCounts uses;
+      uses.Add(root.get());
+      matcher_.uses = &uses;
+      return detail::Sweep<Job>(*this, &uses).Run(root.get());
     }
 
-    ObjectRef Step(const ObjectRef& node, detail::Worklist& worklist) {
-      if (++steps_ % 4096 == 0) detail::CheckInterrupt();
-      owner_->Prepare(node);
-      if (stopped_) return nullptr;
-      for (const std::size_t index : RulesFor(node)) {
-        const Rule& rule = owner_->rules_[index];
-        ObjectRef replacement = detail::Blaming("rule", rule.name, [&] { return Apply(rule, node, worklist); });
-        if (!replacement.defined()) continue;
-        tallies_[index].last = total_ + 1;
-        stopped_ = total_ >= limit_;
-        if (stopped_) return nullptr;
-        ++total_;
-        ++tallies_[index].count;
-        return replacement;
-      }
-      return nullptr;
-    }
-
-    ObjectRef Apply(const Rule& rule, const ObjectRef& node, detail::Worklist& worklist) {
-      ObjectRef replacement;
-      const bool fired = rule.pattern.search()(node, state_, [&] {
-        replacement = rule.replace(Matched(node, state_.captures));
-        return replacement.defined() && !replacement.same_as(node);
+    [[gnu::noinline]] bool Fire(std::uint32_t index, const Object* node) {
+      if (stopped_) return false;
+      const Rule& rule = set_.rules[fired_ = index];
+      return detail::Blaming("rule", rule.name, [&] {
+        return matcher_.Run(detail::Program::Of(*rule.pattern.search()), detail::BorrowedHandle(node), [&] {
+          ObjectRef replacement = rule.replace(matcher_.matched());
+          return replacement.defined() && replacement.get() != node && (replacement_ = std::move(replacement), true);
+        });
       });
-      if (!fired) return nullptr;
-      state_.captures.clear();
-      if (!detail::IsNode(replacement.get())) detail::ThrowWrongNode("a node", replacement.get());
-      if (!worklist.Knows(replacement.get())) replacement = owner_->Inherit(node, replacement);
-      owner_->Check(node, replacement);
-      return replacement;
     }
 
-    const Rewriter* owner_;
+    void Report(RewriteReport& report) {
+      report.converged = !stopped_;
+      if (stopped_) std::ranges::sort(tallies_.list, {}, &detail::Tallies::Tally::rule);
+      const std::size_t recent = total_ - std::min(total_ / 2, kRecent);
+      for (const detail::Tallies::Tally& tally : tallies_.list) {
+        if (tally.count != 0) report.fired[set_.rules[tally.rule].name] += tally.count;
+        if (stopped_ && tally.last > recent) report.unsettled.push_back(set_.rules[tally.rule].name);
+      }
+    }
+
+    const Rewriter& owner_;
+    const detail::RuleSet& set_;
     std::size_t limit_;
+    std::size_t limit_per_node_;
     std::size_t total_ = 0;
     std::size_t steps_ = 0;
+    std::uint32_t fired_ = 0;
+    ObjectRef replacement_;
     bool stopped_ = false;
-    std::vector<Tally> tallies_;
-    detail::PointerMap<Candidates, detail::PointerPair> candidates_;
-    detail::MatchState state_;
+    detail::Tallies tallies_;
+    detail::PatternMatcher matcher_;
   };
 
-  std::vector<Rule> rules_;
+  std::shared_ptr<const detail::RuleSet> rules_;
   RewriteOptions options_;
-  bool counts_uses_ = false;
 };
 
 }  // namespace reflir

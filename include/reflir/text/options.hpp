@@ -41,11 +41,16 @@ struct ParseOptions {
 class REFLIR_SHARED_TYPE ParseError : public ValueError {
  public:
   ParseError(std::string_view message, Span span) : ValueError(message), span_(std::move(span)) {}
+  ParseError(std::string_view message, Span span, String problem)
+      : ValueError(message), span_(std::move(span)), problem_(std::move(problem)) {}
 
   [[nodiscard]] const Span& span() const { return span_; }
+  /// The message without its place and its line.
+  [[nodiscard]] std::string_view problem() const { return problem_.empty() ? what() : problem_.view(); }
 
  private:
   Span span_;
+  String problem_;
 };
 
 }  // namespace reflir

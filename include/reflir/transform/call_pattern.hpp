@@ -37,7 +37,7 @@ struct Ops {
 template <class P>
 [[nodiscard]] Pattern<Call> HasAttrs(const P& attrs) {
   const auto read = [](const Any& call) { return Any(AttrsOf(call.cast<Call>())); };
-  return Is<Call>(Pattern<Any>(detail::MatchPart(read, detail::SearchFor<ObjectRef>(attrs))));
+  return Is<Call>(Pattern<Any>(detail::MatchPart("attrs", read, detail::SearchFor<ObjectRef>(attrs))));
 }
 
 class CallPattern : public Pattern<Call> {
@@ -60,21 +60,17 @@ class CallPattern : public Pattern<Call> {
       static_cast<void>(FieldsOf(*op->attrs_type).Get(name));
     }
     const auto read = [name = std::string(name)](const Any& attrs) { return GetAttr(attrs.cast<ObjectRef>(), name); };
-    return {*this & HasAttrs(Pattern<Any>(detail::MatchPart(read, detail::SearchFor<Any>(value)))), ops_};
+    return {*this & HasAttrs(Pattern<Any>(detail::MatchPart(name, read, detail::SearchFor<Any>(value)))), ops_};
   }
 
  private:
   CallPattern(const Pattern<Call>& pattern, std::vector<Op> ops) : Pattern(pattern), ops_(std::move(ops)) {}
 
   static detail::Search OfOperators(const std::vector<Op>& ops) {
-    std::vector<detail::MatchRoot> roots;
-    roots.reserve(ops.size());
-    for (const Op& op : ops) roots.push_back({&TypeInfoOf<CallNode>(), op->name.str()});
-    const auto test = [ops](const Any& value) {
-      const CallNode* call = value.as<CallNode>();
-      return call != nullptr && std::any_of(ops.begin(), ops.end(), [&](const Op& op) { return op.same_as(call->op); });
-    };
-    return detail::MatchIf(test, std::move(roots));
+    std::vector<detail::Search> each;
+    each.reserve(ops.size());
+    for (const Op& op : ops) each.push_back(detail::MatchLiteral(op));
+    return Field(&CallNode::op, Pattern<Any>(detail::MatchEither(each))).search();
   }
 
   std::vector<Op> ops_;
@@ -108,7 +104,7 @@ template <class A, class B>
 template <class P>
 [[nodiscard]] Pattern<Expr> HasType(const P& type) {
   const auto read = [](const Any& expr) { return Any(InferType(expr.cast<Expr>())); };
-  return Is<Expr>(Pattern<Any>(detail::MatchPart(read, detail::SearchFor<Type>(type))));
+  return Is<Expr>(Pattern<Any>(detail::MatchPart("type", read, detail::SearchFor<Type>(type))));
 }
 
 [[nodiscard]] inline Pattern<Expr> HasDtype(DataType dtype) { return HasType(Field(&TensorTypeNode::dtype, dtype)); }

@@ -1,13 +1,12 @@
 // Passes, running them in a sequence, and the process-wide table of those that have a name.
 #pragma once
 
-#include <chrono>
 #include <functional>
+#include <optional>
 #include <ostream>
-#include <reflir/core/detail/interrupt.hpp>
 #include <reflir/core/process_wide.hpp>
 #include <reflir/ir/syntax.hpp>
-#include <reflir/text/print.hpp>
+#include <reflir/pass/basic_pass.hpp>
 #include <reflir/transform/detail/defaults.hpp>
 #include <reflir/transform/detail/fold_work.hpp>
 #include <reflir/transform/detail/growth.hpp>
@@ -18,41 +17,83 @@
 #include <vector>
 
 namespace reflir {
+namespace detail {
 
-/// A named step from a module to one that computes the same. RunPasses runs it.
-class Pass {
+/// What all passes over a module spend from. The outermost on a thread counts.
+struct PassBudgets {
+  explicit PassBudgets(const Module& module) : work(module), growth(module) {}
+
+  InferenceSteps steps;
+  FoldWork work;
+  GrowthBudget growth;
+};
+
+/// Keeps a module typed, its names unique and its interface as it was, so that no pass need think of that.
+class ModuleRunner : public PassRunner {
+ public:
+  using PassRunner::PassRunner;
+
+  [[nodiscard]] std::string Text(const ObjectRef& root) const override {
+    return ToText(Downcast<Module>(root), kTextForReading);
+  }
+
+ protected:
+  [[nodiscard]] ObjectRef Begin(const ObjectRef& root) override {
+    budgets_.emplace(Downcast<Module>(root));
+    return InferType(Downcast<Module>(PassRunner::Begin(root)));
+  }
+
+  [[nodiscard]] ObjectRef Run(const AnyPass& pass, const ObjectRef& root, PassReport& report) override {
+    const auto module = Downcast<Module>(root);
+    if (!prepared_.defined()) prepared_ = InferType(MapFunctions(module, &WithCapturesListed));
+    const auto result = Downcast<Module>(PassRunner::Run(pass, prepared_, report));
+    if (!report.changed) return root;
+    prepared_ = nullptr;
+    const Module changed = WithInterfaceOf(module, MapFunctions(result, &Tidied));
+    report.folded_inputs = FoldedDefaults(module, changed);
+    WarnOfFoldedDefaults(pass.name(), report.folded_inputs);
+    return WithoutDefaults(changed, report.folded_inputs);
+  }
+
+  void Verify(const ObjectRef& root) const override { reflir::Verify(Downcast<Module>(root)); }
+
+ private:
+  std::optional<PassBudgets> budgets_;
+  Module prepared_;
+};
+
+}  // namespace detail
+
+template <>
+struct PassTraits<ModuleNode> {
+  using Rewriter = ExprRewriter;
+  using Runner = detail::ModuleRunner;
+};
+
+/// A named step from a module to one that computes the same, or a pipeline of those. RunPasses runs it.
+class Pass : public BasicPass<ModuleNode> {
  public:
   /// `run` gets a typed module, and returns that very node if it has nothing to change.
-  Pass(std::string name, std::function<Module(const Module&)> run) : name_(std::move(name)) {
-    if (!run) throw ValueError("the pass ", detail::Quoted(name_), " has no function");
-    run_ = [run = std::move(run)](const Module& module) { return Rewritten<Module>{{}, run(module)}; };
-  }
+  Pass(std::string name, std::function<Module(const Module&)> run) : BasicPass(std::move(name), std::move(run)) {}
   /// Applies the rules with an ExprRewriter.
   Pass(std::string name, std::vector<Rule> rules, RewriteOptions options = {})
-      : name_(std::move(name)), run_(ExprRewriter(std::move(rules), options)) {}
+      : BasicPass(std::move(name), std::move(rules), options) {}
+  Pass(const BasicPass<ModuleNode>& pass) : BasicPass(pass) {}
 
-  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::string& name() const { return BasicPass::name(); }
 
   /// The step alone, without what RunPasses does around it.
   [[nodiscard]] Rewritten<Module> Apply(const Module& module) const {
-    const detail::InferenceSteps steps;
-    const detail::FoldWork work(module);
-    const detail::GrowthBudget growth(module);
-    return run_(module);
+    const detail::PassBudgets budgets(module);
+    Diagnostics diagnostics;
+    if (is_pipeline()) {
+      const BasicPassResult<ModuleNode> result = reflir::RunPasses<ModuleNode>(module, {*this});
+      return {static_cast<const RewriteReport&>(result.reports[0]), result.root};
+    }
+    const Rewritten<ObjectRef> result = step()(module, diagnostics);
+    if (auto found = diagnostics.Take(); detail::HasError(found)) throw DiagnosticError(std::move(found));
+    return {static_cast<const RewriteReport&>(result), Downcast<Module>(result.root)};
   }
-
- private:
-  std::string name_;
-  std::function<Rewritten<Module>(const Module&)> run_;
-};
-
-struct PassReport : RewriteReport {
-  std::string name{};
-  /// By the wall clock, without verification and dumps.
-  double seconds = 0;
-  bool changed = false;
-  /// The inputs with a default value that the pass has relied on. They are constants from now on.
-  std::vector<std::string> folded_inputs{};
 };
 
 struct PassOptions {
@@ -73,39 +114,10 @@ struct PassResult {
 /// "main" have the names that they had. An error names the pass and leaves the input as it was.
 [[nodiscard]] inline PassResult RunPasses(const Module& module, const std::vector<Pass>& passes,
                                           const PassOptions& options = {}) {
-  const detail::InferenceSteps steps;
-  const detail::FoldWork work(module);
-  const detail::GrowthBudget growth(module);
-  if (options.verify) Verify(module);
-  PassResult result{InferType(module)};
-  Module prepared;
-  for (const Pass& pass : passes) {
-    detail::CheckInterrupt();
-    PassReport& report = result.reports.emplace_back(PassReport{{}, pass.name()});
-    detail::Blaming("pass", pass.name(), [&] {
-      const auto start = std::chrono::steady_clock::now();
-      if (!prepared.defined()) prepared = InferType(MapFunctions(result.module, &detail::WithCapturesListed));
-      const Rewritten<Module> step = pass.Apply(prepared);
-      if (!step.root.defined()) throw ValueError("it returned no module");
-      static_cast<RewriteReport&>(report) = step;
-      report.changed = !step.root.same_as(prepared);
-      if (report.changed) {
-        prepared = nullptr;
-        const Module changed = detail::WithInterfaceOf(result.module, MapFunctions(step.root, &detail::Tidied));
-        report.folded_inputs = detail::FoldedDefaults(result.module, changed);
-        result.module = detail::WithoutDefaults(changed, report.folded_inputs);
-      }
-      report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-      if (options.verify && report.changed) Verify(result.module);
-    });
-    detail::WarnOfFoldedDefaults(pass.name(), report.folded_inputs);
-    if (options.dump != nullptr && report.changed) {
-      *options.dump << "// after " << detail::Printable(pass.name()) << '\n'
-                    << ToText(result.module, kTextForReading) << '\n';
-    }
-    if (options.on_pass) options.on_pass(report, result.module);
-  }
-  return result;
+  BasicPassResult<ModuleNode> result =
+      RunPasses<ModuleNode>(module, {passes.begin(), passes.end()},
+                            {.verify = options.verify, .dump = options.dump, .on_pass = options.on_pass});
+  return {std::move(result.root), std::move(result.reports)};
 }
 
 namespace detail {

@@ -102,15 +102,29 @@ class AddressSet {
  public:
   /// False if it was there already.
   bool Add(const void* object) {
-    const auto address = reinterpret_cast<std::uintptr_t>(object);
-    // The key is shifted back so that PointerMap keeps neighbours together.
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    std::uint64_t& bits = bits_[reinterpret_cast<const void*>(address >> 10 << 4)];
-    const std::uint64_t bit = std::uint64_t{1} << (address >> 4 & 63);
-    return (std::exchange(bits, bits | bit) & bit) == 0;
+    std::uint64_t& bits = bits_[KeyOf(object)];
+    return (std::exchange(bits, bits | BitOf(object)) & BitOf(object)) == 0;
+  }
+
+  [[nodiscard]] bool Contains(const void* object) {
+    const std::uint64_t* bits = bits_.Find(KeyOf(object));
+    return bits != nullptr && (*bits & BitOf(object)) != 0;
+  }
+
+  void Remove(const void* object) {
+    if (std::uint64_t* bits = bits_.Find(KeyOf(object))) *bits &= ~BitOf(object);
   }
 
  private:
+  /// It is shifted back so that PointerMap keeps neighbours together.
+  static const void* KeyOf(const void* object) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(object) >> 10 << 4);
+  }
+  static std::uint64_t BitOf(const void* object) {
+    return std::uint64_t{1} << (reinterpret_cast<std::uintptr_t>(object) >> 4 & 63);
+  }
+
   PointerMap<std::uint64_t> bits_;
 };
 

@@ -21,8 +21,10 @@ struct Outcome {
   [[nodiscard]] ObjectRef Or(const Object* original) const { return changed ? node : Share(original); }
 };
 
-inline bool AnyChanged(std::span<const Outcome> outcomes) {
-  return std::any_of(outcomes.begin(), outcomes.end(), [](const Outcome& outcome) { return outcome.changed; });
+[[gnu::always_inline]] inline bool AnyChanged(std::span<const Outcome> outcomes) {
+  bool changed = false;
+  for (const Outcome& outcome : outcomes) changed |= outcome.changed;
+  return changed;
 }
 
 /// Takes one outcome for each child, in the order of ChildList, and moves from them.

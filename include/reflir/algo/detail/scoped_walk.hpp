@@ -119,6 +119,9 @@ class ScopedWalk {
     return results_.Pop();
   }
 
+  /// For the policy to ask: whether the variable is in scope where the walk is.
+  [[nodiscard]] bool Sees(const Object* variable) { return scopes_.Peek(variable) != nullptr; }
+
   /// They own the vertices that FieldTraits and StructuralKey made up.
   Temporaries& temporaries() { return planner_.edges.temporaries; }
 

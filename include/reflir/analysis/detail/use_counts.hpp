@@ -11,13 +11,16 @@ namespace reflir::detail {
 /// A count is exact after one Add. Edges are never taken away, so later it may be too high, but not too low.
 class UseCounts {
  public:
-  /// Counts an edge to `root`, and the edges of whatever under it is new.
-  void Add(const Object* root) {
+  /// Counts an edge to `root`, and the edges of whatever under it is new. `on_new(vertex)` hears of those.
+  template <class OnNew = void (*)(const Object*)>
+  void Add(
+      const Object* root, OnNew on_new = [](const Object* /*vertex*/) {}) {
     pending_.Add(root);
     while (!pending_.nodes.empty()) {
       const Object* node = pending_.nodes.Pop();
-      const std::uint8_t before = counts_[node];
-      counts_[node] = std::min<std::uint8_t>(before + 1, kMany);
+      std::uint8_t& count = counts_[node];
+      const std::uint8_t before = std::exchange(count, std::min<std::uint8_t>(count + 1, kMany));
+      if (before == 0) on_new(node);
       // Two nodes that share a container each use its items.
       if (before == 0 || (before == 1 && IsContainer(node))) pending_.AddChildrenOf(node);
     }
@@ -29,9 +32,10 @@ class UseCounts {
     counts_[copy] = count;
   }
 
-  void Replaced(const Object* node, const Object* replacement) {
-    if (!IsSingle(node)) Add(replacement);
-    Add(replacement);
+  template <class OnNew>
+  void Replaced(const Object* node, const Object* replacement, OnNew on_new) {
+    if (!IsSingle(node)) Add(replacement, on_new);
+    Add(replacement, on_new);
   }
 
   /// Call it before a node is freed, since another may get its address.
@@ -42,12 +46,6 @@ class UseCounts {
   [[nodiscard]] bool IsSingle(const Object* node) {
     const std::uint8_t* count = counts_.Find(node);
     return count != nullptr && *count == 1;
-  }
-
-  void Clear() {
-    counts_ = {};
-    pending_.nodes.PopTo(0);
-    pending_.temporaries.clear();
   }
 
  private:

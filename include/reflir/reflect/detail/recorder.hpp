@@ -102,6 +102,7 @@ class FieldRecorder {
       table_->stored_.push_back(field);
       if (field.type->may_hold_nodes) table_->links_.push_back(field);
       if (field.options.reach != Reach::kOwnNode) table_->hands_up_ = true;
+      if (field.options.ignored || field.options.carry_over) table_->carried_.push_back(field);
       if (field.options.ignored) continue;
       table_->compared_.push_back(field);
       if (field.options.definition || field.scope_bit != 0 || HasStruct(*field.type)) table_->compares_plainly_ = false;

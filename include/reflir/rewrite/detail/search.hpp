@@ -1,182 +1,151 @@
-// The untyped engine behind patterns: a backtracking search that recurses on the pattern, never on the graph.
+// The one representation of patterns: a tree of plain data, which the combinators, text and Python all build.
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <reflir/algo/equal.hpp>
 #include <reflir/analysis/detail/use_counts.hpp>
+#include <reflir/rewrite/matched.hpp>
+#include <reflir/source/span.hpp>
+#include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 namespace reflir::detail {
 
-/// What each capture holds, by the capture's identity.
-using CaptureList = std::vector<std::pair<const void*, Any>>;
+struct PatternNode;
+using Search = std::shared_ptr<const PatternNode>;
 
-inline const Any* FindCapture(const CaptureList& captures, const void* id) {
-  const auto found = std::find_if(captures.begin(), captures.end(), [&](const auto& one) { return one.first == id; });
-  return found != captures.end() ? &found->second : nullptr;
-}
-
-struct MatchState {
-  CaptureList captures;
-  UseCounts uses;
-  /// A match failed because a node had other users, which a later rewrite may remove.
-  bool blocked = false;
-
-  void Clear() {
-    captures = {};
-    uses.Clear();
-    blocked = false;
-  }
+/// What a function in a pattern may consult.
+struct MatchContext {
+  /// Only a guard finds the captures in it.
+  const Matched& matched;
+  /// Null unless the pattern says that it `counts_uses`.
+  UseCounts* uses;
 };
 
-/// The rest of a search. It borrows its callable.
-class Continuation {
+/// Holds a pattern's Program once it has one. Threads may race to fill it.
+class ProgramCell {
  public:
-  template <class Body>
-  Continuation(const Body& body)
-      : body_(&body), call_([](const void* erased) -> bool { return (*static_cast<const Body*>(erased))(); }) {}
-  bool operator()() const { return call_(body_); }
+  ProgramCell() = default;
+  ProgramCell(const ProgramCell& /*other*/) {}
+  ProgramCell& operator=(const ProgramCell&) = delete;
+  ~ProgramCell() { delete held.load(); }
 
- private:
-  const void* body_;
-  bool (*call_)(const void*);
+  struct Base {
+    Base() = default;
+    Base(const Base&) = delete;
+    Base& operator=(const Base&) = delete;
+    virtual ~Base() = default;
+  };
+  mutable std::atomic<const Base*> held{nullptr};
 };
 
-/// Nodes of this type, and with this operator if one is named.
-struct MatchRoot {
-  const TypeInfo* type;
-  std::string op{};
+struct PatternNode {
+  enum Kind : std::uint8_t {
+    kAll,        ///< Each of the parts. With none, it is the wildcard.
+    kEither,     ///< One of the parts, tried in order.
+    kType,       ///< A node of `type` or of a subtype.
+    kHolds,      ///< A value for which `holds` is true.
+    kLiteral,    ///< See EqualsLiteral.
+    kTest,       ///< A value for which `function` gives true.
+    kGuard,      ///< The same, but it is asked when all else has matched.
+    kCapture,    ///< What is not null and matches the parts. The address of this node is the capture's identity.
+    kField,      ///< A node of `type` whose `field` matches the part.
+    kComputed,   ///< A value for which `function` gives what matches the part.
+    kItems,      ///< A list whose items match the parts. Those past its end count as null.
+    kSingleUse,  ///< A node to which one edge leads.
+    kFresh,      ///< Only on a right side: a variable that the part describes, made once each time the rule fires.
+  };
+
+  Kind kind = kAll;
+  std::vector<Search> parts{};
+  const TypeInfo* type = nullptr;
+  const FieldInfo* field = nullptr;
+  Any literal{};
+  bool (*holds)(const Any&) = nullptr;
+  std::function<Any(const Any&, const MatchContext&)> function{};
+  /// A capture's name, what a test asks for, or the name of what is computed.
+  std::string text{};
+  /// A capture that stands twice takes equal terms for the same.
+  bool equal_terms = false;
+  bool counts_uses = false;
+  ProgramCell program{};
 };
 
-class Search {
- public:
-  /// Calls the continuation for each way to match until it returns true. Otherwise it leaves the captures as they were.
-  using Step = std::function<bool(const Any&, MatchState&, Continuation)>;
+inline Search NewPattern(PatternNode node) {
+  for (const Search& part : node.parts) node.counts_uses = node.counts_uses || part->counts_uses;
+  // Programs and decision trees hold the type's hash.
+  if (node.type != nullptr) CastKeys::Settle(*node.type);
+  return std::make_shared<const PatternNode>(std::move(node));
+}
 
-  explicit Search(Step step, std::vector<MatchRoot> roots = {}, bool counts_uses = false)
-      : data_(std::make_shared<const Data>(Data{std::move(step), std::move(roots), counts_uses})) {}
-
-  bool operator()(const Any& value, MatchState& state, Continuation next) const {
-    return data_->step(value, state, next);
+/// It is flat, so that a long chain of `&` or `|` is not deep.
+inline Search Joined(PatternNode::Kind kind, const std::vector<Search>& parts) {
+  std::vector<Search> flat;
+  for (const Search& part : parts) {
+    const std::span<const Search> own = part->kind == kind ? std::span(part->parts) : std::span(&part, 1);
+    flat.insert(flat.end(), own.begin(), own.end());
   }
-  /// All that it can match. Empty if that is not known.
-  [[nodiscard]] const std::vector<MatchRoot>& roots() const { return data_->roots; }
-  [[nodiscard]] bool counts_uses() const { return data_->counts_uses; }
-
- private:
-  struct Data {
-    Step step;
-    std::vector<MatchRoot> roots;
-    bool counts_uses;
-  };
-
-  std::shared_ptr<const Data> data_;
-};
-
-inline Search MatchIf(std::function<bool(const Any&)> test, std::vector<MatchRoot> roots = {}) {
-  return Search([test = std::move(test)](const Any& value, MatchState& /*state*/,
-                                         Continuation next) { return test(value) && next(); },
-                std::move(roots));
+  return flat.size() == 1 ? flat[0] : NewPattern({.kind = kind, .parts = std::move(flat)});
 }
 
-inline Search MatchAnything() {
-  return MatchIf([](const Any& /*value*/) { return true; });
+inline Search MatchAll(const std::vector<Search>& parts) { return Joined(PatternNode::kAll, parts); }
+inline Search MatchEither(const std::vector<Search>& parts) { return Joined(PatternNode::kEither, parts); }
+inline Search MatchType(const TypeInfo& type) { return NewPattern({.kind = PatternNode::kType, .type = &type}); }
+inline Search MatchSingleUse() { return NewPattern({.kind = PatternNode::kSingleUse, .counts_uses = true}); }
+
+inline Search MatchLiteral(Any literal) {
+  return NewPattern({.kind = PatternNode::kLiteral, .literal = std::move(literal)});
 }
 
-inline Search MatchNull() {
-  return MatchIf([](const Any& value) { return !value.defined(); });
+inline Search MatchItems(std::vector<Search> items) {
+  return NewPattern({.kind = PatternNode::kItems, .parts = std::move(items)});
 }
 
-inline Search MatchType(const TypeInfo& type) {
-  return MatchIf(
-      [&type](const Any& value) {
-        return value.object() != nullptr && value.object()->GetTypeInfo().IsSubtypeOf(type);
-      },
-      {{&type}});
+inline Search MatchField(const TypeInfo& type, const FieldInfo& field, const Search& part) {
+  return NewPattern({.kind = PatternNode::kField, .parts = {part}, .type = &type, .field = &field});
 }
 
-inline Search MatchBoth(const Search& a, const Search& b) {
-  const auto precision = [](const Search& search) {
-    return search.roots().empty() ? 0 : (search.roots()[0].op.empty() ? 1 : 2);
-  };
-  return Search([a, b](const Any& value, MatchState& state,
-                       Continuation next) { return a(value, state, [&] { return b(value, state, next); }); },
-                (precision(b) > precision(a) ? b : a).roots(), a.counts_uses() || b.counts_uses());
+inline Search MatchCapture(std::string_view name, bool equal_terms, const Search& part) {
+  return NewPattern(
+      {.kind = PatternNode::kCapture, .parts = {part}, .text = std::string(name), .equal_terms = equal_terms});
 }
 
-inline Search MatchEither(const Search& a, const Search& b) {
-  std::vector<MatchRoot> roots;
-  if (!a.roots().empty() && !b.roots().empty()) {
-    roots = a.roots();
-    roots.insert(roots.end(), b.roots().begin(), b.roots().end());
-  }
-  return Search([a, b](const Any& value, MatchState& state,
-                       Continuation next) { return a(value, state, next) || b(value, state, next); },
-                std::move(roots), a.counts_uses() || b.counts_uses());
+/// Matches what `read(value)` gives. Put a test of the value's type before it.
+template <class Read>
+Search MatchPart(std::string_view name, Read read, const Search& part) {
+  const auto function = [read](const Any& value, const MatchContext& /*context*/) -> Any { return read(value); };
+  return NewPattern({.kind = PatternNode::kComputed, .parts = {part}, .function = function, .text = std::string(name)});
 }
 
-/// Matches what `read` gives for the value. Put a test of the value's type before it.
-inline Search MatchPart(std::function<Any(const Any&)> read, const Search& part) {
-  return Search([read = std::move(read), part](const Any& value, MatchState& state,
-                                               Continuation next) { return part(read(value), state, next); },
-                {}, part.counts_uses());
+inline bool IsWildcard(const PatternNode& pattern) {
+  return pattern.kind == PatternNode::kAll && pattern.parts.empty();
 }
 
-/// Items past the end of the array count as null.
-inline Search MatchItems(const std::vector<Search>& items) {
-  Search all = MatchIf([count = items.size()](const Any& value) {
-    const ArrayNode* array = value.as<ArrayNode>();
-    if (array == nullptr) return false;
-    const auto rest = array->items.begin() + static_cast<std::ptrdiff_t>(std::min(count, array->items.size()));
-    return std::none_of(rest, array->items.end(), std::mem_fn(&Any::defined));
-  });
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    const auto read = [i](const Any& array) {
-      return i < ItemsOf(array.object()).size() ? ItemsOf(array.object())[i] : Any();
-    };
-    all = MatchBoth(all, MatchPart(read, items[i]));
-  }
-  return all;
-}
-
-inline Search MatchCapture(std::shared_ptr<const void> id) {
-  return Search([id = std::move(id)](const Any& value, MatchState& state, Continuation next) {
-    if (const Any* held = FindCapture(state.captures, id.get())) {
-      const bool by_content = value.object() != nullptr && IsContainer(value.object());
-      return (by_content ? StructuralEqual(*held, value) : *held == value) && next();
-    }
-    if (!value.defined()) return false;
-    state.captures.emplace_back(id.get(), value);
-    if (next()) return true;
-    state.captures.pop_back();
-    return false;
-  });
-}
-
-inline Search MatchSingleUse() {
-  const auto step = [](const Any& value, MatchState& state, Continuation next) {
-    if (value.object() != nullptr && state.uses.IsSingle(value.object())) return next();
-    state.blocked = true;
-    return false;
-  };
-  return Search(step, {}, true);
+/// "?x", for messages.
+inline std::string CaptureLabel(const PatternNode& capture) {
+  return capture.text.empty() ? "a capture" : '?' + Printable(capture.text);
 }
 
 /// StructuralEqual, except that a literal need not be written in a number's own type: 1 for 1.0, or 0.1 for 0.1F.
 inline bool EqualsLiteral(const Any& value, const Any& literal) {
   const auto same = [](const Any& a, const Any& b) {
+    if (a == b) return true;
     if (a.kind() == Any::Kind::kBool && b.kind() == Any::Kind::kInt) return a.bits() == b.bits();
-    if (a.kind() != Any::Kind::kFloat || (b.kind() != Any::Kind::kFloat && b.kind() != Any::Kind::kInt)) {
-      return a.kind() == Any::Kind::kDataType && b.is<String>() ? a.cast<DataType>().name() == b.cast<std::string>()
-                                                                : StructuralEqual(a, b);
+    if (a.kind() == Any::Kind::kDataType && b.is<String>()) return a.cast<DataType>().name() == b.cast<std::string>();
+    if (a.kind() == Any::Kind::kFloat && (b.kind() == Any::Kind::kFloat || b.kind() == Any::Kind::kInt)) {
+      const double number = b.cast<double>();
+      return a == Any(number) || (a == Any(Narrow(number)) && (Narrow(number) != 0) && IsFinite(a.cast<double>()));
     }
-    const double number = b.cast<double>();
-    return a == Any(number) || (a == Any(Narrow(number)) && (Narrow(number) != 0) && IsFinite(a.cast<double>()));
+    return a.object() != nullptr && b.object() != nullptr && b.object()->GetTypeInfo().kind < NodeKind::kVariable &&
+           StructuralEqual(a, b);
   };
   if (value.as<ArrayNode>() == nullptr || literal.as<ArrayNode>() == nullptr) return same(value, literal);
   const std::vector<Any>& items = ItemsOf(value.object());
@@ -184,15 +153,50 @@ inline bool EqualsLiteral(const Any& value, const Any& literal) {
                     same);
 }
 
-inline Search MatchLiteral(Any literal) {
-  return MatchIf([literal = std::move(literal)](const Any& value) { return EqualsLiteral(value, literal); });
+/// The type of the nodes that a field holds directly, or null.
+inline const TypeInfo* NodeTypeOf(const FieldType& type) {
+  if (type.kind == FieldKind::kOptional) return NodeTypeOf(*type.parts[0]);
+  return type.kind == FieldKind::kRef ? type.node_type : nullptr;
 }
 
-/// Throws an AttributeError now if the type has no such field.
-inline Search MatchField(const TypeInfo& type, std::string_view name, const Search& part) {
-  const FieldInfo* field = &FieldsOf(type).Get(name);
-  return MatchBoth(MatchType(type),
-                   MatchPart([field](const Any& node) { return field->type->get(field->In(node.object())); }, part));
+inline bool HoldsSpan(const FieldInfo& field) {
+  const TypeInfo* type = NodeTypeOf(field.declared_type());
+  return type != nullptr && type->hash() == TypeInfoOf<SpanNode>().hash();
 }
+
+/// The narrowest type of all the nodes that a pattern can match, or null if that is not known.
+inline const TypeInfo* NodeTypeOf(const PatternNode& pattern) {
+  switch (pattern.kind) {
+    case PatternNode::kType:
+    case PatternNode::kField: return pattern.type;
+    case PatternNode::kLiteral:
+      return pattern.literal.object() != nullptr && IsNode(pattern.literal.object())
+                 ? &pattern.literal.object()->GetTypeInfo()
+                 : nullptr;
+    case PatternNode::kAll:
+    case PatternNode::kCapture:
+    case PatternNode::kFresh: {
+      const TypeInfo* narrowest = nullptr;
+      for (const Search& part : pattern.parts) {
+        const TypeInfo* type = NodeTypeOf(*part);
+        if (type != nullptr && (narrowest == nullptr || type->depth > narrowest->depth)) narrowest = type;
+      }
+      return narrowest;
+    }
+    case PatternNode::kEither: {
+      const TypeInfo* common = nullptr;
+      for (const Search& part : pattern.parts) {
+        if (part->kind == PatternNode::kLiteral && !part->literal.defined()) continue;
+        const TypeInfo* type = NodeTypeOf(*part);
+        if (type == nullptr) return nullptr;
+        for (common = common != nullptr ? common : type; !type->IsSubtypeOf(*common);) common = common->parent;
+      }
+      return common;
+    }
+    default: return nullptr;
+  }
+}
+
+inline bool AreRelated(const TypeInfo& a, const TypeInfo& b) { return a.IsSubtypeOf(b) || b.IsSubtypeOf(a); }
 
 }  // namespace reflir::detail

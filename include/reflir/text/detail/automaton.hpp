@@ -126,6 +126,9 @@ class Automaton {
     return Remember(slot.after, type.index, Intern(TermItems(slot.start->items, &type, false), true));
   }
 
+  /// The same for a rule's capture, which may be of any type.
+  State& AfterHole(Slot& slot) { return Intern(TermItems(slot.start->items, nullptr, false), true); }
+
   /// Whether a term that has reached `after_operand` takes the token, where otherwise it ends.
   [[gnu::always_inline]] bool Continues(const Context& context, State& after_operand, TokenId token) {
     if (!after_operand.goes_on) return false;
@@ -173,7 +176,7 @@ class Automaton {
  private:
   /// How well an element takes a token. A lower rank takes it from any higher one.
   struct Fit {
-    enum Rank : std::uint8_t { kSign, kLiteral, kToken, kSignAfterAll, kValue, kTerm, kNone };
+    enum Rank : std::uint8_t { kSign, kLiteral, kToken, kSignAfterAll, kValue, kTerm, kHoleForToken, kNone };
     Rank rank = kNone;
     std::uint32_t penalty = 0;
   };
@@ -266,7 +269,7 @@ class Automaton {
 
   static bool StartsValue(const FieldType& declared, TokenId token) {
     const FieldType& type = Plain(declared);
-    if (token == kLabel || token == kGeneric || token == kNull) return true;
+    if (token == kLabel || token == kGeneric || token == kNull || token == kHole) return true;
     if (IsList(type)) return token == kOpenBracket;
     if (IsMap(type)) return token == kOpenBrace;
     if (type.kind == FieldKind::kStruct) return token == kOpenParen || token == kOpenBrace;
@@ -296,6 +299,10 @@ class Automaton {
   }
 
   Fit FitOf(State& state, const Element& element, TokenId token) {
+    if (token == kHole && state.is_start) return {};
+    if (token == kHole && element.kind >= Element::kBool) {
+      return {element.kind != Element::kVariableName ? Fit::kHoleForToken : Fit::kNone};
+    }
     switch (element.kind) {
       case Element::kLiteral:
       case Element::kEnum:
@@ -311,7 +318,7 @@ class Automaton {
       case Element::kTerm: {
         if (state.is_start) return {};
         if (state.term.slot == nullptr) PrepareTerm(state);
-        const bool always = token == kLabel || token == kGeneric || token == kGroup || token == kNull;
+        const bool always = token == kLabel || token == kGeneric || token == kGroup || token == kNull || token == kHole;
         return {always || Step(*state.term.slot->start, token).action != Edge::kNone ? Fit::kTerm : Fit::kNone};
       }
       default: return FitOfClass(element, token, state.is_start);
@@ -335,7 +342,7 @@ class Automaton {
       }
     }
     constexpr std::array kActions{Edge::kShiftMinus, Edge::kShift, Edge::kShift, Edge::kShiftMinus,
-                                  Edge::kValue,      Edge::kTerm,  Edge::kNone};
+                                  Edge::kValue,      Edge::kTerm,  Edge::kShift, Edge::kNone};
     Edge edge{token == kRest && best == Fit::kLiteral ? Edge::kRest : kActions[best]};
     for (const Item& item : items) {
       edge.precedence = std::max(edge.precedence, item.form->syntax.options.precedence);

@@ -124,6 +124,15 @@ struct Draft {
             .first = symbols.Intern(type.index, name)};
   }
 
+  Term Hole(const Token& token) {
+    const bool is_list = token.text.ends_with("...");
+    Term hole = terms.Text(token.text.substr(1, token.text.size() - (is_list ? 4 : 1)), token.at);
+    hole.kind = Term::kHole;
+    hole.is_open = true;
+    hole.detail = is_list ? 1 : 0;
+    return hole;
+  }
+
   static Any ValueOf(const FieldType& type, const Enumerator& enumerator) {
     return type.kind == FieldKind::kUInt ? Any(static_cast<std::uint64_t>(enumerator.value)) : Any(enumerator.value);
   }
@@ -200,10 +209,12 @@ struct Draft {
   [[gnu::always_inline]] void Set(Term& parent, std::size_t position, const Element& element, const Capture& capture) {
     if (element.kind < Element::kBool) return terms.Set(parent, position, capture.term);
     ::new (&terms.all[parent.first + position]) Term(TokenValue(element, capture));
+    parent.is_open = parent.is_open || capture.term.detail == kHole;
   }
 
   Term TokenValue(const Element& element, const Capture& capture) {
     const Token token{static_cast<TokenId>(capture.term.detail), capture.term.at, capture.token};
+    if (token.id == kHole) return Hole(token);
     switch (element.kind) {
       case Element::kBool: return Term::Scalar(token.id == kTrue, token.at);
       case Element::kInteger:

@@ -29,7 +29,7 @@ class FormReader : Reader {
     Finish(0);
     if (token().id != kEnd) {
       Expectations expected;
-      expected.Add("the end of the text");
+      expected.Add(lexer_.Ending());
       if (slot != nullptr) FailAfter(captures_.back().term, *slot, expected);
       expected.Fail(lexer_);
     }
@@ -198,7 +198,7 @@ class FormReader : Reader {
     Capture& operand = captures_.back();
     const TypeText* type = draft_.TypeOf(operand.term);
     State& next = grammar_.AfterTerm(*frame.state, type);
-    if (next.items.empty() || (type == nullptr && !operand.term.is_null()))
+    if (next.items.empty() || (type == nullptr && !FitsAnywhere(operand.term)))
       FailType(operand.term, *frame.state->term.slot);
     operand.state = frame.state = &next;
   }
@@ -307,7 +307,7 @@ class FormReader : Reader {
   [[gnu::always_inline]] bool GoesOn(Frame& frame, Precedence left) {
     Capture& operand = captures_.back();
     const TypeText* type = draft_.TypeOf(operand.term);
-    if (type == nullptr) return false;
+    if (type == nullptr) return operand.term.kind == Term::kHole && GoesOnAfterHole(frame);
     const Context& context = frame.context;
     State& after = grammar_.AfterOperand(*context.slot, *type);
     if (grammar_.Continues(context, after, token().id)) {
@@ -327,11 +327,20 @@ class FormReader : Reader {
     return false;
   }
 
+  [[gnu::noinline]] bool GoesOnAfterHole(Frame& frame) {
+    State& after = grammar_.AfterHole(*frame.context.slot);
+    if (!grammar_.Continues(frame.context, after, token().id)) return false;
+    captures_.back().state = frame.state = &after;
+    return true;
+  }
+
   [[gnu::noinline]] bool GoesOnAfterWrap() { return GoesOn(frames_.back(), INT64_MAX); }
+
+  static bool FitsAnywhere(const Term& term) { return term.is_null() || term.kind == Term::kHole; }
 
   void CheckType(const Term& term, Slot& slot) {
     const TypeText* type = draft_.TypeOf(term);
-    if (type != nullptr ? !slot.Accepts(*type->info) : !term.is_null()) FailType(term, slot);
+    if (type != nullptr ? !slot.Accepts(*type->info) : !FitsAnywhere(term)) FailType(term, slot);
   }
 
   [[noreturn, gnu::cold]] void FailType(const Term& term, Slot& slot) {
@@ -367,12 +376,16 @@ class FormReader : Reader {
   Builder* builder_;
 };
 
-inline ObjectRef Parse(std::string_view bytes, const TypeInfo& type, const ParseOptions& options) {
-  const std::shared_ptr<Grammar> grammar = Grammar::Prepared([&](Grammar& fresh) {
+inline std::shared_ptr<Grammar> GrammarFor(const TypeInfo& type) {
+  return Grammar::Prepared([&](Grammar& fresh) {
     if (type.depth == 0 || type.builtin != Builtin::kNone) return;
     fresh.SlotFor(type);
     fresh.LanguageFor(type, fresh.no_language());
   });
+}
+
+inline ObjectRef Parse(std::string_view bytes, const TypeInfo& type, const ParseOptions& options) {
+  const std::shared_ptr<Grammar> grammar = GrammarFor(type);
   const TextSource source(bytes);
   Draft draft(*grammar, source.text(), options);
   Builder builder(draft, bytes.size());

@@ -1,6 +1,7 @@
 // Cutting text into tokens, and errors that show a place in it.
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <reflir/serial/detail/text_source.hpp>
@@ -76,6 +77,15 @@ class Lexer {
     Advance();
   }
 
+  /// For one side of a rule: the text from `skipped` bytes into an earlier token up to `end`, which may have holes.
+  void Restrict(const Token& from, std::size_t skipped, const char* end) {
+    token_ = from;
+    line_ = from.at.line;
+    end_ = std::max(end, from.text.data() + skipped);
+    has_holes_ = true;
+    Skip(skipped);
+  }
+
   /// Punctuation need not be a whole token, nor in the lexicon.
   bool Accept(std::string_view literal) {
     const std::string_view rest(token_.text.data(), End() - token_.text.data());
@@ -146,14 +156,18 @@ class Lexer {
                   Excerpt(line, at.column));
   }
 
+  [[nodiscard]] const char* Ending() const {
+    return has_holes_ ? "the end of this side of the rule" : "the end of the text";
+  }
+
   template <class... Pieces>
   [[noreturn, gnu::cold]] void Fail(Position at, const Pieces&... pieces) const {
-    throw ParseError(Located(at, StrCat(pieces...)), SpanAt(at));
+    const std::string problem = StrCat(pieces...);
+    throw ParseError(Located(at, problem), SpanAt(at), problem);
   }
 
   [[noreturn, gnu::cold]] void Expected(std::string_view what, std::string_view hint = {}) const {
-    Fail(token_.at, "expected ", what, " but found ", token_.id == kEnd ? "the end of the text" : Quoted(token_.text),
-         hint);
+    Fail(token_.at, "expected ", what, " but found ", token_.id == kEnd ? Ending() : Quoted(token_.text), hint);
   }
 
   /// Runs `action`, and gives any error of ours this place.
@@ -216,7 +230,7 @@ class Lexer {
     const char c = *next_;
     if (IsDigit(c)) return Number() ? kFloat : kInteger;
     if (IsAsciiWordChar(c)) return Word();
-    if (!IsAscii(c) || c == '-' || c == '`' || (c >= '"' && c <= '$')) return ScanOther();
+    if (!IsAscii(c) || c == '-' || c == '`' || c == '?' || (c >= '"' && c <= '$')) return ScanOther();
     return Punctuation();
   }
 
@@ -241,6 +255,10 @@ class Lexer {
     if (c == '$' && Ahead(1) == '`') return ++next_, Quote(), kLabel;
     if (c == '$' && WordLength(Rest().substr(1)) != 0) return Pass(1 + WordLength(Rest().substr(1))), kLabel;
     if (c == '#') return AfterHash();
+    if (c == '?' && has_holes_ && !IsDigit(Ahead(1)) && WordLength(Rest().substr(1)) != 0) {
+      Pass(1 + WordLength(Rest().substr(1)));
+      return next_ += Rest().starts_with("...") ? 3 : 0, kHole;
+    }
     if (IsAscii(c)) return Punctuation();
     if (WordLength(Rest()) != 0) return Word();
     Pass(std::max<std::size_t>(Utf8Length(Rest()), 1));
@@ -304,6 +322,7 @@ class Lexer {
   const char* end_;
   const char* line_start_;
   std::uint32_t line_ = 1;
+  bool has_holes_ = false;
   Token token_;
 };
 

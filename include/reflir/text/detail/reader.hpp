@@ -78,6 +78,7 @@ class Reader {
   /// What may stand wherever a value or a term may. False if there is none.
   bool BeginUniversal(std::uint32_t nesting) {
     if (token().id == kGeneric) return BeginGeneric(nesting), true;
+    if (token().id == kHole) return Give(draft_.Hole(token())), lexer_.Advance(), true;
     if (token().id != kLabel && token().id != kNull) return false;
     Give(token().id == kLabel ? UseLabel() : Term::Scalar({}, token().at));
     lexer_.Advance();

@@ -23,6 +23,7 @@ struct Term {
     kEntry,   ///< `first` is its place in `entries`.
     kName,    ///< An occurrence of a variable of the type `detail`. See the Reader and the Flattener for the rest.
     kBound,   ///< The same, after the parser has resolved it.
+    kHole,    ///< A rule's capture. Its name is in the pool, and `detail` is 1 if it stands for a whole list.
     /// Of the type `detail`, with a child for each of TypeText::fields but perhaps the span. One that was saved at
     /// another version goes on with the names and values of the fields that its type no longer has.
     kNode,
@@ -33,7 +34,7 @@ struct Term {
   };
 
   Kind kind = kAbsent;
-  /// Whether there is a name anywhere in it, or in the parser a label.
+  /// Whether there is a name anywhere in it, or in the parser a label or a hole.
   bool is_open = false;
   /// For the printer: the field has its default, and a float has 32 bits.
   bool is_default = false;

@@ -33,6 +33,7 @@ enum TokenId : std::uint32_t {
   kGeneric,  ///< #key
   kGroup,    ///< #(
   kRest,     ///< #{
+  kHole,     ///< ?name, only in a rule
   kOpenParen,
   kCloseParen,
   kOpenBracket,
@@ -146,7 +147,7 @@ class Lexicon {
     std::vector<Literal>& bucket = buckets_[static_cast<unsigned char>(literal.text[0])];
     const auto is_shorter = [&](const Literal& other) { return other.text.size() < literal.text.size(); };
     bucket.insert(std::find_if(bucket.begin(), bucket.end(), is_shorter), literal);
-    const bool starts_others = IsWordChar(literal.text[0]) || literal.text[0] == '-' || literal.text[0] == '#';
+    const bool starts_others = IsWordChar(literal.text[0]) || std::string_view("-#?").find(literal.text[0]) < 3;
     singles_[static_cast<unsigned char>(literal.text[0])] =
         bucket[0].text.size() == 1 && !starts_others ? literal.id : kEnd;
     for (std::size_t i = 1; i < literal.text.size() && IsOperatorChar(literal.text[0]); ++i) {

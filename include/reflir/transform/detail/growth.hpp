@@ -100,14 +100,16 @@ class GrowthBudget {
 
 /// Matches any call, and captures those of its arguments that are constants and have no other user.
 inline pattern::Pattern<Call> UnsharedConstants(const pattern::Capture<Array<Expr>>& capture) {
-  const auto step = [capture](const Any& value, MatchState& state, Continuation next) {
-    Array<Expr> unshared;
-    for (const Any& arg : value.as<CallNode>()->args.items()) {
-      if (arg.as<ConstantNode>() != nullptr && state.uses.IsSingle(arg.object())) unshared.push_back(arg.cast<Expr>());
+  const auto unshared = [](const Any& call, const MatchContext& context) -> Any {
+    Array<Expr> constants;
+    for (const Any& arg : call.as<CallNode>()->args.items()) {
+      if (arg.as<ConstantNode>() != nullptr && context.uses->IsSingle(arg.object()))
+        constants.push_back(arg.cast<Expr>());
     }
-    return capture.search()(unshared, state, next);
+    return constants;
   };
-  return pattern::Pattern<Call>(MatchBoth(MatchType(TypeInfoOf<CallNode>()), Search(step, {}, true)));
+  return pattern::Is<Call>(pattern::Pattern<Any>(NewPattern(
+      {.kind = PatternNode::kComputed, .parts = {capture.search()}, .function = unshared, .counts_uses = true})));
 }
 
 }  // namespace reflir::detail

@@ -1,4 +1,4 @@
 // The former path of this header.
 #pragma once
 
-#include <reflir/rewrite/detail/worklist.hpp>
+#include <reflir/rewrite/detail/sweep.hpp>

@@ -1,17 +1,16 @@
-// The standard passes on graphs of 10,000 to 1,000,000 nodes. It prints CPU time per node, as a ratio to that of the
-// smallest graph, and exits with 1 if a ratio is over the limit. Quadratic growth would give 100.
+// The standard passes on one deep chain, in a process of its own. It also compiles with the headers of the first
+// release.
 #include <algorithm>
 #include <cstdio>
-#include <ctime>
 #include <reflir/eval/kernel.hpp>
 #include <reflir/ops.hpp>
 #include <reflir/transform.hpp>
 
+#include "harness.hpp"
+
 namespace reflir {
 namespace {
 
-/// The smallest graph fits in the processor's caches and the largest does not, which costs a constant factor.
-constexpr double kLimit = 3;
 constexpr std::size_t kNodesPerBlock = 20;
 
 /// The one kernel that these graphs need. The evaluator's would add much to the build and nothing to the measure.
@@ -49,36 +48,27 @@ Module Chain(std::size_t blocks) {
   return InferType(ModuleFromExpr(MakeFunction({input}, x, {.unused = unused})));
 }
 
-double SecondsPerNode(std::size_t nodes, int repeats) {
+void Run(std::size_t nodes, double seconds) {
+  RegisterKernel("Neg", {.run = &Negate});
   const std::size_t blocks = nodes / kNodesPerBlock;
   const Module module = Chain(blocks);
-  double best = 1e9;
-  for (int i = 0; i < repeats; ++i) {
-    const std::clock_t start = std::clock();
-    const Module result = Optimize(module);
-    best = std::min(best, static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
+  bench::Meter meter(seconds);
+  while (meter.wants_more()) {
     std::size_t calls = 0;
-    Walk(result, [&](const ObjectRef& node) { calls += node->IsInstance<CallNode>() ? 1 : 0; });
-    if (calls != 4 * blocks) throw Error("expected Dense, Relu, Add and Sigmoid in each block, but ", calls, " calls");
+    Walk(meter.Run([&] { return Optimize(module); }),
+         [&](const ObjectRef& node) { calls += node->IsInstance<CallNode>() ? 1 : 0; });
+    bench::Require(calls == 4 * blocks, "each block should be left with Dense, Relu, Add and Sigmoid");
   }
-  return best / static_cast<double>(nodes);
-}
-
-int Run() {
-  RegisterKernel("Neg", {.run = &Negate});
-  double baseline = 0;
-  bool linear = true;
-  std::printf("%9s %10s %12s %7s\n", "nodes", "CPU s", "us per node", "ratio");
-  for (const auto& [nodes, repeats] : {std::pair{10'000, 9}, {100'000, 3}, {1'000'000, 1}}) {
-    const double time = SecondsPerNode(nodes, repeats);
-    if (baseline == 0) baseline = time;
-    linear = linear && time / baseline <= kLimit;
-    std::printf("%9d %10.3f %12.2f %7.2f\n", nodes, time * nodes, time * 1e6, time / baseline);
-  }
-  return linear ? 0 : 1;
+  meter.Print(static_cast<std::int64_t>(blocks * kNodesPerBlock));
 }
 
 }  // namespace
 }  // namespace reflir
 
-int main() { return reflir::Run(); }
+int main(int argc, char** argv) try {
+  bench::Require(argc == 3, "the arguments are NODES SECONDS");
+  reflir::Run(std::stoull(argv[1]), std::stod(argv[2]));
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s: %s\n", argv[0], error.what());
+  return 1;
+}

@@ -1,0 +1,152 @@
+// The command line of an `opt` tool.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <reflir/pass/any_pass.hpp>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace reflir::detail {
+
+struct OptFlags {
+  std::optional<std::string> input;
+  std::string output = "-";
+  std::vector<AnyPass> passes;
+  bool help = false;
+  bool verify_each = true;
+  bool print_after_all = false;
+  bool timing = false;
+  bool split_input_file = false;
+  bool verify_diagnostics = false;
+};
+
+struct OptSwitch {
+  std::string_view name;
+  bool OptFlags::*value;
+  std::string_view help;
+};
+
+inline constexpr std::array kOptSwitches{
+    OptSwitch{"help", &OptFlags::help, "Show this text"},
+    OptSwitch{"verify-each", &OptFlags::verify_each, "Check the result of each pass; on unless given as =false"},
+    OptSwitch{"print-after-all", &OptFlags::print_after_all, "Print the result of each pass to standard error"},
+    OptSwitch{"timing", &OptFlags::timing, "Print the time of each pass to standard error"},
+    OptSwitch{"split-input-file", &OptFlags::split_input_file, "Take each part between lines of // ----- by itself"},
+    OptSwitch{"verify-diagnostics", &OptFlags::verify_diagnostics,
+              "Succeed if the diagnostics are those of comments such as // expected-error {{text}}"},
+};
+
+/// A flag may be spelt with either.
+inline std::string WithDashes(std::string_view name) {
+  std::string flag(name);
+  std::ranges::replace(flag, '_', '-');
+  return flag;
+}
+
+/// The passes of a tool, and those inside its pipelines unless their names are taken.
+class PassFlags {
+ public:
+  /// Throws a ValueError if two of the tool's own passes have one flag, or one has that of an option.
+  explicit PassFlags(std::span<const AnyPass> passes) {
+    for (const AnyPass& pass : passes) {
+      const AnyPass* known = Find(pass.name());
+      if (!Add(pass) && (known == nullptr || !known->same_as(pass))) {
+        throw ValueError("the pass ", Quoted(pass.name()), " cannot have its name as a flag; give it another");
+      }
+    }
+    for (std::size_t i = 0; i < all_.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
+      const AnyPass pipeline = all_[i];
+      for (const AnyPass& part : pipeline.parts()) Add(part);
+    }
+  }
+
+  [[nodiscard]] const AnyPass* Find(std::string_view flag) const {
+    const auto found =
+        std::ranges::find(all_, WithDashes(flag), [](const AnyPass& one) { return WithDashes(one.name()); });
+    return found != all_.end() ? &*found : nullptr;
+  }
+
+  /// Throws a ValueError for wrong usage.
+  [[nodiscard]] OptFlags Parse(std::span<const std::string> words) const {
+    OptFlags flags;
+    bool are_files = false;
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      const std::string_view word = words[i];
+      if (are_files || word.size() < 2 || word[0] != '-') {
+        if (flags.input)
+          throw ValueError("there may be one input, but ", Quoted(word), " follows ", Quoted(*flags.input));
+        flags.input = word;
+      } else if (word == "--") {
+        are_files = true;
+      } else if (const std::string_view flag = word.substr(word[1] == '-' ? 2 : 1); flag == "o") {
+        if (++i == words.size()) throw ValueError("-o needs the name of a file");
+        flags.output = words[i];
+      } else {
+        Set(flag, flags);
+      }
+    }
+    return flags;
+  }
+
+  [[nodiscard]] std::string Help(std::string_view tool) const {
+    const auto line = [](std::string flag, std::string_view text) {
+      if (!text.empty()) flag.resize(std::max<std::size_t>(flag.size() + 2, 22), ' ');
+      return StrCat("  ", Printable(flag), text, '\n');
+    };
+    std::string text =
+        StrCat("usage: ", Printable(tool), " [options] [passes] [FILE]\n\n",
+               "Reads FILE or standard input, runs the passes in the order given, and prints the result.\n",
+               "The exit code is 1 for bad input and 2 for wrong usage.\n\noptions:\n",
+               line("-o FILE", "Write the result to this file"));
+    for (const OptSwitch& option : kOptSwitches) text += line(StrCat("--", option.name), option.help);
+    text += "\npasses:\n";
+    for (const AnyPass& pass : all_) {
+      const std::string parts = StrJoin(pass.parts(), [](const AnyPass& part) { return Printable(part.name()); });
+      const char* how = pass.max_rounds() != 0 ? ", until nothing changes" : "";
+      text += line("--" + WithDashes(pass.name()), pass.is_pipeline() ? StrCat("Runs ", parts, how) : "");
+    }
+    return text;
+  }
+
+ private:
+  bool Add(const AnyPass& pass) {
+    const std::string flag = WithDashes(pass.name());
+    const bool is_free = !flag.empty() && flag[0] != '-' && flag.find('=') == std::string::npos && flag != "o" &&
+                         flag != "h" && Find(flag) == nullptr &&
+                         std::ranges::find(kOptSwitches, flag, &OptSwitch::name) == kOptSwitches.end();
+    if (is_free) all_.push_back(pass);
+    return is_free;
+  }
+
+  void Set(std::string_view flag, OptFlags& flags) const {
+    const std::size_t equals = flag.find('=');
+    const std::string name = flag == "h" ? "help" : WithDashes(flag.substr(0, equals));
+    const bool has_value = equals != std::string_view::npos;
+    const std::string_view value = has_value ? flag.substr(equals + 1) : "true";
+    if (const auto* option = std::ranges::find(kOptSwitches, name, &OptSwitch::name); option != kOptSwitches.end()) {
+      if (value != "true" && value != "1" && value != "false" && value != "0") {
+        throw ValueError("--", name, " may be true or false, but not ", Quoted(value));
+      }
+      flags.*option->value = value == "true" || value == "1";
+    } else if (const AnyPass* pass = Find(name)) {
+      if (has_value) throw ValueError("the pass ", Quoted(pass->name()), " takes no value");
+      flags.passes.push_back(*pass);
+    } else if (name == "o" && !value.empty()) {
+      flags.output = value;
+    } else {
+      std::vector<std::string_view> names;
+      for (const OptSwitch& known : kOptSwitches) names.push_back(known.name);
+      for (const AnyPass& known : all_) names.push_back(known.name());
+      throw ValueError("there is no option or pass ", Quoted(name), Suggestion(name, names));
+    }
+  }
+
+  std::vector<AnyPass> all_;
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,33 @@
+// Random terms of any language, from its declarations alone.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <reflir/pass/detail/generator.hpp>
+#include <string>
+#include <vector>
+
+namespace reflir {
+
+struct GenerateOptions {
+  /// About how many nodes a term has.
+  std::size_t size = 20;
+  /// Those that it may use free. With none, it is closed.
+  std::vector<ObjectRef> variables{};
+  /// The keys of types to leave out, with their subtypes.
+  std::vector<std::string> exclude{};
+};
+
+/// A term of the registered types in which Diagnose finds no error, other than that the given variables are free. The
+/// same seed and the same types give the same term. Throws a ValueError if it can find none.
+template <class = void>
+[[nodiscard]] ObjectRef Generate(const TypeInfo& type, std::uint64_t seed, const GenerateOptions& options = {}) {
+  return detail::Generator<>(type, options.exclude, options.variables).Run(type, seed, options.size);
+}
+
+template <class T>
+[[nodiscard]] Ref<T> Generate(std::uint64_t seed, const GenerateOptions& options = {}) {
+  return Downcast<T>(Generate(TypeInfoOf<T>(), seed, options));
+}
+
+}  // namespace reflir

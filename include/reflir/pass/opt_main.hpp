@@ -1,0 +1,185 @@
+// A whole command-line tool that reads text, runs passes and prints the result. docs/opt.md describes it.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <iostream>
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <reflir/pass/basic_pass.hpp>
+#include <reflir/pass/detail/opt_flags.hpp>
+#include <reflir/pass/detail/test_file.hpp>
+#include <reflir/text/parse.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+
+struct OptOptions {
+  /// For the checks of the input and of each pass's result.
+  DiagnoseOptions diagnose{};
+  /// For the result, and for the input of a pass that fails.
+  TextOptions text{};
+  std::istream* in = &std::cin;
+  std::ostream* out = &std::cout;
+  std::ostream* err = &std::cerr;
+};
+
+namespace detail {
+
+/// As one word of a POSIX shell.
+inline std::string ShellWord(std::string_view word) {
+  const auto is_plain = [](char c) { return IsAsciiWordChar(c) || std::string_view("./-+").find(c) < 4; };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string_view("'\\''") : std::string_view(&c, 1);
+  return quoted + '\'';
+}
+
+template <class = void>
+class OptTool {
+ public:
+  using MakeRunner = std::function<std::unique_ptr<PassRunner>(BasicPassOptions<Object>)>;
+
+  OptTool(const TypeInfo& type, MakeRunner make_runner, const OptOptions& options)
+      : type_(&type), make_runner_(std::move(make_runner)), options_(options), err_(*options.err) {}
+
+  int Run(const std::vector<std::string>& words, std::span<const AnyPass> passes) {
+    command_ = words.empty() ? "opt" : words[0];
+    const std::string tool = std::filesystem::path(command_).filename().string();
+    int code = 2;
+    try {
+      flags_ = known_.emplace(passes).Parse(std::span(words).subspan(words.empty() ? 0 : 1));
+      code = 1;
+      if (flags_.help) return Write("-", known_->Help(tool)), 0;
+      return RunFile() ? 0 : 1;
+    } catch (const std::exception& error) {
+      err_ << Printable(tool) << ": error: " << Printable(error.what(), "\n") << '\n';
+      if (code == 2) err_ << "Run it with --help for its options and passes.\n";
+      return code;
+    }
+  }
+
+ private:
+  bool RunFile() {
+    const bool is_piped = flags_.input.value_or("-") == "-";
+    const std::string bytes =
+        is_piped ? std::string(std::istreambuf_iterator(*options_.in), {}) : std::string(ReadFile(*flags_.input).bytes);
+    const TextSource source(bytes);
+    name_ = is_piped ? "<stdin>" : *flags_.input;
+    sources_.Set(name_, source.text());
+    std::string output;
+    bool is_good = true;
+    const std::vector<FilePart> parts = PartsOf(source.text(), flags_.split_input_file);
+    for (const FilePart& part : parts) {
+      if (&part != parts.data()) output += StrCat(kSplitMarker, '\n');
+      is_good = RunPart(part, output) && is_good;
+    }
+    if (flags_.timing) err_ << FormatTiming(reports_);
+    if (is_good || flags_.output == "-") Write(flags_.output, output);
+    return is_good;
+  }
+
+  void Write(const std::string& path, std::string_view text) const {
+    if (path != "-") return WriteFile(path, text);
+    if (!(*options_.out << text << std::flush)) throw IOError(0, "cannot write to standard output");
+  }
+
+  bool RunPart(const FilePart& part, std::string& output) {
+    found_.clear();
+    failure_.reset();
+    try {
+      if (!flags_.split_input_file || std::ranges::any_of(part.lines, &HasCode)) output += Transformed(part);
+    } catch (const ParseError& error) {
+      found_.push_back({Severity::kError, std::string(error.problem()), error.span()});
+    } catch (const DiagnosticError& error) {
+      found_.insert(found_.end(), error.diagnostics().begin(), error.diagnostics().end());
+    } catch (const Error& error) {
+      found_.push_back({Severity::kError, error.what(), failure_ ? SpanOf(failure_->input) : nullptr});
+    }
+    if (flags_.verify_diagnostics) found_ = ExpectedDiagnostics(part, name_).Compare(found_);
+    for (const Diagnostic& diagnostic : found_) err_ << FormatDiagnostic(diagnostic, sources_) << '\n';
+    if (failure_ && HasError(found_)) PrintFailure();
+    return !HasError(found_);
+  }
+
+  std::string Transformed(const FilePart& part) {
+    const ObjectRef root = ParseText(part.Text(), *type_, {.source = name_});
+    if (!root.defined()) ThrowNull(type_->key);
+    found_ = Diagnose(root, options_.diagnose);
+    if (HasError(found_)) return "";
+    const auto on_pass = [&](const PassReport& report, const ObjectRef& result) { AfterPass(report, result); };
+    const auto on_failure = [&](const AnyPass& pass, const ObjectRef& input) {
+      const AnyPass* flag = known_->Find(pass.name());
+      if (!failure_ && flag != nullptr && flag->same_as(pass)) failure_ = {pass, input};
+    };
+    runner_ = make_runner_({flags_.verify_each, options_.diagnose, nullptr, on_pass, on_failure});
+    const BasicPassResult<Object> result = (*runner_)(root, flags_.passes);
+    reports_.insert(reports_.end(), result.reports.begin(), result.reports.end());
+    return ToText(result.root, *type_, options_.text) + '\n';
+  }
+
+  void AfterPass(const PassReport& report, const ObjectRef& root) {
+    found_.insert(found_.end(), report.warnings.begin(), report.warnings.end());
+    if (!report.converged && report.depth == 0) {
+      const std::string names = StrJoin(report.unsettled, [](const std::string& name) { return Quoted(name); });
+      const std::string message =
+          StrCat("the pass ", Quoted(report.name), " stopped at its bound; still at work: ", names);
+      found_.push_back({Severity::kWarning, message, SpanOf(root)});
+    }
+    if (!flags_.print_after_all || report.is_pipeline) return;
+    err_ << "// -----// IR Dump After " << Printable(report.name) << " //----- //\n" << runner_->Text(root) << "\n\n";
+  }
+
+  void PrintFailure() {
+    const std::string input = ToText(failure_->input, *type_, options_.text);
+    std::string end = "END";
+    while (input.find(end) != std::string::npos) end += '_';
+    err_ << "note: the pass " << Quoted(failure_->pass.name()) << " failed. This command repeats it, with its input:\n"
+         << ShellWord(command_) << ' ' << ShellWord("--" + WithDashes(failure_->pass.name())) << " <<'" << end << "'\n"
+         << input << '\n'
+         << end << '\n';
+  }
+
+  /// The innermost pass that has failed and has a flag.
+  struct Failure {
+    AnyPass pass;
+    ObjectRef input;
+  };
+
+  const TypeInfo* type_;
+  MakeRunner make_runner_;
+  const OptOptions& options_;
+  std::ostream& err_;
+  std::string command_;
+  std::optional<PassFlags> known_;
+  OptFlags flags_;
+  String name_;
+  Map<String, String> sources_;
+  std::vector<PassReport> reports_;
+  /// Of the current part.
+  std::unique_ptr<PassRunner> runner_;
+  std::vector<Diagnostic> found_;
+  std::optional<Failure> failure_;
+};
+
+}  // namespace detail
+
+/// All of `main` for a tool with the habits of `mlir-opt`, with a flag for each pass. Returns 0 for success, 1 for bad
+/// input or a pass that fails, and 2 for wrong usage.
+template <class T>
+[[nodiscard]] int OptMain(int argc, const char* const* argv, const std::vector<BasicPass<T>>& passes,
+                          const OptOptions& options = {}) {
+  const auto make_runner = [](BasicPassOptions<Object> own) -> std::unique_ptr<PassRunner> {
+    return std::make_unique<typename PassTraits<T>::Runner>(TypeInfoOf<T>(), std::move(own));
+  };
+  return detail::OptTool<>(TypeInfoOf<T>(), make_runner, options)
+      .Run({argv, argv + argc}, std::vector<AnyPass>(passes.begin(), passes.end()));
+}
+
+}  // namespace reflir

@@ -1,0 +1,183 @@
+// A pattern as a flat program over registers, each of which holds one place in the graph.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <reflir/rewrite/detail/search.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail {
+
+struct Instruction {
+  /// The first six load the register `to` from the node or value in `from`. The tests look at `to`.
+  enum Op : std::uint8_t {
+    kChild,
+    kChildOfType,  ///< It also tests as kType does.
+    kNumber,       ///< `depth` is its Any::Kind.
+    kField,
+    kItem,  ///< `operand` is its position.
+    kCompute,
+    kType,     ///< The lineage has `operand` at `depth`.
+    kInteger,  ///< It is the int64 `operand`.
+    kCheck,    ///< Whatever else the pattern node asks for.
+    kBind,     ///< Its capture holds nothing yet. `operand` is the hash of its name.
+    kRebind,   ///< It may hold something.
+    kGuard,
+    kChoice,  ///< A later failure goes on at `operand`.
+    kJump,
+    kAccept,
+  };
+
+  Op op = kAccept;
+  std::uint8_t depth = 0;
+  std::uint32_t from = 0;
+  std::uint32_t to = 0;
+  std::int32_t offset = 0;
+  std::uint64_t operand = 0;
+  const PatternNode* node = nullptr;
+};
+
+/// No register is written twice, so going back to a choice has only captures to undo.
+class Program final : public ProgramCell::Base {
+ public:
+  /// It is compiled on first use, and lives as long as the pattern.
+  [[gnu::always_inline]] static const Program& Of(const PatternNode& pattern) {
+    const Base* known = pattern.program.held.load(std::memory_order_acquire);
+    return known != nullptr ? static_cast<const Program&>(*known) : Compile(pattern);
+  }
+
+  std::vector<Instruction> code;
+  /// By register, such as "a.index[0]". Register 0 is the root.
+  std::vector<std::string> paths{""};
+  std::uint32_t registers = 1;
+  bool has_guards = false;
+
+ private:
+  /// A register, and what is certain about it here.
+  struct Place {
+    std::uint32_t index = 0;
+    const TypeInfo* type = nullptr;  ///< Unless it is null.
+    bool is_defined = false;
+    bool is_int64 = false;
+  };
+
+  [[gnu::cold, gnu::noinline]] static const Program& Compile(const PatternNode& pattern) {
+    auto program = std::make_unique<Program>();
+    Place root;
+    program->Add(pattern, root);
+    program->code.emplace_back();
+    const Base* first = nullptr;
+    const bool won = pattern.program.held.compare_exchange_strong(first, program.get(), std::memory_order_acq_rel);
+    return won ? *program.release() : static_cast<const Program&>(*first);
+  }
+
+  void Add(const PatternNode& node, Place& place) {
+    switch (node.kind) {
+      case PatternNode::kAll: return AddParts(node, place);
+      case PatternNode::kEither: return AddEither(node, place);
+      case PatternNode::kType: return AddType(node, place);
+      case PatternNode::kCapture: return AddCapture(node, place);
+      case PatternNode::kField: return AddField(node, place);
+      case PatternNode::kComputed: return AddPart(*node.parts[0], Load(Instruction::kCompute, node, place, node.text));
+      case PatternNode::kItems: return AddItems(node, place);
+      case PatternNode::kGuard: has_guards = true; return Test(Instruction::kGuard, node, place);
+      case PatternNode::kHolds:
+        if (place.is_int64 && node.holds == &AnyTraits<std::int64_t>::Holds) return;
+        return Test(Instruction::kCheck, node, place);
+      case PatternNode::kLiteral: {
+        const bool is_integer = place.is_int64 && node.literal.kind() == Any::Kind::kInt;
+        return Test(is_integer ? Instruction::kInteger : Instruction::kCheck, node, place, node.literal.bits());
+      }
+      default: return Test(Instruction::kCheck, node, place);
+    }
+  }
+
+  void AddPart(const PatternNode& node, Place place) { Add(node, place); }
+  void AddParts(const PatternNode& node, Place& place) {
+    for (const Search& part : node.parts) Add(*part, place);
+  }
+
+  void AddEither(const PatternNode& node, const Place& place) {
+    if (node.parts.empty()) return Test(Instruction::kCheck, node, place);
+    std::vector<std::size_t> jumps;
+    for (std::size_t i = 0; i + 1 < node.parts.size(); ++i) {
+      const std::size_t choice = code.size();
+      code.push_back({.op = Instruction::kChoice});
+      AddPart(*node.parts[i], place);
+      jumps.push_back(code.size());
+      code.push_back({.op = Instruction::kJump});
+      code[choice].operand = code.size();
+    }
+    AddPart(*node.parts.back(), place);
+    for (const std::size_t jump : jumps) code[jump].operand = code.size();
+    joined_at_ = code.size();
+  }
+
+  void AddType(const PatternNode& node, Place& place) {
+    const TypeInfo& type = *node.type;
+    if (place.is_defined && place.type != nullptr && place.type->IsSubtypeOf(type)) return;
+    if (code.size() > joined_at_ && code.back().op == Instruction::kChild && code.back().to == place.index) {
+      code.back().op = Instruction::kChildOfType;
+      code.back().node = &node;
+      code.back().operand = type.hash();
+    } else {
+      Test(Instruction::kType, node, place, type.hash());
+    }
+    code.back().depth = static_cast<std::uint8_t>(type.depth);
+    if (place.type == nullptr || type.IsSubtypeOf(*place.type)) place.type = &type;
+    place.is_defined = true;
+  }
+
+  void AddCapture(const PatternNode& node, Place& place) {
+    AddParts(node, place);
+    const bool is_first = std::find(captures_.begin(), captures_.end(), &node) == captures_.end();
+    if (is_first) captures_.push_back(&node);
+    Test(is_first ? Instruction::kBind : Instruction::kRebind, node, place, node.text.empty() ? 0 : HashKey(node.text));
+  }
+
+  void AddField(const PatternNode& node, Place& place) {
+    AddType(node, place);
+    if (IsWildcard(*node.parts[0])) return;
+    const FieldInfo& field = *node.field;
+    const bool is_child = field.shortcut == Shortcut::kRef;
+    const bool is_number = field.shortcut >= Shortcut::kInt64;
+    Place part = Load(is_child ? Instruction::kChild : (is_number ? Instruction::kNumber : Instruction::kField), node,
+                      place, field.name);
+    code.back().offset = static_cast<std::int32_t>(field.offset);
+    code.back().depth = static_cast<std::uint8_t>(field.shortcut);
+    part.type = is_child ? field.type->node_type : nullptr;
+    part.is_int64 = field.shortcut == Shortcut::kInt64;
+    Add(*node.parts[0], part);
+  }
+
+  void AddItems(const PatternNode& node, const Place& place) {
+    Test(Instruction::kCheck, node, place);
+    for (std::size_t i = 0; i < node.parts.size(); ++i) {
+      if (IsWildcard(*node.parts[i])) continue;
+      const Place item = Load(Instruction::kItem, node, place, "");
+      code.back().operand = i;
+      paths.back() += StrCat('[', i, ']');
+      AddPart(*node.parts[i], item);
+    }
+  }
+
+  Place Load(Instruction::Op op, const PatternNode& node, const Place& from, std::string_view name) {
+    code.push_back({.op = op, .from = from.index, .to = registers, .node = &node});
+    const std::string& outer = paths[from.index];
+    paths.push_back(StrCat(outer, outer.empty() || name.empty() ? "" : ".", name));
+    return {registers++};
+  }
+
+  void Test(Instruction::Op op, const PatternNode& node, const Place& place, std::uint64_t operand = 0) {
+    code.push_back({.op = op, .to = place.index, .operand = operand, .node = &node});
+  }
+
+  std::vector<const PatternNode*> captures_;
+  std::size_t joined_at_ = 0;  ///< Where alternatives last met. Nothing is fused across that.
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,22 @@
+// Rules in a language's own syntax. docs/rules.md describes them.
+#pragma once
+
+#include <reflir/text/detail/rule_reader.hpp>
+#include <string_view>
+#include <vector>
+
+namespace reflir {
+
+/// Reads rules such as `plus_zero: ?x + 0 => ?x`, whose sides are of this type. A capture that stands twice needs equal
+/// terms. Throws a ParseError for a syntax error, and for whatever MakeRule refuses.
+[[nodiscard]] inline std::vector<Rule> ParseRules(std::string_view text, const TypeInfo& type,
+                                                  const ParseOptions& options = {}) {
+  return detail::text::Grammar::Guarded([&] { return detail::text::ReadRules(text, type, options); });
+}
+
+template <class T>
+[[nodiscard]] std::vector<Rule> ParseRules(std::string_view text, const ParseOptions& options = {}) {
+  return ParseRules(text, TypeInfoOf<T>(), options);
+}
+
+}  // namespace reflir

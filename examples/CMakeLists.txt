@@ -9,13 +9,19 @@ reflir_add_example(demo reflir::formats)
 set_tests_properties(example_demo PROPERTIES PASS_REGULAR_EXPRESSION "probabilities +float32 +\\[1, 10\\]")
 reflir_add_example(evaluate reflir::formats test_ops test_kernels)
 reflir_add_example(nodes)
+reflir_add_example(rules)
 reflir_add_example(scopes)
 reflir_add_example(ssa)
 reflir_add_example(tensor_ir)
 reflir_add_example(text)
 reflir_add_example(reflector reflir::formats reflir::eval)
 
-reflir_add_example(algebra)
+reflir_add_example(loops_check)
+
+add_executable(loops_opt loops_opt.cpp)
+target_link_libraries(loops_opt PRIVATE reflir_strict)
+add_test(NAME example_loops_opt COMMAND loops_opt errors.loops --split-input-file --verify-diagnostics
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 
 add_library(silu_plugin MODULE silu_plugin.cpp)
 add_executable(silu_host silu_host.cpp)

@@ -102,6 +102,11 @@ struct For {
   bool parallel = false;  // The syntax has no place for it.
   static constexpr FieldNote kFieldNotes[] = {{"var", {.definition = true, .scope = "body"}}};
   static constexpr Syntax kSyntax{"for $var in $begin..$end { $body }"};
+  void Verify(reflir::Diagnostics& diagnostics) const {
+    const Int* from = begin.as<Int>();
+    const Int* to = end.as<Int>();
+    if (from != nullptr && to != nullptr && to->value < from->value) diagnostics.Error("this loop runs backwards");
+  }
   REFLIR_DECLARE_NODE(For, "loops.For", Stmt);
 };
 struct Func {

@@ -33,6 +33,9 @@ void Patterns() {
 #ifdef CASE_CAPTURE_OF_ANOTHER_PATTERN  // expect: can never match here
   static_cast<void>(Capture<Constant>() & CallOf("Relu"));
 #endif
+#ifdef CASE_POSITION_OF_ANOTHER_TYPE  // expect: can never match here
+  static_cast<void>(Of<SpanNode>("file", expr));
+#endif
 #ifdef CASE_VALUE_OF_ANOTHER_TYPE  // expect: neither a pattern nor a value of the field's type
   static_cast<void>(Field(&TupleGetItemNode::index, "first"));
 #endif

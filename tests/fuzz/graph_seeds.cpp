@@ -17,7 +17,8 @@ int main(int argc, char** argv) try {
   namespace fs = std::filesystem;
   if (argc != 2) throw ValueError("usage: graph_seeds FOLDER");
   const fs::path folder = argv[1];
-  for (const char* target : {"json", "binary", "generic", "loops", "rir"}) fs::create_directories(folder / target);
+  for (const char* target : {"json", "binary", "generic", "loops", "rir", "rules"})
+    fs::create_directories(folder / target);
   int count = 0;
   const auto save = [&](const ObjectRef& root) {
     SaveJSONFile(root, folder / "json" / StrCat(count));
@@ -30,6 +31,14 @@ int main(int argc, char** argv) try {
     WriteFile(folder / "loops" / StrCat(seed), ToText(RandomTerms("loops.", seed).Next<loops::Located>()));
     SaveTextFile(RandomTerms("scoped.", seed).Next<scoped::Term>(), folder / "generic" / StrCat("scoped", seed));
     SaveTextFile(RandomTerms("tricky.", seed).Next<tricky::Any>(), folder / "generic" / StrCat("tricky", seed));
+  }
+  for (const char* rule :
+       {"zero: ?x + 0 => ?x  // A comment.\n?x - ?x => 0", "turn: ?x * (?y + ?z) <=> ?x * ?y + ?x * ?z",
+        "a: let t = ?e in t => ?e\nb: min(?x, ?x) =>\n  let u = ?x in u", "?b[?i...] = ?b[?i...]; => { }",
+        "for ?i in ?n..?n { ?s... } => if ?n < 1 { ?s... } else { }",
+        "#loops.Int(value=?n) * -1 => 0 - #loops.Int(value=?n)", "$1 = ?x + 1; $1 * $1 => ?x",
+        "for i in 0..1 { ?s } #{parallel=true} => ?s", "func ?f(?p) { } => func g(?p, q) { }"}) {
+    WriteFile(folder / "rules" / StrCat(count++), rule);
   }
   for (const Module& module : fuzz::SampleModules()) save(module);
   int position = 0;

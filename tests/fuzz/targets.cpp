@@ -8,6 +8,8 @@
 #include <reflir/formats/caffe2/import.hpp>
 #include <reflir/formats/onnx/detail/detect.hpp>
 #include <reflir/formats/onnx/export.hpp>
+#include <reflir/pass/check_rules.hpp>
+#include <reflir/text/rules.hpp>
 #include <reflir/transform/optimize.hpp>
 #include <stdexcept>
 #include <vector>
@@ -195,6 +197,17 @@ bool RunOnnx(std::string_view input) {
 bool RunGenericText(std::string_view input) { return RunText<Object>(input); }
 
 bool RunLoops(std::string_view input) { return RunText<loops::Located>(input); }
+
+/// Rules that are accepted are applied to terms that hold their left sides.
+bool RunRules(std::string_view input) {
+  std::vector<Rule> rules;
+  if (!Succeeds([&] { rules = ParseRules<loops::Located>(input); })) return false;
+  rules.erase(rules.begin() + std::min<std::ptrdiff_t>(std::ssize(rules), 3), rules.end());
+  const auto same = [](const Ref<loops::Located>& /*term*/) { return 0; };
+  Succeeds([&] { static_cast<void>(CheckRules(rules, same, {.trials = 2, .seed = input.size()})); });
+  Succeeds([&] { static_cast<void>(Rewriter(rules, {.max_rewrites = 20})(Generate<loops::Located>(input.size()))); });
+  return true;
+}
 
 bool RunRir(std::string_view input) {
   if (!detail::LikeText(input)) return false;

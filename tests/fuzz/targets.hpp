@@ -20,6 +20,7 @@ bool RunOnnx(std::string_view input);
 bool RunGenericText(std::string_view input);
 bool RunLoops(std::string_view input);
 bool RunRir(std::string_view input);
+bool RunRules(std::string_view input);
 
 struct Target {
   std::string_view name;
@@ -28,14 +29,15 @@ struct Target {
   bool is_text = false;
 };
 
-inline constexpr std::array<Target, 8> kTargets{{{"json", &RunJson},
+inline constexpr std::array<Target, 9> kTargets{{{"json", &RunJson},
                                                  {"binary", &RunBinary},
                                                  {"text_proto", &RunTextProto},
                                                  {"caffe2", &RunCaffe2, true},
                                                  {"onnx", &RunOnnx, true},
                                                  {"generic", &RunGenericText, false, true},
                                                  {"loops", &RunLoops, false, true},
-                                                 {"rir", &RunRir, false, true}}};
+                                                 {"rir", &RunRir, false, true},
+                                                 {"rules", &RunRules, false, true}}};
 
 /// Something that a user does with a module.
 struct Use {

@@ -1,10 +1,13 @@
 """The client programs in the shared folder pass unchanged."""
 
+import os
 import resource
+import shutil
+import sys
 
 import pytest
 
-from compiling import CLANG, GCC, build, run
+from compiling import CLANG, GCC, build, need, run
 from shared_data import shared_path
 
 pytestmark = pytest.mark.slow
@@ -37,3 +40,22 @@ def test_client_program(program, settings, tmp_path):
     sources = [shared_path(f"contract/{name}") for name in PROGRAMS[program]]
     arguments = [shared_path("data/caffe2/resnet50")] if program == "resnet" else []
     run(build(compiler, sources, tmp_path / program, *flags), *arguments, preexec_fn=small_stack)
+
+
+@pytest.mark.parametrize("settings", ["gcc-optimised", "clang-sanitized"])
+def test_opt_tool_under_lit(settings, tmp_path):
+    compiler, flags = BUILDS[settings]
+    build(compiler, [shared_path("contract/loops_opt.cpp")], tmp_path / "loops_opt", *flags)
+    (tmp_path / "FileCheck").symlink_to(shutil.which(need("FileCheck-16")))
+    for name in ("unroll.loops", "errors.loops"):
+        shutil.copy(shared_path(f"contract/{name}"), tmp_path)
+    (tmp_path / "lit.cfg").write_text(
+        "import lit.formats\nconfig.name, config.suffixes = 'loops', ['.loops']\nconfig.test_format = lit.formats.ShTest()\n"
+    )
+    environment = {**os.environ, "PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
+    report = run(sys.executable, "-c", "from lit.main import main; main()", "-v", "-j1", tmp_path, env=environment)
+    assert report.count("PASS: loops") == 2
+
+
+def test_language_in_python():
+    run(sys.executable, shared_path("contract/language.py"))

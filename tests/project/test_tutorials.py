@@ -1,4 +1,4 @@
-"""Follows each tutorial as a reader does: pastes its C++ into files in an empty folder, and runs its other blocks."""
+"""Follows each tutorial as a reader does: pastes its source into files in an empty folder, and runs its other blocks."""
 
 import os
 import re
@@ -11,9 +11,16 @@ from compiling import run
 from shared_data import ROOT
 
 pytestmark = pytest.mark.slow
-# For each page, the files that its C++ blocks go into.
+# For each page, the files that its blocks of source go into.
 PAGES = {
-    "language": {"algebra.cpp": slice(None)},
+    "language": {
+        "loops.hpp": slice(3),
+        "loops_passes.hpp": slice(3, 5),
+        "loops_opt.cpp": slice(5, 6),
+        "rows.loops": slice(6, 7),
+        "errors.loops": slice(7, 8),
+        "loops_check.cpp": slice(8, None),
+    },
     "plugin": {"silu_plugin.cpp": slice(4), "silu_host.cpp": slice(4, None)},
 }
 
@@ -25,12 +32,12 @@ def code_of(text):
 @pytest.mark.parametrize("page", PAGES)
 def test_tutorial(page, tmp_path):
     blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / f"docs/tutorial-{page}.md").read_text(), re.DOTALL)
-    cpp = [text for language, text in blocks if language == "cpp"]
+    cpp = [text for language, text in blocks if language in ("cpp", "loops")]
     for name, part in PAGES[page].items():
         (tmp_path / name).write_text("\n".join(cpp[part]))
         assert code_of((tmp_path / name).read_text()) == code_of((ROOT / "examples" / name).read_text())
 
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     in_folder = {"cwd": tmp_path, "env": {**os.environ, "REFLIR": str(ROOT), "PATH": path}}
     printed = None
     for language, text in blocks:

@@ -59,11 +59,6 @@ def lawful(root, cls, **options):
     return text
 
 
-def test_the_client_program_up_to_its_rules():
-    program = shared_path("contract/language.py").read_text()
-    assert run(sys.executable, "-c", program[: program.index("\nrules = ")]) == ""
-
-
 def test_a_declared_language_has_its_syntax_scopes_and_spans():
     function = reflir.parse_text("fn(x)->int8{ (x**2)**y\n x }", Term, source="a.fn")
     assert lawful(function, Term) == "fn(x) -> int8 {\n  (x ** 2.0) ** y\n  x\n}"

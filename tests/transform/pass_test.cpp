@@ -1,3 +1,5 @@
+#include <array>
+#include <reflir/pass.hpp>
 #include <sstream>
 
 #include "transform/graphs.hpp"
@@ -29,6 +31,29 @@ TEST_CASE("a sequence reports each pass, and dumps only those that change someth
   CHECK(Optimize(result.module).same_as(result.module));
   CHECK_ERROR(KeyError, GetPass("fold_constant"), "did you mean 'fold_constants'");
   for (const std::string& name : ListPasses()) CHECK(GetPass(name).name() == name);
+}
+
+TEST_CASE("rules in the tensor IR's text, pipelines and the opt tool work on modules") {
+  const Pass fuse("fuse", ParseRules<ExprNode>("twice: Relu(Relu(?x)) => Relu(?x)\n"
+                                               "leak: LeakyRelu(?x, alpha=0.0) => Relu(?x)"));
+  const Expr graph = Named("y", Relu(CallOp("Identity", {CallOp("LeakyRelu", {Input({2})}, {{"alpha", 0.0}})})));
+  std::istringstream in(ToText(ModuleFromExpr(graph)));
+  std::ostringstream out;
+  const std::array words{"opt", "--all"};
+  const int code = OptMain<ModuleNode>(2, words.data(), {Pass::FixedPoint("all", {fuse, RemoveIdentities()})},
+                                       {.in = &in, .out = &out});
+  CHECK(code == 0);
+  const Function main = ParseText<ModuleNode>(out.str())->Lookup("main");
+  CHECK(Operators(main) == "Relu");
+  CHECK(NamedResults(main)[0].name == "y");
+}
+
+TEST_CASE("a rebuilt call is inferred again when an operand tells more than it did") {
+  const Expr target = CallOp("Identity", {Ints({3, 2})});
+  const Var hidden = MakeVar("target", MakeTensorType({2}, DataType::Int(64)));
+  const Rule reveal{"reveal", pattern::CallOf("Abs"), [&](const Matched&) { return target; }};
+  const Expr graph = Relu(CallOp("Reshape", {Input({6}), CallOp("Neg", {CallOp("Neg", {CallOp("Abs", {hidden})})})}));
+  CHECK(Repr(ExprRewriter({reveal})(graph).root->checked_type()) == "float32[3, 2]");
 }
 
 TEST_CASE("a pass that breaks the graph or its interface is named") {

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <random>
 #include <reflir/eval/evaluate.hpp>
+#include <reflir/serial/json.hpp>
 #include <set>
 
 #include "transform/graphs.hpp"
@@ -149,6 +150,27 @@ TEST_CASE("each pass, and all of them in order, keep the values, types and names
         "merge_reshapes, merge_reshapes.same_order, merge_reshapes.same_shape, merge_reshapes.two_reshapes, "
         "merge_reshapes.two_transposes, remove_dead_code, remove_identities, remove_identities.dropout, "
         "remove_identities.identity, remove_identities.one_input, remove_identities.same_dtype");
+}
+
+TEST_CASE("the standard passes give the same whether they are watched, put in a pipeline, or tidied after each") {
+  const std::vector<Pass> standard = StandardPasses();
+  std::vector<Pass> wrapped;
+  wrapped.reserve(standard.size());
+  for (const Pass& pass : standard) {
+    wrapped.emplace_back(pass.name(), [pass](const Module& module) { return pass.Apply(module).root; });
+  }
+  const Pass pipeline = Pass::Pipeline("all", {standard.begin(), standard.end()});
+  for (unsigned seed = 0; seed < 120; ++seed) {
+    CAPTURE(seed);
+    const Module module = RandomGraph(seed).Build();
+    const Module quick = Optimize(module);
+    Verify(quick);
+    CHECK(SaveJSON(Optimize(module, {.verify = true})) == SaveJSON(quick));
+    CHECK(SaveJSON(pipeline.Apply(module).root) == SaveJSON(quick));
+    const Function tidied = RunPasses(module, wrapped).module->Lookup("main");
+    CHECK(StructuralEqual(WithAttrs(tidied, {{"attrs", quick->Lookup("main")->attrs}}), quick->Lookup("main")));
+    CHECK(detail::ResultNames(tidied) == detail::ResultNames(quick->Lookup("main")));
+  }
 }
 
 }  // namespace reflir::property_test

@@ -73,15 +73,25 @@ inline Expr Typed(const Expr& expr) {
   return fresh;
 }
 
-/// Follows only operands, which is much quicker than a walk through every attribute and type.
+/// Whether `test` holds for the root or an expression under it. It follows only operands, which is much quicker than a
+/// walk through every attribute and type.
+template <class Test>
+bool HasOperand(const ExprNode& root, Test test) {
+  AddressSet<> met;
+  Stack<const ExprNode*> pending;
+  for (pending.Push(&root); !pending.empty();) {
+    const ExprNode* expr = pending.Pop();
+    if (test(expr)) return true;
+    ForEachOperand(*expr, [&](const ExprNode* operand) {
+      if (!operand->IsInstance<OpNode>() && met.Add(operand)) pending.Push(operand);
+    });
+  }
+  return false;
+}
+
 inline bool HasGlobalOrLet(const ExprNode& root) {
-  PointerMap<bool> met;
-  bool found = false;
-  OperandsFirst(&root, [&](const ExprNode* expr) {
-    found = found || expr->IsInstance<GlobalVarNode>() || expr->IsInstance<LetNode>();
-    return !found && !expr->IsInstance<OpNode>() && !std::exchange(met[expr], true);
-  });
-  return found;
+  return HasOperand(
+      root, [](const ExprNode* expr) { return expr->IsInstance<GlobalVarNode>() || expr->IsInstance<LetNode>(); });
 }
 
 class ModuleInference {

@@ -8,6 +8,7 @@
 #include <reflir/rewrite/rewriter.hpp>
 #include <reflir/source/format.hpp>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -69,7 +70,17 @@ class AnyPass {
   [[nodiscard]] const Step& step() const { return data_->step; }
   [[nodiscard]] const std::vector<AnyPass>& parts() const { return data_->parts; }
   [[nodiscard]] std::size_t max_rounds() const { return data_->max_rounds; }
+  [[nodiscard]] bool promises(std::string_view what) const { return std::ranges::count(data_->promises, what) != 0; }
   [[nodiscard]] bool same_as(const AnyPass& other) const { return data_ == other.data_; }
+
+  /// Another pass, which does the same and tells a language's own PassRunner something, such as what it preserves.
+  [[nodiscard]] AnyPass Promising(std::string what) const {
+    auto data = std::make_shared<Data>(*data_);
+    data->promises.push_back(std::move(what));
+    AnyPass pass = *this;
+    pass.data_ = std::move(data);
+    return pass;
+  }
 
  private:
   struct Data {
@@ -77,6 +88,7 @@ class AnyPass {
     Step step;
     std::vector<AnyPass> parts{};
     std::size_t max_rounds = 0;
+    std::vector<std::string> promises{};
   };
 
   std::shared_ptr<const Data> data_;

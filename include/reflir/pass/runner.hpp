@@ -51,7 +51,7 @@ class PassRunner {
     if (!input.defined()) detail::ThrowNull(type_->key);
     ObjectRef root = Begin(input);
     for (const AnyPass& pass : passes) Enter(pass, 0, root);
-    return {std::move(root), std::move(reports_)};
+    return {Finished(root), std::move(reports_)};
   }
 
   /// For dumps.
@@ -80,6 +80,9 @@ class PassRunner {
     return std::move(result.root);
   }
 
+  /// What the caller, the callbacks and Verify get for a graph that Run gave, in which it may have put off some work.
+  [[nodiscard]] virtual ObjectRef Finished(const ObjectRef& root) { return root; }
+
   /// Throws if the graph is not well formed.
   virtual void Verify(const ObjectRef& root) const {
     if (std::vector<Diagnostic> found = Diagnose(root, options_.diagnose); detail::HasError(found)) {
@@ -96,7 +99,7 @@ class PassRunner {
     report.depth = depth;
     report.is_pipeline = pass.is_pipeline();
     reports_.push_back(report);
-    const ObjectRef input = options_.on_failure ? root : nullptr;
+    const ObjectRef input = options_.on_failure ? Finished(root) : nullptr;
     try {
       pass.is_pipeline() ? RunPipeline(pass, report, root) : RunStep(pass, report, root);
     } catch (...) {
@@ -104,9 +107,9 @@ class PassRunner {
       throw;
     }
     if (options_.dump != nullptr && report.changed && !pass.is_pipeline()) {
-      *options_.dump << "// after " << detail::Printable(pass.name()) << '\n' << Text(root) << '\n';
+      *options_.dump << "// after " << detail::Printable(pass.name()) << '\n' << Text(Finished(root)) << '\n';
     }
-    if (options_.on_pass) options_.on_pass(report, root);
+    if (options_.on_pass) options_.on_pass(report, Finished(root));
     reports_[position] = std::move(report);
     return position;
   }
@@ -116,7 +119,7 @@ class PassRunner {
       const auto start = std::chrono::steady_clock::now();
       root = Run(pass, root, report);
       report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-      if (options_.verify && report.changed) Verify(root);
+      if (options_.verify && report.changed) Verify(Finished(root));
     });
   }
 

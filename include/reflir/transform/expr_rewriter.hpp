@@ -78,10 +78,42 @@ namespace detail {
   return true;
 }
 
+/// Whether a type rule can tell nothing more or less from one operand than from the other.
+inline bool TellsTheSame(const Any& before, const Any& after) {
+  if (before.object() == after.object()) return true;
+  const ExprNode* a = before.as<ExprNode>();
+  const ExprNode* b = after.as<ExprNode>();
+  if (a == nullptr || b == nullptr || a->IsInstance<ConstantNode>() || b->IsInstance<ConstantNode>()) return false;
+  const TensorTypeNode* old = a->checked_type_.as<TensorTypeNode>();
+  const TensorTypeNode* now = b->checked_type_.as<TensorTypeNode>();
+  if (old == nullptr || now == nullptr) return false;
+  if (old == now) return !old->elements_.defined() || OwnsElements(*a) == OwnsElements(*b);
+  const auto same_size = [](const Any& x, const Any& y) {
+    const IntImmNode* size = x.as<IntImmNode>();
+    return x.object() == y.object() ||
+           (size != nullptr && y.as<IntImmNode>() != nullptr && size->value == y.as<IntImmNode>()->value);
+  };
+  return old->dtype == now->dtype && old->ranked == now->ranked && !old->elements_.defined() &&
+         !now->elements_.defined() && std::ranges::equal(old->shape.items(), now->shape.items(), same_size);
+}
+
+/// Gives a rebuilt call the type that it had, if inference would find just that. One change would otherwise have every
+/// later value inferred again.
+inline void CarryType(const ObjectRef& original, const ObjectRef& copy) {
+  const CallNode* old = original.as<CallNode>();
+  const CallNode* now = copy.as<CallNode>();
+  if (old == nullptr || now == nullptr || !old->checked_type_.defined() || !old->op.same_as(now->op) ||
+      !old->op->IsInstance<OpNode>() || !old->attrs.same_as(now->attrs) || old->num_outputs != now->num_outputs) {
+    return;
+  }
+  if (std::ranges::equal(old->args.items(), now->args.items(), &TellsTheSame))
+    now->checked_type_.SetIfEmpty(old->checked_type_);
+}
+
 }  // namespace detail
 
-/// Rewrites an expression or a module. Every expression that a rule sees has its type, rules are picked by operator,
-/// and a rule that changes a value's type is a TypeError.
+/// Rewrites an expression or a module. Every expression that a rule sees has its type, and a rule that changes a
+/// value's type is a TypeError.
 class ExprRewriter : public Rewriter {
  public:
   using Rewriter::Rewriter;
@@ -96,6 +128,8 @@ class ExprRewriter : public Rewriter {
     const ExprNode* expr = node.as<ExprNode>();
     if (expr != nullptr && !expr->checked_type_.defined()) InferType(GetRef(expr));
   }
+
+  void Rebuilt(const ObjectRef& original, const ObjectRef& copy) const override { detail::CarryType(original, copy); }
 
   [[nodiscard]] std::string_view OperatorOf(const ObjectRef& node) const override {
     const CallNode* call = node.as<CallNode>();
@@ -130,7 +164,7 @@ class ExprRewriter : public Rewriter {
     const ExprNode* old = node.as<ExprNode>();
     if (old == nullptr) return;
     const Type type = InferType(Downcast<Expr>(replacement));
-    if (detail::KeepsType(old->checked_type(), type)) return;
+    if (detail::TellsTheSame(node, replacement) || detail::KeepsType(old->checked_type(), type)) return;
     throw TypeError("it changed the type of ", detail::Describe(*old), " from ", Repr(old->checked_type()), " to ",
                     Repr(type));
   }

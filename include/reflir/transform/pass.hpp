@@ -2,68 +2,16 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <ostream>
 #include <reflir/core/process_wide.hpp>
-#include <reflir/ir/syntax.hpp>
 #include <reflir/pass/basic_pass.hpp>
-#include <reflir/transform/detail/defaults.hpp>
-#include <reflir/transform/detail/fold_work.hpp>
-#include <reflir/transform/detail/growth.hpp>
-#include <reflir/transform/verify.hpp>
+#include <reflir/transform/detail/module_runner.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 namespace reflir {
-namespace detail {
-
-/// What all passes over a module spend from. The outermost on a thread counts.
-struct PassBudgets {
-  explicit PassBudgets(const Module& module) : work(module), growth(module) {}
-
-  InferenceSteps steps;
-  FoldWork work;
-  GrowthBudget growth;
-};
-
-/// Keeps a module typed, its names unique and its interface as it was, so that no pass need think of that.
-class ModuleRunner : public PassRunner {
- public:
-  using PassRunner::PassRunner;
-
-  [[nodiscard]] std::string Text(const ObjectRef& root) const override {
-    return ToText(Downcast<Module>(root), kTextForReading);
-  }
-
- protected:
-  [[nodiscard]] ObjectRef Begin(const ObjectRef& root) override {
-    budgets_.emplace(Downcast<Module>(root));
-    return InferType(Downcast<Module>(PassRunner::Begin(root)));
-  }
-
-  [[nodiscard]] ObjectRef Run(const AnyPass& pass, const ObjectRef& root, PassReport& report) override {
-    const auto module = Downcast<Module>(root);
-    if (!prepared_.defined()) prepared_ = InferType(MapFunctions(module, &WithCapturesListed));
-    const auto result = Downcast<Module>(PassRunner::Run(pass, prepared_, report));
-    if (!report.changed) return root;
-    prepared_ = nullptr;
-    const Module changed = WithInterfaceOf(module, MapFunctions(result, &Tidied));
-    report.folded_inputs = FoldedDefaults(module, changed);
-    WarnOfFoldedDefaults(pass.name(), report.folded_inputs);
-    return WithoutDefaults(changed, report.folded_inputs);
-  }
-
-  void Verify(const ObjectRef& root) const override { reflir::Verify(Downcast<Module>(root)); }
-
- private:
-  std::optional<PassBudgets> budgets_;
-  Module prepared_;
-};
-
-}  // namespace detail
-
 template <>
 struct PassTraits<ModuleNode> {
   using Rewriter = ExprRewriter;
@@ -121,6 +69,19 @@ struct PassResult {
 }
 
 namespace detail {
+
+/// See kStandardPass.
+inline Pass StandardPass(std::string name, std::vector<Rule> rules) {
+  return BasicPass<ModuleNode>(Pass(std::move(name), std::move(rules)).Promising(kStandardPass));
+}
+
+inline Pass StandardPass(std::string name, const std::function<Function(const Function&)>& change) {
+  const auto step = [change](const ObjectRef& root, Diagnostics& /*diagnostics*/) -> Rewritten<ObjectRef> {
+    if (root->IsInstance<FunctionNode>()) return {{}, change(Downcast<Function>(root))};
+    return {{}, MapFunctions(Downcast<Module>(root), change)};
+  };
+  return BasicPass<ModuleNode>(AnyPass(std::move(name), step).Promising(kStandardPass));
+}
 
 /// A pass is made when it is asked for, since its patterns name operators that may register later than it does.
 struct PassTable : NamedTable<std::function<Pass()>> {

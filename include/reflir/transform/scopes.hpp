@@ -41,6 +41,7 @@ class FunctionScopes {
 
   /// Null for what is not a value inside the function.
   [[nodiscard]] const FunctionNode* OwnerOf(const Object* value) const {
+    if (outermost_.Contains(value)) return scopes_[0].function;
     const std::uint32_t* index = owners_.Find(value);
     return index != nullptr ? scopes_[*index - 1].function : nullptr;
   }
@@ -52,6 +53,8 @@ class FunctionScopes {
     Scope& scope = scopes_.emplace_back(Scope{function});
     const auto add = [&](const ExprNode* value) {
       if (value->IsInstance<OpNode>()) return;
+      if (scopes_.size() == 1) return outermost_.Add(value) ? scope.values.push_back(value) : void();
+      if (outermost_.Contains(value)) return scopes_[0].captured.push_back(value);
       std::uint32_t& owner = owners_[value];
       if (owner == 0) {
         owner = static_cast<std::uint32_t>(scopes_.size());
@@ -69,7 +72,8 @@ class FunctionScopes {
   }
 
   std::vector<Scope> scopes_;
-  mutable detail::PointerMap<std::uint32_t> owners_;  ///< Positions in scopes_, plus one.
+  mutable detail::AddressSet<> outermost_;
+  mutable detail::PointerMap<std::uint32_t> owners_;  ///< For the others: positions in scopes_, plus one.
   std::vector<std::size_t> path_;
   std::vector<bool> open_;
 };

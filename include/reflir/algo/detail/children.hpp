@@ -46,7 +46,7 @@ inline const Object* ChildOf(const Any& value) {
   return object != nullptr && BuiltinOf(object) != Builtin::kString ? object : nullptr;
 }
 
-/// For Shortcut::kRef.
+/// For Shortcut::kRef, and for the node of an Array.
 inline const Object* RefAt(const FieldInfo& field, const void* origin) {
   return static_cast<const ObjectRef*>(field.In(origin))->get();
 }
@@ -124,6 +124,8 @@ class ChildList {
     for (const FieldInfo& field : FieldsOf(type).links()) {
       if (field.shortcut == Shortcut::kRef) {
         Add(RefAt(field, node));
+      } else if (field.type->kind == FieldKind::kArray) {
+        if (RefAt(field, node) != nullptr && !ItemsOf(RefAt(field, node)).empty()) nodes.Push(RefAt(field, node));
       } else {
         ForEachEdge(*field.type, field.In(node), *this);
       }

@@ -96,36 +96,57 @@ class PointerMap {
   std::size_t used_ = 0;  ///< Erased slots too.
 };
 
-/// A set of objects, in about a bit for every 16 bytes that they span.
+/// A few bits for each object, in a table with that many for every 16 bytes that the objects span. They start as 0.
+template <unsigned kBits>
+class AddressBits {
+ public:
+  [[nodiscard, gnu::always_inline]] unsigned Get(const void* object) {
+    const std::uint64_t* word = words_.Find(KeyOf(object));
+    return word != nullptr ? *word >> ShiftOf(object) & kMask : 0;
+  }
+
+  /// Stores `change(before)`, and returns what was there before.
+  template <class Change>
+  [[gnu::always_inline]] unsigned Update(const void* object, Change change) {
+    std::uint64_t& word = words_[KeyOf(object)];
+    const unsigned before = word >> ShiftOf(object) & kMask;
+    word ^= std::uint64_t{before ^ change(before)} << ShiftOf(object);
+    return before;
+  }
+
+  /// It never allocates.
+  void Clear(const void* object) {
+    if (std::uint64_t* word = words_.Find(KeyOf(object))) *word &= ~(std::uint64_t{kMask} << ShiftOf(object));
+  }
+
+ private:
+  static constexpr unsigned kMask = (1U << kBits) - 1;
+  static constexpr std::uintptr_t kPerWord = 64 / kBits;
+
+  /// It is shifted back so that PointerMap keeps neighbours together.
+  static const void* KeyOf(const void* object) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<const void*>((reinterpret_cast<std::uintptr_t>(object) >> 4) / kPerWord << 4);
+  }
+  static unsigned ShiftOf(const void* object) {
+    return static_cast<unsigned>((reinterpret_cast<std::uintptr_t>(object) >> 4) % kPerWord * kBits);
+  }
+
+  PointerMap<std::uint64_t> words_;
+};
+
+/// A set of objects.
 template <class = void>
 class AddressSet {
  public:
   /// False if it was there already.
   bool Add(const void* object) {
-    std::uint64_t& bits = bits_[KeyOf(object)];
-    return (std::exchange(bits, bits | BitOf(object)) & BitOf(object)) == 0;
+    return bits_.Update(object, [](unsigned /*before*/) { return 1U; }) == 0;
   }
-
-  [[nodiscard]] bool Contains(const void* object) {
-    const std::uint64_t* bits = bits_.Find(KeyOf(object));
-    return bits != nullptr && (*bits & BitOf(object)) != 0;
-  }
-
-  void Remove(const void* object) {
-    if (std::uint64_t* bits = bits_.Find(KeyOf(object))) *bits &= ~BitOf(object);
-  }
+  [[nodiscard]] bool Contains(const void* object) { return bits_.Get(object) != 0; }
 
  private:
-  /// It is shifted back so that PointerMap keeps neighbours together.
-  static const void* KeyOf(const void* object) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    return reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(object) >> 10 << 4);
-  }
-  static std::uint64_t BitOf(const void* object) {
-    return std::uint64_t{1} << (reinterpret_cast<std::uintptr_t>(object) >> 4 & 63);
-  }
-
-  PointerMap<std::uint64_t> bits_;
+  AddressBits<1> bits_;
 };
 
 }  // namespace reflir::detail

@@ -44,6 +44,8 @@ class Rebuilder {
           ++next_;
           continue;
         }
+      } else if (field.type->kind == FieldKind::kArray && RefAt(field, copy) == nullptr) {
+        continue;
       }
       UpdateField(field, copy);
     }

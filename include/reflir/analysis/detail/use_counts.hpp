@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
 #include <reflir/algo/detail/children.hpp>
 #include <reflir/algo/detail/pointer_map.hpp>
 
@@ -18,8 +17,7 @@ class UseCounts {
     pending_.Add(root);
     while (!pending_.nodes.empty()) {
       const Object* node = pending_.nodes.Pop();
-      std::uint8_t& count = counts_[node];
-      const std::uint8_t before = std::exchange(count, std::min<std::uint8_t>(count + 1, kMany));
+      const unsigned before = counts_.Update(node, [](unsigned count) { return std::min(count + 1, kMany); });
       if (before == 0) on_new(node);
       // Two nodes that share a container each use its items.
       if (before == 0 || (before == 1 && IsContainer(node))) pending_.AddChildrenOf(node);
@@ -28,8 +26,7 @@ class UseCounts {
 
   /// `copy` takes the place of `node`, and its children have taken the places of that one's.
   void Rebuilt(const Object* node, const Object* copy) {
-    const std::uint8_t count = counts_[node];
-    counts_[copy] = count;
+    counts_.Update(copy, [count = counts_.Get(node)](unsigned /*before*/) { return count; });
   }
 
   template <class OnNew>
@@ -39,19 +36,14 @@ class UseCounts {
   }
 
   /// Call it before a node is freed, since another may get its address.
-  void Forget(const Object* node) {
-    if (std::uint8_t* count = counts_.Find(node)) *count = 0;
-  }
+  void Forget(const Object* node) { counts_.Clear(node); }
 
-  [[nodiscard]] bool IsSingle(const Object* node) {
-    const std::uint8_t* count = counts_.Find(node);
-    return count != nullptr && *count == 1;
-  }
+  [[nodiscard]] bool IsSingle(const Object* node) { return counts_.Get(node) == 1; }
 
  private:
-  static constexpr std::uint8_t kMany = 2;
+  static constexpr unsigned kMany = 2;
 
-  PointerMap<std::uint8_t> counts_;
+  AddressBits<2> counts_;
   ChildList pending_;
 };
 

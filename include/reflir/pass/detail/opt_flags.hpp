@@ -136,7 +136,8 @@ class PassFlags {
     } else if (const AnyPass* pass = Find(name)) {
       if (has_value) throw ValueError("the pass ", Quoted(pass->name()), " takes no value");
       flags.passes.push_back(*pass);
-    } else if (name == "o" && !value.empty()) {
+    } else if (name == "o") {
+      if (value.empty()) throw ValueError("-o needs the name of a file");
       flags.output = value;
     } else {
       std::vector<std::string_view> names;

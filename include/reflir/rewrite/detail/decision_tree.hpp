@@ -55,7 +55,7 @@ inline std::optional<std::uint64_t> KeyOfValue(FieldKind kind, const Any& value)
 struct Decision {
   enum Kind : std::uint8_t { kHandleType, kOtherType, kWord, kOtherValue, kTry, kDone };
   static constexpr std::uint32_t kSlots = 32;
-  static constexpr std::uint32_t kWindow = 64;
+  static constexpr std::uint32_t kWindow = 256;
 
   struct Edge {
     std::uint64_t key = 0;

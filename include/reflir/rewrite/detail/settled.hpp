@@ -37,37 +37,41 @@ class SweepTables {
 
   /// No rule applies to it or under it.
   [[gnu::noinline]] void Settle(const Object* node, bool is_input) {
-    if (!is_input) Keep(node);
-    settled_.Add(node);
+    Mark(node, is_input ? kSettled : kSettled | kKept);
   }
 
   void SettleAllUnder(const Object* root) {
     ChildList pending;
     for (pending.Add(root); !pending.nodes.empty();) {
       const Object* node = pending.nodes.Pop();
-      if (settled_.Contains(node)) continue;
+      if (IsSettled(node)) continue;
       Settle(node, false);
       if (node->GetTypeInfo().kind != NodeKind::kSingleton) pending.AddChildrenOf(node);
     }
   }
 
-  [[nodiscard]] bool IsSettled(const Object* node) { return settled_.Contains(node); }
+  [[nodiscard]] bool IsSettled(const Object* node) { return (marks_.Get(node) & kSettled) != 0; }
 
   /// What nothing else holds is freed from time to time, as it may be a large tensor.
-  [[gnu::noinline]] void Keep(const Object* node) {
-    kept_.Reserve(1);
-    if (!is_kept_.Add(node)) return;
-    kept_.Push(Share(node));
-    if (kept_.size() >= next_collection_) Collect();
-  }
+  [[gnu::noinline]] void Keep(const Object* node) { Mark(node, kKept); }
 
  private:
   static constexpr std::size_t kFirstCollection = 32;
+  static constexpr unsigned kSettled = 1;
+  static constexpr unsigned kKept = 2;
 
   struct Memo {
     Outcome outcome;
     std::uint32_t unmet = 0;
   };
+
+  [[gnu::always_inline]] void Mark(const Object* node, unsigned marks) {
+    kept_.Reserve(1);
+    const unsigned before = marks_.Update(node, [&](unsigned old) { return old | marks; });
+    if ((marks & ~before & kKept) == 0) return;
+    kept_.Push(Share(node));
+    if (kept_.size() >= next_collection_) Collect();
+  }
 
   [[gnu::noinline]] void Collect() {
     for (std::size_t i = kept_.size(); i-- > 0;) {
@@ -75,8 +79,7 @@ class SweepTables {
       const Object* node = kept_[i].get();
       if (Memo* known = memo_.Find(node)) memo_.Take(known);
       if (uses_ != nullptr) uses_->Forget(node);
-      settled_.Remove(node);
-      is_kept_.Remove(node);
+      marks_.Clear(node);
       kept_[i] = nullptr;
     }
     kept_.PopTo(std::remove(kept_.begin(), kept_.end(), ObjectRef()) - kept_.begin());
@@ -85,8 +88,7 @@ class SweepTables {
 
   UseCounts* uses_;
   PointerMap<Memo> memo_;
-  AddressSet<> settled_;
-  AddressSet<> is_kept_;
+  AddressBits<2> marks_;
   Stack<ObjectRef> kept_;
   std::size_t next_collection_ = kFirstCollection;
 };

@@ -90,19 +90,22 @@ inline Term ReadSide(Draft& draft, Builder& builder, const TypeInfo& type, const
 inline void ReadRule(Draft& draft, Builder& builder, const TypeInfo& type, const RuleText& rule,
                      std::vector<Rule>& rules) {
   const std::string name(!rule.name.empty() ? rule.name : std::string_view(rule.first.text.data(), rule.end));
+  std::optional<ParseError> furthest;
   for (const Token& arrow : rule.arrows) {
     std::optional<std::pair<Term, Term>> sides;
     try {
       const Term left = ReadSide(draft, builder, type, rule.first, 0, arrow.text.data());
       sides.emplace(left, ReadSide(draft, builder, type, arrow, arrow.text.size(), rule.end));
-    } catch (const ParseError&) {
-      if (&arrow == &rule.arrows.back()) throw;
+    } catch (const ParseError& error) {
+      const auto place = [](const ParseError& one) { return std::pair(one.span()->line, one.span()->column); };
+      if (!furthest || place(error) > place(*furthest)) furthest = error;
       continue;
     }
     rules.push_back(RulePatterns<>(draft, builder, name).Run(type, sides->first, sides->second));
     if (arrow.text == "=>") return;
     return rules.push_back(RulePatterns<>(draft, builder, name + "_reversed").Run(type, sides->second, sides->first));
   }
+  if (furthest) throw ParseError(*furthest);
   draft.lexer.Fail(rule.first.at,
                    "expected a rule such as 'name: left => right', but this has no '=>' outside brackets");
 }

@@ -13,14 +13,16 @@
 
 namespace reflir::detail {
 
-/// The least that a file needs for a value of this type. It packs elements narrower than a byte.
+/// The least that a file needs for an element. It packs those narrower than a byte.
+inline double StoredBytes(DataType dtype) { return dtype.is_string() ? 2 : dtype.bits() * dtype.lanes() / 8.0; }
+
 inline double StoredBytes(const Type& type) {
   const TupleTypeNode* tuple = type.as<TupleTypeNode>();
   double total = 0;
   for (const Type& field : tuple != nullptr ? tuple->fields : Array<Type>{type}) {
     const TensorTypeNode* tensor = field.as<TensorTypeNode>();
     if (tensor == nullptr || !tensor->ranked) continue;
-    double bytes = tensor->dtype.is_string() ? 2 : tensor->dtype.bits() * tensor->dtype.lanes() / 8.0;
+    double bytes = StoredBytes(tensor->dtype);
     for (const Dim& size : tensor->shape) bytes *= Element{size}.number().value_or(0);
     total += bytes;
   }
@@ -80,7 +82,9 @@ class GrowthBudget {
 
   [[nodiscard]] double Weigh(const ConstantNode& constant) const {
     if (const auto bytes = sparse_.Get(constant.name)) return static_cast<double>(*bytes);
-    return StoredBytes(constant.tensor_type()) + TextBytesOf({constant.data});
+    const DataType dtype = constant.data->dtype();
+    const double text = dtype.is_string() ? TextBytesOf({constant.data}) : 0;
+    return StoredBytes(dtype) * static_cast<double>(constant.data->size()) + text;
   }
 
   double Total() {

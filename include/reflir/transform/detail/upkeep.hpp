@@ -27,6 +27,14 @@ inline std::vector<String> NamesOf(const ExprNode* value) {
   return names;
 }
 
+/// Whether it has no inner function, let or GlobalVar.
+inline bool IsFlat(const FunctionNode& function) {
+  return !HasOperand(function, [&](const ExprNode* expr) {
+    return expr->IsInstance<GlobalVarNode>() || expr->IsInstance<LetNode>() ||
+           (expr != &function && expr->IsInstance<FunctionNode>());
+  });
+}
+
 /// New fields for some expressions of a function.
 using FieldEdits = std::unordered_map<const Object*, std::vector<NamedValue>>;
 
@@ -161,12 +169,9 @@ inline Array<String> ResultNames(const Function& function) {
   return names;
 }
 
-/// `after`, typed, with the results of its "main" named as in `before`. Throws if its inputs or outputs are others.
-inline Module WithInterfaceOf(const Module& before, const Module& after) {
-  Module typed = InferType(after);
-  if (!before->functions.contains("main")) return typed;
-  const Function old = before->Lookup("main");
-  const Function now = typed->Lookup("main");
+/// `now`, with its results named as those of `old` are. Throws if its inputs or outputs are others.
+inline Function WithInterfaceOf(const Function& old, const Function& now) {
+  InferType(now);
   const auto inputs = [](const Function& function) {
     return StrJoin(function->params, [](const Var& param) { return Quoted(param->name); });
   };
@@ -181,10 +186,18 @@ inline Module WithInterfaceOf(const Module& before, const Module& after) {
                     Repr(results ? Type(now->ret_type) : now->checked_type()));
   }
   const Array<String> names = ResultNames(old);
-  if (names == ResultNames(now)) return typed;
+  if (names == ResultNames(now)) return now;
   Map<String, Any> attrs = now->attrs;
   attrs.Set("output_names", names);
-  return InferType(WithFunction(typed, "main", WithAttrs(now, {{"attrs", attrs}})));
+  return WithAttrs(now, {{"attrs", attrs}});
+}
+
+/// The same for the "main" of a module. The result is typed.
+inline Module WithInterfaceOf(const Module& before, const Module& after) {
+  Module typed = InferType(after);
+  if (!before->functions.contains("main")) return typed;
+  const Function main = WithInterfaceOf(before->Lookup("main"), typed->Lookup("main"));
+  return main.same_as(typed->Lookup("main")) ? typed : InferType(WithFunction(typed, "main", main));
 }
 
 }  // namespace reflir::detail

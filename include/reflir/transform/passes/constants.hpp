@@ -81,13 +81,13 @@ inline Expr Folded(const Call& call, double freed, FoldOptions options) {
   const Capture<Array<Expr>> unshared;
   const Capture<Tuple> tuple;
   const Capture<std::int32_t> index;
-  return {"fold_constants",
-          {{"evaluate", call.Where(&detail::passes::IsFoldable) & detail::UnsharedConstants(unshared),
-            [=](const Matched& m) {
-              return detail::passes::Folded(m[call], detail::GrowthBudget::BytesOf(m[unshared]), options);
-            }},
-           {"tuple_item", Field(&TupleGetItemNode::tuple, tuple) & Field(&TupleGetItemNode::index, index),
-            [=](const Matched& m) { return m[tuple]->fields[m[index]]; }}}};
+  return detail::StandardPass(
+      "fold_constants", {{"evaluate", call.Where(&detail::passes::IsFoldable) & detail::UnsharedConstants(unshared),
+                          [=](const Matched& m) {
+                            return detail::passes::Folded(m[call], detail::GrowthBudget::BytesOf(m[unshared]), options);
+                          }},
+                         {"tuple_item", Field(&TupleGetItemNode::tuple, tuple) & Field(&TupleGetItemNode::index, index),
+                          [=](const Matched& m) { return m[tuple]->fields[m[index]]; }}});
 }
 
 REFLIR_REGISTER_PASS("fold_constants", [] { return FoldConstants(); });

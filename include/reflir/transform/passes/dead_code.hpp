@@ -43,6 +43,9 @@ inline std::unordered_set<const ExprNode*> LiveValues(std::vector<const ExprNode
 }
 
 inline Function WithoutDeadCode(const Function& function, DeadCodeOptions options) {
+  if (!options.keep_impure && IsFlat(*function)) {
+    return function->unused.empty() ? function : WithAttrs(function, {{"unused", Array<Expr>()}});
+  }
   const FunctionScopes scopes(function);
   const auto may_have_some = [](const auto& scope) { return scope.has_let || !scope.function->unused.empty(); };
   if (std::ranges::none_of(scopes.all(), may_have_some)) return function;
@@ -86,7 +89,7 @@ inline Function WithoutDeadCode(const Function& function, DeadCodeOptions option
 /// Drops unused calls and constants, and lets whose variables are not read. Inputs and functions stay.
 [[nodiscard]] inline Pass RemoveDeadCode(DeadCodeOptions options = {}) {
   const auto each = [options](const Function& function) { return detail::passes::WithoutDeadCode(function, options); };
-  return {"remove_dead_code", [each](const Module& module) { return MapFunctions(module, each); }};
+  return detail::StandardPass("remove_dead_code", each);
 }
 
 REFLIR_REGISTER_PASS("remove_dead_code", [] { return RemoveDeadCode(); });

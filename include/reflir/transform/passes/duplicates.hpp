@@ -35,8 +35,13 @@ struct ValueKeyHash {
 inline Function WithoutDuplicates(const Function& function) {
   const FunctionScopes scopes(function);
   std::unordered_set<ValueKey, ValueKeyHash> known;
+  const bool keeps_types = function->checked_type_.defined() && scopes.all().size() == 1 && !scopes.all()[0].has_let;
   known.reserve(scopes.all()[0].values.size());
   return RewriteExprs(function, [&](const Expr& original, const Expr& expr) {
+    if (keeps_types && !expr.same_as(original) && expr->IsInstance<CallNode>()) {
+      CarryType(original, expr);
+      InferType(expr);
+    }
     ValueKey key{.scope = scopes.OwnerOf(original.get()), .value = expr};
     if (const auto* call = Exactly<CallNode>(*expr); call != nullptr && IsPure(GetRef(call))) {
       key = {key.scope, call->op, call->args, call->num_outputs, AttrsOf(GetRef(call)), expr};
@@ -59,8 +64,7 @@ inline Function WithoutDuplicates(const Function& function) {
 /// Merges equal constants, and calls that are IsPure and have the same operator, attributes and arguments. The first
 /// one stays, with its name.
 [[nodiscard]] inline Pass MergeDuplicates() {
-  return {"merge_duplicates",
-          [](const Module& module) { return MapFunctions(module, &detail::passes::WithoutDuplicates); }};
+  return detail::StandardPass("merge_duplicates", &detail::passes::WithoutDuplicates);
 }
 
 REFLIR_REGISTER_PASS("merge_duplicates", &MergeDuplicates);

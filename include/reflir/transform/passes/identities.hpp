@@ -12,11 +12,12 @@ namespace reflir {
   const Capture<DataType> dtype;
   const auto input = [=](const Matched& m) { return m[x]; };
   const auto same_dtype = HasType(Field(&TensorTypeNode::dtype, dtype.Where([](DataType t) { return !t.is_void(); })));
-  return {"remove_identities",
-          {{"identity", OutputOf(CallOf("Identity", x)), input},
-           {"dropout", OutputOf(CallOf("Dropout", x, Anything(), Optional(Filled(0)))), input},
-           {"same_dtype", OutputOf(CallOf({"Cast", "CastLike"}, x & same_dtype, Anything())) & same_dtype, input},
-           {"one_input", OutputOf(CallOf({"Concat", "Sum", "Mean", "Max", "Min"}, x)), input}}};
+  return detail::StandardPass(
+      "remove_identities",
+      {{"identity", OutputOf(CallOf("Identity", x)), input},
+       {"dropout", OutputOf(CallOf("Dropout", x, Anything(), Optional(Filled(0)))), input},
+       {"same_dtype", OutputOf(CallOf({"Cast", "CastLike"}, x & same_dtype, Anything())) & same_dtype, input},
+       {"one_input", OutputOf(CallOf({"Concat", "Sum", "Mean", "Max", "Min"}, x)), input}});
 }
 
 REFLIR_REGISTER_PASS("remove_identities", &RemoveIdentities);

@@ -75,7 +75,8 @@ inline std::vector<std::int64_t> OrderOf(const Call& transpose) {
     return CallOf({"Reshape", "Flatten", "Squeeze", "Unsqueeze"}, operand, Anything());
   };
   const auto in_order = [](const Call& call) {
-    return !OrderOf(call).empty() && std::ranges::is_sorted(OrderOf(call));
+    const std::vector<std::int64_t> order = OrderOf(call);
+    return !order.empty() && std::ranges::is_sorted(order);
   };
   const auto compose = [=](const Matched& m) -> Expr {
     const std::vector<std::int64_t> first = OrderOf(m[inner]);
@@ -84,12 +85,12 @@ inline std::vector<std::int64_t> OrderOf(const Call& transpose) {
     for (std::int64_t& axis : order) axis = first[axis];
     return CallOp("Transpose", {m[x]}, {{"perm", order}});
   };
-  return {"merge_reshapes",
-          {{"same_shape", reshape(x & same_shape) & same_shape, input},
-           {"two_reshapes", outer & reshape(reshape(x)),
-            [=](const Matched& m) { return detail::passes::ReshapeLike(m[x], m[outer]); }},
-           {"same_order", CallOf("Transpose", x).Where(in_order), input},
-           {"two_transposes", outer & CallOf("Transpose", inner & CallOf("Transpose", x)), compose}}};
+  return detail::StandardPass(
+      "merge_reshapes", {{"same_shape", reshape(x & same_shape) & same_shape, input},
+                         {"two_reshapes", outer & reshape(reshape(x)),
+                          [=](const Matched& m) { return detail::passes::ReshapeLike(m[x], m[outer]); }},
+                         {"same_order", CallOf("Transpose", x).Where(in_order), input},
+                         {"two_transposes", outer & CallOf("Transpose", inner & CallOf("Transpose", x)), compose}});
 }
 
 REFLIR_REGISTER_PASS("merge_reshapes", &MergeReshapes);

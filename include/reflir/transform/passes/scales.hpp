@@ -174,11 +174,11 @@ inline Expr WithArithmetic(const std::optional<Layer>& layer, const Call& arithm
     return next & (Commutative(commutes, before, operand & floats) | CallOf(inverse, before, operand & floats)) &
            detail::UnsharedConstants(nexts);
   };
-  return {"fold_scales",
-          {{"batch_norm", next & normalized(before) & detail::UnsharedConstants(nexts),
-            [=](const Matched& m) { return detail::passes::WithNormalization(layer_of(m), m[next]); }},
-           {"scale", either_side("Mul", "Div"), arithmetic},
-           {"bias", either_side("Add", "Sub"), arithmetic}}};
+  return detail::StandardPass(
+      "fold_scales", {{"batch_norm", next & normalized(before) & detail::UnsharedConstants(nexts),
+                       [=](const Matched& m) { return detail::passes::WithNormalization(layer_of(m), m[next]); }},
+                      {"scale", either_side("Mul", "Div"), arithmetic},
+                      {"bias", either_side("Add", "Sub"), arithmetic}});
 }
 
 REFLIR_REGISTER_PASS("fold_scales", &FoldScales);

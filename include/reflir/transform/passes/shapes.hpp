@@ -41,10 +41,11 @@ inline Expr KnownValue(const Expr& value) {
   const Capture<Expr> x;
   const Capture<Expr> value;
   const auto computed = Is<Call>() | Is<TupleGetItem>();
-  return {"fold_shapes",
-          {{"known_value", value & computed, [=](const Matched& m) { return detail::passes::KnownValue(m[value]); }},
-           {"known_target", value & CallOf("Reshape", x, computed),
-            [=](const Matched& m) { return detail::passes::ReshapeLike(m[x], m[value]); }}}};
+  return detail::StandardPass(
+      "fold_shapes",
+      {{"known_value", value & computed, [=](const Matched& m) { return detail::passes::KnownValue(m[value]); }},
+       {"known_target", value & CallOf("Reshape", x, computed),
+        [=](const Matched& m) { return detail::passes::ReshapeLike(m[x], m[value]); }}});
 }
 
 REFLIR_REGISTER_PASS("fold_shapes", &FoldShapes);

@@ -60,7 +60,7 @@ std::size_t CheckTerms() {
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
     const Ref<T> term = Generate<T>(seed, {.size = 40});
     REQUIRE(Diagnose(term).empty());
-    REQUIRE(StructuralEqual(ParseText<T>(ToText(term)), term));
+    REQUIRE(StructuralEqual(ParseText<T>(ToText(term)), term, {.map_free_vars = true}));
     if (seed < 5) CHECK(ToText(Generate<T>(seed, {.size = 40})) == ToText(term));
     distinct.insert(StructuralHash(term));
     nodes += NodesIn(term, &keys);

@@ -50,7 +50,8 @@ def test_opt_tool_under_lit(settings, tmp_path):
     for name in ("unroll.loops", "errors.loops"):
         shutil.copy(shared_path(f"contract/{name}"), tmp_path)
     (tmp_path / "lit.cfg").write_text(
-        "import lit.formats\nconfig.name, config.suffixes = 'loops', ['.loops']\nconfig.test_format = lit.formats.ShTest()\n"
+        "import lit.formats\n"
+        "config.name, config.suffixes, config.test_format = 'loops', ['.loops'], lit.formats.ShTest()\n"
     )
     environment = {**os.environ, "PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
     report = run(sys.executable, "-c", "from lit.main import main; main()", "-v", "-j1", tmp_path, env=environment)

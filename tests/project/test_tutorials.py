@@ -1,4 +1,4 @@
-"""Follows each tutorial as a reader does: pastes its source into files in an empty folder, and runs its other blocks."""
+"""Follows each tutorial as a reader does: pastes its source into files in an empty folder, and runs the rest."""
 
 import os
 import re

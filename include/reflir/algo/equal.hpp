@@ -22,6 +22,31 @@ template <class = void>
   return detail::Comparer<false>(options.map_free_vars).Run(lhs, rhs);
 }
 
+namespace detail {
+
+/// StructuralEqual, for where a glance usually tells: the nodes have the very same children, or differ in a number or
+/// in the type of a child.
+template <class = void>
+[[gnu::noinline]] bool EqualNodes(const Object* a, const Object* b) {
+  if (a->GetTypeInfo().hash() != b->GetTypeInfo().hash()) return false;
+  const FieldTable& table = FieldsOf(a->GetTypeInfo());
+  bool is_certain = table.compares_plainly();
+  for (const FieldInfo& field : is_certain ? table.compared() : std::span<const FieldInfo>()) {
+    const bool is_word = field.shortcut == Shortcut::kRef || field.shortcut == Shortcut::kInt64;
+    is_certain = is_certain && is_word;
+    if (field.shortcut == Shortcut::kInt64 && ReadAs<std::int64_t>(field.In(a)) != ReadAs<std::int64_t>(field.In(b)))
+      return false;
+    if (field.shortcut != Shortcut::kRef || RefAt(field, a) == RefAt(field, b)) continue;
+    is_certain = false;
+    const Object* left = RefAt(field, a);
+    const Object* right = RefAt(field, b);
+    if (left == nullptr || right == nullptr || left->GetTypeInfo().hash() != right->GetTypeInfo().hash()) return false;
+  }
+  return is_certain || StructuralEqual(Share(a), Share(b));
+}
+
+}  // namespace detail
+
 /// For unordered containers, with StructuralHasher.
 struct StructuralEqualTo {
   EqualOptions options;

@@ -111,7 +111,7 @@ class InternTable {
     for (std::size_t at = hash & mask; slots_[at].member != 0; at = (at + 1) & mask) {
       if (slots_[at].hash != static_cast<std::uint32_t>(hash)) continue;
       const ObjectRef& member = members_[slots_[at].member - 1];
-      if (StructuralEqual(member, Share(node))) return member.get();
+      if (EqualNodes(member.get(), node)) return member.get();
     }
     return nullptr;
   }

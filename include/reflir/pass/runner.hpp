@@ -101,7 +101,11 @@ class PassRunner {
     reports_.push_back(report);
     const ObjectRef input = options_.on_failure ? Finished(root) : nullptr;
     try {
-      pass.is_pipeline() ? RunPipeline(pass, report, root) : RunStep(pass, report, root);
+      if (pass.is_pipeline()) {
+        RunPipeline(pass, report, root);
+      } else {
+        RunStep(pass, report, root);
+      }
     } catch (...) {
       if (options_.on_failure) options_.on_failure(pass, input);
       throw;

@@ -27,8 +27,9 @@ struct FilePart {
 };
 
 inline std::string_view Trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
+  constexpr std::string_view kBlanks = " \t\xC2\xA0";  // With the bytes of a no-break space.
+  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
 }
 
 inline constexpr std::string_view kSplitMarker = "// -----";

@@ -177,26 +177,7 @@ class PatternMatcher {
     if (value.kind != Any::Kind::kObject) return held.Shared() == value.Shared();
     const TypeInfo& type = value.object()->GetTypeInfo();
     if (type.hash() != held.object()->GetTypeInfo().hash() || type.kind >= NodeKind::kVariable) return false;
-    return (capture.equal_terms || !IsNode(value.object())) && AreEqual(held.object(), value.object());
-  }
-
-  /// For nodes of one type. Most differ in a number, or in the type of a child.
-  [[gnu::noinline]] static bool AreEqual(const Object* a, const Object* b) {
-    const FieldTable& table = FieldsOf(a->GetTypeInfo());
-    bool is_certain = table.compares_plainly();
-    for (const FieldInfo& field : is_certain ? table.compared() : std::span<const FieldInfo>()) {
-      const bool is_word = field.shortcut == Shortcut::kRef || field.shortcut == Shortcut::kInt64;
-      is_certain = is_certain && is_word;
-      if (field.shortcut == Shortcut::kInt64 && ReadAs<std::int64_t>(field.In(a)) != ReadAs<std::int64_t>(field.In(b)))
-        return false;
-      if (field.shortcut != Shortcut::kRef || RefAt(field, a) == RefAt(field, b)) continue;
-      is_certain = false;
-      const Object* left = RefAt(field, a);
-      const Object* right = RefAt(field, b);
-      if (left == nullptr || right == nullptr || left->GetTypeInfo().hash() != right->GetTypeInfo().hash())
-        return false;
-    }
-    return is_certain || StructuralEqual(Share(a), Share(b));
+    return (capture.equal_terms || !IsNode(value.object())) && EqualNodes(held.object(), value.object());
   }
 
   bool Check(const PatternNode& node, const Any& value) {

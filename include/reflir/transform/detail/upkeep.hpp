@@ -1,6 +1,7 @@
 // What is done around every pass, so that no pass need think of it: scopes, unique names and the names of results.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <reflir/ir/infer_type.hpp>
 #include <reflir/ir/results.hpp>
@@ -27,8 +28,9 @@ inline std::vector<String> NamesOf(const ExprNode* value) {
   return names;
 }
 
-/// Whether it has no inner function, let or GlobalVar.
+/// Whether it has no inner function, let or GlobalVar, and no null in `unused` for a full walk to report.
 inline bool IsFlat(const FunctionNode& function) {
+  if (!std::ranges::all_of(function.unused.items(), &Any::defined)) return false;
   return !HasOperand(function, [&](const ExprNode* expr) {
     return expr->IsInstance<GlobalVarNode>() || expr->IsInstance<LetNode>() ||
            (expr != &function && expr->IsInstance<FunctionNode>());

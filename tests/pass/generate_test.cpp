@@ -7,9 +7,8 @@
 #include "support/check.hpp"
 #include "support/scoped.hpp"
 
-namespace generate_test {
+namespace loops::generate_test {
 
-using namespace loops;
 using namespace reflir;
 
 enum class Colour : std::uint8_t { kRed = 3, kBlue = 7 };
@@ -178,4 +177,4 @@ TEST_CASE("CheckRules puts a rule's left side inside a root of another type") {
   CHECK_MESSAGE(NodesIn(check.wrong[0].before) <= 6, check.wrong[0].message);
 }
 
-}  // namespace generate_test
+}  // namespace loops::generate_test

@@ -6,9 +6,8 @@
 #include "support/check.hpp"
 #include "support/paths.hpp"
 
-namespace opt_test {
+namespace loops::opt_test {
 
-using namespace loops;
 using namespace reflir;
 using Pass = BasicPass<Expr>;
 
@@ -145,4 +144,4 @@ TEST_CASE("expected diagnostics must all come, on their lines, and no others") {
   }
 }
 
-}  // namespace opt_test
+}  // namespace loops::opt_test

@@ -4,9 +4,8 @@
 #include "../examples/loops.hpp"
 #include "support/check.hpp"
 
-namespace pipeline_test {
+namespace loops::pipeline_test {
 
-using namespace loops;
 using namespace reflir;
 using Pass = BasicPass<Expr>;
 
@@ -77,4 +76,4 @@ TEST_CASE("a pass that throws, reports an error or gives no root is named") {
   CHECK_ERROR(ValueError, RunPasses(Ref<Expr>(), {Halve()}), "null");
 }
 
-}  // namespace pipeline_test
+}  // namespace loops::pipeline_test

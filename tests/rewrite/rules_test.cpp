@@ -204,8 +204,8 @@ TEST_CASE("a node from elsewhere in the graph stays itself, and is rewritten onc
   CHECK(seen.size() == 2);
 
   const Term definition = Op<Add>(N(3), N(3));
-  const Rewriter inliner(
-      {{"inline", Of<Num>(0), [&](const Matched&) { return definition; }}, MakeRule("four", Of<Num>(3), Of<Num>(4))});
+  const Rewriter inliner({{"inline", Of<Num>(0), [&](const Matched&) { return ObjectRef(definition); }},
+                          MakeRule("four", Of<Num>(3), Of<Num>(4))});
   for (const Term& root : {Op<Mul>(N(0), definition), Op<Mul>(definition, N(0))}) {
     const Rewritten<Term> result = inliner(root);
     CHECK(result.root.as<Binary>()->a.same_as(result.root.as<Binary>()->b));

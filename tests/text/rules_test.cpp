@@ -5,9 +5,8 @@
 #include "../examples/loops.hpp"
 #include "support/check.hpp"
 
-namespace text_rules_test {
+namespace loops::text_rules_test {
 
-using namespace loops;
 using namespace reflir;
 
 /// A language that has `=>`, `?` and `:` of its own, and numbers and words inside its forms.
@@ -128,4 +127,4 @@ TEST_CASE("a faulty rule is refused with its name and its place") {
   test::OnSmallStack([&] { CHECK_ERROR(ParseError, read(deep + " => ?x"), "at most 200 deep"); });
 }
 
-}  // namespace text_rules_test
+}  // namespace loops::text_rules_test

@@ -51,7 +51,7 @@ TEST_CASE("rules in the tensor IR's text, pipelines and the opt tool work on mod
 TEST_CASE("a rebuilt call is inferred again when an operand tells more than it did") {
   const Expr target = CallOp("Identity", {Ints({3, 2})});
   const Var hidden = MakeVar("target", MakeTensorType({2}, DataType::Int(64)));
-  const Rule reveal{"reveal", pattern::CallOf("Abs"), [&](const Matched&) { return target; }};
+  const Rule reveal{"reveal", pattern::CallOf("Abs"), [&](const Matched&) { return ObjectRef(target); }};
   const Expr graph = Relu(CallOp("Reshape", {Input({6}), CallOp("Neg", {CallOp("Neg", {CallOp("Abs", {hidden})})})}));
   CHECK(Repr(ExprRewriter({reveal})(graph).root->checked_type()) == "float32[3, 2]");
 }

@@ -75,7 +75,7 @@ class InternTable {
     }
     for (const Object* child : children) {
       // As a root, an array passes on what its items hand up.
-      if (HasOuterDefinitions(child) && !(type.builtin == Builtin::kArray && IsNode(child))) return true;
+      if (HasOuterDefinitions(child) && (type.builtin != Builtin::kArray || !IsNode(child))) return true;
     }
     return false;
   }

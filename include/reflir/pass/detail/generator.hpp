@@ -168,7 +168,8 @@ class Generator {
     const auto items = std::ranges::find(wanted, PatternNode::kItems, &PatternNode::kind);
     const FieldType& item = *type.parts[0];
     const std::size_t least = std::max<std::size_t>(choices_.Least(item, false), 1);
-    const auto most = static_cast<std::size_t>(std::sqrt(static_cast<double>(room.budget / least)));
+    const auto most =
+        static_cast<std::size_t>(std::sqrt(static_cast<double>(room.budget) / static_cast<double>(least)));
     std::size_t count = room.budget < least ? 0 : 1 + dice_.Below(most + (room.budget > least ? 1 : 0));
     if (!item.may_hold_nodes || (room.options->definition && least < TypeChoices::kNever && !room.is_closed)) {
       count = dice_.Below(8) == 0 ? 0 : 1 + dice_.Below(3);
@@ -233,7 +234,7 @@ class Generator {
     // A type may refuse what it is given, in its creator or its Verify. Smaller terms are likelier to pass.
     for (int tries = 8;; room.budget /= 2) {
       try {
-        const ObjectRef node = NewNode(Choose(*narrowest, room), room, wanted);
+        ObjectRef node = NewNode(Choose(*narrowest, room), room, wanted);
         if (node->GetTypeInfo().kind == NodeKind::kVariable) drafts_[node] = {narrowest, room.owner};
         return node;
       } catch (const Error&) {

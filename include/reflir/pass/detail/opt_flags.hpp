@@ -141,6 +141,7 @@ class PassFlags {
       flags.output = value;
     } else {
       std::vector<std::string_view> names;
+      names.reserve(kOptSwitches.size() + all_.size());
       for (const OptSwitch& known : kOptSwitches) names.push_back(known.name);
       for (const AnyPass& known : all_) names.push_back(known.name());
       throw ValueError("there is no option or pass ", Quoted(name), Suggestion(name, names));

@@ -52,7 +52,7 @@ class DecisionTree {
     for (const Decision* at = AfterType(root_, node);;) {
       const auto field = [&] { return static_cast<const char*>(slots[at->place.slot]) + at->offset; };
       while (at->kind == Decision::kHandleType) {
-        node = ReadAs<const Object*>(field());
+        node = reinterpret_cast<const ObjectRef*>(field())->get();
         slots[at->slot] = node;
         at = AfterType(*at, node);
       }

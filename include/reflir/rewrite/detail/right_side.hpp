@@ -172,7 +172,7 @@ class RightSide {
     const FieldType& type = *place.type;
     const TypeInfo* wanted = NodeTypeOf(type);
     const bool is_node = step.type != nullptr && step.type->depth != 0 && step.type->builtin == Builtin::kNone;
-    bool fits = !is_node || !(type.kind <= FieldKind::kString || IsList(type));
+    bool fits = !is_node || (type.kind > FieldKind::kString && !IsList(type));
     if (wanted != nullptr && wanted->depth != 0) {
       if (step.kind == Step::kCapture) step.must_be = wanted;
       fits = step.type == nullptr

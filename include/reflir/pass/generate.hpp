@@ -1,8 +1,10 @@
 // Random terms of any language, from its declarations alone.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/algo/walk.hpp>
 #include <reflir/pass/detail/generator.hpp>
 #include <string>
 #include <vector>
@@ -22,7 +24,14 @@ struct GenerateOptions {
 /// same seed and the same types give the same term. Throws a ValueError if it can find none.
 template <class = void>
 [[nodiscard]] ObjectRef Generate(const TypeInfo& type, std::uint64_t seed, const GenerateOptions& options = {}) {
-  return detail::Generator<>(type, options.exclude, options.variables).Run(type, seed, options.size);
+  detail::Generator<> generator(type, options.exclude, options.variables);
+  // A field that cannot grow wastes its share of the size, so a term that comes out much too small gets more.
+  for (std::size_t factor = 1;; factor *= 2) {
+    ObjectRef term = generator.Run(type, seed, std::min(options.size, SIZE_MAX >> 16) * factor);
+    std::size_t nodes = 0;
+    Walk(term, [&](const ObjectRef& /*node*/) { ++nodes; });
+    if (2 * nodes >= options.size || factor == 8) return term;
+  }
 }
 
 template <class T>

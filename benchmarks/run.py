@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from suite import bindings, chart, compiling, graphs, growth, micro, opening, rows, rules, scopes, text
+from suite import bindings, chart, compiling, graphs, growth, micro, opening, rows, rules, saturation, scopes, text
 from suite.common import PEERS, ROOT, Bench, cmake_value, include_dir, output_of
 
 PARTS = {
@@ -16,6 +16,7 @@ PARTS = {
     "scopes": scopes.run,
     "text": text.run,
     "rules": rules.run,
+    "egraph": saturation.run,
     "python": bindings.run,
     "compile": compiling.run,
     "scale": graphs.scale,

@@ -7,6 +7,7 @@ OURS = "reflir"
 EVERY_PEER = "all"
 OUR_JSON = "reflir's JSON"
 MLIR = "mlir-opt"
+EGGLOG = "egglog"
 OVER_REWRITE = "by hand over Rewrite"
 FIRST_RELEASE = "the first release"
 
@@ -81,6 +82,8 @@ TARGETS: dict[str, list[Target]] = {
     "The same with 1,000 idle rules": [Target("the 30 alone", 1.5)],
     "Optimize a small model": [Target(FIRST_RELEASE, 1 / 5)],
     "Optimize a large model": [Target(FIRST_RELEASE, 1 / 5)],
+    "Saturate ring rules, time": [Target(EGGLOG, 1)],
+    "Saturate ring rules, memory": [Target(EGGLOG, 1)],
     "Python: read an int field": [Target("tvm-ffi", 1)],
     "Python: construct by keyword": [Target("tvm-ffi", 1 / 8)],
     "Python: call": [Target("tvm-ffi", 1 / 2)],

@@ -3,7 +3,7 @@
 import os as _os
 import threading as _threading
 
-from . import _convert, _core, _enums, _warnings, ir, limits, pattern, testing, transform
+from . import _convert, _core, _enums, _warnings, egraph, ir, limits, pattern, testing, transform
 from ._algorithms import Difference, first_difference, post_order_visit
 from ._containers import Array, Map
 from ._core import (
@@ -47,6 +47,7 @@ from ._paths import cmake_dir, include_dir
 from ._tensor import DataType, NDArray
 from ._text import ParseError, load_text_file, parse_text, save_text_file, to_text
 from ._warnings import ModelWarning
+from .egraph import EGraph
 
 _core.set_hooks(get_class, _convert.convert, DataType, _enums.make_enum, ParseError)
 _core.set_warning_handler(_warnings.warn)
@@ -79,6 +80,7 @@ __all__ = [
     "Diagnostics",
     "Difference",
     "DominatorTree",
+    "EGraph",
     "Interner",
     "Map",
     "ModelWarning",
@@ -97,6 +99,7 @@ __all__ = [
     "children",
     "cmake_dir",
     "diagnose",
+    "egraph",
     "field",
     "first_difference",
     "free_variables",

@@ -120,6 +120,18 @@ def _fields_of(cls: type, key: str, scope: Mapping[str, Any]) -> list[dict[str, 
     return fields
 
 
+def _purity_of(cls: type) -> Callable[[Object], bool] | None:
+    method: Any = vars(cls).get("is_pure")
+    if method is None:
+        return None
+
+    def ask(node: Object) -> bool:
+        found = method.__get__(node, cls) if hasattr(method, "__get__") else method
+        return bool(found() if callable(found) else found)
+
+    return ask
+
+
 @dataclass_transform(eq_default=False, field_specifiers=(field,))
 def node(
     type_key: str,
@@ -132,6 +144,7 @@ def node(
     """Return a decorator that declares a node type from an annotated subclass of `Object` or of another node class.
 
     `kind` is C++'s `NodeKind`, and a method `verify(self, diagnostics)` takes part in `diagnose`.
+    An e-graph leaves a node alone if its method `is_pure(self)` is false.
     `syntax` is the format of its text, as in "$a + $b"; a higher `precedence` binds tighter.
     Running the same declaration again, as a notebook does, only replaces the class.
     """
@@ -159,7 +172,7 @@ def node(
         for name in {entry["name"] for entry in fields} & vars(cls).keys():
             delattr(cls, name)
         bind_class(cls, type_key)
-        _core.set_verifier(type_key, verifier_of(cls))
+        _core.set_methods(type_key, verifier_of(cls), _purity_of(cls))
         return cls
 
     return declare

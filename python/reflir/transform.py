@@ -119,6 +119,10 @@ def _lower_rule(given: RuleLike) -> _core.Rule:
     return Rule(_name_of(given), node(Object), lambda match: given(match.root))._core
 
 
+def _lower_rules(given: RuleLike | Iterable[RuleLike]) -> list[_core.Rule]:
+    return [_lower_rule(one) for one in (given if isinstance(given, Iterable) else [given])]
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Outcome:
     fired: dict[str, int]
@@ -169,8 +173,7 @@ def _warn_if_unsettled(outcome: _Outcome) -> None:
 
 def apply_rules(root: Object, rules: RuleLike | Iterable[RuleLike], *, max_rewrites: int | None = None) -> Rewritten:
     """Rewrite any graph until no rule fires. In an expression or a module, a rule must keep each value's type."""
-    lowered = [_lower_rule(one) for one in (rules if isinstance(rules, Iterable) else [rules])]
-    result, report = _core.apply_rules(root, lowered, _bound(max_rewrites))
+    result, report = _core.apply_rules(root, _lower_rules(rules), _bound(max_rewrites))
     rewritten = Rewritten(root=result, **_outcome(report))
     _warn_if_unsettled(rewritten)
     return rewritten

@@ -75,6 +75,10 @@ Result Guarded(Result failure, Body body) noexcept {
 /// waiting for the GIL, or after the interpreter has gone.
 std::shared_ptr<void> OwnedByPython(void* resource, void (*destroy)(void*));
 
+inline std::shared_ptr<void> Held(nb::handle object) {
+  return OwnedByPython(object.inc_ref().ptr(), [](void* held) { Py_DECREF(static_cast<PyObject*>(held)); });
+}
+
 /// Carries a Python exception to the caller as it is. The rewriter would wrap a std::exception in an Error.
 struct Raised {
   std::shared_ptr<nb::python_error> error;
@@ -83,15 +87,19 @@ struct Raised {
 /// A Python function that C++ may copy, call and drop without the GIL.
 class Callback {
  public:
-  explicit Callback(nb::handle function)
-      : function_(
-            OwnedByPython(function.inc_ref().ptr(), [](void* held) { Py_DECREF(static_cast<PyObject*>(held)); })) {}
+  explicit Callback(nb::handle function) : function_(Held(function)) {}
 
   template <class... Args>
   Any operator()(Args... args) const {
+    return Then(&FromPython, std::move(args)...);
+  }
+
+  /// Gives what `convert` makes of the result.
+  template <class Convert, class... Args>
+  auto Then(Convert convert, Args... args) const -> decltype(convert(nb::handle())) {
     const WithGil gil;
     try {
-      return FromPython(CallPython(static_cast<PyObject*>(function_.get()), nb::make_tuple(std::move(args)...)));
+      return convert(CallPython(static_cast<PyObject*>(function_.get()), nb::make_tuple(std::move(args)...)));
     } catch (nb::python_error& error) {
       throw Raised{std::make_shared<nb::python_error>(std::move(error))};
     }

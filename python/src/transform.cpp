@@ -9,7 +9,7 @@
 #include <reflir/text/rules.hpp>
 #include <reflir/transform.hpp>
 
-#include "bindings.hpp"
+#include "rules.hpp"
 
 namespace reflir::python {
 namespace {
@@ -39,7 +39,7 @@ std::vector<detail::Search> Searches(const std::vector<AnyPattern>& patterns) {
 AnyPass::Step StepOfRules(const std::vector<Rule>& rules, std::size_t max_rewrites) {
   return [plain = Rewriter(rules, {max_rewrites}), typed = ExprRewriter(rules, {max_rewrites})](
              const ObjectRef& root, Diagnostics& /*diagnostics*/) {
-    return root->IsInstance<ExprNode>() || root->IsInstance<ModuleNode>() ? typed(root) : plain(root);
+    return IsTensorRoot(root) ? typed(root) : plain(root);
   };
 }
 
@@ -209,6 +209,7 @@ const Binder kTransformBinder([](nb::module_& m) {
   BindRules(m);
   BindPasses(m);
   BindTesting(m);
+  BindSaturation(m);
 });
 
 }  // namespace

@@ -123,8 +123,26 @@ class Checker {
   std::vector<Checker> parts_;
 };
 
+/// A method that a class may have. Its absence is seen without the GIL.
+class Method {
+ public:
+  void Set(const std::optional<nb::callable>& function) {
+    function_ = function ? std::optional<Callback>(*function) : std::nullopt;
+    is_set_ = function.has_value();
+  }
+  [[nodiscard]] std::optional<Callback> Get() const {
+    if (!is_set_) return std::nullopt;
+    const WithGil gil;
+    return function_;
+  }
+
+ private:
+  std::optional<Callback> function_;
+  std::atomic<bool> is_set_ = false;
+};
+
 /// A node of such a type is its parent's object followed by an Any for each new field. Its creator checks them, so
-/// every way of building one does. Only Diagnose may call into Python, and C++ code may use it on any thread.
+/// every way of building one does. Only its methods call into Python, and C++ code may use it on any thread.
 class DefinedType : public TypeInfo {
  public:
   /// `declared` holds a map for each field, with its name, shape, default and options. `syntax` is empty, or
@@ -145,12 +163,13 @@ class DefinedType : public TypeInfo {
     defined->back()->Register();
   }
 
-  /// `verifier(node)` returns a list of (severity, message, node, notes).
-  static void SetVerifier(const String& key, const std::optional<nb::callable>& verifier) {
+  /// `verifier(node)` returns a list of (severity, message, node, notes), and `is_pure(node)` a bool.
+  static void SetMethods(const String& key, const std::optional<nb::callable>& verifier,
+                         const std::optional<nb::callable>& is_pure) {
     for (const auto& type : All()) {
       if (type->key != key.view()) continue;
-      type->verifier_ = verifier ? std::optional<Callback>(*verifier) : std::nullopt;
-      type->has_verifier_ = verifier.has_value();
+      type->verifier_.Set(verifier);
+      type->is_pure_.Set(is_pure);
     }
   }
 
@@ -172,6 +191,7 @@ class DefinedType : public TypeInfo {
     copy = &Copy;
     destruct = &Destruct;
     verify = &Verify;
+    is_pure = &IsPure;
   }
 
  private:
@@ -181,9 +201,7 @@ class DefinedType : public TypeInfo {
   }
 
   static void Verify(const TypeInfo& type, const Object& node, Diagnostics& diagnostics) {
-    if (!Self(type).has_verifier_) return;
-    const WithGil gil;
-    const std::optional<Callback> verifier = Self(type).verifier_;
+    const std::optional<Callback> verifier = Self(type).verifier_.Get();
     if (!verifier) return;
     for (const Array<Any>& found : (*verifier)(detail::Share(&node)).cast<Array<Array<Any>>>()) {
       Diagnostic& added = diagnostics.Add(found[0].cast<Severity>(), found[1].cast<std::string>());
@@ -191,6 +209,11 @@ class DefinedType : public TypeInfo {
       for (const Array<Any>& note : found[3].cast<Array<Array<Any>>>())
         added.Note(note[1].cast<ObjectRef>(), note[0].cast<String>());
     }
+  }
+
+  static bool IsPure(const TypeInfo& type, const Object& node) {
+    const std::optional<Callback> method = Self(type).is_pure_.Get();
+    return !method || (*method)(detail::Share(&node)).cast<bool>();
   }
 
   static const DefinedType& Self(const TypeInfo& type) { return static_cast<const DefinedType&>(type); }
@@ -285,15 +308,17 @@ class DefinedType : public TypeInfo {
     return UnionOf(parts);
   }
 
-  /// Of node types, that is their nearest common ancestor.
+  /// Of node types, that is their nearest common ancestor. It has the alternatives as its parts.
   const FieldType& UnionOf(const std::vector<const FieldType*>& parts) {
     const TypeInfo* common = parts.empty() ? nullptr : parts[0]->node_type;
     for (const FieldType* part : parts) {
       if (part->node_type == nullptr) common = nullptr;
       while (common != nullptr && !part->node_type->IsSubtypeOf(*common)) common = common->parent;
     }
-    if (common == nullptr) return detail::Described<Any>::kType;
-    return types_.emplace_back(FieldType{.kind = FieldKind::kRef, .node_type = common});
+    FieldType& type = types_.emplace_back(common != nullptr ? FieldType{.kind = FieldKind::kRef, .node_type = common}
+                                                            : detail::Described<Any>::kType);
+    type.parts = parts;
+    return type;
   }
 
   /// Throws a TypeError now, while the type can still be dropped.
@@ -332,8 +357,8 @@ class DefinedType : public TypeInfo {
   std::vector<std::pair<std::size_t, Checker>> checkers_;  ///< By position in the table, inherited ones included.
   detail::TypeExtras extras_;
   ObjectRef prototype_;
-  std::optional<Callback> verifier_;  ///< Under the GIL.
-  std::atomic<bool> has_verifier_{false};
+  Method verifier_;
+  Method is_pure_;
 };
 
 const Binder kTypesBinder([](nb::module_& m) {
@@ -356,7 +381,7 @@ const Binder kTypesBinder([](nb::module_& m) {
     }
     return described;
   });
-  m.def("set_verifier", &DefinedType::SetVerifier, nb::arg("key"), nb::arg("verifier").none());
+  m.def("set_methods", &DefinedType::SetMethods, nb::arg("key"), nb::arg("verifier").none(), nb::arg("is_pure").none());
   m.def("define_type", [](const String& key, const String& parent, const String& kind,
                           const Array<Map<String, Any>>& fields, const Array<Any>& syntax) {
     if (kind != "value" && kind != "symbol" && kind != "variable")

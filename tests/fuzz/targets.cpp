@@ -4,6 +4,7 @@
 #include <cstring>
 #include <memory>
 #include <numeric>
+#include <reflir/egraph/egraph.hpp>
 #include <reflir/eval/evaluate.hpp>
 #include <reflir/formats/caffe2/import.hpp>
 #include <reflir/formats/onnx/detail/detect.hpp>
@@ -206,6 +207,10 @@ bool RunRules(std::string_view input) {
   const auto same = [](const Ref<loops::Located>& /*term*/) { return 0; };
   Succeeds([&] { static_cast<void>(CheckRules(rules, same, {.trials = 2, .seed = input.size()})); });
   Succeeds([&] { static_cast<void>(Rewriter(rules, {.max_rewrites = 20})(Generate<loops::Located>(input.size()))); });
+  EGraph graph({.explain = input.size() % 2 == 0});
+  const EGraph::Id id = graph.Add(Generate<loops::Located>(input.size()));
+  Succeeds([&] { graph.Saturate(rules, {.max_iterations = 3, .max_nodes = 200}); });
+  static_cast<void>(graph.Extract(id));
   return true;
 }
 

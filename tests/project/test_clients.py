@@ -51,7 +51,10 @@ def test_threads_share_a_graph_while_others_register_and_load_plugins(tmp_path):
         assert "one.Op" in run(*command, env={**os.environ, "REFLIR_POOL": pool}, timeout=300)
 
 
-@pytest.mark.parametrize(("client", "last_check"), [("node_faults", "LoadBinaryFile"), ("graph_faults", "the C API")])
+@pytest.mark.parametrize(
+    ("client", "last_check"),
+    [("node_faults", "LoadBinaryFile"), ("graph_faults", "the C API"), ("egraph_faults", "EGraph, explaining")],
+)
 def test_a_failure_leaks_nothing_and_changes_nothing(client, last_check, tmp_path):
     program = build(CLANG, [CLIENTS / f"{client}.cpp"], tmp_path / "program", "-fsanitize=address")
     (tmp_path / "files").mkdir()

@@ -25,6 +25,7 @@ PROGRAMS = {
     "resnet": ["resnet.cpp"],
     "relay_style": ["relay_style.cpp"],
     "scopes": ["scopes.cpp"],
+    "rules": ["rules.cpp"],
     "text": ["text.cpp", "nodes_second_unit.cpp"],
 }
 

@@ -12,13 +12,14 @@ from shared_data import ROOT
 
 INCLUDE = ROOT / "include" / "reflir"
 HEADERS = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.h*"))
-GENERIC = ["core", "reflect", "source", "algo", "serial", "abi", "analysis", "rewrite", "text", "pass"]
+GENERIC = ["core", "reflect", "source", "algo", "serial", "abi", "analysis", "rewrite", "text", "egraph", "pass"]
 LAYERS = [*GENERIC, "ir", "ops", "eval", "transform", "formats", "graph", "compat"]
 UMBRELLAS = {
     "declare.hpp": "source",
     "reflir.hpp": "serial",
     "c_api.h": "abi",
     "plugin.hpp": "abi",
+    "egraph.hpp": "pass",
     "caffe2.hpp": "formats",
     "onnx.hpp": "formats",
 }
@@ -79,13 +80,18 @@ def test_the_smallest_umbrellas_stay_small(umbrella, layers):
 
 
 @pytest.mark.parametrize(
-    "umbrella", ["reflir", "plugin", "analysis", "rewrite", "text", "pass", "ir", "ops", "transform", "graph"]
+    "umbrella", ["reflir", "plugin", "analysis", "rewrite", "text", "egraph", "pass", "ir", "ops", "transform", "graph"]
 )
 def test_light_umbrellas_need_only_pfr(umbrella):
     outside = {
         name for name in all_includes_of(f"{umbrella}.hpp") if "/" in name and not name.startswith(("reflir/", "sys/"))
     }
     assert outside == {"boost/pfr/core.hpp"}
+
+
+def test_only_its_own_umbrella_has_the_egraph():
+    umbrellas = [header for header in HEADERS if "/" not in header]
+    assert [name for name in umbrellas if "reflir/egraph/egraph.hpp" in all_includes_of(name)] == ["egraph.hpp"]
 
 
 def source_of(header):

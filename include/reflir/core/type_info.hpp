@@ -69,6 +69,8 @@ struct TypeInfo {
   Any (*structural_key)(const Object& node) = nullptr;
   /// The type's own Verify, without its ancestors'.
   void (*verify)(const TypeInfo& self, const Object& node, Diagnostics& diagnostics) = nullptr;
+  /// The type's own IsPure.
+  bool (*is_pure)(const TypeInfo& self, const Object& node) = nullptr;
   /// The type's own kSyntax.
   const Syntax* syntax = nullptr;
   const detail::ReflectionHooks* hooks = nullptr;

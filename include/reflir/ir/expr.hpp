@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <reflir/core/ndarray.hpp>
 #include <reflir/ir/type.hpp>
+#include <string>
 #include <utility>
 
 namespace reflir {
@@ -105,6 +107,45 @@ class ConstantNode : public ExprNode {
 REFLIR_REGISTER_NODE(ConstantNode);
 using Constant = Ref<ConstantNode>;
 
+class TypeContext;
+
+/// Returns the result's type, or throws a TypeError that says what is wrong; InferType adds the call's name,
+/// operator and input types. For an operator with optional outputs, return a TupleType of all that it can have,
+/// and the call keeps as many as it asks for.
+using TypeRule = std::function<Type(const TypeContext&)>;
+
+/// An operator. There is one for each name. Only the name is saved; the rest comes from REFLIR_REGISTER_OP.
+class OpNode : public ExprNode {
+ public:
+  static constexpr std::size_t kAnyNumber = SIZE_MAX;
+
+  String name;
+  std::string description;
+  std::size_t min_inputs = 0;
+  std::size_t max_inputs = kAnyNumber;
+  /// The type of a call's attributes, or null if it takes none.
+  const TypeInfo* attrs_type = nullptr;
+  /// Without one, calls have an unknown type.
+  TypeRule type_rule;
+  /// The results depend only on the inputs and attributes, and a call has no other effect.
+  bool pure = true;
+  /// The rule runs even when an input's type is unknown. Otherwise the call's is unknown too.
+  bool accepts_unknown = false;
+  /// Whatever passes want to know about the operator.
+  Map<String, Any> attrs;
+
+  /// A new attribute node with every field at its default, or null if the operator takes none.
+  [[nodiscard]] ObjectRef DefaultAttrs() const {
+    return attrs_type != nullptr ? ObjectRef(detail::Adopt{}, detail::Lifetime::NewDefault(*attrs_type)) : nullptr;
+  }
+
+  void VisitAttrs(AttrVisitor* v) { v->Visit("name", &name, {.required = true}); }
+  static constexpr NodeKind kNodeKind = NodeKind::kSingleton;
+  static constexpr Syntax kSyntax{"$name"};
+  REFLIR_DECLARE_NODE(OpNode, "Op", ExprNode);
+};
+using Op = Ref<OpNode>;
+
 /// A call with one output is that value. A call with any other number is a tuple of them.
 class CallNode : public ExprNode {
  public:
@@ -125,6 +166,10 @@ class CallNode : public ExprNode {
   /// Empty if the output has none.
   [[nodiscard]] String output_name(std::size_t index) const { return OfOutput(index, name, other_names); }
   [[nodiscard]] String output_storage(std::size_t index) const { return OfOutput(index, storage, other_storages); }
+
+  /// Whether it gives the same results for the same arguments, and does nothing else. A call that runs a function is
+  /// taken not to, and Dropout does only outside training.
+  [[nodiscard]] bool IsPure() const;
 
   void VisitAttrs(AttrVisitor* v) {
     v->Visit("op", &op);
@@ -233,6 +278,19 @@ class FunctionNode : public ExprNode {
 };
 REFLIR_REGISTER_NODE(FunctionNode);
 using Function = Ref<FunctionNode>;
+
+inline bool CallNode::IsPure() const {
+  const OpNode* callee = op.as<OpNode>();
+  if (callee == nullptr || !callee->pure) return false;
+  if (callee->name == "Dropout" && args.size() > 2 && args[2].defined()) {
+    const ConstantNode* training = args.items()[2].as<ConstantNode>();
+    return training != nullptr && training->data->bytes() == std::string_view("\0", 1);
+  }
+  for (const Any& arg : args.items()) {  // NOLINT(readability-use-anyofallof)
+    if (arg.as<FunctionNode>() != nullptr || arg.as<GlobalVarNode>() != nullptr) return false;
+  }
+  return true;
+}
 
 namespace detail {
 

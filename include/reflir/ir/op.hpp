@@ -1,4 +1,4 @@
-// Operators and their process-wide registry.
+// The process-wide registry of operators.
 #pragma once
 
 #include <cstddef>
@@ -11,38 +11,6 @@
 #include <vector>
 
 namespace reflir {
-
-/// There is one for each name. Only the name is saved; the rest comes from the registration.
-class OpNode : public ExprNode {
- public:
-  static constexpr std::size_t kAnyNumber = SIZE_MAX;
-
-  String name;
-  std::string description;
-  std::size_t min_inputs = 0;
-  std::size_t max_inputs = kAnyNumber;
-  /// The type of a call's attributes, or null if it takes none.
-  const TypeInfo* attrs_type = nullptr;
-  /// Without one, calls have an unknown type.
-  TypeRule type_rule;
-  /// The results depend only on the inputs and attributes, and a call has no other effect.
-  bool pure = true;
-  /// The rule runs even when an input's type is unknown. Otherwise the call's is unknown too.
-  bool accepts_unknown = false;
-  /// Whatever passes want to know about the operator.
-  Map<String, Any> attrs;
-
-  /// A new attribute node with every field at its default, or null if the operator takes none.
-  [[nodiscard]] ObjectRef DefaultAttrs() const {
-    return attrs_type != nullptr ? ObjectRef(detail::Adopt{}, detail::Lifetime::NewDefault(*attrs_type)) : nullptr;
-  }
-
-  void VisitAttrs(AttrVisitor* v) { v->Visit("name", &name, {.required = true}); }
-  static constexpr NodeKind kNodeKind = NodeKind::kSingleton;
-  static constexpr Syntax kSyntax{"$name"};
-  REFLIR_DECLARE_NODE(OpNode, "Op", ExprNode);
-};
-using Op = Ref<OpNode>;
 
 namespace detail {
 

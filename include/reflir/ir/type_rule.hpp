@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <optional>
 #include <reflir/ir/expr.hpp>
 #include <utility>
@@ -125,10 +124,5 @@ class TypeContext {
   const CallNode* call_;
   const ObjectRef* attrs_;
 };
-
-/// Returns the result's type, or throws a TypeError that says what is wrong; InferType adds the call's name,
-/// operator and input types. For an operator with optional outputs, return a TupleType of all that it can have,
-/// and the call keeps as many as it asks for.
-using TypeRule = std::function<Type(const TypeContext&)>;
 
 }  // namespace reflir

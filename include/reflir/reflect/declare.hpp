@@ -89,6 +89,12 @@ template <class T>
 concept HasMutableVerify = std::is_void_v<decltype(VerifierOf(&T::Verify))>;
 
 template <class T>
+concept HasOwnIsPure = std::same_as<decltype(OwnerOf(&T::IsPure)), std::type_identity<T>> &&
+                       std::is_convertible_v<decltype(&T::IsPure), bool (T::*)() const>;
+template <class T>
+concept HasStaticIsPure = std::is_convertible_v<decltype(&T::IsPure), bool (*)()>;
+
+template <class T>
 concept HasSyntax = std::same_as<decltype(&T::kSyntax), const Syntax*>;
 
 /// A class inherits its parent's, which does not describe it.
@@ -173,11 +179,17 @@ struct REFLIR_LOCAL Reflection {
   }
 
   template <class T>
+  static bool IsPure(const TypeInfo& /*self*/, const Object& node) {
+    return static_cast<const T&>(static_cast<const NodeOf<T>&>(node)).IsPure();
+  }
+
+  template <class T>
   static constexpr void Complete(TypeFunctions& functions) {
     functions.describe = &Describe<T>;
     functions.hooks = &kReflectionHooks;
     if constexpr (HasOwnStructuralKey<T>) functions.structural_key = &StructuralKeyOf<T>;
     if constexpr (HasOwnVerify<T>) functions.verify = &Verify<T>;
+    if constexpr (HasOwnIsPure<T> || HasStaticIsPure<T>) functions.is_pure = &IsPure<T>;
     if constexpr (HasOwnSyntax<T>()) functions.syntax = &T::kSyntax;
   }
 };

@@ -21,6 +21,10 @@ namespace detail {
 
 class PatternMatcher;
 
+namespace egraph {
+class Matcher;
+}  // namespace egraph
+
 /// A node type stands for its handle.
 template <class T>
 using PatternValue =
@@ -87,6 +91,7 @@ class Matched {
 
  private:
   friend class detail::PatternMatcher;
+  friend class detail::egraph::Matcher;
   Matched() = default;
 
   ObjectRef root_;

@@ -37,6 +37,10 @@ struct Rewritten : RewriteReport {
 
 namespace detail {
 
+namespace egraph {
+class Saturation;
+}  // namespace egraph
+
 /// A handle to a node that something else keeps alive. It costs no count.
 class BorrowedHandle {
  public:
@@ -92,6 +96,8 @@ class Rewriter {
   virtual void Check(const ObjectRef& /*node*/, const ObjectRef& /*replacement*/) const {}
 
  private:
+  friend class detail::egraph::Saturation;
+
   /// The Rules of a Sweep.
   template <class = void>
   class Job {

@@ -23,19 +23,7 @@ namespace reflir {
   return MakeCall(op, std::move(args), MakeNode(op->attrs_type->key, attrs));
 }
 
-/// Whether a call gives the same results for the same arguments, and does nothing else. One that runs a function is
-/// taken not to, and Dropout does only outside training.
-[[nodiscard]] inline bool IsPure(const Call& call) {
-  const OpNode* op = call->op.as<OpNode>();
-  if (op == nullptr || !op->pure) return false;
-  if (op->name == "Dropout" && call->args.size() > 2 && call->args[2].defined()) {
-    const ConstantNode* training = call->args.items()[2].as<ConstantNode>();
-    return training != nullptr && training->data->bytes() == std::string_view("\0", 1);
-  }
-  return std::ranges::none_of(call->args.items(), [](const Any& arg) {
-    return arg.as<FunctionNode>() != nullptr || arg.as<GlobalVarNode>() != nullptr;
-  });
-}
+[[nodiscard]] inline bool IsPure(const Call& call) { return call->IsPure(); }
 
 namespace detail {
 

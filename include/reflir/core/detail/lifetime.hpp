@@ -194,6 +194,7 @@ struct REFLIR_LOCAL TypeInfoHolder {
             .describe = reflected.describe,
             .structural_key = reflected.structural_key,
             .verify = reflected.verify,
+            .is_pure = reflected.is_pure,
             .syntax = reflected.syntax,
             .hooks = reflected.hooks,
             .cast_key = &CastKeyOf<T>::key,

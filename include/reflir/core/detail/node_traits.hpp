@@ -137,6 +137,7 @@ struct TypeFunctions {
   decltype(TypeInfo::describe) describe = nullptr;
   decltype(TypeInfo::structural_key) structural_key = nullptr;
   decltype(TypeInfo::verify) verify = nullptr;
+  decltype(TypeInfo::is_pure) is_pure = nullptr;
   const Syntax* syntax = nullptr;
   const ReflectionHooks* hooks = nullptr;
 };

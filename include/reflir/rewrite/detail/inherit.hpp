@@ -17,6 +17,13 @@ inline Any CarriedValue(const Object* from, const FieldInfo& wanted) {
   return span != nullptr && HoldsSpan(wanted) ? span->Read(from) : Any();
 }
 
+/// For a new node under the root of a replacement. See CounterpartOf.
+inline Any InheritedBelowRoot(const FieldInfo& field, const Object* counterpart, const Object* replaced) {
+  if (HoldsSpan(field)) return CarriedValue(replaced, field);
+  Any value = field.options.carry_over ? CarriedValue(counterpart, field) : Any();
+  return value.defined() || !field.options.carry_over ? value : CarriedValue(replaced, field);
+}
+
 [[gnu::always_inline]] inline bool IsDefault(const FieldTable& table, const FieldInfo& field, const Any& value) {
   const Any usual = table.DefaultOf(field);
   return value == usual || (ChildOf(value) != nullptr && ChildOf(usual) != nullptr && StructuralEqual(value, usual));

@@ -12,6 +12,21 @@
 
 namespace reflir::detail {
 
+/// For Instruction::kCheck, but for kSingleUse.
+inline bool Passes(const PatternNode& node, const Any& value, const MatchContext& context) {
+  switch (node.kind) {
+    case PatternNode::kHolds: return node.holds(value);
+    case PatternNode::kLiteral: return EqualsLiteral(value, node.literal);
+    case PatternNode::kTest: return node.function(value, context).bits() != 0;
+    case PatternNode::kItems: {
+      if (value.as<ArrayNode>() == nullptr) return false;
+      const std::span<const Any> items = ItemsOf(value.object());
+      return std::ranges::none_of(items.subspan(std::min(node.parts.size(), items.size())), &Any::defined);
+    }
+    default: return false;
+  }
+}
+
 /// It can serve for many matches, one at a time.
 class PatternMatcher {
  public:
@@ -181,21 +196,10 @@ class PatternMatcher {
   }
 
   bool Check(const PatternNode& node, const Any& value) {
-    switch (node.kind) {
-      case PatternNode::kHolds: return node.holds(value);
-      case PatternNode::kLiteral: return EqualsLiteral(value, node.literal);
-      case PatternNode::kTest: return node.function(value, {matched_, uses}).bits() != 0;
-      case PatternNode::kItems: {
-        if (value.as<ArrayNode>() == nullptr) return false;
-        const std::span<const Any> items = ItemsOf(value.object());
-        return std::ranges::none_of(items.subspan(std::min(node.parts.size(), items.size())), &Any::defined);
-      }
-      case PatternNode::kSingleUse:
-        if (value.object() != nullptr && uses->IsSingle(value.object())) return true;
-        blocked = true;
-        return false;
-      default: return false;
-    }
+    if (node.kind != PatternNode::kSingleUse) return Passes(node, value, {matched_, uses});
+    if (value.object() != nullptr && uses->IsSingle(value.object())) return true;
+    blocked = true;
+    return false;
   }
 
   [[gnu::noinline]] const Instruction* FailingGuard() {

@@ -58,6 +58,18 @@ inline void ListCaptures(const PatternNode& node, const FieldType* place, const 
 /// The function of a rule whose right side is a pattern.
 class RightSide {
  public:
+  struct Step {
+    enum Kind : std::uint8_t { kCapture, kLiteral, kNode, kList, kFresh };
+    Kind kind = kLiteral;
+    const PatternNode* node = nullptr;
+    const TypeInfo* type = nullptr;
+    const FieldType* other_type = nullptr;
+    const FieldInfo* field = nullptr;  ///< That it goes in.
+    /// Only the match tells whether it is of this type, which its place needs.
+    const TypeInfo* must_be = nullptr;
+    std::vector<Step> parts{};
+  };
+
   /// Throws a ValueError for what cannot be built, and a TypeError for what cannot fit.
   [[gnu::cold]] RightSide(const PatternNode& left, Search right) : right_(std::move(right)) {
     CaptureTable captures;
@@ -78,18 +90,9 @@ class RightSide {
     return Build(root_, matched, fresh, value) ? value.cast<ObjectRef>() : nullptr;
   }
 
+  [[nodiscard]] const Step& root() const { return root_; }
+
  private:
-  struct Step {
-    enum Kind : std::uint8_t { kCapture, kLiteral, kNode, kList, kFresh };
-    Kind kind = kLiteral;
-    const PatternNode* node = nullptr;
-    const TypeInfo* type = nullptr;
-    const FieldType* other_type = nullptr;
-    const FieldInfo* field = nullptr;  ///< That it goes in.
-    /// Only the match tells whether it is of this type, which its place needs.
-    const TypeInfo* must_be = nullptr;
-    std::vector<Step> parts{};
-  };
   struct Place {
     const FieldType* type = nullptr;
     bool may_be_null = false;

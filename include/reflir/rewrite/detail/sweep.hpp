@@ -213,11 +213,7 @@ class Sweep {
     const Outcome& outcome = results_.back();
     const Object* node = outcome.changed ? outcome.node.get() : visit.node;
     const Object* replaced = replacements_.back().replaced.get();
-    const auto source = [&](const FieldInfo& field) {
-      if (HoldsSpan(field)) return CarriedValue(replaced, field);
-      Any value = field.options.carry_over ? CarriedValue(counterpart, field) : Any();
-      return value.defined() || !field.options.carry_over ? value : CarriedValue(replaced, field);
-    };
+    const auto source = [&](const FieldInfo& field) { return InheritedBelowRoot(field, counterpart, replaced); };
     const bool in_place = outcome.changed ? outcome.node.unique() : visit.origin == kOwned;
     ObjectRef completed = Completed(node, in_place, source);
     if (completed.defined() && completed.get() != node) Become(visit, node, std::move(completed));

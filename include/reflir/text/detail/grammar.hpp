@@ -160,6 +160,7 @@ class Grammar final : public Automaton {
   void AddSlotsIn(const FieldType& type, std::set<const FieldType*>& seen, std::vector<const TypeInfo*>& found) {
     if (!seen.insert(&type).second) return;
     if (IsTerm(type)) SlotFor(*found.emplace_back(type.node_type));
+    if (type.kind == FieldKind::kRef || type.kind == FieldKind::kAny) return;
     for (const FieldType* part : type.parts) AddSlotsIn(*part, seen, found);
     if (type.kind != FieldKind::kStruct) return;
     for (const FieldInfo& member : type.fields()) AddSlotsIn(*member.type, seen, found);

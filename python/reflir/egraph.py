@@ -1,0 +1,185 @@
+"""Equality saturation for any IR, with the rules of `reflir.transform`."""
+
+import inspect
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypeAlias, TypeVar
+
+from . import _core, ir
+from ._object import Object
+from ._text import _key_of
+from .transform import Pass, RuleLike, _lower_rules, _Outcome, _outcome, _wrap
+
+__all__ = ["Cost", "EGraph", "Fact", "Id", "SaturationReport", "saturation_pass"]
+
+T = TypeVar("T")
+Id: TypeAlias = _core.EGraphId
+# What a node costs without its operands; or, given the costs of those, with them.
+Cost: TypeAlias = Callable[[Any], float] | Callable[[Any, list[float]], float]
+_Stop: TypeAlias = Literal["saturated", "iterations", "nodes", "time"]
+_STOPS: tuple[_Stop, ...] = ("saturated", "iterations", "nodes", "time")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SaturationReport(_Outcome):
+    """A rule counts as fired when it has merged two classes."""
+
+    stop: _Stop
+    iterations: int
+    nodes: int
+    classes: int
+    seconds: float
+    rested: dict[str, int]
+    """How often each rule was made to rest."""
+    refused: dict[str, int]
+    """How often a result of each rule was left out, being impure or unfit for a field that reads the matched class."""
+
+
+class Fact(Generic[T]):
+    """What is known of each class, such as a constant value. Its values are any objects that `==` compares.
+
+    `make(node, of)` says what one node tells, where `of(operand)` is what is known of an operand. `join(a, b)` says
+    what follows if both are true of one value.
+    """
+
+    def __init__(self, make: Callable[[Any, Callable[[Object], T]], T], join: Callable[[T, T], T]) -> None:
+        if not (callable(make) and callable(join)):
+            raise TypeError("a fact needs two functions")
+        self._core = _core.Fact(make, join)
+
+    def __call__(self, term: Object) -> T:
+        """In a guard, a rule or a cost, return what is known of the term's class. Elsewhere, what the term tells."""
+        value: T = self._core(term)
+        return value
+
+
+def _lower_cost(cost: Cost | None) -> Callable[[Any, list[float]], float] | None:
+    if cost is None:
+        return None
+    function: Callable[..., float] = cost
+    try:
+        inspect.signature(function).bind(None)
+    except TypeError:
+        inspect.signature(function).bind(None, None)
+        return lambda node, operands: float(function(node, operands))
+    return lambda node, operands: sum(operands) + float(function(node))
+
+
+def _options(iterations: int, nodes: int | None, seconds: float | None, backoff: int) -> _core.SaturateOptions:
+    given = [
+        ("max_iterations", iterations, 0),
+        ("max_nodes", nodes, 1),
+        ("max_seconds", seconds, 0),
+        ("backoff", backoff, 0),
+    ]
+    for name, value, least in given:
+        if value is not None and not value >= least:
+            raise ValueError(f"{name} must be at least {least}, not {value}")
+    return _core.SaturateOptions(iterations, nodes or 0, math.inf if seconds is None else seconds, backoff)
+
+
+class EGraph:
+    """Classes of equal terms. Where a method takes an id from `add`, a term will do too, and is added.
+
+    With `explain`, it keeps what that method needs, at several times the time and the memory.
+    """
+
+    def __init__(self, *, explain: bool = False) -> None:
+        self._core = _core.EGraph(explain)
+        self._is_typed = False
+
+    def add(self, term: Object) -> Id:
+        self._is_typed |= isinstance(term, ir.Expr | ir.Module)
+        return self._core.add(term)
+
+    def _id(self, term: Id | Object) -> Id:
+        return term if isinstance(term, Id) else self.add(term)
+
+    def merge(self, a: Id | Object, b: Id | Object, reason: str = "given") -> bool:
+        """Take the two for equal from now on, outside binders. Return False if they were."""
+        return self._core.merge(self._id(a), self._id(b), reason)
+
+    def find(self, term: Id | Object) -> Id:
+        """Return the id of the class's oldest term. It is the same for equal terms until the graph changes."""
+        return self._core.find(self._id(term))
+
+    def equal(self, a: Id | Object, b: Id | Object) -> bool:
+        first, second = self._id(a), self._id(b)
+        return self.find(first) == self.find(second)
+
+    def saturate(
+        self,
+        rules: RuleLike | Iterable[RuleLike],
+        *,
+        max_iterations: int = 100,
+        max_nodes: int | None = None,
+        max_seconds: float | None = None,
+        backoff: int = 1000,
+    ) -> SaturationReport:
+        """Apply the rules everywhere, keeping what they match, until they add nothing or a bound is reached.
+
+        By default there may be 100,000 nodes, and 10 more for each at the start. A rule that has fired `backoff` times
+        in an iteration rests for a while; with 0 none does.
+        """
+        options = _options(max_iterations, max_nodes, max_seconds, backoff)
+        report = self._core.saturate(_lower_rules(rules), self._is_typed, options)
+        stop, iterations, nodes, classes, seconds, rested, refused = report.details()
+        return SaturationReport(
+            stop=_STOPS[stop],
+            iterations=iterations,
+            nodes=nodes,
+            classes=classes,
+            seconds=seconds,
+            rested=rested,
+            refused=refused,
+            **_outcome(report),
+        )
+
+    def extract(self, term: Id | Object, cost: Cost | None = None, *, cls: type[Object] = Object) -> Any:
+        """Return the cheapest equal term that is a `cls`; by default the smallest.
+
+        `cost(node)` is what a node costs without its operands. `cost(node, operands)` gets theirs, and is the whole.
+        """
+        return self._core.extract(self._id(term), _key_of(cls), _lower_cost(cost))
+
+    def members(self, term: Id | Object) -> list[Any]:
+        """Return a term for each node of the class."""
+        return self._core.members(self._id(term))
+
+    def fact_of(self, term: Id | Object, fact: Fact[T]) -> T:
+        value: T = self._core.fact_of(self._id(term), fact._core)
+        return value
+
+    def explain(self, a: Id | Object, b: Id | Object, *, max_steps: int = 1000) -> str:
+        """Return the first term, and then a line `= term  // rule` for each step to the second."""
+        return self._core.explain(self._id(a), self._id(b), max_steps)
+
+    def to_dot(self) -> str:
+        return self._core.to_dot()
+
+    @property
+    def node_count(self) -> int:
+        return self._core.node_count()
+
+    @property
+    def class_count(self) -> int:
+        return self._core.class_count()
+
+    def __repr__(self) -> str:
+        return f"<EGraph of {self.node_count:,} nodes in {self.class_count:,} classes>"
+
+
+def saturation_pass(
+    name: str,
+    rules: RuleLike | Iterable[RuleLike],
+    cost: Cost | None = None,
+    *,
+    max_iterations: int = 100,
+    max_nodes: int | None = None,
+    max_seconds: float | None = None,
+    backoff: int = 1000,
+) -> Pass:
+    """Return a pass that saturates an e-graph of its root, and gives the cheapest term."""
+    options = _options(max_iterations, max_nodes, max_seconds, backoff)
+    return _wrap(_core.saturation_pass(name, _lower_rules(rules), options, _lower_cost(cost)))

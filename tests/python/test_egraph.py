@@ -4,7 +4,7 @@ import shutil
 import subprocess
 
 import numpy as np
-import onnx
+import onnx.parser
 import pytest
 
 import reflir
@@ -171,7 +171,8 @@ def test_errors_reach_the_caller_and_leave_the_graph_valid():
 
 def model_of(body, inputs):
     header = '<ir_version: 8, opset_import: ["": 17]>'
-    return reflir.load(onnx.parser.parse_model(f"{header} g ({inputs}) => (float[?, ?] y) {{ {body} }}"))
+    model = onnx.parser.parse_model(f"{header} g ({inputs}) => (float[?, ?] y) {{ {body} }}")
+    return reflir.load(model.SerializeToString())
 
 
 def test_a_pass_regroups_the_products_of_a_model():

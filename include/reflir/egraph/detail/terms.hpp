@@ -130,7 +130,11 @@ class Terms : public Classes {
       const Id id = pending.back();
       std::vector<ObjectRef> operands;
       for (const Slot& slot : SlotsOf(id)) {
-        origins[slot.given].has_term ? operands.push_back(terms_[slot.given]) : pending.push_back(slot.given);
+        if (origins[slot.given].has_term) {
+          operands.push_back(terms_[slot.given]);
+        } else {
+          pending.push_back(slot.given);
+        }
       }
       if (pending.back() != id) continue;
       pending.pop_back();

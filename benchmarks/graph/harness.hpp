@@ -215,7 +215,11 @@ int Main(int argc, char** argv) try {
           "the arguments are tree|shared NODES build|drop|hash|equal|copy|{save,load}-{json,binary} SECONDS");
   const Job job{args[0] == "shared", std::stoll(args[1]), args[2], std::stod(args[3])};
   Require(job.nodes >= 4, "a graph needs at least 4 nodes");
-  job.shared ? Trial<ForShared>(job).Run() : Trial<ForTrees>(job).Run();
+  if (job.shared) {
+    Trial<ForShared>(job).Run();
+  } else {
+    Trial<ForTrees>(job).Run();
+  }
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s: %s\n", argv[0], error.what());

@@ -75,7 +75,11 @@ class LocalHash {
 
   void Add(const Any& value) {
     const Object* child = ChildOf(value);
-    child != nullptr ? Add(child) : Mix(value.hash());
+    if (child != nullptr) {
+      Add(child);
+    } else {
+      Mix(value.hash());
+    }
   }
 
   void Add(const FieldType& type, const void* field) {

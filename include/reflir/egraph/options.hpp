@@ -17,7 +17,7 @@
 namespace reflir {
 
 struct EGraphOptions {
-  /// Keeps what Explain needs. Saturation then takes several times the time and the memory.
+  /// Keeps what Explain needs, which costs time and memory in each merge.
   bool explain = false;
 };
 

@@ -85,7 +85,11 @@ class Reflector {
   }
   void LoadGraph(const ModelSource& source, const ModelOptions& options = {}) {
     const Module module = LoadModel(source, options);
-    source.path.empty() ? Init(module) : detail::InFile(source.path, [&] { Init(module); });
+    if (source.path.empty()) {
+      Init(module);
+    } else {
+      detail::InFile(source.path, [&] { Init(module); });
+    }
   }
 
   /// The extension names the format: .json, .rfl, .rir, .dot, or that of any other registered one.

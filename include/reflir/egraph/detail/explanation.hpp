@@ -45,7 +45,10 @@ class Explanation {
 
   static std::string TextOf(const ObjectRef& term) {
     std::string text;
-    for (const char c : ToText(term, term->GetTypeInfo())) c == '\n' ? text += "\n  " : text += c;
+    for (const char c : ToText(term, term->GetTypeInfo())) {
+      text += c;
+      if (c == '\n') text += "  ";
+    }
     return text;
   }
 

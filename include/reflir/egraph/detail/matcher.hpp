@@ -177,7 +177,11 @@ class Matcher {
     Choose(step, step.from, nullptr);
     const Register& from = registers_[step.from];
     const Part* part = from.chosen != nullptr ? OperatorOf(from).PartAt(step.offset) : nullptr;
-    part != nullptr ? Load(step.to, step.from, *part) : ReadField(step);
+    if (part != nullptr) {
+      Load(step.to, step.from, *part);
+    } else {
+      ReadField(step);
+    }
   }
 
   /// An ignored field, or one of a variable, of a binder or of what is in no class.

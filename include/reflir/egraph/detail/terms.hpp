@@ -97,7 +97,11 @@ class Terms : public Classes {
     }
     // Most of what rules give is known already, and must not pile up.
     for (const PointerPair key : walker.remembered) {
-      size() != first ? void(old_.Add(key.first)) : void(known_.Take(known_.Find(key)));
+      if (size() != first) {
+        old_.Add(key.first);
+      } else {
+        known_.Take(known_.Find(key));
+      }
     }
     return walker.results.back().id;
   }

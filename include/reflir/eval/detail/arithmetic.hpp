@@ -174,7 +174,11 @@ inline NDArray Logarithm(const NDArray& x) {
 template <class Action>
 void WithWideType(DataType dtype, Action action) {
   if (dtype == kFloat64) return action(double{});
-  dtype == kInt64 ? action(std::int64_t{}) : action(std::uint64_t{});
+  if (dtype == kInt64) {
+    action(std::int64_t{});
+  } else {
+    action(std::uint64_t{});
+  }
 }
 
 /// Folds the elements along `axes` with `Op`, from `start`. The axes stay, with size 1. The type is the widest.

@@ -50,8 +50,10 @@ inline void RunProduct(DataType dtype, const MatrixProduct& whole) {
       MultiplyIntegers(product);
     } else if (dtype == kFloat64) {
       MultiplyWithEigen<double>(product);
+    } else if (faster != nullptr) {
+      faster(product);
     } else {
-      faster != nullptr ? faster(product) : MultiplyWithEigen<float>(product);
+      MultiplyWithEigen<float>(product);
     }
   }
 }

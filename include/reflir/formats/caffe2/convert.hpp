@@ -52,7 +52,11 @@ inline std::map<std::string, Translation, std::less<>> MakeTranslations() {
   add({Aliases::kUpdate}, {[](Builder& b) {
                              const bool is_alike =
                                  StructuralEqual(InferType(b.input(0)), InferType(b.input(1))) && b.RankOf(b.input());
-                             is_alike ? Unary(b, "Identity") : void(b.Write(b.ReshapeLike(b.input(0), b.input(1))));
+                             if (is_alike) {
+                               Unary(b, "Identity");
+                             } else {
+                               b.Write(b.ReshapeLike(b.input(0), b.input(1)));
+                             }
                            },
                            2, 2});
   add({"LeakyRelu"}, {[](Builder& b) { Unary(b, "LeakyRelu", {{"alpha", b.Arg("alpha", 0.01F)}}); }});

@@ -114,8 +114,11 @@ inline void ConstantFill(Builder& b) {
     b.Write({"Expand", {b.Literal(NDArray::Scalar(b.Arg<String>("value", "")), "value"), shape}});
   } else {
     Argument element;
-    value.is<double>() ? element.floats.push_back(value.cast<float>())
-                       : element.ints.push_back(b.Arg<std::int64_t>("value", 0));
+    if (value.is<double>()) {
+      element.floats.push_back(value.cast<float>());
+    } else {
+      element.ints.push_back(b.Arg<std::int64_t>("value", 0));
+    }
     const bool half = dtype == DataType::Float(16);
     const Draft fill{
         "ConstantOfShape", {shape}, {{"value", TensorOf({1}, half ? DataType::Float(32) : dtype, element)}}};

@@ -180,7 +180,11 @@ inline Net ParseNet(const FileBytes& file) {
   const std::string_view bytes = file.bytes;
   Net net;
   const auto read = [&](auto&& in) { in.ReadFile([&] { ReadNetField(in, net); }); };
-  IsBinaryNet(bytes) ? read(WireProtoReader(bytes)) : read(TextProtoReader(bytes));
+  if (IsBinaryNet(bytes)) {
+    read(WireProtoReader(bytes));
+  } else {
+    read(TextProtoReader(bytes));
+  }
   for (Operator& op : net.ops) {
     for (Argument& arg : op.args) arg.owner = file.owner;
   }

@@ -56,7 +56,11 @@ class TextProtoReader {
       const std::size_t start = position_;
       for (const char quote = text_[position_++]; Current() != quote;) {
         if (AtEnd() || source_.EndsLine(position_)) FailAt(start, "this string has no closing quote");
-        Current() == '\\' ? ReadEscape(text) : text.push_back(text_[position_++]);
+        if (Current() == '\\') {
+          ReadEscape(text);
+        } else {
+          text.push_back(text_[position_++]);
+        }
       }
       ++position_;
     }

@@ -55,13 +55,25 @@ class WireProtoReader {
   double ReadDouble() { return Expect(Wire::fixed64, "a double").get_double(); }
 
   void Append(std::vector<std::int64_t>& values) {
-    IsPacked() ? AppendAll(values, in_.get_packed_int64()) : values.push_back(ReadInteger());
+    if (IsPacked()) {
+      AppendAll(values, in_.get_packed_int64());
+    } else {
+      values.push_back(ReadInteger());
+    }
   }
   void Append(std::vector<float>& values) {
-    IsPacked() ? AppendAll(values, in_.get_packed_float()) : values.push_back(ReadFloat());
+    if (IsPacked()) {
+      AppendAll(values, in_.get_packed_float());
+    } else {
+      values.push_back(ReadFloat());
+    }
   }
   void Append(std::vector<double>& values) {
-    IsPacked() ? AppendAll(values, in_.get_packed_double()) : values.push_back(ReadDouble());
+    if (IsPacked()) {
+      AppendAll(values, in_.get_packed_double());
+    } else {
+      values.push_back(ReadDouble());
+    }
   }
 
   /// Consumes the current field, and those that repeat it, if they hold many floats. Otherwise it gives none.

@@ -90,7 +90,11 @@ class BinaryWriter {
   void NodeEntry(std::uint32_t id, const TypeInfo& type, WriteField write) {
     id_ = id;
     const std::uint32_t index = RecordOf(type).index;  // Not the TypeInfo, of which each module has its own.
-    index < type_tags_.size() && type_tags_[index] != 0 ? Number(type_tags_[index]) : DeclareType(type, index);
+    if (index < type_tags_.size() && type_tags_[index] != 0) {
+      Number(type_tags_[index]);
+    } else {
+      DeclareType(type, index);
+    }
     for (const FieldInfo& field : FieldsOf(type).stored()) write(field);
   }
 
@@ -162,7 +166,11 @@ class BinaryWriter {
 
   template <class WriteValue>
   void Case(std::int64_t index, WriteValue write) {
-    index == CaseNode::kEngaged ? Tag(ValueTag::kSome) : Tagged(ValueTag::kCase, index);
+    if (index == CaseNode::kEngaged) {
+      Tag(ValueTag::kSome);
+    } else {
+      Tagged(ValueTag::kCase, index);
+    }
     write();
   }
 

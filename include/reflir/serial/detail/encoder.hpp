@@ -68,7 +68,11 @@ class Encoder {
 
   [[gnu::always_inline]] void WriteChild() {
     const Vertex& child = cursor_.Next();
-    child.in_place() ? WriteInPlace(child) : sink_->Reference(child.id);
+    if (child.in_place()) {
+      WriteInPlace(child);
+    } else {
+      sink_->Reference(child.id);
+    }
   }
 
   void WriteInPlace(const Vertex& child) {
@@ -89,7 +93,11 @@ class Encoder {
 
   void Write(const Any& value) {
     if (value.object() == nullptr) return sink_->Scalar(value, Typing::kUnknown);
-    ChildOf(value) != nullptr ? WriteChild() : WriteBuiltin(value.object());
+    if (ChildOf(value) != nullptr) {
+      WriteChild();
+    } else {
+      WriteBuiltin(value.object());
+    }
   }
 
   /// Whether an optional that holds this would read back as empty.

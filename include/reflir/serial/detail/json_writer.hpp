@@ -80,7 +80,11 @@ class JsonWriter {
 
   void Int(std::int64_t value) {
     constexpr std::int64_t kExact = 1LL << 53;
-    value >= -kExact&& value <= kExact ? Digits(value) : Enclosed(R"({"int": ")", StrCat(value), "\"}");
+    if (value >= -kExact && value <= kExact) {
+      Digits(value);
+    } else {
+      Enclosed(R"({"int": ")", StrCat(value), "\"}");
+    }
   }
 
   void Scalar(const Any& value, Typing typing) {
@@ -105,7 +109,11 @@ class JsonWriter {
       length = Utf8Length(text.substr(i));
       const std::uint32_t hidden = HiddenCode(text.substr(i, length));
       if (static_cast<unsigned char>(c) >= 0x20 && c != '"' && c != '\\' && c != 0x7F && hidden == 0) {
-        length == 1 ? out_.Put(c) : out_.Put(text.substr(i, length));
+        if (length == 1) {
+          out_.Put(c);
+        } else {
+          out_.Put(text.substr(i, length));
+        }
       } else if (const std::size_t simple = std::string_view("\"\\\n\r\t").find(c); simple != std::string_view::npos) {
         out_.Put('\\');
         out_.Put("\"\\nrt"[simple]);
@@ -194,7 +202,11 @@ class JsonWriter {
     const std::string text = SpellFloat(value, typing == Typing::kFloat32);
     if (!IsFinite(value) || BitsOf(value) == kSignBit) return Enclosed(R"({"float": ")", text, "\"}");
     const bool reads_as_integer = typing == Typing::kUnknown && !IsSubnormal(value) && __builtin_trunc(value) == value;
-    reads_as_integer ? Enclosed(R"({"float": )", text, "}") : out_.Put(text);
+    if (reads_as_integer) {
+      Enclosed(R"({"float": )", text, "}");
+    } else {
+      out_.Put(text);
+    }
   }
 
   void Enclosed(std::string_view open, std::string_view text, std::string_view close) {

@@ -179,7 +179,11 @@ class Builder {
     }
     ObjectRef node(Adopt{}, NewDraft(*type.info));
     for (std::uint32_t i = 0; i < type.fields_before_span(); ++i) {
-      i == type.name ? SetText(type, i, node, text) : LeaveOut(type, i, node);
+      if (i == type.name) {
+        SetText(type, i, node, text);
+      } else {
+        LeaveOut(type, i, node);
+      }
     }
     return Finish(type, std::move(node), name.at, false);
   }
@@ -217,7 +221,11 @@ class Builder {
       const Term& child = draft_->terms.all[term.first + position];
       if (child.kind == Term::kAbsent) {
         at_ = term.at;
-        frame.draft.defined() ? LeaveOut(draft_->grammar[term.detail], position, frame.draft) : void(values_.Push({}));
+        if (frame.draft.defined()) {
+          LeaveOut(draft_->grammar[term.detail], position, frame.draft);
+        } else {
+          values_.Push({});
+        }
       } else if (child.kind == Term::kText && frame.draft.defined()) {
         at_ = child.at;
         SetText(draft_->grammar[term.detail], position, frame.draft, draft_->terms.TextOf(child));

@@ -53,8 +53,11 @@ struct WrittenChildren {
     const std::ptrdiff_t skipped = type.span == kNoField || HasSpan(type, node) ? -1 : type.fields[type.span]->offset;
     for (const FieldInfo& field : type.table->links()) {
       if (field.offset == skipped) continue;
-      field.shortcut == Shortcut::kRef ? children.Add(RefAt(field, node))
-                                       : ForEachEdge(*field.type, field.In(node), children);
+      if (field.shortcut == Shortcut::kRef) {
+        children.Add(RefAt(field, node));
+      } else {
+        ForEachEdge(*field.type, field.In(node), children);
+      }
     }
   }
 
@@ -104,7 +107,11 @@ class Flattener {
                field.type->kind == FieldKind::kFloat && field.type->size == 4 ? Typing::kFloat32 : Typing::kKnown);
         Last().is_default = stored.usual && value.bits() == *stored.usual;
       } else if (type.is_variable && stored.position == type.name) {
-        IsString(*field.type) ? Text(TextAt(*field.type, field.In(node))) : write(field);
+        if (IsString(*field.type)) {
+          Text(TextAt(*field.type, field.In(node)));
+        } else {
+          write(field);
+        }
         term.is_open = term.is_open || Last().is_open;
         continue;
       } else {

@@ -424,7 +424,11 @@ class FormChooser : protected Writer {
     pieces_.Push(Piece::Token("#{", kRest, true));
     const bool has_any = AddFields(node, node.type->always_labelled ? Layout::kFlat : Layout::kOneLine,
                                    [&](std::uint32_t field) { return !covered[field]; });
-    has_any ? void(pieces_.Push(Piece::Token("}", kCloseBrace))) : pieces_.PopTo(first);
+    if (has_any) {
+      pieces_.Push(Piece::Token("}", kCloseBrace));
+    } else {
+      pieces_.PopTo(first);
+    }
     return has_any;
   }
 

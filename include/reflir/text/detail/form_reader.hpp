@@ -25,7 +25,11 @@ class FormReader : Reader {
     if (slot != nullptr) SetLanguage(grammar_.LanguageFor(*type, *language_));
     BeginDefinitions(slot);
     Finish(0);
-    slot != nullptr ? BeginTerm({slot}) : BeginValue(AnyType(), 0);
+    if (slot != nullptr) {
+      BeginTerm({slot});
+    } else {
+      BeginValue(AnyType(), 0);
+    }
     Finish(0);
     if (token().id != kEnd) {
       Expectations expected;
@@ -140,7 +144,11 @@ class FormReader : Reader {
   [[gnu::noinline]] void Finish(std::size_t depth) {
     while (frames_.size() > depth) {
       Frame& frame = frames_.back();
-      frame.kind == Frame::kTerm ? ResumeTerm() : Resume(frame);
+      if (frame.kind == Frame::kTerm) {
+        ResumeTerm();
+      } else {
+        Resume(frame);
+      }
     }
   }
 
@@ -218,7 +226,11 @@ class FormReader : Reader {
       if (edge.action != Edge::kShift && edge.action != Edge::kShiftMinus) return Stop(frame, *state, edge);
       state = edge.next;
       if (state->captures) captures_.Emplace(state, Term{.detail = token().id, .at = token().at}, token().text);
-      edge.action == Edge::kShift ? lexer_.Advance() : lexer_.Skip(1);
+      if (edge.action == Edge::kShift) {
+        lexer_.Advance();
+      } else {
+        lexer_.Skip(1);
+      }
       if (state->opens_block_of != nullptr && token().id == kLabel) {
         frame.state = state;
         frame.phase = Frame::kForm;
@@ -276,7 +288,11 @@ class FormReader : Reader {
     frame.phase = Frame::kValue;
     frame.state = edge.next;
     const Item& item = edge.next->items[0];
-    edge.action == Edge::kRest ? BeginRest(*item.form->type) : BeginValue(*item.element().type, 0);
+    if (edge.action == Edge::kRest) {
+      BeginRest(*item.form->type);
+    } else {
+      BeginValue(*item.element().type, 0);
+    }
     return false;
   }
 

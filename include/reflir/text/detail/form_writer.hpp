@@ -26,8 +26,11 @@ class FormWriter : FormChooser {
     if (slot != nullptr) out_.SetLanguage(grammar_.LanguageFor(*type, out_.language()));
     AddDefinitions(0, slot);
     Finish();
-    slot != nullptr ? PutOperand(&flat_.root, {slot}, kLowestPrecedence, false, false)
-                    : void(pieces_.Push(Piece::Value(AnyType(), flat_.root, false)));
+    if (slot != nullptr) {
+      PutOperand(&flat_.root, {slot}, kLowestPrecedence, false, false);
+    } else {
+      pieces_.Push(Piece::Value(AnyType(), flat_.root, false));
+    }
     Finish();
     std::string text = out_.Take();
     if (options_.header) text += '\n';
@@ -123,7 +126,11 @@ class FormWriter : FormChooser {
     if (IsLabelled(*term)) return PutLabel(*term);
     if (!term->is_null()) return PutNode(term, context, least, defines, is_flat);
     const bool is_taken = out_.Blocks(kNull) || grammar_.Step(*context.slot->start, kNull).action != Edge::kNone;
-    is_taken ? out_.Put("#null()", kGeneric) : out_.Put("null", kNull);
+    if (is_taken) {
+      out_.Put("#null()", kGeneric);
+    } else {
+      out_.Put("null", kNull);
+    }
   }
 
   /// A variable has all its fields where it is defined, or first met free, or where its syntax always has them.

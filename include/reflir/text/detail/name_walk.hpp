@@ -196,7 +196,11 @@ class NameWalk {
   void Follow(const Steps& steps, TermAt term_at) {
     for (std::size_t i = steps.size(); i-- > 0;) {
       const ScopeStep& step = steps[i];
-      IsRole(step.op) ? Push(step.op, term_at(step.index)) : void(tasks_.Push({step.op, step.index, nullptr}));
+      if (IsRole(step.op)) {
+        Push(step.op, term_at(step.index));
+      } else {
+        tasks_.Push({step.op, step.index, nullptr});
+      }
     }
   }
 

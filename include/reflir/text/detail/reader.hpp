@@ -351,7 +351,11 @@ class Reader {
     uses_.push_back({token().at});
     lexer_.Advance();
     lexer_.Expect("=");
-    frame.context.slot != nullptr ? BeginTerm(Context(frame.context), true) : BeginValue(AnyType(), 0);
+    if (frame.context.slot != nullptr) {
+      BeginTerm(Context(frame.context), true);
+    } else {
+      BeginValue(AnyType(), 0);
+    }
   }
 
   /// A variable that has a label is that one object, and no name refers to it.

@@ -215,7 +215,11 @@ class Writer {
     switch (piece.kind) {
       case Piece::kKey: {
         const std::string_view name = piece.text();
-        IsWord(name) ? out_.Put(name, out_.language().lexicon.Find(name)) : out_.Put(Enquoted(name, '`'), kName);
+        if (IsWord(name)) {
+          out_.Put(name, out_.language().lexicon.Find(name));
+        } else {
+          out_.Put(Enquoted(name, '`'), kName);
+        }
         return out_.Put("=", kOther);
       }
       case Piece::kLine: return out_.Line();
@@ -279,7 +283,11 @@ class Writer {
     const CustomText* custom = has_comments_ && term.kind == Term::kNode ? grammar_[term.detail].custom.get() : nullptr;
     const std::string comment =
         custom && custom->remarks.comment ? custom->remarks.comment(*flat_.facts[id].object) : "";
-    comment.empty() ? out_.Line() : out_.Comment(comment);
+    if (comment.empty()) {
+      out_.Line();
+    } else {
+      out_.Comment(comment);
+    }
     after_definitions_ = out_.size();
   }
 

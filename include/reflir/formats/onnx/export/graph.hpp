@@ -274,7 +274,11 @@ class GraphWriter {
     if (node.outputs.empty()) throw TypeError("ONNX needs a call of ", op->name, " to have an output");
     try {
       Finish(graph, node, call, subgraphs, Meaning::kOnnx);
-      is_old ? Downgrader(graph.sink).WriteOldForm(std::move(node)) : Lower(graph.sink, std::move(node));
+      if (is_old) {
+        Downgrader(graph.sink).WriteOldForm(std::move(node));
+      } else {
+        Lower(graph.sink, std::move(node));
+      }
     } catch (const std::out_of_range&) {  // Inference does not check all of a call whose types are unknown.
       throw TypeError("a call of ", op->name, " lacks an input, or has an attribute of the wrong length");
     }

@@ -83,7 +83,11 @@ inline void WritePaddedPool(Downgrader& out, OnnxNode node) {
 inline void Lower(Sink& sink, OnnxNode node) {
   Downgrader out(sink);
   if (node.op_type == "Dense") return WriteDense(out, std::move(node));
-  NeedsExplicitPad(node) ? WritePaddedPool(out, std::move(node)) : out.Write(std::move(node));
+  if (NeedsExplicitPad(node)) {
+    WritePaddedPool(out, std::move(node));
+  } else {
+    out.Write(std::move(node));
+  }
 }
 
 }  // namespace reflir::detail::onnx_export

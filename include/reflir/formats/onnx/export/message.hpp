@@ -133,7 +133,11 @@ inline Message SparseTensorMessage(const NDArray& tensor, std::string_view name 
                           : bytes.find_first_not_of('\0') == std::string_view::npos)
       continue;
     indices.push_back(static_cast<std::int64_t>(i));
-    dtype.is_string() ? strings.push_back(tensor->values<String>()[i]) : void(numbers += bytes);
+    if (dtype.is_string()) {
+      strings.push_back(tensor->values<String>()[i]);
+    } else {
+      numbers += bytes;
+    }
   }
   const std::vector<std::int64_t> shape{std::ssize(indices)};
   Message message;

@@ -181,7 +181,8 @@ def test_a_pass_regroups_the_products_of_a_model():
 
     @transform.rule(pattern.call("MatMul", pattern.call("MatMul", a, b), c))
     def regroup(match):
-        return ir.call("MatMul", match[a], ir.call("MatMul", match[b], match[c]))
+        product = ir.get_op("MatMul")
+        return product(match[a], product(match[b], match[c]))
 
     def work(node):
         if not isinstance(node, ir.Call):

@@ -125,7 +125,8 @@ TEST_CASE("what is impure is never merged, dropped or copied, but its pure opera
   const auto random = [](const T& argument) -> T { return Make<Invoke>("random", argument); };
   const V v = Make<Var>("v");
   const T one = Num(1), once = random(one), line = Make<ReadLine>();
-  for (const T& term : {random(one) - random(one), once - once, (once + one) - (once + one), line - line,
+  const auto less_itself = [](const T& term) -> T { return Make<Sub>(term, term); };
+  for (const T& term : {random(one) - random(one), less_itself(once), (once + one) - (once + one), less_itself(line),
                         Fn({v}, once) - Fn({v}, once), T(Make<Keyed>(once)) - Make<Keyed>(once)}) {
     CHECK(Best(term).same_as(term));
   }

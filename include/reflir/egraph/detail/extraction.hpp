@@ -30,7 +30,8 @@ class Extraction {
     type_ = &type;
     for (const Id leaf : Reach()) Offer(leaf);
     std::vector<Id> order;
-    for (; !offers_.empty() && !(ClassAt(root).is_settled && ClassAt(root).best.second == answer_.second);) {
+    const auto is_answered = [&] { return ClassAt(root).is_settled && ClassAt(root).best.second == answer_.second; };
+    while (!offers_.empty() && !is_answered()) {
       const Id id = offers_.top().second;
       offers_.pop();
       const Id found = graph_.Find(id);

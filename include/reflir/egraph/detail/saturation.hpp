@@ -117,11 +117,17 @@ class Saturation {
   [[gnu::always_inline]] bool Apply(Job& job) {
     Id matched = matcher_.node();
     Id result = job.recipe.empty() ? kNone : job.recipe.Add(graph_, matcher_);
-    if (result == kNone && (result = AddAsTerm(job)) == kNone) return false;
-    if (graph_.Find(matched) == graph_.Find(result)) return false;
-    if (graph_.nodes[result].is_impure || !graph_.MayJoin(matched, result)) return ++job.refused, HasRoom(), false;
+    if (result == kNone) result = AddAsTerm(job);
+    if (result == kNone || graph_.Find(matched) == graph_.Find(result)) return false;
+    if (graph_.nodes[result].is_impure || !graph_.MayJoin(matched, result)) {
+      ++job.refused;
+      HasRoom();  // A refused result has taken room too.
+      return false;
+    }
     if (graph_.explains) matched = graph_.Add(matcher_.Publish().root(), graph_.nodes[matched].scope);
-    return graph_.MayJoin(matched, result) && graph_.Union(matched, result, job.reason) && (++job.fired, true);
+    if (!graph_.MayJoin(matched, result) || !graph_.Union(matched, result, job.reason)) return false;
+    ++job.fired;
+    return true;
   }
 
   /// kNone if the rule declines.

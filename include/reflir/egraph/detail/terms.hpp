@@ -201,7 +201,10 @@ class Terms : public Classes {
 
   void Enter(ObjectRef node, std::uint32_t scope, Walker& walker) {
     const Memo* memo = known_.Find(KeyOf(node.get(), scope));
-    if (memo == nullptr && (memo = known_.Find(KeyOf(node.get(), kEveryScope))) != nullptr) Pin(node);
+    if (memo == nullptr) {
+      memo = known_.Find(KeyOf(node.get(), kEveryScope));
+      if (memo != nullptr) Pin(node);
+    }
     if (memo != nullptr) return walker.results.push_back(memo->added);
     const std::size_t first_operand = walker.operands.size();
     Outline outline(node, walker.operands);

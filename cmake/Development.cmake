@@ -9,6 +9,8 @@ find_program(REFLIR_CCACHE ccache)
 if(REFLIR_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # Relative paths let one checkout reuse another's objects.
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${REFLIR_CCACHE})
+  # A unity source includes by absolute paths, which would otherwise stand in every __FILE__.
+  add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 endif()
 
 add_library(reflir_strict INTERFACE)

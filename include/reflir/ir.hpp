@@ -4,6 +4,7 @@
 #include <reflir/ir/expr_functor.hpp>
 #include <reflir/ir/infer_type.hpp>
 #include <reflir/ir/limits.hpp>
+#include <reflir/ir/parts.hpp>
 #include <reflir/ir/syntax.hpp>
 #include <reflir/ir/warnings.hpp>
 #include <reflir/reflir.hpp>

@@ -55,6 +55,7 @@ inline constexpr reflir::Limits kLimits{.max_outputs = 1'000,
                                         .max_inference_steps = 200'000,
                                         .max_fold_work = 1 << 20,
                                         .max_result_bytes = 1 << 15,
-                                        .max_call_depth = 6};
+                                        .max_call_depth = 6,
+                                        .max_iterations = 20};
 
 }  // namespace fuzz

@@ -36,8 +36,10 @@ def dtype_name(code):
 def is_claimed(model):
     """Whether kernels claim all the operators of a case, and the dtypes of those that read its inputs."""
     dtypes = {v.name: dtype_name(v.type.tensor_type.elem_type) for v in (*model.graph.input, *model.graph.output)}
-    for node in model.graph.node:
-        if node.op_type == "Constant":
+    graphs = [model.graph]
+    for node in (node for graph in graphs for node in graph.node):
+        graphs += [attribute.g for attribute in node.attribute if attribute.HasField("g")]
+        if node.op_type in ("Constant", "If", "Loop", "Scan"):
             continue
         if node.domain or node.op_type not in KERNELS or node.op_type.startswith("Random"):
             return False
@@ -165,7 +167,7 @@ def test_a_kernel_written_in_python(tmp_path):
     assert graph.run({"x": np.float32([1, 2])})["y"].tolist() == [2, 4]
 
 
-@pytest.mark.parametrize("name", ["transformer_encoder", "yunet_s_dynamic", "image_classifier32"])
+@pytest.mark.parametrize("name", ["bidi_lstm", "transformer_encoder", "yunet_s_dynamic", "image_classifier32"])
 def test_shared_model_runs_as_in_onnxruntime(name):
     path = shared_path(f"data/onnx/{name}.onnx")
     graph = reflir.load(path)
@@ -186,8 +188,9 @@ def test_resnet50_gives_caffe2s_scores():
 
 
 def test_operators_without_kernels_are_listed():
-    with pytest.raises(KeyError, match="no kernel for the operator 'LSTM'"):
-        reflir.load(shared_path("data/onnx/bidi_lstm.onnx")).run(next(shared_model_feeds("bidi_lstm")))
+    graph = loaded(model_of("(float[2, 2] x) => (y) { d = Det(x) u = Unique(x) y = Add(d, u) }"))
+    with pytest.raises(KeyError, match="no kernel for the operators 'Det', 'Unique'"):
+        graph.run({"x": np.eye(2, dtype=np.float32)})
 
 
 @pytest.mark.parametrize(
@@ -210,3 +213,94 @@ def test_a_crop_may_be_sized_by_scales(tmp_path):
     inputs = [(1, 1, 6, 4), np.float32([0, 0, 0.2, 0.25, 1, 1, 0.8, 1]), np.float32([1, 1, 2, 1.5])]
     attrs = {"mode": "linear", "coordinate_transformation_mode": "tf_crop_and_resize"}
     compare_with_onnxruntime(tmp_path, "Resize", inputs, **attrs)
+
+
+@pytest.mark.parametrize("seed", range(18))
+def test_recurrent_layers(tmp_path, seed):
+    op, gates, usual = [("RNN", 1, 1), ("GRU", 3, 2), ("LSTM", 4, 3)][seed % 3]
+    direction = ["forward", "reverse", "bidirectional"][seed // 3 % 3]
+    ways, rows = 1 + (direction == "bidirectional"), 3 * gates
+    inputs = [[5, 4, 2], [ways, rows, 2], [ways, rows, 3], [ways, 2 * rows], np.int32([5, 1, 3, 0]), [ways, 4, 3]]
+    inputs += [[ways, 4, 3], [ways, 9]] if op == "LSTM" else []
+    attrs = {"direction": direction, "hidden_size": 3}
+    if seed >= 9:
+        attrs |= {"clip": 0.8, "activations": ["HardSigmoid", "Softsign", "Tanh"][:usual] * ways}
+        attrs |= {"activation_alpha": [0.3] * ways, "activation_beta": [0.4] * ways}
+        attrs |= {"GRU": {"linear_before_reset": 1}, "LSTM": {"input_forget": 1}}.get(op, {})
+    compare_with_onnxruntime(tmp_path, op, inputs, ("y", "h", "c")[: 2 + (op == "LSTM")], **attrs)
+
+
+@pytest.mark.parametrize(
+    ("equation", "shapes"),
+    [
+        ("bhid,bhjd->bhij", [[2, 3, 4, 5], [2, 3, 6, 5]]),
+        ("...ij,...jk", [[2, 1, 3, 4], [5, 4, 2]]),
+        ("iij,jk,kl->li", [[3, 3, 2], [2, 4], [4, 5]]),
+        ("ab,cd->c", [[2, 3], [4, 5]]),
+        ("ij,ij->ij", [[1, 3], [4, 3]]),
+        ("ij,jk->ik", [[2, 0], [0, 3]]),
+        (",i->i", [[], [3]]),
+        ("ii", [[4, 4]]),
+    ],
+)
+def test_einsum(equation, shapes):
+    feeds = {f"x{i}": np.random.default_rng(i).integers(-9, 9, shape) for i, shape in enumerate(shapes)}
+    names = ", ".join(feeds)
+    graph = loaded(model_of(f'({names}) => (y) {{ y = Einsum<equation = "{equation}">({names}) }}'))
+    np.testing.assert_array_equal(graph.run(feeds)["y"], np.einsum(equation, *feeds.values()), strict=True)
+
+
+def test_integer_products_with_a_parameter_for_each_channel(tmp_path):
+    random = np.random.default_rng(0)
+    x, w, b = (random.integers(0, 255, shape, np.uint8) for shape in ([2, 4, 5, 5], [6, 2, 3, 3], [5, 3]))
+    scale, zero, scales = (
+        np.array(0.02, np.float32),
+        np.array(120, np.uint8),
+        random.uniform(0.001, 0.01, 6).astype("f"),
+    )
+    compare_with_onnxruntime(tmp_path, "ConvInteger", [x, w, zero, zero], group=2, pads=[1, 0, 1, 2])
+    convolved = [
+        x,
+        scale,
+        zero,
+        w,
+        scales,
+        np.full(6, 128, np.uint8),
+        scale * np.ones((), "f"),
+        zero,
+        np.int32(range(6)),
+    ]
+    compare_with_onnxruntime(tmp_path, "QLinearConv", [np.asarray(a) for a in convolved], group=2, pads=[1, 1, 1, 1])
+    compare_with_onnxruntime(tmp_path, "MatMulInteger", [x, b, zero, b[0]])
+    compare_with_onnxruntime(tmp_path, "QLinearMatMul", [x, scale, zero, b, scales[:3], b[0], scale, zero])
+    compare_with_onnxruntime(tmp_path, "DynamicQuantizeLinear", [np.zeros(3, "f")], ("y", "scale", "zero"))
+
+
+def test_stft_of_a_complex_signal_and_of_a_batch(tmp_path):
+    compare_with_onnxruntime(tmp_path, "STFT", [[2, 40, 1], np.array(3), [10]])
+    compare_with_onnxruntime(tmp_path, "STFT", [[1, 20, 2], np.array(20), None, np.array(6)], onesided=0)
+
+
+LOOP = """(int64 n, bool c, float[2] x) => (y, all) {
+    step = Abs(x)
+    y, all = Loop(n, c, x) <body = b (int64 i, bool go, float[2] v) => (bool on, float[2] next, float[2] each) {
+        next = Add(v, step)  top = ReduceMax<keepdims = 0>(next)  on = Less(top, ten)
+        again, each = Scan(v, wide) <num_scan_inputs = 1, scan_input_axes = [1], scan_input_directions = [1],
+            body = s (float[2] a, float[2] e) => (float[2] b, float last) { b = Mul(a, e)  last = ReduceSum<keepdims = 0>(b) }>
+    }>
+}"""
+
+
+@pytest.mark.parametrize(("n", "c"), [(2, True), (100, True), (0, True), (5, False)])
+def test_a_scan_in_a_loop(n, c):
+    model = model_of(LOOP, ten=np.float32(10), wide=np.float32([[1, 2], [3, 4]]))
+    feeds = {"n": np.array(n), "c": np.array(c), "x": np.float32([1, 2])}
+    results = loaded(model).run(feeds)
+    for name, expected in run_in_onnxruntime(model, feeds).items():
+        assert_close(results[name], expected)
+
+
+def test_an_endless_loop_ends_at_the_limit():
+    graph = loaded(model_of(LOOP, ten=np.float32(10), wide=np.ones((2, 2), "f")))
+    with reflir.limits.override(max_iterations=50), pytest.raises(ValueError, match="max_iterations"):
+        graph.run({"n": 2**62, "c": True, "x": [0, 0]})

@@ -4,7 +4,9 @@
 #include <functional>
 #include <memory>
 #include <reflir/eval/evaluate.hpp>
+#include <reflir/eval/kernels/attention.hpp>
 #include <reflir/eval/kernels/convolution.hpp>
+#include <reflir/eval/kernels/einsum.hpp>
 #include <reflir/eval/kernels/elementwise.hpp>
 #include <reflir/eval/kernels/fill.hpp>
 #include <reflir/eval/kernels/functions.hpp>
@@ -12,9 +14,12 @@
 #include <reflir/eval/kernels/matrix.hpp>
 #include <reflir/eval/kernels/normalization.hpp>
 #include <reflir/eval/kernels/pooling.hpp>
+#include <reflir/eval/kernels/quantization.hpp>
+#include <reflir/eval/kernels/recurrent.hpp>
 #include <reflir/eval/kernels/reduction.hpp>
 #include <reflir/eval/kernels/resize.hpp>
 #include <reflir/eval/kernels/shape.hpp>
+#include <reflir/eval/kernels/signal.hpp>
 #include <reflir/eval/target.hpp>
 #include <reflir/serial/binary.hpp>
 #include <string>

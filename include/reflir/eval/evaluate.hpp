@@ -55,10 +55,12 @@ inline std::vector<Expr> FindValues(const Function& function, const std::vector<
 
 /// Computes the values of "main" that `outputs` names, or its results if that is empty. Only what they depend on
 /// runs, and only the inputs that they depend on need feeds. Before anything runs, it throws a KeyError that lists
-/// all operators without a kernel, and checks the feeds against the inputs' types.
+/// all operators without a kernel, and checks the feeds against the inputs' types. A function that names a
+/// target runs there.
 [[nodiscard]] inline Map<String, NDArray> Evaluate(const Module& module, const Map<String, NDArray>& feeds,
                                                    const std::vector<std::string>& outputs = {}) {
   const Function main = module->Lookup("main");
+  if (detail::HandOver::IsWanted(main)) return detail::HandOver(module, "main").Run(feeds, outputs);
   std::vector<String> names(outputs.begin(), outputs.end());
   std::vector<Expr> roots;
   if (outputs.empty()) {

@@ -17,8 +17,7 @@ inline std::string KernelName(const CallNode& call) {
   const OpNode* op = call.op.as<OpNode>();
   if (op == nullptr) throw TypeError("expected a call of an operator but found one of a ", call.op->GetTypeKey());
   if (op->name != "Opaque" || !call.attrs.defined()) return op->name.str();
-  const auto domain = GetAttr(call.attrs, "domain").cast<std::string>();
-  return StrCat(domain.empty() ? "ai.onnx" : domain, '.', GetAttr(call.attrs, "op_type").cast<String>());
+  return QualifiedName(GetAttr(call.attrs, "domain").cast<String>(), GetAttr(call.attrs, "op_type").cast<String>());
 }
 
 inline bool AcceptsInputs(const Kernel& kernel, const std::vector<NDArray>& inputs) {

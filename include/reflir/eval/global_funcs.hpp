@@ -4,6 +4,7 @@
 #include <reflir/eval/kernel.hpp>
 #include <reflir/eval/target.hpp>
 #include <reflir/reflect/global_func.hpp>
+#include <reflir/serial/binary.hpp>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,17 @@ inline void RegisterPackedKernel(const String& name, const PackedFunc& function,
   RegisterKernel(name, {.run = run}, {.replace = replace});
 }
 
+/// `function` takes the module, the feeds and the names of the wanted values, and returns those by name.
+inline void RegisterPackedTarget(const String& name, const PackedFunc& function, bool replace) {
+  if (!function.defined()) throw ValueError("the target ", Quoted(name), " has no function");
+  const auto run = [function](std::string_view graph, const Map<String, NDArray>& feeds,
+                              const std::vector<std::string>& outputs) {
+    return function(LoadBinary(graph), feeds, Array<std::string>(outputs)).cast<Map<String, NDArray>>();
+  };
+  RegisterTarget(name, run, {.replace = replace});
+}
+
+REFLIR_REGISTER_FUNC("eval.RegisterTarget", &RegisterPackedTarget);
 REFLIR_REGISTER_FUNC("eval.ListKernels", &DescribeKernels);
 REFLIR_REGISTER_FUNC("eval.RegisterKernel", &RegisterPackedKernel);
 REFLIR_REGISTER_FUNC("eval.ListTargets", &ListTargets);

@@ -39,6 +39,8 @@ struct Limits {
   std::size_t max_result_bytes = std::size_t{1} << 31;
   /// The depth to which evaluated functions call each other.
   std::size_t max_call_depth = 1'000'000;
+  /// The turns of all loops in one evaluation.
+  std::size_t max_iterations = 10'000'000;
 
   bool operator==(const Limits&) const = default;
 };
@@ -50,7 +52,7 @@ struct LimitField {
   std::size_t Limits::*member;
 };
 
-inline constexpr std::array<LimitField, 13> kLimitFields{{{"max_nesting", &Limits::max_nesting},
+inline constexpr std::array<LimitField, 14> kLimitFields{{{"max_nesting", &Limits::max_nesting},
                                                           {"max_nodes", &Limits::max_nodes},
                                                           {"max_expanded_values", &Limits::max_expanded_values},
                                                           {"max_rank", &Limits::max_rank},
@@ -62,7 +64,8 @@ inline constexpr std::array<LimitField, 13> kLimitFields{{{"max_nesting", &Limit
                                                           {"max_inference_steps", &Limits::max_inference_steps},
                                                           {"max_fold_work", &Limits::max_fold_work},
                                                           {"max_result_bytes", &Limits::max_result_bytes},
-                                                          {"max_call_depth", &Limits::max_call_depth}}};
+                                                          {"max_call_depth", &Limits::max_call_depth},
+                                                          {"max_iterations", &Limits::max_iterations}}};
 static_assert(sizeof(Limits) == kLimitFields.size() * sizeof(std::size_t), "reflir: list each limit in kLimitFields");
 
 /// A limit by its place in kLimitFields: write `&Limits::max_rank`.

@@ -20,6 +20,11 @@ struct OpTable : NamedTable<Op> {
       : NamedTable("operator", "include <reflir/ops.hpp> in one source file, or add it with REFLIR_REGISTER_OP") {}
 };
 
+/// "<domain>.<op_type>", where ONNX's default domain is "ai.onnx".
+inline std::string QualifiedName(std::string_view domain, std::string_view op_type) {
+  return StrCat(domain.empty() ? "ai.onnx" : domain, '.', op_type);
+}
+
 }  // namespace detail
 
 /// Throws a KeyError that suggests the nearest name.
@@ -48,6 +53,8 @@ class OpRegistration {
   OpRegistration& set_attrs_type() {
     return Set(&OpNode::attrs_type, &TypeInfoOf<Attrs>());
   }
+  /// For a type that is known only at run time.
+  OpRegistration& set_attrs_info(const TypeInfo& type) { return Set(&OpNode::attrs_type, &type); }
   OpRegistration& set_type_rule(TypeRule rule) { return Set(&OpNode::type_rule, std::move(rule)); }
   OpRegistration& set_impure() { return Set(&OpNode::pure, false); }
   OpRegistration& set_accepts_unknown() { return Set(&OpNode::accepts_unknown, true); }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <reflir/ir/detail/einsum.hpp>
 #include <reflir/ops/detail/family.hpp>
 #include <string>
 #include <string_view>
@@ -93,18 +94,6 @@ inline Shape DetShape(const TypeContext& context) {
 /// The sizes that an Einsum's inputs give to each letter. The ellipsis is the letter '.', with any number of them.
 class EinsumLetters {
  public:
-  /// Without spaces, and with each ellipsis cut to one dot.
-  static std::string Compact(std::string_view equation) {
-    std::string text;
-    for (std::size_t i = 0; i < equation.size(); ++i) {
-      if (equation[i] != ' ') text += equation[i];
-      if (equation[i] != '.') continue;
-      if (equation.substr(i, 3) != "...") throw ValueError("the equation ", Quoted(equation), " has a stray dot");
-      i += 2;
-    }
-    return text;
-  }
-
   void AddInput(std::string_view term, const Shape& shape) {
     const auto dots = std::count(term.begin(), term.end(), '.');
     if (dots > 1 || (dots == 0 ? term.size() != shape.size() : term.size() > shape.size() + 1)) {
@@ -116,20 +105,9 @@ class EinsumLetters {
         throw ValueError("the term ", Quoted(term), " holds something other than letters and an ellipsis");
       }
       const std::size_t count = letter == '.' ? shape.size() + 1 - term.size() : 1;
-      Letter& known = letters_[letter];
-      known.sizes = Broadcast(known.sizes, SubShape(shape, axis, axis + count));
-      ++known.uses;
+      letters_[letter] = Broadcast(letters_[letter], SubShape(shape, axis, axis + count));
       axis += count;
     }
-  }
-
-  /// The ellipsis, and then each letter that occurs once.
-  [[nodiscard]] std::string ImplicitOutput() const {
-    std::string term;
-    for (const auto& [letter, known] : letters_) {
-      if (letter == '.' || known.uses == 1) term += letter;
-    }
-    return term;
   }
 
   [[nodiscard]] Shape ShapeOf(std::string_view term) const {
@@ -139,31 +117,21 @@ class EinsumLetters {
       if (std::count(term.begin(), term.end(), letter) > 1 || (known == letters_.end() && letter != '.')) {
         throw ValueError("the output ", Quoted(term), " repeats a letter, or has one that no input has");
       }
-      if (known != letters_.end()) shape = JoinShapes(shape, known->second.sizes);
+      if (known != letters_.end()) shape = JoinShapes(shape, known->second);
     }
     return shape;
   }
 
  private:
-  struct Letter {
-    Shape sizes;
-    std::size_t uses = 0;
-  };
-  std::map<char, Letter> letters_;
+  std::map<char, Shape> letters_;
 };
 
 inline Shape EinsumShape(const TypeContext& context) {
-  const std::string equation = EinsumLetters::Compact(context.attrs<EinsumAttrs>().equation);
-  const std::size_t arrow = equation.find("->");
-  std::string_view terms = std::string_view(equation).substr(0, arrow);
-  CheckSameSize(std::count(terms.begin(), terms.end(), ',') + 1, "the number of terms", context.num_inputs(),
-                "that of inputs");
+  const EinsumEquation equation(context.attrs<EinsumAttrs>().equation);
+  CheckSameSize(equation.inputs.size(), "the number of terms", context.num_inputs(), "that of inputs");
   EinsumLetters letters;
-  for (std::size_t i = 0; i < context.num_inputs(); ++i) {
-    letters.AddInput(terms.substr(0, terms.find(',')), context.shape(i));
-    terms.remove_prefix(terms.find(',') + 1);
-  }
-  return letters.ShapeOf(arrow == std::string::npos ? letters.ImplicitOutput() : equation.substr(arrow + 2));
+  for (std::size_t i = 0; i < context.num_inputs(); ++i) letters.AddInput(equation.inputs[i], context.shape(i));
+  return letters.ShapeOf(equation.output);
 }
 
 inline constexpr OpRow kMatrixOps[] = {

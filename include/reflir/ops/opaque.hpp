@@ -45,8 +45,29 @@ inline Array<Dim> IntegerElements(const ExprNode& arg) {
   return integers;
 }
 
+/// Rules for opaque calls, under the names that their kernels would have.
+struct OpaqueRuleTable : NamedTable<TypeRule> {
+  static constexpr std::string_view kStateName = "reflir.opaque_rules";
+  OpaqueRuleTable() : NamedTable("rule for an opaque call", "include <reflir/ops/microsoft.hpp>") {}
+};
+
+/// Null if there is no rule, or if the call is of a form that the rule does not know.
+inline Type TypeByOpaqueRule(const TypeContext& context, const OpaqueAttrs& attrs) {
+  const auto rule = ProcessWide<OpaqueRuleTable>().Find(QualifiedName(attrs.domain, attrs.op_type));
+  try {
+    const Type type = rule ? (*rule)(context) : nullptr;
+    const TupleTypeNode* tuple = type.as<TupleTypeNode>();
+    return context.num_outputs() <= (tuple != nullptr ? tuple->fields.size() : 1) ? type : nullptr;
+  } catch (const LimitError&) {
+    throw;
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
 inline Type OpaqueType(const TypeContext& context) {
   const auto& attrs = context.attrs<OpaqueAttrs>();
+  if (Type type = TypeByOpaqueRule(context, attrs)) return type;
   Type unknown = MakeUnknownType(StrCat("it depends on the unsupported operator ", Quoted(attrs.op_type)));
   if (attrs.output_types.empty()) return unknown;
   Retyping change;

@@ -7,6 +7,7 @@
 #include <iterator>
 #include <list>
 #include <reflir/core/detail/interrupt.hpp>
+#include <reflir/eval/detail/iteration.hpp>
 #include <reflir/eval/detail/plan.hpp>
 #include <utility>
 #include <vector>
@@ -108,7 +109,7 @@ class Machine {
   void Compute(const Task& task, const Step& step) {
     Frame& frame = *task.frame;
     if (step.kind == Step::Kind::kIf) {
-      const bool condition = Condition(step, frame.cells[step.operands[0]].value);
+      const bool condition = Blamed(step, [&] { return Iteration::Holds(frame.cells[step.operands[0]].value); });
       Release(frame, step.operands[0]);
       Release(frame, step.operands[condition ? 2 : 1]);
       return Await(task, frame, step.operands[condition ? 1 : 2]);
@@ -125,6 +126,7 @@ class Machine {
       Release(frame, index);
     }
     if (step.kind == Step::Kind::kApply) return Apply(task, step, std::move(operands));
+    if (step.kind == Step::Kind::kLoop) return StartLoop(task, step, std::move(operands));
     Finish(task, ValueOf(frame, step, operands));
   }
 
@@ -132,6 +134,10 @@ class Machine {
     switch (step.kind) {
       case Step::Kind::kConstant: return static_cast<const ConstantNode*>(step.expr)->data;
       case Step::Kind::kOperator: return RunOperator(step, operands);
+      case Step::Kind::kHandOver: {
+        const std::vector<NDArray> inputs = TensorsOf(step, operands);
+        return Blamed(step, [&] { return step.hand_over->Call(inputs); });
+      }
       case Step::Kind::kTuple: return Array<Any>(operands);
       case Step::Kind::kItem: return Item(static_cast<const TupleGetItemNode&>(*step.expr), operands[0]);
       case Step::Kind::kFunction:
@@ -148,29 +154,67 @@ class Machine {
     return fields->items[item.index];
   }
 
-  static Any RunOperator(const Step& step, const std::vector<Any>& operands) {
-    const auto& call = static_cast<const CallNode&>(*step.expr);
-    std::vector<NDArray> inputs;
-    for (const Any& operand : operands) {
-      if (!operand.is<NDArray>()) throw TypeError(Describe(call), ": input ", inputs.size(), " is not a tensor");
-      inputs.push_back(operand.cast<NDArray>());
+  /// Errors name the step.
+  template <class Action>
+  static std::invoke_result_t<Action> Blamed(const Step& step, Action action) {
+    try {
+      return action();
+    } catch (Error& error) {
+      error.AddContext(Describe(*step.expr));
+      throw;
     }
-    const std::vector<NDArray> results = RunKernel(*step.kernel, call, inputs);
-    return call.num_outputs == 1 ? Any(results[0]) : Any(Array<NDArray>(results));
   }
 
-  static bool Condition(const Step& step, const Any& value) {
-    const NDArrayNode* tensor = value.as<NDArrayNode>();
-    if (tensor == nullptr || !tensor->dtype().is_bool() || tensor->size() != 1) {
-      throw TypeError(Describe(*step.expr), ": the condition must be a tensor of one bool");
+  static std::vector<NDArray> TensorsOf(const Step& step, const std::vector<Any>& operands) {
+    std::vector<NDArray> inputs;
+    for (const Any& operand : operands) {
+      if (!operand.is<NDArray>()) throw TypeError(Describe(*step.expr), ": input ", inputs.size(), " is not a tensor");
+      inputs.push_back(operand.cast<NDArray>());
     }
-    return tensor->values<bool>()[0];
+    return inputs;
+  }
+
+  static Any ValueOfCall(const Step& step, std::vector<NDArray> results) {
+    results.resize(static_cast<const CallNode&>(*step.expr).num_outputs);
+    return results.size() == 1 ? Any(results[0]) : Any(Array<NDArray>(results));
+  }
+
+  static Any RunOperator(const Step& step, const std::vector<Any>& operands) {
+    return ValueOfCall(step,
+                       RunKernel(*step.kernel, static_cast<const CallNode&>(*step.expr), TensorsOf(step, operands)));
+  }
+
+  [[nodiscard]] Closure ClosureOf(const Step& step, const Any& value) const {
+    if (value.kind() != Any::Kind::kInt) throw TypeError(Describe(*step.expr), ": it calls no function");
+    return closures_[value.bits()];
+  }
+
+  void StartLoop(const Task& task, const Step& step, std::vector<Any> operands) {
+    const Closure body = ClosureOf(step, operands.empty() ? Any() : operands.back());
+    operands.pop_back();
+    const std::vector<NDArray> inputs = TensorsOf(step, operands);
+    const auto start = [&] { return Iteration(static_cast<const CallNode&>(*step.expr), body.plan->function, inputs); };
+    loops_.emplace_back(body, Blamed(step, start));
+    ContinueLoop(task, step);
+  }
+
+  void ContinueLoop(const Task& task, const Step& step) {
+    const Iteration& iteration = loops_.back().second;
+    if (Blamed(step, [&] { return iteration.done(); })) {
+      Finish(task, ValueOfCall(step, Blamed(step, [&] { return iteration.Results(); })));
+      return loops_.pop_back();
+    }
+    CheckLimit(&Limits::max_iterations, ++iterations_, "loops run for too long");
+    Enter(task, step, loops_.back().first, iteration.Arguments());
   }
 
   void Apply(const Task& task, const Step& step, std::vector<Any> operands) {
-    if (operands[0].kind() != Any::Kind::kInt) throw TypeError(Describe(*step.expr), ": it calls no function");
-    const Closure closure = closures_[operands[0].bits()];
+    const Closure closure = ClosureOf(step, operands[0]);
     operands.erase(operands.begin());
+    Enter(task, step, closure, std::move(operands));
+  }
+
+  void Enter(const Task& task, const Step& step, Closure closure, std::vector<Any> operands) {
     if (operands.size() != closure.plan->function->params.size()) {
       throw TypeError(Describe(*step.expr), ": expected ", closure.plan->function->params.size(),
                       " arguments but found ", operands.size());
@@ -189,12 +233,14 @@ class Machine {
   void Fetch(const Task& task, const Step& step) {
     Any value = task.source->cells[task.source_step].value;
     if (step.kind == Step::Kind::kIf) Release(*task.source, task.source_step);
-    if (step.kind == Step::Kind::kApply) {
+    if (step.kind == Step::Kind::kApply || step.kind == Step::Kind::kLoop) {
       // Any other result may hold a closure that still needs the frame.
       if (value.is<NDArray>() || value.is<Array<NDArray>>()) frames_.erase(calls_.back());
       calls_.pop_back();
     }
-    Finish(task, std::move(value));
+    if (step.kind != Step::Kind::kLoop) return Finish(task, std::move(value));
+    Blamed(step, [&] { loops_.back().second.Advance(value); });
+    ContinueLoop(task, step);
   }
 
   static void Finish(const Task& task, Any value) {
@@ -206,6 +252,8 @@ class Machine {
   std::list<Frame> frames_;
   std::vector<FrameHandle> calls_;
   std::vector<Closure> closures_;
+  std::vector<std::pair<Closure, Iteration>> loops_;
+  std::size_t iterations_ = 0;
   std::vector<Task> tasks_;
   std::vector<std::size_t> released_;
 };

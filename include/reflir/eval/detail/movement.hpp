@@ -139,4 +139,31 @@ inline NDArray Part(const NDArray& x, std::int64_t axis, std::int64_t first, std
   return Pick(x, shape, [&](std::size_t a, std::int64_t i) { return std::cmp_equal(a, axis) ? first + i : i; });
 }
 
+/// There must be at least one part.
+inline NDArray Joined(const Tensors& parts, std::int64_t axis) {
+  axis = AxisOf(parts[0], axis);
+  Ints shape = parts[0]->shape();
+  std::int64_t total = 0;
+  for (const NDArray& part : parts) {
+    if (part->ndim() == shape.size()) shape[axis] = part->shape()[axis];
+    if (part->shape() != shape || part->dtype() != parts[0]->dtype() || shape[axis] > INT64_MAX - total) {
+      throw TypeError(parts[0]->dtype().name(), '[', StrJoin(parts[0]->shape()), "] and ", part->dtype().name(), '[',
+                      StrJoin(part->shape()), "] cannot be joined along axis ", axis);
+    }
+    total += shape[axis];
+  }
+  shape[axis] = total;
+  NDArray result = NDArray::Empty(shape, parts[0]->dtype());
+  const std::int64_t rows = result->size() != 0 ? Count(result, 0, axis) : 0;
+  const Mover mover(result);
+  for (std::int64_t row = 0, to = 0; row < rows; ++row) {
+    for (const NDArray& part : parts) {
+      const std::int64_t length = static_cast<std::int64_t>(part->size()) / rows;
+      mover.Copy(to, part->data(), row * length, length);
+      to += length;
+    }
+  }
+  return result;
+}
+
 }  // namespace reflir::detail::kernels

@@ -6,6 +6,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <reflir/eval/detail/hand_over.hpp>
 #include <reflir/eval/evaluate_call.hpp>
 #include <string>
 #include <utility>
@@ -27,6 +28,8 @@ struct Step {
     kTuple,
     kItem,
     kIf,
+    kLoop,      ///< A Loop or a Scan. The last operand is the body.
+    kHandOver,  ///< A call of a function that names a target.
   };
   /// The operand that stands for an absent input.
   static constexpr std::size_t kAbsent = SIZE_MAX;
@@ -38,6 +41,7 @@ struct Step {
   std::size_t uses = 0;
   std::vector<std::size_t> operands{};
   const Kernel* kernel = nullptr;
+  const HandOver* hand_over = nullptr;
   /// The code of a kFunction, or where a kCapture finds its value.
   const Plan* plan = nullptr;
   std::size_t outer_step = 0;
@@ -200,7 +204,13 @@ class Planner {
       return {.kind = Step::Kind::kIf, .operands = {Use(call.args[0].get()), branch(1), branch(2)}};
     }
     Step step{.kind = Step::Kind::kApply};
-    if (op != nullptr) {
+    const GlobalVarNode* global = call.op.as<GlobalVarNode>();
+    if (op != nullptr && (op->name == "Loop" || op->name == "Scan")) {
+      step.kind = Step::Kind::kLoop;
+    } else if (global != nullptr && HandOver::IsWanted(module_->Lookup(global->name))) {
+      step.kind = Step::Kind::kHandOver;
+      step.hand_over = &hand_overs_.try_emplace(global->name, module_, global->name).first->second;
+    } else if (op != nullptr) {
       const auto [entry, is_new] = kernels_.try_emplace(KernelName(call));
       if (is_new) entry->second = FindKernel(entry->first).value_or(Kernel());
       step = {.kind = Step::Kind::kOperator, .kernel = &entry->second};
@@ -241,6 +251,7 @@ class Planner {
   std::vector<std::pair<const ExprNode*, Place>> undo_;
   std::map<String, Plan*> globals_;
   std::map<std::string, Kernel> kernels_;
+  std::map<String, HandOver> hand_overs_;
   std::vector<Expr> made_;  ///< Nodes that steps refer to, and that the module does not hold.
 };
 

@@ -72,11 +72,12 @@ inline NDArray WithBias(Context c, const NDArray& y) {
 
 inline Ints SpatialSizes(const NDArray& x) { return {x->shape().begin() + AxisOf(x, 2), x->shape().end()}; }
 
-inline NDArray Conv(Context c) {
-  const DataType dtype = Working(c.input(0)->dtype());
-  const NDArray x = Convert(c.input(0), dtype);
-  const NDArray weight = Convert(c.input(1), dtype);
-  if (x->size() == 0 || weight->size() == 0) return WithBias(c, NDArray::Zeros(c.output_shape(), dtype));
+/// Of floats, without the bias.
+inline NDArray Convolve(Context c, NDArray x, NDArray weight) {
+  const DataType dtype = Working(x->dtype());
+  x = Convert(x, dtype);
+  weight = Convert(weight, dtype);
+  if (x->size() == 0 || weight->size() == 0) return NDArray::Zeros(c.output_shape(), dtype);
   NDArray y = NDArray::Empty(c.output_shape(), dtype);
   const std::vector<SlidingAxis> axes = SlidingAxes(c, x->shape(), y->shape(), SpatialSizes(weight));
   const std::int64_t groups = IntAttr(c, "group");
@@ -103,8 +104,10 @@ inline NDArray Conv(Context c) {
                          filters, channels * taps, part.size(), positions});
     }
   }
-  return WithBias(c, y);
+  return y;
 }
+
+inline NDArray Conv(Context c) { return WithBias(c, Convolve(c, c.input(0), c.input(1))); }
 
 /// The same geometry as a convolution from the result to the input.
 inline std::vector<SlidingAxis> TransposedAxes(Context c) {

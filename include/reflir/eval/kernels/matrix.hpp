@@ -99,10 +99,11 @@ inline NDArray AsMatrix(const NDArray& x, std::int64_t axis) {
   return x.Reshaped({Count(x, 0, axis), Count(x, axis, Rank(x))});
 }
 
-inline NDArray MatMul(Context c) {
-  const NDArray b = c.input(1)->ndim() == 1 ? AsMatrix(c.input(1), 1) : c.input(1);
+/// The elements of a MatMul, in some shape.
+inline NDArray MultiplyAsMatMul(const NDArray& a, NDArray b) {
+  if (b->ndim() == 1) b = AsMatrix(b, 1);
   // Against a single matrix, all the rows of a batch make one product.
-  return MultiplyMatrices(b->ndim() == 2 || c.input(0)->ndim() == 1 ? AsMatrix(c.input(0), -1) : c.input(0), b);
+  return MultiplyMatrices(b->ndim() == 2 || a->ndim() == 1 ? AsMatrix(a, -1) : a, b);
 }
 
 /// Integers stay exact unless the factor makes that impossible.
@@ -127,7 +128,7 @@ inline NDArray Dense(Context c) {
 inline constexpr Builtin kMatrixKernels[] = {
     {"Dense", DataTypes::kNumbers, &Dense},
     {"Gemm", DataTypes::kNumbers, &Gemm},
-    {"MatMul", DataTypes::kNumbers, &MatMul},
+    {"MatMul", DataTypes::kNumbers, [](Context c) { return MultiplyAsMatMul(c.input(0), c.input(1)); }},
 };
 REFLIR_REGISTRATION = FamilyRegistration{REFLIR_SITE, kMatrixKernels};
 

@@ -115,17 +115,17 @@ inline NDArray Lrn(Context c) {
   });
 }
 
-inline NDArray BelowMaximum(Context c) {
-  return Subtract(AsFloat64(c.input(0)), MaxOver(c.input(0), {IntAttr(c, "axis")}));
+inline NDArray BelowMaximum(const NDArray& x, std::int64_t axis) { return Subtract(AsFloat64(x), MaxOver(x, {axis})); }
+
+inline NDArray SoftmaxOver(const NDArray& x, std::int64_t axis) {
+  const NDArray powers = Exponential(BelowMaximum(x, axis));
+  return Divide(powers, SumOver(powers, {axis}));
 }
 
-inline NDArray Softmax(Context c) {
-  const NDArray powers = Exponential(BelowMaximum(c));
-  return Divide(powers, SumOver(powers, {IntAttr(c, "axis")}));
-}
+inline NDArray Softmax(Context c) { return SoftmaxOver(c.input(0), IntAttr(c, "axis")); }
 
 inline NDArray LogSoftmax(Context c) {
-  const NDArray shifted = BelowMaximum(c);
+  const NDArray shifted = BelowMaximum(c.input(0), IntAttr(c, "axis"));
   return Subtract(shifted, LogSum(Exponential(shifted), {IntAttr(c, "axis")}));
 }
 

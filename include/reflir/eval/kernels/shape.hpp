@@ -49,20 +49,7 @@ inline NDArray Slice(Context c) {
   return Pick(x, c.output_shape(), [&](std::size_t axis, std::int64_t i) { return first[axis] + i * step[axis]; });
 }
 
-inline NDArray Concat(Context c) {
-  NDArray result = c.NewOutput();
-  const std::int64_t axis = AxisOf(result, IntAttr(c, "axis"));
-  const std::int64_t rows = Count(result, 0, axis);
-  const Mover mover(result);
-  for (std::int64_t row = 0, to = 0; row < rows; ++row) {
-    for (const NDArray& part : c.inputs()) {
-      const std::int64_t length = static_cast<std::int64_t>(part->size()) / rows;
-      mover.Copy(to, part->data(), row * length, length);
-      to += length;
-    }
-  }
-  return result;
-}
+inline NDArray Concat(Context c) { return Joined(c.inputs(), IntAttr(c, "axis")); }
 
 inline Tensors Split(Context c) {
   const std::int64_t axis = AxisOf(c.input(0), IntAttr(c, "axis"));

@@ -6,6 +6,7 @@
 #include <map>
 #include <reflir/formats/caffe2/aliases.hpp>
 #include <reflir/formats/caffe2/fills.hpp>
+#include <reflir/ir/parts.hpp>
 #include <string>
 #include <string_view>
 #include <unordered_set>
@@ -238,8 +239,13 @@ class Converter {
         op.type == Aliases::kUpdate ? blobs_.AreResults(op.inputs) : std::vector<bool>();
     Builder builder(blobs_, ranks_, op, std::move(span));
     if (translation == nullptr) {
-      const std::vector<NamedValue> attrs{{"op_type", op.type}, {"domain", "caffe2"}, {"attrs", ArgumentsOf(op)}};
-      return builder.WriteAll({"Opaque", builder.inputs(), attrs}, op.outputs);
+      const Map<String, Any> arguments = ArgumentsOf(op);
+      const Op own = FindOpOfDomain("caffe2", op.type);
+      std::vector<NamedValue> attrs;
+      for (const MapNode::Entry& entry : arguments.entries())
+        attrs.push_back({entry.key.cast<std::string_view>(), entry.value});
+      if (!own.defined()) attrs = {{"op_type", op.type}, {"domain", "caffe2"}, {"attrs", arguments}};
+      return builder.WriteAll({own.defined() ? own->name.view() : "Opaque", builder.inputs(), attrs}, op.outputs);
     }
     translation->translate(builder);
     if (!op.type.ends_with("Split")) builder.MarkByProducts();

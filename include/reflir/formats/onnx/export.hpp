@@ -13,6 +13,7 @@
 #include <reflir/serial/file.hpp>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace reflir {
 
@@ -39,7 +40,9 @@ class ModelWriter {
     if (opset != 0 && opset != opsets_.source && (opset < kOldestOpset || opset > kNewestOpset)) {
       throw ValueError("cannot write opset ", opset, ", only ", kOldestOpset, " to ", kNewestOpset);
     }
-    main_ = InlinedMain(module);
+    Inlined inlined = InlineFunctions(module);
+    main_ = inlined.main;
+    locals_ = std::move(inlined.locals);
     defaults_ = FindConstants(main_, notes_.input_defaults);
     main_ = WithDefaultsAsInputs(main_, defaults_, notes_.input_defaults);
     if (may_rise_) opsets_.written = opsets_.source != 0 ? opsets_.source : UsualOpset();
@@ -62,7 +65,7 @@ class ModelWriter {
   /// That of the opaque calls in the default domain, if there are any.
   [[nodiscard]] std::int64_t UsualOpset() const {
     std::int64_t opset = 18;
-    Walk(main_, [&](const ObjectRef& node) {
+    Walk(locals_.empty() ? ObjectRef(main_) : ObjectRef(module_), [&](const ObjectRef& node) {
       const OpaqueAttrs* opaque = node.as<OpaqueAttrs>();
       if (opaque != nullptr && opaque->domain.empty() && opaque->version != 0) opset = opaque->version;
     });
@@ -77,15 +80,18 @@ class ModelWriter {
     };
     if (external != nullptr) external->content = {};
     ModelState state{opsets_, &notes_, external};
+    Imports domains{imports_};
+    std::vector<Message> functions;
+    for (const auto& [name, function] : locals_) functions.push_back(LocalFunction(name, function, state, domains));
     const Layout layout(main_, opsets_);
-    GraphWriter writer(module_, layout, state, *main_, defaults_);
-    Message graph = writer.Write();
+    Message graph = GraphWriter(module_, layout, state, domains, *main_, defaults_).Write(Sink::Kind::kGraph);
     copy(graph, 2, "name", "main");
     copy(graph, 10, "onnx.graph_doc_string");
     graph.Entries(16, AttrOr<Map<String, String>>(attrs, "onnx.graph_metadata_props"));
 
     Message model;
-    model.Int(1, IrVersion(state.newest_dtype));
+    constexpr std::int64_t kFirstWithFunctions = 8;
+    model.Int(1, std::max(IrVersion(state.newest_dtype), locals_.empty() ? 0 : kFirstWithFunctions));
     copy(model, 2, "onnx.producer_name", "reflir");
     copy(model, 3, "onnx.producer_version");
     copy(model, 4, "onnx.domain");
@@ -94,10 +100,26 @@ class ModelWriter {
     model.Child(7, graph);
     Map<String, std::int64_t> imports = imports_;
     imports.Set("", opsets_.written);
-    for (const auto& [domain, version] : writer.domains()) imports.Set(domain, version);
-    for (const auto& [domain, version] : imports) model.Child(8, Message().Text(1, domain).Int(2, version));
+    for (const auto& [domain, version] : domains.used) imports.Set(domain, version);
+    for (const auto& [domain, version] : imports) {
+      const Message opset = Message().Text(1, domain).Int(2, version);
+      model.Child(8, opset);
+      for (Message& function : functions) function.Child(9, opset);
+    }
+    for (const Message& function : functions) model.Child(25, function);
     model.Entries(14, AttrOr<Map<String, String>>(attrs, "onnx.metadata_props"));
     return std::move(model.Encoded(TrainingInfo(state.names)).Encoded(notes_.model_notes));
+  }
+
+  /// A FunctionProto, but for its opsets. It has names of its own.
+  Message LocalFunction(const String& name, const Function& function, ModelState& model, Imports& domains) const {
+    ModelState state{opsets_, &notes_, model.external};
+    const Layout layout(function, opsets_);
+    GraphWriter writer(module_, layout, state, domains, *function);
+    Message message = writer.Write(Sink::Kind::kFunction);
+    if (writer.has_disputed_result()) domains.disputed_functions.insert(name);
+    model.newest_dtype = std::max(model.newest_dtype, state.newest_dtype);
+    return std::move(message.Text(1, name).Text(10, TextAttrOf(function->attrs, kDomainAttr)));
   }
 
   /// `newest_dtype` is the opset that brought the newest dtype in the model.
@@ -125,6 +147,7 @@ class ModelWriter {
   Opsets opsets_;
   bool may_rise_;
   Function main_;
+  std::vector<std::pair<String, Function>> locals_;
   Map<String, Constant> defaults_;
 };
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/formats/onnx/detail/importer.hpp>
+#include <reflir/ir/parts.hpp>
 #include <reflir/ops/opaque.hpp>
 #include <span>
 #include <string_view>
@@ -48,6 +49,12 @@ inline void Importer::AddOpaque(Scope& scope, const GraphNode& node, const Attri
       draft.args.push_back(Subgraph(graph, *bound.origin, nullptr));
       subgraphs.push_back(bound.name);
     }
+  }
+  if (const Op op = FindOpOfDomain(node.domain, node.op_type); op.defined() && subgraphs.empty()) {
+    draft.op = op->name;
+    for (const MapNode::Entry& entry : values.entries())
+      draft.attrs.push_back({FindAttribute(attributes, entry.key.cast<std::string_view>())->name, entry.value});
+    return Define(scope, node, calls_.Make(draft, names, span));
   }
   const bool is_retyped =
       has_given_ && std::ranges::any_of(draft.args, [&](const Expr& arg) { return IsRetyped(arg); });

@@ -6,19 +6,13 @@
 #include <cstdint>
 #include <iterator>
 #include <reflir/formats/onnx/detail/schema_table.hpp>
+#include <reflir/ir/detail/op_kinds.hpp>
 #include <span>
 #include <string_view>
 
 namespace reflir::detail::onnx {
 
-/// `names` has a space between them.
-inline bool IsAmong(std::string_view name, std::string_view names) {
-  for (std::size_t at = names.find(name); at != std::string_view::npos; at = names.find(name, at + 1)) {
-    const std::size_t end = at + name.size();
-    if ((at == 0 || names[at - 1] == ' ') && (end == names.size() || names[end] == ' ')) return true;
-  }
-  return false;
-}
+using detail::IsAmong;
 
 /// The oldest first. Empty for a name that ONNX lacks.
 inline std::span<const Schema> VersionsOf(std::string_view op) {

@@ -11,6 +11,7 @@
 #include <reflir/formats/onnx/export/lowering.hpp>
 #include <reflir/formats/onnx/export/value_info.hpp>
 #include <reflir/ir/detail/loop_types.hpp>
+#include <reflir/ir/parts.hpp>
 #include <reflir/ops/opaque.hpp>
 #include <stdexcept>
 #include <unordered_map>
@@ -20,12 +21,23 @@
 
 namespace reflir::detail::onnx_export {
 
+/// What the graph and the local functions of a model have in common.
+struct Imports {
+  /// The versions that the source file gave its domains, and those of the other domains that nodes have used.
+  Map<String, std::int64_t> source;
+  std::map<String, std::int64_t> used{};
+  /// The local functions that have a disputed result.
+  std::unordered_set<String> disputed_functions{};
+};
+
 class GraphWriter {
  public:
   /// The last parameters of `main` stand for the `defaults`.
-  GraphWriter(const Module& module, const Layout& layout, ModelState& model, const FunctionNode& main,
-              const Map<String, Constant>& defaults)
-      : layout_(&layout),
+  GraphWriter(const Module& module, const Layout& layout, ModelState& model, Imports& imports, const FunctionNode& main,
+              const Map<String, Constant>& defaults = {})
+      : module_(module),
+        layout_(&layout),
+        imports_(&imports),
         model_(&model),
         notes_(model.notes),
         main_(&main),
@@ -33,19 +45,18 @@ class GraphWriter {
         from_onnx_(module->attrs.contains("onnx.opsets")),
         describer_(module, *notes_, main) {}
 
-  /// All of the GraphProto but its name and its notes.
-  Message Write() {
+  /// All of a GraphProto but its name and its notes, or of a FunctionProto but its name and its opsets.
+  Message Write(Sink::Kind kind) {
     for (const ExprNode* expr : layout_->order()) {
       model_->names.Reserve(OwnName(GetRef(expr)));
       if (const CallNode* call = Exactly<CallNode>(*expr)) {
         for (const String& name : call->other_names) model_->names.Reserve(name);
       }
     }
-    return WriteGraph(*main_);
+    return WriteGraph(*main_, kind);
   }
 
-  /// The other domains that the nodes use, with their versions.
-  [[nodiscard]] const std::map<String, std::int64_t>& domains() const { return domains_; }
+  [[nodiscard]] bool has_disputed_result() const { return disputed_graphs_.contains(main_); }
 
  private:
   using Role = ValueDescriber::Role;
@@ -60,11 +71,19 @@ class GraphWriter {
   };
 
   /// It recurses on the nesting of graphs, which the layout has bounded.
-  Message WriteGraph(const FunctionNode& function) {
+  Message WriteGraph(const FunctionNode& function, Sink::Kind kind = Sink::Kind::kGraph) {
     CheckInterrupt();
     const Scope& scope = *(*layout_)[&function].inner;
-    Graph graph{Sink(*model_), scope.depth == 1};
-    Message interface = Inputs(graph, function);
+    const bool is_local = kind == Sink::Kind::kFunction;
+    Graph graph{Sink(*model_, kind), scope.depth == 1 && !is_local};
+    Message interface;
+    for (const Value& input : Inputs(graph, function)) {
+      if (is_local) {
+        interface.Text(4, input.name);
+      } else {
+        interface.Child(11, describer_.Describe(input));
+      }
+    }
     // A result that is not called by its value's name takes its own now, before anything else can.
     std::vector<String> aliases;
     for (const auto& [name, value] : scope.results) {
@@ -101,8 +120,13 @@ class GraphWriter {
       graph.sink.NoteRead(value);
       outputs.insert(value.name);
       if (value.is_disputed) disputed_graphs_.insert(&function);
-      interface.Child(12, describer_.Describe(value, graph.is_main ? Role::kOutput : Role::kOther));
+      if (is_local) {
+        interface.Text(5, value.name);
+      } else {
+        interface.Child(12, describer_.Describe(value, graph.is_main ? Role::kOutput : Role::kOther));
+      }
     }
+    if (is_local) return std::move(graph.sink.Finish().Append(interface));
     for (const Value& value : graph.computed) {
       const bool says_something = TypeMessage(value.type).size() != 0 || describer_.has_notes(value.name);
       if (says_something && !outputs.contains(value.name)) interface.Child(13, describer_.Describe(value));
@@ -112,7 +136,7 @@ class GraphWriter {
   }
 
   /// An input of the model that has no type is left out if nothing reads it.
-  Message Inputs(Graph& graph, const FunctionNode& function) {
+  std::vector<Value> Inputs(Graph& graph, const FunctionNode& function) {
     std::vector<Value> listed;
     const bool is_disputed = !graph.is_main && HasDoubtfulInputs(function);
     for (std::size_t i = 0; i < function.params.size(); ++i) {
@@ -138,15 +162,13 @@ class GraphWriter {
       std::ranges::stable_sort(listed, {},
                                [&](const Value& value) { return places.Get(value.name).value_or(SIZE_MAX); });
     }
-    Message inputs;
-    for (const Value& value : listed) inputs.Child(11, describer_.Describe(value));
-    return inputs;
+    return listed;
   }
 
   /// Whether a loop may give its body other sizes than the body was typed for. The loop's operands have been written.
   bool HasDoubtfulInputs(const FunctionNode& body) {
     const ExprNode* owner = (*layout_)[&body].owner;
-    const CallNode* loop = Exactly<CallNode>(*owner);
+    const CallNode* loop = owner != nullptr ? Exactly<CallNode>(*owner) : nullptr;
     if (loop == nullptr || body.params.empty()) return false;
     for (const Expr& operand : (*layout_)[owner].operands) {
       const auto values = values_.find(operand.get());
@@ -239,6 +261,7 @@ class GraphWriter {
 
   void WriteCall(Graph& graph, const CallNode& call) {
     const OpNode* op = call.op.as<OpNode>();
+    if (const GlobalVarNode* global = call.op.as<GlobalVarNode>()) return WriteLocalCall(graph, call, global->name);
     if (op == nullptr) throw TypeError("ONNX cannot call a function that is a value");
     OnnxNode node{op->name, {}, Outputs(call, call.num_outputs)};
     node.name = NodeName(call);
@@ -255,6 +278,14 @@ class GraphWriter {
       return WriteInDomain(graph, node, opaque->domain, opaque->version);
     }
     const ObjectRef attrs = call.attrs.defined() ? call.attrs : op->DefaultAttrs();
+    if (const String domain = TextAttrOf(op->attrs, kDomainAttr);
+        op->name.view().starts_with(StrCat(domain, '.')) && !domain.empty()) {
+      node.op_type = op->name.view().substr(domain.size() + 1);
+      node.attrs = StatedAttrs(attrs, Defaults::kStated);
+      Finish(graph, node, call, {});
+      const String written = domain == "ai.onnx" ? String() : domain;
+      return WriteInDomain(graph, node, written, imports_->source.Get(written).value_or(0));
+    }
     node.attrs = StatedAttrs(attrs);
     const std::optional<OldForm>& old = (*layout_)[&call].old_form;
     const bool is_old = old && !old->op_type.empty();
@@ -282,6 +313,15 @@ class GraphWriter {
     } catch (const std::out_of_range&) {  // Inference does not check all of a call whose types are unknown.
       throw TypeError("a call of ", op->name, " lacks an input, or has an attribute of the wrong length");
     }
+  }
+
+  void WriteLocalCall(Graph& graph, const CallNode& call, const String& name) {
+    const TupleTypeNode* tuple = call.checked_type_.as<TupleTypeNode>();
+    OnnxNode node{name, {}, Outputs(call, tuple != nullptr ? tuple->fields.size() : 1)};
+    if (imports_->disputed_functions.contains(name)) disputed_graphs_.insert(&call);
+    Finish(graph, node, call, {});
+    const String domain = TextAttrOf(module_->Lookup(name)->attrs, kDomainAttr);
+    WriteInDomain(graph, node, domain, imports_->source.Get(domain).value_or(0));
   }
 
   String NodeName(const ExprNode& expr) {
@@ -318,7 +358,7 @@ class GraphWriter {
     }
     const auto is_disputed = [&](const Expr& operand) { return disputed_graphs_.contains(operand.get()); };
     const bool disputed = std::ranges::any_of(node.inputs, &Value::is_disputed) ||
-                          std::ranges::any_of(operands, is_disputed) ||
+                          std::ranges::any_of(operands, is_disputed) || disputed_graphs_.contains(&expr) ||
                           (meaning == Meaning::kOnnx && HasDisputedSizes(node, model_->opsets.written));
     // Dropout's mask had the dtype of its data.
     if (meaning == Meaning::kOnnx && node.op_type == "Dropout" && node.outputs.size() == 2 && !node.inputs.empty() &&
@@ -338,7 +378,7 @@ class GraphWriter {
     node.domain = domain;
     const std::int64_t opset = model_->opsets.written;
     version = version != 0 ? version : (domain.empty() ? opset : 1);
-    const std::int64_t written = domain.empty() ? opset : domains_.try_emplace(domain, version).first->second;
+    const std::int64_t written = domain.empty() ? opset : imports_->used.try_emplace(domain, version).first->second;
     const onnx::Schema* schema = domain.empty() ? onnx::SchemaAt(node.op_type, version) : nullptr;
     const bool is_unchanged =
         schema != nullptr && schema == onnx::SchemaAt(node.op_type, opset) && std::max(version, opset) <= kNewestOpset;
@@ -349,7 +389,9 @@ class GraphWriter {
     graph.sink.Write(node);
   }
 
+  Module module_;
   const Layout* layout_;
+  Imports* imports_;
   ModelState* model_;
   const onnx::SourceNotes* notes_;
   const FunctionNode* main_;
@@ -357,12 +399,11 @@ class GraphWriter {
   bool from_onnx_;
   ValueDescriber describer_;
   UniqueNames node_names_;
-  /// The functions that have a disputed result.
+  /// The functions that have a disputed result, and the calls of such local ones.
   std::unordered_set<const ExprNode*> disputed_graphs_;
   /// One for a tensor, and the fields of a tuple.
   std::unordered_map<const ExprNode*, std::vector<Value>> values_;
   std::unordered_map<const ExprNode*, Message> subgraphs_;
-  std::map<String, std::int64_t> domains_;
 };
 
 }  // namespace reflir::detail::onnx_export

@@ -1,9 +1,11 @@
-// Replacing each call of a function by the function's body, since the file holds one graph.
+// Replacing each call of a function by the function's body, unless the function names a domain.
 #pragma once
 
 #include <cstddef>
 #include <map>
 #include <reflir/ir/infer_type.hpp>
+#include <reflir/ir/parts.hpp>
+#include <utility>
 #include <vector>
 
 namespace reflir::detail::onnx_export {
@@ -19,8 +21,14 @@ inline Expr BodyWithArguments(const FunctionNode& function, const CallNode& call
   return Downcast<Expr>(Substitute(function.body, values));
 }
 
-/// The function "main" with all its types, in which only operators are called.
-inline Function InlinedMain(const Module& source) {
+/// With all their types. Only operators and the local functions are called.
+struct Inlined {
+  Function main;
+  /// Each comes after those that it calls.
+  std::vector<std::pair<String, Function>> locals;
+};
+
+inline Inlined InlineFunctions(const Module& source) {
   const Module module = InferType(source);
   Allowance nodes = ExpandedNodes();
   nodes.reserve = [&] {  // A function that is called once is no expansion.
@@ -29,6 +37,10 @@ inline Function InlinedMain(const Module& source) {
     Walk(module, [&](const ObjectRef& /*node*/) { count += kPerNode; });
     return count;
   };
+  const auto is_local = [&](const String& name) {
+    return name != "main" && !TextAttrOf(module->Lookup(name)->attrs, kDomainAttr).empty();
+  };
+  Inlined result;
   std::map<String, Function> inlined;  // Null while the function's callees are being done.
   for (std::vector<String> stack{"main"}; !stack.empty();) {
     const auto [entry, is_new] = inlined.try_emplace(stack.back());
@@ -47,13 +59,16 @@ inline Function InlinedMain(const Module& source) {
     stack.pop_back();
     if (entry->second.defined()) continue;
     entry->second = Downcast<Function>(Rewrite(function, [&](const ObjectRef& node) -> ObjectRef {
-      if (const GlobalVarNode* global = node.as<GlobalVarNode>()) return inlined[global->name];
+      if (const GlobalVarNode* global = node.as<GlobalVarNode>())
+        return is_local(global->name) ? node : inlined[global->name];
       const CallNode* call = node.as<CallNode>();
       const FunctionNode* callee = call != nullptr ? call->op.as<FunctionNode>() : nullptr;
       return callee != nullptr ? ObjectRef(BodyWithArguments(*callee, *call, nodes)) : node;
     }));
+    if (is_local(entry->first)) result.locals.emplace_back(entry->first, Downcast<Function>(Typed(entry->second)));
   }
-  return Downcast<Function>(Typed(inlined["main"]));
+  result.main = Downcast<Function>(Typed(inlined["main"]));
+  return result;
 }
 
 }  // namespace reflir::detail::onnx_export

@@ -60,8 +60,10 @@ struct OnnxNode {
   }
 };
 
-/// The fields of an attribute struct that a node has to state.
-inline Map<String, Any> StatedAttrs(const ObjectRef& attrs) {
+enum class Defaults : bool { kKnownToReader, kStated };
+
+/// The fields of an attribute struct that a node has to state. An empty list has no type, so it is left to the default.
+inline Map<String, Any> StatedAttrs(const ObjectRef& attrs, Defaults defaults = Defaults::kKnownToReader) {
   Map<String, Any> stated;
   if (!attrs.defined()) return stated;
   const FieldTable& fields = FieldsOf(attrs->GetTypeInfo());
@@ -70,7 +72,8 @@ inline Map<String, Any> StatedAttrs(const ObjectRef& attrs) {
     const Any usual = fields.DefaultOf(field);
     const bool lists = value.is<Array<Any>>() && usual.is<Array<Any>>();
     const bool same = lists ? value.cast<Array<Any>>() == usual.cast<Array<Any>>() : value == usual;
-    if (value.defined() && (field.options.required || !same)) stated.Set(field.name, value);
+    const bool wanted = defaults == Defaults::kStated && !(lists && value.cast<Array<Any>>().empty());
+    if (value.defined() && (field.options.required || !same || wanted)) stated.Set(field.name, value);
   }
   return stated;
 }

@@ -52,7 +52,10 @@ struct ModelState {
 
 class Sink {
  public:
-  explicit Sink(ModelState& model) : model_(&model) {}
+  /// A local function has no initializers, and another field for its nodes.
+  enum class Kind : bool { kGraph, kFunction };
+
+  explicit Sink(ModelState& model, Kind kind = Kind::kGraph) : model_(&model), kind_(kind) {}
 
   [[nodiscard]] Opsets opsets() const { return model_->opsets; }
   [[nodiscard]] std::int64_t opset() const { return opsets().written; }
@@ -85,18 +88,20 @@ class Sink {
   void Write(const OnnxNode& node) {
     for (const Value& input : node.inputs) NoteRead(input);
     for (const Value& output : node.outputs) NoteDtype(output.dtype());
-    graph_.Child(1, NodeMessage(node));
+    graph_.Child(node_field(), NodeMessage(node));
   }
 
-  /// A GraphProto with the nodes and the initializers.
+  /// A GraphProto or a FunctionProto with the nodes and the constants.
   Message Finish() {
     Message constant_nodes;
     for (const Held& constant : constants_) {
       const String& name = constant.value.name;
       if (model_->absorbed.contains(name) && !model_->read.contains(name)) continue;
       const bool is_sparse = model_->notes->sparse_constants.contains(name) && opset() >= 11;
-      if (model_->notes->constant_nodes.contains(name) && (opset() >= 9 || constant.value.dtype().is_float())) {
-        constant_nodes.Child(1, ConstantNodeOf(constant, is_sparse));
+      const bool may_be_node = opset() >= 9 || constant.value.dtype().is_float();
+      if (kind_ == Kind::kFunction && !may_be_node) Need(opset(), 9, "a local function with a constant of integers");
+      if (kind_ == Kind::kFunction || (model_->notes->constant_nodes.contains(name) && may_be_node)) {
+        constant_nodes.Child(node_field(), ConstantNodeOf(constant, is_sparse));
       } else {
         graph_.Child(is_sparse ? 15 : 5, TensorOf(constant, is_sparse));
       }
@@ -110,6 +115,8 @@ class Sink {
     Map<String, String> kvs;
     String node_name;
   };
+
+  [[nodiscard]] std::uint32_t node_field() const { return kind_ == Kind::kFunction ? 7 : 1; }
 
   [[nodiscard]] Message TensorOf(const Held& constant, bool is_sparse) const {
     const auto& [name, type, data, is_disputed] = constant.value;
@@ -134,6 +141,7 @@ class Sink {
   }
 
   ModelState* model_;
+  Kind kind_;
   Message graph_;
   std::vector<Held> constants_;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -49,6 +50,13 @@ inline double Multiplications(const CallNode& call, const std::vector<NDArray>& 
     // Each product may be a cell of the unfolded windows, and so counts with its bytes.
     constexpr double kCell = 16;
     return kCell * (op.name == "Conv" ? results : size(0)) * size(1) / static_cast<double>(inputs[1]->shape()[0]);
+  }
+  constexpr std::array kCostly{"Attention",     "ConvInteger", "Einsum",        "GRU", "LSTM",
+                               "MatMulInteger", "QLinearConv", "QLinearMatMul", "RNN", "STFT"};
+  if (std::ranges::find(kCostly, op.name.view()) != kCostly.end()) {  // These get only a bound.
+    double bound = results + 1;
+    for (std::size_t i = 0; i < inputs.size(); ++i) bound = std::min(bound * std::max(size(i), 1.0), 0x1p64);
+    return bound;
   }
   if (op.name == "LRN") return size(0) * std::min(attr("size").cast<double>(), size(0));
   if (op.name != "MaxPool" && op.name != "AveragePool" && op.name != "LpPool") return 0;

@@ -102,15 +102,15 @@ class GrowthBudget {
   double spent_ = 0;
 };
 
-/// Matches any call, and captures those of its arguments that are constants and have no other user.
-inline pattern::Pattern<Call> UnsharedConstants(const pattern::Capture<Array<Expr>>& capture) {
+/// Matches any call, and captures those of its arguments that are a T and have no other user.
+template <class T>
+pattern::Pattern<Call> UnsharedOperands(const pattern::Capture<Array<Expr>>& capture) {
   const auto unshared = [](const Any& call, const MatchContext& context) -> Any {
-    Array<Expr> constants;
+    Array<Expr> operands;
     for (const Any& arg : call.as<CallNode>()->args.items()) {
-      if (arg.as<ConstantNode>() != nullptr && context.uses->IsSingle(arg.object()))
-        constants.push_back(arg.cast<Expr>());
+      if (arg.as<T>() != nullptr && context.uses->IsSingle(arg.object())) operands.push_back(arg.cast<Expr>());
     }
-    return constants;
+    return operands;
   };
   return pattern::Is<Call>(pattern::Pattern<Any>(NewPattern(
       {.kind = PatternNode::kComputed, .parts = {capture.search()}, .function = unshared, .counts_uses = true})));

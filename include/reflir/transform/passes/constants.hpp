@@ -72,22 +72,23 @@ inline Expr Folded(const Call& call, double freed, FoldOptions options) {
   return !is_budgeted || GrowthBudget::TrySpend(StoredBytes(folded->checked_type()) + text - freed) ? folded : nullptr;
 }
 
-}  // namespace detail::passes
-
-/// It uses the evaluator's kernels, and leaves the calls that have none.
-[[nodiscard]] inline Pass FoldConstants(FoldOptions options = {}) {
+inline std::vector<Rule> FoldingRules(FoldOptions options) {
   using namespace pattern;
   const Capture<Call> call;
   const Capture<Array<Expr>> unshared;
   const Capture<Tuple> tuple;
   const Capture<std::int32_t> index;
-  return detail::StandardPass(
-      "fold_constants", {{"evaluate", call.Where(&detail::passes::IsFoldable) & detail::UnsharedConstants(unshared),
-                          [=](const Matched& m) {
-                            return detail::passes::Folded(m[call], detail::GrowthBudget::BytesOf(m[unshared]), options);
-                          }},
-                         {"tuple_item", Field(&TupleGetItemNode::tuple, tuple) & Field(&TupleGetItemNode::index, index),
-                          [=](const Matched& m) { return m[tuple]->fields[m[index]]; }}});
+  return {{"evaluate", call.Where(&IsFoldable) & UnsharedOperands<ConstantNode>(unshared),
+           [=](const Matched& m) { return Folded(m[call], GrowthBudget::BytesOf(m[unshared]), options); }},
+          {"tuple_item", Field(&TupleGetItemNode::tuple, tuple) & Field(&TupleGetItemNode::index, index),
+           [=](const Matched& m) { return m[tuple]->fields[m[index]]; }}};
+}
+
+}  // namespace detail::passes
+
+/// It uses the evaluator's kernels, and leaves the calls that have none.
+[[nodiscard]] inline Pass FoldConstants(FoldOptions options = {}) {
+  return detail::StandardPass("fold_constants", detail::passes::FoldingRules(options));
 }
 
 REFLIR_REGISTER_PASS("fold_constants", [] { return FoldConstants(); });

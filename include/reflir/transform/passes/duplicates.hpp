@@ -4,6 +4,9 @@
 #include <cstdint>
 #include <reflir/algo/hash.hpp>
 #include <reflir/transform/pass.hpp>
+#include <optional>
+#include <string_view>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
@@ -31,9 +34,43 @@ struct ValueKeyHash {
   std::size_t operator()(const ValueKey& key) const noexcept { return key.hash; }
 };
 
+/// Most weights differ in their first, middle or last bytes, and then need not be read whole.
+class Lookalikes {
+ public:
+  explicit Lookalikes(const FunctionScopes& scopes) {
+    for (const FunctionScopes::Scope& scope : scopes.all()) {
+      for (const ExprNode* value : scope.values) {
+        if (const std::optional<std::uint64_t> glance = Glance(*value)) ++counts_[*glance];
+      }
+    }
+  }
+
+  [[nodiscard]] bool IsUnique(const ExprNode& value) const {
+    const std::optional<std::uint64_t> glance = Glance(value);
+    return glance && counts_.contains(*glance) && counts_.at(*glance) == 1;
+  }
+
+ private:
+  /// Nothing unless it is a large constant of numbers.
+  static std::optional<std::uint64_t> Glance(const ExprNode& value) {
+    constexpr std::size_t kWindow = 256;
+    const ConstantNode* constant = Exactly<ConstantNode>(value);
+    if (constant == nullptr || constant->data->dtype().is_string() || constant->data->nbytes() < 4 * kWindow) return std::nullopt;
+    const std::string_view bytes = constant->data->bytes();
+    std::uint64_t hash = bytes.size();
+    for (const std::size_t start : {std::size_t{0}, bytes.size() / 2, bytes.size() - kWindow}) {
+      hash = HashMix(hash, HashBytes(bytes.substr(start, kWindow)));
+    }
+    return hash;
+  }
+
+  std::unordered_map<std::uint64_t, std::size_t> counts_;
+};
+
 /// Each function is on its own, since a value that two subgraphs shared would belong to neither.
 inline Function WithoutDuplicates(const Function& function) {
   const FunctionScopes scopes(function);
+  const Lookalikes lookalikes(scopes);
   std::unordered_set<ValueKey, ValueKeyHash> known;
   const bool keeps_types = function->checked_type_.defined() && scopes.all().size() == 1 && !scopes.all()[0].has_let;
   known.reserve(scopes.all()[0].values.size());
@@ -47,7 +84,7 @@ inline Function WithoutDuplicates(const Function& function) {
       key = {key.scope, call->op, call->args, call->num_outputs, AttrsOf(GetRef(call)), expr};
     } else if (const auto* item = Exactly<TupleGetItemNode>(*expr)) {
       key = {key.scope, item->tuple, {}, item->index, nullptr, expr};
-    } else if (expr->IsInstance<ConstantNode>()) {
+    } else if (expr->IsInstance<ConstantNode>() && !lookalikes.IsUnique(*expr)) {
       key.content = expr;
     } else {
       return expr;

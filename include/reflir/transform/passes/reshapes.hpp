@@ -6,17 +6,11 @@
 #include <cstdint>
 #include <numeric>
 #include <optional>
-#include <reflir/transform/pass.hpp>
+#include <reflir/transform/detail/facts.hpp>
 #include <vector>
 
 namespace reflir {
 namespace detail::passes {
-
-/// A name for a constant that is made for `value`.
-inline String PartName(const Expr& value, std::string_view role) {
-  const String name = OwnName(value);
-  return name.empty() ? name : String(StrCat(name, '.', role));
-}
 
 /// Whether the value is a Reshape that has -1 for this axis.
 inline bool InfersAxis(const Expr& value, std::size_t axis) {
@@ -40,8 +34,7 @@ inline Expr ReshapeLike(const Expr& x, const Expr& like) {
     if (!is_positive(dim) && !copied && others > 1 && !InfersAxis(like, target.size())) return nullptr;
     target.push_back(is_positive(dim) ? *as_const_int(dim) : (copied ? 0 : -1));
   }
-  const NDArray sizes = NDArray::FromValues({std::ssize(target)}, target);
-  const Expr reshape = CallOp("Reshape", {x, MakeConstant(sizes, {.name = PartName(like, "shape")})});
+  const Expr reshape = CallOp("Reshape", {x, ListFor(like, "shape", target)});
   return KeepsType(like->checked_type(), InferType(reshape)) ? reshape : nullptr;
 }
 
@@ -59,12 +52,8 @@ inline std::vector<std::int64_t> OrderOf(const Call& transpose) {
   return std::is_permutation(order.begin(), order.end(), axes.begin()) ? order : std::vector<std::int64_t>();
 }
 
-}  // namespace detail::passes
-
-/// Flatten, Squeeze and Unsqueeze count as reshapes.
-[[nodiscard]] inline Pass MergeReshapes() {
+inline std::vector<Rule> ReshapeRules() {
   using namespace pattern;
-  using detail::passes::OrderOf;
   const Capture<Expr> x;
   const Capture<Call> inner;
   const Capture<Call> outer;
@@ -85,12 +74,17 @@ inline std::vector<std::int64_t> OrderOf(const Call& transpose) {
     for (std::int64_t& axis : order) axis = first[axis];
     return CallOp("Transpose", {m[x]}, {{"perm", order}});
   };
-  return detail::StandardPass(
-      "merge_reshapes", {{"same_shape", reshape(x & same_shape) & same_shape, input},
-                         {"two_reshapes", outer & reshape(reshape(x)),
-                          [=](const Matched& m) { return detail::passes::ReshapeLike(m[x], m[outer]); }},
-                         {"same_order", CallOf("Transpose", x).Where(in_order), input},
-                         {"two_transposes", outer & CallOf("Transpose", inner & CallOf("Transpose", x)), compose}});
+  return {{"same_shape", reshape(x & same_shape) & same_shape, input},
+          {"two_reshapes", outer & reshape(reshape(x)), [=](const Matched& m) { return ReshapeLike(m[x], m[outer]); }},
+          {"same_order", CallOf("Transpose", x).Where(in_order), input},
+          {"two_transposes", outer & CallOf("Transpose", inner & CallOf("Transpose", x)), compose}};
+}
+
+}  // namespace detail::passes
+
+/// Flatten, Squeeze and Unsqueeze count as reshapes.
+[[nodiscard]] inline Pass MergeReshapes() {
+  return detail::StandardPass("merge_reshapes", detail::passes::ReshapeRules());
 }
 
 REFLIR_REGISTER_PASS("merge_reshapes", &MergeReshapes);

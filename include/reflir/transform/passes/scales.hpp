@@ -166,16 +166,16 @@ inline Expr WithArithmetic(const std::optional<Layer>& layer, const Call& arithm
   const auto before = SingleUse(layer &
                                 (weighted({"Conv", "Dense"}) | weighted("ConvTranspose").Attr("group", 1) |
                                  weighted("Gemm").Attr("beta", 1) | normalized(Anything())) &
-                                detail::UnsharedConstants(own));
+                                detail::UnsharedOperands<ConstantNode>(own));
   const auto arithmetic = [=](const Matched& m) {
     return detail::passes::WithArithmetic(layer_of(m), m[next], m[operand]);
   };
   const auto either_side = [&](const char* commutes, const char* inverse) {
     return next & (Commutative(commutes, before, operand & floats) | CallOf(inverse, before, operand & floats)) &
-           detail::UnsharedConstants(nexts);
+           detail::UnsharedOperands<ConstantNode>(nexts);
   };
   return detail::StandardPass(
-      "fold_scales", {{"batch_norm", next & normalized(before) & detail::UnsharedConstants(nexts),
+      "fold_scales", {{"batch_norm", next & normalized(before) & detail::UnsharedOperands<ConstantNode>(nexts),
                        [=](const Matched& m) { return detail::passes::WithNormalization(layer_of(m), m[next]); }},
                       {"scale", either_side("Mul", "Div"), arithmetic},
                       {"bias", either_side("Add", "Sub"), arithmetic}});

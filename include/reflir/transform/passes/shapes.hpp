@@ -32,21 +32,21 @@ inline Expr KnownValue(const Expr& value) {
   return type->dtype == DataType::Bool() ? ConstantOf<bool>(*elements, *type) : nullptr;
 }
 
-}  // namespace detail::passes
-
-/// A Shape of fixed sizes becomes a constant, and so does a fixed size that is picked from a symbolic shape. A
-/// Reshape whose target is computed gets a constant one where 0 and -1 can say the same. It needs no kernels.
-[[nodiscard]] inline Pass FoldShapes() {
+inline std::vector<Rule> ShapeRules() {
   using namespace pattern;
   const Capture<Expr> x;
   const Capture<Expr> value;
   const auto computed = Is<Call>() | Is<TupleGetItem>();
-  return detail::StandardPass(
-      "fold_shapes",
-      {{"known_value", value & computed, [=](const Matched& m) { return detail::passes::KnownValue(m[value]); }},
-       {"known_target", value & CallOf("Reshape", x, computed),
-        [=](const Matched& m) { return detail::passes::ReshapeLike(m[x], m[value]); }}});
+  return {{"known_value", value & computed, [=](const Matched& m) { return KnownValue(m[value]); }},
+          {"known_target", value & CallOf("Reshape", x, computed),
+           [=](const Matched& m) { return ReshapeLike(m[x], m[value]); }}};
 }
+
+}  // namespace detail::passes
+
+/// A Shape of fixed sizes becomes a constant, and so does a fixed size that is picked from a symbolic shape. A
+/// Reshape whose target is computed gets a constant one where 0 and -1 can say the same. It needs no kernels.
+[[nodiscard]] inline Pass FoldShapes() { return detail::StandardPass("fold_shapes", detail::passes::ShapeRules()); }
 
 REFLIR_REGISTER_PASS("fold_shapes", &FoldShapes);
 

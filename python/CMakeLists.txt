@@ -43,7 +43,7 @@ if(SKBUILD)
   set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP nodes)
   set_source_files_properties(src/caffe2.cpp src/onnx.cpp src/ops.cpp PROPERTIES UNITY_GROUP formats)
-  set_source_files_properties(src/egraph.cpp src/graph.cpp src/ir.cpp src/text.cpp src/transform.cpp
+  set_source_files_properties(src/backend.cpp src/egraph.cpp src/graph.cpp src/ir.cpp src/text.cpp src/transform.cpp
                               PROPERTIES UNITY_GROUP graphs)
   set_source_files_properties(src/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   install(TARGETS ${libraries} DESTINATION .)

@@ -3,7 +3,7 @@
 import os as _os
 import threading as _threading
 
-from . import _convert, _core, _enums, _warnings, egraph, ir, limits, pattern, testing, transform
+from . import _convert, _core, _enums, _warnings, backend, egraph, ir, limits, pattern, testing, transform
 from ._algorithms import Difference, first_difference, post_order_visit
 from ._containers import Array, Map
 from ._core import (
@@ -96,6 +96,7 @@ __all__ = [
     "UnsupportedOperatorWarning",
     "Users",
     "WalkAction",
+    "backend",
     "children",
     "cmake_dir",
     "diagnose",

@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from typing import NoReturn
 
@@ -64,3 +64,11 @@ def as_command() -> Iterator[None]:
             if signal.getsignal(number) == signal.SIG_DFL:
                 stack.callback(signal.signal, number, signal.signal(number, _stop))
         yield
+
+
+def print_table(rows: Sequence[Sequence[str]], left_columns: int) -> None:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [min(max(map(len, column)), 64) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = ((str.ljust if i < left_columns else str.rjust)(cell, widths[i]) for i, cell in enumerate(row))
+        print("  ".join(padded).rstrip())

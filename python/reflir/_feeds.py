@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
-from . import _core
+from . import _core, ir
 from ._core import ReflectorNode
 from ._graph import Reflector
+from ._tensor import is_extension, numpy_dtype
 from ._warnings import warn
 
 Arrays = dict[str, np.ndarray[Any, Any]]
@@ -71,7 +71,7 @@ def _completed(settled: dict[str, int], guessed: dict[str, int]) -> dict[str, in
     """A name such as "past + seq" gets that value."""
     sizes = settled | guessed
     for name in guessed:
-        value = _core.size_of_name(name, {other: size for other, size in sizes.items() if other != name})
+        value = ir.DimVar(name).evaluate({other: size for other, size in sizes.items() if other != name})
         sizes[name] = sizes[name] if value is None else value
     return sizes
 
@@ -115,14 +115,14 @@ def random_feeds(graph: Reflector, given: Arrays, chosen: dict[str, int], seed: 
         values = generator.uniform(-1, 1, shape) if "float" in node.dtype else np.zeros(shape)
         if node.name in weights:
             values = 0.75 + values / 4 if len(shape) == 1 else values / math.sqrt(max(1, math.prod(shape[1:])))
-        feeds[node.name] = np.asarray(values).astype(str if node.dtype == "string" else node.dtype)
+        feeds[node.name] = np.asarray(values).astype(str if node.dtype == "string" else numpy_dtype(node.dtype))
     return feeds
 
 
 def _storable(name: str, array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     if array.dtype.kind in "OT":
         return array.astype(str)
-    if not hasattr(ml_dtypes, array.dtype.name):
+    if not is_extension(array.dtype):
         return array
     wider = "float32" if "float" in array.dtype.name else array.dtype.name.rstrip("24") + "8"
     warn(f"a .npz file has no {array.dtype.name}, so {name!r} is saved as {wider}, with the same values")

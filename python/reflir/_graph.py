@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from . import _core, ir
 from ._core import ReflectorNode, Subgraph
 from ._tensor import NDArray
+from .pattern import Pattern, call
 from .transform import PassLike, PassReport, run_passes, standard_passes
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -54,6 +55,10 @@ def _input_types(inputs: InputTypes | None) -> Mapping[str, ir.Type]:
 
 def _name(node: Node) -> _core.NodeName:
     return _core.NodeName(node) if isinstance(node, ReflectorNode) else _core.NodeName.of(node)
+
+
+def _names(nodes: Node | Iterable[Node]) -> list[_core.NodeName]:
+    return [_name(node) for node in ([nodes] if isinstance(nodes, str | ReflectorNode) else nodes)]
 
 
 def svg_of(drawing: str) -> str:
@@ -175,7 +180,7 @@ class Reflector:
 
     def find_subgraph(self, nodes: Iterable[Node]) -> Subgraph:
         """Return these nodes and all on paths between them."""
-        return self._graph.subgraph([_name(node) for node in ([nodes] if isinstance(nodes, str) else nodes)])
+        return self._graph.subgraph(_names(nodes))
 
     def get_attrs(self, node: Node) -> dict[str, Any]:
         """Return every attribute, defaults included."""
@@ -183,7 +188,8 @@ class Reflector:
 
     def set_attrs(self, node: Node, attrs: Mapping[str, Any]) -> None:
         """Change these attributes, keep the others, and infer the types that depend on them again."""
-        self._graph = self._graph.with_attrs(_name(node), attrs)
+        maker = self[node].call
+        self._graph = self._graph.with_attrs(_name(node), ir._with_dtype_codes(maker.op, attrs) if maker else attrs)
 
     def set_input_types(self, inputs: InputTypes) -> None:
         """Give inputs new types, in the form that `load` takes."""
@@ -199,16 +205,71 @@ class Reflector:
         copies = {name: value.copy() if isinstance(value, np.ndarray) else value for name, value in values.items()}
         return self._holding(self._graph.with_bound(self._tensors(copies)))
 
+    def fix_sizes(self, sizes: Mapping[str, int]) -> Self:
+        """Return a new Reflector in which these named sizes are numbers, as in `{"batch": 1}`."""
+        return self._holding(self._graph.fix_sizes(sizes))
+
+    def cut(self, inputs: Node | Iterable[Node] | None = None, outputs: Node | Iterable[Node] | None = None) -> Self:
+        """Return a new Reflector that computes exactly these outputs from these inputs, and from its weights.
+
+        Without outputs it has this graph's, and without inputs those of this graph's that it needs.
+        """
+        return self._holding(self._graph.cut(_names(inputs or ()), _names(outputs or ())))
+
+    def to_float16(self) -> Self:
+        """Return a new Reflector that computes in float16, but for its interface and operators that need range."""
+        return self._holding(self._graph.to_float16())
+
+    def drop_unused_inputs(self) -> Self:
+        """Return a new Reflector without the inputs that nothing reads."""
+        return self._holding(self._graph.drop_unused_inputs())
+
+    def partition(
+        self,
+        supported: Callable[[ReflectorNode], object] | Pattern | str | Iterable[Pattern | str],
+        *,
+        target: str = "",
+        name: str = "",
+        domain: str = "local",
+    ) -> Self:
+        """Return a new Reflector in which the supported calls have moved into as few functions as can be.
+
+        `supported` is a predicate on calls, or patterns and operators' names. The calls of one match stay together.
+        `run` hands the functions to `target`. They are called after `name`, and ONNX gets them as local functions
+        of `domain`.
+        """
+        if callable(supported):
+            calls = (node for node in self if node.output_index == 0 and node.call and isinstance(node.call.op, ir.Op))
+            chosen = [False] * len(self)
+            for node in calls:
+                chosen[node.position] = bool(supported(node))
+            return self._holding(_core.partition_at(self._graph, chosen, target, name, domain))
+        listed = [supported] if isinstance(supported, Pattern | str) else supported
+        patterns = [(one if isinstance(one, Pattern) else call(one))._core for one in listed]
+        return self._holding(_core.partition_by(self._graph, patterns, target, name, domain))
+
+    def parts(self) -> dict[str, Self]:
+        """Return each function other than "main" as a model of its own, by name."""
+        module = self.module
+        names = (name for name in module.functions if name != "main")
+        return {name: self._holding(_core.Graph.from_module(_core.function_as_model(module, name))) for name in names}
+
     def optimize(
         self,
         passes: PassLike | Iterable[PassLike] | None = None,
         *,
+        fuse: bool = False,
         verify: bool = False,
         dump: TextIO | None = None,
         on_pass: Callable[[PassReport, ir.Module], object] | None = None,
     ) -> Self:
-        """Return a new Reflector after these passes, or else the standard ones. See `transform.run_passes`."""
-        chosen = standard_passes() if passes is None else passes
+        """Return a new Reflector after these passes, or else the standard ones. See `transform.run_passes`.
+
+        `fuse` is that of `transform.standard_passes`.
+        """
+        if fuse and passes is not None:
+            raise TypeError("fuse applies to the standard passes; among others, name the fusions that you want")
+        chosen = standard_passes(fuse=fuse) if passes is None else passes
         module = run_passes(self.module, chosen, verify=verify, dump=dump, on_pass=on_pass).module
         return self._holding(_core.Graph.from_module(module))
 

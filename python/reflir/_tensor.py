@@ -2,7 +2,6 @@
 
 from typing import Any, Self, cast
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
@@ -18,9 +17,19 @@ class DataType(str):
     __slots__ = ()
 
 
-def _is_extension(dtype: np.dtype[Any]) -> bool:
+def is_extension(dtype: np.dtype[Any]) -> bool:
     """NumPy's DLPack knows none of the types that ml_dtypes adds, so they cross as integers of the same width."""
-    return hasattr(ml_dtypes, dtype.name)
+    return dtype.type.__module__.startswith("ml_dtypes")
+
+
+def numpy_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+    """Importing ml_dtypes is slow, so it waits for a name that NumPy does not know."""
+    try:
+        return np.dtype(dtype)
+    except TypeError:
+        import ml_dtypes  # noqa: F401
+
+        return np.dtype(dtype)
 
 
 @register_object("NDArray")
@@ -34,11 +43,13 @@ class NDArray(Object):
     def __new__(cls, data: ArrayLike, dtype: DTypeLike | None = None) -> Self:
         if dtype is None and not isinstance(data, np.ndarray) and hasattr(data, "__dlpack__"):
             return cast(Self, data if isinstance(data, NDArray) else _core.tensor_import(data, None))
-        array = np.asarray(data, dtype=object if isinstance(dtype, str) and dtype == "string" else dtype, order="C")
+        if isinstance(dtype, str):
+            dtype = object if dtype == "string" else numpy_dtype(str(dtype))
+        array = np.asarray(data, dtype=dtype, order="C")
         if array.dtype.kind in "OSUT":
             return cast(Self, _core.tensor_from_strings(array.shape, array.ravel().tolist()))
         array = array.astype(array.dtype.newbyteorder("="), copy=False) if not array.dtype.isnative else array
-        if _is_extension(array.dtype):
+        if is_extension(array.dtype):
             return cast(Self, _core.tensor_import(array.view(f"u{array.itemsize}"), array.dtype.name))
         if array.dtype.kind not in "biufc" or array.dtype.type in (np.longdouble, np.clongdouble):
             raise TypeError(f"a tensor cannot have the dtype {array.dtype}")
@@ -59,8 +70,8 @@ class NDArray(Object):
         """Return a read-only view. A tensor of strings is copied into an array of objects."""
         if self.dtype == "string":
             return np.array(list(_core.tensor_strings(self)), dtype=object).reshape(self.shape)
-        dtype = np.dtype(str(self.dtype))
-        return np.from_dlpack(_core.tensor_export(self, _is_extension(dtype))).view(dtype)
+        dtype = numpy_dtype(str(self.dtype))
+        return np.from_dlpack(_core.tensor_export(self, is_extension(dtype))).view(dtype)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray[Any, np.dtype[Any]]:
         return np.array(self.numpy(), dtype=dtype, copy=copy)

@@ -15,7 +15,6 @@ import numpy as np
 from . import (
     ParseError,
     Reflector,
-    ReflectorNode,
     UnsupportedOperatorWarning,
     _any_graph,
     _core,
@@ -27,9 +26,10 @@ from . import (
     load_plugin,
 )
 from ._compare import count_operators, relative_error
-from ._console import Signalled, as_command, flush_or_discard, printable, report
+from ._console import Signalled, as_command, flush_or_discard, print_table, printable, report
 from ._diff import differences
-from ._feeds import random_feeds, read_feeds, save_arrays, shape_of, trial_sizes
+from ._feeds import random_feeds, read_feeds, save_arrays, trial_sizes
+from ._show import as_json, print_values
 from ._text import text_for_reading
 from ._warnings import warn
 from .transform import PassReport, get_pass, standard_passes
@@ -42,15 +42,8 @@ _TROUBLE = 2  # wrong usage, and any failure of diff, whose 1 is taken
 _BROKEN_PIPE = 141
 _INTERRUPTED = 130
 _STANDARD_INPUT = Path("/dev/stdin")
-_CHECK_OPTIONS = {"tolerance": 1e-4, "feed": [], "size": [], "seed": 0, "target": "cpu"}
-
-
-def _print_table(rows: Sequence[Sequence[str]], left_columns: int) -> None:
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [min(max(map(len, column)), 64) for column in zip(*cells, strict=True)]
-    for row in cells:
-        padded = ((str.ljust if i < left_columns else str.rjust)(cell, widths[i]) for i, cell in enumerate(row))
-        print("  ".join(padded).rstrip())
+_CHECK_OPTIONS = {"tolerance": None, "feed": [], "size": [], "seed": 0, "target": "cpu"}
+_MODEL_OPTIONS = ("fix_size", "cut_input", "cut_output", "drop_unused_inputs", "float16", "cost")
 
 
 def _print_json(value: object) -> None:
@@ -97,63 +90,46 @@ def _load_any(path: Path, init: Path | None, inputs: str | None) -> object:
 def _warn_of_unused(args: argparse.Namespace, names: Iterable[str], switch: str) -> None:
     given = [f"--{name}" for name in names if getattr(args, name) != _CHECK_OPTIONS[name]]
     if given and not getattr(args, switch):
-        hint = "; to fix the sizes of a model, give --inputs" if switch == "check" and args.size else ""
+        hint = "; to fix the sizes of a model, give --fix-size" if switch == "check" and args.size else ""
         warn(f"without --{switch}, there is no use for {' and '.join(given)}{hint}")
 
 
-def _count(node: ReflectorNode) -> int:
-    shape = shape_of(node) or []
-    return math.prod(size if isinstance(size, int) else 0 for size in shape)
+def _prepared(graph: Reflector, args: argparse.Namespace) -> Reflector:
+    if args.fix_size:
+        graph = graph.fix_sizes(dict(args.fix_size))
+    return graph.cut(args.cut_input, args.cut_output) if args.cut_input or args.cut_output else graph
+
+
+def _finished(graph: Reflector, args: argparse.Namespace) -> Reflector:
+    graph = graph.drop_unused_inputs() if args.drop_unused_inputs else graph
+    return graph.to_float16() if args.float16 else graph
+
+
+def _load_and_edit(args: argparse.Namespace) -> object:
+    graph = _load_any(args.model, args.init, args.inputs)
+    if isinstance(graph, Reflector):
+        return _finished(_prepared(graph, args), args)
+    if given := [name for name in _MODEL_OPTIONS if getattr(args, name, None)]:
+        raise ValueError(f"'{args.model}' holds no model, so it has no use for --{given[0].replace('_', '-')}")
+    return graph
 
 
 def _show(args: argparse.Namespace) -> int:
-    graph = _load_any(args.model, args.init, args.inputs)
+    graph = _load_and_edit(args)
     if args.text or not isinstance(graph, Reflector):
+        if args.cost:
+            warn("with --text, there is no use for --cost")
         root = graph.module if isinstance(graph, Reflector) else graph
         print(json.dumps(_any_graph.summary(root), indent=2) if args.json else text_for_reading(root))
-        return 0
-    weights = {node.name: node for node in graph.weights}
-    parameters: dict[str, int] = {}
-    for weight in weights.values():  # A shared weight counts once, with its first reader.
-        owner = weight.users[0] if weight.users else weight
-        parameters[owner.name] = parameters.get(owner.name, 0) + _count(weight)
-    total = sum(parameters.values())
-    if args.json:
-        values = [
-            {
-                "name": node.name,
-                "op": node.op,
-                "dtype": node.dtype,
-                "shape": shape_of(node),
-                "storage": node.storage or None,
-                "inputs": [operand.name for operand in node.inputs],
-                "parameters": parameters.get(node.name, 0),
-                "weight": node.name in weights,
-            }
-            for node in graph
-        ]
-        summary = {"inputs": [node.name for node in graph.inputs], "outputs": list(graph.outputs), "parameters": total}
-        _print_json({**summary, "unsupported": graph.unsupported_ops, "values": values})
-        return 0
-
-    rows = [["value", "operator", "type", "parameters"]]
-    for node in graph:
-        count = parameters.get(node.name, 0)
-        if args.all or count or node.is_output or not (node.name in weights or node.op == "Constant"):
-            rows.append([node.name, node.op, str(node.type), f"{count:,}" if count else ""])
-    _print_table(rows, left_columns=3)
-    print(f"\n{len(graph):,} values, {total:,} parameters in {len(weights):,} tensors")
-    print(printable(f"outputs: {', '.join(graph.outputs)}"))
-    if untyped := [node.name for node in graph.inputs if node.unknown_reason and node.users]:
-        listed = ", ".join(untyped[:5]) + (f" and {len(untyped) - 5} more" if len(untyped) > 5 else "")
-        print(printable(f"inputs without a type (give them with --inputs): {listed}"))
-    if unsupported := graph.unsupported_ops:
-        print(printable("unsupported operators: " + ", ".join(f"{op} ({n})" for op, n in unsupported.items())))
+    elif args.json:
+        _print_json(as_json(graph, args.cost))
+    else:
+        print_values(graph, args.all, args.cost)
     return 0
 
 
 def _convert(args: argparse.Namespace) -> int:
-    graph = _load_any(args.model, args.init, args.inputs)
+    graph = _load_and_edit(args)
     if isinstance(graph, Reflector):
         graph.save(args.output, opset=args.opset, external_data=args.external_data)
     elif args.opset is not None or args.external_data is not None:
@@ -223,7 +199,8 @@ def _outputs_agree(old: Reflector, new: Reflector, args: argparse.Namespace) -> 
             failures.append(failure)
     else:
         raise failures[0]
-    found = new.run(feeds, target=args.target)
+    dropped = {node.name for node in old.inputs} - {node.name for node in new.inputs}
+    found = new.run({name: feed for name, feed in feeds.items() if name not in dropped}, target=args.target)
     errors = {name: relative_error(array, found[name]) for name, array in expected.items()}
     print()
     if sizes:
@@ -236,8 +213,13 @@ def _outputs_agree(old: Reflector, new: Reflector, args: argparse.Namespace) -> 
 
 def _optimize(args: argparse.Namespace) -> int:
     _warn_of_unused(args, _CHECK_OPTIONS, "check")
-    passes = [get_pass(name) for name in args.passes] or standard_passes(max_fold_bytes=args.max_fold_bytes)
-    graph = _load(_source(args.model), args.init, args.inputs)
+    if args.tolerance is None:
+        args.tolerance = 1e-2 if args.float16 else 1e-4
+    if args.passes and args.fuse:
+        warn("with --pass, there is no use for --fuse")
+    passes = [get_pass(name) for name in args.passes]
+    passes = passes or standard_passes(max_fold_bytes=args.max_fold_bytes, fuse=args.fuse)
+    graph = _prepared(_load(_source(args.model), args.init, args.inputs), args)
     positions = iter(range(1, len(passes) + 1))
 
     def progress(done: PassReport, _module: ir.Module) -> None:
@@ -248,10 +230,11 @@ def _optimize(args: argparse.Namespace) -> int:
 
     dump = sys.stderr if args.dump else None
     optimized = graph.optimize(passes, verify=args.verify, dump=dump, on_pass=None if args.quiet else progress)
+    optimized = _finished(optimized, args)
     before, after = count_operators(graph.module), count_operators(optimized.module)
     rows = [[op, f"{before[op]:,}", f"{after[op]:,}"] for op in sorted(before | after)]
     total = ["total", f"{before.total():,}", f"{after.total():,}"]
-    _print_table([["operator", "before", "after"], *rows, total], left_columns=1)
+    print_table([["operator", "before", "after"], *rows, total], left_columns=1)
     if unbound := sum(node.is_input for node in optimized.weights):
         print(f"\n{unbound:,} weights are inputs without values, so nothing was folded into them")
     if args.check and not _outputs_agree(graph, optimized, args):
@@ -308,15 +291,26 @@ def _parser() -> argparse.ArgumentParser:
         explanation = "put an ONNX model's weights in a file beside it (default: as in the source)"
         sub.add_argument("--external-data", action=argparse.BooleanOptionalAction, help=explanation)
 
+    def add_edits(sub: argparse.ArgumentParser) -> None:
+        add = sub.add_argument_group("changes to the model").add_argument
+        add("--fix-size", action="append", default=[], type=_size, metavar="NAME=N", help="make a named size a number")
+        add("--cut-input", action="append", default=[], metavar="NAME", help="begin at these values")
+        add("--cut-output", action="append", default=[], metavar="NAME", help="end at these values")
+        add("--drop-unused-inputs", action="store_true", help="drop the inputs that nothing reads")
+        add("--float16", action="store_true", help="compute in float16, with the same inputs and outputs")
+
     show = command(_show, "list values, shapes and parameter counts", "model")
     style = show.add_mutually_exclusive_group()
     style.add_argument("--all", action="store_true", help="give weights and constants rows of their own")
     style.add_argument("--text", action="store_true", help="print it as text, with large tensors left out")
     style.add_argument("--json", action="store_true", help="print JSON")
+    show.add_argument("--cost", action="store_true", help="add multiply-accumulates, bytes and the peak")
+    add_edits(show)
 
     convert = command(_convert, "save in another format, or draw", "model")
     convert.add_argument("output", type=Path, help="ends in .json, .rfl, .rir, .onnx, .dot or .svg (needs Graphviz)")
     add_onnx_options(convert)
+    add_edits(convert)
 
     diff = command(_diff, "compare two models by name; exit with 0 if equal, 1 if not, 2 on trouble", "old", "new")
     diff.add_argument("--new-init", type=_input_file, metavar="FILE", help="Caffe2's init net for new")
@@ -346,13 +340,14 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--tolerance",
         type=float,
-        default=_CHECK_OPTIONS["tolerance"],
-        help="for --check, of an output's largest value (default: 1e-4)",
+        help="for --check, of an output's largest value (default: 1e-4, or 1e-2 with --float16)",
     )
     add("--feed", action="append", default=[], metavar="FEED", help="for --check; other inputs are made up")
     add("--size", action="append", default=[], type=_size, metavar="NAME=N", help="for --check")
     add("--seed", type=int, default=0, help="for --check (default: 0)")
     add("--target", default="cpu", help="for --check (default: cpu)")
+    add("--fuse", action="store_true", help="also find LayerNormalization, RMSNormalization, Gelu and Attention")
+    add_edits(optimize)
 
     summary = "print the folders that a C++ plugin is built against"
     config = commands.add_parser(

@@ -1,6 +1,8 @@
 """The tensor IR. The classes here add annotations and a few conveniences to what reflection gives any type."""
 
-from collections.abc import Iterable, Sequence
+import operator
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 from typing import Any, cast, overload
 
 from . import _core
@@ -37,8 +39,12 @@ __all__ = [
     "get_shape",
     "infer_type",
     "list_ops",
+    "maximum",
+    "minimum",
     "module_from_expr",
 ]
+
+_DTYPE_ATTRS = ("dtype", "output_datatype", "output_dtype", "precision", "softmax_precision", "stash_type", "to")
 
 
 @register_object("Span")
@@ -50,7 +56,60 @@ class Span(Object):
 
 @register_object("Dim")
 class Dim(Object):
-    """The size of a tensor along one axis."""
+    """The size of a tensor along one axis. `+`, `-`, `*`, `//` and `%` with a size or an int give another."""
+
+    def __add__(self, other: "Dim | int") -> "Dim":
+        return _combined(0, self, other)
+
+    def __radd__(self, other: "Dim | int") -> "Dim":
+        return _combined(0, other, self)
+
+    def __sub__(self, other: "Dim | int") -> "Dim":
+        return _combined(1, self, other)
+
+    def __rsub__(self, other: "Dim | int") -> "Dim":
+        return _combined(1, other, self)
+
+    def __mul__(self, other: "Dim | int") -> "Dim":
+        return _combined(2, self, other)
+
+    def __rmul__(self, other: "Dim | int") -> "Dim":
+        return _combined(2, other, self)
+
+    def __floordiv__(self, other: "Dim | int") -> "Dim":
+        return _combined(3, self, other)
+
+    def __rfloordiv__(self, other: "Dim | int") -> "Dim":
+        return _combined(3, other, self)
+
+    def __mod__(self, other: "Dim | int") -> "Dim":
+        return _combined(4, self, other)
+
+    def __rmod__(self, other: "Dim | int") -> "Dim":
+        return _combined(4, other, self)
+
+    def __neg__(self) -> "Dim":
+        return 0 - self
+
+    def evaluate(self, sizes: Mapping[str, int]) -> int | None:
+        """Return the size when the names have these values, or None if it needs another name."""
+        return _core.evaluate_size(self, sizes)
+
+
+def _combined(op: int, a: Dim | int, b: Dim | int) -> Dim:
+    """`op` is a number of C++'s DimOp."""
+    lhs, rhs = (size if isinstance(size, Dim) else IntImm(value=operator.index(size)) for size in (a, b))
+    return cast(Dim, make_node("DimExpr", op=op, lhs=lhs, rhs=rhs))
+
+
+def minimum(a: Dim | int, b: Dim | int) -> Dim:
+    """Return the smaller of two sizes."""
+    return _combined(5, a, b)
+
+
+def maximum(a: Dim | int, b: Dim | int) -> Dim:
+    """Return the larger of two sizes."""
+    return _combined(6, a, b)
 
 
 @register_object("IntImm")
@@ -137,16 +196,26 @@ class Constant(Expr):
     kvs: Map[str, str]
 
 
+def _with_dtype_codes(op: Expr, attrs: Mapping[str, Any]) -> dict[str, Any]:
+    """ONNX's operators hold a dtype as a number, for which its name or its NumPy type will do."""
+    if not isinstance(op, Op) or "." in op.name or op.name == "Opaque":
+        return dict(attrs)
+    return {
+        name: _core.dtype_code(value) if name in _DTYPE_ATTRS and not isinstance(value, Integral | None) else value
+        for name, value in attrs.items()
+    }
+
+
 @register_object("Op")
 class Op(Expr):
     name: str
 
     def __call__(self, *args: Expr | None, **attrs: Any) -> "Call":
-        """Return a call of this operator, as in `get_op("Conv")(x, w, strides=[2, 2])`."""
+        """Return a call of this operator, as in `get_op("Conv")(x, w, strides=[2, 2])` or `to="float16"`."""
         key = _core.attrs_key(self)
         if attrs and key is None:
             raise TypeError(f"{self.name} takes no attributes, but was given {', '.join(attrs)}")
-        return Call(self, args, make_node(key, **attrs) if attrs and key else None)
+        return Call(self, args, make_node(key, **_with_dtype_codes(self, attrs)) if attrs and key else None)
 
 
 @register_object("Call")

@@ -189,6 +189,10 @@ void BindGraph(nb::module_& m) {
             return std::pair(copy, std::move(node));
           },
           ReleaseGil())
+      .def("fix_sizes", &Reflector::FixSizes, ReleaseGil())
+      .def("cut", &Reflector::Cut, ReleaseGil())
+      .def("to_float16", &Reflector::ToFloat16, ReleaseGil())
+      .def("drop_unused_inputs", &Reflector::DropUnusedInputs, ReleaseGil())
       .def("export_node", &Reflector::Export, ReleaseGil())
       .def(
           "text",

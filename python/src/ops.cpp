@@ -1,2 +1,3 @@
 // The built-in operators, compiled once.
 #include <reflir/ops.hpp>
+#include <reflir/ops/microsoft.hpp>

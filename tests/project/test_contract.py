@@ -59,5 +59,9 @@ def test_opt_tool_under_lit(settings, tmp_path):
     assert report.count("PASS: loops") == 2
 
 
+def test_small_rewrites():
+    assert run(sys.executable, shared_path("tools/check_rewrites.py")) == "27 of 27 right\n"
+
+
 def test_language_in_python():
     run(sys.executable, shared_path("contract/language.py"))

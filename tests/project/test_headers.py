@@ -13,7 +13,7 @@ from shared_data import ROOT
 INCLUDE = ROOT / "include" / "reflir"
 HEADERS = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.h*"))
 GENERIC = ["core", "reflect", "source", "algo", "serial", "abi", "analysis", "rewrite", "text", "egraph", "pass"]
-LAYERS = [*GENERIC, "ir", "ops", "eval", "transform", "formats", "graph", "compat"]
+LAYERS = [*GENERIC, "ir", "ops", "eval", "transform", "formats", "graph", "backend", "compat"]
 UMBRELLAS = {
     "declare.hpp": "source",
     "reflir.hpp": "serial",
@@ -80,7 +80,8 @@ def test_the_smallest_umbrellas_stay_small(umbrella, layers):
 
 
 @pytest.mark.parametrize(
-    "umbrella", ["reflir", "plugin", "analysis", "rewrite", "text", "egraph", "pass", "ir", "ops", "transform", "graph"]
+    "umbrella",
+    ["reflir", "plugin", "analysis", "rewrite", "text", "egraph", "pass", "ir", "ops", "transform", "graph", "backend"],
 )
 def test_light_umbrellas_need_only_pfr(umbrella):
     outside = {

@@ -6,13 +6,13 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-import huggingface_hub
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 
 import reflir
+from onnx_cases import minilm
 from shared_data import shared_path
 
 DATA = Path(onnx.__file__).parent / "backend/test/data"
@@ -95,19 +95,35 @@ def test_a_cnn_has_every_shape(path):
 
 
 def test_onnx_runtime_confirms_every_shape_in_bert():
-    try:
-        path = huggingface_hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
-    except OSError as error:
-        pytest.skip(f"Xenova/all-MiniLM-L6-v2 cannot be downloaded: {error}")
-    graph = reflir.load(path)
-    model = onnx.load(path)
-    names = [name for node in model.graph.node for name in node.output]
+    assert_shapes_of_bert(onnx.load(minilm()), least=500)
+
+
+@pytest.mark.filterwarnings("ignore::reflir.UnsupportedOperatorWarning")
+def test_and_after_its_optimiser_and_quantiser(tmp_path):
+    from onnxruntime.quantization import quantize_dynamic
+    from onnxruntime.transformers.optimizer import optimize_model
+
+    fused = optimize_model(minilm(), model_type="bert", num_heads=12, hidden_size=384, opt_level=0).model
+    quantize_dynamic(fused, tmp_path / "small.onnx", extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT})
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(tmp_path / "extended.onnx")
+    onnxruntime.InferenceSession(minilm("model_quantized"), options)
+    for model in fused, onnx.load(tmp_path / "small.onnx"), onnx.load(tmp_path / "extended.onnx"):
+        assert sum(node.domain == "com.microsoft" for node in model.graph.node) > 20
+        del model.graph.value_info[:]
+        assert_shapes_of_bert(model, least=40)
+
+
+def assert_shapes_of_bert(model, least):
+    graph = reflir.load(model.SerializeToString())
+    names = [name for node in model.graph.node for name in node.output if name]
     del model.graph.output[:]
     model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    assert len(names) > 500
+    assert len(names) > least
     for batch, tokens in (3, 7), (2, 19):
         feeds = {value.name: np.ones((batch, tokens), np.int64) for value in model.graph.input}
         for name, truth in zip(names, session.run(names, feeds), strict=True):

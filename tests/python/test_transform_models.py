@@ -123,7 +123,7 @@ def small(tmp_path):
 def test_the_command_shows_progress_counts_and_the_check(small, capsys):
     assert main([*small, "--check", "--size", "n=3"]) == 0
     out, progress = capsys.readouterr()
-    assert "[9/9] fold_scales" in progress
+    assert "[11/11] fold_scales" in progress
     rows = [line.split() for line in out.splitlines()]
     assert ["BatchNormalization", "1", "0"] in rows
     assert ["total", "4", "2"] in rows

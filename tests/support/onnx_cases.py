@@ -4,9 +4,11 @@ import json
 import runpy
 from pathlib import Path
 
+import huggingface_hub
 import numpy as np
 import onnx
 import onnxruntime
+import pytest
 
 import reflir
 from shared_data import shared_path
@@ -90,3 +92,30 @@ def shared_model_feeds(name):
 def caffe2_feeds(folder):
     """The image and the weights behind the folder's expected_values.json."""
     return runpy.run_path(str(shared_path("tools/fill.py")))["fill"](folder / "inputs.json")
+
+
+def minilm(name="model"):
+    """The path of a file of Xenova/all-MiniLM-L6-v2. The test is skipped if that cannot be had."""
+    try:
+        return huggingface_hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{name}.onnx")
+    except OSError as error:
+        pytest.skip(f"Xenova/all-MiniLM-L6-v2 cannot be downloaded: {error}")
+
+
+def operators(graph):
+    """Those of the calls in "main", in their order."""
+    return " ".join(node.op for node in graph if node.call and node.output_index == 0)
+
+
+def assert_agrees(model, graph, folder, sizes=None, **tolerances):
+    """In ONNX Runtime and in the evaluator, the graph gives what the model does. Sizes are 3 unless they are given."""
+    random, feeds = np.random.default_rng(0), {}
+    for node in loaded(model).inputs:
+        shape = [size if isinstance(size, int) else (sizes or {}).get(str(size), 3) for size in node.shape]
+        feeds[node.name] = np.asarray(2 * random.standard_normal(shape)).astype(node.dtype)
+    graph.save(folder / "changed.onnx")
+    expected = run_in_onnxruntime(model, feeds)
+    for found in run_in_onnxruntime(folder / "changed.onnx", feeds), graph.run(feeds):
+        assert list(found) == list(expected)
+        for name, array in expected.items():
+            assert_close(found[name], array, **{"rtol": 1e-4, "atol": 1e-5, **tolerances})

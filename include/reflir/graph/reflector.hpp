@@ -13,6 +13,8 @@
 #include <reflir/graph/detail/draw.hpp>
 #include <reflir/graph/detail/dump.hpp>
 #include <reflir/graph/detail/edit.hpp>
+#include <reflir/graph/detail/float16.hpp>
+#include <reflir/graph/detail/interface.hpp>
 #include <reflir/graph/subgraph.hpp>
 #include <span>
 #include <string>
@@ -43,6 +45,9 @@ class Lazy {
  private:
   mutable std::atomic<std::shared_ptr<const T>*> value_{nullptr};
 };
+
+/// For the layer above.
+inline const GraphIndex& IndexOf(const Reflector& graph);
 
 }  // namespace detail
 
@@ -212,6 +217,39 @@ class Reflector {
     ReplaceAllUses(node, GetNode(replacement).expr());
   }
 
+  /// A graph in which these named sizes are numbers, and so are names such as "past + 1" that they settle.
+  [[nodiscard]] Reflector FixSizes(const DimBindings& sizes) const {
+    return Reflector(detail::WithSizesFixed(module(), sizes));
+  }
+
+  /// A graph that computes exactly these outputs from these inputs, under their names. Inputs that are Weights come
+  /// along. Without outputs it has this graph's, and without inputs those of this graph's that it needs. Throws a
+  /// ValueError that names the inputs that are needed and left out.
+  [[nodiscard]] Reflector Cut(const std::vector<NodeName>& inputs, const std::vector<NodeName>& outputs) const {
+    const detail::GraphIndex& index = *Index();
+    std::vector<detail::ValueId> sources;
+    sources.reserve(inputs.size());
+    for (const NodeName& input : inputs) sources.push_back(input.In(index));
+    std::vector<std::pair<String, detail::ValueId>> results;
+    for (const NodeName& output : outputs) {
+      const detail::ValueId result = output.node_ ? detail::kNoValue : index.FindResult(output.name());
+      results.emplace_back(output.name(), result != detail::kNoValue ? result : output.In(index));
+    }
+    return Reflector(detail::CutOut(module(), index, sources, outputs.empty() ? index.results() : results));
+  }
+
+  /// A graph whose "main" computes in float16, with the same inputs and outputs. Operators that need the range of
+  /// float32 keep it, and so does what follows them up to the next product. A weight that would overflow stays as it
+  /// is, with a warning.
+  [[nodiscard]] Reflector ToFloat16() const {
+    return Reflector(WithFunction(module(), "main", detail::Halver(module(), *Index()).Run()));
+  }
+
+  /// A graph without the inputs that nothing reads.
+  [[nodiscard]] Reflector DropUnusedInputs() const {
+    return Reflector(detail::WithoutUnusedInputs(module(), *Index()));
+  }
+
   /// The node with all that it depends on, as JSON that Import and LoadGraph read.
   [[nodiscard]] std::string Export(const NodeName& node) const { return SaveJSON(Edit().Extract(node.In(*Index()))); }
 
@@ -261,6 +299,8 @@ class Reflector {
   }
 
  private:
+  friend const detail::GraphIndex& detail::IndexOf(const Reflector& graph);
+
   struct State {
     Module module;
     Function main;
@@ -276,5 +316,7 @@ class Reflector {
 
   std::shared_ptr<const State> state_;
 };
+
+inline const detail::GraphIndex& detail::IndexOf(const Reflector& graph) { return *graph.Index(); }
 
 }  // namespace reflir

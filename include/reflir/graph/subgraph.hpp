@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <memory>
 #include <reflir/graph/detail/parts.hpp>
+#include <reflir/graph/detail/step_copier.hpp>
 #include <reflir/graph/node.hpp>
 #include <reflir/ir/infer_type.hpp>
 #include <utility>
@@ -32,7 +33,7 @@ class Subgraph {
     Array<Var> params;
     std::vector<Var> param_of(index_->values().size());
     for (const ReflectorNode& input : inputs_) {
-      params.push_back(MakeVar(input.name(), input.type()->IsInstance<UnknownTypeNode>() ? nullptr : input.type()));
+      params.push_back(detail::ParamFor(*index_, input.position()));
       param_of[input.position()] = params.back();
     }
     Array<Expr> results;

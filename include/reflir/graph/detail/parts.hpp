@@ -4,25 +4,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <reflir/graph/detail/index.hpp>
-#include <reflir/ir/module.hpp>
+#include <reflir/ir/parts.hpp>
 #include <utility>
 #include <vector>
 
 namespace reflir::detail {
-
-/// A module of `main` and of the functions of `source` that it calls, directly or not.
-inline Module WithCallees(const Function& main, const Module& source) {
-  Map<String, Function> functions{{"main", main}};
-  for (std::size_t i = 0; i < functions.size() && source->functions.size() > 1; ++i) {
-    Walk(functions.entries()[i].value.cast<Function>(), [&](const ObjectRef& node) {
-      const GlobalVarNode* global = node.as<GlobalVarNode>();
-      if (global == nullptr) return;
-      if (global->name == "main") throw ValueError("a part that calls 'main' cannot be taken out of its module");
-      functions.Set(global->name, source->Lookup(global->name));
-    });
-  }
-  return MakeModule(functions, source->attrs);
-}
 
 inline bool AnyOf(const std::vector<bool>& marks, const GraphIndex::Step& step) {
   const auto first = marks.begin() + step.values.first;

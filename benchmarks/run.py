@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from suite import bindings, chart, compiling, graphs, growth, micro, opening, rows, rules, saturation, scopes, text
+from suite import bindings, chart, compiling, graphs, growth, micro, opening, optimizers, rows, rules, saturation, scopes, text
 from suite.common import PEERS, ROOT, Bench, cmake_value, include_dir, output_of
 
 PARTS = {
@@ -21,6 +21,7 @@ PARTS = {
     "compile": compiling.run,
     "scale": graphs.scale,
     "model": opening.run,
+    "optimize": optimizers.run,
     "growth": growth.run,
 }
 
@@ -56,7 +57,7 @@ def main() -> int:
     if unknown := [part for part in parts if part not in PARTS]:
         parser.error(f"there is no part {unknown[0]}; choose from {', '.join(PARTS)}")
 
-    if {"python", "model", "growth"} & set(parts) and not args.no_install:
+    if {"python", "model", "optimize", "growth"} & set(parts) and not args.no_install:
         install_package()
     bench = Bench(args.only, args.nodes, args.types, args.model_mib)
     for part in parts:

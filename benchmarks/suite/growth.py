@@ -49,6 +49,22 @@ def run_wide(count: int, _folder: Path) -> Work:
     return partial(graph.run, {"x": np.ones(count, np.float32)})
 
 
+def ladder(count: int) -> Any:
+    """A chain whose calls also read a value far behind. One in ten is an Erf."""
+    nodes = [f"v{i} = " + (f"Add(v{i - 1}, v{i // 2})" if i % 10 else f"Erf(v{i - 1})") for i in range(1, count + 1)]
+    return graph_of(nodes, "float[2] v0", f"v{count}")
+
+
+def partition(count: int, _folder: Path) -> Work:
+    return partial(ladder(count).partition, "Add")
+
+
+def plan(count: int, _folder: Path) -> Work:
+    from reflir.backend import plan_memory
+
+    return partial(plan_memory, ladder(count))
+
+
 def slice_array(count: int, _folder: Path) -> Work:
     import reflir
 
@@ -60,6 +76,8 @@ CASES = {
     "`reflir diff` on a chain of `If`": (diff, 1000),
     "`import_node` on the same": (import_node, 1000),
     "`run` on one `Split` of many outputs": (run_wide, 10_000),
+    "`partition` into a function for each ten calls": (partition, 250_000),
+    "`plan_memory`, with half of the values live": (plan, 25_000),
     "A short slice at each place of an `Array`": (slice_array, 10_000),
 }
 

@@ -21,20 +21,22 @@ PAGES = {
         "errors.loops": slice(7, 8),
         "loops_check.cpp": slice(8, None),
     },
+    "backend": {"backend.py": slice(None)},
     "plugin": {"silu_plugin.cpp": slice(4), "silu_host.cpp": slice(4, None)},
 }
 
 
 def code_of(text):
-    return [line for line in text.splitlines() if line and not line.startswith("//")]
+    return [line for line in text.splitlines() if line and not line.startswith(("//", '"""'))]
 
 
 @pytest.mark.parametrize("page", PAGES)
 def test_tutorial(page, tmp_path):
     blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / f"docs/tutorial-{page}.md").read_text(), re.DOTALL)
-    cpp = [text for language, text in blocks if language in ("cpp", "loops")]
+    pasted = ("python",) if page == "backend" else ("cpp", "loops")
+    source = [text for language, text in blocks if language in pasted]
     for name, part in PAGES[page].items():
-        (tmp_path / name).write_text("\n".join(cpp[part]))
+        (tmp_path / name).write_text("\n".join(source[part]))
         assert code_of((tmp_path / name).read_text()) == code_of((ROOT / "examples" / name).read_text())
 
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
@@ -43,7 +45,7 @@ def test_tutorial(page, tmp_path):
     for language, text in blocks:
         if language == "sh":
             printed = "".join(run("bash", "-c", line, **in_folder) for line in text.splitlines())
-        elif language == "python":
+        elif language == "python" and language not in pasted:
             printed = run(sys.executable, "-c", text, **in_folder)
         elif language == "text":
             assert printed == text

@@ -7,7 +7,21 @@ import sys
 import time
 from pathlib import Path
 
-from suite import bindings, chart, compiling, graphs, growth, micro, opening, optimizers, rows, rules, saturation, scopes, text
+from suite import (
+    bindings,
+    chart,
+    compiling,
+    graphs,
+    growth,
+    micro,
+    opening,
+    optimizers,
+    rows,
+    rules,
+    saturation,
+    scopes,
+    text,
+)
 from suite.common import PEERS, ROOT, Bench, cmake_value, include_dir, output_of
 
 PARTS = {

@@ -31,7 +31,8 @@ TEST_CASE("depth does not matter to a back end") {
 
 TEST_CASE("a pattern's calls run on its target") {
   static std::vector<std::size_t> sizes;
-  RegisterTarget("counting", [](std::string_view bytes, const Map<String, NDArray>& feeds, const std::vector<std::string>& outputs) {
+  RegisterTarget("counting", [](std::string_view bytes, const Map<String, NDArray>& feeds,
+                                const std::vector<std::string>& outputs) {
     sizes.push_back(Reflector(Downcast<Module>(LoadBinary(bytes))).size());
     return GetTarget("cpu")(bytes, feeds, outputs);
   });

@@ -250,6 +250,9 @@ def test_so_does_one_of_caffe2():
     net = b'op { type: "TestRepeat" input: "x" output: "y" arg { name: "times" i: 4 } arg { name: "negate" i: 1 } }'
     graph = reflir.load(net, inputs={"x": {"dtype": "float32", "shape": [3, 2]}})
     assert graph["y"].shape == (12, 2) and graph["y"].attrs["negate"] is True
+    backend.register_op("caffe2.TestPlain", lambda types, attrs: types[0])
+    with pytest.raises(AttributeError, match=r"has no attribute '(times|negate)'"):
+        reflir.load(net.replace(b"TestRepeat", b"TestPlain"))
 
 
 def test_sizes_do_arithmetic():

@@ -44,7 +44,7 @@ def test_sizes_are_fixed_everywhere(tmp_path):
 
 def test_wrong_sizes_are_named():
     graph = loaded(model_of(NET, w=W))
-    with pytest.raises(KeyError, match="no input has the size 'bacth'; did you mean 'batch'"):
+    with pytest.raises(KeyError, match=r"no input has the size 'bacth' \(did you mean 'batch'"):
         graph.fix_sizes({"bacth": 1})
     with pytest.raises(KeyError, match="there are 'batch', 's'"):
         graph.fix_sizes({"sequence_length": 1})

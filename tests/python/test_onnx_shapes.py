@@ -103,7 +103,9 @@ def test_and_after_its_optimiser_and_quantiser(tmp_path):
     from onnxruntime.quantization import quantize_dynamic
     from onnxruntime.transformers.optimizer import optimize_model
 
-    fused = optimize_model(minilm(), model_type="bert", num_heads=12, hidden_size=384, opt_level=0).model
+    optimizer = optimize_model(minilm(), model_type="bert", num_heads=12, hidden_size=384, opt_level=0)
+    optimizer.save_model_to_file(tmp_path / "fused.onnx")
+    fused = onnx.load(tmp_path / "fused.onnx")
     quantize_dynamic(fused, tmp_path / "small.onnx", extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT})
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED

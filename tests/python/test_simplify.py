@@ -1,5 +1,6 @@
 """Each small rewrite and fusion fires where it is sound, and only there."""
 
+import random
 import re
 
 import numpy as np
@@ -61,7 +62,7 @@ def model_with(inputs, nodes, opset=18):
         (ROW, "y = Slice(x, i_1, front, i0, i_1)", "Slice"),
         (ROW, "y = Pad(x, shift)", "Pad"),
         (ROW, f"y = {IF}(no)", "Neg Exp"),
-        (ROW, f"s = Shape(x)  w = Gather(s, s1)  c = Greater(w, s2)  y = {IF}(c)", "Relu"),
+        (ROW, f"z = Shape(x)  w = Gather(z, s1)  c = Greater(w, s2)  y = {IF}(c)", "Relu"),
         ("float[4] x, float[n, 4] z", "y = Where(yes, x, z)", "Where"),
         (ROW, "a = Neg(x)  y = Where(no, x, a)", "Neg"),
         (ROW, "a = Neg(x)  b = Neg(a)  c = Abs(b)  y = Abs(c)", "Abs"),
@@ -99,6 +100,16 @@ def model_with(inputs, nodes, opset=18):
             f"a = {TO_LAST}(x)  b = Mul(a, v)  c = Sigmoid(b)  d = {TO_LAST}(x)  e = Add(c, d)  y = {TO_FIRST}(e)",
             "Mul Sigmoid Add",
         ),
+        (
+            IMAGE,
+            f"a = {TO_LAST}(x)  b = Mul(a, v)  c = Mul(b, b)  d = Max(c, b, a, one)  y = {TO_FIRST}(d)",
+            "Mul Mul Max",
+        ),
+        (
+            IMAGE,
+            f"a = {TO_LAST}(x)  b = Neg(a)  c = Add(a, b)  d = {TO_FIRST}(c)  e = ReduceSum(b)  y = Add(d, e)",
+            "Transpose Neg Add Transpose ReduceSum Add",
+        ),
         (f"{IMAGE}, float[4] z", f"a = {TO_LAST}(x)  b = Mul(a, z)  y = {TO_FIRST}(b)", "Transpose Mul Transpose"),
         (IMAGE, f"a = {TO_LAST}(x)  b = Softmax(a)  y = {TO_FIRST}(b)", "Transpose Softmax Transpose"),
     ],
@@ -109,6 +120,22 @@ def test_small_rewrite(inputs, nodes, left, tmp_path):
     assert operators(graph) == left
     assert_agrees(model, graph, tmp_path)
     assert onnx.load(tmp_path / "changed.onnx").opset_import[0].version == 18
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_moving_transposes_keeps_values_and_adds_none(seed, tmp_path):
+    dice, lines = random.Random(seed), []
+    for i in range(1, 14):
+        a, b = (f"v{dice.randrange(max(0, i - 2), i)}" for _ in range(2))
+        turns = [f"Transpose<perm = {order}>({a})" for order in ([1, 2, 0], [2, 0, 1])]
+        others = [f"Tanh({a})", f"Max({a}, {b})", f"Sub({a}, {dice.choice(['v', 'column', 'm', 'half'])})"]
+        lines.append(f"v{i} = {dice.choice(turns + others)}")
+    model = model_with("float[4, 4, 4] v0", f"{' '.join(lines)}  y = Add(v13, v{dice.choice([13, 13, 6])})")
+    before = loaded(model).optimize("remove_dead_code")
+    for graph in before.optimize(["move_transposes", "remove_dead_code"], verify=True), before.optimize(verify=True):
+        assert operators(graph).count("Transpose") <= operators(before).count("Transpose")
+        assert len(operators(graph).split()) <= len(operators(before).split())
+        assert_agrees(model, graph, tmp_path)
 
 
 def normalization(centre, square, divide, axes="i_1"):

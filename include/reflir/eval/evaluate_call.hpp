@@ -36,6 +36,7 @@ inline void CheckResults(const CallNode& call, const std::vector<NDArray>& resul
 /// The type rule runs first, with the inputs as constants. It checks them and gives the shapes of the results.
 inline std::vector<NDArray> RunKernel(const Kernel& kernel, const CallNode& call, const std::vector<NDArray>& inputs) {
   CheckInterrupt();
+  if (!kernel.run) throw KeyError("there is no kernel for the operator ", Quoted(KernelName(call)));
   Array<Expr> constants;
   for (const NDArray& input : inputs) constants.push_back(input.defined() ? Expr(MakeConstant(input)) : Expr());
   const Call actual =

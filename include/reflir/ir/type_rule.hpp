@@ -49,6 +49,12 @@ inline std::optional<Elements> ElementsOf(const ExprNode& expr, std::size_t limi
                                          : Elements(*count);
 }
 
+inline std::optional<bool> KnownTruth(const ExprNode& expr) {
+  const std::optional<Elements> elements = ElementsOf(expr, 1);
+  const std::optional<double> number = elements && !elements->empty() ? elements->front().number() : std::nullopt;
+  return number ? std::optional(*number != 0) : std::nullopt;
+}
+
 }  // namespace detail
 
 /// A call whose arguments have their types, and whose argument count and attributes have been checked.

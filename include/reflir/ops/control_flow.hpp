@@ -38,12 +38,6 @@ inline Array<Expr> ResultsOf(const FunctionNode& function) {
   return tuple != nullptr ? tuple->fields : Array<Expr>{function.body};
 }
 
-inline std::optional<bool> KnownTruth(const ExprNode& expr) {
-  const std::optional<Elements> elements = ElementsOf(expr, 1);
-  const std::optional<double> number = elements && !elements->empty() ? elements->front().number() : std::nullopt;
-  return number ? std::optional(*number != 0) : std::nullopt;
-}
-
 inline void CheckCondition(const TypeContext& context, std::size_t input) {
   if (context.type(input)->IsInstance<UnknownTypeNode>()) return;
   CheckBools(context, input);

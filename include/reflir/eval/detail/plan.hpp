@@ -8,6 +8,7 @@
 #include <optional>
 #include <reflir/eval/detail/hand_over.hpp>
 #include <reflir/eval/evaluate_call.hpp>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -56,6 +57,8 @@ struct Plan {
   std::size_t shares_from = 0;
   std::vector<Step> steps{};
   std::vector<std::size_t> results{};  ///< The step of each root.
+  /// Whether it is in a branch that is not expected to run. Exporters leave calls in those that fit no kernel.
+  bool is_ruled_out = false;
 };
 
 class Planner {
@@ -185,6 +188,7 @@ class Planner {
     if (const FunctionNode* function = node.as<FunctionNode>()) {
       nested_.push_back(
           &plans_.emplace_back(Plan{GetRef(function), {function->body}, plan_->depth + 1, plan_->shares_from}));
+      nested_.back()->is_ruled_out = plan_->is_ruled_out || ruled_out_.contains(function);
       return {.kind = Kind::kFunction, .plan = nested_.back()};
     }
     const GlobalVarNode* global = node.as<GlobalVarNode>();
@@ -200,6 +204,8 @@ class Planner {
   Step StepForCall(const CallNode& call) {
     const OpNode* op = call.op.as<OpNode>();
     if (op != nullptr && op->name == "If" && call.args.size() == 3) {  // ONNX's, whose branches are functions.
+      const std::optional<bool> truth = call.args[0].defined() ? KnownTruth(*call.args[0]) : std::nullopt;
+      if (truth) ruled_out_.insert(call.args[*truth ? 2 : 1].get());
       const auto branch = [&](std::size_t i) { return Use(made_.emplace_back(MakeCall(call.args[i], {})).get()); };
       return {.kind = Step::Kind::kIf, .operands = {Use(call.args[0].get()), branch(1), branch(2)}};
     }
@@ -213,6 +219,7 @@ class Planner {
     } else if (op != nullptr) {
       const auto [entry, is_new] = kernels_.try_emplace(KernelName(call));
       if (is_new) entry->second = FindKernel(entry->first).value_or(Kernel());
+      if (!entry->second.run && !plan_->is_ruled_out) missing_.insert(Quoted(entry->first));
       step = {.kind = Step::Kind::kOperator, .kernel = &entry->second};
     } else {
       step.operands.push_back(Use(call.op.get()));
@@ -232,12 +239,8 @@ class Planner {
   }
 
   void ReportMissingKernels() const {
-    std::vector<std::string> missing;
-    for (const auto& [name, kernel] : kernels_) {
-      if (!kernel.run) missing.push_back(Quoted(name));
-    }
-    if (missing.empty()) return;
-    throw KeyError("there is no kernel for the operator", missing.size() == 1 ? " " : "s ", StrJoin(missing),
+    if (missing_.empty()) return;
+    throw KeyError("there is no kernel for the operator", missing_.size() == 1 ? " " : "s ", StrJoin(missing_),
                    FindKernel("Add") ? "" : "; include <reflir/eval.hpp> in one source file");
   }
 
@@ -251,6 +254,8 @@ class Planner {
   std::vector<std::pair<const ExprNode*, Place>> undo_;
   std::map<String, Plan*> globals_;
   std::map<std::string, Kernel> kernels_;
+  std::set<std::string> missing_;
+  std::set<const ExprNode*> ruled_out_;
   std::map<String, HandOver> hand_overs_;
   std::vector<Expr> made_;  ///< Nodes that steps refer to, and that the module does not hold.
 };

@@ -7,8 +7,8 @@
 #include <numeric>
 #include <optional>
 #include <reflir/formats/caffe2/blobs.hpp>
+#include <reflir/formats/detail/attrs.hpp>
 #include <reflir/ir/infer_type.hpp>
-#include <reflir/reflect/attrs.hpp>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -182,7 +182,7 @@ class Builder {
   Expr Finish(const Draft& draft, CallOptions options) {
     const Op op = GetOp(draft.op);
     options.span = span_;
-    ObjectRef attrs = draft.attrs.empty() ? nullptr : MakeNode(op->attrs_type->key, draft.attrs);
+    ObjectRef attrs = draft.attrs.empty() ? nullptr : MakeAttrs(*op, draft.attrs);
     Expr call = MakeCall(op, draft.args, std::move(attrs), std::move(options));
     blobs_->Keep(call);
     if (draft.rank > 0) CheckRank(*draft.rank);

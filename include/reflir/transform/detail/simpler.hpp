@@ -67,9 +67,8 @@ inline Expr WithPartsOf(const Call& outer, const Array<Expr>& unshared) {
 
 /// What a branch lists as unused is read by its own subgraphs, and must not sink into the body of a loop.
 inline Expr TakenBranch(const Call& choice) {
-  const std::optional<Elements> condition = ElementsOf(*choice->args[0], 1);
-  const std::optional<double> truth = condition && !condition->empty() ? condition->front().number() : std::nullopt;
-  const FunctionNode* branch = truth ? choice->args[*truth != 0 ? 1 : 2].as<FunctionNode>() : nullptr;
+  const std::optional<bool> truth = KnownTruth(*choice->args[0]);
+  const FunctionNode* branch = truth ? choice->args[*truth ? 1 : 2].as<FunctionNode>() : nullptr;
   if (branch == nullptr) return nullptr;
   const auto is_loop_body = [](const ExprNode* expr) {
     return expr->IsInstance<FunctionNode>() && !static_cast<const FunctionNode*>(expr)->params.empty();

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <reflir/algo/hash.hpp>
 #include <reflir/transform/pass.hpp>
-#include <optional>
 #include <string_view>
 #include <unordered_map>
 #include <unordered_set>
@@ -55,7 +55,8 @@ class Lookalikes {
   static std::optional<std::uint64_t> Glance(const ExprNode& value) {
     constexpr std::size_t kWindow = 256;
     const ConstantNode* constant = Exactly<ConstantNode>(value);
-    if (constant == nullptr || constant->data->dtype().is_string() || constant->data->nbytes() < 4 * kWindow) return std::nullopt;
+    if (constant == nullptr || constant->data->dtype().is_string() || constant->data->nbytes() < 4 * kWindow)
+      return std::nullopt;
     const std::string_view bytes = constant->data->bytes();
     std::uint64_t hash = bytes.size();
     for (const std::size_t start : {std::size_t{0}, bytes.size() / 2, bytes.size() - kWindow}) {

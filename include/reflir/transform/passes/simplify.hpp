@@ -123,17 +123,19 @@ inline std::vector<Rule> PairRules() {
 
 }  // namespace detail::passes
 
-/// What one rule leaves is often work for another pass. So the rules of those that drop, fold and merge calls run along,
-/// and once some have fired, duplicates are merged and they are tried again.
+/// What one rule leaves is often work for another pass. So the rules of those that drop, fold and merge calls run
+/// along, and once some have fired, duplicates are merged and they are tried again.
 [[nodiscard]] inline Pass Simplify(FoldOptions options = {}) {
   using namespace detail::passes;
-  const Pass rules("simplify", Together({IdentityRules(), FoldingRules(options), ShapeRules(), ReshapeRules(),
-                                         KeepingTypes(Together({IdleCallRules(), PairRules(), TransposeRules()}))}));
-  const auto step = [rules, merge = MergeDuplicates()](const ObjectRef& root, Diagnostics& diagnostics) {
+  const AnyPass::Step sweep =
+      AfterRegions(Together({IdentityRules(), FoldingRules(options), ShapeRules(), ReshapeRules(),
+                             KeepingTypes(Together({IdleCallRules(), PairRules(), TransposeRules()}))}));
+  const auto step = [sweep, merge = MergeDuplicates()](const ObjectRef& root, Diagnostics& diagnostics) {
     constexpr int kMostRounds = 4;
     Rewritten<ObjectRef> all{{}, root};
     for (int round = 0; round < kMostRounds && all.converged; ++round) {
-      const Rewritten<ObjectRef> swept = rules.step()(all.root, diagnostics);
+      const Rewritten<ObjectRef> swept = sweep(all.root, diagnostics);
+      all.root = swept.root;
       if (swept.fired.empty()) break;
       for (const auto& [name, count] : swept.fired) all.fired[name] += count;
       all.converged = swept.converged;

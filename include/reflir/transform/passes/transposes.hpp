@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
-#include <reflir/transform/detail/simpler.hpp>
+#include <reflir/transform/detail/transposed_regions.hpp>
 #include <utility>
 #include <vector>
 
@@ -16,27 +16,24 @@ namespace detail::passes {
 inline Expr TransposedLast(const Call& call, const Call& transpose, const Array<Expr>& unshared) {
   const Ints order = OrderOf(transpose);
   if (order.empty()) return nullptr;
-  const auto is_single = [](const Expr& arg) { return !arg.defined() || std::ranges::all_of(*ShapeOf(arg), &IsOne); };
   const auto is_alike = [&](const Expr& arg) {
     return AsCallOf(arg, "Transpose") && OrderOf(Downcast<Call>(arg)) == order;
   };
   for (const Expr& arg : call->args) {
     if (arg.defined() && arg != transpose && !Covers(transpose, ShapeOf(arg))) return nullptr;
-    if (!is_alike(arg) && !is_single(arg) && !arg->IsInstance<ConstantNode>()) return nullptr;
+    if (!is_alike(arg) && !IsOneNumber(arg) && !arg->IsInstance<ConstantNode>()) return nullptr;
   }
-  Ints back(order.size());
-  for (std::size_t i = 0; i < order.size(); ++i) back[order[i]] = static_cast<std::int64_t>(i);
   Array<Expr> args;
   for (const Expr& arg : call->args) {
-    if (is_alike(arg) || is_single(arg)) {
+    if (is_alike(arg) || IsOneNumber(arg)) {
       args.push_back(is_alike(arg) ? Downcast<Call>(arg)->args[0] : arg);
       continue;
     }
     const auto constant = Downcast<Constant>(arg);
     Ints shape = constant->data->shape();
     shape.insert(shape.begin(), order.size() - shape.size(), 1);
-    const Call moved =
-        CallOp("Transpose", {MakeConstant(constant->data.Reshaped(shape), {.kvs = constant->kvs})}, {{"perm", back}});
+    const Call moved = CallOp("Transpose", {MakeConstant(constant->data.Reshaped(shape), {.kvs = constant->kvs})},
+                              {{"perm", Inverse(order)}});
     const bool is_freed = std::find(unshared.begin(), unshared.end(), arg) != unshared.end();
     args.push_back(FoldedFor(arg, "transposed", moved, is_freed ? Array<Expr>{arg} : Array<Expr>()));
     if (!args.back().defined()) return nullptr;
@@ -73,13 +70,23 @@ inline std::vector<Rule> TransposeRules() {
        [=](const Matched& m) { return LastTwoSwapped(m[x], m[transpose], m[call]); }}};
 }
 
+/// A step that drops the transposes around whole regions, and then applies the rules.
+inline AnyPass::Step AfterRegions(std::vector<Rule> rules) {
+  const Pass regions = StandardPass("regions", [](const Function& whole) { return TransposedRegions(whole).Run(); });
+  return [regions, sweep = Pass("rules", std::move(rules))](const ObjectRef& root, Diagnostics& diagnostics) {
+    return sweep.step()(regions.step()(root, diagnostics).root, diagnostics);
+  };
+}
+
 }  // namespace detail::passes
 
 /// A transpose that nothing else reads moves behind an elementwise operator whose other operands are constants, single
-/// numbers, or transposed alike. So their number never grows. Simplify does this too.
+/// numbers, or transposed alike. Those around a region of such operators cancel, however often its values are read
+/// inside it. So their number never grows. Simplify does this too.
 [[nodiscard]] inline Pass MoveTransposes() {
   using namespace detail::passes;
-  return detail::StandardPass("move_transposes", Together({KeepingTypes(TransposeRules()), ReshapeRules()}));
+  const AnyPass::Step step = AfterRegions(Together({KeepingTypes(TransposeRules()), ReshapeRules()}));
+  return BasicPass<ModuleNode>(AnyPass("move_transposes", step).Promising(detail::kStandardPass));
 }
 
 REFLIR_REGISTER_PASS("move_transposes", &MoveTransposes);

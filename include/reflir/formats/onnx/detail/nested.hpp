@@ -90,10 +90,9 @@ inline Function Importer::Subgraph(const Attributes& attributes, std::string_vie
 /// Appends the Functions of an If, a Loop or a Scan to its arguments. False if it must stay opaque.
 inline bool Importer::AddSubgraphs(Draft& draft, const Attributes& attributes, std::int64_t opset) {
   if (draft.op == "If") {
-    const std::optional<Elements> condition = ElementsOf(*draft.Input(0), 1);
-    const std::optional<double> truth = condition && !condition->empty() ? condition->front().number() : std::nullopt;
+    const std::optional<bool> truth = KnownTruth(*draft.Input(0));
     for (const bool branch : {true, false}) {
-      const Override<bool> dead(in_dead_branch_, in_dead_branch_ || (truth && (*truth != 0) != branch));
+      const Override<bool> dead(in_dead_branch_, in_dead_branch_ || truth == !branch);
       const Override<bool> doubtful(in_branch_, in_branch_ || !truth);
       draft.args.push_back(Subgraph(attributes, branch ? "then_branch" : "else_branch", nullptr));
     }

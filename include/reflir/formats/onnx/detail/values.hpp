@@ -1,8 +1,9 @@
-// Decoding ONNX's types and attribute values, and moving attributes into an operator's struct by reflection.
+// Decoding ONNX's types and attribute values.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <reflir/formats/detail/attrs.hpp>
 #include <reflir/formats/onnx/detail/declared_type.hpp>
 #include <reflir/formats/onnx/detail/tensors.hpp>
 #include <reflir/ir/op.hpp>
@@ -101,22 +102,6 @@ inline Any ReadAttribute(const Attribute& attribute, TensorReader& tensors) {
       return items.back();
     default: return items;
   }
-}
-
-/// The operator's attribute struct with these fields, or null if the defaults will do.
-inline ObjectRef MakeAttrs(const OpNode& op, std::span<const NamedValue> values) {
-  if (op.attrs_type == nullptr) {
-    if (values.empty()) return nullptr;
-    throw AttributeError(op.name, " has no attribute ", Quoted(values[0].name));
-  }
-  NodeBuilder builder = NodeBuilder::Blank(*op.attrs_type);
-  for (const NamedValue& named : values) {
-    const FieldInfo& field = builder.table().Get(named.name);
-    const bool flag = field.type->kind == FieldKind::kBool && named.value.kind() == Any::Kind::kInt;
-    builder.Set(field, flag ? Any(named.value.bits() != 0) : named.value);
-  }
-  builder.CheckRequiredGiven();
-  return builder.Finish();
 }
 
 /// What a Constant node holds, given its one attribute.

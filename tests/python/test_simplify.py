@@ -108,7 +108,7 @@ def model_with(inputs, nodes, opset=18):
         (
             IMAGE,
             f"a = {TO_LAST}(x)  b = Neg(a)  c = Add(a, b)  d = {TO_FIRST}(c)  e = ReduceSum(b)  y = Add(d, e)",
-            "Transpose Neg Add Transpose ReduceSum Add",
+            "Transpose Neg Add ReduceSum Add Transpose",
         ),
         (f"{IMAGE}, float[4] z", f"a = {TO_LAST}(x)  b = Mul(a, z)  y = {TO_FIRST}(b)", "Transpose Mul Transpose"),
         (IMAGE, f"a = {TO_LAST}(x)  b = Softmax(a)  y = {TO_FIRST}(b)", "Transpose Softmax Transpose"),

@@ -57,8 +57,8 @@ struct Plan {
   std::size_t shares_from = 0;
   std::vector<Step> steps{};
   std::vector<std::size_t> results{};  ///< The step of each root.
-  /// Whether it is in a branch that is not expected to run. Exporters leave calls in those that fit no kernel.
-  bool is_ruled_out = false;
+  /// Whether it is in a branch of ONNX's If. Exporters leave calls that fit no kernel in those that never run.
+  bool is_in_branch = false;
 };
 
 class Planner {
@@ -188,7 +188,7 @@ class Planner {
     if (const FunctionNode* function = node.as<FunctionNode>()) {
       nested_.push_back(
           &plans_.emplace_back(Plan{GetRef(function), {function->body}, plan_->depth + 1, plan_->shares_from}));
-      nested_.back()->is_ruled_out = plan_->is_ruled_out || ruled_out_.contains(function);
+      nested_.back()->is_in_branch = plan_->is_in_branch || branches_.contains(function);
       return {.kind = Kind::kFunction, .plan = nested_.back()};
     }
     const GlobalVarNode* global = node.as<GlobalVarNode>();
@@ -204,8 +204,7 @@ class Planner {
   Step StepForCall(const CallNode& call) {
     const OpNode* op = call.op.as<OpNode>();
     if (op != nullptr && op->name == "If" && call.args.size() == 3) {  // ONNX's, whose branches are functions.
-      const std::optional<bool> truth = call.args[0].defined() ? KnownTruth(*call.args[0]) : std::nullopt;
-      if (truth) ruled_out_.insert(call.args[*truth ? 2 : 1].get());
+      branches_.insert({call.args[1].get(), call.args[2].get()});
       const auto branch = [&](std::size_t i) { return Use(made_.emplace_back(MakeCall(call.args[i], {})).get()); };
       return {.kind = Step::Kind::kIf, .operands = {Use(call.args[0].get()), branch(1), branch(2)}};
     }
@@ -219,7 +218,7 @@ class Planner {
     } else if (op != nullptr) {
       const auto [entry, is_new] = kernels_.try_emplace(KernelName(call));
       if (is_new) entry->second = FindKernel(entry->first).value_or(Kernel());
-      if (!entry->second.run && !plan_->is_ruled_out) missing_.insert(Quoted(entry->first));
+      if (!entry->second.run && !plan_->is_in_branch) missing_.insert(Quoted(entry->first));
       step = {.kind = Step::Kind::kOperator, .kernel = &entry->second};
     } else {
       step.operands.push_back(Use(call.op.get()));
@@ -255,7 +254,7 @@ class Planner {
   std::map<String, Plan*> globals_;
   std::map<std::string, Kernel> kernels_;
   std::set<std::string> missing_;
-  std::set<const ExprNode*> ruled_out_;
+  std::set<const ExprNode*> branches_;
   std::map<String, HandOver> hand_overs_;
   std::vector<Expr> made_;  ///< Nodes that steps refer to, and that the module does not hold.
 };

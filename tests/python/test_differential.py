@@ -101,7 +101,7 @@ def check(seed, opset, path):
         for sizes, feeds, values in runs if name == "plain" else ordinary:
             assert_same(session.run(None, feeds), outputs_of(values), f"{name} at {sizes}")
 
-    for sizes, feeds, values in ordinary if all(node.op != "Loop" for node in graph) else ():  # Loop has no kernel.
+    for sizes, feeds, values in ordinary:
         if all(array.size for array in values.values()):
             assert_same(graph.run(feeds).values(), outputs_of(values), f"evaluated at {sizes}")
     return sum(0 in sizes.values() for sizes, *_ in ordinary)

@@ -98,8 +98,7 @@ def test_onnx_models_give_the_same_outputs_at_both_sizes(model, tmp_path):
     for sizes in json.loads(path.with_suffix(".bindings.json").read_text()):
         feeds = {node.name: random.uniform(0, 2, node.shape_at(sizes)).astype(node.dtype) for node in graph.inputs}
         assert_same(run_onnx(tmp_path / "out.onnx", feeds), run_onnx(path, feeds))
-        if "LSTM" not in operators(graph):  # It has no kernel.
-            assert_same(optimized.run(feeds), graph.run(feeds))
+        assert_same(optimized.run(feeds), graph.run(feeds))
 
 
 def test_subgraphs_are_optimised_and_outputs_keep_their_names(tmp_path):

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <deque>
 #include <map>
-#include <optional>
 #include <reflir/eval/detail/hand_over.hpp>
 #include <reflir/eval/evaluate_call.hpp>
 #include <set>

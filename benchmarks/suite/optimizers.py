@@ -19,7 +19,7 @@ LEAST_SPEEDUP = 5
 TOKENS = [[101, 7592, 2088, 2003, 2307, 102]]
 SENTENCE = {"input_ids": TOKENS, "attention_mask": [[1] * 6], "token_type_ids": [[0] * 6]}
 PHONEMES = {"input": [[1, 0, 20, 0, 59, 0, 24, 0, 2]], "input_lengths": [9], "scales": [0, 1, 0]}  # Without noise.
-MODELS = {
+MODELS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "MiniLM": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", SENTENCE),
     "MiniLM, quantised": ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx", SENTENCE),
     "Piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx", PHONEMES),

@@ -42,7 +42,7 @@ _TROUBLE = 2  # wrong usage, and any failure of diff, whose 1 is taken
 _BROKEN_PIPE = 141
 _INTERRUPTED = 130
 _STANDARD_INPUT = Path("/dev/stdin")
-_CHECK_OPTIONS = {"tolerance": None, "feed": [], "size": [], "seed": 0, "target": "cpu"}
+_CHECK_OPTIONS: dict[str, object] = {"tolerance": None, "feed": [], "size": [], "seed": 0, "target": "cpu"}
 _MODEL_OPTIONS = ("fix_size", "cut_input", "cut_output", "drop_unused_inputs", "float16", "cost")
 
 

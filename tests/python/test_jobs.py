@@ -27,7 +27,9 @@ def names(nodes):
 
 def test_sizes_are_fixed_everywhere(tmp_path):
     text = """(float[n, past] x, float[n, "past + 1"] mask, float[n, m] z) => (float[n, m] y) {
-        y = Loop(two, yes, z) <body = b (int64 i, bool c, float[n, m] v) => (bool d, float[n, m] u) { d = Identity(c)  u = Neg(v) }>
+        y = Loop(two, yes, z) <body = b (int64 i, bool c, float[n, m] v) => (bool d, float[n, m] u) {
+            d = Identity(c)  u = Neg(v)
+        }>
     }"""
     graph = loaded(model_of(text, two=2, yes=True))
     fixed = graph.fix_sizes({"n": 2, "past": 5})
@@ -84,7 +86,8 @@ def test_a_cut_takes_along_weights_and_what_subgraphs_read():
     part = reflir.load(folder / "predict_net.pbtxt", inputs=folder / "inputs.json").cut("pool1", "pool2")
     assert names(part.inputs) == ["pool1", "conv2_w", "conv2_b"]
     text = """(float[2] x, bool c) => (y) {
-        a = Neg(x)  b = Abs(a)  y = If(c) <then_branch = t () => (p) { p = Relu(b) }, else_branch = e () => (q) { q = Exp(a) }>
+        a = Neg(x)  b = Abs(a)
+        y = If(c) <then_branch = t () => (p) { p = Relu(b) }, else_branch = e () => (q) { q = Exp(a) }>
     }"""
     part = loaded(model_of(text)).cut(["a", "c"])
     assert operators(part) == "Abs If" and part.run({"a": [-1, 2], "c": True})["y"].tolist() == [1, 2]

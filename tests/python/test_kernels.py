@@ -286,7 +286,9 @@ LOOP = """(int64 n, bool c, float[2] x) => (y, all) {
     y, all = Loop(n, c, x) <body = b (int64 i, bool go, float[2] v) => (bool on, float[2] next, float[2] each) {
         next = Add(v, step)  top = ReduceMax<keepdims = 0>(next)  on = Less(top, ten)
         again, each = Scan(v, wide) <num_scan_inputs = 1, scan_input_axes = [1], scan_input_directions = [1],
-            body = s (float[2] a, float[2] e) => (float[2] b, float last) { b = Mul(a, e)  last = ReduceSum<keepdims = 0>(b) }>
+            body = s (float[2] a, float[2] e) => (float[2] b, float last) {
+                b = Mul(a, e)  last = ReduceSum<keepdims = 0>(b)
+            }>
     }>
 }"""
 

@@ -37,9 +37,8 @@ class Halver {
 
  private:
   static constexpr DataType kHalf = DataType::Float(16);
-  /// These run in float16 whatever made their inputs.
-  static constexpr std::string_view kProducts = "Attention Conv ConvTranspose Dense Einsum GRU Gemm LSTM MatMul RNN";
-  /// These do unless an input needs the range of float32. Any other operator stays as it is, and its results need that.
+  /// kProducts run in float16 whatever made their inputs. These do unless an input needs the range of float32. Any
+  /// other operator stays as it is, and its results need that.
   static constexpr std::string_view kFollowers =
       "Abs Add AveragePool BatchNormalization Celu Clip Concat DepthToSpace Div Dropout Elu Erf Expand Flatten Gather "
       "GatherElements GatherND Gelu GlobalAveragePool GlobalMaxPool HardSigmoid HardSwish Identity LeakyRelu Max "
@@ -47,8 +46,6 @@ class Halver {
       "Mean Min Mish Mul Neg PRelu Pad Relu Reshape Resize Selu Sigmoid Slice Softsign SpaceToDepth Split Squeeze Sub "
       "Sum "
       "Swish Tanh Tile Transpose Trilu Unsqueeze Where";
-  /// A rounding error in what these read may change a size or an index.
-  static constexpr std::string_view kCounting = "Cast CastLike Ceil Floor Mod Range Round";
 
   enum class State : std::uint8_t { kEither, kHalf, kWide };
 
@@ -69,7 +66,7 @@ class Halver {
 
   void MarkExact(const GraphIndex::Step& step) {
     const std::span<const ValueId> inputs = index_->InputsOf(step);
-    const bool all = IsAmong(OpOf(step), kCounting) ||
+    const bool all = IsAmong(OpOf(step), kMagnifying) ||
                      (IsFloat32(step.values.first) && AnyOf(exact_, step) && !IsAmong(OpOf(step), kProducts));
     for (const ValueId id : all ? inputs : inputs.subspan(DataOf(step).size())) exact_[id] = true;
   }

@@ -20,6 +20,10 @@ inline constexpr std::string_view kReshaping = "Flatten Identity Reshape Squeeze
 inline constexpr std::string_view kReducing =
     "ArgMax ArgMin ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
     "ReduceSumSquare";
+/// They add up many products, so their results are exact in no dtype.
+inline constexpr std::string_view kProducts = "Attention Conv ConvTranspose Dense Einsum GRU Gemm LSTM MatMul RNN";
+/// A rounding error in what these read may change a size, an index or a phase.
+inline constexpr std::string_view kMagnifying = "Cast CastLike Ceil Cos Floor Mod Range Round Sin Tan";
 
 inline bool IsAmong(std::string_view name, std::string_view names) {
   for (std::size_t at = names.find(name); at != std::string_view::npos; at = names.find(name, at + 1)) {

@@ -1,6 +1,7 @@
 // Small rewrites, each of which leaves fewer operators. None needs a later opset than the calls that it replaces.
 #pragma once
 
+#include <reflir/transform/detail/delicate.hpp>
 #include <reflir/transform/passes/duplicates.hpp>
 #include <reflir/transform/passes/identities.hpp>
 #include <reflir/transform/passes/shapes.hpp>
@@ -56,7 +57,7 @@ inline std::vector<Rule> IdleCallRules() {
 }
 
 /// Two calls that one can do.
-inline std::vector<Rule> PairRules() {
+inline std::vector<Rule> PairRules(DelicateValues& delicate) {
   using namespace pattern;
   const Capture<Expr> x;
   const Capture<Expr> y;
@@ -71,7 +72,10 @@ inline std::vector<Rule> PairRules() {
   const auto of_both = [=](Expr (*replace)(const Call&, const Call&)) {
     return [=](const Matched& m) { return replace(m[outer], m[inner]); };
   };
-  const auto regrouped = [=](const Matched& m) { return Regrouped(m[outer], m[inner], m[x], m[a], m[b], m[unshared]); };
+  const auto regrouped = [=, &delicate](const Matched& m) -> Expr {
+    if (DtypeOf(m[b]).is_float() && delicate.Contains(m[b])) return nullptr;
+    return Regrouped(m[outer], m[inner], m[x], m[a], m[b], m[unshared]);
+  };
   const auto with_constant = [&](const char* name) {
     return only(Commutative(name, x, a) & UnsharedOperands<ConstantNode>(unshared));
   };
@@ -127,11 +131,12 @@ inline std::vector<Rule> PairRules() {
 /// along, and once some have fired, duplicates are merged and they are tried again.
 [[nodiscard]] inline Pass Simplify(FoldOptions options = {}) {
   using namespace detail::passes;
-  const AnyPass::Step sweep =
-      AfterRegions(Together({IdentityRules(), FoldingRules(options), ShapeRules(), ReshapeRules(),
-                             KeepingTypes(Together({IdleCallRules(), PairRules(), TransposeRules()}))}));
-  const auto step = [sweep, merge = MergeDuplicates()](const ObjectRef& root, Diagnostics& diagnostics) {
+  const auto step = [options, merge = MergeDuplicates()](const ObjectRef& root, Diagnostics& diagnostics) {
     constexpr int kMostRounds = 4;
+    DelicateValues delicate(root);
+    const AnyPass::Step sweep =
+        AfterRegions(Together({IdentityRules(), FoldingRules(options), ShapeRules(), ReshapeRules(),
+                               KeepingTypes(Together({IdleCallRules(), PairRules(delicate), TransposeRules()}))}));
     Rewritten<ObjectRef> all{{}, root};
     for (int round = 0; round < kMostRounds && all.converged; ++round) {
       const Rewritten<ObjectRef> swept = sweep(all.root, diagnostics);
@@ -142,6 +147,7 @@ inline std::vector<Rule> PairRules() {
       all.unsettled = swept.unsettled;
       all.root = merge.step()(swept.root, diagnostics).root;
       if (all.root.same_as(swept.root)) break;
+      delicate = DelicateValues(all.root);
     }
     return all;
   };

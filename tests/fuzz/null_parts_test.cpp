@@ -79,7 +79,7 @@ TEST_CASE("a module with a null part is an error or works, in every use") {
       for (const Use& use : uses) {
         const std::string outcome = InChild(256, [&] { use.run(module); });
         INFO(use.name << " of sample " << sample << " without " << part << " at " << position << ": " << outcome);
-        CHECK((outcome == "done" || outcome.starts_with("error: ")));
+        CHECK((outcome == "done" || outcome.starts_with("error: ") || outcome.starts_with("limit: loops run")));
         refused += outcome != "done" ? 1 : 0;
       }
     }

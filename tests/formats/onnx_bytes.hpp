@@ -33,7 +33,7 @@ inline std::string Input(std::string_view name, int dtype, std::int64_t size) {
 }
 inline std::string Output(std::string_view name) { return Bytes(12, Bytes(1, name)); }
 
-inline std::string Subgraph(std::string_view name, const std::string& graph) {
+inline std::string GraphAttribute(std::string_view name, const std::string& graph) {
   return Bytes(5, Bytes(1, name) + Bytes(6, graph));
 }
 

@@ -16,7 +16,7 @@ Function MainOf(const std::string& graph) { return ImportOnnxBytes(ModelOf(graph
 std::string Branching() {
   const std::string branch = Step("Neg", {"outer"}, "inner") + Output("inner");
   return Input("c", 9, 1) + Input("x", 1, 3) +
-         Step("If", {"c"}, "y", Subgraph("then_branch", branch) + Subgraph("else_branch", branch)) +
+         Step("If", {"c"}, "y", GraphAttribute("then_branch", branch) + GraphAttribute("else_branch", branch)) +
          Step("Relu", {"x"}, "outer") + Output("y");
 }
 
@@ -41,7 +41,7 @@ TEST_CASE("an omitted input is null") {
 
 TEST_CASE("an unknown operator keeps its attributes, subgraphs and version") {
   const std::string attributes = Bytes(5, Bytes(1, "sizes") + Integer(20, 7)) +
-                                 Bytes(5, Bytes(1, "k") + Integer(3, 4)) + Subgraph("body", Output("x"));
+                                 Bytes(5, Bytes(1, "k") + Integer(3, 4)) + GraphAttribute("body", Output("x"));
   const Function main =
       MainOf(Input("x", 1, 3) + Step("Dense", {"x"}, "y", attributes + Bytes(3, "layer")) + Output("y"));
   const CallNode* call = main->body.as<CallNode>();
@@ -77,7 +77,7 @@ TEST_CASE("a long chain in reverse order needs no deep stack") {
 
 TEST_CASE("subgraphs nested without end are refused") {
   std::string graph = Output("x");
-  for (int i = 0; i < 500; ++i) graph = Step("Nest", {}, "y", Subgraph("body", graph));
+  for (int i = 0; i < 500; ++i) graph = Step("Nest", {}, "y", GraphAttribute("body", graph));
   CHECK_ERROR(ValueError, MainOf(Input("x", 1, 3) + graph), "nested");
 }
 

@@ -96,7 +96,7 @@ TEST_CASE("nesting is limited in graphs, functions, types and nets, and the limi
   std::string graph = Output("x");
   std::string type;
   for (int i = 0; i < 150; ++i) {
-    graph = Step("Nest", {}, "y", Subgraph("body", graph));
+    graph = Step("Nest", {}, "y", GraphAttribute("body", graph));
     type = Bytes(4, Bytes(1, type));
   }
   std::string net;
@@ -192,7 +192,7 @@ TEST_CASE("loops that are typed again and again are limited") {
     const std::string grow = Step("Concat", {"s", "s"}, "next", Bytes(5, Bytes(1, "axis") + Integer(3, 0)));
     const std::string body = StrCat(Bytes(11, Bytes(1, "i")), Bytes(11, Bytes(1, "c")), Bytes(11, Bytes(1, "s")), inner,
                                     grow, Output("c"), Output("next"));
-    inner = Step("Loop", {"", "", "x"}, "y", Subgraph("body", body));
+    inner = Step("Loop", {"", "", "x"}, "y", GraphAttribute("body", body));
   }
   CheckRefused("max_expanded_nodes", [&] {
     SetLimits({.max_expanded_nodes = 1000});

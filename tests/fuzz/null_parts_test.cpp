@@ -77,7 +77,10 @@ TEST_CASE("a module with a null part is an error or works, in every use") {
       const std::string part = Puncher::Punch(module, position);
       if (part.empty()) break;
       for (const Use& use : uses) {
-        const std::string outcome = InChild(256, [&] { use.run(module); });
+        const std::string outcome = InChild(256, [&] {
+          SetLimits({.max_iterations = 20});  // A loop without its count never ends.
+          use.run(module);
+        });
         INFO(use.name << " of sample " << sample << " without " << part << " at " << position << ": " << outcome);
         CHECK((outcome == "done" || outcome.starts_with("error: ") || outcome.starts_with("limit: loops run")));
         refused += outcome != "done" ? 1 : 0;

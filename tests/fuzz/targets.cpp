@@ -65,13 +65,7 @@ void ExportModel(const Module& module) {
   static_cast<void>(detail::onnx_export::ModelWriter(module, 0).Write(nullptr).chunks());
 }
 
-/// A loop without a count is valid, and would take minutes to reach the default limit.
-void EvaluateModel(const Module& module) {
-  Limits limits = GetLimits();
-  limits.max_iterations = 100;
-  SetLimits(limits);
-  static_cast<void>(Evaluate(module, Feeds(module->Lookup("main"))));
-}
+void EvaluateModel(const Module& module) { static_cast<void>(Evaluate(module, Feeds(module->Lookup("main")))); }
 
 /// Each use costs more than the reader does, so an input gets one of them, by the sum of its bytes.
 void UseModel(const Module& module, std::string_view input) {

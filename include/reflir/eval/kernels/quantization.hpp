@@ -70,7 +70,7 @@ inline NDArray Parameter(Context c, std::size_t input, std::int64_t after) {
 
 /// As float64, in which the sums of products are exact.
 inline NDArray Centred(Context c, std::size_t input, std::size_t zero, std::int64_t after) {
-  const NDArray centred = Subtract(AsFloat64(c.input(input)), Parameter(c, zero, after));
+  NDArray centred = Subtract(AsFloat64(c.input(input)), Parameter(c, zero, after));
   if (centred->shape() != c.input(input)->shape()) throw TypeError("input ", zero, " does not fit input ", input);
   return centred;
 }

@@ -82,6 +82,7 @@ class ModelWriter {
     ModelState state{opsets_, &notes_, external};
     Imports domains{imports_};
     std::vector<Message> functions;
+    functions.reserve(locals_.size());
     for (const auto& [name, function] : locals_) functions.push_back(LocalFunction(name, function, state, domains));
     const Layout layout(main_, opsets_);
     Message graph = GraphWriter(module_, layout, state, domains, *main_, defaults_).Write(Sink::Kind::kGraph);

@@ -97,8 +97,8 @@ class Halver {
   bool RunsInHalf(const GraphIndex::Step& step) {
     const std::string_view op = OpOf(step);
     const bool is_product = IsAmong(op, kProducts);
-    if (!IsFloat32(step.values.first) || !(is_product || (IsAmong(op, kFollowers) && !AnyOf(exact_, step))))
-      return false;
+    const bool follows = IsAmong(op, kFollowers) && !AnyOf(exact_, step);
+    if (!IsFloat32(step.values.first) || (!is_product && !follows)) return false;
     const std::span<const ValueId> inputs = DataOf(step);
     bool halves = op != "Mul" || inputs[0] != inputs[1];  // A square needs range.
     for (const ValueId id : inputs) {

@@ -39,7 +39,7 @@ inline Module WithSizesFixed(const Module& module, const DimBindings& sizes) {
 }
 
 /// See Reflector::Cut. `outputs` holds the names that they are to have.
-inline Module CutOut(const Module& module, const GraphIndex& index, std::vector<ValueId> inputs,
+inline Module CutOut(const Module& module, const GraphIndex& index, const std::vector<ValueId>& inputs,
                      const std::vector<std::pair<String, ValueId>>& outputs) {
   StepCopier copier(index);
   Array<Var> params;

@@ -82,7 +82,7 @@ class TransposedRegions {
           continue;
         const bool is_vector = arg->IsInstance<ConstantNode>() && ShapeOf(arg) != nullptr &&
                                std::ranges::count_if(*ShapeOf(arg), &IsOne) + 1 == RankOf(arg);
-        if (!is_vector && !(IsElementwise(arg) && RankOf(arg) == std::ssize(order))) return;
+        if (!is_vector && (!IsElementwise(arg) || RankOf(arg) != std::ssize(order))) return;
         const auto entry = awaited.try_emplace(arg.get(), UseCount(arg, users)).first;
         if (--entry->second != 0) continue;
         awaited.erase(entry);

@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
-project(reflir VERSION 0.1.0 DESCRIPTION "A header-only library for writing compiler IRs" LANGUAGES CXX)
+file(STRINGS include/reflir/version.hpp version REGEX "^#define REFLIR_VERSION_")
+list(TRANSFORM version REPLACE "^.* " "")
+list(JOIN version . version)
+project(reflir VERSION ${version} DESCRIPTION "A header-only library for writing compiler IRs" LANGUAGES CXX)
 
 option(REFLIR_INSTALL "Install reflir's headers and CMake package" ${PROJECT_IS_TOP_LEVEL})
 include(cmake/Dependencies.cmake)
@@ -11,6 +14,13 @@ target_compile_features(reflir INTERFACE cxx_std_20)
 reflir_need(pfr)
 find_package(Threads REQUIRED)
 target_link_libraries(reflir INTERFACE reflir::pfr Threads::Threads ${CMAKE_DL_LIBS})
+
+# The same, and each target that links it compiles <reflir/reflir.hpp> once for all its C++ sources.
+add_library(reflir_pch INTERFACE)
+add_library(reflir::pch ALIAS reflir_pch)
+set_target_properties(reflir_pch PROPERTIES EXPORT_NAME pch)
+target_link_libraries(reflir_pch INTERFACE reflir)
+target_precompile_headers(reflir_pch INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:<reflir/reflir.hpp$<ANGLE-R>>")
 
 # For <reflir/caffe2.hpp> and <reflir/onnx.hpp>.
 reflir_add_component(formats protozero)

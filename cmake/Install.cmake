@@ -5,7 +5,7 @@ set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/reflir)
 
 install(DIRECTORY include/reflir TYPE INCLUDE)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/reflir)
-install(TARGETS reflir reflir_formats reflir_eval EXPORT reflir INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS reflir reflir_pch reflir_formats reflir_eval EXPORT reflir INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT reflir NAMESPACE reflir:: FILE reflirTargets.cmake DESTINATION ${package_dir})
 
 # Boost.PFR goes along where the client may not have it. The wheel has an include folder to itself. Any other prefix
@@ -27,6 +27,7 @@ set(generated ${PROJECT_BINARY_DIR}/package)
 configure_package_config_file(cmake/reflirConfig.cmake.in ${generated}/reflirConfig.cmake
                               INSTALL_DESTINATION ${package_dir} PATH_VARS bundled_dir NO_SET_AND_CHECK_MACRO
                               NO_CHECK_REQUIRED_COMPONENTS_MACRO)
-write_basic_package_version_file(${generated}/reflirConfigVersion.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+# A program that was written for one release works with every later one.
+write_basic_package_version_file(${generated}/reflirConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES ${generated}/reflirConfig.cmake ${generated}/reflirConfigVersion.cmake cmake/FindHeaders.cmake
         DESTINATION ${package_dir})

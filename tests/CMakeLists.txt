@@ -52,7 +52,9 @@ reflir_add_tests(transform test_ops test_kernels)
 reflir_add_tests(backend test_ops test_kernels)
 reflir_add_tests(compat)
 
-add_subdirectory(abi)
+if(NOT EMSCRIPTEN)
+  add_subdirectory(abi)
+endif()
 
 add_executable(operator_table ops/operator_table.cpp)
 target_link_libraries(operator_table PRIVATE reflir_strict test_ops test_kernels)

@@ -1,7 +1,7 @@
 // One operation on one large graph, in a process of its own, so that no contender inherits another's heap.
 //
-// A contender is a struct of static functions: Num, Add, Hash, Equal, Copy and LeftmostLeaf, and maybe SaveJson,
-// LoadJson, SaveBinary and LoadBinary. Results are checked outside the timing.
+// A contender is a struct of static functions: Num, Add, Hash, Equal, Copy and LeftmostLeaf, and maybe
+// EqualByRecursion, SaveJson, LoadJson, SaveBinary and LoadBinary. Results are checked outside the timing.
 #pragma once
 
 #include <malloc.h>
@@ -186,6 +186,13 @@ class Trial {
     if (operation == "equal") {
       const Node twin = builder_.Build(job_);
       return Repeat([&] { return Side::Equal(graph, twin); }, [](bool equal) { return equal; });
+    }
+    if constexpr (requires { &Side::EqualByRecursion; }) {
+      if (operation == "equal-by-recursion") {
+        const Node twin = builder_.Build(job_);
+        return Repeat([&] { return Side::EqualByRecursion(graph, twin); },
+                      [&](bool equal) { return equal && !Side::EqualByRecursion(graph, builder_.Build(job_, 1)); });
+      }
     }
     if (operation == "copy") {
       return Repeat([&] { return Side::Copy(graph); }, [&](const Node& copy) { return IsCopy(copy, graph); });

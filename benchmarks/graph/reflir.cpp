@@ -32,6 +32,16 @@ struct Side {
 
   static std::uint64_t Hash(const Node& node) { return reflir::StructuralHash(node); }
   static bool Equal(const Node& a, const Node& b) { return reflir::StructuralEqual(a, b); }
+  static bool EqualByRecursion(const Node& a, const Node& b) {
+    if (a == b) return true;
+    if (const auto* sum = a.as<Sum>()) {
+      const auto* other = b.as<Sum>();
+      return other != nullptr && EqualByRecursion(sum->lhs, other->lhs) && EqualByRecursion(sum->rhs, other->rhs);
+    }
+    const auto* number = a.as<Number>();
+    const auto* other = b.as<Number>();
+    return number != nullptr && other != nullptr && number->value == other->value;
+  }
   static Node Copy(const Node& node) { return reflir::DeepCopy(node); }
   static std::string SaveJson(const Node& node) { return reflir::SaveJSON(node); }
   static Node LoadJson(const std::string& text) { return reflir::Downcast<Term>(reflir::LoadJSON(text)); }

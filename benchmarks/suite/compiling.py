@@ -9,10 +9,13 @@ from string import Template
 from typing import NamedTuple
 
 from .common import ROOT, Bench, cmake_value, include_dir
-from .rows import OURS
+from .rows import OURS, TVM_HEADER
 
+DECLARE = "Compile declare.hpp"
 UMBRELLA = "Compile the umbrella header"
+ONE_TYPE = "Compile one registered type"
 TYPES = "Compile registered types"
+ROUNDS = 5
 FIELDS = "std::int64_t count = 0; double weight = 0; bool flag = false;"
 
 
@@ -26,7 +29,7 @@ class Library(NamedTuple):
     block: str
 
 
-# The slowest to compile comes first, so that the others can run beside it.
+# The slowest to compile comes first, so that the other peers can run beside it.
 LIBRARIES = {
     "RTTR": Library(
         "rttr/registration",
@@ -90,15 +93,31 @@ def compile_source(who: str, source: str, expected: str = "") -> float:
 
 def run(bench: Bench) -> None:
     present = {who: library for who, library in LIBRARIES.items() if who == OURS or include_dir(who)}
-    if bench.wants(UMBRELLA):
-        for _ in range(3):
-            for who, library in present.items():
-                bench.row(UMBRELLA, "s").add(who, compile_source(who, f"#include <{library.umbrella}>\n"))
+    detail = f"{bench.types} of 3 fields"
+
+    def header(who: str) -> float:
+        return compile_source(who, f"#include <{present[who].umbrella}>\n")
+
+    def types(who: str, count: int) -> float:
+        return compile_source(who, source_with_types(present[who], count), f"Type{count - 1}")
+
+    ours = {
+        DECLARE: lambda: compile_source(OURS, "#include <reflir/declare.hpp>\n"),
+        ONE_TYPE: lambda: types(OURS, 1),
+        TYPES: lambda: types(OURS, bench.types),
+    }
+    for _ in range(ROUNDS):
+        if bench.wants(UMBRELLA):
+            for who in present:
+                bench.row(UMBRELLA, "s").add(who, header(who))
+        for work, seconds in ours.items():
+            if bench.wants(work):
+                row = bench.row(work, "s", detail if work == TYPES else "")
+                row.add(OURS, seconds())
+                if "tvm-ffi" in present:
+                    row.add(TVM_HEADER, header("tvm-ffi"))
     if bench.wants(TYPES):
-
-        def seconds(who: str) -> float:
-            return compile_source(who, source_with_types(present[who], bench.types), f"Type{bench.types - 1}")
-
+        peers = [who for who in present if who != OURS]
         with ThreadPoolExecutor(2) as pool:
-            for who, time in zip(present, pool.map(seconds, present), strict=True):
-                bench.row(TYPES, "s", f"{bench.types} of 3 fields").add(who, time)
+            for who, time in zip(peers, pool.map(lambda who: types(who, bench.types), peers), strict=True):
+                bench.row(TYPES, "s", detail).add(who, time)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .common import Bench, build, include_dir, output_of
-from .rows import OUR_JSON, OURS, figure, markdown
+from .rows import BY_RECURSION, OUR_JSON, OURS, figure, markdown
 
 PROGRAMS = {OURS: "graph_reflir", "by hand": "graph_by_hand", "tvm-ffi": "graph_tvm_ffi"}
 WORKS = {
@@ -52,6 +52,8 @@ def compare(bench: Bench) -> None:
         for _ in range(ROUNDS):
             for who in contenders(operation):
                 row.add(who, measure(folder, who, bench.nodes, shape, operation).ns)
+            if (shape, operation) == ("tree", "equal"):
+                row.add(BY_RECURSION, measure(folder, OURS, bench.nodes, shape, "equal-by-recursion").ns)
             if operation.endswith("binary"):
                 row.add(OUR_JSON, measure(folder, OURS, bench.nodes, shape, operation.replace("binary", "json")).ns)
 

@@ -9,6 +9,8 @@ OUR_JSON = "reflir's JSON"
 MLIR = "mlir-opt"
 EGGLOG = "egglog"
 OVER_REWRITE = "by hand over Rewrite"
+BY_RECURSION = "recursion over our nodes"
+TVM_HEADER = "tvm-ffi's header alone"
 FIRST_RELEASE = "the first release"
 
 
@@ -59,7 +61,7 @@ TARGETS: dict[str, list[Target]] = {
     "Make by literal key": [Target(EVERY_PEER, 1)],
     "Packed call": [Target("tvm-ffi", 1)],
     "Hash a tree": _TREE,
-    "Compare trees": _TREE,
+    "Compare trees": [*_TREE, Target(BY_RECURSION, 1.3)],
     "Copy a tree": _TREE,
     "Hash, two parents per node": [Target("tvm-ffi", 1 / 5)],
     "Compare, two parents per node": [Target("tvm-ffi", 1 / 5)],
@@ -87,8 +89,10 @@ TARGETS: dict[str, list[Target]] = {
     "Python: read an int field": [Target("tvm-ffi", 1)],
     "Python: construct by keyword": [Target("tvm-ffi", 1 / 8)],
     "Python: call": [Target("tvm-ffi", 1 / 2)],
-    "Compile the umbrella header": [Target("tvm-ffi", 1)],
-    "Compile registered types": [Target("tvm-ffi", 1 / 5)],
+    "Compile declare.hpp": [Target(TVM_HEADER, 0.8)],
+    "Compile the umbrella header": [Target("tvm-ffi", 1.2)],
+    "Compile one registered type": [Target(TVM_HEADER, 1.7)],
+    "Compile registered types": [Target("tvm-ffi", 1 / 5), Target(TVM_HEADER, 3)],
 }
 
 

@@ -259,8 +259,7 @@ class DefinedType : public TypeInfo {
                     return Construct(*this, memory = fresh);
                   })};
     detail::FieldRecorder recorder(key, &FieldsOf(*parent));
-    recorder.Begin(
-        memory, [](void* /*owned by prototype_*/) {}, size, prototype_.get());
+    recorder.Begin({}, memory, size, prototype_.get());
     const Any* value = ValuesIn(memory);
     for (const auto& field : declared) {
       recorder.Add(field["name"].cast<std::string_view>(), detail::Described<Any>::kType, value++,

@@ -1,10 +1,10 @@
 // Shared libraries that add types, functions, printers and operators to a running program.
 #pragma once
 
-#include <dlfcn.h>
-
 #include <filesystem>
+#include <reflir/abi/detail/error_identity.hpp>
 #include <reflir/abi/detail/library_file.hpp>
+#include <reflir/abi/detail/loader.hpp>
 #include <reflir/core/detail/registry.hpp>
 #include <string>
 
@@ -18,27 +18,24 @@ struct PluginInfo {
   const void* (*attach)(void* registry);
 };
 
-/// With ELF notes the plugin has found the registry already. Without them it has made one of its own.
+/// The plugin has usually found the registry already. If not, it has made one of its own.
 REFLIR_LOCAL inline const void* AttachTo(void* registry) {
-  void* own = reflir_module_slot.exchange(registry);
-  if (own != nullptr && own != registry) static_cast<Registry*>(own)->MoveQueueTo(*static_cast<Registry*>(registry));
+  if (&Registry::Get() != registry) Registry::Get().GiveWayTo(*static_cast<Registry*>(registry));
+  ShareErrors();
   return &reflir_module_slot;
 }
 
 inline void OpenPlugin(const std::filesystem::path& path) {
   std::error_code failure;
   const bool search = path.has_filename() && !path.has_parent_path() && !std::filesystem::exists(path, failure) &&
-                      path.native().find('\0') == std::string::npos;
+                      path.native().find(std::filesystem::path::value_type{0}) == std::string::npos;
   if (!search) CheckLibraryFile(path);
+  ShareErrors();
   Registry& registry = Registry::Get();
   const void* module = nullptr;
   const std::string refusals = registry.Load([&] {
-    void* library = dlopen((search ? path : std::filesystem::absolute(path)).c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr)
-      throw IOError(search ? ENOENT : 0, "cannot load the plugin ", Quoted(path.string()), ": ", dlerror());
-    const auto* plugin = static_cast<const PluginInfo*>(dlsym(library, "reflir_plugin"));
+    const auto* plugin = static_cast<const PluginInfo*>(LoadSymbol(path, search, "reflir_plugin"));
     if (plugin == nullptr) {
-      dlclose(library);
       throw ValueError("it is not a reflir plugin; a plugin has REFLIR_PLUGIN(); in one of its source files");
     }
     CheckAbiTag(plugin->abi_tag);
@@ -52,7 +49,7 @@ inline void OpenPlugin(const std::filesystem::path& path) {
 }  // namespace detail
 
 /// Loads a shared library and commits its registrations, all or nothing. It is never unloaded, and loading it
-/// again does nothing. A bare name that is not in the current folder is searched for as `dlopen` does.
+/// again does nothing. A bare name that is not in the current folder is searched for as `dlopen` or `LoadLibrary` does.
 ///
 /// Throws an IOError if it cannot be loaded, and a ValueError if it is no plugin, was built for another layout or
 /// standard library, or claims a name that is taken. The program then goes on as before.

@@ -26,7 +26,7 @@ template <class = void>
   return length < text.size() ? escaped + "..." : escaped;
 }
 
-template <class = void>
+template <class Late = void>
 class DotWriter {
  public:
   explicit DotWriter(const Object* root) : table_(root) {}
@@ -35,16 +35,16 @@ class DotWriter {
     out_ =
         "digraph reflir {\n  ordering=out;\n  node [shape=box, style=rounded, fontname=Helvetica, fontsize=10];\n"
         "  edge [fontname=Helvetica, fontsize=9];\n";
-    table_.ForEachEntry([&](const NodeTable<>::Vertex& vertex) { Draw(vertex); });
+    table_.ForEachEntry([&](const Lazily<NodeTable<>, Late>::Vertex& vertex) { Draw(vertex); });
     return out_ + "}\n";
   }
 
   void Text(std::string_view text) { line_ += text; }
 
   void Child(const Object* /*node*/) {
-    const NodeTable<>::Vertex& child = cursor_.Next();
+    const auto& child = cursor_.Next();
     if (child.in_place()) {
-      const NodeTable<>::Cursor outer = std::exchange(cursor_, {table_, child});
+      const auto outer = std::exchange(cursor_, {table_, child});
       ValueWriter(*this).WriteBuiltin(child.node);
       cursor_ = outer;
     } else {
@@ -54,7 +54,7 @@ class DotWriter {
   }
 
  private:
-  void Draw(const NodeTable<>::Vertex& vertex) {
+  void Draw(const Lazily<NodeTable<>, Late>::Vertex& vertex) {
     cursor_ = {table_, vertex};
     std::string label = DotEscape(vertex.node->GetTypeKey()) + "\\n";
     std::string edges;
@@ -82,10 +82,10 @@ class DotWriter {
     out_ += StrCat("  n", vertex.id, " [label=\"", label, "\"];\n", edges);
   }
 
-  NodeTable<> table_;
-  NodeTable<>::Cursor cursor_;
+  Lazily<NodeTable<>, Late> table_;
+  Lazily<NodeTable<>, Late>::Cursor cursor_;
   std::string line_;
-  std::vector<std::uint32_t> targets_;
+  Lazily<std::vector<std::uint32_t>, Late> targets_;
   std::string out_;
 };
 
@@ -93,9 +93,9 @@ class DotWriter {
 
 /// A box for each distinct node, with its plain fields inside and an arrow to each child. Long values and tensors
 /// are summarised. The text is the same on every run.
-template <class = void>
+template <class Late = void>
 [[nodiscard]] std::string ToDot(const ObjectRef& root) {
-  return detail::DotWriter<>(root.get()).Run();
+  return detail::DotWriter<Late>(root.get()).Run();
 }
 
 }  // namespace reflir

@@ -17,9 +17,9 @@ struct EqualOptions {
 /// Floats compare by bits with all NaNs equal, tensors by content, and maps in any order. Ignored fields and caches
 /// are left out. A bound variable matches by the position of its definition, within its scope.
 /// A type can replace its fields by a value to compare and hash, with a member `Any StructuralKey() const`.
-template <class = void>
+template <class Late = void>
 [[nodiscard]] bool StructuralEqual(const Any& lhs, const Any& rhs, EqualOptions options = {}) {
-  return detail::Comparer<false>(options.map_free_vars).Run(lhs, rhs);
+  return detail::Comparer<false, Late>(options.map_free_vars).Run(lhs, rhs);
 }
 
 namespace detail {
@@ -27,7 +27,7 @@ namespace detail {
 /// StructuralEqual, for where a glance usually tells: the nodes have the very same children, or differ in a number or
 /// in the type of a child.
 template <class = void>
-[[gnu::noinline]] bool EqualNodes(const Object* a, const Object* b) {
+REFLIR_NOINLINE bool EqualNodes(const Object* a, const Object* b) {
   if (a->GetTypeInfo().hash() != b->GetTypeInfo().hash()) return false;
   const FieldTable& table = FieldsOf(a->GetTypeInfo());
   bool is_certain = table.compares_plainly();
@@ -64,9 +64,9 @@ struct Difference {
 };
 
 /// The first place, in field order with definitions first, where StructuralEqual fails; nothing if it holds.
-template <class = void>
+template <class Late = void>
 [[nodiscard]] std::optional<Difference> FirstDifference(const Any& lhs, const Any& rhs, EqualOptions options = {}) {
-  detail::Comparer<true> comparer(options.map_free_vars);
+  detail::Comparer<true, Late> comparer(options.map_free_vars);
   if (comparer.Run(lhs, rhs)) return std::nullopt;
   const auto& mismatch = comparer.mismatch();
   return Difference{comparer.PathText(mismatch.path), mismatch.left, mismatch.right};

@@ -12,10 +12,10 @@ namespace reflir {
 namespace detail {
 
 /// Hashes what one vertex holds itself, and lists the children whose hashes complete it.
-template <class = void>
+template <class Late = void>
 class LocalHash {
  public:
-  [[gnu::always_inline]] static std::uint64_t Of(const Object* node, ChildList& children) {
+  REFLIR_INLINE static std::uint64_t Of(const Object* node, ChildList& children) {
     const TypeInfo& type = node->GetTypeInfo();
     if (type.builtin != Builtin::kNone || type.structural_key != nullptr) {
       return LocalHash(type.hash(), children).WithoutFields(node);
@@ -26,8 +26,8 @@ class LocalHash {
  private:
   LocalHash(std::uint64_t state, ChildList& children) : state_(state), children_(&children) {}
 
-  [[gnu::always_inline]] static std::uint64_t OfFields(std::uint64_t state, const FieldTable& table, const void* origin,
-                                                       ChildList& children) {
+  REFLIR_INLINE static std::uint64_t OfFields(std::uint64_t state, const FieldTable& table, const void* origin,
+                                              ChildList& children) {
     for (const FieldInfo& field : table.compared()) {
       if (field.shortcut == Shortcut::kInt64) {
         state = HashMix(state, ReadAs<std::uint64_t>(field.In(origin)));
@@ -43,21 +43,19 @@ class LocalHash {
     return state;
   }
 
-  [[gnu::noinline]] std::uint64_t WithField(const FieldType& type, const void* field) {
+  REFLIR_NOINLINE std::uint64_t WithField(const FieldType& type, const void* field) {
     Add(type, field);
     return state_;
   }
 
-  [[gnu::noinline]] std::uint64_t WithoutFields(const Object* node) {
+  REFLIR_NOINLINE std::uint64_t WithoutFields(const Object* node) {
     const TypeInfo& type = node->GetTypeInfo();
     if (type.structural_key != nullptr) {
-      const auto key = std::make_shared<Any>(type.structural_key(*node));
-      children_->temporaries.push_back(key);
-      Add(*key);
+      Add(KeepIn(children_->temporaries, type.structural_key(*node)));
     } else if (type.builtin == Builtin::kArray) {
       for (const Any& item : ItemsOf(node)) Add(item);
     } else if (type.builtin == Builtin::kMap) {
-      children_->AddItemsOf(node);  // Its entries are hashed in HashPolicy<>::Leave, in no order.
+      children_->AddItemsOf(node);  // Its entries are hashed in HashPolicy<Late>::Leave, in no order.
     } else if (type.builtin == Builtin::kString) {
       Add(Any(Share(node)));
     } else {
@@ -110,8 +108,7 @@ class LocalHash {
       }
       case FieldKind::kStruct: state_ = OfFields(state_, type.fields(), field, *children_); return;
       case FieldKind::kInt: return Mix(ScalarAt(type, field).bits());
-      case FieldKind::kCustom:
-        return Add(*type.parts[0], children_->temporaries.emplace_back(type.encode(field)).get());
+      case FieldKind::kCustom: return Add(*type.parts[0], children_->temporaries.Push(type.encode(field)).get());
       default: return Mix(ScalarAt(type, field).hash());
     }
   }
@@ -122,14 +119,14 @@ class LocalHash {
 
 /// A variable is hashed by its compared fields alone. Numbering variables as they are met would make the hash
 /// depend on sharing.
-template <class = void>
+template <class Late = void>
 struct HashPolicy {
-  [[gnu::always_inline]] static bool Enter(const Object* node, std::uint64_t& hash, ChildList& children) {
-    hash = LocalHash<>::Of(node, children);
+  REFLIR_INLINE static bool Enter(const Object* node, std::uint64_t& hash, ChildList& children) {
+    hash = LocalHash<Late>::Of(node, children);
     return true;
   }
 
-  [[gnu::always_inline]] static void Leave(const Object* node, std::uint64_t& hash, std::span<std::uint64_t> results) {
+  REFLIR_INLINE static void Leave(const Object* node, std::uint64_t& hash, std::span<std::uint64_t> results) {
     std::uint64_t state = hash;
     if (BuiltinOf(node) == Builtin::kMap) {
       state = HashMix(state, SumOfEntries(node, results));
@@ -139,7 +136,7 @@ struct HashPolicy {
     hash = state;
   }
 
-  [[gnu::noinline]] static std::uint64_t SumOfEntries(const Object* node, std::span<std::uint64_t> results) {
+  REFLIR_NOINLINE static std::uint64_t SumOfEntries(const Object* node, std::span<std::uint64_t> results) {
     auto result = results.begin();
     const auto next = [&](const Any& value) { return ChildOf(value) != nullptr ? *result++ : value.hash(); };
     std::uint64_t sum = 0;
@@ -152,27 +149,27 @@ struct HashPolicy {
 };
 
 /// Hashes many roots in linear time overall. They must outlive it.
-template <class = void>
+template <class Late = void>
 class RememberingHasher {
  public:
   RememberingHasher() { fold_.RememberAll(); }
   std::uint64_t operator()(const Object* node) {
-    HashPolicy<> policy;
+    HashPolicy<Late> policy;
     return fold_.Run(node, policy);
   }
 
  private:
-  Fold<std::uint64_t> fold_;
+  Lazily<Fold<std::uint64_t>, Late> fold_;
 };
 
 }  // namespace detail
 
 /// Values that are StructuralEqual, with any options, have the same hash. It never depends on addresses, sharing
 /// or the order of registration, but it may change between releases, so do not save it.
-template <class = void>
+template <class Late = void>
 [[nodiscard]] std::uint64_t StructuralHash(const Any& value) {
   const Object* root = detail::ChildOf(value);
-  detail::HashPolicy<> policy;
+  detail::HashPolicy<Late> policy;
   return root != nullptr ? detail::Fold<std::uint64_t>().Run(root, policy) : value.hash();
 }
 

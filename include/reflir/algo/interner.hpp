@@ -13,7 +13,7 @@
 namespace reflir {
 namespace detail {
 
-template <class = void>
+template <class Late = void>
 class InternTable {
  public:
   ObjectRef Run(const ObjectRef& root) {
@@ -24,7 +24,7 @@ class InternTable {
 
  private:
   struct Policy {
-    [[gnu::always_inline]] bool Enter(const Object* node, Outcome& outcome, ChildList& children) const {
+    REFLIR_INLINE bool Enter(const Object* node, Outcome& outcome, ChildList& children) const {
       // A member has two owners, as the table is one.
       if (IsShared(node) && self->is_member_.Contains(node)) return false;
       // Rebuilding a variable would make it a different one.
@@ -40,8 +40,8 @@ class InternTable {
       return false;
     }
 
-    [[gnu::always_inline]] void Leave(const Object* node, Outcome& outcome, std::span<Outcome> results) const {
-      ObjectRef rebuilt = AnyChanged(results) ? Rebuilder<>(results).Copy(node) : Share(node);
+    REFLIR_INLINE void Leave(const Object* node, Outcome& outcome, std::span<Outcome> results) const {
+      ObjectRef rebuilt = AnyChanged(results) ? Rebuilder<Late>(results).Copy(node) : Share(node);
       const bool binds = !self->binders_.empty() && self->binders_.back() == node;
       const Object* member =
           binds ? self->AddByContent(self->binders_.Pop(), std::move(rebuilt)) : self->Intern(std::move(rebuilt));
@@ -67,7 +67,7 @@ class InternTable {
                        [&](const FieldType* part) { return Defines(*part, depth); });
   }
 
-  [[gnu::always_inline]] bool Binds(const Object* node, std::span<const Object* const> children) {
+  REFLIR_INLINE bool Binds(const Object* node, std::span<const Object* const> children) {
     const TypeInfo& type = node->GetTypeInfo();
     if (&type != plain_type_) {
       if (type.builtin == Builtin::kNone && DefinesCached(type)) return true;
@@ -87,10 +87,10 @@ class InternTable {
 
   /// Equal children are already the same node, so their addresses will do as their hashes. That fails under a binder,
   /// and for children that StructuralKey or FieldTraits made up.
-  [[gnu::always_inline]] const Object* Intern(ObjectRef node) {
+  REFLIR_INLINE const Object* Intern(ObjectRef node) {
     compared_.nodes.PopTo(0);
-    compared_.temporaries.clear();
-    std::uint64_t hash = LocalHash<>::Of(node.get(), compared_);
+    compared_.temporaries.PopTo(0);
+    std::uint64_t hash = LocalHash<Late>::Of(node.get(), compared_);
     addresses_.PopTo(0);
     for (const Object* child : compared_.nodes) {
       if (!is_member_.Contains(child)) [[unlikely]] {
@@ -99,14 +99,14 @@ class InternTable {
       }
       addresses_.Push(reinterpret_cast<std::uintptr_t>(child));
     }
-    HashPolicy<>::Leave(node.get(), hash, {addresses_.begin(), addresses_.end()});
+    HashPolicy<Late>::Leave(node.get(), hash, {addresses_.begin(), addresses_.end()});
     if (const Object* found = Find(hash, node.get())) return found;
     const std::uint32_t member = Admit(std::move(node));
     Index(hash, member);
     return members_[member - 1].get();
   }
 
-  [[gnu::always_inline]] const Object* Find(std::uint64_t hash, const Object* node) const {
+  REFLIR_INLINE const Object* Find(std::uint64_t hash, const Object* node) const {
     const std::size_t mask = slots_.size() - 1;
     for (std::size_t at = hash & mask; slots_[at].member != 0; at = (at + 1) & mask) {
       if (slots_[at].hash != static_cast<std::uint32_t>(hash)) continue;
@@ -117,14 +117,14 @@ class InternTable {
   }
 
   /// Admit has made room.
-  [[gnu::always_inline]] void Index(std::uint64_t hash, std::uint32_t member) {
+  REFLIR_INLINE void Index(std::uint64_t hash, std::uint32_t member) {
     const std::size_t mask = slots_.size() - 1;
     std::size_t at = hash & mask;
     while (slots_[at].member != 0) at = (at + 1) & mask;
     slots_[at] = {static_cast<std::uint32_t>(hash), member};
   }
 
-  [[gnu::noinline]] void Grow() {
+  REFLIR_NOINLINE void Grow() {
     if (members_.size() >= UINT32_MAX / 4) throw ValueError("an Interner cannot hold more nodes");
     const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(4 * slots_.size()));
     for (const Slot& slot : old) {
@@ -133,7 +133,7 @@ class InternTable {
   }
 
   /// The first node of a shape waits in shapes_, since telling variables apart takes a walk that is seldom needed.
-  [[gnu::noinline]] const Object* FindByContent(const Object* node) {
+  REFLIR_NOINLINE const Object* FindByContent(const Object* node) {
     const std::uint64_t hash = hasher_(held_.emplace_back(Share(node)).get());
     const auto shape = shapes_.find(hash);
     if (shape == shapes_.end()) return nullptr;
@@ -145,7 +145,7 @@ class InternTable {
   }
 
   /// `node` is what became of `original`, which FindByContent has not found.
-  [[gnu::noinline]] const Object* AddByContent(const Object* original, const ObjectRef& node) {
+  REFLIR_NOINLINE const Object* AddByContent(const Object* original, const ObjectRef& node) {
     if (is_member_.Contains(node.get())) return node.get();
     const std::uint64_t hash = hasher_(original);
     const std::uint32_t member = Admit(node);
@@ -153,7 +153,7 @@ class InternTable {
     return node.get();
   }
 
-  [[gnu::always_inline]] std::uint32_t Admit(ObjectRef node) {
+  REFLIR_INLINE std::uint32_t Admit(ObjectRef node) {
     if (2 * members_.size() >= slots_.size()) Grow();
     members_.Reserve(1);
     is_member_.Add(node.get());
@@ -162,13 +162,13 @@ class InternTable {
   }
 
   Stack<ObjectRef> members_;
-  AddressSet<> is_member_;
+  AddressSet<Late> is_member_;
   std::vector<Slot> slots_ = std::vector<Slot>(16);
-  std::unordered_map<std::uint64_t, std::pair<const Object*, std::uint32_t>> shapes_;
-  std::vector<ObjectRef> held_;  ///< Whatever else is known by its address.
-  RememberingHasher<> hasher_;
-  VariableHashes<> variables_;
-  PointerMap<bool> defines_;  ///< By type.
+  Lazily<std::unordered_map<std::uint64_t, std::pair<const Object*, std::uint32_t>>, Late> shapes_;
+  Lazily<std::vector<ObjectRef>, Late> held_;  ///< Whatever else is known by its address.
+  RememberingHasher<Late> hasher_;
+  VariableHashes<Late> variables_;
+  Lazily<PointerMap<bool>, Late> defines_;  ///< By type.
   const TypeInfo* plain_type_ = nullptr;
   Stack<const Object*> binders_;  ///< The open vertices that bind.
   ChildList compared_;

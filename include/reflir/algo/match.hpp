@@ -126,7 +126,7 @@ class Matcher {
   }
 
   template <std::size_t... kStep>
-  [[gnu::noinline]] static Jump Learn(const Object* node, std::index_sequence<kStep...> /*steps*/) {
+  REFLIR_NOINLINE static Jump Learn(const Object* node, std::index_sequence<kStep...> /*steps*/) {
     Jump jump = nullptr;
     ((jump = jump == nullptr && node->IsInstance<typename Case<kOrder[kStep]>::Type>() ? &Call<kOrder[kStep]> : jump),
      ...);
@@ -136,7 +136,7 @@ class Matcher {
     return jump;
   }
 
-  [[noreturn, gnu::cold]] static void ThrowNoCase(const Object* node) {
+  [[noreturn]] REFLIR_COLD static void ThrowNoCase(const Object* node) {
     throw TypeError("Match has no case for ", node->GetTypeKey(), "; its cases are ", StrJoin(kKeys));
   }
 

@@ -6,10 +6,10 @@
 #include <bit>
 #include <cstdint>
 #include <memory>
+#include <reflir/core/detail/lean_vector.hpp>
 #include <reflir/core/ref.hpp>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 namespace reflir {
 namespace detail {
@@ -30,12 +30,11 @@ class DispatchTable {
   DispatchTable& operator=(const DispatchTable& other) {
     if (this == &other) return *this;
     const auto held = Registry::Get().lock();
-    std::vector<std::unique_ptr<Handler>> copies;
-    copies.reserve(other.handlers_.size());
-    for (const auto& handler : other.handlers_) copies.push_back(std::make_unique<Handler>(*handler));
-    handlers_.reserve(handlers_.size() + copies.size());
-    for (const auto& handler : handlers_) handler->withdrawn = true;
-    for (auto& handler : copies) handlers_.push_back(std::move(handler));
+    LeanVector<Owned> copies;
+    for (const Owned& handler : other.handlers_) copies.Push(Owned(new Handler(*handler.get<Handler>())));
+    handlers_.Reserve(copies.size());
+    for (const Owned& handler : handlers_) handler.get<Handler>()->withdrawn = true;
+    for (Owned& handler : copies) handlers_.Push(std::move(handler));
     Forget();
     return *this;
   }
@@ -65,7 +64,7 @@ class DispatchTable {
   Handler* Add(Handler handler) {
     const auto held = Registry::Get().lock();
     Forget();
-    return handlers_.emplace_back(std::make_unique<Handler>(std::move(handler))).get();
+    return handlers_.Push(Owned(new Handler(std::move(handler)))).get<Handler>();
   }
 
   /// With null, only sends the next calls through Resolve, which commits queued registrations.
@@ -85,19 +84,22 @@ class DispatchTable {
   /// The next Resolve starts a new array.
   void Forget() { size_.store(0, std::memory_order_relaxed); }
 
-  [[gnu::noinline]] Target Resolve(const Object& node) const {
+  REFLIR_NOINLINE Target Resolve(const Object& node) const {
     Registry::Get().Sync();
     const std::uint32_t index = node.type_index();
     const auto held = Registry::Get().lock();
     const Handler* best = nullptr;
-    for (const auto& handler : handlers_) {
+    for (const Owned& owned : handlers_) {
+      const Handler* handler = owned.get<Handler>();
       if (handler->withdrawn || !node.GetTypeInfo().IsSubtypeOf(*handler->type)) continue;
-      if (best == nullptr || handler->type->depth >= best->type->depth) best = handler.get();
+      if (best == nullptr || handler->type->depth >= best->type->depth) best = handler;
     }
     if (index >= size_.load(std::memory_order_relaxed)) {
-      const std::size_t size =
-          std::max<std::size_t>(std::bit_ceil(index + 1), arrays_.empty() ? 32 : arrays_.back().size() / 2);
-      slots_.store(arrays_.emplace_back(2 * size).data() + size, std::memory_order_release);
+      longest_ = std::max(std::bit_ceil(index + 1), longest_);
+      const std::size_t size = longest_;
+      const Owned& array =
+          arrays_.Push({new Slot[2 * size](), [](void* slots) { delete[] static_cast<Slot*>(slots); }});
+      slots_.store(array.get<Slot>() + size, std::memory_order_release);
       size_.store(static_cast<std::uint32_t>(size), std::memory_order_release);
     }
     const Target target = best != nullptr ? Target{best->invoke, best->callable.get()} : Target{};
@@ -110,17 +112,15 @@ class DispatchTable {
 
   mutable std::atomic<std::uint32_t> size_{0};
   mutable std::atomic<Slot*> slots_{nullptr};
-  mutable std::vector<std::vector<Slot>> arrays_;
-  std::vector<std::unique_ptr<Handler>> handlers_;
+  mutable std::uint32_t longest_ = 32;
+  mutable LeanVector<Owned> arrays_;
+  LeanVector<Owned> handlers_;
 };
 
 template <class Functor>
 class StaticDispatch;
 
 }  // namespace detail
-
-template <class Signature>
-class NodeFunctor;
 
 /// Calls the handler of a node's type, or else of its nearest ancestor that has one. Handlers may be added at any
 /// time, from any thread or module, and a later one for the same type replaces the earlier.
@@ -152,7 +152,7 @@ class NodeFunctor<Result(const ObjectRef&, Args...)> {
  private:
   friend class detail::StaticDispatch<NodeFunctor>;
 
-  [[noreturn, gnu::cold]] static void ThrowNoHandler(const Object& node) {
+  [[noreturn]] REFLIR_COLD static void ThrowNoHandler(const Object& node) {
     throw TypeError("the NodeFunctor has no handler for ", node.GetTypeKey(), " or an ancestor; call set_dispatch");
   }
 
@@ -186,7 +186,7 @@ class StaticDispatch {
 
   template <class T, class Function>
   StaticDispatch& set_dispatch(Function handler) {
-    handlers_.push_back(Functor::template MakeHandler<T>(std::move(handler)));
+    handlers_.Push(Functor::template MakeHandler<T>(std::move(handler)));
     return *this;
   }
 
@@ -199,15 +199,15 @@ class StaticDispatch {
     DispatchTable& table = functor_().table_;
     for (const DispatchTable::Handler& handler : handlers_) {
       ProcessWide<TypeTable>().Intern(*handler.type, &undo);  // Refuses a type that only borrows a key.
-      const auto added = std::make_shared<DispatchTable::Handler*>();
-      undo.emplace_back([&table, added] { table.Withdraw(*added); });
+      const auto added = std::make_shared<Lazily<DispatchTable::Handler*, Functor>>();
+      undo.Add([&table, added] { table.Withdraw(*added); });
       *added = table.Add(handler);
     }
   }
 
  private:
   Functor& (*functor_)();
-  std::vector<DispatchTable::Handler> handlers_;
+  LeanVector<DispatchTable::Handler> handlers_;
 };
 
 }  // namespace detail

@@ -16,8 +16,6 @@
 
 namespace reflir {
 
-class ReprPrinter;
-
 struct ReprOptions {
   /// Asked about each node before its type's printer. It returns true if it has printed the node.
   std::function<bool(const ObjectRef&, ReprPrinter*)> printer{};
@@ -72,19 +70,19 @@ class ReprPrinter {
   };
 
   void Text(std::string_view text) { stream << text; }
-  void Child(const Object* node) { pieces_.push_back({TakeText(), detail::Share(node)}); }
+  void Child(const Object* node) { pieces_.Push({TakeText(), detail::Share(node)}); }
   std::string TakeText() {
     std::string text = stream.str();
     stream.str({});
     return text;
   }
 
-  std::vector<Piece> pieces_;
+  detail::LeanVector<Piece> pieces_;
 };
 
 namespace detail {
 
-template <class = void>
+template <class Late = void>
 class ReprJob {
  public:
   explicit ReprJob(const ReprOptions& options) : options_(&options) {}
@@ -153,14 +151,13 @@ class ReprJob {
 
   void Schedule() {
     stack_.push_back({printer_.TakeText(), nullptr});
-    for (auto& pieces = printer_.pieces_; !pieces.empty(); pieces.pop_back())
-      stack_.push_back(std::move(pieces.back()));
+    while (!printer_.pieces_.empty()) stack_.push_back(printer_.pieces_.Pop());
   }
 
   /// Only now is it known which nodes came up again. Each gets "#n=" where it is printed, and "#n" elsewhere.
   std::string WithLabels() {
     if (mentions_.empty()) return std::move(out_);
-    std::vector<std::pair<std::size_t, std::string>> insertions;
+    Lazily<std::vector<std::pair<std::size_t, std::string>>, Late> insertions;
     for (Printed& printed : printed_) {
       if (printed.label == 0) continue;
       printed.label = insertions.size() + 1;
@@ -184,8 +181,8 @@ class ReprJob {
 
   const ReprOptions* options_;
   ReprPrinter printer_;
-  std::vector<ReprPrinter::Piece> stack_;
-  PointerMap<std::size_t> numbers_;
+  Lazily<std::vector<ReprPrinter::Piece>, Late> stack_;
+  Lazily<PointerMap<std::size_t>, Late> numbers_;
   std::vector<Printed> printed_;
   std::vector<Mention> mentions_;
   std::string out_;
@@ -194,9 +191,9 @@ class ReprJob {
 }  // namespace detail
 
 /// By default `key(field=value, ...)`. A node that comes up again is printed once, as `#1=...`, and then as `#1`.
-template <class = void>
+template <class Late = void>
 [[nodiscard]] std::string Repr(const Any& value, const ReprOptions& options = {}) {
-  return detail::ReprJob<>(options).Run(value);
+  return detail::ReprJob<Late>(options).Run(value);
 }
 
 /// Streams the Repr of a handle, an Any, an Array, a Map or a Cache.

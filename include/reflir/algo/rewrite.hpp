@@ -18,7 +18,7 @@ template <class Policy>
 ObjectRef RunRewrite(ObjectRef root, Policy policy) {  // NOLINT(performance-unnecessary-value-param): it holds it.
   if (!root.defined()) return nullptr;
   Registry::Get().Sync();
-  return Fold<Outcome>().Run(root.get(), policy).Or(root.get());
+  return Lazily<Fold<Outcome>, Policy>().Run(root.get(), policy).Or(root.get());
 }
 
 /// Stands for an absent callback, which then costs nothing.
@@ -48,7 +48,7 @@ struct RewritePolicy {
   After& after;
 };
 
-template <class = void>
+template <class Late = void>
 struct CopyPolicy {
   static bool Enter(const Object* node, Outcome& /*outcome*/, ChildList& children) {
     if (IsSingleton(node) || BuiltinOf(node) == Builtin::kString) return false;
@@ -56,7 +56,7 @@ struct CopyPolicy {
     return true;
   }
   static void Leave(const Object* node, Outcome& outcome, std::span<Outcome> results) {
-    outcome.Set(node, Rebuilder<>(results).Copy(node));
+    outcome.Set(node, Rebuilder<Late>(results).Copy(node));
   }
 };
 
@@ -80,10 +80,10 @@ template <class After>
 
 /// Replaces each key by its value, all at once and everywhere, definitions included. Replacements are not
 /// searched. Keys are found by identity, and those of NodeKind::kSymbol by their fields.
-template <class = void>
+template <class Late = void>
 [[nodiscard]] ObjectRef Substitute(const ObjectRef& root, const Map<ObjectRef, ObjectRef>& replacements) {
   const auto is_symbol = [](const ObjectRef& node) { return node->GetTypeInfo().kind == NodeKind::kSymbol; };
-  std::unordered_map<ObjectRef, ObjectRef, StructuralHasher, StructuralEqualTo> symbols;
+  detail::Lazily<std::unordered_map<ObjectRef, ObjectRef, StructuralHasher, StructuralEqualTo>, Late> symbols;
   for (const auto& [key, value] : replacements) {
     if (!key.defined() || !value.defined()) throw ValueError("Substitute was given a null key or replacement");
     if (is_symbol(key)) symbols.emplace(key, value);

@@ -10,10 +10,10 @@ namespace reflir {
 
 /// Like StructuralHash, and it also depends on which free variable stands where, so `a + 1` and `b + 1` differ. Values
 /// that are StructuralEqual without `map_free_vars` have the same one, for as long as their variables live.
-template <class = void>
+template <class Late = void>
 [[nodiscard]] std::uint64_t VariableAwareHash(const Any& value) {
   const Object* root = detail::ChildOf(value);
-  return detail::HashMix(StructuralHash(value), root != nullptr ? detail::VariableHashes<>::Of(root) : 0);
+  return detail::HashMix(StructuralHash(value), root != nullptr ? detail::VariableHashes<Late>::Of(root) : 0);
 }
 
 /// For unordered containers, with a default StructuralEqualTo.

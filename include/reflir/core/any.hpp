@@ -65,7 +65,7 @@ class Any {
     std::swap(kind_, other.kind_);
     return *this;
   }
-  [[gnu::always_inline]] ~Any() {
+  REFLIR_INLINE ~Any() {
     if (const Object* held = object()) detail::Lifetime::Release(held);
   }
 
@@ -121,7 +121,8 @@ class Any {
 
   /// "int", "float", a node's key and so on.
   [[nodiscard]] std::string_view type_name() const {
-    constexpr std::array<std::string_view, 6> kNames{"null", "bool", "int", "int", "float", "DataType"};
+    // NOLINTNEXTLINE(modernize-avoid-c-arrays): quicker to compile.
+    static constexpr const char* kNames[] = {"null", "bool", "int", "int", "float", "DataType", ""};
     return object() != nullptr ? object()->GetTypeKey() : kNames[static_cast<std::size_t>(kind_)];
   }
 
@@ -151,9 +152,9 @@ class Any {
 namespace detail {
 
 /// A short description of a value for a message.
-inline std::string Brief(const Any& value) {
+REFLIR_COLD inline std::string Brief(const Any& value) {
   switch (value.kind()) {
-    case Any::Kind::kBool: return value.bits() != 0 ? "true" : "false";
+    case Any::Kind::kBool: return StrCat(value.bits() != 0 ? "true" : "false");
     case Any::Kind::kInt: return StrCat(static_cast<std::int64_t>(value.bits()));
     case Any::Kind::kUInt: return StrCat(value.bits());
     case Any::Kind::kFloat: return FormatFloat(std::bit_cast<double>(value.bits()));
@@ -161,16 +162,17 @@ inline std::string Brief(const Any& value) {
     default: break;
   }
   const StringNode* text = value.as<StringNode>();
-  return text != nullptr ? Quoted(text->view()) : std::string(value.type_name());
+  return text != nullptr ? Quoted(text->view()) : StrCat(value.type_name());
 }
 
-[[noreturn, gnu::cold]] inline void ThrowWrongValue(std::string_view expected, const Any& found) {
+[[noreturn]] REFLIR_COLD inline void ThrowWrongValue(std::string_view expected, const Any& found) {
   const std::string brief = Brief(found);
-  throw TypeError("expected ", expected, " but found ", found.type_name(),
-                  brief == found.type_name() ? "" : " " + brief);
+  const std::string_view type = found.type_name();
+  const bool says_more = brief != type;
+  throw TypeError("expected ", expected, " but found ", type, says_more ? " " : "", says_more ? brief.c_str() : "");
 }
 
-[[noreturn, gnu::cold]] inline void ThrowWrongNumber(DataType expected, const Any& found) {
+[[noreturn]] REFLIR_COLD inline void ThrowWrongNumber(DataType expected, const Any& found) {
   const bool number = found.kind() == Any::Kind::kInt || found.kind() == Any::Kind::kUInt ||
                       (found.kind() == Any::Kind::kFloat && expected.is_float());
   if (number) throw ValueError(Brief(found), " does not fit in ", expected.name());
@@ -178,7 +180,7 @@ inline std::string Brief(const Any& value) {
 }
 
 /// Takes the value's parts, so that the caller can keep it in registers.
-[[noreturn, gnu::cold]] inline void ThrowWrongInteger(DataType expected, Any::Kind kind, std::uint64_t bits) {
+[[noreturn]] REFLIR_COLD inline void ThrowWrongInteger(DataType expected, Any::Kind kind, std::uint64_t bits) {
   const Any found(Adopt{}, kind, bits);
   if (found.object() != nullptr) Lifetime::Retain(found.object());
   ThrowWrongNumber(expected, found);
@@ -219,8 +221,8 @@ struct AnyTraits<T> {
 };
 
 /// For a value that is no integer, and so has to be an enumerator's name.
-[[gnu::cold]] inline std::int64_t ValueOfName(const Any& value, std::string_view type,
-                                              std::span<const Enumerator> enumerators) {
+REFLIR_COLD inline std::int64_t ValueOfName(const Any& value, std::string_view type,
+                                            std::span<const Enumerator> enumerators) {
   const StringNode* text = value.as<StringNode>();
   for (const Enumerator& enumerator : enumerators) {
     if (text != nullptr && text->view() == enumerator.name) return enumerator.value;

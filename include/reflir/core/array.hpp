@@ -1,7 +1,6 @@
 // A counted sequence that is copied only when a shared one is changed.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <initializer_list>
 #include <iterator>
@@ -75,7 +74,8 @@ class Array {
 
   /// The items as they are stored, to read them without counting.
   [[nodiscard]] std::span<const Any> items() const {
-    return node_.defined() ? std::span<const Any>(node_.get()->items) : std::span<const Any>();
+    if (!node_.defined()) return {};
+    return {node_.get()->items.data(), node_.get()->items.size()};
   }
   [[nodiscard]] std::size_t size() const { return items().size(); }
   [[nodiscard]] bool empty() const { return size() == 0; }
@@ -109,7 +109,9 @@ class Array {
 
   /// Compares items as Any does, so nodes by identity.
   friend bool operator==(const Array& a, const Array& b) {
-    return std::equal(a.items().begin(), a.items().end(), b.items().begin(), b.items().end());
+    bool same = a.size() == b.size();
+    for (std::size_t i = 0; same && i < a.size(); ++i) same = a.items()[i] == b.items()[i];
+    return same;
   }
 
  private:
@@ -129,7 +131,7 @@ struct detail::AnyTraits<Array<T>> {
   static Any Wrap(const Array<T>& array) { return ObjectRef(array); }
   static bool Holds(const Any& value) {
     const ArrayNode* node = value.as<ArrayNode>();
-    return node != nullptr && std::all_of(node->items.begin(), node->items.end(), &AnyTraits<T>::Holds);
+    return node != nullptr && AllOf(node->items, &AnyTraits<T>::Holds);
   }
   static Array<T> Unwrap(const Any& value) {
     if (value.as<ArrayNode>() == nullptr) ThrowWrongValue("Array", value);

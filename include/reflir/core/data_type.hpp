@@ -8,14 +8,12 @@
 #include <cstdint>
 #include <iosfwd>
 #include <reflir/core/error.hpp>
+#include <reflir/fwd.hpp>
 #include <string>
 #include <string_view>
 #include <type_traits>
-#include <vector>
 
 namespace reflir {
-
-class String;
 
 /// A kind of number, its width and a count of vector lanes. Names are NumPy's and ml_dtypes', such as
 /// "float32" and "float8_e4m3fn", with "x4" appended for lanes. The default is "void": no type, or an unknown one.
@@ -95,15 +93,19 @@ class DataType {
       const int bits = is_unsigned || element.starts_with("int") ? Number(element.substr(is_unsigned ? 4 : 3)) : 0;
       if (bits >= 1 && bits <= 64) return {is_unsigned ? Code::kUInt : Code::kInt, bits, lanes};
     }
-    std::vector<std::string_view> names = {"int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"};
-    for (const Named& named : kNamed) names.push_back(named.name);
+    detail::LeanVector<std::string_view> names;
+    for (const char* integer : {"int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"}) {
+      names.Push(integer);
+    }
+    for (const Named& named : kNamed) names.Push(named.name);
     const std::string_view c_name = name == "float" ? "float32" : (name == "double" ? "float64" : name);
     throw ValueError("unknown dtype ", detail::Quoted(name), detail::Suggestion(c_name, names));
   }
 
   [[nodiscard]] std::string name() const {
-    const std::string element = is_integer() ? StrCat(is_int() ? "int" : "uint", bits()) : std::string(FixedName());
-    return lanes_ == 1 ? element : StrCat(element, 'x', lanes_);
+    std::string text = is_integer() ? StrCat(is_int() ? "int" : "uint", bits()) : StrCat(FixedName());
+    if (lanes_ != 1) detail::AppendPieces(text, {'x', lanes_});
+    return text;
   }
 
   [[nodiscard]] constexpr Code code() const { return code_; }

@@ -24,8 +24,8 @@ template <class Number>
 struct EnumCandidates {
   static constexpr int kBits = std::numeric_limits<Number>::digits;
   static constexpr std::int64_t kFirst = std::is_signed_v<Number> ? -128 : 0;
-  static constexpr std::int64_t kSmall = (std::int64_t{1} << std::min(kBits, kTriedBits)) - kFirst;
-  static constexpr std::int64_t kCount = kSmall + std::max(kBits - kTriedBits, 0);
+  static constexpr std::int64_t kSmall = (std::int64_t{1} << (kBits < kTriedBits ? kBits : kTriedBits)) - kFirst;
+  static constexpr std::int64_t kCount = kSmall + (kBits > kTriedBits ? kBits - kTriedBits : 0);
   using Positions = std::make_integer_sequence<std::int64_t, kCount>;
 
   static constexpr Number At(std::int64_t position) {
@@ -42,47 +42,12 @@ struct EnumCandidates {
 
 template <class E, std::int64_t... kPosition>
 constexpr std::string_view SpellCandidates(std::integer_sequence<std::int64_t, kPosition...> /*positions*/) {
-  return SpellValues<__builtin_bit_cast(E, EnumCandidates<std::underlying_type_t<E>>::At(kPosition))...>();
+  return SpellValues<REFLIR_BIT_CAST(E, EnumCandidates<std::underlying_type_t<E>>::At(kPosition))...>();
 }
 
 #ifdef __clang__
 #pragma clang diagnostic pop
 #endif
-
-/// The end of the item of a list in braces or, from Clang, angle brackets that starts at `c`.
-constexpr const char* EndOfItem(const char* c) {
-  for (int open = 0; open != 0 || (*c != ',' && *c != '}' && *c != '>'); ++c) {
-    open += *c == '<' || *c == '(' || *c == '{' ? 1 : (*c == '>' || *c == ')' || *c == '}' ? -1 : 0);
-  }
-  return c;
-}
-
-/// Calls `found(position, name)` for each enumerator in a text that ends like "= {Op::kAdd, (Op)1, Op::kMul}]".
-/// Nearly all items are casts, whose common start is skipped, since each step is slow at compile time.
-template <class Found>
-constexpr void ScanEnumerators(std::string_view text, Found found) {
-  const char* c = text.data();
-  const char* const last = c + text.size();
-  while (c + 3 < last && *c != '=') ++c;
-  const char* cast = nullptr;
-  std::ptrdiff_t cast_size = 0;
-  c += 3;
-  for (std::int64_t position = 0; c < last; ++position, c += 2) {
-    if (cast != nullptr && last - c > cast_size && __builtin_memcmp(c, cast, cast_size) == 0) {
-      for (c += cast_size + 1; *c != ',' && *c != '}' && *c != '>';) ++c;
-      continue;
-    }
-    const char* const item = c;
-    const char* name = c = EndOfItem(item);
-    while (name != item && name[-1] != ':' && name[-1] != ')') --name;
-    if (name[-1] == ')') {
-      cast = item;
-      cast_size = name - item;
-    } else {
-      found(position, std::string_view(name, static_cast<std::size_t>(c - name)));
-    }
-  }
-}
 
 template <class E>
 struct EnumTable {

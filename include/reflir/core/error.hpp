@@ -19,13 +19,13 @@ class REFLIR_SHARED_TYPE Error : public std::runtime_error {
 
   /// Puts "context: " before the message. Follow it with `throw;`, which keeps the error's class.
   template <class... Pieces>
-  [[gnu::cold]] void AddContext(const Pieces&... pieces) {
+  REFLIR_COLD void AddContext(const Pieces&... pieces) {
     std::runtime_error::operator=(Error(pieces..., ": ", what()));
   }
 
  private:
   struct Joined {};
-  [[gnu::cold, gnu::noinline]] Error(Joined /*tag*/, std::initializer_list<detail::TextPiece> pieces)
+  REFLIR_COLD REFLIR_NOINLINE Error(Joined /*tag*/, std::initializer_list<detail::TextPiece> pieces)
       : std::runtime_error(detail::Printable(detail::JoinPieces(pieces), "\n")) {}
 };
 
@@ -79,7 +79,7 @@ class REFLIR_SHARED_TYPE IOError : public Error {
 
 namespace detail {
 
-[[noreturn, gnu::cold]] inline void ThrowIndex(std::size_t index, std::size_t size, const char* what) {
+[[noreturn]] REFLIR_COLD inline void ThrowIndex(std::size_t index, std::size_t size, const char* what) {
   // A negative int arrives here wrapped around, and is shown as the caller wrote it.
   throw IndexError("index ", static_cast<std::ptrdiff_t>(index), " is out of range for ", what, " of size ", size);
 }

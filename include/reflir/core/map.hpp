@@ -1,7 +1,6 @@
 // A counted hash map that keeps the order of insertion, and is copied only when a shared one is changed.
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -9,9 +8,9 @@
 #include <optional>
 #include <reflir/core/any.hpp>
 #include <reflir/core/detail/index_iterator.hpp>
+#include <reflir/core/detail/lean_vector.hpp>
 #include <span>
 #include <utility>
-#include <vector>
 
 namespace reflir {
 
@@ -26,12 +25,14 @@ class MapNode : public Object {
   static constexpr detail::Builtin kReflirBuiltin = detail::Builtin::kMap;
   REFLIR_DECLARE_WITH(detail::NoFields, MapNode, "Map", Object);
 
-  [[nodiscard]] std::span<const Entry> entries() const { return entries_; }
+  [[nodiscard]] std::span<const Entry> entries() const { return {entries_.begin(), entries_.size()}; }
 
   [[nodiscard]] const Entry* Find(const Any& key) const {
     if (slots_.empty()) {
-      const auto entry = std::find_if(entries_.begin(), entries_.end(), [&](const Entry& e) { return e.key == key; });
-      return entry == entries_.end() ? nullptr : &*entry;
+      for (const Entry& entry : entries_) {
+        if (entry.key == key) return &entry;
+      }
+      return nullptr;
     }
     const std::uint32_t slot = slots_[SlotOf(key)];
     return slot == 0 ? nullptr : &entries_[slot - 1];
@@ -40,13 +41,14 @@ class MapNode : public Object {
   /// True if the key is new. An existing key keeps its place.
   bool Set(Any key, Any value) {
     if (const Entry* entry = Find(key)) {
-      entries_[entry - entries_.data()].value = std::move(value);
+      entries_[entry - entries_.begin()].value = std::move(value);
       return false;
     }
     if (entries_.size() >= kScanned && 2 * entries_.size() >= slots_.size()) {
-      Index(std::vector<std::uint32_t>(std::bit_ceil(4 * entries_.size())));
+      slots_ = detail::LeanVector<std::uint32_t>(std::bit_ceil(4 * entries_.size()));
+      Index();
     }
-    entries_.push_back({std::move(key), std::move(value)});
+    entries_.Push({std::move(key), std::move(value)});
     if (!slots_.empty()) slots_[SlotOf(entries_.back().key)] = static_cast<std::uint32_t>(entries_.size());
     return true;
   }
@@ -55,9 +57,9 @@ class MapNode : public Object {
   void Erase(const Any& key) {
     const Entry* entry = Find(key);
     if (entry == nullptr) return;
-    entries_.erase(entries_.begin() + (entry - entries_.data()));
-    std::fill(slots_.begin(), slots_.end(), 0);
-    if (!slots_.empty()) Index(std::move(slots_));
+    entries_.Erase(entry - entries_.begin());
+    for (std::uint32_t& slot : slots_) slot = 0;
+    if (!slots_.empty()) Index();
   }
 
  private:
@@ -72,13 +74,13 @@ class MapNode : public Object {
     return slot;
   }
 
-  void Index(std::vector<std::uint32_t> empty_slots) {
-    slots_ = std::move(empty_slots);
+  /// The slots are empty.
+  void Index() {
     for (std::uint32_t i = 0; i < entries_.size(); ++i) slots_[SlotOf(entries_[i].key)] = i + 1;
   }
 
-  std::vector<Entry> entries_;
-  std::vector<std::uint32_t> slots_;  ///< Positions in entries_, plus one.
+  detail::LeanVector<Entry> entries_;
+  detail::LeanVector<std::uint32_t> slots_;  ///< Positions in entries_, plus one.
 };
 
 /// Behaves as a value, one pointer wide. Entries are read by value, in the order of insertion. It is never null;
@@ -164,7 +166,7 @@ class Map {
 
   /// The same keys with the same values, in any order. They compare as Any does, so nodes by identity.
   friend bool operator==(const Map& a, const Map& b) {
-    return a.size() == b.size() && std::all_of(a.entries().begin(), a.entries().end(), [&](const auto& entry) {
+    return a.size() == b.size() && detail::AllOf(a.entries(), [&](const auto& entry) {
              const MapNode::Entry* other = b.node_.get()->Find(entry.key);
              return other != nullptr && other->value == entry.value;
            });
@@ -188,7 +190,7 @@ struct detail::AnyTraits<Map<K, V>> {
   static Any Wrap(const Map<K, V>& map) { return ObjectRef(map); }
   static bool Holds(const Any& value) {
     const MapNode* node = value.as<MapNode>();
-    return node != nullptr && std::all_of(node->entries().begin(), node->entries().end(), [](const auto& entry) {
+    return node != nullptr && AllOf(node->entries(), [](const auto& entry) {
              return AnyTraits<K>::Holds(entry.key) && AnyTraits<V>::Holds(entry.value);
            });
   }

@@ -10,6 +10,8 @@
 #include <memory>
 #include <new>
 #include <reflir/core/data_type.hpp>
+#include <reflir/core/detail/arithmetic.hpp>
+#include <reflir/core/detail/index_iterator.hpp>
 #include <reflir/core/string.hpp>
 #include <span>
 #include <string_view>
@@ -19,29 +21,38 @@
 namespace reflir {
 namespace detail {
 
+/// The one way in which a tensor comes to own memory, since each kind of shared_ptr is slow to compile.
+inline std::shared_ptr<const void> Shared(void* value, void (*destroy)(void*)) { return {value, destroy}; }
+
+inline constexpr std::align_val_t kElementAlignment{64};
+
+inline void* NewElements(std::size_t bytes) { return ::operator new(bytes, kElementAlignment); }
+inline void DeleteElements(void* elements) { ::operator delete(elements, kElementAlignment); }
+
 /// Elements that are written when they are first needed. Threads may race to do so, and one copy is kept.
 class LateElements {
  public:
-  explicit LateElements(std::function<void(void*)> write) : write_(std::move(write)) {}
+  static std::shared_ptr<const void> New(std::function<void(void*)> write) {
+    return Shared(new LateElements(std::move(write)), &DeleteAs<LateElements>);
+  }
+
   LateElements(const LateElements&) = delete;
   LateElements& operator=(const LateElements&) = delete;
-  ~LateElements() { delete written_.load(std::memory_order_relaxed); }
+  ~LateElements() { DeleteElements(written_.load(std::memory_order_relaxed)); }
 
-  /// `allocate()` gives the memory.
-  template <class Allocate>
-  const void* Get(Allocate allocate) {
-    Memory* held = written_.load(std::memory_order_acquire);
-    if (held != nullptr) return held->get();
-    auto fresh = std::make_unique<Memory>(allocate());
-    write_(fresh->get());
-    return (written_.compare_exchange_strong(held, fresh.get()) ? fresh.release() : held)->get();
+  REFLIR_NOINLINE const void* Get(std::size_t bytes) const {
+    void* held = written_.load(std::memory_order_acquire);
+    if (held != nullptr) return held;
+    Owned fresh(NewElements(bytes), &DeleteElements);
+    write_(fresh.get());
+    return written_.compare_exchange_strong(held, fresh.get()) ? fresh.Release() : held;
   }
 
  private:
-  using Memory = std::shared_ptr<void>;
+  explicit LateElements(std::function<void(void*)> write) : write_(std::move(write)) {}
 
   std::function<void(void*)> write_;
-  std::atomic<Memory*> written_{nullptr};
+  mutable std::atomic<void*> written_{nullptr};
 };
 
 }  // namespace detail
@@ -50,7 +61,7 @@ class LateElements {
 class NDArrayNode : public Object {
  public:
   /// The alignment of the memory that a tensor allocates, and of tensors in binary files.
-  static constexpr std::size_t kAlignment = 64;
+  static constexpr std::size_t kAlignment = static_cast<std::size_t>(detail::kElementAlignment);
   static constexpr detail::Builtin kReflirBuiltin = detail::Builtin::kNDArray;
   REFLIR_DECLARE_WITH(detail::NoFields, NDArrayNode, "NDArray", Object);
 
@@ -59,12 +70,13 @@ class NDArrayNode : public Object {
     if (dtype.is_void() || (dtype.is_string() && dtype.lanes() != 1)) {
       throw ValueError("a tensor cannot have the dtype ", dtype.name());
     }
-    auto bytes = static_cast<std::ptrdiff_t>(dtype.bytes());
+    auto bytes = static_cast<std::int64_t>(dtype.bytes());
     bool empty = false;
     for (const std::int64_t size : shape) {
       if (size < 0) throw ValueError("the shape [", StrJoin(shape), "] has a negative size");
       empty = empty || size == 0;
-      if (size != 0 && __builtin_mul_overflow(bytes, size, &bytes)) {
+      if (size == 0) continue;
+      if (detail::ProductOverflows(bytes, size) || (bytes *= size) > PTRDIFF_MAX) {
         throw ValueError("the shape [", StrJoin(shape), "] is too large");
       }
     }
@@ -73,27 +85,30 @@ class NDArrayNode : public Object {
 
   /// Allocates, and leaves numbers uninitialised.
   NDArrayNode(std::vector<std::int64_t> shape, DataType dtype)
-      : shape_(std::move(shape)), dtype_(dtype), size_(CountElements(shape_, dtype)), owns_(true) {
+      : shape_(std::move(shape)),
+        dtype_(dtype),
+        size_(CountElements({shape_.data(), shape_.size()}, dtype)),
+        owns_(true) {
     if (dtype.is_string()) {
-      const auto strings = std::make_shared<std::vector<String>>(size_);
-      memory_ = {strings, strings->data()};
+      memory_ = detail::Shared(new String[size_], [](void* strings) { delete[] static_cast<String*>(strings); });
     } else {
-      memory_ = NewMemory();
+      memory_ = detail::Shared(detail::NewElements(nbytes()), &detail::DeleteElements);
     }
   }
 
   NDArrayNode(std::vector<std::int64_t> shape, DataType dtype, std::shared_ptr<const void> memory,
-              std::shared_ptr<detail::LateElements> late = nullptr)
+              std::shared_ptr<const void> late = nullptr)
       : shape_(std::move(shape)),
         dtype_(dtype),
-        size_(CountElements(shape_, dtype)),
+        size_(CountElements({shape_.data(), shape_.size()}, dtype)),
         memory_(std::move(memory)),
         late_(std::move(late)) {}
 
   /// Copies the elements.
   NDArrayNode(const NDArrayNode& other) : NDArrayNode(other.shape_, other.dtype_) {
     if (dtype_.is_string()) {
-      std::copy_n(other.values<String>().data(), size_, static_cast<String*>(const_cast<void*>(data())));
+      auto* strings = static_cast<String*>(const_cast<void*>(data()));
+      for (std::size_t i = 0; i < size_; ++i) strings[i] = static_cast<const String*>(other.data())[i];
     } else if (size_ != 0) {
       std::memcpy(const_cast<void*>(data()), other.bytes().data(), nbytes());
     }
@@ -137,12 +152,8 @@ class NDArrayNode : public Object {
  private:
   friend class NDArray;
 
-  [[nodiscard]] std::shared_ptr<void> NewMemory() const {
-    return {::operator new(nbytes(), std::align_val_t{kAlignment}),
-            [](void* data) { ::operator delete(data, std::align_val_t{kAlignment}); }};
-  }
-  [[nodiscard, gnu::noinline]] const void* LateData() const {
-    return late_->Get([this] { return NewMemory(); });
+  [[nodiscard]] const void* LateData() const {
+    return static_cast<const detail::LateElements*>(late_.get())->Get(nbytes());
   }
 
   std::vector<std::int64_t> shape_;
@@ -150,7 +161,7 @@ class NDArrayNode : public Object {
   std::size_t size_;
   bool owns_ = false;
   std::shared_ptr<const void> memory_;
-  std::shared_ptr<detail::LateElements> late_;  ///< Only if `memory_` is misaligned or null.
+  std::shared_ptr<const void> late_;  ///< LateElements, only if `memory_` is misaligned or null.
 };
 
 /// A handle to a tensor, or to none. Read through `->`.
@@ -202,11 +213,11 @@ class NDArray : public Ref<NDArrayNode> {
     CheckBytes(shape, dtype, bytes);
     const std::size_t alignment = std::min<std::size_t>((dtype.bits() + 7) / 8, 8);
     if (bytes.empty()) return FromBytes(std::move(shape), dtype, bytes);
-    std::shared_ptr<detail::LateElements> late;
+    std::shared_ptr<const void> late;
     if (reinterpret_cast<std::uintptr_t>(bytes.data()) % alignment != 0) {
-      late = std::make_shared<detail::LateElements>([bytes](void* to) { std::memcpy(to, bytes.data(), bytes.size()); });
+      late = detail::LateElements::New([bytes](void* to) { std::memcpy(to, bytes.data(), bytes.size()); });
     }
-    return Make<NDArrayNode>(std::move(shape), dtype, std::shared_ptr<const void>(owner, bytes.data()), late);
+    return Over(std::move(shape), dtype, {owner, bytes.data()}, std::move(late));
   }
 
   /// A tensor of numbers that takes no memory until they are first read. `write` then gets room for all of them. It
@@ -215,19 +226,19 @@ class NDArray : public Ref<NDArrayNode> {
                                         std::function<void(void*)> write) {
     if (dtype.is_string()) throw TypeError("a string tensor cannot be deferred; use FromValues");
     if (!write) throw ValueError("a deferred tensor needs a function that writes it");
-    return Make<NDArrayNode>(std::move(shape), dtype, nullptr,
-                             std::make_shared<detail::LateElements>(std::move(write)));
+    return Over(std::move(shape), dtype, nullptr, detail::LateElements::New(std::move(write)));
   }
 
   /// The same elements under another shape, without a copy.
   [[nodiscard]] NDArray Reshaped(std::vector<std::int64_t> shape) const {
     CheckSize(shape, (*this)->dtype(), (*this)->nbytes());
-    return Make<NDArrayNode>(std::move(shape), (*this)->dtype(), (*this)->memory_, (*this)->late_);
+    return Over(std::move(shape), (*this)->dtype(), (*this)->memory_, (*this)->late_);
   }
 
   /// For writing. It first copies the elements if they are shared or borrowed.
   [[nodiscard]] void* mutable_data() {
-    if (!unique() || !(*this)->owns_ || (*this)->memory_.use_count() != 1) *this = Make(**this);
+    if (!unique() || !(*this)->owns_ || (*this)->memory_.use_count() != 1)
+      *this = NDArray(detail::Adopt{}, detail::Lifetime::NewCopy(**this));
     return const_cast<void*>((*this)->data());
   }
 
@@ -238,8 +249,13 @@ class NDArray : public Ref<NDArrayNode> {
   }
 
  private:
+  static NDArray Over(std::vector<std::int64_t> shape, DataType dtype, std::shared_ptr<const void> memory,
+                      std::shared_ptr<const void> late) {
+    return Make<NDArrayNode>(std::move(shape), dtype, std::move(memory), std::move(late));
+  }
+
   static void CheckSize(const std::vector<std::int64_t>& shape, DataType dtype, std::size_t bytes) {
-    const std::size_t count = NDArrayNode::CountElements(shape, dtype);
+    const std::size_t count = NDArrayNode::CountElements({shape.data(), shape.size()}, dtype);
     if (count * dtype.bytes() != bytes) {
       throw ValueError("a ", dtype.name(), " tensor of shape [", StrJoin(shape), "] needs ", count, " elements (",
                        count * dtype.bytes(), " bytes) but was given ", bytes / dtype.bytes(), " (", bytes, " bytes)");
@@ -249,7 +265,7 @@ class NDArray : public Ref<NDArrayNode> {
   static void CheckBytes(const std::vector<std::int64_t>& shape, DataType dtype, std::string_view bytes) {
     if (dtype.is_string()) throw TypeError("a string tensor cannot be made from bytes; use FromValues");
     CheckSize(shape, dtype, bytes.size());
-    if (dtype.is_bool() && std::any_of(bytes.begin(), bytes.end(), [](char c) { return (c & ~1) != 0; })) {
+    if (dtype.is_bool() && !detail::AllOf(bytes, [](char c) { return (c & ~1) == 0; })) {
       throw ValueError("a bool tensor holds a byte other than 0 and 1");
     }
   }

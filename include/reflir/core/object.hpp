@@ -1,7 +1,6 @@
 // Object, the 16-byte header of every node, and Node<T>, which puts one in front of a plain struct.
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <reflir/core/detail/node_copy.hpp>
@@ -16,7 +15,7 @@ namespace detail {
 struct Lifetime;
 
 REFLIR_LOCAL inline constinit TypeInfo root_type{
-    .lineage = {HashKey("Object")}, .key = "Object", .size = 16, .alignment = alignof(void*)};
+    .lineage = {HashKey("Object")}, .key = "Object", .size = sizeof(void*) + 8, .alignment = alignof(void*)};
 
 }  // namespace detail
 
@@ -29,7 +28,8 @@ class Object {
   /// The header belongs to the allocation, so copying a node copies only its fields.
   Object(const Object& other) noexcept { detail::NodeCopy::NoteHeader(this, &other, other.reflir_type_->size); }
   Object& operator=(const Object& other) noexcept {  // NOLINT(bugprone-unhandled-self-assignment)
-    detail::NodeCopy::NoteHeader(this, &other, std::max(reflir_type_->size, other.reflir_type_->size));
+    const Object& larger = reflir_type_->size > other.reflir_type_->size ? *this : other;
+    detail::NodeCopy::NoteHeader(this, &other, larger.reflir_type_->size);
     return *this;
   }
   ~Object() = default;
@@ -71,22 +71,38 @@ class Object {
   mutable std::atomic<std::uint32_t> reflir_index_{0};
 };
 
-// Leaving the last members to their defaults is what Make<T>(first) is for.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
-#pragma GCC diagnostic ignored "-Wmissing-braces"
+namespace detail {
+
+/// What comes before the plain struct T in its node.
+template <class T>
+struct Before {
+  using Type = NodeOf<typename T::ReflirParent>;
+};
+template <HoldsItsParent T>
+struct Before<T> : Before<typename T::ReflirParent> {};
+
+}  // namespace detail
+
+REFLIR_ALLOW_SHORT_INITIALISERS
 
 /// The object that holds the plain struct T, after its parent's fields.
 template <class T>
-class Node : public NodeOf<typename T::ReflirParent>, public T {
-  using ReflirBase = NodeOf<typename T::ReflirParent>;
+class REFLIR_MAY_ALIAS Node : public detail::Before<T>::Type, public T {
+  using ReflirBase = typename detail::Before<T>::Type;
 
  public:
   Node() : ReflirBase(), T{} {}
   template <class... Args>
   explicit Node(std::in_place_t /*tag*/, Args&&... args) : ReflirBase(), T{std::forward<Args>(args)...} {}
+#ifdef REFLIR_HAS_REFLECTION
+  /// The arguments are for T's own members, as where it does not derive from its parent.
+  template <class First, class... Rest>
+    requires(detail::HoldsItsParent<T> && std::is_aggregate_v<T> && !std::is_base_of_v<T, std::remove_cvref_t<First>>)
+  explicit Node(std::in_place_t /*tag*/, First&& first, Rest&&... rest)
+      : ReflirBase(), T{{}, std::forward<First>(first), std::forward<Rest>(rest)...} {}
+#endif
 };
 
-#pragma GCC diagnostic pop
+REFLIR_RESTORE_WARNINGS
 
 }  // namespace reflir

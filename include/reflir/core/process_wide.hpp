@@ -51,7 +51,7 @@ struct Site {
 
 }  // namespace detail
 
-#define REFLIR_SITE (::reflir::detail::Site{__FILE__, __LINE__, __INCLUDE_LEVEL__ > 0})
+#define REFLIR_SITE (::reflir::detail::Site{__FILE__, __LINE__, REFLIR_IN_HEADER})
 
 /// Values by name, safe to use from any thread. Derive from it, add `kStateName`, and reach it through
 /// ProcessWide.
@@ -73,8 +73,8 @@ class NamedTable {
   [[nodiscard]] Value Get(std::string_view name) const {
     if (std::optional<Value> value = Find(name)) return std::move(*value);
     const std::vector<std::string> names = Names();
-    throw KeyError("unknown ", noun_, ' ', detail::Quoted(name), detail::Suggestion(name, {names.begin(), names.end()}),
-                   "; ", hint_, detail::Registry::Get().RefusalHint());
+    throw KeyError("unknown ", noun_, ' ', detail::Quoted(name), detail::Suggestion(name, names), "; ", hint_,
+                   detail::Registry::Get().RefusalHint());
   }
 
   /// In alphabetical order.
@@ -109,7 +109,7 @@ class NamedTable {
       throw ValueError("the ", noun_, ' ', detail::Quoted(name), " at ", site.Text(), " is already registered",
                        first.line == 0 ? "" : " at " + first.Text());
     }
-    undo.emplace_back([this, name] { entries_.erase(name); });
+    undo.Add([this, name] { entries_.erase(name); });
     entries_.emplace(name, Entry{make(), site});
   }
 

@@ -1,6 +1,7 @@
 // Counted handles to nodes: making, casting and changing them.
 #pragma once
 
+#include <atomic>
 #include <concepts>
 #include <cstddef>
 #include <functional>
@@ -15,22 +16,16 @@ template <class T>
   return *detail::TypeInfoPointer<detail::Declared<T>>();
 }
 
-template <class T>
-class Ref;
-
-/// A handle to a node of any type, or to none.
-using ObjectRef = Ref<Object>;
-
 namespace detail {
 
 /// Selects the constructor that takes over a count which the caller holds.
 struct Adopt {};
 
-[[noreturn, gnu::cold]] inline void ThrowNull(std::string_view key) {
+[[noreturn]] REFLIR_COLD inline void ThrowNull(std::string_view key) {
   throw ValueError("expected a ", key, " but the reference is null");
 }
 
-[[noreturn, gnu::cold]] inline void ThrowWrongNode(std::string_view expected, const Object* found) {
+[[noreturn]] REFLIR_COLD inline void ThrowWrongNode(std::string_view expected, const Object* found) {
   throw TypeError("expected ", expected, " but found ", found != nullptr ? found->GetTypeKey() : "null");
 }
 
@@ -72,7 +67,14 @@ class Ref<Object> {
   [[nodiscard]] auto as() const {
     using Target = detail::Declared<T>;
     if constexpr (detail::kWellDeclared<Target>) {
-      return node_ != nullptr && node_->IsInstance<Target>() ? static_cast<const NodeOf<Target>*>(node_) : nullptr;
+      using Result = const NodeOf<Target>*;
+      if (node_ == nullptr) [[unlikely]] {
+        // No instruction. It keeps GCC from merging the two null results, after which the test below would always
+        // branch.
+        std::atomic_signal_fence(std::memory_order_acquire);
+        return Result{};
+      }
+      return node_->IsInstance<Target>() ? static_cast<Result>(node_) : nullptr;
     } else {
       return static_cast<const Target*>(nullptr);
     }
@@ -167,9 +169,7 @@ template <class Struct, class T>
 concept AncestorStructOf =
     HasDeclaration<Struct> && !std::same_as<Struct, T> && !kIsClassNode<Struct> && SubtypeOf<T, Struct>;
 
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
-#pragma GCC diagnostic ignored "-Wmissing-braces"
+REFLIR_ALLOW_SHORT_INITIALISERS
 
 /// Whether Make<T>'s first argument is the struct of one of T's ancestors, and not for a member or a constructor.
 template <class T, class First = void, class... Rest>
@@ -177,14 +177,16 @@ consteval bool StartsWithAncestor() {
   using Struct = std::remove_cvref_t<First>;
   if constexpr (!AncestorStructOf<Struct, T>) {
     return false;
-  } else if constexpr (kIsClassNode<T>) {
+  } else if constexpr (kIsClassNode<T> || !std::is_aggregate_v<T>) {
     return !std::is_constructible_v<T, First, Rest...>;
+  } else if constexpr (HoldsItsParent<T>) {
+    return true;
   } else {
     return !requires { T{std::declval<First>()}; };
   }
 }
 
-#pragma GCC diagnostic pop
+REFLIR_RESTORE_WARNINGS
 
 template <class T, class Ancestor, class... Rest>
 Ref<T> MakeWithAncestor(Ancestor&& ancestor, Rest&&... rest);

@@ -1,13 +1,12 @@
 // Building messages: joining values, quoting untrusted names, suggesting the nearest name.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <charconv>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <reflir/core/detail/lean_vector.hpp>
 #include <reflir/core/enum.hpp>
 #include <string>
 #include <string_view>
@@ -21,40 +20,51 @@ namespace detail {
 class TextPiece {
  public:
   template <std::convertible_to<std::string_view> T>
-  TextPiece(const T& text) : text_(text) {}
+  TextPiece(const T& text) : TextPiece(std::string_view(text)) {}
+  TextPiece(std::string_view text) : text_(text.data()), number_(text.size()) {}
+  TextPiece(const char* text) : text_(text), kind_(kUpToNul) {}
   template <std::integral T>
-  TextPiece(T number) {
-    if constexpr (std::same_as<T, char>) {
-      digits_[0] = number;
-      length_ = 1;
-    } else {
-      Spell(static_cast<std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>(number));
-    }
-  }
+  TextPiece(T number)
+      : number_(static_cast<std::uint64_t>(number)),  // NOLINT(bugprone-signed-char-misuse)
+        kind_(std::same_as<T, char> ? kCharacter : (std::is_signed_v<T> ? kSigned : kUnsigned)) {}
   template <class T>
     requires std::is_enum_v<T>
-  TextPiece(T value) : text_(EnumName(value)) {
-    if (text_.empty()) *this = TextPiece(+static_cast<std::underlying_type_t<T>>(value));
+  TextPiece(T value) : TextPiece(EnumName(value)) {
+    if (number_ == 0) *this = TextPiece(+static_cast<std::underlying_type_t<T>>(value));
   }
 
-  [[nodiscard]] std::string_view view() const {
-    return length_ == 0 ? text_ : std::string_view(digits_.data(), length_);
+  void AppendTo(std::string& out) const {
+    char digits[21];  // NOLINT(modernize-avoid-c-arrays): quicker to compile.
+    char* const end = digits + sizeof digits;
+    char* first = end;
+    if (kind_ == kCharacter) {
+      *--first = static_cast<char>(number_);
+    } else if (kind_ >= kSigned) {
+      const bool negative = kind_ == kSigned && static_cast<std::int64_t>(number_) < 0;
+      for (std::uint64_t rest = negative ? 0 - number_ : number_; rest != 0 || first == end; rest /= 10) {
+        *--first = static_cast<char>('0' + rest % 10);
+      }
+      if (negative) *--first = '-';
+    }
+    const std::size_t size = kind_ == kUpToNul ? std::char_traits<char>::length(text_) : number_;
+    out.append(first != end ? first : text_, first != end ? end - first : size);
   }
 
  private:
-  template <class T>
-  [[gnu::noinline]] void Spell(T number) {
-    length_ = std::to_chars(digits_.data(), digits_.data() + digits_.size(), number).ptr - digits_.data();
-  }
+  enum Kind : std::uint8_t { kText, kUpToNul, kCharacter, kSigned, kUnsigned };
 
-  std::string_view text_;
-  std::array<char, 23> digits_{};
-  std::uint8_t length_ = 0;
+  const char* text_ = nullptr;
+  std::uint64_t number_ = 0;  ///< Or the size of the text.
+  Kind kind_ = kText;
 };
 
-[[gnu::noinline]] inline std::string JoinPieces(std::initializer_list<TextPiece> pieces) {
+REFLIR_NOINLINE inline void AppendPieces(std::string& out, std::initializer_list<TextPiece> pieces) {
+  for (const TextPiece& piece : pieces) piece.AppendTo(out);
+}
+
+REFLIR_NOINLINE inline std::string JoinPieces(std::initializer_list<TextPiece> pieces) {
   std::string text;
-  for (const TextPiece& piece : pieces) text += piece.view();
+  AppendPieces(text, pieces);
   return text;
 }
 
@@ -74,19 +84,20 @@ inline std::size_t Utf8Length(std::string_view text) {
 }
 
 inline void AppendHex(std::string& out, std::uint64_t value, int digits) {
-  while (digits-- > 0) out += "0123456789abcdef"[(value >> (4 * digits)) & 15];
+  while (digits-- > 0) AppendPieces(out, {"0123456789abcdef"[(value >> (4 * digits)) & 15]});
 }
 
 inline std::size_t EditDistance(std::string_view a, std::string_view b) {
   const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
-  std::vector<std::size_t> row(b.size() + 1);
+  const LeanVector<std::size_t> row(b.size() + 1);
   for (std::size_t j = 0; j < row.size(); ++j) row[j] = j;
   for (const char letter : a) {
     std::size_t diagonal = row[0]++;
     for (std::size_t j = 1; j < row.size(); ++j) {
       const std::size_t replace = diagonal + (lower(letter) == lower(b[j - 1]) ? 0 : 1);
       diagonal = row[j];
-      row[j] = std::min({replace, row[j] + 1, row[j - 1] + 1});
+      const std::size_t insert = (row[j] < row[j - 1] ? row[j] : row[j - 1]) + 1;
+      row[j] = replace < insert ? replace : insert;
     }
   }
   return row.back();
@@ -104,9 +115,9 @@ template <class... Pieces>
 template <class Range, class Format>
 [[nodiscard]] std::string StrJoin(const Range& items, Format format) {
   std::string text;
-  std::string_view separator;
+  const char* separator = "";
   for (const auto& item : items) {
-    text += StrCat(separator, format(item));
+    detail::AppendPieces(text, {separator, detail::TextPiece(format(item))});
     separator = ", ";
   }
   return text;
@@ -124,7 +135,7 @@ namespace detail {
 inline std::uint32_t HiddenCode(std::string_view character) {
   if (character.size() != 2 && character.size() != 3) return 0;
   std::uint32_t code = character[0] & (character.size() == 2 ? 0x1F : 0x0F);
-  for (const char c : character.substr(1)) code = code << 6 | (c & 0x3F);
+  for (std::size_t i = 1; i < character.size(); ++i) code = code << 6 | (character[i] & 0x3F);
   const bool hidden = code < 0xA0 || code == 0x61C || (code >= 0x200B && code <= 0x200F) ||
                       (code >= 0x2028 && code <= 0x202E) || (code >= 0x2060 && code <= 0x206F) || code == 0xFEFF ||
                       (code >= 0xFFF9 && code != 0xFFFC && code != 0xFFFD);
@@ -133,34 +144,36 @@ inline std::uint32_t HiddenCode(std::string_view character) {
 
 /// Text that is safe on a terminal and in a drawing. ASCII's controls and bytes that are not UTF-8 become `\xNN`,
 /// and a character with a HiddenCode becomes `\uNNNN`. The controls in `kept` stay as they are.
-[[nodiscard, gnu::cold]] inline std::string Printable(std::string_view text, std::string_view kept = {}) {
+[[nodiscard]] REFLIR_COLD inline std::string Printable(std::string_view text, std::string_view kept = {}) {
   std::string out;
   while (!text.empty()) {
     const auto byte = static_cast<unsigned char>(text[0]);
     const std::size_t length = Utf8Length(text);
     if (length == 0 || ((byte < 0x20 || byte == 0x7F) && kept.find(text[0]) == std::string_view::npos)) {
-      AppendHex(out += "\\x", byte, 2);
-    } else if (const std::uint32_t code = HiddenCode(text.substr(0, length))) {
-      AppendHex(out += "\\u", code, 4);
+      AppendPieces(out, {"\\x"});
+      AppendHex(out, byte, 2);
+    } else if (const std::uint32_t code = HiddenCode({text.data(), length})) {
+      AppendPieces(out, {"\\u"});
+      AppendHex(out, code, 4);
     } else {
-      out += text.substr(0, length);
+      AppendPieces(out, {std::string_view(text.data(), length)});
     }
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+    text.remove_prefix(length != 0 ? length : 1);
   }
   return out;
 }
 
 /// A name in single quotes for a message: printable, and cut when it is very long.
-[[nodiscard, gnu::cold]] inline std::string Quoted(std::string_view name) {
+[[nodiscard]] REFLIR_COLD inline std::string Quoted(std::string_view name) {
   constexpr std::size_t kLongest = 200;
   return StrCat('\'', Printable(name.substr(0, kLongest)), name.size() > kLongest ? "...'" : "'");
 }
 
 /// " (did you mean 'x'?)" for the candidate nearest to `name`, or "" when none is near.
-[[nodiscard, gnu::cold]] inline std::string Suggestion(std::string_view name,
-                                                       const std::vector<std::string_view>& candidates) {
+template <class Names = std::vector<std::string_view>>
+[[nodiscard]] REFLIR_COLD std::string Suggestion(std::string_view name, const Names& candidates) {
   if (name.size() > 200) return {};
-  std::size_t best = std::max<std::size_t>(2, name.size() / 2) + 1;
+  std::size_t best = (name.size() > 4 ? name.size() / 2 : 2) + 1;
   std::string_view nearest;
   for (const std::string_view candidate : candidates) {
     const bool lacks_prefix = candidate.ends_with(StrCat('.', name));
@@ -170,7 +183,7 @@ inline std::uint32_t HiddenCode(std::string_view character) {
       nearest = candidate;
     }
   }
-  return nearest.empty() ? "" : StrCat(" (did you mean ", Quoted(nearest), "?)");
+  return nearest.empty() ? StrCat() : StrCat(" (did you mean ", Quoted(nearest), "?)");
 }
 
 }  // namespace detail

@@ -1,17 +1,16 @@
 // Types by key and by dense index. Indices differ between runs: use them for tables, and never save them.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
-#include <memory>
+#include <reflir/core/detail/by_hash.hpp>
 #include <reflir/core/detail/cast_keys.hpp>
 #include <reflir/core/detail/hash.hpp>
+#include <reflir/core/detail/lean_vector.hpp>
 #include <reflir/core/process_wide.hpp>
 #include <reflir/core/type_info.hpp>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 namespace reflir {
@@ -34,42 +33,39 @@ class TypeTable {
   static constexpr std::string_view kStateName = "reflir.types";
 
   /// Adds the type and its ancestors, or checks it against the type that already has its key.
-  [[gnu::cold]] TypeRecord& Intern(const TypeInfo& type, UndoLog* undo) {
+  REFLIR_COLD TypeRecord& Intern(const TypeInfo& type, UndoLog* undo) {
     if (TypeRecord* known = type.record.load(std::memory_order_acquire)) return *known;
     if (type.parent != nullptr) Intern(*type.parent, undo);
-    const auto taken = by_hash_.find(HashKey(type.key));
-    const bool fresh = taken == by_hash_.end();
-    if (!fresh) CheckSame(*taken->second->info, type);
+    Name& name = names_[HashKey(type.key)];
+    const bool fresh = name.record == nullptr;
+    if (!fresh) CheckSame(*name.record->info, type);
     CastKeys::Settle(type);
     if (undo != nullptr) {
-      undo->emplace_back([this, &type, fresh] {
+      undo->Add([this, &type, &name, fresh] {
         type.index.store(0);
         TypeRecord* record = type.record.exchange(nullptr);
         if (!fresh || record == nullptr) return;
         record->withdrawn = true;
-        by_hash_.erase(HashKey(type.key));
+        name.record = nullptr;
         NoteChange();
       });
     }
-    TypeRecord& record = fresh ? Add(type) : *taken->second;
-    type.index.store(record.index, std::memory_order_relaxed);
-    type.record.store(&record, std::memory_order_release);
-    return record;
+    if (name.record == nullptr) name.record = Add(type);
+    type.index.store(name.record->index, std::memory_order_relaxed);
+    type.record.store(name.record, std::memory_order_release);
+    return *name.record;
   }
 
-  [[gnu::cold]] void AddAlias(std::string_view alias, TypeRecord& record, UndoLog& undo) {
-    const std::uint64_t hash = HashKey(alias);
-    if (const auto taken = by_hash_.find(hash); taken != by_hash_.end()) {
-      if (taken->second == &record) return;
+  template <class = void>
+  REFLIR_COLD void AddAlias(std::string_view alias, TypeRecord& record, UndoLog& undo) {
+    Name& name = names_[HashKey(alias)];
+    if (name.record == &record) return;
+    if (name.record != nullptr) {
       throw ValueError("the alias ", Quoted(alias), " of ", record.info->key, " already names the type ",
-                       taken->second->info->key);
+                       name.record->info->key);
     }
-    undo.emplace_back([this, hash] {
-      by_hash_.erase(hash);
-      aliases_.erase(hash);
-    });
-    by_hash_.emplace(hash, &record);
-    aliases_.emplace(hash, alias);
+    undo.Add([&name] { name = {}; });
+    name = {&record, StrCat(alias)};
   }
 
   /// What Find last gave for this key, unless another has taken its place. Records are never freed.
@@ -79,25 +75,22 @@ class TypeTable {
   }
 
   [[nodiscard]] const TypeRecord* Find(std::string_view key) const {
-    const auto entry = by_hash_.find(HashKey(key));
-    if (entry == by_hash_.end()) return nullptr;
-    if (entry->second->key == key) {
-      RecentSlot(key).store(entry->second, std::memory_order_release);
-      return entry->second;
-    }
-    const auto alias = aliases_.find(entry->first);
-    return alias != aliases_.end() && alias->second == key ? entry->second : nullptr;
+    const Name* name = names_.Find(HashKey(key));
+    if (name == nullptr || name->record == nullptr) return nullptr;
+    if (name->record->key != key) return name->alias == key ? name->record : nullptr;
+    RecentSlot(key).store(name->record, std::memory_order_release);
+    return name->record;
   }
 
   [[nodiscard]] const TypeRecord* Find(std::uint32_t index) const {
     const bool known = index >= 1 && index <= records_.size() && !records_[index - 1]->withdrawn;
-    return known ? records_[index - 1].get() : nullptr;
+    return known ? records_[index - 1] : nullptr;
   }
 
-  [[nodiscard]] std::vector<std::string_view> Keys() const {
-    std::vector<std::string_view> keys;
-    for (const auto& record : records_) {
-      if (!record->withdrawn) keys.push_back(record->info->key);
+  [[nodiscard]] LeanVector<std::string_view> Keys() const {
+    LeanVector<std::string_view> keys;
+    for (const TypeRecord* record : records_) {
+      if (!record->withdrawn) keys.Push(record->info->key);
     }
     return keys;
   }
@@ -107,41 +100,44 @@ class TypeTable {
   void NoteChange() { ++changes_; }
 
  private:
-  std::atomic<const TypeRecord*>& RecentSlot(std::string_view key) const {
-    return recent_[HashBytes(key) % recent_.size()];
-  }
+  static constexpr std::size_t kRecent = 1024;
 
-  TypeRecord& Add(const TypeInfo& type) {
-    TypeRecord& record = *records_.emplace_back(std::make_unique<TypeRecord>());
-    record.withdrawn = true;  // Until nothing more can fail.
-    record.info = &type;
-    record.key = type.key;
-    record.index = static_cast<std::uint32_t>(records_.size());  // 0 means "not looked up yet".
-    by_hash_.emplace(HashKey(type.key), &record);
-    record.withdrawn = false;
+  struct Name {
+    TypeRecord* record;
+    std::string alias;
+  };
+
+  std::atomic<const TypeRecord*>& RecentSlot(std::string_view key) const { return recent_[HashBytes(key) % kRecent]; }
+
+  TypeRecord* Add(const TypeInfo& type) {
+    records_.Reserve(1);
+    const auto index = static_cast<std::uint32_t>(records_.size() + 1);  // 0 means "not looked up yet".
+    records_.Push(new TypeRecord{&type, StrCat(type.key), index});
     NoteChange();
-    return record;
+    return records_.back();
   }
 
-  [[gnu::cold]] static void CheckSame(const TypeInfo& first, const TypeInfo& second) {
+  REFLIR_COLD static void CheckSame(const TypeInfo& first, const TypeInfo& second) {
     if (first.key != second.key) {
       throw ValueError("the type key ", Quoted(second.key), " is an alias of, or has the same hash as, ",
                        Quoted(first.key), "; rename one");
     }
-    if (SignatureOfType(first) != SignatureOfType(second)) {
-      throw ValueError("two different types use the key ", Quoted(first.key), ": one with ", SignatureOfType(first),
-                       ", and one with ", SignatureOfType(second));
+    const std::string one = SignatureOfType(first);
+    const std::string other = SignatureOfType(second);
+    if (one != other) {
+      throw ValueError("two different types use the key ", Quoted(first.key), ": one with ", one, ", and one with ",
+                       other);
     }
   }
 
-  std::vector<std::unique_ptr<TypeRecord>> records_;
-  std::unordered_map<std::uint64_t, TypeRecord*> by_hash_;
-  std::unordered_map<std::uint64_t, std::string> aliases_;
-  mutable std::array<std::atomic<const TypeRecord*>, 1024> recent_{};
+  LeanVector<TypeRecord*> records_;
+  ByHash<Name> names_;
+  mutable std::atomic<const TypeRecord*> recent_[kRecent] =
+      {};  // NOLINT(modernize-avoid-c-arrays): quicker to compile.
   std::atomic<std::uint64_t> changes_{0};
 };
 
-[[gnu::cold]] inline TypeRecord& InternType(const TypeInfo& type) {
+REFLIR_COLD inline TypeRecord& InternType(const TypeInfo& type) {
   const auto held = Registry::Get().Open();
   return ProcessWide<TypeTable>().Intern(type, nullptr);
 }
@@ -152,10 +148,15 @@ inline TypeRecord& RecordOf(const TypeInfo& type) {
   return record != nullptr ? *record : InternType(type);
 }
 
-[[gnu::noinline]] inline const TypeInfo* FindTypeUnderLock(std::string_view key) {
+REFLIR_NOINLINE inline const TypeInfo* FindTypeUnderLock(std::string_view key) {
   const auto held = Registry::Get().Open();
   const TypeRecord* record = ProcessWide<TypeTable>().Find(key);
   return record != nullptr ? record->info : nullptr;
+}
+
+inline LeanVector<std::string_view> TypeKeys() {
+  const auto held = Registry::Get().Open();
+  return ProcessWide<TypeTable>().Keys();
 }
 
 }  // namespace detail
@@ -169,14 +170,14 @@ inline TypeRecord& RecordOf(const TypeInfo& type) {
 
 /// The keys of all known types, each after its parent's.
 [[nodiscard]] inline std::vector<std::string_view> ListTypeKeys() {
-  const auto held = detail::Registry::Get().Open();
-  return ProcessWide<detail::TypeTable>().Keys();
+  const detail::LeanVector<std::string_view> keys = detail::TypeKeys();
+  return {keys.begin(), keys.end()};
 }
 
 /// The type with this key or alias. Throws a KeyError that suggests the nearest key.
 [[nodiscard]] inline const TypeInfo& GetTypeInfo(std::string_view key) {
   if (const TypeInfo* type = FindTypeInfo(key)) return *type;
-  throw KeyError("unknown type key ", detail::Quoted(key), detail::Suggestion(key, ListTypeKeys()),
+  throw KeyError("unknown type key ", detail::Quoted(key), detail::Suggestion(key, detail::TypeKeys()),
                  "; a type needs REFLIR_REGISTER_NODE in a linked file or a loaded plugin. The linker drops a "
                  "static library's unused object files, so register in the type's header, or link the library "
                  "with --whole-archive",

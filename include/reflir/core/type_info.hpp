@@ -5,17 +5,11 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/fwd.hpp>
 #include <string>
 #include <string_view>
 
 namespace reflir {
-
-class Any;
-class Diagnostics;
-class FieldTable;
-class Object;
-struct Syntax;
-struct TypeInfo;
 
 /// The greatest number of steps from a node type up to Object.
 inline constexpr std::size_t kMaxTypeDepth = 15;
@@ -36,6 +30,12 @@ struct TypeRecord;
 
 /// The objects that hold something other than fields.
 enum class Builtin : std::uint8_t { kNone, kString, kArray, kMap, kNDArray };
+
+/// How equality reads a node whose compared fields are all Refs and 64-bit integers, or else 0. Each word after the
+/// header has two bits, from the lowest up, and then comes a single 1.
+using WordPlan = std::uint32_t;
+inline constexpr WordPlan kNumberWord = 1;
+inline constexpr WordPlan kRefWord = 2;
 
 /// What the core needs from reflection, which it cannot include.
 struct ReflectionHooks {
@@ -80,6 +80,7 @@ struct TypeInfo {
   mutable std::atomic<bool> settled{true};
   /// Filled on first use.
   mutable std::atomic<std::uint32_t> index{0};
+  mutable std::atomic<detail::WordPlan> words{0};
   mutable std::atomic<detail::TypeRecord*> record{nullptr};
   mutable std::atomic<const FieldTable*> fields{nullptr};
 

@@ -3,7 +3,7 @@
 
 #include <concepts>
 #include <cstdint>
-#include <reflir/source/span.hpp>
+#include <reflir/ir/span.hpp>
 #include <utility>
 
 namespace reflir {

@@ -108,7 +108,7 @@ inline std::size_t ValueOfLimit(Limit limit) {
 }
 
 /// `what` says what is wrong, without the number: "a tensor has too many axes".
-[[noreturn, gnu::cold]] inline void ThrowBeyond(Limit limit, std::string_view what) {
+[[noreturn]] REFLIR_COLD inline void ThrowBeyond(Limit limit, std::string_view what) {
   const std::string_view name = kLimitFields[limit.index].name;
   throw LimitError(what, ": the limit ", name, " is ", ValueOfLimit(limit), "; raise it with SetLimits, or in Python ",
                    "with reflir.limits.update(", name, "=...)");

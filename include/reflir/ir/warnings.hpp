@@ -21,7 +21,7 @@ struct Warnings {
 };
 
 template <class... Pieces>
-[[gnu::cold]] void Warn(const Pieces&... pieces) {
+REFLIR_COLD void Warn(const Pieces&... pieces) {
   const std::string message = Printable(StrCat(pieces...));
   auto held = Registry::Get().lock();
   const WarningHandler handler = ProcessWide<Warnings>().handler;

@@ -16,7 +16,7 @@ inline const FieldTable& FieldsOf(const TypeInfo& type);
 
 namespace detail {
 
-[[gnu::cold]] inline const FieldTable& RecordFields(const TypeInfo& type) {
+REFLIR_COLD inline const FieldTable& RecordFields(const TypeInfo& type) {
   FieldRecorder recorder(type.key, type.parent != nullptr ? &FieldsOf(*type.parent) : nullptr);
   if (type.describe != nullptr) type.describe(recorder);
   return recorder.Publish(type);
@@ -53,13 +53,16 @@ inline void ClearCaches(Object& node) {
   }
 }
 
-[[gnu::cold]] inline std::string FieldSignature(const TypeInfo& type) {
-  return StrJoin(FieldsOf(type), [](const FieldInfo& field) {
-    return StrCat(field.name, ": ", FieldTypeName(*field.type), " at ", field.offset,
-                  field.options.ignored ? " ignored" : "", field.options.definition ? " definition" : "",
-                  field.options.scope.empty() ? "" : " for ", field.options.scope,
-                  field.options.reach == Reach::kOwnNode ? "" : StrCat(' ', static_cast<int>(field.options.reach)));
-  });
+REFLIR_COLD inline std::string FieldSignature(const TypeInfo& type) {
+  std::string text;
+  for (const FieldInfo& field : FieldsOf(type)) {
+    const FieldOptions& options = field.options;
+    AppendPieces(text, {text.empty() ? "" : ", ", field.name, ": ", FieldTypeName(*field.type), " at ", field.offset,
+                        options.ignored ? " ignored" : "", options.definition ? " definition" : "",
+                        options.scope.empty() ? "" : " for ", options.scope});
+    if (options.reach != Reach::kOwnNode) AppendPieces(text, {' ', static_cast<int>(options.reach)});
+  }
+  return text;
 }
 
 REFLIR_LOCAL inline constexpr ReflectionHooks kReflectionHooks{&ClearCaches, &FieldSignature};
@@ -100,7 +103,7 @@ concept HasSyntax = std::same_as<decltype(&T::kSyntax), const Syntax*>;
 /// A class inherits its parent's, which does not describe it.
 template <class T>
 consteval bool HasOwnSyntax() {
-  if constexpr (HasSyntax<T> && kIsClassNode<T> && HasSyntax<NodeOf<typename T::ReflirParent>>) {
+  if constexpr (HasSyntax<T> && (kIsClassNode<T> || HoldsItsParent<T>)&&HasSyntax<NodeOf<typename T::ReflirParent>>) {
     return &T::kSyntax != &NodeOf<typename T::ReflirParent>::kSyntax;
   } else {
     return HasSyntax<T>;
@@ -112,11 +115,13 @@ template <class T>
 struct Opened : T {};
 
 template <class T>
-using Prototype = std::conditional_t<kIsClassNode<T> && !std::is_final_v<T> && !std::is_default_constructible_v<T>,
-                                     Opened<T>, NodeOf<T>>;
+using Prototype =
+    std::conditional_t<kIsClassNode<T> && !std::is_final_v<T> && !DefaultConstructible<T>, Opened<T>, NodeOf<T>>;
 
 /// The policy through which the core reaches reflection.
 struct REFLIR_LOCAL Reflection {
+  static constexpr bool kListed = true;
+
   template <class T>
   static consteval bool Check() {
     if constexpr (CheckMembers<T>() && HasOwnSyntax<T>()) {
@@ -138,7 +143,7 @@ struct REFLIR_LOCAL Reflection {
                     "reflir: a class that derives from Object needs its own public "
                     "void VisitAttrs(reflir::AttrVisitor*), even an empty one");
       return false;
-    } else if constexpr (!std::is_default_constructible_v<Prototype<T>>) {
+    } else if constexpr (!DefaultConstructible<Prototype<T>>) {
       static_assert(kNever<T>,
                     "reflir: fields are recorded from a default-constructed node; give this class a default "
                     "constructor, which may be protected, and no pure virtual function");
@@ -158,13 +163,14 @@ struct REFLIR_LOCAL Reflection {
 
   template <class T>
   static void Describe(FieldRecorder& recorder) {
-    auto* prototype = new Prototype<T>();
-    recorder.Begin(prototype, &DeleteAs<Prototype<T>>, sizeof *prototype, static_cast<const Object*>(prototype));
     if constexpr (kIsClassNode<T>) {
+      auto* prototype = new Prototype<T>();
+      recorder.Begin(Owned(prototype), prototype, sizeof *prototype, static_cast<const Object*>(prototype));
       RecordingVisitor visitor(recorder);
       prototype->T::VisitAttrs(static_cast<AttrVisitor*>(&visitor));
     } else {
-      recorder.AddMembers(Members<T>::kAll, static_cast<T*>(prototype));
+      const auto& prototype = static_cast<const Node<T>&>(recorder.Begin(TypeInfoHolder<T>::info));
+      recorder.AddMembers(Members<T>::kAll, static_cast<const T*>(&prototype));
     }
   }
 

@@ -4,9 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <memory>
 #include <optional>
 #include <reflir/core/any.hpp>
+#include <reflir/core/detail/lean_vector.hpp>
+#include <reflir/core/detail/owned.hpp>
 #include <span>
 #include <string>
 #include <string_view>
@@ -97,11 +98,11 @@ struct FieldType {
   void (*set)(void* field, const Any& value) = nullptr;
   bool (*holds)(const Any& value) = nullptr;
 
-  Contents (*open)(const void* field) = nullptr;                 ///< kSequence, kOptional and kVariant
-  Entries (*entries)(const void* field) = nullptr;               ///< kDictionary, in the order of the keys
-  const FieldTable& (*fields)() = nullptr;                       ///< kStruct
-  std::shared_ptr<void> (*encode)(const void* field) = nullptr;  ///< kCustom
-  void (*decode)(void* field, const void* encoded) = nullptr;    ///< kCustom
+  Contents (*open)(const void* field) = nullptr;               ///< kSequence, kOptional and kVariant
+  Entries (*entries)(const void* field) = nullptr;             ///< kDictionary, in the order of the keys
+  const FieldTable& (*fields)() = nullptr;                     ///< kStruct
+  detail::Owned (*encode)(const void* field) = nullptr;        ///< kCustom
+  void (*decode)(void* field, const void* encoded) = nullptr;  ///< kCustom
 
   /// Both are empty unless it is an enum.
   std::string_view enum_name{};
@@ -142,7 +143,7 @@ struct FieldInfo {
   }
 
   /// The field's value in the node or struct at `origin`.
-  [[nodiscard, gnu::always_inline]] Any Read(const void* origin) const {
+  [[nodiscard]] REFLIR_INLINE Any Read(const void* origin) const {
     const void* field = In(origin);
     if (shortcut >= detail::Shortcut::kInt64) [[likely]] {
       return {detail::Adopt{}, static_cast<Any::Kind>(shortcut), detail::ReadAs<std::uint64_t>(field)};
@@ -162,8 +163,8 @@ class FieldTable {
   static constexpr std::size_t kMaxFields = 256;
 
   [[nodiscard]] std::string_view owner() const { return owner_; }
-  [[nodiscard]] auto begin() const { return fields_.begin(); }
-  [[nodiscard]] auto end() const { return fields_.end(); }
+  [[nodiscard]] auto begin() const { return static_cast<const FieldInfo*>(fields_.begin()); }
+  [[nodiscard]] auto end() const { return static_cast<const FieldInfo*>(fields_.end()); }
   [[nodiscard]] std::size_t size() const { return fields_.size(); }
   const FieldInfo& operator[](std::size_t index) const {
     detail::CheckIndex(index, size(), "a field table");
@@ -171,18 +172,18 @@ class FieldTable {
   }
 
   /// Those that are not caches.
-  [[nodiscard]] std::span<const FieldInfo> stored() const { return stored_; }
+  [[nodiscard]] std::span<const FieldInfo> stored() const { return {stored_.begin(), stored_.size()}; }
   /// Those that equality and hashing look at.
-  [[nodiscard]] std::span<const FieldInfo> compared() const { return compared_; }
+  [[nodiscard]] std::span<const FieldInfo> compared() const { return {compared_.begin(), compared_.size()}; }
   /// Whether nodes are equal just when these are: they are no variables or singletons, and can define none.
   [[nodiscard]] bool compares_plainly() const { return compares_plainly_; }
   /// Whether a field has a reach, so that its definitions belong to an enclosing node.
   [[nodiscard]] bool hands_up() const { return hands_up_; }
   /// Those through which a walk may reach other nodes.
-  [[nodiscard]] std::span<const FieldInfo> links() const { return links_; }
+  [[nodiscard]] std::span<const FieldInfo> links() const { return {links_.begin(), links_.size()}; }
 
   /// Those that a rule's result takes from the node that it replaces: they are ignored, or carry over.
-  [[nodiscard]] std::span<const FieldInfo> carried() const { return carried_; }
+  [[nodiscard]] std::span<const FieldInfo> carried() const { return {carried_.begin(), carried_.size()}; }
 
   /// By name or alias; null when absent.
   [[nodiscard]] const FieldInfo* Find(std::string_view name) const {
@@ -213,32 +214,31 @@ class FieldTable {
  private:
   friend class detail::FieldRecorder;
 
-  [[nodiscard, gnu::noinline]] const FieldInfo* FindAlias(std::string_view name) const {
+  [[nodiscard]] REFLIR_NOINLINE const FieldInfo* FindAlias(std::string_view name) const {
     for (const FieldInfo& field : fields_) {
       if (field.options.alias == name && !name.empty()) return &field;
     }
     return nullptr;
   }
 
-  [[noreturn, gnu::cold]] void ThrowUnknown(std::string_view name) const {
-    std::vector<std::string_view> names;
-    names.reserve(size());
-    for (const FieldInfo& field : fields_) names.push_back(field.name);
+  [[noreturn]] REFLIR_COLD void ThrowUnknown(std::string_view name) const {
+    detail::LeanVector<std::string_view> names;
+    for (const FieldInfo& field : fields_) names.Push(field.name);
     throw AttributeError(owner_, " has no field ", detail::Quoted(name), detail::Suggestion(name, names),
                          names.empty() ? "" : "; its fields are ", StrJoin(names));
   }
 
   std::string_view owner_;
-  std::vector<FieldInfo> fields_;
-  std::vector<FieldInfo> stored_;
-  std::vector<FieldInfo> compared_;
-  std::vector<FieldInfo> links_;
-  std::vector<FieldInfo> carried_;
+  detail::LeanVector<FieldInfo> fields_;
+  detail::LeanVector<FieldInfo> stored_;
+  detail::LeanVector<FieldInfo> compared_;
+  detail::LeanVector<FieldInfo> links_;
+  detail::LeanVector<FieldInfo> carried_;
   bool compares_plainly_ = false;
   bool hands_up_ = false;
   const void* defaults_ = nullptr;
-  std::shared_ptr<const void> prototype_;
-  std::vector<std::unique_ptr<std::string>> texts_;
+  detail::Owned prototype_;
+  detail::LeanVector<detail::Owned> texts_;
 };
 
 namespace detail {
@@ -273,39 +273,37 @@ inline const void* ItemAt(const FieldType& type, FieldType::Contents contents, s
   return static_cast<const char*>(contents.data) + index * type.parts[0]->size;
 }
 
-[[gnu::cold]] inline std::string NameOf(const FieldType& type, int depth) {
-  const auto parts = [&] {
-    return StrCat('<', StrJoin(type.parts, [&](const FieldType* part) { return NameOf(*part, depth); }), '>');
-  };
-  switch (type.kind) {
-    case FieldKind::kNull: return "null";
-    case FieldKind::kBool: return "bool";
-    case FieldKind::kInt: return StrCat("int", 8 * type.size);
-    case FieldKind::kUInt: return StrCat("uint", 8 * type.size);
-    case FieldKind::kFloat: return StrCat("float", 8 * type.size);
-    case FieldKind::kDataType: return "DataType";
-    case FieldKind::kStdString: return "string";
-    case FieldKind::kString: return "String";
-    case FieldKind::kRef: return StrCat("Ref<", type.node_type->key, '>');
-    case FieldKind::kArray: return "Array" + parts();
-    case FieldKind::kMap: return "Map" + parts();
-    case FieldKind::kAny: return "Any";
-    case FieldKind::kCache: return StrCat("Cache<", type.node_type->key, '>');
-    case FieldKind::kSequence: return "sequence" + parts();
-    case FieldKind::kOptional: return "optional" + parts();
-    case FieldKind::kVariant: return "variant" + parts();
-    case FieldKind::kDictionary: return "dictionary" + parts();
-    case FieldKind::kCustom: return "custom" + parts();
-    case FieldKind::kStruct: break;
+REFLIR_COLD inline void AppendName(std::string& out, const FieldType& type, int depth) {
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): by FieldKind.
+  static constexpr const char* kNames[] = {"null",     "bool",    "int",        "uint", "float", "DataType", "string",
+                                           "String",   "Ref",     "Array",      "Map",  "Any",   "Cache",    "sequence",
+                                           "optional", "variant", "dictionary", "{",    "custom"};
+  AppendPieces(out, {kNames[static_cast<std::size_t>(type.kind)]});
+  if (type.kind >= FieldKind::kInt && type.kind <= FieldKind::kFloat) AppendPieces(out, {8 * type.size});
+  if (type.kind == FieldKind::kRef || type.kind == FieldKind::kCache)
+    AppendPieces(out, {'<', type.node_type->key, '>'});
+  for (std::size_t i = 0; i < type.parts.size(); ++i) {
+    AppendPieces(out, {i == 0 ? "<" : ", "});
+    AppendName(out, *type.parts[i], depth);
   }
-  if (depth == 0) return "{...}";  // A struct may hold a vector of itself.
-  const auto member = [&](const FieldInfo& field) { return StrCat(field.name, ": ", NameOf(*field.type, depth - 1)); };
-  return StrCat('{', StrJoin(type.fields(), member), '}');
+  if (!type.parts.empty()) AppendPieces(out, {'>'});
+  if (type.kind != FieldKind::kStruct) return;
+  if (depth == 0) return AppendPieces(out, {"...}"});  // A struct may hold a vector of itself.
+  const char* separator = "";
+  for (const FieldInfo& field : type.fields()) {
+    AppendPieces(out, {std::exchange(separator, ", "), field.name, ": "});
+    AppendName(out, *field.type, depth - 1);
+  }
+  AppendPieces(out, {'}'});
 }
 
 }  // namespace detail
 
 /// Such as "sequence<Ref<calc.Term>>".
-[[nodiscard]] inline std::string FieldTypeName(const FieldType& type) { return detail::NameOf(type, 4); }
+[[nodiscard]] inline std::string FieldTypeName(const FieldType& type) {
+  std::string name;
+  detail::AppendName(name, type, 4);
+  return name;
+}
 
 }  // namespace reflir

@@ -33,7 +33,7 @@ template <class T, class Callback>
 void ForEachStaticField(const NodeOf<T>& node, Callback& callback) {
   if constexpr (!std::same_as<T, Object>) {
     using Parent = typename T::ReflirParent;
-    ForEachStaticField<Parent>(node, callback);
+    ForEachStaticField<Parent>(static_cast<const NodeOf<Parent>&>(static_cast<const Object&>(node)), callback);
     if constexpr (kIsClassNode<T>) {
       // A parent's field that is listed again counts once. The addresses are constants, so the search folds away.
       auto own_only = [&](std::string_view name, const auto& field) {

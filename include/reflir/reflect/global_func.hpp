@@ -12,15 +12,15 @@
 namespace reflir {
 namespace detail {
 
-template <class = void>
+template <class Late = void>
 Any MakeNodePacked(PackedArgs args) {
   if (args.size() % 2 != 1) throw TypeError("node.MakeNode takes a type key and then pairs of a name and a value");
-  std::vector<NamedValue> fields;
+  Lazily<std::vector<NamedValue>, Late> fields;
   for (std::size_t i = 1; i < args.size(); i += 2) fields.push_back({args[i].cast<std::string_view>(), args[i + 1]});
   return MakeNode(args[0].cast<std::string_view>(), fields);
 }
 
-template <class = void>
+template <class Late = void>
 class FunctionTable : public NamedTable<PackedFunc> {
  public:
   static constexpr std::string_view kStateName = "reflir.functions";
@@ -29,11 +29,11 @@ class FunctionTable : public NamedTable<PackedFunc> {
     const auto seed = [this](const char* name, auto function) { Seed(name, PackedFunc(function, name)); };
     seed("node.NodeGetAttr", &GetAttr);
     seed("node.NodeListAttrNames", &ListAttrNames);
-    seed("node.MakeNode", &MakeNodePacked<>);
+    seed("node.MakeNode", &MakeNodePacked<Late>);
   }
 };
 
-template <class = void>
+template <class Late = void>
 class FunctionRegistration {
  public:
   template <class Function>
@@ -42,7 +42,7 @@ class FunctionRegistration {
 
   Registration Finish() { return std::move(*this); }
   void operator()(UndoLog& undo) const {
-    ProcessWide<FunctionTable<>>().AddStatic(name_, site_, undo, [&] { return function_; });
+    ProcessWide<FunctionTable<Late>>().AddStatic(name_, site_, undo, [&] { return function_; });
   }
 
  private:
@@ -54,20 +54,20 @@ class FunctionRegistration {
 }  // namespace detail
 
 /// Throws a KeyError that suggests the nearest name.
-template <class = void>
+template <class Late = void>
 [[nodiscard]] PackedFunc GetGlobalFunc(std::string_view name) {
-  return ProcessWide<detail::FunctionTable<>>().Get(name);
+  return ProcessWide<detail::FunctionTable<Late>>().Get(name);
 }
 
 /// Null when absent.
-template <class = void>
+template <class Late = void>
 [[nodiscard]] PackedFunc FindGlobalFunc(std::string_view name) {
-  return ProcessWide<detail::FunctionTable<>>().Find(name).value_or(nullptr);
+  return ProcessWide<detail::FunctionTable<Late>>().Find(name).value_or(nullptr);
 }
 
-template <class = void>
+template <class Late = void>
 [[nodiscard]] std::vector<std::string> ListGlobalFuncs() {
-  return ProcessWide<detail::FunctionTable<>>().Names();
+  return ProcessWide<detail::FunctionTable<Late>>().Names();
 }
 
 /// Registers a PackedFunc, a function or a lambda now. Throws a ValueError if the name is taken.

@@ -52,7 +52,7 @@ namespace detail {
 
 /// A parameter may also be a reference to a node, which must then not be null.
 template <class T>
-[[gnu::noinline]] decltype(auto) ConvertArgument(const Any& value, std::size_t index, const std::string& function) {
+REFLIR_NOINLINE decltype(auto) ConvertArgument(const Any& value, std::size_t index, const std::string& function) {
   try {
     if constexpr (HasDeclaration<Declared<T>>) {
       const auto* node = value.as<Declared<T>>();
@@ -68,8 +68,7 @@ template <class T>
 }
 
 template <class T>
-[[gnu::always_inline]] inline decltype(auto) Argument(const Any& value, std::size_t index,
-                                                      const std::string& function) {
+REFLIR_INLINE inline decltype(auto) Argument(const Any& value, std::size_t index, const std::string& function) {
   if constexpr (std::is_integral_v<T> || std::same_as<T, double> || Handle<T>) {
     return value.is<T>() ? value.cast<T>() : ConvertArgument<T>(value, index, function);
   } else {
@@ -77,8 +76,8 @@ template <class T>
   }
 }
 
-[[noreturn, gnu::cold]] inline void ThrowArgumentCount(const std::string& function, std::size_t wanted,
-                                                       std::size_t given) {
+[[noreturn]] REFLIR_COLD inline void ThrowArgumentCount(const std::string& function, std::size_t wanted,
+                                                        std::size_t given) {
   throw TypeError(function, " takes ", wanted, " arguments but was given ", given);
 }
 
@@ -94,7 +93,7 @@ struct PackedBody<Function, SignatureOf<Result, Parameters...>> {
   }
 
   template <std::size_t... kIndex>
-  [[gnu::always_inline]] Any Invoke(PackedArgs args, std::index_sequence<kIndex...> /*positions*/) {
+  REFLIR_INLINE Any Invoke(PackedArgs args, std::index_sequence<kIndex...> /*positions*/) {
     if constexpr (sizeof...(Parameters) == 1 && (std::same_as<std::decay_t<Parameters>, PackedArgs> && ...)) {
       return Wrapped(args);
     } else {
@@ -105,7 +104,7 @@ struct PackedBody<Function, SignatureOf<Result, Parameters...>> {
 
   /// The result may refer to an argument, so it is wrapped while those live.
   template <class... Args>
-  [[gnu::always_inline]] Any Wrapped(Args&&... args) {
+  REFLIR_INLINE Any Wrapped(Args&&... args) {
     if constexpr (std::is_void_v<Result>) {
       function(std::forward<Args>(args)...);
       return {};
@@ -135,7 +134,7 @@ class PackedFunc : public Ref<PackedFuncNode> {
             std::make_shared<detail::PackedBody<Function>>(std::move(function), std::move(name)))) {}
 
   template <class... Args>
-  [[gnu::always_inline]] Any operator()(Args&&... args) const {
+  REFLIR_INLINE Any operator()(Args&&... args) const {
     const std::array<Any, sizeof...(Args)> packed{Any(std::forward<Args>(args))...};
     return CallPacked(packed);
   }

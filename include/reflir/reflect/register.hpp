@@ -3,14 +3,12 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <reflir/core/map.hpp>
 #include <reflir/core/type_index.hpp>
 #include <reflir/reflect/declare.hpp>
 #include <string>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 namespace reflir {
 
@@ -30,7 +28,8 @@ struct Origin {
     return {site};
   }
 
-  [[gnu::cold]] void CheckSame(const Origin& other, std::string_view key, std::string_view what) const {
+  template <class = void>
+  REFLIR_COLD void CheckSame(const Origin& other, std::string_view key, std::string_view what) const {
     if (site.Text() == other.site.Text() || (function != nullptr && function == other.function)) return;
     throw ValueError(key, " is given ", what, " at ", site.Text(), " and another at ", other.site.Text(),
                      "; keep one, in a header if several files need it");
@@ -38,11 +37,11 @@ struct Origin {
 };
 
 struct TypeExtras {
-  std::function<ObjectRef(ObjectRef)> creator;
-  Origin creator_origin;
+  std::function<ObjectRef(ObjectRef)> creator{};
+  Origin creator_origin{};
   std::uint32_t version = 0;
-  UpgradeFunction upgrade;
-  Origin version_origin;
+  UpgradeFunction upgrade{};
+  Origin version_origin{};
 };
 
 /// Null when the registration added nothing. Call Registry::Sync first, once for a whole job.
@@ -50,7 +49,7 @@ inline const TypeExtras* ExtrasOf(const TypeInfo& type) {
   return RecordOf(type).extras.load(std::memory_order_acquire);
 }
 
-[[gnu::noinline]] inline ObjectRef CallCreator(ObjectRef draft, const TypeExtras* extras) {
+REFLIR_NOINLINE inline ObjectRef CallCreator(ObjectRef draft, const TypeExtras* extras) {
   const TypeInfo& type = draft->GetTypeInfo();
   if (extras == nullptr || !extras->creator) {
     ThrowAbout(type, " is a singleton, so it needs REFLIR_REGISTER_NODE(...).set_creator(...) to be found");
@@ -61,70 +60,88 @@ inline const TypeExtras* ExtrasOf(const TypeInfo& type) {
 }
 
 /// Passes a node that generic code has built to its type's creator.
-[[gnu::always_inline]] inline ObjectRef Created(ObjectRef draft) {
+REFLIR_INLINE inline ObjectRef Created(ObjectRef draft) {
   const TypeInfo& type = draft.get()->GetTypeInfo();
   const TypeExtras* extras = ExtrasOf(type);
   if ((extras == nullptr || !extras->creator) && type.kind != NodeKind::kSingleton) return draft;
   return CallCreator(std::move(draft), extras);
 }
 
+/// Adds what `given` has, which is a creator or a version, to the type's extras.
+template <class = void>
+REFLIR_COLD void AddExtras(const TypeInfo& type, const TypeExtras& given, UndoLog& undo) {
+  TypeRecord& record = *type.record.load();
+  const TypeExtras* earlier = record.extras.load();
+  TypeExtras all = earlier != nullptr ? *earlier : TypeExtras();
+  if (given.creator) {
+    if (all.creator) return all.creator_origin.CheckSame(given.creator_origin, type.key, "a creator");
+    all.creator = given.creator;
+    all.creator_origin = given.creator_origin;
+  } else if (given.version == 0) {
+    return;
+  } else if (all.version == 0) {
+    all.version = given.version;
+    all.upgrade = given.upgrade;
+    all.version_origin = given.version_origin;
+  } else if (all.version == given.version) {
+    return all.version_origin.CheckSame(given.version_origin, type.key, "an upgrade");
+  } else {
+    throw ValueError(type.key, " is given the version ", all.version, " at ", all.version_origin.site.Text(),
+                     " and the version ", given.version, " at ", given.version_origin.site.Text());
+  }
+  Owned kept(new TypeExtras(std::move(all)));
+  undo.Add([&record, earlier, added = kept.get<TypeExtras>()] {
+    record.extras.store(earlier);
+    delete added;
+  });
+  record.extras.store(static_cast<TypeExtras*>(kept.Release()));
+}
+
 class TypeRegistration {
  public:
   // Out of line, so that a registration compiles to three calls.
-  [[gnu::noinline]] TypeRegistration(const TypeInfo& type, const char* file, int line) noexcept
+  REFLIR_NOINLINE TypeRegistration(const TypeInfo& type, const char* file, int line) noexcept
       : site_{file, line}, type_(&type) {}
   TypeRegistration(const TypeRegistration&) = default;
   TypeRegistration& operator=(const TypeRegistration&) = default;
-  [[gnu::noinline]] ~TypeRegistration() = default;
+  REFLIR_NOINLINE ~TypeRegistration() = default;
 
   [[nodiscard]] Registration Finish() const { return *this; }
 
-  [[gnu::cold]] void operator()(UndoLog& undo) const {
-    auto& table = ProcessWide<TypeTable>();
-    TypeRecord& record = table.Intern(*type_, &undo);
-    for (const std::string& alias : aliases_) table.AddAlias(alias, record, undo);
-    if (!extras_.creator && extras_.version == 0) return;
-    const TypeExtras* earlier = record.extras.load();
-    const auto extras = std::make_shared<TypeExtras>(earlier != nullptr ? *earlier : TypeExtras());
-    if (!AddTo(*extras)) return;
-    undo.emplace_back([&record, earlier, extras] { record.extras.store(earlier); });  // The log owns it.
-    record.extras.store(extras.get());
+  REFLIR_COLD void operator()(UndoLog& undo) const {
+    ProcessWide<TypeTable>().Intern(*type_, &undo);
+    for (const Registration& part : parts_) {
+      if (part) part(undo);
+    }
   }
 
  protected:
-  TypeExtras extras_;
-  std::vector<std::string> aliases_;
+  enum Part : std::uint8_t { kAliases, kCreator, kVersion, kParts };
+
+  template <class = void>
+  void SetExtras(Part part, TypeExtras extras) {
+    parts_[part] = [type = type_, given = std::move(extras)](UndoLog& undo) { AddExtras(*type, given, undo); };
+  }
+
+  template <class = void>
+  void AddAlias(std::string key) {
+    parts_[kAliases] = [type = type_, alias = std::move(key), others = parts_[kAliases]](UndoLog& undo) {
+      if (others) others(undo);
+      ProcessWide<TypeTable>().AddAlias(alias, *type->record.load(), undo);
+    };
+  }
+
   Site site_;
 
  private:
-  /// False if `all` has it all already.
-  [[gnu::cold]] bool AddTo(TypeExtras& all) const {
-    const bool adds_creator = extras_.creator && !all.creator;
-    const bool adds_version = extras_.version != 0 && all.version == 0;
-    if (adds_creator) {
-      all.creator = extras_.creator;
-      all.creator_origin = extras_.creator_origin;
-    }
-    if (adds_version) {
-      all.version = extras_.version;
-      all.upgrade = extras_.upgrade;
-      all.version_origin = extras_.version_origin;
-    }
-    if (extras_.creator) all.creator_origin.CheckSame(extras_.creator_origin, type_->key, "a creator");
-    if (extras_.version != 0 && extras_.version != all.version) {
-      throw ValueError(type_->key, " is given the version ", all.version, " at ", all.version_origin.site.Text(),
-                       " and the version ", extras_.version, " at ", site_.Text());
-    }
-    if (extras_.version != 0) all.version_origin.CheckSame(extras_.version_origin, type_->key, "an upgrade");
-    return adds_creator || adds_version;
-  }
-
   const TypeInfo* type_;
+  /// What has been chained on. A source file that chains nothing compiles none of it.
+  Registration parts_[kParts];  // NOLINT(modernize-avoid-c-arrays)
 };
 
 /// Not a template, unlike Registered, so that all node types share its code.
 struct REFLIR_LOCAL RegisteredType : Registered {
-  [[gnu::noinline]] RegisteredType(const TypeRegistration& registration) noexcept : Registered(registration) {}
+  REFLIR_NOINLINE RegisteredType(const TypeRegistration& registration) noexcept : Registered(registration) {}
 };
 
 }  // namespace detail
@@ -133,7 +150,7 @@ struct REFLIR_LOCAL RegisteredType : Registered {
 template <class T>
 class NodeRegistration : public detail::TypeRegistration {
  public:
-  NodeRegistration(const char* file = __builtin_FILE(), int line = __builtin_LINE())
+  NodeRegistration(const char* file = REFLIR_CALLER_FILE, int line = REFLIR_CALLER_LINE) noexcept
       : TypeRegistration(TypeInfoOf<T>(), file, line) {}
 
   /// `creator(Ref<T> draft)` sees each node that MakeNode, WithAttrs, a rewrite or a loader builds, with its
@@ -141,23 +158,22 @@ class NodeRegistration : public detail::TypeRegistration {
   /// throw to refuse it. Make does not call it.
   template <class Creator>
   NodeRegistration& set_creator(Creator creator) {
-    extras_.creator = [creator](ObjectRef draft) -> ObjectRef { return creator(Downcast<T>(std::move(draft))); };
-    extras_.creator_origin = detail::Origin::Of(site_, creator);
+    const auto create = [creator](ObjectRef draft) -> ObjectRef { return creator(Downcast<T>(std::move(draft))); };
+    SetExtras(kCreator, {.creator = create, .creator_origin = detail::Origin::Of(site_, creator)});
     return *this;
   }
 
   /// A former key, which look-ups and the loaders still accept.
   NodeRegistration& add_alias(std::string key) {
-    aliases_.push_back(std::move(key));
+    AddAlias(std::move(key));
     return *this;
   }
 
   /// Types start at version 0. Files record the version, and loading an older one calls `upgrade` once.
   template <class Upgrade = UpgradeFunction>
   NodeRegistration& set_version(std::uint32_t version, Upgrade upgrade) {
-    extras_.version = version;
-    extras_.version_origin = detail::Origin::Of(site_, upgrade);
-    extras_.upgrade = std::move(upgrade);
+    const auto origin = detail::Origin::Of(site_, upgrade);
+    SetExtras(kVersion, {.version = version, .upgrade = std::move(upgrade), .version_origin = origin});
     return *this;
   }
 };

@@ -67,16 +67,14 @@ class Mutator {
     detail::Registry::Get().Sync();
   }
 
-  [[gnu::always_inline]] detail::Outcome Visit(const Object* node) {
-    return options_.memo ? VisitOnce(node) : VisitAnew(node);
-  }
+  REFLIR_INLINE detail::Outcome Visit(const Object* node) { return options_.memo ? VisitOnce(node) : VisitAnew(node); }
 
-  [[gnu::always_inline]] detail::Outcome VisitAnew(const Object* node) {
+  REFLIR_INLINE detail::Outcome VisitAnew(const Object* node) {
     return detail::DeepCall(
         [this, node] { return detail::IsNode(node) ? dispatch_(*this, node, cases_) : VisitChildren(node); });
   }
 
-  [[gnu::noinline]] detail::Outcome VisitOnce(const Object* node) {
+  REFLIR_NOINLINE detail::Outcome VisitOnce(const Object* node) {
     if (const Known* known = results_.Find(node)) return known->outcome;
     detail::Outcome outcome = VisitAnew(node);
     results_[node] = {detail::Share(node), outcome};
@@ -101,7 +99,7 @@ class Mutator {
   }
 
   /// `next` is what became of the child after the unchanged ones, if it has been visited.
-  [[gnu::noinline]] detail::Outcome VisitRest(const Object* node, std::size_t unchanged, detail::Outcome* next) {
+  REFLIR_NOINLINE detail::Outcome VisitRest(const Object* node, std::size_t unchanged, detail::Outcome* next) {
     const detail::Rewind list(children_.nodes);
     const detail::Rewind done(outcomes_);
     children_.AddChildrenOf(node);
@@ -119,7 +117,7 @@ class Mutator {
   }
 
   /// A variable is rebuilt once, since each of its occurrences would otherwise become a different one.
-  [[gnu::noinline]] detail::Outcome Rebuild(const Object* node, std::size_t first) {
+  REFLIR_NOINLINE detail::Outcome Rebuild(const Object* node, std::size_t first) {
     const bool is_variable = node->GetTypeInfo().kind == NodeKind::kVariable;
     if (const Known* known = is_variable ? variables_.Find(node) : nullptr) return known->outcome;
     detail::Outcome outcome;
@@ -139,7 +137,7 @@ class Mutator {
     }
   }
 
-  [[gnu::cold]] void NameField(Error& error, const void* source) const {
+  REFLIR_COLD void NameField(Error& error, const void* source) const {
     const auto within = [&](const void* start, std::size_t size) {
       return reinterpret_cast<std::uintptr_t>(source) - reinterpret_cast<std::uintptr_t>(start) < size;
     };

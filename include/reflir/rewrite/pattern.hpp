@@ -96,9 +96,8 @@ consteval bool PositionsAreMembers() {
     return false;
   } else {
     return []<std::size_t... kIndex>(std::index_sequence<kIndex...> /*members*/) {
-      return kCount <= sizeof...(kIndex) &&
-             ((!std::is_constructible_v<boost::pfr::tuple_element_t<kIndex, T>, Span> &&
-               !std::derived_from<boost::pfr::tuple_element_t<kIndex, T>, CacheCell>)&&...);
+      return kCount <= sizeof...(kIndex) && ((!std::is_constructible_v<MemberType<T, kIndex>, Span> &&
+                                              !std::derived_from<MemberType<T, kIndex>, CacheCell>)&&...);
     }(MemberIndices<T>{});
   }
 }
@@ -106,7 +105,7 @@ consteval bool PositionsAreMembers() {
 template <class T, std::size_t... kIndex, class... Parts>
 Search SearchByPosition(bool commutes, std::index_sequence<kIndex...> /*positions*/, const Parts&... parts) {
   if constexpr (PositionsAreMembers<T, sizeof...(Parts)>()) {
-    return MatchPositions(TypeInfoOf<T>(), {SearchFor<boost::pfr::tuple_element_t<kIndex, T>>(parts)...}, commutes);
+    return MatchPositions(TypeInfoOf<T>(), {SearchFor<MemberType<T, kIndex>>(parts)...}, commutes);
   } else {
     return MatchPositions(TypeInfoOf<T>(), {SearchFor<Any>(parts)...}, commutes);
   }

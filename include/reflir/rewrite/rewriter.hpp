@@ -118,7 +118,7 @@ class Rewriter {
       return root;
     }
 
-    [[gnu::always_inline]] bool Try(const Object* node) {
+    REFLIR_INLINE bool Try(const Object* node) {
       if (++steps_ % 4096 == 0) detail::CheckInterrupt();
       owner_.Prepare(detail::BorrowedHandle(node));
       return set_.tree.AnyCandidate(node, [&](std::uint32_t rule) { return Fire(rule, node); });
@@ -127,7 +127,7 @@ class Rewriter {
     ObjectRef TakeReplacement() { return std::move(replacement_); }
     [[nodiscard]] const detail::Stack<detail::Captured>& captures() const { return matcher_.captures(); }
 
-    [[gnu::always_inline]] ObjectRef Accept(const Object* node, ObjectRef replacement, bool is_new) {
+    REFLIR_INLINE ObjectRef Accept(const Object* node, ObjectRef replacement, bool is_new) {
       matcher_.Clear();
       detail::Blaming("rule", set_.rules[fired_].name, [&] {
         if (!detail::IsNode(replacement.get())) detail::ThrowWrongNode("a node", replacement.get());
@@ -147,7 +147,7 @@ class Rewriter {
       owner_.Rebuilt(detail::BorrowedHandle(node), detail::BorrowedHandle(copy));
     }
 
-    [[gnu::always_inline]] bool RulesOut(const Object* node) const { return set_.tree.RulesOut(node); }
+    REFLIR_INLINE bool RulesOut(const Object* node) const { return set_.tree.RulesOut(node); }
     void CountInput() { limit_ += limit_per_node_; }
 
    private:
@@ -162,14 +162,14 @@ class Rewriter {
           limit_(owner.options_.max_rewrites != 0 ? owner.options_.max_rewrites : kBaseLimit),
           limit_per_node_(owner.options_.max_rewrites != 0 ? 0 : kLimitPerNode) {}
 
-    [[gnu::noinline]] ObjectRef SweepCountingUses(const ObjectRef& root) {
+    REFLIR_NOINLINE ObjectRef SweepCountingUses(const ObjectRef& root) {
       detail::UseCounts uses;
       uses.Add(root.get());
       matcher_.uses = &uses;
       return detail::Sweep<Job>(*this, &uses).Run(root.get());
     }
 
-    [[gnu::noinline]] bool Fire(std::uint32_t index, const Object* node) {
+    REFLIR_NOINLINE bool Fire(std::uint32_t index, const Object* node) {
       if (stopped_) return false;
       const Rule& rule = set_.rules[fired_ = index];
       return detail::Blaming("rule", rule.name, [&] {

@@ -23,7 +23,7 @@ namespace detail {
 
 /// Puts "the rule 'x': " or the like before whatever `body` throws. Another library's exception is nested in an Error.
 template <class Body>
-[[gnu::always_inline]] inline auto Blaming(std::string_view noun, std::string_view name, Body body) {
+REFLIR_INLINE inline auto Blaming(std::string_view noun, std::string_view name, Body body) {
   try {
     return body();
   } catch (Error& error) {

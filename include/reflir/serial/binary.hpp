@@ -11,27 +11,27 @@
 namespace reflir {
 
 /// The same graph always gives the same bytes. Caches are left out.
-template <class = void>
+template <class Late = void>
 [[nodiscard]] std::string SaveBinary(const ObjectRef& root) {
-  return detail::BinaryWriter<>(root.get()).Take();
+  return detail::BinaryWriter<Late>(root.get()).Take();
 }
 
 /// Copies the tensors. Every type in the bytes must be registered.
-template <class = void>
+template <class Late = void>
 [[nodiscard]] ObjectRef LoadBinary(std::string_view bytes, const LoadOptions& options = {}) {
-  return detail::BinaryLoader<>(bytes, nullptr, options).Run();
+  return detail::BinaryLoader<Late>(bytes, nullptr, options).Run();
 }
 
 /// The tensors point into `file`, and keep it alive.
-template <class = void>
+template <class Late = void>
 [[nodiscard]] ObjectRef LoadBinary(const FileBytes& file, const LoadOptions& options = {}) {
-  return detail::BinaryLoader<>(file.bytes, file.owner, options).Run();
+  return detail::BinaryLoader<Late>(file.bytes, file.owner, options).Run();
 }
 
 /// Replaces the file atomically, and writes tensors straight from where they are.
-template <class = void>
+template <class Late = void>
 void SaveBinaryFile(const ObjectRef& root, const std::filesystem::path& path) {
-  WriteFile(path, detail::BinaryWriter<>(root.get()).chunks());
+  WriteFile(path, detail::BinaryWriter<Late>(root.get()).chunks());
 }
 
 /// Maps the file instead of copying its tensors; see MapFile.

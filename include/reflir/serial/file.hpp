@@ -8,10 +8,12 @@
 #include <filesystem>
 #include <memory>
 #include <reflir/core/detail/mapping.hpp>
+#include <reflir/core/detail/windows.hpp>
 #include <reflir/serial/detail/file_writer.hpp>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace reflir {
 
@@ -27,6 +29,43 @@ template <class = void>
 FileBytes RestOf(std::FILE* file, const std::filesystem::path& path) {
   const auto content = std::make_shared<const std::string>(ReadRest(file, path));
   return {*content, content};
+}
+
+/// The result has no owner if the file is empty or cannot be mapped.
+template <class Bytes = FileBytes>
+Bytes TryToMap([[maybe_unused]] std::FILE* file, [[maybe_unused]] const std::filesystem::path& path) {
+#if defined(_WIN32)
+  // A mapping made through `file` would keep others from renaming it.
+  constexpr windows::Word kToRead = 0x80000000;
+  constexpr windows::Word kForReading = 4;
+  std::error_code failure;
+  void* shared = std::filesystem::is_regular_file(path, failure) ? windows::OpenShared(path.c_str(), kToRead, 0)
+                                                                 : windows::NoFile();
+  if (shared == windows::NoFile()) return {};
+  windows::Word high = 0;
+  const windows::Word low = windows::GetFileSize(shared, &high);
+  void* mapping = windows::CreateFileMappingA(shared, nullptr, windows::kReadOnlyPages, high, low, nullptr);
+  windows::CloseHandle(shared);
+  if (mapping == nullptr) return {};
+  void* data = windows::MapViewOfFile(mapping, kForReading, 0, 0, 0);
+  windows::CloseHandle(mapping);
+  if (data == nullptr) return {};
+  return {{static_cast<const char*>(data), static_cast<std::size_t>(std::uint64_t{high} << 32 | low)},
+          std::shared_ptr<void>(data, [](void* view) { windows::UnmapViewOfFile(view); })};
+#elif defined(REFLIR_HAS_MMAP)
+  const auto end = lseek(fileno(file), 0, SEEK_END);
+  if (end <= 0) return {};
+  lseek(fileno(file), 0, SEEK_SET);
+  constexpr int kReadable = 1;
+  constexpr int kPrivate = 2;
+  const auto size = static_cast<std::size_t>(end);
+  void* data = std::cmp_equal(size, end) ? ReflirMap(nullptr, size, kReadable, kPrivate, fileno(file), 0) : nullptr;
+  if (data == nullptr || reinterpret_cast<std::intptr_t>(data) == -1) return {};
+  return {{static_cast<const char*>(data), size},
+          std::shared_ptr<void>(data, [size](void* p) { ReflirUnmap(p, size); })};
+#else
+  return {};
+#endif
 }
 
 }  // namespace detail
@@ -45,28 +84,17 @@ template <class = void>
 [[nodiscard]] FileBytes MapFile(const std::filesystem::path& path) {
   const detail::File file = detail::OpenFile(path, "rb");
   if (!file) detail::ThrowFileError(errno, "open", path);
-#ifndef _WIN32
-  if (const auto end = lseek(fileno(file.get()), 0, SEEK_END); end > 0) {
-    constexpr int kReadable = 1;
-    constexpr int kPrivate = 2;
-    const auto size = static_cast<std::size_t>(end);
-    void* data = detail::ReflirMap(nullptr, size, kReadable, kPrivate, fileno(file.get()), 0);
-    if (reinterpret_cast<std::intptr_t>(data) != -1) {
-      return {{static_cast<const char*>(data), size},
-              std::shared_ptr<void>(data, [size](void* p) { detail::ReflirUnmap(p, size); })};
-    }
-    lseek(fileno(file.get()), 0, SEEK_SET);
-  }
-#endif
+  FileBytes mapped = detail::TryToMap(file.get(), path);
+  if (mapped.owner != nullptr) return mapped;
   return detail::RestOf(file.get(), path);
 }
 
 /// Writes the chunks to a new file beside `path`, flushes it to disk and renames it, so that a full disk or a kill
 /// leaves the old file whole. It follows a symbolic link and keeps the permissions. A pipe, a device or a link to an
 /// open file, such as /dev/stdout, is written directly.
-template <class = void>
+template <class Late = void>
 void WriteFile(const std::filesystem::path& path, std::span<const std::string_view> chunks) {
-  detail::FileWriter<>(path).Commit(chunks);
+  detail::FileWriter<Late>(path).Commit(chunks);
 }
 
 template <class = void>

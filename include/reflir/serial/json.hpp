@@ -11,16 +11,16 @@
 namespace reflir {
 
 /// A flat table with a line for each distinct node. The same graph always gives the same text. Caches are left out.
-template <class = void>
+template <class Late = void>
 [[nodiscard]] std::string SaveJSON(const ObjectRef& root) {
-  return detail::JsonWriter<>().Run(root.get());
+  return detail::JsonWriter<Late>().Run(root.get());
 }
 
 /// Every type in the text must be registered. Errors name the node, its line and the field.
-template <class = void>
+template <class Late = void>
 [[nodiscard]] ObjectRef LoadJSON(std::string_view text, const LoadOptions& options = {}) {
   if (text.starts_with("\x89RFL")) throw ValueError("this is a binary reflir file; read it with LoadBinary");
-  return detail::JsonLoader<>(text, options).Run();
+  return detail::JsonLoader<Late>(text, options).Run();
 }
 
 /// Replaces the file atomically.

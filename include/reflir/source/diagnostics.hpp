@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <list>
 #include <reflir/source/span.hpp>
 #include <string>
 #include <utility>
@@ -43,6 +42,11 @@ struct Diagnostic {
 /// Collects diagnostics. A node type takes part in Diagnose through a member `void Verify(Diagnostics&) const`.
 class Diagnostics {
  public:
+  Diagnostics() = default;
+  Diagnostics(Diagnostics&&) = default;
+  Diagnostics& operator=(Diagnostics&&) = default;
+  ~Diagnostics() = default;
+
   /// Each joins its pieces as StrCat does. The result stays valid until Take.
   template <class... Pieces>
   Diagnostic& Error(const Pieces&... pieces) {
@@ -53,7 +57,7 @@ class Diagnostics {
     return Add(Severity::kWarning, StrCat(pieces...));
   }
   Diagnostic& Add(Severity severity, std::string message) {
-    return found_.emplace_back(Diagnostic{severity, std::move(message), span_, node_});
+    return *found_.Push(detail::Owned(new Diagnostic{severity, std::move(message), span_, node_})).get<Diagnostic>();
   }
 
   /// Says what the diagnostics that follow are about.
@@ -62,14 +66,17 @@ class Diagnostics {
     span_ = std::move(span);
   }
 
-  [[nodiscard]] std::vector<Diagnostic> Take() {
-    std::vector<Diagnostic> taken;
-    for (; !found_.empty(); found_.pop_front()) taken.push_back(std::move(found_.front()));
+  template <class Late = void>
+  [[nodiscard]] detail::Lazily<std::vector<Diagnostic>, Late> Take() {
+    detail::Lazily<std::vector<Diagnostic>, Late> taken;
+    taken.reserve(found_.size());
+    for (const detail::Owned& one : found_) taken.push_back(std::move(*one.get<Diagnostic>()));
+    found_.PopTo(0);
     return taken;
   }
 
  private:
-  std::list<Diagnostic> found_;
+  detail::LeanVector<detail::Owned> found_;
   ObjectRef node_;
   Span span_;
 };

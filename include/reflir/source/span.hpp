@@ -8,14 +8,26 @@
 
 namespace reflir {
 
+namespace detail {
+
+/// Registers a type only in the source files that have a field of it, so that the others compile no registry.
+template <class T>
+struct REFLIR_LOCAL RegisteredByItsFields : Reflection {
+  static constexpr bool kListed = false;
+  static inline const RegisteredType kRegistered = NodeRegistration<T>();
+
+  static constexpr void NoteField() { static_cast<void>(&kRegistered); }
+};
+
+}  // namespace detail
+
 struct SpanNode {
   String source{};
   std::int32_t line = 0;  ///< From 1; 0 when unknown.
   std::int32_t column = 0;
   static constexpr Syntax kSyntax{"\"$source\"$(:$line:$column)?"};
-  REFLIR_DECLARE_NODE(SpanNode, "Span", Object);
+  REFLIR_DECLARE_WITH(detail::RegisteredByItsFields<SpanNode>, SpanNode, "Span", Object);
 };
-REFLIR_REGISTER_NODE(SpanNode);
 
 using Span = Ref<SpanNode>;
 

@@ -67,7 +67,7 @@ class TextParser {
   /// Throws a ParseError: "expected <expected> but found ...".
   [[noreturn]] void Fail(std::string_view expected) {
     Throw(expected);
-    __builtin_unreachable();
+    REFLIR_UNREACHABLE();
   }
 
  protected:

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <reflir/core/detail/door.hpp>
+#include <reflir/core/detail/elf.hpp>
 #include <reflir/serial/detail/text_source.hpp>
 #include <reflir/serial/file.hpp>
 #include <string_view>
@@ -19,10 +20,12 @@ inline void CheckAbiTag(std::string_view tag) {
 
 /// An incompatible library's initialisers could call into our copies of inline functions, and the dynamic loader
 /// crashes on a truncated file, so both are refused from the file alone. The loader reports everything else.
-inline void CheckLibraryFile([[maybe_unused]] const std::filesystem::path& path) {
-#if defined(__ELF__) && !defined(REFLIR_NO_ELF_NOTE)
+inline void CheckLibraryFile(const std::filesystem::path& path) {
   const FileBytes file = MapFile(path);
   TextSource::RefuseLfsPointer(file.bytes);
+#if defined(_WIN32)
+  if (!file.bytes.starts_with("MZ")) throw ValueError("it is not a shared library");
+#elif defined(__ELF__)
   if (!file.bytes.starts_with("\177ELF") || file.bytes.size() < sizeof(elf::FileHeader))
     throw ValueError("it is not a shared library");
   const auto header = ReadAs<elf::FileHeader>(file.bytes.data());
@@ -36,7 +39,7 @@ inline void CheckLibraryFile([[maybe_unused]] const std::filesystem::path& path)
     const auto segment = ReadAs<elf::Segment>(part(header.segments_offset + i * kSize, kSize).data());
     const std::string_view bytes = part(segment.offset, segment.size_in_file);
     const std::string_view note = segment.holds_notes() ? elf::FindNote(bytes, segment.alignment) : "";
-    if (!note.empty()) CheckAbiTag(TagOfNote(note));
+    if (!note.empty()) CheckAbiTag(elf::TagOfNote(note));
   }
 #endif
 }

@@ -4,7 +4,6 @@
 // ObjectRef. The nesting inside one field is bounded by its C++ type, so these functions may recurse over it.
 #pragma once
 
-#include <memory>
 #include <reflir/algo/detail/stack.hpp>
 #include <reflir/core/array.hpp>
 #include <reflir/core/map.hpp>
@@ -14,7 +13,11 @@
 namespace reflir::detail {
 
 /// Holds what FieldTraits and StructuralKey return, so that pointers into it stay valid for a whole job.
-using Temporaries = std::vector<std::shared_ptr<void>>;
+using Temporaries = LeanVector<Owned>;
+
+inline const Any& KeepIn(Temporaries& temporaries, Any value) {
+  return *temporaries.Push(Owned(new Any(std::move(value)))).get<Any>();
+}
 
 inline Builtin BuiltinOf(const Object* node) { return node->GetTypeInfo().builtin; }
 inline bool IsContainer(const Object* node) {
@@ -31,10 +34,12 @@ inline bool IsShared(const Object* node) { return Lifetime::Count(*node) != 1; }
 
 /// A graph that was built, copied or loaded children first lies in memory in about the order of a traversal, but with
 /// jumps that defeat the processor's own prefetching.
-[[gnu::always_inline]] inline void PrefetchAfter(const Object* node) {
+REFLIR_INLINE inline void PrefetchNear(const Object* node, std::intptr_t distance) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside any object.
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(node) + 1024));
+  REFLIR_PREFETCH(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(node) + distance));
 }
+REFLIR_INLINE inline void PrefetchAfter(const Object* node) { PrefetchNear(node, 1024); }
+REFLIR_INLINE inline void PrefetchBefore(const Object* node) { PrefetchNear(node, -1024); }
 
 inline const std::vector<Any>& ItemsOf(const Object* node) { return static_cast<const ArrayNode*>(node)->items; }
 inline std::span<const MapNode::Entry> EntriesOf(const Object* node) {
@@ -114,11 +119,11 @@ class ChildList {
   Stack<const Object*> nodes;
   Temporaries temporaries;
 
-  [[gnu::always_inline]] void Add(const Object* child) {
+  REFLIR_INLINE void Add(const Object* child) {
     if (child != nullptr) nodes.Push(child);
   }
 
-  [[gnu::always_inline]] void AddChildrenOf(const Object* node) {
+  REFLIR_INLINE void AddChildrenOf(const Object* node) {
     const TypeInfo& type = node->GetTypeInfo();
     if (type.builtin != Builtin::kNone) return AddItemsOf(node);
     for (const FieldInfo& field : FieldsOf(type).links()) {
@@ -145,7 +150,7 @@ class ChildList {
 
   void Edge(const FieldType& /*type*/, const void* /*field*/, const Object* child) { nodes.Push(child); }
   void Custom(const FieldType& type, const void* field) {
-    ForEachEdge(*type.parts[0], temporaries.emplace_back(type.encode(field)).get(), *this);
+    ForEachEdge(*type.parts[0], temporaries.Push(type.encode(field)).get(), *this);
   }
 };
 

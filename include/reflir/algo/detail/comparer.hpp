@@ -8,6 +8,7 @@
 #include <memory>
 #include <reflir/algo/detail/value_text.hpp>
 #include <reflir/algo/detail/variable_pairs.hpp>
+#include <reflir/algo/detail/word_comparer.hpp>
 #include <reflir/algo/hash.hpp>
 #include <string>
 #include <unordered_map>
@@ -17,7 +18,7 @@
 namespace reflir::detail {
 
 /// With `kTrace` it also keeps the path to each pair, and finds differences in field order.
-template <bool kTrace>
+template <bool kTrace, class Late = void>
 class Comparer {
  public:
   struct Mismatch {
@@ -46,7 +47,7 @@ class Comparer {
   [[nodiscard]] const Mismatch& mismatch() const { return mismatches_[last_mismatch_]; }
 
   [[nodiscard]] std::string PathText(std::size_t path) const {
-    std::vector<std::size_t> steps;
+    Lazily<std::vector<std::size_t>, Late> steps;
     for (; path != 0; path = steps_[path - 1].first) steps.push_back(path - 1);
     std::string text;
     for (; !steps.empty(); steps.pop_back()) text += steps_[steps.back()].second;
@@ -54,7 +55,9 @@ class Comparer {
   }
 
  private:
-  using Verdict = VariablePairs<>::Verdict;
+  using Pairs = Lazily<VariablePairs<>, Late>;
+  using EntryList = Lazily<std::vector<const MapNode::Entry*>, Late>;
+  using Verdict = typename Pairs::Verdict;
   enum class Kind : std::uint8_t { kStep, kProven, kOuterDefinitions, kMismatch, kMatchKey, kKeyMatched };
   struct Task {
     Kind kind = Kind::kStep;
@@ -83,17 +86,17 @@ class Comparer {
     const Object* left;
     const Object* right;
     Place place;
-    std::vector<const MapNode::Entry*> unmatched{};
-    std::unordered_map<std::uint64_t, std::vector<const MapNode::Entry*>> candidates{};
+    EntryList unmatched{};
+    std::unordered_map<std::uint64_t, EntryList> candidates{};
     std::size_t attempt = 0;
   };
   struct Choice {
     std::size_t search;
     std::size_t task_count;
-    VariablePairs<>::Mark mark;
+    typename Pairs::Mark mark;
   };
 
-  [[gnu::always_inline]] void Schedule(ScopeOp role, const Object* left, const Object* right, std::size_t path = 0) {
+  REFLIR_INLINE void Schedule(ScopeOp role, const Object* left, const Object* right, std::size_t path = 0) {
     tasks_.Push({Kind::kStep, role, 0, left, right, path});
   }
 
@@ -111,7 +114,13 @@ class Comparer {
           return Do({.left = left, .right = right});
         }
         if (left == right && scopes_.identity_suffices()) break;
-        if ((IsShared(left) || IsShared(right)) && IsProven(left, right, ScopeOp::kUse)) break;
+        if (IsShared(left) || IsShared(right)) {
+          if (IsProven(left, right, ScopeOp::kUse)) break;
+        } else if (left != right && PlanOf(type) != 0 && !scopes_.maps_free_variables()) {
+          if (!CompareWords(left, right, [this](const Object* a, const Object* b) { Schedule(ScopeOp::kUse, a, b); }))
+            return false;
+          break;
+        }
         if (!Descend(*table, left, right)) return false;
       }
     } while (!tasks_.empty() && tasks_.back().is_use());
@@ -119,13 +128,14 @@ class Comparer {
   }
 
   /// Compares two nodes' own values, and moves on to their first children, or to null. The others become tasks.
-  [[gnu::always_inline]] bool Descend(const FieldTable& table, const Object*& left, const Object*& right) {
+  REFLIR_INLINE bool Descend(const FieldTable& table, const Object*& left, const Object*& right) {
     PrefetchAfter(left);
     PrefetchAfter(right);
     const Object* const a = std::exchange(left, nullptr);
     const Object* const b = right;
     const std::span<const FieldInfo> fields = table.compared();
-    for (auto field = fields.rbegin(); field != fields.rend(); ++field) {
+    for (const FieldInfo* field = fields.data() + fields.size(); field != fields.data();) {
+      --field;
       if (field->shortcut == Shortcut::kInt64) {
         if (ReadAs<std::int64_t>(field->In(a)) != ReadAs<std::int64_t>(field->In(b))) return false;
         continue;
@@ -142,7 +152,7 @@ class Comparer {
     return true;
   }
 
-  [[gnu::noinline]] bool ValuesBackward(const FieldInfo& field, const Object* left, const Object* right) {
+  REFLIR_NOINLINE bool ValuesBackward(const FieldInfo& field, const Object* left, const Object* right) {
     const std::size_t first = BeginVertex();
     if (!Outlined(nullptr, &field, [&] { return Values(*field.type, field.In(left), field.In(right), {}); }))
       return false;
@@ -155,7 +165,7 @@ class Comparer {
   ///
   /// Between graphs with the same sharing, a pair comes up once for each owner, and can then be forgotten. That stops
   /// as soon as a node has to be opened again, so no pair is compared more than twice for it.
-  [[gnu::noinline]] bool IsProven(const Object* left, const Object* right, ScopeOp role) {
+  REFLIR_NOINLINE bool IsProven(const Object* left, const Object* right, ScopeOp role) {
     Proven* proven = Proofs(role).Find({left, right});
     if (proven != nullptr && (!proven->outside_only || scopes_.depth() == 0) && scopes_.Reuse(proven->proof, role)) {
       if (forgetting_ && --proven->unmet == 0) Proofs(role).Take(proven);
@@ -167,7 +177,7 @@ class Comparer {
     return false;
   }
 
-  [[gnu::noinline]] bool Do(Task task) {
+  REFLIR_NOINLINE bool Do(Task task) {
     switch (task.kind) {
       case Kind::kStep:
         if (IsRole(task.op)) return Vertices(task.left, task.right, {task.detail, task.op});
@@ -258,7 +268,8 @@ class Comparer {
   bool Nodes(const Object* left, const Object* right, Place place) {
     const TypeInfo& type = left->GetTypeInfo();
     if (type.structural_key != nullptr) {
-      return Values(Keep(type.structural_key(*left)), Keep(type.structural_key(*right)), place);
+      return Values(KeepIn(temporaries_, type.structural_key(*left)), KeepIn(temporaries_, type.structural_key(*right)),
+                    place);
     }
     if (!Fields(FieldsOf(type), left, right, {place.path})) return false;
     Arrange(place.role);
@@ -296,8 +307,8 @@ class Comparer {
       case FieldKind::kDictionary: return Dictionaries(type, left, right, place);
       case FieldKind::kStruct: return Fields(type.fields(), left, right, place);
       case FieldKind::kCustom: {
-        const void* encoded = temporaries_.emplace_back(type.encode(left)).get();
-        return Values(*type.parts[0], encoded, temporaries_.emplace_back(type.encode(right)).get(), place);
+        const void* encoded = temporaries_.Push(type.encode(left)).get();
+        return Values(*type.parts[0], encoded, temporaries_.Push(type.encode(right)).get(), place);
       }
       default: return ScalarAt(type, left) == ScalarAt(type, right) || Differ(type, left, right, place);
     }
@@ -357,7 +368,7 @@ class Comparer {
     const std::span<const MapNode::Entry> others = EntriesOf(right);
     if (EntriesOf(left).size() != others.size()) return Differ(left, right, place);
     KeySearch search{left, right, place};
-    std::vector<bool> taken(others.size());
+    const LeanVector<bool> taken(others.size());
     for (const MapNode::Entry& entry : EntriesOf(left)) {
       const Object* key = ChildOf(entry.key);
       const bool is_use =
@@ -452,25 +463,21 @@ class Comparer {
     return StrCat('[', key.is<String>() ? DoubleQuoted(key.cast<std::string_view>()) : Brief(key), ']');
   }
 
-  const Any& Keep(Any value) {
-    return *static_cast<Any*>(temporaries_.emplace_back(std::make_shared<Any>(std::move(value))).get());
-  }
-
   Stack<Task> tasks_;
-  VariablePairs<> scopes_;
-  ScopePlanner<> planner_;
+  Pairs scopes_;
+  ScopePlanner<Late> planner_;
   std::size_t first_task_ = 0;  ///< Of the vertex at hand.
   std::vector<Task> unplanned_;
   std::array<PointerMap<Proven, PointerPair>, static_cast<std::size_t>(ScopeOp::kOpen)> proofs_;
   bool forgetting_ = true;
-  AddressSet<> opened_;  ///< The left nodes of the pairs that have been in proofs_, while forgetting_.
+  AddressSet<Late> opened_;  ///< The left nodes of the pairs that have been in proofs_, while forgetting_.
   Temporaries temporaries_;
 
   std::vector<KeySearch> searches_;
   std::vector<Choice> choices_;
-  RememberingHasher<> hasher_;
+  RememberingHasher<Late> hasher_;
 
-  std::vector<std::pair<std::size_t, std::string>> steps_;  ///< A path is a position here, plus one.
+  Lazily<std::vector<std::pair<std::size_t, std::string>>, Late> steps_;  ///< A path is a position here, plus one.
   std::vector<Mismatch> mismatches_;
   std::size_t last_mismatch_ = 0;
 };

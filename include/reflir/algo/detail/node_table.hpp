@@ -9,9 +9,7 @@
 namespace reflir::detail {
 
 struct AllChildren {
-  [[gnu::always_inline]] void operator()(const Object* node, ChildList& children) const {
-    children.AddChildrenOf(node);
-  }
+  REFLIR_INLINE void operator()(const Object* node, ChildList& children) const { children.AddChildrenOf(node); }
 };
 
 /// The numbering depends only on the graph. A container that is used once and holds no other gets no entry, and is
@@ -61,12 +59,12 @@ class NodeTable {
     }
   }
 
-  [[gnu::always_inline]] bool Enter(const Object* node, std::uint32_t& /*position*/, ChildList& children) {
+  REFLIR_INLINE bool Enter(const Object* node, std::uint32_t& /*position*/, ChildList& children) {
     lister_(node, children);
     return true;
   }
 
-  [[gnu::always_inline]] void Leave(const Object* node, std::uint32_t& position, std::span<std::uint32_t> children) {
+  REFLIR_INLINE void Leave(const Object* node, std::uint32_t& position, std::span<std::uint32_t> children) {
     if (edges_.size() + children.size() >= kUnused) ThrowTooLarge();
     Vertex vertex{node, static_cast<std::uint32_t>(edges_.size()), IsContainer(node) ? kUnused : 0};
     for (const std::uint32_t child : children) {
@@ -83,7 +81,7 @@ class NodeTable {
   static constexpr std::uint32_t kUnused = UINT32_MAX - 1;
   static constexpr std::uint32_t kInPlace = UINT32_MAX;
 
-  [[noreturn, gnu::cold]] static void ThrowTooLarge() {
+  [[noreturn]] REFLIR_COLD static void ThrowTooLarge() {
     throw ValueError("a graph with ", kUnused, " edges or more cannot be saved or drawn");
   }
 

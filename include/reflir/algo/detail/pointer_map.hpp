@@ -79,7 +79,7 @@ class PointerMap {
   }
 
   /// Clears out erased slots, and doubles the table unless they were most of it.
-  [[gnu::noinline]] void Rehash() {
+  REFLIR_NOINLINE void Rehash() {
     const std::size_t size = slots_.empty() ? 16 : (4 * count_ < used_ ? 1 : 2) * slots_.size();
     std::vector<std::uint64_t> passed((size + 63) / 64);
     std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(size));
@@ -100,14 +100,14 @@ class PointerMap {
 template <unsigned kBits>
 class AddressBits {
  public:
-  [[nodiscard, gnu::always_inline]] unsigned Get(const void* object) {
+  [[nodiscard]] REFLIR_INLINE unsigned Get(const void* object) {
     const std::uint64_t* word = words_.Find(KeyOf(object));
     return word != nullptr ? *word >> ShiftOf(object) & kMask : 0;
   }
 
   /// Stores `change(before)`, and returns what was there before.
   template <class Change>
-  [[gnu::always_inline]] unsigned Update(const void* object, Change change) {
+  REFLIR_INLINE unsigned Update(const void* object, Change change) {
     std::uint64_t& word = words_[KeyOf(object)];
     const unsigned before = word >> ShiftOf(object) & kMask;
     word ^= std::uint64_t{before ^ change(before)} << ShiftOf(object);

@@ -21,7 +21,7 @@ struct Outcome {
   [[nodiscard]] ObjectRef Or(const Object* original) const { return changed ? node : Share(original); }
 };
 
-[[gnu::always_inline]] inline bool AnyChanged(std::span<const Outcome> outcomes) {
+REFLIR_INLINE inline bool AnyChanged(std::span<const Outcome> outcomes) {
   bool changed = false;
   for (const Outcome& outcome : outcomes) changed |= outcome.changed;
   return changed;
@@ -33,7 +33,7 @@ class Rebuilder {
  public:
   explicit Rebuilder(std::span<Outcome> outcomes) : next_(outcomes.data()) {}
 
-  [[gnu::always_inline]] ObjectRef Copy(const Object* node) {
+  REFLIR_INLINE ObjectRef Copy(const Object* node) {
     if (IsContainer(node)) return BuiltinOf(node) == Builtin::kMap ? CopyMap(node) : CopyArray(node);
     Object* copy = Lifetime::NewCopy(*node);
     ObjectRef owner(Adopt{}, copy);
@@ -64,20 +64,20 @@ class Rebuilder {
   }
 
   void Custom(const FieldType& type, const void* field) {
-    const std::shared_ptr<void> encoded = type.encode(field);
+    const Owned encoded = type.encode(field);
     const Outcome* first = next_;
     ForEachEdge(*type.parts[0], encoded.get(), *this);
     if (AnyChanged({first, static_cast<const Outcome*>(next_)})) type.decode(const_cast<void*>(field), encoded.get());
   }
 
  private:
-  [[gnu::always_inline]] static bool MoveIfItFits(Outcome& outcome, const FieldType& type, void* field) {
+  REFLIR_INLINE static bool MoveIfItFits(Outcome& outcome, const FieldType& type, void* field) {
     if (!outcome.node || !outcome.node->GetTypeInfo().IsSubtypeOf(*type.node_type)) return false;
     *static_cast<ObjectRef*>(field) = std::move(outcome.node);
     return true;
   }
 
-  [[gnu::noinline]] void UpdateField(const FieldInfo& field, Object* copy) {
+  REFLIR_NOINLINE void UpdateField(const FieldInfo& field, Object* copy) {
     try {
       ForEachEdge(*field.type, field.In(copy), *this);
     } catch (Error& error) {

@@ -13,11 +13,11 @@
 namespace reflir::detail {
 
 /// Lists a vertex's edges for a ScopePlanner, in the order of ChildList.
-template <class = void>
+template <class Late = void>
 class Outliner {
  public:
   /// `compared` takes a vertex as equality does: without ignored fields, and through a StructuralKey.
-  Outliner(ScopePlanner<>& planner, bool compared) : planner_(&planner), compared_(compared) {}
+  Outliner(ScopePlanner<Late>& planner, bool compared) : planner_(&planner), compared_(compared) {}
 
   /// False for a vertex without an order of its own to plan, whose edges all take its role.
   bool Run(const Object* node) {
@@ -25,9 +25,7 @@ class Outliner {
     ChildList& edges = planner_->edges;
     const TypeInfo& type = node->GetTypeInfo();
     if (compared_ && type.structural_key != nullptr) {
-      const auto key = std::make_shared<Any>(type.structural_key(*node));
-      edges.temporaries.push_back(key);
-      edges.Add(ChildOf(*key));
+      edges.Add(ChildOf(KeepIn(edges.temporaries, type.structural_key(*node))));
     } else if (type.builtin == Builtin::kArray) {
       List([&] { edges.AddItemsOf(node); });
       return true;
@@ -42,7 +40,7 @@ class Outliner {
 
   void Edge(const FieldType& /*type*/, const void* /*field*/, const Object* child) { planner_->edges.Add(child); }
   void Custom(const FieldType& type, const void* field) {
-    ForEachEdge(*type.parts[0], planner_->edges.temporaries.emplace_back(type.encode(field)).get(), *this);
+    ForEachEdge(*type.parts[0], planner_->edges.temporaries.Push(type.encode(field)).get(), *this);
   }
   template <class Items>
   void List(Items items) {
@@ -68,7 +66,7 @@ class Outliner {
     planner_->End(part, planner_->edges.nodes.size());
   }
 
-  ScopePlanner<>* planner_;
+  ScopePlanner<Late>* planner_;
   bool compared_;
 };
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/algo/detail/scoped_walk.hpp>
+#include <reflir/core/detail/arithmetic.hpp>
 #include <span>
 #include <utility>
 #include <vector>
@@ -20,8 +21,8 @@ struct Residue {
   friend Residue operator+(Residue a, Residue b) { return Of(a.value + b.value); }
   friend Residue operator-(Residue a, Residue b) { return Of(a.value + kPrime - b.value); }
   friend Residue operator*(Residue a, Residue b) {
-    const auto product = __extension__ static_cast<unsigned __int128>(a.value) * b.value;
-    return Of(static_cast<std::uint64_t>(product >> 61) + (static_cast<std::uint64_t>(product) & kPrime));
+    const WideProduct product = MultiplyWide(a.value, b.value);
+    return Of((product.high << 3 | product.low >> 61) + (product.low & kPrime));
   }
   [[nodiscard]] Residue Inverse() const {
     Residue result{1};
@@ -34,7 +35,7 @@ struct Residue {
 /// position of each edge on the path. So it is the same for terms that are equal, whatever they share, and a vertex's
 /// value follows from its edges' except that a binder has to take out its own variables' part. All paths to those lead
 /// through the binder, so that part is their weight from the root over the binder's own weight.
-template <class = void>
+template <class Late = void>
 class VariableHashes {
  public:
   /// The root must outlive this. It remembers the values of the vertices under it.
@@ -116,7 +117,7 @@ class VariableHashes {
     remembers_ = remember;
     ScopedWalk<VariableHashes> walk(*this);
     const Value top = walk.Run(root);
-    temporaries_.insert(temporaries_.end(), walk.temporaries().begin(), walk.temporaries().end());
+    for (Owned& temporary : walk.temporaries()) temporaries_.Push(std::move(temporary));
 
     // The edges out of a vertex come after all the edges below it.
     vertices_[top].weight = {1};
@@ -141,10 +142,10 @@ class VariableHashes {
 
   std::vector<Vertex> vertices_;
   std::vector<Edge> edges_;
-  AddressSet<> met_;
+  AddressSet<Late> met_;
   std::size_t distinct_ = 0;
   bool remembers_ = false;
-  PointerMap<std::uint64_t> known_;
+  Lazily<PointerMap<std::uint64_t>, Late> known_;
   Temporaries temporaries_;
 };
 

@@ -22,6 +22,8 @@ class VariablePairs : public Scopes<kSides> {
   /// Whether a node is sure to equal itself. Under bindings it need not: its variables may have been swapped.
   [[nodiscard]] bool identity_suffices() const { return this->depth() == 0 && !map_free_vars_; }
 
+  [[nodiscard]] bool maps_free_variables() const { return map_free_vars_; }
+
   Verdict Compare(const Object* left, const Object* right) {
     const auto* definition = this->Use(left, 0);
     if (definition != this->Use(right, 1)) return Verdict::kDifferent;
@@ -32,7 +34,7 @@ class VariablePairs : public Scopes<kSides> {
     if (of_left != nullptr || of_right != nullptr) return of_left == right ? Verdict::kSame : Verdict::kDifferent;
     of_left = right;
     of_right = left;
-    free_pairs_.emplace_back(left, right);
+    free_pairs_.push_back({left, right});
     return Verdict::kNewlyPaired;
   }
 
@@ -48,8 +50,8 @@ class VariablePairs : public Scopes<kSides> {
   void ReturnTo(const Mark& mark) {
     Scopes<kSides>::ReturnTo(mark.first);
     for (; free_pairs_.size() > mark.second; free_pairs_.pop_back()) {
-      partners_[0][free_pairs_.back().first] = nullptr;
-      partners_[1][free_pairs_.back().second] = nullptr;
+      partners_[0][free_pairs_.back()[0]] = nullptr;
+      partners_[1][free_pairs_.back()[1]] = nullptr;
       this->Retract();
     }
   }
@@ -57,7 +59,7 @@ class VariablePairs : public Scopes<kSides> {
  private:
   bool map_free_vars_;
   std::array<PointerMap<const Object*>, 2> partners_;
-  std::vector<std::pair<const Object*, const Object*>> free_pairs_;
+  std::vector<typename Scopes<kSides>::Variables> free_pairs_;
 };
 
 }  // namespace reflir::detail

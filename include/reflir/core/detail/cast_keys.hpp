@@ -6,15 +6,13 @@
 // those that differ get another hash.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
+#include <reflir/core/detail/by_hash.hpp>
 #include <reflir/core/detail/node_traits.hpp>
 #include <reflir/core/process_wide.hpp>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -27,13 +25,14 @@ struct CastKey {
   std::uint64_t fingerprint;
   TypeInfo* type = nullptr;
   bool listed = false;
+  CastKey* next = nullptr;  ///< With the same key.
 };
 
 /// Types with one key are one type if this is the same.
-[[gnu::cold]] inline std::string SignatureOfType(const TypeInfo& type) {
+REFLIR_COLD inline std::string SignatureOfType(const TypeInfo& type) {
   return StrCat("parent ", type.parent != nullptr ? type.parent->key : "none", ", ", type.size, " bytes, kind ",
-                static_cast<int>(type.kind), ", fields {", type.hooks != nullptr ? type.hooks->signature(type) : "",
-                '}');
+                static_cast<int>(type.kind), ", fields {",
+                type.hooks != nullptr ? type.hooks->signature(type) : StrCat(), '}');
 }
 
 class CastKeys {
@@ -41,28 +40,29 @@ class CastKeys {
   static constexpr std::string_view kStateName = "reflir.cast_keys";
 
   /// Runs during static initialisation, when it is too early to construct a user's node and look at its fields.
-  [[gnu::cold, gnu::noinline]] REFLIR_LOCAL static bool List(CastKey& cast, TypeInfo* type) noexcept {
+  REFLIR_COLD REFLIR_NOINLINE REFLIR_LOCAL static bool List(CastKey& cast, TypeInfo* type) noexcept {
     const auto held = Registry::Get().lock();
     Users& users = ProcessWide<CastKeys>().users_[cast.hash_of_key];
     if (type != nullptr) cast.type = type;
-    if (!std::exchange(cast.listed, true)) users.casts.push_back(&cast);
-    if (users.types.empty()) return true;
+    if (!std::exchange(cast.listed, true)) cast.next = std::exchange(users.casts, &cast);
+    if (users.types == nullptr) return true;
     Registry::Get().Enqueue(&reflir_module_slot, [&users, &cast](UndoLog& /*undo*/) { Judge(users, cast); });
     return true;
   }
 
   /// Gives the type and its ancestors their final hashes.
-  [[gnu::cold, gnu::noinline]] static void Settle(const TypeInfo& type) {
+  REFLIR_COLD REFLIR_NOINLINE static void Settle(const TypeInfo& type) {
     if (type.settled.load(std::memory_order_acquire)) return;
     const auto held = Registry::Get().lock();
     Settle(*type.parent);
     Users& users = ProcessWide<CastKeys>().users_[HashKey(type.key)];
     CastKey own{type.hash(), HashKey(type.key), 0, const_cast<TypeInfo*>(&type)};
     if (!Judge(users, own)) {
-      users.types.push_back(&type);
+      Settled** last = &users.types;
+      while (*last != nullptr) last = &(*last)->next;
+      *last = new Settled{&type, nullptr};
       Judge(users, own);
-      // Comparing runs constructors, which may make nodes and so add to the list.
-      for (std::size_t i = 0; i < users.casts.size(); ++i) Judge(users, *users.casts[i]);
+      for (CastKey* cast = users.casts; cast != nullptr; cast = cast->next) Judge(users, *cast);
     }
     if (type.cast_key != nullptr) Store(type.cast_key->hash, own.hash);
     for (std::size_t depth = 1; depth < type.depth; ++depth)
@@ -71,10 +71,14 @@ class CastKeys {
   }
 
  private:
+  struct Settled {
+    const TypeInfo* type;
+    Settled* next;
+  };
   struct Users {
-    std::vector<CastKey*> casts;
+    CastKey* casts;
     /// The different types that have been settled. The first keeps the key's own hash.
-    std::vector<const TypeInfo*> types;
+    Settled* types;
   };
 
   /// Other threads may be casting, so a program without a clash writes nothing.
@@ -93,22 +97,23 @@ class CastKeys {
 
   /// Gives `cast` the hash of the settled type that it is the same as. False if there is none, and no node has its
   /// hash.
-  static bool Judge(const Users& users, CastKey& cast) {
-    if (users.types.empty()) return false;
+  REFLIR_COLD static bool Judge(const Users& users, CastKey& cast) {
+    if (users.types == nullptr) return false;
     std::size_t place = 0;
-    while (place < users.types.size() && !IsSame(cast, *users.types[place])) ++place;
+    const Settled* same = users.types;
+    for (; same != nullptr && !IsSame(cast, *same->type); same = same->next) ++place;
     Store(cast.hash, place == 0 ? cast.hash_of_key : HashMix(cast.hash_of_key, place));
     if (cast.type != nullptr) Store(cast.type->lineage[cast.type->depth], cast.hash);
-    return place < users.types.size();
+    return same != nullptr;
   }
 
-  std::map<std::uint64_t, Users> users_;
+  ByHash<Users> users_;
 };
 
-/// The core's own objects have hashes that no user's key gives. So they need no listing, which would be code to compile
-/// in each source file.
+/// The core's own objects and spans have hashes that no user's key gives. So they need no listing, which would be code
+/// to compile in each source file.
 template <class T>
-inline constexpr bool kIsListed = !std::same_as<typename T::ReflirReflection, NoFields>;
+inline constexpr bool kIsListed = T::ReflirReflection::kListed;
 
 template <class T>
 inline constexpr std::uint64_t kFirstHash = kIsListed<T> ? HashKey(kTypeKey<T>) : ~HashKey(kTypeKey<T>);

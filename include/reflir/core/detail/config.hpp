@@ -1,8 +1,78 @@
-// Compiler attributes and the helpers behind the registration macros.
+// Each compiler's dialect: its attributes and built-ins. No other header spells them.
 #pragma once
 
-#if __cplusplus < 202002L
+#include <reflir/version.hpp>
+
+#if __cplusplus < 202002L && (!defined(_MSVC_LANG) || _MSVC_LANG < 202002L)
 #error "reflir: needs C++20; compile with -std=c++20"
+#endif
+
+// REFLIR_STANDARD_DIALECT does without every hint and built-in that is optional, as a new compiler would.
+#if (defined(__GNUC__) || defined(__clang__)) && !defined(REFLIR_STANDARD_DIALECT)
+#define REFLIR_INLINE [[gnu::always_inline]]
+#define REFLIR_NOINLINE [[gnu::noinline]]
+#define REFLIR_COLD [[gnu::cold]]
+#define REFLIR_PREFETCH(address) __builtin_prefetch(address)
+#ifdef __SIZEOF_INT128__
+#define REFLIR_UINT128 __uint128_t
+#endif
+#else
+#ifdef _MSC_VER
+#define REFLIR_INLINE [[msvc::forceinline]]
+#define REFLIR_NOINLINE [[msvc::noinline]]
+#else
+#define REFLIR_INLINE
+#define REFLIR_NOINLINE
+#endif
+#define REFLIR_COLD
+#define REFLIR_PREFETCH(address) static_cast<void>(address)
+#endif
+
+#if defined(__GNUC__) || defined(__clang__)
+#define REFLIR_UNREACHABLE() __builtin_unreachable()
+#define REFLIR_FRAME_ADDRESS() __builtin_frame_address(0)
+#define REFLIR_FUNCTION_TEXT __PRETTY_FUNCTION__
+#define REFLIR_IN_HEADER (__INCLUDE_LEVEL__ > 0)
+#define REFLIR_USED [[gnu::used]]
+// Leaving the last members to their defaults is what Make<T>(first) is for.
+#define REFLIR_ALLOW_SHORT_INITIALISERS                                                             \
+  _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"") \
+      _Pragma("GCC diagnostic ignored \"-Wmissing-braces\"")
+#define REFLIR_RESTORE_WARNINGS _Pragma("GCC diagnostic pop")
+#else
+extern "C" void* _AddressOfReturnAddress();
+#pragma intrinsic(_AddressOfReturnAddress)
+#define REFLIR_UNREACHABLE() __assume(false)
+#define REFLIR_FRAME_ADDRESS() _AddressOfReturnAddress()
+#define REFLIR_FUNCTION_TEXT __FUNCSIG__
+#define REFLIR_IN_HEADER true
+#define REFLIR_USED
+#define REFLIR_ALLOW_SHORT_INITIALISERS
+#define REFLIR_RESTORE_WARNINGS
+#endif
+
+// Unlike the standard functions, these are one step at compile time. All three compilers have them.
+#define REFLIR_COMPARE_BYTES __builtin_memcmp
+#define REFLIR_BIT_CAST __builtin_bit_cast
+#define REFLIR_CALLER_FILE __builtin_FILE()
+#define REFLIR_CALLER_LINE __builtin_LINE()
+
+// P2996, which GCC 16 has under -freflection.
+#if defined(__cpp_impl_reflection) && __has_include(<meta>)
+#define REFLIR_HAS_REFLECTION
+#define REFLIR_MAY_ALIAS [[gnu::may_alias]]
+#else
+#define REFLIR_MAY_ALIAS
+#endif
+
+// REFLIR_OPAQUE is for a function about which its callers may assume nothing. REFLIR_INERT is for a constant that is
+// never destroyed; Clang 16 takes a union for a literal type only if all its members are.
+#ifdef __clang__
+#define REFLIR_OPAQUE [[gnu::noinline]]
+#define REFLIR_INERT [[clang::no_destroy]] REFLIR_LOCAL inline constinit const
+#else
+#define REFLIR_OPAQUE [[gnu::noipa]]
+#define REFLIR_INERT REFLIR_LOCAL inline constexpr
 #endif
 
 // REFLIR_LOCAL gives each executable or shared library its own copy of a symbol, whatever its visibility
@@ -11,12 +81,30 @@
 #define REFLIR_LOCAL
 #define REFLIR_EXPORT __declspec(dllexport)
 #define REFLIR_SHARED_TYPE
+// These two of <windows.h> would break every std::min and std::max. MinGW's own library removes them too.
+#undef min
+#undef max
 #else
 #define REFLIR_LOCAL __attribute__((visibility("hidden")))
 #define REFLIR_EXPORT __attribute__((visibility("default")))
 #define REFLIR_SHARED_TYPE REFLIR_EXPORT
 #endif
 
+// Declares a function of the system under a name of ours, so that its header is not needed and may still be included.
+// With REFLIR_WEAK the function's address is null where the process lacks it. Neither is for Windows.
+#define REFLIR_SYMBOL(name) asm(REFLIR_TEXT_OF(__USER_LABEL_PREFIX__) name)
+#define REFLIR_WEAK extern "C" REFLIR_EXPORT __attribute__((weak))
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define REFLIR_SANITIZED
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#define REFLIR_SANITIZED
+#endif
+#endif
+
+#define REFLIR_TEXT_OF_TOKENS(tokens) #tokens
+#define REFLIR_TEXT_OF(tokens) REFLIR_TEXT_OF_TOKENS(tokens)
 #define REFLIR_JOIN_TOKENS(a, b) a##b
 #define REFLIR_JOIN(a, b) REFLIR_JOIN_TOKENS(a, b)
 
@@ -25,5 +113,14 @@ namespace reflir::detail {
 /// For a static_assert that fires only when its template is instantiated.
 template <class...>
 inline constexpr bool kNever = false;
+
+template <class T, class Late>
+struct Postponed {
+  using Type = T;
+};
+
+/// T, inside a `template <class Late = void>`. The compiler then leaves T alone until that template is used.
+template <class T, class Late>
+using Lazily = typename Postponed<T, Late>::Type;
 
 }  // namespace reflir::detail

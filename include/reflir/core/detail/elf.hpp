@@ -3,9 +3,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <reflir/core/detail/bytes.hpp>
 #include <reflir/core/detail/config.hpp>
 #include <string_view>
+
+#ifdef __ELF__
 
 namespace reflir::detail::elf {
 
@@ -32,6 +35,7 @@ struct Segment {
   std::uintptr_t alignment;
 
   [[nodiscard]] bool holds_notes() const { return type == 4; }
+  [[nodiscard]] bool is_frozen_after_loading() const { return type == 0x6474E552; }
 };
 
 /// The start of a dl_phdr_info.
@@ -43,25 +47,29 @@ struct LoadedModule {
 };
 
 extern "C" REFLIR_EXPORT int ReflirForEachModule(int (*visit)(LoadedModule* module, std::size_t size, void* data),
-                                                 void* data) asm("dl_iterate_phdr");
+                                                 void* data) REFLIR_SYMBOL("dl_iterate_phdr");
+
+REFLIR_LOCAL inline std::string_view TagOfNote(std::string_view note) { return {note.data() + 4, note.size() - 5}; }
 
 /// The body of the first reflir note in a segment of notes, or an empty view.
 REFLIR_LOCAL inline std::string_view FindNote(std::string_view segment, std::size_t alignment) {
   struct Header {
     std::uint32_t name_size, body_size, type;
   };
-  const auto pad = [&](std::size_t size) { return alignment == 8 ? (size + 7) & ~7UL : (size + 3) & ~3UL; };
-  while (segment.size() >= sizeof(Header)) {
-    const auto header = ReadAs<Header>(segment.data());
-    const std::size_t body = pad(sizeof header + header.name_size);
-    if (body + header.body_size > segment.size()) break;
-    if (segment.substr(sizeof header, header.name_size) == std::string_view("reflir\0", 7) && header.body_size > 4) {
-      return segment.substr(body, header.body_size);
+  const auto pad = [&](std::uint64_t size) { return alignment == 8 ? (size + 7) / 8 * 8 : (size + 3) / 4 * 4; };
+  for (std::size_t at = 0; at + sizeof(Header) <= segment.size();) {
+    const char* note = segment.data() + at;
+    const auto header = ReadAs<Header>(note);
+    const std::uint64_t body = pad(std::uint64_t{sizeof header} + header.name_size);
+    if (body + header.body_size > segment.size() - at) break;
+    if (header.name_size == 7 && std::memcmp(note + sizeof header, "reflir", 7) == 0 && header.body_size > 4) {
+      return {note + body, header.body_size};
     }
-    if (pad(body + header.body_size) >= segment.size()) break;
-    segment.remove_prefix(pad(body + header.body_size));
+    at += static_cast<std::size_t>(pad(body + header.body_size));
   }
   return {};
 }
 
 }  // namespace reflir::detail::elf
+
+#endif

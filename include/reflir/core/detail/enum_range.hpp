@@ -1,23 +1,29 @@
 // The values that an enum can hold. One without a fixed underlying type has only the bits that its enumerators need.
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <reflir/core/detail/function_text.hpp>
 #include <string_view>
 #include <type_traits>
 #include <utility>
 
 namespace reflir::detail {
 
+template <std::same_as<std::int64_t>... Others>
+constexpr std::int64_t Greatest(std::int64_t first, Others... others) {
+  ((first = others > first ? others : first), ...);
+  return first;
+}
+
 template <class E>
 concept NarrowEnum = std::is_enum_v<E> && !requires(std::underlying_type_t<E> number) { E{number}; };
 
 template <auto... kValues>
 consteval auto SpellValues() {
-  return std::string_view(__PRETTY_FUNCTION__, sizeof __PRETTY_FUNCTION__ - 1);
+  return REFLIR_SPELT_ARGUMENTS;
 }
 
 #ifdef __clang__
@@ -30,7 +36,7 @@ consteval auto SpellValues() {
 template <class E, std::int64_t... kNumbers>
 consteval bool NamesAny() {
   using Number = std::underlying_type_t<E>;
-  constexpr std::string_view kText = SpellValues<__builtin_bit_cast(E, static_cast<Number>(kNumbers))...>();
+  constexpr std::string_view kText = SpellValues<REFLIR_BIT_CAST(E, static_cast<Number>(kNumbers))...>();
   std::size_t casts = 0;
   for (const char *c = kText.data(), *last = c + kText.size() - 1; c != last; ++c) {
     casts += c[0] == ')' && (c[1] == '-' || (c[1] >= '0' && c[1] <= '9'));
@@ -52,7 +58,7 @@ consteval bool HasWidth() {
   if constexpr (kFlip < 0 && std::is_unsigned_v<std::underlying_type_t<E>>) {
     return false;
   } else if constexpr (kBits == 0 || kBits > kTriedBits) {
-    return NamesAny<E, kFirst ^ kFlip, (kFirst + std::max<std::int64_t>(kFirst - 1, 0)) ^ kFlip>();
+    return NamesAny<E, kFirst ^ kFlip, (kFirst + (kFirst > 0 ? kFirst - 1 : 0)) ^ kFlip>();
   } else {
     return []<std::int64_t... kStep>(std::integer_sequence<std::int64_t, kStep...>) {
       return NamesAny<E, ((kFirst + kStep) ^ kFlip)...>();
@@ -76,9 +82,10 @@ struct EnumRange {
 
 template <class E, int... kBits>
 consteval EnumRange RangeOfEnumerators(std::integer_sequence<int, kBits...> /*widths*/) {
-  const int bits = std::max({kBits * int{HasWidth<E, kBits, 0>() || HasWidth<E, kBits, -1>()}...});
   const bool is_signed = std::is_signed_v<std::underlying_type_t<E>>;
-  const auto high = static_cast<std::int64_t>((std::uint64_t{1} << std::max(bits, is_signed ? 0 : 1)) - 1);
+  const std::int64_t bits =
+      Greatest(is_signed ? 0 : 1, std::int64_t{HasWidth<E, kBits, 0>() || HasWidth<E, kBits, -1>() ? kBits : 0}...);
+  const auto high = static_cast<std::int64_t>((std::uint64_t{1} << bits) - 1);
   return {is_signed ? ~high : 0, high};
 }
 
@@ -88,8 +95,8 @@ concept FitsIn = requires(E value) { Number{value}; };
 template <class E, class... Numbers>
 consteval EnumRange RangeOfNarrowest() {
   return {
-      std::max({INT64_MIN, (FitsIn<E, Numbers> ? std::int64_t{std::numeric_limits<Numbers>::min()} : INT64_MIN)...}),
-      std::min({INT64_MAX, (FitsIn<E, Numbers> ? std::int64_t{std::numeric_limits<Numbers>::max()} : INT64_MAX)...})};
+      Greatest(INT64_MIN, std::int64_t{FitsIn<E, Numbers> ? std::numeric_limits<Numbers>::min() : INT64_MIN}...),
+      -Greatest(-INT64_MAX, -std::int64_t{FitsIn<E, Numbers> ? std::numeric_limits<Numbers>::max() : INT64_MAX}...)};
 }
 
 /// GCC's check for narrowing tells to the nearest byte how wide an enum is. Clang's does not.

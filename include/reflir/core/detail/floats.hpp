@@ -1,11 +1,12 @@
 // Floating-point values handled through their bits, so that -ffast-math and flush-to-zero change nothing.
 #pragma once
 
-#include <array>
 #include <bit>
 #include <charconv>
 #include <cstdint>
 #include <cstdio>
+#include <cstring>
+#include <reflir/core/text.hpp>
 #include <string>
 
 namespace reflir::detail {
@@ -26,6 +27,12 @@ inline std::uint64_t BitsOf(double value) {
 inline bool IsNan(double value) { return (BitsOf(value) & ~kSignBit) > kInfinityBits; }
 inline bool IsFinite(double value) { return (BitsOf(value) & ~kSignBit) < kInfinityBits; }
 inline bool IsSubnormal(double value) { return (BitsOf(value) & ~kSignBit) - 1 < (1ULL << 52) - 1; }
+
+/// For a finite value.
+inline bool IsWhole(double value) {
+  const int exponent = static_cast<int>(BitsOf(value) >> 52 & 0x7FF) - 1023;
+  return exponent >= 52 || (exponent < 0 ? BitsOf(value) << 1 : BitsOf(value) << (12 + exponent)) == 0;
+}
 
 /// What equality and hashing see: the bits, with one pattern for every NaN.
 inline std::uint64_t CanonicalBits(double value) { return IsNan(value) ? kNanBits : BitsOf(value); }
@@ -49,23 +56,18 @@ inline float Narrow(double value) {
 /// It never looks like an integer.
 inline std::string FormatFloat(double value, bool single = false) {
   const std::uint64_t bits = BitsOf(value);
-  if (IsNan(value)) return "nan";
-  if (!IsFinite(value)) return (bits & kSignBit) != 0 ? "-inf" : "inf";
-  if ((bits & ~kSignBit) == 0) return bits == 0 ? "0.0" : "-0.0";
-  std::array<char, 40> buffer{};
-  char* const first = buffer.data();
-  char* const last = first + buffer.size();
+  if (!IsFinite(value)) return StrCat(IsNan(value) ? "nan" : ((bits & kSignBit) != 0 ? "-inf" : "inf"));
+  if ((bits & ~kSignBit) == 0) return StrCat(bits == 0 ? "0.0" : "-0.0");
+  char first[40] = {};       // NOLINT(modernize-avoid-c-arrays): quicker to compile.
   if (IsSubnormal(value)) {  // Under flush-to-zero, to_chars takes these for zero.
-    std::snprintf(first, buffer.size(), "%.16e", value);
-    std::string text = first;
-    text[text.find_first_not_of("-0123456789")] = '.';  // Whatever the locale uses.
-    return text;
+    std::snprintf(first, sizeof first, "%.16e", value);
+    first[std::strspn(first, "-0123456789")] = '.';  // Whatever the locale uses.
+  } else if (single && (bits & ~kSignBit) >= std::bit_cast<std::uint64_t>(0x1p-126)) {
+    std::to_chars(first, first + sizeof first, Narrow(value));
+  } else {
+    std::to_chars(first, first + sizeof first, value);
   }
-  const bool as_float = single && (bits & ~kSignBit) >= std::bit_cast<std::uint64_t>(0x1p-126);
-  std::string text(first,
-                   as_float ? std::to_chars(first, last, Narrow(value)).ptr : std::to_chars(first, last, value).ptr);
-  if (text.find_first_of(".e") == std::string::npos) text += ".0";
-  return text;
+  return StrCat(first, std::strpbrk(first, ".e") == nullptr ? ".0" : "");
 }
 
 }  // namespace reflir::detail

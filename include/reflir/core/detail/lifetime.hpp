@@ -4,8 +4,9 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <new>
-#include <reflir/core/detail/pool.hpp>
+#include <reflir/core/detail/block_cache.hpp>
 #include <reflir/core/object.hpp>
 #include <type_traits>
 #include <utility>
@@ -28,7 +29,7 @@ class WithTail : public Object {
   std::size_t tail_size;
 };
 
-[[noreturn, gnu::cold]] inline void ThrowAbout(const TypeInfo& type, const char* problem) {
+[[noreturn]] REFLIR_COLD inline void ThrowAbout(const TypeInfo& type, const char* problem) {
   throw TypeError(type.key, problem);
 }
 
@@ -93,7 +94,7 @@ struct Lifetime {
  private:
   /// Destructors nest to a fixed depth. Deeper nodes wait in a list for the outermost call, linked through the
   /// count and index that they no longer need, so freeing never allocates.
-  [[gnu::noinline]] static void Destroy(Object* node) noexcept {
+  REFLIR_NOINLINE static void Destroy(Object* node) noexcept {
     constexpr int kDeepest = 24;
     Nesting& nesting = ThisThread();
     const int depth = nesting.depth;
@@ -119,16 +120,17 @@ struct Lifetime {
     return nesting;
   }
 
-  [[gnu::noinline]] static void FreeWaiting(Nesting& nesting) noexcept {
+  REFLIR_NOINLINE static void FreeWaiting(Nesting& nesting) noexcept {
     while (Object* node = nesting.waiting) {
       const std::uint64_t next = std::uint64_t{CachedIndex(*node)} << 32 | Count(*node);
-      nesting.waiting = reinterpret_cast<Object*>(next);  // NOLINT(performance-no-int-to-ptr)
+      nesting.waiting =
+          reinterpret_cast<Object*>(static_cast<std::uintptr_t>(next));  // NOLINT(performance-no-int-to-ptr)
       node->reflir_index_.store(0, std::memory_order_relaxed);
       Free(node);
     }
   }
 
-  [[gnu::always_inline]] static void Free(Object* node) noexcept {
+  REFLIR_INLINE static void Free(Object* node) noexcept {
     const TypeInfo& type = node->GetTypeInfo();
     node->reflir_count_.store(0, std::memory_order_relaxed);  // So that GetRef in a destructor is refused.
     if (type.size_class == 0) return FreeOfOtherSize(type, node);
@@ -136,7 +138,7 @@ struct Lifetime {
     BlockCache::Get().Put(memory, type.size_class);
   }
 
-  [[gnu::noinline]] static void FreeOfOtherSize(const TypeInfo& type, Object* node) noexcept {
+  REFLIR_NOINLINE static void FreeOfOtherSize(const TypeInfo& type, Object* node) noexcept {
     const std::size_t tail = type.builtin == Builtin::kString ? static_cast<WithTail*>(node)->tail_size : 0;
     Deallocate(type.destruct(type, node), type.size + tail, type.alignment);
   }
@@ -144,6 +146,27 @@ struct Lifetime {
 
 template <class T>
 constexpr const TypeInfo* TypeInfoPointer();
+
+/// Such types share the two functions below, and so are quicker to compile.
+template <class T>
+consteval bool IsMereBytes() {
+  if constexpr (kIsClassNode<T>) {
+    return std::same_as<T, Object>;
+  } else {
+    return std::is_trivially_copyable_v<T> && requires(const T& value) { T(value); } &&
+           IsMereBytes<typename T::ReflirParent>();
+  }
+}
+
+inline Object* CopyBytes(const TypeInfo& self, void* memory, const Object& from) {
+  Object* node = ::new (memory) Object();
+  for (std::size_t at = sizeof(Object); at < self.size; at += alignof(Object)) {
+    std::memcpy(static_cast<char*>(memory) + at, reinterpret_cast<const char*>(&from) + at, alignof(Object));
+  }
+  return node;
+}
+
+inline void* DestructBytes(const TypeInfo& /*self*/, Object* node) { return node; }
 
 template <class T>
 struct REFLIR_LOCAL TypeInfoHolder {
@@ -172,9 +195,14 @@ struct REFLIR_LOCAL TypeInfoHolder {
     decltype(TypeInfo::copy) copy = nullptr;
     decltype(TypeInfo::destruct) destruct = nullptr;
     Builtin builtin = Builtin::kNone;
-    if constexpr (std::is_default_constructible_v<T>) construct = &Construct;
-    if constexpr (requires(const Held& held) { Held(held); } && KindOf<T>() != NodeKind::kSingleton) copy = &Copy;
-    if constexpr (requires(Held& held) { held.~Held(); }) destruct = &Destruct;
+    if constexpr (DefaultConstructible<T>) construct = &Construct;
+    if constexpr (IsMereBytes<T>() && KindOf<T>() != NodeKind::kSingleton) {
+      copy = &CopyBytes;
+      destruct = &DestructBytes;
+    } else {
+      if constexpr (requires(const Held& held) { Held(held); } && KindOf<T>() != NodeKind::kSingleton) copy = &Copy;
+      if constexpr (requires(Held& held) { held.~Held(); }) destruct = &Destruct;
+    }
     if constexpr (requires { T::kReflirBuiltin; }) builtin = T::kReflirBuiltin;
     TypeFunctions reflected;
     T::ReflirReflection::template Complete<T>(reflected);

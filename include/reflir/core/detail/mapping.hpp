@@ -4,21 +4,19 @@
 #include <cstddef>
 #include <reflir/core/detail/config.hpp>
 
+#if !defined(_WIN32) && !defined(__wasm__)
+#define REFLIR_HAS_MMAP
+
 namespace reflir::detail {
 
-#ifndef _WIN32
-#define REFLIR_TEXT_OF(tokens) #tokens
-#define REFLIR_C_SYMBOL(prefix, name) REFLIR_TEXT_OF(prefix) name
-extern "C" REFLIR_EXPORT void* ReflirMap(void* at, std::size_t size, int protection, int flags, int descriptor,
-                                         long offset) asm(REFLIR_C_SYMBOL(__USER_LABEL_PREFIX__, "mmap"));
-extern "C" REFLIR_EXPORT int ReflirUnmap(void* at,
-                                         std::size_t size) asm(REFLIR_C_SYMBOL(__USER_LABEL_PREFIX__, "munmap"));
-extern "C" REFLIR_EXPORT int ReflirProtect(void* at, std::size_t size,
-                                           int protection) asm(REFLIR_C_SYMBOL(__USER_LABEL_PREFIX__, "mprotect"));
-extern "C" REFLIR_EXPORT int ReflirAdvise(void* at, std::size_t size,
-                                          int advice) asm(REFLIR_C_SYMBOL(__USER_LABEL_PREFIX__, "madvise"));
-#undef REFLIR_C_SYMBOL
-#undef REFLIR_TEXT_OF
-#endif
+extern "C" {
+REFLIR_EXPORT void* ReflirMap(void* at, std::size_t size, int protection, int flags, int descriptor, long offset)
+    REFLIR_SYMBOL("mmap");
+REFLIR_EXPORT int ReflirUnmap(void* at, std::size_t size) REFLIR_SYMBOL("munmap");
+REFLIR_EXPORT int ReflirProtect(void* at, std::size_t size, int protection) REFLIR_SYMBOL("mprotect");
+REFLIR_EXPORT int ReflirAdvise(void* at, std::size_t size, int advice) REFLIR_SYMBOL("madvise");
+}
 
 }  // namespace reflir::detail
+
+#endif

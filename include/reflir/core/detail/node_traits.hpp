@@ -12,9 +12,6 @@
 
 namespace reflir {
 
-template <class T>
-class Node;
-
 namespace detail {
 
 template <class T>
@@ -35,6 +32,25 @@ concept HasDeclaration = std::same_as<typename T::ReflirSelf, T>;
 
 template <class T>
 inline constexpr bool kIsClassNode = std::is_base_of_v<Object, T>;
+
+/// Much quicker to compile than the standard trait.
+template <class T>
+concept DefaultConstructible = requires { T(); };
+
+#ifdef REFLIR_HAS_REFLECTION
+template <class T>
+concept MayBePlainStruct = std::is_class_v<T>;
+
+/// Whether the plain struct derives from its parent, whose fields are then inside it and not in front of it.
+template <class T>
+concept HoldsItsParent = HasDeclaration<T> && !kIsClassNode<T> && std::is_base_of_v<typename T::ReflirParent, T>;
+#else
+template <class T>
+concept MayBePlainStruct = std::is_aggregate_v<T>;
+
+template <class T>
+concept HoldsItsParent = false;
+#endif
 
 }  // namespace detail
 
@@ -85,7 +101,7 @@ consteval bool CheckDeclaration() {
                   "reflir: wrong parent in REFLIR_DECLARE_NODE; name the class that this one derives from (to "
                   "extend a plain struct, derive from reflir::Node<Parent>)");
     return false;
-  } else if constexpr (!kIsClassNode<T> && !std::is_aggregate_v<T>) {
+  } else if constexpr (!kIsClassNode<T> && !MayBePlainStruct<T>) {
     static_assert(kNever<T>,
                   "reflir: a node type is a plain struct without constructors or private members, or else a "
                   "class that derives from reflir::Object");
@@ -144,6 +160,8 @@ struct TypeFunctions {
 
 /// The reflection policy of the core's own objects, which have no fields.
 struct NoFields {
+  static constexpr bool kListed = false;
+
   template <class T>
   static consteval bool Check() {
     return true;

@@ -1,21 +1,17 @@
 // The one registry of the process: its lock, its queue of static registrations, and the state it owns.
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstdint>
 #include <functional>
-#include <list>
-#include <map>
-#include <memory>
 #include <mutex>
 #include <new>
 #include <reflir/core/detail/door.hpp>
+#include <reflir/core/detail/owned.hpp>
 #include <reflir/core/error.hpp>
 #include <string>
 #include <utility>
-#include <vector>
 
 #ifndef _WIN32
 #include <pthread.h>
@@ -23,8 +19,28 @@
 
 namespace reflir::detail {
 
-/// The steps that take a module's registrations back, oldest first.
-using UndoLog = std::vector<std::function<void()>>;
+/// The steps that take a module's registrations back.
+class UndoLog {
+ public:
+  struct Step {
+    std::function<void()> undo;
+    Step* earlier;
+  };
+
+  REFLIR_COLD void Add(std::function<void()> undo) { last_ = new Step{std::move(undo), last_}; }
+  [[nodiscard]] const Step* last() const { return last_; }
+
+  /// Runs the steps that were added after `kept`, newest first.
+  REFLIR_COLD void UndoTo(const Step* kept) {
+    while (last_ != kept) {
+      last_->undo();
+      delete std::exchange(last_, last_->earlier);
+    }
+  }
+
+ private:
+  Step* last_ = nullptr;
+};
 
 /// Runs under the registry's lock. It throws on a clash, and logs how to undo each change before it makes it.
 using Registration = std::function<void(UndoLog&)>;
@@ -54,27 +70,34 @@ class Registry {
     if (has_queue_.load(std::memory_order_acquire)) CommitOrThrow();
   }
 
-  [[gnu::cold]] void Enqueue(const void* module, Registration registration) {
+  REFLIR_COLD void Enqueue(const void* module, Registration registration) {
     const Lock held = lock();
-    const bool loading = std::find(loaders_.begin(), loaders_.end(), ThisThread()) != loaders_.end();
-    queue_.push_back({module, loading ? ThisThread() : nullptr, std::move(registration)});
+    const Loader* loader = loaders_;
+    while (loader != nullptr && loader->thread != ThisThread()) loader = loader->next;
+    *queue_end_ = new Queued{module, loader != nullptr ? ThisThread() : nullptr, std::move(registration), nullptr};
+    queue_end_ = &(*queue_end_)->next;
     has_queue_.store(true, std::memory_order_release);
   }
 
   /// Runs `load`, hiding what it queues from other threads until it is complete. Returns any refusals.
-  std::string Load(const std::function<void()>& load) {
+  template <class Function>
+  std::string Load(const Function& load) {
     Sync();
+    Loader loader{ThisThread(), nullptr};
     const auto finish = [&] {
       const Lock held = lock();
-      loaders_.erase(std::find(loaders_.begin(), loaders_.end(), ThisThread()));
-      for (Queued& entry : queue_) {  // If memory runs out in the commit, any thread's look-up completes it.
-        if (entry.loader == ThisThread()) entry.loader = nullptr;
+      Loader** link = &loaders_;
+      while (*link != &loader) link = &(*link)->next;
+      *link = loader.next;
+      // If memory runs out in the commit, any thread's look-up completes it.
+      for (Queued* entry = queue_; entry != nullptr; entry = entry->next) {
+        if (entry->loader == ThisThread()) entry->loader = nullptr;
       }
       return Commit();
     };
     {
       const Lock held = lock();
-      loaders_.push_back(ThisThread());
+      loader.next = std::exchange(loaders_, &loader);
     }
     try {
       load();  // Without the lock: the dynamic loader has its own, and takes ours while it holds it.
@@ -85,60 +108,86 @@ class Registry {
     return finish();
   }
 
-  /// Hands the queue to another registry. A plugin that could not find the host's does this once it can.
-  void MoveQueueTo(Registry& other) {
+  /// Hands the modules and their queue to another registry. A plugin that could not find the host's does this once it
+  /// can.
+  void GiveWayTo(Registry& other) {
     const Lock held = lock();
-    for (Queued& entry : std::exchange(queue_, {})) other.Enqueue(entry.module, std::move(entry.apply));
+    for (const Member* member = members_.load(); member != nullptr; member = member->next) member->slot->store(&other);
+    MeetingPlace().store(&other);
+    for (; queue_ != nullptr; Unqueue(&queue_)) other.Enqueue(queue_->module, std::move(queue_->apply));
   }
 
   /// Why the module's registrations were refused, or "".
   [[nodiscard]] std::string RefusalOf(const void* module) {
     const Lock held = lock();
-    return modules_[module].refusal;
+    return StrCat(ModuleAt(module).refusal);
   }
 
   /// The end of a message about an unknown name, which a refused module may have been meant to supply.
   [[nodiscard]] std::string RefusalHint() {
     const Lock held = lock();
-    return last_refusal_.empty() ? "" : StrCat(". Note that earlier ", last_refusal_);
+    return last_refused_ == nullptr ? StrCat() : StrCat(". Note that earlier ", last_refused_->refusal);
   }
 
   /// The state stored under `name`, made on first use and never destroyed. `fingerprint` stands for its type.
-  [[gnu::cold]] void* State(std::string_view name, std::uint64_t fingerprint, void* (*make)()) {
+  REFLIR_COLD void* State(std::string_view name, std::uint64_t fingerprint, void* (*make)()) {
     const Lock held = lock();
-    auto& [state, known] = states_.try_emplace(std::string(name), nullptr, fingerprint).first->second;
-    if (known != fingerprint) {
+    NamedState* state = states_;
+    while (state != nullptr && state->name != name) state = state->next;
+    if (state == nullptr) state = states_ = new NamedState{name, fingerprint, nullptr, states_};
+    if (state->fingerprint != fingerprint) {
       throw ValueError("two different types use the kStateName ", Quoted(name), "; give each a name of its own");
     }
-    if (state == nullptr) state = make();
-    return state;
+    if (state->value == nullptr) state->value = make();
+    return state->value;
   }
 
  private:
+  // These are linked by hand, since each source file that registers anything compiles this class.
   struct Queued {
     const void* module;
     const void* loader;
     Registration apply;
+    Queued* next;
   };
-  struct ModuleState {
-    UndoLog undo;
-    std::string refusal;
+  struct Loader {
+    const void* thread;
+    Loader* next;
+  };
+  struct Module {
+    const void* id;
+    Module* next;
+    UndoLog undo{};
+    std::string refusal{};
+  };
+  struct Member {
+    std::atomic<void*>* slot;
+    Member* next;
+  };
+  struct NamedState {
+    std::string_view name;
+    std::uint64_t fingerprint;
+    void* value;
+    NamedState* next;
   };
 
   /// Unlike a thread_local of ours, errno has the same address in every module.
   static const void* ThisThread() { return &errno; }
 
-  [[gnu::cold]] REFLIR_LOCAL static void* Join() {
-    auto candidate = std::make_unique<Registry>();
-    void* registry = AgreeOnRegistry(candidate.get());
+  REFLIR_COLD REFLIR_NOINLINE REFLIR_LOCAL static void* Join() {
+    Owned candidate(new Registry());
+    auto* registry = static_cast<Registry*>(AgreeOnRegistry(candidate.get()));
     reflir_module_slot.store(registry, std::memory_order_release);
-    if (registry == candidate.get()) candidate.release()->LockAroundFork();
+    if (registry == candidate.get()) static_cast<Registry*>(candidate.Release())->LockAroundFork();
+    static constinit Member self{&reflir_module_slot, nullptr};
+    static constinit std::atomic<bool> is_member{false};
+    if (!is_member.exchange(true)) self.next = registry->members_.exchange(&self);
     return registry;
   }
 
   /// So that a child does not inherit a lock, or half a change, from a thread that it lacks.
   REFLIR_LOCAL void LockAroundFork() {
-#ifndef _WIN32
+#if !defined(_WIN32) && !defined(__wasm__)
     static constinit Registry* self = nullptr;
     self = this;
     const auto before = [] {
@@ -152,21 +201,50 @@ class Registry {
     const auto in_child = [] {
       self->inner_mutex_.unlock();
       ::new (&self->mutex_) std::recursive_mutex();  // It knows its owner by an id that the child does not have.
-      const auto is_gone = [](const void* thread) { return thread != nullptr && thread != ThisThread(); };
-      std::erase_if(self->loaders_, is_gone);
-      self->queue_.remove_if([&](const Queued& entry) { return is_gone(entry.loader); });
+      self->ForgetOtherThreads();
     };
     pthread_atfork(before, in_parent, in_child);
 #endif
   }
 
-  [[gnu::cold]] void CommitOrThrow() {
+  REFLIR_COLD void ForgetOtherThreads() {
+    for (Loader** link = &loaders_; *link != nullptr;) {
+      if ((*link)->thread == ThisThread()) {
+        link = &(*link)->next;
+      } else {
+        *link = (*link)->next;
+      }
+    }
+    for (Queued** link = &queue_; *link != nullptr;) {
+      if (IsHidden(**link)) {
+        Unqueue(link);
+      } else {
+        link = &(*link)->next;
+      }
+    }
+  }
+
+  static bool IsHidden(const Queued& entry) { return entry.loader != nullptr && entry.loader != ThisThread(); }
+
+  REFLIR_COLD void Unqueue(Queued** link) {
+    const Queued* entry = std::exchange(*link, (*link)->next);
+    if (*link == nullptr) queue_end_ = link;
+    delete entry;
+  }
+
+  REFLIR_COLD Module& ModuleAt(const void* id) {
+    Module* module = modules_;
+    while (module != nullptr && module->id != id) module = module->next;
+    return module != nullptr ? *module : *(modules_ = new Module{id, modules_});
+  }
+
+  REFLIR_COLD void CommitOrThrow() {
     const std::string refusals = Commit();
     if (!refusals.empty()) throw ValueError(refusals);
   }
 
   /// An entry leaves the queue only once it has been applied or refused.
-  [[gnu::cold]] std::string Commit() {
+  REFLIR_COLD std::string Commit() {
     const Lock held = lock();
     if (std::exchange(committing_, true)) return {};
     const struct Committing {
@@ -174,27 +252,24 @@ class Registry {
       ~Committing() { *flag = false; }
     } committing{&committing_};
     std::string refusals;
-    for (auto entry = queue_.begin(); entry != queue_.end();) {
-      if (entry->loader != nullptr && entry->loader != ThisThread()) {
-        ++entry;
+    for (Queued** link = &queue_; *link != nullptr;) {
+      if (IsHidden(**link)) {
+        link = &(*link)->next;
         continue;
       }
-      if (!Apply(*entry)) refusals += StrCat(refusals.empty() ? "" : "; ", last_refusal_);
-      entry = queue_.erase(entry);
+      if (!Apply(**link)) AppendPieces(refusals, {refusals.empty() ? "" : "; ", last_refused_->refusal});
+      Unqueue(link);
     }
-    has_queue_.store(!queue_.empty(), std::memory_order_release);
+    has_queue_.store(queue_ != nullptr, std::memory_order_release);
     return refusals;
   }
 
   /// False when this entry is the one that gets its module refused. Running out of memory is no fault of the
   /// module, so it takes back only this entry, for the next look-up to try again.
   bool Apply(const Queued& entry) {
-    ModuleState& module = modules_[entry.module];
+    Module& module = ModuleAt(entry.module);
     if (!module.refusal.empty()) return true;
-    const auto undo_to = [&](std::size_t kept) {
-      for (; module.undo.size() > kept; module.undo.pop_back()) module.undo.back()();
-    };
-    const std::size_t before = module.undo.size();
+    const UndoLog::Step* before = module.undo.last();
     try {
       try {
         entry.apply(module.undo);
@@ -202,14 +277,14 @@ class Registry {
       } catch (const std::bad_alloc&) {
         throw;
       } catch (const std::exception& error) {
-        last_refusal_ = StrCat("a module's registrations were all refused: ", error.what());
-        module.refusal = last_refusal_;
+        module.refusal = StrCat("a module's registrations were all refused: ", error.what());
+        last_refused_ = &module;
       }
     } catch (...) {
-      undo_to(before);
+      module.undo.UndoTo(before);
       throw;
     }
-    undo_to(0);
+    module.undo.UndoTo(nullptr);
     return false;
   }
 
@@ -217,11 +292,13 @@ class Registry {
   std::mutex inner_mutex_;
   std::atomic<bool> has_queue_{false};
   bool committing_ = false;
-  std::list<Queued> queue_;
-  std::vector<const void*> loaders_;
-  std::map<const void*, ModuleState> modules_;
-  std::map<std::string, std::pair<void*, std::uint64_t>> states_;
-  std::string last_refusal_;
+  Queued* queue_ = nullptr;
+  Queued** queue_end_ = &queue_;
+  Loader* loaders_ = nullptr;
+  Module* modules_ = nullptr;
+  const Module* last_refused_ = nullptr;
+  std::atomic<Member*> members_{nullptr};
+  NamedState* states_ = nullptr;
 };
 
 /// The variable that a registration macro defines. It is initialised from a builder, so the entry is queued

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/core/detail/function_text.hpp>
 #include <reflir/core/detail/hash.hpp>
 #include <string>
 #include <string_view>
@@ -14,11 +15,7 @@ namespace reflir::detail {
 /// The type's own identifier, without its scope and template arguments.
 template <class T>
 consteval auto IdentifierOf() {
-  const char* last = __PRETTY_FUNCTION__ + sizeof __PRETTY_FUNCTION__ - 2;  // It ends with "T = name]".
-  for (int open = 0; open != 0 || last[-1] == '>'; --last) open += (last[-1] == '>') - (last[-1] == '<');
-  const char* first = last;
-  while (first[-1] != ':' && first[-1] != ' ') --first;
-  return std::string_view(first, static_cast<std::size_t>(last - first));
+  return LastTypeName(REFLIR_SPELT_ARGUMENTS);
 }
 
 /// Counts and hashes the text that it is given, and keeps it if `text` is set.

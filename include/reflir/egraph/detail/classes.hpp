@@ -60,7 +60,7 @@ class Classes {
   [[nodiscard]] const Fit& FitOf(Id root) const { return fits_[root]; }
   [[nodiscard]] std::span<Slot> SlotsOf(Id id) const { return {slots.begin() + nodes[id].first_slot, nodes[id].arity}; }
 
-  [[gnu::always_inline]] Id Find(Id id) {
+  REFLIR_INLINE Id Find(Id id) {
     while (parents_[id] != id) id = parents_[id] = parents_[parents_[id]];
     return id;
   }
@@ -74,7 +74,7 @@ class Classes {
   }
 
   /// A live node that is congruent to this one, or kNone. Until the next Rebuild it may miss one.
-  [[gnu::always_inline]] Id Lookup(std::uint32_t outline, std::uint32_t scope, std::span<const Id> operands) {
+  REFLIR_INLINE Id Lookup(std::uint32_t outline, std::uint32_t scope, std::span<const Id> operands) {
     const auto operand = [&](std::size_t i) { return Find(operands[i]); };
     return Probe(HashOf(outline, scope, operands.size(), operand), outline, scope, operand).id;
   }
@@ -156,8 +156,8 @@ class Classes {
   };
 
   template <class Operand>
-  [[gnu::always_inline]] static std::uint32_t HashOf(std::uint32_t outline, std::uint32_t scope, std::size_t arity,
-                                                     const Operand& operand) {
+  REFLIR_INLINE static std::uint32_t HashOf(std::uint32_t outline, std::uint32_t scope, std::size_t arity,
+                                            const Operand& operand) {
     std::uint64_t hash = HashMix(0, std::uint64_t{scope} << 32 | outline);
     for (std::size_t i = 0; i < arity; ++i) hash = HashMix(hash, operand(i));
     return static_cast<std::uint32_t>(hash);
@@ -170,8 +170,7 @@ class Classes {
 
   /// The entry of such a node, or the free one where it would go.
   template <class Operand>
-  [[gnu::always_inline]] Entry& Probe(std::uint32_t hash, std::uint32_t outline, std::uint32_t scope,
-                                      const Operand& operand) {
+  REFLIR_INLINE Entry& Probe(std::uint32_t hash, std::uint32_t outline, std::uint32_t scope, const Operand& operand) {
     for (std::size_t at = hash & mask_;; at = (at + 1) & mask_) {
       Entry& entry = table_[at];
       if (entry.id == kNone) return entry;
@@ -209,7 +208,7 @@ class Classes {
     if (3 * used_ >= 2 * mask_) Resize();
   }
 
-  [[gnu::noinline]] void Resize() {
+  REFLIR_NOINLINE void Resize() {
     const std::size_t size = std::max(table_.size(), std::bit_ceil(2 * live_ + 64));
     table_.Extend(size - table_.size());
     std::memset(static_cast<void*>(table_.begin()), 0xFF, size * sizeof(Entry));

@@ -66,7 +66,7 @@ class Matcher {
   }
 
   /// The class that a capture holds, or kNone if it holds anything else.
-  [[nodiscard, gnu::always_inline]] Id ClassOf(const PatternNode& capture) const {
+  [[nodiscard]] REFLIR_INLINE Id ClassOf(const PatternNode& capture) const {
     const std::uint32_t held = Find(capture);
     return held != kNone && registers_[held].kind == Register::kClass ? registers_[held].root : kNone;
   }
@@ -104,7 +104,7 @@ class Matcher {
     return *graph_.outlines[place.chosen->outline];
   }
 
-  [[gnu::always_inline]] bool Do(const Instruction& step) {
+  REFLIR_INLINE bool Do(const Instruction& step) {
     Register& to = registers_[step.to];
     switch (step.op) {
       case Instruction::kChild:
@@ -127,12 +127,12 @@ class Matcher {
     }
   }
 
-  [[gnu::noinline]] bool AreEqual(std::uint32_t a, std::uint32_t b) {
+  REFLIR_NOINLINE bool AreEqual(std::uint32_t a, std::uint32_t b) {
     const Any first = Read(a);
     return StructuralEqual(first, Read(b));
   }
 
-  [[gnu::noinline]] bool DoOther(const Instruction& step) {
+  REFLIR_NOINLINE bool DoOther(const Instruction& step) {
     const PatternNode& node = *step.node;
     const std::uint32_t index = step.op == Instruction::kCheck ? step.to : step.from;
     const Register& place = registers_[index];
@@ -162,7 +162,7 @@ class Matcher {
                        [](const Part& part) { return part.kind == Part::kValue && !part.value.defined(); });
   }
 
-  [[gnu::always_inline]] bool HasType(const Instruction& step) {
+  REFLIR_INLINE bool HasType(const Instruction& step) {
     const Register& place = registers_[step.to];
     const TypeInfo& type = *step.node->type;
     if (place.chosen != nullptr) return OperatorOf(place).type->IsSubtypeOf(type);
@@ -173,7 +173,7 @@ class Matcher {
     return value.object() != nullptr && value.object()->GetTypeInfo().IsSubtypeOf(type);
   }
 
-  [[gnu::always_inline]] void LoadField(const Instruction& step) {
+  REFLIR_INLINE void LoadField(const Instruction& step) {
     Choose(step, step.from, nullptr);
     const Register& from = registers_[step.from];
     const Part* part = from.chosen != nullptr ? OperatorOf(from).PartAt(step.offset) : nullptr;
@@ -185,14 +185,14 @@ class Matcher {
   }
 
   /// An ignored field, or one of a variable, of a binder or of what is in no class.
-  [[gnu::noinline]] void ReadField(const Instruction& step) {
+  REFLIR_NOINLINE void ReadField(const Instruction& step) {
     const Any node = Read(step.from);
     const void* field = reinterpret_cast<const char*>(node.object()) + step.offset;
     const bool is_child = step.op <= Instruction::kChildOfType;
     Set(step.to, is_child ? Any(*static_cast<const ObjectRef*>(field)) : step.node->field->Read(node.object()));
   }
 
-  [[gnu::always_inline]] void Load(std::uint32_t index, std::uint32_t owner, const Part& part) {
+  REFLIR_INLINE void Load(std::uint32_t index, std::uint32_t owner, const Part& part) {
     if (part.kind == Part::kValue) return Set(index, part.value);
     Register& to = registers_[index];
     to.kind = part.kind == Part::kOperand ? Register::kClass : Register::kList;
@@ -208,7 +208,7 @@ class Matcher {
   }
 
   /// For an open class. False if it has no node of this type, unless that is null. The others are tried from `step`.
-  [[gnu::always_inline]] bool Choose(const Instruction& step, std::uint32_t index, const TypeInfo* type) {
+  REFLIR_INLINE bool Choose(const Instruction& step, std::uint32_t index, const TypeInfo* type) {
     const Register& place = registers_[index];
     if (place.kind != Register::kClass || place.chosen != nullptr) return true;
     choices_.Emplace(&step, trail_.size(), index, members_.begin(place.root), members_.end(place.root), type);
@@ -216,7 +216,7 @@ class Matcher {
   }
 
   /// Of the latest choice, which goes once it has no more to give.
-  [[gnu::always_inline]] bool TakeNext() {
+  REFLIR_INLINE bool TakeNext() {
     Choice& choice = choices_.back();
     while (choice.at != choice.end && choice.type != nullptr &&
            !graph_.outlines[members_.all[choice.at].outline]->type->IsSubtypeOf(*choice.type)) {
@@ -233,7 +233,7 @@ class Matcher {
   }
 
   /// Where to go on, or null.
-  [[gnu::always_inline]] const Instruction* Backtrack() {
+  REFLIR_INLINE const Instruction* Backtrack() {
     while (!choices_.empty()) {
       const Instruction* step = choices_.back().step;
       Undo(choices_.back().trail);
@@ -243,21 +243,21 @@ class Matcher {
     return nullptr;
   }
 
-  [[gnu::always_inline]] void Undo(std::size_t size) {
+  REFLIR_INLINE void Undo(std::size_t size) {
     for (; trail_.size() > size; trail_.Drop(1)) {
       if (trail_.back().binds == nullptr) registers_[trail_.back().chooses].chosen = nullptr;
     }
     ++clock_;
   }
 
-  [[nodiscard, gnu::always_inline]] std::uint32_t Find(const PatternNode& capture) const {
+  [[nodiscard]] REFLIR_INLINE std::uint32_t Find(const PatternNode& capture) const {
     for (const Step& step : trail_) {
       if (step.binds != nullptr && step.binds->node == &capture) return step.binds->to;
     }
     return kNone;
   }
 
-  [[gnu::noinline]] bool GuardsHold() {
+  REFLIR_NOINLINE bool GuardsHold() {
     return std::ranges::all_of(trail_, [&](const Step& step) {
       const bool is_guard = step.binds != nullptr && step.binds->op == Instruction::kGuard;
       return !is_guard || step.binds->node->function({}, {Publish(), nullptr}).bits() != 0;
@@ -296,7 +296,7 @@ class Matcher {
   }
 
   /// Its depth is at most the pattern's.
-  [[gnu::noinline]] Any Read(std::uint32_t index) {
+  REFLIR_NOINLINE Any Read(std::uint32_t index) {
     Register& place = registers_[index];
     if (place.kind == Register::kValue || place.read_at == clock_) return place.value;
     if (place.kind == Register::kList) {

@@ -20,7 +20,7 @@ class Recipe {
   [[nodiscard]] bool empty() const { return moves_.empty(); }
 
   /// kNone if the captures are not classes that fit their new fields.
-  [[gnu::always_inline]] Id Add(Terms& graph, const Matcher& matcher) {
+  REFLIR_INLINE Id Add(Terms& graph, const Matcher& matcher) {
     ids_.PopTo(0);
     for (const Move& move : moves_) {
       if (move.capture != nullptr) {

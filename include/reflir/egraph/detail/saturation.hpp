@@ -114,7 +114,7 @@ class Saturation {
   }
 
   /// True if the rule has fired.
-  [[gnu::always_inline]] bool Apply(Job& job) {
+  REFLIR_INLINE bool Apply(Job& job) {
     Id matched = matcher_.node();
     Id result = job.recipe.empty() ? kNone : job.recipe.Add(graph_, matcher_);
     if (result == kNone) result = AddAsTerm(job);
@@ -131,7 +131,7 @@ class Saturation {
   }
 
   /// kNone if the rule declines.
-  [[gnu::noinline]] Id AddAsTerm(Job& job) {
+  REFLIR_NOINLINE Id AddAsTerm(Job& job) {
     steps_ |= 1023;  // The user's code may be slow, so the next step looks at the clock.
     const Matched& matched = matcher_.Publish();
     const ObjectRef& root = matched.root();
@@ -182,7 +182,7 @@ class Saturation {
 
   bool HasRoom() { return graph_.live_count() < options_.max_nodes || Stop(StopReason::kNodes); }
 
-  [[gnu::noinline]] bool HasTime() {
+  REFLIR_NOINLINE bool HasTime() {
     CheckInterrupt();
     return !is_stopped_ && (Seconds() < options_.max_seconds || Stop(StopReason::kTime));
   }

@@ -116,7 +116,7 @@ class Terms : public Classes {
   }
 
   /// A node that gets a term only if one is asked for. It is made by a rule from the node `matched`.
-  [[gnu::always_inline]] Id AddBare(std::uint32_t outline, std::span<const Id> operands, Id matched, bool is_root) {
+  REFLIR_INLINE Id AddBare(std::uint32_t outline, std::span<const Id> operands, Id matched, bool is_root) {
     const std::uint32_t scope = nodes[matched].scope;
     if (const Id found = Lookup(outline, scope, operands); found != kNone) return found;
     const Origin from = origins[matched];

@@ -40,7 +40,7 @@ class REFLIR_SHARED_TYPE View {
     return shown != nullptr ? *shown : graph_->Known(term, scope);
   }
 
-  [[gnu::always_inline]] void Clear() {
+  REFLIR_INLINE void Clear() {
     for (; !held_.empty(); held_.Drop(1)) shown_.Take(shown_.Find(held_.back().get()));
   }
 

@@ -82,7 +82,7 @@ inline std::vector<Any> ArgumentsFor(const Plan& plan, const Map<String, NDArray
   for (const Var& param : params) names.insert(param->name);
   for (const auto& [name, feed] : feeds) {
     if (!names.contains(name)) {
-      throw KeyError("the graph has no input ", Quoted(name), Suggestion(name, {names.begin(), names.end()}));
+      throw KeyError("the graph has no input ", Quoted(name), Suggestion(name, names));
     }
   }
   std::vector<Any> args(params.size());

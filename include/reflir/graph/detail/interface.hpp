@@ -24,7 +24,7 @@ inline Module WithSizesFixed(const Module& module, const DimBindings& sizes) {
   });
   for (const auto& [name, size] : sizes) {
     if (names.contains(name)) continue;
-    const std::string hint = Suggestion(name, {names.begin(), names.end()});
+    const std::string hint = Suggestion(name, names);
     throw KeyError("no input has the size ", Quoted(name),
                    !hint.empty() || names.empty() ? hint : "; there are " + StrJoin(names, [](std::string_view one) {
                                                              return Quoted(one);

@@ -8,6 +8,7 @@
 #include <functional>
 #include <iterator>
 #include <optional>
+#include <reflir/core/detail/arithmetic.hpp>
 #include <reflir/ir/detail/allowance.hpp>
 #include <reflir/ir/dim_node.hpp>
 #include <utility>
@@ -17,11 +18,10 @@ namespace reflir::detail {
 
 /// Nothing when the divisor is zero or the result overflows.
 inline std::optional<std::int64_t> TryFoldDims(DimOp op, std::int64_t a, std::int64_t b) {
-  std::int64_t result = 0;
   switch (op) {
-    case DimOp::kAdd: return __builtin_add_overflow(a, b, &result) ? std::nullopt : std::optional(result);
-    case DimOp::kSub: return __builtin_sub_overflow(a, b, &result) ? std::nullopt : std::optional(result);
-    case DimOp::kMul: return __builtin_mul_overflow(a, b, &result) ? std::nullopt : std::optional(result);
+    case DimOp::kAdd: return SumOverflows(a, b) ? std::nullopt : std::optional(a + b);
+    case DimOp::kSub: return DifferenceOverflows(a, b) ? std::nullopt : std::optional(a - b);
+    case DimOp::kMul: return ProductOverflows(a, b) ? std::nullopt : std::optional(a * b);
     case DimOp::kMin: return std::min(a, b);
     case DimOp::kMax: return std::max(a, b);
     case DimOp::kFloorDiv:

@@ -16,7 +16,7 @@ inline void CheckNumberBounds(const FieldInfo& field, const Any& value) {
   const auto number = value.cast<double>();
   const auto show = [](double bound) {
     const std::string text = FormatFloat(bound);
-    return text.ends_with(".0") ? text.substr(0, text.size() - 2) : text;
+    return StrCat(std::string_view(text.data(), text.size() - (text.ends_with(".0") ? 2 : 0)));
   };
   const auto found = [&] {
     const FieldType& type = field.type->parts.empty() ? *field.type : *field.type->parts[0];
@@ -42,7 +42,7 @@ inline void CheckFieldBounds(const FieldInfo& field, const void* origin) {
 
 /// Stores the value if it needs no conversion and no further check.
 template <class Value>
-[[gnu::always_inline]] inline bool AssignAsItIs(const FieldInfo& field, void* origin, Value&& value) {
+REFLIR_INLINE inline bool AssignAsItIs(const FieldInfo& field, void* origin, Value&& value) {
   if (field.shortcut == Shortcut::kRef) {
     const Object* node = value.object();
     if (node == nullptr || !node->GetTypeInfo().IsSubtypeOf(*field.type->node_type)) return false;
@@ -56,8 +56,8 @@ template <class Value>
   return true;
 }
 
-[[gnu::noinline]] inline void ConvertAndAssign(const FieldTable& table, const FieldInfo& field, void* origin,
-                                               const Any& value) {
+REFLIR_NOINLINE inline void ConvertAndAssign(const FieldTable& table, const FieldInfo& field, void* origin,
+                                             const Any& value) {
   try {
     field.type->set(field.In(origin), value);
     CheckFieldBounds(field, origin);
@@ -81,7 +81,7 @@ class FieldAssigner {
   }
 
   void MarkGiven(const FieldInfo& field) {
-    const std::size_t index = &field - &*table_->begin();
+    const std::size_t index = &field - table_->begin();
     if (IsGiven(index)) ThrowRepeated(field);
     given_[index / 64] |= std::uint64_t{1} << index % 64;
     ++given_count_;
@@ -107,7 +107,7 @@ class FieldAssigner {
  private:
   [[nodiscard]] bool IsGiven(std::size_t index) const { return (given_[index / 64] >> index % 64 & 1) != 0; }
 
-  [[noreturn, gnu::cold]] void ThrowRepeated(const FieldInfo& field) const {
+  [[noreturn]] REFLIR_COLD void ThrowRepeated(const FieldInfo& field) const {
     throw AttributeError(table_->owner(), " was given the field ", Quoted(field.name), " twice");
   }
 

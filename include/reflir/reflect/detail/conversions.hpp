@@ -1,7 +1,6 @@
 // How standard containers, plain structs and users' types go in and out of an Any.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
@@ -65,12 +64,15 @@ inline std::span<const MapNode::Entry> EntriesOf(const Any& value) {
 template <DictionaryField T>
 FieldType::Entries SortedEntries(const void* field) {
   using Key = typename T::key_type;
+  const T& dictionary = *static_cast<const T*>(field);
   FieldType::Entries entries;
-  for (const auto& entry : *static_cast<const T*>(field)) entries.emplace_back(&entry.first, &entry.second);
   if constexpr (kInstanceOf<T, std::unordered_map>) {
-    std::sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) {
-      return *static_cast<const Key*>(a.first) < *static_cast<const Key*>(b.first);
-    });
+    const auto before = [](const Key* a, const Key* b) { return *a < *b; };
+    std::multimap<const Key*, const void*, decltype(before)> sorted;
+    for (const auto& entry : dictionary) sorted.emplace(&entry.first, &entry.second);
+    for (const auto& entry : sorted) entries.emplace_back(entry.first, entry.second);
+  } else {
+    for (const auto& entry : dictionary) entries.emplace_back(&entry.first, &entry.second);
   }
   return entries;
 }
@@ -188,8 +190,9 @@ struct AnyTraits<std::variant<Alternatives...>> {
       return Alternative(marked->index, marked->value);
     }
     const std::array<bool, kCount> exact{value.is<Alternatives>()...};
-    const std::size_t first_exact = std::find(exact.begin(), exact.end(), true) - exact.begin();
-    if (first_exact < kCount) return Alternative(first_exact, value);
+    for (std::size_t i = 0; i < kCount; ++i) {
+      if (exact[i]) return Alternative(i, value);
+    }
     std::string reasons;
     for (std::size_t i = 0; i < kCount; ++i) {
       try {
@@ -214,24 +217,27 @@ struct AnyTraits<std::variant<Alternatives...>> {
 template <class T>
 struct StructFields;
 
-inline Any WrapStruct(const FieldTable& table, const void* origin) {
-  Map<String, Any> map;
+template <class Late = void>
+Any WrapStruct(const FieldTable& table, const void* origin) {
+  Lazily<Map<String, Any>, Late> map;
   for (const FieldInfo& field : table) map.Set(field.name, field.Read(origin));
   return map;
 }
 
-inline bool HoldsStruct(const FieldTable& table, const Any& value) {
+template <class = void>
+bool HoldsStruct(const FieldTable& table, const Any& value) {
   const MapNode* map = value.as<MapNode>();
-  return map != nullptr && map->entries().size() == table.size() &&
-         std::all_of(table.begin(), table.end(), [&](const FieldInfo& field) {
+  return map != nullptr && map->entries().size() == table.size() && AllOf(table, [&](const FieldInfo& field) {
            const MapNode::Entry* entry = map->Find(field.name);
            return entry != nullptr && field.type->holds(entry->value);
          });
 }
 
-inline void UnwrapStruct(const FieldTable& table, void* origin, const Any& map) {
+template <class = void>
+void UnwrapStruct(const FieldTable& table, void* origin, const Any& map) {
   FieldAssigner assigner(table, origin);
-  for (const auto& [key, value] : EntriesOf(map)) assigner.Set(table.Get(key.cast<std::string_view>()), value);
+  for (const MapNode::Entry& entry : EntriesOf(map))
+    assigner.Set(table.Get(entry.key.cast<std::string_view>()), entry.value);
   assigner.CheckFlaggedGiven();
 }
 

@@ -4,7 +4,6 @@
 #include <array>
 #include <atomic>
 #include <cstring>
-#include <memory>
 #include <reflir/reflect/detail/conversions.hpp>
 #include <reflir/reflect/detail/plain_struct.hpp>
 #include <reflir/reflect/detail/recorder.hpp>
@@ -27,9 +26,9 @@ struct Members;
 template <class T, std::size_t... kIndex>
 struct REFLIR_LOCAL Members<T, std::index_sequence<kIndex...>> {
   static constexpr std::array<FieldRecorder::Member, sizeof...(kIndex)> kList{
-      FieldRecorder::Member{kMemberChars<T, kIndex>.data(), &Described<boost::pfr::tuple_element_t<kIndex, T>>::kType,
-                            &boost::pfr::get<kIndex>(kUnbuilt<T>.reflir_value)}...};
-  static constexpr FieldRecorder::Members kAll{kList, NotesOf<T>(), &kUnbuilt<T>};
+      FieldRecorder::Member{kMemberChars<T, kIndex>.data(), &Described<MemberType<T, kIndex>>::kType,
+                            &MemberOf<kIndex>(kUnbuilt<T>.reflir_value)}...};
+  static constexpr FieldRecorder::Members kAll{kList.data(), kList.size(), NotesOf<T>(), &kUnbuilt<T>};
 };
 
 template <class T>
@@ -40,7 +39,7 @@ struct REFLIR_LOCAL StructFields {
     FieldRecorder recorder("struct", nullptr);
     if constexpr (kReadableStruct<T>) {
       T* prototype = new T{};
-      recorder.Begin(prototype, &DeleteAs<T>, sizeof(T), prototype);
+      recorder.Begin(Owned(prototype), prototype, sizeof(T), prototype);
       recorder.AddMembers(Members<T>::kAll, prototype);
     }
     return recorder.Publish(slot);
@@ -145,9 +144,7 @@ struct REFLIR_LOCAL FieldOperations {
     }
   }
 
-  static std::shared_ptr<void> Encode(const void* field) {
-    return std::make_shared<EncodedAs<T>>(FieldTraits<T>::Encode(At(field)));
-  }
+  static Owned Encode(const void* field) { return Owned(new EncodedAs<T>(FieldTraits<T>::Encode(At(field)))); }
   static void Decode(void* field, const void* encoded) {
     *static_cast<T*>(field) = FieldTraits<T>::Decode(*static_cast<const EncodedAs<T>*>(encoded));
   }
@@ -181,7 +178,11 @@ struct REFLIR_LOCAL Described {
         type.set = &Operations::Set;
         type.holds = &AnyTraits<T>::Holds;
       }
-      if constexpr (kKind == kRef) type.node_type = TypeInfoPointer<typename T::NodeType>();
+      if constexpr (kKind == kRef) {
+        using Held = typename T::NodeType;
+        type.node_type = TypeInfoPointer<Held>();
+        if constexpr (requires { Held::ReflirReflection::NoteField(); }) Held::ReflirReflection::NoteField();
+      }
       if constexpr (kKind == kSequence || kKind == kOptional || kKind == kVariant) type.open = &Operations::Open;
       if constexpr (kKind == kDictionary) type.entries = &SortedEntries<T>;
       if constexpr (kKind == kStruct) type.fields = &StructFields<T>::Table;

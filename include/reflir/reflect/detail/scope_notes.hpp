@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <reflir/reflect/field.hpp>
-#include <span>
 #include <string_view>
 
 namespace reflir::detail {
@@ -13,17 +12,22 @@ constexpr std::string_view TakeName(std::string_view& names) {
   while (!names.empty() && (names[0] == ',' || names[0] == ' ')) names.remove_prefix(1);
   std::size_t length = 0;
   while (length < names.size() && names[length] != ',' && names[length] != ' ') ++length;
-  const std::string_view name = names.substr(0, length);
+  const std::string_view name = {names.data(), length};
   names.remove_prefix(length);
   return name;
 }
 
+/// `other` is a name to quote after the problem.
+[[noreturn]] REFLIR_COLD inline void ThrowBadField(std::string_view owner, std::string_view name, const char* problem,
+                                                   std::string_view other = {}, const char* end = "") {
+  throw TypeError("the field ", Quoted(name), " of ", owner, ' ', problem, other.empty() ? StrCat() : Quoted(other),
+                  end);
+}
+
 /// Sets `scope_bit` and `covered_by`. Throws a TypeError for options that mean nothing.
-[[gnu::cold]] inline void MarkScopes(std::span<FieldInfo> fields, std::string_view owner) {
+REFLIR_COLD inline void MarkScopes(const LeanVector<FieldInfo>& fields, std::string_view owner) {
   std::uint32_t next_bit = 1;
-  const auto fail = [&](const FieldInfo& field, std::string_view problem) {
-    throw TypeError("the field ", Quoted(field.name), " of ", owner, ' ', problem);
-  };
+  const auto fail = [&](const FieldInfo& field, const char* problem) { ThrowBadField(owner, field.name, problem); };
   const auto give_bit = [&](FieldInfo& field) {
     if (next_bit == 0) fail(field, "is beyond the limit of 32 fields with a scope");
     field.scope_bit = std::exchange(next_bit, next_bit << 1);
@@ -40,8 +44,9 @@ constexpr std::string_view TakeName(std::string_view& names) {
     if (options.reach == Reach::kOwnNode || onwards) give_bit(field);
     for (std::string_view rest = options.scope; !rest.empty();) {
       const std::string_view name = TakeName(rest);
-      const auto named = std::find_if(fields.begin(), fields.end(), [&](auto& other) { return other.name == name; });
-      if (named == fields.end()) fail(field, StrCat("has the scope ", Quoted(name), ", which names no field"));
+      FieldInfo* named = fields.begin();
+      while (named != fields.end() && named->name != name) ++named;
+      if (named == fields.end()) ThrowBadField(owner, field.name, "has the scope ", name, ", which names no field");
       named->covered_by |= field.scope_bit;
     }
   }

@@ -48,7 +48,7 @@ class CaseGuard {
   ~CaseGuard() { *running_ = outer_; }
 
  private:
-  [[noreturn, gnu::cold]] static void ThrowEndless(const Object* node) {
+  [[noreturn]] REFLIR_COLD static void ThrowEndless(const Object* node) {
     throw ValueError("the case for ", node->GetTypeKey(), " keeps visiting its own node; visit its children instead");
   }
 

@@ -58,13 +58,13 @@ struct Decision {
 
   [[nodiscard]] bool asks_type() const { return kind <= kOtherType; }
 
-  [[nodiscard, gnu::always_inline]] std::size_t PositionOf(std::uint64_t key) const {
+  [[nodiscard]] REFLIR_INLINE std::size_t PositionOf(std::uint64_t key) const {
     std::size_t at = key * 0x9E3779B97F4A7C15 >> 40 & mask;
     while (edges[at].key != key && edges[at].is_used) at = (at + 1) & mask;
     return at;
   }
 
-  [[nodiscard, gnu::always_inline]] const Edge* ForKey(std::uint64_t key) const {
+  [[nodiscard]] REFLIR_INLINE const Edge* ForKey(std::uint64_t key) const {
     const Edge& edge = edges[PositionOf(key)];
     return edge.is_used ? &edge : &otherwise;
   }

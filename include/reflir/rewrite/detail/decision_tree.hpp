@@ -25,7 +25,7 @@ namespace reflir::detail {
 class DecisionTree {
  public:
   /// The first question is always for the root's type.
-  [[gnu::cold]] explicit DecisionTree(std::vector<Search> patterns) : patterns_(std::move(patterns)) {
+  REFLIR_COLD explicit DecisionTree(std::vector<Search> patterns) : patterns_(std::move(patterns)) {
     root_.rules.resize(patterns_.size());
     std::iota(root_.rules.begin(), root_.rules.end(), 0);
     Survey survey(root_);
@@ -40,13 +40,11 @@ class DecisionTree {
   }
 
   /// Whether the node's type is enough to tell that no pattern matches it.
-  [[gnu::always_inline]] bool RulesOut(const Object* node) const {
-    return AfterType(root_, node)->kind == Decision::kDone;
-  }
+  REFLIR_INLINE bool RulesOut(const Object* node) const { return AfterType(root_, node)->kind == Decision::kDone; }
 
   /// Calls `attempt(index)` for the patterns that may match, in order, until it returns true.
   template <class Attempt>
-  [[gnu::always_inline]] bool AnyCandidate(const Object* node, Attempt attempt) const {
+  REFLIR_INLINE bool AnyCandidate(const Object* node, Attempt attempt) const {
     std::array<const void*, Decision::kSlots> slots;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     slots[0] = node;
     for (const Decision* at = AfterType(root_, node);;) {
@@ -74,26 +72,26 @@ class DecisionTree {
   }
 
  private:
-  [[gnu::always_inline]] const Decision* Follow(const Decision* from, const Decision::Edge& edge) const {
+  REFLIR_INLINE const Decision* Follow(const Decision* from, const Decision::Edge& edge) const {
     const Decision* next = edge.next.load(std::memory_order_acquire);
     return next != nullptr ? next : Grow(from, edge);
   }
 
-  [[gnu::always_inline]] const Decision* AfterType(const Decision& at, const Object* node) const {
+  REFLIR_INLINE const Decision* AfterType(const Decision& at, const Object* node) const {
     const std::uint32_t position = (node != nullptr ? Lifetime::CachedIndex(*node) : 0) - at.window;
     const Decision* known =
         position < Decision::kWindow ? at.by_index[position].load(std::memory_order_acquire) : nullptr;
     return known != nullptr ? known : LookUpType(at, node);
   }
 
-  [[gnu::noinline]] const Decision* LookUpType(const Decision& at, const Object* node) const {
+  REFLIR_NOINLINE const Decision* LookUpType(const Decision& at, const Object* node) const {
     const Decision* next = Follow(&at, *at.ForNode(node));
     const std::uint32_t position = (node != nullptr ? node->type_index() : 0) - at.window;
     if (position < Decision::kWindow) at.by_index[position].store(next, std::memory_order_release);
     return next;
   }
 
-  [[gnu::noinline]] static const Object* NodeAt(const TreePlace& place, const void* field) {
+  REFLIR_NOINLINE static const Object* NodeAt(const TreePlace& place, const void* field) {
     const FieldType& type = *place.field->type;
     const auto item = static_cast<std::size_t>(place.item);
     if (type.kind == FieldKind::kSequence) {
@@ -106,14 +104,14 @@ class DecisionTree {
     return has_it ? ItemsOf(held)[item].object() : nullptr;
   }
 
-  [[gnu::noinline]] static const Decision::Edge* EdgeForValue(const Decision& at, const Object* node) {
+  REFLIR_NOINLINE static const Decision::Edge* EdgeForValue(const Decision& at, const Object* node) {
     const FieldInfo& field = *at.place.field;
     if (field.type->kind == FieldKind::kStdString) return at.ForKey(HashBytes(TextAt(*field.type, field.In(node))));
     const std::optional<std::uint64_t> key = KeyOfValue(field.declared_type().kind, field.Read(node));
     return key ? at.ForKey(*key) : &at.otherwise;
   }
 
-  [[gnu::cold, gnu::noinline]] const Decision* Grow(const Decision* parent, const Decision::Edge& edge) const {
+  REFLIR_COLD REFLIR_NOINLINE const Decision* Grow(const Decision* parent, const Decision::Edge& edge) const {
     auto decision = std::make_unique<Decision>();
     decision->parent = parent;
     decision->reached_by = &edge;

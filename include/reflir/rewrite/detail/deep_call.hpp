@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <reflir/core/error.hpp>
+#include <reflir/rewrite/detail/fiber_segment.hpp>
 #include <reflir/rewrite/detail/stack_segment.hpp>
 #include <type_traits>
 #include <utility>
@@ -16,29 +18,40 @@ namespace reflir::detail {
 /// segment it takes an eighth, and the rest is for whatever a case calls.
 class REFLIR_SHARED_TYPE StackBudget {
  public:
-  [[gnu::always_inline]] static bool HasRoom() {
+  REFLIR_INLINE static bool HasRoom() {
     const Window& window = ThisThread();
     return Position() - window.low < window.size;
   }
 
-  [[gnu::noinline]] static void MakeRoomFor(void (*function)(void*), void* argument) {
+  REFLIR_NOINLINE static void MakeRoomFor(void (*function)(void*), void* argument) {
     struct Restore {
       Window outer = ThisThread();
       ~Restore() { ThisThread() = outer; }
     } restore;
     // Anywhere but just below the window, this is the outermost call on its stack, which may be a fiber's.
-    if (restore.outer.low - Position() > StackSegment::kSize) {
-      ThisThread() = {Position() - kOfThread, kOfThread};
+    if (restore.outer.spare == nullptr || restore.outer.low - Position() > StackSegment::kSize) {
+      // Keeping one spares a new stack for each of the calls that a wide node makes at the limit.
+#ifdef _WIN32
+      StackSegment spare;  // MinGW destroys a thread_local after its memory.
+#else
+      static thread_local StackSegment spare;
+#endif
+      ThisThread() = {Position() - kOfThread, kOfThread, &spare};
       return function(argument);
     }
-    // Keeping one spares a mapping for each of the calls that a wide node makes at the limit.
-    static thread_local StackSegment spare;
     struct Loan {
-      StackSegment segment = std::move(spare);
-      ~Loan() { spare = std::move(segment); }
-    } loan;
-    ThisThread() = {reinterpret_cast<std::uintptr_t>(loan.segment.top()) - kOfSegment, kOfSegment};
-    loan.segment.Run(function, argument);
+      StackSegment* spare;
+      void (*function)(void*);
+      void* argument;
+      StackSegment segment = std::move(*spare);
+      ~Loan() { *spare = std::move(segment); }
+    } loan{restore.outer.spare, function, argument};
+    const auto start = [](void* data) {
+      const Loan& own = *static_cast<const Loan*>(data);
+      ThisThread() = {Position() - kOfSegment, kOfSegment, own.spare};
+      own.function(own.argument);
+    };
+    loan.segment.Run(start, &loan);
   }
 
  private:
@@ -48,15 +61,26 @@ class REFLIR_SHARED_TYPE StackBudget {
   struct Window {
     std::uintptr_t low;
     std::size_t size;
+    StackSegment* spare;
   };
 
-  [[gnu::always_inline]] static std::uintptr_t Position() {
-    return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
-  }
+  REFLIR_INLINE static std::uintptr_t Position() { return reinterpret_cast<std::uintptr_t>(REFLIR_FRAME_ADDRESS()); }
 
   static Window& ThisThread() {
     static thread_local constinit Window window{};
     return window;
+  }
+};
+
+#elif defined(__EMSCRIPTEN__)
+
+extern "C" std::size_t ReflirFreeStack() REFLIR_SYMBOL("emscripten_stack_get_free");
+
+/// WebAssembly has no second stack, and nothing guards the end of its one.
+struct StackBudget {
+  static bool HasRoom() { return ReflirFreeStack() > std::size_t{16} << 10; }
+  static void MakeRoomFor(void (* /*function*/)(void*), void* /*argument*/) {
+    throw LimitError("the graph is too deep for this recursion; link with a larger -sSTACK_SIZE, or use Rewrite");
   }
 };
 
@@ -70,7 +94,7 @@ struct StackBudget {
 #endif
 
 template <class Body>
-[[gnu::noinline]] std::invoke_result_t<Body&> CallWithRoom(Body body) {
+REFLIR_NOINLINE std::invoke_result_t<Body&> CallWithRoom(Body body) {
   using Result = std::invoke_result_t<Body&>;
   if constexpr (std::is_void_v<Result>) {
     StackBudget::MakeRoomFor([](void* erased) { (*static_cast<Body*>(erased))(); }, &body);
@@ -88,7 +112,7 @@ template <class Body>
 
 /// `body()`, at any depth of such calls.
 template <class Body>
-[[gnu::always_inline]] inline std::invoke_result_t<Body&> DeepCall(Body body) {
+REFLIR_INLINE inline std::invoke_result_t<Body&> DeepCall(Body body) {
   using Result = std::invoke_result_t<Body&>;
   if constexpr (std::is_void_v<Result> || std::is_move_constructible_v<Result>) {
     if (!StackBudget::HasRoom()) [[unlikely]] {

@@ -24,7 +24,7 @@ inline Any InheritedBelowRoot(const FieldInfo& field, const Object* counterpart,
   return value.defined() || !field.options.carry_over ? value : CarriedValue(replaced, field);
 }
 
-[[gnu::always_inline]] inline bool IsDefault(const FieldTable& table, const FieldInfo& field, const Any& value) {
+REFLIR_INLINE inline bool IsDefault(const FieldTable& table, const FieldInfo& field, const Any& value) {
   const Any usual = table.DefaultOf(field);
   return value == usual || (ChildOf(value) != nullptr && ChildOf(usual) != nullptr && StructuralEqual(value, usual));
 }

@@ -38,8 +38,7 @@ class PatternMatcher {
   /// Calls `accept()` for each way to match until it returns true. The captures then stay until Clear.
   /// `on_failure(instruction, value, steps)` hears of each test that fails, and how many had passed.
   template <class Accept, class OnFailure = std::nullptr_t>
-  [[gnu::always_inline]] bool Run(const Program& program, const ObjectRef& node, Accept accept,
-                                  OnFailure on_failure = nullptr) {
+  REFLIR_INLINE bool Run(const Program& program, const ObjectRef& node, Accept accept, OnFailure on_failure = nullptr) {
     registers_.Reserve(program.registers);
     Register* const registers = registers_.begin();
     registers[0] = Register::Of(node.get());
@@ -81,7 +80,7 @@ class PatternMatcher {
     return held != nullptr ? held->Shared() : Any();
   }
 
-  [[gnu::always_inline]] void Clear() {
+  REFLIR_INLINE void Clear() {
     Withdraw();
     Reset();
   }
@@ -99,7 +98,7 @@ class PatternMatcher {
     [[nodiscard]] const Object* object() const {
       return reinterpret_cast<const Object*>(static_cast<std::uintptr_t>(bits));  // NOLINT(performance-no-int-to-ptr)
     }
-    [[nodiscard, gnu::always_inline]] Any Shared() const {
+    [[nodiscard]] REFLIR_INLINE Any Shared() const {
       if (kind == Any::Kind::kObject) Lifetime::Retain(object());
       return {Adopt{}, kind, bits};
     }
@@ -110,7 +109,7 @@ class PatternMatcher {
     std::uint32_t steps;
   };
 
-  [[gnu::always_inline]] bool Do(const Instruction& step, const Register& from, Register& to) {
+  REFLIR_INLINE bool Do(const Instruction& step, const Register& from, Register& to) {
     const auto field = [&] { return reinterpret_cast<const char*>(from.object()) + step.offset; };
     const auto has_type = [&](const Object* node) { return node->GetTypeInfo().lineage[step.depth] == step.operand; };
     switch (step.op) {
@@ -135,11 +134,11 @@ class PatternMatcher {
     }
   }
 
-  [[gnu::always_inline]] bool Bind(const Instruction& step, const Register& value) {
+  REFLIR_INLINE bool Bind(const Instruction& step, const Register& value) {
     return value.kind != Any::Kind::kNull && (trail_.Push(&step), true);
   }
 
-  [[nodiscard, gnu::always_inline]] const Register* Find(const PatternNode& capture) const {
+  [[nodiscard]] REFLIR_INLINE const Register* Find(const PatternNode& capture) const {
     for (const Instruction* step : trail_) {
       if (step->node == &capture) return &registers_[step->to];
     }
@@ -147,7 +146,7 @@ class PatternMatcher {
   }
 
   /// Only a whole match counts the nodes that it has captured.
-  [[gnu::always_inline]] void Publish(const ObjectRef& node) {
+  REFLIR_INLINE void Publish(const ObjectRef& node) {
     matched_.root_ = node;
     for (const Instruction* step : trail_) {
       if (step->op != Instruction::kGuard)
@@ -155,18 +154,18 @@ class PatternMatcher {
     }
   }
 
-  [[gnu::always_inline]] void Withdraw() {
+  REFLIR_INLINE void Withdraw() {
     matched_.captures_.PopTo(0);
     matched_.root_ = nullptr;
   }
 
-  [[gnu::always_inline]] void Reset() {
+  REFLIR_INLINE void Reset() {
     trail_.PopTo(0);
     choices_.PopTo(0);
     made_.PopTo(0);
   }
 
-  [[gnu::noinline]] bool DoOther(const Instruction& step, const Register& from, Register& to) {
+  REFLIR_NOINLINE bool DoOther(const Instruction& step, const Register& from, Register& to) {
     const PatternNode& node = *step.node;
     switch (step.op) {
       case Instruction::kField: return Hold(node.field->Read(from.object()), to);
@@ -202,7 +201,7 @@ class PatternMatcher {
     return false;
   }
 
-  [[gnu::noinline]] const Instruction* FailingGuard() {
+  REFLIR_NOINLINE const Instruction* FailingGuard() {
     for (const Instruction* step : trail_) {
       if (step->op == Instruction::kGuard && step->node->function({}, {matched_, uses}).bits() == 0) return step;
     }

@@ -26,7 +26,7 @@ inline bool MayHoldScalar(const FieldType& type, const Any& literal) {
 }
 
 /// Throws a TypeError if the pattern can plainly never match a value of this field.
-[[gnu::cold]] inline void CheckPlace(const TypeInfo& owner, const FieldInfo& field, const PatternNode& pattern) {
+REFLIR_COLD inline void CheckPlace(const TypeInfo& owner, const FieldInfo& field, const PatternNode& pattern) {
   const FieldType& declared = field.declared_type();
   const TypeInfo* wanted = NodeTypeOf(pattern);
   const TypeInfo* held = NodeTypeOf(declared);
@@ -45,7 +45,7 @@ inline bool MayHoldScalar(const FieldType& type, const Any& literal) {
 }
 
 /// A type's own fields. If they are fewer than `count`, its parent's come first, and so on. Spans have no position.
-[[gnu::cold]] inline std::vector<const FieldInfo*> PositionsOf(const TypeInfo& type, std::size_t count) {
+REFLIR_COLD inline std::vector<const FieldInfo*> PositionsOf(const TypeInfo& type, std::size_t count) {
   const FieldTable& table = FieldsOf(type);
   std::vector<const FieldInfo*> fields;
   for (const TypeInfo* owner = &type; fields.size() < count && owner->parent != nullptr; owner = owner->parent) {
@@ -63,7 +63,7 @@ inline bool MayHoldScalar(const FieldType& type, const Any& literal) {
 }
 
 /// With `commutes`, the last two parts match in either order.
-[[gnu::cold]] inline Search MatchPositions(const TypeInfo& type, const std::vector<Search>& parts, bool commutes) {
+REFLIR_COLD inline Search MatchPositions(const TypeInfo& type, const std::vector<Search>& parts, bool commutes) {
   if (commutes && parts.size() < 2) throw TypeError("a commutative pattern needs two operands");
   const std::vector<const FieldInfo*> fields = PositionsOf(type, parts.size());
   const auto at = [&](std::size_t field, std::size_t part) {

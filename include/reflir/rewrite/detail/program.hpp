@@ -45,7 +45,7 @@ struct Instruction {
 class Program final : public ProgramCell::Base {
  public:
   /// It is compiled on first use, and lives as long as the pattern.
-  [[gnu::always_inline]] static const Program& Of(const PatternNode& pattern) {
+  REFLIR_INLINE static const Program& Of(const PatternNode& pattern) {
     const Base* known = pattern.program.held.load(std::memory_order_acquire);
     return known != nullptr ? static_cast<const Program&>(*known) : Compile(pattern);
   }
@@ -65,7 +65,7 @@ class Program final : public ProgramCell::Base {
     bool is_int64 = false;
   };
 
-  [[gnu::cold, gnu::noinline]] static const Program& Compile(const PatternNode& pattern) {
+  REFLIR_COLD REFLIR_NOINLINE static const Program& Compile(const PatternNode& pattern) {
     auto program = std::make_unique<Program>();
     Place root;
     program->Add(pattern, root);

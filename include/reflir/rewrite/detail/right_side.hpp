@@ -71,7 +71,7 @@ class RightSide {
   };
 
   /// Throws a ValueError for what cannot be built, and a TypeError for what cannot fit.
-  [[gnu::cold]] RightSide(const PatternNode& left, Search right) : right_(std::move(right)) {
+  REFLIR_COLD RightSide(const PatternNode& left, Search right) : right_(std::move(right)) {
     CaptureTable captures;
     ListCaptures(left, nullptr, nullptr, captures);
     root_ = Plan(*right_, {}, captures);

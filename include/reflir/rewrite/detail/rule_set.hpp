@@ -12,7 +12,7 @@
 namespace reflir::detail {
 
 struct RuleSet {
-  [[gnu::cold]] explicit RuleSet(std::vector<Rule> given) : rules(std::move(given)), tree(PatternsOf(rules)) {
+  REFLIR_COLD explicit RuleSet(std::vector<Rule> given) : rules(std::move(given)), tree(PatternsOf(rules)) {
     for (const Rule& rule : rules) {
       if (!rule.replace) throw ValueError("the rule ", Quoted(rule.name), " has no function");
       counts_uses = counts_uses || rule.pattern.search()->counts_uses;
@@ -40,7 +40,7 @@ class Tallies {
     std::size_t last;  ///< The position of its latest firing among all, from 1.
   };
 
-  [[gnu::always_inline]] Tally& Of(std::uint32_t rule) {
+  REFLIR_INLINE Tally& Of(std::uint32_t rule) {
     if (rule < positions_.size() && positions_[rule] != 0) return list[positions_[rule] - 1];
     for (std::size_t i = 0; i < std::min(list.size(), kSearched); ++i) {
       if (list[i].rule == rule) return list[i];

@@ -25,7 +25,7 @@ class SweepTables {
   }
 
   /// Pushes what became of it. An edge of the input counts as one of its owners, and the last makes it forgotten.
-  [[gnu::always_inline]] bool Recall(const Object* node, bool counts, Stack<Outcome>& results) {
+  REFLIR_INLINE bool Recall(const Object* node, bool counts, Stack<Outcome>& results) {
     Memo* known = memo_.Find(node);
     if (known == nullptr) return false;
     const bool is_last = counts && known->unmet != kAlways && --known->unmet == 0;
@@ -36,9 +36,7 @@ class SweepTables {
   [[nodiscard]] bool Remembers(const Object* node) { return memo_.Find(node) != nullptr; }
 
   /// No rule applies to it or under it.
-  [[gnu::noinline]] void Settle(const Object* node, bool is_input) {
-    Mark(node, is_input ? kSettled : kSettled | kKept);
-  }
+  REFLIR_NOINLINE void Settle(const Object* node, bool is_input) { Mark(node, is_input ? kSettled : kSettled | kKept); }
 
   void SettleAllUnder(const Object* root) {
     ChildList pending;
@@ -53,7 +51,7 @@ class SweepTables {
   [[nodiscard]] bool IsSettled(const Object* node) { return (marks_.Get(node) & kSettled) != 0; }
 
   /// What nothing else holds is freed from time to time, as it may be a large tensor.
-  [[gnu::noinline]] void Keep(const Object* node) { Mark(node, kKept); }
+  REFLIR_NOINLINE void Keep(const Object* node) { Mark(node, kKept); }
 
  private:
   static constexpr std::size_t kFirstCollection = 32;
@@ -65,7 +63,7 @@ class SweepTables {
     std::uint32_t unmet = 0;
   };
 
-  [[gnu::always_inline]] void Mark(const Object* node, unsigned marks) {
+  REFLIR_INLINE void Mark(const Object* node, unsigned marks) {
     kept_.Reserve(1);
     const unsigned before = marks_.Update(node, [&](unsigned old) { return old | marks; });
     if ((marks & ~before & kKept) == 0) return;
@@ -73,7 +71,7 @@ class SweepTables {
     if (kept_.size() >= next_collection_) Collect();
   }
 
-  [[gnu::noinline]] void Collect() {
+  REFLIR_NOINLINE void Collect() {
     for (std::size_t i = kept_.size(); i-- > 0;) {
       if (!kept_[i].unique()) continue;
       const Object* node = kept_[i].get();

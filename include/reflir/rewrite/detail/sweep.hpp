@@ -83,7 +83,7 @@ class Sweep {
   };
 
   /// Takes the next child. True if that has no children to wait for, and so is ready for the rules.
-  [[gnu::always_inline]] bool Enter(Level& level, Visit& visit) {
+  REFLIR_INLINE bool Enter(Level& level, Visit& visit) {
     Stack<const Object*>& children = children_.nodes;
     const Object* node = *(children.end() - level.left--);
     if (level.origin == kInput) rules_.CountInput();
@@ -114,7 +114,7 @@ class Sweep {
   }
 
   /// Ends the open vertex. False if it was waiting for its replacement, and so is done.
-  [[gnu::always_inline]] bool Leave(Level& level, Visit& visit) {
+  REFLIR_INLINE bool Leave(Level& level, Visit& visit) {
     const Frame& frame = frames_.back();
     const Object* counterpart = frame.counterpart;
     const std::span<Outcome> outcomes(results_.end() - level.count, level.count);
@@ -141,7 +141,7 @@ class Sweep {
   }
 
   /// After a rule has fired. True if the visit now waits for the replacement, which is then the only child.
-  [[gnu::noinline]] bool Replace(Level level, Visit visit, const Object* node) {
+  REFLIR_NOINLINE bool Replace(Level level, Visit visit, const Object* node) {
     Outcome& outcome = results_.back();
     ObjectRef replacement = rules_.TakeReplacement();
     const std::size_t first_capture = captured_.size();
@@ -176,7 +176,7 @@ class Sweep {
     return true;
   }
 
-  [[gnu::always_inline]] void Close(const Visit& visit) {
+  REFLIR_INLINE void Close(const Visit& visit) {
     const Outcome& outcome = results_.back();
     if (marks_) [[unlikely]] {
       tables_.Settle(outcome.changed ? outcome.node.get() : visit.node, visit.origin == kInput && !outcome.changed);
@@ -184,17 +184,17 @@ class Sweep {
     if (visit.unmet != 0) tables_.Remember(visit.node, outcome, visit.unmet);
   }
 
-  [[gnu::noinline]] void CountUses(const Object* node, const Object* replacement) {
+  REFLIR_NOINLINE void CountUses(const Object* node, const Object* replacement) {
     uses_->Replaced(node, replacement, [&](const Object* vertex) { tables_.Keep(vertex); });
   }
 
-  [[gnu::noinline]] void MoveUses(const Object* before, const Object* after) {
+  REFLIR_NOINLINE void MoveUses(const Object* before, const Object* after) {
     if (!IsNode(before)) return;
     tables_.Keep(after);
     uses_->Rebuilt(before, after);
   }
 
-  [[gnu::always_inline]] void Become(const Visit& visit, const Object* before, ObjectRef after) {
+  REFLIR_INLINE void Become(const Visit& visit, const Object* before, ObjectRef after) {
     if (uses_ != nullptr) [[unlikely]] {
       MoveUses(before, after.get());
     }
@@ -205,11 +205,11 @@ class Sweep {
   }
 
   /// Gives a new vertex its span and whatever carries over. The root of a replacement has them already.
-  [[gnu::always_inline]] void Complete(const Visit& visit, const Object* counterpart) {
+  REFLIR_INLINE void Complete(const Visit& visit, const Object* counterpart) {
     if (!FieldsOf(visit.node->GetTypeInfo()).carried().empty() && !IsRootOfReplacement()) Inherit(visit, counterpart);
   }
 
-  [[gnu::noinline]] void Inherit(Visit visit, const Object* counterpart) {
+  REFLIR_NOINLINE void Inherit(Visit visit, const Object* counterpart) {
     const Outcome& outcome = results_.back();
     const Object* node = outcome.changed ? outcome.node.get() : visit.node;
     const Object* replaced = replacements_.back().replaced.get();
@@ -220,7 +220,7 @@ class Sweep {
   }
 
   /// Whether nothing can happen to it or under it, as to a span.
-  [[nodiscard, gnu::always_inline]] bool IsInert(const Object* node) const {
+  [[nodiscard]] REFLIR_INLINE bool IsInert(const Object* node) const {
     const TypeInfo& type = node->GetTypeInfo();
     const FieldTable& table = FieldsOf(type);
     const bool is_bare = table.links().empty() && table.carried().empty() && !IsContainer(node);
@@ -229,14 +229,14 @@ class Sweep {
 
   [[nodiscard]] bool IsRootOfReplacement() const { return !frames_.empty() && frames_.back().counterpart == nullptr; }
 
-  [[gnu::always_inline]] const Object* CounterpartFor(const Object* node) const {
+  REFLIR_INLINE const Object* CounterpartFor(const Object* node) const {
     const Frame& parent = frames_.back();
     if (parent.counterpart == nullptr) return replacements_.back().replaced.get();
     if (FieldsOf(node->GetTypeInfo()).carried().empty()) return parent.counterpart;
     return CounterpartOf(node, parent.visit.node, parent.counterpart);
   }
 
-  [[gnu::always_inline]] bool IsCaptured(const Object* node) const {
+  REFLIR_INLINE bool IsCaptured(const Object* node) const {
     for (const Any* held = captured_.begin() + replacements_.back().first_capture; held != captured_.end(); ++held) {
       if (held->object() == node) return true;
     }
@@ -244,12 +244,12 @@ class Sweep {
   }
 
   /// For a vertex under a replacement that may be old. If it needs no visit, this pushes its outcome.
-  [[gnu::noinline]] bool PassOver(const Object* node, Level level) {
+  REFLIR_NOINLINE bool PassOver(const Object* node, Level level) {
     return tables_.Recall(node, false, results_) || (IsOld(node, level, nullptr) && (results_.Push({}), true));
   }
 
   /// `matched` is the node that the rules are being tried on, if they are.
-  [[gnu::noinline]] bool IsOld(const Object* node, Level level, const Object* matched) {
+  REFLIR_NOINLINE bool IsOld(const Object* node, Level level, const Object* matched) {
     if (!std::exchange(marks_, true)) MarkAll(level, matched);
     return tables_.IsSettled(node) || tables_.Remembers(node);
   }

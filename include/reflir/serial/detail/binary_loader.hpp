@@ -12,7 +12,7 @@
 
 namespace reflir::detail {
 
-template <class = void>
+template <class Late = void>
 class BinaryLoader {
  public:
   /// With an `owner`, tensors point into `file` and keep it alive. Without one they are copied.
@@ -43,7 +43,7 @@ class BinaryLoader {
   struct SavedType {
     const TypeInfo* type;
     std::uint32_t version;
-    std::vector<std::string_view> names;
+    Lazily<std::vector<std::string_view>, Late> names;
     bool current = false;  ///< Its version and fields are those that the type has now.
   };
 
@@ -74,7 +74,7 @@ class BinaryLoader {
     next_tensor_ = header.table_end;
   }
 
-  [[gnu::always_inline]] void ReadEntry() {
+  REFLIR_INLINE void ReadEntry() {
     const std::uint64_t tag = Number();
     if (tag - kFirstTypeEntry >= types_.size() || !types_[tag - kFirstTypeEntry].current) return ReadOtherEntry(tag);
     const auto read = [&](const FieldInfo& field) {
@@ -86,7 +86,7 @@ class BinaryLoader {
     loader_.AddCurrentNode(*types_[tag - kFirstTypeEntry].type, read, [] { return true; });
   }
 
-  [[gnu::noinline]] void ReadOtherEntry(std::uint64_t tag) {
+  REFLIR_NOINLINE void ReadOtherEntry(std::uint64_t tag) {
     if (tag == kValueEntry) return loader_.AddValue(ReadValue(0));
     if (tag == kTensorEntry) return loader_.Add(ReadTensor());
     if (tag == kNewTypeEntry) {
@@ -107,7 +107,7 @@ class BinaryLoader {
     SavedType saved{&GetTypeInfo(Bytes()), Any(Number()).cast<std::uint32_t>(), {}};
     for (std::size_t count = Count(); count > 0; --count) saved.names.push_back(Bytes());
     const std::span<const FieldInfo> fields = FieldsOf(*saved.type).stored();
-    saved.current = Loader<>::IsCurrent(*saved.type, saved.version) && fields.size() == saved.names.size();
+    saved.current = Loader<Late>::IsCurrent(*saved.type, saved.version) && fields.size() == saved.names.size();
     for (std::size_t i = 0; saved.current && i < fields.size(); ++i) saved.current = fields[i].name == saved.names[i];
     return saved;
   }
@@ -118,7 +118,7 @@ class BinaryLoader {
     for (std::int64_t& size : shape) size = static_cast<std::int64_t>(Number());
     const std::size_t count = NDArrayNode::CountElements(shape, dtype);
     if (dtype.is_string()) {
-      std::vector<String> strings;
+      Lazily<std::vector<String>, Late> strings;
       while (strings.size() < count) strings.emplace_back(Bytes());
       return NDArray::FromValues(std::move(shape), strings);
     }
@@ -138,7 +138,7 @@ class BinaryLoader {
                   : NDArray::FromBytes(std::move(shape), dtype, bytes);
   }
 
-  [[gnu::always_inline]] Any ReadValue(std::size_t depth) {
+  REFLIR_INLINE Any ReadValue(std::size_t depth) {
     const auto tag = Raw<ValueTag>();
     if (tag == ValueTag::kReference) return loader_.Entry(static_cast<std::int64_t>(loader_.size() - Number()));
     if (tag != ValueTag::kInt) return ReadOtherValue(tag, depth);
@@ -146,7 +146,7 @@ class BinaryLoader {
     return static_cast<std::int64_t>(folded >> 1 ^ (0 - (folded & 1)));
   }
 
-  [[gnu::noinline]] Any ReadOtherValue(ValueTag tag, std::size_t depth) {
+  REFLIR_NOINLINE Any ReadOtherValue(ValueTag tag, std::size_t depth) {
     switch (tag) {
       case ValueTag::kNull: return {};
       case ValueTag::kFalse:
@@ -159,7 +159,7 @@ class BinaryLoader {
     }
   }
 
-  [[gnu::noinline]] Any ReadCompound(ValueTag tag, std::size_t depth) {
+  REFLIR_NOINLINE Any ReadCompound(ValueTag tag, std::size_t depth) {
     if (depth > loader_.options().max_nesting) ThrowTooDeep(loader_.options().max_nesting);
     if (tag == ValueTag::kDataType) return DataType::Parse(Bytes());
     if (tag == ValueTag::kSome) return loader_.Case(CaseNode::kEngaged, ReadValue(depth));
@@ -178,14 +178,14 @@ class BinaryLoader {
     Map<Any, Any> map;
     for (std::size_t count = Count(); count > 0; --count) {
       const Any key = ReadValue(depth);
-      Loader<>::Insert(map, key, ReadValue(depth));
+      Loader<Late>::Insert(map, key, ReadValue(depth));
     }
     return map;
   }
 
-  [[noreturn, gnu::cold]] static void ThrowShort() { throw ValueError("it runs past the end of the node table"); }
+  [[noreturn]] REFLIR_COLD static void ThrowShort() { throw ValueError("it runs past the end of the node table"); }
 
-  [[gnu::always_inline]] std::string_view Take(std::size_t size) {
+  REFLIR_INLINE std::string_view Take(std::size_t size) {
     if (size > table_.size()) ThrowShort();
     const std::string_view bytes(table_.data(), size);
     table_.remove_prefix(size);
@@ -197,7 +197,7 @@ class BinaryLoader {
     return ReadAs<T>(Take(sizeof(T)).data());
   }
 
-  [[gnu::always_inline]] std::uint64_t Number() {
+  REFLIR_INLINE std::uint64_t Number() {
     return !table_.empty() && static_cast<unsigned char>(table_[0]) < 0x80 ? Raw<std::uint8_t>() : LongNumber();
   }
 
@@ -223,11 +223,11 @@ class BinaryLoader {
   std::string_view file_;
   std::shared_ptr<const void> owner_;
 
-  Loader<> loader_;
+  Loader<Late> loader_;
   std::string_view table_;  ///< What is left of it.
   std::size_t next_tensor_ = 0;
   std::vector<SavedType> types_;
-  std::vector<NamedValue> fields_;
+  Lazily<std::vector<NamedValue>, Late> fields_;
   const std::string_view* field_ = nullptr;  ///< The one being read, for messages.
 };
 

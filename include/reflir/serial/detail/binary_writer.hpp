@@ -49,7 +49,7 @@ enum class ValueTag : std::uint8_t {
 
 inline std::size_t PaddingAfter(std::size_t offset) { return -offset % NDArrayNode::kAlignment; }
 
-template <class = void>
+template <class Late = void>
 class BinaryWriter {
  public:
   explicit BinaryWriter(const Object* root) : table_(root) {
@@ -177,7 +177,7 @@ class BinaryWriter {
  private:
   static constexpr std::size_t kLongestNumber = 10;
 
-  [[gnu::noinline]] void DeclareType(const TypeInfo& type, std::uint32_t index) {
+  REFLIR_NOINLINE void DeclareType(const TypeInfo& type, std::uint32_t index) {
     if (index >= type_tags_.size()) type_tags_.resize(index + 1);
     type_tags_[index] = kFirstTypeEntry + type_count_++;
     Number(kNewTypeEntry);
@@ -189,15 +189,15 @@ class BinaryWriter {
 
   void Tag(ValueTag tag) { out_.Put(static_cast<char>(tag)); }
 
-  [[gnu::always_inline]] void Tagged(ValueTag tag, std::uint64_t value) {
+  REFLIR_INLINE void Tagged(ValueTag tag, std::uint64_t value) {
     char* next = out_.Reserve(1 + kLongestNumber);
     *next = static_cast<char>(tag);
     FinishNumber(next + 1, value);
   }
 
-  [[gnu::always_inline]] void Number(std::uint64_t value) { FinishNumber(out_.Reserve(kLongestNumber), value); }
+  REFLIR_INLINE void Number(std::uint64_t value) { FinishNumber(out_.Reserve(kLongestNumber), value); }
 
-  [[gnu::always_inline]] void FinishNumber(char* next, std::uint64_t value) {
+  REFLIR_INLINE void FinishNumber(char* next, std::uint64_t value) {
     for (; value >= 0x80; value >>= 7) *next++ = static_cast<char>(value | 0x80);
     *next++ = static_cast<char>(value);
     out_.AdvanceTo(next);
@@ -213,14 +213,14 @@ class BinaryWriter {
     out_.Put({reinterpret_cast<const char*>(&value), sizeof value});
   }
 
-  NodeTable<> table_;
+  Lazily<NodeTable<>, Late> table_;
   Output out_;
   std::uint32_t id_ = 0;
-  std::vector<std::size_t> type_tags_;  ///< By type index.
+  Lazily<std::vector<std::size_t>, Late> type_tags_;  ///< By type index.
   std::size_t type_count_ = 0;
-  std::vector<std::string_view> tensors_;
+  Lazily<std::vector<std::string_view>, Late> tensors_;
   std::string head_;
-  std::vector<std::string_view> chunks_;
+  Lazily<std::vector<std::string_view>, Late> chunks_;
   std::size_t size_ = 0;
 };
 

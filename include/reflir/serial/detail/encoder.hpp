@@ -54,19 +54,19 @@ class Encoder {
  private:
   /// No lambda, since the compiler would not inline that.
   struct FieldWriter {
-    [[gnu::always_inline]] void operator()(const FieldInfo& field) const { encoder->WriteField(field, node); }
+    REFLIR_INLINE void operator()(const FieldInfo& field) const { encoder->WriteField(field, node); }
 
     Encoder* encoder;
     const Object* node;
   };
 
-  [[gnu::always_inline]] void WriteField(const FieldInfo& field, const Object* node) {
+  REFLIR_INLINE void WriteField(const FieldInfo& field, const Object* node) {
     if (field.shortcut == Shortcut::kInt64) return sink_->Int(ReadAs<std::int64_t>(field.In(node)));
     if (field.shortcut == Shortcut::kRef && RefAt(field, node) != nullptr) return WriteChild();
     Write(*field.type, field.In(node), 0);
   }
 
-  [[gnu::always_inline]] void WriteChild() {
+  REFLIR_INLINE void WriteChild() {
     const Vertex& child = cursor_.Next();
     if (child.in_place()) {
       WriteInPlace(child);

@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <list>
 #include <reflir/core/detail/interrupt.hpp>
+#include <reflir/core/detail/windows.hpp>
 #include <reflir/serial/detail/open_file.hpp>
 #include <span>
 #include <string>
@@ -17,7 +18,6 @@
 
 #ifdef _WIN32
 #include <io.h>
-#include <process.h>
 #else
 #include <unistd.h>
 #endif
@@ -28,7 +28,7 @@ using Chunks = std::span<const std::string_view>;
 
 /// Replaces one file, perhaps with new files beside it that it refers to. A single rename commits them all. Without
 /// it, as after an exception, they are removed, and no file that was there has changed.
-template <class = void>
+template <class Late = void>
 class FileWriter {
   using Path = std::filesystem::path;
 
@@ -73,14 +73,11 @@ class FileWriter {
 
   void Commit(Chunks chunks) {
     if (is_stream()) return Stream(chunks);
-    for (int attempt = 0;
-         !Create(target_.parent_path() / StrCat(".reflir-", getpid(), '-', attempt, ".tmp"), chunks);) {
-      ++attempt;
-    }
+    for (int attempt = 0; !Create(Scratch(attempt), chunks);) ++attempt;
     CheckInterrupt(InterruptCheck::kLastChance);
     std::error_code failure;
     std::filesystem::rename(uncommitted_.back(), target_, failure);
-    if (failure) Fail(failure.value());
+    if (failure && !ReplaceMapped()) Fail(failure.default_error_condition().value());
     uncommitted_.clear();
   }
 
@@ -88,6 +85,38 @@ class FileWriter {
   static constexpr std::size_t kStep = std::size_t{4} << 20;
 
   [[noreturn]] void Fail(int code) const { ThrowFileError(code, "write", path_); }
+
+  [[nodiscard]] Path Scratch(int attempt) const {
+#ifdef _WIN32
+    const auto process = windows::GetCurrentProcessId();
+#else
+    const auto process = getpid();
+#endif
+    return target_.parent_path() / StrCat(".reflir-", process, '-', attempt, ".tmp");
+  }
+
+  /// Windows lets no file take the name of a mapped one, but lets that one step aside.
+  bool ReplaceMapped() {
+#ifdef _WIN32
+    namespace fs = std::filesystem;
+    std::error_code failure;
+    int attempt = 0;
+    while (fs::exists(Scratch(attempt), failure)) ++attempt;
+    const Path aside = Scratch(attempt);
+    if (fs::rename(target_, aside, failure); failure) return false;
+    if (fs::rename(uncommitted_.back(), target_, failure); failure) {
+      fs::rename(aside, target_, failure);
+      return false;
+    }
+    constexpr windows::Word kToDelete = 0x10000;
+    constexpr windows::Word kDeleteOnceClosed = 0x4000000;
+    void* old = windows::OpenShared(aside.c_str(), kToDelete, kDeleteOnceClosed);
+    if (old != windows::NoFile()) windows::CloseHandle(old);
+    return true;
+#else
+    return false;
+#endif
+  }
 
   static Path FolderOf(const Path& path) {
     std::error_code failure;
@@ -124,7 +153,7 @@ class FileWriter {
 
   /// False if the name is taken. The new file has the permissions of the one that is being replaced.
   bool Create(const Path& place, Chunks chunks) {
-    std::list<Path> entry{place};
+    Lazily<std::list<Path>, Late> entry{place};
     File file = OpenFile(place, "wbx");
     if (!file && errno == EEXIST) return false;
     if (!file) Fail(errno);
@@ -191,7 +220,7 @@ class FileWriter {
   Path target_;  ///< Where its symbolic links lead.
   std::filesystem::file_status status_;
   bool is_descriptor_ = false;
-  std::list<Path> uncommitted_;
+  Lazily<std::list<Path>, Late> uncommitted_;
 };
 
 }  // namespace reflir::detail

@@ -13,7 +13,7 @@
 
 namespace reflir::detail {
 
-template <class = void>
+template <class Late = void>
 class JsonLoader {
   using Kind = JsonReader::Kind;
 
@@ -36,7 +36,7 @@ class JsonLoader {
   /// A type that the file has used, and what JsonWriter puts around its fields.
   struct RecentType {
     const TypeInfo* type = nullptr;
-    std::vector<std::string> texts;
+    Lazily<std::vector<std::string>, Late> texts;
   };
 
   ObjectRef ReadFile() {
@@ -137,7 +137,7 @@ class JsonLoader {
     return as_written && loader_.AddCurrentNode(*recent.type, read, [&] { return as_written; });
   }
 
-  [[gnu::always_inline]] Any ReadCommonValue() {
+  REFLIR_INLINE Any ReadCommonValue() {
     const std::size_t start = json_.position();
     const bool reference = json_.Accept(R"({"ref": )");
     const std::int64_t number = json_.AcceptDigits();
@@ -147,7 +147,7 @@ class JsonLoader {
     return ReadValue();
   }
 
-  [[gnu::noinline]] void ReadEntryMembers() {
+  REFLIR_NOINLINE void ReadEntryMembers() {
     enum : std::uint8_t { kId, kType, kFields, kVersion, kValue, kDType, kShape, kData };
     static constexpr std::array<std::string_view, 8> kKeys{"id",    "type",  "fields", "version",
                                                            "value", "dtype", "shape",  "data"};
@@ -173,7 +173,7 @@ class JsonLoader {
       } else if (index < kKeys.size()) {
         values[index] = ReadValue();
       } else {
-        throw ValueError("unknown key ", Quoted(key), Suggestion(key, {kKeys.begin(), kKeys.end()}));
+        throw ValueError("unknown key ", Quoted(key), Suggestion(key, kKeys));
       }
     });
     const auto expect = [&](unsigned needed, unsigned allowed) {
@@ -185,7 +185,7 @@ class JsonLoader {
     if (type == "NDArray") {
       expect(1U << kDType | 1U << kShape | 1U << kData, 0);
       loader_.Add(Tensor(values[kDType].template cast<DataType>(),
-                         loader_.Convert<std::vector<std::int64_t>>(values[kShape]), base64, values[kData]));
+                         loader_.template Convert<std::vector<std::int64_t>>(values[kShape]), base64, values[kData]));
     } else if (type == "Array" || type == "Map" || type == "String") {
       expect(1U << kValue, 0);
       if (values[kValue].type_name() != type) ThrowWrongValue(type, values[kValue]);
@@ -203,13 +203,14 @@ class JsonLoader {
   const TypeInfo& TypeOf(std::string_view key) {
     const TypeInfo& type = GetTypeInfo(key);
     RecentType& recent = RecentSlot(key);
-    if (recent.type == nullptr && type.key == key) recent = {&type, JsonWriter<>::TextsAfterKey(type)};
+    if (recent.type == nullptr && type.key == key) recent = {&type, JsonWriter<Late>::TextsAfterKey(type)};
     return type;
   }
 
   NDArray Tensor(DataType dtype, const std::vector<std::int64_t>& shape, std::optional<std::string_view> base64,
                  const Any& data) {
-    if (dtype.is_string() && !base64) return NDArray::FromValues(shape, loader_.Convert<std::vector<String>>(data));
+    if (dtype.is_string() && !base64)
+      return NDArray::FromValues(shape, loader_.template Convert<std::vector<String>>(data));
     if (!base64) ThrowWrongValue("base64 data", data);
     return NDArray::FromBytes(shape, dtype, FromBase64(*base64));
   }
@@ -242,12 +243,12 @@ class JsonLoader {
     if (tag == "map") {
       json_.ReadArray([&] {
         const std::array<Any, 2> pair = ReadPair();
-        Loader<>::Insert(map, pair[0], pair[1]);
+        Loader<Late>::Insert(map, pair[0], pair[1]);
       });
       return map;
     }
     if (tag == "struct") {
-      json_.ReadObject([&](std::string_view name) { Loader<>::Insert(map, name, ReadValue()); });
+      json_.ReadObject([&](std::string_view name) { Loader<Late>::Insert(map, name, ReadValue()); });
       return map;
     }
     if (tag == "case") {
@@ -258,7 +259,7 @@ class JsonLoader {
     return ReadTaggedScalar(tag);
   }
 
-  [[gnu::noinline]] Any ReadTaggedScalar(std::string_view tag) {
+  REFLIR_NOINLINE Any ReadTaggedScalar(std::string_view tag) {
     if (tag == "bytes") return FromBase64(json_.ReadString());
     if (tag == "dtype") return DataType::Parse(json_.ReadString());
     if (tag == "int") {
@@ -291,9 +292,9 @@ class JsonLoader {
   }
 
   JsonReader json_;
-  Loader<> loader_;
+  Loader<Late> loader_;
   Any version_;
-  std::vector<NamedValue> fields_;
+  Lazily<std::vector<NamedValue>, Late> fields_;
   std::string_view field_;  ///< The one being read, for messages.
   std::array<RecentType, 64> recent_types_{};
 };

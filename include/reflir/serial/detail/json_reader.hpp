@@ -90,7 +90,7 @@ class JsonReader {
   }
 
   /// Consumes `text` if it comes next, exactly as it is.
-  [[gnu::always_inline]] bool Accept(std::string_view text) {
+  REFLIR_INLINE bool Accept(std::string_view text) {
     if (text.size() > text_.size() - position_ || !SameText({text_.data() + position_, text.size()}, text))
       return false;
     position_ += text.size();
@@ -98,7 +98,7 @@ class JsonReader {
   }
 
   /// Consumes up to 18 digits if they come next and are followed by one of `}` and `,`. Otherwise it gives -1.
-  [[gnu::always_inline]] std::int64_t AcceptDigits() {
+  REFLIR_INLINE std::int64_t AcceptDigits() {
     constexpr std::size_t kMost = 18;
     if (text_.size() - position_ <= kMost) return -1;
     const char* const first = text_.data() + position_;
@@ -143,7 +143,7 @@ class JsonReader {
   [[nodiscard]] std::string Place(std::size_t position) const { return source_.Place(position); }
 
   template <class... Pieces>
-  [[noreturn, gnu::cold]] void FailAt(std::size_t position, const Pieces&... pieces) const {
+  [[noreturn]] REFLIR_COLD void FailAt(std::size_t position, const Pieces&... pieces) const {
     throw ValueError(Place(position), ": ", pieces...);
   }
 
@@ -162,13 +162,13 @@ class JsonReader {
     return c;
   }
 
-  [[noreturn, gnu::cold]] void Unexpected(std::string_view expected) const {
+  [[noreturn]] REFLIR_COLD void Unexpected(std::string_view expected) const {
     const bool comment = Current() == '/' || Current() == '#';
     FailAt(position_, "expected ", expected, " but found ", source_.Found(position_),
            comment ? "; JSON has no comments" : "");
   }
 
-  [[noreturn, gnu::cold]] void ThrowTooDeep() const {
+  [[noreturn]] REFLIR_COLD void ThrowTooDeep() const {
     throw TooDeep(Place(position_ - 1), ": values are nested more than ", max_depth_, " deep");
   }
 

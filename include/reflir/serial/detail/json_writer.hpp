@@ -16,11 +16,11 @@ namespace reflir::detail {
 inline constexpr int kJsonVersion = 1;
 
 /// Whatever a tool that reads every number as a double could change is written as a string.
-template <class = void>
+template <class Late = void>
 class JsonWriter {
  public:
   std::string Run(const Object* root) {
-    const NodeTable<> table(root);
+    const Lazily<NodeTable<>, Late> table(root);
     constexpr std::size_t kUsualLine = 112;
     out_.Expect(kUsualLine * table.size());
     out_.Put(StrCat(R"({"format": "reflir", "version": )", kJsonVersion, R"(, "nodes": [)"));
@@ -47,7 +47,7 @@ class JsonWriter {
     const TypeExtras* extras = ExtrasOf(type);
     const bool versioned = extras != nullptr && extras->version != 0;
     const std::string start = StrCat(versioned ? StrCat(R"(, "version": )", extras->version) : "", R"(, "fields": {)");
-    std::vector<std::string> texts;
+    Lazily<std::vector<std::string>, Late> texts;
     for (const FieldInfo& field : FieldsOf(type).stored()) {
       const std::string name = Spelt(field.name);
       if (name[0] != '"') return {};
@@ -176,10 +176,10 @@ class JsonWriter {
     return writer.out_.Take();
   }
 
-  [[gnu::noinline]] const std::vector<std::string>& AddTexts(const TypeInfo& type) {
+  REFLIR_NOINLINE const std::vector<std::string>& AddTexts(const TypeInfo& type) {
     SavedVersion(type);
     const std::string key = Spelt(type.key);
-    std::vector<std::string> texts = TextsAfterKey(type);
+    Lazily<std::vector<std::string>, Late> texts = TextsAfterKey(type);
     if (key[0] != '"' || texts.empty()) {
       throw ValueError("the key or a field's name of ", Quoted(type.key), " is not UTF-8, so JSON cannot hold it");
     }
@@ -201,8 +201,7 @@ class JsonWriter {
   void Float(double value, Typing typing) {
     const std::string text = SpellFloat(value, typing == Typing::kFloat32);
     if (!IsFinite(value) || BitsOf(value) == kSignBit) return Enclosed(R"({"float": ")", text, "\"}");
-    const bool reads_as_integer = typing == Typing::kUnknown && !IsSubnormal(value) && __builtin_trunc(value) == value;
-    if (reads_as_integer) {
+    if (typing == Typing::kUnknown && IsWhole(value)) {
       Enclosed(R"({"float": )", text, "}");
     } else {
       out_.Put(text);
@@ -216,7 +215,7 @@ class JsonWriter {
   }
 
   Output out_;
-  PointerMap<std::vector<std::string>> texts_;
+  Lazily<PointerMap<std::vector<std::string>>, Late> texts_;
 };
 
 }  // namespace reflir::detail

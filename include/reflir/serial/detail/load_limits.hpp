@@ -10,11 +10,12 @@
 
 namespace reflir::detail {
 
-[[noreturn, gnu::cold]] inline void ThrowBeyondOption(std::string_view what, std::string_view name, std::size_t limit) {
+[[noreturn]] REFLIR_COLD inline void ThrowBeyondOption(std::string_view what, std::string_view name,
+                                                       std::size_t limit) {
   throw LimitError(what, ": the limit ", name, " is ", limit, "; raise it in LoadOptions");
 }
 
-[[noreturn, gnu::cold]] inline void ThrowTooDeep(std::size_t limit) {
+[[noreturn]] REFLIR_COLD inline void ThrowTooDeep(std::size_t limit) {
   ThrowBeyondOption("values are nested too deep", "max_nesting", limit);
 }
 

@@ -42,7 +42,7 @@ Any WithoutUnknownMembers(const FieldType& type, const Any& value) {
   return entries;
 }
 
-template <class = void>
+template <class Late = void>
 class Loader {
  public:
   Loader(const LoadOptions& options, std::size_t file_size) : options_(options), budget_(options, file_size) {
@@ -60,7 +60,7 @@ class Loader {
   void Expect(std::size_t count) { entries_.reserve(count); }
 
   /// Only earlier entries can be named, which rules out cycles.
-  [[nodiscard, gnu::always_inline]] const ObjectRef& Entry(std::int64_t id) const {
+  [[nodiscard]] REFLIR_INLINE const ObjectRef& Entry(std::int64_t id) const {
     if (static_cast<std::uint64_t>(id) >= size()) ThrowNotEarlier(id);
     return entries_[id];
   }
@@ -79,7 +79,7 @@ class Loader {
     if (map.size() == size) throw ValueError("the key ", Brief(key), " occurs twice");
   }
 
-  [[gnu::always_inline]] void Add(ObjectRef entry) {
+  REFLIR_INLINE void Add(ObjectRef entry) {
     if (!cases_.empty()) CheckCasesUsed();
     entries_.push_back(std::move(entry));
   }
@@ -108,7 +108,7 @@ class Loader {
   /// The quick way, which looks up no name. `read(field)` gives each value in turn. If `whole()` is false after one of
   /// them, or when there is none, this gives up and adds nothing.
   template <class Read, class Whole>
-  [[gnu::always_inline]] bool AddCurrentNode(const TypeInfo& type, Read read, Whole whole) {
+  REFLIR_INLINE bool AddCurrentNode(const TypeInfo& type, Read read, Whole whole) {
     Object* draft = NewDraft(type);
     ObjectRef owner(Adopt{}, draft);
     const FieldTable& table = FieldsOf(type);
@@ -125,7 +125,7 @@ class Loader {
     return true;
   }
 
-  [[gnu::always_inline]] void Fill(const FieldTable& table, const FieldInfo& field, void* draft, Any&& value) {
+  REFLIR_INLINE void Fill(const FieldTable& table, const FieldInfo& field, void* draft, Any&& value) {
     if (AssignAsItIs(field, draft, std::move(value))) return;
     // NOLINTBEGIN(bugprone-use-after-move): it is moved only on success.
     if (value.object() == nullptr) return ConvertAndAssign(table, field, draft, value);
@@ -155,13 +155,13 @@ class Loader {
   }
 
  private:
-  [[noreturn, gnu::cold]] void ThrowNotEarlier(std::int64_t id) const {
+  [[noreturn]] REFLIR_COLD void ThrowNotEarlier(std::int64_t id) const {
     throw ValueError("it refers to node ", id, static_cast<std::uint64_t>(id) == size() ? ", which is itself" : "",
                      "; a node may refer only to earlier ones");
   }
 
   /// A field that understood a case took it apart. One that is still held would load as something else.
-  [[gnu::noinline]] void CheckCasesUsed() {
+  REFLIR_NOINLINE void CheckCasesUsed() {
     for (; !cases_.empty(); cases_.pop_back()) {
       if (!cases_.back().unique()) throw TypeError("it has a variant or optional value where its type has none");
     }
@@ -176,7 +176,7 @@ class Loader {
     Assign(builder.table(), *field, builder.origin(), value);
   }
 
-  [[gnu::noinline]] void Assign(const FieldTable& table, const FieldInfo& field, void* draft, const Any& value) {
+  REFLIR_NOINLINE void Assign(const FieldTable& table, const FieldInfo& field, void* draft, const Any& value) {
     // Checking each item of a long Array again for every node that shares it would take quadratic time.
     const Object* shared = IsLongSharedContainer(*field.type, value) ? value.object() : nullptr;
     if (const Checked* checked = shared != nullptr ? checked_.Find({shared, &field}) : nullptr) {
@@ -210,8 +210,8 @@ class Loader {
   LoadOptions options_;
   ExpansionBudget budget_;
   PointerMap<Checked, PointerPair> checked_;
-  std::vector<ObjectRef> entries_;
-  std::vector<Ref<CaseNode>> cases_;  ///< Those of the current entry, inner ones first.
+  Lazily<std::vector<ObjectRef>, Late> entries_;
+  Lazily<std::vector<Ref<CaseNode>>, Late> cases_;  ///< Those of the current entry, inner ones first.
 };
 
 }  // namespace reflir::detail

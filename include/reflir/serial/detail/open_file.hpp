@@ -11,6 +11,10 @@
 #include <string_view>
 #include <system_error>
 
+#ifdef _WIN32
+#include <io.h>
+#endif
+
 namespace reflir::detail {
 
 template <class = void>
@@ -31,7 +35,19 @@ File OpenFile(const std::filesystem::path& path, std::string_view mode) {
     return nullptr;
   }
 #ifdef _WIN32
-  return File(_wfopen(path.c_str(), std::wstring(mode.begin(), mode.end()).c_str()));
+  // Not _wfopen, which in some runtimes ignores the 'x'.
+  constexpr int kWrite = 0x1 | 0x100;
+  constexpr int kAppend = 0x8;
+  constexpr int kTruncate = 0x200;
+  constexpr int kExclusive = 0x400;
+  constexpr int kBinaryAndNotInherited = 0x8000 | 0x80;
+  constexpr int kReadableAndWritable = 0x180;
+  const int flags =
+      mode[0] == 'r' ? 0 : kWrite | (mode[0] == 'a' ? kAppend : (mode.back() == 'x' ? kExclusive : kTruncate));
+  const int descriptor = _wopen(path.c_str(), flags | kBinaryAndNotInherited, kReadableAndWritable);
+  std::error_code failure;
+  if (descriptor < 0 && errno == EACCES) errno = std::filesystem::is_directory(path, failure) ? EISDIR : EACCES;
+  return File(descriptor >= 0 ? _fdopen(descriptor, StrCat(mode[0], 'b').c_str()) : nullptr);
 #else
   return File(std::fopen(path.c_str(), StrCat(mode, 'e').c_str()));
 #endif

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstring>
+#include <reflir/core/detail/config.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -24,18 +25,18 @@ class Output {
   void Expect(std::size_t size) { buffer_.reserve(size); }
 
   /// Room for `count` bytes. Follow it with AdvanceTo.
-  [[gnu::always_inline]] char* Reserve(std::size_t count) {
+  REFLIR_INLINE char* Reserve(std::size_t count) {
     if (static_cast<std::size_t>(limit_ - next_) < count) Grow(count);
     return next_;
   }
   void AdvanceTo(char* end) { next_ = end; }
 
-  [[gnu::always_inline]] void Put(char c) {
+  REFLIR_INLINE void Put(char c) {
     char* next = Reserve(1);
     *next = c;
     next_ = next + 1;
   }
-  [[gnu::always_inline]] void Put(std::string_view text) {
+  REFLIR_INLINE void Put(std::string_view text) {
     if (text.empty()) return;
     char* next = Reserve(text.size());
     std::memcpy(next, text.data(), text.size());
@@ -52,7 +53,7 @@ class Output {
 
  private:
   /// The string doubles its own capacity. Growing its size in small steps zeroes only what is about to be used.
-  [[gnu::noinline]] void Grow(std::size_t count) {
+  REFLIR_NOINLINE void Grow(std::size_t count) {
     const std::size_t used = size();
     buffer_.resize(used + count + std::min<std::size_t>(used + 256, 16384));
     next_ = buffer_.data() + used;

@@ -108,20 +108,20 @@ class Automaton {
   Automaton(const Automaton&) = delete;
   Automaton& operator=(const Automaton&) = delete;
 
-  [[gnu::always_inline]] Edge Step(State& state, TokenId token) {
+  REFLIR_INLINE Edge Step(State& state, TokenId token) {
     if (token < state.known_edges && state.edges[token].action != Edge::kUnknown) return state.edges[token];
     return AddEdge(state, token);
   }
 
   /// After a term of this type, or after `null`. It has no items if no form takes that.
-  [[gnu::always_inline]] State& AfterTerm(State& state, const TypeText* type) {
+  REFLIR_INLINE State& AfterTerm(State& state, const TypeText* type) {
     const std::size_t index = type != nullptr ? type->index : 0;
     if (index < state.after_term.size() && state.after_term[index] != nullptr) return *state.after_term[index];
     return Remember(state.after_term, index, Intern(TermItems(state.items, type, false)));
   }
 
   /// The forms that have this as their left operand.
-  [[gnu::always_inline]] State& AfterOperand(Slot& slot, const TypeText& type) {
+  REFLIR_INLINE State& AfterOperand(Slot& slot, const TypeText& type) {
     if (type.index < slot.after.size() && slot.after[type.index] != nullptr) return *slot.after[type.index];
     return Remember(slot.after, type.index, Intern(TermItems(slot.start->items, &type, false), true));
   }
@@ -130,7 +130,7 @@ class Automaton {
   State& AfterHole(Slot& slot) { return Intern(TermItems(slot.start->items, nullptr, false), true); }
 
   /// Whether a term that has reached `after_operand` takes the token, where otherwise it ends.
-  [[gnu::always_inline]] bool Continues(const Context& context, State& after_operand, TokenId token) {
+  REFLIR_INLINE bool Continues(const Context& context, State& after_operand, TokenId token) {
     if (!after_operand.goes_on) return false;
     const Edge edge = Step(after_operand, token);
     if (edge.action == Edge::kNone || edge.precedence < context.precedence) return false;
@@ -139,7 +139,7 @@ class Automaton {
 
   /// Whether a term of this type that ends here goes into a form that is only a field, as an expression into a
   /// statement.
-  [[gnu::always_inline]] static bool Wraps(const Context& context, const State& after_operand, const TypeText& type) {
+  REFLIR_INLINE static bool Wraps(const Context& context, const State& after_operand, const TypeText& type) {
     return after_operand.complete != nullptr && context.wraps && !context.slot->Accepts(*type.info) &&
            context.slot->Accepts(*after_operand.complete->type->info);
   }
@@ -223,7 +223,7 @@ class Automaton {
     return after;
   }
 
-  [[gnu::noinline]] State& Intern(std::vector<Item> items, bool is_after_operand = false) {
+  REFLIR_NOINLINE State& Intern(std::vector<Item> items, bool is_after_operand = false) {
     State& state = states_[{is_after_operand, items}];
     if (!state.items.empty()) return state;
     state.items = std::move(items);
@@ -325,7 +325,7 @@ class Automaton {
     }
   }
 
-  [[gnu::noinline]] Edge AddEdge(State& state, TokenId token) {
+  REFLIR_NOINLINE Edge AddEdge(State& state, TokenId token) {
     std::vector<Item> items;
     Fit::Rank best = Fit::kNone;
     // So that a term in parentheses always ends at the closing one.

@@ -40,7 +40,7 @@ class Builder {
 
   // For NameWalk. A name becomes a Term::kBound, with its place in variables_ in `first`.
 
-  [[gnu::always_inline]] Term* Enter(Term& name, bool defines, NameScopes& scopes) {
+  REFLIR_INLINE Term* Enter(Term& name, bool defines, NameScopes& scopes) {
     Term* const fields = name.count != 0 ? &draft_->terms.all[name.count - 1] : nullptr;
     if (defines && !scopes.BindsHere({KeyFor(name.first)})) return fields;
     const auto* definition = scopes.Peek(KeyFor(name.first));
@@ -59,7 +59,7 @@ class Builder {
 
   static bool IsBare(const Term& name) { return name.kind == Term::kName && name.count == 0; }
 
-  [[gnu::always_inline]] void Define(Term& name, NameScopes& scopes, bool hands_up = false) {
+  REFLIR_INLINE void Define(Term& name, NameScopes& scopes, bool hands_up = false) {
     if (name.kind == Term::kBound) return;
     const auto id = static_cast<std::uint32_t>(variables_.size());
     draft_->CountNode(name.at);
@@ -119,7 +119,7 @@ class Builder {
   }
 
   /// Gives the value if it needs no frame, and otherwise pushes one.
-  [[gnu::always_inline]] bool Begin(const Term& term, Any& value) {
+  REFLIR_INLINE bool Begin(const Term& term, Any& value) {
     at_ = term.at;
     switch (term.kind) {
       case Term::kScalar: return value = term.scalar(), true;
@@ -140,7 +140,7 @@ class Builder {
     }
   }
 
-  [[gnu::noinline]] bool BeginKept(const Term& term, ObjectRef& home, bool& is_begun, Any& value) {
+  REFLIR_NOINLINE bool BeginKept(const Term& term, ObjectRef& home, bool& is_begun, Any& value) {
     if (term.kind == Term::kScalar) return value = term.scalar(), true;
     if (std::exchange(is_begun, true)) throw ValueError("this is defined in terms of itself");
     if (term.has_children()) return Push(term, &home), false;
@@ -149,7 +149,7 @@ class Builder {
     return true;
   }
 
-  [[gnu::always_inline]] void Push(const Term& term, ObjectRef* home) {
+  REFLIR_INLINE void Push(const Term& term, ObjectRef* home) {
     const bool in_place = term.kind == Term::kNode && !draft_->IsOld(draft_->grammar[term.detail]);
     frames_.Push({term, 0, static_cast<std::uint32_t>(values_.size()),
                   ObjectRef(Adopt{}, in_place ? NewDraft(*draft_->grammar[term.detail].info) : nullptr), home});
@@ -157,15 +157,15 @@ class Builder {
 
   static void* OriginOf(const ObjectRef& draft) { return const_cast<Object*>(draft.get()); }
 
-  [[gnu::always_inline]] void SetText(const TypeText& type, std::size_t position, const ObjectRef& draft,
-                                      std::string_view text) {
+  REFLIR_INLINE void SetText(const TypeText& type, std::size_t position, const ObjectRef& draft,
+                             std::string_view text) {
     const FieldInfo& field = *type.fields[position];
     if (field.type->kind != FieldKind::kStdString) return loader_.Fill(*type.table, field, OriginOf(draft), text);
     static_cast<std::string*>(field.In(OriginOf(draft)))->assign(text);
   }
 
   /// For one that has been made, or has only a name.
-  [[gnu::always_inline]] const ObjectRef& PlainVariable(Variable& variable) {
+  REFLIR_INLINE const ObjectRef& PlainVariable(Variable& variable) {
     if (!variable.node.defined()) variable.node = BareVariable(variable.first);
     return variable.node;
   }
@@ -196,7 +196,7 @@ class Builder {
                          FieldTypeName(type.TypeOf(position)), ")");
   }
 
-  [[gnu::always_inline]] ObjectRef Finish(const TypeText& type, ObjectRef draft, Position at, bool has_span) {
+  REFLIR_INLINE ObjectRef Finish(const TypeText& type, ObjectRef draft, Position at, bool has_span) {
     at_ = at;
     if (type.span != kNoField && !has_span) {
       loader_.Fill(*type.table, *type.fields[type.span], OriginOf(draft), draft_->lexer.SpanAt(at));
@@ -205,7 +205,7 @@ class Builder {
   }
 
   /// Takes the value of the child that was begun last.
-  [[gnu::always_inline]] void Accept(Frame& frame, Any&& value) {
+  REFLIR_INLINE void Accept(Frame& frame, Any&& value) {
     if (!frame.draft.defined()) return void(values_.Push(std::move(value)));
     const TypeText& type = draft_->grammar[frame.term.detail];
     at_ = draft_->terms.all[frame.term.first + frame.next - 1].at;
@@ -213,7 +213,7 @@ class Builder {
   }
 
   /// Goes on with the top frame until a child needs a frame, or it is done and has given its value.
-  [[gnu::always_inline]] bool Continue(Any& value) {
+  REFLIR_INLINE bool Continue(Any& value) {
     Frame& frame = frames_.back();
     const Term& term = frame.term;
     while (frame.next < term.count) {
@@ -249,7 +249,7 @@ class Builder {
     return true;
   }
 
-  [[gnu::noinline]] ObjectRef Collect(const Frame& frame) {
+  REFLIR_NOINLINE ObjectRef Collect(const Frame& frame) {
     const Term& term = frame.term;
     std::vector<Any> items(std::make_move_iterator(values_.begin() + frame.first_value),
                            std::make_move_iterator(values_.end()));

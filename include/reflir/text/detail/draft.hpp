@@ -35,7 +35,7 @@ struct Draft {
   }
 
   /// Null for anything but a node.
-  [[nodiscard, gnu::always_inline]] const TypeText* TypeOf(const Term& held) const {
+  [[nodiscard]] REFLIR_INLINE const TypeText* TypeOf(const Term& held) const {
     const Term& term = held.kind == Term::kEntry ? terms.entries[held.first].term : held;
     return term.kind == Term::kNode || term.kind == Term::kName ? &grammar[term.detail] : nullptr;
   }
@@ -46,7 +46,7 @@ struct Draft {
   }
 
   /// With all its fields absent.
-  [[gnu::always_inline]] Term NewNode(const TypeText& type, Position at, bool with_span, std::size_t extra = 0) {
+  REFLIR_INLINE Term NewNode(const TypeText& type, Position at, bool with_span, std::size_t extra = 0) {
     if (!type.is_variable) CountNode(at);
     return terms.Parent(Term::kNode, type.index, at,
                         with_span ? type.fields.size() + extra : type.fields_before_span());
@@ -71,9 +71,7 @@ struct Draft {
   }
 
   /// A variable becomes a name.
-  [[gnu::always_inline]] Term Finished(const Term& node) {
-    return grammar[node.detail].is_variable ? NameOf(node) : node;
-  }
+  REFLIR_INLINE Term Finished(const Term& node) { return grammar[node.detail].is_variable ? NameOf(node) : node; }
 
   /// The node that a name stands for where it is not resolved.
   Term NodeOf(const Term& name, std::uint32_t symbol) {
@@ -91,7 +89,7 @@ struct Draft {
   }
 
   /// The node of a complete form, before any function of the form has run.
-  [[gnu::always_inline]] Term NodeOf(const Form& form, Position at, std::span<const Capture> captures) {
+  REFLIR_INLINE Term NodeOf(const Form& form, Position at, std::span<const Capture> captures) {
     Term node = NewNode(*form.type, at, form.type->span != kNoField && form.mentions[form.type->span]);
     std::uint64_t groups = 1;
     for (std::size_t i = 0; i < captures.size();) {
@@ -116,7 +114,7 @@ struct Draft {
     return node;
   }
 
-  [[gnu::always_inline]] Term Name(const TypeText& type, std::string_view name, Position at) {
+  REFLIR_INLINE Term Name(const TypeText& type, std::string_view name, Position at) {
     return {.kind = Term::kName,
             .is_open = true,
             .detail = type.index,
@@ -159,9 +157,9 @@ struct Draft {
   std::size_t nodes = 0;
 
  private:
-  [[noreturn, gnu::cold]] void ThrowTooMany(Position at) const {
+  [[noreturn]] REFLIR_COLD void ThrowTooMany(Position at) const {
     lexer.At(at, [&] { ThrowBeyondOption("the text has too many nodes", "max_nodes", options.load.max_nodes); });
-    __builtin_unreachable();
+    REFLIR_UNREACHABLE();
   }
 
   void CheckAbsent(const Term& node, std::uint32_t field, Position at) const {
@@ -206,7 +204,7 @@ struct Draft {
     return list;
   }
 
-  [[gnu::always_inline]] void Set(Term& parent, std::size_t position, const Element& element, const Capture& capture) {
+  REFLIR_INLINE void Set(Term& parent, std::size_t position, const Element& element, const Capture& capture) {
     if (element.kind < Element::kBool) return terms.Set(parent, position, capture.term);
     ::new (&terms.all[parent.first + position]) Term(TokenValue(element, capture));
     parent.is_open = parent.is_open || capture.term.detail == kHole;

@@ -40,14 +40,14 @@ struct Facts {
 
 /// Lists a node's children, but for a span that is not written.
 struct WrittenChildren {
-  [[nodiscard, gnu::always_inline]] bool HasSpan(const TypeText& type, const Object* node) const {
+  [[nodiscard]] REFLIR_INLINE bool HasSpan(const TypeText& type, const Object* node) const {
     if (type.span == kNoField || spans == WrittenSpans::kNone) return false;
     const FieldInfo& field = *type.fields[type.span];
     const Object* span = field.shortcut == Shortcut::kRef ? RefAt(field, node) : field.Read(node).object();
     return span != nullptr && (spans == WrittenSpans::kAll || static_cast<const Node<SpanNode>*>(span)->line <= 0);
   }
 
-  [[gnu::always_inline]] void operator()(const Object* node, ChildList& children) const {
+  REFLIR_INLINE void operator()(const Object* node, ChildList& children) const {
     if (BuiltinOf(node) != Builtin::kNone) return children.AddItemsOf(node);
     const TypeText& type = grammar->Describe(node->GetTypeInfo());
     const std::ptrdiff_t skipped = type.span == kNoField || HasSpan(type, node) ? -1 : type.fields[type.span]->offset;
@@ -153,12 +153,12 @@ class Flattener {
     Weigh(1);
   }
 
-  [[gnu::always_inline]] void Text(std::string_view text) {
+  REFLIR_INLINE void Text(std::string_view text) {
     Last() = terms.Text(text);
     Weigh(WeightOf(text.size()));
   }
 
-  [[gnu::always_inline]] void Reference(std::uint32_t id) {
+  REFLIR_INLINE void Reference(std::uint32_t id) {
     const Term& term = terms.entries[id].term;
     Facts& known = facts[id];
     Last() = {known.is_variable ? Term::kName : Term::kEntry,
@@ -195,12 +195,12 @@ class Flattener {
   }
 
  private:
-  [[nodiscard, gnu::always_inline]] Term& Last() const { return terms.all[place_]; }
+  [[nodiscard]] REFLIR_INLINE Term& Last() const { return terms.all[place_]; }
 
   static std::uint32_t WeightOf(std::size_t bytes) { return std::min<std::size_t>(1 + bytes / 16, kLarge); }
   void Weigh(std::uint32_t weight) { weight_ = std::min(weight_ + weight, kLarge); }
 
-  [[gnu::always_inline]] const TypeText& Describe(const TypeInfo& info) {
+  REFLIR_INLINE const TypeText& Describe(const TypeInfo& info) {
     const TypeText& type = grammar_->Describe(info);
     if (type.index >= met_.size()) met_.resize(type.index + 1);
     if (met_[type.index] != 0) return type;
@@ -209,7 +209,7 @@ class Flattener {
     return type;
   }
 
-  [[gnu::always_inline]] void Add(std::uint32_t id, const Term& term, std::uint32_t weight) {
+  REFLIR_INLINE void Add(std::uint32_t id, const Term& term, std::uint32_t weight) {
     terms.entries.Emplace(term);
     // What holds a label has to be written once too.
     facts[id].weight = facts[id].needs_label ? kLarge : std::min(weight, kLarge);
@@ -231,7 +231,7 @@ class Flattener {
   }
 
   /// For the field that has just been written.
-  [[gnu::always_inline]] bool HasDefault(const TypeText& type, std::uint32_t position, const Object* node) {
+  REFLIR_INLINE bool HasDefault(const TypeText& type, std::uint32_t position, const Object* node) {
     const FieldInfo& field = *type.fields[position];
     if (Last().is_open) return false;
     if (type.table->IsRequired(field)) return !type.Needs(position) && terms.Through(Last()).count == 0;

@@ -44,8 +44,7 @@ class FormChooser : protected Writer {
   }
 
   /// `gate` is the state after the `(` that the node will stand in, if there is one.
-  [[gnu::always_inline]] bool AddForm(const Subject& node, const Context& context, Precedence least, State* gate,
-                                      Left& left) {
+  REFLIR_INLINE bool AddForm(const Subject& node, const Context& context, Precedence least, State* gate, Left& left) {
     const std::size_t first = pieces_.size();
     for (const Form& form : node.type->forms) {
       // A form that ends in a token of its own cannot bind less tightly than all others.
@@ -66,8 +65,8 @@ class FormChooser : protected Writer {
   }
 
   /// kOther if the element cannot spell it.
-  [[gnu::always_inline]] TokenId TokenFor(const Element& element, const Term& leaf, bool is_careful, bool is_first,
-                                          bool& is_quoted) const {
+  REFLIR_INLINE TokenId TokenFor(const Element& element, const Term& leaf, bool is_careful, bool is_first,
+                                 bool& is_quoted) const {
     const Lexicon& lexicon = out_.language().lexicon;
     if (element.kind >= Element::kVariableName && element.kind <= Element::kQuotedText) {
       if (leaf.kind != Term::kText) return kOther;
@@ -199,14 +198,14 @@ class FormChooser : protected Writer {
     bool has_failed_ = false;
   };
 
-  [[gnu::always_inline]] bool MayStart(const Attempt& attempt, State* gate, const Left& left) {
+  REFLIR_INLINE bool MayStart(const Attempt& attempt, State* gate, const Left& left) {
     if (attempt.left != nullptr) return true;
     if (gate != nullptr) return grammar_.Step(*gate, attempt.first_token).action == Edge::kTerm;
     return left.in_brackets || !out_.Blocks(attempt.first_token);
   }
 
   /// Whether the form has a place for all that the node holds.
-  [[nodiscard, gnu::always_inline]] bool Holds(const Form& form, const Subject& node) const {
+  [[nodiscard]] REFLIR_INLINE bool Holds(const Form& form, const Subject& node) const {
     for (const auto& [field, value] : form.fixed) {
       const Term* own = field < node.count ? &node.fields[field] : nullptr;
       if (own == nullptr || (own->kind != Term::kScalar && own->kind != Term::kText)) return false;
@@ -218,7 +217,7 @@ class FormChooser : protected Writer {
     return true;
   }
 
-  [[gnu::always_inline]] bool AddElements(Attempt& attempt) {
+  REFLIR_INLINE bool AddElements(Attempt& attempt) {
     const Subject& node = attempt.node;
     const std::span<const Element> steps = attempt.form.steps();
     std::uint64_t shown = 1;
@@ -282,7 +281,7 @@ class FormChooser : protected Writer {
   }
 
   /// Takes the automaton's step for a token, and sees that it is this element's.
-  [[gnu::always_inline]] bool Step(Attempt& attempt, const Element& element, TokenId token, Edge::Action action) {
+  REFLIR_INLINE bool Step(Attempt& attempt, const Element& element, TokenId token, Edge::Action action) {
     if (attempt.state == nullptr) {
       if (token == kLabel || token == kGeneric) return false;
       attempt.state = attempt.context.slot->start;
@@ -295,14 +294,14 @@ class FormChooser : protected Writer {
     return edge.action == action && Reach(attempt, element, *edge.next);
   }
 
-  [[gnu::always_inline]] static bool Reach(Attempt& attempt, const Element& element, State& state) {
+  REFLIR_INLINE static bool Reach(Attempt& attempt, const Element& element, State& state) {
     const Item* item = state.Find(attempt.form);
     attempt.state = &state;
     attempt.groups |= element.group_bit();
     return item != nullptr && &item->element() == &element;
   }
 
-  [[gnu::always_inline]] bool Add(Attempt& attempt, const Element& element, const Term* term, bool space) {
+  REFLIR_INLINE bool Add(Attempt& attempt, const Element& element, const Term* term, bool space) {
     switch (element.kind) {
       case Element::kLiteral: return AddLiteral(attempt, element, space);
       case Element::kLine: return pieces_.Push({.kind = Piece::kLine}), true;
@@ -324,7 +323,7 @@ class FormChooser : protected Writer {
     }
   }
 
-  [[gnu::always_inline]] bool AddLiteral(Attempt& attempt, const Element& element, bool space) {
+  REFLIR_INLINE bool AddLiteral(Attempt& attempt, const Element& element, bool space) {
     const Literal& literal = element.literals[0];
     if (element.closes_block) pieces_.Push({.kind = Piece::kDedent});
     pieces_.Push(Piece::Token(literal.text, literal.id, space && !element.closes_block));
@@ -337,7 +336,7 @@ class FormChooser : protected Writer {
     return true;
   }
 
-  [[gnu::always_inline]] bool AddOperand(Attempt& attempt, const Element& element, const Term& term, bool space) {
+  REFLIR_INLINE bool AddOperand(Attempt& attempt, const Element& element, const Term& term, bool space) {
     const TypeText* type = TypeOf(term);
     if (type == nullptr && (!term.is_null() || attempt.state == nullptr)) return false;
     if (attempt.state == nullptr) {
@@ -370,7 +369,7 @@ class FormChooser : protected Writer {
     return type == nullptr || !grammar_.Continues(context, grammar_.AfterOperand(*context.slot, *type), kGeneric);
   }
 
-  [[gnu::always_inline]] bool AddEnding(const Attempt& attempt, const Left& left) {
+  REFLIR_INLINE bool AddEnding(const Attempt& attempt, const Left& left) {
     State& state = *attempt.state;
     if (state.is_after_operand) return AddWrapper(attempt, left);
     if (attempt.before_operand != nullptr) pieces_[attempt.last_operand].flag = true;
@@ -395,7 +394,7 @@ class FormChooser : protected Writer {
     return true;
   }
 
-  [[gnu::noinline]] bool AddHatch(const Attempt& attempt) {
+  REFLIR_NOINLINE bool AddHatch(const Attempt& attempt) {
     const std::size_t first = pieces_.size();
     Hatch hatch(*this, attempt.node, attempt.form);
     attempt.form.hatch->print(*flat_.facts[attempt.node.entry].object, hatch);

@@ -141,7 +141,7 @@ class FormReader : Reader {
     return root;
   }
 
-  [[gnu::noinline]] void Finish(std::size_t depth) {
+  REFLIR_NOINLINE void Finish(std::size_t depth) {
     while (frames_.size() > depth) {
       Frame& frame = frames_.back();
       if (frame.kind == Frame::kTerm) {
@@ -159,7 +159,7 @@ class FormReader : Reader {
   }
 
   /// A term is a first form, and then the forms that take what has been read as their left operand.
-  [[gnu::always_inline]] void ResumeTerm() {
+  REFLIR_INLINE void ResumeTerm() {
     Frame* frame = &frames_.back();
     if (frame->phase == Frame::kStart && !Start(*frame)) return;
     if (frame->phase == Frame::kOperand) TakeOperand(*frame);
@@ -181,7 +181,7 @@ class FormReader : Reader {
   }
 
   /// False if it has begun a part.
-  [[gnu::always_inline]] bool Start(Frame& frame) {
+  REFLIR_INLINE bool Start(Frame& frame) {
     const TokenId id = token().id;
     State& start = *frame.context.slot->start;
     if (id != kLabel && id != kGeneric && grammar_.Step(start, id).action != Edge::kNone) {
@@ -202,7 +202,7 @@ class FormReader : Reader {
     return false;
   }
 
-  [[gnu::always_inline]] void TakeOperand(Frame& frame) {
+  REFLIR_INLINE void TakeOperand(Frame& frame) {
     Capture& operand = captures_.back();
     const TypeText* type = draft_.TypeOf(operand.term);
     State& next = grammar_.AfterTerm(*frame.state, type);
@@ -212,7 +212,7 @@ class FormReader : Reader {
   }
 
   /// Follows the tokens until a form is complete, or returns false when it has begun a part.
-  [[gnu::always_inline]] bool Shift(Frame& frame) {
+  REFLIR_INLINE bool Shift(Frame& frame) {
     for (State* state = frame.state;;) {
       const Edge edge = state->goes_on ? grammar_.Step(*state, token().id) : Edge{Edge::kNone};
       if (edge.action == Edge::kTerm) {
@@ -242,7 +242,7 @@ class FormReader : Reader {
 
   /// An operand that is only a name, perhaps after a sigil, needs no frame. Any other gets one, in the state that
   /// this has reached, and the result is false.
-  [[gnu::always_inline]] bool ReadName(const Context& context) {
+  REFLIR_INLINE bool ReadName(const Context& context) {
     const Position at = token().at;
     const auto go_on = [&](Frame::Phase phase, State* state) {
       BeginTerm(context, true);
@@ -279,7 +279,7 @@ class FormReader : Reader {
     return is_whole;
   }
 
-  [[gnu::always_inline]] bool Stop(Frame& frame, State& state, const Edge& edge) {
+  REFLIR_INLINE bool Stop(Frame& frame, State& state, const Edge& edge) {
     frame.state = &state;
     if (edge.action == Edge::kNone) {
       if (state.complete == nullptr || state.rival != nullptr) FailIn(state, frame);
@@ -297,7 +297,7 @@ class FormReader : Reader {
   }
 
   /// Replaces the top frame's captures by their node.
-  [[gnu::always_inline]] void Reduce(const Form& form) {
+  REFLIR_INLINE void Reduce(const Form& form) {
     const Frame& frame = frames_.back();
     const std::span<const Capture> captures = CapturesOf(frame);
     const std::size_t first = frame.first;
@@ -313,14 +313,14 @@ class FormReader : Reader {
     Give(term);
   }
 
-  [[gnu::noinline]] Term RunHatch(const Form& form, const Term& node) {
+  REFLIR_NOINLINE Term RunHatch(const Form& form, const Term& node) {
     Hatch hatch(*this, *form.type, node);
     lexer_.At(token().at, [&] { form.hatch->parse(hatch); });
     return hatch.Finish();
   }
 
   /// Whether the term that has just been read is the left operand of another. `left` is its precedence.
-  [[gnu::always_inline]] bool GoesOn(Frame& frame, Precedence left) {
+  REFLIR_INLINE bool GoesOn(Frame& frame, Precedence left) {
     Capture& operand = captures_.back();
     const TypeText* type = draft_.TypeOf(operand.term);
     if (type == nullptr) return operand.term.kind == Term::kHole && GoesOnAfterHole(frame);
@@ -343,14 +343,14 @@ class FormReader : Reader {
     return false;
   }
 
-  [[gnu::noinline]] bool GoesOnAfterHole(Frame& frame) {
+  REFLIR_NOINLINE bool GoesOnAfterHole(Frame& frame) {
     State& after = grammar_.AfterHole(*frame.context.slot);
     if (!grammar_.Continues(frame.context, after, token().id)) return false;
     captures_.back().state = frame.state = &after;
     return true;
   }
 
-  [[gnu::noinline]] bool GoesOnAfterWrap() { return GoesOn(frames_.back(), INT64_MAX); }
+  REFLIR_NOINLINE bool GoesOnAfterWrap() { return GoesOn(frames_.back(), INT64_MAX); }
 
   static bool FitsAnywhere(const Term& term) { return term.is_null() || term.kind == Term::kHole; }
 
@@ -359,7 +359,7 @@ class FormReader : Reader {
     if (type != nullptr ? !slot.Accepts(*type->info) : !FitsAnywhere(term)) FailType(term, slot);
   }
 
-  [[noreturn, gnu::cold]] void FailType(const Term& term, Slot& slot) {
+  [[noreturn]] REFLIR_COLD void FailType(const Term& term, Slot& slot) {
     const TypeText* type = draft_.TypeOf(term);
     Expectations expected;
     if (type != nullptr && grammar_.AfterOperand(slot, *type).goes_on) FailAfter(term, slot, expected);
@@ -369,7 +369,7 @@ class FormReader : Reader {
   }
 
   /// A misspelt keyword reads as a name, and shows only at the next token.
-  [[noreturn, gnu::cold]] void FailAfter(const Term& term, Slot& slot, Expectations& expected) {
+  [[noreturn]] REFLIR_COLD void FailAfter(const Term& term, Slot& slot, Expectations& expected) {
     if (const TypeText* type = draft_.TypeOf(term)) expected.Add(grammar_.AfterOperand(slot, *type));
     if (term.kind != Term::kName) expected.Fail(lexer_);
     expected.AddWords(slot);
@@ -378,7 +378,7 @@ class FormReader : Reader {
                     hint.empty() ? "" : StrCat(" after ", Quoted(draft_.symbols.TextOf(term.first)), hint));
   }
 
-  [[noreturn, gnu::cold]] void FailIn(const State& state, const Frame& frame) const {
+  [[noreturn]] REFLIR_COLD void FailIn(const State& state, const Frame& frame) const {
     if (state.rival != nullptr) {
       lexer_.Fail(frame.at, "this could be a ", state.rival->type->info->key, " or a ", state.complete->type->info->key,
                   "; write it in the generic form");

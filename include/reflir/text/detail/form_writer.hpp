@@ -68,7 +68,7 @@ class FormWriter : FormChooser {
     }
   }
 
-  [[gnu::always_inline]] void BeginOperand(const Piece& piece) {
+  REFLIR_INLINE void BeginOperand(const Piece& piece) {
     const Context& context = piece.state->term;
     const TypeText* type = piece.flag ? TypeOf(*piece.term) : nullptr;
     if (type != nullptr) AddLoose(context, grammar_.AfterOperand(*context.slot, *type));
@@ -121,8 +121,8 @@ class FormWriter : FormChooser {
     PutAny(Piece::Value(AnyType(), reference, defines), false);
   }
 
-  [[gnu::always_inline]] void PutOperand(const Term* term, const Context& context, Precedence least, bool defines,
-                                         bool is_flat) {
+  REFLIR_INLINE void PutOperand(const Term* term, const Context& context, Precedence least, bool defines,
+                                bool is_flat) {
     if (IsLabelled(*term)) return PutLabel(*term);
     if (!term->is_null()) return PutNode(term, context, least, defines, is_flat);
     const bool is_taken = out_.Blocks(kNull) || grammar_.Step(*context.slot->start, kNull).action != Edge::kNone;
@@ -134,7 +134,7 @@ class FormWriter : FormChooser {
   }
 
   /// A variable has all its fields where it is defined, or first met free, or where its syntax always has them.
-  [[gnu::always_inline]] Subject Occurrence(const Term& reference, bool defines) {
+  REFLIR_INLINE Subject Occurrence(const Term& reference, bool defines) {
     Subject node = SubjectOf(reference, defines);
     if (!node.type->is_variable || defines) return node;
     Facts& facts = flat_.facts[node.entry];
@@ -143,15 +143,14 @@ class FormWriter : FormChooser {
     return node;
   }
 
-  [[gnu::always_inline]] void PutNode(const Term* term, const Context& context, Precedence least, bool defines,
-                                      bool is_flat) {
+  REFLIR_INLINE void PutNode(const Term* term, const Context& context, Precedence least, bool defines, bool is_flat) {
     if (!PutShallow(term, context, least, defines, is_flat, false))
       PutForms(term, context, least, defines, is_flat, false);
   }
 
   /// Writes the left operands in a loop, since each has the same context as the form that it begins.
-  [[gnu::noinline]] void PutForms(const Term* term, Context context, Precedence least, bool defines, bool is_flat,
-                                  bool is_left) {
+  REFLIR_NOINLINE void PutForms(const Term* term, Context context, Precedence least, bool defines, bool is_flat,
+                                bool is_left) {
     for (;; is_left = true) {
       const Subject node = Occurrence(*term, defines);
       Left left{.may_wrap = !is_left};
@@ -185,7 +184,7 @@ class FormWriter : FormChooser {
   }
 
   template <bool kTakesOperands>
-  [[gnu::always_inline]] bool AddToShape(const Term& reference, bool defines) {
+  REFLIR_INLINE bool AddToShape(const Term& reference, bool defines) {
     Subject node = SubjectOf(reference, defines);
     const Form* form = node.type->simple_form;
     Shape& shape = scripts_.shape;
@@ -248,7 +247,7 @@ class FormWriter : FormChooser {
   }
 
   /// Valid until the next call.
-  [[gnu::always_inline]] std::string_view Spell(const Leaf& leaf) {
+  REFLIR_INLINE std::string_view Spell(const Leaf& leaf) {
     return leaf.term->kind == Term::kText && !leaf.is_quoted ? terms_.TextOf(*leaf.term) : SpellValue(leaf);
   }
 
@@ -259,7 +258,7 @@ class FormWriter : FormChooser {
     const auto number = static_cast<std::int64_t>(value.bits());
     if (leaf.element->kind == Element::kEnum) return NameAmong(leaf.element->type->enumerators, number);
     if (value.kind() != Any::Kind::kInt) return spelt_ = SpellScalar(value, term.is_single);
-    return spelt_ = TextPiece(number).view();
+    return spelt_ = StrCat(number);
   }
 
   void PutLeaf(const Leaf& leaf) {

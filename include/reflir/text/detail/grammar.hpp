@@ -53,13 +53,13 @@ class Grammar final : public Automaton {
 
   [[nodiscard]] const TypeText& operator[](std::uint32_t index) const { return *types_[index]; }
 
-  [[gnu::always_inline]] const TypeText& Describe(const TypeInfo& type) {
+  REFLIR_INLINE const TypeText& Describe(const TypeInfo& type) {
     const TypeRecord& record = RecordOf(type);
     return record.index < types_.size() && types_[record.index] != nullptr ? *types_[record.index] : Add(record);
   }
 
   /// For a field of this type.
-  [[gnu::always_inline]] Slot& SlotFor(const TypeInfo& type) {
+  REFLIR_INLINE Slot& SlotFor(const TypeInfo& type) {
     const std::uint32_t index = RecordOf(type).index;
     return index < slots_.size() && slots_[index] != nullptr ? *slots_[index] : AddSlot(type);
   }
@@ -94,13 +94,13 @@ class Grammar final : public Automaton {
 
   [[nodiscard]] bool is_stale() const { return changes_ != ProcessWide<TypeTable>().changes(); }
 
-  [[gnu::noinline]] const TypeText& Add(const TypeRecord& record) {
+  REFLIR_NOINLINE const TypeText& Add(const TypeRecord& record) {
     std::unique_ptr<TypeText> type = DescribeType(*record.info, record.index, literals_);
     types_.resize(std::max<std::size_t>(types_.size(), record.index + 1));
     return *(types_[record.index] = std::move(type));
   }
 
-  [[gnu::noinline]] Slot& AddSlot(const TypeInfo& type) {
+  REFLIR_NOINLINE Slot& AddSlot(const TypeInfo& type) {
     Slot& slot = SlotOf({&type});
     if (const auto [first, second] = ClashIn(slot); first != nullptr) {
       throw TypeError("the syntax ", Quoted(first->syntax.format), " of ", first->type->info->key, " and the syntax ",
@@ -133,7 +133,7 @@ class Grammar final : public Automaton {
     return forms;
   }
 
-  [[gnu::cold]] std::unique_ptr<Language> Gather(const TypeInfo& first) {
+  REFLIR_COLD std::unique_ptr<Language> Gather(const TypeInfo& first) {
     auto language = std::make_unique<Language>();
     std::vector<const TypeInfo*> pending{&first};
     std::set<const FieldType*> seen;
@@ -191,7 +191,7 @@ class Grammar final : public Automaton {
   }
 
   /// Forms that differ but overlap are no clash. Only the nodes that fall in the overlap need the generic form.
-  [[gnu::cold]] static std::pair<const Form*, const Form*> ClashIn(const Slot& slot) {
+  REFLIR_COLD static std::pair<const Form*, const Form*> ClashIn(const Slot& slot) {
     for (std::size_t i = 0; i < slot.forms.size(); ++i) {
       for (std::size_t j = 0; j < i; ++j) {
         if (LookAlike(*slot.forms[j], *slot.forms[i])) return {slot.forms[j], slot.forms[i]};

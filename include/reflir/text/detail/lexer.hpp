@@ -48,7 +48,7 @@ class Lexer {
     if (std::exchange(lexicon_, &lexicon) != &lexicon) Skip(0);
   }
 
-  [[gnu::always_inline]] void Advance() {
+  REFLIR_INLINE void Advance() {
     const char* next = next_;
     if (next != End() && *next == ' ') ++next;
     if (next == End() || static_cast<signed char>(*next) <= ' ' || *next == '/') {
@@ -108,7 +108,7 @@ class Lexer {
   }
 
   /// What a word, a number or a quoted token stands for. It may lie in `buffer`.
-  [[gnu::always_inline]] std::string_view TextOf(std::string_view spelt, Position at, std::string& buffer) const {
+  REFLIR_INLINE std::string_view TextOf(std::string_view spelt, Position at, std::string& buffer) const {
     return spelt[0] != '"' && spelt[0] != '`' ? spelt : Unquoted(spelt, at, buffer);
   }
 
@@ -150,7 +150,7 @@ class Lexer {
     return MakeSpan(source_, static_cast<std::int32_t>(at.line), static_cast<std::int32_t>(at.column));
   }
 
-  [[nodiscard, gnu::cold]] std::string Located(Position at, std::string_view message) const {
+  [[nodiscard]] REFLIR_COLD std::string Located(Position at, std::string_view message) const {
     const std::string_view line = LineOf(text_, static_cast<std::int32_t>(at.line));
     return StrCat(source_.empty() ? "<text>" : Printable(source_), ':', at.line, ':', at.column, ": error: ", message,
                   Excerpt(line, at.column));
@@ -161,12 +161,12 @@ class Lexer {
   }
 
   template <class... Pieces>
-  [[noreturn, gnu::cold]] void Fail(Position at, const Pieces&... pieces) const {
+  [[noreturn]] REFLIR_COLD void Fail(Position at, const Pieces&... pieces) const {
     const std::string problem = StrCat(pieces...);
     throw ParseError(Located(at, problem), SpanAt(at), problem);
   }
 
-  [[noreturn, gnu::cold]] void Expected(std::string_view what, std::string_view hint = {}) const {
+  [[noreturn]] REFLIR_COLD void Expected(std::string_view what, std::string_view hint = {}) const {
     Fail(token_.at, "expected ", what, " but found ", token_.id == kEnd ? Ending() : Quoted(token_.text), hint);
   }
 
@@ -197,12 +197,12 @@ class Lexer {
 
   /// On a copy of the position, since to the compiler any character might be part of that.
   template <class Belongs>
-  [[gnu::always_inline]] void SkipWhile(Belongs belongs) {
+  REFLIR_INLINE void SkipWhile(Belongs belongs) {
     const char* next = next_;
     for (const char* const end = End(); next != end && belongs(*next);) ++next;
     next_ = next;
   }
-  [[gnu::always_inline]] void SkipDigits() {
+  REFLIR_INLINE void SkipDigits() {
     SkipWhile([](char c) { return IsDigit(c); });
   }
 
@@ -226,7 +226,7 @@ class Lexer {
     }
   }
 
-  [[gnu::always_inline]] TokenId Scan() {
+  REFLIR_INLINE TokenId Scan() {
     const char c = *next_;
     if (IsDigit(c)) return Number() ? kFloat : kInteger;
     if (IsAsciiWordChar(c)) return Word();
@@ -234,14 +234,14 @@ class Lexer {
     return Punctuation();
   }
 
-  [[gnu::always_inline]] TokenId Word() {
+  REFLIR_INLINE TokenId Word() {
     const char* const start = next_;
     SkipWhile([](char c) { return IsAsciiWordChar(c); });
     if (next_ != End() && !IsAscii(*next_)) Pass(WordLength(Rest()));
     return lexicon_->Find({start, static_cast<std::size_t>(next_ - start)});
   }
 
-  [[gnu::always_inline]] TokenId Punctuation() {
+  REFLIR_INLINE TokenId Punctuation() {
     const Literal literal = lexicon_->Punctuation(Rest());
     next_ += literal.text.size();
     return literal.id;
@@ -277,7 +277,7 @@ class Lexer {
   }
 
   /// Whether it has a fraction or an exponent. `0..n` has neither.
-  [[gnu::always_inline]] bool Number() {
+  REFLIR_INLINE bool Number() {
     const auto digits = [&](std::ptrdiff_t after) {
       if (!IsDigit(Ahead(after))) return false;
       next_ += after;

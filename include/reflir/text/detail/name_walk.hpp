@@ -20,7 +20,7 @@ inline const Object* KeyFor(std::size_t number) {
 template <class Value>
 class NumberMap {
  public:
-  [[gnu::always_inline]] Value& operator[](const Object* key) {
+  REFLIR_INLINE Value& operator[](const Object* key) {
     const std::size_t number = reinterpret_cast<std::uintptr_t>(key) / sizeof(Object);
     if (number >= size_) Grow(number + 64);
     return values_[number];
@@ -28,7 +28,7 @@ class NumberMap {
   Value* Find(const Object* key) { return &(*this)[key]; }
 
  private:
-  [[gnu::noinline]] void Grow(std::size_t size) {
+  REFLIR_NOINLINE void Grow(std::size_t size) {
     std::fill_n(values_.Extend(size - size_), size - size_, Value());
     size_ = size;
   }
@@ -75,18 +75,18 @@ class NameWalk {
   };
 
   /// A pattern that was bound early has nothing left to do when its turn comes, so kDefined is free to mean Define.
-  [[gnu::always_inline]] void Push(ScopeOp role, Term& term) {
+  REFLIR_INLINE void Push(ScopeOp role, Term& term) {
     if (term.is_open && role != kDefined && !(role == kHoist && HoistsNothing(term))) tasks_.Push({role, 0, &term});
   }
 
   /// As far as is known from an earlier node of its type.
-  [[nodiscard, gnu::always_inline]] bool HoistsNothing(const Term& term) const {
+  [[nodiscard]] REFLIR_INLINE bool HoistsNothing(const Term& term) const {
     if (term.kind != Term::kNode) return false;
     const auto& plan = (*grammar_)[term.detail].plans[static_cast<std::size_t>(kHoist)];
     return plan && plan->empty();
   }
 
-  [[nodiscard, gnu::always_inline]] const TypeText* HandsUp(const Term& held) const {
+  [[nodiscard]] REFLIR_INLINE const TypeText* HandsUp(const Term& held) const {
     const Term& term = terms_->Through(held);
     return term.kind == Term::kNode && (*grammar_)[term.detail].table->hands_up() ? &(*grammar_)[term.detail] : nullptr;
   }
@@ -151,7 +151,7 @@ class NameWalk {
   }
 
   /// For the plan of an instruction whose result and operands are bare names. Its result needs no scope to wait in.
-  [[gnu::always_inline]] bool RunAtOnce(std::span<const ScopeStep> plan, std::span<Term> fields) {
+  REFLIR_INLINE bool RunAtOnce(std::span<const ScopeStep> plan, std::span<Term> fields) {
     if constexpr (requires { &Policy::IsBare; }) {
       const std::size_t size = plan.size();
       if (size < 5 || plan[0].op != kOpen || plan[1].op != kDefine || plan[2].op != kStash ||
@@ -172,7 +172,7 @@ class NameWalk {
     }
   }
 
-  [[gnu::always_inline]] const std::vector<ScopeStep>& PlanOf(const TypeText& type, ScopeOp role) {
+  REFLIR_INLINE const std::vector<ScopeStep>& PlanOf(const TypeText& type, ScopeOp role) {
     auto& plan = type.plans[static_cast<std::size_t>(role)];
     if (!plan) [[unlikely]] {
       Begin();

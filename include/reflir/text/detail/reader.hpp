@@ -48,11 +48,11 @@ class Reader {
     const Language* outer = nullptr;  ///< To return to.
   };
 
-  [[gnu::always_inline]] Frame& Push(Frame::Kind kind) {
+  REFLIR_INLINE Frame& Push(Frame::Kind kind) {
     return frames_.Push({.kind = kind, .first = static_cast<std::uint32_t>(captures_.size()), .at = token().at});
   }
 
-  [[gnu::always_inline]] void BeginTerm(const Context& context, bool of_any_type = false) {
+  REFLIR_INLINE void BeginTerm(const Context& context, bool of_any_type = false) {
     Frame& frame = Push(Frame::kTerm);
     frame.context = context;
     frame.flag = of_any_type;
@@ -127,7 +127,7 @@ class Reader {
   }
 
   [[nodiscard]] const Token& token() const { return lexer_.token(); }
-  [[gnu::always_inline]] void Give(const Term& term) { captures_.Push({nullptr, term}); }
+  REFLIR_INLINE void Give(const Term& term) { captures_.Push({nullptr, term}); }
   [[nodiscard]] std::span<Capture> CapturesOf(const Frame& frame) const {
     return {captures_.begin() + frame.first, captures_.end()};
   }

@@ -30,7 +30,7 @@ class Shape {
  public:
   static constexpr std::size_t kMostWords = 24;
 
-  [[gnu::always_inline]] void Begin(const Context& context, Precedence least, bool is_left, const Language& language) {
+  REFLIR_INLINE void Begin(const Context& context, Precedence least, bool is_left, const Language& language) {
     const auto bits = [](const void* pointer) -> std::uint64_t { return reinterpret_cast<std::uintptr_t>(pointer); };
     words_[0] = bits(context.slot) | (context.wraps ? 1 : 0) | (is_left ? 2 : 0);
     words_[1] = bits(context.enclosing);
@@ -44,11 +44,11 @@ class Shape {
 
   [[nodiscard]] bool is_full() const { return size_ == kMostWords; }
 
-  [[gnu::always_inline]] void Add(std::uint64_t word) {
+  REFLIR_INLINE void Add(std::uint64_t word) {
     words_[size_++] = word;
     hash_ = static_cast<std::uint32_t>(std::uint64_t{hash_} * 33 + word);
   }
-  [[gnu::always_inline]] void Add(const Leaf& leaf) {
+  REFLIR_INLINE void Add(const Leaf& leaf) {
     leaf_list_[leaves_++] = leaf;
     Add(2 * std::uint64_t{leaf.id} + (leaf.is_quoted ? 1 : 0));
   }
@@ -77,7 +77,7 @@ class Scripts {
 
   /// False if the shape has no script that fits here.
   template <class Spell>
-  [[gnu::always_inline]] bool Replay(Spell spell) {
+  REFLIR_INLINE bool Replay(Spell spell) {
     const Script* script = table_[shape.hash() % table_.size()].get();
     if (script == nullptr || !std::ranges::equal(script->words, shape.words())) return false;
     if (out_->Blocks(script->first_id)) return false;

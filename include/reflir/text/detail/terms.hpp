@@ -82,25 +82,25 @@ struct Terms {
   }
 
   /// With children that are absent so far.
-  [[gnu::always_inline]] Term Parent(Term::Kind kind, std::uint32_t detail, Position at, std::size_t count) {
+  REFLIR_INLINE Term Parent(Term::Kind kind, std::uint32_t detail, Position at, std::size_t count) {
     const Term parent = Unfilled(kind, detail, at, count);
     std::fill_n(all.begin() + parent.first, count, Term());
     return parent;
   }
 
   /// The caller sets every child.
-  [[gnu::always_inline]] Term Unfilled(Term::Kind kind, std::uint32_t detail, Position at, std::size_t count) {
+  REFLIR_INLINE Term Unfilled(Term::Kind kind, std::uint32_t detail, Position at, std::size_t count) {
     const std::uint32_t first = Fit(std::exchange(used_, used_ + count), count);
     all.Extend(count);
     return {.kind = kind, .detail = detail, .at = at, .first = first, .count = static_cast<std::uint32_t>(count)};
   }
 
-  [[gnu::always_inline]] void Set(Term& parent, std::size_t position, const Term& child) {
+  REFLIR_INLINE void Set(Term& parent, std::size_t position, const Term& child) {
     all[parent.first + position] = child;
     parent.is_open = parent.is_open || child.is_open;
   }
 
-  [[gnu::always_inline]] Term Text(std::string_view text, Position at = {}) {
+  REFLIR_INLINE Term Text(std::string_view text, Position at = {}) {
     const std::uint32_t first = Fit(pool.size(), text.size());
     CopyText(pool.Extend(text.size()), text);
     return {.kind = Term::kText, .at = at, .first = first, .count = static_cast<std::uint32_t>(text.size())};
@@ -119,7 +119,7 @@ struct Terms {
     return static_cast<std::uint32_t>(used);
   }
 
-  [[noreturn, gnu::cold]] static void ThrowTooLarge() {
+  [[noreturn]] REFLIR_COLD static void ThrowTooLarge() {
     throw ValueError("text cannot hold 2^32 values, or strings of 4 GiB in all");
   }
 
@@ -140,7 +140,7 @@ class Symbols {
     return bucket.id != 0 ? bucket.id - 1 : static_cast<std::uint32_t>(size());
   }
 
-  [[gnu::always_inline]] std::uint32_t Intern(std::uint32_t type, std::string_view text) {
+  REFLIR_INLINE std::uint32_t Intern(std::uint32_t type, std::string_view text) {
     const Key key = KeyOf(type, text);
     Bucket& bucket = BucketOf(key, text);
     return bucket.id != 0 ? bucket.id - 1 : Add(bucket, key, text);
@@ -174,7 +174,7 @@ class Symbols {
   };
 
   /// Names that differ only at the end, as numbered ones do, lie side by side.
-  [[gnu::always_inline]] static Key KeyOf(std::uint32_t type, std::string_view text) {
+  REFLIR_INLINE static Key KeyOf(std::uint32_t type, std::string_view text) {
     if (text.empty()) return {0, type, type};
     const std::size_t size = text.size() - 1;
     const std::uint64_t stem = size < kShort ? ShortWord(text.data(), size) : HashBytes(text.substr(0, size));
@@ -193,7 +193,7 @@ class Symbols {
     return id;
   }
 
-  [[gnu::always_inline]] Bucket& BucketOf(const Key& key, std::string_view text) {
+  REFLIR_INLINE Bucket& BucketOf(const Key& key, std::string_view text) {
     for (std::size_t position = key.hash, step = 0;; position += step += 11) {
       Bucket& bucket = buckets_[position & mask_];
       if (bucket.id == 0) return bucket;
@@ -204,7 +204,7 @@ class Symbols {
     }
   }
 
-  [[gnu::noinline]] void Rehash(std::size_t count) {
+  REFLIR_NOINLINE void Rehash(std::size_t count) {
     mask_ = count - 1;
     for (const Bucket& bucket : std::exchange(buckets_, std::vector<Bucket>(count))) {
       if (bucket.id != 0) BucketOf({0, UINT32_MAX, bucket.hash}, {}) = bucket;

@@ -36,7 +36,7 @@ class TokenWriter {
 
   [[nodiscard]] const Language& language() const { return *language_; }
   void SetLanguage(const Language& language) { language_ = &language; }
-  [[nodiscard, gnu::always_inline]] std::size_t size() const { return out_.size(); }
+  [[nodiscard]] REFLIR_INLINE std::size_t size() const { return out_.size(); }
   void Expect(std::size_t size) { out_.Expect(size); }
 
   void Space() { wants_space_ = true; }
@@ -55,7 +55,7 @@ class TokenWriter {
     Line();
   }
 
-  [[gnu::always_inline]] void Put(std::string_view text, TokenId id) {
+  REFLIR_INLINE void Put(std::string_view text, TokenId id) {
     if (!loose_.empty()) CloseLoose(text, id);
     gate_ = nullptr;
     if (wants_line_) {
@@ -69,9 +69,7 @@ class TokenWriter {
   }
 
   /// Goes on after a token, with text whose tokens are known to stay apart. Follow it with EndAppending.
-  [[gnu::always_inline]] void Append(std::string_view text) {
-    out_.AdvanceTo(CopyText(out_.Reserve(text.size()), text));
-  }
+  REFLIR_INLINE void Append(std::string_view text) { out_.AdvanceTo(CopyText(out_.Reserve(text.size()), text)); }
   void EndAppending() { last_ = out_.Reserve(0)[-1]; }
 
   /// What has been written from this position on.
@@ -94,7 +92,7 @@ class TokenWriter {
   }
 
   /// Whether a term that started with this token would be read as something else. `#` never is.
-  [[gnu::always_inline]] bool Blocks(TokenId id) {
+  REFLIR_INLINE bool Blocks(TokenId id) {
     const bool is_blocked = IsBlocked(id);
     detours_ += is_blocked ? 1 : 0;
     return is_blocked;
@@ -135,7 +133,7 @@ class TokenWriter {
     std::size_t end;
   };
 
-  [[gnu::always_inline]] bool IsBlocked(TokenId id) {
+  REFLIR_INLINE bool IsBlocked(TokenId id) {
     if (gate_ == nullptr && (id == kCloseBracket || id == kCloseBrace)) return true;
     if (gate_ != nullptr) {
       if (grammar_->Step(*gate_, id).action != Edge::kTerm) return true;
@@ -177,7 +175,7 @@ class TokenWriter {
     if (last_ != '\0') Append(kIndented.substr(0, 1 + 2 * std::clamp<std::int64_t>(depth_, 0, kDeepest)));
   }
 
-  [[gnu::always_inline]] bool WouldJoin(std::string_view text) {
+  REFLIR_INLINE bool WouldJoin(std::string_view text) {
     const char first = text[0];
     if (IsWordChar(last_)) return IsWordChar(first);
     if (last_ == '#') return IsWordChar(first) || first == '(' || first == '{' || first == '"';

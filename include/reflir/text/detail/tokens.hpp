@@ -80,13 +80,13 @@ class Literals {
 };
 
 template <std::size_t kPart>
-[[gnu::always_inline]] inline void CopyEnds(char* to, std::string_view text) {
+REFLIR_INLINE inline void CopyEnds(char* to, std::string_view text) {
   std::memcpy(to, text.data(), kPart);
   std::memcpy(to + text.size() - kPart, text.data() + text.size() - kPart, kPart);
 }
 
 /// Most tokens are too short for a call of memcpy to pay. Returns the end of the copy.
-[[gnu::always_inline]] inline char* CopyText(char* to, std::string_view text) {
+REFLIR_INLINE inline char* CopyText(char* to, std::string_view text) {
   const std::size_t size = text.size();
   if (size < 4) {
     if (size >= 2) CopyEnds<2>(to, text);
@@ -117,7 +117,7 @@ inline std::size_t WordLength(std::string_view text) {
   return length;
 }
 
-[[gnu::always_inline]] inline bool IsWord(std::string_view text) {
+REFLIR_INLINE inline bool IsWord(std::string_view text) {
   return !text.empty() && !IsDigit(text[0]) && WordLength(text) == text.size();
 }
 inline bool IsNumeral(std::string_view text) {
@@ -156,10 +156,10 @@ class Lexicon {
   }
 
   /// The token that this character is, whatever follows it; or else kEnd.
-  [[nodiscard, gnu::always_inline]] TokenId Single(char c) const { return singles_[static_cast<unsigned char>(c)]; }
+  [[nodiscard]] REFLIR_INLINE TokenId Single(char c) const { return singles_[static_cast<unsigned char>(c)]; }
 
   /// kName if it is no literal.
-  [[nodiscard, gnu::always_inline]] TokenId Find(std::string_view word) const {
+  [[nodiscard]] REFLIR_INLINE TokenId Find(std::string_view word) const {
     for (const Literal& literal : buckets_[static_cast<unsigned char>(word[0])]) {
       if (literal.text.size() == word.size() && SameText(literal.text, word)) return literal.id;
     }
@@ -167,7 +167,7 @@ class Lexicon {
   }
 
   /// The longest punctuation that `text` starts with, or else its first character as kOther.
-  [[nodiscard, gnu::always_inline]] Literal Punctuation(std::string_view text) const {
+  [[nodiscard]] REFLIR_INLINE Literal Punctuation(std::string_view text) const {
     for (const Literal& literal : buckets_[static_cast<unsigned char>(text[0])]) {
       if (literal.text.size() == 1 || (text[0] != '#' && text.starts_with(literal.text))) return literal;
     }

@@ -76,7 +76,7 @@ struct Subject {
   [[nodiscard]] bool Shows(std::uint32_t field) const {
     return field < count && !fields[field].is_default && (!only_name || field == type->name);
   }
-  [[nodiscard, gnu::always_inline]] bool Defines(std::uint32_t field) const {
+  [[nodiscard]] REFLIR_INLINE bool Defines(std::uint32_t field) const {
     return type->fields[field]->options.definition || (defines && !type->binds && !type->is_variable);
   }
 };
@@ -105,7 +105,7 @@ class Writer {
   }
 
   /// Null unless it is a node.
-  [[nodiscard, gnu::always_inline]] const TypeText* TypeOf(const Term& term) const {
+  [[nodiscard]] REFLIR_INLINE const TypeText* TypeOf(const Term& term) const {
     const bool is_node =
         term.kind == Term::kName || (term.kind == Term::kEntry && terms_.entries[term.first].term.kind == Term::kNode);
     return is_node ? &grammar_[term.detail] : nullptr;

@@ -1,0 +1,38 @@
+// The registry's tables by the hash of a type key.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace reflir::detail {
+
+/// Like all of the registry it is never destroyed, and its entries never move or leave.
+template <class Value>
+class ByHash {
+ public:
+  [[nodiscard]] Value* Find(std::uint64_t hash) const {
+    Entry* entry = chains_[hash % kChains];
+    while (entry != nullptr && entry->hash != hash) entry = entry->next;
+    return entry != nullptr ? &entry->value : nullptr;
+  }
+
+  Value& operator[](std::uint64_t hash) {
+    if (Value* value = Find(hash)) return *value;
+    Entry*& chain = chains_[hash % kChains];
+    chain = new Entry{hash, chain, {}};
+    return chain->value;
+  }
+
+ private:
+  static constexpr std::size_t kChains = 2048;
+
+  struct Entry {
+    std::uint64_t hash;
+    Entry* next;
+    Value value;
+  };
+
+  Entry* chains_[kChains] = {};  // NOLINT(modernize-avoid-c-arrays): quicker to compile.
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,54 @@
+// A field's options as an annotation on its member, where the compiler has the reflection of C++26.
+#pragma once
+
+#include <reflir/reflect/field.hpp>
+
+#ifdef REFLIR_HAS_REFLECTION
+
+#include <meta>
+#include <optional>
+
+namespace reflir {
+namespace detail {
+
+/// FieldOptions in a form that can be a template argument, as an annotation must.
+struct Annotation {
+  bool ignored, definition, required, optional, has_min, has_max;
+  double min, max;
+  const char *alias, *doc, *scope;
+  Reach reach;
+  bool keyword_only, carry_over;
+
+  [[nodiscard]] consteval FieldOptions options() const {
+    const auto bound = [](bool given, double value) { return given ? std::optional(value) : std::nullopt; };
+    return {ignored, definition, required, optional, bound(has_min, min), bound(has_max, max),
+            alias,   doc,        scope,    reach,    keyword_only,        carry_over};
+  }
+};
+
+}  // namespace detail
+
+/// Write it before a member of a plain struct: `[[=reflir::Annotate({.ignored = true})]] Span span;`.
+consteval detail::Annotation Annotate(const FieldOptions& options) {
+  // Taken apart, so that a new option cannot be forgotten here.
+  const auto& [ignored, definition, required, optional, min, max, alias, doc, scope, reach, keyword_only, carry_over] =
+      options;
+  return {ignored,
+          definition,
+          required,
+          optional,
+          min.has_value(),
+          max.has_value(),
+          min.value_or(0),
+          max.value_or(0),
+          std::define_static_string(alias),
+          std::define_static_string(doc),
+          std::define_static_string(scope),
+          reach,
+          keyword_only,
+          carry_over};
+}
+
+}  // namespace reflir
+
+#endif

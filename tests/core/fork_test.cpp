@@ -1,3 +1,5 @@
+#if !defined(_WIN32) && !defined(__wasm__)
+
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -42,3 +44,5 @@ TEST_CASE("a child that is forked while another thread holds the registry's lock
 }
 
 }  // namespace reflir::fork_test
+
+#endif

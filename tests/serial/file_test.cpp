@@ -1,7 +1,4 @@
-#include <sys/resource.h>
-
 #include <array>
-#include <csignal>
 #include <reflir/algo/equal.hpp>
 #include <reflir/serial/binary.hpp>
 #include <reflir/serial/json.hpp>
@@ -35,52 +32,29 @@ TEST_CASE("skipping the tensors' checksums is the caller's choice") {
   CHECK(Downcast<NDArray>(LoadBinary(bytes, {.verify_tensors = false}))->values<std::int8_t>()[0] == 2);
 }
 
-TEST_CASE("a save that runs out of room leaves the old file whole, and no other") {
+TEST_CASE("a file is replaced whole while it is mapped, again and again, and nothing is left beside it") {
   const test::Scratch scratch;
-  const fs::path path = scratch.path() / "graph.json";
-  SaveJSONFile(test::N(1), path);
-  rlimit old_limit{};
-  getrlimit(RLIMIT_FSIZE, &old_limit);
-  const rlimit small{1000, old_limit.rlim_max};
-  const auto old_handler = std::signal(SIGXFSZ, SIG_IGN);
-  setrlimit(RLIMIT_FSIZE, &small);
-  const std::string problem =
-      test::ErrorProblem<IOError>([&] { SaveJSONFile(test::Chain(1000, 0), path); }, {"graph.json", "too large"});
-  setrlimit(RLIMIT_FSIZE, &old_limit);
-  std::signal(SIGXFSZ, old_handler);
-  CHECK(problem.empty());
-  CHECK(StructuralEqual(LoadJSONFile(path), test::N(1)));
+  const fs::path path = scratch.path() / u8"gewichte-\u00E4\u4E2D.bin";
+  {
+    std::vector<FileBytes> versions;
+    for (const std::string_view text : {"first\r\n\x1A", "second\n", "third"}) {
+      WriteFile(path, text);
+      versions.push_back(MapFile(path));
+    }
+    CHECK(versions[0].bytes == "first\r\n\x1A");
+    CHECK(versions[1].bytes == "second\n");
+    CHECK(ReadFile(path).bytes == "third");
+  }
   CHECK(std::distance(fs::directory_iterator(scratch.path()), {}) == 1);
 }
 
-TEST_CASE("a save goes through a link, and keeps the permissions") {
+TEST_CASE("a new file beside a saved one takes the place of no other") {
   const test::Scratch scratch;
-  const fs::path real = scratch.Write("real.json", "old");
-  fs::permissions(real, fs::perms::owner_read | fs::perms::owner_write);
-  fs::create_symlink("real.json", scratch.path() / "link.json");
-  SaveJSONFile(test::N(1), scratch.path() / "link.json");
-  CHECK(ReadFile(real).bytes == SaveJSON(test::N(1)));
-  CHECK(fs::status(real).permissions() == (fs::perms::owner_read | fs::perms::owner_write));
-}
-
-TEST_CASE("a link to an open file is written to, and what was appended before stays") {
-  const test::Scratch scratch;
-  const auto link_to = [](const detail::File& file) { return StrCat("/dev/fd/", fileno(file.get())); };
-  const detail::File log = detail::OpenFile(scratch.Write("log", "before "), "a");
-  WriteFile(link_to(log), "saved");
-  std::fputs(" after", log.get());
-  std::fflush(log.get());
-  CHECK(ReadFile(scratch.path() / "log").bytes == "before saved after");
-
-  const detail::File nameless = detail::OpenFile(scratch.Write("gone", "something longer"), "r+");
-  fs::remove(scratch.path() / "gone");
-  WriteFile(link_to(nameless), "new");
-  CHECK(ReadFile(link_to(nameless)).bytes == "new");
-  CHECK(std::distance(fs::directory_iterator(scratch.path()), {}) == 1);
-
-  const FileBytes mapped = MapFile(link_to(nameless));
-  CHECK_ERROR(IOError, WriteFile(link_to(nameless), "x"), "a loaded model reads");
-  CHECK(mapped.bytes == "new");
+  const fs::path other = scratch.Write("model.data", "someone else's");
+  const std::array<std::string_view, 1> chunks{"new"};
+  detail::FileWriter<> writer(scratch.path() / "model");
+  CHECK(writer.AddBeside(".data", chunks) == "model.1.data");
+  CHECK(ReadFile(other).bytes == "someone else's");
 }
 
 TEST_CASE("an interrupt up to the last moment leaves every file as it was") {

@@ -11,7 +11,7 @@
 int main(int argc, char** argv) {
   if (argc > 1 && std::string_view(argv[1]) == "--test-suite=shared" &&
       !std::filesystem::exists(test::SharedPath("data"))) {
-    std::printf("%s is absent\n", test::SharedPath("data").c_str());
+    std::printf("%s is absent\n", test::SharedPath("data").string().c_str());
     constexpr int kSkipped = 77;
     return std::getenv("CI") != nullptr ? EXIT_FAILURE : kSkipped;
   }

@@ -1,12 +1,10 @@
 // Where tests find files. CTest sets the variables; without them, run a test program from the project's root.
 #pragma once
 
-#include <unistd.h>
-
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
-#include <stdexcept>
+#include <random>
 #include <string>
 #include <string_view>
 
@@ -29,9 +27,9 @@ inline std::filesystem::path SharedPath(std::string_view relative) {
 class Scratch {
  public:
   Scratch() {
-    std::string pattern = (std::filesystem::temp_directory_path() / "reflir-XXXXXX").string();
-    if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot make a scratch folder");
-    path_ = pattern;
+    do {
+      path_ = std::filesystem::temp_directory_path() / ("reflir-" + std::to_string(std::random_device()()));
+    } while (!std::filesystem::create_directory(path_));
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;

@@ -121,7 +121,6 @@ class Any {
 
   /// "int", "float", a node's key and so on.
   [[nodiscard]] std::string_view type_name() const {
-    // NOLINTNEXTLINE(modernize-avoid-c-arrays): quicker to compile.
     static constexpr const char* kNames[] = {"null", "bool", "int", "int", "float", "DataType", ""};
     return object() != nullptr ? object()->GetTypeKey() : kNames[static_cast<std::size_t>(kind_)];
   }

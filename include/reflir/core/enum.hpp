@@ -56,7 +56,7 @@ struct EnumTable {
   struct Found {
     std::size_t count = 0;
     std::size_t letters = 0;
-    Enumerator list[Candidates::kCount];  // NOLINT(modernize-avoid-c-arrays): quicker to evaluate.
+    Enumerator list[Candidates::kCount];
   };
   static constexpr Found kFound = [] {
     Found found{};

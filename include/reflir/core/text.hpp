@@ -34,7 +34,7 @@ class TextPiece {
   }
 
   void AppendTo(std::string& out) const {
-    char digits[21];  // NOLINT(modernize-avoid-c-arrays): quicker to compile.
+    char digits[21];
     char* const end = digits + sizeof digits;
     char* first = end;
     if (kind_ == kCharacter) {

@@ -132,8 +132,7 @@ class TypeTable {
 
   LeanVector<TypeRecord*> records_;
   ByHash<Name> names_;
-  mutable std::atomic<const TypeRecord*> recent_[kRecent] =
-      {};  // NOLINT(modernize-avoid-c-arrays): quicker to compile.
+  mutable std::atomic<const TypeRecord*> recent_[kRecent] = {};
   std::atomic<std::uint64_t> changes_{0};
 };
 

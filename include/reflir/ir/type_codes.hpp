@@ -48,7 +48,7 @@ inline constexpr std::array<DataType, 27> kOnnxDataTypes{DataType::Void(),
 
 /// Throws a ValueError for a dtype that ONNX lacks.
 [[nodiscard]] inline std::int64_t DataTypeToOnnx(DataType dtype) {
-  const auto* found = std::find(detail::kOnnxDataTypes.begin(), detail::kOnnxDataTypes.end(), dtype);
+  const auto found = std::find(detail::kOnnxDataTypes.begin(), detail::kOnnxDataTypes.end(), dtype);
   if (found == detail::kOnnxDataTypes.end()) throw ValueError("ONNX has no dtype ", dtype.name());
   return found - detail::kOnnxDataTypes.begin();
 }

@@ -274,7 +274,6 @@ inline const void* ItemAt(const FieldType& type, FieldType::Contents contents, s
 }
 
 REFLIR_COLD inline void AppendName(std::string& out, const FieldType& type, int depth) {
-  // NOLINTNEXTLINE(modernize-avoid-c-arrays): by FieldKind.
   static constexpr const char* kNames[] = {"null",     "bool",    "int",        "uint", "float", "DataType", "string",
                                            "String",   "Ref",     "Array",      "Map",  "Any",   "Cache",    "sequence",
                                            "optional", "variant", "dictionary", "{",    "custom"};

@@ -136,7 +136,7 @@ class TypeRegistration {
  private:
   const TypeInfo* type_;
   /// What has been chained on. A source file that chains nothing compiles none of it.
-  Registration parts_[kParts];  // NOLINT(modernize-avoid-c-arrays)
+  Registration parts_[kParts];
 };
 
 /// Not a template, unlike Registered, so that all node types share its code.

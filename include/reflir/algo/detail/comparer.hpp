@@ -180,7 +180,7 @@ class Comparer {
   REFLIR_NOINLINE bool Do(Task task) {
     switch (task.kind) {
       case Kind::kStep:
-        if (IsRole(task.op)) return Vertices(task.left, task.right, {task.detail, task.op});
+        if (IsRole(task.op)) return Vertices(task.left, task.right, {static_cast<std::size_t>(task.detail), task.op});
         scopes_.Apply(task.op, task.detail);
         return true;
       case Kind::kProven:

@@ -22,7 +22,7 @@ REFLIR_NOINLINE bool CompareWords(const Object* left, const Object* right, Defer
   };
   constexpr std::size_t kMostChildren = 4 * sizeof(WordPlan);
   constexpr std::size_t kRoom = 64;
-  Pair waiting[kRoom + kMostChildren];  // NOLINT(modernize-avoid-c-arrays): quicker to compile.
+  Pair waiting[kRoom + kMostChildren];
   Pair* top = waiting;
   for (WordPlan words = PlanOf(left->GetTypeInfo());;) {
     PrefetchBefore(left);

@@ -122,7 +122,7 @@ class REFLIR_LOCAL BlockCache {
     Pool::Return(cache != nullptr ? std::exchange(cache->lists_[size_class], {block, kMostBlocks - 1}).first : block);
   }
 
-  List lists_[Pool::kClasses] = {};  // NOLINT(modernize-avoid-c-arrays): quicker to compile.
+  List lists_[Pool::kClasses] = {};
   bool opened_ = false;
   bool closed_ = false;
 };

@@ -32,7 +32,7 @@ class ByHash {
     Value value;
   };
 
-  Entry* chains_[kChains] = {};  // NOLINT(modernize-avoid-c-arrays): quicker to compile.
+  Entry* chains_[kChains] = {};
 };
 
 }  // namespace reflir::detail

@@ -110,7 +110,7 @@ inline constexpr std::uint64_t kTagHash = HashKey(REFLIR_ABI_TAG);
 
 inline std::atomic<void*>& MeetingPlace() {
   // The heap's address is not known to other processes, which therefore cannot take the name first.
-  char name[] = "Local\\reflir-................................................";  // NOLINT(modernize-avoid-c-arrays)
+  char name[] = "Local\\reflir-................................................";
   char* next = name + sizeof name - 1;
   for (const std::uint64_t part :
        {kTagHash, std::uint64_t{windows::GetCurrentProcessId()}, HashAddress(windows::GetProcessHeap())}) {

@@ -58,7 +58,7 @@ inline std::string FormatFloat(double value, bool single = false) {
   const std::uint64_t bits = BitsOf(value);
   if (!IsFinite(value)) return StrCat(IsNan(value) ? "nan" : ((bits & kSignBit) != 0 ? "-inf" : "inf"));
   if ((bits & ~kSignBit) == 0) return StrCat(bits == 0 ? "0.0" : "-0.0");
-  char first[40] = {};       // NOLINT(modernize-avoid-c-arrays): quicker to compile.
+  char first[40] = {};
   if (IsSubnormal(value)) {  // Under flush-to-zero, to_chars takes these for zero.
     std::snprintf(first, sizeof first, "%.16e", value);
     first[std::strspn(first, "-0123456789")] = '.';  // Whatever the locale uses.

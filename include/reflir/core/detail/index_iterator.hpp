@@ -10,7 +10,7 @@ namespace reflir::detail {
 /// In place of std::all_of, which would cost a header of declarations all of <algorithm>.
 template <class Range, class Test>
 bool AllOf(const Range& items, Test test) {
-  for (const auto& item : items) {  // NOLINT(readability-use-anyofallof)
+  for (const auto& item : items) {
     if (!test(item)) return false;
   }
   return true;

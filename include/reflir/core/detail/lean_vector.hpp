@@ -21,7 +21,7 @@ struct OnHeap {
 template <class T, std::size_t kCount>
 struct OwnItems {
   T* own() { return reinterpret_cast<T*>(bytes); }
-  alignas(T) std::byte bytes[kCount * sizeof(T)];  // NOLINT(modernize-avoid-c-arrays, bugprone-sizeof-expression)
+  alignas(T) std::byte bytes[kCount * sizeof(T)];  // NOLINT(bugprone-sizeof-expression)
 };
 template <class T>
 struct OwnItems<T, 0> {

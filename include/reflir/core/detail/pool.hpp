@@ -180,7 +180,6 @@ class Pool {
 
   std::mutex& mutex_ = Registry::Get().inner_mutex();
   bool enabled_ = false;
-  // NOLINTNEXTLINE(modernize-avoid-c-arrays): quicker to compile.
   Slab* open_[kClasses] = {};  ///< Those with a block to lend.
   Slab* spare_ = nullptr;
   std::size_t spare_count_ = 0;

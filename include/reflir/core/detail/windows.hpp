@@ -4,7 +4,7 @@
 
 #ifdef _WIN32
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the system's names.
+// NOLINTBEGIN(readability-identifier-naming): the system's names.
 struct _SECURITY_ATTRIBUTES;
 struct HINSTANCE__;
 
@@ -67,6 +67,6 @@ inline void* OpenShared(const wchar_t* path, Word access, Word flags) {
 }
 
 }  // namespace reflir::detail::windows
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming)
 
 #endif

@@ -39,7 +39,7 @@ inline Ints IntsAttr(Context c, std::string_view name) {
 /// The position of a text attribute's value among `choices`.
 inline std::size_t ChoiceAttr(Context c, std::string_view name, std::initializer_list<std::string_view> choices) {
   const std::string value = TextAttr(c, name);
-  const auto* choice = std::find(choices.begin(), choices.end(), value);
+  const auto choice = std::find(choices.begin(), choices.end(), value);
   if (choice == choices.end()) throw ValueError(name, " is ", Quoted(value), ", not one of ", StrJoin(choices));
   return choice - choices.begin();
 }

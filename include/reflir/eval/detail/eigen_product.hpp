@@ -25,8 +25,8 @@ void MultiplyWithEigen(const MatrixProduct& product) {
   using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   const Eigen::Map<const Matrix> a(static_cast<const T*>(product.a), product.rows, product.depth);
   const T* b = static_cast<const T*>(product.b);
-  Eigen::Map<Matrix, Eigen::Unaligned, Eigen::OuterStride<>> out(static_cast<T*>(product.out), product.rows,
-                                                                 product.columns, {product.out_stride});
+  Eigen::Map<Matrix, Eigen::Unaligned, Eigen::OuterStride<>> out(
+      static_cast<T*>(product.out), product.rows, product.columns, Eigen::OuterStride<>(product.out_stride));
   out.setZero();
   if (product.b_transposed) {
     out.noalias() += a * Eigen::Map<const Matrix>(b, product.columns, product.depth).transpose();

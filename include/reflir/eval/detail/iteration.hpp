@@ -66,7 +66,7 @@ class Iteration {
       if (Setting(output_directions_, i) != 0) std::ranges::reverse(items);
       for (NDArray& item : items) {
         kernels::Ints shape = item->shape();
-        shape.insert(shape.begin() + std::min(axis, std::ssize(shape)), count_ != 0 ? 1 : 0);
+        shape.insert(shape.begin() + std::min<std::int64_t>(axis, std::ssize(shape)), count_ != 0 ? 1 : 0);
         item = count_ != 0 ? item.Reshaped(shape) : NDArray::Empty(shape, item->dtype());
       }
       results.push_back(kernels::Joined(items, axis));

@@ -55,7 +55,7 @@ inline std::vector<GateFunction> GateFunctions(Context c, std::initializer_list<
   auto beta = betas.begin();
   std::vector<GateFunction> functions;
   for (const std::string& name : names) {
-    const auto* row = std::ranges::find_if(kGateFunctions, [&](const GateFunction& one) {
+    const auto row = std::ranges::find_if(kGateFunctions, [&](const GateFunction& one) {
       return std::ranges::equal(name, one.name, [](char a, char b) { return (a | ('a' - 'A')) == b; });
     });
     if (row == std::end(kGateFunctions)) throw ValueError("there is no activation ", Quoted(name));

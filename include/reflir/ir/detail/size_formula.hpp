@@ -69,7 +69,8 @@ class SizeFormula {
     rest_.remove_prefix(word.size());
     if (Take("(")) return Call(word);
     std::int64_t number = 0;
-    if (!word.empty() && std::from_chars(word.begin(), word.end(), number).ptr == word.end()) {
+    const char* const end = word.data() + word.size();
+    if (!word.empty() && std::from_chars(word.data(), end, number).ptr == end) {
       return static_cast<double>(number);
     }
     ok_ = ok_ && sizes_->contains(word);

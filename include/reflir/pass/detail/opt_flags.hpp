@@ -128,7 +128,7 @@ class PassFlags {
     const std::string name = flag == "h" ? "help" : WithDashes(flag.substr(0, equals));
     const bool has_value = equals != std::string_view::npos;
     const std::string_view value = has_value ? flag.substr(equals + 1) : "true";
-    if (const auto* option = std::ranges::find(kOptSwitches, name, &OptSwitch::name); option != kOptSwitches.end()) {
+    if (const auto option = std::ranges::find(kOptSwitches, name, &OptSwitch::name); option != kOptSwitches.end()) {
       if (value != "true" && value != "1" && value != "false" && value != "0") {
         throw ValueError("--", name, " may be true or false, but not ", Quoted(value));
       }

@@ -116,7 +116,7 @@ class ExpectedDiagnostics {
 
   void Read(std::size_t index, std::size_t column) {
     std::string_view rest = part_->lines[index].substr(column + kWord.size());
-    const auto* name = std::ranges::find_if(kNames, [&](std::string_view one) { return rest.starts_with(one); });
+    const auto name = std::ranges::find_if(kNames, [&](std::string_view one) { return rest.starts_with(one); });
     if (name == kNames.end()) return;
     rest = Trimmed(rest.substr(name->size()));
     auto line = static_cast<std::int64_t>(index);

@@ -44,7 +44,7 @@ class FormChooser : protected Writer {
   }
 
   /// `gate` is the state after the `(` that the node will stand in, if there is one.
-  REFLIR_INLINE bool AddForm(const Subject& node, const Context& context, Precedence least, State* gate, Left& left) {
+  REFLIR_INLINE bool AddInForm(const Subject& node, const Context& context, Precedence least, State* gate, Left& left) {
     const std::size_t first = pieces_.size();
     for (const Form& form : node.type->forms) {
       // A form that ends in a token of its own cannot bind less tightly than all others.

@@ -155,7 +155,7 @@ class FormWriter : FormChooser {
       const Subject node = Occurrence(*term, defines);
       Left left{.may_wrap = !is_left};
       const bool has_forms = !node.type->forms.empty() && !(node.only_name && node.type->repeats_fields);
-      if (!has_forms || (!AddForm(node, context, least, nullptr, left) && !AddInBrackets(node, context, left))) {
+      if (!has_forms || (!AddInForm(node, context, least, nullptr, left) && !AddInBrackets(node, context, left))) {
         scripts_.Spoil();
         return PutGeneric(node, is_flat);
       }
@@ -230,7 +230,7 @@ class FormWriter : FormChooser {
       if (close.action == Edge::kShift && close.next->complete != nullptr && close.next->complete->type == nullptr) {
         if (close.next->goes_on) pieces_.Push({.kind = Piece::kEndNode, .number = Here(), .state = close.next});
         pieces_.Push(Piece::Token(")", kCloseParen));
-        if (AddForm(node, open.next->term, kLowestPrecedence, open.next, left)) {
+        if (AddInForm(node, open.next->term, kLowestPrecedence, open.next, left)) {
           out_.Put("(", kOpenParen);
           out_.ExpectTerm(*open.next, nullptr);
           context = open.next->term;
@@ -241,7 +241,7 @@ class FormWriter : FormChooser {
     }
     pieces_.Push(Piece::Token(")", kCloseParen));
     context = grammar_.GroupIn(*context.slot);
-    if (AddForm(node, context, kLowestPrecedence, nullptr, left)) return out_.Put("#(", kGroup), true;
+    if (AddInForm(node, context, kLowestPrecedence, nullptr, left)) return out_.Put("#(", kGroup), true;
     pieces_.PopTo(first);
     return false;
   }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <reflir/text/detail/form_reader.hpp>
 #include <reflir/text/detail/rule_patterns.hpp>
@@ -63,7 +64,8 @@ inline std::vector<RuleText> CutRules(Lexer lexer, const char* end) {
   while (lexer.token().id != kEnd) {
     RuleText line = NextLine(lexer, end);
     RuleText* last = rules.empty() ? nullptr : &rules.back();
-    const bool is_whole = last != nullptr && !last->arrows.empty() && last->arrows.back().text.end() != last->end;
+    const bool is_whole =
+        last != nullptr && !last->arrows.empty() && std::to_address(last->arrows.back().text.end()) != last->end;
     if (last == nullptr || !line.name.empty() || (is_whole && !line.arrows.empty())) {
       rules.push_back(std::move(line));
     } else {

@@ -314,7 +314,7 @@ class Writer {
     const Any value = held.kind == Term::kText ? Any(terms_.TextOf(held)) : held.scalar();
     const auto holder =
         std::find_if(type.parts.begin(), type.parts.end(), [&](const FieldType* part) { return part->holds(value); });
-    return holder - type.parts.begin() == term.detail && (*holder)->enumerators.empty();
+    return std::cmp_equal(holder - type.parts.begin(), term.detail) && (*holder)->enumerators.empty();
   }
 
   void PutCase(const FieldType& declared, const Term& term, const Piece& piece) {

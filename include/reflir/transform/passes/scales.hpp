@@ -63,7 +63,8 @@ inline std::optional<Layer> AsLayer(const Call& call, const Array<Expr>& unshare
   const std::int64_t* size = axis < rank ? as_const_int(type->shape[axis]) : nullptr;
   const NDArray weight = Downcast<Constant>(call->args[1])->data;
   if (size == nullptr || *size == 0 || std::cmp_greater(*size, weight->size())) return std::nullopt;
-  Layer layer{call, rank, axis, static_cast<std::size_t>(*size), weight->size() / *size, unshared};
+  Layer layer{call,    rank, axis, static_cast<std::size_t>(*size), weight->size() / static_cast<std::size_t>(*size),
+              unshared};
   if (op == "ConvTranspose") layer.run /= weight->shape()[0];
   if (op == "Gemm" && !GetAttr(AttrsOf(call), "transB").cast<bool>()) layer.run = 1;
   if (op == "Gemm" && call->args.size() > 2 && call->args[2] && !VariesOnlyAlong(call->args[2], 1, 2))

@@ -76,12 +76,12 @@ class GraphWriter {
     const Scope& scope = *(*layout_)[&function].inner;
     const bool is_local = kind == Sink::Kind::kFunction;
     Graph graph{Sink(*model_, kind), scope.depth == 1 && !is_local};
-    Message interface;
+    Message boundary;
     for (const Value& input : Inputs(graph, function)) {
       if (is_local) {
-        interface.Text(4, input.name);
+        boundary.Text(4, input.name);
       } else {
-        interface.Child(11, describer_.Describe(input));
+        boundary.Child(11, describer_.Describe(input));
       }
     }
     // A result that is not called by its value's name takes its own now, before anything else can.
@@ -121,18 +121,18 @@ class GraphWriter {
       outputs.insert(value.name);
       if (value.is_disputed) disputed_graphs_.insert(&function);
       if (is_local) {
-        interface.Text(5, value.name);
+        boundary.Text(5, value.name);
       } else {
-        interface.Child(12, describer_.Describe(value, graph.is_main ? Role::kOutput : Role::kOther));
+        boundary.Child(12, describer_.Describe(value, graph.is_main ? Role::kOutput : Role::kOther));
       }
     }
-    if (is_local) return std::move(graph.sink.Finish().Append(interface));
+    if (is_local) return std::move(graph.sink.Finish().Append(boundary));
     for (const Value& value : graph.computed) {
       const bool says_something = TypeMessage(value.type).size() != 0 || describer_.has_notes(value.name);
-      if (says_something && !outputs.contains(value.name)) interface.Child(13, describer_.Describe(value));
+      if (says_something && !outputs.contains(value.name)) boundary.Child(13, describer_.Describe(value));
     }
-    AddQuantization(graph, interface);
-    return std::move(graph.sink.Finish().Append(interface));
+    AddQuantization(graph, boundary);
+    return std::move(graph.sink.Finish().Append(boundary));
   }
 
   /// An input of the model that has no type is left out if nothing reads it.

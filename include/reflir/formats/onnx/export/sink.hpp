@@ -68,7 +68,9 @@ class Sink {
   }
 
   /// A new value, named after `near`.
-  Value Temporary(const Value& near, Type type = nullptr) { return {model_->names.MakeUp(near.name), std::move(type)}; }
+  Value Temporary(const Value& beside, Type type = nullptr) {
+    return {model_->names.MakeUp(beside.name), std::move(type)};
+  }
 
   /// `node_name` is for a constant that is written as a node.
   Value Initializer(String name, const NDArray& data, Map<String, String> kvs = {}, String node_name = {}) {

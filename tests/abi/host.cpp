@@ -1,5 +1,9 @@
 // Arguments: steps such as load=PATH, dlopen=PATH, and use=NAME, which checks a plugin built from plugin.cpp.
 // A load that fails prints its error, and the program goes on.
+#ifdef _WIN32
+#include <windows.h>
+#endif
+
 #include <cstdio>
 #include <reflir/abi/plugin.hpp>
 #include <reflir/algo/equal.hpp>
@@ -47,7 +51,11 @@ int main(int argc, char** argv) {
     const std::string argument = step.substr(step.find('=') + 1);
     try {
       if (step.starts_with("load=")) LoadPlugin(argument);
+#ifdef _WIN32
+      if (step.starts_with("dlopen=")) FreeLibrary(LoadLibraryA(argument.c_str()));
+#else
       if (step.starts_with("dlopen=")) dlclose(dlopen(argument.c_str(), RTLD_NOW | RTLD_LOCAL));
+#endif
       if (step.starts_with("use=")) Use(argument);
     } catch (const Error& error) {
       std::puts(error.what());

@@ -1,16 +1,21 @@
 """Modules find one registry however they are built and loaded, and a bad one leaves the host working."""
 
 import functools
+import os
 import shutil
 
 import pytest
 
-from compiling import CLANG, GCC, build, build_library, run
+from compiling import CLANG, GCC, RUNNER, build, build_library, run
 from shared_data import ROOT
 
 HERE = ROOT / "tests/abi"
 HIDDEN = "-fvisibility=hidden"
 STILL_WORKING = "common.Group(scale=1.0, members=[], title=null)"
+
+WINDOWS = RUNNER == ["wine"]
+LIBRARY, PROGRAM = (".dll", ".exe") if WINDOWS else (".so", "")
+elf_only = pytest.mark.skipif(WINDOWS, reason="it is about ELF")
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("plugins")]
 
@@ -23,7 +28,7 @@ def used(name):
 def plugin(tmp_path_factory):
     @functools.cache
     def make(compiler, name, *flags):
-        output = tmp_path_factory.mktemp("plugin") / f"lib{name}.so"
+        output = tmp_path_factory.mktemp("plugin") / f"lib{name}{LIBRARY}"
         return build_library(compiler, HERE / "plugin.cpp", output, f'-DPLUGIN_NAME="{name}"', *flags)
 
     return make
@@ -32,8 +37,9 @@ def plugin(tmp_path_factory):
 @pytest.fixture(scope="module")
 def host(tmp_path_factory):
     def run_host(compiler, *steps, flags=(HIDDEN,), link=()):
-        program = build(compiler, [HERE / "host.cpp"], tmp_path_factory.mktemp("host") / "host", *flags, link=link)
-        *lines, last = run(program, *steps).splitlines()
+        program = tmp_path_factory.mktemp("host") / f"host{PROGRAM}"
+        build(compiler, [HERE / "host.cpp"], program, *flags, link=link)
+        *lines, last = run(*RUNNER, program, *steps).splitlines()
         assert last == STILL_WORKING
         return lines
 
@@ -48,20 +54,38 @@ def test_two_plugins_from_two_compilers_share_a_header(host, plugin, compiler, h
     assert lines == [used("one"), used("two"), used("one")]
 
 
+@elf_only
 def test_default_visibility_with_and_without_rdynamic(host, plugin):
     steps = [f"load={plugin(GCC, 'three')}", "use=three"]
     assert host(GCC, *steps, flags=()) == [used("three")]
     assert host(GCC, *steps, flags=(), link=["-rdynamic"]) == [used("three")]
 
 
+@elf_only
 def test_linked_library(host, plugin):
     one = plugin(GCC, "one", HIDDEN)
     link = ["-Wl,--no-as-needed", one, "-Wl,--gc-sections", "-s"]
     assert host(CLANG, "use=one", f"load={one}", "use=one", link=link) == [used("one")] * 2
 
 
+@elf_only
 def test_handshake_where_there_are_no_elf_notes(host, plugin):
     assert host(GCC, f"load={plugin(CLANG, 'four', HIDDEN, '-DREFLIR_NO_ELF_NOTE')}", "use=four") == [used("four")]
+
+
+@elf_only
+def test_a_linked_library_without_a_note_meets_a_host_that_has_one(host, plugin):
+    link = ["-Wl,--no-as-needed", plugin(CLANG, "four", HIDDEN, "-DREFLIR_NO_ELF_NOTE")]
+    assert host(GCC, "use=four", link=link) == [used("four")]
+
+
+@pytest.mark.skipif("REFLIR_TEST_CXX" in os.environ, reason="it has a toolchain of its own")
+@pytest.mark.parametrize("link", [[], ["-Wl,-z,norelro"]], ids=["frozen", "writable"])
+def test_errors_cross_under_libcxx_without_rdynamic(host, tmp_path, link):
+    flags = [HIDDEN, "-stdlib=libc++"]
+    sources = [HERE / "plugin.cpp"]
+    one = build(CLANG, sources, tmp_path / "libone.so", *flags, "-fPIC", "-fno-rtti", link=["-shared", *link])
+    assert host(CLANG, f"load={one}", "use=one", f"load={one}", "use=one", flags=flags) == [used("one")] * 2
 
 
 @pytest.mark.parametrize("how", ["load", "dlopen"])
@@ -72,7 +96,7 @@ def test_a_taken_key_refuses_the_whole_plugin(host, plugin, how):
     )
     assert "two different types use the key 'common.Group'" in first
     assert "unknown global function 'bad." in unknown
-    assert "libbad.so" in again and "common.Group" in again
+    assert f"libbad{LIBRARY}" in again and "common.Group" in again
     assert other == used("one")
 
 
@@ -87,8 +111,8 @@ def test_a_taken_name_refuses_the_whole_plugin(host, plugin, tmp_path):
     ("flag", "words"), [('-DREFLIR_LAYOUT="0"', "layout 0"), ("-D_GLIBCXX_USE_CXX11_ABI=0", "pre-C++11 ABI")]
 )
 def test_an_incompatible_plugin_is_refused(host, plugin, flag, words):
-    (error,) = host(GCC, f"load={plugin(GCC, 'alien', flag)}", flags=(), link=["-rdynamic"])
-    assert "libalien.so" in error and words in error and "rebuild" in error
+    (error,) = host(GCC, f"load={plugin(GCC, 'alien', flag)}", flags=(), link=[] if WINDOWS else ["-rdynamic"])
+    assert f"libalien{LIBRARY}" in error and words in error and "rebuild" in error
 
 
 def test_files_that_are_no_plugins(host, plugin, tmp_path):
@@ -96,5 +120,7 @@ def test_files_that_are_no_plugins(host, plugin, tmp_path):
     (tmp_path / "cut.so").write_bytes(plugin(GCC, "one", HIDDEN).read_bytes()[:20000])
     paths = [tmp_path / "absent.so", "libabsent.so", tmp_path / "text.so", tmp_path / "cut.so", "libm.so.6", tmp_path]
     causes = ["No such file", "No such file", "not a shared library", "truncated", "REFLIR_PLUGIN()", "directory"]
+    if WINDOWS:
+        paths[4], causes[1], causes[3] = "kernel32.dll", "not found", "cannot load"
     for line, path, cause in zip(host(GCC, *(f"load={path}" for path in paths)), paths, causes, strict=True):
         assert str(path) in line and cause in line

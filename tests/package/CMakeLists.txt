@@ -16,6 +16,12 @@ endif()
 add_executable(client client.cpp)
 target_link_libraries(client PRIVATE reflir::reflir)
 
+if(TARGET reflir::pch)  # Conan writes a package of its own, which lacks it.
+  add_executable(precompiled EXCLUDE_FROM_ALL precompiled.cpp)
+  target_link_libraries(precompiled PRIVATE reflir::pch)
+  target_compile_options(precompiled PRIVATE -Werror=invalid-pch)
+endif()
+
 add_library(plugin MODULE EXCLUDE_FROM_ALL plugin.cpp)
 target_link_libraries(plugin PRIVATE reflir::reflir)
 

@@ -15,6 +15,8 @@ HEADERS = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.h*"
 GENERIC = ["core", "reflect", "source", "algo", "serial", "abi", "analysis", "rewrite", "text", "egraph", "pass"]
 LAYERS = [*GENERIC, "ir", "ops", "eval", "transform", "formats", "graph", "backend", "compat"]
 UMBRELLAS = {
+    "fwd.hpp": "core",
+    "version.hpp": "core",
     "declare.hpp": "source",
     "reflir.hpp": "serial",
     "c_api.h": "abi",
@@ -27,6 +29,7 @@ UMBRELLAS = {
 LIBRARIES = {"boost/pfr": "reflect", "Eigen": "eval", "protozero": "formats"}
 # The largest first.
 WIDELY_INCLUDED = ["ir/infer_type.hpp", "ir/op.hpp", "ir/type.hpp", "reflect/detail/describe.hpp", "core/ref.hpp"]
+MINGW = "x86_64-w64-mingw32-g++-posix"
 ALONE = [*STRICT, *INCLUDES, "-Wpedantic", "-Wno-unused-command-line-argument"]
 
 
@@ -76,7 +79,48 @@ def test_the_generic_layers_name_nothing_of_the_tensor_ir():
     [("declare.hpp", {"core", "reflect", "source"}), ("reflir.hpp", {"core", "reflect", "algo", "serial"})],
 )
 def test_the_smallest_umbrellas_stay_small(umbrella, layers):
-    assert {name.split("/")[1] for name in all_includes_of(umbrella) if name.startswith("reflir/")} == layers
+    ours = [name.removeprefix("reflir/") for name in all_includes_of(umbrella) if name.startswith("reflir/")]
+    assert {LAYERS[layer_of(name)] for name in ours} == layers
+
+
+def test_declarations_need_no_slow_standard_header():
+    assert all_includes_of("fwd.hpp") == set()
+    assert all_includes_of("declare.hpp") & {"algorithm", "filesystem", "memory", "ranges", "sstream"} == set()
+
+
+def test_the_umbrella_keeps_the_standard_headers_that_it_was_released_with():
+    released = {"algorithm", "array", "filesystem", "functional", "list", "map", "memory", "optional", "span"}
+    assert all_includes_of("reflir.hpp") >= released | {"sstream", "unordered_map", "variant", "vector"}
+
+
+def test_only_one_header_speaks_a_compilers_dialect():
+    dialect = re.compile(r"\b(gnu|clang|msvc)::|__builtin_|__attribute__|__PRETTY_FUNCTION__|__u?int128|pragma GCC")
+    assert [name for name in HEADERS if dialect.search((INCLUDE / name).read_text())] == ["core/detail/config.hpp"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("compiler", [GCC, CLANG])
+def test_a_header_of_declarations_compiles_no_code_until_a_type_is_declared(compiler, tmp_path):
+    output = compile_object(compiler, source_of("declare.hpp"), tmp_path / "declare.o", "-O2")
+    assert [line.split()[-1] for line in run("nm", output).splitlines() if " n " not in line] == ["reflir_module_slot"]
+
+
+@pytest.mark.slow
+def test_forward_declarations_serve_a_header_and_agree_with_the_definitions():
+    text = """#include <reflir/fwd.hpp>
+struct Term;
+reflir::Ref<Term> Simplify(const reflir::ObjectRef&, reflir::Map<reflir::String, reflir::Array<reflir::Any>>&);
+#include <reflir/declare.hpp>
+#include <reflir/reflir.hpp>
+static_assert(REFLIR_VERSION >= 100);
+"""
+    cached(CLANG, *ALONE, "-fsyntax-only", "-c", source_file(text))
+
+
+@pytest.mark.slow
+def test_every_header_compiles_after_windows_h():
+    text = "".join(f"#include <{name}>\n" for name in ["windows.h", *(f"reflir/{header}" for header in HEADERS)])
+    cached(MINGW, *STRICT, *INCLUDES, "-idirafter", "/usr/include", "-fsyntax-only", "-c", source_file(text))
 
 
 @pytest.mark.parametrize(
@@ -126,7 +170,7 @@ def macros_of(names):
 def test_no_header_brings_many_macros():
     """Those of the standard library, of the libraries that we build on and the few of <dlfcn.h> cannot be avoided."""
     outside = {name for header in HEADERS for name in includes_of(header) if not name.startswith("reflir/")}
-    given = [name for name in sorted(outside) if not name.endswith(".h")]
+    given = [name for name in sorted(outside) if not name.endswith(".h") and name != "meta"]
     ours = [f"reflir/{header}" for header in HEADERS if not header.startswith("compat/")]
     extra = macros_of(ours) - macros_of([*given, "dlfcn.h"])
     assert "REFLIR_DECLARE_NODE" in extra

@@ -21,7 +21,7 @@ from shared_data import ROOT
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("packaging")]
 
 PRINTED = "client.Point(x=3, y=4)\n"
-VERSION = re.search(r"project\(reflir VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
+VERSION = ".".join(re.findall(r"#define REFLIR_VERSION_\w+ (\d+)", (ROOT / "include/reflir/version.hpp").read_text()))
 # CMake then finds no header on the system, as on a machine that has none of the dependencies.
 BARE_SYSTEM = {"CMAKE_FIND_ROOT_PATH": "/nonexistent", "CMAKE_FIND_ROOT_PATH_MODE_INCLUDE": "ONLY"}
 # Each library's address, its tag, the folder of its repository that is on the include path, and what that holds.
@@ -192,6 +192,29 @@ def test_find_package_checks_the_version(client, installed):
     found = {"ROUTE": "find_package", "CMAKE_PREFIX_PATH": installed}
     assert f"version: {VERSION}" in project.refusal(**found, VERSION=f"{major}.{int(minor) + 1}")
     assert f"reflir {VERSION}: formats TRUE, eval TRUE" in project.configure(**found, VERSION=f"{major}.{minor}")
+
+
+def test_a_later_version_still_answers_a_request_for_the_first(client, release, tmp_path):
+    source = shutil.copytree(release, tmp_path / "later")
+    header = source / "include/reflir/version.hpp"
+    header.write_text(re.sub(r"(#define REFLIR_VERSION_\w+) \d+", r"\1 7", header.read_text()))
+    library = Project(source, tmp_path / "library")
+    library.configure(BUILD_TESTING="OFF")
+    prefix = library.install(tmp_path / "prefix")
+    assert "reflir 7.7.7:" in client().configure(ROUTE="find_package", CMAKE_PREFIX_PATH=prefix, VERSION="0.1")
+
+
+def test_the_vcpkg_port_has_this_version():
+    assert json.loads((ROOT / "packaging/vcpkg/reflir/vcpkg.json").read_text())["version"] == VERSION
+
+
+def test_one_line_precompiles_the_header(client, installed):
+    project = client()
+    project.configure(ROUTE="find_package", CMAKE_PREFIX_PATH=installed)
+    project.build("precompiled")
+    assert run(project.binary / "precompiled") == PRINTED
+    assert "-Winvalid-pch" in project.flags("precompiled.cpp") and list(project.binary.rglob("*.gch"))
+    assert ".note.reflir" in run(need("readelf"), "--sections", "--wide", project.binary / "precompiled")
 
 
 def test_find_package_names_what_is_missing(client, installed, upstream):

@@ -10,10 +10,11 @@ import pytest
 
 from shared_data import ROOT
 
-# scripts/matrix puts another compiler in the place of both, with the flags that it needs to compile and to link.
+# scripts/matrix puts another compiler in the place of both, with the flags that it needs.
 GCC, CLANG = (os.environ.get("REFLIR_TEST_CXX", default) for default in ("g++", "clang++-16"))
 TOOLCHAIN = shlex.split(os.environ.get("REFLIR_TEST_CXXFLAGS", ""))
-TOOLCHAIN_LINK = shlex.split(os.environ.get("REFLIR_TEST_LDFLAGS", ""))
+# What runs their programs, if this system cannot.
+RUNNER = shlex.split(os.environ.get("REFLIR_TEST_RUNNER", ""))
 STRICT = ["-std=c++20", "-Wall", "-Wextra", "-Werror", *TOOLCHAIN]
 # Eigen's own warnings are not ours, and Debian keeps it outside the default path.
 INCLUDES = [f"-I{ROOT / 'include'}", "-isystem", os.environ.get("EIGEN3_INCLUDE_DIR", "/usr/include/eigen3")]
@@ -68,7 +69,7 @@ def build(compiler, sources, output, *flags, link=()):
         compile_object(compiler, source, output.with_name(f"{output.name}.{i}.o"), *flags)
         for i, source in enumerate(sources)
     ]
-    run(compiler, *TOOLCHAIN, *flags, *objects, *TOOLCHAIN_LINK, *link, "-o", output)
+    run(compiler, *TOOLCHAIN, *flags, *objects, *link, "-o", output)
     return output
 
 

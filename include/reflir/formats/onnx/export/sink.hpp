@@ -67,7 +67,7 @@ class Sink {
     model_->newest_dtype = std::max(model_->newest_dtype, first);
   }
 
-  /// A new value, named after `near`.
+  /// A new value, named after `beside`.
   Value Temporary(const Value& beside, Type type = nullptr) {
     return {model_->names.MakeUp(beside.name), std::move(type)};
   }

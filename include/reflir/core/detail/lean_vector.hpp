@@ -37,12 +37,17 @@ class LeanVector : OwnItems<T, Room::kOwn> {
     Reserve(count);
     for (; count > 0; --count) ::new (last_++) T();
   }
-  LeanVector(const T* first, const T* last) : LeanVector() {
-    Reserve(last - first);
-    for (; first != last; ++first, ++last_) ::new (last_) T(*first);
+  LeanVector(const LeanVector& other)
+    requires(Room::kOwn == 0 && requires(const T& item) { T(item); })
+      : LeanVector() {
+    Reserve(other.size());
+    for (const T& item : other) Push(item);
   }
-  LeanVector(const LeanVector& other) : LeanVector(other.first_, other.last_) {}
-  LeanVector(LeanVector&& other) noexcept { Swap(other); }
+  LeanVector(LeanVector&& other) noexcept
+    requires(Room::kOwn == 0)
+  {
+    Swap(other);
+  }
   LeanVector& operator=(LeanVector other) noexcept {
     Swap(other);
     return *this;
@@ -105,15 +110,14 @@ class LeanVector : OwnItems<T, Room::kOwn> {
     Drop(1);
   }
 
+ private:
+  static constexpr std::size_t kSize = sizeof(T);  // NOLINT(bugprone-sizeof-expression)
+
   void Swap(LeanVector& other) noexcept {
-    static_assert(Room::kOwn == 0);
     Trade(first_, other.first_);
     Trade(last_, other.last_);
     Trade(limit_, other.limit_);
   }
-
- private:
-  static constexpr std::size_t kSize = sizeof(T);  // NOLINT(bugprone-sizeof-expression)
 
   static void Trade(T*& a, T*& b) {
     T* const old = a;

@@ -125,7 +125,8 @@ class Generator {
     Patterns captures;
     std::optional<Any> value = Unfold(wanted, captures);
     if (!value) value = NewValue(type, room, wanted);
-    for (const PatternNode* capture : value ? captures : Patterns()) captured_.emplace(capture, *value);
+    if (!value) return std::nullopt;
+    for (const PatternNode* capture : captures) captured_.emplace(capture, *value);
     return value;
   }
 

@@ -9,17 +9,25 @@ if(SKBUILD AND REFLIR_CCACHE AND nanobind_ROOT)
 endif()
 find_package(nanobind CONFIG REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
-target_link_libraries(_core PRIVATE reflir::eval reflir::formats)
+# Calls from Python and the kernels need -O2. The rest is most of the code, and runs nearly as fast at -O1, which takes half
+# as long to compile. The linker keeps the first copy of a function that both have.
+file(GLOB hot_sources src/convert.cpp src/handle.cpp src/kernels.cpp src/module.cpp src/types.cpp)
+file(GLOB other_sources CONFIGURE_DEPENDS src/*.cpp)
+list(REMOVE_ITEM other_sources ${hot_sources})
+
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${hot_sources})
+add_library(bindings OBJECT ${other_sources})
+set_target_properties(bindings PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+target_link_libraries(bindings PRIVATE nanobind-static reflir::formats)
+target_link_libraries(_core PRIVATE bindings reflir::eval)
 set(libraries _core)
 
-# pip runs a compiler on every core, and each may take 2 GB.
+# pip runs a compiler on every core, and each may take 3 GB.
 cmake_host_system_information(RESULT megabytes QUERY TOTAL_PHYSICAL_MEMORY)
 if(megabytes GREATER 0)
-  math(EXPR compilers "(${megabytes} + 2047) / 2048")
+  math(EXPR compilers "(${megabytes} + 3071) / 3072")
   set_property(GLOBAL APPEND PROPERTY JOB_POOLS reflir_memory=${compilers})
-  set_target_properties(_core PROPERTIES JOB_POOL_COMPILE reflir_memory)
+  set_target_properties(_core bindings PROPERTIES JOB_POOL_COMPILE reflir_memory)
 endif()
 
 # A library of its own; the first lines of its source say why.
@@ -32,24 +40,21 @@ if(LINUX AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   set_target_properties(reflir_avx2 PROPERTIES LINK_DEPENDS ${exports})
   target_link_libraries(_core PRIVATE reflir_avx2)
   set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN)
-  set_source_files_properties(src/kernels.cpp PROPERTIES COMPILE_DEFINITIONS REFLIR_HAS_AVX2_PRODUCT)
+  target_compile_definitions(_core PRIVATE REFLIR_HAS_AVX2_PRODUCT)
   list(APPEND libraries reflir_avx2)
 endif()
 
 if(SKBUILD)
   # -O3 takes much longer to compile, and gains nothing here.
   string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
-  # Sources that use the same headers are compiled as one, so that those are parsed and optimised once.
-  set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP nodes)
-  set_source_files_properties(src/caffe2.cpp src/onnx.cpp src/ops.cpp PROPERTIES UNITY_GROUP formats)
-  set_source_files_properties(src/backend.cpp src/egraph.cpp src/graph.cpp src/ir.cpp src/text.cpp src/transform.cpp
-                              PROPERTIES UNITY_GROUP graphs)
-  set_source_files_properties(src/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  target_compile_options(bindings PRIVATE $<$<CONFIG:Release>:-O1>)
+  # Each target is one unit, so that the headers are parsed and optimised only twice.
+  set_target_properties(_core bindings PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   install(TARGETS ${libraries} DESTINATION .)
 else()
   # For work on the package: build the target _core, and set PYTHONPATH=python.
   target_link_libraries(_core PRIVATE reflir_strict)
+  target_link_libraries(bindings PRIVATE reflir_strict)
   set_source_files_properties(src/kernels.cpp PROPERTIES COMPILE_OPTIONS -O2)
   set_target_properties(${libraries} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/reflir)
 endif()

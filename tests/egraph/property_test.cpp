@@ -95,7 +95,8 @@ TEST_CASE("an extracted term has the value of the original, and costs no more") 
     const auto run = [&] {
       EGraph graph({.explain = seed % 5 == 0});
       const EGraph::Id id = graph.Add(term);
-      graph.Saturate(rules, {.max_iterations = 1 + seed % 6, .max_nodes = 40 + 3 * seed, .backoff = seed % 3 * 20});
+      const auto turn = static_cast<std::size_t>(seed);
+      graph.Saturate(rules, {.max_iterations = 1 + turn % 6, .max_nodes = 40 + 3 * turn, .backoff = turn % 3 * 20});
       return std::pair(graph.Extract<Expr>(id), graph.Extract<Expr>(id, weight));
     };
     const auto [smallest, cheapest] = run();

@@ -237,7 +237,8 @@ TEST_CASE("an init net gives constants, except for what is declared and for a st
 
   const auto wrong =
       scratch.Write("short", "op { type: 'GivenTensorFill' output: 'w' arg { name: 'shape' ints: 99999999999 } }");
-  CHECK_ERROR(ValueError, ImportCaffe2(predict, {.init = wrong}), "init net 'short'", "line 1", "99999999999 elements");
+  CHECK_ERROR(ValueError, ImportCaffe2(predict, {.init = wrong}), "init net 'short'", "line 1",
+              sizeof(void*) == 8 ? "99999999999 elements" : "too large");
   const auto pointer = scratch.Write("pointer", "version https://git-lfs.github.com/spec/v1\n");
   CHECK_ERROR(ValueError, ImportCaffe2(predict, {.init = pointer}), "pointer", "git lfs pull");
 }

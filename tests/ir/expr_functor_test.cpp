@@ -57,7 +57,7 @@ struct Innermost : ExprFunctor<const String&(const Expr&, std::unique_ptr<int>)>
   const String& VisitExpr_(const VarNode* op, std::unique_ptr<int> count) override { return depth = *count, op->name; }
 };
 
-TEST_CASE("a functor recurses to any depth") {
+DEEP_TEST_CASE("a functor recurses to any depth") {
   const Var x = MakeVar("x");
   Expr chain = x;
   for (int i = 0; i < 50'000; ++i) chain = Relu(chain);

@@ -115,7 +115,7 @@ TEST_CASE("MapChildren goes one level down") {
   CHECK(MapChildren(node, [](const ObjectRef& child) { return child; }).same_as(node));
 }
 
-TEST_CASE("depth does not matter, also with large frames and for a Mutate in each case") {
+DEEP_TEST_CASE("depth does not matter, also with large frames and for a Mutate in each case") {
   const T deep = Chain(100'000, Num(1));
   test::OnSmallStack([&] {
     const T result =
@@ -140,7 +140,14 @@ TEST_CASE("depth does not matter, also with large frames and for a Mutate in eac
   });
 }
 
-TEST_CASE("an exception from any depth reaches the caller or a case that catches it") {
+#ifdef __wasm__
+TEST_CASE("without a second stack, a graph that is too deep is an error") {
+  const T deep = Chain(30'000, Make<Var>("x"));
+  test::OnSmallStack([&] { CHECK_ERROR(LimitError, Mutate(deep, kNext), "too deep", "STACK_SIZE"); });
+}
+#endif
+
+DEEP_TEST_CASE("an exception from any depth reaches the caller or a case that catches it") {
   const T deep = Chain(30'000, Make<Var>("x"));
   const auto fail = [](const Var& /*var*/, Mutator& /*mutate*/) -> T { throw std::out_of_range("at the bottom"); };
   test::OnSmallStack([&] {

@@ -15,6 +15,13 @@
 #define CHECK_ERROR(Type, expression, ...) \
   CHECK_EQ(::test::ErrorProblem<Type>([&] { static_cast<void>(expression); }, {__VA_ARGS__}), std::string())
 
+/// A test in which users' code recurses deeply. WebAssembly has no second stack for that.
+#ifdef __wasm__
+#define DEEP_TEST_CASE(name) TEST_CASE((name)*doctest::skip())
+#else
+#define DEEP_TEST_CASE(name) TEST_CASE(name)
+#endif
+
 namespace test {
 
 template <class Expected>

@@ -174,11 +174,10 @@ TEST_CASE("no depth overflows the stack, and the text stays linear") {
 
 TEST_CASE("threads print and parse at once") {
   std::array<std::string, 4> texts;
-  {
-    std::vector<std::jthread> threads;
-    threads.reserve(texts.size());
-    for (std::string& text : texts) threads.emplace_back([&text] { text = ToText(ParseText<Stmt>("a[0]=1+2;")); });
-  }
+  std::vector<std::thread> threads;
+  threads.reserve(texts.size());
+  for (std::string& text : texts) threads.emplace_back([&text] { text = ToText(ParseText<Stmt>("a[0]=1+2;")); });
+  for (std::thread& thread : threads) thread.join();
   for (const std::string& text : texts) CHECK(text == "a[0] = 1 + 2;");
 }
 

@@ -60,7 +60,7 @@ class RandomGraph {
       return axis < rank && as_const_int(shape[axis]) != nullptr ? *as_const_int(shape[axis]) : 1;
     };
     const auto along = [&](std::int64_t axis) {
-      Sizes sizes(rank - std::min(axis, rank - 1), 1);
+      Sizes sizes(rank - std::min<std::int64_t>(axis, rank - 1), 1);
       sizes[0] = size(axis);
       return Weights(sizes);
     };

@@ -34,6 +34,15 @@ struct EnumCandidates {
   }
 };
 
+template <class E>
+constexpr bool IsCandidate([[maybe_unused]] std::int64_t position) {
+  if constexpr (NarrowEnum<E> && kEnumsAreChecked) {
+    return !kEnumRange<E>.Excludes(static_cast<std::int64_t>(EnumCandidates<std::underlying_type_t<E>>::At(position)));
+  } else {
+    return true;
+  }
+}
+
 #ifdef __clang__
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Wunknown-warning-option"
@@ -42,7 +51,13 @@ struct EnumCandidates {
 
 template <class E, std::int64_t... kPosition>
 constexpr std::string_view SpellCandidates(std::integer_sequence<std::int64_t, kPosition...> /*positions*/) {
-  return SpellValues<REFLIR_BIT_CAST(E, EnumCandidates<std::underlying_type_t<E>>::At(kPosition))...>();
+  using Number = std::underlying_type_t<E>;
+  if constexpr (NarrowEnum<E> && kEnumsAreChecked) {
+    return SpellValues<REFLIR_BIT_CAST(
+        E, IsCandidate<E>(kPosition) ? EnumCandidates<Number>::At(kPosition) : Number{})...>();
+  } else {
+    return SpellValues<REFLIR_BIT_CAST(E, EnumCandidates<Number>::At(kPosition))...>();
+  }
 }
 
 #ifdef __clang__
@@ -61,6 +76,7 @@ struct EnumTable {
   static constexpr Found kFound = [] {
     Found found{};
     ScanEnumerators(SpellCandidates<E>(typename Candidates::Positions{}), [&](auto position, std::string_view name) {
+      if (!IsCandidate<E>(position)) return;
       found.list[found.count++] = {static_cast<std::int64_t>(Candidates::At(position)), name};
       found.letters += name.size();
     });

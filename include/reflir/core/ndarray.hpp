@@ -72,14 +72,15 @@ class NDArrayNode : public Object {
     }
     auto bytes = static_cast<std::int64_t>(dtype.bytes());
     bool empty = false;
+    bool overflows = false;
     for (const std::int64_t size : shape) {
       if (size < 0) throw ValueError("the shape [", StrJoin(shape), "] has a negative size");
       empty = empty || size == 0;
       if (size == 0) continue;
-      if (detail::ProductOverflows(bytes, size) || (bytes *= size) > PTRDIFF_MAX) {
-        throw ValueError("the shape [", StrJoin(shape), "] is too large");
-      }
+      overflows = overflows || detail::ProductOverflows(bytes, size);
+      if (!overflows) bytes *= size;
     }
+    if (overflows || (!empty && bytes > PTRDIFF_MAX)) throw ValueError("the shape [", StrJoin(shape), "] is too large");
     return empty ? 0 : static_cast<std::size_t>(bytes) / dtype.bytes();
   }
 

@@ -32,6 +32,13 @@ consteval auto SpellValues() {
 #pragma clang diagnostic ignored "-Wenum-constexpr-conversion"
 #endif
 
+template <class E, std::int64_t kNumber>
+concept IsConstantOf = requires { SpellValues<REFLIR_BIT_CAST(E, static_cast<std::underlying_type_t<E>>(kNumber))>(); };
+
+/// Clang from 21 on takes no constant beyond an enum's range, and so tells that range exactly.
+enum RangeProbe { kRangeProbe };
+inline constexpr bool kEnumsAreChecked = !IsConstantOf<RangeProbe, 4>;
+
 /// Whether one of the numbers is an enumerator. A compiler spells any other as a cast, such as "(Operator)77".
 template <class E, std::int64_t... kNumbers>
 consteval bool NamesAny() {
@@ -54,7 +61,7 @@ inline constexpr int kTriedBits = 10;
 /// Whether an enumerator needs just `kBits` bits beside its sign. With `kFlip` = -1 it looks at the negative ones.
 template <class E, int kBits, std::int64_t kFlip>
 consteval bool HasWidth() {
-  constexpr std::int64_t kFirst = kBits == 0 ? 0 : std::int64_t{1} << (kBits - 1);
+  constexpr std::int64_t kFirst = static_cast<std::int64_t>(std::uint64_t{1} << kBits >> 1);
   if constexpr (kFlip < 0 && std::is_unsigned_v<std::underlying_type_t<E>>) {
     return false;
   } else if constexpr (kBits == 0 || kBits > kTriedBits) {
@@ -99,10 +106,22 @@ consteval EnumRange RangeOfNarrowest() {
       -Greatest(-INT64_MAX, -std::int64_t{FitsIn<E, Numbers> ? std::numeric_limits<Numbers>::max() : INT64_MAX}...)};
 }
 
+template <class E, int... kBits>
+consteval EnumRange RangeOfConstants(std::integer_sequence<int, kBits...> /*widths*/) {
+  const std::int64_t high =
+      Greatest(0, (IsConstantOf<E, (INT64_MAX >> kBits)> &&
+                           (INT64_MAX >> kBits) <= std::uint64_t{std::numeric_limits<std::underlying_type_t<E>>::max()}
+                       ? INT64_MAX >> kBits
+                       : 0)...);
+  return {std::is_signed_v<std::underlying_type_t<E>> && IsConstantOf<E, -1> ? ~high : 0, high};
+}
+
 /// GCC's check for narrowing tells to the nearest byte how wide an enum is. Clang's does not.
 template <NarrowEnum E>
 consteval EnumRange RangeOfEnum() {
-  if constexpr (FitsIn<E, std::int8_t> || FitsIn<E, std::uint8_t>) {
+  if constexpr (kEnumsAreChecked) {
+    return RangeOfConstants<E>(std::make_integer_sequence<int, 63>{});
+  } else if constexpr (FitsIn<E, std::int8_t> || FitsIn<E, std::uint8_t>) {
     return RangeOfEnumerators<E>(std::make_integer_sequence < int, FitsIn<E, std::int8_t> ? 8 : 9 > {});
 #ifdef __clang__
   } else if constexpr (sizeof(E) <= 4) {

@@ -85,7 +85,7 @@ def test_errors_cross_under_libcxx_without_rdynamic(host, tmp_path, link):
     flags = [HIDDEN, "-stdlib=libc++"]
     sources = [HERE / "plugin.cpp"]
     one = build(CLANG, sources, tmp_path / "libone.so", *flags, "-fPIC", "-fno-rtti", link=["-shared", *link])
-    assert host(CLANG, f"load={one}", "use=one", f"load={one}", "use=one", flags=flags) == [used("one")] * 2
+    assert host(CLANG, f"dlopen={one}", "use=one", f"load={one}", "use=one", flags=flags) == [used("one")] * 2
 
 
 @pytest.mark.parametrize("how", ["load", "dlopen"])

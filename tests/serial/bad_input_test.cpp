@@ -48,7 +48,7 @@ TEST_CASE("a wrong node is an error that names it, its line and its field") {
   CHECK_ERROR(KeyError, Load(R"("type": "test.Nun", "fields": {})"), "node 1", "test.Num");
   CHECK_ERROR(ValueError, Load(R"("type": "test.Num")"), "lacks", "fields");
   CHECK_ERROR(ValueError, Load(R"("type": "NDArray", "dtype": "int8", "shape": [1000000000000], "data": "AA==")"),
-              "1000000000000 elements");
+              sizeof(void*) == 8 ? "1000000000000 elements" : "too large");
   CHECK_ERROR(ValueError, Load(R"("type": "NDArray", "dtype": "int8", "shape": [1], "data": "A!==")"), "base64");
 }
 

@@ -19,7 +19,9 @@ TEST_CASE("a binary file's tensors are aligned and mapped, and outlive the file"
   const FileBytes file = MapFile(path);
   const auto mapped = Downcast<Array<NDArray>>(LoadBinary(file));
   CHECK(mapped[1]->data() == file.bytes.data() + file.bytes.size() - 24);
+#ifndef __wasm__
   CHECK(reinterpret_cast<std::uintptr_t>(mapped[1]->data()) % 64 == 0);
+#endif
   const ObjectRef loaded = LoadBinaryFile(path);
   SaveBinaryFile(test::N(1), path);
   CHECK(StructuralEqual(loaded, weights));

@@ -105,7 +105,8 @@ TEST_CASE("each kind of mistake is named") {
   CHECK_ERROR(ParseError, ParseText("#test.Box(value={1: 2, 1: 3})"), "1:24", "twice");
   CHECK_ERROR(ParseError, ParseText("#NDArray(flaot32[] [1])"), "1:10", "did you mean 'float32'");
   CHECK_ERROR(ParseError, ParseText("#NDArray(int8[2] [1, 200])"), "1:22", "does not fit in int8");
-  CHECK_ERROR(ParseError, ParseText("#NDArray(int8[4000000000000] [1])"), "needs 4000000000000 elements");
+  CHECK_ERROR(ParseError, ParseText("#NDArray(int8[4000000000000] [1])"),
+              sizeof(void*) == 8 ? "needs 4000000000000 elements" : "too large");
   CHECK_ERROR(ParseError, ParseText<tricky::Expr>("#tricky kGren"), "1:9", "did you mean 'kGreen'");
   CHECK_ERROR(ParseError, ParseText<tricky::Expr>("%r'8 - %r'16"), "1:8", "another width");
   CHECK_ERROR(ParseError, ParseText<tricky::Expr>("x: int[x]"), "in terms of itself");
@@ -128,6 +129,15 @@ TEST_CASE("text that fails deep down needs no stack either") {
     for (const std::string_view opening : {"(", "1 - (", "try ", "{", "#(", "#\"tricky.Size\"(a=", "g(", "- "}) {
       std::string text;
       for (int i = 0; i < 20'000; ++i) text += opening;
+#ifdef __wasm__
+      if (opening == "try ") {  // Its parse function recurses.
+        CHECK_ERROR(LimitError, ParseText<tricky::Expr>(text), "too deep");
+        CHECK(!test::ErrorProblem<LimitError>([&] { static_cast<void>(ParseText<tricky::Expr>(text)); },
+                                              {"error: <text>"})
+                   .empty());
+        continue;
+      }
+#endif
       CHECK_ERROR(ParseError, ParseText<tricky::Expr>(text), "the end of the text");
     }
   });

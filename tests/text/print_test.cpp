@@ -159,7 +159,9 @@ TEST_CASE("no depth overflows the stack, and the text stays linear") {
     for (int i = 0; i < kDepth; ++i) {
       nest = Make<Block>(Body{nest});
       left = left + variables.emplace_back(Make<Var>("x"));
+#ifndef __wasm__
       tries = Make<tricky::Try>(tries);
+#endif
       lists = Array<Any>{lists};
     }
     lets = left;

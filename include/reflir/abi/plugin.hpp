@@ -2,7 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <reflir/abi/detail/error_identity.hpp>
 #include <reflir/abi/detail/library_file.hpp>
 #include <reflir/abi/detail/loader.hpp>
 #include <reflir/core/detail/registry.hpp>
@@ -21,7 +20,6 @@ struct PluginInfo {
 /// The plugin has usually found the registry already. If not, it has made one of its own.
 REFLIR_LOCAL inline const void* AttachTo(void* registry) {
   if (&Registry::Get() != registry) Registry::Get().GiveWayTo(*static_cast<Registry*>(registry));
-  ShareErrors();
   return &reflir_module_slot;
 }
 
@@ -30,7 +28,6 @@ inline void OpenPlugin(const std::filesystem::path& path) {
   const bool search = path.has_filename() && !path.has_parent_path() && !std::filesystem::exists(path, failure) &&
                       path.native().find(std::filesystem::path::value_type{0}) == std::string::npos;
   if (!search) CheckLibraryFile(path);
-  ShareErrors();
   Registry& registry = Registry::Get();
   const void* module = nullptr;
   const std::string refusals = registry.Load([&] {

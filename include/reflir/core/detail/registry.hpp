@@ -8,6 +8,7 @@
 #include <mutex>
 #include <new>
 #include <reflir/core/detail/door.hpp>
+#include <reflir/core/detail/error_identity.hpp>
 #include <reflir/core/detail/owned.hpp>
 #include <reflir/core/error.hpp>
 #include <string>
@@ -50,6 +51,8 @@ using Registration = std::function<void(UndoLog&)>;
 class Registry {
  public:
   using Lock = std::unique_lock<std::recursive_mutex>;
+
+  REFLIR_LOCAL Registry() = default;
 
   REFLIR_LOCAL static Registry& Get() {
     void* registry = reflir_module_slot.load(std::memory_order_acquire);
@@ -110,10 +113,11 @@ class Registry {
 
   /// Hands the modules and their queue to another registry. A plugin that could not find the host's does this once it
   /// can.
-  void GiveWayTo(Registry& other) {
+  REFLIR_LOCAL void GiveWayTo(Registry& other) {
     const Lock held = lock();
     for (const Member* member = members_.load(); member != nullptr; member = member->next) member->slot->store(&other);
     MeetingPlace().store(&other);
+    other.ShareErrors();
     for (; queue_ != nullptr; Unqueue(&queue_)) other.Enqueue(queue_->module, std::move(queue_->apply));
   }
 
@@ -182,7 +186,15 @@ class Registry {
     static constinit Member self{&reflir_module_slot, nullptr};
     static constinit std::atomic<bool> is_member{false};
     if (!is_member.exchange(true)) self.next = registry->members_.exchange(&self);
+    registry->ShareErrors();
     return registry;
+  }
+
+  REFLIR_LOCAL void ShareErrors() {
+#ifdef REFLIR_HAS_ERRORS_BY_ADDRESS
+    const Lock held = lock();
+    errors_.Adopt();
+#endif
   }
 
   /// So that a child does not inherit a lock, or half a change, from a thread that it lacks.
@@ -299,6 +311,9 @@ class Registry {
   const Module* last_refused_ = nullptr;
   std::atomic<Member*> members_{nullptr};
   NamedState* states_ = nullptr;
+#ifdef REFLIR_HAS_ERRORS_BY_ADDRESS
+  FirstErrors errors_;
+#endif
 };
 
 /// The variable that a registration macro defines. It is initialised from a builder, so the entry is queued

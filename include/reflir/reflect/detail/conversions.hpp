@@ -269,9 +269,20 @@ struct FieldTraits<long double> {
   static Any Encode(long double value) {
     const auto narrow = static_cast<double>(value);
     if (narrow == value || detail::IsNan(narrow)) return narrow;
+#ifdef __EMSCRIPTEN__
+    // Its printf would round to a double.
+    int exponent = 0;
+    long double rest = value < 0 ? -value : value;
+    for (; rest >= 1; rest /= 2) ++exponent;
+    for (; rest < 0.5L; rest *= 2) --exponent;
+    std::string text = value < 0 ? "-0x0." : "0x0.";
+    for (; rest != 0; rest -= static_cast<int>(rest)) detail::AppendHex(text, static_cast<int>(rest *= 16), 1);
+    return StrCat(text, 'p', exponent);
+#else
     std::array<char, 64> buffer{};
     std::snprintf(buffer.data(), buffer.size(), "%La", value);
     return buffer.data();
+#endif
   }
   static long double Decode(const Any& value) {
     if (!value.is<String>()) return value.cast<double>();

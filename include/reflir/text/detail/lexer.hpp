@@ -177,14 +177,21 @@ class Lexer {
       return action();
     } catch (const ParseError&) {
       throw;
+    } catch (const LocatedLimit&) {
+      throw;
     } catch (const LimitError& error) {
-      throw LimitError(Located(at, error.what()));
+      throw LocatedLimit(Located(at, error.what()));
     } catch (const Error& error) {
       Fail(at, error.what());
     }
   }
 
  private:
+  /// The parse functions of the enclosing forms add no place of their own.
+  struct LocatedLimit : LimitError {
+    using LimitError::LimitError;
+  };
+
   static bool IsAscii(char c) { return static_cast<unsigned char>(c) < 0x80; }
   [[nodiscard]] const char* End() const { return end_; }
   [[nodiscard]] std::string_view Rest() const { return {next_, static_cast<std::size_t>(End() - next_)}; }

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from string import Template
@@ -101,7 +102,7 @@ def run(bench: Bench) -> None:
     def types(who: str, count: int) -> float:
         return compile_source(who, source_with_types(present[who], count), f"Type{count - 1}")
 
-    ours = {
+    ours: dict[str, Callable[[], float]] = {
         DECLARE: lambda: compile_source(OURS, "#include <reflir/declare.hpp>\n"),
         ONE_TYPE: lambda: types(OURS, 1),
         TYPES: lambda: types(OURS, bench.types),

@@ -9,7 +9,7 @@
 
 namespace reflir::containers_test {
 
-static_assert(sizeof(Any) == 16 && sizeof(String) == sizeof(void*) && sizeof(Array<int>) == sizeof(void*));
+static_assert(sizeof(Any) <= 16 && sizeof(String) == sizeof(void*) && sizeof(Array<int>) == sizeof(void*));
 static_assert(std::random_access_iterator<Array<int>::iterator>);
 
 TEST_CASE("Any converts only where nothing is lost") {

@@ -1,3 +1,4 @@
+#include <memory>
 #include <reflir/reflect/attrs.hpp>
 #include <reflir/reflect/for_each_field.hpp>
 
@@ -93,10 +94,15 @@ struct First {
 };
 
 template <class... T>
-constexpr bool kCountedRight =
-    ((boost::pfr::tuple_size_v<Only<T>> == 1 && boost::pfr::tuple_size_v<First<T>> == 2) && ...);
+constexpr bool kCountedRight = ((detail::kMemberCount<Only<T>> == 1 && detail::kMemberCount<First<T>> == 2) && ...);
 static_assert(kCountedRight<std::optional<int>, std::optional<Any>, Any, Array<int>, Array<Any>, String, ObjectRef,
                             Ref<test::Term>, NDArray, Map<String, Any>, DataType, std::variant<int, String>>);
+
+TEST_CASE("what a custom field is encoded as can be kept in a shared_ptr") {
+  const std::vector<bool> bits{true, false};
+  const std::shared_ptr<void> encoded = detail::Described<std::vector<bool>>::kType.encode(&bits);
+  CHECK(*static_cast<const Array<bool>*>(encoded.get()) == Array<bool>{true, false});
+}
 
 TEST_CASE("a struct's first and only members are found whatever their type") {
   const auto check = []<class T>(T value) {

@@ -32,8 +32,9 @@ inline void DeleteElements(void* elements) { ::operator delete(elements, kElemen
 /// Elements that are written when they are first needed. Threads may race to do so, and one copy is kept.
 class LateElements {
  public:
-  static std::shared_ptr<const void> New(std::function<void(void*)> write) {
-    return Shared(new LateElements(std::move(write)), &DeleteAs<LateElements>);
+  static std::shared_ptr<LateElements> New(std::function<void(void*)> write) {
+    auto* late = new LateElements(std::move(write));
+    return {Shared(late, &DeleteAs<LateElements>), late};
   }
 
   LateElements(const LateElements&) = delete;
@@ -98,7 +99,7 @@ class NDArrayNode : public Object {
   }
 
   NDArrayNode(std::vector<std::int64_t> shape, DataType dtype, std::shared_ptr<const void> memory,
-              std::shared_ptr<const void> late = nullptr)
+              std::shared_ptr<detail::LateElements> late = nullptr)
       : shape_(std::move(shape)),
         dtype_(dtype),
         size_(CountElements({shape_.data(), shape_.size()}, dtype)),
@@ -153,16 +154,14 @@ class NDArrayNode : public Object {
  private:
   friend class NDArray;
 
-  [[nodiscard]] const void* LateData() const {
-    return static_cast<const detail::LateElements*>(late_.get())->Get(nbytes());
-  }
+  [[nodiscard]] const void* LateData() const { return late_->Get(nbytes()); }
 
   std::vector<std::int64_t> shape_;
   DataType dtype_;
   std::size_t size_;
   bool owns_ = false;
   std::shared_ptr<const void> memory_;
-  std::shared_ptr<const void> late_;  ///< LateElements, only if `memory_` is misaligned or null.
+  std::shared_ptr<detail::LateElements> late_;  ///< Only if `memory_` is misaligned or null.
 };
 
 /// A handle to a tensor, or to none. Read through `->`.
@@ -214,7 +213,7 @@ class NDArray : public Ref<NDArrayNode> {
     CheckBytes(shape, dtype, bytes);
     const std::size_t alignment = std::min<std::size_t>((dtype.bits() + 7) / 8, 8);
     if (bytes.empty()) return FromBytes(std::move(shape), dtype, bytes);
-    std::shared_ptr<const void> late;
+    std::shared_ptr<detail::LateElements> late;
     if (reinterpret_cast<std::uintptr_t>(bytes.data()) % alignment != 0) {
       late = detail::LateElements::New([bytes](void* to) { std::memcpy(to, bytes.data(), bytes.size()); });
     }
@@ -251,7 +250,7 @@ class NDArray : public Ref<NDArrayNode> {
 
  private:
   static NDArray Over(std::vector<std::int64_t> shape, DataType dtype, std::shared_ptr<const void> memory,
-                      std::shared_ptr<const void> late) {
+                      std::shared_ptr<detail::LateElements> late) {
     return Make<NDArrayNode>(std::move(shape), dtype, std::move(memory), std::move(late));
   }
 

@@ -42,11 +42,6 @@ struct Diagnostic {
 /// Collects diagnostics. A node type takes part in Diagnose through a member `void Verify(Diagnostics&) const`.
 class Diagnostics {
  public:
-  Diagnostics() = default;
-  Diagnostics(Diagnostics&&) = default;
-  Diagnostics& operator=(Diagnostics&&) = default;
-  ~Diagnostics() = default;
-
   /// Each joins its pieces as StrCat does. The result stays valid until Take.
   template <class... Pieces>
   Diagnostic& Error(const Pieces&... pieces) {

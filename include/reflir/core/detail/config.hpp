@@ -92,6 +92,7 @@ extern "C" void* _AddressOfReturnAddress();
 
 // Declares a function of the system under a name of ours, so that its header is not needed and may still be included.
 // With REFLIR_WEAK the function's address is null where the process lacks it. Neither is for Windows.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a string literal.
 #define REFLIR_SYMBOL(name) asm(REFLIR_TEXT_OF(__USER_LABEL_PREFIX__) name)
 #define REFLIR_WEAK extern "C" REFLIR_EXPORT __attribute__((weak))
 

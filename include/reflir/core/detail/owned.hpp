@@ -32,6 +32,13 @@ class Owned {
     return static_cast<T*>(value_);
   }
 
+  /// To a std::shared_ptr<void>, in which programs keep what FieldType::encode gives.
+  template <class Shared>
+    requires requires { typename Shared::weak_type; }
+  operator Shared() && {
+    return Shared(Release(), destroy_);
+  }
+
   void* Release() {
     void* value = value_;
     value_ = nullptr;

@@ -74,7 +74,7 @@ consteval bool HasOnlyWholeMembers(std::index_sequence<kIndex...> /*members*/) {
 
 template <class T, std::size_t kIndex>
 concept HasAddress = !std::meta::is_bit_field(kMembers<T>[kIndex]) && std::meta::has_identifier(kMembers<T>[kIndex]) &&
-                     std::meta::alignment_of(kMembers<T>[kIndex]) >= alignof(MemberType<T, kIndex>);
+                     requires { typename IsConstant<MemberAddress<void>{&MemberOf<kIndex>(kUnbuilt<T>.reflir_value)}>; };
 
 /// Where `base` lies in `type`, of which it is a direct base.
 consteval std::ptrdiff_t OffsetOfBase(std::meta::info type, std::meta::info base) {

@@ -89,11 +89,6 @@ struct MemberTypeOf<T, kIndex, true>
 template <class T, std::size_t kIndex>
 using MemberType = typename MemberTypeOf<T, kIndex>::type;
 
-template <class Member>
-struct MemberAddress {
-  const Member* address;
-};
-
 /// The compiler spells out the address, which ends with the member's name. Boost.PFR offers names only from 1.84, so
 /// this one way serves every version.
 template <auto kAddress>
@@ -125,9 +120,6 @@ consteval bool HasOnlyWholeMembers(std::index_sequence<kIndex...> /*members*/) {
                                                          std::make_index_sequence<sizeof...(kIndex) - kIndex - 1>{})) &&
       ...);
 }
-
-template <auto>
-struct IsConstant {};
 
 /// A reference to a bit-field, or under GCC to a packed member, is to a copy, which has no constant address.
 template <class T, std::size_t kIndex>

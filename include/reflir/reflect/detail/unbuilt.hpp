@@ -19,4 +19,12 @@ union Unbuilt {
 template <class T>
 REFLIR_INERT Unbuilt<T> kUnbuilt;
 
+template <class Member>
+struct MemberAddress {
+  const Member* address;
+};
+
+template <auto>
+struct IsConstant {};
+
 }  // namespace reflir::detail

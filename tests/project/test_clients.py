@@ -28,6 +28,11 @@ def test_static_initialisation_and_static_libraries(tmp_path):
 
 
 @pytest.mark.parametrize("compiler", [GCC, CLANG])
+def test_a_field_that_holds_a_span_registers_spans(compiler, tmp_path):
+    assert run(build(compiler, [CLIENTS / "span_field.cpp"], tmp_path / "program")) == "Span\n"
+
+
+@pytest.mark.parametrize("compiler", [GCC, CLANG])
 def test_numbers_survive_fast_math_in_strict_json(compiler, tmp_path):
     text = run(build(compiler, [CLIENTS / "fast_math.cpp"], tmp_path / "program", "-O2", "-ffast-math"))
     fields = json.loads(text, parse_constant=pytest.fail)["nodes"][0]["fields"]

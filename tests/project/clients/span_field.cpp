@@ -1,4 +1,5 @@
 // Spans are registered by a field that holds one, since declare.hpp alone registers nothing.
+#include <cstdio>
 #include <reflir/declare.hpp>
 
 struct Located {
@@ -7,4 +8,4 @@ struct Located {
 };
 REFLIR_REGISTER_NODE(Located);
 
-int main() { return reflir::FindTypeInfo("Span") == &reflir::TypeInfoOf<reflir::SpanNode>() ? 0 : 1; }
+int main() { std::puts(reflir::GetTypeInfo("Span").key.data()); }

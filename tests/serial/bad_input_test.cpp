@@ -28,6 +28,8 @@ TEST_CASE("JSON that went through another tool loads the same") {
   std::string utf16 = "\xFF\xFE";
   for (const char c : text) utf16 += std::string{c, '\0'};
   for (const std::string& form : {text, "\xEF\xBB\xBF" + text, utf16}) CHECK(StructuralEqual(LoadJSON(form), expected));
+  CHECK_ERROR(ValueError, LoadJSON(utf16.substr(2)), "UTF-16 with a byte-order mark");
+  CHECK_ERROR(ValueError, LoadJSON('\0' + utf16.substr(2, utf16.size() - 3)), "UTF-16 with a byte-order mark");
 }
 
 TEST_CASE("a wrong node is an error that names it, its line and its field") {

@@ -23,6 +23,7 @@
 
 namespace reflir {
 
+/// For loading a model of any format.
 struct ModelOptions {
   /// Caffe2's init net, which holds the weights. Other formats refuse one.
   std::filesystem::path init{};
@@ -30,6 +31,7 @@ struct ModelOptions {
   InputTypes inputs{};
 };
 
+/// For saving a model. Only ONNX takes any.
 struct SaveOptions {
   /// The version of ONNX's operator set to write. 0 is the writer's default.
   std::int64_t opset = 0;
@@ -48,6 +50,7 @@ struct ModelSource {
 /// what is wrong.
 enum class Likeness : std::uint8_t { kNone, kPossible, kCertain };
 
+/// What REFLIR_REGISTER_FORMAT takes. A format may only load, or only save.
 struct Format {
   /// Must be quick and must not throw. Null for a format that is only written.
   std::function<Likeness(std::string_view content)> detect{};
@@ -112,7 +115,7 @@ inline void RefuseOnnxText(std::string_view content) {
     if (content.starts_with(start)) throw ValueError("this is ", what, ", not a model in a known format");
   }
   throw ValueError("this is not a model in a known format (", StrJoin(readable), "); it starts with ",
-                   detail::Quoted(content.substr(0, 16)));
+                   detail::Quoted(content.substr(0, 16)), ", and ", detail::TextSource::kEncodings);
 }
 
 namespace detail {

@@ -10,6 +10,7 @@
 
 namespace reflir {
 
+/// The types of a model's inputs, by name.
 using InputTypes = Map<String, Type>;
 
 namespace detail {

@@ -1,4 +1,4 @@
-// Saving and loading any graph in a compact, checksummed form. docs/file-formats.md specifies it.
+// Saving and loading any graph in a compact, checksummed form. docs/reference/file-formats.md specifies it.
 #pragma once
 
 #include <filesystem>

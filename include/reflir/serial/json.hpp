@@ -1,4 +1,4 @@
-// Saving and loading any graph as JSON. docs/file-formats.md specifies it.
+// Saving and loading any graph as JSON. docs/reference/file-formats.md specifies it.
 #pragma once
 
 #include <filesystem>
@@ -29,6 +29,7 @@ void SaveJSONFile(const ObjectRef& root, const std::filesystem::path& path) {
   WriteFile(path, SaveJSON(root));
 }
 
+/// LoadJSON of a file, whose path an error names.
 template <class = void>
 [[nodiscard]] ObjectRef LoadJSONFile(const std::filesystem::path& path, const LoadOptions& options = {}) {
   return detail::InFile(path, [&] { return LoadJSON(ReadFile(path).bytes, options); });

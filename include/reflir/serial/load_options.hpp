@@ -5,6 +5,7 @@
 
 namespace reflir {
 
+/// For the loaders of JSON, of binary files and of text.
 struct LoadOptions {
   /// Drop a field that the type does not have, instead of failing. What it held is lost.
   bool skip_unknown_fields = false;

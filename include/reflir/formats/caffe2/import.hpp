@@ -2,7 +2,7 @@
 #pragma once
 
 #include <filesystem>
-#include <reflir/formats/caffe2/convert.hpp>
+#include <reflir/formats/caffe2/detail/convert.hpp>
 #include <reflir/formats/format.hpp>
 #include <string_view>
 #include <utility>
@@ -18,7 +18,7 @@ namespace detail::caffe2 {
 inline Likeness LikeNet(std::string_view content) {
   try {
     return IsBinaryNet(content) || TextProtoReader(content).StartsWithField() ? Likeness::kPossible : Likeness::kNone;
-  } catch (const ValueError&) {  // Broken UTF-16.
+  } catch (const ValueError&) {  // It is no text.
     return Likeness::kNone;
   }
 }

@@ -1,4 +1,4 @@
-// Saving a module as an ONNX model. docs/onnx-export.md says what is kept and what is translated.
+// Saving a module as an ONNX model. docs/guides/onnx-export.md says what is kept and what is translated.
 #pragma once
 
 #include <algorithm>
@@ -7,8 +7,8 @@
 #include <filesystem>
 #include <optional>
 #include <reflir/formats/format.hpp>
-#include <reflir/formats/onnx/export/graph.hpp>
-#include <reflir/formats/onnx/export/inlining.hpp>
+#include <reflir/formats/onnx/detail/export/graph.hpp>
+#include <reflir/formats/onnx/detail/export/inlining.hpp>
 #include <reflir/ir/warnings.hpp>
 #include <reflir/serial/file.hpp>
 #include <string>
@@ -17,6 +17,7 @@
 
 namespace reflir {
 
+/// For ExportOnnx.
 struct OnnxExportOptions {
   /// From 7 to 27, or the source model's. With 0 it is the source model's, or else 18, unless a call needs a later one.
   std::int64_t opset = 0;

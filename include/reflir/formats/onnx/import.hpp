@@ -15,6 +15,7 @@
 
 namespace reflir {
 
+/// For ImportOnnx and ImportOnnxBytes.
 struct OnnxOptions {
   /// Types in place of those that the file gives. Naming an initializer turns it into an input.
   InputTypes inputs{};

@@ -146,7 +146,13 @@ class JsonWriter {
   template <class WriteKey, class WriteValue>
   void Pairs(std::size_t count, WriteKey write_key, WriteValue write_value) {
     out_.Put(R"({"map": )");
-    List(count, [&](std::size_t i) { List(2, [&](std::size_t half) { half == 0 ? write_key(i) : write_value(i); }); });
+    List(count, [&](std::size_t i) {
+      out_.Put('[');
+      write_key(i);
+      out_.Put(", ");
+      write_value(i);
+      out_.Put(']');
+    });
     out_.Put('}');
   }
 

@@ -55,16 +55,18 @@ inline std::string SpellFloat(double value, bool single) {
   return is_wrong ? FormatFloat(value) : text;
 }
 
-/// The text of a file in UTF-8, without a byte-order mark. UTF-16, which Windows tools write, is converted.
+/// The text of a file in UTF-8, without a byte-order mark. UTF-16 that has one, as Windows tools write it, is
+/// converted.
 class TextSource {
  public:
-  /// `bytes` must outlive this. Throws a ValueError for a Git LFS pointer or broken UTF-16.
+  static constexpr const char* kEncodings = "text must be UTF-8, or UTF-16 with a byte-order mark";
+
+  /// `bytes` must outlive this. Throws a ValueError for a Git LFS pointer, and for UTF-16 that is broken or unmarked.
   explicit TextSource(std::string_view bytes) : text_(bytes) {
-    const bool unmarked = bytes.size() >= 4 && bytes.size() % 2 == 0;
-    if (bytes.starts_with("\xFF\xFE") || (unmarked && bytes[0] != 0 && bytes[1] == 0 && bytes[3] == 0)) {
-      FromUtf16(0);
-    } else if (bytes.starts_with("\xFE\xFF") || (unmarked && bytes[0] == 0 && bytes[1] != 0 && bytes[2] == 0)) {
-      FromUtf16(1);
+    if (bytes.starts_with("\xFF\xFE")) FromUtf16(0);
+    if (bytes.starts_with("\xFE\xFF")) FromUtf16(1);
+    if (text_.substr(0, 2).find('\0') != std::string_view::npos) {
+      throw ValueError("the text starts with ", Quoted(text_.substr(0, 4)), "; ", kEncodings);
     }
     while (text_.starts_with("\xEF\xBB\xBF")) text_.remove_prefix(3);
     RefuseLfsPointer(text_);

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
-#include <reflir/formats/caffe2/net.hpp>
+#include <reflir/formats/caffe2/detail/net.hpp>
 #include <reflir/ir/detail/allowance.hpp>
 #include <set>
 #include <string>

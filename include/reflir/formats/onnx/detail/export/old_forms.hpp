@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <reflir/formats/onnx/detail/export/node.hpp>
 #include <reflir/formats/onnx/detail/schemas.hpp>
-#include <reflir/formats/onnx/export/node.hpp>
 #include <reflir/ir/results.hpp>
 #include <string_view>
 #include <vector>

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/formats/onnx/detail/declared_type.hpp>
-#include <reflir/formats/onnx/export/downgrade.hpp>
+#include <reflir/formats/onnx/detail/export/downgrade.hpp>
 #include <string>
 #include <string_view>
 #include <unordered_set>

@@ -1,3 +1,4 @@
+#include <reflir/algo/equal.hpp>
 #include <reflir/algo/match.hpp>
 #include <reflir/algo/node_functor.hpp>
 
@@ -35,6 +36,21 @@ struct Cost {
 REFLIR_STATIC_FUNCTOR(Cost, table).set_dispatch<Add>([](const Add& /*add*/) { return 2; });
 
 TEST_CASE("REFLIR_STATIC_FUNCTOR fills a user's table") { CHECK(Cost::table()(Plus(N(1), N(2))) == 2); }
+
+TEST_CASE("Match gives the nearest common ancestor of the handles that its cases return") {
+  const auto to_num = [](const Add& /*add*/) { return Make<Num>(7); };
+  const auto to_add = [](const Num& num) { return Make<Add>(GetRef(&num), GetRef(&num)); };
+  const auto to_null = [](const Name& /*name*/) { return nullptr; };
+  const auto to_link = [](const Lambda& /*lambda*/) { return Make<Link>(); };
+  const auto to_itself = [](const Ref<Box>& box) -> const Ref<Box>& { return box; };
+  static_assert(std::same_as<decltype(Match(N(1), to_num, to_null)), Ref<Num>>);
+  static_assert(std::same_as<decltype(Match(N(1), to_null, to_num, to_add)), Ref<Term>>);
+  static_assert(std::same_as<decltype(Match(N(1), to_num, to_add, to_link, to_null, to_itself)), ObjectRef>);
+  CHECK(StructuralEqual(Match(N(1), to_num, to_add), Plus(N(1), N(1))));
+  CHECK(StructuralEqual(Match(Plus(N(1), N(1)), to_num, to_add, to_link, to_null, to_itself), N(7)));
+  const Ref<Term> box = Boxed(1);
+  CHECK(Match(box, to_itself, to_num).same_as(box));
+}
 
 TEST_CASE("Match takes the most specific case, wherever it stands") {
   const auto brief = [](const ObjectRef& node) {

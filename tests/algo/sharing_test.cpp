@@ -65,8 +65,13 @@ TEST_CASE("each node is visited and copied once, whoever else holds or drops it 
     const std::size_t count = CountDistinct(graph);
     CHECK(CountDistinct(DeepCopy(graph)) == count);
     std::size_t visits = 0;
-    Walk(graph,
-         [&](const ObjectRef& node) { ++visits % 3 == 0 ? outside.clear() : outside.push_back(Downcast<Term>(node)); });
+    Walk(graph, [&](const ObjectRef& node) {
+      if (++visits % 3 == 0) {
+        outside.clear();
+      } else {
+        outside.push_back(Downcast<Term>(node));
+      }
+    });
     CHECK(visits == count);
   }
 }

@@ -151,4 +151,15 @@ const int kMatched = Match(
     Make<Good>(), [](const Good&) { return 1; }, [](const Ref<Good>&) { return 2; });
 #endif
 
+#ifdef CASE_UNRELATED_RESULTS  // expect: the cases of this Match return types that have nothing in common
+const Ref<Good> kMatched = Match(
+    Make<Good>(), [](const Good&) { return Make<Good>(); }, [](const Plain&) { return 2; },
+    [](const auto&) { return 3; });
+#endif
+
+#ifdef CASE_ONE_RESULT_MISSING  // expect: the cases of this Match return types that have nothing in common
+const int kMatched = Match(
+    Make<Good>(), [](const Good&) {}, [](const Plain&) { return 2; });
+#endif
+
 }  // namespace nodes

@@ -37,10 +37,44 @@ struct CaseOf<Case> : CaseParameter<std::remove_cvref_t<FirstParameter<Case>>> {
 template <class Case>
 using CaseResult = decltype(std::declval<Case&>()(CaseOf<Case>::From(nullptr)));
 
-/// The type of all results if they agree, so that a reference stays one; otherwise their common type.
+/// Stands for the result of a Match that has been refused. It converts to anything, so that no further error follows.
+struct NoResult {
+  template <class T>
+  operator T() const;
+};
+
+/// The nearest ancestor of A, or A itself, that B is a subtype of.
+template <class A, class B>
+auto CommonAncestor() {
+  if constexpr (SubtypeOf<B, A>) {
+    return std::type_identity<A>{};
+  } else {
+    return CommonAncestor<typename A::ReflirParent, B>();
+  }
+}
+
+template <class A, class B>
+auto JoinResults() {
+  if constexpr (std::same_as<A, NoResult>) {
+    return std::type_identity<NoResult>{};
+  } else if constexpr (requires { typename std::common_type_t<A, B>; }) {
+    return std::common_type<A, B>{};
+  } else if constexpr (Handle<std::decay_t<A>> && Handle<std::decay_t<B>>) {
+    using Ancestor = decltype(CommonAncestor<typename std::decay_t<A>::NodeType, typename std::decay_t<B>::NodeType>());
+    return std::type_identity<Ref<typename Ancestor::type>>{};
+  } else {
+    return std::type_identity<NoResult>{};
+  }
+}
+
+/// The type of all results if they agree, so that a reference stays one; otherwise their common type, which for
+/// handles is that of their nearest common ancestor.
 template <class First, class... Rest>
-struct MatchResult : std::conditional_t<(std::same_as<First, Rest> && ...), std::type_identity<First>,
-                                        std::common_type<First, Rest...>> {};
+struct MatchResult : std::type_identity<First> {};
+template <class First, class Second, class... Rest>
+  requires(!(std::same_as<First, Second> && ... && std::same_as<First, Rest>))
+struct MatchResult<First, Second, Rest...>
+    : MatchResult<typename decltype(JoinResults<First, Second>())::type, Rest...> {};
 
 template <class... Cases>
 class Matcher {
@@ -149,12 +183,20 @@ class Matcher {
 
 /// Calls the case for the node's type, or else for its nearest ancestor, wherever it stands in the list. A case
 /// takes a `const T&` or a `const Ref<T>&`; one that takes `const Object&` or `const auto&` catches the rest.
-/// Throws a TypeError if no case fits.
+/// Cases that return different handles give one to their nearest common ancestor. Throws a TypeError if no case fits.
 template <class... Cases>
 decltype(auto) Match(const ObjectRef& node, Cases&&... cases) {
-  using Matcher = detail::Matcher<std::remove_reference_t<Cases>...>;
-  static_assert(Matcher::TypesDiffer(), "reflir: two cases of this Match take the same type; remove one");
-  return Matcher::Run(node, cases...);
+  using Result = typename detail::MatchResult<detail::CaseResult<std::remove_reference_t<Cases>>...>::type;
+  if constexpr (std::same_as<Result, detail::NoResult>) {
+    static_assert(detail::kNever<Result>,
+                  "reflir: the cases of this Match return types that have nothing in common; give each the same return "
+                  "type, as in [](const Num& num) -> T { ... }");
+    return Result{};
+  } else {
+    using Matcher = detail::Matcher<std::remove_reference_t<Cases>...>;
+    static_assert(Matcher::TypesDiffer(), "reflir: two cases of this Match take the same type; remove one");
+    return Matcher::Run(node, cases...);
+  }
 }
 
 }  // namespace reflir

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "bindings.hpp"
+#include "conversion.hpp"
 
 namespace reflir::python {
 namespace {
@@ -48,79 +49,15 @@ Shape ShapeOf(const FieldType& type) {
   return {"any"};
 }
 
-/// Checks a value against a Shape, and gives it the form that a C++ field of that type would.
-class Checker {
- public:
-  explicit Checker(const Shape& shape) : name_(shape[0].cast<std::string>()) {
-    if (name_ == "node") key_ = shape[1].cast<std::string>();
-    for (std::size_t i = key_.empty() ? 1 : 2; i < shape.size(); ++i) parts_.emplace_back(shape[i].cast<Shape>());
-  }
+/// What a Shape stands for in a field that Python declares.
+struct Declared {
+  const FieldType* type;  ///< The inverse of ShapeOf, as far as text needs it.
+  Conversion conversion;
 
-  Any operator()(const Any& value) const {
-    if (!key_.empty()) {
-      for (const TypeInfo* type = value.object() != nullptr ? &value.object()->GetTypeInfo() : nullptr; type != nullptr;
-           type = type->parent) {
-        if (type->key == key_) return value;
-      }
-      detail::ThrowWrongValue(key_, value);
-    }
-    if (name_ == "int") return detail::Normalised<std::int64_t>(value);
-    if (name_ == "float") return detail::Normalised<double>(value);
-    if (name_ == "str") return detail::Normalised<String>(value);
-    if (name_ == "bool") return detail::Normalised<bool>(value);
-    if (name_ == "dtype") return detail::Normalised<DataType>(value);
-    if (name_ == "none") return detail::Normalised<std::monostate>(value);
-    if (name_ == "list") return List(value);
-    if (name_ == "dict") return Dict(value);
-    return name_ == "union" ? Union(value) : value;
+  template <class T>
+  static Declared As() {
+    return {&detail::Described<T>::kType, Conversion::To<T>()};
   }
-
- private:
-  [[nodiscard]] Any List(const Any& value) const {
-    auto items = value.cast<Array<Any>>();
-    for (std::size_t i = 0; i < items.size(); ++i) {
-      Any item = parts_.at(0)(items[i]);
-      if (item != items[i]) items.Set(i, std::move(item));
-    }
-    return items;
-  }
-
-  [[nodiscard]] Any Dict(const Any& value) const {
-    Map<Any, Any> entries;
-    bool changed = false;
-    for (const auto& [key, item] : detail::EntriesOf(value)) {
-      const Any checked_key = parts_.at(0)(key);
-      const Any checked_item = parts_.at(1)(item);
-      changed = changed || checked_key != key || checked_item != item;
-      if (entries.contains(checked_key)) throw ValueError("the key ", detail::Brief(checked_key), " occurs twice");
-      entries.Set(checked_key, checked_item);
-    }
-    return changed ? Any(entries) : value;
-  }
-
-  /// An alternative that takes the value as it is wins over an earlier one that would convert it.
-  [[nodiscard]] Any Union(const Any& value) const {
-    std::optional<Any> converted;
-    std::string reasons;
-    for (const Checker& part : parts_) {
-      if (part.name_ == "none" && !value.defined()) return value;
-    }
-    for (const Checker& part : parts_) {
-      try {
-        Any result = part(value);
-        if (result == value) return result;
-        if (!converted) converted.emplace(std::move(result));
-      } catch (const Error& error) {
-        if (part.name_ != "none") reasons += StrCat(reasons.empty() ? "" : "; ", error.what());
-      }
-    }
-    if (!converted) throw TypeError(reasons);
-    return *converted;
-  }
-
-  std::string name_;
-  std::string key_;
-  std::vector<Checker> parts_;
 };
 
 /// A method that a class may have. Its absence is seen without the GIL.
@@ -154,7 +91,7 @@ class DefinedType : public TypeInfo {
     const TypeInfo& parent = reflir::GetTypeInfo(parent_key);
     auto type = std::make_unique<DefinedType>(key, parent, kind);
     for (const auto& other : *defined) {
-      if (other.get() == &parent) type->checkers_ = other->checkers_;
+      if (other.get() == &parent) type->conversions_ = other->conversions_;
     }
     type->AddFields(declared);
     if (!syntax.empty()) type->SetSyntax(syntax);
@@ -243,11 +180,13 @@ class DefinedType : public TypeInfo {
 
   void AddFields(const Array<Map<String, Any>>& declared) {
     const std::size_t inherited = FieldsOf(*parent).size();
+    std::vector<const FieldType*> narrowed;
     for (const auto& field : declared) {
-      const Checker& check =
-          checkers_.emplace_back(inherited + defaults_.size(), Checker(field["shape"].cast<Shape>())).second;
+      const auto [type, convert] = Declare(field["shape"].cast<Shape>());
+      narrowed.push_back(type);
+      conversions_.emplace_back(inherited + defaults_.size(), convert);
       try {
-        defaults_.push_back(field.contains("default") ? check(field["default"]) : Any());
+        defaults_.push_back(field.contains("default") ? convert(field["default"]) : Any());
       } catch (Error& error) {
         error.AddContext("the default of ", key, '.', field["name"].cast<String>());
         throw;
@@ -260,9 +199,9 @@ class DefinedType : public TypeInfo {
                   })};
     detail::FieldRecorder recorder(key, &FieldsOf(*parent));
     recorder.Begin({}, memory, size, prototype_.get());
-    const Any* value = ValuesIn(memory);
-    for (const auto& field : declared) {
-      recorder.Add(field["name"].cast<std::string_view>(), detail::Described<Any>::kType, value++,
+    for (std::size_t i = 0; i < declared.size(); ++i) {
+      const Map<String, Any> field = declared[i];
+      recorder.Add(field["name"].cast<std::string_view>(), detail::Described<Any>::kType, ValuesIn(memory) + i,
                    FieldOptions{.ignored = field["ignored"].cast<bool>(),
                                 .definition = field["definition"].cast<bool>(),
                                 .required = !field.contains("default"),
@@ -274,48 +213,55 @@ class DefinedType : public TypeInfo {
                                 .reach = field["reach"].cast<Reach>(),
                                 .keyword_only = field["keyword_only"].cast<bool>(),
                                 .carry_over = field["carry_over"].cast<bool>()});
-      recorder.Narrow(TypeOfShape(field["shape"].cast<Shape>()));
+      recorder.Narrow(*narrowed[i]);
     }
     recorder.Publish(*this);
   }
 
-  /// The inverse of ShapeOf, as far as text needs it.
-  const FieldType& TypeOfShape(const Shape& shape) {
+  Declared Declare(const Shape& shape) {
     const auto name = shape[0].cast<std::string>();
-    if (name == "bool") return detail::Described<bool>::kType;
-    if (name == "int") return detail::Described<std::int64_t>::kType;
-    if (name == "float") return detail::Described<double>::kType;
-    if (name == "str") return detail::Described<String>::kType;
-    if (name == "dtype") return detail::Described<DataType>::kType;
+    if (name == "any") return Declared::As<Any>();
+    if (name == "none") return {&detail::Described<Any>::kType, Conversion::To<std::monostate>()};
+    if (name == "bool") return Declared::As<bool>();
+    if (name == "int") return Declared::As<std::int64_t>();
+    if (name == "float") return Declared::As<double>();
+    if (name == "str") return Declared::As<String>();
+    if (name == "dtype") return Declared::As<DataType>();
     if (name == "node") {
-      const auto held = shape[1].cast<String>();
-      return types_.emplace_back(
-          FieldType{.kind = FieldKind::kRef, .node_type = held.view() == key ? this : &reflir::GetTypeInfo(held)});
+      const auto held_key = shape[1].cast<String>();
+      const TypeInfo& held = held_key.view() == key ? *this : reflir::GetTypeInfo(held_key);
+      return {Keep({.kind = FieldKind::kRef, .node_type = &held}), Conversion::ToNode(held)};
     }
     std::vector<const FieldType*>& parts = parts_.emplace_back();
+    std::vector<Conversion> conversions;
     for (std::size_t i = 1; i < shape.size(); ++i) {
-      const auto part = shape[i].cast<Shape>();
-      if (name != "union" || part[0] != Any("none")) parts.push_back(&TypeOfShape(part));
+      if (name == "union" && shape[i].cast<Shape>()[0] == Any("none")) continue;
+      const Declared part = Declare(shape[i].cast<Shape>());
+      parts.push_back(part.type);
+      conversions.push_back(part.conversion);
     }
-    if (name == "list" || name == "dict") {
-      return types_.emplace_back(
-          FieldType{.kind = name == "list" ? FieldKind::kArray : FieldKind::kMap, .parts = parts});
+    if (name == "list")
+      return {Keep({.kind = FieldKind::kArray, .parts = parts}), Conversion::ToList(conversions.at(0))};
+    if (name == "dict") {
+      return {Keep({.kind = FieldKind::kMap, .parts = parts}),
+              Conversion::ToDict(conversions.at(0), conversions.at(1))};
     }
-    if (name == "union" && parts.size() == 1) {
-      return types_.emplace_back(FieldType{.kind = FieldKind::kOptional, .parts = parts});
-    }
-    return UnionOf(parts);
+    const Conversion either = Conversion::ToUnion(conversions);
+    return {Keep(parts.size() == 1 ? FieldType{.kind = FieldKind::kOptional, .parts = parts} : UnionOf(parts)),
+            parts.size() + 1 < shape.size() ? Conversion::ToOptional(either) : either};
   }
 
+  const FieldType* Keep(const FieldType& type) { return &types_.emplace_back(type); }
+
   /// Of node types, that is their nearest common ancestor. It has the alternatives as its parts.
-  const FieldType& UnionOf(const std::vector<const FieldType*>& parts) {
+  static FieldType UnionOf(const std::vector<const FieldType*>& parts) {
     const TypeInfo* common = parts.empty() ? nullptr : parts[0]->node_type;
     for (const FieldType* part : parts) {
       if (part->node_type == nullptr) common = nullptr;
       while (common != nullptr && !part->node_type->IsSubtypeOf(*common)) common = common->parent;
     }
-    FieldType& type = types_.emplace_back(common != nullptr ? FieldType{.kind = FieldKind::kRef, .node_type = common}
-                                                            : detail::Described<Any>::kType);
+    FieldType type =
+        common != nullptr ? FieldType{.kind = FieldKind::kRef, .node_type = common} : detail::Described<Any>::kType;
     type.parts = parts;
     return type;
   }
@@ -331,11 +277,11 @@ class DefinedType : public TypeInfo {
 
   void Register() {
     extras_.creator = [this](ObjectRef draft) {
-      for (const auto& [position, check] : checkers_) {
+      for (const auto& [position, convert] : conversions_) {
         const FieldInfo& field = FieldsOf(*this)[position];
         Any& value = *static_cast<Any*>(const_cast<void*>(field.In(draft.get())));
         try {
-          value = check(value);
+          value = convert(value);
         } catch (Error& error) {
           error.AddContext(key, '.', field.name);
           throw;
@@ -353,7 +299,7 @@ class DefinedType : public TypeInfo {
   std::deque<FieldType> types_;
   std::deque<std::vector<const FieldType*>> parts_;
   std::vector<Any> defaults_;
-  std::vector<std::pair<std::size_t, Checker>> checkers_;  ///< By position in the table, inherited ones included.
+  std::vector<std::pair<std::size_t, Conversion>> conversions_;  ///< By position in the table, inherited ones included.
   detail::TypeExtras extras_;
   ObjectRef prototype_;
   Method verifier_;

@@ -77,7 +77,7 @@ def test_errors():
         reflir.parse_text("x\n**", Term, source="a.fn")
     copy = pickle.loads(pickle.dumps(caught.value))
     assert isinstance(copy, ValueError) and (copy.source, copy.line, copy.column) == ("a.fn", 2, 3)
-    with pytest.raises(reflir.ParseError, match=r"1:1: error: text_test.Power.b: expected text_test.Name"):
+    with pytest.raises(reflir.ParseError, match=r"1:1: error: text_test.Power.b: .*expected text_test.Name"):
         reflir.parse_text("x ** y ** z", Term)
     with pytest.raises(TypeError, match="a node class"):
         reflir.parse_text("x", "text_test.Term")

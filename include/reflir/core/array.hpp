@@ -12,6 +12,7 @@
 
 namespace reflir {
 
+/// What an Array of any item type points at.
 class ArrayNode : public Object {
  public:
   std::vector<Any> items;
@@ -21,6 +22,25 @@ class ArrayNode : public Object {
   static constexpr detail::Builtin kReflirBuiltin = detail::Builtin::kArray;
   REFLIR_DECLARE_WITH(detail::NoFields, ArrayNode, "Array", Object);
 };
+
+namespace detail {
+
+/// A new array of `convert(item)` for each item. An error names the item.
+template <class Convert>
+Ref<ArrayNode> ConvertItems(const ArrayNode& array, Convert convert) {
+  std::vector<Any> items = array.items;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    try {
+      items[i] = convert(items[i]);
+    } catch (Error& error) {
+      error.AddContext("item ", i);
+      throw;
+    }
+  }
+  return Make<ArrayNode>(std::move(items));
+}
+
+}  // namespace detail
 
 /// Behaves as a value, one pointer wide. T is anything that an Any holds. Items are read by value, and every
 /// index is checked. It is never null; an empty one allocates nothing.
@@ -56,20 +76,13 @@ class Array {
     const ArrayNode* node = object.as<ArrayNode>();
     if (node == nullptr) detail::ThrowWrongNode("Array", object.get());
     Array array;
-    array.node_ = GetRef(node);
-    for (std::size_t i = 0; i < node->items.size(); ++i) {
-      if (node->items[i].is<T>()) continue;
-      try {
-        array.Items()[i] = Any::From(node->items[i].cast<T>());
-      } catch (Error& error) {
-        error.AddContext("item ", i);
-        throw;
-      }
-    }
+    const bool fits = detail::AllOf(node->items, &detail::AnyTraits<T>::Holds);
+    array.node_ = fits ? GetRef(node) : detail::ConvertItems(*node, &detail::Normalised<T>);
     return array;
   }
 
   operator ObjectRef() const { return node_.defined() ? node_ : Make<ArrayNode>(); }
+  /// Whether the two share their storage.
   [[nodiscard]] bool same_as(const Array& other) const { return node_.same_as(other.node_); }
 
   /// The items as they are stored, to read them without counting.
@@ -86,6 +99,7 @@ class Array {
   [[nodiscard]] iterator begin() const { return {node_.get(), 0}; }
   [[nodiscard]] iterator end() const { return {node_.get(), size()}; }
 
+  /// These change only this Array, by first copying storage that is shared.
   void Set(std::size_t index, T item) {
     detail::CheckIndex(index, size(), "an Array");
     Items()[index] = Any::From(std::move(item));

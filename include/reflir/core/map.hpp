@@ -17,6 +17,7 @@ namespace reflir {
 /// Keys compare as Any does: strings and numbers by value, nodes by identity.
 class MapNode : public Object {
  public:
+  /// As it is stored.
   struct Entry {
     Any key;
     Any value;
@@ -25,8 +26,10 @@ class MapNode : public Object {
   static constexpr detail::Builtin kReflirBuiltin = detail::Builtin::kMap;
   REFLIR_DECLARE_WITH(detail::NoFields, MapNode, "Map", Object);
 
+  /// In the order of insertion.
   [[nodiscard]] std::span<const Entry> entries() const { return {entries_.begin(), entries_.size()}; }
 
+  /// Null if the key is absent. The result is valid until the next change.
   [[nodiscard]] const Entry* Find(const Any& key) const {
     if (slots_.empty()) {
       for (const Entry& entry : entries_) {
@@ -83,6 +86,27 @@ class MapNode : public Object {
   detail::LeanVector<std::uint32_t> slots_;  ///< Positions in entries_, plus one.
 };
 
+namespace detail {
+
+/// A new map of the converted keys and values. An error names the key.
+template <class Convert>
+Ref<MapNode> ConvertEntries(const MapNode& map, Convert convert_key, Convert convert_value) {
+  Ref<MapNode> converted = Make<MapNode>();
+  for (const auto& [key, value] : map.entries()) {
+    try {
+      if (!converted.CopyOnWrite()->Set(convert_key(key), convert_value(value))) {
+        throw ValueError("it is the same as an earlier key");
+      }
+    } catch (Error& error) {
+      error.AddContext("key ", Brief(key));
+      throw;
+    }
+  }
+  return converted;
+}
+
+}  // namespace detail
+
 /// Behaves as a value, one pointer wide. Entries are read by value, in the order of insertion. It is never null;
 /// an empty one allocates nothing.
 template <class K, class V>
@@ -109,24 +133,13 @@ class Map {
     const MapNode* node = object.as<MapNode>();
     if (node == nullptr) detail::ThrowWrongNode("Map", object.get());
     Map map;
-    if (Any(object).is<Map>()) {
-      map.node_ = GetRef(node);
-      return map;
-    }
-    for (const auto& [key, value] : node->entries()) {
-      try {
-        if (!map.Writable().Set(detail::Normalised<K>(key), detail::Normalised<V>(value))) {
-          throw ValueError("it is the same as an earlier key");
-        }
-      } catch (Error& error) {
-        error.AddContext("key ", detail::Brief(key));
-        throw;
-      }
-    }
+    map.node_ = Any(object).is<Map>() ? GetRef(node)
+                                      : detail::ConvertEntries(*node, &detail::Normalised<K>, &detail::Normalised<V>);
     return map;
   }
 
   operator ObjectRef() const { return node_.defined() ? node_ : Make<MapNode>(); }
+  /// Whether the two share their storage.
   [[nodiscard]] bool same_as(const Map& other) const { return node_.same_as(other.node_); }
 
   /// The entries as they are stored, to read them without counting.
@@ -144,6 +157,7 @@ class Map {
     const MapNode::Entry* entry = Find(key);
     return entry != nullptr ? begin() + (entry - entries().data()) : end();
   }
+  /// Nothing if the key is absent.
   [[nodiscard]] std::optional<V> Get(const K& key) const {
     const MapNode::Entry* entry = Find(key);
     if (entry == nullptr) return std::nullopt;
@@ -157,6 +171,7 @@ class Map {
   }
   V operator[](const K& key) const { return at(key); }
 
+  /// An existing key keeps its place. Storage that is shared is first copied.
   void Set(K key, V value) { Writable().Set(Any::From(std::move(key)), Any::From(std::move(value))); }
   /// Linear in the size.
   void erase(const K& key) {

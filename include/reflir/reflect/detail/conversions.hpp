@@ -174,7 +174,24 @@ struct AnyTraits<std::nullopt_t> {
   static Any Wrap(std::nullopt_t /*nothing*/) { return {}; }
 };
 
-/// A bare value goes to the first alternative that holds it as it is, or else to the first that converts it.
+/// `convert(i)` for the first of `count` alternatives that holds a value as it is, or else for the first that converts
+/// it.
+template <class Holds, class Convert>
+auto ChooseAlternative(std::size_t count, Holds holds, Convert convert) {
+  for (std::size_t i = 0; i < count; ++i) {
+    if (holds(i)) return convert(i);
+  }
+  std::string reasons;
+  for (std::size_t i = 0; i < count; ++i) {
+    try {
+      return convert(i);
+    } catch (const Error& error) {
+      reasons += StrCat(i == 0 ? "" : "; ", error.what());
+    }
+  }
+  throw TypeError("no alternative fits: ", reasons);
+}
+
 template <Wrappable... Alternatives>
 struct AnyTraits<std::variant<Alternatives...>> {
   using Variant = std::variant<Alternatives...>;
@@ -190,18 +207,8 @@ struct AnyTraits<std::variant<Alternatives...>> {
       return Alternative(marked->index, marked->value);
     }
     const std::array<bool, kCount> exact{value.is<Alternatives>()...};
-    for (std::size_t i = 0; i < kCount; ++i) {
-      if (exact[i]) return Alternative(i, value);
-    }
-    std::string reasons;
-    for (std::size_t i = 0; i < kCount; ++i) {
-      try {
-        return Alternative(i, value);
-      } catch (const Error& error) {
-        reasons += StrCat(i == 0 ? "" : "; ", error.what());
-      }
-    }
-    throw TypeError("no alternative of the variant fits: ", reasons);
+    return ChooseAlternative(
+        kCount, [&](std::size_t i) { return exact[i]; }, [&](std::size_t i) { return Alternative(i, value); });
   }
 
   template <std::size_t kIndex = 0>

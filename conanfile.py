@@ -16,7 +16,7 @@ class Reflir(ConanFile):
     settings = "os", "arch", "compiler", "build_type"
     options = {"formats": [True, False], "eval": [True, False]}  # noqa: RUF012
     default_options = {"formats": False, "eval": False}  # noqa: RUF012
-    exports_sources = "include/*", "LICENSE"
+    exports_sources = "include/*", "debuggers/*.py", "LICENSE"
     no_copy_source = True
 
     def set_version(self) -> None:
@@ -38,6 +38,7 @@ class Reflir(ConanFile):
 
     def package(self) -> None:
         copy(self, "include/*", self.source_folder, self.package_folder)
+        copy(self, "debuggers/*.py", self.source_folder, Path(self.package_folder, "share/reflir"))
         copy(self, "LICENSE", self.source_folder, Path(self.package_folder, "licenses"))
 
     def package_info(self) -> None:

@@ -5,6 +5,7 @@ set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/reflir)
 
 install(DIRECTORY include/reflir TYPE INCLUDE)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/reflir)
+install(DIRECTORY debuggers DESTINATION ${CMAKE_INSTALL_DATADIR}/reflir PATTERN __pycache__ EXCLUDE)
 install(TARGETS reflir reflir_pch reflir_formats reflir_eval EXPORT reflir INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT reflir NAMESPACE reflir:: FILE reflirTargets.cmake DESTINATION ${package_dir})
 

@@ -19,6 +19,7 @@ UMBRELLAS = {
     "version.hpp": "core",
     "declare.hpp": "source",
     "reflir.hpp": "serial",
+    "dump.hpp": "algo",
     "c_api.h": "abi",
     "plugin.hpp": "abi",
     "egraph.hpp": "pass",

@@ -163,6 +163,8 @@ struct REFLIR_LOCAL Reflection {
 
   template <class T>
   static void Describe(FieldRecorder& recorder) {
+    // A debugger goes from a node to its TypeInfo, to this function, and by this variable to the node's class.
+    [[maybe_unused]] const NodeOf<T>* debugger_view = nullptr;
     if constexpr (kIsClassNode<T>) {
       auto* prototype = new Prototype<T>();
       recorder.Begin(Owned(prototype), prototype, sizeof *prototype, static_cast<const Object*>(prototype));

@@ -1,0 +1,42 @@
+// Printing a node from a debugger. Include it in any one source file, whose object then has the code.
+#pragma once
+
+#include <cstdio>
+#include <exception>
+#include <reflir/algo/repr.hpp>
+
+namespace reflir {
+namespace detail {
+
+/// An exception from a printer is written too, since a debugger could not catch it.
+inline void DumpValue(const Any& value) {
+  try {
+    std::fprintf(stderr, "%s\n", Repr(value).c_str());
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "<%s>\n", error.what());
+  }
+}
+
+}  // namespace detail
+
+// Stopped in a C function, gdb picks among overloads blindly. These two both take one word, so either will do.
+
+/// Writes the node's Repr and a new line to standard error. These two are compiled even where nothing calls them, so
+/// that a debugger can.
+REFLIR_USED inline void Dump(const ObjectRef& node) { detail::DumpValue(node); }
+REFLIR_USED inline void Dump(const Object* node) {
+  if (node != nullptr && detail::Lifetime::Count(*node) == 0) {
+    std::fputs("<no Ref owns this node>\n", stderr);
+  } else {
+    detail::DumpValue(detail::Share(node));
+  }
+}
+
+/// The same for an Any, or for what one can hold.
+template <class T>
+  requires(!detail::Handle<T> && detail::ImplicitlyWrappable<T>)
+void Dump(const T& value) {
+  detail::DumpValue(value);
+}
+
+}  // namespace reflir

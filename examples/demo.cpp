@@ -36,9 +36,8 @@ void AddOutputs(const CallNode& call, std::vector<Row>& rows) {
     if (call.output_name(i).empty()) continue;
     const Type type = tuple != nullptr ? tuple->fields[i] : call.checked_type();
     const TensorTypeNode* tensor = type.as<TensorTypeNode>();
-    rows.push_back({StrCat(rows.size() - 1), reflir::detail::Printable(op_name),
-                    reflir::detail::Printable(call.output_name(i)), reflir::detail::Printable(call.output_storage(i)),
-                    tensor != nullptr ? tensor->dtype.name() : "?",
+    rows.push_back({StrCat(rows.size() - 1), Printable(op_name), Printable(call.output_name(i)),
+                    Printable(call.output_storage(i)), tensor != nullptr ? tensor->dtype.name() : "?",
                     tensor != nullptr && tensor->ranked ? Repr(tensor->shape) : "?"});
   }
 }

@@ -17,9 +17,10 @@ extern "C" {
 
 /* NOLINTBEGIN(modernize-*): this is C. */
 
-/* A later version only adds functions and constants. */
+/// A later version only adds functions and constants.
 #define REFLIR_C_API_VERSION 1
 
+/// What a function returns. Each but the first and the last stands for the C++ error of that name.
 typedef enum ReflirStatus {
   kReflirOk = 0,
   kReflirError = 1,
@@ -32,23 +33,26 @@ typedef enum ReflirStatus {
   kReflirOutOfMemory = 8
 } ReflirStatus;
 
+/// What a ReflirValue holds, and in which members.
 typedef enum ReflirKind {
   kReflirNull = 0,
-  kReflirBool = 1,     /* integer, 0 or 1 */
-  kReflirInt = 2,      /* integer */
-  kReflirUInt = 3,     /* integer, to be read as a uint64_t; it comes back only above INT64_MAX */
-  kReflirFloat = 4,    /* real */
-  kReflirDataType = 5, /* text and size: its name */
-  kReflirObject = 6,   /* object: a node, a tensor, a function, an array or a map */
-  kReflirString = 7    /* text and size: any bytes */
+  kReflirBool = 1,      ///< integer, 0 or 1
+  kReflirInt = 2,       ///< integer
+  kReflirUInt = 3,      ///< integer, to be read as a uint64_t; it comes back only above INT64_MAX
+  kReflirFloat = 4,     ///< real
+  kReflirDataType = 5,  ///< text and size: its name
+  kReflirObject = 6,    ///< object: a node, a tensor, a function, an array or a map
+  kReflirString = 7     ///< text and size: any bytes
 } ReflirKind;
 
+/// For ReflirSave.
 typedef enum ReflirFormat { kReflirJSON = 0, kReflirBinary = 1 } ReflirFormat;
 
+/// A counted node, tensor, function, array, map or string.
 typedef struct ReflirObject ReflirObject;
 
-/* In a value that comes back, `text` is followed by a NUL and lives until `object` is released, and the members
- * that its kind does not use are zero. */
+/// A value of any kind. In one that comes back, `text` is followed by a NUL and lives until `object` is released, and
+/// the members that its kind does not use are zero.
 typedef struct ReflirValue {
   int32_t kind;
   int64_t integer;
@@ -58,42 +62,50 @@ typedef struct ReflirValue {
   ReflirObject* object;
 } ReflirValue;
 
-/* The REFLIR_C_API_VERSION that the library was built with. */
+/// The REFLIR_C_API_VERSION that the library was built with.
 int ReflirGetApiVersion(void);
-/* Why this thread's last failed call failed. It lives until the next one does. */
+/// Why this thread's last failed call failed. It lives until the next one does.
 const char* ReflirGetLastError(void);
 
+/// Indices are dense, and differ between runs.
 int ReflirTypeKey2Index(const char* key, uint32_t* index);
-/* The key is never freed. */
+/// The key is never freed.
 int ReflirTypeIndex2Key(uint32_t index, const char** key);
+/// That of the object's dynamic type.
 int ReflirGetTypeIndex(ReflirObject* object, uint32_t* index);
 
-/* Both accept NULL. */
+/// Both accept NULL.
 int ReflirRetain(ReflirObject* object);
 int ReflirRelease(ReflirObject* object);
 
-/* Gives an array of strings. */
+/// Gives an array of strings.
 int ReflirListAttrNames(ReflirObject* node, ReflirValue* names);
+/// Reads a field.
 int ReflirGetAttr(ReflirObject* node, const char* name, ReflirValue* value);
+/// Makes a node of a registered type from `count` fields. The others take their defaults.
 int ReflirMakeNode(const char* key, const char* const* names, const ReflirValue* values, size_t count,
                    ReflirValue* node);
 
+/// Each takes `count` items or entries.
 int ReflirMakeArray(const ReflirValue* items, size_t count, ReflirValue* array);
 int ReflirMakeMap(const ReflirValue* keys, const ReflirValue* values, size_t count, ReflirValue* map);
-/* Of an array or a map. */
+/// Of an array or a map.
 int ReflirGetSize(ReflirObject* container, size_t* size);
-/* An array's item, or the value of a map's entry. */
+/// An array's item, or the value of a map's entry.
 int ReflirGetItem(ReflirObject* container, size_t index, ReflirValue* item);
+/// The key of a map's entry. Entries are in the order of insertion.
 int ReflirGetKey(ReflirObject* map, size_t index, ReflirValue* key);
 
+/// Calls a function of the table that C++ and Python share.
 int ReflirCallGlobalFunc(const char* name, const ReflirValue* args, size_t count, ReflirValue* result);
 
-/* These two give a string. `format` is a ReflirFormat. */
+/// These two give a string. `format` is a ReflirFormat.
 int ReflirRepr(ReflirObject* object, ReflirValue* text);
 int ReflirSave(ReflirObject* root, int format, ReflirValue* bytes);
-/* Reads either format. */
+/// Reads either format.
 int ReflirLoad(const char* bytes, size_t size, ReflirValue* root);
 
+/// Adds a plugin's types and functions to the process.
 int ReflirLoadPlugin(const char* path);
 
 /* NOLINTEND(modernize-*) */

@@ -1,6 +1,7 @@
 // The version of these headers. CMake, the Python package and the Conan recipe all read it from here.
 #pragma once
 
+/// The parts of the version, as in 1.2.3.
 #define REFLIR_VERSION_MAJOR 0
 #define REFLIR_VERSION_MINOR 1
 #define REFLIR_VERSION_PATCH 0

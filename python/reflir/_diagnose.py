@@ -40,9 +40,11 @@ class Diagnostics:
         self._found: list[tuple[object, ...]] = []
 
     def error(self, message: str, *, at: Object | None = None, notes: _Notes = ()) -> None:
+        """Report an error, at this node or else at the one being verified."""
         self._found.append((_SEVERITIES.index("error"), message, at, tuple(notes)))
 
     def warning(self, message: str, *, at: Object | None = None, notes: _Notes = ()) -> None:
+        """Report a warning, which does not make verification fail."""
         self._found.append((_SEVERITIES.index("warning"), message, at, tuple(notes)))
 
 

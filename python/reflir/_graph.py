@@ -125,10 +125,12 @@ class Reflector:
 
     @property
     def module(self) -> ir.Module:
+        """The module whose function `main` this views, with every type inferred."""
         return self._graph.module()
 
     @property
     def inputs(self) -> list[ReflectorNode]:
+        """In the order of the function's parameters."""
         return self._graph.inputs()
 
     @property
@@ -165,9 +167,11 @@ class Reflector:
         return self._graph.find_node(name)
 
     def find_input(self, name: str) -> ReflectorNode | None:
+        """Return the input of this name, or None."""
         return self._graph.find_input(name)
 
     def find_output(self, name: str) -> ReflectorNode | None:
+        """Return the value that the graph gives under this name, or None."""
         return self._graph.find_output(name)
 
     def find_next_node(self, node: Node | None = None) -> ReflectorNode | None:

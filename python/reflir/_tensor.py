@@ -60,10 +60,12 @@ class NDArray(Object):
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The size of each axis."""
         return tuple(_core.tensor_shape(self))
 
     @property
     def dtype(self) -> DataType:
+        """The type of the elements."""
         return _core.tensor_dtype(self)
 
     def numpy(self) -> np.ndarray[Any, np.dtype[Any]]:

@@ -106,6 +106,8 @@ class PlannedValue(NamedTuple):
 
 @dataclass(frozen=True)
 class MemoryPlan:
+    """What `plan_memory` gives: a place for each value, the size of the arena, and the most that lives at one time."""
+
     values: dict[str, PlannedValue]
     arena_bytes: int
     peak_bytes: int

@@ -15,8 +15,9 @@ __all__ = ["Cost", "EGraph", "Fact", "Id", "SaturationReport", "saturation_pass"
 
 T = TypeVar("T")
 Id: TypeAlias = _core.EGraphId
-# What a node costs without its operands; or, given the costs of those, with them.
+"""What `EGraph.add` gives: a term and its class."""
 Cost: TypeAlias = Callable[[Any], float] | Callable[[Any, list[float]], float]
+"""What a node costs without its operands; or, given the costs of those, with them."""
 _Stop: TypeAlias = Literal["saturated", "iterations", "nodes", "time"]
 _STOPS: tuple[_Stop, ...] = ("saturated", "iterations", "nodes", "time")
 
@@ -90,6 +91,7 @@ class EGraph:
         self._is_typed = False
 
     def add(self, term: Object) -> Id:
+        """Return an id for the term and its class."""
         self._is_typed |= isinstance(term, ir.Expr | ir.Module)
         return self._core.add(term)
 
@@ -105,6 +107,7 @@ class EGraph:
         return self._core.find(self._id(term))
 
     def equal(self, a: Id | Object, b: Id | Object) -> bool:
+        """Return whether the two are known to be equal."""
         first, second = self._id(a), self._id(b)
         return self.find(first) == self.find(second)
 
@@ -148,6 +151,7 @@ class EGraph:
         return self._core.members(self._id(term))
 
     def fact_of(self, term: Id | Object, fact: Fact[T]) -> T:
+        """Return what is known of the class."""
         value: T = self._core.fact_of(self._id(term), fact._core)
         return value
 
@@ -156,14 +160,17 @@ class EGraph:
         return self._core.explain(self._id(a), self._id(b), max_steps)
 
     def to_dot(self) -> str:
+        """Return a drawing for Graphviz, with a box around each class."""
         return self._core.to_dot()
 
     @property
     def node_count(self) -> int:
+        """Nodes that have become the same count once."""
         return self._core.node_count()
 
     @property
     def class_count(self) -> int:
+        """The number of classes of equal terms."""
         return self._core.class_count()
 
     def __repr__(self) -> str:

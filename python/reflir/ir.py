@@ -49,6 +49,8 @@ _DTYPE_ATTRS = ("dtype", "output_datatype", "output_dtype", "precision", "softma
 
 @register_object("Span")
 class Span(Object):
+    """A place in a source. Lines and columns count from 1, and 0 means none."""
+
     source: str
     line: int
     column: int
@@ -114,6 +116,8 @@ def maximum(a: Dim | int, b: Dim | int) -> Dim:
 
 @register_object("IntImm")
 class IntImm(Dim):
+    """A constant size, which serves wherever an index does."""
+
     dtype: DataType
     value: int
     span: Span | None
@@ -124,6 +128,8 @@ class IntImm(Dim):
 
 @register_object("DimVar")
 class DimVar(Dim):
+    """A named size. Those of one name are equal."""
+
     name: str
 
 
@@ -145,6 +151,8 @@ class Type(Object):
 
 @register_object("TensorType")
 class TensorType(Type):
+    """A dtype and a shape, whose sizes may be numbers, names or formulas."""
+
     shape: Array[Dim]
     dtype: DataType
     ranked: bool
@@ -158,39 +166,53 @@ class TensorType(Type):
 
 @register_object("TupleType")
 class TupleType(Type):
+    """The type of a tuple, and of a call with other than one output."""
+
     fields: Array[Type]
 
 
 @register_object("FuncType")
 class FuncType(Type):
+    """The type of a function."""
+
     arg_types: Array[Type]
     ret_type: Type
 
 
 @register_object("UnknownType")
 class UnknownType(Type):
+    """The type of an untyped input or an opaque call, and of what depends on them."""
+
     reason: str
 
 
 @register_object("Expr")
 class Expr(Object):
+    """The base of all expressions."""
+
     span: Span | None
     checked_type_: Type | None
 
 
 @register_object("Var")
 class Var(Expr):
+    """A variable, which equals no other whatever its name."""
+
     name: str
     type_annotation: Type | None
 
 
 @register_object("GlobalVar")
 class GlobalVar(Expr):
+    """The name of a module's function."""
+
     name: str
 
 
 @register_object("Constant")
 class Constant(Expr):
+    """A tensor whose elements are known, such as a weight."""
+
     data: NDArray
     name: str
     kvs: Map[str, str]
@@ -208,6 +230,8 @@ def _with_dtype_codes(op: Expr, attrs: Mapping[str, Any]) -> dict[str, Any]:
 
 @register_object("Op")
 class Op(Expr):
+    """An operator, from `get_op`. Call it with operands and attributes to make a `Call`."""
+
     name: str
 
     def __call__(self, *args: Expr | None, **attrs: Any) -> "Call":
@@ -220,6 +244,8 @@ class Op(Expr):
 
 @register_object("Call")
 class Call(Expr):
+    """An operator or a function, applied to `args`. With other than one output, it is a tuple."""
+
     op: Expr
     args: Array[Expr | None]
     attrs: Object | None
@@ -232,17 +258,23 @@ class Call(Expr):
 
 @register_object("Tuple")
 class Tuple(Expr):
+    """Several values as one."""
+
     fields: Array[Expr]
 
 
 @register_object("TupleGetItem")
 class TupleGetItem(Expr):
+    """One field of a tuple, such as one output of a call that has several."""
+
     tuple: Expr
     index: int
 
 
 @register_object("Let")
 class Let(Expr):
+    """Binds `var` to `value` in `body`."""
+
     var: Var
     value: Expr
     body: Expr
@@ -250,6 +282,8 @@ class Let(Expr):
 
 @register_object("If")
 class If(Expr):
+    """Only the branch that the condition picks is run."""
+
     cond: Expr
     true_branch: Expr
     false_branch: Expr
@@ -257,6 +291,8 @@ class If(Expr):
 
 @register_object("Function")
 class Function(Expr):
+    """A model's graph, a subgraph such as a loop's body, or another function of a module."""
+
     params: Array[Var]
     body: Expr
     ret_annotation: Type | None
@@ -270,6 +306,8 @@ class Function(Expr):
 
 @register_object("Module")
 class Module(Object):
+    """Functions by name. A model's graph is the one called `main`."""
+
     functions: Map[str, Function]
     attrs: Map[str, Any]
 

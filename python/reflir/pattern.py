@@ -186,6 +186,7 @@ def has_dtype(dtype: object) -> Pattern:
 
 
 def has_rank(rank: int) -> Pattern:
+    """Match an expression whose type is a tensor of this rank."""
     return has_type(node(ir.TensorType, ranked=True).where(lambda tensor: len(tensor.shape) == rank))
 
 

@@ -21,12 +21,15 @@ class WrongRule(NamedTuple):
 
 
 class RuleCheck(NamedTuple):
+    """What `check_rules` finds."""
+
     wrong: list[WrongRule]
     untested: list[str]
     """The rules that never fired on a term that has a value. Nothing is known about them."""
 
     @property
     def ok(self) -> bool:
+        """Whether every rule was tested, and none is wrong."""
         return not self.wrong and not self.untested
 
 

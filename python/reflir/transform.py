@@ -73,10 +73,12 @@ class Rule:
 
     @property
     def name(self) -> str:
+        """What reports and errors call it."""
         return self._core.name
 
     @property
     def pattern(self) -> Pattern:
+        """Its left side."""
         return Pattern(self._core.pattern)
 
     def when(self, guard: Callable[[Match], object]) -> "Rule":
@@ -107,8 +109,8 @@ def rule(pattern: Pattern, name: str | None = None) -> Callable[[Callable[[Match
     return lambda replace: Rule(name or _name_of(replace), pattern, replace)
 
 
-# A plain function is a rule that gets every node.
 RuleLike: TypeAlias = Rule | Callable[[Any], Object | None]
+"""A plain function is a rule that gets every node."""
 
 
 def _lower_rule(given: RuleLike) -> _core.Rule:
@@ -134,11 +136,15 @@ class _Outcome:
 
 @dataclass(frozen=True, kw_only=True)
 class Rewritten(_Outcome):
+    """What `apply_rules` gives: the new graph, and which rules fired."""
+
     root: Any
 
 
 @dataclass(frozen=True, kw_only=True)
 class PassReport(_Outcome):
+    """What one run of a pass did."""
+
     name: str
     seconds: float
     changed: bool
@@ -151,6 +157,8 @@ class PassReport(_Outcome):
 
 @dataclass(frozen=True)
 class PassResult:
+    """The last pass's result, and a report for each run of a pass."""
+
     module: Any
     reports: list[PassReport]
     """In the order in which the passes began, so a pipeline's comes before those of its passes."""
@@ -199,6 +207,7 @@ class Pass:
 
     @property
     def name(self) -> str:
+        """What reports and errors call it."""
         return self._core.name()
 
     def __repr__(self) -> str:
@@ -206,6 +215,7 @@ class Pass:
 
 
 PassLike: TypeAlias = Pass | str | Rule | Callable[[Any], Object | None]
+"""A name stands for the registered pass, and a rule for a pass that applies it."""
 
 
 def _wrap(core: _core.Pass) -> Pass:

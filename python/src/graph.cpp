@@ -42,37 +42,43 @@ nb::object ShapeOf(const ReflectorNode& node, Convert convert) {
 void BindNode(nb::module_& m) {
   using Self = const ReflectorNode&;
   nb::class_<ReflectorNode>(m, "ReflectorNode", "One value of a Reflector's graph, as the graph was when it was found.")
-      .def_prop_ro("name", &ReflectorNode::name)
-      .def_prop_ro("op", &ReflectorNode::op)
-      .def_prop_ro("expr", &ReflectorNode::expr)
-      .def_prop_ro("call", &ReflectorNode::call)
-      .def_prop_ro("type", &ReflectorNode::type)
-      .def_prop_ro("storage", &ReflectorNode::storage)
-      .def_prop_ro("inputs", &ReflectorNode::inputs, nb::rv_policy::move)
-      .def_prop_ro("users", &ReflectorNode::users, nb::rv_policy::move)
-      .def_prop_ro("attrs", &ReflectorNode::attrs)
-      .def_prop_ro("position", &ReflectorNode::position)
-      .def_prop_ro("output_index", &ReflectorNode::output_index)
-      .def_prop_ro("is_input", &ReflectorNode::is_input)
-      .def_prop_ro("is_output", &ReflectorNode::is_output)
-      .def_prop_ro("is_opaque", &ReflectorNode::is_opaque)
-      .def_prop_ro("unknown_reason",
-                   [](Self node) {
-                     const Type type = node.type();
-                     return type->IsInstance<UnknownTypeNode>() ? Any(type.as<UnknownTypeNode>()->reason) : Any();
-                   })
-      .def_prop_ro("dtype",
-                   [](Self node) {
-                     const Type type = node.type();
-                     const TensorTypeNode* tensor = type.as<TensorTypeNode>();
-                     return tensor != nullptr && !tensor->dtype.is_void() ? Any(tensor->dtype.name()) : Any();
-                   })
-      .def_prop_ro("shape",
-                   [](Self node) {
-                     return ShapeOf(node, [](const Dim& dim) {
-                       return as_const_int(dim) != nullptr ? Any(*as_const_int(dim)) : Any(dim);
-                     });
-                   })
+      .def_prop_ro("name", &ReflectorNode::name,
+                   "Unique in the graph. A value that has none is called `%` and its position.")
+      .def_prop_ro("op", &ReflectorNode::op, "`Input`, `Constant`, or the name of the operator or function.")
+      .def_prop_ro("expr", &ReflectorNode::expr, "For one output among several, a TupleGetItem of the call.")
+      .def_prop_ro("call", &ReflectorNode::call, "The call that makes the value, or None.")
+      .def_prop_ro("type", &ReflectorNode::type, "The inferred type.")
+      .def_prop_ro("storage", &ReflectorNode::storage, "The blob that the source file writes the value to, or empty.")
+      .def_prop_ro("inputs", &ReflectorNode::inputs, nb::rv_policy::move, "The operands, in order.")
+      .def_prop_ro("users", &ReflectorNode::users, nb::rv_policy::move, "Each node that reads it.")
+      .def_prop_ro("attrs", &ReflectorNode::attrs, "Every attribute of its call, defaults included.")
+      .def_prop_ro("position", &ReflectorNode::position, "Its place in the graph's topological order.")
+      .def_prop_ro("output_index", &ReflectorNode::output_index, "Which of its call's outputs it is.")
+      .def_prop_ro("is_input", &ReflectorNode::is_input, "Whether it is an input of the graph.")
+      .def_prop_ro("is_output", &ReflectorNode::is_output, "Whether it is a result of the graph.")
+      .def_prop_ro("is_opaque", &ReflectorNode::is_opaque, "Whether the importer did not know its operator.")
+      .def_prop_ro(
+          "unknown_reason",
+          [](Self node) {
+            const Type type = node.type();
+            return type->IsInstance<UnknownTypeNode>() ? Any(type.as<UnknownTypeNode>()->reason) : Any();
+          },
+          "Why the type is unknown, or None.")
+      .def_prop_ro(
+          "dtype",
+          [](Self node) {
+            const Type type = node.type();
+            const TensorTypeNode* tensor = type.as<TensorTypeNode>();
+            return tensor != nullptr && !tensor->dtype.is_void() ? Any(tensor->dtype.name()) : Any();
+          },
+          "None where it is unknown, or the value is no tensor.")
+      .def_prop_ro(
+          "shape",
+          [](Self node) {
+            return ShapeOf(
+                node, [](const Dim& dim) { return as_const_int(dim) != nullptr ? Any(*as_const_int(dim)) : Any(dim); });
+          },
+          "Ints and symbolic sizes, or None. A TypeError names an input whose missing type it needs.")
       .def(
           "shape_at",
           [](Self node, const DimBindings& sizes) {
@@ -86,25 +92,29 @@ void BindNode(nb::module_& m) {
           "__eq__", [](Self node, Self other) { return node == other; }, nb::is_operator())
       .def("__hash__", &ReflectorNode::position)
       .def("__repr__", [](Self node) {
-        return StrCat('<', detail::Printable(node.name()), ": ", Repr(node.type()), " = ", detail::Printable(node.op()),
-                      '>');
+        return StrCat('<', Printable(node.name()), ": ", Repr(node.type()), " = ", Printable(node.op()), '>');
       });
 }
 
 void BindSubgraph(nb::module_& m) {
   nb::class_<Subgraph>(m, "Subgraph", "Some nodes of a graph, and all on paths between them.")
-      .def_prop_ro("nodes", &Subgraph::nodes, nb::rv_policy::copy)
-      .def_prop_ro("inputs", &Subgraph::inputs, nb::rv_policy::copy)
-      .def_prop_ro("outputs", &Subgraph::outputs, nb::rv_policy::copy)
-      .def_prop_ro("edges",
-                   [](const Subgraph& part) {
-                     nb::list edges;
-                     for (const Subgraph::Edge& edge : part.edges())
-                       edges.append(nb::make_tuple<nb::rv_policy::copy>(edge.from, edge.to));
-                     return edges;
-                   })
-      .def("to_function", &Subgraph::ToFunction, ReleaseGil())
-      .def("to_module", &Subgraph::ToModule, ReleaseGil());
+      .def_prop_ro("nodes", &Subgraph::nodes, nb::rv_policy::copy, "In the order of the graph.")
+      .def_prop_ro("inputs", &Subgraph::inputs, nb::rv_policy::copy,
+                   "What the nodes read from outside, other than constants, and the graph's inputs among them.")
+      .def_prop_ro("outputs", &Subgraph::outputs, nb::rv_policy::copy,
+                   "The nodes that are read outside, are outputs of the graph, or are read by nothing inside.")
+      .def_prop_ro(
+          "edges",
+          [](const Subgraph& part) {
+            nb::list edges;
+            for (const Subgraph::Edge& edge : part.edges())
+              edges.append(nb::make_tuple<nb::rv_policy::copy>(edge.from, edge.to));
+            return edges;
+          },
+          "Pairs of a value and one that reads it, both among the nodes.")
+      .def("to_function", &Subgraph::ToFunction,
+           "Return a function from `inputs` to `outputs`, which holds the constants that it reads.", ReleaseGil())
+      .def("to_module", &Subgraph::ToModule, "Return a module with that function as `main`.", ReleaseGil());
 }
 
 /// Turns a method that edits a graph into a function that returns an edited copy.

@@ -15,7 +15,7 @@ LISTING = Path(__file__).with_name("cpp_names.txt")
 
 def listing():
     need("clang-16")
-    return run("/usr/bin/python3", LISTING.with_name("list_cpp_names.py"), ROOT / "include", *INCLUDES)
+    return run("/usr/bin/python3", ROOT / "scripts/reference/cpp_names.py", ROOT / "include", *INCLUDES)
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@
 
 namespace reflir {
 
+/// For StructuralEqual and FirstDifference.
 struct EqualOptions {
   /// Lets free variables correspond one to one, where otherwise each equals only itself.
   bool map_free_vars = false;
@@ -56,6 +57,7 @@ struct StructuralEqualTo {
   }
 };
 
+/// What FirstDifference finds: a path from the roots, and the two values there.
 struct Difference {
   /// From the root, such as `args[1].attrs.strides[0]`. Empty when the roots themselves differ.
   std::string path;

@@ -137,6 +137,7 @@ class NodeFunctor<Result(const ObjectRef&, Args...)> {
     return *this;
   }
 
+  /// Whether the node's type or an ancestor has a handler.
   [[nodiscard]] bool can_dispatch(const ObjectRef& node) const {
     return node.defined() && table_.Find(*node).invoke != nullptr;
   }

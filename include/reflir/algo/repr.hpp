@@ -16,6 +16,7 @@
 
 namespace reflir {
 
+/// For Repr.
 struct ReprOptions {
   /// Asked about each node before its type's printer. It returns true if it has printed the node.
   std::function<bool(const ObjectRef&, ReprPrinter*)> printer{};
@@ -50,6 +51,7 @@ class ReprPrinter {
     stream.pword(ProcessWide<detail::ReprState>().stream_slot) = this;
   }
 
+  /// The types' own printers, which all modules share.
   static NodeFunctor<void(const ObjectRef&, ReprPrinter*)>& vtable() {
     return ProcessWide<detail::ReprState>().printers;
   }

@@ -10,6 +10,7 @@
 
 namespace reflir {
 
+/// What a callback of a walk may return. `kSkip` leaves out what is under the node.
 enum class WalkAction : std::uint8_t {
   kContinue,
   kSkip,  ///< From `before`: leave out this node's `after`, and whatever is reached only through it.

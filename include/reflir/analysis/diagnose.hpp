@@ -9,6 +9,7 @@
 
 namespace reflir {
 
+/// For Diagnose, and for passes that verify.
 struct DiagnoseOptions {
   /// For a part of a program, whose free variables are bound elsewhere.
   bool allow_free_variables = false;

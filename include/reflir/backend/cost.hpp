@@ -145,6 +145,7 @@ inline Dim PeakOf(const std::vector<Lifespan>& spans, const std::vector<ValueCos
 
 }  // namespace detail
 
+/// The multiply-accumulates and bytes of each value, and their totals.
 [[nodiscard]] inline GraphCost CostOf(const Reflector& graph) {
   const detail::GraphIndex& index = detail::IndexOf(graph);
   const std::vector<detail::Lifespan> spans = detail::Lifespans(index, true);

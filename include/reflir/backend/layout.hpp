@@ -21,6 +21,7 @@ namespace reflir {
 /// Of two blocks of one axis, as in "OIHW4i16o4i", the later one holds neighbours.
 class Layout {
  public:
+  /// One axis of the stored tensor: a logical one, or a block of one.
   struct Axis {
     char letter;
     /// 0 for a capital.
@@ -58,6 +59,7 @@ class Layout {
     }
   }
 
+  /// As it was written.
   [[nodiscard]] const std::string& str() const { return text_; }
   /// The capitals, in their order.
   [[nodiscard]] const std::string& logical() const { return logical_; }

@@ -13,6 +13,7 @@
 
 namespace reflir {
 
+/// For PlanMemory.
 struct MemoryOptions {
   /// Every offset is a multiple of it.
   std::int64_t alignment = 64;
@@ -20,6 +21,7 @@ struct MemoryOptions {
   bool in_place = true;
 };
 
+/// Where one value lies in the arena, and for which nodes it lives.
 struct PlannedValue {
   String name;
   /// The positions of the nodes that write it and that read it last. An input begins at 0, and an output ends at the
@@ -32,6 +34,7 @@ struct PlannedValue {
   String overwrites{};
 };
 
+/// What PlanMemory gives.
 struct MemoryPlan {
   /// In the order of the nodes.
   std::vector<PlannedValue> values{};

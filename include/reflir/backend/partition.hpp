@@ -13,6 +13,7 @@
 
 namespace reflir {
 
+/// For Partition.
 struct PartitionOptions {
   /// Where the functions run. Without one they run where their caller does.
   std::string target{};

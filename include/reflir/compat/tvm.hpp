@@ -1,4 +1,5 @@
-// The spelling of TVM's node system and of Relay, for code that is pasted from there. See docs/coming-from-tvm.md.
+// The spelling of TVM's node system and of Relay, for code that is pasted from there. See
+// docs/guides/coming-from-tvm.md.
 #pragma once
 
 #include <cstdint>
@@ -22,6 +23,7 @@ using reflir::Object;
 using reflir::ObjectRef;
 using reflir::PackedFunc;
 using reflir::String;
+/// TVM's names for these.
 using InternalError = reflir::Error;
 using ObjectPtrEqual = std::equal_to<ObjectRef>;
 using ObjectPtrHash = std::hash<ObjectRef>;
@@ -41,6 +43,7 @@ struct ObjectPtr : reflir::Ref<T> {
   T& operator*() const { return *operator->(); }
 };
 
+/// Make, with a handle that can write.
 template <class T, class... Args>
 [[nodiscard]] ObjectPtr<T> make_object(Args&&... args) {
   return ObjectPtr<T>(reflir::Make<T>(std::forward<Args>(args)...));
@@ -79,6 +82,7 @@ using runtime::ObjectPtrEqual;
 using runtime::ObjectPtrHash;
 using runtime::ObjectRef;
 using runtime::String;
+/// The nearest types that reflir has. An Integer has no `->value`.
 using Integer = std::int64_t;
 using IRModule = reflir::Module;
 using IRModuleNode = reflir::ModuleNode;
@@ -112,6 +116,7 @@ using reflir::TupleGetItemNode;
 using reflir::TupleNode;
 using reflir::Var;
 using reflir::VarNode;
+/// TVM's name for a size.
 using IndexExpr = reflir::Dim;
 using tvm::TensorType;
 using tvm::TensorTypeNode;
@@ -121,6 +126,7 @@ using tvm::Type;
 
 namespace transform {
 
+/// A function from a Module to the typed Module, to call as a pass.
 [[nodiscard]] inline auto InferType() { return static_cast<Module (*)(const Module&)>(&reflir::InferType); }
 
 }  // namespace transform
@@ -128,10 +134,12 @@ namespace transform {
 }  // namespace tvm
 // NOLINTEND(readability-identifier-naming, misc-unused-using-decls)
 
+/// REFLIR_DECLARE_NODE for a class that has a `_type_key` above this line.
 #define TVM_DECLARE_BASE_OBJECT_INFO(Type, Parent)                             \
   static_assert(::std::string_view(_type_key) != ::reflir::kTypeKey<Parent>,   \
                 "reflir: give this class its own _type_key, above this line"); \
   REFLIR_DECLARE_NODE(Type, _type_key, Parent)
+/// TVM's names for reflir's macros.
 #define TVM_DECLARE_FINAL_OBJECT_INFO TVM_DECLARE_BASE_OBJECT_INFO
 #define TVM_REGISTER_NODE_TYPE REFLIR_REGISTER_NODE
 #define TVM_REGISTER_OBJECT_TYPE REFLIR_REGISTER_NODE

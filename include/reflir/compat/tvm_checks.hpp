@@ -87,6 +87,7 @@ T NotNull(T&& pointer, const char* file, int line, const char* failure) {
 #define REFLIR_TVM_LOG_WARNING REFLIR_TVM_TO(Warning{})
 #define REFLIR_TVM_LOG_INFO REFLIR_TVM_TO(Note{})
 
+/// Each throws a reflir::Error if its condition is false, with whatever is streamed after it.
 #define ICHECK(...) \
   while (!(__VA_ARGS__)) REFLIR_TVM_FATAL("Check failed: " #__VA_ARGS__)
 // NOLINTEND(bugprone-macro-parentheses)
@@ -99,8 +100,8 @@ T NotNull(T&& pointer, const char* file, int line, const char* failure) {
 #define ICHECK_NOTNULL(...) \
   ::reflir::detail::tvm_checks::NotNull(__VA_ARGS__, __FILE__, __LINE__, "Check failed: " #__VA_ARGS__ " is null")
 
-// A logging or test library that came first keeps its names.
 #ifndef CHECK
+/// The same as ICHECK and its like. A logging or test library that came first keeps these names.
 #define CHECK ICHECK
 #define CHECK_EQ ICHECK_EQ
 #define CHECK_NE ICHECK_NE
@@ -111,5 +112,6 @@ T NotNull(T&& pointer, const char* file, int line, const char* failure) {
 #define CHECK_NOTNULL ICHECK_NOTNULL
 #endif
 #ifndef LOG
+/// `LOG(FATAL)` throws, `LOG(WARNING)` gives a warning, and `LOG(INFO)` and `LOG(ERROR)` print to standard error.
 #define LOG(level) REFLIR_TVM_LOG_##level
 #endif

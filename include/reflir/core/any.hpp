@@ -77,6 +77,7 @@ class Any {
     return detail::AnyTraits<std::decay_t<T>>::Wrap(std::forward<T>(value));
   }
 
+  /// What it holds. It is `defined` unless that is null.
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] bool defined() const { return kind_ != Kind::kNull; }
   /// The payload, whose meaning depends on `kind()`.

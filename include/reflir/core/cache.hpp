@@ -88,8 +88,10 @@ class Cache : public detail::CacheCell {
   [[nodiscard]] Ref<T> value() const { return detail::Share<Ref<T>>(Peek()); }
   operator Ref<T>() const { return value(); }
 
+  /// False until it is filled.
   [[nodiscard]] bool defined() const { return Peek() != nullptr; }
   explicit operator bool() const { return defined(); }
+  /// Whether it holds that very node.
   [[nodiscard]] bool same_as(const ObjectRef& other) const { return Peek() == other.get(); }
   [[nodiscard]] auto get() const { return static_cast<const NodeOf<T>*>(Peek()); }
   auto operator->() const {
@@ -98,6 +100,7 @@ class Cache : public detail::CacheCell {
   }
   const auto& operator*() const { return *operator->(); }
 
+  /// The node as a U, or null.
   template <class U>
   [[nodiscard]] auto as() const {
     const Object* node = Peek();

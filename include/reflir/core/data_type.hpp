@@ -49,6 +49,7 @@ class DataType {
     }
   }
 
+  /// Each throws a ValueError for a width that its kind does not have.
   static constexpr DataType Int(int bits, int lanes = 1) { return {Code::kInt, bits, lanes}; }
   static constexpr DataType UInt(int bits, int lanes = 1) { return {Code::kUInt, bits, lanes}; }
   static constexpr DataType Float(int bits, int lanes = 1) { return {Code::kFloat, bits, lanes}; }
@@ -58,6 +59,7 @@ class DataType {
   static constexpr DataType Handle() { return {Code::kHandle, 64}; }
   /// Each element of such a tensor is a reflir::String.
   static constexpr DataType String() { return {Code::kString, 8 * sizeof(void*)}; }
+  /// No type, or an unknown one.
   static constexpr DataType Void() { return {}; }
 
   /// The type whose elements are the C++ type T.
@@ -102,18 +104,21 @@ class DataType {
     throw ValueError("unknown dtype ", detail::Quoted(name), detail::Suggestion(c_name, names));
   }
 
+  /// Such as "float32" or "int8x4".
   [[nodiscard]] std::string name() const {
     std::string text = is_integer() ? StrCat(is_int() ? "int" : "uint", bits()) : StrCat(FixedName());
     if (lanes_ != 1) detail::AppendPieces(text, {'x', lanes_});
     return text;
   }
 
+  /// The kind, the width of one lane, and the number of lanes.
   [[nodiscard]] constexpr Code code() const { return code_; }
   [[nodiscard]] constexpr int bits() const { return bits_; }
   [[nodiscard]] constexpr int lanes() const { return lanes_; }
   /// The room that one element takes in a tensor. One narrower than a byte takes a whole byte.
   [[nodiscard]] constexpr std::size_t bytes() const { return (std::size_t{bits_} + 7) / 8 * lanes_; }
 
+  /// These ask about the kind alone, whatever the width and lanes.
   [[nodiscard]] constexpr bool is_void() const { return code_ == Code::kVoid; }
   [[nodiscard]] constexpr bool is_bool() const { return code_ == Code::kBool; }
   [[nodiscard]] constexpr bool is_string() const { return code_ == Code::kString; }

@@ -12,6 +12,7 @@
 
 namespace reflir {
 
+/// One item of EnumeratorsOf.
 struct Enumerator {
   std::int64_t value = 0;
   std::string_view name;

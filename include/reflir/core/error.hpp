@@ -26,7 +26,7 @@ class REFLIR_SHARED_TYPE Error : public std::runtime_error {
  private:
   struct Joined {};
   REFLIR_COLD REFLIR_NOINLINE Error(Joined /*tag*/, std::initializer_list<detail::TextPiece> pieces)
-      : std::runtime_error(detail::Printable(detail::JoinPieces(pieces), "\n")) {}
+      : std::runtime_error(Printable(detail::JoinPieces(pieces), "\n")) {}
 };
 
 /// A value or node of the wrong type, or tensor types that contradict each other.
@@ -53,6 +53,7 @@ class REFLIR_SHARED_TYPE KeyError : public Error {
   using Error::Error;
 };
 
+/// An index out of range.
 class REFLIR_SHARED_TYPE IndexError : public Error {
  public:
   using Error::Error;

@@ -118,10 +118,13 @@ class NDArrayNode : public Object {
   NDArrayNode& operator=(const NDArrayNode&) = delete;
   ~NDArrayNode() = default;
 
+  /// The size of each axis, the type of the elements, and the rank.
   [[nodiscard]] const std::vector<std::int64_t>& shape() const { return shape_; }
   [[nodiscard]] DataType dtype() const { return dtype_; }
   [[nodiscard]] std::size_t ndim() const { return shape_.size(); }
+  /// The count of elements.
   [[nodiscard]] std::size_t size() const { return size_; }
+  /// The bytes that they take.
   [[nodiscard]] std::size_t nbytes() const { return size_ * dtype_.bytes(); }
   /// Aligned for the element type. The first call copies borrowed bytes that are not.
   [[nodiscard]] const void* data() const { return late_ == nullptr ? memory_.get() : LateData(); }
@@ -176,6 +179,7 @@ class NDArray : public Ref<NDArrayNode> {
     return Make<NDArrayNode>(std::move(shape), dtype);
   }
 
+  /// For a string tensor, each element is empty.
   [[nodiscard]] static NDArray Zeros(std::vector<std::int64_t> shape, DataType dtype) {
     NDArray array = Empty(std::move(shape), dtype);
     if (!dtype.is_string()) std::memset(array.mutable_data(), 0, array->nbytes());
@@ -193,6 +197,7 @@ class NDArray : public Ref<NDArrayNode> {
     return array;
   }
 
+  /// A tensor of rank 0.
   template <class T>
   [[nodiscard]] static NDArray Scalar(T value) {
     return FromValues<T>({}, {std::move(value)});
@@ -242,6 +247,7 @@ class NDArray : public Ref<NDArrayNode> {
     return const_cast<void*>((*this)->data());
   }
 
+  /// As `mutable_data`. Throws a TypeError unless T is the element type.
   template <class T>
   [[nodiscard]] std::span<T> mutable_values() {
     const std::size_t size = (*this)->values<T>().size();

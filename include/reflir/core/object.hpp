@@ -49,9 +49,11 @@ class Object {
     }
   }
 
+  /// Both are of the node's dynamic type.
   [[nodiscard]] const TypeInfo& GetTypeInfo() const { return *reflir_type_; }
   [[nodiscard]] std::string_view GetTypeKey() const { return reflir_type_->key; }
 
+  /// As TypeKey2Index gives it.
   [[nodiscard]] std::uint32_t type_index() const {
     std::uint32_t index = reflir_index_.load(std::memory_order_relaxed);
     if (index == 0) {

@@ -31,6 +31,7 @@ template <class State>
   return *static_cast<State*>(state.load(std::memory_order_relaxed));
 }
 
+/// For the functions that add to a process-wide table, such as RegisterGlobalFunc.
 struct RegisterOptions {
   /// Replace an entry of the same name instead of failing.
   bool replace = false;
@@ -51,6 +52,7 @@ struct Site {
 
 }  // namespace detail
 
+/// The place of a registration, which tells one that a header repeats from a second one of the same name.
 #define REFLIR_SITE (::reflir::detail::Site{__FILE__, __LINE__, REFLIR_IN_HEADER})
 
 /// Values by name, safe to use from any thread. Derive from it, add `kStateName`, and reach it through
@@ -63,6 +65,7 @@ class NamedTable {
   /// `noun` says what the table holds, and `hint` how to add one, in messages.
   NamedTable(std::string noun, std::string hint) : noun_(std::move(noun)), hint_(std::move(hint)) {}
 
+  /// Nothing if the name is absent.
   [[nodiscard]] std::optional<Value> Find(std::string_view name) const {
     const auto held = detail::Registry::Get().Open();
     const auto entry = entries_.find(name);

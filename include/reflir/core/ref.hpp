@@ -11,6 +11,7 @@
 
 namespace reflir {
 
+/// This module's TypeInfo for T. It needs no registration.
 template <class T>
 [[nodiscard]] constexpr const TypeInfo& TypeInfoOf() {
   return *detail::TypeInfoPointer<detail::Declared<T>>();
@@ -52,6 +53,7 @@ class Ref<Object> {
     if (node_ != nullptr) detail::Lifetime::Release(node_);
   }
 
+  /// False for null.
   [[nodiscard]] bool defined() const { return node_ != nullptr; }
   explicit operator bool() const { return defined(); }
   [[nodiscard]] const Object* get() const { return node_; }
@@ -84,6 +86,7 @@ class Ref<Object> {
   [[nodiscard]] bool same_as(const Ref& other) const { return node_ == other.node_; }
   friend bool operator==(const Ref& a, const Ref& b) { return a.same_as(b); }
 
+  /// The number of owners, or 0 for null; and whether this handle is the only one.
   [[nodiscard]] std::size_t use_count() const { return node_ != nullptr ? detail::Lifetime::Count(*node_) : 0; }
   [[nodiscard]] bool unique() const { return use_count() == 1; }
 
@@ -125,6 +128,7 @@ class Ref : public ObjectRef {
     return get();
   }
   const auto& operator*() const { return *operator->(); }
+  /// As for an ObjectRef, with T's fields in reach.
   auto CopyOnWrite() { return static_cast<NodeOf<T>*>(ObjectRef::CopyOnWrite()); }
 };
 

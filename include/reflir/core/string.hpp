@@ -23,8 +23,10 @@ class StringNode : public detail::WithTail {
   StringNode& operator=(const StringNode&) = delete;
   ~StringNode() = default;
 
+  /// Without the final NUL.
   [[nodiscard]] std::string_view view() const { return {reinterpret_cast<const char*>(this + 1), tail_size - 1}; }
 
+  /// Copies the text.
   static Ref<StringNode> New(std::string_view text) {
     const auto construct = [&](void* memory) -> Object* {
       char* bytes = static_cast<char*>(memory) + sizeof(StringNode);
@@ -55,6 +57,7 @@ class String {
     return text;
   }
 
+  /// A view lives as long as the String or a copy of it; `str` copies the bytes.
   [[nodiscard]] std::string_view view() const { return node_.defined() ? node_.get()->view() : ""; }
   [[nodiscard]] std::string str() const { return std::string(view()); }
   operator std::string_view() const { return view(); }

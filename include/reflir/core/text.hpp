@@ -142,26 +142,30 @@ inline std::uint32_t HiddenCode(std::string_view character) {
   return hidden ? code : 0;
 }
 
+}  // namespace detail
+
 /// Text that is safe on a terminal and in a drawing. ASCII's controls and bytes that are not UTF-8 become `\xNN`,
-/// and a character with a HiddenCode becomes `\uNNNN`. The controls in `kept` stay as they are.
+/// and a character that is invisible or reorders text becomes `\uNNNN`. The controls in `kept` stay as they are.
 [[nodiscard]] REFLIR_COLD inline std::string Printable(std::string_view text, std::string_view kept = {}) {
   std::string out;
   while (!text.empty()) {
     const auto byte = static_cast<unsigned char>(text[0]);
-    const std::size_t length = Utf8Length(text);
+    const std::size_t length = detail::Utf8Length(text);
     if (length == 0 || ((byte < 0x20 || byte == 0x7F) && kept.find(text[0]) == std::string_view::npos)) {
-      AppendPieces(out, {"\\x"});
-      AppendHex(out, byte, 2);
-    } else if (const std::uint32_t code = HiddenCode({text.data(), length})) {
-      AppendPieces(out, {"\\u"});
-      AppendHex(out, code, 4);
+      detail::AppendPieces(out, {"\\x"});
+      detail::AppendHex(out, byte, 2);
+    } else if (const std::uint32_t code = detail::HiddenCode({text.data(), length})) {
+      detail::AppendPieces(out, {"\\u"});
+      detail::AppendHex(out, code, 4);
     } else {
-      AppendPieces(out, {std::string_view(text.data(), length)});
+      detail::AppendPieces(out, {std::string_view(text.data(), length)});
     }
     text.remove_prefix(length != 0 ? length : 1);
   }
   return out;
 }
+
+namespace detail {
 
 /// A name in single quotes for a message: printable, and cut when it is very long.
 [[nodiscard]] REFLIR_COLD inline std::string Quoted(std::string_view name) {

@@ -183,6 +183,7 @@ inline LeanVector<std::string_view> TypeKeys() {
                  detail::Registry::Get().RefusalHint());
 }
 
+/// A dense index, which differs between runs. Throws a KeyError for an unknown key.
 [[nodiscard]] inline std::uint32_t TypeKey2Index(std::string_view key) {
   return detail::RecordOf(GetTypeInfo(key)).index;
 }

@@ -84,7 +84,9 @@ struct TypeInfo {
   mutable std::atomic<detail::TypeRecord*> record{nullptr};
   mutable std::atomic<const FieldTable*> fields{nullptr};
 
+  /// What identifies the type in every module.
   [[nodiscard]] std::uint64_t hash() const { return lineage[depth]; }
+  /// True for `base` itself too. One comparison.
   [[nodiscard]] bool IsSubtypeOf(const TypeInfo& base) const { return lineage[base.depth] == base.hash(); }
 };
 

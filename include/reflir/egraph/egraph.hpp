@@ -1,4 +1,4 @@
-// An e-graph over any node types. docs/egraph.md describes it.
+// An e-graph over any node types. docs/guides/egraph.md describes it.
 #pragma once
 
 #include <cstddef>
@@ -24,6 +24,7 @@ class EGraph {
     Id() = default;
     /// Whether the terms are equal is for `Equal` to say.
     bool operator==(const Id&) const = default;
+    /// A number for tables of your own.
     [[nodiscard]] std::size_t index() const { return index_; }
 
    private:
@@ -36,6 +37,7 @@ class EGraph {
 
   explicit EGraph(EGraphOptions options = {}) : state_(std::make_unique<State>(options.explain)) {}
 
+  /// Gives an id for the term and its class. A term that the graph has already adds nothing.
   Id Add(const ObjectRef& term) {
     detail::egraph::CheckTerm(term);
     const Use use(*this);
@@ -71,6 +73,7 @@ class EGraph {
     return {state_.get(), use->graph.Find(id.index_)};
   }
 
+  /// Whether the two are known to be equal.
   [[nodiscard]] bool Equal(Id a, Id b) const { return Find(a) == Find(b); }
 
   /// Applies the rules everywhere, keeping what they match, until they add nothing or a bound is reached. A further
@@ -109,6 +112,7 @@ class EGraph {
     return terms;
   }
 
+  /// What is known of the class.
   template <class T>
   [[nodiscard]] T FactOf(Id id, const Fact<T>& fact) const {
     const Use use(*this, {id});
@@ -127,17 +131,20 @@ class EGraph {
     return detail::egraph::Explanation<>(use->graph).Run(a.index_, b.index_, max_steps);
   }
 
+  /// A drawing for Graphviz, with a box around each class.
   [[nodiscard]] std::string ToDot() const {
     const Use use(*this);
     use->members.Update(use->graph);
     return detail::egraph::Draw(use->graph, use->members);
   }
 
+  /// Nodes that have become the same count once.
   [[nodiscard]] std::size_t node_count() const {
     const Use use(*this);
     return use->graph.Rebuild(), use->graph.live_count();
   }
 
+  /// The number of classes of equal terms.
   [[nodiscard]] std::size_t class_count() const {
     const Use use(*this);
     return use->graph.Rebuild(), use->graph.class_count();

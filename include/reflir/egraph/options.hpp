@@ -16,11 +16,13 @@
 
 namespace reflir {
 
+/// For making an EGraph.
 struct EGraphOptions {
   /// Keeps what Explain needs, which costs time and memory in each merge.
   bool explain = false;
 };
 
+/// The bounds of EGraph::Saturate.
 struct SaturateOptions {
   std::size_t max_iterations = 100;
   /// 0 means 100,000, and 10 more for each node that the graph has at the start.
@@ -32,6 +34,7 @@ struct SaturateOptions {
   std::size_t backoff = 1000;
 };
 
+/// Why Saturate returned: the rules add nothing, or a bound was reached.
 enum class StopReason : std::uint8_t { kSaturated, kIterations, kNodes, kTime };
 
 /// A rule counts as fired when it has merged two classes. `unsettled` has those that were cut short or fired last.

@@ -63,8 +63,11 @@ class KernelContext {
 
   /// An absent optional input is null.
   [[nodiscard]] const std::vector<NDArray>& inputs() const { return *inputs_; }
+  /// How many results the call has.
   [[nodiscard]] std::size_t num_outputs() const { return call_->num_outputs; }
+  /// False for an absent optional input.
   [[nodiscard]] bool has_input(std::size_t index) const { return index < inputs().size() && inputs()[index].defined(); }
+  /// Throws a TypeError for an absent one.
   [[nodiscard]] const NDArray& input(std::size_t index) const {
     if (!has_input(index)) throw TypeError("input ", index, " is absent");
     return inputs()[index];
@@ -112,12 +115,14 @@ class KernelContext {
   ObjectRef attrs_;
 };
 
+/// What REFLIR_REGISTER_KERNEL takes: how to compute an operator.
 struct Kernel {
   /// Returns at least as many tensors as the call has outputs. They are checked against the type rule.
   std::function<std::vector<NDArray>(const KernelContext&)> run{};
   /// The dtypes that the first input may have. An empty list allows any.
   std::vector<DataType> dtypes{};
 
+  /// Whether a call's first input may have this dtype.
   [[nodiscard]] bool Accepts(DataType dtype) const {
     return dtypes.empty() || std::find(dtypes.begin(), dtypes.end(), dtype) != dtypes.end();
   }

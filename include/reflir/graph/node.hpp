@@ -25,6 +25,7 @@ class ReflectorNode {
   ReflectorNode() = default;
   ReflectorNode(std::nullptr_t /*null*/) {}
 
+  /// False for the null that a failed search gives.
   [[nodiscard]] bool defined() const { return index_ != nullptr; }
   explicit operator bool() const { return defined(); }
   /// The same value of the same state of a graph.
@@ -36,6 +37,7 @@ class ReflectorNode {
   [[nodiscard]] Expr expr() const { return Index().ExprOf(id_); }
   /// The call that makes the value, or null.
   [[nodiscard]] Call call() const { return GetRef(detail::ExprAs<CallNode>(Step().expr)); }
+  /// The inferred type.
   [[nodiscard]] Type type() const { return Index().TypeOfValue(id_); }
   /// The input of the graph that leaves this value's type unknown by having no type itself. Null if the type is
   /// known, or is unknown for another reason.
@@ -48,8 +50,10 @@ class ReflectorNode {
   [[nodiscard]] String op() const { return is_input() ? "Input" : detail::OperatorOf(Step().expr); }
   /// Its place in the graph's topological order.
   [[nodiscard]] std::size_t position() const { return Step().values.first + output_index(); }
+  /// Which of its call's outputs it is.
   [[nodiscard]] std::size_t output_index() const { return id_ - Step().values.first; }
 
+  /// Whether it is an input or an output of the graph, or comes from an operator that the importer did not know.
   [[nodiscard]] bool is_input() const { return id_ < Index().num_params(); }
   [[nodiscard]] bool is_output() const { return Index().values()[id_].is_result; }
   [[nodiscard]] bool is_opaque() const { return detail::OpaqueAttrsOf(Step().expr).defined(); }
@@ -99,6 +103,7 @@ class NodeName {
   NodeName(const Text& name) : name_(std::string_view(name)) {}
   NodeName(const ReflectorNode& node) : name_(node.name()), node_(node) {}
 
+  /// The name that was given, or the node's.
   [[nodiscard]] const String& name() const { return name_; }
 
  private:

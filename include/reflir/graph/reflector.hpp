@@ -51,6 +51,7 @@ inline const GraphIndex& IndexOf(const Reflector& graph);
 
 }  // namespace detail
 
+/// For Reflector::Run.
 struct RunOptions {
   /// The values to return. Without any, the graph's outputs.
   std::vector<std::string> outputs{};
@@ -71,6 +72,7 @@ class Reflector {
   Reflector& operator=(const Reflector&) = default;
   ~Reflector() = default;
 
+  /// Views the module's function "main", after inferring its types.
   void Init(const Module& module) {
     auto state = std::make_shared<State>();
     state->module = InferType(module);
@@ -78,6 +80,7 @@ class Reflector {
     state_ = std::move(state);
   }
 
+  /// Becomes an empty graph.
   void ResetGraph() { Init(ModuleFromExpr(MakeTuple({}))); }
 
   /// Reads any registered format, which is detected from the content. A large file is mapped; see OpenModel.
@@ -102,6 +105,7 @@ class Reflector {
     SaveModel(module(), path, options);
   }
 
+  /// With every type inferred.
   [[nodiscard]] const Module& module() const { return state_->module; }
   /// The number of nodes.
   [[nodiscard]] std::size_t size() const { return Index()->values().size(); }
@@ -143,6 +147,7 @@ class Reflector {
     return nodes;
   }
 
+  /// In the order of the function's parameters.
   [[nodiscard]] std::vector<ReflectorNode> Inputs() const {
     std::vector<ReflectorNode> nodes;
     for (detail::ValueId id = 0; id < Index()->num_params(); ++id) nodes.push_back(At(id));

@@ -15,11 +15,13 @@ namespace reflir {
 /// Like a ReflectorNode, it describes the graph as it was when it was found. Each list is in topological order.
 class Subgraph {
  public:
+  /// From a value to one that reads it.
   struct Edge {
     ReflectorNode from;
     ReflectorNode to;
   };
 
+  /// In the order of the graph.
   [[nodiscard]] const std::vector<ReflectorNode>& nodes() const { return nodes_; }
   /// Those between two of the nodes.
   [[nodiscard]] const std::vector<Edge>& edges() const { return edges_; }

@@ -75,11 +75,13 @@ struct FreshDims {
 /// One that no other call in this process gives.
 [[nodiscard]] inline Dim FreshDim() { return String(StrCat('?', ++ProcessWide<detail::FreshDims>().count)); }
 
+/// Whether inference made this symbol up, for a size that has no name or depends on data.
 [[nodiscard]] inline bool IsFreshDim(const ObjectRef& dim) {
   const DimVarNode* var = dim.as<DimVarNode>();
   return var != nullptr && var->name.view().starts_with('?');
 }
 
+/// Values for named sizes.
 using DimBindings = Map<String, std::int64_t>;
 
 /// The size when the names have these values, or nothing if it needs another name. A name without a value that reads
@@ -167,7 +169,7 @@ inline void PrintDim(const Dim& dim, ReprPrinter* p) {
 
 REFLIR_STATIC_FUNCTOR(ReprPrinter, vtable)
     .set_dispatch<IntImmNode>([](const IntImmNode& dim, ReprPrinter* p) { p->stream << dim.value; })
-    .set_dispatch<DimVarNode>([](const DimVarNode& dim, ReprPrinter* p) { p->stream << detail::Printable(dim.name); })
+    .set_dispatch<DimVarNode>([](const DimVarNode& dim, ReprPrinter* p) { p->stream << Printable(dim.name); })
     .set_dispatch<DimExprNode>([](const DimExprNode& dim, ReprPrinter* p) { detail::PrintDimExpr(dim, p); });
 
 }  // namespace reflir

@@ -8,11 +8,13 @@
 
 namespace reflir {
 
+/// The base of sizes: a number, a name, or arithmetic over them.
 struct DimNode {
   REFLIR_DECLARE_NODE(DimNode, "Dim", Object);
 };
 REFLIR_REGISTER_NODE(DimNode);
 
+/// A constant integer.
 struct IntImmNode {
   DataType dtype = DataType::Int(64);
   std::int64_t value = 0;

@@ -28,12 +28,14 @@ struct Element {
   /// It came from a shape, so it is not negative, whatever its formula allows.
   bool is_size = false;
 
+  /// An element that is the given number.
   [[nodiscard]] static Element OfNumber(double number) {
     if (!detail::IsFinite(number)) return {};
     const bool whole = std::abs(number) < 0x1p53 && number == std::floor(number);
     return whole ? Element{static_cast<std::int64_t>(number)} : Element{1, number};
   }
 
+  /// False if inference could not follow it.
   [[nodiscard]] bool known() const { return value.defined(); }
   /// Null unless it is known to be a whole number.
   [[nodiscard]] Dim integer() const { return scale == 1 ? value : Dim(); }
@@ -44,6 +46,7 @@ struct Element {
   }
 };
 
+/// Those of a small tensor, in row-major order.
 using Elements = std::vector<Element>;
 
 namespace detail {

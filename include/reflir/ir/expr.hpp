@@ -11,6 +11,7 @@
 
 namespace reflir {
 
+/// The base of the tensor IR's expressions.
 class ExprNode : public Object {
  public:
   Span span;
@@ -47,7 +48,7 @@ class ExprNode : public Object {
 
   [[noreturn]] void ThrowWrongType(std::string_view expected) const {
     if (const UnknownTypeNode* unknown = checked_type_.as<UnknownTypeNode>()) {
-      throw TypeError("expected a ", expected, " but the type is unknown: ", detail::Printable(unknown->reason));
+      throw TypeError("expected a ", expected, " but the type is unknown: ", Printable(unknown->reason));
     }
     throw TypeError("expected a ", expected, " but found the ", checked_type_->GetTypeKey(), ' ', Repr(checked_type_));
   }
@@ -85,6 +86,7 @@ class GlobalVarNode : public ExprNode {
 REFLIR_REGISTER_NODE(GlobalVarNode);
 using GlobalVar = Ref<GlobalVarNode>;
 
+/// A tensor whose elements are known, such as a weight.
 class ConstantNode : public ExprNode {
  public:
   NDArray data;
@@ -92,6 +94,7 @@ class ConstantNode : public ExprNode {
   /// Notes such as a weight's layout. They are compared, since they can change what the data means.
   Map<String, String> kvs;
 
+  /// It needs no inference.
   [[nodiscard]] TensorType tensor_type() const {
     return MakeTensorType({data->shape().begin(), data->shape().end()}, data->dtype());
   }
@@ -193,6 +196,7 @@ class CallNode : public ExprNode {
 REFLIR_REGISTER_NODE(CallNode);
 using Call = Ref<CallNode>;
 
+/// Several values as one.
 class TupleNode : public ExprNode {
  public:
   Array<Expr> fields;
@@ -204,6 +208,7 @@ class TupleNode : public ExprNode {
 REFLIR_REGISTER_NODE(TupleNode);
 using Tuple = Ref<TupleNode>;
 
+/// One field of a tuple, such as one output of a call that has several.
 class TupleGetItemNode : public ExprNode {
  public:
   Expr tuple;
@@ -219,6 +224,7 @@ class TupleGetItemNode : public ExprNode {
 REFLIR_REGISTER_NODE(TupleGetItemNode);
 using TupleGetItem = Ref<TupleGetItemNode>;
 
+/// Binds `var` to `value` in `body`.
 class LetNode : public ExprNode {
  public:
   Var var;
@@ -236,6 +242,7 @@ class LetNode : public ExprNode {
 REFLIR_REGISTER_NODE(LetNode);
 using Let = Ref<LetNode>;
 
+/// Only the branch that the condition picks is run.
 class IfNode : public ExprNode {
  public:
   Expr cond;
@@ -253,6 +260,7 @@ class IfNode : public ExprNode {
 REFLIR_REGISTER_NODE(IfNode);
 using If = Ref<IfNode>;
 
+/// A model's graph, a subgraph such as a loop's body, or another function of a module.
 class FunctionNode : public ExprNode {
  public:
   Array<Var> params;
@@ -312,6 +320,7 @@ H Needed(H& handle, const char* what) {
 
 }  // namespace detail
 
+/// A new variable, which equals no other whatever its name.
 [[nodiscard]] inline Var MakeVar(String name, Type type_annotation = nullptr, Span span = nullptr) {
   return detail::MakeExpr<VarNode>(span, [&](VarNode& var) {
     var.name = std::move(name);
@@ -319,16 +328,19 @@ H Needed(H& handle, const char* what) {
   });
 }
 
+/// The name of a module's function.
 [[nodiscard]] inline GlobalVar MakeGlobalVar(String name, Span span = nullptr) {
   return detail::MakeExpr<GlobalVarNode>(span, [&](GlobalVarNode& var) { var.name = std::move(name); });
 }
 
+/// For MakeConstant.
 struct ConstantOptions {
   String name{};
   Map<String, String> kvs{};
   Span span{};
 };
 
+/// The tensor is shared, not copied.
 [[nodiscard]] inline Constant MakeConstant(NDArray data, ConstantOptions options = {}) {
   return detail::MakeExpr<ConstantNode>(options.span, [&](ConstantNode& constant) {
     constant.data = detail::Needed(data, "a constant's data");
@@ -347,6 +359,8 @@ struct CallOptions {
   Span span{};
 };
 
+/// `op` is an operator or any expression that gives a function. A null among `args` is an absent optional input, and
+/// null `attrs` are the defaults.
 [[nodiscard]] inline Call MakeCall(Expr op, Array<Expr> args, ObjectRef attrs = nullptr, CallOptions options = {}) {
   if (options.num_outputs < 0) throw ValueError("a call cannot have ", options.num_outputs, " outputs");
   return detail::MakeExpr<CallNode>(options.span, [&](CallNode& call) {
@@ -361,10 +375,12 @@ struct CallOptions {
   });
 }
 
+/// Several values as one.
 [[nodiscard]] inline Tuple MakeTuple(Array<Expr> fields, Span span = nullptr) {
   return detail::MakeExpr<TupleNode>(span, [&](TupleNode& tuple) { tuple.fields = std::move(fields); });
 }
 
+/// The field at `index`, counted from 0.
 [[nodiscard]] inline TupleGetItem MakeTupleGetItem(Expr tuple, std::int32_t index, Span span = nullptr) {
   return detail::MakeExpr<TupleGetItemNode>(span, [&](TupleGetItemNode& item) {
     item.tuple = detail::Needed(tuple, "a tuple");
@@ -372,6 +388,7 @@ struct CallOptions {
   });
 }
 
+/// Binds `var` to `value` in `body`.
 [[nodiscard]] inline Let MakeLet(Var var, Expr value, Expr body, Span span = nullptr) {
   return detail::MakeExpr<LetNode>(span, [&](LetNode& let) {
     let.var = detail::Needed(var, "a let's variable");
@@ -380,6 +397,7 @@ struct CallOptions {
   });
 }
 
+/// Only the branch that `cond` picks is run.
 [[nodiscard]] inline If MakeIf(Expr cond, Expr true_branch, Expr false_branch, Span span = nullptr) {
   return detail::MakeExpr<IfNode>(span, [&](IfNode& choice) {
     choice.cond = detail::Needed(cond, "a condition");
@@ -396,6 +414,7 @@ struct FunctionOptions {
   Span span{};
 };
 
+/// Binds `params` in `body`.
 [[nodiscard]] inline Function MakeFunction(Array<Var> params, Expr body, FunctionOptions options = {}) {
   return detail::MakeExpr<FunctionNode>(options.span, [&](FunctionNode& function) {
     function.params = std::move(params);

@@ -29,6 +29,7 @@ class ExprFunctor<Result(const Expr&, Args...)> {
 
   Result operator()(const Expr& expr, Args... args) { return VisitExpr(expr, std::forward<Args>(args)...); }
 
+  /// Calls the VisitExpr_ for the expression's kind.
   virtual Result VisitExpr(const Expr& expr, Args... args) {
     const auto to = [&]<class T>(std::type_identity<T> /*kind*/) {
       return [&](const T& node) -> Result { return this->VisitExpr_(&node, std::forward<Args>(args)...); };
@@ -44,6 +45,7 @@ class ExprFunctor<Result(const Expr&, Args...)> {
     });
   }
 
+  /// Override those that you need. The others go to VisitExprDefault_.
   // NOLINTBEGIN(readability-identifier-naming): TVM's names.
   virtual Result VisitExpr_(const VarNode* op, Args... args) {
     return VisitExprDefault_(op, std::forward<Args>(args)...);
@@ -98,6 +100,7 @@ void ForEachAnnotation(const Object* expr, Visit visit) {
 /// VisitExpr on an operand therefore does nothing. An instance remembers what it has visited.
 class ExprVisitor : public ExprFunctor<void(const Expr&)> {
  public:
+  /// Visits all that is under `expr` and then `expr`, unless it has before.
   void VisitExpr(const Expr& expr) final {
     const Expr root = expr;  // NOLINT(performance-unnecessary-copy-initialization): an overload may reset it.
     if (!root.defined()) return;
@@ -131,8 +134,10 @@ class ExprVisitor : public ExprFunctor<void(const Expr&)> {
 /// operand changed, and otherwise a copy with the same names and span and no `checked_type_`.
 class ExprMutator : public ExprFunctor<Expr(const Expr&)> {
  public:
+  /// The same as VisitExpr.
   Expr Mutate(const Expr& expr) { return VisitExpr(expr); }
 
+  /// The replacement of `expr`, which is worked out once.
   Expr VisitExpr(const Expr& expr) final {
     const Expr root = expr;  // NOLINT(performance-unnecessary-copy-initialization): an overload may reset it.
     if (!root.defined()) return nullptr;

@@ -1,4 +1,4 @@
-// The limits that keep a small model from demanding much memory or time. docs/limits.md explains each.
+// The limits that keep a small model from demanding much memory or time. docs/reference/limits.md explains each.
 #pragma once
 
 #include <array>
@@ -122,6 +122,7 @@ inline void CheckRank(std::size_t rank) { CheckLimit(&Limits::max_rank, rank, "a
 
 }  // namespace detail
 
+/// A copy of the limits that hold for the process.
 [[nodiscard]] inline Limits GetLimits() {
   Limits limits;
   const auto& values = ProcessWide<detail::LimitTable>().values;

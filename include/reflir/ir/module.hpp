@@ -9,6 +9,7 @@
 
 namespace reflir {
 
+/// Functions by name. A model's graph is the one called "main".
 class ModuleNode : public Object {
  public:
   Map<String, Function> functions;

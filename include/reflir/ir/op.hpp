@@ -43,7 +43,9 @@ class OpRegistration {
     Draft().name = name;
   }
 
+  /// A line for the table of operators.
   OpRegistration& describe(std::string_view description) { return Set(&OpNode::description, description); }
+  /// An exact count, or the least and the most. It is checked before the type rule runs.
   OpRegistration& set_num_inputs(std::size_t count) { return set_num_inputs(count, count); }
   OpRegistration& set_num_inputs(std::size_t min, std::size_t max) {
     return Set(&OpNode::min_inputs, min).Set(&OpNode::max_inputs, max);
@@ -55,9 +57,13 @@ class OpRegistration {
   }
   /// For a type that is known only at run time.
   OpRegistration& set_attrs_info(const TypeInfo& type) { return Set(&OpNode::attrs_type, &type); }
+  /// The function from the inputs' types to the result's.
   OpRegistration& set_type_rule(TypeRule rule) { return Set(&OpNode::type_rule, std::move(rule)); }
+  /// Keeps passes from merging or folding its calls.
   OpRegistration& set_impure() { return Set(&OpNode::pure, false); }
+  /// Lets the type rule run though an input's type is unknown.
   OpRegistration& set_accepts_unknown() { return Set(&OpNode::accepts_unknown, true); }
+  /// A note for passes and back ends.
   OpRegistration& set_attr(String key, Any value) {
     Draft().attrs.Set(std::move(key), std::move(value));
     return *this;
@@ -70,6 +76,7 @@ class OpRegistration {
     return op_;
   }
 
+  /// What REFLIR_REGISTER_OP calls at the end of the chain.
   detail::Registration Finish() {
     return [site = site_, op = op_](detail::UndoLog& undo) {
       if (op->attrs_type != nullptr) ProcessWide<detail::TypeTable>().Intern(*op->attrs_type, &undo);
@@ -96,7 +103,7 @@ class OpRegistration {
 REFLIR_REGISTER_NODE(OpNode).set_creator([](const Op& draft) { return GetOp(draft->name); });
 
 REFLIR_STATIC_FUNCTOR(ReprPrinter, vtable).set_dispatch<OpNode>([](const OpNode& op, ReprPrinter* p) {
-  p->stream << "Op(" << detail::Printable(op.name) << ')';
+  p->stream << "Op(" << Printable(op.name) << ')';
 });
 
 }  // namespace reflir

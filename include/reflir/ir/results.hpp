@@ -25,6 +25,7 @@ inline String OwnName(const Expr& value) {
 
 }  // namespace detail
 
+/// One output of a function, with the name that callers know it by.
 struct NamedResult {
   String name;
   Expr value;

@@ -1,4 +1,4 @@
-// The parts of the tensor IR's text that a kSyntax cannot say. docs/text-format.md specifies it.
+// The parts of the tensor IR's text that a kSyntax cannot say. docs/reference/text-format.md specifies it.
 #pragma once
 
 #include <cstddef>

@@ -8,6 +8,7 @@
 
 namespace reflir {
 
+/// The base of the types of expressions.
 struct TypeNode {
   REFLIR_DECLARE_NODE(TypeNode, "Type", Object);
 };
@@ -29,6 +30,7 @@ class ElementsNode : public Object {
 
 }  // namespace detail
 
+/// A dtype and a shape, whose sizes may be symbolic.
 struct TensorTypeNode {
   Array<Dim> shape{};
   DataType dtype{};
@@ -42,6 +44,7 @@ struct TensorTypeNode {
 REFLIR_REGISTER_NODE(TensorTypeNode);
 using TensorType = Ref<TensorTypeNode>;
 
+/// The type of a tuple, and of a call with other than one output.
 struct TupleTypeNode {
   Array<Type> fields{};
   static constexpr Syntax kSyntax{"($fields)"};
@@ -50,6 +53,7 @@ struct TupleTypeNode {
 REFLIR_REGISTER_NODE(TupleTypeNode);
 using TupleType = Ref<TupleTypeNode>;
 
+/// The type of a function.
 struct FuncTypeNode {
   Array<Type> arg_types{};
   Type ret_type{};
@@ -100,16 +104,20 @@ inline void CheckSizes(const Array<Dim>& shape) {
   return Make<TensorTypeNode>(std::move(shape), dtype);
 }
 
+/// A tensor type of which even the rank is unknown.
 [[nodiscard]] inline TensorType MakeUnrankedType(DataType dtype) {
   return Make(TensorTypeNode{.dtype = dtype, .ranked = false});
 }
 
+/// The type of a tuple with these fields.
 [[nodiscard]] inline TupleType MakeTupleType(Array<Type> fields) { return Make<TupleTypeNode>(std::move(fields)); }
 
+/// The type of a function from these arguments to that result.
 [[nodiscard]] inline FuncType MakeFuncType(Array<Type> arg_types, Type ret_type) {
   return Make<FuncTypeNode>(std::move(arg_types), std::move(ret_type));
 }
 
+/// The `reason` shows in the error that asking for its shape gives.
 [[nodiscard]] inline Type MakeUnknownType(String reason) { return Make<UnknownTypeNode>(std::move(reason)); }
 
 namespace detail {
@@ -140,9 +148,7 @@ REFLIR_STATIC_FUNCTOR(ReprPrinter, vtable)
       detail::PrintSeparated(p, type.arg_types.items());
       p->stream << ") -> " << type.ret_type;
     })
-    .set_dispatch<OpaqueTypeNode>([](const OpaqueTypeNode& type, ReprPrinter* p) {
-      p->stream << detail::Printable(type.name);
-    })
+    .set_dispatch<OpaqueTypeNode>([](const OpaqueTypeNode& type, ReprPrinter* p) { p->stream << Printable(type.name); })
     .set_dispatch<UnknownTypeNode>([](const UnknownTypeNode& /*type*/, ReprPrinter* p) { p->stream << "unknown"; });
 
 }  // namespace reflir

@@ -62,6 +62,7 @@ class TypeContext {
  public:
   TypeContext(const CallNode& call, const ObjectRef& attrs) : call_(&call), attrs_(&attrs) {}
 
+  /// The call, and its counts of inputs and outputs. `has_input` is false for an absent optional one.
   [[nodiscard]] const CallNode& call() const { return *call_; }
   [[nodiscard]] std::size_t num_inputs() const { return call_->args.size(); }
   [[nodiscard]] std::size_t num_outputs() const { return call_->num_outputs; }
@@ -77,10 +78,12 @@ class TypeContext {
     return *attrs;
   }
 
+  /// The expression of an input that is present.
   [[nodiscard]] const ExprNode& input(std::size_t index) const {
     if (!has_input(index)) throw TypeError("input ", index, " is absent");
     return *call_->args.items()[index].as<ExprNode>();
   }
+  /// The type of an input that is present.
   [[nodiscard]] Type type(std::size_t index) const { return input(index).checked_type(); }
 
   /// Throws a TypeError if the input is no tensor, and an UnknownTypeError if its type is unknown.
@@ -117,6 +120,7 @@ class TypeContext {
     if (output >= noted_.size()) noted_.resize(output + 1);
     noted_[output] = std::move(elements);
   }
+  /// What `set_elements` was given, by output.
   [[nodiscard]] const std::vector<Elements>& noted_elements() const { return noted_; }
 
   /// A new symbol for a size that depends on data. It is named after the call, so inference is repeatable.

@@ -8,6 +8,7 @@
 
 namespace reflir {
 
+/// What a call of an operator that the importer did not know keeps of its source, so that it can be saved again.
 struct OpaqueAttrs {
   String op_type{};
   /// "caffe2", or an ONNX domain.

@@ -49,6 +49,7 @@ struct PassReport : RewriteReport {
   std::vector<Diagnostic> warnings{};
 };
 
+/// For BasicPass::FixedPoint.
 struct FixedPointOptions {
   std::size_t max_rounds = 100;
 };
@@ -65,12 +66,15 @@ class AnyPass {
   AnyPass(std::string name, std::vector<AnyPass> parts, std::size_t max_rounds)
       : data_(new Data{std::move(name), {}, std::move(parts), max_rounds}) {}
 
+  /// What it was made from. A pipeline has `parts` and no `step`.
   [[nodiscard]] const std::string& name() const { return data_->name; }
   [[nodiscard]] bool is_pipeline() const { return !data_->step; }
   [[nodiscard]] const Step& step() const { return data_->step; }
   [[nodiscard]] const std::vector<AnyPass>& parts() const { return data_->parts; }
   [[nodiscard]] std::size_t max_rounds() const { return data_->max_rounds; }
+  /// Whether Promising has added this.
   [[nodiscard]] bool promises(std::string_view what) const { return std::ranges::count(data_->promises, what) != 0; }
+  /// True for copies of one pass.
   [[nodiscard]] bool same_as(const AnyPass& other) const { return data_ == other.data_; }
 
   /// Another pass, which does the same and tells a language's own PassRunner something, such as what it preserves.

@@ -17,6 +17,7 @@
 
 namespace reflir {
 
+/// For CheckRules.
 struct CheckRulesOptions {
   /// How many terms are generated for each rule.
   std::size_t trials = 200;
@@ -25,6 +26,7 @@ struct CheckRulesOptions {
   GenerateOptions terms{.size = 12};
 };
 
+/// A rule that failed, with a reduced term before and after it.
 struct WrongRule {
   std::string name;
   /// The smallest example that was found, and what one firing made of it. That is null if the rule threw.
@@ -34,11 +36,13 @@ struct WrongRule {
   std::string message;
 };
 
+/// What CheckRules finds.
 struct RuleCheck {
   std::vector<WrongRule> wrong{};
   /// The rules that never fired on a term that has a value. Nothing is known about them.
   std::vector<std::string> untested{};
 
+  /// Whether every rule was tested, and none is wrong.
   [[nodiscard]] bool ok() const { return wrong.empty() && untested.empty(); }
 };
 

@@ -11,6 +11,7 @@
 
 namespace reflir {
 
+/// For Generate, and the terms of CheckRules.
 struct GenerateOptions {
   /// About how many nodes a term has.
   std::size_t size = 20;

@@ -1,4 +1,4 @@
-// A whole command-line tool that reads text, runs passes and prints the result. docs/opt.md describes it.
+// A whole command-line tool that reads text, runs passes and prints the result. docs/guides/opt.md describes it.
 #pragma once
 
 #include <algorithm>
@@ -20,6 +20,7 @@
 
 namespace reflir {
 
+/// For OptMain.
 struct OptOptions {
   /// For the checks of the input and of each pass's result.
   DiagnoseOptions diagnose{};

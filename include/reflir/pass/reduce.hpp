@@ -19,6 +19,7 @@
 
 namespace reflir {
 
+/// For Reduce.
 struct ReduceOptions {
   /// The keys of types that it may not put in.
   std::vector<std::string> exclude{};

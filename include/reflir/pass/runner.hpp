@@ -17,6 +17,7 @@
 
 namespace reflir {
 
+/// For RunPasses on any IR.
 template <class T>
 struct BasicPassOptions {
   /// Runs Diagnose on the input, and after each pass that changes it. An error is thrown as a DiagnosticError.
@@ -30,6 +31,7 @@ struct BasicPassOptions {
   std::function<void(const AnyPass&, const Ref<T>&)> on_failure{};
 };
 
+/// The last pass's result, and a report for each run of a pass.
 template <class T>
 struct BasicPassResult {
   Ref<T> root;
@@ -58,6 +60,7 @@ class PassRunner {
   [[nodiscard]] virtual std::string Text(const ObjectRef& root) const { return ToText(root, *type_); }
 
  protected:
+  /// Those that it was made with.
   [[nodiscard]] const BasicPassOptions<Object>& options() const { return options_; }
 
   /// Verifies the input if that is asked for, and gives the graph to start from.
@@ -111,7 +114,7 @@ class PassRunner {
       throw;
     }
     if (options_.dump != nullptr && report.changed && !pass.is_pipeline()) {
-      *options_.dump << "// after " << detail::Printable(pass.name()) << '\n' << Text(Finished(root)) << '\n';
+      *options_.dump << "// after " << Printable(pass.name()) << '\n' << Text(Finished(root)) << '\n';
     }
     if (options_.on_pass) options_.on_pass(report, Finished(root));
     reports_[position] = std::move(report);
@@ -183,7 +186,7 @@ class PassRunner {
     std::string figures(64, ' ');
     figures.resize(std::snprintf(figures.data(), figures.size(), "%10.4f  %5.1f%%  %4zu  ", line.seconds,
                                  total > 0 ? 100 * line.seconds / total : 0, line.runs));
-    text += StrCat(figures, std::string(2 * (line.path.size() - 1), ' '), detail::Printable(line.path.back()), '\n');
+    text += StrCat(figures, std::string(2 * (line.path.size() - 1), ' '), Printable(line.path.back()), '\n');
   }
   return text;
 }

@@ -14,6 +14,7 @@ struct FieldRef {
   const FieldType* type;
   void* address;
 
+  /// The field's value.
   [[nodiscard]] Any Get() const { return type->get(address); }
   /// Converts and checks as Any::cast does.
   void Set(const Any& value) const { type->set(address, value); }
@@ -43,6 +44,7 @@ class AttrVisitor {
   /// Any Ref. A node of the wrong type written here is refused with a TypeError.
   virtual void Visit(const char* name, ObjectRef* field) { Other(name, field); }
 
+  /// Gets each field that no other overload has taken. By default it does nothing.
   virtual void VisitOther(const char* /*name*/, FieldRef /*field*/) {}
 
   /// Picks the overload for a field whose type is known only at run time.

@@ -10,6 +10,7 @@
 
 namespace reflir {
 
+/// A field for MakeNode or WithAttrs, as in `{"size", 12}`.
 struct NamedValue {
   std::string_view name;
   Any value;

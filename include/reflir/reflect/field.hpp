@@ -56,6 +56,7 @@ struct FieldNote {
   FieldOptions options;
 };
 
+/// How generic code reaches into a field. `parts` are those of its FieldType.
 enum class FieldKind : std::uint8_t {
   kNull,  ///< std::monostate
   kBool,
@@ -121,6 +122,7 @@ enum class Shortcut : std::uint8_t {
 
 }  // namespace detail
 
+/// One row of a FieldTable.
 struct FieldInfo {
   std::string_view name;
   /// From the node's Object, or from the start of a nested struct.
@@ -134,10 +136,14 @@ struct FieldInfo {
   /// What a field of type Any is known to hold, as one that Python declares is. Only its kinds and parts count.
   const FieldType* narrowed = nullptr;
 
+  /// `narrowed` if there is one, and otherwise `type`.
   [[nodiscard]] const FieldType& declared_type() const { return narrowed != nullptr ? *narrowed : *type; }
+  /// The field's address in the node or struct at `origin`.
   [[nodiscard]] const void* In(const void* origin) const { return static_cast<const char*>(origin) + offset; }
   [[nodiscard]] void* In(void* origin) const { return static_cast<char*>(origin) + offset; }
+  /// Whether it is a Cache, which is never compared, walked or saved.
   [[nodiscard]] bool is_cache() const { return type->kind == FieldKind::kCache; }
+  /// Whether it is a definition with neither a scope nor a reach.
   [[nodiscard]] bool defines_for_whole_node() const {
     return options.definition && options.reach == Reach::kOwnNode && scope_bit == 0;
   }
@@ -162,6 +168,7 @@ class FieldTable {
  public:
   static constexpr std::size_t kMaxFields = 256;
 
+  /// The type's key, or "struct", for messages.
   [[nodiscard]] std::string_view owner() const { return owner_; }
   [[nodiscard]] auto begin() const { return static_cast<const FieldInfo*>(fields_.begin()); }
   [[nodiscard]] auto end() const { return static_cast<const FieldInfo*>(fields_.end()); }
@@ -202,6 +209,7 @@ class FieldTable {
 
   /// A default-constructed node or struct, as an origin for FieldInfo::In.
   [[nodiscard]] const void* defaults() const { return defaults_; }
+  /// The field's value in that instance.
   [[nodiscard]] Any DefaultOf(const FieldInfo& field) const { return field.Read(defaults_); }
 
   /// Whether MakeNode needs a value for the field: it says so, or it is a Ref that would be left null.

@@ -65,6 +65,7 @@ template <class Late = void>
   return ProcessWide<detail::FunctionTable<Late>>().Find(name).value_or(nullptr);
 }
 
+/// All names, in alphabetical order.
 template <class Late = void>
 [[nodiscard]] std::vector<std::string> ListGlobalFuncs() {
   return ProcessWide<detail::FunctionTable<Late>>().Names();

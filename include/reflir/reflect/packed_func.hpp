@@ -139,6 +139,7 @@ class PackedFunc : public Ref<PackedFuncNode> {
     return CallPacked(packed);
   }
 
+  /// A call with arguments whose number is known only at run time.
   Any CallPacked(std::span<const Any> args) const {
     const PackedFuncNode& node = **this;
     return node.call_(node.body_.get(), PackedArgs(args));

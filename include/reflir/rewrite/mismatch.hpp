@@ -8,6 +8,7 @@
 
 namespace reflir {
 
+/// Why a pattern does not match: what WhyNot gives.
 struct Mismatch {
   /// From the node that was tried, such as `b.value`. Empty for that node itself.
   std::string path;

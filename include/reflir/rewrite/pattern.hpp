@@ -157,6 +157,7 @@ class Pattern {
     return detail::FindMismatch(*search_, node, graph);
   }
 
+  /// Its compiled form, for the engines that run it.
   [[nodiscard]] const detail::Search& search() const { return search_; }
 
  private:
@@ -167,6 +168,7 @@ class Pattern {
   detail::Search search_;
 };
 
+/// For a Capture.
 struct CaptureOptions {
   /// For messages, and for Matched::Get.
   std::string name{};
@@ -184,6 +186,7 @@ class Capture : public Pattern<detail::PatternValue<T>> {
       : Pattern<detail::PatternValue<T>>(detail::MatchCapture(options.name, options.equal_terms,
                                                               detail::MatchValuesOf<detail::PatternValue<T>>())) {}
 
+  /// What its copies have in common.
   [[nodiscard]] const void* id() const { return this->search().get(); }
 };
 

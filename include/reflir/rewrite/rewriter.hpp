@@ -16,11 +16,13 @@
 
 namespace reflir {
 
+/// For a Rewriter.
 struct RewriteOptions {
   /// The most times that rules may fire. 0 means 10,000, and 10 more for each edge of the input.
   std::size_t max_rewrites = 0;
 };
 
+/// What a run of rules did.
 struct RewriteReport {
   /// How often each rule fired, for those that did.
   std::map<std::string, std::size_t> fired{};
@@ -30,6 +32,7 @@ struct RewriteReport {
   std::vector<std::string> unsettled{};
 };
 
+/// The new graph, with the report.
 template <class H>
 struct Rewritten : RewriteReport {
   H root;

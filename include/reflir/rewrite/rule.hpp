@@ -12,6 +12,7 @@
 
 namespace reflir {
 
+/// A name, a pattern, and what replaces a match. MakeRule and ParseRules make one from a pattern or from text.
 struct Rule {
   std::string name;
   pattern::Pattern<Any> pattern;

@@ -9,13 +9,16 @@
 
 namespace reflir {
 
+/// Only an error makes verification fail.
 enum class Severity : std::uint8_t { kNote, kWarning, kError };
 
+/// A remark on a Diagnostic, with a place of its own.
 struct DiagnosticNote {
   std::string message{};
   Span span{};
 };
 
+/// One problem in a program. FormatDiagnostic prints it.
 struct Diagnostic {
   Severity severity = Severity::kError;
   std::string message{};
@@ -61,6 +64,7 @@ class Diagnostics {
     span_ = std::move(span);
   }
 
+  /// Gives all that was collected, in order, and leaves this empty.
   template <class Late = void>
   [[nodiscard]] detail::Lazily<std::vector<Diagnostic>, Late> Take() {
     detail::Lazily<std::vector<Diagnostic>, Late> taken;

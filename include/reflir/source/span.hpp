@@ -21,6 +21,7 @@ struct REFLIR_LOCAL RegisteredByItsFields : Reflection {
 
 }  // namespace detail
 
+/// A place in a source. A span without a line only names where a node came from.
 struct SpanNode {
   String source{};
   std::int32_t line = 0;  ///< From 1; 0 when unknown.
@@ -31,6 +32,7 @@ struct SpanNode {
 
 using Span = Ref<SpanNode>;
 
+/// Lines and columns count from 1, and 0 means none.
 [[nodiscard]] inline Span MakeSpan(String source, std::int32_t line, std::int32_t column = 0) {
   return Make<SpanNode>(std::move(source), line, column);
 }

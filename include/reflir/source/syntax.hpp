@@ -12,6 +12,7 @@ namespace reflir {
 /// How `a ? b ? c` groups. With kNone it needs parentheses.
 enum class Associativity : std::uint8_t { kLeft, kRight, kNone };
 
+/// How a form stands among others.
 struct SyntaxOptions {
   /// A higher one binds tighter.
   int precedence = std::numeric_limits<int>::max();
@@ -20,7 +21,7 @@ struct SyntaxOptions {
   std::string_view label{};
 };
 
-/// A type may have a `static constexpr Syntax kSyntax{"$a + $b", {.precedence = 10}};`. See docs/text.md.
+/// A type may have a `static constexpr Syntax kSyntax{"$a + $b", {.precedence = 10}};`. See docs/guides/text.md.
 struct Syntax {
   std::string_view format;
   SyntaxOptions options{};

@@ -50,17 +50,21 @@ class TextParser {
  public:
   /// Skips this word or punctuation if it is next.
   virtual bool Accept(std::string_view token) = 0;
+  /// The same, or else it fails.
   void Expect(std::string_view token) {
     if (!Accept(token)) Fail(detail::Quoted(token));
   }
   /// The next word, or number, or quoted string.
   virtual std::string Word() = 0;
+  /// Reads a value of the field's type into it.
   virtual void Field(std::string_view name, int precedence = kLowestPrecedence) = 0;
   /// Appends to a list.
   virtual void Item(std::string_view name, int precedence = kLowestPrecedence) = 0;
   /// If `a=` is next, this reads a node of that type into the field, up to but without a `)`.
   virtual bool Keywords(std::string_view name, const TypeInfo& type) = 0;
+  /// Gives a field a value that the text determines.
   virtual void Set(std::string_view name, Any value) = 0;
+  /// Reads what `$*` does.
   virtual void Rest() = 0;
   /// What a field has been given, if that is a plain value or a node of plain values. Otherwise null.
   virtual Any Peek(std::string_view name) = 0;

@@ -17,6 +17,7 @@ enum class WrittenSpans : std::uint8_t {
   kAll,
 };
 
+/// For ToText and SaveTextFile.
 struct TextOptions {
   /// Every shared node gets a label, so the text gives the same sharing. Otherwise a small one is repeated.
   bool keep_sharing = false;
@@ -29,6 +30,7 @@ struct TextOptions {
   std::size_t max_elements = SIZE_MAX;
 };
 
+/// For ParseText, LoadTextFile and ParseRules.
 struct ParseOptions {
   /// The file's name, for spans and errors.
   String source{};
@@ -44,6 +46,7 @@ class REFLIR_SHARED_TYPE ParseError : public ValueError {
   ParseError(std::string_view message, Span span, String problem)
       : ValueError(message), span_(std::move(span)), problem_(std::move(problem)) {}
 
+  /// Where reading stopped.
   [[nodiscard]] const Span& span() const { return span_; }
   /// The message without its place and its line.
   [[nodiscard]] std::string_view problem() const { return problem_.empty() ? what() : problem_.view(); }

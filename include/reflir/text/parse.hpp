@@ -1,4 +1,4 @@
-// Reading any graph from text. docs/text.md describes it.
+// Reading any graph from text. docs/guides/text.md describes it.
 #pragma once
 
 #include <filesystem>

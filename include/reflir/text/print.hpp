@@ -1,4 +1,4 @@
-// Writing any graph as text. docs/text.md describes it.
+// Writing any graph as text. docs/guides/text.md describes it.
 #pragma once
 
 #include <filesystem>

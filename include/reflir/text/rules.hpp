@@ -1,4 +1,4 @@
-// Rules in a language's own syntax. docs/rules.md describes them.
+// Rules in a language's own syntax. docs/guides/rules.md describes them.
 #pragma once
 
 #include <reflir/text/detail/rule_reader.hpp>

@@ -40,6 +40,7 @@ template <class P>
   return Is<Call>(Pattern<Any>(detail::MatchPart("attrs", read, detail::SearchFor<ObjectRef>(attrs))));
 }
 
+/// What CallOf gives. Its methods narrow it.
 class CallPattern : public Pattern<Call> {
  public:
   /// With any arguments.
@@ -107,8 +108,10 @@ template <class P>
   return Is<Expr>(Pattern<Any>(detail::MatchPart("type", read, detail::SearchFor<Type>(type))));
 }
 
+/// An expression whose type is a tensor of this dtype.
 [[nodiscard]] inline Pattern<Expr> HasDtype(DataType dtype) { return HasType(Field(&TensorTypeNode::dtype, dtype)); }
 
+/// An expression whose type is a tensor of this rank.
 [[nodiscard]] inline Pattern<Expr> HasRank(std::size_t rank) {
   return HasType(Is<TensorType>().Where([rank](const TensorType& t) { return t->ranked && t->shape.size() == rank; }));
 }

@@ -23,6 +23,7 @@ namespace reflir {
   return MakeCall(op, std::move(args), MakeNode(op->attrs_type->key, attrs));
 }
 
+/// Whether passes may merge, fold or drop the call.
 [[nodiscard]] inline bool IsPure(const Call& call) { return call->IsPure(); }
 
 namespace detail {

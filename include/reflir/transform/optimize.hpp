@@ -26,6 +26,7 @@ namespace reflir {
 
 [[nodiscard]] inline std::vector<Pass> StandardPasses(FoldOptions options = {}) { return StandardPasses(options, {}); }
 
+/// Runs StandardPasses.
 [[nodiscard]] inline Module Optimize(const Module& module, const PassOptions& options = {}) {
   return RunPasses(module, StandardPasses(), options).module;
 }

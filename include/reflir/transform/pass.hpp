@@ -28,6 +28,7 @@ class Pass : public BasicPass<ModuleNode> {
       : BasicPass(std::move(name), std::move(rules), options) {}
   Pass(const BasicPass<ModuleNode>& pass) : BasicPass(pass) {}
 
+  /// What reports and errors call it.
   [[nodiscard]] const std::string& name() const { return BasicPass::name(); }
 
   /// The step alone, without what RunPasses does around it.
@@ -44,6 +45,7 @@ class Pass : public BasicPass<ModuleNode> {
   }
 };
 
+/// For RunPasses on a module, and for Optimize.
 struct PassOptions {
   /// Runs Verify on the input, and after each pass that changes it.
   bool verify = false;
@@ -53,6 +55,7 @@ struct PassOptions {
   std::function<void(const PassReport&, const Module&)> on_pass{};
 };
 
+/// The last pass's module, and a report for each run of a pass.
 struct PassResult {
   Module module;
   std::vector<PassReport> reports{};

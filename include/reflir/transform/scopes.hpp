@@ -14,6 +14,7 @@ namespace reflir {
 /// another function. The function must outlive this.
 class FunctionScopes {
  public:
+  /// One function, and the values that belong to it.
   struct Scope {
     const FunctionNode* function;
     /// Its parameters, and then its other expressions, each after one of its users. Operators are left out.
@@ -53,7 +54,10 @@ class FunctionScopes {
     Scope& scope = scopes_.emplace_back(Scope{function});
     const auto add = [&](const ExprNode* value) {
       if (value->IsInstance<OpNode>()) return;
-      if (scopes_.size() == 1) return outermost_.Add(value) ? scope.values.push_back(value) : void();
+      if (scopes_.size() == 1) {
+        if (outermost_.Add(value)) scope.values.push_back(value);
+        return;
+      }
       if (outermost_.Contains(value)) return scopes_[0].captured.push_back(value);
       std::uint32_t& owner = owners_[value];
       if (owner == 0) {

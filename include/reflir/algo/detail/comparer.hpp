@@ -161,10 +161,19 @@ class Comparer {
     return true;
   }
 
-  /// If the pair is not known to be equal, this arranges to remember it once it is.
+  /// The memo. If the pair is not known to be equal, this arranges to remember it once it is: a task kProven goes under
+  /// the pair's children, and so is reached only if they all agree.
   ///
   /// Between graphs with the same sharing, a pair comes up once for each owner, and can then be forgotten. That stops
-  /// as soon as a node has to be opened again, so no pair is compared more than twice for it.
+  /// as soon as a node has to be opened again, so no pair is compared more than twice for it. With `s`, `t` and `u`
+  /// equal:
+  ///
+  ///     f(s, s, s) against f(t, t, t)   (s, t) is compared, and stored with `unmet` 2. The next two meetings count
+  ///                                     that down, and the last one erases it. The memo ends empty.
+  ///     f(s, s, s) against f(t, u, t)   (s, t) is compared and stored. (s, u) opens `s` again, which ends
+  ///                                     `forgetting_`. Then (s, t) is found, and both entries stay to the end.
+  ///
+  /// Under a binder an entry must also still hold, which Scopes decides.
   REFLIR_NOINLINE bool IsProven(const Object* left, const Object* right, ScopeOp role) {
     Proven* proven = Proofs(role).Find({left, right});
     if (proven != nullptr && (!proven->outside_only || scopes_.depth() == 0) && scopes_.Reuse(proven->proof, role)) {

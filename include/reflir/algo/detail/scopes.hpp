@@ -20,8 +20,20 @@ struct Proof {
 
 /// Scopes are numbered by level, from 1 for the outermost; free variables are at level 0. A proof holds while the
 /// innermost scope whose variables it used is open, and none of those is bound anew. Knowing that scope exactly is
-/// what keeps a traversal linear. In `fn a => fn b => t + t`, a `t` that uses only `a` gets level 1, so its proof
-/// outlives `b` and also serves under a sibling `fn c`.
+/// what keeps a traversal linear. Here `t` is one shared node, `a * 2`:
+///
+///     fn a => (fn b => t + b) + (fn c => t) + (fn a => t)
+///
+///     Step                  Depth  What happens
+///     Open, Bind a          1
+///     Open, Bind b          2
+///     BeginProof for t      2      The clock stands at 2, one tick for each Open.
+///     Use a, EndProof       2      `a` was bound at level 1, so the proof is {time 2, level 1}.
+///     Close, Open, Bind c   2
+///     Reuse                 2      True: the scope at level 1 has been open since time 1.
+///     Close, Open, Bind a   2      Its new meaning hides one of level 1, so `floor_` is {time 5, level 1}.
+///     Reuse                 2      False: the proof is older than the floor, and reaches it. `t` is visited again.
+///     Close                 1      The floor is taken back, and the proofs of level 2 end with their scope.
 ///
 /// A walk has one side. A comparison has two, and binds a variable of each together.
 template <std::size_t kSides, template <class...> class Table = PointerMap>

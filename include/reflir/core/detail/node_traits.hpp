@@ -176,6 +176,7 @@ struct NoFields {
 
 }  // namespace detail
 
+/// The key in T's declaration.
 template <class T>
 inline constexpr std::string_view kTypeKey = detail::KeyOf<detail::Declared<T>>();
 

@@ -51,8 +51,14 @@ class Speller {
   constexpr void AddArguments(std::type_identity<Template<Types...>>* /*instance*/) {
     [[maybe_unused]] bool first = true;
     Add("<");
-    ((IdentifierOf<Types>() == "allocator" ? void() : (Separate(first), AddType<Types>())), ...);
+    (AddArgument<Types>(first), ...);
     Add(">");
+  }
+  template <class T>
+  constexpr void AddArgument(bool& first) {
+    if (IdentifierOf<T>() == "allocator") return;
+    Separate(first);
+    AddType<T>();
   }
   template <template <auto...> class Template, auto... kValues>
   constexpr void AddArguments(std::type_identity<Template<kValues...>>* /*instance*/) {

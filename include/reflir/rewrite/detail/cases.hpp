@@ -10,6 +10,7 @@
 
 namespace reflir {
 
+/// For Mutate and Traverse.
 struct VisitOptions {
   /// Visit a shared node once, and not once for each path to it. A Mutate then keeps the sharing. Use it when no case
   /// depends on where its node stands.

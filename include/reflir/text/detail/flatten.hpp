@@ -180,13 +180,24 @@ class Flattener {
 
   template <class WriteKey, class WriteValue>
   void Pairs(std::size_t count, WriteKey write_key, WriteValue write_value) {
-    Parent(Term::kMap, 0, 2 * count, [&](std::size_t i) { i % 2 == 0 ? write_key(i / 2) : write_value(i / 2); });
+    Parent(Term::kMap, 0, 2 * count, [&](std::size_t i) {
+      if (i % 2 == 0) {
+        write_key(i / 2);
+      } else {
+        write_value(i / 2);
+      }
+    });
   }
 
   template <class WriteMember>
   void Struct(const FieldTable& table, WriteMember write) {
-    Parent(Term::kStruct, 0, 2 * table.size(),
-           [&](std::size_t i) { i % 2 == 0 ? void(Last() = terms.Text(table[i / 2].name)) : write(table[i / 2]); });
+    Parent(Term::kStruct, 0, 2 * table.size(), [&](std::size_t i) {
+      if (i % 2 == 0) {
+        Last() = terms.Text(table[i / 2].name);
+      } else {
+        write(table[i / 2]);
+      }
+    });
   }
 
   template <class WriteValue>

@@ -112,7 +112,10 @@ class NameWalk {
 
   void Name(Term& name, bool defines) {
     Term* fields = policy_->Enter(name, defines, scopes_);
-    if (fields == nullptr || !fields->is_open) return defines ? policy_->Define(name, scopes_) : void();
+    if (fields == nullptr || !fields->is_open) {
+      if (defines) policy_->Define(name, scopes_);
+      return;
+    }
     if (defines) tasks_.Push({kDefined, 0, &name});
     Push(kUse, *fields);
   }
@@ -138,8 +141,9 @@ class NameWalk {
     const std::span<Term> fields = terms_->ChildrenOf(node);
     if (type.has_inner_scopes) {
       Begin();
-      Record(type,
-             [&](std::size_t i) { i < fields.size() ? Outline(*type.fields[i]->type, fields[i], false) : void(); });
+      Record(type, [&](std::size_t i) {
+        if (i < fields.size()) Outline(*type.fields[i]->type, fields[i], false);
+      });
       FollowEdges(role);
     } else {
       const std::vector<ScopeStep>& plan = PlanOf(type, role);

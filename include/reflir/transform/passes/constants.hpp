@@ -10,6 +10,7 @@
 
 namespace reflir {
 
+/// For FoldConstants, and the passes that use it.
 struct FoldOptions {
   /// A call stays if its results take more bytes than this and more than its arguments do. Unless this is raised,
   /// one run of passes also adds at most 2% and 64 KiB to a module's constants.

@@ -8,6 +8,7 @@
 
 namespace reflir {
 
+/// For RemoveDeadCode.
 struct DeadCodeOptions {
   /// Keeps the calls that are not IsPure, with all that they read. Opaque calls are among them.
   bool keep_impure = false;

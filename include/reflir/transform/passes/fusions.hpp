@@ -219,6 +219,7 @@ inline Expr AttentionOf(const Expr& scores, const Expr& mask, const Expr& values
             CallOf("MatMul", SingleUse(CallOf("Where", CallOf("IsNaN", weights), zero, plain)), values), guarded}}));
 }
 
+/// The four fusions, in an order in which none takes a part of what another would find.
 [[nodiscard]] inline std::vector<Pass> FusionPasses() {
   return {FuseLayerNormalization(), FuseRmsNormalization(), FuseGelu(), FuseAttention()};
 }

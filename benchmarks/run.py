@@ -14,6 +14,7 @@ from suite import (
     graphs,
     growth,
     micro,
+    models,
     opening,
     optimizers,
     rows,
@@ -32,19 +33,13 @@ PARTS = {
     "rules": rules.run,
     "egraph": saturation.run,
     "python": bindings.run,
+    "onnx": models.run,
     "compile": compiling.run,
     "scale": graphs.scale,
     "model": opening.run,
     "optimize": optimizers.run,
     "growth": growth.run,
 }
-
-
-def install_package() -> None:
-    """As scripts/test does, so that the two share a build."""
-    options = ["--quiet", "--disable-pip-version-check", "--no-build-isolation", "--no-deps", "--force-reinstall"]
-    command = [sys.executable, "-m", "pip", "install", *options, "--config-settings=build-dir=build/wheel", "."]
-    subprocess.run(command, check=True, cwd=ROOT, stdout=sys.stderr)
 
 
 def setting() -> str:
@@ -71,8 +66,8 @@ def main() -> int:
     if unknown := [part for part in parts if part not in PARTS]:
         parser.error(f"there is no part {unknown[0]}; choose from {', '.join(PARTS)}")
 
-    if {"python", "model", "optimize", "growth"} & set(parts) and not args.no_install:
-        install_package()
+    if {"python", "onnx", "model", "optimize", "growth"} & set(parts) and not args.no_install:
+        subprocess.run([ROOT / "scripts/venv", "--package"], check=True, stdout=sys.stderr)
     bench = Bench(args.only, args.nodes, args.types, args.model_mib)
     for part in parts:
         start = time.monotonic()

@@ -8,6 +8,8 @@ EVERY_PEER = "all"
 OUR_JSON = "reflir's JSON"
 MLIR = "mlir-opt"
 EGGLOG = "egglog"
+ONNX = "onnx"
+ONNX_RUNTIME = "ONNX Runtime"
 OVER_REWRITE = "by hand over Rewrite"
 BY_RECURSION = "recursion over our nodes"
 TVM_HEADER = "tvm-ffi's header alone"
@@ -89,6 +91,9 @@ TARGETS: dict[str, list[Target]] = {
     "Python: read an int field": [Target("tvm-ffi", 1)],
     "Python: construct by keyword": [Target("tvm-ffi", 1 / 8)],
     "Python: call": [Target("tvm-ffi", 1 / 2)],
+    "Load and infer DenseNet-121": [Target(ONNX, 1 / 3)],
+    "Load and infer a chain": [Target(ONNX, 1 / 3)],
+    "Run ResNet-50": [Target(ONNX_RUNTIME, 5)],
     "Compile declare.hpp": [Target(TVM_HEADER, 0.8)],
     "Compile the umbrella header": [Target("tvm-ffi", 1.2)],
     "Compile one registered type": [Target(TVM_HEADER, 1.7)],

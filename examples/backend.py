@@ -1,4 +1,4 @@
-"""A back end for an imagined chip. docs/tutorial-backend.md walks through it."""
+"""A back end for an imagined chip. docs/tutorials/backend.md walks through it."""
 
 import sys
 

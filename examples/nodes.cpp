@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <reflir/reflir.hpp>
+#include <thread>
 
 using namespace reflir;
 
@@ -73,7 +74,23 @@ int main() {
   const Ref<Term> sum = Make<Add>(Make<Num>(1), Make<Num>(2));
   std::cout << sum << '\n';  // calc.Add(lhs=calc.Num(value=1), rhs=calc.Num(value=2))
   Expect(sum.as<Add>()->rhs->IsInstance<Num>());
-  Expect(StructuralEqual(LoadJSON(SaveJSON(sum)), sum));
+
+  const std::string saved = SaveJSON(sum);
+  const Ref<Term> loaded = Downcast<Term>(LoadJSON(saved));
+  Expect(StructuralEqual(loaded, sum) && StructuralHash(loaded) == StructuralHash(sum));
+
+  std::thread reader([sum] { Expect(Evaluate(sum) == 3); });
+  Ref<Add> changed = Downcast<Add>(sum);
+  changed.CopyOnWrite()->rhs = Make<Num>(5);  // A copy, so the reader sees no change.
+  reader.join();
+
+  std::string message;
+  try {
+    static_cast<void>(MakeNode("calc.Label", {{"txet", "A"}}));
+  } catch (const AttributeError& error) {
+    message = error.what();
+  }
+  Expect(message == "calc.Label has no field 'txet' (did you mean 'text'?); its fields are text, size");
 
   const ObjectRef label = MakeNode("calc.Label", {{"text", "A"}});
   Expect(GetAttr(label, "size").cast<int>() == 10);

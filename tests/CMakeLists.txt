@@ -58,6 +58,6 @@ endif()
 
 add_executable(operator_table ops/operator_table.cpp)
 target_link_libraries(operator_table PRIVATE reflir_strict test_ops test_kernels)
-add_test(NAME operator_table COMMAND operator_table --check ${PROJECT_SOURCE_DIR}/docs/operators.md)
+add_test(NAME operator_table COMMAND operator_table --check ${PROJECT_SOURCE_DIR}/docs/reference/operators.md)
 
 reflir_limit_test_time()

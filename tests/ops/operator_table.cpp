@@ -1,5 +1,5 @@
-// Writes docs/operators.md from the registries, or checks that it is current:
-//   operator_table (--write | --check) docs/operators.md
+// Writes docs/reference/operators.md from the registries, or checks that it is current:
+//   operator_table (--write | --check) docs/reference/operators.md
 #include <iostream>
 #include <reflir/eval/kernel.hpp>
 #include <reflir/serial/file.hpp>
@@ -9,15 +9,17 @@ namespace {
 
 constexpr std::string_view kIntroduction = R"(# Operators
 
-Operators have the names, inputs and attributes of ONNX's opset 27, apart from `Dense` and `Opaque`. A type rule
-gives a call's dtype and shape, and a kernel computes it for the listed dtypes of the first input. An ONNX operator
-that is not listed [imports](onnx.md) as `Opaque`, except `Constant`, `Scatter` and `Upsample`, which are translated.
+This page lists the tensor IR's operators, and is generated from their registries. They have the names, inputs and
+attributes of ONNX's opset 27, apart from `Dense` and `Opaque`.
 
-This page is generated from the registries. To refresh it:
-
-```sh
-cmake --build --preset dev --target operator_table && build/dev/tests/operator_table --write docs/operators.md
+```python
+conv = reflir.ir.get_op("Conv")
+assert "Conv" in reflir.ir.list_ops()
 ```
+
+A type rule gives a call's dtype and shape, and a kernel computes it for the listed dtypes of the first input. An ONNX
+operator that is not listed [imports](../guides/onnx.md) as `Opaque`, except `Constant`, `Scatter` and `Upsample`, which
+are translated.
 
 )";
 

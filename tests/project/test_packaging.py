@@ -1,4 +1,4 @@
-"""A project outside the checkout can use reflir in every way that docs/installing.md offers.
+"""A project outside the checkout can use reflir in every way that docs/guides/installing.md offers.
 
 Downloads come from git repositories that the tests make: git is told to read them in place of the real addresses, and
 to refuse every protocol but file.

@@ -32,7 +32,7 @@ def code_of(text):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_tutorial(page, tmp_path):
-    blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / f"docs/tutorial-{page}.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / f"docs/tutorials/{page}.md").read_text(), re.DOTALL)
     pasted = ("python",) if page == "backend" else ("cpp", "loops")
     source = [text for language, text in blocks if language in pasted]
     for name, part in PAGES[page].items():

@@ -39,7 +39,7 @@ def runs_of(builder):
 
 
 def shapes_hold(graph, model, sizes, values):
-    """Inference may be wrong only from a node on that breaks an assumption which docs/onnx.md lists."""
+    """Inference may be wrong only from a node on that breaks an assumption which docs/guides/onnx.md lists."""
     for node in model.graph.node:
         for name in node.output:
             claims, shape = graph[name].shape_at(sizes) or values[name].shape, values[name].shape

@@ -59,7 +59,9 @@ def test_the_largest_value_lifts_a_limit(rank_70):
 
 def test_the_manual_has_each_default():
     units = {"": 1, " MiB": 2**20, " GiB": 2**30}
-    rows = re.findall(r"^\| `(max_\w+)` \| ([\d,]+)( [MG]iB|) \|", (ROOT / "docs/limits.md").read_text(), re.MULTILINE)
+    rows = re.findall(
+        r"^\| `(max_\w+)` \| ([\d,]+)( [MG]iB|) \|", (ROOT / "docs/reference/limits.md").read_text(), re.MULTILINE
+    )
     assert {
         name: int(number.replace(",", "")) * units[unit] for name, number, unit in rows
     }.items() >= limits.get().items()

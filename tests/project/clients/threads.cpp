@@ -1,5 +1,5 @@
-// Built with ThreadSanitizer, it holds the library to docs/threads.md. Readers share a graph and a Reflector while
-// one thread registers and two load a plugin. The argument is the plugin built from tests/abi/plugin.cpp.
+// Built with ThreadSanitizer, it holds the library to docs/reference/threads.md. Readers share a graph and a Reflector
+// while one thread registers and two load a plugin. The argument is the plugin built from tests/abi/plugin.cpp.
 #include <atomic>
 #include <cstdio>
 #include <latch>

@@ -1,0 +1,107 @@
+"""Usage: cpp_entries.py INCLUDE_FOLDER [FLAG...]. Prints each public declaration and its `///` comment, as JSON."""
+
+import functools
+import json
+import re
+import sys
+import textwrap
+from pathlib import Path
+from typing import Any
+
+from clang.cindex import AccessSpecifier, Cursor, CursorKind
+
+from headers import FUNCTIONS, SCOPES, declarations, members
+
+TOKEN = re.compile(rb'//.*|/\*.*?\*/|"(?:\\.|[^"\\])*"|\'(?:\\.|[^\'\\])\'|\brequires *(?:\([^()]*\) *)?\{|::|\S')
+# What a caller need not know.
+NOISE = re.compile(
+    r"\[\[(nodiscard|maybe_unused)\]\] |\b(inline|REFLIR_(INLINE|NOINLINE|COLD|LOCAL|USED|SHARED_TYPE|MAY_ALIAS))\s+"
+    r"|template <class (Late )?= void>\s+| *//.*"
+)
+# A line above a declaration that belongs to it, though libclang may start the declaration later.
+PREAMBLE = re.compile(rb"\s*(template <.*>|requires\b.*|// NOLINT.*|REFLIR_\w+)\s*$")
+END_OF_DECLARATION = re.compile(rb"[;},)]\s*(//.*)?$|^#define")
+
+
+@functools.cache
+def source_of(path: str) -> bytes:
+    return Path(path).read_bytes()
+
+
+def head_of(cursor: Cursor, source: bytes, start: int) -> bytes:
+    """Return a declaration up to its body. A variable keeps a short initialiser."""
+    end = cursor.extent.end.offset
+    if cursor.kind == CursorKind.MACRO_DEFINITION:
+        return bytes(re.findall(rb"#define \w+(?:\([^)]*\))?", source[start:])[0])
+    if cursor.kind == CursorKind.ENUM_CONSTANT_DECL:
+        return source[start:end] + b","
+    if cursor.kind not in FUNCTIONS | SCOPES:
+        text = source[start : source.index(b";", end)]
+        return (text if text.count(b"\n") < 4 else re.split(rb" =|\{", text)[0]) + b";"
+    depth, ends = 0, (b"{", b";", b":") if cursor.kind in FUNCTIONS else (b"{", b";")
+    for token in TOKEN.finditer(source, cursor.location.offset):
+        if depth == 0 and token[0] in ends:
+            return re.sub(rb"//.*", b"", source[start : token.start()]).rstrip() + b";" * (cursor.kind in FUNCTIONS)
+        depth += token[0].endswith((b"(", b"{")) - (token[0] in (b")", b"}"))
+    raise ValueError(f"{cursor.spelling} has no end")
+
+
+def kind_of(cursor: Cursor) -> str:
+    if cursor.kind not in FUNCTIONS:
+        return "type" if cursor.kind in SCOPES else "other"
+    return "constructor" if cursor.spelling.partition("<")[0] == cursor.semantic_parent.spelling else "function"
+
+
+def is_public(cursor: Cursor) -> bool:
+    """Leave out what only spells a name again, or lies outside `detail` for a technical reason."""
+    if cursor.kind == CursorKind.MACRO_DEFINITION:
+        return not cursor.spelling.startswith(("REFLIR_DETAIL_", "REFLIR_TVM_"))
+    if cursor.kind == CursorKind.TYPEDEF_DECL:  # C's `typedef struct Name {...} Name`
+        return not any(child.kind in SCOPES and child.is_definition() for child in cursor.get_children())
+    parameters = [part for part in cursor.get_children() if part.kind == CursorKind.PARM_DECL]
+    if parameters and re.match(r"(const )?detail::(Adopt|Site)", parameters[0].type.spelling):
+        return False
+    if cursor.kind == CursorKind.FIELD_DECL and "detail::" in cursor.type.spelling:
+        return False
+    is_deduction_guide = cursor.spelling.startswith("<")
+    return not is_deduction_guide and cursor.semantic_parent.spelling != "detail" and "reflir_" not in cursor.spelling
+
+
+def entry(cursor: Cursor, namespace: str = "", is_member: bool = False) -> dict[str, Any]:
+    source = source_of(cursor.location.file.name)
+    start, end = cursor.extent.start.offset, cursor.extent.end.offset
+    *above, before = source[:start].split(b"\n")
+    comment: list[bytes] = []
+    # Enumerators and small classes may share a line with what holds them.
+    starts_line = not re.search(rb"[{;,]", before)
+    if starts_line:
+        start -= len(before)
+        while PREAMBLE.match(above[-1]):
+            start -= len(above.pop()) + 1
+        while re.match(rb"\s*(///(?!<)|// NOLINT)", above[-1]):
+            comment.insert(0, above.pop())
+    comment += re.findall(rb"///<.*", source[end:].partition(b"\n")[0])
+    key = re.search(
+        rb'REFLIR_DECLARE_NODE\(%s, "(.*?)", (\w+)' % re.escape(cursor.spelling.encode()), source[start:end]
+    )
+    return {
+        "namespace": namespace,
+        "name": "" if "(unnamed" in cursor.spelling else cursor.spelling,
+        "kind": kind_of(cursor),
+        "file": cursor.location.file.name,
+        "line": cursor.location.line,
+        "follows": not starts_line or END_OF_DECLARATION.search(above[-1]) is not None,
+        "is_member": is_member,
+        "is_protected": cursor.access_specifier == AccessSpecifier.PROTECTED,
+        "code": NOISE.sub("", textwrap.dedent(head_of(cursor, source, start).decode())).strip(),
+        "node": [part.decode() for part in key.groups()] if key else None,
+        "comment": "\n".join(re.sub(r"\s*///<? ?", "", line.decode(), count=1) for line in comment if b"///" in line),
+        "members": [entry(member, is_member=True) for member in members(cursor) if is_public(member)]
+        if cursor.kind in SCOPES
+        else [],
+    }
+
+
+if __name__ == "__main__":
+    found = declarations(Path(sys.argv[1]).resolve(), sys.argv[2:])
+    json.dump([entry(cursor, namespace) for namespace, cursor in found if is_public(cursor)], sys.stdout)

@@ -218,7 +218,12 @@ PyObject* CallFunction(PyObject* self, Arguments args, bool has_keywords) {
     const Object* node = Slot(self);
     if (node == nullptr || !node->IsInstance<PackedFuncNode>()) detail::ThrowWrongValue("PackedFunc", FromPython(self));
     if (has_keywords) throw TypeError("a packed function takes no keyword arguments");
-    const auto function = detail::Share<PackedFunc>(node);
+    // The caller keeps `self`, whose node never changes. Counting it would be a tenth of a short call.
+    struct Borrowed {
+      PackedFunc function;
+      ~Borrowed() { static_cast<void>(function.Detach()); }
+    } borrowed{PackedFunc(detail::Adopt{}, node)};
+    const PackedFunc& function = borrowed.function;
     switch (args.size()) {
       case 1: return CallWith(function, std::array{ValueOf(args[0])});
       case 2: return CallWith(function, std::array{ValueOf(args[0]), ValueOf(args[1])});

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import gdb
 import gdb.printing
+import gdb.xmethod
 
 sys.path.append(str(Path(__file__).expanduser().resolve().parent))
 from reflir_view import Member, Place, Type, Unreadable, Value, View, Viewer
@@ -125,4 +126,35 @@ class _Printers(gdb.printing.PrettyPrinter):  # type: ignore[misc]
         return _Branch(view) if view.size else _Leaf(view)
 
 
+class _Dereference(gdb.xmethod.XMethodWorker):  # type: ignore[misc]
+    """A handle's `->`, `*` and `get()`, which reach the dynamic type's members and run nothing in the process."""
+
+    def __init__(self, method: str, declared: Type) -> None:
+        self._method = method
+        self._declared = declared
+
+    def get_arg_types(self) -> None:
+        return None
+
+    def get_result_type(self, handle: Value) -> Type:
+        return self(handle).type
+
+    def __call__(self, handle: Value) -> Value:
+        pointer, viewer = handle["node_"], _GdbViewer()
+        try:
+            place = viewer.node_at(int(pointer))
+            pointer = gdb.Value(place.address).cast(place.type.pointer())
+        except Unreadable:  # A tensor, say, has no description.
+            if viewer.kind_of(self._declared, _name_of(self._declared)) == "Object":
+                pointer = pointer.cast(self._declared.pointer())
+        return pointer.dereference() if self._method == "operator*" else pointer
+
+
+class _Methods(gdb.xmethod.XMethodMatcher):  # type: ignore[misc]
+    def match(self, type: Type, method: str) -> _Dereference | None:
+        is_ours = method in ("operator->", "operator*", "get") and _name_of(type).startswith("reflir::Ref<")
+        return _Dereference(method, type.template_argument(0)) if is_ours else None
+
+
+gdb.xmethod.register_xmethod_matcher(None, _Methods("reflir"), replace=True)
 gdb.printing.register_pretty_printer(None, _Printers("reflir"), replace=True)

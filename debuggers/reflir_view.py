@@ -142,6 +142,12 @@ class Viewer(ABC):
         except Unreadable as error:
             return View(f"<{error}>")
 
+    def node_at(self, header: int) -> Place:
+        """Return the whole node, as the class of its dynamic type."""
+        describe = self._word(self._word(header) + self._offset_of("reflir::TypeInfo", "describe"))
+        type = self.pointee_of_local(describe, "debugger_view")
+        return Place(header - (self._header_in(type) or 0), type)
+
     def _offset_of(self, owner: str, name: str) -> int:
         for member in self.members(self.type_named(owner)):
             if member.name == name:
@@ -211,11 +217,9 @@ class Viewer(ABC):
         if builtin == _NDARRAY:
             return self._tensor(address)
         try:
-            describe = self._word(info + self._offset_of("reflir::TypeInfo", "describe"))
-            held_by = self.pointee_of_local(describe, "debugger_view")
+            return _listed(key, self._fields(self.node_at(address)))
         except Unreadable:
             return self._from_field_table(key, address, info)
-        return _listed(key, self._fields(Place(address - (self._header_in(held_by) or 0), held_by)))
 
     def _container(self, kind: str, address: int, member: str, item: str) -> View:
         items = self._items(f"reflir::{kind}Node", address, member, self.size_of(item))

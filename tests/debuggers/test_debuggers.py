@@ -17,8 +17,9 @@ FIVE = "app.Num { line 0 value 5 }"
 SHOWN = {
     "values.sum": SUM,
     "*values.pointer": SUM,
-    "values.null": "null",
+    "values.sum->lhs->value": "1",
     "values.literal": "app.Literal<float64> { line 0 value 0.5 }",
+    "values.null": "null",
     "values.label": 'app.Label { tag 9 width app.Num { line 0 value 3 } text_ "top" }',
     "values.plain": 'app.Plain { count -3 any "held" next null }',
     "values.unrecorded": "app.Unrecorded <no debug information>",
@@ -72,7 +73,10 @@ def program(request, tmp_path_factory):
 @pytest.mark.parametrize("debugger", [gdb, lldb])
 def test_values_show_their_dynamic_types_and_fields(program, debugger, of_core):
     expressions = [*SHOWN, *OTHERS]
-    commands = (f"{'print' if debugger is gdb else 'target variable'} {text}" for text in expressions)
+    if debugger is gdb:
+        commands = ["frame function main", *(f"print {text}" for text in expressions)]
+    else:
+        commands = [f"target variable {text.replace('->', '.')}" for text in expressions]
     output = debugger(program, *commands, core=program.with_name("core") if of_core else None)
     _, *answers = re.split(r"^\$\d+ = |^\(lldb\) target variable .*\n\(.*?\) \S+ = ", output, flags=re.MULTILINE)
     assert "Traceback" not in output and "Python Exception" not in output
@@ -81,6 +85,17 @@ def test_values_show_their_dynamic_types_and_fields(program, debugger, of_core):
     assert re.search(r'(?s)Map of 1.*"one".*app\.Num.*value = 1', shown["values.map"])
     assert 5 < shown["values.deep"].count("app.Add") < 50
     assert "memory at" in shown["*values.garbage"]
+
+
+def test_gdb_dereferences_a_handle(program):
+    commands = [
+        "frame function main",
+        "print *values.sum",
+        "print values.floats->size_",
+        "print values.label.get()->tag",
+    ]
+    _, node, size, tag = re.split(r"\$\d = ", gdb(program, *commands))
+    assert (words(node), size, tag) == (words(SUM), "4\n", "9\n")
 
 
 @pytest.mark.parametrize("debugger", [gdb, lldb])

@@ -57,6 +57,7 @@ TEST_CASE("an unbound variable is reported once, with the nearest span") {
         "a.txt:1:5: error: the variable 'y' is used outside any scope that binds it\n"
         "a.txt:3:1: note: it is used here\n");
   CHECK(Diagnose(term)[0].node.same_as(x));
+  CHECK(Diagnose(Make<Add>(At(1, 5), y, y))[0].notes.empty());
   CHECK(Report(term, {.allow_free_variables = true}).empty());
   CHECK(Report(Fn({x, y}, term)).empty());
 }

@@ -138,6 +138,8 @@ TEST_CASE("expected diagnostics must all come, on their lines, and no others") {
            {"x // expected-error {{'y'}}", "did not come"},
            {"1 // expected-error never", "write this as"},
            {"1 // expected-error-re {{.*}}", "write this as"},
+           {"1 // expected-remark {{a}}", "only an error"},
+           {"1 // expected-eror {{a}}", "only an error"},
            {"// expected-error {{a}}", "did not come"}}) {
     const Outcome outcome = verify(bad);
     CHECK_MESSAGE((outcome.code == 1 && outcome.Says(message)), outcome.err);

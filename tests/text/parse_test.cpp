@@ -82,6 +82,7 @@ TEST_CASE("each kind of mistake is named") {
   CHECK_ERROR(ParseError, stmt(""), "<text>:1:1", "the end of the text");
   CHECK_ERROR(ParseError, stmt("{ fro i in 0..1 {} }"), "1:7", "after 'fro' (did you mean 'for'?)");
   CHECK_ERROR(ParseError, stmt("for i im 0..1 {}"), "1:7", "did you mean 'in'");
+  CHECK_ERROR(ParseError, stmt("a[0] = most(1, 2);"), "1:12", "'most'", "its type is registered");
   CHECK_ERROR(ParseError, stmt("for 1 in 0..1 {}"), "1:5", "a loops.Var");
   CHECK_ERROR(ParseError, stmt("{} {}"), "1:4", "the end of the text");
   CHECK_ERROR(ParseError, stmt("if a < b < c {}"), "1:10", "does not associate");

@@ -52,13 +52,18 @@ class ScopeCheck : public ScopedVisitor {
     return place;
   }
 
+  static bool IsSamePlace(const Span& a, const Span& b) {
+    return a == b || (a && b && a->source == b->source && a->line == b->line && a->column == b->column);
+  }
+
   Value Free(const Object* variable, const Place* parent) {
     if (std::exchange(variables_[variable].met_free, true)) return {};
     const Place place = Enter(variable, parent);
     if (allow_free) return {};
     Focus(variable, place.span);
     Diagnostic& error = diagnostics_->Error(VariableLabel(variable), " is used outside any scope that binds it");
-    if (place.site != place.span) error.Note(Share(place.site), "it is used here");
+    if (!IsSamePlace(Share<Span>(place.site), Share<Span>(place.span)))
+      error.Note(Share(place.site), "it is used here");
     return {};
   }
 

@@ -91,7 +91,7 @@ template <class E, int... kBits>
 consteval EnumRange RangeOfEnumerators(std::integer_sequence<int, kBits...> /*widths*/) {
   const bool is_signed = std::is_signed_v<std::underlying_type_t<E>>;
   const std::int64_t bits =
-      Greatest(is_signed ? 0 : 1, std::int64_t{HasWidth<E, kBits, 0>() || HasWidth<E, kBits, -1>() ? kBits : 0}...);
+      Greatest(is_signed ? 0 : 1, kBits * std::int64_t{HasWidth<E, kBits, 0>() || HasWidth<E, kBits, -1>()}...);
   const auto high = static_cast<std::int64_t>((std::uint64_t{1} << bits) - 1);
   return {is_signed ? ~high : 0, high};
 }

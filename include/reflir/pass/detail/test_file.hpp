@@ -117,10 +117,15 @@ class ExpectedDiagnostics {
   void Read(std::size_t index, std::size_t column) {
     std::string_view rest = part_->lines[index].substr(column + kWord.size());
     const auto name = std::ranges::find_if(kNames, [&](std::string_view one) { return rest.starts_with(one); });
-    if (name == kNames.end()) return;
-    rest = Trimmed(rest.substr(name->size()));
     auto line = static_cast<std::int64_t>(index);
     const Span comment = MakeSpan(source_, static_cast<std::int32_t>(part_->first_line + line), 0);
+    if (name == kNames.end()) {
+      // Braces tell a check, such as MLIR's expected-remark, from prose.
+      if (rest.find("{{") != std::string_view::npos)
+        Fault(comment, "only an error, a warning or a note can be expected");
+      return;
+    }
+    rest = Trimmed(rest.substr(name->size()));
     const std::size_t open = rest.find("{{");
     std::size_t close = rest.find("}}", open);
     while (close != std::string_view::npos && rest.substr(close + 2, 1) == "}") ++close;

@@ -167,7 +167,17 @@ class Lexer {
   }
 
   [[noreturn]] REFLIR_COLD void Expected(std::string_view what, std::string_view hint = {}) const {
-    Fail(token_.at, "expected ", what, " but found ", token_.id == kEnd ? Ending() : Quoted(token_.text), hint);
+    Fail(token_.at, "expected ", what, " but found ", token_.id == kEnd ? Ending() : Quoted(token_.text),
+         hint.empty() ? UnknownCall() : StrCat(hint));
+  }
+
+  /// `max(a, b)` reads as a name and a stray parenthesis if no form begins with `max`.
+  [[nodiscard]] REFLIR_COLD std::string UnknownCall() const {
+    const char* start = token_.text.data();
+    while (start != text_.data() && IsAsciiWordChar(start[-1])) --start;
+    const std::string_view word(start, token_.text.data());
+    if (token_.text != "(" || !IsWord(word) || lexicon_->Find(word) != kName) return {};
+    return StrCat(" after the name ", Quoted(word), "; if it should begin a form, check that its type is registered");
   }
 
   /// Runs `action`, and gives any error of ours this place.

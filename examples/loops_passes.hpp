@@ -11,14 +11,15 @@ using namespace reflir;
 using namespace reflir::pattern;
 
 inline std::vector<Rule> Algebra() {
-  std::vector<Rule> rules = ParseRules<Located>(R"(
+  const char* text = R"(
     plus_zero:  ?x + 0 => ?x
     times_zero: ?x * 0 => 0
     times_one:  ?x * 1 => ?x
     cancel:     ?x - ?x => 0
     factor:     ?x * ?y + ?x * ?z => ?x * (?y + ?z)
     no_turns:   for ?i in ?n..?n { ?body... } => { }
-  )");
+  )";
+  std::vector<Rule> rules = ParseRules<Located>(text, {.source = "Algebra"});
 
   const Capture<std::int64_t> i, j;
   const auto small = [](std::int64_t value) { return value > INT32_MIN && value < INT32_MAX; };

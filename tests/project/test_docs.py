@@ -122,6 +122,14 @@ def test_shell_snippets_run(page, in_folder):
     in_folder("bash", "-c", "\n".join([commands, *lines]))
 
 
+def test_the_examples_of_the_formats_load(in_folder):
+    (saved,) = snippets(ROOT / "docs/reference/file-formats.md", "json")
+    check = f"from examples.nodes import *; assert fold(reflir.load_json({saved!r})).value == 2"
+    in_folder(sys.executable, "-B", "-c", check)
+    text = snippets(ROOT / "docs/reference/text-format.md", "text")[0]
+    assert reflir.to_text(reflir.load(text.encode()).module, header=True).strip() == text.strip()
+
+
 @pytest.mark.slow
 def test_the_session_in_gdb(tmp_path):
     program = build(GCC, [ROOT / "examples/nodes.cpp"], tmp_path / "nodes", "-g", "-include", "reflir/dump.hpp")

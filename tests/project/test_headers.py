@@ -119,6 +119,26 @@ static_assert(REFLIR_VERSION >= 100);
 
 
 @pytest.mark.slow
+def test_a_template_may_be_the_first_to_use_a_handle():
+    text = """#include <functional>
+#include <reflir/declare.hpp>
+using namespace reflir;
+struct Term;
+template <class T>
+struct Form {
+  Map<int, int> map{};
+  Array<short> array{};
+  Ref<Term> term{};
+  Cache<Term> cache{};
+  std::function<void(T)> print{};
+};
+void Print(int);
+const std::vector<Form<int>> kForms({{.print = &Print}});
+"""
+    cached(GCC, *STRICT, *INCLUDES, "-fsyntax-only", "-c", source_file(text))
+
+
+@pytest.mark.slow
 def test_every_header_compiles_after_windows_h():
     text = "".join(f"#include <{name}>\n" for name in ["windows.h", *(f"reflir/{header}" for header in HEADERS)])
     cached(MINGW, *STRICT, *INCLUDES, "-idirafter", "/usr/include", "-fsyntax-only", "-c", source_file(text))

@@ -55,7 +55,7 @@ class Array {
   using value_type = T;                                         // NOLINT(readability-identifier-naming)
   using iterator = detail::IndexIterator<T, ArrayNode, &Read>;  // NOLINT(readability-identifier-naming)
 
-  Array() = default;
+  Array() noexcept = default;
   Array(std::initializer_list<T> items) : Array(items.begin(), items.end()) {}
   Array(const std::vector<T>& items) : Array(items.begin(), items.end()) {}
   Array(std::size_t count, const T& item) {

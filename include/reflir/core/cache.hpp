@@ -62,7 +62,7 @@ class CacheCell {
 template <class T>
 class Cache : public detail::CacheCell {
  public:
-  Cache() = default;
+  Cache() noexcept = default;
   Cache(const Cache&) = default;
   /// Assigning a whole node empties its caches, as copying it does.
   Cache& operator=(const Cache&) = default;

@@ -121,7 +121,7 @@ class Map {
   using value_type = std::pair<K, V>;                                  // NOLINT(readability-identifier-naming)
   using iterator = detail::IndexIterator<value_type, MapNode, &Read>;  // NOLINT(readability-identifier-naming)
 
-  Map() = default;
+  Map() noexcept = default;
   Map(std::initializer_list<value_type> entries) : Map(entries.begin(), entries.end()) {}
   template <std::input_iterator Iterator>
   Map(Iterator first, Iterator last) {

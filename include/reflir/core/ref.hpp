@@ -115,7 +115,8 @@ class Ref : public ObjectRef {
  public:
   using NodeType = T;
 
-  constexpr Ref() = default;
+  // GCC 12 may crash on deducing this noexcept, for a member of a template. Array, Map and Cache spell theirs too.
+  constexpr Ref() noexcept = default;
   constexpr Ref(std::nullptr_t /*null*/) {}
   Ref(detail::Adopt tag, const Object* node) : ObjectRef(tag, node) {}
   template <class U>

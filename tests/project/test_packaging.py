@@ -102,7 +102,7 @@ def files_in(folder):
 def release(tmp_path_factory):
     """A git repository of what a client needs from the working tree."""
     folder = tmp_path_factory.mktemp("a release")
-    for name in ["CMakeLists.txt", "LICENSE", "cmake", "include"]:
+    for name in ["CMakeLists.txt", "LICENSE", "cmake", "debuggers", "include"]:
         copy(ROOT / name, folder / name)
     return commit_all(folder, f"v{VERSION}")
 

@@ -3,7 +3,7 @@
 
 /// The parts of the version, as in 1.2.3.
 #define REFLIR_VERSION_MAJOR 0
-#define REFLIR_VERSION_MINOR 1
+#define REFLIR_VERSION_MINOR 2
 #define REFLIR_VERSION_PATCH 0
 
 /// One number to compare in `#if`: 1.2.3 is 10203.

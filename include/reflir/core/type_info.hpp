@@ -37,6 +37,8 @@ using WordPlan = std::uint32_t;
 inline constexpr WordPlan kNumberWord = 1;
 inline constexpr WordPlan kRefWord = 2;
 
+inline constexpr std::uint8_t kUnknownFeatures = 0xFF;
+
 /// What the core needs from reflection, which it cannot include.
 struct ReflectionHooks {
   void (*clear_caches)(Object& node);
@@ -58,6 +60,8 @@ struct TypeInfo {
   NodeKind kind = NodeKind::kValue;
   detail::Builtin builtin = detail::Builtin::kNone;
   std::uint8_t size_class = 0;  ///< In the pool, if that is known in advance.
+  /// The bits of detail::Feature, filled on first use.
+  mutable std::atomic<std::uint8_t> features{detail::kUnknownFeatures};
 
   /// These three work in place. The first two are null when the type does not allow them.
   Object* (*construct)(const TypeInfo& self, void* memory) = nullptr;

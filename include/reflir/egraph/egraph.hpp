@@ -43,7 +43,9 @@ class EGraph {
     const Use use(*this);
     detail::Registry::Get().Sync();
     use->graph.Rebuild();
-    return {state_.get(), use->graph.Add(term, 0)};
+    const detail::egraph::Id id = use->graph.Add(term, 0);
+    if ((use->graph.features & detail::kIsBinder) != 0) use->graph.given.insert(term);
+    return {state_.get(), id};
   }
 
   /// Takes the two for equal from now on, outside binders. False if they were. Throws a ValueError if one is impure,
@@ -108,7 +110,9 @@ class EGraph {
     const Use use(*this, {id});
     use->members.Update(use->graph);
     std::vector<ObjectRef> terms;
-    for (const auto& member : use->members.Of(use->graph.Find(id.index_))) terms.push_back(use->graph.Term(member.id));
+    for (const auto& member : use->members.Of(use->graph.Find(id.index_))) {
+      terms.push_back(use->graph.WithSeparateBinders(use->graph.Term(member.id)));
+    }
     return terms;
   }
 

@@ -46,8 +46,6 @@ struct SaturationReport : RewriteReport {
   double seconds = 0;
   /// How often each rule was made to rest.
   std::map<std::string, std::size_t> rested{};
-  /// How often a result of each rule was left out, being impure or unfit for a field that reads the matched class.
-  std::map<std::string, std::size_t> refused{};
 };
 
 /// What a term costs. By default that is its number of nodes, as a tree.

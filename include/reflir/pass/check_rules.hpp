@@ -1,6 +1,8 @@
 // Testing rules against an evaluator.
 #pragma once
 
+#include <tuple>
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -50,6 +52,25 @@ struct RuleCheck {
 using ValueOracle = std::function<std::function<bool(const ObjectRef&)>(const ObjectRef&)>;
 
 namespace detail {
+
+/// It looks into tuples and vectors for floats. Any other value that holds a NaN shows that by not equalling itself.
+template <class T>
+bool IsSameValue(const T& a, const T& b) {
+  if constexpr (std::is_floating_point_v<T>) {
+    const auto x = static_cast<double>(a);
+    const auto y = static_cast<double>(b);
+    return IsNan(x) || IsNan(y) ? IsNan(x) == IsNan(y) : a == b && BitsOf(x) == BitsOf(y);
+  } else if constexpr (kInstanceOf<T, std::pair> || kInstanceOf<T, std::tuple>) {
+    return [&]<std::size_t... kIndex>(std::index_sequence<kIndex...> /*items*/) {
+      return (IsSameValue(std::get<kIndex>(a), std::get<kIndex>(b)) && ...);
+    }(std::make_index_sequence<std::tuple_size_v<T>>{});
+  } else if constexpr (SequenceField<T>) {
+    return std::equal(a.begin(), a.end(), b.begin(), b.end(), &IsSameValue<typename T::value_type>);
+  } else {
+    const auto equal = [](const T& x, const T& y) -> bool { return x == y; };
+    return equal(a, b) || (!equal(a, a) && !equal(b, b));
+  }
+}
 
 template <class = void>
 class RuleTrial {
@@ -103,13 +124,22 @@ template <class = void>
 [[nodiscard]] RuleCheck CheckRules(const std::vector<Rule>& rules, const TypeInfo& type, const ValueOracle& oracle,
                                    const CheckRulesOptions& options = {}) {
   RuleCheck check;
-  detail::Generator<> generator(type, options.terms.exclude, options.terms.variables);
+  detail::Generator<> generator(type, options.terms.exclude, options.terms.variables, options.terms.small_numbers);
+  bool has_term = false;
   for (const Rule& rule : rules) {
     detail::RuleTrial<> trial(rule, type, oracle);
     ObjectRef example;
     for (std::size_t i = 0; i < options.trials && !example.defined(); ++i) {
       const std::size_t size = 1 + i % std::max<std::size_t>(options.terms.size, 1);
-      const ObjectRef term = generator.Run(type, detail::HashMix(options.seed, i), size, rule.pattern.search().get());
+      ObjectRef term;
+      try {
+        term = generator.Run(type, detail::HashMix(options.seed, i), size, rule.pattern.search().get());
+      } catch (const ValueError&) {
+        // A language may have no term as small as this.
+        if (!has_term && (size >= options.terms.size || i + 1 == options.trials)) throw;
+        continue;
+      }
+      has_term = true;
       if (trial(term)) example = term;
     }
     const auto still_fails = [&](const ObjectRef& term) { return trial(term).has_value(); };
@@ -123,7 +153,7 @@ template <class = void>
 }
 
 /// Fires each rule once in generated terms that hold its left side, and compares `evaluate(const Ref<T>&)` before and
-/// after with `==`. Two NaNs are the same. A term on which `evaluate` throws has no value, and any result will do.
+/// after with `==`, except that two NaNs are the same, and 0.0 and -0.0 are not. A term on which `evaluate` throws has no value, and any result will do.
 template <class T = void, class Evaluate>
 [[nodiscard]] RuleCheck CheckRules(const std::vector<Rule>& rules, Evaluate evaluate,
                                    const CheckRulesOptions& options = {}) {
@@ -134,11 +164,7 @@ template <class T = void, class Evaluate>
   } else {
     const ValueOracle oracle = [&](const ObjectRef& term) {
       return [&, before = evaluate(Downcast<T>(term))](const ObjectRef& other) -> bool {
-        const auto after = evaluate(Downcast<T>(other));
-        if constexpr (std::is_floating_point_v<decltype(after)>) {
-          if (detail::IsNan(static_cast<double>(before))) return detail::IsNan(static_cast<double>(after));
-        }
-        return before == after;
+        return detail::IsSameValue(before, evaluate(Downcast<T>(other)));
       };
     };
     return CheckRules(rules, TypeInfoOf<T>(), oracle, options);

@@ -34,7 +34,7 @@ class Reducer {
   using Test = std::function<bool(const ObjectRef&)>;
 
   Reducer(const TypeInfo& type, const Test& still_fails, const ReduceOptions& options)
-      : type_(&type), still_fails_(&still_fails), generator_(type, options.exclude, {}) {}
+      : type_(&type), still_fails_(&still_fails), generator_(type, options.exclude, {}, true) {}
 
   ObjectRef Run(const ObjectRef& root) {
     if (!root.defined()) ThrowNull(type_->key);

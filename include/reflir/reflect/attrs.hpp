@@ -1,6 +1,7 @@
 // Reading, listing and setting the fields of any node by name.
 #pragma once
 
+#include <reflir/reflect/detail/stated.hpp>
 #include <initializer_list>
 #include <reflir/reflect/detail/assign.hpp>
 #include <reflir/reflect/register.hpp>
@@ -39,10 +40,10 @@ inline Object* NewDraft(const TypeInfo& type) {
 /// A node under construction. If anything throws, the node is dropped.
 class NodeBuilder : public FieldAssigner {
  public:
-  /// Takes the only count on `draft`.
-  explicit NodeBuilder(Object* draft) : NodeBuilder(ObjectRef(Adopt{}, draft), draft) {}
+  /// Takes the only count on the copy of a node.
+  explicit NodeBuilder(Object* copy) : NodeBuilder(copy, true) {}
 
-  static NodeBuilder Blank(const TypeInfo& type) { return NodeBuilder(NewDraft(type)); }
+  static NodeBuilder Blank(const TypeInfo& type) { return {NewDraft(type), false}; }
 
   void SetAll(std::span<const NamedValue> values) {
     for (const NamedValue& named : values) Set(table().Get(named.name), named.value);
@@ -52,13 +53,23 @@ class NodeBuilder : public FieldAssigner {
     CheckGiven([&](const FieldInfo& field) { return table().IsRequired(field); });
   }
 
-  ObjectRef Finish() { return Created(std::move(draft_)); }
+  ObjectRef Finish() {
+    ObjectRef node = Created(std::move(draft_));
+    for (const FieldInfo& field : table().carried()) {
+      if (field.options.carry_over && (is_copy_ || IsGiven(table().Find(field.name) - table().begin()))) {
+        NoteStated(node.get(), field);
+      }
+    }
+    return node;
+  }
 
  private:
-  NodeBuilder(ObjectRef owner, Object* draft)
-      : FieldAssigner(FieldsOf(draft->GetTypeInfo()), draft), draft_(std::move(owner)) {}
+  NodeBuilder(Object* draft, bool is_copy) : NodeBuilder(ObjectRef(Adopt{}, draft), draft, is_copy) {}
+  NodeBuilder(ObjectRef owner, Object* draft, bool is_copy)
+      : FieldAssigner(FieldsOf(draft->GetTypeInfo()), draft), draft_(std::move(owner)), is_copy_(is_copy) {}
 
   ObjectRef draft_;
+  bool is_copy_;
 };
 
 }  // namespace detail

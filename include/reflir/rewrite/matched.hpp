@@ -1,6 +1,8 @@
 // What a match has captured.
 #pragma once
 
+#include <reflir/reflect/detail/alternatives.hpp>
+#include <reflir/reflect/detail/describe.hpp>
 #include <cstdint>
 #include <reflir/algo/detail/stack.hpp>
 #include <reflir/core/any.hpp>
@@ -29,6 +31,10 @@ class Matcher;
 template <class T>
 using PatternValue =
     typename std::conditional_t<HasDeclaration<T>, std::type_identity<Ref<T>>, std::type_identity<T>>::type;
+
+template <class T>
+concept MayHoldVariant = kInstanceOf<T, std::variant> || kInstanceOf<T, std::optional> || SequenceField<T> ||
+                         DictionaryField<T> || StructField<T>;
 
 struct Captured {
   const void* id;
@@ -64,6 +70,12 @@ class Matched {
   template <class T>
   [[nodiscard]] detail::PatternValue<T> operator[](const pattern::Capture<T>& capture) const {
     using Value = detail::PatternValue<T>;
+    if constexpr (detail::MayHoldVariant<Value>) {
+      if (const Any* record = Find(capture.search()->alternatives.get())) {
+        return detail::WithAlternatives(detail::Described<Value>::kType, *Find(capture.id()), *record)
+            .template cast<Value>();
+      }
+    }
     if (const Any* value = Find(capture.id())) return value->cast<Value>();
     if constexpr (detail::Handle<Value> || std::same_as<Value, Any>) {
       return Value();

@@ -34,7 +34,7 @@ inline std::string Sketch(const Any& value) {
 inline std::string Expectation(const PatternNode& node, const PatternMatcher& matcher) {
   switch (node.kind) {
     case PatternNode::kType:
-    case PatternNode::kField: return StrCat("a ", node.type->key);
+    case PatternNode::kField: return StrCat("a ", node.type->key, node.is_exact ? " itself" : "");
     case PatternNode::kLiteral: {
       const Object* object = ChildOf(node.literal);
       const bool by_fields = object != nullptr && object->GetTypeInfo().kind == NodeKind::kValue;

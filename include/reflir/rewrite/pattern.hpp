@@ -56,6 +56,9 @@ Search SearchFor(const P& pattern) {
     static_assert(CanBeBoth<Place, typename P::Value>(),
                   "reflir: this pattern or capture can never match here; give it the type of the field or operand");
     return pattern.search();
+  } else if constexpr (std::is_floating_point_v<Place> && std::is_arithmetic_v<P> && !std::same_as<P, bool>) {
+    using Encoded = std::conditional_t<std::same_as<Place, float>, float, double>;
+    return MatchLiteral(LiteralIn(Described<Encoded>::kType, Any::From(pattern)));
   } else if constexpr (std::same_as<Place, Any> || (std::is_arithmetic_v<Place> && std::is_arithmetic_v<P>)) {
     return MatchLiteral(Any::From(pattern));
   } else if constexpr (std::is_convertible_v<const P&, Place>) {
@@ -75,6 +78,15 @@ Search MatchValuesOf() {
     return NewPattern({.kind = PatternNode::kHolds, .holds = &AnyTraits<T>::Holds});
   }
 }
+
+/// Whether another node type may inherit T's members in C++. Under PFR, a plain struct cannot have a base.
+template <class T>
+inline constexpr bool kMayBeBase =
+#ifdef __cpp_impl_reflection
+    !std::is_final_v<T>;
+#else
+    kIsClassNode<T> && !std::is_final_v<T>;
+#endif
 
 /// The field that is this member, or null if the type does not show it.
 template <class Owner, class Member>
@@ -228,14 +240,18 @@ template <class T, class... Parts>
   return Pattern<Ref<Type>>(detail::SearchByPosition<Type>(true, std::index_sequence_for<Parts...>{}, parts...));
 }
 
-/// An Owner whose member matches a pattern or equals a value: `Field(&Number::value, 0)`. The Owner of an inherited
-/// member is the base class, so this then matches all of that class's subtypes. Put it in `Is<T>`, or use `Of<T>`.
+/// An Owner whose member matches a pattern or equals a value: `Field(&Number::value, 0)`.
+///
+/// The Owner of an inherited member is the base class. If that has several subtypes, put the pattern in `Is<T>` to say
+/// which you mean, or use `Of<T>`. Otherwise a rule or a match with it throws a TypeError.
 template <class Owner, class Member, class P>
 [[nodiscard]] Pattern<Ref<Owner>> Field(Member Owner::*member, const P& part) {
   const detail::Search search = detail::SearchFor<Member>(part);
   const TypeInfo& type = TypeInfoOf<Owner>();
-  if (const FieldInfo* field = detail::FieldAt(member))
-    return Pattern<Ref<Owner>>(detail::MatchField(type, *field, search));
+  if (const FieldInfo* field = detail::FieldAt(member)) {
+    detail::CheckLiteral(type, *field, *search);
+    return Pattern<Ref<Owner>>(detail::MatchField(type, *field, search, detail::kMayBeBase<Owner>));
+  }
   const auto read = [member](const Any& node) {
     return Any::From(static_cast<const Owner&>(*node.as<Owner>()).*member);
   };
@@ -246,11 +262,12 @@ template <class Owner, class Member, class P>
 template <class P>
 [[nodiscard]] Pattern<ObjectRef> Field(std::string_view type_key, std::string_view name, const P& part) {
   const TypeInfo& type = GetTypeInfo(type_key);
-  return Pattern<ObjectRef>(detail::MatchField(type, FieldsOf(type).Get(name), detail::SearchFor<Any>(part)));
+  const detail::Search search = detail::SearchFor<Any>(part);
+  detail::CheckLiteral(type, FieldsOf(type).Get(name), *search);
+  return Pattern<ObjectRef>(detail::MatchField(type, FieldsOf(type).Get(name), search));
 }
 
-/// Two members that match `a` and `b` in either order. As with Field, inherited members match any subtype of their
-/// class; `Commutative<T>(a, b)` has no such trap.
+/// Two members that match `a` and `b` in either order. As with Field, inherited members need an `Is<T>` around them.
 template <class Owner, class Member, class A, class B>
 [[nodiscard]] Pattern<Ref<Owner>> Commutative(Member Owner::*first, Member Owner::*second, const A& a, const B& b) {
   return (Field(first, a) & Field(second, b)) | (Field(first, b) & Field(second, a));

@@ -1,6 +1,8 @@
 // Applying rules to a graph of any node types until none fires.
 #pragma once
 
+#include <reflir/rewrite/detail/firing.hpp>
+#include <reflir/rewrite/detail/term_equality.hpp>
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -30,6 +32,9 @@ struct RewriteReport {
   bool converged = true;
   /// The rules that were still firing at the bound.
   std::vector<std::string> unsettled{};
+  /// How often a result of each rule was left out, since it would have changed effects or left a variable unbound. An
+  /// e-graph also counts those that are impure, or unfit for a field that reads the matched class.
+  std::map<std::string, std::size_t> refused{};
 };
 
 /// The new graph, with the report.
@@ -87,11 +92,14 @@ class Rewriter {
   virtual void Prepare(const ObjectRef& /*node*/) const {}
   /// Runs when a vertex has been copied because its children have changed. It may fill the copy's caches.
   virtual void Rebuilt(const ObjectRef& /*original*/, const ObjectRef& /*copy*/) const {}
-  /// The name of the node's operator, or nothing. Rules are picked without it, by the fields that they test.
-  [[nodiscard]] virtual std::string_view OperatorOf(const ObjectRef& /*node*/) const { return {}; }
-  /// Finishes a replacement that is not yet part of the graph: in place, if this is the only handle to it.
+  /// True for a dataflow graph, in which a node runs once however many use it, and operands have no order. A rule may
+  /// then use an impure term twice or move it, but still may not drop it or merge it with another.
+  [[nodiscard]] virtual bool IsDataflow() const { return false; }
+  /// Gives the ignored fields to a replacement that is not yet part of the graph: in place, if this is the only handle.
   [[nodiscard]] virtual ObjectRef Inherit(const ObjectRef& node, const ObjectRef& replacement) const {
-    const auto source = [&](const FieldInfo& field) { return detail::CarriedValue(node.get(), field); };
+    const auto source = [&](const FieldInfo& field) {
+      return field.options.carry_over ? detail::Carried() : detail::CarriedValue(node.get(), field);
+    };
     ObjectRef completed = detail::Completed(replacement.get(), replacement.unique(), source);
     return completed.defined() ? completed : replacement;
   }
@@ -101,24 +109,41 @@ class Rewriter {
  private:
   friend class detail::egraph::Saturation;
 
-  /// The Rules of a Sweep.
+  /// The Rules of a Sweep, and the Engine of a Firing.
   template <class = void>
   class Job {
    public:
-    /// One sweep settles everything, unless a rewrite has removed a user that stood in the way of a SingleUse.
+    /// One sweep settles everything, unless a rewrite has removed a user that stood in the way of a SingleUse, or of
+    /// dropping a declaration.
     static ObjectRef Run(const Rewriter& owner, const ObjectRef& input, RewriteReport& report) {
       detail::Registry::Get().Sync();
       Job job(owner);
-      ObjectRef root = owner.Begin(input);
+      const ObjectRef start = owner.Begin(input);
+      ObjectRef root = start;
       for (std::size_t sweep = 0;; ++sweep) {
         const std::size_t before = job.total_;
         if (sweep == kMaxSweeps) job.limit_ = job.total_;
-        root = job.set_.counts_uses ? job.SweepCountingUses(root) : detail::Sweep<Job>(job, nullptr).Run(root.get());
+        root = job.set_.counts_uses ? job.SweepCountingUses(root) : job.SweepOnce(root, nullptr);
         job.limit_per_node_ = 0;
         if (job.stopped_ || !std::exchange(job.matcher_.blocked, false) || job.total_ == before) break;
       }
       job.Report(report);
-      return root;
+      return job.firing_.Finished(start.get(), std::move(root));
+    }
+
+    REFLIR_INLINE void Meet(const Object* node) { firing_.Meet(node); }
+    bool IsStated(const Object* node, const FieldInfo& field) { return firing_.IsStated(node, field); }
+    [[nodiscard]] bool IsDataflow() const { return owner_.IsDataflow(); }
+
+    void Keep(const Object* vertex) {
+      if (!tables_->on_free) tables_->on_free = [this](const Object* freed) { firing_.Forget(freed); };
+      tables_->Keep(vertex);
+    }
+
+    /// It counts in the graph as the sweep found it. A use that has gone since, or a new variable, waits for the next.
+    bool IsUsed(const Object* variable) {
+      if (mentions_ == nullptr) (mentions_ = std::make_unique<detail::UseCounts>())->Add(root_);
+      return !mentions_->IsSingle(variable) && (matcher_.blocked = true);
     }
 
     REFLIR_INLINE bool Try(const Object* node) {
@@ -134,7 +159,10 @@ class Rewriter {
       matcher_.Clear();
       detail::Blaming("rule", set_.rules[fired_].name, [&] {
         if (!detail::IsNode(replacement.get())) detail::ThrowWrongNode("a node", replacement.get());
-        if (is_new) replacement = owner_.Inherit(detail::BorrowedHandle(node), replacement);
+        if (is_new) {
+          replacement = firing_.CarriedOver(node, std::move(replacement));
+          replacement = owner_.Inherit(detail::BorrowedHandle(node), replacement);
+        }
         owner_.Check(detail::BorrowedHandle(node), replacement);
       });
       detail::Tallies::Tally& tally = tallies_.Of(fired_);
@@ -163,13 +191,25 @@ class Rewriter {
         : owner_(owner),
           set_(*owner.rules_),
           limit_(owner.options_.max_rewrites != 0 ? owner.options_.max_rewrites : kBaseLimit),
-          limit_per_node_(owner.options_.max_rewrites != 0 ? 0 : kLimitPerNode) {}
+          limit_per_node_(owner.options_.max_rewrites != 0 ? 0 : kLimitPerNode) {
+      matcher_.equality = &equality_;
+    }
+
+    ObjectRef SweepOnce(const ObjectRef& root, detail::UseCounts* uses) {
+      detail::Sweep<Job> sweep(*this, uses);
+      root_ = root.get();
+      tables_ = &sweep.tables();
+      ObjectRef result = sweep.Run(root_);
+      firing_.ForgetAll();
+      mentions_ = nullptr;
+      return result;
+    }
 
     REFLIR_NOINLINE ObjectRef SweepCountingUses(const ObjectRef& root) {
       detail::UseCounts uses;
       uses.Add(root.get());
       matcher_.uses = &uses;
-      return detail::Sweep<Job>(*this, &uses).Run(root.get());
+      return SweepOnce(root, &uses);
     }
 
     REFLIR_NOINLINE bool Fire(std::uint32_t index, const Object* node) {
@@ -177,8 +217,10 @@ class Rewriter {
       const Rule& rule = set_.rules[fired_ = index];
       return detail::Blaming("rule", rule.name, [&] {
         return matcher_.Run(detail::Program::Of(*rule.pattern.search()), detail::BorrowedHandle(node), [&] {
-          ObjectRef replacement = rule.replace(matcher_.matched());
-          return replacement.defined() && replacement.get() != node && (replacement_ = std::move(replacement), true);
+          replacement_ = firing_(rule, matcher_.matched(), &matcher_);
+          if (replacement_.defined()) return true;
+          if (firing_.TakeRefusal()) ++tallies_.Of(index).refused;
+          return false;
         });
       });
     }
@@ -189,6 +231,7 @@ class Rewriter {
       const std::size_t recent = total_ - std::min(total_ / 2, kRecent);
       for (const detail::Tallies::Tally& tally : tallies_.list) {
         if (tally.count != 0) report.fired[set_.rules[tally.rule].name] += tally.count;
+        if (tally.refused != 0) report.refused[set_.rules[tally.rule].name] += tally.refused;
         if (stopped_ && tally.last > recent) report.unsettled.push_back(set_.rules[tally.rule].name);
       }
     }
@@ -204,6 +247,13 @@ class Rewriter {
     bool stopped_ = false;
     detail::Tallies tallies_;
     detail::PatternMatcher matcher_;
+    detail::RememberedEquality<> equality_;
+    detail::Firing<Job> firing_{*this};
+
+    // Of one sweep.
+    const Object* root_ = nullptr;
+    detail::SweepTables* tables_ = nullptr;
+    std::unique_ptr<detail::UseCounts> mentions_;
   };
 
   std::shared_ptr<const detail::RuleSet> rules_;

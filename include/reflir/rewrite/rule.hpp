@@ -1,6 +1,7 @@
 // A rule: a pattern, and what to put in the place of a node that matches it.
 #pragma once
 
+#include <reflir/rewrite/detail/program.hpp>
 #include <exception>
 #include <functional>
 #include <new>
@@ -13,11 +14,16 @@
 namespace reflir {
 
 /// A name, a pattern, and what replaces a match. MakeRule and ParseRules make one from a pattern or from text.
+///
+/// A rule need not mind effects or scopes. It declines a match in which it would drop, copy, merge or reorder an impure
+/// term that its pattern does not name, or leave a variable unbound. A binder that would capture gets a new variable.
 struct Rule {
   std::string name;
   pattern::Pattern<Any> pattern;
   /// Gives the replacement for the matched node. Null declines, and the next way to match is then tried.
   std::function<ObjectRef(const Matched&)> replace;
+  /// Lets it drop, copy or reorder impure terms, as a rule that removes a dead branch has to. An e-graph ignores this.
+  bool may_change_effects = false;
 };
 
 namespace detail {
@@ -46,7 +52,11 @@ REFLIR_INLINE inline auto Blaming(std::string_view noun, std::string_view name, 
 /// left side does. The rule declines where a capture holds a node that does not fit its new field.
 [[nodiscard]] inline Rule MakeRule(const std::string& name, const pattern::Pattern<Any>& left,
                                    const pattern::Pattern<Any>& right) {
-  return {name, left, detail::Blaming("rule", name, [&] { return detail::RightSide(*left.search(), right.search()); })};
+  return {name, left, detail::Blaming("rule", name, [&] {
+            detail::CheckMembers(*left.search());
+            detail::CheckMembers(*right.search());
+            return detail::RightSide(*left.search(), right.search());
+          })};
 }
 
 }  // namespace reflir

@@ -37,7 +37,12 @@ struct Ops {
 template <class P>
 [[nodiscard]] Pattern<Call> HasAttrs(const P& attrs) {
   const auto read = [](const Any& call) { return Any(AttrsOf(call.cast<Call>())); };
-  return Is<Call>(Pattern<Any>(detail::MatchPart("attrs", read, detail::SearchFor<ObjectRef>(attrs))));
+  detail::Search search = detail::SearchFor<ObjectRef>(attrs);
+  // The operator decides the type of the attributes, so an inherited member is no trap here.
+  if (const TypeInfo* type = search->has_inherited ? detail::NodeTypeOf(*search) : nullptr) {
+    search = detail::MatchAll({detail::MatchType(*type), search});
+  }
+  return Is<Call>(Pattern<Any>(detail::MatchPart("attrs", read, search)));
 }
 
 /// What CallOf gives. Its methods narrow it.
@@ -55,23 +60,34 @@ class CallPattern : public Pattern<Call> {
   /// each of the operators has it.
   template <class P>
   [[nodiscard]] CallPattern Attr(std::string_view name, const P& value) const {
+    std::vector<detail::Search> each;
     for (const Op& op : ops_) {
       if (op->attrs_type == nullptr)
         throw AttributeError(detail::Quoted(op->name), " has no attributes, so no ", detail::Quoted(name));
-      static_cast<void>(FieldsOf(*op->attrs_type).Get(name));
+      const FieldInfo& field = FieldsOf(*op->attrs_type).Get(name);
+      const auto has_type = [&](const detail::Search& one) { return one->type->hash() == op->attrs_type->hash(); };
+      if (std::ranges::any_of(each, has_type)) continue;
+      const detail::Search part = detail::SearchFor<Any>(value);
+      const bool is_flag = field.declared_type().kind == FieldKind::kBool;
+      each.push_back(detail::MatchField(*op->attrs_type, field, is_flag ? AsFlag(part) : part));
     }
-    const auto read = [name = std::string(name)](const Any& attrs) { return GetAttr(attrs.cast<ObjectRef>(), name); };
-    return {*this & HasAttrs(Pattern<Any>(detail::MatchPart(name, read, detail::SearchFor<Any>(value)))), ops_};
+    return {*this & HasAttrs(Pattern<Any>(detail::MatchEither(each))), ops_};
   }
 
  private:
   CallPattern(const Pattern<Call>& pattern, std::vector<Op> ops) : Pattern(pattern), ops_(std::move(ops)) {}
 
+  /// ONNX spells a flag as 0 or 1.
+  static detail::Search AsFlag(const detail::Search& part) {
+    const bool is_bit = part->literal.kind() == Any::Kind::kInt && part->literal.bits() <= 1;
+    return is_bit ? detail::MatchLiteral(part->literal.bits() == 1) : part;
+  }
+
   static detail::Search OfOperators(const std::vector<Op>& ops) {
     std::vector<detail::Search> each;
     each.reserve(ops.size());
     for (const Op& op : ops) each.push_back(detail::MatchLiteral(op));
-    return Field(&CallNode::op, Pattern<Any>(detail::MatchEither(each))).search();
+    return Is<Call>(Field(&CallNode::op, Pattern<Any>(detail::MatchEither(each)))).search();
   }
 
   std::vector<Op> ops_;

@@ -120,11 +120,7 @@ class ExprRewriter : public Rewriter {
 
   void Rebuilt(const ObjectRef& original, const ObjectRef& copy) const override { detail::CarryType(original, copy); }
 
-  [[nodiscard]] std::string_view OperatorOf(const ObjectRef& node) const override {
-    const CallNode* call = node.as<CallNode>();
-    const OpNode* op = call != nullptr ? call->op.as<OpNode>() : nullptr;
-    return op != nullptr ? op->name.view() : std::string_view();
-  }
+  [[nodiscard]] bool IsDataflow() const override { return true; }
 
   /// An output has its name from its call. A changed copy of an operand must not keep the operand's name, which
   /// belongs to another value.

@@ -1,6 +1,8 @@
 // Copying one vertex with some of its children replaced.
 #pragma once
 
+#include <reflir/algo/detail/features.hpp>
+#include <reflir/reflect/detail/stated.hpp>
 #include <algorithm>
 #include <reflir/algo/detail/children.hpp>
 #include <reflir/reflect/register.hpp>
@@ -49,7 +51,9 @@ class Rebuilder {
       }
       UpdateField(field, copy);
     }
-    return Created(std::move(owner));
+    owner = Created(std::move(owner));
+    if (Has(owner.get(), kCarriesOver)) NoteCopied(owner.get(), FieldsOf(owner->GetTypeInfo()));
+    return owner;
   }
 
   void Edge(const FieldType& type, const void* field, const Object* /*child*/) {

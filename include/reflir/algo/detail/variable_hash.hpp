@@ -1,6 +1,7 @@
 // Hashing which free variables stand where, for every subterm at once.
 #pragma once
 
+#include <optional>
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -38,15 +39,16 @@ struct Residue {
 template <class Late = void>
 class VariableHashes {
  public:
-  /// The root must outlive this. It remembers the values of the vertices under it.
-  std::uint64_t operator()(const Object* root) {
-    if (const std::uint64_t* known = known_.Find(root)) return *known;
-    const std::uint64_t value = Compute(root, true);
-    return known_[root] = value;
-  }
+  /// Of the free variables.
+  static std::uint64_t Of(const Object* root) { return VariableHashes().Compute(root, false).value.value; }
 
-  /// Without remembering.
-  static std::uint64_t Of(const Object* root) { return VariableHashes().Compute(root, false); }
+  /// Of the bound variables too: a binder adds the weights of its variables, over its own. Nothing if binders shadow each
+  /// other too often; see Define. It remembers the values of the vertices under the root, which must outlive this.
+  std::optional<std::uint64_t> Exact(const Object* root) {
+    if (const std::uint64_t* known = known_.Find(root)) return *known;
+    const Vertex& top = Compute(root, true);
+    return remembers_ ? std::optional(known_[root] = HashMix(top.value.value, top.places.value)) : std::nullopt;
+  }
 
   // The walk makes a vertex for each visit. Vertex 0 stands for all that have no variable under them.
   using Value = std::uint32_t;
@@ -95,6 +97,8 @@ class VariableHashes {
     Residue value{};
     Residue weight{};
     Residue bound{};  ///< The part of the root's value that its variables make up.
+    Residue places{};  ///< Where the variables that are bound under it stand.
+    Residue inverse{};  ///< Of its weight, if it is a binder.
   };
   struct Edge {
     std::uint32_t from;
@@ -109,7 +113,7 @@ class VariableHashes {
     return static_cast<std::uint32_t>(vertices_.size() - 1);
   }
 
-  std::uint64_t Compute(const Object* root, bool remember) {
+  const Vertex& Compute(const Object* root, bool remember) {
     vertices_.assign(1, {});
     edges_.clear();
     met_ = {};
@@ -129,15 +133,26 @@ class VariableHashes {
       if (variable.owner != 0) bound = bound + variable.weight * variable.value;
     }
     for (Vertex& vertex : vertices_) {
-      if (vertex.bound.value != 0) vertex.value = Residue{} - vertex.bound * vertex.weight.Inverse();
+      if (vertex.bound.value == 0) continue;
+      vertex.inverse = vertex.weight.Inverse();
+      vertex.value = Residue{} - vertex.bound * vertex.inverse;
+    }
+    for (const Vertex& variable : vertices_) {
+      Vertex& binder = vertices_[variable.owner];
+      if (variable.owner == 0 || variable.weight.value == 0) continue;
+      binder.places = binder.places + Residue::Of(HashMix(2, (variable.weight * binder.inverse).value));
     }
     for (const Edge& edge : edges_) {
-      vertices_[edge.from].value = vertices_[edge.from].value + vertices_[edge.to].value * edge.factor;
+      Vertex& from = vertices_[edge.from];
+      from.value = from.value + vertices_[edge.to].value * edge.factor;
+      from.places = from.places + vertices_[edge.to].places * edge.factor;
     }
     for (const Vertex& vertex : vertices_) {
-      if (remembers_ && vertex.node != nullptr && vertex.weight.value != 0) known_[vertex.node] = vertex.value.value;
+      if (remembers_ && vertex.node != nullptr && vertex.weight.value != 0) {
+        known_[vertex.node] = HashMix(vertex.value.value, vertex.places.value);
+      }
     }
-    return vertices_[top].value.value;
+    return vertices_[top];
   }
 
   std::vector<Vertex> vertices_;

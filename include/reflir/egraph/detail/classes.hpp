@@ -47,7 +47,7 @@ class Classes {
   const bool explains;
   Proof proof;
   Stack<ENode> nodes;
-  Stack<Slot> slots;
+  Stack<Slot> all_slots;
   /// Each class that has gone into another, in order.
   Stack<Id> merged;
 
@@ -58,7 +58,7 @@ class Classes {
   [[nodiscard]] std::size_t version() const { return nodes.size() + merged.size(); }
   [[nodiscard]] bool is_rebuilt() const { return repaired_ == merged.size(); }
   [[nodiscard]] const Fit& FitOf(Id root) const { return fits_[root]; }
-  [[nodiscard]] std::span<Slot> SlotsOf(Id id) const { return {slots.begin() + nodes[id].first_slot, nodes[id].arity}; }
+  [[nodiscard]] std::span<Slot> SlotsOf(Id id) const { return {all_slots.begin() + nodes[id].first_slot, nodes[id].arity}; }
 
   REFLIR_INLINE Id Find(Id id) {
     while (parents_[id] != id) id = parents_[id] = parents_[parents_[id]];
@@ -68,8 +68,8 @@ class Classes {
   /// Calls `visit(user)` for each slot of a live node that holds this class.
   template <class Visit>
   void ForEachUse(Id root, Visit visit) const {
-    for (std::uint32_t at = uses_[root]; at != kNone; at = slots[at].next_use) {
-      if (!nodes[slots[at].user].is_dead) visit(slots[at].user);
+    for (std::uint32_t at = uses_[root]; at != kNone; at = all_slots[at].next_use) {
+      if (!nodes[all_slots[at].user].is_dead) visit(all_slots[at].user);
     }
   }
 
@@ -83,20 +83,20 @@ class Classes {
   Id Insert(ENode node, const TypeInfo& type, std::span<const Id> operands, std::span<const TypeInfo* const> needs,
             Id twin = kNone) {
     constexpr std::size_t kMost = std::size_t{1} << 28;
-    if (nodes.size() >= kMost || slots.size() + operands.size() >= 4 * kMost || operands.size() >= kMost) {
+    if (nodes.size() >= kMost || all_slots.size() + operands.size() >= 4 * kMost || operands.size() >= kMost) {
       throw ValueError("an e-graph cannot hold more nodes");
     }
     MakeRoom();
-    nodes.Reserve(1), slots.Reserve(operands.size()), parents_.Reserve(1), uses_.Reserve(1), fits_.Reserve(1);
+    nodes.Reserve(1), all_slots.Reserve(operands.size()), parents_.Reserve(1), uses_.Reserve(1), fits_.Reserve(1);
     const Id id = size();
     if (explains) proof.MakeRoomFor(id), merged.Reserve(1);
-    node.first_slot = static_cast<std::uint32_t>(slots.size());
+    node.first_slot = static_cast<std::uint32_t>(all_slots.size());
     node.arity = operands.size() & (kMost - 1);
     node.is_dead = twin != kNone;
     for (std::size_t i = 0; i < operands.size(); ++i) {
       const Id root = Find(operands[i]);
       if (needs[i]->depth > fits_[root].needs->depth) fits_[root].needs = needs[i];
-      slots.Emplace(root, operands[i], id, std::exchange(uses_[root], static_cast<std::uint32_t>(slots.size())));
+      all_slots.Emplace(root, operands[i], id, std::exchange(uses_[root], static_cast<std::uint32_t>(all_slots.size())));
     }
     nodes.Push(node);
     parents_.Push(id);
@@ -140,7 +140,7 @@ class Classes {
       const Id old = merged[repaired_];
       while (uses_[old] != kNone) {
         const std::uint32_t at = uses_[old];
-        Slot& slot = slots[at];
+        Slot& slot = all_slots[at];
         if (!nodes[slot.user].is_dead && slot.now != Find(slot.now)) Repair(slot.user);
         uses_[old] = slot.next_use;
         if (!nodes[slot.user].is_dead) slot.next_use = std::exchange(uses_[slot.now], at);
@@ -177,7 +177,7 @@ class Classes {
       if (entry.hash != hash) continue;
       const ENode& node = nodes[entry.id];
       bool is_same = node.outline == outline && node.scope == scope && !node.is_dead;
-      for (std::size_t i = 0; is_same && i < node.arity; ++i) is_same = slots[node.first_slot + i].now == operand(i);
+      for (std::size_t i = 0; is_same && i < node.arity; ++i) is_same = all_slots[node.first_slot + i].now == operand(i);
       if (is_same) return entry;
     }
   }

@@ -45,7 +45,7 @@ class Extraction {
     }
     if (answer_.second == kNone) return nullptr;
     if (!cost_) BuildOperands(order);
-    return Build(answer_.second).term;
+    return graph_.WithSeparateBinders(Build(answer_.second).term);
   }
 
  private:

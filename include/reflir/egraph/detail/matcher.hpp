@@ -112,6 +112,7 @@ class Matcher {
       case Instruction::kField: return LoadField(step), true;
       case Instruction::kChildOfType: return (to.chosen != nullptr || (LoadField(step), true)) && HasType(step);
       case Instruction::kType: return HasType(step);
+      case Instruction::kOwner: return step.CheckOwner(TypeAt(step, step.to)), true;
       case Instruction::kInteger: return to.value.bits() == step.operand;
       case Instruction::kRebind:
         if (const std::uint32_t held = Find(*step.node); held != kNone) {
@@ -165,12 +166,20 @@ class Matcher {
   REFLIR_INLINE bool HasType(const Instruction& step) {
     const Register& place = registers_[step.to];
     const TypeInfo& type = *step.node->type;
-    if (place.chosen != nullptr) return OperatorOf(place).type->IsSubtypeOf(type);
-    if (place.kind == Register::kClass) {
-      return graph_.FitOf(place.root).common->IsSubtypeOf(type) || Choose(step, step.to, &type);
+    if (place.kind == Register::kClass && place.chosen == nullptr) {
+      if (!step.node->is_exact && graph_.FitOf(place.root).common->IsSubtypeOf(type)) return true;
+      if (!Choose(step, step.to, &type)) return false;
     }
+    if (place.chosen != nullptr) return step.Admits(*OperatorOf(place).type);
     const Any value = Read(step.to);
-    return value.object() != nullptr && value.object()->GetTypeInfo().IsSubtypeOf(type);
+    return value.object() != nullptr && step.Admits(value.object()->GetTypeInfo());
+  }
+
+  /// For a register that holds a node or a class.
+  REFLIR_NOINLINE const TypeInfo& TypeAt(const Instruction& step, std::uint32_t index) {
+    Choose(step, index, nullptr);
+    const Register& place = registers_[index];
+    return place.chosen != nullptr ? *OperatorOf(place).type : Read(index).object()->GetTypeInfo();
   }
 
   REFLIR_INLINE void LoadField(const Instruction& step) {
@@ -196,7 +205,7 @@ class Matcher {
     if (part.kind == Part::kValue) return Set(index, part.value);
     Register& to = registers_[index];
     to.kind = part.kind == Part::kOperand ? Register::kClass : Register::kList;
-    to.root = graph_.slots[registers_[owner].chosen->first_slot + part.operand].now;
+    to.root = graph_.all_slots[registers_[owner].chosen->first_slot + part.operand].now;
     to.part = &part;
     to.owner = owner;
     to.read_at = 0;
@@ -279,7 +288,7 @@ class Matcher {
         return Read(step.chooses).cast<ObjectRef>();
       }
     }
-    const Id root = graph_.slots[registers_[owner].chosen->first_slot + operand].now;
+    const Id root = graph_.all_slots[registers_[owner].chosen->first_slot + operand].now;
     return view_.Show(TermOfClass(root), root);
   }
 

@@ -1,6 +1,7 @@
 // A node without its operands: what an e-graph takes for an operator.
 #pragma once
 
+#include <reflir/reflect/detail/alternatives.hpp>
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -114,7 +115,10 @@ class Outline {
     for (const Part* part = parts.data(); part != end(); part = part->next()) {
       if (part->kind == Part::kValue) continue;
       const Any value = ValueOf(*part, [&](std::uint32_t i) { return operands[i]; });
-      if (!AssignAsItIs(*part->field, copy, value)) ConvertAndAssign(FieldsOf(*type), *part->field, copy, value);
+      if (AssignAsItIs(*part->field, copy, value)) continue;
+      const FieldType& own = *part->field->type;
+      const Any record = AlternativesOf(own, part->field->In(copy));
+      ConvertAndAssign(FieldsOf(*type), *part->field, copy, WithAlternatives(own, value, record));
     }
     return Created(std::move(owner));
   }

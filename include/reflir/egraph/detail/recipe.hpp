@@ -53,13 +53,11 @@ class Recipe {
 
   /// Whether its operands and the matched node have no say in what is made.
   static bool IsPlain(const TypeInfo& type) {
-    for (const TypeInfo* own = &type; own != nullptr; own = own->parent) {
-      if (own->is_pure != nullptr) return false;
-    }
     const TypeExtras* extras = ExtrasOf(type);
-    const auto carries = [](const FieldInfo& field) { return field.options.carry_over; };
+    const auto has_variant = [](const FieldInfo& field) { return HasVariant(*field.type); };
     return type.kind == NodeKind::kValue && (extras == nullptr || !extras->creator) &&
-           std::ranges::none_of(FieldsOf(type).carried(), carries);
+           (FeaturesOf(type) & (kMayBeImpure | kCarriesOver)) == 0 &&
+           std::ranges::none_of(FieldsOf(type).stored(), has_variant);
   }
 
   bool Follow(Terms& graph, const Step& step, const ObjectRef& node) {

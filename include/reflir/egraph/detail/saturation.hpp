@@ -41,6 +41,11 @@ class Saturation {
   /// The graph to start from, by the language's word.
   static ObjectRef Begin(const Rewriter& rewriter, const ObjectRef& root) { return rewriter.Begin(root); }
 
+  // For the Firing. No rule matches an impure term, and a declaration counts as one.
+  void Keep(const Object* vertex) { kept_.push_back(Share(vertex)); }
+  static bool IsUsed(const Object* /*variable*/) { return true; }
+  static bool IsDataflow() { return false; }
+
   SaturationReport Run() {
     while (!is_stopped_) {
       if (report_.iterations == options_.max_iterations) {
@@ -136,11 +141,17 @@ class Saturation {
     const Matched& matched = matcher_.Publish();
     const ObjectRef& root = matched.root();
     rewriter_.Prepare(root);
-    ObjectRef result = job.rule->replace(matched);
-    if (!result.defined() || result.same_as(root)) return kNone;
+    if (kept_.size() > 4 * graph_.size()) firing_.ForgetAll(), kept_.clear();
+    firing_.Assume(graph_.features & ~unsigned{kMayBeImpure});
+    ObjectRef result = firing_(*job.rule, matched, nullptr);
+    if (firing_.TakeRefusal()) ++job.refused;
+    if (!result.defined()) return kNone;
     CheckTerm(result);
     if (std::exchange(job.may_learn, false)) job.recipe.Learn(graph_, *job.right, result);
-    if (!IsOld(result.get())) result = rewriter_.Inherit(root, Inheritance::Below(*this, result, root.get()));
+    if (!IsOld(result.get())) {
+      result = firing_.CarriedOver(root.get(), std::move(result));
+      result = rewriter_.Inherit(root, Inheritance::Below(*this, result, root.get()));
+    }
     rewriter_.Check(root, result);
     return graph_.Add(result, graph_.nodes[matcher_.node()].scope);
   }
@@ -165,7 +176,9 @@ class Saturation {
       path.pop_back();
       if (AnyChanged(results)) outcome.Set(node, Rebuilder<>(results).Copy(node));
       if (path.empty()) return;
-      const auto source = [&](const FieldInfo& field) { return InheritedBelowRoot(field, counterpart, replaced); };
+      const auto source = [&](const FieldInfo& field) {
+        return owner->firing_.IsStated(node, field) ? Carried() : InheritedBelowRoot(field, counterpart, replaced);
+      };
       if (ObjectRef completed = Completed(outcome.Or(node).get(), false, source))
         outcome.Set(node, std::move(completed));
     }
@@ -197,6 +210,8 @@ class Saturation {
   SaturateOptions options_;
   View view_;
   Matcher matcher_;
+  Firing<Saturation> firing_{*this};
+  std::vector<ObjectRef> kept_;
   std::deque<Job> jobs_;
   SaturationReport report_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

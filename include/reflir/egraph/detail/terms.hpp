@@ -5,6 +5,9 @@
 // address and equals nothing else; only its pure operands can change.
 #pragma once
 
+#include <unordered_set>
+#include <reflir/algo/detail/renamer.hpp>
+#include <reflir/algo/detail/features.hpp>
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -23,12 +26,7 @@
 namespace reflir::detail::egraph {
 
 /// By the node's own word. To declare a variable for what follows is an effect too.
-inline bool HasEffect(const Object* node) {
-  for (const TypeInfo* type = &node->GetTypeInfo(); type != nullptr; type = type->parent) {
-    if (type->is_pure != nullptr && !type->is_pure(*type, *node)) return true;
-  }
-  return HandsUp(node);
-}
+inline bool HasEffect(const Object* node) { return IsImpure(node) || HandsUp(node); }
 
 inline void CheckTerm(const ObjectRef& term) {
   if (!term.defined() || !IsNode(term.get())) ThrowWrongNode("a node", term.get());
@@ -62,6 +60,10 @@ class Terms : public Classes {
 
   std::vector<std::unique_ptr<Operator>> outlines;
   Stack<Origin> origins;
+  /// The terms that the user has added, if they have binders.
+  std::unordered_set<ObjectRef> given;
+  /// Of all the operators' types.
+  unsigned features = 0;
 
   [[nodiscard]] const Operator& OperatorOf(Id id) const { return *outlines[nodes[id].outline]; }
   /// Whether it was given to the graph or made by it.
@@ -161,9 +163,15 @@ class Terms : public Classes {
     auto* own = const_cast<Object*>(node.get());
     for (const FieldInfo& field : table.carried()) field.type->set(field.In(own), table.DefaultOf(field));
     Completed(own, true, [&](const FieldInfo& field) {
-      return origin.is_root || HoldsSpan(field) ? CarriedValue(terms_[origin.id].get(), field) : Any();
+      return origin.is_root || HoldsSpan(field) ? CarriedValue(terms_[origin.id].get(), field) : Carried();
     });
     return node;
+  }
+
+  /// For a term that goes to the user. Equal binders are one here, and so may come out with one variable. What the user
+  /// has added comes out as it is.
+  [[nodiscard]] ObjectRef WithSeparateBinders(const ObjectRef& term) {
+    return (features & kIsBinder) == 0 || given.contains(term) ? term : SeparateBinders(term, nullptr);
   }
 
   /// Those of the node's term, in the order of its slots.
@@ -271,6 +279,7 @@ class Terms : public Classes {
   std::uint32_t NewOperator(Outline outline) {
     auto op = std::make_unique<Operator>(std::move(outline));
     op->type_rank = type_ranks_.try_emplace(op->type->hash(), type_ranks_.size()).first->second;
+    features |= FeaturesOf(*op->type);
     for (const Part& part : op->parts) {
       if (ChildOf(part.value) == nullptr || op->hides_effect) continue;
       op->hides_effect = !Walk(Share(part.value.object()), [&](const ObjectRef& node) {
@@ -292,7 +301,7 @@ class Terms : public Classes {
   }
 
   std::uint64_t HashOfBinder(const ObjectRef& node) {
-    return HandsUp(node.get()) ? 0 : HashMix(hasher_(node.get()), variables_(node.get()));
+    return HandsUp(node.get()) ? 0 : HashMix(hasher_(node.get()), variables_.Exact(node.get()).value_or(0));
   }
 
   void Pin(const ObjectRef& root) {

@@ -60,7 +60,7 @@ class TypeChoices {
     if (type.kind == FieldKind::kRef && !is_optional) {
       least = kNever;
       for (const Choice& choice : Known(*type.node_type)) least = std::min(least, choice.least);
-    } else if (type.kind == FieldKind::kVariant) {
+    } else if (type.kind == FieldKind::kVariant || (type.kind == FieldKind::kAny && !type.parts.empty())) {
       least = kNever;
       for (const FieldType* part : type.parts) least = std::min(least, Least(*part, false, depth));
     } else if (type.kind == FieldKind::kStruct && depth < 4) {

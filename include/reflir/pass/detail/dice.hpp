@@ -1,6 +1,8 @@
 // Random numbers and other plain values, the same on every platform.
 #pragma once
 
+#include <array>
+#include <limits>
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
@@ -17,6 +19,9 @@ class Dice {
  public:
   explicit Dice(std::uint64_t seed) : seed_(HashMix(0, seed)) {}
 
+  /// Whether some numbers are those on which rules go wrong: extremes, infinities, NaN, -0.0 and floats that round.
+  bool is_awkward = false;
+
   std::size_t Below(std::size_t count) { return count == 0 ? 0 : HashMix(HashMix(seed_, ++throws_), 0) % count; }
 
   /// Within the field's bounds. Nothing for a kind that has no obvious values.
@@ -27,11 +32,17 @@ class Dice {
       case FieldKind::kBool: return Below(2) == 0;
       case FieldKind::kInt:
       case FieldKind::kUInt: {
+        if (is_awkward && Below(3) == 0) {
+          if (const Any number = AwkwardInteger(type, options); Fits(number, type, options)) return number;
+        }
         const double least = std::max(options.min.value_or(-kLargest), type.kind == FieldKind::kUInt ? 0 : -kLargest);
         const double most = std::min(options.max.value_or(kLargest), kLargest);
         return static_cast<std::int64_t>(Within(Small(), std::ceil(least), std::floor(most)));
       }
       case FieldKind::kFloat: {
+        if (is_awkward && Below(3) != 0) {
+          if (const Any number = AwkwardFloat(type); Fits(number, type, options)) return number;
+        }
         const double number = Small();
         return Within(Below(3) == 0 ? number / 4 : number, options.min.value_or(-kLargest),
                       options.max.value_or(kLargest));
@@ -46,8 +57,42 @@ class Dice {
  private:
   static constexpr double kLargest = 0x1p62;
 
-  /// Half are those that rules care about most. All are small, so that an evaluator seldom overflows.
+  /// Half are those that rules care about most.
   double Small() { return Below(2) == 0 ? static_cast<double>(Below(4)) - 1 : static_cast<double>(Below(25)) - 8; }
+
+  /// At or next to a bound of the field, or to a power of two at which a narrower type overflows.
+  Any AwkwardInteger(const FieldType& type, const FieldOptions& options) {
+    const std::optional<double> bound = Below(2) == 0 ? options.min : options.max;
+    if (bound && std::abs(*bound) <= kLargest) return static_cast<std::int64_t>(*bound);
+    const std::uint32_t bits = Below(2) == 0 ? 8 * type.size : std::min(8 * type.size, 8U << Below(3));
+    const std::uint64_t most = (UINT64_MAX >> (64 - bits) >> (type.kind == FieldKind::kInt ? 1 : 0)) - Below(3) / 2;
+    if (type.kind == FieldKind::kUInt || Below(2) == 0) return most;
+    return -static_cast<std::int64_t>(most) - 1;
+  }
+
+  /// It works on bits, which -ffast-math leaves alone.
+  Any AwkwardFloat(const FieldType& type) {
+    const bool is_single = type.size == sizeof(float);
+    const std::uint64_t sign = Below(2) == 0 ? kSignBit : 0;
+    const std::array<std::uint64_t, 6> special{
+        0,
+        kInfinityBits,
+        kNanBits,
+        BitsOf(is_single ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max()),
+        is_single ? BitsOf(0x1p-149) : 1,
+        BitsOf(is_single ? 0x1p24 : 0x1p53),  // Adding 1 no longer changes it.
+    };
+    // The others have all their digits, so that sums and products round.
+    const std::uint64_t digits = HashMix(seed_, ++throws_) >> 12 >> (is_single ? 29 : 0) << (is_single ? 29 : 0);
+    const std::uint64_t bits = Below(2) == 0 ? special[Below(special.size())] : std::uint64_t{1019 + Below(9)} << 52 | digits;
+    return {Adopt{}, Any::Kind::kFloat, sign | bits};
+  }
+
+  static bool Fits(const Any& number, const FieldType& type, const FieldOptions& options) {
+    const auto value = number.cast<double>();
+    if (!type.holds(number) || (IsNan(value) && (options.min || options.max))) return false;
+    return !(options.min && value < *options.min) && !(options.max && value > *options.max);
+  }
 
   static double Within(double number, double least, double most) {
     if (number < least) return std::min(least + std::abs(number), most);

@@ -4,6 +4,7 @@
 // which others each of them could be.
 #pragma once
 
+#include <reflir/algo/detail/features.hpp>
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
@@ -26,14 +27,16 @@ template <class = void>
 class Generator {
  public:
   /// `variables` may be used free.
-  Generator(const TypeInfo& root, const std::vector<std::string>& excluded, std::vector<ObjectRef> variables)
-      : choices_(root, excluded), free_(std::move(variables)) {}
+  Generator(const TypeInfo& root, const std::vector<std::string>& excluded, std::vector<ObjectRef> variables, bool small_numbers = false)
+      : choices_(root, excluded), free_(std::move(variables)), small_numbers_(small_numbers) {}
 
   /// It tries to put in a node that matches `planted`, unless that is null. Throws a ValueError if it finds no term.
   ObjectRef Run(const TypeInfo& type, std::uint64_t seed, std::size_t size, const PatternNode* planted = nullptr) {
     constexpr int kAttempts = 64;
     dice_ = Dice(seed);
+    dice_.is_awkward = !small_numbers_ && HashMix(1, seed) % 2 == 0;
     avoided_.clear();
+    without_constants_.clear();
     std::string why;
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
       const std::size_t budget = std::max<std::size_t>(size >> (attempt / 16), 1);
@@ -42,6 +45,7 @@ class Generator {
       drafts_.clear();
       effort_ = 1000 + 20 * budget;
       may_avoid_ = attempt >= 4;
+      if (attempt == kAttempts / 4) dice_.is_awkward = false;  // A Verify may refuse them.
       try {
         return Resolved(Node(type, {.budget = budget}, {}));
       } catch (const Error& error) {
@@ -72,8 +76,7 @@ class Generator {
     const auto [slot, owner] = draft->second;
     std::erase_if(visible, [slot = slot](const ObjectRef& one) { return !one->GetTypeInfo().IsSubtypeOf(*slot); });
     if (visible.empty() && may_avoid_ && slot->kind == NodeKind::kVariable) avoided_.push_back(owner);
-    meanings_.Set(Share(variable),
-                  visible.empty() ? Node(*slot, {.is_closed = true}, {}) : visible[dice_.Below(visible.size())]);
+    meanings_.Set(Share(variable), visible.empty() ? ClosedTerm(*slot) : visible[dice_.Below(visible.size())]);
     return {};
   }
 
@@ -87,16 +90,35 @@ class Generator {
     const TypeInfo* owner = nullptr;
     /// No variable may stand in it.
     bool is_closed = false;
+    bool needs_binder = false;
   };
 
-  ObjectRef Resolved(const ObjectRef& draft) {
-    ScopedWalk<Generator> walk(*this);
-    walk_ = &walk;
+  /// For a place that sees no variable. In a language whose only leaves are variables, that has to be a binder, whose
+  /// own variables are left for another walk.
+  ObjectRef ClosedTerm(const TypeInfo& slot) {
+    if (std::ranges::count(without_constants_, &slot) == 0) {
+      try {
+        return Node(slot, {.is_closed = true}, {});
+      } catch (const Error&) {
+        if (slot.kind == NodeKind::kVariable) throw;
+        without_constants_.push_back(&slot);
+      }
+    }
+    has_drafts_ = true;
+    return Node(slot, {.needs_binder = true}, {});
+  }
+
+  ObjectRef Resolved(ObjectRef term) {
     planted_ = nullptr;
-    defined_.clear();
-    meanings_ = {};
-    walk.Run(draft.get());
-    ObjectRef term = Substitute(draft, meanings_);
+    has_drafts_ = true;
+    for (int round = 0; round < 8 && std::exchange(has_drafts_, false); ++round) {
+      ScopedWalk<Generator> walk(*this);
+      walk_ = &walk;
+      defined_.clear();
+      meanings_ = {};
+      walk.Run(term.get());
+      term = Substitute(term, meanings_);
+    }
     std::vector<Diagnostic> faults = Diagnose(term);
     std::erase_if(faults, [&](const Diagnostic& fault) { return std::ranges::count(free_, fault.node) != 0; });
     if (HasError(faults)) throw DiagnosticError(std::move(faults));
@@ -113,7 +135,7 @@ class Generator {
       if (node.kind == PatternNode::kCapture) captures.push_back(&node);
       if (node.kind == PatternNode::kEither && !node.parts.empty()) {
         wanted.push_back(node.parts[dice_.Below(node.parts.size())].get());
-      } else if (node.kind == PatternNode::kAll || node.kind == PatternNode::kCapture) {
+      } else if (node.kind == PatternNode::kAll || node.kind == PatternNode::kCapture || node.kind == PatternNode::kCase) {
         for (const Search& part : node.parts) wanted.push_back(part.get());
       }
     }
@@ -138,6 +160,9 @@ class Generator {
         if (room.options->optional && (skips || choices_.Least(type, false) > room.budget)) return Any();
         return Node(*type.node_type, room, wanted);
       case FieldKind::kOptional: return skips ? std::optional(Any()) : NewValue(*type.parts[0], room, wanted);
+      case FieldKind::kAny:  // A union in Python has its alternatives as parts.
+        if (type.parts.empty()) return std::nullopt;
+        [[fallthrough]];
       case FieldKind::kVariant: {
         const FieldType* chosen = type.parts[dice_.Below(type.parts.size())];
         const auto least = [&](const FieldType* one) { return choices_.Least(*one, false); };
@@ -229,13 +254,14 @@ class Generator {
       return ValueOf(place, room, {std::exchange(planted_, nullptr)}).value_or(Any()).template cast<ObjectRef>();
     }
     const TypeInfo* narrowest = &slot;
+    const auto exact = std::ranges::find(wanted, true, &PatternNode::is_exact);
     for (const PatternNode* node : wanted) {
       if (node->type != nullptr && node->type->depth > narrowest->depth) narrowest = node->type;
     }
     // A type may refuse what it is given, in its creator or its Verify. Smaller terms are likelier to pass.
     for (int tries = 8;; room.budget /= 2) {
       try {
-        ObjectRef node = NewNode(Choose(*narrowest, room), room, wanted);
+        ObjectRef node = NewNode(exact != wanted.end() ? *(*exact)->type : Choose(*narrowest, room), room, wanted);
         if (node->GetTypeInfo().kind == NodeKind::kVariable) drafts_[node] = {narrowest, room.owner};
         return node;
       } catch (const Error&) {
@@ -258,6 +284,7 @@ class Generator {
     const auto prefer = [&](auto is_better) {
       if (std::ranges::any_of(choices, is_better)) std::erase_if(choices, std::not_fn(is_better));
     };
+    if (room.needs_binder) prefer([](const auto& choice) { return (FeaturesOf(*choice.type) & kIsBinder) != 0; });
     prefer([&](const auto& choice) { return std::ranges::count(avoided_, choice.type) == 0; });
     const std::size_t least = std::ranges::min(choices, {}, &TypeChoices::Choice::least).least;
     const std::size_t budget = std::max(room.depth < kDeepest ? room.budget : 0, least);
@@ -274,6 +301,7 @@ class Generator {
     bool needs_name = type.kind == NodeKind::kVariable;
     room.budget = room.depth++ < 100 ? std::max<std::size_t>(room.budget, 1) - 1 : 0;
     room.owner = &type;
+    room.needs_binder = false;
     Fields(table, room, wanted, [&](const FieldInfo& field, const Any& value) {
       builder.Set(table.Get(field.name), value);
       needs_name = needs_name && !value.is<String>();
@@ -293,7 +321,9 @@ class Generator {
 
   TypeChoices choices_;
   std::vector<ObjectRef> free_;
+  bool small_numbers_;
   Dice dice_{0};
+  std::vector<const TypeInfo*> without_constants_;
   /// Types that have needed a variable where there was none.
   std::vector<const TypeInfo*> avoided_;
   bool may_avoid_ = false;
@@ -304,6 +334,7 @@ class Generator {
   std::map<const PatternNode*, Any> captured_;
   /// For each variable, the type of its place and that of the node that holds it.
   std::unordered_map<ObjectRef, std::pair<const TypeInfo*, const TypeInfo*>> drafts_;
+  bool has_drafts_ = false;
   ScopedWalk<Generator>* walk_ = nullptr;
   std::vector<const Object*> defined_;
   Map<ObjectRef, ObjectRef> meanings_;

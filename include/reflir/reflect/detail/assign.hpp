@@ -104,9 +104,9 @@ class FieldAssigner {
     CheckGiven([](const FieldInfo& field) { return field.options.required; });
   }
 
- private:
   [[nodiscard]] bool IsGiven(std::size_t index) const { return (given_[index / 64] >> index % 64 & 1) != 0; }
 
+ private:
   [[noreturn]] REFLIR_COLD void ThrowRepeated(const FieldInfo& field) const {
     throw AttributeError(table_->owner(), " was given the field ", Quoted(field.name), " twice");
   }

@@ -32,9 +32,7 @@ inline std::optional<std::uint64_t> KeyOfValue(FieldKind kind, const Any& value)
     case FieldKind::kBool:
     case FieldKind::kInt:
     case FieldKind::kUInt: return key(value.defined() && value.kind() <= Any::Kind::kUInt, value.bits());
-    case FieldKind::kFloat:
-      if (value.kind() != Any::Kind::kInt && value.kind() != Any::Kind::kFloat) return std::nullopt;
-      return Any(Narrow(value.cast<double>())).hash();
+    case FieldKind::kFloat: return key(value.kind() == Any::Kind::kFloat, value.hash());
     case FieldKind::kDataType: return key(value.kind() == Any::Kind::kDataType, value.bits());
     case FieldKind::kStdString:
     case FieldKind::kString: return key(value.is<String>(), value.hash());
@@ -93,6 +91,9 @@ struct Decision {
   /// The rules that are still possible, in order, and how many of them kTry tries.
   std::vector<std::uint32_t> rules;
   std::uint32_t tried = 0;
+  /// Each key that a rule has asked for here, with that rule, sorted. An edge is weighed against these rules and those
+  /// of `otherwise`, so growing all the edges takes no longer than one pass over the rules.
+  std::vector<std::pair<std::uint64_t, std::uint32_t>> askers;
 
   const Decision* parent = nullptr;
   const Edge* reached_by = nullptr;
@@ -106,11 +107,22 @@ class Survey {
     TreePlace place;
     const TypeInfo* type;  ///< Null for a value.
     std::uint64_t key;
+    std::uint32_t rule = 0;
   };
 
   explicit Survey(const Decision& at) : at_(&at) {}
 
-  /// False if the pattern cannot match. It then adds no question.
+  /// False if the rule cannot match. It then adds no question.
+  bool Allows(std::uint32_t rule, const PatternNode& pattern) {
+    const std::size_t before = questions.size();
+    const bool allows = Allows(pattern, {});
+    for (std::size_t i = before; i < questions.size(); ++i) questions[i].rule = rule;
+    return allows;
+  }
+
+  std::vector<Question> questions;
+
+ private:
   bool Allows(const PatternNode& node, const TreePlace& place) {
     const std::size_t before = questions.size();
     const bool allows = Weigh(node, place);
@@ -118,13 +130,11 @@ class Survey {
     return allows;
   }
 
-  std::vector<Question> questions;
-
- private:
   bool Weigh(const PatternNode& node, const TreePlace& place) {
     const auto allows = [&](const Search& part) { return Allows(*part, place); };
     switch (node.kind) {
       case PatternNode::kAll:
+      case PatternNode::kCase:
       case PatternNode::kCapture: return std::all_of(node.parts.begin(), node.parts.end(), allows);
       case PatternNode::kEither: return std::count_if(node.parts.begin(), node.parts.end(), allows) != 0;
       case PatternNode::kType: {

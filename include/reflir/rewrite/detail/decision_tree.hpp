@@ -29,8 +29,8 @@ class DecisionTree {
     root_.rules.resize(patterns_.size());
     std::iota(root_.rules.begin(), root_.rules.end(), 0);
     Survey survey(root_);
-    for (const Search& pattern : patterns_) survey.Allows(*pattern, {});
-    survey.questions.push_back({{}, &TypeInfoOf<Object>(), TypeInfoOf<Object>().hash()});
+    for (const std::uint32_t rule : root_.rules) survey.Allows(rule, *patterns_[rule]);
+    survey.questions.push_back({{}, &TypeInfoOf<Object>(), TypeInfoOf<Object>().hash(), kNoRule});
     Ask(survey.questions, root_);
   }
   DecisionTree(const DecisionTree&) = delete;
@@ -45,13 +45,13 @@ class DecisionTree {
   /// Calls `attempt(index)` for the patterns that may match, in order, until it returns true.
   template <class Attempt>
   REFLIR_INLINE bool AnyCandidate(const Object* node, Attempt attempt) const {
-    std::array<const void*, Decision::kSlots> slots;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    slots[0] = node;
+    std::array<const void*, Decision::kSlots> nodes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    nodes[0] = node;
     for (const Decision* at = AfterType(root_, node);;) {
-      const auto field = [&] { return static_cast<const char*>(slots[at->place.slot]) + at->offset; };
+      const auto field = [&] { return static_cast<const char*>(nodes[at->place.slot]) + at->offset; };
       while (at->kind == Decision::kHandleType) {
         node = reinterpret_cast<const ObjectRef*>(field())->get();
-        slots[at->slot] = node;
+        nodes[at->slot] = node;
         at = AfterType(*at, node);
       }
       if (at->kind == Decision::kDone) return false;
@@ -63,15 +63,17 @@ class DecisionTree {
         }
         at = Follow(at, at->otherwise);
       } else if (at->kind == Decision::kOtherType) {
-        slots[at->slot] = node = NodeAt(at->place, field());
+        nodes[at->slot] = node = NodeAt(at->place, field());
         at = AfterType(*at, node);
       } else {
-        at = Follow(at, *EdgeForValue(*at, static_cast<const Object*>(slots[at->place.slot])));
+        at = Follow(at, *EdgeForValue(*at, static_cast<const Object*>(nodes[at->place.slot])));
       }
     }
   }
 
  private:
+  static constexpr std::uint32_t kNoRule = UINT32_MAX;
+
   REFLIR_INLINE const Decision* Follow(const Decision* from, const Decision::Edge& edge) const {
     const Decision* next = edge.next.load(std::memory_order_acquire);
     return next != nullptr ? next : Grow(from, edge);
@@ -111,14 +113,31 @@ class DecisionTree {
     return key ? at.ForKey(*key) : &at.otherwise;
   }
 
+  /// The rules that need no particular answer, and those that asked for this one or for a base of this type.
+  std::vector<std::uint32_t> CandidatesFor(const Decision& parent, const Decision::Edge& edge) const {
+    if (!edge.is_used) return {parent.rules.begin() + parent.tried, parent.rules.end()};
+    std::vector<std::uint32_t> rules = Follow(&parent, parent.otherwise)->rules;
+    const std::span<const std::uint64_t> keys =
+        edge.type != nullptr ? std::span(edge.type->lineage).first(edge.type->depth + 1) : std::span(&edge.key, 1);
+    for (const std::uint64_t key : keys) {
+      auto asker = std::lower_bound(parent.askers.begin(), parent.askers.end(), std::pair(key, std::uint32_t{0}));
+      for (; asker != parent.askers.end() && asker->first == key; ++asker) {
+        if (asker->second != kNoRule) rules.push_back(asker->second);
+      }
+    }
+    std::sort(rules.begin(), rules.end());
+    rules.erase(std::unique(rules.begin(), rules.end()), rules.end());
+    return rules;
+  }
+
   REFLIR_COLD REFLIR_NOINLINE const Decision* Grow(const Decision* parent, const Decision::Edge& edge) const {
     auto decision = std::make_unique<Decision>();
     decision->parent = parent;
     decision->reached_by = &edge;
     decision->slot = parent->slot + (parent->asks_type() ? 1 : 0);
     Survey survey(*decision);
-    for (const std::uint32_t rule : std::span(parent->rules).subspan(parent->tried)) {
-      if (!survey.Allows(*patterns_[rule], {})) continue;
+    for (const std::uint32_t rule : CandidatesFor(*parent, edge)) {
+      if (!survey.Allows(rule, *patterns_[rule])) continue;
       decision->rules.push_back(rule);
       if (survey.questions.empty()) ++decision->tried;
     }
@@ -151,8 +170,11 @@ class DecisionTree {
     decision.offset = place.field != nullptr ? place.field->offset : 0;
     std::vector<const Survey::Question*> alike;
     for (const Survey::Question& question : questions) {
-      if (question.place == place && (question.type != nullptr) == of_type) alike.push_back(&question);
+      if (question.place != place || (question.type != nullptr) != of_type) continue;
+      alike.push_back(&question);
+      decision.askers.emplace_back(question.key, question.rule);
     }
+    std::sort(decision.askers.begin(), decision.askers.end());
     std::ranges::sort(alike, {}, &Survey::Question::key);
     alike.erase(std::ranges::unique(alike, {}, &Survey::Question::key).begin(), alike.end());
     decision.edges = std::vector<Decision::Edge>(std::bit_ceil(4 * alike.size()));

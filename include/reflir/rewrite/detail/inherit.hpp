@@ -7,21 +7,30 @@
 
 namespace reflir::detail {
 
+/// The field from which a new node takes a value, if there is one.
+struct Carried {
+  const Object* node = nullptr;
+  const FieldInfo* field = nullptr;
+
+  [[nodiscard]] REFLIR_INLINE Any Read() const { return field != nullptr ? field->Read(node) : Any(); }
+};
+
 /// What `from` has for a field of another node: its own carried field of that name, or for a span its span.
-inline Any CarriedValue(const Object* from, const FieldInfo& wanted) {
+inline Carried CarriedValue(const Object* from, const FieldInfo& wanted) {
   const FieldInfo* span = nullptr;
   for (const FieldInfo& field : FieldsOf(from->GetTypeInfo()).carried()) {
-    if (field.name.data() == wanted.name.data() || SameText(field.name, wanted.name)) return field.Read(from);
+    if (field.name.data() == wanted.name.data() || SameText(field.name, wanted.name)) return {from, &field};
     if (span == nullptr && HoldsSpan(field)) span = &field;
   }
-  return span != nullptr && HoldsSpan(wanted) ? span->Read(from) : Any();
+  return {from, span != nullptr && HoldsSpan(wanted) ? span : nullptr};
 }
 
 /// For a new node under the root of a replacement. See CounterpartOf.
-inline Any InheritedBelowRoot(const FieldInfo& field, const Object* counterpart, const Object* replaced) {
+inline Carried InheritedBelowRoot(const FieldInfo& field, const Object* counterpart, const Object* replaced) {
   if (HoldsSpan(field)) return CarriedValue(replaced, field);
-  Any value = field.options.carry_over ? CarriedValue(counterpart, field) : Any();
-  return value.defined() || !field.options.carry_over ? value : CarriedValue(replaced, field);
+  if (!field.options.carry_over) return {};
+  const Carried own = CarriedValue(counterpart, field);
+  return own.Read().defined() ? own : CarriedValue(replaced, field);
 }
 
 REFLIR_INLINE inline bool IsDefault(const FieldTable& table, const FieldInfo& field, const Any& value) {
@@ -38,7 +47,8 @@ ObjectRef Completed(const Object* node, bool in_place, Source source) {
   ObjectRef result;
   if (type.kind != NodeKind::kValue) return result;
   for (const FieldInfo& field : table.carried()) {
-    const Any value = source(field);
+    const Carried from = source(field);
+    const Any value = from.Read();
     if (!value.defined() || IsDefault(table, field, value) || !IsDefault(table, field, field.Read(node))) continue;
     if (field.shortcut == Shortcut::kRef
             ? !value.object() || !value.object()->GetTypeInfo().IsSubtypeOf(*field.type->node_type)
@@ -47,7 +57,10 @@ ObjectRef Completed(const Object* node, bool in_place, Source source) {
     }
     if (!result.defined()) result = in_place ? Share(node) : ObjectRef(Adopt{}, Lifetime::NewCopy(*node));
     auto* target = const_cast<Object*>(result.get());
-    if (!AssignAsItIs(field, target, value)) ConvertAndAssign(table, field, target, value);
+    if (!AssignAsItIs(field, target, value)) {
+      const Any record = AlternativesOf(*from.field->type, from.field->In(from.node));
+      ConvertAndAssign(table, field, target, WithAlternatives(*field.type, value, record));
+    }
     if (in_place && !HoldsSpan(field)) ClearCaches(*target);
   }
   return result.defined() ? Created(std::move(result)) : result;

@@ -27,11 +27,18 @@ inline bool Passes(const PatternNode& node, const Any& value, const MatchContext
   }
 }
 
+/// StructuralEqual, for nodes of one type.
+struct TermEquality {
+  bool (*compare)(TermEquality& self, const Object* a, const Object* b);
+};
+
 /// It can serve for many matches, one at a time.
 class PatternMatcher {
  public:
   /// For patterns that count uses.
   UseCounts* uses = nullptr;
+  /// Compares the terms of a repeated capture, for an engine that sees the same ones again.
+  TermEquality* equality = nullptr;
   /// A match failed because a node had other users, which a later rewrite may remove.
   bool blocked = false;
 
@@ -80,6 +87,40 @@ class PatternMatcher {
     return held != nullptr ? held->Shared() : Any();
   }
 
+  /// While `accept` runs: the nodes that the pattern has spelt out, as opposed to only captured or passed over. It has
+  /// given their value, or has asked for their own type and either looked at a field or not captured them.
+  [[nodiscard]] std::vector<const Object*> NamedNodes(const Program& program) const {
+    enum Mark : std::uint8_t { kGiven = 1, kTyped = 2, kOpened = 4, kCaptured = 8 };
+    std::vector<unsigned> marks(program.registers);
+    const Choice* taken = choices_.begin();
+    for (const Instruction* step = program.code.data(); step->op != Instruction::kAccept;) {
+      const Instruction* next = step + 1;
+      if (step->op == Instruction::kChoice && taken != choices_.end() && taken->next == &program.code[step->operand]) {
+        ++taken;
+      } else if (step->op >= Instruction::kChoice) {
+        next = &program.code[step->operand];
+      }
+      if (step->op <= Instruction::kField) marks[step->from] |= kOpened;
+      if (step->op == Instruction::kBind || step->op == Instruction::kRebind) marks[step->to] |= kCaptured;
+      if (step->op == Instruction::kCheck && step->node->kind == PatternNode::kLiteral) marks[step->to] |= kGiven;
+      if (step->op == Instruction::kType || step->op == Instruction::kChildOfType) {
+        // An IsPure on the base of a whole language says nothing of one node.
+        const TypeInfo& asked = *step->node->type;
+        const bool is_own = asked.depth == registers_[step->to].object()->GetTypeInfo().depth;
+        if (is_own || (asked.is_pure != nullptr && asked.depth > 1)) marks[step->to] |= kTyped;
+      }
+      step = next;
+    }
+    std::vector<const Object*> named;
+    for (std::size_t i = 0; i < marks.size(); ++i) {
+      const bool is_spelt = (marks[i] & kTyped) != 0 && (marks[i] & (kOpened | kCaptured)) != kCaptured;
+      if ((is_spelt || (marks[i] & kGiven) != 0) && registers_[i].kind == Any::Kind::kObject) {
+        named.push_back(registers_[i].object());
+      }
+    }
+    return named;
+  }
+
   REFLIR_INLINE void Clear() {
     Withdraw();
     Reset();
@@ -111,7 +152,7 @@ class PatternMatcher {
 
   REFLIR_INLINE bool Do(const Instruction& step, const Register& from, Register& to) {
     const auto field = [&] { return reinterpret_cast<const char*>(from.object()) + step.offset; };
-    const auto has_type = [&](const Object* node) { return node->GetTypeInfo().lineage[step.depth] == step.operand; };
+    const auto has_type = [&](const Object* node) { return step.Admits(node->GetTypeInfo()); };
     switch (step.op) {
       case Instruction::kChild: return to = Register::Of(reinterpret_cast<const ObjectRef*>(field())->get()), true;
       case Instruction::kChildOfType: {
@@ -121,6 +162,7 @@ class PatternMatcher {
       }
       case Instruction::kNumber: return to = {ReadAs<std::uint64_t>(field()), static_cast<Any::Kind>(step.depth)}, true;
       case Instruction::kType: return to.kind == Any::Kind::kObject && has_type(to.object());
+      case Instruction::kOwner: return step.CheckOwner(to.object()->GetTypeInfo()), true;
       case Instruction::kInteger: return to.bits == step.operand;
       case Instruction::kBind: return Bind(step, to);
       case Instruction::kRebind: {
@@ -187,11 +229,13 @@ class PatternMatcher {
   }
 
   /// For values of one kind that have other bits.
-  static bool IsRepeat(const PatternNode& capture, const Register& held, const Register& value) {
+  [[nodiscard]] bool IsRepeat(const PatternNode& capture, const Register& held, const Register& value) const {
     if (value.kind != Any::Kind::kObject) return held.Shared() == value.Shared();
     const TypeInfo& type = value.object()->GetTypeInfo();
     if (type.hash() != held.object()->GetTypeInfo().hash() || type.kind >= NodeKind::kVariable) return false;
-    return (capture.equal_terms || !IsNode(value.object())) && EqualNodes(held.object(), value.object());
+    if (!capture.equal_terms && IsNode(value.object())) return false;
+    return equality != nullptr ? equality->compare(*equality, held.object(), value.object())
+                               : EqualNodes(held.object(), value.object());
   }
 
   bool Check(const PatternNode& node, const Any& value) {

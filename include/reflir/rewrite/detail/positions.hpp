@@ -12,10 +12,10 @@ namespace reflir::detail {
 /// Whether a value of this type may be a number, a bool or a string, as the literal is.
 inline bool MayHoldScalar(const FieldType& type, const Any& literal) {
   switch (type.kind) {
-    case FieldKind::kBool:
+    case FieldKind::kBool: return literal.kind() == Any::Kind::kBool;
     case FieldKind::kInt:
-    case FieldKind::kUInt: return literal.kind() <= Any::Kind::kUInt;
-    case FieldKind::kFloat: return literal.kind() == Any::Kind::kInt || literal.kind() == Any::Kind::kFloat;
+    case FieldKind::kUInt: return IsInteger(literal);
+    case FieldKind::kFloat: return IsInteger(literal) || literal.kind() == Any::Kind::kFloat;
     case FieldKind::kStdString:
     case FieldKind::kString: return literal.is<String>();
     case FieldKind::kRef: return type.node_type->depth == 0 && literal.is<String>();
@@ -25,23 +25,31 @@ inline bool MayHoldScalar(const FieldType& type, const Any& literal) {
   }
 }
 
+[[noreturn]] REFLIR_COLD inline void ThrowNeverMatches(const TypeInfo& owner, const FieldInfo& field,
+                                                       std::string_view found) {
+  throw TypeError(owner.key, '.', field.name, " is of the type ", FieldTypeName(field.declared_type()),
+                  ", so it can never match ", found);
+}
+
+/// Throws a TypeError if the pattern is a number, a bool or a string, and the field holds no such thing.
+inline void CheckLiteral(const TypeInfo& owner, const FieldInfo& field, const PatternNode& pattern) {
+  if (pattern.kind == PatternNode::kLiteral && pattern.literal.defined() && ChildOf(pattern.literal) == nullptr &&
+      !MayHoldScalar(field.declared_type(), pattern.literal)) {
+    ThrowNeverMatches(owner, field, Brief(pattern.literal));
+  }
+}
+
 /// Throws a TypeError if the pattern can plainly never match a value of this field.
 REFLIR_COLD inline void CheckPlace(const TypeInfo& owner, const FieldInfo& field, const PatternNode& pattern) {
   const FieldType& declared = field.declared_type();
   const TypeInfo* wanted = NodeTypeOf(pattern);
   const TypeInfo* held = NodeTypeOf(declared);
   const bool is_list = declared.kind == FieldKind::kArray || declared.kind == FieldKind::kSequence;
-  std::string found;
   if (wanted != nullptr && wanted->depth != 0 && wanted->builtin == Builtin::kNone &&
       (held != nullptr ? !AreRelated(*held, *wanted) : declared.kind <= FieldKind::kString || is_list)) {
-    found = StrCat("a ", wanted->key);
-  } else if (pattern.kind == PatternNode::kLiteral && pattern.literal.defined() &&
-             ChildOf(pattern.literal) == nullptr && !MayHoldScalar(declared, pattern.literal)) {
-    found = Brief(pattern.literal);
+    ThrowNeverMatches(owner, field, StrCat("a ", wanted->key));
   }
-  if (found.empty()) return;
-  throw TypeError(owner.key, '.', field.name, " is of the type ", FieldTypeName(declared), ", so it can never match ",
-                  found);
+  CheckLiteral(owner, field, pattern);
 }
 
 /// A type's own fields. If they are fewer than `count`, its parent's come first, and so on. Spans have no position.

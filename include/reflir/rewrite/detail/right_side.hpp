@@ -1,6 +1,8 @@
 // A pattern as the right side of a rule: checking it against the left side, and building what it describes.
 #pragma once
 
+#include <reflir/algo/detail/features.hpp>
+#include <reflir/reflect/detail/stated.hpp>
 #include <algorithm>
 #include <cstddef>
 #include <map>
@@ -51,7 +53,7 @@ inline void ListCaptures(const PatternNode& node, const FieldType* place, const 
   if (node.kind == PatternNode::kField) place = &node.field->declared_type();
   if (node.kind == PatternNode::kItems) place = is_list ? place->parts[0] : nullptr;
   if (node.kind == PatternNode::kComputed) place = nullptr;
-  const bool stays = node.kind == PatternNode::kAll || node.kind == PatternNode::kCapture;
+  const bool stays = node.kind == PatternNode::kAll || node.kind == PatternNode::kCapture || node.kind == PatternNode::kCase;
   for (const Search& part : node.parts) ListCaptures(*part, place, stays ? type : nullptr, found);
 }
 
@@ -59,7 +61,7 @@ inline void ListCaptures(const PatternNode& node, const FieldType* place, const 
 class RightSide {
  public:
   struct Step {
-    enum Kind : std::uint8_t { kCapture, kLiteral, kNode, kList, kFresh };
+    enum Kind : std::uint8_t { kCapture, kLiteral, kNode, kList, kFresh, kCase };
     Kind kind = kLiteral;
     const PatternNode* node = nullptr;
     const TypeInfo* type = nullptr;
@@ -67,6 +69,8 @@ class RightSide {
     const FieldInfo* field = nullptr;  ///< That it goes in.
     /// Only the match tells whether it is of this type, which its place needs.
     const TypeInfo* must_be = nullptr;
+    /// For a capture, the type of its place if that has variants.
+    const FieldType* with_variants = nullptr;
     std::vector<Step> parts{};
   };
 
@@ -75,6 +79,7 @@ class RightSide {
     CaptureTable captures;
     ListCaptures(left, nullptr, nullptr, captures);
     root_ = Plan(*right_, {}, captures);
+    has_scopes_ = HasScopes(root_);
     const bool is_node = root_.kind == Step::kLiteral ? NodeTypeOf(*right_) != nullptr : root_.kind != Step::kList;
     if (!is_node || IsNoNode(root_)) throw TypeError("its right side is no node");
     const TypeInfo* replaced = NodeTypeOf(left);
@@ -91,6 +96,8 @@ class RightSide {
   }
 
   [[nodiscard]] const Step& root() const { return root_; }
+  /// Whether it has a binder or a variable of its own.
+  [[nodiscard]] bool has_scopes() const { return has_scopes_; }
 
  private:
   struct Place {
@@ -98,6 +105,13 @@ class RightSide {
     bool may_be_null = false;
     std::string name{};
   };
+
+  static bool HasScopes(const Step& step) {
+    if (step.kind == Step::kNode && (FeaturesOf(*step.type) & (kIsBinder | kIsVariable)) != 0) return true;
+    const Object* given = step.kind == Step::kLiteral ? ChildOf(step.node->literal) : nullptr;
+    if (given != nullptr && given->GetTypeInfo().kind != NodeKind::kSingleton) return true;
+    return std::ranges::any_of(step.parts, &HasScopes);
+  }
 
   static bool IsNoNode(const Step& step) {
     return step.other_type != nullptr && (!step.other_type->may_hold_nodes || IsList(*step.other_type));
@@ -121,9 +135,11 @@ class RightSide {
                          " its left side does not ", facts == captures.end() ? "bind" : "always bind");
       }
       step = {Step::kCapture, &node, facts->second.type, facts->second.other_type};
-    } else if (node.kind == PatternNode::kFresh) {
-      step.kind = Step::kFresh;
+      if (place.type != nullptr && HasVariant(*place.type)) step.with_variants = place.type;
+    } else if (node.kind == PatternNode::kFresh || node.kind == PatternNode::kCase) {
+      step.kind = node.kind == PatternNode::kFresh ? Step::kFresh : Step::kCase;
       step.parts.push_back(Plan(*node.parts[0], place, captures));
+      step.parts.back().with_variants = nullptr;  // The rule has chosen the alternative.
     } else if (node.kind == PatternNode::kItems) {
       step.kind = Step::kList;
       const FieldType* item = place.type != nullptr && IsList(*place.type) ? place.type->parts[0] : nullptr;
@@ -219,6 +235,9 @@ class RightSide {
       case Step::kCapture: {
         const Any* held = matched.Find(step.node);
         result = held != nullptr ? *held : Any();
+        if (const Any* record = step.with_variants != nullptr ? matched.Find(step.node->alternatives.get()) : nullptr) {
+          result = WithAlternatives(*step.with_variants, result, *record);
+        }
         return held == nullptr || step.must_be == nullptr ||
                (held->object() != nullptr && held->object()->GetTypeInfo().IsSubtypeOf(*step.must_be));
       }
@@ -230,7 +249,11 @@ class RightSide {
           if (!AssignAsItIs(*part.field, draft, result))
             ConvertAndAssign(FieldsOf(*step.type), *part.field, draft, result);
         }
-        return result = Created(std::move(node)), true;
+        node = Created(std::move(node));
+        for (const Step& part : Has(node.get(), kCarriesOver) ? std::span(step.parts) : std::span<const Step>()) {
+          if (part.field->options.carry_over) NoteStated(node.get(), *part.field);
+        }
+        return result = std::move(node), true;
       }
       case Step::kList: {
         Array<Any> items;
@@ -240,6 +263,9 @@ class RightSide {
         }
         return result = std::move(items), true;
       }
+      case Step::kCase:
+        if (!Build(step.parts[0], matched, fresh, result)) return false;
+        return result = Make<CaseNode>(step.node->literal.cast<std::int64_t>(), result), true;
       case Step::kFresh:
         for (const auto& [node, variable] : fresh) {
           if (node == step.node) return result = variable, true;
@@ -251,6 +277,7 @@ class RightSide {
 
   Search right_;
   Step root_;
+  bool has_scopes_ = false;
 };
 
 }  // namespace reflir::detail

@@ -15,6 +15,7 @@ struct RuleSet {
   REFLIR_COLD explicit RuleSet(std::vector<Rule> given) : rules(std::move(given)), tree(PatternsOf(rules)) {
     for (const Rule& rule : rules) {
       if (!rule.replace) throw ValueError("the rule ", Quoted(rule.name), " has no function");
+      Blaming("rule", rule.name, [&] { CheckMembers(*rule.pattern.search()); });
       counts_uses = counts_uses || rule.pattern.search()->counts_uses;
     }
   }
@@ -37,6 +38,7 @@ class Tallies {
   struct Tally {
     std::uint32_t rule;
     std::size_t count;
+    std::size_t refused;
     std::size_t last;  ///< The position of its latest firing among all, from 1.
   };
 
@@ -49,7 +51,7 @@ class Tallies {
       positions_.resize(std::max<std::size_t>(positions_.size(), rule + 1));
       positions_[rule] = static_cast<std::uint32_t>(list.size() + 1);
     }
-    return list.Push({rule, 0, 0});
+    return list.Push({rule, 0, 0, 0});
   }
 
   Stack<Tally> list;

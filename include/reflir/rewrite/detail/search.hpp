@@ -1,6 +1,7 @@
 // The one representation of patterns: a tree of plain data, which the combinators, text and Python all build.
 #pragma once
 
+#include <reflir/rewrite/detail/literals.hpp>
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
@@ -61,6 +62,7 @@ struct PatternNode {
     kComputed,   ///< A value for which `function` gives what matches the part.
     kItems,      ///< A list whose items match the parts. Those past its end count as null.
     kSingleUse,  ///< A node to which one edge leads.
+    kCase,       ///< A variant whose alternative has the index `literal`, and whose value matches the part.
     kFresh,      ///< Only on a right side: a variable that the part describes, made once each time the rule fires.
   };
 
@@ -76,11 +78,39 @@ struct PatternNode {
   /// A capture that stands twice takes equal terms for the same.
   bool equal_terms = false;
   bool counts_uses = false;
+  /// For kType: no subtype will do.
+  bool is_exact = false;
+  /// For kField: it was given as a member of a class, which may have inherited it.
+  bool may_be_inherited = false;
+  /// A capture has a second one, for the record of the variants in its value. See AlternativesOf.
+  Search alternatives{};
+  // NewPattern works out the rest, and `counts_uses`, from the parts.
+  bool has_inherited = false;
+  std::uint32_t depth = 0;
+  std::uint32_t size = 0;
   ProgramCell program{};
 };
 
+/// The engines recurse over a pattern, and compile it as a tree.
+inline constexpr std::uint32_t kMaxPatternDepth = 1000;
+inline constexpr std::uint32_t kMaxPatternSize = 4'000'000;
+
 inline Search NewPattern(PatternNode node) {
-  for (const Search& part : node.parts) node.counts_uses = node.counts_uses || part->counts_uses;
+  node.has_inherited = node.may_be_inherited;
+  node.depth = node.size = 1;
+  for (const Search& part : node.parts) {
+    node.counts_uses = node.counts_uses || part->counts_uses;
+    node.has_inherited = node.has_inherited || part->has_inherited;
+    node.depth = std::max(node.depth, part->depth + 1);
+    node.size += part->size;
+    if (node.depth > kMaxPatternDepth) {
+      throw ValueError("this pattern nests too deeply: it may have ", kMaxPatternDepth,
+                       " levels, and a node with its field takes two");
+    }
+    if (node.size > kMaxPatternSize) {
+      throw ValueError("a pattern may have at most ", kMaxPatternSize, " parts, counting each use of a shared one");
+    }
+  }
   // Programs and decision trees hold the type's hash.
   if (node.type != nullptr) CastKeys::Settle(*node.type);
   return std::make_shared<const PatternNode>(std::move(node));
@@ -109,13 +139,40 @@ inline Search MatchItems(std::vector<Search> items) {
   return NewPattern({.kind = PatternNode::kItems, .parts = std::move(items)});
 }
 
-inline Search MatchField(const TypeInfo& type, const FieldInfo& field, const Search& part) {
-  return NewPattern({.kind = PatternNode::kField, .parts = {part}, .type = &type, .field = &field});
+/// The pattern with its numbers in the type of their place. What has none stays the same pattern.
+inline Search WithLiteralsIn(const FieldType& type, const Search& pattern) {
+  if (pattern->kind == PatternNode::kLiteral) {
+    Any literal = LiteralIn(type, pattern->literal);
+    return literal == pattern->literal ? pattern : MatchLiteral(std::move(literal));
+  }
+  const FieldType* inner = nullptr;
+  if (pattern->kind == PatternNode::kAll || pattern->kind == PatternNode::kEither) inner = &type;
+  if (pattern->kind == PatternNode::kItems) inner = ItemTypeOf(type);
+  if (pattern->kind == PatternNode::kCase) {
+    const bool has_it = type.kind == FieldKind::kVariant && pattern->literal.bits() < type.parts.size();
+    inner = has_it ? type.parts[static_cast<std::size_t>(pattern->literal.bits())] : &type;
+  }
+  if (inner == nullptr) return pattern;
+  PatternNode copy = *pattern;
+  for (Search& part : copy.parts) part = WithLiteralsIn(*inner, part);
+  return copy.parts == pattern->parts ? pattern : NewPattern(std::move(copy));
+}
+
+inline Search MatchField(const TypeInfo& type, const FieldInfo& field, const Search& part,
+                         bool may_be_inherited = false) {
+  return NewPattern({.kind = PatternNode::kField,
+                     .parts = {WithLiteralsIn(field.declared_type(), part)},
+                     .type = &type,
+                     .field = &field,
+                     .may_be_inherited = may_be_inherited});
 }
 
 inline Search MatchCapture(std::string_view name, bool equal_terms, const Search& part) {
-  return NewPattern(
-      {.kind = PatternNode::kCapture, .parts = {part}, .text = std::string(name), .equal_terms = equal_terms});
+  return NewPattern({.kind = PatternNode::kCapture,
+                     .parts = {part},
+                     .text = std::string(name),
+                     .equal_terms = equal_terms,
+                     .alternatives = NewPattern({.kind = PatternNode::kCapture, .text = std::string(name)})});
 }
 
 /// Matches what `read(value)` gives. Put a test of the value's type before it.
@@ -132,25 +189,6 @@ inline bool IsWildcard(const PatternNode& pattern) {
 /// "?x", for messages.
 inline std::string CaptureLabel(const PatternNode& capture) {
   return capture.text.empty() ? "a capture" : '?' + Printable(capture.text);
-}
-
-/// StructuralEqual, except that a literal need not be written in a number's own type: 1 for 1.0, or 0.1 for 0.1F.
-inline bool EqualsLiteral(const Any& value, const Any& literal) {
-  const auto same = [](const Any& a, const Any& b) {
-    if (a == b) return true;
-    if (a.kind() == Any::Kind::kBool && b.kind() == Any::Kind::kInt) return a.bits() == b.bits();
-    if (a.kind() == Any::Kind::kDataType && b.is<String>()) return a.cast<DataType>().name() == b.cast<std::string>();
-    if (a.kind() == Any::Kind::kFloat && (b.kind() == Any::Kind::kFloat || b.kind() == Any::Kind::kInt)) {
-      const double number = b.cast<double>();
-      return a == Any(number) || (a == Any(Narrow(number)) && (Narrow(number) != 0) && IsFinite(a.cast<double>()));
-    }
-    return a.object() != nullptr && b.object() != nullptr && b.object()->GetTypeInfo().kind < NodeKind::kVariable &&
-           StructuralEqual(a, b);
-  };
-  if (value.as<ArrayNode>() == nullptr || literal.as<ArrayNode>() == nullptr) return same(value, literal);
-  const std::vector<Any>& items = ItemsOf(value.object());
-  return std::equal(items.begin(), items.end(), ItemsOf(literal.object()).begin(), ItemsOf(literal.object()).end(),
-                    same);
 }
 
 /// The type of the nodes that a field holds directly, or null.
@@ -175,6 +213,7 @@ inline const TypeInfo* NodeTypeOf(const PatternNode& pattern) {
                  : nullptr;
     case PatternNode::kAll:
     case PatternNode::kCapture:
+    case PatternNode::kCase:
     case PatternNode::kFresh: {
       const TypeInfo* narrowest = nullptr;
       for (const Search& part : pattern.parts) {

@@ -1,6 +1,7 @@
 // What a sweep of the rewriter knows about vertices by their addresses.
 #pragma once
 
+#include <functional>
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -17,6 +18,9 @@ class SweepTables {
   static constexpr std::uint32_t kAlways = UINT32_MAX;
 
   explicit SweepTables(UseCounts* uses) : uses_(uses) {}
+
+  /// Hears of each kept vertex before it is freed.
+  std::function<void(const Object*)> on_free{};
 
   /// `unmet` is the number of the vertex's owners that have not led to it yet.
   void Remember(const Object* node, const Outcome& outcome, std::uint32_t unmet) {
@@ -77,6 +81,7 @@ class SweepTables {
       const Object* node = kept_[i].get();
       if (Memo* known = memo_.Find(node)) memo_.Take(known);
       if (uses_ != nullptr) uses_->Forget(node);
+      if (on_free) on_free(node);
       marks_.Clear(node);
       kept_[i] = nullptr;
     }

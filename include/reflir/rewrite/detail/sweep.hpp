@@ -17,6 +17,8 @@ namespace reflir::detail {
 
 /// `Rules` has:
 ///
+///     void Meet(const Object* node);  // Before Try, and in its place for a leaf that needs none.
+///     bool IsStated(const Object* node, const FieldInfo& field);
 ///     bool Try(const Object* node);  // Whether a rule fires. The children are settled.
 ///     ObjectRef TakeReplacement();
 ///     const Stack<Captured>& captures();                   // Of the rule that has fired.
@@ -29,6 +31,8 @@ class Sweep {
  public:
   /// Keeps `uses` up to date, unless it is null.
   Sweep(Rules& rules, UseCounts* uses) : rules_(rules), uses_(uses), tables_(uses) {}
+
+  SweepTables& tables() { return tables_; }
 
   ObjectRef Run(const Object* root) {
     Stack<const Object*>& children = children_.nodes;
@@ -44,6 +48,7 @@ class Sweep {
         continue;
       }
       const Object* node = results_.back().changed ? results_.back().node.get() : visit.node;
+      rules_.Meet(node);
       if (IsNode(visit.node) && rules_.Try(node) && Replace(level, visit, node)) {
         level = {1, 1, kOwned};
       } else {
@@ -87,7 +92,7 @@ class Sweep {
     Stack<const Object*>& children = children_.nodes;
     const Object* node = *(children.end() - level.left--);
     if (level.origin == kInput) rules_.CountInput();
-    if (IsInert(node)) return results_.Push({}), false;
+    if (IsInert(node)) return rules_.Meet(node), results_.Push({}), false;
     PrefetchAfter(node);
     visit = {node, Lifetime::Count(*node) - 1, level.origin};
     if (level.origin == kInput) {
@@ -105,10 +110,11 @@ class Sweep {
       level = {count, count, visit.origin};
       return false;
     }
-    children.Drop(count);
+    if (count == 1) rules_.Meet(children.Pop());
     results_.Push({});
     if (visit.origin != kInput) return Complete(visit, CounterpartFor(node)), true;
     if (!rules_.RulesOut(node)) return true;
+    rules_.Meet(node);
     visit.unmet = 0;  // To meet such a leaf again costs less than to remember it.
     return Close(visit), false;
   }
@@ -213,7 +219,10 @@ class Sweep {
     const Outcome& outcome = results_.back();
     const Object* node = outcome.changed ? outcome.node.get() : visit.node;
     const Object* replaced = replacements_.back().replaced.get();
-    const auto source = [&](const FieldInfo& field) { return InheritedBelowRoot(field, counterpart, replaced); };
+    const auto source = [&](const FieldInfo& field) {
+      const bool is_stated = field.options.carry_over && rules_.IsStated(visit.node, field);
+      return is_stated ? Carried() : InheritedBelowRoot(field, counterpart, replaced);
+    };
     const bool in_place = outcome.changed ? outcome.node.unique() : visit.origin == kOwned;
     ObjectRef completed = Completed(node, in_place, source);
     if (completed.defined() && completed.get() != node) Become(visit, node, std::move(completed));

@@ -67,7 +67,11 @@ class RulePatterns {
       case Term::kHole: return Hole(term, false);
       case Term::kName: return Variable(term);
       case Term::kEntry: return Convert(draft_->terms.entries[term.first].term);
-      case Term::kCase: return Convert(draft_->terms.all[term.first]);
+      case Term::kCase: {
+        const Search value = Convert(draft_->terms.all[term.first]);
+        const auto index = static_cast<std::int32_t>(term.detail);
+        return index < 0 ? value : NewPattern({.kind = PatternNode::kCase, .parts = {value}, .literal = index});
+      }
       case Term::kList: {
         if (term.count == 1 && IsWholeList(draft_->terms.all[term.first]))
           return Hole(draft_->terms.all[term.first], true);
@@ -97,10 +101,11 @@ class RulePatterns {
     return capture;
   }
 
-  /// On a left side, a field that the text leaves out must have its default, or the rule would lose it.
+  /// On a left side, a field that the text leaves out must have its default, or the rule would lose it. A subtype is
+  /// written in another form, and so does not match.
   Search Node(const Term& node) {
     const TypeText& type = draft_->grammar[node.detail];
-    std::vector<Search> all{MatchType(*type.info)};
+    std::vector<Search> all{NewPattern({.kind = PatternNode::kType, .type = type.info, .is_exact = true})};
     for (std::size_t i = 0; i < std::min<std::size_t>(node.count, type.fields.size()); ++i) {
       const FieldInfo& field = *type.fields[i];
       const Term child = draft_->terms.all[node.first + i];

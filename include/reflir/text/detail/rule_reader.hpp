@@ -92,6 +92,11 @@ inline Term ReadSide(Draft& draft, Builder& builder, const TypeInfo& type, const
 inline void ReadRule(Draft& draft, Builder& builder, const TypeInfo& type, const RuleText& rule,
                      std::vector<Rule>& rules) {
   const std::string name(!rule.name.empty() ? rule.name : std::string_view(rule.first.text.data(), rule.end));
+  // Each is tried with a parse of the whole rule. More than this would nest deeper than the two sides may.
+  constexpr std::size_t kMostArrows = 400;
+  if (rule.arrows.size() > kMostArrows) {
+    draft.lexer.Fail(rule.arrows[kMostArrows].at, "a rule may have at most ", kMostArrows, " arrows outside brackets");
+  }
   std::optional<ParseError> furthest;
   for (const Token& arrow : rule.arrows) {
     std::optional<std::pair<Term, Term>> sides;

@@ -50,7 +50,7 @@ TEST_CASE("a fixed point ends when passes undo each other, and names those that 
 }
 
 TEST_CASE("verification finds the pass that broke the graph") {
-  const Pass unlet = Rules("unlet", "let ?v = ?e in ?body => ?body");
+  const Pass unlet("unlet", [](const Ref<Expr>& root) { return root.as<Let>()->body; });
   const Ref<Expr> input = ParseText<Expr>("let t = 1 in t + 1", {.source = "f"});
   std::vector<std::string> failed;
   const BasicPassOptions<Expr> options{.verify = true, .on_failure = [&](const AnyPass& pass, const Ref<Expr>& root) {

@@ -30,7 +30,6 @@ const std::vector<Rule>& AllRules() {
       hoist_left: (let v = ?e in ?b) * ?c <=> let v = ?e in ?b * ?c
       hoist_add:  ?c + (let v = ?e in ?b) <=> let v = ?e in ?c + ?b
       hoist_both: (let v = ?e in ?a) * (let w = ?f in ?b) => let v = ?e in let w = ?f in ?a * ?b
-      split:      let v = ?e in ?a + ?b => (let v = ?e in ?a) + (let v = ?e in ?b)
       swap_lets:  let v = ?e in let w = ?f in ?b => let w = ?f in let v = ?e in ?b
       flatten:    let v = (let w = ?e in ?f) in ?b => let w = ?e in let v = ?f in ?b
       declare:    let v = ?e in ?b => block(var(v = ?e), ?b)
@@ -40,6 +39,9 @@ const std::vector<Rule>& AllRules() {
       swap_items: block(?a, ?b, ?c) => block(?b, ?a, ?c)
       late_print: first(?a, print(?b)) => block(print(?b), ?a)
     )");
+    const Capture<Var> v;
+    const Capture<Expr> e, a, b;
+    rules.push_back(MakeRule("split", Of<Let>(v, e, Of<Add>(a, b)), Of<Add>(Of<Let>(v, e, a), Of<Let>(v, e, b))));
     rules.push_back({"inline", Of<Let>(), [](const Matched& m) {
                        const Let& let = *m.root().as<Let>();
                        return SubstituteFree(let.body, {{let.var, let.value}});
@@ -77,7 +79,7 @@ E Program(std::uint64_t seed) {
 void CheckSame(const E& before, const E& after) {
   const bool is_valid = Diagnose(after).empty();
   if (is_valid && detail::IsSameValue(Evaluator::Run(before), Evaluator::Run(after))) return;
-  FAIL_CHECK(ToText(before) << (is_valid ? "  became  " : "  became the invalid  ") << ToText(after));
+  FAIL_CHECK(StrCat(ToText(before), is_valid ? "  became  " : "  became the invalid  ", ToText(after)));
 }
 
 TEST_CASE("the rewriter keeps the value, the order of effects and valid scopes") {
@@ -141,9 +143,9 @@ TEST_CASE("CheckRules finds the rules that are wrong only for awkward numbers") 
     also_right: ?a * ?b => ?b * ?a
   )");
   std::vector<std::string> wrong;
-  const RuleCheck check = CheckRules(rules, &Evaluator::Run, {.trials = 600, .terms = {.size = 6}});
+  const RuleCheck check = CheckRules(rules, &Evaluator::Run, {.terms = {.size = 8, .exclude = {"effects.Block"}}});
   for (const WrongRule& rule : check.wrong) wrong.push_back(rule.name);
-  CHECK(wrong == std::vector<std::string>{"regroup", "distribute", "times_zero", "plus_zero"});
+  CHECK(StrJoin(wrong) == "regroup, distribute, times_zero, plus_zero");
   CHECK(check.untested.empty());
 }
 

@@ -95,9 +95,11 @@ TEST_CASE("a binder that would capture gets a new variable, and others keep thei
 }
 
 TEST_CASE("a rule that splits a binder, or rebuilds one use of a shared one, leaves each variable one binder") {
-  CHECK(StructuralEqual(
-      ParseText<Expr>(Once("let v = ?e in ?a + ?b => (let v = ?e in ?a) * (let v = ?e in ?b)", "let t = 1.0 in t + t")),
-      ParseText<Expr>("(let s = 1.0 in s) * (let t = 1.0 in t)")));
+  const Capture<Var> v;
+  const Capture<Expr> e, a, b;
+  const Rule split = MakeRule("split", Of<Let>(v, e, Of<Add>(a, b)), Of<Mul>(Of<Let>(v, e, a), Of<Let>(v, e, b)));
+  CHECK(StructuralEqual(ParseText<Expr>(Once({split}, "let t = 1.0 in t + t")),
+                        ParseText<Expr>("(let s = 1.0 in s) * (let t = 1.0 in t)")));
   const E shared = ParseText<Expr>("let t = 1.0 in t");
   const E term = Make<First>(Make<Square>(shared), shared);
   const E result = Rewriter(ParseRules<Expr>("square(let v = ?e in ?b) => let v = ?e in square(?b)"))(term).root;

@@ -37,7 +37,7 @@ using WordPlan = std::uint32_t;
 inline constexpr WordPlan kNumberWord = 1;
 inline constexpr WordPlan kRefWord = 2;
 
-inline constexpr std::uint8_t kUnknownFeatures = 0xFF;
+inline constexpr std::uint16_t kUnknownFeatures = 0x100;
 
 /// What the core needs from reflection, which it cannot include.
 struct ReflectionHooks {
@@ -61,7 +61,7 @@ struct TypeInfo {
   detail::Builtin builtin = detail::Builtin::kNone;
   std::uint8_t size_class = 0;  ///< In the pool, if that is known in advance.
   /// The bits of detail::Feature, filled on first use.
-  mutable std::atomic<std::uint8_t> features{detail::kUnknownFeatures};
+  mutable std::atomic<std::uint16_t> features{detail::kUnknownFeatures};
 
   /// These three work in place. The first two are null when the type does not allow them.
   Object* (*construct)(const TypeInfo& self, void* memory) = nullptr;

@@ -44,7 +44,9 @@ class EGraph {
     detail::Registry::Get().Sync();
     use->graph.Rebuild();
     const detail::egraph::Id id = use->graph.Add(term, 0);
-    if ((use->graph.features & detail::kIsBinder) != 0) use->graph.given.insert(term);
+    if ((use->graph.features & detail::kIsBinder) != 0 && detail::VariableCensus<>(term.get()).binds_one_twice) {
+      use->graph.allows_rebinding = true;
+    }
     return {state_.get(), id};
   }
 

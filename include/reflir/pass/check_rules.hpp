@@ -55,17 +55,18 @@ namespace detail {
 
 /// It looks into tuples and vectors for floats. Any other value that holds a NaN shows that by not equalling itself.
 template <class T>
-bool IsSameValue(const T& a, const T& b) {
+bool IsSameValue(const T& a, const T& b, bool signed_zeros = true) {
   if constexpr (std::is_floating_point_v<T>) {
     const auto x = static_cast<double>(a);
     const auto y = static_cast<double>(b);
-    return IsNan(x) || IsNan(y) ? IsNan(x) == IsNan(y) : a == b && BitsOf(x) == BitsOf(y);
+    return IsNan(x) || IsNan(y) ? IsNan(x) == IsNan(y) : a == b && (!signed_zeros || BitsOf(x) == BitsOf(y));
   } else if constexpr (kInstanceOf<T, std::pair> || kInstanceOf<T, std::tuple>) {
     return [&]<std::size_t... kIndex>(std::index_sequence<kIndex...> /*items*/) {
-      return (IsSameValue(std::get<kIndex>(a), std::get<kIndex>(b)) && ...);
+      return (IsSameValue(std::get<kIndex>(a), std::get<kIndex>(b), signed_zeros) && ...);
     }(std::make_index_sequence<std::tuple_size_v<T>>{});
   } else if constexpr (SequenceField<T>) {
-    return std::equal(a.begin(), a.end(), b.begin(), b.end(), &IsSameValue<typename T::value_type>);
+    using Item = typename T::value_type;
+    return std::ranges::equal(a, b, [&](const Item& x, const Item& y) { return IsSameValue(x, y, signed_zeros); });
   } else {
     const auto equal = [](const T& x, const T& y) -> bool { return x == y; };
     return equal(a, b) || (!equal(a, a) && !equal(b, b));
@@ -153,7 +154,7 @@ template <class = void>
 }
 
 /// Fires each rule once in generated terms that hold its left side, and compares `evaluate(const Ref<T>&)` before and
-/// after with `==`, except that two NaNs are the same, and 0.0 and -0.0 are not. A term on which `evaluate` throws has no value, and any result will do.
+/// after with `==`. Two NaNs are the same, and 0.0 differs from -0.0 unless the terms have `small_numbers`. A term on which `evaluate` throws has no value, and any result will do.
 template <class T = void, class Evaluate>
 [[nodiscard]] RuleCheck CheckRules(const std::vector<Rule>& rules, Evaluate evaluate,
                                    const CheckRulesOptions& options = {}) {
@@ -164,7 +165,7 @@ template <class T = void, class Evaluate>
   } else {
     const ValueOracle oracle = [&](const ObjectRef& term) {
       return [&, before = evaluate(Downcast<T>(term))](const ObjectRef& other) -> bool {
-        return detail::IsSameValue(before, evaluate(Downcast<T>(other)));
+        return detail::IsSameValue(before, evaluate(Downcast<T>(other)), !options.terms.small_numbers);
       };
     };
     return CheckRules(rules, TypeInfoOf<T>(), oracle, options);

@@ -22,6 +22,8 @@ class Capture;
 namespace detail {
 
 class PatternMatcher;
+template <class Engine>
+class Firing;
 
 namespace egraph {
 class Matcher;
@@ -102,9 +104,18 @@ class Matched {
   }
 
  private:
+  template <class Engine>
+  friend class detail::Firing;
   friend class detail::PatternMatcher;
   friend class detail::egraph::Matcher;
   Matched() = default;
+
+  [[nodiscard]] REFLIR_INLINE bool Holds(const Object* node) const {
+    for (const detail::Captured& captured : captures_) {  // NOLINT(readability-use-anyofallof)
+      if (captured.value.object() == node) return true;
+    }
+    return false;
+  }
 
   ObjectRef root_;
   detail::Stack<detail::Captured> captures_;

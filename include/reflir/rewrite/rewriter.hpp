@@ -97,6 +97,7 @@ class Rewriter {
   [[nodiscard]] virtual bool IsDataflow() const { return false; }
   /// Gives the ignored fields to a replacement that is not yet part of the graph: in place, if this is the only handle.
   [[nodiscard]] virtual ObjectRef Inherit(const ObjectRef& node, const ObjectRef& replacement) const {
+    if (!detail::Has(replacement.get(), detail::kHasCarried)) return replacement;
     const auto source = [&](const FieldInfo& field) {
       return field.options.carry_over ? detail::Carried() : detail::CarriedValue(node.get(), field);
     };
@@ -131,8 +132,8 @@ class Rewriter {
       return job.firing_.Finished(start.get(), std::move(root));
     }
 
-    REFLIR_INLINE void Meet(const Object* node) { firing_.Meet(node); }
-    bool IsStated(const Object* node, const FieldInfo& field) { return firing_.IsStated(node, field); }
+    detail::Firing<Job>& firing() { return firing_; }
+    void Refused() { ++tallies_.Of(fired_).refused; }
     [[nodiscard]] bool IsDataflow() const { return owner_.IsDataflow(); }
 
     void Keep(const Object* vertex) {
@@ -159,10 +160,7 @@ class Rewriter {
       matcher_.Clear();
       detail::Blaming("rule", set_.rules[fired_].name, [&] {
         if (!detail::IsNode(replacement.get())) detail::ThrowWrongNode("a node", replacement.get());
-        if (is_new) {
-          replacement = firing_.CarriedOver(node, std::move(replacement));
-          replacement = owner_.Inherit(detail::BorrowedHandle(node), replacement);
-        }
+        if (is_new) Complete(node, replacement);
         owner_.Check(detail::BorrowedHandle(node), replacement);
       });
       detail::Tallies::Tally& tally = tallies_.Of(fired_);
@@ -195,6 +193,11 @@ class Rewriter {
       matcher_.equality = &equality_;
     }
 
+    REFLIR_NOINLINE void Complete(const Object* node, ObjectRef& replacement) {
+      firing_.CarryOver(node, replacement);
+      replacement = owner_.Inherit(detail::BorrowedHandle(node), replacement);
+    }
+
     ObjectRef SweepOnce(const ObjectRef& root, detail::UseCounts* uses) {
       detail::Sweep<Job> sweep(*this, uses);
       root_ = root.get();
@@ -214,13 +217,12 @@ class Rewriter {
 
     REFLIR_NOINLINE bool Fire(std::uint32_t index, const Object* node) {
       if (stopped_) return false;
-      const Rule& rule = set_.rules[fired_ = index];
+      const detail::RuleFacts& facts = set_.facts[fired_ = index];
+      const Rule& rule = *facts.rule;
       return detail::Blaming("rule", rule.name, [&] {
         return matcher_.Run(detail::Program::Of(*rule.pattern.search()), detail::BorrowedHandle(node), [&] {
-          replacement_ = firing_(rule, matcher_.matched(), &matcher_);
-          if (replacement_.defined()) return true;
-          if (firing_.TakeRefusal()) ++tallies_.Of(index).refused;
-          return false;
+          ObjectRef replacement = firing_(facts, matcher_.matched(), &matcher_);
+          return replacement.defined() && (replacement_ = std::move(replacement), true);
         });
       });
     }

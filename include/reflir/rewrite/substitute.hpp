@@ -28,7 +28,7 @@ ObjectRef WithFreeReplaced(const ObjectRef& root, const Map<ObjectRef, ObjectRef
     if (census.Of(variable).is_bound) renamer.Expect(variable);
   }
   ObjectRef result = renamer.Run(root);
-  if (result.same_as(root) || !renamer.may_bind_twice()) return result;
+  if (result.same_as(root) || !renamer.may_bind_twice() || census.binds_one_twice) return result;
   return SeparateBinders<Late>(std::move(result), root.get());
 }
 

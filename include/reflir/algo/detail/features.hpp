@@ -1,4 +1,5 @@
-// Which types can have effects or scopes. An engine asks this first, so that a language without them pays nothing.
+// A few bits for each type, which say whether it can have effects, scopes and the like. An engine asks them first, so
+// that a language pays only for what it has.
 #pragma once
 
 #include <algorithm>
@@ -15,6 +16,8 @@ enum Feature : std::uint8_t {
   kHandsUp = 8,       ///< A field has a reach.
   kHasPatterns = 16,  ///< A definition can hold other nodes than variables.
   kCarriesOver = 32,
+  kHasCarried = 64,  ///< A field is ignored, or carries over.
+  kIsLeaf = 128,     ///< A walk finds nothing in it: it is a singleton, or has no room for a node.
 };
 
 /// `open` has the structs around this field, since one may hold a vector of itself.
@@ -39,6 +42,9 @@ REFLIR_COLD REFLIR_NOINLINE inline unsigned FindFeatures(const TypeInfo& type) {
   const FieldTable& table = FieldsOf(type);
   unsigned features = type.kind == NodeKind::kVariable ? unsigned{kIsVariable} : 0U;
   if (table.hands_up()) features |= kIsBinder | kHandsUp;
+  if (!table.carried().empty()) features |= kHasCarried;
+  const bool is_container = type.builtin == Builtin::kArray || type.builtin == Builtin::kMap;
+  if (type.kind == NodeKind::kSingleton || (table.links().empty() && !is_container)) features |= kIsLeaf;
   for (const TypeInfo* own = &type; own != nullptr; own = own->parent) {
     if (own->is_pure != nullptr) features |= kMayBeImpure;
   }
@@ -47,7 +53,7 @@ REFLIR_COLD REFLIR_NOINLINE inline unsigned FindFeatures(const TypeInfo& type) {
     features |= FeaturesIn(field.declared_type(), field.options.definition, open);
     if (field.options.carry_over) features |= kCarriesOver;
   }
-  type.features.store(static_cast<std::uint8_t>(features), std::memory_order_relaxed);
+  type.features.store(static_cast<std::uint16_t>(features), std::memory_order_relaxed);
   return features;
 }
 
@@ -61,7 +67,7 @@ REFLIR_INLINE inline bool Has(const Object* node, unsigned features) {
 }
 
 /// Whether the IsPure of its type, or of an ancestor, says no. Its operands do not count.
-inline bool IsImpure(const Object* node) {
+REFLIR_NOINLINE inline bool IsImpure(const Object* node) {
   if (!Has(node, kMayBeImpure)) return false;
   for (const TypeInfo* type = &node->GetTypeInfo(); type != nullptr; type = type->parent) {
     if (type->is_pure != nullptr && !type->is_pure(*type, *node)) return true;

@@ -30,9 +30,11 @@ class InternTable {
     reused_binder_ = false;
     if (compares_) held_.push_back(root);
     ObjectRef result = RunRewrite(root, Policy{this});
+    if (compares_ || by_content_.empty() || !result.defined()) return result;
     // A binder from an earlier graph may have the variable of one that this graph keeps.
-    const bool may_bind_twice = has_old_binders && reused_binder_ && !compares_;
-    return may_bind_twice ? SeparateBinders<Late>(std::move(result), root.get()) : result;
+    ObjectRef& given = results_[result.get()];
+    if (!given.defined()) given = has_old_binders && reused_binder_ ? SeparateBinders<Late>(result, root.get()) : result;
+    return given;
   }
   [[nodiscard]] std::size_t size() const { return members_.size(); }
 
@@ -215,6 +217,7 @@ class InternTable {
   bool compares_;
   Lazily<PointerMap<const Object*>, Late> members_of_;
   bool reused_binder_ = false;
+  Lazily<PointerMap<ObjectRef>, Late> results_;  ///< What Run has given for a member.
   bool has_effects_ = false;
   AddressSet<Late> with_effects_;  ///< The members that are or hold an impure node.
   Lazily<std::unordered_multimap<std::uint64_t, const Object*>, Late> over_effects_;

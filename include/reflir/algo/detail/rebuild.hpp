@@ -51,9 +51,7 @@ class Rebuilder {
       }
       UpdateField(field, copy);
     }
-    owner = Created(std::move(owner));
-    if (Has(owner.get(), kCarriesOver)) NoteCopied(owner.get(), FieldsOf(owner->GetTypeInfo()));
-    return owner;
+    return Has(node, kCarriesOver) ? NoteCopied(Created(std::move(owner))) : Created(std::move(owner));
   }
 
   void Edge(const FieldType& type, const void* field, const Object* /*child*/) {

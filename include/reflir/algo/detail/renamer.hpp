@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <reflir/algo/detail/rebuild.hpp>
 #include <reflir/algo/detail/scoped_walk.hpp>
 #include <span>
@@ -39,6 +38,7 @@ class VariableCensus : public ScopedVisitor {
 
   /// In the order of their first occurrences.
   std::vector<const Object*> variables;
+  bool binds_one_twice = false;
 
   [[nodiscard]] Entry Of(const Object* variable) {
     const Entry* entry = entries_.Find(variable);
@@ -48,12 +48,12 @@ class VariableCensus : public ScopedVisitor {
   // For the ScopedWalk.
   Place Enter(const Object* node, const Place* /*parent*/) { return {node, ++clock_}; }
   Value Free(const Object* variable, const Place* /*parent*/) { return At(variable).is_free = true, Value(); }
-  void Repeat(const Object* variable, const Place* /*parent*/) { At(variable).is_bound_twice = true; }
+  void Repeat(const Object* variable, const Place* /*parent*/) { At(variable).is_bound_twice = binds_one_twice = true; }
   Value Define(const Object* variable, const Place& /*place*/, std::span<Value> /*edges*/, const Place* owner,
                const Value* /*hidden*/) {
     Entry& entry = At(variable);
     const VertexVisit binder = owner != nullptr ? *owner : VertexVisit();
-    if (std::exchange(entry.is_bound, true) && entry.binder.ClashesWith(binder)) entry.is_bound_twice = true;
+    if (std::exchange(entry.is_bound, true) && entry.binder.ClashesWith(binder)) Repeat(variable, owner);
     if (owner == nullptr) entry.is_handed_up = true;
     entry.binder = binder;
     return {};
@@ -177,28 +177,24 @@ class Renamer {
 };
 
 /// An equal graph in which each variable has one binder. A change gives it two when it makes two different copies of
-/// a shared binder. `before` is what the change began with, or null; a variable that had two binders there keeps them.
+/// a shared binder. `before` is what the change began with, or null. If that bound a variable twice, nothing is done:
+/// its author does not mind, and binders that shadow each other can take exponentially many nodes to separate.
 template <class Late = void>
 ObjectRef SeparateBinders(ObjectRef after, const Object* before) {
-  std::unique_ptr<VariableCensus<Late>> original;
   // Renaming can split a shared binder that two scopes of one node see, and so leave work for another round. It cannot
   // tell apart two parameters that are one variable, so the rounds need a bound.
   constexpr int kRounds = 8;
   for (int round = 0; round < kRounds; ++round) {
     VariableCensus<Late> census(after.get());
+    if (!census.binds_one_twice) break;
+    if (round == 0 && before != nullptr && VariableCensus<Late>(before).binds_one_twice) break;
     Renamer<Late> renamer;
-    bool has_work = false;
     for (const Object* variable : census.variables) {
       const auto entry = census.Of(variable);
       if (!entry.is_bound_twice) continue;
-      if (before != nullptr && original == nullptr) original = std::make_unique<VariableCensus<Late>>(before);
-      if (original != nullptr && original->Of(variable).is_bound_twice) continue;
       renamer.Renew(variable, entry.is_handed_up ? Renamer<Late>::kAll : Renamer<Late>::kAllButFirst);
-      has_work = true;
     }
-    ObjectRef renamed = has_work ? renamer.Run(after) : after;
-    if (renamed.same_as(after)) break;
-    after = std::move(renamed);
+    after = renamer.Run(after);
   }
   return after;
 }

@@ -4,6 +4,7 @@
 // other, so this follows the same plans with a set of variables in place of each scope.
 #pragma once
 
+#include <reflir/algo/detail/features.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/algo/detail/scoped_walk.hpp>
@@ -105,7 +106,7 @@ class ScopeSummaries {
     summary = {};
     if (type.kind == NodeKind::kVariable) {
       if (role != kDefine && role != kDefineEarly) return summary.free = IsHoist(role) ? 0 : SetOf(node), true;
-    } else if (!IsContainer(node) && FieldsOf(type).links().empty()) {
+    } else if (Has(node, kIsLeaf)) {
       return true;
     }
     const ScopeSummary* known = memo_.Find(node, static_cast<std::size_t>(role));

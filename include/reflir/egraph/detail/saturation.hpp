@@ -30,11 +30,10 @@ class Saturation {
     Registry::Get().Sync();
     graph_.Rebuild();
     if (options_.max_nodes == 0) options_.max_nodes = 100'000 + 10 * graph_.live_count();
-    for (const Rule& rule : rewriter.rules_->rules) {
+    for (const RuleFacts& rule : rewriter.rules_->facts) {
       Job& job = jobs_.emplace_back(rule);
-      job.right = rule.replace.target<RightSide>();
       job.may_learn = job.right != nullptr && is_plain && !graph_.explains;
-      if (graph_.explains) job.reason = graph_.proof.AddReason(rule.name);
+      if (graph_.explains) job.reason = graph_.proof.AddReason(job.rule->name);
     }
   }
 
@@ -44,6 +43,7 @@ class Saturation {
   // For the Firing. No rule matches an impure term, and a declaration counts as one.
   void Keep(const Object* vertex) { kept_.push_back(Share(vertex)); }
   static bool IsUsed(const Object* /*variable*/) { return true; }
+  void Refused() { ++current_->refused; }
   static bool IsDataflow() { return false; }
 
   SaturationReport Run() {
@@ -69,11 +69,9 @@ class Saturation {
   }
 
  private:
-  struct Job {
-    explicit Job(const Rule& rule) : rule(&rule) {}
+  struct Job : RuleFacts {
+    explicit Job(const RuleFacts& facts) : RuleFacts(facts) {}
 
-    const Rule* rule;
-    const RightSide* right = nullptr;
     Recipe recipe;
     bool may_learn = false;
     bool is_at_work = false;
@@ -143,13 +141,13 @@ class Saturation {
     rewriter_.Prepare(root);
     if (kept_.size() > 4 * graph_.size()) firing_.ForgetAll(), kept_.clear();
     firing_.Assume(graph_.features & ~unsigned{kMayBeImpure});
-    ObjectRef result = firing_(*job.rule, matched, nullptr);
-    if (firing_.TakeRefusal()) ++job.refused;
+    current_ = &job;
+    ObjectRef result = firing_(job, matched, nullptr);
     if (!result.defined()) return kNone;
     CheckTerm(result);
     if (std::exchange(job.may_learn, false)) job.recipe.Learn(graph_, *job.right, result);
     if (!IsOld(result.get())) {
-      result = firing_.CarriedOver(root.get(), std::move(result));
+      firing_.CarryOver(root.get(), result);
       result = rewriter_.Inherit(root, Inheritance::Below(*this, result, root.get()));
     }
     rewriter_.Check(root, result);
@@ -213,6 +211,7 @@ class Saturation {
   Firing<Saturation> firing_{*this};
   std::vector<ObjectRef> kept_;
   std::deque<Job> jobs_;
+  Job* current_ = nullptr;
   SaturationReport report_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::size_t steps_ = 0;

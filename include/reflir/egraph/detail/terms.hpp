@@ -5,7 +5,6 @@
 // address and equals nothing else; only its pure operands can change.
 #pragma once
 
-#include <unordered_set>
 #include <reflir/algo/detail/renamer.hpp>
 #include <reflir/algo/detail/features.hpp>
 #include <algorithm>
@@ -60,8 +59,8 @@ class Terms : public Classes {
 
   std::vector<std::unique_ptr<Operator>> outlines;
   Stack<Origin> origins;
-  /// The terms that the user has added, if they have binders.
-  std::unordered_set<ObjectRef> given;
+  /// The user has added a term that binds a variable twice.
+  bool allows_rebinding = false;
   /// Of all the operators' types.
   unsigned features = 0;
 
@@ -168,10 +167,9 @@ class Terms : public Classes {
     return node;
   }
 
-  /// For a term that goes to the user. Equal binders are one here, and so may come out with one variable. What the user
-  /// has added comes out as it is.
-  [[nodiscard]] ObjectRef WithSeparateBinders(const ObjectRef& term) {
-    return (features & kIsBinder) == 0 || given.contains(term) ? term : SeparateBinders(term, nullptr);
+  /// For a term that goes to the user. Equal binders are one here, and so may come out with one variable.
+  [[nodiscard]] ObjectRef WithSeparateBinders(const ObjectRef& term) const {
+    return (features & kIsBinder) == 0 || allows_rebinding ? term : SeparateBinders(term, nullptr);
   }
 
   /// Those of the node's term, in the order of its slots.

@@ -6,7 +6,7 @@
 
 #include <cstddef>
 #include <reflir/core/process_wide.hpp>
-#include <reflir/reflect/field.hpp>
+#include <reflir/reflect/declare.hpp>
 #include <string_view>
 
 namespace reflir::detail {
@@ -38,10 +38,11 @@ REFLIR_NOINLINE inline void NoteStated(const Object* node, const FieldInfo& fiel
 }
 
 /// A copy states all that its original had.
-inline void NoteCopied(const Object* copy, const FieldTable& table) {
-  for (const FieldInfo& field : table.carried()) {
-    if (field.options.carry_over) NoteStated(copy, field);
+REFLIR_NOINLINE inline ObjectRef NoteCopied(ObjectRef copy) {
+  for (const FieldInfo& field : FieldsOf(copy->GetTypeInfo()).carried()) {
+    if (field.options.carry_over) NoteStated(copy.get(), field);
   }
+  return copy;
 }
 
 }  // namespace reflir::detail

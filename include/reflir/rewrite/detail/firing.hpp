@@ -13,7 +13,7 @@
 #include <reflir/rewrite/detail/hygiene.hpp>
 #include <reflir/rewrite/detail/inherit.hpp>
 #include <reflir/rewrite/detail/matcher.hpp>
-#include <reflir/rewrite/rule.hpp>
+#include <reflir/rewrite/detail/rule_set.hpp>
 #include <utility>
 #include <vector>
 
@@ -46,34 +46,43 @@ class StatedReader {
 ///
 ///     void Keep(const Object* vertex);      // Keeps it alive, until it has called Forget.
 ///     bool IsUsed(const Object* variable);  // Whether anything but its definition mentions it.
+///     void Refused();                       // The result of the current rule has failed a check.
 ///     bool IsDataflow();                    // See Rewriter::IsDataflow.
 template <class Engine>
 class Firing {
  public:
   explicit Firing(Engine& engine) : engine_(&engine) {}
 
-  /// Call it for each node, after its children and before a rule is tried on it.
-  REFLIR_INLINE void Meet(const Object* node) {
-    if ((node->GetTypeInfo().features.load(std::memory_order_relaxed) & ~met_) != 0) [[unlikely]] {
-      Learn(node);
+  /// Call it for each vertex on the way down. It gives the features of its type.
+  REFLIR_INLINE unsigned Enter(const Object* node) {
+    const unsigned features = node->GetTypeInfo().features.load(std::memory_order_relaxed);
+    if ((features & awaited_) != 0) [[unlikely]] {
+      return Learn(node);
+    }
+    return features;
+  }
+
+  /// Call it on the way up, before a rule is tried. A node may have become impure with its new operands, and a binder
+  /// concerns only the rules that fire at it or above it.
+  REFLIR_INLINE void Leave(const Object* node) {
+    if (looks_again_) [[unlikely]] {
+      Note(node, FeaturesOf(node->GetTypeInfo()));
     }
   }
 
-  /// For an engine that cannot call Meet, with the features of all types that it has.
+  /// For an engine that cannot call those, with the features of all types that it has.
   void Assume(unsigned features) { met_ |= features; }
 
   /// What the rule gives for a match, or null if it declines. `matcher` has made the match, and may be null as long
   /// as no impure node has been met.
-  REFLIR_INLINE ObjectRef operator()(const Rule& rule, const Matched& matched, const PatternMatcher* matcher) {
-    if ((met_ & (kMayBeImpure | kIsBinder | kCarriesOver)) != 0) return Checked(rule, matched, matcher);
-    ObjectRef result = rule.replace(matched);
-    if (!result.defined() || result.same_as(matched.root())) return nullptr;
-    if ((met_ & kIsVariable) == 0) return result;
-    return Scoped(rule, matched.root().get(), std::move(result));
+  REFLIR_INLINE ObjectRef operator()(const RuleFacts& rule, const Matched& matched, const PatternMatcher* matcher) {
+    const bool needs_checks = (met_ & (kMayBeImpure | kIsBinder | kCarriesOver)) != 0;
+    ObjectRef result = needs_checks ? Checked(rule, matched, matcher) : rule.rule->replace(matched);
+    if (result.same_as(matched.root())) result = nullptr;
+    const bool may_capture = rule.may_bind && !needs_checks && (met_ & kIsVariable) != 0 && result.defined();
+    if (may_capture && !matched.Holds(result.get())) Scope(rule, matched, result);
+    return result;
   }
-
-  /// Whether the last result was refused, and not only declined by the rule itself.
-  bool TakeRefusal() { return std::exchange(has_refused_, false); }
 
   /// Whether a rule gave this field of a new node its default on purpose.
   [[nodiscard]] bool IsStated(const Object* node, const FieldInfo& field) {
@@ -81,9 +90,9 @@ class Firing {
     return offsets != nullptr && std::find(offsets->begin(), offsets->end(), field.offset) != offsets->end();
   }
 
-  /// The root of a result, with the fields that carry over from the matched node.
-  REFLIR_INLINE ObjectRef CarriedOver(const Object* matched, ObjectRef result) {
-    return (met_ & kCarriesOver) != 0 ? Carry(matched, std::move(result)) : std::move(result);
+  /// Gives the root of a result the fields that carry over from the matched node.
+  REFLIR_INLINE void CarryOver(const Object* matched, ObjectRef& result) {
+    if ((met_ & kCarriesOver) != 0) Carry(matched, result);
   }
 
   void Forget(const Object* vertex) {
@@ -110,21 +119,32 @@ class Firing {
     VertexMemo<std::vector<std::ptrdiff_t>> stated{keep};
   };
 
-  Tables& tables() {
+  REFLIR_NOINLINE Tables& tables() {
     if (tables_ == nullptr) tables_ = std::make_unique<Tables>(*engine_);
     return *tables_;
   }
 
-  REFLIR_NOINLINE void Learn(const Object* node) {
-    met_ |= FeaturesOf(node->GetTypeInfo()) & ~unsigned{kMayBeImpure};
-    if ((met_ & kMayBeImpure) == 0 && IsImpure(node)) met_ |= kMayBeImpure;
+  static constexpr unsigned kAwaited = kMayBeImpure | kIsVariable | kIsBinder | kHasPatterns | kCarriesOver;
+
+  REFLIR_NOINLINE unsigned Learn(const Object* node) {
+    const unsigned features = FeaturesOf(node->GetTypeInfo());
+    const bool waits = (features & kIsLeaf) == 0 && (features & (kMayBeImpure | kIsBinder)) != 0;
+    looks_again_ = looks_again_ || waits;
+    Note(node, waits ? features & ~unsigned{kIsBinder | kMayBeImpure} : features);
+    return features;
   }
 
-  REFLIR_NOINLINE ObjectRef Checked(const Rule& rule, const Matched& matched, const PatternMatcher* matcher) {
+  REFLIR_NOINLINE void Note(const Object* node, unsigned features) {
+    if ((features & awaited_ & kMayBeImpure) != 0 && !IsImpure(node)) features &= ~unsigned{kMayBeImpure};
+    met_ |= features;
+    awaited_ = (kAwaited & ~met_) | kUnknownFeatures;
+  }
+
+  REFLIR_NOINLINE ObjectRef Checked(const RuleFacts& rule, const Matched& matched, const PatternMatcher* matcher) {
     const auto fire = [&]() -> ObjectRef {
       ObjectRef result = Built(rule, matched, matcher);
-      if (!result.defined() || (met_ & (kIsVariable | kIsBinder)) == 0) return result;
-      return Scoped(rule, matched.root().get(), std::move(result));
+      if (result.defined() && (met_ & (kIsVariable | kIsBinder)) != 0) Scope(rule, matched, result);
+      return result;
     };
     if ((met_ & kCarriesOver) == 0) return fire();
     const StatedReader reader;
@@ -134,30 +154,45 @@ class Firing {
   }
 
   /// Null unless the result keeps the effects.
-  ObjectRef Built(const Rule& rule, const Matched& matched, const PatternMatcher* matcher) {
-    ObjectRef result = rule.replace(matched);
+  ObjectRef Built(const RuleFacts& rule, const Matched& matched, const PatternMatcher* matcher) {
+    ObjectRef result = rule.rule->replace(matched);
     const Object* node = matched.root().get();
     if (!result.defined() || result.get() == node) return nullptr;
-    if ((met_ & kMayBeImpure) == 0 || rule.may_change_effects) return result;
-    const bool is_function = rule.replace.template target<RightSide>() == nullptr;
-    std::vector<const Object*> named = matcher->NamedNodes(Program::Of(*rule.pattern.search()));
+    if ((met_ & kMayBeImpure) == 0 || rule.rule->may_change_effects) return result;
+    const bool is_function = rule.right == nullptr;
+    std::vector<const Object*> named = matcher->NamedNodes(Program::Of(*rule.rule->pattern.search()));
     if (is_function) named.push_back(node);
     if (tables().effects.Allows({node, result.get(), named, is_function, engine_->IsDataflow()})) return result;
-    return has_refused_ = true, nullptr;
+    return engine_->Refused(), nullptr;
   }
 
-  REFLIR_NOINLINE ObjectRef Scoped(const Rule& rule, const Object* node, ObjectRef result) {
+  /// Leaves the result, renames it, or makes it null.
+  REFLIR_NOINLINE void Scope(const RuleFacts& rule, const Matched& matched, ObjectRef& result) {
     const bool has_binders = (met_ & kIsBinder) != 0;
-    const RightSide* right = has_binders ? nullptr : rule.replace.template target<RightSide>();
-    if (right != nullptr && !right->has_scopes()) return result;
-    const ScopeGlance::Verdict verdict = glance_(node, result.get());
-    if (verdict == ScopeGlance::kHarmless) return result;
-    touched_scopes_ = true;
-    if (verdict == ScopeGlance::kHasStranger && !has_binders) return result;
+    if (!has_binders && (!rule.may_bind || IsOverCaptures(result.get(), matched))) return;
+    const ScopeGlance::Verdict verdict = ScopeGlance::Of(matched.root().get(), result.get());
+    touched_scopes_ = touched_scopes_ || verdict != ScopeGlance::kHarmless;
+    if (verdict == ScopeGlance::kHasBinder || (verdict == ScopeGlance::kHasStranger && has_binders)) {
+      result = Hygienic(rule, matched.root().get(), std::move(result));
+    }
+  }
+
+  /// Whether it is made of captures and a few plain nodes, as most results of a function are.
+  static bool IsOverCaptures(const Object* node, const Matched& matched, int depth = 0) {
+    if (ScopeGlance::IsBare(node) || matched.Holds(node)) return true;
+    if (depth == 3 || IsContainer(node) || Has(node, kIsBinder | kIsVariable)) return false;
+    for (const FieldInfo& field : FieldsOf(node->GetTypeInfo()).links()) {  // NOLINT(readability-use-anyofallof)
+      if (field.shortcut != Shortcut::kRef) return false;
+      if (RefAt(field, node) != nullptr && !IsOverCaptures(RefAt(field, node), matched, depth + 1)) return false;
+    }
+    return true;
+  }
+
+  REFLIR_COLD REFLIR_NOINLINE ObjectRef Hygienic(const RuleFacts& rule, const Object* node, ObjectRef result) {
     const auto fire = [&](const ObjectRef& term) {
-      LoneMatcher again(*rule.pattern.search(), term, nullptr);
+      LoneMatcher again(*rule.rule->pattern.search(), term, nullptr);
       ObjectRef other;
-      again.Run(Program::Of(*rule.pattern.search()), term,
+      again.Run(Program::Of(*rule.rule->pattern.search()), term,
                 [&] { return (other = Built(rule, again.matched(), &again)).defined(); });
       return other;
     };
@@ -166,7 +201,7 @@ class Firing {
       return (met_ & kMayBeImpure) != 0 && tables().effects.HasEffects(term);
     };
     result = tables().scopes(node, std::move(result), {fire, is_used, has_effects});
-    has_refused_ = !result.defined();
+    if (!result.defined()) engine_->Refused();
     return result;
   }
 
@@ -182,36 +217,32 @@ class Firing {
     tables().stated.Store(node, 0, std::move(offsets));
   }
 
-  REFLIR_NOINLINE ObjectRef Carry(const Object* matched, ObjectRef result) {
+  REFLIR_NOINLINE void Carry(const Object* matched, ObjectRef& result) {
     ObjectRef completed = Completed(result.get(), result.unique(), [&](const FieldInfo& field) {
       return field.options.carry_over && !IsStated(result.get(), field) ? CarriedValue(matched, field) : Carried();
     });
-    return completed.defined() ? completed : result;
+    if (completed.defined()) result = std::move(completed);
   }
 
-  REFLIR_NOINLINE static ObjectRef WithValidScopes(const Object* before, ObjectRef after) {
+  REFLIR_COLD REFLIR_NOINLINE static ObjectRef WithValidScopes(const Object* before, ObjectRef after) {
     VariableCensus<> now(after.get());
-    const auto is_bound_once = [&](const Object* variable) {
-      return !now.Of(variable).is_free && !now.Of(variable).is_bound_twice;
-    };
-    if (std::ranges::all_of(now.variables, is_bound_once)) return after;
-    VariableCensus<> old(before);
-    bool needs_renaming = false;
-    for (const Object* variable : now.variables) {
-      if (now.Of(variable).is_free && old.Of(variable).is_bound && !old.Of(variable).is_free) {
+    const auto is_free = [&](const Object* variable) { return now.Of(variable).is_free; };
+    if (std::ranges::any_of(now.variables, is_free)) {
+      VariableCensus<> old(before);
+      for (const Object* variable : now.variables) {
+        if (!is_free(variable) || !old.Of(variable).is_bound || old.Of(variable).is_free) continue;
         throw ValueError("the rules have put ", VariableLabel(variable), " outside the scope that binds it");
       }
-      needs_renaming = needs_renaming || (now.Of(variable).is_bound_twice && !old.Of(variable).is_bound_twice);
     }
-    return needs_renaming ? SeparateBinders(std::move(after), before) : after;
+    return now.binds_one_twice ? SeparateBinders(std::move(after), before) : after;
   }
 
   Engine* engine_;
   /// The features of the types so far. kMayBeImpure waits for a node that is impure.
   unsigned met_ = 0;
-  bool has_refused_ = false;
+  unsigned awaited_ = kAwaited | kUnknownFeatures;
+  bool looks_again_ = false;
   bool touched_scopes_ = false;
-  ScopeGlance glance_;
   std::unique_ptr<Tables> tables_;
 };
 

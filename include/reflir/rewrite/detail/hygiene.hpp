@@ -22,48 +22,41 @@ class ScopeGlance {
  public:
   enum Verdict : std::uint8_t { kHarmless, kHasStranger, kHasBinder };
 
-  REFLIR_NOINLINE Verdict operator()(const Object* before, const Object* after) {
+  /// Whether no variable can be in it.
+  REFLIR_INLINE static bool IsBare(const Object* node) {
+    return (FeaturesOf(node->GetTypeInfo()) & (kIsLeaf | kIsVariable)) == kIsLeaf;
+  }
+
+  REFLIR_NOINLINE static Verdict Of(const Object* before, const Object* after) {
+    constexpr std::size_t kNear = 64;
+    ChildList list;
+    Stack<const Object*> old;
     if (Has(before, kHandsUp)) return kHasBinder;
-    Stack<const Object*>& nodes = list_.nodes;
-    nodes.PopTo(0);
-    list_.temporaries.PopTo(0);
-    old_.PopTo(0);
+    Stack<const Object*>& nodes = list.nodes;
     for (nodes.Push(after); !nodes.empty();) {
       const Object* node = nodes.Pop();
       if (IsBare(node)) continue;
       if (IsShared(node) || Has(node, kIsVariable)) {
-        old_.Push(node);
+        old.Push(node);
       } else if (Has(node, kIsBinder)) {
         return kHasBinder;
       } else {
-        list_.AddChildrenOf(node);
+        list.AddChildrenOf(node);
       }
     }
     nodes.Push(before);
-    for (std::size_t i = 0; !old_.empty() && i < std::min(nodes.size(), kNear); ++i) {
+    for (std::size_t i = 0; !old.empty() && i < std::min(nodes.size(), kNear); ++i) {
       const Object* node = nodes[i];
-      old_.PopTo(std::remove(old_.begin(), old_.end(), node) - old_.begin());
-      if (old_.empty() || IsBare(node) || Has(node, kIsVariable)) continue;
+      old.PopTo(std::remove(old.begin(), old.end(), node) - old.begin());
+      if (old.empty() || IsBare(node) || Has(node, kIsVariable)) continue;
       const std::size_t first = nodes.size();
-      list_.AddChildrenOf(node);
+      list.AddChildrenOf(node);
       if (OpensScope(node, {nodes.begin() + first, nodes.end()})) nodes.PopTo(first);
     }
-    if (old_.empty()) return kHarmless;
+    if (old.empty()) return kHarmless;
     const auto binds = [](const Object* node) { return Has(node, kIsBinder); };
-    return std::any_of(old_.begin(), old_.end(), binds) ? kHasBinder : kHasStranger;
+    return std::any_of(old.begin(), old.end(), binds) ? kHasBinder : kHasStranger;
   }
-
- private:
-  static constexpr std::size_t kNear = 64;
-
-  static bool IsBare(const Object* node) {
-    const TypeInfo& type = node->GetTypeInfo();
-    if (type.kind >= NodeKind::kVariable) return type.kind == NodeKind::kSingleton;
-    return !IsContainer(node) && FieldsOf(type).links().empty();
-  }
-
-  ChildList list_;
-  Stack<const Object*> old_;
 };
 
 template <class Late = void>

@@ -89,10 +89,9 @@ class RightSide {
   }
 
   /// Null if a capture turns out not to fit the field that it is put in.
-  ObjectRef operator()(const Matched& matched) const {
-    Stack<std::pair<const PatternNode*, Any>> fresh;
-    Any value;
-    return Build(root_, matched, fresh, value) ? value.cast<ObjectRef>() : nullptr;
+  REFLIR_INLINE ObjectRef operator()(const Matched& matched) const {
+    const Any* held = root_.kind == Step::kCapture ? matched.Find(root_.node) : nullptr;
+    return held != nullptr && held->object() != nullptr ? Share(held->object()) : BuildRoot(matched);
   }
 
   [[nodiscard]] const Step& root() const { return root_; }
@@ -227,6 +226,12 @@ class RightSide {
   static bool Takes(const FieldType& type, const TypeInfo& node) {
     if (type.kind == FieldKind::kRef) return type.node_type->depth != 0 && AreRelated(node, *type.node_type);
     return std::any_of(type.parts.begin(), type.parts.end(), [&](const FieldType* part) { return Takes(*part, node); });
+  }
+
+  [[nodiscard]] REFLIR_NOINLINE ObjectRef BuildRoot(const Matched& matched) const {
+    Stack<std::pair<const PatternNode*, Any>> fresh;
+    Any value;
+    return Build(root_, matched, fresh, value) ? value.cast<ObjectRef>() : nullptr;
   }
 
   static bool Build(const Step& step, const Matched& matched, Stack<std::pair<const PatternNode*, Any>>& fresh,

@@ -11,11 +11,26 @@
 
 namespace reflir::detail {
 
+/// What the engines know of a rule before they run it.
+struct RuleFacts {
+  explicit RuleFacts(const Rule& given) : rule(&given) {
+#if defined(__cpp_rtti) || defined(__GLIBCXX__)  // Without either, every rule is taken for a function.
+    right = given.replace.target<RightSide>();
+#endif
+    may_bind = right == nullptr || right->has_scopes();
+  }
+
+  const Rule* rule;
+  const RightSide* right = nullptr;  ///< Null for a function.
+  bool may_bind;                     ///< Its result may have a binder or a variable that it did not capture.
+};
+
 struct RuleSet {
   REFLIR_COLD explicit RuleSet(std::vector<Rule> given) : rules(std::move(given)), tree(PatternsOf(rules)) {
     for (const Rule& rule : rules) {
       if (!rule.replace) throw ValueError("the rule ", Quoted(rule.name), " has no function");
       Blaming("rule", rule.name, [&] { CheckMembers(*rule.pattern.search()); });
+      facts.emplace_back(rule);
       counts_uses = counts_uses || rule.pattern.search()->counts_uses;
     }
   }
@@ -28,6 +43,7 @@ struct RuleSet {
   }
 
   std::vector<Rule> rules;
+  std::vector<RuleFacts> facts;
   DecisionTree tree;
   bool counts_uses = false;
 };

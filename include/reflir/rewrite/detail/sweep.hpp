@@ -5,6 +5,7 @@
 // is to know. At the first vertex that is neither, the sweep marks all that it has settled, and goes on marking.
 #pragma once
 
+#include <reflir/algo/detail/features.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/algo/rewrite.hpp>
@@ -17,8 +18,7 @@ namespace reflir::detail {
 
 /// `Rules` has:
 ///
-///     void Meet(const Object* node);  // Before Try, and in its place for a leaf that needs none.
-///     bool IsStated(const Object* node, const FieldInfo& field);
+///     Firing<Rules>& firing();
 ///     bool Try(const Object* node);  // Whether a rule fires. The children are settled.
 ///     ObjectRef TakeReplacement();
 ///     const Stack<Captured>& captures();                   // Of the rule that has fired.
@@ -48,7 +48,7 @@ class Sweep {
         continue;
       }
       const Object* node = results_.back().changed ? results_.back().node.get() : visit.node;
-      rules_.Meet(node);
+      rules_.firing().Leave(node);
       if (IsNode(visit.node) && rules_.Try(node) && Replace(level, visit, node)) {
         level = {1, 1, kOwned};
       } else {
@@ -92,7 +92,8 @@ class Sweep {
     Stack<const Object*>& children = children_.nodes;
     const Object* node = *(children.end() - level.left--);
     if (level.origin == kInput) rules_.CountInput();
-    if (IsInert(node)) return rules_.Meet(node), results_.Push({}), false;
+    const unsigned features = rules_.firing().Enter(node);
+    if (IsInert(node, features)) return results_.Push({}), false;
     PrefetchAfter(node);
     visit = {node, Lifetime::Count(*node) - 1, level.origin};
     if (level.origin == kInput) {
@@ -103,18 +104,18 @@ class Sweep {
       visit = {node, SweepTables::kAlways, kForeign};
     }
     const std::size_t first = children.size();
-    if (!IsSingleton(node)) children_.AddChildrenOf(node);
+    if ((features & kIsLeaf) == 0) children_.AddChildrenOf(node);
     const auto count = static_cast<std::uint32_t>(children.size() - first);
-    if (count > 1 || (count == 1 && !IsInert(children.back()))) {
+    if (count > 1 || (count == 1 && !IsInert(children.back(), rules_.firing().Enter(children.back())))) {
       frames_.Emplace(visit, level, visit.origin == kInput ? node : CounterpartFor(node));
       level = {count, count, visit.origin};
       return false;
     }
-    if (count == 1) rules_.Meet(children.Pop());
+    children.Drop(count);
     results_.Push({});
     if (visit.origin != kInput) return Complete(visit, CounterpartFor(node)), true;
     if (!rules_.RulesOut(node)) return true;
-    rules_.Meet(node);
+    rules_.firing().Leave(node);
     visit.unmet = 0;  // To meet such a leaf again costs less than to remember it.
     return Close(visit), false;
   }
@@ -162,7 +163,7 @@ class Sweep {
     replacement = rules_.Accept(node, std::move(replacement), is_new);
     if (uses_ != nullptr && replacement.defined()) CountUses(node, replacement.get());
     if (is_captured || !replacement.defined()) {
-      captured_.PopTo(first_capture);
+      if (!is_captured) captured_.PopTo(first_capture);
       if (replacement.defined()) outcome.Set(visit.node, std::move(replacement));
       return false;
     }
@@ -187,7 +188,8 @@ class Sweep {
     if (marks_) [[unlikely]] {
       tables_.Settle(outcome.changed ? outcome.node.get() : visit.node, visit.origin == kInput && !outcome.changed);
     }
-    if (visit.unmet != 0) tables_.Remember(visit.node, outcome, visit.unmet);
+    // The root is not met again, so a small graph without sharing needs no table.
+    if (visit.unmet != 0 && !frames_.empty()) tables_.Remember(visit.node, outcome, visit.unmet);
   }
 
   REFLIR_NOINLINE void CountUses(const Object* node, const Object* replacement) {
@@ -212,7 +214,7 @@ class Sweep {
 
   /// Gives a new vertex its span and whatever carries over. The root of a replacement has them already.
   REFLIR_INLINE void Complete(const Visit& visit, const Object* counterpart) {
-    if (!FieldsOf(visit.node->GetTypeInfo()).carried().empty() && !IsRootOfReplacement()) Inherit(visit, counterpart);
+    if (Has(visit.node, kHasCarried) && !IsRootOfReplacement()) Inherit(visit, counterpart);
   }
 
   REFLIR_NOINLINE void Inherit(Visit visit, const Object* counterpart) {
@@ -220,7 +222,7 @@ class Sweep {
     const Object* node = outcome.changed ? outcome.node.get() : visit.node;
     const Object* replaced = replacements_.back().replaced.get();
     const auto source = [&](const FieldInfo& field) {
-      const bool is_stated = field.options.carry_over && rules_.IsStated(visit.node, field);
+      const bool is_stated = field.options.carry_over && rules_.firing().IsStated(visit.node, field);
       return is_stated ? Carried() : InheritedBelowRoot(field, counterpart, replaced);
     };
     const bool in_place = outcome.changed ? outcome.node.unique() : visit.origin == kOwned;
@@ -229,11 +231,9 @@ class Sweep {
   }
 
   /// Whether nothing can happen to it or under it, as to a span.
-  [[nodiscard]] REFLIR_INLINE bool IsInert(const Object* node) const {
-    const TypeInfo& type = node->GetTypeInfo();
-    const FieldTable& table = FieldsOf(type);
-    const bool is_bare = table.links().empty() && table.carried().empty() && !IsContainer(node);
-    return (is_bare || type.kind == NodeKind::kSingleton) && rules_.RulesOut(node);
+  [[nodiscard]] REFLIR_INLINE bool IsInert(const Object* node, unsigned features) const {
+    if ((features & kIsLeaf) == 0 || ((features & kHasCarried) != 0 && !IsSingleton(node))) return false;
+    return rules_.RulesOut(node);
   }
 
   [[nodiscard]] bool IsRootOfReplacement() const { return !frames_.empty() && frames_.back().counterpart == nullptr; }
@@ -241,7 +241,7 @@ class Sweep {
   REFLIR_INLINE const Object* CounterpartFor(const Object* node) const {
     const Frame& parent = frames_.back();
     if (parent.counterpart == nullptr) return replacements_.back().replaced.get();
-    if (FieldsOf(node->GetTypeInfo()).carried().empty()) return parent.counterpart;
+    if (!Has(node, kHasCarried)) return parent.counterpart;
     return CounterpartOf(node, parent.visit.node, parent.counterpart);
   }
 

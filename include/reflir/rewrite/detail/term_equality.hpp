@@ -22,18 +22,19 @@ class RememberedEquality : public TermEquality {
 
   bool Equal(const Object* a, const Object* b) {
     constexpr std::size_t kGlance = 32;
-    for (ChildList* side : {&left_, &right_}) side->nodes.PopTo(0), side->temporaries.PopTo(0);
-    left_.nodes.Push(a);
-    right_.nodes.Push(b);
-    for (std::size_t i = 0, compared = 0; i < left_.nodes.size(); ++i) {
-      const Object* x = left_.nodes[i];
-      const Object* y = right_.nodes[i];
+    ChildList left;
+    ChildList right;
+    left.nodes.Push(a);
+    right.nodes.Push(b);
+    for (std::size_t i = 0, compared = 0; i < left.nodes.size(); ++i) {
+      const Object* x = left.nodes[i];
+      const Object* y = right.nodes[i];
       if (x == y) continue;
       if (x->GetTypeInfo().hash() != y->GetTypeInfo().hash()) return false;
       // The entries of equal maps may come in any order.
       if (++compared == kGlance || BuiltinOf(x) == Builtin::kMap) return Interned(a) == Interned(b);
-      if (LocalHash<Late>::Of(x, left_) != LocalHash<Late>::Of(y, right_)) return false;
-      if (left_.nodes.size() != right_.nodes.size()) return false;
+      if (LocalHash<Late>::Of(x, left) != LocalHash<Late>::Of(y, right)) return false;
+      if (left.nodes.size() != right.nodes.size()) return false;
     }
     return EqualNodes(a, b);
   }
@@ -43,8 +44,6 @@ class RememberedEquality : public TermEquality {
     return table_->Run(Share(term));
   }
 
-  ChildList left_;
-  ChildList right_;
   std::unique_ptr<InternTable<Late>> table_;
 };
 

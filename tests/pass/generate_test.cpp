@@ -180,3 +180,38 @@ TEST_CASE("CheckRules puts a rule's left side inside a root of another type") {
 }
 
 }  // namespace loops::generate_test
+
+namespace lambda_calculus_test {
+
+using namespace reflir;
+
+struct Term {
+  REFLIR_DECLARE_NODE(Term, "lambda.Term", Object);
+};
+struct Name {
+  std::string name;
+  static constexpr NodeKind kNodeKind = NodeKind::kVariable;
+  static constexpr FieldNote kFieldNotes[] = {{"name", {.ignored = true}}};
+  static constexpr Syntax kSyntax{"$name"};
+  REFLIR_DECLARE_NODE(Name, "lambda.Name", Term);
+};
+struct Fn {
+  Ref<Name> param;
+  Ref<Term> body;
+  static constexpr FieldNote kFieldNotes[] = {{"param", {.definition = true}}};
+  static constexpr Syntax kSyntax{"fn $param: $body", {.precedence = 1}};
+  REFLIR_DECLARE_NODE(Fn, "lambda.Fn", Term);
+};
+struct Apply {
+  Ref<Term> callee, argument;
+  static constexpr Syntax kSyntax{"$callee $argument", {.precedence = 9}};
+  REFLIR_DECLARE_NODE(Apply, "lambda.Apply", Term);
+};
+REFLIR_REGISTER_NODES(Name, Fn, Apply);
+
+TEST_CASE("a language whose only leaf is a variable has closed terms of every size") {
+  for (std::uint64_t seed = 0; seed < 40; ++seed) CHECK(Diagnose(Generate<Term>(seed, {.size = 1 + seed})).empty());
+  CHECK(CheckRules(ParseRules<Term>("(fn x: x) ?a => ?a"), [](const Ref<Term>& /*term*/) { return 0; }).ok());
+}
+
+}  // namespace lambda_calculus_test

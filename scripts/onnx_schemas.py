@@ -45,6 +45,10 @@ def table() -> str:
     at_oldest = {schema.name: schema.since_version for schema in schemas if schema.since_version <= OLDEST}
     masks: list[int] = []
     rows = [row_of(schema, masks) for schema in schemas if schema.since_version >= at_oldest.get(schema.name, 0)]
+    if not any(row.startswith('{"Attention", 25,') for row in rows):  # Later releases of onnx added it to that opset.
+        at = next(i for i, row in enumerate(rows) if row.startswith('{"Attention", 24,'))
+        windowed = rows[at].replace(" q_num", " left_window_size q_num").replace(" scale", " right_window_size scale")
+        rows.insert(at + 1, windowed.replace(", 24,", ", 25,", 1))
     words = [f"{mask:#010x}," for mask in masks]
     lines = [
         "// The versions of ONNX's operators from opset 7 on. scripts/onnx_schemas.py writes this file.",

@@ -16,6 +16,7 @@ MIB = 1 << 20
 SIDE = 2048  # A float32 matrix of 16 MiB.
 LAYER_MIB = 4 * SIDE * SIDE // MIB
 MOST_COPIED = 0.05  # The share of the weights' size that the structure and the allocator may account for.
+MAPPED = "reflir.load, map_file"
 FILES = {".rfl": "model.rfl", "ONNX, weights inside": "inside.onnx", "ONNX, weights outside": "outside.onnx"}
 
 
@@ -63,10 +64,10 @@ def measure(load: Callable[[Path], Any], path: Path) -> tuple[Any, Cost]:
     return model, Cost(seconds, peak, max(0, peak - (mapped() - mapped_before)))
 
 
-def open_with_reflir(path: Path, layers: int) -> Cost:
+def open_with_reflir(path: Path, layers: int, map_file: bool) -> Cost:
     import reflir
 
-    graph, cost = measure(reflir.load, path)
+    graph, cost = measure(lambda file: reflir.load(file, map_file=map_file), path)
     corners: list[float] = []
 
     def note(node: reflir.Object) -> None:
@@ -94,11 +95,11 @@ def run(bench: Bench) -> None:
         pool.submit(write_models, Path(scratch), layers).result()
         for title, name in FILES.items():
             path = Path(scratch) / name
-            costs = {"reflir.load": min(pool.submit(open_with_reflir, path, layers).result() for _ in range(3))}
+            costs = {who: min(pool.submit(open_with_reflir, path, layers, who == MAPPED).result() for _ in range(3)) for who in ("reflir.load", MAPPED)}
             if path.suffix == ".onnx":
                 costs["onnx.load"] = pool.submit(open_with_onnx, path).result()
             for who, cost in costs.items():
-                judged = verdict(cost.private_mib < MOST_COPIED * size) if who == "reflir.load" else ""
+                judged = verdict(cost.private_mib < MOST_COPIED * size) if who == MAPPED else ""
                 memory = [f"{cost.resident_mib:,.0f}", f"{cost.private_mib:,.0f}"]
                 lines.append([title, who, figure(1e3 * cost.seconds), *memory, judged])
     header = [f"Opening {size:,} MiB of weights", "With", "Time (ms)", "Peak resident (MiB)", "Peak private (MiB)"]

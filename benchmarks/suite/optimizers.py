@@ -69,12 +69,16 @@ def compare(source: str, feeds: dict[str, Any], target: Path) -> list[str]:
                 runs.append(process.submit(seconds_to_optimize, who, source, target).result())
         np.testing.assert_allclose(result_of(target, feeds), expected, atol=1e-3 * np.abs(expected).max(), err_msg=who)
         times[who], counts[who] = min(runs), count(onnx.load(target).graph)
+    importlib.import_module("reflir").load(source).optimize(positive_sizes=True).save(target)
+    np.testing.assert_allclose(result_of(target, feeds), expected, atol=1e-3 * np.abs(expected).max())
+    positive_count = count(onnx.load(target).graph)
     cells = [f"{counts[who]:,} in {figure(1e3 * times[who])} ms" if who in times else "absent" for who in MODULES]
+    cells.insert(1, f"{positive_count:,}")
     our_time, our_count = times.pop(OURS), counts.pop(OURS)
-    verdicts = ["peers absent"] * 2
+    verdicts = ["peers absent"] * 3
     if times:
         speedup = min(times.values()) / our_time
-        verdicts = [verdict(our_count < min(counts.values())), f"{speedup:.1f}x, {verdict(speedup >= LEAST_SPEEDUP)}"]
+        verdicts = [*(verdict(ours < min(counts.values())) for ours in (our_count, positive_count)), f"{speedup:.1f}x, {verdict(speedup >= LEAST_SPEEDUP)}"]
     return [f"{count(onnx.load(source).graph):,}", *cells, *verdicts]
 
 
@@ -88,4 +92,6 @@ def run(bench: Bench) -> None:
             if bench.wants(name)
         ]
     if lines:
-        bench.tables.append(markdown(["Model", "Operators", *MODULES, "Fewest", f"{LEAST_SPEEDUP}x faster"], lines))
+        tools = [OURS, f"{OURS}, positive sizes", *list(MODULES)[1:]]
+        targets = ["Fewest", "Fewest, positive sizes", f"{LEAST_SPEEDUP}x faster"]
+        bench.tables.append(markdown(["Model", "Operators", *tools, *targets], lines))

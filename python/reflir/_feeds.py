@@ -5,9 +5,9 @@ import itertools
 import math
 import sys
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -100,7 +100,19 @@ def trial_sizes(graph: Reflector, given: Arrays, chosen: dict[str, int]) -> Iter
             yield _completed(settled, guessed)
 
 
-def random_feeds(graph: Reflector, given: Arrays, chosen: dict[str, int], seed: int) -> Arrays:
+class Fill(NamedTuple):
+    """How inputs are made up."""
+
+    integers: tuple[int, ...]
+    """What integers and bools are drawn from."""
+    least_float: float = -1
+
+
+# A mask or a length of 0 hides everything, and an index of 1 may be out of range. A logarithm needs positive floats.
+FILLS = (Fill((1,)), Fill((0, 1)), Fill((0,)), Fill((1,), 0.25), Fill((0,), 0.25))
+
+
+def random_feeds(graph: Reflector, given: Arrays, chosen: dict[str, int], seed: int, fill: Fill) -> Arrays:
     """Weights are scaled, and their vectors positive, so that a deep net's values stay finite."""
     settled, axes = _sizes_of(graph, given, chosen)
     sizes = _completed(settled, dict.fromkeys(axes, 1))
@@ -112,11 +124,41 @@ def random_feeds(graph: Reflector, given: Arrays, chosen: dict[str, int], seed: 
         if node.name in given or declared is None or node.dtype is None:
             continue
         shape = [size if isinstance(size, int) else sizes[size] for size in declared]
-        values = generator.uniform(-1, 1, shape) if "float" in node.dtype else np.zeros(shape)
+        values = generator.uniform(fill.least_float, 1, shape) if "float" in node.dtype else generator.choice(fill.integers, shape)
         if node.name in weights:
             values = 0.75 + values / 4 if len(shape) == 1 else values / math.sqrt(max(1, math.prod(shape[1:])))
         feeds[node.name] = np.asarray(values).astype(str if node.dtype == "string" else numpy_dtype(node.dtype))
     return feeds
+
+
+def has_finite(array: np.ndarray[Any, Any]) -> bool:
+    """Whether it holds anything but NaN and infinities."""
+    is_float = "float" in array.dtype.name or array.dtype.kind == "c"
+    return bool(np.isfinite(array).any()) if is_float else array.size > 0
+
+
+def random_runs(
+    graph: Reflector, given: Arrays, sizes: dict[str, int], seed: int, run: Callable[[Arrays], Arrays]
+) -> Iterator[tuple[Arrays, Arrays]]:
+    """Yield feeds and their results, for each of FILLS that gives new feeds on which the graph runs.
+
+    If it runs on none, raise the error of the first.
+    """
+    tried: list[Arrays] = []
+    failures = []
+    for fill in FILLS:
+        made = random_feeds(graph, given, sizes, seed, fill)
+        if any(all(np.array_equal(made[name], earlier[name]) for name in made) for earlier in tried):
+            continue
+        tried.append(made)
+        try:
+            results = run(given | made)
+        except (TypeError, ValueError, IndexError) as failure:
+            failures.append(failure)
+        else:
+            yield given | made, results
+    if len(failures) == len(tried):
+        raise failures[0]
 
 
 def _storable(name: str, array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self, TextIO, TypeAlias
@@ -22,6 +23,8 @@ Node: TypeAlias = ReflectorNode | str
 
 # Beyond this, Graphviz takes many seconds and the picture is too large to read.
 _MOST_VALUES_DRAWN = 2000
+# Held only while a Reflector's graph is compared and replaced.
+_REPLACING = threading.Lock()
 
 
 class UnsupportedOperatorWarning(UserWarning):
@@ -77,7 +80,8 @@ class Reflector:
     """A view of a module's function "main", with every type inferred.
 
     Methods take a node or its name. An edit that fails leaves the graph unchanged. A node that was found before an
-    edit still describes the old graph, and passing it to a method means the value that now has its name.
+    edit still describes the old graph, and passing it to a method means the value that now has its name. Threads may
+    edit one Reflector, and each edit is applied to the result of those before it.
     """
 
     __slots__ = ("__weakref__", "_graph")
@@ -93,12 +97,12 @@ class Reflector:
         """Become empty."""
         self._graph = _core.Graph()
 
-    def load_graph(self, path: Source, init: Path | None = None, inputs: InputTypes | None = None) -> None:
+    def load_graph(self, path: Source, init: Path | None = None, inputs: InputTypes | None = None, *, map_file: bool = False) -> None:
         """View this model instead. The arguments are those of `load`."""
         if isinstance(path, bytes | bytearray | memoryview):
             self._graph = _core.Graph.from_bytes(bytes(path), init, _input_types(inputs))
         else:
-            self._graph = _core.Graph.from_file(os.fspath(path), init, _input_types(inputs))
+            self._graph = _core.Graph.from_file(os.fspath(path), init, _input_types(inputs), map_file)
 
     def save(self, path: Path, *, opset: int | None = None, external_data: bool | None = None) -> None:
         """Write the format that the extension names: .json, .rfl, .rir, .onnx, .dot or .svg.
@@ -122,6 +126,16 @@ class Reflector:
         other = object.__new__(type(self))
         other._graph = graph
         return other
+
+    def _edit(self, change: Callable[[_core.Graph], _core.Graph]) -> None:
+        """An edit runs without the GIL. If another has ended meanwhile, it is made again on the result."""
+        while True:
+            before = self._graph
+            after = change(before)
+            with _REPLACING:
+                if self._graph is before:
+                    self._graph = after
+                    return
 
     @property
     def module(self) -> ir.Module:
@@ -156,7 +170,13 @@ class Reflector:
         return iter(self._graph.nodes())
 
     def __contains__(self, node: Node) -> bool:
-        return self.find_node(node.name if isinstance(node, ReflectorNode) else node) is not None
+        if not isinstance(node, ReflectorNode):
+            return self.find_node(node) is not None
+        try:
+            self[node]
+        except KeyError:
+            return False
+        return True
 
     def __getitem__(self, node: Node) -> ReflectorNode:
         """Return the current node, or raise a KeyError that suggests the nearest name."""
@@ -193,21 +213,26 @@ class Reflector:
     def set_attrs(self, node: Node, attrs: Mapping[str, Any]) -> None:
         """Change these attributes, keep the others, and infer the types that depend on them again."""
         maker = self[node].call
-        self._graph = self._graph.with_attrs(_name(node), ir._with_dtype_codes(maker.op, attrs) if maker else attrs)
+        coded = ir._with_dtype_codes(maker.op, attrs) if maker else attrs
+        self._edit(lambda graph: graph.with_attrs(_name(node), coded))
 
     def set_input_types(self, inputs: InputTypes) -> None:
         """Give inputs new types, in the form that `load` takes."""
-        self._graph = self._graph.with_input_types(_input_types(inputs))
+        types = _input_types(inputs)
+        self._edit(lambda graph: graph.with_input_types(types))
 
     def replace_all_uses(self, node: Node, replacement: Node | ir.Expr) -> None:
         """Make whatever reads `node`, outputs included, read `replacement`, which may itself read `node`."""
-        expr = replacement if isinstance(replacement, ir.Expr) else self[replacement].expr
-        self._graph = self._graph.with_replaced(_name(node), expr)
+
+        def change(graph: _core.Graph) -> _core.Graph:
+            expr = replacement if isinstance(replacement, ir.Expr) else graph.get_node(_name(replacement)).expr
+            return graph.with_replaced(_name(node), expr)
+
+        self._edit(change)
 
     def bind(self, values: Mapping[str, ArrayLike]) -> Self:
         """Return a new Reflector in which these inputs are constants. The arrays are copied."""
-        copies = {name: value.copy() if isinstance(value, np.ndarray) else value for name, value in values.items()}
-        return self._holding(self._graph.with_bound(self._tensors(copies)))
+        return self._holding(self._graph.with_bound(self._tensors(values)))
 
     def fix_sizes(self, sizes: Mapping[str, int]) -> Self:
         """Return a new Reflector in which these named sizes are numbers, as in `{"batch": 1}`."""
@@ -223,6 +248,10 @@ class Reflector:
     def to_float16(self) -> Self:
         """Return a new Reflector that computes in float16, but for its interface and operators that need range."""
         return self._holding(self._graph.to_float16())
+
+    def freeze_defaults(self) -> Self:
+        """Return a new Reflector in which the inputs that have a default are constants, which passes may fold."""
+        return self._holding(self._graph.freeze_defaults())
 
     def drop_unused_inputs(self) -> Self:
         """Return a new Reflector without the inputs that nothing reads."""
@@ -263,18 +292,22 @@ class Reflector:
         passes: PassLike | Iterable[PassLike] | None = None,
         *,
         fuse: bool = False,
+        positive_sizes: bool = False,
         verify: bool = False,
         dump: TextIO | None = None,
         on_pass: Callable[[PassReport, ir.Module], object] | None = None,
     ) -> Self:
         """Return a new Reflector after these passes, or else the standard ones. See `transform.run_passes`.
 
-        `fuse` is that of `transform.standard_passes`.
+        `fuse` is that of `transform.standard_passes`. `positive_sizes` promises that no symbolic size of an input will
+        be 0, which lets more be folded.
         """
         if fuse and passes is not None:
             raise TypeError("fuse applies to the standard passes; among others, name the fusions that you want")
         chosen = standard_passes(fuse=fuse) if passes is None else passes
-        module = run_passes(self.module, chosen, verify=verify, dump=dump, on_pass=on_pass).module
+        module = _core.with_positive_sizes(self.module) if positive_sizes else self.module
+        module = run_passes(module, chosen, verify=verify, dump=dump, on_pass=on_pass).module
+        module = _core.with_plain_sizes(module) if positive_sizes else module
         return self._holding(_core.Graph.from_module(module))
 
     def export_node(self, node: Node) -> str:
@@ -283,8 +316,15 @@ class Reflector:
 
     def import_node(self, text: str) -> ReflectorNode:
         """Add what `export_node` returned. Inputs are matched by name, and what the graph has already is reused."""
-        self._graph, node = self._graph.with_imported(text)
-        return node
+        added = []
+
+        def change(graph: _core.Graph) -> _core.Graph:
+            grown, node = graph.with_imported(text)
+            added.append(node)
+            return grown
+
+        self._edit(change)
+        return added[-1]
 
     def run(
         self, feeds: Mapping[str, ArrayLike], outputs: Iterable[Node] | None = None, *, target: str = "cpu"
@@ -299,7 +339,7 @@ class Reflector:
         """An array keeps its dtype. Python's lists and numbers have none, so they take the input's if they fit it."""
         tensors = {}
         for name, value in values.items():
-            node = self.find_input(name)
+            node = self.find_node(name)
             dtype = node.dtype if node and not hasattr(value, "dtype") and not hasattr(value, "__dlpack__") else None
             try:
                 lossy = dtype is not None and "float" not in dtype and np.asarray(value).dtype.kind in "fc"
@@ -342,14 +382,17 @@ class Reflector:
         return {"text/plain": "\n".join([f"{self!r}, not drawn: {problem}", *shown])}
 
 
-def load(path: Source, init: Path | None = None, inputs: InputTypes | None = None) -> Reflector:
+def load(path: Source, init: Path | None = None, inputs: InputTypes | None = None, *, map_file: bool = False) -> Reflector:
     """Read an ONNX, Caffe2 or reflir model from a path or from bytes. The format is detected from the content.
 
     `init` is Caffe2's init net. `inputs` gives types, as in `{"x": {"dtype": "float32", "shape": [1, "n"]}}`, or is
     the path of a JSON file of that form. Unknown operators are reported in one UnsupportedOperatorWarning.
+
+    `map_file` maps the model's files instead of reading them, so that weights take no time or memory until they are
+    used. It promises that nothing writes to those files in place while the model lives.
     """
     graph = Reflector()
-    graph.load_graph(path, init, inputs)
+    graph.load_graph(path, init, inputs, map_file=map_file)
     if unsupported := graph.unsupported_ops:
         message = f"these operators were imported as opaque calls: {', '.join(map(repr, unsupported))}"
         warnings.warn(message, UnsupportedOperatorWarning, stacklevel=2)

@@ -1,6 +1,7 @@
 """What `reflir show` prints of a model."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from . import backend, ir
@@ -9,6 +10,8 @@ from ._core import ReflectorNode
 from ._feeds import shape_of
 from ._graph import Reflector
 
+_LEVELS_SHOWN = 2
+_FIELDS_SHOWN = 8
 _TOTALS = {
     "macs": "multiply-accumulates",
     "weight_bytes": "bytes of constants and weights",
@@ -36,6 +39,20 @@ def _for_json(size: int | ir.Dim | None) -> int | str | None:
 
 def _figure(size: int | ir.Dim | None) -> str:
     return "?" if size is None else f"{size:,}" if isinstance(size, int) else str(size)
+
+
+def _type_text(kind: ir.Type, depth: int = 0) -> str:
+    """Each level of a nested tuple has a row of its own, so a row shows only the outer ones."""
+    if isinstance(kind, ir.FuncType):
+        return "fn(...)" if depth else f"fn{_fields_text(kind.arg_types, 1)} -> {_type_text(kind.ret_type, 1)}"
+    return _fields_text(kind.fields, depth + 1, ",") if isinstance(kind, ir.TupleType) else str(kind)
+
+
+def _fields_text(fields: Sequence[ir.Type], depth: int, after_one: str = "") -> str:
+    if depth > _LEVELS_SHOWN and fields:
+        return "(...)"
+    shown = [_type_text(fields[i], depth) for i in range(min(len(fields), _FIELDS_SHOWN))]
+    return f"({', '.join(shown)}{', ...' if len(fields) > len(shown) else after_one if len(shown) == 1 else ''})"
 
 
 def _some(names: list[str]) -> str:
@@ -79,7 +96,7 @@ def print_values(graph: Reflector, everything: bool, with_cost: bool) -> None:
         count = parameters.get(node.name, 0)
         if everything or count or node.is_output or not (node.name in weights or node.op == "Constant"):
             costs = ["" if size == 0 else _figure(size) for size in cost.values[node.name]] if cost else []
-            rows.append([node.name, node.op, str(node.type), f"{count:,}" if count else "", *costs])
+            rows.append([node.name, node.op, _type_text(node.type), f"{count:,}" if count else "", *costs])
     print_table(rows, left_columns=3)
     print(f"\n{len(graph):,} values, {sum(parameters.values()):,} parameters in {len(weights):,} tensors")
     print(printable(f"outputs: {', '.join(graph.outputs)}"))

@@ -36,13 +36,20 @@ def numpy_dtype(dtype: DTypeLike) -> np.dtype[Any]:
 class NDArray(Object):
     """An immutable tensor in host memory.
 
-    It shares the memory of a contiguous NumPy array, or of any other contiguous source with `__dlpack__`, so leave
-    the source unchanged from then on. Other data is copied.
+    It holds a copy of `data`. With `share`, it uses the memory of a contiguous NumPy array, or of any other contiguous
+    source with `__dlpack__`, and the caller promises to leave that unchanged from then on.
     """
 
-    def __new__(cls, data: ArrayLike, dtype: DTypeLike | None = None) -> Self:
+    def __new__(cls, data: ArrayLike, dtype: DTypeLike | None = None, *, share: bool = False) -> Self:
+        if dtype is None and isinstance(data, NDArray):
+            return cast(Self, data)
+        tensor = cls._over(data, dtype)
+        return tensor if share else cast(Self, _core.deep_copy(tensor))
+
+    @classmethod
+    def _over(cls, data: ArrayLike, dtype: DTypeLike | None) -> Self:
         if dtype is None and not isinstance(data, np.ndarray) and hasattr(data, "__dlpack__"):
-            return cast(Self, data if isinstance(data, NDArray) else _core.tensor_import(data, None))
+            return cast(Self, _core.tensor_import(data, None))
         if isinstance(dtype, str):
             dtype = object if dtype == "string" else numpy_dtype(str(dtype))
         array = np.asarray(data, dtype=dtype, order="C")
@@ -55,7 +62,7 @@ class NDArray(Object):
             raise TypeError(f"a tensor cannot have the dtype {array.dtype}")
         return cast(Self, _core.tensor_import(array, None))
 
-    def __init__(self, data: ArrayLike, dtype: DTypeLike | None = None) -> None:
+    def __init__(self, data: ArrayLike, dtype: DTypeLike | None = None, *, share: bool = False) -> None:
         pass
 
     @property

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib.metadata
+import itertools
 import json
 import math
 import sys
@@ -28,7 +29,7 @@ from . import (
 from ._compare import count_operators, relative_error
 from ._console import Signalled, as_command, flush_or_discard, print_table, printable, report
 from ._diff import differences
-from ._feeds import random_feeds, read_feeds, save_arrays, trial_sizes
+from ._feeds import Arrays, has_finite, random_runs, read_feeds, save_arrays, trial_sizes
 from ._show import as_json, print_values
 from ._text import text_for_reading
 from ._warnings import warn
@@ -43,7 +44,7 @@ _BROKEN_PIPE = 141
 _INTERRUPTED = 130
 _STANDARD_INPUT = Path("/dev/stdin")
 _CHECK_OPTIONS: dict[str, object] = {"tolerance": None, "feed": [], "size": [], "seed": 0, "target": "cpu"}
-_MODEL_OPTIONS = ("fix_size", "cut_input", "cut_output", "drop_unused_inputs", "float16", "cost")
+_MODEL_OPTIONS = ("fix_size", "cut_input", "cut_output", "freeze_defaults", "drop_unused_inputs", "float16", "cost")
 
 
 def _print_json(value: object) -> None:
@@ -68,7 +69,7 @@ def _load(source: Path | bytes, init: Path | None, inputs: str | None) -> Reflec
     types = json.loads(inputs) if inputs and inputs.lstrip().startswith("{") else inputs and _input_file(inputs)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UnsupportedOperatorWarning)
-        return load(source, init, types)
+        return load(source, init, types, map_file=True)  # A command ends soon, and saves by replacing a file.
 
 
 def _load_any(path: Path, init: Path | None, inputs: str | None) -> object:
@@ -95,6 +96,8 @@ def _warn_of_unused(args: argparse.Namespace, names: Iterable[str], switch: str)
 
 
 def _prepared(graph: Reflector, args: argparse.Namespace) -> Reflector:
+    if args.freeze_defaults:
+        graph = graph.freeze_defaults()
     if args.fix_size:
         graph = graph.fix_sizes(dict(args.fix_size))
     return graph.cut(args.cut_input, args.cut_output) if args.cut_input or args.cut_output else graph
@@ -169,9 +172,17 @@ def _run(args: argparse.Namespace) -> int:
     _warn_of_unused(args, ["size", "seed"], "random")
     graph = _load(_source(args.model), args.init, args.inputs)
     feeds = read_feeds(args.feed)
+
+    def run(arrays: Arrays) -> Arrays:
+        return graph.run(arrays, outputs=args.output or None, target=args.target)
+
     if args.random:
-        feeds |= random_feeds(graph, feeds, dict(args.size), args.seed)
-    results = graph.run(feeds, outputs=args.output or None, target=args.target)
+        runs = (results for _, results in random_runs(graph, feeds, dict(args.size), args.seed, run))
+        first = next(runs)
+        usable = (one for one in itertools.chain([first], runs) if all(has_finite(a) or not a.size for a in one.values()))
+        results = next(usable, first)
+    else:
+        results = run(feeds)
     if args.save:
         save_arrays(args.save, results)
     if args.json:
@@ -188,27 +199,48 @@ def _run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _outputs_agree(old: Reflector, new: Reflector, args: argparse.Namespace) -> bool:
+def _errors_at(old: Reflector, new: Reflector, runs: Iterable[tuple[Arrays, Arrays]], target: str) -> dict[str, float]:
+    """Return each output's largest error. It is NaN if there were only NaN and infinities, and absent for no elements."""
+    dropped = {node.name for node in old.inputs} - {node.name for node in new.inputs}
+    errors: dict[str, float] = {}
+    for feeds, expected in runs:
+        found = new.run({name: feed for name, feed in feeds.items() if name not in dropped}, target=target)
+        for name, array in expected.items():
+            error = relative_error(array, found[name])
+            if error or array.size:
+                errors[name] = float(np.fmax(errors.get(name, math.nan), error if error or has_finite(array) else math.nan))
+        if len(errors) == len(expected) and all(map(has_finite, expected.values())):
+            break
+    return errors
+
+
+def _check(old: Reflector, new: Reflector, args: argparse.Namespace) -> None:
     given, failures = read_feeds(args.feed), []
     for sizes in trial_sizes(old, given, dict(args.size)):
-        feeds = given | random_feeds(old, given, sizes, args.seed)
+        runs = random_runs(old, given, sizes, args.seed, lambda feeds: old.run(feeds, target=args.target))
         try:
-            expected = old.run(feeds, target=args.target)
+            first = next(runs)
             break
         except (TypeError, ValueError, IndexError) as failure:
             failures.append(failure)
     else:
         raise failures[0]
-    dropped = {node.name for node in old.inputs} - {node.name for node in new.inputs}
-    found = new.run({name: feed for name, feed in feeds.items() if name not in dropped}, target=args.target)
-    errors = {name: relative_error(array, found[name]) for name, array in expected.items()}
+    errors = _errors_at(old, new, itertools.chain([first], runs), args.target)
     print()
     if sizes:
         print(printable("checked with " + ", ".join(f"{name}={size}" for name, size in sizes.items())))
-    for name, error in errors.items():
-        verdict = "agrees" if error <= args.tolerance else "differs"
-        print(printable(f"{name}: {verdict}, with an error of {error:.1e} of its largest value"))
-    return all(error <= args.tolerance for error in errors.values())
+    for name in first[1]:
+        if name not in errors:
+            print(printable(f"{name}: has the same shape, but no elements to compare"))
+        elif math.isnan(errors[name]):
+            print(printable(f"{name}: could not be checked, since it held no finite number"))
+        else:
+            verdict = "agrees" if errors[name] <= args.tolerance else "differs"
+            print(printable(f"{name}: {verdict}, with an error of {errors[name]:.1e} of its largest value"))
+    if any(error > args.tolerance for error in errors.values()):
+        raise ValueError(f"the outputs differ by more than {args.tolerance:g}, so '{args.output}' was not written")
+    if not errors or any(map(math.isnan, errors.values())):
+        raise ValueError(f"the outputs could not be checked, so '{args.output}' was not written; give inputs with --feed")
 
 
 def _optimize(args: argparse.Namespace) -> int:
@@ -229,7 +261,7 @@ def _optimize(args: argparse.Namespace) -> int:
         print(printable(line), file=sys.stderr, flush=True)
 
     dump = sys.stderr if args.dump else None
-    optimized = graph.optimize(passes, verify=args.verify, dump=dump, on_pass=None if args.quiet else progress)
+    optimized = graph.optimize(passes, positive_sizes=args.positive_sizes, verify=args.verify, dump=dump, on_pass=None if args.quiet else progress)
     optimized = _finished(optimized, args)
     before, after = count_operators(graph.module), count_operators(optimized.module)
     rows = [[op, f"{before[op]:,}", f"{after[op]:,}"] for op in sorted(before | after)]
@@ -237,8 +269,8 @@ def _optimize(args: argparse.Namespace) -> int:
     print_table([["operator", "before", "after"], *rows, total], left_columns=1)
     if unbound := sum(node.is_input for node in optimized.weights):
         print(f"\n{unbound:,} weights are inputs without values, so nothing was folded into them")
-    if args.check and not _outputs_agree(graph, optimized, args):
-        raise ValueError(f"the outputs differ by more than {args.tolerance:g}, so '{args.output}' was not written")
+    if args.check:
+        _check(graph, optimized, args)
     optimized.save(args.output, opset=args.opset, external_data=args.external_data)
     return 0
 
@@ -296,6 +328,7 @@ def _parser() -> argparse.ArgumentParser:
         add("--fix-size", action="append", default=[], type=_size, metavar="NAME=N", help="make a named size a number")
         add("--cut-input", action="append", default=[], metavar="NAME", help="begin at these values")
         add("--cut-output", action="append", default=[], metavar="NAME", help="end at these values")
+        add("--freeze-defaults", action="store_true", help="make the inputs that have a default constants")
         add("--drop-unused-inputs", action="store_true", help="drop the inputs that nothing reads")
         add("--float16", action="store_true", help="compute in float16, with the same inputs and outputs")
 
@@ -346,6 +379,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--size", action="append", default=[], type=_size, metavar="NAME=N", help="for --check")
     add("--seed", type=int, default=0, help="for --check (default: 0)")
     add("--target", default="cpu", help="for --check (default: cpu)")
+    add("--positive-sizes", action="store_true", help="promise that no size of an input is 0, to fold more")
     add("--fuse", action="store_true", help="also find LayerNormalization, RMSNormalization, Gelu and Attention")
     add_edits(optimize)
 

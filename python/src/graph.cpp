@@ -127,9 +127,9 @@ auto OnCopy(void (Reflector::*edit)(Args...)) {
   };
 }
 
-Reflector Load(const ModelSource& source, const std::optional<Path>& init, const InputTypes& inputs) {
+Reflector Load(const ModelSource& source, const std::optional<Path>& init, const InputTypes& inputs, bool map_file) {
   Reflector graph;
-  graph.LoadGraph(source, {.init = init.value_or(Path()), .inputs = inputs});
+  graph.LoadGraph(source, {.init = init.value_or(Path()), .inputs = inputs, .map_file = map_file});
   return graph;
 }
 
@@ -144,16 +144,16 @@ void BindGraph(nb::module_& m) {
           "from_module", [](const Module& module) { return Reflector(module); }, ReleaseGil())
       .def_static(
           "from_file",
-          [](const Path& path, const std::optional<Path>& init, const InputTypes& inputs) {
-            return Load(OpenModel(path), init, inputs);
+          [](const Path& path, const std::optional<Path>& init, const InputTypes& inputs, bool map_file) {
+            return Load(OpenModel(path, {map_file}), init, inputs, map_file);
           },
-          nb::arg("path"), nb::arg("init").none(), nb::arg("inputs"), ReleaseGil())
+          nb::arg("path"), nb::arg("init").none(), nb::arg("inputs"), nb::arg("map_file"), ReleaseGil())
       .def_static(
           "from_bytes",
           [](const nb::bytes& bytes, const std::optional<Path>& init, const InputTypes& inputs) {
             const std::string_view content(bytes.c_str(), bytes.size());
             const WithoutGil released;
-            return Load({{content, nullptr}}, init, inputs);
+            return Load({{content, nullptr}}, init, inputs, false);
           },
           nb::arg("bytes"), nb::arg("init").none(), nb::arg("inputs"))
       .def(
@@ -202,6 +202,7 @@ void BindGraph(nb::module_& m) {
       .def("fix_sizes", &Reflector::FixSizes, ReleaseGil())
       .def("cut", &Reflector::Cut, ReleaseGil())
       .def("to_float16", &Reflector::ToFloat16, ReleaseGil())
+      .def("freeze_defaults", &Reflector::FreezeDefaults, ReleaseGil())
       .def("drop_unused_inputs", &Reflector::DropUnusedInputs, ReleaseGil())
       .def("export_node", &Reflector::Export, ReleaseGil())
       .def(

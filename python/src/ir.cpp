@@ -5,6 +5,7 @@
 #include <reflir/ir/infer_type.hpp>
 #include <reflir/ir/type_codes.hpp>
 #include <reflir/ir/warnings.hpp>
+#include <reflir/transform/detail/positive_sizes.hpp>
 
 #include "bindings.hpp"
 
@@ -42,6 +43,8 @@ const Binder kIrBinder([](nb::module_& m) {
   });
   m.def("evaluate_size",
         [](const Ref<DimNode>& size, const DimBindings& sizes) { return Any::From(EvaluateDim(size, sizes)); });
+  m.def("with_positive_sizes", &detail::WithPositiveSizes, ReleaseGil());
+  m.def("with_plain_sizes", &detail::WithPlainSizes, ReleaseGil());
   m.def("get_shape", &GetShape, ReleaseGil());
   m.def("get_dtype", &GetDataType, ReleaseGil());
   m.def("module_from_expr", &ModuleFromExpr, ReleaseGil());

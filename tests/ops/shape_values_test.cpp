@@ -59,7 +59,7 @@ TEST_CASE("what cannot be known is a fresh symbol") {
   CHECK(Sizes(Apply("Div", {List({6}), List({0})})) == "[?y.0]");
   CHECK(Sizes(Apply("Cast", {Apply("Cast", {List({300})}, {{"to", 2}})}, {{"to", 7}})) == "[?y.0]");
   CHECK(Infer("Squeeze", {Input({"n", 1})}) == "float32[...]");
-  CHECK(Infer("Add", {Input({"n", "k"}), Input({"m", 3})}) == "float32[max(m, n), 3]");
+  CHECK(Infer("Add", {Input({"n", "k"}), Input({"m", 3})}) == "float32[broadcast_dim(m, n), 3]");
 
   const Expr x = Input({4});
   CHECK(!StructuralEqual(InferType(Apply("NonZero", {x}, {}, {})), InferType(Apply("NonZero", {x}, {}, {}))));

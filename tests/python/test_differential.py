@@ -38,23 +38,11 @@ def runs_of(builder):
     return runs
 
 
-def shapes_hold(graph, model, sizes, values):
-    """Inference may be wrong only from a node on that breaks an assumption which docs/guides/onnx.md lists."""
-    for node in model.graph.node:
-        for name in node.output:
-            claims, shape = graph[name].shape_at(sizes) or values[name].shape, values[name].shape
-            if len(claims) != len(shape) or any(a not in (None, b) for a, b in zip(claims, shape, strict=True)):
-                is_empty = any(values[one].size == 0 for one in (*node.input, name) if one in values)
-                assert is_empty or 0 in sizes.values() or overhangs(node, values), f"{graph[name]} at {sizes}"
-                return False
-    return True
-
-
-def overhangs(node, values):
-    if node.op_type not in ("Conv", "MaxPool"):
-        return False
-    kernels = [attribute.ints[0] for attribute in node.attribute if attribute.name == "kernel_shape"]
-    return min(values[node.input[0]].shape[2:]) < (kernels or values[node.input[1]].shape[2:])[0]
+def assert_shapes_hold(graph, model, sizes, values):
+    for name in (name for node in model.graph.node for name in node.output):
+        claims, shape = graph[name].shape_at(sizes) or values[name].shape, values[name].shape
+        holds = len(claims) == len(shape) and all(a in (None, b) for a, b in zip(claims, shape, strict=True))
+        assert holds, f"{graph[name]} is {shape} at {sizes}"
 
 
 def assert_same(found, expected, context):
@@ -75,7 +63,8 @@ def check(seed, opset, path):
         return 0
     runs = runs_of(builder)
     graph = reflir.load(model.SerializeToString())
-    ordinary = [run for run in runs if shapes_hold(graph, model, run[0], run[2])]
+    for sizes, _, values in runs:
+        assert_shapes_hold(graph, model, sizes, values)
 
     def outputs_of(values):
         return [values[output.name] for output in model.graph.output]
@@ -87,6 +76,7 @@ def check(seed, opset, path):
         assert all(dim == given for dim, given in pairs if given.dim_param)
 
     forms = {"plain": plain, "optimised": saved(graph.optimize(verify=True), path, opset=opset)}
+    forms["positive"] = saved(graph.optimize(positive_sizes=True, verify=True), path, opset=opset)
     try:
         forms["converted"] = saved(graph, path, opset=7 + seed % 21)
     except ValueError as error:
@@ -98,13 +88,13 @@ def check(seed, opset, path):
         except RUNTIME_ERRORS as error:
             assert name == "converted" and "NOT_IMPLEMENTED" in str(error)
             continue
-        for sizes, feeds, values in runs if name == "plain" else ordinary:
-            assert_same(session.run(None, feeds), outputs_of(values), f"{name} at {sizes}")
+        for sizes, feeds, values in runs:
+            if name != "positive" or 0 not in sizes.values():
+                assert_same(session.run(None, feeds), outputs_of(values), f"{name} at {sizes}")
 
-    for sizes, feeds, values in ordinary:
-        if all(array.size for array in values.values()):
-            assert_same(graph.run(feeds).values(), outputs_of(values), f"evaluated at {sizes}")
-    return sum(0 in sizes.values() for sizes, *_ in ordinary)
+    for sizes, feeds, values in runs:
+        assert_same(graph.run(feeds).values(), outputs_of(values), f"evaluated at {sizes}")
+    return sum(0 in sizes.values() for sizes, *_ in runs)
 
 
 @pytest.mark.parametrize("opset", range(7, 28))

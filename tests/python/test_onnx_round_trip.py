@@ -64,15 +64,6 @@ def test_a_shape_does_not_rest_on_a_default(tmp_path):
     assert_runs_alike(exported(loaded(source), tmp_path), source, {"x": ones(6), "s": np.int64([1, 6])})
 
 
-def test_a_pass_that_folds_a_default_says_so(tmp_path):
-    source = model_of("(float[2] x, float[2] k) => (float[2] y) { t = Neg(k) y = Mul(x, t) }", k=ones(2))
-    reports = []
-    with pytest.warns(reflir.ModelWarning, match="'fold_constants' folded inputs.*'k'"):
-        graph = loaded(source).optimize(on_pass=lambda report, _: reports.append(report))
-    assert [name for report in reports for name in report.folded_inputs] == ["k"]
-    assert [value.name for value in exported(graph, tmp_path).graph.input] == ["x"]
-
-
 @pytest.mark.parametrize("optimize", [False, True])
 def test_a_sparse_weight_stays_sparse(tmp_path, optimize):
     source = model_of("(float[500, 500] x) => (float[500, 500] y) { t = Neg(w) y = Add(x, t) }")

@@ -58,7 +58,7 @@ def test_a_list_that_is_shared_or_holds_itself():
 @pytest.mark.parametrize("shape", [(), (2, 3)])
 def test_tensors_cross_without_a_copy(dtype, shape):
     source = np.ones(shape, dtype)
-    tensor = reflir.NDArray(source)
+    tensor = reflir.NDArray(source, share=True)
     view = tensor.numpy()
     assert (tensor.shape, tensor.dtype, view.dtype) == (shape, source.dtype.name, source.dtype)
     assert np.shares_memory(source, view) and not view.flags.writeable

@@ -41,7 +41,7 @@ TEST_CASE("duplicates are told apart by attributes, with defaults spelt out or n
 })");
 }
 
-TEST_CASE("dead code goes, lets included, unless it is impure and asked for") {
+TEST_CASE("dead code goes, lets included, unless it has an effect") {
   CHECK(After({RemoveDeadCode()}, R"(fn(%x: float32[2]) {
   return let %a = Neg(%x) in { let %b = Relu(%a) in { let %c = Abs(%x) in { %c } } }
 })") == R"(fn(%x: float32[2]) {
@@ -53,9 +53,9 @@ TEST_CASE("dead code goes, lets included, unless it is impure and asked for") {
   constexpr std::string_view kNoisy =
       "fn(%x: float32[2]) { $noise = RandomNormalLike(%x); unused Relu($noise); return %x }";
   CHECK(After({RemoveDeadCode()}, kNoisy) == "fn(%x: float32[2]) {\n  return %x\n}");
-  CHECK(After({RemoveDeadCode({.keep_impure = true})}, kNoisy) == R"(fn(%x: float32[2]) {
-  $noise = RandomNormalLike(%x);
-  unused $noise;
+  CHECK(After({RemoveDeadCode()}, R"(fn(%x: float32[2]) { $log = Opaque(%x, op_type="Log"); unused Relu($log); return %x })") == R"(fn(%x: float32[2]) {
+  $log = Opaque(%x, op_type="Log");
+  unused $log;
   return %x
 })");
 }

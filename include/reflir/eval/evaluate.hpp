@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <reflir/eval/detail/feeds.hpp>
 #include <reflir/eval/detail/machine.hpp>
+#include <reflir/ir/detail/model_attrs.hpp>
 #include <reflir/ir/results.hpp>
 #include <string>
 #include <string_view>
@@ -54,11 +55,13 @@ inline std::vector<Expr> FindValues(const Function& function, const std::vector<
 }  // namespace detail
 
 /// Computes the values of "main" that `outputs` names, or its results if that is empty. Only what they depend on
-/// runs, and only the inputs that they depend on need feeds. Before anything runs, it throws a KeyError that lists
+/// runs, and only the inputs that they depend on need feeds. An input with a default may have one.
+/// Before anything runs, it throws a KeyError that lists
 /// all operators without a kernel, and checks the feeds against the inputs' types. A function that names a
 /// target runs there.
-[[nodiscard]] inline Map<String, NDArray> Evaluate(const Module& module, const Map<String, NDArray>& feeds,
+[[nodiscard]] inline Map<String, NDArray> Evaluate(const Module& given, const Map<String, NDArray>& feeds,
                                                    const std::vector<std::string>& outputs = {}) {
+  const Module module = detail::WithFedDefaultsAsInputs(given, feeds);
   const Function main = module->Lookup("main");
   if (detail::HandOver::IsWanted(main)) return detail::HandOver(module, "main").Run(feeds, outputs);
   std::vector<String> names(outputs.begin(), outputs.end());

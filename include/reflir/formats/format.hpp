@@ -12,6 +12,7 @@
 #include <reflir/formats/input_types.hpp>
 #include <reflir/ir/detail/declared_types.hpp>
 #include <reflir/ir/detail/model_attrs.hpp>
+#include <reflir/ir/results.hpp>
 #include <reflir/ir/syntax.hpp>
 #include <reflir/serial/binary.hpp>
 #include <reflir/serial/json.hpp>
@@ -23,12 +24,21 @@
 
 namespace reflir {
 
+/// For OpenModel.
+struct OpenOptions {
+  /// Maps the model's files instead of reading them, so that weights take no time or memory until they are used. It
+  /// promises that nothing writes to those files in place while the model lives. They may be replaced or deleted.
+  bool map_file = false;
+};
+
 /// For loading a model of any format.
 struct ModelOptions {
   /// Caffe2's init net, which holds the weights. Other formats refuse one.
   std::filesystem::path init{};
   /// Types for the model's inputs, in place of those that the file gives.
   InputTypes inputs{};
+  /// See OpenOptions.
+  bool map_file = false;
 };
 
 /// For saving a model. Only ONNX takes any.
@@ -120,6 +130,31 @@ inline void RefuseOnnxText(std::string_view content) {
 
 namespace detail {
 
+/// The translation of a Caffe2 net, whose calls are those that have a storage, rests on the ranks of its inputs and on
+/// kAssumedSizes.
+inline void CheckTranslationHolds(const Module& before, const Module& after, bool keeps_ranks) {
+  const auto fail = [](const auto&... change) {
+    throw ValueError("these types change ", change..., ", which the translation of the Caffe2 net relied on; ",
+                     "give them when you load the net");
+  };
+  const auto has_storage = [](const ExprNode* expr) {
+    return expr->IsInstance<CallNode>() && !static_cast<const CallNode*>(expr)->storage.empty();
+  };
+  if (!keeps_ranks && HasOperand(*before->Lookup("main"), has_storage)) fail("the rank of an input");
+  const auto assumed = AttrOr<Map<String, Array<std::int64_t>>>(after->attrs, kAssumedSizes);
+  if (assumed.empty()) return;
+  HasOperand(*InferType(after)->Lookup("main"), [&](const ExprNode* expr) {
+    const String name = OwnName(GetRef(expr));
+    const TensorTypeNode* type = expr->checked_type_.as<TensorTypeNode>();
+    if (!assumed.contains(name) || type == nullptr) return false;
+    const auto holds = [](std::int64_t size, const Dim& now) {
+      return size == kAnySize || (size == kAnySizeButZero ? !ProvablyEqual(now, 0) : ProvablyEqual(now, size));
+    };
+    if (!std::ranges::equal(assumed[name], type->shape, holds)) fail("the shape of ", Quoted(name));
+    return false;
+  });
+}
+
 /// `module` with these types on main's parameters. Throws a KeyError for a name that is no parameter's.
 [[nodiscard]] inline Module WithInputTypes(const Module& module, const InputTypes& types) {
   if (types.empty()) return module;
@@ -142,7 +177,9 @@ namespace detail {
   functions.Set("main", WithOpaqueCallsTold(main, Downcast<Function>(Substitute(main, retyped)), change));
   Map<String, Any> attrs = module->attrs;
   if (!change.IsCovered() && attrs.contains("onnx.opsets")) attrs.Set(kInputsChanged, true);
-  return MakeModule(functions, attrs);
+  Module result = MakeModule(functions, attrs);
+  CheckTranslationHolds(module, result, change.keeps_ranks());
+  return result;
 }
 
 }  // namespace detail
@@ -159,18 +196,13 @@ namespace detail {
   return source.path.empty() ? load() : detail::InFile(source.path, load);
 }
 
-/// A file above 16 MiB stays mapped, so that its weights need not be copied; see MapFile. A smaller one is copied,
-/// and may then be overwritten freely.
-[[nodiscard]] inline ModelSource OpenModel(const std::filesystem::path& path) {
-  constexpr std::size_t kMostCopied = std::size_t{16} << 20;
-  FileBytes file = MapFile(path);
-  if (file.bytes.size() > kMostCopied) return {std::move(file), path};
-  const auto copy = std::make_shared<const std::string>(file.bytes);
-  return {{*copy, copy}, path};
+/// The content of a model's file, for LoadModel.
+[[nodiscard]] inline ModelSource OpenModel(const std::filesystem::path& path, OpenOptions options = {}) {
+  return {options.map_file ? MapFile(path) : ReadFile(path), path};
 }
 
 [[nodiscard]] inline Module LoadModel(const std::filesystem::path& path, const ModelOptions& options = {}) {
-  return LoadModel(OpenModel(path), options);
+  return LoadModel(OpenModel(path, {options.map_file}), options);
 }
 
 /// Writes the format that the file's extension names, and replaces the file atomically.

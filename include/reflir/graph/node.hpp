@@ -19,7 +19,8 @@ class Subgraph;
 /// An input, a constant, or one output of a call; or null. A call without outputs has one node.
 ///
 /// It shares the graph as it was when the node was found, so it never dangles and never changes. After an edit,
-/// a Reflector takes an old node to mean the value that now has its name. Reading a null node throws a ValueError.
+/// a Reflector takes an old node to mean the value that now has its name. If a value without a name has
+/// been rebuilt by anything but an edit, such as a pass, that is a KeyError. Reading a null node throws a ValueError.
 class ReflectorNode {
  public:
   ReflectorNode() = default;
@@ -111,13 +112,21 @@ class NodeName {
 
   [[nodiscard]] detail::ValueId In(const detail::GraphIndex& index) const {
     if (node_.index_.get() == &index) return node_.id_;
-    if (node_.defined() && !detail::HoldsName(node_.Step().expr)) {  // Its name is only its old position.
-      const auto [first, count] = index.Find(node_.Step().expr);
-      if (count == 0)
-        throw KeyError("the unnamed value ", detail::Quoted(name_), " is from before an edit; find it again");
-      return first;
+    if (!node_.defined()) return index.Lookup(name_);
+    // A name that an index made up is only a position, which in another graph is that of another value.
+    const ExprNode* old = node_.Step().expr;
+    const bool is_edited = node_.index_->history == index.history && detail::HoldsName(old);
+    if (is_edited) return index.Lookup(name_);
+    if (detail::HoldsName(old) && detail::OwnName(old, node_.output_index()) == name_) {
+      const detail::ValueId id = index.Lookup(name_);
+      const detail::GraphIndex::Step& step = index.StepOf(id);
+      if (index.values()[id].name != name_ || detail::OwnName(step.expr, id - step.values.first) == name_) return id;
     }
-    return index.Lookup(name_);
+    const auto [first, count] = index.Find(old);
+    if (count == 0) {
+      throw KeyError("the unnamed value ", detail::Quoted(name_), " is from before an edit; find it again");
+    }
+    return first + static_cast<detail::ValueId>(node_.output_index());
   }
 
   String name_;

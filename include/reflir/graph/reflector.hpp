@@ -1,6 +1,7 @@
 // Loading, querying, editing, drawing and running a whole model by name.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <filesystem>
@@ -73,19 +74,13 @@ class Reflector {
   ~Reflector() = default;
 
   /// Views the module's function "main", after inferring its types.
-  void Init(const Module& module) {
-    auto state = std::make_shared<State>();
-    state->module = InferType(module);
-    state->main = state->module->Lookup("main");
-    state_ = std::move(state);
-  }
-
+  void Init(const Module& module) { Become(module, std::make_shared<char>()); }
   /// Becomes an empty graph.
   void ResetGraph() { Init(ModuleFromExpr(MakeTuple({}))); }
 
-  /// Reads any registered format, which is detected from the content. A large file is mapped; see OpenModel.
+  /// Reads any registered format, which is detected from the content.
   void LoadGraph(const std::filesystem::path& path, const ModelOptions& options = {}) {
-    LoadGraph(OpenModel(path), options);
+    LoadGraph(OpenModel(path, {options.map_file}), options);
   }
   /// From bytes in memory: `LoadGraph(std::as_bytes(std::span(text)))`. They need not outlive the call.
   void LoadGraph(std::span<const std::byte> bytes, const ModelOptions& options = {}) {
@@ -197,7 +192,7 @@ class Reflector {
   void SetAttrs(const NodeName& node, const Map<String, Any>& attrs) {
     const detail::ValueId id = node.In(*Index());
     try {
-      Init(Edit().SetAttrs(id, attrs));
+      Change(Edit().SetAttrs(id, attrs));
     } catch (Error& error) {
       error.AddContext("setting attributes of ", detail::Quoted(node.name()));
       throw;
@@ -205,10 +200,10 @@ class Reflector {
   }
 
   /// Gives these inputs new types, all at once.
-  void SetInputTypes(const InputTypes& types) { Init(detail::WithInputTypes(Edit().module(), types)); }
+  void SetInputTypes(const InputTypes& types) { Change(detail::WithInputTypes(Edit().module(), types)); }
 
   /// Turns these inputs into constants of the same names. A named size that this settles is settled everywhere.
-  void BindInputs(const Map<String, NDArray>& values) { Init(Edit().Bind(values)); }
+  void BindInputs(const Map<String, NDArray>& values) { Change(Edit().Bind(values)); }
 
   /// Whatever read `node` reads `replacement` instead, and so do the graph's outputs, which keep their names. The
   /// replacement may itself read `node`. It joins the graph as in Import, and `node` stays, unused.
@@ -216,7 +211,7 @@ class Reflector {
     const detail::ValueId id = node.In(*Index());
     if (!replacement.defined()) throw ValueError("the replacement must not be null");
     const detail::Editor editor(module(), Index(), &replacement);
-    Init(editor.ReplaceUses(id, replacement));
+    Change(editor.ReplaceUses(id, replacement));
   }
   void ReplaceAllUses(const NodeName& node, const NodeName& replacement) {
     ReplaceAllUses(node, GetNode(replacement).expr());
@@ -250,6 +245,12 @@ class Reflector {
     return Reflector(WithFunction(module(), "main", detail::Halver(module(), *Index()).Run()));
   }
 
+  /// A graph in which the inputs that have a default are plain constants, which passes may fold and nobody can feed.
+  [[nodiscard]] Reflector FreezeDefaults() const {
+    ModuleNode frozen = *module();
+    frozen.attrs.erase(detail::kInputDefaults);
+    return Reflector(Make(std::move(frozen)));
+  }
   /// A graph without the inputs that nothing reads.
   [[nodiscard]] Reflector DropUnusedInputs() const {
     return Reflector(detail::WithoutUnusedInputs(module(), *Index()));
@@ -272,7 +273,8 @@ class Reflector {
       return At(Index()->results()[0].second);
     }
     const auto [merged, id] = Edit().Merge(part.Edit().module());
-    const Reflector grown(merged);
+    Reflector grown = *this;
+    grown.Change(merged);
     ReflectorNode added = grown.At(id);  // It makes the index, which can fail, so it comes before the change.
     *this = grown;
     return added;
@@ -289,14 +291,20 @@ class Reflector {
   [[nodiscard]] std::string ToDot() const { return detail::GraphDrawer(*Index()).Run(); }
 
   /// Evaluates the graph on a target, which gets it serialised. Only the inputs that the wanted values need must
-  /// be fed. The target "cpu" comes from <reflir/eval.hpp>.
+  /// be fed, and one with a default may be. The target "cpu" comes from <reflir/eval.hpp>.
   [[nodiscard]] Map<String, NDArray> Run(const Map<String, NDArray>& feeds, const RunOptions& options = {}) const {
     const Target target = GetTarget(options.target);
     std::vector<std::string> own_names;
     own_names.reserve(options.outputs.size());
     for (const std::string& name : options.outputs) own_names.push_back(GetNode(name).name().str());
-    const std::string& graph = *state_->serialised.Get([&] { return SaveBinary(Edit().module()); });
-    Map<String, NDArray> values = target(graph, feeds, own_names);
+    const auto defaults = detail::AttrOr<Map<String, Type>>(module()->attrs, detail::kInputDefaults);
+    const bool feeds_default =
+        std::ranges::any_of(feeds, [&](const auto& feed) { return defaults.contains(feed.first); });
+    const std::shared_ptr<const std::string> graph =
+        feeds_default
+            ? std::make_shared<const std::string>(SaveBinary(detail::WithFedDefaultsAsInputs(Edit().module(), feeds)))
+            : state_->serialised.Get([&] { return SaveBinary(Edit().module()); });
+    Map<String, NDArray> values = target(*graph, feeds, own_names);
     if (own_names == options.outputs) return values;
     Map<String, NDArray> renamed;
     for (std::size_t i = 0; i < own_names.size(); ++i) renamed.Set(options.outputs[i], values.at(own_names[i]));
@@ -309,13 +317,28 @@ class Reflector {
   struct State {
     Module module;
     Function main;
+    /// See GraphIndex::history.
+    std::shared_ptr<const void> history;
     detail::Lazy<detail::GraphIndex> index;
     detail::Lazy<std::string> serialised;
   };
 
   [[nodiscard]] const std::shared_ptr<const detail::GraphIndex>& Index() const {
-    return state_->index.Get([&] { return detail::GraphIndex(state_->main); });
+    return state_->index.Get([&] {
+      detail::GraphIndex index(state_->main);
+      index.history = state_->history;
+      return index;
+    });
   }
+  void Become(const Module& module, std::shared_ptr<const void> history) {
+    auto state = std::make_shared<State>();
+    state->module = InferType(module);
+    state->main = state->module->Lookup("main");
+    state->history = std::move(history);
+    state_ = std::move(state);
+  }
+  /// For a module that comes from Edit, in which each value has the name that it had here.
+  void Change(const Module& module) { Become(module, state_->history); }
   [[nodiscard]] ReflectorNode At(detail::ValueId id) const { return {Index(), id}; }
   [[nodiscard]] detail::Editor Edit() const { return {module(), Index()}; }
 

@@ -32,6 +32,10 @@ inline Dim FloorDiv(const Dim& a, const Dim& b) { return detail::CombineDims(Dim
 inline Dim FloorMod(const Dim& a, const Dim& b) { return detail::CombineDims(DimOp::kFloorMod, a, b); }
 inline Dim Minimum(const Dim& a, const Dim& b) { return detail::CombineDims(DimOp::kMin, a, b); }
 inline Dim Maximum(const Dim& a, const Dim& b) { return detail::CombineDims(DimOp::kMax, a, b); }
+/// The size that two sizes broadcast to: 0 if either is 0, and otherwise the larger.
+inline Dim BroadcastDim(const Dim& a, const Dim& b) { return detail::CombineDims(DimOp::kBroadcast, a, b); }
+/// `a`, or `b` where `a` is 0. A size of 0 in the target of a Reshape stands for the input's size in this way.
+inline Dim NonzeroOr(const Dim& a, const Dim& b) { return detail::CombineDims(DimOp::kNonzeroOr, a, b); }
 
 /// Whether the two are known to be the same size.
 [[nodiscard]] inline bool ProvablyEqual(const Dim& a, const Dim& b) {
@@ -89,12 +93,14 @@ using DimBindings = Map<String, std::int64_t>;
 /// negative binding, an overflow or a division by zero.
 [[nodiscard]] inline std::optional<std::int64_t> EvaluateDim(const Dim& dim, const DimBindings& bindings) {
   if (const std::int64_t* size = as_const_int(dim)) return *size;
-  detail::PointerMap<std::int64_t> values;
-  const bool known = PostOrderVisit(dim, [&](const ObjectRef& node) {
+  detail::PointerMap<std::optional<std::int64_t>> values;
+  PostOrderVisit(dim, [&](const ObjectRef& node) {
     std::optional<std::int64_t> value;
     if (const DimExprNode* expr = node.as<DimExprNode>()) {
-      const std::int64_t left = values[expr->lhs.get()];
-      value = detail::FoldDims(expr->op, left, values[expr->rhs.get()]);
+      const std::optional<std::int64_t> left = values[expr->lhs.get()];
+      const std::optional<std::int64_t> right = values[expr->rhs.get()];
+      if (left && right) value = detail::FoldDims(expr->op, *left, *right);
+      if (expr->op == DimOp::kNonzeroOr && left != 0) value = left;
     } else if (const DimVarNode* var = node.as<DimVarNode>()) {
       value = bindings.Get(var->name);
       if (!value) value = detail::SizeFormula::Evaluate(var->name, bindings);
@@ -102,10 +108,9 @@ using DimBindings = Map<String, std::int64_t>;
     } else if (const std::int64_t* size = as_const_int(node)) {
       value = *size;
     }
-    if (value) values[node.get()] = *value;
-    return value || node->IsInstance<SpanNode>() ? WalkAction::kContinue : WalkAction::kStop;
+    values[node.get()] = value;
   });
-  return known && dim.defined() ? std::optional(values[dim.get()]) : std::nullopt;
+  return dim.defined() ? values[dim.get()] : std::nullopt;
 }
 
 /// EvaluateDim of each.
@@ -137,7 +142,9 @@ inline void PrintDim(const Dim& dim, ReprPrinter* p);
 
 /// In Python's syntax. The parts of a long one are left to the printer, which does not recurse.
 inline void PrintDimExpr(const DimExprNode& dim, ReprPrinter* p) {
-  constexpr std::array<std::string_view, 7> kSigns{" + ", " - ", "*", "//", "%", ", ", ", "};
+  constexpr std::array<std::string_view, 9> kSigns{" + ", " - ",           "*",         "//", "%", "min",
+                                                   "max", "broadcast_dim", "nonzero_or"};
+  const std::string_view sign = kSigns.at(static_cast<std::size_t>(dim.op));
   const auto operand = [&](const Dim& part, bool first) {
     const DimExprNode* inner = part.as<DimExprNode>();
     const bool bare = inner == nullptr || inner->op >= DimOp::kMin || dim.op >= DimOp::kMin ||
@@ -146,9 +153,9 @@ inline void PrintDimExpr(const DimExprNode& dim, ReprPrinter* p) {
     PrintDim(part, p);
     p->stream << (bare ? "" : ")");
   };
-  if (dim.op >= DimOp::kMin) p->stream << (dim.op == DimOp::kMin ? "min(" : "max(");
+  if (dim.op >= DimOp::kMin) p->stream << sign << '(';
   operand(dim.lhs, true);
-  p->stream << kSigns.at(static_cast<std::size_t>(dim.op));
+  p->stream << (dim.op >= DimOp::kMin ? ", " : sign);
   operand(dim.rhs, false);
   if (dim.op >= DimOp::kMin) p->stream << ')';
 }

@@ -54,14 +54,14 @@ class Dim : public Ref<DimNode> {
 }
 
 /// The numbers are saved in files.
-enum class DimOp : std::uint8_t { kAdd, kSub, kMul, kFloorDiv, kFloorMod, kMin, kMax };
+enum class DimOp : std::uint8_t { kAdd, kSub, kMul, kFloorDiv, kFloorMod, kMin, kMax, kBroadcast, kNonzeroOr };
 
 /// Make one with the operators in dim.hpp, which keep it in canonical form.
 struct DimExprNode {
   DimOp op = DimOp::kAdd;
   Dim lhs{};
   Dim rhs{};
-  static constexpr FieldNote kFieldNotes[] = {{"op", {.min = 0, .max = 6}}};
+  static constexpr FieldNote kFieldNotes[] = {{"op", {.min = 0, .max = 8}}};
   REFLIR_DECLARE_NODE(DimExprNode, "DimExpr", DimNode);
 };
 

@@ -110,6 +110,7 @@ class ConstantNode : public ExprNode {
 REFLIR_REGISTER_NODE(ConstantNode);
 using Constant = Ref<ConstantNode>;
 
+class CallNode;
 class TypeContext;
 
 /// Returns the result's type, or throws a TypeError that says what is wrong; InferType adds the call's name,
@@ -132,6 +133,8 @@ class OpNode : public ExprNode {
   TypeRule type_rule;
   /// The results depend only on the inputs and attributes, and a call has no other effect.
   bool pure = true;
+  /// For an operator that is not pure, whether one call of it is all the same. It may be null.
+  bool (*is_pure_call)(const CallNode&) = nullptr;
   /// The rule runs even when an input's type is unknown. Otherwise the call's is unknown too.
   bool accepts_unknown = false;
   /// Whatever passes want to know about the operator.
@@ -239,7 +242,6 @@ class LetNode : public ExprNode {
   static constexpr Syntax kSyntax{"let $var = $value in {\n$body\n} $*"};
   REFLIR_DECLARE_NODE(LetNode, "Let", ExprNode);
 };
-REFLIR_REGISTER_NODE(LetNode);
 using Let = Ref<LetNode>;
 
 /// Only the branch that the condition picks is run.
@@ -289,7 +291,8 @@ using Function = Ref<FunctionNode>;
 
 inline bool CallNode::IsPure() const {
   const OpNode* callee = op.as<OpNode>();
-  if (callee == nullptr || !callee->pure) return false;
+  if (callee == nullptr) return false;
+  if (!callee->pure && (callee->is_pure_call == nullptr || !callee->is_pure_call(*this))) return false;
   if (callee->name == "Dropout" && args.size() > 2 && args[2].defined()) {
     const ConstantNode* training = args.items()[2].as<ConstantNode>();
     return training != nullptr && training->data->bytes() == std::string_view("\0", 1);

@@ -176,11 +176,21 @@ class ModuleInference {
 
 }  // namespace detail
 
+// The types in a let's body rest on that of its variable. So a let that is rebuilt around a value of another type gets
+// a new variable, and with it a new body.
+REFLIR_REGISTER_NODE(LetNode).set_creator([](const Let& let) -> Let {
+  if (!let->var.defined() || !let->value.defined() || let->var->type_annotation || !let->var->checked_type_) return let;
+  try {
+    if (StructuralEqual(detail::Typed(let->value)->checked_type_, let->var->checked_type_)) return let;
+  } catch (const LimitError&) {
+    throw;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): inferring the let reports it.
+  }
+  return Downcast<Let>(detail::WithFreshLetVars(let));
+});
+
 /// Fills `checked_type_` wherever it is missing under `expr`, and returns the type of `expr`. Errors name the
 /// value, its operator and its input types.
-///
-/// If a rewrite has changed the type of a let's value, the result is right, but the nodes inside that let still
-/// belong to the old one. Infer the module to get a graph in which every node is right.
 inline Type InferType(const Expr& expr) { return expr->checked_type_.SetIfEmpty(detail::Typed(expr)->checked_type()); }
 
 /// The module with every expression typed. It is the same node unless a GlobalVar or a let variable had to be

@@ -59,8 +59,10 @@ class OpRegistration {
   OpRegistration& set_attrs_info(const TypeInfo& type) { return Set(&OpNode::attrs_type, &type); }
   /// The function from the inputs' types to the result's.
   OpRegistration& set_type_rule(TypeRule rule) { return Set(&OpNode::type_rule, std::move(rule)); }
-  /// Keeps passes from merging or folding its calls.
-  OpRegistration& set_impure() { return Set(&OpNode::pure, false); }
+  /// Keeps passes from merging, folding or dropping its calls, but for those of which `unless` is true.
+  OpRegistration& set_impure(bool (*unless)(const CallNode&) = nullptr) {
+    return Set(&OpNode::pure, false).Set(&OpNode::is_pure_call, unless);
+  }
   /// Lets the type rule run though an input's type is unknown.
   OpRegistration& set_accepts_unknown() { return Set(&OpNode::accepts_unknown, true); }
   /// A note for passes and back ends.

@@ -82,7 +82,9 @@ REFLIR_REGISTER_SYNTAX(DimExprNode, {{{"$lhs + $rhs", {.precedence = 10}}, {{"op
                                      {{"$lhs/$rhs", {.precedence = 20}}, {{"op", DimOp::kFloorDiv}}},
                                      {{"$lhs%$rhs", {.precedence = 20}}, {{"op", DimOp::kFloorMod}}},
                                      {{"min($lhs, $rhs)"}, {{"op", DimOp::kMin}}},
-                                     {{"max($lhs, $rhs)"}, {{"op", DimOp::kMax}}}});
+                                     {{"max($lhs, $rhs)"}, {{"op", DimOp::kMax}}},
+                                     {{"broadcast_dim($lhs, $rhs)"}, {{"op", DimOp::kBroadcast}}},
+                                     {{"nonzero_or($lhs, $rhs)"}, {{"op", DimOp::kNonzeroOr}}}});
 
 }  // namespace detail
 }  // namespace reflir

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/ir/detail/declared_types.hpp>
+#include <reflir/ir/detail/op_kinds.hpp>
 #include <reflir/ir/op.hpp>
 
 namespace reflir {
@@ -66,6 +67,20 @@ inline Type TypeByOpaqueRule(const TypeContext& context, const OpaqueAttrs& attr
   }
 }
 
+/// ONNX's operators on containers and for classical models, and those with a type rule here, only compute.
+inline bool IsPureOpaqueCall(const CallNode& call) {
+  const OpaqueAttrs* attrs = call.attrs.as<OpaqueAttrs>();
+  if (attrs == nullptr) return false;
+  const std::string_view op = attrs->op_type;
+  if (attrs->domain.empty()) {
+    return IsAmong(op,
+                   "ConcatFromSequence Optional OptionalGetElement SequenceAt SequenceConstruct SequenceEmpty "
+                   "SequenceErase SequenceInsert SequenceLength SplitToSequence");
+  }
+  return attrs->domain == "ai.onnx.ml" ||
+         ProcessWide<OpaqueRuleTable>().Find(QualifiedName(attrs->domain, op)).has_value();
+}
+
 inline Type OpaqueType(const TypeContext& context) {
   const auto& attrs = context.attrs<OpaqueAttrs>();
   if (Type type = TypeByOpaqueRule(context, attrs)) return type;
@@ -103,6 +118,6 @@ REFLIR_REGISTER_OP("Opaque")
     .set_attrs_type<OpaqueAttrs>()
     .set_type_rule(&detail::OpaqueType)
     .set_accepts_unknown()
-    .set_impure();
+    .set_impure(&detail::IsPureOpaqueCall);
 
 }  // namespace reflir

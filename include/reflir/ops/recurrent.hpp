@@ -57,7 +57,12 @@ struct AttentionAttrs {
   std::optional<float> scale{};
   float softcap = 0;
   std::optional<std::int64_t> softmax_precision{};
-  static constexpr FieldNote kFieldNotes[] = {{"kv_num_heads", {.min = 1}}, {"q_num_heads", {.min = 1}}};
+  std::int64_t left_window_size = -1;
+  std::int64_t right_window_size = -1;
+  static constexpr FieldNote kFieldNotes[] = {{"kv_num_heads", {.min = 1}},
+                                              {"q_num_heads", {.min = 1}},
+                                              {"left_window_size", {.min = -1}},
+                                              {"right_window_size", {.min = -1}}};
   REFLIR_DECLARE_NODE(AttentionAttrs, "AttentionAttrs", Object);
 };
 

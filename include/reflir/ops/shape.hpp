@@ -76,20 +76,46 @@ inline Elements SizeElements(const TypeContext& context, const TensorTypeNode& /
   return Elements{{Product(context.shape(0)), 1, true}};
 }
 
-/// A symbolic size in the target is taken as it stands, and not as a possible 0 or -1.
+/// The symbolic sizes of a Reshape's target that may turn out to be 0 or -1, and so stand for other sizes. `shape` has
+/// the sizes as they are listed, and a -1 at `inferred`.
+inline Shape WithSpecialSizes(const TypeContext& context, Shape shape, const Elements& target,
+                              std::optional<std::size_t> inferred) {
+  const TensorTypeNode& input = context.tensor(0);
+  const auto others = [&](std::size_t axis) { return Product(WithSize(shape, axis, 1)); };
+  const auto is_open = [&](std::size_t axis) {
+    return target[axis].known() && !target[axis].number() && !ProvablyAtMost(1, target[axis].value);
+  };
+  const bool copies = !context.attrs<ReshapeAttrs>().allowzero;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (!copies || !is_open(axis) || (input.ranked && axis >= input.shape.size())) continue;
+    shape.Set(axis, NonzeroOr(shape[axis], input.ranked ? input.shape[axis] : context.FreshSize()));
+  }
+  for (std::size_t axis = 0; axis < shape.size() && !inferred; ++axis) {
+    const bool is_plain = target[axis].known() && NotNegative(target[axis]) && shape[axis].same_as(target[axis].value);
+    if (is_plain || (target[axis].known() && !is_open(axis))) continue;
+    const Dim rest = others(axis);
+    if (input.ranked && ProvablyAtMost(1, rest)) {  // The number of elements settles it.
+      shape.Set(axis, FloorDiv(Product(input.shape), rest));
+    } else if (target[axis].known() && !NotNegative(target[axis])) {
+      const Dim quotient = input.ranked ? FloorDiv(Product(input.shape), Maximum(rest, 1)) : context.FreshSize();
+      shape.Set(axis, shape[axis] + OneIfNegative(target[axis].value) * (quotient + 1));
+    }
+  }
+  return shape;
+}
+
 inline Shape ReshapeShape(const TypeContext& context) {
   const Elements target = KnownLengthInput(context, 1);
   const bool ranked = context.tensor(0).ranked;
   Shape source = context.tensor(0).shape;  // Copied sizes are left out of both products.
   Shape shape;
-  Dim given = 1;
-  std::vector<std::size_t> unknown;
+  std::vector<bool> copied(target.size());
   std::optional<std::size_t> inferred;
   for (const Element& element : target) {
     const std::size_t axis = shape.size();
     shape.push_back(element.value);
     if (!element.known()) {
-      unknown.push_back(axis);
+      shape.Set(axis, context.FreshSize());
     } else if (element.number() == -1) {
       if (std::exchange(inferred, axis)) throw TypeError("the new shape has more than one -1");
     } else if (element.number() == 0 && !context.attrs<ReshapeAttrs>().allowzero) {
@@ -97,14 +123,15 @@ inline Shape ReshapeShape(const TypeContext& context) {
         throw TypeError("the new shape copies axis ", axis, ", which the input lacks");
       shape.Set(axis, ranked ? source[axis] : context.FreshSize());
       if (ranked) source.Set(axis, 1);
+      copied[axis] = true;
     } else {
-      given = given * SizeOrFresh(context, element.value);
+      shape.Set(axis, SizeOrFresh(context, element.value));
     }
   }
-  if (!inferred && unknown.size() == 1 && !ProvablyEqual(given, 0)) inferred = std::exchange(unknown, {})[0];
-  for (const std::size_t axis : unknown) {
-    shape.Set(axis, context.FreshSize());
-    given = given * shape[axis];
+  shape = WithSpecialSizes(context, shape, target, inferred);
+  Dim given = 1;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (!copied[axis] && axis != inferred) given = given * shape[axis];
   }
   const auto mismatch = [&] {
     const auto text = [](const Element& element) { return element.known() ? Repr(element.value) : "?"; };

@@ -132,14 +132,20 @@ inline Dim SlicePosition(const Element& index, const Dim& size) {
     if (*number < -limit) return -1;
     return *number < 0 ? size + index.value : index.value;
   }
-  if (index.is_size || AtMostUnlessEmpty(0, index.value)) return index.value;
-  return AtMostUnlessEmpty(index.value, -1) ? size + index.value : Dim();
+  if (NotNegative(index)) return index.value;
+  // Its sign may still change at an empty size: -n counts from the back, but from the front where n is 0.
+  const bool has_sign = AtMostUnlessEmpty(0, index.value) || AtMostUnlessEmpty(index.value, -1);
+  return has_sign ? index.value + size * OneIfNegative(index.value) : Dim();
 }
 
 inline AxisSlice SliceAxis(const Dim& size, const Element& first, const Element& last, const Element& stride) {
   if (stride.number() == 0) throw ValueError("a step is 0");
   Dim start = SlicePosition(first, size);
-  const Dim end = SlicePosition(last, size);
+  // As in ONNX Runtime, the largest integer means "to the end" in a backward slice too.
+  const std::int64_t* bound = as_const_int(last.value);
+  const bool to_front =
+      bound != nullptr && (*bound == INT32_MAX || *bound == INT64_MAX) && stride.number().value_or(0) < 0;
+  const Dim end = to_front ? Dim(-1) : SlicePosition(last, size);
   if (!start || !end || !stride.number()) return {};
   const std::int64_t step = std::max(*as_const_int(stride.value), -INT64_MAX);
   if (!first.is_size) start = Maximum(start, 0);

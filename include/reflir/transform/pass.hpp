@@ -6,6 +6,7 @@
 #include <reflir/core/process_wide.hpp>
 #include <reflir/pass/basic_pass.hpp>
 #include <reflir/transform/detail/module_runner.hpp>
+#include <reflir/transform/detail/positive_sizes.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -53,6 +54,9 @@ struct PassOptions {
   std::ostream* dump = nullptr;
   /// Called after each pass.
   std::function<void(const PassReport&, const Module&)> on_pass{};
+  /// Promises that no symbolic size of an input will be 0, which lets more be folded. While the passes run, such a size
+  /// is written `max(n, 1)`.
+  bool positive_sizes = false;
 };
 
 /// The last pass's module, and a report for each run of a pass.
@@ -65,10 +69,10 @@ struct PassResult {
 /// "main" have the names that they had. An error names the pass and leaves the input as it was.
 [[nodiscard]] inline PassResult RunPasses(const Module& module, const std::vector<Pass>& passes,
                                           const PassOptions& options = {}) {
-  BasicPassResult<ModuleNode> result =
-      RunPasses<ModuleNode>(module, {passes.begin(), passes.end()},
-                            {.verify = options.verify, .dump = options.dump, .on_pass = options.on_pass});
-  return {std::move(result.root), std::move(result.reports)};
+  BasicPassResult<ModuleNode> result = RunPasses<ModuleNode>(
+      options.positive_sizes ? detail::WithPositiveSizes(module) : module, {passes.begin(), passes.end()},
+      {.verify = options.verify, .dump = options.dump, .on_pass = options.on_pass});
+  return {options.positive_sizes ? detail::WithPlainSizes(result.root) : result.root, std::move(result.reports)};
 }
 
 namespace detail {

@@ -1,11 +1,13 @@
 // The kernel of Attention.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/eval/kernels/matrix.hpp>
 #include <reflir/eval/kernels/normalization.hpp>
+#include <span>
 
 namespace reflir::detail::kernels {
 
@@ -36,18 +38,40 @@ inline NDArray AttentionBias(Context c, const Ints& shape) {
     mask = Pick(mask, padded, source, NDArray::Scalar(-kInfinity));
   }
   const Ints lengths = c.has_input(6) ? IntsInput(c, 6) : Ints(1, shape[3]);
-  const std::int64_t ahead = FlagAttr(c, "is_causal") ? (c.has_input(4) ? c.input(4)->shape()[2] : 0) : shape[3];
+  const auto left = IntAttr(c, "left_window_size");
+  const auto right = FlagAttr(c, "is_causal") ? 0 : IntAttr(c, "right_window_size");
+  // The position among the keys of the first query, which follows a cache.
+  const auto offset = [&](std::int64_t length) -> std::int64_t {
+    if (c.has_input(4)) return c.input(4)->shape()[2];
+    return c.has_input(6) ? std::clamp<std::int64_t>(length, 0, INT32_MAX) - shape[2] : 0;
+  };
   NDArray hidden = NDArray::Zeros({std::ssize(lengths), 1, shape[2], shape[3]}, kFloat64);
   std::int64_t i = 0;
   for (double& bias : hidden.mutable_values<double>()) {
     const std::int64_t key = i % shape[3];
     const std::int64_t row = i++ / shape[3];
-    if (key >= lengths[row / shape[2]] || key > row % shape[2] + ahead) bias = -kInfinity;
+    const std::int64_t length = lengths[row / shape[2]];
+    const std::int64_t ahead = key - (row % shape[2] + offset(length));
+    if (key >= length || (right >= 0 && ahead > right) || (left >= 0 && -ahead > left)) bias = -kInfinity;
   }
   if (BroadcastShape(BroadcastShape(mask->shape(), hidden->shape()), shape) != shape) {
     throw TypeError("the mask or the lengths do not broadcast to [", StrJoin(shape), ']');
   }
   return Add(mask, hidden);
+}
+
+/// The softmax of each row of scores. A query that may see no key gets zeros.
+inline NDArray AttentionWeights(const NDArray& scores) {
+  const NDArray wide = AsFloat64(scores);
+  NDArray weights = AsFloat64(SoftmaxOver(scores, -1));
+  const std::span<double> all = weights.mutable_values<double>();
+  const auto keys = static_cast<std::size_t>(scores->shape()[3]);
+  for (std::size_t row = 0; row < all.size(); row += keys) {
+    if (std::ranges::all_of(wide->values<double>().subspan(row, keys), [](double v) { return v == -kInfinity; })) {
+      std::ranges::fill(all.subspan(row, keys), 0.0);
+    }
+  }
+  return weights;
 }
 
 inline Tensors Attention(Context c) {
@@ -71,7 +95,7 @@ inline Tensors Attention(Context c) {
   Tensors stages{Scaled(MultiplyMatrices(query, for_each_head(key), RightSide::kTransposed), scale)};
   stages.push_back(MapReals(stages.back(), [cap](double v) { return cap > 0 ? cap * std::tanh(v / cap) : v; }));
   stages.push_back(Add(stages.back(), AttentionBias(c, shape)));
-  stages.push_back(SoftmaxOver(stages.back(), -1));
+  stages.push_back(AttentionWeights(stages.back()));
   const NDArray mixed = MultiplyMatrices(Convert(stages.back(), Working(value->dtype())), for_each_head(value));
   const std::int64_t shown = Position(IntAttr(c, "qk_matmul_output_mode"), std::ssize(stages), "qk_matmul_output_mode");
   return AsOutputs(c, {c.input(0)->ndim() == 4 ? mixed : Transpose(mixed, {0, 2, 1, 3}), key, value, stages[shown]});

@@ -28,6 +28,9 @@ struct Modulo {
   template <class T>
   T operator()(T a, T b) const {
     const T remainder = Remainder()(a, b);
+    if constexpr (!std::integral<T>) {
+      if (remainder == 0) return std::copysign(remainder, b);
+    }
     return remainder != 0 && (remainder > 0) != (b > 0) ? remainder + b : remainder;
   }
 };
@@ -82,7 +85,7 @@ template <bool kLeft>
 struct Shift {
   template <std::integral T>
   T operator()(T value, T by) const {
-    if (static_cast<std::uint64_t>(by) >= 64) return 0;
+    if (static_cast<std::uint64_t>(by) >= 64) return !kLeft && std::cmp_less(value, 0) ? static_cast<T>(-1) : 0;
     return kLeft ? value << by : value >> by;
   }
 };

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/eval/kernels/convolution.hpp>
+#include <reflir/ir/type_codes.hpp>
 
 namespace reflir::detail::kernels {
 
@@ -35,9 +36,13 @@ inline NDArray Quantized(const NDArray& steps, const NDArray& zero, DataType dty
 
 inline NDArray ZeroPointOfInput(Context c) { return c.has_input(2) ? SpreadOverInput(c, 2) : NDArray::Scalar(0.0F); }
 
+/// It divides in the type that `precision` names, or else in the scale's.
 inline NDArray QuantizeLinear(Context c) {
-  const NDArray x = c.input(0)->dtype().is_float() ? c.input(0) : AsFloat64(c.input(0));
-  return Quantized(Divide(x, SpreadOverInput(c, 1)), ZeroPointOfInput(c), c.output_dtype(), {FlagAttr(c, "saturate")});
+  const NDArray scale = SpreadOverInput(c, 1);
+  DataType dtype = IntAttr(c, "precision") != 0 ? DataTypeFromOnnx(IntAttr(c, "precision")) : scale->dtype();
+  if (!dtype.is_float() || dtype.bits() < 16) dtype = kFloat64;
+  const NDArray steps = Convert(Divide(Convert(c.input(0), dtype), Convert(scale, dtype)), dtype);
+  return Quantized(AsFloat64(steps), ZeroPointOfInput(c), c.output_dtype(), {FlagAttr(c, "saturate")});
 }
 
 inline NDArray DequantizeLinear(Context c) {

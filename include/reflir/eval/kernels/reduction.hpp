@@ -129,6 +129,11 @@ NDArray Accumulate(Context c) {
   return result;
 }
 
+/// ONNX leaves the mean of no elements open, and ONNX Runtime gives 0.
+inline NDArray ReduceMean(Context c) {
+  return c.input(0)->size() == 0 ? NDArray::Zeros(c.output_shape(), c.output_dtype()) : Reduce<MeanOver>(c);
+}
+
 inline constexpr Builtin kReductionKernels[] = {
     {"ArgMax", DataTypes::kNumbers, &ArgBest<true>},
     {"ArgMin", DataTypes::kNumbers, &ArgBest<false>},
@@ -140,7 +145,7 @@ inline constexpr Builtin kReductionKernels[] = {
     {"ReduceLogSum", DataTypes::kNumbers, &Reduce<LogSum>},
     {"ReduceLogSumExp", DataTypes::kNumbers, &Reduce<LogSumExp>},
     {"ReduceMax", DataTypes::kNumbersAndBools, &Reduce<MaxOver>},
-    {"ReduceMean", DataTypes::kNumbers, &Reduce<MeanOver>},
+    {"ReduceMean", DataTypes::kNumbers, &ReduceMean},
     {"ReduceMin", DataTypes::kNumbersAndBools, &Reduce<MinOver>},
     {"ReduceProd", DataTypes::kNumbers, &Reduce<ProductOver>},
     {"ReduceSum", DataTypes::kNumbers, &Reduce<SumOver>},

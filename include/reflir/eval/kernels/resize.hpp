@@ -113,18 +113,19 @@ class Resizer {
     const auto at = static_cast<double>(i);
     const auto size = static_cast<double>(axis.size);
     const double width = size * axis.up / axis.down;
+    const auto last = static_cast<double>(axis.new_size - 1);
     const double centre = Unscaled(axis, at + 0.5);
     switch (mapping_) {
       case Mapping::kHalfPixel: return centre - 0.5;
       case Mapping::kSymmetric: return size / 2 * (1 - static_cast<double>(axis.new_size) / width) + centre - 0.5;
       case Mapping::kPytorch: return axis.new_size > 1 ? centre - 0.5 : 0;
-      case Mapping::kCorners: return axis.new_size > 1 ? at * (size - 1) / (width - 1) : 0;
+      case Mapping::kCorners: return axis.new_size > 1 ? at * (size - 1) / last : 0;
       case Mapping::kAsymmetric: return Unscaled(axis, at);
       case Mapping::kHalfPixelForNn: return centre;
       case Mapping::kCrop: break;
     }
     const double span = (axis.crop_end - axis.crop_start) * (size - 1);
-    const double x = axis.crop_start * (size - 1) + (axis.new_size > 1 ? at * span / (width - 1) : span / 2);
+    const double x = axis.crop_start * (size - 1) + (axis.new_size > 1 ? at * span / last : span / 2);
     return x < 0 || x > size - 1 ? std::nan("") : x;
   }
 

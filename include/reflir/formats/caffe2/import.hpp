@@ -29,7 +29,7 @@ inline Module LoadNets(const ModelSource& source, const ModelOptions& options) {
   Converter::Source predict{ParseNet(source.content), source.path.empty() ? "net" : source.path.filename().string()};
   if (predict.net.ops.empty()) throw ValueError("the file is empty, or is not a Caffe2 net: it has no op");
   Converter::Source init{{}, options.init.filename().string()};
-  const FileBytes init_file = options.init.empty() ? FileBytes() : OpenModel(options.init).content;
+  const FileBytes init_file = options.init.empty() ? FileBytes() : OpenModel(options.init, {options.map_file}).content;
   if (!options.init.empty()) {
     init.net = InFile(options.init, [&] { return ParseNet(init_file); });
   }
@@ -42,10 +42,9 @@ REFLIR_REGISTER_FORMAT("caffe2", {.detect = &LikeNet, .load = &LoadNets, .takes_
 }  // namespace detail::caffe2
 
 /// Reads a predict net, and an init net if the options name one, each as text or binary, into a module with one
-/// function, "main". Each write to a blob becomes its own value, with the blob as its storage. The weights of a large
-/// binary file stay in it; see OpenModel.
+/// function, "main". Each write to a blob becomes its own value, with the blob as its storage.
 [[nodiscard]] inline Module ImportCaffe2(const std::filesystem::path& path, const Caffe2Options& options = {}) {
-  return detail::InFile(path, [&] { return detail::caffe2::LoadNets(OpenModel(path), options); });
+  return detail::InFile(path, [&] { return detail::caffe2::LoadNets(OpenModel(path, {options.map_file}), options); });
 }
 
 }  // namespace reflir

@@ -45,7 +45,7 @@ class ModelWriter {
     main_ = inlined.main;
     locals_ = std::move(inlined.locals);
     defaults_ = FindConstants(main_, notes_.input_defaults);
-    main_ = WithDefaultsAsInputs(main_, defaults_, notes_.input_defaults);
+    main_ = Downcast<Function>(Typed(WithDefaultsAsInputs(main_, defaults_, notes_.input_defaults)));
     if (may_rise_) opsets_.written = opsets_.source != 0 ? opsets_.source : UsualOpset();
   }
 

@@ -19,6 +19,8 @@ namespace reflir {
 struct OnnxOptions {
   /// Types in place of those that the file gives. Naming an initializer turns it into an input.
   InputTypes inputs{};
+  /// See OpenOptions. It applies to external data too.
+  bool map_file = false;
 };
 
 namespace detail::onnx_import {
@@ -104,7 +106,8 @@ inline Map<String, Any> ModelAttrs(const Model& model) {
   return attrs;
 }
 
-inline Module Import(const ModelSource& source, const InputTypes& inputs) {
+inline Module Import(const ModelSource& source, const OnnxOptions& options) {
+  const InputTypes& inputs = options.inputs;
   const std::string_view bytes = source.content.bytes;
   const InferenceSteps steps;
   TextSource::RefuseLfsPointer(bytes);
@@ -112,7 +115,7 @@ inline Module Import(const ModelSource& source, const InputTypes& inputs) {
   const Model model = ParseModel(bytes);
   CheckOpsets(model.opsets);
   for (const LocalFunction& function : model.functions) CheckOpsets(function.opsets);
-  Importer importer(model, source.path, source.content);
+  Importer importer(model, source.path, source.content, options.map_file);
   const Function main = importer.Main(inputs);
   ModuleNode module;  // MakeModule would walk the graph for GlobalVars, and there are none.
   module.functions.Set("main", main);
@@ -126,15 +129,15 @@ inline Module Import(const ModelSource& source, const InputTypes& inputs) {
 
 }  // namespace detail::onnx_import
 
-/// Reads a model into a module with one function, "main", and infers its types. Weights stay in a large model's file
-/// and in external files, which must then not be written in place; see OpenModel.
+/// Reads a model into a module with one function, "main", and infers its types.
 [[nodiscard]] inline Module ImportOnnx(const std::filesystem::path& path, const OnnxOptions& options = {}) {
-  return detail::InFile(path, [&] { return detail::onnx_import::Import(OpenModel(path), options.inputs); });
+  return detail::InFile(path,
+                        [&] { return detail::onnx_import::Import(OpenModel(path, {options.map_file}), options); });
 }
 
 /// The same for a model in memory, which cannot have external weights. It copies the others.
 [[nodiscard]] inline Module ImportOnnxBytes(std::string_view bytes, const OnnxOptions& options = {}) {
-  return detail::onnx_import::Import({{bytes, nullptr}}, options.inputs);
+  return detail::onnx_import::Import({{bytes, nullptr}}, options);
 }
 
 }  // namespace reflir

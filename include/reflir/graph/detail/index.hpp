@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <reflir/algo/detail/pointer_map.hpp>
 #include <reflir/analysis/detail/adjacency.hpp>
 #include <reflir/ir/op.hpp>
@@ -146,6 +147,9 @@ class GraphIndex {
     if (call == nullptr) return OwnName(step.expr, 0);
     return call->num_outputs == 0 ? String() : call->output_storage(id - step.values.first);
   }
+
+  /// Shared by the indexes of a graph before and after edits, which keep even the names that NameValues made up.
+  std::shared_ptr<const void> history;
 
  private:
   using Names = std::unordered_map<std::string_view, ValueId>;

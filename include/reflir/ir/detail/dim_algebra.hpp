@@ -1,4 +1,4 @@
-// Simplifying divisions, remainders, minima and maxima of dimensions, and proving inequalities between them.
+// Simplifying the operations on dimensions that are no polynomials, and proving inequalities between them.
 #pragma once
 
 #include <algorithm>
@@ -48,7 +48,8 @@ class DimProver {
     const Bound left = Lowest(Polynomial::Of(expr->lhs));
     const Bound right = Lowest(Polynomial::Of(expr->rhs));
     if (expr->op == DimOp::kMax) return std::max(left, right);
-    if (expr->op == DimOp::kMin) return std::min(left, right);
+    if (expr->op == DimOp::kMin || expr->op == DimOp::kBroadcast) return std::min(left, right);
+    if (expr->op == DimOp::kNonzeroOr) return std::min(left == 0 ? Bound(1) : left, right);
     if (const std::int64_t divisor = ConstantDivisor(expr, DimOp::kFloorDiv); divisor != 0 && left) {
       return FoldDims(DimOp::kFloorDiv, *left, divisor);
     }
@@ -80,8 +81,11 @@ class DimProver {
         const Polynomial bound = Polynomial::Of(part).Add({offset, {}});
         return NotNegative(sum.Without(term, times).Add(bound, {term.coefficient, {}}).Add({times - 1, {}}));
       };
-      if (expr->op == DimOp::kMin || expr->op == DimOp::kMax) {
-        const bool either = (expr->op == DimOp::kMax) == added;
+      if (expr->op == DimOp::kNonzeroOr && added && Lowest(Polynomial::Of(expr->rhs)) >= 0 && with(expr->lhs, 0, 1)) {
+        return true;
+      }
+      if (expr->op >= DimOp::kMin) {  // Its value is that of one of its operands.
+        const bool either = expr->op == (added ? DimOp::kMax : DimOp::kMin);
         if (either ? with(expr->lhs, 0, 1) || with(expr->rhs, 0, 1) : with(expr->lhs, 0, 1) && with(expr->rhs, 0, 1)) {
           return true;
         }
@@ -168,11 +172,53 @@ inline Dim RemainderOfDims(const Polynomial& a, const Polynomial& b) {
   return RawDim(DimOp::kFloorMod, reduced, divisor);
 }
 
-/// The operands of nested minima or maxima, sorted, without those that cannot win.
+inline Dim CombineDims(DimOp op, const Dim& a, const Dim& b);
+
+/// Whether `b` is surely 0 wherever `a` is.
+inline bool VanishesWith(const Dim& a, const Dim& b) {
+  const Polynomial other = Polynomial::Of(b);
+  const auto settles = [&](const Dim& factor) {
+    return DimProver(0).AtMost(1, factor) || other.DividedBy(Polynomial::Of(factor)).has_value();
+  };
+  const Polynomial own = Polynomial::Of(a);
+  if (own.terms().size() == 1 && std::ranges::all_of(own.terms()[0].factors, settles)) return true;
+  return DimProver(0).AtMost(0, b) && DimProver(0).AtMost(RawDim(DimOp::kMin, b, 1), a);
+}
+
+/// `dim`, which must not be long, with 0 in place of its part `zero`.
+inline Dim WithZero(const Dim& dim, const Dim& zero) {
+  if (std::is_eq(CompareDims(dim, zero))) return 0;
+  const DimExprNode* expr = dim.as<DimExprNode>();
+  if (expr == nullptr) return dim;
+  const Dim lhs = WithZero(expr->lhs, zero);
+  const Dim rhs = WithZero(expr->rhs, zero);
+  const bool divides = expr->op == DimOp::kFloorDiv || expr->op == DimOp::kFloorMod;
+  if (divides && as_const_int(rhs) != nullptr && *as_const_int(rhs) == 0) return dim;
+  return lhs.same_as(expr->lhs) && rhs.same_as(expr->rhs) ? dim : CombineDims(expr->op, lhs, rhs);
+}
+
+inline Dim NonzeroOrOfDims(const Dim& a, const Dim& b) {
+  if (const std::int64_t* number = as_const_int(a)) return *number != 0 ? a : b;
+  if (std::is_eq(CompareDims(a, b)) || DimProver(0).AtMost(1, a)) return a;
+  const Dim other = WithZero(b, a);
+  return !IsLongDim(other.get()) && VanishesWith(a, other) ? a : RawDim(DimOp::kNonzeroOr, a, other);
+}
+
+/// Whether broadcasting the two surely gives `a`.
+inline bool WinsBroadcast(const Dim& a, const Dim& b) {
+  if (as_const_int(a) != nullptr && *as_const_int(a) == 0) return true;
+  if (std::is_eq(CompareDims(a, b)) || (as_const_int(b) != nullptr && *as_const_int(b) == 1)) return true;
+  const DimExprNode* choice = b.as<DimExprNode>();
+  if (choice != nullptr && choice->op == DimOp::kNonzeroOr && std::is_eq(CompareDims(choice->lhs, a))) return true;
+  return DimProver(0).AtMost(b, a) && (DimProver(0).AtMost(1, b) || VanishesWith(b, a));
+}
+
+/// The operands of nested minima, maxima or broadcasts, sorted, without those that cannot win.
 inline Dim ExtremeOfDims(DimOp op, const Dim& a, const Dim& b) {
   int proofs = 256;  // Their number would grow as the square of the operands'.
   const auto beats = [&](const Dim& x, const Dim& y) {
     if (--proofs < 0) return std::is_eq(CompareDims(x, y));
+    if (op == DimOp::kBroadcast) return WinsBroadcast(x, y);
     return op == DimOp::kMax ? DimProver(0).AtMost(y, x) : DimProver(0).AtMost(x, y);
   };
   std::vector<Dim> kept;
@@ -205,6 +251,8 @@ inline Dim CombineDims(DimOp op, const Dim& a, const Dim& b) {
   if (IsLongDim(a.get()) || IsLongDim(b.get())) return RawDim(op, a, b);
   if (op == DimOp::kFloorDiv) return DivideDims(Polynomial::Of(a), Polynomial::Of(b));
   if (op == DimOp::kFloorMod) return RemainderOfDims(Polynomial::Of(a), Polynomial::Of(b));
+  if (op == DimOp::kNonzeroOr) return NonzeroOrOfDims(a, b);
+  if (op == DimOp::kBroadcast && DimProver(0).AtMost(1, a) && DimProver(0).AtMost(1, b)) op = DimOp::kMax;
   return op >= DimOp::kMin ? ExtremeOfDims(op, a, b) : Polynomial::Of(RawDim(op, a, b)).ToDim();
 }
 

@@ -18,6 +18,10 @@ T AttrOr(const Map<String, Any>& attrs, std::string_view key, T fallback = {}) {
 inline constexpr std::string_view kInputDefaults = "input_defaults";
 /// By name, the constants that a file stores sparsely, each with the bytes that it takes there.
 inline constexpr std::string_view kSparseConstants = "sparse_constants";
+/// By name, the values of a Caffe2 net whose sizes its translation relied on. Each size is a number, or one of these.
+inline constexpr std::string_view kAssumedSizes = "caffe2.assumed_sizes";
+inline constexpr std::int64_t kAnySize = -1;
+inline constexpr std::int64_t kAnySizeButZero = -2;
 /// True once an input has a type that its file's declaration does not cover.
 inline constexpr std::string_view kInputsChanged = "inputs_changed";
 
@@ -39,7 +43,7 @@ inline Var InputInPlaceOf(const Constant& constant, const Type& declared) {
   return MakeVar(constant->name, fits ? declared : Type(constant->tensor_type()), constant->span);
 }
 
-/// `main`, typed, with a further parameter in place of each default, so that its types hold whatever replaces those.
+/// `main` with a further parameter in place of each default, so that its types hold whatever replaces those.
 inline Function WithDefaultsAsInputs(Function main, const Map<String, Constant>& defaults,
                                      const Map<String, Type>& declared) {
   if (defaults.empty()) return main;
@@ -51,7 +55,18 @@ inline Function WithDefaultsAsInputs(Function main, const Map<String, Constant>&
   }
   main = Downcast<Function>(Substitute(main, inputs));
   main.CopyOnWrite()->params = std::move(params);
-  return Downcast<Function>(Typed(main));
+  return main;
+}
+
+/// The module in which those of the feeds that replace a default are inputs.
+inline Module WithFedDefaultsAsInputs(const Module& module, const Map<String, NDArray>& feeds) {
+  Map<String, Type> fed;
+  for (const auto& [name, type] : AttrOr<Map<String, Type>>(module->attrs, kInputDefaults)) {
+    if (feeds.contains(name)) fed.Set(name, type);
+  }
+  const Function main = module->Lookup("main");
+  const Map<String, Constant> defaults = FindConstants(main, fed);
+  return defaults.empty() ? module : WithFunction(module, "main", WithDefaultsAsInputs(main, defaults, fed));
 }
 
 }  // namespace reflir::detail

@@ -22,8 +22,16 @@ inline constexpr std::string_view kReducing =
     "ReduceSumSquare";
 /// They add up many products, so their results are exact in no dtype.
 inline constexpr std::string_view kProducts = "Attention Conv ConvTranspose Dense Einsum GRU Gemm LSTM MatMul RNN";
-/// A rounding error in what these read may change a size, an index or a phase.
-inline constexpr std::string_view kMagnifying = "Cast CastLike Ceil Cos Floor Mod Range Round Sin Tan";
+/// A rounding error in what these read may change a size, an index, a whole number, a choice or a phase.
+inline constexpr std::string_view kMagnifying =
+    "ArgMax ArgMin BitCast Cast CastLike Ceil Cos DynamicQuantizeLinear Equal Floor Greater GreaterOrEqual GridSample "
+    "Hardmax Less LessOrEqual Mod NonMaxSuppression NonZero OneHot QuantizeLinear Range Resize Round Shrink Sign Sin "
+    "Tan "
+    "ThresholdedRelu TopK Unique";
+
+/// They are not pure, but a call does nothing other than give its results.
+inline constexpr std::string_view kRandom =
+    "Bernoulli Dropout Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike";
 
 inline bool IsAmong(std::string_view name, std::string_view names) {
   for (std::size_t at = names.find(name); at != std::string_view::npos; at = names.find(name, at + 1)) {

@@ -24,6 +24,8 @@ inline std::optional<std::int64_t> TryFoldDims(DimOp op, std::int64_t a, std::in
     case DimOp::kMul: return ProductOverflows(a, b) ? std::nullopt : std::optional(a * b);
     case DimOp::kMin: return std::min(a, b);
     case DimOp::kMax: return std::max(a, b);
+    case DimOp::kBroadcast: return a == 0 || b == 0 ? 0 : std::max(a, b);
+    case DimOp::kNonzeroOr: return a != 0 ? a : b;
     case DimOp::kFloorDiv:
     case DimOp::kFloorMod: break;
   }
@@ -78,8 +80,8 @@ inline bool DimLess(const Dim& a, const Dim& b) { return std::is_lt(CompareDims(
 
 inline Dim RawDim(DimOp op, const Dim& a, const Dim& b) { return Make<DimExprNode>(op, a, b); }
 
-/// Terms run from the highest degree down, and none is zero. A factor is a name, or a division, remainder, minimum
-/// or maximum.
+/// Terms run from the highest degree down, and none is zero. A factor is a name, or any operation but a sum, a
+/// difference or a product.
 class Polynomial {
  public:
   struct Term {

@@ -136,7 +136,9 @@ inline Element FloatArithmetic(DimOp op, const Element& a, const Element& b) {
       case DimOp::kFloorDiv: return *right != 0 ? Element::OfNumber(*left / *right) : Element{};
       case DimOp::kMin: return *left < *right ? a : b;
       case DimOp::kMax: return *left < *right ? b : a;
-      case DimOp::kFloorMod: return {};
+      case DimOp::kFloorMod:
+      case DimOp::kBroadcast:
+      case DimOp::kNonzeroOr: return {};
     }
   }
   const bool is_size = NotNegative(a) && NotNegative(b) && op != DimOp::kSub;

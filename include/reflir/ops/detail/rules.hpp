@@ -144,7 +144,10 @@ inline Array<Dim> FreshShape(const TypeContext& context, std::size_t rank) {
 /// Whether `a <= b` when no named size is zero.
 inline bool AtMostUnlessEmpty(const Dim& a, const Dim& b) { return DimProver(1).AtMost(a, b); }
 
-/// As NumPy broadcasts. Two symbolic sizes give their maximum, which is right unless one is 0 and the other 1.
+/// 1 where the size is negative, and 0 elsewhere.
+inline Dim OneIfNegative(const Dim& size) { return Minimum(Maximum(0 - size, 0), 1); }
+
+/// As NumPy broadcasts.
 inline Array<Dim> Broadcast(const Array<Dim>& a, const Array<Dim>& b) {
   const Array<Dim>& shorter = a.size() < b.size() ? a : b;
   Array<Dim> result = a.size() < b.size() ? b : a;
@@ -156,7 +159,7 @@ inline Array<Dim> Broadcast(const Array<Dim>& a, const Array<Dim>& b) {
     const std::int64_t* right_size = as_const_int(right);
     if (ProvablyEqual(left, right) || (right_size != nullptr && *right_size == 1)) continue;
     if (left_size == nullptr) {
-      result.Set(offset + i, right_size != nullptr ? right : Maximum(left, right));
+      result.Set(offset + i, right_size != nullptr ? right : BroadcastDim(left, right));
     } else if (*left_size == 1) {
       result.Set(offset + i, right);
     } else if (right_size != nullptr) {

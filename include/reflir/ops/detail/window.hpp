@@ -55,6 +55,12 @@ struct Window {
   [[nodiscard]] Dim Positions(const Dim& size, std::size_t axis) const {
     const Dim stride = strides[axis];
     if (same()) return FloorDiv(size + (stride - 1), stride);
+    // The count grows with the size, so pools in a row keep one flat formula.
+    const DimExprNode* larger = size.as<DimExprNode>();
+    if (may_overhang && larger != nullptr && larger->op == DimOp::kMax && ProvablyEqual(larger->rhs, 1) && !ceil_mode &&
+        ProvablyAtMost(Extent(axis), stride + pads[axis] + pads[axis + kernel_shape.size()])) {
+      return Maximum(Positions(larger->lhs, axis), Positions(1, axis));
+    }
     const Dim extent = Extent(axis);
     const Dim slack = Dim(pads[axis]) + pads[axis + kernel_shape.size()] - extent;
     // Rounding up adds a position only if it starts before the padding at the end.
@@ -64,6 +70,10 @@ struct Window {
     const Dim room = size + slack;
     if (may_overhang && !ceil_mode && as_const_int(room) != nullptr) {
       positions = *as_const_int(room) / strides[axis] + 1;  // ONNX rounds a negative quotient towards zero.
+    } else if (may_overhang && !ceil_mode && strides[axis] > 1 && !ProvablyAtMost(-1, slack)) {
+      // The same for a symbolic size, which a pool needs to be 1 or more.
+      const bool has_one = ProvablyAtMost(0, slack + stride);
+      positions = Maximum(positions, has_one ? Dim(1) : Minimum(FloorDiv(room + (strides[axis] - 1), stride) + 1, 1));
     }
     if (as_const_int(positions) != nullptr && *as_const_int(positions) < (may_overhang ? 0 : 1)) {
       throw TypeError("the window spans ", Repr(extent), ", which is more than the padded size of spatial axis ", axis);

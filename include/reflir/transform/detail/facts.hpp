@@ -131,12 +131,24 @@ inline std::vector<Rule> Together(std::initializer_list<std::vector<Rule>> table
   return rules;
 }
 
-/// The rules, made to decline where inference would know less of the replacement than of the value.
+/// Whether the replacement has another operator make a dtype such as float8, which operators took up at different
+/// opsets.
+inline bool MayRaiseOpset(const Expr& value, const Expr& replacement) {
+  const DataType dtype = DtypeOf(value);
+  const bool is_narrow = dtype.is_float() ? dtype.bits() < 16 : dtype.is_integer() && dtype.bits() < 8;
+  const CallNode* before = value.as<CallNode>();
+  const CallNode* after = replacement.as<CallNode>();
+  return is_narrow && after != nullptr && (before == nullptr || !before->op.same_as(after->op));
+}
+
+/// The rules, made to decline where inference would know less of the replacement than of the value, or where
+/// MayRaiseOpset.
 inline std::vector<Rule> KeepingTypes(std::vector<Rule> rules) {
   for (Rule& rule : rules) {
     rule.replace = [replace = std::move(rule.replace)](const Matched& m) -> ObjectRef {
       try {
         const auto found = Downcast<Expr>(replace(m));
+        if (MayRaiseOpset(Downcast<Expr>(m.root()), found)) return nullptr;
         return found.defined() && KeepsType(Downcast<Expr>(m.root())->checked_type(), InferType(found)) ? found
                                                                                                         : nullptr;
       } catch (const LimitError&) {

@@ -6,8 +6,10 @@
 #include <reflir/ir/syntax.hpp>
 #include <reflir/pass/runner.hpp>
 #include <reflir/transform/detail/defaults.hpp>
+#include <reflir/transform/detail/effects.hpp>
 #include <reflir/transform/detail/fold_work.hpp>
 #include <reflir/transform/detail/growth.hpp>
+#include <reflir/transform/detail/loops.hpp>
 #include <reflir/transform/verify.hpp>
 #include <string>
 #include <utility>
@@ -42,10 +44,15 @@ class ModuleRunner : public PassRunner {
  protected:
   [[nodiscard]] ObjectRef Begin(const ObjectRef& root) override {
     budgets_.emplace(Downcast<Module>(root));
-    const auto module = Downcast<Module>(PassRunner::Begin(root));
+    const auto given = Downcast<Module>(PassRunner::Begin(root));
+    defaults_ = InputDefaults(given);
+    const Module module = defaults_.AsInputs(given);
     is_flat_ = IsFlat(module);
     if (*is_flat_) InferType(module->Lookup("main"));
-    return tidy_ = *is_flat_ ? module : InferType(module);
+    tidy_ = *is_flat_ ? module : WithSoundLoops(module);
+    shown_for_ = tidy_;
+    shown_ = tidy_.same_as(given) ? given : InferType(given);
+    return tidy_;
   }
 
   [[nodiscard]] ObjectRef Run(const AnyPass& pass, const ObjectRef& root, PassReport& report) override {
@@ -53,35 +60,47 @@ class ModuleRunner : public PassRunner {
       if (!is_flat_) is_flat_ = IsFlat(tidy_);
       if (*is_flat_) return RunOnMain(pass, Downcast<Module>(root), report);
     }
-    const auto module = Downcast<Module>(Finished(root));
+    const Module module = Tidy(Downcast<Module>(root));
     if (!prepared_.defined()) prepared_ = InferType(MapFunctions(module, &WithCapturesListed));
-    const auto result = Downcast<Module>(PassRunner::Run(pass, prepared_, report));
+    const bool is_standard = pass.promises(kStandardPass);
+    const Module input = is_standard ? InferType(MapFunctions(prepared_, &WithEffectsListed)) : prepared_;
+    const auto result = Downcast<Module>(PassRunner::Run(pass, input, report));
+    if (report.changed && is_standard && LosesUnlistedEffect(input, result)) {
+      report.changed = false;
+      report.fired.clear();
+    }
     if (!report.changed) return tidy_ = module;
     prepared_ = nullptr;
     is_flat_.reset();
-    const Module changed = WithInterfaceOf(module, MapFunctions(result, &Tidied));
-    report.folded_inputs = FoldedDefaults(module, changed);
-    WarnOfFoldedDefaults(pass.name(), report.folded_inputs);
-    return tidy_ = WithoutDefaults(changed, report.folded_inputs);
+    return tidy_ = WithInterfaceOf(module, MapFunctions(result, &Tidied));
   }
 
   [[nodiscard]] ObjectRef Finished(const ObjectRef& root) override {
-    if (root.same_as(tidy_)) return root;
-    if (!finished_.defined()) {
-      const auto module = Downcast<Module>(root);
-      finished_ = WithMain(module, WithInterfaceOf(tidy_->Lookup("main"), Tidied(module->Lookup("main"))));
+    const Module module = Tidy(Downcast<Module>(root));
+    if (!module.same_as(shown_for_)) {
+      shown_ = defaults_.AsConstants(module);
+      shown_for_ = module;
     }
-    return finished_;
+    return shown_;
   }
 
   void Verify(const ObjectRef& root) const override { reflir::Verify(Downcast<Module>(root)); }
 
  private:
-  /// Whether it is only a "main" that is flat, and has no input with a default.
+  /// Whether it is only a "main" that is flat, and has no call with an effect.
   static bool IsFlat(const Module& module) {
     const Function main = module->functions.Get("main").value_or(nullptr);
     if (module->functions.size() != 1 || !main.defined()) return false;
-    return AttrOr<Map<String, Type>>(module->attrs, kInputDefaults).empty() && detail::IsFlat(*main);
+    return detail::IsFlat(*main) && !HasEffects(*main);
+  }
+
+  /// Does what has been put off.
+  Module Tidy(const Module& module) {
+    if (module.same_as(tidy_)) return module;
+    if (!finished_.defined()) {
+      finished_ = WithMain(module, WithInterfaceOf(tidy_->Lookup("main"), Tidied(module->Lookup("main"))));
+    }
+    return finished_;
   }
 
   /// Unlike WithFunction, it looks for no GlobalVar.
@@ -102,16 +121,20 @@ class ModuleRunner : public PassRunner {
     prepared_ = finished_ = nullptr;
     const Module changed = WithMain(module, Downcast<Function>(result.root));
     // An entry of `unused` that is reached anyway would count as a user.
-    return changed->Lookup("main")->unused.empty() ? changed : tidy_ = Downcast<Module>(Finished(changed));
+    return changed->Lookup("main")->unused.empty() ? changed : tidy_ = Tidy(changed);
   }
 
   std::optional<PassBudgets> budgets_;
   /// The last module for which nothing was put off, and whether it is flat.
   Module tidy_;
   std::optional<bool> is_flat_;
-  /// The present module as a pass gets it, and as anything else does; or null.
+  /// The present module as a pass gets it, and as Tidy gives it; or null.
   Module prepared_;
   Module finished_;
+  /// A module that Tidy gave, and the same as callers see it, with its defaults as constants.
+  Module shown_for_;
+  Module shown_;
+  InputDefaults defaults_;
 };
 
 }  // namespace reflir::detail

@@ -65,11 +65,18 @@ inline Expr WithPartsOf(const Call& outer, const Array<Expr>& unshared) {
   return merged ? Recalled(outer, parts) : nullptr;
 }
 
-/// What a branch lists as unused is read by its own subgraphs, and must not sink into the body of a loop.
+/// Whether its `unused` leads to a call with an effect.
+inline bool ListsEffect(const Function& branch) {
+  return std::ranges::any_of(branch->unused, [](const Expr& value) { return HasEffects(*value); });
+}
+
+/// What a branch lists as unused is read by its own subgraphs, and must not sink into the body of a loop. Or
+/// it has an effect, and must stay.
 inline Expr TakenBranch(const Call& choice) {
   const std::optional<bool> truth = KnownTruth(*choice->args[0]);
   const FunctionNode* branch = truth ? choice->args[*truth ? 1 : 2].as<FunctionNode>() : nullptr;
   if (branch == nullptr) return nullptr;
+  if (ListsEffect(GetRef(branch))) return nullptr;
   const auto is_loop_body = [](const ExprNode* expr) {
     return expr->IsInstance<FunctionNode>() && !static_cast<const FunctionNode*>(expr)->params.empty();
   };
@@ -97,11 +104,23 @@ inline bool IsWellScaled(const Expr& constant) {
   return data->dtype() == DataType::Float(64) && std::ranges::all_of(data->values<double>(), is_fine);
 }
 
+/// Whether `x * a` could overflow or vanish for an ordinary `x`, and `b` then bring it back.
+inline bool LeavesRangeBetween(const Expr& a, const Expr& b) {
+  if (!DtypeOf(a).is_float()) return false;
+  const auto exceeds = [](const Expr& constant, double bound, bool above) {
+    return std::ranges::any_of(kernels::ValuesAs<double>(Downcast<Constant>(constant)->data), [&](double factor) {
+      return above ? std::abs(factor) > bound : std::abs(factor) < 1 / bound;
+    });
+  };
+  constexpr double kModerate = 0x1p16;
+  return (exceeds(a, kModerate, false) && exceeds(b, 1, true)) || (exceeds(a, kModerate, true) && exceeds(b, 1, false));
+}
+
 /// `(x op a) op b` as `x op (a op b)`, and `(x @ a) op b` as `x @ (a op b)`.
 inline Expr Regrouped(const Call& outer, const Call& inner, const Expr& x, const Expr& a, const Expr& b,
                       const Array<Expr>& unshared) {
   const Expr both = FoldedFor(outer, "operand", Recalled(outer, {a, b}), unshared);
-  if (!both.defined() || !IsWellScaled(both)) return nullptr;
+  if (!both.defined() || !IsWellScaled(both) || (AsCallOf(inner, "Mul") && LeavesRangeBetween(a, b))) return nullptr;
   if (const std::optional<double> product = FloatOf(both); product == 0 && FloatOf(a) != 0 && FloatOf(b) != 0)
     return nullptr;
   return Recalled(inner, {x, both});
@@ -109,11 +128,13 @@ inline Expr Regrouped(const Call& outer, const Call& inner, const Expr& x, const
 
 /// Of a Relu and a Clip, in either order, or of two Clips.
 inline Expr OneClip(const Call& outer, const Call& inner) {
-  const auto bound = [](const Call& call, std::size_t input) -> std::optional<double> {
-    if (AsCallOf(call, "Relu") && input == 1) return 0;
-    return ArgOf(call, input) ? FloatOf(call->args[input]) : (input == 1 ? -kernels::kInfinity : kernels::kInfinity);
+  if (!DtypeOf(outer).is_float() || DtypeOf(outer).bits() < 16) return nullptr;
+  // A bound that a Clip lacks is the largest finite number, so it clips an infinity. A Relu does not.
+  const auto absent = [&](std::size_t input) { return (input == 1 ? -1 : 1) * kernels::LargestFinite(DtypeOf(outer)); };
+  const auto bound = [&](const Call& call, std::size_t input) -> std::optional<double> {
+    if (AsCallOf(call, "Relu")) return input == 1 ? 0 : kernels::kInfinity;
+    return ArgOf(call, input) ? FloatOf(call->args[input]) : absent(input);
   };
-  if (!DtypeOf(outer).is_float()) return nullptr;
   const std::optional<double> low = bound(outer, 1);
   const std::optional<double> high = bound(outer, 2);
   Array<Expr> args{inner->args[0]};
@@ -121,7 +142,7 @@ inline Expr OneClip(const Call& outer, const Call& inner) {
     const std::optional<double> first = bound(inner, input);
     if (!first || !low || !high || std::isnan(*first) || std::isnan(*low) || std::isnan(*high)) return nullptr;
     const double both = std::min(std::max(*first, *low), *high);
-    const bool is_open = both == (input == 1 ? -kernels::kInfinity : kernels::kInfinity);
+    const bool is_open = both == absent(input);
     args.push_back(is_open ? nullptr : ScalarFor(outer, input == 1 ? "min" : "max", both));
   }
   return CallOp("Clip", args);
@@ -158,7 +179,9 @@ inline Expr ItemOfSequence(const Call& at, const Call& maker) {
   const std::optional<Ints> sizes = IntegersOf(split, Ints{1});
   const auto is_size = [](std::int64_t size) { return size >= 0 && size <= INT32_MAX; };
   if (axis < 0 || axis >= RankOf(x) || !sizes || !std::ranges::all_of(*sizes, is_size)) return nullptr;
-  if (!split.defined() && AttrOr<std::int64_t>(attrs, "keepdims", 1) == 0) {
+  if (AttrOr<std::int64_t>(attrs, "keepdims", 1) == 0 && (!split.defined() || RankOf(split) == 0)) {
+    // ONNX ignores keepdims beside a size, but ONNX Runtime drops the axis, and PyTorch's unbind relies on that.
+    if ((*sizes)[0] != 1) return nullptr;
     return CallOp("Gather", {x, MakeConstant(NDArray::Scalar((*index)[0]), {.name = PartName(at, "index")})},
                   {{"axis", axis}});
   }

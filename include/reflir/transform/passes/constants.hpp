@@ -45,6 +45,13 @@ inline double WorkOf(const Call& call, const std::vector<NDArray>& inputs) {
   return std::max(read, BytesOf(call->checked_type())) + Multiplications(*call, inputs, results);
 }
 
+/// ONNX has QuantizeLinear divide in the type of its scale, or in `precision`, and ONNX Runtime divides in float32.
+inline bool RuntimesAgreeOn(const Call& call) {
+  if (call->op.as<OpNode>()->name != "QuantizeLinear") return true;
+  return call->args[1].as<ConstantNode>()->data->dtype() == DataType::Float(32) &&
+         GetAttr(AttrsOf(call), "precision").cast<std::int64_t>() <= 1;
+}
+
 /// `freed` is the bytes of the arguments that nothing else reads.
 inline Expr Folded(const Call& call, double freed, FoldOptions options) {
   std::vector<NDArray> inputs;
@@ -54,6 +61,7 @@ inline Expr Folded(const Call& call, double freed, FoldOptions options) {
   const bool is_budgeted = options.max_bytes <= FoldOptions().max_bytes;
   if (is_budgeted && !GrowthBudget::Allows(StoredBytes(call->checked_type()) - freed)) return nullptr;
   if (!FoldWork().Affords(WorkOf(call, inputs))) return nullptr;
+  if (!RuntimesAgreeOn(call)) return nullptr;
   std::vector<NDArray> results;
   try {
     results = EvaluateCall(call, inputs);

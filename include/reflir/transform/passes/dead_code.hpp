@@ -8,12 +8,6 @@
 
 namespace reflir {
 
-/// For RemoveDeadCode.
-struct DeadCodeOptions {
-  /// Keeps the calls that are not IsPure, with all that they read. Opaque calls are among them.
-  bool keep_impure = false;
-};
-
 namespace detail::passes {
 
 /// A let's value is live once its variable is.
@@ -43,21 +37,24 @@ inline std::unordered_set<const ExprNode*> LiveValues(std::vector<const ExprNode
   return live;
 }
 
-inline Function WithoutDeadCode(const Function& function, DeadCodeOptions options) {
-  if (!options.keep_impure && IsFlat(*function)) {
-    return function->unused.empty() ? function : WithAttrs(function, {{"unused", Array<Expr>()}});
+inline Function WithoutDeadCode(const Function& function) {
+  if (IsFlat(*function)) {
+    if (function->unused.empty()) return function;
+    if (!HasEffects(*function)) return WithAttrs(function, {{"unused", Array<Expr>()}});
   }
   const FunctionScopes scopes(function);
   const auto may_have_some = [](const auto& scope) { return scope.has_let || !scope.function->unused.empty(); };
   if (std::ranges::none_of(scopes.all(), may_have_some)) return function;
 
   std::vector<const ExprNode*> roots{function.get()};
-  for (const FunctionScopes::Scope& scope :
-       options.keep_impure ? std::span(scopes.all()) : std::span<const FunctionScopes::Scope>()) {
+  const Effects effects(scopes);
+  const auto has_effect = [&](const ExprNode* value) { return effects.Contains(value); };
+  for (const FunctionScopes::Scope& scope : scopes.all()) {
+    if (std::ranges::none_of(scope.values, has_effect)) continue;
     for (const ExprNode* value : scope.values) {
-      const Expr expr = GetRef(value);
-      if (const CallNode* call = expr.as<CallNode>(); call != nullptr && !IsPure(GetRef(call))) roots.push_back(call);
-      if (const LetNode* let = expr.as<LetNode>()) roots.push_back(let->var.get());
+      if (has_effect(value)) roots.push_back(value);
+      // A let may be all that holds such a call.
+      if (const LetNode* let = GetRef(value).as<LetNode>()) roots.insert(roots.end(), {let, let->var.get()});
     }
   }
   const std::unordered_set<const ExprNode*> live = LiveValues(roots, scopes);
@@ -87,12 +84,11 @@ inline Function WithoutDeadCode(const Function& function, DeadCodeOptions option
 
 }  // namespace detail::passes
 
-/// Drops unused calls and constants, and lets whose variables are not read. Inputs and functions stay.
-[[nodiscard]] inline Pass RemoveDeadCode(DeadCodeOptions options = {}) {
-  const auto each = [options](const Function& function) { return detail::passes::WithoutDeadCode(function, options); };
-  return detail::StandardPass("remove_dead_code", each);
+/// Drops unused calls and constants, and lets whose variables are not read. Inputs and functions stay, and so do calls
+/// that may have an effect: those of an impure operator other than a random one, and those of an unknown operator.
+[[nodiscard]] inline Pass RemoveDeadCode() {
+  return detail::StandardPass("remove_dead_code", &detail::passes::WithoutDeadCode);
 }
-
-REFLIR_REGISTER_PASS("remove_dead_code", [] { return RemoveDeadCode(); });
+REFLIR_REGISTER_PASS("remove_dead_code", &RemoveDeadCode);
 
 }  // namespace reflir

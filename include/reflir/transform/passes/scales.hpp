@@ -8,6 +8,7 @@
 #include <functional>
 #include <numeric>
 #include <optional>
+#include <reflir/transform/detail/delicate.hpp>
 #include <reflir/transform/passes/reshapes.hpp>
 #include <utility>
 #include <vector>
@@ -142,24 +143,20 @@ inline Expr WithArithmetic(const std::optional<Layer>& layer, const Call& arithm
                                     : Rescaled(*layer, Numbers(layer->channels, 1), numbers, arithmetic);
 }
 
-}  // namespace detail::passes
-
-/// The layer is a Conv, ConvTranspose, Dense, Gemm or BatchNormalization that nothing else reads, with constant
-/// weights of float32 or float64. The results change by rounding. A weight that others read too is copied only within
-/// the budget that FoldOptions describes.
-[[nodiscard]] inline Pass FoldScales() {
+inline std::vector<Rule> ScaleRules(DelicateValues& delicate) {
   using namespace pattern;
   const Capture<Call> layer;
   const Capture<Call> next;
   const Capture<Constant> operand;
   const Capture<Array<Expr>> own;
   const Capture<Array<Expr>> nexts;
-  const auto layer_of = [=](const Matched& m) {
+  const auto layer_of = [=, &delicate](const Matched& m) -> std::optional<Layer> {
+    if (!delicate.AllowsRounding(m[next])) return std::nullopt;
     Array<Expr> unshared = m[own];
     for (const Expr& constant : m[nexts]) unshared.push_back(constant);
-    return detail::passes::AsLayer(m[layer], unshared);
+    return AsLayer(m[layer], unshared);
   };
-  const auto floats = Is<Constant>().Where(&detail::passes::IsPlainFloats);
+  const auto floats = Is<Constant>().Where(&IsPlainFloats);
   const auto weighted = [&](const Ops& ops) { return CallOf(ops, Anything(), floats, Optional(floats)); };
   const auto normalized = [&](const Pattern<Any>& input) {
     return CallOf("BatchNormalization", input, floats, floats, floats, floats).Attr("training_mode", false);
@@ -167,19 +164,30 @@ inline Expr WithArithmetic(const std::optional<Layer>& layer, const Call& arithm
   const auto before = SingleUse(layer &
                                 (weighted({"Conv", "Dense"}) | weighted("ConvTranspose").Attr("group", 1) |
                                  weighted("Gemm").Attr("beta", 1) | normalized(Anything())) &
-                                detail::UnsharedOperands<ConstantNode>(own));
-  const auto arithmetic = [=](const Matched& m) {
-    return detail::passes::WithArithmetic(layer_of(m), m[next], m[operand]);
-  };
+                                UnsharedOperands<ConstantNode>(own));
+  const auto arithmetic = [=](const Matched& m) { return WithArithmetic(layer_of(m), m[next], m[operand]); };
   const auto either_side = [&](const char* commutes, const char* inverse) {
     return next & (Commutative(commutes, before, operand & floats) | CallOf(inverse, before, operand & floats)) &
-           detail::UnsharedOperands<ConstantNode>(nexts);
+           UnsharedOperands<ConstantNode>(nexts);
   };
-  return detail::StandardPass(
-      "fold_scales", {{"batch_norm", next & normalized(before) & detail::UnsharedOperands<ConstantNode>(nexts),
-                       [=](const Matched& m) { return detail::passes::WithNormalization(layer_of(m), m[next]); }},
-                      {"scale", either_side("Mul", "Div"), arithmetic},
-                      {"bias", either_side("Add", "Sub"), arithmetic}});
+  return {{"batch_norm", next & normalized(before) & UnsharedOperands<ConstantNode>(nexts),
+           [=](const Matched& m) { return WithNormalization(layer_of(m), m[next]); }},
+          {"scale", either_side("Mul", "Div"), arithmetic},
+          {"bias", either_side("Add", "Sub"), arithmetic}};
+}
+
+}  // namespace detail::passes
+
+/// The layer is a Conv, ConvTranspose, Dense, Gemm or BatchNormalization that nothing else reads, with constant
+/// weights of float32 or float64. The results change by rounding, so it leaves a layer that leads to an operator such
+/// as Floor or QuantizeLinear. A weight that others read too is copied only within the budget that FoldOptions
+/// describes.
+[[nodiscard]] inline Pass FoldScales() {
+  const auto step = [](const ObjectRef& root, Diagnostics& diagnostics) {
+    detail::passes::DelicateValues delicate(root);
+    return Pass("rules", detail::passes::ScaleRules(delicate)).step()(root, diagnostics);
+  };
+  return BasicPass<ModuleNode>(AnyPass("fold_scales", step).Promising(detail::kStandardPass));
 }
 
 REFLIR_REGISTER_PASS("fold_scales", &FoldScales);

@@ -1,6 +1,7 @@
 // Small rewrites, each of which leaves fewer operators. None needs a later opset than the calls that it replaces.
 #pragma once
 
+#include <cmath>
 #include <reflir/transform/detail/delicate.hpp>
 #include <reflir/transform/passes/duplicates.hpp>
 #include <reflir/transform/passes/identities.hpp>
@@ -25,13 +26,20 @@ inline std::vector<Rule> IdleCallRules() {
   };
   const auto of_call = [=](Expr (*replace)(const Call&)) { return [=](const Matched& m) { return replace(m[call]); }; };
   const auto unless_it_grows = [=](const Matched& m) { return Covers(m[x], ShapeOf(m[other])) ? m[x] : nullptr; };
+  // The sum of -0.0 and 0.0 is 0.0, so among floats only x + -0.0 and x - 0.0 give back x.
+  const auto zero = [](bool negative) {
+    return Filled(0).Where([negative](const Constant& constant) {
+      if (!DtypeOf(constant).is_float()) return true;
+      return std::signbit(kernels::ValuesAs<double>(constant->data)[0]) == negative;
+    });
+  };
   const auto opaque = [](const auto& type) { return CallOf("Opaque").Attr("domain", "").Attr("op_type", type); };
   const auto makes_sequence =
       Is<String>().Where([](const String& op) { return IsAmong(op, "SequenceConstruct SplitToSequence"); });
   return {
       {"times_one", Commutative({"Mul", "And"}, x, other & Filled(1)) | CallOf({"Div", "Pow"}, x, other & Filled(1)),
        unless_it_grows},
-      {"plus_zero", Commutative({"Add", "Or", "Xor"}, x, other & Filled(0)) | CallOf("Sub", x, other & Filled(0)),
+      {"plus_zero", Commutative({"Add", "Or", "Xor"}, x, other & zero(true)) | CallOf("Sub", x, other & zero(false)),
        unless_it_grows},
       {"idle_expand", call & CallOf("Expand"), input_if(&ExpandsNothing)},
       {"idle_tile", call & CallOf("Tile"), input_if([](const Call& c) { return HoldsOnly(c->args[1], 1); })},
@@ -73,7 +81,7 @@ inline std::vector<Rule> PairRules(DelicateValues& delicate) {
     return [=](const Matched& m) { return replace(m[outer], m[inner]); };
   };
   const auto regrouped = [=, &delicate](const Matched& m) -> Expr {
-    if (DtypeOf(m[b]).is_float() && delicate.Contains(m[b])) return nullptr;
+    if (DtypeOf(m[b]).is_float() && !delicate.AllowsRounding(m[outer])) return nullptr;
     return Regrouped(m[outer], m[inner], m[x], m[a], m[b], m[unshared]);
   };
   const auto with_constant = [&](const char* name) {
@@ -114,9 +122,11 @@ inline std::vector<Rule> PairRules(DelicateValues& delicate) {
            outer & (CallOf("Gemm", inner & CallOf("Transpose"), any, any) |
                     CallOf("Gemm", any, inner & CallOf("Transpose"), any)),
            of_both(&WithTransposedInput)},
-          {"product_and_bias", Commutative("Add", only(CallOf("MatMul", x & HasRank(2) & floats, y & HasRank(2))), op),
-           [=](const Matched& m) {
-             return Covers(m[inner], ShapeOf(m[op])) ? CallOp("Gemm", {m[x], m[y], m[op]}) : nullptr;
+          {"product_and_bias",
+           outer & Commutative("Add", only(CallOf("MatMul", x & HasRank(2) & floats, y & HasRank(2))), op),
+           [=, &delicate](const Matched& m) {
+             const bool fits = Covers(m[inner], ShapeOf(m[op])) && delicate.AllowsRounding(m[outer]);
+             return fits ? CallOp("Gemm", {m[x], m[y], m[op]}) : nullptr;
            }},
           {"padded_input",
            outer & CallOf("Conv", inner & CallOf("Pad", any, any, Optional(Filled(0)), any).Attr("mode", "constant"),

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <reflir/formats/caffe2/detail/net.hpp>
 #include <reflir/formats/input_types.hpp>
 #include <reflir/ir/detail/declared_types.hpp>
+#include <reflir/ir/detail/model_attrs.hpp>
 #include <reflir/ir/module.hpp>
 #include <string>
 #include <string_view>
@@ -52,6 +54,7 @@ class Blobs {
       if (is_new || (blob->second.is_input && blob->second.value.as<VarNode>() == nullptr)) AddInput(blob->first);
     }
     written_.clear();
+    is_in_init_net_ = false;
     lists_inputs_ = !predict_->external_inputs.empty();
   }
 
@@ -94,6 +97,16 @@ class Blobs {
     written_.push_back(name);
   }
 
+  /// An init net runs once, so each of its random fills has a seed of its own. Null in the predict net.
+  Any NextSeed() { return is_in_init_net_ ? Any(static_cast<float>(++seeds_)) : Any(); }
+
+  /// See kAssumedSizes.
+  void Assume(const String& name, std::size_t rank, std::size_t axis, std::int64_t size) {
+    Array<std::int64_t> sizes = assumed_.Get(name).value_or(Array<std::int64_t>(rank, kAnySize));
+    if (sizes[axis] < 0) sizes.Set(axis, size);
+    assumed_.Set(name, sizes);
+  }
+
   /// Every call and named constant comes through here, so that none is lost.
   void Keep(const Expr& made) {
     made_.push_back(made);
@@ -122,6 +135,7 @@ class Blobs {
     ModuleNode module;
     module.functions.Set("main", MakeFunction(params_, body, std::move(options)));
     module.attrs.Set("name", predict_->name);
+    if (!assumed_.empty()) module.attrs.Set(kAssumedSizes, assumed_);
     return Make(std::move(module));
   }
 
@@ -167,6 +181,9 @@ class Blobs {
   InputTypes declared_;
   std::unordered_map<std::string, Blob> blobs_;
   bool lists_inputs_ = false;
+  bool is_in_init_net_ = true;
+  std::size_t seeds_ = 0;
+  Map<String, Array<std::int64_t>> assumed_;
   Array<Var> params_;
   std::vector<Expr> made_;
   std::vector<std::string> written_;

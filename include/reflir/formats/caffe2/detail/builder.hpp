@@ -9,6 +9,7 @@
 #include <reflir/formats/caffe2/detail/blobs.hpp>
 #include <reflir/formats/detail/attrs.hpp>
 #include <reflir/ir/infer_type.hpp>
+#include <reflir/ir/results.hpp>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -32,7 +33,8 @@ struct Draft {
 /// Ranks from drafts, for values whose type is unknown.
 using RankHints = std::unordered_map<Expr, std::int64_t>;
 
-/// A translation may rely on ranks and dtypes that are known, but never on sizes, which the user may change later.
+/// A translation may rely on ranks and dtypes that are known. The user may change sizes later, so it relies on one only
+/// through Assume.
 class Builder {
  public:
   Builder(Blobs& blobs, RankHints& ranks, const Operator& op, Span span)
@@ -83,6 +85,12 @@ class Builder {
     const auto hint = ranks_->find(value);
     return hint != ranks_->end() ? Rank(hint->second) : std::nullopt;
   }
+
+  /// Notes that the translation holds only while this axis of a ranked value has this size, or kAnySizeButZero.
+  void Assume(const Expr& value, std::size_t axis, std::int64_t size) {
+    blobs_->Assume(OwnName(value), TypeOf(value)->shape.size(), axis, size);
+  }
+  [[nodiscard]] Any NextSeed() { return blobs_->NextSeed(); }
 
   /// A value on the way to an output. It is named after that output and has no storage.
   Expr Step(const Draft& draft) { return Finish(draft, {.name = PartName(draft.op)}); }

@@ -132,6 +132,7 @@ enum class Distribution : bool { kNormal, kUniform };
 inline Draft Random(Builder& b, Distribution distribution, float first, float second) {
   const bool normal = distribution == Distribution::kNormal;
   std::vector<NamedValue> attrs{{normal ? "mean" : "low", first}, {normal ? "scale" : "high", second}};
+  if (Any seed = b.NextSeed(); seed.defined()) attrs.push_back({"seed", std::move(seed)});
   if (!b.inputs().empty()) {
     return {
         normal ? "RandomNormalLike" : "RandomUniformLike", {b.Step({"ConstantOfShape", {ShapeFromInput(b)}})}, attrs};

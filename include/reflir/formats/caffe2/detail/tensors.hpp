@@ -60,6 +60,7 @@ inline void Arithmetic(Builder& b) {
   const TensorTypeNode* type = Builder::TypeOf(b.input(1));
   const bool is_single = type != nullptr && type->ranked && SmallCount(type->shape) == 1U;
   if (is_single && (axis < -1 || std::max<std::int64_t>(axis, 0) + own.value_or(0) > rank.value_or(1))) {
+    for (std::size_t i = 0; i < type->shape.size(); ++i) b.Assume(b.input(1), i, 1);
     b.Write({b.op().type, {b.input(0), b.Step(b.Reshape(b.input(1), {}))}, {}, rank});
     return;
   }
@@ -136,6 +137,8 @@ inline void ReduceEnd(Builder& b) {
     const Expr sizes = b.Step({"Shape", {x}, {{axes[0] < 0 ? "start" : "end", axes[0] < 0 ? -count : count}}});
     const Expr size = b.Step({"CastLike", {b.Step({"ReduceProd", {sizes}, {{"keepdims", false}}}), x}});
     reduce = {"Div", {b.Step(reduce), b.Step({"Max", {size, b.Number(1, x, "one")}})}};
+  } else if (reduce.op == "ReduceMean") {
+    for (const std::int64_t axis : axes) b.Assume(x, axis < 0 ? axis + std::ssize(type->shape) : axis, kAnySizeButZero);
   }
   b.Write(reduce);
 }
@@ -161,7 +164,11 @@ inline void Concat(Builder& b) {
     const std::int64_t* size = in_range ? as_const_int(type->shape[position]) : nullptr;
     if (size != nullptr && std::in_range<std::int32_t>(*size)) known.push_back(static_cast<std::int32_t>(*size));
   }
-  if (known.size() == parts.size()) return b.WriteConstant(NDArray::FromValues({std::ssize(known)}, known), 1);
+  if (known.size() == parts.size()) {
+    for (std::size_t i = 0; i < parts.size(); ++i)
+      b.Assume(parts[i], axis < 0 ? axis + *b.RankOf(parts[i]) : axis, known[i]);
+    return b.WriteConstant(NDArray::FromValues({std::ssize(known)}, known), 1);
+  }
   Array<Expr> sizes;
   for (const Expr& part : parts) {
     sizes.push_back(b.Step({"Shape", {part}, {{"start", axis}, {"end", axis == -1 ? Any() : Any(axis + 1)}}}));
@@ -196,6 +203,9 @@ inline void Reshape(Builder& b) {
   if (type != nullptr && std::ranges::any_of(type->shape, [](const Dim& size) { return ProvablyEqual(size, 0); })) {
     reshape.args.Set(1, b.Step({"Max", {reshape.args[1], b.List({0}, "zero")}}));
     reshape.attrs.push_back({"allowzero", true});
+  }
+  for (std::size_t i = 0; type != nullptr && i < type->shape.size(); ++i) {
+    b.Assume(b.input(), i, ProvablyEqual(type->shape[i], 0) ? 0 : kAnySizeButZero);
   }
   b.Write(reshape);
   const Draft old{"Shape", {b.input()}};

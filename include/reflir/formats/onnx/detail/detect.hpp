@@ -25,6 +25,8 @@ inline Likeness Detect(std::string_view content) {
   return graph && opset ? Likeness::kCertain : Likeness::kNone;
 }
 
-inline Module Load(const ModelSource& source, const ModelOptions& options) { return Import(source, options.inputs); }
+inline Module Load(const ModelSource& source, const ModelOptions& options) {
+  return Import(source, {options.inputs, options.map_file});
+}
 
 }  // namespace reflir::detail::onnx_import

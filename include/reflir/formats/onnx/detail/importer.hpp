@@ -27,8 +27,8 @@ namespace reflir::detail::onnx_import {
 class Importer {
  public:
   /// `model` was parsed from `content`.
-  Importer(const Model& model, const std::filesystem::path& path, const FileBytes& content)
-      : tensors_(path, content),
+  Importer(const Model& model, const std::filesystem::path& path, const FileBytes& content, bool map_files)
+      : tensors_(path, content, map_files),
         main_(model.graph, frame_, model.opsets),
         names_(main_),
         has_defaults_(model.ir_version >= 4) {
@@ -281,7 +281,12 @@ class Importer {
     } catch (const TypeError& error) {
       if (!in_dead_branch_ && !in_branch_ && OpsetOf(scope, "") <= kNewestOpset) throw;
       if (!in_dead_branch_) doubts_.emplace(KeyOf(names), StrCat(DescribeNode(scope.graph, node), ": ", error.what()));
+    } catch (const LimitError&) {
+      throw;
     } catch (const AttributeError& error) {
+      if (OpsetOf(scope, "") <= kNewestOpset) throw;
+      doubts_.emplace(KeyOf(names), StrCat(DescribeNode(scope.graph, node), ": ", error.what()));
+    } catch (const ValueError& error) {  // A newer opset may have given an attribute a further value.
       if (OpsetOf(scope, "") <= kNewestOpset) throw;
       doubts_.emplace(KeyOf(names), StrCat(DescribeNode(scope.graph, node), ": ", error.what()));
     }

@@ -71,6 +71,7 @@ inline constexpr Schema kSchemas[] = {
     {"Atanh", 22, "a", "a", {3}, "", ""},
     {"Attention", 23, "aabc?a?b?", "aa?b?a?", {3, 3, 8}, "", "is_causal kv_num_heads q_num_heads qk_matmul_output_mode scale softcap softmax_precision"},
     {"Attention", 24, "aabc?a?b?d?", "aa?b?a?", {3, 3, 8, 6}, "", "is_causal kv_num_heads q_num_heads qk_matmul_output_mode scale softcap softmax_precision"},
+    {"Attention", 25, "aabc?a?b?d?", "aa?b?a?", {3, 3, 8, 6}, "", "is_causal kv_num_heads left_window_size q_num_heads qk_matmul_output_mode right_window_size scale softcap softmax_precision"},
     {"AveragePool", 7, "a", "a", {2}, "kernel_shape", "auto_pad count_include_pad pads strides"},
     {"AveragePool", 10, "a", "a", {2}, "kernel_shape", "auto_pad ceil_mode count_include_pad pads strides"},
     {"AveragePool", 11, "a", "a", {2}, "kernel_shape", "auto_pad ceil_mode count_include_pad pads strides"},

@@ -32,8 +32,8 @@ class TensorReader {
  public:
   /// External data is looked for beside `model`, which is empty for a model that is not a file. If `content` has an
   /// owner, large tensors stay in it.
-  TensorReader(std::filesystem::path model, const FileBytes& content)
-      : model_(std::move(model)), owner_(content.owner) {
+  TensorReader(std::filesystem::path model, const FileBytes& content, bool map_files)
+      : model_(std::move(model)), owner_(content.owner), map_files_(map_files) {
     room_.Grant(kRoomPerByte * content.bytes.size());
   }
 
@@ -223,7 +223,7 @@ class TensorReader {
     }
     if (location.empty()) throw ValueError("the external data has no location");
     auto file = files_.find(location);
-    if (file == files_.end()) file = files_.emplace(location, Mapped(FindExternalData(model_, location))).first;
+    if (file == files_.end()) file = files_.emplace(location, Opened(FindExternalData(model_, location))).first;
     const std::string_view all = file->second.bytes;
     if (offset > all.size() || length > all.size() - offset) {
       throw ValueError("the external data is ", length, " bytes from offset ", offset, ", but ", Quoted(location),
@@ -233,10 +233,10 @@ class TensorReader {
   }
 
   /// Many locations can name one file, which earns its room once.
-  FileBytes Mapped(const std::filesystem::path& path) {
-    FileBytes& file = mapped_[path];
+  FileBytes Opened(const std::filesystem::path& path) {
+    FileBytes& file = opened_[path];
     if (file.owner == nullptr) {
-      file = MapFile(path);
+      file = map_files_ ? MapFile(path) : ReadFile(path);
       InFile(path, [&] { TextSource::RefuseLfsPointer(file.bytes); });
       room_.Grant(kRoomPerByte * file.bytes.size());
     }
@@ -247,12 +247,13 @@ class TensorReader {
 
   std::filesystem::path model_;
   std::shared_ptr<const void> owner_;
+  bool map_files_;
   std::shared_ptr<Pool> pool_;
   std::size_t pool_used_ = 0;
   std::unordered_map<std::string, NDArray> short_initializers_;
   std::string key_;
   std::map<std::string_view, FileBytes> files_;
-  std::map<std::filesystem::path, FileBytes> mapped_;
+  std::map<std::filesystem::path, FileBytes> opened_;
   Allowance room_{&Limits::max_expanded_bytes, "the model's sparse tensors, functions and loops are too large"};
 };
 

@@ -1,0 +1,44 @@
+// Telling inference that the sizes of a model's inputs are not 0, by writing each as max(size, 1) while passes run.
+#pragma once
+
+#include <reflir/algo/rewrite.hpp>
+#include <reflir/algo/walk.hpp>
+#include <reflir/ir/infer_type.hpp>
+#include <unordered_set>
+
+namespace reflir::detail {
+
+/// Gives each node of "main" to `change`, with the test of whether a node is a named size of an input.
+template <class Change>
+Module RewriteInputSizes(const Module& module, Change change) {
+  if (!module->functions.contains("main")) return module;
+  const Function main = module->Lookup("main");
+  std::unordered_set<String> names;
+  Walk(main->params, [&](const ObjectRef& node) {
+    if (const DimVarNode* var = node.as<DimVarNode>()) names.insert(var->name);
+  });
+  if (names.empty()) return module;
+  const auto is_named = [&](const ObjectRef& node) {
+    return node.as<DimVarNode>() != nullptr && names.contains(node.as<DimVarNode>()->name);
+  };
+  const ObjectRef changed = Rewrite(main, [&](const ObjectRef& node) { return change(node, is_named); });
+  return InferType(WithFunction(module, "main", Downcast<Function>(changed)));
+}
+
+inline Module WithPositiveSizes(const Module& module) {
+  return RewriteInputSizes(module, [](const ObjectRef& node, const auto& is_named) -> ObjectRef {
+    return is_named(node) ? Maximum(Downcast<Dim>(node), 1) : node;
+  });
+}
+
+/// The reverse.
+inline Module WithPlainSizes(const Module& module) {
+  return RewriteInputSizes(module, [](const ObjectRef& node, const auto& is_named) -> ObjectRef {
+    const DimExprNode* expr = node.as<DimExprNode>();
+    const bool is_ours =
+        expr != nullptr && expr->op == DimOp::kMax && is_named(expr->lhs) && ProvablyEqual(expr->rhs, 1);
+    return is_ours ? expr->lhs : node;
+  });
+}
+
+}  // namespace reflir::detail

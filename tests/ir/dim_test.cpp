@@ -9,6 +9,26 @@
 
 namespace reflir::dim_test {
 
+TEST_CASE("broadcasts and choices simplify without changing a value") {
+  const Dim n = "n";
+  const Dim m = "m";
+  CHECK(Repr(BroadcastDim(BroadcastDim(n, m), n)) == "broadcast_dim(m, n)");
+  CHECK(Repr(BroadcastDim(n, Minimum(n, 512))) == "n");
+  CHECK(Repr(NonzeroOr(n * 4, n * m)) == "4*n");
+  const std::vector<Dim> sizes{
+      0, 1, 3, n, m, n + 1, n * m, n + m, FloorDiv(n, 2), Minimum(n, 2), NonzeroOr(n, m), BroadcastDim(n, m)};
+  for (std::int64_t at = 0; at < 16; ++at) {
+    const auto value = [&](const Dim& size) { return EvaluateDim(size, {{"n", at / 4}, {"m", at % 4}}).value_or(-1); };
+    for (const Dim& a : sizes) {
+      for (const Dim& b : sizes) {
+        CHECK(value(NonzeroOr(a, b)) == (value(a) != 0 ? value(a) : value(b)));
+        CHECK(value(BroadcastDim(a, b)) == (value(a) * value(b) == 0 ? 0 : std::max(value(a), value(b))));
+        CHECK((!ProvablyAtMost(a, b) || value(a) <= value(b)));
+      }
+    }
+  }
+}
+
 TEST_CASE("equal sizes have one form") {
   const Dim n = "n";
   const Dim m = "m";

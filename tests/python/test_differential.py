@@ -38,6 +38,11 @@ def runs_of(builder):
     return runs
 
 
+def pools_an_empty_axis(model, values):
+    """ONNX Runtime refuses that unless the batch is empty too, and then finds a window in no elements."""
+    return any(node.op_type == "MaxPool" and 0 in values[node.input[0]].shape[2:] for node in model.graph.node)
+
+
 def assert_shapes_hold(graph, model, sizes, values):
     for name in (name for node in model.graph.node for name in node.output):
         claims, shape = graph[name].shape_at(sizes) or values[name].shape, values[name].shape
@@ -63,7 +68,8 @@ def check(seed, opset, path):
         return 0
     runs = runs_of(builder)
     graph = reflir.load(model.SerializeToString())
-    for sizes, _, values in runs:
+    defined = [run for run in runs if not pools_an_empty_axis(model, run[2])]
+    for sizes, _, values in defined:
         assert_shapes_hold(graph, model, sizes, values)
 
     def outputs_of(values):
@@ -92,7 +98,7 @@ def check(seed, opset, path):
             if name != "positive" or 0 not in sizes.values():
                 assert_same(session.run(None, feeds), outputs_of(values), f"{name} at {sizes}")
 
-    for sizes, feeds, values in runs:
+    for sizes, feeds, values in defined:
         assert_same(graph.run(feeds).values(), outputs_of(values), f"evaluated at {sizes}")
     return sum(0 in sizes.values() for sizes, *_ in runs)
 

@@ -149,7 +149,9 @@ def test_a_symbolic_slice_has_numpys_length(load):
     graph = load(model)
     for (i, (start, end, step)), size in itertools.product(enumerate(slices), [0, 1, 2, 5, 9]):
         # Unlike NumPy, ONNX clamps a backward slice's start to the first element.
-        expected = len(range(size)[max(start, -size) if step < 0 else start : end : step])
+        # And ONNX Runtime takes the largest integer for the end of the axis in either direction.
+        stop = None if end == 2**63 - 1 else end
+        expected = len(range(size)[max(start, -size) if step < 0 else start : stop : step])
         assert shape(graph, f"y{i}", n=size) == [expected], (start, end, step, size)
 
 

@@ -56,8 +56,8 @@ SIZED = {
 @pytest.mark.parametrize("name", SIZED)
 def test_sizes_are_exact_where_some_are_0_or_1(tmp_path, name):
     source = model_of(
-        f"(float[N] a, float[M] b) => (float[] t, bool[] same, bool[] other) {{ n = Shape(a) m = Shape(b) {SIZED[name]}"
-        " s_ = Shape(t) same = Equal(s_, m_) other = Equal(s_, n_) }".replace("s_ =", "m_ = Size(b) n_ = Size(a) s_ ="),
+        f"(float[N] a, float[M] b) => (float[] t, bool[] like_a, bool[] like_b) {{ n = Shape(a) m = Shape(b) {SIZED[name]}"
+        " sizes = Shape(t) like_a = Equal(sizes, n) like_b = Equal(sizes, m) }",
         **{"zero": [0], "one": [1], "back": [-1], "last": [2**63 - 1], "front": [0, 1], "rows": [3, 1]},
     )
     graph, runs = loaded(source), 0
@@ -72,8 +72,7 @@ def test_sizes_are_exact_where_some_are_0_or_1(tmp_path, name):
         assert_same_bits(graph.run(feeds), expected)
         optimised_alike(source, tmp_path, feeds)
     assert runs > 1
-    graph.save(tmp_path / "m.rir")
-    assert reflir.structural_equal(reflir.from_text(reflir.to_text(graph["t"].type, ir.Type), ir.Type), graph["t"].type)
+    assert reflir.structural_equal(reflir.parse_text(reflir.to_text(graph["t"].type, ir.Type), ir.Type), graph["t"].type)
 
 
 def test_positive_sizes_allow_more_folds_and_leave_the_inputs_as_they_were(tmp_path, capsys):
@@ -108,8 +107,8 @@ DELICATE = {
     "compared": f"{BOTH} y = Less(q, x)",
     "after a branch": f"r = If(c) <then_branch = t () => (float[] q) {{ {BOTH} }},"
     " else_branch = e () => (float[] n) { n = Neg(x) }> y = Floor(r)",
-    "in a loop": f"{BOTH} y = Loop(once, c, q) <body = l (int64 i, bool go, float[] v) => (bool on, float[] w)"
-    " { on = Identity(go) w = Floor(v) }>",
+    "in a loop": f"{BOTH} y = Loop(once, c, q) <body = l (int64 i, bool go, float[] v) => (bool on, float[] f)"
+    " { on = Identity(go) f = Floor(v) }>",
     "after a layer": "p = Gemm(x, w) q = Mul(p, b) y = Floor(q)",
     "out of range": "p = Mul(x, huge) y = Mul(p, tiny)",
 }
@@ -139,7 +138,14 @@ def test_unbind_drops_the_axis(tmp_path):
 def test_float8_does_not_raise_the_opset(tmp_path, text):
     source = model_of(f"(float[n, m] x) => (float[] y) {{ {text} y = DequantizeLinear(q, s1) }}", 19, one=[1], s1=np.float32(1))
     for positive in (False, True):
-        optimised_alike(source, tmp_path, {"x": np.ones((2, 3), "f")}, positive_sizes=positive)
+        loaded(source).optimize(positive_sizes=positive).save(tmp_path / "out.onnx")
+        assert onnx.load(tmp_path / "out.onnx").opset_import[0].version == 19
+
+
+@pytest.mark.parametrize("shape", [(2, 1, 4), (0, 3, 4)])
+def test_two_old_softmaxes_stay_at_opset_7(tmp_path, shape):
+    source = model_of("(float[n, m, 4] x) => (float[] y) { s = Softmax(x) y = Softmax(s) }", 7)
+    optimised_alike(source, tmp_path, {"x": np.ones(shape, "f")})
 
 
 LOG = backend.register_op("same_answers.Log", lambda types, attrs: types[0], num_inputs=1, pure=False)

@@ -210,7 +210,9 @@ MASKED = f"{SCALED}  seen = Greater(z, two)  mask = Where(seen, zero, never)  sc
 )
 def test_fusion(inputs, nodes, left, tmp_path):
     model = model_with(inputs, nodes)
-    plain, fused = loaded(model).optimize(), loaded(model).optimize(fuse=True, verify=True)
+    positive = JOINED in nodes  # Its reshapes are a transpose only where no size is 0.
+    plain = loaded(model).optimize(positive_sizes=positive)
+    fused = loaded(model).optimize(fuse=True, positive_sizes=positive, verify=True)
     assert operators(fused) == (left or operators(plain)) and operators(plain) != left
     assert_agrees(model, fused, tmp_path)
     assert operators(plain.optimize(fuse=True)) == operators(fused)

@@ -68,7 +68,7 @@ def test_tensors_cross_without_a_copy(dtype, shape):
 def test_dlpack_keeps_the_memory_alive_in_both_directions():
     source = np.arange(1000.0)
     alive = weakref.ref(source)
-    view = np.from_dlpack(reflir.NDArray(source))
+    view = np.from_dlpack(reflir.NDArray(source, share=True))
     del source
     gc.collect()
     assert view[999] == 999 and alive() is not None

@@ -41,6 +41,15 @@ TEST_CASE("duplicates are told apart by attributes, with defaults spelt out or n
 })");
 }
 
+TEST_CASE("a size is taken to be positive only on request") {
+  const Module module =
+      ModuleFromExpr(ParseText<ExprNode>("fn(%x: float32[n]) { return Greater(Size(%x), Sub(Size(%x), Size(%x))) }"));
+  CHECK(Optimize(module)->Lookup("main")->body.as<CallNode>() != nullptr);
+  const Function folded = Optimize(module, {.positive_sizes = true})->Lookup("main");
+  CHECK(Downcast<Constant>(folded->body)->data->values<bool>()[0]);
+  CHECK(Repr(folded->params[0]->type_annotation) == "float32[n]");
+}
+
 TEST_CASE("dead code goes, lets included, unless it has an effect") {
   CHECK(After({RemoveDeadCode()}, R"(fn(%x: float32[2]) {
   return let %a = Neg(%x) in { let %b = Relu(%a) in { let %c = Abs(%x) in { %c } } }
@@ -53,7 +62,9 @@ TEST_CASE("dead code goes, lets included, unless it has an effect") {
   constexpr std::string_view kNoisy =
       "fn(%x: float32[2]) { $noise = RandomNormalLike(%x); unused Relu($noise); return %x }";
   CHECK(After({RemoveDeadCode()}, kNoisy) == "fn(%x: float32[2]) {\n  return %x\n}");
-  CHECK(After({RemoveDeadCode()}, R"(fn(%x: float32[2]) { $log = Opaque(%x, op_type="Log"); unused Relu($log); return %x })") == R"(fn(%x: float32[2]) {
+  CHECK(After({RemoveDeadCode()},
+              R"(fn(%x: float32[2]) { $log = Opaque(%x, op_type="Log"); unused Relu($log); return %x })") ==
+        R"(fn(%x: float32[2]) {
   $log = Opaque(%x, op_type="Log");
   unused $log;
   return %x

@@ -83,7 +83,7 @@ inline Shape WithSpecialSizes(const TypeContext& context, Shape shape, const Ele
   const TensorTypeNode& input = context.tensor(0);
   const auto others = [&](std::size_t axis) { return Product(WithSize(shape, axis, 1)); };
   const auto is_open = [&](std::size_t axis) {
-    return target[axis].known() && !target[axis].number() && !ProvablyAtMost(1, target[axis].value);
+    return target[axis].known() && !target[axis].number() && !IsAtLeast(target[axis].value, 1, input.shape);
   };
   const bool copies = !context.attrs<ReshapeAttrs>().allowzero;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {

@@ -132,7 +132,7 @@ inline Dim SlicePosition(const Element& index, const Dim& size) {
     if (*number < -limit) return -1;
     return *number < 0 ? size + index.value : index.value;
   }
-  if (NotNegative(index)) return index.value;
+  if (index.is_size || IsAtLeast(index.value, 0, {size})) return index.value;
   // Its sign may still change at an empty size: -n counts from the back, but from the front where n is 0.
   const bool has_sign = AtMostUnlessEmpty(0, index.value) || AtMostUnlessEmpty(index.value, -1);
   return has_sign ? index.value + size * OneIfNegative(index.value) : Dim();
@@ -148,7 +148,7 @@ inline AxisSlice SliceAxis(const Dim& size, const Element& first, const Element&
   const Dim end = to_front ? Dim(-1) : SlicePosition(last, size);
   if (!start || !end || !stride.number()) return {};
   const std::int64_t step = std::max(*as_const_int(stride.value), -INT64_MAX);
-  if (!first.is_size) start = Maximum(start, 0);
+  if (!first.is_size && !IsAtLeast(start, 0, {size})) start = Maximum(start, 0);
   if (step < 0) start = Minimum(start, size - 1);
   Dim span = step > 0 ? Minimum(end, size) - start : start - Maximum(end, -1);
   if (!ProvablyEqual(span, size)) span = Maximum(span, 0);

@@ -144,6 +144,18 @@ inline Array<Dim> FreshShape(const TypeContext& context, std::size_t rank) {
 /// Whether `a <= b` when no named size is zero.
 inline bool AtMostUnlessEmpty(const Dim& a, const Dim& b) { return DimProver(1).AtMost(a, b); }
 
+/// Whether `least <= size` wherever a tensor can have this shape. One of the size 2*n - 1 shows that n is not 0.
+inline bool IsAtLeast(const Dim& size, std::int64_t least, const Array<Dim>& shape) {
+  if (ProvablyAtMost(least, size)) return true;
+  return AtMostUnlessEmpty(least, size) && Walk(size, [&](const ObjectRef& node) {
+           const auto rules_out_zero = [&](const Dim& own) {
+             return !IsLongDim(own.get()) && ProvablyAtMost(WithZero(own, Downcast<Dim>(node)), -1);
+           };
+           const bool is_safe = !node->IsInstance<DimVarNode>() || std::ranges::any_of(shape, rules_out_zero);
+           return is_safe ? WalkAction::kContinue : WalkAction::kStop;
+         });
+}
+
 /// 1 where the size is negative, and 0 elsewhere.
 inline Dim OneIfNegative(const Dim& size) { return Minimum(Maximum(0 - size, 0), 1); }
 

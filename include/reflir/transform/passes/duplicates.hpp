@@ -81,6 +81,9 @@ inline Function WithoutDuplicates(const Function& function) {
       InferType(expr);
     }
     ValueKey key{.scope = scopes.OwnerOf(original.get()), .value = expr};
+    // An opaque call may give a sequence or a map. Two outputs that shared one would need an Identity, of a later
+    // opset.
+    if (OpaqueAttrsOf(expr.get()).defined()) return expr;
     if (const auto* call = Exactly<CallNode>(*expr); call != nullptr && IsPure(GetRef(call))) {
       key = {key.scope, call->op, call->args, call->num_outputs, AttrsOf(GetRef(call)), expr};
     } else if (const auto* item = Exactly<TupleGetItemNode>(*expr)) {

@@ -41,6 +41,9 @@ inline std::vector<Rule> IdleCallRules() {
        unless_it_grows},
       {"plus_zero", Commutative({"Add", "Or", "Xor"}, x, other & zero(true)) | CallOf("Sub", x, other & zero(false)),
        unless_it_grows},
+      // A sum of products starts from 0.0, so it has lost the sign already.
+      {"zero_bias", Commutative("Add", x & CallOf({"Conv", "Dense", "Gemm", "MatMul"}), other & Filled(0)),
+       unless_it_grows},
       {"idle_expand", call & CallOf("Expand"), input_if(&ExpandsNothing)},
       {"idle_tile", call & CallOf("Tile"), input_if([](const Call& c) { return HoldsOnly(c->args[1], 1); })},
       {"idle_pad", call & CallOf("Pad"), input_if([](const Call& c) { return HoldsOnly(c->args[1], 0); })},

@@ -195,9 +195,16 @@ class Downgrader {
   void AdjustReshape(OnnxNode& node) {
     node.attrs.erase("allowzero");
     if (AsksForNoZero(node)) return;
-    if (opset_ < 8) Need(opset_, 8, "a target that may hold 0");
-    const Value flat = Apply("Reshape", {node.inputs.at(0), sink_->Constant(Ints{-1})});
-    node.inputs[0] = Apply("Expand", {flat, CastTo(CastTo(node.inputs[1], DataType::Bool()), DataType::Int(64))});
+    const Array<Dim>* length = node.inputs.at(1).shape();
+    const bool has_rank = length != nullptr && length->size() == 1 && as_const_int((*length)[0]) != nullptr;
+    if (!has_rank) Need(opset_, 8, "a target that may hold 0");
+    // Opset 7 lacks Expand. Tile does the same for an input that has the target's rank.
+    if (opset_ < 8) CheckRank(*as_const_int((*length)[0]));
+    Ints row(opset_ < 8 ? std::max<std::int64_t>(*as_const_int((*length)[0]), 1) : 1, 1);
+    row.back() = -1;
+    const Value flat = Apply("Reshape", {node.inputs.at(0), sink_->Constant(row)});
+    const Value present = CastTo(CastTo(node.inputs[1], DataType::Bool()), DataType::Int(64));
+    node.inputs[0] = Apply(opset_ < 8 ? "Tile" : "Expand", {flat, present});
   }
 
   Value CastTo(const Value& value, DataType dtype) {

@@ -17,6 +17,7 @@ SIDE = 2048  # A float32 matrix of 16 MiB.
 LAYER_MIB = 4 * SIDE * SIDE // MIB
 MOST_COPIED = 0.05  # The share of the weights' size that the structure and the allocator may account for.
 MAPPED = "reflir.load, map_file"
+SHARED = "NDArray, share"
 FILES = {".rfl": "model.rfl", "ONNX, weights inside": "inside.onnx", "ONNX, weights outside": "outside.onnx"}
 
 
@@ -80,10 +81,28 @@ def open_with_reflir(path: Path, layers: int, map_file: bool) -> Cost:
     return cost
 
 
+def make_tensor(mib: int, share: bool) -> Cost:
+    import numpy as np
+
+    import reflir
+
+    array = np.ones(mib * MIB, np.uint8)
+    return measure(lambda _: reflir.NDArray(array, share=share), Path())[1]
+
+
 def open_with_onnx(path: Path) -> Cost:
     import onnx
 
     return measure(onnx.load, path)[1]
+
+
+def lines_of(title: str, costs: dict[str, Cost], size: int) -> list[list[str]]:
+    lines = []
+    for who, cost in costs.items():
+        judged = verdict(cost.private_mib < MOST_COPIED * size) if who in (MAPPED, SHARED) else ""
+        memory = [f"{cost.resident_mib:,.0f}", f"{cost.private_mib:,.0f}"]
+        lines.append([title, who, figure(1e3 * cost.seconds), *memory, judged])
+    return lines
 
 
 def run(bench: Bench) -> None:
@@ -95,12 +114,14 @@ def run(bench: Bench) -> None:
         pool.submit(write_models, Path(scratch), layers).result()
         for title, name in FILES.items():
             path = Path(scratch) / name
-            costs = {who: min(pool.submit(open_with_reflir, path, layers, who == MAPPED).result() for _ in range(3)) for who in ("reflir.load", MAPPED)}
+            costs = {
+                who: min(pool.submit(open_with_reflir, path, layers, who == MAPPED).result() for _ in range(3))
+                for who in ("reflir.load", MAPPED)
+            }
             if path.suffix == ".onnx":
                 costs["onnx.load"] = pool.submit(open_with_onnx, path).result()
-            for who, cost in costs.items():
-                judged = verdict(cost.private_mib < MOST_COPIED * size) if who == MAPPED else ""
-                memory = [f"{cost.resident_mib:,.0f}", f"{cost.private_mib:,.0f}"]
-                lines.append([title, who, figure(1e3 * cost.seconds), *memory, judged])
+            lines += lines_of(title, costs, size)
+        costs = {who: pool.submit(make_tensor, size, who == SHARED).result() for who in ("NDArray", SHARED)}
+        lines += lines_of("A NumPy array", costs, size)
     header = [f"Opening {size:,} MiB of weights", "With", "Time (ms)", "Peak resident (MiB)", "Peak private (MiB)"]
     bench.tables.append(markdown([*header, "No copy"], lines))

@@ -78,7 +78,10 @@ def compare(source: str, feeds: dict[str, Any], target: Path) -> list[str]:
     verdicts = ["peers absent"] * 3
     if times:
         speedup = min(times.values()) / our_time
-        verdicts = [*(verdict(ours < min(counts.values())) for ours in (our_count, positive_count)), f"{speedup:.1f}x, {verdict(speedup >= LEAST_SPEEDUP)}"]
+        verdicts = [
+            *(verdict(ours < min(counts.values())) for ours in (our_count, positive_count)),
+            f"{speedup:.1f}x, {verdict(speedup >= LEAST_SPEEDUP)}",
+        ]
     return [f"{count(onnx.load(source).graph):,}", *cells, *verdicts]
 
 

@@ -124,7 +124,11 @@ def random_feeds(graph: Reflector, given: Arrays, chosen: dict[str, int], seed: 
         if node.name in given or declared is None or node.dtype is None:
             continue
         shape = [size if isinstance(size, int) else sizes[size] for size in declared]
-        values = generator.uniform(fill.least_float, 1, shape) if "float" in node.dtype else generator.choice(fill.integers, shape)
+        values = (
+            generator.uniform(fill.least_float, 1, shape)
+            if "float" in node.dtype
+            else generator.choice(fill.integers, shape)
+        )
         if node.name in weights:
             values = 0.75 + values / 4 if len(shape) == 1 else values / math.sqrt(max(1, math.prod(shape[1:])))
         feeds[node.name] = np.asarray(values).astype(str if node.dtype == "string" else numpy_dtype(node.dtype))

@@ -97,7 +97,9 @@ class Reflector:
         """Become empty."""
         self._graph = _core.Graph()
 
-    def load_graph(self, path: Source, init: Path | None = None, inputs: InputTypes | None = None, *, map_file: bool = False) -> None:
+    def load_graph(
+        self, path: Source, init: Path | None = None, inputs: InputTypes | None = None, *, map_file: bool = False
+    ) -> None:
         """View this model instead. The arguments are those of `load`."""
         if isinstance(path, bytes | bytearray | memoryview):
             self._graph = _core.Graph.from_bytes(bytes(path), init, _input_types(inputs))
@@ -382,7 +384,9 @@ class Reflector:
         return {"text/plain": "\n".join([f"{self!r}, not drawn: {problem}", *shown])}
 
 
-def load(path: Source, init: Path | None = None, inputs: InputTypes | None = None, *, map_file: bool = False) -> Reflector:
+def load(
+    path: Source, init: Path | None = None, inputs: InputTypes | None = None, *, map_file: bool = False
+) -> Reflector:
     """Read an ONNX, Caffe2 or reflir model from a path or from bytes. The format is detected from the content.
 
     `init` is Caffe2's init net. `inputs` gives types, as in `{"x": {"dtype": "float32", "shape": [1, "n"]}}`, or is

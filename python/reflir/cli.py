@@ -179,7 +179,9 @@ def _run(args: argparse.Namespace) -> int:
     if args.random:
         runs = (results for _, results in random_runs(graph, feeds, dict(args.size), args.seed, run))
         first = next(runs)
-        usable = (one for one in itertools.chain([first], runs) if all(has_finite(a) or not a.size for a in one.values()))
+        usable = (
+            one for one in itertools.chain([first], runs) if all(has_finite(a) or not a.size for a in one.values())
+        )
         results = next(usable, first)
     else:
         results = run(feeds)
@@ -208,7 +210,9 @@ def _errors_at(old: Reflector, new: Reflector, runs: Iterable[tuple[Arrays, Arra
         for name, array in expected.items():
             error = relative_error(array, found[name])
             if error or array.size:
-                errors[name] = float(np.fmax(errors.get(name, math.nan), error if error or has_finite(array) else math.nan))
+                errors[name] = float(
+                    np.fmax(errors.get(name, math.nan), error if error or has_finite(array) else math.nan)
+                )
         if len(errors) == len(expected) and all(map(has_finite, expected.values())):
             break
     return errors
@@ -240,7 +244,9 @@ def _check(old: Reflector, new: Reflector, args: argparse.Namespace) -> None:
     if any(error > args.tolerance for error in errors.values()):
         raise ValueError(f"the outputs differ by more than {args.tolerance:g}, so '{args.output}' was not written")
     if not errors or any(map(math.isnan, errors.values())):
-        raise ValueError(f"the outputs could not be checked, so '{args.output}' was not written; give inputs with --feed")
+        raise ValueError(
+            f"the outputs could not be checked, so '{args.output}' was not written; give inputs with --feed"
+        )
 
 
 def _optimize(args: argparse.Namespace) -> int:
@@ -261,7 +267,13 @@ def _optimize(args: argparse.Namespace) -> int:
         print(printable(line), file=sys.stderr, flush=True)
 
     dump = sys.stderr if args.dump else None
-    optimized = graph.optimize(passes, positive_sizes=args.positive_sizes, verify=args.verify, dump=dump, on_pass=None if args.quiet else progress)
+    optimized = graph.optimize(
+        passes,
+        positive_sizes=args.positive_sizes,
+        verify=args.verify,
+        dump=dump,
+        on_pass=None if args.quiet else progress,
+    )
     optimized = _finished(optimized, args)
     before, after = count_operators(graph.module), count_operators(optimized.module)
     rows = [[op, f"{before[op]:,}", f"{after[op]:,}"] for op in sorted(before | after)]

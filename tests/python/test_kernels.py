@@ -60,11 +60,16 @@ def test_every_kernel_has_a_case():
     assert {name for name in KERNELS if "." not in name} - covered == WITHOUT_CASES
 
 
+# Before onnx 1.24, the stored results of these missed the last corner.
+CORRECTED = {f"test_resize_downsample_scales_{mode}_align_corners" for mode in ("cubic", "linear")}
+
+
 @pytest.mark.parametrize("case", CLAIMED, ids=lambda case: case.name)
 def test_operator_case(case):
-    model = MODELS[case]
-    results = reflir.load(case / "model.onnx").run(case_feeds(case, model))
-    for output, expected in zip(model.graph.output, read_tensors(case, "output"), strict=True):
+    model, feeds = MODELS[case], case_feeds(case, MODELS[case])
+    results = reflir.load(case / "model.onnx").run(feeds)
+    right = run_in_onnxruntime(model, feeds).values() if case.name in CORRECTED else read_tensors(case, "output")
+    for output, expected in zip(model.graph.output, right, strict=True):
         assert_close(results[output.name], expected)
 
 

@@ -31,7 +31,9 @@ def test_a_window_is_a_band_and_survives_export(tmp_path):
     band = np.tri(4, k=1, dtype=bool) & ~np.tri(4, k=-3, dtype=bool)
     windowed = attention(Q, K, V, attrs="<left_window_size = 2, right_window_size = 1>")
     np.testing.assert_array_equal(windowed, attention(Q, K, V, band))
-    graph = loaded(model_of("(float[1, 1, 4, 8] q) => (float[] y) { y = Attention<left_window_size = 2>(q, q, q) }", 25))
+    graph = loaded(
+        model_of("(float[1, 1, 4, 8] q) => (float[] y) { y = Attention<left_window_size = 2>(q, q, q) }", 25)
+    )
     graph.save(tmp_path / "m.onnx")
     assert reflir.load(tmp_path / "m.onnx")["y"].attrs["left_window_size"] == 2
     with pytest.raises(ValueError, match="needs opset 25"):

@@ -72,7 +72,9 @@ def test_sizes_are_exact_where_some_are_0_or_1(tmp_path, name):
         assert_same_bits(graph.run(feeds), expected)
         optimised_alike(source, tmp_path, feeds)
     assert runs > 1
-    assert reflir.structural_equal(reflir.parse_text(reflir.to_text(graph["t"].type, ir.Type), ir.Type), graph["t"].type)
+    assert reflir.structural_equal(
+        reflir.parse_text(reflir.to_text(graph["t"].type, ir.Type), ir.Type), graph["t"].type
+    )
 
 
 def test_positive_sizes_allow_more_folds_and_leave_the_inputs_as_they_were(tmp_path, capsys):
@@ -124,7 +126,9 @@ def test_rounding_is_not_magnified(tmp_path, name):
 
 
 def test_unbind_drops_the_axis(tmp_path):
-    text = "(float[n, 2] x) => (float[] y) { s = SplitToSequence<axis = 1, keepdims = 0>(x, one) y = SequenceAt(s, one) }"
+    text = (
+        "(float[n, 2] x) => (float[] y) { s = SplitToSequence<axis = 1, keepdims = 0>(x, one) y = SequenceAt(s, one) }"
+    )
     assert ops_of(optimised_alike(model_of(text, one=1), tmp_path, {"x": np.ones((3, 2), "f")})) == ["Gather"]
 
 
@@ -136,7 +140,9 @@ def test_unbind_drops_the_axis(tmp_path):
     ],
 )
 def test_float8_does_not_raise_the_opset(tmp_path, text):
-    source = model_of(f"(float[n, m] x) => (float[] y) {{ {text} y = DequantizeLinear(q, s1) }}", 19, one=[1], s1=np.float32(1))
+    source = model_of(
+        f"(float[n, m] x) => (float[] y) {{ {text} y = DequantizeLinear(q, s1) }}", 19, one=[1], s1=np.float32(1)
+    )
     for positive in (False, True):
         loaded(source).optimize(positive_sizes=positive).save(tmp_path / "out.onnx")
         assert onnx.load(tmp_path / "out.onnx").opset_import[0].version == 19
@@ -193,7 +199,9 @@ def test_an_input_with_a_default_can_be_fed(tmp_path, name):
             assert_same_bits(one.run(feeds), run_in_onnxruntime(source, feeds))
     with pytest.raises(ValueError, match=r"'k' is float32\[2\]"):
         graph.run({"x": ones, "k": [1, 2, 3]})
-    assert [value.name for value in exported(loaded(source).freeze_defaults().optimize(), tmp_path).graph.input] == ["x"]
+    assert [value.name for value in exported(loaded(source).freeze_defaults().optimize(), tmp_path).graph.input] == [
+        "x"
+    ]
 
 
 def test_a_loop_does_not_rest_on_a_default(tmp_path):

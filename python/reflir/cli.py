@@ -202,7 +202,7 @@ def _run(args: argparse.Namespace) -> int:
 
 
 def _errors_at(old: Reflector, new: Reflector, runs: Iterable[tuple[Arrays, Arrays]], target: str) -> dict[str, float]:
-    """Return each output's largest error. It is NaN if there were only NaN and infinities, and absent for no elements."""
+    """Return each output's largest error: NaN if it held no finite number, and none if it had no elements."""
     dropped = {node.name for node in old.inputs} - {node.name for node in new.inputs}
     errors: dict[str, float] = {}
     for feeds, expected in runs:

@@ -47,14 +47,15 @@ NDArray WeightOf(const Module& module) {
 }
 
 Module WithInitNet(const test::Scratch& scratch, const std::filesystem::path& init) {
-  return ImportCaffe2(scratch.Write("net.pbtxt", "op { type: 'Relu' input: 'w' output: 'y' }"), {.init = init});
+  return ImportCaffe2(scratch.Write("net.pbtxt", "op { type: 'Relu' input: 'w' output: 'y' }"),
+                      {.init = init, .map_file = true});
 }
 
 TEST_CASE("a gigabyte in an ONNX file is not copied, at any alignment or in any form") {
   const test::Scratch scratch;
   const auto opens = [&](const std::string& name, int dtype, std::int64_t count, std::uint32_t tag) {
     const auto path = WithZeros(scratch, ModelHead(name, dtype, count, tag, kGigabyte), kGigabyte);
-    return InChild(16, [&] { WeightOf(ImportOnnx(path)); }) == "done";
+    return InChild(16, [&] { WeightOf(ImportOnnx(path, {.map_file = true})); }) == "done";
   };
   for (const std::string name : {"w", "ww"}) CHECK(opens(name, 1, kGigabyte / 4, 9));
   CHECK(opens("float_data", 1, kGigabyte / 4, 4));

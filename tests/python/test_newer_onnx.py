@@ -52,7 +52,8 @@ def test_a_newer_choice_is_opaque_and_a_signed_shift_keeps_the_sign():
 
 @pytest.mark.parametrize("size, scale", [(5, 1.5), (7, 0.5)])
 def test_aligned_corners_meet(size, scale):
-    text = '(float[n] x) => (float[?] y) { y = Resize<mode = "linear", coordinate_transformation_mode = "align_corners">(x, , s) }'
+    text = """(float[n] x) => (float[?] y) {
+        y = Resize<mode = "linear", coordinate_transformation_mode = "align_corners">(x, , s) }"""
     found = loaded(model_of(text, 19, s=np.float32([scale]))).run({"x": np.arange(size, dtype="f")})["y"]
     np.testing.assert_allclose(found, np.linspace(0, size - 1, int(size * scale)), rtol=1e-6)
 

@@ -56,7 +56,8 @@ SIZED = {
 @pytest.mark.parametrize("name", SIZED)
 def test_sizes_are_exact_where_some_are_0_or_1(tmp_path, name):
     source = model_of(
-        f"(float[N] a, float[M] b) => (float[] t, bool[] like_a, bool[] like_b) {{ n = Shape(a) m = Shape(b) {SIZED[name]}"
+        f"(float[N] a, float[M] b) => (float[] t, bool[] like_a, bool[] like_b) {{"
+        f" n = Shape(a) m = Shape(b) {SIZED[name]}"
         " sizes = Shape(t) like_a = Equal(sizes, n) like_b = Equal(sizes, m) }",
         **{"zero": [0], "one": [1], "back": [-1], "last": [2**63 - 1], "front": [0, 1], "rows": [3, 1]},
     )
@@ -79,7 +80,8 @@ def test_sizes_are_exact_where_some_are_0_or_1(tmp_path, name):
 
 def test_positive_sizes_allow_more_folds_and_leave_the_inputs_as_they_were(tmp_path, capsys):
     source = model_of(
-        "(float[n, 6] x) => (float[?, ?] y) { s = Shape<end = 1>(x) c = Greater(s, zero) m = Neg(x) y = Where(c, x, m) }",
+        "(float[n, 6] x) => (float[?, ?] y) { s = Shape<end = 1>(x) c = Greater(s, zero)"
+        " m = Neg(x) y = Where(c, x, m) }",
         zero=[0],
     )
     feeds = {"x": np.ones((2, 6), "f")}
@@ -219,7 +221,8 @@ def checked(source, folder, capsys):
 
 
 def test_check_compares_finite_numbers_or_fails(tmp_path, capsys):
-    masked = "(float[1, 3] x, int64[1, 3] mask) => (float[1, 3] y) { s = Cast<to = 9>(mask) h = Where(s, x, low) y = Softmax(h) }"
+    masked = """(float[1, 3] x, int64[1, 3] mask) => (float[1, 3] y) {
+        s = Cast<to = 9>(mask) h = Where(s, x, low) y = Softmax(h) }"""
     code, line = checked(model_of(masked, low=np.float32(-np.inf)), tmp_path, capsys)
     assert (code, line[:9]) == (0, "y: agrees")
     assert main(["run", str(tmp_path / "in.onnx"), "--random"]) == 0

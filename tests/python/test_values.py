@@ -58,7 +58,7 @@ def test_a_list_that_is_shared_or_holds_itself():
 @pytest.mark.parametrize("shape", [(), (2, 3)])
 def test_tensors_cross_without_a_copy(dtype, shape):
     source = np.ones(shape, dtype)
-    tensor = reflir.NDArray(source)
+    tensor = reflir.NDArray(source, share=True)
     view = tensor.numpy()
     assert (tensor.shape, tensor.dtype, view.dtype) == (shape, source.dtype.name, source.dtype)
     assert np.shares_memory(source, view) and not view.flags.writeable
@@ -68,7 +68,7 @@ def test_tensors_cross_without_a_copy(dtype, shape):
 def test_dlpack_keeps_the_memory_alive_in_both_directions():
     source = np.arange(1000.0)
     alive = weakref.ref(source)
-    view = np.from_dlpack(reflir.NDArray(source))
+    view = np.from_dlpack(reflir.NDArray(source, share=True))
     del source
     gc.collect()
     assert view[999] == 999 and alive() is not None

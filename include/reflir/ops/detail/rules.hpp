@@ -144,7 +144,22 @@ inline Array<Dim> FreshShape(const TypeContext& context, std::size_t rank) {
 /// Whether `a <= b` when no named size is zero.
 inline bool AtMostUnlessEmpty(const Dim& a, const Dim& b) { return DimProver(1).AtMost(a, b); }
 
-/// As NumPy broadcasts. Two symbolic sizes give their maximum, which is right unless one is 0 and the other 1.
+/// Whether `least <= size` wherever a tensor can have this shape. One of the size 2*n - 1 shows that n is not 0.
+inline bool IsAtLeast(const Dim& size, std::int64_t least, const Array<Dim>& shape) {
+  if (ProvablyAtMost(least, size)) return true;
+  return AtMostUnlessEmpty(least, size) && Walk(size, [&](const ObjectRef& node) {
+           const auto rules_out_zero = [&](const Dim& own) {
+             return !IsLongDim(own.get()) && ProvablyAtMost(WithZero(own, Downcast<Dim>(node)), -1);
+           };
+           const bool is_safe = !node->IsInstance<DimVarNode>() || std::ranges::any_of(shape, rules_out_zero);
+           return is_safe ? WalkAction::kContinue : WalkAction::kStop;
+         });
+}
+
+/// 1 where the size is negative, and 0 elsewhere.
+inline Dim OneIfNegative(const Dim& size) { return Minimum(Maximum(0 - size, 0), 1); }
+
+/// As NumPy broadcasts.
 inline Array<Dim> Broadcast(const Array<Dim>& a, const Array<Dim>& b) {
   const Array<Dim>& shorter = a.size() < b.size() ? a : b;
   Array<Dim> result = a.size() < b.size() ? b : a;
@@ -156,7 +171,7 @@ inline Array<Dim> Broadcast(const Array<Dim>& a, const Array<Dim>& b) {
     const std::int64_t* right_size = as_const_int(right);
     if (ProvablyEqual(left, right) || (right_size != nullptr && *right_size == 1)) continue;
     if (left_size == nullptr) {
-      result.Set(offset + i, right_size != nullptr ? right : Maximum(left, right));
+      result.Set(offset + i, right_size != nullptr ? right : BroadcastDim(left, right));
     } else if (*left_size == 1) {
       result.Set(offset + i, right);
     } else if (right_size != nullptr) {

@@ -148,8 +148,6 @@ class PassReport(_Outcome):
     name: str
     seconds: float
     changed: bool
-    folded_inputs: tuple[str, ...] = ()
-    """The inputs with a default value that the pass relied on. They are constants from now on."""
     depth: int = 0
     """How many pipelines it ran in."""
     is_pipeline: bool = False
@@ -288,7 +286,6 @@ def _report(done: _core.PassReport) -> PassReport:
         name=done.name,
         seconds=done.seconds,
         changed=done.changed,
-        folded_inputs=tuple(done.folded_inputs),
         depth=done.depth,
         is_pipeline=done.is_pipeline,
         **_outcome(done),

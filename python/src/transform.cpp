@@ -142,7 +142,6 @@ void BindPasses(nb::module_& m) {
       .def_ro("name", &PassReport::name)
       .def_ro("seconds", &PassReport::seconds)
       .def_ro("changed", &PassReport::changed)
-      .def_ro("folded_inputs", &PassReport::folded_inputs)
       .def_ro("depth", &PassReport::depth)
       .def_ro("is_pipeline", &PassReport::is_pipeline);
   nb::class_<AnyPass>(m, "Pass")

@@ -40,8 +40,6 @@ struct PassReport : RewriteReport {
   /// By the wall clock, without verification and dumps.
   double seconds = 0;
   bool changed = false;
-  /// The inputs with a default value that the pass has relied on. They are constants from now on.
-  std::vector<std::string> folded_inputs{};
   /// How many pipelines it ran in.
   std::size_t depth = 0;
   bool is_pipeline = false;

@@ -150,7 +150,6 @@ class PassRunner {
     for (const std::string& name : part.unsettled) {
       if (std::ranges::find(whole.unsettled, name) == whole.unsettled.end()) whole.unsettled.push_back(name);
     }
-    whole.folded_inputs.insert(whole.folded_inputs.end(), part.folded_inputs.begin(), part.folded_inputs.end());
     whole.converged = whole.converged && part.converged;
     whole.changed = whole.changed || part.changed;
     whole.seconds += part.seconds;

@@ -77,8 +77,9 @@ struct PassResult {
 
 namespace detail {
 
-/// See kStandardPass.
+/// See kStandardPass. The runner keeps each call with an effect, so the rules may drop the last reader of one.
 inline Pass StandardPass(std::string name, std::vector<Rule> rules) {
+  for (Rule& rule : rules) rule.may_change_effects = true;
   return BasicPass<ModuleNode>(Pass(std::move(name), std::move(rules)).Promising(kStandardPass));
 }
 

@@ -73,7 +73,7 @@ inline std::vector<Rule> TransposeRules() {
 /// A step that drops the transposes around whole regions, and then applies the rules.
 inline AnyPass::Step AfterRegions(std::vector<Rule> rules) {
   const Pass regions = StandardPass("regions", [](const Function& whole) { return TransposedRegions(whole).Run(); });
-  return [regions, sweep = Pass("rules", std::move(rules))](const ObjectRef& root, Diagnostics& diagnostics) {
+  return [regions, sweep = StandardPass("rules", std::move(rules))](const ObjectRef& root, Diagnostics& diagnostics) {
     return sweep.step()(regions.step()(root, diagnostics).root, diagnostics);
   };
 }

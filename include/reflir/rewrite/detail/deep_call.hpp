@@ -1,12 +1,16 @@
-// Letting users' code recurse on a graph's depth, by going on in a new stack segment when this one has had its share.
+// Letting users' code recurse on a graph's depth, by going on in a new stack segment when this stack is nearly full.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <reflir/core/error.hpp>
+#include <reflir/core/process_wide.hpp>
 #include <reflir/rewrite/detail/fiber_segment.hpp>
+#include <reflir/rewrite/detail/stack_range.hpp>
 #include <reflir/rewrite/detail/stack_segment.hpp>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -14,61 +18,92 @@ namespace reflir::detail {
 
 #ifdef REFLIR_HAS_STACK_SEGMENTS
 
-/// Nothing portable says how much of a thread's own stack is left, so a recursion takes only a little of that. Of a
-/// segment it takes an eighth, and the rest is for whatever a case calls.
-class REFLIR_SHARED_TYPE StackBudget {
+/// The segments of the process. One that is idle gives its memory back but keeps its addresses, so an address that has
+/// once been a segment's always is. It takes no lock.
+class SegmentPool {
  public:
-  REFLIR_INLINE static bool HasRoom() {
-    const Window& window = ThisThread();
-    return Position() - window.low < window.size;
+  static constexpr std::string_view kStateName = "reflir.stack_segments";
+
+  void Run(void (*function)(void*), void* argument) {
+    struct Loan {
+      SegmentPool* pool;
+      Entry* entry;
+      ~Loan() { pool->Give(entry); }
+    } loan{this, Take()};
+    loan.entry->segment.Run(function, argument);
   }
 
-  REFLIR_NOINLINE static void MakeRoomFor(void (*function)(void*), void* argument) {
-    struct Restore {
-      Window outer = ThisThread();
-      ~Restore() { ThisThread() = outer; }
-    } restore;
-    // Anywhere but just below the window, this is the outermost call on its stack, which may be a fiber's.
-    if (restore.outer.spare == nullptr || restore.outer.low - Position() > StackSegment::kSize) {
-      // Keeping one spares a new stack for each of the calls that a wide node makes at the limit.
-#ifdef _WIN32
-      StackSegment spare;  // MinGW destroys a thread_local after its memory.
-#else
-      static thread_local StackSegment spare;
-#endif
-      ThisThread() = {Position() - kOfThread, kOfThread, &spare};
-      return function(argument);
+  /// The segment in which this address lies, or an empty range.
+  [[nodiscard]] StackRange Find(std::uintptr_t position) const {
+    for (const Entry* entry = first_.load(); entry != nullptr; entry = entry->next) {
+      if (entry->segment.range().Contains(position)) return entry->segment.range();
     }
-    struct Loan {
-      StackSegment* spare;
-      void (*function)(void*);
-      void* argument;
-      StackSegment segment = std::move(*spare);
-      ~Loan() { *spare = std::move(segment); }
-    } loan{restore.outer.spare, function, argument};
-    const auto start = [](void* data) {
-      const Loan& own = *static_cast<const Loan*>(data);
-      ThisThread() = {Position() - kOfSegment, kOfSegment, own.spare};
-      own.function(own.argument);
-    };
-    loan.segment.Run(start, &loan);
+    return {};
   }
 
  private:
-  static constexpr std::size_t kOfThread = std::size_t{16} << 10;
-  static constexpr std::size_t kOfSegment = StackSegment::kSize / 8;
-
-  struct Window {
-    std::uintptr_t low;
-    std::size_t size;
-    StackSegment* spare;
+  struct Entry {
+    StackSegment segment;
+    Entry* next = nullptr;
+    std::atomic<bool> is_taken{true};
   };
 
-  REFLIR_INLINE static std::uintptr_t Position() { return reinterpret_cast<std::uintptr_t>(REFLIR_FRAME_ADDRESS()); }
+  Entry* Take() {
+    if (Entry* warm = warm_.exchange(nullptr)) return warm;
+    for (Entry* entry = first_.load(); entry != nullptr; entry = entry->next) {
+      if (!entry->is_taken.load() && !entry->is_taken.exchange(true)) return entry;
+    }
+    auto* entry = new Entry();
+    while (!first_.compare_exchange_weak(entry->next, entry)) {
+    }
+    return entry;
+  }
 
-  static Window& ThisThread() {
-    static thread_local constinit Window window{};
-    return window;
+  void Give(Entry* entry) {
+    if (Entry* older = warm_.exchange(entry)) {
+      older->segment.ReleaseMemory();
+      older->is_taken.store(false);
+    }
+  }
+
+  std::atomic<Entry*> first_{nullptr};
+  /// The last one used keeps its memory, since a wide node at the end of a stack needs it for each child.
+  std::atomic<Entry*> warm_{nullptr};
+};
+
+/// Whether there is room follows from the stack pointer alone, so fibers may take turns in any order. The size of a
+/// stack that is neither the thread's nor a segment is unknown, and a recursion leaves it at once.
+class StackBudget {
+ public:
+  REFLIR_INLINE static bool HasRoom() {
+#ifdef _WIN32
+    return ThreadStack().ForRecursion().Contains(Position());
+#else
+    return Known().Contains(Position());
+#endif
+  }
+
+  REFLIR_NOINLINE static void MakeRoomFor(void (*function)(void*), void* argument) {
+#ifndef _WIN32
+    Known() = (IsOnThreadStack() ? ThreadStack() : Segment()).ForRecursion();
+    if (HasRoom()) return function(argument);
+#endif
+    ProcessWide<SegmentPool>().Run(function, argument);
+  }
+
+  /// The segment that the caller runs on, or an empty range. A host that watches the stack needs to know.
+  [[nodiscard]] REFLIR_INLINE static StackRange Segment() {
+    return IsOnThreadStack() ? StackRange() : ProcessWide<SegmentPool>().Find(Position());
+  }
+
+ private:
+  REFLIR_INLINE static std::uintptr_t Position() { return reinterpret_cast<std::uintptr_t>(REFLIR_FRAME_ADDRESS()); }
+  REFLIR_INLINE static bool IsOnThreadStack() { return ThreadStack().Contains(Position()); }
+
+  /// Where this thread has last found room.
+  static StackRange& Known() {
+    static thread_local constinit StackRange known{};
+    return known;
   }
 };
 

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <exception>
 #include <new>
-#include <reflir/core/detail/owned.hpp>
 #include <reflir/core/detail/windows.hpp>
+#include <reflir/rewrite/detail/stack_range.hpp>
+#include <utility>
 
 #if defined(_WIN32) && (defined(__x86_64__) || defined(_M_X64))
 #define REFLIR_HAS_STACK_SEGMENTS
@@ -17,22 +19,51 @@ extern "C" unsigned long long __readgsqword(unsigned long offset);
 
 namespace reflir::detail {
 
+/// A word of the system's block of data about this thread.
+template <unsigned kOffset>
+std::uintptr_t ThreadWord() {
+#ifdef __GNUC__
+  std::uintptr_t word = 0;
+  asm volatile("{mov %%gs:%c1, %0|mov %0, gs:%c1}" : "=r"(word) : "i"(kOffset));
+  return word;
+#else
+  return __readgsqword(kOffset);
+#endif
+}
+
+/// That of the running fiber, if the thread has any.
+inline StackRange ThreadStack() {
+  constexpr unsigned kTop = 0x8;
+  constexpr unsigned kBottom = 0x1478;
+  const std::uintptr_t low = ThreadWord<kBottom>();
+  return {low, ThreadWord<kTop>() - low};
+}
+
 /// A fiber, which waits between calls.
 class StackSegment {
  public:
   static constexpr std::size_t kSize = std::size_t{8} << 20;
 
+  /// Empty, as ThreadStack knows it while it runs.
+  [[nodiscard]] StackRange range() const { return {}; }
+
+  void ReleaseMemory() {
+    if (fiber_ != nullptr) windows::DeleteFiber(std::exchange(fiber_, nullptr));
+  }
+
   /// An exception is caught on the new stack, and thrown again on the old. Throws std::bad_alloc.
   void Run(void (*function)(void*), void* argument) {
-    if (fiber_.get() == nullptr) fiber_ = Owned(new Fiber());
-    Fiber& fiber = *fiber_.get<Fiber>();
-    if (fiber.own == nullptr) fiber.own = windows::CreateFiberEx(0, kSize, 0, &Serve, &fiber);
-    if (fiber.own == nullptr) throw std::bad_alloc();
+    constexpr unsigned kCurrentFiber = 0x20;
+    if (fiber_ == nullptr) fiber_ = windows::CreateFiberEx(0, kSize, 0, &Serve, this);
+    if (fiber_ == nullptr) throw std::bad_alloc();
     const bool was_fiber = windows::IsThreadAFiber() != 0;
-    Call call{function, argument, was_fiber ? CurrentFiber() : windows::ConvertThreadToFiberEx(nullptr, 0)};
+    Call call{
+        function, argument,
+        was_fiber ? reinterpret_cast<void*>(ThreadWord<kCurrentFiber>()) : windows::ConvertThreadToFiberEx(nullptr, 0)};
     if (call.caller == nullptr) throw std::bad_alloc();
-    fiber.call = &call;
-    windows::SwitchToFiber(fiber.own);
+    call_ = &call;
+    windows::SwitchToFiber(fiber_);
+    call_ = nullptr;
     if (!was_fiber) windows::ConvertFiberToThread();
     if (call.error) std::rethrow_exception(call.error);
   }
@@ -44,29 +75,10 @@ class StackSegment {
     void* caller;
     std::exception_ptr error{};
   };
-  struct Fiber {
-    void* own = nullptr;
-    Call* call = nullptr;
 
-    ~Fiber() {
-      if (own != nullptr) windows::DeleteFiber(own);
-    }
-  };
-
-  /// GetCurrentFiber is no function, but this word of the thread's block.
-  static void* CurrentFiber() {
-#ifdef __GNUC__
-    void* fiber = nullptr;
-    asm volatile("{mov %%gs:0x20, %0|mov %0, gs:0x20}" : "=r"(fiber));
-    return fiber;
-#else
-    return reinterpret_cast<void*>(__readgsqword(0x20));
-#endif
-  }
-
-  static void __stdcall Serve(void* fiber) noexcept {
+  static void __stdcall Serve(void* segment) noexcept {
     for (;;) {
-      Call& call = *static_cast<Fiber*>(fiber)->call;
+      Call& call = *static_cast<StackSegment*>(segment)->call_;
       try {
         call.function(call.argument);
       } catch (...) {
@@ -76,7 +88,8 @@ class StackSegment {
     }
   }
 
-  Owned fiber_;
+  void* fiber_ = nullptr;
+  Call* call_ = nullptr;
 };
 
 }  // namespace reflir::detail

@@ -1,6 +1,8 @@
 #include <array>
 #include <optional>
 #include <reflir/algo/equal.hpp>
+#include <reflir/algo/rewrite.hpp>
+#include <reflir/algo/walk.hpp>
 #include <reflir/rewrite/mutate.hpp>
 #include <reflir/rewrite/traverse.hpp>
 #include <stdexcept>
@@ -74,13 +76,70 @@ TEST_CASE("a shared node is visited once for each path, unless there is a memo")
   const auto count = [&](const Int& /*number*/, Traverser& /*traverse*/) { ++visits; };
   Traverse(term, count);
   CHECK(std::exchange(visits, 0) == 16);
-  CHECK(!Mutate(term, kNext).as<Add>()->a.same_as(Mutate(term, kNext).as<Add>()->b));
   for (int i = 0; i < 64; ++i) term = term + term;
   Traverse(term, {.memo = true}, count);
   CHECK(visits == 1);
   const T result = Mutate(term, VisitOptions{.memo = true}, kNext);
   CHECK(!result.same_as(term));
   CHECK(result.as<Add>()->a.same_as(result.as<Add>()->b));
+}
+
+TEST_CASE("results that come out alike are one node, however many levels a case builds") {
+  T term = Num(1);
+  for (int i = 0; i < 6; ++i) term = i % 2 == 0 ? term + term : BlockOf({term, term});
+  const auto wrap = [](const Add& add, Mutator& mutate) -> T {
+    return BlockOf({mutate(add.a) + Num(0), mutate(add.b)});
+  };
+  const auto by_list = [](const Block& block, Mutator& mutate) { return BlockOf(mutate(block.body)); };
+  const auto size = [](const T& root) {
+    int count = 0;
+    PostOrderVisit(root, [&](const ObjectRef& /*node*/) { ++count; });
+    return count;
+  };
+  CHECK(size(Mutate(term, kNext)) == 7);
+  CHECK(size(Mutate(term, kNext, by_list)) == 7);
+  CHECK(size(Mutate(term, kNext, wrap)) == 13);
+  CHECK(StructuralEqual(Mutate(term, kNext, wrap), Mutate(term, {.memo = true}, kNext, wrap)));
+}
+
+TEST_CASE("results that differ stay apart, and what is alike in them is still one node") {
+  const V x = Make<Var>("x");
+  const T shared = x + (Num(1) + Num(2));
+  int visits = 0;
+  const auto alternate = [&](const Var& /*var*/, Mutator& /*mutate*/) { return Num(visits++ % 2); };
+  const T result = Mutate(BlockOf({shared, shared, shared, shared}), kNext, alternate);
+  const Terms& body = result.as<Block>()->body;
+  CHECK((body[0].same_as(body[2]) && body[1].same_as(body[3]) && !body[0].same_as(body[1])));
+  CHECK(body[0].as<Add>()->b.same_as(body[1].as<Add>()->b));
+
+  const T one = Num(1);
+  const auto with_span = [&](const Int& /*number*/, Mutator& /*mutate*/) {
+    return Make<Int>(Term{MakeSpan("a", ++visits)}, 1);
+  };
+  const auto fresh = [](const Int& /*number*/, Mutator& /*mutate*/) { return Make<Var>("t"); };
+  for (const T& sum : {Mutate(one + one, with_span), Mutate(one + one, fresh)}) {
+    CHECK(!sum.as<Add>()->a.same_as(sum.as<Add>()->b));
+  }
+}
+
+TEST_CASE("a shared part in which no case runs is entered once") {
+  T term = Make<Var>("x");
+  for (int i = 0; i < 100; ++i) term = i % 2 == 0 ? term + term : Make<Do>(Array<T>{term}, term);
+  CHECK(Mutate(term + Num(1), kNext).as<Add>()->a.same_as(term));
+  int visits = 0;
+  Traverse(term + Num(1), [&](const Int& /*number*/, Traverser& /*traverse*/) { ++visits; });
+  CHECK(visits == 1);
+}
+
+TEST_CASE("null clears an optional field, and is refused in any other") {
+  const auto erase = [](const ObjectRef& node) { return node->IsInstance<Int>() ? nullptr : node; };
+  const V x = Make<Var>("x");
+  CHECK_ERROR(TypeError, Rewrite(x + Num(1), erase), "scoped.Add.b", "null");
+  CHECK_ERROR(TypeError, Rewrite(BlockOf({x, Num(1)}), erase), "scoped.Block.body", "null");
+  CHECK_ERROR(TypeError, Rewrite(Make<Do>(Array<T>{x, Num(1)}, x), erase), "scoped.Do.steps", "null");
+  CHECK_ERROR(TypeError, Rewrite(Make<Switch>(std::vector<Arm>{{x, Num(1)}}), erase), "scoped.Switch.arms", "null");
+  CHECK_ERROR(TypeError, Mutate(x + Num(1), [](const Int& /*number*/, Mutator& /*mutate*/) { return T(); }), "Add.b");
+  CHECK(!Rewrite(Make<Var>("v", Num(1)), erase).as<Var>()->type.defined());
 }
 
 TEST_CASE("a variable whose fields change stays one variable") {

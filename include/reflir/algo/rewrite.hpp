@@ -72,7 +72,8 @@ template <class Before, class After>
 
 /// Bottom-up: `after(node)` gets each distinct node once, with its children already rewritten, and returns the
 /// node to use. Sharing is kept, untouched nodes are reused, and a rebuilt node keeps its other fields and has
-/// empty caches. Throws a TypeError if a result does not fit the field that it goes in.
+/// empty caches. Throws a TypeError if a result does not fit the field that it goes in. Null fits only a field
+/// that is `optional` or `ignored`, and clears it.
 template <class After>
 [[nodiscard]] ObjectRef Rewrite(const ObjectRef& root, After&& after) {
   return Rewrite(root, detail::NoCallback{}, after);

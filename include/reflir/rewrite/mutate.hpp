@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <reflir/algo/detail/pointer_map.hpp>
 #include <reflir/algo/detail/rebuild.hpp>
 #include <reflir/rewrite/detail/cases.hpp>
+#include <reflir/rewrite/detail/shared_results.hpp>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -26,21 +28,24 @@ class Mutator {
   /// if the result is no `Value`, so pass a node as a base type if it may become something else.
   template <class Value>
   [[nodiscard]] Value operator()(const Value& value) {
-    Value result = value;
     if constexpr (detail::Handle<Value>) {
-      detail::Outcome outcome = result.defined() ? Visit(result.ObjectRef::get()) : detail::Outcome{};
+      const bool is_shared = value.defined() && detail::IsShared(value.ObjectRef::get());
+      Value result = value;
+      detail::Outcome outcome = result.defined() ? Visit(result.ObjectRef::get(), is_shared) : detail::Outcome{};
       if (outcome.changed) Assign(&value, [&] { result = Downcast<Value>(std::move(outcome.node)); });
+      return result;
     } else {
       const FieldType& type = detail::Described<Value>::kType;
       const detail::Rewind list(children_.nodes);
       const detail::Rewind done(outcomes_);
+      Value result = value;
       detail::ForEachEdge(type, &result, children_);
-      if (VisitListed(list.first, done.first)) {
+      if (VisitListed(list.first, done.first, /*copies=*/1)) {
         detail::Rebuilder<> rebuilder({outcomes_.begin() + done.first, outcomes_.end()});
         Assign(&value, [&] { detail::ForEachEdge(type, &result, rebuilder); });
       }
+      return result;
     }
-    return result;
   }
 
   /// The node with its children mutated in field order, as happens for a node without a case. It is the same node if
@@ -67,7 +72,30 @@ class Mutator {
     detail::Registry::Get().Sync();
   }
 
-  REFLIR_INLINE detail::Outcome Visit(const Object* node) { return options_.memo ? VisitOnce(node) : VisitAnew(node); }
+  /// `is_shared` says whether anything but its parent holds it.
+  REFLIR_INLINE detail::Outcome Visit(const Object* node, bool is_shared) {
+    if (options_.memo) return VisitOnce(node);
+    return (is_shared && node != root_) || is_in_shared_ ? VisitShared(node, is_shared) : VisitAnew(node);
+  }
+
+  /// For a vertex to which there may be several paths, because it or one above it is shared.
+  REFLIR_NOINLINE detail::Outcome VisitShared(const Object* node, bool is_shared) {
+    const bool is_junction = is_shared && detail::IsInner(node);
+    if (is_junction && caseless_.Contains(node)) return {};
+    struct Restore {
+      bool& flag;
+      bool outer;
+      ~Restore() { flag = outer; }
+    } restore{is_in_shared_, std::exchange(is_in_shared_, true)};
+    const std::size_t before = caseless_.cases_run;
+    detail::Outcome outcome = VisitAnew(node);
+    if (is_junction && caseless_.cases_run == before) {
+      caseless_.Add(node);
+    } else if (is_junction || outcome.changed) {
+      shared_.Unify(node, outcome);
+    }
+    return outcome;
+  }
 
   REFLIR_INLINE detail::Outcome VisitAnew(const Object* node) {
     return detail::DeepCall(
@@ -91,7 +119,8 @@ class Mutator {
     for (const FieldInfo& field : FieldsOf(type).links()) {
       if (field.shortcut != detail::Shortcut::kRef) return VisitRest(node, unchanged, nullptr);
       if (const Object* child = detail::RefAt(field, node)) {
-        if (detail::Outcome outcome = Visit(child); outcome.changed) return VisitRest(node, unchanged, &outcome);
+        detail::Outcome outcome = Visit(child, detail::IsShared(child));
+        if (outcome.changed) return VisitRest(node, unchanged, &outcome);
         ++unchanged;
       }
     }
@@ -105,13 +134,15 @@ class Mutator {
     children_.AddChildrenOf(node);
     while (unchanged-- > 0) outcomes_.Push({});
     if (next != nullptr) outcomes_.Push(std::move(*next));
-    return VisitListed(list.first, done.first) ? Rebuild(node, done.first) : detail::Outcome{};
+    return VisitListed(list.first, done.first, /*copies=*/0) ? Rebuild(node, done.first) : detail::Outcome{};
   }
 
-  /// Gives an outcome to each child from `first` on that has none yet, and says whether any has changed.
-  bool VisitListed(std::size_t first, std::size_t first_outcome) {
+  /// Gives an outcome to each child from `first` on that has none yet, and says whether any has changed. `copies`
+  /// is how many handles to each the caller has added.
+  bool VisitListed(std::size_t first, std::size_t first_outcome, std::uint32_t copies) {
     for (std::size_t i = first + outcomes_.size() - first_outcome; i < children_.nodes.size(); ++i) {
-      outcomes_.Push(Visit(children_.nodes[i]));
+      const Object* child = children_.nodes[i];
+      outcomes_.Push(Visit(child, detail::Lifetime::Count(*child) > 1 + copies));
     }
     return detail::AnyChanged({outcomes_.begin() + first_outcome, outcomes_.end()});
   }
@@ -155,7 +186,11 @@ class Mutator {
   VisitOptions options_;
   Dispatch dispatch_;
   void* cases_;
+  const Object* root_ = nullptr;
+  bool is_in_shared_ = false;
   detail::RunningCase running_;
+  detail::CaselessNodes caseless_;
+  detail::SharedResults<> shared_;
   detail::ChildList children_;
   detail::Stack<detail::Outcome> outcomes_;
   detail::PointerMap<Known> results_;
@@ -167,13 +202,20 @@ namespace detail {
 struct MutateEngine {
   /// `choose(engine, node)` returns what Finish or Default does. `start(mutator)` gives the result.
   template <class Choose, class Start>
-  static auto Run(VisitOptions options, Choose choose, Start start) {
+  static auto Run(const ObjectRef& root, VisitOptions options, Choose choose, Start start) {
     const auto dispatch = [](Mutator& self, const Object* node, void* erased) -> Outcome {
       MutateEngine engine{self};
       return (*static_cast<Choose*>(erased))(engine, node);
     };
     Mutator mutator(options, dispatch, &choose);
+    mutator.root_ = root.get();
     return start(mutator);
+  }
+
+  /// The whole of Mutate, for C++ and for Python.
+  template <class T, class Choose>
+  static Ref<T> MutateRoot(const Ref<T>& root, VisitOptions options, Choose choose) {
+    return Run(root, options, choose, [&](Mutator& mutate) { return mutate(root); });
   }
 
   template <class Call>
@@ -183,11 +225,16 @@ struct MutateEngine {
     Outcome outcome;
     if constexpr (std::convertible_to<decltype(call(mutator)), ObjectRef>) {
       const CaseGuard guard(mutator.running_, node);
+      CountCase();
       outcome.Set(node, call(mutator));
     }
     return outcome;
   }
   [[nodiscard]] Outcome Default(const Object* node) const { return mutator.VisitChildren(node); }
+  void CountCase() const { ++mutator.caseless_.cases_run; }
+
+  /// `mutate(node)`, for a caller that holds one handle to the node.
+  [[nodiscard]] Outcome VisitHeld(const Object* node) const { return mutator.Visit(node, Lifetime::Count(*node) > 2); }
 
   Mutator& mutator;
 };
@@ -199,10 +246,9 @@ template <class T, class... Cases>
   constexpr bool kFit = (detail::CaseFor<std::remove_reference_t<Cases>, Mutator> && ...);
   static_assert(kFit, "reflir: write a case of Mutate as [&](const Ref<T>& node, reflir::Mutator& mutate) {...}");
   if constexpr (kFit) {
-    return detail::MutateEngine::Run(
-        options,
-        [&](detail::MutateEngine& engine, const Object* node) { return detail::RunCase(engine, node, cases...); },
-        [&](Mutator& mutate) { return mutate(root); });
+    return detail::MutateEngine::MutateRoot(root, options, [&](detail::MutateEngine& engine, const Object* node) {
+      return detail::RunCase(engine, node, cases...);
+    });
   } else {
     return root;
   }
@@ -212,6 +258,8 @@ template <class T, class... Cases>
 /// `(const T&, Mutator&)`, and returns the node to use. Its node's children are mutated only if it asks for that, while
 /// a node without a case has all of them mutated. Cases call back as plain recursion, at any depth. Untouched nodes are
 /// reused, and a result that does not fit its field is a TypeError that names the field.
+///
+/// The cases in a shared node run once for each path to it. Results that come out alike are one node again.
 template <class T, class... Cases>
   requires(!(std::same_as<std::remove_cvref_t<Cases>, VisitOptions> || ...))
 [[nodiscard]] Ref<T> Mutate(const Ref<T>& root, Cases&&... cases) {
@@ -223,8 +271,9 @@ template <class T, class... Cases>
 template <class T, class Change>
 [[nodiscard]] Ref<T> MapChildren(const Ref<T>& node, Change&& change) {
   return detail::MutateEngine::Run(
-      {},
-      [&](detail::MutateEngine& /*engine*/, const Object* child) {
+      node, {},
+      [&](detail::MutateEngine& engine, const Object* child) {
+        engine.CountCase();
         detail::Outcome outcome;
         const detail::Borrowed<> borrowed(child);
         outcome.Set(child, change(borrowed.handle));

@@ -23,10 +23,13 @@ class Traverser {
   /// Visits a node, or each node in a value of any field type, such as a vector. A null is skipped.
   template <class Value>
   void operator()(const Value& value) {
-    const Value held = value;  // NOLINT(performance-unnecessary-copy-initialization): a case may change it.
     if constexpr (detail::Handle<Value>) {
-      if (held.defined()) Visit(held.ObjectRef::get());
+      if (!value.defined()) return;
+      const bool is_shared = detail::IsShared(value.ObjectRef::get());
+      const Value held = value;  // NOLINT(performance-unnecessary-copy-initialization): a case may change it.
+      Visit(held.ObjectRef::get(), is_shared);
     } else {
+      const Value held = value;  // NOLINT(performance-unnecessary-copy-initialization): a case may change it.
       const detail::Rewind list(children_.nodes);
       detail::ForEachEdge(detail::Described<Value>::kType, &held, children_);
       VisitListed(list.first);
@@ -46,10 +49,14 @@ class Traverser {
   Traverser(VisitOptions options, Dispatch dispatch, void* cases)
       : options_(options), dispatch_(dispatch), cases_(cases) {}
 
-  void Visit(const Object* node) {
+  void Visit(const Object* node, bool is_shared) {
     if (options_.memo && std::exchange(visited_[node], detail::Share(node)).defined()) return;
+    const bool is_junction = is_shared && !options_.memo && detail::IsInner(node);
+    if (is_junction && caseless_.Contains(node)) return;
+    const std::size_t before = caseless_.cases_run;
     detail::DeepCall(
         [this, node] { return detail::IsNode(node) ? dispatch_(*this, node, cases_) : VisitChildren(node); });
+    if (is_junction && caseless_.cases_run == before) caseless_.Add(node);
   }
 
   void VisitChildren(const Object* node) {
@@ -59,13 +66,16 @@ class Traverser {
   }
 
   void VisitListed(std::size_t first) {
-    for (std::size_t i = first; i < children_.nodes.size(); ++i) Visit(children_.nodes[i]);
+    for (std::size_t i = first; i < children_.nodes.size(); ++i) {
+      Visit(children_.nodes[i], detail::IsShared(children_.nodes[i]));
+    }
   }
 
   VisitOptions options_;
   Dispatch dispatch_;
   void* cases_;
   detail::RunningCase running_;
+  detail::CaselessNodes caseless_;
   detail::ChildList children_;
   detail::PointerMap<ObjectRef> visited_;
 };
@@ -86,6 +96,7 @@ struct TraverseEngine {
   template <class Call>
   void Finish(const Object* node, Call call) const {
     const CaseGuard guard(traverser.running_, node);
+    ++traverser.caseless_.cases_run;
     call(traverser);
   }
   void Default(const Object* node) const { traverser.VisitChildren(node); }

@@ -52,14 +52,21 @@ class Rebuilder {
     return Created(std::move(owner));
   }
 
-  void Edge(const FieldType& type, const void* field, const Object* /*child*/) {
+  void Edge(const FieldType& type, const void* field, const Object* child) {
     Outcome& outcome = *next_++;
     void* target = const_cast<void*>(field);
     if (!outcome.changed || (type.kind == FieldKind::kRef && MoveIfItFits(outcome, type, target))) return;
-    if (type.kind == FieldKind::kVariant && type.parts[type.open(field).count]->holds(outcome.node)) {
+    if (!may_be_null_) CheckNothingErased(type, child, outcome.node.get());
+    if (type.kind == FieldKind::kVariant && (outcome.node.defined() || may_be_null_) &&
+        type.parts[type.open(field).count]->holds(outcome.node)) {
       *static_cast<ObjectRef*>(const_cast<void*>(type.open(field).data)) = std::move(outcome.node);
     } else {
       type.set(target, std::move(outcome.node));
+      if (type.kind == FieldKind::kVariant && !may_be_null_) {
+        const FieldType::Contents held = type.open(field);
+        const FieldType& part = *type.parts[held.count];
+        if (part.kind == FieldKind::kRef) CheckNothingErased(part, child, ChildAt(part, held.data));
+      }
     }
   }
 
@@ -70,7 +77,42 @@ class Rebuilder {
     if (AnyChanged({first, static_cast<const Outcome*>(next_)})) type.decode(const_cast<void*>(field), encoded.get());
   }
 
+  template <class Items>
+  static void List(const Items& items) {
+    items();
+  }
+
+  void Struct(const FieldTable& table, const void* origin) {
+    for (const FieldInfo& member : table.links()) Member(member, origin);
+  }
+
  private:
+  void Member(const FieldInfo& field, const void* origin) {
+    const bool outer = std::exchange(may_be_null_, field.options.optional || field.options.ignored);
+    ForEachEdge(*field.type, field.In(origin), *this);
+    may_be_null_ = outer;
+  }
+
+  /// Throws if `before`, or an item in it, has become a null that Diagnose would report.
+  static void CheckNothingErased(const FieldType& type, const Object* before, const Object* after) {
+    if (before == nullptr || before == after) return;
+    if (after == nullptr && type.kind == FieldKind::kRef) {
+      throw TypeError("a ", before->GetTypeKey(), " was replaced by null, but its place is not optional; ",
+                      "return the node itself to keep it");
+    }
+    if (after == nullptr || BuiltinOf(after) != BuiltinOf(before)) return;
+    if (type.kind == FieldKind::kArray) {
+      for (std::size_t i = 0; i < std::min(ItemsOf(before).size(), ItemsOf(after).size()); ++i) {
+        CheckNothingErased(*type.parts[0], ChildOf(ItemsOf(before)[i]), ItemsOf(after)[i].object());
+      }
+    } else if (type.kind == FieldKind::kMap) {
+      for (std::size_t i = 0; i < std::min(EntriesOf(before).size(), EntriesOf(after).size()); ++i) {
+        CheckNothingErased(*type.parts[0], ChildOf(EntriesOf(before)[i].key), EntriesOf(after)[i].key.object());
+        CheckNothingErased(*type.parts[1], ChildOf(EntriesOf(before)[i].value), EntriesOf(after)[i].value.object());
+      }
+    }
+  }
+
   REFLIR_INLINE static bool MoveIfItFits(Outcome& outcome, const FieldType& type, void* field) {
     if (!outcome.node || !outcome.node->GetTypeInfo().IsSubtypeOf(*type.node_type)) return false;
     *static_cast<ObjectRef*>(field) = std::move(outcome.node);
@@ -79,7 +121,7 @@ class Rebuilder {
 
   REFLIR_NOINLINE void UpdateField(const FieldInfo& field, Object* copy) {
     try {
-      ForEachEdge(*field.type, field.In(copy), *this);
+      Member(field, copy);
     } catch (Error& error) {
       error.AddContext("rewriting ", copy->GetTypeKey(), '.', field.name);
       throw;
@@ -112,6 +154,7 @@ class Rebuilder {
   }
 
   Outcome* next_;
+  bool may_be_null_ = true;  ///< False in a field that is not optional.
 };
 
 }  // namespace reflir::detail

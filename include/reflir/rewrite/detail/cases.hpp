@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <reflir/algo/detail/children.hpp>
+#include <reflir/algo/detail/pointer_map.hpp>
 #include <reflir/algo/match.hpp>
 #include <reflir/rewrite/detail/deep_call.hpp>
 #include <type_traits>
@@ -12,8 +13,8 @@ namespace reflir {
 
 /// For Mutate and Traverse.
 struct VisitOptions {
-  /// Visit a shared node once, and not once for each path to it. A Mutate then keeps the sharing. Use it when no case
-  /// depends on where its node stands.
+  /// Run the cases in a shared node once, and not once for each path to it, which on a DAG can save exponential time.
+  /// It is for cases that do not depend on where their node stands.
   bool memo = false;
 };
 
@@ -35,6 +36,25 @@ struct RunningCase {
   const Object* node = nullptr;
   std::size_t repeats = 0;
 };
+
+/// Remembers the shared vertices in which no case runs, so that a second path to one costs nothing.
+class CaselessNodes {
+ public:
+  /// How many cases have begun. A vertex is caseless if visiting it leaves this as it was.
+  std::size_t cases_run = 0;
+
+  [[nodiscard]] bool Contains(const Object* node) { return nodes_.Find(node) != nullptr; }
+  void Add(const Object* node) { nodes_[node] = Share(node); }
+
+ private:
+  PointerMap<ObjectRef> nodes_;
+};
+
+/// Whether a shared vertex is worth remembering. Most are variables or leaves, which are as quick to visit again.
+REFLIR_INLINE inline bool IsInner(const Object* node) {
+  if (BuiltinOf(node) != Builtin::kNone) return IsContainer(node);
+  return node->GetTypeInfo().kind < NodeKind::kVariable && !FieldsOf(node->GetTypeInfo()).links().empty();
+}
 
 /// Lives while a case runs. A case that calls itself for ever would take all memory, as no stack limits it.
 class CaseGuard {

@@ -26,6 +26,9 @@ inline std::vector<Rule> Algebra() {
   const auto a = Of<Int>(i.Where(small)), b = Of<Int>(j.Where(small));
   rules.push_back({"add", Of<Add>(a, b), [=](const Matched& m) { return Make<Int>(m[i] + m[j]); }});
   rules.push_back({"multiply", Of<Mul>(a, b), [=](const Matched& m) { return Make<Int>(m[i] * m[j]); }});
+  const auto is_backwards = [=](const Matched& m) { return m[j] < m[i]; };
+  rules.push_back({"backwards", Of<For>(Anything(), Of<Int>(i), Of<Int>(j), Anything()).When(is_backwards),
+                   [](const Matched&) { return Make<Block>(Body()); }});
   return rules;
 }
 
@@ -34,11 +37,12 @@ inline Ref<Func> Unroll(const Ref<Func>& func) {
     Ref<For> loop = mutate.Children(original);
     const Int* from = loop->begin.as<Int>();
     const Int* to = loop->end.as<Int>();
-    if (from == nullptr || to == nullptr || from->value < 0 || to->value > 4) return loop;
+    if (from == nullptr || to == nullptr) return loop;
+    if (from->value < to->value && (from->value < 0 || to->value > 4)) return loop;
     Body turns;
     for (std::int64_t turn = from->value; turn < to->value; ++turn) {
       for (const Ref<Stmt>& stmt : loop->body) {
-        turns.push_back(RenewBinders(SubstituteFree(stmt, {{loop->var, Make<Int>(turn)}})));
+        turns.push_back(mutate(RenewBinders(SubstituteFree(stmt, {{loop->var, Make<Int>(turn)}}))));
       }
     }
     return Make<Block>(Located{loop->span}, turns);

@@ -2,7 +2,7 @@
 #include <reflir/pass.hpp>
 #include <sstream>
 
-#include "../examples/loops.hpp"
+#include "../examples/loops_passes.hpp"
 #include "support/check.hpp"
 #include "support/paths.hpp"
 
@@ -24,9 +24,10 @@ const std::vector<Pass>& Passes() {
       {"plus_zero", ParseRules<Expr>("?x + 0 => ?x")},
       {"swap", ParseRules<Expr>("turn: ?x * ?y => ?y * ?x")},
       {"lint", [](const Ref<Expr>& root, Diagnostics& out) { return out.Warning("dull").Note(root, "here"), root; }},
-      Pass::Pipeline("all", {{"one", ParseRules<Expr>("?x - 1 => ?x + 0")},
-                             {"unlet", ParseRules<Expr>("let ?v = ?e in ?body => ?body")},
-                             {"swap", [](const Ref<Expr>&) -> Ref<Expr> { throw KeyError("lost"); }}}),
+      Pass::Pipeline("all",
+                     {{"one", ParseRules<Expr>("?x - 1 => ?x + 0")},
+                      {"unlet", [](const Ref<Expr>& root) { return root.as<Let>() ? root.as<Let>()->body : root; }},
+                      {"swap", [](const Ref<Expr>&) -> Ref<Expr> { throw KeyError("lost"); }}}),
   };
   return kPasses;
 }
@@ -56,6 +57,8 @@ TEST_CASE("wrong usage gives 2, and bad input 1") {
   for (const auto& [words, message] :
        std::vector<std::pair<std::vector<const char*>, const char*>>{{{"--plus-zeor"}, "did you mean 'plus_zero'"},
                                                                      {{"-o"}, "needs the name of a file"},
+                                                                     {{"-o", "--one"}, "'--one' is a flag"},
+                                                                     {{"--verify-diagnostics=some"}, "only-expected"},
                                                                      {{"-o="}, "needs the name of a file"},
                                                                      {{"a", "b"}, "one input"},
                                                                      {{"--timing=maybe"}, "true or false"},
@@ -122,7 +125,9 @@ TEST_CASE("expected diagnostics must all come, on their lines, and no others") {
        {"x // expected-error {{'x'}}", "// expected-error @+2 {{'x'}}\n\nx",
         "// expected-error@below {{'x'}}\n// Other.\nx\n+ y\n// expected-error @above {{'y'}}",
         "x + y // expected-error {{'x'}} expected-error {{'y'}}", "1 + } // expected-error {{found '}'}}",
-        "1 // As expected-ish.", "1\n// -----\nx\n// expected-error @-1 {{outside}}"}) {
+        "1 // As expected-ish.", "1 // unexpected-errors are bad", "1 // expected-errors are fine",
+        "x // expected-error-re {{variable '{{[a-z]{1}}}' is {{used|bound}} out}}",
+        "// expected-error-re @below {{{{^the}}}}\nx", "1\n// -----\nx\n// expected-error @-1 {{outside}}"}) {
     const Outcome outcome = verify(good);
     CHECK_MESSAGE((outcome.code == 0 && outcome.err.empty()), outcome.err);
   }
@@ -137,12 +142,90 @@ TEST_CASE("expected diagnostics must all come, on their lines, and no others") {
            {"x // expected-warning {{'x'}}", "did not come"},
            {"x // expected-error {{'y'}}", "did not come"},
            {"1 // expected-error never", "write this as"},
-           {"1 // expected-error-re {{.*}}", "write this as"},
+           {"1 // expected-error-re {{a{{(}}}}", "wrong regular expression"},
+           {"x // expected-error-re {{variable .x.}}", "did not come"},
+           {"x // expected-error-re {{variable {{[0-9]+}}}}", "did not come"},
+           {"x // unexpected-error {{'x'}}", "unexpected error"},
            {"1 // expected-remark {{a}}", "only an error"},
            {"1 // expected-eror {{a}}", "only an error"},
            {"// expected-error {{a}}", "did not come"}}) {
     const Outcome outcome = verify(bad);
     CHECK_MESSAGE((outcome.code == 1 && outcome.Says(message)), outcome.err);
+  }
+}
+
+TEST_CASE("only-expected lets other diagnostics pass, and a marker may be given") {
+  CHECK(Opt({"--verify-diagnostics=only-expected"}, "x + y // expected-error {{'x'}}").code == 0);
+  CHECK(Opt({"--verify-diagnostics=only-expected"}, "y // expected-error {{'x'}}").code == 1);
+  CHECK(Opt({"--verify-diagnostics=all"}, "x + y // expected-error {{'x'}}").code == 1);
+  CHECK(Opt({"--split-input-file=%%"}, "1\n// -----\n+ 2\n%%\n3").out == "1 + 2\n// -----\n3\n");
+}
+
+TEST_CASE("an input that has expected errors is never replaced by what is left of it") {
+  const test::Scratch folder;
+  const std::string path = (folder.path() / "in").string();
+  const std::string other = (folder.path() / "out").string();
+  const std::string text = "1\n// -----\nx // expected-error {{'x'}}\n";
+  WriteFile(path, text);
+  CHECK(
+      Opt({"--verify-diagnostics", "--split-input-file", path.c_str(), "-o", path.c_str()}, "").Says("left as it was"));
+  CHECK(Opt({"--verify-diagnostics", "--split-input-file", "-o", path.c_str()}, text).code == 1);
+  CHECK(ReadFile(path).bytes == text);
+  CHECK(Opt({"--verify-diagnostics", "--split-input-file", path.c_str(), "-o", other.c_str()}, "").code == 0);
+  CHECK(ReadFile(other).bytes == "1\n// -----\n");
+}
+
+TEST_CASE("regular expressions are POSIX's extended ones") {
+  const auto finds = [](const char* expression, const char* text) { return detail::Regex<>(expression).IsIn(text); };
+  CHECK((finds("^(ab|c)*d$", "abcabd") && !finds("^(ab|c)*d$", "abad") && finds("", "") && finds("^(a|)b", "b")));
+  CHECK((finds("^a{2,3}$", "aaa") && !finds("^a{2,3}$", "aaaa") && !finds("a{2,}", "a") && finds("a?\\.", "x.")));
+  CHECK((finds("[]-]", "]") && finds("[^[:digit:]a-f]", "0g") && !finds("[^[:digit:]a-f]", "09af")));
+  CHECK(!finds("(a*)*b", std::string(10'000, 'a').c_str()));
+  for (const char* wrong : {"(", ")", "[a", "*", "a{3,2}", "\\d", "[z-a]", "[[:word:]]", "a{255}{255}{255}"}) {
+    CHECK_THROWS_AS(finds(wrong, ""), ValueError);
+  }
+}
+
+TEST_CASE("a part far down a file, and an error far down a text or a line, cost no more than the first") {
+  std::string text(2'000'000, '\n');
+  for (int i = 0; i < 3000; ++i) text += "// -----\nx\n";
+  const Outcome outcome = Opt({"--split-input-file"}, text);
+  CHECK(outcome.Says("<stdin>:2006000:1: error: the variable 'x'"));
+
+  std::string line;
+  for (int i = 0; i < 1000; ++i) line += StrCat("\xC3\xA9", i);
+  const String source = "\xEF\xBB\xBF" + line + "\r\n\r" + line + '\n';
+  for (std::int32_t number = 1; number <= 5; ++number) {
+    for (std::int32_t column = 0; column < 4200; column += 50) {
+      const std::string_view own = detail::LineOf(source, number);
+      CHECK(FormatDiagnostic({Severity::kNote, "", MakeSpan("a", number, column)}, {{"a", source}})
+                .ends_with("note: " + (own.data() != nullptr ? detail::Excerpt(own, column) : "")));
+    }
+  }
+}
+
+TEST_CASE("a result that fails verification is dumped first") {
+  CHECK(Opt({"--unlet", "--print-after-all"}, "let t = 1 in t + 2").Says("After unlet //----- //\nt + 2\n"));
+  std::ostringstream dump;
+  const Ref<Expr> root = ParseText<Expr>("let t = 1 in t + 2");
+  CHECK_ERROR(DiagnosticError, RunPasses(root, {Pass(Passes()[3].parts()[1])}, {.verify = true, .dump = &dump}), "'t'");
+  CHECK(dump.str() == "// after unlet\nt + 2\n");
+}
+
+TEST_CASE("pipelines nest to a limit") {
+  Pass nested = Passes()[0];
+  for (int i = 0; i < 1000; ++i) nested = Pass::Pipeline("outer", {nested});
+  CHECK(RunPasses(ParseText<Expr>("1 + 0"), {nested}).root->IsInstance<Int>());
+  CHECK_ERROR(LimitError, Pass::Pipeline("last", {nested}), "'last'", "1000 deep");
+}
+
+TEST_CASE("the tutorial's passes make no loop that its verifier rejects") {
+  const std::vector<BasicPass<Func>> passes{{"unroll", &Unroll}, {"simplify", Algebra()}};
+  for (const char* body : {"for i in 0..4 { for j in i..2 { out[j] = i; } }", "for i in 3..1 + 1 { out[i] = 0; }",
+                           "for i in 0..2 { for j in 9..i { out[j] = i; } }"}) {
+    for (const BasicPass<Func>& pass : passes) {
+      CHECK(Diagnose(RunPasses(ParseText<Func>(StrCat("func f(out) { ", body, " }")), {pass}).root).empty());
+    }
   }
 }
 

@@ -62,9 +62,18 @@ class AnyPass {
   AnyPass(std::string name, Step step) : data_(new Data{std::move(name), std::move(step)}) {
     if (!data_->step) throw ValueError("the pass ", detail::Quoted(data_->name), " has no function");
   }
-  /// With `max_rounds` of 0 the parts run once, and otherwise until a round changes nothing.
-  AnyPass(std::string name, std::vector<AnyPass> parts, std::size_t max_rounds)
-      : data_(new Data{std::move(name), {}, std::move(parts), max_rounds}) {}
+  /// With `max_rounds` of 0 the parts run once, and otherwise until a round changes nothing. Throws a
+  /// LimitError if pipelines would be nested more than 1,000 deep.
+  AnyPass(std::string name, std::vector<AnyPass> parts, std::size_t max_rounds) {
+    constexpr std::size_t kMostNesting = 1000;
+    std::size_t nesting = 1;
+    for (const AnyPass& part : parts) nesting = std::max(nesting, part.data_->nesting + 1);
+    if (nesting > kMostNesting) {
+      throw LimitError("the pipeline ", detail::Quoted(name), " has pipelines nested more than ", kMostNesting,
+                       " deep; list their passes in one");
+    }
+    data_.reset(new Data{std::move(name), {}, std::move(parts), max_rounds, nesting});
+  }
 
   /// What it was made from. A pipeline has `parts` and no `step`.
   [[nodiscard]] const std::string& name() const { return data_->name; }
@@ -92,6 +101,7 @@ class AnyPass {
     Step step;
     std::vector<AnyPass> parts{};
     std::size_t max_rounds = 0;
+    std::size_t nesting = 0;
     std::vector<std::string> promises{};
   };
 

@@ -75,7 +75,7 @@ template <class T>
                                            const BasicPassOptions<std::type_identity_t<T>>& options = {}) {
   typename PassTraits<T>::Runner runner(
       TypeInfoOf<T>(), {options.verify, options.diagnose, options.dump, detail::ForAnyRoot(options.on_pass),
-                        detail::ForAnyRoot(options.on_failure)});
+                        detail::ForAnyRoot(options.on_failure), detail::ForAnyRoot(options.on_invalid)});
   BasicPassResult<Object> result = runner(root, std::vector<AnyPass>(passes.begin(), passes.end()));
   return {Downcast<T>(std::move(result.root)), std::move(result.reports)};
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <iostream>
@@ -15,6 +16,7 @@
 #include <reflir/text/parse.hpp>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -42,7 +44,7 @@ inline std::string ShellWord(std::string_view word) {
   return quoted + '\'';
 }
 
-template <class = void>
+template <class Late = void>
 class OptTool {
  public:
   using MakeRunner = std::function<std::unique_ptr<PassRunner>(BasicPassOptions<Object>)>;
@@ -76,14 +78,25 @@ class OptTool {
     sources_.Set(name_, source.text());
     std::string output;
     bool is_good = true;
-    const std::vector<FilePart> parts = PartsOf(source.text(), flags_.split_input_file);
+    const std::vector<FilePart> parts = PartsOf(
+        source.text(), flags_.split_input_file ? std::optional<std::string_view>(flags_.split_marker) : std::nullopt);
     for (const FilePart& part : parts) {
       if (&part != parts.data()) output += StrCat(kSplitMarker, '\n');
       is_good = RunPart(part, output) && is_good;
     }
     if (flags_.timing) err_ << FormatTiming(reports_);
+    if (is_good && lacks_part_ && OutputHolds(bytes)) {
+      throw ValueError(Quoted(flags_.output), " is left as it was: it holds the input, of which a part has no result");
+    }
     if (is_good || flags_.output == "-") Write(flags_.output, output);
     return is_good;
+  }
+
+  /// By content, since the input may have come from that file through a link or a pipe.
+  [[nodiscard]] bool OutputHolds(std::string_view bytes) const {
+    std::error_code none;
+    return flags_.output != "-" && std::filesystem::file_size(flags_.output, none) == bytes.size() &&
+           ReadFile(flags_.output).bytes == bytes;
   }
 
   void Write(const std::string& path, std::string_view text) const {
@@ -94,8 +107,10 @@ class OptTool {
   bool RunPart(const FilePart& part, std::string& output) {
     found_.clear();
     failure_.reset();
+    const bool has_code = !flags_.split_input_file || std::ranges::any_of(part.lines, &HasCode);
+    const std::size_t written = output.size();
     try {
-      if (!flags_.split_input_file || std::ranges::any_of(part.lines, &HasCode)) output += Transformed(part);
+      if (has_code) output += Transformed(part);
     } catch (const ParseError& error) {
       found_.push_back({Severity::kError, std::string(error.problem()), error.span()});
     } catch (const DiagnosticError& error) {
@@ -103,14 +118,17 @@ class OptTool {
     } catch (const Error& error) {
       found_.push_back({Severity::kError, error.what(), failure_ ? SpanOf(failure_->input) : nullptr});
     }
-    if (flags_.verify_diagnostics) found_ = ExpectedDiagnostics(part, name_).Compare(found_);
+    lacks_part_ = lacks_part_ || (has_code && output.size() == written);
+    if (flags_.verify_diagnostics)
+      found_ = ExpectedDiagnostics<Late>(part, name_, flags_.only_expected).Compare(found_);
     for (const Diagnostic& diagnostic : found_) err_ << FormatDiagnostic(diagnostic, sources_) << '\n';
     if (failure_ && HasError(found_)) PrintFailure();
     return !HasError(found_);
   }
 
   std::string Transformed(const FilePart& part) {
-    const ObjectRef root = ParseText(part.Text(), *type_, {.source = name_});
+    const ObjectRef root =
+        ParseText(part.Text(), *type_, {.source = name_, .first_line = static_cast<std::uint32_t>(part.first_line)});
     if (!root.defined()) ThrowNull(type_->key);
     found_ = Diagnose(root, options_.diagnose);
     if (HasError(found_)) return "";
@@ -119,7 +137,8 @@ class OptTool {
       const AnyPass* flag = known_->Find(pass.name());
       if (!failure_ && flag != nullptr && flag->same_as(pass)) failure_ = {pass, input};
     };
-    runner_ = make_runner_({flags_.verify_each, options_.diagnose, nullptr, on_pass, on_failure});
+    const auto on_invalid = [&](const PassReport& report, const ObjectRef& result) { PrintAfter(report, result); };
+    runner_ = make_runner_({flags_.verify_each, options_.diagnose, nullptr, on_pass, on_failure, on_invalid});
     const BasicPassResult<Object> result = (*runner_)(root, flags_.passes);
     reports_.insert(reports_.end(), result.reports.begin(), result.reports.end());
     return ToText(result.root, *type_, options_.text) + '\n';
@@ -133,6 +152,10 @@ class OptTool {
           StrCat("the pass ", Quoted(report.name), " stopped at its bound; still at work: ", names);
       found_.push_back({Severity::kWarning, message, SpanOf(root)});
     }
+    PrintAfter(report, root);
+  }
+
+  void PrintAfter(const PassReport& report, const ObjectRef& root) {
     if (!flags_.print_after_all || report.is_pipeline) return;
     err_ << "// -----// IR Dump After " << Printable(report.name) << " //----- //\n" << runner_->Text(root) << "\n\n";
   }
@@ -163,6 +186,7 @@ class OptTool {
   String name_;
   Map<String, String> sources_;
   std::vector<PassReport> reports_;
+  bool lacks_part_ = false;
   /// Of the current part.
   std::unique_ptr<PassRunner> runner_;
   std::vector<Diagnostic> found_;

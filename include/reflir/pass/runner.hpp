@@ -9,6 +9,7 @@
 #include <ostream>
 #include <reflir/analysis/diagnose.hpp>
 #include <reflir/pass/any_pass.hpp>
+#include <reflir/rewrite/detail/deep_call.hpp>
 #include <reflir/text/print.hpp>
 #include <span>
 #include <string>
@@ -23,12 +24,14 @@ struct BasicPassOptions {
   /// Runs Diagnose on the input, and after each pass that changes it. An error is thrown as a DiagnosticError.
   bool verify = false;
   DiagnoseOptions diagnose{};
-  /// Gets the root as text after each pass that changes it.
+  /// Gets the root as text after each pass that changes it, even if it then fails verification.
   std::ostream* dump = nullptr;
   /// Called after each pass and each pipeline.
   std::function<void(const PassReport&, const Ref<T>&)> on_pass{};
   /// Called with a pass that has failed and its input, and then in the same way for each pipeline around it.
   std::function<void(const AnyPass&, const Ref<T>&)> on_failure{};
+  /// Called with a result that has failed verification, before the error is thrown.
+  std::function<void(const PassReport&, const Ref<T>&)> on_invalid{};
 };
 
 /// The last pass's result, and a report for each run of a pass.
@@ -105,7 +108,7 @@ class PassRunner {
     const ObjectRef input = options_.on_failure ? Finished(root) : nullptr;
     try {
       if (pass.is_pipeline()) {
-        RunPipeline(pass, report, root);
+        detail::DeepCall([&] { RunPipeline(pass, report, root); });
       } else {
         RunStep(pass, report, root);
       }
@@ -113,9 +116,7 @@ class PassRunner {
       if (options_.on_failure) options_.on_failure(pass, input);
       throw;
     }
-    if (options_.dump != nullptr && report.changed && !pass.is_pipeline()) {
-      *options_.dump << "// after " << Printable(pass.name()) << '\n' << Text(Finished(root)) << '\n';
-    }
+    if (report.changed && !pass.is_pipeline()) Dump(report, root);
     if (options_.on_pass) options_.on_pass(report, Finished(root));
     reports_[position] = std::move(report);
     return position;
@@ -126,8 +127,27 @@ class PassRunner {
       const auto start = std::chrono::steady_clock::now();
       root = Run(pass, root, report);
       report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-      if (options_.verify && report.changed) Verify(Finished(root));
+      if (options_.verify && report.changed) VerifyResult(report, Finished(root));
     });
+  }
+
+  void VerifyResult(const PassReport& report, const ObjectRef& root) {
+    try {
+      Verify(root);
+    } catch (const Error&) {
+      try {
+        Dump(report, root);
+        if (options_.on_invalid) options_.on_invalid(report, root);
+      } catch (
+          const Error&) {  // NOLINT(bugprone-empty-catch): it is too broken to print, and the first error says why.
+      }
+      throw;
+    }
+  }
+
+  void Dump(const PassReport& report, const ObjectRef& root) {
+    if (options_.dump == nullptr) return;
+    *options_.dump << "// after " << Printable(report.name) << '\n' << Text(Finished(root)) << '\n';
   }
 
   /// A round changes nothing if it ends with an equal graph, though its passes may undo each other.

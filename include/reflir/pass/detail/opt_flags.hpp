@@ -13,6 +13,8 @@
 
 namespace reflir::detail {
 
+inline constexpr std::string_view kSplitMarker = "// -----";
+
 struct OptFlags {
   std::optional<std::string> input;
   std::string output = "-";
@@ -23,6 +25,8 @@ struct OptFlags {
   bool timing = false;
   bool split_input_file = false;
   bool verify_diagnostics = false;
+  std::string split_marker{kSplitMarker};
+  bool only_expected = false;
 };
 
 struct OptSwitch {
@@ -36,9 +40,11 @@ inline constexpr std::array kOptSwitches{
     OptSwitch{"verify-each", &OptFlags::verify_each, "Check the result of each pass; on unless given as =false"},
     OptSwitch{"print-after-all", &OptFlags::print_after_all, "Print the result of each pass to standard error"},
     OptSwitch{"timing", &OptFlags::timing, "Print the time of each pass to standard error"},
-    OptSwitch{"split-input-file", &OptFlags::split_input_file, "Take each part between lines of // ----- by itself"},
+    OptSwitch{"split-input-file", &OptFlags::split_input_file,
+              "Take each part between lines of // ----- by itself; =MARKER names another line"},
     OptSwitch{"verify-diagnostics", &OptFlags::verify_diagnostics,
-              "Succeed if the diagnostics are those of comments such as // expected-error {{text}}"},
+              "Succeed if the diagnostics are those of comments such as // expected-error {{text}}; "
+              "=only-expected allows others"},
 };
 
 /// A flag may be spelt with either.
@@ -85,6 +91,10 @@ class PassFlags {
         are_files = true;
       } else if (const std::string_view flag = word.substr(word[1] == '-' ? 2 : 1); flag == "o") {
         if (++i == words.size()) throw ValueError("-o needs the name of a file");
+        if (words[i].size() > 1 && words[i][0] == '-') {
+          throw ValueError("-o needs the name of a file, but ", Quoted(words[i]), " is a flag; for a file write ",
+                           Quoted("-o=" + words[i]));
+        }
         flags.output = words[i];
       } else {
         Set(flag, flags);
@@ -123,16 +133,28 @@ class PassFlags {
     return is_free;
   }
 
+  static void SetSwitch(const OptSwitch& option, std::string_view value, OptFlags& flags) {
+    const bool is_on = flags.*option.value = value != "false" && value != "0";
+    const bool is_plain = !is_on || value == "true" || value == "1";
+    if (option.value == &OptFlags::split_input_file) {
+      flags.split_marker = is_plain || value.empty() ? kSplitMarker : value;
+    } else if (option.value == &OptFlags::verify_diagnostics) {
+      flags.only_expected = value == "only-expected";
+      if (!is_plain && !flags.only_expected && value != "all") {
+        throw ValueError("--verify-diagnostics may be all, only-expected, true or false, but not ", Quoted(value));
+      }
+    } else if (!is_plain) {
+      throw ValueError("--", option.name, " may be true or false, but not ", Quoted(value));
+    }
+  }
+
   void Set(std::string_view flag, OptFlags& flags) const {
     const std::size_t equals = flag.find('=');
     const std::string name = flag == "h" ? "help" : WithDashes(flag.substr(0, equals));
     const bool has_value = equals != std::string_view::npos;
     const std::string_view value = has_value ? flag.substr(equals + 1) : "true";
     if (const auto option = std::ranges::find(kOptSwitches, name, &OptSwitch::name); option != kOptSwitches.end()) {
-      if (value != "true" && value != "1" && value != "false" && value != "0") {
-        throw ValueError("--", name, " may be true or false, but not ", Quoted(value));
-      }
-      flags.*option->value = value == "true" || value == "1";
+      SetSwitch(*option, value, flags);
     } else if (const AnyPass* pass = Find(name)) {
       if (has_value) throw ValueError("the pass ", Quoted(pass->name()), " takes no value");
       flags.passes.push_back(*pass);

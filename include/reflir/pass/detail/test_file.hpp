@@ -6,6 +6,8 @@
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <reflir/pass/detail/regex.hpp>
 #include <reflir/source/diagnostics.hpp>
 #include <string>
 #include <string_view>
@@ -18,9 +20,8 @@ struct FilePart {
   std::int32_t first_line = 1;
   std::vector<std::string_view> lines{};
 
-  /// After blank lines, so that places in it are those of the file.
   [[nodiscard]] std::string Text() const {
-    std::string text(static_cast<std::size_t>(first_line - 1), '\n');
+    std::string text;
     for (const std::string_view& line : lines) (text += &line == lines.data() ? "" : "\n") += line;
     return text;
   }
@@ -32,14 +33,13 @@ inline std::string_view Trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kBlanks) + 1);
 }
 
-inline constexpr std::string_view kSplitMarker = "// -----";
-
-inline std::vector<FilePart> PartsOf(std::string_view text, bool splits) {
+/// The whole text is one part if there is no marker.
+inline std::vector<FilePart> PartsOf(std::string_view text, std::optional<std::string_view> marker) {
   std::vector<FilePart> parts(1);
   for (std::int32_t number = 1; !text.empty(); ++number) {
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
     text.remove_prefix(std::min(line.size() + (text.substr(line.size(), 2) == "\r\n" ? 2 : 1), text.size()));
-    if (splits && Trimmed(line) == kSplitMarker) {
+    if (marker && Trimmed(line) == Trimmed(*marker)) {
       parts.push_back({number + 1});
     } else {
       parts.back().lines.push_back(line);
@@ -51,17 +51,26 @@ inline std::vector<FilePart> PartsOf(std::string_view text, bool splits) {
 inline bool HasCode(std::string_view line) { return !Trimmed(line).empty() && !Trimmed(line).starts_with("//"); }
 
 /// The comments `expected-error {{text}}` of one part, and the same for warnings and notes. After the severity may
-/// come `@+1`, `@-2`, `@above` or `@below`.
+/// come `-re`, and then `@+1`, `@-2`, `@above` or `@below`.
+template <class Late = void>
 class ExpectedDiagnostics {
  public:
-  ExpectedDiagnostics(const FilePart& part, String source) : part_(&part), source_(std::move(source)) {
+  /// With `allows_others`, a diagnostic that no comment expects is no fault.
+  ExpectedDiagnostics(const FilePart& part, String source, bool allows_others)
+      : part_(&part), source_(std::move(source)), allows_others_(allows_others) {
+    for (std::size_t i = 0; i < part.lines.size(); ++i) {
+      if (HasCode(part.lines[i])) code_lines_.push_back(static_cast<std::int64_t>(i));
+    }
     for (std::size_t i = 0; i < part.lines.size(); ++i) {
       const std::string_view line = part.lines[i];
-      for (std::size_t at = CommentIn(line); (at = line.find(kWord, at)) != std::string_view::npos;
-           at += kWord.size()) {
-        Read(i, at);
+      for (std::size_t at = CommentIn(line); (at = line.find(kWord, at)) != std::string_view::npos;) {
+        const bool starts_word = !IsAsciiWordChar(line[at - 1]) && line[at - 1] != '-';
+        std::string_view rest = line.substr(at + kWord.size());
+        if (starts_word) Read(static_cast<std::int64_t>(i), rest);
+        at = line.size() - rest.size();
       }
     }
+    std::ranges::stable_sort(all_, {}, &Expected::line);
   }
 
   /// An error for each diagnostic that was not expected, each that did not come, and each faulty comment. Notes count
@@ -90,7 +99,12 @@ class ExpectedDiagnostics {
     std::int64_t line;
     std::string_view text;
     Span comment;
+    std::optional<Regex<Late>> regex{};
     bool is_met = false;
+
+    [[nodiscard]] bool IsIn(std::string_view message) const {
+      return regex ? regex->IsIn(message) : message.find(text) != std::string_view::npos;
+    }
   };
 
   static std::string_view NameOf(Severity severity) { return kNames[static_cast<std::size_t>(severity)]; }
@@ -114,35 +128,87 @@ class ExpectedDiagnostics {
     faults_.push_back({Severity::kError, StrCat(pieces...), span});
   }
 
-  void Read(std::size_t index, std::size_t column) {
-    std::string_view rest = part_->lines[index].substr(column + kWord.size());
-    const auto name = std::ranges::find_if(kNames, [&](std::string_view one) { return rest.starts_with(one); });
-    auto line = static_cast<std::int64_t>(index);
+  /// Takes a directive from the front of `rest`, which follows the word "expected-". Prose is left alone.
+  void Read(std::int64_t line, std::string_view& rest) {
     const Span comment = MakeSpan(source_, static_cast<std::int32_t>(part_->first_line + line), 0);
+    const auto end = std::ranges::find_if(rest, [](char c) { return !IsAsciiWordChar(c) && c != '-'; });
+    std::string_view word = rest.substr(0, static_cast<std::size_t>(end - rest.begin()));
+    rest.remove_prefix(word.size());
+    const bool is_regex = word.ends_with("-re");
+    word.remove_suffix(is_regex ? 3 : 0);
+    const auto name = std::ranges::find(kNames, word);
     if (name == kNames.end()) {
-      // Braces tell a check, such as MLIR's expected-remark, from prose.
-      if (rest.find("{{") != std::string_view::npos)
+      // What follows tells a check, such as MLIR's expected-remark, from prose.
+      if (Trimmed(rest).starts_with("{{") || Trimmed(rest).starts_with('@'))
         Fault(comment, "only an error, a warning or a note can be expected");
       return;
     }
-    rest = Trimmed(rest.substr(name->size()));
     const std::size_t open = rest.find("{{");
-    std::size_t close = rest.find("}}", open);
-    while (close != std::string_view::npos && rest.substr(close + 2, 1) == "}") ++close;
+    const std::size_t close = open != std::string_view::npos ? Closing(rest, open, is_regex) : open;
     if (close == std::string_view::npos || !Move(Trimmed(rest.substr(0, open)), line)) {
       return Fault(comment, "write this as expected-", *name,
                    " {{text}}, perhaps with @+1, @-1, @above or @below first");
     }
-    const auto severity = static_cast<Severity>(name - kNames.begin());
-    all_.push_back({severity, part_->first_line + line, rest.substr(open + 2, close - open - 2), comment});
+    const std::string_view text = rest.substr(open + 2, close - open - 2);
+    rest.remove_prefix(close);
+    Expected expected{static_cast<Severity>(name - kNames.begin()), part_->first_line + line, text, comment};
+    try {
+      if (is_regex) expected.regex.emplace(ExpressionOf(text));
+      all_.push_back(std::move(expected));
+    } catch (const ValueError& error) {
+      Fault(comment, Quoted(text), " has a wrong regular expression: ", error.what());
+    }
+  }
+
+  /// Where the `}}` for the `{{` at `open` is. With `nests`, there may be further pairs between them.
+  static std::size_t Closing(std::string_view text, std::size_t open, bool nests) {
+    if (!nests) {
+      std::size_t close = text.find("}}", open);
+      while (close != std::string_view::npos && text.substr(close + 2, 1) == "}") ++close;
+      return close;
+    }
+    for (std::size_t at = open + 2; at < text.size(); ++at) {
+      if (text.substr(at, 2) == "}}") return Closing(text, at, false);
+      if (text.substr(at, 2) == "{{") at = std::min(EndOfExpression(text, at), text.size()) + 1;
+    }
+    return std::string_view::npos;
+  }
+
+  /// Where the `}}` for the `{{` of a regular expression is. A count such as `{2}` may come just before it.
+  static std::size_t EndOfExpression(std::string_view text, std::size_t open) {
+    for (std::size_t at = open + 2; at < text.size(); ++at) {
+      if (text.substr(at, 2) == "}}") return at;
+      const std::size_t after = text[at] == '{' ? text.find_first_not_of("0123456789,", at + 1) : at;
+      if (after > at + 1 && after < text.size() && text[after] == '}') at = after;
+      if (text[at] == '\\') ++at;
+    }
+    return std::string_view::npos;
+  }
+
+  /// As in MLIR, what stands in `{{ }}` is a regular expression, and the rest is plain text.
+  static std::string ExpressionOf(std::string_view text) {
+    std::string expression;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+      if (text.substr(at, 2) == "{{") {
+        const std::size_t close = EndOfExpression(text, at);
+        expression += StrCat('(', text.substr(at + 2, close - at - 2), ')');
+        at = close + 1;
+      } else {
+        (expression += IsAsciiWordChar(text[at]) ? "" : "\\") += text[at];
+      }
+    }
+    return expression;
   }
 
   [[nodiscard]] bool Move(std::string_view where, std::int64_t& line) const {
-    if (where == "@above" || where == "@below") {
-      const auto is_inside = [&] { return line >= 0 && line < std::ssize(part_->lines); };
-      for (line += where == "@above" ? -1 : 1; is_inside() && !HasCode(part_->lines[line]);) {
-        line += where == "@above" ? -1 : 1;
-      }
+    if (where == "@above") {
+      const auto own = std::ranges::lower_bound(code_lines_, line);
+      line = own != code_lines_.begin() ? own[-1] : -1;
+      return true;
+    }
+    if (where == "@below") {
+      const auto next = std::ranges::upper_bound(code_lines_, line);
+      line = next != code_lines_.end() ? *next : std::ssize(part_->lines);
       return true;
     }
     if (!where.starts_with("@+") && !where.starts_with("@-")) return where.empty();
@@ -155,18 +221,25 @@ class ExpectedDiagnostics {
   /// A diagnostic that has no line may meet a comment on any. One comment covers any number of like diagnostics.
   void Meet(Severity severity, const std::string& message, const Span& span) {
     Expected* best = nullptr;
-    for (Expected& expected : all_) {
-      const bool is_here = !span.defined() || span->line <= 0 || span->line == expected.line;
-      if (!is_here || expected.severity != severity || message.find(expected.text) == std::string::npos) continue;
-      if (best == nullptr || (best->is_met && !expected.is_met)) best = &expected;
+    const bool has_line = span.defined() && span->line > 0;
+    auto one = has_line ? std::ranges::lower_bound(all_, std::int64_t{span->line}, {}, &Expected::line) : all_.begin();
+    for (; one != all_.end() && (!has_line || one->line == span->line); ++one) {
+      if (one->severity != severity || (best != nullptr && one->is_met) || !one->IsIn(message)) continue;
+      best = &*one;
+      if (!best->is_met) break;
     }
-    if (best == nullptr) return Fault(span, "unexpected ", NameOf(severity), ": ", message);
-    best->is_met = true;
+    if (best != nullptr) {
+      best->is_met = true;
+    } else if (!allows_others_) {
+      Fault(span, "unexpected ", NameOf(severity), ": ", message);
+    }
   }
 
   const FilePart* part_;
   String source_;
-  std::vector<Expected> all_;
+  bool allows_others_;
+  std::vector<std::int64_t> code_lines_;  ///< The positions of the lines that are neither blank nor comments.
+  std::vector<Expected> all_;             ///< By line.
   std::vector<Diagnostic> faults_;
 };
 

@@ -40,6 +40,9 @@ def theirs(folder: Path) -> tuple[Any, Any]:
 
 
 def run(bench: Bench) -> None:
+    from . import python_passes  # It needs the package, which other parts do without.
+
+    python_passes.run(bench)
     folder = build("python_bench")
     sides = {OURS: ours(folder)} | ({"tvm-ffi": theirs(folder)} if include_dir("tvm-ffi") else {})
     for work, (statement, test) in WORKS.items():

@@ -1,6 +1,7 @@
 """Finding all that is wrong with a graph."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from . import _core
@@ -10,6 +11,8 @@ from .ir import Span
 _Severity = Literal["note", "warning", "error"]
 _Notes = Iterable[tuple[str, Object | None]]
 _SEVERITIES: tuple[_Severity, ...] = ("note", "warning", "error")
+# Diagnostics are formatted one call at a time, each with the same texts.
+_source_text = lru_cache(maxsize=32)(_core.SourceText)
 
 
 class Diagnostic(NamedTuple):
@@ -24,7 +27,9 @@ class Diagnostic(NamedTuple):
     def format(self, sources: Mapping[str, str] | None = None) -> str:
         """Return `file:line:column: error: message`, with the line and a caret if `sources` has that file's text."""
         packed = (_SEVERITIES.index(self.severity), self.message, self.span, self.notes)
-        return _core.format_diagnostic(packed, sources or {})
+        names = {span.source for span in (self.span, *(span for _, span in self.notes)) if span is not None}
+        texts = {name: _source_text(sources[name]) for name in names if sources and name in sources}
+        return _core.format_diagnostic(packed, texts)
 
     def __str__(self) -> str:
         return self.format()

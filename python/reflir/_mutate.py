@@ -28,7 +28,7 @@ def mutate(
 
     A case calls `mutate(child)` or `mutate.children(node)` where it wants them, at any depth, and returns the node to
     use; None keeps it as it is. A node without a case has its children mutated. A shared node is visited once for each
-    path to it, or once in all with `memo`.
+    path to it, or once in all with `memo`; either way, results that come out alike are one node.
     """
     return _core.mutate(root, _by_key(cases), memo)
 

@@ -5,7 +5,7 @@ from abc import ABCMeta
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
-from . import _core
+from . import _core, _pickling
 
 NodeT = TypeVar("NodeT", bound="Object")
 
@@ -18,7 +18,9 @@ class NodeClass(ABCMeta):
 
     def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **options: Any) -> "NodeClass":
         # A new Python object is made each time that a node is read, so whatever was stored on one would be lost.
-        return super().__new__(cls, name, bases, {"__slots__": (), **namespace}, **options)
+        made = super().__new__(cls, name, bases, {"__slots__": (), **namespace}, **options)
+        _core.streamline(made)
+        return made
 
     def __subclasscheck__(cls, other: type) -> bool:
         if type.__subclasscheck__(cls, other):
@@ -27,6 +29,7 @@ class NodeClass(ABCMeta):
         own, theirs = vars(cls).get("_node_type"), getattr(other, "_node_type", None)
         return own is not None and isinstance(theirs, _core.BoundType) and theirs.is_subtype_of(own)
 
+    @_core.instance_check
     def __instancecheck__(cls, instance: object) -> bool:
         return cls.__subclasscheck__(type(instance))
 
@@ -48,14 +51,16 @@ class Object(_core.Handle, metaclass=NodeClass):
         """Return whether both are the very same node."""
         return _core.Handle.__eq__(self, other) is True
 
-    def __reduce__(self) -> tuple[Callable[[bytes], Any], tuple[bytes]]:
-        return _unpickle, (_core.save_binary(self),)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _pickling.reduced(self)
 
     def __copy__(self) -> Self:
         return self
 
-    def __deepcopy__(self, memo: object) -> Self:
-        return cast(Self, _core.deep_copy(self))
+    def __deepcopy__(self, memo: dict[Any, Any]) -> Self:
+        if _core.Copier not in memo:
+            memo[_core.Copier] = _core.Copier()
+        return cast(Self, memo[_core.Copier].copy(self))
 
     if TYPE_CHECKING:
         # The fields of a type without a stub are known only at run time.
@@ -63,7 +68,7 @@ class Object(_core.Handle, metaclass=NodeClass):
 
 
 def _unpickle(data: bytes) -> Any:
-    """Pickles name this function, so it keeps its name and its module."""
+    """The pickles of release 0.1 name this function, so it keeps its name and its module."""
     return _core.load_binary(data)
 
 

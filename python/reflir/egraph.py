@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
@@ -20,6 +21,7 @@ Cost: TypeAlias = Callable[[Any], float] | Callable[[Any, list[float]], float]
 """What a node costs without its operands; or, given the costs of those, with them."""
 _Stop: TypeAlias = Literal["saturated", "iterations", "nodes", "time"]
 _STOPS: tuple[_Stop, ...] = ("saturated", "iterations", "nodes", "time")
+_working: ContextVar["EGraph | None"] = ContextVar("working", default=None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,15 +49,17 @@ class Fact(Generic[T]):
     def __init__(self, make: Callable[[Any, Callable[[Object], T]], T], join: Callable[[T, T], T]) -> None:
         if not (callable(make) and callable(join)):
             raise TypeError("a fact needs two functions")
-        self._core = _core.Fact(make, join)
+        self._core = _core.Fact(_core.Function(make), _core.Function(join))
 
     def __call__(self, term: Object) -> T:
         """In a guard, a rule or a cost, return what is known of the term's class. Elsewhere, what the term tells."""
+        if (graph := _working.get()) is not None:
+            graph._facts.add(self)
         value: T = self._core(term)
         return value
 
 
-def _lower_cost(cost: Cost | None) -> Callable[[Any, list[float]], float] | None:
+def _lower_cost(cost: Cost | None) -> _core.Function | None:
     if cost is None:
         return None
     function: Callable[..., float] = cost
@@ -63,8 +67,8 @@ def _lower_cost(cost: Cost | None) -> Callable[[Any, list[float]], float] | None
         inspect.signature(function).bind(None)
     except TypeError:
         inspect.signature(function).bind(None, None)
-        return lambda node, operands: float(function(node, operands))
-    return lambda node, operands: sum(operands) + float(function(node))
+        return _core.Function(lambda node, operands: float(function(node, operands)))
+    return _core.Function(lambda node, operands: sum(operands) + float(function(node)))
 
 
 def _options(iterations: int, nodes: int | None, seconds: float | None, backoff: int) -> _core.SaturateOptions:
@@ -89,6 +93,14 @@ class EGraph:
     def __init__(self, *, explain: bool = False) -> None:
         self._core = _core.EGraph(explain)
         self._is_typed = False
+        self._facts: set[Fact[Any]] = set()  # Those that it keeps up to date, for the garbage collector to see.
+
+    def _noting_facts(self, method: Callable[..., T], *arguments: object) -> T:
+        token = _working.set(self)
+        try:
+            return method(*arguments)
+        finally:
+            _working.reset(token)
 
     def add(self, term: Object) -> Id:
         """Return an id for the term and its class."""
@@ -126,7 +138,7 @@ class EGraph:
         in an iteration rests for a while; with 0 none does.
         """
         options = _options(max_iterations, max_nodes, max_seconds, backoff)
-        report = self._core.saturate(_lower_rules(rules), self._is_typed, options)
+        report = self._noting_facts(self._core.saturate, _lower_rules(rules), self._is_typed, options)
         stop, iterations, nodes, classes, seconds, rested, refused = report.details()
         return SaturationReport(
             stop=_STOPS[stop],
@@ -144,7 +156,7 @@ class EGraph:
 
         `cost(node)` is what a node costs without its operands. `cost(node, operands)` gets theirs, and is the whole.
         """
-        return self._core.extract(self._id(term), _key_of(cls), _lower_cost(cost))
+        return self._noting_facts(self._core.extract, self._id(term), _key_of(cls), _lower_cost(cost))
 
     def members(self, term: Id | Object) -> list[Any]:
         """Return a term for each node of the class."""
@@ -152,7 +164,8 @@ class EGraph:
 
     def fact_of(self, term: Id | Object, fact: Fact[T]) -> T:
         """Return what is known of the class."""
-        value: T = self._core.fact_of(self._id(term), fact._core)
+        self._facts.add(fact)
+        value: T = self._noting_facts(self._core.fact_of, self._id(term), fact._core)
         return value
 
     def explain(self, a: Id | Object, b: Id | Object, *, max_steps: int = 1000) -> str:

@@ -24,6 +24,8 @@ __all__ = [
     "single_use",
 ]
 
+_MOST_NESTED_LISTS = 200
+
 
 class Mismatch(NamedTuple):
     """The first part of a pattern that failed: its place under the node, what it asks for, and what stands there."""
@@ -54,11 +56,11 @@ class Pattern:
 
     def where(self, test: Callable[[Any], object]) -> "Pattern":
         """Also require that `test(value)` is true."""
-        return Pattern(self._core.where(lambda value: bool(test(value))))
+        return Pattern(self._core.where(_core.Function(lambda value: bool(test(value)))))
 
     def when(self, guard: Callable[["Match"], object]) -> "Pattern":
         """Also require that `guard(match)` is true. It is asked last, and so sees all captures."""
-        return Pattern(self._core.when(lambda matched: bool(guard(Match(matched)))))
+        return Pattern(self._core.when(_core.Function(lambda matched: bool(guard(Match(matched))))))
 
     def why_not(self, root: Object, graph: Object | None = None) -> Mismatch | None:
         """Return None if `root` matches. Of several alternatives, it is about the one that came furthest."""
@@ -106,16 +108,22 @@ class Match:
         return self._matched.get(capture._capture)
 
 
-def _holds_pattern(value: object) -> bool:
-    return isinstance(value, Pattern) or (isinstance(value, list | tuple) and any(map(_holds_pattern, value)))
+def _lower_if_pattern(value: object, depth: int) -> _core.Pattern | None:
+    """Return None for a plain value, which a list is unless it holds a pattern."""
+    if isinstance(value, Pattern):
+        return value._core
+    if not isinstance(value, list | tuple):
+        return None
+    if depth == _MOST_NESTED_LISTS:
+        raise ValueError(f"the lists in a pattern are nested more than {depth} deep, or contain themselves")
+    found = [_lower_if_pattern(item, depth + 1) for item in value]
+    if not any(found):
+        return None
+    return _core.Pattern.items([own or _core.Pattern.literal(item) for own, item in zip(found, value, strict=True)])
 
 
 def _lower(value: object) -> _core.Pattern:
-    if isinstance(value, Pattern):
-        return value._core
-    if isinstance(value, list | tuple) and _holds_pattern(value):
-        return _core.Pattern.items([_lower(item) for item in value])
-    return _core.Pattern.literal(value)
+    return _lower_if_pattern(value, 0) or _core.Pattern.literal(value)
 
 
 def anything() -> Pattern:

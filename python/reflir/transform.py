@@ -1,14 +1,17 @@
 """Rules, passes and the verifier. The patterns for rules are in `reflir.pattern`."""
 
 import warnings
+import weakref
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from types import MethodType
 from typing import Any, TextIO, TypeAlias
 
 from . import _core, ir
 from ._object import Object
 from ._text import _key_of, to_text
-from .pattern import Match, Pattern, node
+from .pattern import Match, Pattern
 
 __all__ = [
     "ConvergenceWarning",
@@ -67,7 +70,8 @@ class Rule:
         if isinstance(pattern, Pattern) and isinstance(replace, Pattern):
             self._core = _core.Rule.from_patterns(name, pattern._core, replace._core)
         elif isinstance(pattern, Pattern) and callable(replace):
-            self._core = _core.Rule(name, pattern._core, _blaming("rule", name, lambda found: replace(Match(found))))
+            function = _core.Function(_blaming("rule", name, lambda found: replace(Match(found))))
+            self._core = _core.Rule(name, pattern._core, function)
         else:
             raise TypeError(f"the rule {name!r} needs a Pattern and a function, or two patterns")
 
@@ -79,7 +83,7 @@ class Rule:
     @property
     def pattern(self) -> Pattern:
         """Its left side."""
-        return Pattern(self._core.pattern)
+        return Pattern(self._core.pattern())
 
     def when(self, guard: Callable[[Match], object]) -> "Rule":
         """Return the same rule, but for the matches of which `guard` is true."""
@@ -118,11 +122,60 @@ def _lower_rule(given: RuleLike) -> _core.Rule:
         return given._core
     if not callable(given):
         raise TypeError(f"expected a Rule or a function, but found {type(given).__name__}")
-    return Rule(_name_of(given), node(Object), lambda match: given(match.root))._core
+    return _core.Rule.for_every_node(_name_of(given), _core.Function(given))
+
+
+def _listed(given: RuleLike | Iterable[RuleLike]) -> list[RuleLike]:
+    return list(given) if isinstance(given, Iterable) else [given]
 
 
 def _lower_rules(given: RuleLike | Iterable[RuleLike]) -> list[_core.Rule]:
-    return [_lower_rule(one) for one in (given if isinstance(given, Iterable) else [given])]
+    return [_lower_rule(one) for one in _listed(given)]
+
+
+class _CompiledRules:
+    """The lists that `apply_rules` has lately been given, with their decision trees.
+
+    It keeps no rule alive, and forgets a list as soon as one of its rules dies. So their ids serve as its key.
+    """
+
+    _MOST = 64
+
+    def __init__(self) -> None:
+        self._entries: dict[object, tuple[_core.Pass, list[object]]] = {}
+
+    def get(self, rules: list[RuleLike], bound: int) -> _core.Pass:
+        key = (bound, *[(id(one.__self__), id(one.__func__)) if type(one) is MethodType else id(one) for one in rules])
+        entry = self._entries.pop(key, None) or self._compile(key, rules, bound)
+        if entry is None:
+            return _core.Pass.from_rules("", _lower_rules(rules), bound)
+        self._entries[key] = entry
+        if len(self._entries) > self._MOST:
+            self._entries.pop(next(iter(self._entries.copy())), None)  # A copy, as other threads may change it.
+        return entry[0]
+
+    def _compile(self, key: object, rules: list[RuleLike], bound: int) -> tuple[_core.Pass, list[object]] | None:
+        def forget(_: object) -> None:
+            self._entries.pop(key, None)
+
+        def lower(one: Any, reference: Callable[[], Any]) -> _core.Rule:
+            if isinstance(one, Rule) or not callable(one):
+                return _lower_rule(one)
+            return _core.Rule.for_every_node(_name_of(one), _core.Function(lambda node: reference()(node)))
+
+        try:
+            references: list[Any] = [
+                weakref.WeakMethod(one, forget) if type(one) is MethodType else weakref.ref(one, forget)
+                for one in rules
+            ]
+        except TypeError:  # One has no weak references.
+            return None
+        compiled = _core.Pass.from_rules("", list(map(lower, rules, references)), bound)
+        compiled.kept = None
+        return compiled, references
+
+
+_compiled_rules = _CompiledRules()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -181,7 +234,12 @@ def _warn_if_unsettled(outcome: _Outcome) -> None:
 
 def apply_rules(root: Object, rules: RuleLike | Iterable[RuleLike], *, max_rewrites: int | None = None) -> Rewritten:
     """Rewrite any graph until no rule fires. In an expression or a module, a rule must keep each value's type."""
-    result, report = _core.apply_rules(root, _lower_rules(rules), _bound(max_rewrites))
+    listed, bound = _listed(rules), _bound(max_rewrites)
+    are_functions = not any(isinstance(one, Rule) for one in listed)  # They need no decision tree.
+    compiled = (
+        _core.Pass.from_rules("", _lower_rules(listed), bound) if are_functions else _compiled_rules.get(listed, bound)
+    )
+    result, report = _core.apply_rules(root, compiled, are_functions)
     rewritten = Rewritten(root=result, **_outcome(report))
     _warn_if_unsettled(rewritten)
     return rewritten
@@ -201,7 +259,8 @@ class Pass:
             self._core = _core.Pass.from_rules(name, [_lower_rule(one) for one in body], _bound(max_rewrites))
         elif callable(body):
             run = _blaming("pass", name, body)
-            self._core = _core.Pass.from_function(name, lambda module: module if (new := run(module)) is None else new)
+            function = _core.Function(lambda module: module if (new := run(module)) is None else new)
+            self._core = _core.Pass.from_function(name, function)
         else:
             raise TypeError(f"a pass is a list of rules or a function, not {type(body).__name__}")
 
@@ -250,9 +309,15 @@ def fixed_point(name: str, passes: Iterable[PassLike], *, max_rounds: int = 100)
     return _wrap(_core.Pass(name, _as_passes(passes), max_rounds))
 
 
+_registered: dict[str, object] = {}
+"""What each pass in the table of C++ keeps, since the garbage collector cannot see that table."""
+
+
 def get_pass(name: str) -> Pass:
     """Return a standard or registered pass, or raise a KeyError that suggests the nearest name."""
-    return _wrap(_core.get_pass(name))
+    found = _core.get_pass(name)
+    found.kept = _registered.get(name)
+    return _wrap(found)
 
 
 def list_passes() -> list[str]:
@@ -264,6 +329,7 @@ def register_pass(given: PassLike, /, *, replace: bool = False) -> Pass:
     """Make a pass known by its name, to C++ too. It also works as a decorator."""
     registered = _as_pass(given)
     registered._core.register(replace)
+    _registered[registered.name] = registered._core.kept
     return registered
 
 
@@ -307,17 +373,24 @@ def run_passes(
     """Run each pass once, in order, on a module or the root of any IR. Each is a Pass, a name, a Rule or a function.
 
     `verify` checks the input and each changed root, as `verify` does a module and `diagnose` any other. `dump` gets
-    each changed root as text. `on_pass` is called after every pass.
+    each changed root as text, even one that then fails that check. `on_pass` is called after every pass.
     """
 
-    def finished(done: _core.PassReport, current: Object) -> None:
+    def write(done: _core.PassReport, current: Object) -> None:
         if dump is not None and done.changed and not done.is_pipeline:
             dump.write(f"// after {done.name}\n{current if isinstance(current, ir.Module) else to_text(current)}\n")
+
+    def write_invalid(done: _core.PassReport, current: Object) -> None:
+        with suppress(TypeError, ValueError):  # It is too broken to print, and the verifier's error says why.
+            write(done, current)
+
+    def finished(done: _core.PassReport, current: Object) -> None:
+        write(done, current)
         if on_pass is not None:
             on_pass(_report(done), current)
 
     watcher = None if dump is None and on_pass is None else finished
-    root, done = _core.run_passes(module, _as_passes(passes), verify, allow_free_variables, watcher)
+    root, done = _core.run_passes(module, _as_passes(passes), verify, allow_free_variables, watcher, write_invalid)
     reports = [_report(one) for one in done]
     for report in reports:
         if report.depth == 0:

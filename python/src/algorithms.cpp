@@ -17,13 +17,13 @@ using std::filesystem::path;
 
 WalkAction CallWalker(nb::handle callback, const ObjectRef& node) {
   if (callback.is_none()) return WalkAction::kContinue;
-  const nb::object answer = CallPython(callback, nb::make_tuple(WrapNode(node)));
+  const nb::object answer = CallPython(callback, std::array{WrapNode(node).ptr()});
+  if (answer.is_none()) return WalkAction::kContinue;
   return nb::isinstance<WalkAction>(answer) ? nb::cast<WalkAction>(answer) : WalkAction::kContinue;
 }
 
 ObjectRef CallRewriter(nb::handle callback, const ObjectRef& node) {
-  return callback.is_none() ? nullptr
-                            : FromPython(CallPython(callback, nb::make_tuple(WrapNode(node)))).cast<ObjectRef>();
+  return callback.is_none() ? nullptr : CallOnNode(callback, node.get());
 }
 
 void BindGraphAlgorithms(nb::module_& m) {

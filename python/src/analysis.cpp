@@ -17,6 +17,11 @@ Array<Any> Packed(const Diagnostic& diagnostic) {
   return {diagnostic.severity, diagnostic.message, diagnostic.span, diagnostic.node, notes};
 }
 
+/// A file's text that is converted once, so that it is also indexed once.
+struct SourceText {
+  String text;
+};
+
 void BindVariables(nb::module_& m) {
   const auto root = nb::arg("root");
   m.def("free_variables", &FreeVariables<>, root, ReleaseGil(),
@@ -76,7 +81,11 @@ const Binder kAnalysisBinder([](nb::module_& m) {
         return found;
       },
       ReleaseGil());
-  m.def("format_diagnostic", [](const Array<Any>& packed, const Map<String, String>& sources) {
+  nb::class_<SourceText>(m, "SourceText").def(nb::init<String>());
+  m.def("format_diagnostic", [](const Array<Any>& packed, const nb::dict& texts) {
+    Map<String, String> sources;
+    for (const auto [name, text] : texts)
+      sources.Set(FromPython(name).cast<String>(), nb::cast<SourceText&>(text).text);
     Diagnostic diagnostic{packed[0].cast<Severity>(), packed[1].cast<std::string>(), packed[2].cast<Span>()};
     for (const Array<Any>& note : packed[3].cast<Array<Array<Any>>>()) {
       diagnostic.Note(note[1].cast<Span>(), note[0].cast<String>());

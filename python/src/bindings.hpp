@@ -3,10 +3,13 @@
 
 #include <nanobind/nanobind.h>
 
+#include <array>
+#include <initializer_list>
 #include <memory>
 #include <reflir/core/array.hpp>
 #include <reflir/core/map.hpp>
 #include <reflir/core/ndarray.hpp>
+#include <span>
 #include <string_view>
 
 namespace reflir {
@@ -44,7 +47,20 @@ class WithGil {
   PyGILState_STATE state_;
 };
 
-nb::object CallPython(nb::handle callable, const nb::tuple& args);
+using Arguments = std::span<PyObject* const>;
+
+inline Arguments ItemsOf(PyObject* tuple) {
+  return {PySequence_Fast_ITEMS(tuple), static_cast<std::size_t>(PyTuple_GET_SIZE(tuple))};
+}
+
+/// It also makes the call safe on a stack segment.
+nb::object CallPython(nb::handle callable, Arguments args);
+inline nb::object CallPython(nb::handle callable, const nb::tuple& args) {
+  return CallPython(callable, ItemsOf(args.ptr()));
+}
+
+/// Raises Python's RecursionError.
+[[noreturn]] void ThrowRecursionError(std::string_view message);
 
 /// A function marked with this runs without the GIL. Its arguments are converted before, and its result after.
 using ReleaseGil = nb::call_guard<WithoutGil>;
@@ -87,7 +103,11 @@ struct Raised {
 /// A Python function that C++ may copy, call and drop without the GIL.
 class Callback {
  public:
-  explicit Callback(nb::handle function) : function_(Held(function)) {}
+  explicit Callback(nb::handle function)
+      : function_(OwnedByPython(new nb::object(nb::borrow(function)), &detail::DeleteAs<nb::object>)) {}
+
+  /// Only for a holder of the GIL. It is not valid once the garbage collector has cleared it; see functions.hpp.
+  [[nodiscard]] nb::object& function() const { return *static_cast<nb::object*>(function_.get()); }
 
   template <class... Args>
   Any operator()(Args... args) const {
@@ -97,9 +117,16 @@ class Callback {
   /// Gives what `convert` makes of the result.
   template <class Convert, class... Args>
   auto Then(Convert convert, Args... args) const -> decltype(convert(nb::handle())) {
+    return With([&](nb::handle callable) { return convert(CallPython(callable, nb::make_tuple(std::move(args)...))); });
+  }
+
+  /// Runs `body(function)` with the GIL.
+  template <class Body>
+  auto With(Body body) const -> decltype(body(nb::handle())) {
     const WithGil gil;
+    if (!function().is_valid()) throw Error("a Python function was called after the garbage collector had freed it");
     try {
-      return convert(CallPython(static_cast<PyObject*>(function_.get()), nb::make_tuple(std::move(args)...)));
+      return body(function());
     } catch (nb::python_error& error) {
       throw Raised{std::make_shared<nb::python_error>(std::move(error))};
     }
@@ -111,11 +138,12 @@ class Callback {
 
 /// The functions that the package's Python half supplies when it is imported.
 struct Hooks {
-  nb::handle make_class;   ///< From a type key to the class for that type.
-  nb::handle convert;      ///< From an object that FromPython does not know to one that it does.
-  nb::handle data_type;    ///< The subclass of str that stands for a DataType.
-  nb::handle make_enum;    ///< From an enum's name and values to a subclass of Array that has its `members`.
-  nb::handle parse_error;  ///< The class of that exception.
+  nb::handle make_class;      ///< From a type key to the class for that type.
+  nb::handle convert;         ///< From an object that FromPython does not know to one that it does.
+  nb::handle data_type;       ///< The subclass of str that stands for a DataType.
+  nb::handle make_enum;       ///< From an enum's name and values to a subclass of Array that has its `members`.
+  nb::handle parse_error;     ///< The class of that exception.
+  nb::handle call_off_stack;  ///< Makes the outermost call on a stack segment.
 };
 Hooks& GetHooks();
 
@@ -123,6 +151,23 @@ Hooks& GetHooks();
 nb::object WrapNode(ObjectRef node);
 /// The node behind a Python object, or null if it is something else.
 const Object* UnwrapNode(nb::handle object);
+
+/// Calls a function of a node that returns a node, or None for null.
+ObjectRef CallOnNode(nb::handle function, const Object* node);
+/// Tells the garbage collector that the node behind `wrapper`, a PackedFunc, holds `callable`.
+void ShowCallable(nb::handle wrapper, nb::handle callable);
+
+struct TypeSlot {
+  template <class T>
+  TypeSlot(int id, T* value) : slot{id, reinterpret_cast<void*>(value)} {}
+  PyType_Slot slot;
+};
+
+/// Adds a plain CPython type, whose calls cost less than those of a nanobind class. `name` has the module's too.
+PyTypeObject* AddType(nb::module_& m, const char* name, int size, unsigned flags, std::initializer_list<TypeSlot> slots,
+                      PyTypeObject* base = nullptr);
+/// The `tp_dealloc` of such a type, if its objects own nothing.
+void Free(PyObject* self);
 
 /// Lets a source file add to the module when it is imported: `const Binder kIrBinder([](nb::module_& m) {...});`
 class Binder {

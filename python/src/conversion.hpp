@@ -61,6 +61,9 @@ class Conversion {
             }};
   }
 
+  /// Whether the value is already as it should be.
+  [[nodiscard]] bool Holds(const Any& value) const { return holds_(value); }
+
   /// The value in the form that a C++ field of this type would give it.
   Any operator()(const Any& value) const { return holds_(value) ? value : convert_(value); }
 

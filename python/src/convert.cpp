@@ -122,7 +122,11 @@ nb::handle EnumListClass(const FieldType& type) {
 const Binder kConvertBinder([](nb::module_& m) {
   m.def(
       "convert", [](const Any& value) { return value; }, nb::arg("value").none());
-  m.def("wrap_function", [](const nb::callable& callable) { return FunctionFromPython(callable); });
+  m.def("wrap_function", [](const nb::callable& callable) {
+    nb::object wrapper = WrapNode(FunctionFromPython(callable));
+    ShowCallable(wrapper, callable);
+    return wrapper;
+  });
 
   m.def("array_size", [](const Ref<ArrayNode>& array) { return array->items.size(); });
   m.def("array_item", [](const Ref<ArrayNode>& array, std::ptrdiff_t index) {

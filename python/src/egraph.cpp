@@ -26,24 +26,26 @@ struct FactValue {
 };
 using AnyFact = Fact<FactValue>;
 
-Cost CostFrom(nb::handle cost) {
-  if (cost.is_none()) return {};
-  return [cost = Callback(cost)](const ObjectRef& node, std::span<const double> operands) {
+Cost CostFrom(const Function* cost) {
+  if (cost == nullptr) return {};
+  return [cost = cost->callback](const ObjectRef& node, std::span<const double> operands) {
     return cost(node, std::vector<double>(operands.begin(), operands.end())).cast<double>();
   };
 }
 
 void BindFacts(nb::module_& m) {
-  nb::class_<AnyFact>(m, "Fact")
-      .def("__init__",
-           [](AnyFact* self, nb::handle make, nb::handle join) {
-             new (self)
-                 AnyFact([make = Callback(make)](const ObjectRef& node,
-                                                 const AnyFact& of) { return make.Then(&FactValue::Of, node, of); },
-                         [join = Callback(join)](const FactValue& a, const FactValue& b) {
-                           return join.Then(&FactValue::Of, a.object(), b.object());
-                         });
-           })
+  KeepingClass<AnyFact>(m, "Fact")
+      .def(
+          "__init__",
+          [](AnyFact* self, const Function& make, const Function& join) {
+            new (self)
+                AnyFact([make = make.callback](const ObjectRef& node,
+                                               const AnyFact& of) { return make.Then(&FactValue::Of, node, of); },
+                        [join = join.callback](const FactValue& a, const FactValue& b) {
+                          return join.Then(&FactValue::Of, a.object(), b.object());
+                        });
+          },
+          Keeping())
       .def(
           "__call__", [](const AnyFact& self, const ObjectRef& term) { return nb::borrow(self(term).object()); },
           nb::arg("term").none());
@@ -75,7 +77,7 @@ void BindEGraph(nb::module_& m) {
           ReleaseGil())
       .def(
           "extract",
-          [](const EGraph& self, Id id, const String& key, nb::handle cost) {
+          [](const EGraph& self, Id id, const String& key, const Function* cost) {
             const Cost lowered = CostFrom(cost);
             const WithoutGil release;
             return self.Extract(id, GetTypeInfo(key), lowered);
@@ -90,7 +92,7 @@ void BindEGraph(nb::module_& m) {
       .def("class_count", &EGraph::class_count);
   m.def(
       "saturation_pass",
-      [](std::string name, const std::vector<Rule>& rules, const SaturateOptions& options, nb::handle cost) {
+      [](std::string name, const std::vector<Rule>& rules, const SaturateOptions& options, const Function* cost) {
         const TypeInfo& any = TypeInfoOf<Object>();
         return AnyPass(std::move(name),
                        [plain = detail::SaturationStep<Rewriter>(any, rules, options, CostFrom(cost)),
@@ -99,7 +101,7 @@ void BindEGraph(nb::module_& m) {
                          return (IsTensorRoot(root) ? typed : plain)(root, diagnostics);
                        });
       },
-      nb::arg("name"), nb::arg("rules"), nb::arg("options"), nb::arg("cost").none());
+      nb::arg("name"), nb::arg("rules"), nb::arg("options"), nb::arg("cost").none(), Keeping());
 }
 
 }  // namespace

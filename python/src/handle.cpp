@@ -4,6 +4,7 @@
 // and because reading a field and calling a constructor are the calls that Python code makes most.
 #include <algorithm>
 #include <array>
+#include <reflir/algo/detail/pointer_map.hpp>
 #include <reflir/algo/repr.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <reflir/reflect/packed_func.hpp>
@@ -24,13 +25,17 @@ struct Handle {
 struct FunctionHandle {
   Handle handle;
   vectorcallfunc call;  ///< While it is null, CPython calls through a tuple.
+  PyObject* callable;   ///< The Python function that the node holds, if that is known.
 };
 
-using Arguments = std::span<PyObject* const>;
-
-Arguments ItemsOf(PyObject* tuple) {
-  return {PySequence_Fast_ITEMS(tuple), static_cast<std::size_t>(PyTuple_GET_SIZE(tuple))};
-}
+/// The metaclass's `__instancecheck__`, and what that gives for the class of a type.
+struct InstanceCheck {
+  PyObject head;
+  vectorcallfunc call;
+  PyObject* general;  ///< In Python. It takes any class and any object.
+  PyObject* cls;
+  const TypeInfo* type;
+};
 
 struct Descriptor {
   PyObject head;
@@ -49,6 +54,7 @@ struct BoundType {
 PyTypeObject* handle_type = nullptr;
 PyTypeObject* function_type = nullptr;
 PyTypeObject* descriptor_type = nullptr;
+PyTypeObject* check_type = nullptr;
 PyObject* node_type_name = nullptr;
 nb::handle bound_type;
 
@@ -58,29 +64,117 @@ std::vector<PyTypeObject*>& Classes() {
   return *classes;
 }
 
-PyTypeObject* ClassOf(const Object& node) {
+[[gnu::always_inline]] inline PyTypeObject* KnownClassOf(const Object& node) {
   const std::uint32_t index = node.type_index();
-  const auto known = [&] { return index < Classes().size() ? Classes()[index] : nullptr; };
-  if (known() == nullptr) CallPython(GetHooks().make_class, nb::make_tuple(ToPython(node.GetTypeKey())));
-  if (known() == nullptr) throw TypeError("no class was made for ", node.GetTypeKey());
-  return known();
+  const std::vector<PyTypeObject*>& classes = Classes();
+  return index < classes.size() ? classes[index] : nullptr;
+}
+
+[[gnu::noinline]] PyTypeObject* MakeClassOf(const Object& node) {
+  CallPython(GetHooks().make_class, nb::make_tuple(ToPython(node.GetTypeKey())));
+  if (KnownClassOf(node) == nullptr) throw TypeError("no class was made for ", node.GetTypeKey());
+  return KnownClassOf(node);
+}
+
+[[gnu::always_inline]] inline PyTypeObject* ClassOf(const Object& node) {
+  PyTypeObject* known = KnownClassOf(node);
+  return known != nullptr ? known : MakeClassOf(node);
 }
 
 const Object*& Slot(PyObject* self) { return reinterpret_cast<Handle*>(self)->node; }
 
-/// FromPython, with the commonest case inlined.
+// Each read of a node makes a Python object, most of which die at once. So those of a plain class, which hold nothing
+// but the node, are kept for reuse, and are not tracked by the garbage collector.
+std::array<PyObject*, 256> spare_handles;
+std::size_t spare_count = 0;
+
+void DeallocatePlain(PyObject* self) {
+  PyTypeObject* type = Py_TYPE(self);
+  const bool is_plain = type->tp_dealloc == &DeallocatePlain;  // A subclass that is not ends up here too.
+  if (is_plain && type->tp_finalize != nullptr && PyObject_CallFinalizerFromDealloc(self) != 0) return;
+  PyObject_GC_UnTrack(self);
+  const ObjectRef dropped(detail::Adopt{}, Slot(self));
+  if (!is_plain || type->tp_finalize != nullptr || spare_count == spare_handles.size()) return Free(self);
+  spare_handles[spare_count++] = self;
+  Py_DECREF(type);
+}
+
+bool IsPlain(const PyTypeObject* type) { return type->tp_dealloc == &DeallocatePlain; }
+
+[[gnu::always_inline]] inline bool IsHandle(PyObject* object) {
+  return IsPlain(Py_TYPE(object)) || PyObject_TypeCheck(object, handle_type);
+}
+
+/// It has no node yet.
+[[gnu::always_inline]] inline nb::object NewHandle(PyTypeObject* type) {
+  PyObject* self =
+      IsPlain(type) && spare_count != 0 ? PyObject_Init(spare_handles[--spare_count], type) : type->tp_alloc(type, 0);
+  if (self == nullptr) throw nb::python_error();
+  Slot(self) = nullptr;
+  return nb::steal(self);
+}
+
+/// For each new node class.
+void Streamline(const nb::type_object& cls) {
+  auto* type = reinterpret_cast<PyTypeObject*>(cls.ptr());
+  if ((type->tp_base == handle_type || IsPlain(type->tp_base)) && PyType_IS_GC(type) &&
+      type->tp_basicsize == sizeof(Handle) && type->tp_dictoffset == 0 && type->tp_weaklistoffset == 0) {
+    type->tp_dealloc = &DeallocatePlain;
+  }
+}
+
+/// By class, for those that are or were the class of a type.
+detail::PointerMap<PyObject*>& InstanceChecks() {
+  static auto* checks = new detail::PointerMap<PyObject*>();
+  return *checks;
+}
+
+PyObject* CheckInstance(PyObject* self, PyObject* const* args, std::size_t count_and_flag, PyObject* names) {
+  const InstanceCheck& check = *reinterpret_cast<InstanceCheck*>(self);
+  if (check.cls == nullptr) return PyObject_Vectorcall(check.general, args, count_and_flag, names);
+  if (PyVectorcall_NARGS(count_and_flag) != 1 || names != nullptr) {
+    return PyErr_Format(PyExc_TypeError, "__instancecheck__ takes one argument");
+  }
+  if (!IsHandle(args[0])) Py_RETURN_FALSE;
+  const Object* node = Slot(args[0]);
+  if (node != nullptr && KnownClassOf(*node) == Py_TYPE(args[0])) {
+    return Py_NewRef(node->GetTypeInfo().IsSubtypeOf(*check.type) ? Py_True : Py_False);
+  }
+  return PyObject_CallFunctionObjArgs(check.general, check.cls, args[0], nullptr);
+}
+
+/// It is never freed.
+PyObject* NewInstanceCheck(PyObject* general, PyObject* cls, const TypeInfo* type) {
+  InstanceCheck* check = PyObject_New(InstanceCheck, check_type);
+  if (check == nullptr) throw nb::python_error();
+  *check = {check->head, &CheckInstance, Py_NewRef(general), cls, type};
+  return &check->head;
+}
+
+/// Every `isinstance` and every class in a `match` that is not the object's very class comes here.
+PyObject* BindInstanceCheck(PyObject* self, PyObject* cls, PyObject* /*metaclass*/) {
+  if (cls == nullptr) return Py_NewRef(self);
+  PyObject** bound = InstanceChecks().Find(cls);
+  return bound != nullptr ? Py_NewRef(*bound) : PyMethod_New(self, cls);
+}
+
+/// FromPython, with the commonest cases inlined.
 [[gnu::always_inline]] inline Any ValueOf(PyObject* object) {
   if (PyLong_CheckExact(object)) {
     int overflow = 0;
     const long long number = PyLong_AsLongLongAndOverflow(object, &overflow);
     if (overflow == 0) return {detail::Adopt{}, Any::Kind::kInt, static_cast<std::uint64_t>(number)};
   }
+  if (IsPlain(Py_TYPE(object)) && Slot(object) != nullptr) return detail::Share(Slot(object));
   return FromPython(object);
 }
 
 /// The same for ToPython. It gives a new reference, or null with the error set.
 [[gnu::always_inline]] inline PyObject* ResultOf(const Any& value) {
   if (value.kind() == Any::Kind::kInt) return PyLong_FromLongLong(static_cast<long long>(value.bits()));
+  if (const Object* node = value.object(); node != nullptr && node->GetTypeInfo().builtin != detail::Builtin::kString) {
+    return WrapNode(detail::Share(node)).release().ptr();
+  }
   return ToPython(value).release().ptr();
 }
 
@@ -111,7 +205,7 @@ void Build(PyObject* self, Arguments args, SetNamed set_named) {
   if (!bound.type().is(bound_type)) {
     throw TypeError("this class has no node type; use reflir.node or reflir.register_object");
   }
-  const auto& type = nb::cast<const BoundType&>(bound);
+  const auto& type = *nb::inst_ptr<BoundType>(bound);
   if (args.size() > type.positional.size()) {
     throw TypeError(type.info->key, " has ", type.positional.size(), " fields with a position but was given ",
                     args.size(), " arguments");
@@ -146,8 +240,7 @@ PyObject* ConstructDirectly(PyObject* cls, PyObject* const* args, std::size_t co
     return PyObject_Vectorcall(cls, args, count_and_flag, names);
   }
   return Guarded<PyObject*>(nullptr, [&] {
-    nb::object self = nb::steal(type->tp_alloc(type, 0));
-    if (!self.is_valid()) throw nb::python_error();
+    nb::object self = NewHandle(type);
     const std::size_t count = PyVectorcall_NARGS(count_and_flag);
     Build(self.ptr(), {args, count}, [&](detail::NodeBuilder& builder) {
       if (names == nullptr) return;
@@ -158,15 +251,23 @@ PyObject* ConstructDirectly(PyObject* cls, PyObject* const* args, std::size_t co
   });
 }
 
-void Free(PyObject* self) {
-  PyTypeObject* type = Py_TYPE(self);
-  type->tp_free(self);
-  Py_DECREF(type);
-}
-
 void Deallocate(PyObject* self) {
   const ObjectRef dropped(detail::Adopt{}, Slot(self));
   Free(self);
+}
+
+void DeallocateFunction(PyObject* self) {
+  PyObject_GC_UnTrack(self);
+  Deallocate(self);
+}
+
+/// While nothing else holds the node, its function is this object's own.
+int TraverseFunction(PyObject* self, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(self));
+  if (Slot(self) != nullptr && detail::Lifetime::Count(*Slot(self)) == 1) {
+    Py_VISIT(reinterpret_cast<FunctionHandle*>(self)->callable);
+  }
+  return 0;
 }
 
 PyObject* Represent(PyObject* self);
@@ -262,13 +363,14 @@ PyObject* GetField(PyObject* self, PyObject* instance, PyObject* /*type*/) {
   if (instance == nullptr) return Py_NewRef(self);
   return Guarded<PyObject*>(nullptr, [&] {
     const Descriptor& descriptor = *reinterpret_cast<Descriptor*>(self);
-    const Object* node = PyObject_TypeCheck(instance, handle_type) ? Slot(instance) : nullptr;
+    const Object* node = IsHandle(instance) ? Slot(instance) : nullptr;
     if (node == nullptr || !node->GetTypeInfo().IsSubtypeOf(*descriptor.owner)) {
       throw AttributeError("the field ", detail::Quoted(descriptor.field->name), " needs an initialised ",
                            descriptor.owner->key);
     }
     const FieldInfo& field = *descriptor.field;
     if (descriptor.may_be_enum) return FieldToPython(*field.type, field.In(node)).release().ptr();
+    if (field.type->kind == FieldKind::kAny) return ResultOf(*static_cast<const Any*>(field.In(node)));
     return ResultOf(field.Read(node));
   });
 }
@@ -276,25 +378,6 @@ PyObject* GetField(PyObject* self, PyObject* instance, PyObject* /*type*/) {
 PyObject* GetFieldDoc(PyObject* self, void* /*closure*/) {
   const std::string_view doc = reinterpret_cast<Descriptor*>(self)->field->options.doc;
   return PyUnicode_DecodeUTF8(doc.data(), std::ssize(doc), "replace");
-}
-
-struct TypeSlot {
-  template <class T>
-  TypeSlot(int id, T* value) : slot{id, reinterpret_cast<void*>(value)} {}
-  PyType_Slot slot;
-};
-
-PyTypeObject* AddType(nb::module_& m, const char* name, int size, unsigned flags, std::initializer_list<TypeSlot> slots,
-                      PyTypeObject* base = nullptr) {
-  std::vector<PyType_Slot> list;
-  for (const TypeSlot& slot : slots) list.push_back(slot.slot);
-  list.push_back({0, nullptr});
-  PyType_Spec spec{name, size, 0, flags | static_cast<unsigned>(Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE),
-                   list.data()};
-  PyObject* type = PyType_FromSpecWithBases(&spec, reinterpret_cast<PyObject*>(base));
-  if (type == nullptr) throw nb::python_error();
-  m.attr(std::strrchr(name, '.') + 1) = nb::handle(type);
-  return reinterpret_cast<PyTypeObject*>(type);
 }
 
 BoundType BindType(const String& key) {
@@ -344,9 +427,17 @@ void BindClasses(nb::module_& m) {
         Classes().resize(std::max<std::size_t>(Classes().size(), index + 1));
         Classes()[index] = reinterpret_cast<PyTypeObject*>(cls.release().ptr());
         AllowDirectCalls(Classes()[index]);
+        PyObject* added = &Classes()[index]->ob_base.ob_base;
+        const nb::object general = nb::handle(added).type().attr("__instancecheck__");
+        if (Py_TYPE(general.ptr()) != check_type) return;
+        PyObject* check = NewInstanceCheck(general.ptr(), added, type.info);
+        InstanceChecks()[added] = check;
       });
   bound_type = nb::type<BoundType>();
   m.def("bind_type", &BindType);
+  m.def("streamline", &Streamline);
+  m.def("instance_check",
+        [](nb::handle general) { return nb::steal(NewInstanceCheck(general.ptr(), nullptr, nullptr)); });
 }
 
 const Binder kHandleBinder([](nb::module_& m) {
@@ -361,8 +452,18 @@ const Binder kHandleBinder([](nb::module_& m) {
                          {Py_tp_setattro, &RefuseAttribute}});
   static std::array<PyMemberDef, 2> call{
       {{"__vectorcalloffset__", T_PYSSIZET, offsetof(FunctionHandle, call), READONLY, nullptr}}};
-  function_type = AddType(m, "reflir._core.Callable", sizeof(FunctionHandle), Py_TPFLAGS_BASETYPE,
-                          {{Py_tp_call, &Call}, {Py_tp_members, call.data()}}, handle_type);
+  function_type = AddType(m, "reflir._core.Callable", sizeof(FunctionHandle), Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
+                          {{Py_tp_call, &Call},
+                           {Py_tp_members, call.data()},
+                           {Py_tp_dealloc, &DeallocateFunction},
+                           {Py_tp_traverse, &TraverseFunction}},
+                          handle_type);
+  static std::array<PyMemberDef, 2> check{
+      {{"__vectorcalloffset__", T_PYSSIZET, offsetof(InstanceCheck, call), READONLY, nullptr}}};
+  check_type =
+      AddType(m, "reflir._core.InstanceCheck", sizeof(InstanceCheck),
+              Py_TPFLAGS_DISALLOW_INSTANTIATION | Py_TPFLAGS_HAVE_VECTORCALL,
+              {{Py_tp_descr_get, &BindInstanceCheck}, {Py_tp_call, &PyVectorcall_Call}, {Py_tp_members, check.data()}});
   static std::array<PyGetSetDef, 2> doc{{{"__doc__", &GetFieldDoc, nullptr, nullptr, nullptr}}};
   descriptor_type = AddType(m, "reflir._core.Field", sizeof(Descriptor), Py_TPFLAGS_DISALLOW_INSTANTIATION,
                             {{Py_tp_descr_get, &GetField}, {Py_tp_dealloc, &Free}, {Py_tp_getset, doc.data()}});
@@ -390,18 +491,49 @@ const Binder kHandleBinder([](nb::module_& m) {
 
 }  // namespace
 
+void Free(PyObject* self) {
+  PyTypeObject* type = Py_TYPE(self);
+  type->tp_free(self);
+  Py_DECREF(type);
+}
+
+PyTypeObject* AddType(nb::module_& m, const char* name, int size, unsigned flags, std::initializer_list<TypeSlot> slots,
+                      PyTypeObject* base) {
+  std::vector<PyType_Slot> list;
+  for (const TypeSlot& slot : slots) list.push_back(slot.slot);
+  list.push_back({0, nullptr});
+  PyType_Spec spec{name, size, 0, flags | static_cast<unsigned>(Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE),
+                   list.data()};
+  PyObject* type = PyType_FromSpecWithBases(&spec, reinterpret_cast<PyObject*>(base));
+  if (type == nullptr) throw nb::python_error();
+  m.attr(std::strrchr(name, '.') + 1) = nb::handle(type);
+  return reinterpret_cast<PyTypeObject*>(type);
+}
+
 nb::object WrapNode(ObjectRef node) {
   PyTypeObject* type = ClassOf(*node);
-  PyObject* self = type->tp_alloc(type, 0);
-  if (self == nullptr) throw nb::python_error();
+  nb::object self = NewHandle(type);
   if (type->tp_call == &Call && PyType_IsSubtype(type, function_type) != 0)
-    reinterpret_cast<FunctionHandle*>(self)->call = &CallDirectly;
-  Slot(self) = node.Detach();
-  return nb::steal(self);
+    reinterpret_cast<FunctionHandle*>(self.ptr())->call = &CallDirectly;
+  Slot(self.ptr()) = node.Detach();
+  return self;
+}
+
+void ShowCallable(nb::handle wrapper, nb::handle callable) {
+  if (PyObject_TypeCheck(wrapper.ptr(), function_type))
+    reinterpret_cast<FunctionHandle*>(wrapper.ptr())->callable = callable.ptr();
+}
+
+ObjectRef CallOnNode(nb::handle function, const Object* node) {
+  const nb::object wrapped = WrapNode(detail::Share(node));
+  const nb::object result = CallPython(function, std::array{wrapped.ptr()});
+  if (result.is_none()) return nullptr;
+  const Object* replacement = UnwrapNode(result);
+  return replacement != nullptr ? detail::Share(replacement) : FromPython(result).cast<ObjectRef>();
 }
 
 const Object* UnwrapNode(nb::handle object) {
-  if (!PyObject_TypeCheck(object.ptr(), handle_type)) return nullptr;
+  if (!IsHandle(object.ptr())) return nullptr;
   if (Slot(object.ptr()) == nullptr)
     throw ValueError("this ", Py_TYPE(object.ptr())->tp_name, " was never initialised");
   return Slot(object.ptr());

@@ -3,12 +3,19 @@
 #include <chrono>
 #include <mutex>
 #include <reflir/core/detail/interrupt.hpp>
+#include <reflir/rewrite/detail/deep_call.hpp>
 #include <reflir/text/options.hpp>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "bindings.hpp"
+
+#if PY_VERSION_HEX >= 0x030E0000
+// They are weak because 3.14.0 lacks them, and a wheel serves every 3.14.
+REFLIR_WEAK int PyUnstable_ThreadState_SetStackProtection(PyThreadState* thread, void* low, std::size_t size);
+REFLIR_WEAK void PyUnstable_ThreadState_ResetStackProtection(PyThreadState* thread);
+#endif
 
 namespace reflir::python {
 namespace {
@@ -139,6 +146,66 @@ void RunSignalHandlers(detail::InterruptCheck kind) {
   if (PyErr_CheckSignals() != 0) throw Raised{std::make_shared<nb::python_error>()};
 }
 
+nb::object Vectorcall(nb::handle callable, Arguments args) {
+  PyObject* result =
+      ParkingIfEnded([&] { return PyObject_Vectorcall(callable.ptr(), args.data(), args.size(), nullptr); });
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
+#ifdef REFLIR_HAS_STACK_SEGMENTS
+
+/// While it lives, Python knows that it runs on this segment.
+class OnSegment {
+ public:
+  /// The segment that Python knows of, or an empty range for the thread's own stack.
+  static detail::StackRange& Told() {
+    static thread_local constinit detail::StackRange told{};
+    return told;
+  }
+
+  explicit OnSegment(detail::StackRange segment) { Tell(segment); }
+  OnSegment(const OnSegment&) = delete;
+  OnSegment& operator=(const OnSegment&) = delete;
+  ~OnSegment() { Tell(outer_); }
+
+  /// From 3.14, Python finds deep recursion by comparing the stack pointer with the ends of the stack.
+  static bool IsPossible() {
+#if PY_VERSION_HEX >= 0x030E0000
+    return PyUnstable_ThreadState_SetStackProtection != nullptr;
+#else
+    return true;
+#endif
+  }
+
+ private:
+  static void Tell(detail::StackRange stack) {
+    Told() = stack;
+#if PY_VERSION_HEX >= 0x030E0000
+    if (stack.size == 0) return PyUnstable_ThreadState_ResetStackProtection(PyThreadState_Get());
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    PyUnstable_ThreadState_SetStackProtection(PyThreadState_Get(), reinterpret_cast<void*>(stack.low), stack.size);
+#endif
+  }
+
+  detail::StackRange outer_ = Told();
+};
+
+[[gnu::noinline]] nb::object CallOnSegment(detail::StackRange segment, nb::handle callable, Arguments args) {
+  if (!OnSegment::IsPossible()) {
+    ThrowRecursionError(
+        "the graph is too deep for this thread's stack, and Python 3.14.0 cannot go on in another; use a later 3.14");
+  }
+  const bool leaves_thread_stack = OnSegment::Told().size == 0;
+  const OnSegment told(segment);
+  if (!leaves_thread_stack) return Vectorcall(callable, args);
+  std::vector<PyObject*> all{callable.ptr()};
+  all.insert(all.end(), args.begin(), args.end());
+  return Vectorcall(GetHooks().call_off_stack, all);
+}
+
+#endif
+
 }  // namespace
 
 WithoutGil::~WithoutGil() { RestoreThread(state_); }
@@ -151,10 +218,17 @@ WithGil::WithGil() {
   state_ = ParkingIfEnded(&PyGILState_Ensure);
 }
 
-nb::object CallPython(nb::handle callable, const nb::tuple& args) {
-  PyObject* result = ParkingIfEnded([&] { return PyObject_Call(callable.ptr(), args.ptr(), nullptr); });
-  if (result == nullptr) throw nb::python_error();
-  return nb::steal(result);
+nb::object CallPython(nb::handle callable, Arguments args) {
+#ifdef REFLIR_HAS_STACK_SEGMENTS
+  const detail::StackRange segment = detail::StackBudget::Segment();
+  if (segment.size != 0 && segment.low != OnSegment::Told().low) return CallOnSegment(segment, callable, args);
+#endif
+  return Vectorcall(callable, args);
+}
+
+void ThrowRecursionError(std::string_view message) {
+  PyErr_SetObject(PyExc_RecursionError, nb::str(message.data(), message.size()).ptr());
+  throw nb::python_error();
 }
 
 Binder::Binder(void (*bind)(nb::module_&)) { Binders().push_back(bind); }
@@ -192,8 +266,10 @@ NB_MODULE(_core, m) {
   nb::module_::import_("atexit").attr("register")(nb::cpp_function([] { Graveyard::Get().Close(); }));
   m.def("set_hooks", [](nb::callable make_class, nb::callable convert, nb::type_object data_type,
                         nb::callable make_enum, nb::type_object parse_error) {
-    GetHooks() = {make_class.release(), convert.release(), data_type.release(), make_enum.release(),
-                  parse_error.release()};
+    GetHooks() = {
+        make_class.release(),  convert.release(),
+        data_type.release(),   make_enum.release(),
+        parse_error.release(), nb::object(nb::module_::import_("reflir._stack").attr("call_off_stack")).release()};
   });
   m.def("watch_signals", [](unsigned long thread) {
     main_thread = thread;

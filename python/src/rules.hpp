@@ -4,6 +4,7 @@
 #include <reflir/transform/expr_rewriter.hpp>
 
 #include "bindings.hpp"
+#include "functions.hpp"
 
 namespace reflir::python {
 

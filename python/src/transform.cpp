@@ -43,24 +43,46 @@ AnyPass::Step StepOfRules(const std::vector<Rule>& rules, std::size_t max_rewrit
   };
 }
 
+/// A rule that gives every node to a function. That is the commonest rule in Python, so it goes without a Matched.
+Rule RuleForEveryNode(const std::string& name, const Function& function) {
+  const auto replace = [note = StrCat("in the rule ", detail::Quoted(name)),
+                        callback = function.callback](const Matched& match) {
+    return callback.With([&](nb::handle callable) {
+      try {
+        return CallOnNode(callable, match.root().get());
+      } catch (nb::python_error& error) {
+        if (error.matches(PyExc_Exception)) CallPython(error.value().attr("add_note"), nb::make_tuple(String(note)));
+        throw;
+      }
+    });
+  };
+  return {name, AnyPattern(detail::MatchType(TypeInfoOf<Object>())), replace};
+}
+
 void BindPatterns(nb::module_& m) {
   nb::class_<Matched>(m, "Matched")
       .def("root", [](const Matched& self) { return self.root(); })
       .def("named", [](const Matched& self, const String& name) { return self.Get(name); })
       .def("get", [](const Matched& self, const AnyCapture& capture) { return self[capture]; });
-  nb::class_<AnyPattern>(m, "Pattern")
-      .def("both", [](const AnyPattern& self, const AnyPattern& other) { return self & other; })
-      .def("either", [](const AnyPattern& self, const AnyPattern& other) { return self | other; })
-      .def("optional", &pattern::Optional<Any>)
-      .def("single_use", &pattern::SingleUse<Any>)
-      .def("where",
-           [](const AnyPattern& self, nb::handle test) {
-             return self.Where([test = Callback(test)](const Any& value) { return test(value).cast<bool>(); });
-           })
-      .def("when",
-           [](const AnyPattern& self, nb::handle guard) {
-             return self.When([guard = Callback(guard)](const Matched& match) { return guard(match).cast<bool>(); });
-           })
+  KeepingClass<AnyPattern>(m, "Pattern")
+      .def(
+          "both", [](const AnyPattern& self, const AnyPattern& other) { return self & other; }, Keeping())
+      .def(
+          "either", [](const AnyPattern& self, const AnyPattern& other) { return self | other; }, Keeping())
+      .def("optional", &pattern::Optional<Any>, Keeping())
+      .def("single_use", &pattern::SingleUse<Any>, Keeping())
+      .def(
+          "where",
+          [](const AnyPattern& self, const Function& test) {
+            return self.Where([test = test.callback](const Any& value) { return test(value).cast<bool>(); });
+          },
+          Keeping())
+      .def(
+          "when",
+          [](const AnyPattern& self, const Function& guard) {
+            return self.When([guard = guard.callback](const Matched& match) { return guard(match).cast<bool>(); });
+          },
+          Keeping())
       .def(
           "why_not",
           [](const AnyPattern& self, const ObjectRef& node, const ObjectRef& graph) -> Any {
@@ -68,46 +90,60 @@ void BindPatterns(nb::module_& m) {
             return why ? Any(Array<Any>{why->path, why->expected, why->found, why->message}) : Any();
           },
           nb::arg("node").none(), nb::arg("graph").none())
-      .def("output_of", [](const AnyPattern& self, std::int32_t i) -> AnyPattern { return pattern::OutputOf(self, i); })
-      .def("as_type", [](const AnyPattern& self) -> AnyPattern { return pattern::HasType(self); })
-      .def("as_field",
-           [](const AnyPattern& self, const String& key, const String& name) -> AnyPattern {
-             return pattern::Field(key.view(), name.view(), self);
-           })
+      .def(
+          "output_of", [](const AnyPattern& self, std::int32_t i) -> AnyPattern { return pattern::OutputOf(self, i); },
+          Keeping())
+      .def(
+          "as_type", [](const AnyPattern& self) -> AnyPattern { return pattern::HasType(self); }, Keeping())
+      .def(
+          "as_field",
+          [](const AnyPattern& self, const String& key, const String& name) -> AnyPattern {
+            return pattern::Field(key.view(), name.view(), self);
+          },
+          Keeping())
       .def("match", &AnyPattern::Match, nb::arg("node").none(), nb::arg("graph").none())
       .def_static("anything", &pattern::Anything)
       .def_static(
           "literal", [](const Any& value) { return AnyPattern(detail::MatchLiteral(value)); }, nb::arg("value").none())
-      .def_static("of_type",
-                  [](const String& key, const std::vector<AnyPattern>& parts, bool commutes) {
-                    return AnyPattern(detail::MatchPositions(GetTypeInfo(key), Searches(parts), commutes));
-                  })
+      .def_static(
+          "of_type",
+          [](const String& key, const std::vector<AnyPattern>& parts, bool commutes) {
+            return AnyPattern(detail::MatchPositions(GetTypeInfo(key), Searches(parts), commutes));
+          },
+          Keeping())
       .def_static("filled", [](double value) -> AnyPattern { return pattern::Filled(value); })
-      .def_static("call", &CallWith, nb::arg("ops"), nb::arg("args").none(), nb::arg("attrs"))
-      .def_static("items",
-                  [](const std::vector<AnyPattern>& items) { return AnyPattern(detail::MatchItems(Searches(items))); });
-  nb::class_<AnyCapture, AnyPattern>(m, "Capture")
+      .def_static("call", &CallWith, nb::arg("ops"), nb::arg("args").none(), nb::arg("attrs"), Keeping())
+      .def_static(
+          "items", [](const std::vector<AnyPattern>& items) { return AnyPattern(detail::MatchItems(Searches(items))); },
+          Keeping());
+  KeepingClass<AnyCapture, AnyPattern>(m, "Capture")
       .def("__init__", [](AnyCapture* self, std::string name, bool equal_terms) {
         new (self) AnyCapture({std::move(name), equal_terms});
       });
 }
 
 void BindRules(nb::module_& m) {
-  nb::class_<Rule>(m, "Rule")
-      .def("__init__",
-           [](Rule* self, std::string name, const AnyPattern& pattern, nb::handle replace) {
-             const auto call = [replace = Callback(replace)](const Matched& match) {
-               return replace(match).cast<ObjectRef>();
-             };
-             new (self) Rule{std::move(name), pattern, call};
-           })
+  KeepingClass<Rule>(m, "Rule")
+      .def(
+          "__init__",
+          [](Rule* self, std::string name, const AnyPattern& pattern, const Function& replace) {
+            const auto call = [replace = replace.callback](const Matched& match) {
+              return replace(match).cast<ObjectRef>();
+            };
+            new (self) Rule{std::move(name), pattern, call};
+          },
+          Keeping())
       .def_ro("name", &Rule::name)
-      .def_ro("pattern", &Rule::pattern)
-      .def("with_pattern",
-           [](const Rule& self, const AnyPattern& pattern) {
-             return Rule{self.name, pattern, self.replace};
-           })
-      .def_static("from_patterns", &MakeRule);
+      .def(
+          "pattern", [](const Rule& self) { return self.pattern; }, Keeping())
+      .def(
+          "with_pattern",
+          [](const Rule& self, const AnyPattern& pattern) {
+            return Rule{self.name, pattern, self.replace};
+          },
+          Keeping())
+      .def_static("for_every_node", &RuleForEveryNode, Keeping())
+      .def_static("from_patterns", &MakeRule, Keeping());
   m.def("parse_rules",
         [](const String& text, const String& key, const String& source, const Map<String, ObjectRef>& variables) {
           return ParseRules(text, GetTypeInfo(key), {source, variables});
@@ -116,20 +152,22 @@ void BindRules(nb::module_& m) {
       .def_ro("fired", &RewriteReport::fired)
       .def_ro("converged", &RewriteReport::converged)
       .def_ro("unsettled", &RewriteReport::unsettled);
-  m.def(
-      "apply_rules",
-      [](const ObjectRef& root, const std::vector<Rule>& rules, std::size_t max_rewrites) {
-        Diagnostics diagnostics;
-        const Rewritten<ObjectRef> result = StepOfRules(rules, max_rewrites)(root, diagnostics);
-        return std::pair<ObjectRef, RewriteReport>(result.root, result);
-      },
-      ReleaseGil());
+  // Where every rule is a Python function, releasing the GIL would only mean taking it again for each node.
+  m.def("apply_rules", [](const ObjectRef& root, const AnyPass& rules, bool are_functions) {
+    std::optional<WithoutGil> release;
+    if (!are_functions || IsTensorRoot(root)) release.emplace();
+    Diagnostics diagnostics;
+    const Rewritten<ObjectRef> result = rules.step()(root, diagnostics);
+    return std::pair<ObjectRef, RewriteReport>(result.root, result);
+  });
 }
 
 std::pair<ObjectRef, std::vector<PassReport>> RunOnAny(const ObjectRef& root, const std::vector<AnyPass>& passes,
-                                                       bool verify, bool allow_free_variables, nb::handle on_pass) {
+                                                       bool verify, bool allow_free_variables, nb::handle on_pass,
+                                                       nb::handle on_invalid) {
   BasicPassOptions<Object> options{.verify = verify, .diagnose = {.allow_free_variables = allow_free_variables}};
   if (!on_pass.is_none()) options.on_pass = Callback(on_pass);
+  if (!on_invalid.is_none()) options.on_invalid = Callback(on_invalid);
   const WithoutGil release;
   BasicPassResult<Object> result = root->IsInstance<ModuleNode>()
                                        ? PassTraits<ModuleNode>::Runner(TypeInfoOf<ModuleNode>(), options)(root, passes)
@@ -145,18 +183,23 @@ void BindPasses(nb::module_& m) {
       .def_ro("folded_inputs", &PassReport::folded_inputs)
       .def_ro("depth", &PassReport::depth)
       .def_ro("is_pipeline", &PassReport::is_pipeline);
-  nb::class_<AnyPass>(m, "Pass")
-      .def(nb::init<std::string, std::vector<AnyPass>, std::size_t>())
+  KeepingClass<AnyPass>(m, "Pass")
+      .def(nb::init<std::string, std::vector<AnyPass>, std::size_t>(), Keeping())
       .def("name", &AnyPass::name)
       .def("register", [](const AnyPass& self, bool replace) { RegisterPass(BasicPass<ModuleNode>(self), {replace}); })
-      .def_static("from_rules",
-                  [](std::string name, const std::vector<Rule>& rules, std::size_t max_rewrites) {
-                    return AnyPass(std::move(name), StepOfRules(rules, max_rewrites));
-                  })
-      .def_static("from_function", [](std::string name, nb::handle run) -> AnyPass {
-        return BasicPass<Object>(std::move(name),
-                                 [run = Callback(run)](const ObjectRef& root) { return run(root).cast<ObjectRef>(); });
-      });
+      .def_static(
+          "from_rules",
+          [](std::string name, const std::vector<Rule>& rules, std::size_t max_rewrites) {
+            return AnyPass(std::move(name), StepOfRules(rules, max_rewrites));
+          },
+          Keeping())
+      .def_static(
+          "from_function",
+          [](std::string name, const Function& run) -> AnyPass {
+            return BasicPass<Object>(
+                std::move(name), [run = run.callback](const ObjectRef& root) { return run(root).cast<ObjectRef>(); });
+          },
+          Keeping());
   m.def("get_pass", [](const String& name) -> AnyPass { return GetPass(name); });
   m.def("list_passes", &ListPasses);
   m.def(
@@ -169,7 +212,7 @@ void BindPasses(nb::module_& m) {
       nb::arg("max_bytes").none(), nb::arg("fuse"));
   m.def("verify", &Verify, ReleaseGil());
   m.def("run_passes", &RunOnAny, nb::arg("root"), nb::arg("passes"), nb::arg("verify"), nb::arg("allow_free_variables"),
-        nb::arg("on_pass").none());
+        nb::arg("on_pass").none(), nb::arg("on_invalid").none());
 }
 
 /// `remember(term)` and `compare(term)` each give a string if the term has no value, to say why.
@@ -206,6 +249,7 @@ void BindTesting(nb::module_& m) {
 }
 
 const Binder kTransformBinder([](nb::module_& m) {
+  BindFunction(m);
   BindPatterns(m);
   BindRules(m);
   BindPasses(m);

@@ -280,6 +280,7 @@ class DefinedType : public TypeInfo {
       for (const auto& [position, convert] : conversions_) {
         const FieldInfo& field = FieldsOf(*this)[position];
         Any& value = *static_cast<Any*>(const_cast<void*>(field.In(draft.get())));
+        if (convert.Holds(value)) continue;
         try {
           value = convert(value);
         } catch (Error& error) {

@@ -52,7 +52,7 @@ class Object(_core.Handle, metaclass=NodeClass):
         return _core.Handle.__eq__(self, other) is True
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _pickling.reduced(self)
+        return _unpickle_shared, _pickling.saved(self)
 
     def __copy__(self) -> Self:
         return self
@@ -65,6 +65,11 @@ class Object(_core.Handle, metaclass=NodeClass):
     if TYPE_CHECKING:
         # The fields of a type without a stub are known only at run time.
         def __getattr__(self, name: str) -> Any: ...
+
+
+def _unpickle_shared(scope: Any, data: bytes) -> Any:
+    """Pickles name this function, so it keeps its name and its module."""
+    return _pickling.load(scope, data)
 
 
 def _unpickle(data: bytes) -> Any:

@@ -23,17 +23,17 @@ class _Scope:
         return list, ()
 
 
-def reduced(node: Any) -> tuple[Any, ...]:
-    """Return what `__reduce__` does."""
+def saved(node: Any) -> tuple[_Scope, bytes]:
+    """Return what a pickle holds of the node."""
     scope = _thread.scope() if hasattr(_thread, "scope") else None
     if scope is None:
         scope = _Scope()
         _thread.scope = weakref.ref(scope)
-    return load, (scope, _core.save_binary(scope.numbering.numbered(node)))
+    return scope, _core.save_binary(scope.numbering.numbered(node))
 
 
 def load(scope: list[_core.Unpickled] | _Scope, data: bytes) -> Any:
-    """Pickles name this function, so it keeps its name and its module."""
+    """Return the node of which `saved` gave these two."""
     if isinstance(scope, _Scope):  # Someone has called `__reduce__` without a pickler.
         scope = []
     if not scope:

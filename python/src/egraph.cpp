@@ -26,7 +26,7 @@ struct FactValue {
 };
 using AnyFact = Fact<FactValue>;
 
-Cost CostFrom(const Function* cost) {
+Cost CostFrom(const KeptFunction* cost) {
   if (cost == nullptr) return {};
   return [cost = cost->callback](const ObjectRef& node, std::span<const double> operands) {
     return cost(node, std::vector<double>(operands.begin(), operands.end())).cast<double>();
@@ -37,7 +37,7 @@ void BindFacts(nb::module_& m) {
   KeepingClass<AnyFact>(m, "Fact")
       .def(
           "__init__",
-          [](AnyFact* self, const Function& make, const Function& join) {
+          [](AnyFact* self, const KeptFunction& make, const KeptFunction& join) {
             new (self)
                 AnyFact([make = make.callback](const ObjectRef& node,
                                                const AnyFact& of) { return make.Then(&FactValue::Of, node, of); },
@@ -77,7 +77,7 @@ void BindEGraph(nb::module_& m) {
           ReleaseGil())
       .def(
           "extract",
-          [](const EGraph& self, Id id, const String& key, const Function* cost) {
+          [](const EGraph& self, Id id, const String& key, const KeptFunction* cost) {
             const Cost lowered = CostFrom(cost);
             const WithoutGil release;
             return self.Extract(id, GetTypeInfo(key), lowered);
@@ -92,7 +92,7 @@ void BindEGraph(nb::module_& m) {
       .def("class_count", &EGraph::class_count);
   m.def(
       "saturation_pass",
-      [](std::string name, const std::vector<Rule>& rules, const SaturateOptions& options, const Function* cost) {
+      [](std::string name, const std::vector<Rule>& rules, const SaturateOptions& options, const KeptFunction* cost) {
         const TypeInfo& any = TypeInfoOf<Object>();
         return AnyPass(std::move(name),
                        [plain = detail::SaturationStep<Rewriter>(any, rules, options, CostFrom(cost)),

@@ -1,8 +1,8 @@
 // Showing the garbage collector the Python functions inside patterns, rules, passes and facts.
 //
 // The collector cannot look into a std::function, so an object that holds a rule made from one of its own methods would
-// never be freed. So each function comes in a `Function`, which reports it as its own, and each Python object whose C++
-// value may call it holds that `Function`, in the attribute `kept`.
+// never be freed. So each function comes in a `KeptFunction`, which reports it as its own, and each Python object whose
+// C++ value may call it holds that `KeptFunction`, in the attribute `kept`.
 #pragma once
 
 #include <array>
@@ -11,7 +11,7 @@
 
 namespace reflir::python {
 
-struct Function {
+struct KeptFunction {
   Callback callback;
 };
 
@@ -30,7 +30,7 @@ struct Keeps {
 
  private:
   static void Gather(nb::handle argument, nb::list& kept) {
-    if (nb::isinstance<Function>(argument)) {
+    if (nb::isinstance<KeptFunction>(argument)) {
       kept.append(argument);
     } else if (nb::isinstance<nb::list>(argument)) {
       for (const nb::handle item : argument) Gather(item, kept);
@@ -54,17 +54,18 @@ nb::class_<Types...> KeepingClass(nb::module_& m, const char* name) {
 inline void BindFunction(nb::module_& m) {
   const traverseproc traverse = [](PyObject* self, visitproc visit, void* arg) {
     Py_VISIT(Py_TYPE(self));
-    if (nb::inst_ready(self)) Py_VISIT(nb::inst_ptr<Function>(self)->callback.function().ptr());
+    if (nb::inst_ready(self)) Py_VISIT(nb::inst_ptr<KeptFunction>(self)->callback.function().ptr());
     return 0;
   };
   const inquiry clear = [](PyObject* self) {
-    if (nb::inst_ready(self)) std::exchange(nb::inst_ptr<Function>(self)->callback.function(), {});
+    if (nb::inst_ready(self)) std::exchange(nb::inst_ptr<KeptFunction>(self)->callback.function(), {});
     return 0;
   };
   static const std::array<PyType_Slot, 3> kSlots{
       {TypeSlot(Py_tp_traverse, traverse).slot, TypeSlot(Py_tp_clear, clear).slot, {}}};
-  nb::class_<Function>(m, "Function", nb::type_slots(kSlots.data()))
-      .def("__init__", [](Function* self, const nb::callable& function) { new (self) Function{Callback(function)}; });
+  nb::class_<KeptFunction>(m, "Function", nb::type_slots(kSlots.data()))
+      .def("__init__",
+           [](KeptFunction* self, const nb::callable& function) { new (self) KeptFunction{Callback(function)}; });
 }
 
 }  // namespace reflir::python

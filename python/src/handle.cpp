@@ -117,6 +117,7 @@ bool IsPlain(const PyTypeObject* type) { return type->tp_dealloc == &DeallocateP
 /// For each new node class.
 void Streamline(const nb::type_object& cls) {
   auto* type = reinterpret_cast<PyTypeObject*>(cls.ptr());
+  if (type->tp_base == nullptr) return;
   if ((type->tp_base == handle_type || IsPlain(type->tp_base)) && PyType_IS_GC(type) &&
       type->tp_basicsize == sizeof(Handle) && type->tp_dictoffset == 0 && type->tp_weaklistoffset == 0) {
     type->tp_dealloc = &DeallocatePlain;

@@ -44,7 +44,7 @@ AnyPass::Step StepOfRules(const std::vector<Rule>& rules, std::size_t max_rewrit
 }
 
 /// A rule that gives every node to a function. That is the commonest rule in Python, so it goes without a Matched.
-Rule RuleForEveryNode(const std::string& name, const Function& function) {
+Rule RuleForEveryNode(const std::string& name, const KeptFunction& function) {
   const auto replace = [note = StrCat("in the rule ", detail::Quoted(name)),
                         callback = function.callback](const Matched& match) {
     return callback.With([&](nb::handle callable) {
@@ -73,13 +73,13 @@ void BindPatterns(nb::module_& m) {
       .def("single_use", &pattern::SingleUse<Any>, Keeping())
       .def(
           "where",
-          [](const AnyPattern& self, const Function& test) {
+          [](const AnyPattern& self, const KeptFunction& test) {
             return self.Where([test = test.callback](const Any& value) { return test(value).cast<bool>(); });
           },
           Keeping())
       .def(
           "when",
-          [](const AnyPattern& self, const Function& guard) {
+          [](const AnyPattern& self, const KeptFunction& guard) {
             return self.When([guard = guard.callback](const Matched& match) { return guard(match).cast<bool>(); });
           },
           Keeping())
@@ -126,7 +126,7 @@ void BindRules(nb::module_& m) {
   KeepingClass<Rule>(m, "Rule")
       .def(
           "__init__",
-          [](Rule* self, std::string name, const AnyPattern& pattern, const Function& replace) {
+          [](Rule* self, std::string name, const AnyPattern& pattern, const KeptFunction& replace) {
             const auto call = [replace = replace.callback](const Matched& match) {
               return replace(match).cast<ObjectRef>();
             };
@@ -195,7 +195,7 @@ void BindPasses(nb::module_& m) {
           Keeping())
       .def_static(
           "from_function",
-          [](std::string name, const Function& run) -> AnyPass {
+          [](std::string name, const KeptFunction& run) -> AnyPass {
             return BasicPass<Object>(
                 std::move(name), [run = run.callback](const ObjectRef& root) { return run(root).cast<ObjectRef>(); });
           },

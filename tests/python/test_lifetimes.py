@@ -152,6 +152,7 @@ def test_picklers_that_are_open_at_once_do_not_depend_on_each_other():
     loaders = [pickle.Unpickler(io.BytesIO(stream.getvalue())) for stream in streams]
     (a, a_sum), (b_sum, b) = [(loader.load(), loader.load()) for loader in loaders]
     assert a_sum.b == a != b == b_sum.a
+    assert b"reflir._object" in alone and b"_unpickle_shared" in alone
     del one, two
     assert pickle.dumps(Add(x, x)) == alone
 

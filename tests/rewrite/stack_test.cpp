@@ -43,6 +43,8 @@ TEST_CASE("a recursion stays on the thread's stack until that is nearly full") {
 // Under the sanitizers, neither a thread's forced end nor swapcontext is reliable by itself.
 #ifndef REFLIR_SANITIZED
 
+// Beside LLVM's unwinder, glibc crashes in any thread that ends with destructors to run.
+#ifdef __GLIBCXX__
 TEST_CASE("a thread that ends on a segment runs its destructors") {
   for (const auto end :
        {+[] { pthread_exit(nullptr); }, +[] { pthread_cancel(pthread_self()), pthread_testcancel(); }}) {
@@ -76,6 +78,7 @@ TEST_CASE("a thread that ends on a segment runs its destructors") {
     CHECK(unwound == 2);
   }
 }
+#endif
 
 TEST_CASE("fibers that take turns inside their cases go to any depth") {
   constexpr int kDepth = 20'000;

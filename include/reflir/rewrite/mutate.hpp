@@ -29,9 +29,10 @@ class Mutator {
   template <class Value>
   [[nodiscard]] Value operator()(const Value& value) {
     if constexpr (detail::Handle<Value>) {
-      const bool is_shared = value.defined() && detail::IsShared(value.ObjectRef::get());
+      const bool is_shared = value.defined() && detail::IsShared(static_cast<const ObjectRef&>(value).get());
       Value result = value;
-      detail::Outcome outcome = result.defined() ? Visit(result.ObjectRef::get(), is_shared) : detail::Outcome{};
+      detail::Outcome outcome =
+          result.defined() ? Visit(static_cast<const ObjectRef&>(result).get(), is_shared) : detail::Outcome{};
       if (outcome.changed) Assign(&value, [&] { result = Downcast<Value>(std::move(outcome.node)); });
       return result;
     } else {

@@ -25,9 +25,9 @@ class Traverser {
   void operator()(const Value& value) {
     if constexpr (detail::Handle<Value>) {
       if (!value.defined()) return;
-      const bool is_shared = detail::IsShared(value.ObjectRef::get());
+      const bool is_shared = detail::IsShared(static_cast<const ObjectRef&>(value).get());
       const Value held = value;  // NOLINT(performance-unnecessary-copy-initialization): a case may change it.
-      Visit(held.ObjectRef::get(), is_shared);
+      Visit(static_cast<const ObjectRef&>(held).get(), is_shared);
     } else {
       const Value held = value;  // NOLINT(performance-unnecessary-copy-initialization): a case may change it.
       const detail::Rewind list(children_.nodes);

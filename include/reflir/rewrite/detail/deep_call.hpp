@@ -85,7 +85,7 @@ class StackBudget {
 
   REFLIR_NOINLINE static void MakeRoomFor(void (*function)(void*), void* argument) {
 #ifndef _WIN32
-    Known() = (IsOnThreadStack() ? ThreadStack() : Segment()).ForRecursion();
+    Known() = (IsOnThreadStack() ? ThreadStack() : Segment()).ForRecursion(MostOfAStack());
     if (HasRoom()) return function(argument);
 #endif
     ProcessWide<SegmentPool>().Run(function, argument);

@@ -13,7 +13,7 @@ namespace reflir::detail {
 /// Sorts graphs into classes of those that are alike, which is stricter than StructuralEqual: ignored fields and the
 /// order of maps count, and a variable is only like itself. So nothing is lost if one is used in the place of another.
 template <class Late = void>
-class Likeness {
+class AlikeGraphs {
  public:
   /// The first graph met that is like this one.
   const Object* ClassOf(const Object* root) {
@@ -152,8 +152,8 @@ class SharedResults {
   };
 
   REFLIR_NOINLINE ObjectRef Earliest(const Object* node, const Object* first, const Object* result) {
-    if (likeness_.get() == nullptr) likeness_ = Owned(new Likeness<Late>());
-    auto& likeness = *likeness_.get<Likeness<Late>>();
+    if (likeness_.get() == nullptr) likeness_ = Owned(new AlikeGraphs<Late>());
+    auto& likeness = *likeness_.get<AlikeGraphs<Late>>();
     const Object* usual = likeness.ClassOf(first);
     likeness.Remember(first, usual);
     const Object* kind = likeness.ClassOf(result);

@@ -7,19 +7,20 @@
 namespace reflir::detail {
 
 struct StackRange {
+  /// A stack that may grow without limit has no reliable end, so only this much of it counts.
+  static constexpr std::size_t kMost = std::size_t{64} << 20;
+
   std::uintptr_t low = 0;
   std::size_t size = 0;
 
   [[nodiscard]] bool Contains(std::uintptr_t position) const { return position - low < size; }
 
-  /// All but the last quarter, which is left for whatever the deepest case calls. A stack that may grow without limit
-  /// has no reliable end, so only its first 64 MiB count.
-  [[nodiscard]] StackRange ForRecursion() const {
+  /// All but the last quarter, which is left for whatever the deepest case calls.
+  [[nodiscard]] StackRange ForRecursion(std::size_t most = kMost) const {
     constexpr std::size_t kLeastReserve = std::size_t{128} << 10;
-    constexpr std::size_t kMost = std::size_t{64} << 20;
     const std::size_t reserve = size / 4 > kLeastReserve ? size / 4 : kLeastReserve;
     const std::size_t free = size > reserve ? size - reserve : 0;
-    const std::size_t used = free < kMost ? free : kMost;
+    const std::size_t used = free < most ? free : most;
     return {low + size - used, used};
   }
 };

@@ -66,6 +66,14 @@ REFLIR_INLINE inline StackRange ThreadStack() {
   return own;
 }
 
+/// How much of one stack a recursion may take.
+inline std::size_t MostOfAStack() {
+#ifdef __linux__
+  if (ReflirCurrentFiber != nullptr) return std::size_t{1} << 20;  // ThreadSanitizer has room for 65,536 frames.
+#endif
+  return StackRange::kMost;
+}
+
 /// Calls `function(argument)` with the stack pointer at `top`. The call may change any scratch register, and
 /// instrumentation such as --coverage keeps values in those, so all are named.
 REFLIR_OPAQUE inline void CallOnStack(void* argument, void (*function)(void*), void* top) {
@@ -120,13 +128,15 @@ class StackSegment {
 #else
     constexpr int kPrivateAnonymousStack = 0x2 | 0x1000;
 #endif
-    constexpr std::size_t kGuard = std::size_t{64} << 10;
     bottom_ = static_cast<char*>(ReflirMap(nullptr, kSize, kReadWrite, kPrivateAnonymousStack, -1, 0));
     if (reinterpret_cast<std::intptr_t>(bottom_) == -1) throw std::bad_alloc();
     ReflirProtect(bottom_, kGuard, 0);
   }
 
-  [[nodiscard]] StackRange range() const { return {reinterpret_cast<std::uintptr_t>(bottom_), kSize}; }
+  /// Without the guard.
+  [[nodiscard]] StackRange range() const {
+    return {reinterpret_cast<std::uintptr_t>(bottom_) + kGuard, kSize - kGuard};
+  }
 
   void ReleaseMemory() {
     constexpr int kNotNeeded = 4;
@@ -149,6 +159,8 @@ class StackSegment {
   }
 
  private:
+  static constexpr std::size_t kGuard = std::size_t{64} << 10;
+
   struct Call {
     void (*function)(void*);
     void* argument;
@@ -171,7 +183,10 @@ class StackSegment {
     REFLIR_INLINE ~Announced() {
       if (ReflirStartSwitch != nullptr) {
         if (!call_->has_returned) {
+          // The frames that were unwound have left their marks, on the segment and just below this one.
+          constexpr std::size_t kNear = 4096;
           ReflirUnpoison(bottom_, kSize);
+          ReflirUnpoison(static_cast<char*>(REFLIR_FRAME_ADDRESS()) - kNear, kNear);
           ReflirStartSwitch(nullptr, call_->old_bottom, call_->old_size);
         }
         ReflirFinishSwitch(fake_stack_, nullptr, nullptr);

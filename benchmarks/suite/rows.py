@@ -14,6 +14,7 @@ OVER_REWRITE = "by hand over Rewrite"
 BY_RECURSION = "recursion over our nodes"
 TVM_HEADER = "tvm-ffi's header alone"
 FIRST_RELEASE = "the first release"
+DATACLASSES = "recursion over frozen dataclasses"
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,9 @@ TARGETS: dict[str, list[Target]] = {
     "Python: read an int field": [Target("tvm-ffi", 1)],
     "Python: construct by keyword": [Target("tvm-ffi", 1 / 8)],
     "Python: call": [Target("tvm-ffi", 1 / 2)],
+    "Python: mutate": [Target(DATACLASSES, 1.3)],
+    "Python: rewrite": [Target(DATACLASSES, 1.3)],
+    "Python: a function as a rule": [Target(DATACLASSES, 1.3)],
     "Load and infer DenseNet-121": [Target(ONNX, 1 / 3)],
     "Load and infer a chain": [Target(ONNX, 1 / 3)],
     "Run ResNet-50": [Target(ONNX_RUNTIME, 5)],

@@ -49,6 +49,8 @@ from ._text import ParseError, load_text_file, parse_text, save_text_file, to_te
 from ._warnings import ModelWarning
 from .egraph import EGraph
 
+__version__: str = _core.version
+
 _core.set_hooks(get_class, _convert.convert, DataType, _enums.make_enum, ParseError)
 _core.set_warning_handler(_warnings.warn)
 _core.watch_signals(_threading.main_thread().ident or 0)

@@ -1,7 +1,6 @@
 """The `reflir` command: show, convert, diff, run, optimize and config."""
 
 import argparse
-import importlib.metadata
 import itertools
 import json
 import math
@@ -299,13 +298,6 @@ def _size(text: str) -> tuple[str, int]:
     return name, int(number)
 
 
-def _version() -> str:
-    try:
-        return importlib.metadata.version("reflir")
-    except importlib.metadata.PackageNotFoundError:
-        return "(not installed)"
-
-
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="reflir",
@@ -314,7 +306,7 @@ def _parser() -> argparse.ArgumentParser:
         "graph. See 'reflir COMMAND --help' for each command.",
         allow_abbrev=False,  # An abbreviation would stop working when an option is added.
     )
-    parser.add_argument("--version", action="version", version=f"reflir {_version()}")
+    parser.add_argument("--version", action="version", version=f"reflir {_core.version}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def command(handler: Any, summary: str, *models: str) -> argparse.ArgumentParser:

@@ -35,8 +35,6 @@ class SaturationReport(_Outcome):
     seconds: float
     rested: dict[str, int]
     """How often each rule was made to rest."""
-    refused: dict[str, int]
-    """How often a result of each rule was left out, being impure or unfit for a field that reads the matched class."""
 
 
 class Fact(Generic[T]):
@@ -139,7 +137,7 @@ class EGraph:
         """
         options = _options(max_iterations, max_nodes, max_seconds, backoff)
         report = self._noting_facts(self._core.saturate, _lower_rules(rules), self._is_typed, options)
-        stop, iterations, nodes, classes, seconds, rested, refused = report.details()
+        stop, iterations, nodes, classes, seconds, rested = report.details()
         return SaturationReport(
             stop=_STOPS[stop],
             iterations=iterations,
@@ -147,7 +145,6 @@ class EGraph:
             classes=classes,
             seconds=seconds,
             rested=rested,
-            refused=refused,
             **_outcome(report),
         )
 

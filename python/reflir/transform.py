@@ -89,6 +89,10 @@ class Rule:
         """Return the same rule, but for the matches of which `guard` is true."""
         return _wrap_rule(self._core.with_pattern(self.pattern.when(_blaming("rule", self.name, guard))._core))
 
+    def changing_effects(self) -> "Rule":
+        """Return the same rule, allowed to drop, copy or reorder impure terms, as one for a dead branch has to."""
+        return _wrap_rule(self._core.changing_effects())
+
     def __repr__(self) -> str:
         return f"<Rule {self.name!r}>"
 
@@ -185,6 +189,11 @@ class _Outcome:
     converged: bool
     unsettled: list[str]
     """The rules that were still firing at the bound."""
+    refused: dict[str, int]
+    """How often a result of each rule was left out, since it would have changed effects or left a variable unbound.
+
+    An e-graph also counts those that are impure, or unfit for a field that reads the matched class.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -221,7 +230,7 @@ class PassResult:
 
 
 def _outcome(report: _core.RewriteReport) -> dict[str, Any]:
-    return {"fired": report.fired, "converged": report.converged, "unsettled": report.unsettled}
+    return {name: getattr(report, name) for name in ("fired", "converged", "unsettled", "refused")}
 
 
 def _warn_if_unsettled(outcome: _Outcome) -> None:

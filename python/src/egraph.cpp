@@ -62,7 +62,7 @@ void BindEGraph(nb::module_& m) {
   nb::class_<SaturateOptions>(m, "SaturateOptions").def(nb::init<std::size_t, std::size_t, double, std::size_t>());
   nb::class_<SaturationReport, RewriteReport>(m, "SaturationReport").def("details", [](const SaturationReport& self) {
     return nb::make_tuple(static_cast<int>(self.stop), self.iterations, self.nodes, self.classes, self.seconds,
-                          self.rested, self.refused);
+                          self.rested);
   });
   nb::class_<EGraph>(m, "EGraph")
       .def("__init__", [](EGraph* self, bool explain) { new (self) EGraph({explain}); })

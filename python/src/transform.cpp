@@ -139,7 +139,13 @@ void BindRules(nb::module_& m) {
       .def(
           "with_pattern",
           [](const Rule& self, const AnyPattern& pattern) {
-            return Rule{self.name, pattern, self.replace};
+            return Rule{self.name, pattern, self.replace, self.may_change_effects};
+          },
+          Keeping())
+      .def(
+          "changing_effects",
+          [](const Rule& self) {
+            return Rule{self.name, self.pattern, self.replace, true};
           },
           Keeping())
       .def_static("for_every_node", &RuleForEveryNode, Keeping())
@@ -151,6 +157,7 @@ void BindRules(nb::module_& m) {
   nb::class_<RewriteReport>(m, "RewriteReport")
       .def_ro("fired", &RewriteReport::fired)
       .def_ro("converged", &RewriteReport::converged)
+      .def_ro("refused", &RewriteReport::refused)
       .def_ro("unsettled", &RewriteReport::unsettled);
   // Where every rule is a Python function, releasing the GIL would only mean taking it again for each node.
   m.def("apply_rules", [](const ObjectRef& root, const AnyPass& rules, bool are_functions) {
@@ -229,7 +236,7 @@ ValueOracle OracleOf(nb::handle remember, nb::handle compare) {
 
 void BindTesting(nb::module_& m) {
   nb::class_<GenerateOptions>(m, "GenerateOptions")
-      .def(nb::init<std::size_t, std::vector<ObjectRef>, std::vector<std::string>>());
+      .def(nb::init<std::size_t, std::vector<ObjectRef>, std::vector<std::string>, bool>());
   m.def("generate", [](const String& key, std::uint64_t seed, const GenerateOptions& options) {
     return Generate(GetTypeInfo(key), seed, options);
   });

@@ -1,6 +1,7 @@
 // Describing node types to Python, and defining new ones from it.
 #include <nanobind/stl/optional.h>
 
+#include <algorithm>
 #include <atomic>
 #include <deque>
 #include <memory>
@@ -107,6 +108,7 @@ class DefinedType : public TypeInfo {
       if (type->key != key.view()) continue;
       type->verifier_.Set(verifier);
       type->is_pure_.Set(is_pure);
+      if (is_pure && type->is_pure == nullptr) type->AskForPurity();
     }
   }
 
@@ -128,7 +130,6 @@ class DefinedType : public TypeInfo {
     copy = &Copy;
     destruct = &Destruct;
     verify = &Verify;
-    is_pure = &IsPure;
   }
 
  private:
@@ -145,6 +146,14 @@ class DefinedType : public TypeInfo {
       if (found[2].defined()) added.At(found[2].cast<ObjectRef>());
       for (const Array<Any>& note : found[3].cast<Array<Array<Any>>>())
         added.Note(note[1].cast<ObjectRef>(), note[0].cast<String>());
+    }
+  }
+
+  /// Until a class has an `is_pure`, the engines need not ask its nodes. What they know of its subtypes is then stale.
+  void AskForPurity() {
+    is_pure = &IsPure;
+    for (const auto& type : All()) {
+      if (type->IsSubtypeOf(*this)) type->features = detail::kUnknownFeatures;
     }
   }
 
@@ -251,7 +260,10 @@ class DefinedType : public TypeInfo {
             parts.size() + 1 < shape.size() ? Conversion::ToOptional(either) : either};
   }
 
-  const FieldType* Keep(const FieldType& type) { return &types_.emplace_back(type); }
+  const FieldType* Keep(FieldType type) {
+    type.may_hold_nodes = type.kind == FieldKind::kRef || std::ranges::any_of(type.parts, &FieldType::may_hold_nodes);
+    return &types_.emplace_back(type);
+  }
 
   /// Of node types, that is their nearest common ancestor. It has the alternatives as its parts.
   static FieldType UnionOf(const std::vector<const FieldType*>& parts) {

@@ -1,6 +1,7 @@
 // A recursive rewrite with a case for each kind of node that matters.
 #pragma once
 
+#include <reflir/algo/detail/renamer.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/algo/detail/pointer_map.hpp>
@@ -216,7 +217,11 @@ struct MutateEngine {
   /// The whole of Mutate, for C++ and for Python.
   template <class T, class Choose>
   static Ref<T> MutateRoot(const Ref<T>& root, VisitOptions options, Choose choose) {
-    return Run(root, options, choose, [&](Mutator& mutate) { return mutate(root); });
+    return Run(root, options, choose, [&](Mutator& mutate) {
+      Ref<T> result = mutate(root);
+      const bool may_bind_twice = mutate.shared_.has_split_binder() && result.defined();
+      return may_bind_twice ? Downcast<T>(SeparateBinders(result, ObjectRef(root).get())) : result;
+    });
   }
 
   template <class Call>

@@ -1,6 +1,7 @@
 // What has become of the nodes that a Mutate reaches by several paths.
 #pragma once
 
+#include <reflir/algo/detail/features.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/algo/detail/pointer_map.hpp>
@@ -134,8 +135,8 @@ class AlikeGraphs {
 template <class Late = void>
 class SharedResults {
  public:
-  /// Whether some node has come out in two ways, so that the result may hold two different copies of it.
-  [[nodiscard]] bool has_split() const { return has_split_; }
+  /// Whether a binder has come out in two ways, so that the result may bind its variables twice.
+  [[nodiscard]] bool has_split_binder() const { return has_split_binder_; }
 
   void Unify(const Object* node, Outcome& outcome) {
     const Object* result = outcome.changed ? outcome.node.get() : node;
@@ -158,7 +159,9 @@ class SharedResults {
     likeness.Remember(first, usual);
     const Object* kind = likeness.ClassOf(result);
     if (kind == usual) return Share(first);
-    has_split_ = true;
+    ChildList children;
+    children.AddChildrenOf(node);
+    has_split_binder_ = has_split_binder_ || OpensScope(node, {children.nodes.begin(), children.nodes.end()});
     ObjectRef& earliest = others_[{node, kind}];
     if (!earliest.defined()) likeness.Remember((earliest = Share(result)).get(), kind);
     return earliest;
@@ -167,7 +170,7 @@ class SharedResults {
   PointerMap<First> firsts_;
   PointerMap<ObjectRef, PointerPair> others_;  ///< By the node and the class of its result.
   Owned likeness_;
-  bool has_split_ = false;
+  bool has_split_binder_ = false;
 };
 
 }  // namespace reflir::detail

@@ -109,8 +109,8 @@ def check_rules(
 ) -> RuleCheck:
     """Fire each rule once in generated terms of this class, and compare `evaluate(term)` before and after with `==`.
 
-    Two NaNs are the same, and 0.0 differs from -0.0 unless `small_numbers` is set. A term on which `evaluate` raises has
-    no value, and any result will do.
+    Two NaNs are the same, and 0.0 differs from -0.0 unless `small_numbers` is set. A term on which `evaluate` raises
+    has no value, and any result will do.
     """
     values: list[object] = []
 

@@ -71,6 +71,9 @@ class _GdbViewer(Viewer):
         return Place(int(value.address), value.type)
 
     @_or_unreadable()
+    def type_of(self, value: Value) -> Type:
+        return value.type
+
     def number_in(self, value: Value, *path: str) -> int:
         for name in path:
             value = value[name]
@@ -140,7 +143,9 @@ class _Dereference(gdb.xmethod.XMethodWorker):  # type: ignore[misc]
         return self(handle).type
 
     def __call__(self, handle: Value) -> Value:
-        pointer, viewer = handle["node_"], _GdbViewer()
+        pointer, viewer = handle, _GdbViewer()
+        for name in viewer.path_to_node(handle.type):
+            pointer = pointer[name]
         try:
             place = viewer.node_at(int(pointer))
             pointer = gdb.Value(place.address).cast(place.type.pointer())

@@ -56,6 +56,9 @@ class _LldbViewer(Viewer):
             raise Unreadable("not in memory")
         return Place(value.GetLoadAddress(), value.GetType())
 
+    def type_of(self, value: Value) -> Type:
+        return value.GetType().GetDereferencedType()
+
     def number_in(self, value: Value, *path: str) -> int:
         for name in path:
             value = value.GetNonSyntheticValue().GetChildMemberWithName(name)

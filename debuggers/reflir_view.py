@@ -107,6 +107,9 @@ class Viewer(ABC):
         """Return the type that a local pointer of the function at this address points to."""
 
     @abstractmethod
+    def type_of(self, value: Value) -> Type: ...
+
+    @abstractmethod
     def place_of(self, value: Value) -> Place: ...
 
     @abstractmethod
@@ -121,14 +124,21 @@ class Viewer(ABC):
         bases = (self.kind_of(base.type, base.name) for base in self.members(type) if base.is_base)
         return next(filter(None, bases), None)
 
+    def path_to_node(self, type: Type) -> tuple[str, ...]:
+        """Return the members that lead to a handle's pointer. A Ref<T> holds an ObjectRef, which has it."""
+        members = self.members(type)
+        if members[0].is_base:
+            return self.path_to_node(members[0].type)
+        return ("node_",) if members[0].name == "node_" else ("untyped_", "node_")
+
     def view(self, kind: str, value: Value) -> View:
         try:
             if kind == "Ref":
-                return self._object(self.number_in(value, "node_"))
+                return self._object(self.number_in(value, *self.path_to_node(self.type_of(value))))
             if kind == "Any":
                 return self._any(self.number_in(value, "kind_"), self.number_in(value, "bits_"))
             if kind == "Cache":
-                return self._object(self._word(self.place_of(value).address) & ~1)
+                return self._object(self._word(self.place_of(value).address) & ~3)
             if kind == "DataType":
                 code, width, lanes = (self.number_in(value, name) for name in ("code_", "bits_", "lanes_"))
                 return View(dtype_name(code | width << 8 | lanes << 16))
@@ -137,7 +147,7 @@ class Viewer(ABC):
                 view = self._object(place.address + (self._header_in(place.type) or 0))
                 # Until Make has finished, the header does not know the type.
                 return view if view.summary != "Object" else _listed("<no Ref owns this node>", self._fields(place))
-            node = self.number_in(value, "node_", "node_")
+            node = self.number_in(value, "node_", "untyped_", "node_")
             return self._object(node) if node else View('""' if kind == "String" else f"{kind} of 0")
         except Unreadable as error:
             return View(f"<{error}>")

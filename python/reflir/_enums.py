@@ -2,17 +2,27 @@
 
 import enum
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar
 
 from . import _core
 from ._containers import Array
 
 
+def _unpickle(enum_name: str, name: str, saved: int) -> int:
+    """Return the enumerator's number of today. Pickles name this function, so it has to stay here."""
+    numbers = set(_core.enumerator_numbers(enum_name, name))
+    if saved in numbers:
+        return saved
+    if len(numbers) != 1:
+        raise ValueError(f"{len(numbers)} enums named {enum_name} in the registered types have the enumerator {name}")
+    return numbers.pop()
+
+
 class _Enumerator(enum.IntEnum):
-    def __reduce_ex__(self, protocol: object) -> tuple[type[int], tuple[int]]:
-        """The class is made at run time, so a pickle keeps the number, as files do."""
-        return int, (int(self),)
+    def __reduce_ex__(self, protocol: object) -> tuple[Callable[[str, str, int], int], tuple[str, str, int]]:
+        """A pickle holds the name, as files do. The class is made at run time, so it loads as a number."""
+        return _unpickle, (type(self).__name__, self.name, int(self))
 
 
 class _Enumerators(Array[int]):
@@ -23,6 +33,9 @@ class _Enumerators(Array[int]):
     def __getitem__(self, index: Any) -> Any:
         item = super().__getitem__(index)
         return self.members.get(item, item) if isinstance(item, int) else item
+
+    def __reduce__(self) -> tuple[Any, tuple[Any]]:
+        return Array, (list(self),)
 
     def __iter__(self) -> Iterator[int]:
         return (self.members.get(item, item) for item in _core.array_items(self))

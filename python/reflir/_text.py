@@ -57,7 +57,12 @@ def text_for_reading(root: object) -> str:
 
 @overload
 def parse_text(
-    text: str | bytes, *, source: str = "", variables: Mapping[str, Object] = ..., skip_unknown_fields: bool = False
+    text: str | bytes,
+    *,
+    source: str = "",
+    variables: Mapping[str, Object] = ...,
+    skip_unknown_fields: bool = False,
+    ancestor_versions: Mapping[str, int] = ...,
 ) -> Any: ...
 @overload
 def parse_text(
@@ -67,6 +72,7 @@ def parse_text(
     source: str = "",
     variables: Mapping[str, Object] = ...,
     skip_unknown_fields: bool = False,
+    ancestor_versions: Mapping[str, int] = ...,
 ) -> NodeT: ...
 def parse_text(
     text: str | bytes,
@@ -75,12 +81,15 @@ def parse_text(
     source: str = "",
     variables: Mapping[str, Object] | None = None,
     skip_unknown_fields: bool = False,
+    ancestor_versions: Mapping[str, int] | None = None,
 ) -> Any:
     """Return the node of this class that the text spells. Without a class, the text has to name its type.
 
-    `source` is the file's name, for spans and errors, and `variables` says what free names stand for.
+    `source` is the file's name, for spans and errors, and `variables` says what free names stand for. The
+    last two options are those of C++'s `LoadOptions`, and the limits are those of `reflir.limits`.
     """
-    return _core.parse_text(text, _key_of(cls or Object), source, dict(variables or {}), skip_unknown_fields)
+    key, versions = _key_of(cls or Object), dict(ancestor_versions or {})
+    return _core.parse_text(text, key, source, dict(variables or {}), skip_unknown_fields, versions)
 
 
 def save_text_file(root: object, path: str | os.PathLike[str]) -> None:

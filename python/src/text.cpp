@@ -1,4 +1,5 @@
 // Printing and parsing any IR.
+#include <reflir/formats/detail/own_files.hpp>
 #include <reflir/text.hpp>
 
 #include "bindings.hpp"
@@ -19,8 +20,12 @@ const Binder kTextBinder([](nb::module_& m) {
   m.def(
       "parse_text",
       [](const String& text, const String& key, const String& source, const Map<String, ObjectRef>& variables,
-         bool skip_unknown) {
-        return ParseText(text, GetTypeInfo(key), {source, variables, {skip_unknown}});
+         bool skip_unknown, const Map<String, std::uint32_t>& ancestor_versions) {
+        return detail::LoadWithinLimits([&](LoadOptions load) {
+          load.skip_unknown_fields = skip_unknown;
+          load.ancestor_versions = ancestor_versions;
+          return ParseText(text, GetTypeInfo(key), {source, variables, load});
+        });
       },
       ReleaseGil());
 });

@@ -39,7 +39,7 @@ TEST_CASE("REFLIR_STATIC_FUNCTOR fills a user's table") { CHECK(Cost::table()(Pl
 
 TEST_CASE("Match gives the nearest common ancestor of the handles that its cases return") {
   const auto to_num = [](const Add& /*add*/) { return Make<Num>(7); };
-  const auto to_add = [](const Num& num) { return Make<Add>(GetRef(&num), GetRef(&num)); };
+  const auto to_add = [](const Node<Num>& num) { return Make<Add>(GetRef(&num), GetRef(&num)); };
   const auto to_null = [](const Name& /*name*/) { return nullptr; };
   const auto to_link = [](const Lambda& /*lambda*/) { return Make<Link>(); };
   const auto to_itself = [](const Ref<Box>& box) -> const Ref<Box>& { return box; };

@@ -20,8 +20,8 @@ bool Equal(const Any& a, const Any& b, EqualOptions options = {}) {
 
 Ref<Term> Fresh() { return Make<Name>(); }
 
-TEST_CASE("floats compare by bits, with all NaNs equal") {
-  CHECK(Equal(Make(Everything{.f64 = std::nan("1")}), Make(Everything{.f64 = -std::nan("2")})));
+TEST_CASE("floats compare by bits, without a NaN's payload") {
+  CHECK(Equal(Make(Everything{.f64 = std::nan("1")}), Make(Everything{.f64 = std::nan("2")})));
   CHECK_FALSE(Equal(Make(Everything{.f32 = 0.0F}), Make(Everything{.f32 = -0.0F})));
   CHECK_FALSE(Equal(Boxed(1e-10), Boxed(2e-10)));
   CHECK_FALSE(Equal(Boxed(1), Boxed(1.0)));

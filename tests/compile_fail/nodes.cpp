@@ -22,6 +22,16 @@ const auto kBad = Make<Bad>();
 const auto* const kCast = ObjectRef().as<Bad>();
 #endif
 
+#ifdef CASE_TOO_MANY_MEMBERS  // expect: more members than Boost.PFR can list
+#define TEN(m) m##0, m##1, m##2, m##3, m##4, m##5, m##6, m##7, m##8, m##9
+#define FIFTY(m) TEN(m##0), TEN(m##1), TEN(m##2), TEN(m##3), TEN(m##4)
+struct Bad {
+  int FIFTY(a), FIFTY(b), FIFTY(c), FIFTY(d), last;
+  REFLIR_DECLARE_NODE(Bad, "Bad", Object);
+};
+REFLIR_REGISTER_NODE(Bad);
+#endif
+
 #ifdef CASE_NO_VISIT_ATTRS  // expect: needs its own public void VisitAttrs
 struct Bad : Good {
   int forgotten = 0;

@@ -39,7 +39,7 @@ TEST_CASE("casts follow the declared hierarchy") {
 
 TEST_CASE("GetRef recovers a handle, and refuses an object that Make did not build") {
   const Ref<Term> one = test::N(1);
-  const Num* plain = one.as<Num>();
+  const Node<Num>* plain = one.as<Num>();
   CHECK(GetRef(plain).same_as(one));
   CHECK(GetRef<Ref<Term>>(plain).use_count() == 2);
   const Counted local;

@@ -2,10 +2,11 @@
 
 import json
 import os
+import shutil
 
 import pytest
 
-from compiling import CLANG, GCC, build, build_library, compile_object, run
+from compiling import CLANG, GCC, INCLUDES, build, build_library, compile_object, run
 from shared_data import ROOT
 
 pytestmark = pytest.mark.slow
@@ -64,3 +65,16 @@ def test_a_failure_leaks_nothing_and_changes_nothing(client, last_check, tmp_pat
     program = build(CLANG, [CLIENTS / f"{client}.cpp"], tmp_path / "program", "-fsanitize=address")
     (tmp_path / "files").mkdir()
     assert run(program, tmp_path / "files").splitlines()[-1].startswith(last_check)
+
+
+@pytest.mark.skipif(shutil.which("nvcc") is None, reason="nvcc is not installed")
+def test_a_cuda_source_sees_the_same_nodes_as_any_other(tmp_path):
+    flags = ["-std=c++20", "--Werror=all-warnings", *INCLUDES]
+    run("nvcc", *flags, "-c", CLIENTS / "cuda_nodes.cu", "-o", tmp_path / "cuda.o")
+    host = compile_object(GCC, CLIENTS / "cuda_host.cpp", tmp_path / "host.o")
+    run("nvcc", tmp_path / "cuda.o", host, "-o", tmp_path / "program")
+    output = run(tmp_path / "program")
+    assert output.startswith(
+        "kMul 1 gpu.Kernel(body=gpu.Apply(op=kMul, operands=[gpu.Num(value=2.0), gpu.Literal<bool>("
+    )
+    assert '"space": "kShared", "launch": {"struct": {"blocks": 1, "is_async": false}}' in output

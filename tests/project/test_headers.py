@@ -39,7 +39,7 @@ def layer_of(header):
 
 
 def includes_of(header):
-    return re.findall(r'^\s*#\s*include\s*[<"](.+)[>"]', (INCLUDE / header).read_text(), re.MULTILINE)
+    return re.findall(r'^\s*#\s*include\s*[<"](\S+)[>"]', (INCLUDE / header).read_text(), re.MULTILINE)
 
 
 def all_includes_of(header):
@@ -215,3 +215,30 @@ def test_two_objects_with_every_header_link(tmp_path):
     (tmp_path / "main.cpp").write_text("int main() {}")
     run(GCC, tmp_path / "main.cpp", first, second, "-o", tmp_path / "program")
     run(tmp_path / "program")
+
+
+@pytest.mark.slow
+def test_every_header_compiles_after_the_macros_of_qt():
+    macros = ["slots", "signals public", "emit", "foreach(item, items) for (item : items)", "forever for (;;)"]
+    text = "".join(f"#define {macro}\n" for macro in macros) + "".join(
+        f"#include <reflir/{name}>\n" for name in HEADERS
+    )
+    cached(CLANG, *ALONE, "-fsyntax-only", "-c", source_file(text))
+
+
+def test_no_header_has_a_name_that_qt_defines():
+    """An empty macro may also change what a line means, and leave it valid."""
+    for header in HEADERS:
+        code = re.sub(r'//.*|"(?:\\.|[^"\\\n])*"', "", (INCLUDE / header).read_text())
+        assert re.findall(r"\b(?:slots|signals|emit|foreach|forever)\b", code) == [], header
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("compiler", [GCC, CLANG])
+@pytest.mark.parametrize("umbrella", ["declare.hpp", "reflir.hpp", "text.hpp"])
+def test_a_build_without_exceptions_gets_one_error(compiler, umbrella):
+    flags = ["-std=c++20", *INCLUDES, "-fno-exceptions", "-fsyntax-only"]
+    output = cached(compiler, *flags, "-c", source_of(umbrella), may_fail=True)
+    errors = [line for line in output.splitlines() if re.search(r":\d+: (fatal )?error: ", line)]
+    assert len(errors) == 1, output
+    assert "without -fno-exceptions" in errors[0]

@@ -211,9 +211,10 @@ def test_a_model_exports_as_it_did_before_it_was_text(tmp_path):
     assert (tmp_path / "after.onnx").read_bytes() == (tmp_path / "before.onnx").read_bytes()
 
 
-def test_a_model_of_version_1_reads_and_is_written_as_it_was(tmp_path):
-    path = ROOT / "tests/text/files/model1.rir"
-    graph = reflir.load(path)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_model_of_each_version_reads_and_is_written_as_the_newest(tmp_path, version):
+    path = ROOT / "tests/text/files/model2.rir"
+    graph = reflir.load(path.with_name(f"model{version}.rir"))
     graph.save(tmp_path / "copy.rir")
     assert (tmp_path / "copy.rir").read_text() == path.read_text()
     feeds = {"x": np.float32([[1, -2]]), "flag": np.array(False)}

@@ -49,7 +49,8 @@ TEST_CASE("a file cannot put an impossible value in an enum, and one with an und
   CHECK(StructuralEqual(LoadBinary(SaveBinary(node)), node));
   std::string text = SaveJSON(node);
   CHECK(LoadJSON(text).as<Enums>()->scoped == static_cast<Scoped>(-77));
-  text.replace(text.find('2', text.find("three")), 1, "77");
+  const std::size_t value = text.find(": ", text.find("three")) + 2;
+  text.replace(value, text.find(',', value) - value, "77");
   CHECK_ERROR(ValueError, LoadJSON(text), "three", "77");
 }
 

@@ -83,7 +83,7 @@ TEST_CASE("a struct that derives from its parent is the same as one that only na
   const Ref<Pair> pair = Make<Pair>(Named{{}, "both"}, leaf, leaf);
   CHECK(pair->name == "both");
   CHECK(Ref<Term>(pair).as<Named>()->name == "both");
-  CHECK(GetRef(static_cast<const Named*>(pair.get())) == pair);
+  CHECK(GetRef(Ref<Term>(pair).as<Named>()) == pair);
   CHECK(Make<Pair>(leaf)->name == "unnamed");
   CHECK(Make(Pair{{{}, "whole"}, leaf, nullptr})->name == "whole");
   CHECK(detail::FieldSignature(TypeInfoOf<Pair>()) == detail::FieldSignature(TypeInfoOf<FlatPair>()));

@@ -1,6 +1,6 @@
 """What users save. At each release, `python samples.py FOLDER` fills a new folder, which then never changes.
 
-So it uses only what the first release had.
+The first release had no text, and so no "sizes".
 """
 
 import pickle
@@ -26,6 +26,9 @@ sample (float[n, 1, h, 4] x, bool flag, float[4] gain) => (float[n, 1, ?, 4] y, 
     gelu = com.microsoft.Gelu(soft)
     z = Loop(turns, , gelu) <body = c (int64 i, bool go, sum) => (on, next) { on = Identity(go) next = Add(sum, x) }>
 }"""
+
+# Each operation on sizes, which is an enumerator.
+SIZES = "float32[m + n, m - n, m * n, m / n, m % n, min(m, n), max(m, n)]"
 
 
 @reflir.node("released.Term")
@@ -67,7 +70,10 @@ if __name__ == "__main__":
     for name, graph in graphs().items():
         graph.save(folder / f"{name}.json")
         graph.save(folder / f"{name}.rfl")
+        graph.save(folder / f"{name}.rir")
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(graph))
-    reflir.save_json_file(values(), folder / "values.json")
-    reflir.save_binary_file(values(), folder / "values.rfl")
-    (folder / "values.pickle").write_bytes(pickle.dumps(values()))
+    for name, value in {"values": values(), "sizes": reflir.parse_text(SIZES, ir.Type)}.items():
+        reflir.save_json_file(value, folder / f"{name}.json")
+        reflir.save_binary_file(value, folder / f"{name}.rfl")
+        reflir.save_text_file(value, folder / f"{name}.rir")
+        (folder / f"{name}.pickle").write_bytes(pickle.dumps(value))

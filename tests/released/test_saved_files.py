@@ -16,12 +16,21 @@ RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/values.j
 READERS = {
     "json": reflir.load_json_file,
     "rfl": reflir.load_binary_file,
+    "rir": reflir.load_text_file,
     "pickle": lambda path: pickle.loads(path.read_bytes()),
 }
-pytestmark = [
-    pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name),
-    pytest.mark.parametrize("kind", READERS),
-]
+
+
+def for_each_file(*names):
+    paths = [release / f"{name}.{kind}" for release in RELEASES for name in names for kind in READERS]
+    return pytest.mark.parametrize(
+        "path", filter(Path.exists, paths), ids=lambda path: f"{path.parent.name}-{path.name}"
+    )
+
+
+def read(path):
+    value = READERS[path.suffix[1:]](path)
+    return value.module if isinstance(value, reflir.Reflector) else value
 
 
 def assert_holds(new, old):
@@ -46,16 +55,24 @@ def assert_holds(new, old):
     assert len(partners) == len(old["nodes"])
 
 
-@pytest.mark.parametrize("name", ["onnx", "caffe2", "values"])
-def test_nothing_is_lost(release, kind, name):
-    value = READERS[kind](release / f"{name}.{kind}")
-    text = reflir.save_json(value.module if isinstance(value, reflir.Reflector) else value)
-    assert_holds(json.loads(text), json.loads((release / f"{name}.json").read_text()))
+@for_each_file("onnx", "caffe2", "values")
+def test_nothing_is_lost(path):
+    if path.suffix == ".rir":
+        # Text has other spans and less sharing. In version 1 it also relies on the defaults, so those cannot change.
+        assert reflir.first_difference(read(path), read(path.with_suffix(".json")), map_free_vars=True) is None
+    else:
+        assert_holds(json.loads(reflir.save_json(read(path))), json.loads(path.with_suffix(".json").read_text()))
 
 
-def test_a_saved_model_still_means_the_same(release, kind, tmp_path):
-    value = READERS[kind](release / f"onnx.{kind}")
-    graph = value if kind == "pickle" else reflir.Reflector(value)
+@for_each_file("sizes")
+def test_enumerators_still_mean_the_same(path):
+    """Version 1 has them by number, so those cannot change."""
+    assert reflir.structural_equal(read(path), reflir.parse_text(samples.SIZES, reflir.ir.Type), map_free_vars=True)
+
+
+@for_each_file("onnx")
+def test_a_saved_model_still_means_the_same(path, tmp_path):
+    graph = reflir.Reflector(read(path))
     assert [str(size) for size in graph["gelu"].shape] == ["n", "1", "h", "4"]
     graph.optimize().save(tmp_path / "model.onnx")
     feeds = {"x": np.linspace(-1, 1, 24, dtype=np.float32).reshape(2, 1, 3, 4), "flag": np.array(True)}

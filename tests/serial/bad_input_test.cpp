@@ -86,15 +86,15 @@ TEST_CASE("text that is not JSON is an error that gives the position") {
 TEST_CASE("a foreign or newer file says what it is") {
   CHECK_ERROR(ValueError, LoadJSON(" \n"), "empty");
   CHECK_ERROR(ValueError, LoadJSON(R"({"nodes": [1]})"), "not a reflir file");
-  CHECK_ERROR(ValueError, LoadJSON(R"({"format": "reflir", "extra": 1, "nodes": [1], "version": 2})"), "version 2");
+  CHECK_ERROR(ValueError, LoadJSON(R"({"format": "reflir", "extra": 1, "nodes": [1], "version": 3})"), "version 3");
   CHECK_ERROR(ValueError, LoadJSON(R"({"format": "reflir", "version": 1, "nodes": [], "root": 0})"), "root", "0 nodes");
   CHECK_ERROR(ValueError, LoadJSON(R"({"format": "reflir", "version": "1"})"), "'version'", "number");
   CHECK_ERROR(ValueError, LoadJSON(SaveBinary(N(1))), "LoadBinary");
   CHECK_ERROR(ValueError, LoadBinary(SaveJSON(N(1))), "LoadJSON");
   CHECK_ERROR(ValueError, LoadBinary("version https://git-lfs.github.com/spec/v1\n"), "Git LFS");
   std::string newer = SaveBinary(N(1));
-  newer[8] = 2;
-  CHECK_ERROR(ValueError, LoadBinary(newer), "version 2");
+  newer[8] = 3;
+  CHECK_ERROR(ValueError, LoadBinary(newer), "version 3");
 }
 
 TEST_CASE("every truncation, and every changed byte of a binary file, is refused") {

@@ -31,7 +31,7 @@ TEST_CASE("random graphs of every field type round-trip, with their sharing and 
 
 TEST_CASE("the text is a table that a person can read") {
   const Ref<Term> one = N(1);
-  CHECK(SaveJSON(Plus(one, Boxed(Array<Any>{one, 2.0, 2.5, "é"}))) == R"({"format": "reflir", "version": 1, "nodes": [
+  CHECK(SaveJSON(Plus(one, Boxed(Array<Any>{one, 2.0, 2.5, "é"}))) == R"({"format": "reflir", "version": 2, "nodes": [
   {"id": 0, "type": "test.Num", "fields": {"value": 1}},
   {"id": 1, "type": "test.Box", "fields": {"value": [{"ref": 0}, {"float": 2.0}, 2.5, "é"]}},
   {"id": 2, "type": "test.Add", "fields": {"lhs": {"ref": 0}, "rhs": {"ref": 1}}}
@@ -119,10 +119,12 @@ ObjectRef Version1Graph() {
 }
 
 // These files are a promise: never regenerate them. A new format version adds a pair.
-TEST_CASE("the files of version 1 load") {
+TEST_CASE("the files of each version load") {
   const ObjectRef expected = Version1Graph();
   for (const ObjectRef& loaded : {LoadJSONFile(SourcePath("tests/serial/files/version1.json")),
-                                  LoadBinaryFile(SourcePath("tests/serial/files/version1.rfl"))}) {
+                                  LoadBinaryFile(SourcePath("tests/serial/files/version1.rfl")),
+                                  LoadJSONFile(SourcePath("tests/serial/files/version2.json")),
+                                  LoadBinaryFile(SourcePath("tests/serial/files/version2.rfl"))}) {
     CHECK(Repr(loaded) == Repr(expected));
     CHECK(StructuralEqual(loaded, expected));
   }

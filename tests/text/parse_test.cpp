@@ -211,10 +211,10 @@ REFLIR_REGISTER_NODE(Step)
     });
 
 TEST_CASE("a header has the versions of the format and of the types") {
-  CHECK(ToText(Make<Step>(5), {.header = true}) == "#reflir(1, \"versions.Step\", \"versions.Step\" = 2)\nstep 5\n");
+  CHECK(ToText(Make<Step>(5), {.header = true}) == "#reflir(2, \"versions.Step\", \"versions.Step\" = 2)\nstep 5\n");
   CHECK(ToText(ParseText<Step>("#reflir(1, \"versions.Pace\") #versions.Pace(metres=2)")) == "step 2000");
   CHECK_ERROR(ParseError, ParseText(R"(#reflir(1, "versions.Step", "versions.Step" = 3) step 1)"), "at version 3");
-  CHECK_ERROR(ParseError, ParseText(R"(#reflir(2, "versions.Step") step 1)"), "format version 2");
+  CHECK_ERROR(ParseError, ParseText(R"(#reflir(3, "versions.Step") step 1)"), "format version 3");
 }
 
 struct Assign {
@@ -236,9 +236,10 @@ TEST_CASE("a name in a field that a type no longer has means what it meant befor
   CHECK(FreeVariables(list) == std::vector<ObjectRef>{list[0]->value});
 }
 
-TEST_CASE("a file of version 1 reads, and is written as it was") {
-  const auto path = test::SourcePath("tests/text/files/version1.rir");
-  const ObjectRef graph = LoadTextFile(path);
+TEST_CASE("a file of each version reads, and is written as the newest") {
+  const auto path = test::SourcePath("tests/text/files/version2.rir");
+  const ObjectRef graph = LoadTextFile(test::SourcePath("tests/text/files/version1.rir"));
+  CHECK(StructuralEqual(LoadTextFile(path), graph, {.map_free_vars = true}));
   const test::Scratch scratch;
   SaveTextFile(graph, scratch.path() / "copy.rir");
   CHECK(ReadFile(scratch.path() / "copy.rir").bytes == ReadFile(path).bytes);

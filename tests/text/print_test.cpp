@@ -70,7 +70,7 @@ TEST_CASE("a handle of any type gives the same text, but an ObjectRef names its 
   const Ref<Expr> sum = Num(1) + Num(2);
   CHECK(Lawful(Downcast<Add>(sum)) == "1 + 2");
   CHECK(Lawful(ObjectRef(sum)) == R"(#as("loops.Located", 1 + 2))");
-  CHECK(Lawful(ObjectRef(sum), {.header = true}) == "#reflir(1, \"loops.Located\")\n1 + 2\n");
+  CHECK(Lawful(ObjectRef(sum), {.header = true}) == "#reflir(2, \"loops.Located\")\n1 + 2\n");
   CHECK(Lawful(ObjectRef(Array<Any>{sum, 3})) == R"([#as("loops.Located", 1 + 2), 3])");
   CHECK(Lawful(Ref<Expr>()) == "null");
 }

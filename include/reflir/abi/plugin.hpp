@@ -29,17 +29,17 @@ inline void OpenPlugin(const std::filesystem::path& path) {
                       path.native().find(std::filesystem::path::value_type{0}) == std::string::npos;
   if (!search) CheckLibraryFile(path);
   Registry& registry = Registry::Get();
-  const void* module = nullptr;
+  const void* attached = nullptr;
   const std::string refusals = registry.Load([&] {
     const auto* plugin = static_cast<const PluginInfo*>(LoadSymbol(path, search, "reflir_plugin"));
     if (plugin == nullptr) {
       throw ValueError("it is not a reflir plugin; a plugin has REFLIR_PLUGIN(); in one of its source files");
     }
     CheckAbiTag(plugin->abi_tag);
-    module = plugin->attach(&registry);
+    attached = plugin->attach(&registry);
   });
   // A plugin that was refused before runs nothing this time, and is refused again.
-  const std::string refusal = refusals.empty() ? registry.RefusalOf(module) : refusals;
+  const std::string refusal = refusals.empty() ? registry.RefusalOf(attached) : refusals;
   if (!refusal.empty()) throw ValueError(refusal);
 }
 

@@ -15,8 +15,8 @@ struct EqualOptions {
 
 /// Compares nodes by type and fields, whatever is shared, at any depth.
 ///
-/// Floats compare by bits with all NaNs equal, tensors by content, and maps in any order. Ignored fields and caches
-/// are left out. A bound variable matches by the position of its definition, within its scope.
+/// Floats compare by bits without a NaN's payload, tensors by content, and maps in any order. Ignored fields and
+/// caches are left out. A bound variable matches by the position of its definition, within its scope.
 /// A type can replace its fields by a value to compare and hash, with a member `Any StructuralKey() const`.
 template <class Late = void>
 [[nodiscard]] bool StructuralEqual(const Any& lhs, const Any& rhs, EqualOptions options = {}) {
@@ -31,7 +31,7 @@ template <class = void>
 REFLIR_NOINLINE bool EqualNodes(const Object* a, const Object* b) {
   if (a->GetTypeInfo().hash() != b->GetTypeInfo().hash()) return false;
   const FieldTable& table = FieldsOf(a->GetTypeInfo());
-  bool is_certain = table.compares_plainly();
+  bool is_certain = table.compares_plainly() && !table.may_hide_fields();
   for (const FieldInfo& field : is_certain ? table.compared() : std::span<const FieldInfo>()) {
     const bool is_word = field.shortcut == Shortcut::kRef || field.shortcut == Shortcut::kInt64;
     is_certain = is_certain && is_word;
@@ -65,7 +65,8 @@ struct Difference {
   Any rhs;
 };
 
-/// The first place, in field order with definitions first, where StructuralEqual fails; nothing if it holds.
+/// The first place, in field order with definitions first, where StructuralEqual fails; nothing if it holds. If one
+/// list is the start of the other, that is the first item that only the longer one has, and the other side is null.
 template <class Late = void>
 [[nodiscard]] std::optional<Difference> FirstDifference(const Any& lhs, const Any& rhs, EqualOptions options = {}) {
   detail::Comparer<true, Late> comparer(options.map_free_vars);

@@ -176,7 +176,8 @@ class Matcher {
 
   /// A long Match remembers its answer for each type index. Types with a higher index are tested each time.
   static constexpr std::size_t kJumps = 1024;
-  static inline constinit std::array<std::atomic<Jump>, kJumps> jumps{};
+  // No std::array, which nvcc takes for an incomplete type here.
+  static inline constinit std::atomic<Jump> jumps[kJumps]{};
 };
 
 }  // namespace detail

@@ -50,9 +50,9 @@ class DispatchTable {
     const std::uint32_t index = Lifetime::CachedIndex(node);
     // Arrays never shrink and are published before their size, so this order cannot index past the end.
     if (index < size_.load(std::memory_order_acquire)) [[likely]] {
-      const Slot* slots = slots_.load(std::memory_order_acquire);
-      void* invoke = slots[index].load(std::memory_order_acquire);
-      void* callable = slots[DataSlot(index)].load(std::memory_order_relaxed);
+      const Slot* table = slots_.load(std::memory_order_acquire);
+      void* invoke = table[index].load(std::memory_order_acquire);
+      void* callable = table[DataSlot(index)].load(std::memory_order_relaxed);
       if (invoke != nullptr) [[likely]] {
         return {reinterpret_cast<void (*)()>(invoke), callable};
       }
@@ -98,15 +98,15 @@ class DispatchTable {
       longest_ = std::max(std::bit_ceil(index + 1), longest_);
       const std::size_t size = longest_;
       const Owned& array =
-          arrays_.Push({new Slot[2 * size](), [](void* slots) { delete[] static_cast<Slot*>(slots); }});
+          arrays_.Push({new Slot[2 * size](), [](void* table) { delete[] static_cast<Slot*>(table); }});
       slots_.store(array.get<Slot>() + size, std::memory_order_release);
       size_.store(static_cast<std::uint32_t>(size), std::memory_order_release);
     }
     const Target target = best != nullptr ? Target{best->invoke, best->callable.get()} : Target{};
-    Slot* slots = slots_.load(std::memory_order_relaxed);
-    slots[DataSlot(index)].store(best != nullptr ? target.callable : const_cast<DispatchTable*>(this),
+    Slot* table = slots_.load(std::memory_order_relaxed);
+    table[DataSlot(index)].store(best != nullptr ? target.callable : const_cast<DispatchTable*>(this),
                                  std::memory_order_relaxed);
-    slots[index].store(reinterpret_cast<void*>(target.invoke), std::memory_order_release);
+    table[index].store(reinterpret_cast<void*>(target.invoke), std::memory_order_release);
     return target;
   }
 

@@ -1,6 +1,7 @@
 // A value of any reflected type, in 16 bytes.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <concepts>
 #include <cstdint>
@@ -38,6 +39,23 @@ concept Wrappable = requires { &AnyTraits<T>::Wrap; };
 /// Plain structs are left out, or Any would convert from nearly anything, including Boost.PFR's probes.
 template <class T>
 concept ImplicitlyWrappable = Wrappable<T> && !requires { AnyTraits<T>::kExplicit; };
+
+/// Whether a T that comes out of an Any points into it. An Array and a Map own their items.
+template <class T>
+inline constexpr bool kIsView = std::same_as<T, std::string_view>;
+template <template <class...> class Template, class... Parts>
+inline constexpr bool kIsView<Template<Parts...>> =
+    std::same_as<Template<Parts...>, std::string_view> || (kIsView<std::remove_const_t<Parts>> || ...);
+template <class T, std::size_t kSize>
+inline constexpr bool kIsView<std::array<T, kSize>> = kIsView<T>;
+template <class T>
+inline constexpr bool kIsView<Array<T>> = false;
+template <class K, class V>
+inline constexpr bool kIsView<Map<K, V>> = false;
+
+/// The objects that are made for the occasion when a string, a vector or a struct goes into an Any.
+template <class T>
+concept WrapsValue = requires { requires T::kReflirBuiltin != Builtin::kNDArray; };
 
 }  // namespace detail
 
@@ -99,10 +117,13 @@ class Any {
 
   /// The node as a T, or null.
   template <class T>
-  [[nodiscard]] const NodeOf<T>* as() const {
+  [[nodiscard]] const NodeOf<T>* as() const& {
     const Object* held = object();
     return held != nullptr && held->IsInstance<T>() ? static_cast<const NodeOf<T>*>(held) : nullptr;
   }
+  /// A temporary, such as the result of GetAttr, may be the only owner of its string, array or map.
+  template <detail::WrapsValue T>
+  void as() const&& = delete;  // reflir: keep the Any in a variable, or cast it to a String, an Array or a Map
 
   /// True if it holds a T that needs no conversion.
   template <class T>
@@ -113,12 +134,16 @@ class Any {
   /// The value as a T. An integer converts to a float, and a name to a DataType. Anything else throws a
   /// TypeError, or a ValueError when a number does not fit.
   template <class T>
-  [[nodiscard]] T cast() const {
+  [[nodiscard]] T cast() const& {
     static_assert(detail::Wrappable<T>,
                   "reflir: an Any cannot hold this type; for a node, cast to Ref<T>, and for a type of your own, "
                   "specialise reflir::FieldTraits");
     return detail::AnyTraits<T>::Unwrap(*this);
   }
+  /// A std::string_view of a temporary would outlive its text.
+  template <class T>
+    requires detail::kIsView<T>
+  void cast() const&& = delete;  // reflir: keep the Any in a variable, or cast it to a String
 
   /// "int", "float", a node's key and so on.
   [[nodiscard]] std::string_view type_name() const {
@@ -126,7 +151,7 @@ class Any {
     return object() != nullptr ? object()->GetTypeKey() : kNames[static_cast<std::size_t>(kind_)];
   }
 
-  /// How Map compares keys: strings by content, other objects by identity, floats by bits with all NaNs equal.
+  /// How Map compares keys: strings by content, other objects by identity, floats by bits without a NaN's payload.
   bool operator==(const Any& other) const {
     if (kind_ != other.kind_) return false;
     if (bits_ == other.bits_) return true;
@@ -220,12 +245,17 @@ struct AnyTraits<T> {
   }
 };
 
-/// For a value that is no integer, and so has to be an enumerator's name.
-REFLIR_COLD inline std::int64_t ValueOfName(const Any& value, std::string_view type,
-                                            std::span<const Enumerator> enumerators) {
-  const StringNode* text = value.as<StringNode>();
-  for (const Enumerator& enumerator : enumerators) {
-    if (text != nullptr && text->view() == enumerator.name) return enumerator.value;
+/// For a value that is no integer, and so has to be an enumerator's name, or several with `|` between them.
+inline std::int64_t ValueOfName(const Any& value, std::string_view type, std::span<const Enumerator> enumerators) {
+  std::int64_t flags = 0;
+  for (std::string_view rest = value.as<StringNode>() != nullptr ? value.as<StringNode>()->view() : "";;) {
+    const std::string_view name = rest.substr(0, rest.find('|'));
+    const Enumerator* found = nullptr;
+    for (const Enumerator& enumerator : enumerators) found = enumerator.name == name ? &enumerator : found;
+    if (found == nullptr) break;
+    flags |= found->value;
+    if (name.size() == rest.size()) return flags;
+    rest.remove_prefix(name.size() + 1);
   }
   ThrowWrongValue(StrCat(type, " (", StrJoin(enumerators, [](const Enumerator& one) { return one.name; }), ')'), value);
 }

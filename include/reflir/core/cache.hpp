@@ -27,8 +27,10 @@ class CacheCell {
   const Object* Offer(ObjectRef value) const {
     NodeCopy::NoteFill();
     std::uintptr_t held = 0;
-    const auto word = reinterpret_cast<std::uintptr_t>(value.get());
-    return word_.compare_exchange_strong(held, word, std::memory_order_acq_rel) ? value.Detach() : NodeIn(held);
+    const bool is_own = value.defined() && IsFieldOf(*value.get());
+    const auto word = reinterpret_cast<std::uintptr_t>(value.get()) | (is_own ? kOwnNode : 0);
+    if (!word_.compare_exchange_strong(held, word, std::memory_order_acq_rel)) return NodeIn(held);
+    return is_own ? value.get() : value.Detach();
   }
 
   /// Only for a node that is not shared.
@@ -36,17 +38,27 @@ class CacheCell {
 
  protected:
   /// Whether the value was copied from another cell, and so is not this one's one write.
-  [[nodiscard]] bool is_borrowed() const { return (word_.load(std::memory_order_relaxed) & 1) != 0; }
+  [[nodiscard]] bool is_borrowed() const { return (word_.load(std::memory_order_relaxed) & kBorrowed) != 0; }
 
  private:
+  static constexpr std::uintptr_t kBorrowed = 1;
+  /// The cell holds the node that it is a field of. It takes no count, which would keep that node alive for ever.
+  static constexpr std::uintptr_t kOwnNode = 2;
+
+  [[nodiscard]] bool IsFieldOf(const Object& node) const {
+    const TypeInfo& type = node.GetTypeInfo();
+    const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(this) - reinterpret_cast<std::uintptr_t>(&node);
+    return offset < type.size && type.hooks != nullptr && type.hooks->has_field_at(node, this);
+  }
+
   static const Object* NodeIn(std::uintptr_t word) {
-    return reinterpret_cast<const Object*>(word & ~std::uintptr_t{1});  // NOLINT(performance-no-int-to-ptr)
+    return reinterpret_cast<const Object*>(word & ~(kBorrowed | kOwnNode));  // NOLINT(performance-no-int-to-ptr)
   }
 
   void Borrow(const Object* node) noexcept {
-    const Object* old = Peek();
+    const Object* old = (word_.load(std::memory_order_relaxed) & kOwnNode) == 0 ? Peek() : nullptr;
     if (node != nullptr) Lifetime::Retain(node);
-    word_.store(node != nullptr ? reinterpret_cast<std::uintptr_t>(node) | 1 : 0, std::memory_order_relaxed);
+    word_.store(node != nullptr ? reinterpret_cast<std::uintptr_t>(node) | kBorrowed : 0, std::memory_order_relaxed);
     if (old != nullptr) Lifetime::Release(old);
   }
 
@@ -57,8 +69,8 @@ class CacheCell {
 
 /// A write-once cell for something derived from a node's fields, such as its type. It reads like a Ref<T>, and
 /// threads may race to fill it. A copy of it reads the same, but in a copy of its node it is empty, as it is
-/// after CopyOnWrite. It is never compared, walked or saved. It must not lead back to its own node, which would then
-/// never be freed.
+/// after CopyOnWrite. It is never compared, walked or saved. It may hold its own node. Like any count, it cannot free a
+/// longer cycle, so it must not hold a node that leads back to its own.
 template <class T>
 class Cache : public detail::CacheCell {
  public:
@@ -72,7 +84,7 @@ class Cache : public detail::CacheCell {
   template <SubtypeOf<T> U>
   const Cache& operator=(const Ref<U>& value) const {  // NOLINT(misc-unconventional-assign-operator)
     if (is_borrowed()) const_cast<Cache*>(this)->Clear();
-    if (Offer(value) != value.ObjectRef::get()) {
+    if (Offer(value) != static_cast<const ObjectRef&>(value).get()) {
       throw ValueError("this cache already holds a ", Peek()->GetTypeKey(), "; CopyOnWrite gives an empty one");
     }
     return *this;
@@ -87,6 +99,10 @@ class Cache : public detail::CacheCell {
 
   [[nodiscard]] Ref<T> value() const { return detail::Share<Ref<T>>(Peek()); }
   operator Ref<T>() const { return value(); }
+  template <std::same_as<ObjectRef> Untyped>
+  operator Untyped() const {
+    return value();
+  }
 
   /// False until it is filled.
   [[nodiscard]] bool defined() const { return Peek() != nullptr; }

@@ -88,14 +88,14 @@ struct EnumTable {
   static constexpr auto kLetters = [] {
     std::array<char, kFound.letters + 1> letters{};
     char* next = letters.data();
-    for (std::size_t i = 0; i < kFound.count; ++i) {
+    for (std::size_t i = 0; i != kFound.count; ++i) {
       for (const char c : kFound.list[i].name) *next++ = c;
     }
     return letters;
   }();
   static constexpr auto kList = [] {
     std::array<Enumerator, kFound.count> list{};
-    for (std::size_t i = 0, start = 0; i < list.size(); start += list[i++].name.size()) {
+    for (std::size_t i = 0, start = 0; i != list.size(); start += list[i++].name.size()) {
       list[i] = {kFound.list[i].value, {kLetters.data() + start, kFound.list[i].name.size()}};
     }
     return list;

@@ -74,7 +74,7 @@ class Ref<Object> {
         // No instruction. It keeps GCC from merging the two null results, after which the test below would always
         // branch.
         std::atomic_signal_fence(std::memory_order_acquire);
-        return Result{};
+        return static_cast<Result>(nullptr);
       }
       return node_->IsInstance<Target>() ? static_cast<Result>(node_) : nullptr;
     } else {
@@ -109,35 +109,80 @@ class Ref<Object> {
   const Object* node_ = nullptr;
 };
 
-/// A handle to a T or a subtype, or to none. It gives const access, and T may still be incomplete.
+namespace detail {
+
+/// The part of a Ref<T> that does not depend on T. It holds an ObjectRef and does not derive from one, since an
+/// `ObjectRef&` could then be used to store a node of any type in it.
+class TypedHandle {
+ public:
+  /// These are as for an ObjectRef.
+  [[nodiscard]] bool defined() const { return untyped_.defined(); }
+  explicit operator bool() const { return defined(); }
+  template <class T>
+  [[nodiscard]] auto as() const {
+    return untyped_.as<T>();
+  }
+  [[nodiscard]] bool same_as(const ObjectRef& other) const { return untyped_.same_as(other); }
+  /// A template, so that what converts to both kinds of handle, as a Cache does, takes the next overload.
+  template <class = void>
+  friend bool operator==(const TypedHandle& a, const TypedHandle& b) {
+    return a.same_as(b.untyped_);
+  }
+  friend bool operator==(const TypedHandle& a, const ObjectRef& b) { return a.same_as(b); }
+  [[nodiscard]] std::size_t use_count() const { return untyped_.use_count(); }
+  [[nodiscard]] bool unique() const { return untyped_.unique(); }
+  [[nodiscard]] const Object* Detach() { return untyped_.Detach(); }
+
+  /// A variable is seen as a `const ObjectRef&`, which counts nothing. `volatile` keeps temporaries from this overload.
+  operator const ObjectRef&() const volatile& noexcept { return const_cast<const ObjectRef&>(untyped_); }
+  /// A temporary becomes an ObjectRef of its own, so that a reference to that keeps the node alive.
+  operator ObjectRef() && noexcept { return std::move(untyped_); }
+  operator ObjectRef() const&& noexcept { return untyped_; }
+
+ protected:
+  constexpr TypedHandle() noexcept = default;
+  TypedHandle(Adopt tag, const Object* node) noexcept : untyped_(tag, node) {}
+  TypedHandle(const TypedHandle&) noexcept = default;
+  TypedHandle(TypedHandle&&) noexcept = default;
+  TypedHandle& operator=(const TypedHandle&) noexcept = default;
+  TypedHandle& operator=(TypedHandle&&) noexcept = default;
+  ~TypedHandle() = default;
+
+  ObjectRef untyped_;
+};
+
+}  // namespace detail
+
+/// A handle to a T or a subtype, or to none. It gives const access, and T may still be incomplete. It has the members
+/// of an ObjectRef, and converts to one or to a `const ObjectRef&`.
 template <class T>
-class Ref : public ObjectRef {
+class Ref : public detail::TypedHandle {
  public:
   using NodeType = T;
 
   // GCC 12 may crash on deducing this noexcept, for a member of a template. Array, Map and Cache spell theirs too.
   constexpr Ref() noexcept = default;
   constexpr Ref(std::nullptr_t /*null*/) {}
-  Ref(detail::Adopt tag, const Object* node) : ObjectRef(tag, node) {}
+  Ref(detail::Adopt tag, const Object* node) : TypedHandle(tag, node) {}
   template <class U>
     requires(!std::same_as<U, T> && SubtypeOf<U, T>)
-  Ref(Ref<U> other) noexcept : ObjectRef(std::move(other)) {}
+  Ref(Ref<U> other) noexcept : TypedHandle(detail::Adopt{}, other.Detach()) {}
 
-  [[nodiscard]] auto get() const { return static_cast<const NodeOf<T>*>(ObjectRef::get()); }
+  [[nodiscard]] auto get() const { return static_cast<const NodeOf<T>*>(untyped_.get()); }
   auto operator->() const {
     if (!defined()) detail::ThrowNull(kTypeKey<T>);
     return get();
   }
   const auto& operator*() const { return *operator->(); }
   /// As for an ObjectRef, with T's fields in reach.
-  auto CopyOnWrite() { return static_cast<NodeOf<T>*>(ObjectRef::CopyOnWrite()); }
+  auto CopyOnWrite() { return static_cast<NodeOf<T>*>(untyped_.CopyOnWrite()); }
 };
 
 namespace detail {
 
-/// Ref<T>, or a class such as NDArray that derives from one and inherits its constructors.
+/// ObjectRef, Ref<T>, or a class such as NDArray that derives from one and inherits its constructors.
 template <class T>
-concept Handle = std::is_class_v<T> && std::is_base_of_v<ObjectRef, T>;
+concept Handle = std::is_class_v<T> && (std::is_base_of_v<TypedHandle, T> || std::is_base_of_v<ObjectRef, T>);
 
 /// Casts accept a node type or, as in TVM, its handle.
 template <class T>
@@ -152,7 +197,8 @@ H Share(const Object* node) {
 
 /// Whether a function that is given an H may return it as a Result that only refers to it.
 template <class Result, class H>
-concept RefersToHandle = std::is_reference_v<Result> && std::is_base_of_v<std::remove_cvref_t<Result>, H>;
+concept RefersToHandle = std::is_reference_v<Result> &&
+                         (std::is_base_of_v<std::remove_cvref_t<Result>, H> || std::same_as<Result, const ObjectRef&>);
 
 /// `function(H(node), args...)`, for a node that is an H. If the result refers to that handle, which ends here, it is
 /// made to refer to the caller's.
@@ -160,11 +206,13 @@ template <class Result, class H, class Function, class... Args>
 Result CallWithHandle(Function& function, const ObjectRef& node, Args&&... args) {
   if constexpr (RefersToHandle<Result, H>) {
     H handle = Share<H>(node.get());
-    Result result = function(std::move(handle), std::forward<Args>(args)...);
-    // NOLINTNEXTLINE(bugprone-use-after-move): a function that takes it by reference leaves it alone.
-    if (&result != &handle) return static_cast<Result>(result);
+    // An rvalue would reach a `const ObjectRef&` parameter as a temporary, whose address is not known here.
+    using Passed = std::conditional_t<std::is_invocable_v<Function&, const H&, Args...>, const H&, H&&>;
+    Result result = function(static_cast<Passed>(handle), std::forward<Args>(args)...);
+    if (static_cast<const void*>(&result) != &handle) return static_cast<Result>(result);
     if (!node.same_as(handle)) throw ValueError("a case returned its handle by reference after the node was replaced");
-    return static_cast<Result>(const_cast<ObjectRef&>(node));
+    return static_cast<Result>(
+        *static_cast<std::remove_cvref_t<Result>*>(static_cast<void*>(&const_cast<ObjectRef&>(node))));
   } else {
     return function(Share<H>(node.get()), std::forward<Args>(args)...);
   }
@@ -254,9 +302,9 @@ template <class T>
   }
 }
 
-/// A handle to the node that `node` points at, as a T if one is given. A pointer to a plain struct must have
-/// come from a node, as those from `as`, Match and functors do; nothing can check that.
+/// A handle to the node that `node` points at, as a T if one is given. Throws a ValueError for a copy that no Ref owns.
 template <class T = void, class Pointee>
+  requires detail::kIsClassNode<Pointee>
 [[nodiscard]] auto GetRef(const Pointee* node) {
   using Source = detail::Declared<Pointee>;
   using Result = detail::HandleOf<std::conditional_t<std::is_void_v<T>, Source, T>>;
@@ -267,6 +315,12 @@ template <class T = void, class Pointee>
   }
   return detail::Share<Result>(object);
 }
+
+/// A plain struct has no header, so nothing tells one in a node from a copy. `as<S>()` gives a `const Node<S>*`, a case
+/// may take a `const Node<S>&` or a `Ref<S>`, and in Verify the node is `diagnostics.node()`.
+template <class T = void, class Pointee>
+  requires(!detail::kIsClassNode<Pointee>)
+void GetRef(const Pointee* plain_struct) = delete;  // reflir: for a plain struct S, take a const Node<S>& or a Ref<S>
 
 }  // namespace reflir
 

@@ -41,6 +41,7 @@ inline constexpr WordPlan kRefWord = 2;
 struct ReflectionHooks {
   void (*clear_caches)(Object& node);
   std::string (*signature)(const TypeInfo& type);
+  bool (*has_field_at)(const Object& node, const void* address);
 };
 
 }  // namespace detail
@@ -66,6 +67,8 @@ struct TypeInfo {
 
   /// Records the type's own fields, without its parent's. Null for the core's objects, which have none.
   void (*describe)(detail::FieldRecorder& recorder) = nullptr;
+  /// A class's own VisitAttrs.
+  void (*visit)(const Object& node, AttrVisitor& visitor) = nullptr;
   Any (*structural_key)(const Object& node) = nullptr;
   /// The type's own Verify, without its ancestors'.
   void (*verify)(const TypeInfo& self, const Object& node, Diagnostics& diagnostics) = nullptr;

@@ -12,12 +12,17 @@ namespace reflir {
 /// A field of any type.
 struct FieldRef {
   const FieldType* type;
-  void* address;
+  const void* address;
+  /// False in a node that others may hold.
+  bool is_writable = true;
 
   /// The field's value.
   [[nodiscard]] Any Get() const { return type->get(address); }
-  /// Converts and checks as Any::cast does.
-  void Set(const Any& value) const { type->set(address, value); }
+  /// Converts and checks as Any::cast does. Throws a TypeError unless the field is writable.
+  void Set(const Any& value) const {
+    if (!is_writable) throw TypeError("a visitor cannot change a const or shared node; visit *ref.CopyOnWrite()");
+    type->set(const_cast<void*>(address), value);
+  }
 };
 
 /// To write a visitor, override the Visit overloads that you care about, as in TVM. Fields of any other type,
@@ -31,7 +36,7 @@ class AttrVisitor {
 
   template <class T>
   void Visit(const char* name, T* field, const FieldOptions& options = {}) {
-    VisitField(name, {&detail::Described<T>::kType, const_cast<std::remove_const_t<T>*>(field)}, options);
+    VisitField(name, {&detail::Described<T>::kType, field}, options);
   }
 
   virtual void Visit(const char* name, bool* field) { Other(name, field); }
@@ -61,7 +66,7 @@ class AttrVisitor {
       case FieldKind::kFloat:
         if (size < 8) break;
         return Through<double>(name, field);
-      case FieldKind::kStdString: return Visit(name, static_cast<std::string*>(field.address));
+      case FieldKind::kStdString: return InPlace(name, field);
       case FieldKind::kDataType: return Through<DataType>(name, field);
       case FieldKind::kRef: return Through<ObjectRef>(name, field);
       default: break;
@@ -82,6 +87,21 @@ class AttrVisitor {
     T value = before.cast<T>();
     Visit(name, &value);
     if (Any(value) != before) field.Set(value);
+  }
+
+  /// Visits the string itself, since a visitor may keep a view of it. A change that is not allowed is taken back.
+  void InPlace(const char* name, FieldRef field) {
+    auto* text = static_cast<std::string*>(const_cast<void*>(field.address));
+    if (field.is_writable) return Visit(name, text);
+    struct Original {
+      std::string* place;
+      std::string text;
+      ~Original() {
+        if (*place != text) place->swap(text);
+      }
+    } original{text, *text};
+    Visit(name, text);
+    if (*text != original.text) field.Set(*text);
   }
 };
 

@@ -102,11 +102,23 @@ inline void CheckBounds(const Object& node) {
   }
 }
 
-/// Shows every field of any node to `visitor`, which may write to them only if `node` came from CopyOnWrite.
-inline void VisitAttrs(const Object& node, AttrVisitor* visitor) {
+namespace detail {
+
+inline void VisitFields(const Object& node, AttrVisitor* visitor, bool is_writable) {
   for (const FieldInfo& field : FieldsOf(node.GetTypeInfo())) {
-    visitor->VisitField(field.name.data(), {field.type, const_cast<void*>(field.In(&node))}, field.options);
+    visitor->VisitField(field.name.data(), {field.type, field.In(&node), is_writable}, field.options);
   }
+}
+
+}  // namespace detail
+
+/// Shows every field of any node to `visitor`. If that changes one, this throws a TypeError and the node keeps its
+/// value.
+inline void VisitAttrs(const Object& node, AttrVisitor* visitor) { detail::VisitFields(node, visitor, false); }
+
+/// The same for `*ref.CopyOnWrite()`, whose fields the visitor may change while the node has one owner.
+inline void VisitAttrs(Object& node, AttrVisitor* visitor) {
+  detail::VisitFields(node, visitor, detail::Lifetime::Count(node) <= 1);
 }
 
 }  // namespace reflir

@@ -45,6 +45,35 @@ class RecordingVisitor final : public AttrVisitor {
   FieldRecorder* recorder_;
 };
 
+/// Throws a TypeError if a VisitAttrs reaches a member of this node that it passed over when the table was recorded.
+template <class = void>
+REFLIR_NOINLINE void CheckVisitAttrs(const Object& node) {
+  class Checker final : public AttrVisitor {
+   public:
+    explicit Checker(const Object& node) : node_(&node), table_(&FieldsOf(node.GetTypeInfo())) {}
+
+    void VisitOther(const char* name, FieldRef field) override { VisitField(name, field, {}); }
+    void VisitField(const char* name, FieldRef field, const FieldOptions& /*options*/) override {
+      for (std::size_t tried = 0; tried < table_->size(); ++tried) {
+        const FieldInfo& known = table_->begin()[next_];
+        if (++next_ == table_->size()) next_ = 0;
+        if (known.In(node_) == field.address) return;
+      }
+      throw TypeError(
+          "the VisitAttrs of ", node_->GetTypeKey(), " visits ", Quoted(name),
+          " only for some nodes; visit every member always, and use std::optional for one that may be absent");
+    }
+
+   private:
+    const Object* node_;
+    const FieldTable* table_;
+    std::size_t next_ = 0;
+  } checker(node);
+  for (const TypeInfo* type = &node.GetTypeInfo(); type != nullptr; type = type->parent) {
+    if (type->visit != nullptr) type->visit(node, checker);
+  }
+}
+
 inline void ClearCaches(Object& node) {
   const FieldTable& table = FieldsOf(node.GetTypeInfo());
   if (table.stored().size() == table.size()) return;
@@ -65,7 +94,13 @@ REFLIR_COLD inline std::string FieldSignature(const TypeInfo& type) {
   return text;
 }
 
-REFLIR_LOCAL inline constexpr ReflectionHooks kReflectionHooks{&ClearCaches, &FieldSignature};
+inline bool HasFieldAt(const Object& node, const void* address) {
+  bool found = false;
+  for (const FieldInfo& field : FieldsOf(node.GetTypeInfo())) found = found || field.In(&node) == address;
+  return found;
+}
+
+REFLIR_LOCAL inline constexpr ReflectionHooks kReflectionHooks{&ClearCaches, &FieldSignature, &HasFieldAt};
 
 template <class Owner, class Member>
 std::type_identity<Owner> OwnerOf(Member Owner::*);
@@ -169,11 +204,16 @@ struct REFLIR_LOCAL Reflection {
       auto* prototype = new Prototype<T>();
       recorder.Begin(Owned(prototype), prototype, sizeof *prototype, static_cast<const Object*>(prototype));
       RecordingVisitor visitor(recorder);
-      prototype->T::VisitAttrs(static_cast<AttrVisitor*>(&visitor));
+      Visit<T>(*prototype, visitor);
     } else {
       const auto& prototype = static_cast<const Node<T>&>(recorder.Begin(TypeInfoHolder<T>::info));
       recorder.AddMembers(Members<T>::kAll, static_cast<const T*>(&prototype));
     }
+  }
+
+  template <class T>
+  static void Visit(const Object& node, AttrVisitor& visitor) {
+    const_cast<T&>(static_cast<const T&>(node)).T::VisitAttrs(&visitor);
   }
 
   template <class T>
@@ -195,6 +235,7 @@ struct REFLIR_LOCAL Reflection {
   static constexpr void Complete(TypeFunctions& functions) {
     functions.describe = &Describe<T>;
     functions.hooks = &kReflectionHooks;
+    if constexpr (kIsClassNode<T>) functions.visit = &Visit<T>;
     if constexpr (HasOwnStructuralKey<T>) functions.structural_key = &StructuralKeyOf<T>;
     if constexpr (HasOwnVerify<T>) functions.verify = &Verify<T>;
     if constexpr (HasOwnIsPure<T> || HasStaticIsPure<T>) functions.is_pure = &IsPure<T>;

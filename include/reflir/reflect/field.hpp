@@ -192,6 +192,13 @@ class FieldTable {
   /// Those that a rule's result takes from the node that it replaces: they are ignored, or carry over.
   [[nodiscard]] std::span<const FieldInfo> carried() const { return {carried_.begin(), carried_.size()}; }
 
+  /// Whether a class has bytes in no field, as padding is, where a VisitAttrs could reach a member under a condition;
+  /// and whether a Ref would fit in those.
+  [[nodiscard]] bool may_hide_fields() const { return may_hide_fields_; }
+  [[nodiscard]] bool may_hide_links() const { return may_hide_links_; }
+  /// Whether a field has a `min` or a `max`.
+  [[nodiscard]] bool has_bounds() const { return has_bounds_; }
+
   /// By name or alias; null when absent.
   [[nodiscard]] const FieldInfo* Find(std::string_view name) const {
     for (const FieldInfo& field : fields_) {
@@ -244,6 +251,9 @@ class FieldTable {
   detail::LeanVector<FieldInfo> carried_;
   bool compares_plainly_ = false;
   bool hands_up_ = false;
+  bool has_bounds_ = false;
+  bool may_hide_links_ = false;
+  bool may_hide_fields_ = false;
   const void* defaults_ = nullptr;
   detail::Owned prototype_;
   detail::LeanVector<detail::Owned> texts_;

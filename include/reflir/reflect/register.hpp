@@ -169,7 +169,8 @@ class NodeRegistration : public detail::TypeRegistration {
     return *this;
   }
 
-  /// Types start at version 0. Files record the version, and loading an older one calls `upgrade` once.
+  /// Types start at version 0. Files record the version, and loading an older one calls `upgrade` once. That
+  /// holds for nodes of subtypes too, before their own upgrades.
   template <class Upgrade = UpgradeFunction>
   NodeRegistration& set_version(std::uint32_t version, Upgrade upgrade) {
     const auto origin = detail::Origin::Of(site_, upgrade);
@@ -192,11 +193,10 @@ struct REFLIR_LOCAL RegisteredTypes {
 
 /// At namespace scope, in a header or a source file. It may run any number of times for one type, and what each
 /// adds counts. A second creator or version is a ValueError at the next look-up.
-#define REFLIR_REGISTER_NODE(...)                                                                               \
-  [[maybe_unused]] static const ::reflir::detail::RegisteredType REFLIR_JOIN(reflir_registered_, __COUNTER__) = \
+#define REFLIR_REGISTER_NODE(...)                                                  \
+  [[maybe_unused]] static const ::reflir::detail::RegisteredType REFLIR_NEW_NAME = \
       ::reflir::NodeRegistration<__VA_ARGS__>(__FILE__, __LINE__)
 
 /// The same for several types that need nothing chained on.
-#define REFLIR_REGISTER_NODES(...)                                                          \
-  [[maybe_unused]] static const ::reflir::detail::RegisteredTypes<__VA_ARGS__> REFLIR_JOIN( \
-      reflir_registered_, __COUNTER__)(__FILE__, __LINE__)
+#define REFLIR_REGISTER_NODES(...) \
+  [[maybe_unused]] static const ::reflir::detail::RegisteredTypes<__VA_ARGS__> REFLIR_NEW_NAME(__FILE__, __LINE__)

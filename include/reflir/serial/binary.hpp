@@ -10,10 +10,11 @@
 
 namespace reflir {
 
-/// The same graph always gives the same bytes. Caches are left out.
+/// The same graph always gives the same bytes. Caches are left out. Throws a ValueError for a field outside its
+/// bounds, which no loader would accept.
 template <class Late = void>
 [[nodiscard]] std::string SaveBinary(const ObjectRef& root) {
-  return detail::BinaryWriter<Late>(root.get()).Take();
+  return detail::BinaryWriter<Late>(root.get(), detail::SaveChecks::kFields).Take();
 }
 
 /// Copies the tensors. Every type in the bytes must be registered.
@@ -28,16 +29,17 @@ template <class Late = void>
   return detail::BinaryLoader<Late>(file.bytes, file.owner, options).Run();
 }
 
-/// Replaces the file atomically, and writes tensors straight from where they are.
+/// Replaces the file atomically, and writes tensors straight from where they are. It throws, and leaves the file alone,
+/// for a node that its creator would refuse.
 template <class Late = void>
 void SaveBinaryFile(const ObjectRef& root, const std::filesystem::path& path) {
-  WriteFile(path, detail::BinaryWriter<Late>(root.get()).chunks());
+  WriteFile(path, detail::BinaryWriter<Late>(root.get(), detail::SaveChecks::kCreators).chunks());
 }
 
-/// Maps the file instead of copying its tensors; see MapFile.
+/// Reads the whole file, so nothing that happens to it later changes the graph, unless `options.map_file` is set.
 template <class = void>
 [[nodiscard]] ObjectRef LoadBinaryFile(const std::filesystem::path& path, const LoadOptions& options = {}) {
-  return detail::InFile(path, [&] { return LoadBinary(MapFile(path), options); });
+  return detail::InFile(path, [&] { return LoadBinary(options.map_file ? MapFile(path) : ReadFile(path), options); });
 }
 
 }  // namespace reflir

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <new>
 #include <reflir/core/detail/mapping.hpp>
 #include <reflir/core/detail/windows.hpp>
 #include <reflir/serial/detail/file_writer.hpp>
@@ -25,9 +26,19 @@ struct FileBytes {
 
 namespace detail {
 
+/// A regular file goes straight into memory of its size, which is aligned as a tensor's own is.
 template <class = void>
 FileBytes RestOf(std::FILE* file, const std::filesystem::path& path) {
-  const auto content = std::make_shared<const std::string>(ReadRest(file, path));
+  static constexpr std::align_val_t kAlignment{64};
+  std::error_code failure;
+  const std::uintmax_t expected = std::filesystem::file_size(path, failure);
+  const std::size_t room = failure || expected >= PTRDIFF_MAX ? 1 : static_cast<std::size_t>(expected) + 1;
+  const std::shared_ptr<void> memory(::operator new(room, kAlignment),
+                                     [](void* p) { ::operator delete(p, kAlignment); });
+  const std::string_view start(static_cast<char*>(memory.get()), std::fread(memory.get(), 1, room, file));
+  if (std::ferror(file) != 0) ThrowFileError(errno, "read", path);
+  if (start.size() < room) return {start, memory};
+  const auto content = std::make_shared<const std::string>(ReadRest(file, path).insert(0, start));
   return {*content, content};
 }
 
@@ -79,7 +90,7 @@ template <class = void>
 }
 
 /// Maps the file where that is possible, and otherwise reads it. While it is mapped it may be deleted or replaced,
-/// as WriteFile does, but not written in place.
+/// as WriteFile does. A write in place shows in the bytes, and truncation crashes a reader; ReadFile is safe from both.
 template <class = void>
 [[nodiscard]] FileBytes MapFile(const std::filesystem::path& path) {
   const detail::File file = detail::OpenFile(path, "rb");
@@ -90,8 +101,8 @@ template <class = void>
 }
 
 /// Writes the chunks to a new file beside `path`, flushes it to disk and renames it, so that a full disk or a kill
-/// leaves the old file whole. It follows a symbolic link and keeps the permissions. A pipe, a device or a link to an
-/// open file, such as /dev/stdout, is written directly.
+/// leaves the old file whole. It follows a symbolic link and keeps the permissions, and the owner and group where the
+/// process may set them. A pipe, a device or a link to an open file, such as /dev/stdout, is written directly.
 template <class Late = void>
 void WriteFile(const std::filesystem::path& path, std::span<const std::string_view> chunks) {
   detail::FileWriter<Late>(path).Commit(chunks);

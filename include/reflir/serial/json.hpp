@@ -11,9 +11,10 @@
 namespace reflir {
 
 /// A flat table with a line for each distinct node. The same graph always gives the same text. Caches are left out.
+/// Throws a ValueError for a field outside its bounds, which no loader would accept.
 template <class Late = void>
 [[nodiscard]] std::string SaveJSON(const ObjectRef& root) {
-  return detail::JsonWriter<Late>().Run(root.get());
+  return detail::JsonWriter<Late>().Run(root.get(), detail::SaveChecks::kFields);
 }
 
 /// Every type in the text must be registered. Errors name the node, its line and the field.
@@ -23,10 +24,10 @@ template <class Late = void>
   return detail::JsonLoader<Late>(text, options).Run();
 }
 
-/// Replaces the file atomically.
-template <class = void>
+/// Replaces the file atomically. It throws, and leaves the file alone, for a node that its creator would refuse.
+template <class Late = void>
 void SaveJSONFile(const ObjectRef& root, const std::filesystem::path& path) {
-  WriteFile(path, SaveJSON(root));
+  WriteFile(path, detail::JsonWriter<Late>().Run(root.get(), detail::SaveChecks::kCreators));
 }
 
 /// LoadJSON of a file, whose path an error names.

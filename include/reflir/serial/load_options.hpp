@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <reflir/core/map.hpp>
 
 namespace reflir {
 
@@ -22,6 +24,13 @@ struct LoadOptions {
   /// The values that fields may copy or check, beyond 16 for each byte of the file. A list that is saved once counts
   /// for each std::vector that is filled from it.
   std::size_t max_expanded_values = 10'000'000;
+
+  /// For LoadBinaryFile: tensors point into a mapping of the file, which saves reading it and the memory for it. You
+  /// promise that no program writes the file in place while they live; see MapFile.
+  bool map_file = false;
+  /// By key, the version that an ancestor had when a file of format version 1 was saved. Such a file records it only
+  /// if it has a node of just that type, and is refused where an upgrade depends on it.
+  Map<String, std::uint32_t> ancestor_versions{};
 };
 
 }  // namespace reflir

@@ -7,6 +7,7 @@
 #include <reflir/source/span.hpp>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace reflir {
 
@@ -19,11 +20,12 @@ enum class WrittenSpans : std::uint8_t {
 
 /// For ToText and SaveTextFile.
 struct TextOptions {
-  /// Every shared node gets a label, so the text gives the same sharing. Otherwise a small one is repeated.
+  /// Every shared node gets a label, so the text gives the same sharing. Otherwise a small, pure one is repeated.
   bool keep_sharing = false;
   /// A variable whose name would mean another gets a label, where otherwise it is renamed.
   bool keep_names = false;
-  /// Starts with the format's version and the root's type, as a file that is to last should.
+  /// Starts with the root's type, the versions, and the defaults that the text relies on, as a file that is to last
+  /// should. A node that could not be loaded again is then refused.
   bool header = false;
   WrittenSpans spans = WrittenSpans::kWithoutLine;
   /// A tensor with more elements has `...` in their place. Such text is only for reading.
@@ -37,6 +39,9 @@ struct ParseOptions {
   /// What free names stand for. Any other becomes a new variable.
   Map<String, ObjectRef> variables{};
   LoadOptions load{};
+  /// A graph may have any depth. But a node of one of these types that is written inside another counts as a level of
+  /// `load.max_nesting`, as a model's subgraphs do.
+  std::vector<const TypeInfo*> nested_types{};
 };
 
 /// Its message is `file:line:column: error: ...`, and then the line and a caret.

@@ -121,10 +121,17 @@ class Comparer {
             return false;
           break;
         }
+        CheckListed(*table, left, right);
         if (!Descend(*table, left, right)) return false;
       }
     } while (!tasks_.empty() && tasks_.back().is_use());
     return true;
+  }
+
+  REFLIR_INLINE static void CheckListed(const FieldTable& table, const Object* left, const Object* right) {
+    if (!table.may_hide_fields()) return;
+    CheckVisitAttrs(*left);
+    CheckVisitAttrs(*right);
   }
 
   /// Compares two nodes' own values, and moves on to their first children, or to null. The others become tasks.
@@ -280,6 +287,7 @@ class Comparer {
       return Values(KeepIn(temporaries_, type.structural_key(*left)), KeepIn(temporaries_, type.structural_key(*right)),
                     place);
     }
+    CheckListed(FieldsOf(type), left, right);
     if (!Fields(FieldsOf(type), left, right, {place.path})) return false;
     Arrange(place.role);
     return true;
@@ -326,16 +334,22 @@ class Comparer {
   bool Contents(const FieldType& type, const void* left, const void* right, Place place) {
     const FieldType::Contents a = type.open(left);
     const FieldType::Contents b = type.open(right);
-    if (a.count != b.count) return Differ(type, left, right, place);
+    if (a.count != b.count && (!kTrace || type.kind != FieldKind::kSequence)) return Differ(type, left, right, place);
     if (type.kind == FieldKind::kVariant) return Values(*type.parts[a.count], a.data, b.data, place);
     if (type.kind == FieldKind::kOptional) return a.count == 0 || Values(*type.parts[0], a.data, b.data, place);
-    return Items(a.count, place, [&](std::size_t i, Place item) {
+    return Items(a.count, b.count, place, [&](std::size_t i, Place item) {
+      const auto at = [&](FieldType::Contents list) {
+        return i < list.count ? type.parts[0]->get(ItemAt(type, list, i)) : Any();
+      };
+      if (kTrace && i == std::min(a.count, b.count)) return Differ(item, [&] { return std::pair(at(a), at(b)); });
       return Values(*type.parts[0], ItemAt(type, a, i), ItemAt(type, b, i), item);
     });
   }
 
+  /// Lists of two lengths get here only when tracing. `compare` then also gets the position at which the shorter ends.
   template <class Compare>
-  bool Items(std::size_t count, Place place, Compare compare) {
+  bool Items(std::size_t left_count, std::size_t right_count, Place place, Compare compare) {
+    const std::size_t count = std::min(left_count, right_count) + (left_count != right_count ? 1 : 0);
     return Outlined(nullptr, nullptr, [&] {
       std::size_t i = 0;
       while (i < count && compare(i, Step(place, [&] { return StrCat('[', i, ']'); }))) ++i;
@@ -367,8 +381,13 @@ class Comparer {
     if (BuiltinOf(left) == Builtin::kMap) return Maps(left, right, place);
     const std::vector<Any>& a = ItemsOf(left);
     const std::vector<Any>& b = ItemsOf(right);
-    if (a.size() != b.size()) return Differ(left, right, place);
-    if (!Items(a.size(), place, [&](std::size_t i, Place item) { return Values(a[i], b[i], item); })) return false;
+    if (!kTrace && a.size() != b.size()) return false;
+    const auto compare = [&](std::size_t i, Place item) {
+      const auto at = [&](const std::vector<Any>& list) { return i < list.size() ? list[i] : Any(); };
+      if (kTrace && i == std::min(a.size(), b.size())) return Differ(item, [&] { return std::pair(at(a), at(b)); });
+      return Values(a[i], b[i], item);
+    };
+    if (!Items(a.size(), b.size(), place, compare)) return false;
     if (place.role != ScopeOp::kUse || AnyHandsUp()) Arrange(place.role);
     return true;
   }

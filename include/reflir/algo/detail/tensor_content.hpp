@@ -1,4 +1,4 @@
-// Comparing and hashing tensors by content: floats by their bits, with all NaNs equal.
+// Comparing and hashing tensors by content: floats by their bits, without a NaN's payload.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +10,7 @@
 
 namespace reflir::detail {
 
-/// Sets every NaN's bits to all ones. Returns nothing if there is no NaN.
+/// Sets every NaN's bits to ones, but for its sign. Returns nothing if there is no NaN.
 template <class Bits>
 std::optional<std::string> UnifyNans(std::string_view bytes, Bits largest_number) {
   constexpr Bits kMagnitude = static_cast<Bits>(~Bits{0}) >> 1;
@@ -20,7 +20,8 @@ std::optional<std::string> UnifyNans(std::string_view bytes, Bits largest_number
     std::memcpy(&bits, bytes.data() + i, sizeof bits);
     if ((bits & kMagnitude) <= largest_number) continue;
     if (!unified) unified.emplace(bytes);
-    std::memset(unified->data() + i, 0xFF, sizeof bits);
+    bits |= kMagnitude;
+    std::memcpy(unified->data() + i, &bits, sizeof bits);
   }
   return unified;
 }
@@ -38,8 +39,7 @@ std::optional<std::string> WithUnifiedNans(const NDArrayNode& array) {
     }
     case DataType::Code::kBFloat: return UnifyNans<std::uint16_t>(array.bytes(), 0x7F80);
     case DataType::Code::kFloat8E5M2: return UnifyNans<std::uint8_t>(array.bytes(), 0x7C);
-    case DataType::Code::kFloat8E4M3FN: return UnifyNans<std::uint8_t>(array.bytes(), 0x7E);
-    default: return std::nullopt;  // The other formats have at most one NaN.
+    default: return std::nullopt;  // The other formats have at most one NaN of each sign.
   }
 }
 

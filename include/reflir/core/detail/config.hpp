@@ -7,6 +7,11 @@
 #error "reflir: needs C++20; compile with -std=c++20"
 #endif
 
+#if !defined(__cpp_exceptions) && !defined(_CPPUNWIND)
+// No such file exists. An #error would let the compiler go on, and bury the remedy under an error for each `throw`.
+#include "reflir: needs exceptions; compile this file without -fno-exceptions, or use only the C API"  // A fatal #error.
+#endif
+
 // REFLIR_STANDARD_DIALECT does without every hint and built-in that is optional, as a new compiler would.
 #if (defined(__GNUC__) || defined(__clang__)) && !defined(REFLIR_STANDARD_DIALECT)
 #define REFLIR_INLINE [[gnu::always_inline]]
@@ -108,6 +113,16 @@ extern "C" void* _AddressOfReturnAddress();
 #define REFLIR_TEXT_OF(tokens) REFLIR_TEXT_OF_TOKENS(tokens)
 #define REFLIR_JOIN_TOKENS(a, b) a##b
 #define REFLIR_JOIN(a, b) REFLIR_JOIN_TOKENS(a, b)
+
+// A new name for a registration's variable. Clang 22 warns under -Wpedantic that __COUNTER__ is not standard yet.
+#if defined(__clang__) && __clang_major__ >= 22
+#define REFLIR_NEW_NAME                                                                                     \
+  _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wunknown-warning-option\"")         \
+      _Pragma("clang diagnostic ignored \"-Wc2y-extensions\"") REFLIR_JOIN(reflir_registered_, __COUNTER__) \
+          _Pragma("clang diagnostic pop")
+#else
+#define REFLIR_NEW_NAME REFLIR_JOIN(reflir_registered_, __COUNTER__)
+#endif
 
 namespace reflir::detail {
 

@@ -34,8 +34,10 @@ inline bool IsWhole(double value) {
   return exponent >= 52 || (exponent < 0 ? BitsOf(value) << 1 : BitsOf(value) << (12 + exponent)) == 0;
 }
 
-/// What equality and hashing see: the bits, with one pattern for every NaN.
-inline std::uint64_t CanonicalBits(double value) { return IsNan(value) ? kNanBits : BitsOf(value); }
+/// What equality and hashing see: the bits, with one pattern for the NaNs of each sign.
+inline std::uint64_t CanonicalBits(double value) {
+  return IsNan(value) ? kNanBits | (BitsOf(value) & kSignBit) : BitsOf(value);
+}
 
 inline double Widen(float value) {
   const auto bits = std::bit_cast<std::uint32_t>(value);
@@ -56,7 +58,7 @@ inline float Narrow(double value) {
 /// It never looks like an integer.
 inline std::string FormatFloat(double value, bool single = false) {
   const std::uint64_t bits = BitsOf(value);
-  if (!IsFinite(value)) return StrCat(IsNan(value) ? "nan" : ((bits & kSignBit) != 0 ? "-inf" : "inf"));
+  if (!IsFinite(value)) return StrCat((bits & kSignBit) != 0 ? "-" : "", IsNan(value) ? "nan" : "inf");
   if ((bits & ~kSignBit) == 0) return StrCat(bits == 0 ? "0.0" : "-0.0");
   char first[40] = {};
   if (IsSubnormal(value)) {  // Under flush-to-zero, to_chars takes these for zero.

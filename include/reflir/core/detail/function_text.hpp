@@ -3,6 +3,7 @@
 // With plain loops, which are much quicker to evaluate than string_view's searches. The text of `Spell<A, B>()` is:
 //   GCC    consteval auto Spell() [with auto ...kValues = {A, B}]
 //   Clang  auto Spell() [kValues = <A, B>]
+//   nvcc   auto Spell() [with T kValues = A; T kValues = B]
 //   MSVC   auto __cdecl Spell<A,B>(void)
 #pragma once
 
@@ -47,6 +48,17 @@ constexpr const char* EndOfItem(const char* c) {
   return c;
 }
 
+/// ScanEnumerators for nvcc's front end, from the first `=`.
+template <class Found>
+constexpr void ScanAssignments(const char* c, Found found) {
+  for (std::int64_t position = 0; *c != ']'; ++position) {
+    while (*c != '=') ++c;
+    const char* name = c += 2;
+    for (; *c != ';' && *c != ']'; ++c) name = *c == ':' || *c == ')' ? c + 1 : name;
+    if (name[-1] != ')') found(position, std::string_view(name, static_cast<std::size_t>(c - name)));
+  }
+}
+
 /// Calls `found(position, name)` for each enumerator among arguments such as "Op::kAdd, (Op)1, Op::kMul".
 /// Nearly all items are casts, whose common start is skipped, since each step is slow at compile time.
 template <class Found>
@@ -55,6 +67,7 @@ constexpr void ScanEnumerators(std::string_view text, Found found) {
   const char* const last = c + text.size();
   const bool is_msvc = last[-1] != ']';
   while (*c != (is_msvc ? '<' : '=')) ++c;
+  if (!is_msvc && c[2] != '{' && c[2] != '<') return ScanAssignments(c, found);
   const char* cast = nullptr;
   std::ptrdiff_t cast_size = 0;
   if (!is_msvc) ++c;

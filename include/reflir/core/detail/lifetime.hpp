@@ -220,6 +220,7 @@ struct REFLIR_LOCAL TypeInfoHolder {
             .copy = copy,
             .destruct = destruct,
             .describe = reflected.describe,
+            .visit = reflected.visit,
             .structural_key = reflected.structural_key,
             .verify = reflected.verify,
             .is_pure = reflected.is_pure,

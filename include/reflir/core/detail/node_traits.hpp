@@ -151,6 +151,7 @@ consteval NodeKind KindOf() {
 /// The part of a TypeInfo that its reflection policy supplies.
 struct TypeFunctions {
   decltype(TypeInfo::describe) describe = nullptr;
+  decltype(TypeInfo::visit) visit = nullptr;
   decltype(TypeInfo::structural_key) structural_key = nullptr;
   decltype(TypeInfo::verify) verify = nullptr;
   decltype(TypeInfo::is_pure) is_pure = nullptr;

@@ -279,24 +279,24 @@ class Registry {
   /// False when this entry is the one that gets its module refused. Running out of memory is no fault of the
   /// module, so it takes back only this entry, for the next look-up to try again.
   bool Apply(const Queued& entry) {
-    Module& module = ModuleAt(entry.module);
-    if (!module.refusal.empty()) return true;
-    const UndoLog::Step* before = module.undo.last();
+    Module& owner = ModuleAt(entry.module);
+    if (!owner.refusal.empty()) return true;
+    const UndoLog::Step* before = owner.undo.last();
     try {
       try {
-        entry.apply(module.undo);
+        entry.apply(owner.undo);
         return true;
       } catch (const std::bad_alloc&) {
         throw;
       } catch (const std::exception& error) {
-        module.refusal = StrCat("a module's registrations were all refused: ", error.what());
-        last_refused_ = &module;
+        owner.refusal = StrCat("a module's registrations were all refused: ", error.what());
+        last_refused_ = &owner;
       }
     } catch (...) {
-      module.undo.UndoTo(before);
+      owner.undo.UndoTo(before);
       throw;
     }
-    module.undo.UndoTo(nullptr);
+    owner.undo.UndoTo(nullptr);
     return false;
   }
 
@@ -328,5 +328,4 @@ struct REFLIR_LOCAL Registered {
 
 }  // namespace reflir::detail
 
-#define REFLIR_REGISTRATION \
-  [[maybe_unused]] static const ::reflir::detail::Registered REFLIR_JOIN(reflir_registered_, __COUNTER__)
+#define REFLIR_REGISTRATION [[maybe_unused]] static const ::reflir::detail::Registered REFLIR_NEW_NAME

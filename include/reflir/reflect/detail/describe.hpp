@@ -25,9 +25,8 @@ struct Members;
 
 template <class T, std::size_t... kIndex>
 struct REFLIR_LOCAL Members<T, std::index_sequence<kIndex...>> {
-  static constexpr std::array<FieldRecorder::Member, sizeof...(kIndex)> kList{
-      FieldRecorder::Member{kMemberChars<T, kIndex>.data(), &Described<MemberType<T, kIndex>>::kType,
-                            &MemberOf<kIndex>(kUnbuilt<T>.reflir_value)}...};
+  static constexpr std::array<FieldRecorder::Member, sizeof...(kIndex)> kList{FieldRecorder::Member{
+      kMemberChars<T, kIndex>.data(), &Described<MemberType<T, kIndex>>::kType, AddressOfMember<T, kIndex>()}...};
   static constexpr FieldRecorder::Members kAll{kList.data(), kList.size(), NotesOf<T>(), &kUnbuilt<T>};
 };
 

@@ -51,6 +51,9 @@ inline constexpr std::span<const std::meta::info> kMembers = std::define_static_
 template <class T>
 inline constexpr std::size_t kMemberCount = kMembers<T>.size();
 
+template <class T>
+inline constexpr bool kHasFewMembers = true;
+
 template <class T, std::size_t kIndex>
 using MemberType = typename [:std::meta::type_of(kMembers<T>[kIndex]):];
 
@@ -61,6 +64,14 @@ constexpr const auto& MemberOf(const T& value) {
   using Owner = typename [:std::meta::parent_of(kMember):];
   return ((const Owner&)value).[:kMember:];
 }
+
+/// In the struct that is never built.
+template <class T, std::size_t kIndex>
+constexpr auto AddressOfMember() {
+  return &MemberOf<kIndex>(kUnbuilt<T>.reflir_value);
+}
+
+inline constexpr bool kKnowsMemberNames = true;
 
 template <class T, std::size_t kIndex>
 consteval std::string_view SpellMember() {

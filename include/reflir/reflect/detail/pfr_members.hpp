@@ -68,12 +68,35 @@ constexpr auto Tie(const T& value) {
   }
 }
 
+/// PFR spells out each count that it supports, which is 100 in Boost 1.81 and 200 in later releases.
+template <class T>
+consteval bool CanTie() {
+  if constexpr (kMemberCount<T> <= 100) {
+    return true;
+  } else if constexpr (TakesCount<>) {
+    using Count = std::integral_constant<std::size_t, kMemberCount<T>>;
+    return !std::is_void_v<decltype(tie_as_tuple(std::declval<const T&>(), Count{}))>;
+  } else {
+    return kMemberCount<T> <= 200;
+  }
+}
+
 }  // namespace pfr
+
+template <class T>
+inline constexpr bool kHasFewMembers = pfr::CanTie<T>();
 
 template <std::size_t kIndex, class T>
 constexpr const auto& MemberOf(const T& value) {
   using std::get;
   return get<kIndex>(pfr::Tie(value));
+}
+
+/// In the struct that is never built. nvcc takes the address of a call that returns `const auto&` for an error.
+template <class T, std::size_t kIndex>
+constexpr auto AddressOfMember() {
+  const auto& member = MemberOf<kIndex>(kUnbuilt<T>.reflir_value);
+  return &member;
 }
 
 /// MemberOf does not show whether a member is const, but then its struct cannot be assigned.
@@ -98,13 +121,19 @@ consteval auto SpellAddress() {
 
 template <class T, std::size_t kIndex>
 consteval std::string_view SpellMember() {
-  constexpr auto* kMember = &MemberOf<kIndex>(kUnbuilt<T>.reflir_value);
+  constexpr auto* kMember = AddressOfMember<T, kIndex>();
   return LastMemberName(SpellAddress<MemberAddress<std::remove_pointer_t<decltype(kMember)>>{kMember}>());
 }
 
-static_assert(LastMemberName(SpellAddress<MemberAddress<double>{&kUnbuilt<NameProbe>.reflir_value.second2}>()) ==
-                  "second2",
+/// False in nvcc's front end, which spells an offset. That only checks a source file and splits it. The host compiler
+/// then compiles it again, knows the names, and makes the checks that need them.
+inline constexpr bool kKnowsMemberNames =
+    LastMemberName(SpellAddress<MemberAddress<double>{&kUnbuilt<NameProbe>.reflir_value.second2}>()) == "second2";
+
+#ifndef __NVCC__
+static_assert(kKnowsMemberNames,
               "reflir: this compiler spells member names in an unknown way; use VisitAttrs, and report it");
+#endif
 
 /// `{}` fills a whole C array where PFR counted each of its elements, which leaves too many initialisers.
 template <class T, std::size_t... kBefore, std::size_t... kAfter>
@@ -123,8 +152,7 @@ consteval bool HasOnlyWholeMembers(std::index_sequence<kIndex...> /*members*/) {
 
 /// A reference to a bit-field, or under GCC to a packed member, is to a copy, which has no constant address.
 template <class T, std::size_t kIndex>
-concept HasAddress =
-    requires { typename IsConstant<MemberAddress<void>{&MemberOf<kIndex>(kUnbuilt<T>.reflir_value)}>; };
+concept HasAddress = requires { typename IsConstant<MemberAddress<void>{AddressOfMember<T, kIndex>()}>; };
 
 template <class T>
 struct AnyBaseOf {

@@ -20,7 +20,7 @@ template <std::size_t kSize>
 consteval std::array<char, kSize + 1> CopyText(const char* text) {
   std::array<char, kSize + 1> copy{};
   char* next = copy.data();
-  for (std::size_t i = 0; i < kSize; ++i) next[i] = text[i];
+  for (std::size_t i = 0; i != kSize; ++i) next[i] = text[i];
   return copy;
 }
 
@@ -55,7 +55,7 @@ consteval std::uint64_t HashOfMembers(std::index_sequence<kIndex...> /*members*/
 
 template <class T, std::size_t... kIndex>
 consteval bool NotesNameMembers(std::index_sequence<kIndex...> /*members*/) {
-  if constexpr (!NotesOf<T>().empty()) {
+  if constexpr (kKnowsMemberNames && !NotesOf<T>().empty()) {
     for (const FieldNote& note : NotesOf<T>()) {
       if (!((note.name == kMemberName<T, kIndex>) || ...)) return false;
     }
@@ -66,7 +66,7 @@ consteval bool NotesNameMembers(std::index_sequence<kIndex...> /*members*/) {
 /// Also true if an ancestor is a class, whose fields are known only at run time.
 template <class T, std::size_t... kIndex>
 constexpr bool MayHaveField(std::string_view name, std::index_sequence<kIndex...> /*members*/) {
-  if (((name == kMemberName<T, kIndex>) || ...)) return true;
+  if (!kKnowsMemberNames || ((name == kMemberName<T, kIndex>) || ...)) return true;
   if constexpr (DepthOf<T>() <= 1) {
     return false;
   } else if constexpr (kIsClassNode<typename T::ReflirParent>) {
@@ -97,6 +97,12 @@ consteval bool CheckPlainStruct() {
     return false;
   } else if constexpr (!HasOnlyWholeMembers<T>(MemberIndices<T>{})) {
     static_assert(kNever<T>, "reflir: a plain struct cannot have a C array member; use std::array");
+    return false;
+  } else if constexpr (!kHasFewMembers<T>) {
+    static_assert(
+        kNever<T>,
+        "reflir: this plain struct has more members than Boost.PFR can list; move some into a nested struct or "
+        "into a parent");
     return false;
   } else if constexpr (!MembersAreAligned<T>(MemberIndices<T>{})) {
     static_assert(kNever<T>,

@@ -114,6 +114,7 @@ class FieldRecorder {
         Fail(field.name, "can have no reach in a variable, a singleton or a type with a StructuralKey");
       }
     }
+    FindUnlistedBytes(type);
     const FieldTable& table = Publish(type.fields);
     type.words.store(PlanWords(table), std::memory_order_relaxed);
     return table;
@@ -128,6 +129,7 @@ class FieldRecorder {
       Append(table_->stored_, field);
       if (field.type->may_hold_nodes) Append(table_->links_, field);
       if (field.options.reach != Reach::kOwnNode) table_->hands_up_ = true;
+      if (field.options.min || field.options.max) table_->has_bounds_ = true;
       if (field.options.ignored || field.options.carry_over) Append(table_->carried_, field);
       if (field.options.ignored) continue;
       Append(table_->compared_, field);
@@ -141,6 +143,16 @@ class FieldRecorder {
   }
 
  private:
+  REFLIR_COLD void FindUnlistedBytes(const TypeInfo& type) {
+    const TypeInfo* visited = &type;
+    while (visited != nullptr && visited->visit == nullptr) visited = visited->parent;
+    if (visited == nullptr) return;
+    std::size_t unlisted = type.size - sizeof(Object);
+    for (const FieldInfo& field : *table_) unlisted -= unlisted < field.type->size ? unlisted : field.type->size;
+    table_->may_hide_fields_ = unlisted != 0;
+    table_->may_hide_links_ = unlisted >= sizeof(void*);
+  }
+
   REFLIR_COLD static WordPlan PlanWords(const FieldTable& table) {
     WordPlan plan = 0;
     WordPlan end = 1;
@@ -154,7 +166,7 @@ class FieldRecorder {
         while (end <= plan) end <<= 2;
       }
     }
-    return table.compares_plainly() ? plan | end : 0;
+    return table.compares_plainly() && !table.may_hide_fields() ? plan | end : 0;
   }
 
   static Shortcut ShortcutOf(const FieldType& type, const FieldOptions& options) {

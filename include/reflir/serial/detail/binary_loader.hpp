@@ -20,6 +20,14 @@ class BinaryLoader {
       : file_(file), owner_(std::move(owner)), loader_(options, file.size()) {}
 
   ObjectRef Run() {
+    const ObjectRef root = ReadFile();
+    return loader_.BeginSecondPass() ? ReadFile() : root;
+  }
+
+ private:
+  ObjectRef ReadFile() {
+    types_.clear();
+    names_.clear();
     ReadHeader();
     const std::size_t count = Count();
     loader_.CheckCount(count);
@@ -39,12 +47,11 @@ class BinaryLoader {
     return count == 0 ? nullptr : loader_.Entry(static_cast<std::int64_t>(count - 1));
   }
 
- private:
   struct SavedType {
     const TypeInfo* type;
-    std::uint32_t version;
+    Versions versions;
     Lazily<std::vector<std::string_view>, Late> names;
-    bool current = false;  ///< Its version and fields are those that the type has now.
+    bool current = false;  ///< Its versions and fields are those that the type has now.
   };
 
   void ReadHeader() {
@@ -58,9 +65,9 @@ class BinaryLoader {
     if (file_.size() < sizeof(BinaryHeader))
       throw ValueError("the file is truncated: it has only ", file_.size(), " bytes");
     const auto header = ReadAs<BinaryHeader>(file_.data());
-    if (header.version != kBinaryVersion) {
-      throw ValueError("the file has format version ", header.version, ", but this release of reflir reads version ",
-                       kBinaryVersion);
+    if (header.version == 0 || header.version > kBinaryVersion) {
+      throw ValueError("the file has format version ", header.version,
+                       ", but this release of reflir reads versions 1 to ", kBinaryVersion);
     }
     if (header.file_size != file_.size()) {
       throw ValueError("the file is ", header.file_size > file_.size() ? "truncated" : "corrupt", ": it has ",
@@ -72,11 +79,13 @@ class BinaryLoader {
     }
     table_ = file_.substr(sizeof header, header.table_end - sizeof header);
     next_tensor_ = header.table_end;
+    version_ = header.version;
   }
 
   REFLIR_INLINE void ReadEntry() {
     const std::uint64_t tag = Number();
-    if (tag - kFirstTypeEntry >= types_.size() || !types_[tag - kFirstTypeEntry].current) return ReadOtherEntry(tag);
+    if (tag - kFirstTypeEntry >= types_.size() || !types_[tag - kFirstTypeEntry].current || loader_.is_surveying())
+      return ReadOtherEntry(tag);
     const auto read = [&](const FieldInfo& field) {
       field_ = &field.name;
       Any value = ReadValue(0);
@@ -100,14 +109,21 @@ class BinaryLoader {
       fields_.push_back({name, ReadValue(0)});
     }
     field_ = nullptr;
-    loader_.AddNode(*saved.type, saved.version, fields_);
+    loader_.AddNode(*saved.type, saved.versions, fields_);
   }
 
   SavedType ReadType() {
-    SavedType saved{&GetTypeInfo(Bytes()), Any(Number()).cast<std::uint32_t>(), {}};
+    const TypeInfo& type = GetTypeInfo(Bytes());
+    const auto own = Any(Number()).cast<std::uint32_t>();
+    SavedType saved{&type, version_ == 1 ? loader_.VersionsInFormat1(type, own) : Versions{}, {}};
+    saved.versions[type.depth] = own;
+    for (std::size_t count = version_ == 1 ? 0 : Count(); count > 0; --count) {
+      const std::string_view key = Bytes();
+      SetAncestorVersion(saved.versions, type, key, Any(Number()).cast<std::uint32_t>());
+    }
     for (std::size_t count = Count(); count > 0; --count) saved.names.push_back(Bytes());
     const std::span<const FieldInfo> fields = FieldsOf(*saved.type).stored();
-    saved.current = Loader<Late>::IsCurrent(*saved.type, saved.version) && fields.size() == saved.names.size();
+    saved.current = saved.versions == CurrentVersions(type) && fields.size() == saved.names.size();
     for (std::size_t i = 0; saved.current && i < fields.size(); ++i) saved.current = fields[i].name == saved.names[i];
     return saved;
   }
@@ -155,8 +171,15 @@ class BinaryLoader {
       case ValueTag::kFloat64: return {Adopt{}, Any::Kind::kFloat, Raw<std::uint64_t>()};
       case ValueTag::kFloat32: return Raw<float>();
       case ValueTag::kText: return Bytes();
+      case ValueTag::kNewName: return names_.emplace_back(Bytes());
+      case ValueTag::kName: return EarlierName(Number());
       default: return ReadCompound(tag, depth + 1);
     }
+  }
+
+  [[nodiscard]] const Any& EarlierName(std::uint64_t number) const {
+    if (number >= names_.size()) throw ValueError("its enumerator number ", number, " was never declared");
+    return names_[number];
   }
 
   REFLIR_NOINLINE Any ReadCompound(ValueTag tag, std::size_t depth) {
@@ -226,7 +249,9 @@ class BinaryLoader {
   Loader<Late> loader_;
   std::string_view table_;  ///< What is left of it.
   std::size_t next_tensor_ = 0;
+  std::uint32_t version_ = 0;
   std::vector<SavedType> types_;
+  std::vector<Any> names_;  ///< Of enumerators.
   Lazily<std::vector<NamedValue>, Late> fields_;
   const std::string_view* field_ = nullptr;  ///< The one being read, for messages.
 };

@@ -4,6 +4,8 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <functional>
+#include <map>
 #include <reflir/serial/detail/crc32.hpp>
 #include <reflir/serial/detail/encoder.hpp>
 #include <reflir/serial/detail/output.hpp>
@@ -15,7 +17,7 @@ namespace reflir::detail {
 
 /// Like PNG's, it is damaged by anything that treats the file as text.
 inline constexpr std::string_view kBinaryMagic = "\x89RFL\r\n\x1A\n";
-inline constexpr std::uint32_t kBinaryVersion = 1;
+inline constexpr std::uint32_t kBinaryVersion = 2;
 
 struct BinaryHeader {
   std::array<char, 8> magic;
@@ -44,7 +46,9 @@ enum class ValueTag : std::uint8_t {
   kList,
   kMap,
   kCase,
-  kSome
+  kSome,
+  kNewName,
+  kName,
 };
 
 inline std::size_t PaddingAfter(std::size_t offset) { return -offset % NDArrayNode::kAlignment; }
@@ -52,14 +56,14 @@ inline std::size_t PaddingAfter(std::size_t offset) { return -offset % NDArrayNo
 template <class Late = void>
 class BinaryWriter {
  public:
-  explicit BinaryWriter(const Object* root) : table_(root) {
+  BinaryWriter(const Object* root, SaveChecks checks) : table_(root, {&enum_names_}) {
     BinaryHeader header{{}, kBinaryVersion, 0, 0, 0};
     kBinaryMagic.copy(header.magic.data(), header.magic.size());
     constexpr std::size_t kUsualEntry = 16;
     out_.Expect(kUsualEntry * table_.size());
     Raw(header);
     Number(table_.size());
-    Encoder(table_, *this).Run();
+    Encoder(table_, *this, checks).Run();
     head_ = out_.Take();
     chunks_.emplace_back(head_);
     header.file_size = header.table_end = head_.size();
@@ -136,6 +140,14 @@ class BinaryWriter {
     }
   }
 
+  /// Each is spelt out once.
+  void Name(std::string_view name, const Any& /*number*/) {
+    if (const auto known = names_.find(name); known != names_.end()) return Tagged(ValueTag::kName, known->second);
+    names_.emplace(name, names_.size());
+    Tag(ValueTag::kNewName);
+    Bytes(name);
+  }
+
   void Text(std::string_view text) {
     Tag(ValueTag::kText);
     Bytes(text);
@@ -182,7 +194,15 @@ class BinaryWriter {
     type_tags_[index] = kFirstTypeEntry + type_count_++;
     Number(kNewTypeEntry);
     Bytes(type.key);
-    Number(SavedVersion(type));
+    CheckWritable(type);
+    Number(VersionOf(type));
+    std::size_t ancestors = 0;
+    ForEachVersionedAncestor(type, [&](const TypeInfo& /*ancestor*/, std::uint32_t /*version*/) { ++ancestors; });
+    Number(ancestors);
+    ForEachVersionedAncestor(type, [&](const TypeInfo& ancestor, std::uint32_t version) {
+      Bytes(ancestor.key);
+      Number(version);
+    });
     Number(FieldsOf(type).stored().size());
     for (const FieldInfo& field : FieldsOf(type).stored()) Bytes(field.name);
   }
@@ -213,7 +233,9 @@ class BinaryWriter {
     out_.Put({reinterpret_cast<const char*>(&value), sizeof value});
   }
 
-  Lazily<NodeTable<>, Late> table_;
+  EnumNames<Late> enum_names_;
+  NodeTable<SavedChildren<Late>> table_;
+  Lazily<std::map<std::string, std::size_t, std::less<>>, Late> names_;
   Output out_;
   std::uint32_t id_ = 0;
   Lazily<std::vector<std::size_t>, Late> type_tags_;  ///< By type index.

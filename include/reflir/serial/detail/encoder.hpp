@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <reflir/algo/detail/node_table.hpp>
 #include <reflir/core/ndarray.hpp>
-#include <reflir/reflect/register.hpp>
+#include <reflir/reflect/attrs.hpp>
+#include <reflir/serial/detail/enum_names.hpp>
+#include <reflir/serial/detail/versions.hpp>
 #include <utility>
 
 namespace reflir::detail {
@@ -16,17 +18,23 @@ inline constexpr int kMaxValueDepth = 40;
 /// Whether the reader will know a value's type from its field, and how wide a float is.
 enum class Typing : std::uint8_t { kUnknown, kKnown, kFloat32 };
 
-/// The type's current version. Throws for a type whose nodes could not be loaded again.
-inline std::uint32_t SavedVersion(const TypeInfo& type) {
+/// How much of what a loader will check is checked before a node is written.
+enum class SaveChecks : std::uint8_t {
+  kNone,      ///< For text that shows a graph, which may be a faulty one.
+  kFields,    ///< The bounds of each field.
+  kCreators,  ///< For a file, which may replace a good one: also that each creator accepts a copy of its node.
+};
+
+/// Throws for a type whose nodes have no written form.
+inline void CheckWritable(const TypeInfo& type) {
   const TypeExtras* extras = ExtrasOf(type);
   if (type.hooks == nullptr) throw TypeError("a ", type.key, " cannot be saved");
   if (type.kind == NodeKind::kSingleton && (extras == nullptr || !extras->creator)) {
     throw TypeError("the singleton ", type.key, " cannot be saved, since it has no creator to find it again");
   }
-  return extras != nullptr ? extras->version : 0;
 }
 
-/// The sink spells Int, Scalar, Text, Reference, List, Pairs, Struct and Case, and starts entries with NodeEntry,
+/// The sink spells Int, Scalar, Name, Text, Reference, List, Pairs, Struct and Case, and starts entries with NodeEntry,
 /// ValueEntry and TensorEntry.
 template <class Sink, class Table>
 class Encoder {
@@ -34,7 +42,7 @@ class Encoder {
   using Cursor = typename Table::Cursor;
 
  public:
-  Encoder(const Table& table, Sink& sink) : table_(&table), sink_(&sink) {}
+  Encoder(const Table& table, Sink& sink, SaveChecks checks) : table_(&table), sink_(&sink), checks_(checks) {}
 
   void Run() {
     Registry::Get().Sync();
@@ -42,7 +50,10 @@ class Encoder {
       const Object* node = vertex.node;
       cursor_ = {*table_, vertex};
       if (BuiltinOf(node) == Builtin::kNone) {
+        const FieldTable& fields = FieldsOf(node->GetTypeInfo());
+        if (fields.may_hide_fields()) CheckVisitAttrs(*node);
         sink_->NodeEntry(vertex.id, node->GetTypeInfo(), FieldWriter{this, node});
+        if (checks_ != SaveChecks::kNone) CheckLoadable(fields, *node);
       } else if (BuiltinOf(node) == Builtin::kNDArray) {
         sink_->TensorEntry(vertex.id, *static_cast<const NDArrayNode*>(node));
       } else {
@@ -60,8 +71,45 @@ class Encoder {
     const Object* node;
   };
 
+  REFLIR_INLINE void CheckLoadable(const FieldTable& fields, const Object& node) const {
+    const TypeInfo& type = node.GetTypeInfo();
+    if (type.construct == nullptr)
+      ThrowAbout(type, " cannot be saved, since loading needs a public default constructor");
+    if (fields.has_bounds()) CheckBounds(node);
+    if (checks_ == SaveChecks::kCreators && type.copy != nullptr) AskCreator(node);
+  }
+
+  static void AskCreator(const Object& node) {
+    const TypeExtras* extras = ExtrasOf(node.GetTypeInfo());
+    if (extras == nullptr || !extras->creator) return;
+    try {
+      CallCreator({Adopt{}, Lifetime::NewCopy(node)}, extras);
+    } catch (Error& error) {
+      error.AddContext("a ", node.GetTypeKey(), " cannot be saved, since its creator would refuse it on loading");
+      throw;
+    }
+  }
+
+  void WriteEnum(const FieldType& type, const Any& number) {
+    const std::string_view name = NameAmong(type.enumerators, static_cast<std::int64_t>(number.bits()));
+    if (!name.empty()) return sink_->Name(name, number);
+    const std::string flags = FlagNames(type, number.bits());
+    return flags.empty() ? sink_->Scalar(number, Typing::kKnown) : sink_->Name(flags, number);
+  }
+
+  void WriteMember(const FieldInfo& member, const void* origin, int depth) {
+    try {
+      if (checks_ != SaveChecks::kNone) CheckFieldBounds(member, origin);
+    } catch (Error& error) {
+      error.AddContext("the member ", Quoted(member.name), " of a struct cannot be saved");
+      throw;
+    }
+    Write(*member.type, member.In(origin), depth);
+  }
+
   REFLIR_INLINE void WriteField(const FieldInfo& field, const Object* node) {
-    if (field.shortcut == Shortcut::kInt64) return sink_->Int(ReadAs<std::int64_t>(field.In(node)));
+    if (field.shortcut == Shortcut::kInt64 && field.type->enumerators.empty())
+      return sink_->Int(ReadAs<std::int64_t>(field.In(node)));
     if (field.shortcut == Shortcut::kRef && RefAt(field, node) != nullptr) return WriteChild();
     Write(*field.type, field.In(node), 0);
   }
@@ -112,6 +160,7 @@ class Encoder {
     if (type.kind == FieldKind::kRef)
       return ChildAt(type, field) != nullptr ? WriteChild() : sink_->Scalar({}, Typing::kKnown);
     if (type.kind > FieldKind::kDataType) return WriteCompound(type, field, depth + 1);
+    if (!type.enumerators.empty()) return WriteEnum(type, ScalarAt(type, field));
     sink_->Scalar(ScalarAt(type, field),
                   type.kind == FieldKind::kFloat && type.size == 4 ? Typing::kFloat32 : Typing::kKnown);
   }
@@ -148,8 +197,7 @@ class Encoder {
             [&](std::size_t i) { Write(*type.parts[1], entries[i].second, depth); });
       }
       case FieldKind::kStruct:
-        return sink_->Struct(type.fields(),
-                             [&](const FieldInfo& member) { Write(*member.type, member.In(field), depth); });
+        return sink_->Struct(type.fields(), [&](const FieldInfo& member) { WriteMember(member, field, depth); });
       case FieldKind::kCustom: return Write(*type.parts[0], type.encode(field).get(), depth);
       default: return sink_->Text(TextAt(type, field));
     }
@@ -157,6 +205,7 @@ class Encoder {
 
   const Table* table_;
   Sink* sink_;
+  SaveChecks checks_;
   Cursor cursor_;
 };
 

@@ -10,6 +10,7 @@
 #include <list>
 #include <reflir/core/detail/interrupt.hpp>
 #include <reflir/core/detail/windows.hpp>
+#include <reflir/serial/detail/file_owner.hpp>
 #include <reflir/serial/detail/open_file.hpp>
 #include <span>
 #include <string>
@@ -37,7 +38,7 @@ class FileWriter {
     namespace fs = std::filesystem;
     if (path.native().find(Path::value_type{0}) != std::string::npos) Fail(EINVAL);
     std::error_code failure;
-    status_ = fs::status(path, failure);
+    status_ = IsWindowsDevice(path) ? fs::file_status(fs::file_type::character) : fs::status(path, failure);
     for (int hops = 0; !(is_descriptor_ = IsDescriptor(target_)) && fs::is_symlink(target_, failure); ++hops) {
       if (hops == 40) Fail(ELOOP);
       target_ = target_.parent_path() / fs::read_symlink(target_, failure);
@@ -123,6 +124,17 @@ class FileWriter {
     return std::filesystem::canonical(path.has_parent_path() ? path.parent_path() : ".", failure);
   }
 
+  /// Such as NUL, CON or a named pipe, whose full name starts with `\\.\` and then no drive. It has no status.
+  static bool IsWindowsDevice([[maybe_unused]] const Path& path) {
+#ifdef _WIN32
+    std::error_code failure;
+    const std::wstring full = std::filesystem::absolute(path, failure).native();
+    return full.starts_with(LR"(\\.\)") && full.find(L':') == std::wstring::npos;
+#else
+    return false;
+#endif
+  }
+
   static bool IsDescriptor(const Path& path) {
     const std::string folder = FolderOf(path).generic_string();
     return folder == "/dev/fd" || (folder.starts_with("/proc/") && folder.ends_with("/fd"));
@@ -151,7 +163,7 @@ class FileWriter {
     Fail(code);
   }
 
-  /// False if the name is taken. The new file has the permissions of the one that is being replaced.
+  /// False if the name is taken. The new file has the owner and the permissions of the one that is being replaced.
   bool Create(const Path& place, Chunks chunks) {
     Lazily<std::list<Path>, Late> entry{place};
     File file = OpenFile(place, "wbx");
@@ -159,7 +171,10 @@ class FileWriter {
     if (!file) Fail(errno);
     uncommitted_.splice(uncommitted_.end(), entry);
     std::error_code failure;
-    if (std::filesystem::exists(status_)) std::filesystem::permissions(place, status_.permissions(), failure);
+    if (std::filesystem::exists(status_)) {
+      CopyOwner(target_, file.get());
+      std::filesystem::permissions(place, status_.permissions(), failure);
+    }
     Write(file.get(), chunks);
 #ifdef _WIN32
     const int synced = _commit(_fileno(file.get()));

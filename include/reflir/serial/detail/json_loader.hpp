@@ -26,6 +26,10 @@ class JsonLoader {
 
   ObjectRef Run() {
     try {
+      const std::size_t start = json_.position();
+      const ObjectRef root = ReadFile();
+      if (!loader_.BeginSecondPass()) return root;
+      json_.Seek(start);
       return ReadFile();
     } catch (const JsonReader::TooDeep& error) {
       ThrowBeyondOption(error.what(), "max_nesting", loader_.options().max_nesting);
@@ -55,7 +59,7 @@ class JsonLoader {
           if (json_.Peek() != Kind::kString || json_.ReadString() != "reflir") ThrowForeign();
         } else if (index == kVersion && json_.Peek() == Kind::kNumber) {
           version_ = json_.ReadNumber();
-        } else if (index == kNodes && version_ == Any(kJsonVersion) && (seen & 1U << kFormat) != 0) {
+        } else if (index == kNodes && IsKnownVersion() && (seen & 1U << kFormat) != 0) {
           json_.ReadArray([&] { ReadEntry(); });
         } else if (index == kRoot && json_.Peek() == Kind::kNumber) {
           root = json_.ReadNumber();
@@ -69,9 +73,9 @@ class JsonLoader {
     if ((seen & 1U << kFormat) == 0) ThrowForeign();
     json_.ExpectEnd();
     if (!version_.defined()) throw ValueError("the file lacks its 'version', which must be a number");
-    if (version_ != Any(kJsonVersion)) {
-      throw ValueError("the file has format version ", Brief(version_), ", but this release of reflir reads version ",
-                       kJsonVersion);
+    if (!IsKnownVersion()) {
+      throw ValueError("the file has format version ", Brief(version_),
+                       ", but this release of reflir reads versions 1 to ", kJsonVersion);
     }
     if (stranger) throw ValueError("the file has an unknown or malformed ", Quoted(*stranger));
     if (seen != 0b1111) throw ValueError("the file lacks its ", Quoted(kKeys[std::countr_one(seen)]));
@@ -85,6 +89,8 @@ class JsonLoader {
     }
     return loader_.Entry(root.cast<std::int64_t>());
   }
+
+  [[nodiscard]] bool IsKnownVersion() const { return version_ == Any(1) || version_ == Any(kJsonVersion); }
 
   [[noreturn]] static void ThrowForeign() {
     throw ValueError(R"(this JSON is not a reflir file: it lacks "format": "reflir")");
@@ -106,7 +112,7 @@ class JsonLoader {
     const std::size_t start = json_.position();
     try {
       loader_.CheckCount(loader_.size() + 1);
-      if (ReadEntryAsWritten()) return;
+      if (!loader_.is_surveying() && ReadEntryAsWritten()) return;
       json_.Seek(start);
       ReadEntryMembers();
     } catch (Error& error) {
@@ -148,12 +154,13 @@ class JsonLoader {
   }
 
   REFLIR_NOINLINE void ReadEntryMembers() {
-    enum : std::uint8_t { kId, kType, kFields, kVersion, kValue, kDType, kShape, kData };
-    static constexpr std::array<std::string_view, 8> kKeys{"id",    "type",  "fields", "version",
-                                                           "value", "dtype", "shape",  "data"};
+    enum : std::uint8_t { kId, kType, kFields, kVersion, kValue, kDType, kShape, kData, kAncestors };
+    static constexpr std::array<std::string_view, 9> kKeys{"id",    "type",  "fields", "version",  "value",
+                                                           "dtype", "shape", "data",   "ancestors"};
     std::string_view type;
     std::array<Any, kKeys.size()> values;
     std::optional<std::string_view> base64;
+    Map<Any, Any> ancestors;
     unsigned seen = 0;
     json_.ReadObject([&](std::string_view key) {
       const std::size_t index = Mark(kKeys, key, seen);
@@ -168,6 +175,8 @@ class JsonLoader {
           fields_.push_back({name, ReadValue()});
           field_ = {};
         });
+      } else if (index == kAncestors) {
+        json_.ReadObject([&](std::string_view name) { Loader<Late>::Insert(ancestors, name, ReadValue()); });
       } else if (index == kData && json_.Peek() == Kind::kString) {
         base64 = json_.ReadString();
       } else if (index < kKeys.size()) {
@@ -191,10 +200,19 @@ class JsonLoader {
       if (values[kValue].type_name() != type) ThrowWrongValue(type, values[kValue]);
       loader_.AddValue(values[kValue]);
     } else {
-      expect(1U << kFields, 1U << kVersion);
-      loader_.AddNode(TypeOf(type), (seen & 1U << kVersion) != 0 ? values[kVersion].template cast<std::uint32_t>() : 0,
-                      fields_);
+      expect(1U << kFields, 1U << kVersion | 1U << kAncestors);
+      const std::uint32_t own = (seen & 1U << kVersion) != 0 ? values[kVersion].template cast<std::uint32_t>() : 0;
+      AddNode(TypeOf(type), own, ancestors);
     }
+  }
+
+  void AddNode(const TypeInfo& type, std::uint32_t own, const Map<Any, Any>& ancestors) {
+    Versions versions = version_ == Any(1) ? loader_.VersionsInFormat1(type, own) : Versions{};
+    versions[type.depth] = own;
+    for (const MapNode::Entry& entry : ancestors.entries()) {
+      SetAncestorVersion(versions, type, entry.key.cast<std::string_view>(), entry.value.cast<std::uint32_t>());
+    }
+    loader_.AddNode(type, versions, fields_);
   }
 
   RecentType& RecentSlot(std::string_view key) { return recent_types_[HashBytes(key) % recent_types_.size()]; }
@@ -277,10 +295,11 @@ class JsonLoader {
                        "; the tags are ref, map, struct, case, some, int, float, bytes and dtype");
     if (json_.Peek() != Kind::kString) return json_.ReadNumber().cast<double>();
     const std::string_view name = json_.ReadString();
-    for (const std::uint64_t bits : {kNanBits, kInfinityBits, kSignBit | kInfinityBits, kSignBit}) {
+    for (const std::uint64_t bits :
+         {kNanBits, kSignBit | kNanBits, kInfinityBits, kSignBit | kInfinityBits, kSignBit}) {
       if (FormatFloat(std::bit_cast<double>(bits)) == name) return {Adopt{}, Any::Kind::kFloat, bits};
     }
-    throw ValueError("expected nan, inf, -inf or -0.0 but found ", Quoted(name));
+    throw ValueError("expected nan, -nan, inf, -inf or -0.0 but found ", Quoted(name));
   }
 
   std::array<Any, 2> ReadPair() {

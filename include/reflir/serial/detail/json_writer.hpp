@@ -13,18 +13,19 @@
 
 namespace reflir::detail {
 
-inline constexpr int kJsonVersion = 1;
+inline constexpr int kJsonVersion = 2;
 
 /// Whatever a tool that reads every number as a double could change is written as a string.
 template <class Late = void>
 class JsonWriter {
  public:
-  std::string Run(const Object* root) {
-    const Lazily<NodeTable<>, Late> table(root);
+  std::string Run(const Object* root, SaveChecks checks) {
+    EnumNames<Late> names;
+    const NodeTable<SavedChildren<Late>> table(root, {&names});
     constexpr std::size_t kUsualLine = 112;
     out_.Expect(kUsualLine * table.size());
     out_.Put(StrCat(R"({"format": "reflir", "version": )", kJsonVersion, R"(, "nodes": [)"));
-    Encoder(table, *this).Run();
+    Encoder(table, *this, checks).Run();
     out_.Put(StrCat("\n], \"root\": ", root != nullptr ? StrCat(table.size() - 1) : "null", "}\n"));
     return out_.Take();
   }
@@ -44,9 +45,15 @@ class JsonWriter {
   /// What stands before each of a type's fields, from the end of its key, and after the last. Nothing if a name is
   /// not UTF-8.
   static std::vector<std::string> TextsAfterKey(const TypeInfo& type) {
-    const TypeExtras* extras = ExtrasOf(type);
-    const bool versioned = extras != nullptr && extras->version != 0;
-    const std::string start = StrCat(versioned ? StrCat(R"(, "version": )", extras->version) : "", R"(, "fields": {)");
+    std::string ancestors;
+    bool is_utf8 = true;
+    ForEachVersionedAncestor(type, [&](const TypeInfo& ancestor, std::uint32_t version) {
+      is_utf8 = is_utf8 && Spelt(ancestor.key)[0] == '"';
+      ancestors += StrCat(ancestors.empty() ? R"(, "ancestors": {)" : ", ", Spelt(ancestor.key), ": ", version);
+    });
+    if (!is_utf8) return {};
+    const std::string start = StrCat(VersionOf(type) != 0 ? StrCat(R"(, "version": )", VersionOf(type)) : "", ancestors,
+                                     ancestors.empty() ? "" : "}", R"(, "fields": {)");
     Lazily<std::vector<std::string>, Late> texts;
     for (const FieldInfo& field : FieldsOf(type).stored()) {
       const std::string name = Spelt(field.name);
@@ -97,6 +104,8 @@ class JsonWriter {
       default: return out_.Put(Brief(value));
     }
   }
+
+  void Name(std::string_view name, const Any& /*number*/) { Text(name); }
 
   void Text(std::string_view text) {
     for (std::size_t i = 0, length = 0; i < text.size(); i += length) {
@@ -183,7 +192,7 @@ class JsonWriter {
   }
 
   REFLIR_NOINLINE const std::vector<std::string>& AddTexts(const TypeInfo& type) {
-    SavedVersion(type);
+    CheckWritable(type);
     const std::string key = Spelt(type.key);
     Lazily<std::vector<std::string>, Late> texts = TextsAfterKey(type);
     if (key[0] != '"' || texts.empty()) {

@@ -5,7 +5,9 @@
 #include <reflir/algo/detail/children.hpp>
 #include <reflir/algo/detail/pointer_map.hpp>
 #include <reflir/reflect/attrs.hpp>
+#include <reflir/serial/detail/enum_names.hpp>
 #include <reflir/serial/detail/load_limits.hpp>
+#include <reflir/serial/detail/versions.hpp>
 #include <span>
 #include <utility>
 #include <vector>
@@ -93,16 +95,41 @@ class Loader {
   }
 
   /// Empties `fields`.
-  void AddNode(const TypeInfo& type, std::uint32_t version, std::vector<NamedValue>& fields) {
-    ObjectRef node = Build(type, version, fields);
+  void AddNode(const TypeInfo& type, const Versions& versions, std::vector<NamedValue>& fields) {
+    ObjectRef node = is_surveying_ ? ObjectRef(Make<ArrayNode>()) : Build(type, versions, fields);
     fields.clear();
+    if (is_surveying_) cases_.clear();
     Add(std::move(node));
   }
 
-  /// Whether a node that lists exactly the type's stored fields, in order, can be read by AddCurrentNode.
-  static bool IsCurrent(const TypeInfo& type, std::uint32_t version) {
-    const TypeExtras* extras = ExtrasOf(type);
-    return version == (extras != nullptr ? extras->version : 0);
+  /// A file of format version 1 has a node of just this type, which was saved at this version.
+  void NoteVersion(const TypeInfo& type, std::uint32_t version) { noted_[&RecordOf(type)] = version; }
+
+  /// The versions of a node in such a file. It may need that of an UnrecordedAncestor, which only a later node tells.
+  /// Then the rest of the file is only surveyed, and all is read again.
+  Versions VersionsInFormat1(const TypeInfo& type, std::uint32_t own) {
+    NoteVersion(type, own);
+    Versions versions = CurrentVersions(type);
+    versions[type.depth] = own;
+    const TypeInfo* ancestor = UnrecordedAncestor(type);
+    if (const std::uint32_t* noted = ancestor != nullptr ? noted_.Find(&RecordOf(*ancestor)) : nullptr) {
+      versions[ancestor->depth] = *noted;
+    } else if (ancestor != nullptr && !options_.ancestor_versions.contains(ancestor->key)) {
+      if (has_surveyed_) ThrowUnrecorded(type, *ancestor);
+      is_surveying_ = true;
+    }
+    for (const auto& [key, version] : options_.ancestor_versions) SetAncestorVersion(versions, type, key, version);
+    return versions;
+  }
+
+  /// While it is, AddNode only keeps a node's place, and AddCurrentNode is of no use.
+  [[nodiscard]] bool is_surveying() const { return is_surveying_; }
+
+  /// Says that every version in the file has been noted. True if the file has to be read again.
+  bool BeginSecondPass() {
+    has_surveyed_ = true;
+    if (is_surveying_) entries_.clear();
+    return std::exchange(is_surveying_, false);
   }
 
   /// The quick way, which looks up no name. `read(field)` gives each value in turn. If `whole()` is false after one of
@@ -133,21 +160,15 @@ class Loader {
     // NOLINTEND(bugprone-use-after-move)
   }
 
-  [[nodiscard]] ObjectRef Build(const TypeInfo& type, std::uint32_t version, std::span<const NamedValue> fields) {
-    const TypeExtras* extras = ExtrasOf(type);
-    const std::uint32_t current = extras != nullptr ? extras->version : 0;
-    if (version > current) {
-      throw ValueError(type.key, " was saved at version ", version, ", but this program knows it only up to version ",
-                       current);
-    }
+  [[nodiscard]] ObjectRef Build(const TypeInfo& type, const Versions& versions, std::span<const NamedValue> fields) {
     NodeBuilder builder = NodeBuilder::Blank(type);
-    if (version == current) {
+    if (versions == CurrentVersions(type)) {
       for (const NamedValue& field : fields) Set(builder, field.name, field.value);
     } else {
       Map<Any, Any> saved;
       for (const NamedValue& field : fields) Insert(saved, field.name, field.value);
       auto upgraded = Downcast<Map<String, Any>>(saved);
-      if (extras->upgrade) extras->upgrade(upgraded, version);
+      Upgrade(type, versions, upgraded);
       for (const auto& [name, value] : upgraded) Set(builder, name, value);
     }
     builder.CheckFlaggedGiven();
@@ -155,6 +176,23 @@ class Loader {
   }
 
  private:
+  /// The ancestors' upgrades come first.
+  static void Upgrade(const TypeInfo& type, const Versions& versions, Map<String, Any>& fields) {
+    if (type.depth > 1) Upgrade(*type.parent, versions, fields);
+    const std::uint32_t saved = versions[type.depth];
+    if (saved > VersionOf(type)) {
+      throw ValueError(type.key, " was saved at version ", saved, ", but this program knows it only up to version ",
+                       VersionOf(type));
+    }
+    if (saved < VersionOf(type) && ExtrasOf(type)->upgrade) ExtrasOf(type)->upgrade(fields, saved);
+  }
+
+  [[noreturn]] REFLIR_COLD static void ThrowUnrecorded(const TypeInfo& type, const TypeInfo& ancestor) {
+    throw ValueError("the file has format version 1, and does not say whether its ", type.key,
+                     " needs the upgrade of its ancestor ", ancestor.key,
+                     "; give the version that the ancestor had then in LoadOptions::ancestor_versions");
+  }
+
   [[noreturn]] REFLIR_COLD void ThrowNotEarlier(std::int64_t id) const {
     throw ValueError("it refers to node ", id, static_cast<std::uint64_t>(id) == size() ? ", which is itself" : "",
                      "; a node may refer only to earlier ones");
@@ -177,9 +215,10 @@ class Loader {
   }
 
   REFLIR_NOINLINE void Assign(const FieldTable& table, const FieldInfo& field, void* draft, const Any& value) {
-    // Checking each item of a long Array again for every node that shares it would take quadratic time.
-    const Object* shared = IsLongSharedContainer(*field.type, value) ? value.object() : nullptr;
-    if (const Checked* checked = shared != nullptr ? checked_.Find({shared, &field}) : nullptr) {
+    // Checking each item of a long Array again for every node that shares it would take quadratic time. One
+    // that names enumerators is converted, and stays shared.
+    const Object* shared = IsCostlySharedContainer(*field.type, value) ? value.object() : nullptr;
+    if (const Checked* checked = shared != nullptr ? checked_.Find({shared, KeyOf(field)}) : nullptr) {
       *static_cast<ObjectRef*>(field.In(draft)) = checked->converted;
       return;
     }
@@ -191,15 +230,22 @@ class Loader {
     }
     ConvertAndAssign(table, field, draft,
                      options_.skip_unknown_fields ? WithoutUnknownMembers(*field.type, value) : value);
-    if (shared != nullptr) checked_[{shared, &field}] = {Share(shared), *static_cast<ObjectRef*>(field.In(draft))};
+    if (shared != nullptr)
+      checked_[{shared, KeyOf(field)}] = {Share(shared), *static_cast<ObjectRef*>(field.In(draft))};
   }
 
-  static bool IsLongSharedContainer(const FieldType& type, const Any& value) {
+  static bool IsCostlySharedContainer(const FieldType& type, const Any& value) {
     constexpr std::size_t kLong = 16;
     if (type.kind != FieldKind::kArray && type.kind != FieldKind::kMap) return false;
     const Object* held = value.object();
     if (held == nullptr || !IsShared(held) || !IsContainer(held)) return false;
-    return (BuiltinOf(held) == Builtin::kArray ? ItemsOf(held).size() : EntriesOf(held).size()) > kLong;
+    return MayHoldEnums(type) ||
+           (BuiltinOf(held) == Builtin::kArray ? ItemsOf(held).size() : EntriesOf(held).size()) > kLong;
+  }
+
+  /// Fields of one type make the same checks, unless they have bounds.
+  static const void* KeyOf(const FieldInfo& field) {
+    return field.options.min || field.options.max ? static_cast<const void*>(&field) : field.type;
   }
 
   struct Checked {
@@ -210,6 +256,9 @@ class Loader {
   LoadOptions options_;
   ExpansionBudget budget_;
   PointerMap<Checked, PointerPair> checked_;
+  Lazily<PointerMap<std::uint32_t>, Late> noted_;  ///< Versions, by TypeRecord.
+  bool is_surveying_ = false;
+  bool has_surveyed_ = false;
   Lazily<std::vector<ObjectRef>, Late> entries_;
   Lazily<std::vector<Ref<CaseNode>>, Late> cases_;  ///< Those of the current entry, inner ones first.
 };

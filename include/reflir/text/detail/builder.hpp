@@ -1,8 +1,11 @@
 // From the parser's terms to nodes: names are resolved, and then each node is made once, after its children.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <reflir/algo/equal.hpp>
 #include <reflir/serial/detail/loader.hpp>
 #include <reflir/text/detail/draft.hpp>
@@ -20,6 +23,7 @@ class Builder {
     free_.resize(draft_->symbols.size());
     variables_.Reserve(draft_->symbols.size());
     entries_.resize(draft_->terms.entries.size());
+    if (draft_->header && draft_->header->format == 1) NoteVersions(root);
     NameWalk(draft_->terms, draft_->grammar, *this).Run(root);
     Any result = Build(root);
     for (const Term& use : repeats_) CheckRepeat(use);
@@ -88,6 +92,53 @@ class Builder {
     ObjectRef* home;  ///< Where a variable or a labelled value is kept.
   };
 
+  /// What the header says about one type.
+  struct Saved {
+    Versions versions{};
+    bool is_old = false;
+    Map<String, Any> defaults{};
+    /// The same by position, for a type that is not old, and only where today's default is another.
+    std::vector<std::optional<Any>> changed_defaults{};
+  };
+
+  /// A header of format version 1 lists no ancestor, unless the text has a node of just that type.
+  void NoteVersions(const Term& root) {
+    const auto note = [&](const Term& term) {
+      if (term.kind != Term::kNode && term.kind != Term::kName) return;
+      const TypeInfo& type = *draft_->grammar[term.detail].info;
+      loader_.NoteVersion(type, draft_->header->VersionOf(type));
+    };
+    note(root);
+    for (const Term& term : draft_->terms.all) note(term);
+    for (const Entry& entry : draft_->terms.entries) note(entry.term);
+  }
+
+  REFLIR_INLINE const Saved& SavedOf(const TypeText& type) {
+    return type.index < saved_.size() && saved_[type.index] != nullptr ? *saved_[type.index] : AddSaved(type);
+  }
+
+  REFLIR_INLINE bool IsOld(const TypeText& type) { return draft_->header && SavedOf(type).is_old; }
+
+  REFLIR_NOINLINE const Saved& AddSaved(const TypeText& type) {
+    const Header& header = *draft_->header;
+    const TypeInfo& info = *type.info;
+    auto saved = std::make_unique<Saved>();
+    loader_.BeginSecondPass();
+    saved->versions =
+        header.format == 1 ? loader_.VersionsInFormat1(info, header.VersionOf(info)) : header.VersionsOf(info);
+    saved->is_old = saved->versions != CurrentVersions(info);
+    if (header.defaults.contains(type.index)) saved->defaults = header.defaults.at(type.index);
+    saved->changed_defaults.resize(type.fields.size());
+    for (const auto& [name, value] : saved->is_old ? Map<String, Any>() : saved->defaults) {
+      if (type.table->Find(name) == nullptr && draft_->options.load.skip_unknown_fields) continue;
+      const FieldInfo& field = type.table->Get(name);
+      const bool is_same = !type.table->IsRequired(field) && StructuralEqual(value, type.table->DefaultOf(field));
+      if (!is_same) saved->changed_defaults[type.PositionOf(field)] = value;
+    }
+    saved_.resize(std::max<std::size_t>(saved_.size(), type.index + 1));
+    return *(saved_[type.index] = std::move(saved));
+  }
+
   std::uint32_t FreeVariable(const Term& name) {
     std::uint32_t& known = free_[name.first];
     if (known != 0) return known - 1;
@@ -150,9 +201,10 @@ class Builder {
   }
 
   REFLIR_INLINE void Push(const Term& term, ObjectRef* home) {
-    const bool in_place = term.kind == Term::kNode && !draft_->IsOld(draft_->grammar[term.detail]);
+    const TypeText* type = term.kind == Term::kNode ? &draft_->grammar[term.detail] : nullptr;
+    const bool in_place = type != nullptr && !IsOld(*type) && (!draft_->header || term.count <= type->fields.size());
     frames_.Push({term, 0, static_cast<std::uint32_t>(values_.size()),
-                  ObjectRef(Adopt{}, in_place ? NewDraft(*draft_->grammar[term.detail].info) : nullptr), home});
+                  ObjectRef(Adopt{}, in_place ? NewDraft(*type->info) : nullptr), home});
   }
 
   static void* OriginOf(const ObjectRef& draft) { return const_cast<Object*>(draft.get()); }
@@ -173,9 +225,10 @@ class Builder {
   ObjectRef BareVariable(const Term& name) {
     const TypeText& type = draft_->grammar[name.detail];
     const std::string_view text = draft_->symbols.TextOf(name.first);
-    if (draft_->IsOld(type) && type.name != kNoField) {
-      const NamedValue field{type.fields[type.name]->name, text};
-      return loader_.Build(*type.info, draft_->SavedVersionOf(type), {&field, 1});
+    if (IsOld(type)) {
+      std::vector<NamedValue> fields;
+      if (type.name != kNoField) fields.push_back({type.fields[type.name]->name, text});
+      return Upgraded(type, fields);
     }
     ObjectRef node(Adopt{}, NewDraft(*type.info));
     for (std::uint32_t i = 0; i < type.fields_before_span(); ++i) {
@@ -190,6 +243,10 @@ class Builder {
 
   void LeaveOut(const TypeText& type, std::size_t position, const ObjectRef& draft) {
     const FieldInfo& field = *type.fields[position];
+    if (const std::optional<Any>* usual = draft_->header ? &SavedOf(type).changed_defaults[position] : nullptr;
+        usual != nullptr && usual->has_value()) {
+      return loader_.Fill(*type.table, field, OriginOf(draft), Any(**usual));
+    }
     if (!type.table->IsRequired(field)) return;
     if (!type.Needs(position)) return loader_.Fill(*type.table, field, OriginOf(draft), Array<Any>());
     throw AttributeError(type.info->key, " is missing the field ", Quoted(field.name), " (",
@@ -277,7 +334,25 @@ class Builder {
         fields.push_back({type.fields[i]->name, values[i]});
       }
     }
-    return loader_.Build(*type.info, draft_->SavedVersionOf(type), fields);
+    return Upgraded(type, fields);
+  }
+
+  /// Adds what the text leaves out, so that an upgrade sees the fields that it would in any other file.
+  ObjectRef Upgraded(const TypeText& type, std::vector<NamedValue>& fields) {
+    const auto add = [&](std::string_view name, const Any& value) {
+      const auto is_it = [&](const NamedValue& given) { return given.name == name; };
+      if (std::none_of(fields.begin(), fields.end(), is_it)) fields.push_back({name, value});
+    };
+    const Saved& saved = SavedOf(type);
+    for (const MapNode::Entry& entry : saved.defaults.entries()) {
+      const auto name = entry.key.cast<std::string_view>();
+      const FieldInfo* field = type.table->Find(name);
+      add(field != nullptr ? field->name : name, entry.value);
+    }
+    for (std::size_t i = 0; i < type.fields_before_span(); ++i) {
+      if (type.table->IsRequired(*type.fields[i]) && !type.Needs(i)) add(type.fields[i]->name, Array<Any>());
+    }
+    return loader_.Build(*type.info, saved.versions, fields);
   }
 
   Draft* draft_;
@@ -287,6 +362,7 @@ class Builder {
   std::vector<std::uint32_t> free_;  ///< By symbol: a place in variables_, plus one.
   std::vector<Term> repeats_;
   std::vector<Made> entries_;
+  std::vector<std::unique_ptr<Saved>> saved_;  ///< By type index.
   Stack<Frame> frames_;
   Stack<Any> values_;
 };

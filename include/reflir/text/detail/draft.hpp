@@ -1,11 +1,13 @@
 // Putting what the parser has read together into terms.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
+#include <optional>
 #include <reflir/serial/detail/load_limits.hpp>
 #include <reflir/text/detail/grammar.hpp>
+#include <reflir/text/detail/header.hpp>
 #include <reflir/text/detail/literals.hpp>
 #include <reflir/text/detail/terms.hpp>
 #include <span>
@@ -135,15 +137,18 @@ struct Draft {
     return type.kind == FieldKind::kUInt ? Any(static_cast<std::uint64_t>(enumerator.value)) : Any(enumerator.value);
   }
 
-  /// The version of the type that the text has.
-  [[nodiscard]] std::uint32_t SavedVersionOf(const TypeText& type) const {
-    const auto found = versions->find(type.index);
-    return found != versions->end() ? found->second : 0;
+  /// Whether an upgrade may run for the type, so that the text may give it fields that it no longer has.
+  [[nodiscard]] bool MayBeOld(const TypeText& type) const {
+    if (!header) return false;
+    const TypeInfo& info = *type.info;
+    if (header->format != 1) return header->VersionsOf(info) != CurrentVersions(info);
+    return header->VersionOf(info) != VersionOf(info) || UnrecordedAncestor(info) != nullptr ||
+           !options.load.ancestor_versions.empty();
   }
-  [[nodiscard]] bool IsOld(const TypeText& type) const {
-    if (!versions) return false;
-    const TypeExtras* extras = ExtrasOf(*type.info);
-    return SavedVersionOf(type) != (extras != nullptr ? extras->version : 0);
+
+  /// For each node that has been read to its end. All that was read since it began lies inside it.
+  REFLIR_INLINE void CheckNesting(const Term& node) {
+    if (!options.nested_types.empty()) CountLevels(node);
   }
 
   Grammar& grammar;
@@ -151,12 +156,34 @@ struct Draft {
   Lexer lexer;
   Terms terms;
   Symbols symbols;
-  /// From the header, by type. Text without one is of today's versions.
-  std::optional<std::map<std::uint32_t, std::uint32_t>> versions;
+  /// Text without one has today's versions and defaults.
+  std::optional<Header> header;
   std::string buffer;
   std::size_t nodes = 0;
 
  private:
+  /// A node of one of the nested types, which is not yet known to lie inside another.
+  struct Nest {
+    Position at;
+    std::size_t levels;  ///< Of such nodes inside it.
+  };
+
+  void CountLevels(const Term& node) {
+    const auto is_base = [&](const TypeInfo* base) { return grammar[node.detail].info->IsSubtypeOf(*base); };
+    if (std::none_of(options.nested_types.begin(), options.nested_types.end(), is_base)) return;
+    const auto place = [](Position at) { return std::pair(at.line, at.column); };
+    std::size_t levels = 0;
+    while (!nests_.empty() && place(nests_.back().at) >= place(node.at))
+      levels = std::max(levels, nests_.Pop().levels + 1);
+    if (levels > options.load.max_nesting) {
+      lexer.At(node.at, [&] {
+        ThrowBeyondOption(StrCat("a ", grammar[node.detail].info->key, " is nested too deep"), "max_nesting",
+                          options.load.max_nesting);
+      });
+    }
+    nests_.Push({node.at, levels});
+  }
+
   [[noreturn]] REFLIR_COLD void ThrowTooMany(Position at) const {
     lexer.At(at, [&] { ThrowBeyondOption("the text has too many nodes", "max_nodes", options.load.max_nodes); });
     REFLIR_UNREACHABLE();
@@ -227,6 +254,8 @@ struct Draft {
       default: return terms.Text(lexer.TextOf(token.text, token.at, buffer), token.at);
     }
   }
+
+  Stack<Nest> nests_;
 };
 
 }  // namespace reflir::detail::text

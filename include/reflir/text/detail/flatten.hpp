@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <reflir/algo/equal.hpp>
 #include <reflir/serial/detail/encoder.hpp>
 #include <reflir/text/detail/grammar.hpp>
+#include <reflir/text/detail/header.hpp>
 #include <reflir/text/detail/terms.hpp>
 #include <string_view>
 #include <vector>
@@ -16,6 +16,14 @@ namespace reflir::detail::text {
 
 /// The weight from which a shared term gets a label: a node or a value counts 1, as do 16 bytes of a string.
 inline constexpr std::uint32_t kLarge = 16;
+
+/// Whether the IsPure of its type or of an ancestor says no.
+inline bool IsImpure(const Object& node) {
+  for (const TypeInfo* type = &node.GetTypeInfo(); type != nullptr; type = type->parent) {
+    if (type->is_pure != nullptr && !type->is_pure(*type, node)) return true;
+  }
+  return false;
+}
 
 /// What the printer knows about an entry.
 struct Facts {
@@ -56,26 +64,31 @@ struct WrittenChildren {
       if (field.shortcut == Shortcut::kRef) {
         children.Add(RefAt(field, node));
       } else {
-        ForEachEdge(*field.type, field.In(node), children);
+        names->AddEdges(*field.type, field.In(node), children);
       }
     }
   }
 
   Grammar* grammar;
   WrittenSpans spans;
+  EnumNames<>* names;
 };
 
 /// The sink of an Encoder. A Term::kName has the variable's entry in `first`.
 class Flattener {
  public:
   Flattener(const Object* top, Grammar& grammar, const TextOptions& options)
-      : grammar_(&grammar), options_(&options), children_{&grammar, options.spans}, table_(top, children_) {
+      : grammar_(&grammar),
+        options_(&options),
+        children_{&grammar, options.spans, &enum_names_},
+        table_(top, children_) {
     facts.Reserve(table_.size());
     terms.entries.Reserve(table_.size());
     terms.all.Reserve(4 * std::size_t{table_.size()});
     table_.ForEachEntry([&](const auto& vertex) { facts.Emplace(vertex.node); });
     terms.Parent(Term::kList, 0, {}, 1);
-    Encoder(table_, *this).Run();
+    Encoder(table_, *this, options.header ? SaveChecks::kCreators : SaveChecks::kNone).Run();
+    may_have_labels = may_have_labels || (has_sharing && may_be_impure_);
     place_ = 0;
     Last() = Term::Scalar({});
     if (!facts.empty()) Reference(static_cast<std::uint32_t>(facts.size() - 1));
@@ -85,9 +98,10 @@ class Flattener {
   Terms terms;
   Stack<Facts> facts;  ///< By entry. Each comes after its children.
   Stack<std::uint32_t> variables;
-  std::map<std::string_view, std::uint32_t> versions;  ///< By key, those that are not 0.
+  HeaderWriter header;
   Term root;
   bool may_have_labels = false;
+  bool has_sharing = false;  ///< Of something other than a variable.
 
   template <class WriteField>
   void NodeEntry(std::uint32_t id, const TypeInfo& info, WriteField write) {
@@ -121,6 +135,8 @@ class Flattener {
       if (!Last().is_default) {
         total += weight_;
         facts[id].has_fields = true;
+      } else if (options_->header && !type.table->IsRequired(field)) {
+        header.AddDefault(type, stored.position);
       }
       term.is_open = term.is_open || Last().is_open;
     }
@@ -153,6 +169,9 @@ class Flattener {
     Weigh(1);
   }
 
+  /// The writer finds the name again, from the type of the field.
+  void Name(std::string_view /*name*/, const Any& number) { Scalar(number, Typing::kKnown); }
+
   REFLIR_INLINE void Text(std::string_view text) {
     Last() = terms.Text(text);
     Weigh(WeightOf(text.size()));
@@ -168,7 +187,10 @@ class Flattener {
               term.detail,
               {},
               id};
-    if (std::exchange(known.uses, 1) != 0 && known.weight >= labelled_weight_) may_have_labels = true;
+    if (std::exchange(known.uses, 1) != 0) {
+      may_have_labels = may_have_labels || known.weight >= labelled_weight_;
+      has_sharing = has_sharing || !known.is_variable;
+    }
     height_ = std::max<std::uint32_t>(height_, known.height);
     Weigh(known.weight);
   }
@@ -216,7 +238,11 @@ class Flattener {
     if (type.index >= met_.size()) met_.resize(type.index + 1);
     if (met_[type.index] != 0) return type;
     met_[type.index] = 1;
-    if (const std::uint32_t version = SavedVersion(info); version != 0) versions[info.key] = version;
+    CheckWritable(info);
+    header.AddType(info);
+    for (const TypeInfo* each = &info; each != nullptr; each = each->parent) {
+      may_be_impure_ = may_be_impure_ || each->is_pure != nullptr;
+    }
     return type;
   }
 
@@ -246,7 +272,21 @@ class Flattener {
     const FieldInfo& field = *type.fields[position];
     if (Last().is_open) return false;
     if (type.table->IsRequired(field)) return !type.Needs(position) && terms.Through(Last()).count == 0;
-    return IsSame(*field.type, field.In(node), field.In(type.table->defaults()));
+    return IsSame(*field.type, field.In(node), field.In(type.table->defaults())) && MayBeLeftOut(Last(), *field.type);
+  }
+
+  /// For what equals the field's default. An impure node has an identity, which the default lacks. A header records the
+  /// default, and has no place for a node or for the choice of an alternative.
+  [[nodiscard]] bool MayBeLeftOut(const Term& held, const FieldType& type) const {
+    if (held.kind == Term::kEntry && !IsContainer(facts[held.first].object)) {
+      if (options_->header || IsImpure(*facts[held.first].object)) return false;
+    }
+    const Term& term = terms.Through(held);
+    if (term.kind == Term::kCase && options_->header && (term.detail != 0 || MayHoldEnums(type))) return false;
+    for (std::uint32_t i = 0; term.has_children() && i < term.count; ++i) {
+      if (!MayBeLeftOut(terms.all[term.first + i], type)) return false;
+    }
+    return true;
   }
 
   /// A node counts as the default only if it will have no label, and so may be left out.
@@ -286,6 +326,8 @@ class Flattener {
   Grammar* grammar_;
   const TextOptions* options_;
   std::uint32_t labelled_weight_ = options_->keep_sharing ? 0 : kLarge;
+  bool may_be_impure_ = false;
+  EnumNames<> enum_names_;
   WrittenChildren children_;
   NodeTable<WrittenChildren> table_;  ///< It keeps the nodes that FieldTraits have made.
   std::vector<std::uint8_t> met_;     ///< By type.

@@ -82,6 +82,11 @@ class FormChooser : protected Writer {
       is_quoted = true;
       return is_name ? kName : kString;
     }
+    // An Array has its enumerators by name.
+    for (std::size_t i = 0; element.kind == Element::kEnum && leaf.kind == Term::kText && i < element.literals.size();
+         ++i) {
+      if (element.type->enumerators[i].name == terms_.TextOf(leaf)) return element.literals[i].id;
+    }
     if (leaf.kind != Term::kScalar || leaf.is_null()) return kOther;
     if (element.kind == Element::kDataType) return lexicon.Find(Brief(leaf.scalar()));
     if (element.kind != Element::kEnum) return TokenOf(leaf.scalar());

@@ -20,7 +20,7 @@ class FormReader : Reader {
   FormReader(Draft& draft, Builder& builder) : Reader(draft), grammar_(draft.grammar), builder_(&builder) {}
 
   Term Run(const TypeInfo& wanted) {
-    const TypeInfo* type = token().text == "#reflir" ? &Header() : &wanted;
+    const TypeInfo* type = token().text == "#reflir" ? &ReadHeader() : &wanted;
     Slot* slot = type->depth != 0 && type->builtin == Builtin::kNone ? &grammar_.WidestSlotFor(*type) : nullptr;
     if (slot != nullptr) SetLanguage(grammar_.LanguageFor(*type, *language_));
     BeginDefinitions(slot);
@@ -118,27 +118,52 @@ class FormReader : Reader {
     std::map<std::uint32_t, std::vector<Capture>> lists_;
   };
 
-  /// `#reflir(1, "Module")`, and after the key perhaps the versions of types, as in `"app.Loop" = 2`.
-  const TypeInfo& Header() {
+  /// `#reflir(2, "Module")`. After the key come any versions, as in `"app.Loop" = 2`, and defaults, as in
+  /// `"app.Loop"(step=1)`.
+  const TypeInfo& ReadHeader() {
     lexer_.Advance();
     lexer_.Expect("(");
     if (token().id != kInteger) lexer_.Expected("the format's version");
-    if (token().text != StrCat(kVersion)) {
+    if (token().text != "1" && token().text != StrCat(kVersion)) {
       lexer_.Fail(token().at, "the text has format version ", token().text,
-                  ", but this release of reflir reads version ", kVersion);
+                  ", but this release of reflir reads versions 1 to ", kVersion);
     }
+    Header header{token().text == "1" ? 1 : kVersion};
+    lexer_.UseVersion(header.format);
     lexer_.Advance();
     lexer_.Expect(",");
     const TypeInfo& root = *QuotedType().info;
-    draft_.versions.emplace();
     while (lexer_.Accept(",")) {
       const std::uint32_t type = QuotedType().index;
+      if (lexer_.Accept("(")) {
+        ReadDefaults(header.defaults[type]);
+        continue;
+      }
       lexer_.Expect("=");
-      (*draft_.versions)[type] = lexer_.At(
-          Position(token().at), [&] { return ReadLiteral(lexer_, false, "a version").cast<std::uint32_t>(); });
+      header.versions[type] = lexer_.At(Position(token().at),
+                                        [&] { return ReadLiteral(lexer_, false, "a version").cast<std::uint32_t>(); });
     }
     lexer_.Expect(")");
+    draft_.header = std::move(header);
     return root;
+  }
+
+  void ReadDefaults(Map<String, Any>& defaults) {
+    while (!lexer_.Accept(")")) {
+      const Token key = token();
+      if (!key.is_word() && key.id != kName) lexer_.Expected("the name of a field");
+      const String name = lexer_.TextOf(key.text, key.at, draft_.buffer);
+      if (defaults.contains(name)) lexer_.Fail(key.at, "the header gives the default of ", Quoted(name), " twice");
+      lexer_.Advance();
+      lexer_.Expect("=");
+      const std::size_t nodes = draft_.nodes;
+      BeginValue(AnyType(), 0);
+      Finish(0);
+      const Term value = captures_.Pop().term;
+      if (value.is_open || draft_.nodes != nodes) lexer_.Fail(value.at, "a default in the header cannot hold a node");
+      defaults.Set(name, builder_->Build(value));
+      if (!lexer_.Accept(",") && token().id != kCloseParen) lexer_.Expected("',' or ')'");
+    }
   }
 
   REFLIR_NOINLINE void Finish(std::size_t depth) {
@@ -307,7 +332,9 @@ class FormReader : Reader {
       term = std::find_if(captures.begin(), captures.end(), is_inner)->term;
     } else {
       term = draft_.NodeOf(form, frame.at, captures);
-      term = draft_.Finished(form.hatch != nullptr ? RunHatch(form, term) : term);
+      if (form.hatch != nullptr) term = RunHatch(form, term);
+      draft_.CheckNesting(term);
+      term = draft_.Finished(term);
     }
     captures_.PopTo(first);
     Give(term);

@@ -39,9 +39,7 @@ class FormWriter : FormChooser {
 
  private:
   void PutHeader(std::string_view root) {
-    std::string header = StrCat("#reflir(", kVersion, ", ", Enquoted(root, '"'));
-    for (const auto& [key, version] : flat_.versions) header += StrCat(", ", Enquoted(key, '"'), " = ", version);
-    out_.Put(header + ')', kGeneric);
+    out_.Put(flat_.header.Spell(root), kGeneric);
     out_.Line();
   }
 

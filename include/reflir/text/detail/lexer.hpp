@@ -44,6 +44,9 @@ class Lexer {
   [[nodiscard]] const Token& token() const { return token_; }
   [[nodiscard]] const Lexicon& lexicon() const { return *lexicon_; }
 
+  /// In version 1 of the format, `-nan` is two tokens.
+  void UseVersion(int version) { nan_has_sign_ = version > 1; }
+
   void SetLexicon(const Lexicon& lexicon) {
     if (std::exchange(lexicon_, &lexicon) != &lexicon) Skip(0);
   }
@@ -129,7 +132,7 @@ class Lexer {
   }
 
   [[nodiscard]] Any NumberOf(const Token& token, bool as_float) const {
-    if (token.id == kNan) return {Adopt{}, Any::Kind::kFloat, kNanBits};
+    if (token.text.ends_with('n')) return {Adopt{}, Any::Kind::kFloat, kNanBits | (token.id == kNan ? 0 : kSignBit)};
     if (token.text.ends_with('f'))
       return {Adopt{}, Any::Kind::kFloat, kInfinityBits | (token.id == kInf ? 0 : kSignBit)};
     if (as_float || token.id >= kFloat) {
@@ -268,7 +271,8 @@ class Lexer {
     const char c = *next_;
     if (c == '"' || c == '`') return Quote(), c == '"' ? kString : kName;
     if (c == '-' && IsDigit(Ahead(1))) return ++next_, Number() ? kNegativeFloat : kNegativeInteger;
-    if (c == '-' && Rest().starts_with("-inf") && !IsWordChar(Ahead(4))) return next_ += 4, kNegativeFloat;
+    const bool is_word = Rest().starts_with("-inf") || (nan_has_sign_ && Rest().starts_with("-nan"));
+    if (is_word && !IsWordChar(Ahead(4))) return next_ += 4, kNegativeFloat;
     if (c == '$' && Ahead(1) == '`') return ++next_, Quote(), kLabel;
     if (c == '$' && WordLength(Rest().substr(1)) != 0) return Pass(1 + WordLength(Rest().substr(1))), kLabel;
     if (c == '#') return AfterHash();
@@ -340,6 +344,7 @@ class Lexer {
   const char* line_start_;
   std::uint32_t line_ = 1;
   bool has_holes_ = false;
+  bool nan_has_sign_ = true;
   Token token_;
 };
 

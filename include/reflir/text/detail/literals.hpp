@@ -22,7 +22,7 @@ inline TokenId TokenOf(const Any& value) {
     case Any::Kind::kInt: return is_negative ? kNegativeInteger : kInteger;
     case Any::Kind::kUInt: return kInteger;
     case Any::Kind::kFloat:
-      if (IsNan(value.cast<double>())) return kNan;
+      if (IsNan(value.cast<double>()) && !is_negative) return kNan;
       return is_negative ? kNegativeFloat : (value.bits() == kInfinityBits ? kInf : kFloat);
     default: return kNull;
   }
@@ -74,7 +74,7 @@ inline std::string SpellTensor(const NDArrayNode& array, std::size_t max_element
   const auto list = [&]<class T>(const T& /*sample*/) {
     listed = StrJoin(array.values<T>(), [&](const T& element) {
       const Any value = element;
-      is_exact = is_exact && TokenOf(value) != kNan;
+      is_exact = is_exact && !(value.is<double>() && IsNan(value.cast<double>()));
       return value.is<String>() ? Enquoted(value.cast<std::string_view>(), '"')
                                 : SpellScalar(value, std::is_same_v<T, float>);
     });

@@ -28,16 +28,13 @@ class Naming {
       : flat_(&flat), terms_(&flat.terms), grammar_(&grammar), options_(&options) {}
 
   std::vector<Block> Run() {
-    if (flat_->may_have_labels) LabelShared();
-    const auto has_fields = [&](std::uint32_t id) { return flat_->facts[id].has_fields; };
-    const Stack<std::uint32_t>& variables = flat_->variables;
-    // What a root hands up is known outside it, so equality goes by its identity.
-    const bool keeps_identity =
-        options_->keep_sharing || (!variables.empty() && HasOuterDefinitions(flat_->facts.back().object));
-    if (has_labels_ || keeps_identity || std::any_of(variables.begin(), variables.end(), has_fields)) {
-      LabelVariables(keeps_identity);
+    ChooseLabels();
+    if (flat_->has_sharing && DefinesALabelTwice()) {
+      ForgetLabels();
+      repeats_names_ = false;
+      ChooseLabels();
     }
-    SeparateNames();
+    for (const auto& [place, name] : new_names_) terms_->all[place] = name;
     return has_labels_ ? PlaceLabels() : std::vector<Block>(1);
   }
 
@@ -48,6 +45,52 @@ class Naming {
   }
 
  private:
+  void ChooseLabels() {
+    if (flat_->may_have_labels || !repeats_names_) LabelShared();
+    const auto has_fields = [&](std::uint32_t id) { return flat_->facts[id].has_fields; };
+    const Stack<std::uint32_t>& variables = flat_->variables;
+    // What a root hands up is known outside it, so equality goes by its identity.
+    const bool keeps_identity =
+        options_->keep_sharing || (!variables.empty() && HasOuterDefinitions(flat_->facts.back().object));
+    if (has_labels_ || keeps_identity || std::any_of(variables.begin(), variables.end(), has_fields)) {
+      LabelVariables(keeps_identity);
+    }
+    SeparateNames();
+  }
+
+  void ForgetLabels() {
+    for (Entry& entry : terms_->entries) entry.is_labelled = false;
+    for (Facts& facts : flat_->facts) facts.is_under_label = facts.is_free = false;
+    new_names_.clear();
+    has_labels_ = false;
+  }
+
+  /// Finds a variable that has a label and that the text defines more than once.
+  struct Definitions {
+    Term* Enter(const Term& name, bool defines, NameScopes& /*scopes*/) {
+      Entry& entry = terms->entries[name.first];
+      if (!entry.is_labelled) return defines ? &entry.term : nullptr;
+      if (defines && std::exchange(is_defined[name.first], 1) != 0) found = true;
+      return std::exchange(is_met[name.first], 1) == 0 ? &entry.term : nullptr;
+    }
+    static void Define(const Term& /*name*/, NameScopes& /*scopes*/) {}
+
+    Terms* terms;
+    std::vector<std::uint8_t> is_defined = std::vector<std::uint8_t>(terms->entries.size());
+    std::vector<std::uint8_t> is_met = is_defined;
+    bool found = false;
+  };
+
+  /// A shared binder that is repeated reads back as two nodes. Each makes its own variable from a name, but both would
+  /// bind the one variable of a label.
+  bool DefinesALabelTwice() {
+    const auto is_labelled = [&](std::uint32_t id) { return terms_->entries[id].is_labelled; };
+    if (std::none_of(flat_->variables.begin(), flat_->variables.end(), is_labelled)) return false;
+    Definitions walk{terms_};
+    NameWalk(*terms_, *grammar_, walk).Run(flat_->root);
+    return walk.found;
+  }
+
   static bool HasLabel(const Terms& terms, const Term& held) {
     const Term& term = terms.Through(held);
     for (std::uint32_t i = 0; term.has_children() && !term.is_default && i < term.count; ++i) {
@@ -138,7 +181,11 @@ class Naming {
       const bool is_empty = (entry.term.kind == Term::kList || entry.term.kind == Term::kMap) && entry.term.count == 0;
       const bool is_kept = options_->keep_sharing && kind != NodeKind::kSingleton && !is_empty;
       const bool is_shared = facts.uses > 1 && kind != NodeKind::kVariable;
-      if (facts.needs_label || (is_shared && (is_kept || (is_large && !IsShortList(entry.term))))) Label(id);
+      const auto stays_one = [&] {
+        return is_kept || (is_large && !IsShortList(entry.term)) || (entry.term.is_open && !repeats_names_) ||
+               (kind != NodeKind::kSingleton && IsImpure(*facts.object));
+      };
+      if (facts.needs_label || (is_shared && stays_one())) Label(id);
       const bool is_repeated = !entry.is_labelled && kind != NodeKind::kVariable;
       ForEachReference(entry.term, [&](std::uint32_t child) {
         Facts& below = flat_->facts[child];
@@ -205,7 +252,7 @@ class Naming {
       for (const std::size_t known = symbols.size(); symbols.size() == known;) {
         symbols.Intern(type.index, name = StrCat(symbols.TextOf(symbol), '_', ++suffixes[symbol]));
       }
-      terms_->all[node.first + type.name] = terms_->Text(name);
+      new_names_.emplace_back(node.first + type.name, terms_->Text(name));
     }
   }
 
@@ -250,6 +297,8 @@ class Naming {
   const Grammar* grammar_;
   const TextOptions* options_;
   bool has_labels_ = false;
+  bool repeats_names_ = true;  ///< Whether a small shared term that has variables in it may be written again.
+  std::vector<std::pair<std::size_t, Term>> new_names_;  ///< Each with its place in the terms.
 };
 
 }  // namespace reflir::detail::text

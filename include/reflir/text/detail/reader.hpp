@@ -284,7 +284,7 @@ class Reader {
     if (!key.is_word() && key.id != kName) lexer_.Expected("the name of a field");
     const std::string_view name = lexer_.TextOf(key.text, key.at, draft_.buffer);
     const FieldTable& table = frame.node != nullptr ? *frame.node->table : frame.type->fields();
-    const bool is_old = frame.node != nullptr && draft_.IsOld(*frame.node);
+    const bool is_old = frame.node != nullptr && draft_.MayBeOld(*frame.node);
     const FieldInfo* field = table.Find(name);
     lexer_.At(key.at, [&] {
       if (field == nullptr && !is_old && !draft_.options.load.skip_unknown_fields) field = &table.Get(name);
@@ -310,7 +310,9 @@ class Reader {
       draft_.terms.Set(node, node.count - extra--, pairs[i].term);
       draft_.terms.Set(node, node.count - extra--, pairs[i + 1].term);
     }
-    return frame.flag ? draft_.Finished(node) : node;
+    if (!frame.flag) return node;
+    draft_.CheckNesting(node);
+    return draft_.Finished(node);
   }
 
   /// Numbers and names are apart, since only a name goes into the node.

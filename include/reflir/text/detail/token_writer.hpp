@@ -180,7 +180,7 @@ class TokenWriter {
     if (IsWordChar(last_)) return IsWordChar(first);
     if (last_ == '#') return IsWordChar(first) || first == '(' || first == '{' || first == '"';
     if (!IsOperatorChar(last_)) return false;
-    if (last_ == '-' && (IsDigit(first) || text == "inf")) return true;
+    if (last_ == '-' && (IsDigit(first) || text == "inf" || text == "nan")) return true;
     if (last_ == '.' && IsDigit(first) && size() > 1 && IsDigit(Since(size() - 2)[0])) return true;
     return IsOperatorChar(first) && language_->lexicon.Joins(last_, first);
   }

@@ -17,7 +17,7 @@
 
 namespace reflir::detail::text {
 
-inline constexpr int kVersion = 1;
+inline constexpr int kVersion = 2;
 
 /// The literals of formats are numbered on from these.
 enum TokenId : std::uint32_t {

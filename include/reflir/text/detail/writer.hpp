@@ -129,7 +129,11 @@ class Writer {
     const Term& term = piece.term->kind == Term::kEntry ? terms_.entries[piece.term->first].term : *piece.term;
     switch (term.kind) {
       case Term::kScalar: return PutScalar(type, term);
-      case Term::kText: return out_.Put(Enquoted(terms_.TextOf(term), '"'), kString);
+      case Term::kText: {
+        const std::string_view text = terms_.TextOf(term);
+        return IsEnumerator(type, text) ? out_.Put(text, FirstTokenOf(type, term))
+                                        : out_.Put(Enquoted(text, '"'), kString);
+      }
       case Term::kObject: {
         const std::string text = SpellTensor(*terms_.objects[term.first].as<NDArrayNode>(), options_.max_elements);
         return IsTensor(type) ? out_.Put(text, kName) : out_.Put(StrCat("#NDArray(", text, ')'), kGeneric);
@@ -147,10 +151,13 @@ class Writer {
     switch (term.kind) {
       case Term::kScalar: {
         const std::string word = WordFor(type, term.scalar());
-        if (!word.empty()) return word[0] == '#' ? kGeneric : out_.language().lexicon.Find(word);
-        return TokenOf(term.scalar());
+        if (word.empty()) return TokenOf(term.scalar());
+        if (word[0] == '"') return kString;
+        return word[0] == '#' ? kGeneric : out_.language().lexicon.Find(word);
       }
-      case Term::kText: return kString;
+      case Term::kText:
+        if (!IsEnumerator(type, terms_.TextOf(term))) return kString;
+        return out_.language().lexicon.Find(terms_.TextOf(term));
       case Term::kObject:
         if (!IsTensor(type)) return kGeneric;
         return out_.language().lexicon.Find(terms_.objects[term.first].as<NDArrayNode>()->dtype().name());
@@ -291,14 +298,20 @@ class Writer {
     after_definitions_ = out_.size();
   }
 
-  /// For a dtype or an enumerator. Empty for any other scalar.
-  static std::string WordFor(const FieldType& type, const Any& value) {
+  /// For a dtype or an enumerator, and with a header for a set of flags. Empty for any other value.
+  [[nodiscard]] std::string WordFor(const FieldType& type, const Any& value) const {
     if (value.kind() == Any::Kind::kDataType) {
       return type.kind == FieldKind::kDataType ? Brief(value) : StrCat("#DataType(", Brief(value), ')');
     }
-    if (value.kind() != Any::Kind::kInt && value.kind() != Any::Kind::kUInt) return {};
+    if (type.enumerators.empty() || (value.kind() != Any::Kind::kInt && value.kind() != Any::Kind::kUInt)) return {};
     const std::string_view name = NameAmong(type.enumerators, static_cast<std::int64_t>(value.bits()));
-    return std::string(name != "null" ? name : "");
+    const std::string names = name.empty() && options_.header ? FlagNames(type, value.bits()) : std::string(name);
+    return names.empty() || IsEnumerator(type, names) ? names : Enquoted(names, '"');
+  }
+
+  /// Whether the text is an enumerator's name that can stand without quotes.
+  static bool IsEnumerator(const FieldType& type, std::string_view text) {
+    return !type.enumerators.empty() && text != "null" && IsWord(text);
   }
 
   void PutScalar(const FieldType& type, const Term& term) {

@@ -133,8 +133,12 @@ class TypedHandle {
   [[nodiscard]] bool unique() const { return untyped_.unique(); }
   [[nodiscard]] const Object* Detach() { return untyped_.Detach(); }
 
-  /// A variable is seen as a `const ObjectRef&`, which counts nothing. `volatile` keeps temporaries from this overload.
-  operator const ObjectRef&() const volatile& noexcept { return const_cast<const ObjectRef&>(untyped_); }
+  /// A variable is seen as a `const ObjectRef&`, which counts nothing. `volatile` keeps temporaries from this overload,
+  /// and as a template it is no "near match" for them in GCC 12.
+  template <class = void>
+  operator const ObjectRef&() const volatile& noexcept {
+    return const_cast<const ObjectRef&>(untyped_);
+  }
   /// A temporary becomes an ObjectRef of its own, so that a reference to that keeps the node alive.
   operator ObjectRef() && noexcept { return std::move(untyped_); }
   operator ObjectRef() const&& noexcept { return untyped_; }

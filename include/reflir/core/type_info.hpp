@@ -43,6 +43,7 @@ inline constexpr std::uint16_t kUnknownFeatures = 0x100;
 struct ReflectionHooks {
   void (*clear_caches)(Object& node);
   std::string (*signature)(const TypeInfo& type);
+  bool (*has_field_at)(const Object& node, const void* address);
 };
 
 }  // namespace detail
@@ -70,6 +71,8 @@ struct TypeInfo {
 
   /// Records the type's own fields, without its parent's. Null for the core's objects, which have none.
   void (*describe)(detail::FieldRecorder& recorder) = nullptr;
+  /// A class's own VisitAttrs.
+  void (*visit)(const Object& node, AttrVisitor& visitor) = nullptr;
   Any (*structural_key)(const Object& node) = nullptr;
   /// The type's own Verify, without its ancestors'.
   void (*verify)(const TypeInfo& self, const Object& node, Diagnostics& diagnostics) = nullptr;

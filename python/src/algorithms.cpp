@@ -3,6 +3,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/tuple.h>
 
+#include <reflir/formats/detail/own_files.hpp>
 #include <reflir/plugin.hpp>
 #include <reflir/reflir.hpp>
 
@@ -106,25 +107,50 @@ void BindFiles(nb::module_& m) {
 
   const auto skip = nb::arg("skip_unknown_fields") = false;
   const auto verify = nb::arg("verify_tensors") = true;
+  const auto ancestors = nb::arg("ancestor_versions") = nb::dict();
+  using AncestorVersions = Map<String, std::uint32_t>;
+  // Calls `load` with these options, and with the limits of reflir.limits.
+  static constexpr auto kLoad = [](auto load, const auto& input, const LoadOptions& given) {
+    return detail::LoadWithinLimits([&](const LoadOptions& limits) {
+      LoadOptions options = given;
+      options.max_nodes = limits.max_nodes;
+      options.max_nesting = limits.max_nesting;
+      options.max_expanded_values = limits.max_expanded_values;
+      return load(input, options);
+    });
+  };
   m.def(
-      "load_json", [](const String& text, bool skip_unknown) { return LoadJSON(text, {skip_unknown}); },
-      nb::arg("text"), nb::kw_only(), skip, ReleaseGil(), "Read what save_json gave.");
+      "load_json",
+      [](const String& text, bool skip_unknown, const AncestorVersions& versions) {
+        return kLoad(&LoadJSON<>, text, {.skip_unknown_fields = skip_unknown, .ancestor_versions = versions});
+      },
+      nb::arg("text"), nb::kw_only(), skip, ancestors, ReleaseGil(), "Read what save_json gave.");
   m.def(
-      "load_json_file", [](const path& file, bool skip_unknown) { return LoadJSONFile(file, {skip_unknown}); },
-      nb::arg("path"), nb::kw_only(), skip, ReleaseGil(), "Read what save_json_file wrote.");
+      "load_json_file",
+      [](const path& file, bool skip_unknown, const AncestorVersions& versions) {
+        return kLoad(&LoadJSONFile<>, file, {.skip_unknown_fields = skip_unknown, .ancestor_versions = versions});
+      },
+      nb::arg("path"), nb::kw_only(), skip, ancestors, ReleaseGil(), "Read what save_json_file wrote.");
   m.def(
       "load_binary",
-      [](const String& bytes, bool skip_unknown, bool check) {
-        return LoadBinary(bytes.view(), {skip_unknown, check});
+      [](const String& bytes, bool skip_unknown, bool check, const AncestorVersions& versions) {
+        const auto load = [](std::string_view data, const LoadOptions& options) { return LoadBinary(data, options); };
+        return kLoad(load, bytes,
+                     {.skip_unknown_fields = skip_unknown, .verify_tensors = check, .ancestor_versions = versions});
       },
-      nb::arg("data"), nb::kw_only(), skip, verify, ReleaseGil(), "Read what save_binary gave.");
+      nb::arg("data"), nb::kw_only(), skip, verify, ancestors, ReleaseGil(), "Read what save_binary gave.");
   m.def(
       "load_binary_file",
-      [](const path& file, bool skip_unknown, bool check) {
-        return LoadBinaryFile(file, {skip_unknown, check});
+      [](const path& file, bool skip_unknown, bool check, bool map_file, const AncestorVersions& versions) {
+        return kLoad(&LoadBinaryFile<>, file,
+                     {.skip_unknown_fields = skip_unknown,
+                      .verify_tensors = check,
+                      .map_file = map_file,
+                      .ancestor_versions = versions});
       },
-      nb::arg("path"), nb::kw_only(), skip, verify, ReleaseGil(),
-      "Read what save_binary_file wrote, mapping its tensors.");
+      nb::arg("path"), nb::kw_only(), skip, verify, nb::arg("map_file") = false, ancestors, ReleaseGil(),
+      "Read what save_binary_file wrote. With map_file its tensors point into the file, which must then not be written "
+      "in place.");
 
   m.def("load_plugin", &LoadPlugin, nb::arg("path"), ReleaseGil(),
         "Load a shared library's types, functions, printers and operators, all or nothing.");

@@ -276,7 +276,7 @@ PyObject* Represent(PyObject* self);
 /// A class's own __repr__ also shows where its node lies inside another.
 bool PrintInPython(const ObjectRef& node, ReprPrinter* printer) {
   if (node.as<StringNode>() != nullptr || ClassOf(*node)->tp_repr == &Represent) return false;
-  printer->stream << FromPython(CallPython(WrapNode(node).attr("__repr__"), nb::tuple())).cast<std::string_view>();
+  printer->stream << FromPython(CallPython(WrapNode(node).attr("__repr__"), nb::tuple())).cast<String>();
   return true;
 }
 

@@ -265,7 +265,8 @@ NB_MODULE(_core, m) {
   nb::set_leak_warnings(false);  // Classes and registered functions live as long as the registry, on purpose.
   nb::register_exception_translator(&RaiseOurs);
   nb::module_::import_("atexit").attr("register")(nb::cpp_function([] { Graveyard::Get().Close(); }));
-  m.attr("version") = reflir::StrCat(REFLIR_VERSION_MAJOR, '.', REFLIR_VERSION_MINOR, '.', REFLIR_VERSION_PATCH).c_str();
+  m.attr("version") =
+      reflir::StrCat(REFLIR_VERSION_MAJOR, '.', REFLIR_VERSION_MINOR, '.', REFLIR_VERSION_PATCH).c_str();
   m.def("set_hooks", [](nb::callable make_class, nb::callable convert, nb::type_object data_type,
                         nb::callable make_enum, nb::type_object parse_error) {
     GetHooks() = {

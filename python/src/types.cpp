@@ -210,15 +210,15 @@ class DefinedType : public TypeInfo {
     recorder.Begin({}, memory, size, prototype_.get());
     for (std::size_t i = 0; i < declared.size(); ++i) {
       const Map<String, Any> field = declared[i];
-      recorder.Add(field["name"].cast<std::string_view>(), detail::Described<Any>::kType, ValuesIn(memory) + i,
+      recorder.Add(field["name"].cast<String>(), detail::Described<Any>::kType, ValuesIn(memory) + i,
                    FieldOptions{.ignored = field["ignored"].cast<bool>(),
                                 .definition = field["definition"].cast<bool>(),
                                 .required = !field.contains("default"),
                                 .min = field["min"].cast<std::optional<double>>(),
                                 .max = field["max"].cast<std::optional<double>>(),
-                                .alias = field["alias"].cast<std::string_view>(),
-                                .doc = field["doc"].cast<std::string_view>(),
-                                .scope = field["scope"].cast<std::string_view>(),
+                                .alias = field["alias"].cast<String>(),
+                                .doc = field["doc"].cast<String>(),
+                                .scope = field["scope"].cast<String>(),
                                 .reach = field["reach"].cast<Reach>(),
                                 .keyword_only = field["keyword_only"].cast<bool>(),
                                 .carry_over = field["carry_over"].cast<bool>()});

@@ -39,7 +39,8 @@ struct Table {
   Terms sparse{};
   static constexpr FieldNote kFieldNotes[] = {{"sparse", {.optional = true}}};
   void Verify(Diagnostics& diagnostics) const {
-    if (!key->IsInstance<Int>()) diagnostics.Error("a key is a number").At(key).Note(GetRef(this), "in ", 1, " table");
+    if (!key->IsInstance<Int>())
+      diagnostics.Error("a key is a number").At(key).Note(diagnostics.node(), "in ", 1, " table");
   }
   REFLIR_DECLARE_NODE(Table, "diagnose_test.Table", Positive);
 };

@@ -65,7 +65,8 @@ TEST_CASE("a number matches only that number in the field's own type") {
   CHECK_FALSE(Field(&Values::wide, 0).Match(Make<Values>(-0.0)));
   CHECK_FALSE(Field(&Values::any, 1).Match(Make(Values{.any = 1.0})));
 
-  const Rewriter rewriter({MakeRule("a", Of<Values>(1.00000001), Of<Const>(1)), MakeRule("b", Of<Values>(1), Of<Row>())});
+  const Rewriter rewriter(
+      {MakeRule("a", Of<Values>(1.00000001), Of<Const>(1)), MakeRule("b", Of<Values>(1), Of<Row>())});
   CHECK(rewriter(Term(Make<Values>(1.0))).root->IsInstance<Row>());
 }
 
@@ -76,13 +77,15 @@ TEST_CASE("a capture keeps its variant's alternative") {
   const auto after = [](const Rule& rule, const Term& term) { return Rewriter({rule})(term).root; };
   for (const Number& number : numbers) {
     const Term constant = Make<Const>(number), row = Make(Row{{number}});
-    CHECK(after(MakeRule("r", Of<Const>(value), Of<Fill>(value)), constant).as<Fill>()->value->index() == 3 - number.index());
+    CHECK(after(MakeRule("r", Of<Const>(value), Of<Fill>(value)), constant).as<Fill>()->value->index() ==
+          3 - number.index());
     CHECK(StructuralEqual(after(MakeRule("r", Of<Const>(value), Of<Row>(Items(value))), constant), row));
     CHECK(StructuralEqual(after(MakeRule("r", Of<Row>(Items(value)), Of<Const>(value)), row), constant));
     CHECK(Of<Const>(typed).Match(constant).value()[typed] == number);
   }
-  CHECK(after(MakeRule("r", Of<Cast>(Of<Row>(value)), Of<Row>(value)), Make<Cast>(Make<Row>(numbers))).as<Row>()->values ==
-        numbers);
+  CHECK(after(MakeRule("r", Of<Cast>(Of<Row>(value)), Of<Row>(value)), Make<Cast>(Make<Row>(numbers)))
+            .as<Row>()
+            ->values == numbers);
   CHECK_FALSE(Of<Row>(Items(value, value)).Match(Make(Row{{numbers[0], numbers[1]}})));
   CHECK(Of<Row>(Items(value, value)).Match(Make(Row{{numbers[1], numbers[1]}})));
 }
@@ -92,9 +95,12 @@ TEST_CASE("a field that a rule states is not overwritten by what carries over, t
   const Term leaf = Make<Values>();
   const Term input = Make<Trunc>(TermNode{"float32"}, leaf);
   const auto as_int = [](const auto& operand) { return Of<Cast>(operand) & Field(&TermNode::dtype, "int32"); };
-  const auto named = [](const Term& a) { return Downcast<Term>(MakeNode("exactness.Cast", {{"a", a}, {"dtype", "int32"}})); };
-  const std::vector<Rule> stating{MakeRule("r", Of<Trunc>(x), as_int(Of<Cast>(as_int(x)))),
-                                  {"r", Of<Trunc>(x), [&](const Matched& m) { return named(Make<Cast>(named(m[x]))); }}};
+  const auto named = [](const Term& a) {
+    return Downcast<Term>(MakeNode("exactness.Cast", {{"a", a}, {"dtype", "int32"}}));
+  };
+  const std::vector<Rule> stating{
+      MakeRule("r", Of<Trunc>(x), as_int(Of<Cast>(as_int(x)))),
+      {"r", Of<Trunc>(x), [&](const Matched& m) { return named(Make<Cast>(named(m[x]))); }}};
   for (const Rule& rule : stating) {
     const Term result = Rewriter({rule})(input).root;
     const Term middle = result.as<Cast>()->a;
@@ -138,7 +144,8 @@ TEST_CASE("a pattern that is too deep, or too large as a tree, is refused as it 
     for (int i = 0; i < 100'000; ++i) pattern = Pattern<Term>(step(pattern));
   };
   CHECK_ERROR(ValueError, grow([](const Pattern<Term>& p) { return Of<Cast>(p); }), "nests too deeply");
-  CHECK_ERROR(ValueError, grow([](const Pattern<Term>& p) { return Pattern<Term>(Of<Cast>(p)) | Of<Trunc>(p); }), "at most");
+  CHECK_ERROR(ValueError, grow([](const Pattern<Term>& p) { return Pattern<Term>(Of<Cast>(p)) | Of<Trunc>(p); }),
+              "at most");
 }
 
 // Each of these would take minutes if it were quadratic.

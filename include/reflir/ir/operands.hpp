@@ -26,7 +26,7 @@ template <class Visit>
 void ForEachOperand(const ExprNode& expr, Visit visit) {
   const auto each = [&]<class... Fields>(const Fields&... fields) {
     const auto one = [&]<class Field>(const Field& field) {
-      if constexpr (std::derived_from<Field, ObjectRef>) {
+      if constexpr (detail::Handle<Field>) {
         if (field.defined()) visit(static_cast<const ExprNode*>(field.get()));
       } else {
         for (const Any& item : field.items()) {

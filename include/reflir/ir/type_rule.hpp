@@ -87,9 +87,9 @@ class TypeContext {
   [[nodiscard]] Type type(std::size_t index) const { return input(index).checked_type(); }
 
   /// Throws a TypeError if the input is no tensor, and an UnknownTypeError if its type is unknown.
-  [[nodiscard]] const TensorTypeNode& tensor(std::size_t index) const {
+  [[nodiscard]] const Node<TensorTypeNode>& tensor(std::size_t index) const {
     const Cache<TypeNode>& type = input(index).checked_type_;
-    if (const TensorTypeNode* tensor = type.as<TensorTypeNode>()) return *tensor;
+    if (const auto* tensor = type.as<TensorTypeNode>()) return *tensor;
     if (const UnknownTypeNode* unknown = type.as<UnknownTypeNode>()) throw UnknownTypeError(unknown->reason);
     throw TypeError("input ", index, " must be a tensor");
   }

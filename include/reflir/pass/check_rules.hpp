@@ -1,7 +1,6 @@
 // Testing rules against an evaluator.
 #pragma once
 
-#include <tuple>
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -13,6 +12,7 @@
 #include <reflir/pass/reduce.hpp>
 #include <reflir/text/print.hpp>
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -154,7 +154,8 @@ template <class = void>
 }
 
 /// Fires each rule once in generated terms that hold its left side, and compares `evaluate(const Ref<T>&)` before and
-/// after with `==`. Two NaNs are the same, and 0.0 differs from -0.0 unless the terms have `small_numbers`. A term on which `evaluate` throws has no value, and any result will do.
+/// after with `==`. Two NaNs are the same, and 0.0 differs from -0.0 unless the terms have `small_numbers`. A term on
+/// which `evaluate` throws has no value, and any result will do.
 template <class T = void, class Evaluate>
 [[nodiscard]] RuleCheck CheckRules(const std::vector<Rule>& rules, Evaluate evaluate,
                                    const CheckRulesOptions& options = {}) {

@@ -19,8 +19,8 @@ struct GenerateOptions {
   std::vector<ObjectRef> variables{};
   /// The keys of types to leave out, with their subtypes.
   std::vector<std::string> exclude{};
-  /// Keeps all numbers small, for an evaluator that loops or allocates as often as they say. Otherwise half of the terms
-  /// also have extremes, infinities, NaN, -0.0 and floats that round.
+  /// Keeps all numbers small, for an evaluator that loops or allocates as often as they say. Otherwise half of the
+  /// terms also have extremes, infinities, NaN, -0.0 and floats that round.
   bool small_numbers = false;
 };
 

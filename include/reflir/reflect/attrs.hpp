@@ -1,9 +1,9 @@
 // Reading, listing and setting the fields of any node by name.
 #pragma once
 
-#include <reflir/reflect/detail/stated.hpp>
 #include <initializer_list>
 #include <reflir/reflect/detail/assign.hpp>
+#include <reflir/reflect/detail/stated.hpp>
 #include <reflir/reflect/register.hpp>
 #include <span>
 #include <string_view>

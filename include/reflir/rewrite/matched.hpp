@@ -1,12 +1,12 @@
 // What a match has captured.
 #pragma once
 
-#include <reflir/reflect/detail/alternatives.hpp>
-#include <reflir/reflect/detail/describe.hpp>
 #include <cstdint>
 #include <reflir/algo/detail/stack.hpp>
 #include <reflir/core/any.hpp>
 #include <reflir/core/detail/hash.hpp>
+#include <reflir/reflect/detail/alternatives.hpp>
+#include <reflir/reflect/detail/describe.hpp>
 #include <string_view>
 #include <type_traits>
 #include <utility>

@@ -1,11 +1,11 @@
 // A recursive rewrite with a case for each kind of node that matters.
 #pragma once
 
-#include <reflir/algo/detail/renamer.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/algo/detail/pointer_map.hpp>
 #include <reflir/algo/detail/rebuild.hpp>
+#include <reflir/algo/detail/renamer.hpp>
 #include <reflir/rewrite/detail/cases.hpp>
 #include <reflir/rewrite/detail/shared_results.hpp>
 #include <span>

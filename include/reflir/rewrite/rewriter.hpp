@@ -1,16 +1,16 @@
 // Applying rules to a graph of any node types until none fires.
 #pragma once
 
-#include <reflir/rewrite/detail/firing.hpp>
-#include <reflir/rewrite/detail/term_equality.hpp>
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <reflir/core/detail/interrupt.hpp>
+#include <reflir/rewrite/detail/firing.hpp>
 #include <reflir/rewrite/detail/rule_set.hpp>
 #include <reflir/rewrite/detail/sweep.hpp>
+#include <reflir/rewrite/detail/term_equality.hpp>
 #include <string>
 #include <string_view>
 #include <utility>

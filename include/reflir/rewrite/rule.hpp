@@ -1,10 +1,10 @@
 // A rule: a pattern, and what to put in the place of a node that matches it.
 #pragma once
 
-#include <reflir/rewrite/detail/program.hpp>
 #include <exception>
 #include <functional>
 #include <new>
+#include <reflir/rewrite/detail/program.hpp>
 #include <reflir/rewrite/detail/right_side.hpp>
 #include <reflir/rewrite/pattern.hpp>
 #include <string>

@@ -58,6 +58,9 @@ class Diagnostics {
     return *found_.Push(detail::Owned(new Diagnostic{severity, std::move(message), span_, node_})).get<Diagnostic>();
   }
 
+  /// The node that is being verified.
+  [[nodiscard]] const ObjectRef& node() const { return node_; }
+
   /// Says what the diagnostics that follow are about.
   void Focus(ObjectRef node, Span span) {
     node_ = std::move(node);

@@ -42,6 +42,8 @@ struct ParseOptions {
   /// A graph may have any depth. But a node of one of these types that is written inside another counts as a level of
   /// `load.max_nesting`, as a model's subgraphs do.
   std::vector<const TypeInfo*> nested_types{};
+  /// The number of the text's first line, for a text that is part of a file.
+  std::uint32_t first_line = 1;
 };
 
 /// Its message is `file:line:column: error: ...`, and then the line and a caret.

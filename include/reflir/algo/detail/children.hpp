@@ -126,7 +126,9 @@ class ChildList {
   REFLIR_INLINE void AddChildrenOf(const Object* node) {
     const TypeInfo& type = node->GetTypeInfo();
     if (type.builtin != Builtin::kNone) return AddItemsOf(node);
-    for (const FieldInfo& field : FieldsOf(type).links()) {
+    const FieldTable& table = FieldsOf(type);
+    if (table.may_hide_links()) CheckVisitAttrs(*node);
+    for (const FieldInfo& field : table.links()) {
       if (field.shortcut == Shortcut::kRef) {
         Add(RefAt(field, node));
       } else if (field.type->kind == FieldKind::kArray) {

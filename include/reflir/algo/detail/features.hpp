@@ -44,7 +44,8 @@ REFLIR_COLD REFLIR_NOINLINE inline unsigned FindFeatures(const TypeInfo& type) {
   if (table.hands_up()) features |= kIsBinder | kHandsUp;
   if (!table.carried().empty()) features |= kHasCarried;
   const bool is_container = type.builtin == Builtin::kArray || type.builtin == Builtin::kMap;
-  if (type.kind == NodeKind::kSingleton || (table.links().empty() && !is_container)) features |= kIsLeaf;
+  if (type.kind == NodeKind::kSingleton || (table.links().empty() && !is_container && !table.may_hide_links()))
+    features |= kIsLeaf;
   for (const TypeInfo* own = &type; own != nullptr; own = own->parent) {
     if (own->is_pure != nullptr) features |= kMayBeImpure;
   }

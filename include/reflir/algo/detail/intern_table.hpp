@@ -1,10 +1,10 @@
 // The table behind Interner: one member for each class of equal nodes.
 #pragma once
 
-#include <optional>
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <reflir/algo/detail/features.hpp>
 #include <reflir/algo/detail/renamer.hpp>
 #include <reflir/algo/detail/variable_hash.hpp>
@@ -33,7 +33,8 @@ class InternTable {
     if (compares_ || by_content_.empty() || !result.defined()) return result;
     // A binder from an earlier graph may have the variable of one that this graph keeps.
     ObjectRef& given = results_[result.get()];
-    if (!given.defined()) given = has_old_binders && reused_binder_ ? SeparateBinders<Late>(result, root.get()) : result;
+    if (!given.defined())
+      given = has_old_binders && reused_binder_ ? SeparateBinders<Late>(result, root.get()) : result;
     return given;
   }
   [[nodiscard]] std::size_t size() const { return members_.size(); }

@@ -1,10 +1,10 @@
 // Copying one vertex with some of its children replaced.
 #pragma once
 
-#include <reflir/algo/detail/features.hpp>
-#include <reflir/reflect/detail/stated.hpp>
 #include <algorithm>
 #include <reflir/algo/detail/children.hpp>
+#include <reflir/algo/detail/features.hpp>
+#include <reflir/reflect/detail/stated.hpp>
 #include <reflir/reflect/register.hpp>
 #include <span>
 #include <utility>

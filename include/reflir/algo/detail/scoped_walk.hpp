@@ -220,7 +220,9 @@ class ScopedWalk {
     const bool same = before != nullptr && *before == value;
     if (!same) meanings_.push_back(value);
     const auto meaning = static_cast<std::uint32_t>(same ? hidden->meaning : meanings_.size() - 1);
-    scopes_.Bind({{frame.node}, meaning, frame.role == kDefineEarly});
+    // It has a name, since nvcc garbles these braces as the argument of a call.
+    const Scopes<1>::Definition definition{{frame.node}, meaning, frame.role == kDefineEarly};
+    scopes_.Bind(definition);
     return value;
   }
 

@@ -1,10 +1,10 @@
 // Hashing which free variables stand where, for every subterm at once.
 #pragma once
 
-#include <optional>
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <reflir/algo/detail/scoped_walk.hpp>
 #include <reflir/core/detail/arithmetic.hpp>
 #include <span>
@@ -42,8 +42,8 @@ class VariableHashes {
   /// Of the free variables.
   static std::uint64_t Of(const Object* root) { return VariableHashes().Compute(root, false).value.value; }
 
-  /// Of the bound variables too: a binder adds the weights of its variables, over its own. Nothing if binders shadow each
-  /// other too often; see Define. It remembers the values of the vertices under the root, which must outlive this.
+  /// Of the bound variables too: a binder adds the weights of its variables, over its own. Nothing if binders shadow
+  /// each other too often; see Define. It remembers the values of the vertices under the root, which must outlive this.
   std::optional<std::uint64_t> Exact(const Object* root) {
     if (const std::uint64_t* known = known_.Find(root)) return *known;
     const Vertex& top = Compute(root, true);
@@ -96,8 +96,8 @@ class VariableHashes {
     std::uint32_t height = 0;
     Residue value{};
     Residue weight{};
-    Residue bound{};  ///< The part of the root's value that its variables make up.
-    Residue places{};  ///< Where the variables that are bound under it stand.
+    Residue bound{};    ///< The part of the root's value that its variables make up.
+    Residue places{};   ///< Where the variables that are bound under it stand.
     Residue inverse{};  ///< Of its weight, if it is a binder.
   };
   struct Edge {

@@ -4,9 +4,9 @@
 // other, so this follows the same plans with a set of variables in place of each scope.
 #pragma once
 
-#include <reflir/algo/detail/features.hpp>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/algo/detail/features.hpp>
 #include <reflir/algo/detail/scoped_walk.hpp>
 #include <reflir/analysis/detail/id_sets.hpp>
 #include <reflir/analysis/detail/vertex_memo.hpp>

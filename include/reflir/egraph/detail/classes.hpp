@@ -58,7 +58,9 @@ class Classes {
   [[nodiscard]] std::size_t version() const { return nodes.size() + merged.size(); }
   [[nodiscard]] bool is_rebuilt() const { return repaired_ == merged.size(); }
   [[nodiscard]] const Fit& FitOf(Id root) const { return fits_[root]; }
-  [[nodiscard]] std::span<Slot> SlotsOf(Id id) const { return {all_slots.begin() + nodes[id].first_slot, nodes[id].arity}; }
+  [[nodiscard]] std::span<Slot> SlotsOf(Id id) const {
+    return {all_slots.begin() + nodes[id].first_slot, nodes[id].arity};
+  }
 
   REFLIR_INLINE Id Find(Id id) {
     while (parents_[id] != id) id = parents_[id] = parents_[parents_[id]];
@@ -96,7 +98,8 @@ class Classes {
     for (std::size_t i = 0; i < operands.size(); ++i) {
       const Id root = Find(operands[i]);
       if (needs[i]->depth > fits_[root].needs->depth) fits_[root].needs = needs[i];
-      all_slots.Emplace(root, operands[i], id, std::exchange(uses_[root], static_cast<std::uint32_t>(all_slots.size())));
+      all_slots.Emplace(root, operands[i], id,
+                        std::exchange(uses_[root], static_cast<std::uint32_t>(all_slots.size())));
     }
     nodes.Push(node);
     parents_.Push(id);
@@ -177,7 +180,8 @@ class Classes {
       if (entry.hash != hash) continue;
       const ENode& node = nodes[entry.id];
       bool is_same = node.outline == outline && node.scope == scope && !node.is_dead;
-      for (std::size_t i = 0; is_same && i < node.arity; ++i) is_same = all_slots[node.first_slot + i].now == operand(i);
+      for (std::size_t i = 0; is_same && i < node.arity; ++i)
+        is_same = all_slots[node.first_slot + i].now == operand(i);
       if (is_same) return entry;
     }
   }

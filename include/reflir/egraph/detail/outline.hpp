@@ -1,7 +1,6 @@
 // A node without its operands: what an e-graph takes for an operator.
 #pragma once
 
-#include <reflir/reflect/detail/alternatives.hpp>
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -9,6 +8,7 @@
 #include <reflir/algo/equal.hpp>
 #include <reflir/algo/variable_hash.hpp>
 #include <reflir/reflect/attrs.hpp>
+#include <reflir/reflect/detail/alternatives.hpp>
 #include <span>
 #include <utility>
 #include <vector>

@@ -5,13 +5,13 @@
 // address and equals nothing else; only its pure operands can change.
 #pragma once
 
-#include <reflir/algo/detail/renamer.hpp>
-#include <reflir/algo/detail/features.hpp>
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <reflir/algo/detail/features.hpp>
+#include <reflir/algo/detail/renamer.hpp>
 #include <reflir/algo/walk.hpp>
 #include <reflir/core/detail/interrupt.hpp>
 #include <reflir/egraph/detail/classes.hpp>

@@ -72,7 +72,11 @@ inline std::optional<ObjectRef> LoadOwnFormat(const FileBytes& content, const st
     const char first = FirstWords(bytes)[0];
     const TypeInfo& type =
         first == '#' ? TypeInfoOf<Object>() : (first == 'm' ? TypeInfoOf<ModuleNode>() : TypeInfoOf<ExprNode>());
-    return LoadWithinLimits([&](const LoadOptions& own) { return ParseText(bytes, type, {path.string(), {}, own}); });
+    const std::vector nested{&TypeInfoOf<FunctionNode>(), &TypeInfoOf<IfNode>(), &TypeInfoOf<TupleNode>(),
+                             &TypeInfoOf<TupleTypeNode>(), &TypeInfoOf<FuncTypeNode>()};
+    return LoadWithinLimits([&](const LoadOptions& own) {
+      return ParseText(bytes, type, {path.string(), {}, own, nested});
+    });
   }
   if (!LikeJson(bytes)) return std::nullopt;
   return LoadWithinLimits([&](const LoadOptions& own) { return LoadJSON(bytes, own); });

@@ -31,7 +31,7 @@ inline Module WithSizesFixed(const Module& module, const DimBindings& sizes) {
                                                            }));
   }
   const auto fixed = [&](const ObjectRef& node) -> ObjectRef {
-    const DimVarNode* var = node.as<DimVarNode>();
+    const auto* var = node.as<DimVarNode>();
     const std::optional<std::int64_t> size = var != nullptr ? EvaluateDim(GetRef(var), sizes) : std::nullopt;
     return size ? ObjectRef(Dim(*size)) : node;
   };

@@ -99,7 +99,7 @@ class Retyping {
   [[nodiscard]] ObjectRef Applied(const ObjectRef& declared) const {
     if (named_.empty() || as_const_int(declared) != nullptr) return declared;
     const auto present = [&](const ObjectRef& node) -> ObjectRef {
-      const DimVarNode* var = node.as<DimVarNode>();
+      const auto* var = node.as<DimVarNode>();
       const Dim size = var != nullptr ? named_.Get(var->name).value_or(Dim()) : Dim();
       return size.defined() && !ProvablyEqual(size, GetRef(var)) ? size : Dim();
     };

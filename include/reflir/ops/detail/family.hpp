@@ -1,6 +1,11 @@
 // Registering a family of operators from a table.
 #pragma once
 
+#ifdef __CUDACC__
+// No such file exists. An #error would let nvcc go on, and give an error for each table of operators.
+#include "reflir: nvcc cannot compile the operators; include ops.hpp and the headers for models in a .cpp file"
+#endif
+
 #include <cstddef>
 #include <reflir/ops/detail/rules.hpp>
 #include <span>
@@ -36,7 +41,7 @@ inline DataType Int64Dtype(const TypeContext& /*context*/) { return kInt64; }
 inline Type TensorOf(const TypeContext& context, ShapeRule rule, DataType dtype) {
   try {
     Shape shape = rule(context);
-    const TensorTypeNode* first = context.has_input(0) ? context.input(0).checked_type_.as<TensorTypeNode>() : nullptr;
+    const auto* first = context.has_input(0) ? context.input(0).checked_type_.as<TensorTypeNode>() : nullptr;
     if (first != nullptr && first->ranked && first->dtype == dtype && first->shape.same_as(shape)) return GetRef(first);
     return MakeTensorType(std::move(shape), dtype);
   } catch (const UnknownTypeError&) {

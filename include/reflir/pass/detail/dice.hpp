@@ -1,12 +1,12 @@
 // Random numbers and other plain values, the same on every platform.
 #pragma once
 
-#include <array>
-#include <limits>
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <reflir/core/detail/hash.hpp>
 #include <reflir/reflect/field.hpp>
@@ -84,7 +84,8 @@ class Dice {
     };
     // The others have all their digits, so that sums and products round.
     const std::uint64_t digits = HashMix(seed_, ++throws_) >> 12 >> (is_single ? 29 : 0) << (is_single ? 29 : 0);
-    const std::uint64_t bits = Below(2) == 0 ? special[Below(special.size())] : std::uint64_t{1019 + Below(9)} << 52 | digits;
+    const std::uint64_t bits =
+        Below(2) == 0 ? special[Below(special.size())] : std::uint64_t{1019 + Below(9)} << 52 | digits;
     return {Adopt{}, Any::Kind::kFloat, sign | bits};
   }
 

@@ -4,13 +4,13 @@
 // which others each of them could be.
 #pragma once
 
-#include <reflir/algo/detail/features.hpp>
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <reflir/algo/detail/features.hpp>
 #include <reflir/algo/rewrite.hpp>
 #include <reflir/analysis/diagnose.hpp>
 #include <reflir/pass/any_pass.hpp>
@@ -27,7 +27,8 @@ template <class = void>
 class Generator {
  public:
   /// `variables` may be used free.
-  Generator(const TypeInfo& root, const std::vector<std::string>& excluded, std::vector<ObjectRef> variables, bool small_numbers = false)
+  Generator(const TypeInfo& root, const std::vector<std::string>& excluded, std::vector<ObjectRef> variables,
+            bool small_numbers = false)
       : choices_(root, excluded), free_(std::move(variables)), small_numbers_(small_numbers) {}
 
   /// It tries to put in a node that matches `planted`, unless that is null. Throws a ValueError if it finds no term.
@@ -135,7 +136,8 @@ class Generator {
       if (node.kind == PatternNode::kCapture) captures.push_back(&node);
       if (node.kind == PatternNode::kEither && !node.parts.empty()) {
         wanted.push_back(node.parts[dice_.Below(node.parts.size())].get());
-      } else if (node.kind == PatternNode::kAll || node.kind == PatternNode::kCapture || node.kind == PatternNode::kCase) {
+      } else if (node.kind == PatternNode::kAll || node.kind == PatternNode::kCapture ||
+                 node.kind == PatternNode::kCase) {
         for (const Search& part : node.parts) wanted.push_back(part.get());
       }
     }

@@ -88,7 +88,8 @@ Any WithAlternatives(const FieldType& type, const Any& value, const Any& record)
   Map<Any, Any> entries;
   for (const auto& [key, item] : EntriesOf(value)) {
     const bool is_struct = type.kind == FieldKind::kStruct;
-    entries.Set(key, marked(is_struct ? *type.fields().Get(key.template cast<std::string>()).type : *type.parts[1], item));
+    entries.Set(key,
+                marked(is_struct ? *type.fields().Get(key.template cast<std::string>()).type : *type.parts[1], item));
   }
   return entries;
 }

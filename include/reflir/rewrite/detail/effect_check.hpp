@@ -155,7 +155,7 @@ class EffectCheck {
   template <class Whole, class IsTheRules>
   std::vector<Event> EventsOf(const Object* root, Whole whole, IsTheRules is_the_rules) {
     std::vector<Event> events;
-    std::size_t owed = 0;  // The events so far that need a counterpart.
+    std::size_t owed = 0;             // The events so far that need a counterpart.
     PointerMap<std::size_t> owed_by;  // For an open vertex, that count at its start; and then how many it has.
     const auto add = [&](Event event) { events.push_back(event), owed += event.is_the_rules ? 0 : 1; };
     const auto enter = [&](const Object* node) {

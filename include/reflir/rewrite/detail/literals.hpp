@@ -20,9 +20,10 @@ inline Any AsFloatOf(const FieldType& type, const Any& number) {
     const bool is_lost = IsFinite(own) != IsFinite(wide) || (BitsOf(own) << 1 == 0 && BitsOf(wide) << 1 != 0);
     return is_lost ? number : Any(own);
   }
-  const bool is_exact = number.kind() == Any::Kind::kInt
-                            ? own < 0x1p63 && static_cast<std::uint64_t>(static_cast<std::int64_t>(own)) == number.bits()
-                            : own < 0x1p64 && static_cast<std::uint64_t>(own) == number.bits();
+  const bool is_exact =
+      number.kind() == Any::Kind::kInt
+          ? own < 0x1p63 && static_cast<std::uint64_t>(static_cast<std::int64_t>(own)) == number.bits()
+          : own < 0x1p64 && static_cast<std::uint64_t>(own) == number.bits();
   return is_exact ? Any(own) : number;
 }
 
@@ -59,7 +60,8 @@ inline Any LiteralIn(const FieldType& type, const Any& literal) {
     for (const Any& one : ItemsOf(literal.object())) items.push_back(LiteralIn(*item, one));
     return items;
   }
-  const FieldType* own = IsInteger(literal) || literal.kind() == Any::Kind::kFloat ? NumberTypeOf(type, literal) : nullptr;
+  const FieldType* own =
+      IsInteger(literal) || literal.kind() == Any::Kind::kFloat ? NumberTypeOf(type, literal) : nullptr;
   return own != nullptr && own->kind == FieldKind::kFloat ? AsFloatOf(*own, literal) : literal;
 }
 

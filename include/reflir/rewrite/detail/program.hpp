@@ -1,11 +1,11 @@
 // A pattern as a flat program over registers, each of which holds one place in the graph.
 #pragma once
 
-#include <reflir/rewrite/detail/members.hpp>
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <reflir/rewrite/detail/members.hpp>
 #include <reflir/rewrite/detail/search.hpp>
 #include <string>
 #include <utility>

@@ -1,12 +1,12 @@
 // A pattern as the right side of a rule: checking it against the left side, and building what it describes.
 #pragma once
 
-#include <reflir/algo/detail/features.hpp>
-#include <reflir/reflect/detail/stated.hpp>
 #include <algorithm>
 #include <cstddef>
 #include <map>
+#include <reflir/algo/detail/features.hpp>
 #include <reflir/reflect/attrs.hpp>
+#include <reflir/reflect/detail/stated.hpp>
 #include <reflir/rewrite/detail/positions.hpp>
 #include <string>
 #include <utility>
@@ -53,7 +53,8 @@ inline void ListCaptures(const PatternNode& node, const FieldType* place, const 
   if (node.kind == PatternNode::kField) place = &node.field->declared_type();
   if (node.kind == PatternNode::kItems) place = is_list ? place->parts[0] : nullptr;
   if (node.kind == PatternNode::kComputed) place = nullptr;
-  const bool stays = node.kind == PatternNode::kAll || node.kind == PatternNode::kCapture || node.kind == PatternNode::kCase;
+  const bool stays =
+      node.kind == PatternNode::kAll || node.kind == PatternNode::kCapture || node.kind == PatternNode::kCase;
   for (const Search& part : node.parts) ListCaptures(*part, place, stays ? type : nullptr, found);
 }
 

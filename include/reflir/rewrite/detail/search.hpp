@@ -1,7 +1,6 @@
 // The one representation of patterns: a tree of plain data, which the combinators, text and Python all build.
 #pragma once
 
-#include <reflir/rewrite/detail/literals.hpp>
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
@@ -10,6 +9,7 @@
 #include <memory>
 #include <reflir/algo/equal.hpp>
 #include <reflir/analysis/detail/use_counts.hpp>
+#include <reflir/rewrite/detail/literals.hpp>
 #include <reflir/rewrite/matched.hpp>
 #include <reflir/source/span.hpp>
 #include <span>

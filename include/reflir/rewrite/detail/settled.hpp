@@ -1,10 +1,10 @@
 // What a sweep of the rewriter knows about vertices by their addresses.
 #pragma once
 
-#include <functional>
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <reflir/algo/detail/rebuild.hpp>
 #include <reflir/analysis/detail/use_counts.hpp>
 #include <vector>

@@ -1,9 +1,9 @@
 // What has become of the nodes that a Mutate reaches by several paths.
 #pragma once
 
-#include <reflir/algo/detail/features.hpp>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/algo/detail/features.hpp>
 #include <reflir/algo/detail/pointer_map.hpp>
 #include <reflir/algo/detail/rebuild.hpp>
 #include <reflir/algo/detail/tensor_content.hpp>

@@ -5,9 +5,9 @@
 // is to know. At the first vertex that is neither, the sweep marks all that it has settled, and goes on marking.
 #pragma once
 
-#include <reflir/algo/detail/features.hpp>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/algo/detail/features.hpp>
 #include <reflir/algo/rewrite.hpp>
 #include <reflir/rewrite/detail/inherit.hpp>
 #include <reflir/rewrite/detail/settled.hpp>

@@ -31,7 +31,9 @@ struct Capture {
 /// more than the place of a node with those fields.
 struct Draft {
   Draft(Grammar& grammar, std::string_view text, const ParseOptions& options)
-      : grammar(grammar), options(options), lexer(text, options.source, grammar.no_language().lexicon) {
+      : grammar(grammar),
+        options(options),
+        lexer(text, options.source, grammar.no_language().lexicon, options.first_line) {
     constexpr std::size_t kUsualBytesPerTerm = 5;
     terms.all.Reserve(std::min<std::size_t>(text.size() / kUsualBytesPerTerm, 1 << 24));
   }

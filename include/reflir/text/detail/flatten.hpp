@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/algo/detail/features.hpp>
 #include <reflir/algo/equal.hpp>
 #include <reflir/serial/detail/encoder.hpp>
 #include <reflir/text/detail/grammar.hpp>
@@ -16,14 +17,6 @@ namespace reflir::detail::text {
 
 /// The weight from which a shared term gets a label: a node or a value counts 1, as do 16 bytes of a string.
 inline constexpr std::uint32_t kLarge = 16;
-
-/// Whether the IsPure of its type or of an ancestor says no.
-inline bool IsImpure(const Object& node) {
-  for (const TypeInfo* type = &node.GetTypeInfo(); type != nullptr; type = type->parent) {
-    if (type->is_pure != nullptr && !type->is_pure(*type, node)) return true;
-  }
-  return false;
-}
 
 /// What the printer knows about an entry.
 struct Facts {
@@ -240,9 +233,7 @@ class Flattener {
     met_[type.index] = 1;
     CheckWritable(info);
     header.AddType(info);
-    for (const TypeInfo* each = &info; each != nullptr; each = each->parent) {
-      may_be_impure_ = may_be_impure_ || each->is_pure != nullptr;
-    }
+    may_be_impure_ = may_be_impure_ || (FeaturesOf(info) & kMayBeImpure) != 0;
     return type;
   }
 
@@ -279,7 +270,7 @@ class Flattener {
   /// default, and has no place for a node or for the choice of an alternative.
   [[nodiscard]] bool MayBeLeftOut(const Term& held, const FieldType& type) const {
     if (held.kind == Term::kEntry && !IsContainer(facts[held.first].object)) {
-      if (options_->header || IsImpure(*facts[held.first].object)) return false;
+      if (options_->header || IsImpure(facts[held.first].object)) return false;
     }
     const Term& term = terms.Through(held);
     if (term.kind == Term::kCase && options_->header && (term.detail != 0 || MayHoldEnums(type))) return false;

@@ -31,13 +31,15 @@ struct Token {
 /// Holds the next token. Which words are keywords, and how punctuation is cut, depends on the lexicon.
 class Lexer {
  public:
-  Lexer(std::string_view text, String source, const Lexicon& lexicon)
+  Lexer(std::string_view text, String source, const Lexicon& lexicon, std::uint32_t first_line = 1)
       : text_(text),
         source_(std::move(source)),
         lexicon_(&lexicon),
         next_(text.data()),
         end_(next_ + text.size()),
-        line_start_(next_) {
+        line_start_(next_),
+        line_(first_line),
+        first_line_(first_line) {
     Advance();
   }
 
@@ -154,7 +156,7 @@ class Lexer {
   }
 
   [[nodiscard]] REFLIR_COLD std::string Located(Position at, std::string_view message) const {
-    const std::string_view line = LineOf(text_, static_cast<std::int32_t>(at.line));
+    const std::string_view line = LineOf(text_, static_cast<std::int32_t>(at.line - first_line_ + 1));
     return StrCat(source_.empty() ? "<text>" : Printable(source_), ':', at.line, ':', at.column, ": error: ", message,
                   Excerpt(line, at.column));
   }
@@ -342,7 +344,8 @@ class Lexer {
   const char* next_;
   const char* end_;
   const char* line_start_;
-  std::uint32_t line_ = 1;
+  std::uint32_t line_;
+  std::uint32_t first_line_;
   bool has_holes_ = false;
   bool nan_has_sign_ = true;
   Token token_;

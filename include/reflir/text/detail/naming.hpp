@@ -183,7 +183,7 @@ class Naming {
       const bool is_shared = facts.uses > 1 && kind != NodeKind::kVariable;
       const auto stays_one = [&] {
         return is_kept || (is_large && !IsShortList(entry.term)) || (entry.term.is_open && !repeats_names_) ||
-               (kind != NodeKind::kSingleton && IsImpure(*facts.object));
+               (kind != NodeKind::kSingleton && IsImpure(facts.object));
       };
       if (facts.needs_label || (is_shared && stays_one())) Label(id);
       const bool is_repeated = !entry.is_labelled && kind != NodeKind::kVariable;

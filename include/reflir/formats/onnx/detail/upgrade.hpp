@@ -77,7 +77,7 @@ struct Emitter {
 
 class Upgrader {
  public:
-  Upgrader(Draft& draft, std::int64_t opset, const Emitter& emit) : draft_(draft), opset_(opset), emit_(emit) {}
+  Upgrader(Draft& draft, std::int64_t opset, const Emitter& emitter) : draft_(draft), opset_(opset), emit_(emitter) {}
 
   /// False if no current operator has the node's meaning.
   bool Run() {

@@ -6,10 +6,13 @@
 using namespace loops;
 
 static std::int64_t Evaluate(const Ref<Expr>& expr) {
+  // Arithmetic wraps around, since the terms also have the largest and the smallest integer.
+  const auto bits = [](const Ref<Expr>& operand) { return static_cast<std::uint64_t>(Evaluate(operand)); };
   return reflir::Match(
-      expr, [](const Int& number) { return number.value; }, [](const Add& e) { return Evaluate(e.a) + Evaluate(e.b); },
-      [](const Sub& e) { return Evaluate(e.a) - Evaluate(e.b); },
-      [](const Mul& e) { return Evaluate(e.a) * Evaluate(e.b); },
+      expr, [](const Int& number) { return number.value; },
+      [&](const Add& e) { return static_cast<std::int64_t>(bits(e.a) + bits(e.b)); },
+      [&](const Sub& e) { return static_cast<std::int64_t>(bits(e.a) - bits(e.b)); },
+      [&](const Mul& e) { return static_cast<std::int64_t>(bits(e.a) * bits(e.b)); },
       [](const Min& e) { return std::min(Evaluate(e.a), Evaluate(e.b)); },
       [](const Less& e) -> std::int64_t { return Evaluate(e.a) < Evaluate(e.b) ? 1 : 0; },
       [](const Let& e) {

@@ -23,7 +23,7 @@ const Binder kTextBinder([](nb::module_& m) {
          bool skip_unknown, const Map<String, std::uint32_t>& ancestor_versions) {
         return detail::LoadWithinLimits([&](LoadOptions load) {
           load.skip_unknown_fields = skip_unknown;
-          load.ancestor_versions = ancestor_versions;
+          load.ancestor_versions = &ancestor_versions;
           return ParseText(text, GetTypeInfo(key), {source, variables, load});
         });
       },

@@ -221,7 +221,8 @@ TEST_CASE("a file of version 1 tells an ancestor's version by its other nodes, o
 
   const std::string alone = json(Array<ObjectRef>{Make<OldSleep>()});
   const std::string_view text = R"(#reflir(1, "Object") [#two.Sleep(seconds=2)])";
-  const LoadOptions told{.ancestor_versions = {{"two.Delay", 0}}};
+  const Map<String, std::uint32_t> versions{{"two.Delay", 0}};
+  const LoadOptions told{.ancestor_versions = &versions};
   CHECK_ERROR(ValueError, LoadJSON(alone), "two.Sleep", "two.Delay", "ancestor_versions");
   CHECK_ERROR(ValueError, ParseText(text), "two.Sleep", "two.Delay", "ancestor_versions");
   CHECK(first(LoadJSON(alone, told)) == 2000);

@@ -124,7 +124,7 @@ class Matcher {
     } else {
       const std::uint32_t index = Lifetime::CachedIndex(*node);
       Subject subject = SubjectOf(handle);
-      const Jump jump = index < kJumps ? jumps[index].load(std::memory_order_relaxed) : nullptr;
+      const Jump jump = index < kJumps ? JumpOf(index).load(std::memory_order_relaxed) : nullptr;
       return (jump != nullptr ? jump : Learn(node, std::make_index_sequence<kCount>{}))(subject, tuple);
     }
   }
@@ -166,7 +166,7 @@ class Matcher {
      ...);
     if (jump == nullptr) ThrowNoCase(node);
     const std::uint32_t index = node->type_index();
-    if (index < kJumps) jumps[index].store(jump, std::memory_order_relaxed);
+    if (index < kJumps) JumpOf(index).store(jump, std::memory_order_relaxed);
     return jump;
   }
 
@@ -176,8 +176,11 @@ class Matcher {
 
   /// A long Match remembers its answer for each type index. Types with a higher index are tested each time.
   static constexpr std::size_t kJumps = 1024;
-  // No std::array, which nvcc takes for an incomplete type here.
-  static inline constinit std::atomic<Jump> jumps[kJumps]{};
+  // No data member, whose type nvcc takes to be incomplete.
+  REFLIR_INLINE static std::atomic<Jump>& JumpOf(std::size_t index) {
+    static constinit std::array<std::atomic<Jump>, kJumps> jumps{};
+    return jumps[index];
+  }
 };
 
 }  // namespace detail

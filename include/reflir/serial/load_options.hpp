@@ -3,7 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <reflir/core/map.hpp>
+#include <reflir/fwd.hpp>
 
 namespace reflir {
 
@@ -30,7 +30,7 @@ struct LoadOptions {
   bool map_file = false;
   /// By key, the version that an ancestor had when a file of format version 1 was saved. Such a file records it only
   /// if it has a node of just that type, and is refused where an upgrade depends on it.
-  Map<String, std::uint32_t> ancestor_versions{};
+  const Map<String, std::uint32_t>* ancestor_versions = nullptr;
 };
 
 }  // namespace reflir

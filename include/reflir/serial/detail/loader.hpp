@@ -112,13 +112,15 @@ class Loader {
     Versions versions = CurrentVersions(type);
     versions[type.depth] = own;
     const TypeInfo* ancestor = UnrecordedAncestor(type);
+    const auto given =
+        options_.ancestor_versions != nullptr ? *options_.ancestor_versions : Map<String, std::uint32_t>();
     if (const std::uint32_t* noted = ancestor != nullptr ? noted_.Find(&RecordOf(*ancestor)) : nullptr) {
       versions[ancestor->depth] = *noted;
-    } else if (ancestor != nullptr && !options_.ancestor_versions.contains(ancestor->key)) {
+    } else if (ancestor != nullptr && !given.contains(ancestor->key)) {
       if (has_surveyed_) ThrowUnrecorded(type, *ancestor);
       is_surveying_ = true;
     }
-    for (const auto& [key, version] : options_.ancestor_versions) SetAncestorVersion(versions, type, key, version);
+    for (const auto& [key, version] : given) SetAncestorVersion(versions, type, key, version);
     return versions;
   }
 

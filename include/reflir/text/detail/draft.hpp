@@ -143,7 +143,7 @@ struct Draft {
     const TypeInfo& info = *type.info;
     if (header->format != 1) return header->VersionsOf(info) != CurrentVersions(info);
     return header->VersionOf(info) != VersionOf(info) || UnrecordedAncestor(info) != nullptr ||
-           !options.load.ancestor_versions.empty();
+           (options.load.ancestor_versions != nullptr && !options.load.ancestor_versions->empty());
   }
 
   /// For each node that has been read to its end. All that was read since it began lies inside it.

@@ -122,13 +122,13 @@ void BindFiles(nb::module_& m) {
   m.def(
       "load_json",
       [](const String& text, bool skip_unknown, const AncestorVersions& versions) {
-        return kLoad(&LoadJSON<>, text, {.skip_unknown_fields = skip_unknown, .ancestor_versions = versions});
+        return kLoad(&LoadJSON<>, text, {.skip_unknown_fields = skip_unknown, .ancestor_versions = &versions});
       },
       nb::arg("text"), nb::kw_only(), skip, ancestors, ReleaseGil(), "Read what save_json gave.");
   m.def(
       "load_json_file",
       [](const path& file, bool skip_unknown, const AncestorVersions& versions) {
-        return kLoad(&LoadJSONFile<>, file, {.skip_unknown_fields = skip_unknown, .ancestor_versions = versions});
+        return kLoad(&LoadJSONFile<>, file, {.skip_unknown_fields = skip_unknown, .ancestor_versions = &versions});
       },
       nb::arg("path"), nb::kw_only(), skip, ancestors, ReleaseGil(), "Read what save_json_file wrote.");
   m.def(
@@ -136,7 +136,7 @@ void BindFiles(nb::module_& m) {
       [](const String& bytes, bool skip_unknown, bool check, const AncestorVersions& versions) {
         const auto load = [](std::string_view data, const LoadOptions& options) { return LoadBinary(data, options); };
         return kLoad(load, bytes,
-                     {.skip_unknown_fields = skip_unknown, .verify_tensors = check, .ancestor_versions = versions});
+                     {.skip_unknown_fields = skip_unknown, .verify_tensors = check, .ancestor_versions = &versions});
       },
       nb::arg("data"), nb::kw_only(), skip, verify, ancestors, ReleaseGil(), "Read what save_binary gave.");
   m.def(
@@ -146,7 +146,7 @@ void BindFiles(nb::module_& m) {
                      {.skip_unknown_fields = skip_unknown,
                       .verify_tensors = check,
                       .map_file = map_file,
-                      .ancestor_versions = versions});
+                      .ancestor_versions = &versions});
       },
       nb::arg("path"), nb::kw_only(), skip, verify, nb::arg("map_file") = false, ancestors, ReleaseGil(),
       "Read what save_binary_file wrote. With map_file its tensors point into the file, which must then not be written "

@@ -71,7 +71,7 @@ class VariableHashes {
       remembers_ = false;
       return *hidden;
     }
-    vertices_[place] = {.owner = owner != nullptr ? *owner : 0, .value = Address(variable)};
+    vertices_[place] = Vertex{.owner = owner != nullptr ? *owner : 0, .value = Address(variable)};
     return place;
   }
 

@@ -72,7 +72,8 @@ class _GdbViewer(Viewer):
 
     @_or_unreadable()
     def type_of(self, value: Value) -> Type:
-        return value.type
+        type = value.type.strip_typedefs()
+        return type if type.code == gdb.TYPE_CODE_STRUCT else type.target()
 
     def number_in(self, value: Value, *path: str) -> int:
         for name in path:
@@ -144,7 +145,7 @@ class _Dereference(gdb.xmethod.XMethodWorker):  # type: ignore[misc]
 
     def __call__(self, handle: Value) -> Value:
         pointer, viewer = handle, _GdbViewer()
-        for name in viewer.path_to_node(handle.type):
+        for name in viewer.path_to_node(viewer.type_of(handle)):
             pointer = pointer[name]
         try:
             place = viewer.node_at(int(pointer))

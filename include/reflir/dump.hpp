@@ -19,11 +19,12 @@ inline void DumpValue(const Any& value) {
 
 }  // namespace detail
 
-// Stopped in a C function, gdb picks among overloads blindly. These two both take one word, so either will do.
+// Stopped in a C function, gdb picks among overloads blindly. These three all take one word, so any will do.
 
-/// Writes the node's Repr and a new line to standard error. These two are compiled even where nothing calls them, so
-/// that a debugger can.
+/// Writes the node's Repr and a new line to standard error. These three are compiled even where nothing calls them,
+/// so that a debugger can.
 REFLIR_USED inline void Dump(const ObjectRef& node) { detail::DumpValue(node); }
+REFLIR_USED inline void Dump(const detail::TypedHandle& node) { Dump(static_cast<const ObjectRef&>(node)); }
 REFLIR_USED inline void Dump(const Object* node) {
   if (node != nullptr && detail::Lifetime::Count(*node) == 0) {
     std::fputs("<no Ref owns this node>\n", stderr);

@@ -25,7 +25,7 @@ class BinaryLoader {
   }
 
  private:
-  ObjectRef ReadFile() {
+  REFLIR_NOINLINE ObjectRef ReadFile() {
     types_.clear();
     names_.clear();
     ReadHeader();

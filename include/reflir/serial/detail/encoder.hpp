@@ -1,6 +1,7 @@
 // What is saved of each kind of value. The two formats differ only in how they spell it.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/algo/detail/node_table.hpp>
@@ -50,10 +51,9 @@ class Encoder {
       const Object* node = vertex.node;
       cursor_ = {*table_, vertex};
       if (BuiltinOf(node) == Builtin::kNone) {
-        const FieldTable& fields = FieldsOf(node->GetTypeInfo());
-        if (fields.may_hide_fields()) CheckVisitAttrs(*node);
-        sink_->NodeEntry(vertex.id, node->GetTypeInfo(), FieldWriter{this, node});
-        if (checks_ != SaveChecks::kNone) CheckLoadable(fields, *node);
+        const TypeInfo& type = node->GetTypeInfo();
+        sink_->NodeEntry(vertex.id, type, FieldWriter{this, node});
+        if (PlainSlotOf(type) != &type) Check(*node);
       } else if (BuiltinOf(node) == Builtin::kNDArray) {
         sink_->TensorEntry(vertex.id, *static_cast<const NDArrayNode*>(node));
       } else {
@@ -71,17 +71,26 @@ class Encoder {
     const Object* node;
   };
 
-  REFLIR_INLINE void CheckLoadable(const FieldTable& fields, const Object& node) const {
-    const TypeInfo& type = node.GetTypeInfo();
-    if (type.construct == nullptr)
-      ThrowAbout(type, " cannot be saved, since loading needs a public default constructor");
-    if (fields.has_bounds()) CheckBounds(node);
-    if (checks_ == SaveChecks::kCreators && type.copy != nullptr) AskCreator(node);
+  /// Types lie side by side in memory, so their positions spread them over the table.
+  REFLIR_INLINE const TypeInfo*& PlainSlotOf(const TypeInfo& type) {
+    return plain_types_[reinterpret_cast<std::uintptr_t>(&type) / 256 % plain_types_.size()];
   }
 
-  static void AskCreator(const Object& node) {
-    const TypeExtras* extras = ExtrasOf(node.GetTypeInfo());
-    if (extras == nullptr || !extras->creator) return;
+  REFLIR_NOINLINE void Check(const Object& node) {
+    const TypeInfo& type = node.GetTypeInfo();
+    const FieldTable& fields = FieldsOf(type);
+    const TypeExtras* extras = checks_ == SaveChecks::kCreators && type.copy != nullptr ? ExtrasOf(type) : nullptr;
+    const bool has_creator = extras != nullptr && extras->creator;
+    if (checks_ != SaveChecks::kNone && type.construct == nullptr) {
+      ThrowAbout(type, " cannot be saved, since loading needs a public default constructor");
+    }
+    if (fields.may_hide_fields()) CheckVisitAttrs(node);
+    if (checks_ != SaveChecks::kNone && fields.has_bounds()) CheckBounds(node);
+    if (has_creator) AskCreator(node, extras);
+    if (!fields.may_hide_fields() && !fields.has_bounds() && !has_creator) PlainSlotOf(type) = &type;
+  }
+
+  static void AskCreator(const Object& node, const TypeExtras* extras) {
     try {
       CallCreator({Adopt{}, Lifetime::NewCopy(node)}, extras);
     } catch (Error& error) {
@@ -90,7 +99,7 @@ class Encoder {
     }
   }
 
-  void WriteEnum(const FieldType& type, const Any& number) {
+  REFLIR_NOINLINE void WriteEnum(const FieldType& type, const Any& number) {
     const std::string_view name = NameAmong(type.enumerators, static_cast<std::int64_t>(number.bits()));
     if (!name.empty()) return sink_->Name(name, number);
     const std::string flags = FlagNames(type, number.bits());
@@ -206,6 +215,7 @@ class Encoder {
   const Table* table_;
   Sink* sink_;
   SaveChecks checks_;
+  std::array<const TypeInfo*, 64> plain_types_{};  ///< Some of those whose nodes need no check.
   Cursor cursor_;
 };
 

@@ -43,7 +43,7 @@ class JsonLoader {
     Lazily<std::vector<std::string>, Late> texts;
   };
 
-  ObjectRef ReadFile() {
+  REFLIR_NOINLINE ObjectRef ReadFile() {
     enum : std::uint8_t { kFormat, kVersion, kNodes, kRoot };
     static constexpr std::array<std::string_view, 4> kKeys{"format", "version", "nodes", "root"};
     std::optional<std::size_t> postponed_nodes;

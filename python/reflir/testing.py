@@ -100,7 +100,7 @@ def check_rules(
     evaluate: Callable[[Any], object],
     cls: type[Object],
     *,
-    trials: int = 200,
+    trials: int = 600,
     seed: int = 0,
     size: int = 12,
     variables: Iterable[Object] = (),

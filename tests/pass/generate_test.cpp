@@ -152,7 +152,8 @@ TEST_CASE("CheckRules finds the wrong rules, each with a smallest example, and s
   )");
   rules.push_back({"throws", pattern::Of<Less>(), [](const Matched&) -> ObjectRef { throw KeyError("lost"); }});
   for (std::uint64_t seed = 0; seed < 3; ++seed) {
-    const RuleCheck check = CheckRules(rules, &Evaluate, {.seed = seed, .terms = {.size = 12, .small_numbers = true}});
+    const RuleCheck check =
+        CheckRules(rules, &Evaluate, {.trials = 200, .seed = seed, .terms = {.size = 12, .small_numbers = true}});
     REQUIRE(StrJoin(check.wrong, [](const WrongRule& one) { return one.name; }) == "swap, rare, memory, throws");
     CHECK(check.untested == std::vector<std::string>{"load"});
     CHECK((check.wrong[0].message == "the rule 'swap' changes the value of 0 - 1, which becomes 1 - 0" ||

@@ -7,11 +7,10 @@
 #include "support/check.hpp"
 #include "support/effects.hpp"
 
-namespace soundness_test {
+namespace effects::soundness_test {
 
 using namespace reflir;
 using namespace reflir::pattern;
-using namespace effects;
 
 const std::vector<Rule>& AllRules() {
   static const std::vector<Rule> kRules = [] {
@@ -149,4 +148,4 @@ TEST_CASE("CheckRules finds the rules that are wrong only for awkward numbers") 
   CHECK(check.untested.empty());
 }
 
-}  // namespace soundness_test
+}  // namespace effects::soundness_test

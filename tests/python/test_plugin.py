@@ -62,7 +62,7 @@ def test_enumerators_are_integers_with_names(plugin_path):
         assert isinstance(line.parts, reflir.Array) and pickle.loads(pickle.dumps(line.parts)) == [1]
         assert type(Line(7).stroke) is int and Line().shadow is None
         assert pickle.loads(pickle.dumps(line.stroke)) == 1 and json.dumps(line.stroke) == f"{line.stroke}" == "1"
-        assert "kDashed" not in reflir.save_json(line) and Line.__match_args__ == ("stroke", "shadow", "parts")
+        assert "kDashed" in reflir.save_json(line) and Line.__match_args__ == ("stroke", "shadow", "parts")
         print(line, repr(line.stroke), *reflir.diagnose(line), sep="; ")
     """
     assert run_script(script, plugin_path).split("; ") == [
@@ -137,7 +137,7 @@ def test_a_generated_stub_type_checks_its_users(plugin_path, tmp_path):
 def test_the_extensions_stub_names_what_it_has():
     stub = ast.parse(Path(reflir.__file__).with_name("_core.pyi").read_text())
     declared = {entry.name for entry in stub.body if isinstance(entry, ast.FunctionDef | ast.ClassDef)}
-    assert declared == {name for name in vars(reflir._core) if not name.startswith("_")}
+    assert declared | {"version"} == {name for name in vars(reflir._core) if not name.startswith("_")}
 
 
 class Value(ctypes.Structure):

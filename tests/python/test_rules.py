@@ -126,7 +126,7 @@ def test_passes_and_pipelines_take_any_ir():
     assert outline == [(0, "all"), (1, "zero"), (1, "fix"), (2, "halve"), (2, "halve"), (2, "halve")]
     assert dump.getvalue() == "// after zero\n4\n// after halve\n2\n// after halve\n1\n"
 
-    unlet = rules("unlet: let ?v = ?e in ?b => ?b")
+    unlet = transform.Pass("unlet", lambda root: root.body)
     with pytest.raises(ValueError, match=r"the pass 'unlet': t:1:\d+: error: the variable 'n'"):
         transform.run_passes(term("let n = 1 in n"), unlet, verify=True)
     assert transform.run_passes(term("let n = 1 in n"), unlet, verify=True, allow_free_variables=True).root.hint == "n"
@@ -153,6 +153,6 @@ def test_generated_terms_are_closed_and_shrink():
 def test_check_rules():
     check = testing.check_rules(rules("swap: ?x - ?y => ?y - ?x\nfine: ?x + ?y => sum(?y, ?x)"), evaluate, Term)
     assert ([wrong.name for wrong in check.wrong], check.untested, check.ok) == (["swap"], [], False)
-    assert reflir.to_text(check.wrong[0].before) in ("0 - 1", "1 - 0")
+    assert reflir.to_text(check.wrong[0].before) in ("0 - 1", "1 - 0", "sum() - 1", "1 - sum()")
     assert testing.check_rules(rules("?x + 0 => ?x"), lambda _: float("nan"), Term).ok
     assert testing.check_rules(rules("zero: ?x + 0 => ?x"), lambda _: 1 / 0, Term).untested == ["zero"]

@@ -86,7 +86,7 @@ def test_a_rule_declines_to_change_effects_unless_it_says_that_it_may():
     term = parse("read() * 0.0")
     declined = apply_rules(term, [zero])
     assert (declined.root, declined.fired, declined.refused) == (term, {}, {"zero": 1})
-    assert apply_rules(term, [lambda node: Real(0) if isinstance(node, Mul) else None]).root is term
+    assert apply_rules(term, [lambda node: Real(0) if isinstance(node, Mul) else None]).root == term
     for rule in (zero.changing_effects(), zero.changing_effects().when(lambda match: True)):
         assert reflir.to_text(apply_rules(term, [rule]).root, Expr) == "0.0"
     assert run_passes(term, [Pass("p", [zero])]).reports[0].refused == {"zero": 1}

@@ -62,7 +62,7 @@ TEST_CASE("a shared value cannot expand without bound") {
     CHECK_ERROR(LimitError, load(tight), "limits.Holder.tree", "max_expanded_values is 1000");
     CHECK_ERROR(LimitError, load({.skip_unknown_fields = true, .max_expanded_values = 1000}), "max_expanded_values");
   }
-  const Array<Any> row(1000, 0);
+  const Array<Any> row(1000, Any(1));
   for (const auto& load : Loaders(&Forged::cube, Array<Any>(1000, Array<Any>(1000, row)))) {
     CHECK_ERROR(LimitError, load(tight), "limits.Holder.cube", "max_expanded_values");
   }

@@ -81,7 +81,7 @@ class SharedBinders {
       const T first = Next(depth - 1);
       term = first + Next(depth - 1);
     } else {
-      const V var = Make<Var>(random_() % 2 == 0 ? "x" : "y");
+      const V var = Make<V::NodeType>(random_() % 2 == 0 ? "x" : "y");
       const T value = Next(depth / 2);
       const std::size_t outside = usable_.size();
       usable_.emplace_back(var);

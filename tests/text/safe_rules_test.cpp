@@ -7,11 +7,10 @@
 #include "support/check.hpp"
 #include "support/effects.hpp"
 
-namespace safe_rules_test {
+namespace effects::safe_rules_test {
 
 using namespace reflir;
 using namespace reflir::pattern;
-using namespace effects;
 
 std::string Once(const std::vector<Rule>& rules, std::string_view text) {
   const E result = Rewriter(rules, {.max_rewrites = 1})(ParseText<Expr>(text)).root;
@@ -74,7 +73,7 @@ TEST_CASE("a rule declines where a variable would be left unbound") {
 
 TEST_CASE("a variable that a function takes out of its scope is an error") {
   const E term = ParseText<Expr>("(let t = 1.0 in t) + 2.0");
-  const ObjectRef t = term.as<Add>()->a.as<Let>()->var;
+  const ObjectRef& t = term.as<Add>()->a.as<Let>()->var;
   CHECK_ERROR(ValueError, Rewriter({{"leak", Of<Real>(2.0), [&](const Matched&) { return t; }}})(term), "'t'", "scope");
 }
 
@@ -165,4 +164,4 @@ TEST_CASE("a form matches no subtype") {
   CHECK(rewriter(E(Make<Add>(one, one))).root->IsInstance<Mul>());
 }
 
-}  // namespace safe_rules_test
+}  // namespace effects::safe_rules_test

@@ -22,7 +22,7 @@ namespace reflir {
 /// For CheckRules.
 struct CheckRulesOptions {
   /// How many terms are generated for each rule.
-  std::size_t trials = 200;
+  std::size_t trials = 600;
   std::uint64_t seed = 0;
   /// Its size is the most that a term has.
   GenerateOptions terms{.size = 12};

@@ -19,8 +19,14 @@ class Dice {
  public:
   explicit Dice(std::uint64_t seed) : seed_(HashMix(0, seed)) {}
 
-  /// Whether some numbers are those on which rules go wrong: extremes, infinities, NaN, -0.0 and floats that round.
-  bool is_awkward = false;
+  /// Which numbers come up, beside small ones. A rule often goes wrong only if several numbers are of one sort, so a
+  /// term keeps to one.
+  enum class Numbers : std::uint8_t {
+    kSmall,
+    kSpecial,   ///< Extremes, infinities, NaN and -0.0.
+    kRounding,  ///< Floats with all their digits, whose sums and products round.
+  };
+  Numbers numbers = Numbers::kSmall;
 
   std::size_t Below(std::size_t count) { return count == 0 ? 0 : HashMix(HashMix(seed_, ++throws_), 0) % count; }
 
@@ -32,7 +38,7 @@ class Dice {
       case FieldKind::kBool: return Below(2) == 0;
       case FieldKind::kInt:
       case FieldKind::kUInt: {
-        if (is_awkward && Below(3) == 0) {
+        if (numbers == Numbers::kSpecial && Below(2) == 0) {
           if (const Any number = AwkwardInteger(type, options); Fits(number, type, options)) return number;
         }
         const double least = std::max(options.min.value_or(-kLargest), type.kind == FieldKind::kUInt ? 0 : -kLargest);
@@ -40,7 +46,7 @@ class Dice {
         return static_cast<std::int64_t>(Within(Small(), std::ceil(least), std::floor(most)));
       }
       case FieldKind::kFloat: {
-        if (is_awkward && Below(3) != 0) {
+        if (numbers != Numbers::kSmall && Below(5) != 0) {
           if (const Any number = AwkwardFloat(type); Fits(number, type, options)) return number;
         }
         const double number = Small();
@@ -74,25 +80,25 @@ class Dice {
   Any AwkwardFloat(const FieldType& type) {
     const bool is_single = type.size == sizeof(float);
     const std::uint64_t sign = Below(2) == 0 ? kSignBit : 0;
-    const std::array<std::uint64_t, 6> special{
+    const std::array<std::uint64_t, 7> special{
         0,
+        kSignBit,
         kInfinityBits,
         kNanBits,
         BitsOf(is_single ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max()),
         is_single ? BitsOf(0x1p-149) : 1,
         BitsOf(is_single ? 0x1p24 : 0x1p53),  // Adding 1 no longer changes it.
     };
-    // The others have all their digits, so that sums and products round.
     const std::uint64_t digits = HashMix(seed_, ++throws_) >> 12 >> (is_single ? 29 : 0) << (is_single ? 29 : 0);
     const std::uint64_t bits =
-        Below(2) == 0 ? special[Below(special.size())] : std::uint64_t{1019 + Below(9)} << 52 | digits;
+        numbers == Numbers::kSpecial ? special[Below(special.size())] : std::uint64_t{1019 + Below(9)} << 52 | digits;
     return {Adopt{}, Any::Kind::kFloat, sign | bits};
   }
 
   static bool Fits(const Any& number, const FieldType& type, const FieldOptions& options) {
     const auto value = number.cast<double>();
     if (!type.holds(number) || (IsNan(value) && (options.min || options.max))) return false;
-    return !(options.min && value < *options.min) && !(options.max && value > *options.max);
+    return (!options.min || value >= *options.min) && (!options.max || value <= *options.max);
   }
 
   static double Within(double number, double least, double most) {

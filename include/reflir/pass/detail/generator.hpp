@@ -35,7 +35,7 @@ class Generator {
   ObjectRef Run(const TypeInfo& type, std::uint64_t seed, std::size_t size, const PatternNode* planted = nullptr) {
     constexpr int kAttempts = 64;
     dice_ = Dice(seed);
-    dice_.is_awkward = !small_numbers_ && HashMix(1, seed) % 2 == 0;
+    dice_.numbers = static_cast<Dice::Numbers>(small_numbers_ ? 0 : HashMix(1, seed) % 3);
     avoided_.clear();
     without_constants_.clear();
     std::string why;
@@ -46,7 +46,7 @@ class Generator {
       drafts_.clear();
       effort_ = 1000 + 20 * budget;
       may_avoid_ = attempt >= 4;
-      if (attempt == kAttempts / 4) dice_.is_awkward = false;  // A Verify may refuse them.
+      if (attempt == kAttempts / 4) dice_.numbers = Dice::Numbers::kSmall;  // A Verify may refuse them.
       try {
         return Resolved(Node(type, {.budget = budget}, {}));
       } catch (const Error& error) {

@@ -27,7 +27,7 @@ class JsonLoader {
   ObjectRef Run() {
     try {
       const std::size_t start = json_.position();
-      const ObjectRef root = ReadFile();
+      ObjectRef root = ReadFile();
       if (!loader_.BeginSecondPass()) return root;
       json_.Seek(start);
       return ReadFile();

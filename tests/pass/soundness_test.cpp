@@ -63,6 +63,7 @@ const std::vector<Rule>& AllRules() {
 
 std::vector<Rule> SomeRules(std::mt19937& random) {
   std::vector<Rule> rules;
+  rules.reserve(6);
   for (int i = 0; i < 6; ++i) rules.push_back(AllRules()[random() % AllRules().size()]);
   return rules;
 }
@@ -141,10 +142,9 @@ TEST_CASE("CheckRules finds the rules that are wrong only for awkward numbers") 
     right:      ?a + -0.0 => ?a
     also_right: ?a * ?b => ?b * ?a
   )");
-  std::vector<std::string> wrong;
   const RuleCheck check = CheckRules(rules, &Evaluator::Run, {.terms = {.size = 8, .exclude = {"effects.Block"}}});
-  for (const WrongRule& rule : check.wrong) wrong.push_back(rule.name);
-  CHECK(StrJoin(wrong) == "regroup, distribute, times_zero, plus_zero");
+  const auto name_of = [](const WrongRule& rule) { return rule.name; };
+  CHECK(StrJoin(check.wrong, name_of) == "regroup, distribute, times_zero, plus_zero");
   CHECK(check.untested.empty());
 }
 

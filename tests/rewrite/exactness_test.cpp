@@ -166,7 +166,7 @@ TEST_CASE("so does interning functions that differ only in which variable stands
   for (int i = 0; i < 2 << kBits; ++i) {
     const std::vector<scoped::V> params{Make<scoped::Var>("a"), Make<scoped::Var>("b")};
     scoped::Terms body;
-    for (int bit = 0; bit < kBits; ++bit) body.push_back(params[i >> bit & 1]);
+    for (int bit = 0; bit < kBits; ++bit) body.emplace_back(params[i >> bit & 1]);
     functions.push_back(scoped::Fn(params, scoped::BlockOf(body)));
   }
   const scoped::Terms merged = Interner()(scoped::BlockOf(functions)).as<scoped::Block>()->body;

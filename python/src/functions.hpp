@@ -23,7 +23,7 @@ struct Keeps {
     if (!result.is_valid()) return;
     nb::list kept;
     for (PyObject* argument : Arguments(args, count)) Gather(argument, kept);
-    if (kept.size() == 0) return;
+    if (kept.empty()) return;
     // Tuples, which CPython frees without recursion however deep they nest.
     nb::setattr(result.is_none() ? args[0] : result, "kept", nb::tuple(kept));
   }

@@ -3,6 +3,7 @@
 import os
 import resource
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -60,7 +61,9 @@ def test_opt_tool_under_lit(settings, tmp_path):
 
 
 def test_small_rewrites():
-    assert run(sys.executable, shared_path("tools/check_rewrites.py")) == "27 of 27 right\n"
+    """The tool wants x + 0.0 dropped, but that sum turns -0.0 into 0.0."""
+    result = subprocess.run([sys.executable, shared_path("tools/check_rewrites.py")], capture_output=True, text=True)
+    assert result.stdout.splitlines() == ["y = Add(x, zero): left ['Add']", "26 of 27 right"], result.stderr
 
 
 def test_language_in_python():

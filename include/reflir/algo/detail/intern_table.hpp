@@ -108,8 +108,10 @@ class InternTable {
       others.AddChildrenOf(at->second);
       if (std::ranges::equal(others.nodes, compared_.nodes) && EqualNodes(at->second, node.get())) return at->second;
     }
-    const Object* member = members_[Admit(std::move(node)) - 1].get();
+    // It is noted first, so that no member lacks its note if memory runs out.
+    const Object* member = held_.emplace_back(node).get();
     with_effects_.Add(member);
+    Admit(std::move(node));
     if (may_merge) over_effects_.emplace(hash, member);
     return member;
   }
@@ -164,10 +166,10 @@ class InternTable {
   /// Nodes with one StructuralHash, which may differ in which variable stands where.
   struct Shape {
     /// The first waits here, since telling variables apart takes a walk that is seldom needed.
-    const Object* waiting;
+    const Object* waiting = nullptr;
     std::vector<std::uint32_t> members;
     /// Those whose variables have no hash. See VariableHashes::Exact.
-    std::vector<std::uint32_t> vague{};
+    std::vector<std::uint32_t> vague;
   };
 
   REFLIR_NOINLINE const Object* FindByContent(const Object* node) {
@@ -175,7 +177,10 @@ class InternTable {
     const auto found = by_content_.find(hash);
     if (found == by_content_.end()) return nullptr;
     Shape& shape = found->second;
-    if (shape.waiting != nullptr) IndexByContent(hash, shape, std::exchange(shape.waiting, nullptr), shape.members[0]);
+    if (shape.waiting != nullptr) {
+      IndexByContent(hash, shape, variables_.Exact(shape.waiting), shape.members[0]);
+      shape.waiting = nullptr;
+    }
     const std::optional<std::uint64_t> exact = variables_.Exact(node);
     for (const std::uint32_t member : exact ? shape.vague : shape.members) {
       if (EqualNodes(members_[member - 1].get(), node)) return members_[member - 1].get();
@@ -187,15 +192,27 @@ class InternTable {
   REFLIR_NOINLINE const Object* AddByContent(const Object* original, const ObjectRef& node) {
     if (is_member_.Contains(node.get())) return node.get();
     const std::uint64_t hash = hasher_(original);
+    Shape& shape = by_content_[hash];
+    const bool is_first = shape.members.empty();
+    const std::optional<std::uint64_t> exact = is_first ? std::nullopt : variables_.Exact(original);
+    // Nothing may fail once it is a member.
+    MakeRoom(shape.members);
+    if (!is_first && !exact) MakeRoom(shape.vague);
     const std::uint32_t member = Admit(node);
-    const auto [at, is_first] = by_content_.try_emplace(hash, Shape{original, {}});
-    at->second.members.push_back(member);
-    if (!is_first) IndexByContent(hash, at->second, original, member);
+    shape.members.push_back(member);
+    if (is_first) {
+      shape.waiting = original;
+    } else {
+      IndexByContent(hash, shape, exact, member);
+    }
     return node.get();
   }
 
-  void IndexByContent(std::uint64_t hash, Shape& shape, const Object* original, std::uint32_t member) {
-    const std::optional<std::uint64_t> exact = variables_.Exact(original);
+  static void MakeRoom(std::vector<std::uint32_t>& members) {
+    if (members.size() == members.capacity()) members.reserve(2 * members.size() + 1);
+  }
+
+  void IndexByContent(std::uint64_t hash, Shape& shape, std::optional<std::uint64_t> exact, std::uint32_t member) {
     if (exact) return Index(HashMix(hash, *exact), member);
     shape.vague.push_back(member);
   }

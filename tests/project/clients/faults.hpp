@@ -93,21 +93,24 @@ inline void Check(const char* name, const std::function<Trial()>& make) {
   const std::string before = make().state();
   const std::string after = [trial = make()] { return trial.act(), trial.state(); }();
   Expect(before != after, name, {}, "the state does not show the action");
-  ForEachPoint(name, [&](Plan at) {
-    const long blocks = live_blocks;
-    bool good = true;
-    {
-      const Trial trial = make();
-      if (!Attempt(trial, at)) {
-        const std::string left = trial.state();
-        good = Expect(left == before, name, at, "it left " + left);
-        trial.act();
-      }
-      const std::string result = trial.state();
-      good = good && Expect(result == after, name, at, "it gave " + result);
+  const auto recovers = [&](Plan at) {
+    const Trial trial = make();
+    if (!Attempt(trial, at)) {
+      const std::string left = trial.state();
+      if (!Expect(left == before, name, at, "it left " + left)) return false;
+      trial.act();
     }
-    const long leaked = live_blocks - blocks;
-    return good && Expect(leaked == 0, name, at, "it leaked") && plan.fired;
+    const std::string result = trial.state();
+    return Expect(result == after, name, at, "it gave " + result);
+  };
+  ForEachPoint(name, [&](Plan at) {
+    // A second try may be the first to need a table that lasts as long as the process. A leak comes again.
+    for (int round = 0; round < 2; ++round) {
+      const long blocks = live_blocks;
+      if (!recovers(at)) return false;
+      if (live_blocks == blocks) return plan.fired;
+    }
+    return Expect(false, name, at, "it leaked");
   });
 }
 

@@ -224,10 +224,6 @@ void CheckAlgorithms() {
   CheckReading("FirstDifference", [&](const Ref<Branch>& graph) { return FirstDifference(graph, other)->path; });
   CheckReading("Repr", [](const Ref<Branch>& graph) { return Repr(graph); });
   CheckReading("ToDot", [](const Ref<Branch>& graph) { return ToDot(graph); });
-  // A second try compares containers and tensors. Their field tables last as long as the process, and are no leak.
-  for (const ObjectRef& node : Array<ObjectRef>{Array<Any>{1}, Map<Any, Any>{{1, 2}}, NDArray::Scalar(1.0F)}) {
-    static_cast<void>(FieldsOf(node->GetTypeInfo()));
-  }
   faults::Check("Interner", [] {
     const auto interner = std::make_shared<Interner>();
     const auto result = std::make_shared<ObjectRef>();

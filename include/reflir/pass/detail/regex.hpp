@@ -7,6 +7,7 @@
 #include <bitset>
 #include <cstddef>
 #include <reflir/core/error.hpp>
+#include <reflir/source/detail/format_reader.hpp>
 #include <string_view>
 #include <utility>
 #include <vector>

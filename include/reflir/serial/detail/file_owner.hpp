@@ -10,6 +10,8 @@
 #include <unistd.h>
 #endif
 
+namespace reflir::detail {
+
 #ifdef __linux__
 // Where the C library is known to have it, the reference is strong, so that a static link takes it in.
 #if defined(__GLIBC__) && __GLIBC_MINOR__ >= 28
@@ -19,8 +21,6 @@ extern "C" REFLIR_EXPORT int ReflirFileStatus(int, const char*, int, unsigned, v
 REFLIR_WEAK int ReflirFileStatus(int, const char*, int, unsigned, void*) REFLIR_SYMBOL("statx");
 #endif
 #endif
-
-namespace reflir::detail {
 
 /// As far as the process may: only root gives a file away, and a user may choose any group that they are in.
 template <class = void>

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <numeric>
 #include <optional>
+#include <reflir/eval/detail/builtin.hpp>
 #include <reflir/ir/type_codes.hpp>
 #include <reflir/transform/passes/constants.hpp>
 #include <reflir/transform/passes/scales.hpp>

@@ -379,12 +379,15 @@ def run_passes(
     """Run each pass once, in order, on a module or the root of any IR. Each is a Pass, a name, a Rule or a function.
 
     `verify` checks the input and each changed root, as `verify` does a module and `diagnose` any other. `dump` gets
-    each changed root as text, even one that then fails that check. `on_pass` is called after every pass.
+    the root as text after each pass that changes it or declines a rule, even if it then fails that check. `on_pass` is
+    called after every pass.
     """
 
     def write(done: _core.PassReport, current: Object) -> None:
-        if dump is not None and done.changed and not done.is_pipeline:
-            dump.write(f"// after {done.name}\n{current if isinstance(current, ir.Module) else to_text(current)}\n")
+        if dump is not None and (done.changed or done.refused) and not done.is_pipeline:
+            notes = "".join(f"// declined for effects or scopes: {rule} ({n})\n" for rule, n in done.refused.items())
+            text = current if isinstance(current, ir.Module) else to_text(current)
+            dump.write(f"// after {done.name}\n{notes}{text}\n")
 
     def write_invalid(done: _core.PassReport, current: Object) -> None:
         with suppress(TypeError, ValueError):  # It is too broken to print, and the verifier's error says why.

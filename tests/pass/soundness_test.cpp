@@ -3,6 +3,7 @@
 #include <reflir/egraph.hpp>
 #include <reflir/pass.hpp>
 #include <reflir/reflir.hpp>
+#include <sstream>
 
 #include "support/check.hpp"
 #include "support/effects.hpp"
@@ -131,6 +132,15 @@ TEST_CASE("so do interning, substitution, Mutate and text") {
                 return random() % 2 == 0 ? E(real) : E(Make<Mul>(real, Make<Real>(1.0)));
               }));
   }
+}
+
+TEST_CASE("a pipeline counts the rules that its passes declined, and the dump names them") {
+  using Pass = BasicPass<Expr>;
+  const Pass pass("p", ParseRules<Expr>("zero: ?x * 0.0 => 0.0"));
+  std::ostringstream dump;
+  const auto result = RunPasses(ParseText<Expr>("read() * 0.0"), {Pass::Pipeline("all", {pass})}, {.dump = &dump});
+  CHECK(result.reports[0].refused.at("zero") == 1);
+  CHECK(dump.str() == "// after p\n// declined for effects or scopes: zero (1)\nread() * 0.0\n");
 }
 
 TEST_CASE("CheckRules finds the rules that are wrong only for awkward numbers") {

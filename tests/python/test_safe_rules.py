@@ -1,5 +1,6 @@
 """Rules on types that Python declares keep effects, scopes and stated fields, and can be checked."""
 
+import io
 import math
 
 import numpy as np
@@ -89,7 +90,9 @@ def test_a_rule_declines_to_change_effects_unless_it_says_that_it_may():
     assert apply_rules(term, [lambda node: Real(0) if isinstance(node, Mul) else None]).root == term
     for rule in (zero.changing_effects(), zero.changing_effects().when(lambda match: True)):
         assert reflir.to_text(apply_rules(term, [rule]).root, Expr) == "0.0"
-    assert run_passes(term, [Pass("p", [zero])]).reports[0].refused == {"zero": 1}
+    dump = io.StringIO()
+    assert run_passes(term, [Pass("p", [zero])], dump=dump).reports[0].refused == {"zero": 1}
+    assert dump.getvalue() == "// after p\n// declined for effects or scopes: zero (1)\nread() * 0.0\n"
 
 
 def test_a_class_that_is_declared_again_may_become_impure():

@@ -24,7 +24,7 @@ struct BasicPassOptions {
   /// Runs Diagnose on the input, and after each pass that changes it. An error is thrown as a DiagnosticError.
   bool verify = false;
   DiagnoseOptions diagnose{};
-  /// Gets the root as text after each pass that changes it, even if it then fails verification.
+  /// Gets the root as text after each pass that changes it or declines a rule, even if it then fails verification.
   std::ostream* dump = nullptr;
   /// Called after each pass and each pipeline.
   std::function<void(const PassReport&, const Ref<T>&)> on_pass{};
@@ -116,7 +116,7 @@ class PassRunner {
       if (options_.on_failure) options_.on_failure(pass, input);
       throw;
     }
-    if (report.changed && !pass.is_pipeline()) Dump(report, root);
+    if ((report.changed || !report.refused.empty()) && !pass.is_pipeline()) Dump(report, root);
     if (options_.on_pass) options_.on_pass(report, Finished(root));
     reports_[position] = std::move(report);
     return position;
@@ -138,8 +138,8 @@ class PassRunner {
       try {
         Dump(report, root);
         if (options_.on_invalid) options_.on_invalid(report, root);
-      } catch (
-          const Error&) {  // NOLINT(bugprone-empty-catch): it is too broken to print, and the first error says why.
+      } catch (const Error&) {
+        // It is too broken to print, and the first error says why.
       }
       throw;
     }
@@ -147,7 +147,11 @@ class PassRunner {
 
   void Dump(const PassReport& report, const ObjectRef& root) {
     if (options_.dump == nullptr) return;
-    *options_.dump << "// after " << Printable(report.name) << '\n' << Text(Finished(root)) << '\n';
+    *options_.dump << "// after " << Printable(report.name) << '\n';
+    for (const auto& [rule, count] : report.refused) {
+      *options_.dump << "// declined for effects or scopes: " << Printable(rule) << " (" << count << ")\n";
+    }
+    *options_.dump << Text(Finished(root)) << '\n';
   }
 
   /// A round changes nothing if it ends with an equal graph, though its passes may undo each other.
@@ -167,6 +171,7 @@ class PassRunner {
 
   static void Include(const PassReport& part, PassReport& whole) {
     for (const auto& [rule, count] : part.fired) whole.fired[rule] += count;
+    for (const auto& [rule, count] : part.refused) whole.refused[rule] += count;
     for (const std::string& name : part.unsettled) {
       if (std::ranges::find(whole.unsettled, name) == whole.unsettled.end()) whole.unsettled.push_back(name);
     }

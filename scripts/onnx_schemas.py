@@ -1,4 +1,4 @@
-"""Prints include/reflir/formats/onnx/detail/schema_table.hpp from the installed onnx package."""
+"""Prints include/reflir/impl/tensor/onnx/schema_table.hpp from the installed onnx package."""
 
 import string
 

@@ -1,7 +1,7 @@
 // Registers every built-in operator. It is slow to compile, and one source file of a program is enough.
 #pragma once
 
-#include <reflir/ir/detail/limit_funcs.hpp>
+#include <reflir/impl/tensor/ir/limit_funcs.hpp>
 #include <reflir/ops/control_flow.hpp>
 #include <reflir/ops/convolution.hpp>
 #include <reflir/ops/elementwise.hpp>

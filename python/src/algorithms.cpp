@@ -3,7 +3,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/tuple.h>
 
-#include <reflir/formats/detail/own_files.hpp>
+#include <reflir/impl/tensor/formats/own_files.hpp>
 #include <reflir/plugin.hpp>
 #include <reflir/reflir.hpp>
 

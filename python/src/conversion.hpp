@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <functional>
-#include <reflir/reflect/detail/conversions.hpp>
+#include <reflir/impl/node/conversions.hpp>
 #include <utility>
 #include <vector>
 

@@ -4,8 +4,8 @@
 // and because reading a field and calling a constructor are the calls that Python code makes most.
 #include <algorithm>
 #include <array>
-#include <reflir/algo/detail/pointer_map.hpp>
 #include <reflir/algo/repr.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <reflir/reflect/packed_func.hpp>
 #include <span>

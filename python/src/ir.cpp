@@ -2,10 +2,10 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <reflir/impl/tensor/passes/positive_sizes.hpp>
 #include <reflir/ir/infer_type.hpp>
 #include <reflir/ir/type_codes.hpp>
 #include <reflir/ir/warnings.hpp>
-#include <reflir/transform/detail/positive_sizes.hpp>
 
 #include "bindings.hpp"
 

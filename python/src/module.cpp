@@ -2,8 +2,8 @@
 #include <atomic>
 #include <chrono>
 #include <mutex>
-#include <reflir/core/detail/interrupt.hpp>
-#include <reflir/rewrite/detail/deep_call.hpp>
+#include <reflir/impl/node/interrupt.hpp>
+#include <reflir/impl/rules/deep_call.hpp>
 #include <reflir/text/options.hpp>
 #include <reflir/version.hpp>
 #include <thread>

@@ -1,5 +1,5 @@
 // Printing and parsing any IR.
-#include <reflir/formats/detail/own_files.hpp>
+#include <reflir/impl/tensor/formats/own_files.hpp>
 #include <reflir/text.hpp>
 
 #include "bindings.hpp"

@@ -5,9 +5,9 @@
 #include <atomic>
 #include <deque>
 #include <memory>
+#include <reflir/impl/text/forms.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <reflir/source/diagnostics.hpp>
-#include <reflir/text/detail/forms.hpp>
 #include <string>
 #include <vector>
 

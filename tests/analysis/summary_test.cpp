@@ -1,9 +1,9 @@
 // The variables of every subterm, against a walk of each.
 #include <algorithm>
 #include <random>
-#include <reflir/algo/detail/renamer.hpp>
 #include <reflir/algo/walk.hpp>
-#include <reflir/analysis/detail/scope_summary.hpp>
+#include <reflir/impl/structure/renamer.hpp>
+#include <reflir/impl/structure/scope_summary.hpp>
 #include <set>
 
 #include "support/check.hpp"

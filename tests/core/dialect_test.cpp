@@ -1,8 +1,8 @@
 #include <cstdint>
-#include <reflir/core/detail/arithmetic.hpp>
-#include <reflir/core/detail/floats.hpp>
-#include <reflir/core/detail/function_text.hpp>
 #include <reflir/core/text.hpp>
+#include <reflir/impl/node/arithmetic.hpp>
+#include <reflir/impl/node/floats.hpp>
+#include <reflir/impl/node/function_text.hpp>
 
 #include "support/check.hpp"
 

@@ -7,8 +7,8 @@
 #include <reflir/egraph/egraph.hpp>
 #include <reflir/eval/evaluate.hpp>
 #include <reflir/formats/caffe2/import.hpp>
-#include <reflir/formats/onnx/detail/detect.hpp>
 #include <reflir/formats/onnx/export.hpp>
+#include <reflir/impl/tensor/onnx/detect.hpp>
 #include <reflir/pass/check_rules.hpp>
 #include <reflir/text/rules.hpp>
 #include <reflir/transform/optimize.hpp>

@@ -29,7 +29,7 @@ UMBRELLAS = {
 # The first layer that may use each library.
 LIBRARIES = {"boost/pfr": "reflect", "Eigen": "eval", "protozero": "formats"}
 # The largest first.
-WIDELY_INCLUDED = ["ir/infer_type.hpp", "ir/op.hpp", "ir/type.hpp", "reflect/detail/describe.hpp", "core/ref.hpp"]
+WIDELY_INCLUDED = ["ir/infer_type.hpp", "ir/op.hpp", "ir/type.hpp", "impl/node/describe.hpp", "core/ref.hpp"]
 MINGW = "x86_64-w64-mingw32-g++-posix"
 ALONE = [*STRICT, *INCLUDES, "-Wpedantic", "-Wno-unused-command-line-argument"]
 
@@ -96,7 +96,7 @@ def test_the_umbrella_keeps_the_standard_headers_that_it_was_released_with():
 
 def test_only_one_header_speaks_a_compilers_dialect():
     dialect = re.compile(r"\b(gnu|clang|msvc)::|__builtin_|__attribute__|__PRETTY_FUNCTION__|__u?int128|pragma GCC")
-    assert [name for name in HEADERS if dialect.search((INCLUDE / name).read_text())] == ["core/detail/config.hpp"]
+    assert [name for name in HEADERS if dialect.search((INCLUDE / name).read_text())] == ["impl/node/config.hpp"]
 
 
 @pytest.mark.slow

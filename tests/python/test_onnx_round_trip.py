@@ -149,4 +149,4 @@ def test_every_dtype_at_every_opset_is_written_validly_or_refused(tmp_path):
 
 def test_the_table_of_schemas_is_that_of_the_installed_onnx():
     table = runpy.run_path(str(ROOT / "scripts/onnx_schemas.py"))["table"]()
-    assert (ROOT / "include/reflir/formats/onnx/detail/schema_table.hpp").read_text() == table
+    assert (ROOT / "include/reflir/impl/tensor/onnx/schema_table.hpp").read_text() == table

@@ -1,5 +1,5 @@
 // Declarations that need the reflection of C++26. scripts/matrix has a row with it.
-#include <reflir/core/detail/config.hpp>
+#include <reflir/impl/node/config.hpp>
 
 #ifdef REFLIR_HAS_REFLECTION
 

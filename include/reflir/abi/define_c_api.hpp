@@ -1,7 +1,7 @@
 // The macro that emits the definitions of the functions in c_api.h.
 #pragma once
 
-#include <reflir/abi/detail/c_functions.hpp>
+#include <reflir/impl/plugin/c_functions.hpp>
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `signature` is a declarator.
 #define REFLIR_DETAIL_C_FUNCTION(signature, result, ...) \

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <filesystem>
-#include <reflir/abi/detail/library_file.hpp>
-#include <reflir/abi/detail/loader.hpp>
-#include <reflir/core/detail/registry.hpp>
+#include <reflir/impl/node/registry.hpp>
+#include <reflir/impl/plugin/library_file.hpp>
+#include <reflir/impl/plugin/loader.hpp>
 #include <string>
 
 namespace reflir {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstddef>
-#include <reflir/algo/detail/node_table.hpp>
-#include <reflir/algo/detail/value_text.hpp>
+#include <reflir/impl/structure/node_table.hpp>
+#include <reflir/impl/structure/value_text.hpp>
 #include <string>
 #include <string_view>
 #include <utility>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <optional>
-#include <reflir/algo/detail/comparer.hpp>
+#include <reflir/impl/structure/comparer.hpp>
 #include <string>
 
 namespace reflir {

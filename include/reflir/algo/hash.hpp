@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <reflir/algo/detail/fold.hpp>
-#include <reflir/algo/detail/tensor_content.hpp>
+#include <reflir/impl/structure/fold.hpp>
+#include <reflir/impl/structure/tensor_content.hpp>
 #include <span>
 
 namespace reflir {

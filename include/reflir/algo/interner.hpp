@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <reflir/algo/detail/intern_table.hpp>
+#include <reflir/impl/structure/intern_table.hpp>
 
 namespace reflir {
 

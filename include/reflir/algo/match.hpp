@@ -5,8 +5,8 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <reflir/core/detail/signature.hpp>
 #include <reflir/core/ref.hpp>
+#include <reflir/impl/node/signature.hpp>
 #include <tuple>
 #include <type_traits>
 #include <utility>

@@ -6,8 +6,8 @@
 #include <bit>
 #include <cstdint>
 #include <memory>
-#include <reflir/core/detail/lean_vector.hpp>
 #include <reflir/core/ref.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <type_traits>
 #include <utility>
 

@@ -6,9 +6,9 @@
 #include <functional>
 #include <ios>
 #include <locale>
-#include <reflir/algo/detail/pointer_map.hpp>
-#include <reflir/algo/detail/value_text.hpp>
 #include <reflir/algo/node_functor.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
+#include <reflir/impl/structure/value_text.hpp>
 #include <sstream>
 #include <string>
 #include <utility>

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <reflir/algo/detail/fold.hpp>
-#include <reflir/algo/detail/rebuild.hpp>
 #include <reflir/algo/equal.hpp>
+#include <reflir/impl/structure/fold.hpp>
+#include <reflir/impl/structure/rebuild.hpp>
 #include <span>
 #include <unordered_map>
 #include <utility>

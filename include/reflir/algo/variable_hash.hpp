@@ -3,8 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <reflir/algo/detail/variable_hash.hpp>
 #include <reflir/algo/hash.hpp>
+#include <reflir/impl/structure/variable_hash.hpp>
 
 namespace reflir {
 

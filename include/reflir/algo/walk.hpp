@@ -4,7 +4,7 @@
 #pragma once
 
 #include <cstdint>
-#include <reflir/algo/detail/fold.hpp>
+#include <reflir/impl/structure/fold.hpp>
 #include <span>
 #include <type_traits>
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <reflir/algo/detail/children.hpp>
+#include <reflir/impl/structure/children.hpp>
 
 namespace reflir {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <reflir/analysis/detail/scope_check.hpp>
+#include <reflir/impl/structure/scope_check.hpp>
 #include <reflir/source/diagnostics.hpp>
 #include <string>
 #include <vector>

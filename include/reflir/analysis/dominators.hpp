@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
-#include <reflir/analysis/detail/numbered_graph.hpp>
+#include <reflir/impl/structure/numbered_graph.hpp>
 #include <type_traits>
 #include <vector>
 

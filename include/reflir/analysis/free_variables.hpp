@@ -1,7 +1,7 @@
 // The variables that a term uses and does not define.
 #pragma once
 
-#include <reflir/algo/detail/scoped_walk.hpp>
+#include <reflir/impl/structure/scoped_walk.hpp>
 #include <utility>
 #include <vector>
 

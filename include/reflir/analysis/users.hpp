@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <reflir/analysis/detail/numbered_graph.hpp>
+#include <reflir/impl/structure/numbered_graph.hpp>
 #include <utility>
 #include <vector>
 

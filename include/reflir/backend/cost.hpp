@@ -5,9 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <reflir/backend/detail/lifetimes.hpp>
 #include <reflir/graph/reflector.hpp>
-#include <reflir/ir/detail/einsum.hpp>
+#include <reflir/impl/tensor/backend/lifetimes.hpp>
+#include <reflir/impl/tensor/ir/einsum.hpp>
 #include <vector>
 
 namespace reflir {

@@ -6,8 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <reflir/eval/detail/movement.hpp>
-#include <reflir/ir/detail/op_kinds.hpp>
+#include <reflir/impl/tensor/eval/movement.hpp>
+#include <reflir/impl/tensor/ir/op_kinds.hpp>
 #include <reflir/ir/expr.hpp>
 #include <string>
 #include <string_view>

@@ -5,10 +5,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <reflir/backend/detail/arena.hpp>
-#include <reflir/backend/detail/lifetimes.hpp>
-#include <reflir/core/detail/interrupt.hpp>
 #include <reflir/graph/reflector.hpp>
+#include <reflir/impl/node/interrupt.hpp>
+#include <reflir/impl/tensor/backend/arena.hpp>
+#include <reflir/impl/tensor/backend/lifetimes.hpp>
 #include <vector>
 
 namespace reflir {

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
-#include <reflir/backend/detail/partitioner.hpp>
 #include <reflir/graph/reflector.hpp>
+#include <reflir/impl/tensor/backend/partitioner.hpp>
 #include <reflir/transform/expr_rewriter.hpp>
 #include <string>
 #include <utility>

@@ -8,9 +8,9 @@
 #include <limits>
 #include <reflir/core/cache.hpp>
 #include <reflir/core/data_type.hpp>
-#include <reflir/core/detail/floats.hpp>
 #include <reflir/core/enum.hpp>
 #include <reflir/core/string.hpp>
+#include <reflir/impl/node/floats.hpp>
 #include <string>
 #include <string_view>
 #include <type_traits>

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <reflir/core/detail/enum_range.hpp>
+#include <reflir/impl/node/enum_range.hpp>
 #include <span>
 #include <string_view>
 #include <type_traits>

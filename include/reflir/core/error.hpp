@@ -3,8 +3,8 @@
 
 #include <cstddef>
 #include <initializer_list>
-#include <reflir/core/detail/config.hpp>
 #include <reflir/core/text.hpp>
+#include <reflir/impl/node/config.hpp>
 #include <stdexcept>
 
 namespace reflir {

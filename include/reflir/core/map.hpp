@@ -7,8 +7,8 @@
 #include <initializer_list>
 #include <optional>
 #include <reflir/core/any.hpp>
-#include <reflir/core/detail/index_iterator.hpp>
-#include <reflir/core/detail/lean_vector.hpp>
+#include <reflir/impl/node/index_iterator.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <span>
 #include <utility>
 

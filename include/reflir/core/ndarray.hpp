@@ -10,9 +10,9 @@
 #include <memory>
 #include <new>
 #include <reflir/core/data_type.hpp>
-#include <reflir/core/detail/arithmetic.hpp>
-#include <reflir/core/detail/index_iterator.hpp>
 #include <reflir/core/string.hpp>
+#include <reflir/impl/node/arithmetic.hpp>
+#include <reflir/impl/node/index_iterator.hpp>
 #include <span>
 #include <string_view>
 #include <utility>

@@ -3,9 +3,9 @@
 
 #include <atomic>
 #include <cstdint>
-#include <reflir/core/detail/node_copy.hpp>
-#include <reflir/core/detail/node_traits.hpp>
 #include <reflir/core/type_index.hpp>
+#include <reflir/impl/node/node_copy.hpp>
+#include <reflir/impl/node/node_traits.hpp>
 #include <string_view>
 #include <utility>
 

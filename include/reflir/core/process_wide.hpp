@@ -5,8 +5,8 @@
 #include <functional>
 #include <map>
 #include <optional>
-#include <reflir/core/detail/registry.hpp>
-#include <reflir/core/detail/spelling.hpp>
+#include <reflir/impl/node/registry.hpp>
+#include <reflir/impl/node/spelling.hpp>
 #include <string>
 #include <string_view>
 #include <utility>

@@ -5,7 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <functional>
-#include <reflir/core/detail/lifetime.hpp>
+#include <reflir/impl/node/lifetime.hpp>
 #include <type_traits>
 #include <utility>
 

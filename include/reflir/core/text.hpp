@@ -6,8 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
-#include <reflir/core/detail/lean_vector.hpp>
 #include <reflir/core/enum.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <string>
 #include <string_view>
 #include <type_traits>

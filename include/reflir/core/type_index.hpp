@@ -3,12 +3,12 @@
 
 #include <atomic>
 #include <cstdint>
-#include <reflir/core/detail/by_hash.hpp>
-#include <reflir/core/detail/cast_keys.hpp>
-#include <reflir/core/detail/hash.hpp>
-#include <reflir/core/detail/lean_vector.hpp>
 #include <reflir/core/process_wide.hpp>
 #include <reflir/core/type_info.hpp>
+#include <reflir/impl/node/by_hash.hpp>
+#include <reflir/impl/node/cast_keys.hpp>
+#include <reflir/impl/node/hash.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -3,11 +3,11 @@
 
 #include <cstddef>
 #include <memory>
-#include <reflir/egraph/detail/drawing.hpp>
-#include <reflir/egraph/detail/explanation.hpp>
-#include <reflir/egraph/detail/extraction.hpp>
-#include <reflir/egraph/detail/saturation.hpp>
 #include <reflir/egraph/fact.hpp>
+#include <reflir/impl/egraph/drawing.hpp>
+#include <reflir/impl/egraph/explanation.hpp>
+#include <reflir/impl/egraph/extraction.hpp>
+#include <reflir/impl/egraph/saturation.hpp>
 #include <string>
 #include <utility>
 #include <vector>

@@ -5,7 +5,7 @@
 #include <deque>
 #include <functional>
 #include <memory>
-#include <reflir/egraph/detail/state.hpp>
+#include <reflir/impl/egraph/state.hpp>
 #include <utility>
 
 namespace reflir {

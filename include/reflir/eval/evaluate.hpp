@@ -3,9 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <reflir/eval/detail/feeds.hpp>
-#include <reflir/eval/detail/machine.hpp>
-#include <reflir/ir/detail/model_attrs.hpp>
+#include <reflir/impl/tensor/eval/feeds.hpp>
+#include <reflir/impl/tensor/eval/machine.hpp>
+#include <reflir/impl/tensor/ir/model_attrs.hpp>
 #include <reflir/ir/results.hpp>
 #include <string>
 #include <string_view>

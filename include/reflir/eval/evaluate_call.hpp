@@ -3,8 +3,8 @@
 
 #include <cstddef>
 #include <optional>
-#include <reflir/core/detail/interrupt.hpp>
 #include <reflir/eval/kernel.hpp>
+#include <reflir/impl/node/interrupt.hpp>
 #include <reflir/ir/infer_type.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <string>

@@ -8,10 +8,10 @@
 #include <memory>
 #include <optional>
 #include <reflir/core/process_wide.hpp>
-#include <reflir/formats/detail/own_files.hpp>
 #include <reflir/formats/input_types.hpp>
-#include <reflir/ir/detail/declared_types.hpp>
-#include <reflir/ir/detail/model_attrs.hpp>
+#include <reflir/impl/tensor/formats/own_files.hpp>
+#include <reflir/impl/tensor/ir/declared_types.hpp>
+#include <reflir/impl/tensor/ir/model_attrs.hpp>
 #include <reflir/ir/results.hpp>
 #include <reflir/ir/syntax.hpp>
 #include <reflir/serial/binary.hpp>

@@ -3,8 +3,8 @@
 
 #include <filesystem>
 #include <optional>
+#include <reflir/impl/io/json_reader.hpp>
 #include <reflir/ir/type.hpp>
-#include <reflir/serial/detail/json_reader.hpp>
 #include <reflir/serial/file.hpp>
 #include <string_view>
 

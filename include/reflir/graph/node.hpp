@@ -4,7 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <memory>
-#include <reflir/graph/detail/describe.hpp>
+#include <reflir/impl/tensor/model/describe.hpp>
 #include <string>
 #include <string_view>
 #include <utility>

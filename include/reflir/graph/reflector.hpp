@@ -11,12 +11,12 @@
 #include <memory>
 #include <reflir/eval/target.hpp>
 #include <reflir/formats/format.hpp>
-#include <reflir/graph/detail/draw.hpp>
-#include <reflir/graph/detail/dump.hpp>
-#include <reflir/graph/detail/edit.hpp>
-#include <reflir/graph/detail/float16.hpp>
-#include <reflir/graph/detail/interface.hpp>
 #include <reflir/graph/subgraph.hpp>
+#include <reflir/impl/tensor/model/draw.hpp>
+#include <reflir/impl/tensor/model/dump.hpp>
+#include <reflir/impl/tensor/model/edit.hpp>
+#include <reflir/impl/tensor/model/float16.hpp>
+#include <reflir/impl/tensor/model/interface.hpp>
 #include <span>
 #include <string>
 #include <string_view>

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <memory>
-#include <reflir/graph/detail/parts.hpp>
-#include <reflir/graph/detail/step_copier.hpp>
 #include <reflir/graph/node.hpp>
+#include <reflir/impl/tensor/model/parts.hpp>
+#include <reflir/impl/tensor/model/step_copier.hpp>
 #include <reflir/ir/infer_type.hpp>
 #include <utility>
 #include <vector>

@@ -8,10 +8,10 @@
 #include <reflir/algo/equal.hpp>
 #include <reflir/algo/repr.hpp>
 #include <reflir/algo/walk.hpp>
-#include <reflir/core/detail/hash.hpp>
 #include <reflir/core/process_wide.hpp>
-#include <reflir/ir/detail/dim_algebra.hpp>
-#include <reflir/ir/detail/size_formula.hpp>
+#include <reflir/impl/node/hash.hpp>
+#include <reflir/impl/tensor/ir/dim_algebra.hpp>
+#include <reflir/impl/tensor/ir/size_formula.hpp>
 #include <string>
 #include <string_view>
 #include <vector>

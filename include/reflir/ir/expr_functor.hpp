@@ -3,9 +3,9 @@
 
 #include <reflir/algo/match.hpp>
 #include <reflir/algo/rewrite.hpp>
+#include <reflir/impl/rules/deep_call.hpp>
 #include <reflir/ir/operands.hpp>
 #include <reflir/reflect/attrs.hpp>
-#include <reflir/rewrite/detail/deep_call.hpp>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>

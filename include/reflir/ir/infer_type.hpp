@@ -3,7 +3,7 @@
 
 #include <cstdint>
 #include <map>
-#include <reflir/ir/detail/type_of.hpp>
+#include <reflir/impl/tensor/ir/type_of.hpp>
 #include <reflir/ir/module.hpp>
 #include <reflir/ir/operands.hpp>
 #include <string>

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <reflir/ir/detail/loop_types.hpp>
-#include <reflir/ops/detail/family.hpp>
+#include <reflir/impl/tensor/ir/loop_types.hpp>
+#include <reflir/impl/tensor/ops/family.hpp>
 #include <string>
 #include <vector>
 

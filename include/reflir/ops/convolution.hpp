@@ -3,7 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <reflir/ops/detail/window.hpp>
+#include <reflir/impl/tensor/ops/window.hpp>
 #include <string>
 #include <vector>
 

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <reflir/ops/detail/elements.hpp>
+#include <reflir/impl/tensor/ops/elements.hpp>
 #include <string>
 #include <string_view>
 

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <reflir/ir/detail/einsum.hpp>
-#include <reflir/ops/detail/family.hpp>
+#include <reflir/impl/tensor/ir/einsum.hpp>
+#include <reflir/impl/tensor/ops/family.hpp>
 #include <string>
 #include <string_view>
 #include <utility>

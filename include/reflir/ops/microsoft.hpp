@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <reflir/ir/detail/model_attrs.hpp>
+#include <reflir/impl/tensor/ir/model_attrs.hpp>
 #include <reflir/ops/convolution.hpp>
 #include <reflir/ops/matrix.hpp>
 #include <reflir/ops/opaque.hpp>

@@ -3,8 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <reflir/ir/detail/declared_types.hpp>
-#include <reflir/ir/detail/op_kinds.hpp>
+#include <reflir/impl/tensor/ir/declared_types.hpp>
+#include <reflir/impl/tensor/ir/op_kinds.hpp>
 #include <reflir/ir/op.hpp>
 
 namespace reflir {

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <reflir/ops/detail/family.hpp>
+#include <reflir/impl/tensor/ops/family.hpp>
 
 namespace reflir {
 

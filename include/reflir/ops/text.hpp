@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
-#include <reflir/ops/detail/family.hpp>
+#include <reflir/impl/tensor/ops/family.hpp>
 #include <string>
 #include <vector>
 

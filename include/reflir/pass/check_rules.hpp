@@ -8,7 +8,7 @@
 #include <functional>
 #include <new>
 #include <optional>
-#include <reflir/core/detail/signature.hpp>
+#include <reflir/impl/node/signature.hpp>
 #include <reflir/pass/reduce.hpp>
 #include <reflir/text/print.hpp>
 #include <string>

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/algo/walk.hpp>
-#include <reflir/pass/detail/generator.hpp>
+#include <reflir/impl/pass/generator.hpp>
 #include <string>
 #include <vector>
 

@@ -10,9 +10,9 @@
 #include <iterator>
 #include <memory>
 #include <optional>
+#include <reflir/impl/pass/opt_flags.hpp>
+#include <reflir/impl/pass/test_file.hpp>
 #include <reflir/pass/basic_pass.hpp>
-#include <reflir/pass/detail/opt_flags.hpp>
-#include <reflir/pass/detail/test_file.hpp>
 #include <reflir/text/parse.hpp>
 #include <string>
 #include <string_view>

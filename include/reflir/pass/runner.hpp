@@ -8,8 +8,8 @@
 #include <functional>
 #include <ostream>
 #include <reflir/analysis/diagnose.hpp>
+#include <reflir/impl/rules/deep_call.hpp>
 #include <reflir/pass/any_pass.hpp>
-#include <reflir/rewrite/detail/deep_call.hpp>
 #include <reflir/text/print.hpp>
 #include <span>
 #include <string>

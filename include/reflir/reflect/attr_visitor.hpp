@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <reflir/reflect/detail/describe.hpp>
+#include <reflir/impl/node/describe.hpp>
 #include <reflir/reflect/field.hpp>
 #include <string>
 #include <string_view>

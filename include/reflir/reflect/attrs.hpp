@@ -2,8 +2,8 @@
 #pragma once
 
 #include <initializer_list>
-#include <reflir/reflect/detail/assign.hpp>
-#include <reflir/reflect/detail/stated.hpp>
+#include <reflir/impl/node/assign.hpp>
+#include <reflir/impl/node/stated.hpp>
 #include <reflir/reflect/register.hpp>
 #include <span>
 #include <string_view>

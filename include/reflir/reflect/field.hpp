@@ -6,8 +6,8 @@
 #include <cstring>
 #include <optional>
 #include <reflir/core/any.hpp>
-#include <reflir/core/detail/lean_vector.hpp>
-#include <reflir/core/detail/owned.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
+#include <reflir/impl/node/owned.hpp>
 #include <span>
 #include <string>
 #include <string_view>

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <memory>
 #include <reflir/core/any.hpp>
-#include <reflir/core/detail/signature.hpp>
-#include <reflir/reflect/detail/describe.hpp>
+#include <reflir/impl/node/describe.hpp>
+#include <reflir/impl/node/signature.hpp>
 #include <span>
 #include <string>
 #include <type_traits>

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <reflir/algo/detail/stack.hpp>
 #include <reflir/core/any.hpp>
-#include <reflir/core/detail/hash.hpp>
-#include <reflir/reflect/detail/alternatives.hpp>
-#include <reflir/reflect/detail/describe.hpp>
+#include <reflir/impl/node/alternatives.hpp>
+#include <reflir/impl/node/describe.hpp>
+#include <reflir/impl/node/hash.hpp>
+#include <reflir/impl/structure/stack.hpp>
 #include <string_view>
 #include <type_traits>
 #include <utility>

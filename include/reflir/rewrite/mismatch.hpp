@@ -3,7 +3,7 @@
 
 #include <cstdint>
 #include <optional>
-#include <reflir/rewrite/detail/matcher.hpp>
+#include <reflir/impl/rules/matcher.hpp>
 #include <string>
 
 namespace reflir {

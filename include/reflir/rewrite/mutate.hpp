@@ -3,11 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <reflir/algo/detail/pointer_map.hpp>
-#include <reflir/algo/detail/rebuild.hpp>
-#include <reflir/algo/detail/renamer.hpp>
-#include <reflir/rewrite/detail/cases.hpp>
-#include <reflir/rewrite/detail/shared_results.hpp>
+#include <reflir/impl/rules/cases.hpp>
+#include <reflir/impl/rules/shared_results.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
+#include <reflir/impl/structure/rebuild.hpp>
+#include <reflir/impl/structure/renamer.hpp>
 #include <span>
 #include <type_traits>
 #include <utility>

@@ -4,7 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <optional>
-#include <reflir/rewrite/detail/positions.hpp>
+#include <reflir/impl/rules/positions.hpp>
 #include <reflir/rewrite/mismatch.hpp>
 #include <string>
 #include <string_view>

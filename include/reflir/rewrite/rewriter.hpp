@@ -6,11 +6,11 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <reflir/core/detail/interrupt.hpp>
-#include <reflir/rewrite/detail/firing.hpp>
-#include <reflir/rewrite/detail/rule_set.hpp>
-#include <reflir/rewrite/detail/sweep.hpp>
-#include <reflir/rewrite/detail/term_equality.hpp>
+#include <reflir/impl/node/interrupt.hpp>
+#include <reflir/impl/rules/firing.hpp>
+#include <reflir/impl/rules/rule_set.hpp>
+#include <reflir/impl/rules/sweep.hpp>
+#include <reflir/impl/rules/term_equality.hpp>
 #include <string>
 #include <string_view>
 #include <utility>

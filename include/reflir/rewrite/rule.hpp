@@ -4,8 +4,8 @@
 #include <exception>
 #include <functional>
 #include <new>
-#include <reflir/rewrite/detail/program.hpp>
-#include <reflir/rewrite/detail/right_side.hpp>
+#include <reflir/impl/rules/program.hpp>
+#include <reflir/impl/rules/right_side.hpp>
 #include <reflir/rewrite/pattern.hpp>
 #include <string>
 #include <string_view>

@@ -1,8 +1,8 @@
 // Replacing variables, with their scopes in mind.
 #pragma once
 
-#include <reflir/algo/detail/renamer.hpp>
 #include <reflir/analysis/free_variables.hpp>
+#include <reflir/impl/structure/renamer.hpp>
 #include <utility>
 
 namespace reflir {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstddef>
-#include <reflir/algo/detail/pointer_map.hpp>
-#include <reflir/rewrite/detail/cases.hpp>
+#include <reflir/impl/rules/cases.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
 #include <type_traits>
 #include <utility>
 

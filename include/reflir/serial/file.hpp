@@ -8,9 +8,9 @@
 #include <filesystem>
 #include <memory>
 #include <new>
-#include <reflir/core/detail/mapping.hpp>
-#include <reflir/core/detail/windows.hpp>
-#include <reflir/serial/detail/file_writer.hpp>
+#include <reflir/impl/io/file_writer.hpp>
+#include <reflir/impl/node/mapping.hpp>
+#include <reflir/impl/node/windows.hpp>
 #include <span>
 #include <string>
 #include <string_view>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <filesystem>
-#include <reflir/serial/detail/json_loader.hpp>
+#include <reflir/impl/io/json_loader.hpp>
 #include <reflir/serial/file.hpp>
 #include <reflir/serial/load_options.hpp>
 #include <string>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <iosfwd>
-#include <reflir/source/detail/lines.hpp>
+#include <reflir/impl/node/lines.hpp>
 #include <reflir/source/diagnostics.hpp>
 #include <string>
 #include <string_view>

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 #include <limits>
+#include <reflir/impl/node/format_reader.hpp>
 #include <reflir/reflect/declare.hpp>
-#include <reflir/source/detail/format_reader.hpp>
 #include <string_view>
 
 namespace reflir {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <filesystem>
+#include <reflir/impl/text/form_reader.hpp>
 #include <reflir/serial/file.hpp>
-#include <reflir/text/detail/form_reader.hpp>
 #include <string_view>
 
 namespace reflir {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <filesystem>
+#include <reflir/impl/text/form_writer.hpp>
 #include <reflir/serial/file.hpp>
-#include <reflir/text/detail/form_writer.hpp>
 #include <string>
 
 namespace reflir {

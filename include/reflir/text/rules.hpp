@@ -1,7 +1,7 @@
 // Rules in a language's own syntax. docs/guides/rules.md describes them.
 #pragma once
 
-#include <reflir/text/detail/rule_reader.hpp>
+#include <reflir/impl/text/rule_reader.hpp>
 #include <string_view>
 #include <vector>
 

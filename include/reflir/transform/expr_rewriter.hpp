@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <initializer_list>
-#include <reflir/ir/detail/declared_types.hpp>
+#include <reflir/impl/tensor/ir/declared_types.hpp>
 #include <reflir/ir/results.hpp>
 #include <reflir/rewrite/rewriter.hpp>
 #include <reflir/transform/call_pattern.hpp>

@@ -4,9 +4,9 @@
 #include <functional>
 #include <ostream>
 #include <reflir/core/process_wide.hpp>
+#include <reflir/impl/tensor/passes/module_runner.hpp>
+#include <reflir/impl/tensor/passes/positive_sizes.hpp>
 #include <reflir/pass/basic_pass.hpp>
-#include <reflir/transform/detail/module_runner.hpp>
-#include <reflir/transform/detail/positive_sizes.hpp>
 #include <string>
 #include <string_view>
 #include <utility>

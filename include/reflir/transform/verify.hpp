@@ -2,7 +2,7 @@
 #pragma once
 
 #include <reflir/analysis/diagnose.hpp>
-#include <reflir/transform/detail/upkeep.hpp>
+#include <reflir/impl/tensor/passes/upkeep.hpp>
 #include <reflir/transform/expr_rewriter.hpp>
 #include <unordered_set>
 #include <vector>

@@ -1,7 +1,7 @@
 // A faster matrix product, which a package for any x86-64 CPU can only choose at run time.
 #pragma once
 
-#include <reflir/eval/detail/eigen_product.hpp>
+#include <reflir/impl/tensor/eval/eigen_product.hpp>
 
 namespace reflir::python {
 

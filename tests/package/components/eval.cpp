@@ -1,2 +1,2 @@
 // The cheapest header that needs Eigen.
-#include <reflir/eval/detail/eigen_product.hpp>
+#include <reflir/impl/tensor/eval/eigen_product.hpp>

@@ -1,2 +1,2 @@
 // The cheapest header that needs protozero.
-#include <reflir/formats/detail/wire_proto.hpp>
+#include <reflir/impl/tensor/formats/wire_proto.hpp>

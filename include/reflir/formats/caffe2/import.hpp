@@ -2,8 +2,8 @@
 #pragma once
 
 #include <filesystem>
-#include <reflir/formats/caffe2/detail/convert.hpp>
 #include <reflir/formats/format.hpp>
+#include <reflir/impl/tensor/caffe2/convert.hpp>
 #include <string_view>
 #include <utility>
 

@@ -7,8 +7,8 @@
 #include <filesystem>
 #include <optional>
 #include <reflir/formats/format.hpp>
-#include <reflir/formats/onnx/detail/export/graph.hpp>
-#include <reflir/formats/onnx/detail/export/inlining.hpp>
+#include <reflir/impl/tensor/onnx/export/graph.hpp>
+#include <reflir/impl/tensor/onnx/export/inlining.hpp>
 #include <reflir/ir/warnings.hpp>
 #include <reflir/serial/file.hpp>
 #include <string>

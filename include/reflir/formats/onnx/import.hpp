@@ -5,9 +5,9 @@
 #include <cstddef>
 #include <filesystem>
 #include <reflir/formats/format.hpp>
-#include <reflir/formats/onnx/detail/nested.hpp>
-#include <reflir/formats/onnx/detail/opaque_calls.hpp>
-#include <reflir/serial/detail/text_source.hpp>
+#include <reflir/impl/io/text_source.hpp>
+#include <reflir/impl/tensor/onnx/nested.hpp>
+#include <reflir/impl/tensor/onnx/opaque_calls.hpp>
 #include <string>
 #include <string_view>
 #include <utility>

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <numbers>
 #include <optional>
-#include <reflir/eval/detail/movement.hpp>
+#include <reflir/impl/tensor/eval/movement.hpp>
 #include <reflir/transform/passes/reshapes.hpp>
 #include <vector>
 

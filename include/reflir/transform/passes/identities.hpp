@@ -1,7 +1,7 @@
 // Removing calls that give back their input.
 #pragma once
 
-#include <reflir/transform/detail/facts.hpp>
+#include <reflir/impl/tensor/passes/facts.hpp>
 #include <vector>
 
 namespace reflir {

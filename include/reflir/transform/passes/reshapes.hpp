@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <numeric>
 #include <optional>
-#include <reflir/transform/detail/facts.hpp>
+#include <reflir/impl/tensor/passes/facts.hpp>
 #include <vector>
 
 namespace reflir {

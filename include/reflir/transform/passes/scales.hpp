@@ -8,7 +8,7 @@
 #include <functional>
 #include <numeric>
 #include <optional>
-#include <reflir/transform/detail/delicate.hpp>
+#include <reflir/impl/tensor/passes/delicate.hpp>
 #include <reflir/transform/passes/reshapes.hpp>
 #include <utility>
 #include <vector>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cmath>
-#include <reflir/transform/detail/delicate.hpp>
+#include <reflir/impl/tensor/passes/delicate.hpp>
 #include <reflir/transform/passes/duplicates.hpp>
 #include <reflir/transform/passes/identities.hpp>
 #include <reflir/transform/passes/shapes.hpp>

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
-#include <reflir/transform/detail/transposed_regions.hpp>
+#include <reflir/impl/tensor/passes/transposed_regions.hpp>
 #include <utility>
 #include <vector>
 

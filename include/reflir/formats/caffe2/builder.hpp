@@ -1,4 +1,0 @@
-// The former path of this header.
-#pragma once
-
-#include <reflir/formats/caffe2/detail/builder.hpp>

@@ -1,4 +1,0 @@
-// The former path of this header.
-#pragma once
-
-#include <reflir/formats/onnx/detail/export/lowering.hpp>

@@ -1,0 +1,58 @@
+// An e-graph for Graphviz.
+#pragma once
+
+#include <cstddef>
+#include <reflir/algo/dot.hpp>
+#include <reflir/impl/egraph/members.hpp>
+#include <string>
+#include <string_view>
+
+namespace reflir::detail::egraph {
+
+/// The type and the plain fields. A variable also shows those that are ignored, such as its name.
+inline std::string LabelOf(const Outline& outline) {
+  struct Line {
+    void Text(std::string_view piece) { text += piece; }
+    void Child(const Object* /*node*/) { has_child = true; }
+    std::string text;
+    bool has_child = false;
+  };
+  const FieldTable& table = FieldsOf(*outline.type);
+  std::string label = DotEscape(outline.type->key);
+  for (const FieldInfo& field : outline.is_whole ? table.stored() : table.compared()) {
+    Line line;
+    ValueWriter(line).Write(*field.type, field.In(outline.sample.get()));
+    if (!line.has_child && !HoldsSpan(field))
+      label += StrCat("\\n", DotEscape(field.name), " = ", DotEscape(line.text));
+  }
+  return label;
+}
+
+/// A dashed box for each class, and an arrow from each operand's place to its class.
+inline std::string Draw(const Terms& graph, const Members& members) {
+  std::string boxes =
+      "digraph egraph {\n  compound=true;\n  node [shape=box, style=rounded, fontname=Helvetica, fontsize=10];\n"
+      "  edge [fontname=Helvetica, fontsize=9];\n";
+  std::string arrows;
+  for (Id root = 0; root < members.size(); ++root) {
+    if (members.Of(root).empty()) continue;
+    boxes += StrCat("  subgraph cluster_", root, " {\n    style=dashed;\n");
+    for (const Members::Member& member : members.Of(root)) {
+      const Operator& op = graph.OperatorOf(member.id);
+      boxes += StrCat("    n", member.id, " [label=\"", LabelOf(op), "\"];\n");
+      const Part* field = nullptr;
+      for (const Part& part : op.parts) {
+        if (part.field != nullptr) field = &part;
+        if (part.kind != Part::kOperand || field == nullptr) continue;
+        const Id target = graph.SlotsOf(member.id)[part.operand].now;
+        arrows += StrCat("  n", member.id, " -> n", target, " [label=\"", DotEscape(field->field->name),
+                         field != &part ? StrCat(" @", part.operand) : "", '"',
+                         target != root ? StrCat(", lhead=cluster_", target) : "", "];\n");
+      }
+    }
+    boxes += "  }\n";
+  }
+  return boxes + arrows + "}\n";
+}
+
+}  // namespace reflir::detail::egraph

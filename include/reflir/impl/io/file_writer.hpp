@@ -1,0 +1,241 @@
+// The one way in which reflir writes files.
+#pragma once
+
+#include <algorithm>
+#include <cerrno>
+#include <cstddef>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <list>
+#include <reflir/impl/io/file_owner.hpp>
+#include <reflir/impl/io/open_file.hpp>
+#include <reflir/impl/node/interrupt.hpp>
+#include <reflir/impl/node/windows.hpp>
+#include <span>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+#ifdef _WIN32
+#include <io.h>
+#else
+#include <unistd.h>
+#endif
+
+namespace reflir::detail {
+
+using Chunks = std::span<const std::string_view>;
+
+/// Replaces one file, perhaps with new files beside it that it refers to. A single rename commits them all. Without
+/// it, as after an exception, they are removed, and no file that was there has changed.
+template <class Late = void>
+class FileWriter {
+  using Path = std::filesystem::path;
+
+ public:
+  explicit FileWriter(const Path& path) : path_(path), target_(path) {
+    namespace fs = std::filesystem;
+    if (path.native().find(Path::value_type{0}) != std::string::npos) Fail(EINVAL);
+    std::error_code failure;
+    status_ = IsWindowsDevice(path) ? fs::file_status(fs::file_type::character) : fs::status(path, failure);
+    for (int hops = 0; !(is_descriptor_ = IsDescriptor(target_)) && fs::is_symlink(target_, failure); ++hops) {
+      if (hops == 40) Fail(ELOOP);
+      target_ = target_.parent_path() / fs::read_symlink(target_, failure);
+    }
+    if (fs::exists(status_) && !is_stream() && !OpenFile(target_, "ab")) Fail(errno);
+  }
+  FileWriter(const FileWriter&) = delete;
+  FileWriter& operator=(const FileWriter&) = delete;
+  ~FileWriter() {
+    std::error_code failure;
+    for (const Path& made : uncommitted_) std::filesystem::remove(made, failure);
+  }
+
+  /// A pipe, a device or a link to an open file. It is written directly, and has no folder.
+  [[nodiscard]] bool is_stream() const {
+    return is_descriptor_ || (std::filesystem::exists(status_) && !std::filesystem::is_regular_file(status_));
+  }
+
+  /// Puts the chunks in "<file name><suffix>", and returns that name. Some other file may refer to whatever has the
+  /// name already, so unless that has these very bytes, a number goes before the suffix.
+  std::string AddBeside(std::string_view suffix, Chunks chunks) {
+    namespace fs = std::filesystem;
+    for (int number = 0;; ++number) {
+      std::string name = StrCat(target_.filename().string(), number == 0 ? "" : StrCat('.', number), suffix);
+      const Path place = target_.parent_path() / name;
+      // Through a link, a reader may also look in the link's folder.
+      const Path rival = path_.parent_path() / name;
+      std::error_code failure;
+      if (fs::exists(rival, failure) && !fs::equivalent(rival, place, failure)) continue;
+      if (Create(place, chunks) || Holds(place, chunks)) return name;
+    }
+  }
+
+  void Commit(Chunks chunks) {
+    if (is_stream()) return Stream(chunks);
+    for (int attempt = 0; !Create(Scratch(attempt), chunks);) ++attempt;
+    CheckInterrupt(InterruptCheck::kLastChance);
+    std::error_code failure;
+    std::filesystem::rename(uncommitted_.back(), target_, failure);
+    if (failure && !ReplaceMapped()) Fail(failure.default_error_condition().value());
+    uncommitted_.clear();
+  }
+
+ private:
+  static constexpr std::size_t kStep = std::size_t{4} << 20;
+
+  [[noreturn]] void Fail(int code) const { ThrowFileError(code, "write", path_); }
+
+  [[nodiscard]] Path Scratch(int attempt) const {
+#ifdef _WIN32
+    const auto process = windows::GetCurrentProcessId();
+#else
+    const auto process = getpid();
+#endif
+    return target_.parent_path() / StrCat(".reflir-", process, '-', attempt, ".tmp");
+  }
+
+  /// Windows lets no file take the name of a mapped one, but lets that one step aside.
+  bool ReplaceMapped() {
+#ifdef _WIN32
+    namespace fs = std::filesystem;
+    std::error_code failure;
+    int attempt = 0;
+    while (fs::exists(Scratch(attempt), failure)) ++attempt;
+    const Path aside = Scratch(attempt);
+    if (fs::rename(target_, aside, failure); failure) return false;
+    if (fs::rename(uncommitted_.back(), target_, failure); failure) {
+      fs::rename(aside, target_, failure);
+      return false;
+    }
+    constexpr windows::Word kToDelete = 0x10000;
+    constexpr windows::Word kDeleteOnceClosed = 0x4000000;
+    void* old = windows::OpenShared(aside.c_str(), kToDelete, kDeleteOnceClosed);
+    if (old != windows::NoFile()) windows::CloseHandle(old);
+    return true;
+#else
+    return false;
+#endif
+  }
+
+  static Path FolderOf(const Path& path) {
+    std::error_code failure;
+    return std::filesystem::canonical(path.has_parent_path() ? path.parent_path() : ".", failure);
+  }
+
+  /// Such as NUL, CON or a named pipe, whose full name starts with `\\.\` and then no drive. It has no status.
+  static bool IsWindowsDevice([[maybe_unused]] const Path& path) {
+#ifdef _WIN32
+    std::error_code failure;
+    const std::wstring full = std::filesystem::absolute(path, failure).native();
+    return full.starts_with(LR"(\\.\)") && full.find(L':') == std::wstring::npos;
+#else
+    return false;
+#endif
+  }
+
+  static bool IsDescriptor(const Path& path) {
+    const std::string folder = FolderOf(path).generic_string();
+    return folder == "/dev/fd" || (folder.starts_with("/proc/") && folder.ends_with("/fd"));
+  }
+
+  /// Empty if it cannot be read.
+  static std::string TextOf(const Path& path) {
+    const File file = OpenFile(path, "rb");
+    return file ? ReadRest(file.get(), path) : "";
+  }
+
+  void Write(std::FILE* file, Chunks chunks) const {
+    for (std::string_view chunk : chunks) {
+      for (std::size_t size = 0; !chunk.empty(); chunk.remove_prefix(size)) {
+        CheckInterrupt();
+        size = std::min(chunk.size(), kStep);
+        if (std::fwrite(chunk.data(), 1, size, file) != size) FailToWrite();
+      }
+    }
+    if (std::fflush(file) != 0) FailToWrite();
+  }
+
+  [[noreturn]] void FailToWrite() const {
+    const int code = errno;
+    if (code == EINTR) CheckInterrupt(InterruptCheck::kLastChance);
+    Fail(code);
+  }
+
+  /// False if the name is taken. The new file has the owner and the permissions of the one that is being replaced.
+  bool Create(const Path& place, Chunks chunks) {
+    Lazily<std::list<Path>, Late> entry{place};
+    File file = OpenFile(place, "wbx");
+    if (!file && errno == EEXIST) return false;
+    if (!file) Fail(errno);
+    uncommitted_.splice(uncommitted_.end(), entry);
+    std::error_code failure;
+    if (std::filesystem::exists(status_)) {
+      CopyOwner(target_, file.get());
+      std::filesystem::permissions(place, status_.permissions(), failure);
+    }
+    Write(file.get(), chunks);
+#ifdef _WIN32
+    const int synced = _commit(_fileno(file.get()));
+#else
+    const int synced = fsync(fileno(file.get()));
+#endif
+    if (synced != 0 || std::fclose(file.release()) != 0) Fail(errno);
+    return true;
+  }
+
+  static bool Holds(const Path& place, Chunks chunks) {
+    namespace fs = std::filesystem;
+    std::size_t total = 0;
+    for (const std::string_view chunk : chunks) total += chunk.size();
+    std::error_code failure;
+    if (!fs::is_regular_file(fs::symlink_status(place, failure)) || fs::file_size(place, failure) != total)
+      return false;
+    const File file = OpenFile(place, "rb");
+    if (!file) return false;
+    std::string found;
+    for (std::string_view chunk : chunks) {
+      for (; !chunk.empty(); chunk.remove_prefix(found.size())) {
+        CheckInterrupt();
+        found.resize(std::min(chunk.size(), kStep));
+        if (std::fread(found.data(), 1, found.size(), file.get()) != found.size() || !chunk.starts_with(found)) {
+          return false;
+        }
+      }
+    }
+    return true;
+  }
+
+  void Stream(Chunks chunks) const {
+    bool appends = false;
+    if (is_descriptor_) {
+      std::error_code failure;
+      const std::string behind = std::filesystem::read_symlink(target_, failure).string();
+      if (behind.starts_with('/') && TextOf("/proc/self/maps").find(' ' + behind + '\n') != std::string::npos) {
+        throw IOError(EBUSY, "cannot write ", Quoted(path_.string()), " in place, because a loaded model reads ",
+                      Quoted(behind), "; save by that name instead");
+      }
+      // What the process prints before and after belongs before and after.
+      const bool own = FolderOf(target_) == FolderOf("/dev/fd/1");
+      if (own && target_.filename() == "1") return Write(stdout, chunks);
+      if (own && target_.filename() == "2") return Write(stderr, chunks);
+      const std::string facts = TextOf(FolderOf(target_).parent_path() / "fdinfo" / target_.filename());
+      constexpr std::string_view kFlags = "flags:";
+      constexpr long kAppend = 02000;
+      const std::size_t flags = facts.find(kFlags);
+      appends = flags != std::string::npos && (std::strtol(&facts[flags + kFlags.size()], nullptr, 8) & kAppend) != 0;
+    }
+    const File file = OpenFile(path_, appends ? "ab" : "wb");
+    if (!file) FailToWrite();
+    Write(file.get(), chunks);
+  }
+
+  Path path_;
+  Path target_;  ///< Where its symbolic links lead.
+  std::filesystem::file_status status_;
+  bool is_descriptor_ = false;
+  Lazily<std::list<Path>, Late> uncommitted_;
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,268 @@
+// Turning decoded values into nodes, with the rules for schema change that both formats share.
+#pragma once
+
+#include <cstdint>
+#include <reflir/impl/io/enum_names.hpp>
+#include <reflir/impl/io/load_limits.hpp>
+#include <reflir/impl/io/versions.hpp>
+#include <reflir/impl/structure/children.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
+#include <reflir/reflect/attrs.hpp>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail {
+
+/// `value` without the members that the structs in `type` do not have. ExpansionBudget has bounded its depth.
+template <class = void>
+Any WithoutUnknownMembers(const FieldType& type, const Any& value) {
+  const auto clean = [](const FieldType* part, const Any& inner) { return WithoutUnknownMembers(*part, inner); };
+  const CaseNode* marked = value.as<CaseNode>();
+  if (type.kind == FieldKind::kCustom) return clean(type.parts[0], value);
+  if (marked != nullptr && (type.kind == FieldKind::kVariant || marked->index == CaseNode::kEngaged)) {
+    const std::size_t index = type.kind == FieldKind::kVariant ? marked->index : 0;
+    if (index >= type.parts.size()) return value;
+    return Make<CaseNode>(marked->index, clean(type.parts[index], marked->value));
+  }
+  if (type.kind == FieldKind::kOptional) return clean(type.parts[0], value);
+  if (type.kind == FieldKind::kSequence && value.as<ArrayNode>() != nullptr) {
+    Array<Any> items;
+    for (const Any& item : ItemsOf(value)) items.push_back(clean(type.parts[0], item));
+    return items;
+  }
+  if ((type.kind != FieldKind::kDictionary && type.kind != FieldKind::kStruct) || value.as<MapNode>() == nullptr)
+    return value;
+  Map<Any, Any> entries;
+  for (const auto& [key, inner] : EntriesOf(value)) {
+    if (type.kind == FieldKind::kDictionary) {
+      entries.Set(key, clean(type.parts[1], inner));
+    } else if (const FieldInfo* member = type.fields().Find(key.template cast<std::string_view>())) {
+      entries.Set(key, clean(member->type, inner));
+    }
+  }
+  return entries;
+}
+
+template <class Late = void>
+class Loader {
+ public:
+  Loader(const LoadOptions& options, std::size_t file_size) : options_(options), budget_(options, file_size) {
+    Registry::Get().Sync();
+  }
+
+  [[nodiscard]] const LoadOptions& options() const { return options_; }
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+
+  void CheckCount(std::size_t count) const {
+    if (count > options_.max_nodes) ThrowBeyondOption("the file has too many nodes", "max_nodes", options_.max_nodes);
+  }
+
+  /// Makes room for as many entries as the file is likely to have.
+  void Expect(std::size_t count) { entries_.reserve(count); }
+
+  /// Only earlier entries can be named, which rules out cycles.
+  [[nodiscard]] REFLIR_INLINE const ObjectRef& Entry(std::int64_t id) const {
+    if (static_cast<std::uint64_t>(id) >= size()) ThrowNotEarlier(id);
+    return entries_[id];
+  }
+
+  template <class T>
+  T Convert(const Any& value) {
+    budget_.Charge(Described<T>::kType, value);
+    return value.cast<T>();
+  }
+
+  Any Case(std::int64_t index, Any value) { return cases_.emplace_back(Make<CaseNode>(index, std::move(value))); }
+
+  static void Insert(Map<Any, Any>& map, const Any& key, Any value) {
+    const std::size_t size = map.size();
+    map.Set(key, std::move(value));
+    if (map.size() == size) throw ValueError("the key ", Brief(key), " occurs twice");
+  }
+
+  REFLIR_INLINE void Add(ObjectRef entry) {
+    if (!cases_.empty()) CheckCasesUsed();
+    entries_.push_back(std::move(entry));
+  }
+
+  /// An array, a map or a string.
+  void AddValue(const Any& value) {
+    if (value.as<ArrayNode>() == nullptr && value.as<MapNode>() == nullptr && !value.is<String>()) {
+      ThrowWrongValue("an Array, a Map or a String", value);
+    }
+    Add(Share(value.object()));
+  }
+
+  /// Empties `fields`.
+  void AddNode(const TypeInfo& type, const Versions& versions, std::vector<NamedValue>& fields) {
+    ObjectRef node = is_surveying_ ? ObjectRef(Make<ArrayNode>()) : Build(type, versions, fields);
+    fields.clear();
+    if (is_surveying_) cases_.clear();
+    Add(std::move(node));
+  }
+
+  /// A file of format version 1 has a node of just this type, which was saved at this version.
+  void NoteVersion(const TypeInfo& type, std::uint32_t version) { noted_[&RecordOf(type)] = version; }
+
+  /// The versions of a node in such a file. It may need that of an UnrecordedAncestor, which only a later node tells.
+  /// Then the rest of the file is only surveyed, and all is read again.
+  Versions VersionsInFormat1(const TypeInfo& type, std::uint32_t own) {
+    NoteVersion(type, own);
+    Versions versions = CurrentVersions(type);
+    versions[type.depth] = own;
+    const TypeInfo* ancestor = UnrecordedAncestor(type);
+    const auto given =
+        options_.ancestor_versions != nullptr ? *options_.ancestor_versions : Map<String, std::uint32_t>();
+    if (const std::uint32_t* noted = ancestor != nullptr ? noted_.Find(&RecordOf(*ancestor)) : nullptr) {
+      versions[ancestor->depth] = *noted;
+    } else if (ancestor != nullptr && !given.contains(ancestor->key)) {
+      if (has_surveyed_) ThrowUnrecorded(type, *ancestor);
+      is_surveying_ = true;
+    }
+    for (const auto& [key, version] : given) SetAncestorVersion(versions, type, key, version);
+    return versions;
+  }
+
+  /// While it is, AddNode only keeps a node's place, and AddCurrentNode is of no use.
+  [[nodiscard]] bool is_surveying() const { return is_surveying_; }
+
+  /// Says that every version in the file has been noted. True if the file has to be read again.
+  bool BeginSecondPass() {
+    has_surveyed_ = true;
+    if (is_surveying_) entries_.clear();
+    return std::exchange(is_surveying_, false);
+  }
+
+  /// The quick way, which looks up no name. `read(field)` gives each value in turn. If `whole()` is false after one of
+  /// them, or when there is none, this gives up and adds nothing.
+  template <class Read, class Whole>
+  REFLIR_INLINE bool AddCurrentNode(const TypeInfo& type, Read read, Whole whole) {
+    Object* draft = NewDraft(type);
+    ObjectRef owner(Adopt{}, draft);
+    const FieldTable& table = FieldsOf(type);
+    for (const FieldInfo& field : table.stored()) {
+      Any value = read(field);
+      if (!whole()) break;
+      Fill(table, field, draft, std::move(value));
+    }
+    if (!whole()) {
+      cases_.clear();
+      return false;
+    }
+    Add(Created(std::move(owner)));
+    return true;
+  }
+
+  REFLIR_INLINE void Fill(const FieldTable& table, const FieldInfo& field, void* draft, Any&& value) {
+    if (AssignAsItIs(field, draft, std::move(value))) return;
+    // NOLINTBEGIN(bugprone-use-after-move): it is moved only on success.
+    if (value.object() == nullptr) return ConvertAndAssign(table, field, draft, value);
+    Assign(table, field, draft, value);
+    // NOLINTEND(bugprone-use-after-move)
+  }
+
+  [[nodiscard]] ObjectRef Build(const TypeInfo& type, const Versions& versions, std::span<const NamedValue> fields) {
+    NodeBuilder builder = NodeBuilder::Blank(type);
+    if (versions == CurrentVersions(type)) {
+      for (const NamedValue& field : fields) Set(builder, field.name, field.value);
+    } else {
+      Map<Any, Any> saved;
+      for (const NamedValue& field : fields) Insert(saved, field.name, field.value);
+      auto upgraded = Downcast<Map<String, Any>>(saved);
+      Upgrade(type, versions, upgraded);
+      for (const auto& [name, value] : upgraded) Set(builder, name, value);
+    }
+    builder.CheckFlaggedGiven();
+    return builder.Finish();
+  }
+
+ private:
+  /// The ancestors' upgrades come first.
+  static void Upgrade(const TypeInfo& type, const Versions& versions, Map<String, Any>& fields) {
+    if (type.depth > 1) Upgrade(*type.parent, versions, fields);
+    const std::uint32_t saved = versions[type.depth];
+    if (saved > VersionOf(type)) {
+      throw ValueError(type.key, " was saved at version ", saved, ", but this program knows it only up to version ",
+                       VersionOf(type));
+    }
+    if (saved < VersionOf(type) && ExtrasOf(type)->upgrade) ExtrasOf(type)->upgrade(fields, saved);
+  }
+
+  [[noreturn]] REFLIR_COLD static void ThrowUnrecorded(const TypeInfo& type, const TypeInfo& ancestor) {
+    throw ValueError("the file has format version 1, and does not say whether its ", type.key,
+                     " needs the upgrade of its ancestor ", ancestor.key,
+                     "; give the version that the ancestor had then in LoadOptions::ancestor_versions");
+  }
+
+  [[noreturn]] REFLIR_COLD void ThrowNotEarlier(std::int64_t id) const {
+    throw ValueError("it refers to node ", id, static_cast<std::uint64_t>(id) == size() ? ", which is itself" : "",
+                     "; a node may refer only to earlier ones");
+  }
+
+  /// A field that understood a case took it apart. One that is still held would load as something else.
+  REFLIR_NOINLINE void CheckCasesUsed() {
+    for (; !cases_.empty(); cases_.pop_back()) {
+      if (!cases_.back().unique()) throw TypeError("it has a variant or optional value where its type has none");
+    }
+  }
+
+  void Set(NodeBuilder& builder, std::string_view name, const Any& value) {
+    const FieldInfo* field = options_.skip_unknown_fields ? builder.table().Find(name) : &builder.table().Get(name);
+    if (field == nullptr) return;
+    if (field->is_cache())
+      throw AttributeError(builder.table().owner(), '.', name, " is a cache, which files do not hold");
+    builder.MarkGiven(*field);
+    Assign(builder.table(), *field, builder.origin(), value);
+  }
+
+  REFLIR_NOINLINE void Assign(const FieldTable& table, const FieldInfo& field, void* draft, const Any& value) {
+    // Checking each item of a long Array again for every node that shares it would take quadratic time. One
+    // that names enumerators is converted, and stays shared.
+    const Object* shared = IsCostlySharedContainer(*field.type, value) ? value.object() : nullptr;
+    if (const Checked* checked = shared != nullptr ? checked_.Find({shared, KeyOf(field)}) : nullptr) {
+      *static_cast<ObjectRef*>(field.In(draft)) = checked->converted;
+      return;
+    }
+    try {
+      budget_.Charge(*field.type, value);
+    } catch (Error& error) {
+      error.AddContext(table.owner(), '.', field.name);
+      throw;
+    }
+    ConvertAndAssign(table, field, draft,
+                     options_.skip_unknown_fields ? WithoutUnknownMembers(*field.type, value) : value);
+    if (shared != nullptr)
+      checked_[{shared, KeyOf(field)}] = {Share(shared), *static_cast<ObjectRef*>(field.In(draft))};
+  }
+
+  static bool IsCostlySharedContainer(const FieldType& type, const Any& value) {
+    constexpr std::size_t kLong = 16;
+    if (type.kind != FieldKind::kArray && type.kind != FieldKind::kMap) return false;
+    const Object* held = value.object();
+    if (held == nullptr || !IsShared(held) || !IsContainer(held)) return false;
+    return MayHoldEnums(type) ||
+           (BuiltinOf(held) == Builtin::kArray ? ItemsOf(held).size() : EntriesOf(held).size()) > kLong;
+  }
+
+  /// Fields of one type make the same checks, unless they have bounds.
+  static const void* KeyOf(const FieldInfo& field) {
+    return field.options.min || field.options.max ? static_cast<const void*>(&field) : field.type;
+  }
+
+  struct Checked {
+    ObjectRef original;  ///< Keeps its address from being reused.
+    ObjectRef converted;
+  };
+
+  LoadOptions options_;
+  ExpansionBudget budget_;
+  PointerMap<Checked, PointerPair> checked_;
+  Lazily<PointerMap<std::uint32_t>, Late> noted_;  ///< Versions, by TypeRecord.
+  bool is_surveying_ = false;
+  bool has_surveyed_ = false;
+  Lazily<std::vector<ObjectRef>, Late> entries_;
+  Lazily<std::vector<Ref<CaseNode>>, Late> cases_;  ///< Those of the current entry, inner ones first.
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,97 @@
+// Keeping the alternatives of variants while a field's value passes through an Any, which forgets them.
+//
+// AlternativesOf records them beside the value, and WithAlternatives marks the value for the field that gets it. For a
+// variant the record is [key of the alternative, its index, record of its value]. For a sequence, a dictionary
+// or a struct it is a list of records, and for anything else it is `false`.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <reflir/impl/node/conversions.hpp>
+#include <reflir/reflect/field.hpp>
+#include <vector>
+
+namespace reflir::detail {
+
+/// It looks into four levels of structs, since one may hold a vector of itself.
+inline bool HasVariant(const FieldType& type, int depth = 0) {
+  if (type.kind < FieldKind::kSequence || type.kind == FieldKind::kCustom) return false;
+  bool found = type.kind == FieldKind::kVariant;
+  for (const FieldType* part : type.parts) found = found || HasVariant(*part, depth);
+  if (type.kind != FieldKind::kStruct || depth == 4) return found;
+  for (const FieldInfo& field : type.fields()) found = found || HasVariant(*field.type, depth + 1);
+  return found;
+}
+
+/// The same for one type in every module.
+inline Any AlternativeKey(const FieldType& type) {
+  std::uint64_t hash = HashMix(HashMix(HashBytes(type.enum_name), static_cast<std::uint64_t>(type.kind)), type.size);
+  if (type.node_type != nullptr) hash = HashMix(hash, type.node_type->hash());
+  for (const FieldType* part : type.parts) hash = HashMix(hash, AlternativeKey(*part).bits());
+  return static_cast<std::int64_t>(hash);
+}
+
+template <class = void>
+Any AlternativesOf(const FieldType& type, const void* field) {
+  if (!HasVariant(type)) return false;
+  Array<Any> records;
+  if (type.kind == FieldKind::kStruct) {
+    for (const FieldInfo& member : type.fields()) records.push_back(AlternativesOf(*member.type, member.In(field)));
+  } else if (type.kind == FieldKind::kDictionary) {
+    for (const auto& entry : type.entries(field)) records.push_back(AlternativesOf(*type.parts[1], entry.second));
+  } else if (const FieldType::Contents held = type.open(field); type.kind == FieldKind::kSequence) {
+    for (std::size_t i = 0; i < held.count; ++i) {
+      records.push_back(AlternativesOf(*type.parts[0], ItemAt(type, held, i)));
+    }
+  } else if (type.kind == FieldKind::kOptional) {
+    return held.count != 0 ? AlternativesOf(*type.parts[0], held.data) : Any(false);
+  } else {
+    const FieldType& alternative = *type.parts[held.count];
+    records = {AlternativeKey(alternative), held.count, AlternativesOf(alternative, held.data)};
+  }
+  return records;
+}
+
+/// The index of the alternative, or null unless this is the record of a variant.
+inline Any RecordedIndex(const Any& record) {
+  const ArrayNode* list = record.as<ArrayNode>();
+  return list != nullptr && !list->items.empty() && list->items[0].kind() == Any::Kind::kInt ? list->items[1] : Any();
+}
+
+/// What to assign to a field of this type. Where the type has no such alternative, the value chooses one as usual.
+template <class = void>
+Any WithAlternatives(const FieldType& type, const Any& value, const Any& record) {
+  if (record.as<ArrayNode>() == nullptr || !HasVariant(type)) return value;
+  if (type.kind == FieldKind::kOptional) {
+    return value.defined() ? WithAlternatives(*type.parts[0], value, record) : value;
+  }
+  const std::vector<Any>& records = record.as<ArrayNode>()->items;
+  if (const Any index = RecordedIndex(record); index.defined()) {
+    if (type.kind != FieldKind::kVariant) return WithAlternatives(type, value, records[2]);
+    for (std::size_t i = 0; i < type.parts.size(); ++i) {
+      const auto at = static_cast<std::size_t>((index.bits() + i) % type.parts.size());
+      if (AlternativeKey(*type.parts[at]) != records[0] || !type.parts[at]->holds(value)) continue;
+      return Make<CaseNode>(static_cast<std::int64_t>(at), WithAlternatives(*type.parts[at], value, records[2]));
+    }
+    return value;
+  }
+  std::size_t next = 0;
+  const auto marked = [&](const FieldType& part, const Any& item) {
+    return next < records.size() ? WithAlternatives(part, item, records[next++]) : item;
+  };
+  if (type.kind == FieldKind::kSequence && value.as<ArrayNode>() != nullptr) {
+    Array<Any> items;
+    for (const Any& item : ItemsOf(value)) items.push_back(marked(*type.parts[0], item));
+    return items;
+  }
+  if (type.kind < FieldKind::kDictionary || value.as<MapNode>() == nullptr) return value;
+  Map<Any, Any> entries;
+  for (const auto& [key, item] : EntriesOf(value)) {
+    const bool is_struct = type.kind == FieldKind::kStruct;
+    entries.Set(key,
+                marked(is_struct ? *type.fields().Get(key.template cast<std::string>()).type : *type.parts[1], item));
+  }
+  return entries;
+}
+
+}  // namespace reflir::detail

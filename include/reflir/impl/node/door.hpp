@@ -1,0 +1,164 @@
+// How the executable and its shared libraries find the one registry of the process.
+//
+// An inline static would not do: with hidden visibility or RTLD_LOCAL each module gets its own. So each module has a
+// private slot, which it fills from a meeting place that the whole process shares:
+// - With ELF, a note says where each module's slot is. Notes are visible through dl_iterate_phdr whatever the link
+// flags.
+// - On Windows it is a page of memory that is named after the process.
+// - Elsewhere it is an exported variable, of which the loader keeps one. If it keeps two, LoadPlugin joins them.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <reflir/impl/node/config.hpp>
+#include <reflir/impl/node/hash.hpp>
+#include <reflir/impl/node/windows.hpp>
+#include <string_view>
+
+#if !defined(_WIN32) && !defined(__wasm__)
+#include <dlfcn.h>
+#endif
+
+// Modules share nodes only when they agree on this tag. Raise the layout number with any change to a type
+// that crosses modules: Object, TypeInfo, Any, the containers, the field tables and the registry.
+#ifndef REFLIR_LAYOUT
+#define REFLIR_LAYOUT "4"
+#endif
+#if defined(_LIBCPP_VERSION)
+#define REFLIR_STANDARD_LIBRARY "libc++"
+#elif defined(_GLIBCXX_DEBUG)
+#define REFLIR_STANDARD_LIBRARY "libstdc++ in debug mode"
+#elif defined(__GLIBCXX__) && !_GLIBCXX_USE_CXX11_ABI
+#define REFLIR_STANDARD_LIBRARY "libstdc++ with the pre-C++11 ABI"
+#elif defined(__GLIBCXX__)
+#define REFLIR_STANDARD_LIBRARY "libstdc++"
+#elif defined(_MSVC_STL_VERSION)
+#define REFLIR_STANDARD_LIBRARY "MSVC's library at iterator debug level " REFLIR_TEXT_OF(_ITERATOR_DEBUG_LEVEL)
+#else
+#define REFLIR_STANDARD_LIBRARY "another standard library"
+#endif
+#define REFLIR_ABI_TAG "layout " REFLIR_LAYOUT ", " REFLIR_STANDARD_LIBRARY
+
+/// This module's pointer to the registry. Its address also identifies the module.
+extern "C" {
+REFLIR_USED REFLIR_LOCAL inline constinit std::atomic<void*> reflir_module_slot{nullptr};
+}
+
+#if defined(__ELF__) && !defined(REFLIR_NO_ELF_NOTE)
+#define REFLIR_HAS_ELF_NOTE
+#include <reflir/impl/node/elf.hpp>
+
+// The note's body is the distance to the slot, then the tag. Each object file adds a copy, which is harmless.
+asm(".pushsection .note.reflir,\"a\",%note\n"
+    ".balign 4\n"
+    ".long 7, 2f - 1f, 1\n"
+    ".asciz \"reflir\"\n"
+    ".balign 4\n"
+    "1: .long reflir_module_slot - .\n"
+    ".asciz \"" REFLIR_ABI_TAG
+    "\"\n"
+    "2: .balign 4\n"
+    ".popsection\n");
+
+namespace reflir::detail {
+
+/// The slot of a loaded module, or null if it has none or another tag.
+REFLIR_LOCAL inline std::atomic<void*>* SlotOf(const elf::LoadedModule& module) {
+  for (int i = 0; i < module.segment_count; ++i) {
+    const elf::Segment& segment = module.segments[i];
+    if (!segment.holds_notes()) continue;
+    // NOLINTBEGIN(performance-no-int-to-ptr): the loader gives addresses as integers.
+    const auto* start = reinterpret_cast<const char*>(module.base + segment.address);
+    const std::string_view note = elf::FindNote({start, segment.size_in_memory}, segment.alignment);
+    if (note.empty() || elf::TagOfNote(note) != REFLIR_ABI_TAG) continue;
+    const auto distance = ReadAs<std::int32_t>(note.data());
+    return reinterpret_cast<std::atomic<void*>*>(reinterpret_cast<std::intptr_t>(note.data()) + distance);
+    // NOLINTEND(performance-no-int-to-ptr)
+  }
+  return nullptr;
+}
+
+/// The slot that holds a registry already, or else the first, which all modules that race here agree on.
+REFLIR_LOCAL inline std::atomic<void*>& NotedSlot(const char*& own_path) {
+  struct Search {
+    std::atomic<void*>* best;
+    const char*& own_path;
+  } search{nullptr, own_path};
+  elf::ReflirForEachModule(
+      [](elf::LoadedModule* module, std::size_t /*size*/, void* data) {
+        auto& state = *static_cast<Search*>(data);
+        std::atomic<void*>* slot = SlotOf(*module);
+        if (slot != nullptr && (state.best == nullptr || slot->load() != nullptr)) state.best = slot;
+        if (slot == &reflir_module_slot) state.own_path = module->path;
+        return 0;
+      },
+      &search);
+  return search.best != nullptr ? *search.best : reflir_module_slot;
+}
+
+}  // namespace reflir::detail
+
+#endif
+
+namespace reflir::detail {
+
+inline constexpr std::uint64_t kTagHash = HashKey(REFLIR_ABI_TAG);
+
+#ifdef _WIN32
+
+inline std::atomic<void*>& MeetingPlace() {
+  // The heap's address is not known to other processes, which therefore cannot take the name first.
+  char name[] = "Local\\reflir-................................................";
+  char* next = name + sizeof name - 1;
+  for (const std::uint64_t part :
+       {kTagHash, std::uint64_t{windows::GetCurrentProcessId()}, HashAddress(windows::GetProcessHeap())}) {
+    for (int shift = 0; shift < 64; shift += 4) *--next = static_cast<char>('a' + (part >> shift & 15));
+  }
+  // It stays open for as long as the process lives, and starts as zeros.
+  constexpr windows::Word kForWriting = 2;
+  void* page = windows::CreateFileMappingA(windows::NoFile(), nullptr, windows::kWritablePages, 0, sizeof(void*), name);
+  void* view = page != nullptr ? windows::MapViewOfFile(page, kForWriting, 0, 0, 0) : nullptr;
+  if (view == nullptr) throw std::bad_alloc();
+  return *static_cast<std::atomic<void*>*>(view);
+}
+
+#else
+
+template <std::uint64_t kTag>
+REFLIR_EXPORT inline constinit std::atomic<void*> meeting_place{nullptr};
+
+REFLIR_LOCAL inline std::atomic<void*>& MeetingPlace() { return meeting_place<kTagHash>; }
+
+#endif
+
+/// What `place` holds, after `candidate` has gone there if it was empty.
+inline void* Meet(std::atomic<void*>& place, void* candidate) {
+  void* found = nullptr;
+  return place.compare_exchange_strong(found, candidate) ? candidate : found;
+}
+
+/// Returns the registry that any module already holds, or else makes `candidate` the registry. That will point into
+/// this module, which is therefore never unloaded.
+REFLIR_LOCAL inline void* AgreeOnRegistry(void* candidate) {
+  std::atomic<void*>& place = MeetingPlace();
+#if defined(_WIN32)
+  constexpr windows::Word kPinByAddress = 1 | 4;
+  HINSTANCE__* module = nullptr;
+  windows::GetModuleHandleExW(kPinByAddress, reinterpret_cast<const wchar_t*>(&reflir_module_slot), &module);
+#elif !defined(__wasm__)
+  Dl_info module{};
+#ifdef REFLIR_HAS_ELF_NOTE
+  void* const known = place.load();  // A module without a note may have come first, or may follow.
+  candidate = Meet(NotedSlot(module.dli_fname), known != nullptr ? known : candidate);
+#else
+  dladdr(&reflir_module_slot, &module);
+#endif
+  const char* path = module.dli_fname;
+  if (path != nullptr && *path != '\0') dlopen(path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+#endif
+  return Meet(place, candidate);
+}
+
+}  // namespace reflir::detail

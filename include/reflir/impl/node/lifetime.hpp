@@ -1,0 +1,250 @@
+// Allocating, counting and freeing nodes, and the TypeInfo that lets generic code do so.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <new>
+#include <reflir/core/object.hpp>
+#include <reflir/impl/node/block_cache.hpp>
+#include <type_traits>
+#include <utility>
+
+#if __has_include(<sys/single_threaded.h>)
+#include <sys/single_threaded.h>
+#define REFLIR_SINGLE_THREADED() (__libc_single_threaded != 0)
+#else
+#define REFLIR_SINGLE_THREADED() false
+#endif
+
+namespace reflir::detail {
+
+/// The base of a string's node, whose allocation has `tail_size` more bytes than its type.
+class WithTail : public Object {
+ protected:
+  friend struct Lifetime;
+  explicit WithTail(std::size_t size) : tail_size(size) {}
+
+  std::size_t tail_size;
+};
+
+[[noreturn]] REFLIR_COLD inline void ThrowAbout(const TypeInfo& type, const char* problem) {
+  throw TypeError(type.key, problem);
+}
+
+struct Lifetime {
+  /// Runs `construct` on fresh memory and returns the node with one owner. Leaks nothing if it throws.
+  template <class Construct>
+  static Object* New(const TypeInfo& type, std::size_t size, std::size_t alignment, Construct construct) {
+    if (!type.settled.load(std::memory_order_acquire)) [[unlikely]] {
+      CastKeys::Settle(type);
+    }
+    struct Guard {
+      void* memory;
+      std::size_t size;
+      std::size_t alignment;
+      ~Guard() {
+        if (memory != nullptr) Deallocate(memory, size, alignment);
+      }
+    } guard{Allocate(size, alignment), size, alignment};
+    Object* node = construct(guard.memory);
+    guard.memory = nullptr;
+    node->reflir_type_ = &type;
+    node->reflir_count_.store(1, std::memory_order_relaxed);
+    node->reflir_index_.store(type.index.load(std::memory_order_relaxed), std::memory_order_relaxed);
+    return node;
+  }
+
+  static Object* NewDefault(const TypeInfo& type) {
+    if (type.construct == nullptr) ThrowAbout(type, " cannot be made: it has no public default constructor");
+    return New(type, type.size, type.alignment, [&](void* memory) { return type.construct(type, memory); });
+  }
+
+  static Object* NewCopy(const Object& node) {
+    const TypeInfo& type = node.GetTypeInfo();
+    if (type.copy == nullptr) ThrowAbout(type, " cannot be copied");
+    return New(type, type.size, type.alignment, [&](void* memory) { return type.copy(type, memory, node); });
+  }
+
+  static std::uint32_t Count(const Object& node) { return node.reflir_count_.load(std::memory_order_acquire); }
+
+  /// The type's index, or 0 if this node has not looked it up yet.
+  static std::uint32_t CachedIndex(const Object& node) { return node.reflir_index_.load(std::memory_order_relaxed); }
+
+  static void Retain(const Object* node) noexcept {
+    std::atomic<std::uint32_t>& count = node->reflir_count_;
+    if (REFLIR_SINGLE_THREADED()) {
+      count.store(count.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    } else {
+      count.fetch_add(1, std::memory_order_relaxed);
+    }
+  }
+
+  static void Release(const Object* node) noexcept {
+    std::atomic<std::uint32_t>& count = node->reflir_count_;
+    const std::uint32_t owners = count.load(std::memory_order_acquire);
+    if (owners != 1) {  // A sole owner races with nobody, and needs no atomic write.
+      if (REFLIR_SINGLE_THREADED()) return count.store(owners - 1, std::memory_order_relaxed);
+      if (count.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+    }
+    Destroy(const_cast<Object*>(node));
+  }
+
+ private:
+  /// Destructors nest to a fixed depth. Deeper nodes wait in a list for the outermost call, linked through the
+  /// count and index that they no longer need, so freeing never allocates.
+  REFLIR_NOINLINE static void Destroy(Object* node) noexcept {
+    constexpr int kDeepest = 24;
+    Nesting& nesting = ThisThread();
+    const int depth = nesting.depth;
+    if (depth == kDeepest) [[unlikely]] {
+      const std::uint64_t next = reinterpret_cast<std::uintptr_t>(std::exchange(nesting.waiting, node));
+      node->reflir_count_.store(static_cast<std::uint32_t>(next), std::memory_order_relaxed);
+      node->reflir_index_.store(static_cast<std::uint32_t>(next >> 32), std::memory_order_relaxed);
+      return;
+    }
+    nesting.depth = depth + 1;
+    Free(node);
+    if (nesting.waiting != nullptr && depth == 0) FreeWaiting(nesting);
+    nesting.depth = depth;
+  }
+
+  struct Nesting {
+    int depth;
+    Object* waiting;
+  };
+
+  static Nesting& ThisThread() {
+    static thread_local constinit Nesting nesting{0, nullptr};
+    return nesting;
+  }
+
+  REFLIR_NOINLINE static void FreeWaiting(Nesting& nesting) noexcept {
+    while (Object* node = nesting.waiting) {
+      const std::uint64_t next = std::uint64_t{CachedIndex(*node)} << 32 | Count(*node);
+      nesting.waiting =
+          reinterpret_cast<Object*>(static_cast<std::uintptr_t>(next));  // NOLINT(performance-no-int-to-ptr)
+      node->reflir_index_.store(0, std::memory_order_relaxed);
+      Free(node);
+    }
+  }
+
+  REFLIR_INLINE static void Free(Object* node) noexcept {
+    const TypeInfo& type = node->GetTypeInfo();
+    node->reflir_count_.store(0, std::memory_order_relaxed);  // So that GetRef in a destructor is refused.
+    if (type.size_class == 0) return FreeOfOtherSize(type, node);
+    void* memory = type.destruct(type, node);
+    BlockCache::Get().Put(memory, type.size_class);
+  }
+
+  REFLIR_NOINLINE static void FreeOfOtherSize(const TypeInfo& type, Object* node) noexcept {
+    const std::size_t tail = type.builtin == Builtin::kString ? static_cast<WithTail*>(node)->tail_size : 0;
+    Deallocate(type.destruct(type, node), type.size + tail, type.alignment);
+  }
+};
+
+template <class T>
+constexpr const TypeInfo* TypeInfoPointer();
+
+/// Such types share the two functions below, and so are quicker to compile.
+template <class T>
+consteval bool IsMereBytes() {
+  if constexpr (kIsClassNode<T>) {
+    return std::same_as<T, Object>;
+  } else {
+    return std::is_trivially_copyable_v<T> && requires(const T& value) { T(value); } &&
+           IsMereBytes<typename T::ReflirParent>();
+  }
+}
+
+inline Object* CopyBytes(const TypeInfo& self, void* memory, const Object& from) {
+  Object* node = ::new (memory) Object();
+  for (std::size_t at = sizeof(Object); at < self.size; at += alignof(Object)) {
+    std::memcpy(static_cast<char*>(memory) + at, reinterpret_cast<const char*>(&from) + at, alignof(Object));
+  }
+  return node;
+}
+
+inline void* DestructBytes(const TypeInfo& /*self*/, Object* node) { return node; }
+
+template <class T>
+struct REFLIR_LOCAL TypeInfoHolder {
+  using Held = NodeOf<T>;
+
+  static Object* Construct(const TypeInfo& /*self*/, void* memory) { return ::new (memory) Held(); }
+  static Object* Copy(const TypeInfo& /*self*/, void* memory, const Object& from) {
+    const NodeCopy copying(memory, sizeof(Held));
+    return ::new (memory) Held(static_cast<const Held&>(from));
+  }
+  static void* Destruct(const TypeInfo& /*self*/, Object* node) {
+    Held* held = static_cast<Held*>(node);
+    held->~Held();
+    return held;
+  }
+
+  static constexpr decltype(TypeInfo::lineage) Lineage() {
+    decltype(TypeInfo::lineage) lineage{HashKey("Object")};
+    if constexpr (DepthOf<T>() > 1) lineage = TypeInfoHolder<typename T::ReflirParent>::Lineage();
+    lineage[DepthOf<T>()] = kFirstHash<T>;
+    return lineage;
+  }
+
+  static constexpr TypeInfo Build() {
+    decltype(TypeInfo::construct) construct = nullptr;
+    decltype(TypeInfo::copy) copy = nullptr;
+    decltype(TypeInfo::destruct) destruct = nullptr;
+    Builtin builtin = Builtin::kNone;
+    if constexpr (DefaultConstructible<T>) construct = &Construct;
+    if constexpr (IsMereBytes<T>() && KindOf<T>() != NodeKind::kSingleton) {
+      copy = &CopyBytes;
+      destruct = &DestructBytes;
+    } else {
+      if constexpr (requires(const Held& held) { Held(held); } && KindOf<T>() != NodeKind::kSingleton) copy = &Copy;
+      if constexpr (requires(Held& held) { held.~Held(); }) destruct = &Destruct;
+    }
+    if constexpr (requires { T::kReflirBuiltin; }) builtin = T::kReflirBuiltin;
+    TypeFunctions reflected;
+    T::ReflirReflection::template Complete<T>(reflected);
+    return {.lineage = Lineage(),
+            .key = kTypeKey<T>,
+            .parent = TypeInfoPointer<typename T::ReflirParent>(),
+            .depth = DepthOf<T>(),
+            .size = sizeof(Held),
+            .alignment = alignof(Held),
+            .kind = KindOf<T>(),
+            .builtin = builtin,
+            .size_class = static_cast<std::uint8_t>(
+                builtin != Builtin::kString && IsPooled(sizeof(Held), alignof(Held)) ? Pool::ClassOf(sizeof(Held)) : 0),
+            .construct = construct,
+            .copy = copy,
+            .destruct = destruct,
+            .describe = reflected.describe,
+            .visit = reflected.visit,
+            .structural_key = reflected.structural_key,
+            .verify = reflected.verify,
+            .is_pure = reflected.is_pure,
+            .syntax = reflected.syntax,
+            .hooks = reflected.hooks,
+            .cast_key = &CastKeyOf<T>::key,
+            .settled{!kIsListed<T>}};
+  }
+
+  static TypeInfo info;
+  static inline const bool kListed = CastKeys::List(CastKeyOf<T>::key, &info);
+};
+
+template <class T>
+constinit TypeInfo TypeInfoHolder<T>::info = Build();
+
+template <class T>
+constexpr const TypeInfo* TypeInfoPointer() {
+  if constexpr (!kWellDeclared<T> || std::same_as<T, Object>) {
+    return &root_type;
+  } else {
+    if constexpr (kIsListed<T>) static_cast<void>(&TypeInfoHolder<T>::kListed);
+    return &TypeInfoHolder<T>::info;
+  }
+}
+
+}  // namespace reflir::detail

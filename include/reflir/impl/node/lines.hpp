@@ -1,0 +1,135 @@
+// Finding a place in a text by its line and column, and showing it.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <reflir/core/process_wide.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
+#include <reflir/source/span.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace reflir::detail {
+
+/// How many characters an excerpt shows on each side of its column.
+inline constexpr std::int64_t kExcerptReach = 100;
+
+inline std::string_view WithoutByteOrderMark(std::string_view text) {
+  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
+/// Without its line ending. Lines count from 1, and one that is not there has a null `data()`.
+inline std::string_view LineOf(std::string_view text, std::int32_t line) {
+  for (text = WithoutByteOrderMark(text); line > 1; --line) {
+    const std::size_t end = text.find_first_of("\r\n");
+    if (end == std::string_view::npos) return {};
+    text.remove_prefix(end + (text.substr(end, 2) == "\r\n" ? 2 : 1));
+  }
+  return text.substr(0, text.find_first_of("\r\n"));
+}
+
+/// The line, cut down to the column's neighbourhood if it is long, and a caret below. Columns count characters. `line`
+/// may be the rest of a line from the column `at`, which lies before that neighbourhood.
+inline std::string Excerpt(std::string_view line, std::int64_t column, std::int64_t at = 1) {
+  std::string shown = column > kExcerptReach + 1 ? "..." : "";
+  std::string indent(shown.size(), ' ');
+  for (; !line.empty() && at <= std::max<std::int64_t>(column, 0) + kExcerptReach; ++at) {
+    const std::string_view character = line.substr(0, std::max<std::size_t>(Utf8Length(line), 1));
+    line.remove_prefix(character.size());
+    if (at < column - kExcerptReach) continue;
+    const std::string printable = Printable(character, "\t");
+    shown += printable;
+    if (at < column) indent.append(printable == character ? 1 : printable.size(), character == "\t" ? '\t' : ' ');
+  }
+  return StrCat('\n', shown, line.empty() ? "" : "...", column > 0 ? StrCat('\n', indent, '^') : "");
+}
+
+/// Gives excerpts of a text in a time that does not depend on its length.
+template <class = void>
+class LineIndex {
+ public:
+  explicit LineIndex(ObjectRef text) : text_(std::move(text)) {
+    std::string_view rest = WithoutByteOrderMark(text_.as<StringNode>()->view());
+    for (std::int64_t line = 1;; ++line) {
+      std::string_view own = rest.substr(0, rest.find_first_of("\r\n"));
+      rest.remove_prefix(own.size());
+      marks_.Push({line, 1, own});
+      for (std::int64_t column = 1; own.size() > kStride;) {
+        own.remove_prefix(std::max<std::size_t>(Utf8Length(own), 1));
+        if (++column % kStride == 0) marks_.Push({line, column, own});
+      }
+      if (rest.empty()) break;
+      rest.remove_prefix(rest.starts_with("\r\n") ? 2 : 1);
+    }
+  }
+
+  [[nodiscard]] const ObjectRef& text() const { return text_; }
+
+  /// Empty if there is no such line.
+  [[nodiscard]] std::string ExcerptAt(std::int64_t line, std::int64_t column) const {
+    const std::int64_t first = std::max<std::int64_t>(column - kExcerptReach, 1);
+    const Mark* mark = std::partition_point(marks_.begin(), marks_.end(),
+                                            [&](const Mark& one) {
+                                              return one.line < line || (one.line == line && one.column <= first);
+                                            }) -
+                       1;
+    return mark->line == line ? Excerpt(mark->rest, column, mark->column) : "";
+  }
+
+ private:
+  static constexpr std::uint8_t kStride = 250;
+
+  /// There is one at the start of each line, and one for each further kStride characters.
+  struct Mark {
+    std::int64_t line;
+    std::int64_t column;
+    std::string_view rest;
+  };
+
+  ObjectRef text_;
+  LeanVector<Mark> marks_;
+};
+
+/// The indices of the long texts that diagnostics were lately shown in, since those come one call at a time. A call
+/// takes the whole list while it works, so no lock is needed, and drops the texts that nobody else holds any more.
+template <class Late = void>
+class LineIndices {
+ public:
+  static constexpr std::string_view kStateName = "reflir.line_indices";
+
+  /// `line` counts from 1.
+  static std::string ExcerptAt(const String& text, std::int32_t line, std::int32_t column) {
+    constexpr std::size_t kShort = 2048;
+    if (text.size() < kShort) {
+      const std::string_view found = LineOf(text, line);
+      return found.data() != nullptr ? Excerpt(found, column) : "";
+    }
+    std::atomic<List*>& shared = ProcessWide<LineIndices>().list_;
+    List* taken = shared.exchange(nullptr);
+    Owned list(taken != nullptr ? taken : new List());
+    std::string excerpt = Find(*list.get<List>(), text).ExcerptAt(line, column);
+    delete shared.exchange(static_cast<List*>(list.Release()));
+    return excerpt;
+  }
+
+ private:
+  using List = LeanVector<Owned>;
+
+  static const LineIndex<Late>& Find(List& list, const ObjectRef& text) {
+    for (std::size_t i = list.size(); i-- > 0;) {
+      const auto& index = *list[i].get<LineIndex<Late>>();
+      if (index.text().same_as(text)) return index;
+      if (!index.text().unique()) continue;
+      std::swap(list[i], list.back());
+      list.Drop(1);
+    }
+    return *list.Push(Owned(new LineIndex<Late>(text))).template get<LineIndex<Late>>();
+  }
+
+  std::atomic<List*> list_{nullptr};
+};
+
+}  // namespace reflir::detail

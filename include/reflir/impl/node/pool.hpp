@@ -1,0 +1,189 @@
+// Memory for nodes. Each thread keeps a few free blocks of each size, and trades them with one shared pool.
+//
+// A block may be freed by any thread or module. A slab whose blocks are all back serves another size, or goes back to
+// malloc. Under a sanitizer or Valgrind, or with REFLIR_POOL=0, every node is an operator new of its own instead. That
+// is decided once, at run time, so that modules built with different flags agree.
+//
+// Nothing here may take the dynamic loader's lock, as dlsym and a thread_local's destructor do: a node may be made
+// under the registry's lock, for which a thread that is loading a plugin may be waiting.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <mutex>
+#include <new>
+#include <reflir/core/process_wide.hpp>
+#include <reflir/impl/node/windows.hpp>
+#include <string_view>
+#include <utility>
+
+#ifdef __ELF__
+/// Null unless the process has a sanitizer that watches allocations.
+REFLIR_WEAK std::size_t ReflirSanitizerProbe() REFLIR_SYMBOL("__sanitizer_get_current_allocated_bytes");
+#endif
+
+namespace reflir::detail {
+
+struct FreeBlock {
+  FreeBlock* next;
+};
+
+class Pool {
+ public:
+  static constexpr std::string_view kStateName = "reflir.pool";
+  static constexpr std::size_t kStep = 8;
+  static constexpr std::size_t kLargest = 256;
+  static constexpr std::size_t kClasses = kLargest / kStep + 1;
+
+  /// Its blocks have `size_class * kStep` bytes.
+  static constexpr std::size_t ClassOf(std::size_t size) { return (size + kStep - 1) / kStep; }
+
+  Pool() {
+    const char* choice = std::getenv("REFLIR_POOL");
+    enabled_ = choice != nullptr && *choice != '\0' ? *choice != '0' : !IsWatched();
+  }
+
+  [[nodiscard]] bool enabled() const { return enabled_; }
+
+  /// The memory that the pool holds, whether in use or not.
+  [[nodiscard]] std::size_t reserved_bytes() {
+    const std::lock_guard held(mutex_);
+    return slab_count_ * kSlabSize;
+  }
+
+  /// A list of at least one block, and at most `count`, which is set to their number.
+  FreeBlock* Take(std::size_t size_class, std::size_t& count) {
+    const std::size_t wanted = std::exchange(count, 0);
+    const std::size_t size = size_class * kStep;
+    const std::lock_guard held(mutex_);
+    if (open_[size_class] == nullptr) Link(open_[size_class], NewSlab(size_class));
+    Slab& slab = *open_[size_class];
+    FreeBlock head{nullptr};
+    FreeBlock* last = &head;
+    for (; count < wanted && slab.free != nullptr; ++count)
+      last = last->next = std::exchange(slab.free, slab.free->next);
+    for (; count < wanted && slab.carved + size <= kSlabUse; ++count, slab.carved += size) {
+      last = last->next = ::new (reinterpret_cast<char*>(&slab) + slab.carved) FreeBlock;
+    }
+    last->next = nullptr;
+    slab.lent += count;
+    if (slab.is_exhausted()) Unlink(open_[size_class], slab);
+    return head.next;
+  }
+
+  /// Each block goes to the pool that it came from: a plugin has one of its own until it has found the host.
+  static void Return(FreeBlock* blocks) noexcept {
+    while (blocks != nullptr) {
+      Pool& pool = *SlabOf(blocks).pool;
+      const std::lock_guard held(pool.mutex_);
+      while (blocks != nullptr && SlabOf(blocks).pool == &pool) pool.Put(std::exchange(blocks, blocks->next));
+    }
+  }
+
+ private:
+  static bool IsWatched() {
+#if defined(__ELF__)
+    const char* preloaded = std::getenv("LD_PRELOAD");
+    return &ReflirSanitizerProbe != nullptr || (preloaded != nullptr && std::strstr(preloaded, "vgpreload") != nullptr);
+#elif defined(REFLIR_SANITIZED)
+    return true;
+#else
+    return false;
+#endif
+  }
+
+#ifdef _WIN32
+  /// The system's unit, which it aligns by itself. _aligned_malloc would take twice the room.
+  static constexpr std::size_t kSlabSize = std::size_t{64} << 10;
+  static constexpr std::size_t kSlabUse = kSlabSize;
+
+  static void* AllocateSlab() {
+    constexpr windows::Word kReserveAndCommit = 0x3000;
+    return windows::VirtualAlloc(nullptr, kSlabSize, kReserveAndCommit, windows::kWritablePages);
+  }
+  static void FreeSlab(void* slab) {
+    constexpr windows::Word kRelease = 0x8000;
+    windows::VirtualFree(slab, 0, kRelease);
+  }
+#else
+  static constexpr std::size_t kSlabSize = std::size_t{32} << 10;
+  /// Leaving room for malloc's header lets aligned slabs lie end to end.
+  static constexpr std::size_t kSlabUse = kSlabSize - 16;
+
+  static void* AllocateSlab() {
+    void* memory = nullptr;
+    return posix_memalign(&memory, kSlabSize, kSlabUse) == 0 ? memory : nullptr;
+  }
+  static void FreeSlab(void* slab) { std::free(slab); }
+#endif
+  static constexpr std::size_t kMostSpareSlabs = (std::size_t{8} << 20) / kSlabSize;
+
+  /// The start of a slab, which is aligned to its size.
+  struct alignas(64) Slab {
+    Pool* pool;
+    std::size_t size_class;
+    std::size_t carved = 64;  ///< The offset of the part that has never been lent.
+    std::size_t lent = 0;
+    FreeBlock* free = nullptr;
+    Slab* previous = nullptr;
+    Slab* next = nullptr;
+
+    [[nodiscard]] bool is_exhausted() const { return free == nullptr && carved + size_class * kStep > kSlabUse; }
+  };
+  static_assert(sizeof(Slab) == 64);
+
+  static Slab& SlabOf(FreeBlock* block) {
+    return *reinterpret_cast<Slab*>(reinterpret_cast<char*>(block) -
+                                    reinterpret_cast<std::uintptr_t>(block) % kSlabSize);
+  }
+
+  static void Link(Slab*& list, Slab& slab) {
+    slab.previous = nullptr;
+    slab.next = std::exchange(list, &slab);
+    if (slab.next != nullptr) slab.next->previous = &slab;
+  }
+
+  static void Unlink(Slab*& list, Slab& slab) {
+    (slab.previous != nullptr ? slab.previous->next : list) = slab.next;
+    if (slab.next != nullptr) slab.next->previous = slab.previous;
+  }
+
+  Slab& NewSlab(std::size_t size_class) {
+    void* memory = spare_;
+    if (memory != nullptr) {
+      Unlink(spare_, *spare_);
+      --spare_count_;
+    } else {
+      memory = AllocateSlab();
+      if (memory == nullptr) throw std::bad_alloc();
+      ++slab_count_;
+    }
+    return *::new (memory) Slab{this, size_class};
+  }
+
+  void Put(FreeBlock* block) {
+    Slab& slab = SlabOf(block);
+    if (slab.is_exhausted()) Link(open_[slab.size_class], slab);
+    block->next = std::exchange(slab.free, block);
+    if (--slab.lent != 0) return;
+    Unlink(open_[slab.size_class], slab);
+    if (spare_count_ < kMostSpareSlabs) {
+      Link(spare_, slab);
+      ++spare_count_;
+    } else {
+      FreeSlab(&slab);
+      --slab_count_;
+    }
+  }
+
+  std::mutex& mutex_ = Registry::Get().inner_mutex();
+  bool enabled_ = false;
+  Slab* open_[kClasses] = {};  ///< Those with a block to lend.
+  Slab* spare_ = nullptr;
+  std::size_t spare_count_ = 0;
+  std::size_t slab_count_ = 0;
+};
+
+}  // namespace reflir::detail

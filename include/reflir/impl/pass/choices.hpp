@@ -1,0 +1,141 @@
+// The node types from which terms are generated, and the least that each needs.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <reflir/impl/rules/search.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace reflir::detail {
+
+class TypeChoices {
+ public:
+  static constexpr std::size_t kNever = SIZE_MAX / 1024;
+
+  struct Choice {
+    const TypeInfo* type;
+    std::size_t least = kNever;  ///< The nodes of its smallest term.
+    bool can_grow = false;
+  };
+
+  /// An unknown key throws a KeyError.
+  TypeChoices(const TypeInfo& root, const std::vector<std::string>& excluded) : family_(&root) {
+    while (family_->depth > 1) family_ = family_->parent;
+    std::vector<std::string_view> keys = ListTypeKeys();
+    std::sort(keys.begin(), keys.end());  // So that nothing depends on the order of registration.
+    for (const std::string_view key : keys) {
+      if (const TypeInfo* type = FindTypeInfo(key)) all_.push_back(type);
+    }
+    for (const std::string& key : excluded) excluded_.push_back(&GetTypeInfo(key));
+  }
+
+  /// A field for any node takes those of the root's family.
+  const std::vector<Choice>& For(const TypeInfo& declared) {
+    const TypeInfo& slot = declared.depth == 0 ? *family_ : declared;
+    if (!slots_.contains(slot.hash())) {
+      Gather(slot);
+      while (Improve()) {
+      }
+    }
+    return slots_.at(slot.hash());
+  }
+
+  /// Whether the generator leaves the field at its default.
+  static bool IsLeftAlone(const FieldTable& table, const FieldInfo& field) {
+    return field.options.ignored || (field.options.carry_over && !table.IsRequired(field));
+  }
+
+  /// The number of items, if it is fixed.
+  static std::size_t FixedLength(const FieldType& list) {
+    const bool is_fixed = list.kind == FieldKind::kSequence && list.holds != nullptr && !list.holds(Array<Any>());
+    return is_fixed ? list.size / list.parts[0]->size : 0;
+  }
+
+  std::size_t Least(const FieldType& type, bool is_optional, int depth = 0) {
+    std::size_t least = 0;
+    if (type.kind == FieldKind::kRef && !is_optional) {
+      least = kNever;
+      for (const Choice& choice : Known(*type.node_type)) least = std::min(least, choice.least);
+    } else if (type.kind == FieldKind::kVariant || (type.kind == FieldKind::kAny && !type.parts.empty())) {
+      least = kNever;
+      for (const FieldType* part : type.parts) least = std::min(least, Least(*part, false, depth));
+    } else if (type.kind == FieldKind::kStruct && depth < 4) {
+      least = Least(type.fields(), depth + 1);
+    } else if (type.kind == FieldKind::kSequence && FixedLength(type) != 0) {
+      least = std::min<std::size_t>(FixedLength(type), 1000) * Least(*type.parts[0], is_optional, depth);
+    }
+    return std::min(least, kNever);
+  }
+
+ private:
+  std::size_t Least(const FieldTable& table, int depth) {
+    std::size_t sum = 0;
+    for (const FieldInfo& field : table.stored()) {
+      if (!IsLeftAlone(table, field)) sum += Least(field.declared_type(), field.options.optional, depth);
+    }
+    return std::min(sum, kNever);
+  }
+
+  const std::vector<Choice>& Known(const TypeInfo& declared) {
+    return slots_[(declared.depth == 0 ? *family_ : declared).hash()];
+  }
+
+  /// A type with subtypes is taken to be abstract, unless it has a syntax.
+  [[nodiscard]] bool IsConcrete(const TypeInfo& type) const {
+    const auto is_above = [&](const TypeInfo* other) { return type.IsSubtypeOf(*other); };
+    const auto is_below = [&](const TypeInfo* other) { return other->depth > type.depth && other->IsSubtypeOf(type); };
+    return type.construct != nullptr && type.builtin == Builtin::kNone && type.kind != NodeKind::kSingleton &&
+           std::ranges::none_of(excluded_, is_above) &&
+           (type.syntax != nullptr || std::ranges::none_of(all_, is_below));
+  }
+
+  void Gather(const TypeInfo& slot) {
+    const auto [entry, is_new] = slots_.try_emplace(slot.hash());
+    if (!is_new) return;
+    std::vector<Choice>& choices = entry->second;
+    for (const TypeInfo* type : all_) {
+      if (type->IsSubtypeOf(slot) && IsConcrete(*type)) choices.push_back({type});
+    }
+    if (choices.empty() && IsConcrete(slot)) choices.push_back({&slot});
+    for (Choice& choice : choices) choice.can_grow = GatherIn(FieldsOf(*choice.type), 0);
+  }
+
+  /// Each returns whether there is room for a node.
+  bool GatherIn(const FieldTable& table, int depth) {
+    bool found = false;
+    for (const FieldInfo& field : table.stored()) {
+      if (!IsLeftAlone(table, field)) found = GatherIn(field.declared_type(), depth) || found;
+    }
+    return found;
+  }
+
+  bool GatherIn(const FieldType& type, int depth) {
+    if (type.kind == FieldKind::kRef) return Gather(type.node_type->depth == 0 ? *family_ : *type.node_type), true;
+    bool found = type.kind == FieldKind::kStruct && depth < 4 && GatherIn(type.fields(), depth + 1);
+    for (const FieldType* part : type.parts) found = GatherIn(*part, depth) || found;
+    return found;
+  }
+
+  bool Improve() {
+    bool improved = false;
+    for (auto& [hash, choices] : slots_) {
+      for (Choice& choice : choices) {
+        const std::size_t least = 1 + Least(FieldsOf(*choice.type), 0);
+        improved = improved || least < choice.least;
+        choice.least = std::min(choice.least, least);
+      }
+    }
+    return improved;
+  }
+
+  const TypeInfo* family_;
+  std::vector<const TypeInfo*> all_;
+  std::vector<const TypeInfo*> excluded_;
+  std::map<std::uint64_t, std::vector<Choice>> slots_;
+};
+
+}  // namespace reflir::detail

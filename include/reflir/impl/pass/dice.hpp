@@ -1,0 +1,113 @@
+// Random numbers and other plain values, the same on every platform.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <reflir/impl/node/hash.hpp>
+#include <reflir/reflect/field.hpp>
+#include <string>
+
+namespace reflir::detail {
+
+/// The standard's distributions differ between libraries, and a seed is to give the same term everywhere.
+class Dice {
+ public:
+  explicit Dice(std::uint64_t seed) : seed_(HashMix(0, seed)) {}
+
+  /// Which numbers come up, beside small ones. A rule often goes wrong only if several numbers are of one sort, so a
+  /// term keeps to one.
+  enum class Numbers : std::uint8_t {
+    kSmall,
+    kSpecial,   ///< Extremes, infinities, NaN and -0.0.
+    kRounding,  ///< Floats with all their digits, whose sums and products round.
+  };
+  Numbers numbers = Numbers::kSmall;
+
+  std::size_t Below(std::size_t count) { return count == 0 ? 0 : HashMix(HashMix(seed_, ++throws_), 0) % count; }
+
+  /// Within the field's bounds. Nothing for a kind that has no obvious values.
+  std::optional<Any> Scalar(const FieldType& type, const FieldOptions& options) {
+    if (!type.enumerators.empty()) return type.enumerators[Below(type.enumerators.size())].value;
+    switch (type.kind) {
+      case FieldKind::kNull: return Any();
+      case FieldKind::kBool: return Below(2) == 0;
+      case FieldKind::kInt:
+      case FieldKind::kUInt: {
+        if (numbers == Numbers::kSpecial && Below(2) == 0) {
+          if (const Any number = AwkwardInteger(type, options); Fits(number, type, options)) return number;
+        }
+        const double least = std::max(options.min.value_or(-kLargest), type.kind == FieldKind::kUInt ? 0 : -kLargest);
+        const double most = std::min(options.max.value_or(kLargest), kLargest);
+        return static_cast<std::int64_t>(Within(Small(), std::ceil(least), std::floor(most)));
+      }
+      case FieldKind::kFloat: {
+        if (numbers != Numbers::kSmall && Below(5) != 0) {
+          if (const Any number = AwkwardFloat(type); Fits(number, type, options)) return number;
+        }
+        const double number = Small();
+        return Within(Below(3) == 0 ? number / 4 : number, options.min.value_or(-kLargest),
+                      options.max.value_or(kLargest));
+      }
+      case FieldKind::kDataType: return Below(2) == 0 ? DataType::Int(32) : DataType::Float(32);
+      case FieldKind::kStdString:
+      case FieldKind::kString: return std::string(1, static_cast<char>('a' + Below(6)));
+      default: return std::nullopt;
+    }
+  }
+
+ private:
+  static constexpr double kLargest = 0x1p62;
+
+  /// Half are those that rules care about most.
+  double Small() { return Below(2) == 0 ? static_cast<double>(Below(4)) - 1 : static_cast<double>(Below(25)) - 8; }
+
+  /// At or next to a bound of the field, or to a power of two at which a narrower type overflows.
+  Any AwkwardInteger(const FieldType& type, const FieldOptions& options) {
+    const std::optional<double> bound = Below(2) == 0 ? options.min : options.max;
+    if (bound && std::abs(*bound) <= kLargest) return static_cast<std::int64_t>(*bound);
+    const std::uint32_t bits = Below(2) == 0 ? 8 * type.size : std::min(8 * type.size, 8U << Below(3));
+    const std::uint64_t most = (UINT64_MAX >> (64 - bits) >> (type.kind == FieldKind::kInt ? 1 : 0)) - Below(3) / 2;
+    if (type.kind == FieldKind::kUInt || Below(2) == 0) return most;
+    return -static_cast<std::int64_t>(most) - 1;
+  }
+
+  /// It works on bits, which -ffast-math leaves alone.
+  Any AwkwardFloat(const FieldType& type) {
+    const bool is_single = type.size == sizeof(float);
+    const std::uint64_t sign = Below(2) == 0 ? kSignBit : 0;
+    const std::array<std::uint64_t, 7> special{
+        0,
+        kSignBit,
+        kInfinityBits,
+        kNanBits,
+        BitsOf(is_single ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max()),
+        is_single ? BitsOf(0x1p-149) : 1,
+        BitsOf(is_single ? 0x1p24 : 0x1p53),  // Adding 1 no longer changes it.
+    };
+    const std::uint64_t digits = HashMix(seed_, ++throws_) >> 12 >> (is_single ? 29 : 0) << (is_single ? 29 : 0);
+    const std::uint64_t bits =
+        numbers == Numbers::kSpecial ? special[Below(special.size())] : std::uint64_t{1019 + Below(9)} << 52 | digits;
+    return {Adopt{}, Any::Kind::kFloat, sign | bits};
+  }
+
+  static bool Fits(const Any& number, const FieldType& type, const FieldOptions& options) {
+    const auto value = number.cast<double>();
+    if (!type.holds(number) || (IsNan(value) && (options.min || options.max))) return false;
+    return (!options.min || value >= *options.min) && (!options.max || value <= *options.max);
+  }
+
+  static double Within(double number, double least, double most) {
+    if (number < least) return std::min(least + std::abs(number), most);
+    return number > most ? std::max(most - std::abs(number), least) : number;
+  }
+
+  std::uint64_t seed_;
+  std::uint64_t throws_ = 0;
+};
+
+}  // namespace reflir::detail

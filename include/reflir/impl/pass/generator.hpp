@@ -1,0 +1,345 @@
+// Making random terms from the field tables.
+//
+// A draft has a new variable wherever one stands. The scope engine then finds those that are not definitions, and says
+// which others each of them could be.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <reflir/algo/rewrite.hpp>
+#include <reflir/analysis/diagnose.hpp>
+#include <reflir/impl/pass/choices.hpp>
+#include <reflir/impl/pass/dice.hpp>
+#include <reflir/impl/structure/features.hpp>
+#include <reflir/pass/any_pass.hpp>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail {
+
+template <class = void>
+class Generator {
+ public:
+  /// `variables` may be used free.
+  Generator(const TypeInfo& root, const std::vector<std::string>& excluded, std::vector<ObjectRef> variables,
+            bool small_numbers = false)
+      : choices_(root, excluded), free_(std::move(variables)), small_numbers_(small_numbers) {}
+
+  /// It tries to put in a node that matches `planted`, unless that is null. Throws a ValueError if it finds no term.
+  ObjectRef Run(const TypeInfo& type, std::uint64_t seed, std::size_t size, const PatternNode* planted = nullptr) {
+    constexpr int kAttempts = 64;
+    dice_ = Dice(seed);
+    dice_.numbers = static_cast<Dice::Numbers>(small_numbers_ ? 0 : HashMix(1, seed) % 3);
+    avoided_.clear();
+    without_constants_.clear();
+    std::string why;
+    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+      const std::size_t budget = std::max<std::size_t>(size >> (attempt / 16), 1);
+      planted_ = planted;
+      captured_.clear();
+      drafts_.clear();
+      effort_ = 1000 + 20 * budget;
+      may_avoid_ = attempt >= 4;
+      if (attempt == kAttempts / 4) dice_.numbers = Dice::Numbers::kSmall;  // A Verify may refuse them.
+      try {
+        return Resolved(Node(type, {.budget = budget}, {}));
+      } catch (const Error& error) {
+        why = error.what();
+      }
+    }
+    throw ValueError("no ", type.key, " could be generated: ", why);
+  }
+
+  // For the ScopedWalk.
+  using Value = ScopedVisitor::Value;
+  using Place = Value;
+  static constexpr bool kCompared = false;
+  static Place Enter(const auto&... /*anything*/) { return {}; }
+  static Value Leave(const auto&... /*anything*/) { return {}; }
+  static void Repeat(const auto&... /*anything*/) {}
+  Value Define(const Object* variable, const auto&... /*anything*/) { return defined_.push_back(variable), Value(); }
+
+  Value Free(const Object* variable, const Place* /*parent*/) {
+    const auto draft = drafts_.find(Share(variable));
+    if (draft == drafts_.end() || meanings_.contains(draft->first)) return {};
+    constexpr std::size_t kNear = 32;
+    std::vector<ObjectRef> visible = free_;
+    for (std::size_t i = 0; i < defined_.size(); ++i) {
+      if (i == kNear && defined_.size() > 2 * kNear) i = defined_.size() - kNear;
+      if (walk_->Sees(defined_[i])) visible.push_back(Share(defined_[i]));
+    }
+    const auto [slot, owner] = draft->second;
+    std::erase_if(visible, [slot = slot](const ObjectRef& one) { return !one->GetTypeInfo().IsSubtypeOf(*slot); });
+    if (visible.empty() && may_avoid_ && slot->kind == NodeKind::kVariable) avoided_.push_back(owner);
+    meanings_.Set(Share(variable), visible.empty() ? ClosedTerm(*slot) : visible[dice_.Below(visible.size())]);
+    return {};
+  }
+
+ private:
+  using Patterns = std::vector<const PatternNode*>;
+
+  struct Room {
+    std::size_t budget = 1;
+    int depth = 0;
+    const FieldOptions* options = nullptr;
+    const TypeInfo* owner = nullptr;
+    /// No variable may stand in it.
+    bool is_closed = false;
+    bool needs_binder = false;
+  };
+
+  /// For a place that sees no variable. In a language whose only leaves are variables, that has to be a binder, whose
+  /// own variables are left for another walk.
+  ObjectRef ClosedTerm(const TypeInfo& slot) {
+    if (std::ranges::count(without_constants_, &slot) == 0) {
+      try {
+        return Node(slot, {.is_closed = true}, {});
+      } catch (const Error&) {
+        if (slot.kind == NodeKind::kVariable) throw;
+        without_constants_.push_back(&slot);
+      }
+    }
+    has_drafts_ = true;
+    return Node(slot, {.needs_binder = true}, {});
+  }
+
+  ObjectRef Resolved(ObjectRef term) {
+    planted_ = nullptr;
+    has_drafts_ = true;
+    for (int round = 0; round < 8 && std::exchange(has_drafts_, false); ++round) {
+      ScopedWalk<Generator> walk(*this);
+      walk_ = &walk;
+      defined_.clear();
+      meanings_ = {};
+      walk.Run(term.get());
+      term = Substitute(term, meanings_);
+    }
+    std::vector<Diagnostic> faults = Diagnose(term);
+    std::erase_if(faults, [&](const Diagnostic& fault) { return std::ranges::count(free_, fault.node) != 0; });
+    if (HasError(faults)) throw DiagnosticError(std::move(faults));
+    return term;
+  }
+
+  /// Leaves only tests of types, fields and items in `wanted`, and lists the captures. It returns the value if one of
+  /// the patterns gives it.
+  std::optional<Any> Unfold(Patterns& wanted, Patterns& captures) {
+    for (std::size_t i = 0; i < wanted.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
+      const PatternNode& node = *wanted[i];
+      if (node.kind == PatternNode::kLiteral) return node.literal;
+      if (captured_.contains(&node)) return captured_.at(&node);
+      if (node.kind == PatternNode::kCapture) captures.push_back(&node);
+      if (node.kind == PatternNode::kEither && !node.parts.empty()) {
+        wanted.push_back(node.parts[dice_.Below(node.parts.size())].get());
+      } else if (node.kind == PatternNode::kAll || node.kind == PatternNode::kCapture ||
+                 node.kind == PatternNode::kCase) {
+        for (const Search& part : node.parts) wanted.push_back(part.get());
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// Nothing if the default is to stay.
+  std::optional<Any> ValueOf(const FieldType& type, Room room, Patterns wanted) {
+    Patterns captures;
+    std::optional<Any> value = Unfold(wanted, captures);
+    if (!value) value = NewValue(type, room, wanted);
+    if (!value) return std::nullopt;
+    for (const PatternNode* capture : captures) captured_.emplace(capture, *value);
+    return value;
+  }
+
+  std::optional<Any> NewValue(const FieldType& type, Room room, const Patterns& wanted) {
+    const bool skips = wanted.empty() && (room.budget == 0 || dice_.Below(4) == 0);
+    const auto part = [&](const FieldType& own) { return ValueOf(own, room, wanted); };
+    switch (type.kind) {
+      case FieldKind::kRef:
+        if (room.options->optional && (skips || choices_.Least(type, false) > room.budget)) return Any();
+        return Node(*type.node_type, room, wanted);
+      case FieldKind::kOptional: return skips ? std::optional(Any()) : NewValue(*type.parts[0], room, wanted);
+      case FieldKind::kAny:  // A union in Python has its alternatives as parts.
+        if (type.parts.empty()) return std::nullopt;
+        [[fallthrough]];
+      case FieldKind::kVariant: {
+        const FieldType* chosen = type.parts[dice_.Below(type.parts.size())];
+        const auto least = [&](const FieldType* one) { return choices_.Least(*one, false); };
+        return part(least(chosen) <= room.budget ? *chosen : *std::ranges::min(type.parts, {}, least));
+      }
+      case FieldKind::kArray:
+      case FieldKind::kSequence: return List(type, room, wanted);
+      case FieldKind::kMap:
+      case FieldKind::kDictionary: {
+        Map<Any, Any> entries;
+        const bool has_one =
+            !skips && choices_.Least(*type.parts[0], false) + choices_.Least(*type.parts[1], false) <= room.budget;
+        const std::optional<Any> key = has_one ? ValueOf(*type.parts[0], room, {}) : std::nullopt;
+        if (const auto value = key ? ValueOf(*type.parts[1], room, {}) : std::nullopt) entries.Set(*key, *value);
+        return entries;
+      }
+      case FieldKind::kStruct: {
+        Map<String, Any> members;
+        room.budget /= 2;
+        Fields(type.fields(), room, {},
+               [&](const FieldInfo& field, const Any& value) { members.Set(field.name, value); });
+        return members;
+      }
+      default: return dice_.Scalar(type, *room.options);
+    }
+  }
+
+  Any List(const FieldType& type, Room room, const Patterns& wanted) {
+    const auto items = std::ranges::find(wanted, PatternNode::kItems, &PatternNode::kind);
+    const FieldType& item = *type.parts[0];
+    const std::size_t least = std::max<std::size_t>(choices_.Least(item, false), 1);
+    const auto most =
+        static_cast<std::size_t>(std::sqrt(static_cast<double>(room.budget) / static_cast<double>(least)));
+    std::size_t count = room.budget < least ? 0 : 1 + dice_.Below(most + (room.budget > least ? 1 : 0));
+    if (!item.may_hold_nodes || (room.options->definition && least < TypeChoices::kNever && !room.is_closed)) {
+      count = dice_.Below(8) == 0 ? 0 : 1 + dice_.Below(3);
+      if (room.budget == 0 && item.kind == FieldKind::kStruct) count = 0;
+    }
+    if (TypeChoices::FixedLength(type) != 0) count = TypeChoices::FixedLength(type);
+    if (items != wanted.end()) count = (*items)->parts.size();
+    FieldOptions options = *room.options;
+    options.optional = false;
+    room.options = &options;
+    room.budget /= std::max<std::size_t>(count, 1);
+    Array<Any> list;
+    for (std::size_t i = 0; i < count; ++i) {
+      const Patterns own = items != wanted.end() ? Patterns{(*items)->parts[i].get()} : Patterns();
+      if (const std::optional<Any> value = ValueOf(item, room, own)) list.push_back(*value);
+    }
+    return list;
+  }
+
+  /// Each field gets the least that it needs, and a random share of the rest.
+  template <class Set>
+  void Fields(const FieldTable& table, const Room& room, const Patterns& wanted, Set set) {
+    std::vector<std::size_t> shares;
+    std::size_t spare = room.budget;
+    std::size_t total = 1;
+    for (const FieldInfo& field : table.stored()) {
+      const TypeInfo* node = NodeTypeOf(field.declared_type());
+      const bool grows = field.declared_type().may_hold_nodes && !field.options.definition &&
+                         !TypeChoices::IsLeftAlone(table, field) &&
+                         (node == nullptr || node->kind != NodeKind::kVariable);
+      total += shares.emplace_back(grows ? 16 + dice_.Below(64) * (node == nullptr ? 4 : 1) : 0);
+      spare -= std::min(spare, choices_.Least(field.declared_type(), field.options.optional || field.options.ignored));
+    }
+    for (std::size_t i = 0; i < shares.size(); ++i) {
+      const FieldInfo& field = table.stored()[i];
+      Patterns own;
+      for (const PatternNode* node : wanted) {
+        if (node->kind == PatternNode::kField && node->field->offset == field.offset)
+          own.push_back(node->parts[0].get());
+      }
+      if (own.empty() && TypeChoices::IsLeftAlone(table, field)) continue;
+      Room inner = room;
+      inner.options = &field.options;
+      inner.budget =
+          choices_.Least(field.declared_type(), field.options.optional) + (spare * shares[i] + total / 2) / total;
+      if (const std::optional<Any> value = ValueOf(field.declared_type(), inner, own)) set(field, *value);
+    }
+  }
+
+  ObjectRef Node(const TypeInfo& slot, Room room, const Patterns& wanted) {
+    const TypeInfo* root = planted_ != nullptr ? NodeTypeOf(*planted_) : nullptr;
+    if (root != nullptr && slot.kind != NodeKind::kVariable && AreRelated(*root, slot) && dice_.Below(2) == 0) {
+      const FieldOptions options;
+      room.options = &options;
+      const FieldType place{.kind = FieldKind::kRef, .node_type = &slot};
+      return ValueOf(place, room, {std::exchange(planted_, nullptr)}).value_or(Any()).template cast<ObjectRef>();
+    }
+    const TypeInfo* narrowest = &slot;
+    const auto exact = std::ranges::find(wanted, true, &PatternNode::is_exact);
+    for (const PatternNode* node : wanted) {
+      if (node->type != nullptr && node->type->depth > narrowest->depth) narrowest = node->type;
+    }
+    // A type may refuse what it is given, in its creator or its Verify. Smaller terms are likelier to pass.
+    for (int tries = 8;; room.budget /= 2) {
+      try {
+        ObjectRef node = NewNode(exact != wanted.end() ? *(*exact)->type : Choose(*narrowest, room), room, wanted);
+        if (node->GetTypeInfo().kind == NodeKind::kVariable) drafts_[node] = {narrowest, room.owner};
+        return node;
+      } catch (const Error&) {
+        if (--tries == 0 || effort_ == 0) throw;
+      }
+    }
+  }
+
+  const TypeInfo& Choose(const TypeInfo& slot, const Room& room) {
+    constexpr int kDeepest = 100;
+    std::vector<TypeChoices::Choice> choices = choices_.For(slot);
+    std::erase_if(choices, [&](const TypeChoices::Choice& choice) {
+      return choice.least >= TypeChoices::kNever || (room.is_closed && choice.type->kind == NodeKind::kVariable);
+    });
+    if (choices.empty()) {
+      throw ValueError(
+          slot.kind == NodeKind::kVariable ? "no variable is in scope for a " : "no registered type gives a finite ",
+          slot.key);
+    }
+    const auto prefer = [&](auto is_better) {
+      if (std::ranges::any_of(choices, is_better)) std::erase_if(choices, std::not_fn(is_better));
+    };
+    if (room.needs_binder) prefer([](const auto& choice) { return (FeaturesOf(*choice.type) & kIsBinder) != 0; });
+    prefer([&](const auto& choice) { return std::ranges::count(avoided_, choice.type) == 0; });
+    const std::size_t least = std::ranges::min(choices, {}, &TypeChoices::Choice::least).least;
+    const std::size_t budget = std::max(room.depth < kDeepest ? room.budget : 0, least);
+    prefer([&](const auto& choice) { return choice.least <= budget; });
+    if (budget > least + 1) prefer([](const auto& choice) { return choice.can_grow; });
+    return *choices[dice_.Below(choices.size())].type;
+  }
+
+  ObjectRef NewNode(const TypeInfo& type, Room room, const Patterns& wanted) {
+    if (effort_ == 0) throw ValueError("the types refuse nearly all terms");
+    --effort_;
+    NodeBuilder builder = NodeBuilder::Blank(type);
+    const FieldTable& table = builder.table();
+    bool needs_name = type.kind == NodeKind::kVariable;
+    room.budget = room.depth++ < 100 ? std::max<std::size_t>(room.budget, 1) - 1 : 0;
+    room.owner = &type;
+    room.needs_binder = false;
+    Fields(table, room, wanted, [&](const FieldInfo& field, const Any& value) {
+      builder.Set(table.Get(field.name), value);
+      needs_name = needs_name && !value.is<String>();
+    });
+    for (const FieldInfo& field : table) {
+      const FieldKind kind = field.declared_type().kind;
+      if (!needs_name || (kind != FieldKind::kString && kind != FieldKind::kStdString)) continue;
+      builder.Set(field, StrCat('v', drafts_.size()));
+      needs_name = false;
+    }
+    ObjectRef node = builder.Finish();
+    Diagnostics diagnostics;
+    NodeCheck<>{diagnostics}(node.get());
+    if (std::vector<Diagnostic> faults = diagnostics.Take(); HasError(faults)) throw DiagnosticError(std::move(faults));
+    return node;
+  }
+
+  TypeChoices choices_;
+  std::vector<ObjectRef> free_;
+  bool small_numbers_;
+  Dice dice_{0};
+  std::vector<const TypeInfo*> without_constants_;
+  /// Types that have needed a variable where there was none.
+  std::vector<const TypeInfo*> avoided_;
+  bool may_avoid_ = false;
+
+  // Of one attempt.
+  std::size_t effort_ = 0;
+  const PatternNode* planted_ = nullptr;
+  std::map<const PatternNode*, Any> captured_;
+  /// For each variable, the type of its place and that of the node that holds it.
+  std::unordered_map<ObjectRef, std::pair<const TypeInfo*, const TypeInfo*>> drafts_;
+  bool has_drafts_ = false;
+  ScopedWalk<Generator>* walk_ = nullptr;
+  std::vector<const Object*> defined_;
+  Map<ObjectRef, ObjectRef> meanings_;
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,220 @@
+// Whether a rule's result has the same effects as the term that it replaces.
+//
+// The rule answers for the impure nodes that its pattern names. Each other one must be in the result as often as
+// before, and in the same order: operands first, in the order of the fields. A function may also put a copy in its
+// place, as substitution does. A copy is known by its type and the values of its own fields.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <reflir/algo/hash.hpp>
+#include <reflir/impl/structure/features.hpp>
+#include <reflir/impl/structure/id_sets.hpp>
+#include <reflir/impl/structure/vertex_memo.hpp>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail {
+
+template <class = void>
+class EffectCheck {
+  using Set = IdSets::Set;
+
+ public:
+  struct Firing {
+    const Object* before;
+    const Object* after;
+    std::span<const Object* const> named;
+    bool may_copy;     ///< The rule is a function.
+    bool is_dataflow;  ///< See Rewriter::IsDataflow.
+  };
+
+  explicit EffectCheck(const KeepAlive& keep) : memo_(keep) {}
+
+  /// For a vertex of the graph.
+  bool HasEffects(const Object* node) { return Of(node).all != 0; }
+
+  bool Allows(const Firing& firing) {
+    const Set before = Of(firing.before).all;
+    if (before == 0) return true;
+    Set named = 0;
+    for (const Object* node : firing.named) named = sets_.Union(named, Of(node).own);
+    memo_.is_provisional = true;
+    const bool allows =
+        LosesNone(firing, before, Of(firing.after).all, named) && (firing.is_dataflow || KeepsOrder(firing, named));
+    memo_.DropProvisional();
+    children_.temporaries.PopTo(0);
+    return allows;
+  }
+
+  void Forget(const Object* node) { memo_.Forget(node); }
+
+ private:
+  /// Each impure node has a number.
+  struct Effects {
+    Set all = 0;
+    Set own = 0;
+  };
+
+  /// One step of evaluating a term.
+  struct Event {
+    const Object* kept;  ///< A term that is whole on both sides. Otherwise the event is known by its key.
+    std::uint64_t key;
+    bool is_the_rules;  ///< So it needs no counterpart.
+  };
+  /// The key for meeting a shared term again.
+  static constexpr std::uint64_t kAgain = 0;
+
+  /// An ignored field, such as a note of where a node came from, is not evaluated.
+  void AddOperandsOf(const Object* node) {
+    if (node->GetTypeInfo().kind >= NodeKind::kVariable) return;
+    children_.AddItemsOf(node);
+    for (const FieldInfo& field : FieldsOf(node->GetTypeInfo()).links()) {
+      if (!field.options.ignored) ForEachEdge(*field.type, field.In(node), children_);
+    }
+  }
+
+  /// Visits a graph depth first. `leave(node, operands)` is called for those for which `enter(node)` was true.
+  template <class Enter, class Leave>
+  void Walk(const Object* root, Enter enter, Leave leave) {
+    struct Frame {
+      const Object* node;
+      std::size_t first;
+      std::size_t next;
+    };
+    Stack<const Object*>& operands = children_.nodes;
+    Stack<Frame> frames;
+    for (const Object* node = root;; node = operands[frames.back().next++]) {
+      if (enter(node)) {
+        frames.Push({node, operands.size(), operands.size()});
+        AddOperandsOf(node);
+      }
+      for (; !frames.empty() && frames.back().next == operands.size(); operands.PopTo(frames.Pop().first)) {
+        leave(frames.back().node, std::span(operands.begin() + frames.back().first, operands.end()));
+      }
+      if (frames.empty()) return;
+    }
+  }
+
+  Effects Of(const Object* root) {
+    const auto is_unknown = [&](const Object* node) { return memo_.Find(node) == nullptr; };
+    Walk(root, is_unknown, [&](const Object* node, std::span<const Object*> operands) {
+      Effects effects;
+      if (IsImpure(node)) {
+        effects.all = effects.own = sets_.Single(static_cast<std::uint32_t>(keys_.size()));
+        keys_.push_back(KeyOf(node));
+      }
+      for (const Object* operand : operands) effects.all = sets_.Union(effects.all, memo_.Find(operand)->all);
+      memo_.Store(node, 0, effects);
+    });
+    return *memo_.Find(root);
+  }
+
+  /// A singleton, such as an operator, counts among a node's own values.
+  static std::uint64_t KeyOf(const Object* node) {
+    ChildList children;
+    std::uint64_t key = LocalHash<>::Of(node, children);
+    for (const Object* child : children.nodes) {
+      if (child->GetTypeInfo().kind == NodeKind::kSingleton) key = HashMix(key, HashAddress(child));
+    }
+    return key | 1;
+  }
+
+  std::vector<std::uint64_t> KeysOf(Set set, std::size_t most = SIZE_MAX) const {
+    std::vector<std::uint64_t> keys;
+    sets_.All(set, [&](std::uint32_t id) { return keys.push_back(keys_[id]), keys.size() < most; });
+    std::sort(keys.begin(), keys.end());
+    return keys;
+  }
+
+  /// It leaves the keys of the nodes that were copied in `copied_`.
+  bool LosesNone(const Firing& firing, Set before, Set after, Set named) {
+    copied_.clear();
+    const Set gone = sets_.Without(before, after);
+    const Set lost = sets_.Without(gone, named);
+    if (lost == 0 || !firing.may_copy) return lost == 0;
+    const std::vector<std::uint64_t> gained = KeysOf(sets_.Without(after, before));
+    copied_ = KeysOf(lost, gained.size() + 1);
+    // The copy of a named node must not pass for that of another.
+    std::vector<std::uint64_t> needed = copied_;
+    for (const std::uint64_t key : KeysOf(sets_.Common(gone, named))) {
+      if (WasCopied(key)) needed.push_back(key);
+    }
+    std::sort(needed.begin(), needed.end());
+    return std::includes(gained.begin(), gained.end(), needed.begin(), needed.end());
+  }
+
+  [[nodiscard]] bool WasCopied(std::uint64_t key) const {
+    return std::binary_search(copied_.begin(), copied_.end(), key);
+  }
+
+  /// `whole(node)` gives the event for a term that is not to be looked into, if it is one.
+  template <class Whole, class IsTheRules>
+  std::vector<Event> EventsOf(const Object* root, Whole whole, IsTheRules is_the_rules) {
+    std::vector<Event> events;
+    std::size_t owed = 0;             // The events so far that need a counterpart.
+    PointerMap<std::size_t> owed_by;  // For an open vertex, that count at its start; and then how many it has.
+    const auto add = [&](Event event) { events.push_back(event), owed += event.is_the_rules ? 0 : 1; };
+    const auto enter = [&](const Object* node) {
+      const Effects* effects = memo_.Find(node);
+      if (effects != nullptr && effects->all == 0) return false;
+      if (const std::optional<Event> event = whole(node, effects)) return add(*event), false;
+      if (const std::size_t* count = owed_by.Find(node)) return add({nullptr, kAgain, *count == 0}), false;
+      return owed_by[node] = owed, true;
+    };
+    Walk(root, enter, [&](const Object* node, std::span<const Object*> /*operands*/) {
+      const Effects* effects = memo_.Find(node);  // Null for what FieldTraits has only just made up.
+      for (const std::uint64_t key : KeysOf(effects != nullptr ? effects->own : 0)) {
+        add({nullptr, key, is_the_rules(effects->own, key)});
+      }
+      owed_by[node] = owed - owed_by[node];
+    });
+    return events;
+  }
+
+  bool KeepsOrder(const Firing& firing, Set named) {
+    const Set all = Of(firing.before).all;
+    PointerMap<bool> kept;
+    const auto old_term = [&](const Object* node, const Effects* effects) -> std::optional<Event> {
+      if (effects == nullptr || memo_.IsProvisional(node)) return std::nullopt;
+      if (sets_.Common(effects->all, all) == 0) return Event{nullptr, kAgain, true};  // It comes from elsewhere.
+      return kept[node] = true, Event{node, 0, false};
+    };
+    const auto kept_term = [&](const Object* node, const Effects* /*effects*/) {
+      return kept.Find(node) != nullptr ? std::optional(Event{node, 0, false}) : std::nullopt;
+    };
+    const auto is_named = [&](Set own, std::uint64_t key) { return sets_.Common(own, named) != 0 && !WasCopied(key); };
+    const std::vector<Event> after = EventsOf(firing.after, old_term, [](Set, std::uint64_t) { return true; });
+    return Correspond(EventsOf(firing.before, kept_term, is_named), after);
+  }
+
+  /// The events that need a counterpart cut both lists into gaps. The rule may add effects of its own or take them
+  /// away, but if one gap loses some and another gains some, it has moved them past a captured term.
+  static bool Correspond(const std::vector<Event>& before, const std::vector<Event>& after) {
+    bool has_lost = false;
+    bool has_gained = false;
+    auto old = before.begin();
+    for (auto now = after.begin();; ++old, ++now) {
+      std::ptrdiff_t change = 0;
+      for (; old != before.end() && old->is_the_rules; ++old) --change;
+      const auto is_counterpart = [&] { return old != before.end() && old->kept == now->kept && old->key == now->key; };
+      for (; now != after.end() && !is_counterpart(); ++now, ++change) {
+        if (!now->is_the_rules) return false;
+      }
+      has_lost = has_lost || change < 0;
+      has_gained = has_gained || change > 0;
+      if (now == after.end()) return old == before.end() && !(has_lost && has_gained);
+    }
+  }
+
+  IdSets sets_;
+  VertexMemo<Effects> memo_;
+  std::vector<std::uint64_t> keys_;  ///< By number.
+  std::vector<std::uint64_t> copied_;
+  ChildList children_;
+};
+
+}  // namespace reflir::detail

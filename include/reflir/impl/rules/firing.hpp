@@ -1,0 +1,249 @@
+// Firing a rule on a match, for the rewriter and the e-graph alike.
+//
+// A rule says nothing of effects or scopes. The declarations do, and this holds each result to them. It learns from the
+// graph which of the two a language has, and checks only those.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <reflir/impl/node/stated.hpp>
+#include <reflir/impl/rules/effect_check.hpp>
+#include <reflir/impl/rules/hygiene.hpp>
+#include <reflir/impl/rules/inherit.hpp>
+#include <reflir/impl/rules/matcher.hpp>
+#include <reflir/impl/rules/rule_set.hpp>
+#include <reflir/impl/structure/scope_check.hpp>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail {
+
+/// While it lives, this thread's StatedLog is kept. Those of two fibers may end in any order.
+class StatedReader {
+ public:
+  StatedReader() : log_(&ProcessWide<StatedLogs>().of_this_thread()) {
+    if (log_->readers == 0) log_->fields = new LeanVector<StatedField>();
+    ++log_->readers;
+    first_ = log_->fields->size();
+  }
+  StatedReader(const StatedReader&) = delete;
+  StatedReader& operator=(const StatedReader&) = delete;
+  ~StatedReader() {
+    if (--log_->readers == 0) delete std::exchange(log_->fields, nullptr);
+  }
+
+  [[nodiscard]] std::span<const StatedField> fields() const {
+    return {log_->fields->begin() + first_, log_->fields->end()};
+  }
+
+ private:
+  StatedLog* log_;
+  std::size_t first_;
+};
+
+/// `Engine` is the rewriter's job or a saturation. It has:
+///
+///     void Keep(const Object* vertex);      // Keeps it alive, until it has called Forget.
+///     bool IsUsed(const Object* variable);  // Whether anything but its definition mentions it.
+///     void Refused();                       // The result of the current rule has failed a check.
+///     bool IsDataflow();                    // See Rewriter::IsDataflow.
+template <class Engine>
+class Firing {
+ public:
+  explicit Firing(Engine& engine) : engine_(&engine) {}
+
+  /// Call it for each vertex on the way down. It gives the features of its type.
+  REFLIR_INLINE unsigned Enter(const Object* node) {
+    const unsigned features = node->GetTypeInfo().features.load(std::memory_order_relaxed);
+    if ((features & awaited_) != 0) [[unlikely]] {
+      return Learn(node);
+    }
+    return features;
+  }
+
+  /// Call it on the way up, before a rule is tried. A node may have become impure with its new operands, and a binder
+  /// concerns only the rules that fire at it or above it.
+  REFLIR_INLINE void Leave(const Object* node) {
+    if (looks_again_) [[unlikely]] {
+      Note(node, FeaturesOf(node->GetTypeInfo()));
+    }
+  }
+
+  /// For an engine that cannot call those, with the features of all types that it has.
+  void Assume(unsigned features) { met_ |= features; }
+
+  /// What the rule gives for a match, or null if it declines. `matcher` has made the match, and may be null as long
+  /// as no impure node has been met.
+  REFLIR_INLINE ObjectRef operator()(const RuleFacts& rule, const Matched& matched, const PatternMatcher* matcher) {
+    const bool needs_checks = (met_ & (kMayBeImpure | kIsBinder | kCarriesOver)) != 0;
+    ObjectRef result = needs_checks ? Checked(rule, matched, matcher) : rule.rule->replace(matched);
+    if (result.same_as(matched.root())) result = nullptr;
+    const bool may_capture = rule.may_bind && !needs_checks && (met_ & kIsVariable) != 0 && result.defined();
+    if (may_capture && !matched.Holds(result.get())) Scope(rule, matched, result);
+    return result;
+  }
+
+  /// Whether a rule gave this field of a new node its default on purpose.
+  [[nodiscard]] bool IsStated(const Object* node, const FieldInfo& field) {
+    const std::vector<std::ptrdiff_t>* offsets = tables_ != nullptr ? tables_->stated.Find(node) : nullptr;
+    return offsets != nullptr && std::find(offsets->begin(), offsets->end(), field.offset) != offsets->end();
+  }
+
+  /// Gives the root of a result the fields that carry over from the matched node.
+  REFLIR_INLINE void CarryOver(const Object* matched, ObjectRef& result) {
+    if ((met_ & kCarriesOver) != 0) Carry(matched, result);
+  }
+
+  void Forget(const Object* vertex) {
+    if (tables_ == nullptr) return;
+    tables_->effects.Forget(vertex);
+    tables_->scopes.Forget(vertex);
+    tables_->stated.Forget(vertex);
+  }
+  void ForgetAll() { tables_ = nullptr; }
+
+  /// For the graph that the rules made of `before`. It mends, or else refuses, what no single firing can see.
+  REFLIR_INLINE ObjectRef Finished(const Object* before, ObjectRef after) const {
+    const bool needs_look = (met_ & kIsBinder) != 0 && (touched_scopes_ || (met_ & kHasPatterns) != 0);
+    return needs_look && after.get() != before ? WithValidScopes(before, std::move(after)) : std::move(after);
+  }
+
+ private:
+  struct Tables {
+    explicit Tables(Engine& engine) : keep([&engine](const Object* vertex) { engine.Keep(vertex); }) {}
+
+    KeepAlive keep;
+    EffectCheck<> effects{keep};
+    Hygiene<> scopes{keep};
+    VertexMemo<std::vector<std::ptrdiff_t>> stated{keep};
+  };
+
+  REFLIR_NOINLINE Tables& tables() {
+    if (tables_ == nullptr) tables_ = std::make_unique<Tables>(*engine_);
+    return *tables_;
+  }
+
+  static constexpr unsigned kAwaited = kMayBeImpure | kIsVariable | kIsBinder | kHasPatterns | kCarriesOver;
+
+  REFLIR_NOINLINE unsigned Learn(const Object* node) {
+    const unsigned features = FeaturesOf(node->GetTypeInfo());
+    const bool waits = (features & kIsLeaf) == 0 && (features & (kMayBeImpure | kIsBinder)) != 0;
+    looks_again_ = looks_again_ || waits;
+    Note(node, waits ? features & ~unsigned{kIsBinder | kMayBeImpure} : features);
+    return features;
+  }
+
+  REFLIR_NOINLINE void Note(const Object* node, unsigned features) {
+    if ((features & awaited_ & kMayBeImpure) != 0 && !IsImpure(node)) features &= ~unsigned{kMayBeImpure};
+    met_ |= features;
+    awaited_ = (kAwaited & ~met_) | kUnknownFeatures;
+  }
+
+  REFLIR_NOINLINE ObjectRef Checked(const RuleFacts& rule, const Matched& matched, const PatternMatcher* matcher) {
+    const auto fire = [&]() -> ObjectRef {
+      ObjectRef result = Built(rule, matched, matcher);
+      if (result.defined() && (met_ & (kIsVariable | kIsBinder)) != 0) Scope(rule, matched, result);
+      return result;
+    };
+    if ((met_ & kCarriesOver) == 0) return fire();
+    const StatedReader reader;
+    ObjectRef result = fire();
+    for (std::size_t i = 0; result.defined() && i < reader.fields().size(); ++i) Remember(reader.fields()[i]);
+    return result;
+  }
+
+  /// Null unless the result keeps the effects.
+  ObjectRef Built(const RuleFacts& rule, const Matched& matched, const PatternMatcher* matcher) {
+    ObjectRef result = rule.rule->replace(matched);
+    const Object* node = matched.root().get();
+    if (!result.defined() || result.get() == node) return nullptr;
+    if ((met_ & kMayBeImpure) == 0 || rule.rule->may_change_effects) return result;
+    const bool is_function = rule.right == nullptr;
+    std::vector<const Object*> named = matcher->NamedNodes(Program::Of(*rule.rule->pattern.search()));
+    if (is_function) named.push_back(node);
+    if (tables().effects.Allows({node, result.get(), named, is_function, engine_->IsDataflow()})) return result;
+    return engine_->Refused(), nullptr;
+  }
+
+  /// Leaves the result, renames it, or makes it null.
+  REFLIR_NOINLINE void Scope(const RuleFacts& rule, const Matched& matched, ObjectRef& result) {
+    const bool has_binders = (met_ & kIsBinder) != 0;
+    if (!has_binders && (!rule.may_bind || IsOverCaptures(result.get(), matched))) return;
+    const ScopeGlance::Verdict verdict = ScopeGlance::Of(matched.root().get(), result.get());
+    touched_scopes_ = touched_scopes_ || verdict != ScopeGlance::kHarmless;
+    if (verdict == ScopeGlance::kHasBinder || (verdict == ScopeGlance::kHasStranger && has_binders)) {
+      result = Hygienic(rule, matched.root().get(), std::move(result));
+    }
+  }
+
+  /// Whether it is made of captures and a few plain nodes, as most results of a function are.
+  static bool IsOverCaptures(const Object* node, const Matched& matched, int depth = 0) {
+    if (ScopeGlance::IsBare(node) || matched.Holds(node)) return true;
+    if (depth == 3 || IsContainer(node) || Has(node, kIsBinder | kIsVariable)) return false;
+    for (const FieldInfo& field : FieldsOf(node->GetTypeInfo()).links()) {  // NOLINT(readability-use-anyofallof)
+      if (field.shortcut != Shortcut::kRef) return false;
+      if (RefAt(field, node) != nullptr && !IsOverCaptures(RefAt(field, node), matched, depth + 1)) return false;
+    }
+    return true;
+  }
+
+  REFLIR_COLD REFLIR_NOINLINE ObjectRef Hygienic(const RuleFacts& rule, const Object* node, ObjectRef result) {
+    const auto fire = [&](const ObjectRef& term) {
+      LoneMatcher again(*rule.rule->pattern.search(), term, nullptr);
+      ObjectRef other;
+      again.Run(Program::Of(*rule.rule->pattern.search()), term,
+                [&] { return (other = Built(rule, again.matched(), &again)).defined(); });
+      return other;
+    };
+    const auto is_used = [&](const Object* variable) { return engine_->IsUsed(variable); };
+    const auto has_effects = [&](const Object* term) {
+      return (met_ & kMayBeImpure) != 0 && tables().effects.HasEffects(term);
+    };
+    result = tables().scopes(node, std::move(result), {fire, is_used, has_effects});
+    if (!result.defined()) engine_->Refused();
+    return result;
+  }
+
+  void Remember(const StatedField& stated) {
+    const Object* node = stated.node.get();
+    const FieldTable& table = FieldsOf(node->GetTypeInfo());
+    // A creator may have given a node of another type.
+    const auto field = std::ranges::find(table.carried(), stated.offset, &FieldInfo::offset);
+    if (field == table.carried().end() || !IsDefault(table, *field, field->Read(node))) return;
+    const std::vector<std::ptrdiff_t>* known = tables().stated.Find(node);
+    std::vector<std::ptrdiff_t> offsets = known != nullptr ? *known : std::vector<std::ptrdiff_t>();
+    offsets.push_back(stated.offset);
+    tables().stated.Store(node, 0, std::move(offsets));
+  }
+
+  REFLIR_NOINLINE void Carry(const Object* matched, ObjectRef& result) {
+    ObjectRef completed = Completed(result.get(), result.unique(), [&](const FieldInfo& field) {
+      return field.options.carry_over && !IsStated(result.get(), field) ? CarriedValue(matched, field) : Carried();
+    });
+    if (completed.defined()) result = std::move(completed);
+  }
+
+  REFLIR_COLD REFLIR_NOINLINE static ObjectRef WithValidScopes(const Object* before, ObjectRef after) {
+    VariableCensus<> now(after.get());
+    const auto is_free = [&](const Object* variable) { return now.Of(variable).is_free; };
+    if (std::ranges::any_of(now.variables, is_free)) {
+      VariableCensus<> old(before);
+      for (const Object* variable : now.variables) {
+        if (!is_free(variable) || !old.Of(variable).is_bound || old.Of(variable).is_free) continue;
+        throw ValueError("the rules have put ", VariableLabel(variable), " outside the scope that binds it");
+      }
+    }
+    return now.binds_one_twice ? SeparateBinders(std::move(after), before) : after;
+  }
+
+  Engine* engine_;
+  /// The features of the types so far. kMayBeImpure waits for a node that is impure.
+  unsigned met_ = 0;
+  unsigned awaited_ = kAwaited | kUnknownFeatures;
+  bool looks_again_ = false;
+  bool touched_scopes_ = false;
+  std::unique_ptr<Tables> tables_;
+};
+
+}  // namespace reflir::detail

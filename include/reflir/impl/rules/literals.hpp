@@ -1,0 +1,82 @@
+// Putting a pattern's numbers in the type of the field that they are compared with. After that, equality is exact.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <reflir/algo/equal.hpp>
+#include <reflir/impl/node/floats.hpp>
+#include <vector>
+
+namespace reflir::detail {
+
+inline bool IsInteger(const Any& value) { return value.kind() == Any::Kind::kInt || value.kind() == Any::Kind::kUInt; }
+
+/// 0.1 becomes 0.1F in a float, since that is how people write it. An integer that the type would round, and a number
+/// that is out of its range, stay as they are and so match nothing.
+inline Any AsFloatOf(const FieldType& type, const Any& number) {
+  const double wide = number.cast<double>();
+  const double own = type.size == sizeof(float) ? Widen(Narrow(wide)) : wide;
+  if (!IsInteger(number)) {
+    const bool is_lost = IsFinite(own) != IsFinite(wide) || (BitsOf(own) << 1 == 0 && BitsOf(wide) << 1 != 0);
+    return is_lost ? number : Any(own);
+  }
+  const bool is_exact =
+      number.kind() == Any::Kind::kInt
+          ? own < 0x1p63 && static_cast<std::uint64_t>(static_cast<std::int64_t>(own)) == number.bits()
+          : own < 0x1p64 && static_cast<std::uint64_t>(own) == number.bits();
+  return is_exact ? Any(own) : number;
+}
+
+/// The type of the items of a list in this field, or null.
+inline const FieldType* ItemTypeOf(const FieldType& type) {
+  if (type.kind == FieldKind::kArray || type.kind == FieldKind::kSequence) return type.parts[0];
+  if (type.kind == FieldKind::kMap || type.kind == FieldKind::kDictionary) return nullptr;
+  for (const FieldType* part : type.parts) {
+    if (const FieldType* item = ItemTypeOf(*part)) return item;
+  }
+  return nullptr;
+}
+
+/// Of a variant or a union, the alternative that a number stands for: one of its own kind, or else the widest float.
+inline const FieldType* NumberTypeOf(const FieldType& type, const Any& number) {
+  const bool is_integer = type.kind == FieldKind::kInt || type.kind == FieldKind::kUInt;
+  if (type.kind == FieldKind::kFloat || (is_integer && IsInteger(number))) return &type;
+  if (type.kind != FieldKind::kOptional && type.kind != FieldKind::kVariant && type.kind != FieldKind::kCustom &&
+      type.kind != FieldKind::kAny) {
+    return nullptr;
+  }
+  const FieldType* best = nullptr;
+  for (const FieldType* part : type.parts) {
+    const FieldType* own = NumberTypeOf(*part, number);
+    if (own != nullptr && own->kind != FieldKind::kFloat) return own;
+    if (own != nullptr && (best == nullptr || own->size > best->size)) best = own;
+  }
+  return best;
+}
+
+inline Any LiteralIn(const FieldType& type, const Any& literal) {
+  if (const FieldType* item = literal.as<ArrayNode>() != nullptr ? ItemTypeOf(type) : nullptr) {
+    Array<Any> items;
+    for (const Any& one : ItemsOf(literal.object())) items.push_back(LiteralIn(*item, one));
+    return items;
+  }
+  const FieldType* own =
+      IsInteger(literal) || literal.kind() == Any::Kind::kFloat ? NumberTypeOf(type, literal) : nullptr;
+  return own != nullptr && own->kind == FieldKind::kFloat ? AsFloatOf(*own, literal) : literal;
+}
+
+/// StructuralEqual, except that a name may stand for a DataType.
+inline bool EqualsLiteral(const Any& value, const Any& literal) {
+  const auto same = [](const Any& a, const Any& b) {
+    if (a == b) return true;
+    if (a.kind() == Any::Kind::kDataType && b.is<String>()) return a.cast<DataType>().name() == b.cast<std::string>();
+    return a.object() != nullptr && b.object() != nullptr && b.object()->GetTypeInfo().kind < NodeKind::kVariable &&
+           StructuralEqual(a, b);
+  };
+  if (value.as<ArrayNode>() == nullptr || literal.as<ArrayNode>() == nullptr) return same(value, literal);
+  const std::vector<Any>& items = ItemsOf(value.object());
+  return std::equal(items.begin(), items.end(), ItemsOf(literal.object()).begin(), ItemsOf(literal.object()).end(),
+                    same);
+}
+
+}  // namespace reflir::detail

@@ -1,0 +1,281 @@
+// Running a pattern's program on a node, with backtracking.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <reflir/impl/rules/program.hpp>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail {
+
+/// For Instruction::kCheck, but for kSingleUse.
+inline bool Passes(const PatternNode& node, const Any& value, const MatchContext& context) {
+  switch (node.kind) {
+    case PatternNode::kHolds: return node.holds(value);
+    case PatternNode::kLiteral: return EqualsLiteral(value, node.literal);
+    case PatternNode::kTest: return node.function(value, context).bits() != 0;
+    case PatternNode::kItems: {
+      if (value.as<ArrayNode>() == nullptr) return false;
+      const std::span<const Any> items = ItemsOf(value.object());
+      return std::ranges::none_of(items.subspan(std::min(node.parts.size(), items.size())), &Any::defined);
+    }
+    default: return false;
+  }
+}
+
+/// StructuralEqual, for nodes of one type.
+struct TermEquality {
+  bool (*compare)(TermEquality& self, const Object* a, const Object* b);
+};
+
+/// It can serve for many matches, one at a time.
+class PatternMatcher {
+ public:
+  /// For patterns that count uses.
+  UseCounts* uses = nullptr;
+  /// Compares the terms of a repeated capture, for an engine that sees the same ones again.
+  TermEquality* equality = nullptr;
+  /// A match failed because a node had other users, which a later rewrite may remove.
+  bool blocked = false;
+
+  /// Calls `accept()` for each way to match until it returns true. The captures then stay until Clear.
+  /// `on_failure(instruction, value, steps)` hears of each test that fails, and how many had passed.
+  template <class Accept, class OnFailure = std::nullptr_t>
+  REFLIR_INLINE bool Run(const Program& program, const ObjectRef& node, Accept accept, OnFailure on_failure = nullptr) {
+    registers_.Reserve(program.registers);
+    Register* const registers = registers_.begin();
+    registers[0] = Register::Of(node.get());
+    std::uint32_t steps = 0;
+    for (const Instruction* next = program.code.data();;) {
+      const Instruction* step = next++;
+      bool holds = true;
+      if (step->op < Instruction::kChoice) {
+        holds = Do(*step, registers[step->from], registers[step->to]);
+        ++steps;
+      } else if (step->op == Instruction::kAccept) {
+        Publish(node);
+        const Instruction* guard = program.has_guards ? FailingGuard() : nullptr;
+        if (guard == nullptr && accept()) return true;
+        Withdraw();
+        step = guard != nullptr ? guard : step;
+        holds = false;
+      } else if (step->op == Instruction::kChoice) {
+        choices_.Emplace(&program.code[step->operand], static_cast<std::uint32_t>(trail_.size()), steps);
+      } else {
+        next = &program.code[step->operand];
+      }
+      if (holds) continue;
+      if constexpr (!std::is_null_pointer_v<OnFailure>) on_failure(*step, registers[step->to].Shared(), steps);
+      if (choices_.empty()) return Reset(), false;
+      next = choices_.back().next;
+      steps = choices_.back().steps;
+      trail_.PopTo(choices_.back().trail);
+      choices_.Drop(1);
+    }
+  }
+
+  [[nodiscard]] const Matched& matched() const { return matched_; }
+  [[nodiscard]] const Stack<Captured>& captures() const { return matched_.captures_; }
+
+  /// What a capture holds at this point of a match, or null.
+  [[nodiscard]] Any Held(const PatternNode& capture) const {
+    const Register* held = Find(capture);
+    return held != nullptr ? held->Shared() : Any();
+  }
+
+  /// While `accept` runs: the nodes that the pattern has spelt out, as opposed to only captured or passed over. It has
+  /// given their value, or has asked for their own type and either looked at a field or not captured them.
+  [[nodiscard]] std::vector<const Object*> NamedNodes(const Program& program) const {
+    enum Mark : std::uint8_t { kGiven = 1, kTyped = 2, kOpened = 4, kCaptured = 8 };
+    std::vector<unsigned> marks(program.registers);
+    const Choice* taken = choices_.begin();
+    for (const Instruction* step = program.code.data(); step->op != Instruction::kAccept;) {
+      const Instruction* next = step + 1;
+      if (step->op == Instruction::kChoice && taken != choices_.end() && taken->next == &program.code[step->operand]) {
+        ++taken;
+      } else if (step->op >= Instruction::kChoice) {
+        next = &program.code[step->operand];
+      }
+      if (step->op <= Instruction::kField) marks[step->from] |= kOpened;
+      if (step->op == Instruction::kBind || step->op == Instruction::kRebind) marks[step->to] |= kCaptured;
+      if (step->op == Instruction::kCheck && step->node->kind == PatternNode::kLiteral) marks[step->to] |= kGiven;
+      if (step->op == Instruction::kType || step->op == Instruction::kChildOfType) {
+        // An IsPure on the base of a whole language says nothing of one node.
+        const TypeInfo& asked = *step->node->type;
+        const bool is_own = asked.depth == registers_[step->to].object()->GetTypeInfo().depth;
+        if (is_own || (asked.is_pure != nullptr && asked.depth > 1)) marks[step->to] |= kTyped;
+      }
+      step = next;
+    }
+    std::vector<const Object*> named;
+    for (std::size_t i = 0; i < marks.size(); ++i) {
+      const bool is_spelt = (marks[i] & kTyped) != 0 && (marks[i] & (kOpened | kCaptured)) != kCaptured;
+      if ((is_spelt || (marks[i] & kGiven) != 0) && registers_[i].kind == Any::Kind::kObject) {
+        named.push_back(registers_[i].object());
+      }
+    }
+    return named;
+  }
+
+  REFLIR_INLINE void Clear() {
+    Withdraw();
+    Reset();
+  }
+
+ private:
+  /// An Any that owns nothing.
+  struct Register {
+    std::uint64_t bits;
+    Any::Kind kind;
+
+    static Register Of(const Object* node) {
+      return {reinterpret_cast<std::uintptr_t>(node), node != nullptr ? Any::Kind::kObject : Any::Kind::kNull};
+    }
+    /// For one that holds an object.
+    [[nodiscard]] const Object* object() const {
+      return reinterpret_cast<const Object*>(static_cast<std::uintptr_t>(bits));  // NOLINT(performance-no-int-to-ptr)
+    }
+    [[nodiscard]] REFLIR_INLINE Any Shared() const {
+      if (kind == Any::Kind::kObject) Lifetime::Retain(object());
+      return {Adopt{}, kind, bits};
+    }
+  };
+  struct Choice {
+    const Instruction* next;
+    std::uint32_t trail;
+    std::uint32_t steps;
+  };
+
+  REFLIR_INLINE bool Do(const Instruction& step, const Register& from, Register& to) {
+    const auto field = [&] { return reinterpret_cast<const char*>(from.object()) + step.offset; };
+    const auto has_type = [&](const Object* node) { return step.Admits(node->GetTypeInfo()); };
+    switch (step.op) {
+      case Instruction::kChild: return to = Register::Of(reinterpret_cast<const ObjectRef*>(field())->get()), true;
+      case Instruction::kChildOfType: {
+        const Object* child = reinterpret_cast<const ObjectRef*>(field())->get();
+        to = Register::Of(child);
+        return child != nullptr && has_type(child);
+      }
+      case Instruction::kNumber: return to = {ReadAs<std::uint64_t>(field()), static_cast<Any::Kind>(step.depth)}, true;
+      case Instruction::kType: return to.kind == Any::Kind::kObject && has_type(to.object());
+      case Instruction::kOwner: return step.CheckOwner(to.object()->GetTypeInfo()), true;
+      case Instruction::kInteger: return to.bits == step.operand;
+      case Instruction::kBind: return Bind(step, to);
+      case Instruction::kRebind: {
+        const Register* held = Find(*step.node);
+        if (held == nullptr) return Bind(step, to);
+        if (held->kind != to.kind) return false;
+        return held->bits == to.bits || IsRepeat(*step.node, *held, to);
+      }
+      case Instruction::kGuard: return trail_.Push(&step), true;
+      default: return DoOther(step, from, to);
+    }
+  }
+
+  REFLIR_INLINE bool Bind(const Instruction& step, const Register& value) {
+    return value.kind != Any::Kind::kNull && (trail_.Push(&step), true);
+  }
+
+  [[nodiscard]] REFLIR_INLINE const Register* Find(const PatternNode& capture) const {
+    for (const Instruction* step : trail_) {
+      if (step->node == &capture) return &registers_[step->to];
+    }
+    return nullptr;
+  }
+
+  /// Only a whole match counts the nodes that it has captured.
+  REFLIR_INLINE void Publish(const ObjectRef& node) {
+    matched_.root_ = node;
+    for (const Instruction* step : trail_) {
+      if (step->op != Instruction::kGuard)
+        matched_.captures_.Push({step->node, step->operand, registers_[step->to].Shared()});
+    }
+  }
+
+  REFLIR_INLINE void Withdraw() {
+    matched_.captures_.PopTo(0);
+    matched_.root_ = nullptr;
+  }
+
+  REFLIR_INLINE void Reset() {
+    trail_.PopTo(0);
+    choices_.PopTo(0);
+    made_.PopTo(0);
+  }
+
+  REFLIR_NOINLINE bool DoOther(const Instruction& step, const Register& from, Register& to) {
+    const PatternNode& node = *step.node;
+    switch (step.op) {
+      case Instruction::kField: return Hold(node.field->Read(from.object()), to);
+      case Instruction::kCompute: return Hold(node.function(from.Shared(), {matched_, uses}), to);
+      case Instruction::kItem: {
+        const std::vector<Any>& items = ItemsOf(from.object());
+        to = step.operand < items.size() ? Register{items[step.operand].bits(), items[step.operand].kind()}
+                                         : Register::Of(nullptr);
+        return true;
+      }
+      default: return Check(node, to.Shared());
+    }
+  }
+
+  bool Hold(Any value, Register& to) {
+    to = {value.bits(), value.kind()};
+    if (value.object() != nullptr) made_.Push(std::move(value));
+    return true;
+  }
+
+  /// For values of one kind that have other bits.
+  [[nodiscard]] bool IsRepeat(const PatternNode& capture, const Register& held, const Register& value) const {
+    if (value.kind != Any::Kind::kObject) return held.Shared() == value.Shared();
+    const TypeInfo& type = value.object()->GetTypeInfo();
+    if (type.hash() != held.object()->GetTypeInfo().hash() || type.kind >= NodeKind::kVariable) return false;
+    if (!capture.equal_terms && IsNode(value.object())) return false;
+    return equality != nullptr ? equality->compare(*equality, held.object(), value.object())
+                               : EqualNodes(held.object(), value.object());
+  }
+
+  bool Check(const PatternNode& node, const Any& value) {
+    if (node.kind != PatternNode::kSingleUse) return Passes(node, value, {matched_, uses});
+    if (value.object() != nullptr && uses->IsSingle(value.object())) return true;
+    blocked = true;
+    return false;
+  }
+
+  REFLIR_NOINLINE const Instruction* FailingGuard() {
+    for (const Instruction* step : trail_) {
+      if (step->op == Instruction::kGuard && step->node->function({}, {matched_, uses}).bits() == 0) return step;
+    }
+    return nullptr;
+  }
+
+  Matched matched_;
+  Stack<Register> registers_;        ///< Only its room is used.
+  Stack<const Instruction*> trail_;  ///< The captures and guards that have been passed.
+  Stack<Choice> choices_;
+  Stack<Any> made_;  ///< Owns what a register holds and the graph does not.
+};
+
+/// For one match outside a rewriter. It counts the uses in `graph`, or else in `node`.
+class LoneMatcher : public PatternMatcher {
+ public:
+  LoneMatcher(const PatternNode& pattern, const ObjectRef& node, const ObjectRef& graph) {
+    if (pattern.counts_uses) counts_.Add((graph.defined() ? graph : node).get());
+    uses = &counts_;
+  }
+
+ private:
+  UseCounts counts_;
+};
+
+template <class = void>
+std::optional<Matched> FindMatch(const PatternNode& pattern, const ObjectRef& node, const ObjectRef& graph) {
+  LoneMatcher matcher(pattern, node, graph);
+  if (!matcher.Run(Program::Of(pattern), node, [] { return true; })) return std::nullopt;
+  return matcher.matched();
+}
+
+}  // namespace reflir::detail

@@ -1,0 +1,44 @@
+// Refusing a pattern of members that cannot tell which type was meant.
+//
+// In C++, `&Add::a` is `&Binary::a` if Add inherits it, and so a pattern of it would match a Mul too.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <reflir/impl/rules/search.hpp>
+#include <string_view>
+
+namespace reflir::detail {
+
+/// Whether the pattern says, other than through members of `owner`, that its node is an `owner`.
+inline bool NamesType(const PatternNode& pattern, const TypeInfo& owner) {
+  const auto names_it = [&](const Search& part) { return NamesType(*part, owner); };
+  switch (pattern.kind) {
+    case PatternNode::kAll:
+    case PatternNode::kCapture: return std::ranges::any_of(pattern.parts, names_it);
+    case PatternNode::kEither: return std::ranges::all_of(pattern.parts, names_it);
+    default: {
+      const TypeInfo* type = NodeTypeOf(pattern);
+      return type != nullptr && type->IsSubtypeOf(owner) && (!pattern.may_be_inherited || type->depth > owner.depth);
+    }
+  }
+}
+
+[[noreturn]] REFLIR_COLD inline void ThrowInheritedMember(const PatternNode& member, const TypeInfo& subtype) {
+  throw TypeError("the member ", Quoted(member.field->name), " belongs to ", member.type->key,
+                  ", so this pattern would match a ", subtype.key,
+                  " and every other subtype; name the type that you mean, with Is<T>(...) or Of<T>(...)");
+}
+
+/// The hash of the one known subtype of the member's class, or 0 if it has none. Throws if it has several.
+REFLIR_COLD inline std::uint64_t SoleSubtypeOf(const PatternNode& member) {
+  std::uint64_t found = 0;
+  for (const std::string_view key : ListTypeKeys()) {
+    const TypeInfo* type = FindTypeInfo(key);
+    if (type == nullptr || type->depth <= member.type->depth || !type->IsSubtypeOf(*member.type)) continue;
+    if (std::exchange(found, type->hash()) != 0) ThrowInheritedMember(member, *type);
+  }
+  return found;
+}
+
+}  // namespace reflir::detail

@@ -1,0 +1,253 @@
+// A pattern as a flat program over registers, each of which holds one place in the graph.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <reflir/impl/rules/members.hpp>
+#include <reflir/impl/rules/search.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail {
+
+struct Instruction {
+  /// The first six load the register `to` from the node or value in `from`. The tests look at `to`.
+  enum Op : std::uint8_t {
+    kChild,
+    kChildOfType,  ///< It also tests as kType does.
+    kNumber,       ///< `depth` is its Any::Kind.
+    kField,
+    kItem,  ///< `operand` is its position.
+    kCompute,
+    kType,     ///< The lineage has `operand` at `depth`, and ends by `deepest`.
+    kOwner,    ///< It is of the pattern's type, or of the subtype with the hash `operand`. Otherwise this throws.
+    kInteger,  ///< It is the int64 `operand`.
+    kCheck,    ///< Whatever else the pattern node asks for.
+    kBind,     ///< Its capture holds nothing yet. `operand` is the hash of its name.
+    kRebind,   ///< It may hold something.
+    kGuard,
+    kChoice,  ///< A later failure goes on at `operand`.
+    kJump,
+    kAccept,
+  };
+
+  Op op = kAccept;
+  std::uint8_t depth = 0;
+  std::uint8_t deepest = kMaxTypeDepth;
+  std::uint32_t from = 0;
+  std::uint32_t to = 0;
+  std::int32_t offset = 0;
+  std::uint64_t operand = 0;
+  const PatternNode* node = nullptr;
+
+  /// For kType and kChildOfType.
+  [[nodiscard]] REFLIR_INLINE bool Admits(const TypeInfo& type) const {
+    return type.lineage[depth] == operand && type.depth <= deepest;
+  }
+
+  /// For kOwner.
+  REFLIR_INLINE void CheckOwner(const TypeInfo& type) const {
+    if (type.depth != node->type->depth && type.hash() != operand) ThrowInheritedMember(*node, type);
+  }
+};
+
+/// No register is written twice, so going back to a choice has only captures to undo.
+class Program final : public ProgramCell::Base {
+ public:
+  /// It is compiled on first use, and lives as long as the pattern.
+  REFLIR_INLINE static const Program& Of(const PatternNode& pattern) {
+    const Base* known = pattern.program.held.load(std::memory_order_acquire);
+    return known != nullptr ? static_cast<const Program&>(*known) : Compile(pattern);
+  }
+
+  std::vector<Instruction> code;
+  /// By register, such as "a.index[0]". Register 0 is the root.
+  std::vector<std::string> paths{""};
+  std::uint32_t registers = 1;
+  bool has_guards = false;
+
+ private:
+  /// A register, and what is certain about it here.
+  struct Place {
+    std::uint32_t index = 0;
+    const TypeInfo* type = nullptr;  ///< Unless it is null.
+    bool is_defined = false;
+    bool is_int64 = false;
+    /// If the value has variants: its type, and the register with the record of their alternatives.
+    const FieldType* with_variants = nullptr;
+    std::uint32_t record = 0;
+    const TypeInfo* checked_owner = nullptr;
+  };
+
+  REFLIR_COLD REFLIR_NOINLINE static const Program& Compile(const PatternNode& pattern) {
+    auto program = std::make_unique<Program>();
+    Place root;
+    program->Add(pattern, root);
+    program->code.emplace_back();
+    const Base* first = nullptr;
+    const bool won = pattern.program.held.compare_exchange_strong(first, program.get(), std::memory_order_acq_rel);
+    return won ? *program.release() : static_cast<const Program&>(*first);
+  }
+
+  void Add(const PatternNode& node, Place& place) {
+    switch (node.kind) {
+      case PatternNode::kAll: return AddParts(node, place);
+      case PatternNode::kEither: return AddEither(node, place);
+      case PatternNode::kType: return AddType(node, place);
+      case PatternNode::kCapture: return AddCapture(node, place);
+      case PatternNode::kField: return AddField(node, place);
+      case PatternNode::kComputed: return AddPart(*node.parts[0], Load(Instruction::kCompute, node, place, node.text));
+      case PatternNode::kItems: return AddItems(node, place);
+      case PatternNode::kCase: return AddCase(node, place);
+      case PatternNode::kGuard: has_guards = true; return Test(Instruction::kGuard, node, place);
+      case PatternNode::kHolds:
+        if (place.is_int64 && node.holds == &AnyTraits<std::int64_t>::Holds) return;
+        return Test(Instruction::kCheck, node, place);
+      case PatternNode::kLiteral: {
+        const bool is_integer = place.is_int64 && node.literal.kind() == Any::Kind::kInt;
+        return Test(is_integer ? Instruction::kInteger : Instruction::kCheck, node, place, node.literal.bits());
+      }
+      default: return Test(Instruction::kCheck, node, place);
+    }
+  }
+
+  void AddPart(const PatternNode& node, Place place) { Add(node, place); }
+  void AddParts(const PatternNode& node, Place& place) {
+    around_.emplace_back(place.index, &node);
+    for (const Search& part : node.parts) Add(*part, place);
+    around_.pop_back();
+  }
+
+  void AddEither(const PatternNode& node, const Place& place) {
+    if (node.parts.empty()) return Test(Instruction::kCheck, node, place);
+    std::vector<std::size_t> jumps;
+    for (std::size_t i = 0; i + 1 < node.parts.size(); ++i) {
+      const std::size_t choice = code.size();
+      code.push_back({.op = Instruction::kChoice});
+      AddPart(*node.parts[i], place);
+      jumps.push_back(code.size());
+      code.push_back({.op = Instruction::kJump});
+      code[choice].operand = code.size();
+    }
+    AddPart(*node.parts.back(), place);
+    for (const std::size_t jump : jumps) code[jump].operand = code.size();
+    joined_at_ = code.size();
+  }
+
+  void AddType(const PatternNode& node, Place& place) {
+    const TypeInfo& type = *node.type;
+    if (place.is_defined && place.type != nullptr && place.type->IsSubtypeOf(type) && !node.is_exact) return;
+    if (code.size() > joined_at_ && code.back().op == Instruction::kChild && code.back().to == place.index) {
+      code.back().op = Instruction::kChildOfType;
+      code.back().node = &node;
+      code.back().operand = type.hash();
+    } else {
+      Test(Instruction::kType, node, place, type.hash());
+    }
+    code.back().depth = static_cast<std::uint8_t>(type.depth);
+    if (node.is_exact) code.back().deepest = code.back().depth;
+    if (place.type == nullptr || type.IsSubtypeOf(*place.type)) place.type = &type;
+    place.is_defined = true;
+  }
+
+  void AddCapture(const PatternNode& node, Place& place) {
+    AddParts(node, place);
+    Bind(node, place, node.text.empty() ? 0 : HashKey(node.text));
+    if (place.with_variants != nullptr) Bind(*node.alternatives, {place.record}, 0);
+  }
+
+  void Bind(const PatternNode& capture, const Place& place, std::uint64_t name) {
+    const bool is_first = std::find(captures_.begin(), captures_.end(), &capture) == captures_.end();
+    if (is_first) captures_.push_back(&capture);
+    Test(is_first ? Instruction::kBind : Instruction::kRebind, capture, place, name);
+  }
+
+  void AddField(const PatternNode& node, Place& place) {
+    const bool is_known_subtype = place.type != nullptr && place.type->depth > node.type->depth;
+    AddType(node, place);
+    const auto names_type = [&](const auto& outer) {
+      return outer.first == place.index && NamesType(*outer.second, *node.type);
+    };
+    if (node.may_be_inherited && !is_known_subtype && std::ranges::none_of(around_, names_type)) {
+      if (std::exchange(place.checked_owner, node.type) != node.type) {
+        Test(Instruction::kOwner, node, place, SoleSubtypeOf(node));
+      }
+    }
+    if (IsWildcard(*node.parts[0])) return;
+    const FieldInfo& field = *node.field;
+    const bool is_child = field.shortcut == Shortcut::kRef;
+    const bool is_number = field.shortcut >= Shortcut::kInt64;
+    Place part = Load(is_child ? Instruction::kChild : (is_number ? Instruction::kNumber : Instruction::kField), node,
+                      place, field.name);
+    code.back().offset = static_cast<std::int32_t>(field.offset);
+    code.back().depth = static_cast<std::uint8_t>(field.shortcut);
+    part.type = is_child ? field.type->node_type : nullptr;
+    part.is_int64 = field.shortcut == Shortcut::kInt64;
+    if (HasVariant(*field.type)) {
+      const auto read = [&field](const Any& owner) { return AlternativesOf(*field.type, field.In(owner.object())); };
+      part.with_variants = field.type;
+      part.record = Load(Instruction::kCompute, Keep(MatchPart("", read, MatchAll({}))), place, field.name).index;
+    }
+    Add(*node.parts[0], part);
+  }
+
+  void AddItems(const PatternNode& node, const Place& place) {
+    Test(Instruction::kCheck, node, place);
+    const auto load = [&](const Place& list, std::size_t i) {
+      const Place item = Load(Instruction::kItem, node, list, "");
+      code.back().operand = i;
+      paths.back() += StrCat('[', i, ']');
+      return item;
+    };
+    for (std::size_t i = 0; i < node.parts.size(); ++i) {
+      if (IsWildcard(*node.parts[i])) continue;
+      Place item = load(place, i);
+      if (place.with_variants != nullptr && place.with_variants->kind == FieldKind::kSequence) {
+        item.with_variants = place.with_variants->parts[0];
+        item.record = load({place.record}, i).index;
+      }
+      AddPart(*node.parts[i], item);
+    }
+  }
+
+  void AddCase(const PatternNode& node, Place& place) {
+    const auto has_it = [index = node.literal](const Any& record, const MatchContext& /*context*/) -> Any {
+      return RecordedIndex(record) == index;
+    };
+    if (place.with_variants != nullptr) {
+      const std::string text = StrCat("the alternative ", Brief(node.literal));
+      Test(Instruction::kCheck, Keep(NewPattern({.kind = PatternNode::kTest, .function = has_it, .text = text})),
+           {place.record});
+    }
+    AddParts(node, place);
+  }
+
+  const PatternNode& Keep(Search made) { return *made_.emplace_back(std::move(made)); }
+
+  Place Load(Instruction::Op op, const PatternNode& node, const Place& from, std::string_view name) {
+    code.push_back({.op = op, .from = from.index, .to = registers, .node = &node});
+    const std::string& outer = paths[from.index];
+    paths.push_back(StrCat(outer, outer.empty() || name.empty() ? "" : ".", name));
+    return {registers++};
+  }
+
+  void Test(Instruction::Op op, const PatternNode& node, const Place& place, std::uint64_t operand = 0) {
+    code.push_back({.op = op, .to = place.index, .operand = operand, .node = &node});
+  }
+
+  std::vector<Search> made_;  ///< Patterns that only instructions refer to.
+  std::vector<const PatternNode*> captures_;
+  /// The open patterns whose parts all apply to one register.
+  std::vector<std::pair<std::uint32_t, const PatternNode*>> around_;
+  std::size_t joined_at_ = 0;  ///< Where alternatives last met. Nothing is fused across that.
+};
+
+/// Throws now what the pattern's first use would throw about inherited members.
+inline void CheckMembers(const PatternNode& pattern) {
+  if (pattern.has_inherited) static_cast<void>(Program::Of(pattern));
+}
+
+}  // namespace reflir::detail

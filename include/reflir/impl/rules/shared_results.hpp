@@ -1,0 +1,176 @@
+// What has become of the nodes that a Mutate reaches by several paths.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <reflir/impl/structure/features.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
+#include <reflir/impl/structure/rebuild.hpp>
+#include <reflir/impl/structure/tensor_content.hpp>
+#include <utility>
+
+namespace reflir::detail {
+
+/// Sorts graphs into classes of those that are alike, which is stricter than StructuralEqual: ignored fields and the
+/// order of maps count, and a variable is only like itself. So nothing is lost if one is used in the place of another.
+template <class Late = void>
+class AlikeGraphs {
+ public:
+  /// The first graph met that is like this one.
+  const Object* ClassOf(const Object* root) {
+    open_.PopTo(0);
+    work_.PopTo(0);
+    work_.Push(Share(root));
+    // The innermost open vertex has its parts at the end of work_, and each child in turn is replaced by its class.
+    for (std::size_t next = 0; next < work_.size() || !open_.empty();) {
+      if (next == work_.size()) {
+        const Open open = open_.Pop();
+        Close(open);
+        next = open.place + 1;
+      } else if (const Object* child = ChildOf(work_[next]); child == nullptr || HasIdentity(child)) {
+        ++next;
+      } else if (const Known* known = known_.Find(child)) {
+        work_[next++] = Share(known->first);
+      } else {
+        open_.Push({next, work_.size()});
+        next = work_.size();
+        AddPartsOf(child);
+      }
+    }
+    return work_[0].object();
+  }
+
+  /// Spares later calls a look inside this graph, and keeps it alive.
+  void Remember(const Object* node, const Object* first) { known_[node] = {Share(node), first}; }
+
+ private:
+  struct Open {
+    std::size_t place;
+    std::size_t first_part;
+  };
+  struct Known {
+    ObjectRef node;  ///< So that no other gets its address.
+    const Object* first = nullptr;
+  };
+  struct Class {
+    const Object* first;
+    std::size_t first_part;
+    std::size_t part_count;
+    std::size_t next;  ///< The position of another with the same hash, from 1; or 0.
+  };
+
+  static bool HasIdentity(const Object* node) {
+    const TypeInfo& type = node->GetTypeInfo();
+    return type.kind >= NodeKind::kVariable || (type.builtin == Builtin::kNone && type.hooks == nullptr);
+  }
+
+  void AddPartsOf(const Object* node) {
+    if (BuiltinOf(node) == Builtin::kNone) return AddFields(FieldsOf(node->GetTypeInfo()), node);
+    if (BuiltinOf(node) == Builtin::kArray) {
+      for (const Any& item : ItemsOf(node)) work_.Push(item);
+    } else if (BuiltinOf(node) == Builtin::kMap) {
+      for (const auto& [key, value] : EntriesOf(node)) work_.Push(key), work_.Push(value);
+    } else if (BuiltinOf(node) == Builtin::kNDArray) {
+      work_.Push(HashContent<Late>(*static_cast<const NDArrayNode*>(node)));
+    }
+  }
+
+  void AddFields(const FieldTable& table, const void* origin) {
+    for (const FieldInfo& field : table.stored()) AddValue(*field.type, field.In(origin));
+  }
+
+  void AddValue(const FieldType& type, const void* field) {
+    if (type.kind == FieldKind::kStruct) return AddFields(type.fields(), field);
+    if (type.kind != FieldKind::kSequence && type.kind != FieldKind::kOptional && type.kind != FieldKind::kVariant) {
+      work_.Push(type.get(field));
+      return;
+    }
+    const FieldType::Contents contents = type.open(field);
+    work_.Push(contents.count);
+    if (type.kind == FieldKind::kVariant) return AddValue(*type.parts[contents.count], contents.data);
+    for (std::size_t i = 0; i < contents.count; ++i) AddValue(*type.parts[0], ItemAt(type, contents, i));
+  }
+
+  bool Fits(const Class& known, const Object* node, std::size_t first_part) {
+    if (known.first->GetTypeInfo().hash() != node->GetTypeInfo().hash()) return false;
+    if (known.part_count != work_.size() - first_part) return false;
+    for (std::size_t i = 0; i < known.part_count; ++i) {
+      const Any& part = parts_[known.first_part + i];
+      const Any& other = work_[first_part + i];
+      if (part != other || (part.kind() == Any::Kind::kFloat && part.bits() != other.bits())) return false;
+    }
+    return BuiltinOf(node) != Builtin::kNDArray ||
+           SameContent<Late>(*static_cast<const NDArrayNode*>(node), *static_cast<const NDArrayNode*>(known.first));
+  }
+
+  void Close(Open open) {
+    const Object* node = work_[open.place].object();
+    std::uint64_t hash = node->GetTypeInfo().hash();
+    for (std::size_t i = open.first_part; i < work_.size(); ++i) hash = HashMix(hash, work_[i].hash());
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is only a key, of which 0 and 1 are taken.
+    std::size_t& latest = by_hash_[reinterpret_cast<const void*>(static_cast<std::uintptr_t>(hash | 2))];
+    std::size_t found = latest;
+    while (found != 0 && !Fits(classes_[found - 1], node, open.first_part)) found = classes_[found - 1].next;
+    if (found == 0) {
+      classes_.Push({node, parts_.size(), work_.size() - open.first_part, latest});
+      for (std::size_t i = open.first_part; i < work_.size(); ++i) parts_.Push(std::move(work_[i]));
+      found = latest = classes_.size();
+    }
+    const Object* first = classes_[found - 1].first;
+    // One that only its parent and work_ hold cannot come up again.
+    if (first == node || Lifetime::Count(*node) > 2) Remember(node, first);
+    work_.PopTo(open.first_part);
+    work_[open.place] = Share(first);
+  }
+
+  Stack<Open> open_;
+  Stack<Any> work_;
+  Stack<Class> classes_;
+  Stack<Any> parts_;
+  PointerMap<std::size_t> by_hash_;
+  PointerMap<Known> known_;
+};
+
+/// Gives a node the result that it had before, if the new one is alike.
+template <class Late = void>
+class SharedResults {
+ public:
+  /// Whether a binder has come out in two ways, so that the result may bind its variables twice.
+  [[nodiscard]] bool has_split_binder() const { return has_split_binder_; }
+
+  void Unify(const Object* node, Outcome& outcome) {
+    const Object* result = outcome.changed ? outcome.node.get() : node;
+    if (result == nullptr) return;
+    First& first = firsts_[node];
+    if (!first.node.defined()) first = {Share(node), Share(result)};
+    if (first.result.get() != result) outcome.Set(node, Earliest(node, first.result.get(), result));
+  }
+
+ private:
+  struct First {
+    ObjectRef node;  ///< So that no other gets its address.
+    ObjectRef result;
+  };
+
+  REFLIR_NOINLINE ObjectRef Earliest(const Object* node, const Object* first, const Object* result) {
+    if (likeness_.get() == nullptr) likeness_ = Owned(new AlikeGraphs<Late>());
+    auto& likeness = *likeness_.get<AlikeGraphs<Late>>();
+    const Object* usual = likeness.ClassOf(first);
+    likeness.Remember(first, usual);
+    const Object* kind = likeness.ClassOf(result);
+    if (kind == usual) return Share(first);
+    ChildList children;
+    children.AddChildrenOf(node);
+    has_split_binder_ = has_split_binder_ || OpensScope(node, {children.nodes.begin(), children.nodes.end()});
+    ObjectRef& earliest = others_[{node, kind}];
+    if (!earliest.defined()) likeness.Remember((earliest = Share(result)).get(), kind);
+    return earliest;
+  }
+
+  PointerMap<First> firsts_;
+  PointerMap<ObjectRef, PointerPair> others_;  ///< By the node and the class of its result.
+  Owned likeness_;
+  bool has_split_binder_ = false;
+};
+
+}  // namespace reflir::detail

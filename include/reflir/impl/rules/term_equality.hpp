@@ -1,0 +1,50 @@
+// Comparing the terms of a repeated capture, all through one run of the rewriter.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <reflir/impl/rules/matcher.hpp>
+#include <reflir/impl/structure/intern_table.hpp>
+
+namespace reflir::detail {
+
+/// Most pairs are small, or differ near their roots. For the rest, comparing each pair afresh would be quadratic, since
+/// they lie inside each other. So those are interned, and each subterm only once.
+template <class Late = void>
+class RememberedEquality : public TermEquality {
+ public:
+  RememberedEquality() : TermEquality{&Compare} {}
+
+ private:
+  static bool Compare(TermEquality& self, const Object* a, const Object* b) {
+    return static_cast<RememberedEquality&>(self).Equal(a, b);
+  }
+
+  bool Equal(const Object* a, const Object* b) {
+    constexpr std::size_t kGlance = 32;
+    ChildList left;
+    ChildList right;
+    left.nodes.Push(a);
+    right.nodes.Push(b);
+    for (std::size_t i = 0, compared = 0; i < left.nodes.size(); ++i) {
+      const Object* x = left.nodes[i];
+      const Object* y = right.nodes[i];
+      if (x == y) continue;
+      if (x->GetTypeInfo().hash() != y->GetTypeInfo().hash()) return false;
+      // The entries of equal maps may come in any order.
+      if (++compared == kGlance || BuiltinOf(x) == Builtin::kMap) return Interned(a) == Interned(b);
+      if (LocalHash<Late>::Of(x, left) != LocalHash<Late>::Of(y, right)) return false;
+      if (left.nodes.size() != right.nodes.size()) return false;
+    }
+    return EqualNodes(a, b);
+  }
+
+  REFLIR_NOINLINE ObjectRef Interned(const Object* term) {
+    if (table_ == nullptr) table_ = std::make_unique<InternTable<Late>>(InternTable<Late>::kToCompare);
+    return table_->Run(Share(term));
+  }
+
+  std::unique_ptr<InternTable<Late>> table_;
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,513 @@
+// The comparison of two graphs, driven by a stack of tasks.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <reflir/algo/hash.hpp>
+#include <reflir/impl/structure/value_text.hpp>
+#include <reflir/impl/structure/variable_pairs.hpp>
+#include <reflir/impl/structure/word_comparer.hpp>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail {
+
+/// With `kTrace` it also keeps the path to each pair, and finds differences in field order.
+template <bool kTrace, class Late = void>
+class Comparer {
+ public:
+  struct Mismatch {
+    std::size_t path;
+    Any left;
+    Any right;
+  };
+
+  explicit Comparer(bool map_free_vars) : scopes_(map_free_vars) {}
+
+  bool Run(const Any& left, const Any& right) {
+    if (!Values(left, right, {})) return false;
+    if (!tasks_.empty() && tasks_.back().left != nullptr && HasOuterDefinitions(left.object())) {
+      tasks_.back() = {.kind = Kind::kOuterDefinitions};
+      Schedule(ScopeOp::kJoin, left.object(), right.object());
+      Schedule(ScopeOp::kHoist, left.object(), right.object());
+      scopes_.Apply(ScopeOp::kOpen);
+    }
+    while (!tasks_.empty()) {
+      const bool plain = !kTrace && tasks_.back().is_use();
+      if (!(plain ? PlainUses() : Do(tasks_.Pop())) && !TryAnotherKey()) return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] const Mismatch& mismatch() const { return mismatches_[last_mismatch_]; }
+
+  [[nodiscard]] std::string PathText(std::size_t path) const {
+    Lazily<std::vector<std::size_t>, Late> steps;
+    for (; path != 0; path = steps_[path - 1].first) steps.push_back(path - 1);
+    std::string text;
+    for (; !steps.empty(); steps.pop_back()) text += steps_[steps.back()].second;
+    return text.starts_with('.') ? text.substr(1) : text;
+  }
+
+ private:
+  using Pairs = Lazily<VariablePairs<>, Late>;
+  using EntryList = Lazily<std::vector<const MapNode::Entry*>, Late>;
+  using Verdict = typename Pairs::Verdict;
+  enum class Kind : std::uint8_t { kStep, kProven, kOuterDefinitions, kMismatch, kMatchKey, kKeyMatched };
+  struct Task {
+    Kind kind = Kind::kStep;
+    ScopeOp op = ScopeOp::kUse;
+    std::uint32_t level = 0;  ///< With `detail`, the beginning of a proof.
+    const Object* left = nullptr;
+    const Object* right = nullptr;
+    std::uint64_t detail = 0;  ///< A path, or what the kind needs.
+
+    [[nodiscard]] bool is_use() const { return kind == Kind::kStep && op == ScopeOp::kUse; }
+  };
+  struct Proven {
+    Proof proof;
+    std::uint32_t unmet = 0;  ///< The owners that have not led to the pair yet.
+    /// Outside all scopes identical nodes are not looked into, so such a proof's variables are unknown.
+    bool outside_only = false;
+  };
+  struct Place {
+    std::size_t path = 0;
+    ScopeOp role = ScopeOp::kUse;
+  };
+
+  /// The entries of two maps whose keys are nodes, and so cannot be looked up. Keys with the same hash are tried
+  /// in turn, and the first that matches is kept.
+  struct KeySearch {
+    const Object* left;
+    const Object* right;
+    Place place;
+    EntryList unmatched{};
+    std::unordered_map<std::uint64_t, EntryList> candidates{};
+    std::size_t attempt = 0;
+  };
+  struct Choice {
+    std::size_t search;
+    std::size_t task_count;
+    typename Pairs::Mark mark;
+  };
+
+  REFLIR_INLINE void Schedule(ScopeOp role, const Object* left, const Object* right, std::size_t path = 0) {
+    tasks_.Push({Kind::kStep, role, 0, left, right, path});
+  }
+
+  /// Does the tasks on top while they are uses. Most nodes need none of the care that Vertices takes over variables
+  /// and definitions.
+  bool PlainUses() {
+    do {
+      const Object* left = tasks_.back().left;
+      const Object* right = tasks_.back().right;
+      tasks_.Drop(1);
+      while (left != nullptr) {
+        const TypeInfo& type = left->GetTypeInfo();
+        const FieldTable* table = type.fields.load(std::memory_order_acquire);
+        if (&type != &right->GetTypeInfo() || table == nullptr || !table->compares_plainly()) {
+          return Do({.left = left, .right = right});
+        }
+        if (left == right && scopes_.identity_suffices()) break;
+        if (IsShared(left) || IsShared(right)) {
+          if (IsProven(left, right, ScopeOp::kUse)) break;
+        } else if (left != right && PlanOf(type) != 0 && !scopes_.maps_free_variables()) {
+          if (!CompareWords(left, right, [this](const Object* a, const Object* b) { Schedule(ScopeOp::kUse, a, b); }))
+            return false;
+          break;
+        }
+        CheckListed(*table, left, right);
+        if (!Descend(*table, left, right)) return false;
+      }
+    } while (!tasks_.empty() && tasks_.back().is_use());
+    return true;
+  }
+
+  REFLIR_INLINE static void CheckListed(const FieldTable& table, const Object* left, const Object* right) {
+    if (!table.may_hide_fields()) return;
+    CheckVisitAttrs(*left);
+    CheckVisitAttrs(*right);
+  }
+
+  /// Compares two nodes' own values, and moves on to their first children, or to null. The others become tasks.
+  REFLIR_INLINE bool Descend(const FieldTable& table, const Object*& left, const Object*& right) {
+    PrefetchAfter(left);
+    PrefetchAfter(right);
+    const Object* const a = std::exchange(left, nullptr);
+    const Object* const b = right;
+    const std::span<const FieldInfo> fields = table.compared();
+    for (const FieldInfo* field = fields.data() + fields.size(); field != fields.data();) {
+      --field;
+      if (field->shortcut == Shortcut::kInt64) {
+        if (ReadAs<std::int64_t>(field->In(a)) != ReadAs<std::int64_t>(field->In(b))) return false;
+        continue;
+      }
+      if (left != nullptr) Schedule(ScopeOp::kUse, std::exchange(left, nullptr), right);
+      if (field->shortcut != Shortcut::kRef) {
+        if (!ValuesBackward(*field, a, b)) return false;
+        continue;
+      }
+      left = RefAt(*field, a);
+      right = RefAt(*field, b);
+      if ((left == nullptr) != (right == nullptr)) return false;
+    }
+    return true;
+  }
+
+  REFLIR_NOINLINE bool ValuesBackward(const FieldInfo& field, const Object* left, const Object* right) {
+    const std::size_t first = BeginVertex();
+    if (!Outlined(nullptr, &field, [&] { return Values(*field.type, field.In(left), field.In(right), {}); }))
+      return false;
+    if (AnyHandsUp()) Arrange(ScopeOp::kUse);
+    std::reverse(tasks_.begin() + first, tasks_.end());
+    return true;
+  }
+
+  /// The memo. If the pair is not known to be equal, this arranges to remember it once it is: a task kProven goes under
+  /// the pair's children, and so is reached only if they all agree.
+  ///
+  /// Between graphs with the same sharing, a pair comes up once for each owner, and can then be forgotten. That stops
+  /// as soon as a node has to be opened again, so no pair is compared more than twice for it. With `s`, `t` and `u`
+  /// equal:
+  ///
+  ///     f(s, s, s) against f(t, t, t)   (s, t) is compared, and stored with `unmet` 2. The next two meetings count
+  ///                                     that down, and the last one erases it. The memo ends empty.
+  ///     f(s, s, s) against f(t, u, t)   (s, t) is compared and stored. (s, u) opens `s` again, which ends
+  ///                                     `forgetting_`. Then (s, t) is found, and both entries stay to the end.
+  ///
+  /// Under a binder an entry must also still hold, which Scopes decides.
+  REFLIR_NOINLINE bool IsProven(const Object* left, const Object* right, ScopeOp role) {
+    Proven* proven = Proofs(role).Find({left, right});
+    if (proven != nullptr && (!proven->outside_only || scopes_.depth() == 0) && scopes_.Reuse(proven->proof, role)) {
+      if (forgetting_ && --proven->unmet == 0) Proofs(role).Take(proven);
+      return true;
+    }
+    forgetting_ = forgetting_ && opened_.Add(left);
+    const Proof begun = scopes_.BeginProof();
+    tasks_.Push({Kind::kProven, role, begun.level, left, right, begun.time});
+    return false;
+  }
+
+  REFLIR_NOINLINE bool Do(Task task) {
+    switch (task.kind) {
+      case Kind::kStep:
+        if (IsRole(task.op)) return Vertices(task.left, task.right, {static_cast<std::size_t>(task.detail), task.op});
+        scopes_.Apply(task.op, task.detail);
+        return true;
+      case Kind::kProven:
+        Proofs(task.op)[{task.left, task.right}] = {
+            scopes_.EndProof({task.detail, task.level}, task.op),
+            std::max(Lifetime::Count(*task.left), Lifetime::Count(*task.right)) - 1, scopes_.identity_suffices()};
+        return true;
+      case Kind::kOuterDefinitions: return OuterDefinitions();
+      case Kind::kMismatch: last_mismatch_ = task.detail; return false;
+      case Kind::kKeyMatched: AcceptKey(task.detail); [[fallthrough]];
+      case Kind::kMatchKey: return MatchKey(task.detail);
+    }
+    return false;
+  }
+
+  auto& Proofs(ScopeOp role) { return proofs_[static_cast<std::size_t>(role)]; }
+
+  /// What the roots hand up can be used outside them, so those variables have to agree as free ones do.
+  bool OuterDefinitions() {
+    for (const auto& definition : scopes_.Take()) {
+      const auto [left, right] = definition.variables;
+      if (scopes_.Compare(left, right) == Verdict::kDifferent) return Differ(left, right, {});
+    }
+    return true;
+  }
+
+  bool Vertices(const Object* left, const Object* right, Place place) {
+    if (left == right && scopes_.identity_suffices()) return true;
+    const TypeInfo& type = left->GetTypeInfo();
+    const auto differ = [&] { return Differ(left, right, place); };
+    if (&type != &right->GetTypeInfo() && type.hash() != right->GetTypeInfo().hash()) return differ();
+    if (type.kind == NodeKind::kSingleton) return left == right || differ();
+    if (type.kind == NodeKind::kVariable) {
+      if (place.role != ScopeOp::kUse && !scopes_.BindsHere({left, right})) {
+        scopes_.Bind({{left, right}});
+      } else if (const Verdict verdict = scopes_.Compare(left, right); verdict != Verdict::kNewlyPaired) {
+        return verdict == Verdict::kSame || differ();
+      }
+      place.role = ScopeOp::kUse;
+    } else if ((IsShared(left) || IsShared(right)) && IsProven(left, right, place.role)) {
+      return true;
+    }
+    const std::size_t first = BeginVertex();
+    if (type.builtin == Builtin::kString) return Values(Share(left), Share(right), place);
+    if (type.builtin == Builtin::kNDArray) {
+      return SameContent(*static_cast<const NDArrayNode*>(left), *static_cast<const NDArrayNode*>(right)) || differ();
+    }
+    if (!(type.builtin == Builtin::kNone ? Nodes(left, right, place) : Containers(left, right, place))) return false;
+    std::reverse(tasks_.begin() + first, tasks_.end());
+    return true;
+  }
+
+  std::size_t BeginVertex() {
+    planner_.Clear();
+    return first_task_ = tasks_.size();
+  }
+
+  /// Tells the planner which of the vertex's tasks `compare` adds.
+  template <class Compare>
+  bool Outlined(const FieldTable* record, const FieldInfo* field, Compare compare) {
+    const std::size_t part = planner_.Begin(tasks_.size() - first_task_, record, field);
+    const bool same = compare();
+    planner_.End(part, tasks_.size() - first_task_);
+    return same;
+  }
+
+  [[nodiscard]] bool AnyHandsUp() const {
+    return std::any_of(tasks_.begin() + first_task_, tasks_.end(),
+                       [](const Task& task) { return task.left != nullptr && HandsUp(task.left); });
+  }
+
+  /// Replaces the vertex's tasks by its plan.
+  void Arrange(ScopeOp role) {
+    unplanned_.assign(tasks_.begin() + first_task_, tasks_.end());
+    tasks_.PopTo(first_task_);
+    for (const Task& task : unplanned_) planner_.edges.nodes.Push(task.left);
+    for (const ScopeStep& step : planner_.Plan(role)) {
+      if (step.op == ScopeOp::kDefined) continue;
+      tasks_.Push(IsRole(step.op) ? unplanned_[step.index] : Task{.detail = step.index}).op = step.op;
+    }
+  }
+
+  // The functions below append tasks in field order. They return false for a difference that they see at once.
+
+  bool Nodes(const Object* left, const Object* right, Place place) {
+    const TypeInfo& type = left->GetTypeInfo();
+    if (type.structural_key != nullptr) {
+      return Values(KeepIn(temporaries_, type.structural_key(*left)), KeepIn(temporaries_, type.structural_key(*right)),
+                    place);
+    }
+    CheckListed(FieldsOf(type), left, right);
+    if (!Fields(FieldsOf(type), left, right, {place.path})) return false;
+    Arrange(place.role);
+    return true;
+  }
+
+  bool Fields(const FieldTable& table, const void* left, const void* right, Place place) {
+    const auto same = [&](const FieldInfo& field) {
+      const Place inner = Step(place, [&] { return StrCat('.', field.name); });
+      return Outlined(nullptr, &field, [&] { return Values(*field.type, field.In(left), field.In(right), inner); });
+    };
+    return Outlined(&table, nullptr,
+                    [&] { return std::all_of(table.compared().begin(), table.compared().end(), same); });
+  }
+
+  bool Edges(const FieldType& type, const void* left, const void* right, Place place) {
+    const Object* a = ChildAt(type, left);
+    const Object* b = ChildAt(type, right);
+    if (a == nullptr || b == nullptr) return a == b || Differ(type, left, right, place);
+    Schedule(place.role, a, b, place.path);
+    return true;
+  }
+
+  bool Values(const FieldType& type, const void* left, const void* right, Place place) {
+    switch (type.kind) {
+      case FieldKind::kStdString:
+      case FieldKind::kString: return TextAt(type, left) == TextAt(type, right) || Differ(type, left, right, place);
+      case FieldKind::kRef:
+      case FieldKind::kArray:
+      case FieldKind::kMap: return Edges(type, left, right, place);
+      case FieldKind::kAny: return Values(*static_cast<const Any*>(left), *static_cast<const Any*>(right), place);
+      case FieldKind::kSequence:
+      case FieldKind::kOptional:
+      case FieldKind::kVariant: return Contents(type, left, right, place);
+      case FieldKind::kDictionary: return Dictionaries(type, left, right, place);
+      case FieldKind::kStruct: return Fields(type.fields(), left, right, place);
+      case FieldKind::kCustom: {
+        const void* encoded = temporaries_.Push(type.encode(left)).get();
+        return Values(*type.parts[0], encoded, temporaries_.Push(type.encode(right)).get(), place);
+      }
+      default: return ScalarAt(type, left) == ScalarAt(type, right) || Differ(type, left, right, place);
+    }
+  }
+
+  bool Contents(const FieldType& type, const void* left, const void* right, Place place) {
+    const FieldType::Contents a = type.open(left);
+    const FieldType::Contents b = type.open(right);
+    if (a.count != b.count && (!kTrace || type.kind != FieldKind::kSequence)) return Differ(type, left, right, place);
+    if (type.kind == FieldKind::kVariant) return Values(*type.parts[a.count], a.data, b.data, place);
+    if (type.kind == FieldKind::kOptional) return a.count == 0 || Values(*type.parts[0], a.data, b.data, place);
+    return Items(a.count, b.count, place, [&](std::size_t i, Place item) {
+      const auto at = [&](FieldType::Contents list) {
+        return i < list.count ? type.parts[0]->get(ItemAt(type, list, i)) : Any();
+      };
+      if (kTrace && i == std::min(a.count, b.count)) return Differ(item, [&] { return std::pair(at(a), at(b)); });
+      return Values(*type.parts[0], ItemAt(type, a, i), ItemAt(type, b, i), item);
+    });
+  }
+
+  /// Lists of two lengths get here only when tracing. `compare` then also gets the position at which the shorter ends.
+  template <class Compare>
+  bool Items(std::size_t left_count, std::size_t right_count, Place place, Compare compare) {
+    const std::size_t count = std::min(left_count, right_count) + (left_count != right_count ? 1 : 0);
+    return Outlined(nullptr, nullptr, [&] {
+      std::size_t i = 0;
+      while (i < count && compare(i, Step(place, [&] { return StrCat('[', i, ']'); }))) ++i;
+      return i == count;
+    });
+  }
+
+  bool Dictionaries(const FieldType& type, const void* left, const void* right, Place place) {
+    const FieldType::Entries a = type.entries(left);
+    const FieldType::Entries b = type.entries(right);
+    if (a.size() != b.size()) return Differ(type, left, right, place);
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      if (!Values(*type.parts[0], a[i].first, b[i].first, place)) return false;
+      const Place item = Step(place, [&] { return KeyStep(type.parts[0]->get(a[i].first)); });
+      if (!Values(*type.parts[1], a[i].second, b[i].second, item)) return false;
+    }
+    return true;
+  }
+
+  bool Values(const Any& left, const Any& right, Place place) {
+    if (ChildOf(left) == nullptr || ChildOf(right) == nullptr) {
+      return left == right || Differ(place, [&] { return std::pair(left, right); });
+    }
+    Schedule(place.role, left.object(), right.object(), place.path);
+    return true;
+  }
+
+  bool Containers(const Object* left, const Object* right, Place place) {
+    if (BuiltinOf(left) == Builtin::kMap) return Maps(left, right, place);
+    const std::vector<Any>& a = ItemsOf(left);
+    const std::vector<Any>& b = ItemsOf(right);
+    if (!kTrace && a.size() != b.size()) return false;
+    const auto compare = [&](std::size_t i, Place item) {
+      const auto at = [&](const std::vector<Any>& list) { return i < list.size() ? list[i] : Any(); };
+      if (kTrace && i == std::min(a.size(), b.size())) return Differ(item, [&] { return std::pair(at(a), at(b)); });
+      return Values(a[i], b[i], item);
+    };
+    if (!Items(a.size(), b.size(), place, compare)) return false;
+    if (place.role != ScopeOp::kUse || AnyHandsUp()) Arrange(place.role);
+    return true;
+  }
+
+  bool Maps(const Object* left, const Object* right, Place place) {
+    const std::span<const MapNode::Entry> others = EntriesOf(right);
+    if (EntriesOf(left).size() != others.size()) return Differ(left, right, place);
+    KeySearch search{left, right, place};
+    const LeanVector<bool> taken(others.size());
+    for (const MapNode::Entry& entry : EntriesOf(left)) {
+      const Object* key = ChildOf(entry.key);
+      const bool is_use =
+          key != nullptr && key->GetTypeInfo().kind == NodeKind::kVariable && place.role == ScopeOp::kUse;
+      const Object* partner = is_use ? scopes_.PartnerOf(key) : nullptr;
+      if (key != nullptr && partner == nullptr) {
+        search.unmatched.push_back(&entry);
+        continue;
+      }
+      const MapNode::Entry* other = static_cast<const MapNode*>(right)->Find(is_use ? Any(Share(partner)) : entry.key);
+      if (other == nullptr) return Differ(left, right, place);
+      taken[other - others.data()] = true;
+      if (!Entries(entry, *other, place)) return false;
+    }
+    if (search.unmatched.empty()) return true;
+    std::reverse(search.unmatched.begin(), search.unmatched.end());  // Both are consumed from the back.
+    for (std::size_t i = others.size(); i-- > 0;) {
+      const Object* key = ChildOf(others[i].key);
+      if (!taken[i] && key != nullptr) search.candidates[hasher_(key)].push_back(&others[i]);
+    }
+    tasks_.Push({.kind = Kind::kMatchKey, .detail = searches_.size()});
+    searches_.push_back(std::move(search));
+    return true;
+  }
+
+  bool Entries(const MapNode::Entry& left, const MapNode::Entry& right, Place place) {
+    const Place inner = Step(place, [&] { return KeyStep(left.key); });
+    return Values(left.key, right.key, inner) && Values(left.value, right.value, inner);
+  }
+
+  auto& CandidatesOf(KeySearch& search) { return search.candidates[hasher_(search.unmatched.back()->key.object())]; }
+
+  bool MatchKey(std::size_t index) {
+    KeySearch& search = searches_[index];
+    if (search.unmatched.empty()) return true;
+    const auto& candidates = CandidatesOf(search);
+    if (search.attempt == candidates.size()) return Differ(search.left, search.right, search.place);
+    if (candidates.size() > 1) choices_.push_back({index, tasks_.size(), scopes_.mark()});
+    tasks_.Push({.kind = Kind::kKeyMatched, .detail = index});
+    const std::size_t first = tasks_.size();
+    if (!Entries(*search.unmatched.back(), *candidates.rbegin()[search.attempt], search.place)) return false;
+    std::reverse(tasks_.begin() + first, tasks_.end());
+    return true;
+  }
+
+  void AcceptKey(std::size_t index) {
+    KeySearch& search = searches_[index];
+    auto& candidates = CandidatesOf(search);
+    if (candidates.size() > 1) choices_.pop_back();
+    candidates.erase(candidates.end() - 1 - std::exchange(search.attempt, 0));
+    search.unmatched.pop_back();
+  }
+
+  bool TryAnotherKey() {
+    if (choices_.empty()) return false;
+    const Choice choice = choices_.back();
+    choices_.pop_back();
+    scopes_.ReturnTo(choice.mark);
+    tasks_.PopTo(choice.task_count);
+    ++searches_[choice.search].attempt;
+    tasks_.Push({.kind = Kind::kMatchKey, .detail = choice.search});
+    return true;
+  }
+
+  /// When tracing, a difference waits its turn, since an earlier field's children may differ too.
+  template <class GetBoth>
+  bool Differ([[maybe_unused]] Place place, [[maybe_unused]] GetBoth get_both) {
+    if constexpr (kTrace) {
+      auto [left, right] = get_both();
+      tasks_.Push({.kind = Kind::kMismatch, .detail = mismatches_.size()});
+      mismatches_.push_back({place.path, std::move(left), std::move(right)});
+    }
+    return kTrace;
+  }
+  bool Differ(const FieldType& type, const void* left, const void* right, Place place) {
+    return Differ(place, [&] { return std::pair(type.get(left), type.get(right)); });
+  }
+  bool Differ(const Object* left, const Object* right, Place place) {
+    return Differ(place, [&] { return std::pair<Any, Any>(Share(left), Share(right)); });
+  }
+
+  template <class GetText>
+  Place Step(Place place, [[maybe_unused]] GetText get_text) {
+    if constexpr (kTrace) {
+      steps_.emplace_back(place.path, get_text());
+      place.path = steps_.size();
+    }
+    return place;
+  }
+
+  static std::string KeyStep(const Any& key) {
+    return StrCat('[', key.is<String>() ? DoubleQuoted(key.cast<std::string_view>()) : Brief(key), ']');
+  }
+
+  Stack<Task> tasks_;
+  Pairs scopes_;
+  ScopePlanner<Late> planner_;
+  std::size_t first_task_ = 0;  ///< Of the vertex at hand.
+  std::vector<Task> unplanned_;
+  std::array<PointerMap<Proven, PointerPair>, static_cast<std::size_t>(ScopeOp::kOpen)> proofs_;
+  bool forgetting_ = true;
+  AddressSet<Late> opened_;  ///< The left nodes of the pairs that have been in proofs_, while forgetting_.
+  Temporaries temporaries_;
+
+  std::vector<KeySearch> searches_;
+  std::vector<Choice> choices_;
+  RememberingHasher<Late> hasher_;
+
+  Lazily<std::vector<std::pair<std::size_t, std::string>>, Late> steps_;  ///< A path is a position here, plus one.
+  std::vector<Mismatch> mismatches_;
+  std::size_t last_mismatch_ = 0;
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,89 @@
+// A few bits for each type, which say whether it can have effects, scopes and the like. An engine asks them first, so
+// that a language pays only for what it has.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <reflir/impl/structure/scope_plan.hpp>
+#include <vector>
+
+namespace reflir::detail {
+
+enum Feature : std::uint8_t {
+  kMayBeImpure = 1,  ///< The type or an ancestor has an IsPure.
+  kIsVariable = 2,
+  kIsBinder = 4,      ///< A field is a definition, or has a reach.
+  kHandsUp = 8,       ///< A field has a reach.
+  kHasPatterns = 16,  ///< A definition can hold other nodes than variables.
+  kCarriesOver = 32,
+  kHasCarried = 64,  ///< A field is ignored, or carries over.
+  kIsLeaf = 128,     ///< A walk finds nothing in it: it is a singleton, or has no room for a node.
+};
+
+/// `open` has the structs around this field, since one may hold a vector of itself.
+REFLIR_COLD inline unsigned FeaturesIn(const FieldType& type, bool is_definition, LeanVector<const FieldTable*>& open) {
+  unsigned features = is_definition ? unsigned{kIsBinder} : 0U;
+  const bool holds_any_node = type.kind == FieldKind::kAny || type.kind == FieldKind::kRef;
+  if (is_definition && holds_any_node && (type.node_type == nullptr || type.node_type->kind != NodeKind::kVariable)) {
+    features |= kHasPatterns;
+  }
+  for (const FieldType* part : type.parts) features |= FeaturesIn(*part, is_definition, open);
+  if (type.kind != FieldKind::kStruct || std::find(open.begin(), open.end(), &type.fields()) != open.end()) {
+    return features;
+  }
+  for (const FieldInfo& field : open.Push(&type.fields())->links()) {
+    features |= FeaturesIn(field.declared_type(), is_definition || field.options.definition, open);
+  }
+  open.Drop(1);
+  return features;
+}
+
+REFLIR_COLD REFLIR_NOINLINE inline unsigned FindFeatures(const TypeInfo& type) {
+  const FieldTable& table = FieldsOf(type);
+  unsigned features = type.kind == NodeKind::kVariable ? unsigned{kIsVariable} : 0U;
+  if (table.hands_up()) features |= kIsBinder | kHandsUp;
+  if (!table.carried().empty()) features |= kHasCarried;
+  const bool is_container = type.builtin == Builtin::kArray || type.builtin == Builtin::kMap;
+  if (type.kind == NodeKind::kSingleton || (table.links().empty() && !is_container && !table.may_hide_links()))
+    features |= kIsLeaf;
+  for (const TypeInfo* own = &type; own != nullptr; own = own->parent) {
+    if (own->is_pure != nullptr) features |= kMayBeImpure;
+  }
+  LeanVector<const FieldTable*> open;
+  for (const FieldInfo& field : table.stored()) {
+    features |= FeaturesIn(field.declared_type(), field.options.definition, open);
+    if (field.options.carry_over) features |= kCarriesOver;
+  }
+  type.features.store(static_cast<std::uint16_t>(features), std::memory_order_relaxed);
+  return features;
+}
+
+REFLIR_INLINE inline unsigned FeaturesOf(const TypeInfo& type) {
+  const unsigned features = type.features.load(std::memory_order_relaxed);
+  return features != kUnknownFeatures ? features : FindFeatures(type);
+}
+
+REFLIR_INLINE inline bool Has(const Object* node, unsigned features) {
+  return (FeaturesOf(node->GetTypeInfo()) & features) != 0;
+}
+
+/// Whether the IsPure of its type, or of an ancestor, says no. Its operands do not count.
+REFLIR_NOINLINE inline bool IsImpure(const Object* node) {
+  if (!Has(node, kMayBeImpure)) return false;
+  for (const TypeInfo* type = &node->GetTypeInfo(); type != nullptr; type = type->parent) {
+    if (type->is_pure != nullptr && !type->is_pure(*type, *node)) return true;
+  }
+  return false;
+}
+
+/// Whether a scope opens at this vertex: it defines variables, or its children hand some up to it.
+REFLIR_INLINE inline bool OpensScope(const Object* node, std::span<const Object* const> children) {
+  if (Has(node, kIsBinder)) return true;
+  for (const Object* child : children) {  // NOLINT(readability-use-anyofallof)
+    // An array passes on what its items hand up, to the node that holds it.
+    if (HasOuterDefinitions(child) && (BuiltinOf(node) != Builtin::kArray || !IsNode(child))) return true;
+  }
+  return false;
+}
+
+}  // namespace reflir::detail

@@ -1,0 +1,109 @@
+// The traversal behind every bottom-up algorithm: no recursion, and each distinct vertex once.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <reflir/impl/structure/children.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
+#include <span>
+#include <utility>
+
+namespace reflir::detail {
+
+/// Computes a Value for each vertex from those of its children. The policy has:
+///
+///     bool Enter(const Object* node, Value& value, ChildList& children);
+///     void Leave(const Object* node, Value& value, std::span<Value> results);
+///
+/// Enter adds the children to visit, and returns false if `value` is already final. Leave gets a result for each
+/// of them. The memo lasts as long as the Fold does, so the roots must too. Only RememberAll allows a second Run.
+template <class Value>
+class Fold {
+ public:
+  /// Memoise nodes with one owner too. Needed when one root may lie under another.
+  void RememberAll() { remember_all_ = true; }
+
+  /// Ends the current Run as soon as the policy returns.
+  void Stop() { stopped_ = true; }
+
+  template <class Policy>
+  Value Run(const Object* root, Policy& policy) {
+    frames_.PopTo(0);
+    results_.PopTo(0);
+    Stack<const Object*>& children = children_.nodes;
+    children.PopTo(0);
+    children.Push(root);
+    // The open node's children are the last `count` in the list, and it has yet to deal with the last `left`.
+    std::size_t count = 1;
+    std::size_t left = 1;
+    while (!stopped_) {
+      if (left != 0) {
+        const Object* node = *(children.end() - left--);
+        PrefetchAfter(node);
+        const std::uint32_t unmet = remember_all_ ? UINT32_MAX : Lifetime::Count(*node) - 1;
+        if (unmet != 0 && Recall(node)) continue;
+        const std::size_t before = children.size();
+        Value value{};
+        if (policy.Enter(node, value, children_)) {
+          if (children.size() != before) {
+            results_.Push(std::move(value));
+            frames_.Push({node, count, left, unmet});
+            count = left = children.size() - before;
+            continue;
+          }
+          if (!stopped_) policy.Leave(node, value, std::span<Value>());
+        }
+        if (unmet != 0) Remember(node, value, unmet);
+        results_.Push(std::move(value));
+      } else if (frames_.empty()) {
+        return results_.Pop();
+      } else {
+        const Frame& frame = frames_.back();  // A copy would be read in wide loads, which stall on the stores.
+        Value* results = results_.end() - count;
+        policy.Leave(frame.node, results[-1], std::span<Value>(results, count));
+        if (frame.unmet != 0) Remember(frame.node, results[-1], frame.unmet);
+        results_.Drop(count);
+        children.Drop(count);
+        count = frame.count;
+        left = frame.left;
+        frames_.Drop(1);
+      }
+    }
+    return {};
+  }
+
+ private:
+  /// An open node, and where its parent was.
+  struct Frame {
+    const Object* node;
+    std::size_t count;
+    std::size_t left;
+    std::uint32_t unmet;
+  };
+
+  struct Memo {
+    Value value{};
+    std::uint32_t unmet = 0;  ///< The node's owners that have not led to it yet.
+  };
+
+  void Remember(const Object* node, const Value& value, std::uint32_t unmet) { memo_[node] = {value, unmet}; }
+
+  /// Each edge holds a count, so a node cannot come up again once all its owners have led to it. Forgetting it then
+  /// keeps the memo in the cache. The edges out of a temporary are not counted in advance, so they put a stop to that.
+  bool Recall(const Object* node) {
+    Memo* known = memo_.Find(node);
+    if (known == nullptr) return false;
+    const bool last = !remember_all_ && children_.temporaries.empty() && --known->unmet == 0;
+    results_.Push(last ? memo_.Take(known).value : known->value);
+    return true;
+  }
+
+  Stack<Frame> frames_;
+  ChildList children_;
+  Stack<Value> results_;
+  PointerMap<Memo> memo_;
+  bool remember_all_ = false;
+  bool stopped_ = false;
+};
+
+}  // namespace reflir::detail

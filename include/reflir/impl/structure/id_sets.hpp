@@ -1,0 +1,92 @@
+// Immutable sets of small numbers that share their parts, so that each node of a graph can have one.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <reflir/core/error.hpp>
+#include <reflir/impl/structure/stack.hpp>
+#include <utility>
+
+namespace reflir::detail {
+
+/// A set is a binary trie with 64 numbers in each leaf, and is named by its root; 0 is the empty set. An operation
+/// stops where its operands share a part, so its time depends on how they differ and not on their sizes.
+class IdSets {
+ public:
+  using Set = std::uint32_t;
+
+  IdSets() { parts_.Push({}); }
+
+  Set Single(std::uint32_t id) {
+    Set set = Add({std::uint64_t{1} << id % 64, 0});
+    for (std::uint32_t rest = id / 64; rest != 0; rest &= rest - 1) set = Branch(std::countr_zero(rest) + 1, 0, set);
+    return set;
+  }
+
+  Set Union(Set a, Set b) { return Combine(kUnion, a, b); }
+  Set Common(Set a, Set b) { return Combine(kCommon, a, b); }
+  Set Without(Set a, Set b) { return Combine(kWithout, a, b); }
+
+  /// Calls `test(id)` in rising order until it returns false.
+  template <class Test>
+  bool All(Set set, const Test& test, std::uint32_t first = 0) const {  // NOLINT(modernize-use-nodiscard)
+    const Part part = parts_[set];
+    if (part.height != 0) {
+      const auto [low, high] = Halves(set, part.height);
+      return All(low, test, first) && All(high, test, first + (std::uint32_t{32} << part.height));
+    }
+    for (std::uint64_t bits = part.bits; bits != 0; bits &= bits - 1) {
+      if (!test(first + static_cast<std::uint32_t>(std::countr_zero(bits)))) return false;
+    }
+    return true;
+  }
+
+ private:
+  enum Operation : std::uint8_t { kUnion, kCommon, kWithout };
+
+  /// It covers the first `64 << height` numbers of its place. A branch has its two halves in `bits`, and the high one
+  /// is never empty.
+  struct Part {
+    std::uint64_t bits = 0;
+    std::uint32_t height = 0;
+  };
+
+  Set Add(Part part) {
+    if (parts_.size() == UINT32_MAX) throw ValueError("the graph has too many variables or effects");
+    parts_.Push(part);
+    return static_cast<Set>(parts_.size() - 1);
+  }
+
+  Set Branch(std::uint32_t height, Set low, Set high) {
+    return high == 0 ? low : Add({std::uint64_t{high} << 32 | low, height});
+  }
+
+  [[nodiscard]] std::pair<Set, Set> Halves(Set set, std::uint32_t height) const {
+    const Part& part = parts_[set];
+    if (part.height < height) return {set, 0};
+    return {static_cast<Set>(part.bits), static_cast<Set>(part.bits >> 32)};
+  }
+
+  Set Combine(Operation operation, Set a, Set b) {
+    if (a == b) return operation == kWithout ? 0 : a;
+    if (a == 0 || b == 0) return operation == kUnion ? a | b : (operation == kWithout ? a : 0);
+    const std::uint32_t height = std::max(parts_[a].height, parts_[b].height);
+    if (height == 0) {
+      const std::uint64_t x = parts_[a].bits;
+      const std::uint64_t y = parts_[b].bits;
+      const std::uint64_t bits = operation == kUnion ? x | y : x & (operation == kCommon ? y : ~y);
+      if (bits == x || bits == y) return bits == x ? a : b;
+      return bits == 0 ? 0 : Add({bits, 0});
+    }
+    const std::pair<Set, Set> x = Halves(a, height);
+    const std::pair<Set, Set> y = Halves(b, height);
+    const std::pair<Set, Set> both{Combine(operation, x.first, y.first), Combine(operation, x.second, y.second)};
+    if (both == x || both == y) return both == x ? a : b;
+    return Branch(height, both.first, both.second);
+  }
+
+  Stack<Part> parts_;
+};
+
+}  // namespace reflir::detail

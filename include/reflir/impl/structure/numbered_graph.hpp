@@ -1,0 +1,68 @@
+// The vertices that a root reaches, numbered depth first, with the edges that lead to each.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <reflir/impl/structure/adjacency.hpp>
+#include <reflir/impl/structure/children.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail {
+
+template <class = void>
+class NumberedGraph {
+ public:
+  static constexpr std::uint32_t kAbsent = UINT32_MAX;
+
+  /// Each after the one from which it was first reached. The root is 0.
+  std::vector<ObjectRef> vertices;
+  /// The first of each list is that one, except for the root.
+  Adjacency predecessors;
+
+  /// `successors(vertex, add)` calls `add(ObjectRef)` for each of them. They may form cycles.
+  template <class Successors>
+  NumberedGraph(const ObjectRef& root, Successors successors) {
+    if (!root.defined()) ThrowNull("root");
+    std::vector<std::pair<std::uint32_t, std::uint32_t>> edges;
+    for (std::vector<std::pair<ObjectRef, std::uint32_t>> pending{{root, kAbsent}}; !pending.empty();) {
+      auto [vertex, from] = std::move(pending.back());
+      pending.pop_back();
+      const auto next = static_cast<std::uint32_t>(vertices.size());
+      std::uint32_t& known = numbers_[vertex.get()];
+      if (from != kAbsent) edges.emplace_back(known != 0 ? known - 1 : next, from);
+      if (known != 0) continue;
+      known = next + 1;
+      const auto first = static_cast<std::ptrdiff_t>(pending.size());
+      successors(vertices.emplace_back(std::move(vertex)),
+                 [&](ObjectRef to) { pending.emplace_back(std::move(to), next); });
+      std::reverse(pending.begin() + first, pending.end());
+    }
+    predecessors = Adjacency(vertices.size(), [&](auto add) {
+      for (const auto& [to, from] : edges) add(to, from);
+    });
+  }
+
+  /// With the edges of fields. Arrays and maps are vertices too.
+  explicit NumberedGraph(const ObjectRef& root)
+      : NumberedGraph(root, [](const ObjectRef& vertex, auto add) {
+          ChildList children;
+          children.AddChildrenOf(vertex.get());
+          for (const Object* child : children.nodes) add(Share(child));
+        }) {}
+
+  [[nodiscard]] std::uint32_t Find(const ObjectRef& vertex) const {
+    const std::uint32_t* known = vertex.defined() ? numbers_.Find(vertex.get()) : nullptr;
+    return known != nullptr ? *known - 1 : kAbsent;
+  }
+
+  /// Whether users see it.
+  [[nodiscard]] bool Shows(std::uint32_t number) const { return number == 0 || !IsContainer(vertices[number].get()); }
+
+ private:
+  mutable PointerMap<std::uint32_t> numbers_;  ///< Plus one.
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,152 @@
+// The memo of the graph algorithms: an open-addressing map.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <reflir/impl/node/hash.hpp>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail {
+
+struct PointerPair {
+  const void* first = nullptr;
+  const void* second = nullptr;
+  bool operator==(const PointerPair&) const = default;
+};
+
+/// A null key marks an empty slot. Adding an entry invalidates pointers to the others.
+template <class Value, class Key = const void*>
+class PointerMap {
+ public:
+  [[nodiscard]] Value* Find(Key key) {
+    if (count_ == 0) return nullptr;
+    Slot& slot = SlotOf<false>(key);
+    return slot.key == key ? &slot.value : nullptr;
+  }
+
+  Value& operator[](Key key) {
+    if (2 * used_ >= slots_.size()) Rehash();
+    Slot& slot = SlotOf<true>(key);
+    if (slot.key != key) {
+      slot.key = key;
+      ++count_;
+      ++used_;
+    }
+    return slot.value;
+  }
+
+  /// Removes the entry whose value Find has just given.
+  Value Take(Value* value) {
+    const std::size_t position =
+        (reinterpret_cast<char*>(value) - reinterpret_cast<char*>(slots_.data())) / sizeof(Slot);
+    const bool passed = (passed_[position / 64] >> position % 64 & 1) != 0;
+    slots_[position].key = passed ? Erased() : Key{};
+    used_ -= passed ? 0 : 1;
+    --count_;
+    return std::exchange(*value, {});
+  }
+
+ private:
+  struct Slot {
+    Key key{};
+    Value value{};
+  };
+
+  /// No object has this address.
+  static Key Erased() { return Key{reinterpret_cast<const void*>(1)}; }  // NOLINT(performance-no-int-to-ptr)
+
+  /// Nodes that were made together are usually visited together, so addresses within one 4 KB page keep their
+  /// order, and only the page is scattered.
+  static std::size_t Position(const void* key) {
+    const auto address = reinterpret_cast<std::uintptr_t>(key);
+    return HashMix(0, address >> 12) + (address >> 4 & 0xFF);
+  }
+  static std::size_t Position(PointerPair key) {
+    return Position(key.first) + HashMix(1, reinterpret_cast<std::uintptr_t>(key.second) >> 8);
+  }
+
+  template <bool kToAdd>
+  Slot& SlotOf(Key key) {
+    const std::size_t mask = slots_.size() - 1;
+    // Growing steps leave a crowded stretch quickly, and reach every slot of a power-of-two table.
+    std::size_t position = Position(key) & mask;
+    for (std::size_t step = 1; slots_[position].key != key && slots_[position].key != Key{}; ++step) {
+      if constexpr (kToAdd) passed_[position / 64] |= std::uint64_t{1} << position % 64;
+      position = (position + step) & mask;
+    }
+    return slots_[position];
+  }
+
+  /// Clears out erased slots, and doubles the table unless they were most of it.
+  REFLIR_NOINLINE void Rehash() {
+    const std::size_t size = slots_.empty() ? 16 : (4 * count_ < used_ ? 1 : 2) * slots_.size();
+    std::vector<std::uint64_t> passed((size + 63) / 64);
+    std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(size));
+    passed_.swap(passed);
+    for (Slot& slot : old) {
+      if (slot.key != Key{} && slot.key != Erased()) SlotOf<true>(slot.key) = std::move(slot);
+    }
+    used_ = count_;
+  }
+
+  std::vector<Slot> slots_;
+  std::vector<std::uint64_t> passed_;  ///< A bit for each slot that some key lies beyond, and so cannot become empty.
+  std::size_t count_ = 0;
+  std::size_t used_ = 0;  ///< Erased slots too.
+};
+
+/// A few bits for each object, in a table with that many for every 16 bytes that the objects span. They start as 0.
+template <unsigned kBits>
+class AddressBits {
+ public:
+  [[nodiscard]] REFLIR_INLINE unsigned Get(const void* object) {
+    const std::uint64_t* word = words_.Find(KeyOf(object));
+    return word != nullptr ? *word >> ShiftOf(object) & kMask : 0;
+  }
+
+  /// Stores `change(before)`, and returns what was there before.
+  template <class Change>
+  REFLIR_INLINE unsigned Update(const void* object, Change change) {
+    std::uint64_t& word = words_[KeyOf(object)];
+    const unsigned before = word >> ShiftOf(object) & kMask;
+    word ^= std::uint64_t{before ^ change(before)} << ShiftOf(object);
+    return before;
+  }
+
+  /// It never allocates.
+  void Clear(const void* object) {
+    if (std::uint64_t* word = words_.Find(KeyOf(object))) *word &= ~(std::uint64_t{kMask} << ShiftOf(object));
+  }
+
+ private:
+  static constexpr unsigned kMask = (1U << kBits) - 1;
+  static constexpr std::uintptr_t kPerWord = 64 / kBits;
+
+  /// It is shifted back so that PointerMap keeps neighbours together.
+  static const void* KeyOf(const void* object) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<const void*>((reinterpret_cast<std::uintptr_t>(object) >> 4) / kPerWord << 4);
+  }
+  static unsigned ShiftOf(const void* object) {
+    return static_cast<unsigned>((reinterpret_cast<std::uintptr_t>(object) >> 4) % kPerWord * kBits);
+  }
+
+  PointerMap<std::uint64_t> words_;
+};
+
+/// A set of objects.
+template <class = void>
+class AddressSet {
+ public:
+  /// False if it was there already.
+  bool Add(const void* object) {
+    return bits_.Update(object, [](unsigned /*before*/) { return 1U; }) == 0;
+  }
+  [[nodiscard]] bool Contains(const void* object) { return bits_.Get(object) != 0; }
+
+ private:
+  AddressBits<1> bits_;
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,162 @@
+// Copying one vertex with some of its children replaced.
+#pragma once
+
+#include <algorithm>
+#include <reflir/impl/node/stated.hpp>
+#include <reflir/impl/structure/children.hpp>
+#include <reflir/impl/structure/features.hpp>
+#include <reflir/reflect/register.hpp>
+#include <span>
+#include <utility>
+
+namespace reflir::detail {
+
+/// What became of a vertex. An unchanged one is not counted again, so `node` is then null.
+struct Outcome {
+  ObjectRef node;
+  bool changed = false;
+
+  void Set(const Object* original, ObjectRef result) {
+    changed = result.get() != original;
+    node = changed ? std::move(result) : nullptr;
+  }
+  [[nodiscard]] ObjectRef Or(const Object* original) const { return changed ? node : Share(original); }
+};
+
+REFLIR_INLINE inline bool AnyChanged(std::span<const Outcome> outcomes) {
+  bool changed = false;
+  for (const Outcome& outcome : outcomes) changed |= outcome.changed;
+  return changed;
+}
+
+/// Takes one outcome for each child, in the order of ChildList, and moves from them.
+template <class = void>
+class Rebuilder {
+ public:
+  explicit Rebuilder(std::span<Outcome> outcomes) : next_(outcomes.data()) {}
+
+  REFLIR_INLINE ObjectRef Copy(const Object* node) {
+    if (IsContainer(node)) return BuiltinOf(node) == Builtin::kMap ? CopyMap(node) : CopyArray(node);
+    Object* copy = Lifetime::NewCopy(*node);
+    ObjectRef owner(Adopt{}, copy);
+    for (const FieldInfo& field : FieldsOf(node->GetTypeInfo()).links()) {
+      if (field.shortcut == Shortcut::kRef) {
+        if (RefAt(field, copy) == nullptr) continue;
+        if (!next_->changed || MoveIfItFits(*next_, *field.type, field.In(copy))) {
+          ++next_;
+          continue;
+        }
+      } else if (field.type->kind == FieldKind::kArray && RefAt(field, copy) == nullptr) {
+        continue;
+      }
+      UpdateField(field, copy);
+    }
+    return Has(node, kCarriesOver) ? NoteCopied(Created(std::move(owner))) : Created(std::move(owner));
+  }
+
+  void Edge(const FieldType& type, const void* field, const Object* child) {
+    Outcome& outcome = *next_++;
+    void* target = const_cast<void*>(field);
+    if (!outcome.changed || (type.kind == FieldKind::kRef && MoveIfItFits(outcome, type, target))) return;
+    if (!may_be_null_) CheckNothingErased(type, child, outcome.node.get());
+    if (type.kind == FieldKind::kVariant && (outcome.node.defined() || may_be_null_) &&
+        type.parts[type.open(field).count]->holds(outcome.node)) {
+      *static_cast<ObjectRef*>(const_cast<void*>(type.open(field).data)) = std::move(outcome.node);
+    } else {
+      type.set(target, std::move(outcome.node));
+      if (type.kind == FieldKind::kVariant && !may_be_null_) {
+        const FieldType::Contents held = type.open(field);
+        const FieldType& part = *type.parts[held.count];
+        if (part.kind == FieldKind::kRef) CheckNothingErased(part, child, ChildAt(part, held.data));
+      }
+    }
+  }
+
+  void Custom(const FieldType& type, const void* field) {
+    const Owned encoded = type.encode(field);
+    const Outcome* first = next_;
+    ForEachEdge(*type.parts[0], encoded.get(), *this);
+    if (AnyChanged({first, static_cast<const Outcome*>(next_)})) type.decode(const_cast<void*>(field), encoded.get());
+  }
+
+  template <class Items>
+  static void List(const Items& items) {
+    items();
+  }
+
+  void Struct(const FieldTable& table, const void* origin) {
+    for (const FieldInfo& member : table.links()) Member(member, origin);
+  }
+
+ private:
+  void Member(const FieldInfo& field, const void* origin) {
+    const bool outer = std::exchange(may_be_null_, field.options.optional || field.options.ignored);
+    ForEachEdge(*field.type, field.In(origin), *this);
+    may_be_null_ = outer;
+  }
+
+  /// Throws if `before`, or an item in it, has become a null that Diagnose would report.
+  static void CheckNothingErased(const FieldType& type, const Object* before, const Object* after) {
+    if (before == nullptr || before == after) return;
+    if (after == nullptr && type.kind == FieldKind::kRef) {
+      throw TypeError("a ", before->GetTypeKey(), " was replaced by null, but its place is not optional; ",
+                      "return the node itself to keep it");
+    }
+    if (after == nullptr || BuiltinOf(after) != BuiltinOf(before)) return;
+    if (type.kind == FieldKind::kArray) {
+      for (std::size_t i = 0; i < std::min(ItemsOf(before).size(), ItemsOf(after).size()); ++i) {
+        CheckNothingErased(*type.parts[0], ChildOf(ItemsOf(before)[i]), ItemsOf(after)[i].object());
+      }
+    } else if (type.kind == FieldKind::kMap) {
+      for (std::size_t i = 0; i < std::min(EntriesOf(before).size(), EntriesOf(after).size()); ++i) {
+        CheckNothingErased(*type.parts[0], ChildOf(EntriesOf(before)[i].key), EntriesOf(after)[i].key.object());
+        CheckNothingErased(*type.parts[1], ChildOf(EntriesOf(before)[i].value), EntriesOf(after)[i].value.object());
+      }
+    }
+  }
+
+  REFLIR_INLINE static bool MoveIfItFits(Outcome& outcome, const FieldType& type, void* field) {
+    if (!outcome.node || !outcome.node->GetTypeInfo().IsSubtypeOf(*type.node_type)) return false;
+    *static_cast<ObjectRef*>(field) = std::move(outcome.node);
+    return true;
+  }
+
+  REFLIR_NOINLINE void UpdateField(const FieldInfo& field, Object* copy) {
+    try {
+      Member(field, copy);
+    } catch (Error& error) {
+      error.AddContext("rewriting ", copy->GetTypeKey(), '.', field.name);
+      throw;
+    }
+  }
+
+  ObjectRef CopyArray(const Object* node) {
+    Object* copy = Lifetime::NewCopy(*node);
+    for (Any& item : static_cast<ArrayNode*>(copy)->items) Update(item);
+    return {Adopt{}, copy};
+  }
+
+  void Update(Any& value) {
+    if (ChildOf(value) == nullptr) return;
+    Outcome& outcome = *next_++;
+    if (outcome.changed) value = std::move(outcome.node);
+  }
+
+  ObjectRef CopyMap(const Object* node) {
+    Ref<MapNode> copy = Make<MapNode>();
+    MapNode* map = copy.CopyOnWrite();
+    for (MapNode::Entry entry : EntriesOf(node)) {
+      Update(entry.key);
+      Update(entry.value);
+      if (!map->Set(entry.key, std::move(entry.value))) {
+        throw ValueError("rewriting turned two keys of a Map into the same ", Brief(entry.key));
+      }
+    }
+    return copy;
+  }
+
+  Outcome* next_;
+  bool may_be_null_ = true;  ///< False in a field that is not optional.
+};
+
+}  // namespace reflir::detail

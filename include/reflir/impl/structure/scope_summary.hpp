@@ -1,0 +1,202 @@
+// The free and bound variables of every subterm, each worked out once from those of its children.
+//
+// A ScopedWalk answers for one root, in time linear in its size. A rewriter asks about many roots that lie inside each
+// other, so this follows the same plans with a set of variables in place of each scope.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <reflir/impl/structure/features.hpp>
+#include <reflir/impl/structure/id_sets.hpp>
+#include <reflir/impl/structure/scoped_walk.hpp>
+#include <reflir/impl/structure/vertex_memo.hpp>
+#include <vector>
+
+namespace reflir::detail {
+
+struct ScopeSummary {
+  using Set = IdSets::Set;
+
+  Set free = 0;
+  Set bound = 0;        ///< Anywhere in the term.
+  Set bound_twice = 0;  ///< On two paths from its root, also if both lead to one shared binder.
+  Set handed_up = 0;    ///< Bound in the scope around the term.
+  Set hoisted = 0;      ///< Those of them that reach throughout that scope.
+  /// One list of parameters, or of labels, has a variable twice.
+  bool has_repeat = false;
+};
+
+template <class = void>
+class ScopeSummaries {
+  using Set = IdSets::Set;
+  using enum ScopeOp;
+
+ public:
+  explicit ScopeSummaries(const KeepAlive& keep) : memo_(keep) {}
+
+  IdSets sets;
+
+  /// For a term of the graph.
+  ScopeSummary Of(const Object* root) {
+    if (!HasOuterDefinitions(root)) return Compute(root, kUse);
+    const ScopeSummary early = Compute(root, kHoist);
+    ScopeSummary whole = Compute(root, kJoin);
+    whole.free = sets.Without(whole.free, early.handed_up);
+    whole.handed_up = sets.Union(whole.handed_up, early.handed_up);
+    whole.hoisted = early.handed_up;
+    Add(early, 0, whole);
+    return whole;
+  }
+
+  /// For a rule's result, which must live until DropProvisional. `rebound` gets what its new vertices bind.
+  ScopeSummary OfResult(const Object* root, Set& rebound) {
+    memo_.is_provisional = true;
+    newly_bound_ = 0;
+    const ScopeSummary summary = Of(root);
+    rebound = newly_bound_;
+    return summary;
+  }
+
+  void DropProvisional() {
+    memo_.DropProvisional();
+    planner_.edges.temporaries.PopTo(0);
+  }
+  void Forget(const Object* node) { memo_.Forget(node); }
+
+  [[nodiscard]] const ObjectRef& VariableOf(std::uint32_t id) const { return variables_[id]; }
+
+ private:
+  struct Step {
+    ScopeStep step;
+    const Object* edge;
+  };
+  /// The steps that an open vertex has left are the last in steps_, in reverse.
+  struct Frame {
+    const Object* node;
+    ScopeOp role;
+    std::size_t first_step;
+    ScopeSummary summary;
+  };
+  struct Scope {
+    Set visible;  ///< With those of the scopes around it, up to the open vertex.
+    Set own;
+    Set handed_up;
+  };
+
+  ScopeSummary Compute(const Object* root, ScopeOp role) {
+    ScopeSummary known;
+    if (Recall(root, role, known)) return known;
+    for (Enter(root, role);;) {
+      if (steps_.size() == frames_.back().first_step) {
+        known = Leave();
+        if (frames_.empty()) return known;
+        Take(known, steps_.Pop().step.op);
+      } else if (const Step next = steps_.back(); !IsRole(next.step.op)) {
+        Apply(steps_.Pop().step);
+      } else if (Recall(next.edge, next.step.op, known)) {
+        Take(known, steps_.Pop().step.op);
+      } else {
+        Enter(next.edge, next.step.op);
+      }
+    }
+  }
+
+  bool Recall(const Object* node, ScopeOp role, ScopeSummary& summary) {
+    const TypeInfo& type = node->GetTypeInfo();
+    summary = {};
+    if (type.kind == NodeKind::kVariable) {
+      if (role != kDefine && role != kDefineEarly) return summary.free = IsHoist(role) ? 0 : SetOf(node), true;
+    } else if (Has(node, kIsLeaf)) {
+      return true;
+    }
+    const ScopeSummary* known = memo_.Find(node, static_cast<std::size_t>(role));
+    return known != nullptr && (summary = *known, true);
+  }
+
+  void Enter(const Object* node, ScopeOp role) {
+    frames_.Push({node, role, steps_.size(), {}});
+    scopes_.Push({0, 0, 0});
+    const bool is_outlined = Outliner<>(planner_, false).Run(node);
+    const Stack<const Object*>& edges = planner_.edges.nodes;
+    if (node->GetTypeInfo().kind == NodeKind::kVariable) role = kUse;
+    if (!is_outlined || edges.empty()) {
+      for (std::size_t i = edges.size(); i-- > 0;) steps_.Push({{role, false, 0}, edges[i]});
+      return;
+    }
+    const Stack<ScopeStep>& plan = planner_.Plan(role);
+    for (std::size_t i = plan.size(); i-- > 0;) {
+      steps_.Push({plan[i], IsRole(plan[i].op) ? edges[plan[i].index] : nullptr});
+    }
+  }
+
+  ScopeSummary Leave() {
+    Frame frame = frames_.Pop();
+    frame.summary.handed_up = scopes_.Pop().own;
+    if (frame.node->GetTypeInfo().kind == NodeKind::kVariable) {
+      frame.summary.handed_up = SetOf(frame.node);
+      frame.summary.bound = sets.Union(frame.summary.bound, frame.summary.handed_up);
+    }
+    memo_.Store(frame.node, static_cast<std::size_t>(frame.role), frame.summary);
+    return frame.summary;
+  }
+
+  /// Adds an edge to the open vertex.
+  void Take(const ScopeSummary& edge, ScopeOp role) {
+    ScopeSummary& summary = frames_.back().summary;
+    Add(edge, scopes_.back().visible, summary);
+    if (edge.handed_up == 0) return;
+    const bool joins = role == kJoin || role == kJoinHoisted;
+    if (!joins && sets.Common(scopes_.back().own, edge.handed_up) != 0) summary.has_repeat = true;
+    if (memo_.is_provisional) newly_bound_ = sets.Union(newly_bound_, edge.handed_up);
+    Bind(edge.handed_up, joins);
+  }
+
+  void Add(const ScopeSummary& part, Set visible, ScopeSummary& whole) {
+    whole.free = sets.Union(whole.free, sets.Without(part.free, visible));
+    const Set twice = sets.Union(part.bound_twice, sets.Common(whole.bound, part.bound));
+    whole.bound_twice = sets.Union(whole.bound_twice, twice);
+    whole.bound = sets.Union(whole.bound, part.bound);
+    whole.has_repeat = whole.has_repeat || part.has_repeat;
+  }
+
+  void Bind(Set variables, bool hands_up) {
+    Scope& scope = scopes_.back();
+    scope.visible = sets.Union(scope.visible, variables);
+    scope.own = sets.Union(scope.own, variables);
+    if (hands_up) scope.handed_up = sets.Union(scope.handed_up, variables);
+  }
+
+  /// What Scopes::Apply does.
+  void Apply(ScopeStep step) {
+    switch (step.op) {
+      case kOpen: scopes_.Push({scopes_.back().visible, 0, 0}); return;
+      case kClose: return Bind(scopes_.Pop().handed_up, true);
+      case kCloseList: return scopes_.Drop(1);
+      case kStash: stashes_.Push(scopes_.Pop().own); return;
+      case kDrop: return stashes_.Drop(step.index);
+      default: return Bind(stashes_[stashes_.size() - 1 - step.index], step.op == kHandUp);
+    }
+  }
+
+  /// Variables are numbered as they are met, so those of one subterm tend to lie together.
+  Set SetOf(const Object* variable) {
+    Set& set = singles_[variable];
+    if (set == 0) {
+      set = sets.Single(static_cast<std::uint32_t>(variables_.size()));
+      variables_.push_back(Share(variable));
+    }
+    return set;
+  }
+
+  VertexMemo<ScopeSummary, static_cast<std::size_t>(kOpen)> memo_;
+  PointerMap<Set> singles_;
+  std::vector<ObjectRef> variables_;
+  Set newly_bound_ = 0;
+  ScopePlanner<> planner_;
+  Stack<Frame> frames_;
+  Stack<Step> steps_;
+  Stack<Scope> scopes_;
+  Stack<Set> stashes_;
+};
+
+}  // namespace reflir::detail

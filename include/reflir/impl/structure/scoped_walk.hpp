@@ -1,0 +1,251 @@
+// A bottom-up traversal that resolves each variable to its definition.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <reflir/impl/structure/scopes.hpp>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail {
+
+/// Lists a vertex's edges for a ScopePlanner, in the order of ChildList.
+template <class Late = void>
+class Outliner {
+ public:
+  /// `compared` takes a vertex as equality does: without ignored fields, and through a StructuralKey.
+  Outliner(ScopePlanner<Late>& planner, bool compared) : planner_(&planner), compared_(compared) {}
+
+  /// False for a vertex without an order of its own to plan, whose edges all take its role.
+  bool Run(const Object* node) {
+    planner_->Clear();
+    ChildList& edges = planner_->edges;
+    const TypeInfo& type = node->GetTypeInfo();
+    if (compared_ && type.structural_key != nullptr) {
+      edges.Add(ChildOf(KeepIn(edges.temporaries, type.structural_key(*node))));
+    } else if (type.builtin == Builtin::kArray) {
+      List([&] { edges.AddItemsOf(node); });
+      return true;
+    } else if (type.builtin != Builtin::kNone) {
+      edges.AddItemsOf(node);
+    } else if (type.kind != NodeKind::kSingleton) {
+      Struct(FieldsOf(type), node);
+      return true;
+    }
+    return false;
+  }
+
+  void Edge(const FieldType& /*type*/, const void* /*field*/, const Object* child) { planner_->edges.Add(child); }
+  void Custom(const FieldType& type, const void* field) {
+    ForEachEdge(*type.parts[0], planner_->edges.temporaries.Push(type.encode(field)).get(), *this);
+  }
+  template <class Items>
+  void List(Items items) {
+    Part(nullptr, nullptr, items);
+  }
+  void Struct(const FieldTable& table, const void* origin) {
+    Part(&table, nullptr, [&] {
+      for (const FieldInfo& field : compared_ ? table.compared() : table.stored()) {
+        if (!field.type->may_hold_nodes && !field.options.definition) continue;
+        Part(nullptr, &field, [&] {
+          if (field.shortcut == Shortcut::kRef) return planner_->edges.Add(RefAt(field, origin));
+          ForEachEdge(*field.type, field.In(origin), *this);
+        });
+      }
+    });
+  }
+
+ private:
+  template <class Contents>
+  void Part(const FieldTable* record, const FieldInfo* field, Contents contents) {
+    const std::size_t part = planner_->Begin(planner_->edges.nodes.size(), record, field);
+    contents();
+    planner_->End(part, planner_->edges.nodes.size());
+  }
+
+  ScopePlanner<Late>* planner_;
+  bool compared_;
+};
+
+/// Computes a Value for each vertex from those of its edges, like Fold, except that a shared vertex is visited again
+/// where its variables mean something else. The policy has:
+///
+///     static constexpr bool kCompared;                       // See Outliner.
+///     Place Enter(const Object* node, const Place* parent);  // What it wants to know about an open vertex.
+///     Value Leave(const Object* node, const Place& place, std::span<Value> edges, ScopeOp role);
+///     Value Free(const Object* variable, const Place* parent);
+///     Value Define(const Object* variable, const Place& place, std::span<Value> edges, const Place* owner,
+///                  const Value* hidden);
+///     void Repeat(const Object* variable, const Place* parent);  // One scope defines it twice.
+///
+/// Each bound occurrence has the value that Define gave. `owner` is the vertex in which the binding ends, and is null
+/// if the root hands it up. `hidden` is the value of the binding that this one shadows, if there is one. Only a
+/// definition leads into a variable's own fields.
+template <class Policy>
+class ScopedWalk {
+  using Value = typename Policy::Value;
+  using Place = typename Policy::Place;
+  using enum ScopeOp;
+
+ public:
+  explicit ScopedWalk(Policy& policy) : policy_(&policy) {}
+
+  /// Once only.
+  Value Run(const Object* root) {
+    results_.Push({});
+    if (HasOuterDefinitions(root)) {
+      scopes_.Apply(kOpen);
+      tasks_.Push({{kJoin, true, 0}, root});
+      tasks_.Push({{kHoist, true, 0}, root});
+    } else {
+      tasks_.Push({{kUse, false, 0}, root});
+    }
+    while (!tasks_.empty()) {
+      const Task task = tasks_.Pop();
+      if (!IsRole(task.step.op)) {
+        scopes_.Apply(task.step.op, task.step.index);
+      } else if (task.node != nullptr) {
+        Enter(task.node, task.step);
+      } else {
+        Leave(frames_.back());
+        frames_.Drop(1);
+      }
+    }
+    return results_.Pop();
+  }
+
+  /// For the policy to ask: whether the variable is in scope where the walk is.
+  [[nodiscard]] bool Sees(const Object* variable) { return scopes_.Peek(variable) != nullptr; }
+
+  /// They own the vertices that FieldTraits and StructuralKey made up.
+  Temporaries& temporaries() { return planner_.edges.temporaries; }
+
+ private:
+  /// A role without a node leaves the open vertex.
+  struct Task {
+    ScopeStep step;
+    const Object* node;
+  };
+  struct Frame {
+    const Object* node;
+    Place place;
+    Proof begun;
+    std::uint32_t first;  ///< Its edges' values, in results_.
+    std::uint32_t slot;   ///< Its own.
+    std::uint32_t owner;  ///< Of what it defines or hands up: a position in frames_, plus one.
+    ScopeOp role;
+    bool shared;
+  };
+  struct Memo {
+    Value value{};
+    Proof proof{};
+    std::uint8_t visits = 0;
+  };
+
+  const Place* PlaceOf(std::size_t frame) const { return frame != 0 ? &frames_[frame - 1].place : nullptr; }
+  PointerMap<Memo>& MemosFor(ScopeOp role) { return memos_[static_cast<std::size_t>(role)]; }
+
+  void Enter(const Object* node, ScopeStep step) {
+    const std::uint32_t slot = (frames_.empty() ? 0 : frames_.back().first) + step.index;
+    const Place* parent = PlaceOf(frames_.size());
+    const bool is_variable = node->GetTypeInfo().kind == NodeKind::kVariable;
+    if (is_variable && !Defines(node, step.op, parent)) {
+      const auto* definition = scopes_.Use(node, 0, step.op == kDefined);
+      results_[slot] = definition != nullptr ? meanings_[definition->meaning] : policy_->Free(node, parent);
+      return;
+    }
+    const bool shared = !is_variable && IsShared(node);
+    // What defines something is visited twice, so that the policy sees when one node stands twice in a scope.
+    if (const Memo* memo = shared ? MemosFor(step.op).Find(node) : nullptr) {
+      if ((step.op == kUse || memo->visits > 1) && scopes_.Reuse(memo->proof, step.op)) {
+        results_[slot] = memo->value;
+        return;
+      }
+    }
+
+    const auto depth = static_cast<std::uint32_t>(frames_.size());
+    const std::uint32_t owner = step.outward && depth != 0 ? frames_.back().owner : depth;
+    Place place = policy_->Enter(node, parent);
+    frames_.Push({node, std::move(place), shared ? scopes_.BeginProof() : Proof{},
+                  static_cast<std::uint32_t>(results_.size()), slot, owner, step.op, shared});
+    tasks_.Push({{kUse, false, 0}, nullptr});
+    const bool outlined = Outliner<>(planner_, Policy::kCompared).Run(node);
+    const Stack<const Object*>& edges = planner_.edges.nodes;
+    if (edges.empty()) return;
+    if (results_.size() + edges.size() > UINT32_MAX) throw ValueError("the graph has too many edges");
+    const ScopeOp role = is_variable ? kUse : step.op;
+    for (std::size_t i = edges.size(); i-- > 0;) {
+      results_.Push({});
+      if (!outlined) tasks_.Push({{role, role != kUse, static_cast<std::uint32_t>(i)}, edges[i]});
+    }
+    if (!outlined) return;
+    const Stack<ScopeStep>& plan = planner_.Plan(role);
+    for (std::size_t i = plan.size(); i-- > 0;) {
+      tasks_.Push({plan[i], IsRole(plan[i].op) ? edges[plan[i].index] : nullptr});
+    }
+  }
+
+  bool Defines(const Object* variable, ScopeOp role, const Place* parent) {
+    if (role != kDefine && role != kDefineEarly) return false;
+    if (!scopes_.BindsHere({variable})) return true;
+    policy_->Repeat(variable, parent);
+    return false;
+  }
+
+  void Leave(const Frame& frame) {
+    const std::span<Value> edges(results_.begin() + frame.first, results_.end());
+    Value value{};
+    if (frame.node->GetTypeInfo().kind == NodeKind::kVariable) {
+      value = Define(frame, edges);
+    } else if (!IsHoist(frame.role)) {
+      value = policy_->Leave(frame.node, frame.place, edges, frame.role);
+    }
+    if (frame.shared) {
+      Memo& memo = MemosFor(frame.role)[frame.node];
+      const Proof proof = scopes_.EndProof(frame.begun, frame.role);
+      const bool again = memo.visits != 0 && frame.role != kUse && scopes_.IsOpenSince(memo.proof);
+      memo = {value, proof, static_cast<std::uint8_t>(again ? 2 : 1)};
+    }
+    results_.PopTo(frame.first);
+    results_[frame.slot] = std::move(value);
+  }
+
+  Value Define(const Frame& frame, std::span<Value> edges) {
+    const auto* hidden = scopes_.Peek(frame.node);
+    const Value* before = hidden != nullptr ? &meanings_[hidden->meaning] : nullptr;
+    Value value = policy_->Define(frame.node, frame.place, edges, PlaceOf(frame.owner), before);
+    const bool same = before != nullptr && *before == value;
+    if (!same) meanings_.push_back(value);
+    const auto meaning = static_cast<std::uint32_t>(same ? hidden->meaning : meanings_.size() - 1);
+    // It has a name, since nvcc garbles these braces as the argument of a call.
+    const Scopes<1>::Definition definition{{frame.node}, meaning, frame.role == kDefineEarly};
+    scopes_.Bind(definition);
+    return value;
+  }
+
+  Policy* policy_;
+  ScopePlanner<> planner_;
+  Scopes<1> scopes_;
+  Stack<Task> tasks_;
+  Stack<Frame> frames_;
+  Stack<Value> results_;
+  std::vector<Value> meanings_;
+  std::array<PointerMap<Memo>, static_cast<std::size_t>(kOpen)> memos_;
+};
+
+/// A base for a policy that computes nothing.
+struct ScopedVisitor {
+  struct Value {
+    bool operator==(const Value&) const = default;
+  };
+  static constexpr bool kCompared = false;
+
+  static Value Leave(const auto&... /*anything*/) { return {}; }
+  static Value Define(const auto&... /*anything*/) { return {}; }
+  static void Repeat(const auto&... /*anything*/) {}
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,262 @@
+// What each variable is bound to at one place in a traversal, and which remembered results that leaves valid.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <reflir/impl/structure/pointer_map.hpp>
+#include <reflir/impl/structure/scope_plan.hpp>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail {
+
+/// What was found out about a shared vertex holds while its variables mean what they did.
+struct Proof {
+  std::uint64_t time = 0;  ///< When the visit began.
+  std::uint32_t level = 0;
+};
+
+/// Scopes are numbered by level, from 1 for the outermost; free variables are at level 0. A proof holds while the
+/// innermost scope whose variables it used is open, and none of those is bound anew. Knowing that scope exactly is
+/// what keeps a traversal linear. Here `t` is one shared node, `a * 2`:
+///
+///     fn a => (fn b => t + b) + (fn c => t) + (fn a => t)
+///
+///     Step                  Depth  What happens
+///     Open, Bind a          1
+///     Open, Bind b          2
+///     BeginProof for t      2      The clock stands at 2, one tick for each Open.
+///     Use a, EndProof       2      `a` was bound at level 1, so the proof is {time 2, level 1}.
+///     Close, Open, Bind c   2
+///     Reuse                 2      True: the scope at level 1 has been open since time 1.
+///     Close, Open, Bind a   2      Its new meaning hides one of level 1, so `floor_` is {time 5, level 1}.
+///     Reuse                 2      False: the proof is older than the floor, and reaches it. `t` is visited again.
+///     Close                 1      The floor is taken back, and the proofs of level 2 end with their scope.
+///
+/// A walk has one side. A comparison has two, and binds a variable of each together.
+template <std::size_t kSides, template <class...> class Table = PointerMap>
+class Scopes {
+ public:
+  using Variables = std::array<const Object*, kSides>;
+
+  struct Definition {
+    Variables variables;
+    std::uint32_t meaning = 0;  ///< The caller's. To bind a variable again to the same one voids no proof.
+    bool early = false;         ///< From ScopeOp::kDefineEarly.
+    bool handed_up = false;
+  };
+
+  struct Mark {
+    std::uint32_t depth;
+    std::uint32_t innermost;
+    std::size_t stashes;
+  };
+
+  [[nodiscard]] std::uint32_t depth() const { return static_cast<std::uint32_t>(scopes_.size()); }
+
+  /// For a step that is no role.
+  void Apply(ScopeOp op, std::size_t index = 0) {
+    if (op == ScopeOp::kOpen) {
+      scopes_.push_back({++clock_, floor_, bindings_.size(), std::exchange(innermost_, 0), {}});
+    } else if (op == ScopeOp::kDrop) {
+      Drop(index);
+    } else if (op == ScopeOp::kRestore || op == ScopeOp::kHandUp) {
+      Restore(index, op == ScopeOp::kHandUp);
+    } else if (op == ScopeOp::kCloseList || (op == ScopeOp::kClose && !Stash(true))) {
+      Close();
+    } else if (op == ScopeOp::kClose) {
+      Close();
+      Restore(0, true);
+      Drop(1);
+    } else {
+      Stash(false);
+      Close();
+    }
+  }
+
+  /// Closes the scope, and gives what it had bound.
+  std::vector<Definition> Take() {
+    std::vector<Definition> taken(bindings_.begin() + scopes_.back().first_binding, bindings_.end());
+    Close();
+    return taken;
+  }
+
+  /// Whether the innermost scope binds one of them already. A definition is then only a use.
+  [[nodiscard]] bool BindsHere(const Variables& variables) {
+    for (std::size_t side = 0; side < kSides; ++side) {
+      if (states_[side][variables[side]].binding > scopes_.back().first_binding) return true;
+    }
+    return false;
+  }
+
+  void Bind(const Definition& definition) {
+    Binding& binding = bindings_.Emplace();
+    binding.variables = definition.variables;
+    binding.meaning = definition.meaning;
+    binding.early = definition.early;
+    binding.handed_up = definition.handed_up;
+    binding.level = depth();
+    std::uint32_t voided = UINT32_MAX;
+    for (std::size_t side = 0; side < kSides; ++side) {
+      State& state = states_[side][definition.variables[side]];
+      if (state.binding != 0 || state.met_free) {
+        voided = std::min(voided, state.binding != 0 ? bindings_[state.binding - 1].level : 0);
+      }
+      binding.hidden[side] = std::exchange(state.binding, bindings_.size());
+    }
+    const std::size_t hidden = binding.hidden[0];
+    if (hidden != 0 && hidden == binding.hidden.back() && bindings_[hidden - 1].meaning == definition.meaning) {
+      binding.level = voided;
+    } else if (voided != UINT32_MAX) {
+      floor_ = {++clock_, std::min(floor_.level, voided)};
+    }
+  }
+
+  /// Null if it is free. The result is valid until the next change.
+  [[nodiscard]] const Definition* Peek(const Object* variable) {
+    const State* state = states_[0].Find(variable);
+    return state != nullptr && state->binding != 0 ? &bindings_[state->binding - 1] : nullptr;
+  }
+
+  /// The same for an occurrence, on which the current proofs then rely. `early` skips the bindings that are not.
+  const Definition* Use(const Object* variable, std::size_t side = 0, bool early = false) {
+    State& state = states_[side][variable];
+    std::size_t position = state.binding;
+    while (early && position != 0 && !bindings_[position - 1].early) position = bindings_[position - 1].hidden[side];
+    if (position == 0) {
+      state.met_free = true;
+      return nullptr;
+    }
+    Rely(bindings_[position - 1].level);
+    return &bindings_[position - 1];
+  }
+
+  /// Ends the bindings of `variable` that hide the innermost one whose meaning `stays`, and gives that one, or null.
+  /// It is for a walk without proofs.
+  template <class Stays>
+  const Definition* Uncover(const Object* variable, Stays stays) {
+    std::size_t& top = states_[0][variable].binding;
+    std::size_t kept = top;
+    while (kept != 0 && !stays(bindings_[kept - 1].meaning)) kept = bindings_[kept - 1].hidden[0];
+    while (top != kept) top = std::exchange(bindings_[top - 1].hidden[0], kept);
+    return kept != 0 ? &bindings_[kept - 1] : nullptr;
+  }
+
+  /// Starts to track what one visit relies on. Pass the result to EndProof.
+  Proof BeginProof() { return {clock_, std::exchange(innermost_, 0)}; }
+
+  /// A visit in any role but kUse acts on the current scope, and so holds only there.
+  Proof EndProof(const Proof& begun, ScopeOp role) {
+    if (role != ScopeOp::kUse) Rely(depth());
+    const Proof proof{begun.time, innermost_};
+    innermost_ = std::max(innermost_, begun.level);
+    return proof;
+  }
+
+  [[nodiscard]] bool IsOpenSince(const Proof& proof) const {
+    return proof.level == 0 || (proof.level <= depth() && scopes_[proof.level - 1].opened <= proof.time);
+  }
+
+  /// True, and relies on it, if the proof still holds.
+  bool Reuse(const Proof& proof, ScopeOp role) {
+    if (!IsOpenSince(proof) || (role != ScopeOp::kUse && proof.level != depth())) return false;
+    if (proof.time < retracted_ || (proof.time < floor_.time && proof.level >= floor_.level)) return false;
+    Rely(proof.level);
+    return true;
+  }
+
+  /// Voids all proofs so far, for good.
+  void Retract() { retracted_ = ++clock_; }
+
+  [[nodiscard]] Mark mark() const { return {depth(), innermost_, stashes_.size()}; }
+
+  void ReturnTo(const Mark& mark) {
+    while (depth() > mark.depth) Close();
+    Drop(stashes_.size() - mark.stashes);
+    innermost_ = mark.innermost;
+  }
+
+ private:
+  struct State {
+    std::size_t binding = 0;  ///< A position in bindings_, plus one.
+    bool met_free = false;
+  };
+  struct Binding : Definition {
+    std::uint32_t level;
+    std::array<std::size_t, kSides> hidden;
+  };
+  struct Scope {
+    std::uint64_t opened;
+    Proof outer_floor;
+    std::size_t first_binding;
+    std::uint32_t outer_innermost;
+    std::vector<std::uint32_t> outer_levels_used;  ///< A max-heap.
+  };
+
+  /// With `only_handed_up`, it does nothing and returns false if there is none.
+  bool Stash(bool only_handed_up) {
+    const std::size_t first = stashed_.size();
+    for (std::size_t i = scopes_.back().first_binding; i < bindings_.size(); ++i) {
+      if (!only_handed_up || bindings_[i].handed_up) stashed_.push_back(bindings_[i]);
+    }
+    if (only_handed_up && stashed_.size() == first) return false;
+    stashes_.push_back(first);
+    return true;
+  }
+
+  void Restore(std::size_t down, bool hand_up) {
+    const std::size_t at = stashes_.size() - 1 - down;
+    for (std::size_t i = stashes_[at]; i < (down == 0 ? stashed_.size() : stashes_[at + 1]); ++i) {
+      Bind({stashed_[i].variables, stashed_[i].meaning, false, hand_up});
+    }
+  }
+
+  void Drop(std::size_t count) {
+    for (; count > 0; --count, stashes_.pop_back()) stashed_.erase(stashed_.begin() + stashes_.back(), stashed_.end());
+  }
+
+  void Close() {
+    Scope scope = std::move(scopes_.back());
+    scopes_.pop_back();
+    for (; bindings_.size() > scope.first_binding; bindings_.Drop(1)) {
+      for (std::size_t side = 0; side < kSides; ++side) {
+        states_[side][bindings_.back().variables[side]].binding = bindings_.back().hidden[side];
+      }
+    }
+    floor_ = scope.outer_floor;
+    std::vector<std::uint32_t>& used = scope.outer_levels_used;
+    innermost_ = std::max(scope.outer_innermost, used.empty() ? 0 : used.front());
+    if (scopes_.empty()) return;
+    for (; !used.empty() && used.front() == depth(); used.pop_back()) std::pop_heap(used.begin(), used.end());
+    // Merging the smaller heap into the larger bounds the total work.
+    if (used.size() > scopes_.back().outer_levels_used.size()) used.swap(scopes_.back().outer_levels_used);
+    for (const std::uint32_t level : used) NoteOuterUse(level);
+  }
+
+  void Rely(std::uint32_t level) {
+    innermost_ = std::max(innermost_, level);
+    if (level != 0 && level < depth()) NoteOuterUse(level);
+  }
+
+  void NoteOuterUse(std::uint32_t level) {
+    std::vector<std::uint32_t>& used = scopes_.back().outer_levels_used;
+    if (!used.empty() && used.front() == level) return;
+    used.push_back(level);
+    std::push_heap(used.begin(), used.end());
+  }
+
+  std::array<Table<State>, kSides> states_;
+  Stack<Binding> bindings_;
+  std::vector<Scope> scopes_;
+  std::vector<Definition> stashed_;
+  std::vector<std::size_t> stashes_;  ///< Where each begins in stashed_.
+  std::uint32_t innermost_ = 0;       ///< The highest level that the current visit has relied on.
+  std::uint64_t clock_ = 0;
+  /// Proofs from before its time that reach its level are void until the current scope closes.
+  Proof floor_{0, UINT32_MAX};
+  std::uint64_t retracted_ = 0;
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,42 @@
+// The explicit stack of the graph algorithms.
+#pragma once
+
+#include <cstddef>
+#include <new>
+#include <reflir/impl/node/lean_vector.hpp>
+#include <reflir/impl/node/mapping.hpp>
+
+namespace reflir::detail {
+
+inline constexpr std::size_t kHugePage = std::size_t{2} << 20;
+
+/// Touching a large block for the first time would cost more in page faults than the work that it serves.
+REFLIR_NOINLINE inline void* NewScratch(std::size_t size) {
+  if (size < kHugePage) return ::operator new(size);
+  void* const block = ::operator new(size, std::align_val_t{kHugePage});
+#ifdef __linux__
+  constexpr int kUseHugePages = 14;
+  ReflirAdvise(block, size, kUseHugePages);
+#endif
+  return block;
+}
+
+inline void FreeScratch(void* block, std::size_t size) {
+  // As the two arms of a ?:, Clang 16 would make both calls.
+  if (size < kHugePage) return ::operator delete(block);
+  ::operator delete(block, std::align_val_t{kHugePage});
+}
+
+/// A small graph needs no allocation, and a large one few.
+struct InScratch {
+  static constexpr std::size_t kOwn = 16;
+
+  static std::size_t Growth(std::size_t bytes) { return bytes < 8 * kHugePage ? 4 : 2; }
+  static void* New(std::size_t bytes) { return NewScratch(bytes); }
+  static void Free(void* block, std::size_t bytes) { FreeScratch(block, bytes); }
+};
+
+template <class T>
+using Stack = LeanVector<T, InScratch>;
+
+}  // namespace reflir::detail

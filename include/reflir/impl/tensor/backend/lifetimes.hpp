@@ -1,0 +1,95 @@
+// When each tensor of a graph is written and last read, and which may be written over an input.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <reflir/impl/tensor/ir/op_kinds.hpp>
+#include <reflir/impl/tensor/model/describe.hpp>
+#include <reflir/impl/tensor/model/parts.hpp>
+#include <vector>
+
+namespace reflir::detail {
+
+/// The times are positions of steps' first values. The results of the graph last until the number of its values.
+struct Lifespan {
+  ValueId value;
+  ValueId first;
+  ValueId last;
+  /// The position in the list of the tensor that this one is written over, or kNoValue.
+  std::uint32_t reuses = kNoValue;
+};
+
+/// Null unless it is a tensor whose shape is known and whose elements have one size.
+inline Dim CountOf(const Type& type) {
+  const TensorTypeNode* tensor = type.as<TensorTypeNode>();
+  if (tensor == nullptr || !tensor->ranked || tensor->dtype.is_void() || tensor->dtype.is_string()) return nullptr;
+  Dim count = 1;
+  for (const Dim& size : tensor->shape) count = count * size;
+  return count;
+}
+
+inline Dim ByteCountOf(const Type& type) {
+  const Dim count = CountOf(type);
+  return count.defined() ? count * type.as<TensorTypeNode>()->dtype.bytes() : count;
+}
+
+/// Whether the step's only result may be written over this input, an element at a time, once nothing else needs that.
+inline bool MayOverwrite(const GraphIndex& index, const GraphIndex::Step& step, ValueId input) {
+  const auto* call = ExprAs<CallNode>(step.expr);
+  const OpNode* op = call != nullptr && step.values.count == 1 ? call->op.as<OpNode>() : nullptr;
+  const Type type = index.TypeOfValue(input);
+  const auto* from = type.as<TensorTypeNode>();
+  const auto* to = step.expr->checked_type_.as<TensorTypeNode>();
+  if (op == nullptr || from == nullptr || to == nullptr || from->dtype.bytes() != to->dtype.bytes()) return false;
+  const bool is_first = input == index.InputsOf(step)[0];
+  if (IsAmong(op->name, kReshaping)) return is_first;
+  // A kernel may sum many inputs in its result before it has read the later ones.
+  const bool is_elementwise = (IsAmong(op->name, kElementwise) && (call->args.size() <= 2 || op->max_inputs <= 3)) ||
+                              op->attrs.Get("elementwise") == Any(true) ||
+                              (is_first && IsAmong(op->name, "BatchNormalization PRelu"));
+  return is_elementwise && from->ranked && to->ranked && std::ranges::equal(from->shape, to->shape, &ProvablyEqual);
+}
+
+inline std::vector<bool> NeededByResults(const GraphIndex& index) {
+  std::vector<bool> results(index.values().size());
+  for (const auto& result : index.results()) results[result.second] = true;
+  return WithAncestors(index, std::move(results));
+}
+
+/// In the order of the values, for the tensors that the results need, other than constants and weights.
+inline std::vector<Lifespan> Lifespans(const GraphIndex& index, bool in_place) {
+  std::vector<ValueId> last(index.values().size());
+  for (const auto& result : index.results()) last[result.second] = static_cast<ValueId>(last.size());
+  const std::vector<bool> needed = NeededByResults(index);
+  const auto is_tuple = [&](ValueId id) {
+    return index.TypeOfValue(id)->IsInstance<TupleTypeNode>() && !index.StepOf(id).expr->IsInstance<CallNode>();
+  };
+  for (auto step = index.steps().rbegin(); step != index.steps().rend(); ++step) {
+    if (!AnyOf(needed, *step)) continue;
+    const ValueId until = is_tuple(step->values.first) ? last[step->values.first] : step->values.first;
+    for (const ValueId input : index.InputsOf(*step)) last[input] = std::max(last[input], until);
+  }
+  const std::vector<bool> weights = FindWeights(index);
+  std::vector<Lifespan> spans;
+  std::vector<std::uint32_t> span_of(last.size(), kNoValue);
+  for (const GraphIndex::Step& step : index.steps()) {
+    const auto [first, count] = step.values;
+    const bool is_param = first < index.num_params();
+    if (!AnyOf(needed, step) || step.expr->IsInstance<ConstantNode>() || (is_param && weights[first]) ||
+        is_tuple(first))
+      continue;
+    for (ValueId id = first; id < first + count; ++id) {
+      span_of[id] = static_cast<std::uint32_t>(spans.size());
+      spans.push_back({id, is_param ? 0 : first, std::max(last[id], first)});
+    }
+    for (const ValueId input : in_place ? index.InputsOf(step) : std::span<const ValueId>()) {
+      if (last[input] != first || span_of[input] == kNoValue || !MayOverwrite(index, step, input)) continue;
+      spans.back().reuses = span_of[input];
+      break;
+    }
+  }
+  return spans;
+}
+
+}  // namespace reflir::detail

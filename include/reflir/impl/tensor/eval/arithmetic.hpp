@@ -1,0 +1,231 @@
+// Arithmetic on whole tensors, with broadcasting. Integers wrap around, and a division of them by zero is an error.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <reflir/impl/tensor/eval/movement.hpp>
+#include <type_traits>
+#include <utility>
+
+namespace reflir::detail::kernels {
+
+/// The type that arithmetic on `dtype` is done in.
+inline DataType Working(DataType dtype) { return dtype.is_float() && dtype != kFloat64 ? kFloat32 : Widest(dtype); }
+
+template <class Op>
+struct Wrapping {
+  template <class T>
+  T operator()(T a, T b) const {
+    using Number = std::conditional_t<std::integral<T>, std::uint64_t, T>;
+    return static_cast<T>(Op()(static_cast<Number>(a), static_cast<Number>(b)));
+  }
+};
+using Plus = Wrapping<std::plus<>>;
+using Minus = Wrapping<std::minus<>>;
+using Times = Wrapping<std::multiplies<>>;
+
+/// Integers round towards zero.
+struct Over {
+  template <class T>
+  T operator()(T a, T b) const {
+    if constexpr (std::integral<T>) {
+      if (b == 0) throw ValueError("an integer is divided by zero");
+      if (std::cmp_equal(b, -1)) return Minus()(T{0}, a);
+    }
+    return a / b;
+  }
+};
+
+/// These two give NaN if either operand is.
+struct Larger {
+  template <class T>
+  T operator()(T a, T b) const {
+    return a < b || std::isnan(b) ? b : a;
+  }
+};
+struct Smaller {
+  template <class T>
+  T operator()(T a, T b) const {
+    return b < a || std::isnan(b) ? b : a;
+  }
+};
+
+/// The second operand is ignored.
+struct Magnitude {
+  template <class T>
+  T operator()(T a, T /*unused*/) const {
+    return a <= 0 && std::is_signed_v<T> ? Minus()(T{0}, a) : a;
+  }
+};
+
+/// A stretch of a result, over which each operand steps by one element or stands still.
+struct Stretch {
+  const void* a;
+  const void* b;
+  void* out;
+  std::int64_t a_step;
+  std::int64_t b_step;
+  std::int64_t count;
+};
+
+template <class T, class Op>
+void CombineStretch(const Stretch& stretch) {
+  const auto [a, b, out, a_step, b_step, count] = stretch;
+  for (std::int64_t i = 0; i < count; ++i) {
+    static_cast<std::invoke_result_t<Op, T, T>*>(out)[i] =
+        Op()(static_cast<const T*>(a)[i * a_step], static_cast<const T*>(b)[i * b_step]);
+  }
+}
+
+inline Ints BroadcastShape(const Ints& a, const Ints& b) {
+  Ints shape = Padded(a, b.size());
+  const Ints other = Padded(b, a.size());
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) shape[axis] = other[axis];
+    if (other[axis] != 1 && other[axis] != shape[axis]) {
+      throw TypeError('[', StrJoin(a), "] and [", StrJoin(b), "] do not broadcast");
+    }
+  }
+  return shape;
+}
+
+/// The steps by which a tensor of `shape` is read when it is broadcast to `rank` axes.
+inline Ints BroadcastStrides(const Ints& shape, std::size_t rank) {
+  const Ints padded = Padded(shape, rank);
+  Ints strides = Strides(padded);
+  for (std::size_t axis = 0; axis < rank; ++axis) strides[axis] = padded[axis] == 1 ? 0 : strides[axis];
+  return strides;
+}
+
+inline std::int64_t Offset(const Ints& index, const Ints& strides) {
+  return std::inner_product(index.begin(), index.end(), strides.begin(), std::int64_t{0});
+}
+
+/// `a` and `b` have one dtype.
+inline NDArray CombineWith(const NDArray& a, const NDArray& b, DataType dtype, void (*combine)(const Stretch&)) {
+  const Ints shape = BroadcastShape(a->shape(), b->shape());
+  NDArray result = NDArray::Empty(shape, dtype);
+  if (result->size() == 0) return result;
+  const Ints a_strides = BroadcastStrides(a->shape(), shape.size());
+  const Ints b_strides = BroadcastStrides(b->shape(), shape.size());
+  // The last axes join into one stretch for as long as both operands keep their steps.
+  Stretch stretch{nullptr, nullptr, result.mutable_data(), 0, 0, 1};
+  std::size_t outer = shape.size();
+  for (; outer > 0; stretch.count *= shape[--outer]) {
+    if (stretch.count == 1) {
+      stretch.a_step = a_strides[outer - 1];
+      stretch.b_step = b_strides[outer - 1];
+    } else if (shape[outer - 1] != 1 && (a_strides[outer - 1] != stretch.a_step * stretch.count ||
+                                         b_strides[outer - 1] != stretch.b_step * stretch.count)) {
+      break;
+    }
+  }
+  Ints index(outer);
+  do {
+    stretch.a = ElementAt(a, Offset(index, a_strides));
+    stretch.b = ElementAt(b, Offset(index, b_strides));
+    combine(stretch);
+    stretch.out = static_cast<char*>(stretch.out) + stretch.count * dtype.bytes();
+  } while (Next(index, shape));
+  return result;
+}
+
+/// `Op` of each pair of elements, in the working type of `a`. The result has that type, or is bool.
+template <class Op>
+NDArray Combine(const NDArray& a, const NDArray& b) {
+  const DataType dtype = Working(a->dtype());
+  auto* combine = dtype == kInt64 ? &CombineStretch<std::int64_t, Op> : &CombineStretch<std::uint64_t, Op>;
+  if constexpr (std::invocable<Op, float, float>) {
+    if (dtype.is_float()) combine = dtype == kFloat32 ? &CombineStretch<float, Op> : &CombineStretch<double, Op>;
+  } else if (dtype.is_float()) {
+    throw TypeError("expected integers but found ", a->dtype().name());
+  }
+  constexpr bool kCompares = std::same_as<std::invoke_result_t<Op, std::int64_t, std::int64_t>, bool>;
+  return CombineWith(Convert(a, dtype), Convert(b, dtype), kCompares ? kBool : dtype, combine);
+}
+
+inline NDArray Add(const NDArray& a, const NDArray& b) { return Combine<Plus>(a, b); }
+inline NDArray Subtract(const NDArray& a, const NDArray& b) { return Combine<Minus>(a, b); }
+inline NDArray Multiply(const NDArray& a, const NDArray& b) { return Combine<Times>(a, b); }
+inline NDArray Divide(const NDArray& a, const NDArray& b) { return Combine<Over>(a, b); }
+
+inline NDArray AsFloat64(const NDArray& x) { return Convert(x, kFloat64); }
+
+/// `function` of each element, as float64.
+inline NDArray MapReals(const NDArray& x, const std::function<double(double)>& function) {
+  return MapElements<double>(AsFloat64(x), kFloat64, std::cref(function));
+}
+
+inline NDArray SquareRoot(const NDArray& x) {
+  return MapReals(x, [](double v) { return std::sqrt(v); });
+}
+inline NDArray Exponential(const NDArray& x) {
+  return MapReals(x, [](double v) { return std::exp(v); });
+}
+inline NDArray Logarithm(const NDArray& x) {
+  return MapReals(x, [](double v) { return std::log(v); });
+}
+
+/// Calls `action` with a zero of the C++ type of `dtype`, which is float64, int64 or uint64.
+template <class Action>
+void WithWideType(DataType dtype, Action action) {
+  if (dtype == kFloat64) return action(double{});
+  if (dtype == kInt64) {
+    action(std::int64_t{});
+  } else {
+    action(std::uint64_t{});
+  }
+}
+
+/// Folds the elements along `axes` with `Op`, from `start`. The axes stay, with size 1. The type is the widest.
+template <class Op>
+NDArray Fold(const NDArray& x, const Ints& axes, const NDArray& start) {
+  Ints shape = x->shape();
+  std::vector<bool> folded(shape.size());
+  for (const std::int64_t axis : axes) {
+    folded[AxisOf(x, axis)] = true;
+    shape[AxisOf(x, axis)] = 1;
+  }
+  Ints order;
+  for (const bool last : {false, true}) {
+    for (std::int64_t axis = 0; axis < Rank(x); ++axis) {
+      if (folded[axis] == last) order.push_back(axis);
+    }
+  }
+  const NDArray rows = Widen(Transpose(x, order));
+  NDArray result = NDArray::Empty(shape, rows->dtype());
+  const NDArray first = Convert(start, rows->dtype());
+  const std::size_t length = result->size() == 0 ? 0 : rows->size() / result->size();
+  WithWideType(rows->dtype(), [&, out = result.mutable_data()]<class T>(T /*tag*/) {
+    for (std::size_t i = 0; i < result->size(); ++i) {
+      const T* row = static_cast<const T*>(rows->data()) + i * length;
+      static_cast<T*>(out)[i] = std::accumulate(row, row + length, *static_cast<const T*>(first->data()), Op());
+    }
+  });
+  return result;
+}
+
+inline NDArray SumOver(const NDArray& x, const Ints& axes) { return Fold<Plus>(x, axes, NDArray::Scalar(0.0)); }
+
+inline NDArray MeanOver(const NDArray& x, const Ints& axes) {
+  const NDArray sum = SumOver(x, axes);
+  return sum->size() == 0 ? sum : Divide(sum, NDArray::Scalar<std::uint64_t>(x->size() / sum->size()));
+}
+
+inline NDArray MaxOver(const NDArray& x, const Ints& axes) {
+  const DataType dtype = x->dtype();
+  const double lowest = dtype.is_float() ? -kInfinity : (dtype.is_int() ? -std::ldexp(1, dtype.bits() - 1) : 0);
+  return Fold<Larger>(x, axes, NDArray::Scalar(lowest));
+}
+
+inline NDArray MinOver(const NDArray& x, const Ints& axes) {
+  const DataType dtype = x->dtype();
+  if (dtype.is_float()) return Fold<Smaller>(x, axes, NDArray::Scalar(kInfinity));
+  return Fold<Smaller>(x, axes, NDArray::Scalar(UINT64_MAX >> (64 - dtype.bits() + (dtype.is_int() ? 1 : 0))));
+}
+
+}  // namespace reflir::detail::kernels

@@ -1,0 +1,144 @@
+// The state of a running Loop or Scan: what its body gets next, and what it has given so far.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <reflir/impl/tensor/eval/movement.hpp>
+#include <reflir/ir/infer_type.hpp>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail {
+
+class Iteration {
+ public:
+  using Tensors = kernels::Tensors;
+
+  /// `inputs` are those of the call, without the body.
+  Iteration(const CallNode& call, Function body, Tensors inputs) : body_(std::move(body)), carried_(std::move(inputs)) {
+    const auto& op = *call.op.as<OpNode>();
+    if (op.name == "Loop") {
+      StartLoop();
+    } else {
+      StartScan(call.attrs.defined() ? call.attrs : op.DefaultAttrs());
+    }
+    if (!std::ranges::all_of(carried_, &NDArray::defined)) throw TypeError("a carried value is absent");
+    stacks_.resize(call.num_outputs + num_conditions() -
+                   std::min(call.num_outputs + num_conditions(), carried_.size()));
+  }
+
+  [[nodiscard]] bool done() const { return count_ >= limit_ || (is_loop_ && !Holds(carried_[0])); }
+
+  [[nodiscard]] std::vector<Any> Arguments() const {
+    std::vector<Any> arguments(carried_.begin(), carried_.end());
+    if (is_loop_) arguments.insert(arguments.begin(), NDArray::Scalar(count_).Reshaped(counter_shape_));
+    for (std::size_t i = 0; i < scanned_.size(); ++i) {
+      const std::int64_t axis = kernels::AxisOf(scanned_[i], Setting(input_axes_, i));
+      kernels::Ints shape = scanned_[i]->shape();
+      shape.erase(shape.begin() + axis);
+      const std::int64_t position = Setting(input_directions_, i) == 0 ? count_ : limit_ - 1 - count_;
+      arguments.emplace_back(kernels::Part(scanned_[i], axis, position, 1).Reshaped(shape));
+    }
+    return arguments;
+  }
+
+  /// Takes what the body has returned.
+  void Advance(const Any& value) {
+    const auto results = value.is<NDArray>() ? Tensors{value.cast<NDArray>()} : value.cast<Tensors>();
+    if (results.size() < carried_.size() + stacks_.size()) {
+      throw TypeError("the body has ", results.size(), " outputs but needs ", carried_.size() + stacks_.size());
+    }
+    std::copy_n(results.begin(), carried_.size(), carried_.begin());
+    for (std::size_t i = 0; i < stacks_.size(); ++i) {
+      stacks_[i].push_back(results[carried_.size() + i]);
+      stacked_bytes_ += static_cast<double>(stacks_[i].back()->nbytes());
+    }
+    CheckResultBytes(stacked_bytes_, scanned_);
+    ++count_;
+  }
+
+  [[nodiscard]] Tensors Results() const {
+    Tensors results(carried_.begin() + static_cast<std::ptrdiff_t>(num_conditions()), carried_.end());
+    for (std::size_t i = 0; i < stacks_.size(); ++i) {
+      Tensors items = count_ != 0 ? stacks_[i] : Tensors{Sample(carried_.size() + i)};
+      const std::int64_t axis = kernels::Position(Setting(output_axes_, i), kernels::Rank(items[0]) + 1, "axis");
+      if (Setting(output_directions_, i) != 0) std::ranges::reverse(items);
+      for (NDArray& item : items) {
+        kernels::Ints shape = item->shape();
+        shape.insert(shape.begin() + std::min<std::int64_t>(axis, std::ssize(shape)), count_ != 0 ? 1 : 0);
+        item = count_ != 0 ? item.Reshaped(shape) : NDArray::Empty(shape, item->dtype());
+      }
+      results.push_back(kernels::Joined(items, axis));
+    }
+    return results;
+  }
+
+  static bool Holds(const Any& condition) {
+    const NDArrayNode* tensor = condition.as<NDArrayNode>();
+    if (tensor == nullptr || !tensor->dtype().is_bool() || tensor->size() != 1) {
+      throw TypeError("the condition must be a tensor of one bool");
+    }
+    return tensor->values<bool>()[0];
+  }
+
+ private:
+  static std::int64_t Setting(const kernels::Ints& list, std::size_t i) { return i < list.size() ? list[i] : 0; }
+  /// A Loop carries its condition first.
+  [[nodiscard]] std::size_t num_conditions() const { return is_loop_ ? 1 : 0; }
+
+  /// ONNX Runtime heeds the body's condition even if the call has none.
+  void StartLoop() {
+    if (carried_.size() < 2) throw TypeError("a Loop needs at least 3 inputs");
+    is_loop_ = true;
+    if (carried_[0].defined()) limit_ = kernels::ValuesAs<std::int64_t>(carried_[0].Reshaped({}))[0];
+    if (!carried_[1].defined()) carried_[1] = NDArray::Scalar(true);
+    carried_.erase(carried_.begin());
+    const auto* counter = body_->params.empty() ? nullptr : body_->params[0]->type_annotation.as<TensorTypeNode>();
+    if (counter != nullptr) counter_shape_.assign(counter->shape.size(), 1);
+  }
+
+  void StartScan(const ObjectRef& attrs) {
+    const auto list = [&](const char* name) { return GetAttr(attrs, name).cast<kernels::Ints>(); };
+    input_axes_ = list("scan_input_axes");
+    input_directions_ = list("scan_input_directions");
+    output_axes_ = list("scan_output_axes");
+    output_directions_ = list("scan_output_directions");
+    const auto count = GetAttr(attrs, "num_scan_inputs").cast<std::int64_t>();
+    if (count < 1 || count > std::ssize(carried_)) throw TypeError("num_scan_inputs cannot be ", count);
+    scanned_.assign(carried_.end() - count, carried_.end());
+    carried_.resize(carried_.size() - count);
+    for (std::size_t i = 0; i < scanned_.size(); ++i) {
+      const std::int64_t length = scanned_[i]->shape()[kernels::AxisOf(scanned_[i], Setting(input_axes_, i))];
+      if (std::exchange(limit_, length) != length && i != 0) throw TypeError("the scanned inputs differ in length");
+    }
+  }
+
+  /// A tensor of the type of one of the body's results, with 0 for each size that is not a constant.
+  [[nodiscard]] NDArray Sample(std::size_t result) const {
+    Type type = InferType(body_->body);
+    if (const TupleTypeNode* tuple = type.as<TupleTypeNode>()) type = Type(tuple->fields[result]);
+    const TensorTypeNode* tensor = type.as<TensorTypeNode>();
+    if (tensor == nullptr || tensor->dtype.is_void()) throw TypeError("the body never ran, and its types are unknown");
+    kernels::Ints shape;
+    for (const Dim& size : tensor->shape) shape.push_back(as_const_int(size) != nullptr ? *as_const_int(size) : 0);
+    CheckResultBytes(BytesOf(type), {});
+    return NDArray::Empty(shape, tensor->dtype);
+  }
+
+  Function body_;
+  Tensors carried_;
+  Tensors scanned_;
+  std::vector<Tensors> stacks_;
+  double stacked_bytes_ = 0;
+  std::int64_t count_ = 0;
+  std::int64_t limit_ = INT64_MAX;
+  bool is_loop_ = false;
+  kernels::Ints counter_shape_;
+  kernels::Ints input_axes_;
+  kernels::Ints input_directions_;
+  kernels::Ints output_axes_;
+  kernels::Ints output_directions_;
+};
+
+}  // namespace reflir::detail

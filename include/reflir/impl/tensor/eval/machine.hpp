@@ -1,0 +1,261 @@
+// Running plans on demand, with an explicit stack. A value is dropped when its last user has run or been ruled out.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <list>
+#include <reflir/impl/node/interrupt.hpp>
+#include <reflir/impl/tensor/eval/iteration.hpp>
+#include <reflir/impl/tensor/eval/plan.hpp>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail {
+
+/// A value is an NDArray, an Array of values, or an integer that stands for a closure.
+class Machine {
+ public:
+  /// The value of each root. An argument that the plan does not use may be null.
+  std::vector<Any> Run(const Plan& plan, std::vector<Any> args) {
+    Frame& frame = *NewFrame(plan, nullptr, std::move(args));
+    std::vector<Any> results;
+    for (const std::size_t result : plan.results) {
+      for (tasks_.push_back({&frame, result}); !tasks_.empty();) Advance();
+      results.push_back(frame.cells[result].value);
+    }
+    return results;
+  }
+
+ private:
+  enum class State : std::uint8_t { kWaiting, kRunning, kDone };
+  struct Cell {
+    Any value;
+    std::size_t uses;
+    State state;
+  };
+  struct Frame {
+    const Plan* plan;
+    Frame* outer;
+    std::vector<Cell> cells{};
+  };
+  using FrameHandle = std::list<Frame>::iterator;
+  struct Closure {
+    const Plan* plan;
+    Frame* outer;
+  };
+
+  enum class Stage : std::uint8_t {
+    kOpen,
+    kCompute,  ///< The operands are ready.
+    kFetch,    ///< The value is that of another step, which is ready.
+  };
+  struct Task {
+    Frame* frame;
+    std::size_t step;
+    Stage stage = Stage::kOpen;
+    Frame* source = nullptr;
+    std::size_t source_step = 0;
+  };
+
+  FrameHandle NewFrame(const Plan& plan, Frame* outer, std::vector<Any> args) {
+    Frame& frame = frames_.emplace_back(Frame{&plan, outer});
+    frame.cells.reserve(plan.steps.size());
+    for (const Step& step : plan.steps) frame.cells.push_back({nullptr, step.uses + 1, State::kWaiting});
+    for (std::size_t i = 0; i < args.size(); ++i)
+      frame.cells[i] = {std::move(args[i]), frame.cells[i].uses, State::kDone};
+    // Dropping the extra use clears away whatever nothing needs.
+    for (std::size_t i = 0; i < plan.steps.size(); ++i) Release(frame, i);
+    return std::prev(frames_.end());
+  }
+
+  /// Counts off one use. A step that is no longer needed and has not run gives up its own operands.
+  void Release(Frame& frame, std::size_t first) {
+    for (released_.assign(1, first); !released_.empty();) {
+      const std::size_t index = released_.back();
+      released_.pop_back();
+      if (index == Step::kAbsent) continue;
+      Cell& cell = frame.cells[index];
+      const Step& step = frame.plan->steps[index];
+      if (--cell.uses != 0 || step.captured) continue;
+      cell.value = nullptr;
+      if (cell.state == State::kWaiting) released_.insert(released_.end(), step.operands.begin(), step.operands.end());
+    }
+  }
+
+  void Advance() {
+    const Task task = tasks_.back();
+    tasks_.pop_back();
+    const Step& step = task.frame->plan->steps[task.step];
+    switch (task.stage) {
+      case Stage::kOpen: return Open(task, step);
+      case Stage::kCompute: return Compute(task, step);
+      case Stage::kFetch: return Fetch(task, step);
+    }
+  }
+
+  void Open(const Task& task, const Step& step) {
+    State& state = task.frame->cells[task.step].state;
+    if (state == State::kDone) return;
+    if (state == State::kRunning) throw ValueError("the value of a let depends on its own variable");
+    state = State::kRunning;
+    tasks_.push_back({task.frame, task.step, Stage::kCompute});
+    for (std::size_t i = step.kind == Step::Kind::kIf ? 1 : step.operands.size(); i-- > 0;) {
+      if (step.operands[i] != Step::kAbsent) tasks_.push_back({task.frame, step.operands[i]});
+    }
+  }
+
+  void Compute(const Task& task, const Step& step) {
+    Frame& frame = *task.frame;
+    if (step.kind == Step::Kind::kIf) {
+      const bool condition = Blamed(step, [&] { return Iteration::Holds(frame.cells[step.operands[0]].value); });
+      Release(frame, step.operands[0]);
+      Release(frame, step.operands[condition ? 2 : 1]);
+      return Await(task, frame, step.operands[condition ? 1 : 2]);
+    }
+    if (step.kind == Step::Kind::kCapture) {
+      Frame* owner = frame.outer;
+      while (owner->plan != step.plan) owner = owner->outer;
+      return Await(task, *owner, step.outer_step);
+    }
+    std::vector<Any> operands;
+    operands.reserve(step.operands.size());
+    for (const std::size_t index : step.operands) {
+      operands.push_back(index != Step::kAbsent ? frame.cells[index].value : nullptr);
+      Release(frame, index);
+    }
+    if (step.kind == Step::Kind::kApply) return Apply(task, step, std::move(operands));
+    if (step.kind == Step::Kind::kLoop) return StartLoop(task, step, std::move(operands));
+    Finish(task, ValueOf(frame, step, operands));
+  }
+
+  Any ValueOf(Frame& frame, const Step& step, const std::vector<Any>& operands) {
+    switch (step.kind) {
+      case Step::Kind::kConstant: return static_cast<const ConstantNode*>(step.expr)->data;
+      case Step::Kind::kOperator: return RunOperator(step, operands);
+      case Step::Kind::kHandOver: {
+        const std::vector<NDArray> inputs = TensorsOf(step, operands);
+        return Blamed(step, [&] { return step.hand_over->Call(inputs); });
+      }
+      case Step::Kind::kTuple: return Array<Any>(operands);
+      case Step::Kind::kItem: return Item(static_cast<const TupleGetItemNode&>(*step.expr), operands[0]);
+      case Step::Kind::kFunction:
+        closures_.push_back({step.plan, step.plan->depth == 0 ? nullptr : &frame});
+        return closures_.size() - 1;
+      default: return operands[0];
+    }
+  }
+
+  static Any Item(const TupleGetItemNode& item, const Any& tuple) {
+    const ArrayNode* fields = tuple.as<ArrayNode>();
+    if (fields == nullptr) throw TypeError(Describe(item), ": its operand is not a tuple");
+    CheckIndex(item.index, fields->items.size(), "a tuple");
+    return fields->items[item.index];
+  }
+
+  /// Errors name the step.
+  template <class Action>
+  static std::invoke_result_t<Action> Blamed(const Step& step, Action action) {
+    try {
+      return action();
+    } catch (Error& error) {
+      error.AddContext(Describe(*step.expr));
+      throw;
+    }
+  }
+
+  static std::vector<NDArray> TensorsOf(const Step& step, const std::vector<Any>& operands) {
+    std::vector<NDArray> inputs;
+    for (const Any& operand : operands) {
+      if (!operand.is<NDArray>()) throw TypeError(Describe(*step.expr), ": input ", inputs.size(), " is not a tensor");
+      inputs.push_back(operand.cast<NDArray>());
+    }
+    return inputs;
+  }
+
+  static Any ValueOfCall(const Step& step, std::vector<NDArray> results) {
+    results.resize(static_cast<const CallNode&>(*step.expr).num_outputs);
+    return results.size() == 1 ? Any(results[0]) : Any(Array<NDArray>(results));
+  }
+
+  static Any RunOperator(const Step& step, const std::vector<Any>& operands) {
+    return ValueOfCall(step,
+                       RunKernel(*step.kernel, static_cast<const CallNode&>(*step.expr), TensorsOf(step, operands)));
+  }
+
+  [[nodiscard]] Closure ClosureOf(const Step& step, const Any& value) const {
+    if (value.kind() != Any::Kind::kInt) throw TypeError(Describe(*step.expr), ": it calls no function");
+    return closures_[value.bits()];
+  }
+
+  void StartLoop(const Task& task, const Step& step, std::vector<Any> operands) {
+    const Closure body = ClosureOf(step, operands.empty() ? Any() : operands.back());
+    operands.pop_back();
+    const std::vector<NDArray> inputs = TensorsOf(step, operands);
+    const auto start = [&] { return Iteration(static_cast<const CallNode&>(*step.expr), body.plan->function, inputs); };
+    loops_.emplace_back(body, Blamed(step, start));
+    ContinueLoop(task, step);
+  }
+
+  void ContinueLoop(const Task& task, const Step& step) {
+    const Iteration& iteration = loops_.back().second;
+    if (Blamed(step, [&] { return iteration.done(); })) {
+      Finish(task, ValueOfCall(step, Blamed(step, [&] { return iteration.Results(); })));
+      return loops_.pop_back();
+    }
+    CheckLimit(&Limits::max_iterations, ++iterations_, "loops run for too long");
+    Enter(task, step, loops_.back().first, iteration.Arguments());
+  }
+
+  void Apply(const Task& task, const Step& step, std::vector<Any> operands) {
+    const Closure closure = ClosureOf(step, operands[0]);
+    operands.erase(operands.begin());
+    Enter(task, step, closure, std::move(operands));
+  }
+
+  void Enter(const Task& task, const Step& step, Closure closure, std::vector<Any> operands) {
+    if (operands.size() != closure.plan->function->params.size()) {
+      throw TypeError(Describe(*step.expr), ": expected ", closure.plan->function->params.size(),
+                      " arguments but found ", operands.size());
+    }
+    CheckInterrupt();
+    CheckLimit(&Limits::max_call_depth, calls_.size() + 1, "functions call each other too deep");
+    calls_.push_back(NewFrame(*closure.plan, closure.outer, std::move(operands)));
+    Await(task, *calls_.back(), closure.plan->results[0]);
+  }
+
+  void Await(const Task& task, Frame& source, std::size_t source_step) {
+    tasks_.push_back({task.frame, task.step, Stage::kFetch, &source, source_step});
+    tasks_.push_back({&source, source_step});
+  }
+
+  void Fetch(const Task& task, const Step& step) {
+    Any value = task.source->cells[task.source_step].value;
+    if (step.kind == Step::Kind::kIf) Release(*task.source, task.source_step);
+    if (step.kind == Step::Kind::kApply || step.kind == Step::Kind::kLoop) {
+      // Any other result may hold a closure that still needs the frame.
+      if (value.is<NDArray>() || value.is<Array<NDArray>>()) frames_.erase(calls_.back());
+      calls_.pop_back();
+    }
+    if (step.kind != Step::Kind::kLoop) return Finish(task, std::move(value));
+    Blamed(step, [&] { loops_.back().second.Advance(value); });
+    ContinueLoop(task, step);
+  }
+
+  static void Finish(const Task& task, Any value) {
+    Cell& cell = task.frame->cells[task.step];
+    cell.value = std::move(value);
+    cell.state = State::kDone;
+  }
+
+  std::list<Frame> frames_;
+  std::vector<FrameHandle> calls_;
+  std::vector<Closure> closures_;
+  std::vector<std::pair<Closure, Iteration>> loops_;
+  std::size_t iterations_ = 0;
+  std::vector<Task> tasks_;
+  std::vector<std::size_t> released_;
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,261 @@
+// Turning the part of a module that some values need into numbered steps, with a count of each one's uses.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <reflir/eval/evaluate_call.hpp>
+#include <reflir/impl/tensor/eval/hand_over.hpp>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail {
+
+struct Plan;
+
+struct Step {
+  enum class Kind : std::uint8_t {
+    kParam,
+    kCapture,  ///< A step of an enclosing function.
+    kConstant,
+    kAlias,  ///< The same as its operand: a let, or its variable.
+    kOperator,
+    kApply,  ///< The first operand is the function.
+    kFunction,
+    kTuple,
+    kItem,
+    kIf,
+    kLoop,      ///< A Loop or a Scan. The last operand is the body.
+    kHandOver,  ///< A call of a function that names a target.
+  };
+  /// The operand that stands for an absent input.
+  static constexpr std::size_t kAbsent = SIZE_MAX;
+
+  const ExprNode* expr = nullptr;
+  Kind kind = Kind::kAlias;
+  /// A nested function may read it at any time, so it is kept.
+  bool captured = false;
+  std::size_t uses = 0;
+  std::vector<std::size_t> operands{};
+  const Kernel* kernel = nullptr;
+  const HandOver* hand_over = nullptr;
+  /// The code of a kFunction, or where a kCapture finds its value.
+  const Plan* plan = nullptr;
+  std::size_t outer_step = 0;
+};
+
+/// One function. Its first steps are its parameters.
+struct Plan {
+  Function function;
+  std::vector<Expr> roots{};
+  std::size_t depth = 0;  ///< The number of functions around it.
+  /// Values of functions shallower than this cannot be shared, since a variable in them has been bound again.
+  std::size_t shares_from = 0;
+  std::vector<Step> steps{};
+  std::vector<std::size_t> results{};  ///< The step of each root.
+  /// Whether it is in a branch of ONNX's If. Exporters leave calls that fit no kernel in those that never run.
+  bool is_in_branch = false;
+};
+
+class Planner {
+ public:
+  /// Plans `roots`, which belong to `main`, and every function that they reach.
+  Planner(Module module, const Function& main, std::vector<Expr> roots) : module_(std::move(module)) {
+    FindBinders();
+    unplanned_.push_back(&plans_.emplace_back(Plan{main, std::move(roots)}));
+    while (!unplanned_.empty()) {
+      Plan* outermost = unplanned_.back();
+      unplanned_.pop_back();
+      PlanWithNested(outermost);
+    }
+    ReportMissingKernels();
+  }
+
+  [[nodiscard]] const Plan& main() const { return plans_.front(); }
+
+ private:
+  struct Binding {
+    std::size_t binders = 0;
+    const ExprNode* value = nullptr;  ///< Of a let.
+  };
+  struct Place {
+    Plan* plan = nullptr;
+    std::size_t step = 0;
+  };
+
+  void FindBinders() {
+    Walk(module_->functions, [&](const ObjectRef& node) {
+      if (const LetNode* let = node.as<LetNode>()) {
+        Binding& binding = bindings_[let->var.get()];
+        binding = {binding.binders + 1, let->value.get()};
+      } else if (const FunctionNode* function = node.as<FunctionNode>()) {
+        for (const Var& param : function->params) ++bindings_[param.get()].binders;
+      }
+    });
+  }
+
+  /// A nested function is planned after the one around it, while that one's places are still in scope.
+  void PlanWithNested(Plan* outermost) {
+    struct Visit {
+      Plan* plan;  ///< Null for leaving a scope.
+      std::size_t undo_size;
+    };
+    for (std::vector<Visit> stack{{outermost, 0}}; !stack.empty();) {
+      const Visit visit = stack.back();
+      stack.pop_back();
+      if (visit.plan == nullptr) {
+        for (; undo_.size() > visit.undo_size; undo_.pop_back()) places_[undo_.back().first] = undo_.back().second;
+        continue;
+      }
+      stack.push_back({nullptr, undo_.size()});
+      PlanOne(*visit.plan);
+      for (Plan* nested : std::exchange(nested_, {})) stack.push_back({nested, 0});
+    }
+  }
+
+  void PlanOne(Plan& plan) {
+    plan_ = &plan;
+    for (const Var& param : plan.function->params) {
+      Add({.expr = param.get(), .kind = Step::Kind::kParam});
+      if (bindings_[param.get()].binders > 1) plan.shares_from = plan.depth;
+    }
+    for (const Expr& root : plan.roots) plan.results.push_back(Use(root.get()));
+    for (std::size_t i = plan.function->params.size(); i < plan.steps.size(); ++i) {
+      if (plan.steps[i].kind == Step::Kind::kCapture) continue;
+      Step step = StepFor(*plan.steps[i].expr);
+      step.expr = plan.steps[i].expr;
+      step.uses = plan.steps[i].uses;
+      plan.steps[i] = std::move(step);
+    }
+  }
+
+  std::size_t Add(Step step) {
+    Place& place = places_[step.expr];
+    undo_.emplace_back(step.expr, std::exchange(place, {plan_, plan_->steps.size()}));
+    plan_->steps.push_back(std::move(step));
+    return place.step;
+  }
+
+  std::size_t StepOf(const ExprNode* expr) {
+    const Place place = places_[expr];
+    if (place.plan == plan_) return place.step;
+    if (place.plan == nullptr || (place.plan->depth < plan_->shares_from && !expr->IsInstance<VarNode>())) {
+      return Add({.expr = expr});
+    }
+    place.plan->steps[place.step].captured = true;
+    return Add({.expr = expr, .kind = Step::Kind::kCapture, .plan = place.plan, .outer_step = place.step});
+  }
+
+  std::size_t Use(const ExprNode* expr) {
+    if (expr == nullptr) throw ValueError("only an operator's input may be absent");
+    const std::size_t step = StepOf(expr);
+    ++plan_->steps[step].uses;
+    return step;
+  }
+
+  Step StepFor(const ExprNode& expr) {
+    using Kind = Step::Kind;
+    const Expr node = GetRef(&expr);
+    if (const CallNode* call = node.as<CallNode>()) return StepForCall(*call);
+    if (const ConstantNode* constant = node.as<ConstantNode>()) {
+      if (!constant->data.defined()) throw ValueError("the constant ", Quoted(constant->name), " has no data");
+      return {.kind = Kind::kConstant};
+    }
+    if (const auto* item = node.as<TupleGetItemNode>()) {
+      return {.kind = Kind::kItem, .operands = {Use(item->tuple.get())}};
+    }
+    if (const TupleNode* tuple = node.as<TupleNode>()) {
+      Step step{.kind = Kind::kTuple};
+      for (const Expr& field : tuple->fields) step.operands.push_back(Use(field.get()));
+      return step;
+    }
+    if (const IfNode* choice = node.as<IfNode>()) {
+      return {.kind = Kind::kIf,
+              .operands = {Use(choice->cond.get()), Use(choice->true_branch.get()), Use(choice->false_branch.get())}};
+    }
+    if (const LetNode* let = node.as<LetNode>()) return StepForLet(*let);
+    if (const VarNode* var = node.as<VarNode>()) {
+      const Binding binding = bindings_[var];
+      if (binding.binders != 1 || binding.value == nullptr) {
+        throw ValueError("the variable ", Quoted(var->name), " is used where nothing binds it");
+      }
+      return {.operands = {Use(binding.value)}};
+    }
+    if (const FunctionNode* function = node.as<FunctionNode>()) {
+      nested_.push_back(
+          &plans_.emplace_back(Plan{GetRef(function), {function->body}, plan_->depth + 1, plan_->shares_from}));
+      nested_.back()->is_in_branch = plan_->is_in_branch || branches_.contains(function);
+      return {.kind = Kind::kFunction, .plan = nested_.back()};
+    }
+    const GlobalVarNode* global = node.as<GlobalVarNode>();
+    if (global == nullptr) throw TypeError("a ", expr.GetTypeKey(), " cannot be evaluated");
+    Plan*& plan = globals_[global->name];
+    if (plan == nullptr) {
+      const Function function = module_->Lookup(global->name);
+      plan = unplanned_.emplace_back(&plans_.emplace_back(Plan{function, {function->body}}));
+    }
+    return {.kind = Kind::kFunction, .plan = plan};
+  }
+
+  Step StepForCall(const CallNode& call) {
+    const OpNode* op = call.op.as<OpNode>();
+    if (op != nullptr && op->name == "If" && call.args.size() == 3) {  // ONNX's, whose branches are functions.
+      branches_.insert({call.args[1].get(), call.args[2].get()});
+      const auto branch = [&](std::size_t i) { return Use(made_.emplace_back(MakeCall(call.args[i], {})).get()); };
+      return {.kind = Step::Kind::kIf, .operands = {Use(call.args[0].get()), branch(1), branch(2)}};
+    }
+    Step step{.kind = Step::Kind::kApply};
+    const GlobalVarNode* global = call.op.as<GlobalVarNode>();
+    if (op != nullptr && (op->name == "Loop" || op->name == "Scan")) {
+      step.kind = Step::Kind::kLoop;
+    } else if (global != nullptr && HandOver::IsWanted(module_->Lookup(global->name))) {
+      step.kind = Step::Kind::kHandOver;
+      step.hand_over = &hand_overs_.try_emplace(global->name, module_, global->name).first->second;
+    } else if (op != nullptr) {
+      const auto [entry, is_new] = kernels_.try_emplace(KernelName(call));
+      if (is_new) entry->second = FindKernel(entry->first).value_or(Kernel());
+      if (!entry->second.run && !plan_->is_in_branch) missing_.insert(Quoted(entry->first));
+      step = {.kind = Step::Kind::kOperator, .kernel = &entry->second};
+    } else {
+      step.operands.push_back(Use(call.op.get()));
+    }
+    for (const Expr& arg : call.args) step.operands.push_back(arg.defined() ? Use(arg.get()) : Step::kAbsent);
+    return step;
+  }
+
+  /// A variable with one binder is just another name for its value. Any other let is a call of its body.
+  Step StepForLet(const LetNode& let) {
+    if (bindings_[&*let.var].binders == 1) {
+      StepOf(let.var.get());
+      return {.operands = {Use(let.body.get())}};
+    }
+    const Expr& body = made_.emplace_back(MakeFunction({let.var}, let.body));
+    return {.kind = Step::Kind::kApply, .operands = {Use(body.get()), Use(let.value.get())}};
+  }
+
+  void ReportMissingKernels() const {
+    if (missing_.empty()) return;
+    throw KeyError("there is no kernel for the operator", missing_.size() == 1 ? " " : "s ", StrJoin(missing_),
+                   FindKernel("Add") ? "" : "; include <reflir/eval.hpp> in one source file");
+  }
+
+  Module module_;
+  std::deque<Plan> plans_;
+  std::vector<Plan*> unplanned_;
+  std::vector<Plan*> nested_;
+  Plan* plan_ = nullptr;
+  PointerMap<Binding> bindings_;
+  PointerMap<Place> places_;
+  std::vector<std::pair<const ExprNode*, Place>> undo_;
+  std::map<String, Plan*> globals_;
+  std::map<std::string, Kernel> kernels_;
+  std::set<std::string> missing_;
+  std::set<const ExprNode*> branches_;
+  std::map<String, HandOver> hand_overs_;
+  std::vector<Expr> made_;  ///< Nodes that steps refer to, and that the module does not hold.
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,370 @@
+// From the parser's terms to nodes: names are resolved, and then each node is made once, after its children.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <reflir/algo/equal.hpp>
+#include <reflir/impl/io/loader.hpp>
+#include <reflir/impl/text/draft.hpp>
+#include <reflir/impl/text/name_walk.hpp>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail::text {
+
+class Builder {
+ public:
+  Builder(Draft& draft, std::size_t text_size) : draft_(&draft), loader_(draft.options.load, text_size) {}
+
+  Any Run(Term root) {
+    free_.resize(draft_->symbols.size());
+    variables_.Reserve(draft_->symbols.size());
+    entries_.resize(draft_->terms.entries.size());
+    if (draft_->header && draft_->header->format == 1) NoteVersions(root);
+    NameWalk(draft_->terms, draft_->grammar, *this).Run(root);
+    Any result = Build(root);
+    for (const Term& use : repeats_) CheckRepeat(use);
+    return result;
+  }
+
+  /// Before Run, the term must not be open.
+  Any Build(const Term& root) {
+    return draft_->lexer.At(at_, [&] {
+      Any value;
+      for (bool is_ready = Begin(root, value); !frames_.empty();) {
+        if (is_ready) Accept(frames_.back(), std::move(value));
+        is_ready = Continue(value);
+      }
+      return value;
+    });
+  }
+
+  // For NameWalk. A name becomes a Term::kBound, with its place in variables_ in `first`.
+
+  REFLIR_INLINE Term* Enter(Term& name, bool defines, NameScopes& scopes) {
+    Term* const fields = name.count != 0 ? &draft_->terms.all[name.count - 1] : nullptr;
+    if (defines && !scopes.BindsHere({KeyFor(name.first)})) return fields;
+    const auto* definition = scopes.Peek(KeyFor(name.first));
+    const std::uint32_t id = definition != nullptr ? definition->meaning : FreeVariable(name);
+    name.kind = Term::kBound;
+    name.first = id;
+    if (fields == nullptr) return nullptr;
+    Variable& variable = variables_[id];
+    if (definition == nullptr && variable.first.count == 0 && !variable.node.defined()) {
+      variable.first.count = name.count;
+      return fields;
+    }
+    repeats_.push_back(name);
+    return nullptr;
+  }
+
+  static bool IsBare(const Term& name) { return name.kind == Term::kName && name.count == 0; }
+
+  REFLIR_INLINE void Define(Term& name, NameScopes& scopes, bool hands_up = false) {
+    if (name.kind == Term::kBound) return;
+    const auto id = static_cast<std::uint32_t>(variables_.size());
+    draft_->CountNode(name.at);
+    variables_.Emplace().first = name;
+    scopes.Bind({{KeyFor(name.first)}, id, false, hands_up});
+    name.kind = Term::kBound;
+    name.first = id;
+  }
+
+ private:
+  struct Variable {
+    Term first;  ///< The name that defines it, or its first free one.
+    ObjectRef node{};
+    bool is_begun = false;
+  };
+  struct Made {
+    ObjectRef object;
+    bool is_begun = false;
+  };
+  /// A term whose children are being made. A node is filled in place; anything else waits in values_.
+  struct Frame {
+    Term term;
+    std::uint32_t next;
+    std::uint32_t first_value;
+    ObjectRef draft;
+    ObjectRef* home;  ///< Where a variable or a labelled value is kept.
+  };
+
+  /// What the header says about one type.
+  struct Saved {
+    Versions versions{};
+    bool is_old = false;
+    Map<String, Any> defaults{};
+    /// The same by position, for a type that is not old, and only where today's default is another.
+    std::vector<std::optional<Any>> changed_defaults{};
+  };
+
+  /// A header of format version 1 lists no ancestor, unless the text has a node of just that type.
+  void NoteVersions(const Term& root) {
+    const auto note = [&](const Term& term) {
+      if (term.kind != Term::kNode && term.kind != Term::kName) return;
+      const TypeInfo& type = *draft_->grammar[term.detail].info;
+      loader_.NoteVersion(type, draft_->header->VersionOf(type));
+    };
+    note(root);
+    for (const Term& term : draft_->terms.all) note(term);
+    for (const Entry& entry : draft_->terms.entries) note(entry.term);
+  }
+
+  REFLIR_INLINE const Saved& SavedOf(const TypeText& type) {
+    return type.index < saved_.size() && saved_[type.index] != nullptr ? *saved_[type.index] : AddSaved(type);
+  }
+
+  REFLIR_INLINE bool IsOld(const TypeText& type) { return draft_->header && SavedOf(type).is_old; }
+
+  REFLIR_NOINLINE const Saved& AddSaved(const TypeText& type) {
+    const Header& header = *draft_->header;
+    const TypeInfo& info = *type.info;
+    auto saved = std::make_unique<Saved>();
+    loader_.BeginSecondPass();
+    saved->versions =
+        header.format == 1 ? loader_.VersionsInFormat1(info, header.VersionOf(info)) : header.VersionsOf(info);
+    saved->is_old = saved->versions != CurrentVersions(info);
+    if (header.defaults.contains(type.index)) saved->defaults = header.defaults.at(type.index);
+    saved->changed_defaults.resize(type.fields.size());
+    for (const auto& [name, value] : saved->is_old ? Map<String, Any>() : saved->defaults) {
+      if (type.table->Find(name) == nullptr && draft_->options.load.skip_unknown_fields) continue;
+      const FieldInfo& field = type.table->Get(name);
+      const bool is_same = !type.table->IsRequired(field) && StructuralEqual(value, type.table->DefaultOf(field));
+      if (!is_same) saved->changed_defaults[type.PositionOf(field)] = value;
+    }
+    saved_.resize(std::max<std::size_t>(saved_.size(), type.index + 1));
+    return *(saved_[type.index] = std::move(saved));
+  }
+
+  std::uint32_t FreeVariable(const Term& name) {
+    std::uint32_t& known = free_[name.first];
+    if (known != 0) return known - 1;
+    draft_->CountNode(name.at);
+    Variable& variable = variables_.Push(Variable{name});
+    variable.first.count = 0;
+    const Map<String, ObjectRef>& given = draft_->options.variables;
+    if (!given.empty()) variable.node = given.Get(draft_->symbols.TextOf(name.first)).value_or(nullptr);
+    return (known = static_cast<std::uint32_t>(variables_.size())) - 1;
+  }
+
+  /// A use may spell out fields again, as a syntax such as `$name: $type` makes it do.
+  void CheckRepeat(const Term& use) {
+    const Term fields = draft_->terms.all[use.count - 1];
+    const std::string name = Quoted(draft_->symbols.TextOf(variables_[use.first].first.first));
+    if (fields.is_open) draft_->lexer.Fail(use.at, "give these fields of ", name, " only where it is defined");
+    const Any own = Build(use);
+    const Any repeated = Build(fields);
+    const TypeText& type = draft_->grammar[use.detail];
+    for (std::size_t i = 0; i < type.fields_before_span(); ++i) {
+      if (draft_->terms.all[fields.first + i].kind == Term::kAbsent || i == type.name) continue;
+      const FieldInfo& field = *type.fields[i];
+      if (own.object()->GetTypeInfo().IsSubtypeOf(*type.info) &&
+          StructuralEqual(field.Read(own.object()), field.Read(repeated.object()))) {
+        continue;
+      }
+      draft_->lexer.Fail(use.at, "the variable ", name, " has another ", field.name, " here than where it is defined");
+    }
+  }
+
+  /// Gives the value if it needs no frame, and otherwise pushes one.
+  REFLIR_INLINE bool Begin(const Term& term, Any& value) {
+    at_ = term.at;
+    switch (term.kind) {
+      case Term::kScalar: return value = term.scalar(), true;
+      case Term::kText: return value = draft_->terms.TextOf(term), true;
+      case Term::kObject: return value = draft_->terms.objects[term.first], true;
+      case Term::kEntry: {
+        Made& made = entries_[term.first];
+        if (made.object.defined()) return value = made.object, true;
+        return BeginKept(draft_->terms.entries[term.first].term, made.object, made.is_begun, value);
+      }
+      case Term::kBound: {
+        Variable& variable = variables_[term.first];
+        if (variable.node.defined() || variable.first.count == 0) return value = PlainVariable(variable), true;
+        return BeginKept(draft_->terms.all[variable.first.count - 1], variable.node, variable.is_begun, value);
+      }
+      case Term::kName: throw TypeError("a variable cannot stand here");
+      default: return Push(term, nullptr), false;
+    }
+  }
+
+  REFLIR_NOINLINE bool BeginKept(const Term& term, ObjectRef& home, bool& is_begun, Any& value) {
+    if (term.kind == Term::kScalar) return value = term.scalar(), true;
+    if (std::exchange(is_begun, true)) throw ValueError("this is defined in terms of itself");
+    if (term.has_children()) return Push(term, &home), false;
+    value = term.kind == Term::kText ? Any(draft_->terms.TextOf(term)) : draft_->terms.objects[term.first];
+    home = Share(value.object());
+    return true;
+  }
+
+  REFLIR_INLINE void Push(const Term& term, ObjectRef* home) {
+    const TypeText* type = term.kind == Term::kNode ? &draft_->grammar[term.detail] : nullptr;
+    const bool in_place = type != nullptr && !IsOld(*type) && (!draft_->header || term.count <= type->fields.size());
+    frames_.Push({term, 0, static_cast<std::uint32_t>(values_.size()),
+                  ObjectRef(Adopt{}, in_place ? NewDraft(*type->info) : nullptr), home});
+  }
+
+  static void* OriginOf(const ObjectRef& draft) { return const_cast<Object*>(draft.get()); }
+
+  REFLIR_INLINE void SetText(const TypeText& type, std::size_t position, const ObjectRef& draft,
+                             std::string_view text) {
+    const FieldInfo& field = *type.fields[position];
+    if (field.type->kind != FieldKind::kStdString) return loader_.Fill(*type.table, field, OriginOf(draft), text);
+    static_cast<std::string*>(field.In(OriginOf(draft)))->assign(text);
+  }
+
+  /// For one that has been made, or has only a name.
+  REFLIR_INLINE const ObjectRef& PlainVariable(Variable& variable) {
+    if (!variable.node.defined()) variable.node = BareVariable(variable.first);
+    return variable.node;
+  }
+
+  ObjectRef BareVariable(const Term& name) {
+    const TypeText& type = draft_->grammar[name.detail];
+    const std::string_view text = draft_->symbols.TextOf(name.first);
+    if (IsOld(type)) {
+      std::vector<NamedValue> fields;
+      if (type.name != kNoField) fields.push_back({type.fields[type.name]->name, text});
+      return Upgraded(type, fields);
+    }
+    ObjectRef node(Adopt{}, NewDraft(*type.info));
+    for (std::uint32_t i = 0; i < type.fields_before_span(); ++i) {
+      if (i == type.name) {
+        SetText(type, i, node, text);
+      } else {
+        LeaveOut(type, i, node);
+      }
+    }
+    return Finish(type, std::move(node), name.at, false);
+  }
+
+  void LeaveOut(const TypeText& type, std::size_t position, const ObjectRef& draft) {
+    const FieldInfo& field = *type.fields[position];
+    if (const std::optional<Any>* usual = draft_->header ? &SavedOf(type).changed_defaults[position] : nullptr;
+        usual != nullptr && usual->has_value()) {
+      return loader_.Fill(*type.table, field, OriginOf(draft), Any(**usual));
+    }
+    if (!type.table->IsRequired(field)) return;
+    if (!type.Needs(position)) return loader_.Fill(*type.table, field, OriginOf(draft), Array<Any>());
+    throw AttributeError(type.info->key, " is missing the field ", Quoted(field.name), " (",
+                         FieldTypeName(type.TypeOf(position)), ")");
+  }
+
+  REFLIR_INLINE ObjectRef Finish(const TypeText& type, ObjectRef draft, Position at, bool has_span) {
+    at_ = at;
+    if (type.span != kNoField && !has_span) {
+      loader_.Fill(*type.table, *type.fields[type.span], OriginOf(draft), draft_->lexer.SpanAt(at));
+    }
+    return Created(std::move(draft));
+  }
+
+  /// Takes the value of the child that was begun last.
+  REFLIR_INLINE void Accept(Frame& frame, Any&& value) {
+    if (!frame.draft.defined()) return void(values_.Push(std::move(value)));
+    const TypeText& type = draft_->grammar[frame.term.detail];
+    at_ = draft_->terms.all[frame.term.first + frame.next - 1].at;
+    loader_.Fill(*type.table, *type.fields[frame.next - 1], OriginOf(frame.draft), std::move(value));
+  }
+
+  /// Goes on with the top frame until a child needs a frame, or it is done and has given its value.
+  REFLIR_INLINE bool Continue(Any& value) {
+    Frame& frame = frames_.back();
+    const Term& term = frame.term;
+    while (frame.next < term.count) {
+      const std::uint32_t position = frame.next++;
+      const Term& child = draft_->terms.all[term.first + position];
+      if (child.kind == Term::kAbsent) {
+        at_ = term.at;
+        if (frame.draft.defined()) {
+          LeaveOut(draft_->grammar[term.detail], position, frame.draft);
+        } else {
+          values_.Push({});
+        }
+      } else if (child.kind == Term::kText && frame.draft.defined()) {
+        at_ = child.at;
+        SetText(draft_->grammar[term.detail], position, frame.draft, draft_->terms.TextOf(child));
+      } else if (child.kind == Term::kScalar) {
+        Accept(frame, child.scalar());
+      } else if (child.kind == Term::kBound && variables_[child.first].first.count == 0) {
+        at_ = child.at;
+        Accept(frame, PlainVariable(variables_[child.first]));
+      } else if (Begin(child, value)) {
+        Accept(frame, std::move(value));
+      } else {
+        return false;
+      }
+    }
+    ObjectRef made = frame.draft.defined() ? Finish(draft_->grammar[term.detail], std::move(frame.draft), term.at,
+                                                    term.count > draft_->grammar[term.detail].fields_before_span())
+                                           : Collect(frame);
+    if (frame.home != nullptr) *frame.home = made;
+    value = std::move(made);
+    frames_.Drop(1);
+    return true;
+  }
+
+  REFLIR_NOINLINE ObjectRef Collect(const Frame& frame) {
+    const Term& term = frame.term;
+    std::vector<Any> items(std::make_move_iterator(values_.begin() + frame.first_value),
+                           std::make_move_iterator(values_.end()));
+    values_.PopTo(frame.first_value);
+    at_ = term.at;
+    if (term.kind == Term::kList) return Make<ArrayNode>(std::move(items));
+    if (term.kind == Term::kCase) return Make<CaseNode>(static_cast<std::int32_t>(term.detail), items[0]);
+    if (term.kind == Term::kNode) return Upgraded(term, items);
+    Map<Any, Any> map;
+    for (std::size_t i = 0; i < items.size(); i += 2) {
+      at_ = draft_->terms.all[term.first + i].at;
+      Loader<>::Insert(map, items[i], items[i + 1]);
+    }
+    return map;
+  }
+
+  ObjectRef Upgraded(const Term& node, const std::vector<Any>& values) {
+    const TypeText& type = draft_->grammar[node.detail];
+    std::vector<NamedValue> fields;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (i >= type.fields.size()) {
+        fields.push_back({values[i].cast<std::string_view>(), values[i + 1]});
+        ++i;
+      } else if (draft_->terms.all[node.first + i].kind != Term::kAbsent) {
+        fields.push_back({type.fields[i]->name, values[i]});
+      }
+    }
+    return Upgraded(type, fields);
+  }
+
+  /// Adds what the text leaves out, so that an upgrade sees the fields that it would in any other file.
+  ObjectRef Upgraded(const TypeText& type, std::vector<NamedValue>& fields) {
+    const auto add = [&](std::string_view name, const Any& value) {
+      const auto is_it = [&](const NamedValue& given) { return given.name == name; };
+      if (std::none_of(fields.begin(), fields.end(), is_it)) fields.push_back({name, value});
+    };
+    const Saved& saved = SavedOf(type);
+    for (const MapNode::Entry& entry : saved.defaults.entries()) {
+      const auto name = entry.key.cast<std::string_view>();
+      const FieldInfo* field = type.table->Find(name);
+      add(field != nullptr ? field->name : name, entry.value);
+    }
+    for (std::size_t i = 0; i < type.fields_before_span(); ++i) {
+      if (type.table->IsRequired(*type.fields[i]) && !type.Needs(i)) add(type.fields[i]->name, Array<Any>());
+    }
+    return loader_.Build(*type.info, saved.versions, fields);
+  }
+
+  Draft* draft_;
+  Loader<> loader_;
+  Position at_;  ///< Of what is being made, for errors.
+  Stack<Variable> variables_;
+  std::vector<std::uint32_t> free_;  ///< By symbol: a place in variables_, plus one.
+  std::vector<Term> repeats_;
+  std::vector<Made> entries_;
+  std::vector<std::unique_ptr<Saved>> saved_;  ///< By type index.
+  Stack<Frame> frames_;
+  Stack<Any> values_;
+};
+
+}  // namespace reflir::detail::text

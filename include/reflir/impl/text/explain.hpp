@@ -1,0 +1,76 @@
+// Saying what the automaton expected.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <reflir/impl/text/automaton.hpp>
+#include <reflir/impl/text/lexer.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace reflir::detail::text {
+
+class Expectations {
+ public:
+  void Add(std::string what) {
+    if (std::find(all_.begin(), all_.end(), what) == all_.end()) all_.push_back(std::move(what));
+  }
+
+  void Add(const Slot& slot) {
+    for (const TypeInfo* type : slot.types) Add(StrCat("a ", type->key));
+    AddWords(slot);
+  }
+
+  void Add(const State& state) {
+    for (const Item& item : state.items) {
+      for (const std::uint32_t next : item.element().next) Add(item.form->elements[next]);
+    }
+    if (state.term.slot != nullptr) Add(*state.term.slot);
+  }
+
+  void AddWords(const Slot& slot) {
+    for (const Form* form : slot.forms) {
+      for (const std::uint32_t first : form->elements.back().next) AddWords(form->elements[first]);
+    }
+  }
+
+  /// "a, b or c"
+  [[nodiscard]] std::string Text() const {
+    constexpr std::size_t kMost = 12;
+    std::string text;
+    for (std::size_t i = 0; i < std::min(all_.size(), kMost); ++i) {
+      text += StrCat(i == 0 ? "" : (i + 1 == all_.size() ? " or " : ", "), all_[i]);
+    }
+    return all_.size() > kMost ? text + ", ..." : text;
+  }
+
+  [[nodiscard]] std::string Nearest(std::string_view word) const {
+    return IsWord(word) ? Suggestion(word, words_) : "";
+  }
+
+  [[noreturn]] void Fail(const Lexer& lexer) const { lexer.Expected(Text(), Nearest(lexer.token().text)); }
+
+ private:
+  void AddWords(const Element& element) {
+    for (const Literal& literal : element.literals) {
+      if (IsWord(literal.text)) words_.push_back(literal.text);
+    }
+  }
+
+  void Add(const Element& element) {
+    constexpr std::array<std::string_view, 8> kClasses{"true or false", "an integer", "a number", "",
+                                                       "a name",        "a name",     "a string", "a dtype"};
+    AddWords(element);
+    for (const Literal& literal : element.literals) Add(Quoted(literal.text));
+    if (element.kind == Element::kValue) Add(StrCat("a value of the type ", FieldTypeName(*element.type)));
+    if (element.kind >= Element::kBool && element.kind != Element::kEnum) {
+      Add(std::string(kClasses[element.kind - Element::kBool]));
+    }
+  }
+
+  std::vector<std::string> all_;
+  std::vector<std::string_view> words_;
+};
+
+}  // namespace reflir::detail::text

@@ -1,0 +1,443 @@
+// Reading declared forms by the automaton, and a whole text.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <reflir/impl/rules/deep_call.hpp>
+#include <reflir/impl/text/builder.hpp>
+#include <reflir/impl/text/reader.hpp>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail::text {
+
+class FormReader : Reader {
+ public:
+  FormReader(Draft& draft, Builder& builder) : Reader(draft), grammar_(draft.grammar), builder_(&builder) {}
+
+  Term Run(const TypeInfo& wanted) {
+    const TypeInfo* type = token().text == "#reflir" ? &ReadHeader() : &wanted;
+    Slot* slot = type->depth != 0 && type->builtin == Builtin::kNone ? &grammar_.WidestSlotFor(*type) : nullptr;
+    if (slot != nullptr) SetLanguage(grammar_.LanguageFor(*type, *language_));
+    BeginDefinitions(slot);
+    Finish(0);
+    if (slot != nullptr) {
+      BeginTerm({slot});
+    } else {
+      BeginValue(AnyType(), 0);
+    }
+    Finish(0);
+    if (token().id != kEnd) {
+      Expectations expected;
+      expected.Add(lexer_.Ending());
+      if (slot != nullptr) FailAfter(captures_.back().term, *slot, expected);
+      expected.Fail(lexer_);
+    }
+    CheckLabelsUsed();
+    return captures_.Pop().term;
+  }
+
+ private:
+  /// The TextParser of one node.
+  class Hatch final : public TextParser {
+   public:
+    Hatch(FormReader& reader, const TypeText& type, const Term& node) : reader_(&reader), type_(&type), node_(node) {}
+
+    Term Finish() {
+      for (const auto& [field, items] : lists_) {
+        draft().Give(node_, field, draft().Gather(Term::kList, 0, items[0].term.at, items));
+      }
+      return node_;
+    }
+
+    bool Accept(std::string_view token) override { return reader_->lexer_.Accept(token); }
+
+    std::string Word() override {
+      const Token token = reader_->token();
+      if (!token.is_word() && (token.id < kName || token.id > kString)) Fail("a word");
+      reader_->lexer_.Advance();
+      return std::string(reader_->lexer_.TextOf(token.text, token.at, draft().buffer));
+    }
+
+    void Field(std::string_view name, int precedence) override {
+      const std::uint32_t field = type_->PositionOf(name);
+      draft().Give(node_, field, Read([&] { reader_->BeginValue(type_->TypeOf(field), 0, precedence); }));
+    }
+
+    void Item(std::string_view name, int precedence) override {
+      const std::uint32_t field = type_->PositionOf(name);
+      const Term item = Read([&] { reader_->BeginValue(ItemType(Plain(type_->TypeOf(field))), 0, precedence); });
+      lists_[field].push_back({nullptr, item});
+    }
+
+    bool Keywords(std::string_view name, const TypeInfo& type) override {
+      const Token token = reader_->token();
+      if ((!token.is_word() && token.id != kName) || !reader_->lexer_.BeforeEquals()) return false;
+      const Term node = Read([&] { reader_->BeginFields(reader_->grammar_.Describe(type), ' ', token.at); });
+      draft().Give(node_, type_->PositionOf(name), draft().Finished(node));
+      return true;
+    }
+
+    void Set(std::string_view name, Any value) override {
+      draft().Give(node_, type_->PositionOf(name), draft().terms.Value(std::move(value), node_.at));
+    }
+
+    void Rest() override {
+      if (reader_->token().id == kRest) draft().GiveAll(node_, Read([&] { reader_->BeginRest(*type_); }));
+    }
+
+    Any Peek(std::string_view name) override {
+      const std::uint32_t field = type_->PositionOf(name);
+      const Term term = field < node_.count ? draft().terms.all[node_.first + field] : Term();
+      if (term.kind == Term::kAbsent || term.is_open) return {};
+      for (const Term& child : term.has_children() ? draft().terms.ChildrenOf(term) : std::span<Term>()) {
+        if (child.has_children()) return {};
+      }
+      return reader_->builder_->Build(term);
+    }
+
+   private:
+    void Throw(std::string_view expected) override { reader_->lexer_.Expected(expected); }
+    Draft& draft() { return reader_->draft_; }
+
+    template <class Begin>
+    Term Read(Begin begin) {
+      const std::size_t depth = reader_->frames_.size();
+      begin();
+      DeepCall([&] { reader_->Finish(depth); });
+      return reader_->captures_.Pop().term;
+    }
+
+    FormReader* reader_;
+    const TypeText* type_;
+    Term node_;
+    std::map<std::uint32_t, std::vector<Capture>> lists_;
+  };
+
+  /// `#reflir(2, "Module")`. After the key come any versions, as in `"app.Loop" = 2`, and defaults, as in
+  /// `"app.Loop"(step=1)`.
+  const TypeInfo& ReadHeader() {
+    lexer_.Advance();
+    lexer_.Expect("(");
+    if (token().id != kInteger) lexer_.Expected("the format's version");
+    if (token().text != "1" && token().text != StrCat(kVersion)) {
+      lexer_.Fail(token().at, "the text has format version ", token().text,
+                  ", but this release of reflir reads versions 1 to ", kVersion);
+    }
+    Header header{token().text == "1" ? 1 : kVersion};
+    lexer_.UseVersion(header.format);
+    lexer_.Advance();
+    lexer_.Expect(",");
+    const TypeInfo& root = *QuotedType().info;
+    while (lexer_.Accept(",")) {
+      const std::uint32_t type = QuotedType().index;
+      if (lexer_.Accept("(")) {
+        ReadDefaults(header.defaults[type]);
+        continue;
+      }
+      lexer_.Expect("=");
+      header.versions[type] = lexer_.At(Position(token().at),
+                                        [&] { return ReadLiteral(lexer_, false, "a version").cast<std::uint32_t>(); });
+    }
+    lexer_.Expect(")");
+    draft_.header = std::move(header);
+    return root;
+  }
+
+  void ReadDefaults(Map<String, Any>& defaults) {
+    while (!lexer_.Accept(")")) {
+      const Token key = token();
+      if (!key.is_word() && key.id != kName) lexer_.Expected("the name of a field");
+      const String name = lexer_.TextOf(key.text, key.at, draft_.buffer);
+      if (defaults.contains(name)) lexer_.Fail(key.at, "the header gives the default of ", Quoted(name), " twice");
+      lexer_.Advance();
+      lexer_.Expect("=");
+      const std::size_t nodes = draft_.nodes;
+      BeginValue(AnyType(), 0);
+      Finish(0);
+      const Term value = captures_.Pop().term;
+      if (value.is_open || draft_.nodes != nodes) lexer_.Fail(value.at, "a default in the header cannot hold a node");
+      defaults.Set(name, builder_->Build(value));
+      if (!lexer_.Accept(",") && token().id != kCloseParen) lexer_.Expected("',' or ')'");
+    }
+  }
+
+  REFLIR_NOINLINE void Finish(std::size_t depth) {
+    while (frames_.size() > depth) {
+      Frame& frame = frames_.back();
+      if (frame.kind == Frame::kTerm) {
+        ResumeTerm();
+      } else {
+        Resume(frame);
+      }
+    }
+  }
+
+  void BeginRest(const TypeText& type) {
+    const Position at = token().at;
+    lexer_.Advance();
+    BeginFields(type, '}', at);
+  }
+
+  /// A term is a first form, and then the forms that take what has been read as their left operand.
+  REFLIR_INLINE void ResumeTerm() {
+    Frame* frame = &frames_.back();
+    if (frame->phase == Frame::kStart && !Start(*frame)) return;
+    if (frame->phase == Frame::kOperand) TakeOperand(*frame);
+    if (frame->phase == Frame::kValue) captures_.back().state = frame->state;
+    Precedence left = INT64_MAX;
+    if (frame->phase == Frame::kComplete && frame->state != nullptr) lexer_.Expect(")");
+    for (bool is_complete = frame->phase == Frame::kComplete;; is_complete = false) {
+      if (!is_complete) {
+        if (!Shift(*frame)) return;
+        const Form& form = *frame->state->complete;
+        left = form.type != nullptr && form.is_infix ? form.syntax.options.precedence : INT64_MAX;
+        Reduce(form);
+        frame = &frames_.back();
+      }
+      if (!GoesOn(*frame, left)) break;
+    }
+    if (!frame->flag) CheckType(captures_.back().term, *frame->context.slot);
+    frames_.Drop(1);
+  }
+
+  /// False if it has begun a part.
+  REFLIR_INLINE bool Start(Frame& frame) {
+    const TokenId id = token().id;
+    State& start = *frame.context.slot->start;
+    if (id != kLabel && id != kGeneric && grammar_.Step(start, id).action != Edge::kNone) {
+      frame.phase = Frame::kForm;
+      frame.state = &start;
+      return true;
+    }
+    frame.phase = Frame::kComplete;
+    if (id == kGroup) {
+      frame.state = &start;  // It says that a `)` is due.
+      lexer_.Advance();
+      BeginTerm(grammar_.GroupIn(*frame.context.slot), true);
+    } else if (!BeginUniversal(0)) {
+      Expectations expected;
+      expected.Add(*frame.context.slot);
+      expected.Fail(lexer_);
+    }
+    return false;
+  }
+
+  REFLIR_INLINE void TakeOperand(Frame& frame) {
+    Capture& operand = captures_.back();
+    const TypeText* type = draft_.TypeOf(operand.term);
+    State& next = grammar_.AfterTerm(*frame.state, type);
+    if (next.items.empty() || (type == nullptr && !FitsAnywhere(operand.term)))
+      FailType(operand.term, *frame.state->term.slot);
+    operand.state = frame.state = &next;
+  }
+
+  /// Follows the tokens until a form is complete, or returns false when it has begun a part.
+  REFLIR_INLINE bool Shift(Frame& frame) {
+    for (State* state = frame.state;;) {
+      const Edge edge = state->goes_on ? grammar_.Step(*state, token().id) : Edge{Edge::kNone};
+      if (edge.action == Edge::kTerm) {
+        frame.state = state;
+        frame.phase = Frame::kOperand;
+        if (!ReadName(state->term)) return false;
+        TakeOperand(frame);
+        state = frame.state;
+        continue;
+      }
+      if (edge.action != Edge::kShift && edge.action != Edge::kShiftMinus) return Stop(frame, *state, edge);
+      state = edge.next;
+      if (state->captures) captures_.Emplace(state, Term{.detail = token().id, .at = token().at}, token().text);
+      if (edge.action == Edge::kShift) {
+        lexer_.Advance();
+      } else {
+        lexer_.Skip(1);
+      }
+      if (state->opens_block_of != nullptr && token().id == kLabel) {
+        frame.state = state;
+        frame.phase = Frame::kForm;
+        BeginDefinitions(&grammar_.WidestSlotFor(*state->opens_block_of->info));
+        return false;
+      }
+    }
+  }
+
+  /// An operand that is only a name, perhaps after a sigil, needs no frame. Any other gets one, in the state that
+  /// this has reached, and the result is false.
+  REFLIR_INLINE bool ReadName(const Context& context) {
+    const Position at = token().at;
+    const auto go_on = [&](Frame::Phase phase, State* state) {
+      BeginTerm(context, true);
+      Frame& frame = frames_.back();
+      frame.at = at;
+      frame.phase = phase;
+      frame.state = state;
+    };
+    Edge edge = grammar_.Step(*context.slot->start, token().id);
+    State* sigil = nullptr;
+    if (edge.action == Edge::kShift && !edge.next->captures && edge.next->opens_block_of == nullptr) {
+      sigil = edge.next;
+      lexer_.Advance();
+      edge = grammar_.Step(*sigil, token().id);
+    }
+    if (edge.action != Edge::kShift || !edge.next->ends_name) {
+      go_on(sigil != nullptr ? Frame::kForm : Frame::kStart, sigil);
+      return false;
+    }
+    State& state = *edge.next;
+    const Token& next = token();
+    const auto [id, name_at, name, size] = std::tuple(next.id, next.at, next.text.data(), next.text.size());
+    lexer_.Advance();
+    if (state.goes_on && grammar_.Step(state, token().id).action != Edge::kNone) {
+      go_on(Frame::kForm, &state);
+      captures_.Push({&state, {.detail = id, .at = name_at}, {name, size}});
+      return false;
+    }
+    const TypeText& type = *state.complete->type;
+    State& after = grammar_.AfterOperand(*context.slot, type);
+    const bool is_whole = !grammar_.Continues(context, after, token().id) && !Automaton::Wraps(context, after, type);
+    if (!is_whole) go_on(Frame::kComplete, nullptr);
+    captures_.Emplace().term = draft_.Name(type, lexer_.TextOf({name, size}, name_at, draft_.buffer), at);
+    return is_whole;
+  }
+
+  REFLIR_INLINE bool Stop(Frame& frame, State& state, const Edge& edge) {
+    frame.state = &state;
+    if (edge.action == Edge::kNone) {
+      if (state.complete == nullptr || state.rival != nullptr) FailIn(state, frame);
+      return true;
+    }
+    frame.phase = Frame::kValue;
+    frame.state = edge.next;
+    const Item& item = edge.next->items[0];
+    if (edge.action == Edge::kRest) {
+      BeginRest(*item.form->type);
+    } else {
+      BeginValue(*item.element().type, 0);
+    }
+    return false;
+  }
+
+  /// Replaces the top frame's captures by their node.
+  REFLIR_INLINE void Reduce(const Form& form) {
+    const Frame& frame = frames_.back();
+    const std::span<const Capture> captures = CapturesOf(frame);
+    const std::size_t first = frame.first;
+    Term term;
+    if (form.type == nullptr) {
+      const auto is_inner = [&](const Capture& capture) { return capture.state->Find(form)->at == 1; };
+      term = std::find_if(captures.begin(), captures.end(), is_inner)->term;
+    } else {
+      term = draft_.NodeOf(form, frame.at, captures);
+      if (form.hatch != nullptr) term = RunHatch(form, term);
+      draft_.CheckNesting(term);
+      term = draft_.Finished(term);
+    }
+    captures_.PopTo(first);
+    Give(term);
+  }
+
+  REFLIR_NOINLINE Term RunHatch(const Form& form, const Term& node) {
+    Hatch hatch(*this, *form.type, node);
+    lexer_.At(token().at, [&] { form.hatch->parse(hatch); });
+    return hatch.Finish();
+  }
+
+  /// Whether the term that has just been read is the left operand of another. `left` is its precedence.
+  REFLIR_INLINE bool GoesOn(Frame& frame, Precedence left) {
+    Capture& operand = captures_.back();
+    const TypeText* type = draft_.TypeOf(operand.term);
+    if (type == nullptr) return operand.term.kind == Term::kHole && GoesOnAfterHole(frame);
+    const Context& context = frame.context;
+    State& after = grammar_.AfterOperand(*context.slot, *type);
+    if (grammar_.Continues(context, after, token().id)) {
+      const Edge edge = grammar_.Step(after, token().id);
+      if (left == edge.precedence && !edge.associates && left != SyntaxOptions().precedence) {
+        lexer_.Fail(token().at, Quoted(token().text), " does not associate, so one side needs parentheses");
+      }
+      operand.state = frame.state = &after;
+      return true;
+    }
+    if (Automaton::Wraps(context, after, *type)) {
+      operand.state = frame.state = &after;
+      if (after.rival != nullptr) FailIn(after, frame);
+      Reduce(*after.complete);
+      return GoesOnAfterWrap();
+    }
+    return false;
+  }
+
+  REFLIR_NOINLINE bool GoesOnAfterHole(Frame& frame) {
+    State& after = grammar_.AfterHole(*frame.context.slot);
+    if (!grammar_.Continues(frame.context, after, token().id)) return false;
+    captures_.back().state = frame.state = &after;
+    return true;
+  }
+
+  REFLIR_NOINLINE bool GoesOnAfterWrap() { return GoesOn(frames_.back(), INT64_MAX); }
+
+  static bool FitsAnywhere(const Term& term) { return term.is_null() || term.kind == Term::kHole; }
+
+  void CheckType(const Term& term, Slot& slot) {
+    const TypeText* type = draft_.TypeOf(term);
+    if (type != nullptr ? !slot.Accepts(*type->info) : !FitsAnywhere(term)) FailType(term, slot);
+  }
+
+  [[noreturn]] REFLIR_COLD void FailType(const Term& term, Slot& slot) {
+    const TypeText* type = draft_.TypeOf(term);
+    Expectations expected;
+    if (type != nullptr && grammar_.AfterOperand(slot, *type).goes_on) FailAfter(term, slot, expected);
+    expected.Add(slot);
+    lexer_.Fail(term.at, "expected ", expected.Text(), " but found ",
+                type != nullptr ? StrCat("a ", type->info->key) : "a value that is no node");
+  }
+
+  /// A misspelt keyword reads as a name, and shows only at the next token.
+  [[noreturn]] REFLIR_COLD void FailAfter(const Term& term, Slot& slot, Expectations& expected) {
+    if (const TypeText* type = draft_.TypeOf(term)) expected.Add(grammar_.AfterOperand(slot, *type));
+    if (term.kind != Term::kName) expected.Fail(lexer_);
+    expected.AddWords(slot);
+    const std::string hint = token().is_word() ? expected.Nearest(draft_.symbols.TextOf(term.first)) : "";
+    lexer_.Expected(expected.Text(),
+                    hint.empty() ? "" : StrCat(" after ", Quoted(draft_.symbols.TextOf(term.first)), hint));
+  }
+
+  [[noreturn]] REFLIR_COLD void FailIn(const State& state, const Frame& frame) const {
+    if (state.rival != nullptr) {
+      lexer_.Fail(frame.at, "this could be a ", state.rival->type->info->key, " or a ", state.complete->type->info->key,
+                  "; write it in the generic form");
+    }
+    Expectations expected;
+    expected.Add(state);
+    expected.Fail(lexer_);
+  }
+
+  Grammar& grammar_;
+  Builder* builder_;
+};
+
+inline std::shared_ptr<Grammar> GrammarFor(const TypeInfo& type) {
+  return Grammar::Prepared([&](Grammar& fresh) {
+    if (type.depth == 0 || type.builtin != Builtin::kNone) return;
+    fresh.SlotFor(type);
+    fresh.LanguageFor(type, fresh.no_language());
+  });
+}
+
+inline ObjectRef Parse(std::string_view bytes, const TypeInfo& type, const ParseOptions& options) {
+  const std::shared_ptr<Grammar> grammar = GrammarFor(type);
+  const TextSource source(bytes);
+  Draft draft(*grammar, source.text(), options);
+  Builder builder(draft, bytes.size());
+  const Term root = FormReader(draft, builder).Run(type);
+  const Any value = builder.Run(root);
+  if (value.defined() && (value.object() == nullptr || !value.object()->GetTypeInfo().IsSubtypeOf(type))) {
+    draft.lexer.Fail(root.at, "expected a ", type.key, " but found a ", value.type_name());
+  }
+  return Share(value.object());
+}
+
+}  // namespace reflir::detail::text

@@ -1,0 +1,213 @@
+// The types of the process, sorted into languages.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <new>
+#include <reflir/impl/text/automaton.hpp>
+#include <set>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail::text {
+
+/// A family is the types under one child of Object. A language is a family and those that its fields lead to.
+struct Language {
+  Lexicon lexicon;
+  std::set<std::uint64_t> families;
+};
+
+/// Each thread has its own, since it grows with use. A new type or syntax makes it stale.
+class Grammar final : public Automaton {
+ public:
+  Grammar() = default;
+
+  static std::shared_ptr<Grammar> Current() {
+    std::shared_ptr<Grammar>& current = OfThread();
+    Registry::Get().Sync();
+    if (current == nullptr || current->is_stale()) current = std::make_shared<Grammar>();
+    return current;
+  }
+
+  /// Runs all that prints or parses. A grammar that could not grow may be left half changed, so it is dropped.
+  template <class Job>
+  static auto Guarded(Job job) {
+    try {
+      return job();
+    } catch (const std::bad_alloc&) {
+      OfThread() = nullptr;
+      throw;
+    }
+  }
+
+  /// `job(grammar)`, again with a new grammar if the job has brought types to light that were never registered.
+  template <class Job>
+  static std::shared_ptr<Grammar> Prepared(Job job) {
+    std::shared_ptr<Grammar> grammar;
+    for (int round = 0; round < 8 && (round == 0 || grammar->is_stale()); ++round) job(*(grammar = Current()));
+    return grammar;
+  }
+
+  [[nodiscard]] const TypeText& operator[](std::uint32_t index) const { return *types_[index]; }
+
+  REFLIR_INLINE const TypeText& Describe(const TypeInfo& type) {
+    const TypeRecord& record = RecordOf(type);
+    return record.index < types_.size() && types_[record.index] != nullptr ? *types_[record.index] : Add(record);
+  }
+
+  /// For a field of this type.
+  REFLIR_INLINE Slot& SlotFor(const TypeInfo& type) {
+    const std::uint32_t index = RecordOf(type).index;
+    return index < slots_.size() && slots_[index] != nullptr ? *slots_[index] : AddSlot(type);
+  }
+
+  /// For a root of this type: that of its highest ancestor whose forms can be told apart. So the text of a node does
+  /// not depend on the type of the handle that it is printed or parsed through.
+  Slot& WidestSlotFor(const TypeInfo& type) {
+    Slot*& widest = widest_[&type];
+    if (widest != nullptr) return *widest;
+    SlotFor(type);
+    const TypeInfo* top = &type;
+    while (top->depth > 1 && ClashIn(SlotOf({top->parent})).first == nullptr) top = top->parent;
+    return *(widest = &SlotFor(*top));
+  }
+
+  /// For text whose type is not known.
+  [[nodiscard]] const Language& no_language() const { return no_language_; }
+
+  /// `current` if it has the type, and otherwise the type's own.
+  const Language& LanguageFor(const TypeInfo& type, const Language& current) {
+    if (type.depth == 0 || current.families.contains(type.lineage[1])) return current;
+    std::unique_ptr<Language>& language = languages_[type.lineage[1]];
+    if (language == nullptr) language = Gather(type);
+    return *language;
+  }
+
+ private:
+  static std::shared_ptr<Grammar>& OfThread() {
+    static thread_local std::shared_ptr<Grammar> current;
+    return current;
+  }
+
+  [[nodiscard]] bool is_stale() const { return changes_ != ProcessWide<TypeTable>().changes(); }
+
+  REFLIR_NOINLINE const TypeText& Add(const TypeRecord& record) {
+    std::unique_ptr<TypeText> type = DescribeType(*record.info, record.index, literals_);
+    types_.resize(std::max<std::size_t>(types_.size(), record.index + 1));
+    return *(types_[record.index] = std::move(type));
+  }
+
+  REFLIR_NOINLINE Slot& AddSlot(const TypeInfo& type) {
+    Slot& slot = SlotOf({&type});
+    if (const auto [first, second] = ClashIn(slot); first != nullptr) {
+      throw TypeError("the syntax ", Quoted(first->syntax.format), " of ", first->type->info->key, " and the syntax ",
+                      Quoted(second->syntax.format), " of ", second->type->info->key, " cannot be told apart where a ",
+                      type.key, " stands; change one");
+    }
+    slots_.resize(std::max<std::size_t>(slots_.size(), RecordOf(type).index + 1));
+    return *(slots_[RecordOf(type).index] = &slot);
+  }
+
+  /// By key, so that nothing depends on the order of registration.
+  std::vector<const TypeInfo*> TypesUnder(const TypeInfo& base) {
+    if (all_.empty()) {
+      std::vector<std::string_view> keys = ListTypeKeys();
+      std::sort(keys.begin(), keys.end());
+      for (const std::string_view key : keys) all_.push_back(FindTypeInfo(key));
+    }
+    std::vector<const TypeInfo*> found;
+    for (const TypeInfo* type : all_) {
+      if (type != nullptr && type->IsSubtypeOf(base)) found.push_back(type);
+    }
+    return found;
+  }
+
+  std::vector<const Form*> FormsUnder(const TypeInfo& base) override {
+    std::vector<const Form*> forms;
+    for (const TypeInfo* type : TypesUnder(base)) {
+      for (const Form& form : Describe(*type).forms) forms.push_back(&form);
+    }
+    return forms;
+  }
+
+  REFLIR_COLD std::unique_ptr<Language> Gather(const TypeInfo& first) {
+    auto language = std::make_unique<Language>();
+    std::vector<const TypeInfo*> pending{&first};
+    std::set<const FieldType*> seen;
+    while (!pending.empty()) {
+      const TypeInfo* family = pending.back();
+      pending.pop_back();
+      while (family->depth > 1) family = family->parent;
+      if (!language->families.insert(family->hash()).second) continue;
+      for (const TypeInfo* member : TypesUnder(*family)) {
+        const TypeText& type = Describe(*member);
+        for (std::size_t i = 0; i < type.fields.size(); ++i) AddSlotsIn(type.TypeOf(i), seen, pending);
+        for (const Form& form : type.forms) AddLiterals(form, language->lexicon);
+      }
+    }
+    return language;
+  }
+
+  static void AddLiterals(const Form& form, Lexicon& lexicon) {
+    for (const Element& element : form.steps()) {
+      for (const Literal& literal : element.literals) lexicon.Add(literal);
+    }
+  }
+
+  void AddSlotsIn(const FieldType& type, std::set<const FieldType*>& seen, std::vector<const TypeInfo*>& found) {
+    if (!seen.insert(&type).second) return;
+    if (IsTerm(type)) SlotFor(*found.emplace_back(type.node_type));
+    if (type.kind == FieldKind::kRef || type.kind == FieldKind::kAny) return;
+    for (const FieldType* part : type.parts) AddSlotsIn(*part, seen, found);
+    if (type.kind != FieldKind::kStruct) return;
+    for (const FieldInfo& member : type.fields()) AddSlotsIn(*member.type, seen, found);
+  }
+
+  static bool LookAlike(const Element& a, const Element& b) {
+    const auto is_word = [](const Element& e) { return e.kind == Element::kText || e.kind == Element::kDataType; };
+    if ((a.kind != b.kind && !(is_word(a) && is_word(b))) || a.is_item != b.is_item) return false;
+    if (a.kind == Element::kTerm) {
+      return a.type->node_type->IsSubtypeOf(*b.type->node_type) || b.type->node_type->IsSubtypeOf(*a.type->node_type);
+    }
+    if (a.kind == Element::kValue) return FieldTypeName(*a.type) == FieldTypeName(*b.type);
+    const auto same = [](const Literal& x, const Literal& y) { return x.id == y.id; };
+    return a.literals.empty() || std::find_first_of(a.literals.begin(), a.literals.end(), b.literals.begin(),
+                                                    b.literals.end(), same) != a.literals.end();
+  }
+
+  static bool LookAlike(const Form& a, const Form& b) {
+    const auto tokens = [](const Form& form) {
+      std::vector<Element> kept(form.steps().begin(), form.steps().end());
+      std::erase_if(kept, [](const Element& e) { return e.kind == Element::kLine || e.kind == Element::kRest; });
+      return kept;
+    };
+    const std::vector<Element> left = tokens(a);
+    const std::vector<Element> right = tokens(b);
+    return std::equal(left.begin(), left.end(), right.begin(), right.end(),
+                      [](const Element& x, const Element& y) { return LookAlike(x, y); });
+  }
+
+  /// Forms that differ but overlap are no clash. Only the nodes that fall in the overlap need the generic form.
+  REFLIR_COLD static std::pair<const Form*, const Form*> ClashIn(const Slot& slot) {
+    for (std::size_t i = 0; i < slot.forms.size(); ++i) {
+      for (std::size_t j = 0; j < i; ++j) {
+        if (LookAlike(*slot.forms[j], *slot.forms[i])) return {slot.forms[j], slot.forms[i]};
+      }
+    }
+    return {};
+  }
+
+  std::uint64_t changes_ = ProcessWide<TypeTable>().changes();
+  Literals literals_;
+  std::vector<const TypeInfo*> all_;
+  std::vector<std::unique_ptr<TypeText>> types_;  ///< By index, as are the slots.
+  std::vector<Slot*> slots_;
+  std::map<const TypeInfo*, Slot*> widest_;
+  std::map<std::uint64_t, std::unique_ptr<Language>> languages_;
+  Language no_language_;
+};
+
+}  // namespace reflir::detail::text

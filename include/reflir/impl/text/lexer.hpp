@@ -1,0 +1,354 @@
+// Cutting text into tokens, and errors that show a place in it.
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <reflir/impl/io/text_source.hpp>
+#include <reflir/impl/text/tokens.hpp>
+#include <reflir/source/format.hpp>
+#include <reflir/text/options.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace reflir::detail::text {
+
+struct Position {
+  std::uint32_t line = 0;
+  std::uint32_t column = 0;
+};
+
+struct Token {
+  TokenId id = kEnd;
+  Position at;
+  std::string_view text;
+
+  [[nodiscard]] bool is_word() const { return id != kEnd && id != kOther && IsWordChar(text[0]) && !IsDigit(text[0]); }
+  [[nodiscard]] bool is_number() const { return (id >= kInteger && id <= kNegativeFloat) || id == kInf || id == kNan; }
+};
+
+/// Holds the next token. Which words are keywords, and how punctuation is cut, depends on the lexicon.
+class Lexer {
+ public:
+  Lexer(std::string_view text, String source, const Lexicon& lexicon, std::uint32_t first_line = 1)
+      : text_(text),
+        source_(std::move(source)),
+        lexicon_(&lexicon),
+        next_(text.data()),
+        end_(next_ + text.size()),
+        line_start_(next_),
+        line_(first_line),
+        first_line_(first_line) {
+    Advance();
+  }
+
+  [[nodiscard]] const Token& token() const { return token_; }
+  [[nodiscard]] const Lexicon& lexicon() const { return *lexicon_; }
+
+  /// In version 1 of the format, `-nan` is two tokens.
+  void UseVersion(int version) { nan_has_sign_ = version > 1; }
+
+  void SetLexicon(const Lexicon& lexicon) {
+    if (std::exchange(lexicon_, &lexicon) != &lexicon) Skip(0);
+  }
+
+  REFLIR_INLINE void Advance() {
+    const char* next = next_;
+    if (next != End() && *next == ' ') ++next;
+    if (next == End() || static_cast<signed char>(*next) <= ' ' || *next == '/') {
+      next_ = next;
+      SkipBlanks();
+      next = next_;
+    }
+    const TokenId single = next != End() ? lexicon_->Single(*next) : kEnd;
+    token_.at = {line_, static_cast<std::uint32_t>(next - line_start_ + 1)};
+    if (single != kEnd) {
+      next_ = next + 1;
+      token_.id = single;
+      token_.text = {next, 1};
+      return;
+    }
+    next_ = next;
+    token_.id = next == End() ? kEnd : Scan();
+    token_.text = {next, static_cast<std::size_t>(next_ - next)};
+  }
+
+  /// Goes on after the first `length` bytes of the token, whatever they are part of.
+  void Skip(std::size_t length) {
+    next_ = token_.text.data();
+    line_start_ = next_ - (token_.at.column - 1);
+    Pass(length);
+    Advance();
+  }
+
+  /// For one side of a rule: the text from `skipped` bytes into an earlier token up to `end`, which may have holes.
+  void Restrict(const Token& from, std::size_t skipped, const char* end) {
+    token_ = from;
+    line_ = from.at.line;
+    end_ = std::max(end, from.text.data() + skipped);
+    has_holes_ = true;
+    Skip(skipped);
+  }
+
+  /// Punctuation need not be a whole token, nor in the lexicon.
+  bool Accept(std::string_view literal) {
+    const std::string_view rest(token_.text.data(), End() - token_.text.data());
+    if (literal.empty() || !rest.starts_with(literal)) return false;
+    if (IsWordChar(literal.back()) && WordLength(rest.substr(literal.size())) != 0) return false;
+    Skip(literal.size());
+    return true;
+  }
+
+  void Expect(std::string_view literal) {
+    if (!Accept(literal)) Expected(Quoted(literal));
+  }
+
+  /// Whether a single `=` follows the token.
+  [[nodiscard]] bool BeforeEquals() const {
+    Lexer ahead = *this;
+    ahead.Advance();
+    ahead.next_ = ahead.token_.text.data();
+    return ahead.Ahead(0) == '=' && ahead.Ahead(1) != '=';
+  }
+
+  /// What a word, a number or a quoted token stands for. It may lie in `buffer`.
+  REFLIR_INLINE std::string_view TextOf(std::string_view spelt, Position at, std::string& buffer) const {
+    return spelt[0] != '"' && spelt[0] != '`' ? spelt : Unquoted(spelt, at, buffer);
+  }
+
+  std::string_view Unquoted(std::string_view spelt, Position at, std::string& buffer) const {
+    spelt = spelt.substr(1, spelt.size() - 2);
+    if (spelt.find('\\') == std::string_view::npos) return spelt;
+    buffer.clear();
+    for (std::size_t i = 0; i < spelt.size(); ++i) {
+      if (spelt[i] != '\\') {
+        buffer += spelt[i];
+      } else if (const std::size_t simple = std::string_view("\"`\\nrt").find(spelt[++i]); simple < 6) {
+        buffer += "\"`\\\n\r\t"[simple];
+      } else {
+        i += Unescape(spelt.substr(i), at, buffer);
+      }
+    }
+    return buffer;
+  }
+
+  [[nodiscard]] Any NumberOf(const Token& token, bool as_float) const {
+    if (token.text.ends_with('n')) return {Adopt{}, Any::Kind::kFloat, kNanBits | (token.id == kNan ? 0 : kSignBit)};
+    if (token.text.ends_with('f'))
+      return {Adopt{}, Any::Kind::kFloat, kInfinityBits | (token.id == kInf ? 0 : kSignBit)};
+    if (as_float || token.id >= kFloat) {
+      const std::optional<double> value = ParseDouble(token.text);
+      if (!value) Fail(token.at, Quoted(token.text), " does not fit in float64");
+      return *value;
+    }
+    const auto read = [&](auto value) -> Any {
+      if (std::from_chars(token.text.data(), token.text.data() + token.text.size(), value).ec != std::errc{}) {
+        Fail(token.at, Quoted(token.text), " does not fit in 64 bits");
+      }
+      return value;
+    };
+    return token.id == kInteger ? read(std::uint64_t{}) : read(std::int64_t{});
+  }
+
+  [[nodiscard]] Span SpanAt(Position at) const {
+    return MakeSpan(source_, static_cast<std::int32_t>(at.line), static_cast<std::int32_t>(at.column));
+  }
+
+  [[nodiscard]] REFLIR_COLD std::string Located(Position at, std::string_view message) const {
+    const std::string_view line = LineOf(text_, static_cast<std::int32_t>(at.line - first_line_ + 1));
+    return StrCat(source_.empty() ? "<text>" : Printable(source_), ':', at.line, ':', at.column, ": error: ", message,
+                  Excerpt(line, at.column));
+  }
+
+  [[nodiscard]] const char* Ending() const {
+    return has_holes_ ? "the end of this side of the rule" : "the end of the text";
+  }
+
+  template <class... Pieces>
+  [[noreturn]] REFLIR_COLD void Fail(Position at, const Pieces&... pieces) const {
+    const std::string problem = StrCat(pieces...);
+    throw ParseError(Located(at, problem), SpanAt(at), problem);
+  }
+
+  [[noreturn]] REFLIR_COLD void Expected(std::string_view what, std::string_view hint = {}) const {
+    Fail(token_.at, "expected ", what, " but found ", token_.id == kEnd ? Ending() : Quoted(token_.text),
+         hint.empty() ? UnknownCall() : StrCat(hint));
+  }
+
+  /// `max(a, b)` reads as a name and a stray parenthesis if no form begins with `max`.
+  [[nodiscard]] REFLIR_COLD std::string UnknownCall() const {
+    const char* start = token_.text.data();
+    while (start != text_.data() && IsAsciiWordChar(start[-1])) --start;
+    const std::string_view word(start, token_.text.data());
+    if (token_.text != "(" || !IsWord(word) || lexicon_->Find(word) != kName) return {};
+    return StrCat(" after the name ", Quoted(word), "; if it should begin a form, check that its type is registered");
+  }
+
+  /// Runs `action`, and gives any error of ours this place.
+  template <class Action>
+  auto At(const Position& at, Action action) const {
+    try {
+      return action();
+    } catch (const ParseError&) {
+      throw;
+    } catch (const LocatedLimit&) {
+      throw;
+    } catch (const LimitError& error) {
+      throw LocatedLimit(Located(at, error.what()));
+    } catch (const Error& error) {
+      Fail(at, error.what());
+    }
+  }
+
+ private:
+  /// The parse functions of the enclosing forms add no place of their own.
+  struct LocatedLimit : LimitError {
+    using LimitError::LimitError;
+  };
+
+  static bool IsAscii(char c) { return static_cast<unsigned char>(c) < 0x80; }
+  [[nodiscard]] const char* End() const { return end_; }
+  [[nodiscard]] std::string_view Rest() const { return {next_, static_cast<std::size_t>(End() - next_)}; }
+  [[nodiscard]] char Ahead(std::ptrdiff_t count) const { return count < End() - next_ ? next_[count] : '\0'; }
+
+  /// Columns count characters, so the start of the line moves on with each further byte of one.
+  void Pass(std::size_t length) {
+    for (; length != 0; --length) line_start_ += (*next_++ & 0xC0) == 0x80 ? 1 : 0;
+  }
+
+  /// On a copy of the position, since to the compiler any character might be part of that.
+  template <class Belongs>
+  REFLIR_INLINE void SkipWhile(Belongs belongs) {
+    const char* next = next_;
+    for (const char* const end = End(); next != end && belongs(*next);) ++next;
+    next_ = next;
+  }
+  REFLIR_INLINE void SkipDigits() {
+    SkipWhile([](char c) { return IsDigit(c); });
+  }
+
+  void SkipBlanks() {
+    while (next_ != End()) {
+      const char c = *next_;
+      if (c == ' ' || c == '\t' || c == '\f' || c == '\v') {
+        ++next_;
+        SkipWhile([](char blank) { return blank == ' '; });
+      } else if (c == '\n' || c == '\r') {
+        next_ += c == '\r' && Ahead(1) == '\n' ? 2 : 1;
+        line_start_ = next_;
+        ++line_;
+      } else if (c == '/' && Ahead(1) == '/') {
+        while (next_ != End() && *next_ != '\n' && *next_ != '\r') Pass(1);
+      } else if (c == '\xC2' && Ahead(1) == '\xA0') {
+        Pass(2);
+      } else {
+        return;
+      }
+    }
+  }
+
+  REFLIR_INLINE TokenId Scan() {
+    const char c = *next_;
+    if (IsDigit(c)) return Number() ? kFloat : kInteger;
+    if (IsAsciiWordChar(c)) return Word();
+    if (!IsAscii(c) || c == '-' || c == '`' || c == '?' || (c >= '"' && c <= '$')) return ScanOther();
+    return Punctuation();
+  }
+
+  REFLIR_INLINE TokenId Word() {
+    const char* const start = next_;
+    SkipWhile([](char c) { return IsAsciiWordChar(c); });
+    if (next_ != End() && !IsAscii(*next_)) Pass(WordLength(Rest()));
+    return lexicon_->Find({start, static_cast<std::size_t>(next_ - start)});
+  }
+
+  REFLIR_INLINE TokenId Punctuation() {
+    const Literal literal = lexicon_->Punctuation(Rest());
+    next_ += literal.text.size();
+    return literal.id;
+  }
+
+  TokenId ScanOther() {
+    const char c = *next_;
+    if (c == '"' || c == '`') return Quote(), c == '"' ? kString : kName;
+    if (c == '-' && IsDigit(Ahead(1))) return ++next_, Number() ? kNegativeFloat : kNegativeInteger;
+    const bool is_word = Rest().starts_with("-inf") || (nan_has_sign_ && Rest().starts_with("-nan"));
+    if (is_word && !IsWordChar(Ahead(4))) return next_ += 4, kNegativeFloat;
+    if (c == '$' && Ahead(1) == '`') return ++next_, Quote(), kLabel;
+    if (c == '$' && WordLength(Rest().substr(1)) != 0) return Pass(1 + WordLength(Rest().substr(1))), kLabel;
+    if (c == '#') return AfterHash();
+    if (c == '?' && has_holes_ && !IsDigit(Ahead(1)) && WordLength(Rest().substr(1)) != 0) {
+      Pass(1 + WordLength(Rest().substr(1)));
+      return next_ += Rest().starts_with("...") ? 3 : 0, kHole;
+    }
+    if (IsAscii(c)) return Punctuation();
+    if (WordLength(Rest()) != 0) return Word();
+    Pass(std::max<std::size_t>(Utf8Length(Rest()), 1));
+    return kOther;
+  }
+
+  TokenId AfterHash() {
+    if (Ahead(1) == '(' || Ahead(1) == '{') return next_ += 2, next_[-1] == '(' ? kGroup : kRest;
+    if (Ahead(1) == '"') return ++next_, Quote(), kGeneric;
+    const std::size_t key = KeyLength(Rest().substr(1));
+    if (key == 0) return Punctuation();
+    const std::size_t word = 1 + WordLength(Rest().substr(1));
+    const TokenId keyword = lexicon_->Find(Rest().substr(0, word));
+    Pass(keyword != kName ? word : 1 + key);
+    return keyword != kName ? keyword : kGeneric;
+  }
+
+  /// Whether it has a fraction or an exponent. `0..n` has neither.
+  REFLIR_INLINE bool Number() {
+    const auto digits = [&](std::ptrdiff_t after) {
+      if (!IsDigit(Ahead(after))) return false;
+      next_ += after;
+      SkipDigits();
+      return true;
+    };
+    SkipDigits();
+    const bool has_fraction = Ahead(0) == '.' && digits(1);
+    return ((Ahead(0) | 0x20) == 'e' && digits(Ahead(1) == '-' || Ahead(1) == '+' ? 2 : 1)) || has_fraction;
+  }
+
+  void Quote() {
+    const char quote = *next_++;
+    for (bool escaped = false; next_ == End() || escaped || *next_ != quote; Pass(1)) {
+      if (next_ == End() || *next_ == '\n' || *next_ == '\r') {
+        Fail(token_.at, "expected a closing ", quote, " but found the end of the line");
+      }
+      escaped = !escaped && *next_ == '\\';
+    }
+    ++next_;
+  }
+
+  /// For `xNN` or `uNNNN`. Returns the number of digits.
+  std::size_t Unescape(std::string_view escape, Position at, std::string& out) const {
+    const std::size_t digits = escape[0] == 'x' ? 2 : 4;
+    std::uint32_t code = 0;
+    const bool valid = (escape[0] == 'x' || escape[0] == 'u') && escape.size() > digits &&
+                       std::from_chars(&escape[1], &escape[1] + digits, code, 16).ptr == &escape[1] + digits;
+    if (!valid || IsSurrogate(code)) {
+      Fail(at, R"(expected an escape such as \n, \x1b or \u202e but found )",
+           Quoted(StrCat('\\', escape.substr(0, digits + 1))));
+    }
+    if (digits == 2) out += static_cast<char>(code);
+    if (digits == 4) AppendUtf8(out, code);
+    return digits;
+  }
+
+  std::string_view text_;
+  String source_;
+  const Lexicon* lexicon_;
+  const char* next_;
+  const char* end_;
+  const char* line_start_;
+  std::uint32_t line_;
+  std::uint32_t first_line_;
+  bool has_holes_ = false;
+  bool nan_has_sign_ = true;
+  Token token_;
+};
+
+}  // namespace reflir::detail::text

@@ -1,0 +1,124 @@
+// Numbers, dtypes and tensors, as the text spells and reads them.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <reflir/core/ndarray.hpp>
+#include <reflir/impl/io/base64.hpp>
+#include <reflir/impl/text/lexer.hpp>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace reflir::detail::text {
+
+/// For null, a bool or a number.
+inline TokenId TokenOf(const Any& value) {
+  const bool is_negative = (value.bits() & kSignBit) != 0;
+  switch (value.kind()) {
+    case Any::Kind::kBool: return value.bits() != 0 ? kTrue : kFalse;
+    case Any::Kind::kInt: return is_negative ? kNegativeInteger : kInteger;
+    case Any::Kind::kUInt: return kInteger;
+    case Any::Kind::kFloat:
+      if (IsNan(value.cast<double>()) && !is_negative) return kNan;
+      return is_negative ? kNegativeFloat : (value.bits() == kInfinityBits ? kInf : kFloat);
+    default: return kNull;
+  }
+}
+
+inline std::string SpellScalar(const Any& value, bool single) {
+  return value.kind() == Any::Kind::kFloat ? SpellFloat(value.cast<double>(), single) : Brief(value);
+}
+
+/// A number, a bool or a string. `expected` is for the error.
+inline Any ReadLiteral(Lexer& lexer, bool as_float, std::string_view expected) {
+  const Token token = lexer.token();
+  std::string buffer;
+  Any value = token.id == kTrue;
+  if (token.is_number()) {
+    value = lexer.NumberOf(token, as_float);
+  } else if (token.id == kString) {
+    value = lexer.TextOf(token.text, token.at, buffer);
+  } else if (token.id != kTrue && token.id != kFalse) {
+    lexer.Expected(expected);
+  }
+  lexer.Advance();
+  return value;
+}
+
+inline DataType ReadDataType(Lexer& lexer) {
+  const Token token = lexer.token();
+  if (!token.is_word()) lexer.Expected("a dtype");
+  lexer.Advance();
+  return lexer.At(token.at, [&] { return DataType::Parse(token.text); });
+}
+
+/// Calls `visit` with a value of the element type, if that is one whose elements text can list.
+template <class Visit>
+bool WithElementType(DataType dtype, Visit visit) {
+  return [&]<class... T>(const T&... sample) {
+    return ((dtype == DataType::Of<T>() && (visit(sample), true)) || ...);
+  }(0.0F, 0.0, false, std::int8_t{}, std::uint8_t{}, std::int16_t{}, std::uint16_t{}, std::int32_t{}, std::uint32_t{},
+         std::int64_t{}, std::uint64_t{}, String());
+}
+
+/// Such as `float32[2] [0.5, 1.0]`. A long one, or one with a NaN, whose bits may matter, has its bytes in base64.
+inline std::string SpellTensor(const NDArrayNode& array, std::size_t max_elements) {
+  constexpr std::size_t kMostListed = 64;
+  const std::string head = StrCat(array.dtype().name(), '[', StrJoin(array.shape()), "] ");
+  if (array.size() > max_elements) return head + "...";
+  std::string listed;
+  bool is_exact = array.size() <= kMostListed || array.dtype().is_string();
+  const auto list = [&]<class T>(const T& /*sample*/) {
+    listed = StrJoin(array.values<T>(), [&](const T& element) {
+      const Any value = element;
+      is_exact = is_exact && !(value.is<double>() && IsNan(value.cast<double>()));
+      return value.is<String>() ? Enquoted(value.cast<std::string_view>(), '"')
+                                : SpellScalar(value, std::is_same_v<T, float>);
+    });
+  };
+  if (is_exact && WithElementType(array.dtype(), list) && is_exact) return StrCat(head, '[', listed, ']');
+  return StrCat(head, '"', ToBase64(array.bytes()), '"');
+}
+
+/// `[a, b]`, with `read_item()` for each.
+template <class ReadItem>
+void ReadBracketed(Lexer& lexer, ReadItem read_item) {
+  lexer.Expect("[");
+  while (!lexer.Accept("]")) {
+    read_item();
+    if (!lexer.Accept(",") && lexer.token().id != kCloseBracket) lexer.Expected("',' or ']'");
+  }
+}
+
+inline NDArray ReadTensor(Lexer& lexer) {
+  Position at = lexer.token().at;
+  return lexer.At(at, [&] {
+    const DataType dtype = ReadDataType(lexer);
+    std::vector<std::int64_t> shape;
+    ReadBracketed(lexer, [&] { shape.push_back(ReadLiteral(lexer, false, "a size").cast<std::int64_t>()); });
+    const Token data = lexer.token();
+    if (lexer.Accept("..."))
+      lexer.Fail(data.at, "this tensor's elements were left out, so the text is only for reading");
+    if (data.id == kString) {
+      lexer.Advance();
+      return NDArray::FromBytes(shape, dtype, FromBase64(data.text.substr(1, data.text.size() - 2)));
+    }
+    NDArray array;
+    const auto read = [&]<class T>(const T& /*sample*/) {
+      std::vector<T> values;
+      ReadBracketed(lexer, [&] {
+        at = lexer.token().at;
+        values.push_back(ReadLiteral(lexer, std::is_floating_point_v<T>, "an element").template cast<T>());
+      });
+      at = data.at;
+      array = NDArray::FromValues(shape, values);
+    };
+    if (!WithElementType(dtype, read)) lexer.Expected(StrCat("the bytes of ", dtype.name(), " elements in base64"));
+    return array;
+  });
+}
+
+}  // namespace reflir::detail::text

@@ -1,0 +1,279 @@
+// Visiting the names in terms within their scopes, by the plans that equality follows.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <reflir/impl/structure/scopes.hpp>
+#include <reflir/impl/text/grammar.hpp>
+#include <reflir/impl/text/terms.hpp>
+#include <span>
+#include <vector>
+
+namespace reflir::detail::text {
+
+/// Scopes tells variables apart by address, and here they have numbers.
+inline const Object* KeyFor(std::size_t number) {
+  return reinterpret_cast<const Object*>((number + 1) * sizeof(Object));  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// A PointerMap for those keys, which needs no hashing.
+template <class Value>
+class NumberMap {
+ public:
+  REFLIR_INLINE Value& operator[](const Object* key) {
+    const std::size_t number = reinterpret_cast<std::uintptr_t>(key) / sizeof(Object);
+    if (number >= size_) Grow(number + 64);
+    return values_[number];
+  }
+  Value* Find(const Object* key) { return &(*this)[key]; }
+
+ private:
+  REFLIR_NOINLINE void Grow(std::size_t size) {
+    std::fill_n(values_.Extend(size - size_), size - size_, Value());
+    size_ = size;
+  }
+
+  Stack<Value> values_;
+  std::size_t size_ = 0;
+};
+
+using NameScopes = Scopes<1, NumberMap>;
+
+/// A labelled entry is visited once, as a plain use, so the walk is linear in the text. The policy has:
+///
+///     Term* Enter(Term& name, bool defines, NameScopes& scopes);  // The variable's own fields to visit, or null.
+///     void Define(Term& name, NameScopes& scopes);                // After those, if it defines.
+///
+/// With `IsBare(name)`, it says that Enter has nothing to do at a definition, and Define may be told to hand it up.
+template <class Policy>
+class NameWalk {
+  using enum ScopeOp;
+
+ public:
+  NameWalk(Terms& terms, const Grammar& grammar, Policy& policy)
+      : terms_(&terms), grammar_(&grammar), policy_(&policy), visited_(terms.entries.size()) {}
+
+  void Run(Term& root) {
+    Push(kUse, root);
+    while (!tasks_.empty()) {
+      const Task task = tasks_.Pop();
+      if (!IsRole(task.op)) {
+        scopes_.Apply(task.op, task.index);
+      } else if (task.op == kDefined) {
+        policy_->Define(*task.term, scopes_);
+      } else {
+        Visit(*task.term, task.op);
+      }
+    }
+  }
+
+ private:
+  struct Task {
+    ScopeOp op;
+    std::uint32_t index;
+    Term* term;
+  };
+
+  /// A pattern that was bound early has nothing left to do when its turn comes, so kDefined is free to mean Define.
+  REFLIR_INLINE void Push(ScopeOp role, Term& term) {
+    if (term.is_open && role != kDefined && !(role == kHoist && HoistsNothing(term))) tasks_.Push({role, 0, &term});
+  }
+
+  /// As far as is known from an earlier node of its type.
+  [[nodiscard]] REFLIR_INLINE bool HoistsNothing(const Term& term) const {
+    if (term.kind != Term::kNode) return false;
+    const auto& plan = (*grammar_)[term.detail].plans[static_cast<std::size_t>(kHoist)];
+    return plan && plan->empty();
+  }
+
+  [[nodiscard]] REFLIR_INLINE const TypeText* HandsUp(const Term& held) const {
+    const Term& term = terms_->Through(held);
+    return term.kind == Term::kNode && (*grammar_)[term.detail].table->hands_up() ? &(*grammar_)[term.detail] : nullptr;
+  }
+
+  void Visit(Term& term, ScopeOp role) {
+    if (role > kDefined && terms_->Through(term).kind != Term::kList && HandsUp(term) == nullptr) {
+      if (IsHoist(role)) return;
+      role = kUse;
+    }
+    switch (term.kind) {
+      case Term::kName: return Name(term, IsPattern(role));
+      case Term::kEntry: {
+        Entry& entry = terms_->entries[term.first];
+        if (entry.is_labelled && visited_[term.first]) return;
+        visited_[term.first] = true;
+        return Push(entry.is_labelled ? kUse : role, entry.term);
+      }
+      case Term::kNode: return Node(term, role);
+      case Term::kList: return List(term, role);
+      default: return Each(term, role);
+    }
+  }
+
+  void Name(Term& name, bool defines) {
+    Term* fields = policy_->Enter(name, defines, scopes_);
+    if (fields == nullptr || !fields->is_open) {
+      if (defines) policy_->Define(name, scopes_);
+      return;
+    }
+    if (defines) tasks_.Push({kDefined, 0, &name});
+    Push(kUse, *fields);
+  }
+
+  void Each(const Term& parent, ScopeOp role) {
+    for (std::size_t i = parent.count; i-- > 0;) Push(role, terms_->all[parent.first + i]);
+  }
+
+  void List(Term& list, ScopeOp role) {
+    const std::span<Term> items = terms_->ChildrenOf(list);
+    const auto hands_up = [&](const Term& item) { return HandsUp(item) != nullptr; };
+    if (role == kUse && std::none_of(items.begin(), items.end(), hands_up)) return Each(list, role);
+    Begin();
+    Part(nullptr, nullptr, [&] {
+      for (Term& item : items) Edge(item, true);
+    });
+    FollowEdges(role);
+  }
+
+  void Node(Term& node, ScopeOp role) {
+    const TypeText& type = (*grammar_)[node.detail];
+    if (role == kUse && !type.has_scopes) return Each(node, role);
+    const std::span<Term> fields = terms_->ChildrenOf(node);
+    if (type.has_inner_scopes) {
+      Begin();
+      Record(type, [&](std::size_t i) {
+        if (i < fields.size()) Outline(*type.fields[i]->type, fields[i], false);
+      });
+      FollowEdges(role);
+    } else {
+      const std::vector<ScopeStep>& plan = PlanOf(type, role);
+      if (fields.size() <= type.fields.size() && RunAtOnce(plan, fields)) return;
+      Follow(plan, [&](std::size_t field) -> Term& { return fields[field]; });
+    }
+    // Fields that only an older version had come first, and so see none of the node's own definitions.
+    for (std::size_t i = type.fields.size(); i < fields.size() && !IsHoist(role); ++i) Push(kUse, fields[i]);
+  }
+
+  /// For the plan of an instruction whose result and operands are bare names. Its result needs no scope to wait in.
+  REFLIR_INLINE bool RunAtOnce(std::span<const ScopeStep> plan, std::span<Term> fields) {
+    if constexpr (requires { &Policy::IsBare; }) {
+      const std::size_t size = plan.size();
+      if (size < 5 || plan[0].op != kOpen || plan[1].op != kDefine || plan[2].op != kStash ||
+          plan[size - 2].op != kHandUp || !Policy::IsBare(fields[plan[1].index])) {
+        return false;
+      }
+      const std::span<const ScopeStep> uses = plan.subspan(3, size - 5);
+      for (const ScopeStep& step : uses) {
+        if (step.op != kUse || (fields[step.index].is_open && !Policy::IsBare(fields[step.index]))) return false;
+      }
+      for (const ScopeStep& step : uses) {
+        if (fields[step.index].is_open) policy_->Enter(fields[step.index], false, scopes_);
+      }
+      policy_->Define(fields[plan[1].index], scopes_, true);
+      return true;
+    } else {
+      return false;
+    }
+  }
+
+  REFLIR_INLINE const std::vector<ScopeStep>& PlanOf(const TypeText& type, ScopeOp role) {
+    auto& plan = type.plans[static_cast<std::size_t>(role)];
+    if (!plan) [[unlikely]] {
+      Begin();
+      Record(type, [&](std::size_t /*field*/) { planner_.edges.nodes.Push(nullptr); });
+      const Stack<ScopeStep>& steps = planner_.Plan(role);
+      plan.emplace(steps.begin(), steps.end());
+      std::erase_if(*plan, [&](const ScopeStep& step) {
+        return IsRole(step.op) && (step.index == type.span || !type.fields[step.index]->type->may_hold_nodes);
+      });
+    }
+    return *plan;
+  }
+
+  void FollowEdges(ScopeOp role) {
+    const Stack<ScopeStep>& steps = planner_.Plan(role);
+    tasks_.Reserve(steps.size());
+    Follow(steps, [&](std::size_t edge) -> Term& { return *edges_[edge]; });
+  }
+
+  template <class Steps, class TermAt>
+  void Follow(const Steps& steps, TermAt term_at) {
+    for (std::size_t i = steps.size(); i-- > 0;) {
+      const ScopeStep& step = steps[i];
+      if (IsRole(step.op)) {
+        Push(step.op, term_at(step.index));
+      } else {
+        tasks_.Push({step.op, step.index, nullptr});
+      }
+    }
+  }
+
+  // The functions below tell the planner what the Outliner tells it of a node.
+
+  void Begin() {
+    planner_.Clear();
+    edges_.PopTo(0);
+  }
+
+  template <class Contents>
+  void Part(const FieldTable* record, const FieldInfo* field, Contents contents) {
+    const std::size_t part = planner_.Begin(planner_.edges.nodes.size(), record, field);
+    contents();
+    planner_.End(part, planner_.edges.nodes.size());
+  }
+
+  template <class Contents>
+  void Record(const TypeText& type, Contents contents) {
+    Part(type.table, nullptr, [&] {
+      for (std::size_t i = 0; i < type.fields.size(); ++i) Part(nullptr, type.fields[i], [&] { contents(i); });
+    });
+  }
+
+  /// The planner asks only whether a node hands up, so any node that does can stand in.
+  void Edge(Term& term, bool in_list) {
+    const TypeText* type = HandsUp(term);
+    if (type != nullptr && !handing_up_.defined()) handing_up_ = {Adopt{}, Lifetime::NewDefault(*type->info)};
+    planner_.edges.nodes.Push(type != nullptr ? handing_up_.get() : (in_list ? &plain_ : nullptr));
+    edges_.Push(&term);
+  }
+
+  void Outline(const FieldType& declared, Term& term, bool in_list) {
+    const FieldType& type = Plain(declared);
+    const std::span<Term> children = term.has_children() ? terms_->ChildrenOf(term) : std::span<Term>();
+    if (term.kind == Term::kCase) {
+      const bool is_variant = type.kind == FieldKind::kVariant && term.detail < type.parts.size();
+      Outline(is_variant ? *type.parts[term.detail] : type, children[0], in_list);
+    } else if (term.kind == Term::kList && type.kind == FieldKind::kSequence) {
+      Part(nullptr, nullptr, [&] {
+        for (Term& item : children) Outline(*type.parts[0], item, true);
+      });
+    } else if (term.kind == Term::kMap && type.kind == FieldKind::kDictionary) {
+      for (std::size_t i = 0; i < children.size(); ++i) Outline(EntryType(type, i), children[i], in_list);
+    } else if (term.kind == Term::kStruct && type.kind == FieldKind::kStruct) {
+      Part(&type.fields(), nullptr, [&] {
+        for (const FieldInfo& member : type.fields()) Part(nullptr, &member, [&] { Member(member, children); });
+      });
+    } else {
+      Edge(term, in_list);
+    }
+  }
+
+  void Member(const FieldInfo& member, std::span<Term> pairs) {
+    for (std::size_t i = 0; i < pairs.size(); i += 2) {
+      if (terms_->TextOf(pairs[i]) == member.name) Outline(*member.type, pairs[i + 1], false);
+    }
+  }
+
+  Terms* terms_;
+  const Grammar* grammar_;
+  Policy* policy_;
+  std::vector<bool> visited_;
+  NameScopes scopes_;
+  Stack<Task> tasks_;
+  ScopePlanner<> planner_;
+  Stack<Term*> edges_;
+  Object plain_;
+  ObjectRef handing_up_;
+};
+
+}  // namespace reflir::detail::text

@@ -1,0 +1,133 @@
+// Cutting a text into rules, and each rule into its name and sides, which the language's own parser then reads.
+//
+// The cuts come first since `=>` and `name:` may also be part of the language.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <reflir/impl/text/form_reader.hpp>
+#include <reflir/impl/text/rule_patterns.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail::text {
+
+/// A rule, or at first a line with all that its brackets hold. Its arrows are those outside brackets.
+struct RuleText {
+  Token first;
+  const char* end;
+  std::string_view name{};
+  std::vector<Token> arrows{};
+};
+
+/// Of `name:` at the start of `text`, or 0.
+inline std::size_t LabelLength(std::string_view text, std::string_view& name) {
+  std::size_t length = WordLength(text);
+  while (length != 0 && length < text.size() && (text[length] == '-' || text[length] == '.')) {
+    length += 1 + WordLength(text.substr(length + 1));
+  }
+  const std::size_t colon = text.find_first_not_of(" \t", length);
+  if (length == 0 || colon == std::string_view::npos || text[colon] != ':' || text.substr(colon, 2) == "::") return 0;
+  name = text.substr(0, length);
+  return colon + 1;
+}
+
+inline RuleText NextLine(Lexer& lexer, const char* end) {
+  const auto rest = [&] { return std::string_view(lexer.token().text.data(), end); };
+  RuleText line{lexer.token(), nullptr};
+  std::uint32_t number = line.first.at.line;
+  if (const std::size_t length = LabelLength(rest(), line.name)) lexer.Skip(length);
+  line.first = lexer.token();
+  line.end = line.first.text.data();
+  for (int depth = 0; lexer.token().id != kEnd && (depth > 0 || lexer.token().at.line == number);) {
+    Token token = lexer.token();
+    const TokenId id = token.id;
+    depth += id == kOpenParen || id == kOpenBracket || id == kOpenBrace || id == kGroup || id == kRest ? 1 : 0;
+    depth -= id == kCloseParen || id == kCloseBracket || id == kCloseBrace ? 1 : 0;
+    if (depth == 0 && (rest().starts_with("=>") || rest().starts_with("<=>"))) {
+      token.text = rest().substr(0, token.text[0] == '<' ? 3 : 2);
+      line.arrows.push_back(token);
+    }
+    number = token.at.line;
+    line.end = token.text.data() + token.text.size();
+    lexer.Skip(token.text.size());
+  }
+  return line;
+}
+
+/// A rule goes on until a line that has a name, or that has an arrow when the rule is whole without it.
+inline std::vector<RuleText> CutRules(Lexer lexer, const char* end) {
+  std::vector<RuleText> rules;
+  while (lexer.token().id != kEnd) {
+    RuleText line = NextLine(lexer, end);
+    RuleText* last = rules.empty() ? nullptr : &rules.back();
+    const bool is_whole =
+        last != nullptr && !last->arrows.empty() && std::to_address(last->arrows.back().text.end()) != last->end;
+    if (last == nullptr || !line.name.empty() || (is_whole && !line.arrows.empty())) {
+      rules.push_back(std::move(line));
+    } else {
+      last->end = line.end;
+      last->arrows.insert(last->arrows.end(), line.arrows.begin(), line.arrows.end());
+    }
+  }
+  return rules;
+}
+
+inline Term ReadSide(Draft& draft, Builder& builder, const TypeInfo& type, const Token& from, std::size_t skipped,
+                     const char* end) {
+  draft.lexer.Restrict(from, skipped, end);
+  const Term side = FormReader(draft, builder).Run(type);
+  const TypeText* found = draft.TypeOf(side);
+  if (side.kind != Term::kHole && (found == nullptr || !found->info->IsSubtypeOf(type))) {
+    draft.lexer.Fail(side.at, "expected a ", type.key, " but found ",
+                     found != nullptr ? StrCat("a ", found->info->key) : "a value that is no node");
+  }
+  return side;
+}
+
+/// Of several arrows, the rule's own is the first with a term on each side.
+inline void ReadRule(Draft& draft, Builder& builder, const TypeInfo& type, const RuleText& rule,
+                     std::vector<Rule>& rules) {
+  const std::string name(!rule.name.empty() ? rule.name : std::string_view(rule.first.text.data(), rule.end));
+  // Each is tried with a parse of the whole rule. More than this would nest deeper than the two sides may.
+  constexpr std::size_t kMostArrows = 400;
+  if (rule.arrows.size() > kMostArrows) {
+    draft.lexer.Fail(rule.arrows[kMostArrows].at, "a rule may have at most ", kMostArrows, " arrows outside brackets");
+  }
+  std::optional<ParseError> furthest;
+  for (const Token& arrow : rule.arrows) {
+    std::optional<std::pair<Term, Term>> sides;
+    try {
+      const Term left = ReadSide(draft, builder, type, rule.first, 0, arrow.text.data());
+      sides.emplace(left, ReadSide(draft, builder, type, arrow, arrow.text.size(), rule.end));
+    } catch (const ParseError& error) {
+      const auto place = [](const ParseError& one) { return std::pair(one.span()->line, one.span()->column); };
+      if (!furthest || place(error) > place(*furthest)) furthest = error;
+      continue;
+    }
+    rules.push_back(RulePatterns<>(draft, builder, name).Run(type, sides->first, sides->second));
+    if (arrow.text == "=>") return;
+    return rules.push_back(RulePatterns<>(draft, builder, name + "_reversed").Run(type, sides->second, sides->first));
+  }
+  if (furthest) throw ParseError(*furthest);
+  draft.lexer.Fail(rule.first.at,
+                   "expected a rule such as 'name: left => right', but this has no '=>' outside brackets");
+}
+
+template <class = void>
+std::vector<Rule> ReadRules(std::string_view bytes, const TypeInfo& type, const ParseOptions& options) {
+  const std::shared_ptr<Grammar> grammar = GrammarFor(type);
+  const TextSource source(bytes);
+  Draft draft(*grammar, source.text(), options);
+  Builder builder(draft, bytes.size());
+  std::vector<Rule> rules;
+  for (const RuleText& rule : CutRules(draft.lexer, source.text().data() + source.text().size())) {
+    ReadRule(draft, builder, type, rule, rules);
+  }
+  return rules;
+}
+
+}  // namespace reflir::detail::text

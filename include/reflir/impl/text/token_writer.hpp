@@ -1,0 +1,203 @@
+// Writing tokens so that the parser cuts and groups them as they were meant.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <reflir/impl/io/output.hpp>
+#include <reflir/impl/text/grammar.hpp>
+#include <reflir/impl/text/naming.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail::text {
+
+/// The parser is greedy. In `if a then if b then x else y` it would give the `else` to the inner `if`, even where that
+/// has none. So this keeps the places where the parser could still go on, tries the next token on each, and closes the
+/// node that would take it in `#(` and `)`.
+class TokenWriter {
+ public:
+  /// Where the parser could go on after the last token.
+  struct Loose {
+    /// In this state, or with this token if it is null.
+    State* state = nullptr;
+    std::string_view token{};
+    /// If it has a slot, the state is that after an operand, and this says which operators count.
+    Context context{};
+    /// Where the node begins that has to be closed. Unknown while that is not complete.
+    std::size_t start = kUnknown;
+  };
+  static constexpr std::size_t kUnknown = SIZE_MAX;
+
+  explicit TokenWriter(Grammar& grammar) : grammar_(&grammar), language_(&grammar.no_language()) {}
+
+  [[nodiscard]] const Language& language() const { return *language_; }
+  void SetLanguage(const Language& language) { language_ = &language; }
+  [[nodiscard]] REFLIR_INLINE std::size_t size() const { return out_.size(); }
+  void Expect(std::size_t size) { out_.Expect(size); }
+
+  void Space() { wants_space_ = true; }
+  void Line() { wants_line_ = true; }
+  void Indent(int levels) { depth_ += levels; }
+  /// For the end of a block. An empty one is `{}`.
+  void Dedent() {
+    --depth_;
+    wants_line_ = last_ != '{';
+    wants_space_ = false;
+  }
+
+  /// To the end of the line.
+  void Comment(std::string_view text) {
+    out_.Put(StrCat("  // ", Printable(text)));
+    Line();
+  }
+
+  REFLIR_INLINE void Put(std::string_view text, TokenId id) {
+    if (!loose_.empty()) CloseLoose(text, id);
+    gate_ = nullptr;
+    if (wants_line_) {
+      BreakLine();
+    } else if (last_ != '\0' && (wants_space_ || WouldJoin(text))) {
+      out_.Put(' ');
+    }
+    Append(text);
+    last_ = text.back();
+    wants_space_ = wants_line_ = false;
+  }
+
+  /// Goes on after a token, with text whose tokens are known to stay apart. Follow it with EndAppending.
+  REFLIR_INLINE void Append(std::string_view text) { out_.AdvanceTo(CopyText(out_.Reserve(text.size()), text)); }
+  void EndAppending() { last_ = out_.Reserve(0)[-1]; }
+
+  /// What has been written from this position on.
+  std::string_view Since(std::size_t start) { return {out_.Reserve(0) - (size() - start), size() - start}; }
+  [[nodiscard]] const Stack<Loose>& loose() const { return loose_; }
+  /// Counts the times that what came before has changed how something is written.
+  [[nodiscard]] std::size_t detours() const { return detours_; }
+
+  void Leave(const Loose& loose) { loose_.Push(loose); }
+
+  /// A node that began at `start` is complete, and closing it ends whatever is loose at its end.
+  void EndNode(std::size_t start) {
+    for (std::size_t i = loose_.size(); i-- > 0 && loose_[i].start == kUnknown;) loose_[i].start = start;
+  }
+
+  /// The next token starts a term in this state. `enclosing` counts if the state is that after an operand.
+  void ExpectTerm(State& state, State* enclosing) {
+    gate_ = &state;
+    gate_enclosing_ = enclosing;
+  }
+
+  /// Whether a term that started with this token would be read as something else. `#` never is.
+  REFLIR_INLINE bool Blocks(TokenId id) {
+    const bool is_blocked = IsBlocked(id);
+    detours_ += is_blocked ? 1 : 0;
+    return is_blocked;
+  }
+
+  std::string Take() {
+    std::string text = out_.Take();
+    if (closed_.empty()) return text;
+    // A node's start was noted before the space and the brackets that precede its first token.
+    const auto first_token = [&](std::size_t start) { return text.find_first_not_of(" \n)", start); };
+    std::multimap<std::size_t, Fragile> fragile;
+    for (const Fragile& node : fragile_) fragile.emplace(first_token(node.end), node);
+    std::vector<std::pair<std::size_t, bool>> brackets;  // Where, and whether it opens.
+    while (!closed_.empty()) {
+      const std::size_t start = first_token(closed_.back());
+      closed_.pop_back();
+      brackets.emplace_back(start, true);
+      for (auto before = fragile.find(start); before != fragile.end(); before = fragile.find(start)) {
+        brackets.emplace_back(before->second.end, false);
+        closed_.push_back(before->second.start);
+        fragile.erase(before);
+      }
+    }
+    std::sort(brackets.begin(), brackets.end());
+    std::string whole;
+    std::size_t done = 0;
+    for (const auto& [position, opens] : brackets) {
+      whole.append(text, done, position - done).append(opens ? "#(" : ")");
+      done = position;
+    }
+    return whole.append(text, done);
+  }
+
+ private:
+  /// A node that does not take the next term as that begins now, but would if it came to begin with `#(`.
+  struct Fragile {
+    std::size_t start;
+    std::size_t end;
+  };
+
+  REFLIR_INLINE bool IsBlocked(TokenId id) {
+    if (gate_ == nullptr && (id == kCloseBracket || id == kCloseBrace)) return true;
+    if (gate_ != nullptr) {
+      if (grammar_->Step(*gate_, id).action != Edge::kTerm) return true;
+      if (gate_->is_after_operand && !grammar_->Continues({.enclosing = gate_enclosing_}, *gate_, id)) return true;
+    }
+    for (std::size_t i = loose_.size(); i-- > 0 && loose_[i].start == kUnknown;) {
+      if (Takes(loose_[i], {}, id)) return true;
+    }
+    return false;
+  }
+
+  bool Takes(const Loose& loose, std::string_view text, TokenId id) {
+    if (loose.state == nullptr) return text.starts_with(loose.token);
+    if (loose.context.slot != nullptr) return grammar_->Continues(loose.context, *loose.state, id);
+    return grammar_->Step(*loose.state, id).action != Edge::kNone;
+  }
+
+  void CloseLoose(std::string_view text, TokenId id) {
+    std::size_t closed = kUnknown;
+    const std::size_t known = fragile_.size();
+    for (const Loose& loose : loose_) {
+      if (loose.start == kUnknown || loose.start == closed) continue;
+      if (Takes(loose, text, id)) {
+        ++detours_;
+        closed_.push_back(closed = loose.start);
+        out_.Put(last_ = ')');
+        fragile_.resize(known);
+      } else if (gate_ != nullptr && Takes(loose, "#(", kGroup)) {
+        ++detours_;
+        if (fragile_.size() == known || fragile_.back().start != loose.start) fragile_.push_back({loose.start, size()});
+      }
+    }
+    loose_.PopTo(0);
+  }
+
+  void BreakLine() {
+    constexpr std::string_view kIndented = "\n                                        ";
+    static_assert(kIndented.size() == 1 + 2 * kDeepest);
+    if (last_ != '\0') Append(kIndented.substr(0, 1 + 2 * std::clamp<std::int64_t>(depth_, 0, kDeepest)));
+  }
+
+  REFLIR_INLINE bool WouldJoin(std::string_view text) {
+    const char first = text[0];
+    if (IsWordChar(last_)) return IsWordChar(first);
+    if (last_ == '#') return IsWordChar(first) || first == '(' || first == '{' || first == '"';
+    if (!IsOperatorChar(last_)) return false;
+    if (last_ == '-' && (IsDigit(first) || text == "inf" || text == "nan")) return true;
+    if (last_ == '.' && IsDigit(first) && size() > 1 && IsDigit(Since(size() - 2)[0])) return true;
+    return IsOperatorChar(first) && language_->lexicon.Joins(last_, first);
+  }
+
+  Grammar* grammar_;
+  const Language* language_;
+  Output out_;
+  Stack<Loose> loose_;               ///< The innermost first.
+  std::vector<std::size_t> closed_;  ///< The starts of nodes that have their `)`.
+  std::vector<Fragile> fragile_;
+  State* gate_ = nullptr;
+  State* gate_enclosing_ = nullptr;
+  std::size_t detours_ = 0;
+  std::int64_t depth_ = 0;
+  char last_ = '\0';
+  bool wants_space_ = false;
+  bool wants_line_ = false;
+};
+
+}  // namespace reflir::detail::text

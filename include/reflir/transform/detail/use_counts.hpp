@@ -1,4 +1,0 @@
-// The former path of this header.
-#pragma once
-
-#include <reflir/analysis/detail/use_counts.hpp>

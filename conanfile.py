@@ -16,7 +16,7 @@ class Reflir(ConanFile):
     settings = "os", "arch", "compiler", "build_type"
     options = {"formats": [True, False], "eval": [True, False]}  # noqa: RUF012
     default_options = {"formats": False, "eval": False}  # noqa: RUF012
-    exports_sources = "include/*", "debuggers/*.py", "LICENSE"
+    exports_sources = "include/*", "cmake/Compiled.cmake", "cmake/Linked.cmake", "debuggers/*.py", "LICENSE"
     no_copy_source = True
 
     def set_version(self) -> None:
@@ -38,12 +38,14 @@ class Reflir(ConanFile):
 
     def package(self) -> None:
         copy(self, "include/*", self.source_folder, self.package_folder)
+        copy(self, "cmake/*", self.source_folder, self.package_folder)
         copy(self, "debuggers/*.py", self.source_folder, Path(self.package_folder, "share/reflir"))
         copy(self, "LICENSE", self.source_folder, Path(self.package_folder, "licenses"))
 
     def package_info(self) -> None:
         self.cpp_info.set_property("cmake_config_version_compat", "AnyNewerVersion")
         self.cpp_info.set_property("cmake_target_name", "reflir::all")
+        self.cpp_info.set_property("cmake_build_modules", ["cmake/Compiled.cmake"])
         needs = {"reflir": ["pfr::pfr"]}
         if self.options.formats:
             needs["formats"] = ["reflir", "protozero::protozero"]

@@ -2,6 +2,7 @@
 include_guard(GLOBAL)
 include(FetchContent)
 include(${CMAKE_CURRENT_LIST_DIR}/FindHeaders.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/Linked.cmake)
 
 # Defines the target reflir::<name>, and downloads the library if it must.
 function(reflir_need name)
@@ -30,24 +31,11 @@ function(reflir_need name)
   reflir_define(${name} INTERFACE_INCLUDE_DIRECTORIES "${directory}" REFLIR_DOWNLOADED ON)
 endfunction()
 
-# Calls reflir_need(<library>) if a target in or below <directory> links reflir::<component>.
-function(reflir_need_if_linked component library directory)
-  get_directory_property(built DIRECTORY "${directory}" BUILDSYSTEM_TARGETS)
-  get_directory_property(imported DIRECTORY "${directory}" IMPORTED_TARGETS)
-  foreach(target IN LISTS built imported)
-    if(TARGET ${target})
-      get_target_property(private ${target} LINK_LIBRARIES)
-      get_target_property(public ${target} INTERFACE_LINK_LIBRARIES)
-      if(";${private};${public};" MATCHES "[;:,]reflir(::|_)${component}[;>,]")
-        reflir_need(${library})
-        return()
-      endif()
-    endif()
-  endforeach()
-  get_directory_property(children DIRECTORY "${directory}" SUBDIRECTORIES)
-  foreach(child IN LISTS children)
-    reflir_need_if_linked(${component} ${library} "${child}")
-  endforeach()
+function(reflir_need_if_linked component library)
+  reflir_is_linked(${component} "${CMAKE_SOURCE_DIR}" is_linked)
+  if(is_linked)
+    reflir_need(${library})
+  endif()
 endfunction()
 
 # Defines reflir::<component>, which is reflir and one more library. That library is looked for only once the whole
@@ -59,7 +47,7 @@ function(reflir_add_component component library)
   target_link_libraries(reflir_${component} INTERFACE reflir reflir::${library})
   # A deferred call reads its variables when it runs, so EVAL fills them in now.
   cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [[${CMAKE_SOURCE_DIR}]]
-                            CALL reflir_need_if_linked ${component} ${library} [[${CMAKE_SOURCE_DIR}]])")
+                            CALL reflir_need_if_linked ${component} ${library})")
 endfunction()
 
 function(reflir_need_benchmark)

@@ -19,6 +19,16 @@ add_library(reflir_strict INTERFACE)
 target_link_libraries(reflir_strict INTERFACE reflir::reflir)
 target_compile_options(reflir_strict INTERFACE -Wall -Wextra -Wpedantic -Werror)
 
+# Our own builds use the compiled mode. What needs nothing of the tensor IR links reflir_engines alone.
+function(reflir_check_engines)
+  target_link_libraries(reflir_engines PRIVATE reflir_strict)
+  target_link_libraries(reflir_tensor_engines PRIVATE reflir_strict)
+  # The kernels are optimised enough to run ResNet-50.
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS MATCHES "-O[1-3]")
+    set_source_files_properties(${PROJECT_BINARY_DIR}/reflir_units/eval.cpp PROPERTIES COMPILE_OPTIONS -O1)
+  endif()
+endfunction()
+
 # Call it last in each folder that adds tests.
 function(reflir_limit_test_time)
   get_directory_property(tests TESTS)

@@ -30,5 +30,5 @@ configure_package_config_file(cmake/reflirConfig.cmake.in ${generated}/reflirCon
                               NO_CHECK_REQUIRED_COMPONENTS_MACRO)
 # A program that was written for one release works with every later one.
 write_basic_package_version_file(${generated}/reflirConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
-install(FILES ${generated}/reflirConfig.cmake ${generated}/reflirConfigVersion.cmake cmake/FindHeaders.cmake
-        DESTINATION ${package_dir})
+install(FILES ${generated}/reflirConfig.cmake ${generated}/reflirConfigVersion.cmake cmake/Compiled.cmake
+              cmake/FindHeaders.cmake cmake/Linked.cmake DESTINATION ${package_dir})

@@ -9,8 +9,8 @@ if(SKBUILD AND REFLIR_CCACHE AND nanobind_ROOT)
 endif()
 find_package(nanobind CONFIG REQUIRED)
 
-# Calls from Python and the kernels need -O2. The rest is most of the code, and runs nearly as fast at -O1, which takes half
-# as long to compile. The linker keeps the first copy of a function that both have.
+# Calls from Python, the generic engines and the kernels need -O2. The rest is most of the code, and runs nearly as fast at
+# -O1, which takes half as long to compile. The linker keeps the first copy of a function that both have.
 file(GLOB hot_sources src/convert.cpp src/handle.cpp src/kernels.cpp src/module.cpp src/types.cpp)
 file(GLOB other_sources CONFIGURE_DEPENDS src/*.cpp)
 list(REMOVE_ITEM other_sources ${hot_sources})
@@ -18,8 +18,9 @@ list(REMOVE_ITEM other_sources ${hot_sources})
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${hot_sources})
 add_library(bindings OBJECT ${other_sources})
 set_target_properties(bindings PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
-target_link_libraries(bindings PRIVATE nanobind-static reflir::formats)
-target_link_libraries(_core PRIVATE bindings reflir::eval)
+target_link_libraries(bindings PRIVATE nanobind-static reflir::compiled reflir::formats)
+target_link_libraries(_core PRIVATE bindings reflir::compiled reflir::eval)
+set_target_properties(reflir_engines reflir_tensor_engines PROPERTIES CXX_VISIBILITY_PRESET hidden)
 set(libraries _core)
 
 # pip runs a compiler on every core, and each may take 3 GB.
@@ -27,7 +28,7 @@ cmake_host_system_information(RESULT megabytes QUERY TOTAL_PHYSICAL_MEMORY)
 if(megabytes GREATER 0)
   math(EXPR compilers "(${megabytes} + 3071) / 3072")
   set_property(GLOBAL APPEND PROPERTY JOB_POOLS reflir_memory=${compilers})
-  set_target_properties(_core bindings PROPERTIES JOB_POOL_COMPILE reflir_memory)
+  set_target_properties(_core bindings reflir_engines reflir_tensor_engines PROPERTIES JOB_POOL_COMPILE reflir_memory)
 endif()
 
 # A library of its own; the first lines of its source say why.
@@ -44,10 +45,16 @@ if(LINUX AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   list(APPEND libraries reflir_avx2)
 endif()
 
+set_source_files_properties(${PROJECT_BINARY_DIR}/reflir_units/eval.cpp DIRECTORY .. PROPERTIES COMPILE_OPTIONS -O2)
+
 if(SKBUILD)
   # -O3 takes much longer to compile, and gains nothing here.
-  string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
-  target_compile_options(bindings PRIVATE $<$<CONFIG:Release>:-O1>)
+  foreach(target IN ITEMS _core reflir_engines)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2>)
+  endforeach()
+  foreach(target IN ITEMS bindings reflir_tensor_engines)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endforeach()
   # Each target is one unit, so that the headers are parsed and optimised only twice.
   set_target_properties(_core bindings PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   install(TARGETS ${libraries} DESTINATION .)
@@ -55,6 +62,5 @@ else()
   # For work on the package: build the target _core, and set PYTHONPATH=python.
   target_link_libraries(_core PRIVATE reflir_strict)
   target_link_libraries(bindings PRIVATE reflir_strict)
-  set_source_files_properties(src/kernels.cpp PROPERTIES COMPILE_OPTIONS -O2)
   set_target_properties(${libraries} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/reflir)
 endif()

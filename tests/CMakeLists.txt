@@ -5,14 +5,11 @@ target_link_libraries(test_main PUBLIC reflir_strict reflir::doctest Threads::Th
 target_include_directories(test_main PUBLIC .)
 target_compile_definitions(test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 
-# The operators are compiled once, here. Test files find them by name.
+# Linking these registers the operators, and the kernels with the target "cpu". Test files find them by name.
 add_library(test_ops OBJECT support/ops.cpp)
-target_link_libraries(test_ops PUBLIC reflir_strict)
-
-# So are the kernels and the target "cpu", optimised enough to run ResNet-50.
+target_link_libraries(test_ops PUBLIC reflir_strict reflir::compiled)
 add_library(test_kernels OBJECT support/kernels.cpp)
-target_link_libraries(test_kernels PRIVATE reflir_strict reflir::eval)
-target_compile_options(test_kernels PRIVATE -O1)
+target_link_libraries(test_kernels PRIVATE reflir_strict reflir::compiled reflir::eval)
 
 set(test_environment REFLIR_SOURCE_DIR=${PROJECT_SOURCE_DIR} REFLIR_SHARED_DIR=${REFLIR_SHARED_DIR})
 
@@ -21,7 +18,7 @@ set(test_environment REFLIR_SOURCE_DIR=${PROJECT_SOURCE_DIR} REFLIR_SHARED_DIR=$
 function(reflir_add_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   add_executable(${folder}_test ${sources})
-  target_link_libraries(${folder}_test PRIVATE test_main ${ARGN})
+  target_link_libraries(${folder}_test PRIVATE test_main ${ARGN} reflir_engines)
   add_test(NAME ${folder} COMMAND ${folder}_test --test-suite-exclude=shared WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${folder} PROPERTIES ENVIRONMENT "${test_environment}")
   foreach(source IN LISTS sources)
@@ -50,7 +47,7 @@ reflir_add_tests(formats reflir::formats test_ops test_kernels)
 reflir_add_tests(graph reflir::formats test_ops)
 reflir_add_tests(transform test_ops test_kernels)
 reflir_add_tests(backend test_ops test_kernels)
-reflir_add_tests(compat)
+reflir_add_tests(compat reflir::compiled)
 
 if(NOT EMSCRIPTEN)
   add_subdirectory(abi)

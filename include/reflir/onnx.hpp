@@ -3,10 +3,10 @@
 
 #include <reflir/formats/onnx/export.hpp>
 #include <reflir/formats/onnx/import.hpp>
-#include <reflir/impl/tensor/onnx/detect.hpp>
 #include <reflir/ops.hpp>
 
-REFLIR_REGISTER_FORMAT("onnx", {.detect = &reflir::detail::onnx_import::Detect,
-                                .load = &reflir::detail::onnx_import::Load,
-                                .extension = ".onnx",
-                                .save = &reflir::detail::onnx_export::Save});
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(onnx);
+#else
+#include <reflir/impl/tensor/onnx/onnx.ipp>
+#endif

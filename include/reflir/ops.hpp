@@ -1,7 +1,6 @@
 // Registers every built-in operator. It is slow to compile, and one source file of a program is enough.
 #pragma once
 
-#include <reflir/impl/tensor/ir/limit_funcs.hpp>
 #include <reflir/ops/control_flow.hpp>
 #include <reflir/ops/convolution.hpp>
 #include <reflir/ops/elementwise.hpp>
@@ -19,3 +18,10 @@
 #include <reflir/ops/signal.hpp>
 #include <reflir/ops/slicing.hpp>
 #include <reflir/ops/text.hpp>
+#include <reflir/reflect/global_func.hpp>
+
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(ops);
+#else
+#include <reflir/impl/tensor/ops/ops.ipp>
+#endif

@@ -6,5 +6,6 @@
 #include <reflir/pass/generate.hpp>
 #include <reflir/pass/opt_main.hpp>
 #include <reflir/pass/reduce.hpp>
+#include <reflir/reflir.hpp>
 #include <reflir/rewrite.hpp>
 #include <reflir/text.hpp>

@@ -34,7 +34,7 @@ void BindGraphAlgorithms(nb::module_& m) {
       [](const Any& lhs, const Any& rhs, bool map_free_vars) { return StructuralEqual(lhs, rhs, {map_free_vars}); },
       value("lhs"), value("rhs"), nb::kw_only(), nb::arg("map_free_vars") = false, ReleaseGil(),
       "Compare by type and fields, whatever is shared, at any depth.");
-  m.def("structural_hash", &StructuralHash<>, value("value"), ReleaseGil(),
+  m.def("structural_hash", &StructuralHash, value("value"), ReleaseGil(),
         "Give equal values equal hashes, the same in every process.");
   m.def(
       "first_difference",
@@ -72,7 +72,7 @@ void BindGraphAlgorithms(nb::module_& m) {
       value("root"), value("after") = nb::none(), nb::kw_only(), value("before") = nb::none(),
       "Rebuild bottom-up with what `after` returns for each distinct node; None keeps it. A node that `before` returns "
       "replaces a whole subgraph.");
-  m.def("substitute", &Substitute<>, nb::arg("root"), nb::arg("replacements"), ReleaseGil(),
+  m.def("substitute", &Substitute, nb::arg("root"), nb::arg("replacements"), ReleaseGil(),
         "Replace each key by its value, all at once.");
   m.def("deep_copy", &DeepCopy<ObjectRef>, ReleaseGil());
   m.def(
@@ -102,8 +102,8 @@ void BindFiles(nb::module_& m) {
         return nb::bytes(bytes.data(), bytes.size());
       },
       root, "Return the graph in the binary format.");
-  m.def("save_json_file", &SaveJSONFile<>, root, nb::arg("path"), ReleaseGil(), "Replace the file atomically.");
-  m.def("save_binary_file", &SaveBinaryFile<>, root, nb::arg("path"), ReleaseGil(), "Replace the file atomically.");
+  m.def("save_json_file", &SaveJSONFile, root, nb::arg("path"), ReleaseGil(), "Replace the file atomically.");
+  m.def("save_binary_file", &SaveBinaryFile, root, nb::arg("path"), ReleaseGil(), "Replace the file atomically.");
 
   const auto skip = nb::arg("skip_unknown_fields") = false;
   const auto verify = nb::arg("verify_tensors") = true;
@@ -122,13 +122,13 @@ void BindFiles(nb::module_& m) {
   m.def(
       "load_json",
       [](const String& text, bool skip_unknown, const AncestorVersions& versions) {
-        return kLoad(&LoadJSON<>, text, {.skip_unknown_fields = skip_unknown, .ancestor_versions = &versions});
+        return kLoad(&LoadJSON, text, {.skip_unknown_fields = skip_unknown, .ancestor_versions = &versions});
       },
       nb::arg("text"), nb::kw_only(), skip, ancestors, ReleaseGil(), "Read what save_json gave.");
   m.def(
       "load_json_file",
       [](const path& file, bool skip_unknown, const AncestorVersions& versions) {
-        return kLoad(&LoadJSONFile<>, file, {.skip_unknown_fields = skip_unknown, .ancestor_versions = &versions});
+        return kLoad(&LoadJSONFile, file, {.skip_unknown_fields = skip_unknown, .ancestor_versions = &versions});
       },
       nb::arg("path"), nb::kw_only(), skip, ancestors, ReleaseGil(), "Read what save_json_file wrote.");
   m.def(
@@ -142,7 +142,7 @@ void BindFiles(nb::module_& m) {
   m.def(
       "load_binary_file",
       [](const path& file, bool skip_unknown, bool check, bool map_file, const AncestorVersions& versions) {
-        return kLoad(&LoadBinaryFile<>, file,
+        return kLoad(&LoadBinaryFile, file,
                      {.skip_unknown_fields = skip_unknown,
                       .verify_tensors = check,
                       .map_file = map_file,

@@ -24,13 +24,13 @@ struct SourceText {
 
 void BindVariables(nb::module_& m) {
   const auto root = nb::arg("root");
-  m.def("free_variables", &FreeVariables<>, root, ReleaseGil(),
+  m.def("free_variables", &FreeVariables, root, ReleaseGil(),
         "Return the variables that occur outside the scopes of their definitions, in the order of first occurrence.");
   m.def("substitute_free", &SubstituteFree<Object>, root, nb::arg("replacements"), ReleaseGil(),
         "Replace the free occurrences of each key, renaming the binders that would capture a replacement.");
   m.def("renew_binders", &RenewBinders<Object>, root, ReleaseGil(),
         "Return an equal graph in which each binder has a new variable.");
-  m.def("variable_aware_hash", &VariableAwareHash<>, nb::arg("value").none(), ReleaseGil(),
+  m.def("variable_aware_hash", &VariableAwareHash, nb::arg("value").none(), ReleaseGil(),
         "Like structural_hash, but it tells free variables apart, and so holds only within one process.");
 }
 

@@ -152,7 +152,7 @@ const Binder kConvertBinder([](nb::module_& m) {
       nb::arg("map"), nb::arg("key").none());
 
   m.def("get_global_func", [](const String& name) { return GetGlobalFunc(name); });
-  m.def("list_global_funcs", &ListGlobalFuncs<>);
+  m.def("list_global_funcs", &ListGlobalFuncs);
   m.def("register_func", [](const String& name, const PackedFunc& function, bool replace) {
     RegisterGlobalFunc(name.str(), function, {.replace = replace});
   });

@@ -2,6 +2,8 @@
 #include <cstdint>
 #include <reflir/algo/rewrite.hpp>
 #include <reflir/algo/walk.hpp>
+#include <reflir/impl/structure/copy_policy.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
 #include <unordered_map>
 #include <vector>
 
@@ -65,7 +67,7 @@ class Unpickled {
       const ObjectRef* known = earlier.Find(node.get());
       return known != nullptr ? *known : nullptr;
     };
-    const auto joined = overlaps ? Downcast<Array<Any>>(Rewrite(loaded, find, detail::NoCallback{})) : loaded;
+    const auto joined = overlaps ? Downcast<Array<Any>>(detail::RewriteGraph(loaded, find, {})) : loaded;
     const auto own = joined[1].cast<Array<ObjectRef>>();
     for (std::size_t i = 0; i < own.size(); ++i) nodes_.try_emplace(numbers[i], own[i]);
     return joined[0];

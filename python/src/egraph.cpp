@@ -86,7 +86,7 @@ void BindEGraph(nb::module_& m) {
       .def("members", &EGraph::Members)
       .def("fact_of",
            [](const EGraph& self, Id id, const AnyFact& fact) { return nb::borrow(self.FactOf(id, fact).object()); })
-      .def("explain", &EGraph::Explain<>, ReleaseGil())
+      .def("explain", &EGraph::Explain, ReleaseGil())
       .def("to_dot", &EGraph::ToDot, ReleaseGil())
       .def("node_count", &EGraph::node_count)
       .def("class_count", &EGraph::class_count);

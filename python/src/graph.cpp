@@ -8,6 +8,8 @@
 
 #include <optional>
 #include <reflir/graph.hpp>
+#include <reflir/impl/io/open_file.hpp>
+#include <reflir/impl/tensor/formats/own_files.hpp>
 #include <sstream>
 
 #include "bindings.hpp"

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <reflir/algo/repr.hpp>
+#include <reflir/impl/node/node_builder.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <reflir/reflect/packed_func.hpp>

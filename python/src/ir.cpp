@@ -2,10 +2,11 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <reflir/impl/tensor/passes/positive_sizes.hpp>
+#include <reflir/impl/tensor/ir/type_of.hpp>
 #include <reflir/ir/infer_type.hpp>
 #include <reflir/ir/type_codes.hpp>
 #include <reflir/ir/warnings.hpp>
+#include <reflir/transform/positive_sizes.hpp>
 
 #include "bindings.hpp"
 
@@ -43,8 +44,8 @@ const Binder kIrBinder([](nb::module_& m) {
   });
   m.def("evaluate_size",
         [](const Ref<DimNode>& size, const DimBindings& sizes) { return Any::From(EvaluateDim(size, sizes)); });
-  m.def("with_positive_sizes", &detail::WithPositiveSizes, ReleaseGil());
-  m.def("with_plain_sizes", &detail::WithPlainSizes, ReleaseGil());
+  m.def("with_positive_sizes", &WithPositiveSizes, ReleaseGil());
+  m.def("with_plain_sizes", &WithPlainSizes, ReleaseGil());
   m.def("get_shape", &GetShape, ReleaseGil());
   m.def("get_dtype", &GetDataType, ReleaseGil());
   m.def("module_from_expr", &ModuleFromExpr, ReleaseGil());

@@ -1,4 +1,4 @@
-// The kernels and the target "cpu", compiled once.
+// Links the kernels and the target "cpu", and picks the fastest matrix product.
 #include <reflir/eval/cpu.hpp>
 #include <reflir/eval/global_funcs.hpp>
 

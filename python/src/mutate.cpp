@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 #include <reflir/algo/walk.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
 #include <reflir/rewrite/mutate.hpp>
 #include <reflir/rewrite/traverse.hpp>
 #include <vector>
@@ -71,7 +72,7 @@ struct Loaned {
       } else {
         const Object* node = UnwrapNode(value);
         if (node == nullptr) return ToPython(own(FromPython(value))).release().ptr();
-        detail::Outcome outcome = detail::MutateEngine{own}.VisitHeld(node);
+        detail::Outcome outcome = own.recursion->Visit(node, detail::Lifetime::Count(*node) > 2);
         return outcome.changed ? ToPython(std::move(outcome.node)).release().ptr() : value.inc_ref().ptr();
       }
     });
@@ -86,7 +87,7 @@ struct Loaned {
       } else {
         const Object* node = UnwrapNode(value);
         if (node == nullptr) return ToPython(own.Children(FromPython(value).cast<ObjectRef>())).release().ptr();
-        detail::Outcome outcome = detail::MutateEngine{own}.Default(node);
+        detail::Outcome outcome = own.recursion->Children(node);
         return outcome.changed ? WrapNode(std::move(outcome.node)).release().ptr() : value.inc_ref().ptr();
       }
     });
@@ -129,9 +130,11 @@ class Cases {
   }
 
   /// Python's recursion limit guards the stack, which grows here, so each case may go as deep as the first could.
-  nb::object Call(nb::handle function, const Object* node, Visitor& visitor) {
+  nb::object Call(nb::handle function, const Object* node, detail::Recursion& recursion) {
+    const detail::Recursion::InCase running(recursion, node);
     if (depth_left_ == 0) AllowMoreDepth(node);
-    Loaned<Visitor>::Of(loan_).visitor = &visitor;
+    visitor_.recursion = &recursion;
+    Loaned<Visitor>::Of(loan_).visitor = &visitor_;
     struct Level {
       std::size_t& left;
       ~Level() { ++left; }
@@ -186,6 +189,7 @@ class Cases {
   }
 
   const ObjectRef& root_;
+  Visitor visitor_;
   std::vector<std::pair<const TypeInfo*, nb::object>> list_;
   detail::PointerMap<nb::handle> by_type_;
   nb::object loan_ = Loaned<Visitor>::New();
@@ -210,19 +214,22 @@ ObjectRef Replacement(nb::handle result, const Object* node) {
 
 ObjectRef RunMutate(const ObjectRef& root, const nb::dict& functions, bool memo) {
   Cases<Mutator> cases(root, functions);
-  return detail::MutateEngine::MutateRoot(root, {.memo = memo}, [&](detail::MutateEngine& engine, const Object* node) {
+  return detail::Recursion::Mutate(root, {.memo = memo}, [&](detail::Recursion& recursion, const Object* node) {
     const nb::handle function = cases.Find(node);
-    if (!function.is_valid()) return engine.Default(node);
-    return engine.Finish(node, [&](Mutator& mutate) { return Replacement(cases.Call(function, node, mutate), node); });
+    if (!function.is_valid()) return recursion.Children(node);
+    detail::Outcome outcome;
+    outcome.Set(node, Replacement(cases.Call(function, node, recursion), node));
+    return outcome;
   });
 }
 
 void RunTraverse(const ObjectRef& root, const nb::dict& functions, bool memo) {
   Cases<Traverser> cases(root, functions);
-  detail::TraverseEngine::Run(root, {.memo = memo}, [&](detail::TraverseEngine& engine, const Object* node) {
+  detail::Recursion::Traverse(root, {.memo = memo}, [&](detail::Recursion& recursion, const Object* node) {
     const nb::handle function = cases.Find(node);
-    if (!function.is_valid()) return engine.Default(node);
-    engine.Finish(node, [&](Traverser& traverse) { cases.Call(function, node, traverse); });
+    if (!function.is_valid()) return recursion.Children(node);
+    cases.Call(function, node, recursion);
+    return detail::Outcome();
   });
 }
 

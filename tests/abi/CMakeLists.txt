@@ -1,7 +1,7 @@
 enable_language(C)
 
 add_library(c_api_library SHARED c_api_library.cpp)
-target_link_libraries(c_api_library PRIVATE reflir_strict)
+target_link_libraries(c_api_library PRIVATE reflir_strict reflir_engines)
 set_target_properties(c_api_library PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
 add_executable(c_api_test c_api_test.c)
@@ -9,7 +9,7 @@ target_link_libraries(c_api_test PRIVATE c_api_library reflir_strict Threads::Th
 set_target_properties(c_api_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF LINKER_LANGUAGE CXX)
 add_test(NAME c_api COMMAND c_api_test)
 
-# test_plugins.py has the modules with ELF notes.
+# These are header-only. test_plugins.py has the modules with ELF notes, in both modes.
 add_executable(libraries_test libraries/libraries_test.cpp)
 target_link_libraries(libraries_test PRIVATE test_main)
 add_test(NAME libraries COMMAND libraries_test)

@@ -1,6 +1,7 @@
 #include <random>
 #include <reflir/algo/rewrite.hpp>
 #include <reflir/algo/walk.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
 #include <set>
 #include <unordered_map>
 

@@ -1,4 +1,5 @@
 #include <reflir/algo/equal.hpp>
+#include <reflir/impl/structure/word_comparer.hpp>
 
 #include "support/check.hpp"
 

@@ -3,6 +3,7 @@
 #include <reflir/impl/node/arithmetic.hpp>
 #include <reflir/impl/node/floats.hpp>
 #include <reflir/impl/node/function_text.hpp>
+#include <reflir/impl/node/spelling.hpp>
 
 #include "support/check.hpp"
 

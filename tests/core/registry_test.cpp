@@ -147,7 +147,7 @@ TEST_CASE("a module's registrations are committed all or nothing, and a clash is
   static const char kModule = 0;
   detail::Registry& registry = detail::Registry::Get();
   registry.Enqueue(&kModule, NodeRegistration<Innocent>().Finish());
-  registry.Enqueue(&kModule, detail::FunctionRegistration<>({}, "registry_test.f", [] {}).Finish());
+  registry.Enqueue(&kModule, detail::FunctionRegistration({}, "registry_test.f", [] {}).Finish());
   registry.Enqueue(&kModule, NodeRegistration<Impostor>().Finish());
   CHECK_ERROR(ValueError, TypeKey2Index("test.Add"), "refused", "test.Num");
   CHECK(MakeNode("test.Num", {{"value", 3}}).as<test::Num>()->value == 3);

@@ -8,7 +8,11 @@
 #include <reflir/eval/evaluate.hpp>
 #include <reflir/formats/caffe2/import.hpp>
 #include <reflir/formats/onnx/export.hpp>
+#include <reflir/impl/io/binary_writer.hpp>
+#include <reflir/impl/tensor/caffe2/convert.hpp>
+#include <reflir/impl/tensor/formats/own_files.hpp>
 #include <reflir/impl/tensor/onnx/detect.hpp>
+#include <reflir/impl/tensor/onnx/export/model.hpp>
 #include <reflir/pass/check_rules.hpp>
 #include <reflir/text/rules.hpp>
 #include <reflir/transform/optimize.hpp>

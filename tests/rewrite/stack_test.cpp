@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <reflir/impl/rules/deep_call.hpp>
 #include <reflir/rewrite/traverse.hpp>
 #include <vector>
 

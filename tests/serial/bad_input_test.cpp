@@ -1,4 +1,5 @@
 #include <reflir/algo/equal.hpp>
+#include <reflir/impl/io/binary_writer.hpp>
 #include <reflir/serial/binary.hpp>
 #include <reflir/serial/json.hpp>
 

@@ -1,5 +1,6 @@
 #include <array>
 #include <reflir/algo/equal.hpp>
+#include <reflir/impl/io/file_writer.hpp>
 #include <reflir/serial/binary.hpp>
 #include <reflir/serial/json.hpp>
 

@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <reflir/algo/equal.hpp>
+#include <reflir/impl/io/open_file.hpp>
 #include <reflir/serial/json.hpp>
 
 #include "support/check.hpp"

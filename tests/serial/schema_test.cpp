@@ -1,3 +1,4 @@
+#include <reflir/impl/io/crc32.hpp>
 #include <reflir/serial/binary.hpp>
 #include <reflir/serial/json.hpp>
 

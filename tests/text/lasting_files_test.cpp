@@ -3,6 +3,7 @@
 #include <limits>
 #include <map>
 #include <optional>
+#include <reflir/impl/io/binary_writer.hpp>
 #include <reflir/reflir.hpp>
 #include <reflir/text.hpp>
 #include <string>
@@ -234,7 +235,7 @@ TEST_CASE("a file of version 1 tells an ancestor's version by its other nodes, o
 TEST_CASE("a save refuses what no loader would open, and leaves the old file") {
   const test::Scratch scratch;
   const std::filesystem::path path = scratch.path() / "graph";
-  for (const auto save : {&SaveJSONFile<>, &SaveBinaryFile<>, &SaveTextFile}) {
+  for (const auto save : {&SaveJSONFile, &SaveBinaryFile, &SaveTextFile}) {
     save(Make<Bounded>(), path);
     const FileBytes before = ReadFile(path);
     CHECK_ERROR(ValueError, save(Make<Bounded>(0), path), "lasting.Bounded.step", "at least 1");

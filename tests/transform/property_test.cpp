@@ -165,7 +165,10 @@ TEST_CASE("the standard passes give the same whether they are watched, put in a 
   std::vector<Pass> wrapped;
   wrapped.reserve(standard.size());
   for (const Pass& pass : standard) {
-    wrapped.emplace_back(pass.name(), [pass](const Module& module) { return pass.Apply(module).root; });
+    wrapped.emplace_back(pass.name(), [pass](const Module& module) {
+      Diagnostics none;
+      return Downcast<Module>(pass.step()(module, none).root);
+    });
   }
   const Pass pipeline = Pass::Pipeline("all", {standard.begin(), standard.end()});
   for (unsigned seed = 0; seed < 120; ++seed) {
@@ -174,7 +177,7 @@ TEST_CASE("the standard passes give the same whether they are watched, put in a 
     const Module quick = Optimize(module);
     Verify(quick);
     CHECK(SaveJSON(Optimize(module, {.verify = true})) == SaveJSON(quick));
-    CHECK(SaveJSON(pipeline.Apply(module).root) == SaveJSON(quick));
+    CHECK(SaveJSON(RunPasses(module, {pipeline}).module) == SaveJSON(quick));
     const Function tidied = RunPasses(module, wrapped).module->Lookup("main");
     CHECK(StructuralEqual(WithAttrs(tidied, {{"attrs", quick->Lookup("main")->attrs}}), quick->Lookup("main")));
     CHECK(detail::ResultNames(tidied) == detail::ResultNames(quick->Lookup("main")));

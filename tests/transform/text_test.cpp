@@ -45,7 +45,7 @@ TEST_CASE("a size is taken to be positive only on request") {
   const Module module =
       ModuleFromExpr(ParseText<ExprNode>("fn(%x: float32[n]) { return Greater(Size(%x), Sub(Size(%x), Size(%x))) }"));
   CHECK(Optimize(module)->Lookup("main")->body.as<CallNode>() != nullptr);
-  const Function folded = Optimize(module, {.positive_sizes = true})->Lookup("main");
+  const Function folded = WithPlainSizes(Optimize(WithPositiveSizes(module)))->Lookup("main");
   CHECK(Downcast<Constant>(folded->body)->data->values<bool>()[0]);
   CHECK(Repr(folded->params[0]->type_annotation) == "float32[n]");
 }

@@ -3,9 +3,7 @@
 
 #include <filesystem>
 #include <reflir/impl/node/registry.hpp>
-#include <reflir/impl/plugin/library_file.hpp>
-#include <reflir/impl/plugin/loader.hpp>
-#include <string>
+#include <reflir/serial/file.hpp>
 
 namespace reflir {
 namespace detail {
@@ -23,26 +21,6 @@ REFLIR_LOCAL inline const void* AttachTo(void* registry) {
   return &reflir_module_slot;
 }
 
-inline void OpenPlugin(const std::filesystem::path& path) {
-  std::error_code failure;
-  const bool search = path.has_filename() && !path.has_parent_path() && !std::filesystem::exists(path, failure) &&
-                      path.native().find(std::filesystem::path::value_type{0}) == std::string::npos;
-  if (!search) CheckLibraryFile(path);
-  Registry& registry = Registry::Get();
-  const void* attached = nullptr;
-  const std::string refusals = registry.Load([&] {
-    const auto* plugin = static_cast<const PluginInfo*>(LoadSymbol(path, search, "reflir_plugin"));
-    if (plugin == nullptr) {
-      throw ValueError("it is not a reflir plugin; a plugin has REFLIR_PLUGIN(); in one of its source files");
-    }
-    CheckAbiTag(plugin->abi_tag);
-    attached = plugin->attach(&registry);
-  });
-  // A plugin that was refused before runs nothing this time, and is refused again.
-  const std::string refusal = refusals.empty() ? registry.RefusalOf(attached) : refusals;
-  if (!refusal.empty()) throw ValueError(refusal);
-}
-
 }  // namespace detail
 
 /// Loads a shared library and commits its registrations, all or nothing. It is never unloaded, and loading it
@@ -50,9 +28,7 @@ inline void OpenPlugin(const std::filesystem::path& path) {
 ///
 /// Throws an IOError if it cannot be loaded, and a ValueError if it is no plugin, was built for another layout or
 /// standard library, or claims a name that is taken. The program then goes on as before.
-inline void LoadPlugin(const std::filesystem::path& path) {
-  detail::InFile(path, [&] { detail::OpenPlugin(path); });
-}
+REFLIR_API void LoadPlugin(const std::filesystem::path& path);
 
 }  // namespace reflir
 
@@ -61,3 +37,7 @@ inline void LoadPlugin(const std::filesystem::path& path) {
   extern "C" REFLIR_EXPORT const ::reflir::detail::PluginInfo reflir_plugin { \
     REFLIR_ABI_TAG, &::reflir::detail::AttachTo                               \
   }
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/plugin/plugin.ipp>
+#endif

@@ -3,182 +3,22 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
-#include <reflir/impl/structure/fold.hpp>
-#include <reflir/impl/structure/tensor_content.hpp>
-#include <span>
+#include <reflir/core/any.hpp>
 
 namespace reflir {
-namespace detail {
-
-/// Hashes what one vertex holds itself, and lists the children whose hashes complete it.
-template <class Late = void>
-class LocalHash {
- public:
-  REFLIR_INLINE static std::uint64_t Of(const Object* node, ChildList& children) {
-    const TypeInfo& type = node->GetTypeInfo();
-    if (type.builtin != Builtin::kNone || type.structural_key != nullptr) {
-      return LocalHash(type.hash(), children).WithoutFields(node);
-    }
-    return OfFields(type.hash(), FieldsOf(type), node, children);
-  }
-
- private:
-  LocalHash(std::uint64_t state, ChildList& children) : state_(state), children_(&children) {}
-
-  REFLIR_INLINE static std::uint64_t OfFields(std::uint64_t state, const FieldTable& table, const void* origin,
-                                              ChildList& children) {
-    for (const FieldInfo& field : table.compared()) {
-      if (field.shortcut == Shortcut::kInt64) {
-        state = HashMix(state, ReadAs<std::uint64_t>(field.In(origin)));
-      } else if (field.shortcut != Shortcut::kRef) {
-        state = LocalHash(state, children).WithField(*field.type, field.In(origin));
-      } else if (const Object* child = RefAt(field, origin)) {
-        state = std::rotl(state, 1);  // Cheaper than a mix, and still tells (x, null) from (null, x).
-        children.nodes.Push(child);
-      } else {
-        state = HashMix(state, 0);
-      }
-    }
-    return state;
-  }
-
-  REFLIR_NOINLINE std::uint64_t WithField(const FieldType& type, const void* field) {
-    Add(type, field);
-    return state_;
-  }
-
-  REFLIR_NOINLINE std::uint64_t WithoutFields(const Object* node) {
-    const TypeInfo& type = node->GetTypeInfo();
-    if (type.structural_key != nullptr) {
-      Add(KeepIn(children_->temporaries, type.structural_key(*node)));
-    } else if (type.builtin == Builtin::kArray) {
-      for (const Any& item : ItemsOf(node)) Add(item);
-    } else if (type.builtin == Builtin::kMap) {
-      children_->AddItemsOf(node);  // Its entries are hashed in HashPolicy<Late>::Leave, in no order.
-    } else if (type.builtin == Builtin::kString) {
-      Add(Any(Share(node)));
-    } else {
-      Mix(HashContent(*static_cast<const NDArrayNode*>(node)));
-    }
-    return state_;
-  }
-
-  void Mix(std::uint64_t value) { state_ = HashMix(state_, value); }
-
-  void Add(const Object* child) {
-    Mix(child != nullptr ? 1 : 0);
-    children_->Add(child);
-  }
-
-  void Add(const Any& value) {
-    const Object* child = ChildOf(value);
-    if (child != nullptr) {
-      Add(child);
-    } else {
-      Mix(value.hash());
-    }
-  }
-
-  void Add(const FieldType& type, const void* field) {
-    switch (type.kind) {
-      case FieldKind::kStdString:
-      case FieldKind::kString: return Mix(HashBytes(TextAt(type, field)));
-      case FieldKind::kRef:
-      case FieldKind::kArray:
-      case FieldKind::kMap: return Add(ChildAt(type, field));
-      case FieldKind::kAny: return Add(*static_cast<const Any*>(field));
-      case FieldKind::kSequence:
-      case FieldKind::kOptional:
-      case FieldKind::kVariant: {
-        const FieldType::Contents contents = type.open(field);
-        Mix(contents.count);
-        if (type.kind == FieldKind::kVariant) return Add(*type.parts[contents.count], contents.data);
-        for (std::size_t i = 0; i < contents.count; ++i) Add(*type.parts[0], ItemAt(type, contents, i));
-        return;
-      }
-      case FieldKind::kDictionary: {
-        const FieldType::Entries entries = type.entries(field);
-        Mix(entries.size());
-        for (const auto& [key, value] : entries) {
-          Add(*type.parts[0], key);
-          Add(*type.parts[1], value);
-        }
-        return;
-      }
-      case FieldKind::kStruct: state_ = OfFields(state_, type.fields(), field, *children_); return;
-      case FieldKind::kInt: return Mix(ScalarAt(type, field).bits());
-      case FieldKind::kCustom: return Add(*type.parts[0], children_->temporaries.Push(type.encode(field)).get());
-      default: return Mix(ScalarAt(type, field).hash());
-    }
-  }
-
-  std::uint64_t state_;
-  ChildList* children_;
-};
-
-/// A variable is hashed by its compared fields alone. Numbering variables as they are met would make the hash
-/// depend on sharing.
-template <class Late = void>
-struct HashPolicy {
-  REFLIR_INLINE static bool Enter(const Object* node, std::uint64_t& hash, ChildList& children) {
-    hash = LocalHash<Late>::Of(node, children);
-    return true;
-  }
-
-  REFLIR_INLINE static void Leave(const Object* node, std::uint64_t& hash, std::span<std::uint64_t> results) {
-    std::uint64_t state = hash;
-    if (BuiltinOf(node) == Builtin::kMap) {
-      state = HashMix(state, SumOfEntries(node, results));
-    } else {
-      for (const std::uint64_t result : results) state = HashMix(state, result);
-    }
-    hash = state;
-  }
-
-  REFLIR_NOINLINE static std::uint64_t SumOfEntries(const Object* node, std::span<std::uint64_t> results) {
-    auto result = results.begin();
-    const auto next = [&](const Any& value) { return ChildOf(value) != nullptr ? *result++ : value.hash(); };
-    std::uint64_t sum = 0;
-    for (const auto& [key, value] : EntriesOf(node)) {
-      const std::uint64_t key_hash = next(key);
-      sum += HashMix(HashMix(0, key_hash), next(value));
-    }
-    return sum;
-  }
-};
-
-/// Hashes many roots in linear time overall. They must outlive it.
-template <class Late = void>
-class RememberingHasher {
- public:
-  RememberingHasher() { fold_.RememberAll(); }
-  std::uint64_t operator()(const Object* node) {
-    HashPolicy<Late> policy;
-    return fold_.Run(node, policy);
-  }
-
- private:
-  Lazily<Fold<std::uint64_t>, Late> fold_;
-};
-
-}  // namespace detail
 
 /// Values that are StructuralEqual, with any options, have the same hash. It never depends on addresses, sharing
 /// or the order of registration, but it may change between releases, so do not save it.
-template <class Late = void>
-[[nodiscard]] std::uint64_t StructuralHash(const Any& value) {
-  const Object* root = detail::ChildOf(value);
-  detail::HashPolicy<Late> policy;
-  return root != nullptr ? detail::Fold<std::uint64_t>().Run(root, policy) : value.hash();
-}
+REFLIR_API [[nodiscard]] std::uint64_t StructuralHash(const Any& value);
 
 /// For unordered containers, with StructuralEqualTo.
 struct StructuralHasher {
-  template <class = void>
-  std::size_t operator()(const Any& value) const {
-    return StructuralHash(value);
-  }
+  REFLIR_LAZY
+  std::size_t operator()(const Any& value) const { return StructuralHash(value); }
 };
 
 }  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/structure/hash.ipp>
+#endif

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <cstddef>
-#include <reflir/impl/structure/intern_table.hpp>
+#include <reflir/algo/rewrite.hpp>
+#include <reflir/impl/node/owned.hpp>
 
 namespace reflir {
 
@@ -13,14 +14,20 @@ class Interner {
  public:
   template <class T>
   [[nodiscard]] Ref<T> operator()(const Ref<T>& root) {
-    return Downcast<T>(table_.Run(root));
+    return Downcast<T>(Intern(root));
   }
 
   /// The number of distinct nodes and containers held.
-  [[nodiscard]] std::size_t size() const { return table_.size(); }
+  REFLIR_API [[nodiscard]] std::size_t size() const;
 
  private:
-  detail::InternTable<> table_;
+  REFLIR_API ObjectRef Intern(const ObjectRef& root);
+
+  detail::Owned table_;
 };
 
 }  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/structure/interner.ipp>
+#endif

@@ -1,121 +1,15 @@
 // An open table of handlers by node type.
 #pragma once
 
-#include <algorithm>
-#include <atomic>
-#include <bit>
-#include <cstdint>
 #include <memory>
 #include <reflir/core/ref.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
+#include <reflir/impl/structure/dispatch_table.hpp>
 #include <type_traits>
 #include <utility>
 
 namespace reflir {
 namespace detail {
-
-/// The part of NodeFunctor that does not depend on its signature. Calls read one array and take no lock. Nothing
-/// is freed before the table is, so a thread may add handlers while others call.
-class DispatchTable {
- public:
-  struct Handler {
-    void (*invoke)() = nullptr;  ///< Cast back to its real type by NodeFunctor.
-    const TypeInfo* type = nullptr;
-    std::shared_ptr<void> callable;
-    bool withdrawn = false;
-  };
-
-  DispatchTable() = default;
-  DispatchTable(const DispatchTable& other) { *this = other; }
-  DispatchTable& operator=(const DispatchTable& other) {
-    if (this == &other) return *this;
-    const auto held = Registry::Get().lock();
-    LeanVector<Owned> copies;
-    for (const Owned& handler : other.handlers_) copies.Push(Owned(new Handler(*handler.get<Handler>())));
-    handlers_.Reserve(copies.size());
-    for (const Owned& handler : handlers_) handler.get<Handler>()->withdrawn = true;
-    for (Owned& handler : copies) handlers_.Push(std::move(handler));
-    Forget();
-    return *this;
-  }
-  ~DispatchTable() = default;
-
-  struct Target {
-    void (*invoke)();
-    void* callable;
-  };
-
-  /// Its `invoke` is null if neither the node's type nor an ancestor has a handler.
-  [[nodiscard]] Target Find(const Object& node) const {
-    const std::uint32_t index = Lifetime::CachedIndex(node);
-    // Arrays never shrink and are published before their size, so this order cannot index past the end.
-    if (index < size_.load(std::memory_order_acquire)) [[likely]] {
-      const Slot* table = slots_.load(std::memory_order_acquire);
-      void* invoke = table[index].load(std::memory_order_acquire);
-      void* callable = table[DataSlot(index)].load(std::memory_order_relaxed);
-      if (invoke != nullptr) [[likely]] {
-        return {reinterpret_cast<void (*)()>(invoke), callable};
-      }
-      if (callable == this) return {};
-    }
-    return Resolve(node);
-  }
-
-  Handler* Add(Handler handler) {
-    const auto held = Registry::Get().lock();
-    Forget();
-    return handlers_.Push(Owned(new Handler(std::move(handler)))).get<Handler>();
-  }
-
-  /// With null, only sends the next calls through Resolve, which commits queued registrations.
-  void Withdraw(Handler* handler) {
-    const auto held = Registry::Get().lock();
-    if (handler != nullptr) handler->withdrawn = true;
-    Forget();
-  }
-
- private:
-  /// A type's code is at its index and its data at the mirrored negative one, so that finding the code takes no
-  /// arithmetic. Each is written once, so a reader never pairs one handler's code with another's data. A type
-  /// without a handler has no code, and `this` as its data.
-  using Slot = std::atomic<void*>;
-  static std::ptrdiff_t DataSlot(std::uint32_t index) { return ~static_cast<std::ptrdiff_t>(index); }
-
-  /// The next Resolve starts a new array.
-  void Forget() { size_.store(0, std::memory_order_relaxed); }
-
-  REFLIR_NOINLINE Target Resolve(const Object& node) const {
-    Registry::Get().Sync();
-    const std::uint32_t index = node.type_index();
-    const auto held = Registry::Get().lock();
-    const Handler* best = nullptr;
-    for (const Owned& owned : handlers_) {
-      const Handler* handler = owned.get<Handler>();
-      if (handler->withdrawn || !node.GetTypeInfo().IsSubtypeOf(*handler->type)) continue;
-      if (best == nullptr || handler->type->depth >= best->type->depth) best = handler;
-    }
-    if (index >= size_.load(std::memory_order_relaxed)) {
-      longest_ = std::max(std::bit_ceil(index + 1), longest_);
-      const std::size_t size = longest_;
-      const Owned& array =
-          arrays_.Push({new Slot[2 * size](), [](void* table) { delete[] static_cast<Slot*>(table); }});
-      slots_.store(array.get<Slot>() + size, std::memory_order_release);
-      size_.store(static_cast<std::uint32_t>(size), std::memory_order_release);
-    }
-    const Target target = best != nullptr ? Target{best->invoke, best->callable.get()} : Target{};
-    Slot* table = slots_.load(std::memory_order_relaxed);
-    table[DataSlot(index)].store(best != nullptr ? target.callable : const_cast<DispatchTable*>(this),
-                                 std::memory_order_relaxed);
-    table[index].store(reinterpret_cast<void*>(target.invoke), std::memory_order_release);
-    return target;
-  }
-
-  mutable std::atomic<std::uint32_t> size_{0};
-  mutable std::atomic<Slot*> slots_{nullptr};
-  mutable std::uint32_t longest_ = 32;
-  mutable LeanVector<Owned> arrays_;
-  LeanVector<Owned> handlers_;
-};
 
 template <class Functor>
 class StaticDispatch;
@@ -200,7 +94,7 @@ class StaticDispatch {
     DispatchTable& table = functor_().table_;
     for (const DispatchTable::Handler& handler : handlers_) {
       ProcessWide<TypeTable>().Intern(*handler.type, &undo);  // Refuses a type that only borrows a key.
-      const auto added = std::make_shared<Lazily<DispatchTable::Handler*, Functor>>();
+      const auto added = std::make_shared<typename Functor::Handler*>();
       undo.Add([&table, added] { table.Withdraw(*added); });
       *added = table.Add(handler);
     }

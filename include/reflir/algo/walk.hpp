@@ -4,8 +4,8 @@
 #pragma once
 
 #include <cstdint>
-#include <reflir/impl/structure/fold.hpp>
-#include <span>
+#include <reflir/impl/node/callback.hpp>
+#include <reflir/reflect/declare.hpp>
 #include <type_traits>
 
 namespace reflir {
@@ -19,44 +19,21 @@ enum class WalkAction : std::uint8_t {
 
 namespace detail {
 
-template <class Callback>
-WalkAction CallWalker(Callback& callback, const Object* node) {
-  if (!IsNode(node)) return WalkAction::kContinue;
-  const ObjectRef handle = Share(node);
-  if constexpr (std::is_same_v<decltype(callback(handle)), WalkAction>) {
-    return callback(handle);
+template <class Visit>
+WalkAction CallWalker(Visit& visit, const ObjectRef& node) {
+  if constexpr (std::is_same_v<decltype(visit(node)), WalkAction>) {
+    return visit(node);
   } else {
-    static_assert(std::is_void_v<decltype(callback(handle))>,
-                  "reflir: a walk's callback returns a WalkAction or nothing");
-    callback(handle);
+    static_assert(std::is_void_v<decltype(visit(node))>, "reflir: a walk's callback returns a WalkAction or nothing");
+    visit(node);
     return WalkAction::kContinue;
   }
 }
 
-struct NoValue {};
+using WalkCallback = Callback<WalkAction(const ObjectRef&)>;
 
-template <class Before, class After>
-struct Walker {
-  bool Enter(const Object* node, NoValue& /*value*/, ChildList& children) {
-    if (!Obey(CallWalker(before, node))) return false;
-    children.AddChildrenOf(node);
-    return true;
-  }
-  void Leave(const Object* node, NoValue& /*value*/, std::span<NoValue> /*results*/) { Obey(CallWalker(after, node)); }
-
-  bool Obey(WalkAction action) {
-    if (action == WalkAction::kStop) {
-      fold.Stop();
-      finished = false;
-    }
-    return action == WalkAction::kContinue;
-  }
-
-  Before& before;
-  After& after;
-  Fold<NoValue> fold{};
-  bool finished = true;
-};
+/// Either callback may be empty.
+REFLIR_API bool WalkGraph(const ObjectRef& root, WalkCallback before, WalkCallback after);
 
 }  // namespace detail
 
@@ -64,23 +41,25 @@ struct Walker {
 /// Each takes a `const ObjectRef&` and returns a WalkAction or nothing. Returns false if one of them stopped it.
 template <class Before, class After>
 bool Walk(const ObjectRef& root, Before&& before, After&& after) {
-  const ObjectRef held = root;  // NOLINT(performance-unnecessary-copy-initialization): a callback may reset it.
-  detail::Walker<Before, After> walker{before, after};
-  if (held.defined()) walker.fold.Run(held.get(), walker);
-  return walker.finished;
+  return detail::WalkGraph(
+      root, [&](const ObjectRef& node) { return detail::CallWalker(before, node); },
+      [&](const ObjectRef& node) { return detail::CallWalker(after, node); });
 }
 
 /// Parents before children.
 template <class Before>
 bool Walk(const ObjectRef& root, Before&& before) {
-  return Walk(root, before, [](const ObjectRef& /*node*/) {});
+  return detail::WalkGraph(root, [&](const ObjectRef& node) { return detail::CallWalker(before, node); }, {});
 }
 
 /// Children before parents, which is a topological order.
 template <class Visit>
 bool PostOrderVisit(const ObjectRef& root, Visit&& visit) {
-  return Walk(
-      root, [](const ObjectRef& /*node*/) {}, visit);
+  return detail::WalkGraph(root, {}, [&](const ObjectRef& node) { return detail::CallWalker(visit, node); });
 }
 
 }  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/structure/walk.ipp>
+#endif

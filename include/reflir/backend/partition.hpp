@@ -1,14 +1,10 @@
 // Moving the calls that a chip supports into functions of their own.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
 #include <functional>
 #include <reflir/graph/reflector.hpp>
-#include <reflir/impl/tensor/backend/partitioner.hpp>
 #include <reflir/transform/expr_rewriter.hpp>
 #include <string>
-#include <utility>
 #include <vector>
 
 namespace reflir {
@@ -23,87 +19,23 @@ struct PartitionOptions {
   std::string domain = "local";
 };
 
-namespace detail {
-
-inline bool CallsOperator(const GraphIndex::Step& step) {
-  const auto* call = ExprAs<CallNode>(step.expr);
-  return call != nullptr && call->op->IsInstance<OpNode>() && call->num_outputs > 0;
-}
-
-inline Reflector Partitioned(const Reflector& graph, std::vector<std::uint32_t> leaders,
-                             const PartitionOptions& options) {
-  Map<String, Any> attrs{{kDomainAttr, options.domain}};
-  if (!options.target.empty()) attrs.Set(kTargetAttr, options.target);
-  const std::string stem = !options.name.empty() ? options.name : (!options.target.empty() ? options.target : "part");
-  return Reflector(Partitioner(graph.module(), IndexOf(graph), std::move(leaders)).Run(stem, attrs));
-}
-
-/// The pattern with a capture of its own for each call whose operator it asks for. It recurses as deep as the pattern.
-inline Search WithCallsCaptured(const Search& search, std::vector<pattern::Capture<Call>>& calls) {
-  if (search->kind == PatternNode::kCapture || search->parts.empty()) return search;
-  PatternNode copy = *search;
-  for (Search& part : copy.parts) part = WithCallsCaptured(part, calls);
-  Search rebuilt = NewPattern(std::move(copy));
-  const bool is_call = search->kind == PatternNode::kField && search->field == FieldAt(&CallNode::op);
-  return is_call ? MatchAll({rebuilt, calls.emplace_back().search()}) : rebuilt;
-}
-
-/// Makes the last of these steps the leader of the others, unless something else reads one of those.
-inline void Choose(const GraphIndex& index, std::vector<std::uint32_t> steps, std::vector<std::uint32_t>& leaders) {
-  std::ranges::sort(steps);
-  const auto is_inside = [&](std::uint32_t step) { return std::ranges::binary_search(steps, step); };
-  for (const std::uint32_t step : steps) {
-    const auto [first, count] = index.steps()[step].values;
-    for (ValueId id = first; step != steps.back() && id < first + count; ++id) {
-      if (index.values()[id].is_result || !std::ranges::all_of(index.UsersOf(id), is_inside)) return;
-    }
-  }
-  for (const std::uint32_t step : steps)
-    leaders[step] = leaders[step] == kNotChosen ? steps.back() : std::max(leaders[step], steps.back());
-}
-
-}  // namespace detail
-
 /// A graph that computes the same, in which the calls that are `supported` have moved from "main" into as few functions
 /// as can be without a cycle. Each holds its constants, and returns the values that are read outside it, under their
 /// names. Dead calls stay behind. It takes linear time.
-[[nodiscard]] inline Reflector Partition(const Reflector& graph,
-                                         const std::function<bool(const ReflectorNode&)>& supported,
-                                         const PartitionOptions& options = {}) {
-  const detail::GraphIndex& index = detail::IndexOf(graph);
-  std::vector<std::uint32_t> leaders(index.steps().size(), detail::kNotChosen);
-  for (const ReflectorNode& node : graph.FindAllNodes()) {
-    const std::uint32_t step = index.values()[node.position()].step;
-    if (node.output_index() == 0 && detail::CallsOperator(index.steps()[step]) && supported(node)) leaders[step] = step;
-  }
-  return detail::Partitioned(graph, std::move(leaders), options);
-}
+[[nodiscard]] REFLIR_TENSOR_API Reflector Partition(const Reflector& graph,
+                                                    const std::function<bool(const ReflectorNode&)>& supported,
+                                                    const PartitionOptions& options = {});
 
 /// The same for the calls that a pattern spells out, such as both of `CallOf("Relu", CallOf("Conv"))`. Those of one
 /// match stay in one function. A match does not count if something outside it reads a call other than its root.
-[[nodiscard]] inline Reflector Partition(const Reflector& graph, const std::vector<pattern::Pattern<Any>>& supported,
-                                         const PartitionOptions& options = {}) {
-  const detail::GraphIndex& index = detail::IndexOf(graph);
-  std::vector<std::uint32_t> leaders(index.steps().size(), detail::kNotChosen);
-  std::vector<Rule> rules;
-  for (const pattern::Pattern<Any>& pattern : supported) {
-    std::vector<pattern::Capture<Call>> calls;
-    const pattern::Pattern<Any> capturing(detail::WithCallsCaptured(pattern.search(), calls));
-    rules.push_back({"supported", capturing, [&, calls](const Matched& m) {
-                       std::vector<ObjectRef> members{m.root()};
-                       for (const pattern::Capture<Call>& call : calls) members.emplace_back(m[call]);
-                       std::vector<std::uint32_t> steps;
-                       for (const ObjectRef& member : members) {
-                         const auto [first, count] = index.Find(member.get());
-                         if (count != 0 && detail::CallsOperator(index.StepOf(first)))
-                           steps.push_back(index.values()[first].step);
-                       }
-                       if (!steps.empty()) detail::Choose(index, std::move(steps), leaders);
-                       return nullptr;
-                     }});
-  }
-  static_cast<void>(ExprRewriter(std::move(rules))(index.function()));
-  return detail::Partitioned(graph, std::move(leaders), options);
-}
+[[nodiscard]] REFLIR_TENSOR_API Reflector Partition(const Reflector& graph,
+                                                    const std::vector<pattern::Pattern<Any>>& supported,
+                                                    const PartitionOptions& options = {});
 
 }  // namespace reflir
+
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(graph);
+#else
+#include <reflir/impl/tensor/backend/partition.ipp>
+#endif

@@ -4,16 +4,16 @@
 #include <array>
 #include <bit>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <reflir/core/cache.hpp>
 #include <reflir/core/data_type.hpp>
 #include <reflir/core/enum.hpp>
 #include <reflir/core/string.hpp>
 #include <reflir/impl/node/floats.hpp>
+#include <span>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <utility>
 
 namespace reflir {
@@ -177,39 +177,14 @@ class Any {
 namespace detail {
 
 /// A short description of a value for a message.
-REFLIR_COLD inline std::string Brief(const Any& value) {
-  switch (value.kind()) {
-    case Any::Kind::kBool: return StrCat(value.bits() != 0 ? "true" : "false");
-    case Any::Kind::kInt: return StrCat(static_cast<std::int64_t>(value.bits()));
-    case Any::Kind::kUInt: return StrCat(value.bits());
-    case Any::Kind::kFloat: return FormatFloat(std::bit_cast<double>(value.bits()));
-    case Any::Kind::kDataType: return std::bit_cast<DataType>(static_cast<std::uint32_t>(value.bits())).name();
-    default: break;
-  }
-  const StringNode* text = value.as<StringNode>();
-  return text != nullptr ? Quoted(text->view()) : StrCat(value.type_name());
-}
+REFLIR_API REFLIR_COLD std::string Brief(const Any& value);
 
-[[noreturn]] REFLIR_COLD inline void ThrowWrongValue(std::string_view expected, const Any& found) {
-  const std::string brief = Brief(found);
-  const std::string_view type = found.type_name();
-  const bool says_more = brief != type;
-  throw TypeError("expected ", expected, " but found ", type, says_more ? " " : "", says_more ? brief.c_str() : "");
-}
+REFLIR_API [[noreturn]] REFLIR_COLD void ThrowWrongValue(std::string_view expected, const Any& found);
 
-[[noreturn]] REFLIR_COLD inline void ThrowWrongNumber(DataType expected, const Any& found) {
-  const bool number = found.kind() == Any::Kind::kInt || found.kind() == Any::Kind::kUInt ||
-                      (found.kind() == Any::Kind::kFloat && expected.is_float());
-  if (number) throw ValueError(Brief(found), " does not fit in ", expected.name());
-  ThrowWrongValue(expected.name(), found);
-}
+REFLIR_API [[noreturn]] REFLIR_COLD void ThrowWrongNumber(DataType expected, const Any& found);
 
 /// Takes the value's parts, so that the caller can keep it in registers.
-[[noreturn]] REFLIR_COLD inline void ThrowWrongInteger(DataType expected, Any::Kind kind, std::uint64_t bits) {
-  const Any found(Adopt{}, kind, bits);
-  if (found.object() != nullptr) Lifetime::Retain(found.object());
-  ThrowWrongNumber(expected, found);
-}
+REFLIR_API [[noreturn]] REFLIR_COLD void ThrowWrongInteger(DataType expected, Any::Kind kind, std::uint64_t bits);
 
 template <>
 struct AnyTraits<Any> {
@@ -246,19 +221,7 @@ struct AnyTraits<T> {
 };
 
 /// For a value that is no integer, and so has to be an enumerator's name, or several with `|` between them.
-inline std::int64_t ValueOfName(const Any& value, std::string_view type, std::span<const Enumerator> enumerators) {
-  std::int64_t flags = 0;
-  for (std::string_view rest = value.as<StringNode>() != nullptr ? value.as<StringNode>()->view() : "";;) {
-    const std::string_view name = rest.substr(0, rest.find('|'));
-    const Enumerator* found = nullptr;
-    for (const Enumerator& enumerator : enumerators) found = enumerator.name == name ? &enumerator : found;
-    if (found == nullptr) break;
-    flags |= found->value;
-    if (name.size() == rest.size()) return flags;
-    rest.remove_prefix(name.size() + 1);
-  }
-  ThrowWrongValue(StrCat(type, " (", StrJoin(enumerators, [](const Enumerator& one) { return one.name; }), ')'), value);
-}
+REFLIR_API std::int64_t ValueOfName(const Any& value, std::string_view type, std::span<const Enumerator> enumerators);
 
 template <class T>
   requires(std::is_enum_v<T> && !CustomField<T>)
@@ -371,3 +334,7 @@ Any Normalised(const Any& value) {
 
 }  // namespace detail
 }  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/node/any.ipp>
+#endif

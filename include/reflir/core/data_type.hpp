@@ -11,7 +11,6 @@
 #include <reflir/fwd.hpp>
 #include <string>
 #include <string_view>
-#include <type_traits>
 
 namespace reflir {
 
@@ -79,37 +78,10 @@ class DataType {
   }
 
   /// The inverse of `name()`. Throws a ValueError that suggests the nearest name.
-  static DataType Parse(std::string_view name) {
-    std::string_view element = name;
-    int lanes = 1;
-    if (const std::size_t x = name.rfind('x');
-        x != std::string_view::npos && !name.substr(0, x + 1).ends_with("complex")) {
-      lanes = Number(name.substr(x + 1));
-      element = name.substr(0, x);
-    }
-    if (lanes >= 1 && lanes <= UINT16_MAX) {
-      for (const Named& named : kNamed) {
-        if (named.name == element) return {named.code, named.bits, lanes};
-      }
-      const bool is_unsigned = element.starts_with("uint");
-      const int bits = is_unsigned || element.starts_with("int") ? Number(element.substr(is_unsigned ? 4 : 3)) : 0;
-      if (bits >= 1 && bits <= 64) return {is_unsigned ? Code::kUInt : Code::kInt, bits, lanes};
-    }
-    detail::LeanVector<std::string_view> names;
-    for (const char* integer : {"int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"}) {
-      names.Push(integer);
-    }
-    for (const Named& named : kNamed) names.Push(named.name);
-    const std::string_view c_name = name == "float" ? "float32" : (name == "double" ? "float64" : name);
-    throw ValueError("unknown dtype ", detail::Quoted(name), detail::Suggestion(c_name, names));
-  }
+  REFLIR_API static DataType Parse(std::string_view name);
 
   /// Such as "float32" or "int8x4".
-  [[nodiscard]] std::string name() const {
-    std::string text = is_integer() ? StrCat(is_int() ? "int" : "uint", bits()) : StrCat(FixedName());
-    if (lanes_ != 1) detail::AppendPieces(text, {'x', lanes_});
-    return text;
-  }
+  REFLIR_API [[nodiscard]] std::string name() const;
 
   /// The kind, the width of one lane, and the number of lanes.
   [[nodiscard]] constexpr Code code() const { return code_; }
@@ -186,3 +158,7 @@ class DataType {
 };
 
 }  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/node/data_type.ipp>
+#endif

@@ -1,7 +1,6 @@
 // A counted hash map that keeps the order of insertion, and is copied only when a shared one is changed.
 #pragma once
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -42,28 +41,10 @@ class MapNode : public Object {
   }
 
   /// True if the key is new. An existing key keeps its place.
-  bool Set(Any key, Any value) {
-    if (const Entry* entry = Find(key)) {
-      entries_[entry - entries_.begin()].value = std::move(value);
-      return false;
-    }
-    if (entries_.size() >= kScanned && 2 * entries_.size() >= slots_.size()) {
-      slots_ = detail::LeanVector<std::uint32_t>(std::bit_ceil(4 * entries_.size()));
-      Index();
-    }
-    entries_.Push({std::move(key), std::move(value)});
-    if (!slots_.empty()) slots_[SlotOf(entries_.back().key)] = static_cast<std::uint32_t>(entries_.size());
-    return true;
-  }
+  REFLIR_API bool Set(Any key, Any value);
 
   /// Linear in the size.
-  void Erase(const Any& key) {
-    const Entry* entry = Find(key);
-    if (entry == nullptr) return;
-    entries_.Erase(entry - entries_.begin());
-    for (std::uint32_t& slot : slots_) slot = 0;
-    if (!slots_.empty()) Index();
-  }
+  REFLIR_API void Erase(const Any& key);
 
  private:
   /// Up to this size a scan beats hashing, and there are no slots.
@@ -216,3 +197,7 @@ struct detail::AnyTraits<Map<K, V>> {
 };
 
 }  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/node/map.ipp>
+#endif

@@ -124,10 +124,8 @@ class TypedHandle {
   }
   [[nodiscard]] bool same_as(const ObjectRef& other) const { return untyped_.same_as(other); }
   /// A template, so that what converts to both kinds of handle, as a Cache does, takes the next overload.
-  template <class = void>
-  friend bool operator==(const TypedHandle& a, const TypedHandle& b) {
-    return a.same_as(b.untyped_);
-  }
+  REFLIR_LAZY
+  friend bool operator==(const TypedHandle& a, const TypedHandle& b) { return a.same_as(b.untyped_); }
   friend bool operator==(const TypedHandle& a, const ObjectRef& b) { return a.same_as(b); }
   [[nodiscard]] std::size_t use_count() const { return untyped_.use_count(); }
   [[nodiscard]] bool unique() const { return untyped_.unique(); }
@@ -135,10 +133,8 @@ class TypedHandle {
 
   /// A variable is seen as a `const ObjectRef&`, which counts nothing. `volatile` keeps temporaries from this overload,
   /// and as a template it is no "near match" for them in GCC 12.
-  template <class = void>
-  operator const ObjectRef&() const volatile& noexcept {
-    return const_cast<const ObjectRef&>(untyped_);
-  }
+  REFLIR_LAZY
+  operator const ObjectRef&() const volatile& noexcept { return const_cast<const ObjectRef&>(untyped_); }
   /// A temporary becomes an ObjectRef of its own, so that a reference to that keeps the node alive.
   operator ObjectRef() && noexcept { return std::move(untyped_); }
   operator ObjectRef() const&& noexcept { return untyped_; }

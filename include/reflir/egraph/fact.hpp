@@ -2,15 +2,23 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <memory>
-#include <reflir/impl/egraph/state.hpp>
+#include <optional>
+#include <reflir/impl/egraph/fact_query.hpp>
 #include <utility>
 
 namespace reflir {
 
 class EGraph;
+
+namespace detail::egraph {
+
+REFLIR_API void AskAboutTerm(const ObjectRef& term, const FactQuery& query);
+
+}  // namespace detail::egraph
 
 /// It belongs to no graph: each works it out when it is first asked for there. Copies are the same fact.
 template <std::equality_comparable T>
@@ -26,24 +34,19 @@ class Fact {
   /// In a guard, a rule or a cost of an e-graph, this is what is known of the term's class. Of any other term it is
   /// what the term alone tells, which takes a walk of it. So a Rewriter can use the same guards.
   [[nodiscard]] T operator()(const ObjectRef& term) const {
-    detail::egraph::CheckTerm(term);
-    if (detail::egraph::View* view = detail::egraph::View::Current()) {
-      if (const auto id = view->IdOf(term.get()); id != detail::egraph::kNone) return At(*view->state, id);
-    }
-    const auto alone = std::make_unique<detail::egraph::State>(false);
-    return At(*alone, alone->graph.Add(term, 0));
+    return Ask([&](const detail::egraph::FactQuery& query) { detail::egraph::AskAboutTerm(term, query); });
   }
 
  private:
   friend class EGraph;
-  using Id = detail::egraph::Id;
+  using Id = std::uint32_t;
 
   struct Rules {
     std::function<T(const ObjectRef&, const Fact&)> make;
     std::function<T(const T&, const T&)> join;
   };
 
-  class Table final : public detail::egraph::FactTable {
+  class Table final : public detail::egraph::FactValues {
    public:
     explicit Table(const Fact& fact) : fact_(fact) {}
     std::deque<T> values;
@@ -63,16 +66,20 @@ class Fact {
     Fact fact_;
   };
 
-  T At(detail::egraph::State& state, Id id) const {
-    auto known = std::ranges::find(state.facts, rules_.get(), [](const auto& entry) { return entry.first; });
-    const bool is_new = known == state.facts.end();
-    if (is_new) known = state.facts.emplace(known, rules_.get(), std::make_unique<Table>(*this));
-    auto& table = static_cast<Table&>(*known->second);
-    if (is_new || !table.Has(state.graph.Find(id))) table.Update(state, state.graph);
-    return table.values[state.graph.Find(id)];
+  T Ask(detail::Callback<void(const detail::egraph::FactQuery&)> answer) const {
+    std::optional<T> value;
+    answer({rules_.get(), [&] { return new Table(*this); },
+            [&](const detail::egraph::FactValues& all, Id root) {
+              value.emplace(static_cast<const Table&>(all).values[root]);
+            }});
+    return std::move(*value);
   }
 
   std::shared_ptr<const Rules> rules_;
 };
 
 }  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/egraph/fact.ipp>
+#endif

@@ -10,7 +10,6 @@
 #include <reflir/ir/op.hpp>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 namespace reflir {
@@ -18,38 +17,12 @@ namespace reflir {
 namespace detail {
 
 /// The least that a value of this type takes. It is a double because the product may be huge.
-inline double BytesOf(const Type& type) {
-  const TupleTypeNode* tuple = type.as<TupleTypeNode>();
-  double total = 0;
-  for (const Type& field : tuple != nullptr ? tuple->fields : Array<Type>{type}) {
-    const TensorTypeNode* tensor = field.as<TensorTypeNode>();
-    if (tensor == nullptr || !tensor->ranked) continue;
-    auto bytes = static_cast<double>(tensor->dtype.bytes());
-    for (const Dim& dim : tensor->shape) {
-      const double size = as_const_int(dim) != nullptr ? static_cast<double>(*as_const_int(dim)) : 0;
-      bytes = std::min(bytes * size, 0x1p64);
-    }
-    total += bytes;
-  }
-  return total;
-}
+REFLIR_TENSOR_API double BytesOf(const Type& type);
 
 /// An input that is given twice counts once.
-inline std::size_t BytesOf(std::vector<NDArray> inputs) {
-  std::ranges::sort(inputs, {}, [](const NDArray& input) { return input.get(); });
-  std::size_t total = 0;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i].defined() && (i == 0 || !inputs[i].same_as(inputs[i - 1]))) total += inputs[i]->nbytes();
-  }
-  return total;
-}
+REFLIR_TENSOR_API std::size_t BytesOf(std::vector<NDArray> inputs);
 
-inline void CheckResultBytes(double bytes, const std::vector<NDArray>& inputs) {
-  if (bytes > static_cast<double>(ValueOfLimit(&Limits::max_result_bytes)) &&
-      bytes > static_cast<double>(BytesOf(inputs))) {
-    ThrowBeyond(&Limits::max_result_bytes, "the result is too large");
-  }
-}
+REFLIR_TENSOR_API void CheckResultBytes(double bytes, const std::vector<NDArray>& inputs);
 
 }  // namespace detail
 
@@ -68,10 +41,7 @@ class KernelContext {
   /// False for an absent optional input.
   [[nodiscard]] bool has_input(std::size_t index) const { return index < inputs().size() && inputs()[index].defined(); }
   /// Throws a TypeError for an absent one.
-  [[nodiscard]] const NDArray& input(std::size_t index) const {
-    if (!has_input(index)) throw TypeError("input ", index, " is absent");
-    return inputs()[index];
-  }
+  [[nodiscard]] REFLIR_TENSOR_API const NDArray& input(std::size_t index) const;
 
   /// The call's attributes, or the operator's defaults.
   [[nodiscard]] const ObjectRef& attrs() const { return attrs_; }
@@ -81,34 +51,19 @@ class KernelContext {
   }
 
   /// False if the type rule leaves it open, as it must where it depends on the data.
-  [[nodiscard]] bool has_output_shape(std::size_t index = 0) const {
-    const TensorTypeNode* type = FindOutputType(index);
-    return type != nullptr && type->ranked &&
-           std::all_of(type->shape.begin(), type->shape.end(), [](const Dim& dim) { return as_const_int(dim); });
-  }
+  [[nodiscard]] REFLIR_TENSOR_API bool has_output_shape(std::size_t index = 0) const;
   /// What the type rule gives for these inputs. Both throw if it does not say.
   [[nodiscard]] DataType output_dtype(std::size_t index = 0) const { return OutputType(index).dtype; }
-  [[nodiscard]] std::vector<std::int64_t> output_shape(std::size_t index = 0) const {
-    if (!OutputType(index).ranked) throw TypeError("the type rule gives no shape for output ", index);
-    return ConvertToConstants(OutputType(index).shape);
-  }
+  [[nodiscard]] REFLIR_TENSOR_API std::vector<std::int64_t> output_shape(std::size_t index = 0) const;
   /// An uninitialised tensor of that type.
   [[nodiscard]] NDArray NewOutput(std::size_t index = 0) const {
     return NDArray::Empty(output_shape(index), output_dtype(index));
   }
 
  private:
-  [[nodiscard]] const TensorTypeNode* FindOutputType(std::size_t index) const {
-    detail::CheckIndex(index, num_outputs(), "a call's list of outputs");
-    const TupleTypeNode* tuple = call_->checked_type_.as<TupleTypeNode>();
-    return tuple != nullptr ? tuple->fields[index].as<TensorTypeNode>() : call_->checked_type_.as<TensorTypeNode>();
-  }
+  [[nodiscard]] REFLIR_TENSOR_API const TensorTypeNode* FindOutputType(std::size_t index) const;
 
-  [[nodiscard]] const TensorTypeNode& OutputType(std::size_t index) const {
-    const TensorTypeNode* type = FindOutputType(index);
-    if (type == nullptr) throw TypeError("the type rule gives no tensor type for output ", index);
-    return *type;
-  }
+  [[nodiscard]] REFLIR_TENSOR_API const TensorTypeNode& OutputType(std::size_t index) const;
 
   const CallNode* call_;
   const std::vector<NDArray>* inputs_;
@@ -140,18 +95,13 @@ struct KernelTable : NamedTable<Kernel> {
 
 /// A kernel has its operator's name. That of an opaque call is "<domain>.<op_type>", such as "caffe2.RoIAlign"; ONNX's
 /// default domain is "ai.onnx".
-[[nodiscard]] inline std::optional<Kernel> FindKernel(std::string_view name) {
-  return ProcessWide<detail::KernelTable>().Find(name);
-}
+[[nodiscard]] REFLIR_TENSOR_API std::optional<Kernel> FindKernel(std::string_view name);
 
 /// In alphabetical order.
-[[nodiscard]] inline std::vector<std::string> ListKernels() { return ProcessWide<detail::KernelTable>().Names(); }
+[[nodiscard]] REFLIR_TENSOR_API std::vector<std::string> ListKernels();
 
 /// Adds a kernel now. Throws a ValueError if the name is taken.
-inline void RegisterKernel(std::string_view name, Kernel kernel, RegisterOptions options = {}) {
-  if (!kernel.run) throw ValueError("the kernel ", detail::Quoted(name), " has no function");
-  ProcessWide<detail::KernelTable>().Add(name, std::move(kernel), options);
-}
+REFLIR_TENSOR_API void RegisterKernel(std::string_view name, Kernel kernel, RegisterOptions options = {});
 
 }  // namespace reflir
 
@@ -159,3 +109,9 @@ inline void RegisterKernel(std::string_view name, Kernel kernel, RegisterOptions
 /// `REFLIR_REGISTER_KERNEL("Twice", {.run = &Twice, .dtypes = {DataType::Float(32)}});`
 #define REFLIR_REGISTER_KERNEL(name, ...) \
   REFLIR_REGISTRATION = ::reflir::detail::TableEntry<::reflir::detail::KernelTable> { REFLIR_SITE, name, __VA_ARGS__ }
+
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(ir);
+#else
+#include <reflir/impl/tensor/eval/kernel.ipp>
+#endif

@@ -7,7 +7,6 @@
 #include <reflir/core/process_wide.hpp>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 namespace reflir {
@@ -28,19 +27,22 @@ struct TargetTable : NamedTable<Target> {
 }  // namespace detail
 
 /// Throws a KeyError that suggests the nearest name.
-[[nodiscard]] inline Target GetTarget(std::string_view name) { return ProcessWide<detail::TargetTable>().Get(name); }
+[[nodiscard]] REFLIR_TENSOR_API Target GetTarget(std::string_view name);
 
 /// In alphabetical order.
-[[nodiscard]] inline std::vector<std::string> ListTargets() { return ProcessWide<detail::TargetTable>().Names(); }
+[[nodiscard]] REFLIR_TENSOR_API std::vector<std::string> ListTargets();
 
 /// Adds a target now. Throws a ValueError if the name is taken.
-inline void RegisterTarget(std::string_view name, Target target, RegisterOptions options = {}) {
-  if (!target) throw ValueError("the target ", detail::Quoted(name), " has no function");
-  ProcessWide<detail::TargetTable>().Add(name, std::move(target), options);
-}
+REFLIR_TENSOR_API void RegisterTarget(std::string_view name, Target target, RegisterOptions options = {});
 
 }  // namespace reflir
 
 /// At namespace scope, in a header or a source file: `REFLIR_REGISTER_TARGET("simulator", &RunOnSimulator);`
 #define REFLIR_REGISTER_TARGET(name, ...) \
   REFLIR_REGISTRATION = ::reflir::detail::TableEntry<::reflir::detail::TargetTable> { REFLIR_SITE, name, __VA_ARGS__ }
+
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(ir);
+#else
+#include <reflir/impl/tensor/eval/target.ipp>
+#endif

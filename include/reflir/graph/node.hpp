@@ -4,10 +4,11 @@
 #include <concepts>
 #include <cstddef>
 #include <memory>
-#include <reflir/impl/tensor/model/describe.hpp>
-#include <string>
+#include <reflir/algo/rewrite.hpp>
+#include <reflir/impl/tensor/model/index.hpp>
+#include <reflir/ir/operands.hpp>
+#include <reflir/reflect/attrs.hpp>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 namespace reflir {
@@ -37,18 +38,16 @@ class ReflectorNode {
   /// For one output among several, a TupleGetItem of the call.
   [[nodiscard]] Expr expr() const { return Index().ExprOf(id_); }
   /// The call that makes the value, or null.
-  [[nodiscard]] Call call() const { return GetRef(detail::ExprAs<CallNode>(Step().expr)); }
+  [[nodiscard]] REFLIR_TENSOR_API Call call() const;
   /// The inferred type.
   [[nodiscard]] Type type() const { return Index().TypeOfValue(id_); }
   /// The input of the graph that leaves this value's type unknown by having no type itself. Null if the type is
   /// known, or is unknown for another reason.
-  [[nodiscard]] ReflectorNode untyped_input() const {
-    return {index_, type()->IsInstance<UnknownTypeNode>() ? Step().untyped_input : detail::kNoValue};
-  }
+  [[nodiscard]] REFLIR_TENSOR_API ReflectorNode untyped_input() const;
   /// The blob that the source file writes the value to, or empty.
   [[nodiscard]] String storage() const { return Index().StorageOf(id_); }
   /// "Input", "Constant", or the name of the operator or function. An opaque call gives its source's name.
-  [[nodiscard]] String op() const { return is_input() ? "Input" : detail::OperatorOf(Step().expr); }
+  [[nodiscard]] REFLIR_TENSOR_API String op() const;
   /// Its place in the graph's topological order.
   [[nodiscard]] std::size_t position() const { return Step().values.first + output_index(); }
   /// Which of its call's outputs it is.
@@ -57,40 +56,25 @@ class ReflectorNode {
   /// Whether it is an input or an output of the graph, or comes from an operator that the importer did not know.
   [[nodiscard]] bool is_input() const { return id_ < Index().num_params(); }
   [[nodiscard]] bool is_output() const { return Index().values()[id_].is_result; }
-  [[nodiscard]] bool is_opaque() const { return detail::OpaqueAttrsOf(Step().expr).defined(); }
+  [[nodiscard]] REFLIR_TENSOR_API bool is_opaque() const;
 
   /// The operands in order, without the absent ones. A function among them stands for the values that it reads.
-  [[nodiscard]] std::vector<ReflectorNode> inputs() const {
-    std::vector<ReflectorNode> nodes;
-    for (const detail::ValueId input : Index().InputsOf(Step())) nodes.push_back({index_, input});
-    return nodes;
-  }
+  [[nodiscard]] REFLIR_TENSOR_API std::vector<ReflectorNode> inputs() const;
 
   /// The nodes that have this one among their inputs, each once, in topological order.
-  [[nodiscard]] std::vector<ReflectorNode> users() const {
-    std::vector<ReflectorNode> nodes;
-    for (const std::uint32_t user : Index().UsersOf(id_)) {
-      const auto [first, count] = index_->steps()[user].values;
-      for (detail::ValueId i = 0; i < count; ++i) nodes.push_back({index_, first + i});
-    }
-    return nodes;
-  }
+  [[nodiscard]] REFLIR_TENSOR_API std::vector<ReflectorNode> users() const;
 
   /// What Reflector::GetAttrs gives.
-  [[nodiscard]] Map<String, Any> attrs() const { return detail::AttrsOf(Step().expr, detail::WhichAttrs::kAll); }
+  [[nodiscard]] REFLIR_TENSOR_API Map<String, Any> attrs() const;
 
  private:
   friend class NodeName;
   friend class Reflector;
   friend class Subgraph;
 
-  ReflectorNode(std::shared_ptr<const detail::GraphIndex> index, detail::ValueId id)
-      : index_(id != detail::kNoValue ? std::move(index) : nullptr), id_(id) {}
+  REFLIR_TENSOR_API ReflectorNode(std::shared_ptr<const detail::GraphIndex> index, detail::ValueId id);
 
-  [[nodiscard]] const detail::GraphIndex& Index() const {
-    if (!defined()) detail::ThrowNull("ReflectorNode");
-    return *index_;
-  }
+  [[nodiscard]] REFLIR_TENSOR_API const detail::GraphIndex& Index() const;
   [[nodiscard]] const detail::GraphIndex::Step& Step() const { return Index().StepOf(id_); }
 
   std::shared_ptr<const detail::GraphIndex> index_;
@@ -110,27 +94,16 @@ class NodeName {
  private:
   friend class Reflector;
 
-  [[nodiscard]] detail::ValueId In(const detail::GraphIndex& index) const {
-    if (node_.index_.get() == &index) return node_.id_;
-    if (!node_.defined()) return index.Lookup(name_);
-    // A name that an index made up is only a position, which in another graph is that of another value.
-    const ExprNode* old = node_.Step().expr;
-    const bool is_edited = node_.index_->history == index.history && detail::HoldsName(old);
-    if (is_edited) return index.Lookup(name_);
-    if (detail::HoldsName(old) && detail::OwnName(old, node_.output_index()) == name_) {
-      const detail::ValueId id = index.Lookup(name_);
-      const detail::GraphIndex::Step& step = index.StepOf(id);
-      if (index.values()[id].name != name_ || detail::OwnName(step.expr, id - step.values.first) == name_) return id;
-    }
-    const auto [first, count] = index.Find(old);
-    if (count == 0) {
-      throw KeyError("the unnamed value ", detail::Quoted(name_), " is from before an edit; find it again");
-    }
-    return first + static_cast<detail::ValueId>(node_.output_index());
-  }
+  [[nodiscard]] REFLIR_TENSOR_API detail::ValueId In(const detail::GraphIndex& index) const;
 
   String name_;
   ReflectorNode node_;
 };
 
 }  // namespace reflir
+
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(graph);
+#else
+#include <reflir/impl/tensor/model/node.ipp>
+#endif

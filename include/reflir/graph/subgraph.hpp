@@ -1,13 +1,12 @@
 // A part of a Reflector's graph, which can be cut out as a function.
 #pragma once
 
-#include <algorithm>
 #include <memory>
 #include <reflir/graph/node.hpp>
-#include <reflir/impl/tensor/model/parts.hpp>
-#include <reflir/impl/tensor/model/step_copier.hpp>
 #include <reflir/ir/infer_type.hpp>
-#include <utility>
+#include <reflir/ir/parts.hpp>
+#include <reflir/ir/results.hpp>
+#include <reflir/transform/scopes.hpp>
 #include <vector>
 
 namespace reflir {
@@ -31,66 +30,17 @@ class Subgraph {
   [[nodiscard]] const std::vector<ReflectorNode>& outputs() const { return outputs_; }
 
   /// A function from inputs() to outputs(), which keeps their names and holds the constants that it reads.
-  [[nodiscard]] Function ToFunction() const {
-    Array<Var> params;
-    std::vector<Var> param_of(index_->values().size());
-    for (const ReflectorNode& input : inputs_) {
-      params.push_back(detail::ParamFor(*index_, input.position()));
-      param_of[input.position()] = params.back();
-    }
-    Array<Expr> results;
-    Array<String> names;
-    for (const ReflectorNode& output : outputs_) {
-      results.push_back(output.expr());
-      names.push_back(output.name());
-    }
-    const auto cut = [&](const ObjectRef& node) -> ObjectRef {
-      const auto [first, count] = index_->Find(node.get());
-      return count == 1 ? param_of[first] : nullptr;
-    };
-    const Expr whole = results.size() == 1 ? results[0] : MakeTuple(results);
-    const auto part =
-        Downcast<Function>(Rewrite(MakeFunction({}, whole, {.unused = captured_}), cut, detail::NoCallback{}));
-    return MakeFunction(params, part->body, {.unused = part->unused, .attrs = {{"output_names", names}}});
-  }
+  [[nodiscard]] REFLIR_TENSOR_API Function ToFunction() const;
 
   /// ToFunction() as "main", with the functions that it calls.
-  [[nodiscard]] Module ToModule() const { return InferType(detail::WithCallees(ToFunction(), module_)); }
+  [[nodiscard]] REFLIR_TENSOR_API Module ToModule() const;
 
  private:
   friend class Reflector;
 
   /// The values that `chosen` marks, and all on paths between them.
-  Subgraph(Module module, std::shared_ptr<const detail::GraphIndex> index, const std::vector<bool>& chosen)
-      : module_(std::move(module)), index_(std::move(index)) {
-    std::vector<bool> inside = detail::WithAncestors(*index_, chosen);
-    const std::vector<bool> after = detail::WithDescendants(*index_, chosen);
-    for (std::size_t id = 0; id < inside.size(); ++id) inside[id] = inside[id] && after[id];
-    captured_ = detail::OnlyCaptured(*index_, inside);
-    std::vector<bool> read(inside.size());
-    for (detail::ValueId id = 0; id < inside.size(); ++id) {
-      if (!inside[id]) continue;
-      nodes_.push_back({index_, id});
-      const std::span<const detail::ValueId> operands = index_->InputsOf(index_->StepOf(id));
-      std::vector<detail::ValueId> distinct(operands.begin(), operands.end());
-      std::sort(distinct.begin(), distinct.end());
-      distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
-      for (const detail::ValueId input : distinct) {
-        read[input] = true;
-        if (inside[input]) edges_.push_back({{index_, input}, nodes_.back()});
-      }
-    }
-    for (detail::ValueId id = 0; id < inside.size(); ++id) {
-      const bool is_input =
-          inside[id] ? id < index_->num_params() : read[id] && !index_->StepOf(id).expr->IsInstance<ConstantNode>();
-      if (is_input) inputs_.push_back({index_, id});
-      if (!inside[id]) continue;
-      const auto is_outside = [&](std::uint32_t user) { return !detail::AnyOf(inside, index_->steps()[user]); };
-      const bool leaves =
-          index_->values()[id].is_result || (!is_input && std::ranges::any_of(index_->UsersOf(id), is_outside));
-      if (leaves || !read[id]) outputs_.push_back({index_, id});
-    }
-  }
+  REFLIR_TENSOR_API Subgraph(Module module, std::shared_ptr<const detail::GraphIndex> index,
+                             const std::vector<bool>& chosen);
 
   Module module_;
   std::shared_ptr<const detail::GraphIndex> index_;
@@ -102,3 +52,9 @@ class Subgraph {
 };
 
 }  // namespace reflir
+
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(graph);
+#else
+#include <reflir/impl/tensor/model/subgraph.ipp>
+#endif

@@ -12,7 +12,6 @@ namespace reflir {
 struct DimNode {
   REFLIR_DECLARE_NODE(DimNode, "Dim", Object);
 };
-REFLIR_REGISTER_NODE(DimNode);
 
 /// A constant integer.
 struct IntImmNode {
@@ -23,7 +22,6 @@ struct IntImmNode {
   static constexpr Syntax kSyntax{"$value"};
   REFLIR_DECLARE_NODE(IntImmNode, "IntImm", DimNode);
 };
-REFLIR_REGISTER_NODE(IntImmNode);
 
 /// A named size, which is never negative. All those with one name are the same size.
 struct DimVarNode {
@@ -33,7 +31,6 @@ struct DimVarNode {
   static constexpr Syntax kSyntax{"$name"};
   REFLIR_DECLARE_NODE(DimVarNode, "DimVar", DimNode);
 };
-REFLIR_REGISTER_NODE(DimVarNode);
 
 /// Converts from an integer or a name, so a shape can be written `{"batch", 3, 224, 224}`.
 class Dim : public Ref<DimNode> {
@@ -48,10 +45,7 @@ class Dim : public Ref<DimNode> {
 };
 
 /// The value of a constant dimension, or null. It lives as long as the node does.
-[[nodiscard]] inline const std::int64_t* as_const_int(const ObjectRef& dim) {
-  const IntImmNode* constant = dim.as<IntImmNode>();
-  return constant != nullptr ? &constant->value : nullptr;
-}
+[[nodiscard]] REFLIR_TENSOR_API const std::int64_t* as_const_int(const ObjectRef& dim);
 
 /// The numbers are saved in files.
 enum class DimOp : std::uint8_t { kAdd, kSub, kMul, kFloorDiv, kFloorMod, kMin, kMax, kBroadcast, kNonzeroOr };
@@ -66,3 +60,9 @@ struct DimExprNode {
 };
 
 }  // namespace reflir
+
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(ir);
+#else
+#include <reflir/impl/tensor/ir/dim_node.ipp>
+#endif

@@ -7,6 +7,7 @@
 #include <reflir/core/ndarray.hpp>
 #include <reflir/ir/type.hpp>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace reflir {
@@ -41,19 +42,10 @@ class ExprNode : public Object {
   REFLIR_DECLARE_NODE(ExprNode, "Expr", Object);
 
  private:
-  [[nodiscard]] const Node<TypeNode>& CheckedType() const {
-    if (!checked_type_.defined()) throw Error("this ", GetTypeKey(), " has no type yet; call InferType first");
-    return *checked_type_;
-  }
+  [[nodiscard]] REFLIR_TENSOR_API const Node<TypeNode>& CheckedType() const;
 
-  [[noreturn]] void ThrowWrongType(std::string_view expected) const {
-    if (const UnknownTypeNode* unknown = checked_type_.as<UnknownTypeNode>()) {
-      throw TypeError("expected a ", expected, " but the type is unknown: ", Printable(unknown->reason));
-    }
-    throw TypeError("expected a ", expected, " but found the ", checked_type_->GetTypeKey(), ' ', Repr(checked_type_));
-  }
+  [[noreturn]] REFLIR_TENSOR_API void ThrowWrongType(std::string_view expected) const;
 };
-REFLIR_REGISTER_NODE(ExprNode);
 using Expr = Ref<ExprNode>;
 
 /// A parameter or a let variable. Its identity matters, and its name does not.
@@ -70,7 +62,6 @@ class VarNode : public ExprNode {
   static constexpr Syntax kSyntax{"%$name$(: $type_annotation)? $*"};
   REFLIR_DECLARE_NODE(VarNode, "Var", ExprNode);
 };
-REFLIR_REGISTER_NODE(VarNode);
 using Var = Ref<VarNode>;
 
 /// A function of the module, by name.
@@ -83,7 +74,6 @@ class GlobalVarNode : public ExprNode {
   static constexpr Syntax kSyntax{"@$name $*"};
   REFLIR_DECLARE_NODE(GlobalVarNode, "GlobalVar", ExprNode);
 };
-REFLIR_REGISTER_NODE(GlobalVarNode);
 using GlobalVar = Ref<GlobalVarNode>;
 
 /// A tensor whose elements are known, such as a weight.
@@ -107,7 +97,6 @@ class ConstantNode : public ExprNode {
   static constexpr Syntax kSyntax{"const $data $*", {.label = "name"}};
   REFLIR_DECLARE_NODE(ConstantNode, "Constant", ExprNode);
 };
-REFLIR_REGISTER_NODE(ConstantNode);
 using Constant = Ref<ConstantNode>;
 
 class CallNode;
@@ -141,9 +130,7 @@ class OpNode : public ExprNode {
   Map<String, Any> attrs;
 
   /// A new attribute node with every field at its default, or null if the operator takes none.
-  [[nodiscard]] ObjectRef DefaultAttrs() const {
-    return attrs_type != nullptr ? ObjectRef(detail::Adopt{}, detail::Lifetime::NewDefault(*attrs_type)) : nullptr;
-  }
+  [[nodiscard]] REFLIR_TENSOR_API ObjectRef DefaultAttrs() const;
 
   void VisitAttrs(AttrVisitor* v) { v->Visit("name", &name, {.required = true}); }
   static constexpr NodeKind kNodeKind = NodeKind::kSingleton;
@@ -175,7 +162,7 @@ class CallNode : public ExprNode {
 
   /// Whether it gives the same results for the same arguments, and does nothing else. A call that runs a function is
   /// taken not to, and Dropout does only outside training.
-  [[nodiscard]] bool IsPure() const;
+  [[nodiscard]] REFLIR_TENSOR_API bool IsPure() const;
 
   void VisitAttrs(AttrVisitor* v) {
     v->Visit("op", &op);
@@ -190,13 +177,9 @@ class CallNode : public ExprNode {
   REFLIR_DECLARE_NODE(CallNode, "Call", ExprNode);
 
  private:
-  [[nodiscard]] String OfOutput(std::size_t index, const String& first, const Array<String>& others) const {
-    detail::CheckIndex(index, num_outputs, "a call's list of outputs");
-    if (index == 0) return first;
-    return index <= others.size() ? others[index - 1] : String();
-  }
+  [[nodiscard]] REFLIR_TENSOR_API String OfOutput(std::size_t index, const String& first,
+                                                  const Array<String>& others) const;
 };
-REFLIR_REGISTER_NODE(CallNode);
 using Call = Ref<CallNode>;
 
 /// Several values as one.
@@ -208,7 +191,6 @@ class TupleNode : public ExprNode {
   static constexpr Syntax kSyntax{"($fields) $*"};
   REFLIR_DECLARE_NODE(TupleNode, "Tuple", ExprNode);
 };
-REFLIR_REGISTER_NODE(TupleNode);
 using Tuple = Ref<TupleNode>;
 
 /// One field of a tuple, such as one output of a call that has several.
@@ -224,7 +206,6 @@ class TupleGetItemNode : public ExprNode {
   static constexpr Syntax kSyntax{"$tuple[$index] $*"};
   REFLIR_DECLARE_NODE(TupleGetItemNode, "TupleGetItem", ExprNode);
 };
-REFLIR_REGISTER_NODE(TupleGetItemNode);
 using TupleGetItem = Ref<TupleGetItemNode>;
 
 /// Binds `var` to `value` in `body`.
@@ -259,7 +240,6 @@ class IfNode : public ExprNode {
   static constexpr Syntax kSyntax{"if $cond {\n$true_branch\n} else {\n$false_branch\n} $*"};
   REFLIR_DECLARE_NODE(IfNode, "If", ExprNode);
 };
-REFLIR_REGISTER_NODE(IfNode);
 using If = Ref<IfNode>;
 
 /// A model's graph, a subgraph such as a loop's body, or another function of a module.
@@ -286,34 +266,9 @@ class FunctionNode : public ExprNode {
   static constexpr Syntax kSyntax{"fn($params) $(-> $ret_annotation)? {\n$(unused $unused;)?\nreturn $body\n} $*"};
   REFLIR_DECLARE_NODE(FunctionNode, "Function", ExprNode);
 };
-REFLIR_REGISTER_NODE(FunctionNode);
 using Function = Ref<FunctionNode>;
 
-inline bool CallNode::IsPure() const {
-  const OpNode* callee = op.as<OpNode>();
-  if (callee == nullptr) return false;
-  if (!callee->pure && (callee->is_pure_call == nullptr || !callee->is_pure_call(*this))) return false;
-  if (callee->name == "Dropout" && args.size() > 2 && args[2].defined()) {
-    const ConstantNode* training = args.items()[2].as<ConstantNode>();
-    return training != nullptr && training->data->bytes() == std::string_view("\0", 1);
-  }
-  for (const Any& arg : args.items()) {  // NOLINT(readability-use-anyofallof)
-    if (arg.as<FunctionNode>() != nullptr || arg.as<GlobalVarNode>() != nullptr) return false;
-  }
-  return true;
-}
-
 namespace detail {
-
-/// Makes a T and lets `fill` write to it, without the search for caches that CopyOnWrite does.
-template <class T, class Fill>
-Ref<T> MakeExpr(Span& span, Fill fill) {
-  Ref<T> expr = Make<T>();
-  T& node = *const_cast<T*>(expr.get());
-  node.span = std::move(span);
-  fill(node);
-  return expr;
-}
 
 template <class H>
 H Needed(H& handle, const char* what) {
@@ -324,17 +279,10 @@ H Needed(H& handle, const char* what) {
 }  // namespace detail
 
 /// A new variable, which equals no other whatever its name.
-[[nodiscard]] inline Var MakeVar(String name, Type type_annotation = nullptr, Span span = nullptr) {
-  return detail::MakeExpr<VarNode>(span, [&](VarNode& var) {
-    var.name = std::move(name);
-    var.type_annotation = std::move(type_annotation);
-  });
-}
+[[nodiscard]] REFLIR_TENSOR_API Var MakeVar(String name, Type type_annotation = nullptr, Span span = nullptr);
 
 /// The name of a module's function.
-[[nodiscard]] inline GlobalVar MakeGlobalVar(String name, Span span = nullptr) {
-  return detail::MakeExpr<GlobalVarNode>(span, [&](GlobalVarNode& var) { var.name = std::move(name); });
-}
+[[nodiscard]] REFLIR_TENSOR_API GlobalVar MakeGlobalVar(String name, Span span = nullptr);
 
 /// For MakeConstant.
 struct ConstantOptions {
@@ -344,13 +292,7 @@ struct ConstantOptions {
 };
 
 /// The tensor is shared, not copied.
-[[nodiscard]] inline Constant MakeConstant(NDArray data, ConstantOptions options = {}) {
-  return detail::MakeExpr<ConstantNode>(options.span, [&](ConstantNode& constant) {
-    constant.data = detail::Needed(data, "a constant's data");
-    constant.name = std::move(options.name);
-    constant.kvs = std::move(options.kvs);
-  });
-}
+[[nodiscard]] REFLIR_TENSOR_API Constant MakeConstant(NDArray data, ConstantOptions options = {});
 
 /// See CallNode.
 struct CallOptions {
@@ -364,50 +306,20 @@ struct CallOptions {
 
 /// `op` is an operator or any expression that gives a function. A null among `args` is an absent optional input, and
 /// null `attrs` are the defaults.
-[[nodiscard]] inline Call MakeCall(Expr op, Array<Expr> args, ObjectRef attrs = nullptr, CallOptions options = {}) {
-  if (options.num_outputs < 0) throw ValueError("a call cannot have ", options.num_outputs, " outputs");
-  return detail::MakeExpr<CallNode>(options.span, [&](CallNode& call) {
-    call.op = detail::Needed(op, "a call's operator");
-    call.args = std::move(args);
-    call.attrs = std::move(attrs);
-    call.num_outputs = options.num_outputs;
-    call.name = std::move(options.name);
-    call.storage = std::move(options.storage);
-    call.other_names = std::move(options.other_names);
-    call.other_storages = std::move(options.other_storages);
-  });
-}
+[[nodiscard]] REFLIR_TENSOR_API Call MakeCall(Expr op, Array<Expr> args, ObjectRef attrs = nullptr,
+                                              CallOptions options = {});
 
 /// Several values as one.
-[[nodiscard]] inline Tuple MakeTuple(Array<Expr> fields, Span span = nullptr) {
-  return detail::MakeExpr<TupleNode>(span, [&](TupleNode& tuple) { tuple.fields = std::move(fields); });
-}
+[[nodiscard]] REFLIR_TENSOR_API Tuple MakeTuple(Array<Expr> fields, Span span = nullptr);
 
 /// The field at `index`, counted from 0.
-[[nodiscard]] inline TupleGetItem MakeTupleGetItem(Expr tuple, std::int32_t index, Span span = nullptr) {
-  return detail::MakeExpr<TupleGetItemNode>(span, [&](TupleGetItemNode& item) {
-    item.tuple = detail::Needed(tuple, "a tuple");
-    item.index = index;
-  });
-}
+[[nodiscard]] REFLIR_TENSOR_API TupleGetItem MakeTupleGetItem(Expr tuple, std::int32_t index, Span span = nullptr);
 
 /// Binds `var` to `value` in `body`.
-[[nodiscard]] inline Let MakeLet(Var var, Expr value, Expr body, Span span = nullptr) {
-  return detail::MakeExpr<LetNode>(span, [&](LetNode& let) {
-    let.var = detail::Needed(var, "a let's variable");
-    let.value = detail::Needed(value, "a let's value");
-    let.body = detail::Needed(body, "a let's body");
-  });
-}
+[[nodiscard]] REFLIR_TENSOR_API Let MakeLet(Var var, Expr value, Expr body, Span span = nullptr);
 
 /// Only the branch that `cond` picks is run.
-[[nodiscard]] inline If MakeIf(Expr cond, Expr true_branch, Expr false_branch, Span span = nullptr) {
-  return detail::MakeExpr<IfNode>(span, [&](IfNode& choice) {
-    choice.cond = detail::Needed(cond, "a condition");
-    choice.true_branch = detail::Needed(true_branch, "a branch");
-    choice.false_branch = detail::Needed(false_branch, "a branch");
-  });
-}
+[[nodiscard]] REFLIR_TENSOR_API If MakeIf(Expr cond, Expr true_branch, Expr false_branch, Span span = nullptr);
 
 /// See FunctionNode.
 struct FunctionOptions {
@@ -418,14 +330,12 @@ struct FunctionOptions {
 };
 
 /// Binds `params` in `body`.
-[[nodiscard]] inline Function MakeFunction(Array<Var> params, Expr body, FunctionOptions options = {}) {
-  return detail::MakeExpr<FunctionNode>(options.span, [&](FunctionNode& function) {
-    function.params = std::move(params);
-    function.body = detail::Needed(body, "a function's body");
-    function.ret_annotation = std::move(options.ret_annotation);
-    function.unused = std::move(options.unused);
-    function.attrs = std::move(options.attrs);
-  });
-}
+[[nodiscard]] REFLIR_TENSOR_API Function MakeFunction(Array<Var> params, Expr body, FunctionOptions options = {});
 
 }  // namespace reflir
+
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(ir);
+#else
+#include <reflir/impl/tensor/ir/expr.ipp>
+#endif

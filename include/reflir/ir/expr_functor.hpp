@@ -6,10 +6,10 @@
 #include <reflir/impl/rules/deep_call.hpp>
 #include <reflir/ir/operands.hpp>
 #include <reflir/reflect/attrs.hpp>
+#include <type_traits>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
-#include <vector>
 
 namespace reflir {
 
@@ -85,33 +85,12 @@ class ExprFunctor<Result(const Expr&, Args...)> {
   // NOLINTEND(readability-identifier-naming)
 };
 
-namespace detail {
-
-/// Calls `visit(type, field name)` for the types that an expression declares.
-template <class Visit>
-void ForEachAnnotation(const Object* expr, Visit visit) {
-  if (expr->IsInstance<VarNode>()) visit(static_cast<const VarNode*>(expr)->type_annotation, "type_annotation");
-  if (expr->IsInstance<FunctionNode>()) visit(static_cast<const FunctionNode*>(expr)->ret_annotation, "ret_annotation");
-}
-
-}  // namespace detail
-
 /// Calls VisitExpr_ once for each distinct expression, after its operands, at any depth. Inside an overload,
 /// VisitExpr on an operand therefore does nothing. An instance remembers what it has visited.
 class ExprVisitor : public ExprFunctor<void(const Expr&)> {
  public:
   /// Visits all that is under `expr` and then `expr`, unless it has before.
-  void VisitExpr(const Expr& expr) final {
-    const Expr root = expr;  // NOLINT(performance-unnecessary-copy-initialization): an overload may reset it.
-    if (!root.defined()) return;
-    const auto enter = [&](const ExprNode* met) {
-      const Expr node = GetRef(met);
-      return !visited_.contains(node) && (PreVisit(node) || (visited_.insert(node), false));
-    };
-    detail::OperandsFirst(root.get(), enter, [&](const ExprNode* met) {
-      if (const Expr node = GetRef(met); visited_.insert(node).second) ExprFunctor::VisitExpr(node);
-    });
-  }
+  REFLIR_TENSOR_API void VisitExpr(const Expr& expr) final;
 
   /// Called on the way down. Return false to skip this expression and whatever is reached only through it.
   virtual bool PreVisit(const Expr& /*expr*/) { return true; }
@@ -119,11 +98,7 @@ class ExprVisitor : public ExprFunctor<void(const Expr&)> {
   /// Called by the default overloads for a variable's annotation and a function's.
   virtual void VisitType(const Type& /*type*/) {}
 
-  void VisitExprDefault_(const Object* op) override {
-    detail::ForEachAnnotation(op, [&](const Type& type, const char* /*field*/) {
-      if (type.defined()) VisitType(type);
-    });
-  }
+  REFLIR_TENSOR_API void VisitExprDefault_(const Object* op) override;
 
  private:
   std::unordered_set<Expr> visited_;
@@ -138,18 +113,7 @@ class ExprMutator : public ExprFunctor<Expr(const Expr&)> {
   Expr Mutate(const Expr& expr) { return VisitExpr(expr); }
 
   /// The replacement of `expr`, which is worked out once.
-  Expr VisitExpr(const Expr& expr) final {
-    const Expr root = expr;  // NOLINT(performance-unnecessary-copy-initialization): an overload may reset it.
-    if (!root.defined()) return nullptr;
-    const auto enter = [&](const ExprNode* met) {
-      const Expr node = GetRef(met);
-      return !results_.contains(node) && (PreVisit(node) || (results_.emplace(node, node), false));
-    };
-    detail::OperandsFirst(root.get(), enter, [&](const ExprNode* met) {
-      if (const Expr node = GetRef(met); !results_.contains(node)) results_.emplace(node, ExprFunctor::VisitExpr(node));
-    });
-    return results_.at(root);
-  }
+  REFLIR_TENSOR_API Expr VisitExpr(const Expr& expr) final;
 
   /// Called on the way down. Return false to leave this expression as it is.
   virtual bool PreVisit(const Expr& /*expr*/) { return true; }
@@ -157,24 +121,16 @@ class ExprMutator : public ExprFunctor<Expr(const Expr&)> {
   /// Called by the default overloads for a variable's annotation and a function's.
   virtual Type VisitType(const Type& type) { return type; }
 
-  Expr VisitExprDefault_(const Object* op) override {
-    const auto operand = [&](const ObjectRef& node) -> ObjectRef {
-      if (node.get() == op) return nullptr;
-      return node->IsInstance<ExprNode>() ? VisitExpr(Downcast<Expr>(node)) : nullptr;
-    };
-    bool changed = false;
-    ForEachOperand(static_cast<const ExprNode&>(*op),
-                   [&](const ExprNode* node) { changed = changed || VisitExpr(GetRef(node)).get() != node; });
-    auto result = Downcast<Expr>(changed ? Rewrite(GetRef(op), operand, detail::NoCallback{}) : GetRef(op));
-    detail::ForEachAnnotation(op, [&](const Type& type, const char* field) {
-      const Type visited = type.defined() ? VisitType(type) : type;
-      if (!visited.same_as(type)) result = WithAttrs(result, {{field, visited}});
-    });
-    return result;
-  }
+  REFLIR_TENSOR_API Expr VisitExprDefault_(const Object* op) override;
 
  private:
   std::unordered_map<Expr, Expr> results_;
 };
 
 }  // namespace reflir
+
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(ir);
+#else
+#include <reflir/impl/tensor/ir/expr_functor.ipp>
+#endif

@@ -98,46 +98,31 @@ struct LimitTable {
   };
 
   LimitTable() { Store({}); }
-  void Store(const Limits& limits) {
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = limits.*kLimitFields[i].member;
-  }
+  REFLIR_TENSOR_API void Store(const Limits& limits);
 };
 
-inline std::size_t ValueOfLimit(Limit limit) {
-  return ProcessWide<LimitTable>().values[limit.index].load(std::memory_order_relaxed);
-}
+REFLIR_TENSOR_API std::size_t ValueOfLimit(Limit limit);
 
 /// `what` says what is wrong, without the number: "a tensor has too many axes".
-[[noreturn]] REFLIR_COLD inline void ThrowBeyond(Limit limit, std::string_view what) {
-  const std::string_view name = kLimitFields[limit.index].name;
-  throw LimitError(what, ": the limit ", name, " is ", ValueOfLimit(limit), "; raise it with SetLimits, or in Python ",
-                   "with reflir.limits.update(", name, "=...)");
-}
+[[noreturn]] REFLIR_COLD REFLIR_TENSOR_API void ThrowBeyond(Limit limit, std::string_view what);
 
-inline void CheckLimit(Limit limit, std::size_t amount, std::string_view what) {
-  if (amount > ValueOfLimit(limit)) ThrowBeyond(limit, what);
-}
+REFLIR_TENSOR_API void CheckLimit(Limit limit, std::size_t amount, std::string_view what);
 
-inline void CheckRank(std::size_t rank) { CheckLimit(&Limits::max_rank, rank, "a tensor has too many axes"); }
+REFLIR_TENSOR_API void CheckRank(std::size_t rank);
 
 }  // namespace detail
 
 /// A copy of the limits that hold for the process.
-[[nodiscard]] inline Limits GetLimits() {
-  Limits limits;
-  const auto& values = ProcessWide<detail::LimitTable>().values;
-  for (std::size_t i = 0; i < values.size(); ++i) limits.*detail::kLimitFields[i].member = values[i];
-  return limits;
-}
+[[nodiscard]] REFLIR_TENSOR_API Limits GetLimits();
 
 /// `SetLimits({.max_rank = 128})` also puts the others back to their defaults; change what GetLimits gives to keep
 /// them. It is safe while other threads work, which then see the old or the new value of each.
-inline void SetLimits(const Limits& limits) {
-  constexpr std::size_t kDeepest = 1'000;
-  if (limits.max_nesting > kDeepest) {
-    throw ValueError("max_nesting cannot be above ", kDeepest, ", since each level takes room on the stack");
-  }
-  ProcessWide<detail::LimitTable>().Store(limits);
-}
+REFLIR_TENSOR_API void SetLimits(const Limits& limits);
 
 }  // namespace reflir
+
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(ir);
+#else
+#include <reflir/impl/tensor/ir/limits.ipp>
+#endif

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <reflir/core/process_wide.hpp>
 #include <reflir/ir/type_rule.hpp>
 #include <string>
@@ -14,27 +13,17 @@ namespace reflir {
 
 namespace detail {
 
-struct OpTable : NamedTable<Op> {
-  static constexpr std::string_view kStateName = "reflir.operators";
-  OpTable()
-      : NamedTable("operator", "include <reflir/ops.hpp> in one source file, or add it with REFLIR_REGISTER_OP") {}
-};
-
 /// "<domain>.<op_type>", where ONNX's default domain is "ai.onnx".
-inline std::string QualifiedName(std::string_view domain, std::string_view op_type) {
-  return StrCat(domain.empty() ? "ai.onnx" : domain, '.', op_type);
-}
+REFLIR_TENSOR_API std::string QualifiedName(std::string_view domain, std::string_view op_type);
 
 }  // namespace detail
 
 /// Throws a KeyError that suggests the nearest name.
-[[nodiscard]] inline Op GetOp(std::string_view name) { return ProcessWide<detail::OpTable>().Get(name); }
+[[nodiscard]] REFLIR_TENSOR_API Op GetOp(std::string_view name);
 /// Null when absent.
-[[nodiscard]] inline Op FindOp(std::string_view name) {
-  return ProcessWide<detail::OpTable>().Find(name).value_or(nullptr);
-}
+[[nodiscard]] REFLIR_TENSOR_API Op FindOp(std::string_view name);
 /// In alphabetical order.
-[[nodiscard]] inline std::vector<std::string> ListOps() { return ProcessWide<detail::OpTable>().Names(); }
+[[nodiscard]] REFLIR_TENSOR_API std::vector<std::string> ListOps();
 
 /// What REFLIR_REGISTER_OP yields. Chain these calls on to it; OpNode says what they mean.
 class OpRegistration {
@@ -66,31 +55,16 @@ class OpRegistration {
   /// Lets the type rule run though an input's type is unknown.
   OpRegistration& set_accepts_unknown() { return Set(&OpNode::accepts_unknown, true); }
   /// A note for passes and back ends.
-  OpRegistration& set_attr(String key, Any value) {
-    Draft().attrs.Set(std::move(key), std::move(value));
-    return *this;
-  }
+  REFLIR_TENSOR_API OpRegistration& set_attr(String key, Any value);
 
   /// Registers the operator now, where the macro does so at start-up. Throws a ValueError if the name is taken.
-  Op Register() {
-    if (op_->attrs_type != nullptr) detail::RecordOf(*op_->attrs_type);
-    ProcessWide<detail::OpTable>().Add(op_->name, op_);
-    return op_;
-  }
+  REFLIR_TENSOR_API Op Register();
 
   /// What REFLIR_REGISTER_OP calls at the end of the chain.
-  detail::Registration Finish() {
-    return [site = site_, op = op_](detail::UndoLog& undo) {
-      if (op->attrs_type != nullptr) ProcessWide<detail::TypeTable>().Intern(*op->attrs_type, &undo);
-      ProcessWide<detail::OpTable>().AddStatic(op->name.str(), site, undo, [&] { return op; });
-    };
-  }
+  REFLIR_TENSOR_API detail::Registration Finish();
 
  private:
-  OpNode& Draft() {
-    if (!op_.unique()) throw ValueError("the operator ", detail::Quoted(op_->name), " is already registered");
-    return *const_cast<OpNode*>(op_.get());
-  }
+  REFLIR_TENSOR_API OpNode& Draft();
 
   template <class Member, class Value>
   OpRegistration& Set(Member OpNode::*member, Value&& value) {
@@ -102,14 +76,14 @@ class OpRegistration {
   Op op_;
 };
 
-REFLIR_REGISTER_NODE(OpNode).set_creator([](const Op& draft) { return GetOp(draft->name); });
-
-REFLIR_STATIC_FUNCTOR(ReprPrinter, vtable).set_dispatch<OpNode>([](const OpNode& op, ReprPrinter* p) {
-  p->stream << "Op(" << Printable(op.name) << ')';
-});
-
 }  // namespace reflir
 
 /// At namespace scope, in a header or a source file:
 /// `REFLIR_REGISTER_OP("Gelu").set_num_inputs(1).set_type_rule([](const TypeContext& c) { return c.type(0); });`
 #define REFLIR_REGISTER_OP(name) REFLIR_REGISTRATION = ::reflir::OpRegistration(name, REFLIR_SITE)
+
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(ir);
+#else
+#include <reflir/impl/tensor/ir/op.ipp>
+#endif

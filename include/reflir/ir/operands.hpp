@@ -5,9 +5,9 @@
 #include <cstddef>
 #include <reflir/algo/walk.hpp>
 #include <reflir/analysis/free_variables.hpp>
+#include <reflir/impl/structure/stack.hpp>
 #include <reflir/ir/op.hpp>
 #include <utility>
-#include <vector>
 
 namespace reflir {
 namespace detail {
@@ -85,12 +85,12 @@ void OperandsFirst(
 }  // namespace detail
 
 /// The FreeVariables of `expr` that are a Var.
-[[nodiscard]] inline Array<Var> FreeVars(const Expr& expr) {
-  Array<Var> vars;
-  for (const ObjectRef& variable : FreeVariables(expr)) {
-    if (variable->IsInstance<VarNode>()) vars.push_back(Downcast<Var>(variable));
-  }
-  return vars;
-}
+[[nodiscard]] REFLIR_TENSOR_API Array<Var> FreeVars(const Expr& expr);
 
 }  // namespace reflir
+
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(ir);
+#else
+#include <reflir/impl/tensor/ir/operands.ipp>
+#endif

@@ -3,4 +3,8 @@
 
 #include <reflir/source/span.hpp>
 
-REFLIR_REGISTER_NODE(reflir::SpanNode);
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(ir);
+#else
+#include <reflir/impl/tensor/ir/span.ipp>
+#endif

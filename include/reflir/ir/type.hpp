@@ -1,9 +1,7 @@
 // The types of expressions.
 #pragma once
 
-#include <cstdint>
 #include <reflir/ir/element.hpp>
-#include <string>
 #include <utility>
 
 namespace reflir {
@@ -12,7 +10,6 @@ namespace reflir {
 struct TypeNode {
   REFLIR_DECLARE_NODE(TypeNode, "Type", Object);
 };
-REFLIR_REGISTER_NODE(TypeNode);
 using Type = Ref<TypeNode>;
 
 namespace detail {
@@ -41,7 +38,6 @@ struct TensorTypeNode {
   static constexpr Syntax kSyntax{"$dtype[$shape]"};
   REFLIR_DECLARE_NODE(TensorTypeNode, "TensorType", TypeNode);
 };
-REFLIR_REGISTER_NODE(TensorTypeNode);
 using TensorType = Ref<TensorTypeNode>;
 
 /// The type of a tuple, and of a call with other than one output.
@@ -50,7 +46,6 @@ struct TupleTypeNode {
   static constexpr Syntax kSyntax{"($fields)"};
   REFLIR_DECLARE_NODE(TupleTypeNode, "TupleType", TypeNode);
 };
-REFLIR_REGISTER_NODE(TupleTypeNode);
 using TupleType = Ref<TupleTypeNode>;
 
 /// The type of a function.
@@ -60,7 +55,6 @@ struct FuncTypeNode {
   static constexpr Syntax kSyntax{"fn($arg_types) -> $ret_type"};
   REFLIR_DECLARE_NODE(FuncTypeNode, "FuncType", TypeNode);
 };
-REFLIR_REGISTER_NODE(FuncTypeNode);
 using FuncType = Ref<FuncTypeNode>;
 
 /// The type of an input that has none, of an opaque call, and of whatever depends on them. It is no error until
@@ -72,7 +66,6 @@ struct UnknownTypeNode {
   static constexpr Syntax kSyntax{"unknown$((\"$reason\"))?"};
   REFLIR_DECLARE_NODE(UnknownTypeNode, "UnknownType", TypeNode);
 };
-REFLIR_REGISTER_NODE(UnknownTypeNode);
 
 /// A value that is no tensor, such as an ONNX sequence, optional or map. It is only carried along.
 struct OpaqueTypeNode {
@@ -83,26 +76,15 @@ struct OpaqueTypeNode {
   static constexpr Syntax kSyntax{R"(opaque("$name", "$encoded"))"};
   REFLIR_DECLARE_NODE(OpaqueTypeNode, "OpaqueType", TypeNode);
 };
-REFLIR_REGISTER_NODE(OpaqueTypeNode);
 
 namespace detail {
 
-inline void CheckSizes(const Array<Dim>& shape) {
-  for (const Any& dim : shape.items()) {
-    const IntImmNode* size = dim.as<IntImmNode>();
-    if (!dim.defined() || (size != nullptr && size->value < 0)) {
-      throw ValueError("the shape ", Repr(shape), " has a ", dim.defined() ? "negative" : "null", " dimension");
-    }
-  }
-}
+REFLIR_TENSOR_API void CheckSizes(const Array<Dim>& shape);
 
 }  // namespace detail
 
 /// Throws a ValueError for a null or negative dimension.
-[[nodiscard]] inline TensorType MakeTensorType(Array<Dim> shape, DataType dtype) {
-  detail::CheckSizes(shape);
-  return Make<TensorTypeNode>(std::move(shape), dtype);
-}
+[[nodiscard]] REFLIR_TENSOR_API TensorType MakeTensorType(Array<Dim> shape, DataType dtype);
 
 /// A tensor type of which even the rank is unknown.
 [[nodiscard]] inline TensorType MakeUnrankedType(DataType dtype) {
@@ -120,35 +102,10 @@ inline void CheckSizes(const Array<Dim>& shape) {
 /// The `reason` shows in the error that asking for its shape gives.
 [[nodiscard]] inline Type MakeUnknownType(String reason) { return Make<UnknownTypeNode>(std::move(reason)); }
 
-namespace detail {
-
-inline void PrintSeparated(ReprPrinter* p, std::span<const Any> items) {
-  for (const Any& item : items) p->stream << (&item == items.data() ? "" : ", ") << item;
-}
-
-}  // namespace detail
-
-REFLIR_STATIC_FUNCTOR(ReprPrinter, vtable)
-    .set_dispatch<TensorTypeNode>([](const TensorTypeNode& type, ReprPrinter* p) {
-      p->stream << type.dtype << (type.ranked ? "[" : "[...");
-      // Sizes are written at once, so that a shared type is repeated and not labelled.
-      for (const Any& dim : type.shape.items()) {
-        p->stream << (&dim == type.shape.items().data() ? "" : ", ");
-        detail::PrintDim(dim.cast<Dim>(), p);
-      }
-      p->stream << ']';
-    })
-    .set_dispatch<TupleTypeNode>([](const TupleTypeNode& type, ReprPrinter* p) {
-      p->stream << '(';
-      detail::PrintSeparated(p, type.fields.items());
-      p->stream << (type.fields.size() == 1 ? ",)" : ")");
-    })
-    .set_dispatch<FuncTypeNode>([](const FuncTypeNode& type, ReprPrinter* p) {
-      p->stream << "fn(";
-      detail::PrintSeparated(p, type.arg_types.items());
-      p->stream << ") -> " << type.ret_type;
-    })
-    .set_dispatch<OpaqueTypeNode>([](const OpaqueTypeNode& type, ReprPrinter* p) { p->stream << Printable(type.name); })
-    .set_dispatch<UnknownTypeNode>([](const UnknownTypeNode& /*type*/, ReprPrinter* p) { p->stream << "unknown"; });
-
 }  // namespace reflir
+
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(ir);
+#else
+#include <reflir/impl/tensor/ir/type.ipp>
+#endif

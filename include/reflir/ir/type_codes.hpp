@@ -1,7 +1,6 @@
 // The numbers by which ONNX names dtypes, in files and in attributes such as Cast's `to`.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <reflir/core/data_type.hpp>
@@ -40,17 +39,15 @@ inline constexpr std::array<DataType, 27> kOnnxDataTypes{DataType::Void(),
 }  // namespace detail
 
 /// 0 gives void. Throws a ValueError for a number that names no dtype.
-[[nodiscard]] inline DataType DataTypeFromOnnx(std::int64_t code) {
-  if (code < 0 || code >= std::ssize(detail::kOnnxDataTypes))
-    throw ValueError("ONNX has no dtype with the number ", code);
-  return detail::kOnnxDataTypes[static_cast<std::size_t>(code)];
-}
+[[nodiscard]] REFLIR_TENSOR_API DataType DataTypeFromOnnx(std::int64_t code);
 
 /// Throws a ValueError for a dtype that ONNX lacks.
-[[nodiscard]] inline std::int64_t DataTypeToOnnx(DataType dtype) {
-  const auto found = std::find(detail::kOnnxDataTypes.begin(), detail::kOnnxDataTypes.end(), dtype);
-  if (found == detail::kOnnxDataTypes.end()) throw ValueError("ONNX has no dtype ", dtype.name());
-  return found - detail::kOnnxDataTypes.begin();
-}
+[[nodiscard]] REFLIR_TENSOR_API std::int64_t DataTypeToOnnx(DataType dtype);
 
 }  // namespace reflir
+
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(ir);
+#else
+#include <reflir/impl/tensor/ir/type_codes.ipp>
+#endif

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <optional>
 #include <reflir/ir/expr.hpp>
-#include <utility>
 #include <vector>
 
 namespace reflir {
@@ -18,42 +17,15 @@ class REFLIR_SHARED_TYPE UnknownTypeError : public TypeError {
 namespace detail {
 
 /// The number of elements, if the shape is constant and they are at most `limit`.
-inline std::optional<std::size_t> SmallCount(const Array<Dim>& shape, std::size_t limit = kMaxElements) {
-  std::size_t count = 1;
-  for (const Any& dim : shape.items()) {
-    const IntImmNode* size = dim.as<IntImmNode>();
-    if (size == nullptr || static_cast<std::size_t>(size->value) > limit) return std::nullopt;
-    count *= static_cast<std::size_t>(size->value);
-    if (count > limit) return std::nullopt;
-  }
-  return count;
-}
+REFLIR_TENSOR_API std::optional<std::size_t> SmallCount(const Array<Dim>& shape, std::size_t limit = kMaxElements);
 
 /// Whether the elements noted on the expression's type are its own. Any other expression may have borrowed its type.
-inline bool OwnsElements(const ExprNode& expr) {
-  const ExprNode* source =
-      expr.IsInstance<TupleGetItemNode>() ? static_cast<const TupleGetItemNode&>(expr).tuple.get() : &expr;
-  return source->IsInstance<CallNode>() &&
-         static_cast<const CallNode*>(source)->op->GetTypeInfo().kind == NodeKind::kSingleton;
-}
+REFLIR_TENSOR_API bool OwnsElements(const ExprNode& expr);
 
 /// See TypeContext::elements.
-inline std::optional<Elements> ElementsOf(const ExprNode& expr, std::size_t limit = kMaxElements) {
-  const TensorTypeNode* type = expr.checked_type_.as<TensorTypeNode>();
-  if (type == nullptr || !type->ranked) return std::nullopt;
-  const std::optional<std::size_t> count = SmallCount(type->shape, limit);
-  SpendSteps(count.value_or(0));
-  if (type->elements_.defined() && OwnsElements(expr)) return type->elements_->elements;
-  if (!count) return std::nullopt;
-  return expr.IsInstance<ConstantNode>() ? ReadElements(*static_cast<const ConstantNode&>(expr).data)
-                                         : Elements(*count);
-}
+REFLIR_TENSOR_API std::optional<Elements> ElementsOf(const ExprNode& expr, std::size_t limit = kMaxElements);
 
-inline std::optional<bool> KnownTruth(const ExprNode& expr) {
-  const std::optional<Elements> elements = ElementsOf(expr, 1);
-  const std::optional<double> number = elements && !elements->empty() ? elements->front().number() : std::nullopt;
-  return number ? std::optional(*number != 0) : std::nullopt;
-}
+REFLIR_TENSOR_API std::optional<bool> KnownTruth(const ExprNode& expr);
 
 }  // namespace detail
 
@@ -79,27 +51,16 @@ class TypeContext {
   }
 
   /// The expression of an input that is present.
-  [[nodiscard]] const ExprNode& input(std::size_t index) const {
-    if (!has_input(index)) throw TypeError("input ", index, " is absent");
-    return *call_->args.items()[index].as<ExprNode>();
-  }
+  [[nodiscard]] REFLIR_TENSOR_API const ExprNode& input(std::size_t index) const;
   /// The type of an input that is present.
   [[nodiscard]] Type type(std::size_t index) const { return input(index).checked_type(); }
 
   /// Throws a TypeError if the input is no tensor, and an UnknownTypeError if its type is unknown.
-  [[nodiscard]] const Node<TensorTypeNode>& tensor(std::size_t index) const {
-    const Cache<TypeNode>& type = input(index).checked_type_;
-    if (const auto* tensor = type.as<TensorTypeNode>()) return *tensor;
-    if (const UnknownTypeNode* unknown = type.as<UnknownTypeNode>()) throw UnknownTypeError(unknown->reason);
-    throw TypeError("input ", index, " must be a tensor");
-  }
+  [[nodiscard]] REFLIR_TENSOR_API const Node<TensorTypeNode>& tensor(std::size_t index) const;
   [[nodiscard]] DataType dtype(std::size_t index) const { return tensor(index).dtype; }
 
   /// Also throws an UnknownTypeError if the input's rank is unknown.
-  [[nodiscard]] const Array<Dim>& shape(std::size_t index) const {
-    if (!tensor(index).ranked) throw UnknownTypeError("it depends on a tensor of unknown rank");
-    return tensor(index).shape;
-  }
+  [[nodiscard]] REFLIR_TENSOR_API const Array<Dim>& shape(std::size_t index) const;
 
   /// Whether anything may be known about the input's elements. It is cheap, where `elements` copies.
   [[nodiscard]] bool has_elements(std::size_t index) const {
@@ -108,18 +69,11 @@ class TypeContext {
 
   /// What is known of each element of an input, in row-major order. There is nothing unless its shape is constant
   /// and has at most `limit` elements.
-  [[nodiscard]] std::optional<Elements> elements(std::size_t index, std::size_t limit = detail::kMaxElements) const {
-    return detail::ElementsOf(input(index), limit);
-  }
+  [[nodiscard]] REFLIR_TENSOR_API std::optional<Elements> elements(std::size_t index,
+                                                                   std::size_t limit = detail::kMaxElements) const;
 
   /// Tells the rules of later calls what an output holds. Give one element for each of the output's.
-  void set_elements(Elements elements, std::size_t output = 0) const {
-    if (elements.size() > detail::kMaxElements ||
-        std::none_of(elements.begin(), elements.end(), std::mem_fn(&Element::known)))
-      return;
-    if (output >= noted_.size()) noted_.resize(output + 1);
-    noted_[output] = std::move(elements);
-  }
+  REFLIR_TENSOR_API void set_elements(Elements elements, std::size_t output = 0) const;
   /// What `set_elements` was given, by output.
   [[nodiscard]] const std::vector<Elements>& noted_elements() const { return noted_; }
 
@@ -136,3 +90,9 @@ class TypeContext {
 };
 
 }  // namespace reflir
+
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(ir);
+#else
+#include <reflir/impl/tensor/ir/type_rule.ipp>
+#endif

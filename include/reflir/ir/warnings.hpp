@@ -6,7 +6,6 @@
 #include <reflir/core/process_wide.hpp>
 #include <string>
 #include <string_view>
-#include <utility>
 
 namespace reflir {
 
@@ -33,9 +32,12 @@ REFLIR_COLD void Warn(const Pieces&... pieces) {
 }  // namespace detail
 
 /// For the whole process. It returns the handler that it replaces. Without one, warnings go to standard error.
-inline WarningHandler SetWarningHandler(WarningHandler handler) {
-  const auto held = detail::Registry::Get().lock();
-  return std::exchange(ProcessWide<detail::Warnings>().handler, std::move(handler));
-}
+REFLIR_TENSOR_API WarningHandler SetWarningHandler(WarningHandler handler);
 
 }  // namespace reflir
+
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(ir);
+#else
+#include <reflir/impl/tensor/ir/warnings.ipp>
+#endif

@@ -1,7 +1,6 @@
 // A pass whose root type is known only at run time, and what running one reports.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -9,7 +8,6 @@
 #include <reflir/source/format.hpp>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 namespace reflir {
@@ -17,19 +15,13 @@ namespace reflir {
 /// A pass, or the check after one, has found errors. Its message has them all.
 class REFLIR_SHARED_TYPE DiagnosticError : public ValueError {
  public:
-  explicit DiagnosticError(std::vector<Diagnostic> diagnostics)
-      : ValueError(Lines(diagnostics)),
-        diagnostics_(std::make_shared<const std::vector<Diagnostic>>(std::move(diagnostics))) {}
+  REFLIR_API explicit DiagnosticError(std::vector<Diagnostic> diagnostics);
 
   /// With the warnings that came with them.
   [[nodiscard]] const std::vector<Diagnostic>& diagnostics() const { return *diagnostics_; }
 
  private:
-  static std::string Lines(const std::vector<Diagnostic>& diagnostics) {
-    std::string text;
-    for (const Diagnostic& one : diagnostics) text += (text.empty() ? "" : "\n") + FormatDiagnostic(one);
-    return text;
-  }
+  REFLIR_API static std::string Lines(const std::vector<Diagnostic>& diagnostics);
 
   std::shared_ptr<const std::vector<Diagnostic>> diagnostics_;
 };
@@ -57,21 +49,10 @@ class AnyPass {
  public:
   using Step = std::function<Rewritten<ObjectRef>(const ObjectRef&, Diagnostics&)>;
 
-  AnyPass(std::string name, Step step) : data_(new Data{std::move(name), std::move(step)}) {
-    if (!data_->step) throw ValueError("the pass ", detail::Quoted(data_->name), " has no function");
-  }
+  REFLIR_API AnyPass(std::string name, Step step);
   /// With `max_rounds` of 0 the parts run once, and otherwise until a round changes nothing. Throws a
   /// LimitError if pipelines would be nested more than 1,000 deep.
-  AnyPass(std::string name, std::vector<AnyPass> parts, std::size_t max_rounds) {
-    constexpr std::size_t kMostNesting = 1000;
-    std::size_t nesting = 1;
-    for (const AnyPass& part : parts) nesting = std::max(nesting, part.data_->nesting + 1);
-    if (nesting > kMostNesting) {
-      throw LimitError("the pipeline ", detail::Quoted(name), " has pipelines nested more than ", kMostNesting,
-                       " deep; list their passes in one");
-    }
-    data_.reset(new Data{std::move(name), {}, std::move(parts), max_rounds, nesting});
-  }
+  REFLIR_API AnyPass(std::string name, std::vector<AnyPass> parts, std::size_t max_rounds);
 
   /// What it was made from. A pipeline has `parts` and no `step`.
   [[nodiscard]] const std::string& name() const { return data_->name; }
@@ -80,18 +61,12 @@ class AnyPass {
   [[nodiscard]] const std::vector<AnyPass>& parts() const { return data_->parts; }
   [[nodiscard]] std::size_t max_rounds() const { return data_->max_rounds; }
   /// Whether Promising has added this.
-  [[nodiscard]] bool promises(std::string_view what) const { return std::ranges::count(data_->promises, what) != 0; }
+  REFLIR_API [[nodiscard]] bool promises(std::string_view what) const;
   /// True for copies of one pass.
   [[nodiscard]] bool same_as(const AnyPass& other) const { return data_ == other.data_; }
 
   /// Another pass, which does the same and tells a language's own PassRunner something, such as what it preserves.
-  [[nodiscard]] AnyPass Promising(std::string what) const {
-    auto data = std::make_shared<Data>(*data_);
-    data->promises.push_back(std::move(what));
-    AnyPass pass = *this;
-    pass.data_ = std::move(data);
-    return pass;
-  }
+  REFLIR_API [[nodiscard]] AnyPass Promising(std::string what) const;
 
  private:
   struct Data {
@@ -108,9 +83,11 @@ class AnyPass {
 
 namespace detail {
 
-inline bool HasError(const std::vector<Diagnostic>& diagnostics) {
-  return std::ranges::any_of(diagnostics, [](const Diagnostic& one) { return one.severity == Severity::kError; });
-}
+REFLIR_API bool HasError(const std::vector<Diagnostic>& diagnostics);
 
 }  // namespace detail
 }  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/pass/any_pass.ipp>
+#endif

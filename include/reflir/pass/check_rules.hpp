@@ -4,10 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <exception>
 #include <functional>
-#include <new>
-#include <optional>
 #include <reflir/impl/node/signature.hpp>
 #include <reflir/pass/reduce.hpp>
 #include <reflir/text/print.hpp>
@@ -73,85 +70,11 @@ bool IsSameValue(const T& a, const T& b, bool signed_zeros = true) {
   }
 }
 
-template <class = void>
-class RuleTrial {
- public:
-  RuleTrial(const Rule& rule, const TypeInfo& type, const ValueOracle& oracle)
-      : name_(rule.name), once_({rule}, {.max_rewrites = 1}), type_(&type), oracle_(&oracle) {}
-
-  /// What goes wrong when the rule fires once in this term, if anything does.
-  std::optional<WrongRule> operator()(const ObjectRef& term) {
-    std::function<bool(const ObjectRef&)> has_its_value;
-    ObjectRef after;
-    const auto wrong = [&](std::string_view what, std::string_view why) {
-      return WrongRule{name_, term, after,
-                       StrCat("the rule ", Quoted(name_), ' ', what, ' ', ToText(term, *type_),
-                              after.defined() ? ", which becomes " + ToText(after, *type_) : "", why)};
-    };
-    try {
-      has_its_value = (*oracle_)(term);
-      const ObjectRef result = once_(term).root;
-      if (result.same_as(term)) return std::nullopt;
-      if (!result->GetTypeInfo().IsSubtypeOf(*type_)) ThrowWrongNode(type_->key, result.get());
-      after = result;
-      has_fired = true;
-      const std::vector<ObjectRef> free = FreeVariables(term);
-      for (const ObjectRef& variable : FreeVariables(after)) {
-        if (std::ranges::count(free, variable) == 0) return wrong("leaves a variable unbound in", "");
-      }
-      return has_its_value(after) ? std::nullopt : std::optional(wrong("changes the value of", ""));
-    } catch (const std::bad_alloc&) {
-      throw;
-    } catch (const std::exception& error) {
-      CheckInterrupt();
-      if (!has_its_value) return std::nullopt;
-      return wrong(after.defined() ? "takes away the value of" : "fails on", StrCat(": ", error.what()));
-    }
-  }
-
-  bool has_fired = false;
-
- private:
-  std::string name_;
-  Rewriter once_;
-  const TypeInfo* type_;
-  const ValueOracle* oracle_;
-};
-
 }  // namespace detail
 
 /// The same as below, for a type that is known only at run time.
-template <class = void>
-[[nodiscard]] RuleCheck CheckRules(const std::vector<Rule>& rules, const TypeInfo& type, const ValueOracle& oracle,
-                                   const CheckRulesOptions& options = {}) {
-  RuleCheck check;
-  detail::Generator<> generator(type, options.terms.exclude, options.terms.variables, options.terms.small_numbers);
-  bool has_term = false;
-  for (const Rule& rule : rules) {
-    detail::RuleTrial<> trial(rule, type, oracle);
-    ObjectRef example;
-    for (std::size_t i = 0; i < options.trials && !example.defined(); ++i) {
-      const std::size_t size = 1 + i % std::max<std::size_t>(options.terms.size, 1);
-      ObjectRef term;
-      try {
-        term = generator.Run(type, detail::HashMix(options.seed, i), size, rule.pattern.search().get());
-      } catch (const ValueError&) {
-        // A language may have no term as small as this.
-        if (!has_term && (size >= options.terms.size || i + 1 == options.trials)) throw;
-        continue;
-      }
-      has_term = true;
-      if (trial(term)) example = term;
-    }
-    const auto still_fails = [&](const ObjectRef& term) { return trial(term).has_value(); };
-    if (example.defined()) {
-      check.wrong.push_back(trial(Reduce(example, type, still_fails, {options.terms.exclude})).value());
-    } else if (!trial.has_fired) {
-      check.untested.push_back(rule.name);
-    }
-  }
-  return check;
-}
+REFLIR_API [[nodiscard]] RuleCheck CheckRules(const std::vector<Rule>& rules, const TypeInfo& type,
+                                              const ValueOracle& oracle, const CheckRulesOptions& options = {});
 
 /// Fires each rule once in generated terms that hold its left side, and compares `evaluate(const Ref<T>&)` before and
 /// after with `==`. Two NaNs are the same, and 0.0 differs from -0.0 unless the terms have `small_numbers`. A term on
@@ -174,3 +97,7 @@ template <class T = void, class Evaluate>
 }
 
 }  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/pass/check_rules.ipp>
+#endif

@@ -1,11 +1,11 @@
 // Random terms of any language, from its declarations alone.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/algo/walk.hpp>
-#include <reflir/impl/pass/generator.hpp>
+#include <reflir/analysis/diagnose.hpp>
+#include <reflir/pass/any_pass.hpp>
 #include <string>
 #include <vector>
 
@@ -26,17 +26,8 @@ struct GenerateOptions {
 
 /// A term of the registered types in which Diagnose finds no error, other than that the given variables are free. The
 /// same seed and the same types give the same term. Throws a ValueError if it can find none.
-template <class = void>
-[[nodiscard]] ObjectRef Generate(const TypeInfo& type, std::uint64_t seed, const GenerateOptions& options = {}) {
-  detail::Generator<> generator(type, options.exclude, options.variables, options.small_numbers);
-  // A field that cannot grow wastes its share of the size, so a term that comes out much too small gets more.
-  for (std::size_t factor = 1;; factor *= 2) {
-    ObjectRef term = generator.Run(type, seed, std::min(options.size, SIZE_MAX >> 16) * factor);
-    std::size_t nodes = 0;
-    Walk(term, [&](const ObjectRef& /*node*/) { ++nodes; });
-    if (2 * nodes >= options.size || factor == 8) return term;
-  }
-}
+REFLIR_API [[nodiscard]] ObjectRef Generate(const TypeInfo& type, std::uint64_t seed,
+                                            const GenerateOptions& options = {});
 
 template <class T>
 [[nodiscard]] Ref<T> Generate(std::uint64_t seed, const GenerateOptions& options = {}) {
@@ -44,3 +35,7 @@ template <class T>
 }
 
 }  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/pass/generate.ipp>
+#endif

@@ -1,22 +1,10 @@
 // A whole command-line tool that reads text, runs passes and prints the result. docs/guides/opt.md describes it.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <filesystem>
-#include <functional>
 #include <iostream>
-#include <iterator>
-#include <memory>
-#include <optional>
-#include <reflir/impl/pass/opt_flags.hpp>
-#include <reflir/impl/pass/test_file.hpp>
 #include <reflir/pass/basic_pass.hpp>
 #include <reflir/text/parse.hpp>
-#include <string>
-#include <string_view>
-#include <system_error>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -35,163 +23,9 @@ struct OptOptions {
 
 namespace detail {
 
-/// As one word of a POSIX shell.
-inline std::string ShellWord(std::string_view word) {
-  const auto is_plain = [](char c) { return IsAsciiWordChar(c) || std::string_view("./-+").find(c) < 4; };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? std::string_view("'\\''") : std::string_view(&c, 1);
-  return quoted + '\'';
-}
-
-template <class Late = void>
-class OptTool {
- public:
-  using MakeRunner = std::function<std::unique_ptr<PassRunner>(BasicPassOptions<Object>)>;
-
-  OptTool(const TypeInfo& type, MakeRunner make_runner, const OptOptions& options)
-      : type_(&type), make_runner_(std::move(make_runner)), options_(options), err_(*options.err) {}
-
-  int Run(const std::vector<std::string>& words, std::span<const AnyPass> passes) {
-    command_ = words.empty() ? "opt" : words[0];
-    const std::string tool = std::filesystem::path(command_).filename().string();
-    int code = 2;
-    try {
-      flags_ = known_.emplace(passes).Parse(std::span(words).subspan(words.empty() ? 0 : 1));
-      code = 1;
-      if (flags_.help) return Write("-", known_->Help(tool)), 0;
-      return RunFile() ? 0 : 1;
-    } catch (const std::exception& error) {
-      err_ << Printable(tool) << ": error: " << Printable(error.what(), "\n") << '\n';
-      if (code == 2) err_ << "Run it with --help for its options and passes.\n";
-      return code;
-    }
-  }
-
- private:
-  bool RunFile() {
-    const bool is_piped = flags_.input.value_or("-") == "-";
-    const std::string bytes =
-        is_piped ? std::string(std::istreambuf_iterator(*options_.in), {}) : std::string(ReadFile(*flags_.input).bytes);
-    const TextSource source(bytes);
-    name_ = is_piped ? "<stdin>" : *flags_.input;
-    sources_.Set(name_, source.text());
-    std::string output;
-    bool is_good = true;
-    const std::vector<FilePart> parts = PartsOf(
-        source.text(), flags_.split_input_file ? std::optional<std::string_view>(flags_.split_marker) : std::nullopt);
-    for (const FilePart& part : parts) {
-      if (&part != parts.data()) output += StrCat(kSplitMarker, '\n');
-      is_good = RunPart(part, output) && is_good;
-    }
-    if (flags_.timing) err_ << FormatTiming(reports_);
-    if (is_good && lacks_part_ && OutputHolds(bytes)) {
-      throw ValueError(Quoted(flags_.output), " is left as it was: it holds the input, of which a part has no result");
-    }
-    if (is_good || flags_.output == "-") Write(flags_.output, output);
-    return is_good;
-  }
-
-  /// By content, since the input may have come from that file through a link or a pipe.
-  [[nodiscard]] bool OutputHolds(std::string_view bytes) const {
-    std::error_code none;
-    return flags_.output != "-" && std::filesystem::file_size(flags_.output, none) == bytes.size() &&
-           ReadFile(flags_.output).bytes == bytes;
-  }
-
-  void Write(const std::string& path, std::string_view text) const {
-    if (path != "-") return WriteFile(path, text);
-    if (!(*options_.out << text << std::flush)) throw IOError(0, "cannot write to standard output");
-  }
-
-  bool RunPart(const FilePart& part, std::string& output) {
-    found_.clear();
-    failure_.reset();
-    const bool has_code = !flags_.split_input_file || std::ranges::any_of(part.lines, &HasCode);
-    const std::size_t written = output.size();
-    try {
-      if (has_code) output += Transformed(part);
-    } catch (const ParseError& error) {
-      found_.push_back({Severity::kError, std::string(error.problem()), error.span()});
-    } catch (const DiagnosticError& error) {
-      found_.insert(found_.end(), error.diagnostics().begin(), error.diagnostics().end());
-    } catch (const Error& error) {
-      found_.push_back({Severity::kError, error.what(), failure_ ? SpanOf(failure_->input) : nullptr});
-    }
-    lacks_part_ = lacks_part_ || (has_code && output.size() == written);
-    if (flags_.verify_diagnostics)
-      found_ = ExpectedDiagnostics<Late>(part, name_, flags_.only_expected).Compare(found_);
-    for (const Diagnostic& diagnostic : found_) err_ << FormatDiagnostic(diagnostic, sources_) << '\n';
-    if (failure_ && HasError(found_)) PrintFailure();
-    return !HasError(found_);
-  }
-
-  std::string Transformed(const FilePart& part) {
-    const ObjectRef root =
-        ParseText(part.Text(), *type_, {.source = name_, .first_line = static_cast<std::uint32_t>(part.first_line)});
-    if (!root.defined()) ThrowNull(type_->key);
-    found_ = Diagnose(root, options_.diagnose);
-    if (HasError(found_)) return "";
-    const auto on_pass = [&](const PassReport& report, const ObjectRef& result) { AfterPass(report, result); };
-    const auto on_failure = [&](const AnyPass& pass, const ObjectRef& input) {
-      const AnyPass* flag = known_->Find(pass.name());
-      if (!failure_ && flag != nullptr && flag->same_as(pass)) failure_ = {pass, input};
-    };
-    const auto on_invalid = [&](const PassReport& report, const ObjectRef& result) { PrintAfter(report, result); };
-    runner_ = make_runner_({flags_.verify_each, options_.diagnose, nullptr, on_pass, on_failure, on_invalid});
-    const BasicPassResult<Object> result = (*runner_)(root, flags_.passes);
-    reports_.insert(reports_.end(), result.reports.begin(), result.reports.end());
-    return ToText(result.root, *type_, options_.text) + '\n';
-  }
-
-  void AfterPass(const PassReport& report, const ObjectRef& root) {
-    found_.insert(found_.end(), report.warnings.begin(), report.warnings.end());
-    if (!report.converged && report.depth == 0) {
-      const std::string names = StrJoin(report.unsettled, [](const std::string& name) { return Quoted(name); });
-      const std::string message =
-          StrCat("the pass ", Quoted(report.name), " stopped at its bound; still at work: ", names);
-      found_.push_back({Severity::kWarning, message, SpanOf(root)});
-    }
-    PrintAfter(report, root);
-  }
-
-  void PrintAfter(const PassReport& report, const ObjectRef& root) {
-    if (!flags_.print_after_all || report.is_pipeline) return;
-    err_ << "// -----// IR Dump After " << Printable(report.name) << " //----- //\n" << runner_->Text(root) << "\n\n";
-  }
-
-  void PrintFailure() {
-    const std::string input = ToText(failure_->input, *type_, options_.text);
-    std::string end = "END";
-    while (input.find(end) != std::string::npos) end += '_';
-    err_ << "note: the pass " << Quoted(failure_->pass.name()) << " failed. This command repeats it, with its input:\n"
-         << ShellWord(command_) << ' ' << ShellWord("--" + WithDashes(failure_->pass.name())) << " <<'" << end << "'\n"
-         << input << '\n'
-         << end << '\n';
-  }
-
-  /// The innermost pass that has failed and has a flag.
-  struct Failure {
-    AnyPass pass;
-    ObjectRef input;
-  };
-
-  const TypeInfo* type_;
-  MakeRunner make_runner_;
-  const OptOptions& options_;
-  std::ostream& err_;
-  std::string command_;
-  std::optional<PassFlags> known_;
-  OptFlags flags_;
-  String name_;
-  Map<String, String> sources_;
-  std::vector<PassReport> reports_;
-  bool lacks_part_ = false;
-  /// Of the current part.
-  std::unique_ptr<PassRunner> runner_;
-  std::vector<Diagnostic> found_;
-  std::optional<Failure> failure_;
-};
+using MakeRunner = PassRunner* (*)(BasicPassOptions<Object>&& options);
+REFLIR_API int RunOptTool(const TypeInfo& type, MakeRunner make_runner, int argc, const char* const* argv,
+                          std::span<const AnyPass> passes, const OptOptions& options);
 
 }  // namespace detail
 
@@ -200,11 +34,15 @@ class OptTool {
 template <class T>
 [[nodiscard]] int OptMain(int argc, const char* const* argv, const std::vector<BasicPass<T>>& passes,
                           const OptOptions& options = {}) {
-  const auto make_runner = [](BasicPassOptions<Object> own) -> std::unique_ptr<PassRunner> {
-    return std::make_unique<typename PassTraits<T>::Runner>(TypeInfoOf<T>(), std::move(own));
+  const detail::MakeRunner make_runner = [](BasicPassOptions<Object>&& own) -> PassRunner* {
+    return new typename PassTraits<T>::Runner(TypeInfoOf<T>(), std::move(own));
   };
-  return detail::OptTool<>(TypeInfoOf<T>(), make_runner, options)
-      .Run({argv, argv + argc}, std::vector<AnyPass>(passes.begin(), passes.end()));
+  return detail::RunOptTool(TypeInfoOf<T>(), make_runner, argc, argv,
+                            std::vector<AnyPass>(passes.begin(), passes.end()), options);
 }
 
 }  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/pass/opt_main.ipp>
+#endif

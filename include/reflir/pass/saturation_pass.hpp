@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <memory>
 #include <reflir/egraph/egraph.hpp>
 #include <reflir/pass/basic_pass.hpp>
 #include <string>
@@ -11,16 +12,16 @@
 namespace reflir {
 namespace detail {
 
+/// `own` is a language's rewriter with these rules, or null.
+REFLIR_API AnyPass::Step SaturationStep(const TypeInfo& type, const std::vector<Rule>& rules,
+                                        const std::shared_ptr<const Rewriter>& own, const SaturateOptions& options,
+                                        const Cost& cost);
+
 template <class OwnRewriter>
 AnyPass::Step SaturationStep(const TypeInfo& type, const std::vector<Rule>& rules, const SaturateOptions& options,
                              const Cost& cost) {
-  return [type = &type, rules, rewriter = OwnRewriter(rules), options, cost](const ObjectRef& root, Diagnostics&) {
-    EGraph graph;
-    const EGraph::Id id = graph.Add(egraph::Saturation::Begin(rewriter, root));
-    const SaturationReport report =
-        std::same_as<OwnRewriter, Rewriter> ? graph.Saturate(rules, options) : graph.Saturate(rewriter, options);
-    return Rewritten<ObjectRef>{static_cast<const RewriteReport&>(report), graph.Extract(id, *type, cost)};
-  };
+  const auto rewriter = std::make_shared<const OwnRewriter>(rules);  // It refuses a bad rule now.
+  return SaturationStep(type, rules, std::same_as<OwnRewriter, Rewriter> ? nullptr : rewriter, options, cost);
 }
 
 }  // namespace detail
@@ -34,3 +35,7 @@ template <class T>
 }
 
 }  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/egraph/saturation_pass.ipp>
+#endif

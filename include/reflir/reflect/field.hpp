@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <optional>
 #include <reflir/core/any.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
@@ -229,19 +228,9 @@ class FieldTable {
  private:
   friend class detail::FieldRecorder;
 
-  [[nodiscard]] REFLIR_NOINLINE const FieldInfo* FindAlias(std::string_view name) const {
-    for (const FieldInfo& field : fields_) {
-      if (field.options.alias == name && !name.empty()) return &field;
-    }
-    return nullptr;
-  }
+  REFLIR_API [[nodiscard]] REFLIR_NOINLINE const FieldInfo* FindAlias(std::string_view name) const;
 
-  [[noreturn]] REFLIR_COLD void ThrowUnknown(std::string_view name) const {
-    detail::LeanVector<std::string_view> names;
-    for (const FieldInfo& field : fields_) names.Push(field.name);
-    throw AttributeError(owner_, " has no field ", detail::Quoted(name), detail::Suggestion(name, names),
-                         names.empty() ? "" : "; its fields are ", StrJoin(names));
-  }
+  REFLIR_API [[noreturn]] REFLIR_COLD void ThrowUnknown(std::string_view name) const;
 
   std::string_view owner_;
   detail::LeanVector<FieldInfo> fields_;
@@ -291,36 +280,13 @@ inline const void* ItemAt(const FieldType& type, FieldType::Contents contents, s
   return static_cast<const char*>(contents.data) + index * type.parts[0]->size;
 }
 
-REFLIR_COLD inline void AppendName(std::string& out, const FieldType& type, int depth) {
-  static constexpr const char* kNames[] = {"null",     "bool",    "int",        "uint", "float", "DataType", "string",
-                                           "String",   "Ref",     "Array",      "Map",  "Any",   "Cache",    "sequence",
-                                           "optional", "variant", "dictionary", "{",    "custom"};
-  AppendPieces(out, {kNames[static_cast<std::size_t>(type.kind)]});
-  if (type.kind >= FieldKind::kInt && type.kind <= FieldKind::kFloat) AppendPieces(out, {8 * type.size});
-  if (type.kind == FieldKind::kRef || type.kind == FieldKind::kCache)
-    AppendPieces(out, {'<', type.node_type->key, '>'});
-  for (std::size_t i = 0; i < type.parts.size(); ++i) {
-    AppendPieces(out, {i == 0 ? "<" : ", "});
-    AppendName(out, *type.parts[i], depth);
-  }
-  if (!type.parts.empty()) AppendPieces(out, {'>'});
-  if (type.kind != FieldKind::kStruct) return;
-  if (depth == 0) return AppendPieces(out, {"...}"});  // A struct may hold a vector of itself.
-  const char* separator = "";
-  for (const FieldInfo& field : type.fields()) {
-    AppendPieces(out, {std::exchange(separator, ", "), field.name, ": "});
-    AppendName(out, *field.type, depth - 1);
-  }
-  AppendPieces(out, {'}'});
-}
-
 }  // namespace detail
 
 /// Such as "sequence<Ref<calc.Term>>".
-[[nodiscard]] inline std::string FieldTypeName(const FieldType& type) {
-  std::string name;
-  detail::AppendName(name, type, 4);
-  return name;
-}
+REFLIR_API [[nodiscard]] std::string FieldTypeName(const FieldType& type);
 
 }  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/node/field.ipp>
+#endif

@@ -1,6 +1,7 @@
 // The process-wide table of functions by name.
 #pragma once
 
+#include <concepts>
 #include <reflir/core/process_wide.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <reflir/reflect/packed_func.hpp>
@@ -12,38 +13,16 @@
 namespace reflir {
 namespace detail {
 
-template <class Late = void>
-Any MakeNodePacked(PackedArgs args) {
-  if (args.size() % 2 != 1) throw TypeError("node.MakeNode takes a type key and then pairs of a name and a value");
-  Lazily<std::vector<NamedValue>, Late> fields;
-  for (std::size_t i = 1; i < args.size(); i += 2) fields.push_back({args[i].cast<std::string_view>(), args[i + 1]});
-  return MakeNode(args[0].cast<std::string_view>(), fields);
-}
+REFLIR_API void AddGlobalFunc(const std::string& name, PackedFunc function, RegisterOptions options);
 
-template <class Late = void>
-class FunctionTable : public NamedTable<PackedFunc> {
- public:
-  static constexpr std::string_view kStateName = "reflir.functions";
-
-  FunctionTable() : NamedTable("global function", "add one with REFLIR_REGISTER_FUNC") {
-    const auto seed = [this](const char* name, auto function) { Seed(name, PackedFunc(function, name)); };
-    seed("node.NodeGetAttr", &GetAttr);
-    seed("node.NodeListAttrNames", &ListAttrNames);
-    seed("node.MakeNode", &MakeNodePacked<Late>);
-  }
-};
-
-template <class Late = void>
 class FunctionRegistration {
  public:
   template <class Function>
   FunctionRegistration(Site site, const std::string& name, Function function)
       : site_(site), name_(name), function_(std::move(function), name) {}
 
-  Registration Finish() { return std::move(*this); }
-  void operator()(UndoLog& undo) const {
-    ProcessWide<FunctionTable<Late>>().AddStatic(name_, site_, undo, [&] { return function_; });
-  }
+  REFLIR_API Registration Finish();
+  REFLIR_API void operator()(UndoLog& undo) const;
 
  private:
   Site site_;
@@ -54,32 +33,21 @@ class FunctionRegistration {
 }  // namespace detail
 
 /// Throws a KeyError that suggests the nearest name.
-template <class Late = void>
-[[nodiscard]] PackedFunc GetGlobalFunc(std::string_view name) {
-  return ProcessWide<detail::FunctionTable<Late>>().Get(name);
-}
+REFLIR_API [[nodiscard]] PackedFunc GetGlobalFunc(std::string_view name);
 
 /// Null when absent.
-template <class Late = void>
-[[nodiscard]] PackedFunc FindGlobalFunc(std::string_view name) {
-  return ProcessWide<detail::FunctionTable<Late>>().Find(name).value_or(nullptr);
-}
+REFLIR_API [[nodiscard]] PackedFunc FindGlobalFunc(std::string_view name);
 
 /// All names, in alphabetical order.
-template <class Late = void>
-[[nodiscard]] std::vector<std::string> ListGlobalFuncs() {
-  return ProcessWide<detail::FunctionTable<Late>>().Names();
-}
+REFLIR_API [[nodiscard]] std::vector<std::string> ListGlobalFuncs();
 
 /// Registers a PackedFunc, a function or a lambda now. Throws a ValueError if the name is taken.
 template <class Function>
 void RegisterGlobalFunc(const std::string& name, Function function, RegisterOptions options = {}) {
-  auto& table = ProcessWide<detail::FunctionTable<>>();
   if constexpr (std::same_as<Function, PackedFunc>) {
-    if (!function.defined()) detail::ThrowNull("function");
-    table.Add(name, std::move(function), options);
+    detail::AddGlobalFunc(name, std::move(function), options);
   } else {
-    table.Add(name, PackedFunc(std::move(function), name), options);
+    detail::AddGlobalFunc(name, PackedFunc(std::move(function), name), options);
   }
 }
 
@@ -87,4 +55,8 @@ void RegisterGlobalFunc(const std::string& name, Function function, RegisterOpti
 
 /// At namespace scope, in a header or a source file: `REFLIR_REGISTER_FUNC("app.twice", [](int x) { return 2 * x; });`
 #define REFLIR_REGISTER_FUNC(name, ...) \
-  REFLIR_REGISTRATION = ::reflir::detail::FunctionRegistration<>(REFLIR_SITE, name, __VA_ARGS__)
+  REFLIR_REGISTRATION = ::reflir::detail::FunctionRegistration(REFLIR_SITE, name, __VA_ARGS__)
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/node/global_func.ipp>
+#endif

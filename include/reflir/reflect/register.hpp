@@ -5,146 +5,15 @@
 #include <functional>
 #include <reflir/core/map.hpp>
 #include <reflir/core/type_index.hpp>
+#include <reflir/impl/node/registration.hpp>
 #include <reflir/reflect/declare.hpp>
 #include <string>
-#include <type_traits>
 #include <utility>
 
 namespace reflir {
 
 /// Edits the fields of a node that was saved at an older version of its type, before the node is made.
 using UpgradeFunction = std::function<void(Map<String, Any>& fields, std::uint32_t saved_version)>;
-
-namespace detail {
-
-/// Where a creator or an upgrade was given. A header's registration runs many times, and is one.
-struct Origin {
-  Site site{};
-  void (*function)() = nullptr;
-
-  template <class Callable>
-  static Origin Of(Site site, [[maybe_unused]] const Callable& callable) {
-    if constexpr (std::is_pointer_v<Callable>) return {site, reinterpret_cast<void (*)()>(callable)};
-    return {site};
-  }
-
-  template <class = void>
-  REFLIR_COLD void CheckSame(const Origin& other, std::string_view key, std::string_view what) const {
-    if (site.Text() == other.site.Text() || (function != nullptr && function == other.function)) return;
-    throw ValueError(key, " is given ", what, " at ", site.Text(), " and another at ", other.site.Text(),
-                     "; keep one, in a header if several files need it");
-  }
-};
-
-struct TypeExtras {
-  std::function<ObjectRef(ObjectRef)> creator{};
-  Origin creator_origin{};
-  std::uint32_t version = 0;
-  UpgradeFunction upgrade{};
-  Origin version_origin{};
-};
-
-/// Null when the registration added nothing. Call Registry::Sync first, once for a whole job.
-inline const TypeExtras* ExtrasOf(const TypeInfo& type) {
-  return RecordOf(type).extras.load(std::memory_order_acquire);
-}
-
-REFLIR_NOINLINE inline ObjectRef CallCreator(ObjectRef draft, const TypeExtras* extras) {
-  const TypeInfo& type = draft->GetTypeInfo();
-  if (extras == nullptr || !extras->creator) {
-    ThrowAbout(type, " is a singleton, so it needs REFLIR_REGISTER_NODE(...).set_creator(...) to be found");
-  }
-  ObjectRef node = extras->creator(std::move(draft));
-  if (!node.defined()) throw ValueError("the creator of ", type.key, " returned null");
-  return node;
-}
-
-/// Passes a node that generic code has built to its type's creator.
-REFLIR_INLINE inline ObjectRef Created(ObjectRef draft) {
-  const TypeInfo& type = draft.get()->GetTypeInfo();
-  const TypeExtras* extras = ExtrasOf(type);
-  if ((extras == nullptr || !extras->creator) && type.kind != NodeKind::kSingleton) return draft;
-  return CallCreator(std::move(draft), extras);
-}
-
-/// Adds what `given` has, which is a creator or a version, to the type's extras.
-template <class = void>
-REFLIR_COLD void AddExtras(const TypeInfo& type, const TypeExtras& given, UndoLog& undo) {
-  TypeRecord& record = *type.record.load();
-  const TypeExtras* earlier = record.extras.load();
-  TypeExtras all = earlier != nullptr ? *earlier : TypeExtras();
-  if (given.creator) {
-    if (all.creator) return all.creator_origin.CheckSame(given.creator_origin, type.key, "a creator");
-    all.creator = given.creator;
-    all.creator_origin = given.creator_origin;
-  } else if (given.version == 0) {
-    return;
-  } else if (all.version == 0) {
-    all.version = given.version;
-    all.upgrade = given.upgrade;
-    all.version_origin = given.version_origin;
-  } else if (all.version == given.version) {
-    return all.version_origin.CheckSame(given.version_origin, type.key, "an upgrade");
-  } else {
-    throw ValueError(type.key, " is given the version ", all.version, " at ", all.version_origin.site.Text(),
-                     " and the version ", given.version, " at ", given.version_origin.site.Text());
-  }
-  Owned kept(new TypeExtras(std::move(all)));
-  undo.Add([&record, earlier, added = kept.get<TypeExtras>()] {
-    record.extras.store(earlier);
-    delete added;
-  });
-  record.extras.store(static_cast<TypeExtras*>(kept.Release()));
-}
-
-class TypeRegistration {
- public:
-  // Out of line, so that a registration compiles to three calls.
-  REFLIR_NOINLINE TypeRegistration(const TypeInfo& type, const char* file, int line) noexcept
-      : site_{file, line}, type_(&type) {}
-  TypeRegistration(const TypeRegistration&) = default;
-  TypeRegistration& operator=(const TypeRegistration&) = default;
-  REFLIR_NOINLINE ~TypeRegistration() = default;
-
-  [[nodiscard]] Registration Finish() const { return *this; }
-
-  REFLIR_COLD void operator()(UndoLog& undo) const {
-    ProcessWide<TypeTable>().Intern(*type_, &undo);
-    for (const Registration& part : parts_) {
-      if (part) part(undo);
-    }
-  }
-
- protected:
-  enum Part : std::uint8_t { kAliases, kCreator, kVersion, kParts };
-
-  template <class = void>
-  void SetExtras(Part part, TypeExtras extras) {
-    parts_[part] = [type = type_, given = std::move(extras)](UndoLog& undo) { AddExtras(*type, given, undo); };
-  }
-
-  template <class = void>
-  void AddAlias(std::string key) {
-    parts_[kAliases] = [type = type_, alias = std::move(key), others = parts_[kAliases]](UndoLog& undo) {
-      if (others) others(undo);
-      ProcessWide<TypeTable>().AddAlias(alias, *type->record.load(), undo);
-    };
-  }
-
-  Site site_;
-
- private:
-  const TypeInfo* type_;
-  /// What has been chained on. A source file that chains nothing compiles none of it.
-  Registration parts_[kParts];
-};
-
-/// Not a template, unlike Registered, so that all node types share its code.
-struct REFLIR_LOCAL RegisteredType : Registered {
-  REFLIR_NOINLINE RegisteredType(const TypeRegistration& registration) noexcept : Registered(registration) {}
-};
-
-}  // namespace detail
 
 /// What REFLIR_REGISTER_NODE yields. Chain these calls on to it.
 template <class T>

@@ -1,7 +1,9 @@
 // What a match has captured.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
+#include <optional>
 #include <reflir/core/any.hpp>
 #include <reflir/impl/node/alternatives.hpp>
 #include <reflir/impl/node/describe.hpp>
@@ -9,7 +11,7 @@
 #include <reflir/impl/structure/stack.hpp>
 #include <string_view>
 #include <type_traits>
-#include <utility>
+#include <variant>
 
 namespace reflir {
 namespace pattern {

@@ -2,129 +2,14 @@
 #pragma once
 
 #include <concepts>
-#include <cstddef>
 #include <optional>
-#include <reflir/impl/rules/positions.hpp>
+#include <reflir/impl/rules/typed_pattern.hpp>
 #include <reflir/rewrite/mismatch.hpp>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <utility>
 
 namespace reflir {
-namespace detail {
-
-template <class T>
-inline constexpr bool kIsText = std::same_as<T, String> || std::same_as<T, std::string>;
-
-/// Whether one value can be both an A and a B.
-template <class A, class B>
-consteval bool CanBeBoth() {
-  if constexpr (Handle<A> && Handle<B>) {
-    return SubtypeOf<typename A::NodeType, typename B::NodeType> ||
-           SubtypeOf<typename B::NodeType, typename A::NodeType>;
-  } else if constexpr (kIsText<A> || kIsText<B>) {
-    return (kIsText<A> && kIsText<B>) || std::same_as<A, Any> || std::same_as<B, Any>;
-  } else if constexpr (requires {
-                         typename A::value_type;
-                         typename B::value_type;
-                       }) {
-    return CanBeBoth<typename A::value_type, typename B::value_type>();
-  } else {
-    return std::same_as<A, B> || std::same_as<A, Any> || std::same_as<B, Any>;
-  }
-}
-
-/// The type of what is both an A and a B, and that of what is either.
-template <class A, class B>
-using Narrower = std::conditional_t<std::same_as<A, Any> || (Handle<B> && std::is_convertible_v<B, A>), B, A>;
-template <class A, class B>
-using Wider = std::conditional_t<
-    std::same_as<A, B> || (Handle<A> && Handle<B> && std::is_convertible_v<B, A>), A,
-    std::conditional_t<Handle<A> && Handle<B>, std::conditional_t<std::is_convertible_v<A, B>, B, ObjectRef>, Any>>;
-
-template <class P>
-concept PatternLike = requires(const P& pattern) {
-  typename P::Value;
-  { pattern.search() } -> std::same_as<const Search&>;
-};
-
-/// For a place that holds a `Place`: a pattern, or a value to equal.
-template <class Place, class P>
-Search SearchFor(const P& pattern) {
-  if constexpr (PatternLike<P>) {
-    static_assert(CanBeBoth<Place, typename P::Value>(),
-                  "reflir: this pattern or capture can never match here; give it the type of the field or operand");
-    return pattern.search();
-  } else if constexpr (std::is_floating_point_v<Place> && std::is_arithmetic_v<P> && !std::same_as<P, bool>) {
-    using Encoded = std::conditional_t<std::same_as<Place, float>, float, double>;
-    return MatchLiteral(LiteralIn(Described<Encoded>::kType, Any::From(pattern)));
-  } else if constexpr (std::same_as<Place, Any> || (std::is_arithmetic_v<Place> && std::is_arithmetic_v<P>)) {
-    return MatchLiteral(Any::From(pattern));
-  } else if constexpr (std::is_convertible_v<const P&, Place>) {
-    return MatchLiteral(Any::From(Place(pattern)));
-  } else {
-    static_assert(kNever<P>, "reflir: this is neither a pattern nor a value of the field's type");
-    return MatchAll({});
-  }
-}
-
-template <class T>
-Search MatchValuesOf() {
-  if constexpr (Handle<T>) {
-    return MatchType(TypeInfoOf<typename T::NodeType>());
-  } else {
-    if constexpr (std::same_as<T, Any>) return MatchAll({});
-    return NewPattern({.kind = PatternNode::kHolds, .holds = &AnyTraits<T>::Holds});
-  }
-}
-
-/// Whether another node type may inherit T's members in C++. Under PFR, a plain struct cannot have a base.
-template <class T>
-inline constexpr bool kMayBeBase =
-#ifdef __cpp_impl_reflection
-    !std::is_final_v<T>;
-#else
-    kIsClassNode<T> && !std::is_final_v<T>;
-#endif
-
-/// The field that is this member, or null if the type does not show it.
-template <class Owner, class Member>
-const FieldInfo* FieldAt(Member Owner::*member) {
-  const FieldTable& table = FieldsOf(TypeInfoOf<Owner>());
-  const auto& sample = static_cast<const NodeOf<Owner>&>(*static_cast<const Object*>(table.defaults()));
-  constexpr FieldKind kKind = decltype(ShapeOf<Member>())::kKind;
-  const void* address = &(static_cast<const Owner&>(sample).*member);
-  for (const FieldInfo& field : table.stored()) {
-    if (field.In(table.defaults()) == address && field.type->kind == kKind) return &field;
-  }
-  return nullptr;
-}
-
-/// Whether these many positions are sure to be the first members of the plain struct T. See PositionsOf.
-template <class T, std::size_t kCount>
-consteval bool PositionsAreMembers() {
-  if constexpr (kIsClassNode<T>) {
-    return false;
-  } else {
-    return []<std::size_t... kIndex>(std::index_sequence<kIndex...> /*members*/) {
-      return kCount <= sizeof...(kIndex) && ((!std::is_constructible_v<MemberType<T, kIndex>, Span> &&
-                                              !std::derived_from<MemberType<T, kIndex>, CacheCell>)&&...);
-    }(MemberIndices<T>{});
-  }
-}
-
-template <class T, std::size_t... kIndex, class... Parts>
-Search SearchByPosition(bool commutes, std::index_sequence<kIndex...> /*positions*/, const Parts&... parts) {
-  if constexpr (PositionsAreMembers<T, sizeof...(Parts)>()) {
-    return MatchPositions(TypeInfoOf<T>(), {SearchFor<MemberType<T, kIndex>>(parts)...}, commutes);
-  } else {
-    return MatchPositions(TypeInfoOf<T>(), {SearchFor<Any>(parts)...}, commutes);
-  }
-}
-
-}  // namespace detail
-
 namespace pattern {
 
 /// Matches some values of type T, which is a handle or any other field type.

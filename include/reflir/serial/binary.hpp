@@ -2,7 +2,8 @@
 #pragma once
 
 #include <filesystem>
-#include <reflir/impl/io/binary_loader.hpp>
+#include <reflir/core/ndarray.hpp>
+#include <reflir/reflect/attrs.hpp>
 #include <reflir/serial/file.hpp>
 #include <reflir/serial/load_options.hpp>
 #include <string>
@@ -12,34 +13,23 @@ namespace reflir {
 
 /// The same graph always gives the same bytes. Caches are left out. Throws a ValueError for a field outside its
 /// bounds, which no loader would accept.
-template <class Late = void>
-[[nodiscard]] std::string SaveBinary(const ObjectRef& root) {
-  return detail::BinaryWriter<Late>(root.get(), detail::SaveChecks::kFields).Take();
-}
+REFLIR_API [[nodiscard]] std::string SaveBinary(const ObjectRef& root);
 
 /// Copies the tensors. Every type in the bytes must be registered.
-template <class Late = void>
-[[nodiscard]] ObjectRef LoadBinary(std::string_view bytes, const LoadOptions& options = {}) {
-  return detail::BinaryLoader<Late>(bytes, nullptr, options).Run();
-}
+REFLIR_API [[nodiscard]] ObjectRef LoadBinary(std::string_view bytes, const LoadOptions& options = {});
 
 /// The tensors point into `file`, and keep it alive.
-template <class Late = void>
-[[nodiscard]] ObjectRef LoadBinary(const FileBytes& file, const LoadOptions& options = {}) {
-  return detail::BinaryLoader<Late>(file.bytes, file.owner, options).Run();
-}
+REFLIR_API [[nodiscard]] ObjectRef LoadBinary(const FileBytes& file, const LoadOptions& options = {});
 
 /// Replaces the file atomically, and writes tensors straight from where they are. It throws, and leaves the file alone,
 /// for a node that its creator would refuse.
-template <class Late = void>
-void SaveBinaryFile(const ObjectRef& root, const std::filesystem::path& path) {
-  WriteFile(path, detail::BinaryWriter<Late>(root.get(), detail::SaveChecks::kCreators).chunks());
-}
+REFLIR_API void SaveBinaryFile(const ObjectRef& root, const std::filesystem::path& path);
 
 /// Reads the whole file, so nothing that happens to it later changes the graph, unless `options.map_file` is set.
-template <class = void>
-[[nodiscard]] ObjectRef LoadBinaryFile(const std::filesystem::path& path, const LoadOptions& options = {}) {
-  return detail::InFile(path, [&] { return LoadBinary(options.map_file ? MapFile(path) : ReadFile(path), options); });
-}
+REFLIR_API [[nodiscard]] ObjectRef LoadBinaryFile(const std::filesystem::path& path, const LoadOptions& options = {});
 
 }  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/io/binary.ipp>
+#endif

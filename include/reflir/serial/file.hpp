@@ -2,19 +2,11 @@
 #pragma once
 
 #include <cerrno>
-#include <cstddef>
-#include <cstdint>
-#include <cstdio>
 #include <filesystem>
 #include <memory>
-#include <new>
-#include <reflir/impl/io/file_writer.hpp>
-#include <reflir/impl/node/mapping.hpp>
-#include <reflir/impl/node/windows.hpp>
+#include <reflir/core/error.hpp>
 #include <span>
-#include <string>
 #include <string_view>
-#include <utility>
 
 namespace reflir {
 
@@ -24,93 +16,22 @@ struct FileBytes {
   std::shared_ptr<const void> owner;
 };
 
-namespace detail {
-
-/// A regular file goes straight into memory of its size, which is aligned as a tensor's own is.
-template <class = void>
-FileBytes RestOf(std::FILE* file, const std::filesystem::path& path) {
-  static constexpr std::align_val_t kAlignment{64};
-  std::error_code failure;
-  const std::uintmax_t expected = std::filesystem::file_size(path, failure);
-  const std::size_t room = failure || expected >= PTRDIFF_MAX ? 1 : static_cast<std::size_t>(expected) + 1;
-  const std::shared_ptr<void> memory(::operator new(room, kAlignment),
-                                     [](void* p) { ::operator delete(p, kAlignment); });
-  const std::string_view start(static_cast<char*>(memory.get()), std::fread(memory.get(), 1, room, file));
-  if (std::ferror(file) != 0) ThrowFileError(errno, "read", path);
-  if (start.size() < room) return {start, memory};
-  const auto content = std::make_shared<const std::string>(ReadRest(file, path).insert(0, start));
-  return {*content, content};
-}
-
-/// The result has no owner if the file is empty or cannot be mapped.
-template <class Bytes = FileBytes>
-Bytes TryToMap([[maybe_unused]] std::FILE* file, [[maybe_unused]] const std::filesystem::path& path) {
-#if defined(_WIN32)
-  // A mapping made through `file` would keep others from renaming it.
-  constexpr windows::Word kToRead = 0x80000000;
-  constexpr windows::Word kForReading = 4;
-  std::error_code failure;
-  void* shared = std::filesystem::is_regular_file(path, failure) ? windows::OpenShared(path.c_str(), kToRead, 0)
-                                                                 : windows::NoFile();
-  if (shared == windows::NoFile()) return {};
-  windows::Word high = 0;
-  const windows::Word low = windows::GetFileSize(shared, &high);
-  void* mapping = windows::CreateFileMappingA(shared, nullptr, windows::kReadOnlyPages, high, low, nullptr);
-  windows::CloseHandle(shared);
-  if (mapping == nullptr) return {};
-  void* data = windows::MapViewOfFile(mapping, kForReading, 0, 0, 0);
-  windows::CloseHandle(mapping);
-  if (data == nullptr) return {};
-  return {{static_cast<const char*>(data), static_cast<std::size_t>(std::uint64_t{high} << 32 | low)},
-          std::shared_ptr<void>(data, [](void* view) { windows::UnmapViewOfFile(view); })};
-#elif defined(REFLIR_HAS_MMAP)
-  const auto end = lseek(fileno(file), 0, SEEK_END);
-  if (end <= 0) return {};
-  lseek(fileno(file), 0, SEEK_SET);
-  constexpr int kReadable = 1;
-  constexpr int kPrivate = 2;
-  const auto size = static_cast<std::size_t>(end);
-  void* data = std::cmp_equal(size, end) ? ReflirMap(nullptr, size, kReadable, kPrivate, fileno(file), 0) : nullptr;
-  if (data == nullptr || reinterpret_cast<std::intptr_t>(data) == -1) return {};
-  return {{static_cast<const char*>(data), size},
-          std::shared_ptr<void>(data, [size](void* p) { ReflirUnmap(p, size); })};
-#else
-  return {};
-#endif
-}
-
-}  // namespace detail
-
 /// Throws an IOError that names the file and the cause.
-template <class = void>
-[[nodiscard]] FileBytes ReadFile(const std::filesystem::path& path) {
-  const detail::File file = detail::OpenFile(path, "rb");
-  if (!file) detail::ThrowFileError(errno, "open", path);
-  return detail::RestOf(file.get(), path);
-}
+REFLIR_API [[nodiscard]] FileBytes ReadFile(const std::filesystem::path& path);
 
 /// Maps the file where that is possible, and otherwise reads it. While it is mapped it may be deleted or replaced,
 /// as WriteFile does. A write in place shows in the bytes, and truncation crashes a reader; ReadFile is safe from both.
-template <class = void>
-[[nodiscard]] FileBytes MapFile(const std::filesystem::path& path) {
-  const detail::File file = detail::OpenFile(path, "rb");
-  if (!file) detail::ThrowFileError(errno, "open", path);
-  FileBytes mapped = detail::TryToMap(file.get(), path);
-  if (mapped.owner != nullptr) return mapped;
-  return detail::RestOf(file.get(), path);
-}
+REFLIR_API [[nodiscard]] FileBytes MapFile(const std::filesystem::path& path);
 
 /// Writes the chunks to a new file beside `path`, flushes it to disk and renames it, so that a full disk or a kill
 /// leaves the old file whole. It follows a symbolic link and keeps the permissions, and the owner and group where the
 /// process may set them. A pipe, a device or a link to an open file, such as /dev/stdout, is written directly.
-template <class Late = void>
-void WriteFile(const std::filesystem::path& path, std::span<const std::string_view> chunks) {
-  detail::FileWriter<Late>(path).Commit(chunks);
-}
+REFLIR_API void WriteFile(const std::filesystem::path& path, std::span<const std::string_view> chunks);
 
-template <class = void>
-void WriteFile(const std::filesystem::path& path, std::string_view bytes) {
-  WriteFile(path, std::span(&bytes, 1));
-}
+REFLIR_API void WriteFile(const std::filesystem::path& path, std::string_view bytes);
 
 }  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/io/file.ipp>
+#endif

@@ -28,11 +28,7 @@ struct Diagnostic {
   std::vector<DiagnosticNote> notes{};
 
   /// Moves it to another node, such as an operand, and to that one's span if it has one.
-  Diagnostic& At(const ObjectRef& other) {
-    node = other;
-    if (Span own = SpanOf(other)) span = std::move(own);
-    return *this;
-  }
+  REFLIR_API Diagnostic& At(const ObjectRef& other);
 
   /// `where` is a node or a span, and may be null. The pieces are joined as by StrCat.
   template <class... Pieces>
@@ -54,9 +50,7 @@ class Diagnostics {
   Diagnostic& Warning(const Pieces&... pieces) {
     return Add(Severity::kWarning, StrCat(pieces...));
   }
-  Diagnostic& Add(Severity severity, std::string message) {
-    return *found_.Push(detail::Owned(new Diagnostic{severity, std::move(message), span_, node_})).get<Diagnostic>();
-  }
+  REFLIR_API Diagnostic& Add(Severity severity, std::string message);
 
   /// The node that is being verified.
   [[nodiscard]] const ObjectRef& node() const { return node_; }
@@ -68,14 +62,7 @@ class Diagnostics {
   }
 
   /// Gives all that was collected, in order, and leaves this empty.
-  template <class Late = void>
-  [[nodiscard]] detail::Lazily<std::vector<Diagnostic>, Late> Take() {
-    detail::Lazily<std::vector<Diagnostic>, Late> taken;
-    taken.reserve(found_.size());
-    for (const detail::Owned& one : found_) taken.push_back(std::move(*one.get<Diagnostic>()));
-    found_.PopTo(0);
-    return taken;
-  }
+  REFLIR_API [[nodiscard]] std::vector<Diagnostic> Take();
 
  private:
   detail::LeanVector<detail::Owned> found_;
@@ -84,3 +71,7 @@ class Diagnostics {
 };
 
 }  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/node/diagnostics.ipp>
+#endif

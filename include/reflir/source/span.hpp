@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <reflir/reflect/register.hpp>
 #include <reflir/source/syntax.hpp>
-#include <utility>
 
 namespace reflir {
 
@@ -33,18 +32,13 @@ struct SpanNode {
 using Span = Ref<SpanNode>;
 
 /// Lines and columns count from 1, and 0 means none.
-[[nodiscard]] inline Span MakeSpan(String source, std::int32_t line, std::int32_t column = 0) {
-  return Make<SpanNode>(std::move(source), line, column);
-}
+REFLIR_API [[nodiscard]] Span MakeSpan(String source, std::int32_t line, std::int32_t column = 0);
 
 /// What the first of the node's fields that holds a span holds, or the node itself if it is a span, or null.
-[[nodiscard]] inline Span SpanOf(const ObjectRef& node) {
-  if (!node.defined() || node->IsInstance<SpanNode>()) return Downcast<Span>(node);
-  for (const FieldInfo& field : FieldsOf(node->GetTypeInfo()).links()) {
-    if (field.type->kind != FieldKind::kRef && field.type->kind != FieldKind::kAny) continue;
-    if (const Any value = field.Read(node.get()); value.as<SpanNode>() != nullptr) return value.cast<Span>();
-  }
-  return nullptr;
-}
+REFLIR_API [[nodiscard]] Span SpanOf(const ObjectRef& node);
 
 }  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/node/span.ipp>
+#endif

@@ -111,40 +111,29 @@ struct CustomText {
   TextRemarks<Object> remarks;
 };
 
-struct SyntaxTable : NamedTable<std::shared_ptr<const CustomText>> {
-  static constexpr std::string_view kStateName = "reflir.syntax";
-  SyntaxTable() : NamedTable("syntax of", "add it with REFLIR_REGISTER_SYNTAX") {}
-};
+REFLIR_API Registration SyntaxEntry(Site site, const TypeInfo& type, CustomText text);
+REFLIR_API std::shared_ptr<const CustomText> FindSyntax(std::string_view key);
 
 template <class T>
 class SyntaxRegistration {
  public:
   SyntaxRegistration(Site site, const std::vector<TextForm<T>>& forms, const TextRemarks<T>& remarks = {})
       : site_(site) {
-    CustomText text;
     for (const TextForm<T>& form : forms) {
-      text.forms.push_back({form.syntax, form.fixed, nullptr, form.parse});
-      if (form.print) text.forms.back().print = [f = form.print](const Object& node, auto& to) { f(As(node), to); };
+      text_.forms.push_back({form.syntax, form.fixed, nullptr, form.parse});
+      if (form.print) text_.forms.back().print = [f = form.print](const Object& node, auto& to) { f(As(node), to); };
     }
-    if (remarks.prepare) text.remarks.prepare = [f = remarks.prepare](auto& root) { return f(Downcast<T>(root)); };
-    if (remarks.comment) text.remarks.comment = [f = remarks.comment](const Object& node) { return f(As(node)); };
-    text_ = std::make_shared<const CustomText>(std::move(text));
+    if (remarks.prepare) text_.remarks.prepare = [f = remarks.prepare](auto& root) { return f(Downcast<T>(root)); };
+    if (remarks.comment) text_.remarks.comment = [f = remarks.comment](const Object& node) { return f(As(node)); };
   }
 
-  Registration Finish() { return *this; }
-
-  void operator()(UndoLog& undo) const {
-    auto& types = ProcessWide<TypeTable>();
-    const std::string& key = types.Intern(TypeInfoOf<T>(), &undo).key;
-    ProcessWide<SyntaxTable>().AddStatic(key, site_, undo, [&] { return text_; });
-    types.NoteChange();
-  }
+  Registration Finish() { return SyntaxEntry(site_, TypeInfoOf<T>(), std::move(text_)); }
 
  private:
   static const NodeOf<T>& As(const Object& node) { return static_cast<const NodeOf<T>&>(node); }
 
   Site site_;
-  std::shared_ptr<const CustomText> text_;
+  CustomText text_;
 };
 
 }  // namespace detail
@@ -155,3 +144,7 @@ class SyntaxRegistration {
 /// that fits, and the type's kSyntax last.
 #define REFLIR_REGISTER_SYNTAX(Type, ...) \
   REFLIR_REGISTRATION = ::reflir::detail::SyntaxRegistration<Type>(REFLIR_SITE, __VA_ARGS__)
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/text/custom.ipp>
+#endif

@@ -2,18 +2,20 @@
 #pragma once
 
 #include <filesystem>
-#include <reflir/impl/text/form_reader.hpp>
+#include <reflir/algo/equal.hpp>
+#include <reflir/reflect/attrs.hpp>
 #include <reflir/serial/file.hpp>
+#include <reflir/source/format.hpp>
+#include <reflir/text/custom.hpp>
+#include <reflir/text/options.hpp>
 #include <string_view>
 
 namespace reflir {
 
 /// The node of this type, or of a subtype, that `text` spells. Throws a ParseError, a LimitError for text beyond the
 /// options' limits, or a TypeError if the language has two forms that cannot be told apart.
-[[nodiscard]] inline ObjectRef ParseText(std::string_view text, const TypeInfo& type,
-                                         const ParseOptions& options = {}) {
-  return detail::text::Grammar::Guarded([&] { return detail::text::Parse(text, type, options); });
-}
+REFLIR_API [[nodiscard]] ObjectRef ParseText(std::string_view text, const TypeInfo& type,
+                                             const ParseOptions& options = {});
 
 /// Text that is to be an Object has to name its type, as that from ToText of an ObjectRef or with a header does.
 template <class T = Object>
@@ -29,3 +31,7 @@ template <class T = Object>
 }
 
 }  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/text/parse.ipp>
+#endif

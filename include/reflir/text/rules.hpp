@@ -1,7 +1,10 @@
 // Rules in a language's own syntax. docs/guides/rules.md describes them.
 #pragma once
 
-#include <reflir/impl/text/rule_reader.hpp>
+#include <reflir/rewrite/rule.hpp>
+#include <reflir/source/format.hpp>
+#include <reflir/text/custom.hpp>
+#include <reflir/text/options.hpp>
 #include <string_view>
 #include <vector>
 
@@ -9,10 +12,8 @@ namespace reflir {
 
 /// Reads rules such as `plus_zero: ?x + 0 => ?x`, whose sides are of this type. A capture that stands twice needs equal
 /// terms. Throws a ParseError for a syntax error, and for whatever MakeRule refuses.
-[[nodiscard]] inline std::vector<Rule> ParseRules(std::string_view text, const TypeInfo& type,
-                                                  const ParseOptions& options = {}) {
-  return detail::text::Grammar::Guarded([&] { return detail::text::ReadRules(text, type, options); });
-}
+REFLIR_API [[nodiscard]] std::vector<Rule> ParseRules(std::string_view text, const TypeInfo& type,
+                                                      const ParseOptions& options = {});
 
 template <class T>
 [[nodiscard]] std::vector<Rule> ParseRules(std::string_view text, const ParseOptions& options = {}) {
@@ -20,3 +21,7 @@ template <class T>
 }
 
 }  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/text/rules.ipp>
+#endif

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <reflir/ir/infer_type.hpp>
 #include <reflir/rewrite/pattern.hpp>
-#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -14,10 +14,7 @@
 namespace reflir {
 
 /// The call's attributes, or its operator's defaults. Null if it has neither.
-[[nodiscard]] inline ObjectRef AttrsOf(const Call& call) {
-  const OpNode* op = call->op.as<OpNode>();
-  return call->attrs.defined() || op == nullptr ? call->attrs : op->DefaultAttrs();
-}
+[[nodiscard]] REFLIR_TENSOR_API ObjectRef AttrsOf(const Call& call);
 
 namespace pattern {
 
@@ -78,17 +75,9 @@ class CallPattern : public Pattern<Call> {
   CallPattern(const Pattern<Call>& pattern, std::vector<Op> ops) : Pattern(pattern), ops_(std::move(ops)) {}
 
   /// ONNX spells a flag as 0 or 1.
-  static detail::Search AsFlag(const detail::Search& part) {
-    const bool is_bit = part->literal.kind() == Any::Kind::kInt && part->literal.bits() <= 1;
-    return is_bit ? detail::MatchLiteral(part->literal.bits() == 1) : part;
-  }
+  REFLIR_TENSOR_API static detail::Search AsFlag(const detail::Search& part);
 
-  static detail::Search OfOperators(const std::vector<Op>& ops) {
-    std::vector<detail::Search> each;
-    each.reserve(ops.size());
-    for (const Op& op : ops) each.push_back(detail::MatchLiteral(op));
-    return Is<Call>(Field(&CallNode::op, Pattern<Any>(detail::MatchEither(each)))).search();
-  }
+  REFLIR_TENSOR_API static detail::Search OfOperators(const std::vector<Op>& ops);
 
   std::vector<Op> ops_;
 };
@@ -112,10 +101,7 @@ template <class A, class B>
 }
 
 /// One output of a call, however many it has.
-[[nodiscard]] inline Pattern<Expr> OutputOf(const Pattern<Any>& call, std::int32_t index = 0) {
-  const Pattern<Expr> item = Field(&TupleGetItemNode::index, index) & Field(&TupleGetItemNode::tuple, call);
-  return index != 0 ? item : item | (Field(&CallNode::num_outputs, 1) & call);
-}
+[[nodiscard]] REFLIR_TENSOR_API Pattern<Expr> OutputOf(const Pattern<Any>& call, std::int32_t index = 0);
 
 /// An expression whose type matches a pattern or equals a value. It infers the type if need be.
 template <class P>
@@ -125,26 +111,19 @@ template <class P>
 }
 
 /// An expression whose type is a tensor of this dtype.
-[[nodiscard]] inline Pattern<Expr> HasDtype(DataType dtype) { return HasType(Field(&TensorTypeNode::dtype, dtype)); }
+[[nodiscard]] REFLIR_TENSOR_API Pattern<Expr> HasDtype(DataType dtype);
 
 /// An expression whose type is a tensor of this rank.
-[[nodiscard]] inline Pattern<Expr> HasRank(std::size_t rank) {
-  return HasType(Is<TensorType>().Where([rank](const TensorType& t) { return t->ranked && t->shape.size() == rank; }));
-}
+[[nodiscard]] REFLIR_TENSOR_API Pattern<Expr> HasRank(std::size_t rank);
 
 /// A constant that has elements, all equal to `value`: of bools, of integers, or of floats of 32 or 64 bits.
-[[nodiscard]] inline Pattern<Constant> Filled(double value) {
-  return Is<Constant>().Where([value](const Constant& constant) {
-    const NDArray& data = constant->data;
-    if (data->size() == 0 || data->dtype().is_string()) return false;
-    const std::size_t width = data->dtype().bytes();
-    if (data->bytes().substr(width) != data->bytes().substr(0, data->nbytes() - width)) return false;
-    const NDArray first = NDArray::FromBytes({}, data->dtype(), data->bytes().substr(0, width));
-    if (data->dtype() == DataType::Float(32)) return first->values<float>()[0] == detail::Narrow(value);
-    if (data->dtype() == DataType::Float(64)) return first->values<double>()[0] == value;
-    return detail::ReadElements(*first)[0].number() == value;
-  });
-}
+[[nodiscard]] REFLIR_TENSOR_API Pattern<Constant> Filled(double value);
 
 }  // namespace pattern
 }  // namespace reflir
+
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(transform);
+#else
+#include <reflir/impl/tensor/passes/call_pattern.ipp>
+#endif

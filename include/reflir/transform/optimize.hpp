@@ -16,19 +16,17 @@ namespace reflir {
 
 /// Constants settle shapes, which give more constants. Dead code goes again before the passes that count users. The
 /// `fusions`, such as FusionPasses, run where the graph is clean but still has the form that its exporter gave it.
-[[nodiscard]] inline std::vector<Pass> StandardPasses(FoldOptions options, const std::vector<Pass>& fusions) {
-  std::vector<Pass> passes{RemoveDeadCode(),       RemoveIdentities(), FoldConstants(options), FoldShapes(),
-                           FoldConstants(options), MergeReshapes(),    MergeDuplicates(),      RemoveDeadCode()};
-  passes.insert(passes.end(), fusions.begin(), fusions.end());
-  passes.insert(passes.end(), {Simplify(options), RemoveDeadCode(), FoldScales()});
-  return passes;
-}
+[[nodiscard]] REFLIR_TENSOR_API std::vector<Pass> StandardPasses(FoldOptions options, const std::vector<Pass>& fusions);
 
-[[nodiscard]] inline std::vector<Pass> StandardPasses(FoldOptions options = {}) { return StandardPasses(options, {}); }
+[[nodiscard]] REFLIR_TENSOR_API std::vector<Pass> StandardPasses(FoldOptions options = {});
 
 /// Runs StandardPasses.
-[[nodiscard]] inline Module Optimize(const Module& module, const PassOptions& options = {}) {
-  return RunPasses(module, StandardPasses(), options).module;
-}
+[[nodiscard]] REFLIR_TENSOR_API Module Optimize(const Module& module, const PassOptions& options = {});
 
 }  // namespace reflir
+
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(transform);
+#else
+#include <reflir/impl/tensor/passes/optimize.ipp>
+#endif

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <reflir/algo/dot.hpp>
 #include <reflir/impl/egraph/members.hpp>
+#include <reflir/impl/io/dot_escape.hpp>
+#include <reflir/impl/structure/value_text.hpp>
 #include <string>
 #include <string_view>
 

@@ -9,7 +9,7 @@
 
 namespace reflir::detail::egraph {
 
-template <class = void>
+REFLIR_LAZY
 class Explanation {
  public:
   explicit Explanation(Terms& graph) : graph_(graph) {}

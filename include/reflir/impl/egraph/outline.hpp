@@ -7,6 +7,7 @@
 #include <reflir/algo/equal.hpp>
 #include <reflir/algo/variable_hash.hpp>
 #include <reflir/impl/node/alternatives.hpp>
+#include <reflir/impl/structure/hasher.hpp>
 #include <reflir/impl/structure/scope_plan.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <span>

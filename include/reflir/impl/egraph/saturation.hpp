@@ -9,6 +9,7 @@
 #include <reflir/egraph/options.hpp>
 #include <reflir/impl/egraph/recipe.hpp>
 #include <reflir/impl/egraph/state.hpp>
+#include <reflir/impl/rules/firing.hpp>
 #include <span>
 #include <utility>
 #include <vector>

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <queue>
+#include <reflir/impl/egraph/fact_query.hpp>
 #include <reflir/impl/egraph/members.hpp>
 #include <reflir/impl/egraph/view.hpp>
 #include <utility>
@@ -17,11 +18,9 @@ namespace reflir::detail::egraph {
 /// The values of one Fact, by class. They only ever say more, so it is sound to read them at any time.
 class FactTable {
  public:
-  FactTable() = default;
-  FactTable(const FactTable&) = delete;
-  FactTable& operator=(const FactTable&) = delete;
-  virtual ~FactTable() = default;
+  explicit FactTable(std::unique_ptr<FactValues> values) : values_(std::move(values)) {}
 
+  [[nodiscard]] const FactValues& values() const { return *values_; }
   [[nodiscard]] bool Has(Id root) const { return root < size_; }
 
   /// Until the graph is rebuilt, it only gives each new node a value.
@@ -36,11 +35,6 @@ class FactTable {
     if (graph.is_rebuilt()) Settle(graph, view);
   }
 
- protected:
-  /// Joins what the node says into the value of `root`, or starts that value. True if it has changed.
-  virtual bool Make(const ObjectRef& node, Id root) = 0;
-  virtual bool Join(Id root, Id other) = 0;
-
  private:
   /// Around a cycle an interval could shrink for ever.
   static constexpr std::uint8_t kMostChanges = 64;
@@ -53,7 +47,7 @@ class FactTable {
     for (std::size_t i = 0; i < std::min<std::size_t>(operands.size(), graph.nodes[id].arity); ++i) {
       view.Show(operands[i], graph.SlotsOf(id)[i].given);
     }
-    return Make(view.Show(graph.Term(id), id), root);
+    return values_->Make(view.Show(graph.Term(id), id), root);
   }
 
   /// Older nodes go first, since they tend to be operands.
@@ -61,7 +55,7 @@ class FactTable {
     std::vector<Id> roots;
     for (std::size_t at = joined_; at < graph.merged.size(); ++at) {
       roots.push_back(graph.Find(graph.merged[at]));
-      Join(roots.back(), graph.merged[at]);
+      values_->Join(roots.back(), graph.merged[at]);
     }
     if (roots.empty()) return;
     std::ranges::sort(roots);
@@ -85,6 +79,7 @@ class FactTable {
     joined_ = graph.merged.size();
   }
 
+  std::unique_ptr<FactValues> values_;
   Id size_ = 0;
   std::size_t joined_ = 0;
   bool is_updating_ = false;
@@ -98,6 +93,18 @@ struct State {
   /// Each with what defines its Fact.
   std::vector<std::pair<const void*, std::unique_ptr<FactTable>>> facts;
   std::atomic<bool> is_busy = false;
+
+  void Answer(const FactQuery& query, Id id) {
+    auto known = std::ranges::find(facts, query.key, [](const auto& entry) { return entry.first; });
+    const bool is_new = known == facts.end();
+    if (is_new) {
+      known =
+          facts.emplace(known, query.key, std::make_unique<FactTable>(std::unique_ptr<FactValues>(query.new_values())));
+    }
+    FactTable& table = *known->second;
+    if (is_new || !table.Has(graph.Find(id))) table.Update(*this, graph);
+    query.read(table.values(), graph.Find(id));
+  }
 
   void UpdateFacts() {
     graph.Rebuild();

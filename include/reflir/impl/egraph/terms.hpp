@@ -17,6 +17,7 @@
 #include <reflir/impl/rules/inherit.hpp>
 #include <reflir/impl/structure/features.hpp>
 #include <reflir/impl/structure/renamer.hpp>
+#include <reflir/impl/structure/variable_hash.hpp>
 #include <span>
 #include <unordered_map>
 #include <utility>

@@ -6,13 +6,14 @@
 #include <reflir/impl/io/binary_writer.hpp>
 #include <reflir/impl/io/loader.hpp>
 #include <reflir/impl/io/text_source.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 namespace reflir::detail {
 
-template <class Late = void>
+REFLIR_LAZY
 class BinaryLoader {
  public:
   /// With an `owner`, tensors point into `file` and keep it alive. Without one they are copied.

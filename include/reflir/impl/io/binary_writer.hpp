@@ -9,6 +9,7 @@
 #include <reflir/impl/io/crc32.hpp>
 #include <reflir/impl/io/encoder.hpp>
 #include <reflir/impl/io/output.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -53,7 +54,7 @@ enum class ValueTag : std::uint8_t {
 
 inline std::size_t PaddingAfter(std::size_t offset) { return -offset % NDArrayNode::kAlignment; }
 
-template <class Late = void>
+REFLIR_LAZY
 class BinaryWriter {
  public:
   BinaryWriter(const Object* root, SaveChecks checks) : table_(root, {&enum_names_}) {

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/late.hpp>
 #include <reflir/impl/structure/children.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
 #include <string>
@@ -32,7 +33,7 @@ inline bool MayHoldEnums(const FieldType& type) {
 
 /// An Array or a Map holds its enums as numbers, and only the field's type tells which numbers those are. This makes
 /// copies that hold the names, and that are shared as the originals are.
-template <class Late = void>
+REFLIR_LAZY
 class EnumNames {
  public:
   /// For a value as `type.get` gives it.
@@ -116,7 +117,7 @@ class EnumNames {
 };
 
 /// Lists a vertex's children for the NodeTable of a file.
-template <class Late = void>
+REFLIR_LAZY
 struct SavedChildren {
   REFLIR_INLINE void operator()(const Object* node, ChildList& children) const {
     if (BuiltinOf(node) != Builtin::kNone) return children.AddItemsOf(node);

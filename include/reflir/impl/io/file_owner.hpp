@@ -23,7 +23,7 @@ REFLIR_WEAK int ReflirFileStatus(int, const char*, int, unsigned, void*) REFLIR_
 #endif
 
 /// As far as the process may: only root gives a file away, and a user may choose any group that they are in.
-template <class = void>
+REFLIR_LAZY
 void CopyOwner([[maybe_unused]] const std::filesystem::path& from, [[maybe_unused]] std::FILE* to) {
 #if defined(__linux__)
   // Unlike `struct stat`, `struct statx` has one layout on every processor.

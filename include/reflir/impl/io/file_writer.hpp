@@ -11,6 +11,7 @@
 #include <reflir/impl/io/file_owner.hpp>
 #include <reflir/impl/io/open_file.hpp>
 #include <reflir/impl/node/interrupt.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/windows.hpp>
 #include <span>
 #include <string>
@@ -29,7 +30,7 @@ using Chunks = std::span<const std::string_view>;
 
 /// Replaces one file, perhaps with new files beside it that it refers to. A single rename commits them all. Without
 /// it, as after an exception, they are removed, and no file that was there has changed.
-template <class Late = void>
+REFLIR_LAZY
 class FileWriter {
   using Path = std::filesystem::path;
 

@@ -7,13 +7,14 @@
 #include <reflir/impl/io/json_reader.hpp>
 #include <reflir/impl/io/json_writer.hpp>
 #include <reflir/impl/io/loader.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace reflir::detail {
 
-template <class Late = void>
+REFLIR_LAZY
 class JsonLoader {
   using Kind = JsonReader::Kind;
 

@@ -7,6 +7,7 @@
 #include <forward_list>
 #include <reflir/core/any.hpp>
 #include <reflir/impl/io/text_source.hpp>
+#include <reflir/impl/node/utf8.hpp>
 #include <string>
 #include <string_view>
 

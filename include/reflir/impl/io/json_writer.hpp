@@ -7,6 +7,8 @@
 #include <reflir/impl/io/encoder.hpp>
 #include <reflir/impl/io/output.hpp>
 #include <reflir/impl/io/text_source.hpp>
+#include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/utf8.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,7 +18,7 @@ namespace reflir::detail {
 inline constexpr int kJsonVersion = 2;
 
 /// Whatever a tool that reads every number as a double could change is written as a string.
-template <class Late = void>
+REFLIR_LAZY
 class JsonWriter {
  public:
   std::string Run(const Object* root, SaveChecks checks) {

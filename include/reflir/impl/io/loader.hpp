@@ -5,6 +5,8 @@
 #include <reflir/impl/io/enum_names.hpp>
 #include <reflir/impl/io/load_limits.hpp>
 #include <reflir/impl/io/versions.hpp>
+#include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/node_builder.hpp>
 #include <reflir/impl/structure/children.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
 #include <reflir/reflect/attrs.hpp>
@@ -15,7 +17,7 @@
 namespace reflir::detail {
 
 /// `value` without the members that the structs in `type` do not have. ExpansionBudget has bounded its depth.
-template <class = void>
+REFLIR_LAZY
 Any WithoutUnknownMembers(const FieldType& type, const Any& value) {
   const auto clean = [](const FieldType* part, const Any& inner) { return WithoutUnknownMembers(*part, inner); };
   const CaseNode* marked = value.as<CaseNode>();
@@ -44,7 +46,7 @@ Any WithoutUnknownMembers(const FieldType& type, const Any& value) {
   return entries;
 }
 
-template <class Late = void>
+REFLIR_LAZY
 class Loader {
  public:
   Loader(const LoadOptions& options, std::size_t file_size) : options_(options), budget_(options, file_size) {

@@ -17,7 +17,7 @@
 
 namespace reflir::detail {
 
-template <class = void>
+REFLIR_LAZY
 [[noreturn]] void ThrowFileError(int code, std::string_view action, const std::filesystem::path& path) {
   throw IOError(code, "cannot ", action, ' ', Quoted(path.string()), ": ", std::generic_category().message(code));
 }
@@ -28,7 +28,7 @@ struct CloseFile {
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
 /// Null on failure, with errno set.
-template <class = void>
+REFLIR_LAZY
 File OpenFile(const std::filesystem::path& path, std::string_view mode) {
   if (path.native().find(std::filesystem::path::value_type{0}) != std::string::npos) {
     errno = EINVAL;
@@ -53,7 +53,7 @@ File OpenFile(const std::filesystem::path& path, std::string_view mode) {
 #endif
 }
 
-template <class = void>
+REFLIR_LAZY
 std::string ReadRest(std::FILE* file, const std::filesystem::path& path) {
   std::string content;
   for (std::size_t size = 0; size == content.size();) {

@@ -11,6 +11,7 @@
 #include <optional>
 #include <reflir/core/error.hpp>
 #include <reflir/impl/node/floats.hpp>
+#include <reflir/impl/node/utf8.hpp>
 #include <string>
 #include <string_view>
 

@@ -2,34 +2,16 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <reflir/core/array.hpp>
 #include <reflir/reflect/field.hpp>
-#include <string_view>
+#include <utility>
 
 namespace reflir::detail {
 
-inline void CheckNumberBounds(const FieldInfo& field, const Any& value) {
-  const FieldOptions& options = field.options;
-  if (value.kind() < Any::Kind::kInt || value.kind() > Any::Kind::kFloat) return;
-  const auto number = value.cast<double>();
-  const auto show = [](double bound) {
-    const std::string text = FormatFloat(bound);
-    return StrCat(std::string_view(text.data(), text.size() - (text.ends_with(".0") ? 2 : 0)));
-  };
-  const auto found = [&] {
-    const FieldType& type = field.type->parts.empty() ? *field.type : *field.type->parts[0];
-    const std::string_view name = NameAmong(type.enumerators, static_cast<std::int64_t>(value.bits()));
-    return name.empty() ? Brief(value) : StrCat(name, " (", Brief(value), ')');
-  };
-  if (options.min && (IsNan(number) || number < *options.min)) {
-    throw ValueError("expected at least ", show(*options.min), " but found ", found());
-  }
-  if (options.max && (IsNan(number) || number > *options.max)) {
-    throw ValueError("expected at most ", show(*options.max), " but found ", found());
-  }
-}
+REFLIR_API void CheckNumberBounds(const FieldInfo& field, const Any& value);
 
 inline void CheckFieldBounds(const FieldInfo& field, const void* origin) {
   if (!field.options.min && !field.options.max) return;
@@ -56,16 +38,8 @@ REFLIR_INLINE inline bool AssignAsItIs(const FieldInfo& field, void* origin, Val
   return true;
 }
 
-REFLIR_NOINLINE inline void ConvertAndAssign(const FieldTable& table, const FieldInfo& field, void* origin,
-                                             const Any& value) {
-  try {
-    field.type->set(field.In(origin), value);
-    CheckFieldBounds(field, origin);
-  } catch (Error& error) {
-    error.AddContext(table.owner(), '.', field.name);
-    throw;
-  }
-}
+REFLIR_API REFLIR_NOINLINE void ConvertAndAssign(const FieldTable& table, const FieldInfo& field, void* origin,
+                                                 const Any& value);
 
 class FieldAssigner {
  public:
@@ -107,9 +81,7 @@ class FieldAssigner {
   [[nodiscard]] bool IsGiven(std::size_t index) const { return (given_[index / 64] >> index % 64 & 1) != 0; }
 
  private:
-  [[noreturn]] REFLIR_COLD void ThrowRepeated(const FieldInfo& field) const {
-    throw AttributeError(table_->owner(), " was given the field ", Quoted(field.name), " twice");
-  }
+  REFLIR_API [[noreturn]] REFLIR_COLD void ThrowRepeated(const FieldInfo& field) const;
 
   const FieldTable* table_;
   void* origin_;
@@ -118,3 +90,7 @@ class FieldAssigner {
 };
 
 }  // namespace reflir::detail
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/node/assign.ipp>
+#endif

@@ -104,23 +104,9 @@ class REFLIR_LOCAL BlockCache {
     for (List& list : static_cast<BlockCache*>(cache)->lists_) Pool::Return(std::exchange(list, {}).first);
   }
 
-  REFLIR_NOINLINE void* Refill(std::size_t size) {
-    Pool& pool = ProcessWide<Pool>();
-    if (!pool.enabled()) return ::operator new(size);
-    const std::size_t size_class = Pool::ClassOf(size);
-    BlockCache* cache = Open(true);
-    std::size_t count = cache != nullptr ? kMostBlocks / 2 : 1;
-    FreeBlock* block = pool.Take(size_class, count);
-    if (cache != nullptr) cache->lists_[size_class] = {block->next, kMostBlocks - (count - 1)};
-    return block;
-  }
+  REFLIR_API REFLIR_NOINLINE void* Refill(std::size_t size);
 
-  REFLIR_NOINLINE void Overflow(void* memory, std::size_t size_class) noexcept {
-    if (!ProcessWide<Pool>().enabled()) return ::operator delete(memory);
-    auto* block = ::new (memory) FreeBlock{nullptr};
-    BlockCache* cache = Open(false);
-    Pool::Return(cache != nullptr ? std::exchange(cache->lists_[size_class], {block, kMostBlocks - 1}).first : block);
-  }
+  REFLIR_API REFLIR_NOINLINE void Overflow(void* memory, std::size_t size_class) noexcept;
 
   List lists_[Pool::kClasses] = {};
   bool opened_ = false;
@@ -146,3 +132,7 @@ inline void Deallocate(void* memory, std::size_t size, std::size_t alignment) no
 }
 
 }  // namespace reflir::detail
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/node/block_cache.ipp>
+#endif

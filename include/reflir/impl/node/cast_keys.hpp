@@ -6,7 +6,6 @@
 // those that differ get another hash.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <reflir/core/process_wide.hpp>
 #include <reflir/impl/node/by_hash.hpp>
@@ -29,46 +28,17 @@ struct CastKey {
 };
 
 /// Types with one key are one type if this is the same.
-REFLIR_COLD inline std::string SignatureOfType(const TypeInfo& type) {
-  return StrCat("parent ", type.parent != nullptr ? type.parent->key : "none", ", ", type.size, " bytes, kind ",
-                static_cast<int>(type.kind), ", fields {",
-                type.hooks != nullptr ? type.hooks->signature(type) : StrCat(), '}');
-}
+REFLIR_API REFLIR_COLD std::string SignatureOfType(const TypeInfo& type);
 
 class CastKeys {
  public:
   static constexpr std::string_view kStateName = "reflir.cast_keys";
 
   /// Runs during static initialisation, when it is too early to construct a user's node and look at its fields.
-  REFLIR_COLD REFLIR_NOINLINE REFLIR_LOCAL static bool List(CastKey& cast, TypeInfo* type) noexcept {
-    const auto held = Registry::Get().lock();
-    Users& users = ProcessWide<CastKeys>().users_[cast.hash_of_key];
-    if (type != nullptr) cast.type = type;
-    if (!std::exchange(cast.listed, true)) cast.next = std::exchange(users.casts, &cast);
-    if (users.types == nullptr) return true;
-    Registry::Get().Enqueue(&reflir_module_slot, [&users, &cast](UndoLog& /*undo*/) { Judge(users, cast); });
-    return true;
-  }
+  REFLIR_API REFLIR_COLD REFLIR_NOINLINE REFLIR_LOCAL static bool List(CastKey& cast, TypeInfo* type) noexcept;
 
   /// Gives the type and its ancestors their final hashes.
-  REFLIR_COLD REFLIR_NOINLINE static void Settle(const TypeInfo& type) {
-    if (type.settled.load(std::memory_order_acquire)) return;
-    const auto held = Registry::Get().lock();
-    Settle(*type.parent);
-    Users& users = ProcessWide<CastKeys>().users_[HashKey(type.key)];
-    CastKey own{type.hash(), HashKey(type.key), 0, const_cast<TypeInfo*>(&type)};
-    if (!Judge(users, own)) {
-      Settled** last = &users.types;
-      while (*last != nullptr) last = &(*last)->next;
-      *last = new Settled{&type, nullptr};
-      Judge(users, own);
-      for (CastKey* cast = users.casts; cast != nullptr; cast = cast->next) Judge(users, *cast);
-    }
-    if (type.cast_key != nullptr) Store(type.cast_key->hash, own.hash);
-    for (std::size_t depth = 1; depth < type.depth; ++depth)
-      Store(own.type->lineage[depth], type.parent->lineage[depth]);
-    type.settled.store(true, std::memory_order_release);
-  }
+  REFLIR_API REFLIR_COLD REFLIR_NOINLINE static void Settle(const TypeInfo& type);
 
  private:
   struct Settled {
@@ -86,26 +56,11 @@ class CastKeys {
     if (place != hash) place = hash;
   }
 
-  static bool IsSame(const CastKey& cast, const TypeInfo& type) {
-    if (cast.type == nullptr) return type.cast_key != nullptr && type.cast_key->fingerprint == cast.fingerprint;
-    try {
-      return cast.type == &type || SignatureOfType(*cast.type) == SignatureOfType(type);
-    } catch (const Error&) {
-      return false;  // A faulty VisitAttrs is reported when its own type is used.
-    }
-  }
+  REFLIR_API static bool IsSame(const CastKey& cast, const TypeInfo& type);
 
   /// Gives `cast` the hash of the settled type that it is the same as. False if there is none, and no node has its
   /// hash.
-  REFLIR_COLD static bool Judge(const Users& users, CastKey& cast) {
-    if (users.types == nullptr) return false;
-    std::size_t place = 0;
-    const Settled* same = users.types;
-    for (; same != nullptr && !IsSame(cast, *same->type); same = same->next) ++place;
-    Store(cast.hash, place == 0 ? cast.hash_of_key : HashMix(cast.hash_of_key, place));
-    if (cast.type != nullptr) Store(cast.type->lineage[cast.type->depth], cast.hash);
-    return same != nullptr;
-  }
+  REFLIR_API REFLIR_COLD static bool Judge(const Users& users, CastKey& cast);
 
   ByHash<Users> users_;
 };
@@ -126,3 +81,7 @@ struct REFLIR_LOCAL CastKeyOf {
 };
 
 }  // namespace reflir::detail
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/node/cast_keys.ipp>
+#endif

@@ -14,7 +14,11 @@
 
 // REFLIR_STANDARD_DIALECT does without every hint and built-in that is optional, as a new compiler would.
 #if (defined(__GNUC__) || defined(__clang__)) && !defined(REFLIR_STANDARD_DIALECT)
+#ifdef __OPTIMIZE__
 #define REFLIR_INLINE [[gnu::always_inline]]
+#else
+#define REFLIR_INLINE  // Without the optimiser it would only add code.
+#endif
 #define REFLIR_NOINLINE [[gnu::noinline]]
 #define REFLIR_COLD [[gnu::cold]]
 #define REFLIR_PREFETCH(address) __builtin_prefetch(address)
@@ -84,6 +88,7 @@ extern "C" void* _AddressOfReturnAddress();
 // flags. REFLIR_EXPORT does the opposite.
 #if defined(_WIN32)
 #define REFLIR_LOCAL
+#define REFLIR_HIDDEN
 #define REFLIR_EXPORT __declspec(dllexport)
 #define REFLIR_SHARED_TYPE
 // These two of <windows.h> would break every std::min and std::max. MinGW's own library removes them too.
@@ -91,6 +96,7 @@ extern "C" void* _AddressOfReturnAddress();
 #undef max
 #else
 #define REFLIR_LOCAL __attribute__((visibility("hidden")))
+#define REFLIR_HIDDEN [[gnu::visibility("hidden")]]  // The same, where other attributes may follow.
 #define REFLIR_EXPORT __attribute__((visibility("default")))
 #define REFLIR_SHARED_TYPE REFLIR_EXPORT
 #endif
@@ -124,19 +130,43 @@ extern "C" void* _AddressOfReturnAddress();
 #define REFLIR_NEW_NAME REFLIR_JOIN(reflir_registered_, __COUNTER__)
 #endif
 
+// The two modes. A public header declares a function with REFLIR_API, and an .ipp file defines it with REFLIR_ENGINE.
+//
+// By default the header ends by including that file. A compiler instantiates every template that an inline function
+// uses, even if nothing calls the function. So REFLIR_LAZY makes a function or a class a template whose one parameter
+// is never given, and a source file pays only for what it calls. late.hpp says what the parameter is for.
+//
+// With REFLIR_COMPILED they are ordinary functions, which <reflir/implementation.hpp> defines once. They are hidden,
+// since each executable and shared library reaches the registry through a slot of its own.
+#define REFLIR_LAZY template <class Late = void>
+#ifdef REFLIR_COMPILED
+#define REFLIR_API REFLIR_HIDDEN
+#define REFLIR_ENGINE
+#else
+#define REFLIR_API REFLIR_LAZY
+#define REFLIR_ENGINE template <class Late>
+#endif
+
+// The tensor IR has one macro for both places, and is never lazy. With REFLIR_INLINE_TENSOR_IR it stays in its headers
+// while the generic engines are compiled.
+#if defined(REFLIR_COMPILED) && !defined(REFLIR_INLINE_TENSOR_IR)
+#define REFLIR_COMPILED_TENSOR_IR
+#define REFLIR_TENSOR_API REFLIR_HIDDEN
+#else
+#define REFLIR_TENSOR_API inline
+#endif
+
+// Makes the linker take the unit <reflir/implementation/part.hpp> from a static library, though it may hold only
+// registrations, and name that unit if it is missing.
+#define REFLIR_NEEDS(part)                                         \
+  extern "C" REFLIR_LOCAL const char reflir_implementation_##part; \
+  REFLIR_USED static const char* const REFLIR_NEW_NAME = &reflir_implementation_##part
+#define REFLIR_PROVIDES(part) extern "C" REFLIR_LOCAL const char reflir_implementation_##part = 0
+
 namespace reflir::detail {
 
 /// For a static_assert that fires only when its template is instantiated.
 template <class...>
 inline constexpr bool kNever = false;
-
-template <class T, class Late>
-struct Postponed {
-  using Type = T;
-};
-
-/// T, inside a `template <class Late = void>`. The compiler then leaves T alone until that template is used.
-template <class T, class Late>
-using Lazily = typename Postponed<T, Late>::Type;
 
 }  // namespace reflir::detail

@@ -9,6 +9,7 @@
 #include <reflir/core/array.hpp>
 #include <reflir/core/map.hpp>
 #include <reflir/impl/node/assign.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <reflir/reflect/field.hpp>
 #include <type_traits>
 #include <unordered_map>
@@ -224,14 +225,14 @@ struct AnyTraits<std::variant<Alternatives...>> {
 template <class T>
 struct StructFields;
 
-template <class Late = void>
+REFLIR_LAZY
 Any WrapStruct(const FieldTable& table, const void* origin) {
   Lazily<Map<String, Any>, Late> map;
   for (const FieldInfo& field : table) map.Set(field.name, field.Read(origin));
   return map;
 }
 
-template <class = void>
+REFLIR_LAZY
 bool HoldsStruct(const FieldTable& table, const Any& value) {
   const MapNode* map = value.as<MapNode>();
   return map != nullptr && map->entries().size() == table.size() && AllOf(table, [&](const FieldInfo& field) {
@@ -240,7 +241,7 @@ bool HoldsStruct(const FieldTable& table, const Any& value) {
          });
 }
 
-template <class = void>
+REFLIR_LAZY
 void UnwrapStruct(const FieldTable& table, void* origin, const Any& map) {
   FieldAssigner assigner(table, origin);
   for (const MapNode::Entry& entry : EntriesOf(map))

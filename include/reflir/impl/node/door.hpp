@@ -41,6 +41,17 @@
 #endif
 #define REFLIR_ABI_TAG "layout " REFLIR_LAYOUT ", " REFLIR_STANDARD_LIBRARY
 
+// An undefined reference to one of these means that no source file of the module includes <reflir/implementation.hpp>,
+// or that the one which does has another setting of _GLIBCXX_DEBUG, and so other containers.
+#ifdef _GLIBCXX_DEBUG
+#define REFLIR_FOR_THE_ENGINES(macro) macro(hpp_with_glibcxx_debug)
+#else
+#define REFLIR_FOR_THE_ENGINES(macro) macro(hpp)
+#endif
+#ifdef REFLIR_COMPILED
+REFLIR_FOR_THE_ENGINES(REFLIR_NEEDS);
+#endif
+
 /// This module's pointer to the registry. Its address also identifies the module.
 extern "C" {
 REFLIR_USED REFLIR_LOCAL inline constinit std::atomic<void*> reflir_module_slot{nullptr};

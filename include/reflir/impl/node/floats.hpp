@@ -2,10 +2,7 @@
 #pragma once
 
 #include <bit>
-#include <charconv>
 #include <cstdint>
-#include <cstdio>
-#include <cstring>
 #include <reflir/core/text.hpp>
 #include <string>
 
@@ -56,20 +53,10 @@ inline float Narrow(double value) {
 
 /// The shortest text that reads back as `value`, or as the float that it came from if `single` is set.
 /// It never looks like an integer.
-inline std::string FormatFloat(double value, bool single = false) {
-  const std::uint64_t bits = BitsOf(value);
-  if (!IsFinite(value)) return StrCat((bits & kSignBit) != 0 ? "-" : "", IsNan(value) ? "nan" : "inf");
-  if ((bits & ~kSignBit) == 0) return StrCat(bits == 0 ? "0.0" : "-0.0");
-  char first[40] = {};
-  if (IsSubnormal(value)) {  // Under flush-to-zero, to_chars takes these for zero.
-    std::snprintf(first, sizeof first, "%.16e", value);
-    first[std::strspn(first, "-0123456789")] = '.';  // Whatever the locale uses.
-  } else if (single && (bits & ~kSignBit) >= std::bit_cast<std::uint64_t>(0x1p-126)) {
-    std::to_chars(first, first + sizeof first, Narrow(value));
-  } else {
-    std::to_chars(first, first + sizeof first, value);
-  }
-  return StrCat(first, std::strpbrk(first, ".e") == nullptr ? ".0" : "");
-}
+REFLIR_API std::string FormatFloat(double value, bool single = false);
 
 }  // namespace reflir::detail
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/node/floats.ipp>
+#endif

@@ -2,14 +2,12 @@
 #pragma once
 
 #include <atomic>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <new>
 #include <reflir/core/object.hpp>
 #include <reflir/impl/node/block_cache.hpp>
-#include <type_traits>
-#include <utility>
 
 #if __has_include(<sys/single_threaded.h>)
 #include <sys/single_threaded.h>
@@ -94,21 +92,7 @@ struct Lifetime {
  private:
   /// Destructors nest to a fixed depth. Deeper nodes wait in a list for the outermost call, linked through the
   /// count and index that they no longer need, so freeing never allocates.
-  REFLIR_NOINLINE static void Destroy(Object* node) noexcept {
-    constexpr int kDeepest = 24;
-    Nesting& nesting = ThisThread();
-    const int depth = nesting.depth;
-    if (depth == kDeepest) [[unlikely]] {
-      const std::uint64_t next = reinterpret_cast<std::uintptr_t>(std::exchange(nesting.waiting, node));
-      node->reflir_count_.store(static_cast<std::uint32_t>(next), std::memory_order_relaxed);
-      node->reflir_index_.store(static_cast<std::uint32_t>(next >> 32), std::memory_order_relaxed);
-      return;
-    }
-    nesting.depth = depth + 1;
-    Free(node);
-    if (nesting.waiting != nullptr && depth == 0) FreeWaiting(nesting);
-    nesting.depth = depth;
-  }
+  REFLIR_API REFLIR_NOINLINE static void Destroy(Object* node) noexcept;
 
   struct Nesting {
     int depth;
@@ -120,15 +104,7 @@ struct Lifetime {
     return nesting;
   }
 
-  REFLIR_NOINLINE static void FreeWaiting(Nesting& nesting) noexcept {
-    while (Object* node = nesting.waiting) {
-      const std::uint64_t next = std::uint64_t{CachedIndex(*node)} << 32 | Count(*node);
-      nesting.waiting =
-          reinterpret_cast<Object*>(static_cast<std::uintptr_t>(next));  // NOLINT(performance-no-int-to-ptr)
-      node->reflir_index_.store(0, std::memory_order_relaxed);
-      Free(node);
-    }
-  }
+  REFLIR_API REFLIR_NOINLINE static void FreeWaiting(Nesting& nesting) noexcept;
 
   REFLIR_INLINE static void Free(Object* node) noexcept {
     const TypeInfo& type = node->GetTypeInfo();
@@ -138,10 +114,7 @@ struct Lifetime {
     BlockCache::Get().Put(memory, type.size_class);
   }
 
-  REFLIR_NOINLINE static void FreeOfOtherSize(const TypeInfo& type, Object* node) noexcept {
-    const std::size_t tail = type.builtin == Builtin::kString ? static_cast<WithTail*>(node)->tail_size : 0;
-    Deallocate(type.destruct(type, node), type.size + tail, type.alignment);
-  }
+  REFLIR_API REFLIR_NOINLINE static void FreeOfOtherSize(const TypeInfo& type, Object* node) noexcept;
 };
 
 template <class T>
@@ -248,3 +221,7 @@ constexpr const TypeInfo* TypeInfoPointer() {
 }
 
 }  // namespace reflir::detail
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/node/lifetime.ipp>
+#endif

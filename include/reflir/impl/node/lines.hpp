@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <reflir/core/process_wide.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
+#include <reflir/impl/node/utf8.hpp>
 #include <reflir/source/span.hpp>
 #include <string>
 #include <string_view>
@@ -48,7 +49,7 @@ inline std::string Excerpt(std::string_view line, std::int64_t column, std::int6
 }
 
 /// Gives excerpts of a text in a time that does not depend on its length.
-template <class = void>
+REFLIR_LAZY
 class LineIndex {
  public:
   explicit LineIndex(ObjectRef text) : text_(std::move(text)) {
@@ -95,7 +96,7 @@ class LineIndex {
 
 /// The indices of the long texts that diagnostics were lately shown in, since those come one call at a time. A call
 /// takes the whole list while it works, so no lock is needed, and drops the texts that nobody else holds any more.
-template <class Late = void>
+REFLIR_LAZY
 class LineIndices {
  public:
   static constexpr std::string_view kStateName = "reflir.line_indices";

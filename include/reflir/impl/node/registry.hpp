@@ -6,17 +6,13 @@
 #include <cstdint>
 #include <functional>
 #include <mutex>
-#include <new>
 #include <reflir/core/error.hpp>
 #include <reflir/impl/node/door.hpp>
 #include <reflir/impl/node/error_identity.hpp>
 #include <reflir/impl/node/owned.hpp>
 #include <string>
+#include <string_view>
 #include <utility>
-
-#ifndef _WIN32
-#include <pthread.h>
-#endif
 
 namespace reflir::detail {
 
@@ -28,16 +24,11 @@ class UndoLog {
     Step* earlier;
   };
 
-  REFLIR_COLD void Add(std::function<void()> undo) { last_ = new Step{std::move(undo), last_}; }
+  REFLIR_API REFLIR_COLD void Add(std::function<void()> undo);
   [[nodiscard]] const Step* last() const { return last_; }
 
   /// Runs the steps that were added after `kept`, newest first.
-  REFLIR_COLD void UndoTo(const Step* kept) {
-    while (last_ != kept) {
-      last_->undo();
-      delete std::exchange(last_, last_->earlier);
-    }
-  }
+  REFLIR_API REFLIR_COLD void UndoTo(const Step* kept);
 
  private:
   Step* last_ = nullptr;
@@ -73,14 +64,7 @@ class Registry {
     if (has_queue_.load(std::memory_order_acquire)) CommitOrThrow();
   }
 
-  REFLIR_COLD void Enqueue(const void* module, Registration registration) {
-    const Lock held = lock();
-    const Loader* loader = loaders_;
-    while (loader != nullptr && loader->thread != ThisThread()) loader = loader->next;
-    *queue_end_ = new Queued{module, loader != nullptr ? ThisThread() : nullptr, std::move(registration), nullptr};
-    queue_end_ = &(*queue_end_)->next;
-    has_queue_.store(true, std::memory_order_release);
-  }
+  REFLIR_API REFLIR_COLD void Enqueue(const void* module, Registration registration);
 
   /// Runs `load`, hiding what it queues from other threads until it is complete. Returns any refusals.
   template <class Function>
@@ -113,41 +97,19 @@ class Registry {
 
   /// Hands the modules and their queue to another registry. A plugin that could not find the host's does this once it
   /// can.
-  REFLIR_LOCAL void GiveWayTo(Registry& other) {
-    const Lock held = lock();
-    for (const Member* member = members_.load(); member != nullptr; member = member->next) member->slot->store(&other);
-    MeetingPlace().store(&other);
-    other.ShareErrors();
-    for (; queue_ != nullptr; Unqueue(&queue_)) other.Enqueue(queue_->module, std::move(queue_->apply));
-  }
+  REFLIR_API REFLIR_LOCAL void GiveWayTo(Registry& other);
 
   /// Why the module's registrations were refused, or "".
-  [[nodiscard]] std::string RefusalOf(const void* module) {
-    const Lock held = lock();
-    return StrCat(ModuleAt(module).refusal);
-  }
+  REFLIR_API [[nodiscard]] std::string RefusalOf(const void* module);
 
   /// The end of a message about an unknown name, which a refused module may have been meant to supply.
-  [[nodiscard]] std::string RefusalHint() {
-    const Lock held = lock();
-    return last_refused_ == nullptr ? StrCat() : StrCat(". Note that earlier ", last_refused_->refusal);
-  }
+  REFLIR_API [[nodiscard]] std::string RefusalHint();
 
   /// The state stored under `name`, made on first use and never destroyed. `fingerprint` stands for its type.
-  REFLIR_COLD void* State(std::string_view name, std::uint64_t fingerprint, void* (*make)()) {
-    const Lock held = lock();
-    NamedState* state = states_;
-    while (state != nullptr && state->name != name) state = state->next;
-    if (state == nullptr) state = states_ = new NamedState{name, fingerprint, nullptr, states_};
-    if (state->fingerprint != fingerprint) {
-      throw ValueError("two different types use the kStateName ", Quoted(name), "; give each a name of its own");
-    }
-    if (state->value == nullptr) state->value = make();
-    return state->value;
-  }
+  REFLIR_API REFLIR_COLD void* State(std::string_view name, std::uint64_t fingerprint, void* (*make)());
 
  private:
-  // These are linked by hand, since each source file that registers anything compiles this class.
+  // These are linked by hand, since in header-only mode each source file that registers anything compiles this class.
   struct Queued {
     const void* module;
     const void* loader;
@@ -178,127 +140,29 @@ class Registry {
   /// Unlike a thread_local of ours, errno has the same address in every module.
   static const void* ThisThread() { return &errno; }
 
-  REFLIR_COLD REFLIR_NOINLINE REFLIR_LOCAL static void* Join() {
-    Owned candidate(new Registry());
-    auto* registry = static_cast<Registry*>(AgreeOnRegistry(candidate.get()));
-    reflir_module_slot.store(registry, std::memory_order_release);
-    if (registry == candidate.get()) static_cast<Registry*>(candidate.Release())->LockAroundFork();
-    static constinit Member self{&reflir_module_slot, nullptr};
-    static constinit std::atomic<bool> is_member{false};
-    if (!is_member.exchange(true)) self.next = registry->members_.exchange(&self);
-    registry->ShareErrors();
-    return registry;
-  }
+  REFLIR_API REFLIR_COLD REFLIR_NOINLINE REFLIR_LOCAL static void* Join();
 
-  REFLIR_LOCAL void ShareErrors() {
-#ifdef REFLIR_HAS_ERRORS_BY_ADDRESS
-    const Lock held = lock();
-    errors_.Adopt();
-#endif
-  }
+  REFLIR_API REFLIR_LOCAL void ShareErrors();
 
   /// So that a child does not inherit a lock, or half a change, from a thread that it lacks.
-  REFLIR_LOCAL void LockAroundFork() {
-#if !defined(_WIN32) && !defined(__wasm__)
-    static constinit Registry* self = nullptr;
-    self = this;
-    const auto before = [] {
-      self->mutex_.lock();
-      self->inner_mutex_.lock();
-    };
-    const auto in_parent = [] {
-      self->inner_mutex_.unlock();
-      self->mutex_.unlock();
-    };
-    const auto in_child = [] {
-      self->inner_mutex_.unlock();
-      ::new (&self->mutex_) std::recursive_mutex();  // It knows its owner by an id that the child does not have.
-      self->ForgetOtherThreads();
-    };
-    pthread_atfork(before, in_parent, in_child);
-#endif
-  }
+  REFLIR_API REFLIR_LOCAL void LockAroundFork();
 
-  REFLIR_COLD void ForgetOtherThreads() {
-    for (Loader** link = &loaders_; *link != nullptr;) {
-      if ((*link)->thread == ThisThread()) {
-        link = &(*link)->next;
-      } else {
-        *link = (*link)->next;
-      }
-    }
-    for (Queued** link = &queue_; *link != nullptr;) {
-      if (IsHidden(**link)) {
-        Unqueue(link);
-      } else {
-        link = &(*link)->next;
-      }
-    }
-  }
+  REFLIR_API REFLIR_COLD void ForgetOtherThreads();
 
   static bool IsHidden(const Queued& entry) { return entry.loader != nullptr && entry.loader != ThisThread(); }
 
-  REFLIR_COLD void Unqueue(Queued** link) {
-    const Queued* entry = std::exchange(*link, (*link)->next);
-    if (*link == nullptr) queue_end_ = link;
-    delete entry;
-  }
+  REFLIR_API REFLIR_COLD void Unqueue(Queued** link);
 
-  REFLIR_COLD Module& ModuleAt(const void* id) {
-    Module* module = modules_;
-    while (module != nullptr && module->id != id) module = module->next;
-    return module != nullptr ? *module : *(modules_ = new Module{id, modules_});
-  }
+  REFLIR_API REFLIR_COLD Module& ModuleAt(const void* id);
 
-  REFLIR_COLD void CommitOrThrow() {
-    const std::string refusals = Commit();
-    if (!refusals.empty()) throw ValueError(refusals);
-  }
+  REFLIR_API REFLIR_COLD void CommitOrThrow();
 
   /// An entry leaves the queue only once it has been applied or refused.
-  REFLIR_COLD std::string Commit() {
-    const Lock held = lock();
-    if (std::exchange(committing_, true)) return {};
-    const struct Committing {
-      bool* flag;
-      ~Committing() { *flag = false; }
-    } committing{&committing_};
-    std::string refusals;
-    for (Queued** link = &queue_; *link != nullptr;) {
-      if (IsHidden(**link)) {
-        link = &(*link)->next;
-        continue;
-      }
-      if (!Apply(**link)) AppendPieces(refusals, {refusals.empty() ? "" : "; ", last_refused_->refusal});
-      Unqueue(link);
-    }
-    has_queue_.store(queue_ != nullptr, std::memory_order_release);
-    return refusals;
-  }
+  REFLIR_API REFLIR_COLD std::string Commit();
 
   /// False when this entry is the one that gets its module refused. Running out of memory is no fault of the
   /// module, so it takes back only this entry, for the next look-up to try again.
-  bool Apply(const Queued& entry) {
-    Module& owner = ModuleAt(entry.module);
-    if (!owner.refusal.empty()) return true;
-    const UndoLog::Step* before = owner.undo.last();
-    try {
-      try {
-        entry.apply(owner.undo);
-        return true;
-      } catch (const std::bad_alloc&) {
-        throw;
-      } catch (const std::exception& error) {
-        owner.refusal = StrCat("a module's registrations were all refused: ", error.what());
-        last_refused_ = &owner;
-      }
-    } catch (...) {
-      owner.undo.UndoTo(before);
-      throw;
-    }
-    owner.undo.UndoTo(nullptr);
-    return false;
-  }
+  REFLIR_API bool Apply(const Queued& entry);
 
   std::recursive_mutex mutex_;
   std::mutex inner_mutex_;
@@ -329,3 +193,7 @@ struct REFLIR_LOCAL Registered {
 }  // namespace reflir::detail
 
 #define REFLIR_REGISTRATION [[maybe_unused]] static const ::reflir::detail::Registered REFLIR_NEW_NAME
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/node/registry.ipp>
+#endif

@@ -12,9 +12,12 @@
 #include <optional>
 #include <reflir/algo/rewrite.hpp>
 #include <reflir/analysis/diagnose.hpp>
+#include <reflir/impl/node/node_builder.hpp>
 #include <reflir/impl/pass/choices.hpp>
 #include <reflir/impl/pass/dice.hpp>
 #include <reflir/impl/structure/features.hpp>
+#include <reflir/impl/structure/node_check.hpp>
+#include <reflir/impl/structure/scoped_walk.hpp>
 #include <reflir/pass/any_pass.hpp>
 #include <string>
 #include <unordered_map>
@@ -23,7 +26,7 @@
 
 namespace reflir::detail {
 
-template <class = void>
+REFLIR_LAZY
 class Generator {
  public:
   /// `variables` may be used free.

@@ -15,7 +15,7 @@
 namespace reflir::detail {
 
 /// An automaton that is run in all its states at once, so a search takes linear time.
-template <class = void>
+REFLIR_LAZY
 class Regex {
  public:
   /// Throws a ValueError that says what is wrong with the expression.

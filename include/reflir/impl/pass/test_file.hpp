@@ -52,7 +52,7 @@ inline bool HasCode(std::string_view line) { return !Trimmed(line).empty() && !T
 
 /// The comments `expected-error {{text}}` of one part, and the same for warnings and notes. After the severity may
 /// come `-re`, and then `@+1`, `@-2`, `@above` or `@below`.
-template <class Late = void>
+REFLIR_LAZY
 class ExpectedDiagnostics {
  public:
   /// With `allows_others`, a diagnostic that no comment expects is no fault.

@@ -6,6 +6,7 @@
 #include <new>
 #include <reflir/abi/plugin.hpp>
 #include <reflir/algo/repr.hpp>
+#include <reflir/impl/io/loader.hpp>
 #include <reflir/reflect/global_func.hpp>
 #include <reflir/serial/binary.hpp>
 #include <reflir/serial/json.hpp>

@@ -1,15 +1,19 @@
-// What Mutate and Traverse share: choosing a case, and knowing which one is running.
+// What the templates of Mutate and Traverse need: the engine's interface, and choosing a case.
 #pragma once
 
 #include <cstddef>
 #include <reflir/algo/match.hpp>
-#include <reflir/impl/rules/deep_call.hpp>
-#include <reflir/impl/structure/children.hpp>
-#include <reflir/impl/structure/pointer_map.hpp>
+#include <reflir/impl/node/borrowed.hpp>
+#include <reflir/impl/node/callback.hpp>
+#include <reflir/impl/node/outcome.hpp>
+#include <reflir/reflect/declare.hpp>
 #include <type_traits>
 #include <utility>
 
 namespace reflir {
+
+class Mutator;
+class Traverser;
 
 /// For Mutate and Traverse.
 struct VisitOptions {
@@ -20,73 +24,63 @@ struct VisitOptions {
 
 namespace detail {
 
-/// A handle to a node that something else keeps alive.
-template <class H = ObjectRef>
-struct Borrowed {
-  explicit Borrowed(const Object* node) : handle(Adopt{}, node) {}
-  Borrowed(const Borrowed&) = delete;
-  Borrowed& operator=(const Borrowed&) = delete;
-  ~Borrowed() { static_cast<void>(handle.Detach()); }
-
-  H handle;
-};
-
-/// The innermost case that is running.
-struct RunningCase {
-  const Object* node = nullptr;
-  std::size_t repeats = 0;
-};
-
-/// Remembers the shared vertices in which no case runs, so that a second path to one costs nothing.
-class CaselessNodes {
+/// One run of Mutate or Traverse. A Traverse is a Mutate whose cases change nothing.
+class Recursion {
  public:
-  /// How many cases have begun. A vertex is caseless if visiting it leaves this as it was.
-  std::size_t cases_run = 0;
+  /// Gives what became of a node, from a case or from Children.
+  using Choose = Callback<Outcome(Recursion&, const Object*)>;
 
-  [[nodiscard]] bool Contains(const Object* node) { return nodes_.Find(node) != nullptr; }
-  void Add(const Object* node) { nodes_[node] = Share(node); }
+  /// The root's result.
+  REFLIR_API static ObjectRef Mutate(const ObjectRef& root, VisitOptions options, Choose choose);
+  REFLIR_API static ObjectRef MapChildren(const ObjectRef& node, Callback<ObjectRef(const ObjectRef&)> change);
+  /// Unlike Mutate, it goes into singletons.
+  REFLIR_API static void Traverse(const ObjectRef& root, VisitOptions options, Choose choose);
+
+  /// `is_shared` says whether anything but its parent holds it. The caller keeps the node alive.
+  REFLIR_API Outcome Visit(const Object* node, bool is_shared);
+  REFLIR_API Outcome Children(const Object* node);
+  /// Replaces the nodes in `copy`, which is a copy of the value at `source`.
+  REFLIR_API void VisitValue(const FieldType& type, void* copy, const void* source);
+
+  /// Adds the field of the running case's node that `source` lies in, if there is one.
+  REFLIR_API REFLIR_COLD void NameField(Error& error, const void* source) const;
+
+  /// Lives while a case runs. A case that calls itself for ever would take all memory, as no stack limits it.
+  class InCase {
+   public:
+    InCase(Recursion& owner, const Object* node) : owner_(&owner), node_(owner.running_), repeats_(owner.repeats_) {
+      constexpr std::size_t kMostRepeats = 1000;
+      if (node == node_ && repeats_ == kMostRepeats) ThrowEndless(node);
+      owner.running_ = node;
+      owner.repeats_ = node == node_ ? repeats_ + 1 : 0;
+      ++owner.cases_run_;
+    }
+    InCase(const InCase&) = delete;
+    InCase& operator=(const InCase&) = delete;
+    ~InCase() {
+      owner_->running_ = node_;
+      owner_->repeats_ = repeats_;
+    }
+
+   private:
+    Recursion* owner_;
+    /// Those of the case around this one.
+    const Object* node_;
+    std::size_t repeats_;
+  };
+
+ protected:
+  Recursion() = default;
+
+  /// How many cases have begun.
+  std::size_t cases_run_ = 0;
 
  private:
-  PointerMap<ObjectRef> nodes_;
-};
+  REFLIR_API [[noreturn]] REFLIR_COLD static void ThrowEndless(const Object* node);
 
-/// Whether a shared vertex is worth remembering. Most are variables or leaves, which are as quick to visit again.
-REFLIR_INLINE inline bool IsInner(const Object* node) {
-  if (BuiltinOf(node) != Builtin::kNone) return IsContainer(node);
-  return node->GetTypeInfo().kind < NodeKind::kVariable && !FieldsOf(node->GetTypeInfo()).links().empty();
-}
-
-/// Lives while a case runs. A case that calls itself for ever would take all memory, as no stack limits it.
-class CaseGuard {
- public:
-  CaseGuard(RunningCase& running, const Object* node) : running_(&running), outer_(running) {
-    constexpr std::size_t kMostRepeats = 1000;
-    if (node == outer_.node && outer_.repeats == kMostRepeats) ThrowEndless(node);
-    running = {node, node == outer_.node ? outer_.repeats + 1 : 0};
-  }
-  CaseGuard(const CaseGuard&) = delete;
-  CaseGuard& operator=(const CaseGuard&) = delete;
-  ~CaseGuard() { *running_ = outer_; }
-
- private:
-  [[noreturn]] REFLIR_COLD static void ThrowEndless(const Object* node) {
-    throw ValueError("the case for ", node->GetTypeKey(), " keeps visiting its own node; visit its children instead");
-  }
-
-  RunningCase* running_;
-  RunningCase outer_;
-};
-
-/// Puts a list back to its length, also when a case throws and another catches it.
-template <class T>
-struct Rewind {
-  explicit Rewind(Stack<T>& stack) : stack(stack), first(stack.size()) {}
-  Rewind(const Rewind&) = delete;
-  Rewind& operator=(const Rewind&) = delete;
-  ~Rewind() { stack.PopTo(first); }
-
-  Stack<T>& stack;
-  std::size_t first;
+  /// The node of the innermost case, and how many cases around that have the same.
+  const Object* running_ = nullptr;
+  std::size_t repeats_ = 0;
 };
 
 /// A generic lambda is the case for Object.
@@ -101,38 +95,66 @@ using CaseNodeType = typename CaseParameter<typename SubjectOf<Case>::type>::Typ
 template <class Case, class Visitor>
 concept CaseFor = std::is_invocable_v<Case&, const typename SubjectOf<Case>::type&, Visitor&>;
 
-/// Turns a `case(node, visitor)` into one for Match. The engine's `Finish(node, call)` runs it.
-template <class Engine, class Case>
+/// What Mutator and Traverser have in common. One serves for a whole run, so a case may keep its address.
+struct CaseVisitor {
+  CaseVisitor() = default;
+  CaseVisitor(const CaseVisitor&) = delete;
+  CaseVisitor& operator=(const CaseVisitor&) = delete;
+  ~CaseVisitor() = default;
+
+  Recursion* recursion = nullptr;
+};
+
+/// What a case's result says of its node.
+template <class Call>
+Outcome OutcomeOf(Mutator& /*mutate*/, const Object* node, Call call) {
+  static_assert(std::convertible_to<decltype(call()), ObjectRef>,
+                "reflir: a case of Mutate returns the node to use, which may be the one that it was given");
+  Outcome outcome;
+  if constexpr (std::convertible_to<decltype(call()), ObjectRef>) outcome.Set(node, call());
+  return outcome;
+}
+template <class Call>
+Outcome OutcomeOf(Traverser& /*traverse*/, const Object* /*node*/, Call call) {
+  call();
+  return {};
+}
+
+/// Turns a `case(node, visitor)` into one for Match. The Visitor is Mutator or Traverser.
+template <class Visitor, class Case>
 struct BoundCase {
-  decltype(auto) operator()(const NodeOf<CaseNodeType<Case>>& node) const {
+  Outcome operator()(const NodeOf<CaseNodeType<Case>>& node) const {
     using Subject = typename SubjectOf<Case>::type;
-    return engine.Finish(&node, [&](auto& visitor) -> decltype(auto) {
-      if constexpr (Handle<Subject>) {
-        // By value, since it may return the handle that it is given.
-        const Borrowed<Subject> borrowed(&node);
-        const auto call = [&] { return function(borrowed.handle, visitor); };
-        return call();
-      } else {
-        return function(node, visitor);
-      }
-    });
+    const Recursion::InCase running(*visitor.recursion, &node);
+    if constexpr (Handle<Subject>) {
+      // The result is taken by value, since it may be the handle that the case is given.
+      const Borrowed<Subject> borrowed(&node);
+      return OutcomeOf(visitor, &node, [&] { return function(borrowed.handle, visitor); });
+    } else {
+      return OutcomeOf(visitor, &node, [&]() -> decltype(auto) { return function(node, visitor); });
+    }
   }
 
-  Engine& engine;
+  Visitor& visitor;
   Case& function;
 };
 
-/// Runs the case for the node, or else `engine.Default(node)`.
-template <class Engine, class... Cases>
-decltype(auto) RunCase(Engine& engine, const Object* node, Cases&... cases) {
+/// Runs the case for the node, or else visits its children.
+template <class Visitor, class... Cases>
+Outcome RunCase(Recursion& recursion, Visitor& visitor, const Object* node, Cases&... cases) {
+  visitor.recursion = &recursion;
   const Borrowed<> borrowed(node);
   if constexpr ((std::same_as<CaseNodeType<Cases>, Object> || ...)) {
-    return Match(borrowed.handle, BoundCase<Engine, Cases>{engine, cases}...);
+    return Match(borrowed.handle, BoundCase<Visitor, Cases>{visitor, cases}...);
   } else {
-    return Match(borrowed.handle, BoundCase<Engine, Cases>{engine, cases}...,
-                 [&](const Object& other) { return engine.Default(&other); });
+    return Match(borrowed.handle, BoundCase<Visitor, Cases>{visitor, cases}...,
+                 [&](const Object& other) { return recursion.Children(&other); });
   }
 }
 
 }  // namespace detail
 }  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/rules/cases.ipp>
+#endif

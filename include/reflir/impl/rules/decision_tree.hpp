@@ -15,6 +15,7 @@
 #include <numeric>
 #include <optional>
 #include <reflir/impl/rules/decision.hpp>
+#include <reflir/impl/structure/children.hpp>
 #include <span>
 #include <utility>
 #include <vector>

@@ -11,6 +11,7 @@
 #include <optional>
 #include <reflir/algo/hash.hpp>
 #include <reflir/impl/structure/features.hpp>
+#include <reflir/impl/structure/hasher.hpp>
 #include <reflir/impl/structure/id_sets.hpp>
 #include <reflir/impl/structure/vertex_memo.hpp>
 #include <span>
@@ -19,7 +20,7 @@
 
 namespace reflir::detail {
 
-template <class = void>
+REFLIR_LAZY
 class EffectCheck {
   using Set = IdSets::Set;
 

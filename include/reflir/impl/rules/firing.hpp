@@ -13,6 +13,7 @@
 #include <reflir/impl/rules/inherit.hpp>
 #include <reflir/impl/rules/matcher.hpp>
 #include <reflir/impl/rules/rule_set.hpp>
+#include <reflir/impl/structure/renamer.hpp>
 #include <reflir/impl/structure/scope_check.hpp>
 #include <utility>
 #include <vector>

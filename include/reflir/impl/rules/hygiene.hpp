@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <functional>
 #include <reflir/impl/structure/features.hpp>
+#include <reflir/impl/structure/renamer.hpp>
 #include <reflir/impl/structure/scope_summary.hpp>
 #include <reflir/rewrite/substitute.hpp>
 #include <span>
@@ -59,7 +60,7 @@ class ScopeGlance {
   }
 };
 
-template <class Late = void>
+REFLIR_LAZY
 class Hygiene {
   using Set = IdSets::Set;
 
@@ -103,7 +104,7 @@ class Hygiene {
     Set stand_ins = 0;
     for (const auto& entry : originals) stand_ins = sets.Union(stand_ins, summaries_.Of(entry.first.get()).free);
     if (sets.Without(second.ambiguous, stand_ins) != 0 || !KeepsBindings(second, context)) return nullptr;
-    return WithFreeReplaced<Late>(after, originals);
+    return WithFreeReplaced(after, originals);
   }
 
   void Forget(const Object* node) { summaries_.Forget(node); }

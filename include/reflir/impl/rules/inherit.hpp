@@ -2,6 +2,7 @@
 #pragma once
 
 #include <reflir/impl/rules/search.hpp>
+#include <reflir/impl/structure/children.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <utility>
 

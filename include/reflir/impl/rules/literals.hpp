@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <cstdint>
 #include <reflir/algo/equal.hpp>
+#include <reflir/core/array.hpp>
 #include <reflir/impl/node/floats.hpp>
+#include <reflir/reflect/field.hpp>
 #include <vector>
 
 namespace reflir::detail {

@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <reflir/impl/rules/literals.hpp>
 #include <reflir/impl/rules/program.hpp>
+#include <reflir/impl/structure/use_counts.hpp>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -270,12 +272,5 @@ class LoneMatcher : public PatternMatcher {
  private:
   UseCounts counts_;
 };
-
-template <class = void>
-std::optional<Matched> FindMatch(const PatternNode& pattern, const ObjectRef& node, const ObjectRef& graph) {
-  LoneMatcher matcher(pattern, node, graph);
-  if (!matcher.Run(Program::Of(pattern), node, [] { return true; })) return std::nullopt;
-  return matcher.matched();
-}
 
 }  // namespace reflir::detail

@@ -3,90 +3,31 @@
 
 #include <cstddef>
 #include <reflir/impl/rules/search.hpp>
-#include <string>
-#include <utility>
+#include <string_view>
 #include <vector>
 
 namespace reflir::detail {
 
 /// Whether a value of this type may be a number, a bool or a string, as the literal is.
-inline bool MayHoldScalar(const FieldType& type, const Any& literal) {
-  switch (type.kind) {
-    case FieldKind::kBool: return literal.kind() == Any::Kind::kBool;
-    case FieldKind::kInt:
-    case FieldKind::kUInt: return IsInteger(literal);
-    case FieldKind::kFloat: return IsInteger(literal) || literal.kind() == Any::Kind::kFloat;
-    case FieldKind::kStdString:
-    case FieldKind::kString: return literal.is<String>();
-    case FieldKind::kRef: return type.node_type->depth == 0 && literal.is<String>();
-    case FieldKind::kArray:
-    case FieldKind::kSequence: return false;
-    default: return true;
-  }
-}
+REFLIR_API bool MayHoldScalar(const FieldType& type, const Any& literal);
 
-[[noreturn]] REFLIR_COLD inline void ThrowNeverMatches(const TypeInfo& owner, const FieldInfo& field,
-                                                       std::string_view found) {
-  throw TypeError(owner.key, '.', field.name, " is of the type ", FieldTypeName(field.declared_type()),
-                  ", so it can never match ", found);
-}
+REFLIR_API [[noreturn]] REFLIR_COLD void ThrowNeverMatches(const TypeInfo& owner, const FieldInfo& field,
+                                                           std::string_view found);
 
 /// Throws a TypeError if the pattern is a number, a bool or a string, and the field holds no such thing.
-inline void CheckLiteral(const TypeInfo& owner, const FieldInfo& field, const PatternNode& pattern) {
-  if (pattern.kind == PatternNode::kLiteral && pattern.literal.defined() && ChildOf(pattern.literal) == nullptr &&
-      !MayHoldScalar(field.declared_type(), pattern.literal)) {
-    ThrowNeverMatches(owner, field, Brief(pattern.literal));
-  }
-}
+REFLIR_API void CheckLiteral(const TypeInfo& owner, const FieldInfo& field, const PatternNode& pattern);
 
 /// Throws a TypeError if the pattern can plainly never match a value of this field.
-REFLIR_COLD inline void CheckPlace(const TypeInfo& owner, const FieldInfo& field, const PatternNode& pattern) {
-  const FieldType& declared = field.declared_type();
-  const TypeInfo* wanted = NodeTypeOf(pattern);
-  const TypeInfo* held = NodeTypeOf(declared);
-  const bool is_list = declared.kind == FieldKind::kArray || declared.kind == FieldKind::kSequence;
-  if (wanted != nullptr && wanted->depth != 0 && wanted->builtin == Builtin::kNone &&
-      (held != nullptr ? !AreRelated(*held, *wanted) : declared.kind <= FieldKind::kString || is_list)) {
-    ThrowNeverMatches(owner, field, StrCat("a ", wanted->key));
-  }
-  CheckLiteral(owner, field, pattern);
-}
+REFLIR_API REFLIR_COLD void CheckPlace(const TypeInfo& owner, const FieldInfo& field, const PatternNode& pattern);
 
 /// A type's own fields. If they are fewer than `count`, its parent's come first, and so on. Spans have no position.
-REFLIR_COLD inline std::vector<const FieldInfo*> PositionsOf(const TypeInfo& type, std::size_t count) {
-  const FieldTable& table = FieldsOf(type);
-  std::vector<const FieldInfo*> fields;
-  for (const TypeInfo* owner = &type; fields.size() < count && owner->parent != nullptr; owner = owner->parent) {
-    for (std::size_t i = FieldsOf(*owner).size(); i-- > FieldsOf(*owner->parent).size();) {
-      const FieldOptions& options = table[i].options;
-      const bool is_note = owner != &type && (options.ignored || options.carry_over || options.keyword_only);
-      if (!table[i].is_cache() && !HoldsSpan(table[i]) && !is_note) fields.insert(fields.begin(), &table[i]);
-    }
-  }
-  if (fields.size() < count) {
-    throw TypeError(type.key, " has ", fields.size(), " fields to match by position, but was given ", count,
-                    " patterns");
-  }
-  return fields;
-}
+REFLIR_API REFLIR_COLD std::vector<const FieldInfo*> PositionsOf(const TypeInfo& type, std::size_t count);
 
 /// With `commutes`, the last two parts match in either order.
-REFLIR_COLD inline Search MatchPositions(const TypeInfo& type, const std::vector<Search>& parts, bool commutes) {
-  if (commutes && parts.size() < 2) throw TypeError("a commutative pattern needs two operands");
-  const std::vector<const FieldInfo*> fields = PositionsOf(type, parts.size());
-  const auto at = [&](std::size_t field, std::size_t part) {
-    CheckPlace(type, *fields[field], *parts[part]);
-    return MatchField(type, *fields[field], parts[part]);
-  };
-  std::vector<Search> all{MatchType(type)};
-  const std::size_t fixed = parts.size() - (commutes ? 2 : 0);
-  for (std::size_t i = 0; i < fixed; ++i) all.push_back(at(i, i));
-  if (commutes) {
-    const std::size_t last = fixed + 1;
-    all.push_back(
-        MatchEither({MatchAll({at(fixed, fixed), at(last, last)}), MatchAll({at(last, fixed), at(fixed, last)})}));
-  }
-  return MatchAll(all);
-}
+REFLIR_API REFLIR_COLD Search MatchPositions(const TypeInfo& type, const std::vector<Search>& parts, bool commutes);
 
 }  // namespace reflir::detail
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/rules/positions.ipp>
+#endif

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <map>
+#include <reflir/impl/node/node_builder.hpp>
 #include <reflir/impl/node/stated.hpp>
 #include <reflir/impl/rules/positions.hpp>
 #include <reflir/impl/structure/features.hpp>

@@ -4,7 +4,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/rules/blame.hpp>
 #include <reflir/impl/rules/decision_tree.hpp>
+#include <reflir/impl/rules/program.hpp>
+#include <reflir/impl/rules/right_side.hpp>
 #include <reflir/rewrite/rule.hpp>
 #include <utility>
 #include <vector>

@@ -1,25 +1,20 @@
 // The one representation of patterns: a tree of plain data, which the combinators, text and Python all build.
 #pragma once
 
-#include <algorithm>
 #include <atomic>
-#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <reflir/algo/equal.hpp>
-#include <reflir/impl/rules/literals.hpp>
-#include <reflir/impl/structure/use_counts.hpp>
 #include <reflir/rewrite/matched.hpp>
 #include <reflir/source/span.hpp>
-#include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 namespace reflir::detail {
 
+class UseCounts;
 struct PatternNode;
 using Search = std::shared_ptr<const PatternNode>;
 
@@ -95,85 +90,30 @@ struct PatternNode {
 inline constexpr std::uint32_t kMaxPatternDepth = 1000;
 inline constexpr std::uint32_t kMaxPatternSize = 4'000'000;
 
-inline Search NewPattern(PatternNode node) {
-  node.has_inherited = node.may_be_inherited;
-  node.depth = node.size = 1;
-  for (const Search& part : node.parts) {
-    node.counts_uses = node.counts_uses || part->counts_uses;
-    node.has_inherited = node.has_inherited || part->has_inherited;
-    node.depth = std::max(node.depth, part->depth + 1);
-    node.size += part->size;
-    if (node.depth > kMaxPatternDepth) {
-      throw ValueError("this pattern nests too deeply: it may have ", kMaxPatternDepth,
-                       " levels, and a node with its field takes two");
-    }
-    if (node.size > kMaxPatternSize) {
-      throw ValueError("a pattern may have at most ", kMaxPatternSize, " parts, counting each use of a shared one");
-    }
-  }
-  // Programs and decision trees hold the type's hash.
-  if (node.type != nullptr) CastKeys::Settle(*node.type);
-  return std::make_shared<const PatternNode>(std::move(node));
-}
+REFLIR_API Search NewPattern(PatternNode node);
 
 /// It is flat, so that a long chain of `&` or `|` is not deep.
-inline Search Joined(PatternNode::Kind kind, const std::vector<Search>& parts) {
-  std::vector<Search> flat;
-  for (const Search& part : parts) {
-    const std::span<const Search> own = part->kind == kind ? std::span(part->parts) : std::span(&part, 1);
-    flat.insert(flat.end(), own.begin(), own.end());
-  }
-  return flat.size() == 1 ? flat[0] : NewPattern({.kind = kind, .parts = std::move(flat)});
-}
+REFLIR_API Search Joined(PatternNode::Kind kind, const std::vector<Search>& parts);
 
-inline Search MatchAll(const std::vector<Search>& parts) { return Joined(PatternNode::kAll, parts); }
-inline Search MatchEither(const std::vector<Search>& parts) { return Joined(PatternNode::kEither, parts); }
-inline Search MatchType(const TypeInfo& type) { return NewPattern({.kind = PatternNode::kType, .type = &type}); }
-inline Search MatchSingleUse() { return NewPattern({.kind = PatternNode::kSingleUse, .counts_uses = true}); }
+REFLIR_API Search MatchAll(const std::vector<Search>& parts);
+REFLIR_API Search MatchEither(const std::vector<Search>& parts);
+REFLIR_API Search MatchType(const TypeInfo& type);
+REFLIR_API Search MatchSingleUse();
 
-inline Search MatchLiteral(Any literal) {
-  return NewPattern({.kind = PatternNode::kLiteral, .literal = std::move(literal)});
-}
+REFLIR_API Search MatchLiteral(Any literal);
 
-inline Search MatchItems(std::vector<Search> items) {
-  return NewPattern({.kind = PatternNode::kItems, .parts = std::move(items)});
-}
+/// A number as a place of this type holds it.
+REFLIR_API Search MatchNumber(const FieldType& type, const Any& number);
+
+REFLIR_API Search MatchItems(std::vector<Search> items);
 
 /// The pattern with its numbers in the type of their place. What has none stays the same pattern.
-inline Search WithLiteralsIn(const FieldType& type, const Search& pattern) {
-  if (pattern->kind == PatternNode::kLiteral) {
-    Any literal = LiteralIn(type, pattern->literal);
-    return literal == pattern->literal ? pattern : MatchLiteral(std::move(literal));
-  }
-  const FieldType* inner = nullptr;
-  if (pattern->kind == PatternNode::kAll || pattern->kind == PatternNode::kEither) inner = &type;
-  if (pattern->kind == PatternNode::kItems) inner = ItemTypeOf(type);
-  if (pattern->kind == PatternNode::kCase) {
-    const bool has_it = type.kind == FieldKind::kVariant && pattern->literal.bits() < type.parts.size();
-    inner = has_it ? type.parts[static_cast<std::size_t>(pattern->literal.bits())] : &type;
-  }
-  if (inner == nullptr) return pattern;
-  PatternNode copy = *pattern;
-  for (Search& part : copy.parts) part = WithLiteralsIn(*inner, part);
-  return copy.parts == pattern->parts ? pattern : NewPattern(std::move(copy));
-}
+REFLIR_API Search WithLiteralsIn(const FieldType& type, const Search& pattern);
 
-inline Search MatchField(const TypeInfo& type, const FieldInfo& field, const Search& part,
-                         bool may_be_inherited = false) {
-  return NewPattern({.kind = PatternNode::kField,
-                     .parts = {WithLiteralsIn(field.declared_type(), part)},
-                     .type = &type,
-                     .field = &field,
-                     .may_be_inherited = may_be_inherited});
-}
+REFLIR_API Search MatchField(const TypeInfo& type, const FieldInfo& field, const Search& part,
+                             bool may_be_inherited = false);
 
-inline Search MatchCapture(std::string_view name, bool equal_terms, const Search& part) {
-  return NewPattern({.kind = PatternNode::kCapture,
-                     .parts = {part},
-                     .text = std::string(name),
-                     .equal_terms = equal_terms,
-                     .alternatives = NewPattern({.kind = PatternNode::kCapture, .text = std::string(name)})});
-}
+REFLIR_API Search MatchCapture(std::string_view name, bool equal_terms, const Search& part);
 
 /// Matches what `read(value)` gives. Put a test of the value's type before it.
 template <class Read>
@@ -187,9 +127,7 @@ inline bool IsWildcard(const PatternNode& pattern) {
 }
 
 /// "?x", for messages.
-inline std::string CaptureLabel(const PatternNode& capture) {
-  return capture.text.empty() ? "a capture" : '?' + Printable(capture.text);
-}
+REFLIR_API std::string CaptureLabel(const PatternNode& capture);
 
 /// The type of the nodes that a field holds directly, or null.
 inline const TypeInfo* NodeTypeOf(const FieldType& type) {
@@ -203,39 +141,12 @@ inline bool HoldsSpan(const FieldInfo& field) {
 }
 
 /// The narrowest type of all the nodes that a pattern can match, or null if that is not known.
-inline const TypeInfo* NodeTypeOf(const PatternNode& pattern) {
-  switch (pattern.kind) {
-    case PatternNode::kType:
-    case PatternNode::kField: return pattern.type;
-    case PatternNode::kLiteral:
-      return pattern.literal.object() != nullptr && IsNode(pattern.literal.object())
-                 ? &pattern.literal.object()->GetTypeInfo()
-                 : nullptr;
-    case PatternNode::kAll:
-    case PatternNode::kCapture:
-    case PatternNode::kCase:
-    case PatternNode::kFresh: {
-      const TypeInfo* narrowest = nullptr;
-      for (const Search& part : pattern.parts) {
-        const TypeInfo* type = NodeTypeOf(*part);
-        if (type != nullptr && (narrowest == nullptr || type->depth > narrowest->depth)) narrowest = type;
-      }
-      return narrowest;
-    }
-    case PatternNode::kEither: {
-      const TypeInfo* common = nullptr;
-      for (const Search& part : pattern.parts) {
-        if (part->kind == PatternNode::kLiteral && !part->literal.defined()) continue;
-        const TypeInfo* type = NodeTypeOf(*part);
-        if (type == nullptr) return nullptr;
-        for (common = common != nullptr ? common : type; !type->IsSubtypeOf(*common);) common = common->parent;
-      }
-      return common;
-    }
-    default: return nullptr;
-  }
-}
+REFLIR_API const TypeInfo* NodeTypeOf(const PatternNode& pattern);
 
 inline bool AreRelated(const TypeInfo& a, const TypeInfo& b) { return a.IsSubtypeOf(b) || b.IsSubtypeOf(a); }
 
 }  // namespace reflir::detail
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/rules/search.ipp>
+#endif

@@ -13,7 +13,7 @@ namespace reflir::detail {
 
 /// Sorts graphs into classes of those that are alike, which is stricter than StructuralEqual: ignored fields and the
 /// order of maps count, and a variable is only like itself. So nothing is lost if one is used in the place of another.
-template <class Late = void>
+REFLIR_LAZY
 class AlikeGraphs {
  public:
   /// The first graph met that is like this one.
@@ -132,7 +132,7 @@ class AlikeGraphs {
 };
 
 /// Gives a node the result that it had before, if the new one is alike.
-template <class Late = void>
+REFLIR_LAZY
 class SharedResults {
  public:
   /// Whether a binder has come out in two ways, so that the result may bind its variables twice.

@@ -4,13 +4,14 @@
 #include <cstddef>
 #include <memory>
 #include <reflir/impl/rules/matcher.hpp>
+#include <reflir/impl/structure/hasher.hpp>
 #include <reflir/impl/structure/intern_table.hpp>
 
 namespace reflir::detail {
 
 /// Most pairs are small, or differ near their roots. For the rest, comparing each pair afresh would be quadratic, since
 /// they lie inside each other. So those are interned, and each subterm only once.
-template <class Late = void>
+REFLIR_LAZY
 class RememberedEquality : public TermEquality {
  public:
   RememberedEquality() : TermEquality{&Compare} {}

@@ -29,6 +29,8 @@ inline bool IsNode(const Object* node) {
   return BuiltinOf(node) == Builtin::kNone || BuiltinOf(node) == Builtin::kNDArray;
 }
 
+inline bool IsSingleton(const Object* node) { return node->GetTypeInfo().kind == NodeKind::kSingleton; }
+
 /// A node with one owner cannot be reached by two edges, so it needs no memo entry.
 inline bool IsShared(const Object* node) { return Lifetime::Count(*node) != 1; }
 

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <memory>
 #include <reflir/algo/hash.hpp>
+#include <reflir/impl/node/late.hpp>
+#include <reflir/impl/structure/hasher.hpp>
 #include <reflir/impl/structure/value_text.hpp>
 #include <reflir/impl/structure/variable_pairs.hpp>
 #include <reflir/impl/structure/word_comparer.hpp>

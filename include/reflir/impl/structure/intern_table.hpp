@@ -6,8 +6,11 @@
 #include <cstdint>
 #include <optional>
 #include <reflir/algo/rewrite.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <reflir/impl/structure/features.hpp>
+#include <reflir/impl/structure/hasher.hpp>
 #include <reflir/impl/structure/renamer.hpp>
+#include <reflir/impl/structure/run_rewrite.hpp>
 #include <reflir/impl/structure/variable_hash.hpp>
 #include <span>
 #include <unordered_map>
@@ -16,7 +19,7 @@
 
 namespace reflir::detail {
 
-template <class Late = void>
+REFLIR_LAZY
 class InternTable {
  public:
   /// To compare terms, impure nodes merge like others, and each vertex that it has been given is remembered.

@@ -12,7 +12,7 @@
 
 namespace reflir::detail {
 
-template <class = void>
+REFLIR_LAZY
 class NumberedGraph {
  public:
   static constexpr std::uint32_t kAbsent = UINT32_MAX;

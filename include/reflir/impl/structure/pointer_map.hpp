@@ -136,7 +136,7 @@ class AddressBits {
 };
 
 /// A set of objects.
-template <class = void>
+REFLIR_LAZY
 class AddressSet {
  public:
   /// False if it was there already.

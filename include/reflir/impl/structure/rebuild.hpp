@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <reflir/impl/node/outcome.hpp>
 #include <reflir/impl/node/stated.hpp>
 #include <reflir/impl/structure/children.hpp>
 #include <reflir/impl/structure/features.hpp>
@@ -11,18 +12,6 @@
 
 namespace reflir::detail {
 
-/// What became of a vertex. An unchanged one is not counted again, so `node` is then null.
-struct Outcome {
-  ObjectRef node;
-  bool changed = false;
-
-  void Set(const Object* original, ObjectRef result) {
-    changed = result.get() != original;
-    node = changed ? std::move(result) : nullptr;
-  }
-  [[nodiscard]] ObjectRef Or(const Object* original) const { return changed ? node : Share(original); }
-};
-
 REFLIR_INLINE inline bool AnyChanged(std::span<const Outcome> outcomes) {
   bool changed = false;
   for (const Outcome& outcome : outcomes) changed |= outcome.changed;
@@ -30,7 +19,7 @@ REFLIR_INLINE inline bool AnyChanged(std::span<const Outcome> outcomes) {
 }
 
 /// Takes one outcome for each child, in the order of ChildList, and moves from them.
-template <class = void>
+REFLIR_LAZY
 class Rebuilder {
  public:
   explicit Rebuilder(std::span<Outcome> outcomes) : next_(outcomes.data()) {}

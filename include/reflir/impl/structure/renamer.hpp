@@ -22,7 +22,7 @@ struct VertexVisit {
 };
 
 /// How a graph binds its variables. The root must outlive it.
-template <class = void>
+REFLIR_LAZY
 class VariableCensus : public ScopedVisitor {
  public:
   struct Entry {
@@ -71,7 +71,7 @@ class VariableCensus : public ScopedVisitor {
 
 /// A policy for ScopedWalk, which replaces free variables and gives some binders new ones. Say what to do, and then
 /// call Run once.
-template <class = void>
+REFLIR_LAZY
 class Renamer {
  public:
   /// Which binders of a variable get a new one.
@@ -179,7 +179,7 @@ class Renamer {
 /// An equal graph in which each variable has one binder. A change gives it two when it makes two different copies of
 /// a shared binder. `before` is what the change began with, or null. If that bound a variable twice, nothing is done:
 /// its author does not mind, and binders that shadow each other can take exponentially many nodes to separate.
-template <class Late = void>
+REFLIR_LAZY
 ObjectRef SeparateBinders(ObjectRef after, const Object* before) {
   // Renaming can split a shared binder that two scopes of one node see, and so leave work for another round. It cannot
   // tell apart two parameters that are one variable, so the rounds need a bound.

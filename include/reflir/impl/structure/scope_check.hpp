@@ -25,7 +25,7 @@ inline std::string VariableLabel(const Object* variable) {
 }
 
 /// A policy for ScopedWalk. It reports each variable once for each of the two faults.
-template <class = void>
+REFLIR_LAZY
 class ScopeCheck : public ScopedVisitor {
  public:
   struct Place {

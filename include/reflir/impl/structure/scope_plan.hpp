@@ -62,7 +62,7 @@ inline bool HasOuterDefinitions(const Object* node) {
 
 /// Plans one vertex at a time. The caller lists its edges in field order, and brackets them with Begin and End for
 /// each record (the node or a nested struct), field and list.
-template <class = void>
+REFLIR_LAZY
 class ScopePlanner {
  public:
   /// A null stands for something else that has to keep its place among the edges.

@@ -26,7 +26,7 @@ struct ScopeSummary {
   bool has_repeat = false;
 };
 
-template <class = void>
+REFLIR_LAZY
 class ScopeSummaries {
   using Set = IdSets::Set;
   using enum ScopeOp;

@@ -13,7 +13,7 @@
 namespace reflir::detail {
 
 /// Lists a vertex's edges for a ScopePlanner, in the order of ChildList.
-template <class Late = void>
+REFLIR_LAZY
 class Outliner {
  public:
   /// `compared` takes a vertex as equality does: without ignored fields, and through a StructuralKey.

@@ -26,7 +26,7 @@ std::optional<std::string> UnifyNans(std::string_view bytes, Bits largest_number
   return unified;
 }
 
-template <class = void>
+REFLIR_LAZY
 std::optional<std::string> WithUnifiedNans(const NDArrayNode& array) {
   const DataType dtype = array.dtype();
   switch (dtype.code()) {
@@ -43,7 +43,7 @@ std::optional<std::string> WithUnifiedNans(const NDArrayNode& array) {
   }
 }
 
-template <class = void>
+REFLIR_LAZY
 bool SameContent(const NDArrayNode& a, const NDArrayNode& b) {
   if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
   if (a.dtype().is_string())
@@ -53,7 +53,7 @@ bool SameContent(const NDArrayNode& a, const NDArrayNode& b) {
   return unified.has_value() && unified == WithUnifiedNans(b);
 }
 
-template <class = void>
+REFLIR_LAZY
 std::uint64_t HashContent(const NDArrayNode& array) {
   std::uint64_t state = HashMix(array.ndim(), std::bit_cast<std::uint32_t>(array.dtype()));
   for (const std::int64_t size : array.shape()) state = HashMix(state, size);

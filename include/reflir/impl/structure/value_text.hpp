@@ -35,7 +35,7 @@ void AppendElements(std::string& out, const NDArrayNode& array) {
 }
 
 /// The type and the first few elements.
-template <class = void>
+REFLIR_LAZY
 std::string Summary(const NDArrayNode& array) {
   std::string text = StrCat("NDArray(", array.dtype().name(), '[', StrJoin(array.shape()), ']');
   [&]<class... T>(const T&... /*element types*/) { (AppendElements<T>(text, array), ...); }(

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <reflir/impl/node/arithmetic.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <reflir/impl/structure/scoped_walk.hpp>
 #include <span>
 #include <utility>
@@ -36,7 +37,7 @@ struct Residue {
 /// position of each edge on the path. So it is the same for terms that are equal, whatever they share, and a vertex's
 /// value follows from its edges' except that a binder has to take out its own variables' part. All paths to those lead
 /// through the binder, so that part is their weight from the root over the binder's own weight.
-template <class Late = void>
+REFLIR_LAZY
 class VariableHashes {
  public:
   /// Of the free variables.

@@ -453,7 +453,7 @@ inline std::unique_ptr<TypeText> DescribeType(const TypeInfo& info, std::uint32_
       stored.usual = ScalarAt(*field.type, field.In(type->table->defaults())).bits();
     }
   }
-  type->custom = ProcessWide<SyntaxTable>().Find(info.key).value_or(nullptr);
+  type->custom = FindSyntax(info.key);
   for (std::size_t i = 0; type->custom != nullptr && i < type->custom->forms.size(); ++i) {
     const TextForm<Object>& form = type->custom->forms[i];
     type->forms.push_back(FormCompiler(*type, literals).Run(form.syntax, &form));

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstdint>
 #include <reflir/impl/io/text_source.hpp>
+#include <reflir/impl/node/lines.hpp>
 #include <reflir/impl/text/tokens.hpp>
 #include <reflir/source/format.hpp>
 #include <reflir/text/options.hpp>

@@ -15,7 +15,7 @@ namespace reflir::detail::text {
 
 /// A variable that the left side defines is a capture, under its name. One that only the right side defines is new
 /// each time.
-template <class = void>
+REFLIR_LAZY
 class RulePatterns {
  public:
   RulePatterns(Draft& draft, Builder& builder, std::string name)

@@ -117,7 +117,7 @@ inline void ReadRule(Draft& draft, Builder& builder, const TypeInfo& type, const
                    "expected a rule such as 'name: left => right', but this has no '=>' outside brackets");
 }
 
-template <class = void>
+REFLIR_LAZY
 std::vector<Rule> ReadRules(std::string_view bytes, const TypeInfo& type, const ParseOptions& options) {
   const std::shared_ptr<Grammar> grammar = GrammarFor(type);
   const TextSource source(bytes);

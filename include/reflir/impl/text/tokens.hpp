@@ -11,6 +11,7 @@
 #include <reflir/core/error.hpp>
 #include <reflir/impl/node/bytes.hpp>
 #include <reflir/impl/node/format_reader.hpp>
+#include <reflir/impl/node/utf8.hpp>
 #include <string>
 #include <string_view>
 #include <vector>

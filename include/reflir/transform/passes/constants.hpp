@@ -1,12 +1,9 @@
 // Computing calls whose arguments are all constants.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <reflir/eval/evaluate_call.hpp>
 #include <reflir/transform/pass.hpp>
-#include <vector>
 
 namespace reflir {
 
@@ -17,89 +14,13 @@ struct FoldOptions {
   std::size_t max_bytes = std::size_t{1} << 20;
 };
 
-namespace detail::passes {
-
-/// A constant with notes may not mean what its data says. Dequantised weights would undo a model's quantisation.
-inline bool IsFoldable(const Call& call) {
-  const auto is_plain = [](const Any& arg) {
-    return !arg.defined() || (arg.as<ConstantNode>() != nullptr && arg.as<ConstantNode>()->kvs.empty());
-  };
-  return std::ranges::all_of(call->args.items(), is_plain) && call->num_outputs > 0 && IsPure(call) &&
-         call->op.as<OpNode>()->name != "DequantizeLinear";
-}
-
-/// The bytes that a call reads or writes, whichever is more, and its multiplications.
-inline double WorkOf(const Call& call, const std::vector<NDArray>& inputs) {
-  const String& op = call->op.as<OpNode>()->name;
-  if (op == "Shape" || op == "Size") return 0;
-  const TupleTypeNode* tuple = call->checked_type_.as<TupleTypeNode>();
-  const Type first = tuple != nullptr ? tuple->fields[0] : call->checked_type();
-  const TensorTypeNode* tensor = first.as<TensorTypeNode>();
-  double read = 0;
-  for (const NDArray& input : inputs) read += input.defined() ? static_cast<double>(input->nbytes()) : 0;
-  if (tensor == nullptr || tensor->dtype.is_void()) return read;
-  // Where inference cannot tell the size, a Range may have any, and a NonZero an index for each axis and element.
-  if (op == "Range" && !SmallCount(tensor->shape, PTRDIFF_MAX)) return 0x1p64;
-  if (op == "NonZero") return read + static_cast<double>(sizeof(std::int64_t) * inputs[0]->size() * inputs[0]->ndim());
-  const double results = BytesOf(first) / static_cast<double>(tensor->dtype.bytes());
-  return std::max(read, BytesOf(call->checked_type())) + Multiplications(*call, inputs, results);
-}
-
-/// ONNX has QuantizeLinear divide in the type of its scale, or in `precision`, and ONNX Runtime divides in float32.
-inline bool RuntimesAgreeOn(const Call& call) {
-  if (call->op.as<OpNode>()->name != "QuantizeLinear") return true;
-  return call->args[1].as<ConstantNode>()->data->dtype() == DataType::Float(32) &&
-         GetAttr(AttrsOf(call), "precision").cast<std::int64_t>() <= 1;
-}
-
-/// `freed` is the bytes of the arguments that nothing else reads.
-inline Expr Folded(const Call& call, double freed, FoldOptions options) {
-  std::vector<NDArray> inputs;
-  for (const Expr& arg : call->args) inputs.push_back(arg.defined() ? arg.as<ConstantNode>()->data : NDArray());
-  const auto limit = static_cast<double>(std::max(options.max_bytes, BytesOf(inputs)));
-  if (BytesOf(call->checked_type()) > limit || !CanEvaluateCall(call, inputs)) return nullptr;
-  const bool is_budgeted = options.max_bytes <= FoldOptions().max_bytes;
-  if (is_budgeted && !GrowthBudget::Allows(StoredBytes(call->checked_type()) - freed)) return nullptr;
-  if (!FoldWork().Affords(WorkOf(call, inputs))) return nullptr;
-  if (!RuntimesAgreeOn(call)) return nullptr;
-  std::vector<NDArray> results;
-  try {
-    results = EvaluateCall(call, inputs);
-  } catch (const Error&) {
-    return nullptr;  // The call may be in a branch that never runs. If it does run, it reports this itself.
-  }
-  // ONNX Runtime copies the input of such a Resize whatever the scales are, and ONNX's reference does not.
-  if (call->op.as<OpNode>()->name == "Resize" && results[0]->shape() == inputs[0]->shape()) return nullptr;
-  const double text = TextBytesOf(results);
-  if (text > 0 && (text > std::max(limit, TextBytesOf(inputs)) || !FoldWork().Affords(text))) return nullptr;
-  Array<Expr> constants;
-  for (const NDArray& result : results) {
-    constants.push_back(MakeConstant(result, {.name = call->output_name(constants.size()), .span = call->span}));
-  }
-  const Expr folded = constants.size() == 1 ? constants[0] : MakeTuple(constants);
-  if (BytesOf(InferType(folded)) > limit) return nullptr;
-  return !is_budgeted || GrowthBudget::TrySpend(StoredBytes(folded->checked_type()) + text - freed) ? folded : nullptr;
-}
-
-inline std::vector<Rule> FoldingRules(FoldOptions options) {
-  using namespace pattern;
-  const Capture<Call> call;
-  const Capture<Array<Expr>> unshared;
-  const Capture<Tuple> tuple;
-  const Capture<std::int32_t> index;
-  return {{"evaluate", call.Where(&IsFoldable) & UnsharedOperands<ConstantNode>(unshared),
-           [=](const Matched& m) { return Folded(m[call], GrowthBudget::BytesOf(m[unshared]), options); }},
-          {"tuple_item", Field(&TupleGetItemNode::tuple, tuple) & Field(&TupleGetItemNode::index, index),
-           [=](const Matched& m) { return m[tuple]->fields[m[index]]; }}};
-}
-
-}  // namespace detail::passes
-
 /// It uses the evaluator's kernels, and leaves the calls that have none.
-[[nodiscard]] inline Pass FoldConstants(FoldOptions options = {}) {
-  return detail::StandardPass("fold_constants", detail::passes::FoldingRules(options));
-}
-
-REFLIR_REGISTER_PASS("fold_constants", [] { return FoldConstants(); });
+[[nodiscard]] REFLIR_TENSOR_API Pass FoldConstants(FoldOptions options = {});
 
 }  // namespace reflir
+
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(transform);
+#else
+#include <reflir/impl/tensor/passes/constants.ipp>
+#endif

@@ -2,93 +2,17 @@
 #pragma once
 
 #include <reflir/transform/pass.hpp>
-#include <unordered_map>
-#include <unordered_set>
-#include <vector>
 
 namespace reflir {
 
-namespace detail::passes {
-
-/// A let's value is live once its variable is.
-inline std::unordered_set<const ExprNode*> LiveValues(std::vector<const ExprNode*> pending,
-                                                      const FunctionScopes& scopes) {
-  std::unordered_map<const ExprNode*, const ExprNode*> bound;
-  for (const FunctionScopes::Scope& scope : scopes.all()) {
-    for (const ExprNode* value : scope.values) {
-      if (const LetNode* let = GetRef(value).as<LetNode>()) bound[let->var.get()] = let->value.get();
-    }
-  }
-  std::unordered_set<const ExprNode*> live;
-  while (!pending.empty()) {
-    const Expr value = GetRef(pending.back());
-    pending.pop_back();
-    if (!live.insert(value.get()).second) continue;
-    if (const FunctionNode* function = value.as<FunctionNode>()) {
-      pending.push_back(function->body.get());
-    } else if (const LetNode* let = value.as<LetNode>()) {
-      pending.push_back(let->body.get());
-    } else if (const auto entry = bound.find(value.get()); entry != bound.end()) {
-      pending.push_back(entry->second);
-    } else {
-      ForEachOperand(*value, [&](const ExprNode* operand) { pending.push_back(operand); });
-    }
-  }
-  return live;
-}
-
-inline Function WithoutDeadCode(const Function& function) {
-  if (IsFlat(*function)) {
-    if (function->unused.empty()) return function;
-    if (!HasEffects(*function)) return WithAttrs(function, {{"unused", Array<Expr>()}});
-  }
-  const FunctionScopes scopes(function);
-  const auto may_have_some = [](const auto& scope) { return scope.has_let || !scope.function->unused.empty(); };
-  if (std::ranges::none_of(scopes.all(), may_have_some)) return function;
-
-  std::vector<const ExprNode*> roots{function.get()};
-  const Effects effects(scopes);
-  const auto has_effect = [&](const ExprNode* value) { return effects.Contains(value); };
-  for (const FunctionScopes::Scope& scope : scopes.all()) {
-    if (std::ranges::none_of(scope.values, has_effect)) continue;
-    for (const ExprNode* value : scope.values) {
-      if (has_effect(value)) roots.push_back(value);
-      // A let may be all that holds such a call.
-      if (const LetNode* let = GetRef(value).as<LetNode>()) roots.insert(roots.end(), {let, let->var.get()});
-    }
-  }
-  const std::unordered_set<const ExprNode*> live = LiveValues(roots, scopes);
-
-  // A dead entry of `unused` gives way to the live values under it, which nothing else may hold in this scope.
-  FieldEdits edits;
-  for (const FunctionScopes::Scope& scope : scopes.all()) {
-    std::vector<const ExprNode*> entries = UnusedOf(scope.function);
-    std::unordered_set<const ExprNode*> met(entries.begin(), entries.end());
-    Array<Expr> kept;
-    for (std::size_t i = 0; i < entries.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
-      if (live.contains(entries[i])) {
-        kept.push_back(GetRef(entries[i]));
-      } else if (!entries[i]->IsInstance<FunctionNode>() && !entries[i]->IsInstance<LetNode>()) {
-        ForEachOperand(*entries[i], [&](const ExprNode* operand) {
-          if (scopes.OwnerOf(operand) == scope.function && met.insert(operand).second) entries.push_back(operand);
-        });
-      }
-    }
-    if (kept != scope.function->unused) edits[scope.function] = {{"unused", kept}};
-  }
-  return RewriteExprs(WithEdits(function, edits), [&](const Expr& /*original*/, const Expr& expr) {
-    const LetNode* let = expr.as<LetNode>();
-    return let != nullptr && !live.contains(let->var.get()) ? let->body : expr;
-  });
-}
-
-}  // namespace detail::passes
-
 /// Drops unused calls and constants, and lets whose variables are not read. Inputs and functions stay, and so do calls
 /// that may have an effect: those of an impure operator other than a random one, and those of an unknown operator.
-[[nodiscard]] inline Pass RemoveDeadCode() {
-  return detail::StandardPass("remove_dead_code", &detail::passes::WithoutDeadCode);
-}
-REFLIR_REGISTER_PASS("remove_dead_code", &RemoveDeadCode);
+[[nodiscard]] REFLIR_TENSOR_API Pass RemoveDeadCode();
 
 }  // namespace reflir
+
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(transform);
+#else
+#include <reflir/impl/tensor/passes/dead_code.ipp>
+#endif

@@ -1,31 +1,17 @@
 // Removing calls that give back their input.
 #pragma once
 
-#include <reflir/impl/tensor/passes/facts.hpp>
-#include <vector>
+#include <reflir/transform/pass.hpp>
 
 namespace reflir {
-namespace detail::passes {
-
-inline std::vector<Rule> IdentityRules() {
-  using namespace pattern;
-  const Capture<Expr> x;
-  const Capture<DataType> dtype;
-  const auto input = [=](const Matched& m) { return m[x]; };
-  const auto same_dtype = HasType(Field(&TensorTypeNode::dtype, dtype.Where([](DataType t) { return !t.is_void(); })));
-  return {{"identity", OutputOf(CallOf("Identity", x)), input},
-          {"dropout", OutputOf(CallOf("Dropout", x, Anything(), Optional(Filled(0)))), input},
-          {"same_dtype", OutputOf(CallOf({"Cast", "CastLike"}, x & same_dtype, Anything())) & same_dtype, input},
-          {"one_input", OutputOf(CallOf({"Concat", "Sum", "Mean", "Max", "Min"}, x)), input}};
-}
-
-}  // namespace detail::passes
 
 /// Identity, Dropout outside training, a cast to the same dtype, and a Concat, Sum and the like of one input.
-[[nodiscard]] inline Pass RemoveIdentities() {
-  return detail::StandardPass("remove_identities", detail::passes::IdentityRules());
-}
-
-REFLIR_REGISTER_PASS("remove_identities", &RemoveIdentities);
+[[nodiscard]] REFLIR_TENSOR_API Pass RemoveIdentities();
 
 }  // namespace reflir
+
+#ifdef REFLIR_COMPILED_TENSOR_IR
+REFLIR_NEEDS(transform);
+#else
+#include <reflir/impl/tensor/passes/identities.ipp>
+#endif

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <atomic>
 #include <cstdint>
+#include <string_view>
 
 namespace reflir::detail::kernels {
 
@@ -34,5 +36,11 @@ void MultiplyWithEigen(const MatrixProduct& product) {
     out.noalias() += a * Eigen::Map<const Matrix>(b, product.depth, product.columns);
   }
 }
+
+/// A program that holds a faster build of the float32 product, and has checked that the CPU runs it, stores it here.
+struct FloatProduct {
+  static constexpr std::string_view kStateName = "reflir.float_product";
+  std::atomic<void (*)(const MatrixProduct&)> faster{nullptr};
+};
 
 }  // namespace reflir::detail::kernels

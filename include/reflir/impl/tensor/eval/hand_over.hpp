@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <reflir/eval/target.hpp>
+#include <reflir/impl/tensor/ir/type_of.hpp>
 #include <reflir/ir/infer_type.hpp>
 #include <reflir/ir/parts.hpp>
 #include <reflir/ir/results.hpp>

@@ -6,6 +6,7 @@
 #include <deque>
 #include <map>
 #include <reflir/eval/evaluate_call.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
 #include <reflir/impl/tensor/eval/hand_over.hpp>
 #include <set>
 #include <string>

@@ -1,6 +1,7 @@
 // Moving a file's attributes into an operator's struct, by reflection.
 #pragma once
 
+#include <reflir/impl/node/node_builder.hpp>
 #include <reflir/ir/op.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <span>

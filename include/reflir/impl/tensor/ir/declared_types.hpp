@@ -103,7 +103,7 @@ class Retyping {
       const Dim size = var != nullptr ? named_.Get(var->name).value_or(Dim()) : Dim();
       return size.defined() && !ProvablyEqual(size, GetRef(var)) ? size : Dim();
     };
-    return Rewrite(declared, present, NoCallback{});
+    return RewriteGraph(declared, present, {});
   }
 
  private:

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <reflir/algo/walk.hpp>
+#include <reflir/impl/tensor/ir/type_of.hpp>
 #include <reflir/ir/infer_type.hpp>
 #include <string_view>
 #include <utility>

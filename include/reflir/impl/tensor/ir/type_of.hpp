@@ -6,6 +6,8 @@
 #include <reflir/algo/match.hpp>
 #include <reflir/algo/rewrite.hpp>
 #include <reflir/algo/walk.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
+#include <reflir/impl/tensor/ir/polynomial.hpp>
 #include <reflir/ir/op.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <string>

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <reflir/algo/dot.hpp>
 #include <reflir/formats/format.hpp>
+#include <reflir/impl/io/dot_escape.hpp>
 #include <reflir/impl/tensor/model/describe.hpp>
 #include <reflir/ir/infer_type.hpp>
 #include <string>
@@ -116,7 +117,8 @@ class GraphDrawer {
   std::string out_;
 };
 
-inline void SaveDrawing(const Module& module, const std::filesystem::path& path) {
+inline void SaveDrawing(const ObjectRef& root, const std::filesystem::path& path) {
+  const auto module = Downcast<Module>(root);
   const GraphIndex index(InferType(module)->Lookup("main"));
   WriteFile(path, GraphDrawer(index).Run());
 }

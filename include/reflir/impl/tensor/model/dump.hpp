@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <deque>
+#include <reflir/impl/structure/value_text.hpp>
 #include <reflir/impl/tensor/model/describe.hpp>
 #include <reflir/ir/module.hpp>
 #include <string>

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <reflir/impl/tensor/ir/type_of.hpp>
 #include <reflir/impl/tensor/model/describe.hpp>
 #include <reflir/impl/tensor/model/parts.hpp>
 #include <reflir/ir/infer_type.hpp>
@@ -100,7 +101,7 @@ class Grafter {
       const auto [first, count] = index_->Find(node.get());
       return count != 0 ? MakeGlobalVar(StrCat('#', first, '+', count)) : nullptr;
     };
-    return Rewrite(expr, name, NoCallback{});
+    return RewriteGraph(expr, name, {});
   }
 
   const GraphIndex* index_;
@@ -229,7 +230,7 @@ class Editor {
     for (const Expr& unused : draft.unused) {
       if (unused.get() != step.expr && (unused.get() != kept || !used)) roots.push_back(unused);
     }
-    draft.unused = Downcast<Array<Expr>>(Rewrite(roots, replace, NoCallback{}));
+    draft.unused = Downcast<Array<Expr>>(RewriteGraph(roots, replace, {}));
     draft.body = draft.unused.front();
     draft.unused.erase(0);
     if (!reads_old && !step.expr->IsInstance<VarNode>()) draft.unused.push_back(GetRef(step.expr));

@@ -42,7 +42,7 @@ class StepCopier {
       return node->IsInstance<TypeNode>() || node->IsInstance<SpanNode>() || node->IsInstance<OpNode>() ? node
                                                                                                         : nullptr;
     };
-    auto copy = Downcast<Expr>(Rewrite(GetRef(step.expr), replace, NoCallback{}));
+    auto copy = Downcast<Expr>(RewriteGraph(GetRef(step.expr), replace, {}));
     for (std::size_t i = 0; nests && i < inputs.size(); ++i) unused_.push_back(read(inputs[i]));
     return copy;
   }

@@ -3,6 +3,7 @@
 
 #include <reflir/formats/format.hpp>
 #include <reflir/formats/onnx/import.hpp>
+#include <reflir/impl/tensor/onnx/proto.hpp>
 #include <string_view>
 
 namespace reflir::detail::onnx_import {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <reflir/impl/io/open_file.hpp>
 #include <reflir/ir/warnings.hpp>
 #include <reflir/serial/file.hpp>
 #include <string_view>

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <reflir/impl/tensor/ir/dim_algebra.hpp>
 #include <reflir/impl/tensor/ops/family.hpp>
 #include <span>
 #include <vector>

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <reflir/impl/tensor/ir/dim_algebra.hpp>
 #include <reflir/ir/op.hpp>
 #include <reflir/ir/type_codes.hpp>
 #include <string_view>

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <reflir/impl/structure/use_counts.hpp>
 #include <reflir/impl/tensor/ir/allowance.hpp>
 #include <reflir/impl/tensor/ir/model_attrs.hpp>
 #include <reflir/rewrite/pattern.hpp>

@@ -8,6 +8,9 @@
 #include <numeric>
 #include <optional>
 #include <reflir/impl/tensor/eval/builtin.hpp>
+#include <reflir/impl/tensor/passes/constants.ipp>
+#include <reflir/impl/tensor/passes/effects.hpp>
+#include <reflir/impl/tensor/passes/reshapes.ipp>
 #include <reflir/ir/type_codes.hpp>
 #include <reflir/transform/passes/constants.hpp>
 #include <reflir/transform/passes/scales.hpp>

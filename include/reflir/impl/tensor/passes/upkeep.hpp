@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <reflir/impl/tensor/ir/type_of.hpp>
 #include <reflir/ir/infer_type.hpp>
 #include <reflir/ir/results.hpp>
 #include <reflir/reflect/attrs.hpp>

@@ -12,12 +12,6 @@
 
 namespace reflir::detail::kernels {
 
-/// A program that holds a faster build of the float32 product, and has checked that the CPU runs it, stores it here.
-struct FloatProduct {
-  static constexpr std::string_view kStateName = "reflir.float_product";
-  std::atomic<void (*)(const MatrixProduct&)> faster{nullptr};
-};
-
 /// Unsigned arithmetic wraps, and gives the same bits for signed numbers.
 inline void MultiplyIntegers(const MatrixProduct& product) {
   const auto* a = static_cast<const std::uint64_t*>(product.a);

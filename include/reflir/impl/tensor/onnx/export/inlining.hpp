@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <map>
+#include <reflir/impl/tensor/ir/allowance.hpp>
 #include <reflir/ir/infer_type.hpp>
 #include <reflir/ir/parts.hpp>
 #include <utility>

@@ -1,12 +1,11 @@
-// Telling inference that the sizes of a model's inputs are not 0, by writing each as max(size, 1) while passes run.
+// Defines what <reflir/transform/positive_sizes.hpp> declares.
 #pragma once
 
-#include <reflir/algo/rewrite.hpp>
-#include <reflir/algo/walk.hpp>
-#include <reflir/ir/infer_type.hpp>
+#include <reflir/transform/positive_sizes.hpp>
 #include <unordered_set>
 
-namespace reflir::detail {
+namespace reflir {
+namespace detail {
 
 /// Gives each node of "main" to `change`, with the test of whether a node is a named size of an input.
 template <class Change>
@@ -25,15 +24,16 @@ Module RewriteInputSizes(const Module& module, Change change) {
   return InferType(WithFunction(module, "main", Downcast<Function>(changed)));
 }
 
-inline Module WithPositiveSizes(const Module& module) {
-  return RewriteInputSizes(module, [](const ObjectRef& node, const auto& is_named) -> ObjectRef {
+}  // namespace detail
+
+REFLIR_TENSOR_API Module WithPositiveSizes(const Module& module) {
+  return detail::RewriteInputSizes(module, [](const ObjectRef& node, const auto& is_named) -> ObjectRef {
     return is_named(node) ? Maximum(Downcast<Dim>(node), 1) : node;
   });
 }
 
-/// The reverse.
-inline Module WithPlainSizes(const Module& module) {
-  return RewriteInputSizes(module, [](const ObjectRef& node, const auto& is_named) -> ObjectRef {
+REFLIR_TENSOR_API Module WithPlainSizes(const Module& module) {
+  return detail::RewriteInputSizes(module, [](const ObjectRef& node, const auto& is_named) -> ObjectRef {
     const DimExprNode* expr = node.as<DimExprNode>();
     const bool is_ours =
         expr != nullptr && expr->op == DimOp::kMax && is_named(expr->lhs) && ProvablyEqual(expr->rhs, 1);
@@ -41,4 +41,4 @@ inline Module WithPlainSizes(const Module& module) {
   });
 }
 
-}  // namespace reflir::detail
+}  // namespace reflir

@@ -1,0 +1,25 @@
+// Text inside a label of Graphviz.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <reflir/core/text.hpp>
+#include <string>
+#include <string_view>
+
+namespace reflir::detail {
+
+/// `text` as one line inside a quoted DOT label, cut to about `longest` bytes. Whatever it holds stays text.
+REFLIR_LAZY
+[[nodiscard]] std::string DotEscape(std::string_view text, std::size_t longest = 100) {
+  std::size_t length = std::min(text.size(), longest);
+  while (length < text.size() && length < longest + 3 && (text[length] & 0xC0) == 0x80) ++length;
+  std::string escaped;
+  for (const char c : Printable(text.substr(0, length))) {
+    if (c == '"' || c == '\\') escaped += '\\';
+    escaped += c == '&' ? "&amp;" : std::string(1, c);  // Graphviz reads entities even in plain labels.
+  }
+  return length < text.size() ? escaped + "..." : escaped;
+}
+
+}  // namespace reflir::detail

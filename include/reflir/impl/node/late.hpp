@@ -1,0 +1,26 @@
+// Putting off the classes that an engine uses until something calls the engine.
+//
+// Even in a template, a compiler instantiates at once each class that does not depend on a parameter. So the body of a
+// REFLIR_LAZY or REFLIR_ENGINE hands its parameter on, as in `Writer<Late>`, or wraps a type in Lazily.
+#pragma once
+
+#include <reflir/impl/node/config.hpp>
+
+namespace reflir {
+
+#ifdef REFLIR_COMPILED
+using Late = void;  // A REFLIR_ENGINE has no parameter in this mode.
+#endif
+
+namespace detail {
+
+template <class T, class>
+struct Postponed {
+  using Type = T;
+};
+
+template <class T, class Parameter>
+using Lazily = typename Postponed<T, Parameter>::Type;
+
+}  // namespace detail
+}  // namespace reflir

@@ -1,0 +1,21 @@
+// The result of rewriting one vertex.
+#pragma once
+
+#include <reflir/core/ref.hpp>
+#include <utility>
+
+namespace reflir::detail {
+
+/// What became of a vertex. An unchanged one is not counted again, so `node` is then null.
+struct Outcome {
+  ObjectRef node;
+  bool changed = false;
+
+  void Set(const Object* original, ObjectRef result) {
+    changed = result.get() != original;
+    node = changed ? std::move(result) : nullptr;
+  }
+  [[nodiscard]] ObjectRef Or(const Object* original) const { return changed ? node : Share(original); }
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,91 @@
+// What a type's registration holds, and calling its creator.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <reflir/core/map.hpp>
+#include <reflir/core/type_index.hpp>
+#include <reflir/reflect/declare.hpp>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+namespace reflir::detail {
+
+/// Where a creator or an upgrade was given. A header's registration runs many times, and is one.
+struct Origin {
+  Site site{};
+  void (*function)() = nullptr;
+
+  template <class Callable>
+  static Origin Of(Site site, [[maybe_unused]] const Callable& callable) {
+    if constexpr (std::is_pointer_v<Callable>) return {site, reinterpret_cast<void (*)()>(callable)};
+    return {site};
+  }
+
+  REFLIR_API REFLIR_COLD void CheckSame(const Origin& other, std::string_view key, std::string_view what) const;
+};
+
+struct TypeExtras {
+  std::function<ObjectRef(ObjectRef)> creator{};
+  Origin creator_origin{};
+  std::uint32_t version = 0;
+  std::function<void(Map<String, Any>&, std::uint32_t)> upgrade{};
+  Origin version_origin{};
+};
+
+/// Null when the registration added nothing. Call Registry::Sync first, once for a whole job.
+inline const TypeExtras* ExtrasOf(const TypeInfo& type) {
+  return RecordOf(type).extras.load(std::memory_order_acquire);
+}
+
+REFLIR_API REFLIR_NOINLINE ObjectRef CallCreator(ObjectRef draft, const TypeExtras* extras);
+
+/// Passes a node that generic code has built to its type's creator.
+REFLIR_INLINE inline ObjectRef Created(ObjectRef draft) {
+  const TypeInfo& type = draft.get()->GetTypeInfo();
+  const TypeExtras* extras = ExtrasOf(type);
+  if ((extras == nullptr || !extras->creator) && type.kind != NodeKind::kSingleton) return draft;
+  return CallCreator(std::move(draft), extras);
+}
+
+class TypeRegistration {
+ public:
+  // Out of line, so that a registration compiles to three calls.
+  REFLIR_NOINLINE TypeRegistration(const TypeInfo& type, const char* file, int line) noexcept
+      : site_{file, line}, type_(&type) {}
+  TypeRegistration(const TypeRegistration&) = default;
+  TypeRegistration& operator=(const TypeRegistration&) = default;
+  REFLIR_NOINLINE ~TypeRegistration() = default;
+
+  REFLIR_API [[nodiscard]] Registration Finish() const;
+
+  REFLIR_API REFLIR_COLD void operator()(UndoLog& undo) const;
+
+ protected:
+  enum Part : std::uint8_t { kAliases, kCreator, kVersion, kParts };
+
+  REFLIR_API void SetExtras(Part part, TypeExtras extras);
+
+  REFLIR_API void AddAlias(std::string key);
+
+  Site site_;
+
+ private:
+  const TypeInfo* type_;
+  /// What has been chained on. A source file that chains nothing compiles none of it.
+  Registration parts_[kParts];
+};
+
+/// Not a template, unlike Registered, so that all node types share its code.
+struct REFLIR_LOCAL RegisteredType : Registered {
+  REFLIR_API REFLIR_NOINLINE RegisteredType(const TypeRegistration& registration) noexcept;
+};
+
+}  // namespace reflir::detail
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/node/registration.ipp>
+#endif

@@ -1,0 +1,168 @@
+// Defines what <reflir/pass/runner.hpp> declares.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdio>
+#include <ostream>
+#include <reflir/analysis/diagnose.hpp>
+#include <reflir/impl/node/interrupt.hpp>
+#include <reflir/impl/rules/blame.hpp>
+#include <reflir/impl/rules/deep_call.hpp>
+#include <reflir/pass/any_pass.hpp>
+#include <reflir/pass/runner.hpp>
+#include <reflir/text/print.hpp>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+
+REFLIR_ENGINE PassRunner::PassRunner(const TypeInfo& type, BasicPassOptions<Object> options)
+    : type_(&type),
+      options_(std::move(options)),
+      run_(&PassRunner::PlainRun),
+      verify_(&PassRunner::PlainVerify),
+      text_(&PassRunner::PlainText) {}
+
+REFLIR_ENGINE BasicPassResult<Object> PassRunner::operator()(const ObjectRef& input, std::span<const AnyPass> passes) {
+  if (!input.defined()) detail::ThrowNull(type_->key);
+  ObjectRef root = Begin(input);
+  for (const AnyPass& pass : passes) Enter(pass, 0, root);
+  return {Finished(root), std::move(reports_)};
+}
+
+REFLIR_ENGINE ObjectRef PassRunner::PlainRun(const AnyPass& pass, const ObjectRef& root, PassReport& report) {
+  Diagnostics diagnostics;
+  diagnostics.Focus(root, SpanOf(root));
+  Rewritten<ObjectRef> result = pass.step()(root, diagnostics);
+  report.warnings = diagnostics.Take();
+  if (detail::HasError(report.warnings)) throw DiagnosticError(report.warnings);
+  if (!result.root.defined()) throw ValueError("it returned no ", type_->key);
+  if (!result.root->GetTypeInfo().IsSubtypeOf(*type_)) detail::ThrowWrongNode(type_->key, result.root.get());
+  static_cast<RewriteReport&>(report) = result;
+  report.changed = !result.root.same_as(root);
+  return std::move(result.root);
+}
+
+REFLIR_ENGINE void PassRunner::PlainVerify(const ObjectRef& root) const {
+  if (std::vector<Diagnostic> found = Diagnose(root, options_.diagnose); detail::HasError(found)) {
+    throw DiagnosticError(std::move(found));
+  }
+}
+
+REFLIR_ENGINE std::string PassRunner::PlainText(const ObjectRef& root) const { return ToText(root, *type_); }
+
+REFLIR_ENGINE std::size_t PassRunner::Enter(const AnyPass& pass, std::size_t depth, ObjectRef& root) {
+  detail::CheckInterrupt();
+  const std::size_t position = reports_.size();
+  PassReport report{{}, pass.name()};
+  report.depth = depth;
+  report.is_pipeline = pass.is_pipeline();
+  reports_.push_back(report);
+  const ObjectRef input = options_.on_failure ? Finished(root) : nullptr;
+  try {
+    if (pass.is_pipeline()) {
+      detail::DeepCall([&] { RunPipeline(pass, report, root); });
+    } else {
+      RunStep(pass, report, root);
+    }
+  } catch (...) {
+    if (options_.on_failure) options_.on_failure(pass, input);
+    throw;
+  }
+  if ((report.changed || !report.refused.empty()) && !pass.is_pipeline()) Dump(report, root);
+  if (options_.on_pass) options_.on_pass(report, Finished(root));
+  reports_[position] = std::move(report);
+  return position;
+}
+
+REFLIR_ENGINE void PassRunner::RunStep(const AnyPass& pass, PassReport& report, ObjectRef& root) {
+  detail::Blaming("pass", pass.name(), [&] {
+    const auto start = std::chrono::steady_clock::now();
+    root = Run(pass, root, report);
+    report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    if (options_.verify && report.changed) VerifyResult(report, Finished(root));
+  });
+}
+
+REFLIR_ENGINE void PassRunner::VerifyResult(const PassReport& report, const ObjectRef& root) {
+  try {
+    Verify(root);
+  } catch (const Error&) {
+    try {
+      Dump(report, root);
+      if (options_.on_invalid) options_.on_invalid(report, root);
+    } catch (const Error&) {
+      // It is too broken to print, and the first error says why.
+    }
+    throw;
+  }
+}
+
+REFLIR_ENGINE void PassRunner::Dump(const PassReport& report, const ObjectRef& root) {
+  if (options_.dump == nullptr) return;
+  *options_.dump << "// after " << Printable(report.name) << '\n';
+  for (const auto& [rule, count] : report.refused) {
+    *options_.dump << "// declined for effects or scopes: " << Printable(rule) << " (" << count << ")\n";
+  }
+  *options_.dump << Text(Finished(root)) << '\n';
+}
+
+REFLIR_ENGINE void PassRunner::RunPipeline(const AnyPass& pipeline, PassReport& report, ObjectRef& root) {
+  for (std::size_t round = 1;; ++round) {
+    const ObjectRef before = pipeline.max_rounds() != 0 ? root : nullptr;
+    std::vector<std::string> changers;
+    for (const AnyPass& part : pipeline.parts()) {
+      const std::size_t position = Enter(part, report.depth + 1, root);
+      Include(reports_[position], report);
+      if (reports_[position].changed) changers.push_back(part.name());
+    }
+    if (pipeline.max_rounds() == 0 || changers.empty() || StructuralEqual(before, root)) return;
+    if (round == pipeline.max_rounds()) return Include({{{}, false, changers}}, report);
+  }
+}
+
+REFLIR_ENGINE void PassRunner::Include(const PassReport& part, PassReport& whole) {
+  for (const auto& [rule, count] : part.fired) whole.fired[rule] += count;
+  for (const auto& [rule, count] : part.refused) whole.refused[rule] += count;
+  for (const std::string& name : part.unsettled) {
+    if (std::ranges::find(whole.unsettled, name) == whole.unsettled.end()) whole.unsettled.push_back(name);
+  }
+  whole.converged = whole.converged && part.converged;
+  whole.changed = whole.changed || part.changed;
+  whole.seconds += part.seconds;
+}
+
+REFLIR_ENGINE std::string FormatTiming(const std::vector<PassReport>& reports) {
+  struct Line {
+    std::vector<std::string> path;
+    double seconds = 0;
+    std::size_t runs = 0;
+  };
+  std::vector<Line> lines;
+  std::vector<std::string> path;
+  double total = 0;
+  for (const PassReport& report : reports) {
+    path.resize(report.depth);
+    path.push_back(report.name);
+    auto line = std::ranges::find(lines, path, &Line::path);
+    if (line == lines.end()) line = lines.insert(line, {path});
+    line->seconds += report.seconds;
+    ++line->runs;
+    total += report.depth == 0 ? report.seconds : 0;
+  }
+  lines.push_back({{"total"}, total, 1});
+  std::string text = "   seconds   share  runs  pass\n";
+  for (const Line& line : lines) {
+    std::string figures(64, ' ');
+    figures.resize(std::snprintf(figures.data(), figures.size(), "%10.4f  %5.1f%%  %4zu  ", line.seconds,
+                                 total > 0 ? 100 * line.seconds / total : 0, line.runs));
+    text += StrCat(figures, std::string(2 * (line.path.size() - 1), ' '), Printable(line.path.back()), '\n');
+  }
+  return text;
+}
+
+}  // namespace reflir

@@ -1,0 +1,21 @@
+// Copying each vertex of a graph, as a policy of Fold.
+#pragma once
+
+#include <reflir/impl/structure/rebuild.hpp>
+#include <span>
+
+namespace reflir::detail {
+
+REFLIR_LAZY
+struct CopyPolicy {
+  static bool Enter(const Object* node, Outcome& /*outcome*/, ChildList& children) {
+    if (IsSingleton(node) || BuiltinOf(node) == Builtin::kString) return false;
+    children.AddChildrenOf(node);
+    return true;
+  }
+  static void Leave(const Object* node, Outcome& outcome, std::span<Outcome> results) {
+    outcome.Set(node, Rebuilder<Late>(results).Copy(node));
+  }
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,25 @@
+// Defines what <reflir/analysis/diagnose.hpp> declares.
+#pragma once
+
+#include <cstddef>
+#include <reflir/analysis/diagnose.hpp>
+#include <reflir/impl/structure/node_check.hpp>
+#include <reflir/impl/structure/scope_check.hpp>
+#include <reflir/source/diagnostics.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace reflir {
+
+REFLIR_ENGINE std::vector<Diagnostic> Diagnose(const ObjectRef& root, DiagnoseOptions options) {
+  const ObjectRef held = root;  // NOLINT(performance-unnecessary-copy-initialization): a Verify may reset it.
+  Diagnostics diagnostics;
+  detail::ScopeCheck<> check(diagnostics);
+  check.allow_free = options.allow_free_variables;
+  if (!options.only_scopes) check.also = detail::NodeCheck<>(diagnostics);
+  detail::ScopedWalk(check).Run(&*held);
+  return diagnostics.Take();
+}
+
+}  // namespace reflir

@@ -1,0 +1,117 @@
+// Defines what <reflir/analysis/dominators.hpp> declares.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <numeric>
+#include <reflir/analysis/dominators.hpp>
+#include <reflir/impl/node/late.hpp>
+#include <reflir/impl/structure/numbered_graph.hpp>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail {
+
+/// Each vertex's immediate dominator, by Lengauer and Tarjan's algorithm with path compression. The root's is itself.
+REFLIR_LAZY
+std::vector<std::uint32_t> ImmediateDominators(const Adjacency& predecessors, std::uint32_t count) {
+  std::vector<std::uint32_t> semi(count);
+  std::iota(semi.begin(), semi.end(), 0);
+  // The vertices that are done form a forest. `least` has the lowest semidominator between each and its `ancestor`.
+  std::vector<std::uint32_t> least = semi;
+  std::vector<std::uint32_t> ancestor(count);
+  std::vector<std::uint32_t> dominator(count);
+  // Lists of the vertices that wait for their semidominator, which end with 0.
+  std::vector<std::uint32_t> first_waiting(count);
+  std::vector<std::uint32_t> next_waiting(count);
+  std::vector<std::uint32_t> path;
+  const auto lowest_above = [&](std::uint32_t vertex, std::uint32_t first_done) {
+    for (std::uint32_t v = vertex; v >= first_done && ancestor[v] >= first_done; v = ancestor[v]) path.push_back(v);
+    for (; !path.empty(); path.pop_back()) {
+      const std::uint32_t v = path.back();
+      if (semi[least[ancestor[v]]] < semi[least[v]]) least[v] = least[ancestor[v]];
+      ancestor[v] = ancestor[ancestor[v]];
+    }
+    return least[vertex];
+  };
+  for (std::uint32_t v = count; v-- > 1;) {
+    for (const std::uint32_t from : predecessors[v]) semi[v] = std::min(semi[v], semi[lowest_above(from, v + 1)]);
+    next_waiting[v] = std::exchange(first_waiting[semi[v]], v);
+    const std::uint32_t parent = ancestor[v] = predecessors[v][0];
+    for (std::uint32_t w = std::exchange(first_waiting[parent], 0); w != 0; w = next_waiting[w]) {
+      const std::uint32_t lowest = lowest_above(w, v);
+      dominator[w] = semi[lowest] < semi[w] ? lowest : parent;
+    }
+  }
+  for (std::uint32_t v = 1; v < count; ++v) {
+    if (dominator[v] != semi[v]) dominator[v] = dominator[dominator[v]];
+  }
+  return dominator;
+}
+
+template <class Late>
+struct Dominators::Tree {
+  using Graph = NumberedGraph<Late>;
+
+  Tree(const ObjectRef& entry, Callback<void(const ObjectRef&, Add)> successors)
+      : graph(successors ? Graph(entry, successors) : Graph(entry)) {
+    const auto count = static_cast<std::uint32_t>(graph.vertices.size());
+    parents = ImmediateDominators(graph.predecessors, count);
+    for (std::uint32_t& parent : parents) parent = graph.Shows(parent) ? parent : parents[parent];
+    children = Adjacency(count, [&](auto add) {
+      for (std::uint32_t v = 1; v < count; ++v) {
+        if (graph.Shows(v)) add(parents[v], v);
+      }
+    });
+    size.assign(count, 1);
+    for (std::uint32_t v = count; v-- > 1;) size[parents[v]] += size[v];
+    position.resize(count);
+    for (std::uint32_t v = 0; v < count; ++v) {
+      std::uint32_t next = position[v] + 1;
+      for (const std::uint32_t child : children[v]) position[child] = std::exchange(next, next + size[child]);
+    }
+  }
+
+  [[nodiscard]] bool Shows(std::uint32_t number) const { return number != Graph::kAbsent && graph.Shows(number); }
+
+  [[nodiscard]] std::uint32_t NumberOf(const ObjectRef& node) const {
+    const std::uint32_t number = graph.Find(node);
+    if (!Shows(number)) throw KeyError("this ", node->GetTypeKey(), " cannot be reached from the entry");
+    return number;
+  }
+
+  Graph graph;
+  std::vector<std::uint32_t> parents;
+  Adjacency children;
+  /// What a node dominates has the `size` positions from its own.
+  std::vector<std::uint32_t> position;
+  std::vector<std::uint32_t> size;
+};
+
+REFLIR_ENGINE Dominators::Dominators(const ObjectRef& entry, Callback<void(const ObjectRef&, Add)> successors)
+    : tree_(std::make_shared<const Tree<Late>>(entry, successors)) {}
+
+REFLIR_ENGINE bool Dominators::Contains(const ObjectRef& node) const { return tree_->Shows(tree_->graph.Find(node)); }
+
+REFLIR_ENGINE void Dominators::ForEachNode(Add add) const {
+  for (std::uint32_t v = 0; v < tree_->parents.size(); ++v) {
+    if (tree_->Shows(v)) add(tree_->graph.vertices[v]);
+  }
+}
+
+REFLIR_ENGINE void Dominators::ForEachChild(const ObjectRef& node, Add add) const {
+  for (const std::uint32_t child : tree_->children[tree_->NumberOf(node)]) add(tree_->graph.vertices[child]);
+}
+
+REFLIR_ENGINE ObjectRef Dominators::Parent(const ObjectRef& node) const {
+  const std::uint32_t number = tree_->NumberOf(node);
+  return number != 0 ? tree_->graph.vertices[tree_->parents[number]] : nullptr;
+}
+
+REFLIR_ENGINE bool Dominators::Dominates(const ObjectRef& dominator, const ObjectRef& node) const {
+  const std::uint32_t above = tree_->NumberOf(dominator);
+  return tree_->position[tree_->NumberOf(node)] - tree_->position[above] < tree_->size[above];
+}
+
+}  // namespace reflir::detail

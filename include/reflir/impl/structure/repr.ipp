@@ -1,0 +1,162 @@
+// Defines what <reflir/algo/repr.hpp> declares.
+#pragma once
+
+#include <cstddef>
+#include <ios>
+#include <locale>
+#include <reflir/algo/node_functor.hpp>
+#include <reflir/algo/repr.hpp>
+#include <reflir/impl/node/late.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
+#include <reflir/impl/structure/value_text.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+namespace detail {
+
+struct ReprState {
+  static constexpr std::string_view kStateName = "reflir.repr";
+  NodeFunctor<void(const ObjectRef&, ReprPrinter*)> printers;
+  /// The slot through which a stream leads back to the printer that owns it.
+  int stream_slot = std::ios_base::xalloc();
+};
+
+REFLIR_ENGINE std::ostream& StreamRepr(std::ostream& out, const Any& value) {
+  auto* printer = static_cast<ReprPrinter*>(out.pword(ProcessWide<ReprState>().stream_slot));
+  if (printer == nullptr || &printer->stream != &out) return out << Repr(value);
+  printer->Print(value);
+  return out;
+}
+
+}  // namespace detail
+
+REFLIR_ENGINE ReprPrinter::ReprPrinter() {
+  stream.exceptions(std::ios::badbit);  // Or a failed allocation would cut the text short in silence.
+  stream.imbue(std::locale::classic());
+  stream.pword(ProcessWide<detail::ReprState>().stream_slot) = this;
+}
+
+REFLIR_ENGINE NodeFunctor<void(const ObjectRef&, ReprPrinter*)>& ReprPrinter::vtable() {
+  return ProcessWide<detail::ReprState>().printers;
+}
+
+REFLIR_ENGINE void ReprPrinter::Print(const Any& value) { detail::ValueWriter(*this).Write(value); }
+
+namespace detail {
+
+REFLIR_LAZY
+class ReprJob {
+ public:
+  explicit ReprJob(const ReprOptions& options) : options_(&options) {}
+
+  std::string Run(const Any& root) {
+    Registry::Get().Sync();
+    printer_.Print(root);
+    Schedule();
+    while (!stack_.empty()) {
+      ReprPrinter::Piece piece = std::move(stack_.back());
+      stack_.pop_back();
+      out_ += piece.text;
+      if (piece.node.defined()) Print(std::move(piece.node));
+    }
+    return WithLabels();
+  }
+
+ private:
+  /// A node that has been printed. The handle keeps its address from being reused.
+  struct Printed {
+    ObjectRef node;
+    std::size_t start = 0;
+    std::size_t repeatable_length = 0;
+    std::size_t label = 0;
+  };
+  struct Mention {
+    std::size_t position;
+    std::size_t printed;
+  };
+
+  void Print(ObjectRef node) {
+    std::size_t& number = numbers_[node.get()];
+    if (number != 0) return Repeat(number - 1);
+    number = printed_.size() + 1;
+    const auto& printers = ReprPrinter::vtable();
+    bool custom = options_->printer && options_->printer(node, &printer_);
+    if (!custom && printers.can_dispatch(node)) {
+      printers(node, &printer_);
+      custom = true;
+    } else if (!custom && BuiltinOf(node.get()) != Builtin::kNone) {
+      ValueWriter(printer_).WriteBuiltin(node.get());
+    } else if (!custom) {
+      printer_.stream << node->GetTypeKey() << '(';
+      ValueWriter(printer_).WriteFields(FieldsOf(node->GetTypeInfo()), node.get());
+      printer_.stream << ')';
+    }
+    const bool leaf = printer_.pieces_.empty();
+    Schedule();
+    // A short name such as "Op(Relu)" reads better than a label.
+    constexpr std::size_t kShort = 64;
+    const std::size_t length = stack_.back().text.size();
+    const bool repeatable = (custom || IsContainer(node.get())) && leaf && length <= kShort;
+    printed_.push_back({std::move(node), out_.size(), repeatable ? length : 0});
+  }
+
+  void Repeat(std::size_t index) {
+    Printed& printed = printed_[index];
+    if (printed.repeatable_length != 0) {
+      out_ += out_.substr(printed.start, printed.repeatable_length);
+    } else {
+      printed.label = 1;
+      mentions_.push_back({out_.size(), index});
+      out_ += '#';
+    }
+  }
+
+  void Schedule() {
+    stack_.push_back({printer_.TakeText(), nullptr});
+    while (!printer_.pieces_.empty()) stack_.push_back(printer_.pieces_.Pop());
+  }
+
+  /// Only now is it known which nodes came up again. Each gets "#n=" where it is printed, and "#n" elsewhere.
+  std::string WithLabels() {
+    if (mentions_.empty()) return std::move(out_);
+    Lazily<std::vector<std::pair<std::size_t, std::string>>, Late> insertions;
+    for (Printed& printed : printed_) {
+      if (printed.label == 0) continue;
+      printed.label = insertions.size() + 1;
+      insertions.emplace_back(printed.start, StrCat('#', printed.label, '='));
+    }
+    std::string text;
+    std::size_t copied = 0;
+    const auto insert = [&](std::size_t position, const std::string& addition) {
+      text.append(out_, copied, position - copied).append(addition);
+      copied = position;
+    };
+    auto definition = insertions.begin();
+    for (const Mention& mention : mentions_) {
+      for (; definition != insertions.end() && definition->first <= mention.position; ++definition) {
+        insert(definition->first, definition->second);
+      }
+      insert(mention.position + 1, StrCat(printed_[mention.printed].label));
+    }
+    return text.append(out_, copied);
+  }
+
+  const ReprOptions* options_;
+  ReprPrinter printer_;
+  Lazily<std::vector<ReprPrinter::Piece>, Late> stack_;
+  Lazily<PointerMap<std::size_t>, Late> numbers_;
+  std::vector<Printed> printed_;
+  std::vector<Mention> mentions_;
+  std::string out_;
+};
+
+}  // namespace detail
+
+REFLIR_ENGINE std::string Repr(const Any& value, const ReprOptions& options) {
+  return detail::ReprJob<Late>(options).Run(value);
+}
+
+}  // namespace reflir

@@ -1,0 +1,63 @@
+// Defines what <reflir/algo/rewrite.hpp> declares.
+#pragma once
+
+#include <reflir/algo/equal.hpp>
+#include <reflir/algo/rewrite.hpp>
+#include <reflir/impl/node/late.hpp>
+#include <reflir/impl/structure/copy_policy.hpp>
+#include <reflir/impl/structure/fold.hpp>
+#include <reflir/impl/structure/rebuild.hpp>
+#include <reflir/impl/structure/run_rewrite.hpp>
+#include <span>
+#include <unordered_map>
+#include <utility>
+
+namespace reflir {
+namespace detail {
+
+REFLIR_LAZY
+struct RewritePolicy {
+  bool Enter(const Object* node, Outcome& outcome, ChildList& children) const {
+    if (before && IsNode(node)) {
+      if (ObjectRef replacement = before(Share(node))) {
+        outcome.Set(node, std::move(replacement));
+        return false;
+      }
+    }
+    if (!IsSingleton(node)) children.AddChildrenOf(node);
+    return true;
+  }
+
+  void Leave(const Object* node, Outcome& outcome, std::span<Outcome> results) const {
+    if (AnyChanged(results)) outcome.Set(node, Rebuilder<>(results).Copy(node));
+    if (after && IsNode(node)) outcome.Set(node, after(outcome.Or(node)));
+  }
+
+  RewriteCallback before;
+  RewriteCallback after;
+};
+
+REFLIR_ENGINE ObjectRef RewriteGraph(const ObjectRef& root, RewriteCallback before, RewriteCallback after) {
+  return RunRewrite(root, RewritePolicy<Late>{before, after});
+}
+
+REFLIR_ENGINE ObjectRef CopyGraph(const ObjectRef& root) { return RunRewrite(root, CopyPolicy<Late>{}); }
+
+}  // namespace detail
+
+REFLIR_ENGINE ObjectRef Substitute(const ObjectRef& root, const Map<ObjectRef, ObjectRef>& replacements) {
+  const auto is_symbol = [](const ObjectRef& node) { return node->GetTypeInfo().kind == NodeKind::kSymbol; };
+  detail::Lazily<std::unordered_map<ObjectRef, ObjectRef, StructuralHasher, StructuralEqualTo>, Late> symbols;
+  for (const auto& [key, value] : replacements) {
+    if (!key.defined() || !value.defined()) throw ValueError("Substitute was given a null key or replacement");
+    if (is_symbol(key)) symbols.emplace(key, value);
+  }
+  const auto find = [&](const ObjectRef& node) -> ObjectRef {
+    if (!is_symbol(node)) return replacements.Get(node).value_or(nullptr);
+    const auto symbol = symbols.find(node);
+    return symbol != symbols.end() ? symbol->second : nullptr;
+  };
+  return detail::RewriteGraph(root, find, {});
+}
+
+}  // namespace reflir

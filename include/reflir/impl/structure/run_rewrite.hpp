@@ -1,0 +1,17 @@
+// Folding a graph into a changed one.
+#pragma once
+
+#include <reflir/impl/node/late.hpp>
+#include <reflir/impl/structure/fold.hpp>
+#include <reflir/impl/structure/rebuild.hpp>
+
+namespace reflir::detail {
+
+template <class Policy>
+ObjectRef RunRewrite(ObjectRef root, Policy policy) {  // NOLINT(performance-unnecessary-value-param): it holds it.
+  if (!root.defined()) return nullptr;
+  Registry::Get().Sync();
+  return Lazily<Fold<Outcome>, Policy>().Run(root.get(), policy).Or(root.get());
+}
+
+}  // namespace reflir::detail

@@ -1,0 +1,51 @@
+// Defines what <reflir/analysis/users.hpp> declares.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <reflir/analysis/users.hpp>
+#include <reflir/impl/node/late.hpp>
+#include <reflir/impl/structure/numbered_graph.hpp>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+
+REFLIR_ENGINE Users::Users(const ObjectRef& root) : graph_(std::make_shared<const detail::NumberedGraph<Late>>(root)) {}
+
+REFLIR_ENGINE bool Users::contains(const ObjectRef& node) const { return graph_->Find(node) != Graph::kAbsent; }
+
+REFLIR_ENGINE std::vector<ObjectRef> Users::Of(const ObjectRef& node) const {
+  std::vector<std::uint32_t> numbers = Uses(node);
+  std::sort(numbers.begin(), numbers.end());
+  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+  std::vector<ObjectRef> users;
+  users.reserve(numbers.size());
+  for (const std::uint32_t number : numbers) users.push_back(graph_->vertices[number]);
+  return users;
+}
+
+REFLIR_ENGINE std::size_t Users::UseCount(const ObjectRef& node) const { return Uses(node).size(); }
+
+REFLIR_ENGINE std::vector<std::uint32_t> Users::Uses(const ObjectRef& node) const {
+  std::vector<std::uint32_t> uses;
+  if (!contains(node)) return uses;
+  const std::uint32_t used = graph_->Find(node);
+  detail::PointerMap<bool> met;
+  for (std::vector<std::uint32_t> pending{used}; !pending.empty();) {
+    const std::uint32_t held = pending.back();
+    pending.pop_back();
+    for (const std::uint32_t holder : graph_->predecessors[held]) {
+      if (graph_->Shows(holder)) {
+        uses.push_back(holder);
+      } else if (held == used || !std::exchange(met[graph_->vertices[holder].get()], true)) {
+        pending.push_back(holder);
+      }
+    }
+  }
+  return uses;
+}
+
+}  // namespace reflir

@@ -1,0 +1,46 @@
+// Defines what <reflir/algo/walk.hpp> declares.
+#pragma once
+
+#include <reflir/algo/walk.hpp>
+#include <reflir/impl/node/late.hpp>
+#include <reflir/impl/structure/fold.hpp>
+#include <span>
+
+namespace reflir::detail {
+
+REFLIR_LAZY
+struct Walker {
+  struct NoValue {};
+
+  bool Enter(const Object* node, NoValue& /*value*/, ChildList& children) {
+    if (!Ask(before, node)) return false;
+    children.AddChildrenOf(node);
+    return true;
+  }
+  void Leave(const Object* node, NoValue& /*value*/, std::span<NoValue> /*results*/) { Ask(after, node); }
+
+  /// Whether to go on below the node.
+  REFLIR_INLINE bool Ask(const WalkCallback& callback, const Object* node) {
+    if (!callback || !IsNode(node)) return true;
+    const WalkAction action = callback(Share(node));
+    if (action == WalkAction::kStop) {
+      fold.Stop();
+      finished = false;
+    }
+    return action == WalkAction::kContinue;
+  }
+
+  WalkCallback before;
+  WalkCallback after;
+  Fold<NoValue> fold{};
+  bool finished = true;
+};
+
+REFLIR_ENGINE bool WalkGraph(const ObjectRef& root, WalkCallback before, WalkCallback after) {
+  const ObjectRef held = root;  // NOLINT(performance-unnecessary-copy-initialization): a callback may reset it.
+  Walker<Late> walker{before, after};
+  if (held.defined()) walker.fold.Run(held.get(), walker);
+  return walker.finished;
+}
+
+}  // namespace reflir::detail

@@ -28,8 +28,8 @@ AnyPattern CallWith(const std::vector<std::string>& names, const std::optional<A
   return call;
 }
 
-std::vector<detail::Search> Searches(const std::vector<AnyPattern>& patterns) {
-  std::vector<detail::Search> searches;
+detail::LeanVector<detail::Search> Searches(const std::vector<AnyPattern>& patterns) {
+  detail::LeanVector<detail::Search> searches;
   searches.reserve(patterns.size());
   for (const AnyPattern& pattern : patterns) searches.push_back(pattern.search());
   return searches;

@@ -100,7 +100,7 @@ static_assert(kCountedRight<std::optional<int>, std::optional<Any>, Any, Array<i
 
 TEST_CASE("what a custom field is encoded as can be kept in a shared_ptr") {
   const std::vector<bool> bits{true, false};
-  const std::shared_ptr<void> encoded = detail::Described<std::vector<bool>>::kType.encode(&bits);
+  const detail::Owned encoded = detail::Described<std::vector<bool>>::kType.encode(&bits);
   CHECK(*static_cast<const Array<bool>*>(encoded.get()) == Array<bool>{true, false});
 }
 

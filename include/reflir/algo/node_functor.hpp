@@ -81,7 +81,7 @@ class StaticDispatch {
 
   template <class T, class Function>
   StaticDispatch& set_dispatch(Function handler) {
-    handlers_.Push(Functor::template MakeHandler<T>(std::move(handler)));
+    handlers_.push_back(Functor::template MakeHandler<T>(std::move(handler)));
     return *this;
   }
 

@@ -61,7 +61,7 @@ class ReprPrinter {
   };
 
   void Text(std::string_view text) { stream << text; }
-  void Child(const Object* node) { pieces_.Push({TakeText(), detail::Share(node)}); }
+  void Child(const Object* node) { pieces_.push_back({TakeText(), detail::Share(node)}); }
   std::string TakeText() {
     std::string text = stream.str();
     stream.str({});

@@ -31,7 +31,7 @@ class Users {
   using Graph = detail::NumberedGraph<void>;
 
   /// A container that holds the node only through another counts once, since there can be too many paths to it.
-  REFLIR_API [[nodiscard]] std::vector<std::uint32_t> Uses(const ObjectRef& node) const;
+  REFLIR_API [[nodiscard]] detail::LeanVector<std::uint32_t> Uses(const ObjectRef& node) const;
 
   std::shared_ptr<const Graph> graph_;
 };

@@ -67,44 +67,13 @@ class NDArrayNode : public Object {
   REFLIR_DECLARE_WITH(detail::NoFields, NDArrayNode, "NDArray", Object);
 
   /// The number of elements. Throws a ValueError for a negative size, or a total that overflows.
-  static std::size_t CountElements(std::span<const std::int64_t> shape, DataType dtype) {
-    if (dtype.is_void() || (dtype.is_string() && dtype.lanes() != 1)) {
-      throw ValueError("a tensor cannot have the dtype ", dtype.name());
-    }
-    auto bytes = static_cast<std::int64_t>(dtype.bytes());
-    bool empty = false;
-    bool overflows = false;
-    for (const std::int64_t size : shape) {
-      if (size < 0) throw ValueError("the shape [", StrJoin(shape), "] has a negative size");
-      empty = empty || size == 0;
-      if (size == 0) continue;
-      overflows = overflows || detail::ProductOverflows(bytes, size);
-      if (!overflows) bytes *= size;
-    }
-    if (overflows || (!empty && bytes > PTRDIFF_MAX)) throw ValueError("the shape [", StrJoin(shape), "] is too large");
-    return empty ? 0 : static_cast<std::size_t>(bytes) / dtype.bytes();
-  }
+  REFLIR_API static std::size_t CountElements(std::span<const std::int64_t> shape, DataType dtype);
 
   /// Allocates, and leaves numbers uninitialised.
-  NDArrayNode(std::vector<std::int64_t> shape, DataType dtype)
-      : shape_(std::move(shape)),
-        dtype_(dtype),
-        size_(CountElements({shape_.data(), shape_.size()}, dtype)),
-        owns_(true) {
-    if (dtype.is_string()) {
-      memory_ = detail::Shared(new String[size_], [](void* strings) { delete[] static_cast<String*>(strings); });
-    } else {
-      memory_ = detail::Shared(detail::NewElements(nbytes()), &detail::DeleteElements);
-    }
-  }
+  REFLIR_API NDArrayNode(std::vector<std::int64_t> shape, DataType dtype);
 
-  NDArrayNode(std::vector<std::int64_t> shape, DataType dtype, std::shared_ptr<const void> memory,
-              std::shared_ptr<detail::LateElements> late = nullptr)
-      : shape_(std::move(shape)),
-        dtype_(dtype),
-        size_(CountElements({shape_.data(), shape_.size()}, dtype)),
-        memory_(std::move(memory)),
-        late_(std::move(late)) {}
+  REFLIR_API NDArrayNode(std::vector<std::int64_t> shape, DataType dtype, std::shared_ptr<const void> memory,
+                         std::shared_ptr<detail::LateElements> late = nullptr);
 
   /// Copies the elements.
   NDArrayNode(const NDArrayNode& other) : NDArrayNode(other.shape_, other.dtype_) {
@@ -157,7 +126,7 @@ class NDArrayNode : public Object {
  private:
   friend class NDArray;
 
-  [[nodiscard]] const void* LateData() const { return late_->Get(nbytes()); }
+  REFLIR_API [[nodiscard]] const void* LateData() const;
 
   std::vector<std::int64_t> shape_;
   DataType dtype_;
@@ -175,16 +144,10 @@ class NDArray : public Ref<NDArrayNode> {
   NDArray(Ref<NDArrayNode> node) : Ref(std::move(node)) {}
 
   /// With uninitialised numbers, for a caller that writes them all.
-  [[nodiscard]] static NDArray Empty(std::vector<std::int64_t> shape, DataType dtype) {
-    return Make<NDArrayNode>(std::move(shape), dtype);
-  }
+  REFLIR_API [[nodiscard]] static NDArray Empty(std::vector<std::int64_t> shape, DataType dtype);
 
   /// For a string tensor, each element is empty.
-  [[nodiscard]] static NDArray Zeros(std::vector<std::int64_t> shape, DataType dtype) {
-    NDArray array = Empty(std::move(shape), dtype);
-    if (!dtype.is_string()) std::memset(array.mutable_data(), 0, array->nbytes());
-    return array;
-  }
+  REFLIR_API [[nodiscard]] static NDArray Zeros(std::vector<std::int64_t> shape, DataType dtype);
 
   /// Copies `values`, of which there must be one for each element.
   template <class T>
@@ -204,48 +167,24 @@ class NDArray : public Ref<NDArrayNode> {
   }
 
   /// Copies numbers that are already in the machine's layout.
-  [[nodiscard]] static NDArray FromBytes(std::vector<std::int64_t> shape, DataType dtype, std::string_view bytes) {
-    CheckBytes(shape, dtype, bytes);
-    NDArray array = Empty(std::move(shape), dtype);
-    bytes.copy(static_cast<char*>(array.mutable_data()), bytes.size());
-    return array;
-  }
+  REFLIR_API [[nodiscard]] static NDArray FromBytes(std::vector<std::int64_t> shape, DataType dtype,
+                                                    std::string_view bytes);
 
   /// Uses `bytes` in place and keeps `owner` alive for as long. Misaligned bytes are copied when `data` or `values`
   /// first needs them.
-  [[nodiscard]] static NDArray Borrow(std::vector<std::int64_t> shape, DataType dtype, std::string_view bytes,
-                                      const std::shared_ptr<const void>& owner) {
-    CheckBytes(shape, dtype, bytes);
-    const std::size_t alignment = std::min<std::size_t>((dtype.bits() + 7) / 8, 8);
-    if (bytes.empty()) return FromBytes(std::move(shape), dtype, bytes);
-    std::shared_ptr<detail::LateElements> late;
-    if (reinterpret_cast<std::uintptr_t>(bytes.data()) % alignment != 0) {
-      late = detail::LateElements::New([bytes](void* to) { std::memcpy(to, bytes.data(), bytes.size()); });
-    }
-    return Over(std::move(shape), dtype, {owner, bytes.data()}, std::move(late));
-  }
+  REFLIR_API [[nodiscard]] static NDArray Borrow(std::vector<std::int64_t> shape, DataType dtype,
+                                                 std::string_view bytes, const std::shared_ptr<const void>& owner);
 
   /// A tensor of numbers that takes no memory until they are first read. `write` then gets room for all of them. It
   /// may run on any thread, and on several at once, and must give the same bytes each time.
-  [[nodiscard]] static NDArray Deferred(std::vector<std::int64_t> shape, DataType dtype,
-                                        std::function<void(void*)> write) {
-    if (dtype.is_string()) throw TypeError("a string tensor cannot be deferred; use FromValues");
-    if (!write) throw ValueError("a deferred tensor needs a function that writes it");
-    return Over(std::move(shape), dtype, nullptr, detail::LateElements::New(std::move(write)));
-  }
+  REFLIR_API [[nodiscard]] static NDArray Deferred(std::vector<std::int64_t> shape, DataType dtype,
+                                                   std::function<void(void*)> write);
 
   /// The same elements under another shape, without a copy.
-  [[nodiscard]] NDArray Reshaped(std::vector<std::int64_t> shape) const {
-    CheckSize(shape, (*this)->dtype(), (*this)->nbytes());
-    return Over(std::move(shape), (*this)->dtype(), (*this)->memory_, (*this)->late_);
-  }
+  REFLIR_API [[nodiscard]] NDArray Reshaped(std::vector<std::int64_t> shape) const;
 
   /// For writing. It first copies the elements if they are shared or borrowed.
-  [[nodiscard]] void* mutable_data() {
-    if (!unique() || !(*this)->owns_ || (*this)->memory_.use_count() != 1)
-      *this = NDArray(detail::Adopt{}, detail::Lifetime::NewCopy(**this));
-    return const_cast<void*>((*this)->data());
-  }
+  REFLIR_API [[nodiscard]] void* mutable_data();
 
   /// As `mutable_data`. Throws a TypeError unless T is the element type.
   template <class T>
@@ -255,26 +194,16 @@ class NDArray : public Ref<NDArrayNode> {
   }
 
  private:
-  static NDArray Over(std::vector<std::int64_t> shape, DataType dtype, std::shared_ptr<const void> memory,
-                      std::shared_ptr<detail::LateElements> late) {
-    return Make<NDArrayNode>(std::move(shape), dtype, std::move(memory), std::move(late));
-  }
+  REFLIR_API static NDArray Over(std::vector<std::int64_t> shape, DataType dtype, std::shared_ptr<const void> memory,
+                                 std::shared_ptr<detail::LateElements> late);
 
-  static void CheckSize(const std::vector<std::int64_t>& shape, DataType dtype, std::size_t bytes) {
-    const std::size_t count = NDArrayNode::CountElements({shape.data(), shape.size()}, dtype);
-    if (count * dtype.bytes() != bytes) {
-      throw ValueError("a ", dtype.name(), " tensor of shape [", StrJoin(shape), "] needs ", count, " elements (",
-                       count * dtype.bytes(), " bytes) but was given ", bytes / dtype.bytes(), " (", bytes, " bytes)");
-    }
-  }
+  REFLIR_API static void CheckSize(const std::vector<std::int64_t>& shape, DataType dtype, std::size_t bytes);
 
-  static void CheckBytes(const std::vector<std::int64_t>& shape, DataType dtype, std::string_view bytes) {
-    if (dtype.is_string()) throw TypeError("a string tensor cannot be made from bytes; use FromValues");
-    CheckSize(shape, dtype, bytes.size());
-    if (dtype.is_bool() && !detail::AllOf(bytes, [](char c) { return (c & ~1) == 0; })) {
-      throw ValueError("a bool tensor holds a byte other than 0 and 1");
-    }
-  }
+  REFLIR_API static void CheckBytes(const std::vector<std::int64_t>& shape, DataType dtype, std::string_view bytes);
 };
 
 }  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/node/ndarray.ipp>
+#endif

@@ -18,6 +18,7 @@
 #include <reflir/impl/node/global_func.ipp>
 #include <reflir/impl/node/lifetime.ipp>
 #include <reflir/impl/node/map.ipp>
+#include <reflir/impl/node/ndarray.ipp>
 #include <reflir/impl/node/recorder.ipp>
 #include <reflir/impl/node/registration.ipp>
 #include <reflir/impl/node/registry.ipp>

@@ -22,11 +22,11 @@ template <class Test>
 bool HasOperand(const ExprNode& root, Test test) {
   AddressSet<> met;
   Stack<const ExprNode*> pending;
-  for (pending.Push(&root); !pending.empty();) {
+  for (pending.push_back(&root); !pending.empty();) {
     const ExprNode* expr = pending.Pop();
     if (test(expr)) return true;
     ForEachOperand(*expr, [&](const ExprNode* operand) {
-      if (!operand->IsInstance<OpNode>() && met.Add(operand)) pending.Push(operand);
+      if (!operand->IsInstance<OpNode>() && met.Add(operand)) pending.push_back(operand);
     });
   }
   return false;

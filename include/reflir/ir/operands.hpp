@@ -57,14 +57,14 @@ namespace detail {
 template <class Enter, class Leave>
 void DepthFirst(const ExprNode* root, Enter enter, Leave leave) {
   Stack<std::pair<const ExprNode*, bool>> stack;
-  const auto push = [&](const ExprNode* operand) { stack.Push({operand, false}); };
+  const auto push = [&](const ExprNode* operand) { stack.push_back({operand, false}); };
   for (push(root); !stack.empty();) {
     const auto [expr, opened] = stack.Pop();
     if (opened) {
       leave(expr);
       continue;
     }
-    stack.Push({expr, true});
+    stack.push_back({expr, true});
     const std::size_t first = stack.size();
     if (enter(expr, push)) {
       std::reverse(stack.begin() + first, stack.end());

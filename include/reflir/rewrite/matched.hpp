@@ -56,7 +56,7 @@ class Matched {
     if (this == &other) return *this;
     root_ = other.root_;
     captures_.PopTo(0);
-    for (const detail::Captured& captured : other.captures_) captures_.Push(captured);
+    for (const detail::Captured& captured : other.captures_) captures_.push_back(captured);
     return *this;
   }
   ~Matched() = default;

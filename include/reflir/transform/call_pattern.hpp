@@ -57,7 +57,7 @@ class CallPattern : public Pattern<Call> {
   /// each of the operators has it.
   template <class P>
   [[nodiscard]] CallPattern Attr(std::string_view name, const P& value) const {
-    std::vector<detail::Search> each;
+    detail::LeanVector<detail::Search> each;
     for (const Op& op : ops_) {
       if (op->attrs_type == nullptr)
         throw AttributeError(detail::Quoted(op->name), " has no attributes, so no ", detail::Quoted(name));

@@ -89,9 +89,9 @@ class Classes {
       throw ValueError("an e-graph cannot hold more nodes");
     }
     MakeRoom();
-    nodes.Reserve(1), all_slots.Reserve(operands.size()), parents_.Reserve(1), uses_.Reserve(1), fits_.Reserve(1);
+    nodes.MakeRoom(1), all_slots.MakeRoom(operands.size()), parents_.MakeRoom(1), uses_.MakeRoom(1), fits_.MakeRoom(1);
     const Id id = size();
-    if (explains) proof.MakeRoomFor(id), merged.Reserve(1);
+    if (explains) proof.MakeRoomFor(id), merged.MakeRoom(1);
     node.first_slot = static_cast<std::uint32_t>(all_slots.size());
     node.arity = operands.size() & (kMost - 1);
     node.is_dead = twin != kNone;
@@ -101,9 +101,9 @@ class Classes {
       all_slots.Emplace(root, operands[i], id,
                         std::exchange(uses_[root], static_cast<std::uint32_t>(all_slots.size())));
     }
-    nodes.Push(node);
-    parents_.Push(id);
-    uses_.Push(kNone);
+    nodes.push_back(node);
+    parents_.push_back(id);
+    uses_.push_back(kNone);
     const TypeInfo* any = &type;
     while (any->parent != nullptr) any = any->parent;
     fits_.Emplace(&type, any);
@@ -127,9 +127,9 @@ class Classes {
     if (a_root == b_root) return false;
     const Id root = std::min(a_root, b_root);
     const Id other = std::max(a_root, b_root);
-    merged.Reserve(1);
+    merged.MakeRoom(1);
     if (explains) proof.Link(a, b, reason, other == a_root);
-    merged.Push(other);
+    merged.push_back(other);
     parents_[other] = root;
     Fit& fit = fits_[root];
     while (!fits_[other].common->IsSubtypeOf(*fit.common)) fit.common = fit.common->parent;

@@ -3,9 +3,9 @@
 
 #include <cstddef>
 #include <reflir/impl/egraph/terms.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/text/print.hpp>
 #include <string>
-#include <vector>
 
 namespace reflir::detail::egraph {
 
@@ -38,8 +38,8 @@ class Explanation {
  private:
   /// While the next edge of its path is a congruence, the levels after it turn that node's operands one by one.
   struct Level {
-    std::vector<Proof::Edge> path;
-    std::vector<ObjectRef> operands{};
+    LeanVector<Proof::Edge> path;
+    LeanVector<ObjectRef> operands{};
     std::size_t begun = 0;
   };
 
@@ -71,7 +71,7 @@ class Explanation {
   }
 
   Terms& graph_;
-  std::vector<Level> levels_;
+  LeanVector<Level> levels_;
 };
 
 }  // namespace reflir::detail::egraph

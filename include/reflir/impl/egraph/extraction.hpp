@@ -10,6 +10,7 @@
 #include <queue>
 #include <reflir/egraph/options.hpp>
 #include <reflir/impl/egraph/state.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <utility>
 #include <vector>
 
@@ -29,7 +30,7 @@ class Extraction {
     root_ = root;
     type_ = &type;
     for (const Id leaf : Reach()) Offer(leaf);
-    std::vector<Id> order;
+    LeanVector<Id> order;
     const auto is_answered = [&] { return ClassAt(root).is_settled && ClassAt(root).best.second == answer_.second; };
     while (!offers_.empty() && !is_answered()) {
       const Id id = offers_.top().second;
@@ -66,11 +67,11 @@ class Extraction {
   static bool Beats(const Price& offer, const Price& best) { return best.second == kNone || offer < best; }
 
   /// Finds the classes that a term of the root may use, and gives their leaves.
-  std::vector<Id> Reach() {
+  LeanVector<Id> Reach() {
     positions_.assign(graph_.size(), kNone);
     waiting_.assign(graph_.size(), 0);
-    std::vector<Id> found{root_};
-    std::vector<Id> leaves;
+    LeanVector<Id> found{root_};
+    LeanVector<Id> leaves;
     positions_[root_] = 0;
     for (std::size_t i = 0; i < found.size(); ++i) {
       for (const Members::Member& member : members_.Of(found[i])) {
@@ -114,7 +115,7 @@ class Extraction {
     return cost;
   }
 
-  void BuildOperands(const std::vector<Id>& order) {
+  void BuildOperands(const LeanVector<Id>& order) {
     const auto use = [&](Id id) {
       for (const Slot& slot : graph_.SlotsOf(id)) ClassAt(slot.now).is_used = true;
     };
@@ -130,8 +131,8 @@ class Extraction {
   /// What has not changed is the very node that was added, and so keeps its own span though an equal one is older.
   Built Build(Id id) {
     const bool has_own = graph_.origins[id].has_term && graph_.origins[id].is_exact;
-    const std::vector<ObjectRef> own = has_own ? graph_.OperandsOf(id) : std::vector<ObjectRef>();
-    std::vector<ObjectRef> operands;
+    const LeanVector<ObjectRef> own = has_own ? graph_.OperandsOf(id) : LeanVector<ObjectRef>();
+    LeanVector<ObjectRef> operands;
     bool is_as_given = has_own;
     for (const Slot& slot : graph_.SlotsOf(id)) {
       const Class& operand = ClassAt(slot.now);
@@ -154,11 +155,11 @@ class Extraction {
   Id root_ = kNone;
   const TypeInfo* type_ = nullptr;
   Price answer_{0, kNone};
-  std::vector<Id> positions_;
-  std::vector<std::uint32_t> waiting_;  ///< By node, how many of its operands are not settled.
-  std::vector<Class> classes_;
+  LeanVector<Id> positions_;
+  LeanVector<std::uint32_t> waiting_;  ///< By node, how many of its operands are not settled.
+  LeanVector<Class> classes_;
   std::priority_queue<Price, std::vector<Price>, std::greater<>> offers_;
-  std::vector<double> costs_;
+  LeanVector<double> costs_;
   std::map<std::uint32_t, ObjectRef> binders_;
 };
 

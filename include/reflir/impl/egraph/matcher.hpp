@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <reflir/impl/egraph/members.hpp>
 #include <reflir/impl/egraph/view.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/matcher.hpp>
 #include <utility>
 #include <vector>
@@ -78,7 +79,7 @@ class Matcher {
     matched_.root_ = Read(0).cast<ObjectRef>();
     for (const Step& step : trail_) {
       if (step.binds != nullptr && step.binds->op != Instruction::kGuard) {
-        matched_.captures_.Push({step.binds->node, step.binds->operand, Read(step.binds->to)});
+        matched_.captures_.push_back({step.binds->node, step.binds->operand, Read(step.binds->to)});
       }
     }
     return matched_;
@@ -295,7 +296,7 @@ class Matcher {
   ObjectRef TermOfChosen(std::uint32_t index) {
     const Id id = registers_[index].chosen->id;
     if (graph_.OperatorOf(id).binds) return graph_.Term(id);
-    std::vector<ObjectRef> operands;
+    LeanVector<ObjectRef> operands;
     bool is_as_given = graph_.origins[id].is_exact;
     for (std::uint32_t i = 0; i < graph_.nodes[id].arity; ++i) {
       operands.push_back(OperandOf(index, i));
@@ -320,7 +321,7 @@ class Matcher {
   Terms& graph_;
   const Members& members_;
   View& view_;
-  std::vector<Register> registers_;
+  LeanVector<Register> registers_;
   Stack<Step> trail_;
   Stack<Choice> choices_;
   std::uint64_t clock_ = 0;  ///< It goes on with each choice.

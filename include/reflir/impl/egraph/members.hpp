@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/egraph/terms.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <span>
-#include <vector>
 
 namespace reflir::detail::egraph {
 
@@ -23,7 +23,7 @@ class Members {
     graph.Rebuild();
     if (version_ == graph.version()) return;
     version_ = 0;
-    std::vector<std::uint32_t> types(graph.outlines.size() + 1);
+    LeanVector<std::uint32_t> types(graph.outlines.size() + 1);
     const auto type_of = [&](Id id) { return graph.outlines[graph.nodes[id].outline]->type_rank; };
     starts_.assign(graph.size() + 1, 0);
     for (Id id = 0; id < graph.size(); ++id) {
@@ -31,7 +31,7 @@ class Members {
     }
     for (std::size_t i = 1; i < types.size(); ++i) types[i] += types[i - 1];
     for (std::size_t i = 1; i < starts_.size(); ++i) starts_[i] += starts_[i - 1];
-    std::vector<Id> by_type(graph.live_count());
+    LeanVector<Id> by_type(graph.live_count());
     for (Id id = graph.size(); id-- > 0;) {
       if (!graph.nodes[id].is_dead) by_type[--types[type_of(id)]] = id;
     }
@@ -65,7 +65,7 @@ class Members {
     }
   }
 
-  std::vector<std::uint32_t> starts_{0};
+  LeanVector<std::uint32_t> starts_{0};
   std::size_t version_ = 0;
 };
 

@@ -7,12 +7,12 @@
 #include <reflir/algo/equal.hpp>
 #include <reflir/algo/variable_hash.hpp>
 #include <reflir/impl/node/alternatives.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/hasher.hpp>
 #include <reflir/impl/structure/scope_plan.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <span>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail::egraph {
 
@@ -33,14 +33,14 @@ struct Part {
 class Outline {
  public:
   /// Appends the node's operands to the list.
-  Outline(const ObjectRef& node, std::vector<ObjectRef>& operands) : sample(node), type(&node->GetTypeInfo()) {
+  Outline(const ObjectRef& node, LeanVector<ObjectRef>& operands) : sample(node), type(&node->GetTypeInfo()) {
     is_whole = type->kind >= NodeKind::kVariable || type->structural_key != nullptr || type->builtin != Builtin::kNone;
     if (is_whole) {
       parts.push_back({.value = node});
       return;
     }
     const FieldTable& table = FieldsOf(*type);
-    parts.reserve(table.compared().size());
+    parts.MakeRoom(table.compared().size());
     for (const FieldInfo& field : table.compared()) {
       const std::size_t at = parts.size();
       Add(field.type->may_hold_nodes ? TypeToOpen(field) : nullptr, field.Read(node.get()), operands);
@@ -53,9 +53,9 @@ class Outline {
 
   ObjectRef sample;
   const TypeInfo* type;
-  std::vector<Part> parts;
+  LeanVector<Part> parts;
   /// For each operand, the type that its place takes.
-  std::vector<const TypeInfo*> needs;
+  LeanVector<const TypeInfo*> needs;
   /// It has no operands, and its one part is the node itself.
   bool is_whole = false;
   /// It defines variables, or an operand hands some up to it.
@@ -151,7 +151,7 @@ class Outline {
     return holds ? &type : nullptr;
   }
 
-  void Add(const FieldType* declared, Any value, std::vector<ObjectRef>& operands, bool may_open = true) {
+  void Add(const FieldType* declared, Any value, LeanVector<ObjectRef>& operands, bool may_open = true) {
     const Object* child = ChildOf(value);
     const FieldType* place = child != nullptr && declared != nullptr ? Resolved(*declared, value) : nullptr;
     if (place != nullptr && BuiltinOf(child) == Builtin::kNone) {
@@ -163,7 +163,7 @@ class Outline {
     }
     const std::size_t at = parts.size();
     const std::size_t before = needs.size();
-    parts.emplace_back();
+    parts.Emplace();
     if (place != nullptr && may_open && IsContainer(child)) Open(*place, child, operands);
     if (needs.size() != before) {
       parts[at].kind = BuiltinOf(child) == Builtin::kArray ? Part::kList : Part::kMap;
@@ -175,7 +175,7 @@ class Outline {
   }
 
   /// Where the type does not say what the container holds, one level is opened.
-  void Open(const FieldType& place, const Object* container, std::vector<ObjectRef>& operands) {
+  void Open(const FieldType& place, const Object* container, LeanVector<ObjectRef>& operands) {
     const bool is_typed = place.kind != FieldKind::kAny && place.kind != FieldKind::kRef;
     const FieldType* item = is_typed && !place.parts.empty() ? place.parts.back() : &Described<Any>::kType;
     if (BuiltinOf(container) == Builtin::kArray) {

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail::egraph {
 
@@ -26,7 +26,7 @@ class Proof {
     [[nodiscard]] Edge Reversed() const { return {to, from, reason, !is_backwards}; }
   };
 
-  std::vector<std::string> reasons{""};
+  LeanVector<std::string> reasons{""};
 
   std::uint32_t AddReason(std::string text) {
     reasons.push_back(std::move(text));
@@ -44,25 +44,25 @@ class Proof {
   }
 
   /// For nodes of one class. The last edge comes first.
-  [[nodiscard]] std::vector<Edge> PathBetween(Id from, Id to) const {
+  [[nodiscard]] LeanVector<Edge> PathBetween(Id from, Id to) const {
     if (from == to) return {};
-    std::vector<Edge> rising = ToRoot(from);
-    std::vector<Edge> path = ToRoot(to);
+    LeanVector<Edge> rising = ToRoot(from);
+    LeanVector<Edge> path = ToRoot(to);
     for (; !rising.empty() && !path.empty() && rising.back().from == path.back().from; path.pop_back())
       rising.pop_back();
     for (Edge& edge : path) edge = edge.Reversed();
-    path.insert(path.end(), rising.rbegin(), rising.rend());
+    path.Append(rising.rbegin(), rising.rend());
     return path;
   }
 
  private:
-  [[nodiscard]] std::vector<Edge> ToRoot(Id id) const {
-    std::vector<Edge> edges;
+  [[nodiscard]] LeanVector<Edge> ToRoot(Id id) const {
+    LeanVector<Edge> edges;
     for (; up_[id].to != kNone; id = up_[id].to) edges.push_back(up_[id]);
     return edges;
   }
 
-  std::vector<Edge> up_;
+  LeanVector<Edge> up_;
 };
 
 }  // namespace reflir::detail::egraph

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/egraph/matcher.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/right_side.hpp>
-#include <vector>
 
 namespace reflir::detail::egraph {
 
@@ -24,12 +24,12 @@ class Recipe {
     ids_.PopTo(0);
     for (const Move& move : moves_) {
       if (move.capture != nullptr) {
-        if (ids_.Push(matcher.ClassOf(*move.capture)) == kNone) return kNone;
+        if (ids_.push_back(matcher.ClassOf(*move.capture)) == kNone) return kNone;
       } else {
         const std::span<const Id> operands(ids_.end() - move.arity, move.arity);
         const Id id = graph.AddBare(move.outline, operands, matcher.node(), &move == &moves_.back());
         ids_.Drop(move.arity);
-        ids_.Push(id);
+        ids_.push_back(id);
       }
       if (move.needs != nullptr && !graph.FitOf(graph.Find(ids_.back())).common->IsSubtypeOf(*move.needs)) return kNone;
     }
@@ -64,7 +64,7 @@ class Recipe {
     if (step.kind == Step::kCapture) return moves_.push_back({.capture = step.node}), true;
     const auto is_ignored = [](const Step& part) { return part.field->options.ignored; };
     if (step.kind != Step::kNode || !IsPlain(*step.type) || std::ranges::any_of(step.parts, is_ignored)) return false;
-    std::vector<ObjectRef> operands;
+    LeanVector<ObjectRef> operands;
     Outline outline(node, operands);
     if (outline.is_whole || outline.binds) return false;
     for (const Part* part = outline.parts.data(); part != outline.end(); part = part->next()) {
@@ -80,7 +80,7 @@ class Recipe {
   }
 
   bool Follow(Terms& graph, const Step& step, const Part& part, const Outline& outline,
-              const std::vector<ObjectRef>& operands) {
+              const LeanVector<ObjectRef>& operands) {
     if (part.kind == Part::kValue) return IsFixed(step);
     if (part.kind == Part::kOperand) {
       return Follow(graph, step, operands[part.operand]) && (moves_.back().needs = outline.needs[part.operand], true);
@@ -92,7 +92,7 @@ class Recipe {
     return step.kind == Step::kList && std::ranges::all_of(step.parts, follows) && item == part.next();
   }
 
-  std::vector<Move> moves_;
+  LeanVector<Move> moves_;
   Stack<Id> ids_;
 };
 

@@ -9,10 +9,10 @@
 #include <reflir/egraph/options.hpp>
 #include <reflir/impl/egraph/recipe.hpp>
 #include <reflir/impl/egraph/state.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/firing.hpp>
 #include <span>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail::egraph {
 
@@ -166,7 +166,7 @@ class Saturation {
 
     bool Enter(const Object* node, Outcome& /*outcome*/, ChildList& children) {
       if (owner->IsOld(node) || node->GetTypeInfo().kind >= NodeKind::kVariable) return false;
-      path.emplace_back(node, path.empty() ? replaced : CounterpartOf(node, path.back().first, path.back().second));
+      path.push_back({node, path.empty() ? replaced : CounterpartOf(node, path.back().first, path.back().second)});
       return children.AddChildrenOf(node), true;
     }
 
@@ -184,7 +184,7 @@ class Saturation {
 
     Saturation* owner;
     const Object* replaced;
-    std::vector<std::pair<const Object*, const Object*>> path{};  ///< The open nodes, and what each replaces.
+    LeanVector<std::pair<const Object*, const Object*>> path{};  ///< The open nodes, and what each replaces.
   };
 
   bool Stop(StopReason reason) {
@@ -210,7 +210,7 @@ class Saturation {
   View view_;
   Matcher matcher_;
   Firing<Saturation> firing_{*this};
-  std::vector<ObjectRef> kept_;
+  LeanVector<ObjectRef> kept_;
   std::deque<Job> jobs_;
   Job* current_ = nullptr;
   SaturationReport report_;

@@ -10,6 +10,7 @@
 #include <reflir/impl/egraph/fact_query.hpp>
 #include <reflir/impl/egraph/members.hpp>
 #include <reflir/impl/egraph/view.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <utility>
 #include <vector>
 
@@ -43,7 +44,7 @@ class FactTable {
     if (id % 1024 == 0) CheckInterrupt();
     view.Clear();
     view.scope = graph.nodes[id].scope;
-    const std::vector<ObjectRef> operands = graph.OperandsOf(id);
+    const LeanVector<ObjectRef> operands = graph.OperandsOf(id);
     for (std::size_t i = 0; i < std::min<std::size_t>(operands.size(), graph.nodes[id].arity); ++i) {
       view.Show(operands[i], graph.SlotsOf(id)[i].given);
     }
@@ -52,7 +53,7 @@ class FactTable {
 
   /// Older nodes go first, since they tend to be operands.
   void Settle(Terms& graph, View& view) {
-    std::vector<Id> roots;
+    LeanVector<Id> roots;
     for (std::size_t at = joined_; at < graph.merged.size(); ++at) {
       roots.push_back(graph.Find(graph.merged[at]));
       values_->Join(roots.back(), graph.merged[at]);
@@ -60,8 +61,8 @@ class FactTable {
     if (roots.empty()) return;
     std::ranges::sort(roots);
     std::priority_queue<Id, std::vector<Id>, std::greater<>> pending;
-    std::vector<bool> is_pending(size_);
-    std::vector<std::uint8_t> changes(size_);
+    LeanVector<bool> is_pending(size_);
+    LeanVector<std::uint8_t> changes(size_);
     const auto wake = [&](Id user) {
       if (!is_pending[user]) is_pending[user] = true, pending.push(user);
     };
@@ -91,7 +92,7 @@ struct State {
   Terms graph;
   Members members;
   /// Each with what defines its Fact.
-  std::vector<std::pair<const void*, std::unique_ptr<FactTable>>> facts;
+  LeanVector<std::pair<const void*, std::unique_ptr<FactTable>>> facts;
   std::atomic<bool> is_busy = false;
 
   void Answer(const FactQuery& query, Id id) {
@@ -99,7 +100,7 @@ struct State {
     const bool is_new = known == facts.end();
     if (is_new) {
       known =
-          facts.emplace(known, query.key, std::make_unique<FactTable>(std::unique_ptr<FactValues>(query.new_values())));
+          &facts.push_back({query.key, std::make_unique<FactTable>(std::unique_ptr<FactValues>(query.new_values()))});
     }
     FactTable& table = *known->second;
     if (is_new || !table.Has(graph.Find(id))) table.Update(*this, graph);

@@ -14,6 +14,7 @@
 #include <reflir/impl/egraph/classes.hpp>
 #include <reflir/impl/egraph/outline.hpp>
 #include <reflir/impl/node/interrupt.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/inherit.hpp>
 #include <reflir/impl/structure/features.hpp>
 #include <reflir/impl/structure/renamer.hpp>
@@ -21,7 +22,6 @@
 #include <span>
 #include <unordered_map>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail::egraph {
 
@@ -39,7 +39,7 @@ struct Operator : Outline {
   /// Something impure lies in a part that is no operand.
   bool hides_effect = false;
   /// Binders that are equal but for the names of their variables are one operator, with the operands of the first.
-  std::vector<Id> bound{};
+  LeanVector<Id> bound{};
 };
 
 class Terms : public Classes {
@@ -58,7 +58,7 @@ class Terms : public Classes {
 
   using Classes::Classes;
 
-  std::vector<std::unique_ptr<Operator>> outlines;
+  LeanVector<std::unique_ptr<Operator>> outlines;
   Stack<Origin> origins;
   /// The user has added a term that binds a variable twice.
   bool allows_rebinding = false;
@@ -122,19 +122,19 @@ class Terms : public Classes {
     const std::uint32_t scope = nodes[matched].scope;
     if (const Id found = Lookup(outline, scope, operands); found != kNone) return found;
     const Origin from = origins[matched];
-    origins.Reserve(1);
+    origins.MakeRoom(1);
     const Operator& op = *outlines[outline];
     const Id id = Insert({outline, scope, 0, 0, false, false}, *op.type, operands, op.needs);
-    origins.Push({from.id, is_root && from.is_root, true, false});
+    origins.push_back({from.id, is_root && from.is_root, true, false});
     return id;
   }
 
   /// What was added, or else the node over the terms of those that it was made with.
   ObjectRef Term(Id root) {
     if (origins[root].has_term) return terms_[root];
-    for (std::vector<Id> pending{root}; !pending.empty();) {
+    for (LeanVector<Id> pending{root}; !pending.empty();) {
       const Id id = pending.back();
-      std::vector<ObjectRef> operands;
+      LeanVector<ObjectRef> operands;
       for (const Slot& slot : SlotsOf(id)) {
         if (origins[slot.given].has_term) {
           operands.push_back(terms_[slot.given]);
@@ -174,8 +174,8 @@ class Terms : public Classes {
   }
 
   /// Those of the node's term, in the order of its slots.
-  std::vector<ObjectRef> OperandsOf(Id id) {
-    std::vector<ObjectRef> operands;
+  LeanVector<ObjectRef> OperandsOf(Id id) {
+    LeanVector<ObjectRef> operands;
     static_cast<void>(Outline(Term(id), operands));
     return operands;
   }
@@ -193,10 +193,10 @@ class Terms : public Classes {
     std::size_t first_result;
   };
   struct Walker {
-    std::vector<Frame> frames;
-    std::vector<ObjectRef> operands;
-    std::vector<Added> results;
-    std::vector<PointerPair> remembered;
+    LeanVector<Frame> frames;
+    LeanVector<ObjectRef> operands;
+    LeanVector<Added> results;
+    LeanVector<PointerPair> remembered;
   };
 
   /// An impure node is remembered under this scope too.
@@ -212,7 +212,7 @@ class Terms : public Classes {
       memo = known_.Find(KeyOf(node.get(), kEveryScope));
       if (memo != nullptr) Pin(node);
     }
-    if (memo != nullptr) return walker.results.push_back(memo->added);
+    if (memo != nullptr) return static_cast<void>(walker.results.push_back(memo->added));
     const std::size_t first_operand = walker.operands.size();
     Outline outline(node, walker.operands);
     const std::uint32_t index = outline.binds ? BinderOf(std::move(outline)) : Intern(std::move(outline));
@@ -224,7 +224,7 @@ class Terms : public Classes {
     const Frame frame = std::move(walker.frames.back());
     walker.frames.pop_back();
     Operator& op = *outlines[frame.outline];
-    std::vector<Id> operands;
+    LeanVector<Id> operands;
     bool is_exact = true;
     bool is_impure = op.hides_effect || HasEffect(frame.node.get());
     for (const Added& operand : std::span(walker.results).subspan(frame.first_result)) {
@@ -247,23 +247,23 @@ class Terms : public Classes {
   }
 
   /// To explain, each distinct term needs a node of its own, even if that is dead from the start.
-  Added Place(const Frame& frame, const std::vector<Id>& operands, bool is_exact, bool is_impure) {
+  Added Place(const Frame& frame, const LeanVector<Id>& operands, bool is_exact, bool is_impure) {
     const Id twin = is_impure ? kNone : Lookup(frame.outline, frame.scope, operands);
     if (twin != kNone && !explains) {
       return {twin,
               is_exact && origins[twin].is_exact && std::ranges::equal(SlotsOf(twin), operands, {}, &Slot::given)};
     }
-    std::vector<Id> key;
+    LeanVector<Id> key;
     if (explains && !is_impure) {
       key = operands;
-      key.insert(key.end(), {frame.outline, frame.scope});
+      key.push_back(frame.outline), key.push_back(frame.scope);
       if (const auto same = exact_.find(key); same != exact_.end()) return {same->second, true};
     }
     const Operator& op = *outlines[frame.outline];
     terms_.resize(size() + 1);
-    origins.Reserve(1);
+    origins.MakeRoom(1);
     const Id id = Insert({frame.outline, frame.scope, 0, 0, false, is_impure}, *op.type, operands, op.needs, twin);
-    origins.Push({id & ((1U << 29) - 1), true, is_exact, false});
+    origins.push_back({id & ((1U << 29) - 1), true, is_exact, false});
     SetTerm(id, op.binds ? op.sample : frame.node);
     if (!key.empty()) exact_.emplace(std::move(key), id);
     return {id, is_exact};
@@ -309,7 +309,7 @@ class Terms : public Classes {
          [&](const ObjectRef& node) { return pinned_.Add(node.get()) ? WalkAction::kContinue : WalkAction::kSkip; });
   }
 
-  std::vector<ObjectRef> terms_;
+  LeanVector<ObjectRef> terms_;
   PointerMap<Memo, PointerPair> known_;
   AddressSet<> old_;
   AddressSet<> pinned_;
@@ -317,8 +317,8 @@ class Terms : public Classes {
   std::unordered_multimap<std::uint64_t, std::uint32_t> binders_;
   std::unordered_map<std::uint64_t, std::uint32_t> type_ranks_;
   std::map<std::pair<std::uint32_t, std::uint64_t>, std::uint32_t> apart_;
-  std::map<std::vector<Id>, Id> exact_;
-  std::vector<ObjectRef> hashed_;  ///< Whatever else is known by its address.
+  std::map<LeanVector<Id>, Id> exact_;
+  LeanVector<ObjectRef> hashed_;  ///< Whatever else is known by its address.
   RememberingHasher<> hasher_;
   VariableHashes<> variables_;
   std::uint32_t scopes_ = 0;

@@ -27,7 +27,7 @@ class REFLIR_SHARED_TYPE View {
   std::uint32_t scope = 0;
 
   const ObjectRef& Show(const ObjectRef& term, Id id) {
-    if (shown_.Find(term.get()) == nullptr) held_.Push(term);
+    if (shown_.Find(term.get()) == nullptr) held_.push_back(term);
     shown_[term.get()] = id;
     return term;
   }

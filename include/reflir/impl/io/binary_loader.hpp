@@ -7,6 +7,7 @@
 #include <reflir/impl/io/loader.hpp>
 #include <reflir/impl/io/text_source.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -51,7 +52,7 @@ class BinaryLoader {
   struct SavedType {
     const TypeInfo* type;
     Versions versions;
-    Lazily<std::vector<std::string_view>, Late> names;
+    Lazily<LeanVector<std::string_view>, Late> names;
     bool current = false;  ///< Its versions and fields are those that the type has now.
   };
 
@@ -251,7 +252,7 @@ class BinaryLoader {
   std::string_view table_;  ///< What is left of it.
   std::size_t next_tensor_ = 0;
   std::uint32_t version_ = 0;
-  std::vector<SavedType> types_;
+  LeanVector<SavedType> types_;
   std::vector<Any> names_;  ///< Of enumerators.
   Lazily<std::vector<NamedValue>, Late> fields_;
   const std::string_view* field_ = nullptr;  ///< The one being read, for messages.

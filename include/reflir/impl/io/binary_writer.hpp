@@ -10,9 +10,9 @@
 #include <reflir/impl/io/encoder.hpp>
 #include <reflir/impl/io/output.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -66,12 +66,12 @@ class BinaryWriter {
     Number(table_.size());
     Encoder(table_, *this, checks).Run();
     head_ = out_.Take();
-    chunks_.emplace_back(head_);
+    chunks_.push_back(head_);
     header.file_size = header.table_end = head_.size();
     for (const std::string_view tensor : tensors_) {
       static constexpr std::array<char, NDArrayNode::kAlignment> kZeros{};
-      header.file_size += chunks_.emplace_back(kZeros.data(), PaddingAfter(header.file_size)).size();
-      header.file_size += chunks_.emplace_back(tensor).size();
+      header.file_size += chunks_.push_back({kZeros.data(), PaddingAfter(header.file_size)}).size();
+      header.file_size += chunks_.push_back(tensor).size();
     }
     std::memcpy(head_.data(), &header, sizeof header);
     header.checksum = Crc32(std::string_view(head_).substr(kChecksumStart));
@@ -83,7 +83,7 @@ class BinaryWriter {
   ~BinaryWriter() = default;
 
   /// The file in pieces, with the tensors where they already are in memory.
-  [[nodiscard]] const std::vector<std::string_view>& chunks() const { return chunks_; }
+  [[nodiscard]] const LeanVector<std::string_view>& chunks() const { return chunks_; }
 
   std::string Take() {
     head_.reserve(size_);
@@ -118,7 +118,7 @@ class BinaryWriter {
     if (array.dtype().is_string()) {
       for (const String& text : array.values<String>()) Bytes(text);
     } else {
-      Raw(Crc32(tensors_.emplace_back(array.bytes())));
+      Raw(Crc32(tensors_.push_back(array.bytes())));
     }
   }
 
@@ -239,11 +239,11 @@ class BinaryWriter {
   Lazily<std::map<std::string, std::size_t, std::less<>>, Late> names_;
   Output out_;
   std::uint32_t id_ = 0;
-  Lazily<std::vector<std::size_t>, Late> type_tags_;  ///< By type index.
+  Lazily<LeanVector<std::size_t>, Late> type_tags_;  ///< By type index.
   std::size_t type_count_ = 0;
-  Lazily<std::vector<std::string_view>, Late> tensors_;
+  Lazily<LeanVector<std::string_view>, Late> tensors_;
   std::string head_;
-  Lazily<std::vector<std::string_view>, Late> chunks_;
+  Lazily<LeanVector<std::string_view>, Late> chunks_;
   std::size_t size_ = 0;
 };
 

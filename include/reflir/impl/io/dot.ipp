@@ -7,12 +7,12 @@
 #include <reflir/algo/dot.hpp>
 #include <reflir/impl/io/dot_escape.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/node_table.hpp>
 #include <reflir/impl/structure/value_text.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 namespace reflir {
 namespace detail {
@@ -76,7 +76,7 @@ class DotWriter {
   Lazily<NodeTable<>, Late> table_;
   Lazily<NodeTable<>, Late>::Cursor cursor_;
   std::string line_;
-  Lazily<std::vector<std::uint32_t>, Late> targets_;
+  Lazily<LeanVector<std::uint32_t>, Late> targets_;
   std::string out_;
 };
 

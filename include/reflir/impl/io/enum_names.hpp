@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/children.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
 #include <string>
@@ -58,7 +59,7 @@ class EnumNames {
       children->Add(is_container && MayHoldEnums(type) ? names->OfContainer(type, child) : child);
     }
     void Custom(const FieldType& type, const void* field) {
-      ForEachEdge(*type.parts[0], children->temporaries.Push(type.encode(field)).get(), *this);
+      ForEachEdge(*type.parts[0], children->temporaries.push_back(type.encode(field)).get(), *this);
     }
 
     EnumNames* names;
@@ -88,7 +89,7 @@ class EnumNames {
     const ObjectRef copy = BuiltinOf(original) == Builtin::kArray ? OfItems(type, original) : OfEntries(type, original);
     kept_.push_back(Share(original));
     // A traversal remembers a vertex for as many meetings as it has owners.
-    if (copy.get() != original) kept_.insert(kept_.end(), owners, copy);
+    if (copy.get() != original) kept_.resize(kept_.size() + owners, copy);
     return copies_[{original, &type}] = copy.get();
   }
 
@@ -113,7 +114,7 @@ class EnumNames {
   }
 
   Lazily<PointerMap<const Object*, PointerPair>, Late> copies_;
-  Lazily<std::vector<ObjectRef>, Late> kept_;
+  Lazily<LeanVector<ObjectRef>, Late> kept_;
 };
 
 /// Lists a vertex's children for the NodeTable of a file.

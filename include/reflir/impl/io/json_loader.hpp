@@ -8,6 +8,7 @@
 #include <reflir/impl/io/json_writer.hpp>
 #include <reflir/impl/io/loader.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,7 +42,7 @@ class JsonLoader {
   /// A type that the file has used, and what JsonWriter puts around its fields.
   struct RecentType {
     const TypeInfo* type = nullptr;
-    Lazily<std::vector<std::string>, Late> texts;
+    Lazily<LeanVector<std::string>, Late> texts;
   };
 
   REFLIR_NOINLINE ObjectRef ReadFile() {

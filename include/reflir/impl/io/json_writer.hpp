@@ -8,10 +8,10 @@
 #include <reflir/impl/io/output.hpp>
 #include <reflir/impl/io/text_source.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/utf8.hpp>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -35,7 +35,7 @@ class JsonWriter {
   template <class WriteField>
   void NodeEntry(std::uint32_t id, const TypeInfo& type, WriteField write) {
     Begin(id);
-    const std::vector<std::string>* texts = texts_.Find(&type);
+    const LeanVector<std::string>* texts = texts_.Find(&type);
     const std::string* text = (texts != nullptr ? *texts : AddTexts(type)).data();
     for (const FieldInfo& field : FieldsOf(type).stored()) {
       out_.Put(*text++);
@@ -46,7 +46,7 @@ class JsonWriter {
 
   /// What stands before each of a type's fields, from the end of its key, and after the last. Nothing if a name is
   /// not UTF-8.
-  static std::vector<std::string> TextsAfterKey(const TypeInfo& type) {
+  static LeanVector<std::string> TextsAfterKey(const TypeInfo& type) {
     std::string ancestors;
     bool is_utf8 = true;
     ForEachVersionedAncestor(type, [&](const TypeInfo& ancestor, std::uint32_t version) {
@@ -56,7 +56,7 @@ class JsonWriter {
     if (!is_utf8) return {};
     const std::string start = StrCat(VersionOf(type) != 0 ? StrCat(R"(, "version": )", VersionOf(type)) : "", ancestors,
                                      ancestors.empty() ? "" : "}", R"(, "fields": {)");
-    Lazily<std::vector<std::string>, Late> texts;
+    Lazily<LeanVector<std::string>, Late> texts;
     for (const FieldInfo& field : FieldsOf(type).stored()) {
       const std::string name = Spelt(field.name);
       if (name[0] != '"') return {};
@@ -193,10 +193,10 @@ class JsonWriter {
     return writer.out_.Take();
   }
 
-  REFLIR_NOINLINE const std::vector<std::string>& AddTexts(const TypeInfo& type) {
+  REFLIR_NOINLINE const LeanVector<std::string>& AddTexts(const TypeInfo& type) {
     CheckWritable(type);
     const std::string key = Spelt(type.key);
-    Lazily<std::vector<std::string>, Late> texts = TextsAfterKey(type);
+    Lazily<LeanVector<std::string>, Late> texts = TextsAfterKey(type);
     if (key[0] != '"' || texts.empty()) {
       throw ValueError("the key or a field's name of ", Quoted(type.key), " is not UTF-8, so JSON cannot hold it");
     }
@@ -232,7 +232,7 @@ class JsonWriter {
   }
 
   Output out_;
-  Lazily<PointerMap<std::vector<std::string>>, Late> texts_;
+  Lazily<PointerMap<LeanVector<std::string>>, Late> texts_;
 };
 
 }  // namespace reflir::detail

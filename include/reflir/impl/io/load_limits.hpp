@@ -7,6 +7,7 @@
 #include <reflir/impl/node/conversions.hpp>
 #include <reflir/serial/load_options.hpp>
 #include <string_view>
+#include <vector>
 
 namespace reflir::detail {
 

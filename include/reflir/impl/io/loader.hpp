@@ -6,6 +6,7 @@
 #include <reflir/impl/io/load_limits.hpp>
 #include <reflir/impl/io/versions.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/node_builder.hpp>
 #include <reflir/impl/structure/children.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
@@ -61,7 +62,7 @@ class Loader {
   }
 
   /// Makes room for as many entries as the file is likely to have.
-  void Expect(std::size_t count) { entries_.reserve(count); }
+  void Expect(std::size_t count) { entries_.MakeRoom(count); }
 
   /// Only earlier entries can be named, which rules out cycles.
   [[nodiscard]] REFLIR_INLINE const ObjectRef& Entry(std::int64_t id) const {
@@ -75,7 +76,7 @@ class Loader {
     return value.cast<T>();
   }
 
-  Any Case(std::int64_t index, Any value) { return cases_.emplace_back(Make<CaseNode>(index, std::move(value))); }
+  Any Case(std::int64_t index, Any value) { return cases_.push_back(Make<CaseNode>(index, std::move(value))); }
 
   static void Insert(Map<Any, Any>& map, const Any& key, Any value) {
     const std::size_t size = map.size();
@@ -263,8 +264,8 @@ class Loader {
   Lazily<PointerMap<std::uint32_t>, Late> noted_;  ///< Versions, by TypeRecord.
   bool is_surveying_ = false;
   bool has_surveyed_ = false;
-  Lazily<std::vector<ObjectRef>, Late> entries_;
-  Lazily<std::vector<Ref<CaseNode>>, Late> cases_;  ///< Those of the current entry, inner ones first.
+  Lazily<LeanVector<ObjectRef>, Late> entries_;
+  Lazily<LeanVector<Ref<CaseNode>>, Late> cases_;  ///< Those of the current entry, inner ones first.
 };
 
 }  // namespace reflir::detail

@@ -30,9 +30,9 @@ REFLIR_ENGINE DataType DataType::Parse(std::string_view name) {
   }
   detail::LeanVector<std::string_view> names;
   for (const char* integer : {"int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"}) {
-    names.Push(integer);
+    names.push_back(integer);
   }
-  for (const Named& named : kNamed) names.Push(named.name);
+  for (const Named& named : kNamed) names.push_back(named.name);
   const std::string_view c_name = name == "float" ? "float32" : (name == "double" ? "float64" : name);
   throw ValueError("unknown dtype ", detail::Quoted(name), detail::Suggestion(c_name, names));
 }

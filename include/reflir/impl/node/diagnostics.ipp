@@ -17,7 +17,7 @@ REFLIR_ENGINE Diagnostic& Diagnostic::At(const ObjectRef& other) {
 }
 
 REFLIR_ENGINE Diagnostic& Diagnostics::Add(Severity severity, std::string message) {
-  return *found_.Push(detail::Owned(new Diagnostic{severity, std::move(message), span_, node_})).get<Diagnostic>();
+  return *found_.push_back(detail::Owned(new Diagnostic{severity, std::move(message), span_, node_})).get<Diagnostic>();
 }
 
 REFLIR_ENGINE std::vector<Diagnostic> Diagnostics::Take() {

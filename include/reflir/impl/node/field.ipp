@@ -21,7 +21,7 @@ REFLIR_ENGINE const FieldInfo* FieldTable::FindAlias(std::string_view name) cons
 
 REFLIR_ENGINE void FieldTable::ThrowUnknown(std::string_view name) const {
   detail::LeanVector<std::string_view> names;
-  for (const FieldInfo& field : fields_) names.Push(field.name);
+  for (const FieldInfo& field : fields_) names.push_back(field.name);
   throw AttributeError(owner_, " has no field ", detail::Quoted(name), detail::Suggestion(name, names),
                        names.empty() ? "" : "; its fields are ", StrJoin(names));
 }

@@ -1,8 +1,11 @@
-// A growing array. A std::vector takes some twenty times as long to compile, for each type of item.
+// The engines' growing array. A std::vector takes some twenty times as long to compile, for each type of item.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
+#include <initializer_list>
+#include <iterator>
 #include <new>
 #include <reflir/impl/node/config.hpp>
 #include <type_traits>
@@ -20,51 +23,60 @@ struct OnHeap {
 
 template <class T, std::size_t kCount>
 struct OwnItems {
-  T* own() { return reinterpret_cast<T*>(bytes); }
-  alignas(T) std::byte bytes[kCount * sizeof(T)];  // NOLINT(bugprone-sizeof-expression)
+  alignas(T) std::byte own[kCount * sizeof(T)];  // NOLINT(bugprone-sizeof-expression)
 };
 template <class T>
 struct OwnItems<T, 0> {
-  static T* own() { return nullptr; }
+  static constexpr std::byte* own = nullptr;  // NOLINT(readability-identifier-naming): it stands in for the member.
 };
 
-/// Nothing is checked, and moving an item may not throw.
+/// The members in lower case are those of std::vector. Nothing is checked, moving an item may not throw, and the items
+/// of a const one can be changed. The members call few others, since each call is one more function to compile.
+// NOLINTBEGIN(bugprone-sizeof-expression): an item may be a pointer.
 template <class T, class Room = OnHeap>
 class LeanVector : OwnItems<T, Room::kOwn> {
  public:
   LeanVector() {}  // NOLINT(modernize-use-equals-default): value-initialising must not zero the storage.
-  explicit LeanVector(std::size_t count) : LeanVector() {
-    Reserve(count);
-    for (; count > 0; --count) ::new (last_++) T();
+  explicit LeanVector(std::size_t count) : LeanVector() { resize(count); }
+  LeanVector(std::size_t count, const T& value) : LeanVector() { resize(count, value); }
+  template <class Iterator>
+    requires(!std::is_integral_v<Iterator>)
+  LeanVector(Iterator first, Iterator last) : LeanVector() {
+    MakeRoom(last - first);
+    for (; first != last; ++first, ++last_) ::new (last_) T(*first);
   }
+  LeanVector(std::initializer_list<T> items) : LeanVector(items.begin(), items.end()) {}
   LeanVector(const LeanVector& other)
-    requires(Room::kOwn == 0 && requires(const T& item) { T(item); })
-      : LeanVector() {
-    Reserve(other.size());
-    for (const T& item : other) Push(item);
-  }
+    requires(Room::kOwn == 0)
+      : LeanVector(static_cast<const T*>(other.first_), static_cast<const T*>(other.last_)) {}
   LeanVector(LeanVector&& other) noexcept
     requires(Room::kOwn == 0)
-  {
-    Swap(other);
+      : first_(other.first_), last_(other.last_), limit_(other.limit_) {
+    other.first_ = other.last_ = other.limit_ = nullptr;
   }
   LeanVector& operator=(LeanVector other) noexcept {
-    Swap(other);
+    T* const old[] = {first_, last_, limit_};
+    first_ = other.first_, last_ = other.last_, limit_ = other.limit_;
+    other.first_ = old[0], other.last_ = old[1], other.limit_ = old[2];
     return *this;
   }
   ~LeanVector() {
-    PopTo(0);
-    Release();
+    if constexpr (!std::is_trivially_destructible_v<T>) Drop(last_ - first_);
+    if (first_ != static_cast<void*>(this->own)) Room::Free(first_, (limit_ - first_) * sizeof(T));
   }
 
   [[nodiscard]] std::size_t size() const { return last_ - first_; }
   [[nodiscard]] bool empty() const { return last_ == first_; }
+  [[nodiscard]] T* data() const { return first_; }
   [[nodiscard]] T* begin() const { return first_; }
   [[nodiscard]] T* end() const { return last_; }
+  [[nodiscard]] auto rbegin() const { return std::reverse_iterator<T*>(last_); }
+  [[nodiscard]] auto rend() const { return std::reverse_iterator<T*>(first_); }
+  [[nodiscard]] T& front() const { return *first_; }
   [[nodiscard]] T& back() const { return last_[-1]; }
   T& operator[](std::size_t index) const { return first_[index]; }
 
-  REFLIR_INLINE T& Push(T value) {
+  REFLIR_INLINE T& push_back(T value) {
     if (last_ == limit_) [[unlikely]] {
       Grow(1);
     }
@@ -74,86 +86,131 @@ class LeanVector : OwnItems<T, Room::kOwn> {
   /// In place. An item that was just put together field by field would stall the wide loads that copy it.
   template <class... Fields>
   REFLIR_INLINE T& Emplace(Fields... fields) {
-    Reserve(1);
-    return *::new (last_++) T{fields...};
+    if (last_ == limit_) [[unlikely]] {
+      Grow(1);
+    }
+    ::new (last_) T{fields...};
+    return *last_++;
   }
 
   /// Adds this many items, which the caller initialises.
   REFLIR_INLINE T* Extend(std::size_t count) {
     static_assert(std::is_trivially_copyable_v<T>);
-    Reserve(count);
+    MakeRoom(count);
     return (last_ += count) - count;
   }
 
-  /// Room for this many more.
-  REFLIR_INLINE void Reserve(std::size_t count) {
-    if (count * kSize > Bytes(last_, limit_)) Grow(count);
+  /// The items may not lie in this vector.
+  template <class Iterator>
+  void Append(Iterator first, Iterator last) {
+    MakeRoom(last - first);
+    for (; first != last; ++first, ++last_) ::new (last_) T(*first);
+  }
+
+  void insert(const T* place, T value) {
+    const std::size_t index = place - first_;
+    push_back(static_cast<T&&>(value));
+    T added = static_cast<T&&>(last_[-1]);
+    for (T* item = last_ - 1; item != first_ + index; --item) *item = static_cast<T&&>(item[-1]);
+    first_[index] = static_cast<T&&>(added);
+  }
+
+  /// For this many more.
+  REFLIR_INLINE void MakeRoom(std::size_t count) {
+    if (count > static_cast<std::size_t>(limit_ - last_)) Grow(count);
+  }
+
+  template <class... Value>
+  void resize(std::size_t count, Value... value) {
+    const std::size_t old = last_ - first_;
+    if (count <= old) return Drop(old - count);
+    if (count > static_cast<std::size_t>(limit_ - first_)) Grow(count - old);
+    T* item = last_;
+    for (T* const end = first_ + count; item != end; ++item) {
+      ::new (item) T(value...);
+      if constexpr (!std::is_trivially_destructible_v<T>) last_ = item + 1;
+    }
+    last_ = item;
+  }
+
+  void assign(std::size_t count, T value) {
+    clear();
+    resize(count, value);
   }
 
   REFLIR_INLINE T Pop() {
-    T value = static_cast<T&&>(back());
-    Drop(1);
+    T value = static_cast<T&&>(last_[-1]);
+    (--last_)->~T();
     return value;
   }
+  REFLIR_INLINE void pop_back() { (--last_)->~T(); }
 
   REFLIR_INLINE void Drop(std::size_t count) {
     T* const last = last_ - count;
-    for (T* item = last; item != last_; ++item) item->~T();
+    if constexpr (!std::is_trivially_destructible_v<T>) {
+      for (T* item = last; item != last_; ++item) item->~T();
+    }
     last_ = last;
   }
+  void PopTo(std::size_t count) { Drop(last_ - first_ - count); }
+  void clear() { Drop(last_ - first_); }
 
-  void PopTo(std::size_t count) { Drop(size() - count); }
+  void erase(const T* first, const T* last) {
+    const std::size_t count = last - first;
+    if (count == 0) return;
+    for (T* item = const_cast<T*>(first); item + count != last_; ++item) *item = static_cast<T&&>(item[count]);
+    Drop(count);
+  }
 
-  /// The later items move up.
-  void Erase(std::size_t index) {
-    for (T* item = first_ + index; item + 1 != last_; ++item) *item = static_cast<T&&>(item[1]);
-    Drop(1);
+  template <class Test>
+  void EraseIf(Test test) {
+    T* kept = first_;
+    for (T* item = first_; item != last_; ++item) {
+      if (test(*item)) continue;
+      if (kept != item) *kept = static_cast<T&&>(*item);
+      ++kept;
+    }
+    Drop(last_ - kept);
+  }
+
+  bool operator==(const LeanVector& other) const {
+    bool is_same = last_ - first_ == other.last_ - other.first_;
+    for (std::ptrdiff_t i = 0; is_same && i < last_ - first_; ++i) is_same = first_[i] == other.first_[i];
+    return is_same;
+  }
+
+  /// As in a dictionary.
+  bool operator<(const LeanVector& other) const {
+    for (const T *a = first_, *b = other.first_; b != other.last_; ++a, ++b) {
+      if (a == last_ || *a < *b) return true;
+      if (*b < *a) break;
+    }
+    return false;
   }
 
  private:
-  static constexpr std::size_t kSize = sizeof(T);  // NOLINT(bugprone-sizeof-expression)
-
-  void Swap(LeanVector& other) noexcept {
-    Trade(first_, other.first_);
-    Trade(last_, other.last_);
-    Trade(limit_, other.limit_);
-  }
-
-  static void Trade(T*& a, T*& b) {
-    T* const old = a;
-    a = b;
-    b = old;
-  }
-
-  static std::size_t Bytes(const T* from, const T* to) {
-    return reinterpret_cast<const char*>(to) - reinterpret_cast<const char*>(from);
-  }
-
-  void Release() {
-    if (first_ != this->own()) Room::Free(first_, Bytes(first_, limit_));
-  }
-
   REFLIR_NOINLINE void Grow(std::size_t more) {
-    const std::size_t count = size();
-    const std::size_t usual = count * Room::Growth(count * kSize);
+    const std::size_t count = last_ - first_;
+    const std::size_t usual = count * Room::Growth(count * sizeof(T));
     const std::size_t capacity = count + more > usual ? count + more : usual;
-    if (capacity > ~std::size_t{0} / kSize) throw std::bad_alloc();
-    T* const grown = static_cast<T*>(Room::New(capacity * kSize));
+    if (capacity < more || capacity > static_cast<std::size_t>(PTRDIFF_MAX) / sizeof(T)) throw std::bad_alloc();
+    T* const grown = static_cast<T*>(Room::New(capacity * sizeof(T)));
     if constexpr (std::is_trivially_copyable_v<T>) {
-      if (count != 0) std::memcpy(static_cast<void*>(grown), first_, count * kSize);
+      if (count != 0) std::memcpy(static_cast<void*>(grown), first_, count * sizeof(T));
     } else {
       for (std::size_t i = 0; i < count; ++i) ::new (grown + i) T(static_cast<T&&>(first_[i]));
+      Drop(count);
     }
-    PopTo(0);
-    Release();
+    if (first_ != static_cast<void*>(this->own)) Room::Free(first_, (limit_ - first_) * sizeof(T));
     first_ = grown;
     last_ = grown + count;
     limit_ = grown + capacity;
   }
 
-  T* first_ = this->own();
+  T* first_ = static_cast<T*>(static_cast<void*>(this->own));
   T* last_ = first_;
   T* limit_ = first_ + Room::kOwn;
 };
+// NOLINTEND(bugprone-sizeof-expression)
 
 }  // namespace reflir::detail

@@ -57,10 +57,10 @@ class LineIndex {
     for (std::int64_t line = 1;; ++line) {
       std::string_view own = rest.substr(0, rest.find_first_of("\r\n"));
       rest.remove_prefix(own.size());
-      marks_.Push({line, 1, own});
+      marks_.push_back({line, 1, own});
       for (std::int64_t column = 1; own.size() > kStride;) {
         own.remove_prefix(std::max<std::size_t>(Utf8Length(own), 1));
-        if (++column % kStride == 0) marks_.Push({line, column, own});
+        if (++column % kStride == 0) marks_.push_back({line, column, own});
       }
       if (rest.empty()) break;
       rest.remove_prefix(rest.starts_with("\r\n") ? 2 : 1);
@@ -127,7 +127,7 @@ class LineIndices {
       std::swap(list[i], list.back());
       list.Drop(1);
     }
-    return *list.Push(Owned(new LineIndex<Late>(text))).template get<LineIndex<Late>>();
+    return *list.push_back(Owned(new LineIndex<Late>(text))).template get<LineIndex<Late>>();
   }
 
   std::atomic<List*> list_{nullptr};

@@ -20,7 +20,7 @@ REFLIR_ENGINE bool MapNode::Set(Any key, Any value) {
     slots_ = detail::LeanVector<std::uint32_t>(std::bit_ceil(4 * entries_.size()));
     Index();
   }
-  entries_.Push({std::move(key), std::move(value)});
+  entries_.push_back({std::move(key), std::move(value)});
   if (!slots_.empty()) slots_[SlotOf(entries_.back().key)] = static_cast<std::uint32_t>(entries_.size());
   return true;
 }
@@ -28,7 +28,7 @@ REFLIR_ENGINE bool MapNode::Set(Any key, Any value) {
 REFLIR_ENGINE void MapNode::Erase(const Any& key) {
   const Entry* entry = Find(key);
   if (entry == nullptr) return;
-  entries_.Erase(entry - entries_.begin());
+  entries_.erase(entry, entry + 1);
   for (std::uint32_t& slot : slots_) slot = 0;
   if (!slots_.empty()) Index();
 }

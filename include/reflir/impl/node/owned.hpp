@@ -32,13 +32,6 @@ class Owned {
     return static_cast<T*>(value_);
   }
 
-  /// To a std::shared_ptr<void>, in which programs keep what FieldType::encode gives.
-  template <class Shared>
-    requires requires { typename Shared::weak_type; }
-  operator Shared() && {
-    return Shared(Release(), destroy_);
-  }
-
   void* Release() {
     void* value = value_;
     value_ = nullptr;
@@ -48,6 +41,25 @@ class Owned {
  private:
   void* value_ = nullptr;
   void (*destroy_)(void*) = nullptr;
+};
+
+/// The same where the type is known. A std::unique_ptr is some forty functions to compile, for each type.
+template <class T>
+class Box {
+ public:
+  Box() = default;
+  Box(decltype(nullptr) /*null*/) {}
+  /// Takes the result of `new`.
+  explicit Box(T* value) : owned_(value) {}
+
+  [[nodiscard]] T* get() const { return owned_.get<T>(); }
+  T* operator->() const { return get(); }
+  T& operator*() const { return *get(); }
+  bool operator==(decltype(nullptr) /*null*/) const { return owned_.get() == nullptr; }
+  T* Release() { return static_cast<T*>(owned_.Release()); }
+
+ private:
+  Owned owned_;
 };
 
 }  // namespace reflir::detail

@@ -158,7 +158,9 @@ REFLIR_ENGINE bool FieldRecorder::HasStruct(const FieldType& type) {
   return found;
 }
 
-REFLIR_ENGINE void FieldRecorder::Append(LeanVector<FieldInfo>& fields, const FieldInfo& field) { fields.Push(field); }
+REFLIR_ENGINE void FieldRecorder::Append(LeanVector<FieldInfo>& fields, const FieldInfo& field) {
+  fields.push_back(field);
+}
 
 REFLIR_ENGINE void FieldRecorder::Fail(std::string_view name, const char* problem, std::string_view other) const {
   ThrowBadField(table_->owner_, name, problem, other);
@@ -166,7 +168,7 @@ REFLIR_ENGINE void FieldRecorder::Fail(std::string_view name, const char* proble
 
 REFLIR_ENGINE std::string_view FieldRecorder::Keep(std::string_view text) {
   if (text.empty()) return "";
-  return *table_->texts_.Push(Owned(new std::string(StrCat(text)))).get<std::string>();
+  return *table_->texts_.push_back(Owned(new std::string(StrCat(text)))).get<std::string>();
 }
 
 }  // namespace reflir::detail

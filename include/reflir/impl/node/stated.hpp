@@ -34,7 +34,7 @@ struct StatedLogs {
 /// For a field with the option `carry_over`.
 REFLIR_NOINLINE inline void NoteStated(const Object* node, const FieldInfo& field) {
   const StatedLog& log = ProcessWide<StatedLogs>().of_this_thread();
-  if (log.readers != 0) log.fields->Push({Share(node), field.offset});
+  if (log.readers != 0) log.fields->push_back({Share(node), field.offset});
 }
 
 /// A copy states all that its original had.

@@ -60,15 +60,15 @@ REFLIR_ENGINE const TypeRecord* TypeTable::Find(std::string_view key) const {
 REFLIR_ENGINE LeanVector<std::string_view> TypeTable::Keys() const {
   LeanVector<std::string_view> keys;
   for (const TypeRecord* record : records_) {
-    if (!record->withdrawn) keys.Push(record->info->key);
+    if (!record->withdrawn) keys.push_back(record->info->key);
   }
   return keys;
 }
 
 REFLIR_ENGINE TypeRecord* TypeTable::Add(const TypeInfo& type) {
-  records_.Reserve(1);
+  records_.MakeRoom(1);
   const auto index = static_cast<std::uint32_t>(records_.size() + 1);  // 0 means "not looked up yet".
-  records_.Push(new TypeRecord{&type, StrCat(type.key), index});
+  records_.push_back(new TypeRecord{&type, StrCat(type.key), index});
   NoteChange();
   return records_.back();
 }

@@ -125,8 +125,8 @@ class RecursionEngine final : public Recursion {
     const Rewind list(children_.nodes);
     const Rewind done(outcomes_);
     children_.AddChildrenOf(node);
-    while (unchanged-- > 0) outcomes_.Push({});
-    if (next != nullptr) outcomes_.Push(std::move(*next));
+    while (unchanged-- > 0) outcomes_.push_back({});
+    if (next != nullptr) outcomes_.push_back(std::move(*next));
     return VisitListed(list.first, done.first, /*copies=*/0) ? Rebuild(node, done.first) : Outcome{};
   }
 
@@ -135,7 +135,7 @@ class RecursionEngine final : public Recursion {
   bool VisitListed(std::size_t first, std::size_t first_outcome, std::uint32_t copies) {
     for (std::size_t i = first + outcomes_.size() - first_outcome; i < children_.nodes.size(); ++i) {
       const Object* child = children_.nodes[i];
-      outcomes_.Push(Visit(child, Lifetime::Count(*child) > 1 + copies));
+      outcomes_.push_back(Visit(child, Lifetime::Count(*child) > 1 + copies));
     }
     return AnyChanged({outcomes_.begin() + first_outcome, outcomes_.end()});
   }

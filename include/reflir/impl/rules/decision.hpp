@@ -8,8 +8,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/search.hpp>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -86,14 +86,14 @@ struct Decision {
   mutable std::array<std::atomic<const Decision*>, kWindow> by_index{};
   std::uint32_t depths = 0;  ///< A bit for the depth of each of those types.
   std::size_t mask = 0;
-  std::vector<Edge> edges;
+  LeanVector<Edge> edges;
   Edge otherwise;
   /// The rules that are still possible, in order, and how many of them kTry tries.
-  std::vector<std::uint32_t> rules;
+  LeanVector<std::uint32_t> rules;
   std::uint32_t tried = 0;
   /// Each key that a rule has asked for here, with that rule, sorted. An edge is weighed against these rules and those
   /// of `otherwise`, so growing all the edges takes no longer than one pass over the rules.
-  std::vector<std::pair<std::uint64_t, std::uint32_t>> askers;
+  LeanVector<std::pair<std::uint64_t, std::uint32_t>> askers;
 
   const Decision* parent = nullptr;
   const Edge* reached_by = nullptr;
@@ -120,7 +120,7 @@ class Survey {
     return allows;
   }
 
-  std::vector<Question> questions;
+  LeanVector<Question> questions;
 
  private:
   bool Allows(const PatternNode& node, const TreePlace& place) {

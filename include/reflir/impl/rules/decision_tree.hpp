@@ -11,14 +11,14 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <numeric>
 #include <optional>
+#include <reflir/impl/node/lean_vector.hpp>
+#include <reflir/impl/node/owned.hpp>
 #include <reflir/impl/rules/decision.hpp>
 #include <reflir/impl/structure/children.hpp>
 #include <span>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -26,7 +26,7 @@ namespace reflir::detail {
 class DecisionTree {
  public:
   /// The first question is always for the root's type.
-  REFLIR_COLD explicit DecisionTree(std::vector<Search> patterns) : patterns_(std::move(patterns)) {
+  REFLIR_COLD explicit DecisionTree(LeanVector<Search> patterns) : patterns_(std::move(patterns)) {
     root_.rules.resize(patterns_.size());
     std::iota(root_.rules.begin(), root_.rules.end(), 0);
     Survey survey(root_);
@@ -115,9 +115,9 @@ class DecisionTree {
   }
 
   /// The rules that need no particular answer, and those that asked for this one or for a base of this type.
-  std::vector<std::uint32_t> CandidatesFor(const Decision& parent, const Decision::Edge& edge) const {
+  LeanVector<std::uint32_t> CandidatesFor(const Decision& parent, const Decision::Edge& edge) const {
     if (!edge.is_used) return {parent.rules.begin() + parent.tried, parent.rules.end()};
-    std::vector<std::uint32_t> rules = Follow(&parent, parent.otherwise)->rules;
+    LeanVector<std::uint32_t> rules = Follow(&parent, parent.otherwise)->rules;
     const std::span<const std::uint64_t> keys =
         edge.type != nullptr ? std::span(edge.type->lineage).first(edge.type->depth + 1) : std::span(&edge.key, 1);
     for (const std::uint64_t key : keys) {
@@ -132,7 +132,7 @@ class DecisionTree {
   }
 
   REFLIR_COLD REFLIR_NOINLINE const Decision* Grow(const Decision* parent, const Decision::Edge& edge) const {
-    auto decision = std::make_unique<Decision>();
+    auto decision = Box(new Decision());
     decision->parent = parent;
     decision->reached_by = &edge;
     decision->slot = parent->slot + (parent->asks_type() ? 1 : 0);
@@ -150,11 +150,11 @@ class DecisionTree {
     const Decision* first = nullptr;
     if (!edge.next.compare_exchange_strong(first, decision.get(), std::memory_order_acq_rel)) return first;
     decision->older = newest_.exchange(decision.get());
-    return decision.release();
+    return decision.Release();
   }
 
   /// The first question, for all the rules that have it.
-  static void Ask(const std::vector<Survey::Question>& questions, Decision& decision) {
+  static void Ask(const LeanVector<Survey::Question>& questions, Decision& decision) {
     const TreePlace& place = decision.place = questions[0].place;
     const bool of_type = questions[0].type != nullptr;
     const Shortcut shortcut = place.field != nullptr ? place.field->shortcut : Shortcut::kRef;
@@ -169,16 +169,16 @@ class DecisionTree {
       decision.window = std::max(index, Decision::kWindow / 2 + 1) - Decision::kWindow / 2;
     }
     decision.offset = place.field != nullptr ? place.field->offset : 0;
-    std::vector<const Survey::Question*> alike;
+    LeanVector<const Survey::Question*> alike;
     for (const Survey::Question& question : questions) {
       if (question.place != place || (question.type != nullptr) != of_type) continue;
       alike.push_back(&question);
-      decision.askers.emplace_back(question.key, question.rule);
+      decision.askers.push_back({question.key, question.rule});
     }
     std::sort(decision.askers.begin(), decision.askers.end());
     std::ranges::sort(alike, {}, &Survey::Question::key);
     alike.erase(std::ranges::unique(alike, {}, &Survey::Question::key).begin(), alike.end());
-    decision.edges = std::vector<Decision::Edge>(std::bit_ceil(4 * alike.size()));
+    decision.edges = LeanVector<Decision::Edge>(std::bit_ceil(4 * alike.size()));
     decision.mask = decision.edges.size() - 1;
     for (const Survey::Question* question : alike) {
       Decision::Edge& edge = decision.edges[decision.PositionOf(question->key)];
@@ -189,7 +189,7 @@ class DecisionTree {
     }
   }
 
-  std::vector<Search> patterns_;
+  LeanVector<Search> patterns_;
   Decision root_;
   mutable std::atomic<const Decision*> newest_{nullptr};
 };

@@ -10,13 +10,13 @@
 #include <cstdint>
 #include <optional>
 #include <reflir/algo/hash.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/features.hpp>
 #include <reflir/impl/structure/hasher.hpp>
 #include <reflir/impl/structure/id_sets.hpp>
 #include <reflir/impl/structure/vertex_memo.hpp>
 #include <span>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -90,7 +90,7 @@ class EffectCheck {
     Stack<Frame> frames;
     for (const Object* node = root;; node = operands[frames.back().next++]) {
       if (enter(node)) {
-        frames.Push({node, operands.size(), operands.size()});
+        frames.push_back({node, operands.size(), operands.size()});
         AddOperandsOf(node);
       }
       for (; !frames.empty() && frames.back().next == operands.size(); operands.PopTo(frames.Pop().first)) {
@@ -124,8 +124,8 @@ class EffectCheck {
     return key | 1;
   }
 
-  std::vector<std::uint64_t> KeysOf(Set set, std::size_t most = SIZE_MAX) const {
-    std::vector<std::uint64_t> keys;
+  LeanVector<std::uint64_t> KeysOf(Set set, std::size_t most = SIZE_MAX) const {
+    LeanVector<std::uint64_t> keys;
     sets_.All(set, [&](std::uint32_t id) { return keys.push_back(keys_[id]), keys.size() < most; });
     std::sort(keys.begin(), keys.end());
     return keys;
@@ -137,10 +137,10 @@ class EffectCheck {
     const Set gone = sets_.Without(before, after);
     const Set lost = sets_.Without(gone, named);
     if (lost == 0 || !firing.may_copy) return lost == 0;
-    const std::vector<std::uint64_t> gained = KeysOf(sets_.Without(after, before));
+    const LeanVector<std::uint64_t> gained = KeysOf(sets_.Without(after, before));
     copied_ = KeysOf(lost, gained.size() + 1);
     // The copy of a named node must not pass for that of another.
-    std::vector<std::uint64_t> needed = copied_;
+    LeanVector<std::uint64_t> needed = copied_;
     for (const std::uint64_t key : KeysOf(sets_.Common(gone, named))) {
       if (WasCopied(key)) needed.push_back(key);
     }
@@ -154,8 +154,8 @@ class EffectCheck {
 
   /// `whole(node)` gives the event for a term that is not to be looked into, if it is one.
   template <class Whole, class IsTheRules>
-  std::vector<Event> EventsOf(const Object* root, Whole whole, IsTheRules is_the_rules) {
-    std::vector<Event> events;
+  LeanVector<Event> EventsOf(const Object* root, Whole whole, IsTheRules is_the_rules) {
+    LeanVector<Event> events;
     std::size_t owed = 0;             // The events so far that need a counterpart.
     PointerMap<std::size_t> owed_by;  // For an open vertex, that count at its start; and then how many it has.
     const auto add = [&](Event event) { events.push_back(event), owed += event.is_the_rules ? 0 : 1; };
@@ -188,13 +188,13 @@ class EffectCheck {
       return kept.Find(node) != nullptr ? std::optional(Event{node, 0, false}) : std::nullopt;
     };
     const auto is_named = [&](Set own, std::uint64_t key) { return sets_.Common(own, named) != 0 && !WasCopied(key); };
-    const std::vector<Event> after = EventsOf(firing.after, old_term, [](Set, std::uint64_t) { return true; });
+    const LeanVector<Event> after = EventsOf(firing.after, old_term, [](Set, std::uint64_t) { return true; });
     return Correspond(EventsOf(firing.before, kept_term, is_named), after);
   }
 
   /// The events that need a counterpart cut both lists into gaps. The rule may add effects of its own or take them
   /// away, but if one gap loses some and another gains some, it has moved them past a captured term.
-  static bool Correspond(const std::vector<Event>& before, const std::vector<Event>& after) {
+  static bool Correspond(const LeanVector<Event>& before, const LeanVector<Event>& after) {
     bool has_lost = false;
     bool has_gained = false;
     auto old = before.begin();
@@ -213,8 +213,8 @@ class EffectCheck {
 
   IdSets sets_;
   VertexMemo<Effects> memo_;
-  std::vector<std::uint64_t> keys_;  ///< By number.
-  std::vector<std::uint64_t> copied_;
+  LeanVector<std::uint64_t> keys_;  ///< By number.
+  LeanVector<std::uint64_t> copied_;
   ChildList children_;
 };
 

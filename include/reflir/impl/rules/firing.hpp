@@ -6,7 +6,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+#include <reflir/impl/node/lean_vector.hpp>
+#include <reflir/impl/node/owned.hpp>
 #include <reflir/impl/node/stated.hpp>
 #include <reflir/impl/rules/effect_check.hpp>
 #include <reflir/impl/rules/hygiene.hpp>
@@ -16,7 +17,6 @@
 #include <reflir/impl/structure/renamer.hpp>
 #include <reflir/impl/structure/scope_check.hpp>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -87,7 +87,7 @@ class Firing {
 
   /// Whether a rule gave this field of a new node its default on purpose.
   [[nodiscard]] bool IsStated(const Object* node, const FieldInfo& field) {
-    const std::vector<std::ptrdiff_t>* offsets = tables_ != nullptr ? tables_->stated.Find(node) : nullptr;
+    const LeanVector<std::ptrdiff_t>* offsets = tables_ != nullptr ? tables_->stated.Find(node) : nullptr;
     return offsets != nullptr && std::find(offsets->begin(), offsets->end(), field.offset) != offsets->end();
   }
 
@@ -117,11 +117,11 @@ class Firing {
     KeepAlive keep;
     EffectCheck<> effects{keep};
     Hygiene<> scopes{keep};
-    VertexMemo<std::vector<std::ptrdiff_t>> stated{keep};
+    VertexMemo<LeanVector<std::ptrdiff_t>> stated{keep};
   };
 
   REFLIR_NOINLINE Tables& tables() {
-    if (tables_ == nullptr) tables_ = std::make_unique<Tables>(*engine_);
+    if (tables_ == nullptr) tables_ = Box(new Tables(*engine_));
     return *tables_;
   }
 
@@ -161,7 +161,7 @@ class Firing {
     if (!result.defined() || result.get() == node) return nullptr;
     if ((met_ & kMayBeImpure) == 0 || rule.rule->may_change_effects) return result;
     const bool is_function = rule.right == nullptr;
-    std::vector<const Object*> named = matcher->NamedNodes(Program::Of(*rule.rule->pattern.search()));
+    LeanVector<const Object*> named = matcher->NamedNodes(Program::Of(*rule.rule->pattern.search()));
     if (is_function) named.push_back(node);
     if (tables().effects.Allows({node, result.get(), named, is_function, engine_->IsDataflow()})) return result;
     return engine_->Refused(), nullptr;
@@ -212,8 +212,8 @@ class Firing {
     // A creator may have given a node of another type.
     const auto field = std::ranges::find(table.carried(), stated.offset, &FieldInfo::offset);
     if (field == table.carried().end() || !IsDefault(table, *field, field->Read(node))) return;
-    const std::vector<std::ptrdiff_t>* known = tables().stated.Find(node);
-    std::vector<std::ptrdiff_t> offsets = known != nullptr ? *known : std::vector<std::ptrdiff_t>();
+    const LeanVector<std::ptrdiff_t>* known = tables().stated.Find(node);
+    LeanVector<std::ptrdiff_t> offsets = known != nullptr ? *known : LeanVector<std::ptrdiff_t>();
     offsets.push_back(stated.offset);
     tables().stated.Store(node, 0, std::move(offsets));
   }
@@ -244,7 +244,7 @@ class Firing {
   unsigned awaited_ = kAwaited | kUnknownFeatures;
   bool looks_again_ = false;
   bool touched_scopes_ = false;
-  std::unique_ptr<Tables> tables_;
+  Box<Tables> tables_;
 };
 
 }  // namespace reflir::detail

@@ -34,18 +34,18 @@ class ScopeGlance {
     Stack<const Object*> old;
     if (Has(before, kHandsUp)) return kHasBinder;
     Stack<const Object*>& nodes = list.nodes;
-    for (nodes.Push(after); !nodes.empty();) {
+    for (nodes.push_back(after); !nodes.empty();) {
       const Object* node = nodes.Pop();
       if (IsBare(node)) continue;
       if (IsShared(node) || Has(node, kIsVariable)) {
-        old.Push(node);
+        old.push_back(node);
       } else if (Has(node, kIsBinder)) {
         return kHasBinder;
       } else {
         list.AddChildrenOf(node);
       }
     }
-    nodes.Push(before);
+    nodes.push_back(before);
     for (std::size_t i = 0; !old.empty() && i < std::min(nodes.size(), kNear); ++i) {
       const Object* node = nodes[i];
       old.PopTo(std::remove(old.begin(), old.end(), node) - old.begin());
@@ -161,12 +161,12 @@ class Hygiene {
     Stack<Outcome> outcomes;
     for (const Object* node = root;; node = children.nodes[frames.back().next++]) {
       if (Has(node, kIsVariable) || summaries_.sets.Common(summaries_.Of(node).bound, variables) == 0) {
-        outcomes.Push({});
+        outcomes.push_back({});
       } else {
         const bool is_first = met.Add(node);
         room += is_first ? 16 : -1;
         if (room < 0 || (!is_first && context.has_effects(node))) return nullptr;
-        frames.Push({node, children.nodes.size(), children.nodes.size()});
+        frames.push_back({node, children.nodes.size(), children.nodes.size()});
         children.AddChildrenOf(node);
       }
       while (!frames.empty() && frames.back().next == children.nodes.size()) {
@@ -175,7 +175,7 @@ class Hygiene {
         ObjectRef copy = Rebuilder<Late>({outcomes.end() - count, count}).Copy(frame.node);
         children.nodes.Drop(count);
         outcomes.Drop(count);
-        outcomes.Push({std::move(copy), true});
+        outcomes.push_back({std::move(copy), true});
       }
       if (frames.empty()) return outcomes.back().Or(root);
     }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/literals.hpp>
 #include <reflir/impl/rules/program.hpp>
 #include <reflir/impl/structure/use_counts.hpp>
@@ -48,7 +49,7 @@ class PatternMatcher {
   /// `on_failure(instruction, value, steps)` hears of each test that fails, and how many had passed.
   template <class Accept, class OnFailure = std::nullptr_t>
   REFLIR_INLINE bool Run(const Program& program, const ObjectRef& node, Accept accept, OnFailure on_failure = nullptr) {
-    registers_.Reserve(program.registers);
+    registers_.MakeRoom(program.registers);
     Register* const registers = registers_.begin();
     registers[0] = Register::Of(node.get());
     std::uint32_t steps = 0;
@@ -91,9 +92,9 @@ class PatternMatcher {
 
   /// While `accept` runs: the nodes that the pattern has spelt out, as opposed to only captured or passed over. It has
   /// given their value, or has asked for their own type and either looked at a field or not captured them.
-  [[nodiscard]] std::vector<const Object*> NamedNodes(const Program& program) const {
+  [[nodiscard]] LeanVector<const Object*> NamedNodes(const Program& program) const {
     enum Mark : std::uint8_t { kGiven = 1, kTyped = 2, kOpened = 4, kCaptured = 8 };
-    std::vector<unsigned> marks(program.registers);
+    LeanVector<unsigned> marks(program.registers);
     const Choice* taken = choices_.begin();
     for (const Instruction* step = program.code.data(); step->op != Instruction::kAccept;) {
       const Instruction* next = step + 1;
@@ -113,7 +114,7 @@ class PatternMatcher {
       }
       step = next;
     }
-    std::vector<const Object*> named;
+    LeanVector<const Object*> named;
     for (std::size_t i = 0; i < marks.size(); ++i) {
       const bool is_spelt = (marks[i] & kTyped) != 0 && (marks[i] & (kOpened | kCaptured)) != kCaptured;
       if ((is_spelt || (marks[i] & kGiven) != 0) && registers_[i].kind == Any::Kind::kObject) {
@@ -173,13 +174,13 @@ class PatternMatcher {
         if (held->kind != to.kind) return false;
         return held->bits == to.bits || IsRepeat(*step.node, *held, to);
       }
-      case Instruction::kGuard: return trail_.Push(&step), true;
+      case Instruction::kGuard: return trail_.push_back(&step), true;
       default: return DoOther(step, from, to);
     }
   }
 
   REFLIR_INLINE bool Bind(const Instruction& step, const Register& value) {
-    return value.kind != Any::Kind::kNull && (trail_.Push(&step), true);
+    return value.kind != Any::Kind::kNull && (trail_.push_back(&step), true);
   }
 
   [[nodiscard]] REFLIR_INLINE const Register* Find(const PatternNode& capture) const {
@@ -194,7 +195,7 @@ class PatternMatcher {
     matched_.root_ = node;
     for (const Instruction* step : trail_) {
       if (step->op != Instruction::kGuard)
-        matched_.captures_.Push({step->node, step->operand, registers_[step->to].Shared()});
+        matched_.captures_.push_back({step->node, step->operand, registers_[step->to].Shared()});
     }
   }
 
@@ -226,7 +227,7 @@ class PatternMatcher {
 
   bool Hold(Any value, Register& to) {
     to = {value.bits(), value.kind()};
-    if (value.object() != nullptr) made_.Push(std::move(value));
+    if (value.object() != nullptr) made_.push_back(std::move(value));
     return true;
   }
 

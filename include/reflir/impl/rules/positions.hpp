@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/search.hpp>
 #include <string_view>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -21,10 +21,10 @@ REFLIR_API void CheckLiteral(const TypeInfo& owner, const FieldInfo& field, cons
 REFLIR_API REFLIR_COLD void CheckPlace(const TypeInfo& owner, const FieldInfo& field, const PatternNode& pattern);
 
 /// A type's own fields. If they are fewer than `count`, its parent's come first, and so on. Spans have no position.
-REFLIR_API REFLIR_COLD std::vector<const FieldInfo*> PositionsOf(const TypeInfo& type, std::size_t count);
+REFLIR_API REFLIR_COLD LeanVector<const FieldInfo*> PositionsOf(const TypeInfo& type, std::size_t count);
 
 /// With `commutes`, the last two parts match in either order.
-REFLIR_API REFLIR_COLD Search MatchPositions(const TypeInfo& type, const std::vector<Search>& parts, bool commutes);
+REFLIR_API REFLIR_COLD Search MatchPositions(const TypeInfo& type, const LeanVector<Search>& parts, bool commutes);
 
 }  // namespace reflir::detail
 

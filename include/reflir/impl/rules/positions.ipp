@@ -2,12 +2,12 @@
 #pragma once
 
 #include <cstddef>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/literals.hpp>
 #include <reflir/impl/rules/positions.hpp>
 #include <reflir/impl/rules/search.hpp>
 #include <reflir/impl/structure/children.hpp>
 #include <string_view>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -50,9 +50,9 @@ REFLIR_ENGINE void CheckPlace(const TypeInfo& owner, const FieldInfo& field, con
   CheckLiteral(owner, field, pattern);
 }
 
-REFLIR_ENGINE std::vector<const FieldInfo*> PositionsOf(const TypeInfo& type, std::size_t count) {
+REFLIR_ENGINE LeanVector<const FieldInfo*> PositionsOf(const TypeInfo& type, std::size_t count) {
   const FieldTable& table = FieldsOf(type);
-  std::vector<const FieldInfo*> fields;
+  LeanVector<const FieldInfo*> fields;
   for (const TypeInfo* owner = &type; fields.size() < count && owner->parent != nullptr; owner = owner->parent) {
     for (std::size_t i = FieldsOf(*owner).size(); i-- > FieldsOf(*owner->parent).size();) {
       const FieldOptions& options = table[i].options;
@@ -67,14 +67,14 @@ REFLIR_ENGINE std::vector<const FieldInfo*> PositionsOf(const TypeInfo& type, st
   return fields;
 }
 
-REFLIR_ENGINE Search MatchPositions(const TypeInfo& type, const std::vector<Search>& parts, bool commutes) {
+REFLIR_ENGINE Search MatchPositions(const TypeInfo& type, const LeanVector<Search>& parts, bool commutes) {
   if (commutes && parts.size() < 2) throw TypeError("a commutative pattern needs two operands");
-  const std::vector<const FieldInfo*> fields = PositionsOf(type, parts.size());
+  const LeanVector<const FieldInfo*> fields = PositionsOf(type, parts.size());
   const auto at = [&](std::size_t field, std::size_t part) {
     CheckPlace(type, *fields[field], *parts[part]);
     return MatchField(type, *fields[field], parts[part]);
   };
-  std::vector<Search> all{MatchType(type)};
+  LeanVector<Search> all{MatchType(type)};
   const std::size_t fixed = parts.size() - (commutes ? 2 : 0);
   for (std::size_t i = 0; i < fixed; ++i) all.push_back(at(i, i));
   if (commutes) {

@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+#include <reflir/impl/node/lean_vector.hpp>
+#include <reflir/impl/node/owned.hpp>
 #include <reflir/impl/rules/members.hpp>
 #include <reflir/impl/rules/search.hpp>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -63,9 +63,9 @@ class Program final : public ProgramCell::Base {
     return known != nullptr ? static_cast<const Program&>(*known) : Compile(pattern);
   }
 
-  std::vector<Instruction> code;
+  LeanVector<Instruction> code;
   /// By register, such as "a.index[0]". Register 0 is the root.
-  std::vector<std::string> paths{""};
+  LeanVector<std::string> paths{""};
   std::uint32_t registers = 1;
   bool has_guards = false;
 
@@ -83,13 +83,13 @@ class Program final : public ProgramCell::Base {
   };
 
   REFLIR_COLD REFLIR_NOINLINE static const Program& Compile(const PatternNode& pattern) {
-    auto program = std::make_unique<Program>();
+    auto program = Box(new Program());
     Place root;
     program->Add(pattern, root);
-    program->code.emplace_back();
+    program->code.Emplace();
     const Base* first = nullptr;
     const bool won = pattern.program.held.compare_exchange_strong(first, program.get(), std::memory_order_acq_rel);
-    return won ? *program.release() : static_cast<const Program&>(*first);
+    return won ? *program.Release() : static_cast<const Program&>(*first);
   }
 
   void Add(const PatternNode& node, Place& place) {
@@ -116,14 +116,14 @@ class Program final : public ProgramCell::Base {
 
   void AddPart(const PatternNode& node, Place place) { Add(node, place); }
   void AddParts(const PatternNode& node, Place& place) {
-    around_.emplace_back(place.index, &node);
+    around_.push_back({place.index, &node});
     for (const Search& part : node.parts) Add(*part, place);
     around_.pop_back();
   }
 
   void AddEither(const PatternNode& node, const Place& place) {
     if (node.parts.empty()) return Test(Instruction::kCheck, node, place);
-    std::vector<std::size_t> jumps;
+    LeanVector<std::size_t> jumps;
     for (std::size_t i = 0; i + 1 < node.parts.size(); ++i) {
       const std::size_t choice = code.size();
       code.push_back({.op = Instruction::kChoice});
@@ -225,7 +225,7 @@ class Program final : public ProgramCell::Base {
     AddParts(node, place);
   }
 
-  const PatternNode& Keep(Search made) { return *made_.emplace_back(std::move(made)); }
+  const PatternNode& Keep(Search made) { return *made_.push_back(std::move(made)); }
 
   Place Load(Instruction::Op op, const PatternNode& node, const Place& from, std::string_view name) {
     code.push_back({.op = op, .from = from.index, .to = registers, .node = &node});
@@ -238,10 +238,10 @@ class Program final : public ProgramCell::Base {
     code.push_back({.op = op, .to = place.index, .operand = operand, .node = &node});
   }
 
-  std::vector<Search> made_;  ///< Patterns that only instructions refer to.
-  std::vector<const PatternNode*> captures_;
+  LeanVector<Search> made_;  ///< Patterns that only instructions refer to.
+  LeanVector<const PatternNode*> captures_;
   /// The open patterns whose parts all apply to one register.
-  std::vector<std::pair<std::uint32_t, const PatternNode*>> around_;
+  LeanVector<std::pair<std::uint32_t, const PatternNode*>> around_;
   std::size_t joined_at_ = 0;  ///< Where alternatives last met. Nothing is fused across that.
 };
 

@@ -8,6 +8,7 @@
 #include <reflir/impl/node/borrowed.hpp>
 #include <reflir/impl/node/interrupt.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/owned.hpp>
 #include <reflir/impl/rules/blame.hpp>
 #include <reflir/impl/rules/firing.hpp>
 #include <reflir/impl/rules/rule_set.hpp>
@@ -53,7 +54,7 @@ class RewriteJob {
 
   /// It counts in the graph as the sweep found it. A use that has gone since, or a new variable, waits for the next.
   bool IsUsed(const Object* variable) {
-    if (mentions_ == nullptr) (mentions_ = std::make_unique<UseCounts>())->Add(root_);
+    if (mentions_ == nullptr) (mentions_ = Box(new UseCounts()))->Add(root_);
     return !mentions_->IsSingle(variable) && (matcher_.blocked = true);
   }
 
@@ -165,7 +166,7 @@ class RewriteJob {
   // Of one sweep.
   const Object* root_ = nullptr;
   SweepTables* tables_ = nullptr;
-  std::unique_ptr<UseCounts> mentions_;
+  Box<UseCounts> mentions_;
 };
 
 }  // namespace detail

@@ -3,7 +3,8 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <map>
+#include <reflir/impl/node/lean_map.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/node_builder.hpp>
 #include <reflir/impl/node/stated.hpp>
 #include <reflir/impl/rules/positions.hpp>
@@ -11,7 +12,6 @@
 #include <reflir/reflect/attrs.hpp>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -23,7 +23,7 @@ struct CaptureFacts {
   /// That of a place where it stands, if that holds no node.
   const FieldType* other_type = nullptr;
 };
-using CaptureTable = std::map<const PatternNode*, CaptureFacts>;
+using CaptureTable = LeanMap<const PatternNode*, CaptureFacts>;
 
 /// `place` is the type of the value that the pattern is matched with, or null if that is not known.
 inline void ListCaptures(const PatternNode& node, const FieldType* place, const TypeInfo* type, CaptureTable& found) {
@@ -36,17 +36,18 @@ inline void ListCaptures(const PatternNode& node, const FieldType* place, const 
     if (facts.type == nullptr || (type != nullptr && type->depth > facts.type->depth)) facts.type = type;
     if (place != nullptr && NodeTypeOf(*place) == nullptr) facts.other_type = place;
   } else if (node.kind == PatternNode::kEither) {
-    std::map<const PatternNode*, std::size_t> certain_in;
+    LeanMap<const PatternNode*, std::size_t> certain_in;
     for (const Search& part : node.parts) {
       CaptureTable own;
       ListCaptures(*part, place, type, own);
-      for (const auto& [capture, facts] : own) {
-        CaptureFacts& all = found.try_emplace(capture, CaptureFacts{false, facts.type, facts.other_type}).first->second;
+      own.ForEach([&](const PatternNode* capture, const CaptureFacts& facts) {
+        if (found.Find(capture) == nullptr) found[capture] = {false, facts.type, facts.other_type};
+        CaptureFacts& all = found[capture];
         while (all.type != nullptr && (facts.type == nullptr || !facts.type->IsSubtypeOf(*all.type))) {
           all.type = all.type->parent;
         }
         if (facts.is_certain && ++certain_in[capture] == node.parts.size()) all.is_certain = true;
-      }
+      });
     }
     return;
   }
@@ -73,7 +74,7 @@ class RightSide {
     const TypeInfo* must_be = nullptr;
     /// For a capture, the type of its place if that has variants.
     const FieldType* with_variants = nullptr;
-    std::vector<Step> parts{};
+    LeanVector<Step> parts{};
   };
 
   /// Throws a ValueError for what cannot be built, and a TypeError for what cannot fit.
@@ -130,12 +131,12 @@ class RightSide {
     }
     Step step{.node = &node, .type = NodeTypeOf(node)};
     if (node.kind == PatternNode::kCapture) {
-      const auto facts = captures.find(&node);
-      if (facts == captures.end() || !(facts->second.is_certain || place.may_be_null)) {
+      const CaptureFacts* facts = captures.Find(&node);
+      if (facts == nullptr || !(facts->is_certain || place.may_be_null)) {
         throw ValueError("its right side has ", CaptureLabel(node), node.text.empty() ? " that" : ", which",
-                         " its left side does not ", facts == captures.end() ? "bind" : "always bind");
+                         " its left side does not ", facts == nullptr ? "bind" : "always bind");
       }
-      step = {Step::kCapture, &node, facts->second.type, facts->second.other_type};
+      step = {Step::kCapture, &node, facts->type, facts->other_type};
       if (place.type != nullptr && HasVariant(*place.type)) step.with_variants = place.type;
     } else if (node.kind == PatternNode::kFresh || node.kind == PatternNode::kCase) {
       step.kind = node.kind == PatternNode::kFresh ? Step::kFresh : Step::kCase;
@@ -156,7 +157,7 @@ class RightSide {
 
   static void PlanNode(const PatternNode& node, const CaptureTable& captures, Step& step) {
     step.kind = Step::kNode;
-    std::vector<const PatternNode*> parts{&node};
+    LeanVector<const PatternNode*> parts{&node};
     if (node.kind == PatternNode::kAll) parts.clear();
     for (const Search& part : parts.empty() ? std::span(node.parts) : std::span<const Search>()) {
       parts.push_back(part.get());
@@ -209,7 +210,7 @@ class RightSide {
   /// False if the language has fields for `old`, but none that also takes `now`.
   static bool MayStandFor(const TypeInfo& now, const TypeInfo& old) {
     if (AreRelated(now, old) || (old.depth > 1 && now.IsSubtypeOf(*old.parent))) return true;
-    std::vector<const TypeInfo*> owners{&old, &now};
+    LeanVector<const TypeInfo*> owners{&old, &now};
     for (const std::string_view key : ListTypeKeys()) {
       const TypeInfo* type = FindTypeInfo(key);
       if (type != nullptr && type->lineage[1] == old.lineage[1]) owners.push_back(type);
@@ -277,7 +278,7 @@ class RightSide {
         for (const auto& [node, variable] : fresh) {
           if (node == step.node) return result = variable, true;
         }
-        return Build(step.parts[0], matched, fresh, result) && (fresh.Push({step.node, result}), true);
+        return Build(step.parts[0], matched, fresh, result) && (fresh.push_back({step.node, result}), true);
       default: return result = step.node->literal, true;
     }
   }

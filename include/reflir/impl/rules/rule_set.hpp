@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/blame.hpp>
 #include <reflir/impl/rules/decision_tree.hpp>
 #include <reflir/impl/rules/program.hpp>
@@ -33,20 +34,20 @@ struct RuleSet {
     for (const Rule& rule : rules) {
       if (!rule.replace) throw ValueError("the rule ", Quoted(rule.name), " has no function");
       Blaming("rule", rule.name, [&] { CheckMembers(*rule.pattern.search()); });
-      facts.emplace_back(rule);
+      facts.push_back(RuleFacts(rule));
       counts_uses = counts_uses || rule.pattern.search()->counts_uses;
     }
   }
 
-  static std::vector<Search> PatternsOf(const std::vector<Rule>& rules) {
-    std::vector<Search> patterns;
-    patterns.reserve(rules.size());
+  static LeanVector<Search> PatternsOf(const std::vector<Rule>& rules) {
+    LeanVector<Search> patterns;
+    patterns.MakeRoom(rules.size());
     for (const Rule& rule : rules) patterns.push_back(rule.pattern.search());
     return patterns;
   }
 
   std::vector<Rule> rules;
-  std::vector<RuleFacts> facts;
+  LeanVector<RuleFacts> facts;
   DecisionTree tree;
   bool counts_uses = false;
 };
@@ -70,14 +71,14 @@ class Tallies {
       positions_.resize(std::max<std::size_t>(positions_.size(), rule + 1));
       positions_[rule] = static_cast<std::uint32_t>(list.size() + 1);
     }
-    return list.Push({rule, 0, 0, 0});
+    return list.push_back({rule, 0, 0, 0});
   }
 
   Stack<Tally> list;
 
  private:
   static constexpr std::size_t kSearched = 12;
-  std::vector<std::uint32_t> positions_;  ///< By rule, for those past the first few.
+  LeanVector<std::uint32_t> positions_;  ///< By rule, for those past the first few.
 };
 
 }  // namespace reflir::detail

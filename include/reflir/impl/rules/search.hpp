@@ -6,11 +6,11 @@
 #include <functional>
 #include <memory>
 #include <reflir/algo/equal.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/rewrite/matched.hpp>
 #include <reflir/source/span.hpp>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -62,7 +62,7 @@ struct PatternNode {
   };
 
   Kind kind = kAll;
-  std::vector<Search> parts{};
+  LeanVector<Search> parts{};
   const TypeInfo* type = nullptr;
   const FieldInfo* field = nullptr;
   Any literal{};
@@ -93,10 +93,10 @@ inline constexpr std::uint32_t kMaxPatternSize = 4'000'000;
 REFLIR_API Search NewPattern(PatternNode node);
 
 /// It is flat, so that a long chain of `&` or `|` is not deep.
-REFLIR_API Search Joined(PatternNode::Kind kind, const std::vector<Search>& parts);
+REFLIR_API Search Joined(PatternNode::Kind kind, const LeanVector<Search>& parts);
 
-REFLIR_API Search MatchAll(const std::vector<Search>& parts);
-REFLIR_API Search MatchEither(const std::vector<Search>& parts);
+REFLIR_API Search MatchAll(const LeanVector<Search>& parts);
+REFLIR_API Search MatchEither(const LeanVector<Search>& parts);
 REFLIR_API Search MatchType(const TypeInfo& type);
 REFLIR_API Search MatchSingleUse();
 
@@ -105,7 +105,7 @@ REFLIR_API Search MatchLiteral(Any literal);
 /// A number as a place of this type holds it.
 REFLIR_API Search MatchNumber(const FieldType& type, const Any& number);
 
-REFLIR_API Search MatchItems(std::vector<Search> items);
+REFLIR_API Search MatchItems(LeanVector<Search> items);
 
 /// The pattern with its numbers in the type of their place. What has none stays the same pattern.
 REFLIR_API Search WithLiteralsIn(const FieldType& type, const Search& pattern);

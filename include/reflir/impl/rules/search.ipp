@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <memory>
 #include <reflir/algo/equal.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/literals.hpp>
 #include <reflir/impl/rules/search.hpp>
 #include <reflir/impl/structure/use_counts.hpp>
@@ -14,7 +15,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -39,18 +39,18 @@ REFLIR_ENGINE Search NewPattern(PatternNode node) {
   return std::make_shared<const PatternNode>(std::move(node));
 }
 
-REFLIR_ENGINE Search Joined(PatternNode::Kind kind, const std::vector<Search>& parts) {
-  std::vector<Search> flat;
+REFLIR_ENGINE Search Joined(PatternNode::Kind kind, const LeanVector<Search>& parts) {
+  LeanVector<Search> flat;
   for (const Search& part : parts) {
     const std::span<const Search> own = part->kind == kind ? std::span(part->parts) : std::span(&part, 1);
-    flat.insert(flat.end(), own.begin(), own.end());
+    flat.Append(own.begin(), own.end());
   }
   return flat.size() == 1 ? flat[0] : NewPattern({.kind = kind, .parts = std::move(flat)});
 }
 
-REFLIR_ENGINE Search MatchAll(const std::vector<Search>& parts) { return Joined(PatternNode::kAll, parts); }
+REFLIR_ENGINE Search MatchAll(const LeanVector<Search>& parts) { return Joined(PatternNode::kAll, parts); }
 
-REFLIR_ENGINE Search MatchEither(const std::vector<Search>& parts) { return Joined(PatternNode::kEither, parts); }
+REFLIR_ENGINE Search MatchEither(const LeanVector<Search>& parts) { return Joined(PatternNode::kEither, parts); }
 
 REFLIR_ENGINE Search MatchType(const TypeInfo& type) { return NewPattern({.kind = PatternNode::kType, .type = &type}); }
 
@@ -64,7 +64,7 @@ REFLIR_ENGINE Search MatchNumber(const FieldType& type, const Any& number) {
   return MatchLiteral(LiteralIn(type, number));
 }
 
-REFLIR_ENGINE Search MatchItems(std::vector<Search> items) {
+REFLIR_ENGINE Search MatchItems(LeanVector<Search> items) {
   return NewPattern({.kind = PatternNode::kItems, .parts = std::move(items)});
 }
 

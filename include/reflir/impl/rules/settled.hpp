@@ -33,7 +33,7 @@ class SweepTables {
     Memo* known = memo_.Find(node);
     if (known == nullptr) return false;
     const bool is_last = counts && known->unmet != kAlways && --known->unmet == 0;
-    results.Push(is_last ? memo_.Take(known).outcome : known->outcome);
+    results.push_back(is_last ? memo_.Take(known).outcome : known->outcome);
     return true;
   }
 
@@ -68,10 +68,10 @@ class SweepTables {
   };
 
   REFLIR_INLINE void Mark(const Object* node, unsigned marks) {
-    kept_.Reserve(1);
+    kept_.MakeRoom(1);
     const unsigned before = marks_.Update(node, [&](unsigned old) { return old | marks; });
     if ((marks & ~before & kKept) == 0) return;
-    kept_.Push(Share(node));
+    kept_.push_back(Share(node));
     if (kept_.size() >= next_collection_) Collect();
   }
 

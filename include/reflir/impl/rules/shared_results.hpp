@@ -20,7 +20,7 @@ class AlikeGraphs {
   const Object* ClassOf(const Object* root) {
     open_.PopTo(0);
     work_.PopTo(0);
-    work_.Push(Share(root));
+    work_.push_back(Share(root));
     // The innermost open vertex has its parts at the end of work_, and each child in turn is replaced by its class.
     for (std::size_t next = 0; next < work_.size() || !open_.empty();) {
       if (next == work_.size()) {
@@ -32,7 +32,7 @@ class AlikeGraphs {
       } else if (const Known* known = known_.Find(child)) {
         work_[next++] = Share(known->first);
       } else {
-        open_.Push({next, work_.size()});
+        open_.push_back({next, work_.size()});
         next = work_.size();
         AddPartsOf(child);
       }
@@ -67,11 +67,11 @@ class AlikeGraphs {
   void AddPartsOf(const Object* node) {
     if (BuiltinOf(node) == Builtin::kNone) return AddFields(FieldsOf(node->GetTypeInfo()), node);
     if (BuiltinOf(node) == Builtin::kArray) {
-      for (const Any& item : ItemsOf(node)) work_.Push(item);
+      for (const Any& item : ItemsOf(node)) work_.push_back(item);
     } else if (BuiltinOf(node) == Builtin::kMap) {
-      for (const auto& [key, value] : EntriesOf(node)) work_.Push(key), work_.Push(value);
+      for (const auto& [key, value] : EntriesOf(node)) work_.push_back(key), work_.push_back(value);
     } else if (BuiltinOf(node) == Builtin::kNDArray) {
-      work_.Push(HashContent<Late>(*static_cast<const NDArrayNode*>(node)));
+      work_.push_back(HashContent<Late>(*static_cast<const NDArrayNode*>(node)));
     }
   }
 
@@ -82,11 +82,11 @@ class AlikeGraphs {
   void AddValue(const FieldType& type, const void* field) {
     if (type.kind == FieldKind::kStruct) return AddFields(type.fields(), field);
     if (type.kind != FieldKind::kSequence && type.kind != FieldKind::kOptional && type.kind != FieldKind::kVariant) {
-      work_.Push(type.get(field));
+      work_.push_back(type.get(field));
       return;
     }
     const FieldType::Contents contents = type.open(field);
-    work_.Push(contents.count);
+    work_.push_back(contents.count);
     if (type.kind == FieldKind::kVariant) return AddValue(*type.parts[contents.count], contents.data);
     for (std::size_t i = 0; i < contents.count; ++i) AddValue(*type.parts[0], ItemAt(type, contents, i));
   }
@@ -112,8 +112,8 @@ class AlikeGraphs {
     std::size_t found = latest;
     while (found != 0 && !Fits(classes_[found - 1], node, open.first_part)) found = classes_[found - 1].next;
     if (found == 0) {
-      classes_.Push({node, parts_.size(), work_.size() - open.first_part, latest});
-      for (std::size_t i = open.first_part; i < work_.size(); ++i) parts_.Push(std::move(work_[i]));
+      classes_.push_back({node, parts_.size(), work_.size() - open.first_part, latest});
+      for (std::size_t i = open.first_part; i < work_.size(); ++i) parts_.push_back(std::move(work_[i]));
       found = latest = classes_.size();
     }
     const Object* first = classes_[found - 1].first;

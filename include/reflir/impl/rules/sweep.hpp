@@ -36,7 +36,7 @@ class Sweep {
 
   ObjectRef Run(const Object* root) {
     Stack<const Object*>& children = children_.nodes;
-    children.Push(root);
+    children.push_back(root);
     for (Level level{1, 1, kInput};;) {
       Visit visit;
       if (level.left != 0) {
@@ -93,13 +93,13 @@ class Sweep {
     const Object* node = *(children.end() - level.left--);
     if (level.origin == kInput) rules_.CountInput();
     const unsigned features = rules_.firing().Enter(node);
-    if (IsInert(node, features)) return results_.Push({}), false;
+    if (IsInert(node, features)) return results_.push_back({}), false;
     PrefetchAfter(node);
     visit = {node, Lifetime::Count(*node) - 1, level.origin};
     if (level.origin == kInput) {
       if (visit.unmet != 0 && tables_.Recall(node, children_.temporaries.empty(), results_)) return false;
     } else if (visit.unmet != 0 || level.origin == kForeign) {
-      if (IsCaptured(node)) return results_.Push({}), false;
+      if (IsCaptured(node)) return results_.push_back({}), false;
       if (PassOver(node, level)) return false;
       visit = {node, SweepTables::kAlways, kForeign};
     }
@@ -112,7 +112,7 @@ class Sweep {
       return false;
     }
     children.Drop(count);
-    results_.Push({});
+    results_.push_back({});
     if (visit.origin != kInput) return Complete(visit, CounterpartFor(node)), true;
     if (!rules_.RulesOut(node)) return true;
     rules_.firing().Leave(node);
@@ -156,7 +156,7 @@ class Sweep {
     for (const Captured& captured : rules_.captures()) is_captured |= captured.value.object() == replacement.get();
     if (!is_captured) {
       for (const Captured& captured : rules_.captures()) {
-        if (captured.value.object() != nullptr && captured.value.object() != node) captured_.Push(captured.value);
+        if (captured.value.object() != nullptr && captured.value.object() != node) captured_.push_back(captured.value);
       }
     }
     const bool is_new = !is_captured && (replacement.unique() || !IsOld(replacement.get(), level, node));
@@ -179,7 +179,7 @@ class Sweep {
     } else {
       frames_.Emplace(visit, level, nullptr);
     }
-    children_.nodes.Push(replacements_.Push(std::move(next)).root.get());
+    children_.nodes.push_back(replacements_.push_back(std::move(next)).root.get());
     return true;
   }
 
@@ -254,7 +254,7 @@ class Sweep {
 
   /// For a vertex under a replacement that may be old. If it needs no visit, this pushes its outcome.
   REFLIR_NOINLINE bool PassOver(const Object* node, Level level) {
-    return tables_.Recall(node, false, results_) || (IsOld(node, level, nullptr) && (results_.Push({}), true));
+    return tables_.Recall(node, false, results_) || (IsOld(node, level, nullptr) && (results_.push_back({}), true));
   }
 
   /// `matched` is the node that the rules are being tried on, if they are.

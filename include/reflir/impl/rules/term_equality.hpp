@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
+#include <reflir/impl/node/owned.hpp>
 #include <reflir/impl/rules/matcher.hpp>
 #include <reflir/impl/structure/hasher.hpp>
 #include <reflir/impl/structure/intern_table.hpp>
@@ -25,8 +25,8 @@ class RememberedEquality : public TermEquality {
     constexpr std::size_t kGlance = 32;
     ChildList left;
     ChildList right;
-    left.nodes.Push(a);
-    right.nodes.Push(b);
+    left.nodes.push_back(a);
+    right.nodes.push_back(b);
     for (std::size_t i = 0, compared = 0; i < left.nodes.size(); ++i) {
       const Object* x = left.nodes[i];
       const Object* y = right.nodes[i];
@@ -41,11 +41,11 @@ class RememberedEquality : public TermEquality {
   }
 
   REFLIR_NOINLINE ObjectRef Interned(const Object* term) {
-    if (table_ == nullptr) table_ = std::make_unique<InternTable<Late>>(InternTable<Late>::kToCompare);
+    if (table_ == nullptr) table_ = Box(new InternTable<Late>(InternTable<Late>::kToCompare));
     return table_->Run(Share(term));
   }
 
-  std::unique_ptr<InternTable<Late>> table_;
+  Box<InternTable<Late>> table_;
 };
 
 }  // namespace reflir::detail

@@ -3,8 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <span>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -27,8 +27,8 @@ class Adjacency {
   }
 
  private:
-  std::vector<std::size_t> begin_;
-  std::vector<std::uint32_t> items_;
+  LeanVector<std::size_t> begin_;
+  LeanVector<std::uint32_t> items_;
 };
 
 }  // namespace reflir::detail

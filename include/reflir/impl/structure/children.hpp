@@ -6,6 +6,7 @@
 
 #include <reflir/core/array.hpp>
 #include <reflir/core/map.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/stack.hpp>
 #include <reflir/reflect/declare.hpp>
 #include <vector>
@@ -16,7 +17,7 @@ namespace reflir::detail {
 using Temporaries = LeanVector<Owned>;
 
 inline const Any& KeepIn(Temporaries& temporaries, Any value) {
-  return *temporaries.Push(Owned(new Any(std::move(value)))).get<Any>();
+  return *temporaries.push_back(Owned(new Any(std::move(value)))).get<Any>();
 }
 
 inline Builtin BuiltinOf(const Object* node) { return node->GetTypeInfo().builtin; }
@@ -122,7 +123,7 @@ class ChildList {
   Temporaries temporaries;
 
   REFLIR_INLINE void Add(const Object* child) {
-    if (child != nullptr) nodes.Push(child);
+    if (child != nullptr) nodes.push_back(child);
   }
 
   REFLIR_INLINE void AddChildrenOf(const Object* node) {
@@ -134,7 +135,7 @@ class ChildList {
       if (field.shortcut == Shortcut::kRef) {
         Add(RefAt(field, node));
       } else if (field.type->kind == FieldKind::kArray) {
-        if (RefAt(field, node) != nullptr && !ItemsOf(RefAt(field, node)).empty()) nodes.Push(RefAt(field, node));
+        if (RefAt(field, node) != nullptr && !ItemsOf(RefAt(field, node)).empty()) nodes.push_back(RefAt(field, node));
       } else {
         ForEachEdge(*field.type, field.In(node), *this);
       }
@@ -152,9 +153,9 @@ class ChildList {
     }
   }
 
-  void Edge(const FieldType& /*type*/, const void* /*field*/, const Object* child) { nodes.Push(child); }
+  void Edge(const FieldType& /*type*/, const void* /*field*/, const Object* child) { nodes.push_back(child); }
   void Custom(const FieldType& type, const void* field) {
-    ForEachEdge(*type.parts[0], temporaries.Push(type.encode(field)).get(), *this);
+    ForEachEdge(*type.parts[0], temporaries.push_back(type.encode(field)).get(), *this);
   }
 };
 

@@ -8,12 +8,14 @@
 #include <memory>
 #include <reflir/algo/hash.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/lean_map.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/hasher.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
 #include <reflir/impl/structure/value_text.hpp>
 #include <reflir/impl/structure/variable_pairs.hpp>
 #include <reflir/impl/structure/word_comparer.hpp>
 #include <string>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -49,7 +51,7 @@ class Comparer {
   [[nodiscard]] const Mismatch& mismatch() const { return mismatches_[last_mismatch_]; }
 
   [[nodiscard]] std::string PathText(std::size_t path) const {
-    Lazily<std::vector<std::size_t>, Late> steps;
+    Lazily<LeanVector<std::size_t>, Late> steps;
     for (; path != 0; path = steps_[path - 1].first) steps.push_back(path - 1);
     std::string text;
     for (; !steps.empty(); steps.pop_back()) text += steps_[steps.back()].second;
@@ -58,7 +60,7 @@ class Comparer {
 
  private:
   using Pairs = Lazily<VariablePairs<>, Late>;
-  using EntryList = Lazily<std::vector<const MapNode::Entry*>, Late>;
+  using EntryList = Lazily<LeanVector<const MapNode::Entry*>, Late>;
   using Verdict = typename Pairs::Verdict;
   enum class Kind : std::uint8_t { kStep, kProven, kOuterDefinitions, kMismatch, kMatchKey, kKeyMatched };
   struct Task {
@@ -89,7 +91,7 @@ class Comparer {
     const Object* right;
     Place place;
     EntryList unmatched{};
-    std::unordered_map<std::uint64_t, EntryList> candidates{};
+    LeanMap<std::uint64_t, EntryList> candidates{};
     std::size_t attempt = 0;
   };
   struct Choice {
@@ -99,7 +101,7 @@ class Comparer {
   };
 
   REFLIR_INLINE void Schedule(ScopeOp role, const Object* left, const Object* right, std::size_t path = 0) {
-    tasks_.Push({Kind::kStep, role, 0, left, right, path});
+    tasks_.push_back({Kind::kStep, role, 0, left, right, path});
   }
 
   /// Does the tasks on top while they are uses. Most nodes need none of the care that Vertices takes over variables
@@ -191,7 +193,7 @@ class Comparer {
     }
     forgetting_ = forgetting_ && opened_.Add(left);
     const Proof begun = scopes_.BeginProof();
-    tasks_.Push({Kind::kProven, role, begun.level, left, right, begun.time});
+    tasks_.push_back({Kind::kProven, role, begun.level, left, right, begun.time});
     return false;
   }
 
@@ -272,12 +274,13 @@ class Comparer {
 
   /// Replaces the vertex's tasks by its plan.
   void Arrange(ScopeOp role) {
-    unplanned_.assign(tasks_.begin() + first_task_, tasks_.end());
+    unplanned_.clear();
+    unplanned_.Append(tasks_.begin() + first_task_, tasks_.end());
     tasks_.PopTo(first_task_);
-    for (const Task& task : unplanned_) planner_.edges.nodes.Push(task.left);
+    for (const Task& task : unplanned_) planner_.edges.nodes.push_back(task.left);
     for (const ScopeStep& step : planner_.Plan(role)) {
       if (step.op == ScopeOp::kDefined) continue;
-      tasks_.Push(IsRole(step.op) ? unplanned_[step.index] : Task{.detail = step.index}).op = step.op;
+      tasks_.push_back(IsRole(step.op) ? unplanned_[step.index] : Task{.detail = step.index}).op = step.op;
     }
   }
 
@@ -326,8 +329,8 @@ class Comparer {
       case FieldKind::kDictionary: return Dictionaries(type, left, right, place);
       case FieldKind::kStruct: return Fields(type.fields(), left, right, place);
       case FieldKind::kCustom: {
-        const void* encoded = temporaries_.Push(type.encode(left)).get();
-        return Values(*type.parts[0], encoded, temporaries_.Push(type.encode(right)).get(), place);
+        const void* encoded = temporaries_.push_back(type.encode(left)).get();
+        return Values(*type.parts[0], encoded, temporaries_.push_back(type.encode(right)).get(), place);
       }
       default: return ScalarAt(type, left) == ScalarAt(type, right) || Differ(type, left, right, place);
     }
@@ -419,7 +422,7 @@ class Comparer {
       const Object* key = ChildOf(others[i].key);
       if (!taken[i] && key != nullptr) search.candidates[hasher_(key)].push_back(&others[i]);
     }
-    tasks_.Push({.kind = Kind::kMatchKey, .detail = searches_.size()});
+    tasks_.push_back({.kind = Kind::kMatchKey, .detail = searches_.size()});
     searches_.push_back(std::move(search));
     return true;
   }
@@ -437,7 +440,7 @@ class Comparer {
     const auto& candidates = CandidatesOf(search);
     if (search.attempt == candidates.size()) return Differ(search.left, search.right, search.place);
     if (candidates.size() > 1) choices_.push_back({index, tasks_.size(), scopes_.mark()});
-    tasks_.Push({.kind = Kind::kKeyMatched, .detail = index});
+    tasks_.push_back({.kind = Kind::kKeyMatched, .detail = index});
     const std::size_t first = tasks_.size();
     if (!Entries(*search.unmatched.back(), *candidates.rbegin()[search.attempt], search.place)) return false;
     std::reverse(tasks_.begin() + first, tasks_.end());
@@ -448,7 +451,8 @@ class Comparer {
     KeySearch& search = searches_[index];
     auto& candidates = CandidatesOf(search);
     if (candidates.size() > 1) choices_.pop_back();
-    candidates.erase(candidates.end() - 1 - std::exchange(search.attempt, 0));
+    const auto* const taken = candidates.end() - 1 - std::exchange(search.attempt, 0);
+    candidates.erase(taken, taken + 1);
     search.unmatched.pop_back();
   }
 
@@ -459,7 +463,7 @@ class Comparer {
     scopes_.ReturnTo(choice.mark);
     tasks_.PopTo(choice.task_count);
     ++searches_[choice.search].attempt;
-    tasks_.Push({.kind = Kind::kMatchKey, .detail = choice.search});
+    tasks_.push_back({.kind = Kind::kMatchKey, .detail = choice.search});
     return true;
   }
 
@@ -468,7 +472,7 @@ class Comparer {
   bool Differ([[maybe_unused]] Place place, [[maybe_unused]] GetBoth get_both) {
     if constexpr (kTrace) {
       auto [left, right] = get_both();
-      tasks_.Push({.kind = Kind::kMismatch, .detail = mismatches_.size()});
+      tasks_.push_back({.kind = Kind::kMismatch, .detail = mismatches_.size()});
       mismatches_.push_back({place.path, std::move(left), std::move(right)});
     }
     return kTrace;
@@ -483,7 +487,7 @@ class Comparer {
   template <class GetText>
   Place Step(Place place, [[maybe_unused]] GetText get_text) {
     if constexpr (kTrace) {
-      steps_.emplace_back(place.path, get_text());
+      steps_.push_back({place.path, get_text()});
       place.path = steps_.size();
     }
     return place;
@@ -497,18 +501,18 @@ class Comparer {
   Pairs scopes_;
   ScopePlanner<Late> planner_;
   std::size_t first_task_ = 0;  ///< Of the vertex at hand.
-  std::vector<Task> unplanned_;
+  LeanVector<Task> unplanned_;
   std::array<PointerMap<Proven, PointerPair>, static_cast<std::size_t>(ScopeOp::kOpen)> proofs_;
   bool forgetting_ = true;
   AddressSet<Late> opened_;  ///< The left nodes of the pairs that have been in proofs_, while forgetting_.
   Temporaries temporaries_;
 
-  std::vector<KeySearch> searches_;
-  std::vector<Choice> choices_;
+  LeanVector<KeySearch> searches_;
+  LeanVector<Choice> choices_;
   RememberingHasher<Late> hasher_;
 
-  Lazily<std::vector<std::pair<std::size_t, std::string>>, Late> steps_;  ///< A path is a position here, plus one.
-  std::vector<Mismatch> mismatches_;
+  Lazily<LeanVector<std::pair<std::size_t, std::string>>, Late> steps_;  ///< A path is a position here, plus one.
+  LeanVector<Mismatch> mismatches_;
   std::size_t last_mismatch_ = 0;
 };
 

@@ -16,7 +16,7 @@ namespace reflir::detail {
 REFLIR_ENGINE DispatchTable::Handler* DispatchTable::Add(Handler handler) {
   const auto held = Registry::Get().lock();
   Forget();
-  return handlers_.Push(Owned(new Handler(std::move(handler)))).get<Handler>();
+  return handlers_.push_back(Owned(new Handler(std::move(handler)))).get<Handler>();
 }
 
 REFLIR_ENGINE void DispatchTable::Withdraw(Handler* handler) {
@@ -28,10 +28,10 @@ REFLIR_ENGINE void DispatchTable::Withdraw(Handler* handler) {
 REFLIR_ENGINE void DispatchTable::CopyFrom(const DispatchTable& other) {
   const auto held = Registry::Get().lock();
   LeanVector<Owned> copies;
-  for (const Owned& handler : other.handlers_) copies.Push(Owned(new Handler(*handler.get<Handler>())));
-  handlers_.Reserve(copies.size());
+  for (const Owned& handler : other.handlers_) copies.push_back(Owned(new Handler(*handler.get<Handler>())));
+  handlers_.MakeRoom(copies.size());
   for (const Owned& handler : handlers_) handler.get<Handler>()->withdrawn = true;
-  for (Owned& handler : copies) handlers_.Push(std::move(handler));
+  for (Owned& handler : copies) handlers_.push_back(std::move(handler));
   Forget();
 }
 
@@ -48,7 +48,8 @@ REFLIR_ENGINE DispatchTable::Target DispatchTable::Resolve(const Object& node) c
   if (index >= size_.load(std::memory_order_relaxed)) {
     longest_ = std::max(std::bit_ceil(index + 1), longest_);
     const std::size_t size = longest_;
-    const Owned& array = arrays_.Push({new Slot[2 * size](), [](void* table) { delete[] static_cast<Slot*>(table); }});
+    const Owned& array =
+        arrays_.push_back({new Slot[2 * size](), [](void* table) { delete[] static_cast<Slot*>(table); }});
     slots_.store(array.get<Slot>() + size, std::memory_order_release);
     size_.store(static_cast<std::uint32_t>(size), std::memory_order_release);
   }

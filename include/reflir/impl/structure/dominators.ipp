@@ -7,25 +7,25 @@
 #include <numeric>
 #include <reflir/analysis/dominators.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/numbered_graph.hpp>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail {
 
 /// Each vertex's immediate dominator, by Lengauer and Tarjan's algorithm with path compression. The root's is itself.
 REFLIR_LAZY
-std::vector<std::uint32_t> ImmediateDominators(const Adjacency& predecessors, std::uint32_t count) {
-  std::vector<std::uint32_t> semi(count);
+LeanVector<std::uint32_t> ImmediateDominators(const Adjacency& predecessors, std::uint32_t count) {
+  LeanVector<std::uint32_t> semi(count);
   std::iota(semi.begin(), semi.end(), 0);
   // The vertices that are done form a forest. `least` has the lowest semidominator between each and its `ancestor`.
-  std::vector<std::uint32_t> least = semi;
-  std::vector<std::uint32_t> ancestor(count);
-  std::vector<std::uint32_t> dominator(count);
+  LeanVector<std::uint32_t> least = semi;
+  LeanVector<std::uint32_t> ancestor(count);
+  LeanVector<std::uint32_t> dominator(count);
   // Lists of the vertices that wait for their semidominator, which end with 0.
-  std::vector<std::uint32_t> first_waiting(count);
-  std::vector<std::uint32_t> next_waiting(count);
-  std::vector<std::uint32_t> path;
+  LeanVector<std::uint32_t> first_waiting(count);
+  LeanVector<std::uint32_t> next_waiting(count);
+  LeanVector<std::uint32_t> path;
   const auto lowest_above = [&](std::uint32_t vertex, std::uint32_t first_done) {
     for (std::uint32_t v = vertex; v >= first_done && ancestor[v] >= first_done; v = ancestor[v]) path.push_back(v);
     for (; !path.empty(); path.pop_back()) {
@@ -82,11 +82,11 @@ struct Dominators::Tree {
   }
 
   Graph graph;
-  std::vector<std::uint32_t> parents;
+  LeanVector<std::uint32_t> parents;
   Adjacency children;
   /// What a node dominates has the `size` positions from its own.
-  std::vector<std::uint32_t> position;
-  std::vector<std::uint32_t> size;
+  LeanVector<std::uint32_t> position;
+  LeanVector<std::uint32_t> size;
 };
 
 REFLIR_ENGINE Dominators::Dominators(const ObjectRef& entry, Callback<void(const ObjectRef&, Add)> successors)

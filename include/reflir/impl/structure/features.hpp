@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/scope_plan.hpp>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -31,7 +31,7 @@ REFLIR_COLD inline unsigned FeaturesIn(const FieldType& type, bool is_definition
   if (type.kind != FieldKind::kStruct || std::find(open.begin(), open.end(), &type.fields()) != open.end()) {
     return features;
   }
-  for (const FieldInfo& field : open.Push(&type.fields())->links()) {
+  for (const FieldInfo& field : open.push_back(&type.fields())->links()) {
     features |= FeaturesIn(field.declared_type(), is_definition || field.options.definition, open);
   }
   open.Drop(1);

@@ -32,7 +32,7 @@ class Fold {
     results_.PopTo(0);
     Stack<const Object*>& children = children_.nodes;
     children.PopTo(0);
-    children.Push(root);
+    children.push_back(root);
     // The open node's children are the last `count` in the list, and it has yet to deal with the last `left`.
     std::size_t count = 1;
     std::size_t left = 1;
@@ -46,15 +46,15 @@ class Fold {
         Value value{};
         if (policy.Enter(node, value, children_)) {
           if (children.size() != before) {
-            results_.Push(std::move(value));
-            frames_.Push({node, count, left, unmet});
+            results_.push_back(std::move(value));
+            frames_.push_back({node, count, left, unmet});
             count = left = children.size() - before;
             continue;
           }
           if (!stopped_) policy.Leave(node, value, std::span<Value>());
         }
         if (unmet != 0) Remember(node, value, unmet);
-        results_.Push(std::move(value));
+        results_.push_back(std::move(value));
       } else if (frames_.empty()) {
         return results_.Pop();
       } else {
@@ -94,7 +94,7 @@ class Fold {
     Memo* known = memo_.Find(node);
     if (known == nullptr) return false;
     const bool last = !remember_all_ && children_.temporaries.empty() && --known->unmet == 0;
-    results_.Push(last ? memo_.Take(known).value : known->value);
+    results_.push_back(last ? memo_.Take(known).value : known->value);
     return true;
   }
 

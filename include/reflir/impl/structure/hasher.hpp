@@ -35,7 +35,7 @@ class LocalHash {
         state = LocalHash(state, children).WithField(*field.type, field.In(origin));
       } else if (const Object* child = RefAt(field, origin)) {
         state = std::rotl(state, 1);  // Cheaper than a mix, and still tells (x, null) from (null, x).
-        children.nodes.Push(child);
+        children.nodes.push_back(child);
       } else {
         state = HashMix(state, 0);
       }
@@ -108,7 +108,7 @@ class LocalHash {
       }
       case FieldKind::kStruct: state_ = OfFields(state_, type.fields(), field, *children_); return;
       case FieldKind::kInt: return Mix(ScalarAt(type, field).bits());
-      case FieldKind::kCustom: return Add(*type.parts[0], children_->temporaries.Push(type.encode(field)).get());
+      case FieldKind::kCustom: return Add(*type.parts[0], children_->temporaries.push_back(type.encode(field)).get());
       default: return Mix(ScalarAt(type, field).hash());
     }
   }

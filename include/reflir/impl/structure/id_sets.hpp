@@ -16,7 +16,7 @@ class IdSets {
  public:
   using Set = std::uint32_t;
 
-  IdSets() { parts_.Push({}); }
+  IdSets() { parts_.push_back({}); }
 
   Set Single(std::uint32_t id) {
     Set set = Add({std::uint64_t{1} << id % 64, 0});
@@ -54,7 +54,7 @@ class IdSets {
 
   Set Add(Part part) {
     if (parts_.size() == UINT32_MAX) throw ValueError("the graph has too many variables or effects");
-    parts_.Push(part);
+    parts_.push_back(part);
     return static_cast<Set>(parts_.size() - 1);
   }
 

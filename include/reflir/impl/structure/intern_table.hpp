@@ -7,15 +7,16 @@
 #include <optional>
 #include <reflir/algo/rewrite.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/lean_map.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/features.hpp>
 #include <reflir/impl/structure/hasher.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
 #include <reflir/impl/structure/renamer.hpp>
 #include <reflir/impl/structure/run_rewrite.hpp>
 #include <reflir/impl/structure/variable_hash.hpp>
 #include <span>
-#include <unordered_map>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -29,11 +30,11 @@ class InternTable {
 
   ObjectRef Run(const ObjectRef& root) {
     binders_.PopTo(0);
-    const bool has_old_binders = !by_content_.empty();
+    const bool has_old_binders = by_content_.size() != 0;
     reused_binder_ = false;
     if (compares_) held_.push_back(root);
     ObjectRef result = RunRewrite(root, Policy{this});
-    if (compares_ || by_content_.empty() || !result.defined()) return result;
+    if (compares_ || by_content_.size() == 0 || !result.defined()) return result;
     // A binder from an earlier graph may have the variable of one that this graph keeps.
     ObjectRef& given = results_[result.get()];
     if (!given.defined())
@@ -57,7 +58,7 @@ class InternTable {
       if (!OpensScope(node, {children.nodes.begin() + first, children.nodes.end()})) return true;
       // A binder is looked up on the way down. On the way up, each in a nest would be compared to the bottom.
       const Object* found = self->FindByContent(node);
-      if (found == nullptr) return self->binders_.Push(node), true;
+      if (found == nullptr) return self->binders_.push_back(node), true;
       self->reused_binder_ = true;
       if (self->compares_) self->members_of_[node] = found;
       outcome.Set(node, Share(found));
@@ -76,7 +77,7 @@ class InternTable {
         member = binds ? self->AddByContent(original, std::move(rebuilt)) : self->Intern(std::move(rebuilt));
       }
       // The vertices that FieldTraits made up do not last.
-      if (self->compares_) self->members_of_[self->held_.emplace_back(Share(node)).get()] = member;
+      if (self->compares_) self->members_of_[self->held_.push_back(Share(node)).get()] = member;
       if (member != node) outcome = {Share(member), true};
     }
 
@@ -112,7 +113,7 @@ class InternTable {
       if (std::ranges::equal(others.nodes, compared_.nodes) && EqualNodes(at->second, node.get())) return at->second;
     }
     // It is noted first, so that no member lacks its note if memory runs out.
-    const Object* member = held_.emplace_back(node).get();
+    const Object* member = held_.push_back(node).get();
     with_effects_.Add(member);
     Admit(std::move(node));
     if (may_merge) over_effects_.emplace(hash, member);
@@ -131,7 +132,7 @@ class InternTable {
         const Object* found = FindByContent(node.get());
         return found != nullptr ? found : AddByContent(node.get(), node);
       }
-      addresses_.Push(reinterpret_cast<std::uintptr_t>(child));
+      addresses_.push_back(reinterpret_cast<std::uintptr_t>(child));
     }
     HashPolicy<Late>::Leave(node.get(), hash, {addresses_.begin(), addresses_.end()});
     if (const Object* found = Find(hash, node.get())) return found;
@@ -160,7 +161,7 @@ class InternTable {
 
   REFLIR_NOINLINE void Grow() {
     if (members_.size() >= UINT32_MAX / 4) throw ValueError("an Interner cannot hold more nodes");
-    const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(4 * slots_.size()));
+    const LeanVector<Slot> old = std::exchange(slots_, LeanVector<Slot>(4 * slots_.size()));
     for (const Slot& slot : old) {
       if (slot.member != 0) Index(slot.hash, slot.member);
     }
@@ -170,16 +171,16 @@ class InternTable {
   struct Shape {
     /// The first waits here, since telling variables apart takes a walk that is seldom needed.
     const Object* waiting = nullptr;
-    std::vector<std::uint32_t> members;
+    LeanVector<std::uint32_t> members;
     /// Those whose variables have no hash. See VariableHashes::Exact.
-    std::vector<std::uint32_t> vague;
+    LeanVector<std::uint32_t> vague;
   };
 
   REFLIR_NOINLINE const Object* FindByContent(const Object* node) {
-    const std::uint64_t hash = hasher_(held_.emplace_back(Share(node)).get());
-    const auto found = by_content_.find(hash);
-    if (found == by_content_.end()) return nullptr;
-    Shape& shape = found->second;
+    const std::uint64_t hash = hasher_(held_.push_back(Share(node)).get());
+    Shape* const found = by_content_.Find(hash);
+    if (found == nullptr) return nullptr;
+    Shape& shape = *found;
     if (shape.waiting != nullptr) {
       IndexByContent(hash, shape, variables_.Exact(shape.waiting), shape.members[0]);
       shape.waiting = nullptr;
@@ -211,9 +212,7 @@ class InternTable {
     return node.get();
   }
 
-  static void MakeRoom(std::vector<std::uint32_t>& members) {
-    if (members.size() == members.capacity()) members.reserve(2 * members.size() + 1);
-  }
+  static void MakeRoom(LeanVector<std::uint32_t>& members) { members.MakeRoom(1); }
 
   void IndexByContent(std::uint64_t hash, Shape& shape, std::optional<std::uint64_t> exact, std::uint32_t member) {
     if (exact) return Index(HashMix(hash, *exact), member);
@@ -222,17 +221,17 @@ class InternTable {
 
   REFLIR_INLINE std::uint32_t Admit(ObjectRef node) {
     if (2 * members_.size() >= slots_.size()) Grow();
-    members_.Reserve(1);
+    members_.MakeRoom(1);
     is_member_.Add(node.get());
-    members_.Push(std::move(node));
+    members_.push_back(std::move(node));
     return static_cast<std::uint32_t>(members_.size());
   }
 
   Stack<ObjectRef> members_;
   AddressSet<Late> is_member_;
-  std::vector<Slot> slots_ = std::vector<Slot>(16);
-  std::unordered_map<std::uint64_t, Shape> by_content_;
-  Lazily<std::vector<ObjectRef>, Late> held_;  ///< Whatever else is known by its address.
+  LeanVector<Slot> slots_ = LeanVector<Slot>(16);
+  LeanMap<std::uint64_t, Shape> by_content_;
+  Lazily<LeanVector<ObjectRef>, Late> held_;  ///< Whatever else is known by its address.
   RememberingHasher<Late> hasher_;
   VariableHashes<Late> variables_;
   bool compares_;

@@ -68,13 +68,13 @@ class NodeTable {
     if (edges_.size() + children.size() >= kUnused) ThrowTooLarge();
     Vertex vertex{node, static_cast<std::uint32_t>(edges_.size()), IsContainer(node) ? kUnused : 0};
     for (const std::uint32_t child : children) {
-      edges_.Push(child);
+      edges_.push_back(child);
       Vertex& used = vertices_[child];
       if (used.id != 0) used.id = used.id == kUnused ? kInPlace : 0;
       if (vertex.id != 0 && IsContainer(used.node)) vertex.id = 0;
     }
     position = static_cast<std::uint32_t>(vertices_.size());
-    vertices_.Push(vertex);
+    vertices_.push_back(vertex);
   }
 
  private:

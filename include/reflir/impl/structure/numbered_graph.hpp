@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/adjacency.hpp>
 #include <reflir/impl/structure/children.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -18,7 +18,7 @@ class NumberedGraph {
   static constexpr std::uint32_t kAbsent = UINT32_MAX;
 
   /// Each after the one from which it was first reached. The root is 0.
-  std::vector<ObjectRef> vertices;
+  LeanVector<ObjectRef> vertices;
   /// The first of each list is that one, except for the root.
   Adjacency predecessors;
 
@@ -26,18 +26,19 @@ class NumberedGraph {
   template <class Successors>
   NumberedGraph(const ObjectRef& root, Successors successors) {
     if (!root.defined()) ThrowNull("root");
-    std::vector<std::pair<std::uint32_t, std::uint32_t>> edges;
-    for (std::vector<std::pair<ObjectRef, std::uint32_t>> pending{{root, kAbsent}}; !pending.empty();) {
+    LeanVector<std::pair<std::uint32_t, std::uint32_t>> edges;
+    for (LeanVector<std::pair<ObjectRef, std::uint32_t>> pending{{root, kAbsent}}; !pending.empty();) {
       auto [vertex, from] = std::move(pending.back());
       pending.pop_back();
       const auto next = static_cast<std::uint32_t>(vertices.size());
       std::uint32_t& known = numbers_[vertex.get()];
-      if (from != kAbsent) edges.emplace_back(known != 0 ? known - 1 : next, from);
+      if (from != kAbsent) edges.push_back({known != 0 ? known - 1 : next, from});
       if (known != 0) continue;
       known = next + 1;
       const auto first = static_cast<std::ptrdiff_t>(pending.size());
-      successors(vertices.emplace_back(std::move(vertex)),
-                 [&](ObjectRef to) { pending.emplace_back(std::move(to), next); });
+      successors(vertices.push_back(std::move(vertex)), [&](ObjectRef to) {
+        pending.push_back({std::move(to), next});
+      });
       std::reverse(pending.begin() + first, pending.end());
     }
     predecessors = Adjacency(vertices.size(), [&](auto add) {

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/node/hash.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -81,17 +81,17 @@ class PointerMap {
   /// Clears out erased slots, and doubles the table unless they were most of it.
   REFLIR_NOINLINE void Rehash() {
     const std::size_t size = slots_.empty() ? 16 : (4 * count_ < used_ ? 1 : 2) * slots_.size();
-    std::vector<std::uint64_t> passed((size + 63) / 64);
-    std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(size));
-    passed_.swap(passed);
+    LeanVector<std::uint64_t> passed((size + 63) / 64);
+    LeanVector<Slot> old = std::exchange(slots_, LeanVector<Slot>(size));
+    passed_ = std::move(passed);
     for (Slot& slot : old) {
       if (slot.key != Key{} && slot.key != Erased()) SlotOf<true>(slot.key) = std::move(slot);
     }
     used_ = count_;
   }
 
-  std::vector<Slot> slots_;
-  std::vector<std::uint64_t> passed_;  ///< A bit for each slot that some key lies beyond, and so cannot become empty.
+  LeanVector<Slot> slots_;
+  LeanVector<std::uint64_t> passed_;  ///< A bit for each slot that some key lies beyond, and so cannot become empty.
   std::size_t count_ = 0;
   std::size_t used_ = 0;  ///< Erased slots too.
 };

@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/rebuild.hpp>
 #include <reflir/impl/structure/scoped_walk.hpp>
 #include <span>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -37,7 +37,7 @@ class VariableCensus : public ScopedVisitor {
   explicit VariableCensus(const Object* root) { ScopedWalk(*this).Run(root); }
 
   /// In the order of their first occurrences.
-  std::vector<const Object*> variables;
+  LeanVector<const Object*> variables;
   bool binds_one_twice = false;
 
   [[nodiscard]] Entry Of(const Object* variable) {
@@ -163,7 +163,7 @@ class Renamer {
 
   ObjectRef Rebuild(const Object* node, std::span<Value> edges) {
     outcomes_.PopTo(0);
-    for (Value& edge : edges) outcomes_.Push({edge.node, edge.node.defined()});
+    for (Value& edge : edges) outcomes_.push_back({edge.node, edge.node.defined()});
     return Rebuilder<>({outcomes_.begin(), outcomes_.size()}).Copy(node);
   }
 

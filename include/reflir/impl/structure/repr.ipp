@@ -7,12 +7,12 @@
 #include <reflir/algo/node_functor.hpp>
 #include <reflir/algo/repr.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
 #include <reflir/impl/structure/value_text.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 namespace reflir {
 namespace detail {
@@ -122,11 +122,11 @@ class ReprJob {
   /// Only now is it known which nodes came up again. Each gets "#n=" where it is printed, and "#n" elsewhere.
   std::string WithLabels() {
     if (mentions_.empty()) return std::move(out_);
-    Lazily<std::vector<std::pair<std::size_t, std::string>>, Late> insertions;
+    Lazily<LeanVector<std::pair<std::size_t, std::string>>, Late> insertions;
     for (Printed& printed : printed_) {
       if (printed.label == 0) continue;
       printed.label = insertions.size() + 1;
-      insertions.emplace_back(printed.start, StrCat('#', printed.label, '='));
+      insertions.push_back({printed.start, StrCat('#', printed.label, '=')});
     }
     std::string text;
     std::size_t copied = 0;
@@ -146,10 +146,10 @@ class ReprJob {
 
   const ReprOptions* options_;
   ReprPrinter printer_;
-  Lazily<std::vector<ReprPrinter::Piece>, Late> stack_;
+  Lazily<LeanVector<ReprPrinter::Piece>, Late> stack_;
   Lazily<PointerMap<std::size_t>, Late> numbers_;
-  std::vector<Printed> printed_;
-  std::vector<Mention> mentions_;
+  LeanVector<Printed> printed_;
+  LeanVector<Mention> mentions_;
   std::string out_;
 };
 

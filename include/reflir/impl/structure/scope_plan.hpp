@@ -80,7 +80,7 @@ class ScopePlanner {
       defines_ = true;
       defines_for_whole_node_ = defines_for_whole_node_ || field->defines_for_whole_node();
     }
-    parts_.Push({record, field, static_cast<std::uint32_t>(edge), 0, 0});
+    parts_.push_back({record, field, static_cast<std::uint32_t>(edge), 0, 0});
     return parts_.size() - 1;
   }
 
@@ -123,7 +123,7 @@ class ScopePlanner {
     std::array<std::uint8_t, 32> stash_of{};
   };
 
-  void Emit(ScopeOp op, std::uint32_t index = 0, bool outward = false) { steps_.Push({op, outward, index}); }
+  void Emit(ScopeOp op, std::uint32_t index = 0, bool outward = false) { steps_.push_back({op, outward, index}); }
 
   void Visit(std::size_t at, ScopeOp role, bool outward) {
     const Part& part = parts_[at];

@@ -6,11 +6,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/features.hpp>
 #include <reflir/impl/structure/id_sets.hpp>
 #include <reflir/impl/structure/scoped_walk.hpp>
 #include <reflir/impl/structure/vertex_memo.hpp>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -114,18 +114,18 @@ class ScopeSummaries {
   }
 
   void Enter(const Object* node, ScopeOp role) {
-    frames_.Push({node, role, steps_.size(), {}});
-    scopes_.Push({0, 0, 0});
+    frames_.push_back({node, role, steps_.size(), {}});
+    scopes_.push_back({0, 0, 0});
     const bool is_outlined = Outliner<>(planner_, false).Run(node);
     const Stack<const Object*>& edges = planner_.edges.nodes;
     if (node->GetTypeInfo().kind == NodeKind::kVariable) role = kUse;
     if (!is_outlined || edges.empty()) {
-      for (std::size_t i = edges.size(); i-- > 0;) steps_.Push({{role, false, 0}, edges[i]});
+      for (std::size_t i = edges.size(); i-- > 0;) steps_.push_back({{role, false, 0}, edges[i]});
       return;
     }
     const Stack<ScopeStep>& plan = planner_.Plan(role);
     for (std::size_t i = plan.size(); i-- > 0;) {
-      steps_.Push({plan[i], IsRole(plan[i].op) ? edges[plan[i].index] : nullptr});
+      steps_.push_back({plan[i], IsRole(plan[i].op) ? edges[plan[i].index] : nullptr});
     }
   }
 
@@ -169,10 +169,10 @@ class ScopeSummaries {
   /// What Scopes::Apply does.
   void Apply(ScopeStep step) {
     switch (step.op) {
-      case kOpen: scopes_.Push({scopes_.back().visible, 0, 0}); return;
+      case kOpen: scopes_.push_back({scopes_.back().visible, 0, 0}); return;
       case kClose: return Bind(scopes_.Pop().handed_up, true);
       case kCloseList: return scopes_.Drop(1);
-      case kStash: stashes_.Push(scopes_.Pop().own); return;
+      case kStash: stashes_.push_back(scopes_.Pop().own); return;
       case kDrop: return stashes_.Drop(step.index);
       default: return Bind(stashes_[stashes_.size() - 1 - step.index], step.op == kHandUp);
     }
@@ -190,7 +190,7 @@ class ScopeSummaries {
 
   VertexMemo<ScopeSummary, static_cast<std::size_t>(kOpen)> memo_;
   PointerMap<Set> singles_;
-  std::vector<ObjectRef> variables_;
+  LeanVector<ObjectRef> variables_;
   Set newly_bound_ = 0;
   ScopePlanner<> planner_;
   Stack<Frame> frames_;

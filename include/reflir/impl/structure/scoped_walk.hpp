@@ -5,10 +5,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/scopes.hpp>
 #include <span>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -40,7 +40,7 @@ class Outliner {
 
   void Edge(const FieldType& /*type*/, const void* /*field*/, const Object* child) { planner_->edges.Add(child); }
   void Custom(const FieldType& type, const void* field) {
-    ForEachEdge(*type.parts[0], planner_->edges.temporaries.Push(type.encode(field)).get(), *this);
+    ForEachEdge(*type.parts[0], planner_->edges.temporaries.push_back(type.encode(field)).get(), *this);
   }
   template <class Items>
   void List(Items items) {
@@ -95,13 +95,13 @@ class ScopedWalk {
 
   /// Once only.
   Value Run(const Object* root) {
-    results_.Push({});
+    results_.push_back({});
     if (HasOuterDefinitions(root)) {
       scopes_.Apply(kOpen);
-      tasks_.Push({{kJoin, true, 0}, root});
-      tasks_.Push({{kHoist, true, 0}, root});
+      tasks_.push_back({{kJoin, true, 0}, root});
+      tasks_.push_back({{kHoist, true, 0}, root});
     } else {
-      tasks_.Push({{kUse, false, 0}, root});
+      tasks_.push_back({{kUse, false, 0}, root});
     }
     while (!tasks_.empty()) {
       const Task task = tasks_.Pop();
@@ -169,22 +169,22 @@ class ScopedWalk {
     const auto depth = static_cast<std::uint32_t>(frames_.size());
     const std::uint32_t owner = step.outward && depth != 0 ? frames_.back().owner : depth;
     Place place = policy_->Enter(node, parent);
-    frames_.Push({node, std::move(place), shared ? scopes_.BeginProof() : Proof{},
-                  static_cast<std::uint32_t>(results_.size()), slot, owner, step.op, shared});
-    tasks_.Push({{kUse, false, 0}, nullptr});
+    frames_.push_back({node, std::move(place), shared ? scopes_.BeginProof() : Proof{},
+                       static_cast<std::uint32_t>(results_.size()), slot, owner, step.op, shared});
+    tasks_.push_back({{kUse, false, 0}, nullptr});
     const bool outlined = Outliner<>(planner_, Policy::kCompared).Run(node);
     const Stack<const Object*>& edges = planner_.edges.nodes;
     if (edges.empty()) return;
     if (results_.size() + edges.size() > UINT32_MAX) throw ValueError("the graph has too many edges");
     const ScopeOp role = is_variable ? kUse : step.op;
     for (std::size_t i = edges.size(); i-- > 0;) {
-      results_.Push({});
-      if (!outlined) tasks_.Push({{role, role != kUse, static_cast<std::uint32_t>(i)}, edges[i]});
+      results_.push_back({});
+      if (!outlined) tasks_.push_back({{role, role != kUse, static_cast<std::uint32_t>(i)}, edges[i]});
     }
     if (!outlined) return;
     const Stack<ScopeStep>& plan = planner_.Plan(role);
     for (std::size_t i = plan.size(); i-- > 0;) {
-      tasks_.Push({plan[i], IsRole(plan[i].op) ? edges[plan[i].index] : nullptr});
+      tasks_.push_back({plan[i], IsRole(plan[i].op) ? edges[plan[i].index] : nullptr});
     }
   }
 
@@ -232,7 +232,7 @@ class ScopedWalk {
   Stack<Task> tasks_;
   Stack<Frame> frames_;
   Stack<Value> results_;
-  std::vector<Value> meanings_;
+  LeanVector<Value> meanings_;
   std::array<PointerMap<Memo>, static_cast<std::size_t>(kOpen)> memos_;
 };
 

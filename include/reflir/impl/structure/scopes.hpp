@@ -5,10 +5,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
 #include <reflir/impl/structure/scope_plan.hpp>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -77,8 +77,8 @@ class Scopes {
   }
 
   /// Closes the scope, and gives what it had bound.
-  std::vector<Definition> Take() {
-    std::vector<Definition> taken(bindings_.begin() + scopes_.back().first_binding, bindings_.end());
+  LeanVector<Definition> Take() {
+    LeanVector<Definition> taken(bindings_.begin() + scopes_.back().first_binding, bindings_.end());
     Close();
     return taken;
   }
@@ -192,7 +192,7 @@ class Scopes {
     Proof outer_floor;
     std::size_t first_binding;
     std::uint32_t outer_innermost;
-    std::vector<std::uint32_t> outer_levels_used;  ///< A max-heap.
+    LeanVector<std::uint32_t> outer_levels_used;  ///< A max-heap.
   };
 
   /// With `only_handed_up`, it does nothing and returns false if there is none.
@@ -226,12 +226,12 @@ class Scopes {
       }
     }
     floor_ = scope.outer_floor;
-    std::vector<std::uint32_t>& used = scope.outer_levels_used;
+    LeanVector<std::uint32_t>& used = scope.outer_levels_used;
     innermost_ = std::max(scope.outer_innermost, used.empty() ? 0 : used.front());
     if (scopes_.empty()) return;
     for (; !used.empty() && used.front() == depth(); used.pop_back()) std::pop_heap(used.begin(), used.end());
     // Merging the smaller heap into the larger bounds the total work.
-    if (used.size() > scopes_.back().outer_levels_used.size()) used.swap(scopes_.back().outer_levels_used);
+    if (used.size() > scopes_.back().outer_levels_used.size()) std::swap(used, scopes_.back().outer_levels_used);
     for (const std::uint32_t level : used) NoteOuterUse(level);
   }
 
@@ -241,7 +241,7 @@ class Scopes {
   }
 
   void NoteOuterUse(std::uint32_t level) {
-    std::vector<std::uint32_t>& used = scopes_.back().outer_levels_used;
+    LeanVector<std::uint32_t>& used = scopes_.back().outer_levels_used;
     if (!used.empty() && used.front() == level) return;
     used.push_back(level);
     std::push_heap(used.begin(), used.end());
@@ -249,10 +249,10 @@ class Scopes {
 
   std::array<Table<State>, kSides> states_;
   Stack<Binding> bindings_;
-  std::vector<Scope> scopes_;
-  std::vector<Definition> stashed_;
-  std::vector<std::size_t> stashes_;  ///< Where each begins in stashed_.
-  std::uint32_t innermost_ = 0;       ///< The highest level that the current visit has relied on.
+  LeanVector<Scope> scopes_;
+  LeanVector<Definition> stashed_;
+  LeanVector<std::size_t> stashes_;  ///< Where each begins in stashed_.
+  std::uint32_t innermost_ = 0;      ///< The highest level that the current visit has relied on.
   std::uint64_t clock_ = 0;
   /// Proofs from before its time that reach its level are void until the current scope closes.
   Proof floor_{0, UINT32_MAX};

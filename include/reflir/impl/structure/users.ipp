@@ -7,6 +7,7 @@
 #include <memory>
 #include <reflir/analysis/users.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/numbered_graph.hpp>
 #include <utility>
 #include <vector>
@@ -18,7 +19,7 @@ REFLIR_ENGINE Users::Users(const ObjectRef& root) : graph_(std::make_shared<cons
 REFLIR_ENGINE bool Users::contains(const ObjectRef& node) const { return graph_->Find(node) != Graph::kAbsent; }
 
 REFLIR_ENGINE std::vector<ObjectRef> Users::Of(const ObjectRef& node) const {
-  std::vector<std::uint32_t> numbers = Uses(node);
+  detail::LeanVector<std::uint32_t> numbers = Uses(node);
   std::sort(numbers.begin(), numbers.end());
   numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
   std::vector<ObjectRef> users;
@@ -29,12 +30,12 @@ REFLIR_ENGINE std::vector<ObjectRef> Users::Of(const ObjectRef& node) const {
 
 REFLIR_ENGINE std::size_t Users::UseCount(const ObjectRef& node) const { return Uses(node).size(); }
 
-REFLIR_ENGINE std::vector<std::uint32_t> Users::Uses(const ObjectRef& node) const {
-  std::vector<std::uint32_t> uses;
+REFLIR_ENGINE detail::LeanVector<std::uint32_t> Users::Uses(const ObjectRef& node) const {
+  detail::LeanVector<std::uint32_t> uses;
   if (!contains(node)) return uses;
   const std::uint32_t used = graph_->Find(node);
   detail::PointerMap<bool> met;
-  for (std::vector<std::uint32_t> pending{used}; !pending.empty();) {
+  for (detail::LeanVector<std::uint32_t> pending{used}; !pending.empty();) {
     const std::uint32_t held = pending.back();
     pending.pop_back();
     for (const std::uint32_t holder : graph_->predecessors[held]) {

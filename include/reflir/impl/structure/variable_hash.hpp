@@ -7,10 +7,10 @@
 #include <optional>
 #include <reflir/impl/node/arithmetic.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/scoped_walk.hpp>
 #include <span>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -122,7 +122,7 @@ class VariableHashes {
     remembers_ = remember;
     ScopedWalk<VariableHashes> walk(*this);
     const Value top = walk.Run(root);
-    for (Owned& temporary : walk.temporaries()) temporaries_.Push(std::move(temporary));
+    for (Owned& temporary : walk.temporaries()) temporaries_.push_back(std::move(temporary));
 
     // The edges out of a vertex come after all the edges below it.
     vertices_[top].weight = {1};
@@ -156,8 +156,8 @@ class VariableHashes {
     return vertices_[top];
   }
 
-  std::vector<Vertex> vertices_;
-  std::vector<Edge> edges_;
+  LeanVector<Vertex> vertices_;
+  LeanVector<Edge> edges_;
   AddressSet<Late> met_;
   std::size_t distinct_ = 0;
   bool remembers_ = false;

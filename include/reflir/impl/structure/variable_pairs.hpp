@@ -4,9 +4,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/scopes.hpp>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -59,7 +59,7 @@ class VariablePairs : public Scopes<kSides> {
  private:
   bool map_free_vars_;
   std::array<PointerMap<const Object*>, 2> partners_;
-  std::vector<typename Scopes<kSides>::Variables> free_pairs_;
+  LeanVector<typename Scopes<kSides>::Variables> free_pairs_;
 };
 
 }  // namespace reflir::detail

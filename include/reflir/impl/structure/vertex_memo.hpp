@@ -33,7 +33,7 @@ class VertexMemo {
 
   void Store(const Object* node, std::size_t tag, Value value) {
     if (is_provisional) {
-      provisional_.Push(KeyOf(node, tag));
+      provisional_.push_back(KeyOf(node, tag));
     } else {
       (*keep_)(node);
     }

@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
-#include <memory>
+#include <reflir/impl/node/lean_map.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
+#include <reflir/impl/node/owned.hpp>
 #include <reflir/impl/text/forms.hpp>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail::text {
 
@@ -19,12 +19,12 @@ struct State;
 
 /// A place for a node, with the forms that can start one there.
 struct Slot {
-  std::vector<const TypeInfo*> types;
+  LeanVector<const TypeInfo*> types;
   /// Those of its types, and of whatever can stand at the left end of one of those.
-  std::vector<const Form*> forms{};
+  LeanVector<const Form*> forms{};
   State* start = nullptr;
   /// By the index of the type of what has been read: the forms that go on from that.
-  std::vector<State*> after{};
+  LeanVector<State*> after{};
 
   [[nodiscard]] bool Accepts(const TypeInfo& type) const {
     return std::any_of(types.begin(), types.end(), [&](const TypeInfo* own) { return type.IsSubtypeOf(*own); });
@@ -75,8 +75,8 @@ struct Edge {
 };
 
 struct State {
-  std::vector<Item> items{};
-  std::vector<Edge> edges{};      ///< By token.
+  LeanVector<Item> items{};
+  LeanVector<Edge> edges{};       ///< By token.
   std::uint32_t known_edges = 0;  ///< Their number.
   /// The form that is complete here. With a rival that is as good, it is an error to stop.
   const Form* complete = nullptr;
@@ -92,7 +92,7 @@ struct State {
 
   /// For a term that may come next.
   Context term{};
-  std::vector<State*> after_term{};  ///< By the index of its type.
+  LeanVector<State*> after_term{};  ///< By the index of its type.
 
   /// Null if the form has dropped out.
   [[nodiscard]] const Item* Find(const Form& form) const {
@@ -144,18 +144,18 @@ class Automaton {
            context.slot->Accepts(*after_operand.complete->type->info);
   }
 
-  Slot& SlotOf(std::vector<const TypeInfo*> types) {
+  Slot& SlotOf(LeanVector<const TypeInfo*> types) {
     for (const TypeInfo*& type : types) type = RecordOf(*type).info;
     std::sort(types.begin(), types.end(), [](const TypeInfo* a, const TypeInfo* b) { return a->key < b->key; });
     types.erase(std::unique(types.begin(), types.end()), types.end());
-    if (const auto known = slots_.find(types); known != slots_.end()) return known->second;
-    std::vector<const Form*> forms = FormsFor(types);
-    Slot& slot = slots_.emplace(types, Slot{types, std::move(forms)}).first->second;
-    auto& start = starts_.emplace_back(std::make_unique<State>(State{.is_start = true, .goes_on = true}));
+    if (Slot* known = slots_.Find(types)) return *known;
+    LeanVector<const Form*> forms = FormsFor(types);
+    Slot& slot = slots_[types] = Slot{types, std::move(forms)};
+    auto& start = starts_.push_back(Box(new State{.is_start = true, .goes_on = true}));
     for (const Form* form : slot.forms) start->items.push_back({form, form->start(), 0});
     // Each slot has parentheses of its own, since what stands inside is read in that slot.
-    const Form& parentheses = *groups_.emplace_back(std::make_unique<Form>(parentheses_));
-    group_slots_.emplace(&parentheses, &slot);
+    const Form& parentheses = *groups_.push_back(Box(new Form(parentheses_)));
+    group_slots_[&parentheses] = &slot;
     start->items.push_back({&parentheses, parentheses.start(), 0});
     slot.start = start.get();
     return slot;
@@ -171,7 +171,7 @@ class Automaton {
   ~Automaton() = default;
 
   /// The forms of this type and of its subtypes.
-  virtual std::vector<const Form*> FormsUnder(const TypeInfo& type) = 0;
+  virtual LeanVector<const Form*> FormsUnder(const TypeInfo& type) = 0;
 
  private:
   /// How well an element takes a token. A lower rank takes it from any higher one.
@@ -186,13 +186,13 @@ class Automaton {
            token == kSemicolon;
   }
 
-  static State& Remember(std::vector<State*>& table, std::size_t index, State& state) {
+  static State& Remember(LeanVector<State*>& table, std::size_t index, State& state) {
     table.resize(std::max(table.size(), index + 1));
     return *(table[index] = &state);
   }
 
-  std::vector<const Form*> FormsFor(std::vector<const TypeInfo*> types) {
-    std::vector<const Form*> forms;
+  LeanVector<const Form*> FormsFor(LeanVector<const TypeInfo*> types) {
+    LeanVector<const Form*> forms;
     for (std::size_t i = 0; i < types.size(); ++i) {
       for (const Form* form : FormsUnder(*types[i])) {
         if (std::find(forms.begin(), forms.end(), form) != forms.end()) continue;
@@ -206,8 +206,8 @@ class Automaton {
   }
 
   /// The items after a term of this type, or with `any_type` after any term.
-  static std::vector<Item> TermItems(const std::vector<Item>& items, const TypeText* type, bool any_type) {
-    std::vector<Item> after;
+  static LeanVector<Item> TermItems(const LeanVector<Item>& items, const TypeText* type, bool any_type) {
+    LeanVector<Item> after;
     for (const Item& item : items) {
       for (const std::uint32_t next : item.element().next) {
         const Element& element = item.form->elements[next];
@@ -223,7 +223,7 @@ class Automaton {
     return after;
   }
 
-  REFLIR_NOINLINE State& Intern(std::vector<Item> items, bool is_after_operand = false) {
+  REFLIR_NOINLINE State& Intern(LeanVector<Item> items, bool is_after_operand = false) {
     State& state = states_[{is_after_operand, items}];
     if (!state.items.empty()) return state;
     state.items = std::move(items);
@@ -248,8 +248,8 @@ class Automaton {
   }
 
   void PrepareTerm(State& state) {
-    std::vector<Item> after = TermItems(state.items, nullptr, true);
-    std::vector<const TypeInfo*> types;
+    LeanVector<Item> after = TermItems(state.items, nullptr, true);
+    LeanVector<const TypeInfo*> types;
     Context context{.precedence = INT64_MAX};
     for (const Item& item : after) {
       const Element& element = item.element();
@@ -258,8 +258,8 @@ class Automaton {
         types.push_back(element.type->node_type);
         continue;
       }
-      const Slot& around = *group_slots_.at(item.form);
-      types.insert(types.end(), around.types.begin(), around.types.end());
+      const Slot& around = **group_slots_.Find(item.form);
+      types.Append(around.types.begin(), around.types.end());
       context.wraps = false;
     }
     context.slot = &SlotOf(std::move(types));
@@ -326,11 +326,11 @@ class Automaton {
   }
 
   REFLIR_NOINLINE Edge AddEdge(State& state, TokenId token) {
-    std::vector<Item> items;
+    LeanVector<Item> items;
     Fit::Rank best = Fit::kNone;
     // So that a term in parentheses always ends at the closing one.
     const bool may_go_on = token != kCloseParen || !(state.complete || state.is_after_operand || state.is_start);
-    for (const Item& item : may_go_on ? state.items : std::vector<Item>()) {
+    for (const Item& item : may_go_on ? state.items : LeanVector<Item>()) {
       for (const std::uint32_t next : item.element().next) {
         const Element& element = item.form->elements[next];
         const Fit fit = FitOf(state, element, token);
@@ -362,11 +362,11 @@ class Automaton {
 
   State nowhere_;
   Form parentheses_ = FormCompiler::Parentheses();
-  std::vector<std::unique_ptr<Form>> groups_;
-  std::map<const Form*, Slot*> group_slots_;
-  std::map<std::vector<const TypeInfo*>, Slot> slots_;
-  std::vector<std::unique_ptr<State>> starts_;
-  std::map<std::pair<bool, std::vector<Item>>, State> states_;
+  LeanVector<Box<Form>> groups_;
+  LeanMap<const Form*, Slot*> group_slots_;
+  LeanMap<LeanVector<const TypeInfo*>, Slot> slots_;
+  LeanVector<Box<State>> starts_;
+  LeanMap<std::pair<bool, LeanVector<Item>>, State> states_;
 };
 
 }  // namespace reflir::detail::text

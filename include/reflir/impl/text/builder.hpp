@@ -4,10 +4,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <reflir/algo/equal.hpp>
 #include <reflir/impl/io/loader.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
+#include <reflir/impl/node/owned.hpp>
 #include <reflir/impl/text/draft.hpp>
 #include <reflir/impl/text/name_walk.hpp>
 #include <utility>
@@ -21,7 +22,7 @@ class Builder {
 
   Any Run(Term root) {
     free_.resize(draft_->symbols.size());
-    variables_.Reserve(draft_->symbols.size());
+    variables_.MakeRoom(draft_->symbols.size());
     entries_.resize(draft_->terms.entries.size());
     if (draft_->header && draft_->header->format == 1) NoteVersions(root);
     NameWalk(draft_->terms, draft_->grammar, *this).Run(root);
@@ -98,7 +99,7 @@ class Builder {
     bool is_old = false;
     Map<String, Any> defaults{};
     /// The same by position, for a type that is not old, and only where today's default is another.
-    std::vector<std::optional<Any>> changed_defaults{};
+    LeanVector<std::optional<Any>> changed_defaults{};
   };
 
   /// A header of format version 1 lists no ancestor, unless the text has a node of just that type.
@@ -122,12 +123,12 @@ class Builder {
   REFLIR_NOINLINE const Saved& AddSaved(const TypeText& type) {
     const Header& header = *draft_->header;
     const TypeInfo& info = *type.info;
-    auto saved = std::make_unique<Saved>();
+    auto saved = Box(new Saved());
     loader_.BeginSecondPass();
     saved->versions =
         header.format == 1 ? loader_.VersionsInFormat1(info, header.VersionOf(info)) : header.VersionsOf(info);
     saved->is_old = saved->versions != CurrentVersions(info);
-    if (header.defaults.contains(type.index)) saved->defaults = header.defaults.at(type.index);
+    if (const Map<String, Any>* defaults = header.defaults.Find(type.index)) saved->defaults = *defaults;
     saved->changed_defaults.resize(type.fields.size());
     for (const auto& [name, value] : saved->is_old ? Map<String, Any>() : saved->defaults) {
       if (type.table->Find(name) == nullptr && draft_->options.load.skip_unknown_fields) continue;
@@ -143,7 +144,7 @@ class Builder {
     std::uint32_t& known = free_[name.first];
     if (known != 0) return known - 1;
     draft_->CountNode(name.at);
-    Variable& variable = variables_.Push(Variable{name});
+    Variable& variable = variables_.push_back(Variable{name});
     variable.first.count = 0;
     const Map<String, ObjectRef>& given = draft_->options.variables;
     if (!given.empty()) variable.node = given.Get(draft_->symbols.TextOf(name.first)).value_or(nullptr);
@@ -203,8 +204,8 @@ class Builder {
   REFLIR_INLINE void Push(const Term& term, ObjectRef* home) {
     const TypeText* type = term.kind == Term::kNode ? &draft_->grammar[term.detail] : nullptr;
     const bool in_place = type != nullptr && !IsOld(*type) && (!draft_->header || term.count <= type->fields.size());
-    frames_.Push({term, 0, static_cast<std::uint32_t>(values_.size()),
-                  ObjectRef(Adopt{}, in_place ? NewDraft(*type->info) : nullptr), home});
+    frames_.push_back({term, 0, static_cast<std::uint32_t>(values_.size()),
+                       ObjectRef(Adopt{}, in_place ? NewDraft(*type->info) : nullptr), home});
   }
 
   static void* OriginOf(const ObjectRef& draft) { return const_cast<Object*>(draft.get()); }
@@ -263,7 +264,7 @@ class Builder {
 
   /// Takes the value of the child that was begun last.
   REFLIR_INLINE void Accept(Frame& frame, Any&& value) {
-    if (!frame.draft.defined()) return void(values_.Push(std::move(value)));
+    if (!frame.draft.defined()) return void(values_.push_back(std::move(value)));
     const TypeText& type = draft_->grammar[frame.term.detail];
     at_ = draft_->terms.all[frame.term.first + frame.next - 1].at;
     loader_.Fill(*type.table, *type.fields[frame.next - 1], OriginOf(frame.draft), std::move(value));
@@ -281,7 +282,7 @@ class Builder {
         if (frame.draft.defined()) {
           LeaveOut(draft_->grammar[term.detail], position, frame.draft);
         } else {
-          values_.Push({});
+          values_.push_back({});
         }
       } else if (child.kind == Term::kText && frame.draft.defined()) {
         at_ = child.at;
@@ -359,10 +360,10 @@ class Builder {
   Loader<> loader_;
   Position at_;  ///< Of what is being made, for errors.
   Stack<Variable> variables_;
-  std::vector<std::uint32_t> free_;  ///< By symbol: a place in variables_, plus one.
-  std::vector<Term> repeats_;
-  std::vector<Made> entries_;
-  std::vector<std::unique_ptr<Saved>> saved_;  ///< By type index.
+  LeanVector<std::uint32_t> free_;  ///< By symbol: a place in variables_, plus one.
+  LeanVector<Term> repeats_;
+  LeanVector<Made> entries_;
+  LeanVector<Box<Saved>> saved_;  ///< By type index.
   Stack<Frame> frames_;
   Stack<Any> values_;
 };

@@ -35,7 +35,7 @@ struct Draft {
         options(options),
         lexer(text, options.source, grammar.no_language().lexicon, options.first_line) {
     constexpr std::size_t kUsualBytesPerTerm = 5;
-    terms.all.Reserve(std::min<std::size_t>(text.size() / kUsualBytesPerTerm, 1 << 24));
+    terms.all.MakeRoom(std::min<std::size_t>(text.size() / kUsualBytesPerTerm, 1 << 24));
   }
 
   /// Null for anything but a node.
@@ -183,7 +183,7 @@ struct Draft {
                           options.load.max_nesting);
       });
     }
-    nests_.Push({node.at, levels});
+    nests_.push_back({node.at, levels});
   }
 
   [[noreturn]] REFLIR_COLD void ThrowTooMany(Position at) const {

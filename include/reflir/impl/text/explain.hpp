@@ -3,11 +3,11 @@
 
 #include <algorithm>
 #include <array>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/automaton.hpp>
 #include <reflir/impl/text/lexer.hpp>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace reflir::detail::text {
 
@@ -69,8 +69,8 @@ class Expectations {
     }
   }
 
-  std::vector<std::string> all_;
-  std::vector<std::string_view> words_;
+  LeanVector<std::string> all_;
+  LeanVector<std::string_view> words_;
 };
 
 }  // namespace reflir::detail::text

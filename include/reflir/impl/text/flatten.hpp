@@ -6,12 +6,12 @@
 #include <cstdint>
 #include <reflir/algo/equal.hpp>
 #include <reflir/impl/io/encoder.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/features.hpp>
 #include <reflir/impl/text/grammar.hpp>
 #include <reflir/impl/text/header.hpp>
 #include <reflir/impl/text/terms.hpp>
 #include <string_view>
-#include <vector>
 
 namespace reflir::detail::text {
 
@@ -75,9 +75,9 @@ class Flattener {
         options_(&options),
         children_{&grammar, options.spans, &enum_names_},
         table_(top, children_) {
-    facts.Reserve(table_.size());
-    terms.entries.Reserve(table_.size());
-    terms.all.Reserve(4 * std::size_t{table_.size()});
+    facts.MakeRoom(table_.size());
+    terms.entries.MakeRoom(table_.size());
+    terms.all.MakeRoom(4 * std::size_t{table_.size()});
     table_.ForEachEntry([&](const auto& vertex) { facts.Emplace(vertex.node); });
     terms.Parent(Term::kList, 0, {}, 1);
     Encoder(table_, *this, options.header ? SaveChecks::kCreators : SaveChecks::kNone).Run();
@@ -133,7 +133,7 @@ class Flattener {
       }
       term.is_open = term.is_open || Last().is_open;
     }
-    if (type.is_variable) variables.Push(id);
+    if (type.is_variable) variables.push_back(id);
     facts[id].is_variable = type.is_variable;
     facts[id].needs_label = type.always_labelled;
     Add(id, term, total);
@@ -321,7 +321,7 @@ class Flattener {
   EnumNames<> enum_names_;
   WrittenChildren children_;
   NodeTable<WrittenChildren> table_;  ///< It keeps the nodes that FieldTraits have made.
-  std::vector<std::uint8_t> met_;     ///< By type.
+  LeanVector<std::uint8_t> met_;      ///< By type.
   /// Of what is being written, or was last. Place 0 in the terms is for what has no parent.
   std::uint32_t place_ = 0;
   std::uint32_t weight_ = 0;

@@ -4,12 +4,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/writer.hpp>
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace reflir::detail::text {
 
@@ -31,11 +30,11 @@ class FormChooser : protected Writer {
 
   void AddLoose(const Context& context, State& after) {
     if (!after.goes_on) return;
-    pieces_.Push({.kind = Piece::kLoose,
-                  .number = context.precedence,
-                  .detail = context.slot,
-                  .state = &after,
-                  .enclosing = context.enclosing});
+    pieces_.push_back({.kind = Piece::kLoose,
+                       .number = context.precedence,
+                       .detail = context.slot,
+                       .state = &after,
+                       .enclosing = context.enclosing});
   }
 
   /// Whatever it starts with, a term can then be written so that it is read as one.
@@ -129,7 +128,7 @@ class FormChooser : protected Writer {
     }
 
     void Text(std::string_view text) override {
-      for (std::string_view rest = writer_->texts_.emplace_back(text); !rest.empty();) {
+      for (std::string_view rest = *writer_->texts_.push_back(Box(new std::string(text))); !rest.empty();) {
         const bool is_blank = rest[0] == ' ' || rest[0] == '\n';
         std::string_view run = rest.substr(0, is_blank ? 1 : rest.find('\n'));
         run = run.substr(0, is_blank ? 1 : run.find_last_not_of(' ') + 1);
@@ -171,7 +170,8 @@ class FormChooser : protected Writer {
     void Cover(std::string_view name) override { covered_[node_->type->PositionOf(name)] = true; }
 
     void Absent(std::string_view token) override {
-      writer_->pieces_.Push(Piece::Token(writer_->texts_.emplace_back(token), kOther)).kind = Piece::kLoose;
+      writer_->pieces_.push_back(Piece::Token(*writer_->texts_.push_back(Box(new std::string(token))), kOther)).kind =
+          Piece::kLoose;
     }
 
     void Rest() override {
@@ -180,7 +180,7 @@ class FormChooser : protected Writer {
     }
 
    private:
-    void Add(const Piece& piece) { writer_->pieces_.Push(piece); }
+    void Add(const Piece& piece) { writer_->pieces_.push_back(piece); }
 
     std::uint32_t Take(std::string_view name) {
       const std::uint32_t field = node_->type->PositionOf(name);
@@ -199,7 +199,7 @@ class FormChooser : protected Writer {
 
     FormChooser* writer_;
     const Subject* node_;
-    std::vector<bool> covered_;
+    LeanVector<bool> covered_;
     bool has_failed_ = false;
   };
 
@@ -246,7 +246,7 @@ class FormChooser : protected Writer {
   static bool ShowsGroup(const Attempt& attempt, const Element& member) {
     const Subject& node = attempt.node;
     const auto shows = [&](std::uint32_t field) { return node.Shows(field); };
-    const std::vector<std::uint32_t>& fields = attempt.form.groups[member.group - 1];
+    const LeanVector<std::uint32_t>& fields = attempt.form.groups[member.group - 1];
     return std::any_of(fields.begin(), fields.end(), shows);
   }
 
@@ -309,19 +309,20 @@ class FormChooser : protected Writer {
   REFLIR_INLINE bool Add(Attempt& attempt, const Element& element, const Term* term, bool space) {
     switch (element.kind) {
       case Element::kLiteral: return AddLiteral(attempt, element, space);
-      case Element::kLine: return pieces_.Push({.kind = Piece::kLine}), true;
+      case Element::kLine: return pieces_.push_back({.kind = Piece::kLine}), true;
       case Element::kTerm: return AddOperand(attempt, element, *term, space);
       case Element::kRest:
         return !AddRest(attempt.node, attempt.form.mentions) || Step(attempt, element, kRest, Edge::kRest);
       case Element::kValue: {
-        pieces_.Push(Piece::Value(*element.type, *term, attempt.node.Defines(element.field))).space_before = space;
+        pieces_.push_back(Piece::Value(*element.type, *term, attempt.node.Defines(element.field))).space_before = space;
         const bool is_engaged =
             term->kind == Term::kCase && term->detail == static_cast<std::uint32_t>(CaseNode::kEngaged);
         return !is_engaged && Step(attempt, element, FirstTokenOf(*element.type, *term), Edge::kValue);
       }
       default: {
         const Term& leaf = terms_.Through(*term);
-        Piece& piece = pieces_.Push({.kind = Piece::kLeaf, .space_before = space, .term = &leaf, .detail = &element});
+        Piece& piece =
+            pieces_.push_back({.kind = Piece::kLeaf, .space_before = space, .term = &leaf, .detail = &element});
         piece.id = TokenFor(element, leaf, attempt.is_careful, attempt.state == nullptr, piece.flag);
         return Step(attempt, element, piece.id, Edge::kShift);
       }
@@ -330,10 +331,10 @@ class FormChooser : protected Writer {
 
   REFLIR_INLINE bool AddLiteral(Attempt& attempt, const Element& element, bool space) {
     const Literal& literal = element.literals[0];
-    if (element.closes_block) pieces_.Push({.kind = Piece::kDedent});
-    pieces_.Push(Piece::Token(literal.text, literal.id, space && !element.closes_block));
+    if (element.closes_block) pieces_.push_back({.kind = Piece::kDedent});
+    pieces_.push_back(Piece::Token(literal.text, literal.id, space && !element.closes_block));
     if (!Step(attempt, element, literal.id, Edge::kShift)) return false;
-    if (element.opens_block) pieces_.Push({.kind = Piece::kIndent, .number = 1});
+    if (element.opens_block) pieces_.push_back({.kind = Piece::kIndent, .number = 1});
     if (attempt.state->opens_block_of == nullptr) return true;
     const std::uint32_t first = element.opens_block ? flat_.facts[attempt.node.entry].first_block : 0;
     AddDefinitions(first != 0 ? first + element.block - 1 : kNoField,
@@ -355,13 +356,13 @@ class FormChooser : protected Writer {
     if (attempt.before_operand != nullptr && !MayFollowOperand(attempt)) return false;
     attempt.before_operand = &state;
     attempt.last_operand = pieces_.size();
-    pieces_.Push({.kind = Piece::kOperand,
-                  .space_before = space,
-                  .defines = attempt.node.Defines(element.field),
-                  .number = element.precedence,
-                  .term = &term,
-                  .state = &state,
-                  .enclosing = attempt.context.enclosing});
+    pieces_.push_back({.kind = Piece::kOperand,
+                       .space_before = space,
+                       .defines = attempt.node.Defines(element.field),
+                       .number = element.precedence,
+                       .term = &term,
+                       .state = &state,
+                       .enclosing = attempt.context.enclosing});
     return Reach(attempt, element, grammar_.AfterTerm(state, type));
   }
 
@@ -381,7 +382,7 @@ class FormChooser : protected Writer {
     if (attempt.form.hatch != nullptr && !AddHatch(attempt)) return false;
     const bool is_open = state.goes_on && attempt.form.hatch == nullptr;
     if (is_open || attempt.before_operand != nullptr || attempt.form.hatch != nullptr) {
-      pieces_.Push({.kind = Piece::kEndNode, .number = Here(), .state = is_open ? &state : nullptr});
+      pieces_.push_back({.kind = Piece::kEndNode, .number = Here(), .state = is_open ? &state : nullptr});
     }
     return true;
   }
@@ -413,31 +414,31 @@ class FormChooser : protected Writer {
 
   void AddKeywords(const Subject& node) {
     const Language& outer = out_.language();
-    pieces_.Push({.kind = Piece::kLanguage, .detail = &grammar_.LanguageFor(*node.type->info, outer)});
+    pieces_.push_back({.kind = Piece::kLanguage, .detail = &grammar_.LanguageFor(*node.type->info, outer)});
     // Without any, there would be no node at all.
     if (!AddFields(node, Layout::kFlat, [](std::uint32_t /*field*/) { return true; })) {
-      pieces_.Push(Piece::Token(node.type->fields[0]->name, kName)).kind = Piece::kKey;
-      pieces_.Push(Piece::Value(node.type->TypeOf(0), node.fields[0], false));
+      pieces_.push_back(Piece::Token(node.type->fields[0]->name, kName)).kind = Piece::kKey;
+      pieces_.push_back(Piece::Value(node.type->TypeOf(0), node.fields[0], false));
     }
-    pieces_.Push({.kind = Piece::kLanguage, .detail = &outer});
+    pieces_.push_back({.kind = Piece::kLanguage, .detail = &outer});
   }
 
   /// `#{a=1}`. False if there is nothing to write.
-  bool AddRest(const Subject& node, const std::vector<bool>& covered) {
+  bool AddRest(const Subject& node, const LeanVector<bool>& covered) {
     const std::size_t first = pieces_.size();
-    pieces_.Push(Piece::Token("#{", kRest, true));
+    pieces_.push_back(Piece::Token("#{", kRest, true));
     const bool has_any = AddFields(node, node.type->always_labelled ? Layout::kFlat : Layout::kOneLine,
                                    [&](std::uint32_t field) { return !covered[field]; });
     if (has_any) {
-      pieces_.Push(Piece::Token("}", kCloseBrace));
+      pieces_.push_back(Piece::Token("}", kCloseBrace));
     } else {
       pieces_.PopTo(first);
     }
     return has_any;
   }
 
-  static inline const std::vector<std::uint32_t> kNoFields;
-  std::deque<std::string> texts_;
+  static inline const LeanVector<std::uint32_t> kNoFields;
+  LeanVector<Box<std::string>> texts_;
 };
 
 }  // namespace reflir::detail::text

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/lean_map.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/deep_call.hpp>
 #include <reflir/impl/text/builder.hpp>
 #include <reflir/impl/text/reader.hpp>
@@ -11,7 +13,6 @@
 #include <string_view>
 #include <tuple>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail::text {
 
@@ -48,9 +49,9 @@ class FormReader : Reader {
     Hatch(FormReader& reader, const TypeText& type, const Term& node) : reader_(&reader), type_(&type), node_(node) {}
 
     Term Finish() {
-      for (const auto& [field, items] : lists_) {
+      lists_.ForEach([&](std::uint32_t field, const LeanVector<Capture>& items) {
         draft().Give(node_, field, draft().Gather(Term::kList, 0, items[0].term.at, items));
-      }
+      });
       return node_;
     }
 
@@ -115,7 +116,7 @@ class FormReader : Reader {
     FormReader* reader_;
     const TypeText* type_;
     Term node_;
-    std::map<std::uint32_t, std::vector<Capture>> lists_;
+    LeanMap<std::uint32_t, LeanVector<Capture>> lists_;
   };
 
   /// `#reflir(2, "Module")`. After the key come any versions, as in `"app.Loop" = 2`, and defaults, as in
@@ -293,7 +294,7 @@ class FormReader : Reader {
     lexer_.Advance();
     if (state.goes_on && grammar_.Step(state, token().id).action != Edge::kNone) {
       go_on(Frame::kForm, &state);
-      captures_.Push({&state, {.detail = id, .at = name_at}, {name, size}});
+      captures_.push_back({&state, {.detail = id, .at = name_at}, {name, size}});
       return false;
     }
     const TypeText& type = *state.complete->type;

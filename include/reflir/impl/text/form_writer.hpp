@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <reflir/impl/text/form_chooser.hpp>
 #include <reflir/impl/text/scripts.hpp>
@@ -29,7 +28,7 @@ class FormWriter : FormChooser {
     if (slot != nullptr) {
       PutOperand(&flat_.root, {slot}, kLowestPrecedence, false, false);
     } else {
-      pieces_.Push(Piece::Value(AnyType(), flat_.root, false));
+      pieces_.push_back(Piece::Value(AnyType(), flat_.root, false));
     }
     Finish();
     std::string text = out_.Take();
@@ -98,14 +97,15 @@ class FormWriter : FormChooser {
     out_.Put(StrCat("#as(", Enquoted(slot.types[0]->key, '"'), ','), kGeneric);
     out_.Space();
     const std::size_t first = pieces_.size();
-    pieces_.Push(Piece::Token(")", kCloseParen));
+    pieces_.push_back(Piece::Token(")", kCloseParen));
     SwitchLanguage(*node->info);
     Turn(first);
     PutNode(piece.term, {&slot}, kLowestPrecedence, piece.defines, piece.flag);
   }
 
   void PutDefinition(const Piece& piece) {
-    const Term& reference = references_.emplace_back(BeginDefinition(static_cast<std::uint32_t>(piece.number)));
+    const Term& reference =
+        *references_.push_back(Box(new Term(BeginDefinition(static_cast<std::uint32_t>(piece.number)))));
     const TypeText* type = TypeOf(reference);
     const bool defines = reference.kind == Term::kName;
     if (piece.detail != nullptr && type != nullptr && piece.as<Slot>().Accepts(*type->info)) {
@@ -114,7 +114,7 @@ class FormWriter : FormChooser {
     if (piece.detail != nullptr && type == nullptr) {
       out_.Put(R"(#as("Object",)", kGeneric);
       out_.Space();
-      pieces_.Push(Piece::Token(")", kCloseParen));
+      pieces_.push_back(Piece::Token(")", kCloseParen));
     }
     PutAny(Piece::Value(AnyType(), reference, defines), false);
   }
@@ -226,8 +226,8 @@ class FormWriter : FormChooser {
     if (!out_.Blocks(kOpenParen) && open.next->Find(parentheses) != nullptr && TakesTerm(*open.next)) {
       const Edge close = grammar_.Step(grammar_.AfterTerm(*open.next, node.type), kCloseParen);
       if (close.action == Edge::kShift && close.next->complete != nullptr && close.next->complete->type == nullptr) {
-        if (close.next->goes_on) pieces_.Push({.kind = Piece::kEndNode, .number = Here(), .state = close.next});
-        pieces_.Push(Piece::Token(")", kCloseParen));
+        if (close.next->goes_on) pieces_.push_back({.kind = Piece::kEndNode, .number = Here(), .state = close.next});
+        pieces_.push_back(Piece::Token(")", kCloseParen));
         if (AddInForm(node, open.next->term, kLowestPrecedence, open.next, left)) {
           out_.Put("(", kOpenParen);
           out_.ExpectTerm(*open.next, nullptr);
@@ -237,7 +237,7 @@ class FormWriter : FormChooser {
         pieces_.PopTo(first);
       }
     }
-    pieces_.Push(Piece::Token(")", kCloseParen));
+    pieces_.push_back(Piece::Token(")", kCloseParen));
     context = grammar_.GroupIn(*context.slot);
     if (AddInForm(node, context, kLowestPrecedence, nullptr, left)) return out_.Put("#(", kGroup), true;
     pieces_.PopTo(first);
@@ -267,7 +267,7 @@ class FormWriter : FormChooser {
 
   Scripts scripts_{out_};
   std::string spelt_;
-  std::deque<Term> references_;
+  LeanVector<Box<Term>> references_;
 };
 
 inline std::string Print(const ObjectRef& given, const TypeInfo& declared, const TextOptions& options) {

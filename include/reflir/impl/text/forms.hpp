@@ -7,12 +7,13 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <reflir/impl/node/lean_vector.hpp>
+#include <reflir/impl/node/owned.hpp>
 #include <reflir/impl/structure/scope_plan.hpp>
 #include <reflir/impl/text/tokens.hpp>
 #include <reflir/text/custom.hpp>
 #include <span>
 #include <string_view>
-#include <vector>
 
 namespace reflir::detail::text {
 
@@ -81,8 +82,8 @@ struct Element {
   const FieldType* type = nullptr;
   /// The least that a term may have without parentheses.
   Precedence precedence = kLowestPrecedence;
-  std::vector<Literal> literals{};  ///< Itself, or an enum's names.
-  std::vector<std::uint32_t> next{};
+  LeanVector<Literal> literals{};  ///< Itself, or an enum's names.
+  LeanVector<std::uint32_t> next{};
 
   [[nodiscard]] std::uint64_t group_bit() const { return std::uint64_t{1} << group; }
   [[nodiscard]] bool has_comma() const { return is_item && !on_lines; }
@@ -95,18 +96,18 @@ struct Form {
   const TypeText* type = nullptr;
   Syntax syntax{};
   /// The last one stands before the first token, and only has `next`.
-  std::vector<Element> elements{};
-  std::vector<std::pair<std::uint32_t, Any>> fixed{};
+  LeanVector<Element> elements{};
+  LeanVector<std::pair<std::uint32_t, Any>> fixed{};
   /// For each field, whether it has an element or is fixed.
-  std::vector<bool> mentions{};
+  LeanVector<bool> mentions{};
   /// The others; and for each optional group, the fields that make it show.
-  std::vector<std::uint32_t> unmentioned{};
-  std::vector<std::vector<std::uint32_t>> groups{};
+  LeanVector<std::uint32_t> unmentioned{};
+  LeanVector<LeanVector<std::uint32_t>> groups{};
   const TextForm<Object>* hatch = nullptr;
   /// Without its groups it is one line of literals, single tokens and operands: the elements in `holes`.
   bool is_simple = false;
-  std::vector<std::uint32_t> holes{};
-  std::vector<std::uint32_t> hidden{};  ///< The fields that are in none of those.
+  LeanVector<std::uint32_t> holes{};
+  LeanVector<std::uint32_t> hidden{};  ///< The fields that are in none of those.
   std::uint32_t blocks = 0;
   bool has_list = false;
   bool has_rest = false;
@@ -128,8 +129,8 @@ struct TypeText {
   const FieldTable* table = nullptr;
   std::uint32_t index = 0;
   /// The stored fields, with the span that the parser fills, if there is one, moved to the end.
-  std::vector<const FieldInfo*> fields{};
-  std::vector<StoredField> stored{};  ///< The same in the order of the table.
+  LeanVector<const FieldInfo*> fields{};
+  LeanVector<StoredField> stored{};  ///< The same in the order of the table.
   std::uint32_t span = kNoField;
   /// Of a variable, or what SyntaxOptions::label names.
   std::uint32_t name = kNoField;
@@ -143,13 +144,13 @@ struct TypeText {
   bool has_scopes = false;
   /// Its scopes depend on what its fields hold, and not only on its type.
   bool has_inner_scopes = false;
-  std::vector<Form> forms{};
+  LeanVector<Form> forms{};
   const Form* simple_form = nullptr;  ///< If that is its only one.
   /// For each field, the block of the only form that it lies in, or 0.
-  std::vector<std::uint32_t> blocks{};
+  LeanVector<std::uint32_t> blocks{};
   std::shared_ptr<const CustomText> custom{};
   /// By role, for a type without inner scopes. An edge is a field's position.
-  mutable std::array<std::optional<std::vector<ScopeStep>>, static_cast<std::size_t>(ScopeOp::kOpen)> plans{};
+  mutable std::array<std::optional<LeanVector<ScopeStep>>, static_cast<std::size_t>(ScopeOp::kOpen)> plans{};
 
   [[nodiscard]] std::size_t fields_before_span() const { return span != kNoField ? span : fields.size(); }
   [[nodiscard]] const FieldType& TypeOf(std::size_t field) const { return fields[field]->declared_type(); }
@@ -189,7 +190,7 @@ class FormCompiler {
 
   Form Run(const Syntax& syntax, const TextForm<Object>* custom) {
     CheckSyntax(syntax, type_->info->key, [&](std::string_view name) { return type_->table->Find(name) != nullptr; });
-    form_ = {.type = type_, .syntax = syntax, .mentions = std::vector<bool>(type_->fields.size())};
+    form_ = {.type = type_, .syntax = syntax, .mentions = LeanVector<bool>(type_->fields.size())};
     if (custom != nullptr) AddCustom(*custom);
     if (!syntax.options.label.empty()) SetLabel(type_->PositionOf(syntax.options.label));
     ReadElements();
@@ -213,7 +214,7 @@ class FormCompiler {
     if (!custom.print != !custom.parse) throw TypeError("a form of ", type_->info->key, " needs both print and parse");
     if (custom.print) form_.hatch = &custom;
     for (const auto& [name, value] : custom.fixed) {
-      form_.mentions[form_.fixed.emplace_back(type_->PositionOf(name), value).first] = true;
+      form_.mentions[form_.fixed.push_back({type_->PositionOf(name), value}).first] = true;
     }
   }
 
@@ -297,8 +298,8 @@ class FormCompiler {
 
   /// A block is a pair of braces whose contents start on a new line.
   void MarkBlocks() {
-    std::vector<Element>& elements = form_.elements;
-    std::vector<std::size_t> open;
+    LeanVector<Element>& elements = form_.elements;
+    LeanVector<std::size_t> open;
     for (std::size_t i = 0; i < elements.size(); ++i) {
       if (Is(elements[i], kOpenBrace)) open.push_back(i);
       if (!Is(elements[i], kCloseBrace) || open.empty()) continue;
@@ -316,11 +317,11 @@ class FormCompiler {
 
   /// Fills `next` and `may_end`. Of two elements that take a token equally well, the earlier one wins.
   static void Link(Form& form) {
-    std::vector<Element>& elements = form.elements;
+    LeanVector<Element>& elements = form.elements;
     const std::size_t count = elements.size();
-    elements.emplace_back();
+    elements.Emplace();
     const auto reach = [&](Element& from, std::size_t first) {
-      std::vector<bool> reached(count + 1);
+      LeanVector<bool> reached(count + 1);
       reached[first] = true;
       for (std::size_t i = first; i < count; ++i) {
         if (!reached[i]) continue;
@@ -355,7 +356,7 @@ class FormCompiler {
   /// Only an operand at either end of a form can be torn from it by a neighbour.
   void SetPrecedences() {
     const SyntaxOptions& options = form_.syntax.options;
-    const std::vector<std::uint32_t>& first = form_.elements.back().next;
+    const LeanVector<std::uint32_t>& first = form_.elements.back().next;
     const auto is_term = [&](std::uint32_t i) { return form_.elements[i].kind == Element::kTerm; };
     form_.is_infix = std::any_of(first.begin(), first.end(), is_term);
     for (std::uint32_t i = 0; i < form_.start(); ++i) {
@@ -381,17 +382,16 @@ class FormCompiler {
       has_more_than_name = has_more_than_name || (is_field && element.group == 0 && element.field != type_->name);
       if (element.group == 0) continue;
       form_.groups.resize(element.group);
-      std::vector<std::uint32_t>& fields = form_.groups.back();
+      LeanVector<std::uint32_t>& fields = form_.groups.back();
       if (is_field) fields.push_back(element.field);
-      if (element.kind == Element::kRest)
-        fields.insert(fields.end(), form_.unmentioned.begin(), form_.unmentioned.end());
+      if (element.kind == Element::kRest) fields.Append(form_.unmentioned.begin(), form_.unmentioned.end());
     }
     type_->repeats_fields = type_->repeats_fields || has_more_than_name;
   }
 
   void FindHoles() {
     form_.is_simple = form_.hatch == nullptr && form_.fixed.empty();
-    std::vector<bool> is_hole(type_->fields.size());
+    LeanVector<bool> is_hole(type_->fields.size());
     bool is_first = true;
     for (std::uint32_t i = 0; i < form_.start(); ++i) {
       const Element& element = form_.elements[i];
@@ -400,7 +400,7 @@ class FormCompiler {
           element.kind == Element::kLiteral ? !Is(element, kOpenBrace) : element.kind >= Element::kTerm;
       if (!is_plain || element.is_item || (std::exchange(is_first, false) && element.space_before))
         form_.is_simple = false;
-      if (element.field != kNoField) is_hole[form_.elements[form_.holes.emplace_back(i)].field] = true;
+      if (element.field != kNoField) is_hole[form_.elements[form_.holes.push_back(i)].field] = true;
     }
     for (std::uint32_t field = 0; field < is_hole.size(); ++field) {
       if (!is_hole[field]) form_.hidden.push_back(field);
@@ -441,14 +441,14 @@ inline void ListFields(TypeText& type) {
 }
 
 /// Throws a TypeError for a faulty syntax.
-inline std::unique_ptr<TypeText> DescribeType(const TypeInfo& info, std::uint32_t index, Literals& literals) {
-  auto type = std::make_unique<TypeText>(TypeText{.info = &info, .table = &FieldsOf(info), .index = index});
+inline Box<TypeText> DescribeType(const TypeInfo& info, std::uint32_t index, Literals& literals) {
+  auto type = Box(new TypeText{.info = &info, .table = &FieldsOf(info), .index = index});
   type->is_variable = info.kind == NodeKind::kVariable;
   ListFields(*type);
   for (const FieldInfo& field : *type->table) {
     if (field.is_cache()) continue;
     const bool is_scalar = field.type->kind <= FieldKind::kDataType;
-    StoredField& stored = type->stored.emplace_back(StoredField{&field, type->PositionOf(field), is_scalar});
+    StoredField& stored = type->stored.push_back(StoredField{&field, type->PositionOf(field), is_scalar});
     if (is_scalar && !type->table->IsRequired(field)) {
       stored.usual = ScalarAt(*field.type, field.In(type->table->defaults())).bits();
     }

@@ -4,20 +4,21 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <new>
+#include <reflir/impl/node/lean_map.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
+#include <reflir/impl/node/owned.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
 #include <reflir/impl/text/automaton.hpp>
-#include <set>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail::text {
 
 /// A family is the types under one child of Object. A language is a family and those that its fields lead to.
 struct Language {
   Lexicon lexicon;
-  std::set<std::uint64_t> families;
+  LeanMap<std::uint64_t, bool> families;
 };
 
 /// Each thread has its own, since it grows with use. A new type or syntax makes it stale.
@@ -80,8 +81,8 @@ class Grammar final : public Automaton {
 
   /// `current` if it has the type, and otherwise the type's own.
   const Language& LanguageFor(const TypeInfo& type, const Language& current) {
-    if (type.depth == 0 || current.families.contains(type.lineage[1])) return current;
-    std::unique_ptr<Language>& language = languages_[type.lineage[1]];
+    if (type.depth == 0 || current.families.Find(type.lineage[1]) != nullptr) return current;
+    Box<Language>& language = languages_[type.lineage[1]];
     if (language == nullptr) language = Gather(type);
     return *language;
   }
@@ -95,7 +96,7 @@ class Grammar final : public Automaton {
   [[nodiscard]] bool is_stale() const { return changes_ != ProcessWide<TypeTable>().changes(); }
 
   REFLIR_NOINLINE const TypeText& Add(const TypeRecord& record) {
-    std::unique_ptr<TypeText> type = DescribeType(*record.info, record.index, literals_);
+    Box<TypeText> type = DescribeType(*record.info, record.index, literals_);
     types_.resize(std::max<std::size_t>(types_.size(), record.index + 1));
     return *(types_[record.index] = std::move(type));
   }
@@ -112,36 +113,36 @@ class Grammar final : public Automaton {
   }
 
   /// By key, so that nothing depends on the order of registration.
-  std::vector<const TypeInfo*> TypesUnder(const TypeInfo& base) {
+  LeanVector<const TypeInfo*> TypesUnder(const TypeInfo& base) {
     if (all_.empty()) {
-      std::vector<std::string_view> keys = ListTypeKeys();
+      LeanVector<std::string_view> keys = TypeKeys();
       std::sort(keys.begin(), keys.end());
       for (const std::string_view key : keys) all_.push_back(FindTypeInfo(key));
     }
-    std::vector<const TypeInfo*> found;
+    LeanVector<const TypeInfo*> found;
     for (const TypeInfo* type : all_) {
       if (type != nullptr && type->IsSubtypeOf(base)) found.push_back(type);
     }
     return found;
   }
 
-  std::vector<const Form*> FormsUnder(const TypeInfo& base) override {
-    std::vector<const Form*> forms;
+  LeanVector<const Form*> FormsUnder(const TypeInfo& base) override {
+    LeanVector<const Form*> forms;
     for (const TypeInfo* type : TypesUnder(base)) {
       for (const Form& form : Describe(*type).forms) forms.push_back(&form);
     }
     return forms;
   }
 
-  REFLIR_COLD std::unique_ptr<Language> Gather(const TypeInfo& first) {
-    auto language = std::make_unique<Language>();
-    std::vector<const TypeInfo*> pending{&first};
-    std::set<const FieldType*> seen;
+  REFLIR_COLD Box<Language> Gather(const TypeInfo& first) {
+    auto language = Box(new Language());
+    LeanVector<const TypeInfo*> pending{&first};
+    PointerMap<bool> seen;
     while (!pending.empty()) {
       const TypeInfo* family = pending.back();
       pending.pop_back();
       while (family->depth > 1) family = family->parent;
-      if (!language->families.insert(family->hash()).second) continue;
+      if (std::exchange(language->families[family->hash()], true)) continue;
       for (const TypeInfo* member : TypesUnder(*family)) {
         const TypeText& type = Describe(*member);
         for (std::size_t i = 0; i < type.fields.size(); ++i) AddSlotsIn(type.TypeOf(i), seen, pending);
@@ -157,9 +158,9 @@ class Grammar final : public Automaton {
     }
   }
 
-  void AddSlotsIn(const FieldType& type, std::set<const FieldType*>& seen, std::vector<const TypeInfo*>& found) {
-    if (!seen.insert(&type).second) return;
-    if (IsTerm(type)) SlotFor(*found.emplace_back(type.node_type));
+  void AddSlotsIn(const FieldType& type, PointerMap<bool>& seen, LeanVector<const TypeInfo*>& found) {
+    if (std::exchange(seen[&type], true)) return;
+    if (IsTerm(type)) SlotFor(*found.push_back(type.node_type));
     if (type.kind == FieldKind::kRef || type.kind == FieldKind::kAny) return;
     for (const FieldType* part : type.parts) AddSlotsIn(*part, seen, found);
     if (type.kind != FieldKind::kStruct) return;
@@ -180,12 +181,12 @@ class Grammar final : public Automaton {
 
   static bool LookAlike(const Form& a, const Form& b) {
     const auto tokens = [](const Form& form) {
-      std::vector<Element> kept(form.steps().begin(), form.steps().end());
-      std::erase_if(kept, [](const Element& e) { return e.kind == Element::kLine || e.kind == Element::kRest; });
+      LeanVector<Element> kept(form.steps().begin(), form.steps().end());
+      kept.EraseIf([](const Element& e) { return e.kind == Element::kLine || e.kind == Element::kRest; });
       return kept;
     };
-    const std::vector<Element> left = tokens(a);
-    const std::vector<Element> right = tokens(b);
+    const LeanVector<Element> left = tokens(a);
+    const LeanVector<Element> right = tokens(b);
     return std::equal(left.begin(), left.end(), right.begin(), right.end(),
                       [](const Element& x, const Element& y) { return LookAlike(x, y); });
   }
@@ -202,11 +203,11 @@ class Grammar final : public Automaton {
 
   std::uint64_t changes_ = ProcessWide<TypeTable>().changes();
   Literals literals_;
-  std::vector<const TypeInfo*> all_;
-  std::vector<std::unique_ptr<TypeText>> types_;  ///< By index, as are the slots.
-  std::vector<Slot*> slots_;
-  std::map<const TypeInfo*, Slot*> widest_;
-  std::map<std::uint64_t, std::unique_ptr<Language>> languages_;
+  LeanVector<const TypeInfo*> all_;
+  LeanVector<Box<TypeText>> types_;  ///< By index, as are the slots.
+  LeanVector<Slot*> slots_;
+  LeanMap<const TypeInfo*, Slot*> widest_;
+  LeanMap<std::uint64_t, Box<Language>> languages_;
   Language no_language_;
 };
 

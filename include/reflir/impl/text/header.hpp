@@ -3,14 +3,14 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <reflir/impl/io/enum_names.hpp>
 #include <reflir/impl/io/versions.hpp>
+#include <reflir/impl/node/lean_map.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/forms.hpp>
 #include <reflir/impl/text/literals.hpp>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace reflir::detail::text {
 
@@ -37,25 +37,29 @@ class HeaderWriter {
   void AddDefault(const TypeText& type, std::uint32_t position) {
     if (type.index >= defaults_.size()) defaults_.resize(type.index + 1);
     Defaults& known = defaults_[type.index];
-    if (known.type == nullptr) known = {&type, std::vector<bool>(type.fields.size())};
+    if (known.type == nullptr) known = {&type, LeanVector<bool>(type.fields.size())};
     known.is_used[position] = true;
   }
 
   [[nodiscard]] std::string Spell(std::string_view root) const {
     std::string header = StrCat("#reflir(", kVersion, ", ", Enquoted(root, '"'));
-    for (const auto& [key, version] : versions_) header += StrCat(", ", Enquoted(key, '"'), " = ", version);
-    std::map<std::string_view, std::string> lines;
+    versions_.ForEach([&](std::string_view key, std::uint32_t version) {
+      header += StrCat(", ", Enquoted(key, '"'), " = ", version);
+    });
+    LeanMap<std::string_view, std::string> lines;
     for (const Defaults& each : defaults_) {
       if (each.type != nullptr) lines[each.type->info->key] = SpellFields(each);
     }
-    for (const auto& [key, fields] : lines) header += StrCat(",\n  ", Enquoted(key, '"'), '(', fields, ')');
+    lines.ForEach([&](std::string_view key, const std::string& fields) {
+      header += StrCat(",\n  ", Enquoted(key, '"'), '(', fields, ')');
+    });
     return header + ')';
   }
 
  private:
   struct Defaults {
     const TypeText* type = nullptr;
-    std::vector<bool> is_used{};
+    LeanVector<bool> is_used{};
   };
 
   static std::string SpellFields(const Defaults& defaults) {
@@ -72,19 +76,19 @@ class HeaderWriter {
     return text;
   }
 
-  std::map<std::string_view, std::uint32_t> versions_;  ///< By key, those that are not 0.
-  std::vector<Defaults> defaults_;                      ///< By type index.
+  LeanMap<std::string_view, std::uint32_t> versions_;  ///< By key, those that are not 0.
+  LeanVector<Defaults> defaults_;                      ///< By type index.
 };
 
 /// What the parser has read in a header. Both maps are by type index.
 struct Header {
   int format = kVersion;
-  std::map<std::uint32_t, std::uint32_t> versions{};
-  std::map<std::uint32_t, Map<String, Any>> defaults{};
+  LeanMap<std::uint32_t, std::uint32_t> versions{};
+  LeanMap<std::uint32_t, Map<String, Any>> defaults{};
 
   [[nodiscard]] std::uint32_t VersionOf(const TypeInfo& type) const {
-    const auto found = versions.find(RecordOf(type).index);
-    return found != versions.end() ? found->second : 0;
+    const std::uint32_t* found = versions.Find(RecordOf(type).index);
+    return found != nullptr ? *found : 0;
   }
 
   /// Those that the header gives, in which a type that it does not list has 0.

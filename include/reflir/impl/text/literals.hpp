@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <reflir/core/ndarray.hpp>
 #include <reflir/impl/io/base64.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/lexer.hpp>
 #include <string>
 #include <string_view>
@@ -71,13 +72,16 @@ inline std::string SpellTensor(const NDArrayNode& array, std::size_t max_element
   if (array.size() > max_elements) return head + "...";
   std::string listed;
   bool is_exact = array.size() <= kMostListed || array.dtype().is_string();
+  const char* separator = "";
+  const auto add = [&](const Any& value, bool single) {
+    is_exact = is_exact && !(value.is<double>() && IsNan(value.cast<double>()));
+    AppendPieces(listed,
+                 {std::exchange(separator, ", "),
+                  value.is<String>() ? Enquoted(value.cast<std::string_view>(), '"') : SpellScalar(value, single)});
+  };
   const auto list = [&]<class T>(const T& /*sample*/) {
-    listed = StrJoin(array.values<T>(), [&](const T& element) {
-      const Any value = element;
-      is_exact = is_exact && !(value.is<double>() && IsNan(value.cast<double>()));
-      return value.is<String>() ? Enquoted(value.cast<std::string_view>(), '"')
-                                : SpellScalar(value, std::is_same_v<T, float>);
-    });
+    const auto* elements = static_cast<const T*>(array.data());
+    for (std::size_t i = 0; i < array.size(); ++i) add(elements[i], std::is_same_v<T, float>);
   };
   if (is_exact && WithElementType(array.dtype(), list) && is_exact) return StrCat(head, '[', listed, ']');
   return StrCat(head, '"', ToBase64(array.bytes()), '"');
@@ -93,6 +97,12 @@ void ReadBracketed(Lexer& lexer, ReadItem read_item) {
   }
 }
 
+template <class T>
+void AppendElement(std::string& bytes, const Any& value) {
+  const T element = value.cast<T>();
+  bytes.append(reinterpret_cast<const char*>(&element), sizeof element);
+}
+
 inline NDArray ReadTensor(Lexer& lexer) {
   Position at = lexer.token().at;
   return lexer.At(at, [&] {
@@ -106,18 +116,21 @@ inline NDArray ReadTensor(Lexer& lexer) {
       lexer.Advance();
       return NDArray::FromBytes(shape, dtype, FromBase64(data.text.substr(1, data.text.size() - 2)));
     }
-    NDArray array;
-    const auto read = [&]<class T>(const T& /*sample*/) {
-      std::vector<T> values;
-      ReadBracketed(lexer, [&] {
-        at = lexer.token().at;
-        values.push_back(ReadLiteral(lexer, std::is_floating_point_v<T>, "an element").template cast<T>());
-      });
-      at = data.at;
-      array = NDArray::FromValues(shape, values);
+    std::string bytes;
+    std::vector<String> strings;
+    void (*append)(std::string&, const Any&) = nullptr;
+    const auto choose = [&]<class T>(const T& /*sample*/) {
+      if constexpr (!std::is_same_v<T, String>) append = &AppendElement<T>;
     };
-    if (!WithElementType(dtype, read)) lexer.Expected(StrCat("the bytes of ", dtype.name(), " elements in base64"));
-    return array;
+    if (!WithElementType(dtype, choose)) lexer.Expected(StrCat("the bytes of ", dtype.name(), " elements in base64"));
+    ReadBracketed(lexer, [&] {
+      at = lexer.token().at;
+      const Any value = ReadLiteral(lexer, dtype.is_float(), "an element");
+      append != nullptr ? append(bytes, value) : strings.push_back(value.cast<String>());
+    });
+    at = data.at;
+    if (append == nullptr) return NDArray::FromValues(shape, strings);
+    return NDArray::FromBytes(shape, dtype, bytes);
   });
 }
 

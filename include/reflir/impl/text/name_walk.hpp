@@ -3,11 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/scopes.hpp>
 #include <reflir/impl/text/grammar.hpp>
 #include <reflir/impl/text/terms.hpp>
 #include <span>
-#include <vector>
 
 namespace reflir::detail::text {
 
@@ -76,7 +76,8 @@ class NameWalk {
 
   /// A pattern that was bound early has nothing left to do when its turn comes, so kDefined is free to mean Define.
   REFLIR_INLINE void Push(ScopeOp role, Term& term) {
-    if (term.is_open && role != kDefined && !(role == kHoist && HoistsNothing(term))) tasks_.Push({role, 0, &term});
+    if (term.is_open && role != kDefined && !(role == kHoist && HoistsNothing(term)))
+      tasks_.push_back({role, 0, &term});
   }
 
   /// As far as is known from an earlier node of its type.
@@ -116,7 +117,7 @@ class NameWalk {
       if (defines) policy_->Define(name, scopes_);
       return;
     }
-    if (defines) tasks_.Push({kDefined, 0, &name});
+    if (defines) tasks_.push_back({kDefined, 0, &name});
     Push(kUse, *fields);
   }
 
@@ -146,7 +147,7 @@ class NameWalk {
       });
       FollowEdges(role);
     } else {
-      const std::vector<ScopeStep>& plan = PlanOf(type, role);
+      const LeanVector<ScopeStep>& plan = PlanOf(type, role);
       if (fields.size() <= type.fields.size() && RunAtOnce(plan, fields)) return;
       Follow(plan, [&](std::size_t field) -> Term& { return fields[field]; });
     }
@@ -176,14 +177,14 @@ class NameWalk {
     }
   }
 
-  REFLIR_INLINE const std::vector<ScopeStep>& PlanOf(const TypeText& type, ScopeOp role) {
+  REFLIR_INLINE const LeanVector<ScopeStep>& PlanOf(const TypeText& type, ScopeOp role) {
     auto& plan = type.plans[static_cast<std::size_t>(role)];
     if (!plan) [[unlikely]] {
       Begin();
-      Record(type, [&](std::size_t /*field*/) { planner_.edges.nodes.Push(nullptr); });
+      Record(type, [&](std::size_t /*field*/) { planner_.edges.nodes.push_back(nullptr); });
       const Stack<ScopeStep>& steps = planner_.Plan(role);
       plan.emplace(steps.begin(), steps.end());
-      std::erase_if(*plan, [&](const ScopeStep& step) {
+      plan->EraseIf([&](const ScopeStep& step) {
         return IsRole(step.op) && (step.index == type.span || !type.fields[step.index]->type->may_hold_nodes);
       });
     }
@@ -192,7 +193,7 @@ class NameWalk {
 
   void FollowEdges(ScopeOp role) {
     const Stack<ScopeStep>& steps = planner_.Plan(role);
-    tasks_.Reserve(steps.size());
+    tasks_.MakeRoom(steps.size());
     Follow(steps, [&](std::size_t edge) -> Term& { return *edges_[edge]; });
   }
 
@@ -203,7 +204,7 @@ class NameWalk {
       if (IsRole(step.op)) {
         Push(step.op, term_at(step.index));
       } else {
-        tasks_.Push({step.op, step.index, nullptr});
+        tasks_.push_back({step.op, step.index, nullptr});
       }
     }
   }
@@ -233,8 +234,8 @@ class NameWalk {
   void Edge(Term& term, bool in_list) {
     const TypeText* type = HandsUp(term);
     if (type != nullptr && !handing_up_.defined()) handing_up_ = {Adopt{}, Lifetime::NewDefault(*type->info)};
-    planner_.edges.nodes.Push(type != nullptr ? handing_up_.get() : (in_list ? &plain_ : nullptr));
-    edges_.Push(&term);
+    planner_.edges.nodes.push_back(type != nullptr ? handing_up_.get() : (in_list ? &plain_ : nullptr));
+    edges_.push_back(&term);
   }
 
   void Outline(const FieldType& declared, Term& term, bool in_list) {
@@ -267,7 +268,7 @@ class NameWalk {
   Terms* terms_;
   const Grammar* grammar_;
   Policy* policy_;
-  std::vector<bool> visited_;
+  LeanVector<bool> visited_;
   NameScopes scopes_;
   Stack<Task> tasks_;
   ScopePlanner<> planner_;

@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/flatten.hpp>
 #include <reflir/impl/text/name_walk.hpp>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail::text {
 
@@ -19,7 +19,7 @@ inline constexpr std::uint32_t kDeepest = 20;
 struct Block {
   std::uint32_t parent = 0;
   std::uint32_t depth = 0;
-  std::vector<std::uint32_t> labels{};  ///< Entries, each before those that it uses.
+  LeanVector<std::uint32_t> labels{};  ///< Entries, each before those that it uses.
 };
 
 class Naming {
@@ -27,7 +27,7 @@ class Naming {
   Naming(Flattener& flat, const Grammar& grammar, const TextOptions& options)
       : flat_(&flat), terms_(&flat.terms), grammar_(&grammar), options_(&options) {}
 
-  std::vector<Block> Run() {
+  LeanVector<Block> Run() {
     ChooseLabels();
     if (flat_->has_sharing && DefinesALabelTwice()) {
       ForgetLabels();
@@ -35,7 +35,7 @@ class Naming {
       ChooseLabels();
     }
     for (const auto& [place, name] : new_names_) terms_->all[place] = name;
-    return has_labels_ ? PlaceLabels() : std::vector<Block>(1);
+    return has_labels_ ? PlaceLabels() : LeanVector<Block>(1);
   }
 
   /// Whether a variable's own fields can be written anywhere, and any number of times.
@@ -76,8 +76,8 @@ class Naming {
     static void Define(const Term& /*name*/, NameScopes& /*scopes*/) {}
 
     Terms* terms;
-    std::vector<std::uint8_t> is_defined = std::vector<std::uint8_t>(terms->entries.size());
-    std::vector<std::uint8_t> is_met = is_defined;
+    LeanVector<std::uint8_t> is_defined = LeanVector<std::uint8_t>(terms->entries.size());
+    LeanVector<std::uint8_t> is_met = is_defined;
     bool found = false;
   };
 
@@ -120,7 +120,7 @@ class Naming {
     static void Define(const Term& name, NameScopes& scopes) { scopes.Bind({{KeyFor(name.first)}}); }
 
     Flattener* flat;
-    std::vector<Count> counts;
+    LeanVector<Count> counts;
   };
 
   /// Resolves names as the parser will, and marks the variables that would get in the way.
@@ -144,9 +144,9 @@ class Naming {
     }
 
     Terms* terms;
-    std::vector<std::uint32_t> symbols;  ///< By entry, as are the marks.
-    std::vector<std::uint8_t> marks{};
-    std::vector<std::uint32_t> free{};  ///< By symbol: the entry that it stands for, plus one.
+    LeanVector<std::uint32_t> symbols;  ///< By entry, as are the marks.
+    LeanVector<std::uint8_t> marks{};
+    LeanVector<std::uint32_t> free{};  ///< By symbol: the entry that it stands for, plus one.
   };
 
   template <class Visit>
@@ -199,7 +199,7 @@ class Naming {
   /// also reached through a label, or whose fields are too large to repeat, so such a variable gets a label itself.
   void LabelVariables(bool keeps_identity) {
     MarkFieldsOfVariables();
-    Meanings walk{flat_, std::vector<Meanings::Count>(flat_->facts.size())};
+    Meanings walk{flat_, LeanVector<Meanings::Count>(flat_->facts.size())};
     NameWalk(*terms_, *grammar_, walk).Run(flat_->root);
     for (const std::uint32_t id : flat_->variables) {
       const Facts& facts = flat_->facts[id];
@@ -233,12 +233,12 @@ class Naming {
       if (const std::size_t known = symbols.size(); intern(id) != known) break;
     }
     if (symbols.size() == flat_->variables.size()) return;
-    Clashes walk{terms_, std::vector<std::uint32_t>(flat_->facts.size())};
+    Clashes walk{terms_, LeanVector<std::uint32_t>(flat_->facts.size())};
     for (const std::uint32_t id : flat_->variables) walk.symbols[id] = intern(id);
     walk.marks.resize(flat_->facts.size());
     walk.free.resize(symbols.size());
     NameWalk(*terms_, *grammar_, walk).Run(flat_->root);
-    std::vector<std::uint32_t> suffixes(symbols.size());
+    LeanVector<std::uint32_t> suffixes(symbols.size());
     for (const std::uint32_t id : flat_->variables) {
       if (walk.marks[id] == 0 || terms_->entries[id].is_labelled) continue;
       const Term& node = terms_->entries[id].term;
@@ -252,13 +252,13 @@ class Naming {
       for (const std::size_t known = symbols.size(); symbols.size() == known;) {
         symbols.Intern(type.index, name = StrCat(symbols.TextOf(symbol), '_', ++suffixes[symbol]));
       }
-      new_names_.emplace_back(node.first + type.name, terms_->Text(name));
+      new_names_.push_back({node.first + type.name, terms_->Text(name)});
     }
   }
 
   /// Each label goes in the innermost block that has all its uses. That of a variable goes at the top.
-  std::vector<Block> PlaceLabels() {
-    std::vector<Block> blocks(1);
+  LeanVector<Block> PlaceLabels() {
+    LeanVector<Block> blocks(1);
     const auto use = [&](const Term& term, std::uint32_t block) {
       ForEachReference(term, [&](std::uint32_t child) {
         std::uint32_t& home = flat_->facts[child].home;
@@ -283,7 +283,7 @@ class Naming {
         continue;
       }
       facts.first_block = static_cast<std::uint32_t>(blocks.size());
-      blocks.insert(blocks.end(), type->forms[0].blocks, {facts.home, blocks[facts.home].depth + 1});
+      blocks.resize(blocks.size() + type->forms[0].blocks, Block{facts.home, blocks[facts.home].depth + 1});
       for (std::uint32_t i = 0; i < entry.term.count; ++i) {
         use(terms_->all[entry.term.first + i],
             type->blocks[i] != 0 ? facts.first_block + type->blocks[i] - 1 : facts.home);
@@ -298,7 +298,7 @@ class Naming {
   const TextOptions* options_;
   bool has_labels_ = false;
   bool repeats_names_ = true;  ///< Whether a small shared term that has variables in it may be written again.
-  std::vector<std::pair<std::size_t, Term>> new_names_;  ///< Each with its place in the terms.
+  LeanVector<std::pair<std::size_t, Term>> new_names_;  ///< Each with its place in the terms.
 };
 
 }  // namespace reflir::detail::text

@@ -6,13 +6,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/draft.hpp>
 #include <reflir/impl/text/explain.hpp>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail::text {
 
@@ -49,7 +49,7 @@ class Reader {
   };
 
   REFLIR_INLINE Frame& Push(Frame::Kind kind) {
-    return frames_.Push({.kind = kind, .first = static_cast<std::uint32_t>(captures_.size()), .at = token().at});
+    return frames_.push_back({.kind = kind, .first = static_cast<std::uint32_t>(captures_.size()), .at = token().at});
   }
 
   REFLIR_INLINE void BeginTerm(const Context& context, bool of_any_type = false) {
@@ -127,7 +127,7 @@ class Reader {
   }
 
   [[nodiscard]] const Token& token() const { return lexer_.token(); }
-  REFLIR_INLINE void Give(const Term& term) { captures_.Push({nullptr, term}); }
+  REFLIR_INLINE void Give(const Term& term) { captures_.push_back({nullptr, term}); }
   [[nodiscard]] std::span<Capture> CapturesOf(const Frame& frame) const {
     return {captures_.begin() + frame.first, captures_.end()};
   }
@@ -162,7 +162,7 @@ class Reader {
                                : "a value";
       return ReadLiteral(lexer_, type.kind == FieldKind::kFloat, expected);
     }
-    std::vector<std::string_view> names;
+    LeanVector<std::string_view> names;
     for (const Enumerator& enumerator : type.enumerators) {
       if (enumerator.name == token().text) return lexer_.Advance(), Draft::ValueOf(type, enumerator);
       names.push_back(enumerator.name);
@@ -325,7 +325,7 @@ class Reader {
     const auto [space, text] = LabelOf(token());
     const std::uint32_t id = labels_.Find(space, text);
     if (id == labels_.size() || uses_[id].entry == kNoField) {
-      std::vector<std::string_view> known;
+      LeanVector<std::string_view> known;
       for (std::size_t i = labels_.size(); space != 0 && i-- > 0 && known.size() < 1000;) {
         if (uses_[i].entry != kNoField) known.push_back(labels_.TextOf(i).substr(0, 200));
       }
@@ -369,12 +369,12 @@ class Reader {
         draft_.terms.all[term.first + type->name].kind == Term::kAbsent) {
       draft_.terms.Set(term, type->name, draft_.terms.Text(name, term.at));
     }
-    draft_.terms.entries.Push({term, true});
+    draft_.terms.entries.push_back({term, true});
     return static_cast<std::uint32_t>(draft_.terms.entries.size() - 1);
   }
 
   Symbols labels_;
-  std::vector<Label> uses_;  ///< By symbol.
+  LeanVector<Label> uses_;  ///< By symbol.
 };
 
 }  // namespace reflir::detail::text

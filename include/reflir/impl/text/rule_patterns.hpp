@@ -3,13 +3,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <map>
+#include <reflir/impl/node/lean_map.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/builder.hpp>
 #include <reflir/rewrite/rule.hpp>
-#include <set>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail::text {
 
@@ -38,7 +37,7 @@ class RulePatterns {
   }
 
   Search Side(const Term& root) {
-    defined_.clear();
+    defined_ = {};
     terms_ = 0;
     FindDefinitions(root, false, 0);
     return Convert(root);
@@ -50,7 +49,7 @@ class RulePatterns {
     if (depth > kDeepest) Fail(term, "a rule may nest at most ", kDeepest, " deep");
     if (++terms_ > kMostTerms) Fail(term, "a rule may have at most ", kMostTerms, " parts");
     if (term.kind == Term::kEntry) return FindDefinitions(draft_->terms.entries[term.first].term, defines, depth + 1);
-    if (term.kind == Term::kName && defines && !defined_.insert(term.first).second) {
+    if (term.kind == Term::kName && defines && std::exchange(defined_[term.first], true)) {
       Fail(term, "it defines ", Quoted(draft_->symbols.TextOf(term.first)), " twice; give one another name");
     }
     if (term.kind == Term::kName && term.count != 0)
@@ -75,7 +74,7 @@ class RulePatterns {
       case Term::kList: {
         if (term.count == 1 && IsWholeList(draft_->terms.all[term.first]))
           return Hole(draft_->terms.all[term.first], true);
-        std::vector<Search> items;
+        LeanVector<Search> items;
         for (std::size_t i = 0; i < term.count; ++i) items.push_back(Convert(draft_->terms.all[term.first + i]));
         return MatchItems(std::move(items));
       }
@@ -105,7 +104,7 @@ class RulePatterns {
   /// written in another form, and so does not match.
   Search Node(const Term& node) {
     const TypeText& type = draft_->grammar[node.detail];
-    std::vector<Search> all{NewPattern({.kind = PatternNode::kType, .type = type.info, .is_exact = true})};
+    LeanVector<Search> all{NewPattern({.kind = PatternNode::kType, .type = type.info, .is_exact = true})};
     for (std::size_t i = 0; i < std::min<std::size_t>(node.count, type.fields.size()); ++i) {
       const FieldInfo& field = *type.fields[i];
       const Term child = draft_->terms.all[node.first + i];
@@ -130,13 +129,13 @@ class RulePatterns {
 
   Search Variable(const Term& name) {
     const std::string text(draft_->symbols.TextOf(name.first));
-    if (const auto known = variables_.find(name.first); known != variables_.end()) return known->second;
-    if (!defined_.contains(name.first)) {
+    if (const Search* known = variables_.Find(name.first)) return *known;
+    if (defined_.Find(name.first) == nullptr) {
       const std::optional<ObjectRef> given = draft_->options.variables.Get(text);
       if (!given) Fail(name, "nothing defines the variable ", Quoted(text), "; for a capture, write ?", text);
       return MatchLiteral(*given);
     }
-    if (name.count != 0 && !begun_.insert(name.first).second) Fail(name, "this is defined in terms of itself");
+    if (name.count != 0 && std::exchange(begun_[name.first], true)) Fail(name, "this is defined in terms of itself");
     const TypeText& type = draft_->grammar[name.detail];
     const Search node = is_right_ || name.count != 0 ? Node(draft_->NodeOf(name, name.first)) : MatchType(*type.info);
     return variables_[name.first] =
@@ -148,11 +147,11 @@ class RulePatterns {
   std::string name_;
   bool is_right_ = false;
   std::size_t terms_ = 0;
-  std::map<std::string, Search> holes_;
+  LeanMap<std::string, Search> holes_;
   /// By symbol.
-  std::map<std::uint32_t, Search> variables_;
-  std::set<std::uint32_t> defined_;
-  std::set<std::uint32_t> begun_;
+  LeanMap<std::uint32_t, Search> variables_;
+  LeanMap<std::uint32_t, bool> defined_;
+  LeanMap<std::uint32_t, bool> begun_;
 };
 
 }  // namespace reflir::detail::text

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/form_reader.hpp>
 #include <reflir/impl/text/rule_patterns.hpp>
 #include <string>
@@ -20,7 +21,7 @@ struct RuleText {
   Token first;
   const char* end;
   std::string_view name{};
-  std::vector<Token> arrows{};
+  LeanVector<Token> arrows{};
 };
 
 /// Of `name:` at the start of `text`, or 0.
@@ -59,8 +60,8 @@ inline RuleText NextLine(Lexer& lexer, const char* end) {
 }
 
 /// A rule goes on until a line that has a name, or that has an arrow when the rule is whole without it.
-inline std::vector<RuleText> CutRules(Lexer lexer, const char* end) {
-  std::vector<RuleText> rules;
+inline LeanVector<RuleText> CutRules(Lexer lexer, const char* end) {
+  LeanVector<RuleText> rules;
   while (lexer.token().id != kEnd) {
     RuleText line = NextLine(lexer, end);
     RuleText* last = rules.empty() ? nullptr : &rules.back();
@@ -70,7 +71,7 @@ inline std::vector<RuleText> CutRules(Lexer lexer, const char* end) {
       rules.push_back(std::move(line));
     } else {
       last->end = line.end;
-      last->arrows.insert(last->arrows.end(), line.arrows.begin(), line.arrows.end());
+      last->arrows.Append(line.arrows.begin(), line.arrows.end());
     }
   }
   return rules;

@@ -5,13 +5,13 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+#include <reflir/impl/node/lean_vector.hpp>
+#include <reflir/impl/node/owned.hpp>
 #include <reflir/impl/text/token_writer.hpp>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail::text {
 
@@ -110,7 +110,7 @@ class Scripts {
   /// It has just been written, in so many bytes.
   void NoteLeaf(const Leaf& leaf, std::size_t size) {
     is_spoilt_ = is_spoilt_ || places_.size() >= shape.leaves().size() || leaf != shape.leaves()[places_.size()];
-    places_.emplace_back(out_->size() - size, out_->size());
+    places_.push_back({out_->size() - size, out_->size()});
   }
 
   void Spoil() { is_spoilt_ = true; }
@@ -118,7 +118,7 @@ class Scripts {
   void EndRecording() {
     const std::size_t start = std::exchange(start_, kNone);
     if (is_spoilt_ || detours_ != out_->detours() || places_.size() != shape.leaves().size()) return;
-    auto script = std::make_unique<Script>(Script{{shape.words().begin(), shape.words().end()}});
+    auto script = Box(new Script{{shape.words().begin(), shape.words().end()}});
     if (Cut(start, *script)) table_[shape.hash() % table_.size()] = std::move(script);
   }
 
@@ -127,13 +127,13 @@ class Scripts {
   static constexpr std::size_t kAtStart = SIZE_MAX - 1;
 
   struct Script {
-    std::vector<std::uint64_t> words;
+    LeanVector<std::uint64_t> words;
     /// The first token, which meets what came before. Empty if it is a leaf.
     std::string first{};
     TokenId first_id = kEnd;
-    std::vector<std::string> runs{};  ///< After that token, and after each further leaf.
+    LeanVector<std::string> runs{};  ///< After that token, and after each further leaf.
     /// A known start is kAtStart, or else the distance before the last leaf.
-    std::vector<TokenWriter::Loose> loose{};
+    LeanVector<TokenWriter::Loose> loose{};
   };
 
   /// False if the text depends on more than the shape.
@@ -151,11 +151,11 @@ class Scripts {
       const std::string_view before = out_->Since(start).substr(0, begin - start);
       // Whether a digit may follow a dot directly depends on what stands before the dot.
       if (IsDigit(out_->Since(begin)[0]) && (before.ends_with('.') || before.ends_with(". "))) return false;
-      script.runs.emplace_back(before.substr(done - start));
+      script.runs.push_back(std::string(before.substr(done - start)));
       run_start = std::exchange(done, end);
       last_leaf = begin;
     }
-    script.runs.emplace_back(out_->Since(done));
+    script.runs.push_back(std::string(out_->Since(done)));
     for (TokenWriter::Loose loose : out_->loose()) {
       if (loose.start == start) {
         loose.start = kAtStart;
@@ -169,10 +169,10 @@ class Scripts {
   }
 
   TokenWriter* out_;
-  std::array<std::unique_ptr<Script>, 512> table_{};  ///< By hash. A newer script replaces an older.
+  std::array<Box<Script>, 512> table_{};  ///< By hash. A newer script replaces an older.
   std::size_t start_ = kNone;
   std::size_t detours_ = 0;
-  std::vector<std::pair<std::size_t, std::size_t>> places_;  ///< Of the leaves so far.
+  LeanVector<std::pair<std::size_t, std::size_t>> places_;  ///< Of the leaves so far.
   bool is_spoilt_ = false;
 };
 

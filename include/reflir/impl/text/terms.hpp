@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/stack.hpp>
 #include <reflir/impl/text/lexer.hpp>
 #include <span>
@@ -148,7 +149,7 @@ class Symbols {
 
   /// Makes room for this many, while there are none.
   void Expect(std::size_t count) {
-    symbols_.Reserve(count);
+    symbols_.MakeRoom(count);
     Rehash(std::bit_ceil(2 * count + 16));
   }
 
@@ -206,12 +207,12 @@ class Symbols {
 
   REFLIR_NOINLINE void Rehash(std::size_t count) {
     mask_ = count - 1;
-    for (const Bucket& bucket : std::exchange(buckets_, std::vector<Bucket>(count))) {
+    for (const Bucket& bucket : std::exchange(buckets_, LeanVector<Bucket>(count))) {
       if (bucket.id != 0) BucketOf({0, UINT32_MAX, bucket.hash}, {}) = bucket;
     }
   }
 
-  std::vector<Bucket> buckets_ = std::vector<Bucket>(16);
+  LeanVector<Bucket> buckets_ = LeanVector<Bucket>(16);
   std::size_t mask_ = 15;
   Stack<Symbol> symbols_;
   Stack<char> pool_;

@@ -6,12 +6,12 @@
 #include <cstdint>
 #include <map>
 #include <reflir/impl/io/output.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/grammar.hpp>
 #include <reflir/impl/text/naming.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail::text {
 
@@ -78,7 +78,7 @@ class TokenWriter {
   /// Counts the times that what came before has changed how something is written.
   [[nodiscard]] std::size_t detours() const { return detours_; }
 
-  void Leave(const Loose& loose) { loose_.Push(loose); }
+  void Leave(const Loose& loose) { loose_.push_back(loose); }
 
   /// A node that began at `start` is complete, and closing it ends whatever is loose at its end.
   void EndNode(std::size_t start) {
@@ -105,13 +105,13 @@ class TokenWriter {
     const auto first_token = [&](std::size_t start) { return text.find_first_not_of(" \n)", start); };
     std::multimap<std::size_t, Fragile> fragile;
     for (const Fragile& node : fragile_) fragile.emplace(first_token(node.end), node);
-    std::vector<std::pair<std::size_t, bool>> brackets;  // Where, and whether it opens.
+    LeanVector<std::pair<std::size_t, bool>> brackets;  // Where, and whether it opens.
     while (!closed_.empty()) {
       const std::size_t start = first_token(closed_.back());
       closed_.pop_back();
-      brackets.emplace_back(start, true);
+      brackets.push_back({start, true});
       for (auto before = fragile.find(start); before != fragile.end(); before = fragile.find(start)) {
-        brackets.emplace_back(before->second.end, false);
+        brackets.push_back({before->second.end, false});
         closed_.push_back(before->second.start);
         fragile.erase(before);
       }
@@ -188,9 +188,9 @@ class TokenWriter {
   Grammar* grammar_;
   const Language* language_;
   Output out_;
-  Stack<Loose> loose_;               ///< The innermost first.
-  std::vector<std::size_t> closed_;  ///< The starts of nodes that have their `)`.
-  std::vector<Fragile> fragile_;
+  Stack<Loose> loose_;              ///< The innermost first.
+  LeanVector<std::size_t> closed_;  ///< The starts of nodes that have their `)`.
+  LeanVector<Fragile> fragile_;
   State* gate_ = nullptr;
   State* gate_enclosing_ = nullptr;
   std::size_t detours_ = 0;

@@ -6,15 +6,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <deque>
-#include <map>
 #include <reflir/core/error.hpp>
 #include <reflir/impl/node/bytes.hpp>
 #include <reflir/impl/node/format_reader.hpp>
+#include <reflir/impl/node/lean_map.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/utf8.hpp>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace reflir::detail::text {
 
@@ -72,12 +71,13 @@ class Literals {
   }
 
   Literal Intern(std::string_view text) {
-    const auto entry = ids_.emplace(text, static_cast<TokenId>(kOpenParen + ids_.size())).first;
-    return {entry->first, entry->second};
+    auto& entry = ids_.EntryOf(std::string(text));
+    if (entry.value == kEnd) entry.value = static_cast<TokenId>(kOpenParen + ids_.size() - 1);
+    return {entry.key, entry.value};
   }
 
  private:
-  std::map<std::string, TokenId, std::less<>> ids_;
+  LeanMap<std::string, TokenId> ids_;
 };
 
 template <std::size_t kPart>
@@ -145,7 +145,7 @@ class Lexicon {
 
   void Add(Literal literal) {
     if (Find(literal.text) != kName) return;
-    std::vector<Literal>& bucket = buckets_[static_cast<unsigned char>(literal.text[0])];
+    LeanVector<Literal>& bucket = buckets_[static_cast<unsigned char>(literal.text[0])];
     const auto is_shorter = [&](const Literal& other) { return other.text.size() < literal.text.size(); };
     bucket.insert(std::find_if(bucket.begin(), bucket.end(), is_shorter), literal);
     const bool starts_others = IsWordChar(literal.text[0]) || std::string_view("-#?").find(literal.text[0]) < 3;
@@ -181,9 +181,9 @@ class Lexicon {
   }
 
  private:
-  std::array<std::vector<Literal>, 256> buckets_;  ///< By first character, the longest first.
+  std::array<LeanVector<Literal>, 256> buckets_;  ///< By first character, the longest first.
   std::array<TokenId, 256> singles_{};
-  std::vector<std::array<char, 2>> pairs_{{'/', '/'}};
+  LeanVector<std::array<char, 2>> pairs_{{'/', '/'}};
 };
 
 /// Between two of `quote`, with escapes for whatever would not show as itself.

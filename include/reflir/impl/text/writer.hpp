@@ -6,12 +6,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/literals.hpp>
 #include <reflir/impl/text/token_writer.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail::text {
 
@@ -179,7 +179,7 @@ class Writer {
     const std::uint32_t first_block = flat_.facts[node.entry].first_block;
     const std::uint32_t blocks = first_block != 0 ? node.type->forms[0].blocks : 0;
     is_flat = blocks == 0 && (is_flat || node.only_name || Fits(terms_.entries[node.entry].term));
-    if (!is_flat) pieces_.Push({.kind = Piece::kIndent, .number = 1});
+    if (!is_flat) pieces_.push_back({.kind = Piece::kIndent, .number = 1});
     for (std::uint32_t i = 0; i < blocks; ++i) AddDefinitions(first_block + i, &grammar_.WidestSlotFor(info));
     AddFields(node, is_flat ? Layout::kFlat : Layout::kLines, [](std::uint32_t /*field*/) { return true; });
     AddEnd(Piece::Token(")", kCloseParen), is_flat);
@@ -190,7 +190,7 @@ class Writer {
   /// From now until the pieces so far have been written.
   void SwitchLanguage(const TypeInfo& type) {
     const Language& language = grammar_.LanguageFor(type, out_.language());
-    if (&language != &out_.language()) pieces_.Push({.kind = Piece::kLanguage, .detail = &out_.language()});
+    if (&language != &out_.language()) pieces_.push_back({.kind = Piece::kLanguage, .detail = &out_.language()});
     out_.SetLanguage(language);
   }
 
@@ -207,14 +207,15 @@ class Writer {
     for (std::uint32_t i = 0; i < node.count; ++i) {
       if (!node.Shows(i) || !wanted(i)) continue;
       AddSeparator(std::exchange(has_any, true), layout != Layout::kLines);
-      pieces_.Push(Piece::Token(node.type->fields[i]->name, kName)).kind = Piece::kKey;
-      pieces_.Push(Piece::Value(node.type->TypeOf(i), node.fields[i], node.Defines(i))).flag = layout == Layout::kFlat;
+      pieces_.push_back(Piece::Token(node.type->fields[i]->name, kName)).kind = Piece::kKey;
+      pieces_.push_back(Piece::Value(node.type->TypeOf(i), node.fields[i], node.Defines(i))).flag =
+          layout == Layout::kFlat;
     }
     return has_any;
   }
 
   void AddDefinitions(std::uint32_t block, Slot* slot) {
-    pieces_.Push({.kind = Piece::kDefinitions, .number = block, .detail = slot});
+    pieces_.push_back({.kind = Piece::kDefinitions, .number = block, .detail = slot});
   }
 
   /// The pieces that need no knowledge of forms.
@@ -259,7 +260,7 @@ class Writer {
     out_.Space();
     out_.Put("=", kOther);
     out_.Space();
-    pieces_.Push({.kind = Piece::kComment, .number = id});
+    pieces_.push_back({.kind = Piece::kComment, .number = id});
     return {
         .kind = type != nullptr && type->is_variable ? Term::kName : Term::kEntry, .detail = term.detail, .first = id};
   }
@@ -278,7 +279,7 @@ class Writer {
   void Definitions(const Piece& piece) {
     if (piece.number != kNoField) {
       for (const std::uint32_t id : blocks_[piece.number].labels) {
-        pieces_.Push({.kind = Piece::kDefinition, .number = id, .detail = piece.detail});
+        pieces_.push_back({.kind = Piece::kDefinition, .number = id, .detail = piece.detail});
       }
     }
     after_definitions_ = out_.size();
@@ -332,14 +333,14 @@ class Writer {
 
   void PutCase(const FieldType& declared, const Term& term, const Piece& piece) {
     const Term& held = terms_.all[term.first];
-    if (IsBare(Plain(declared), term)) return void(pieces_.Push(Piece::Value(AnyType(), held, false)));
+    if (IsBare(Plain(declared), term)) return void(pieces_.push_back(Piece::Value(AnyType(), held, false)));
     const bool is_some = term.detail == static_cast<std::uint32_t>(CaseNode::kEngaged);
     const FieldType* type = is_some ? &declared : &Plain(declared);
     while (type->kind == FieldKind::kCustom) type = type->parts[0];
     out_.Put(is_some ? "#some(" : StrCat("#case(", term.detail, ','), kGeneric);
     if (!is_some) out_.Space();
-    pieces_.Push(Piece::Token(")", kCloseParen));
-    pieces_.Push(Piece::Value(*type->parts[is_some ? 0 : term.detail], held, piece.defines)).flag = piece.flag;
+    pieces_.push_back(Piece::Token(")", kCloseParen));
+    pieces_.push_back(Piece::Value(*type->parts[is_some ? 0 : term.detail], held, piece.defines)).flag = piece.flag;
   }
 
   void PutContainer(const FieldType& type, const Term& term, const Piece& piece) {
@@ -349,34 +350,35 @@ class Writer {
     const TokenId opener = FirstTokenOf(type, term);
     out_.Put(kCommonLiterals[opener - kOpenParen], opener);
     const std::size_t first = pieces_.size();
-    if (!is_flat) pieces_.Push({.kind = Piece::kIndent, .number = 1});
+    if (!is_flat) pieces_.push_back({.kind = Piece::kIndent, .number = 1});
     for (std::size_t i = 0; i < children.size(); ++i) {
       AddSeparator(i != 0, is_flat);
       Piece value = Piece::Value(ItemType(type), children[i], piece.defines);
       if (term.kind == Term::kMap) {
-        pieces_.Push(Piece::Value(EntryType(type, 0), children[i], piece.defines, INT64_MAX)).flag = is_flat;
-        pieces_.Push(Piece::Token(":", out_.language().lexicon.Punctuation(":").id));
+        pieces_.push_back(Piece::Value(EntryType(type, 0), children[i], piece.defines, INT64_MAX)).flag = is_flat;
+        pieces_.push_back(Piece::Token(":", out_.language().lexicon.Punctuation(":").id));
         value = Piece::Value(EntryType(type, 1), children[++i], piece.defines);
         value.space_before = true;
       } else if (term.kind == Term::kStruct) {
         const FieldInfo& member = type.fields()[i / 2];
-        pieces_.Push(Piece::Token(member.name, kName)).kind = Piece::kKey;
+        pieces_.push_back(Piece::Token(member.name, kName)).kind = Piece::kKey;
         value = Piece::Value(*member.type, children[++i], piece.defines || member.options.definition);
       }
-      pieces_.Push(value).flag = is_flat;
+      pieces_.push_back(value).flag = is_flat;
     }
     AddEnd(Piece::Token(kCommonLiterals[opener + 1 - kOpenParen], static_cast<TokenId>(opener + 1)), is_flat);
     Turn(first);
   }
 
   void AddSeparator(bool is_later, bool is_flat) {
-    if (is_later) pieces_.Push(Piece::Token(",", kComma));
-    if (is_later || !is_flat) pieces_.Push({.kind = is_flat ? Piece::kIndent : Piece::kLine, .space_before = true});
+    if (is_later) pieces_.push_back(Piece::Token(",", kComma));
+    if (is_later || !is_flat)
+      pieces_.push_back({.kind = is_flat ? Piece::kIndent : Piece::kLine, .space_before = true});
   }
 
   void AddEnd(const Piece& closer, bool is_flat) {
-    if (!is_flat) pieces_.Push({.kind = Piece::kDedent});
-    pieces_.Push(closer);
+    if (!is_flat) pieces_.push_back({.kind = Piece::kDedent});
+    pieces_.push_back(closer);
   }
 
   /// By an estimate that looks at no more than a line's worth.
@@ -400,8 +402,8 @@ class Writer {
     }
   }
 
-  std::vector<Block> blocks_;
-  std::vector<std::string> labels_;  ///< By entry.
+  LeanVector<Block> blocks_;
+  LeanVector<std::string> labels_;  ///< By entry.
   Symbols label_names_;
   std::size_t label_count_ = 0;
   std::size_t after_definitions_ = 0;  ///< Where the text last had a place for one.

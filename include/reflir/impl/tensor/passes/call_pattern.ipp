@@ -21,8 +21,8 @@ REFLIR_TENSOR_API detail::Search CallPattern::AsFlag(const detail::Search& part)
 }
 
 REFLIR_TENSOR_API detail::Search CallPattern::OfOperators(const std::vector<Op>& ops) {
-  std::vector<detail::Search> each;
-  each.reserve(ops.size());
+  detail::LeanVector<detail::Search> each;
+  each.MakeRoom(ops.size());
   for (const Op& op : ops) each.push_back(detail::MatchLiteral(op));
   return Is<Call>(Field(&CallNode::op, Pattern<Any>(detail::MatchEither(each)))).search();
 }

@@ -14,7 +14,13 @@ find_library(REFLIR_TVM_FFI_LIBRARY tvm_ffi HINTS ${peers}/python/tvm_ffi/lib)
 
 # Without these, where a tight loop happens to fall in the file changes its time more than its code does.
 add_compile_options(-falign-loops=64 -falign-functions=64)
+target_compile_options(reflir_engines PRIVATE -falign-loops=64 -falign-functions=64)
 link_libraries(reflir_strict)
+
+option(REFLIR_BENCH_HEADER_ONLY "Time the header-only mode in place of the compiled one" OFF)
+if(NOT REFLIR_BENCH_HEADER_ONLY)
+  link_libraries(reflir::compiled)
+endif()
 
 add_executable(micro_bench micro/main.cpp micro/plain.cpp micro/reflir_fields.cpp micro/reflir_types.cpp)
 target_link_libraries(micro_bench PRIVATE benchmark::benchmark Threads::Threads)
@@ -25,6 +31,7 @@ add_executable(graph_text graph/text.cpp)
 add_executable(graph_arithmetic graph/arithmetic.cpp)
 add_executable(graph_simplifier graph/simplifier.cpp)
 add_executable(graph_saturation graph/saturation.cpp)
+add_executable(graph_optimize graph/optimize.cpp)
 add_library(plugin_reflir MODULE plugins/reflir.cpp)
 add_custom_target(graph_bench DEPENDS graph_reflir graph_by_hand)
 add_custom_target(python_bench DEPENDS plugin_reflir)
@@ -57,8 +64,3 @@ if(REFLIR_TVM_FFI_INCLUDE_DIR AND REFLIR_TVM_FFI_LIBRARY)
   add_dependencies(graph_bench graph_tvm_ffi)
   add_dependencies(python_bench plugin_tvm_ffi)
 endif()
-
-# suite/rules.py puts the headers of the first release in this folder.
-add_executable(graph_optimize graph/optimize.cpp)
-add_executable(graph_optimize_released EXCLUDE_FROM_ALL graph/optimize.cpp)
-target_include_directories(graph_optimize_released BEFORE PRIVATE ${peers}/released/include)

@@ -23,7 +23,7 @@ from suite import (
     scopes,
     text,
 )
-from suite.common import PEERS, ROOT, Bench, cmake_value, include_dir, output_of
+from suite.common import BUILD, PEERS, ROOT, Bench, cmake_value, include_dir, output_of
 
 PARTS = {
     "micro": micro.run,
@@ -60,6 +60,7 @@ def main() -> int:
     parser.add_argument("--nodes", type=int, default=1_000_000, help="of a graph; scale also takes 0.1 and 10 times it")
     parser.add_argument("--types", type=int, default=100, help="to register, in the part compile")
     parser.add_argument("--model-mib", type=int, default=1024, help="of weights, in the part model")
+    parser.add_argument("--header-only", action="store_true", help="time that mode in place of the compiled one")
     parser.add_argument("--no-install", action="store_true", help="use the reflir package that Python finds")
     args = parser.parse_args()
     parts = args.parts or list(PARTS)
@@ -68,6 +69,7 @@ def main() -> int:
 
     if {"python", "onnx", "model", "optimize", "growth"} & set(parts) and not args.no_install:
         subprocess.run([ROOT / "scripts/venv", "--package"], check=True, stdout=sys.stderr)
+    output_of("cmake", BUILD, f"-DREFLIR_BENCH_HEADER_ONLY={args.header_only}")
     bench = Bench(args.only, args.nodes, args.types, args.model_mib)
     for part in parts:
         start = time.monotonic()

@@ -49,6 +49,7 @@ reflir_add_tests(transform test_ops test_kernels)
 reflir_add_tests(backend test_ops test_kernels)
 reflir_add_tests(compat reflir::compiled)
 
+add_subdirectory(contract)
 if(NOT EMSCRIPTEN)
   add_subdirectory(abi)
 endif()

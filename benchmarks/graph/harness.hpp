@@ -1,7 +1,8 @@
 // One operation on one large graph, in a process of its own, so that no contender inherits another's heap.
 //
 // A contender is a struct of static functions: Num, Add, Hash, Equal, Copy and LeftmostLeaf, and maybe
-// EqualByRecursion, SaveJson, LoadJson, SaveBinary and LoadBinary. Results are checked outside the timing.
+// EqualByRecursion, HashByRecursion, SaveJson, LoadJson, SaveBinary and LoadBinary. Results are checked outside the
+// timing.
 #pragma once
 
 #include <malloc.h>
@@ -23,7 +24,8 @@ inline void Require(bool holds, const std::string& otherwise) {
 }
 
 struct Job {
-  bool shared = false;  ///< Two parents for each node, or a tree.
+  bool shared = false;    ///< Two parents for each node, or a tree.
+  bool mirrored = false;  ///< The right operand is made first, as GCC does in `Add(Build(), Build())`.
   std::int64_t nodes = 0;
   std::string operation;
   double seconds = 0;  ///< Runs are repeated until they have taken this long.
@@ -38,6 +40,7 @@ class Builder {
   /// The leaves count up from 1, except that `last` is added to the last.
   Node Build(const Job& job, std::int64_t last = 0) {
     count_ = 0;
+    mirrored_ = job.mirrored;
     const std::int64_t leaves = job.shared ? std::llround(std::sqrt(job.nodes)) : (job.nodes + 1) / 2;
     const auto leaf = [&](std::int64_t i) { return ++count_, Side::Num(i + 1 + (i + 1 == leaves ? last : 0)); };
     if (!job.shared) return Tree(0, leaves, leaf);
@@ -60,13 +63,16 @@ class Builder {
   template <class Leaf>
   Node Tree(std::int64_t begin, std::int64_t end, const Leaf& leaf) {
     if (end - begin == 1) return leaf(begin);
-    Node lhs = Tree(begin, (begin + end) / 2, leaf);
-    Node rhs = Tree((begin + end) / 2, end, leaf);
+    const std::int64_t middle = (begin + end) / 2;
+    Node rhs = mirrored_ ? Tree(middle, end, leaf) : Node();
+    Node lhs = Tree(begin, middle, leaf);
+    if (!mirrored_) rhs = Tree(middle, end, leaf);
     ++count_;
     return Side::Add(std::move(lhs), std::move(rhs));
   }
 
   std::int64_t count_ = 0;
+  bool mirrored_ = false;
 };
 
 /// Keeps the best CPU time of several runs, and how far the first raised the resident memory.
@@ -188,6 +194,13 @@ class Trial {
       return Repeat([&] { return Side::Equal(graph, twin); }, [](bool equal) { return equal; });
     }
     if constexpr (requires { &Side::EqualByRecursion; }) {
+      if (operation == "hash-by-recursion") {
+        return Repeat([&] { return Side::HashByRecursion(graph); },
+                      [&](std::uint64_t hash) {
+                        return hash == Side::HashByRecursion(builder_.Build(job_)) &&
+                               hash != Side::HashByRecursion(builder_.Build(job_, 1));
+                      });
+      }
       if (operation == "equal-by-recursion") {
         const Node twin = builder_.Build(job_);
         return Repeat([&] { return Side::EqualByRecursion(graph, twin); },
@@ -218,9 +231,9 @@ class Trial {
 template <class ForTrees, class ForShared = ForTrees>
 int Main(int argc, char** argv) try {
   const std::vector<std::string> args(argv + 1, argv + argc);
-  Require(args.size() == 4 && (args[0] == "tree" || args[0] == "shared"),
-          "the arguments are tree|shared NODES build|drop|hash|equal|copy|{save,load}-{json,binary} SECONDS");
-  const Job job{args[0] == "shared", std::stoll(args[1]), args[2], std::stod(args[3])};
+  Require(args.size() == 4 && (args[0] == "tree" || args[0] == "mirrored" || args[0] == "shared"),
+          "the arguments are tree|mirrored|shared NODES build|drop|hash|equal|copy|{save,load}-{json,binary} SECONDS");
+  const Job job{args[0] == "shared", args[0] == "mirrored", std::stoll(args[1]), args[2], std::stod(args[3])};
   Require(job.nodes >= 4, "a graph needs at least 4 nodes");
   if (job.shared) {
     Trial<ForShared>(job).Run();

@@ -1,4 +1,5 @@
 // reflir's generic algorithms and file formats on a large graph.
+#include <bit>
 #include <reflir/reflir.hpp>
 
 #include "harness.hpp"
@@ -41,6 +42,13 @@ struct Side {
     const auto* number = a.as<Number>();
     const auto* other = b.as<Number>();
     return number != nullptr && other != nullptr && number->value == other->value;
+  }
+  static std::uint64_t HashByRecursion(const Node& node) {
+    constexpr std::uint64_t kOdd = 0x9E3779B97F4A7C15;
+    const auto* sum = node.as<Sum>();
+    if (sum == nullptr) return static_cast<std::uint64_t>(node.as<Number>()->value) * kOdd;
+    const std::uint64_t left = HashByRecursion(sum->lhs);
+    return (std::rotl(left, 5) ^ HashByRecursion(sum->rhs)) * kOdd;
   }
   static Node Copy(const Node& node) { return reflir::DeepCopy(node); }
   static std::string SaveJson(const Node& node) { return reflir::SaveJSON(node); }

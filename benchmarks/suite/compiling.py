@@ -1,10 +1,11 @@
-"""The CPU time of compiling generated sources, with the benchmarks' compiler and flags and without a cache."""
+"""The CPU time of compiling programs and generated sources, with the benchmarks' compiler and without a cache."""
 
 import os
 import subprocess
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from string import Template
 from typing import NamedTuple
@@ -16,6 +17,15 @@ DECLARE = "Compile declare.hpp"
 UMBRELLA = "Compile the umbrella header"
 ONE_TYPE = "Compile one registered type"
 TYPES = "Compile registered types"
+COMPILED = "-DREFLIR_COMPILED"
+# Each with its source, a text that its object file holds, and its own flags.
+PROGRAMS = {
+    "Compile calc.cpp, compiled mode, -O0": ("examples/calc.cpp", "calc.Mul", COMPILED, "-O0"),
+    "Compile calc.cpp, compiled mode, -O2": ("examples/calc.cpp", "calc.Mul", COMPILED),
+    "Compile the tutorial's opt tool, compiled mode, -O0": ("examples/loops_opt.cpp", "unroll", COMPILED, "-O0"),
+    "Compile the generic engines, once, -O0": ("include/reflir/implementation.hpp", "ParseRules", "-O0"),
+    "Compile calc.cpp, header-only, -O0": ("examples/calc.cpp", "calc.Mul", "-O0"),
+}
 ROUNDS = 5
 FIELDS = "std::int64_t count = 0; double weight = 0; bool flag = false;"
 
@@ -77,13 +87,13 @@ def source_with_types(library: Library, count: int) -> str:
     )
 
 
-def compile_source(who: str, source: str, expected: str = "") -> float:
+def compile_source(who: str, source: str, expected: str = "", *flags: str) -> float:
     """Return the seconds. The object file must hold `expected`, or the compiler has dropped the work."""
     folders = [str(ROOT / "include"), cmake_value("REFLIR_PFR_INCLUDE_DIR")] if who == OURS else [include_dir(who)]
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "source.cpp"
         path.write_text(source)
-        command = [cmake_value("CMAKE_CXX_COMPILER"), "-std=c++20", *cmake_value("CMAKE_CXX_FLAGS").split()]
+        command = [cmake_value("CMAKE_CXX_COMPILER"), "-std=c++20", *cmake_value("CMAKE_CXX_FLAGS").split(), *flags]
         command += [*(f"-I{folder}" for folder in folders if folder), "-c", str(path), "-o", f"{path}.o"]
         with subprocess.Popen(command, env=os.environ | {"CCACHE_DISABLE": "1"}) as compiler:
             _, status, usage = os.wait4(compiler.pid, 0)
@@ -99,10 +109,15 @@ def run(bench: Bench) -> None:
     def header(who: str) -> float:
         return compile_source(who, f"#include <{present[who].umbrella}>\n")
 
-    def types(who: str, count: int) -> float:
-        return compile_source(who, source_with_types(present[who], count), f"Type{count - 1}")
+    def types(who: str, count: int, *flags: str) -> float:
+        return compile_source(who, source_with_types(present[who], count), f"Type{count - 1}", *flags)
 
     ours: dict[str, Callable[[], float]] = {
+        **{
+            work: partial(compile_source, OURS, f'#include "{ROOT / path}"\n', *rest)
+            for work, (path, *rest) in PROGRAMS.items()
+        },
+        f"{ONE_TYPE}, compiled mode": lambda: types(OURS, 1, COMPILED),
         DECLARE: lambda: compile_source(OURS, "#include <reflir/declare.hpp>\n"),
         ONE_TYPE: lambda: types(OURS, 1),
         TYPES: lambda: types(OURS, bench.types),

@@ -20,6 +20,8 @@ WORKS = {
     "Save binary": ("tree", "save-binary"),
     "Load binary": ("tree", "load-binary"),
 }
+# The same nodes in another order in memory, beside plain recursion alone.
+MIRRORED = {"Hash a tree built from the right": "hash", "Compare trees built from the right": "equal"}
 ROUNDS = 2
 SECONDS = 0.5  # An operation is repeated within its process for this long.
 
@@ -52,10 +54,14 @@ def compare(bench: Bench) -> None:
         for _ in range(ROUNDS):
             for who in contenders(operation):
                 row.add(who, measure(folder, who, bench.nodes, shape, operation).ns)
-            if (shape, operation) == ("tree", "equal"):
-                row.add(BY_RECURSION, measure(folder, OURS, bench.nodes, shape, "equal-by-recursion").ns)
+            if shape == "tree" and operation in MIRRORED.values():
+                row.add(BY_RECURSION, measure(folder, OURS, bench.nodes, shape, f"{operation}-by-recursion").ns)
             if operation.endswith("binary"):
                 row.add(OUR_JSON, measure(folder, OURS, bench.nodes, shape, operation.replace("binary", "json")).ns)
+    for work, operation in MIRRORED.items():
+        for _ in range(ROUNDS if bench.wants(work) else 0):
+            for who, way in (OURS, operation), (BY_RECURSION, f"{operation}-by-recursion"):
+                bench.row(work).add(who, measure(folder, OURS, bench.nodes, "mirrored", way).ns)
 
 
 def scale(bench: Bench) -> None:

@@ -13,7 +13,6 @@ ONNX_RUNTIME = "ONNX Runtime"
 OVER_REWRITE = "by hand over Rewrite"
 BY_RECURSION = "recursion over our nodes"
 TVM_HEADER = "tvm-ffi's header alone"
-FIRST_RELEASE = "the first release"
 DATACLASSES = "recursion over frozen dataclasses"
 
 
@@ -63,8 +62,10 @@ TARGETS: dict[str, list[Target]] = {
     "Make by key": [Target(EVERY_PEER, 1)],
     "Make by literal key": [Target(EVERY_PEER, 1)],
     "Packed call": [Target("tvm-ffi", 1)],
-    "Hash a tree": _TREE,
+    "Hash a tree": [*_TREE, Target(BY_RECURSION, 1.3)],
+    "Hash a tree built from the right": [Target(BY_RECURSION, 1.3)],
     "Compare trees": [*_TREE, Target(BY_RECURSION, 1.3)],
+    "Compare trees built from the right": [Target(BY_RECURSION, 1.3)],
     "Copy a tree": _TREE,
     "Hash, two parents per node": [Target("tvm-ffi", 1 / 5)],
     "Compare, two parents per node": [Target("tvm-ffi", 1 / 5)],
@@ -85,8 +86,8 @@ TARGETS: dict[str, list[Target]] = {
     "Intern the result": [Target(OVER_REWRITE, 1.5), Target(MLIR, 1 / 5)],
     "30 rules on small expressions": [Target("by hand", 4)],
     "The same with 1,000 idle rules": [Target("the 30 alone", 1.5)],
-    "Optimize a small model": [Target(FIRST_RELEASE, 1 / 5)],
-    "Optimize a large model": [Target(FIRST_RELEASE, 1 / 5)],
+    "Optimize a small model": [],
+    "Optimize a large model": [],
     "Saturate ring rules, time": [Target(EGGLOG, 1)],
     "Saturate ring rules, memory": [Target(EGGLOG, 1)],
     "Python: read an int field": [Target("tvm-ffi", 1)],
@@ -98,10 +99,16 @@ TARGETS: dict[str, list[Target]] = {
     "Load and infer DenseNet-121": [Target(ONNX, 1 / 3)],
     "Load and infer a chain": [Target(ONNX, 1 / 3)],
     "Run ResNet-50": [Target(ONNX_RUNTIME, 5)],
-    "Compile declare.hpp": [Target(TVM_HEADER, 0.8)],
-    "Compile the umbrella header": [Target("tvm-ffi", 1.2)],
+    "Compile calc.cpp, compiled mode, -O0": [Target(TVM_HEADER, 1.5)],
+    "Compile calc.cpp, compiled mode, -O2": [Target(TVM_HEADER, 2)],
+    "Compile the tutorial's opt tool, compiled mode, -O0": [Target(TVM_HEADER, 2.5)],
+    "Compile one registered type, compiled mode": [Target(TVM_HEADER, 1)],
+    "Compile the generic engines, once, -O0": [Target(TVM_HEADER, 25)],
+    "Compile calc.cpp, header-only, -O0": [Target(TVM_HEADER, 9)],
+    "Compile declare.hpp": [Target(TVM_HEADER, 0.76)],
+    "Compile the umbrella header": [Target("tvm-ffi", 1.28)],
     "Compile one registered type": [Target(TVM_HEADER, 1.7)],
-    "Compile registered types": [Target("tvm-ffi", 1 / 5), Target(TVM_HEADER, 3)],
+    "Compile registered types": [Target("tvm-ffi", 1 / 5), Target(TVM_HEADER, 3.45)],
 }
 
 

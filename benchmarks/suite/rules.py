@@ -1,19 +1,15 @@
-"""The rewriter, the interner and the standard passes: beside code by hand, mlir-opt and the first release."""
+"""The rewriter, the interner and the standard passes: beside code by hand and mlir-opt."""
 
-import io
 import json
 import shutil
-import subprocess
-import tarfile
 import tempfile
 from pathlib import Path
 
-from .common import ROOT, Bench, build, output_of
+from .common import Bench, build, output_of
 from .graphs import SECONDS
-from .rows import FIRST_RELEASE, MLIR, OURS, OVER_REWRITE
+from .rows import MLIR, OURS, OVER_REWRITE
 from .text import MLIR_OPT, ROUNDS, arithmetic, mlir_seconds
 
-RELEASE = "4e1b8f6"
 # Each with its operation here, that of the code by hand, and the pass of mlir-opt.
 ARITHMETIC = {
     "Rules on arithmetic, by position": ("positions", "rewrite", "Canonicalizer"),
@@ -29,16 +25,6 @@ SMALL = {
 
 def measure(target: str, *arguments: object) -> float:
     return float(json.loads(output_of(build(target) / target, *arguments, SECONDS))["ns"])
-
-
-def has_released_headers() -> bool:
-    """False in a clone that lacks the commit."""
-    folder = ROOT / "build/peers/released"
-    archive = subprocess.run(["git", "archive", RELEASE, "include"], cwd=ROOT, capture_output=True, check=False)
-    if archive.returncode == 0 and not folder.exists():
-        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-            files.extractall(folder)
-    return folder.exists()
 
 
 def on_arithmetic(bench: Bench) -> None:
@@ -70,5 +56,3 @@ def run(bench: Bench) -> None:
         for _ in range(rounds if bench.wants(work) else 0):
             row = bench.row(work, detail=f"{nodes:,} nodes")
             row.add(OURS, measure("graph_optimize", nodes))
-            if has_released_headers():
-                row.add(FIRST_RELEASE, measure("graph_optimize_released", nodes))

@@ -3,6 +3,7 @@
 #include <reflir/algo/rewrite.hpp>
 #include <reflir/algo/walk.hpp>
 #include <reflir/impl/structure/copy_policy.hpp>
+#include <reflir/impl/structure/fold.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
 #include <unordered_map>
 #include <vector>

@@ -20,7 +20,7 @@ using AnyCapture = pattern::Capture<Any>;
 AnyPattern CallWith(const std::vector<std::string>& names, const std::optional<AnyPattern>& args,
                     const std::map<std::string, AnyPattern>& attrs) {
   std::vector<Op> ops;
-  ops.reserve(names.size());
+  ops.MakeRoom(names.size());
   for (const std::string& name : names) ops.push_back(GetOp(name));
   pattern::CallPattern call{pattern::Ops(ops)};
   if (args) call = call.Args(*args);

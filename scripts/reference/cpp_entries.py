@@ -15,8 +15,9 @@ from headers import FUNCTIONS, SCOPES, declarations, members
 TOKEN = re.compile(rb'//.*|/\*.*?\*/|"(?:\\.|[^"\\])*"|\'(?:\\.|[^\'\\])\'|\brequires *(?:\([^()]*\) *)?\{|::|\S')
 # What a caller need not know.
 NOISE = re.compile(
-    r"\[\[(nodiscard|maybe_unused)\]\] |\b(inline|REFLIR_(INLINE|NOINLINE|COLD|LOCAL|USED|SHARED_TYPE|MAY_ALIAS))\s+"
-    r"|template <class (Late )?= void>\s+| *//.*"
+    r"\[\[(nodiscard|maybe_unused)\]\] "
+    r"|\b(inline|REFLIR_(API|TENSOR_API|LAZY|INLINE|NOINLINE|COLD|LOCAL|USED|SHARED_TYPE|MAY_ALIAS))\s+"
+    r"|template <class = void>\s+| *//.*"
 )
 # A line above a declaration that belongs to it, though libclang may start the declaration later.
 PREAMBLE = re.compile(rb"\s*(template <.*>|requires\b.*|// NOLINT.*|REFLIR_\w+)\s*$")

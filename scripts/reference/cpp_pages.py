@@ -31,7 +31,16 @@ LAYERS = {
     "backend": "Back ends",
     "compat": "TVM's spelling",
 }
-_LAYERS_OF_FILES = {"fwd": "core", "version": "core", "dump": "algo", "c_api": "abi", "plugin": "abi"}
+# By the name of a file, or of a folder of `impl`.
+_LAYERS_OF_FILES = {
+    "fwd": "core",
+    "version": "core",
+    "dump": "algo",
+    "c_api": "abi",
+    "plugin": "abi",
+    "node": "core",
+    "rules": "rewrite",
+}
 # Members that mean what they do in the standard library.
 _STANDARD = re.compile(
     r"operator.*|begin|end|size|empty|front|back|at|data|c_str|push_back|pop_back|insert|erase|reserve|clear|contains"
@@ -140,14 +149,15 @@ def pages(entries: Sequence[Entry]) -> dict[str, str]:
     """Return each layer's page."""
     headers: dict[str, dict[str, list[Entry]]] = {layer: defaultdict(list) for layer in LAYERS}
     for entry in entries:
-        layer = Path(Path(entry.file).parts[1]).stem
+        parts = Path(entry.file).parts
+        layer = parts[2] if parts[1] == "impl" else Path(parts[1]).stem
         headers[_LAYERS_OF_FILES.get(layer, layer)][entry.file].append(entry)
     texts = {}
     for layer, title in LAYERS.items():
         text = f"# {title}\n\n"
-        # What is public but lies in a `detail` folder comes with the others.
-        for header, declared in sorted(headers[layer].items(), key=lambda item: "/detail/" in item[0]):
-            heading = "With any of these" if "/detail/" in header else f"&lt;{header}&gt;"
+        # What is public but lies in `impl` comes with the others.
+        for header, declared in sorted(headers[layer].items(), key=lambda item: "/impl/" in item[0]):
+            heading = "With any of these" if "/impl/" in header else f"&lt;{header}&gt;"
             text += "" if f"## {heading}\n" in text else f"## {heading}\n\n"
             last = ""
             for group in _groups(declared):

@@ -42,7 +42,7 @@ _GENERATED = re.compile(
 
 def public_headers(include: Path) -> list[str]:
     paths = (path.relative_to(include) for path in include.rglob("*.h*"))
-    return sorted(str(path) for path in paths if "detail" not in path.parts)
+    return sorted(str(path) for path in paths if not path.parts[1].startswith("impl"))
 
 
 def members(scope: Cursor) -> Iterator[Cursor]:
@@ -67,7 +67,7 @@ def declarations(include: Path, flags: list[str]) -> Iterator[tuple[str, Cursor]
         for cursor in scope.get_children():
             if not cursor.location.file or not (path := Path(cursor.location.file.name)).is_relative_to(include):
                 continue
-            if cursor.kind == CursorKind.MACRO_DEFINITION and "detail" not in path.relative_to(include).parts:
+            if cursor.kind == CursorKind.MACRO_DEFINITION and "impl" not in path.relative_to(include).parts:
                 yield "", cursor
             elif cursor.kind == CursorKind.NAMESPACE and not re.search("detail|std", cursor.spelling):
                 yield from ((f"{prefix}{cursor.spelling}::", member) for member in members(cursor))
@@ -77,7 +77,9 @@ def declarations(include: Path, flags: list[str]) -> Iterator[tuple[str, Cursor]
 
     source = "\n".join(f"#include <{header}>" for header in public_headers(include))
     options = TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD | TranslationUnit.PARSE_SKIP_FUNCTION_BODIES
-    unit = Index.create().parse("all.cpp", ["-std=c++20", f"-I{include}", *flags], [("all.cpp", source)], options)
+    unit = Index.create().parse(
+        "all.cpp", ["-std=c++20", "-DREFLIR_COMPILED", f"-I{include}", *flags], [("all.cpp", source)], options
+    )
     if errors := [str(message) for message in unit.diagnostics if message.severity >= message.Error]:
         sys.exit("\n".join(errors))
     return inside(unit.cursor, "")

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from compiling import CLANG, GCC, RUNNER, build, build_library, run
+from compiling import CLANG, COMPILED, GCC, RUNNER, build, build_library, engines, run
 from shared_data import ROOT
 
 HERE = ROOT / "tests/abi"
@@ -52,6 +52,17 @@ def test_two_plugins_from_two_compilers_share_a_header(host, plugin, compiler, h
     one, two = plugin(GCC, "one", HIDDEN), plugin(CLANG, "two", HIDDEN, "-fno-rtti")
     lines = host(compiler, f"{how}={one}", "use=one", f"{how}={two}", f"{how}={one}", "use=two", "use=one")
     assert lines == [used("one"), used("two"), used("one")]
+
+
+@pytest.mark.parametrize("host_is_compiled", [False, True])
+def test_plugins_of_both_modes_work_in_a_host_of_either(host, plugin, host_is_compiled, tmp_path):
+    """With default visibility, so that a module could take the engines of another if they were not hidden."""
+    objects = engines(GCC, "ir")
+    sources, flags = [HERE / "plugin.cpp"], [COMPILED, "-fPIC", '-DPLUGIN_NAME="two"']
+    two = build(GCC, sources, tmp_path / f"libtwo{LIBRARY}", *flags, link=["-shared", *objects])
+    steps = [f"load={plugin(GCC, 'one', HIDDEN)}", f"load={two}", "use=one", "use=two"]
+    own = {"flags": [COMPILED], "link": objects} if host_is_compiled else {}
+    assert host(GCC, *steps, **own) == [used("one"), used("two")]
 
 
 @elf_only

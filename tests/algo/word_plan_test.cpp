@@ -1,5 +1,8 @@
+#include <random>
 #include <reflir/algo/equal.hpp>
-#include <reflir/impl/structure/word_comparer.hpp>
+#include <reflir/algo/hash.hpp>
+#include <reflir/algo/rewrite.hpp>
+#include <reflir/impl/structure/hasher.hpp>
 
 #include "support/check.hpp"
 
@@ -23,7 +26,7 @@ struct Long {
   REFLIR_DECLARE_NODE(Long, "word_plan.Long", Object);
 };
 
-/// Deeper on its right than the loop has room for, with a difference at the place that `changed` counts to.
+/// Deeper on its right than the recursion goes, with a difference at the place that `changed` counts to.
 ObjectRef Comb(int changed, std::int64_t noise) {
   int place = 0;
   const auto number = [&] { return place++ == changed ? std::int64_t{1} << 40 : 0; };
@@ -37,13 +40,73 @@ ObjectRef Comb(int changed, std::int64_t noise) {
   return comb;
 }
 
-TEST_CASE("the loop over words sees every difference, and nothing that is ignored") {
+TEST_CASE("comparing by words sees every difference, and nothing that is ignored") {
   const ObjectRef comb = Comb(-1, 1);
   CHECK(StructuralEqual(comb, Comb(-1, 2)));
   CHECK(detail::PlanOf(TypeInfoOf<Mixed>()) != 0);
   for (int changed = 0; changed <= 3 * 150; ++changed) {
     REQUIRE(!StructuralEqual(comb, Comb(changed, 1)));
     REQUIRE(!StructuralEqual(Comb(changed, 1), comb));
+  }
+}
+
+struct Literal {
+  std::int64_t value = 0;
+  REFLIR_DECLARE_NODE(Literal, "word_plan.Literal", Object);
+};
+struct Pair {
+  ObjectRef left{}, right{};
+  REFLIR_DECLARE_NODE(Pair, "word_plan.Pair", Object);
+};
+
+/// It lists its fields against the order of their addresses.
+struct Backward : Object {
+  ObjectRef left, right;
+  Backward() = default;
+  Backward(ObjectRef left, ObjectRef right) : left(std::move(left)), right(std::move(right)) {}
+  void VisitAttrs(AttrVisitor* visitor) {
+    visitor->Visit("right", &right);
+    visitor->Visit("left", &left);
+  }
+  REFLIR_DECLARE_NODE(Backward, "word_plan.Backward", Object);
+};
+
+/// With nulls, sharing, both orders in memory, and paths that are deeper than the recursion goes.
+ObjectRef RandomGraph(unsigned seed, int changed) {
+  std::mt19937 random(seed);
+  std::vector<ObjectRef> pool;
+  const auto take = [&]() -> ObjectRef {
+    if (pool.empty() || random() % 16 == 0) return nullptr;
+    if (random() % 8 == 0) return pool[random() % pool.size()];
+    const ObjectRef last = pool.back();
+    return pool.pop_back(), last;
+  };
+  ObjectRef root;
+  for (int i = 0; i < 200; ++i) {
+    const ObjectRef literal = Make<Literal>(i == changed ? -1 : i);
+    ObjectRef left = take();
+    ObjectRef right = literal;
+    if (random() % 2 == 0) std::swap(left, right);
+    const auto kind = random() % 8;
+    pool.push_back(kind == 0   ? ObjectRef(Make<Mixed>(i, left, 0, right))
+                   : kind == 1 ? ObjectRef(Make<Backward>(left, right))
+                               : ObjectRef(Make<Pair>(left, right)));
+  }
+  for (const ObjectRef& part : pool) root = Make<Pair>(root, part);
+  return root;
+}
+
+TEST_CASE("hashing by words gives what the field table does, whatever the layout and the sharing") {
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    CAPTURE(seed);
+    const ObjectRef graph = RandomGraph(seed, -1);
+    const ObjectRef other = RandomGraph(seed, static_cast<int>(seed));
+    const std::uint64_t expected = detail::RememberingHasher<>()(graph.get());
+    REQUIRE(StructuralHash(graph) == expected);
+    REQUIRE(StructuralHash(DeepCopy(graph)) == expected);
+    REQUIRE(StructuralHash(other) != expected);
+    REQUIRE(StructuralEqual(graph, DeepCopy(graph)));
+    REQUIRE(!StructuralEqual(graph, other));
   }
 }
 

@@ -22,6 +22,9 @@ if(TARGET reflir::pch)  # Conan writes a package of its own, which lacks it.
   target_compile_options(precompiled PRIVATE -Werror=invalid-pch)
 endif()
 
+add_executable(compiled EXCLUDE_FROM_ALL compiled.cpp)
+target_link_libraries(compiled PRIVATE reflir::compiled)
+
 add_library(plugin MODULE EXCLUDE_FROM_ALL plugin.cpp)
 target_link_libraries(plugin PRIVATE reflir::reflir)
 

@@ -16,8 +16,8 @@ def rows(monkeypatch):
 @pytest.mark.parametrize(
     ("work", "times", "verdicts"),
     [
-        ("Hash a tree", {"reflir": 30, "by hand": 10, "tvm-ffi": 149}, ["met", "MISSED"]),
-        ("Hash a tree", {"reflir": 31, "by hand": 10}, ["MISSED", "peer absent"]),
+        ("Copy a tree", {"reflir": 30, "by hand": 10, "tvm-ffi": 149}, ["met", "MISSED"]),
+        ("Copy a tree", {"reflir": 31, "by hand": 10}, ["MISSED", "peer absent"]),
         ("Packed call", {"reflir": 5, "tvm-ffi, one way": 9, "tvm-ffi, another": 4}, ["MISSED"]),
         ("Field by name", {"reflir": 5, "RTTR": 40, "EnTT": 4}, ["MISSED"]),
         ("Field by name", {"reflir": 3, "RTTR": 40, "EnTT": 4}, ["met"]),
@@ -28,9 +28,9 @@ def test_a_target_is_judged_against_the_fastest_that_it_covers(rows, work, times
 
 
 def test_the_table_and_the_chart_show_the_best_times(rows):
-    row = rows.Row("Hash a tree")
+    row = rows.Row("Copy a tree")
     for who, time in ("reflir", 20), ("reflir", 50), ("by hand", 10), ("tvm-ffi", 80):
         row.add(who, time)
     assert "| 20.0 ns | by hand: 10.0 (2.00x slower)<br>tvm-ffi: 80.0 (4.00x faster) |" in rows.table([row])
     chart = ElementTree.fromstring(importlib.import_module("suite.chart").draw([row]))
-    assert {"Hash a tree", "2.00x slower", "4.00x faster"} <= {element.text for element in chart}
+    assert {"Copy a tree", "2.00x slower", "4.00x faster"} <= {element.text for element in chart}

@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from compiling import CLANG, GCC, INCLUDES, STRICT, cached
+from compiling import CLANG, COMPILED, GCC, INCLUDES, STRICT, cached
 from shared_data import ROOT
 
 pytestmark = pytest.mark.slow
@@ -29,7 +29,9 @@ def test_compiles_without_a_case(compiler, source):
 @pytest.mark.parametrize("compiler", [GCC, CLANG])
 @pytest.mark.parametrize(("source", "name", "words"), CASES)
 def test_one_error_with_the_remedy(compiler, source, name, words):
-    output = cached(compiler, "-std=c++20", *INCLUDES, "-fsyntax-only", f"-D{name}", "-c", source, may_fail=True)
+    output = cached(
+        compiler, "-std=c++20", *INCLUDES, COMPILED, "-fsyntax-only", f"-D{name}", "-c", source, may_fail=True
+    )
     errors = [line for line in output.splitlines() if re.search(r":\d+: (fatal )?error: ", line)]
     assert len(errors) == 1, output
     assert words in errors[0]

@@ -1,56 +1,24 @@
-"""The client programs in the shared folder pass unchanged."""
+"""The client programs in tests/contract that need more than a compiler. CTest runs the others."""
 
 import os
-import resource
 import shutil
 import subprocess
 import sys
 
 import pytest
 
-from compiling import CLANG, GCC, build, need, run
-from shared_data import shared_path
+from compiling import COMPILED, GCC, build, engines, need, run
+from shared_data import ROOT, shared_path
 
 pytestmark = pytest.mark.slow
-SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-BUILDS = {
-    "gcc-optimised": (GCC, ["-O2"]),
-    "gcc-sanitized-no-rtti": (GCC, [*SANITIZE, "-fno-rtti"]),
-    "clang-no-rtti": (CLANG, ["-fno-rtti"]),
-    "clang-sanitized": (CLANG, SANITIZE),
-}
-PROGRAMS = {
-    "nodes": ["nodes.cpp", "nodes_second_unit.cpp"],
-    "structure": ["nodes_second_unit.cpp", "structure.cpp"],
-    "shapes": ["shapes.cpp"],
-    "resnet": ["resnet.cpp"],
-    "relay_style": ["relay_style.cpp"],
-    "scopes": ["scopes.cpp"],
-    "rules": ["rules.cpp"],
-    "text": ["text.cpp", "nodes_second_unit.cpp"],
-}
+CONTRACT = ROOT / "tests/contract"
 
 
-def small_stack():
-    resource.setrlimit(resource.RLIMIT_STACK, (256 * 1024, 256 * 1024))
-
-
-@pytest.mark.parametrize("settings", BUILDS)
-@pytest.mark.parametrize("program", PROGRAMS)
-def test_client_program(program, settings, tmp_path):
-    compiler, flags = BUILDS[settings]
-    sources = [shared_path(f"contract/{name}") for name in PROGRAMS[program]]
-    arguments = [shared_path("data/caffe2/resnet50")] if program == "resnet" else []
-    run(build(compiler, sources, tmp_path / program, *flags), *arguments, preexec_fn=small_stack)
-
-
-@pytest.mark.parametrize("settings", ["gcc-optimised", "clang-sanitized"])
-def test_opt_tool_under_lit(settings, tmp_path):
-    compiler, flags = BUILDS[settings]
-    build(compiler, [shared_path("contract/loops_opt.cpp")], tmp_path / "loops_opt", *flags)
+def test_opt_tool_under_lit(tmp_path):
+    build(GCC, [CONTRACT / "loops_opt.cpp"], tmp_path / "loops_opt", COMPILED, link=engines(GCC))
     (tmp_path / "FileCheck").symlink_to(shutil.which(need("FileCheck-16")))
     for name in ("unroll.loops", "errors.loops"):
-        shutil.copy(shared_path(f"contract/{name}"), tmp_path)
+        shutil.copy(CONTRACT / name, tmp_path)
     (tmp_path / "lit.cfg").write_text(
         "import lit.formats\n"
         "config.name, config.suffixes, config.test_format = 'loops', ['.loops'], lit.formats.ShTest()\n"
@@ -67,4 +35,4 @@ def test_small_rewrites():
 
 
 def test_language_in_python():
-    run(sys.executable, shared_path("contract/language.py"))
+    run(sys.executable, CONTRACT / "language.py")

@@ -171,7 +171,7 @@ def test_a_word_in_a_comment_or_a_string_is_no_name():
 @pytest.mark.parametrize(("page", "least"), [("tvm", 80), ("mlir", 40)])
 def test_the_names_for_those_who_come_from_elsewhere_exist(page, least):
     known = {"reflir"}.union(
-        *(names_in_cpp(path.read_text()) for path in (ROOT / "include").rglob("*.h*")),
+        *(names_in_cpp(path.read_text()) for path in (ROOT / "include").rglob("*.*")),
         *(names_in_python(path.read_text()) for path in (ROOT / "python/reflir").glob("*.py")),
     )
     ours = "".join(re.findall(r"([^|]*)\|$", (ROOT / f"docs/guides/coming-from-{page}.md").read_text(), re.MULTILINE))

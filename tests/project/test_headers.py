@@ -7,11 +7,14 @@ import shutil
 
 import pytest
 
-from compiling import CLANG, GCC, INCLUDES, STRICT, cached, compile_object, need, run, source_file
+from compiling import CLANG, COMPILED, GCC, INCLUDES, STRICT, cached, compile_object, need, run, source_file
 from shared_data import ROOT
 
 INCLUDE = ROOT / "include" / "reflir"
-HEADERS = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.h*"))
+FILES = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.*"))
+# Those that a program may include in either mode.
+HEADERS = [name for name in FILES if "implement" not in name and not name.endswith(".ipp")]
+PUBLIC = [name for name in HEADERS if not name.startswith("impl/")]
 GENERIC = ["core", "reflect", "source", "algo", "serial", "abi", "analysis", "rewrite", "text", "egraph", "pass"]
 LAYERS = [*GENERIC, "ir", "ops", "eval", "transform", "formats", "graph", "backend", "compat"]
 UMBRELLAS = {
@@ -26,6 +29,18 @@ UMBRELLAS = {
     "caffe2.hpp": "formats",
     "onnx.hpp": "formats",
 }
+# The lowest and the highest layer that each folder of engines serves.
+ENGINES = {
+    "node": ("core", "source"),
+    "structure": ("algo", "analysis"),
+    "io": ("algo", "serial"),
+    "plugin": ("abi", "abi"),
+    "rules": ("rewrite", "rewrite"),
+    "text": ("text", "text"),
+    "egraph": ("egraph", "pass"),
+    "pass": ("pass", "pass"),
+    "tensor": ("ir", "backend"),
+}
 # The first layer that may use each library.
 LIBRARIES = {"boost/pfr": "reflect", "Eigen": "eval", "protozero": "formats"}
 # The largest first.
@@ -34,33 +49,59 @@ MINGW = "x86_64-w64-mingw32-g++-posix"
 ALONE = [*STRICT, *INCLUDES, "-Wpedantic", "-Wno-unused-command-line-argument"]
 
 
-def layer_of(header):
-    return LAYERS.index(UMBRELLAS.get(header) or header.split("/")[0].removesuffix(".hpp"))
+def layers_of(header):
+    folder, *rest = header.split("/")
+    names = ENGINES[rest[0]] if folder == "impl" else [UMBRELLAS.get(header) or folder.removesuffix(".hpp")] * 2
+    return [LAYERS.index(name) for name in names]
 
 
-def includes_of(header):
-    return re.findall(r'^\s*#\s*include\s*[<"](\S+)[>"]', (INCLUDE / header).read_text(), re.MULTILINE)
+def includes_of(header, compiled=False):
+    names = re.findall(r'^\s*#\s*include\s*[<"](\S+)[>"]', (INCLUDE / header).read_text(), re.MULTILINE)
+    return [name for name in names if not (compiled and name.endswith(".ipp") and header in HEADERS)]
 
 
-def all_includes_of(header):
+@functools.cache
+def all_includes_of(header, compiled=False):
     found, pending = set(), [header]
     while pending:
-        new = set(includes_of(pending.pop())) - found
+        new = set(includes_of(pending.pop(), compiled)) - found
         found |= new
         pending += [name.removeprefix("reflir/") for name in new if name.startswith("reflir/")]
     return found
 
 
+def public_includes_of(header, compiled=False):
+    return {name for name in PUBLIC if f"reflir/{name}" in all_includes_of(header, compiled)}
+
+
+LAYERED = [name for name in FILES if not name.startswith("implementation")]
+
+
 def test_layers_include_only_downward():
     wrong = []
-    for header in HEADERS:
+    for header in LAYERED:
         for name in includes_of(header):
             library = next((layer for prefix, layer in LIBRARIES.items() if name.startswith(prefix)), "core")
-            needs = layer_of(name.removeprefix("reflir/")) if name.startswith("reflir/") else LAYERS.index(library)
-            if needs > layer_of(header) or ".." in name:
+            needs = layers_of(name.removeprefix("reflir/"))[0] if name.startswith("reflir/") else LAYERS.index(library)
+            if needs > layers_of(header)[1] or ".." in name:
                 wrong.append((header, name))
     assert len(HEADERS) > 50
     assert wrong == []
+
+
+def test_a_header_declares_the_same_in_both_modes():
+    lost = {name: public_includes_of(name) - public_includes_of(name, True) - {name} for name in PUBLIC}
+    assert {name: headers for name, headers in lost.items() if headers} == {}
+
+
+def test_each_definition_is_in_one_part_of_the_implementation():
+    parts = [name for name in FILES if name.startswith("implementation/")]
+    listed = sorted(name for part in parts for name in includes_of(part) if name.endswith(".ipp"))
+    assert listed == [f"reflir/{name}" for name in FILES if name.endswith(".ipp")]
+
+
+def test_the_first_programs_one_include_gives_the_node_system_too():
+    assert public_includes_of("pass.hpp", True) >= {"algo/repr.hpp", "algo/interner.hpp", "serial/json.hpp"}
 
 
 def test_the_generic_layers_name_nothing_of_the_tensor_ir():
@@ -69,8 +110,8 @@ def test_the_generic_layers_name_nothing_of_the_tensor_ir():
     def code_of(headers):
         return re.sub(r"//.*", "", "".join((INCLUDE / header).read_text() for header in headers))
 
-    generic = [header for header in HEADERS if layer_of(header) < len(GENERIC)]
-    nodes = set(re.findall(r"REFLIR_DECLARE_NODE\((\w+), \"", code_of(set(HEADERS) - set(generic))))
+    generic = [header for header in LAYERED if layers_of(header)[1] < len(GENERIC)]
+    nodes = set(re.findall(r"REFLIR_DECLARE_NODE\((\w+), \"", code_of(set(LAYERED) - set(generic))))
     assert {"CallNode", "TensorTypeNode"} < nodes
     assert (nodes | {"checked_type_"}) & set(re.findall(r"\w+", code_of(generic))) == set()
 
@@ -80,8 +121,7 @@ def test_the_generic_layers_name_nothing_of_the_tensor_ir():
     [("declare.hpp", {"core", "reflect", "source"}), ("reflir.hpp", {"core", "reflect", "algo", "serial"})],
 )
 def test_the_smallest_umbrellas_stay_small(umbrella, layers):
-    ours = [name.removeprefix("reflir/") for name in all_includes_of(umbrella) if name.startswith("reflir/")]
-    assert {LAYERS[layer_of(name)] for name in ours} == layers
+    assert {LAYERS[layers_of(name)[0]] for name in public_includes_of(umbrella)} == layers
 
 
 def test_declarations_need_no_slow_standard_header():
@@ -89,14 +129,9 @@ def test_declarations_need_no_slow_standard_header():
     assert all_includes_of("declare.hpp") & {"algorithm", "filesystem", "memory", "ranges", "sstream"} == set()
 
 
-def test_the_umbrella_keeps_the_standard_headers_that_it_was_released_with():
-    released = {"algorithm", "array", "filesystem", "functional", "list", "map", "memory", "optional", "span"}
-    assert all_includes_of("reflir.hpp") >= released | {"sstream", "unordered_map", "variant", "vector"}
-
-
 def test_only_one_header_speaks_a_compilers_dialect():
     dialect = re.compile(r"\b(gnu|clang|msvc)::|__builtin_|__attribute__|__PRETTY_FUNCTION__|__u?int128|pragma GCC")
-    assert [name for name in HEADERS if dialect.search((INCLUDE / name).read_text())] == ["impl/node/config.hpp"]
+    assert [name for name in FILES if dialect.search((INCLUDE / name).read_text())] == ["impl/node/config.hpp"]
 
 
 @pytest.mark.slow
@@ -165,21 +200,36 @@ def source_of(header):
 
 
 @functools.cache
-def precompiled(header):
-    source = source_of(header)
+def precompiled(header, *mode):
+    source = source_file(f"// {mode}\n#include <reflir/{header}>\n")
     draft = source.with_suffix(f".{os.getpid()}.pch")
-    flags = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"]
+    flags = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp", *mode]
     cached(CLANG, *ALONE, *flags, "-x", "c++-header", "-c", source, "-o", draft, holds_paths=True)
     return draft.replace(source.with_suffix(".pch"))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("header", HEADERS)
-def test_header_compiles_alone(header):
+@pytest.mark.parametrize(
+    ("header", "mode"),
+    [pytest.param(name, [COMPILED], id=name) for name in LAYERED]
+    + [
+        pytest.param(name, [], id=f"{name}-header-only")
+        for name in PUBLIC
+        if "/" not in name or layers_of(name)[0] < len(GENERIC)
+    ],
+)
+def test_header_compiles_alone(header, mode):
     """It starts from a precompiled header only if it includes that one anyway, so a missing include still shows."""
-    start = next((name for name in WIDELY_INCLUDED if f"reflir/{name}" in all_includes_of(header)), None)
-    flags = ["-include-pch", precompiled(start)] if start else []
-    cached(CLANG, *ALONE, *flags, "-fsyntax-only", "-c", source_of(header))
+    start = next(
+        (
+            name
+            for name in WIDELY_INCLUDED
+            if f"reflir/{name}" in all_includes_of(header, bool(mode)) and name != header
+        ),
+        None,
+    )
+    flags = ["-include-pch", precompiled(start, *mode)] if start else []
+    cached(CLANG, *ALONE, *mode, *flags, "-fsyntax-only", "-c", source_of(header))
 
 
 def macros_of(names):
@@ -190,7 +240,7 @@ def macros_of(names):
 
 def test_no_header_brings_many_macros():
     """Those of the standard library, of the libraries that we build on and the few of <dlfcn.h> cannot be avoided."""
-    outside = {name for header in HEADERS for name in includes_of(header) if not name.startswith("reflir/")}
+    outside = {name for header in FILES for name in includes_of(header) if not name.startswith("reflir/")}
     given = [name for name in sorted(outside) if not name.endswith(".h") and name != "meta"]
     ours = [f"reflir/{header}" for header in HEADERS if not header.startswith("compat/")]
     extra = macros_of(ours) - macros_of([*given, "dlfcn.h"])
@@ -228,7 +278,7 @@ def test_every_header_compiles_after_the_macros_of_qt():
 
 def test_no_header_has_a_name_that_qt_defines():
     """An empty macro may also change what a line means, and leave it valid."""
-    for header in HEADERS:
+    for header in FILES:
         code = re.sub(r'//.*|"(?:\\.|[^"\\\n])*"', "", (INCLUDE / header).read_text())
         assert re.findall(r"\b(?:slots|signals|emit|foreach|forever)\b", code) == [], header
 

@@ -175,6 +175,29 @@ def test_the_components_find_their_libraries_on_the_system(client, route):
     assert project.downloads() == set()
 
 
+def test_the_compiled_mode_has_the_tensor_irs_units_only_if_a_component_is_linked(client, route):
+    def units():
+        entries = json.loads((project.binary / "compile_commands.json").read_text())
+        return {Path(entry["file"]).stem for entry in entries if "reflir_units" in entry["file"]}
+
+    project = client()
+    project.configure(**route, CMAKE_CXX_FLAGS="-DTHE_CLIENTS_FLAG")
+    assert {"-DREFLIR_COMPILED", "-DREFLIR_INLINE_TENSOR_IR"} < set(project.flags("compiled.cpp"))
+    assert "-DTHE_CLIENTS_FLAG" in project.flags("text.cpp")
+    assert units() & {"onnx", "eval"} == set()
+    project.configure(COMPONENTS="formats", LINKED="formats")
+    assert "-DREFLIR_INLINE_TENSOR_IR" not in project.flags("compiled.cpp")
+    assert units() & {"onnx", "eval"} == {"onnx"}
+
+
+def test_one_target_builds_the_engines(client, installed):
+    project = client()
+    project.configure(ROUTE="find_package", CMAKE_PREFIX_PATH=installed)
+    project.build("compiled")
+    assert run(project.binary / "compiled") == PRINTED
+    assert [path.name for path in project.binary.glob("*.a")] == ["libreflir_engines.a"]
+
+
 def test_a_bare_include_path(installed, tmp_path):
     source = shutil.copy(ROOT / "tests/package/client.cpp", tmp_path)
     run(need(GCC), "-std=c++20", "-I", installed / "include", source, "-o", tmp_path / "client", cwd=tmp_path)

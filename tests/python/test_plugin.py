@@ -10,7 +10,7 @@ import pytest
 
 import reflir
 from compiling import GCC, build_library, run
-from shared_data import shared_path
+from shared_data import ROOT
 
 pytestmark = pytest.mark.xdist_group("python plugin")
 
@@ -24,8 +24,8 @@ def run_script(script, *args):
 
 @pytest.mark.parametrize("flags", [[], ["-fvisibility=hidden"]])
 def test_client_program(flags, tmp_path):
-    library = build_library(GCC, shared_path("contract/plugin.cpp"), tmp_path / "libapp.so", *flags)
-    assert run(sys.executable, shared_path("contract/plugin_client.py"), library) == ""
+    library = build_library(GCC, ROOT / "tests/contract/plugin.cpp", tmp_path / "libapp.so", *flags)
+    assert run(sys.executable, ROOT / "tests/contract/plugin_client.py", library) == ""
 
 
 def test_classes_follow_the_cpp_hierarchy(plugin_path):

@@ -1,5 +1,7 @@
 """Compiling small client programs from tests, as a user's build would."""
 
+import fcntl
+import functools
 import hashlib
 import os
 import shlex
@@ -18,6 +20,7 @@ RUNNER = shlex.split(os.environ.get("REFLIR_TEST_RUNNER", ""))
 STRICT = ["-std=c++20", "-Wall", "-Wextra", "-Werror", *TOOLCHAIN]
 # Eigen's own warnings are not ours, and Debian keeps it outside the default path.
 INCLUDES = [f"-I{ROOT / 'include'}", "-isystem", os.environ.get("EIGEN3_INCLUDE_DIR", "/usr/include/eigen3")]
+COMPILED = "-DREFLIR_COMPILED"
 
 
 def run(*command, **options):
@@ -75,3 +78,16 @@ def build(compiler, sources, output, *flags, link=()):
 
 def build_library(compiler, source, output, *flags):
     return build(compiler, [source], output, "-fPIC", *flags, link=["-shared"])
+
+
+@functools.cache
+def engines(compiler, *parts):
+    """The objects for the compiled mode: the generic engines, and these parts of the tensor IR."""
+    objects = []
+    for header in ["implementation.hpp", *(f"implementation/{part}.hpp" for part in parts)]:
+        source = source_file(f"// For {compiler}\n#include <reflir/{header}>\n")
+        with source.open() as lock:  # A second worker waits, and then finds the object in ccache.
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            draft = compile_object(compiler, source, source.with_suffix(".draft.o"), "-fPIC")
+            objects.append(draft.replace(source.with_suffix(".o")))
+    return objects

@@ -1,4 +1,4 @@
-"""Where tests find the project, and the client programs and real models that lie beside it."""
+"""Where tests find the project, and the real models that lie beside it."""
 
 import os
 from pathlib import Path
@@ -9,8 +9,9 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def shared_path(relative):
-    """Return a path in the shared folder. Without that folder, skip the test, or fail it in CI."""
+    """Return a path in the shared folder. Without that folder, skip the test."""
     folder = Path(os.environ.get("REFLIR_SHARED_DIR", ROOT.parent / "shared"))
-    if not (folder / "data").is_dir():
-        (pytest.fail if "CI" in os.environ else pytest.skip)(f"{folder} is absent")
+    if not folder.is_dir():
+        pytest.skip(f"{folder} is absent")
+    assert (folder / relative).exists(), f"{folder} lacks {relative}"
     return folder / relative

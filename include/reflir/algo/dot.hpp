@@ -1,7 +1,9 @@
 // Drawing any node graph with Graphviz.
 #pragma once
 
+#include <reflir/core/ndarray.hpp>
 #include <reflir/core/ref.hpp>
+#include <reflir/reflect/declare.hpp>
 #include <string>
 
 namespace reflir {

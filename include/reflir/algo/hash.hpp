@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/core/any.hpp>
+#include <reflir/core/ndarray.hpp>
+#include <reflir/reflect/declare.hpp>
 
 namespace reflir {
 

@@ -31,8 +31,8 @@ struct TypeRecord;
 /// The objects that hold something other than fields.
 enum class Builtin : std::uint8_t { kNone, kString, kArray, kMap, kNDArray };
 
-/// How equality reads a node whose compared fields are all Refs and 64-bit integers, or else 0. Each word after the
-/// header has two bits, from the lowest up, and then comes a single 1.
+/// How equality and hashing read a node whose compared fields are all Refs and 64-bit integers, in the order of their
+/// addresses, or else 0. Each word after the header has two bits, from the lowest up, and then comes a single 1.
 using WordPlan = std::uint32_t;
 inline constexpr WordPlan kNumberWord = 1;
 inline constexpr WordPlan kRefWord = 2;

@@ -7,7 +7,13 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <reflir/algo/equal.hpp>
+#include <reflir/algo/variable_hash.hpp>
+#include <reflir/algo/walk.hpp>
 #include <reflir/impl/egraph/fact_query.hpp>
+#include <reflir/reflect/attrs.hpp>
+#include <reflir/rewrite/matched.hpp>
+#include <reflir/source/span.hpp>
 #include <utility>
 
 namespace reflir {

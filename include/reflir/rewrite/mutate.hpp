@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <reflir/core/ndarray.hpp>
 #include <reflir/impl/rules/cases.hpp>
 #include <reflir/reflect/register.hpp>
 #include <type_traits>

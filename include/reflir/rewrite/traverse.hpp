@@ -2,7 +2,9 @@
 #pragma once
 
 #include <concepts>
+#include <reflir/core/ndarray.hpp>
 #include <reflir/impl/rules/cases.hpp>
+#include <reflir/reflect/register.hpp>
 #include <type_traits>
 
 namespace reflir {

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <reflir/core/error.hpp>
+#include <reflir/core/process_wide.hpp>
 #include <span>
 #include <string_view>
 

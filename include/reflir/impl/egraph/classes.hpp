@@ -5,11 +5,11 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <reflir/core/error.hpp>
 #include <reflir/core/type_info.hpp>
 #include <reflir/impl/egraph/proof.hpp>
 #include <reflir/impl/node/hash.hpp>
+#include <reflir/impl/structure/id_table.hpp>
 #include <reflir/impl/structure/stack.hpp>
 #include <span>
 #include <utility>
@@ -78,7 +78,8 @@ class Classes {
   /// A live node that is congruent to this one, or kNone. Until the next Rebuild it may miss one.
   REFLIR_INLINE Id Lookup(std::uint32_t outline, std::uint32_t scope, std::span<const Id> operands) {
     const auto operand = [&](std::size_t i) { return Find(operands[i]); };
-    return Probe(HashOf(outline, scope, operands.size(), operand), outline, scope, operand).id;
+    const Id* found = Probe(HashOf(outline, scope, operands.size(), operand), outline, scope, operand);
+    return found != nullptr ? *found : kNone;
   }
 
   /// A new node in a class of its own, or in that of its congruent `twin`. The operands must fit their `needs`.
@@ -152,12 +153,6 @@ class Classes {
   }
 
  private:
-  /// An entry is not removed when its node changes or dies. It then matches nothing, and goes with the next Resize.
-  struct Entry {
-    std::uint32_t hash;
-    Id id;
-  };
-
   template <class Operand>
   REFLIR_INLINE static std::uint32_t HashOf(std::uint32_t outline, std::uint32_t scope, std::size_t arity,
                                             const Operand& operand) {
@@ -171,53 +166,40 @@ class Classes {
     return HashOf(nodes[id].outline, nodes[id].scope, own.size(), [&](std::size_t i) { return own[i].now; });
   }
 
-  /// The entry of such a node, or the free one where it would go.
+  /// The table's entry for such a node, or null.
   template <class Operand>
-  REFLIR_INLINE Entry& Probe(std::uint32_t hash, std::uint32_t outline, std::uint32_t scope, const Operand& operand) {
-    for (std::size_t at = hash & mask_;; at = (at + 1) & mask_) {
-      Entry& entry = table_[at];
-      if (entry.id == kNone) return entry;
-      if (entry.hash != hash) continue;
-      const ENode& node = nodes[entry.id];
+  REFLIR_INLINE Id* Probe(std::uint32_t hash, std::uint32_t outline, std::uint32_t scope, const Operand& operand) {
+    return table_.Find(hash, [&](Id id) {
+      const ENode& node = nodes[id];
       bool is_same = node.outline == outline && node.scope == scope && !node.is_dead;
       for (std::size_t i = 0; is_same && i < node.arity; ++i)
         is_same = all_slots[node.first_slot + i].now == operand(i);
-      if (is_same) return entry;
-    }
+      return is_same;
+    });
   }
 
-  void Enter(Id id) {
-    const std::uint32_t hash = HashOf(id);
-    std::size_t at = hash & mask_;
-    while (table_[at].id != kNone) at = (at + 1) & mask_;
-    table_[at] = {hash, id};
-    ++used_;
-  }
+  void Enter(Id id) { table_.Add(HashOf(id), id); }
 
   void Repair(Id id) {
     MakeRoom();
     const std::span<Slot> own = SlotsOf(id);
     for (Slot& slot : own) slot.now = Find(slot.now);
     if (nodes[id].is_impure) return;
-    Entry& entry = Probe(HashOf(id), nodes[id].outline, nodes[id].scope, [&](std::size_t i) { return own[i].now; });
-    if (entry.id == kNone || !MayJoin(id, entry.id)) return Enter(id);
-    if (entry.id == id) return;
-    Union(id, entry.id, Proof::kCongruence);
-    nodes[std::max(id, entry.id)].is_dead = true;
-    entry.id = std::min(id, entry.id);
+    Id* entry = Probe(HashOf(id), nodes[id].outline, nodes[id].scope, [&](std::size_t i) { return own[i].now; });
+    if (entry == nullptr || !MayJoin(id, *entry)) return Enter(id);
+    if (*entry == id) return;
+    Union(id, *entry, Proof::kCongruence);
+    nodes[std::max(id, *entry)].is_dead = true;
+    *entry = std::min(id, *entry);
     --live_;
   }
 
   void MakeRoom() {
-    if (3 * used_ >= 2 * mask_) Resize();
+    if (3 * table_.size() >= 2 * table_.capacity()) Resize();
   }
 
   REFLIR_NOINLINE void Resize() {
-    const std::size_t size = std::max(table_.size(), std::bit_ceil(2 * live_ + 64));
-    table_.Extend(size - table_.size());
-    std::memset(static_cast<void*>(table_.begin()), 0xFF, size * sizeof(Entry));
-    mask_ = size - 1;
-    used_ = 0;
+    table_.Reset(std::max(table_.capacity(), std::bit_ceil(2 * live_ + 64)));
     for (Id id = 0; id < nodes.size(); ++id) {
       if (!nodes[id].is_dead && !nodes[id].is_impure) Enter(id);
     }
@@ -226,9 +208,8 @@ class Classes {
   Stack<Id> parents_;
   Stack<std::uint32_t> uses_;  ///< The first slot that holds each class.
   Stack<Fit> fits_;
-  Stack<Entry> table_;
-  std::size_t mask_ = 0;
-  std::size_t used_ = 0;
+  /// An entry is not removed when its node changes or dies. It then matches nothing, and goes with the next Resize.
+  IdTable<> table_;
   std::size_t live_ = 0;
   std::size_t repaired_ = 0;
 };

@@ -111,10 +111,12 @@ class Terms : public Classes {
   /// For a node that binds nothing.
   std::uint32_t Intern(Outline outline) {
     const std::uint64_t hash = outline.Hash();
-    for (auto [at, end] = by_hash_.equal_range(hash); at != end; ++at) {
-      if (*outlines[at->second] == outline) return at->second;
-    }
-    return by_hash_.emplace(hash, NewOperator(std::move(outline)))->second;
+    const auto is_same = [&](std::uint32_t id) { return *outlines[id] == outline; };
+    if (const std::uint32_t* found = by_hash_.Find(hash, is_same)) return *found;
+    by_hash_.MakeRoom();
+    const std::uint32_t id = NewOperator(std::move(outline));
+    by_hash_.Add(hash, id);
+    return id;
   }
 
   /// A node that gets a term only if one is asked for. It is made by a rule from the node `matched`.
@@ -313,7 +315,7 @@ class Terms : public Classes {
   PointerMap<Memo, PointerPair> known_;
   AddressSet<> old_;
   AddressSet<> pinned_;
-  std::unordered_multimap<std::uint64_t, std::uint32_t> by_hash_;
+  IdTable<> by_hash_;
   std::unordered_multimap<std::uint64_t, std::uint32_t> binders_;
   std::unordered_map<std::uint64_t, std::uint32_t> type_ranks_;
   std::map<std::pair<std::uint32_t, std::uint64_t>, std::uint32_t> apart_;

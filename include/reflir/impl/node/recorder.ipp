@@ -135,7 +135,8 @@ REFLIR_ENGINE WordPlan FieldRecorder::PlanWords(const FieldTable& table) {
   for (const FieldInfo& field : table.compared()) {
     const std::size_t first = field.offset - sizeof(Object);
     const bool is_ref = field.shortcut == Shortcut::kRef;
-    if ((!is_ref && field.shortcut != Shortcut::kInt64) || first % sizeof(void*) != 0 || first / sizeof(void*) > 13)
+    if ((!is_ref && field.shortcut != Shortcut::kInt64) || first % sizeof(void*) != 0 || first / sizeof(void*) > 13 ||
+        WordPlan{1} << 2 * (first / sizeof(void*)) < end)
       return 0;
     for (std::size_t word = first / sizeof(void*); word * sizeof(void*) < first + field.type->size; ++word) {
       plan |= (is_ref ? kRefWord : kNumberWord) << 2 * word;

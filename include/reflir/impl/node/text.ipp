@@ -84,9 +84,19 @@ REFLIR_ENGINE std::string Printable(std::string_view text, std::string_view kept
 
 namespace detail {
 
+REFLIR_ENGINE std::string Enquoted(std::string_view text, char quote) {
+  std::string escaped;
+  for (const char c : text) {
+    const std::size_t control = std::string_view("\n\r\t").find(c);
+    if (c == quote || c == '\\' || control != std::string_view::npos) escaped += '\\';
+    escaped += control != std::string_view::npos ? "nrt"[control] : c;
+  }
+  return StrCat(quote, Printable(escaped), quote);
+}
+
 REFLIR_ENGINE std::string Quoted(std::string_view name) {
   constexpr std::size_t kLongest = 200;
-  return StrCat('\'', Printable(name.substr(0, kLongest)), name.size() > kLongest ? "...'" : "'");
+  return Enquoted(StrCat(name.substr(0, kLongest), name.size() > kLongest ? "..." : ""), '\'');
 }
 
 }  // namespace detail

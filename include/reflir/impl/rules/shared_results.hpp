@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/structure/features.hpp>
+#include <reflir/impl/structure/id_table.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
 #include <reflir/impl/structure/rebuild.hpp>
 #include <reflir/impl/structure/tensor_content.hpp>
@@ -56,7 +57,6 @@ class AlikeGraphs {
     const Object* first;
     std::size_t first_part;
     std::size_t part_count;
-    std::size_t next;  ///< The position of another with the same hash, from 1; or 0.
   };
 
   static bool HasIdentity(const Object* node) {
@@ -107,16 +107,15 @@ class AlikeGraphs {
     const Object* node = work_[open.place].object();
     std::uint64_t hash = node->GetTypeInfo().hash();
     for (std::size_t i = open.first_part; i < work_.size(); ++i) hash = HashMix(hash, work_[i].hash());
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is only a key, of which 0 and 1 are taken.
-    std::size_t& latest = by_hash_[reinterpret_cast<const void*>(static_cast<std::uintptr_t>(hash | 2))];
-    std::size_t found = latest;
-    while (found != 0 && !Fits(classes_[found - 1], node, open.first_part)) found = classes_[found - 1].next;
-    if (found == 0) {
-      classes_.push_back({node, parts_.size(), work_.size() - open.first_part, latest});
+    const std::uint32_t* found =
+        by_hash_.Find(hash, [&](std::uint32_t id) { return Fits(classes_[id], node, open.first_part); });
+    const Object* first = found != nullptr ? classes_[*found].first : node;
+    if (found == nullptr) {
+      by_hash_.MakeRoom();
+      classes_.push_back({node, parts_.size(), work_.size() - open.first_part});
       for (std::size_t i = open.first_part; i < work_.size(); ++i) parts_.push_back(std::move(work_[i]));
-      found = latest = classes_.size();
+      by_hash_.Add(hash, static_cast<std::uint32_t>(classes_.size() - 1));
     }
-    const Object* first = classes_[found - 1].first;
     // One that only its parent and work_ hold cannot come up again.
     if (first == node || Lifetime::Count(*node) > 2) Remember(node, first);
     work_.PopTo(open.first_part);
@@ -127,7 +126,7 @@ class AlikeGraphs {
   Stack<Any> work_;
   Stack<Class> classes_;
   Stack<Any> parts_;
-  PointerMap<std::size_t> by_hash_;
+  IdTable<> by_hash_;
   PointerMap<Known> known_;
 };
 

@@ -44,6 +44,18 @@ REFLIR_INLINE inline void PrefetchNear(const Object* node, std::intptr_t distanc
 REFLIR_INLINE inline void PrefetchAfter(const Object* node) { PrefetchNear(node, 1024); }
 REFLIR_INLINE inline void PrefetchBefore(const Object* node) { PrefetchNear(node, -1024); }
 
+/// The plans of the commonest nodes, a literal and a binary operator.
+inline constexpr std::size_t kNumberWords = sizeof(std::int64_t) / sizeof(void*);
+inline constexpr WordPlan kOneNumber =
+    kNumberWords == 1 ? 1 << 2 | kNumberWord : 1 << 4 | kNumberWord << 2 | kNumberWord;
+inline constexpr WordPlan kTwoRefs = 1 << 4 | kRefWord << 2 | kRefWord;
+
+inline WordPlan PlanOf(const TypeInfo& type) { return type.words.load(std::memory_order_relaxed); }
+
+REFLIR_INLINE inline bool LiesBelow(const Object* a, const Object* b) {
+  return reinterpret_cast<std::uintptr_t>(a) < reinterpret_cast<std::uintptr_t>(b);
+}
+
 inline const std::vector<Any>& ItemsOf(const Object* node) { return static_cast<const ArrayNode*>(node)->items; }
 inline std::span<const MapNode::Entry> EntriesOf(const Object* node) {
   return static_cast<const MapNode*>(node)->entries();

@@ -121,8 +121,8 @@ class Comparer {
         if (IsShared(left) || IsShared(right)) {
           if (IsProven(left, right, ScopeOp::kUse)) break;
         } else if (left != right && PlanOf(type) != 0 && !scopes_.maps_free_variables()) {
-          if (!CompareWords(left, right, [this](const Object* a, const Object* b) { Schedule(ScopeOp::kUse, a, b); }))
-            return false;
+          const auto defer = [this](const Object* a, const Object* b) { Schedule(ScopeOp::kUse, a, b); };
+          if (!WordComparer(defer).Run(left, right)) return false;
           break;
         }
         CheckListed(*table, left, right);
@@ -494,7 +494,7 @@ class Comparer {
   }
 
   static std::string KeyStep(const Any& key) {
-    return StrCat('[', key.is<String>() ? DoubleQuoted(key.cast<std::string_view>()) : Brief(key), ']');
+    return StrCat('[', key.is<String>() ? Enquoted(key.cast<std::string_view>(), '"') : Brief(key), ']');
   }
 
   Stack<Task> tasks_;

@@ -30,8 +30,15 @@ class Fold {
   Value Run(const Object* root, Policy& policy) {
     frames_.PopTo(0);
     results_.PopTo(0);
+    children_.nodes.PopTo(0);
+    return RunBelow(root, policy);
+  }
+
+  /// For an Enter that visits a child itself, and does not add it.
+  template <class Policy>
+  Value RunBelow(const Object* root, Policy& policy) {
+    const std::size_t outer_frames = frames_.size();
     Stack<const Object*>& children = children_.nodes;
-    children.PopTo(0);
     children.push_back(root);
     // The open node's children are the last `count` in the list, and it has yet to deal with the last `left`.
     std::size_t count = 1;
@@ -55,7 +62,8 @@ class Fold {
         }
         if (unmet != 0) Remember(node, value, unmet);
         results_.push_back(std::move(value));
-      } else if (frames_.empty()) {
+      } else if (frames_.size() == outer_frames) {
+        children.Drop(1);
         return results_.Pop();
       } else {
         const Frame& frame = frames_.back();  // A copy would be read in wide loads, which stall on the stores.

@@ -11,6 +11,7 @@
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/features.hpp>
 #include <reflir/impl/structure/hasher.hpp>
+#include <reflir/impl/structure/id_table.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
 #include <reflir/impl/structure/renamer.hpp>
 #include <reflir/impl/structure/run_rewrite.hpp>
@@ -84,12 +85,6 @@ class InternTable {
     InternTable* self;
   };
 
-  /// An open-addressing table of the members by their hashes, of which several may be equal.
-  struct Slot {
-    std::uint32_t hash;
-    std::uint32_t member;  ///< Its position, plus one.
-  };
-
   /// For a node whose children are members. It leaves them in compared_.
   REFLIR_NOINLINE bool HoldsEffect(const Object* node) {
     compared_.nodes.PopTo(0);
@@ -107,16 +102,19 @@ class InternTable {
     ChildList others;
     hash = HashMix(hash, LocalHash<Late>::Of(node.get(), others));
     const bool may_merge = !IsImpure(node.get());
-    for (auto [at, end] = over_effects_.equal_range(hash); may_merge && at != end; ++at) {
+    const auto is_same = [&](std::uint32_t member) {
       others.nodes.PopTo(0);
-      others.AddChildrenOf(at->second);
-      if (std::ranges::equal(others.nodes, compared_.nodes) && EqualNodes(at->second, node.get())) return at->second;
-    }
+      others.AddChildrenOf(members_[member].get());
+      return std::ranges::equal(others.nodes, compared_.nodes) && EqualNodes(members_[member].get(), node.get());
+    };
+    if (const std::uint32_t* found = may_merge ? over_effects_.Find(hash, is_same) : nullptr)
+      return members_[*found].get();
+    over_effects_.MakeRoom();
     // It is noted first, so that no member lacks its note if memory runs out.
     const Object* member = held_.push_back(node).get();
     with_effects_.Add(member);
-    Admit(std::move(node));
-    if (may_merge) over_effects_.emplace(hash, member);
+    const std::uint32_t position = Admit(std::move(node));
+    if (may_merge) over_effects_.Add(hash, position);
     return member;
   }
 
@@ -137,34 +135,14 @@ class InternTable {
     HashPolicy<Late>::Leave(node.get(), hash, {addresses_.begin(), addresses_.end()});
     if (const Object* found = Find(hash, node.get())) return found;
     const std::uint32_t member = Admit(std::move(node));
-    Index(hash, member);
-    return members_[member - 1].get();
+    by_hash_.Add(hash, member);
+    return members_[member].get();
   }
 
   REFLIR_INLINE const Object* Find(std::uint64_t hash, const Object* node) const {
-    const std::size_t mask = slots_.size() - 1;
-    for (std::size_t at = hash & mask; slots_[at].member != 0; at = (at + 1) & mask) {
-      if (slots_[at].hash != static_cast<std::uint32_t>(hash)) continue;
-      const ObjectRef& member = members_[slots_[at].member - 1];
-      if (EqualNodes(member.get(), node)) return member.get();
-    }
-    return nullptr;
-  }
-
-  /// Admit has made room.
-  REFLIR_INLINE void Index(std::uint64_t hash, std::uint32_t member) {
-    const std::size_t mask = slots_.size() - 1;
-    std::size_t at = hash & mask;
-    while (slots_[at].member != 0) at = (at + 1) & mask;
-    slots_[at] = {static_cast<std::uint32_t>(hash), member};
-  }
-
-  REFLIR_NOINLINE void Grow() {
-    if (members_.size() >= UINT32_MAX / 4) throw ValueError("an Interner cannot hold more nodes");
-    const LeanVector<Slot> old = std::exchange(slots_, LeanVector<Slot>(4 * slots_.size()));
-    for (const Slot& slot : old) {
-      if (slot.member != 0) Index(slot.hash, slot.member);
-    }
+    const std::uint32_t* found =
+        by_hash_.Find(hash, [&](std::uint32_t member) { return EqualNodes(members_[member].get(), node); });
+    return found != nullptr ? members_[*found].get() : nullptr;
   }
 
   /// Nodes with one StructuralHash, which may differ in which variable stands where.
@@ -182,12 +160,13 @@ class InternTable {
     if (found == nullptr) return nullptr;
     Shape& shape = *found;
     if (shape.waiting != nullptr) {
+      by_hash_.MakeRoom();
       IndexByContent(hash, shape, variables_.Exact(shape.waiting), shape.members[0]);
       shape.waiting = nullptr;
     }
     const std::optional<std::uint64_t> exact = variables_.Exact(node);
     for (const std::uint32_t member : exact ? shape.vague : shape.members) {
-      if (EqualNodes(members_[member - 1].get(), node)) return members_[member - 1].get();
+      if (EqualNodes(members_[member].get(), node)) return members_[member].get();
     }
     return exact ? Find(HashMix(hash, *exact), node) : nullptr;
   }
@@ -200,8 +179,8 @@ class InternTable {
     const bool is_first = shape.members.empty();
     const std::optional<std::uint64_t> exact = is_first ? std::nullopt : variables_.Exact(original);
     // Nothing may fail once it is a member.
-    MakeRoom(shape.members);
-    if (!is_first && !exact) MakeRoom(shape.vague);
+    shape.members.MakeRoom(1);
+    if (!is_first && !exact) shape.vague.MakeRoom(1);
     const std::uint32_t member = Admit(node);
     shape.members.push_back(member);
     if (is_first) {
@@ -212,24 +191,23 @@ class InternTable {
     return node.get();
   }
 
-  static void MakeRoom(LeanVector<std::uint32_t>& members) { members.MakeRoom(1); }
-
   void IndexByContent(std::uint64_t hash, Shape& shape, std::optional<std::uint64_t> exact, std::uint32_t member) {
-    if (exact) return Index(HashMix(hash, *exact), member);
+    if (exact) return by_hash_.Add(HashMix(hash, *exact), member);
     shape.vague.push_back(member);
   }
 
   REFLIR_INLINE std::uint32_t Admit(ObjectRef node) {
-    if (2 * members_.size() >= slots_.size()) Grow();
+    if (members_.size() >= UINT32_MAX / 4) throw ValueError("an Interner cannot hold more nodes");
+    by_hash_.MakeRoom();
     members_.MakeRoom(1);
     is_member_.Add(node.get());
     members_.push_back(std::move(node));
-    return static_cast<std::uint32_t>(members_.size());
+    return static_cast<std::uint32_t>(members_.size() - 1);
   }
 
   Stack<ObjectRef> members_;
   AddressSet<Late> is_member_;
-  LeanVector<Slot> slots_ = LeanVector<Slot>(16);
+  IdTable<> by_hash_;
   LeanMap<std::uint64_t, Shape> by_content_;
   Lazily<LeanVector<ObjectRef>, Late> held_;  ///< Whatever else is known by its address.
   RememberingHasher<Late> hasher_;
@@ -240,7 +218,7 @@ class InternTable {
   Lazily<PointerMap<ObjectRef>, Late> results_;  ///< What Run has given for a member.
   bool has_effects_ = false;
   AddressSet<Late> with_effects_;  ///< The members that are or hold an impure node.
-  Lazily<std::unordered_multimap<std::uint64_t, const Object*>, Late> over_effects_;
+  IdTable<> over_effects_;
   Stack<const Object*> binders_;  ///< The open vertices that bind.
   ChildList compared_;
   Stack<std::uint64_t> addresses_;

@@ -9,15 +9,6 @@
 
 namespace reflir::detail {
 
-inline std::string DoubleQuoted(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    if (c == '"' || c == '\\' || c == '\n') escaped += '\\';
-    escaped += c == '\n' ? 'n' : c;
-  }
-  return StrCat('"', Printable(escaped), '"');
-}
-
 template <class T>
 void AppendElements(std::string& out, const NDArrayNode& array) {
   if (array.dtype() != DataType::Of<T>()) return;
@@ -53,7 +44,7 @@ class ValueWriter {
   void Write(const Any& value) {
     if (const Object* child = ChildOf(value)) return sink_->Child(child);
     const StringNode* text = value.as<StringNode>();
-    sink_->Text(text != nullptr ? DoubleQuoted(text->view()) : Brief(value));
+    sink_->Text(text != nullptr ? Enquoted(text->view(), '"') : Brief(value));
   }
 
   /// "a=1, b=2"

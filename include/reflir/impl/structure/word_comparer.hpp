@@ -1,4 +1,4 @@
-// Comparing the commonest part of two graphs in one tight loop: trees of nodes that hold only Refs and integers.
+// Comparing the commonest part of two graphs with few instructions: trees of nodes that hold only Refs and integers.
 #pragma once
 
 #include <cstddef>
@@ -7,52 +7,66 @@
 
 namespace reflir::detail {
 
-inline WordPlan PlanOf(const TypeInfo& type) { return type.words.load(std::memory_order_relaxed); }
-
-/// The two roots have one type, which has a WordPlan. Each pair below that needs more care goes to `defer`, in no
-/// particular order.
+/// It recurses, to a fixed depth. Each pair below that needs more care goes to `defer`, in no particular order.
 ///
-/// Where a child lies follows from predicted branches, and not from a chain of loads through the field table. The last
-/// child comes first, which leads straight back through a graph that was built in order.
+/// Where a child lies follows from predicted branches, and not from a chain of loads through the field table. The child
+/// that lies higher in memory comes first. That leads straight back through a graph that was built children first, from
+/// the left or, as GCC evaluates `Make<Add>(Build(), Build())`, from the right.
 template <class Defer>
-REFLIR_NOINLINE bool CompareWords(const Object* left, const Object* right, Defer defer) {
-  struct Pair {
-    const Object* left;
-    const Object* right;
-  };
-  constexpr std::size_t kMostChildren = 4 * sizeof(WordPlan);
-  constexpr std::size_t kRoom = 64;
-  Pair waiting[kRoom + kMostChildren];
-  Pair* top = waiting;
-  for (WordPlan words = PlanOf(left->GetTypeInfo());;) {
+class WordComparer {
+ public:
+  explicit WordComparer(Defer defer) : defer_(defer) {}
+
+  /// The two have one type, which has a WordPlan.
+  REFLIR_NOINLINE bool Run(const Object* left, const Object* right) {
+    constexpr unsigned kDeepest = 32;
+    return Words(left, right, PlanOf(left->GetTypeInfo()), kDeepest);
+  }
+
+ private:
+  bool Words(const Object* left, const Object* right, WordPlan words, unsigned depth_left) {
+    if (words != kTwoRefs) return AnyWords(left, right, words, depth_left);
     PrefetchBefore(left);
     PrefetchBefore(right);
+    const auto* a = reinterpret_cast<const ObjectRef*>(left + 1);
+    const auto* b = reinterpret_cast<const ObjectRef*>(right + 1);
+    if (LiesBelow(a[1].get(), a[0].get())) {
+      return Children(a[0].get(), b[0].get(), depth_left) && Children(a[1].get(), b[1].get(), depth_left);
+    }
+    return Children(a[1].get(), b[1].get(), depth_left) && Children(a[0].get(), b[0].get(), depth_left);
+  }
+
+  REFLIR_NOINLINE bool AnyWords(const Object* left, const Object* right, WordPlan words, unsigned depth_left) {
     const char* a = reinterpret_cast<const char*>(left + 1);
     const char* b = reinterpret_cast<const char*>(right + 1);
     for (; words != 1; words >>= 2, a += sizeof(void*), b += sizeof(void*)) {
       if ((words & kRefWord) != 0) {
-        *top++ = {reinterpret_cast<const ObjectRef*>(a)->get(), reinterpret_cast<const ObjectRef*>(b)->get()};
+        if (!Children(ReadAs<const Object*>(a), ReadAs<const Object*>(b), depth_left)) return false;
       } else if ((words & kNumberWord) != 0 && ReadAs<std::uintptr_t>(a) != ReadAs<std::uintptr_t>(b)) {
         return false;
       }
     }
-    for (;;) {
-      if (top == waiting) return true;
-      left = (--top)->left;
-      right = top->right;
-      if (left == nullptr || right == nullptr) [[unlikely]] {
-        if (left != right) return false;
-        continue;
-      }
-      const TypeInfo& type = left->GetTypeInfo();
-      words = PlanOf(type);
-      const bool is_tree = (Lifetime::Count(*left) | Lifetime::Count(*right)) == 1 && left != right;
-      if (&type == &right->GetTypeInfo() && words != 0 && is_tree && top < waiting + kRoom) [[likely]] {
-        break;
-      }
-      defer(left, right);
-    }
+    return true;
   }
-}
+
+  REFLIR_INLINE bool Children(const Object* left, const Object* right, unsigned depth_left) {
+    if (left == nullptr || right == nullptr) [[unlikely]] {
+      return left == right;
+    }
+    const TypeInfo& type = left->GetTypeInfo();
+    if (&type == &right->GetTypeInfo()) [[likely]] {
+      const WordPlan words = PlanOf(type);
+      if (words == kOneNumber) return ReadAs<std::int64_t>(left + 1) == ReadAs<std::int64_t>(right + 1);
+      const bool is_tree = (Lifetime::Count(*left) | Lifetime::Count(*right)) == 1 && left != right;
+      if (words != 0 && is_tree && depth_left != 0) [[likely]] {
+        return Words(left, right, words, depth_left - 1);
+      }
+    }
+    defer_(left, right);
+    return true;
+  }
+
+  Defer defer_;
+};
 
 }  // namespace reflir::detail

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/node/lean_vector.hpp>
+#include <reflir/impl/structure/id_table.hpp>
 #include <reflir/impl/structure/stack.hpp>
 #include <reflir/impl/text/lexer.hpp>
 #include <span>
@@ -137,28 +138,23 @@ class Symbols {
 
   /// `size()` if it has no number.
   [[nodiscard]] std::uint32_t Find(std::uint32_t type, std::string_view text) {
-    const Bucket& bucket = BucketOf(KeyOf(type, text), text);
-    return bucket.id != 0 ? bucket.id - 1 : static_cast<std::uint32_t>(size());
+    const std::uint32_t* id = IdOf(KeyOf(type, text), text);
+    return id != nullptr ? *id : static_cast<std::uint32_t>(size());
   }
 
   REFLIR_INLINE std::uint32_t Intern(std::uint32_t type, std::string_view text) {
     const Key key = KeyOf(type, text);
-    Bucket& bucket = BucketOf(key, text);
-    return bucket.id != 0 ? bucket.id - 1 : Add(bucket, key, text);
+    const std::uint32_t* id = IdOf(key, text);
+    return id != nullptr ? *id : Add(key, text);
   }
 
   /// Makes room for this many, while there are none.
   void Expect(std::size_t count) {
     symbols_.MakeRoom(count);
-    Rehash(std::bit_ceil(2 * count + 16));
+    ids_.Reset(std::bit_ceil(2 * count + 16));
   }
 
  private:
-  struct Bucket {
-    std::uint32_t hash = 0;
-    std::uint32_t id = 0;  ///< From 1.
-  };
-
   /// With its length, this determines a name of up to kShort bytes.
   struct Key {
     std::uint64_t stem;  ///< From all but the last byte.
@@ -183,37 +179,26 @@ class Symbols {
             static_cast<std::uint32_t>(HashMix(type, stem + size)) + static_cast<unsigned char>(text.back())};
   }
 
-  std::uint32_t Add(Bucket& bucket, Key key, std::string_view text) {
+  std::uint32_t Add(Key key, std::string_view text) {
     if (pool_.size() + text.size() >= UINT32_MAX) throw ValueError("text cannot hold names of 4 GiB in all");
     const auto id = static_cast<std::uint32_t>(size());
-    bucket = {key.hash, id + 1};
+    ids_.MakeRoom();
     symbols_.Emplace(key.stem, key.type, static_cast<std::uint32_t>(pool_.size()),
                      static_cast<std::uint32_t>(text.size()));
     CopyText(pool_.Extend(text.size()), text);
-    if (2 * std::size_t{id} >= mask_) Rehash(4 * (mask_ + 1));
+    ids_.Add(key.hash, id);
     return id;
   }
 
-  REFLIR_INLINE Bucket& BucketOf(const Key& key, std::string_view text) {
-    for (std::size_t position = key.hash, step = 0;; position += step += 11) {
-      Bucket& bucket = buckets_[position & mask_];
-      if (bucket.id == 0) return bucket;
-      if (bucket.hash != key.hash) continue;
-      const Symbol& symbol = symbols_[bucket.id - 1];
-      if (symbol.stem != key.stem || symbol.type != key.type || symbol.count != text.size()) continue;
-      if (text.size() <= kShort || TextOf(bucket.id - 1) == text) return bucket;
-    }
+  [[nodiscard]] REFLIR_INLINE const std::uint32_t* IdOf(const Key& key, std::string_view text) const {
+    return ids_.Find(key.hash, [&](std::uint32_t id) {
+      const Symbol& symbol = symbols_[id];
+      return symbol.stem == key.stem && symbol.type == key.type && symbol.count == text.size() &&
+             (text.size() <= kShort || TextOf(id) == text);
+    });
   }
 
-  REFLIR_NOINLINE void Rehash(std::size_t count) {
-    mask_ = count - 1;
-    for (const Bucket& bucket : std::exchange(buckets_, LeanVector<Bucket>(count))) {
-      if (bucket.id != 0) BucketOf({0, UINT32_MAX, bucket.hash}, {}) = bucket;
-    }
-  }
-
-  LeanVector<Bucket> buckets_ = LeanVector<Bucket>(16);
-  std::size_t mask_ = 15;
+  IdTable<11> ids_;
   Stack<Symbol> symbols_;
   Stack<char> pool_;
 };

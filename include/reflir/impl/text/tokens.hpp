@@ -186,15 +186,4 @@ class Lexicon {
   LeanVector<std::array<char, 2>> pairs_{{'/', '/'}};
 };
 
-/// Between two of `quote`, with escapes for whatever would not show as itself.
-inline std::string Enquoted(std::string_view text, char quote) {
-  std::string escaped;
-  for (const char c : text) {
-    const std::size_t control = std::string_view("\n\r\t").find(c);
-    if (c == quote || c == '\\' || control != std::string_view::npos) escaped += '\\';
-    escaped += control != std::string_view::npos ? "nrt"[control] : c;
-  }
-  return StrCat(quote, Printable(escaped), quote);
-}
-
 }  // namespace reflir::detail::text

@@ -44,7 +44,8 @@ class GraphDumper {
       return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') ||
              std::string_view("_./@%-").find(c) != std::string_view::npos;
     };
-    return name != "_" && !name.empty() && std::ranges::all_of(name, is_plain) ? std::string(name) : DoubleQuoted(name);
+    return name != "_" && !name.empty() && std::ranges::all_of(name, is_plain) ? std::string(name)
+                                                                               : Enquoted(name, '"');
   }
 
   void WriteInner() {

@@ -1,0 +1,77 @@
+// Finding numbered things by their hashes: the names of a text, interned nodes, and the nodes of an e-graph.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <reflir/impl/structure/stack.hpp>
+
+namespace reflir::detail {
+
+/// An open-addressing table of ids, whose owner keeps the things themselves. Several may have one hash, of which the
+/// low 32 bits count. Where hashes come in runs, a larger odd `kStride` leaves a run sooner.
+template <std::size_t kStride = 1>
+class IdTable {
+ public:
+  /// The first id with this hash for which `is_it(id)` holds, or null. The caller may put an equal one in its place.
+  template <class Test>
+  REFLIR_INLINE std::uint32_t* Find(std::uint64_t hash, const Test& is_it) const {
+    const auto low = static_cast<std::uint32_t>(hash);
+    for (std::size_t position = low, step = 0;; position += step += kStride) {
+      Entry& entry = entries_[position & mask_];
+      if (entry.id == kFree) return nullptr;
+      if (entry.hash == low && is_it(entry.id)) return &entry.id;
+    }
+  }
+
+  /// It cannot fail. There must be room, which MakeRoom or Reset gives.
+  REFLIR_INLINE void Add(std::uint64_t hash, std::uint32_t id) {
+    const auto low = static_cast<std::uint32_t>(hash);
+    std::size_t position = low;
+    for (std::size_t step = 0; entries_[position & mask_].id != kFree;) position += step += kStride;
+    entries_[position & mask_] = {low, id};
+    ++size_;
+  }
+
+  /// For a few more.
+  REFLIR_INLINE void MakeRoom() {
+    if (2 * size_ > mask_) Grow();
+  }
+
+  /// Empties it. `capacity` is a power of two.
+  void Reset(std::size_t capacity) {
+    entries_.MakeRoom(capacity > entries_.size() ? capacity - entries_.size() : 0);
+    entries_.assign(capacity, Entry{});
+    mask_ = capacity - 1;
+    size_ = 0;
+  }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::size_t capacity() const { return mask_ + 1; }
+
+ private:
+  static constexpr std::uint32_t kFree = UINT32_MAX;
+
+  struct Entry {
+    std::uint32_t hash = 0;
+    std::uint32_t id = kFree;
+  };
+  struct Room : InScratch {
+    static constexpr std::size_t kOwn = 0;
+    static std::size_t Growth(std::size_t /*bytes*/) { return 1; }
+  };
+
+  REFLIR_NOINLINE void Grow() {
+    IdTable larger;
+    larger.Reset(4 * capacity());
+    for (const Entry& entry : entries_) {
+      if (entry.id != kFree) larger.Add(entry.hash, entry.id);
+    }
+    *this = static_cast<IdTable&&>(larger);
+  }
+
+  LeanVector<Entry, Room> entries_ = LeanVector<Entry, Room>(16);
+  std::size_t mask_ = 15;
+  std::size_t size_ = 0;
+};
+
+}  // namespace reflir::detail

@@ -25,7 +25,7 @@ function(reflir_check_engines)
   target_link_libraries(reflir_tensor_engines PRIVATE reflir_strict)
   # The kernels are optimised enough to run ResNet-50.
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS MATCHES "-O[1-3]")
-    set_source_files_properties(${PROJECT_BINARY_DIR}/reflir_units/eval.cpp PROPERTIES COMPILE_OPTIONS -O1)
+    set_source_files_properties(${PROJECT_BINARY_DIR}/reflir_units/reflir_eval.cpp PROPERTIES COMPILE_OPTIONS -O1)
   endif()
 endfunction()
 

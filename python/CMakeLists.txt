@@ -45,7 +45,7 @@ if(LINUX AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   list(APPEND libraries reflir_avx2)
 endif()
 
-set_source_files_properties(${PROJECT_BINARY_DIR}/reflir_units/eval.cpp DIRECTORY .. PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(${PROJECT_BINARY_DIR}/reflir_units/reflir_eval.cpp DIRECTORY .. PROPERTIES COMPILE_OPTIONS -O2)
 
 if(SKBUILD)
   # -O3 takes much longer to compile, and gains nothing here.

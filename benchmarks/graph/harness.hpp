@@ -24,11 +24,11 @@ inline void Require(bool holds, const std::string& otherwise) {
 }
 
 struct Job {
-  bool shared = false;    ///< Two parents for each node, or a tree.
-  bool mirrored = false;  ///< The right operand is made first, as GCC does in `Add(Build(), Build())`.
+  bool shared = false;  ///< Two parents for each node, or a tree.
   std::int64_t nodes = 0;
   std::string operation;
-  double seconds = 0;  ///< Runs are repeated until they have taken this long.
+  double seconds = 0;     ///< Runs are repeated until they have taken this long.
+  bool mirrored = false;  ///< The right operand is made first, as GCC does in `Add(Build(), Build())`.
 };
 
 /// Builds sums of numbers, children first.
@@ -233,7 +233,7 @@ int Main(int argc, char** argv) try {
   const std::vector<std::string> args(argv + 1, argv + argc);
   Require(args.size() == 4 && (args[0] == "tree" || args[0] == "mirrored" || args[0] == "shared"),
           "the arguments are tree|mirrored|shared NODES build|drop|hash|equal|copy|{save,load}-{json,binary} SECONDS");
-  const Job job{args[0] == "shared", args[0] == "mirrored", std::stoll(args[1]), args[2], std::stod(args[3])};
+  const Job job{args[0] == "shared", std::stoll(args[1]), args[2], std::stod(args[3]), args[0] == "mirrored"};
   Require(job.nodes >= 4, "a graph needs at least 4 nodes");
   if (job.shared) {
     Trial<ForShared>(job).Run();

@@ -189,7 +189,7 @@ class Cases {
   }
 
   const ObjectRef& root_;
-  Visitor visitor_;
+  Visitor visitor_{detail::Adopt{}};
   std::vector<std::pair<const TypeInfo*, nb::object>> list_;
   detail::PointerMap<nb::handle> by_type_;
   nb::object loan_ = Loaned<Visitor>::New();

@@ -20,7 +20,7 @@ using AnyCapture = pattern::Capture<Any>;
 AnyPattern CallWith(const std::vector<std::string>& names, const std::optional<AnyPattern>& args,
                     const std::map<std::string, AnyPattern>& attrs) {
   std::vector<Op> ops;
-  ops.MakeRoom(names.size());
+  ops.reserve(names.size());
   for (const std::string& name : names) ops.push_back(GetOp(name));
   pattern::CallPattern call{pattern::Ops(ops)};
   if (args) call = call.Args(*args);
@@ -30,7 +30,7 @@ AnyPattern CallWith(const std::vector<std::string>& names, const std::optional<A
 
 detail::LeanVector<detail::Search> Searches(const std::vector<AnyPattern>& patterns) {
   detail::LeanVector<detail::Search> searches;
-  searches.reserve(patterns.size());
+  searches.MakeRoom(patterns.size());
   for (const AnyPattern& pattern : patterns) searches.push_back(pattern.search());
   return searches;
 }

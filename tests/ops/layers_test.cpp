@@ -4,6 +4,13 @@ namespace reflir::layers_test {
 
 using namespace ops_support;
 
+/// This file's variables would be initialised before those of the library that follows it on the linker's command line.
+const Op kFoundAtStartUp = FindOp("Conv");
+
+TEST_CASE("the compiled operators are registered before a client's variables are initialised") {
+  CHECK(kFoundAtStartUp.defined());
+}
+
 TEST_CASE("Conv follows strides, pads, dilations and groups") {
   CHECK(Infer("Conv", {Input({"n", 3, 224, 224}), Input({64, 3, 7, 7})},
               {{"strides", Ints{2, 2}}, {"pads", Ints{3, 3, 3, 3}}}) == "float32[n, 64, 112, 112]");

@@ -20,7 +20,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 REFERENCE = [page for page in PAGES if page.parent.name != "tutorials"]
 # A line that uses another program sets up, builds or measures the project, as the scripts and the tests of
 # packaging do.
-RUNNABLE = re.compile(r"reflir |python |g\+\+ .*examples/|\w+=\S|#")
+RUNNABLE = re.compile(r"reflir |python |g\+\+ .*examples/|echo .*implementation|\w+=\S|#")
 
 # What the snippets take for granted.
 MODEL = """<ir_version: 10, opset_import: ["": 21]>

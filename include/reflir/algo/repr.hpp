@@ -21,6 +21,13 @@ struct ReprOptions {
 
 namespace detail {
 
+struct ReprState {
+  static constexpr std::string_view kStateName = "reflir.repr";
+  NodeFunctor<void(const ObjectRef&, ReprPrinter*)> printers;
+  /// The slot through which a stream leads back to the printer that owns it.
+  int stream_slot = std::ios_base::xalloc();
+};
+
 template <class>
 class ReprJob;
 template <class>
@@ -42,7 +49,9 @@ class ReprPrinter {
   REFLIR_API ReprPrinter();
 
   /// The types' own printers, which all modules share.
-  REFLIR_API static NodeFunctor<void(const ObjectRef&, ReprPrinter*)>& vtable();
+  static NodeFunctor<void(const ObjectRef&, ReprPrinter*)>& vtable() {
+    return ProcessWide<detail::ReprState>().printers;
+  }
 
   /// The same as `stream << value`. A node's place is only marked, and it is printed after the handler has
   /// returned, so printers do not recurse.

@@ -2,16 +2,15 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <functional>
 #include <memory>
-#include <new>
 #include <reflir/core/data_type.hpp>
 #include <reflir/core/string.hpp>
 #include <reflir/impl/node/arithmetic.hpp>
+#include <reflir/impl/node/elements.hpp>
 #include <reflir/impl/node/index_iterator.hpp>
 #include <span>
 #include <string_view>
@@ -19,44 +18,6 @@
 #include <vector>
 
 namespace reflir {
-namespace detail {
-
-/// The one way in which a tensor comes to own memory, since each kind of shared_ptr is slow to compile.
-inline std::shared_ptr<const void> Shared(void* value, void (*destroy)(void*)) { return {value, destroy}; }
-
-inline constexpr std::align_val_t kElementAlignment{64};
-
-inline void* NewElements(std::size_t bytes) { return ::operator new(bytes, kElementAlignment); }
-inline void DeleteElements(void* elements) { ::operator delete(elements, kElementAlignment); }
-
-/// Elements that are written when they are first needed. Threads may race to do so, and one copy is kept.
-class LateElements {
- public:
-  static std::shared_ptr<LateElements> New(std::function<void(void*)> write) {
-    auto* late = new LateElements(std::move(write));
-    return {Shared(late, &DeleteAs<LateElements>), late};
-  }
-
-  LateElements(const LateElements&) = delete;
-  LateElements& operator=(const LateElements&) = delete;
-  ~LateElements() { DeleteElements(written_.load(std::memory_order_relaxed)); }
-
-  REFLIR_NOINLINE const void* Get(std::size_t bytes) const {
-    void* held = written_.load(std::memory_order_acquire);
-    if (held != nullptr) return held;
-    Owned fresh(NewElements(bytes), &DeleteElements);
-    write_(fresh.get());
-    return written_.compare_exchange_strong(held, fresh.get()) ? fresh.Release() : held;
-  }
-
- private:
-  explicit LateElements(std::function<void(void*)> write) : write_(std::move(write)) {}
-
-  std::function<void(void*)> write_;
-  mutable std::atomic<void*> written_{nullptr};
-};
-
-}  // namespace detail
 
 /// Row-major and contiguous. Like any node, it does not change once it is shared.
 class NDArrayNode : public Object {

@@ -81,7 +81,7 @@ REFLIR_API [[nodiscard]] REFLIR_COLD std::string Printable(std::string_view text
 namespace detail {
 
 /// Printable, between two of `quote`, with a backslash before that character and before a backslash.
-REFLIR_API [[nodiscard]] std::string Enquoted(std::string_view text, char quote);
+REFLIR_API [[nodiscard]] REFLIR_COLD std::string Enquoted(std::string_view text, char quote);
 
 /// A name in single quotes for a message: printable, and cut when it is very long.
 REFLIR_API [[nodiscard]] REFLIR_COLD std::string Quoted(std::string_view name);

@@ -6,3 +6,5 @@
 #include <reflir/impl/tensor/caffe2/import.ipp>
 
 REFLIR_PROVIDES(caffe2);
+
+#include <reflir/impl/node/implemented.hpp>

@@ -6,3 +6,5 @@
 #include <reflir/impl/egraph/egraph.ipp>
 #include <reflir/impl/egraph/fact.ipp>
 #include <reflir/impl/egraph/saturation_pass.ipp>
+
+#include <reflir/impl/node/implemented.hpp>

@@ -7,3 +7,5 @@
 #include <reflir/impl/tensor/eval/global_funcs.ipp>
 
 REFLIR_PROVIDES(eval);
+
+#include <reflir/impl/node/implemented.hpp>

@@ -15,3 +15,5 @@
 #include <reflir/impl/tensor/model/subgraph.ipp>
 
 REFLIR_PROVIDES(graph);
+
+#include <reflir/impl/node/implemented.hpp>

@@ -8,3 +8,5 @@
 #include <reflir/impl/io/file.ipp>
 #include <reflir/impl/io/json.ipp>
 #include <reflir/impl/plugin/plugin.ipp>
+
+#include <reflir/impl/node/implemented.hpp>

@@ -26,3 +26,5 @@
 #include <reflir/impl/tensor/ir/warnings.ipp>
 
 REFLIR_PROVIDES(ir);
+
+#include <reflir/impl/node/implemented.hpp>

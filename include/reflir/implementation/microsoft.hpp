@@ -6,3 +6,5 @@
 #include <reflir/impl/tensor/ops/microsoft.ipp>
 
 REFLIR_PROVIDES(microsoft);
+
+#include <reflir/impl/node/implemented.hpp>

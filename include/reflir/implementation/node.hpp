@@ -28,3 +28,5 @@
 #include <reflir/impl/node/type_table.ipp>
 
 REFLIR_FOR_THE_ENGINES(REFLIR_PROVIDES);
+
+#include <reflir/impl/node/implemented.hpp>

@@ -8,3 +8,5 @@
 #include <reflir/impl/tensor/onnx/onnx.ipp>
 
 REFLIR_PROVIDES(onnx);
+
+#include <reflir/impl/node/implemented.hpp>

@@ -23,3 +23,5 @@
 #include <reflir/impl/tensor/ops/text.ipp>
 
 REFLIR_PROVIDES(ops);
+
+#include <reflir/impl/node/implemented.hpp>

@@ -9,3 +9,5 @@
 #include <reflir/impl/pass/opt_main.ipp>
 #include <reflir/impl/pass/reduce.ipp>
 #include <reflir/impl/pass/runner.ipp>
+
+#include <reflir/impl/node/implemented.hpp>

@@ -10,3 +10,5 @@
 #include <reflir/impl/rules/rule.ipp>
 #include <reflir/impl/rules/search.ipp>
 #include <reflir/impl/rules/substitute.ipp>
+
+#include <reflir/impl/node/implemented.hpp>

@@ -16,3 +16,5 @@
 #include <reflir/impl/structure/users.ipp>
 #include <reflir/impl/structure/variable_hash.ipp>
 #include <reflir/impl/structure/walk.ipp>
+
+#include <reflir/impl/node/implemented.hpp>

@@ -7,3 +7,5 @@
 #include <reflir/impl/text/parse.ipp>
 #include <reflir/impl/text/print.ipp>
 #include <reflir/impl/text/rules.ipp>
+
+#include <reflir/impl/node/implemented.hpp>

@@ -23,3 +23,5 @@
 #include <reflir/impl/tensor/passes/verify.ipp>
 
 REFLIR_PROVIDES(transform);
+
+#include <reflir/impl/node/implemented.hpp>

@@ -65,8 +65,6 @@ using DimBindings = Map<String, std::int64_t>;
 
 namespace detail {
 
-inline void PrintDim(const Dim& dim, ReprPrinter* p);
-
 REFLIR_TENSOR_API void PrintDim(const Dim& dim, ReprPrinter* p);
 
 }  // namespace detail

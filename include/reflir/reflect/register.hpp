@@ -62,10 +62,11 @@ struct REFLIR_LOCAL RegisteredTypes {
 
 /// At namespace scope, in a header or a source file. It may run any number of times for one type, and what each
 /// adds counts. A second creator or version is a ValueError at the next look-up.
-#define REFLIR_REGISTER_NODE(...)                                                  \
-  [[maybe_unused]] static const ::reflir::detail::RegisteredType REFLIR_NEW_NAME = \
+#define REFLIR_REGISTER_NODE(...)                                                                            \
+  REFLIR_REGISTRATION_ORDER [[maybe_unused]] static const ::reflir::detail::RegisteredType REFLIR_NEW_NAME = \
       ::reflir::NodeRegistration<__VA_ARGS__>(__FILE__, __LINE__)
 
 /// The same for several types that need nothing chained on.
-#define REFLIR_REGISTER_NODES(...) \
-  [[maybe_unused]] static const ::reflir::detail::RegisteredTypes<__VA_ARGS__> REFLIR_NEW_NAME(__FILE__, __LINE__)
+#define REFLIR_REGISTER_NODES(...)                                                                       \
+  REFLIR_REGISTRATION_ORDER [[maybe_unused]] static const ::reflir::detail::RegisteredTypes<__VA_ARGS__> \
+  REFLIR_NEW_NAME(__FILE__, __LINE__)

@@ -13,6 +13,8 @@ namespace reflir {
 /// What a case of Mutate calls back. It serves only during that Mutate, and on its thread.
 class Mutator : public detail::CaseVisitor {
  public:
+  explicit Mutator(detail::Adopt tag) : CaseVisitor(tag) {}
+
   /// Mutates a node, or each node in a value of any field type, such as a vector. A null stays null. Throws a TypeError
   /// if the result is no `Value`, so pass a node as a base type if it may become something else.
   template <class Value>
@@ -50,7 +52,7 @@ template <class T, class... Cases>
   constexpr bool kFit = (detail::CaseFor<std::remove_reference_t<Cases>, Mutator> && ...);
   static_assert(kFit, "reflir: write a case of Mutate as [&](const Ref<T>& node, reflir::Mutator& mutate) {...}");
   if constexpr (kFit) {
-    Mutator mutator;
+    Mutator mutator(detail::Adopt{});
     return Downcast<T>(detail::Recursion::Mutate(root, options, [&](detail::Recursion& recursion, const Object* node) {
       return detail::RunCase(recursion, mutator, node, cases...);
     }));

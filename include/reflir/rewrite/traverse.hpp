@@ -12,6 +12,8 @@ namespace reflir {
 /// What a case of Traverse calls back. It serves only during that Traverse, and on its thread.
 class Traverser : public detail::CaseVisitor {
  public:
+  explicit Traverser(detail::Adopt tag) : CaseVisitor(tag) {}
+
   /// Visits a node, or each node in a value of any field type, such as a vector. A null is skipped.
   template <class Value>
   void operator()(const Value& value) {
@@ -35,7 +37,7 @@ void Traverse(const ObjectRef& root, VisitOptions options, Cases&&... cases) {
   constexpr bool kFit = (detail::CaseFor<std::remove_reference_t<Cases>, Traverser> && ...);
   static_assert(kFit, "reflir: write a case of Traverse as [&](const Ref<T>& node, reflir::Traverser& traverse) {...}");
   if constexpr (kFit) {
-    Traverser traverser;
+    Traverser traverser(detail::Adopt{});
     detail::Recursion::Traverse(root, options, [&](detail::Recursion& recursion, const Object* node) {
       return detail::RunCase(recursion, traverser, node, cases...);
     });

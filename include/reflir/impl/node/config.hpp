@@ -43,6 +43,7 @@
 #define REFLIR_FUNCTION_TEXT __PRETTY_FUNCTION__
 #define REFLIR_IN_HEADER (__INCLUDE_LEVEL__ > 0)
 #define REFLIR_USED [[gnu::used]]
+#define REFLIR_INITIALISED_FIRST [[gnu::init_priority(200)]]
 // Leaving the last members to their defaults is what Make<T>(first) is for.
 #define REFLIR_ALLOW_SHORT_INITIALISERS                                                             \
   _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"") \
@@ -56,6 +57,7 @@ extern "C" void* _AddressOfReturnAddress();
 #define REFLIR_FUNCTION_TEXT __FUNCSIG__
 #define REFLIR_IN_HEADER true
 #define REFLIR_USED
+#define REFLIR_INITIALISED_FIRST
 #define REFLIR_ALLOW_SHORT_INITIALISERS
 #define REFLIR_RESTORE_WARNINGS
 #endif
@@ -119,6 +121,9 @@ extern "C" void* _AddressOfReturnAddress();
 #define REFLIR_TEXT_OF(tokens) REFLIR_TEXT_OF_TOKENS(tokens)
 #define REFLIR_JOIN_TOKENS(a, b) a##b
 #define REFLIR_JOIN(a, b) REFLIR_JOIN_TOKENS(a, b)
+
+// An attribute of a registration's variable. See implementing.hpp.
+#define REFLIR_REGISTRATION_ORDER
 
 // A new name for a registration's variable. Clang 22 warns under -Wpedantic that __COUNTER__ is not standard yet.
 #if defined(__clang__) && __clang_major__ >= 22

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstdint>
 #include <cstdio>
+#include <cstring>
 #include <reflir/core/text.hpp>
 #include <reflir/impl/node/floats.hpp>
 #include <string>

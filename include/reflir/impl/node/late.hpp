@@ -9,7 +9,9 @@
 namespace reflir {
 
 #ifdef REFLIR_COMPILED
+inline namespace engine_detail {
 using Late = void;  // A REFLIR_ENGINE has no parameter in this mode.
+}  // namespace engine_detail
 #endif
 
 namespace detail {

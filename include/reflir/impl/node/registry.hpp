@@ -192,7 +192,8 @@ struct REFLIR_LOCAL Registered {
 
 }  // namespace reflir::detail
 
-#define REFLIR_REGISTRATION [[maybe_unused]] static const ::reflir::detail::Registered REFLIR_NEW_NAME
+#define REFLIR_REGISTRATION \
+  REFLIR_REGISTRATION_ORDER [[maybe_unused]] static const ::reflir::detail::Registered REFLIR_NEW_NAME
 
 #ifndef REFLIR_COMPILED
 #include <reflir/impl/node/registry.ipp>

@@ -88,8 +88,8 @@ REFLIR_ENGINE std::string Enquoted(std::string_view text, char quote) {
   std::string escaped;
   for (const char c : text) {
     const std::size_t control = std::string_view("\n\r\t").find(c);
-    if (c == quote || c == '\\' || control != std::string_view::npos) escaped += '\\';
-    escaped += control != std::string_view::npos ? "nrt"[control] : c;
+    const bool is_escaped = c == quote || c == '\\' || control != std::string_view::npos;
+    AppendPieces(escaped, {is_escaped ? "\\" : "", control != std::string_view::npos ? "nrt"[control] : c});
   }
   return StrCat(quote, Printable(escaped), quote);
 }

@@ -8,6 +8,7 @@
 #include <new>
 #include <optional>
 #include <reflir/impl/node/interrupt.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/signature.hpp>
 #include <reflir/impl/pass/generator.hpp>
 #include <reflir/pass/check_rules.hpp>
@@ -70,10 +71,10 @@ class RuleTrial {
 REFLIR_ENGINE RuleCheck CheckRules(const std::vector<Rule>& rules, const TypeInfo& type, const ValueOracle& oracle,
                                    const CheckRulesOptions& options) {
   RuleCheck check;
-  detail::Generator<> generator(type, options.terms.exclude, options.terms.variables, options.terms.small_numbers);
+  detail::Generator<Late> generator(type, options.terms.exclude, options.terms.variables, options.terms.small_numbers);
   bool has_term = false;
   for (const Rule& rule : rules) {
-    detail::RuleTrial<> trial(rule, type, oracle);
+    detail::RuleTrial<Late> trial(rule, type, oracle);
     ObjectRef example;
     for (std::size_t i = 0; i < options.trials && !example.defined(); ++i) {
       const std::size_t size = 1 + i % std::max<std::size_t>(options.terms.size, 1);

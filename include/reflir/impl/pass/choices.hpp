@@ -12,6 +12,7 @@
 
 namespace reflir::detail {
 
+REFLIR_LAZY
 class TypeChoices {
  public:
   static constexpr std::size_t kNever = SIZE_MAX / 1024;

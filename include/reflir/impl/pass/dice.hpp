@@ -15,6 +15,7 @@
 namespace reflir::detail {
 
 /// The standard's distributions differ between libraries, and a seed is to give the same term everywhere.
+REFLIR_LAZY
 class Dice {
  public:
   explicit Dice(std::uint64_t seed) : seed_(HashMix(0, seed)) {}

@@ -28,6 +28,10 @@ namespace reflir::detail {
 
 REFLIR_LAZY
 class Generator {
+  using Choices = TypeChoices<Late>;
+  using Choice = typename Choices::Choice;
+  using Numbers = typename Dice<Late>::Numbers;
+
  public:
   /// `variables` may be used free.
   Generator(const TypeInfo& root, const std::vector<std::string>& excluded, std::vector<ObjectRef> variables,
@@ -37,8 +41,8 @@ class Generator {
   /// It tries to put in a node that matches `planted`, unless that is null. Throws a ValueError if it finds no term.
   ObjectRef Run(const TypeInfo& type, std::uint64_t seed, std::size_t size, const PatternNode* planted = nullptr) {
     constexpr int kAttempts = 64;
-    dice_ = Dice(seed);
-    dice_.numbers = static_cast<Dice::Numbers>(small_numbers_ ? 0 : HashMix(1, seed) % 3);
+    dice_ = Dice<Late>(seed);
+    dice_.numbers = static_cast<Numbers>(small_numbers_ ? 0 : HashMix(1, seed) % 3);
     avoided_.clear();
     without_constants_.clear();
     std::string why;
@@ -49,7 +53,7 @@ class Generator {
       drafts_.clear();
       effort_ = 1000 + 20 * budget;
       may_avoid_ = attempt >= 4;
-      if (attempt == kAttempts / 4) dice_.numbers = Dice::Numbers::kSmall;  // A Verify may refuse them.
+      if (attempt == kAttempts / 4) dice_.numbers = Numbers::kSmall;  // A Verify may refuse them.
       try {
         return Resolved(Node(type, {.budget = budget}, {}));
       } catch (const Error& error) {
@@ -202,11 +206,11 @@ class Generator {
     const auto most =
         static_cast<std::size_t>(std::sqrt(static_cast<double>(room.budget) / static_cast<double>(least)));
     std::size_t count = room.budget < least ? 0 : 1 + dice_.Below(most + (room.budget > least ? 1 : 0));
-    if (!item.may_hold_nodes || (room.options->definition && least < TypeChoices::kNever && !room.is_closed)) {
+    if (!item.may_hold_nodes || (room.options->definition && least < Choices::kNever && !room.is_closed)) {
       count = dice_.Below(8) == 0 ? 0 : 1 + dice_.Below(3);
       if (room.budget == 0 && item.kind == FieldKind::kStruct) count = 0;
     }
-    if (TypeChoices::FixedLength(type) != 0) count = TypeChoices::FixedLength(type);
+    if (Choices::FixedLength(type) != 0) count = Choices::FixedLength(type);
     if (items != wanted.end()) count = (*items)->parts.size();
     FieldOptions options = *room.options;
     options.optional = false;
@@ -229,8 +233,7 @@ class Generator {
     for (const FieldInfo& field : table.stored()) {
       const TypeInfo* node = NodeTypeOf(field.declared_type());
       const bool grows = field.declared_type().may_hold_nodes && !field.options.definition &&
-                         !TypeChoices::IsLeftAlone(table, field) &&
-                         (node == nullptr || node->kind != NodeKind::kVariable);
+                         !Choices::IsLeftAlone(table, field) && (node == nullptr || node->kind != NodeKind::kVariable);
       total += shares.emplace_back(grows ? 16 + dice_.Below(64) * (node == nullptr ? 4 : 1) : 0);
       spare -= std::min(spare, choices_.Least(field.declared_type(), field.options.optional || field.options.ignored));
     }
@@ -241,7 +244,7 @@ class Generator {
         if (node->kind == PatternNode::kField && node->field->offset == field.offset)
           own.push_back(node->parts[0].get());
       }
-      if (own.empty() && TypeChoices::IsLeftAlone(table, field)) continue;
+      if (own.empty() && Choices::IsLeftAlone(table, field)) continue;
       Room inner = room;
       inner.options = &field.options;
       inner.budget =
@@ -277,9 +280,9 @@ class Generator {
 
   const TypeInfo& Choose(const TypeInfo& slot, const Room& room) {
     constexpr int kDeepest = 100;
-    std::vector<TypeChoices::Choice> choices = choices_.For(slot);
-    std::erase_if(choices, [&](const TypeChoices::Choice& choice) {
-      return choice.least >= TypeChoices::kNever || (room.is_closed && choice.type->kind == NodeKind::kVariable);
+    std::vector<Choice> choices = choices_.For(slot);
+    std::erase_if(choices, [&](const Choice& choice) {
+      return choice.least >= Choices::kNever || (room.is_closed && choice.type->kind == NodeKind::kVariable);
     });
     if (choices.empty()) {
       throw ValueError(
@@ -291,7 +294,7 @@ class Generator {
     };
     if (room.needs_binder) prefer([](const auto& choice) { return (FeaturesOf(*choice.type) & kIsBinder) != 0; });
     prefer([&](const auto& choice) { return std::ranges::count(avoided_, choice.type) == 0; });
-    const std::size_t least = std::ranges::min(choices, {}, &TypeChoices::Choice::least).least;
+    const std::size_t least = std::ranges::min(choices, {}, &Choice::least).least;
     const std::size_t budget = std::max(room.depth < kDeepest ? room.budget : 0, least);
     prefer([&](const auto& choice) { return choice.least <= budget; });
     if (budget > least + 1) prefer([](const auto& choice) { return choice.can_grow; });
@@ -324,10 +327,10 @@ class Generator {
     return node;
   }
 
-  TypeChoices choices_;
+  Choices choices_;
   std::vector<ObjectRef> free_;
   bool small_numbers_;
-  Dice dice_{0};
+  Dice<Late> dice_{0};
   std::vector<const TypeInfo*> without_constants_;
   /// Types that have needed a variable where there was none.
   std::vector<const TypeInfo*> avoided_;

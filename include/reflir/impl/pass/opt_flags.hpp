@@ -55,6 +55,7 @@ inline std::string WithDashes(std::string_view name) {
 }
 
 /// The passes of a tool, and those inside its pipelines unless their names are taken.
+REFLIR_LAZY
 class PassFlags {
  public:
   /// Throws a ValueError if two of the tool's own passes have one flag, or one has that of an option.

@@ -167,7 +167,7 @@ class OptTool {
   const OptOptions& options_;
   std::ostream& err_;
   std::string command_;
-  std::optional<PassFlags> known_;
+  std::optional<PassFlags<Late>> known_;
   OptFlags flags_;
   String name_;
   Map<String, String> sources_;

@@ -12,6 +12,7 @@
 #include <reflir/analysis/children.hpp>
 #include <reflir/analysis/free_variables.hpp>
 #include <reflir/impl/node/interrupt.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <reflir/impl/pass/generator.hpp>
 #include <reflir/impl/rules/inherit.hpp>
 #include <reflir/pass/generate.hpp>
@@ -206,7 +207,7 @@ class Reducer {
 
   const TypeInfo* type_;
   const Test* still_fails_;
-  Generator<> generator_;
+  Generator<Late> generator_;
   std::map<std::uint64_t, std::vector<ObjectRef>> leaves_;
   std::unordered_set<ObjectRef> free_;
   std::ptrdiff_t errors_ = 0;
@@ -218,7 +219,7 @@ class Reducer {
 
 REFLIR_ENGINE ObjectRef Reduce(const ObjectRef& root, const TypeInfo& type,
                                const std::function<bool(const ObjectRef&)>& still_fails, const ReduceOptions& options) {
-  return detail::Reducer<>(type, still_fails, options).Run(root);
+  return detail::Reducer<Late>(type, still_fails, options).Run(root);
 }
 
 }  // namespace reflir

@@ -34,7 +34,7 @@ inline std::string_view Trimmed(std::string_view text) {
 }
 
 /// The whole text is one part if there is no marker.
-inline std::vector<FilePart> PartsOf(std::string_view text, std::optional<std::string_view> marker) {
+REFLIR_LAZY std::vector<FilePart> PartsOf(std::string_view text, std::optional<std::string_view> marker) {
   std::vector<FilePart> parts(1);
   for (std::int32_t number = 1; !text.empty(); ++number) {
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));

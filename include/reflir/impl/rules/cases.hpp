@@ -97,7 +97,7 @@ concept CaseFor = std::is_invocable_v<Case&, const typename SubjectOf<Case>::typ
 
 /// What Mutator and Traverser have in common. One serves for a whole run, so a case may keep its address.
 struct CaseVisitor {
-  CaseVisitor() = default;
+  explicit CaseVisitor(Adopt /*tag*/) {}
   CaseVisitor(const CaseVisitor&) = delete;
   CaseVisitor& operator=(const CaseVisitor&) = delete;
   ~CaseVisitor() = default;

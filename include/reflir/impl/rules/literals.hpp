@@ -6,6 +6,7 @@
 #include <reflir/algo/equal.hpp>
 #include <reflir/core/array.hpp>
 #include <reflir/impl/node/floats.hpp>
+#include <reflir/impl/structure/children.hpp>
 #include <reflir/reflect/field.hpp>
 #include <vector>
 

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <reflir/analysis/diagnose.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <reflir/impl/structure/node_check.hpp>
 #include <reflir/impl/structure/scope_check.hpp>
 #include <reflir/source/diagnostics.hpp>
@@ -15,9 +16,9 @@ namespace reflir {
 REFLIR_ENGINE std::vector<Diagnostic> Diagnose(const ObjectRef& root, DiagnoseOptions options) {
   const ObjectRef held = root;  // NOLINT(performance-unnecessary-copy-initialization): a Verify may reset it.
   Diagnostics diagnostics;
-  detail::ScopeCheck<> check(diagnostics);
+  detail::ScopeCheck<Late> check(diagnostics);
   check.allow_free = options.allow_free_variables;
-  if (!options.only_scopes) check.also = detail::NodeCheck<>(diagnostics);
+  if (!options.only_scopes) check.also = detail::NodeCheck<Late>(diagnostics);
   detail::ScopedWalk(check).Run(&*held);
   return diagnostics.Take();
 }

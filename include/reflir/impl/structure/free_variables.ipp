@@ -2,6 +2,7 @@
 #pragma once
 
 #include <reflir/analysis/free_variables.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <reflir/impl/structure/scoped_walk.hpp>
 #include <utility>
 #include <vector>
@@ -26,7 +27,7 @@ struct FreeVariableList : ScopedVisitor {
 }  // namespace detail
 
 REFLIR_ENGINE std::vector<ObjectRef> FreeVariables(const ObjectRef& root) {
-  detail::FreeVariableList<> free;
+  detail::FreeVariableList<Late> free;
   if (root.defined()) detail::ScopedWalk(free).Run(root.get());
   return std::move(free.list);
 }

@@ -17,13 +17,6 @@
 namespace reflir {
 namespace detail {
 
-struct ReprState {
-  static constexpr std::string_view kStateName = "reflir.repr";
-  NodeFunctor<void(const ObjectRef&, ReprPrinter*)> printers;
-  /// The slot through which a stream leads back to the printer that owns it.
-  int stream_slot = std::ios_base::xalloc();
-};
-
 REFLIR_ENGINE std::ostream& StreamRepr(std::ostream& out, const Any& value) {
   auto* printer = static_cast<ReprPrinter*>(out.pword(ProcessWide<ReprState>().stream_slot));
   if (printer == nullptr || &printer->stream != &out) return out << Repr(value);
@@ -37,10 +30,6 @@ REFLIR_ENGINE ReprPrinter::ReprPrinter() {
   stream.exceptions(std::ios::badbit);  // Or a failed allocation would cut the text short in silence.
   stream.imbue(std::locale::classic());
   stream.pword(ProcessWide<detail::ReprState>().stream_slot) = this;
-}
-
-REFLIR_ENGINE NodeFunctor<void(const ObjectRef&, ReprPrinter*)>& ReprPrinter::vtable() {
-  return ProcessWide<detail::ReprState>().printers;
 }
 
 REFLIR_ENGINE void ReprPrinter::Print(const Any& value) { detail::ValueWriter(*this).Write(value); }

@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <reflir/impl/structure/pointer_map.hpp>
 #include <reflir/impl/tensor/ir/declared_types.hpp>
+#include <reflir/impl/tensor/ir/type_of.hpp>
 #include <reflir/transform/expr_rewriter.hpp>
 #include <string_view>
 #include <utility>

@@ -1,0 +1,51 @@
+// The memory of a tensor's elements.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <new>
+#include <reflir/impl/node/config.hpp>
+#include <reflir/impl/node/owned.hpp>
+#include <utility>
+
+namespace reflir::detail {
+
+/// The one way in which a tensor comes to own memory, since each kind of shared_ptr is slow to compile.
+inline std::shared_ptr<const void> Shared(void* value, void (*destroy)(void*)) { return {value, destroy}; }
+
+inline constexpr std::align_val_t kElementAlignment{64};
+
+inline void* NewElements(std::size_t bytes) { return ::operator new(bytes, kElementAlignment); }
+
+inline void DeleteElements(void* elements) { ::operator delete(elements, kElementAlignment); }
+
+/// Elements that are written when they are first needed. Threads may race to do so, and one copy is kept.
+class LateElements {
+ public:
+  static std::shared_ptr<LateElements> New(std::function<void(void*)> write) {
+    auto* late = new LateElements(std::move(write));
+    return {Shared(late, &DeleteAs<LateElements>), late};
+  }
+
+  LateElements(const LateElements&) = delete;
+  LateElements& operator=(const LateElements&) = delete;
+  ~LateElements() { DeleteElements(written_.load(std::memory_order_relaxed)); }
+
+  REFLIR_NOINLINE const void* Get(std::size_t bytes) const {
+    void* held = written_.load(std::memory_order_acquire);
+    if (held != nullptr) return held;
+    Owned fresh(NewElements(bytes), &DeleteElements);
+    write_(fresh.get());
+    return written_.compare_exchange_strong(held, fresh.get()) ? fresh.Release() : held;
+  }
+
+ private:
+  explicit LateElements(std::function<void(void*)> write) : write_(std::move(write)) {}
+
+  std::function<void(void*)> write_;
+  mutable std::atomic<void*> written_{nullptr};
+};
+
+}  // namespace reflir::detail

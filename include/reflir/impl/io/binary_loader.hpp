@@ -29,6 +29,7 @@ class BinaryLoader {
  private:
   REFLIR_NOINLINE ObjectRef ReadFile() {
     types_.clear();
+    current_.clear();
     names_.clear();
     ReadHeader();
     const std::size_t count = Count();
@@ -54,6 +55,18 @@ class BinaryLoader {
     Versions versions;
     Lazily<LeanVector<std::string_view>, Late> names;
     bool current = false;  ///< Its versions and fields are those that the type has now.
+  };
+
+  /// Not a lambda, which the compiler would not inline.
+  struct FieldReader {
+    REFLIR_INLINE Any operator()(const FieldInfo& field) const {
+      loader->field_ = &field.name;
+      Any value = loader->ReadValue(0);
+      loader->field_ = nullptr;
+      return value;
+    }
+
+    BinaryLoader* loader;
   };
 
   void ReadHeader() {
@@ -86,15 +99,9 @@ class BinaryLoader {
 
   REFLIR_INLINE void ReadEntry() {
     const std::uint64_t tag = Number();
-    if (tag - kFirstTypeEntry >= types_.size() || !types_[tag - kFirstTypeEntry].current || loader_.is_surveying())
-      return ReadOtherEntry(tag);
-    const auto read = [&](const FieldInfo& field) {
-      field_ = &field.name;
-      Any value = ReadValue(0);
-      field_ = nullptr;
-      return value;
-    };
-    loader_.AddCurrentNode(*types_[tag - kFirstTypeEntry].type, read, [] { return true; });
+    const TypeInfo* type = tag - kFirstTypeEntry < current_.size() ? current_[tag - kFirstTypeEntry] : nullptr;
+    if (type == nullptr) return ReadOtherEntry(tag);
+    loader_.AddCurrentNode(*type, FieldReader{this}, [] { return true; });
   }
 
   REFLIR_NOINLINE void ReadOtherEntry(std::uint64_t tag) {
@@ -102,7 +109,9 @@ class BinaryLoader {
     if (tag == kTensorEntry) return loader_.Add(ReadTensor());
     if (tag == kNewTypeEntry) {
       tag = kFirstTypeEntry + types_.size();
-      types_.push_back(ReadType());
+      const SavedType& added = types_.push_back(ReadType());
+      current_.push_back(added.current ? added.type : nullptr);
+      if (loader_.is_surveying()) current_.clear();
     }
     if (tag - kFirstTypeEntry >= types_.size()) throw ValueError("its type number ", tag, " was never declared");
     const SavedType& saved = types_[tag - kFirstTypeEntry];
@@ -253,6 +262,8 @@ class BinaryLoader {
   std::size_t next_tensor_ = 0;
   std::uint32_t version_ = 0;
   LeanVector<SavedType> types_;
+  /// For each of those, its type if it is current. This is empty while the loader only surveys the file.
+  LeanVector<const TypeInfo*> current_;
   std::vector<Any> names_;  ///< Of enumerators.
   Lazily<std::vector<NamedValue>, Late> fields_;
   const std::string_view* field_ = nullptr;  ///< The one being read, for messages.

@@ -18,7 +18,8 @@ struct OnHeap {
 
   static std::size_t Growth(std::size_t /*bytes*/) { return 2; }
   static void* New(std::size_t bytes) { return ::operator new(bytes); }
-  static void Free(void* block, std::size_t /*bytes*/) { ::operator delete(block); }
+  /// Inlined, it makes GCC 12 warn of a block that does not come from the heap.
+  REFLIR_NOINLINE static void Free(void* block, std::size_t /*bytes*/) { ::operator delete(block); }
 };
 
 template <class T, std::size_t kCount>

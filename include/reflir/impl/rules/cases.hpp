@@ -27,7 +27,7 @@ namespace detail {
 /// One run of Mutate or Traverse. A Traverse is a Mutate whose cases change nothing.
 class Recursion {
  public:
-  /// Gives what became of a node, from a case or from Children.
+  /// Gives what became of a node, from a case or from WithoutCase.
   using Choose = Callback<Outcome(Recursion&, const Object*)>;
 
   /// The root's result.
@@ -39,6 +39,8 @@ class Recursion {
   /// `is_shared` says whether anything but its parent holds it. The caller keeps the node alive.
   REFLIR_API Outcome Visit(const Object* node, bool is_shared);
   REFLIR_API Outcome Children(const Object* node);
+  /// The same for a node whose type has no case. Choose is then seldom asked about that type again.
+  REFLIR_API Outcome WithoutCase(const Object* node);
   /// Replaces the nodes in `copy`, which is a copy of the value at `source`.
   REFLIR_API void VisitValue(const FieldType& type, void* copy, const void* source);
 
@@ -148,7 +150,7 @@ Outcome RunCase(Recursion& recursion, Visitor& visitor, const Object* node, Case
     return Match(borrowed.handle, BoundCase<Visitor, Cases>{visitor, cases}...);
   } else {
     return Match(borrowed.handle, BoundCase<Visitor, Cases>{visitor, cases}...,
-                 [&](const Object& other) { return recursion.Children(&other); });
+                 [&](const Object& other) { return recursion.WithoutCase(&other); });
   }
 }
 

@@ -44,6 +44,7 @@ class RecursionEngine final : public Recursion {
 
   [[nodiscard]] bool has_split_binder() const { return shared_.has_split_binder(); }
   void CountCase() { ++cases_run_; }
+  void NoteCaseless(const Object* node) { CaselessSlot(node) = &node->GetTypeInfo(); }
 
   REFLIR_INLINE Outcome Visit(const Object* node, bool is_shared) {
     if (options_.memo) return VisitOnce(node);
@@ -85,6 +86,16 @@ class RecursionEngine final : public Recursion {
   }
 
  private:
+  /// A TypeInfo takes more than 256 bytes, so neighbours get different slots.
+  REFLIR_INLINE const TypeInfo*& CaselessSlot(const Object* node) {
+    return caseless_types_[reinterpret_cast<std::uintptr_t>(&node->GetTypeInfo()) / 256 % kTypeSlots];
+  }
+  REFLIR_INLINE bool MayHaveCase(const Object* node) {
+    return CaselessSlot(node) != &node->GetTypeInfo() && IsNode(node);
+  }
+
+  static constexpr std::size_t kTypeSlots = 32;
+
   struct Known {
     ObjectRef node;  ///< So that no other gets its address.
     Outcome outcome;
@@ -110,7 +121,7 @@ class RecursionEngine final : public Recursion {
   }
 
   REFLIR_INLINE Outcome VisitAnew(const Object* node) {
-    return DeepCall([this, node] { return IsNode(node) ? choose_(*this, node) : VisitChildren(node); });
+    return DeepCall([this, node] { return MayHaveCase(node) ? choose_(*this, node) : VisitChildren(node); });
   }
 
   REFLIR_NOINLINE Outcome VisitOnce(const Object* node) {
@@ -155,6 +166,8 @@ class RecursionEngine final : public Recursion {
   const Object* root_;
   bool rebuilds_;
   bool is_in_shared_ = false;
+  /// The types that were lately found to have no case.
+  const TypeInfo* caseless_types_[kTypeSlots] = {};
   /// The shared vertices in which no case runs, so that a second path to one costs nothing.
   PointerMap<ObjectRef> caseless_;
   SharedResults<Late> shared_;
@@ -194,6 +207,11 @@ REFLIR_ENGINE Outcome Recursion::Visit(const Object* node, bool is_shared) {
 
 REFLIR_ENGINE Outcome Recursion::Children(const Object* node) {
   return RecursionEngine<Late>::Of(*this).VisitChildren(node);
+}
+
+REFLIR_ENGINE Outcome Recursion::WithoutCase(const Object* node) {
+  RecursionEngine<Late>::Of(*this).NoteCaseless(node);
+  return Children(node);
 }
 
 REFLIR_ENGINE void Recursion::VisitValue(const FieldType& type, void* copy, const void* source) {

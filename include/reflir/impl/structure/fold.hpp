@@ -94,11 +94,13 @@ class Fold {
     std::uint32_t unmet = 0;  ///< The node's owners that have not led to it yet.
   };
 
-  void Remember(const Object* node, const Value& value, std::uint32_t unmet) { memo_[node] = {value, unmet}; }
+  REFLIR_INLINE void Remember(const Object* node, const Value& value, std::uint32_t unmet) {
+    memo_[node] = {value, unmet};
+  }
 
   /// Each edge holds a count, so a node cannot come up again once all its owners have led to it. Forgetting it then
   /// keeps the memo in the cache. The edges out of a temporary are not counted in advance, so they put a stop to that.
-  bool Recall(const Object* node) {
+  REFLIR_INLINE bool Recall(const Object* node) {
     Memo* known = memo_.Find(node);
     if (known == nullptr) return false;
     const bool last = !remember_all_ && children_.temporaries.empty() && --known->unmet == 0;

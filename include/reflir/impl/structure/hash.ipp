@@ -20,8 +20,8 @@ class TreeHasher : public HashPolicy<Late> {
   std::uint64_t Run(const Object* root) { return fold_.Run(root, *this); }
 
   REFLIR_INLINE bool Enter(const Object* node, std::uint64_t& hash, ChildList& children) {
-    const WordPlan words = PlanOf(node->GetTypeInfo());
-    if (words == 0 || depth_left_ == 0) return HashPolicy<Late>::Enter(node, hash, children);
+    const WordPlan words = depth_left_ != 0 ? PlanOf(node->GetTypeInfo()) : 0;
+    if (words == 0) return HashPolicy<Late>::Enter(node, hash, children);
     hash = OfWords(node, words, depth_left_);
     return false;
   }
@@ -31,7 +31,7 @@ class TreeHasher : public HashPolicy<Late> {
     const auto* pair = reinterpret_cast<const ObjectRef*>(node + 1);
     if (words != kTwoRefs || !pair[0].defined() || !pair[1].defined()) return OfAnyWords(node, words, depth_left);
     PrefetchBefore(node);
-    const bool is_left_first = LiesBelow(pair[1].get(), pair[0].get());
+    const bool is_left_first = LiesBelow(pair[1].get(), pair[0].get()) || IsShared(pair[0].get());
     std::uint64_t left = 0;
     std::uint64_t right = 0;
     if (is_left_first) {

@@ -7,7 +7,6 @@
 #include <optional>
 #include <reflir/algo/rewrite.hpp>
 #include <reflir/impl/node/late.hpp>
-#include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/features.hpp>
 #include <reflir/impl/structure/hasher.hpp>
@@ -147,16 +146,22 @@ class InternTable {
 
   /// Nodes with one StructuralHash, which may differ in which variable stands where.
   struct Shape {
+    std::uint64_t hash;
     /// The first waits here, since telling variables apart takes a walk that is seldom needed.
     const Object* waiting = nullptr;
-    LeanVector<std::uint32_t> members;
+    LeanVector<std::uint32_t> members{};
     /// Those whose variables have no hash. See VariableHashes::Exact.
-    LeanVector<std::uint32_t> vague;
+    LeanVector<std::uint32_t> vague{};
   };
+
+  [[nodiscard]] Shape* ShapeWith(std::uint64_t hash) const {
+    const std::uint32_t* id = by_content_.Find(hash, [&](std::uint32_t one) { return shapes_[one].hash == hash; });
+    return id != nullptr ? &shapes_[*id] : nullptr;
+  }
 
   REFLIR_NOINLINE const Object* FindByContent(const Object* node) {
     const std::uint64_t hash = hasher_(held_.push_back(Share(node)).get());
-    Shape* const found = by_content_.Find(hash);
+    Shape* const found = ShapeWith(hash);
     if (found == nullptr) return nullptr;
     Shape& shape = *found;
     if (shape.waiting != nullptr) {
@@ -175,7 +180,12 @@ class InternTable {
   REFLIR_NOINLINE const Object* AddByContent(const Object* original, const ObjectRef& node) {
     if (is_member_.Contains(node.get())) return node.get();
     const std::uint64_t hash = hasher_(original);
-    Shape& shape = by_content_[hash];
+    if (ShapeWith(hash) == nullptr) {
+      by_content_.MakeRoom();
+      shapes_.push_back({hash});
+      by_content_.Add(hash, static_cast<std::uint32_t>(shapes_.size() - 1));
+    }
+    Shape& shape = *ShapeWith(hash);
     const bool is_first = shape.members.empty();
     const std::optional<std::uint64_t> exact = is_first ? std::nullopt : variables_.Exact(original);
     // Nothing may fail once it is a member.
@@ -208,7 +218,8 @@ class InternTable {
   Stack<ObjectRef> members_;
   AddressSet<Late> is_member_;
   IdTable<> by_hash_;
-  LeanMap<std::uint64_t, Shape> by_content_;
+  LeanVector<Shape> shapes_;
+  IdTable<> by_content_;
   Lazily<LeanVector<ObjectRef>, Late> held_;  ///< Whatever else is known by its address.
   RememberingHasher<Late> hasher_;
   VariableHashes<Late> variables_;

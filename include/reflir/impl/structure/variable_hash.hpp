@@ -7,8 +7,8 @@
 #include <optional>
 #include <reflir/impl/node/arithmetic.hpp>
 #include <reflir/impl/node/late.hpp>
-#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/scoped_walk.hpp>
+#include <reflir/impl/structure/stack.hpp>
 #include <span>
 #include <utility>
 
@@ -156,8 +156,8 @@ class VariableHashes {
     return vertices_[top];
   }
 
-  LeanVector<Vertex> vertices_;
-  LeanVector<Edge> edges_;
+  Stack<Vertex> vertices_;
+  Stack<Edge> edges_;
   AddressSet<Late> met_;
   std::size_t distinct_ = 0;
   bool remembers_ = false;

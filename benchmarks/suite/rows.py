@@ -31,7 +31,7 @@ class Target:
             return f"faster than {self.peer}" if self.peer == EVERY_PEER else f"no slower than {self.peer}"
         if self.limit > 1:
             return f"within {self.limit:g}x of {self.peer}"
-        return f"{1 / self.limit:g}x faster than {self.peer}"
+        return f"{1 / self.limit:.3g}x faster than {self.peer}"
 
 
 _TREE = [Target("by hand", 3), Target("tvm-ffi", 1 / 5)]

@@ -178,7 +178,9 @@ def test_the_components_find_their_libraries_on_the_system(client, route):
 def test_the_compiled_mode_has_the_tensor_irs_units_only_if_a_component_is_linked(client, route):
     def units():
         entries = json.loads((project.binary / "compile_commands.json").read_text())
-        return {Path(entry["file"]).stem.removeprefix("reflir_") for entry in entries if "reflir_units" in entry["file"]}
+        return {
+            Path(entry["file"]).stem.removeprefix("reflir_") for entry in entries if "reflir_units" in entry["file"]
+        }
 
     project = client()
     project.configure(**route, CMAKE_CXX_FLAGS="-DTHE_CLIENTS_FLAG")

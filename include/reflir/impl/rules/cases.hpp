@@ -107,9 +107,10 @@ struct CaseVisitor {
   Recursion* recursion = nullptr;
 };
 
-/// What a case's result says of its node.
+/// What a case's result says of its node. A copy of `call` would stay poisoned for AddressSanitizer when a thread is
+/// cancelled in the case.
 template <class Call>
-Outcome OutcomeOf(Mutator& /*mutate*/, const Object* node, Call call) {
+Outcome OutcomeOf(Mutator& /*mutate*/, const Object* node, const Call& call) {
   static_assert(std::convertible_to<decltype(call()), ObjectRef>,
                 "reflir: a case of Mutate returns the node to use, which may be the one that it was given");
   Outcome outcome;
@@ -117,7 +118,7 @@ Outcome OutcomeOf(Mutator& /*mutate*/, const Object* node, Call call) {
   return outcome;
 }
 template <class Call>
-Outcome OutcomeOf(Traverser& /*traverse*/, const Object* /*node*/, Call call) {
+Outcome OutcomeOf(Traverser& /*traverse*/, const Object* /*node*/, const Call& call) {
   call();
   return {};
 }

@@ -1,6 +1,8 @@
 // Ordinary C++ that would corrupt memory or a shared node is a compile error or an exception.
+#include <algorithm>
 #include <map>
 #include <optional>
+#include <random>
 #include <reflir/reflir.hpp>
 #include <string>
 #include <string_view>
@@ -95,6 +97,75 @@ TEST_CASE("a node whose cache holds the node itself is freed") {
   CHECK(witness.use_count() == 2);
   other = nullptr;
   CHECK(witness.unique());
+}
+
+TEST_CASE("a cache refuses a node that leads back to its own") {
+  const Ref<Label> witness = Make<Label>("witness");
+  {
+    const Ref<Simplest> child = Make(Simplest{.form = {}, .held = {witness}});
+    const Ref<Simplest> parent = Make(Simplest{.form = {}, .held = {Map<String, Any>{{"a", Array<Any>{child}}}}});
+    for (int attempt = 0; attempt < 2; ++attempt) {
+      CHECK_ERROR(ValueError, child->form = parent, "leads back to the safety.Simplest");
+    }
+    CHECK_FALSE(child->form.defined());
+    parent->form = child;
+    CHECK(parent->form == child);
+  }
+  CHECK(witness.unique());
+}
+
+TEST_CASE("a cache finds a cycle through any number of other caches") {
+  for (const int length : {2, 3, 255, 256, 257, 600}) {
+    std::vector<Ref<Simplest>> ring{Make<Simplest>()};
+    while (std::ssize(ring) < length) ring.push_back(ring.back()->form.SetIfEmpty(Make<Simplest>()));
+    CHECK_ERROR(ValueError, ring.back()->form = ring.front(), "leads back");
+    ring.back()->form = Make<Simplest>();
+  }
+}
+
+TEST_CASE("a cache refuses just the values from which its node can be reached") {
+  const auto reaches = [](const Ref<Simplest>& from, const Ref<Simplest>& to) {
+    std::vector<Ref<Simplest>> found{from};
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      std::vector<ObjectRef> next = found[i]->held;
+      if (found[i]->form.defined()) next.push_back(found[i]->form);
+      for (const ObjectRef& node : next) {
+        if (std::find(found.begin(), found.end(), node) == found.end()) found.push_back(Downcast<Simplest>(node));
+      }
+    }
+    return std::find(found.begin(), found.end(), to) != found.end();
+  };
+  std::minstd_rand random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  int refused = 0;
+  for (int round = 0; round < 200; ++round) {
+    std::vector<Ref<Simplest>> nodes{Make<Simplest>()};
+    const auto any = [&]() -> Ref<Simplest>& { return nodes[random() % nodes.size()]; };
+    for (int step = 0; step < 40; ++step) {
+      const Ref<Simplest> value = any();
+      Ref<Simplest>& owner = any();
+      if (step % 4 == 0) {
+        nodes.push_back(Make(Simplest{.form = {}, .held = {value, any()}}));
+      } else if (step % 4 == 1) {
+        nodes.push_back(Make<Simplest>());
+      } else if (step % 8 == 2) {
+        owner.CopyOnWrite()->held.emplace_back(value);
+      } else if (!owner->form.defined() && owner != value && reaches(value, owner)) {
+        CHECK_ERROR(ValueError, owner->form = value, "leads back");
+        ++refused;
+      } else {
+        owner->form.SetIfEmpty(value);
+      }
+    }
+  }
+  CHECK(refused > 100);
+}
+
+TEST_CASE("caches whose values share a large graph do not search it again") {
+  Ref<Simplest> result = Make<Simplest>();
+  for (int i = 0; i < 200'000; ++i) {
+    result = Make<Simplest>()->form.SetIfEmpty(Make(Simplest{.form = {}, .held = {result, result}}));
+  }
+  CHECK(result->held.size() == 2);
 }
 
 TEST_CASE("GetRef refuses a copy of a whole node") {

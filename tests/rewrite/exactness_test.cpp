@@ -111,6 +111,55 @@ TEST_CASE("a field that a rule states is not overwritten by what carries over, t
   CHECK(Rewriter({copying})(Term(Make<Trunc>(TermNode{"float32"}, Make<Cast>(leaf)))).root->dtype == "int32");
 }
 
+struct Scaled {
+  Term a;
+  bool wraps = false;
+  std::int64_t lanes = 1;
+  static constexpr FieldNote kFieldNotes[] = {{"wraps", {.carry_over = true}}, {"lanes", {.carry_over = true}}};
+  REFLIR_DECLARE_NODE(Scaled, "exactness.Scaled", TermNode);
+};
+REFLIR_REGISTER_NODE(Scaled).set_creator([](const Ref<Scaled>& s) {
+  return Make<Scaled>(TermNode{s->dtype}, s->a, s->wraps, s->lanes);
+});
+
+TEST_CASE("Make states the members that it is given, and CopyOnWrite all of them") {
+  const Capture<Term> x;
+  const Term leaf = Make<Values>();
+  const Term input = Make<Scaled>(TermNode{"float32"}, Make<Trunc>(leaf), true, 4);
+  const auto after = [&](const std::function<ObjectRef(const Matched&)>& replace) {
+    const Term result = Rewriter({Rule{"r", Of<Scaled>(Of<Trunc>(x)), replace}})(input).root;
+    const auto* scaled = result.as<Scaled>();
+    return StrCat(scaled->dtype, scaled->wraps ? " wraps " : " ", scaled->lanes);
+  };
+  CHECK(after([&](const Matched& m) { return Make<Scaled>(m[x]); }) == "float32 wraps 4");
+  CHECK(after([&](const Matched& m) { return Make(Scaled{.a = m[x]}); }) == "float32 wraps 4");
+  CHECK(after([&](const Matched& m) { return Make<Scaled>(m[x], false); }) == "float32 4");
+  CHECK(after([&](const Matched& m) { return Make<Scaled>(m[x], false, 1); }) == "float32 1");
+  CHECK(after([&](const Matched& m) { return Make<Scaled>(TermNode{"int32"}, m[x]); }) == "int32 wraps 4");
+  // The creator's own Make states nothing.
+  CHECK(after([&](const Matched& m) {
+          return MakeNode("exactness.Scaled", {{"a", m[x]}, {"lanes", 1}});
+        }) == "float32 wraps 1");
+  CHECK(after([&](const Matched& m) {
+          Ref<Scaled> copy = Downcast<Scaled>(m.root());
+          copy.CopyOnWrite()->a = m[x];
+          copy.CopyOnWrite()->wraps = false;
+          return copy;
+        }) == "float32 4");
+}
+
+struct Flags : Object {
+  std::array<bool, 9> flags{};
+  void VisitAttrs(AttrVisitor* v) {
+    for (std::size_t i = 0; i < flags.size(); ++i) v->Visit(StrCat('f', i).c_str(), &flags[i], {.carry_over = true});
+  }
+  REFLIR_DECLARE_NODE(Flags, "exactness.Flags", Object);
+};
+
+TEST_CASE("a ninth field that carries over is refused") {
+  CHECK_ERROR(TypeError, FieldsOf(TypeInfoOf<Flags>()), "f8", "limit of 8");
+}
+
 struct Binary : Object {
   ObjectRef a{}, b{};
   void VisitAttrs(AttrVisitor* v) {

@@ -10,8 +10,8 @@ namespace reflir {
 
 /// A write-once cell for something derived from a node's fields, such as its type. It reads like a Ref<T>, and
 /// threads may race to fill it. A copy of it reads the same, but in a copy of its node it is empty, as it is
-/// after CopyOnWrite. It is never compared, walked or saved. It may hold its own node. Like any count, it cannot free a
-/// longer cycle, so it must not hold a node that leads back to its own.
+/// after CopyOnWrite. It is never compared, walked or saved. It may hold its own node. Filling it with
+/// another node that leads back to that one is a ValueError, since counts could never free the two.
 template <class T>
 class Cache : public detail::CacheCell {
  public:
@@ -24,7 +24,7 @@ class Cache : public detail::CacheCell {
   /// Fills the cell. Throws a ValueError if it already holds another node.
   template <SubtypeOf<T> U>
   const Cache& operator=(const Ref<U>& value) const {  // NOLINT(misc-unconventional-assign-operator)
-    if (is_borrowed()) const_cast<Cache*>(this)->Clear();
+    const_cast<Cache*>(this)->DropBorrowed();
     if (Offer(value) != static_cast<const ObjectRef&>(value).get()) {
       throw ValueError("this cache already holds a ", Peek()->GetTypeKey(), "; CopyOnWrite gives an empty one");
     }

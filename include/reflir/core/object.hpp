@@ -14,6 +14,8 @@ namespace detail {
 
 struct Lifetime;
 
+inline constexpr std::uint8_t kAllStated = 0xFF;
+
 REFLIR_LOCAL inline constinit TypeInfo root_type{
     .lineage = {HashKey("Object")}, .key = "Object", .size = sizeof(void*) + 8, .alignment = alignof(void*)};
 
@@ -26,7 +28,9 @@ class Object {
 
   Object() = default;
   /// The header belongs to the allocation, so copying a node copies only its fields.
-  Object(const Object& other) noexcept { detail::NodeCopy::NoteHeader(this, &other, other.reflir_type_->size); }
+  Object(const Object& other) noexcept : reflir_stated_(other.ReflirStatedInCopy()) {
+    detail::NodeCopy::NoteHeader(this, &other, other.reflir_type_->size);
+  }
   Object& operator=(const Object& other) noexcept {  // NOLINT(bugprone-unhandled-self-assignment)
     const Object& larger = reflir_type_->size > other.reflir_type_->size ? *this : other;
     detail::NodeCopy::NoteHeader(this, &other, larger.reflir_type_->size);
@@ -58,7 +62,7 @@ class Object {
     std::uint32_t index = reflir_index_.load(std::memory_order_relaxed);
     if (index == 0) {
       index = detail::RecordOf(*reflir_type_).index;
-      reflir_index_.store(index, std::memory_order_relaxed);
+      reflir_index_.store(detail::ShortIndex(index), std::memory_order_relaxed);
     }
     return index;
   }
@@ -66,11 +70,21 @@ class Object {
  private:
   friend struct detail::Lifetime;
 
+  /// A copy of a node states all that the node has. A copy of a variable of the user's states what that did.
+  [[nodiscard]] std::uint8_t ReflirStatedInCopy() const {
+    return reflir_count_.load(std::memory_order_relaxed) != 0 ? detail::kAllStated
+                                                              : reflir_stated_.load(std::memory_order_relaxed);
+  }
+
   // The prefix keeps these from hiding a plain struct's members inside Node<T>.
   const TypeInfo* reflir_type_ = &detail::root_type;
   mutable std::atomic<std::uint32_t> reflir_count_{0};
-  /// A copy of the type's index, which saves dispatch a load. 0 until the type has one.
-  mutable std::atomic<std::uint32_t> reflir_index_{0};
+  /// A copy of the type's index, which saves dispatch a load. 0 until the type has one, and if it does not fit.
+  mutable std::atomic<std::uint16_t> reflir_index_{0};
+  /// The FieldInfo::stated_bit of each field that was given a value, which `carry_over` then leaves alone.
+  mutable std::atomic<std::uint8_t> reflir_stated_{0};
+  /// See cache_cell.hpp.
+  mutable std::atomic<std::uint8_t> reflir_level_{0};
 };
 
 namespace detail {

@@ -91,13 +91,15 @@ class Ref<Object> {
   [[nodiscard]] bool unique() const { return use_count() == 1; }
 
   /// Makes this handle the only owner, copying the node's dynamic type if it is shared, and empties the node's
-  /// caches. Write through the result only until the handle is next copied.
+  /// caches. The result is a plain pointer to that node, so like an iterator it is valid until the handle is next
+  /// copied or assigned.
   Object* CopyOnWrite() {
     const TypeInfo& type = (*this)->GetTypeInfo();
     if (!unique()) {
       *this = Ref(detail::Adopt{}, detail::Lifetime::NewCopy(*node_));
-    } else if (type.hooks != nullptr) {
-      type.hooks->clear_caches(*const_cast<Object*>(node_));
+    } else {
+      detail::Lifetime::Level(*node_).store(0, std::memory_order_relaxed);
+      if (type.hooks != nullptr) type.hooks->clear_caches(*const_cast<Object*>(node_));
     }
     return const_cast<Object*>(node_);
   }
@@ -244,6 +246,21 @@ REFLIR_RESTORE_WARNINGS
 template <class T, class Ancestor, class... Rest>
 Ref<T> MakeWithAncestor(Ancestor&& ancestor, Rest&&... rest);
 
+/// Whether T is a plain struct that may give its members options.
+template <class T>
+inline constexpr bool kHasNotes =
+#ifdef REFLIR_HAS_REFLECTION
+    !kIsClassNode<T>;
+#else
+    !kIsClassNode<T> && requires { T::kFieldNotes; };
+#endif
+
+// These are in stated.hpp, which the declaration of any such T includes.
+template <class T, class... Args>
+void StateArguments(const Object& node);
+template <class T>
+void StateAncestor(const Object& node);
+
 }  // namespace detail
 
 /// Makes a node: `Make<Add>(a, b)` from constructor arguments or a struct's leading members, or
@@ -274,8 +291,10 @@ template <class T = void, class... Args>
         return ::new (memory) Node<T>(std::in_place, std::forward<Args>(args)...);
       }
     };
-    return Ref<T>(detail::Adopt{},
-                  detail::Lifetime::New(TypeInfoOf<T>(), sizeof(NodeOf<T>), alignof(NodeOf<T>), construct));
+    Object* node = detail::Lifetime::New(TypeInfoOf<T>(), sizeof(NodeOf<T>), alignof(NodeOf<T>), construct);
+    Ref<T> made(detail::Adopt{}, node);
+    if constexpr (detail::kHasNotes<T>) detail::StateArguments<T, Args...>(*node);
+    return made;
   }
 }
 
@@ -286,6 +305,7 @@ Ref<T> detail::MakeWithAncestor(Ancestor&& ancestor, Rest&&... rest) {
   auto* node = const_cast<NodeOf<T>*>(made.get());
   const NodeCopy copying(node, sizeof *node);  // So that its caches stay empty.
   static_cast<Struct&>(*node) = std::forward<Ancestor>(ancestor);
+  if constexpr (kHasNotes<Struct>) StateAncestor<Struct>(*node);
   return made;
 }
 

@@ -39,6 +39,11 @@ inline constexpr WordPlan kRefWord = 2;
 
 inline constexpr std::uint16_t kUnknownFeatures = 0x100;
 
+/// What a header keeps of a type's index. For 0, the registry is asked.
+constexpr std::uint16_t ShortIndex(std::uint32_t index) {
+  return index <= 0xFFFF ? static_cast<std::uint16_t>(index) : 0;
+}
+
 /// What the core needs from reflection, which it cannot include.
 struct ReflectionHooks {
   void (*clear_caches)(Object& node);
@@ -86,7 +91,7 @@ struct TypeInfo {
   /// Whether `lineage` is final. It changes only where different types share a key.
   mutable std::atomic<bool> settled{true};
   /// Filled on first use.
-  mutable std::atomic<std::uint32_t> index{0};
+  mutable std::atomic<std::uint16_t> index{0};  ///< As a node's header has it.
   mutable std::atomic<detail::WordPlan> words{0};
   mutable std::atomic<detail::TypeRecord*> record{nullptr};
   mutable std::atomic<const FieldTable*> fields{nullptr};

@@ -8,6 +8,7 @@
 #include <reflir/impl/node/assign.ipp>
 #include <reflir/impl/node/attrs.ipp>
 #include <reflir/impl/node/block_cache.ipp>
+#include <reflir/impl/node/cache_cell.ipp>
 #include <reflir/impl/node/cast_keys.ipp>
 #include <reflir/impl/node/data_type.ipp>
 #include <reflir/impl/node/declare.ipp>

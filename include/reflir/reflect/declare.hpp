@@ -28,5 +28,6 @@ namespace reflir {
   REFLIR_DECLARE_NODE(Type, ::reflir::detail::InstanceKey<Type>::kText.data(), __VA_ARGS__)
 
 #ifndef REFLIR_COMPILED
+#include <reflir/impl/node/cache_cell.ipp>
 #include <reflir/impl/node/declare.ipp>
 #endif

@@ -45,7 +45,8 @@ struct FieldOptions {
   Reach reach = Reach::kOwnNode;
   /// Python gives it no position, in constructors and in `case` patterns. It suits a field that many types inherit.
   bool keyword_only = false;
-  /// A node that a rule builds, and that leaves this field at its default, takes it from the node that it replaces.
+  /// A node that a rule builds, and that leaves this field out, takes it from the node that it replaces. A type may
+  /// have eight such fields.
   bool carry_over = false;
 };
 
@@ -132,6 +133,8 @@ struct FieldInfo {
   /// A field whose definitions cover only some of its siblings has a bit, and those have it in `covered_by`.
   std::uint32_t scope_bit = 0;
   std::uint32_t covered_by = 0;
+  /// A field that carries over has a bit in the node's header, which says that it was given a value.
+  std::uint8_t stated_bit = 0;
   /// What a field of type Any is known to hold, as one that Python declares is. Only its kinds and parts count.
   const FieldType* narrowed = nullptr;
 

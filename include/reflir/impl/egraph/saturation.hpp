@@ -176,7 +176,7 @@ class Saturation {
       if (AnyChanged(results)) outcome.Set(node, Rebuilder<>(results).Copy(node));
       if (path.empty()) return;
       const auto source = [&](const FieldInfo& field) {
-        return owner->firing_.IsStated(node, field) ? Carried() : InheritedBelowRoot(field, counterpart, replaced);
+        return IsStated(node, field) ? Carried() : InheritedBelowRoot(field, counterpart, replaced);
       };
       if (ObjectRef completed = Completed(outcome.Or(node).get(), false, source))
         outcome.Set(node, std::move(completed));

@@ -4,7 +4,6 @@
 #include <initializer_list>
 #include <reflir/impl/node/assign.hpp>
 #include <reflir/impl/node/node_builder.hpp>
-#include <reflir/impl/node/stated.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <reflir/reflect/register.hpp>
 #include <span>

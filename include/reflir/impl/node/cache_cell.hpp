@@ -1,4 +1,10 @@
 // The part of a Cache that does not depend on its type.
+//
+// Counts cannot free a cycle, and only a cache can close one, so a cell refuses a value that leads back to its node.
+// To tell without searching the value each time, every node has a level, and no edge leads to a lower one. A new node
+// has level 0. Before a cell is filled, all that the value reaches is raised above the level of the cell's node, and
+// the search stops at what is above it already. So a node is visited once for each level, and most graphs have one or
+// two.
 #pragma once
 
 #include <atomic>
@@ -22,26 +28,44 @@ class CacheCell {
   [[nodiscard]] const Object* Peek() const { return NodeIn(word_.load(std::memory_order_acquire)); }
 
   /// Returns what the cell holds afterwards.
+  REFLIR_LAZY
   const Object* Offer(ObjectRef value) const {
     NodeCopy::NoteFill();
-    std::uintptr_t held = 0;
-    const bool is_own = value.defined() && IsFieldOf(*value.get());
+    std::uintptr_t held = word_.load(std::memory_order_acquire);
+    if (!value.defined()) return NodeIn(held);
+    const bool is_own = IsFieldOf(*value.get());
     const auto word = reinterpret_cast<std::uintptr_t>(value.get()) | (is_own ? kOwnNode : 0);
-    if (!word_.compare_exchange_strong(held, word, std::memory_order_acq_rel)) return NodeIn(held);
-    return is_own ? value.get() : value.Detach();
+    while (NodeIn(held) == nullptr) {
+      const auto level = static_cast<unsigned>(held >> kLevelShift);
+      if (!is_own && Lifetime::Level(*value.get()).load(std::memory_order_relaxed) <= level) Raise(value.get(), level);
+      // It also fails if another thread has raised this cell since.
+      if (word_.compare_exchange_strong(held, word, std::memory_order_acq_rel))
+        return is_own ? value.get() : value.Detach();
+    }
+    return NodeIn(held);
   }
 
   /// Only for a node that is not shared.
   void Clear() { Borrow(nullptr); }
 
  protected:
-  /// Whether the value was copied from another cell, and so is not this one's one write.
-  [[nodiscard]] bool is_borrowed() const { return (word_.load(std::memory_order_relaxed) & kBorrowed) != 0; }
+  /// Empties the cell if its value was copied from another, and so is not this one's one write.
+  void DropBorrowed() {
+    if ((word_.load(std::memory_order_relaxed) & kBorrowed) == 0) return;
+    Clear();
+    word_.store(kTopLevel << kLevelShift, std::memory_order_relaxed);  // Its node's level is unknown.
+  }
 
  private:
   static constexpr std::uintptr_t kBorrowed = 1;
   /// The cell holds the node that it is a field of. It takes no count, which would keep that node alive for ever.
   static constexpr std::uintptr_t kOwnNode = 2;
+  /// An empty cell holds the level of its node, which it cannot find.
+  static constexpr unsigned kLevelShift = 2;
+  static constexpr unsigned kTopLevel = 0xFF;
+
+  /// Raises all that `value` reaches above `level`. Throws a ValueError if this cell is in any of it.
+  REFLIR_API REFLIR_NOINLINE void Raise(const Object* value, unsigned level) const;
 
   [[nodiscard]] bool IsFieldOf(const Object& node) const {
     const TypeInfo& type = node.GetTypeInfo();
@@ -50,6 +74,7 @@ class CacheCell {
   }
 
   static const Object* NodeIn(std::uintptr_t word) {
+    if (word <= kTopLevel << kLevelShift) return nullptr;
     return reinterpret_cast<const Object*>(word & ~(kBorrowed | kOwnNode));  // NOLINT(performance-no-int-to-ptr)
   }
 

@@ -62,13 +62,22 @@ struct Lifetime {
   static Object* NewCopy(const Object& node) {
     const TypeInfo& type = node.GetTypeInfo();
     if (type.copy == nullptr) ThrowAbout(type, " cannot be copied");
-    return New(type, type.size, type.alignment, [&](void* memory) { return type.copy(type, memory, node); });
+    Object* copy = New(type, type.size, type.alignment, [&](void* memory) { return type.copy(type, memory, node); });
+    SetStated(*copy, kAllStated);
+    return copy;
   }
 
   static std::uint32_t Count(const Object& node) { return node.reflir_count_.load(std::memory_order_acquire); }
 
   /// The type's index, or 0 if this node has not looked it up yet.
   static std::uint32_t CachedIndex(const Object& node) { return node.reflir_index_.load(std::memory_order_relaxed); }
+
+  static unsigned Stated(const Object& node) { return node.reflir_stated_.load(std::memory_order_relaxed); }
+  static void SetStated(const Object& node, unsigned bits) {
+    node.reflir_stated_.store(static_cast<std::uint8_t>(bits), std::memory_order_relaxed);
+  }
+
+  static std::atomic<std::uint8_t>& Level(const Object& node) { return node.reflir_level_; }
 
   static void Retain(const Object* node) noexcept {
     std::atomic<std::uint32_t>& count = node->reflir_count_;
@@ -91,7 +100,7 @@ struct Lifetime {
 
  private:
   /// Destructors nest to a fixed depth. Deeper nodes wait in a list for the outermost call, linked through the
-  /// count and index that they no longer need, so freeing never allocates.
+  /// second half of the header, which they no longer need, so freeing never allocates.
   REFLIR_API REFLIR_NOINLINE static void Destroy(Object* node) noexcept;
 
   struct Nesting {

@@ -18,7 +18,9 @@ REFLIR_ENGINE void Lifetime::Destroy(Object* node) noexcept {
   if (depth == kDeepest) [[unlikely]] {
     const std::uint64_t next = reinterpret_cast<std::uintptr_t>(std::exchange(nesting.waiting, node));
     node->reflir_count_.store(static_cast<std::uint32_t>(next), std::memory_order_relaxed);
-    node->reflir_index_.store(static_cast<std::uint32_t>(next >> 32), std::memory_order_relaxed);
+    node->reflir_index_.store(static_cast<std::uint16_t>(next >> 32), std::memory_order_relaxed);
+    node->reflir_stated_.store(static_cast<std::uint8_t>(next >> 48), std::memory_order_relaxed);
+    node->reflir_level_.store(static_cast<std::uint8_t>(next >> 56), std::memory_order_relaxed);
     return;
   }
   nesting.depth = depth + 1;
@@ -29,7 +31,9 @@ REFLIR_ENGINE void Lifetime::Destroy(Object* node) noexcept {
 
 REFLIR_ENGINE void Lifetime::FreeWaiting(Nesting& nesting) noexcept {
   while (Object* node = nesting.waiting) {
-    const std::uint64_t next = std::uint64_t{CachedIndex(*node)} << 32 | Count(*node);
+    const std::uint64_t next = std::uint64_t{Level(*node).load(std::memory_order_relaxed)} << 56 |
+                               std::uint64_t{Stated(*node)} << 48 | std::uint64_t{CachedIndex(*node)} << 32 |
+                               Count(*node);
     nesting.waiting =
         reinterpret_cast<Object*>(static_cast<std::uintptr_t>(next));  // NOLINT(performance-no-int-to-ptr)
     node->reflir_index_.store(0, std::memory_order_relaxed);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <reflir/impl/node/assign.hpp>
-#include <reflir/impl/node/stated.hpp>
 #include <reflir/reflect/register.hpp>
 #include <utility>
 
@@ -17,10 +16,10 @@ inline Object* NewDraft(const TypeInfo& type) {
 /// A node under construction. If anything throws, the node is dropped.
 class NodeBuilder : public FieldAssigner {
  public:
-  /// Takes the only count on the copy of a node.
-  explicit NodeBuilder(Object* copy) : NodeBuilder(copy, true) {}
+  /// Takes the only count on a new node or a copy.
+  explicit NodeBuilder(Object* draft) : NodeBuilder(ObjectRef(Adopt{}, draft), draft) {}
 
-  static NodeBuilder Blank(const TypeInfo& type) { return {NewDraft(type), false}; }
+  static NodeBuilder Blank(const TypeInfo& type) { return NodeBuilder(NewDraft(type)); }
 
   /// Each has a `name` and a `value`.
   template <class NamedValues>
@@ -33,22 +32,19 @@ class NodeBuilder : public FieldAssigner {
   }
 
   ObjectRef Finish() {
-    ObjectRef node = Created(std::move(draft_));
+    unsigned stated = Lifetime::Stated(*draft_);
     for (const FieldInfo& field : table().carried()) {
-      if (field.options.carry_over && (is_copy_ || IsGiven(table().Find(field.name) - table().begin()))) {
-        NoteStated(node.get(), field);
-      }
+      if (field.stated_bit != 0 && IsGiven(table().Find(field.name) - table().begin())) stated |= field.stated_bit;
     }
-    return node;
+    Lifetime::SetStated(*draft_, stated);
+    return Created(std::move(draft_));
   }
 
  private:
-  NodeBuilder(Object* draft, bool is_copy) : NodeBuilder(ObjectRef(Adopt{}, draft), draft, is_copy) {}
-  NodeBuilder(ObjectRef owner, Object* draft, bool is_copy)
-      : FieldAssigner(FieldsOf(draft->GetTypeInfo()), draft), draft_(std::move(owner)), is_copy_(is_copy) {}
+  NodeBuilder(ObjectRef owner, Object* draft)
+      : FieldAssigner(FieldsOf(draft->GetTypeInfo()), draft), draft_(std::move(owner)) {}
 
   ObjectRef draft_;
-  bool is_copy_;
 };
 
 }  // namespace reflir::detail

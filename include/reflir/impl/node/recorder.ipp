@@ -71,7 +71,14 @@ REFLIR_ENGINE void FieldRecorder::Add(std::string_view name, const FieldType& ty
   options.alias = Keep(options.alias);
   options.doc = Keep(options.doc);
   options.scope = Keep(options.scope);
-  Append(table_->fields_, {Keep(name), offset, &type, ShortcutOf(type, options), options});
+  FieldInfo field{Keep(name), offset, &type, ShortcutOf(type, options), options};
+  if (options.carry_over && is_node_) {
+    unsigned taken = 0;
+    for (const FieldInfo& earlier : *table_) taken |= earlier.stated_bit;
+    if (taken == kAllStated) Fail(name, "is beyond the limit of 8 that carry over; put several in one struct");
+    field.stated_bit = static_cast<std::uint8_t>(taken + 1);
+  }
+  Append(table_->fields_, field);
 }
 
 REFLIR_ENGINE void FieldRecorder::AddMembers(const Members& members, const void* instance) {

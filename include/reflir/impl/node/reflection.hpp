@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/core/ref.hpp>
+#include <reflir/impl/node/stated.hpp>
 #include <reflir/reflect/attr_visitor.hpp>
 #include <reflir/reflect/field.hpp>
 #include <string>

@@ -22,8 +22,11 @@ REFLIR_ENGINE ObjectRef CallCreator(ObjectRef draft, const TypeExtras* extras) {
   if (extras == nullptr || !extras->creator) {
     ThrowAbout(type, " is a singleton, so it needs REFLIR_REGISTER_NODE(...).set_creator(...) to be found");
   }
+  const unsigned stated = Lifetime::Stated(*draft);
   ObjectRef node = extras->creator(std::move(draft));
   if (!node.defined()) throw ValueError("the creator of ", type.key, " returned null");
+  // A creator that copies or remakes its node does not thereby state a field.
+  if (Lifetime::Stated(*node) != stated) Lifetime::SetStated(*node, stated);
   return node;
 }
 

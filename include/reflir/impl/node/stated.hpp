@@ -1,48 +1,54 @@
-// Which fields a rule has stated, so that `carry_over` leaves them alone.
+// Which fields Make has given a value, so that `carry_over` leaves them alone though that value is their default.
 //
-// A node does not remember whether a field was left out or was given its default. So while a rule builds its result,
-// the code that sets fields by name or copies nodes reports them here.
+// An argument for a member states it. C++ does not tell which members a constructor sets, or which an initialiser such
+// as `Add{.a = x}` names, so those state nothing.
 #pragma once
 
 #include <cstddef>
-#include <reflir/core/process_wide.hpp>
-#include <reflir/reflect/declare.hpp>
-#include <string_view>
+#include <reflir/impl/node/plain_struct.hpp>
+#include <reflir/reflect/field.hpp>
+#include <type_traits>
+#include <utility>
 
 namespace reflir::detail {
 
-struct StatedField {
-  ObjectRef node;
-  std::ptrdiff_t offset;
-};
-
-/// One for each thread.
-struct StatedLog {
-  int readers = 0;                            ///< The rules that are running. They may nest.
-  LeanVector<StatedField>* fields = nullptr;  ///< Null without a reader.
-};
-
-/// All modules use the log of the first, since a plugin's rule may run in its host's rewriter.
-struct StatedLogs {
-  static constexpr std::string_view kStateName = "reflir.stated_fields";
-  StatedLog& (*of_this_thread)() = []() -> StatedLog& {
-    static thread_local constinit StatedLog log;
-    return log;
-  };
-};
-
-/// For a field with the option `carry_over`.
-REFLIR_NOINLINE inline void NoteStated(const Object* node, const FieldInfo& field) {
-  const StatedLog& log = ProcessWide<StatedLogs>().of_this_thread();
-  if (log.readers != 0) log.fields->push_back({Share(node), field.offset});
+template <class T>
+consteval bool CarriesOver() {
+  bool found = false;
+  for (const FieldNote& note : NotesOf<T>()) found = found || note.options.carry_over;
+  return found;
 }
 
-/// A copy states all that its original had.
-REFLIR_NOINLINE inline ObjectRef NoteCopied(ObjectRef copy) {
-  for (const FieldInfo& field : FieldsOf(copy->GetTypeInfo()).carried()) {
-    if (field.options.carry_over) NoteStated(copy.get(), field);
+/// States the first `count` members of the struct T.
+template <class T>
+void StateMembers(const Object& node, std::size_t count) {
+  const FieldInfo* first = FieldsOf(TypeInfoOf<T>()).end() - kMemberCount<T>;
+  unsigned bits = Lifetime::Stated(node);
+  for (std::size_t i = 0; i < count; ++i) bits |= first[i].stated_bit;
+  Lifetime::SetStated(node, bits);
+}
+
+/// False for T's own struct, and where several arguments fill one member.
+template <class T, class... Args, std::size_t... kIndex>
+consteval bool AreMembers(std::index_sequence<kIndex...> /*arguments*/) {
+  if constexpr (sizeof...(Args) > kMemberCount<T>) {
+    return false;
+  } else {
+    return (std::is_convertible_v<Args, MemberType<T, kIndex>> && ...);
   }
-  return copy;
+}
+
+template <class T, class... Args>
+void StateArguments([[maybe_unused]] const Object& node) {
+  if constexpr (CarriesOver<T>()) {
+    if constexpr (AreMembers<T, Args...>(std::index_sequence_for<Args...>{})) StateMembers<T>(node, sizeof...(Args));
+  }
+}
+
+/// A struct of one member is passed only to set that member.
+template <class T>
+void StateAncestor([[maybe_unused]] const Object& node) {
+  if constexpr (CarriesOver<T>() && kMemberCount<T> == 1) StateMembers<T>(node, 1);
 }
 
 }  // namespace reflir::detail

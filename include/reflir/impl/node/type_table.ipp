@@ -33,7 +33,7 @@ REFLIR_ENGINE TypeRecord& TypeTable::Intern(const TypeInfo& type, UndoLog* undo)
     });
   }
   if (name.record == nullptr) name.record = Add(type);
-  type.index.store(name.record->index, std::memory_order_relaxed);
+  type.index.store(ShortIndex(name.record->index), std::memory_order_relaxed);
   type.record.store(name.record, std::memory_order_release);
   return *name.record;
 }

@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/owned.hpp>
-#include <reflir/impl/node/stated.hpp>
 #include <reflir/impl/rules/effect_check.hpp>
 #include <reflir/impl/rules/hygiene.hpp>
 #include <reflir/impl/rules/inherit.hpp>
@@ -19,29 +18,6 @@
 #include <utility>
 
 namespace reflir::detail {
-
-/// While it lives, this thread's StatedLog is kept. Those of two fibers may end in any order.
-class StatedReader {
- public:
-  StatedReader() : log_(&ProcessWide<StatedLogs>().of_this_thread()) {
-    if (log_->readers == 0) log_->fields = new LeanVector<StatedField>();
-    ++log_->readers;
-    first_ = log_->fields->size();
-  }
-  StatedReader(const StatedReader&) = delete;
-  StatedReader& operator=(const StatedReader&) = delete;
-  ~StatedReader() {
-    if (--log_->readers == 0) delete std::exchange(log_->fields, nullptr);
-  }
-
-  [[nodiscard]] std::span<const StatedField> fields() const {
-    return {log_->fields->begin() + first_, log_->fields->end()};
-  }
-
- private:
-  StatedLog* log_;
-  std::size_t first_;
-};
 
 /// `Engine` is the rewriter's job or a saturation. It has:
 ///
@@ -77,18 +53,12 @@ class Firing {
   /// What the rule gives for a match, or null if it declines. `matcher` has made the match, and may be null as long
   /// as no impure node has been met.
   REFLIR_INLINE ObjectRef operator()(const RuleFacts& rule, const Matched& matched, const PatternMatcher* matcher) {
-    const bool needs_checks = (met_ & (kMayBeImpure | kIsBinder | kCarriesOver)) != 0;
+    const bool needs_checks = (met_ & (kMayBeImpure | kIsBinder)) != 0;
     ObjectRef result = needs_checks ? Checked(rule, matched, matcher) : rule.rule->replace(matched);
     if (result.same_as(matched.root())) result = nullptr;
     const bool may_capture = rule.may_bind && !needs_checks && (met_ & kIsVariable) != 0 && result.defined();
     if (may_capture && !matched.Holds(result.get())) Scope(rule, matched, result);
     return result;
-  }
-
-  /// Whether a rule gave this field of a new node its default on purpose.
-  [[nodiscard]] bool IsStated(const Object* node, const FieldInfo& field) {
-    const LeanVector<std::ptrdiff_t>* offsets = tables_ != nullptr ? tables_->stated.Find(node) : nullptr;
-    return offsets != nullptr && std::find(offsets->begin(), offsets->end(), field.offset) != offsets->end();
   }
 
   /// Gives the root of a result the fields that carry over from the matched node.
@@ -100,7 +70,6 @@ class Firing {
     if (tables_ == nullptr) return;
     tables_->effects.Forget(vertex);
     tables_->scopes.Forget(vertex);
-    tables_->stated.Forget(vertex);
   }
   void ForgetAll() { tables_ = nullptr; }
 
@@ -117,7 +86,6 @@ class Firing {
     KeepAlive keep;
     EffectCheck<> effects{keep};
     Hygiene<> scopes{keep};
-    VertexMemo<LeanVector<std::ptrdiff_t>> stated{keep};
   };
 
   REFLIR_NOINLINE Tables& tables() {
@@ -142,15 +110,8 @@ class Firing {
   }
 
   REFLIR_NOINLINE ObjectRef Checked(const RuleFacts& rule, const Matched& matched, const PatternMatcher* matcher) {
-    const auto fire = [&]() -> ObjectRef {
-      ObjectRef result = Built(rule, matched, matcher);
-      if (result.defined() && (met_ & (kIsVariable | kIsBinder)) != 0) Scope(rule, matched, result);
-      return result;
-    };
-    if ((met_ & kCarriesOver) == 0) return fire();
-    const StatedReader reader;
-    ObjectRef result = fire();
-    for (std::size_t i = 0; result.defined() && i < reader.fields().size(); ++i) Remember(reader.fields()[i]);
+    ObjectRef result = Built(rule, matched, matcher);
+    if (result.defined() && (met_ & (kIsVariable | kIsBinder)) != 0) Scope(rule, matched, result);
     return result;
   }
 
@@ -204,18 +165,6 @@ class Firing {
     result = tables().scopes(node, std::move(result), {fire, is_used, has_effects});
     if (!result.defined()) engine_->Refused();
     return result;
-  }
-
-  void Remember(const StatedField& stated) {
-    const Object* node = stated.node.get();
-    const FieldTable& table = FieldsOf(node->GetTypeInfo());
-    // A creator may have given a node of another type.
-    const auto field = std::ranges::find(table.carried(), stated.offset, &FieldInfo::offset);
-    if (field == table.carried().end() || !IsDefault(table, *field, field->Read(node))) return;
-    const LeanVector<std::ptrdiff_t>* known = tables().stated.Find(node);
-    LeanVector<std::ptrdiff_t> offsets = known != nullptr ? *known : LeanVector<std::ptrdiff_t>();
-    offsets.push_back(stated.offset);
-    tables().stated.Store(node, 0, std::move(offsets));
   }
 
   REFLIR_NOINLINE void Carry(const Object* matched, ObjectRef& result) {

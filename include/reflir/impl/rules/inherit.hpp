@@ -16,6 +16,11 @@ struct Carried {
   [[nodiscard]] REFLIR_INLINE Any Read() const { return field != nullptr ? field->Read(node) : Any(); }
 };
 
+/// Whether a field that carries over was given a value in this new node, be it the default.
+inline bool IsStated(const Object* node, const FieldInfo& field) {
+  return (Lifetime::Stated(*node) & field.stated_bit) != 0;
+}
+
 /// What `from` has for a field of another node: its own carried field of that name, or for a span its span.
 inline Carried CarriedValue(const Object* from, const FieldInfo& wanted) {
   const FieldInfo* span = nullptr;

@@ -6,7 +6,6 @@
 #include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/node_builder.hpp>
-#include <reflir/impl/node/stated.hpp>
 #include <reflir/impl/rules/positions.hpp>
 #include <reflir/impl/structure/features.hpp>
 #include <reflir/reflect/attrs.hpp>
@@ -256,12 +255,10 @@ class RightSide {
           if (!Build(part, matched, fresh, result)) return false;
           if (!AssignAsItIs(*part.field, draft, result))
             ConvertAndAssign(FieldsOf(*step.type), *part.field, draft, result);
+          if (part.field->stated_bit != 0)
+            Lifetime::SetStated(*draft, Lifetime::Stated(*draft) | part.field->stated_bit);
         }
-        node = Created(std::move(node));
-        for (const Step& part : Has(node.get(), kCarriesOver) ? std::span(step.parts) : std::span<const Step>()) {
-          if (part.field->options.carry_over) NoteStated(node.get(), *part.field);
-        }
-        return result = std::move(node), true;
+        return result = Created(std::move(node)), true;
       }
       case Step::kList: {
         Array<Any> items;

@@ -222,8 +222,7 @@ class Sweep {
     const Object* node = outcome.changed ? outcome.node.get() : visit.node;
     const Object* replaced = replacements_.back().replaced.get();
     const auto source = [&](const FieldInfo& field) {
-      const bool is_stated = field.options.carry_over && rules_.firing().IsStated(visit.node, field);
-      return is_stated ? Carried() : InheritedBelowRoot(field, counterpart, replaced);
+      return IsStated(visit.node, field) ? Carried() : InheritedBelowRoot(field, counterpart, replaced);
     };
     const bool in_place = outcome.changed ? outcome.node.unique() : visit.origin == kOwned;
     ObjectRef completed = Completed(node, in_place, source);

@@ -1,15 +1,13 @@
 // The edges of a node graph, found through the field table.
 //
 // Arrays and maps are vertices, since they can be shared and nested without limit. A string is one only in an
-// ObjectRef. The nesting inside one field is bounded by its C++ type, so these functions may recurse over it.
+// ObjectRef.
 #pragma once
 
-#include <reflir/core/array.hpp>
-#include <reflir/core/map.hpp>
+#include <reflir/impl/node/edges.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/stack.hpp>
 #include <reflir/reflect/declare.hpp>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -20,7 +18,6 @@ inline const Any& KeepIn(Temporaries& temporaries, Any value) {
   return *temporaries.push_back(Owned(new Any(std::move(value)))).get<Any>();
 }
 
-inline Builtin BuiltinOf(const Object* node) { return node->GetTypeInfo().builtin; }
 inline bool IsContainer(const Object* node) {
   return BuiltinOf(node) == Builtin::kArray || BuiltinOf(node) == Builtin::kMap;
 }
@@ -54,78 +51,6 @@ inline WordPlan PlanOf(const TypeInfo& type) { return type.words.load(std::memor
 
 REFLIR_INLINE inline bool LiesBelow(const Object* a, const Object* b) {
   return reinterpret_cast<std::uintptr_t>(a) < reinterpret_cast<std::uintptr_t>(b);
-}
-
-inline const std::vector<Any>& ItemsOf(const Object* node) { return static_cast<const ArrayNode*>(node)->items; }
-inline std::span<const MapNode::Entry> EntriesOf(const Object* node) {
-  return static_cast<const MapNode*>(node)->entries();
-}
-
-inline const Object* ChildOf(const Any& value) {
-  const Object* object = value.object();
-  return object != nullptr && BuiltinOf(object) != Builtin::kString ? object : nullptr;
-}
-
-/// For Shortcut::kRef, and for the node of an Array.
-inline const Object* RefAt(const FieldInfo& field, const void* origin) {
-  return static_cast<const ObjectRef*>(field.In(origin))->get();
-}
-
-/// For kRef, kArray and kMap, each of which is one pointer. An empty container counts as none, whether or not
-/// it has a node.
-inline const Object* ChildAt(const FieldType& type, const void* field) {
-  const Object* object = static_cast<const ObjectRef*>(field)->get();
-  if (type.kind == FieldKind::kRef || object == nullptr) return object;
-  return (type.kind == FieldKind::kArray ? ItemsOf(object).empty() : EntriesOf(object).empty()) ? nullptr : object;
-}
-
-/// Calls `visitor.Edge(type, field, child)` for each edge in a field, and `visitor.Custom(type, field)` for each
-/// value with FieldTraits. The order is the same for a node and its copy. A visitor that has `List(items)` and
-/// `Struct(table, origin)` is left to go into those itself.
-template <class Visitor>
-void ForEachEdge(const FieldType& type, const void* field, Visitor& visitor) {
-  constexpr bool kOutlines = requires { &Visitor::Struct; };
-  if (!type.may_hold_nodes) return;
-  switch (type.kind) {
-    case FieldKind::kRef:
-    case FieldKind::kArray:
-    case FieldKind::kMap:
-    case FieldKind::kAny: {
-      const Object* child =
-          type.kind == FieldKind::kAny ? ChildOf(*static_cast<const Any*>(field)) : ChildAt(type, field);
-      if (child != nullptr) visitor.Edge(type, field, child);
-      return;
-    }
-    case FieldKind::kSequence:
-    case FieldKind::kOptional: {
-      const FieldType::Contents contents = type.open(field);
-      const auto items = [&] {
-        for (std::size_t i = 0; i < contents.count; ++i)
-          ForEachEdge(*type.parts[0], ItemAt(type, contents, i), visitor);
-      };
-      if constexpr (kOutlines) {
-        if (type.kind == FieldKind::kSequence) return visitor.List(items);
-      }
-      return items();
-    }
-    case FieldKind::kVariant: {
-      const FieldType::Contents contents = type.open(field);
-      const FieldType& held = *type.parts[contents.count];
-      if (held.kind != FieldKind::kRef) return ForEachEdge(held, contents.data, visitor);
-      // The edge belongs to the whole variant, so that a rewrite can move to another alternative.
-      if (const Object* child = ChildAt(held, contents.data)) visitor.Edge(type, field, child);
-      return;
-    }
-    case FieldKind::kDictionary:
-      for (const auto& entry : type.entries(field)) ForEachEdge(*type.parts[1], entry.second, visitor);
-      return;
-    case FieldKind::kStruct:
-      if constexpr (kOutlines) return visitor.Struct(type.fields(), field);
-      for (const FieldInfo& member : type.fields().links()) ForEachEdge(*member.type, member.In(field), visitor);
-      return;
-    case FieldKind::kCustom: return visitor.Custom(type, field);
-    default: return;
-  }
 }
 
 /// Appends the children of vertices to a list.

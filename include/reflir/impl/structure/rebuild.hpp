@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <reflir/impl/node/outcome.hpp>
-#include <reflir/impl/node/stated.hpp>
 #include <reflir/impl/structure/children.hpp>
 #include <reflir/impl/structure/features.hpp>
 #include <reflir/reflect/register.hpp>
@@ -40,7 +39,7 @@ class Rebuilder {
       }
       UpdateField(field, copy);
     }
-    return Has(node, kCarriesOver) ? NoteCopied(Created(std::move(owner))) : Created(std::move(owner));
+    return Created(std::move(owner));
   }
 
   void Edge(const FieldType& type, const void* field, const Object* child) {

@@ -1,0 +1,86 @@
+// The nodes that a field holds. The nesting inside one field is bounded by its C++ type, so this may recurse over it.
+#pragma once
+
+#include <reflir/core/array.hpp>
+#include <reflir/core/map.hpp>
+#include <reflir/reflect/field.hpp>
+#include <span>
+#include <vector>
+
+namespace reflir::detail {
+
+inline Builtin BuiltinOf(const Object* node) { return node->GetTypeInfo().builtin; }
+
+inline const std::vector<Any>& ItemsOf(const Object* node) { return static_cast<const ArrayNode*>(node)->items; }
+inline std::span<const MapNode::Entry> EntriesOf(const Object* node) {
+  return static_cast<const MapNode*>(node)->entries();
+}
+
+inline const Object* ChildOf(const Any& value) {
+  const Object* object = value.object();
+  return object != nullptr && BuiltinOf(object) != Builtin::kString ? object : nullptr;
+}
+
+/// For Shortcut::kRef, and for the node of an Array.
+inline const Object* RefAt(const FieldInfo& field, const void* origin) {
+  return static_cast<const ObjectRef*>(field.In(origin))->get();
+}
+
+/// For kRef, kArray and kMap, each of which is one pointer. An empty container counts as none, whether or not
+/// it has a node.
+inline const Object* ChildAt(const FieldType& type, const void* field) {
+  const Object* object = static_cast<const ObjectRef*>(field)->get();
+  if (type.kind == FieldKind::kRef || object == nullptr) return object;
+  return (type.kind == FieldKind::kArray ? ItemsOf(object).empty() : EntriesOf(object).empty()) ? nullptr : object;
+}
+
+/// Calls `visitor.Edge(type, field, child)` for each edge in a field, and `visitor.Custom(type, field)` for each
+/// value with FieldTraits. The order is the same for a node and its copy. A visitor that has `List(items)` and
+/// `Struct(table, origin)` is left to go into those itself.
+template <class Visitor>
+void ForEachEdge(const FieldType& type, const void* field, Visitor& visitor) {
+  constexpr bool kOutlines = requires { &Visitor::Struct; };
+  if (!type.may_hold_nodes) return;
+  switch (type.kind) {
+    case FieldKind::kRef:
+    case FieldKind::kArray:
+    case FieldKind::kMap:
+    case FieldKind::kAny: {
+      const Object* child =
+          type.kind == FieldKind::kAny ? ChildOf(*static_cast<const Any*>(field)) : ChildAt(type, field);
+      if (child != nullptr) visitor.Edge(type, field, child);
+      return;
+    }
+    case FieldKind::kSequence:
+    case FieldKind::kOptional: {
+      const FieldType::Contents contents = type.open(field);
+      const auto items = [&] {
+        for (std::size_t i = 0; i < contents.count; ++i)
+          ForEachEdge(*type.parts[0], ItemAt(type, contents, i), visitor);
+      };
+      if constexpr (kOutlines) {
+        if (type.kind == FieldKind::kSequence) return visitor.List(items);
+      }
+      return items();
+    }
+    case FieldKind::kVariant: {
+      const FieldType::Contents contents = type.open(field);
+      const FieldType& held = *type.parts[contents.count];
+      if (held.kind != FieldKind::kRef) return ForEachEdge(held, contents.data, visitor);
+      // The edge belongs to the whole variant, so that a rewrite can move to another alternative.
+      if (const Object* child = ChildAt(held, contents.data)) visitor.Edge(type, field, child);
+      return;
+    }
+    case FieldKind::kDictionary:
+      for (const auto& entry : type.entries(field)) ForEachEdge(*type.parts[1], entry.second, visitor);
+      return;
+    case FieldKind::kStruct:
+      if constexpr (kOutlines) return visitor.Struct(type.fields(), field);
+      for (const FieldInfo& member : type.fields().links()) ForEachEdge(*member.type, member.In(field), visitor);
+      return;
+    case FieldKind::kCustom: return visitor.Custom(type, field);
+    default: return;
+  }
+}
+
+}  // namespace reflir::detail

@@ -78,6 +78,33 @@ def test_sizes_are_exact_where_some_are_0_or_1(tmp_path, name):
     )
 
 
+@pytest.mark.parametrize("op, kernel, stride", list(itertools.product(["MaxPool", "AveragePool"], [1, 2, 5], [1, 3])))
+def test_a_pool_over_an_empty_axis(tmp_path, op, kernel, stride):
+    pool = f"{op}<kernel_shape = [{kernel}], strides = [{stride}]>"
+    source, runs = model_of(f"(float[N, 1, L] x) => (int64[3] y) {{ p = {pool}(x) y = Shape(p) }}"), 0
+    for length in range(6):
+        feeds = {"x": np.ones((0, 1, length), "f")}
+        try:
+            run_in_onnxruntime(source, feeds)
+        except RUNTIME_ERRORS:
+            continue
+        runs += 1
+        optimised_alike(source, tmp_path, feeds)
+    assert runs > 0
+
+
+@pytest.mark.parametrize("size", [70_000, 2**24 + 1, 2**31 + 5, 2**32 + 3])
+@pytest.mark.parametrize("to", ["INT32", "UINT32", "FLOAT", "FLOAT16"])
+@pytest.mark.parametrize("is_fixed", [False, True])
+def test_a_size_that_a_cast_changes(tmp_path, size, to, is_fixed):
+    source = model_of(
+        f"(float[0, {size if is_fixed else 'N'}] x) => (int64[2] lost, bool[2] same) {{ s = Shape(x)"
+        f" narrow = Cast<to = {getattr(onnx.TensorProto, to)}>(s) back = Cast<to = 7>(narrow)"
+        " lost = Sub(back, s) same = Equal(back, s) }"
+    )
+    optimised_alike(source, tmp_path, {"x": np.ones((0, size), "f")})
+
+
 def test_positive_sizes_allow_more_folds_and_leave_the_inputs_as_they_were(tmp_path, capsys):
     source = model_of(
         "(float[n, 6] x) => (float[?, ?] y) { s = Shape<end = 1>(x) c = Greater(s, zero)"

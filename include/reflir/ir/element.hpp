@@ -23,6 +23,8 @@ struct Element {
   double scale = 1;
   /// It came from a shape, so it is not negative, whatever its formula allows.
   bool is_size = false;
+  /// It rests on a symbolic size being exact in a float or in 32 bits. Types use it, and no pass folds it.
+  bool is_assumed = false;
 
   /// An element that is the given number.
   [[nodiscard]] REFLIR_TENSOR_API static Element OfNumber(double number);

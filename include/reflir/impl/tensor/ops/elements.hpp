@@ -1,6 +1,7 @@
 // Computing with the elements of small tensors while inferring types.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -99,6 +100,13 @@ inline Element StoredAs(const Element& element, DataType dtype) {
   return fits && whole.scale == 1 ? whole : Element{};
 }
 
+/// Whether StoredAs has taken this element to fit.
+inline bool NeedsAssumption(const Element& stored, DataType dtype) {
+  return stored.known() && !stored.number() && dtype.bits() < 64;
+}
+
+inline bool IsAssumed(std::span<const Element> elements) { return std::ranges::any_of(elements, &Element::is_assumed); }
+
 /// One element of each input, and the dtype of the first.
 using ElementFunction = Element (*)(std::span<const Element>, DataType);
 
@@ -114,6 +122,7 @@ inline Elements MapElements(const TypeContext& context, const TensorTypeNode& re
     for (std::size_t i = 0; i < inputs.size(); ++i) operands[i] = inputs[i][position];
     try {
       results[position] = StoredAs(function(operands, context.dtype(0)), result.dtype);
+      results[position].is_assumed = IsAssumed(operands) || NeedsAssumption(results[position], result.dtype);
     } catch (const ValueError&) {
       results[position] = {};  // An overflow or a division by zero in a model's data is no type error.
     }
@@ -167,6 +176,7 @@ template <DimOp kOp>
 Element Combined(std::span<const Element> operands, DataType dtype) {
   Element result = operands[0];
   for (const Element& next : operands.subspan(1)) result = StoredAs(Arithmetic(kOp, result, next, dtype), dtype);
+  result.is_assumed = IsAssumed(operands);
   return result;
 }
 

@@ -68,7 +68,11 @@ inline DataType BitCastDtype(const TypeContext& context) {
 
 inline Elements CastElements(const TypeContext& context, const TensorTypeNode& result) {
   Elements elements = InputElements(context, 0);
-  for (Element& element : elements) element = StoredAs(element, result.dtype);
+  for (Element& element : elements) {
+    const bool was_assumed = element.is_assumed;
+    element = StoredAs(element, result.dtype);
+    element.is_assumed = was_assumed || NeedsAssumption(element, result.dtype);
+  }
   return elements;
 }
 

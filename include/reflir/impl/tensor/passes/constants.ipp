@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <reflir/impl/tensor/eval/convert.hpp>
 #include <reflir/impl/tensor/passes/fold_work.hpp>
 #include <reflir/impl/tensor/passes/growth.hpp>
 #include <reflir/transform/passes/constants.hpp>
@@ -37,11 +39,24 @@ inline double WorkOf(const Call& call, const std::vector<NDArray>& inputs) {
   return std::max(read, BytesOf(call->checked_type())) + Multiplications(*call, inputs, results);
 }
 
-/// ONNX has QuantizeLinear divide in the type of its scale, or in `precision`, and ONNX Runtime divides in float32.
-inline bool RuntimesAgreeOn(const Call& call) {
-  if (call->op.as<OpNode>()->name != "QuantizeLinear") return true;
-  return call->args[1].as<ConstantNode>()->data->dtype() == DataType::Float(32) &&
-         GetAttr(AttrsOf(call), "precision").cast<std::int64_t>() <= 1;
+/// Whether each float lies in the range of the integer type. ONNX leaves the others undefined, and CPUs differ.
+inline bool CastIsDefined(const NDArray& input, DataType to) {
+  if (!to.is_integer() || input->dtype().is_integer() || input->dtype().is_bool() || input->dtype().is_string())
+    return true;
+  const double limit = std::ldexp(1.0, to.is_int() ? to.bits() - 1 : to.bits());
+  const NDArray numbers = kernels::Convert(input, DataType::Float(64));
+  return std::ranges::all_of(numbers->values<double>(), [&](double number) {
+    return IsFinite(number) && std::trunc(number) >= (to.is_int() ? -limit : 0) && number < limit;
+  });
+}
+
+inline bool RuntimesAgreeOn(const Call& call, const std::vector<NDArray>& inputs) {
+  const String& op = call->op.as<OpNode>()->name;
+  const TensorTypeNode* result = call->checked_type_.as<TensorTypeNode>();
+  if (op == "Cast" || op == "CastLike") return result != nullptr && CastIsDefined(inputs[0], result->dtype);
+  // ONNX has QuantizeLinear divide in the type of its scale, or in `precision`, and ONNX Runtime divides in float32.
+  return op != "QuantizeLinear" ||
+         (inputs[1]->dtype() == DataType::Float(32) && GetAttr(AttrsOf(call), "precision").cast<std::int64_t>() <= 1);
 }
 
 /// `freed` is the bytes of the arguments that nothing else reads.
@@ -53,7 +68,7 @@ inline Expr Folded(const Call& call, double freed, FoldOptions options) {
   const bool is_budgeted = options.max_bytes <= FoldOptions().max_bytes;
   if (is_budgeted && !GrowthBudget::Allows(StoredBytes(call->checked_type()) - freed)) return nullptr;
   if (!FoldWork().Affords(WorkOf(call, inputs))) return nullptr;
-  if (!RuntimesAgreeOn(call)) return nullptr;
+  if (!RuntimesAgreeOn(call, inputs)) return nullptr;
   std::vector<NDArray> results;
   try {
     results = EvaluateCall(call, inputs);

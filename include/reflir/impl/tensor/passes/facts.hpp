@@ -86,7 +86,7 @@ inline std::optional<Ints> IntegersOf(const Expr& value, std::optional<Ints> abs
   if (!elements) return std::nullopt;
   Ints integers;
   for (const Element& element : *elements) {
-    if (as_const_int(element.value) == nullptr) return std::nullopt;
+    if (as_const_int(element.value) == nullptr || element.is_assumed) return std::nullopt;
     integers.push_back(*as_const_int(element.value));
   }
   return integers;

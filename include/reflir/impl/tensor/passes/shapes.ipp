@@ -16,7 +16,7 @@ Expr ConstantOf(const Elements& elements, const TensorTypeNode& type) {
   auto next = data.mutable_values<T>().begin();
   for (const Element& element : elements) {
     const std::int64_t* number = as_const_int(element.integer());
-    if (number == nullptr || static_cast<T>(*number) != *number) return nullptr;
+    if (number == nullptr || element.is_assumed || static_cast<T>(*number) != *number) return nullptr;
     *next++ = static_cast<T>(*number);
   }
   return MakeConstant(data);

@@ -10,6 +10,7 @@
 #include <reflir/core/data_type.hpp>
 #include <reflir/core/enum.hpp>
 #include <reflir/core/string.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/floats.hpp>
 #include <span>
 #include <string>
@@ -77,7 +78,8 @@ class Any {
   Any(const Any& other) noexcept : bits_(other.bits_), kind_(other.kind_) {
     if (const Object* held = object()) detail::Lifetime::Retain(held);
   }
-  Any(Any&& other) noexcept : bits_(std::exchange(other.bits_, 0)), kind_(std::exchange(other.kind_, Kind::kNull)) {}
+  Any(Any&& other) noexcept
+      : bits_(detail::Exchange(other.bits_, 0)), kind_(detail::Exchange(other.kind_, Kind::kNull)) {}
   Any& operator=(Any other) noexcept {
     std::swap(bits_, other.bits_);
     std::swap(kind_, other.kind_);

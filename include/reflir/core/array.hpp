@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <iterator>
 #include <reflir/core/any.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/index_iterator.hpp>
 #include <span>
 #include <utility>

@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <optional>
 #include <reflir/core/any.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/index_iterator.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <span>

@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <functional>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lifetime.hpp>
 #include <type_traits>
 #include <utility>
@@ -43,7 +44,7 @@ class Ref<Object> {
   Ref(const Ref& other) noexcept : node_(other.node_) {
     if (node_ != nullptr) detail::Lifetime::Retain(node_);
   }
-  Ref(Ref&& other) noexcept : node_(std::exchange(other.node_, nullptr)) {}
+  Ref(Ref&& other) noexcept : node_(detail::Exchange(other.node_, nullptr)) {}
   /// By value, so that `node = node->child` keeps the child alive while the parent goes.
   Ref& operator=(Ref other) noexcept {
     std::swap(node_, other.node_);
@@ -105,7 +106,7 @@ class Ref<Object> {
   }
 
   /// Gives up the count without releasing it.
-  [[nodiscard]] const Object* Detach() { return std::exchange(node_, nullptr); }
+  [[nodiscard]] const Object* Detach() { return detail::Exchange(node_, nullptr); }
 
  private:
   const Object* node_ = nullptr;

@@ -8,6 +8,7 @@
 #include <reflir/core/error.hpp>
 #include <reflir/core/type_info.hpp>
 #include <reflir/impl/egraph/proof.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/hash.hpp>
 #include <reflir/impl/structure/id_table.hpp>
 #include <reflir/impl/structure/stack.hpp>
@@ -99,8 +100,7 @@ class Classes {
     for (std::size_t i = 0; i < operands.size(); ++i) {
       const Id root = Find(operands[i]);
       if (needs[i]->depth > fits_[root].needs->depth) fits_[root].needs = needs[i];
-      all_slots.Emplace(root, operands[i], id,
-                        std::exchange(uses_[root], static_cast<std::uint32_t>(all_slots.size())));
+      all_slots.Emplace(root, operands[i], id, Exchange(uses_[root], static_cast<std::uint32_t>(all_slots.size())));
     }
     nodes.push_back(node);
     parents_.push_back(id);
@@ -147,7 +147,7 @@ class Classes {
         Slot& slot = all_slots[at];
         if (!nodes[slot.user].is_dead && slot.now != Find(slot.now)) Repair(slot.user);
         uses_[old] = slot.next_use;
-        if (!nodes[slot.user].is_dead) slot.next_use = std::exchange(uses_[slot.now], at);
+        if (!nodes[slot.user].is_dead) slot.next_use = Exchange(uses_[slot.now], at);
       }
     }
   }

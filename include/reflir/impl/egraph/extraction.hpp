@@ -10,6 +10,7 @@
 #include <queue>
 #include <reflir/egraph/options.hpp>
 #include <reflir/impl/egraph/state.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <utility>
 #include <vector>
@@ -37,7 +38,7 @@ class Extraction {
       offers_.pop();
       const Id found = graph_.Find(id);
       Class& own = ClassAt(found);
-      if (std::exchange(own.is_settled, true)) continue;
+      if (Exchange(own.is_settled, true)) continue;
       order.push_back(found);
       if (order.size() % 4096 == 0) CheckInterrupt();
       graph_.ForEachUse(found, [&](Id user) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <reflir/impl/egraph/members.hpp>
 #include <reflir/impl/egraph/view.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/matcher.hpp>
 #include <utility>
@@ -74,7 +75,7 @@ class Matcher {
 
   /// The match as terms. Each has the nodes that were chosen for it, and below them some term of each class.
   const Matched& Publish() {
-    if (std::exchange(published_at_, clock_) == clock_) return matched_;
+    if (Exchange(published_at_, clock_) == clock_) return matched_;
     matched_.captures_.PopTo(0);
     matched_.root_ = Read(0).cast<ObjectRef>();
     for (const Step& step : trail_) {
@@ -268,7 +269,7 @@ class Matcher {
   }
 
   REFLIR_NOINLINE bool GuardsHold() {
-    return std::ranges::all_of(trail_, [&](const Step& step) {
+    return AllOf(trail_, [&](const Step& step) {
       const bool is_guard = step.binds != nullptr && step.binds->op == Instruction::kGuard;
       return !is_guard || step.binds->node->function({}, {Publish(), nullptr}).bits() != 0;
     });

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/egraph/terms.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <span>
 
@@ -60,7 +61,7 @@ class Members {
   void MarkRuns(Id root) {
     std::uint32_t type = kNone;
     for (std::uint32_t at = end(root), run_end = at; at > begin(root); --at) {
-      if (std::exchange(type, all[at - 1].run_end) != all[at - 1].run_end) run_end = at;
+      if (Exchange(type, all[at - 1].run_end) != all[at - 1].run_end) run_end = at;
       all[at - 1].run_end = run_end;
     }
   }

@@ -1,8 +1,8 @@
 // Why nodes are in one class: a forest with an edge for each union.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <string>
 #include <utility>
@@ -39,7 +39,7 @@ class Proof {
   void Link(Id from, Id to, std::uint32_t reason, bool moves_from) {
     Edge edge{from, to, reason};
     for (edge = moves_from ? edge : edge.Reversed(); edge.from != kNone;) {
-      edge = std::exchange(up_[edge.from], edge).Reversed();
+      edge = Exchange(up_[edge.from], edge).Reversed();
     }
   }
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/egraph/matcher.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/right_side.hpp>
 
@@ -48,7 +49,7 @@ class Recipe {
   };
 
   static bool IsFixed(const Step& step) {
-    return step.kind != Step::kCapture && step.kind != Step::kFresh && std::ranges::all_of(step.parts, &IsFixed);
+    return step.kind != Step::kCapture && step.kind != Step::kFresh && AllOf(step.parts, &IsFixed);
   }
 
   /// Whether its operands and the matched node have no say in what is made.
@@ -56,14 +57,13 @@ class Recipe {
     const TypeExtras* extras = ExtrasOf(type);
     const auto has_variant = [](const FieldInfo& field) { return HasVariant(*field.type); };
     return type.kind == NodeKind::kValue && (extras == nullptr || !extras->creator) &&
-           (FeaturesOf(type) & (kMayBeImpure | kCarriesOver)) == 0 &&
-           std::ranges::none_of(FieldsOf(type).stored(), has_variant);
+           (FeaturesOf(type) & (kMayBeImpure | kCarriesOver)) == 0 && !AnyOf(FieldsOf(type).stored(), has_variant);
   }
 
   bool Follow(Terms& graph, const Step& step, const ObjectRef& node) {
     if (step.kind == Step::kCapture) return moves_.push_back({.capture = step.node}), true;
     const auto is_ignored = [](const Step& part) { return part.field->options.ignored; };
-    if (step.kind != Step::kNode || !IsPlain(*step.type) || std::ranges::any_of(step.parts, is_ignored)) return false;
+    if (step.kind != Step::kNode || !IsPlain(*step.type) || AnyOf(step.parts, is_ignored)) return false;
     LeanVector<ObjectRef> operands;
     Outline outline(node, operands);
     if (outline.is_whole || outline.binds) return false;
@@ -87,9 +87,9 @@ class Recipe {
     }
     const Part* item = &part + 1;
     const auto follows = [&](const Step& one) {
-      return item != part.next() && Follow(graph, one, *std::exchange(item, item->next()), outline, operands);
+      return item != part.next() && Follow(graph, one, *Exchange(item, item->next()), outline, operands);
     };
-    return step.kind == Step::kList && std::ranges::all_of(step.parts, follows) && item == part.next();
+    return step.kind == Step::kList && AllOf(step.parts, follows) && item == part.next();
   }
 
   LeanVector<Move> moves_;

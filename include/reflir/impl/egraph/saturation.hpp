@@ -9,9 +9,9 @@
 #include <reflir/egraph/options.hpp>
 #include <reflir/impl/egraph/recipe.hpp>
 #include <reflir/impl/egraph/state.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/firing.hpp>
-#include <span>
 #include <utility>
 
 namespace reflir::detail::egraph {
@@ -94,7 +94,7 @@ class Saturation {
     }
     if (is_stopped_ || graph_.version() != version) return graph_.Rebuild(), true;
     bool has_rested = false;
-    for (Job& job : jobs_) has_rested = std::exchange(job.rests_until, 0) >= iteration || has_rested;
+    for (Job& job : jobs_) has_rested = Exchange(job.rests_until, 0) >= iteration || has_rested;
     return has_rested;
   }
 
@@ -146,7 +146,7 @@ class Saturation {
     ObjectRef result = firing_(job, matched, nullptr);
     if (!result.defined()) return kNone;
     CheckTerm(result);
-    if (std::exchange(job.may_learn, false)) job.recipe.Learn(graph_, *job.right, result);
+    if (Exchange(job.may_learn, false)) job.recipe.Learn(graph_, *job.right, result);
     if (!IsOld(result.get())) {
       firing_.CarryOver(root.get(), result);
       result = rewriter_.Inherit(root, Inheritance::Below(*this, result, root.get()));
@@ -170,7 +170,7 @@ class Saturation {
       return children.AddChildrenOf(node), true;
     }
 
-    void Leave(const Object* node, Outcome& outcome, std::span<Outcome> results) {
+    void Leave(const Object* node, Outcome& outcome, LeanSpan<Outcome> results) {
       const Object* counterpart = path.back().second;
       path.pop_back();
       if (AnyChanged(results)) outcome.Set(node, Rebuilder<>(results).Copy(node));
@@ -188,7 +188,7 @@ class Saturation {
   };
 
   bool Stop(StopReason reason) {
-    if (!std::exchange(is_stopped_, true)) report_.stop = reason;
+    if (!Exchange(is_stopped_, true)) report_.stop = reason;
     return false;
   }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <reflir/impl/egraph/terms.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/config.hpp>
 #include <utility>
 
@@ -13,7 +14,7 @@ struct State;
 /// The innermost one on this thread is where a Fact looks, so a rule needs no handle to the graph.
 class REFLIR_SHARED_TYPE View {
  public:
-  View(State& state, Terms& graph) : state(&state), graph_(&graph), outer_(std::exchange(Current(), this)) {}
+  View(State& state, Terms& graph) : state(&state), graph_(&graph), outer_(Exchange(Current(), this)) {}
   View(const View&) = delete;
   View& operator=(const View&) = delete;
   ~View() { Current() = outer_; }

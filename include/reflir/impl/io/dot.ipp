@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <reflir/algo/dot.hpp>
 #include <reflir/impl/io/dot_escape.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/node_table.hpp>
@@ -35,7 +36,7 @@ class DotWriter {
   void Child(const Object* /*node*/) {
     const auto& child = cursor_.Next();
     if (child.in_place()) {
-      const auto outer = std::exchange(cursor_, {table_, child});
+      const auto outer = detail::Exchange(cursor_, {table_, child});
       ValueWriter(*this).WriteBuiltin(child.node);
       cursor_ = outer;
     } else {

@@ -7,6 +7,7 @@
 #include <reflir/core/ndarray.hpp>
 #include <reflir/impl/io/enum_names.hpp>
 #include <reflir/impl/io/versions.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/structure/node_table.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <utility>
@@ -133,7 +134,7 @@ class Encoder {
   }
 
   void WriteInPlace(const Vertex& child) {
-    const Cursor outer = std::exchange(cursor_, {*table_, child});
+    const Cursor outer = Exchange(cursor_, {*table_, child});
     WriteBuiltin(child.node);
     cursor_ = outer;
   }

@@ -5,6 +5,7 @@
 #include <reflir/impl/io/enum_names.hpp>
 #include <reflir/impl/io/load_limits.hpp>
 #include <reflir/impl/io/versions.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/node_builder.hpp>
@@ -134,7 +135,7 @@ class Loader {
   bool BeginSecondPass() {
     has_surveyed_ = true;
     if (is_surveying_) entries_.clear();
-    return std::exchange(is_surveying_, false);
+    return Exchange(is_surveying_, false);
   }
 
   /// The quick way, which looks up no name. `read(field)` gives each value in turn. If `whole()` is false after one of

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <mutex>
 #include <new>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/pool.hpp>
 #include <utility>
 
@@ -84,7 +85,7 @@ class REFLIR_LOCAL BlockCache {
   static inline constinit std::atomic<windows::Word> key_{kNoKey};
 #else
   BlockCache* Open(bool /*to_allocate*/) {
-    if (!std::exchange(opened_, true)) {
+    if (!Exchange(opened_, true)) {
       // Not a guarded static, whose guard a fork could leave taken.
       static constinit pthread_key_t key{};
       static constinit bool has_key = false;
@@ -101,7 +102,7 @@ class REFLIR_LOCAL BlockCache {
 
   static void Close(void* cache) {
     static_cast<BlockCache*>(cache)->closed_ = true;
-    for (List& list : static_cast<BlockCache*>(cache)->lists_) Pool::Return(std::exchange(list, {}).first);
+    for (List& list : static_cast<BlockCache*>(cache)->lists_) Pool::Return(Exchange(list, {}).first);
   }
 
   REFLIR_API REFLIR_NOINLINE void* Refill(std::size_t size);

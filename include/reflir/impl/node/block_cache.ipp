@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/block_cache.hpp>
 #include <reflir/impl/node/pool.hpp>
 #include <utility>
@@ -23,7 +24,7 @@ REFLIR_ENGINE void BlockCache::Overflow(void* memory, std::size_t size_class) no
   if (!ProcessWide<Pool>().enabled()) return ::operator delete(memory);
   auto* block = ::new (memory) FreeBlock{nullptr};
   BlockCache* cache = Open(false);
-  Pool::Return(cache != nullptr ? std::exchange(cache->lists_[size_class], {block, kMostBlocks - 1}).first : block);
+  Pool::Return(cache != nullptr ? Exchange(cache->lists_[size_class], {block, kMostBlocks - 1}).first : block);
 }
 
 }  // namespace reflir::detail

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/cache_cell.hpp>
 #include <reflir/impl/node/edges.hpp>
 #include <reflir/impl/node/lean_map.hpp>
@@ -27,7 +28,7 @@ REFLIR_ENGINE void CacheCell::Raise(const Object* value, unsigned level) const {
       }
       if (level == kTopLevel) {
         if (seen == nullptr) seen = Box(new LeanMap<const Object*, ObjectRef>());
-        if (std::exchange((*seen)[node], Share(node)).defined()) return;
+        if (Exchange((*seen)[node], Share(node)).defined()) return;
       }
       open.push_back(Share(node));
     }

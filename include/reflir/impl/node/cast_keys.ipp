@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <reflir/core/process_wide.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/by_hash.hpp>
 #include <reflir/impl/node/cast_keys.hpp>
 #include <reflir/impl/node/node_traits.hpp>
@@ -22,7 +23,7 @@ REFLIR_ENGINE bool CastKeys::List(CastKey& cast, TypeInfo* type) noexcept {
   const auto held = Registry::Get().lock();
   Users& users = ProcessWide<CastKeys>().users_[cast.hash_of_key];
   if (type != nullptr) cast.type = type;
-  if (!std::exchange(cast.listed, true)) cast.next = std::exchange(users.casts, &cast);
+  if (!Exchange(cast.listed, true)) cast.next = Exchange(users.casts, &cast);
   if (users.types == nullptr) return true;
   Registry::Get().Enqueue(&reflir_module_slot, [&users, &cast](UndoLog& /*undo*/) { Judge(users, cast); });
   return true;

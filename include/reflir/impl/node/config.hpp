@@ -64,6 +64,7 @@ extern "C" void* _AddressOfReturnAddress();
 
 // Unlike the standard functions, these are one step at compile time. All three compilers have them.
 #define REFLIR_COMPARE_BYTES __builtin_memcmp
+#define REFLIR_IS_TRIVIALLY_COPYABLE __is_trivially_copyable
 #define REFLIR_BIT_CAST __builtin_bit_cast
 #define REFLIR_CALLER_FILE __builtin_FILE()
 #define REFLIR_CALLER_LINE __builtin_LINE()

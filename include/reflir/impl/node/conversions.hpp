@@ -8,6 +8,7 @@
 #include <optional>
 #include <reflir/core/array.hpp>
 #include <reflir/core/map.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/assign.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/reflect/field.hpp>
@@ -235,7 +236,7 @@ Any WrapStruct(const FieldTable& table, const void* origin) {
 REFLIR_LAZY
 bool HoldsStruct(const FieldTable& table, const Any& value) {
   const MapNode* map = value.as<MapNode>();
-  return map != nullptr && map->entries().size() == table.size() && AllOf(table, [&](const FieldInfo& field) {
+  return map != nullptr && map->entries().size() == table.size() && AllOf(table.stored(), [&](const FieldInfo& field) {
            const MapNode::Entry* entry = map->Find(field.name);
            return entry != nullptr && field.type->holds(entry->value);
          });

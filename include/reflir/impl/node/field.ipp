@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <reflir/core/any.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/owned.hpp>
 #include <reflir/reflect/field.hpp>
@@ -45,7 +46,7 @@ REFLIR_LAZY REFLIR_COLD void AppendName(std::string& out, const FieldType& type,
   if (depth == 0) return AppendPieces(out, {"...}"});  // A struct may hold a vector of itself.
   const char* separator = "";
   for (const FieldInfo& field : type.fields()) {
-    AppendPieces(out, {std::exchange(separator, ", "), field.name, ": "});
+    AppendPieces(out, {detail::Exchange(separator, ", "), field.name, ": "});
     AppendName(out, *field.type, depth - 1);
   }
   AppendPieces(out, {'}'});

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <string_view>
 #include <utility>
 
@@ -75,7 +76,7 @@ class FormatReader {
       return field;
     }
     if (c == '\n') return Take(FormatPart::kLine, 1);
-    if (c == ')' && At(1) == '?' && std::exchange(in_group_, false)) return Take(FormatPart::kCloseGroup, 2);
+    if (c == ')' && At(1) == '?' && Exchange(in_group_, false)) return Take(FormatPart::kCloseGroup, 2);
     if (IsDigit(c) || c == '"' || c == '`' || (!IsWordChar(c) && c < ' ')) return Take(FormatPart::kReserved, 1);
     if (IsWordChar(c) || (c == '#' && IsAsciiWordChar(At(1)) && !IsDigit(At(1)))) {
       return Take(FormatPart::kLiteral, EndOfRun(1, &IsWordChar));

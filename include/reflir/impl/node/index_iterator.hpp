@@ -7,15 +7,6 @@
 
 namespace reflir::detail {
 
-/// In place of std::all_of, which would cost a header of declarations all of <algorithm>.
-template <class Range, class Test>
-bool AllOf(const Range& items, Test test) {
-  for (const auto& item : items) {
-    if (!test(item)) return false;
-  }
-  return true;
-}
-
 /// `Read(node, position)` gives an item by value and checks the position. Changing the container through the
 /// handle that an iterator came from invalidates the iterator.
 template <class Item, class Holder, Item (*Read)(const Holder*, std::size_t)>

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <reflir/impl/node/config.hpp>
+#include <vector>
 
 namespace reflir {
 
@@ -23,6 +24,9 @@ struct Postponed {
 
 template <class T, class Parameter>
 using Lazily = typename Postponed<T, Parameter>::Type;
+
+template <class T, class Parameter>
+using LateVector = Lazily<std::vector<T>, Parameter>;
 
 }  // namespace detail
 }  // namespace reflir

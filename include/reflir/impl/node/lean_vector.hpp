@@ -62,7 +62,7 @@ class LeanVector : OwnItems<T, Room::kOwn> {
     return *this;
   }
   ~LeanVector() {
-    if constexpr (!std::is_trivially_destructible_v<T>) Drop(last_ - first_);
+    if constexpr (!REFLIR_IS_TRIVIALLY_COPYABLE(T)) Drop(last_ - first_);
     if (first_ != static_cast<void*>(this->own)) Room::Free(first_, (limit_ - first_) * sizeof(T));
   }
 
@@ -96,7 +96,7 @@ class LeanVector : OwnItems<T, Room::kOwn> {
 
   /// Adds this many items, which the caller initialises.
   REFLIR_INLINE T* Extend(std::size_t count) {
-    static_assert(std::is_trivially_copyable_v<T>);
+    static_assert(REFLIR_IS_TRIVIALLY_COPYABLE(T));
     MakeRoom(count);
     return (last_ += count) - count;
   }
@@ -129,7 +129,7 @@ class LeanVector : OwnItems<T, Room::kOwn> {
     T* item = last_;
     for (T* const end = first_ + count; item != end; ++item) {
       ::new (item) T(value...);
-      if constexpr (!std::is_trivially_destructible_v<T>) last_ = item + 1;
+      if constexpr (!REFLIR_IS_TRIVIALLY_COPYABLE(T)) last_ = item + 1;
     }
     last_ = item;
   }
@@ -148,7 +148,7 @@ class LeanVector : OwnItems<T, Room::kOwn> {
 
   REFLIR_INLINE void Drop(std::size_t count) {
     T* const last = last_ - count;
-    if constexpr (!std::is_trivially_destructible_v<T>) {
+    if constexpr (!REFLIR_IS_TRIVIALLY_COPYABLE(T)) {
       for (T* item = last; item != last_; ++item) item->~T();
     }
     last_ = last;
@@ -196,7 +196,7 @@ class LeanVector : OwnItems<T, Room::kOwn> {
     const std::size_t capacity = count + more > usual ? count + more : usual;
     if (capacity < more || capacity > static_cast<std::size_t>(PTRDIFF_MAX) / sizeof(T)) throw std::bad_alloc();
     T* const grown = static_cast<T*>(Room::New(capacity * sizeof(T)));
-    if constexpr (std::is_trivially_copyable_v<T>) {
+    if constexpr (REFLIR_IS_TRIVIALLY_COPYABLE(T)) {
       if (count != 0) std::memcpy(static_cast<void*>(grown), first_, count * sizeof(T));
     } else {
       for (std::size_t i = 0; i < count; ++i) ::new (grown + i) T(static_cast<T&&>(first_[i]));

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/core/object.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/block_cache.hpp>
 #include <reflir/impl/node/lifetime.hpp>
 #include <utility>
@@ -16,7 +17,7 @@ REFLIR_ENGINE void Lifetime::Destroy(Object* node) noexcept {
   Nesting& nesting = ThisThread();
   const int depth = nesting.depth;
   if (depth == kDeepest) [[unlikely]] {
-    const std::uint64_t next = reinterpret_cast<std::uintptr_t>(std::exchange(nesting.waiting, node));
+    const std::uint64_t next = reinterpret_cast<std::uintptr_t>(Exchange(nesting.waiting, node));
     node->reflir_count_.store(static_cast<std::uint32_t>(next), std::memory_order_relaxed);
     node->reflir_index_.store(static_cast<std::uint16_t>(next >> 32), std::memory_order_relaxed);
     node->reflir_stated_.store(static_cast<std::uint8_t>(next >> 48), std::memory_order_relaxed);

@@ -10,6 +10,7 @@
 #include <reflir/core/data_type.hpp>
 #include <reflir/core/ndarray.hpp>
 #include <reflir/core/string.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/arithmetic.hpp>
 #include <reflir/impl/node/index_iterator.hpp>
 #include <span>

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/config.hpp>
 #include <utility>
 
@@ -12,7 +13,7 @@ namespace reflir::detail {
 class REFLIR_SHARED_TYPE NodeCopy {
  public:
   NodeCopy(const void* memory, std::size_t size) noexcept
-      : outer_(std::exchange(ThisThread().constructed, {Address(memory), Address(memory) + size})) {}
+      : outer_(Exchange(ThisThread().constructed, {Address(memory), Address(memory) + size})) {}
   NodeCopy(const NodeCopy&) = delete;
   NodeCopy& operator=(const NodeCopy&) = delete;
   ~NodeCopy() { ThisThread().constructed = outer_; }

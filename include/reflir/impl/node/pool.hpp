@@ -15,6 +15,7 @@
 #include <mutex>
 #include <new>
 #include <reflir/core/process_wide.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/windows.hpp>
 #include <string_view>
 #include <utility>
@@ -55,15 +56,14 @@ class Pool {
 
   /// A list of at least one block, and at most `count`, which is set to their number.
   FreeBlock* Take(std::size_t size_class, std::size_t& count) {
-    const std::size_t wanted = std::exchange(count, 0);
+    const std::size_t wanted = Exchange(count, 0);
     const std::size_t size = size_class * kStep;
     const std::lock_guard held(mutex_);
     if (open_[size_class] == nullptr) Link(open_[size_class], NewSlab(size_class));
     Slab& slab = *open_[size_class];
     FreeBlock head{nullptr};
     FreeBlock* last = &head;
-    for (; count < wanted && slab.free != nullptr; ++count)
-      last = last->next = std::exchange(slab.free, slab.free->next);
+    for (; count < wanted && slab.free != nullptr; ++count) last = last->next = Exchange(slab.free, slab.free->next);
     for (; count < wanted && slab.carved + size <= kSlabUse; ++count, slab.carved += size) {
       last = last->next = ::new (reinterpret_cast<char*>(&slab) + slab.carved) FreeBlock;
     }
@@ -78,7 +78,7 @@ class Pool {
     while (blocks != nullptr) {
       Pool& pool = *SlabOf(blocks).pool;
       const std::lock_guard held(pool.mutex_);
-      while (blocks != nullptr && SlabOf(blocks).pool == &pool) pool.Put(std::exchange(blocks, blocks->next));
+      while (blocks != nullptr && SlabOf(blocks).pool == &pool) pool.Put(Exchange(blocks, blocks->next));
     }
   }
 
@@ -141,7 +141,7 @@ class Pool {
 
   static void Link(Slab*& list, Slab& slab) {
     slab.previous = nullptr;
-    slab.next = std::exchange(list, &slab);
+    slab.next = Exchange(list, &slab);
     if (slab.next != nullptr) slab.next->previous = &slab;
   }
 
@@ -166,7 +166,7 @@ class Pool {
   void Put(FreeBlock* block) {
     Slab& slab = SlabOf(block);
     if (slab.is_exhausted()) Link(open_[slab.size_class], slab);
-    block->next = std::exchange(slab.free, block);
+    block->next = Exchange(slab.free, block);
     if (--slab.lent != 0) return;
     Unlink(open_[slab.size_class], slab);
     if (spare_count_ < kMostSpareSlabs) {

@@ -7,6 +7,7 @@
 #include <functional>
 #include <mutex>
 #include <reflir/core/error.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/door.hpp>
 #include <reflir/impl/node/error_identity.hpp>
 #include <reflir/impl/node/owned.hpp>
@@ -84,7 +85,7 @@ class Registry {
     };
     {
       const Lock held = lock();
-      loader.next = std::exchange(loaders_, &loader);
+      loader.next = Exchange(loaders_, &loader);
     }
     try {
       load();  // Without the lock: the dynamic loader has its own, and takes ours while it holds it.

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <new>
 #include <reflir/core/error.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/door.hpp>
 #include <reflir/impl/node/error_identity.hpp>
 #include <reflir/impl/node/owned.hpp>
@@ -27,7 +28,7 @@ REFLIR_ENGINE void UndoLog::Add(std::function<void()> undo) { last_ = new Step{s
 REFLIR_ENGINE void UndoLog::UndoTo(const Step* kept) {
   while (last_ != kept) {
     last_->undo();
-    delete std::exchange(last_, last_->earlier);
+    delete Exchange(last_, last_->earlier);
   }
 }
 
@@ -128,7 +129,7 @@ REFLIR_ENGINE void Registry::ForgetOtherThreads() {
 }
 
 REFLIR_ENGINE void Registry::Unqueue(Queued** link) {
-  const Queued* entry = std::exchange(*link, (*link)->next);
+  const Queued* entry = Exchange(*link, (*link)->next);
   if (*link == nullptr) queue_end_ = link;
   delete entry;
 }
@@ -146,7 +147,7 @@ REFLIR_ENGINE void Registry::CommitOrThrow() {
 
 REFLIR_ENGINE std::string Registry::Commit() {
   const Lock held = lock();
-  if (std::exchange(committing_, true)) return {};
+  if (Exchange(committing_, true)) return {};
   const struct Committing {
     bool* flag;
     ~Committing() { *flag = false; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/reflect/field.hpp>
 #include <string_view>
 
@@ -30,7 +31,7 @@ REFLIR_COLD inline void MarkScopes(const LeanVector<FieldInfo>& fields, std::str
   const auto fail = [&](const FieldInfo& field, const char* problem) { ThrowBadField(owner, field.name, problem); };
   const auto give_bit = [&](FieldInfo& field) {
     if (next_bit == 0) fail(field, "is beyond the limit of 32 fields with a scope");
-    field.scope_bit = std::exchange(next_bit, next_bit << 1);
+    field.scope_bit = Exchange(next_bit, next_bit << 1);
   };
   for (FieldInfo& field : fields) field.scope_bit = field.covered_by = 0;
   for (FieldInfo& field : fields) {

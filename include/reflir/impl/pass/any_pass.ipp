@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/pass/any_pass.hpp>
 #include <reflir/rewrite/rewriter.hpp>
 #include <reflir/source/format.hpp>
@@ -39,9 +40,7 @@ REFLIR_ENGINE AnyPass::AnyPass(std::string name, std::vector<AnyPass> parts, std
   data_.reset(new Data{std::move(name), {}, std::move(parts), max_rounds, nesting});
 }
 
-REFLIR_ENGINE bool AnyPass::promises(std::string_view what) const {
-  return std::ranges::count(data_->promises, what) != 0;
-}
+REFLIR_ENGINE bool AnyPass::promises(std::string_view what) const { return detail::Contains(data_->promises, what); }
 
 REFLIR_ENGINE AnyPass AnyPass::Promising(std::string what) const {
   auto data = std::make_shared<Data>(*data_);
@@ -54,7 +53,7 @@ REFLIR_ENGINE AnyPass AnyPass::Promising(std::string what) const {
 namespace detail {
 
 REFLIR_ENGINE bool HasError(const std::vector<Diagnostic>& diagnostics) {
-  return std::ranges::any_of(diagnostics, [](const Diagnostic& one) { return one.severity == Severity::kError; });
+  return detail::AnyOf(diagnostics, [](const Diagnostic& one) { return one.severity == Severity::kError; });
 }
 
 }  // namespace detail

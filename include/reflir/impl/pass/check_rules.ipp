@@ -7,6 +7,7 @@
 #include <functional>
 #include <new>
 #include <optional>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/interrupt.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/signature.hpp>
@@ -29,7 +30,7 @@ class RuleTrial {
 
   /// What goes wrong when the rule fires once in this term, if anything does.
   std::optional<WrongRule> operator()(const ObjectRef& term) {
-    std::function<bool(const ObjectRef&)> has_its_value;
+    Lazily<std::function<bool(const ObjectRef&)>, Late> has_its_value;
     ObjectRef after;
     const auto wrong = [&](std::string_view what, std::string_view why) {
       return WrongRule{name_, term, after,
@@ -43,9 +44,9 @@ class RuleTrial {
       if (!result->GetTypeInfo().IsSubtypeOf(*type_)) ThrowWrongNode(type_->key, result.get());
       after = result;
       has_fired = true;
-      const std::vector<ObjectRef> free = FreeVariables(term);
+      const LateVector<ObjectRef, Late> free = FreeVariables(term);
       for (const ObjectRef& variable : FreeVariables(after)) {
-        if (std::ranges::count(free, variable) == 0) return wrong("leaves a variable unbound in", "");
+        if (!detail::Contains(free, variable)) return wrong("leaves a variable unbound in", "");
       }
       return has_its_value(after) ? std::nullopt : std::optional(wrong("changes the value of", ""));
     } catch (const std::bad_alloc&) {

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <reflir/impl/node/algorithms.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <reflir/impl/rules/search.hpp>
 #include <string>
 #include <string_view>
@@ -24,10 +26,10 @@ class TypeChoices {
   };
 
   /// An unknown key throws a KeyError.
-  TypeChoices(const TypeInfo& root, const std::vector<std::string>& excluded) : family_(&root) {
+  TypeChoices(const TypeInfo& root, const LateVector<std::string, Late>& excluded) : family_(&root) {
     while (family_->depth > 1) family_ = family_->parent;
-    std::vector<std::string_view> keys = ListTypeKeys();
-    std::sort(keys.begin(), keys.end());  // So that nothing depends on the order of registration.
+    LateVector<std::string_view, Late> keys = ListTypeKeys();
+    Sort(keys);  // So that nothing depends on the order of registration.
     for (const std::string_view key : keys) {
       if (const TypeInfo* type = FindTypeInfo(key)) all_.push_back(type);
     }
@@ -90,8 +92,7 @@ class TypeChoices {
     const auto is_above = [&](const TypeInfo* other) { return type.IsSubtypeOf(*other); };
     const auto is_below = [&](const TypeInfo* other) { return other->depth > type.depth && other->IsSubtypeOf(type); };
     return type.construct != nullptr && type.builtin == Builtin::kNone && type.kind != NodeKind::kSingleton &&
-           std::ranges::none_of(excluded_, is_above) &&
-           (type.syntax != nullptr || std::ranges::none_of(all_, is_below));
+           !AnyOf(excluded_, is_above) && (type.syntax != nullptr || !AnyOf(all_, is_below));
   }
 
   void Gather(const TypeInfo& slot) {
@@ -134,8 +135,8 @@ class TypeChoices {
   }
 
   const TypeInfo* family_;
-  std::vector<const TypeInfo*> all_;
-  std::vector<const TypeInfo*> excluded_;
+  LateVector<const TypeInfo*, Late> all_;
+  LateVector<const TypeInfo*, Late> excluded_;
   std::map<std::uint64_t, std::vector<Choice>> slots_;
 };
 

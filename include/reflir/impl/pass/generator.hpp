@@ -12,6 +12,8 @@
 #include <optional>
 #include <reflir/algo/rewrite.hpp>
 #include <reflir/analysis/diagnose.hpp>
+#include <reflir/impl/node/algorithms.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/node_builder.hpp>
 #include <reflir/impl/pass/choices.hpp>
 #include <reflir/impl/pass/dice.hpp>
@@ -34,7 +36,7 @@ class Generator {
 
  public:
   /// `variables` may be used free.
-  Generator(const TypeInfo& root, const std::vector<std::string>& excluded, std::vector<ObjectRef> variables,
+  Generator(const TypeInfo& root, const LateVector<std::string, Late>& excluded, LateVector<ObjectRef, Late> variables,
             bool small_numbers = false)
       : choices_(root, excluded), free_(std::move(variables)), small_numbers_(small_numbers) {}
 
@@ -76,7 +78,7 @@ class Generator {
     const auto draft = drafts_.find(Share(variable));
     if (draft == drafts_.end() || meanings_.contains(draft->first)) return {};
     constexpr std::size_t kNear = 32;
-    std::vector<ObjectRef> visible = free_;
+    LateVector<ObjectRef, Late> visible = free_;
     for (std::size_t i = 0; i < defined_.size(); ++i) {
       if (i == kNear && defined_.size() > 2 * kNear) i = defined_.size() - kNear;
       if (walk_->Sees(defined_[i])) visible.push_back(Share(defined_[i]));
@@ -89,7 +91,7 @@ class Generator {
   }
 
  private:
-  using Patterns = std::vector<const PatternNode*>;
+  using Patterns = LateVector<const PatternNode*, Late>;
 
   struct Room {
     std::size_t budget = 1;
@@ -104,7 +106,7 @@ class Generator {
   /// For a place that sees no variable. In a language whose only leaves are variables, that has to be a binder, whose
   /// own variables are left for another walk.
   ObjectRef ClosedTerm(const TypeInfo& slot) {
-    if (std::ranges::count(without_constants_, &slot) == 0) {
+    if (!Contains(without_constants_, &slot)) {
       try {
         return Node(slot, {.is_closed = true}, {});
       } catch (const Error&) {
@@ -119,7 +121,7 @@ class Generator {
   ObjectRef Resolved(ObjectRef term) {
     planted_ = nullptr;
     has_drafts_ = true;
-    for (int round = 0; round < 8 && std::exchange(has_drafts_, false); ++round) {
+    for (int round = 0; round < 8 && Exchange(has_drafts_, false); ++round) {
       ScopedWalk<Generator> walk(*this);
       walk_ = &walk;
       defined_.clear();
@@ -127,8 +129,8 @@ class Generator {
       walk.Run(term.get());
       term = Substitute(term, meanings_);
     }
-    std::vector<Diagnostic> faults = Diagnose(term);
-    std::erase_if(faults, [&](const Diagnostic& fault) { return std::ranges::count(free_, fault.node) != 0; });
+    LateVector<Diagnostic, Late> faults = Diagnose(term);
+    std::erase_if(faults, [&](const Diagnostic& fault) { return Contains(free_, fault.node); });
     if (HasError(faults)) throw DiagnosticError(std::move(faults));
     return term;
   }
@@ -227,7 +229,7 @@ class Generator {
   /// Each field gets the least that it needs, and a random share of the rest.
   template <class Set>
   void Fields(const FieldTable& table, const Room& room, const Patterns& wanted, Set set) {
-    std::vector<std::size_t> shares;
+    LateVector<std::size_t, Late> shares;
     std::size_t spare = room.budget;
     std::size_t total = 1;
     for (const FieldInfo& field : table.stored()) {
@@ -259,7 +261,7 @@ class Generator {
       const FieldOptions options;
       room.options = &options;
       const FieldType place{.kind = FieldKind::kRef, .node_type = &slot};
-      return ValueOf(place, room, {std::exchange(planted_, nullptr)}).value_or(Any()).template cast<ObjectRef>();
+      return ValueOf(place, room, {Exchange(planted_, nullptr)}).value_or(Any()).template cast<ObjectRef>();
     }
     const TypeInfo* narrowest = &slot;
     const auto exact = std::ranges::find(wanted, true, &PatternNode::is_exact);
@@ -290,10 +292,10 @@ class Generator {
           slot.key);
     }
     const auto prefer = [&](auto is_better) {
-      if (std::ranges::any_of(choices, is_better)) std::erase_if(choices, std::not_fn(is_better));
+      if (AnyOf(choices, is_better)) std::erase_if(choices, std::not_fn(is_better));
     };
     if (room.needs_binder) prefer([](const auto& choice) { return (FeaturesOf(*choice.type) & kIsBinder) != 0; });
-    prefer([&](const auto& choice) { return std::ranges::count(avoided_, choice.type) == 0; });
+    prefer([&](const auto& choice) { return !Contains(avoided_, choice.type); });
     const std::size_t least = std::ranges::min(choices, {}, &Choice::least).least;
     const std::size_t budget = std::max(room.depth < kDeepest ? room.budget : 0, least);
     prefer([&](const auto& choice) { return choice.least <= budget; });
@@ -323,28 +325,29 @@ class Generator {
     ObjectRef node = builder.Finish();
     Diagnostics diagnostics;
     NodeCheck<>{diagnostics}(node.get());
-    if (std::vector<Diagnostic> faults = diagnostics.Take(); HasError(faults)) throw DiagnosticError(std::move(faults));
+    if (LateVector<Diagnostic, Late> faults = diagnostics.Take(); HasError(faults))
+      throw DiagnosticError(std::move(faults));
     return node;
   }
 
   Choices choices_;
-  std::vector<ObjectRef> free_;
+  LateVector<ObjectRef, Late> free_;
   bool small_numbers_;
   Dice<Late> dice_{0};
-  std::vector<const TypeInfo*> without_constants_;
+  LateVector<const TypeInfo*, Late> without_constants_;
   /// Types that have needed a variable where there was none.
-  std::vector<const TypeInfo*> avoided_;
+  LateVector<const TypeInfo*, Late> avoided_;
   bool may_avoid_ = false;
 
   // Of one attempt.
   std::size_t effort_ = 0;
   const PatternNode* planted_ = nullptr;
-  std::map<const PatternNode*, Any> captured_;
+  Lazily<std::map<const PatternNode*, Any>, Late> captured_;
   /// For each variable, the type of its place and that of the node that holds it.
-  std::unordered_map<ObjectRef, std::pair<const TypeInfo*, const TypeInfo*>> drafts_;
+  Lazily<std::unordered_map<ObjectRef, std::pair<const TypeInfo*, const TypeInfo*>>, Late> drafts_;
   bool has_drafts_ = false;
   ScopedWalk<Generator>* walk_ = nullptr;
-  std::vector<const Object*> defined_;
+  LateVector<const Object*, Late> defined_;
   Map<ObjectRef, ObjectRef> meanings_;
 };
 

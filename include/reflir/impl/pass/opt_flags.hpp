@@ -5,6 +5,8 @@
 #include <array>
 #include <cstddef>
 #include <optional>
+#include <reflir/impl/node/algorithms.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <reflir/pass/any_pass.hpp>
 #include <span>
 #include <string>
@@ -50,7 +52,7 @@ inline constexpr std::array kOptSwitches{
 /// A flag may be spelt with either.
 inline std::string WithDashes(std::string_view name) {
   std::string flag(name);
-  std::ranges::replace(flag, '_', '-');
+  for (char& c : flag) c = c == '_' ? '-' : c;
   return flag;
 }
 
@@ -125,11 +127,14 @@ class PassFlags {
   }
 
  private:
+  static const OptSwitch* FindSwitch(std::string_view name) {
+    return FindIf(kOptSwitches, [&](const OptSwitch& option) { return option.name == name; });
+  }
+
   bool Add(const AnyPass& pass) {
     const std::string flag = WithDashes(pass.name());
     const bool is_free = !flag.empty() && flag[0] != '-' && flag.find('=') == std::string::npos && flag != "o" &&
-                         flag != "h" && Find(flag) == nullptr &&
-                         std::ranges::find(kOptSwitches, flag, &OptSwitch::name) == kOptSwitches.end();
+                         flag != "h" && Find(flag) == nullptr && FindSwitch(flag) == nullptr;
     if (is_free) all_.push_back(pass);
     return is_free;
   }
@@ -154,7 +159,7 @@ class PassFlags {
     const std::string name = flag == "h" ? "help" : WithDashes(flag.substr(0, equals));
     const bool has_value = equals != std::string_view::npos;
     const std::string_view value = has_value ? flag.substr(equals + 1) : "true";
-    if (const auto option = std::ranges::find(kOptSwitches, name, &OptSwitch::name); option != kOptSwitches.end()) {
+    if (const OptSwitch* option = FindSwitch(name)) {
       SetSwitch(*option, value, flags);
     } else if (const AnyPass* pass = Find(name)) {
       if (has_value) throw ValueError("the pass ", Quoted(pass->name()), " takes no value");
@@ -163,7 +168,7 @@ class PassFlags {
       if (value.empty()) throw ValueError("-o needs the name of a file");
       flags.output = value;
     } else {
-      std::vector<std::string_view> names;
+      LateVector<std::string_view, Late> names;
       names.reserve(kOptSwitches.size() + all_.size());
       for (const OptSwitch& known : kOptSwitches) names.push_back(known.name);
       for (const AnyPass& known : all_) names.push_back(known.name());
@@ -171,7 +176,7 @@ class PassFlags {
     }
   }
 
-  std::vector<AnyPass> all_;
+  LateVector<AnyPass, Late> all_;
 };
 
 }  // namespace reflir::detail

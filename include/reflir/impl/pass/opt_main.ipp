@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <reflir/impl/io/text_source.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/pass/opt_flags.hpp>
 #include <reflir/impl/pass/test_file.hpp>
@@ -26,7 +27,7 @@ namespace reflir::detail {
 /// As one word of a POSIX shell.
 REFLIR_LAZY std::string ShellWord(std::string_view word) {
   const auto is_plain = [](char c) { return IsAsciiWordChar(c) || std::string_view("./-+").find(c) < 4; };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
+  if (!word.empty() && AllOf(word, is_plain)) return std::string(word);
   std::string quoted = "'";
   for (const char c : word) quoted += c == '\'' ? std::string_view("'\\''") : std::string_view(&c, 1);
   return quoted + '\'';
@@ -38,7 +39,7 @@ class OptTool {
   OptTool(const TypeInfo& type, MakeRunner make_runner, const OptOptions& options)
       : type_(&type), make_runner_(make_runner), options_(options), err_(*options.err) {}
 
-  int Run(const std::vector<std::string>& words, std::span<const AnyPass> passes) {
+  int Run(const LateVector<std::string, Late>& words, std::span<const AnyPass> passes) {
     command_ = words.empty() ? "opt" : words[0];
     const std::string tool = std::filesystem::path(command_).filename().string();
     int code = 2;
@@ -64,7 +65,7 @@ class OptTool {
     sources_.Set(name_, source.text());
     std::string output;
     bool is_good = true;
-    const std::vector<FilePart> parts = PartsOf(
+    const LateVector<FilePart, Late> parts = PartsOf(
         source.text(), flags_.split_input_file ? std::optional<std::string_view>(flags_.split_marker) : std::nullopt);
     for (const FilePart& part : parts) {
       if (&part != parts.data()) output += StrCat(kSplitMarker, '\n');
@@ -93,7 +94,7 @@ class OptTool {
   bool RunPart(const FilePart& part, std::string& output) {
     found_.clear();
     failure_.reset();
-    const bool has_code = !flags_.split_input_file || std::ranges::any_of(part.lines, &HasCode);
+    const bool has_code = !flags_.split_input_file || AnyOf(part.lines, &HasCode);
     const std::size_t written = output.size();
     try {
       if (has_code) output += Transformed(part);
@@ -171,11 +172,11 @@ class OptTool {
   OptFlags flags_;
   String name_;
   Map<String, String> sources_;
-  std::vector<PassReport> reports_;
+  LateVector<PassReport, Late> reports_;
   bool lacks_part_ = false;
   /// Of the current part.
-  std::unique_ptr<PassRunner> runner_;
-  std::vector<Diagnostic> found_;
+  Lazily<std::unique_ptr<PassRunner>, Late> runner_;
+  LateVector<Diagnostic, Late> found_;
   std::optional<Failure> failure_;
 };
 

@@ -11,6 +11,7 @@
 #include <reflir/algo/walk.hpp>
 #include <reflir/analysis/children.hpp>
 #include <reflir/analysis/free_variables.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/interrupt.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/pass/generator.hpp>
@@ -28,7 +29,7 @@ namespace detail {
 REFLIR_LAZY
 class Reducer {
  public:
-  using Test = std::function<bool(const ObjectRef&)>;
+  using Test = Lazily<std::function<bool(const ObjectRef&)>, Late>;
 
   Reducer(const TypeInfo& type, const Test& still_fails, const ReduceOptions& options)
       : type_(&type), still_fails_(&still_fails), generator_(type, options.exclude, {}, true) {}
@@ -44,7 +45,7 @@ class Reducer {
       before = best_;
       while (AnySimpler(type_, Any(best_), [&](const Any& term) { return Keep(term.cast<ObjectRef>()); })) {
       }
-      std::vector<ObjectRef> nodes = NodesOf(best_);
+      LateVector<ObjectRef, Late> nodes = NodesOf(best_);
       for (std::size_t i = 0; i < nodes.size(); ++i) {
         while (i < nodes.size() && Simplify(nodes[i])) nodes = NodesOf(best_);
       }
@@ -53,13 +54,13 @@ class Reducer {
   }
 
  private:
-  using Attempt = std::function<bool(const Any&)>;
+  using Attempt = Lazily<std::function<bool(const Any&)>, Late>;
   /// The edges, of which one to a variable counts double; and then the sizes of the numbers.
   using Weight = std::pair<std::size_t, long double>;
 
   /// Parents first, without spans.
-  static std::vector<ObjectRef> NodesOf(const ObjectRef& root) {
-    std::vector<ObjectRef> nodes;
+  static LateVector<ObjectRef, Late> NodesOf(const ObjectRef& root) {
+    LateVector<ObjectRef, Late> nodes;
     Walk(root, [&](const ObjectRef& node) {
       if (node->IsInstance<SpanNode>() || IsSingleton(node.get())) return WalkAction::kSkip;
       return nodes.push_back(node), WalkAction::kContinue;
@@ -90,7 +91,8 @@ class Reducer {
   }
 
   static std::ptrdiff_t ErrorsIn(const ObjectRef& root) {
-    return std::ranges::count(Diagnose(root, {.allow_free_variables = true}), Severity::kError, &Diagnostic::severity);
+    const LateVector<Diagnostic, Late> found = Diagnose(root, {.allow_free_variables = true});
+    return std::ranges::count(found, Severity::kError, &Diagnostic::severity);
   }
 
   bool Keep(const ObjectRef& term) {
@@ -98,7 +100,7 @@ class Reducer {
     const Weight weight = WeightOf(term);
     const auto was_free = [&](const ObjectRef& variable) { return free_.contains(variable); };
     if (weight >= weight_ || !term->GetTypeInfo().IsSubtypeOf(*type_) ||
-        !std::ranges::all_of(FreeVariables(term), was_free) || ErrorsIn(term) > errors_ || !(*still_fails_)(term)) {
+        !detail::AllOf(FreeVariables(term), was_free) || ErrorsIn(term) > errors_ || !(*still_fails_)(term)) {
       return false;
     }
     best_ = term;
@@ -142,13 +144,13 @@ class Reducer {
       }
     }
     if (value.object() == nullptr || !IsNode(value.object())) return false;
-    return (slot != nullptr && std::ranges::any_of(LeavesFor(*slot), attempt)) || AnyPart(slot, value, attempt);
+    return (slot != nullptr && detail::AnyOf(LeavesFor(*slot), attempt)) || AnyPart(slot, value, attempt);
   }
 
   /// Far ones at doubling distances, so that a long chain goes in a few steps, and then all that are near.
   static bool AnyPart(const TypeInfo* slot, const Any& value, const Attempt& attempt) {
     constexpr std::size_t kNear = 16;
-    std::vector<ObjectRef> parts = NodesOf(Share(value.object()));
+    LateVector<ObjectRef, Late> parts = NodesOf(Share(value.object()));
     std::erase_if(parts, [&](const ObjectRef& part) {
       return part.get() == value.object() || (slot != nullptr && !part->GetTypeInfo().IsSubtypeOf(*slot));
     });
@@ -162,7 +164,7 @@ class Reducer {
         parts.push_back(child);
       }
     });
-    return std::ranges::any_of(parts, attempt);
+    return detail::AnyOf(parts, attempt);
   }
 
   bool AnyShorter(const TypeInfo* slot, const std::vector<Any>& items, const Attempt& attempt, int depth) {
@@ -187,16 +189,16 @@ class Reducer {
   }
 
   /// A few of the smallest closed terms of a type, the simplest first.
-  const std::vector<ObjectRef>& LeavesFor(const TypeInfo& slot) {
+  const LateVector<ObjectRef, Late>& LeavesFor(const TypeInfo& slot) {
     constexpr std::uint64_t kSeeds = 24;
     const auto [entry, is_new] = leaves_.try_emplace(slot.hash());
-    std::vector<ObjectRef>& leaves = entry->second;
+    LateVector<ObjectRef, Late>& leaves = entry->second;
     if (!is_new || slot.kind == NodeKind::kVariable) return leaves;
     try {
       for (std::uint64_t seed = 0; seed < kSeeds; ++seed) {
         const ObjectRef leaf = generator_.Run(slot, seed, 1);
         const auto is_same = [&](const ObjectRef& other) { return StructuralEqual(leaf, other); };
-        if (std::ranges::none_of(leaves, is_same)) leaves.push_back(leaf);
+        if (!detail::AnyOf(leaves, is_same)) leaves.push_back(leaf);
       }
     } catch (const ValueError&) {  // NOLINT(bugprone-empty-catch): a type without closed terms shrinks to its parts.
     }
@@ -208,8 +210,8 @@ class Reducer {
   const TypeInfo* type_;
   const Test* still_fails_;
   Generator<Late> generator_;
-  std::map<std::uint64_t, std::vector<ObjectRef>> leaves_;
-  std::unordered_set<ObjectRef> free_;
+  Lazily<std::map<std::uint64_t, LateVector<ObjectRef, Late>>, Late> leaves_;
+  Lazily<std::unordered_set<ObjectRef>, Late> free_;
   std::ptrdiff_t errors_ = 0;
   ObjectRef best_;
   Weight weight_;

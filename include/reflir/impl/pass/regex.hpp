@@ -2,12 +2,13 @@
 // user's tool, and recurses on the length of the text.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <bitset>
 #include <cstddef>
 #include <reflir/core/error.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/format_reader.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -27,15 +28,15 @@ class Regex {
 
   /// Whether it matches somewhere in the text.
   [[nodiscard]] bool IsIn(std::string_view text) const {
-    std::vector<std::size_t> seen_at(code_.size(), text.size() + 1);
-    std::vector<std::size_t> states;
-    std::vector<std::size_t> next;
+    LateVector<std::size_t, Late> seen_at(code_.size(), text.size() + 1);
+    LateVector<std::size_t, Late> states;
+    LateVector<std::size_t, Late> next;
     for (std::size_t at = 0; at <= text.size(); ++at, states.swap(next)) {
       for (states.push_back(0); !states.empty();) {
         const std::size_t state = states.back();
         states.pop_back();
         if (state == code_.size()) return true;
-        if (std::exchange(seen_at[state], at) == at) continue;
+        if (Exchange(seen_at[state], at) == at) continue;
         const Step& step = code_[state];
         if (step.kind == kFork || step.kind == kJump) states.push_back(state + static_cast<std::size_t>(step.offset));
         if (step.kind == kFork || (step.kind == kStart && at == 0) || (step.kind == kEnd && at == text.size())) {
@@ -73,17 +74,17 @@ class Regex {
 
   char Next(std::string_view otherwise) {
     if (rest_.empty()) throw ValueError(otherwise);
-    return std::exchange(rest_, rest_.substr(1))[0];
+    return Exchange(rest_, rest_.substr(1))[0];
   }
 
   Code Alternatives(int depth) {
     if (depth > kMostNesting) throw ValueError("it is nested more than ", kMostNesting, " deep");
     Code code;
-    std::vector<std::size_t> exits;
+    LateVector<std::size_t, Late> exits;
     for (Code branch;;) {
       if (Take("|")) {
         code.push_back({kFork, std::ssize(branch) + 2});
-        Append(code, std::exchange(branch, {}));
+        Append(code, Exchange(branch, {}));
         exits.push_back(code.size());
         code.push_back({kJump});
       } else if (rest_.empty() || rest_[0] == ')') {

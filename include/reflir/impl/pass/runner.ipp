@@ -7,7 +7,9 @@
 #include <cstdio>
 #include <ostream>
 #include <reflir/analysis/diagnose.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/interrupt.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <reflir/impl/rules/blame.hpp>
 #include <reflir/impl/rules/deep_call.hpp>
 #include <reflir/pass/any_pass.hpp>
@@ -114,7 +116,7 @@ REFLIR_ENGINE void PassRunner::Dump(const PassReport& report, const ObjectRef& r
 REFLIR_ENGINE void PassRunner::RunPipeline(const AnyPass& pipeline, PassReport& report, ObjectRef& root) {
   for (std::size_t round = 1;; ++round) {
     const ObjectRef before = pipeline.max_rounds() != 0 ? root : nullptr;
-    std::vector<std::string> changers;
+    detail::LateVector<std::string, Late> changers;
     for (const AnyPass& part : pipeline.parts()) {
       const std::size_t position = Enter(part, report.depth + 1, root);
       Include(reports_[position], report);
@@ -129,7 +131,7 @@ REFLIR_ENGINE void PassRunner::Include(const PassReport& part, PassReport& whole
   for (const auto& [rule, count] : part.fired) whole.fired[rule] += count;
   for (const auto& [rule, count] : part.refused) whole.refused[rule] += count;
   for (const std::string& name : part.unsettled) {
-    if (std::ranges::find(whole.unsettled, name) == whole.unsettled.end()) whole.unsettled.push_back(name);
+    if (!detail::Contains(whole.unsettled, name)) whole.unsettled.push_back(name);
   }
   whole.converged = whole.converged && part.converged;
   whole.changed = whole.changed || part.changed;
@@ -143,7 +145,7 @@ REFLIR_ENGINE std::string FormatTiming(const std::vector<PassReport>& reports) {
     std::size_t runs = 0;
   };
   std::vector<Line> lines;
-  std::vector<std::string> path;
+  detail::LateVector<std::string, Late> path;
   double total = 0;
   for (const PassReport& report : reports) {
     path.resize(report.depth);

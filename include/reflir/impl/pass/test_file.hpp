@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <reflir/impl/node/algorithms.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <reflir/impl/pass/regex.hpp>
 #include <reflir/source/diagnostics.hpp>
 #include <string>
@@ -34,8 +36,8 @@ inline std::string_view Trimmed(std::string_view text) {
 }
 
 /// The whole text is one part if there is no marker.
-REFLIR_LAZY std::vector<FilePart> PartsOf(std::string_view text, std::optional<std::string_view> marker) {
-  std::vector<FilePart> parts(1);
+REFLIR_LAZY LateVector<FilePart, Late> PartsOf(std::string_view text, std::optional<std::string_view> marker) {
+  LateVector<FilePart, Late> parts(1);
   for (std::int32_t number = 1; !text.empty(); ++number) {
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
     text.remove_prefix(std::min(line.size() + (text.substr(line.size(), 2) == "\r\n" ? 2 : 1), text.size()));
@@ -75,7 +77,7 @@ class ExpectedDiagnostics {
 
   /// An error for each diagnostic that was not expected, each that did not come, and each faulty comment. Notes count
   /// only where one is expected.
-  [[nodiscard]] std::vector<Diagnostic> Compare(const std::vector<Diagnostic>& found) {
+  [[nodiscard]] LateVector<Diagnostic, Late> Compare(const LateVector<Diagnostic, Late>& found) {
     const bool checks_notes = std::ranges::find(all_, Severity::kNote, &Expected::severity) != all_.end();
     for (const Diagnostic& diagnostic : found) {
       Meet(diagnostic.severity, diagnostic.message, diagnostic.span);
@@ -131,12 +133,12 @@ class ExpectedDiagnostics {
   /// Takes a directive from the front of `rest`, which follows the word "expected-". Prose is left alone.
   void Read(std::int64_t line, std::string_view& rest) {
     const Span comment = MakeSpan(source_, static_cast<std::int32_t>(part_->first_line + line), 0);
-    const auto end = std::ranges::find_if(rest, [](char c) { return !IsAsciiWordChar(c) && c != '-'; });
+    const auto end = std::find_if(rest.begin(), rest.end(), [](char c) { return !IsAsciiWordChar(c) && c != '-'; });
     std::string_view word = rest.substr(0, static_cast<std::size_t>(end - rest.begin()));
     rest.remove_prefix(word.size());
     const bool is_regex = word.ends_with("-re");
     word.remove_suffix(is_regex ? 3 : 0);
-    const auto name = std::ranges::find(kNames, word);
+    const auto name = std::find(kNames.begin(), kNames.end(), word);
     if (name == kNames.end()) {
       // What follows tells a check, such as MLIR's expected-remark, from prose.
       if (Trimmed(rest).starts_with("{{") || Trimmed(rest).starts_with('@'))
@@ -238,9 +240,9 @@ class ExpectedDiagnostics {
   const FilePart* part_;
   String source_;
   bool allows_others_;
-  std::vector<std::int64_t> code_lines_;  ///< The positions of the lines that are neither blank nor comments.
-  std::vector<Expected> all_;             ///< By line.
-  std::vector<Diagnostic> faults_;
+  LateVector<std::int64_t, Late> code_lines_;  ///< The positions of the lines that are neither blank nor comments.
+  std::vector<Expected> all_;                  ///< By line.
+  LateVector<Diagnostic, Late> faults_;
 };
 
 }  // namespace reflir::detail

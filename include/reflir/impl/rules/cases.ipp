@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/rules/cases.hpp>
 #include <reflir/impl/rules/deep_call.hpp>
@@ -109,7 +110,7 @@ class RecursionEngine final : public Recursion {
       bool& flag;
       bool outer;
       ~Restore() { flag = outer; }
-    } restore{is_in_shared_, std::exchange(is_in_shared_, true)};
+    } restore{is_in_shared_, Exchange(is_in_shared_, true)};
     const std::size_t before = cases_run_;
     Outcome outcome = VisitAnew(node);
     if (is_junction && cases_run_ == before) {

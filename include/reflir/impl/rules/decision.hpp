@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/search.hpp>
 
@@ -135,8 +136,12 @@ class Survey {
     switch (node.kind) {
       case PatternNode::kAll:
       case PatternNode::kCase:
-      case PatternNode::kCapture: return std::all_of(node.parts.begin(), node.parts.end(), allows);
-      case PatternNode::kEither: return std::count_if(node.parts.begin(), node.parts.end(), allows) != 0;
+      case PatternNode::kCapture: return AllOf(node.parts, allows);
+      case PatternNode::kEither: {
+        bool is_allowed = false;
+        for (const Search& part : node.parts) is_allowed = allows(part) || is_allowed;  // Each adds its questions.
+        return is_allowed;
+      }
       case PatternNode::kType: {
         const TypeInfo* declared = DeclaredAt(place);
         return (declared != nullptr && declared->IsSubtypeOf(*node.type)) ||
@@ -160,7 +165,7 @@ class Survey {
     const Object* node = literal.object();
     if (node != nullptr && FieldsOf(node->GetTypeInfo()).compares_plainly()) {
       return Inside(node->GetTypeInfo(), place, [&](std::uint32_t slot) {
-        return std::ranges::all_of(FieldsOf(node->GetTypeInfo()).compared(), [&](const FieldInfo& field) {
+        return AllOf(FieldsOf(node->GetTypeInfo()).compared(), [&](const FieldInfo& field) {
           return field.declared_type().may_hold_nodes || AllowsLiteral(field.Read(node), {slot, &field});
         });
       });

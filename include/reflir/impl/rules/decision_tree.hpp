@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <numeric>
 #include <optional>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/owned.hpp>
 #include <reflir/impl/rules/decision.hpp>
@@ -37,7 +38,7 @@ class DecisionTree {
   DecisionTree(const DecisionTree&) = delete;
   DecisionTree& operator=(const DecisionTree&) = delete;
   ~DecisionTree() {
-    for (const Decision* next = newest_.load(); next != nullptr;) delete std::exchange(next, next->older);
+    for (const Decision* next = newest_.load(); next != nullptr;) delete Exchange(next, next->older);
   }
 
   /// Whether the node's type is enough to tell that no pattern matches it.
@@ -118,16 +119,16 @@ class DecisionTree {
   LeanVector<std::uint32_t> CandidatesFor(const Decision& parent, const Decision::Edge& edge) const {
     if (!edge.is_used) return {parent.rules.begin() + parent.tried, parent.rules.end()};
     LeanVector<std::uint32_t> rules = Follow(&parent, parent.otherwise)->rules;
-    const std::span<const std::uint64_t> keys =
-        edge.type != nullptr ? std::span(edge.type->lineage).first(edge.type->depth + 1) : std::span(&edge.key, 1);
+    const LeanSpan<const std::uint64_t> keys(edge.type != nullptr ? edge.type->lineage.data() : &edge.key,
+                                             edge.type != nullptr ? edge.type->depth + 1 : 1);
     for (const std::uint64_t key : keys) {
-      auto asker = std::lower_bound(parent.askers.begin(), parent.askers.end(), std::pair(key, std::uint32_t{0}));
+      const auto* asker =
+          parent.askers.begin() + CountBefore(parent.askers, [&](const auto& one) { return one.first < key; });
       for (; asker != parent.askers.end() && asker->first == key; ++asker) {
         if (asker->second != kNoRule) rules.push_back(asker->second);
       }
     }
-    std::sort(rules.begin(), rules.end());
-    rules.erase(std::unique(rules.begin(), rules.end()), rules.end());
+    SortUnique(rules);
     return rules;
   }
 
@@ -175,9 +176,8 @@ class DecisionTree {
       alike.push_back(&question);
       decision.askers.push_back({question.key, question.rule});
     }
-    std::sort(decision.askers.begin(), decision.askers.end());
-    std::ranges::sort(alike, {}, &Survey::Question::key);
-    alike.erase(std::ranges::unique(alike, {}, &Survey::Question::key).begin(), alike.end());
+    Sort(decision.askers);
+    SortUnique(alike, [](const Survey::Question* a, const Survey::Question* b) { return a->key < b->key; });
     decision.edges = LeanVector<Decision::Edge>(std::bit_ceil(4 * alike.size()));
     decision.mask = decision.edges.size() - 1;
     for (const Survey::Question* question : alike) {

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <optional>
 #include <reflir/algo/hash.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/features.hpp>
 #include <reflir/impl/structure/hasher.hpp>
@@ -28,7 +29,7 @@ class EffectCheck {
   struct Firing {
     const Object* before;
     const Object* after;
-    std::span<const Object* const> named;
+    LeanSpan<const Object* const> named;
     bool may_copy;     ///< The rule is a function.
     bool is_dataflow;  ///< See Rewriter::IsDataflow.
   };
@@ -94,7 +95,7 @@ class EffectCheck {
         AddOperandsOf(node);
       }
       for (; !frames.empty() && frames.back().next == operands.size(); operands.PopTo(frames.Pop().first)) {
-        leave(frames.back().node, std::span(operands.begin() + frames.back().first, operands.end()));
+        leave(frames.back().node, LeanSpan<const Object*>(operands).From(frames.back().first));
       }
       if (frames.empty()) return;
     }
@@ -102,7 +103,7 @@ class EffectCheck {
 
   Effects Of(const Object* root) {
     const auto is_unknown = [&](const Object* node) { return memo_.Find(node) == nullptr; };
-    Walk(root, is_unknown, [&](const Object* node, std::span<const Object*> operands) {
+    Walk(root, is_unknown, [&](const Object* node, LeanSpan<const Object*> operands) {
       Effects effects;
       if (IsImpure(node)) {
         effects.all = effects.own = sets_.Single(static_cast<std::uint32_t>(keys_.size()));
@@ -127,7 +128,7 @@ class EffectCheck {
   LeanVector<std::uint64_t> KeysOf(Set set, std::size_t most = SIZE_MAX) const {
     LeanVector<std::uint64_t> keys;
     sets_.All(set, [&](std::uint32_t id) { return keys.push_back(keys_[id]), keys.size() < most; });
-    std::sort(keys.begin(), keys.end());
+    Sort(keys);
     return keys;
   }
 
@@ -144,12 +145,15 @@ class EffectCheck {
     for (const std::uint64_t key : KeysOf(sets_.Common(gone, named))) {
       if (WasCopied(key)) needed.push_back(key);
     }
-    std::sort(needed.begin(), needed.end());
-    return std::includes(gained.begin(), gained.end(), needed.begin(), needed.end());
+    Sort(needed);
+    std::size_t found = 0;
+    for (const std::uint64_t key : gained) found += found < needed.size() && needed[found] == key ? 1 : 0;
+    return found == needed.size();
   }
 
   [[nodiscard]] bool WasCopied(std::uint64_t key) const {
-    return std::binary_search(copied_.begin(), copied_.end(), key);
+    const std::size_t place = CountBefore(copied_, [&](std::uint64_t other) { return other < key; });
+    return place != copied_.size() && copied_[place] == key;
   }
 
   /// `whole(node)` gives the event for a term that is not to be looked into, if it is one.
@@ -166,7 +170,7 @@ class EffectCheck {
       if (const std::size_t* count = owed_by.Find(node)) return add({nullptr, kAgain, *count == 0}), false;
       return owed_by[node] = owed, true;
     };
-    Walk(root, enter, [&](const Object* node, std::span<const Object*> /*operands*/) {
+    Walk(root, enter, [&](const Object* node, LeanSpan<const Object*> /*operands*/) {
       const Effects* effects = memo_.Find(node);  // Null for what FieldTraits has only just made up.
       for (const std::uint64_t key : KeysOf(effects != nullptr ? effects->own : 0)) {
         add({nullptr, key, is_the_rules(effects->own, key)});

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <exception>
 #include <new>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/windows.hpp>
 #include <reflir/impl/rules/stack_range.hpp>
 #include <utility>
@@ -48,7 +49,7 @@ class StackSegment {
   [[nodiscard]] StackRange range() const { return {}; }
 
   void ReleaseMemory() {
-    if (fiber_ != nullptr) windows::DeleteFiber(std::exchange(fiber_, nullptr));
+    if (fiber_ != nullptr) windows::DeleteFiber(Exchange(fiber_, nullptr));
   }
 
   /// An exception is caught on the new stack, and thrown again on the old. Throws std::bad_alloc.

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/owned.hpp>
 #include <reflir/impl/rules/effect_check.hpp>
@@ -177,7 +178,7 @@ class Firing {
   REFLIR_COLD REFLIR_NOINLINE static ObjectRef WithValidScopes(const Object* before, ObjectRef after) {
     VariableCensus<> now(after.get());
     const auto is_free = [&](const Object* variable) { return now.Of(variable).is_free; };
-    if (std::ranges::any_of(now.variables, is_free)) {
+    if (AnyOf(now.variables, is_free)) {
       VariableCensus<> old(before);
       for (const Object* variable : now.variables) {
         if (!is_free(variable) || !old.Of(variable).is_bound || old.Of(variable).is_free) continue;

@@ -8,11 +8,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/structure/features.hpp>
 #include <reflir/impl/structure/renamer.hpp>
 #include <reflir/impl/structure/scope_summary.hpp>
 #include <reflir/rewrite/substitute.hpp>
-#include <span>
 #include <utility>
 
 namespace reflir::detail {
@@ -56,7 +56,7 @@ class ScopeGlance {
     }
     if (old.empty()) return kHarmless;
     const auto binds = [](const Object* node) { return Has(node, kIsBinder); };
-    return std::any_of(old.begin(), old.end(), binds) ? kHasBinder : kHasStranger;
+    return AnyOf(old, binds) ? kHasBinder : kHasStranger;
   }
 };
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <reflir/algo/equal.hpp>
 #include <reflir/core/array.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/floats.hpp>
 #include <reflir/impl/structure/children.hpp>
 #include <reflir/reflect/field.hpp>
@@ -77,9 +78,7 @@ inline bool EqualsLiteral(const Any& value, const Any& literal) {
            StructuralEqual(a, b);
   };
   if (value.as<ArrayNode>() == nullptr || literal.as<ArrayNode>() == nullptr) return same(value, literal);
-  const std::vector<Any>& items = ItemsOf(value.object());
-  return std::equal(items.begin(), items.end(), ItemsOf(literal.object()).begin(), ItemsOf(literal.object()).end(),
-                    same);
+  return SameItems(ItemsOf(value.object()), ItemsOf(literal.object()), same);
 }
 
 }  // namespace reflir::detail

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/literals.hpp>
 #include <reflir/impl/rules/program.hpp>
@@ -23,8 +24,9 @@ inline bool Passes(const PatternNode& node, const Any& value, const MatchContext
     case PatternNode::kTest: return node.function(value, context).bits() != 0;
     case PatternNode::kItems: {
       if (value.as<ArrayNode>() == nullptr) return false;
-      const std::span<const Any> items = ItemsOf(value.object());
-      return std::ranges::none_of(items.subspan(std::min(node.parts.size(), items.size())), &Any::defined);
+      const LeanSpan<const Any> items = ItemsOf(value.object());
+      return !AnyOf(items.From(std::min(node.parts.size(), items.size())),
+                    [](const Any& item) { return item.defined(); });
     }
     default: return false;
   }

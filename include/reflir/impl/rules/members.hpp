@@ -3,8 +3,8 @@
 // In C++, `&Add::a` is `&Binary::a` if Add inherits it, and so a pattern of it would match a Mul too.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/rules/search.hpp>
 #include <string_view>
 
@@ -15,8 +15,8 @@ inline bool NamesType(const PatternNode& pattern, const TypeInfo& owner) {
   const auto names_it = [&](const Search& part) { return NamesType(*part, owner); };
   switch (pattern.kind) {
     case PatternNode::kAll:
-    case PatternNode::kCapture: return std::ranges::any_of(pattern.parts, names_it);
-    case PatternNode::kEither: return std::ranges::all_of(pattern.parts, names_it);
+    case PatternNode::kCapture: return AnyOf(pattern.parts, names_it);
+    case PatternNode::kEither: return AllOf(pattern.parts, names_it);
     default: {
       const TypeInfo* type = NodeTypeOf(pattern);
       return type != nullptr && type->IsSubtypeOf(owner) && (!pattern.may_be_inherited || type->depth > owner.depth);
@@ -36,7 +36,7 @@ REFLIR_COLD inline std::uint64_t SoleSubtypeOf(const PatternNode& member) {
   for (const std::string_view key : ListTypeKeys()) {
     const TypeInfo* type = FindTypeInfo(key);
     if (type == nullptr || type->depth <= member.type->depth || !type->IsSubtypeOf(*member.type)) continue;
-    if (std::exchange(found, type->hash()) != 0) ThrowInheritedMember(member, *type);
+    if (Exchange(found, type->hash()) != 0) ThrowInheritedMember(member, *type);
   }
   return found;
 }

@@ -1,9 +1,9 @@
 // A pattern as a flat program over registers, each of which holds one place in the graph.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/owned.hpp>
 #include <reflir/impl/rules/members.hpp>
@@ -160,7 +160,7 @@ class Program final : public ProgramCell::Base {
   }
 
   void Bind(const PatternNode& capture, const Place& place, std::uint64_t name) {
-    const bool is_first = std::find(captures_.begin(), captures_.end(), &capture) == captures_.end();
+    const bool is_first = !Contains(captures_, &capture);
     if (is_first) captures_.push_back(&capture);
     Test(is_first ? Instruction::kBind : Instruction::kRebind, capture, place, name);
   }
@@ -171,8 +171,8 @@ class Program final : public ProgramCell::Base {
     const auto names_type = [&](const auto& outer) {
       return outer.first == place.index && NamesType(*outer.second, *node.type);
     };
-    if (node.may_be_inherited && !is_known_subtype && std::ranges::none_of(around_, names_type)) {
-      if (std::exchange(place.checked_owner, node.type) != node.type) {
+    if (node.may_be_inherited && !is_known_subtype && !AnyOf(around_, names_type)) {
+      if (Exchange(place.checked_owner, node.type) != node.type) {
         Test(Instruction::kOwner, node, place, SoleSubtypeOf(node));
       }
     }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/borrowed.hpp>
 #include <reflir/impl/node/interrupt.hpp>
 #include <reflir/impl/node/late.hpp>
@@ -37,7 +38,7 @@ class RewriteJob {
       if (sweep == kMaxSweeps) job.limit_ = job.total_;
       root = job.set_.counts_uses ? job.SweepCountingUses(root) : job.SweepOnce(root, nullptr);
       job.limit_per_node_ = 0;
-      if (job.stopped_ || !std::exchange(job.matcher_.blocked, false) || job.total_ == before) break;
+      if (job.stopped_ || !detail::Exchange(job.matcher_.blocked, false) || job.total_ == before) break;
     }
     job.Report(report);
     return job.firing_.Finished(start.get(), std::move(root));
@@ -140,7 +141,7 @@ class RewriteJob {
 
   void Report(RewriteReport& report) {
     report.converged = !stopped_;
-    if (stopped_) std::ranges::sort(tallies_.list, {}, &Tallies::Tally::rule);
+    if (stopped_) Sort(tallies_.list, [](const auto& a, const auto& b) { return a.rule < b.rule; });
     const std::size_t recent = total_ - std::min(total_ / 2, kRecent);
     for (const Tallies::Tally& tally : tallies_.list) {
       if (tally.count != 0) report.fired[set_.rules[tally.rule].name] += tally.count;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/node_builder.hpp>
@@ -111,7 +112,7 @@ class RightSide {
     if (step.kind == Step::kNode && (FeaturesOf(*step.type) & (kIsBinder | kIsVariable)) != 0) return true;
     const Object* given = step.kind == Step::kLiteral ? ChildOf(step.node->literal) : nullptr;
     if (given != nullptr && given->GetTypeInfo().kind != NodeKind::kSingleton) return true;
-    return std::ranges::any_of(step.parts, &HasScopes);
+    return AnyOf(step.parts, &HasScopes);
   }
 
   static bool IsNoNode(const Step& step) {
@@ -124,9 +125,10 @@ class RightSide {
   static Step Plan(const PatternNode& node, const Place& place, const CaptureTable& captures) {
     // A test of its type beside a capture says nothing new.
     const auto is_other = [](const Search& part) { return part->kind != PatternNode::kType; };
-    if (node.kind == PatternNode::kAll && std::ranges::count_if(node.parts, is_other) == 1) {
-      const PatternNode& other = **std::ranges::find_if(node.parts, is_other);
-      if (other.kind == PatternNode::kCapture) return Plan(other, place, captures);
+    const Search* other = node.kind == PatternNode::kAll ? FindIf(node.parts, is_other) : nullptr;
+    if (other != nullptr && (*other)->kind == PatternNode::kCapture &&
+        !AnyOf(LeanSpan<const Search>(other + 1, node.parts.end()), is_other)) {
+      return Plan(**other, place, captures);
     }
     Step step{.node = &node, .type = NodeTypeOf(node)};
     if (node.kind == PatternNode::kCapture) {
@@ -158,14 +160,14 @@ class RightSide {
     step.kind = Step::kNode;
     LeanVector<const PatternNode*> parts{&node};
     if (node.kind == PatternNode::kAll) parts.clear();
-    for (const Search& part : parts.empty() ? std::span(node.parts) : std::span<const Search>()) {
+    for (const Search& part : parts.empty() ? LeanSpan<const Search>(node.parts) : LeanSpan<const Search>()) {
       parts.push_back(part.get());
     }
     const auto describes = [&](const PatternNode* part) {
       return (part->kind == PatternNode::kType || part->kind == PatternNode::kField) &&
              step.type->IsSubtypeOf(*part->type);
     };
-    if (parts.empty() || !std::all_of(parts.begin(), parts.end(), describes)) {
+    if (parts.empty() || !AllOf(parts, describes)) {
       throw ValueError("its right side may hold only nodes with their fields, lists, values and captures");
     }
     const FieldTable& table = FieldsOf(*step.type);
@@ -181,8 +183,7 @@ class RightSide {
     }
     for (const FieldInfo& field : table.stored()) {
       const auto gives_it = [&](const Step& part) { return part.field->offset == field.offset; };
-      if (table.IsRequired(field) && !field.options.carry_over &&
-          std::none_of(step.parts.begin(), step.parts.end(), gives_it)) {
+      if (table.IsRequired(field) && !field.options.carry_over && !AnyOf(step.parts, gives_it)) {
         throw ValueError("its right side has a ", table.owner(), " without its field ", Quoted(field.name));
       }
     }
@@ -227,7 +228,7 @@ class RightSide {
 
   static bool Takes(const FieldType& type, const TypeInfo& node) {
     if (type.kind == FieldKind::kRef) return type.node_type->depth != 0 && AreRelated(node, *type.node_type);
-    return std::any_of(type.parts.begin(), type.parts.end(), [&](const FieldType* part) { return Takes(*part, node); });
+    return AnyOf(type.parts, [&](const FieldType* part) { return Takes(*part, node); });
   }
 
   [[nodiscard]] REFLIR_NOINLINE ObjectRef BuildRoot(const Matched& matched) const {

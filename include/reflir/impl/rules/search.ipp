@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <memory>
 #include <reflir/algo/equal.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/literals.hpp>
 #include <reflir/impl/rules/search.hpp>
@@ -42,7 +43,7 @@ REFLIR_ENGINE Search NewPattern(PatternNode node) {
 REFLIR_ENGINE Search Joined(PatternNode::Kind kind, const LeanVector<Search>& parts) {
   LeanVector<Search> flat;
   for (const Search& part : parts) {
-    const std::span<const Search> own = part->kind == kind ? std::span(part->parts) : std::span(&part, 1);
+    const auto own = part->kind == kind ? LeanSpan<const Search>(part->parts) : LeanSpan<const Search>(&part, 1);
     flat.Append(own.begin(), own.end());
   }
   return flat.size() == 1 ? flat[0] : NewPattern({.kind = kind, .parts = std::move(flat)});

@@ -8,10 +8,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/algo/rewrite.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/rules/inherit.hpp>
 #include <reflir/impl/rules/settled.hpp>
 #include <reflir/impl/structure/features.hpp>
-#include <span>
 #include <utility>
 
 namespace reflir::detail {
@@ -124,7 +124,7 @@ class Sweep {
   REFLIR_INLINE bool Leave(Level& level, Visit& visit) {
     const Frame& frame = frames_.back();
     const Object* counterpart = frame.counterpart;
-    const std::span<Outcome> outcomes(results_.end() - level.count, level.count);
+    const LeanSpan<Outcome> outcomes(results_.end() - level.count, level.count);
     visit = frame.visit;
     children_.nodes.Drop(level.count);
     level = frame.outer;
@@ -258,7 +258,7 @@ class Sweep {
 
   /// `matched` is the node that the rules are being tried on, if they are.
   REFLIR_NOINLINE bool IsOld(const Object* node, Level level, const Object* matched) {
-    if (!std::exchange(marks_, true)) MarkAll(level, matched);
+    if (!Exchange(marks_, true)) MarkAll(level, matched);
     return tables_.IsSettled(node) || tables_.Remembers(node);
   }
 

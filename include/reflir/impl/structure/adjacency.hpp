@@ -3,8 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
-#include <span>
 
 namespace reflir::detail {
 
@@ -22,7 +22,7 @@ class Adjacency {
   }
 
   /// In the order in which they were added.
-  std::span<const std::uint32_t> operator[](std::size_t key) const {
+  LeanSpan<const std::uint32_t> operator[](std::size_t key) const {
     return {items_.data() + begin_[key], begin_[key + 1] - begin_[key]};
   }
 

@@ -1,9 +1,9 @@
 // Defines what <reflir/analysis/children.hpp> declares.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <reflir/analysis/children.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/structure/children.hpp>
 
 namespace reflir::detail {
@@ -14,7 +14,7 @@ REFLIR_ENGINE void VisitEachChild(const ObjectRef& node, Callback<void(const Obj
   const auto open = [&](const Object* vertex) {
     const std::size_t first = pending.nodes.size();
     pending.AddChildrenOf(vertex);
-    std::reverse(pending.nodes.begin() + first, pending.nodes.end());
+    Reverse(pending.nodes.begin() + first, pending.nodes.end());
   };
   for (open(&*held); !pending.nodes.empty();) {
     const Object* child = pending.nodes.Pop();

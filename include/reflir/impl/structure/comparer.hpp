@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <reflir/algo/hash.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
@@ -142,7 +143,7 @@ class Comparer {
   REFLIR_INLINE bool Descend(const FieldTable& table, const Object*& left, const Object*& right) {
     PrefetchAfter(left);
     PrefetchAfter(right);
-    const Object* const a = std::exchange(left, nullptr);
+    const Object* const a = Exchange(left, nullptr);
     const Object* const b = right;
     const std::span<const FieldInfo> fields = table.compared();
     for (const FieldInfo* field = fields.data() + fields.size(); field != fields.data();) {
@@ -151,7 +152,7 @@ class Comparer {
         if (ReadAs<std::int64_t>(field->In(a)) != ReadAs<std::int64_t>(field->In(b))) return false;
         continue;
       }
-      if (left != nullptr) Schedule(ScopeOp::kUse, std::exchange(left, nullptr), right);
+      if (left != nullptr) Schedule(ScopeOp::kUse, Exchange(left, nullptr), right);
       if (field->shortcut != Shortcut::kRef) {
         if (!ValuesBackward(*field, a, b)) return false;
         continue;
@@ -168,7 +169,7 @@ class Comparer {
     if (!Outlined(nullptr, &field, [&] { return Values(*field.type, field.In(left), field.In(right), {}); }))
       return false;
     if (AnyHandsUp()) Arrange(ScopeOp::kUse);
-    std::reverse(tasks_.begin() + first, tasks_.end());
+    Reverse(tasks_.begin() + first, tasks_.end());
     return true;
   }
 
@@ -249,7 +250,7 @@ class Comparer {
       return SameContent(*static_cast<const NDArrayNode*>(left), *static_cast<const NDArrayNode*>(right)) || differ();
     }
     if (!(type.builtin == Builtin::kNone ? Nodes(left, right, place) : Containers(left, right, place))) return false;
-    std::reverse(tasks_.begin() + first, tasks_.end());
+    Reverse(tasks_.begin() + first, tasks_.end());
     return true;
   }
 
@@ -268,8 +269,8 @@ class Comparer {
   }
 
   [[nodiscard]] bool AnyHandsUp() const {
-    return std::any_of(tasks_.begin() + first_task_, tasks_.end(),
-                       [](const Task& task) { return task.left != nullptr && HandsUp(task.left); });
+    return AnyOf(LeanSpan<Task>(tasks_).From(first_task_),
+                 [](const Task& task) { return task.left != nullptr && HandsUp(task.left); });
   }
 
   /// Replaces the vertex's tasks by its plan.
@@ -303,8 +304,7 @@ class Comparer {
       const Place inner = Step(place, [&] { return StrCat('.', field.name); });
       return Outlined(nullptr, &field, [&] { return Values(*field.type, field.In(left), field.In(right), inner); });
     };
-    return Outlined(&table, nullptr,
-                    [&] { return std::all_of(table.compared().begin(), table.compared().end(), same); });
+    return Outlined(&table, nullptr, [&] { return AllOf(table.compared(), same); });
   }
 
   bool Edges(const FieldType& type, const void* left, const void* right, Place place) {
@@ -417,7 +417,7 @@ class Comparer {
       if (!Entries(entry, *other, place)) return false;
     }
     if (search.unmatched.empty()) return true;
-    std::reverse(search.unmatched.begin(), search.unmatched.end());  // Both are consumed from the back.
+    Reverse(search.unmatched.begin(), search.unmatched.end());  // Both are consumed from the back.
     for (std::size_t i = others.size(); i-- > 0;) {
       const Object* key = ChildOf(others[i].key);
       if (!taken[i] && key != nullptr) search.candidates[hasher_(key)].push_back(&others[i]);
@@ -443,7 +443,7 @@ class Comparer {
     tasks_.push_back({.kind = Kind::kKeyMatched, .detail = index});
     const std::size_t first = tasks_.size();
     if (!Entries(*search.unmatched.back(), *candidates.rbegin()[search.attempt], search.place)) return false;
-    std::reverse(tasks_.begin() + first, tasks_.end());
+    Reverse(tasks_.begin() + first, tasks_.end());
     return true;
   }
 
@@ -451,7 +451,7 @@ class Comparer {
     KeySearch& search = searches_[index];
     auto& candidates = CandidatesOf(search);
     if (candidates.size() > 1) choices_.pop_back();
-    const auto* const taken = candidates.end() - 1 - std::exchange(search.attempt, 0);
+    const auto* const taken = candidates.end() - 1 - Exchange(search.attempt, 0);
     candidates.erase(taken, taken + 1);
     search.unmatched.pop_back();
   }

@@ -1,8 +1,8 @@
 // Copying each vertex of a graph, as a policy of Fold.
 #pragma once
 
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/structure/rebuild.hpp>
-#include <span>
 
 namespace reflir::detail {
 
@@ -13,7 +13,7 @@ struct CopyPolicy {
     children.AddChildrenOf(node);
     return true;
   }
-  static void Leave(const Object* node, Outcome& outcome, std::span<Outcome> results) {
+  static void Leave(const Object* node, Outcome& outcome, LeanSpan<Outcome> results) {
     outcome.Set(node, Rebuilder<Late>(results).Copy(node));
   }
 };

@@ -6,6 +6,7 @@
 #include <memory>
 #include <numeric>
 #include <reflir/analysis/dominators.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/numbered_graph.hpp>
@@ -37,9 +38,9 @@ LeanVector<std::uint32_t> ImmediateDominators(const Adjacency& predecessors, std
   };
   for (std::uint32_t v = count; v-- > 1;) {
     for (const std::uint32_t from : predecessors[v]) semi[v] = std::min(semi[v], semi[lowest_above(from, v + 1)]);
-    next_waiting[v] = std::exchange(first_waiting[semi[v]], v);
+    next_waiting[v] = Exchange(first_waiting[semi[v]], v);
     const std::uint32_t parent = ancestor[v] = predecessors[v][0];
-    for (std::uint32_t w = std::exchange(first_waiting[parent], 0); w != 0; w = next_waiting[w]) {
+    for (std::uint32_t w = Exchange(first_waiting[parent], 0); w != 0; w = next_waiting[w]) {
       const std::uint32_t lowest = lowest_above(w, v);
       dominator[w] = semi[lowest] < semi[w] ? lowest : parent;
     }
@@ -69,7 +70,7 @@ struct Dominators::Tree {
     position.resize(count);
     for (std::uint32_t v = 0; v < count; ++v) {
       std::uint32_t next = position[v] + 1;
-      for (const std::uint32_t child : children[v]) position[child] = std::exchange(next, next + size[child]);
+      for (const std::uint32_t child : children[v]) position[child] = Exchange(next, next + size[child]);
     }
   }
 

@@ -2,8 +2,8 @@
 // that a language pays only for what it has.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/scope_plan.hpp>
 
@@ -28,7 +28,7 @@ REFLIR_COLD inline unsigned FeaturesIn(const FieldType& type, bool is_definition
     features |= kHasPatterns;
   }
   for (const FieldType* part : type.parts) features |= FeaturesIn(*part, is_definition, open);
-  if (type.kind != FieldKind::kStruct || std::find(open.begin(), open.end(), &type.fields()) != open.end()) {
+  if (type.kind != FieldKind::kStruct || Contains(open, &type.fields())) {
     return features;
   }
   for (const FieldInfo& field : open.push_back(&type.fields())->links()) {
@@ -77,7 +77,7 @@ REFLIR_NOINLINE inline bool IsImpure(const Object* node) {
 }
 
 /// Whether a scope opens at this vertex: it defines variables, or its children hand some up to it.
-REFLIR_INLINE inline bool OpensScope(const Object* node, std::span<const Object* const> children) {
+REFLIR_INLINE inline bool OpensScope(const Object* node, LeanSpan<const Object* const> children) {
   if (Has(node, kIsBinder)) return true;
   for (const Object* child : children) {  // NOLINT(readability-use-anyofallof)
     // An array passes on what its items hand up, to the node that holds it.

@@ -3,9 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/structure/children.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
-#include <span>
 #include <utility>
 
 namespace reflir::detail {
@@ -13,7 +13,7 @@ namespace reflir::detail {
 /// Computes a Value for each vertex from those of its children. The policy has:
 ///
 ///     bool Enter(const Object* node, Value& value, ChildList& children);
-///     void Leave(const Object* node, Value& value, std::span<Value> results);
+///     void Leave(const Object* node, Value& value, LeanSpan<Value> results);
 ///
 /// Enter adds the children to visit, and returns false if `value` is already final. Leave gets a result for each
 /// of them. The memo lasts as long as the Fold does, so the roots must too. Only RememberAll allows a second Run.
@@ -58,7 +58,7 @@ class Fold {
             count = left = children.size() - before;
             continue;
           }
-          if (!stopped_) policy.Leave(node, value, std::span<Value>());
+          if (!stopped_) policy.Leave(node, value, LeanSpan<Value>());
         }
         if (unmet != 0) Remember(node, value, unmet);
         results_.push_back(std::move(value));
@@ -68,7 +68,7 @@ class Fold {
       } else {
         const Frame& frame = frames_.back();  // A copy would be read in wide loads, which stall on the stores.
         Value* results = results_.end() - count;
-        policy.Leave(frame.node, results[-1], std::span<Value>(results, count));
+        policy.Leave(frame.node, results[-1], LeanSpan<Value>(results, count));
         if (frame.unmet != 0) Remember(frame.node, results[-1], frame.unmet);
         results_.Drop(count);
         children.Drop(count);

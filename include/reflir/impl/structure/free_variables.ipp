@@ -2,6 +2,7 @@
 #pragma once
 
 #include <reflir/analysis/free_variables.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/structure/scoped_walk.hpp>
 #include <utility>
@@ -16,7 +17,7 @@ struct FreeVariableList : ScopedVisitor {
 
   static Place Enter(const Object* /*node*/, const Place* /*parent*/) { return {}; }
   Value Free(const Object* variable, const Place* /*parent*/) {
-    if (!std::exchange(met[variable], true)) list.push_back(Share(variable));
+    if (!detail::Exchange(met[variable], true)) list.push_back(Share(variable));
     return {};
   }
 

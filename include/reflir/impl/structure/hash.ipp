@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/algo/hash.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/structure/hasher.hpp>
 #include <utility>
@@ -28,20 +29,24 @@ class TreeHasher : public HashPolicy<Late> {
 
  private:
   std::uint64_t OfWords(const Object* node, WordPlan words, unsigned depth_left) {
+    return words == kTwoRefs ? OfPair<1>(node, depth_left) : OfAnyWords(node, words, depth_left);
+  }
+
+  /// It takes `kInlined` further levels without a call, as a compiler does for a small recursive function.
+  template <int kInlined>
+  REFLIR_INLINE std::uint64_t OfPair(const Object* node, unsigned depth_left) {
     const auto* pair = reinterpret_cast<const ObjectRef*>(node + 1);
-    if (words != kTwoRefs || !pair[0].defined() || !pair[1].defined()) return OfAnyWords(node, words, depth_left);
-    PrefetchBefore(node);
-    const bool is_left_first = LiesBelow(pair[1].get(), pair[0].get()) || IsShared(pair[0].get());
-    std::uint64_t left = 0;
-    std::uint64_t right = 0;
-    if (is_left_first) {
-      left = OfChild(pair[0].get(), depth_left - 1);
-      right = OfChild(pair[1].get(), depth_left - 1);
-    } else {
-      right = OfChild(pair[1].get(), depth_left - 1);
-      left = OfChild(pair[0].get(), depth_left - 1);
+    const Object* left = pair[0].get();
+    const Object* right = pair[1].get();
+    if (left == nullptr || right == nullptr) [[unlikely]] {
+      return OfAnyWords(node, kTwoRefs, depth_left);
     }
-    return HashMix(HashMix(std::rotl(node->GetTypeInfo().hash(), 2), left), right);
+    PrefetchBefore(node);
+    const bool is_left_first = LiesBelow(right, left) || IsShared(left);
+    const std::uint64_t first = OfChild<kInlined>(is_left_first ? left : right, depth_left - 1);
+    const std::uint64_t second = OfChild<kInlined>(is_left_first ? right : left, depth_left - 1);
+    const std::uint64_t state = std::rotl(node->GetTypeInfo().hash(), 2);
+    return MixChild(MixChild(state, is_left_first ? first : second), is_left_first ? second : first);
   }
 
   REFLIR_NOINLINE std::uint64_t OfAnyWords(const Object* node, WordPlan words, unsigned depth_left) {
@@ -58,20 +63,26 @@ class TreeHasher : public HashPolicy<Late> {
         word += sizeof(std::int64_t) - sizeof(void*);
       }
     }
-    for (std::size_t i = 0; i < count; ++i) state = HashMix(state, OfChild(children[i], depth_left - 1));
+    for (std::size_t i = 0; i < count; ++i) state = MixChild(state, OfChild<0>(children[i], depth_left - 1));
     return state;
   }
 
+  template <int kInlined>
   REFLIR_INLINE std::uint64_t OfChild(const Object* child, unsigned depth_left) {
     const TypeInfo& type = child->GetTypeInfo();
     const WordPlan words = PlanOf(type);
     if (words == kOneNumber) return HashMix(type.hash(), ReadAs<std::uint64_t>(child + 1));
-    return words != 0 && depth_left != 0 && !IsShared(child) ? OfWords(child, words, depth_left)
-                                                             : ByFold(child, depth_left);
+    if (words == 0 || depth_left == 0 || IsShared(child)) [[unlikely]] {
+      return ByFold(child, depth_left);
+    }
+    if constexpr (kInlined != 0) {
+      if (words == kTwoRefs) return OfPair<kInlined - 1>(child, depth_left);
+    }
+    return OfWords(child, words, depth_left);
   }
 
   REFLIR_NOINLINE std::uint64_t ByFold(const Object* child, unsigned depth_left) {
-    const unsigned outer = std::exchange(depth_left_, depth_left);
+    const unsigned outer = detail::Exchange(depth_left_, depth_left);
     const std::uint64_t hash = fold_.RunBelow(child, *this);
     depth_left_ = outer;
     return hash;

@@ -4,12 +4,17 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/structure/fold.hpp>
 #include <reflir/impl/structure/tensor_content.hpp>
-#include <span>
 
 namespace reflir::detail {
+
+/// Half the work of HashMix, and enough for a value that is itself a hash.
+constexpr std::uint64_t MixChild(std::uint64_t state, std::uint64_t child) {
+  return std::rotl((state + child) * 0x9E3779B97F4A7C15, 29);
+}
 
 /// Hashes what one vertex holds itself, and lists the children whose hashes complete it.
 REFLIR_LAZY
@@ -126,17 +131,17 @@ struct HashPolicy {
     return true;
   }
 
-  REFLIR_INLINE static void Leave(const Object* node, std::uint64_t& hash, std::span<std::uint64_t> results) {
+  REFLIR_INLINE static void Leave(const Object* node, std::uint64_t& hash, LeanSpan<std::uint64_t> results) {
     std::uint64_t state = hash;
     if (BuiltinOf(node) == Builtin::kMap) {
       state = HashMix(state, SumOfEntries(node, results));
     } else {
-      for (const std::uint64_t result : results) state = HashMix(state, result);
+      for (const std::uint64_t result : results) state = MixChild(state, result);
     }
     hash = state;
   }
 
-  REFLIR_NOINLINE static std::uint64_t SumOfEntries(const Object* node, std::span<std::uint64_t> results) {
+  REFLIR_NOINLINE static std::uint64_t SumOfEntries(const Object* node, LeanSpan<std::uint64_t> results) {
     auto result = results.begin();
     const auto next = [&](const Any& value) { return ChildOf(value) != nullptr ? *result++ : value.hash(); };
     std::uint64_t sum = 0;

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <reflir/algo/rewrite.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/features.hpp>
@@ -15,7 +16,6 @@
 #include <reflir/impl/structure/renamer.hpp>
 #include <reflir/impl/structure/run_rewrite.hpp>
 #include <reflir/impl/structure/variable_hash.hpp>
-#include <span>
 #include <utility>
 
 namespace reflir::detail {
@@ -66,7 +66,7 @@ class InternTable {
       return false;
     }
 
-    REFLIR_INLINE void Leave(const Object* node, Outcome& outcome, std::span<Outcome> results) const {
+    REFLIR_INLINE void Leave(const Object* node, Outcome& outcome, LeanSpan<Outcome> results) const {
       ObjectRef rebuilt = AnyChanged(results) ? Rebuilder<Late>(results).Copy(node) : Share(node);
       const bool binds = !self->binders_.empty() && self->binders_.back() == node;
       const Object* original = binds ? self->binders_.Pop() : nullptr;
@@ -90,7 +90,7 @@ class InternTable {
     compared_.temporaries.PopTo(0);
     compared_.AddChildrenOf(node);
     const auto holds_one = [&](const Object* child) { return with_effects_.Contains(child); };
-    return (has_effects_ && std::any_of(compared_.nodes.begin(), compared_.nodes.end(), holds_one)) || IsImpure(node);
+    return (has_effects_ && AnyOf(compared_.nodes, holds_one)) || IsImpure(node);
   }
 
   /// An impure node equals no other. A pure one that holds such nodes equals one with the very same children.
@@ -104,7 +104,7 @@ class InternTable {
     const auto is_same = [&](std::uint32_t member) {
       others.nodes.PopTo(0);
       others.AddChildrenOf(members_[member].get());
-      return std::ranges::equal(others.nodes, compared_.nodes) && EqualNodes(members_[member].get(), node.get());
+      return SameItems(others.nodes, compared_.nodes) && EqualNodes(members_[member].get(), node.get());
     };
     if (const std::uint32_t* found = may_merge ? over_effects_.Find(hash, is_same) : nullptr)
       return members_[*found].get();

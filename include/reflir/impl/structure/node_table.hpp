@@ -3,8 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/structure/fold.hpp>
-#include <span>
 
 namespace reflir::detail {
 
@@ -64,7 +64,7 @@ class NodeTable {
     return true;
   }
 
-  REFLIR_INLINE void Leave(const Object* node, std::uint32_t& position, std::span<std::uint32_t> children) {
+  REFLIR_INLINE void Leave(const Object* node, std::uint32_t& position, LeanSpan<std::uint32_t> children) {
     if (edges_.size() + children.size() >= kUnused) ThrowTooLarge();
     Vertex vertex{node, static_cast<std::uint32_t>(edges_.size()), IsContainer(node) ? kUnused : 0};
     for (const std::uint32_t child : children) {

@@ -1,9 +1,9 @@
 // The vertices that a root reaches, numbered depth first, with the edges that lead to each.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/adjacency.hpp>
 #include <reflir/impl/structure/children.hpp>
@@ -39,7 +39,7 @@ class NumberedGraph {
       successors(vertices.push_back(std::move(vertex)), [&](ObjectRef to) {
         pending.push_back({std::move(to), next});
       });
-      std::reverse(pending.begin() + first, pending.end());
+      Reverse(pending.begin() + first, pending.end());
     }
     predecessors = Adjacency(vertices.size(), [&](auto add) {
       for (const auto& [to, from] : edges) add(to, from);

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/hash.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <utility>
@@ -44,7 +45,7 @@ class PointerMap {
     slots_[position].key = passed ? Erased() : Key{};
     used_ -= passed ? 0 : 1;
     --count_;
-    return std::exchange(*value, {});
+    return Exchange(*value, {});
   }
 
  private:
@@ -82,7 +83,7 @@ class PointerMap {
   REFLIR_NOINLINE void Rehash() {
     const std::size_t size = slots_.empty() ? 16 : (4 * count_ < used_ ? 1 : 2) * slots_.size();
     LeanVector<std::uint64_t> passed((size + 63) / 64);
-    LeanVector<Slot> old = std::exchange(slots_, LeanVector<Slot>(size));
+    LeanVector<Slot> old = Exchange(slots_, LeanVector<Slot>(size));
     passed_ = std::move(passed);
     for (Slot& slot : old) {
       if (slot.key != Key{} && slot.key != Erased()) SlotOf<true>(slot.key) = std::move(slot);

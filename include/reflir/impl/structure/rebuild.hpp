@@ -2,16 +2,16 @@
 #pragma once
 
 #include <algorithm>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/outcome.hpp>
 #include <reflir/impl/structure/children.hpp>
 #include <reflir/impl/structure/features.hpp>
 #include <reflir/reflect/register.hpp>
-#include <span>
 #include <utility>
 
 namespace reflir::detail {
 
-REFLIR_INLINE inline bool AnyChanged(std::span<const Outcome> outcomes) {
+REFLIR_INLINE inline bool AnyChanged(LeanSpan<const Outcome> outcomes) {
   bool changed = false;
   for (const Outcome& outcome : outcomes) changed |= outcome.changed;
   return changed;
@@ -21,7 +21,7 @@ REFLIR_INLINE inline bool AnyChanged(std::span<const Outcome> outcomes) {
 REFLIR_LAZY
 class Rebuilder {
  public:
-  explicit Rebuilder(std::span<Outcome> outcomes) : next_(outcomes.data()) {}
+  explicit Rebuilder(LeanSpan<Outcome> outcomes) : next_(outcomes.data()) {}
 
   REFLIR_INLINE ObjectRef Copy(const Object* node) {
     if (IsContainer(node)) return BuiltinOf(node) == Builtin::kMap ? CopyMap(node) : CopyArray(node);
@@ -78,7 +78,7 @@ class Rebuilder {
 
  private:
   void Member(const FieldInfo& field, const void* origin) {
-    const bool outer = std::exchange(may_be_null_, field.options.optional || field.options.ignored);
+    const bool outer = Exchange(may_be_null_, field.options.optional || field.options.ignored);
     ForEachEdge(*field.type, field.In(origin), *this);
     may_be_null_ = outer;
   }

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/rebuild.hpp>
 #include <reflir/impl/structure/scoped_walk.hpp>
-#include <span>
 #include <utility>
 
 namespace reflir::detail {
@@ -49,11 +49,11 @@ class VariableCensus : public ScopedVisitor {
   Place Enter(const Object* node, const Place* /*parent*/) { return {node, ++clock_}; }
   Value Free(const Object* variable, const Place* /*parent*/) { return At(variable).is_free = true, Value(); }
   void Repeat(const Object* variable, const Place* /*parent*/) { At(variable).is_bound_twice = binds_one_twice = true; }
-  Value Define(const Object* variable, const Place& /*place*/, std::span<Value> /*edges*/, const Place* owner,
+  Value Define(const Object* variable, const Place& /*place*/, LeanSpan<Value> /*edges*/, const Place* owner,
                const Value* /*hidden*/) {
     Entry& entry = At(variable);
     const VertexVisit binder = owner != nullptr ? *owner : VertexVisit();
-    if (std::exchange(entry.is_bound, true) && entry.binder.ClashesWith(binder)) Repeat(variable, owner);
+    if (Exchange(entry.is_bound, true) && entry.binder.ClashesWith(binder)) Repeat(variable, owner);
     if (owner == nullptr) entry.is_handed_up = true;
     entry.binder = binder;
     return {};
@@ -116,7 +116,7 @@ class Renamer {
     return replacement != nullptr ? Value{*replacement, 0} : Value{};
   }
 
-  Value Define(const Object* variable, Place place, std::span<Value> edges, const Place* owner, const Value* hidden) {
+  Value Define(const Object* variable, Place place, LeanSpan<Value> edges, const Place* owner, const Value* hidden) {
     const std::uint64_t cause = CauseOf(edges);
     if (owner == nullptr) return {};  // It is known outside the root.
     if (renews_every_binder) return {Rebuild(variable, edges), 0};
@@ -135,7 +135,7 @@ class Renamer {
     return reusable ? *hidden : Value{Rebuild(variable, edges), place.time};
   }
 
-  Value Leave(const Object* node, Place place, std::span<Value> edges, ScopeOp role) {
+  Value Leave(const Object* node, Place place, LeanSpan<Value> edges, ScopeOp role) {
     if (place.time == renewed_since_) renewed_since_ = UINT64_MAX;
     const std::uint64_t cause = CauseOf(edges);
     // Binders that were renamed in case something came under them keep their variables if nothing did.
@@ -155,13 +155,13 @@ class Renamer {
     return variable.first = binder, false;
   }
 
-  static std::uint64_t CauseOf(std::span<const Value> edges) {
+  static std::uint64_t CauseOf(LeanSpan<const Value> edges) {
     std::uint64_t cause = UINT64_MAX;
     for (const Value& edge : edges) cause = std::min(cause, edge.cause);
     return cause;
   }
 
-  ObjectRef Rebuild(const Object* node, std::span<Value> edges) {
+  ObjectRef Rebuild(const Object* node, LeanSpan<Value> edges) {
     outcomes_.PopTo(0);
     for (Value& edge : edges) outcomes_.push_back({edge.node, edge.node.defined()});
     return Rebuilder<>({outcomes_.begin(), outcomes_.size()}).Copy(node);

@@ -3,12 +3,12 @@
 
 #include <reflir/algo/equal.hpp>
 #include <reflir/algo/rewrite.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/structure/copy_policy.hpp>
 #include <reflir/impl/structure/fold.hpp>
 #include <reflir/impl/structure/rebuild.hpp>
 #include <reflir/impl/structure/run_rewrite.hpp>
-#include <span>
 #include <unordered_map>
 #include <utility>
 
@@ -28,7 +28,7 @@ struct RewritePolicy {
     return true;
   }
 
-  void Leave(const Object* node, Outcome& outcome, std::span<Outcome> results) const {
+  void Leave(const Object* node, Outcome& outcome, detail::LeanSpan<Outcome> results) const {
     if (AnyChanged(results)) outcome.Set(node, Rebuilder<>(results).Copy(node));
     if (after && IsNode(node)) outcome.Set(node, after(outcome.Or(node)));
   }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/structure/scoped_walk.hpp>
 #include <reflir/source/diagnostics.hpp>
 #include <string>
@@ -57,7 +58,7 @@ class ScopeCheck : public ScopedVisitor {
   }
 
   Value Free(const Object* variable, const Place* parent) {
-    if (std::exchange(variables_[variable].met_free, true)) return {};
+    if (Exchange(variables_[variable].met_free, true)) return {};
     const Place place = Enter(variable, parent);
     if (allow_free) return {};
     Focus(variable, place.span);
@@ -68,7 +69,7 @@ class ScopeCheck : public ScopedVisitor {
   }
 
   /// A shared binder may be visited again, and is still one.
-  Value Define(const Object* variable, const Place& place, std::span<Value> /*edges*/, const Place* owner,
+  Value Define(const Object* variable, const Place& place, LeanSpan<Value> /*edges*/, const Place* owner,
                const Value* /*hidden*/) {
     Variable& known = variables_[variable];
     const Place binder{owner != nullptr ? owner->node : variable, place.site, place.site,
@@ -82,7 +83,7 @@ class ScopeCheck : public ScopedVisitor {
 
   void Repeat(const Object* variable, const Place* binder) {
     Variable& known = variables_[variable];
-    if (std::exchange(known.repeated, true)) return;
+    if (Exchange(known.repeated, true)) return;
     Focus(variable, binder->span);
     Diagnostic& error = diagnostics_->Error(VariableLabel(variable), " is bound twice");
     if (known.binder.span != nullptr && known.binder.span != binder->span) {

@@ -13,6 +13,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/structure/children.hpp>
 
 namespace reflir::detail {
@@ -255,7 +256,7 @@ class ScopePlanner {
   /// Neighbours with the same cover share a scope, so that what they share is visited once.
   void Show(std::uint32_t cover, Progress& progress) {
     if (cover == progress.shown) return;
-    if (std::exchange(progress.shown, cover) != 0) Emit(kClose);
+    if (Exchange(progress.shown, cover) != 0) Emit(kClose);
     if (cover != 0) Emit(kOpen);
     Recall(kRestore, cover, progress);
   }

@@ -5,9 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/scopes.hpp>
-#include <span>
 #include <utility>
 
 namespace reflir::detail {
@@ -75,9 +75,9 @@ class Outliner {
 ///
 ///     static constexpr bool kCompared;                       // See Outliner.
 ///     Place Enter(const Object* node, const Place* parent);  // What it wants to know about an open vertex.
-///     Value Leave(const Object* node, const Place& place, std::span<Value> edges, ScopeOp role);
+///     Value Leave(const Object* node, const Place& place, LeanSpan<Value> edges, ScopeOp role);
 ///     Value Free(const Object* variable, const Place* parent);
-///     Value Define(const Object* variable, const Place& place, std::span<Value> edges, const Place* owner,
+///     Value Define(const Object* variable, const Place& place, LeanSpan<Value> edges, const Place* owner,
 ///                  const Value* hidden);
 ///     void Repeat(const Object* variable, const Place* parent);  // One scope defines it twice.
 ///
@@ -196,7 +196,7 @@ class ScopedWalk {
   }
 
   void Leave(const Frame& frame) {
-    const std::span<Value> edges(results_.begin() + frame.first, results_.end());
+    const LeanSpan<Value> edges(results_.begin() + frame.first, results_.end());
     Value value{};
     if (frame.node->GetTypeInfo().kind == NodeKind::kVariable) {
       value = Define(frame, edges);
@@ -213,7 +213,7 @@ class ScopedWalk {
     results_[frame.slot] = std::move(value);
   }
 
-  Value Define(const Frame& frame, std::span<Value> edges) {
+  Value Define(const Frame& frame, LeanSpan<Value> edges) {
     const auto* hidden = scopes_.Peek(frame.node);
     const Value* before = hidden != nullptr ? &meanings_[hidden->meaning] : nullptr;
     Value value = policy_->Define(frame.node, frame.place, edges, PlaceOf(frame.owner), before);

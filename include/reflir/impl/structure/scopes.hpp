@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
 #include <reflir/impl/structure/scope_plan.hpp>
@@ -59,7 +60,7 @@ class Scopes {
   /// For a step that is no role.
   void Apply(ScopeOp op, std::size_t index = 0) {
     if (op == ScopeOp::kOpen) {
-      scopes_.push_back({++clock_, floor_, bindings_.size(), std::exchange(innermost_, 0), {}});
+      scopes_.push_back({++clock_, floor_, bindings_.size(), Exchange(innermost_, 0), {}});
     } else if (op == ScopeOp::kDrop) {
       Drop(index);
     } else if (op == ScopeOp::kRestore || op == ScopeOp::kHandUp) {
@@ -104,7 +105,7 @@ class Scopes {
       if (state.binding != 0 || state.met_free) {
         voided = std::min(voided, state.binding != 0 ? bindings_[state.binding - 1].level : 0);
       }
-      binding.hidden[side] = std::exchange(state.binding, bindings_.size());
+      binding.hidden[side] = Exchange(state.binding, bindings_.size());
     }
     const std::size_t hidden = binding.hidden[0];
     if (hidden != 0 && hidden == binding.hidden.back() && bindings_[hidden - 1].meaning == definition.meaning) {
@@ -140,12 +141,12 @@ class Scopes {
     std::size_t& top = states_[0][variable].binding;
     std::size_t kept = top;
     while (kept != 0 && !stays(bindings_[kept - 1].meaning)) kept = bindings_[kept - 1].hidden[0];
-    while (top != kept) top = std::exchange(bindings_[top - 1].hidden[0], kept);
+    while (top != kept) top = Exchange(bindings_[top - 1].hidden[0], kept);
     return kept != 0 ? &bindings_[kept - 1] : nullptr;
   }
 
   /// Starts to track what one visit relies on. Pass the result to EndProof.
-  Proof BeginProof() { return {clock_, std::exchange(innermost_, 0)}; }
+  Proof BeginProof() { return {clock_, Exchange(innermost_, 0)}; }
 
   /// A visit in any role but kUse acts on the current scope, and so holds only there.
   Proof EndProof(const Proof& begun, ScopeOp role) {

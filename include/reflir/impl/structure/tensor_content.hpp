@@ -6,6 +6,7 @@
 #include <cstring>
 #include <optional>
 #include <reflir/core/ndarray.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <string>
 
 namespace reflir::detail {
@@ -46,8 +47,7 @@ std::optional<std::string> WithUnifiedNans(const NDArrayNode& array) {
 REFLIR_LAZY
 bool SameContent(const NDArrayNode& a, const NDArrayNode& b) {
   if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
-  if (a.dtype().is_string())
-    return std::equal(a.values<String>().begin(), a.values<String>().end(), b.values<String>().begin());
+  if (a.dtype().is_string()) return SameItems(a.values<String>(), b.values<String>());
   if (a.bytes().data() == b.bytes().data() || a.bytes() == b.bytes()) return true;
   const std::optional<std::string> unified = WithUnifiedNans(a);
   return unified.has_value() && unified == WithUnifiedNans(b);

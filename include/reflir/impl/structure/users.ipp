@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <reflir/analysis/users.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/numbered_graph.hpp>
@@ -41,7 +42,7 @@ REFLIR_ENGINE detail::LeanVector<std::uint32_t> Users::Uses(const ObjectRef& nod
     for (const std::uint32_t holder : graph_->predecessors[held]) {
       if (graph_->Shows(holder)) {
         uses.push_back(holder);
-      } else if (held == used || !std::exchange(met[graph_->vertices[holder].get()], true)) {
+      } else if (held == used || !detail::Exchange(met[graph_->vertices[holder].get()], true)) {
         pending.push_back(holder);
       }
     }

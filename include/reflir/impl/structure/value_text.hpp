@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <reflir/core/ndarray.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/structure/children.hpp>
 #include <string>
 #include <string_view>
@@ -114,8 +115,7 @@ class ValueWriter {
 
  private:
   static bool HasEnum(const FieldType& type) {
-    return !type.enumerators.empty() ||
-           std::any_of(type.parts.begin(), type.parts.end(), [](const FieldType* part) { return HasEnum(*part); });
+    return !type.enumerators.empty() || AnyOf(type.parts, [](const FieldType* part) { return HasEnum(*part); });
   }
 
   /// An Any holds only an enumerator's number, so its name comes from the type.

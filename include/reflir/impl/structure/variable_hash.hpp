@@ -5,11 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/arithmetic.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/structure/scoped_walk.hpp>
 #include <reflir/impl/structure/stack.hpp>
-#include <span>
 #include <utility>
 
 namespace reflir::detail {
@@ -65,7 +65,7 @@ class VariableHashes {
 
   /// Binders that shadow each other can make the visits of what they share grow exponentially. Taking such bindings
   /// for one ends that, and spoils every value but the root's.
-  Value Define(const Object* variable, Place place, std::span<Value> /*edges*/, const Place* owner,
+  Value Define(const Object* variable, Place place, LeanSpan<Value> /*edges*/, const Place* owner,
                const Value* hidden) {
     const bool too_many = vertices_.size() > 16 * distinct_;
     if (too_many && owner != nullptr && hidden != nullptr && vertices_[*hidden].owner != 0) {
@@ -76,8 +76,8 @@ class VariableHashes {
     return place;
   }
 
-  Value Leave(const Object* node, Place place, std::span<Value> edges, ScopeOp role) {
-    if (std::all_of(edges.begin(), edges.end(), [](Value edge) { return edge == 0; })) return 0;
+  Value Leave(const Object* node, Place place, LeanSpan<Value> edges, ScopeOp role) {
+    if (AllOf(edges, [](Value edge) { return edge == 0; })) return 0;
     // Factors commute, so each level needs its own. A map's entries have no order.
     std::uint32_t& height = vertices_[place].height;
     for (const Value edge : edges) height = std::max(height, vertices_[edge].height + 1);

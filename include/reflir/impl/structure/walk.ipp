@@ -2,9 +2,9 @@
 #pragma once
 
 #include <reflir/algo/walk.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/structure/fold.hpp>
-#include <span>
 
 namespace reflir::detail {
 
@@ -17,7 +17,7 @@ struct Walker {
     children.AddChildrenOf(node);
     return true;
   }
-  void Leave(const Object* node, NoValue& /*value*/, std::span<NoValue> /*results*/) { Ask(after, node); }
+  void Leave(const Object* node, NoValue& /*value*/, LeanSpan<NoValue> /*results*/) { Ask(after, node); }
 
   /// Whether to go on below the node.
   REFLIR_INLINE bool Ask(const WalkCallback& callback, const Object* node) {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/owned.hpp>
@@ -27,7 +28,7 @@ struct Slot {
   LeanVector<State*> after{};
 
   [[nodiscard]] bool Accepts(const TypeInfo& type) const {
-    return std::any_of(types.begin(), types.end(), [&](const TypeInfo* own) { return type.IsSubtypeOf(*own); });
+    return AnyOf(types, [&](const TypeInfo* own) { return type.IsSubtypeOf(*own); });
   }
 };
 
@@ -146,8 +147,7 @@ class Automaton {
 
   Slot& SlotOf(LeanVector<const TypeInfo*> types) {
     for (const TypeInfo*& type : types) type = RecordOf(*type).info;
-    std::sort(types.begin(), types.end(), [](const TypeInfo* a, const TypeInfo* b) { return a->key < b->key; });
-    types.erase(std::unique(types.begin(), types.end()), types.end());
+    SortUnique(types, [](const TypeInfo* a, const TypeInfo* b) { return a->key < b->key; });
     if (Slot* known = slots_.Find(types)) return *known;
     LeanVector<const Form*> forms = FormsFor(types);
     Slot& slot = slots_[types] = Slot{types, std::move(forms)};
@@ -195,7 +195,7 @@ class Automaton {
     LeanVector<const Form*> forms;
     for (std::size_t i = 0; i < types.size(); ++i) {
       for (const Form* form : FormsUnder(*types[i])) {
-        if (std::find(forms.begin(), forms.end(), form) != forms.end()) continue;
+        if (Contains(forms, form)) continue;
         forms.push_back(form);
         for (const std::uint32_t first : form->elements.back().next) {
           if (form->elements[first].kind == Element::kTerm) types.push_back(form->elements[first].type->node_type);

@@ -7,6 +7,7 @@
 #include <optional>
 #include <reflir/algo/equal.hpp>
 #include <reflir/impl/io/loader.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/owned.hpp>
 #include <reflir/impl/text/draft.hpp>
@@ -194,7 +195,7 @@ class Builder {
 
   REFLIR_NOINLINE bool BeginKept(const Term& term, ObjectRef& home, bool& is_begun, Any& value) {
     if (term.kind == Term::kScalar) return value = term.scalar(), true;
-    if (std::exchange(is_begun, true)) throw ValueError("this is defined in terms of itself");
+    if (Exchange(is_begun, true)) throw ValueError("this is defined in terms of itself");
     if (term.has_children()) return Push(term, &home), false;
     value = term.kind == Term::kText ? Any(draft_->terms.TextOf(term)) : draft_->terms.objects[term.first];
     home = Share(value.object());
@@ -342,7 +343,7 @@ class Builder {
   ObjectRef Upgraded(const TypeText& type, std::vector<NamedValue>& fields) {
     const auto add = [&](std::string_view name, const Any& value) {
       const auto is_it = [&](const NamedValue& given) { return given.name == name; };
-      if (std::none_of(fields.begin(), fields.end(), is_it)) fields.push_back({name, value});
+      if (!AnyOf(fields, is_it)) fields.push_back({name, value});
     };
     const Saved& saved = SavedOf(type);
     for (const MapNode::Entry& entry : saved.defaults.entries()) {

@@ -6,11 +6,11 @@
 #include <cstdint>
 #include <optional>
 #include <reflir/impl/io/load_limits.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/text/grammar.hpp>
 #include <reflir/impl/text/header.hpp>
 #include <reflir/impl/text/literals.hpp>
 #include <reflir/impl/text/terms.hpp>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -60,7 +60,7 @@ struct Draft {
   void Give(Term& node, std::uint32_t field, const Term& value) {
     const TypeText& type = grammar[node.detail];
     if (field >= node.count) {
-      const Term narrow = std::exchange(node, terms.Parent(Term::kNode, type.index, node.at, type.fields.size()));
+      const Term narrow = Exchange(node, terms.Parent(Term::kNode, type.index, node.at, type.fields.size()));
       for (std::size_t i = 0; i < narrow.count; ++i) terms.Set(node, i, terms.all[narrow.first + i]);
     }
     CheckAbsent(node, field, value.at);
@@ -86,14 +86,14 @@ struct Draft {
     return node;
   }
 
-  Term Gather(Term::Kind kind, std::uint32_t detail, Position at, std::span<const Capture> children) {
+  Term Gather(Term::Kind kind, std::uint32_t detail, Position at, LeanSpan<const Capture> children) {
     Term parent = terms.Unfilled(kind, detail, at, children.size());
     for (std::size_t i = 0; i < children.size(); ++i) terms.Set(parent, i, children[i].term);
     return parent;
   }
 
   /// The node of a complete form, before any function of the form has run.
-  REFLIR_INLINE Term NodeOf(const Form& form, Position at, std::span<const Capture> captures) {
+  REFLIR_INLINE Term NodeOf(const Form& form, Position at, LeanSpan<const Capture> captures) {
     Term node = NewNode(*form.type, at, form.type->span != kNoField && form.mentions[form.type->span]);
     std::uint64_t groups = 1;
     for (std::size_t i = 0; i < captures.size();) {
@@ -109,7 +109,7 @@ struct Draft {
       ++i;
     }
     for (const auto& [field, value] : form.fixed) Give(node, field, terms.Value(value, at));
-    for (const Element& element : form.has_list ? form.steps() : std::span<const Element>()) {
+    for (const Element& element : form.has_list ? form.steps() : LeanSpan<const Element>()) {
       const bool is_passed = (groups & element.group_bit()) != 0;
       if (element.is_item && is_passed && terms.all[node.first + element.field].kind == Term::kAbsent) {
         terms.Set(node, element.field, {.kind = Term::kList, .at = at});
@@ -172,7 +172,7 @@ struct Draft {
 
   void CountLevels(const Term& node) {
     const auto is_base = [&](const TypeInfo* base) { return grammar[node.detail].info->IsSubtypeOf(*base); };
-    if (std::none_of(options.nested_types.begin(), options.nested_types.end(), is_base)) return;
+    if (!AnyOf(options.nested_types, is_base)) return;
     const auto place = [](Position at) { return std::pair(at.line, at.column); };
     std::size_t levels = 0;
     while (!nests_.empty() && place(nests_.back().at) >= place(node.at))
@@ -217,7 +217,7 @@ struct Draft {
   }
 
   /// Takes the items from `next` on, and any commas between them.
-  Term ListOf(const Form& form, std::span<const Capture> captures, std::size_t& next) {
+  Term ListOf(const Form& form, LeanSpan<const Capture> captures, std::size_t& next) {
     const Element& element = ElementOf(form, captures[next]);
     std::size_t count = 0;
     std::size_t end = next;

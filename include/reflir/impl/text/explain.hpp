@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/automaton.hpp>
 #include <reflir/impl/text/lexer.hpp>
@@ -14,7 +15,7 @@ namespace reflir::detail::text {
 class Expectations {
  public:
   void Add(std::string what) {
-    if (std::find(all_.begin(), all_.end(), what) == all_.end()) all_.push_back(std::move(what));
+    if (!Contains(all_, what)) all_.push_back(std::move(what));
   }
 
   void Add(const Slot& slot) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <reflir/algo/equal.hpp>
 #include <reflir/impl/io/encoder.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/features.hpp>
 #include <reflir/impl/text/grammar.hpp>
@@ -180,7 +181,7 @@ class Flattener {
               term.detail,
               {},
               id};
-    if (std::exchange(known.uses, 1) != 0) {
+    if (Exchange(known.uses, 1) != 0) {
       may_have_labels = may_have_labels || known.weight >= labelled_weight_;
       has_sharing = has_sharing || !known.is_variable;
     }
@@ -287,9 +288,8 @@ class Flattener {
     if (type.kind == FieldKind::kCustom)
       return IsSame(*type.parts[0], type.encode(own).get(), type.encode(usual).get());
     if (type.kind == FieldKind::kStruct) {
-      return std::all_of(type.fields().begin(), type.fields().end(), [&](const FieldInfo& member) {
-        return IsSame(*member.type, member.In(own), member.In(usual));
-      });
+      return AllOf(type.fields().stored(),
+                   [&](const FieldInfo& member) { return IsSame(*member.type, member.In(own), member.In(usual)); });
     }
     if (type.kind == FieldKind::kDictionary) return type.entries(own).empty() && type.entries(usual).empty();
     if (type.open == nullptr) return IsSameObject(type, own, usual);

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/writer.hpp>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -224,7 +224,7 @@ class FormChooser : protected Writer {
 
   REFLIR_INLINE bool AddElements(Attempt& attempt) {
     const Subject& node = attempt.node;
-    const std::span<const Element> steps = attempt.form.steps();
+    const LeanSpan<const Element> steps = attempt.form.steps();
     std::uint64_t shown = 1;
     for (const Element* element = steps.data(); element != steps.data() + steps.size(); ++element) {
       if (element->group != 0 && !ShowsGroup(attempt, *element)) continue;
@@ -247,7 +247,7 @@ class FormChooser : protected Writer {
     const Subject& node = attempt.node;
     const auto shows = [&](std::uint32_t field) { return node.Shows(field); };
     const LeanVector<std::uint32_t>& fields = attempt.form.groups[member.group - 1];
-    return std::any_of(fields.begin(), fields.end(), shows);
+    return AnyOf(fields, shows);
   }
 
   bool AddItems(Attempt& attempt, const Element& element) {
@@ -407,8 +407,8 @@ class FormChooser : protected Writer {
     if (!attempt.state->goes_on) return hatch.is_whole();
     // Other forms begin in the same way, so the first token must not be one of theirs.
     const auto is_text = [](const Piece& piece) { return piece.kind <= Piece::kKey; };
-    const Piece* next = std::find_if(pieces_.begin() + first, pieces_.end(), is_text);
-    return hatch.is_whole() && next != pieces_.end() && next->kind == Piece::kToken &&
+    const Piece* next = FindIf(LeanSpan<Piece>(pieces_).From(first), is_text);
+    return hatch.is_whole() && next != nullptr && next->kind == Piece::kToken &&
            grammar_.Step(*attempt.state, next->id).action == Edge::kNone;
   }
 

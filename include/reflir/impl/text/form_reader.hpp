@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/deep_call.hpp>
@@ -95,7 +96,7 @@ class FormReader : Reader {
       const std::uint32_t field = type_->PositionOf(name);
       const Term term = field < node_.count ? draft().terms.all[node_.first + field] : Term();
       if (term.kind == Term::kAbsent || term.is_open) return {};
-      for (const Term& child : term.has_children() ? draft().terms.ChildrenOf(term) : std::span<Term>()) {
+      for (const Term& child : term.has_children() ? draft().terms.ChildrenOf(term) : LeanSpan<Term>()) {
         if (child.has_children()) return {};
       }
       return reader_->builder_->Build(term);
@@ -325,12 +326,12 @@ class FormReader : Reader {
   /// Replaces the top frame's captures by their node.
   REFLIR_INLINE void Reduce(const Form& form) {
     const Frame& frame = frames_.back();
-    const std::span<const Capture> captures = CapturesOf(frame);
+    const LeanSpan<const Capture> captures = CapturesOf(frame);
     const std::size_t first = frame.first;
     Term term;
     if (form.type == nullptr) {
       const auto is_inner = [&](const Capture& capture) { return capture.state->Find(form)->at == 1; };
-      term = std::find_if(captures.begin(), captures.end(), is_inner)->term;
+      term = FindIf(captures, is_inner)->term;
     } else {
       term = draft_.NodeOf(form, frame.at, captures);
       if (form.hatch != nullptr) term = RunHatch(form, term);

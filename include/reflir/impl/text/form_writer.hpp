@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/text/form_chooser.hpp>
 #include <reflir/impl/text/scripts.hpp>
 #include <string>
@@ -137,7 +138,7 @@ class FormWriter : FormChooser {
     if (!node.type->is_variable || defines) return node;
     Facts& facts = flat_.facts[node.entry];
     node.only_name = node.type->repeats_fields ? !Naming::IsPlain(flat_, node.entry)
-                                               : !facts.is_free || std::exchange(facts.is_shown, true);
+                                               : !facts.is_free || Exchange(facts.is_shown, true);
     return node;
   }
 

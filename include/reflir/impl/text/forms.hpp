@@ -7,12 +7,12 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/owned.hpp>
 #include <reflir/impl/structure/scope_plan.hpp>
 #include <reflir/impl/text/tokens.hpp>
 #include <reflir/text/custom.hpp>
-#include <span>
 #include <string_view>
 
 namespace reflir::detail::text {
@@ -114,7 +114,7 @@ struct Form {
   bool is_infix = false;  ///< It may begin with a term.
 
   [[nodiscard]] std::uint32_t start() const { return static_cast<std::uint32_t>(elements.size() - 1); }
-  [[nodiscard]] std::span<const Element> steps() const { return {elements.data(), elements.size() - 1}; }
+  [[nodiscard]] LeanSpan<const Element> steps() const { return {elements.data(), elements.size() - 1}; }
 };
 
 struct StoredField {
@@ -156,9 +156,8 @@ struct TypeText {
   [[nodiscard]] const FieldType& TypeOf(std::size_t field) const { return fields[field]->declared_type(); }
 
   [[nodiscard]] std::uint32_t PositionOf(const FieldInfo& field) const {
-    const auto found = std::find(fields.begin(), fields.end(), &field);
-    if (found == fields.end())
-      throw AttributeError(info->key, '.', field.name, " is a cache, which text does not hold");
+    const auto* found = FindIf(fields, [&](const auto& one) { return one == &field; });
+    if (found == nullptr) throw AttributeError(info->key, '.', field.name, " is a cache, which text does not hold");
     return static_cast<std::uint32_t>(found - fields.begin());
   }
   [[nodiscard]] std::uint32_t PositionOf(std::string_view field) const { return PositionOf(table->Get(field)); }
@@ -238,7 +237,7 @@ class FormCompiler {
         if (group > 63) throw TypeError("the syntax of ", type_->info->key, " has more than 63 optional groups");
         continue;
       }
-      Element element{.space_before = std::exchange(space, false), .group = group};
+      Element element{.space_before = Exchange(space, false), .group = group};
       if (part.kind == FormatPart::kLiteral) element.literals = {literals_->Intern(part.text)};
       if (part.kind == FormatPart::kLine) element.kind = Element::kLine;
       if (part.kind == FormatPart::kRest) element.kind = Element::kRest;
@@ -358,10 +357,10 @@ class FormCompiler {
     const SyntaxOptions& options = form_.syntax.options;
     const LeanVector<std::uint32_t>& first = form_.elements.back().next;
     const auto is_term = [&](std::uint32_t i) { return form_.elements[i].kind == Element::kTerm; };
-    form_.is_infix = std::any_of(first.begin(), first.end(), is_term);
+    form_.is_infix = AnyOf(first, is_term);
     for (std::uint32_t i = 0; i < form_.start(); ++i) {
       Element& element = form_.elements[i];
-      const bool is_left = std::find(first.begin(), first.end(), i) != first.end();
+      const bool is_left = Contains(first, i);
       const bool is_right = element.may_end && form_.hatch == nullptr;
       if (!is_term(i) || (!is_left && !is_right)) continue;
       // `return $value` does not compete with the operators of its value, which is of another kind.
@@ -398,8 +397,7 @@ class FormCompiler {
       if (element.group != 0 || element.kind == Element::kRest) continue;
       const bool is_plain =
           element.kind == Element::kLiteral ? !Is(element, kOpenBrace) : element.kind >= Element::kTerm;
-      if (!is_plain || element.is_item || (std::exchange(is_first, false) && element.space_before))
-        form_.is_simple = false;
+      if (!is_plain || element.is_item || (Exchange(is_first, false) && element.space_before)) form_.is_simple = false;
       if (element.field != kNoField) is_hole[form_.elements[form_.holes.push_back(i)].field] = true;
     }
     for (std::uint32_t field = 0; field < is_hole.size(); ++field) {
@@ -415,7 +413,7 @@ class FormCompiler {
 inline bool HasInnerScopes(const FieldType& type) {
   if (type.kind == FieldKind::kArray || type.kind == FieldKind::kMap || !type.may_hold_nodes) return false;
   return type.kind == FieldKind::kStruct || type.kind == FieldKind::kDictionary || type.kind == FieldKind::kVariant ||
-         std::any_of(type.parts.begin(), type.parts.end(), [](const FieldType* part) { return HasInnerScopes(*part); });
+         AnyOf(type.parts, [](const FieldType* part) { return HasInnerScopes(*part); });
 }
 
 inline void ListFields(TypeText& type) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <new>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/owned.hpp>
@@ -116,7 +117,7 @@ class Grammar final : public Automaton {
   LeanVector<const TypeInfo*> TypesUnder(const TypeInfo& base) {
     if (all_.empty()) {
       LeanVector<std::string_view> keys = TypeKeys();
-      std::sort(keys.begin(), keys.end());
+      Sort(keys);
       for (const std::string_view key : keys) all_.push_back(FindTypeInfo(key));
     }
     LeanVector<const TypeInfo*> found;
@@ -142,7 +143,7 @@ class Grammar final : public Automaton {
       const TypeInfo* family = pending.back();
       pending.pop_back();
       while (family->depth > 1) family = family->parent;
-      if (std::exchange(language->families[family->hash()], true)) continue;
+      if (Exchange(language->families[family->hash()], true)) continue;
       for (const TypeInfo* member : TypesUnder(*family)) {
         const TypeText& type = Describe(*member);
         for (std::size_t i = 0; i < type.fields.size(); ++i) AddSlotsIn(type.TypeOf(i), seen, pending);
@@ -159,7 +160,7 @@ class Grammar final : public Automaton {
   }
 
   void AddSlotsIn(const FieldType& type, PointerMap<bool>& seen, LeanVector<const TypeInfo*>& found) {
-    if (std::exchange(seen[&type], true)) return;
+    if (Exchange(seen[&type], true)) return;
     if (IsTerm(type)) SlotFor(*found.push_back(type.node_type));
     if (type.kind == FieldKind::kRef || type.kind == FieldKind::kAny) return;
     for (const FieldType* part : type.parts) AddSlotsIn(*part, seen, found);
@@ -187,8 +188,7 @@ class Grammar final : public Automaton {
     };
     const LeanVector<Element> left = tokens(a);
     const LeanVector<Element> right = tokens(b);
-    return std::equal(left.begin(), left.end(), right.begin(), right.end(),
-                      [](const Element& x, const Element& y) { return LookAlike(x, y); });
+    return SameItems(left, right, [](const Element& x, const Element& y) { return LookAlike(x, y); });
   }
 
   /// Forms that differ but overlap are no clash. Only the nodes that fall in the overlap need the generic form.

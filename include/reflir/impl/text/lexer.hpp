@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstdint>
 #include <reflir/impl/io/text_source.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lines.hpp>
 #include <reflir/impl/text/tokens.hpp>
 #include <reflir/source/format.hpp>
@@ -51,7 +52,7 @@ class Lexer {
   void UseVersion(int version) { nan_has_sign_ = version > 1; }
 
   void SetLexicon(const Lexicon& lexicon) {
-    if (std::exchange(lexicon_, &lexicon) != &lexicon) Skip(0);
+    if (Exchange(lexicon_, &lexicon) != &lexicon) Skip(0);
   }
 
   REFLIR_INLINE void Advance() {

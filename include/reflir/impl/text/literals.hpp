@@ -1,11 +1,11 @@
 // Numbers, dtypes and tensors, as the text spells and reads them.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/core/ndarray.hpp>
 #include <reflir/impl/io/base64.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/lexer.hpp>
 #include <string>
@@ -75,9 +75,8 @@ inline std::string SpellTensor(const NDArrayNode& array, std::size_t max_element
   const char* separator = "";
   const auto add = [&](const Any& value, bool single) {
     is_exact = is_exact && !(value.is<double>() && IsNan(value.cast<double>()));
-    AppendPieces(listed,
-                 {std::exchange(separator, ", "),
-                  value.is<String>() ? Enquoted(value.cast<std::string_view>(), '"') : SpellScalar(value, single)});
+    AppendPieces(listed, {Exchange(separator, ", "), value.is<String>() ? Enquoted(value.cast<std::string_view>(), '"')
+                                                                        : SpellScalar(value, single)});
   };
   const auto list = [&]<class T>(const T& /*sample*/) {
     const auto* elements = static_cast<const T*>(array.data());

@@ -3,11 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/scopes.hpp>
 #include <reflir/impl/text/grammar.hpp>
 #include <reflir/impl/text/terms.hpp>
-#include <span>
 
 namespace reflir::detail::text {
 
@@ -126,9 +126,9 @@ class NameWalk {
   }
 
   void List(Term& list, ScopeOp role) {
-    const std::span<Term> items = terms_->ChildrenOf(list);
+    const LeanSpan<Term> items = terms_->ChildrenOf(list);
     const auto hands_up = [&](const Term& item) { return HandsUp(item) != nullptr; };
-    if (role == kUse && std::none_of(items.begin(), items.end(), hands_up)) return Each(list, role);
+    if (role == kUse && !AnyOf(items, hands_up)) return Each(list, role);
     Begin();
     Part(nullptr, nullptr, [&] {
       for (Term& item : items) Edge(item, true);
@@ -139,7 +139,7 @@ class NameWalk {
   void Node(Term& node, ScopeOp role) {
     const TypeText& type = (*grammar_)[node.detail];
     if (role == kUse && !type.has_scopes) return Each(node, role);
-    const std::span<Term> fields = terms_->ChildrenOf(node);
+    const LeanSpan<Term> fields = terms_->ChildrenOf(node);
     if (type.has_inner_scopes) {
       Begin();
       Record(type, [&](std::size_t i) {
@@ -156,14 +156,14 @@ class NameWalk {
   }
 
   /// For the plan of an instruction whose result and operands are bare names. Its result needs no scope to wait in.
-  REFLIR_INLINE bool RunAtOnce(std::span<const ScopeStep> plan, std::span<Term> fields) {
+  REFLIR_INLINE bool RunAtOnce(LeanSpan<const ScopeStep> plan, LeanSpan<Term> fields) {
     if constexpr (requires { &Policy::IsBare; }) {
       const std::size_t size = plan.size();
       if (size < 5 || plan[0].op != kOpen || plan[1].op != kDefine || plan[2].op != kStash ||
           plan[size - 2].op != kHandUp || !Policy::IsBare(fields[plan[1].index])) {
         return false;
       }
-      const std::span<const ScopeStep> uses = plan.subspan(3, size - 5);
+      const LeanSpan<const ScopeStep> uses(plan.data() + 3, size - 5);
       for (const ScopeStep& step : uses) {
         if (step.op != kUse || (fields[step.index].is_open && !Policy::IsBare(fields[step.index]))) return false;
       }
@@ -240,7 +240,7 @@ class NameWalk {
 
   void Outline(const FieldType& declared, Term& term, bool in_list) {
     const FieldType& type = Plain(declared);
-    const std::span<Term> children = term.has_children() ? terms_->ChildrenOf(term) : std::span<Term>();
+    const LeanSpan<Term> children = term.has_children() ? terms_->ChildrenOf(term) : LeanSpan<Term>();
     if (term.kind == Term::kCase) {
       const bool is_variant = type.kind == FieldKind::kVariant && term.detail < type.parts.size();
       Outline(is_variant ? *type.parts[term.detail] : type, children[0], in_list);
@@ -259,7 +259,7 @@ class NameWalk {
     }
   }
 
-  void Member(const FieldInfo& member, std::span<Term> pairs) {
+  void Member(const FieldInfo& member, LeanSpan<Term> pairs) {
     for (std::size_t i = 0; i < pairs.size(); i += 2) {
       if (terms_->TextOf(pairs[i]) == member.name) Outline(*member.type, pairs[i + 1], false);
     }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/flatten.hpp>
 #include <reflir/impl/text/name_walk.hpp>
@@ -52,7 +53,7 @@ class Naming {
     // What a root hands up is known outside it, so equality goes by its identity.
     const bool keeps_identity =
         options_->keep_sharing || (!variables.empty() && HasOuterDefinitions(flat_->facts.back().object));
-    if (has_labels_ || keeps_identity || std::any_of(variables.begin(), variables.end(), has_fields)) {
+    if (has_labels_ || keeps_identity || AnyOf(variables, has_fields)) {
       LabelVariables(keeps_identity);
     }
     SeparateNames();
@@ -70,8 +71,8 @@ class Naming {
     Term* Enter(const Term& name, bool defines, NameScopes& /*scopes*/) {
       Entry& entry = terms->entries[name.first];
       if (!entry.is_labelled) return defines ? &entry.term : nullptr;
-      if (defines && std::exchange(is_defined[name.first], 1) != 0) found = true;
-      return std::exchange(is_met[name.first], 1) == 0 ? &entry.term : nullptr;
+      if (defines && Exchange(is_defined[name.first], 1) != 0) found = true;
+      return Exchange(is_met[name.first], 1) == 0 ? &entry.term : nullptr;
     }
     static void Define(const Term& /*name*/, NameScopes& /*scopes*/) {}
 
@@ -85,7 +86,7 @@ class Naming {
   /// bind the one variable of a label.
   bool DefinesALabelTwice() {
     const auto is_labelled = [&](std::uint32_t id) { return terms_->entries[id].is_labelled; };
-    if (std::none_of(flat_->variables.begin(), flat_->variables.end(), is_labelled)) return false;
+    if (!AnyOf(flat_->variables, is_labelled)) return false;
     Definitions walk{terms_};
     NameWalk(*terms_, *grammar_, walk).Run(flat_->root);
     return walk.found;
@@ -110,7 +111,7 @@ class Naming {
       Count& count = counts[name.first];
       if (defines) {
         count.repeats = count.repeats || scopes.BindsHere({KeyFor(name.first)});
-      } else if (scopes.Peek(KeyFor(name.first)) != nullptr || std::exchange(flat->facts[name.first].is_free, true)) {
+      } else if (scopes.Peek(KeyFor(name.first)) != nullptr || Exchange(flat->facts[name.first].is_free, true)) {
         return nullptr;
       }
       count.meanings = std::min(count.meanings + 1, 2);
@@ -128,7 +129,7 @@ class Naming {
     Term* Enter(const Term& name, bool defines, NameScopes& scopes) {
       const std::uint32_t id = name.first;
       Entry& entry = terms->entries[id];
-      if (entry.is_labelled) return std::exchange(marks[id], 1) != 0 ? nullptr : &entry.term;
+      if (entry.is_labelled) return Exchange(marks[id], 1) != 0 ? nullptr : &entry.term;
       const Object* key = KeyFor(symbols[id]);
       if (defines && marks[id] == 0 && scopes.BindsHere({key}) && scopes.Peek(key)->meaning != id) marks[id] = 1;
       if (defines) return &entry.term;
@@ -163,8 +164,8 @@ class Naming {
   /// A short list of nodes reads better when it is repeated, and its large items then get the labels.
   bool IsShortList(const Term& term) {
     if (term.kind != Term::kList || term.count >= kLarge) return false;
-    const std::span<Term> items = terms_->ChildrenOf(term);
-    return std::all_of(items.begin(), items.end(), [&](const Term& item) {
+    const LeanSpan<Term> items = terms_->ChildrenOf(term);
+    return AllOf(items, [&](const Term& item) {
       return item.kind == Term::kScalar || item.kind == Term::kName || terms_->Through(item).kind == Term::kNode;
     });
   }

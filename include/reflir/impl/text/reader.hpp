@@ -6,10 +6,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/draft.hpp>
 #include <reflir/impl/text/explain.hpp>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -128,7 +128,7 @@ class Reader {
 
   [[nodiscard]] const Token& token() const { return lexer_.token(); }
   REFLIR_INLINE void Give(const Term& term) { captures_.push_back({nullptr, term}); }
-  [[nodiscard]] std::span<Capture> CapturesOf(const Frame& frame) const {
+  [[nodiscard]] LeanSpan<Capture> CapturesOf(const Frame& frame) const {
     return {captures_.begin() + frame.first, captures_.end()};
   }
 
@@ -241,7 +241,7 @@ class Reader {
   }
 
   void Enclosed(Frame& frame) {
-    if (std::exchange(frame.phase, Frame::kValue) == Frame::kStart) {
+    if (Exchange(frame.phase, Frame::kValue) == Frame::kStart) {
       return frame.context.slot != nullptr ? BeginTerm(Context(frame.context)) : BeginValue(*frame.type, frame.nesting);
     }
     lexer_.Expect(")");
@@ -298,7 +298,7 @@ class Reader {
   }
 
   Term NodeOfFields(const Frame& frame) {
-    const std::span<const Capture> pairs = CapturesOf(frame);
+    const LeanSpan<const Capture> pairs = CapturesOf(frame);
     std::size_t extra = 0;
     for (std::size_t i = 0; i < pairs.size(); i += 2) extra += pairs[i].term.kind == Term::kText ? 2 : 0;
     Term node = draft_.NewNode(*frame.node, frame.at, extra != 0, extra);

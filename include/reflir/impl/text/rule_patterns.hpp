@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/builder.hpp>
@@ -49,7 +50,7 @@ class RulePatterns {
     if (depth > kDeepest) Fail(term, "a rule may nest at most ", kDeepest, " deep");
     if (++terms_ > kMostTerms) Fail(term, "a rule may have at most ", kMostTerms, " parts");
     if (term.kind == Term::kEntry) return FindDefinitions(draft_->terms.entries[term.first].term, defines, depth + 1);
-    if (term.kind == Term::kName && defines && std::exchange(defined_[term.first], true)) {
+    if (term.kind == Term::kName && defines && Exchange(defined_[term.first], true)) {
       Fail(term, "it defines ", Quoted(draft_->symbols.TextOf(term.first)), " twice; give one another name");
     }
     if (term.kind == Term::kName && term.count != 0)
@@ -135,7 +136,7 @@ class RulePatterns {
       if (!given) Fail(name, "nothing defines the variable ", Quoted(text), "; for a capture, write ?", text);
       return MatchLiteral(*given);
     }
-    if (name.count != 0 && std::exchange(begun_[name.first], true)) Fail(name, "this is defined in terms of itself");
+    if (name.count != 0 && Exchange(begun_[name.first], true)) Fail(name, "this is defined in terms of itself");
     const TypeText& type = draft_->grammar[name.detail];
     const Search node = is_right_ || name.count != 0 ? Node(draft_->NodeOf(name, name.first)) : MatchType(*type.info);
     return variables_[name.first] =

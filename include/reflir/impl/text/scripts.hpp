@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/owned.hpp>
 #include <reflir/impl/text/token_writer.hpp>
@@ -54,8 +55,8 @@ class Shape {
   }
 
   [[nodiscard]] std::uint64_t hash() const { return HashMix(0, hash_); }
-  [[nodiscard]] std::span<const std::uint64_t> words() const { return {words_.data(), size_}; }
-  [[nodiscard]] std::span<const Leaf> leaves() const { return {leaf_list_.data(), leaves_}; }
+  [[nodiscard]] LeanSpan<const std::uint64_t> words() const { return {words_.data(), size_}; }
+  [[nodiscard]] LeanSpan<const Leaf> leaves() const { return {leaf_list_.data(), leaves_}; }
 
  private:
   std::array<std::uint64_t, kMostWords> words_{};
@@ -79,10 +80,10 @@ class Scripts {
   template <class Spell>
   REFLIR_INLINE bool Replay(Spell spell) {
     const Script* script = table_[shape.hash() % table_.size()].get();
-    if (script == nullptr || !std::ranges::equal(script->words, shape.words())) return false;
+    if (script == nullptr || !SameItems(script->words, shape.words())) return false;
     if (out_->Blocks(script->first_id)) return false;
     const std::size_t start = out_->size();
-    const std::span<const Leaf> leaves = shape.leaves();
+    const LeanSpan<const Leaf> leaves = shape.leaves();
     std::size_t next = script->first.empty() ? 1 : 0;
     out_->Put(next != 0 ? spell(leaves[0]) : script->first, script->first_id);
     std::size_t last_leaf = 0;
@@ -116,7 +117,7 @@ class Scripts {
   void Spoil() { is_spoilt_ = true; }
 
   void EndRecording() {
-    const std::size_t start = std::exchange(start_, kNone);
+    const std::size_t start = Exchange(start_, kNone);
     if (is_spoilt_ || detours_ != out_->detours() || places_.size() != shape.leaves().size()) return;
     auto script = Box(new Script{{shape.words().begin(), shape.words().end()}});
     if (Cut(start, *script)) table_[shape.hash() % table_.size()] = std::move(script);
@@ -146,13 +147,14 @@ class Scripts {
     done = leaf_is_first ? places_[0].second : done + first.text.size();
     std::size_t run_start = done;
     std::size_t last_leaf = 0;
-    for (const auto& [begin, end] : std::span(places_).subspan(leaf_is_first ? 1 : 0)) {
+    for (std::size_t i = leaf_is_first ? 1 : 0; i < places_.size(); ++i) {
+      const auto [begin, end] = places_[i];
       if (begin < done) return false;
       const std::string_view before = out_->Since(start).substr(0, begin - start);
       // Whether a digit may follow a dot directly depends on what stands before the dot.
       if (IsDigit(out_->Since(begin)[0]) && (before.ends_with('.') || before.ends_with(". "))) return false;
       script.runs.push_back(std::string(before.substr(done - start)));
-      run_start = std::exchange(done, end);
+      run_start = Exchange(done, end);
       last_leaf = begin;
     }
     script.runs.push_back(std::string(out_->Since(done)));

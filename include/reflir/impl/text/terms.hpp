@@ -5,11 +5,11 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/id_table.hpp>
 #include <reflir/impl/structure/stack.hpp>
 #include <reflir/impl/text/lexer.hpp>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -75,7 +75,7 @@ struct Terms {
   std::vector<Any> objects;
   Stack<char> pool;
 
-  std::span<Term> ChildrenOf(const Term& term) { return {all.begin() + term.first, term.count}; }
+  LeanSpan<Term> ChildrenOf(const Term& term) { return {all.begin() + term.first, term.count}; }
   [[nodiscard]] std::string_view TextOf(const Term& term) const { return {pool.begin() + term.first, term.count}; }
 
   /// What an entry without a label stands for; any other term itself.
@@ -92,7 +92,7 @@ struct Terms {
 
   /// The caller sets every child.
   REFLIR_INLINE Term Unfilled(Term::Kind kind, std::uint32_t detail, Position at, std::size_t count) {
-    const std::uint32_t first = Fit(std::exchange(used_, used_ + count), count);
+    const std::uint32_t first = Fit(Exchange(used_, used_ + count), count);
     all.Extend(count);
     return {.kind = kind, .detail = detail, .at = at, .first = first, .count = static_cast<std::uint32_t>(count)};
   }

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <reflir/impl/io/output.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/grammar.hpp>
 #include <reflir/impl/text/naming.hpp>
@@ -103,24 +103,25 @@ class TokenWriter {
     if (closed_.empty()) return text;
     // A node's start was noted before the space and the brackets that precede its first token.
     const auto first_token = [&](std::size_t start) { return text.find_first_not_of(" \n)", start); };
-    std::multimap<std::size_t, Fragile> fragile;
-    for (const Fragile& node : fragile_) fragile.emplace(first_token(node.end), node);
-    LeanVector<std::pair<std::size_t, bool>> brackets;  // Where, and whether it opens.
+    for (Fragile& node : fragile_) node.next = first_token(node.end);
+    Sort(fragile_, [](const Fragile& a, const Fragile& b) { return a.next < b.next; });
+    LeanVector<std::size_t> brackets;  // Twice the position, plus 1 if it opens.
     while (!closed_.empty()) {
-      const std::size_t start = first_token(closed_.back());
-      closed_.pop_back();
-      brackets.push_back({start, true});
-      for (auto before = fragile.find(start); before != fragile.end(); before = fragile.find(start)) {
-        brackets.push_back({before->second.end, false});
-        closed_.push_back(before->second.start);
-        fragile.erase(before);
+      const std::size_t start = first_token(closed_.Pop());
+      brackets.push_back(2 * start + 1);
+      Fragile* before =
+          fragile_.begin() + CountBefore(fragile_, [&](const Fragile& node) { return node.next < start; });
+      for (; before != fragile_.end() && before->next == start && !Exchange(before->is_closed, true); ++before) {
+        brackets.push_back(2 * before->end);
+        closed_.push_back(before->start);
       }
     }
-    std::sort(brackets.begin(), brackets.end());
+    Sort(brackets);
     std::string whole;
     std::size_t done = 0;
-    for (const auto& [position, opens] : brackets) {
-      whole.append(text, done, position - done).append(opens ? "#(" : ")");
+    for (const std::size_t bracket : brackets) {
+      const std::size_t position = bracket / 2;
+      whole.append(text, done, position - done).append(bracket % 2 != 0 ? "#(" : ")");
       done = position;
     }
     return whole.append(text, done);
@@ -131,6 +132,8 @@ class TokenWriter {
   struct Fragile {
     std::size_t start;
     std::size_t end;
+    std::size_t next = 0;  ///< Where the token after it starts.
+    bool is_closed = false;
   };
 
   REFLIR_INLINE bool IsBlocked(TokenId id) {

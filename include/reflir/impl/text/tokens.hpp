@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <reflir/core/error.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/bytes.hpp>
 #include <reflir/impl/node/format_reader.hpp>
 #include <reflir/impl/node/lean_map.hpp>
@@ -146,8 +147,8 @@ class Lexicon {
   void Add(Literal literal) {
     if (Find(literal.text) != kName) return;
     LeanVector<Literal>& bucket = buckets_[static_cast<unsigned char>(literal.text[0])];
-    const auto is_shorter = [&](const Literal& other) { return other.text.size() < literal.text.size(); };
-    bucket.insert(std::find_if(bucket.begin(), bucket.end(), is_shorter), literal);
+    const auto is_no_shorter = [&](const Literal& other) { return other.text.size() >= literal.text.size(); };
+    bucket.insert(bucket.begin() + CountBefore(bucket, is_no_shorter), literal);
     const bool starts_others = IsWordChar(literal.text[0]) || std::string_view("-#?").find(literal.text[0]) < 3;
     singles_[static_cast<unsigned char>(literal.text[0])] =
         bucket[0].text.size() == 1 && !starts_others ? literal.id : kEnd;
@@ -176,9 +177,7 @@ class Lexicon {
   }
 
   /// Whether punctuation that ends in `left` could run into some that begins with `right`.
-  [[nodiscard]] bool Joins(char left, char right) const {
-    return std::find(pairs_.begin(), pairs_.end(), std::array{left, right}) != pairs_.end();
-  }
+  [[nodiscard]] bool Joins(char left, char right) const { return Contains(pairs_, std::array{left, right}); }
 
  private:
   std::array<LeanVector<Literal>, 256> buckets_;  ///< By first character, the longest first.

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/literals.hpp>
 #include <reflir/impl/text/token_writer.hpp>
@@ -98,7 +99,7 @@ class Writer {
   ~Writer() = default;
 
   /// Pieces are added in the order of the text, and then turned round.
-  void Turn(std::size_t first) { std::reverse(pieces_.begin() + first, pieces_.end()); }
+  void Turn(std::size_t first) { Reverse(pieces_.begin() + first, pieces_.end()); }
 
   [[nodiscard]] bool IsLabelled(const Term& term) const {
     return (term.kind == Term::kEntry || term.kind == Term::kName) && terms_.entries[term.first].is_labelled;
@@ -172,7 +173,7 @@ class Writer {
   void PutGeneric(const Subject& node, bool is_flat) {
     const TypeInfo& info = *node.type->info;
     const bool is_bare = KeyLength(info.key) == info.key.size() && !info.key.empty() &&
-                         std::find(kDirectives.begin(), kDirectives.end(), info.key) == kDirectives.end() &&
+                         !Contains(kDirectives, info.key) &&
                          out_.language().lexicon.Find(StrCat('#', info.key.substr(0, WordLength(info.key)))) == kName;
     out_.Put(is_bare ? StrCat('#', info.key, '(') : StrCat('#', Enquoted(info.key, '"'), '('), kGeneric);
     const std::size_t first = pieces_.size();
@@ -206,7 +207,7 @@ class Writer {
     bool has_any = false;
     for (std::uint32_t i = 0; i < node.count; ++i) {
       if (!node.Shows(i) || !wanted(i)) continue;
-      AddSeparator(std::exchange(has_any, true), layout != Layout::kLines);
+      AddSeparator(Exchange(has_any, true), layout != Layout::kLines);
       pieces_.push_back(Piece::Token(node.type->fields[i]->name, kName)).kind = Piece::kKey;
       pieces_.push_back(Piece::Value(node.type->TypeOf(i), node.fields[i], node.Defines(i))).flag =
           layout == Layout::kFlat;
@@ -326,9 +327,8 @@ class Writer {
     const Term& held = terms_.all[term.first];
     if ((held.kind != Term::kScalar && held.kind != Term::kText) || held.is_null() || held.is_single) return false;
     const Any value = held.kind == Term::kText ? Any(terms_.TextOf(held)) : held.scalar();
-    const auto holder =
-        std::find_if(type.parts.begin(), type.parts.end(), [&](const FieldType* part) { return part->holds(value); });
-    return std::cmp_equal(holder - type.parts.begin(), term.detail) && (*holder)->enumerators.empty();
+    const auto* holder = FindIf(type.parts, [&](const FieldType* part) { return part->holds(value); });
+    return holder == type.parts.data() + term.detail && (*holder)->enumerators.empty();
   }
 
   void PutCase(const FieldType& declared, const Term& term, const Piece& piece) {
@@ -344,9 +344,9 @@ class Writer {
   }
 
   void PutContainer(const FieldType& type, const Term& term, const Piece& piece) {
-    const std::span<const Term> children = terms_.ChildrenOf(term);
+    const LeanSpan<const Term> children = terms_.ChildrenOf(term);
     const auto is_scalar = [](const Term& child) { return child.kind == Term::kScalar; };
-    const bool is_flat = piece.flag || Fits(term) || std::all_of(children.begin(), children.end(), is_scalar);
+    const bool is_flat = piece.flag || Fits(term) || AllOf(children, is_scalar);
     const TokenId opener = FirstTokenOf(type, term);
     out_.Put(kCommonLiterals[opener - kOpenParen], opener);
     const std::size_t first = pieces_.size();

@@ -1,0 +1,158 @@
+// The few algorithms that the engines need. The standard's go through several layers of functions, or of concepts, for
+// each type of item and of test. In a header-only program they were a tenth of the time to compile.
+#pragma once
+
+#include <cstddef>
+
+namespace reflir::detail {
+
+/// The first item of a contiguous range that passes the test, or null.
+template <class Range, class Test>
+auto* FindIf(Range&& items, Test test) {
+  auto* item = items.data();
+  for (auto* const end = item + items.size(); item != end; ++item) {
+    if (test(*item)) return item;
+  }
+  return static_cast<decltype(item)>(nullptr);
+}
+
+template <class Range, class Test>
+bool AnyOf(const Range& items, Test test) {
+  for (auto *item = items.data(), *end = item + items.size(); item != end; ++item) {
+    if (test(*item)) return true;
+  }
+  return false;
+}
+
+template <class Range, class Test>
+bool AllOf(const Range& items, Test test) {
+  for (auto *item = items.data(), *end = item + items.size(); item != end; ++item) {
+    if (!test(*item)) return false;
+  }
+  return true;
+}
+
+template <class Range, class Value>
+bool Contains(const Range& items, const Value& value) {
+  for (auto *item = items.data(), *end = item + items.size(); item != end; ++item) {
+    if (*item == value) return true;
+  }
+  return false;
+}
+
+template <class A, class B>
+bool SameItems(const A& a, const B& b) {
+  bool is_same = a.size() == b.size();
+  for (std::size_t i = 0; is_same && i != a.size(); ++i) is_same = a.data()[i] == b.data()[i];
+  return is_same;
+}
+
+/// Whether the two have one length, and `same` holds for each pair of items.
+template <class A, class B, class Same>
+bool SameItems(const A& a, const B& b, Same same) {
+  bool is_same = a.size() == b.size();
+  for (std::size_t i = 0; is_same && i != a.size(); ++i) is_same = same(a.data()[i], b.data()[i]);
+  return is_same;
+}
+
+/// How many items at the front of a sorted range are before the sought one.
+template <class Range, class Test>
+std::size_t CountBefore(const Range& items, Test is_before) {
+  std::size_t low = 0;
+  for (std::size_t high = items.size(); low != high;) {
+    const std::size_t middle = low + (high - low) / 2;
+    if (is_before(items.data()[middle])) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+template <class T, class U = T>
+constexpr T Exchange(T& place, U&& value) {
+  T old = static_cast<T&&>(place);
+  place = static_cast<U&&>(value);
+  return old;
+}
+
+template <class T>
+void Reverse(T* first, T* last) {
+  for (; last - first > 1; ++first) {
+    T item = static_cast<T&&>(*first);
+    *first = static_cast<T&&>(*--last);
+    *last = static_cast<T&&>(item);
+  }
+}
+
+/// A heapsort, so equal items may change places.
+template <class Range, class Less>
+void Sort(Range& range, Less less) {
+  auto* const items = range.data();
+  for (std::size_t end = range.size(), start = end / 2; end > 1;) {
+    auto item = items[start != 0 ? start - 1 : end - 1];
+    if (start != 0) {
+      --start;
+    } else {
+      items[--end] = items[0];
+    }
+    std::size_t hole = start;
+    for (std::size_t child = 2 * hole + 1; child < end; hole = child, child = 2 * child + 1) {
+      if (child + 1 < end && less(items[child], items[child + 1])) ++child;
+      if (!less(item, items[child])) break;
+      items[hole] = items[child];
+    }
+    items[hole] = item;
+  }
+}
+
+template <class Range>
+void Sort(Range& range) {
+  Sort(range, [](const auto& a, const auto& b) { return a < b; });
+}
+
+/// Sorts a LeanVector, and keeps one of each run of equal items.
+template <class Vector, class... Less>
+void SortUnique(Vector& items, Less... less) {
+  Sort(items, less...);
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if constexpr (sizeof...(Less) == 0) {
+      if (kept == 0 || items[kept - 1] < items[i]) items[kept++] = items[i];
+    } else if (kept == 0 || (less(items[kept - 1], items[i]) && ...)) {
+      items[kept++] = items[i];
+    }
+  }
+  items.PopTo(kept);
+}
+
+/// A std::span for the engines' own items, for the same reason.
+template <class T>
+class LeanSpan {
+ public:
+  LeanSpan() = default;
+  LeanSpan(T* first, std::size_t count) : first_(first), count_(count) {}
+  template <class Last>
+  LeanSpan(T* first, Last* last) : first_(first), count_(last - first) {}
+  template <class Range>
+    requires requires(Range& range, T* first) { first = range.data(); }
+  LeanSpan(Range&& range)
+      : first_(range.data()), count_(range.size()) {}  // NOLINT(bugprone-forwarding-reference-overload)
+
+  [[nodiscard]] std::size_t size() const { return count_; }
+  [[nodiscard]] bool empty() const { return count_ == 0; }
+  [[nodiscard]] T* data() const { return first_; }
+  [[nodiscard]] T* begin() const { return first_; }
+  [[nodiscard]] T* end() const { return first_ + count_; }
+  [[nodiscard]] T& front() const { return *first_; }
+  [[nodiscard]] T& back() const { return first_[count_ - 1]; }
+  T& operator[](std::size_t index) const { return first_[index]; }
+  [[nodiscard]] LeanSpan From(std::size_t first) const { return {first_ + first, count_ - first}; }
+
+ private:
+  T* first_ = nullptr;
+  std::size_t count_ = 0;
+};
+
+}  // namespace reflir::detail

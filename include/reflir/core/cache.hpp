@@ -38,7 +38,7 @@ class Cache : public detail::CacheCell {
   /// Fills the cell if it is empty, and returns what it holds afterwards.
   Ref<T> SetIfEmpty(Ref<T> value) const { return detail::Share<Ref<T>>(Offer(std::move(value))); }
 
-  [[nodiscard]] Ref<T> value() const { return detail::Share<Ref<T>>(Peek()); }
+  [[nodiscard]] REFLIR_INLINE Ref<T> value() const { return detail::Share<Ref<T>>(Peek()); }
   operator Ref<T>() const { return value(); }
   template <std::same_as<ObjectRef> Untyped>
   operator Untyped() const {

@@ -86,24 +86,26 @@ void Reverse(T* first, T* last) {
   }
 }
 
+/// Puts `item` in a binary heap of `size` items that has the greatest first, at `hole` or below.
+template <class T, class Less>
+void SiftDown(T* heap, std::size_t size, std::size_t hole, T item, Less less) {
+  for (std::size_t child = 2 * hole + 1; child < size; hole = child, child = 2 * child + 1) {
+    if (child + 1 < size) child += static_cast<std::size_t>(less(heap[child], heap[child + 1]));  // No branch.
+    if (!less(item, heap[child])) break;
+    heap[hole] = heap[child];
+  }
+  heap[hole] = item;
+}
+
 /// A heapsort, so equal items may change places.
 template <class Range, class Less>
 void Sort(Range& range, Less less) {
   auto* const items = range.data();
-  for (std::size_t end = range.size(), start = end / 2; end > 1;) {
-    auto item = items[start != 0 ? start - 1 : end - 1];
-    if (start != 0) {
-      --start;
-    } else {
-      items[--end] = items[0];
-    }
-    std::size_t hole = start;
-    for (std::size_t child = 2 * hole + 1; child < end; hole = child, child = 2 * child + 1) {
-      if (child + 1 < end && less(items[child], items[child + 1])) ++child;
-      if (!less(item, items[child])) break;
-      items[hole] = items[child];
-    }
-    items[hole] = item;
+  for (std::size_t i = range.size() / 2; i-- != 0;) SiftDown(items, range.size(), i, items[i], less);
+  for (std::size_t last = range.size(); last-- > 1;) {
+    const auto item = items[last];
+    items[last] = items[0];
+    SiftDown(items, last, 0, item, less);
   }
 }
 

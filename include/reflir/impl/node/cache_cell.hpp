@@ -25,7 +25,7 @@ class CacheCell {
   }
   ~CacheCell() { Clear(); }
 
-  [[nodiscard]] const Object* Peek() const { return NodeIn(word_.load(std::memory_order_acquire)); }
+  [[nodiscard]] REFLIR_INLINE const Object* Peek() const { return NodeIn(word_.load(std::memory_order_acquire)); }
 
   /// Returns what the cell holds afterwards.
   REFLIR_LAZY
@@ -73,7 +73,7 @@ class CacheCell {
     return offset < type.size && type.hooks != nullptr && type.hooks->has_field_at(node, this);
   }
 
-  static const Object* NodeIn(std::uintptr_t word) {
+  REFLIR_INLINE static const Object* NodeIn(std::uintptr_t word) {
     if (word <= kTopLevel << kLevelShift) return nullptr;
     return reinterpret_cast<const Object*>(word & ~(kBorrowed | kOwnNode));  // NOLINT(performance-no-int-to-ptr)
   }

@@ -46,11 +46,13 @@ struct Lifetime {
         if (memory != nullptr) Deallocate(memory, size, alignment);
       }
     } guard{Allocate(size, alignment), size, alignment};
+    const std::uint16_t index = type.index.load(std::memory_order_relaxed);
     Object* node = construct(guard.memory);
     guard.memory = nullptr;
     node->reflir_type_ = &type;
-    node->reflir_count_.store(1, std::memory_order_relaxed);
-    node->reflir_index_.store(type.index.load(std::memory_order_relaxed), std::memory_order_relaxed);
+    // Nobody else has the node yet. Unlike atomic stores, these replace those of its constructor.
+    ::new (&node->reflir_count_) std::atomic<std::uint32_t>(1);
+    ::new (&node->reflir_index_) std::atomic<std::uint16_t>(index);
     return node;
   }
 
@@ -62,9 +64,7 @@ struct Lifetime {
   static Object* NewCopy(const Object& node) {
     const TypeInfo& type = node.GetTypeInfo();
     if (type.copy == nullptr) ThrowAbout(type, " cannot be copied");
-    Object* copy = New(type, type.size, type.alignment, [&](void* memory) { return type.copy(type, memory, node); });
-    SetStated(*copy, kAllStated);
-    return copy;
+    return New(type, type.size, type.alignment, [&](void* memory) { return type.copy(type, memory, node); });
   }
 
   static std::uint32_t Count(const Object& node) { return node.reflir_count_.load(std::memory_order_acquire); }
@@ -142,6 +142,7 @@ consteval bool IsMereBytes() {
 
 inline Object* CopyBytes(const TypeInfo& self, void* memory, const Object& from) {
   Object* node = ::new (memory) Object();
+  Lifetime::SetStated(*node, kAllStated);
   for (std::size_t at = sizeof(Object); at < self.size; at += alignof(Object)) {
     std::memcpy(static_cast<char*>(memory) + at, reinterpret_cast<const char*>(&from) + at, alignof(Object));
   }

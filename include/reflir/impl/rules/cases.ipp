@@ -121,9 +121,17 @@ class RecursionEngine final : public Recursion {
     return outcome;
   }
 
-  REFLIR_INLINE Outcome VisitAnew(const Object* node) {
-    return DeepCall([this, node] { return MayHaveCase(node) ? choose_(*this, node) : VisitChildren(node); });
-  }
+  /// Not a lambda, which the compiler would not inline.
+  struct Descent {
+    REFLIR_INLINE Outcome operator()() const {
+      return engine->MayHaveCase(node) ? engine->choose_(*engine, node) : engine->VisitChildren(node);
+    }
+
+    RecursionEngine* engine;
+    const Object* node;
+  };
+
+  REFLIR_INLINE Outcome VisitAnew(const Object* node) { return DeepCall(Descent{this, node}); }
 
   REFLIR_NOINLINE Outcome VisitOnce(const Object* node) {
     if (const Known* known = results_.Find(node)) return known->outcome;

@@ -230,9 +230,13 @@ class Scopes {
     LeanVector<std::uint32_t>& used = scope.outer_levels_used;
     innermost_ = std::max(scope.outer_innermost, used.empty() ? 0 : used.front());
     if (scopes_.empty()) return;
-    for (; !used.empty() && used.front() == depth(); used.pop_back()) std::pop_heap(used.begin(), used.end());
+    while (!used.empty() && used.front() == depth()) {
+      const std::uint32_t last = used.Pop();
+      if (!used.empty()) SiftDown(used.data(), used.size(), 0, last, [](auto a, auto b) { return a < b; });
+    }
     // Merging the smaller heap into the larger bounds the total work.
-    if (used.size() > scopes_.back().outer_levels_used.size()) std::swap(used, scopes_.back().outer_levels_used);
+    if (used.size() > scopes_.back().outer_levels_used.size())
+      used = Exchange(scopes_.back().outer_levels_used, std::move(used));
     for (const std::uint32_t level : used) NoteOuterUse(level);
   }
 
@@ -244,8 +248,10 @@ class Scopes {
   void NoteOuterUse(std::uint32_t level) {
     LeanVector<std::uint32_t>& used = scopes_.back().outer_levels_used;
     if (!used.empty() && used.front() == level) return;
+    std::size_t hole = used.size();
     used.push_back(level);
-    std::push_heap(used.begin(), used.end());
+    for (; hole != 0 && used[(hole - 1) / 2] < level; hole = (hole - 1) / 2) used[hole] = used[(hole - 1) / 2];
+    used[hole] = level;
   }
 
   std::array<Table<State>, kSides> states_;

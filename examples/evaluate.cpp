@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <random>
 #include <reflir/eval/evaluate.hpp>
 #include <reflir/eval/target.hpp>
 #include <reflir/formats/onnx/export.hpp>
@@ -41,7 +42,7 @@ int main() {
   results = GetTarget("simulator")(SaveBinary(module), {{"x", tensor}}, {});
   if (!std::ranges::equal(results["y"]->values<float>(), std::vector<float>{0, 6})) return EXIT_FAILURE;
 
-  const auto path = std::filesystem::temp_directory_path() / StrCat("reflir-example-", getpid(), ".onnx");
+  const auto path = std::filesystem::temp_directory_path() / StrCat("reflir-example-", std::random_device()(), ".onnx");
   ExportOnnx(module, path, {.opset = 13});
   return std::filesystem::remove(path) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -174,7 +174,7 @@ class DefinedType : public TypeInfo {
   }
 
   static Object* Copy(const TypeInfo& type, void* memory, const Object& from) {
-    Object* node = type.depth == 1 ? ::new (memory) Object() : type.parent->copy(*type.parent, memory, from);
+    Object* node = type.depth == 1 ? ::new (memory) Object(from) : type.parent->copy(*type.parent, memory, from);
     const std::ptrdiff_t ahead = reinterpret_cast<char*>(node) - static_cast<char*>(memory);
     void* source = reinterpret_cast<char*>(const_cast<Object*>(&from)) - ahead;
     std::uninitialized_copy_n(Self(type).ValuesIn(source), Self(type).defaults_.size(), Self(type).ValuesIn(memory));

@@ -3,6 +3,7 @@
 #include <random>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
+#include <utility>
 #include <vector>
 
 #include "support/check.hpp"

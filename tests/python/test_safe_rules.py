@@ -191,3 +191,10 @@ def test_check_rules_names_the_rules_that_are_wrong_for_floats(evaluate):
     )
     check = testing.check_rules(rules, evaluate, Expr, exclude=[Read, Sum])
     assert ([rule.name for rule in check.wrong], check.untested) == ([rule.name for rule in rules[:4]], [])
+
+
+def test_a_copy_states_the_default_that_it_had():
+    x = p.Capture(Add)
+    rule = Rule("swap", p.node(Add, x, Real(0.0)), lambda match: reflir.with_attrs(match[x], b=Real(2.0)))
+    root = Add(Add(Real(1.0), Real(1.0)), Real(0.0), dtype="float32")
+    assert (apply_rules(root, [rule]).root.b.value, apply_rules(root, [rule]).root.dtype) == (2.0, "int32")

@@ -1,7 +1,6 @@
 // doctest, and the checks that most test files need.
 #pragma once
 
-#include <doctest/doctest.h>
 #include <pthread.h>
 
 #include <exception>
@@ -10,6 +9,8 @@
 #include <ostream>
 #include <string>
 #include <string_view>
+
+#include "support/doctest.hpp"
 
 /// Checks that `expression` throws a `Type` whose message holds every one of the words that follow.
 #define CHECK_ERROR(Type, expression, ...) \

@@ -1,10 +1,9 @@
 #define DOCTEST_CONFIG_IMPLEMENT
-#include <doctest/doctest.h>
-
 #include <cstdio>
 #include <filesystem>
 #include <string_view>
 
+#include "support/doctest.hpp"
 #include "support/paths.hpp"
 
 int main(int argc, char** argv) {

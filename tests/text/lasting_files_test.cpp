@@ -61,7 +61,7 @@ struct Loop {
   std::variant<int, double> limit = kIsOld ? std::variant<int, double>(1.0) : std::variant<int, double>(1);
   DataType dtype = DataType::Int(kIsOld ? 8 : 16);
   Ref<Leaf> leaf = Make<Leaf>(kIsOld ? 1 : 2);
-  static constexpr Syntax kSyntax{"loop $start $(by $step)? $*"};
+  static constexpr Syntax kSyntax = Syntax{"loop $start $(by $step)? $*"};
   REFLIR_DECLARE_NODE(Loop, kIsOld ? "one.Loop" : "two.Loop", Object);
 };
 

@@ -27,6 +27,12 @@ target_link_libraries(loops_opt PRIVATE reflir_strict reflir_engines)
 add_test(NAME example_loops_opt COMMAND loops_opt errors.loops --split-input-file --verify-diagnostics
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 
+foreach(language bril lox)
+  add_executable(${language}_opt ${language}/main.cpp)
+  target_link_libraries(${language}_opt PRIVATE reflir_strict reflir_engines)
+  add_test(NAME example_${language} COMMAND ${language}_opt ${CMAKE_CURRENT_SOURCE_DIR}/${language}/sample.${language})
+endforeach()
+
 add_library(silu_plugin MODULE silu_plugin.cpp)
 add_executable(silu_host silu_host.cpp)
 target_link_libraries(silu_plugin PRIVATE reflir_strict reflir::compiled)

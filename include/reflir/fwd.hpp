@@ -16,6 +16,7 @@ class String;
 struct FieldInfo;
 struct FieldOptions;
 struct FieldType;
+struct Lexicon;
 struct Syntax;
 struct TypeInfo;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <reflir/text/custom.hpp>
+#include <reflir/text/lexicon.hpp>
 #include <reflir/text/parse.hpp>
 #include <reflir/text/print.hpp>
 #include <reflir/text/rules.hpp>

@@ -59,7 +59,13 @@ def type_key(node: Object, /) -> str: ...
 def list_type_keys() -> abc.Sequence[str]: ...
 def describe_fields(key: str, /) -> abc.Sequence[abc.Mapping[str, Any]]: ...
 def define_type(
-    key: str, parent: str, kind: str, fields: abc.Sequence[abc.Mapping[str, Any]], syntax: abc.Sequence[object], /
+    key: str,
+    parent: str,
+    kind: str,
+    fields: abc.Sequence[abc.Mapping[str, Any]],
+    syntax: abc.Sequence[object],
+    lexicon: abc.Mapping[str, object],
+    /,
 ) -> None: ...
 def set_methods(
     key: str, verifier: abc.Callable[[Object], object] | None, is_pure: abc.Callable[[Object], bool] | None
@@ -157,7 +163,14 @@ class Unpickled:
 
 def to_dot(root: object) -> str: ...
 def to_text(
-    root: object, key: str, keep_sharing: bool, keep_names: bool, header: bool, spans: int, max_elements: int
+    root: object,
+    key: str,
+    keep_sharing: bool,
+    keep_names: bool,
+    header: bool,
+    spans: int,
+    max_elements: int,
+    width: int,
 ) -> str: ...
 def parse_text(
     text: str | bytes,

@@ -12,6 +12,7 @@ from typing import Any, Literal, dataclass_transform
 from . import _core
 from ._containers import Array, Map
 from ._diagnose import verifier_of
+from ._lexicon import Lexicon, described
 from ._object import NodeT, Object, bind_class
 from ._tensor import DataType
 
@@ -140,28 +141,37 @@ def node(
     syntax: str | None = None,
     precedence: int | None = None,
     associativity: Literal["left", "right", "none"] = "left",
+    token: str = "",
+    lexicon: Lexicon | None = None,
 ) -> Callable[[type[NodeT]], type[NodeT]]:
     """Return a decorator that declares a node type from an annotated subclass of `Object` or of another node class.
 
     `kind` is C++'s `NodeKind`, and a method `verify(self, diagnostics)` takes part in `diagnose`.
     An e-graph leaves a node alone if its method `is_pure(self)` is false.
-    `syntax` is the format of its text, as in "$a + $b"; a higher `precedence` binds tighter.
+    `syntax` is the format of its text, as in "$a + $b"; a higher `precedence` binds tighter. Its strings are of the
+    kind `token`, if one is given. A `lexicon` gives the tokens of a text that is read as this class or a subclass.
     Running the same declaration again, as a notebook does, only replaces the class.
     """
     if not isinstance(type_key, str) or not type_key:
         raise TypeError('node takes a type key, as in @reflir.node("app.Add")')
     if associativity not in _ASSOCIATIVITIES:
         raise ValueError(f"the associativity {associativity!r} is not 'left', 'right' or 'none'")
-    if syntax is None and (precedence is not None or associativity != "left"):
-        raise TypeError(f"{type_key} has no syntax, so it can have no precedence or associativity")
-    options = (_TIGHTEST if precedence is None else precedence, _ASSOCIATIVITIES.index(associativity))
+    if syntax is None and (precedence is not None or associativity != "left" or token):
+        raise TypeError(f"{type_key} has no syntax, so it can have no precedence, associativity or token")
+    options = (_TIGHTEST if precedence is None else precedence, _ASSOCIATIVITIES.index(associativity), token)
 
     def declare(cls: type[NodeT]) -> type[NodeT]:
         if not (isinstance(cls, type) and issubclass(cls, Object)):
             raise TypeError(f"the class for {type_key} must derive from reflir.Object, but {cls!r} does not")
         caller = sys._getframe(1)
         fields = _fields_of(cls, type_key, {**caller.f_globals, **caller.f_locals, cls.__name__: cls})
-        declaration = (cls._node_type.key, kind, fields, () if syntax is None else (syntax, *options))
+        declaration = (
+            cls._node_type.key,
+            kind,
+            fields,
+            () if syntax is None else (syntax, *options),
+            described(lexicon),
+        )
         if type_key not in _declared:
             _core.define_type(type_key, *declaration)
             _declared[type_key] = declaration

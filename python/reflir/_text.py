@@ -36,6 +36,7 @@ def to_text(
     header: bool = False,
     spans: Literal["none", "without_line", "all"] = "without_line",
     max_elements: int | None = None,
+    width: int | None = None,
 ) -> str:
     """Return text from which `parse_text` makes an equal graph, given the root's class or any base but `Object`.
 
@@ -45,9 +46,13 @@ def to_text(
         raise ValueError(f"spans is one of {', '.join(map(repr, _SPANS))}, not {spans!r}")
     if max_elements is not None and max_elements < 0:
         raise ValueError(f"max_elements cannot be {max_elements}")
+    if width is not None and width < 1:
+        raise ValueError(f"width cannot be {width}")
     key = _key_of(cls) if cls is not None else (_core.type_key(root) if isinstance(root, Object) else "Object")
     most = sys.maxsize if max_elements is None else min(max_elements, sys.maxsize)
-    return _core.to_text(root, key, keep_sharing, keep_names, header, _SPANS.index(spans), most)
+    return _core.to_text(
+        root, key, keep_sharing, keep_names, header, _SPANS.index(spans), most, min(width or 0, sys.maxsize)
+    )
 
 
 def text_for_reading(root: object) -> str:

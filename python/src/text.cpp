@@ -11,12 +11,12 @@ const Binder kTextBinder([](nb::module_& m) {
   m.def(
       "to_text",
       [](const ObjectRef& root, const String& key, bool keep_sharing, bool keep_names, bool header, const Any& spans,
-         std::size_t max_elements) {
+         std::size_t max_elements, std::size_t width) {
         return String(ToText(root, GetTypeInfo(key),
-                             {keep_sharing, keep_names, header, spans.cast<WrittenSpans>(), max_elements}));
+                             {keep_sharing, keep_names, header, spans.cast<WrittenSpans>(), max_elements, width}));
       },
       nb::arg("root").none(), nb::arg("key"), nb::arg("keep_sharing"), nb::arg("keep_names"), nb::arg("header"),
-      nb::arg("spans"), nb::arg("max_elements"), ReleaseGil());
+      nb::arg("spans"), nb::arg("max_elements"), nb::arg("width"), ReleaseGil());
   m.def(
       "parse_text",
       [](const String& text, const String& key, const String& source, const Map<String, ObjectRef>& variables,

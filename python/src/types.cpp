@@ -5,7 +5,7 @@
 #include <atomic>
 #include <deque>
 #include <memory>
-#include <reflir/impl/text/forms.hpp>
+#include <reflir/impl/text/form_compiler.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <reflir/source/diagnostics.hpp>
 #include <string>
@@ -86,7 +86,8 @@ class DefinedType : public TypeInfo {
   /// `declared` holds a map for each field, with its name, shape, default and options. `syntax` is empty, or
   /// has a format, a precedence and an associativity.
   static void Define(const String& key, const String& parent_key, NodeKind kind,
-                     const Array<Map<String, Any>>& declared, const Array<Any>& syntax) {
+                     const Array<Map<String, Any>>& declared, const Array<Any>& syntax,
+                     const Map<String, Any>& lexicon) {
     auto* defined = &All();
     if (FindTypeInfo(key) != nullptr) throw ValueError("the type key ", detail::Quoted(key), " is taken");
     const TypeInfo& parent = reflir::GetTypeInfo(parent_key);
@@ -95,6 +96,7 @@ class DefinedType : public TypeInfo {
       if (other.get() == &parent) type->conversions_ = other->conversions_;
     }
     type->AddFields(declared);
+    if (!lexicon.empty()) type->SetLexicon(lexicon);
     if (!syntax.empty()) type->SetSyntax(syntax);
     const auto held = detail::Registry::Get().Open();
     defined->push_back(std::move(type));
@@ -278,13 +280,38 @@ class DefinedType : public TypeInfo {
     return type;
   }
 
-  /// Throws a TypeError now, while the type can still be dropped.
+  std::string_view Kept(const Any& text) { return texts_.emplace_back(text.cast<std::string>()); }
+
+  /// These two throw a TypeError now, while the type can still be dropped.
   void SetSyntax(const Array<Any>& parts) {
-    format_ = parts[0].cast<std::string>();
-    syntax_ = {format_, {parts[1].cast<int>(), parts[2].cast<Associativity>()}};
+    syntax_ = {
+        Kept(parts[0]),
+        {.precedence = parts[1].cast<int>(), .associativity = parts[2].cast<Associativity>(), .token = Kept(parts[3])}};
     syntax = &syntax_;
-    detail::text::Literals literals;
+    detail::text::Literals literals(detail::text::Dialect::Of(*this));
     detail::text::DescribeType(*this, 0, literals);
+  }
+
+  void SetLexicon(const Map<String, Any>& given) {
+    for (const auto& [name, pattern] : given["tokens"].cast<Map<Any, Any>>())
+      kinds_.push_back({Kept(name), Kept(pattern)});
+    const auto quote = [&](const char* name) { return given[name].cast<std::string>()[0]; };
+    lexicon_ = {Kept(given["line_comment"]), Kept(given["comment_start"]), Kept(given["comment_end"]),
+                given["nested_comments"].cast<bool>()};
+    for (const auto& [name, pattern] :
+         {std::pair("name", &lexicon_.name), {"integer", &lexicon_.integer}, {"real", &lexicon_.real}}) {
+      if (given[name].defined()) *pattern = Kept(given[name]);
+    }
+    lexicon_.tokens = kinds_;
+    lexicon_.string_quote = quote("string_quote");
+    lexicon_.character_quote = quote("character_quote");
+    lexicon_.escapes = given["escapes"].cast<Escapes>();
+    lexicon_.multiline_strings = given["multiline_strings"].cast<bool>();
+    lexicon_.keywords = given["keywords"].cast<Keywords>();
+    lexicon_.parentheses = given["parentheses"].cast<bool>();
+    lexicon_.generic_forms = given["generic_forms"].cast<bool>();
+    lexicon = &declared_;
+    const detail::text::Literals checked({lexicon});
   }
 
   void Register() {
@@ -307,8 +334,11 @@ class DefinedType : public TypeInfo {
   }
 
   std::string key_;
-  std::string format_;
+  std::deque<std::string> texts_;
   Syntax syntax_;
+  std::vector<TokenKind> kinds_;
+  Lexicon lexicon_;
+  detail::DeclaredLexicon declared_{&lexicon_, [] { return detail::NewScanner(); }};
   std::deque<FieldType> types_;
   std::deque<std::vector<const FieldType*>> parts_;
   std::vector<Any> defaults_;
@@ -341,12 +371,13 @@ const Binder kTypesBinder([](nb::module_& m) {
   });
   m.def("set_methods", &DefinedType::SetMethods, nb::arg("key"), nb::arg("verifier").none(), nb::arg("is_pure").none());
   m.def("define_type", [](const String& key, const String& parent, const String& kind,
-                          const Array<Map<String, Any>>& fields, const Array<Any>& syntax) {
+                          const Array<Map<String, Any>>& fields, const Array<Any>& syntax,
+                          const Map<String, Any>& lexicon) {
     if (kind != "value" && kind != "symbol" && kind != "variable")
       throw ValueError("the kind ", detail::Quoted(kind), " is not value, symbol or variable");
     DefinedType::Define(
         key, parent, kind == "value" ? NodeKind::kValue : (kind == "symbol" ? NodeKind::kSymbol : NodeKind::kVariable),
-        fields, syntax);
+        fields, syntax, lexicon);
   });
 });
 

@@ -1,6 +1,6 @@
 #include <filesystem>
 #include <reflir/impl/node/lines.hpp>
-#include <reflir/impl/pass/regex.hpp>
+#include <reflir/impl/text/regex.hpp>
 #include <reflir/pass.hpp>
 #include <sstream>
 

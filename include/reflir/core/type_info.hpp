@@ -26,6 +26,7 @@ namespace detail {
 
 class FieldRecorder;
 struct CastKey;
+struct DeclaredLexicon;
 struct TypeRecord;
 
 /// The objects that hold something other than fields.
@@ -85,6 +86,7 @@ struct TypeInfo {
   bool (*is_pure)(const TypeInfo& self, const Object& node) = nullptr;
   /// The type's own kSyntax.
   const Syntax* syntax = nullptr;
+  const detail::DeclaredLexicon* lexicon = nullptr;
   const detail::ReflectionHooks* hooks = nullptr;
   detail::CastKey* cast_key = nullptr;
 

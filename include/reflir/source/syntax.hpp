@@ -19,6 +19,10 @@ struct SyntaxOptions {
   Associativity associativity = Associativity::kLeft;
   /// The name of a string field. Each node then stands on a line of its own, as `$name = ...;`.
   std::string_view label{};
+  /// How the form writes enumerators, as in "kAdd=+ kSub=-". It is then only for those that are listed.
+  std::string_view spellings{};
+  /// The kind of token, from the Lexicon, that the form's strings are unless they are in quotes.
+  std::string_view token{};
 };
 
 /// A type may have a `static constexpr Syntax kSyntax{"$a + $b", {.precedence = 10}};`. See docs/guides/text.md.
@@ -45,8 +49,8 @@ struct Syntax {
     static_assert(kFound != kBadGroup,
                   "reflir: kSyntax has a bad optional group; write $( ... )? around a field, and do not nest them");
     static_assert(kFound != kReserved,
-                  "reflir: kSyntax has a literal that text reserves: a number, //, a backquote, or a $ or a double "
-                  "quote that belongs to no field; choose another");
+                  "reflir: kSyntax has a literal that text reserves: //, or a $ or a quote that belongs to no "
+                  "field; put it in backquotes, and declare a Lexicon");
     return kFound == kNone;
   }
 };

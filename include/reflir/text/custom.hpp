@@ -50,7 +50,9 @@ class TextParser {
  public:
   /// Skips this word or punctuation if it is next.
   virtual bool Accept(std::string_view token) = 0;
-  /// The same, or else it fails.
+  /// The next token as it is spelt, without skipping it. Empty at the end of the text.
+  [[nodiscard]] virtual std::string_view Next() const = 0;
+  /// As Accept, or else it fails.
   void Expect(std::string_view token) {
     if (!Accept(token)) Fail(detail::Quoted(token));
   }

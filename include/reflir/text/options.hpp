@@ -30,6 +30,8 @@ struct TextOptions {
   WrittenSpans spans = WrittenSpans::kWithoutLine;
   /// A tensor with more elements has `...` in their place. Such text is only for reading.
   std::size_t max_elements = SIZE_MAX;
+  /// A line with more characters is broken at spaces, as far as it has any. 0 leaves every line whole.
+  std::size_t width = 0;
 };
 
 /// For ParseText, LoadTextFile and ParseRules.

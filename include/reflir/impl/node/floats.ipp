@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <reflir/core/text.hpp>
 #include <reflir/impl/node/floats.hpp>
@@ -18,8 +19,11 @@ REFLIR_ENGINE std::string FormatFloat(double value, bool single) {
   if ((bits & ~kSignBit) == 0) return StrCat(bits == 0 ? "0.0" : "-0.0");
   char first[40] = {};
   if (IsSubnormal(value)) {  // Under flush-to-zero, to_chars takes these for zero.
-    std::snprintf(first, sizeof first, "%.16e", value);
-    first[std::strspn(first, "-0123456789")] = '.';  // Whatever the locale uses.
+    int digits = 0;
+    do {
+      std::snprintf(first, sizeof first, "%.*e", digits, value);
+    } while (BitsOf(std::strtod(first, nullptr)) != bits && ++digits <= 16);
+    if (digits != 0) first[std::strspn(first, "-0123456789")] = '.';  // Whatever the locale uses.
   } else if (single && (bits & ~kSignBit) >= std::bit_cast<std::uint64_t>(0x1p-126)) {
     std::to_chars(first, first + sizeof first, Narrow(value));
   } else {

@@ -35,6 +35,10 @@ struct FormatPart {
   /// A literal, or a field's name.
   std::string_view text{};
   bool space_before = false;
+  /// For `$items*", "`, `$items+" "` and `$items*2", "`.
+  bool has_separator = false;
+  std::string_view separator{};
+  std::uint32_t least = 0;
 
   [[nodiscard]] constexpr bool is_field() const { return kind == kField || kind == kQuotedField; }
 };
@@ -65,6 +69,13 @@ class FormatReader {
     return from;
   }
 
+  /// Where the quote at `first` is closed, or 0.
+  [[nodiscard]] constexpr std::size_t EndOfQuote(std::size_t first) const {
+    std::size_t end = first + 1;
+    while (At(end) != 0 && At(end) != At(first)) ++end;
+    return At(end) != 0 ? end : 0;
+  }
+
   constexpr FormatPart Read() {
     const char c = At(0);
     if (next_ >= size_) return {};
@@ -77,7 +88,12 @@ class FormatReader {
     }
     if (c == '\n') return Take(FormatPart::kLine, 1);
     if (c == ')' && At(1) == '?' && Exchange(in_group_, false)) return Take(FormatPart::kCloseGroup, 2);
-    if (IsDigit(c) || c == '"' || c == '`' || (!IsWordChar(c) && c < ' ')) return Take(FormatPart::kReserved, 1);
+    if (IsDigit(c)) return Take(FormatPart::kLiteral, EndOfRun(1, &IsDigit));
+    if (const std::size_t end = c == '`' ? EndOfQuote(0) : 0; end > 1) {
+      const FormatPart quoted = Take(FormatPart::kLiteral, end + 1);
+      return {FormatPart::kLiteral, {quoted.text.data() + 1, end - 1}};
+    }
+    if (c == '"' || c == '`' || (!IsWordChar(c) && c < ' ')) return Take(FormatPart::kReserved, 1);
     if (IsWordChar(c) || (c == '#' && IsAsciiWordChar(At(1)) && !IsDigit(At(1)))) {
       return Take(FormatPart::kLiteral, EndOfRun(1, &IsWordChar));
     }
@@ -96,7 +112,17 @@ class FormatReader {
     }
     if (!IsAsciiWordChar(At(1))) return Take(FormatPart::kReserved, 1);
     ++next_;
-    return Take(FormatPart::kField, EndOfRun(0, &IsAsciiWordChar));
+    FormatPart field = Take(FormatPart::kField, EndOfRun(0, &IsAsciiWordChar));
+    const std::size_t quote = At(0) == '*' ? EndOfRun(1, &IsDigit) : 1;
+    if ((At(0) != '*' && At(0) != '+') || At(quote) != '"' || At(quote + 1) == '$' || quote > 9) return field;
+    const std::size_t end = EndOfQuote(quote);
+    if (end == 0) return field;
+    field.has_separator = true;
+    field.separator = {text_ + next_ + quote + 1, end - quote - 1};
+    field.least = At(0) == '+' ? 1 : 0;
+    for (std::size_t i = 1; i < quote; ++i) field.least = 10 * field.least + static_cast<std::uint32_t>(At(i) - '0');
+    next_ += end + 1;
+    return field;
   }
 
   const char* text_;

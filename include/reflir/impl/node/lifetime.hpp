@@ -208,6 +208,7 @@ struct REFLIR_LOCAL TypeInfoHolder {
             .verify = reflected.verify,
             .is_pure = reflected.is_pure,
             .syntax = reflected.syntax,
+            .lexicon = reflected.lexicon,
             .hooks = reflected.hooks,
             .cast_key = &CastKeyOf<T>::key,
             .settled{!kIsListed<T>}};

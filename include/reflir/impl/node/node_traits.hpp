@@ -156,6 +156,7 @@ struct TypeFunctions {
   decltype(TypeInfo::verify) verify = nullptr;
   decltype(TypeInfo::is_pure) is_pure = nullptr;
   const Syntax* syntax = nullptr;
+  const DeclaredLexicon* lexicon = nullptr;
   const ReflectionHooks* hooks = nullptr;
 };
 

@@ -77,6 +77,9 @@ concept HasStaticIsPure = std::is_convertible_v<decltype(&T::IsPure), bool (*)()
 template <class T>
 concept HasSyntax = std::same_as<decltype(&T::kSyntax), const Syntax*>;
 
+template <class T>
+concept HasLexicon = std::same_as<decltype(&T::kLexicon), const Lexicon*>;
+
 /// A class inherits its parent's, which does not describe it.
 template <class T>
 consteval bool HasOwnSyntax() {
@@ -182,6 +185,7 @@ struct REFLIR_LOCAL Reflection {
     if constexpr (HasOwnVerify<T>) functions.verify = &Verify<T>;
     if constexpr (HasOwnIsPure<T> || HasStaticIsPure<T>) functions.is_pure = &IsPure<T>;
     if constexpr (HasOwnSyntax<T>()) functions.syntax = &T::kSyntax;
+    if constexpr (HasLexicon<T>) functions.lexicon = &decltype(T::kLexicon)::template kReflirDeclared<T>;
   }
 };
 

@@ -9,7 +9,7 @@
 #include <optional>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
-#include <reflir/impl/pass/regex.hpp>
+#include <reflir/impl/text/regex.hpp>
 #include <reflir/source/diagnostics.hpp>
 #include <string>
 #include <string_view>

@@ -11,6 +11,7 @@
 #include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/owned.hpp>
+#include <reflir/impl/text/form_compiler.hpp>
 #include <reflir/impl/text/forms.hpp>
 #include <utility>
 
@@ -23,6 +24,7 @@ struct Slot {
   LeanVector<const TypeInfo*> types;
   /// Those of its types, and of whatever can stand at the left end of one of those.
   LeanVector<const Form*> forms{};
+  const Form* parentheses = nullptr;  ///< Unless the Lexicon has none.
   State* start = nullptr;
   /// By the index of the type of what has been read: the forms that go on from that.
   LeanVector<State*> after{};
@@ -70,7 +72,9 @@ struct Edge {
 
   Action action = kUnknown;
   bool associates = false;
-  /// The highest of the forms that go on.
+  /// The token is a negative number, whose sign could also begin a form such as `-$a`.
+  bool is_signed = false;
+  /// The highest of the forms that go on, or with `is_signed` of those that the sign could begin.
   int precedence = kLowestPrecedence;
   State* next = nullptr;
 };
@@ -84,6 +88,7 @@ struct State {
   const Form* rival = nullptr;
   bool is_start = false;
   bool is_after_operand = false;  ///< Its forms have read only their left operand.
+  bool is_unfit = false;          ///< That operand is of no type that its slot takes.
   bool goes_on = false;
   /// Whether what led here is more than a literal that the form always has.
   bool captures = false;
@@ -101,6 +106,13 @@ struct State {
       if (item.form == &form) return &item;
     }
     return nullptr;
+  }
+
+  /// For a form that forks: the first of its items from which the element `next` is reached, or which ends it.
+  [[nodiscard]] const Item& Before(const Form& form, std::uint32_t next = kNoField) const {
+    return *FindIf(items, [&](const Item& item) {
+      return item.form == &form && (next == kNoField ? item.element().may_end : Contains(item.element().next, next));
+    });
   }
 };
 
@@ -124,7 +136,8 @@ class Automaton {
   /// The forms that have this as their left operand.
   REFLIR_INLINE State& AfterOperand(Slot& slot, const TypeText& type) {
     if (type.index < slot.after.size() && slot.after[type.index] != nullptr) return *slot.after[type.index];
-    return Remember(slot.after, type.index, Intern(TermItems(slot.start->items, &type, false), true));
+    return Remember(slot.after, type.index,
+                    Intern(TermItems(slot.start->items, &type, false), true, !slot.Accepts(*type.info)));
   }
 
   /// The same for a rule's capture, which may be of any type.
@@ -134,7 +147,10 @@ class Automaton {
   REFLIR_INLINE bool Continues(const Context& context, State& after_operand, TokenId token) {
     if (!after_operand.goes_on) return false;
     const Edge edge = Step(after_operand, token);
-    if (edge.action == Edge::kNone || edge.precedence < context.precedence) return false;
+    if (edge.action == Edge::kNone) return false;
+    // It cannot end here, as an expression cannot where a statement stands.
+    if (after_operand.is_unfit && context.wraps && after_operand.complete == nullptr) return true;
+    if (edge.precedence < context.precedence) return false;
     return context.enclosing != nullptr ? Step(*context.enclosing, token).action <= Edge::kTerm : !EndsValue(token);
   }
 
@@ -153,10 +169,12 @@ class Automaton {
     Slot& slot = slots_[types] = Slot{types, std::move(forms)};
     auto& start = starts_.push_back(Box(new State{.is_start = true, .goes_on = true}));
     for (const Form* form : slot.forms) start->items.push_back({form, form->start(), 0});
-    // Each slot has parentheses of its own, since what stands inside is read in that slot.
-    const Form& parentheses = *groups_.push_back(Box(new Form(parentheses_)));
-    group_slots_[&parentheses] = &slot;
-    start->items.push_back({&parentheses, parentheses.start(), 0});
+    if (lexicon() == nullptr || lexicon()->parentheses) {
+      // Each slot has parentheses of its own, since what stands inside is read in that slot.
+      slot.parentheses = groups_.push_back(Box(new Form(parentheses_))).get();
+      group_slots_[slot.parentheses] = &slot;
+      start->items.push_back({slot.parentheses, slot.parentheses->start(), 0});
+    }
     slot.start = start.get();
     return slot;
   }
@@ -164,14 +182,28 @@ class Automaton {
   /// Between `#(` and `)`, where no other token ends a term.
   Context GroupIn(Slot& slot) { return {.slot = &slot, .enclosing = &nowhere_, .wraps = false}; }
 
-  static const Form& ParenthesesOf(const Slot& slot) { return *slot.start->items.back().form; }
+  /// For a whole text.
+  Context RootIn(Slot& slot) { return {.slot = &slot, .enclosing = &nowhere_}; }
+  /// Whether a token of another form can come directly after the term.
+  [[nodiscard]] bool IsEnclosed(const Context& context) const {
+    return context.enclosing != nullptr && context.enclosing != &nowhere_;
+  }
+
+  /// The state that has only this item.
+  State& StateOf(const Item& item) { return Intern({item}); }
+
+  [[nodiscard]] const Literals& literals() const { return literals_; }
+  /// Null for reflir's own tokens.
+  [[nodiscard]] const Lexicon* lexicon() const { return literals_.dialect().lexicon(); }
 
  protected:
-  Automaton() = default;
+  explicit Automaton(Dialect dialect) : literals_(dialect) {}
   ~Automaton() = default;
 
   /// The forms of this type and of its subtypes.
   virtual LeanVector<const Form*> FormsUnder(const TypeInfo& type) = 0;
+
+  Literals literals_;
 
  private:
   /// How well an element takes a token. A lower rank takes it from any higher one.
@@ -206,7 +238,7 @@ class Automaton {
   }
 
   /// The items after a term of this type, or with `any_type` after any term.
-  static LeanVector<Item> TermItems(const LeanVector<Item>& items, const TypeText* type, bool any_type) {
+  LeanVector<Item> TermItems(const LeanVector<Item>& items, const TypeText* type, bool any_type) {
     LeanVector<Item> after;
     for (const Item& item : items) {
       for (const std::uint32_t next : item.element().next) {
@@ -216,27 +248,40 @@ class Automaton {
             !type->info->IsSubtypeOf(*element.type->node_type)) {
           continue;
         }
-        after.push_back({item.form, next, std::max<std::uint32_t>(item.penalty, element.is_item ? 1 : 0)});
-        if (!any_type) break;
+        if (item.form->type == nullptr && type != nullptr && !after.empty() && !MayGroup(*item.form, *type)) continue;
+        AddOnce(after, {item.form, next, std::max<std::uint32_t>(item.penalty, element.is_item ? 1 : 0)});
+        if (!any_type && !item.form->forks) break;
       }
     }
     return after;
   }
 
-  REFLIR_NOINLINE State& Intern(LeanVector<Item> items, bool is_after_operand = false) {
-    State& state = states_[{is_after_operand, items}];
+  /// Whether a term of this type is of any use where these parentheses stand.
+  bool MayGroup(const Form& parentheses, const TypeText& type) {
+    Slot& around = **group_slots_.Find(&parentheses);
+    return literals_.dialect().is_version_1 || around.Accepts(*type.info) || !AfterOperand(around, type).items.empty();
+  }
+
+  static void AddOnce(LeanVector<Item>& items, const Item& item) {
+    if (!AnyOf(items, [&](const Item& other) { return other.form == item.form && other.at == item.at; }))
+      items.push_back(item);
+  }
+
+  REFLIR_NOINLINE State& Intern(LeanVector<Item> items, bool is_after_operand = false, bool is_unfit = false) {
+    State& state = states_[{(is_after_operand ? 1 : 0) + (is_unfit ? 1 : 0), items}];
     if (!state.items.empty()) return state;
     state.items = std::move(items);
     state.is_after_operand = is_after_operand;
+    state.is_unfit = is_unfit;
     std::uint32_t best = UINT32_MAX;
     for (const Item& item : state.items) {
       const Element& element = item.element();
       state.goes_on = state.goes_on || !element.next.empty();
-      state.captures = state.captures || element.kind != Element::kLiteral || element.group != 0;
+      state.captures = state.captures || element.kind != Element::kLiteral || element.group != 0 || item.form->forks;
       if (element.opens_block && state.opens_block_of == nullptr) state.opens_block_of = item.form->type;
       // Parentheses only group, whatever other form would fit.
       const std::uint32_t cost = item.form->type != nullptr ? item.penalty + 1 : 0;
-      if (!element.may_end || cost > best) continue;
+      if (!element.may_end || cost > best || (item.form == state.complete && cost == best)) continue;
       state.rival = cost == best && cost != 0 ? state.complete : nullptr;
       state.complete = item.form;
       best = cost;
@@ -281,9 +326,10 @@ class Automaton {
   }
 
   /// For an element that takes one token of a class.
-  static Fit FitOfClass(const Element& element, TokenId token, bool is_first) {
+  [[nodiscard]] Fit FitOfClass(const Element& element, TokenId token, bool is_first) const {
     const auto fits = [](bool holds, std::uint32_t penalty) { return holds ? Fit{Fit::kToken, penalty} : Fit{}; };
     const bool is_integer = token == kInteger || token == kNegativeInteger;
+    if (element.token != kName) return fits(token == element.token, 0);
     switch (element.kind) {
       case Element::kBool: return fits(token == kTrue || token == kFalse, 0);
       case Element::kInteger: return fits(is_integer, 0);
@@ -291,8 +337,9 @@ class Automaton {
         return fits(is_integer || token == kFloat || token == kNegativeFloat || token == kInf || token == kNan,
                     is_integer ? 2 : 0);
       case Element::kVariableName:
-        return token == kName ? fits(true, 0) : fits(token == kInteger && !is_first, 3);  // As in `%0`.
-      case Element::kText: return fits(token == kName || token == kString, 1);
+        return token == kName ? fits(true, 0)
+                              : fits(token == kInteger && !is_first && lexicon() == nullptr, 3);  // As in `%0`.
+      case Element::kText: return fits(token == kName || (token == kString && lexicon() == nullptr), 1);
       case Element::kQuotedText: return fits(token == kString, 0);
       default: return fits(token == kName, 1);
     }
@@ -314,12 +361,21 @@ class Automaton {
         }
         return {};
       case Element::kRest: return {token == kRest ? Fit::kLiteral : Fit::kNone};
-      case Element::kValue: return {StartsValue(*element.type, token) ? Fit::kValue : Fit::kNone};
+      case Element::kValue:
+        return {StartsValue(*element.type, literals_.PlainOf(token) == kInteger ? kInteger : token) ? Fit::kValue
+                                                                                                    : Fit::kNone};
       case Element::kTerm: {
         if (state.is_start) return {};
         if (state.term.slot == nullptr) PrepareTerm(state);
         const bool always = token == kLabel || token == kGeneric || token == kGroup || token == kNull || token == kHole;
-        return {always || Step(*state.term.slot->start, token).action != Edge::kNone ? Fit::kTerm : Fit::kNone};
+        if (always) return {Fit::kTerm};
+        const Edge first = Step(*state.term.slot->start, token);
+        // Where the form could end, a looser form does not begin one more operand: `f x - y` is not `f x (-y)`.
+        const bool is_too_loose =
+            (state.complete != nullptr || state.is_after_operand) &&
+            first.precedence < std::min<Precedence>(element.precedence, SyntaxOptions().precedence) &&
+            !literals_.dialect().is_version_1;
+        return {first.action != Edge::kNone && !is_too_loose ? Fit::kTerm : Fit::kNone};
       }
       default: return FitOfClass(element, token, state.is_start);
     }
@@ -329,7 +385,9 @@ class Automaton {
     LeanVector<Item> items;
     Fit::Rank best = Fit::kNone;
     // So that a term in parentheses always ends at the closing one.
-    const bool may_go_on = token != kCloseParen || !(state.complete || state.is_after_operand || state.is_start);
+    const bool has_groups = lexicon() == nullptr || lexicon()->parentheses;
+    const bool may_go_on =
+        token != kCloseParen || !has_groups || !(state.complete || state.is_after_operand || state.is_start);
     for (const Item& item : may_go_on ? state.items : LeanVector<Item>()) {
       for (const std::uint32_t next : item.element().next) {
         const Element& element = item.form->elements[next];
@@ -338,8 +396,12 @@ class Automaton {
         best = std::min(best, fit.rank);
         if (fit.rank != best || best == Fit::kNone || (!items.empty() && !MayJoin(items.back(), item, element)))
           continue;
-        items.push_back({item.form, next, std::max({item.penalty, fit.penalty, element.is_item ? 1U : 0U})});
+        AddOnce(items, {item.form, next, std::max({item.penalty, fit.penalty, element.is_item ? 1U : 0U})});
       }
+    }
+    if (best == Fit::kLiteral || best == Fit::kToken || best == Fit::kNone) {
+      if (may_go_on) AddAsPlain(state, literals_.PlainOf(token), items);
+      if (best == Fit::kNone && !items.empty()) best = Fit::kToken;
     }
     constexpr std::array kActions{Edge::kShiftMinus, Edge::kShift, Edge::kShift, Edge::kShiftMinus,
                                   Edge::kValue,      Edge::kTerm,  Edge::kShift, Edge::kNone};
@@ -348,14 +410,37 @@ class Automaton {
       edge.precedence = std::max(edge.precedence, item.form->syntax.options.precedence);
       edge.associates = edge.associates || item.form->syntax.options.associativity != Associativity::kNone;
     }
+    const bool is_negative = token == kNegativeInteger || token == kNegativeFloat;
+    if (is_negative && state.is_start && best == Fit::kToken && !literals_.dialect().is_version_1) {
+      const Edge minus = Step(state, kMinus);
+      edge.is_signed = minus.action == Edge::kShift && Step(*minus.next, kGeneric).action == Edge::kTerm;
+      if (edge.is_signed) edge.precedence = minus.precedence;
+    }
     if (edge.action > Edge::kTerm) edge.next = &Intern(std::move(items));
     state.edges.resize(state.known_edges = std::max(state.known_edges, token + 1));
     return state.edges[token] = edge;
   }
 
-  /// A form goes on in one way only, and a value or a rest is read for one type.
+  /// The forms that cannot take a literal as one may take it as the name or the number that it looks like.
+  void AddAsPlain(const State& state, TokenId plain, LeanVector<Item>& items) const {
+    constexpr std::uint32_t kPenalty = 4;
+    const std::size_t as_literal = items.size();
+    for (const Item& item : plain != kOther ? LeanSpan<const Item>(state.items) : LeanSpan<const Item>()) {
+      const auto is_same_form = [&](const Item& other) { return other.form == item.form; };
+      for (const std::uint32_t next : item.element().next) {
+        const Element& element = item.form->elements[next];
+        if (element.kind < Element::kBool || element.kind == Element::kEnum) continue;
+        if (AnyOf(LeanSpan<Item>(items.data(), item.form->forks ? as_literal : items.size()), is_same_form)) break;
+        const Fit fit = FitOfClass(element, plain, state.is_start);
+        if (fit.rank != Fit::kNone) AddOnce(items, {item.form, next, std::max(item.penalty, kPenalty + fit.penalty)});
+      }
+    }
+  }
+
+  /// A value or a rest is read for one type.
   static bool MayJoin(const Item& earlier, const Item& item, const Element& element) {
-    if (earlier.form == item.form) return false;
+    if (earlier.form == item.form)
+      return item.form->forks && element.kind != Element::kRest && element.kind != Element::kValue;
     if (element.kind == Element::kRest) return earlier.form->type == item.form->type;
     return element.kind != Element::kValue || earlier.element().type == element.type;
   }
@@ -366,7 +451,7 @@ class Automaton {
   LeanMap<const Form*, Slot*> group_slots_;
   LeanMap<LeanVector<const TypeInfo*>, Slot> slots_;
   LeanVector<Box<State>> starts_;
-  LeanMap<std::pair<bool, LeanVector<Item>>, State> states_;
+  LeanMap<std::pair<int, LeanVector<Item>>, State> states_;
 };
 
 }  // namespace reflir::detail::text

@@ -251,8 +251,12 @@ class Builder {
     }
     if (!type.table->IsRequired(field)) return;
     if (!type.Needs(position)) return loader_.Fill(*type.table, field, OriginOf(draft), Array<Any>());
-    throw AttributeError(type.info->key, " is missing the field ", Quoted(field.name), " (",
-                         FieldTypeName(type.TypeOf(position)), ")");
+    const auto may_lack = [&](const Form& form) {
+      return AnyOf(form.groups, [&](const auto& group) { return Contains(group, position); });
+    };
+    throw AttributeError(
+        type.info->key, " is missing the field ", Quoted(field.name), " (", FieldTypeName(type.TypeOf(position)), ")",
+        AnyOf(type.forms, may_lack) ? "; to be left out, it needs a default or the option `optional`" : "");
   }
 
   REFLIR_INLINE ObjectRef Finish(const TypeText& type, ObjectRef draft, Position at, bool has_span) {

@@ -33,7 +33,7 @@ struct Draft {
   Draft(Grammar& grammar, std::string_view text, const ParseOptions& options)
       : grammar(grammar),
         options(options),
-        lexer(text, options.source, grammar.no_language().lexicon, options.first_line) {
+        lexer(text, options.source, grammar.no_language().vocabulary, options.first_line) {
     constexpr std::size_t kUsualBytesPerTerm = 5;
     terms.all.MakeRoom(std::min<std::size_t>(text.size() / kUsualBytesPerTerm, 1 << 24));
   }
@@ -223,8 +223,11 @@ struct Draft {
     std::size_t end = next;
     for (; end < captures.size(); ++end) {
       const Element* own = &ElementOf(form, captures[end]);
-      if (own != &element && (own != &element + 1 || !element.has_comma())) break;
+      if (own != &element && (own != &element + 1 || !element.has_separator)) break;
       count += own == &element ? 1 : 0;
+    }
+    if (count < element.least_items) {
+      lexer.Fail(captures[next].term.at, "expected at least ", element.least_items, " items but found ", count);
     }
     Term list = terms.Unfilled(Term::kList, 0, captures[next].term.at, count);
     for (std::size_t i = 0; next < end; ++next) {
@@ -234,7 +237,12 @@ struct Draft {
   }
 
   REFLIR_INLINE void Set(Term& parent, std::size_t position, const Element& element, const Capture& capture) {
-    if (element.kind < Element::kBool) return terms.Set(parent, position, capture.term);
+    if (element.kind < Element::kBool) {
+      if (capture.term.is_null() && element.needs_node && capture.term.first == 0 && !header) [[unlikely]] {
+        lexer.Fail(capture.term.at, "expected a ", element.type->node_type->key, " but found 'null'");
+      }
+      return terms.Set(parent, position, capture.term);
+    }
     ::new (&terms.all[parent.first + position]) Term(TokenValue(element, capture));
     parent.is_open = parent.is_open || capture.term.detail == kHole;
   }
@@ -249,7 +257,7 @@ struct Draft {
       case Element::kEnum: {
         std::size_t i = 0;
         while (element.literals[i].id != token.id) ++i;
-        return Term::Scalar(ValueOf(*element.type, element.type->enumerators[i]), token.at);
+        return Term::Scalar(ValueOf(*element.type, *element.enumerators[i]), token.at);
       }
       case Element::kDataType:
         return Term::Scalar(lexer.At(token.at, [&] { return DataType::Parse(token.text); }), token.at);

@@ -25,7 +25,7 @@ class Expectations {
 
   void Add(const State& state) {
     for (const Item& item : state.items) {
-      for (const std::uint32_t next : item.element().next) Add(item.form->elements[next]);
+      for (const std::uint32_t next : item.element().next) Add(*item.form, item.form->elements[next]);
     }
     if (state.term.slot != nullptr) Add(*state.term.slot);
   }
@@ -59,14 +59,15 @@ class Expectations {
     }
   }
 
-  void Add(const Element& element) {
+  void Add(const Form& form, const Element& element) {
     constexpr std::array<std::string_view, 8> kClasses{"true or false", "an integer", "a number", "",
                                                        "a name",        "a name",     "a string", "a dtype"};
     AddWords(element);
     for (const Literal& literal : element.literals) Add(Quoted(literal.text));
     if (element.kind == Element::kValue) Add(StrCat("a value of the type ", FieldTypeName(*element.type)));
     if (element.kind >= Element::kBool && element.kind != Element::kEnum) {
-      Add(std::string(kClasses[element.kind - Element::kBool]));
+      Add(element.token != kName ? StrCat("a token of the kind ", Quoted(form.syntax.options.token))
+                                 : std::string(kClasses[element.kind - Element::kBool]));
     }
   }
 

@@ -51,7 +51,7 @@ class FormChooser : protected Writer {
       if (form.syntax.options.precedence < needed || !Holds(form, node)) continue;
       for (const bool is_careful : {false, true}) {
         Attempt attempt{node, form, context, is_careful};
-        if (AddElements(attempt) && MayStart(attempt, gate, left) && AddEnding(attempt, left)) {
+        if (AddElements(attempt) && MayStart(attempt, gate, left, least) && AddEnding(attempt, left)) {
           Turn(first);
           left.operand = attempt.left_operand;
           left.element = attempt.left;
@@ -63,40 +63,70 @@ class FormChooser : protected Writer {
     return false;
   }
 
+  /// Whether the node's text in this form has no token.
+  [[nodiscard]] bool IsEmptyIn(const Form& form, const Subject& node) const {
+    const auto is_empty = [&](const Element& element) {
+      if (element.field == kNoField || element.group != 0)
+        return element.field == kNoField || !node.Shows(element.field);
+      const Term& list = terms_.Through(node.fields[element.field]);
+      return list.kind == Term::kList && list.count == 0;
+    };
+    return form.type == node.type && Holds(form, node) && AllOf(form.steps(), is_empty) &&
+           !AnyOf(form.unmentioned, [&](std::uint32_t field) { return node.Shows(field); });
+  }
+
   /// kOther if the element cannot spell it.
   REFLIR_INLINE TokenId TokenFor(const Element& element, const Term& leaf, bool is_careful, bool is_first,
                                  bool& is_quoted) const {
-    const Lexicon& lexicon = out_.language().lexicon;
+    const Vocabulary& vocabulary = out_.language().vocabulary;
     if (element.kind >= Element::kVariableName && element.kind <= Element::kQuotedText) {
       if (leaf.kind != Term::kText) return kOther;
       const std::string_view text = terms_.TextOf(leaf);
+      if (vocabulary.lexicon() != nullptr) return DeclaredToken(element, text, is_quoted);
       const bool is_name = element.kind == Element::kVariableName;
       if (!is_careful && element.kind != Element::kQuotedText) {
         if (IsNumeral(text)) {
-          if (is_name && !is_first) return kInteger;
-        } else if (IsWord(text) && lexicon.Find(text) == kName) {
+          if (is_name && !is_first) return vocabulary.Find(text, kInteger);
+        } else if (IsWord(text) && vocabulary.Find(text) == kName) {
           return kName;
         }
       }
       is_quoted = true;
       return is_name ? kName : kString;
     }
-    // An Array has its enumerators by name.
-    for (std::size_t i = 0; element.kind == Element::kEnum && leaf.kind == Term::kText && i < element.literals.size();
-         ++i) {
-      if (element.type->enumerators[i].name == terms_.TextOf(leaf)) return element.literals[i].id;
+    if (element.kind == Element::kEnum) {
+      const Literal* literal = SpellingOf(element, leaf);
+      return literal != nullptr ? literal->id : kOther;
     }
     if (leaf.kind != Term::kScalar || leaf.is_null()) return kOther;
-    if (element.kind == Element::kDataType) return lexicon.Find(Brief(leaf.scalar()));
-    if (element.kind != Element::kEnum) return TokenOf(leaf.scalar());
-    for (std::size_t i = 0; i < element.literals.size(); ++i) {
-      if (element.type->enumerators[i].value == static_cast<std::int64_t>(leaf.scalar().bits()))
-        return element.literals[i].id;
-    }
-    return kOther;
+    if (element.kind == Element::kDataType && vocabulary.lexicon() == nullptr)
+      return vocabulary.Find(Brief(leaf.scalar()));
+    return TokenOfScalar(leaf);
+  }
+
+  /// Null if the form has no spelling for this enumerator. An Array has its enumerators by name.
+  [[nodiscard]] const Literal* SpellingOf(const Element& element, const Term& leaf) const {
+    const auto* found = FindIf(element.enumerators, [&](const Enumerator* one) {
+      if (leaf.kind == Term::kText) return one->name == terms_.TextOf(leaf);
+      return leaf.kind == Term::kScalar && !leaf.is_null() &&
+             one->value == static_cast<std::int64_t>(leaf.scalar().bits());
+    });
+    return found != nullptr ? &element.literals[found - element.enumerators.data()] : nullptr;
   }
 
  private:
+  REFLIR_NOINLINE TokenId DeclaredToken(const Element& element, std::string_view text, bool& is_quoted) const {
+    const Vocabulary& vocabulary = out_.language().vocabulary;
+    const bool is_character = element.token == kCharacter;
+    if (!is_character && element.kind != Element::kQuotedText) {
+      const TokenId id = vocabulary.Classify(text);
+      return id == element.token || grammar_.literals().PlainOf(id) == element.token ? id : kOther;
+    }
+    is_quoted = true;
+    const TokenId id = is_character ? kCharacter : kString;
+    return InQuotes(text, id, *vocabulary.lexicon()).empty() ? kOther : id;
+  }
+
   /// One try at writing a node in one of its forms. It only adds pieces, so a failure costs nothing.
   struct Attempt {
     const Subject& node;
@@ -111,7 +141,8 @@ class FormChooser : protected Writer {
     /// If the last piece is an operand: the state before it, and its place among the pieces.
     State* before_operand = nullptr;
     std::size_t last_operand = 0;
-    std::uint64_t groups = 1;  ///< Those that have had a token.
+    std::uint64_t groups = 1;                                   ///< Those that have had a token.
+    LeanVector<std::pair<const State*, std::uint32_t>> path{};  ///< For a form that forks: each state, and its element.
   };
 
   /// The TextPrinter of one node.
@@ -134,7 +165,7 @@ class FormChooser : protected Writer {
         run = run.substr(0, is_blank ? 1 : run.find_last_not_of(' ') + 1);
         rest.remove_prefix(run.size());
         Add(is_blank ? Piece{.kind = run == " " ? Piece::kIndent : Piece::kLine, .space_before = true}
-                     : Piece::Token(run, Lexer(run, {}, writer_->out_.language().lexicon).token().id));
+                     : Piece::Token(run, Lexer(run, {}, writer_->out_.language().vocabulary).token().id));
       }
     }
 
@@ -175,7 +206,9 @@ class FormChooser : protected Writer {
     }
 
     void Rest() override {
-      if (!writer_->AddRest(*node_, covered_)) Absent("#{");
+      const bool has_any = writer_->AddRest(*node_, covered_);
+      has_failed_ = has_failed_ || (has_any && writer_->grammar_.lexicon() != nullptr);
+      if (!has_any) Absent("#{");
       covered_.assign(covered_.size(), true);
     }
 
@@ -192,6 +225,7 @@ class FormChooser : protected Writer {
     void AddValue(const FieldType& type, const Term& term, std::uint32_t field, int precedence) {
       Add(Piece::Value(type, term, node_->Defines(field), precedence));
       const TypeText* held = IsTerm(Plain(type)) ? writer_->TypeOf(term) : nullptr;
+      has_failed_ = has_failed_ || (held == nullptr && writer_->grammar_.lexicon() != nullptr);
       if (held == nullptr) return;
       Slot& slot = writer_->grammar_.SlotFor(*Plain(type).node_type);
       writer_->AddLoose({&slot, precedence}, writer_->grammar_.AfterOperand(slot, *held));
@@ -203,8 +237,12 @@ class FormChooser : protected Writer {
     bool has_failed_ = false;
   };
 
-  REFLIR_INLINE bool MayStart(const Attempt& attempt, State* gate, const Left& left) {
+  REFLIR_INLINE bool MayStart(const Attempt& attempt, State* gate, const Left& left, Precedence least) {
     if (attempt.left != nullptr) return true;
+    if (!left.may_wrap && attempt.first_token != kName) {
+      const Edge first = grammar_.Step(*attempt.context.slot->start, attempt.first_token);
+      if (first.is_signed && least >= first.precedence) return false;  // As in `(-2) ** 2`.
+    }
     if (gate != nullptr) return grammar_.Step(*gate, attempt.first_token).action == Edge::kTerm;
     return left.in_brackets || !out_.Blocks(attempt.first_token);
   }
@@ -232,7 +270,7 @@ class FormChooser : protected Writer {
       if (element->field != kNoField && element->field >= node.count) return false;
       if (element->is_item) {
         if (!AddItems(attempt, *element)) return false;
-        element += element->has_comma() ? 1 : 0;
+        element += element->has_separator ? 1 : 0;
       } else if (!Add(attempt, *element, element->field != kNoField ? &node.fields[element->field] : nullptr,
                       element->space_before)) {
         return false;
@@ -240,7 +278,16 @@ class FormChooser : protected Writer {
     }
     // A group that is only an empty list would read as absent.
     return shown == attempt.groups && attempt.state != nullptr && attempt.state->complete == &attempt.form &&
-           attempt.state->rival == nullptr;
+           attempt.state->rival == nullptr && IsResolvedAlike(attempt);
+  }
+
+  static bool IsResolvedAlike(const Attempt& attempt) {
+    std::uint32_t next = kNoField;
+    for (std::size_t i = attempt.path.size(); i-- > 0;) {
+      next = attempt.path[i].first->Before(attempt.form, next).at;
+      if (next != attempt.path[i].second) return false;
+    }
+    return true;
   }
 
   static bool ShowsGroup(const Attempt& attempt, const Element& member) {
@@ -252,17 +299,19 @@ class FormChooser : protected Writer {
 
   bool AddItems(Attempt& attempt, const Element& element) {
     const Term& list = terms_.Through(attempt.node.fields[element.field]);
-    if (list.kind != Term::kList) return false;
+    if (list.kind != Term::kList || list.count < element.least_items) return false;
     const Element& comma = (&element)[1];
     for (std::uint32_t i = 0; i < list.count; ++i) {
-      if (i != 0 && element.has_comma() && !AddLiteral(attempt, comma, false)) return false;
-      if (!Add(attempt, element, &terms_.all[list.first + i], i != 0 || element.space_before)) return false;
+      if (i != 0 && element.has_separator && !AddLiteral(attempt, comma, comma.space_before)) return false;
+      if (!Add(attempt, element, &terms_.all[list.first + i], i != 0 ? element.space_between : element.space_before))
+        return false;
       const bool is_left = attempt.left_operand == &terms_.all[list.first + i];  // That has no piece.
-      if (element.on_lines && !is_left) pieces_.back().line_before = true;
-      if (element.on_lines && element.kind == Element::kTerm && i >= 3) i += JoinItems(attempt, list.count - 1 - i);
+      if (element.on_lines && !is_left && (i != 0 || element.starts_line)) pieces_.back().line_before = true;
+      if (element.on_lines && !element.has_separator && element.kind == Element::kTerm && i >= 3 && !attempt.form.forks)
+        i += JoinItems(attempt, list.count - 1 - i);
     }
     const bool trails =
-        attempt.is_careful && list.count == 1 && element.has_comma() && comma.next.size() > 1 &&
+        attempt.is_careful && list.count == 1 && element.has_separator && comma.next.size() > 1 &&
         attempt.state->Find(attempt.form) != attempt.state->items.data() + attempt.state->items.size() - 1;
     return !trails || AddLiteral(attempt, comma, false);
   }
@@ -300,10 +349,11 @@ class FormChooser : protected Writer {
   }
 
   REFLIR_INLINE static bool Reach(Attempt& attempt, const Element& element, State& state) {
-    const Item* item = state.Find(attempt.form);
+    const auto at = static_cast<std::uint32_t>(&element - attempt.form.elements.data());
     attempt.state = &state;
     attempt.groups |= element.group_bit();
-    return item != nullptr && &item->element() == &element;
+    if (attempt.form.forks) attempt.path.push_back({&state, at});
+    return AnyOf(state.items, [&](const Item& item) { return item.form == &attempt.form && item.at == at; });
   }
 
   REFLIR_INLINE bool Add(Attempt& attempt, const Element& element, const Term* term, bool space) {
@@ -312,8 +362,10 @@ class FormChooser : protected Writer {
       case Element::kLine: return pieces_.push_back({.kind = Piece::kLine}), true;
       case Element::kTerm: return AddOperand(attempt, element, *term, space);
       case Element::kRest:
-        return !AddRest(attempt.node, attempt.form.mentions) || Step(attempt, element, kRest, Edge::kRest);
+        return !AddRest(attempt.node, attempt.form.mentions) ||
+               (grammar_.lexicon() == nullptr && Step(attempt, element, kRest, Edge::kRest));
       case Element::kValue: {
+        if (grammar_.lexicon() != nullptr) return false;
         pieces_.push_back(Piece::Value(*element.type, *term, attempt.node.Defines(element.field))).space_before = space;
         const bool is_engaged =
             term->kind == Term::kCase && term->detail == static_cast<std::uint32_t>(CaseNode::kEngaged);
@@ -344,7 +396,7 @@ class FormChooser : protected Writer {
 
   REFLIR_INLINE bool AddOperand(Attempt& attempt, const Element& element, const Term& term, bool space) {
     const TypeText* type = TypeOf(term);
-    if (type == nullptr && (!term.is_null() || attempt.state == nullptr)) return false;
+    if (type == nullptr && (!term.is_null() || attempt.state == nullptr || grammar_.lexicon() != nullptr)) return false;
     if (attempt.state == nullptr) {
       attempt.left = &element;
       attempt.left_operand = &term;
@@ -359,6 +411,7 @@ class FormChooser : protected Writer {
     pieces_.push_back({.kind = Piece::kOperand,
                        .space_before = space,
                        .defines = attempt.node.Defines(element.field),
+                       .needs_node = element.needs_node,
                        .number = element.precedence,
                        .term = &term,
                        .state = &state,
@@ -395,7 +448,7 @@ class FormChooser : protected Writer {
         !Automaton::Wraps(context, state, *TypeOf(*attempt.left_operand))) {
       return false;
     }
-    if (context.enclosing != nullptr && grammar_.Continues(context, state, kGeneric)) return false;
+    if (grammar_.IsEnclosed(context) && grammar_.Continues(context, state, kGeneric)) return false;
     AddLoose(context, state);
     return true;
   }

@@ -22,15 +22,18 @@ class FormReader : Reader {
   FormReader(Draft& draft, Builder& builder) : Reader(draft), grammar_(draft.grammar), builder_(&builder) {}
 
   Term Run(const TypeInfo& wanted) {
-    const TypeInfo* type = token().text == "#reflir" ? &ReadHeader() : &wanted;
-    Slot* slot = type->depth != 0 && type->builtin == Builtin::kNone ? &grammar_.WidestSlotFor(*type) : nullptr;
-    if (slot != nullptr) SetLanguage(grammar_.LanguageFor(*type, *language_));
-    BeginDefinitions(slot);
+    const TypeInfo* type = token().id == kGeneric && token().text == "#reflir" ? &ReadHeader() : &wanted;
+    const bool is_typed = type->depth != 0 && type->builtin == Builtin::kNone;
+    if (is_typed) SetLanguage(grammar_.LanguageFor(*type, *language_));
+    BeginDefinitions(is_typed ? &grammar_.WidestSlotFor(*type) : nullptr);
     Finish(0);
-    if (slot != nullptr) {
-      BeginTerm({slot});
-    } else {
+    Slot* slot = is_typed ? &grammar_.RootSlotFor(*type) : nullptr;
+    if (slot == nullptr) {
       BeginValue(AnyType(), 0);
+    } else if (const Form* empty = token().id == kEnd ? Grammar::EmptyFormIn(*slot) : nullptr) {
+      Give(draft_.NodeOf(*empty, token().at, {}));
+    } else {
+      BeginTerm(grammar_.RootIn(*slot));
     }
     Finish(0);
     if (token().id != kEnd) {
@@ -58,9 +61,11 @@ class FormReader : Reader {
 
     bool Accept(std::string_view token) override { return reader_->lexer_.Accept(token); }
 
+    [[nodiscard]] std::string_view Next() const override { return reader_->token().text; }
+
     std::string Word() override {
       const Token token = reader_->token();
-      if (!token.is_word() && (token.id < kName || token.id > kString)) Fail("a word");
+      if (!token.is_word() && !token.is_numeral() && (token.id < kName || token.id > kString)) Fail("a word");
       reader_->lexer_.Advance();
       return std::string(reader_->lexer_.TextOf(token.text, token.at, draft().buffer));
     }
@@ -241,7 +246,10 @@ class FormReader : Reader {
   /// Follows the tokens until a form is complete, or returns false when it has begun a part.
   REFLIR_INLINE bool Shift(Frame& frame) {
     for (State* state = frame.state;;) {
-      const Edge edge = state->goes_on ? grammar_.Step(*state, token().id) : Edge{Edge::kNone};
+      Edge edge = state->goes_on ? grammar_.Step(*state, token().id) : Edge{Edge::kNone};
+      if (edge.is_signed) [[unlikely]] {
+        edge = WithSign(frame.context, edge);
+      }
       if (edge.action == Edge::kTerm) {
         frame.state = state;
         frame.phase = Frame::kOperand;
@@ -252,7 +260,8 @@ class FormReader : Reader {
       }
       if (edge.action != Edge::kShift && edge.action != Edge::kShiftMinus) return Stop(frame, *state, edge);
       state = edge.next;
-      if (state->captures) captures_.Emplace(state, Term{.detail = token().id, .at = token().at}, token().text);
+      const TokenId id = edge.action == Edge::kShift ? token().id : kMinus;
+      if (state->captures) captures_.Emplace(state, Term{.detail = id, .at = token().at}, token().text);
       if (edge.action == Edge::kShift) {
         lexer_.Advance();
       } else {
@@ -265,6 +274,21 @@ class FormReader : Reader {
         return false;
       }
     }
+  }
+
+  /// The sign is an operator of its own if what follows the number binds more tightly, as in `-2 ** 2`.
+  REFLIR_NOINLINE Edge WithSign(const Context& context, const Edge& number) {
+    const Form* literal = number.next->complete;
+    Lexer ahead = lexer_;
+    ahead.Advance();
+    const TokenId next = ahead.token().id;
+    if (literal == nullptr || grammar_.Step(*number.next, next).action != Edge::kNone) return number;
+    Edge minus = grammar_.Step(*context.slot->start, kMinus);
+    const auto goes_on = [&](const Context& in) {
+      return grammar_.Continues(in, grammar_.AfterOperand(*in.slot, *literal->type), next);
+    };
+    minus.action = Edge::kShiftMinus;
+    return goes_on(context) && goes_on(minus.next->term) ? minus : number;
   }
 
   /// An operand that is only a name, perhaps after a sigil, needs no frame. Any other gets one, in the state that
@@ -333,6 +357,7 @@ class FormReader : Reader {
       const auto is_inner = [&](const Capture& capture) { return capture.state->Find(form)->at == 1; };
       term = FindIf(captures, is_inner)->term;
     } else {
+      if (form.forks) Resolve(form, CapturesOf(frame));
       term = draft_.NodeOf(form, frame.at, captures);
       if (form.hatch != nullptr) term = RunHatch(form, term);
       draft_.CheckNesting(term);
@@ -340,6 +365,16 @@ class FormReader : Reader {
     }
     captures_.PopTo(first);
     Give(term);
+  }
+
+  /// Leaves each capture one element of the form, from the last back to the first.
+  REFLIR_NOINLINE void Resolve(const Form& form, LeanSpan<Capture> captures) {
+    std::uint32_t next = kNoField;
+    for (std::size_t i = captures.size(); i-- > 0;) {
+      const Item& item = captures[i].state->Before(form, next);
+      if (&item != captures[i].state->Find(form)) captures[i].state = &grammar_.StateOf(item);
+      next = item.at;
+    }
   }
 
   REFLIR_NOINLINE Term RunHatch(const Form& form, const Term& node) {
@@ -399,7 +434,14 @@ class FormReader : Reader {
 
   /// A misspelt keyword reads as a name, and shows only at the next token.
   [[noreturn]] REFLIR_COLD void FailAfter(const Term& term, Slot& slot, Expectations& expected) {
-    if (const TypeText* type = draft_.TypeOf(term)) expected.Add(grammar_.AfterOperand(slot, *type));
+    if (const TypeText* type = draft_.TypeOf(term)) {
+      State& after = grammar_.AfterOperand(slot, *type);
+      if (after.goes_on && grammar_.Step(after, token().id).action != Edge::kNone) {
+        lexer_.Fail(token().at, Quoted(token().text), " cannot follow a ", type->info->key,
+                    " here without parentheses");
+      }
+      expected.Add(after);
+    }
     if (term.kind != Term::kName) expected.Fail(lexer_);
     expected.AddWords(slot);
     const std::string hint = token().is_word() ? expected.Nearest(draft_.symbols.TextOf(term.first)) : "";
@@ -421,8 +463,21 @@ class FormReader : Reader {
   Builder* builder_;
 };
 
-inline std::shared_ptr<Grammar> GrammarFor(const TypeInfo& type) {
-  return Grammar::Prepared([&](Grammar& fresh) {
+/// A text with a header has reflir's own tokens, whatever its language declares.
+inline Dialect DialectOf(std::string_view text, const TypeInfo& type) {
+  const Dialect own = Dialect::Of(type);
+  if (own.declared != nullptr && !text.starts_with("#reflir(")) return own;
+  const std::shared_ptr<Grammar> grammar = Grammar::Current();
+  try {
+    Lexer lexer(text, {}, grammar->no_language().vocabulary);
+    return {.is_version_1 = lexer.Accept("#reflir") && lexer.Accept("(") && lexer.token().text == "1"};
+  } catch (const ParseError&) {
+    return {};  // The parser will say so, with the file's name.
+  }
+}
+
+inline std::shared_ptr<Grammar> GrammarFor(const TypeInfo& type, Dialect dialect) {
+  return Grammar::Prepared(dialect, [&](Grammar& fresh) {
     if (type.depth == 0 || type.builtin != Builtin::kNone) return;
     fresh.SlotFor(type);
     fresh.LanguageFor(type, fresh.no_language());
@@ -430,8 +485,8 @@ inline std::shared_ptr<Grammar> GrammarFor(const TypeInfo& type) {
 }
 
 inline ObjectRef Parse(std::string_view bytes, const TypeInfo& type, const ParseOptions& options) {
-  const std::shared_ptr<Grammar> grammar = GrammarFor(type);
   const TextSource source(bytes);
+  const std::shared_ptr<Grammar> grammar = GrammarFor(type, DialectOf(source.text(), type));
   Draft draft(*grammar, source.text(), options);
   Builder builder(draft, bytes.size());
   const Term root = FormReader(draft, builder).Run(type);

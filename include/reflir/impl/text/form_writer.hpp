@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <reflir/impl/node/algorithms.hpp>
+#include <reflir/impl/text/fill.hpp>
 #include <reflir/impl/text/form_chooser.hpp>
 #include <reflir/impl/text/scripts.hpp>
 #include <string>
@@ -21,18 +22,23 @@ class FormWriter : FormChooser {
   std::string Run(const TypeInfo* type, bool has_comments) {
     has_comments_ = has_comments;
     out_.Expect(8 * terms_.all.size() + 2 * terms_.pool.size());
-    Slot* slot = type != nullptr ? &grammar_.WidestSlotFor(*type) : nullptr;
+    Slot* slot = type != nullptr ? &grammar_.RootSlotFor(*type) : nullptr;
     if (options_.header) PutHeader(slot != nullptr ? slot->types[0]->key : "Object");
     if (slot != nullptr) out_.SetLanguage(grammar_.LanguageFor(*type, out_.language()));
-    AddDefinitions(0, slot);
+    AddDefinitions(0, type != nullptr ? &grammar_.WidestSlotFor(*slot->types[0]) : nullptr);
     Finish();
     if (slot != nullptr) {
-      PutOperand(&flat_.root, {slot}, kLowestPrecedence, false, false);
+      const Form* empty =
+          TypeOf(flat_.root) != nullptr && !IsLabelled(flat_.root) ? Grammar::EmptyFormIn(*slot) : nullptr;
+      if (empty == nullptr || !IsEmptyIn(*empty, SubjectOf(flat_.root, false))) {
+        PutOperand(&flat_.root, grammar_.RootIn(*slot), kLowestPrecedence, false, false);
+      }
     } else {
       pieces_.push_back(Piece::Value(AnyType(), flat_.root, false));
     }
     Finish();
     std::string text = out_.Take();
+    if (options_.width != 0) text = Filled(text, out_.language().vocabulary, options_.width);
     if (options_.header) text += '\n';
     return text;
   }
@@ -71,6 +77,7 @@ class FormWriter : FormChooser {
     const TypeText* type = piece.flag ? TypeOf(*piece.term) : nullptr;
     if (type != nullptr) AddLoose(context, grammar_.AfterOperand(*context.slot, *type));
     out_.ExpectTerm(*piece.state, piece.enclosing);
+    if (piece.needs_node && piece.term->is_null()) return out_.Put("#null()", kGeneric);
     PutOperand(piece.term, context, piece.number, piece.defines, false);
   }
 
@@ -124,6 +131,7 @@ class FormWriter : FormChooser {
                                 bool is_flat) {
     if (IsLabelled(*term)) return PutLabel(*term);
     if (!term->is_null()) return PutNode(term, context, least, defines, is_flat);
+    if (grammar_.lexicon() != nullptr) throw Unspellable(context.slot->types[0]->key, "it is null");
     const bool is_taken = out_.Blocks(kNull) || grammar_.Step(*context.slot->start, kNull).action != Edge::kNone;
     if (is_taken) {
       out_.Put("#null()", kGeneric);
@@ -220,7 +228,8 @@ class FormWriter : FormChooser {
 
   /// In `( )` if the language leaves those for grouping here, or else in `#( )`. The context becomes that inside.
   bool AddInBrackets(const Subject& node, Context& context, Left& left) {
-    const Form& parentheses = Automaton::ParenthesesOf(*context.slot);
+    if (context.slot->parentheses == nullptr) return false;
+    const Form& parentheses = *context.slot->parentheses;
     const Edge open = grammar_.Step(*context.slot->start, kOpenParen);
     const std::size_t first = pieces_.size();
     left.in_brackets = true;
@@ -238,6 +247,7 @@ class FormWriter : FormChooser {
         pieces_.PopTo(first);
       }
     }
+    if (grammar_.lexicon() != nullptr) return false;
     pieces_.push_back(Piece::Token(")", kCloseParen));
     context = grammar_.GroupIn(*context.slot);
     if (AddInForm(node, context, kLowestPrecedence, nullptr, left)) return out_.Put("#(", kGroup), true;
@@ -247,17 +257,22 @@ class FormWriter : FormChooser {
 
   /// Valid until the next call.
   REFLIR_INLINE std::string_view Spell(const Leaf& leaf) {
-    return leaf.term->kind == Term::kText && !leaf.is_quoted ? terms_.TextOf(*leaf.term) : SpellValue(leaf);
+    const bool is_bare = leaf.term->kind == Term::kText && !leaf.is_quoted && leaf.element->kind != Element::kEnum;
+    return is_bare ? terms_.TextOf(*leaf.term) : SpellValue(leaf);
   }
 
   std::string_view SpellValue(const Leaf& leaf) {
     const Term& term = *leaf.term;
+    const Vocabulary& vocabulary = out_.language().vocabulary;
+    if (leaf.element->kind == Element::kEnum) return SpellingOf(*leaf.element, term)->text;
+    if (vocabulary.lexicon() != nullptr) {
+      return spelt_ = term.kind == Term::kText ? InQuotes(terms_.TextOf(term), leaf.id, *vocabulary.lexicon())
+                                               : SpellNumber(term.scalar(), term.is_single, vocabulary);
+    }
     if (term.kind == Term::kText) return spelt_ = Enquoted(terms_.TextOf(term), leaf.id == kName ? '`' : '"');
     const Any value = term.scalar();
-    const auto number = static_cast<std::int64_t>(value.bits());
-    if (leaf.element->kind == Element::kEnum) return NameAmong(leaf.element->type->enumerators, number);
     if (value.kind() != Any::Kind::kInt) return spelt_ = SpellScalar(value, term.is_single);
-    return spelt_ = StrCat(number);
+    return spelt_ = StrCat(static_cast<std::int64_t>(value.bits()));
   }
 
   void PutLeaf(const Leaf& leaf) {
@@ -285,12 +300,26 @@ inline std::string Print(const ObjectRef& given, const TypeInfo& declared, const
   }
   const bool is_typed = declared.depth != 0 && declared.builtin == Builtin::kNone;
   const TypeInfo* type = is_typed ? &declared : (is_node && options.header ? &root->GetTypeInfo() : nullptr);
-  std::optional<Flattener> flat;
-  const std::shared_ptr<Grammar> grammar = Grammar::Prepared([&](Grammar& fresh) {
-    flat.emplace(root.get(), fresh, options);
-    if (type != nullptr) fresh.LanguageFor(*type, fresh.no_language());
-  });
-  return FormWriter(*flat, *grammar, options).Run(type, has_comments);
+  const auto write = [&](Dialect dialect, const TextOptions& own) {
+    std::optional<Flattener> flat;
+    const std::shared_ptr<Grammar> grammar = Grammar::Prepared(dialect, [&](Grammar& fresh) {
+      flat.emplace(root.get(), fresh, own);
+      if (type != nullptr) fresh.LanguageFor(*type, fresh.no_language());
+    });
+    return FormWriter(*flat, *grammar, own).Run(type, has_comments);
+  };
+  const Dialect dialect = is_typed && !options.header ? Dialect::Of(declared) : Dialect();
+  if (dialect.declared == nullptr) return write(dialect, options);
+  TextOptions own = options;
+  try {
+    if (options.spans == WrittenSpans::kWithoutLine) own.spans = WrittenSpans::kNone;
+    return write(dialect, own);
+  } catch (const Unspellable&) {
+    if (!dialect.lexicon()->generic_forms) throw;
+  }
+  own = options;
+  own.header = true;
+  return write({}, own);
 }
 
 }  // namespace reflir::detail::text

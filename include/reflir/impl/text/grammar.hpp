@@ -18,20 +18,23 @@ namespace reflir::detail::text {
 
 /// A family is the types under one child of Object. A language is a family and those that its fields lead to.
 struct Language {
-  Lexicon lexicon;
-  LeanMap<std::uint64_t, bool> families;
+  Vocabulary vocabulary;
+  LeanMap<std::uint64_t, bool> families{};
 };
 
 /// Each thread has its own, since it grows with use. A new type or syntax makes it stale.
 class Grammar final : public Automaton {
  public:
-  Grammar() = default;
+  explicit Grammar(Dialect dialect) : Automaton(dialect), no_language_{Vocabulary(dialect)} {
+    no_language_.vocabulary.Finish(literals_);
+  }
 
-  static std::shared_ptr<Grammar> Current() {
-    std::shared_ptr<Grammar>& current = OfThread();
+  static std::shared_ptr<Grammar> Current(Dialect dialect = {}) {
     Registry::Get().Sync();
-    if (current == nullptr || current->is_stale()) current = std::make_shared<Grammar>();
-    return current;
+    LeanVector<std::shared_ptr<Grammar>>& all = OfThread();
+    if (!all.empty() && all[0]->is_stale()) all.clear();
+    const auto* known = FindIf(all, [&](const auto& one) { return one->literals_.dialect() == dialect; });
+    return known != nullptr ? *known : all.push_back(std::make_shared<Grammar>(dialect));
   }
 
   /// Runs all that prints or parses. A grammar that could not grow may be left half changed, so it is dropped.
@@ -40,16 +43,16 @@ class Grammar final : public Automaton {
     try {
       return job();
     } catch (const std::bad_alloc&) {
-      OfThread() = nullptr;
+      OfThread().clear();
       throw;
     }
   }
 
   /// `job(grammar)`, again with a new grammar if the job has brought types to light that were never registered.
   template <class Job>
-  static std::shared_ptr<Grammar> Prepared(Job job) {
+  static std::shared_ptr<Grammar> Prepared(Dialect dialect, Job job) {
     std::shared_ptr<Grammar> grammar;
-    for (int round = 0; round < 8 && (round == 0 || grammar->is_stale()); ++round) job(*(grammar = Current()));
+    for (int round = 0; round < 8 && (round == 0 || grammar->is_stale()); ++round) job(*(grammar = Current(dialect)));
     return grammar;
   }
 
@@ -73,8 +76,31 @@ class Grammar final : public Automaton {
     if (widest != nullptr) return *widest;
     SlotFor(type);
     const TypeInfo* top = &type;
-    while (top->depth > 1 && ClashIn(SlotOf({top->parent})).first == nullptr) top = top->parent;
+    while (lexicon() == nullptr && top->depth > 1 && ClashIn(SlotOf({top->parent})).first == nullptr) top = top->parent;
     return *(widest = &SlotFor(*top));
+  }
+
+  /// Where the root of a text is read. A type whose form may be one term or none, as a list of statements may, could
+  /// not be told from that term in a wider slot.
+  Slot& RootSlotFor(const TypeInfo& type) {
+    Slot& own = SlotFor(type);
+    const auto may_be_bare = [&](const Form* form) {
+      const auto is_whole = [&](std::uint32_t first) {
+        const Element& element = form->elements[first];
+        return element.kind == Element::kTerm && element.may_end && !element.type->node_type->IsSubtypeOf(type);
+      };
+      return form->type->info->IsSubtypeOf(type) &&
+             (form->elements.back().may_end || AnyOf(form->elements.back().next, is_whole));
+    };
+    return !literals_.dialect().is_version_1 && AnyOf(own.forms, may_be_bare) ? own : WidestSlotFor(type);
+  }
+
+  /// The form that an empty text has in this slot, or null.
+  [[nodiscard]] static const Form* EmptyFormIn(const Slot& slot) {
+    const auto* found = FindIf(slot.forms, [&](const Form* form) {
+      return form->elements.back().may_end && form->hatch == nullptr && slot.Accepts(*form->type->info);
+    });
+    return found != nullptr ? *found : nullptr;
   }
 
   /// For text whose type is not known.
@@ -89,9 +115,10 @@ class Grammar final : public Automaton {
   }
 
  private:
-  static std::shared_ptr<Grammar>& OfThread() {
-    static thread_local std::shared_ptr<Grammar> current;
-    return current;
+  /// The oldest first.
+  static LeanVector<std::shared_ptr<Grammar>>& OfThread() {
+    static thread_local LeanVector<std::shared_ptr<Grammar>> all;
+    return all;
   }
 
   [[nodiscard]] bool is_stale() const { return changes_ != ProcessWide<TypeTable>().changes(); }
@@ -136,7 +163,7 @@ class Grammar final : public Automaton {
   }
 
   REFLIR_COLD Box<Language> Gather(const TypeInfo& first) {
-    auto language = Box(new Language());
+    auto language = Box(new Language{Vocabulary(literals_.dialect())});
     LeanVector<const TypeInfo*> pending{&first};
     PointerMap<bool> seen;
     while (!pending.empty()) {
@@ -146,16 +173,22 @@ class Grammar final : public Automaton {
       if (Exchange(language->families[family->hash()], true)) continue;
       for (const TypeInfo* member : TypesUnder(*family)) {
         const TypeText& type = Describe(*member);
-        for (std::size_t i = 0; i < type.fields.size(); ++i) AddSlotsIn(type.TypeOf(i), seen, pending);
-        for (const Form& form : type.forms) AddLiterals(form, language->lexicon);
+        // With a Lexicon no span is written, and its punctuation would only get in the way.
+        const std::size_t count = lexicon() != nullptr ? type.fields_before_span() : type.fields.size();
+        for (std::size_t i = 0; i < count; ++i) AddSlotsIn(type.TypeOf(i), seen, pending);
+        for (const Form& form : type.forms) AddLiterals(form, language->vocabulary);
       }
     }
+    language->vocabulary.Finish(literals_);
     return language;
   }
 
-  static void AddLiterals(const Form& form, Lexicon& lexicon) {
+  static void AddLiterals(const Form& form, Vocabulary& vocabulary) {
     for (const Element& element : form.steps()) {
-      for (const Literal& literal : element.literals) lexicon.Add(literal);
+      for (const Literal& literal : element.literals) vocabulary.Add(literal);
+      if (element.kind != Element::kBool) continue;
+      vocabulary.Add({"true", kTrue});
+      vocabulary.Add({"false", kFalse});
     }
   }
 
@@ -170,7 +203,7 @@ class Grammar final : public Automaton {
 
   static bool LookAlike(const Element& a, const Element& b) {
     const auto is_word = [](const Element& e) { return e.kind == Element::kText || e.kind == Element::kDataType; };
-    if ((a.kind != b.kind && !(is_word(a) && is_word(b))) || a.is_item != b.is_item) return false;
+    if ((a.kind != b.kind && !(is_word(a) && is_word(b))) || a.is_item != b.is_item || a.token != b.token) return false;
     if (a.kind == Element::kTerm) {
       return a.type->node_type->IsSubtypeOf(*b.type->node_type) || b.type->node_type->IsSubtypeOf(*a.type->node_type);
     }
@@ -202,7 +235,6 @@ class Grammar final : public Automaton {
   }
 
   std::uint64_t changes_ = ProcessWide<TypeTable>().changes();
-  Literals literals_;
   LeanVector<const TypeInfo*> all_;
   LeanVector<Box<TypeText>> types_;  ///< By index, as are the slots.
   LeanVector<Slot*> slots_;

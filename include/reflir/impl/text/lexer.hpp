@@ -8,6 +8,7 @@
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lines.hpp>
 #include <reflir/impl/text/tokens.hpp>
+#include <reflir/impl/text/vocabulary.hpp>
 #include <reflir/source/format.hpp>
 #include <reflir/text/options.hpp>
 #include <string>
@@ -27,16 +28,20 @@ struct Token {
   std::string_view text;
 
   [[nodiscard]] bool is_word() const { return id != kEnd && id != kOther && IsWordChar(text[0]) && !IsDigit(text[0]); }
-  [[nodiscard]] bool is_number() const { return (id >= kInteger && id <= kNegativeFloat) || id == kInf || id == kNan; }
+  [[nodiscard]] bool is_number() const {
+    return (id >= kInteger && id <= kNegativeFloat) || id == kInf || id == kNan || is_numeral();
+  }
+  /// Also where a format has it as a literal.
+  [[nodiscard]] bool is_numeral() const { return id == kInteger || (id >= kFirstOwnLiteral && IsNumeral(text)); }
 };
 
-/// Holds the next token. Which words are keywords, and how punctuation is cut, depends on the lexicon.
+/// Holds the next token. Which words are keywords, and how punctuation is cut, depends on the vocabulary.
 class Lexer {
  public:
-  Lexer(std::string_view text, String source, const Lexicon& lexicon, std::uint32_t first_line = 1)
+  Lexer(std::string_view text, String source, const Vocabulary& vocabulary, std::uint32_t first_line = 1)
       : text_(text),
         source_(std::move(source)),
-        lexicon_(&lexicon),
+        vocabulary_(&vocabulary),
         next_(text.data()),
         end_(next_ + text.size()),
         line_start_(next_),
@@ -46,16 +51,17 @@ class Lexer {
   }
 
   [[nodiscard]] const Token& token() const { return token_; }
-  [[nodiscard]] const Lexicon& lexicon() const { return *lexicon_; }
+  [[nodiscard]] const Vocabulary& vocabulary() const { return *vocabulary_; }
 
   /// In version 1 of the format, `-nan` is two tokens.
   void UseVersion(int version) { nan_has_sign_ = version > 1; }
 
-  void SetLexicon(const Lexicon& lexicon) {
-    if (Exchange(lexicon_, &lexicon) != &lexicon) Skip(0);
+  void SetVocabulary(const Vocabulary& vocabulary) {
+    if (Exchange(vocabulary_, &vocabulary) != &vocabulary) Skip(0);
   }
 
   REFLIR_INLINE void Advance() {
+    if (vocabulary_->lexicon() != nullptr) return AdvanceByLexicon();
     const char* next = next_;
     if (next != End() && *next == ' ') ++next;
     if (next == End() || static_cast<signed char>(*next) <= ' ' || *next == '/') {
@@ -63,7 +69,7 @@ class Lexer {
       SkipBlanks();
       next = next_;
     }
-    const TokenId single = next != End() ? lexicon_->Single(*next) : kEnd;
+    const TokenId single = next != End() ? vocabulary_->Single(*next) : kEnd;
     token_.at = {line_, static_cast<std::uint32_t>(next - line_start_ + 1)};
     if (single != kEnd) {
       next_ = next + 1;
@@ -79,6 +85,7 @@ class Lexer {
   /// Goes on after the first `length` bytes of the token, whatever they are part of.
   void Skip(std::size_t length) {
     next_ = token_.text.data();
+    line_ = token_.at.line;
     line_start_ = next_ - (token_.at.column - 1);
     Pass(length);
     Advance();
@@ -87,17 +94,18 @@ class Lexer {
   /// For one side of a rule: the text from `skipped` bytes into an earlier token up to `end`, which may have holes.
   void Restrict(const Token& from, std::size_t skipped, const char* end) {
     token_ = from;
-    line_ = from.at.line;
     end_ = std::max(end, from.text.data() + skipped);
     has_holes_ = true;
     Skip(skipped);
   }
 
-  /// Punctuation need not be a whole token, nor in the lexicon.
+  /// Punctuation need not be a whole token, nor in the vocabulary.
   bool Accept(std::string_view literal) {
     const std::string_view rest(token_.text.data(), End() - token_.text.data());
     if (literal.empty() || !rest.starts_with(literal)) return false;
-    if (IsWordChar(literal.back()) && WordLength(rest.substr(literal.size())) != 0) return false;
+    const bool is_cut = vocabulary_->lexicon() != nullptr ? token_.text.size() > literal.size()
+                                                          : WordLength(rest.substr(literal.size())) != 0;
+    if (IsWordChar(literal.back()) && is_cut) return false;
     Skip(literal.size());
     return true;
   }
@@ -116,18 +124,25 @@ class Lexer {
 
   /// What a word, a number or a quoted token stands for. It may lie in `buffer`.
   REFLIR_INLINE std::string_view TextOf(std::string_view spelt, Position at, std::string& buffer) const {
-    return spelt[0] != '"' && spelt[0] != '`' ? spelt : Unquoted(spelt, at, buffer);
+    const bool is_quoted =
+        vocabulary_->lexicon() != nullptr ? vocabulary_->IsQuote(spelt[0]) : spelt[0] == '"' || spelt[0] == '`';
+    return is_quoted ? Unquoted(spelt, at, buffer) : spelt;
   }
 
   std::string_view Unquoted(std::string_view spelt, Position at, std::string& buffer) const {
+    using namespace std::string_view_literals;
+    const char quote = spelt[0];
+    const Escapes escapes = vocabulary_->lexicon() != nullptr ? vocabulary_->lexicon()->escapes : Escapes::kBackslash;
+    const std::string_view letters = vocabulary_->lexicon() != nullptr ? "\"`\\nrt'0abfv" : "\"`\\nrt";
+    const char escape = escapes == Escapes::kBackslash ? '\\' : quote;
     spelt = spelt.substr(1, spelt.size() - 2);
-    if (spelt.find('\\') == std::string_view::npos) return spelt;
+    if (spelt.find(escape) == std::string_view::npos) return spelt;
     buffer.clear();
     for (std::size_t i = 0; i < spelt.size(); ++i) {
-      if (spelt[i] != '\\') {
+      if (spelt[i] != escape || spelt[++i] == quote) {
         buffer += spelt[i];
-      } else if (const std::size_t simple = std::string_view("\"`\\nrt").find(spelt[++i]); simple < 6) {
-        buffer += "\"`\\\n\r\t"[simple];
+      } else if (const std::size_t simple = letters.find(spelt[i]); simple != std::string_view::npos) {
+        buffer += "\"`\\\n\r\t'\0\a\b\f\v"sv[simple];
       } else {
         i += Unescape(spelt.substr(i), at, buffer);
       }
@@ -136,10 +151,11 @@ class Lexer {
   }
 
   [[nodiscard]] Any NumberOf(const Token& token, bool as_float) const {
+    if (vocabulary_->lexicon() != nullptr) return DeclaredNumber(token, as_float);
     if (token.text.ends_with('n')) return {Adopt{}, Any::Kind::kFloat, kNanBits | (token.id == kNan ? 0 : kSignBit)};
     if (token.text.ends_with('f'))
       return {Adopt{}, Any::Kind::kFloat, kInfinityBits | (token.id == kInf ? 0 : kSignBit)};
-    if (as_float || token.id >= kFloat) {
+    if (as_float || token.id == kFloat || token.id == kNegativeFloat) {
       const std::optional<double> value = ParseDouble(token.text);
       if (!value) Fail(token.at, Quoted(token.text), " does not fit in float64");
       return *value;
@@ -150,7 +166,7 @@ class Lexer {
       }
       return value;
     };
-    return token.id == kInteger ? read(std::uint64_t{}) : read(std::int64_t{});
+    return token.id != kNegativeInteger ? read(std::uint64_t{}) : read(std::int64_t{});
   }
 
   [[nodiscard]] Span SpanAt(Position at) const {
@@ -183,7 +199,7 @@ class Lexer {
     const char* start = token_.text.data();
     while (start != text_.data() && IsAsciiWordChar(start[-1])) --start;
     const std::string_view word(start, token_.text.data());
-    if (token_.text != "(" || !IsWord(word) || lexicon_->Find(word) != kName) return {};
+    if (token_.text != "(" || !IsWord(word) || vocabulary_->Find(word) != kName) return {};
     return StrCat(" after the name ", Quoted(word), "; if it should begin a form, check that its type is registered");
   }
 
@@ -230,7 +246,73 @@ class Lexer {
     SkipWhile([](char c) { return IsDigit(c); });
   }
 
+  /// As Pass, for text that may have line breaks.
+  void PassLines(std::size_t length) {
+    for (; length != 0; --length) {
+      const bool is_break = *next_ == '\n' || (*next_ == '\r' && Ahead(1) != '\n');
+      Pass(1);
+      if (is_break) line_start_ = next_, ++line_;
+    }
+  }
+
+  [[nodiscard]] Position Here() const { return {line_, static_cast<std::uint32_t>(next_ - line_start_ + 1)}; }
+
+  void SkipComment(const Lexicon& lexicon) {
+    const Position start = Here();
+    PassLines(lexicon.comment_start.size());
+    for (std::size_t depth = 1; depth != 0;) {
+      if (next_ == End()) Fail(start, "this comment has no closing ", Quoted(lexicon.comment_end));
+      const bool ends = Vocabulary::Starts(Rest(), lexicon.comment_end);
+      const bool nests = !ends && lexicon.nested_comments && Vocabulary::Starts(Rest(), lexicon.comment_start);
+      depth = depth + (nests ? 1 : 0) - (ends ? 1 : 0);
+      PassLines(ends ? lexicon.comment_end.size() : (nests ? lexicon.comment_start.size() : 1));
+    }
+  }
+
+  REFLIR_NOINLINE void AdvanceByLexicon() {
+    SkipBlanks();
+    const char* const start = next_;
+    token_.at = Here();
+    if (start == End()) {
+      token_.id = kEnd;
+    } else if (vocabulary_->IsQuote(*start)) {
+      token_.id = *start == vocabulary_->lexicon()->string_quote ? kString : kCharacter;
+      Quote(vocabulary_->lexicon()->escapes, vocabulary_->lexicon()->multiline_strings);
+    } else if (Hole()) {
+      token_.id = kHole;
+    } else {
+      const Literal found = vocabulary_->Match(Rest());
+      token_.id = found.id;
+      PassLines(found.id != kOther ? found.text.size() : std::max<std::size_t>(Utf8Length(Rest()), 1));
+    }
+    token_.text = {start, static_cast<std::size_t>(next_ - start)};
+  }
+
+  [[nodiscard]] Any DeclaredNumber(const Token& token, bool as_float) const {
+    const bool is_negative = token.text[0] == '-';
+    std::string digits;
+    for (const char c : token.text.substr(is_negative || token.text[0] == '+' ? 1 : 0)) {
+      if (c != '_') digits += c;
+    }
+    const int letter = digits.size() > 2 && digits[0] == '0' ? digits[1] | 0x20 : 0;
+    const int base = letter == 'x' ? 16 : (letter == 'o' ? 8 : (letter == 'b' ? 2 : 10));
+    const char* const end = digits.data() + digits.size();
+    std::uint64_t whole = 0;
+    const auto [stop, failure] = std::from_chars(digits.data() + (base != 10 ? 2 : 0), end, whole, base);
+    const bool is_whole = stop == end && failure == std::errc{};
+    if (as_float) {
+      const std::optional<double> value = is_whole && base != 10 ? static_cast<double>(whole) : ParseDouble(digits);
+      if (!value) Fail(token.at, Quoted(token.text), " is no number that fits in float64");
+      return is_negative ? -*value : *value;
+    }
+    if (!is_whole || (is_negative && whole > kSignBit)) {
+      Fail(token.at, Quoted(token.text), " is no integer that fits in 64 bits");
+    }
+    return is_negative ? Any(static_cast<std::int64_t>(0 - whole)) : Any(whole);
+  }
+
   void SkipBlanks() {
+    const Lexicon* const lexicon = vocabulary_->lexicon();
     while (next_ != End()) {
       const char c = *next_;
       if (c == ' ' || c == '\t' || c == '\f' || c == '\v') {
@@ -240,7 +322,9 @@ class Lexer {
         next_ += c == '\r' && Ahead(1) == '\n' ? 2 : 1;
         line_start_ = next_;
         ++line_;
-      } else if (c == '/' && Ahead(1) == '/') {
+      } else if (lexicon != nullptr && Vocabulary::Starts(Rest(), lexicon->comment_start)) {
+        SkipComment(*lexicon);
+      } else if (Vocabulary::Starts(Rest(), lexicon != nullptr ? lexicon->line_comment : "//")) {
         while (next_ != End() && *next_ != '\n' && *next_ != '\r') Pass(1);
       } else if (c == '\xC2' && Ahead(1) == '\xA0') {
         Pass(2);
@@ -252,7 +336,11 @@ class Lexer {
 
   REFLIR_INLINE TokenId Scan() {
     const char c = *next_;
-    if (IsDigit(c)) return Number() ? kFloat : kInteger;
+    if (IsDigit(c)) {
+      const char* const start = next_;
+      if (Number()) return kFloat;
+      return vocabulary_->has_numerals() ? vocabulary_->Find({start, next_}, kInteger) : kInteger;
+    }
     if (IsAsciiWordChar(c)) return Word();
     if (!IsAscii(c) || c == '-' || c == '`' || c == '?' || (c >= '"' && c <= '$')) return ScanOther();
     return Punctuation();
@@ -262,11 +350,11 @@ class Lexer {
     const char* const start = next_;
     SkipWhile([](char c) { return IsAsciiWordChar(c); });
     if (next_ != End() && !IsAscii(*next_)) Pass(WordLength(Rest()));
-    return lexicon_->Find({start, static_cast<std::size_t>(next_ - start)});
+    return vocabulary_->Find({start, static_cast<std::size_t>(next_ - start)});
   }
 
   REFLIR_INLINE TokenId Punctuation() {
-    const Literal literal = lexicon_->Punctuation(Rest());
+    const Literal literal = vocabulary_->Punctuation(Rest());
     next_ += literal.text.size();
     return literal.id;
   }
@@ -280,14 +368,18 @@ class Lexer {
     if (c == '$' && Ahead(1) == '`') return ++next_, Quote(), kLabel;
     if (c == '$' && WordLength(Rest().substr(1)) != 0) return Pass(1 + WordLength(Rest().substr(1))), kLabel;
     if (c == '#') return AfterHash();
-    if (c == '?' && has_holes_ && !IsDigit(Ahead(1)) && WordLength(Rest().substr(1)) != 0) {
-      Pass(1 + WordLength(Rest().substr(1)));
-      return next_ += Rest().starts_with("...") ? 3 : 0, kHole;
-    }
+    if (Hole()) return kHole;
     if (IsAscii(c)) return Punctuation();
     if (WordLength(Rest()) != 0) return Word();
     Pass(std::max<std::size_t>(Utf8Length(Rest()), 1));
     return kOther;
+  }
+
+  bool Hole() {
+    if (!has_holes_ || *next_ != '?' || IsDigit(Ahead(1)) || WordLength(Rest().substr(1)) == 0) return false;
+    Pass(1 + WordLength(Rest().substr(1)));
+    next_ += Rest().starts_with("...") ? 3 : 0;
+    return true;
   }
 
   TokenId AfterHash() {
@@ -296,7 +388,7 @@ class Lexer {
     const std::size_t key = KeyLength(Rest().substr(1));
     if (key == 0) return Punctuation();
     const std::size_t word = 1 + WordLength(Rest().substr(1));
-    const TokenId keyword = lexicon_->Find(Rest().substr(0, word));
+    const TokenId keyword = vocabulary_->Find(Rest().substr(0, word));
     Pass(keyword != kName ? word : 1 + key);
     return keyword != kName ? keyword : kGeneric;
   }
@@ -314,13 +406,17 @@ class Lexer {
     return ((Ahead(0) | 0x20) == 'e' && digits(Ahead(1) == '-' || Ahead(1) == '+' ? 2 : 1)) || has_fraction;
   }
 
-  void Quote() {
+  void Quote(Escapes escapes = Escapes::kBackslash, bool has_lines = false) {
     const char quote = *next_++;
-    for (bool escaped = false; next_ == End() || escaped || *next_ != quote; Pass(1)) {
-      if (next_ == End() || *next_ == '\n' || *next_ == '\r') {
-        Fail(token_.at, "expected a closing ", quote, " but found the end of the line");
+    for (bool is_escaped = false;; PassLines(1)) {
+      if (next_ == End() || (!has_lines && (*next_ == '\n' || *next_ == '\r'))) {
+        Fail(token_.at, "expected a closing ", quote, " but found the end of the ", has_lines ? "text" : "line");
       }
-      escaped = !escaped && *next_ == '\\';
+      if (Exchange(is_escaped, false)) continue;
+      is_escaped = escapes == Escapes::kBackslash
+                       ? *next_ == '\\'
+                       : escapes == Escapes::kDoubled && *next_ == quote && Ahead(1) == quote;
+      if (!is_escaped && *next_ == quote) break;
     }
     ++next_;
   }
@@ -342,7 +438,7 @@ class Lexer {
 
   std::string_view text_;
   String source_;
-  const Lexicon* lexicon_;
+  const Vocabulary* vocabulary_;
   const char* next_;
   const char* end_;
   const char* line_start_;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <reflir/core/ndarray.hpp>
 #include <reflir/impl/io/base64.hpp>
 #include <reflir/impl/node/algorithms.hpp>
@@ -31,6 +32,36 @@ inline TokenId TokenOf(const Any& value) {
 
 inline std::string SpellScalar(const Any& value, bool single) {
   return value.kind() == Any::Kind::kFloat ? SpellFloat(value.cast<double>(), single) : Brief(value);
+}
+
+/// For a Lexicon: without an exponent if its numbers have none. Empty for a float that is not finite.
+inline std::string SpellNumber(const Any& value, bool single, const Vocabulary& vocabulary) {
+  if (value.kind() != Any::Kind::kFloat) return Brief(value);
+  if (!IsFinite(value.cast<double>())) return {};
+  std::string text = SpellScalar(value, single);
+  const std::size_t e = text.find('e');
+  if (e == std::string::npos || vocabulary.Classify(text) != kOther) return text;
+  const std::size_t sign = text[0] == '-' ? 1 : 0;
+  const int exponent = std::atoi(text.c_str() + e + 1);  // NOLINT(cert-err34-c): we have just written it.
+  std::string digits = text.substr(sign, 1) + (e > sign + 1 ? text.substr(sign + 2, e - sign - 2) : "");
+  if (exponent < 0) digits.insert(0, static_cast<std::size_t>(-exponent), '0');
+  const std::size_t point = exponent < 0 ? 1 : static_cast<std::size_t>(exponent) + 1;
+  digits.resize(std::max(digits.size(), point + 1), '0');
+  return text.substr(0, sign) + digits.insert(point, ".");
+}
+
+/// A string or a character for a Lexicon. Empty if that cannot spell it.
+inline std::string InQuotes(std::string_view text, TokenId id, const Lexicon& lexicon) {
+  const char quote = id == kString ? lexicon.string_quote : lexicon.character_quote;
+  if (quote == 0) return {};
+  if (lexicon.escapes == Escapes::kBackslash) return Enquoted(text, quote);
+  std::string quoted(1, quote);
+  for (const char c : text) {
+    if (c == quote ? lexicon.escapes == Escapes::kNone : (c == '\n' || c == '\r') && !lexicon.multiline_strings)
+      return {};
+    quoted.append(c == quote ? 2 : 1, c);
+  }
+  return quoted + quote;
 }
 
 /// A number, a bool or a string. `expected` is for the error.

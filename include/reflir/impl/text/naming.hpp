@@ -8,13 +8,11 @@
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/flatten.hpp>
 #include <reflir/impl/text/name_walk.hpp>
+#include <reflir/impl/text/token_writer.hpp>
 #include <string>
 #include <utility>
 
 namespace reflir::detail::text {
-
-/// Indentation stops growing at this depth, and deeper blocks define no labels of their own.
-inline constexpr std::uint32_t kDeepest = 20;
 
 /// The whole text, or the braces of one node.
 struct Block {
@@ -25,10 +23,11 @@ struct Block {
 
 class Naming {
  public:
-  Naming(Flattener& flat, const Grammar& grammar, const TextOptions& options)
+  Naming(Flattener& flat, Grammar& grammar, const TextOptions& options)
       : flat_(&flat), terms_(&flat.terms), grammar_(&grammar), options_(&options) {}
 
   LeanVector<Block> Run() {
+    if (grammar_->lexicon() != nullptr) PrepareForLexicon();
     ChooseLabels();
     if (flat_->has_sharing && DefinesALabelTwice()) {
       ForgetLabels();
@@ -46,6 +45,43 @@ class Naming {
   }
 
  private:
+  /// Such a language has no labels, so what is shared is repeated; and it has no backquotes.
+  void PrepareForLexicon() {
+    if (flat_->has_sharing) CheckRepeatedSize();
+    for (const std::uint32_t id : flat_->variables) {
+      const Term& node = terms_->entries[id].term;
+      const TypeText& type = (*grammar_)[node.detail];
+      if (type.name == kNoField || !type.fields[type.name]->options.ignored || options_->keep_names) continue;
+      const std::string name(terms_->TextOf(terms_->all[node.first + type.name]));
+      if (IsName(type, name)) continue;
+      std::string letters;
+      for (const char c : name) letters.append(IsAsciiWordChar(c) && c != '_' ? 1 : 0, c);
+      for (const std::string& other : {name + '_', name + '1', letters, 'v' + letters, std::string("v")}) {
+        if (!IsName(type, other)) continue;
+        terms_->all[node.first + type.name] = terms_->Text(other);
+        break;
+      }
+    }
+  }
+
+  [[nodiscard]] bool IsName(const TypeText& type, std::string_view text) const {
+    if (grammar_->lexicon() == nullptr) return true;
+    const TypeInfo& root = flat_->facts.back().object->GetTypeInfo();
+    const TokenId id = grammar_->LanguageFor(root, grammar_->no_language()).vocabulary.Classify(text);
+    return id == type.name_token || grammar_->literals().PlainOf(id) == type.name_token;
+  }
+
+  void CheckRepeatedSize() {
+    const std::uint64_t most = (std::uint64_t{1} << 20) + 64 * std::uint64_t{terms_->all.size()};
+    const LeanVector<std::uint64_t> sizes(flat_->facts.size(), 1);
+    for (std::size_t id = 0; id < sizes.size(); ++id) {
+      ForEachReference(terms_->entries[id].term, [&](std::uint32_t child) { sizes[id] += sizes[child]; });
+      if (sizes[id] <= most) continue;
+      throw Unspellable(flat_->facts[id].object->GetTypeKey(),
+                        StrCat("with all that it shares repeated, it has over ", most, " nodes"));
+    }
+  }
+
   void ChooseLabels() {
     if (flat_->may_have_labels || !repeats_names_) LabelShared();
     const auto has_fields = [&](std::uint32_t id) { return flat_->facts[id].has_fields; };
@@ -159,7 +195,13 @@ class Naming {
     }
   }
 
-  void Label(std::uint32_t id) { has_labels_ = terms_->entries[id].is_labelled = true; }
+  void Label(std::uint32_t id) {
+    if (grammar_->lexicon() != nullptr) {
+      throw Unspellable(flat_->facts[id].object->GetTypeKey(),
+                        "it has to stay one node, for which it would need a label");
+    }
+    has_labels_ = terms_->entries[id].is_labelled = true;
+  }
 
   /// A short list of nodes reads better when it is repeated, and its large items then get the labels.
   bool IsShortList(const Term& term) {
@@ -178,7 +220,7 @@ class Naming {
       const Entry& entry = terms_->entries[id];
       if (facts.uses == 0) continue;
       const NodeKind kind = facts.object->GetTypeInfo().kind;
-      const bool is_large = facts.weight == kLarge;
+      const bool is_large = facts.weight == kLarge && grammar_->lexicon() == nullptr;
       const bool is_empty = (entry.term.kind == Term::kList || entry.term.kind == Term::kMap) && entry.term.count == 0;
       const bool is_kept = options_->keep_sharing && kind != NodeKind::kSingleton && !is_empty;
       const bool is_shared = facts.uses > 1 && kind != NodeKind::kVariable;
@@ -249,9 +291,10 @@ class Naming {
         continue;
       }
       const std::uint32_t symbol = walk.symbols[id];
+      const char* joint = IsName(type, StrCat(symbols.TextOf(symbol), "_1")) ? "_" : "";
       std::string name;
       for (const std::size_t known = symbols.size(); symbols.size() == known;) {
-        symbols.Intern(type.index, name = StrCat(symbols.TextOf(symbol), '_', ++suffixes[symbol]));
+        symbols.Intern(type.index, name = StrCat(symbols.TextOf(symbol), joint, ++suffixes[symbol]));
       }
       new_names_.push_back({node.first + type.name, terms_->Text(name)});
     }
@@ -295,7 +338,7 @@ class Naming {
 
   Flattener* flat_;
   Terms* terms_;
-  const Grammar* grammar_;
+  Grammar* grammar_;
   const TextOptions* options_;
   bool has_labels_ = false;
   bool repeats_names_ = true;  ///< Whether a small shared term that has variables in it may be written again.

@@ -107,7 +107,7 @@ class Reader {
     }
   }
 
-  void SetLanguage(const Language& language) { lexer_.SetLexicon((language_ = &language)->lexicon); }
+  void SetLanguage(const Language& language) { lexer_.SetVocabulary((language_ = &language)->vocabulary); }
 
   const TypeText& TypeByKey(std::string_view key, Position at) {
     return *lexer_.At(at, [&] { return &draft_.grammar.Describe(GetTypeInfo(key)); });
@@ -198,7 +198,7 @@ class Reader {
     lexer_.Advance();
     lexer_.Expect("(");
     if (!is_some) {
-      const std::uint64_t index = token().id == kInteger ? lexer_.NumberOf(token(), false).bits() : UINT64_MAX;
+      const std::uint64_t index = token().is_numeral() ? lexer_.NumberOf(token(), false).bits() : UINT64_MAX;
       if (index >= type->parts.size()) lexer_.Expected(StrCat("an alternative below ", type->parts.size()));
       frame.index = static_cast<std::uint32_t>(index);
       lexer_.Advance();
@@ -218,7 +218,8 @@ class Reader {
       const Any value =
           spelt == "null" ? Any() : (spelt == "DataType" ? ReadDataType(lexer_) : Any(ReadTensor(lexer_)));
       lexer_.Expect(")");
-      return Give(draft_.terms.Value(value, key.at));
+      return Give(value.defined() ? draft_.terms.Value(value, key.at)
+                                  : Term{.kind = Term::kScalar, .at = key.at, .first = 1});
     }
     const TypeText& type = TypeByKey(lexer_.TextOf(spelt, key.at, draft_.buffer), key.at);
     lexer_.Expect("(");

@@ -120,7 +120,7 @@ inline void ReadRule(Draft& draft, Builder& builder, const TypeInfo& type, const
 
 REFLIR_LAZY
 std::vector<Rule> ReadRules(std::string_view bytes, const TypeInfo& type, const ParseOptions& options) {
-  const std::shared_ptr<Grammar> grammar = GrammarFor(type);
+  const std::shared_ptr<Grammar> grammar = GrammarFor(type, Dialect::Of(type));
   const TextSource source(bytes);
   Draft draft(*grammar, source.text(), options);
   Builder builder(draft, bytes.size());

@@ -141,7 +141,7 @@ class Scripts {
   bool Cut(std::size_t start, Script& script) const {
     std::size_t done = start + out_->Since(start).find_first_not_of(" \n");
     const bool leaf_is_first = !places_.empty() && places_[0].first == done;
-    const Token first = Lexer(out_->Since(done), {}, out_->language().lexicon).token();
+    const Token first = Lexer(out_->Since(done), {}, out_->language().vocabulary).token();
     script.first = leaf_is_first ? "" : first.text;
     script.first_id = leaf_is_first ? shape.leaves()[0].id : first.id;
     done = leaf_is_first ? places_[0].second : done + first.text.size();

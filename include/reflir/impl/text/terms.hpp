@@ -19,7 +19,7 @@ namespace reflir::detail::text {
 struct Term {
   enum Kind : std::uint8_t {
     kAbsent,  ///< A field that the text leaves out.
-    kScalar,  ///< `detail` is its Any::Kind.
+    kScalar,  ///< `detail` is its Any::Kind. A null that is spelt `#null()` has 1 in `first`.
     kText,    ///< In the pool.
     kObject,  ///< `first` is its place in `objects`.
     kEntry,   ///< `first` is its place in `entries`.
@@ -38,9 +38,8 @@ struct Term {
   Kind kind = kAbsent;
   /// Whether there is a name anywhere in it, or in the parser a label or a hole.
   bool is_open = false;
-  /// For the printer: the field has its default, and a float has 32 bits.
-  bool is_default = false;
-  bool is_single = false;
+  bool is_default = false;  ///< For the printer: the field has its default.
+  bool is_single = false;   ///< For the printer: a float has 32 bits.
   std::uint32_t detail = 0;
   Position at{};
   std::uint32_t first = 0;
@@ -55,7 +54,7 @@ struct Term {
   }
 
   [[nodiscard]] Any scalar() const {
-    return {Adopt{}, static_cast<Any::Kind>(detail), std::uint64_t{count} << 32 | first};
+    return {Adopt{}, static_cast<Any::Kind>(detail), detail != 0 ? std::uint64_t{count} << 32 | first : 0};
   }
   [[nodiscard]] bool is_null() const { return kind == kScalar && detail == 0; }
   [[nodiscard]] bool has_children() const { return kind >= kNode; }

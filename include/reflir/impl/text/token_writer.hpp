@@ -8,12 +8,21 @@
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/grammar.hpp>
-#include <reflir/impl/text/naming.hpp>
+#include <reflir/impl/text/terms.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
 
 namespace reflir::detail::text {
+
+/// Indentation stops growing at this depth, and deeper blocks define no labels of their own.
+inline constexpr std::uint32_t kDeepest = 20;
+
+/// A language that has a Lexicon has no text for something.
+struct Unspellable : ValueError {
+  Unspellable(std::string_view key, std::string_view why)
+      : ValueError("this ", key, " cannot be written in its language: ", why) {}
+};
 
 /// The parser is greedy. In `if a then if b then x else y` it would give the `else` to the inner `if`, even where that
 /// has none. So this keeps the places where the parser could still go on, tries the next token on each, and closes the
@@ -60,10 +69,11 @@ class TokenWriter {
     gate_ = nullptr;
     if (wants_line_) {
       BreakLine();
-    } else if (last_ != '\0' && (wants_space_ || WouldJoin(text))) {
+    } else if (size() != 0 && (wants_space_ || WouldJoin(text))) {
       out_.Put(' ');
     }
     Append(text);
+    last_size_ = text.size();
     last_ = text.back();
     wants_space_ = wants_line_ = false;
   }
@@ -160,11 +170,16 @@ class TokenWriter {
     for (const Loose& loose : loose_) {
       if (loose.start == kUnknown || loose.start == closed) continue;
       if (Takes(loose, text, id)) {
+        if (grammar_->lexicon() != nullptr) {
+          const TypeText* type = loose.state != nullptr ? loose.state->items[0].form->type : nullptr;
+          throw Unspellable(type != nullptr ? type->info->key : "term",
+                            StrCat("it would take in the ", Quoted(text), " after it"));
+        }
         ++detours_;
         closed_.push_back(closed = loose.start);
         out_.Put(last_ = ')');
         fragile_.resize(known);
-      } else if (gate_ != nullptr && Takes(loose, "#(", kGroup)) {
+      } else if (gate_ != nullptr && grammar_->lexicon() == nullptr && Takes(loose, "#(", kGroup)) {
         ++detours_;
         if (fragile_.size() == known || fragile_.back().start != loose.start) fragile_.push_back({loose.start, size()});
       }
@@ -175,17 +190,18 @@ class TokenWriter {
   void BreakLine() {
     constexpr std::string_view kIndented = "\n                                        ";
     static_assert(kIndented.size() == 1 + 2 * kDeepest);
-    if (last_ != '\0') Append(kIndented.substr(0, 1 + 2 * std::clamp<std::int64_t>(depth_, 0, kDeepest)));
+    if (size() != 0) Append(kIndented.substr(0, 1 + 2 * std::clamp<std::int64_t>(depth_, 0, kDeepest)));
   }
 
   REFLIR_INLINE bool WouldJoin(std::string_view text) {
     const char first = text[0];
+    if (grammar_->lexicon() != nullptr) return language_->vocabulary.Joins(Since(size() - last_size_), first);
     if (IsWordChar(last_)) return IsWordChar(first);
     if (last_ == '#') return IsWordChar(first) || first == '(' || first == '{' || first == '"';
     if (!IsOperatorChar(last_)) return false;
     if (last_ == '-' && (IsDigit(first) || text == "inf" || text == "nan")) return true;
     if (last_ == '.' && IsDigit(first) && size() > 1 && IsDigit(Since(size() - 2)[0])) return true;
-    return IsOperatorChar(first) && language_->lexicon.Joins(last_, first);
+    return IsOperatorChar(first) && language_->vocabulary.Joins(last_, first);
   }
 
   Grammar* grammar_;
@@ -198,6 +214,7 @@ class TokenWriter {
   State* gate_enclosing_ = nullptr;
   std::size_t detours_ = 0;
   std::int64_t depth_ = 0;
+  std::size_t last_size_ = 0;  ///< Of the last token.
   char last_ = '\0';
   bool wants_space_ = false;
   bool wants_line_ = false;

@@ -10,7 +10,6 @@
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/bytes.hpp>
 #include <reflir/impl/node/format_reader.hpp>
-#include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/utf8.hpp>
 #include <string>
@@ -35,6 +34,7 @@ enum TokenId : std::uint32_t {
   kGroup,    ///< #(
   kRest,     ///< #{
   kHole,     ///< ?name, only in a rule
+  kCharacter,
   kOpenParen,
   kCloseParen,
   kOpenBracket,
@@ -64,21 +64,21 @@ struct Literal {
   TokenId id;
 };
 
-/// Gives each distinct literal its number.
-class Literals {
+/// Cuts text by the patterns of a Lexicon. Of two that match equally far, the one that was added first wins.
+class Scanner {
  public:
-  Literals() {
-    for (const std::string_view text : kCommonLiterals) Intern(text);
-  }
+  Scanner() = default;
+  Scanner(const Scanner&) = delete;
+  Scanner& operator=(const Scanner&) = delete;
+  virtual ~Scanner() = default;
 
-  Literal Intern(std::string_view text) {
-    auto& entry = ids_.EntryOf(std::string(text));
-    if (entry.value == kEnd) entry.value = static_cast<TokenId>(kOpenParen + ids_.size() - 1);
-    return {entry.key, entry.value};
-  }
-
- private:
-  LeanMap<std::string, TokenId> ids_;
+  /// Throws a TypeError that names `what` if the pattern is faulty.
+  virtual void AddPattern(std::string_view what, std::string_view pattern, TokenId id) = 0;
+  virtual void AddText(std::string_view text, TokenId id) = 0;
+  /// The longest token that the text starts with, or else an empty kOther.
+  virtual Literal Match(std::string_view text) = 0;
+  /// Whether a longer token could begin with this one and `next`.
+  virtual bool MayGoOn(std::string_view token, char next) = 0;
 };
 
 template <std::size_t kPart>
@@ -135,54 +135,5 @@ inline std::size_t KeyLength(std::string_view text) {
   while (length < text.size() && (IsAsciiWordChar(text[length]) || text[length] == '.')) ++length;
   return length != 0 && (IsDigit(text[0]) || text[0] == '.') ? 0 : length;
 }
-
-/// The keywords and punctuation of one language.
-class Lexicon {
- public:
-  Lexicon() {
-    std::uint32_t id = kOpenParen;
-    for (const std::string_view text : kCommonLiterals) Add({text, static_cast<TokenId>(id++)});
-  }
-
-  void Add(Literal literal) {
-    if (Find(literal.text) != kName) return;
-    LeanVector<Literal>& bucket = buckets_[static_cast<unsigned char>(literal.text[0])];
-    const auto is_no_shorter = [&](const Literal& other) { return other.text.size() >= literal.text.size(); };
-    bucket.insert(bucket.begin() + CountBefore(bucket, is_no_shorter), literal);
-    const bool starts_others = IsWordChar(literal.text[0]) || std::string_view("-#?").find(literal.text[0]) < 3;
-    singles_[static_cast<unsigned char>(literal.text[0])] =
-        bucket[0].text.size() == 1 && !starts_others ? literal.id : kEnd;
-    for (std::size_t i = 1; i < literal.text.size() && IsOperatorChar(literal.text[0]); ++i) {
-      pairs_.push_back({literal.text[i - 1], literal.text[i]});
-    }
-  }
-
-  /// The token that this character is, whatever follows it; or else kEnd.
-  [[nodiscard]] REFLIR_INLINE TokenId Single(char c) const { return singles_[static_cast<unsigned char>(c)]; }
-
-  /// kName if it is no literal.
-  [[nodiscard]] REFLIR_INLINE TokenId Find(std::string_view word) const {
-    for (const Literal& literal : buckets_[static_cast<unsigned char>(word[0])]) {
-      if (literal.text.size() == word.size() && SameText(literal.text, word)) return literal.id;
-    }
-    return kName;
-  }
-
-  /// The longest punctuation that `text` starts with, or else its first character as kOther.
-  [[nodiscard]] REFLIR_INLINE Literal Punctuation(std::string_view text) const {
-    for (const Literal& literal : buckets_[static_cast<unsigned char>(text[0])]) {
-      if (literal.text.size() == 1 || (text[0] != '#' && text.starts_with(literal.text))) return literal;
-    }
-    return {text.substr(0, std::max<std::size_t>(Utf8Length(text), 1)), kOther};
-  }
-
-  /// Whether punctuation that ends in `left` could run into some that begins with `right`.
-  [[nodiscard]] bool Joins(char left, char right) const { return Contains(pairs_, std::array{left, right}); }
-
- private:
-  std::array<LeanVector<Literal>, 256> buckets_;  ///< By first character, the longest first.
-  std::array<TokenId, 256> singles_{};
-  LeanVector<std::array<char, 2>> pairs_{{'/', '/'}};
-};
 
 }  // namespace reflir::detail::text

@@ -9,6 +9,7 @@
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/literals.hpp>
+#include <reflir/impl/text/naming.hpp>
 #include <reflir/impl/text/token_writer.hpp>
 #include <string>
 #include <string_view>
@@ -41,6 +42,7 @@ struct Piece {
   bool defines = false;
   /// A leaf is in quotes; a value fits in one line; the place after an operand is loose.
   bool flag = false;
+  bool needs_node = false;  ///< See Element.
   bool line_before = false;
   TokenId id : 24 = kOther;
   std::int64_t number = 0;  ///< A precedence, a number of levels, a position in the text, a block or an entry.
@@ -144,6 +146,14 @@ class Writer {
     }
   }
 
+  [[nodiscard]] REFLIR_INLINE TokenId TokenOfScalar(const Term& term) const {
+    const Vocabulary& vocabulary = out_.language().vocabulary;
+    if (vocabulary.lexicon() != nullptr)
+      return vocabulary.Classify(SpellNumber(term.scalar(), term.is_single, vocabulary));
+    const TokenId id = TokenOf(term.scalar());
+    return id == kInteger && vocabulary.has_numerals() ? vocabulary.Find(Brief(term.scalar()), id) : id;
+  }
+
   /// The first token that PutValue would write.
   [[nodiscard]] TokenId FirstTokenOf(const FieldType& declared, const Term& held) const {
     const FieldType& type = Plain(declared);
@@ -152,16 +162,16 @@ class Writer {
     switch (term.kind) {
       case Term::kScalar: {
         const std::string word = WordFor(type, term.scalar());
-        if (word.empty()) return TokenOf(term.scalar());
+        if (word.empty()) return TokenOfScalar(term);
         if (word[0] == '"') return kString;
-        return word[0] == '#' ? kGeneric : out_.language().lexicon.Find(word);
+        return word[0] == '#' ? kGeneric : out_.language().vocabulary.Find(word);
       }
       case Term::kText:
         if (!IsEnumerator(type, terms_.TextOf(term))) return kString;
-        return out_.language().lexicon.Find(terms_.TextOf(term));
+        return out_.language().vocabulary.Find(terms_.TextOf(term));
       case Term::kObject:
         if (!IsTensor(type)) return kGeneric;
-        return out_.language().lexicon.Find(terms_.objects[term.first].as<NDArrayNode>()->dtype().name());
+        return out_.language().vocabulary.Find(terms_.objects[term.first].as<NDArrayNode>()->dtype().name());
       case Term::kList: return kOpenBracket;
       case Term::kMap: return kOpenBrace;
       case Term::kStruct: return kOpenParen;
@@ -172,9 +182,10 @@ class Writer {
 
   void PutGeneric(const Subject& node, bool is_flat) {
     const TypeInfo& info = *node.type->info;
-    const bool is_bare = KeyLength(info.key) == info.key.size() && !info.key.empty() &&
-                         !Contains(kDirectives, info.key) &&
-                         out_.language().lexicon.Find(StrCat('#', info.key.substr(0, WordLength(info.key)))) == kName;
+    if (grammar_.lexicon() != nullptr) ThrowUnspellable(node);
+    const bool is_bare =
+        KeyLength(info.key) == info.key.size() && !info.key.empty() && !Contains(kDirectives, info.key) &&
+        out_.language().vocabulary.Find(StrCat('#', info.key.substr(0, WordLength(info.key)))) == kName;
     out_.Put(is_bare ? StrCat('#', info.key, '(') : StrCat('#', Enquoted(info.key, '"'), '('), kGeneric);
     const std::size_t first = pieces_.size();
     const std::uint32_t first_block = flat_.facts[node.entry].first_block;
@@ -225,7 +236,7 @@ class Writer {
       case Piece::kKey: {
         const std::string_view name = piece.text();
         if (IsWord(name)) {
-          out_.Put(name, out_.language().lexicon.Find(name));
+          out_.Put(name, out_.language().vocabulary.Find(name));
         } else {
           out_.Put(Enquoted(name, '`'), kName);
         }
@@ -276,6 +287,21 @@ class Writer {
 
  private:
   static constexpr std::int64_t kWidth = 80;
+
+  [[noreturn]] REFLIR_COLD void ThrowUnspellable(const Subject& node) const {
+    std::string why = node.type->forms.empty() ? "it has no syntax" : "no form of it fits here";
+    for (std::uint32_t i = 0; i < node.count; ++i) {
+      const Term& field = terms_.Through(node.fields[i]);
+      if (field.kind != Term::kScalar && field.kind != Term::kText) continue;
+      const Any value = field.kind == Term::kText ? Any(terms_.TextOf(field)) : field.scalar();
+      const std::string word = WordFor(Plain(node.type->TypeOf(i)), value);
+      why += StrCat("; its ", node.type->fields[i]->name, " is ", word.empty() ? Brief(value) : word);
+    }
+    const Span span = SpanOf(Share(flat_.facts[node.entry].object));
+    if (span.defined() && span->line > 0)
+      why += StrCat("; it is from ", span->source, ':', span->line, ':', span->column);
+    throw Unspellable(node.type->info->key, why);
+  }
 
   void Definitions(const Piece& piece) {
     if (piece.number != kNoField) {
@@ -356,7 +382,7 @@ class Writer {
       Piece value = Piece::Value(ItemType(type), children[i], piece.defines);
       if (term.kind == Term::kMap) {
         pieces_.push_back(Piece::Value(EntryType(type, 0), children[i], piece.defines, INT64_MAX)).flag = is_flat;
-        pieces_.push_back(Piece::Token(":", out_.language().lexicon.Punctuation(":").id));
+        pieces_.push_back(Piece::Token(":", out_.language().vocabulary.Punctuation(":").id));
         value = Piece::Value(EntryType(type, 1), children[++i], piece.defines);
         value.space_before = true;
       } else if (term.kind == Term::kStruct) {

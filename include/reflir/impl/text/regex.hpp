@@ -1,5 +1,5 @@
-// POSIX extended regular expressions over bytes, for `expected-error-re`. <regex> would take seconds to compile in each
-// user's tool, and recurses on the length of the text.
+// POSIX extended regular expressions over bytes, for a Lexicon and for `expected-error-re`. <regex> would take seconds
+// to compile in each user's tool, and recurses on the length of the text.
 #pragma once
 
 #include <array>
@@ -19,12 +19,24 @@ namespace reflir::detail {
 REFLIR_LAZY
 class Regex {
  public:
+  enum Kind : unsigned char { kByte, kFork, kJump, kStart, kEnd };
+  using Bytes = std::bitset<256>;
+  struct Step {
+    Kind kind;
+    std::ptrdiff_t offset = 0;  ///< Relative, so that a piece of code may be copied anywhere.
+    Bytes bytes{};
+  };
+  using Code = std::vector<Step>;
+
   /// Throws a ValueError that says what is wrong with the expression.
   explicit Regex(std::string_view expression) : rest_(expression) {
     code_ = Alternatives(0);
     if (!rest_.empty()) throw ValueError("a ')' has no '('");
     rest_ = {};
   }
+
+  /// It has matched when it runs past the last step.
+  [[nodiscard]] const Code& code() const { return code_; }
 
   /// Whether it matches somewhere in the text.
   [[nodiscard]] bool IsIn(std::string_view text) const {
@@ -49,15 +61,6 @@ class Regex {
   }
 
  private:
-  enum Kind : unsigned char { kByte, kFork, kJump, kStart, kEnd };
-  using Bytes = std::bitset<256>;
-  struct Step {
-    Kind kind;
-    std::ptrdiff_t offset = 0;  ///< Relative, so that a piece of code may be copied anywhere.
-    Bytes bytes{};
-  };
-  using Code = std::vector<Step>;
-
   static constexpr std::size_t kMostSteps = 100'000;
   static constexpr int kMostNesting = 100;
   static constexpr int kMostRepeats = 255;

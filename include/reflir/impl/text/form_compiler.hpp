@@ -1,0 +1,421 @@
+// From the declaration of a type to its TypeText, with an automaton for each format.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
+#include <reflir/impl/text/forms.hpp>
+#include <string_view>
+#include <utility>
+
+namespace reflir::detail::text {
+
+/// Throws a TypeError for a format that the compiler would have refused, had it known the fields.
+template <class HasField>
+void CheckSyntax(const Syntax& syntax, std::string_view owner, HasField has_field) {
+  constexpr std::array<std::string_view, 6> kWhy{"",
+                                                 "names something that is not a field:",
+                                                 "names a field twice:",
+                                                 "is empty:",
+                                                 "has an optional group that is nested, open or without a field, at",
+                                                 "has a literal that text reserves:"};
+  const FormatVerdict verdict = CheckFormat(syntax.format, syntax.options.label, has_field);
+  if (verdict.problem == FormatProblem::kNone) return;
+  throw TypeError("the syntax of ", owner, ' ', kWhy[static_cast<std::size_t>(verdict.problem)], ' ',
+                  Quoted(verdict.culprit));
+}
+
+class FormCompiler {
+ public:
+  FormCompiler(TypeText& type, Literals& literals) : type_(&type), literals_(&literals) {}
+
+  /// Adds the form to its type, unless it needs a Lexicon that this text does not have.
+  void Run(const Syntax& syntax, const TextForm<Object>* custom) {
+    CheckSyntax(syntax, type_->info->key, [&](std::string_view name) { return type_->table->Find(name) != nullptr; });
+    form_ = {.type = type_, .syntax = syntax, .mentions = LeanVector<bool>(type_->fields.size())};
+    if (custom != nullptr) AddCustom(*custom);
+    if (!syntax.options.label.empty()) SetLabel(type_->PositionOf(syntax.options.label));
+    ReadElements();
+    if (!is_readable_) return;
+    MarkBlocks();
+    Link(form_);
+    FindForks();
+    SetPrecedences();
+    ListFields();
+    FindHoles();
+    type_->forms.push_back(std::move(form_));
+  }
+
+  /// `(`, any term and `)`.
+  static Form Parentheses() {
+    Form form{.elements = {{.literals = {{"(", kOpenParen}}}, {Element::kTerm}, {.literals = {{")", kCloseParen}}}}};
+    Link(form);
+    return form;
+  }
+
+ private:
+  void AddCustom(const TextForm<Object>& custom) {
+    if (!custom.print != !custom.parse) throw TypeError("a form of ", type_->info->key, " needs both print and parse");
+    if (custom.print) form_.hatch = &custom;
+    for (const auto& [name, value] : custom.fixed) {
+      form_.mentions[form_.fixed.push_back({type_->PositionOf(name), value}).first] = true;
+    }
+  }
+
+  void SetLabel(std::uint32_t field) {
+    if (!IsString(type_->TypeOf(field)) || type_->is_variable) {
+      throw TypeError("the label of ", type_->info->key, " must be a string field of a type that is no variable");
+    }
+    type_->name = field;
+    type_->always_labelled = true;
+  }
+
+  void ReadElements() {
+    FormatReader reader(form_.syntax.format);
+    std::uint32_t groups = 0;
+    std::uint32_t group = 0;
+    bool space = false;
+    for (FormatPart part = reader.Next(); part.kind != FormatPart::kEnd; part = reader.Next()) {
+      space = space || part.space_before;
+      if (part.kind == FormatPart::kOpenGroup || part.kind == FormatPart::kCloseGroup) {
+        group = part.kind == FormatPart::kOpenGroup ? ++groups : 0;
+        if (group > 63) throw TypeError("the syntax of ", type_->info->key, " has more than 63 optional groups");
+        continue;
+      }
+      Element element{.space_before = Exchange(space, false), .group = group};
+      if (part.kind == FormatPart::kLiteral) element.literals = {LiteralOf(part.text)};
+      if (part.kind == FormatPart::kLine) element.kind = Element::kLine;
+      if (part.kind == FormatPart::kRest) element.kind = Element::kRest;
+      if (part.is_field()) DescribeField(element, part, FormatReader(reader).Next());
+      form_.has_rest = form_.has_rest || element.kind == Element::kRest;
+      form_.elements.push_back(element);
+      if (!element.has_separator) continue;
+      const std::string_view separator = part.has_separator ? WithoutBlanks(part.separator) : ",";
+      form_.elements.push_back(
+          {.space_before = part.separator.starts_with(' '), .group = group, .literals = {LiteralOf(separator)}});
+    }
+    CheckSpellings();
+  }
+
+  static std::string_view WithoutBlanks(std::string_view text) {
+    const std::size_t first = text.find_first_not_of(" \n");
+    return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(" \n") + 1 - first);
+  }
+
+  Literal LiteralOf(std::string_view text) {
+    if (text.find_first_of(" \t\r\n") != std::string_view::npos) Fail("has a literal with a space in it: ", text);
+    const FormatPart plain = FormatReader(text).Next();
+    const bool is_ours = plain.kind == FormatPart::kLiteral && plain.text.size() == text.size();
+    is_readable_ = is_readable_ && (is_ours || literals_->dialect().declared != nullptr);
+    return literals_->Intern(text);
+  }
+
+  [[noreturn]] REFLIR_COLD void Fail(const char* problem, std::string_view culprit) const {
+    throw TypeError("the syntax of ", type_->info->key, ' ', problem, Quoted(culprit));
+  }
+
+  void DescribeList(Element& element, const FormatPart& part, const FormatPart& following) {
+    const Element* before = form_.elements.empty() ? nullptr : &form_.elements.back();
+    element.is_item = form_.has_list = true;
+    element.starts_line =
+        before != nullptr && (before->kind == Element::kLine || (Is(*before, kOpenBrace) && following.text == "}"));
+    const std::string_view separator = part.has_separator ? part.separator : (element.starts_line ? "\n" : ", ");
+    element.has_separator = !WithoutBlanks(separator).empty();
+    element.may_trail = !part.has_separator;
+    element.on_lines = separator.ends_with('\n');
+    element.space_between = element.on_lines || separator.ends_with(' ');
+    element.least_items = part.least;
+    element.type = element.type->parts[0];
+    if (IsTerm(Plain(*element.type))) element.type = &Plain(*element.type);
+  }
+
+  /// Calls `visit(enumerator's name, spelling)`.
+  template <class Visit>
+  void ForEachSpelling(Visit visit) const {
+    for (std::string_view rest = form_.syntax.options.spellings; !(rest = WithoutBlanks(rest)).empty();) {
+      const std::string_view pair = rest.substr(0, rest.find_first_of(" \n"));
+      rest.remove_prefix(pair.size());
+      const std::size_t equals = pair.find('=');
+      if (equals >= pair.size() - 1) Fail("needs spellings such as kAdd=+, but has ", pair);
+      visit(pair.substr(0, equals), pair.substr(equals + 1));
+    }
+  }
+
+  void DescribeEnum(Element& element) {
+    const auto add = [&](const Enumerator& one, std::string_view spelling) {
+      const Literal literal = LiteralOf(spelling);
+      if (AnyOf(element.literals, [&](const Literal& other) { return other.id == literal.id; })) {
+        Fail("has two enumerators that are spelt ", spelling);
+      }
+      element.literals.push_back(literal);
+      element.enumerators.push_back(&one);
+    };
+    ForEachSpelling([&](std::string_view name, std::string_view spelling) {
+      const auto is_it = [&](const Enumerator& one) { return one.name == name; };
+      if (const Enumerator* found = FindIf(element.type->enumerators, is_it)) add(*found, spelling);
+    });
+    if (!element.literals.empty()) return;
+    for (const Enumerator& one : element.type->enumerators) add(one, one.name);
+  }
+
+  void CheckSpellings() const {
+    ForEachSpelling([&](std::string_view name, std::string_view /*spelling*/) {
+      const auto is_it = [&](const Enumerator* one) { return one->name == name; };
+      if (AnyOf(form_.elements, [&](const Element& element) { return AnyOf(element.enumerators, is_it); })) return;
+      Fail("spells something that is no enumerator of its fields: ", name);
+    });
+  }
+
+  void SetToken(Element& element) {
+    const std::string_view kind = form_.syntax.options.token;
+    if (kind.empty()) return;
+    element.token = literals_->KindOf(kind);
+    if (element.kind == Element::kVariableName) type_->name_token = element.token;
+    if (element.token != kOther) return;
+    if (literals_->dialect().declared != nullptr) Fail("takes a kind of token that the Lexicon lacks: ", kind);
+    is_readable_ = false;
+  }
+
+  void DescribeField(Element& element, const FormatPart& part, const FormatPart& following) {
+    element.field = type_->PositionOf(part.text);
+    if (form_.mentions[element.field]) throw TypeError("a form of ", type_->info->key, " has ", part.text, " twice");
+    form_.mentions[element.field] = true;
+    element.type = &type_->TypeOf(element.field);
+    // An optional that is no part of a group has to be able to say `null`.
+    const bool may_be_null = element.type->kind == FieldKind::kOptional && element.group == 0;
+    if (may_be_null && !IsTerm(Plain(*element.type))) return void(element.kind = Element::kValue);
+    element.type = &Plain(*element.type);
+    const FieldInfo& field = *type_->fields[element.field];
+    element.needs_node = type_->table->IsRequired(field) && IsTerm(type_->TypeOf(element.field));
+    if (IsList(*element.type)) {
+      element.needs_node = !field.options.optional && !field.options.ignored && IsTerm(*element.type->parts[0]);
+      DescribeList(element, part, following);
+    } else if (part.has_separator) {
+      Fail("has a separator for something that is no list: ", part.text);
+    }
+    element.kind = KindOf(*element.type);
+    if (element.kind == Element::kText && type_->is_variable && !element.is_item &&
+        (type_->name == kNoField || !form_.mentions[type_->name])) {
+      type_->name = element.field;
+    }
+    if (element.kind == Element::kText && type_->is_variable && element.field == type_->name) {
+      element.kind = Element::kVariableName;
+    }
+    if (part.kind == FormatPart::kQuotedField) {
+      if (!IsString(*element.type)) throw TypeError(type_->info->key, '.', part.text, " is quoted, but is no string");
+      element.kind = Element::kQuotedText;
+    }
+    if (element.kind == Element::kText || element.kind == Element::kVariableName) SetToken(element);
+    if (element.kind == Element::kEnum) DescribeEnum(element);
+  }
+
+  static Element::Kind KindOf(const FieldType& type) {
+    switch (type.kind) {
+      case FieldKind::kBool: return Element::kBool;
+      case FieldKind::kInt:
+      case FieldKind::kUInt: return type.enumerators.empty() ? Element::kInteger : Element::kEnum;
+      case FieldKind::kFloat: return Element::kFloat;
+      case FieldKind::kDataType: return Element::kDataType;
+      default: return IsString(type) ? Element::kText : (IsTerm(type) ? Element::kTerm : Element::kValue);
+    }
+  }
+
+  static bool Is(const Element& element, TokenId id) {
+    return element.kind == Element::kLiteral && element.literals[0].id == id;
+  }
+
+  /// A block is a pair of braces whose contents start on a new line.
+  void MarkBlocks() {
+    LeanVector<Element>& elements = form_.elements;
+    LeanVector<std::size_t> open;
+    for (std::size_t i = 0; i < elements.size(); ++i) {
+      if (Is(elements[i], kOpenBrace)) open.push_back(i);
+      if (!Is(elements[i], kCloseBrace) || open.empty()) continue;
+      const std::size_t first = open.back();
+      open.pop_back();
+      const bool on_lines = elements[first + 1].kind == Element::kLine || elements[first + 1].on_lines;
+      if (!on_lines || elements[first].group != elements[i].group) continue;
+      elements[first].opens_block = elements[i].closes_block = true;
+      ++form_.blocks;
+      for (std::size_t inner = first; inner < i; ++inner) {
+        if (elements[inner].block == 0) elements[inner].block = form_.blocks;
+      }
+    }
+  }
+
+  /// Fills `next` and `may_end`. Of two elements that take a token equally well, the earlier one wins.
+  static void Link(Form& form) {
+    LeanVector<Element>& elements = form.elements;
+    const std::size_t count = elements.size();
+    elements.Emplace();
+    const auto reach = [&](Element& from, std::size_t first) {
+      LeanVector<bool> reached(count + 1);
+      reached[first] = true;
+      for (std::size_t i = first; i < count; ++i) {
+        if (!reached[i]) continue;
+        const Element& element = elements[i];
+        if (element.kind != Element::kLine) from.next.push_back(static_cast<std::uint32_t>(i));
+        if (element.kind == Element::kLine || element.kind == Element::kRest ||
+            (element.is_item && element.least_items == 0)) {
+          reached[i + (element.has_separator ? 2 : 1)] = true;
+        }
+        if (element.group == 0 || (i != 0 && elements[i - 1].group == element.group)) continue;
+        std::size_t end = i;
+        while (end < count && elements[end].group == element.group) ++end;
+        reached[end] = true;
+      }
+      from.may_end = reached[count];
+    };
+    reach(elements[count], 0);
+    for (std::size_t i = 0; i < count; ++i) {
+      Element& element = elements[i];
+      if (element.is_item) element.next = {static_cast<std::uint32_t>(element.has_separator ? i + 1 : i)};
+      if (i != 0 && elements[i - 1].has_separator) {
+        element.next = {static_cast<std::uint32_t>(i - 1)};
+        if (!elements[i - 1].may_trail || i + 1 == count || !IsCloser(elements[i + 1])) continue;
+      }
+      reach(element, i + (element.has_separator ? 2 : 1));
+    }
+  }
+
+  void FindForks() {
+    const auto compete = [](const Element& a, const Element& b) {
+      const auto is_in_b = [&](const Literal& x) {
+        return AnyOf(b.literals, [&](const Literal& y) { return x.id == y.id; });
+      };
+      if (!a.literals.empty() || !b.literals.empty()) return AnyOf(a.literals, is_in_b);
+      return a.kind >= Element::kTerm && b.kind >= Element::kTerm &&
+             (a.kind == Element::kTerm) == (b.kind == Element::kTerm);
+    };
+    for (const Element& element : form_.elements) {
+      for (std::size_t i = 0; i < element.next.size(); ++i) {
+        for (std::size_t j = 0; j < i && !literals_->dialect().is_version_1; ++j) {
+          form_.forks = form_.forks || compete(form_.elements[element.next[i]], form_.elements[element.next[j]]);
+        }
+      }
+    }
+  }
+
+  static bool IsCloser(const Element& element) {
+    return Is(element, kCloseParen) || Is(element, kCloseBracket) || Is(element, kCloseBrace);
+  }
+
+  /// Only an operand at either end of a form can be torn from it by a neighbour.
+  void SetPrecedences() {
+    const SyntaxOptions& options = form_.syntax.options;
+    const LeanVector<std::uint32_t>& first = form_.elements.back().next;
+    const auto is_term = [&](std::uint32_t i) { return form_.elements[i].kind == Element::kTerm; };
+    form_.is_infix = AnyOf(first, is_term);
+    for (std::uint32_t i = 0; i < form_.start(); ++i) {
+      Element& element = form_.elements[i];
+      const bool is_left = Contains(first, i);
+      const bool is_right = element.may_end && form_.hatch == nullptr;
+      if (!is_term(i) || (!is_left && !is_right)) continue;
+      // `return $value` does not compete with the operators of its value, which is of another kind.
+      const bool is_given = options.precedence != SyntaxOptions().precedence;
+      if (!is_given && !type_->info->IsSubtypeOf(*element.type->node_type)) continue;
+      const bool groups_here = options.associativity == (is_left ? Associativity::kLeft : Associativity::kRight);
+      element.precedence = Precedence{options.precedence} + (form_.is_infix && !groups_here ? 1 : 0);
+    }
+  }
+
+  void ListFields() {
+    for (std::uint32_t field = 0; field < type_->fields.size(); ++field) {
+      if (!form_.mentions[field]) form_.unmentioned.push_back(field);
+    }
+    bool has_more_than_name = form_.hatch != nullptr || !form_.fixed.empty();
+    for (const Element& element : form_.steps()) {
+      const bool is_field = element.field != kNoField;
+      has_more_than_name = has_more_than_name || (is_field && element.group == 0 && element.field != type_->name);
+      if (element.group == 0) continue;
+      form_.groups.resize(element.group);
+      LeanVector<std::uint32_t>& fields = form_.groups.back();
+      if (is_field) fields.push_back(element.field);
+      if (element.kind == Element::kRest) fields.Append(form_.unmentioned.begin(), form_.unmentioned.end());
+    }
+    type_->repeats_fields = type_->repeats_fields || has_more_than_name;
+  }
+
+  void FindHoles() {
+    // With a Lexicon, whether two tokens need a space between them depends on how they are spelt.
+    form_.is_simple = form_.hatch == nullptr && form_.fixed.empty() && literals_->dialect().declared == nullptr;
+    LeanVector<bool> is_hole(type_->fields.size());
+    bool is_first = true;
+    for (std::uint32_t i = 0; i < form_.start(); ++i) {
+      const Element& element = form_.elements[i];
+      if (element.group != 0 || element.kind == Element::kRest) continue;
+      const bool is_plain =
+          element.kind == Element::kLiteral ? !Is(element, kOpenBrace) : element.kind >= Element::kTerm;
+      if (!is_plain || element.is_item || (Exchange(is_first, false) && element.space_before)) form_.is_simple = false;
+      if (element.field != kNoField) is_hole[form_.elements[form_.holes.push_back(i)].field] = true;
+    }
+    for (std::uint32_t field = 0; field < is_hole.size(); ++field) {
+      if (!is_hole[field]) form_.hidden.push_back(field);
+    }
+  }
+
+  TypeText* type_;
+  Literals* literals_;
+  Form form_;
+  bool is_readable_ = true;
+};
+
+inline bool HasInnerScopes(const FieldType& type) {
+  if (type.kind == FieldKind::kArray || type.kind == FieldKind::kMap || !type.may_hold_nodes) return false;
+  return type.kind == FieldKind::kStruct || type.kind == FieldKind::kDictionary || type.kind == FieldKind::kVariant ||
+         AnyOf(type.parts, [](const FieldType* part) { return HasInnerScopes(*part); });
+}
+
+inline void ListFields(TypeText& type) {
+  const FieldInfo* span = nullptr;
+  for (const FieldInfo& field : *type.table) {
+    const FieldType& held = Plain(field.declared_type());
+    if (field.is_cache()) continue;
+    if (span == nullptr && field.options.ignored && IsTerm(held) && held.node_type->key == kTypeKey<SpanNode>) {
+      span = &field;
+      continue;
+    }
+    if (type.is_variable && IsString(field.declared_type()) && (type.name == kNoField || field.name == "name")) {
+      type.name = static_cast<std::uint32_t>(type.fields.size());
+    }
+    type.fields.push_back(&field);
+    type.binds = type.binds || field.options.definition || field.options.reach != Reach::kOwnNode;
+    type.has_inner_scopes = type.has_inner_scopes || HasInnerScopes(*field.type);
+    type.has_scopes = type.has_scopes || type.binds || type.has_inner_scopes || field.scope_bit != 0;
+  }
+  if (span == nullptr) return;
+  type.span = static_cast<std::uint32_t>(type.fields.size());
+  type.fields.push_back(span);
+}
+
+/// Throws a TypeError for a faulty syntax.
+inline Box<TypeText> DescribeType(const TypeInfo& info, std::uint32_t index, Literals& literals) {
+  auto type = Box(new TypeText{.info = &info, .table = &FieldsOf(info), .index = index});
+  type->is_variable = info.kind == NodeKind::kVariable;
+  ListFields(*type);
+  for (const FieldInfo& field : *type->table) {
+    if (field.is_cache()) continue;
+    const bool is_scalar = field.type->kind <= FieldKind::kDataType;
+    StoredField& stored = type->stored.push_back(StoredField{&field, type->PositionOf(field), is_scalar});
+    if (is_scalar && !type->table->IsRequired(field)) {
+      stored.usual = ScalarAt(*field.type, field.In(type->table->defaults())).bits();
+    }
+  }
+  type->custom = FindSyntax(info.key);
+  for (std::size_t i = 0; type->custom != nullptr && i < type->custom->forms.size(); ++i) {
+    const TextForm<Object>& form = type->custom->forms[i];
+    FormCompiler(*type, literals).Run(form.syntax, &form);
+  }
+  if (info.syntax != nullptr) FormCompiler(*type, literals).Run(*info.syntax, nullptr);
+  if (type->forms.size() == 1 && type->forms[0].is_simple && !(type->is_variable && type->repeats_fields)) {
+    type->simple_form = type->forms.data();
+  }
+  if (type->forms.size() != 1 || type->forms[0].blocks == 0) return type;
+  type->blocks.resize(type->fields.size());
+  for (const Element& element : type->forms[0].steps()) {
+    if (element.field != kNoField) type->blocks[element.field] = element.block;
+  }
+  return type;
+}
+
+}  // namespace reflir::detail::text

@@ -1,0 +1,208 @@
+// Which tokens there are: the literals of all formats, and those of one language.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
+#include <reflir/impl/node/lean_map.hpp>
+#include <reflir/impl/text/tokens.hpp>
+#include <reflir/text/lexicon.hpp>
+#include <string>
+#include <string_view>
+
+namespace reflir::detail::text {
+
+/// The rules by which a whole text is read. Without a lexicon they are reflir's own.
+struct Dialect {
+  const DeclaredLexicon* declared = nullptr;
+  /// There a sign belongs to its number at any precedence, and a form goes on in only one way.
+  bool is_version_1 = false;
+
+  static Dialect Of(const TypeInfo& root) {
+    const TypeInfo* type = &root;
+    while (type->lexicon == nullptr && type->parent != nullptr) type = type->parent;
+    return {type->lexicon};
+  }
+
+  [[nodiscard]] const Lexicon* lexicon() const { return declared != nullptr ? declared->lexicon : nullptr; }
+  friend bool operator==(const Dialect&, const Dialect&) = default;
+};
+
+/// Gives a number to each distinct literal, and to each kind of token that a Lexicon adds.
+class Literals {
+ public:
+  explicit Literals(Dialect dialect) : dialect_(dialect), plain_(std::size_t{kOpenParen}, kOther) {
+    for (const std::string_view text : kCommonLiterals) Intern(text);
+    if (dialect.declared == nullptr) return;
+    const Lexicon& lexicon = *dialect.lexicon();
+    if (lexicon.comment_start.empty() != lexicon.comment_end.empty()) {
+      throw TypeError("a Lexicon needs both comment_start and comment_end, or neither");
+    }
+    for (const TokenKind& kind : lexicon.tokens) kinds_.push_back(Intern(StrCat(' ', kind.name)).id);
+    patterns_ = dialect.declared->new_scanner();
+    AddPatterns(*patterns_);
+    for (std::size_t i = 0; i < kCommonLiterals.size(); ++i) plain_[kOpenParen + i] = FindPlain(kCommonLiterals[i]);
+  }
+
+  [[nodiscard]] Dialect dialect() const { return dialect_; }
+
+  Literal Intern(std::string_view text) {
+    auto& entry = ids_.EntryOf(std::string(text));
+    if (entry.value == kEnd) {
+      plain_.push_back(FindPlain(text));
+      entry.value = static_cast<TokenId>(plain_.size() - 1);
+    }
+    return {entry.key, entry.value};
+  }
+
+  /// What a literal may also stand for, as `0` for an integer and perhaps `if` for a name. Otherwise kOther.
+  [[nodiscard]] TokenId PlainOf(TokenId id) const { return plain_[id]; }
+
+  /// kOther if there is no such kind.
+  [[nodiscard]] TokenId KindOf(std::string_view name) const {
+    const Lexicon* lexicon = dialect_.lexicon();
+    for (std::size_t i = 0; i < kinds_.size(); ++i) {
+      if (lexicon->tokens[i].name == name) return kinds_[i];
+    }
+    return name == "character" && lexicon != nullptr && lexicon->character_quote != 0 ? kCharacter : kOther;
+  }
+
+  void AddPatterns(Scanner& scanner) const {
+    const Lexicon& lexicon = *dialect_.lexicon();
+    const auto add = [&](std::string_view what, std::string_view pattern, TokenId id) {
+      if (!pattern.empty()) scanner.AddPattern(what, pattern, id);
+    };
+    for (std::size_t i = 0; i < kinds_.size(); ++i) add(lexicon.tokens[i].name, lexicon.tokens[i].pattern, kinds_[i]);
+    add("an integer", lexicon.integer, kInteger);
+    add("a real number", lexicon.real, kFloat);
+    add("a name", lexicon.name, kName);
+  }
+
+ private:
+  [[nodiscard]] TokenId FindPlain(std::string_view text) const {
+    if (patterns_ == nullptr) return IsNumeral(text) ? kInteger : kOther;
+    const Literal found = patterns_->Match(text);
+    const bool is_number = found.id == kInteger || found.id == kFloat;
+    const bool is_free = is_number || dialect_.lexicon()->keywords == Keywords::kWhereTheyFit;
+    return is_free && found.text.size() == text.size() ? found.id : kOther;
+  }
+
+  Dialect dialect_;
+  LeanMap<std::string, TokenId> ids_;
+  LeanVector<TokenId> plain_;  ///< By id.
+  LeanVector<TokenId> kinds_;
+  Box<Scanner> patterns_;
+};
+
+/// The keywords and punctuation of one language, and with a Lexicon all its other tokens.
+class Vocabulary {
+ public:
+  /// Add the literals, and then call Finish.
+  explicit Vocabulary(Dialect dialect) : lexicon_(dialect.lexicon()) {
+    if (lexicon_ != nullptr) scanner_ = dialect.declared->new_scanner();
+    const std::uint32_t common = lexicon_ == nullptr ? kCommonLiterals.size() : (lexicon_->parentheses ? 2 : 0);
+    for (std::uint32_t i = 0; i < common; ++i) Add({kCommonLiterals[i], static_cast<TokenId>(kOpenParen + i)});
+  }
+
+  void Add(Literal literal) {
+    if (Find(literal.text) != kName) return;
+    LeanVector<Literal>& bucket = buckets_[static_cast<unsigned char>(literal.text[0])];
+    const auto is_no_shorter = [&](const Literal& other) { return other.text.size() >= literal.text.size(); };
+    bucket.insert(bucket.begin() + CountBefore(bucket, is_no_shorter), literal);
+    if (lexicon_ != nullptr) return AddToScanner(literal);
+    has_numerals_ = has_numerals_ || IsDigit(literal.text[0]);
+    const bool starts_others = IsWordChar(literal.text[0]) || std::string_view("-#?").find(literal.text[0]) < 3;
+    singles_[static_cast<unsigned char>(literal.text[0])] =
+        bucket[0].text.size() == 1 && !starts_others ? literal.id : kEnd;
+    for (std::size_t i = 1; i < literal.text.size() && IsOperatorChar(literal.text[0]); ++i) {
+      pairs_.push_back({literal.text[i - 1], literal.text[i]});
+    }
+  }
+
+  void Finish(const Literals& literals) {
+    if (lexicon_ == nullptr) return;
+    literals.AddPatterns(*scanner_);
+    // The lexer never asks about these, but the printer must not write one by accident.
+    for (const std::string_view start : {lexicon_->line_comment, lexicon_->comment_start}) {
+      if (!start.empty()) scanner_->AddText(start, kOther);
+    }
+  }
+
+  /// Null for reflir's own tokens.
+  [[nodiscard]] const Lexicon* lexicon() const { return lexicon_; }
+  [[nodiscard]] bool has_numerals() const { return has_numerals_; }
+
+  /// The token that this character is, whatever follows it; or else kEnd.
+  [[nodiscard]] REFLIR_INLINE TokenId Single(char c) const { return singles_[static_cast<unsigned char>(c)]; }
+
+  /// `otherwise` if it is no literal.
+  [[nodiscard]] REFLIR_INLINE TokenId Find(std::string_view word, TokenId otherwise = kName) const {
+    for (const Literal& literal : buckets_[static_cast<unsigned char>(word[0])]) {
+      if (literal.text.size() == word.size() && SameText(literal.text, word)) return literal.id;
+    }
+    return otherwise;
+  }
+
+  /// The longest punctuation that `text` starts with, or else its first character as kOther.
+  [[nodiscard]] REFLIR_INLINE Literal Punctuation(std::string_view text) const {
+    for (const Literal& literal : buckets_[static_cast<unsigned char>(text[0])]) {
+      if (literal.text.size() == 1 || (text[0] != '#' && text.starts_with(literal.text))) return literal;
+    }
+    return {text.substr(0, std::max<std::size_t>(Utf8Length(text), 1)), kOther};
+  }
+
+  /// Whether punctuation that ends in `left` could run into some that begins with `right`.
+  [[nodiscard]] bool Joins(char left, char right) const { return Contains(pairs_, std::array{left, right}); }
+
+  // The rest is only for a Lexicon.
+
+  [[nodiscard]] bool IsQuote(char c) const {
+    return c != 0 && (c == lexicon_->string_quote || c == lexicon_->character_quote);
+  }
+  [[nodiscard]] static bool Starts(std::string_view text, std::string_view start) {
+    return !start.empty() && text[0] == start[0] && text.starts_with(start);
+  }
+
+  /// The token at the start of a text that begins with no quote and no comment.
+  [[nodiscard]] REFLIR_INLINE Literal Match(std::string_view text) const {
+    Literal found = scanner_->Match(text);
+    if (text[0] == '-' && (found.id == kInteger || found.id == kFloat)) found.id = static_cast<TokenId>(found.id + 1);
+    return found;
+  }
+
+  /// The one token that the text is without quotes, or else kOther.
+  [[nodiscard]] TokenId Classify(std::string_view text) const {
+    if (text.empty() || IsTaken(text)) return kOther;
+    const Literal found = Match(text);
+    return found.text.size() == text.size() ? found.id : kOther;
+  }
+
+  /// Whether the two need a space between them.
+  [[nodiscard]] bool Joins(std::string_view token, char next) const {
+    return IsQuote(token[0]) ? next == token[0] : scanner_->MayGoOn(token, next);
+  }
+
+ private:
+  /// Whether the lexer would take its start for something other than a plain token.
+  [[nodiscard]] bool IsTaken(std::string_view text) const {
+    return IsQuote(text[0]) || static_cast<unsigned char>(text[0]) <= ' ' || text.starts_with("\xC2\xA0") ||
+           Starts(text, lexicon_->line_comment) || Starts(text, lexicon_->comment_start);
+  }
+
+  void AddToScanner(Literal literal) {
+    if (IsTaken(literal.text)) {
+      throw TypeError("a format has the literal ", Quoted(literal.text), ", which begins a comment or a string");
+    }
+    scanner_->AddText(literal.text, literal.id);
+  }
+
+  const Lexicon* lexicon_;
+  Box<Scanner> scanner_;
+  std::array<LeanVector<Literal>, 256> buckets_;  ///< By first character, the longest first.
+  std::array<TokenId, 256> singles_{};
+  LeanVector<std::array<char, 2>> pairs_{{'/', '/'}};
+  bool has_numerals_ = false;
+};
+
+}  // namespace reflir::detail::text

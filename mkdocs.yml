@@ -65,6 +65,7 @@ nav:
           - guides/rewriting.md
           - guides/scopes.md
           - guides/text.md
+          - guides/languages.md
           - guides/rules.md
           - guides/egraph.md
           - guides/passes.md

@@ -41,8 +41,8 @@ from ._declare import field, node
 from ._diagnose import Diagnostic, Diagnostics, diagnose
 from ._functions import PackedFunc, get_global_func, list_global_funcs, register_func
 from ._graph import Reflector, UnsupportedOperatorWarning, load
-from ._mutate import mutate, traverse
 from ._lexicon import Lexicon
+from ._mutate import mutate, traverse
 from ._object import Object, get_class, list_type_keys, make_node, register_object, with_attrs
 from ._paths import cmake_dir, include_dir
 from ._tensor import DataType, NDArray

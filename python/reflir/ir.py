@@ -54,6 +54,9 @@ class Span(Object):
     source: str
     line: int
     column: int
+    end_line: int
+    end_column: int
+    uses_: Object | None
 
 
 @register_object("Dim")

@@ -19,7 +19,9 @@
 #include <stdexcept>
 #include <vector>
 
+#include "../examples/bril/bril.hpp"
 #include "../examples/loops.hpp"
+#include "../examples/lox/lox.hpp"
 #include "support/everything.hpp"
 #include "support/scoped.hpp"
 #include "support/text_law.hpp"
@@ -202,6 +204,10 @@ bool RunOnnx(std::string_view input) {
 bool RunGenericText(std::string_view input) { return RunText<Object>(input); }
 
 bool RunLoops(std::string_view input) { return RunText<loops::Located>(input); }
+
+bool RunBril(std::string_view input) { return RunText<bril::Program>(input); }
+
+bool RunLox(std::string_view input) { return RunText<lox::Program>(input); }
 
 /// Rules that are accepted are applied to terms that hold their left sides.
 bool RunRules(std::string_view input) {

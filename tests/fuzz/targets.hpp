@@ -19,6 +19,8 @@ bool RunCaffe2(std::string_view input);
 bool RunOnnx(std::string_view input);
 bool RunGenericText(std::string_view input);
 bool RunLoops(std::string_view input);
+bool RunBril(std::string_view input);
+bool RunLox(std::string_view input);
 bool RunRir(std::string_view input);
 bool RunRules(std::string_view input);
 
@@ -29,15 +31,17 @@ struct Target {
   bool is_text = false;
 };
 
-inline constexpr std::array<Target, 9> kTargets{{{"json", &RunJson},
-                                                 {"binary", &RunBinary},
-                                                 {"text_proto", &RunTextProto},
-                                                 {"caffe2", &RunCaffe2, true},
-                                                 {"onnx", &RunOnnx, true},
-                                                 {"generic", &RunGenericText, false, true},
-                                                 {"loops", &RunLoops, false, true},
-                                                 {"rir", &RunRir, false, true},
-                                                 {"rules", &RunRules, false, true}}};
+inline constexpr std::array<Target, 11> kTargets{{{"json", &RunJson},
+                                                  {"binary", &RunBinary},
+                                                  {"text_proto", &RunTextProto},
+                                                  {"caffe2", &RunCaffe2, true},
+                                                  {"onnx", &RunOnnx, true},
+                                                  {"generic", &RunGenericText, false, true},
+                                                  {"loops", &RunLoops, false, true},
+                                                  {"bril", &RunBril, false, true},
+                                                  {"lox", &RunLox, false, true},
+                                                  {"rir", &RunRir, false, true},
+                                                  {"rules", &RunRules, false, true}}};
 
 /// Something that a user does with a module.
 struct Use {

@@ -71,7 +71,7 @@ std::vector<Rule> SomeRules(std::mt19937& random) {
 
 /// Every other one has a pure term twice, and so shares its binders.
 E Program(std::uint64_t seed) {
-  E term = Generate<Expr>(seed, {.size = 6 + seed % 20});
+  E term = Generate<Expr>(seed, {.size = 6 + static_cast<std::size_t>(seed % 20)});
   if (seed % 2 == 0) return term;
   const E shared = Generate<Expr>(seed, {.size = 7, .exclude = {"effects.Read", "effects.Print"}});
   return Make<Add>(Make<Mul>(shared, shared), term);

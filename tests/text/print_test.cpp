@@ -51,7 +51,7 @@ TEST_CASE("a node is in the generic form where its own would lose something, and
   CHECK(Lawful(Make<Add>(nullptr, Num(1))) == "#loops.Add(a=null, b=1)");
   CHECK(Lawful(WithAttrs(Num(1), {{"span", MakeSpan("a name", 0)}})) == R"(#loops.Int(value=1, span="a name"))");
   CHECK(ToText(ParseText<Expr>("\n 1", {.source = "f"}), {.spans = WrittenSpans::kAll}) ==
-        R"(#loops.Int(value=1, span="f":2:2))");
+        R"(#loops.Int(value=1, span="f":2:2 #{end_line=2, end_column=3}))");
 }
 
 TEST_CASE("the generic form is indented when it is long, and leaves out defaults") {

@@ -27,8 +27,17 @@ struct Diagnostic {
   ObjectRef node{};
   std::vector<DiagnosticNote> notes{};
 
-  /// Moves it to another node, such as an operand, and to that one's span if it has one.
+  /// Moves it to another node, such as an operand, and to that one's span if it has one. For a variable that is an
+  /// operand of its node, that is the place of the use.
   REFLIR_API Diagnostic& At(const ObjectRef& other);
+
+  /// Moves it to the node in this field of `parent`, as in `At(add, &Add::b)`, which tells the two uses in `x + x`
+  /// apart.
+  template <class Owner, class Member>
+  Diagnostic& At(const ObjectRef& parent, Member Owner::*member) {
+    const Ref<Owner> owner = Downcast<Owner>(parent);
+    return AtField(parent, &((*owner).*member), (*owner).*member);
+  }
 
   /// `where` is a node or a span, and may be null. The pieces are joined as by StrCat.
   template <class... Pieces>
@@ -36,6 +45,9 @@ struct Diagnostic {
     notes.push_back({StrCat(pieces...), SpanOf(where)});
     return *this;
   }
+
+ private:
+  REFLIR_API Diagnostic& AtField(const ObjectRef& parent, const void* address, const ObjectRef& operand);
 };
 
 /// Collects diagnostics. A node type takes part in Diagnose through a member `void Verify(Diagnostics&) const`.

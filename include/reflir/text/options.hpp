@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <reflir/serial/load_options.hpp>
 #include <reflir/source/span.hpp>
+#include <reflir/text/lexicon.hpp>
 #include <string_view>
 #include <utility>
 #include <vector>

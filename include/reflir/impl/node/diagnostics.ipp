@@ -11,8 +11,16 @@
 namespace reflir {
 
 REFLIR_ENGINE Diagnostic& Diagnostic::At(const ObjectRef& other) {
+  if (Span own = UseSpan(node, other)) span = std::move(own);
   node = other;
-  if (Span own = SpanOf(other)) span = std::move(own);
+  return *this;
+}
+
+REFLIR_ENGINE Diagnostic& Diagnostic::AtField(const ObjectRef& parent, const void* address, const ObjectRef& operand) {
+  const auto is_it = [&](const FieldInfo& field) { return field.In(parent.get()) == address; };
+  if (Span own = UseSpan(parent, operand, detail::FindIf(FieldsOf(parent->GetTypeInfo()).links(), is_it)))
+    span = std::move(own);
+  node = operand;
   return *this;
 }
 

@@ -20,7 +20,8 @@ REFLIR_LAZY std::string Located(const Span& span, std::string_view label, std::s
   if (span->line > 0) {
     place += StrCat(':', span->line, span->column > 0 ? StrCat(':', span->column) : "");
     const std::optional<String> source = sources.Get(span->source);
-    if (source) text += LineIndices<>::ExcerptAt(*source, span->line, span->column);
+    const std::int32_t end = span->end_line > span->line ? INT32_MAX : span->end_column;
+    if (source) text += LineIndices<>::ExcerptAt(*source, span->line, span->column, end);
   }
   return StrCat(place, ": ", text);
 }

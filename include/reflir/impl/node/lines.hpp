@@ -34,9 +34,10 @@ inline std::string_view LineOf(std::string_view text, std::int32_t line) {
 
 /// The line, cut down to the column's neighbourhood if it is long, and a caret below. Columns count characters. `line`
 /// may be the rest of a line from the column `at`, which lies before that neighbourhood.
-inline std::string Excerpt(std::string_view line, std::int64_t column, std::int64_t at = 1) {
+inline std::string Excerpt(std::string_view line, std::int64_t column, std::int64_t end = 0, std::int64_t at = 1) {
   std::string shown = column > kExcerptReach + 1 ? "..." : "";
   std::string indent(shown.size(), ' ');
+  std::string mark = "^";
   for (; !line.empty() && at <= std::max<std::int64_t>(column, 0) + kExcerptReach; ++at) {
     const std::string_view character = line.substr(0, std::max<std::size_t>(Utf8Length(line), 1));
     line.remove_prefix(character.size());
@@ -44,8 +45,9 @@ inline std::string Excerpt(std::string_view line, std::int64_t column, std::int6
     const std::string printable = Printable(character, "\t");
     shown += printable;
     if (at < column) indent.append(printable == character ? 1 : printable.size(), character == "\t" ? '\t' : ' ');
+    if (at > column && at < end) mark.append(printable == character ? 1 : printable.size(), '~');
   }
-  return StrCat('\n', shown, line.empty() ? "" : "...", column > 0 ? StrCat('\n', indent, '^') : "");
+  return StrCat('\n', shown, line.empty() ? "" : "...", column > 0 ? StrCat('\n', indent, mark) : "");
 }
 
 /// Gives excerpts of a text in a time that does not depend on its length.
@@ -70,14 +72,14 @@ class LineIndex {
   [[nodiscard]] const ObjectRef& text() const { return text_; }
 
   /// Empty if there is no such line.
-  [[nodiscard]] std::string ExcerptAt(std::int64_t line, std::int64_t column) const {
+  [[nodiscard]] std::string ExcerptAt(std::int64_t line, std::int64_t column, std::int64_t end) const {
     const std::int64_t first = std::max<std::int64_t>(column - kExcerptReach, 1);
     const Mark* mark = std::partition_point(marks_.begin(), marks_.end(),
                                             [&](const Mark& one) {
                                               return one.line < line || (one.line == line && one.column <= first);
                                             }) -
                        1;
-    return mark->line == line ? Excerpt(mark->rest, column, mark->column) : "";
+    return mark->line == line ? Excerpt(mark->rest, column, end, mark->column) : "";
   }
 
  private:
@@ -102,16 +104,16 @@ class LineIndices {
   static constexpr std::string_view kStateName = "reflir.line_indices";
 
   /// `line` counts from 1.
-  static std::string ExcerptAt(const String& text, std::int32_t line, std::int32_t column) {
+  static std::string ExcerptAt(const String& text, std::int32_t line, std::int32_t column, std::int32_t end) {
     constexpr std::size_t kShort = 2048;
     if (text.size() < kShort) {
       const std::string_view found = LineOf(text, line);
-      return found.data() != nullptr ? Excerpt(found, column) : "";
+      return found.data() != nullptr ? Excerpt(found, column, end) : "";
     }
     std::atomic<List*>& shared = ProcessWide<LineIndices>().list_;
     List* taken = shared.exchange(nullptr);
     Owned list(taken != nullptr ? taken : new List());
-    std::string excerpt = Find(*list.get<List>(), text).ExcerptAt(line, column);
+    std::string excerpt = Find(*list.get<List>(), text).ExcerptAt(line, column, end);
     delete shared.exchange(static_cast<List*>(list.Release()));
     return excerpt;
   }

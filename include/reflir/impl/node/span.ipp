@@ -2,15 +2,19 @@
 #pragma once
 
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
+#include <reflir/impl/node/edges.hpp>
 #include <reflir/reflect/register.hpp>
 #include <reflir/source/span.hpp>
 #include <reflir/source/syntax.hpp>
+#include <string_view>
 #include <utility>
 
 namespace reflir {
 
-REFLIR_ENGINE Span MakeSpan(String source, std::int32_t line, std::int32_t column) {
-  return Make<SpanNode>(std::move(source), line, column);
+REFLIR_ENGINE Span MakeSpan(String source, std::int32_t line, std::int32_t column, std::int32_t end_line,
+                            std::int32_t end_column) {
+  return Make<SpanNode>(std::move(source), line, column, end_line, end_column);
 }
 
 REFLIR_ENGINE Span SpanOf(const ObjectRef& node) {
@@ -20,6 +24,32 @@ REFLIR_ENGINE Span SpanOf(const ObjectRef& node) {
     if (const Any value = field.Read(node.get()); value.as<SpanNode>() != nullptr) return value.cast<Span>();
   }
   return nullptr;
+}
+
+REFLIR_ENGINE Span UseSpan(const ObjectRef& parent, const ObjectRef& operand, const FieldInfo* field) {
+  const Span around = SpanOf(parent);
+  const StringNode* uses = around.defined() ? around->uses_.as<StringNode>() : nullptr;
+  if (uses == nullptr || !operand.defined() || operand->GetTypeInfo().kind != NodeKind::kVariable)
+    return SpanOf(operand);
+  for (const FieldInfo& link : FieldsOf(parent->GetTypeInfo()).links()) {
+    if (field != nullptr && link.offset != field->offset) continue;
+    const Any value = link.Read(parent.get());
+    const bool is_list = value.as<ArrayNode>() != nullptr;
+    std::string_view rest = uses->view();
+    for (const Any& item : is_list ? detail::LeanSpan<const Any>(detail::ItemsOf(value.object()))
+                                   : detail::LeanSpan<const Any>(&value, 1)) {
+      if (item.object() == nullptr || item.object()->GetTypeInfo().kind != NodeKind::kVariable) continue;
+      detail::VariableUse use{-1, 0, 0, 0};
+      for (; use.field_offset != link.offset && !rest.empty(); rest.remove_prefix(sizeof use)) {
+        use = detail::ReadAs<detail::VariableUse>(rest.data());
+      }
+      if (item.object() != operand.get()) continue;
+      // A rule may have put it where the text had something else.
+      return use.field_offset == link.offset ? MakeSpan(around->source, use.line, use.column, use.line, use.end_column)
+                                             : around;
+    }
+  }
+  return SpanOf(operand);
 }
 
 }  // namespace reflir

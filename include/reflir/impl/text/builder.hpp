@@ -240,7 +240,9 @@ class Builder {
         LeaveOut(type, i, node);
       }
     }
-    return Finish(type, std::move(node), name.at, false);
+    if (type.span != kNoField) SetSpan(type, node, draft_->lexer.SpanAt(name.at, EndOfName(name, name.first)));
+    at_ = name.at;
+    return Created(std::move(node));
   }
 
   void LeaveOut(const TypeText& type, std::size_t position, const ObjectRef& draft) {
@@ -259,12 +261,43 @@ class Builder {
         AnyOf(type.forms, may_lack) ? "; to be left out, it needs a default or the option `optional`" : "");
   }
 
-  REFLIR_INLINE ObjectRef Finish(const TypeText& type, ObjectRef draft, Position at, bool has_span) {
-    at_ = at;
-    if (type.span != kNoField && !has_span) {
-      loader_.Fill(*type.table, *type.fields[type.span], OriginOf(draft), draft_->lexer.SpanAt(at));
+  REFLIR_INLINE ObjectRef Finish(const Term& node, ObjectRef draft) {
+    const TypeText& type = draft_->grammar[node.detail];
+    at_ = node.at;
+    if (type.span != kNoField) {
+      const Term own = type.span < node.count ? draft_->terms.all[node.first + type.span] : Term();
+      if (own.kind == Term::kAbsent) SetSpan(type, draft, WithUses(draft_->lexer.SpanAt(node.at, own.at), node));
     }
     return Created(std::move(draft));
+  }
+
+  void SetSpan(const TypeText& type, const ObjectRef& draft, Span span) {
+    loader_.Fill(*type.table, *type.fields[type.span], OriginOf(draft), std::move(span));
+  }
+
+  /// A name's term has no room for its end.
+  [[nodiscard]] Position EndOfName(const Term& name, std::uint32_t symbol) const {
+    Position end{name.at.line, name.at.column + draft_->grammar[name.detail].sigil_size};
+    for (const char c : draft_->symbols.TextOf(symbol)) end.column += (c & 0xC0) != 0x80 ? 1 : 0;
+    return end;
+  }
+
+  Span WithUses(Span span, const Term& node) {
+    if (!node.is_open) return span;
+    const TypeText& type = draft_->grammar[node.detail];
+    uses_.clear();
+    for (std::uint32_t i = 0; i < type.span; ++i) {
+      Term& field = draft_->terms.all[node.first + i];
+      for (const Term& use : field.kind == Term::kList ? draft_->terms.ChildrenOf(field) : LeanSpan<Term>(&field, 1)) {
+        if (use.kind != Term::kBound) continue;
+        const Position end = EndOfName(use, variables_[use.first].first.first);
+        uses_.push_back({static_cast<std::int32_t>(type.fields[i]->offset), static_cast<std::int32_t>(use.at.line),
+                         static_cast<std::int32_t>(use.at.column), static_cast<std::int32_t>(end.column)});
+      }
+    }
+    const std::string_view bytes(reinterpret_cast<const char*>(uses_.data()), uses_.size() * sizeof(VariableUse));
+    if (!bytes.empty()) span->uses_.SetIfEmpty(ObjectRef(String(bytes)));
+    return span;
   }
 
   /// Takes the value of the child that was begun last.
@@ -303,9 +336,7 @@ class Builder {
         return false;
       }
     }
-    ObjectRef made = frame.draft.defined() ? Finish(draft_->grammar[term.detail], std::move(frame.draft), term.at,
-                                                    term.count > draft_->grammar[term.detail].fields_before_span())
-                                           : Collect(frame);
+    ObjectRef made = frame.draft.defined() ? Finish(term, std::move(frame.draft)) : Collect(frame);
     if (frame.home != nullptr) *frame.home = made;
     value = std::move(made);
     frames_.Drop(1);
@@ -371,6 +402,7 @@ class Builder {
   LeanVector<Box<Saved>> saved_;  ///< By type index.
   Stack<Frame> frames_;
   Stack<Any> values_;
+  LeanVector<VariableUse> uses_;
 };
 
 }  // namespace reflir::detail::text

@@ -74,8 +74,14 @@ struct Draft {
     }
   }
 
-  /// A variable becomes a name.
-  REFLIR_INLINE Term Finished(const Term& node) { return grammar[node.detail].is_variable ? NameOf(node) : node; }
+  /// For a node whose last token has just been read. A variable becomes a name.
+  REFLIR_INLINE Term Finished(const Term& node) {
+    const TypeText& type = grammar[node.detail];
+    if (type.span < node.count && terms.all[node.first + type.span].kind == Term::kAbsent) {
+      terms.all[node.first + type.span].at = lexer.last_end();
+    }
+    return type.is_variable ? NameOf(node) : node;
+  }
 
   /// The node that a name stands for where it is not resolved.
   Term NodeOf(const Term& name, std::uint32_t symbol) {
@@ -94,7 +100,7 @@ struct Draft {
 
   /// The node of a complete form, before any function of the form has run.
   REFLIR_INLINE Term NodeOf(const Form& form, Position at, LeanSpan<const Capture> captures) {
-    Term node = NewNode(*form.type, at, form.type->span != kNoField && form.mentions[form.type->span]);
+    Term node = NewNode(*form.type, at, form.type->span != kNoField);
     std::uint64_t groups = 1;
     for (std::size_t i = 0; i < captures.size();) {
       const Element& element = ElementOf(form, captures[i]);

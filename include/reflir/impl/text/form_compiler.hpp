@@ -193,6 +193,7 @@ class FormCompiler {
     } else if (part.has_separator) {
       Fail("has a separator for something that is no list: ", part.text);
     }
+    if (field.narrowed != nullptr) element.needs_node = false;  // Python's own conversion knows what may be None.
     element.kind = KindOf(*element.type);
     if (element.kind == Element::kText && type_->is_variable && !element.is_item &&
         (type_->name == kNoField || !form_.mentions[type_->name])) {
@@ -200,6 +201,8 @@ class FormCompiler {
     }
     if (element.kind == Element::kText && type_->is_variable && element.field == type_->name) {
       element.kind = Element::kVariableName;
+      const bool has_sigil = form_.elements.size() == 1 && form_.elements[0].kind == Element::kLiteral;
+      if (has_sigil) type_->sigil_size = static_cast<std::uint32_t>(form_.elements[0].literals[0].text.size());
     }
     if (part.kind == FormatPart::kQuotedField) {
       if (!IsString(*element.type)) throw TypeError(type_->info->key, '.', part.text, " is quoted, but is no string");

@@ -145,6 +145,7 @@ struct TypeText {
   /// Of a variable, or what SyntaxOptions::label names.
   std::uint32_t name = kNoField;
   TokenId name_token = kName;
+  std::uint32_t sigil_size = 0;  ///< Of the literal directly before a variable's name, such as `%`.
   bool is_variable = false;
   bool always_labelled = false;
   /// A form of this variable has more than its name at each use.

@@ -60,7 +60,11 @@ class Lexer {
     if (Exchange(vocabulary_, &vocabulary) != &vocabulary) Skip(0);
   }
 
+  /// Just after the token before this one.
+  [[nodiscard]] Position last_end() const { return last_end_; }
+
   REFLIR_INLINE void Advance() {
+    last_end_ = Here();
     if (vocabulary_->lexicon() != nullptr) return AdvanceByLexicon();
     const char* next = next_;
     if (next != End() && *next == ' ') ++next;
@@ -88,7 +92,9 @@ class Lexer {
     line_ = token_.at.line;
     line_start_ = next_ - (token_.at.column - 1);
     Pass(length);
+    const Position before = last_end_;
     Advance();
+    if (length == 0) last_end_ = before;
   }
 
   /// For one side of a rule: the text from `skipped` bytes into an earlier token up to `end`, which may have holes.
@@ -169,8 +175,9 @@ class Lexer {
     return token.id != kNegativeInteger ? read(std::uint64_t{}) : read(std::int64_t{});
   }
 
-  [[nodiscard]] Span SpanAt(Position at) const {
-    return MakeSpan(source_, static_cast<std::int32_t>(at.line), static_cast<std::int32_t>(at.column));
+  [[nodiscard]] Span SpanAt(Position at, Position end = {}) const {
+    return MakeSpan(source_, static_cast<std::int32_t>(at.line), static_cast<std::int32_t>(at.column),
+                    static_cast<std::int32_t>(end.line), static_cast<std::int32_t>(end.column));
   }
 
   [[nodiscard]] REFLIR_COLD std::string Located(Position at, std::string_view message) const {
@@ -447,6 +454,7 @@ class Lexer {
   bool has_holes_ = false;
   bool nan_has_sign_ = true;
   Token token_;
+  Position last_end_;
 };
 
 }  // namespace reflir::detail::text

@@ -302,7 +302,7 @@ class Reader {
     const LeanSpan<const Capture> pairs = CapturesOf(frame);
     std::size_t extra = 0;
     for (std::size_t i = 0; i < pairs.size(); i += 2) extra += pairs[i].term.kind == Term::kText ? 2 : 0;
-    Term node = draft_.NewNode(*frame.node, frame.at, extra != 0, extra);
+    Term node = draft_.NewNode(*frame.node, frame.at, extra != 0 || frame.node->span != kNoField, extra);
     for (std::size_t i = 0; i < pairs.size(); i += 2) {
       if (pairs[i].term.kind != Term::kText) {
         draft_.Give(node, pairs[i].term.detail, pairs[i + 1].term);

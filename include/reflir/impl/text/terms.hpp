@@ -18,7 +18,7 @@ namespace reflir::detail::text {
 
 struct Term {
   enum Kind : std::uint8_t {
-    kAbsent,  ///< A field that the text leaves out.
+    kAbsent,  ///< A field that the text leaves out. In the place of a node's span, `at` is where the node ends.
     kScalar,  ///< `detail` is its Any::Kind. A null that is spelt `#null()` has 1 in `first`.
     kText,    ///< In the pool.
     kObject,  ///< `first` is its place in `objects`.

@@ -182,3 +182,11 @@ def test_the_law_holds_under_random_token_rules(seed):
 def test_a_faulty_lexicon_is_refused(options, error, words):
     with pytest.raises(error, match=words):
         declare("faulty.Term", reflir.Object, None, {"lexicon": reflir.Lexicon(**options)})
+
+
+def test_a_lexicon_may_have_no_pattern():
+    lexicon = reflir.Lexicon(line_comment="", name="", integer="", real="", parentheses=False)
+    step = declare("bare.Step", reflir.Object, None, {"lexicon": lexicon})
+    declare("bare.Left", step, "<")
+    loop = declare("bare.Loop", step, '[$body*""]', body=list[step])
+    assert again("[< [<<] ]", loop) == "[<[<<]]"

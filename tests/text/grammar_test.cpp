@@ -69,6 +69,11 @@ struct Apply {
   void Verify(Diagnostics& diagnostics) const { diagnostics.Warning("the last").At(args.back()); }
   REFLIR_DECLARE_NODE(Apply, "grammar.Apply", Expr);
 };
+struct Yield {
+  std::vector<Ref<Expr>> values;
+  static constexpr Syntax kSyntax{"yield $values"};
+  REFLIR_DECLARE_NODE(Yield, "grammar.Yield", Expr);
+};
 struct Stmt {
   REFLIR_DECLARE_NODE(Stmt, "grammar.Stmt", Located);
 };
@@ -112,7 +117,8 @@ struct Range {
   static constexpr Syntax kSyntax{"range($a$(, $b)?$(, $c)?)"};
   REFLIR_DECLARE_NODE(Range, "grammar.Range", Object);
 };
-REFLIR_REGISTER_NODES(Int, Var, Paren, Root, Neg, Pow, Sum, Apply, Do, While, Return, Program, Global, Ends, Range);
+REFLIR_REGISTER_NODES(Yield, Int, Var, Paren, Root, Neg, Pow, Sum, Apply, Do, While, Return, Program, Global, Ends,
+                      Range);
 
 /// The node, after checking that it prints as the same text.
 template <class T = Expr>
@@ -132,6 +138,7 @@ TEST_CASE("a minus sign follows the declared precedence") {
     CHECK(ParseText<Expr>(text).as<Sum>()->op == Sum::Op::kSub);
   }
   CHECK(Read("%f %x (-1) (-%y)").as<Apply>()->args.size() == 3);
+  CHECK(Read("yield -1, -2").as<Yield>()->values.size() == 2);
 }
 
 TEST_CASE("in a text of version 1 a sign belongs to its number") {

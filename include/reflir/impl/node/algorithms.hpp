@@ -139,8 +139,8 @@ class LeanSpan {
   LeanSpan(T* first, Last* last) : first_(first), count_(last - first) {}
   template <class Range>
     requires requires(Range& range, T* first) { first = range.data(); }
-  LeanSpan(Range&& range)
-      : first_(range.data()), count_(range.size()) {}  // NOLINT(bugprone-forwarding-reference-overload)
+  LeanSpan(Range&& range)  // NOLINT(bugprone-forwarding-reference-overload): it also copies one.
+      : first_(range.data()), count_(range.size()) {}
 
   [[nodiscard]] std::size_t size() const { return count_; }
   [[nodiscard]] bool empty() const { return count_ == 0; }

@@ -370,9 +370,10 @@ class Automaton {
         const bool always = token == kLabel || token == kGeneric || token == kGroup || token == kNull || token == kHole;
         if (always) return {Fit::kTerm};
         const Edge first = Step(*state.term.slot->start, token);
-        // Where the form could end, a looser form does not begin one more operand: `f x - y` is not `f x (-y)`.
+        // Where the form could end with an operand, a looser form does not begin one more: `f x - y` is not `f x (-y)`.
         const bool is_too_loose =
             (state.complete != nullptr || state.is_after_operand) &&
+            AnyOf(state.items, [](const Item& item) { return item.element().kind == Element::kTerm; }) &&
             first.precedence < std::min<Precedence>(element.precedence, SyntaxOptions().precedence) &&
             !literals_.dialect().is_version_1;
         return {first.action != Edge::kNone && !is_too_loose ? Fit::kTerm : Fit::kNone};

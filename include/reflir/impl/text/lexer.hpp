@@ -91,7 +91,7 @@ class Lexer {
     next_ = token_.text.data();
     line_ = token_.at.line;
     line_start_ = next_ - (token_.at.column - 1);
-    Pass(length);
+    PassLines(length);
     const Position before = last_end_;
     Advance();
     if (length == 0) last_end_ = before;

@@ -64,7 +64,6 @@ class PatternScanner final : public Scanner {
   };
 
   static constexpr std::uint32_t kDead = 0;
-  static constexpr std::uint32_t kStart = 1;
   static constexpr std::uint32_t kUnknown = UINT32_MAX;
   /// Some expressions have exponentially many states.
   static constexpr std::size_t kMostStates = 10'000;
@@ -78,7 +77,7 @@ class PatternScanner final : public Scanner {
     if (sets_.empty()) [[unlikely]] {
       Reset();
     }
-    return kStart;
+    return start_;
   }
 
   REFLIR_COLD REFLIR_NOINLINE void Reset() {
@@ -86,7 +85,7 @@ class PatternScanner final : public Scanner {
     tokens_.clear();
     next_.clear();
     StateOf({});
-    StateOf(starts_);
+    start_ = StateOf(starts_);
   }
 
   REFLIR_INLINE std::uint32_t Next(std::uint32_t state, char c) {
@@ -127,6 +126,7 @@ class PatternScanner final : public Scanner {
 
   LeanVector<Instruction> code_;
   Set starts_;
+  std::uint32_t start_ = kDead;
   LeanMap<Set, std::uint32_t> ids_;
   LeanVector<Set> sets_;  ///< By state, as are the next two.
   LeanVector<TokenId> tokens_;

@@ -26,7 +26,9 @@ struct Dialect {
   }
 
   [[nodiscard]] const Lexicon* lexicon() const { return declared != nullptr ? declared->lexicon : nullptr; }
-  friend bool operator==(const Dialect&, const Dialect&) = default;
+  friend bool operator==(const Dialect& a, const Dialect& b) {
+    return a.lexicon() == b.lexicon() && a.is_version_1 == b.is_version_1;
+  }
 };
 
 /// Gives a number to each distinct literal, and to each kind of token that a Lexicon adds.

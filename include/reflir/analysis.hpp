@@ -2,6 +2,7 @@
 #pragma once
 
 #include <reflir/analysis/children.hpp>
+#include <reflir/analysis/definitions.hpp>
 #include <reflir/analysis/diagnose.hpp>
 #include <reflir/analysis/dominators.hpp>
 #include <reflir/analysis/free_variables.hpp>

@@ -7,6 +7,7 @@ from . import _convert, _core, _enums, _warnings, backend, egraph, ir, limits, p
 from ._algorithms import Difference, first_difference, post_order_visit
 from ._containers import Array, Map
 from ._core import (
+    Definitions,
     DominatorTree,
     Interner,
     Mutator,
@@ -79,6 +80,7 @@ def library_path() -> str:
 __all__ = [
     "Array",
     "DataType",
+    "Definitions",
     "Diagnostic",
     "Diagnostics",
     "Difference",

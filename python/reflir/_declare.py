@@ -48,6 +48,8 @@ class _Options:
     reach: int = 0
     keyword_only: bool = False
     carry_over: bool = False
+    together: bool = False
+    symbol: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,14 +71,15 @@ def field(
     reach: Literal["onwards", "throughout"] | None = None,
     kw_only: bool = False,
     carry_over: bool = False,
+    together: bool = False,
+    symbol: bool = False,
 ) -> Any:
     """Give a field options, as `FieldOptions` does in C++. One without a default is required."""
     if reach not in _REACHES:
         raise ValueError(f"the reach {reach!r} is not 'onwards', 'throughout' or None")
     names = scope if isinstance(scope, str) else ", ".join(scope)
-    options = _Options(
-        ignored, definition, min, max, former_name, doc, names, _REACHES.index(reach), kw_only, carry_over
-    )
+    scoping = (names, _REACHES.index(reach))
+    options = _Options(ignored, definition, min, max, former_name, doc, *scoping, kw_only, carry_over, together, symbol)
     return _Field(default, options)
 
 

@@ -41,8 +41,13 @@ class Diagnostics:
     `at` moves a diagnostic to another node, such as an operand. A note is a message, and a node, a span or None.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, definition_of: Callable[[Object], Any] = lambda _: None) -> None:
         self._found: list[tuple[object, ...]] = []
+        self._definition_of = definition_of
+
+    def definition_of(self, variable: Object) -> Any:
+        """Return the node that defines a variable or a symbol in the graph that is being diagnosed, or None."""
+        return self._definition_of(variable)
 
     def error(self, message: str, *, at: Object | None = None, notes: _Notes = ()) -> None:
         """Report an error, at this node or else at the one being verified."""
@@ -53,13 +58,13 @@ class Diagnostics:
         self._found.append((_SEVERITIES.index("warning"), message, at, tuple(notes)))
 
 
-def verifier_of(cls: type) -> Callable[[Object], object] | None:
+def verifier_of(cls: type) -> Callable[..., object] | None:
     """Wrap the class's own `verify` for the extension."""
     if not callable(verify := vars(cls).get("verify")):
         return None
 
-    def run(node: Object) -> object:
-        diagnostics = Diagnostics()
+    def run(node: Object, definition_of: Callable[[Object], Any]) -> object:
+        diagnostics = Diagnostics(definition_of)
         verify(node, diagnostics)
         return diagnostics._found
 

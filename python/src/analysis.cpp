@@ -51,6 +51,10 @@ void BindGraphs(nb::module_& m) {
       .def("of", &Users::Of, node, "Return each user once.")
       .def("use_count", &Users::UseCount, node, "Return in how many places they hold it.");
 
+  nb::class_<Definitions>(m, "Definitions", "Which node defines each variable under a root.")
+      .def(nb::init<const ObjectRef&>(), nb::arg("root"))
+      .def("of", &Definitions::Of<Object>, nb::arg("variable"), "Return None for a free one.");
+
   using Tree = DominatorTree<>;
   nb::class_<Tree>(m, "DominatorTree", "Along the edges to children, or to the blocks that `successors(block)` gives.")
       .def(

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <deque>
 #include <memory>
+#include <reflir/analysis/definitions.hpp>
 #include <reflir/impl/text/form_compiler.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <reflir/source/diagnostics.hpp>
@@ -143,7 +144,14 @@ class DefinedType : public TypeInfo {
   static void Verify(const TypeInfo& type, const Object& node, Diagnostics& diagnostics) {
     const std::optional<Callback> verifier = Self(type).verifier_.Get();
     if (!verifier) return;
-    for (const Array<Any>& found : (*verifier)(detail::Share(&node)).cast<Array<Array<Any>>>()) {
+    // The script may keep the function, which must then not reach the diagnostics.
+    const auto current = std::make_shared<Diagnostics*>(&diagnostics);
+    const detail::Owned ending(current.get(), [](void* place) { *static_cast<Diagnostics**>(place) = nullptr; });
+    const PackedFunc definition_of([current](const ObjectRef& variable) {
+      if (*current == nullptr) throw ValueError("these diagnostics are those of a verify that has returned");
+      return Definitions::In(**current).Of(variable);
+    });
+    for (const Array<Any>& found : (*verifier)(detail::Share(&node), definition_of).cast<Array<Array<Any>>>()) {
       Diagnostic& added = diagnostics.Add(found[0].cast<Severity>(), found[1].cast<std::string>());
       if (found[2].defined()) added.At(found[2].cast<ObjectRef>());
       for (const Array<Any>& note : found[3].cast<Array<Array<Any>>>())
@@ -223,7 +231,9 @@ class DefinedType : public TypeInfo {
                                 .scope = field["scope"].cast<String>(),
                                 .reach = field["reach"].cast<Reach>(),
                                 .keyword_only = field["keyword_only"].cast<bool>(),
-                                .carry_over = field["carry_over"].cast<bool>()});
+                                .carry_over = field["carry_over"].cast<bool>(),
+                                .together = field["together"].cast<bool>(),
+                                .symbol = field["symbol"].cast<bool>()});
       recorder.Narrow(*narrowed[i]);
     }
     recorder.Publish(*this);

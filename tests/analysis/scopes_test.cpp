@@ -62,6 +62,33 @@ TEST_CASE("a nested struct hands up as a node does, and a list in a list keeps i
   CHECK(FreeVariables(Make(Bindings{{}, kY, {{Declare(kX, Num(1)), kX}, {Declare(kY, kX)}}})) == Free{kX, kY});
 }
 
+struct Together {
+  std::vector<Binding> bindings;
+  T body;
+  static constexpr FieldNote kFieldNotes[] = {{"bindings", {.scope = "body", .together = true}}};
+  REFLIR_DECLARE_NODE(Together, "scopes_test.Together", Term);
+};
+
+TEST_CASE("definitions that take effect together see none of each other") {
+  using Maker = T (*)(const V& a, const V& b);  // let a = y, b = x in a + b
+  for (const Maker make :
+       std::initializer_list<Maker>{[](const V& a, const V& b) -> T {
+                                      return Make(Together{{{a, kY}, {b, kX}}, a + b});
+                                    },
+                                    [](const V& a, const V& b) -> T {
+                                      return Make<Parallel>(Array<T>{Declare(a, kY), Declare(b, kX)}, a + b);
+                                    },
+                                    [](const V& a, const V& b) {
+                                      return BlockOf({Make<Swap>(Terms{Declare(a, kY), Declare(b, kX)}), a + b});
+                                    }}) {
+    CHECK(FreeVariables(make(kX, kY)) == Free{kY, kX});
+    CHECK(StructuralEqual(make(kX, kY), make(kZ, kX)));
+    CHECK(VariableAwareHash(make(kX, kY)) == VariableAwareHash(make(kZ, kX)));
+    CHECK(!StructuralEqual(make(kX, kY), make(kX, kX)));
+  }
+  CHECK(FreeVariables(Make<Parallel>(Array<T>{kX, Make<Fun>(kX, kY, kY)}, kX)).empty());
+}
+
 struct Typed {
   T type;
   REFLIR_DECLARE_NODE(Typed, "scopes_test.Typed", Term);
@@ -93,7 +120,7 @@ struct Faulty : Object {
     const Reach reach = kFault == 1 ? Reach::kThroughout : Reach::kOwnNode;
     v->Visit("var", &var, {.definition = true, .scope = kFault == 0 ? "bdy" : "body", .reach = reach});
     v->Visit("body", &body, {.reach = kFault == 2 ? Reach::kOnwards : Reach::kOwnNode});
-    v->Visit("count", &count, {.scope = kFault == 3 ? "body" : ""});
+    v->Visit("count", &count, {.scope = kFault == 3 ? "body" : "", .together = kFault == 4});
   }
   static constexpr NodeKind kNodeKind = kFault == 2 ? NodeKind::kVariable : NodeKind::kValue;
   REFLIR_DECLARE_TEMPLATE_NODE(Faulty, "scopes_test.Faulty", Object);
@@ -104,6 +131,7 @@ TEST_CASE("a class's faulty scope is reported when its fields are first read") {
   CHECK_ERROR(TypeError, FieldsOf(TypeInfoOf<Faulty<1>>()), "'var'", "can have no scope");
   CHECK_ERROR(TypeError, FieldsOf(TypeInfoOf<Faulty<2>>()), "'body'", "no reach in a variable");
   CHECK_ERROR(TypeError, FieldsOf(TypeInfoOf<Faulty<3>>()), "'count'", "holds no nodes");
+  CHECK_ERROR(TypeError, FieldsOf(TypeInfoOf<Faulty<4>>()), "'count'", "`together`");
 }
 
 TEST_CASE("terms that differ only in free variables have different hashes") {

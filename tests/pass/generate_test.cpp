@@ -72,7 +72,7 @@ std::size_t CheckTerms() {
 TEST_CASE("generated terms are well formed, varied, of about the size asked for, and have every type") {
   CHECK(CheckTerms<Func>() == 14);
   CHECK(CheckTerms<Expr>() == 9);
-  CHECK(CheckTerms<scoped::Term>() == 15);
+  CHECK(CheckTerms<scoped::Term>() == 17);
   CHECK(CheckTerms<Shape>() == 2);
 }
 

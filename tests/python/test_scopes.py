@@ -216,3 +216,55 @@ def test_users_and_dominators():
     assert [tree.immediate_dominator(node) for node in (x, y, root)] == [root, right, None]
     loop = reflir.DominatorTree(x, lambda block: (to for to in {x: [y], y: [z, x], z: [y]}[block]))
     assert (loop.nodes, loop.children(y), loop.dominates(y, z), loop.dominates(z, y)) == ([x, y, z], [z], True, False)
+
+
+@reflir.node("scopes.Pair")
+class Pair(reflir.Object):
+    var: Var = field(definition=True, reach="onwards")
+    value: Term
+
+
+@reflir.node("scopes.Parallel")
+class Parallel(Term):
+    pairs: list[Pair] = field(scope="body", together=True)
+    body: Term
+
+
+def test_binders_that_take_effect_together_do_not_see_each_other():
+    x, y = Var("x"), Var("y")
+    swap = Parallel([Pair(x, Int(1)), Pair(y, x)], Add(x, y))
+    assert [var.name for var in reflir.free_variables(swap)] == ["x"]
+    assert not reflir.free_variables(Parallel([Pair(x, Int(1)), Pair(y, Int(2))], Add(x, y)))
+
+
+@reflir.node("scopes.Procedure")
+class Procedure(Term):
+    name: Var = field(symbol=True)
+    arity: int
+
+
+@reflir.node("scopes.Invoke")
+class Invoke(Term):
+    callee: Var
+    arguments: list[Term]
+
+    def verify(self, diagnostics):
+        procedure = diagnostics.definition_of(self.callee)
+        if procedure is not None and procedure.arity != len(self.arguments):
+            diagnostics.error(f"{self.callee.name} takes {procedure.arity}")
+
+
+@reflir.node("scopes.Unit")
+class Unit(reflir.Object):
+    items: list[Term]
+
+
+def test_a_symbol_is_resolved_and_checked_at_its_uses():
+    f, other = Var("f"), Var("f")
+    procedure = Procedure(f, 1)
+    unit = Unit([Invoke(f, [Int(1)]), procedure, Invoke(f, [])])
+    definitions = reflir.Definitions(unit)
+    assert definitions.of(f).same_as(procedure) and definitions.of(other) is None
+    assert [found.message for found in reflir.diagnose(unit)] == ["f takes 1"]
+    twice = reflir.diagnose(Unit([procedure, Procedure(other, 2)]))
+    assert [found.message for found in twice] == ["the name 'f' is defined twice"]

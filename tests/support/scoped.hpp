@@ -115,6 +115,20 @@ struct Group {
   REFLIR_DECLARE_NODE(Group, "scoped.Group", Term);
 };
 
+/// No step sees what another declares.
+struct Parallel {
+  reflir::Array<T> steps;
+  T result;
+  static constexpr FieldNote kFieldNotes[] = {{"steps", {.scope = "result", .together = true}}};
+  REFLIR_DECLARE_NODE(Parallel, "scoped.Parallel", Term);
+};
+struct Swap {
+  Terms steps;
+  static constexpr FieldNote kFieldNotes[] = {{"steps", {.reach = Reach::kOnwards, .together = true}}};
+  REFLIR_DECLARE_NODE(Swap, "scoped.Swap", Term);
+};
+
+REFLIR_REGISTER_NODES(Parallel, Swap);
 REFLIR_REGISTER_NODES(Var, Int, Add, Lambda, Let, Overlap, Switch, Decl, Rec, Fun, Block, Branches, Do, Seq, Group);
 
 inline T Num(std::int64_t value) { return Make<Int>(value); }

@@ -4,6 +4,7 @@
 #include <reflir/impl/node/implementing.hpp>  // It must come first.
 
 #include <reflir/impl/structure/children.ipp>
+#include <reflir/impl/structure/definitions.ipp>
 #include <reflir/impl/structure/diagnose.ipp>
 #include <reflir/impl/structure/dispatch_table.ipp>
 #include <reflir/impl/structure/dominators.ipp>

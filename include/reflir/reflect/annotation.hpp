@@ -17,12 +17,13 @@ struct Annotation {
   double min, max;
   const char *alias, *doc, *scope;
   Reach reach;
-  bool keyword_only, carry_over;
+  bool keyword_only, carry_over, together, symbol;
 
   [[nodiscard]] consteval FieldOptions options() const {
     const auto bound = [](bool given, double value) { return given ? std::optional(value) : std::nullopt; };
-    return {ignored, definition, required, optional, bound(has_min, min), bound(has_max, max),
-            alias,   doc,        scope,    reach,    keyword_only,        carry_over};
+    return {ignored,  definition, required, optional, bound(has_min, min), bound(has_max, max),
+            alias,    doc,        scope,    reach,    keyword_only,        carry_over,
+            together, symbol};
   }
 };
 
@@ -31,8 +32,8 @@ struct Annotation {
 /// Write it before a member of a plain struct: `[[=reflir::Annotate({.ignored = true})]] Span span;`.
 consteval detail::Annotation Annotate(const FieldOptions& options) {
   // Taken apart, so that a new option cannot be forgotten here.
-  const auto& [ignored, definition, required, optional, min, max, alias, doc, scope, reach, keyword_only, carry_over] =
-      options;
+  const auto& [ignored, definition, required, optional, min, max, alias, doc, scope, reach, keyword_only, carry_over,
+               together, symbol] = options;
   return {ignored,
           definition,
           required,
@@ -46,7 +47,9 @@ consteval detail::Annotation Annotate(const FieldOptions& options) {
           std::define_static_string(scope),
           reach,
           keyword_only,
-          carry_over};
+          carry_over,
+          together,
+          symbol};
 }
 
 }  // namespace reflir

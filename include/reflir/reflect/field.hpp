@@ -48,6 +48,12 @@ struct FieldOptions {
   /// A node that a rule builds, and that leaves this field out, takes it from the node that it replaces. A type may
   /// have eight such fields.
   bool carry_over = false;
+  /// For a list with a scope or with Reach::kOnwards: what its items hand up takes effect after the last of them, as in
+  /// `let x = y, y = x`.
+  bool together = false;
+  /// The variable in this field names its node, as a function's name does. It is a definition with
+  /// Reach::kThroughout, and Diagnose allows no two of one name in a list.
+  bool symbol = false;
 };
 
 /// A plain struct gives options as `static constexpr reflir::FieldNote kFieldNotes[] = {{"span", {...}}};`.

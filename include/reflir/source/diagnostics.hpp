@@ -53,6 +53,9 @@ struct Diagnostic {
 /// Collects diagnostics. A node type takes part in Diagnose through a member `void Verify(Diagnostics&) const`.
 class Diagnostics {
  public:
+  Diagnostics() = default;
+  explicit Diagnostics(ObjectRef root) : root_(std::move(root)) {}
+
   /// Each joins its pieces as StrCat does. The result stays valid until Take.
   template <class... Pieces>
   Diagnostic& Error(const Pieces&... pieces) {
@@ -77,7 +80,11 @@ class Diagnostics {
   REFLIR_API [[nodiscard]] std::vector<Diagnostic> Take();
 
  private:
+  friend class Definitions;
+
   detail::LeanVector<detail::Owned> found_;
+  ObjectRef root_;
+  detail::Owned definitions_;  ///< Those of the root, once a Verify has asked.
   ObjectRef node_;
   Span span_;
 };

@@ -54,7 +54,7 @@ REFLIR_ENGINE std::string FieldSignature(const TypeInfo& type) {
     const FieldOptions& options = field.options;
     AppendPieces(text, {text.empty() ? "" : ", ", field.name, ": ", FieldTypeName(*field.type), " at ", field.offset,
                         options.ignored ? " ignored" : "", options.definition ? " definition" : "",
-                        options.scope.empty() ? "" : " for ", options.scope});
+                        options.scope.empty() ? "" : " for ", options.scope, options.together ? " together" : ""});
     if (options.reach != Reach::kOwnNode) AppendPieces(text, {' ', static_cast<int>(options.reach)});
   }
   return text;

@@ -68,6 +68,11 @@ REFLIR_ENGINE void FieldRecorder::Add(std::string_view name, const FieldType& ty
   }
   static_assert(FieldTable::kMaxFields == 256);
   if (table_->size() == FieldTable::kMaxFields) Fail(name, "is beyond the limit of 256");
+  if (options.symbol) {
+    if (options.reach == Reach::kOnwards) Fail(name, "is a symbol, which holds throughout its list");
+    options.definition = true;
+    options.reach = Reach::kThroughout;
+  }
   options.alias = Keep(options.alias);
   options.doc = Keep(options.doc);
   options.scope = Keep(options.scope);

@@ -37,6 +37,9 @@ REFLIR_COLD inline void MarkScopes(const LeanVector<FieldInfo>& fields, std::str
   for (FieldInfo& field : fields) {
     const FieldOptions& options = field.options;
     const bool onwards = options.definition && options.reach == Reach::kOnwards;
+    if (options.together && (options.definition || (options.scope.empty() && options.reach != Reach::kOnwards))) {
+      fail(field, "has the option `together`, which is for a list of definitions with a scope or Reach::kOnwards");
+    }
     if (options.scope.empty() && options.reach == Reach::kOwnNode) continue;
     if (!field.type->may_hold_nodes) fail(field, "holds no nodes, so it can have no scope or reach");
     if (!options.scope.empty() && options.reach != Reach::kOwnNode && !onwards) {

@@ -309,12 +309,13 @@ class Generator {
     NodeBuilder builder = NodeBuilder::Blank(type);
     const FieldTable& table = builder.table();
     bool needs_name = type.kind == NodeKind::kVariable;
+    const bool is_symbol = room.options != nullptr && room.options->symbol;
     room.budget = room.depth++ < 100 ? std::max<std::size_t>(room.budget, 1) - 1 : 0;
     room.owner = &type;
     room.needs_binder = false;
     Fields(table, room, wanted, [&](const FieldInfo& field, const Any& value) {
       builder.Set(table.Get(field.name), value);
-      needs_name = needs_name && !value.is<String>();
+      needs_name = needs_name && (is_symbol || !value.is<String>());
     });
     for (const FieldInfo& field : table) {
       const FieldKind kind = field.declared_type().kind;

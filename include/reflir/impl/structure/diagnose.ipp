@@ -15,11 +15,11 @@ namespace reflir {
 
 REFLIR_ENGINE std::vector<Diagnostic> Diagnose(const ObjectRef& root, DiagnoseOptions options) {
   const ObjectRef held = root;  // NOLINT(performance-unnecessary-copy-initialization): a Verify may reset it.
-  Diagnostics diagnostics;
+  Diagnostics diagnostics(held);
   detail::ScopeCheck<Late> check(diagnostics);
   check.allow_free = options.allow_free_variables;
   if (!options.only_scopes) check.also = detail::NodeCheck<Late>(diagnostics);
-  detail::ScopedWalk(check).Run(&*held);
+  check.Run(&*held);
   return diagnostics.Take();
 }
 

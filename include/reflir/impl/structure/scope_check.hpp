@@ -1,9 +1,10 @@
-// Finding the variables that are unbound or bound twice.
+// Finding the variables that are unbound or bound twice, and the symbols whose name is taken.
 #pragma once
 
 #include <cstddef>
 #include <functional>
 #include <reflir/impl/node/algorithms.hpp>
+#include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/structure/scoped_walk.hpp>
 #include <reflir/source/diagnostics.hpp>
 #include <string>
@@ -11,18 +12,24 @@
 
 namespace reflir::detail {
 
-/// "the variable 'x'". Its name is in the field of that name, or else in an ignored one, or else is any text.
-inline std::string VariableLabel(const Object* variable) {
-  std::string label = StrCat("a variable of the type ", variable->GetTypeKey());
+/// It is in the field of that name, or else in an ignored one, or else is any text. It may be empty.
+inline String VariableName(const Object* variable) {
+  String name;
   int best = 0;
   for (const FieldInfo& field : FieldsOf(variable->GetTypeInfo()).stored()) {
     const Any value = field.Read(variable);
     const int rank = field.name == "name" ? 3 : (field.options.ignored ? 2 : 1);
     if (rank <= best || !value.is<String>() || value.cast<String>().empty()) continue;
-    label = "the variable " + Quoted(value.cast<String>());
+    name = value.cast<String>();
     best = rank;
   }
-  return label;
+  return name;
+}
+
+/// "the variable 'x'"
+inline std::string VariableLabel(const Object* variable) {
+  const String name = VariableName(variable);
+  return name.empty() ? StrCat("a variable of the type ", variable->GetTypeKey()) : "the variable " + Quoted(name);
 }
 
 /// A policy for ScopedWalk. It reports each variable once for each of the two faults.
@@ -34,6 +41,7 @@ class ScopeCheck : public ScopedVisitor {
     const Object* span;  ///< Its own, or that of the nearest node above it that has one.
     const Object* site;  ///< The same, but its own comes last.
     std::size_t visit;
+    const Object* parent = nullptr;
   };
 
   bool allow_free = false;
@@ -42,10 +50,13 @@ class ScopeCheck : public ScopedVisitor {
 
   explicit ScopeCheck(Diagnostics& diagnostics) : diagnostics_(&diagnostics) {}
 
+  void Run(const Object* root) { walk_.Run(root); }
+
   Place Enter(const Object* node, const Place* parent) {
     const Object* span = SpanOf(Share(node)).get();
     const Object* outer = parent != nullptr ? parent->span : nullptr;
-    const Place place{node, span != nullptr ? span : outer, outer != nullptr ? outer : span, ++visits_};
+    const Place place{node, span != nullptr ? span : outer, outer != nullptr ? outer : span, ++visits_,
+                      parent != nullptr ? parent->node : nullptr};
     if (also && met_.Add(node)) {
       Focus(node, place.span);
       also(node);
@@ -78,6 +89,7 @@ class ScopeCheck : public ScopedVisitor {
       Repeat(variable, &binder);
     }
     known.binder = binder;
+    if (IsSymbolOf(place.parent, variable)) CheckName(variable, place);
     return {};
   }
 
@@ -98,11 +110,30 @@ class ScopeCheck : public ScopedVisitor {
     bool repeated = false;
   };
 
+  static bool IsSymbolOf(const Object* node, const Object* variable) {
+    return HandsUp(node) && AnyOf(FieldsOf(node->GetTypeInfo()).links(), [&](const FieldInfo& field) {
+             return field.options.symbol && field.Read(node).object() == variable;
+           });
+  }
+
+  /// The symbols of one list are bound one after the other, so only the last one of that name can be in the way.
+  void CheckName(const Object* symbol, const Place& place) {
+    const String name = VariableName(symbol);
+    const Object* const earlier = Exchange(symbols_[StrCat(symbol->GetTypeKey(), ' ', name)], symbol);
+    if (name.empty() || earlier == nullptr || !walk_.BindsHere(earlier)) return;
+    if (Exchange(variables_[symbol].repeated, true)) return;
+    Focus(symbol, place.site);
+    diagnostics_->Error("the name ", Quoted(name), " is defined twice")
+        .Note(Share(variables_[earlier].binder.span), "it is first defined here");
+  }
+
   void Focus(const Object* node, const Object* span) { diagnostics_->Focus(Share(node), Share<Span>(span)); }
 
   Diagnostics* diagnostics_;
   PointerMap<Variable> variables_;
+  LeanMap<std::string, const Object*> symbols_;  ///< By type and name.
   AddressSet<> met_;
+  ScopedWalk<ScopeCheck> walk_{*this};
   std::size_t visits_ = 0;
 };
 

@@ -28,6 +28,7 @@ enum class ScopeOp : std::uint8_t {
   kHoistAll,     ///< Only binds all that it hands up.
   kJoin,         ///< The visit after kHoist. What it hands up with Reach::kOnwards stays bound.
   kJoinHoisted,  ///< The visit after kHoistAll.
+  kJoinApart,    ///< kJoin for a list whose items do not see what the others hand up.
   // What Scopes::Apply does.
   kOpen,
   kClose,      ///< Bindings that were handed up move to the next scope out.
@@ -131,21 +132,21 @@ class ScopePlanner {
     if (IsPattern(role)) {
       for (std::uint32_t edge = part.first; edge < part.last; ++edge) Emit(role, edge, outward);
     } else if (role == kUse && NeedsScope(at)) {
-      Enclose(at, kCloseList);
+      Enclose(at, kJoin, kCloseList);
     } else if (part.record == nullptr) {
       Inside(at, role, outward);
     } else if (IsHoist(role)) {
       Hoist(at, role, outward);
     } else {
-      Fields({at, role, outward});
+      Fields({at, role == kJoinApart ? kJoin : role, outward});
     }
   }
 
   /// Gives what is handed up in this part a scope to live in.
-  void Enclose(std::size_t at, ScopeOp closing) {
+  void Enclose(std::size_t at, ScopeOp join, ScopeOp closing) {
     Emit(kOpen);
     Visit(at, kHoist, false);
-    Visit(at, kJoin, false);
+    Visit(at, join, false);
     Emit(closing);
   }
 
@@ -173,22 +174,32 @@ class ScopePlanner {
   /// The items of a field or a list. Definitions are handed up through one list, and a list in that keeps its own.
   void Inside(std::size_t at, ScopeOp role, bool outward) {
     const bool in_list = parts_[at].is_list();
+    const bool is_apart = in_list && role == kJoinApart;
+    if (is_apart) role = kJoin;
+    std::uint32_t stashes = 0;
+    const auto item = [&](auto visit) {
+      if (is_apart) Emit(kOpen);
+      visit();
+      if (is_apart) Emit(kStash), ++stashes;
+    };
     ForEachItem(
         at,
         [&](std::uint32_t edge, const Object* node) {
           if (role == kUse || node == nullptr || HandsUp(node) || (!in_list && BuiltinOf(node) == Builtin::kArray)) {
-            Emit(role, edge, outward);
+            item([&] { Emit(role, edge, outward); });
           } else if (!IsHoist(role)) {
             Emit(kUse, edge);
           }
         },
         [&](std::size_t i) {
           if (!in_list || !parts_[i].is_list()) {
-            Visit(i, role, outward);
+            item([&] { Visit(i, role, outward); });
           } else if (!IsHoist(role)) {
             Visit(i, kUse, false);
           }
         });
+    for (std::uint32_t down = stashes; down-- > 0;) Emit(kHandUp, down);
+    if (stashes != 0) Emit(kDrop, stashes);
   }
 
   void Hoist(std::size_t at, ScopeOp role, bool outward) {
@@ -241,13 +252,14 @@ class ScopePlanner {
     if (options.reach == Reach::kThroughout || (hands_up && progress.role == kJoinHoisted)) {
       return Visit(at, options.definition ? kDefined : kJoinHoisted, outward);
     }
-    if (field.scope_bit == 0) return Visit(at, hands_up ? kJoin : kUse, outward);
+    const ScopeOp join = options.together ? kJoinApart : kJoin;
+    if (field.scope_bit == 0) return Visit(at, hands_up ? join : kUse, outward);
     if (options.definition) {
       Emit(kOpen);
       Visit(at, kDefine, outward);
       Emit(kStash);
     } else {
-      Enclose(at, kStash);
+      Enclose(at, join, kStash);
     }
     progress.stash_of[std::countr_zero(field.scope_bit)] = std::popcount(progress.stashed);
     progress.stashed |= field.scope_bit;

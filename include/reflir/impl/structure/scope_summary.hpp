@@ -145,7 +145,7 @@ class ScopeSummaries {
     ScopeSummary& summary = frames_.back().summary;
     Add(edge, scopes_.back().visible, summary);
     if (edge.handed_up == 0) return;
-    const bool joins = role == kJoin || role == kJoinHoisted;
+    const bool joins = role >= kJoin;
     if (!joins && sets.Common(scopes_.back().own, edge.handed_up) != 0) summary.has_repeat = true;
     if (memo_.is_provisional) newly_bound_ = sets.Union(newly_bound_, edge.handed_up);
     Bind(edge.handed_up, joins);

@@ -120,6 +120,9 @@ class ScopedWalk {
   /// For the policy to ask: whether the variable is in scope where the walk is.
   [[nodiscard]] bool Sees(const Object* variable) { return scopes_.Peek(variable) != nullptr; }
 
+  /// The same, but only for the innermost scope.
+  [[nodiscard]] bool BindsHere(const Object* variable) { return scopes_.BindsHere({variable}); }
+
   /// They own the vertices that FieldTraits and StructuralKey made up.
   Temporaries& temporaries() { return planner_.edges.temporaries; }
 

@@ -1,0 +1,51 @@
+// Defines what <reflir/analysis/definitions.hpp> declares.
+#pragma once
+
+#include <memory>
+#include <reflir/analysis/definitions.hpp>
+#include <reflir/impl/node/late.hpp>
+#include <reflir/impl/structure/features.hpp>
+#include <reflir/impl/structure/scoped_walk.hpp>
+
+namespace reflir {
+namespace detail {
+
+/// A policy for ScopedWalk. A pattern binds nothing itself, so a variable belongs to the nearest binder above it.
+template <class Late>
+struct DefinitionIndex : ScopedVisitor {
+  using Place = const Object*;
+
+  static Place Enter(const Object* node, const Place* parent) {
+    return Has(node, kIsBinder) && !Has(node, kIsVariable) ? node : (parent != nullptr ? *parent : nullptr);
+  }
+  static Value Free(const auto&... /*anything*/) { return {}; }
+  Value Define(const Object* variable, Place binder, const auto&... /*anything*/) {
+    if (Place& known = binders[variable]; known == nullptr) held.push_back(Share(known = binder));
+    return {};
+  }
+
+  LeanVector<ObjectRef> held;  ///< FieldTraits may have made a binder up.
+  PointerMap<const Object*> binders;
+};
+
+}  // namespace detail
+
+REFLIR_ENGINE Definitions::Definitions(const ObjectRef& root) {
+  auto index = std::make_shared<detail::DefinitionIndex<Late>>();
+  if (root.defined()) detail::ScopedWalk(*index).Run(index->held.push_back(root).get());
+  index_ = index;
+}
+
+REFLIR_ENGINE const Definitions& Definitions::In(Diagnostics& diagnostics) {
+  detail::Owned& known = diagnostics.definitions_;
+  if (known.get() == nullptr) known = detail::Owned(new Definitions(diagnostics.root_));
+  return *known.get<Definitions>();
+}
+
+REFLIR_ENGINE const Object* Definitions::Find(const Object* variable) const {
+  detail::Lazily<detail::DefinitionIndex<void>, Late>& index = *index_;
+  const Object* const* binder = variable != nullptr ? index.binders.Find(variable) : nullptr;
+  return binder != nullptr ? *binder : nullptr;
+}
+
+}  // namespace reflir

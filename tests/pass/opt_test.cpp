@@ -2,6 +2,7 @@
 #include <reflir/impl/node/lines.hpp>
 #include <reflir/impl/text/regex.hpp>
 #include <reflir/pass.hpp>
+#include <reflir/text/lexicon.hpp>
 #include <sstream>
 
 #include "../examples/loops_passes.hpp"
@@ -229,6 +230,36 @@ TEST_CASE("the tutorial's passes make no loop that its verifier rejects") {
       CHECK(Diagnose(RunPasses(ParseText<Func>(StrCat("func f(out) { ", body, " }")), {pass}).root).empty());
     }
   }
+}
+
+struct Word {
+  std::string text;
+  static constexpr Lexicon kLexicon{.line_comment = "", .comment_start = "(*", .comment_end = "*)"};
+  static constexpr Syntax kSyntax{"$text"};
+  REFLIR_DECLARE_NODE(Word, "opt.Word", Object);
+};
+struct Pair {
+  std::string a, b;
+  static constexpr Lexicon kLexicon{.line_comment = "#"};
+  static constexpr Syntax kSyntax{"$a `//` $b"};
+  REFLIR_DECLARE_NODE(Pair, "opt.Pair", Object);
+};
+REFLIR_REGISTER_NODES(Word, Pair);
+
+template <class T>
+std::string Verified(const std::string& input) {
+  const char* words[] = {"opt", "--split-input-file", "--verify-diagnostics"};
+  std::istringstream in(input);
+  std::ostringstream out;
+  CHECK(OptMain<T>(3, words, {}, {.in = &in, .out = &out, .err = &out}) == 0);
+  return out.str();
+}
+
+TEST_CASE("markers and expectations are comments of the language") {
+  CHECK(
+      Verified<Pair>("# Only this.\n# -----\na//b\n# -----\n# expected-error @below {{found '1'}}\n# Or so.\nc // 1") ==
+      "# -----\na // b\n# -----\n");
+  CHECK(Verified<Word>("a\n(* ----- *)\nb c (* expected-error {{found 'c'}} *)") == "a\n(* ----- *)\n");
 }
 
 }  // namespace loops::opt_test

@@ -15,8 +15,6 @@
 
 namespace reflir::detail {
 
-inline constexpr std::string_view kSplitMarker = "// -----";
-
 struct OptFlags {
   std::optional<std::string> input;
   std::string output = "-";
@@ -27,7 +25,7 @@ struct OptFlags {
   bool timing = false;
   bool split_input_file = false;
   bool verify_diagnostics = false;
-  std::string split_marker{kSplitMarker};
+  std::string split_marker{};  ///< Empty for the usual one.
   bool only_expected = false;
 };
 
@@ -43,7 +41,7 @@ inline constexpr std::array kOptSwitches{
     OptSwitch{"print-after-all", &OptFlags::print_after_all, "Print the result of each pass to standard error"},
     OptSwitch{"timing", &OptFlags::timing, "Print the time of each pass to standard error"},
     OptSwitch{"split-input-file", &OptFlags::split_input_file,
-              "Take each part between lines of // ----- by itself; =MARKER names another line"},
+              "Take each part between comment lines of ----- by itself; =MARKER names another line"},
     OptSwitch{"verify-diagnostics", &OptFlags::verify_diagnostics,
               "Succeed if the diagnostics are those of comments such as // expected-error {{text}}; "
               "=only-expected allows others"},
@@ -143,7 +141,7 @@ class PassFlags {
     const bool is_on = flags.*option.value = value != "false" && value != "0";
     const bool is_plain = !is_on || value == "true" || value == "1";
     if (option.value == &OptFlags::split_input_file) {
-      flags.split_marker = is_plain || value.empty() ? kSplitMarker : value;
+      flags.split_marker = is_plain ? "" : value;
     } else if (option.value == &OptFlags::verify_diagnostics) {
       flags.only_expected = value == "only-expected";
       if (!is_plain && !flags.only_expected && value != "all") {

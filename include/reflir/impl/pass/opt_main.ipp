@@ -13,6 +13,7 @@
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/pass/opt_flags.hpp>
 #include <reflir/impl/pass/test_file.hpp>
+#include <reflir/impl/text/vocabulary.hpp>
 #include <reflir/pass/basic_pass.hpp>
 #include <reflir/pass/opt_main.hpp>
 #include <reflir/text/parse.hpp>
@@ -65,10 +66,16 @@ class OptTool {
     sources_.Set(name_, source.text());
     std::string output;
     bool is_good = true;
-    const LateVector<FilePart, Late> parts = PartsOf(
-        source.text(), flags_.split_input_file ? std::optional<std::string_view>(flags_.split_marker) : std::nullopt);
+    const Lexicon* lexicon = text::Dialect::Of(*type_).lexicon();
+    const bool has_lines = lexicon == nullptr || !lexicon->line_comment.empty() || lexicon->comment_start.empty();
+    const std::string_view own = lexicon == nullptr ? "" : (has_lines ? lexicon->line_comment : lexicon->comment_start);
+    const std::string_view comment = own.empty() ? "//" : own;
+    const std::string usual = StrCat(comment, " -----", has_lines ? "" : StrCat(' ', lexicon->comment_end));
+    const std::string_view marker = flags_.split_marker.empty() ? usual : flags_.split_marker;
+    const LateVector<FilePart, Late> parts =
+        PartsOf(source.text(), comment, flags_.split_input_file ? std::optional(marker) : std::nullopt);
     for (const FilePart& part : parts) {
-      if (&part != parts.data()) output += StrCat(kSplitMarker, '\n');
+      if (&part != parts.data()) output += usual + '\n';
       is_good = RunPart(part, output) && is_good;
     }
     if (flags_.timing) err_ << FormatTiming(reports_);
@@ -94,7 +101,8 @@ class OptTool {
   bool RunPart(const FilePart& part, std::string& output) {
     found_.clear();
     failure_.reset();
-    const bool has_code = !flags_.split_input_file || AnyOf(part.lines, &HasCode);
+    const bool has_code = !flags_.split_input_file ||
+                          AnyOf(part.lines, [&](std::string_view line) { return HasCode(line, part.comment); });
     const std::size_t written = output.size();
     try {
       if (has_code) output += Transformed(part);

@@ -19,6 +19,7 @@ namespace reflir::detail {
 
 /// Lines of a file, without their endings.
 struct FilePart {
+  std::string_view comment;  ///< What begins one.
   std::int32_t first_line = 1;
   std::vector<std::string_view> lines{};
 
@@ -36,13 +37,14 @@ inline std::string_view Trimmed(std::string_view text) {
 }
 
 /// The whole text is one part if there is no marker.
-REFLIR_LAZY LateVector<FilePart, Late> PartsOf(std::string_view text, std::optional<std::string_view> marker) {
-  LateVector<FilePart, Late> parts(1);
+REFLIR_LAZY LateVector<FilePart, Late> PartsOf(std::string_view text, std::string_view comment,
+                                               std::optional<std::string_view> marker) {
+  LateVector<FilePart, Late> parts{FilePart{comment}};
   for (std::int32_t number = 1; !text.empty(); ++number) {
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
     text.remove_prefix(std::min(line.size() + (text.substr(line.size(), 2) == "\r\n" ? 2 : 1), text.size()));
     if (marker && Trimmed(line) == Trimmed(*marker)) {
-      parts.push_back({number + 1});
+      parts.push_back({comment, number + 1});
     } else {
       parts.back().lines.push_back(line);
     }
@@ -50,7 +52,9 @@ REFLIR_LAZY LateVector<FilePart, Late> PartsOf(std::string_view text, std::optio
   return parts;
 }
 
-inline bool HasCode(std::string_view line) { return !Trimmed(line).empty() && !Trimmed(line).starts_with("//"); }
+inline bool HasCode(std::string_view line, std::string_view comment) {
+  return !Trimmed(line).empty() && !Trimmed(line).starts_with(comment);
+}
 
 /// The comments `expected-error {{text}}` of one part, and the same for warnings and notes. After the severity may
 /// come `-re`, and then `@+1`, `@-2`, `@above` or `@below`.
@@ -61,7 +65,7 @@ class ExpectedDiagnostics {
   ExpectedDiagnostics(const FilePart& part, String source, bool allows_others)
       : part_(&part), source_(std::move(source)), allows_others_(allows_others) {
     for (std::size_t i = 0; i < part.lines.size(); ++i) {
-      if (HasCode(part.lines[i])) code_lines_.push_back(static_cast<std::int64_t>(i));
+      if (HasCode(part.lines[i], part.comment)) code_lines_.push_back(static_cast<std::int64_t>(i));
     }
     for (std::size_t i = 0; i < part.lines.size(); ++i) {
       const std::string_view line = part.lines[i];
@@ -112,17 +116,17 @@ class ExpectedDiagnostics {
   static std::string_view NameOf(Severity severity) { return kNames[static_cast<std::size_t>(severity)]; }
 
   /// Past any strings.
-  static std::size_t CommentIn(std::string_view line) {
+  [[nodiscard]] std::size_t CommentIn(std::string_view line) const {
     char quote = 0;
     for (std::size_t i = 0; i < line.size(); ++i) {
-      if (quote == 0 && line.substr(i, 2) == "//") return i;
+      if (quote == 0 && line.substr(i).starts_with(part_->comment)) return i;
       if (quote != 0 && line[i] == '\\') {
         ++i;
       } else if (quote == 0 ? line[i] == '"' || line[i] == '`' : line[i] == quote) {
         quote = quote == 0 ? line[i] : '\0';
       }
     }
-    return quote != 0 ? line.rfind("//") : std::string_view::npos;
+    return quote != 0 ? line.rfind(part_->comment) : std::string_view::npos;
   }
 
   template <class... Pieces>

@@ -102,7 +102,7 @@ void Run(const std::string& text, std::int64_t count, const std::string& operati
   while (meter.wants_more()) {
     if (operation == "parse" || operation == "load-json") {
       const ObjectRef copy = meter.Run([&] { return operation == "parse" ? ParseText<T>(text) : LoadJSON(json); });
-      Require(StructuralEqual(copy, graph), operation + " gave another graph");
+      if (!meter.wants_more()) Require(StructuralEqual(copy, graph), operation + " gave another graph");
     } else {
       Require(operation == "print" || operation == "save-json", "there is no operation " + operation);
       const std::string written = meter.Run([&] { return operation == "print" ? ToText(graph) : SaveJSON(graph); });

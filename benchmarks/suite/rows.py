@@ -80,6 +80,8 @@ TARGETS: dict[str, list[Target]] = {
     "Print arithmetic": [Target(MLIR, 1 / 5)],
     "Parse loops": [Target(OUR_JSON, 5)],
     "Print loops": [Target(OUR_JSON, 3)],
+    "Parse Bril": [Target("by hand", 2)],
+    "Print Bril": [Target("by hand", 2)],
     "Rules on arithmetic, by position": _RULES,
     "Rules on arithmetic, by member": _RULES,
     "Rules on arithmetic, partly as text": _RULES,

@@ -1,4 +1,4 @@
-"""Printing and parsing, by graph/text.cpp: beside mlir-opt on one file, and beside JSON on the loop language."""
+"""Printing and parsing: beside mlir-opt on one file, beside JSON on the loop language, and Bril beside code by hand."""
 
 import json
 import random
@@ -18,6 +18,7 @@ ROUNDS = 5
 # Each with its operation here, and the peer's name for it.
 ARITH = {"Parse arithmetic": ("parse", "Parser"), "Print arithmetic": ("print", "Output")}
 LOOPS = {"Parse loops": ("parse", "load-json"), "Print loops": ("print", "save-json")}
+BRIL = {"Parse Bril": "parse", "Print Bril": "print"}
 
 
 def arithmetic(operations: int) -> tuple[str, int]:
@@ -82,3 +83,8 @@ def run(bench: Bench) -> None:
         for _ in range(ROUNDS if bench.wants(work) else 0):
             for who, operation in zip((OURS, OUR_JSON), operations, strict=True):
                 bench.row(work).add(who, measure("loops", bench.nodes // 10, operation))
+    for work, operation in BRIL.items():
+        for _ in range(ROUNDS if bench.wants(work) else 0):
+            for who, name in ((OURS, operation), ("by hand", f"{operation}-by-hand")):
+                output = output_of(build("graph_bril") / "graph_bril", bench.nodes // 10, name, SECONDS)
+                bench.row(work, detail="per instruction").add(who, float(json.loads(output)["ns"]))

@@ -144,9 +144,10 @@ def test_the_law_holds_under_random_token_rules(seed):
     ]
     signs = dice.sample(["-", "*", "/", ".", "..", "?", "+", "<", "<-", " if ", " "], 5)
     binary = [form(f"Two{i}", f"$a{sign}$b", dice.randrange(5), a=term, b=term) for i, sign in enumerate(signs)]
+    applies = " " in signs
     signs = dice.sample(["-", "*", "/", ".", "if "], 2)
     unary = [form(f"One{i}", f"{sign}$a", dice.randrange(5), a=term) for i, sign in enumerate(signs)]
-    separator = dice.choice([" ", ",", " ; ", "\n"])
+    separator = dice.choice([",", " ; "] if applies else [" ", ",", " ; ", "\n"])
     many = form("Many", f'{{$items*"{separator}"}}', items=list[term])
 
     def draw(depth):
@@ -190,3 +191,34 @@ def test_a_lexicon_may_have_no_pattern():
     declare("bare.Left", step, "<")
     loop = declare("bare.Loop", step, '[$body*""]', body=list[step])
     assert again("[< [<<] ]", loop) == "[<[<<]]"
+
+
+@pytest.mark.parametrize(
+    "syntax, fields, lexicon, words",
+    [
+        ("f($a$(, $b)?)", {"a": list[int], "b": (int, 0)}, None, r"in 'f\(1, 1, 1\)', \$b is taken for \$a"),
+        ('[$a*" " $b*" "]', {"a": list[str], "b": list[str]}, None, r"in '\[a a a a\]', \$b is taken for \$a"),
+        ("when $a $b end", {"a": "term", "b": "term"}, None, r"in 'when x x end', \$b is taken for more of"),
+        ('[$a*" "]', {"a": "terms"}, {}, r"in '\[x x\]', \$a is taken for more of"),
+        ("#$a", {"a": int}, {"integer": ""}, r"in '#1', the Lexicon has no token for \$a"),
+        ('say "$a"', {"a": str}, {"string_quote": ""}, r"no token for \$a"),
+    ],
+    ids=["list_and_group", "two_lists", "two_terms", "items", "integer", "string"],
+)
+def test_a_format_that_cannot_read_its_own_text_is_refused(syntax, fields, lexicon, words, request):
+    key = request.node.callspec.id
+    options = {} if lexicon is None else {"lexicon": reflir.Lexicon(**lexicon)}
+    term = declare(f"{key}.Term", reflir.Object, None, options)
+    name = declare(f"{key}.Name", term, "$text", text=str)
+    declare(f"{key}.Apply", term, "$f $x", {"precedence": 9}, f=term, x=term)
+    known = {"term": term, "terms": list[term]}
+    declare(f"{key}.Odd", term, syntax, **{field: known.get(spec, spec) for field, spec in fields.items()})
+    for use in (lambda: reflir.parse_text("a", term), lambda: reflir.to_text(name("a"))):
+        with pytest.raises(TypeError, match=f"{key}.Odd cannot read its own text: .*{words}"):
+            use()
+
+
+def test_a_group_shows_its_default_before_one_that_begins_alike():
+    count = declare("alike.Range", reflir.Object, "range($a$(, $b)?$(, $c)?)", a=int, b=(int, 9), c=(int, 1))
+    assert reflir.to_text(count(0, c=2)) == "range(0, 9, 2)"
+    assert again("range(0, 9, 1)", count) == "range(0)"

@@ -167,7 +167,7 @@ def test_the_law_holds_in_random_grammars():
             except (IndexError, RecursionError):  # The language has no such term.
                 continue
             except TypeError as error:
-                assert "cannot be told apart" in str(error)
+                assert "cannot be told apart" in str(error) or "cannot read its own text" in str(error)
                 break
             lawful(root, type(root))
             lawful(root, type(root), keep_sharing=True)

@@ -169,7 +169,7 @@ TEST_CASE("groups and lists may begin alike") {
   CHECK(ToText(Make<Ends>(std::vector{1}, 2)).starts_with("#grammar.Ends("));
   // The text would read as the other group.
   CHECK(Read<Range>("range(1, 2)")->b == 2);
-  CHECK(ToText(Make<Range>(1, 0, 3)) == "#grammar.Range(a=1, c=3)");
+  CHECK(ToText(Make<Range>(1, 0, 3)) == "range(1, 0, 3)");
 }
 
 TEST_CASE("a form is only for the enumerators that it spells") {

@@ -83,7 +83,20 @@ struct Let {
   static constexpr Syntax kSyntax{"let $var = $value in $body", {.precedence = 1}};
   REFLIR_DECLARE_NODE(Let, "ml.Let", Term);
 };
-REFLIR_REGISTER_NODES(Var, Int, Real, Char, Apply, Neg, Sub, Deref, NewArray, Seq, Let);
+struct If {
+  Ref<Term> test, then;
+  Ref<Term> otherwise{};
+  static constexpr FieldNote kFieldNotes[] = {{"otherwise", {.optional = true}}};
+  static constexpr Syntax kSyntax{"if $test then $then $(else $otherwise)?",
+                                  {.precedence = 3, .associativity = Associativity::kRight}};
+  REFLIR_DECLARE_NODE(If, "ml.If", Term);
+};
+struct Quote {
+  Any value;
+  static constexpr Syntax kSyntax{"<$value>"};
+  REFLIR_DECLARE_NODE(Quote, "ml.Quote", Term);
+};
+REFLIR_REGISTER_NODES(If, Quote, Var, Int, Real, Char, Apply, Neg, Sub, Deref, NewArray, Seq, Let);
 
 template <class T = Term>
 std::string Again(std::string_view text) {
@@ -100,6 +113,18 @@ TEST_CASE("an ML has juxtaposition, nested comments, primes and its own numbers"
   CHECK(Again("f (-y) (g x) (Array.make 2) ( *p)") == "f (-y) (g x) (Array.make 2) ( *p)");
   CHECK(ToText(Make<Real>(1.5e21)) == "1500000000000000000000.0");
   CHECK(ToText(Make<Real>(2.5e-7)) == "0.00000025");
+}
+
+TEST_CASE("a node that would take in the token after it gets parentheses, each time") {
+  const std::string text = "if a then (if b then c) else d";
+  CHECK(Again(text) == text);
+  CHECK(Again(StrCat(text, "; ", text, "; if b then c")) == StrCat(text, "; ", text, "; if b then c"));
+  CHECK(Again("if a then (if b then c else d)") == "if a then if b then c else d");
+}
+
+TEST_CASE("a field of any type holds what one token says") {
+  CHECK(Again(R"(f <1> <1.> <"a">)") == R"(f <1> <1.0> <"a">)");
+  CHECK(ToText(Make<Quote>(Array<int>{1})).starts_with("#reflir"));
 }
 
 TEST_CASE("an error has the user's line and column, and what is not closed is reported where it opens") {
@@ -185,6 +210,21 @@ TEST_CASE("a deep program and a long comment take no stack") {
   std::string comments;
   for (std::size_t i = 0; i < depth; ++i) comments += "(*";
   CHECK_ERROR(ParseError, ParseText<Term>(comments), "1:1");
+}
+
+struct Letters {
+  std::vector<std::string> items;
+  static constexpr Lexicon kLexicon{.name = "a|a*b"};
+  static constexpr Syntax kSyntax{R"($items*" ")"};
+  REFLIR_DECLARE_NODE(Letters, "lexicon.Letters", Object);
+};
+REFLIR_REGISTER_NODES(Letters);
+
+TEST_CASE("a pattern that fails only far ahead does not read the text again for each token") {
+  const std::string row(500'000, 'a');
+  const Ref<Letters> letters = ParseText<Letters>(StrCat(row, ' ', row, 'b'));
+  CHECK(letters->items.size() == row.size() + 1);
+  CHECK(letters->items.back().size() == row.size() + 1);
 }
 
 struct BadPattern {

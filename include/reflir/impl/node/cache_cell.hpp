@@ -35,9 +35,11 @@ class CacheCell {
     if (!value.defined()) return NodeIn(held);
     const bool is_own = IsFieldOf(*value.get());
     const auto word = reinterpret_cast<std::uintptr_t>(value.get()) | (is_own ? kOwnNode : 0);
+    const bool may_reach_cells = !is_own && value.get()->GetTypeInfo().builtin != Builtin::kString;
     while (NodeIn(held) == nullptr) {
       const auto level = static_cast<unsigned>(held >> kLevelShift);
-      if (!is_own && Lifetime::Level(*value.get()).load(std::memory_order_relaxed) <= level) Raise(value.get(), level);
+      if (may_reach_cells && Lifetime::Level(*value.get()).load(std::memory_order_relaxed) <= level)
+        Raise(value.get(), level);
       // It also fails if another thread has raised this cell since.
       if (word_.compare_exchange_strong(held, word, std::memory_order_acq_rel))
         return is_own ? value.get() : value.Detach();

@@ -92,7 +92,8 @@ struct State {
   bool goes_on = false;
   /// Whether what led here is more than a literal that the form always has.
   bool captures = false;
-  /// The form that is complete is a variable's, and the last token was its name.
+  /// The last token was a field of the form that is complete, which needs nothing else; and it is a variable's name.
+  bool ends_leaf = false;
   bool ends_name = false;
   const TypeText* opens_block_of = nullptr;
 
@@ -230,7 +231,9 @@ class Automaton {
         if (Contains(forms, form)) continue;
         forms.push_back(form);
         for (const std::uint32_t first : form->elements.back().next) {
-          if (form->elements[first].kind == Element::kTerm) types.push_back(form->elements[first].type->node_type);
+          const Element& left = form->elements[first];
+          if (left.kind == Element::kTerm && !Contains(types, left.type->node_type))
+            types.push_back(left.type->node_type);
         }
       }
     }
@@ -286,8 +289,9 @@ class Automaton {
       state.complete = item.form;
       best = cost;
       const Form& form = *item.form;
-      state.ends_name = element.kind == Element::kVariableName && state.rival == nullptr && !form.has_list &&
-                        form.fixed.empty() && form.hatch == nullptr;
+      state.ends_leaf = element.kind > Element::kTerm && state.rival == nullptr && form.lists == 0 && !form.forks &&
+                        form.hatch == nullptr;
+      state.ends_name = state.ends_leaf && element.kind == Element::kVariableName && form.fixed.empty();
     }
     return state;
   }

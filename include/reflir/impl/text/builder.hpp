@@ -33,7 +33,7 @@ class Builder {
   }
 
   /// Before Run, the term must not be open.
-  Any Build(const Term& root) {
+  REFLIR_NOINLINE Any Build(const Term& root) {
     return draft_->lexer.At(at_, [&] {
       Any value;
       for (bool is_ready = Begin(root, value); !frames_.empty();) {
@@ -42,6 +42,50 @@ class Builder {
       }
       return value;
     });
+  }
+
+  /// Makes the node of a self-contained form whose captures are not open, with no terms between. Gives its term.
+  REFLIR_NOINLINE void MakeNow(const Form& form, Position at, LeanSpan<Capture> captures, Term& result) try {
+    const TypeText& type = *form.type;
+    draft_->CountNode(at_ = at);
+    draft_->CheckNesting(type, at);
+    ObjectRef draft(Adopt{}, NewDraft(*type.info));
+    std::uint64_t given = 0;
+    bool is_deep = false;
+    for (Parts parts(form, captures); const Element* element = parts.Next();) {
+      const LeanSpan<const Capture> own = parts.captures();
+      if (element->field == kNoField || (given >> element->field & 1) != 0) continue;
+      given |= std::uint64_t{1} << element->field;
+      draft_->Check(*element, own);
+      is_deep = is_deep || element->is_item || own[0].term.is_compound();
+      at_ = own.empty() ? at : own[0].term.at;
+      if (element->is_item) {
+        SetList(type, *element, draft, own);
+      } else if (element->is_text()) {
+        SetText(type, element->field, draft, draft_->TextOf(own[0]));
+      } else {
+        loader_.Fill(*type.table, *type.fields[element->field], OriginOf(draft), Take(*element, own[0]));
+      }
+    }
+    at_ = at;
+    for (const auto& [field, value] : form.fixed) {
+      given |= std::uint64_t{1} << field;
+      loader_.Fill(*type.table, *type.fields[field], OriginOf(draft), Any(value));
+    }
+    for (std::uint32_t i = 0, count = type.fields_before_span(); i < count; ++i) {
+      if ((given >> i & 1) == 0) LeaveOut(type, i, draft);
+    }
+    if (type.span != kNoField && (given >> type.span & 1) == 0)
+      SetSpan(type, draft, draft_->lexer.SpanAt(at, draft_->lexer.last_end()));
+    while (!made_.empty() && !made_.back().defined()) made_.Drop(1);
+    ::new (&result) Term{.kind = Term::kMade,
+                         .detail = type.index,
+                         .at = at,
+                         .first = static_cast<std::uint32_t>(made_.size()),
+                         .count = is_deep ? 1U : 0U};
+    made_.push_back(Created(std::move(draft)));
+  } catch (const Error&) {
+    draft_->lexer.RethrowAt(at_);
   }
 
   // For NameWalk. A name becomes a Term::kBound, with its place in variables_ in `first`.
@@ -69,7 +113,9 @@ class Builder {
     if (name.kind == Term::kBound) return;
     const auto id = static_cast<std::uint32_t>(variables_.size());
     draft_->CountNode(name.at);
-    variables_.Emplace().first = name;
+    Variable& variable = variables_.Emplace();
+    variable.first = name;
+    variable.width = WidthOf(name);
     scopes.Bind({{KeyFor(name.first)}, id, false, hands_up});
     name.kind = Term::kBound;
     name.first = id;
@@ -79,6 +125,7 @@ class Builder {
   struct Variable {
     Term first;  ///< The name that defines it, or its first free one.
     ObjectRef node{};
+    std::uint32_t width = 0;  ///< In columns, with any sigil. A name's term has no room for its end.
     bool is_begun = false;
   };
   struct Made {
@@ -145,7 +192,7 @@ class Builder {
     std::uint32_t& known = free_[name.first];
     if (known != 0) return known - 1;
     draft_->CountNode(name.at);
-    Variable& variable = variables_.push_back(Variable{name});
+    Variable& variable = variables_.push_back(Variable{.first = name, .width = WidthOf(name)});
     variable.first.count = 0;
     const Map<String, ObjectRef>& given = draft_->options.variables;
     if (!given.empty()) variable.node = given.Get(draft_->symbols.TextOf(name.first)).value_or(nullptr);
@@ -178,6 +225,7 @@ class Builder {
       case Term::kScalar: return value = term.scalar(), true;
       case Term::kText: return value = draft_->terms.TextOf(term), true;
       case Term::kObject: return value = draft_->terms.objects[term.first], true;
+      case Term::kMade: return value = made_[term.first], true;
       case Term::kEntry: {
         Made& made = entries_[term.first];
         if (made.object.defined()) return value = made.object, true;
@@ -197,7 +245,7 @@ class Builder {
     if (term.kind == Term::kScalar) return value = term.scalar(), true;
     if (Exchange(is_begun, true)) throw ValueError("this is defined in terms of itself");
     if (term.has_children()) return Push(term, &home), false;
-    value = term.kind == Term::kText ? Any(draft_->terms.TextOf(term)) : draft_->terms.objects[term.first];
+    Begin(term, value);
     home = Share(value.object());
     return true;
   }
@@ -215,16 +263,42 @@ class Builder {
                              std::string_view text) {
     const FieldInfo& field = *type.fields[position];
     if (field.type->kind != FieldKind::kStdString) return loader_.Fill(*type.table, field, OriginOf(draft), text);
-    static_cast<std::string*>(field.In(OriginOf(draft)))->assign(text);
+    auto* const held = static_cast<std::string*>(field.In(OriginOf(draft)));
+    held->clear();
+    held->append(text);  // Quicker than assign, which allows for an overlap.
+  }
+
+  /// For a capture that is not open, and is not needed again.
+  REFLIR_INLINE Any Take(const Element& element, const Capture& capture) {
+    if (capture.term.kind == Term::kMade) return std::move(made_[capture.term.first]);
+    if (element.kind < Element::kBool) {
+      const Position at = at_;
+      Any value = Build(capture.term);
+      return at_ = at, value;
+    }
+    return element.is_text() ? Any(draft_->TextOf(capture)) : draft_->ScalarOf(element, capture);
+  }
+
+  /// A std::vector gets a copy of the items, so one Array serves for all of those.
+  REFLIR_INLINE void SetList(const TypeText& type, const Element& element, const ObjectRef& draft,
+                             LeanSpan<const Capture> own) {
+    const FieldInfo& field = *type.fields[element.field];
+    if (!items_.unique()) items_ = Make<ArrayNode>();
+    std::vector<Any>& items = const_cast<ArrayNode&>(*items_).items;
+    items.resize(own.size());
+    for (std::size_t i = 0; i < own.size(); ++i) items[i] = Take(element, own[i]);
+    if (element.kind == Element::kValue) return loader_.Fill(*type.table, field, OriginOf(draft), std::move(items_));
+    ConvertAndAssign(*type.table, field, OriginOf(draft), items_);
+    if (items_.unique()) items.clear();
   }
 
   /// For one that has been made, or has only a name.
   REFLIR_INLINE const ObjectRef& PlainVariable(Variable& variable) {
-    if (!variable.node.defined()) variable.node = BareVariable(variable.first);
+    if (!variable.node.defined()) variable.node = BareVariable(variable.first, variable.width);
     return variable.node;
   }
 
-  ObjectRef BareVariable(const Term& name) {
+  ObjectRef BareVariable(const Term& name, std::uint32_t width) {
     const TypeText& type = draft_->grammar[name.detail];
     const std::string_view text = draft_->symbols.TextOf(name.first);
     if (IsOld(type)) {
@@ -240,7 +314,8 @@ class Builder {
         LeaveOut(type, i, node);
       }
     }
-    if (type.span != kNoField) SetSpan(type, node, draft_->lexer.SpanAt(name.at, EndOfName(name, name.first)));
+    if (type.span != kNoField)
+      SetSpan(type, node, draft_->lexer.SpanAt(name.at, {name.at.line, name.at.column + width}));
     at_ = name.at;
     return Created(std::move(node));
   }
@@ -266,38 +341,41 @@ class Builder {
     at_ = node.at;
     if (type.span != kNoField) {
       const Term own = type.span < node.count ? draft_->terms.all[node.first + type.span] : Term();
-      if (own.kind == Term::kAbsent) SetSpan(type, draft, WithUses(draft_->lexer.SpanAt(node.at, own.at), node));
+      if (own.kind == Term::kAbsent) {
+        Span span = draft_->lexer.SpanAt(node.at, own.at);
+        if (node.is_open) AddUses(*span, node);
+        SetSpan(type, draft, std::move(span));
+      }
     }
     return Created(std::move(draft));
   }
 
-  void SetSpan(const TypeText& type, const ObjectRef& draft, Span span) {
-    loader_.Fill(*type.table, *type.fields[type.span], OriginOf(draft), std::move(span));
+  REFLIR_INLINE void SetSpan(const TypeText& type, const ObjectRef& draft, Span span) {
+    const FieldInfo& field = *type.fields[type.span];
+    if (field.shortcut != Shortcut::kRef) return loader_.Fill(*type.table, field, OriginOf(draft), std::move(span));
+    *static_cast<ObjectRef*>(field.In(OriginOf(draft))) = std::move(span);
   }
 
-  /// A name's term has no room for its end.
-  [[nodiscard]] Position EndOfName(const Term& name, std::uint32_t symbol) const {
-    Position end{name.at.line, name.at.column + draft_->grammar[name.detail].sigil_size};
-    for (const char c : draft_->symbols.TextOf(symbol)) end.column += (c & 0xC0) != 0x80 ? 1 : 0;
-    return end;
+  [[nodiscard]] REFLIR_INLINE std::uint32_t WidthOf(const Term& name) const {
+    std::uint32_t width = draft_->grammar[name.detail].sigil_size;
+    for (const char c : draft_->symbols.TextOf(name.first)) width += (c & 0xC0) != 0x80 ? 1 : 0;
+    return width;
   }
 
-  Span WithUses(Span span, const Term& node) {
-    if (!node.is_open) return span;
+  void AddUses(const SpanNode& span, const Term& node) {
     const TypeText& type = draft_->grammar[node.detail];
     uses_.clear();
     for (std::uint32_t i = 0; i < type.span; ++i) {
       Term& field = draft_->terms.all[node.first + i];
       for (const Term& use : field.kind == Term::kList ? draft_->terms.ChildrenOf(field) : LeanSpan<Term>(&field, 1)) {
         if (use.kind != Term::kBound) continue;
-        const Position end = EndOfName(use, variables_[use.first].first.first);
-        uses_.push_back({static_cast<std::int32_t>(type.fields[i]->offset), static_cast<std::int32_t>(use.at.line),
-                         static_cast<std::int32_t>(use.at.column), static_cast<std::int32_t>(end.column)});
+        uses_.Emplace(static_cast<std::int32_t>(type.fields[i]->offset), static_cast<std::int32_t>(use.at.line),
+                      static_cast<std::int32_t>(use.at.column),
+                      static_cast<std::int32_t>(use.at.column + variables_[use.first].width));
       }
     }
     const std::string_view bytes(reinterpret_cast<const char*>(uses_.data()), uses_.size() * sizeof(VariableUse));
-    if (!bytes.empty()) span->uses_.SetIfEmpty(ObjectRef(String(bytes)));
-    return span;
+    if (!bytes.empty()) span.uses_.SetIfEmpty(ObjectRef(String(bytes)));
   }
 
   /// Takes the value of the child that was begun last.
@@ -317,10 +395,10 @@ class Builder {
       const Term& child = draft_->terms.all[term.first + position];
       if (child.kind == Term::kAbsent) {
         at_ = term.at;
-        if (frame.draft.defined()) {
-          LeaveOut(draft_->grammar[term.detail], position, frame.draft);
-        } else {
+        if (!frame.draft.defined()) {
           values_.push_back({});
+        } else if (const TypeText& type = draft_->grammar[term.detail]; position != type.span || draft_->header) {
+          LeaveOut(type, position, frame.draft);
         }
       } else if (child.kind == Term::kText && frame.draft.defined()) {
         at_ = child.at;
@@ -402,6 +480,8 @@ class Builder {
   LeanVector<Box<Saved>> saved_;  ///< By type index.
   Stack<Frame> frames_;
   Stack<Any> values_;
+  Stack<ObjectRef> made_;  ///< Null for one that its parent has taken.
+  Ref<ArrayNode> items_;
   LeanVector<VariableUse> uses_;
 };
 

@@ -25,6 +25,57 @@ struct Capture {
   std::string_view token{};
 };
 
+/// Goes through the captures of a complete form, element by element. Last come the lists that have no items.
+class Parts {
+ public:
+  /// It moves the items of a list together, over their separators.
+  Parts(const Form& form, LeanSpan<Capture> captures)
+      : form_(form), next_(captures.begin()), end_(captures.end()), first_(next_), last_(next_) {}
+
+  /// Null at the end. A list may come again without its items.
+  REFLIR_INLINE const Element* Next() {
+    if (next_ == end_) return lists_ != form_.lists ? NextList() : nullptr;
+    const Element& element = ElementOf(*next_);
+    groups_ |= element.group_bit();
+    first_ = next_;
+    last_ = ++next_;
+    lists_ += element.is_item ? 1 : 0;
+    for (; element.is_item && next_ != end_; ++next_) {
+      const Element* own = &ElementOf(*next_);
+      if (own != &element && (own != &element + 1 || !element.has_separator)) break;
+      if (own == &element && last_++ != next_) last_[-1] = *next_;
+    }
+    return &element;
+  }
+
+  /// Of the element that Next gave: one, or the items.
+  [[nodiscard]] LeanSpan<const Capture> captures() const { return {first_, last_}; }
+
+ private:
+  [[nodiscard]] REFLIR_INLINE const Element& ElementOf(const Capture& capture) const {
+    const Item* item = capture.state->items.begin();
+    while (item->form != &form_) ++item;
+    return form_.elements[item->at];
+  }
+
+  REFLIR_INLINE const Element* NextList() {
+    for (first_ = last_; step_ < form_.start();) {
+      const Element& element = form_.elements[step_++];
+      if (element.is_item && (groups_ & element.group_bit()) != 0) return &element;
+    }
+    return nullptr;
+  }
+
+  const Form& form_;
+  Capture* next_;
+  Capture* end_;
+  Capture* first_;
+  Capture* last_;
+  std::uint64_t groups_ = 1;  ///< Those that have had a token.
+  std::uint32_t lists_ = 0;
+  std::uint32_t step_ = 0;
+};
+
 /// One text, on its way to a graph.
 ///
 /// A Term::kName has its symbol in `first`. If the text gives more of the variable than its name, then `count` is one
@@ -41,7 +92,8 @@ struct Draft {
   /// Null for anything but a node.
   [[nodiscard]] REFLIR_INLINE const TypeText* TypeOf(const Term& held) const {
     const Term& term = held.kind == Term::kEntry ? terms.entries[held.first].term : held;
-    return term.kind == Term::kNode || term.kind == Term::kName ? &grammar[term.detail] : nullptr;
+    return term.kind == Term::kNode || term.kind == Term::kName || term.kind == Term::kMade ? &grammar[term.detail]
+                                                                                            : nullptr;
   }
 
   /// A variable counts once, when its name has been resolved.
@@ -99,29 +151,56 @@ struct Draft {
   }
 
   /// The node of a complete form, before any function of the form has run.
-  REFLIR_INLINE Term NodeOf(const Form& form, Position at, LeanSpan<const Capture> captures) {
+  REFLIR_INLINE Term NodeOf(const Form& form, Position at, LeanSpan<Capture> captures) {
     Term node = NewNode(*form.type, at, form.type->span != kNoField);
-    std::uint64_t groups = 1;
-    for (std::size_t i = 0; i < captures.size();) {
-      const Element& element = ElementOf(form, captures[i]);
-      groups |= element.group_bit();
-      if (element.is_item) {
-        terms.Set(node, element.field, ListOf(form, captures, i));
-        continue;
+    for (Parts parts(form, captures); const Element* element = parts.Next();) {
+      const LeanSpan<const Capture> own = parts.captures();
+      Check(*element, own);
+      if (!element->is_item && !own.empty()) {
+        if (element->kind == Element::kRest) GiveAll(node, own[0].term);
+        if (element->field == kNoField) continue;
+        if (form.has_rest) CheckAbsent(node, element->field, own[0].term.at);
+        Set(node, element->field, *element, own[0]);
+      } else if (!own.empty() || terms.all[node.first + element->field].kind == Term::kAbsent) {
+        Term list = terms.Unfilled(Term::kList, 0, own.empty() ? at : own[0].term.at, own.size());
+        for (std::size_t i = 0; i < own.size(); ++i) Set(list, i, *element, own[i]);
+        terms.Set(node, element->field, list);
       }
-      if (element.kind == Element::kRest) GiveAll(node, captures[i].term);
-      if (element.field != kNoField && form.has_rest) CheckAbsent(node, element.field, captures[i].term.at);
-      if (element.field != kNoField) Set(node, element.field, element, captures[i]);
-      ++i;
     }
     for (const auto& [field, value] : form.fixed) Give(node, field, terms.Value(value, at));
-    for (const Element& element : form.has_list ? form.steps() : LeanSpan<const Element>()) {
-      const bool is_passed = (groups & element.group_bit()) != 0;
-      if (element.is_item && is_passed && terms.all[node.first + element.field].kind == Term::kAbsent) {
-        terms.Set(node, element.field, {.kind = Term::kList, .at = at});
+    return node;
+  }
+
+  /// For what the automaton does not know.
+  REFLIR_INLINE void Check(const Element& element, LeanSpan<const Capture> captures) const {
+    if (element.least_items > 1 && !captures.empty() && captures.size() < element.least_items) {
+      lexer.Fail(captures[0].term.at, "expected at least ", element.least_items, " items but found ", captures.size());
+    }
+    for (const Capture& capture : element.needs_node ? captures : LeanSpan<const Capture>()) {
+      if (capture.term.is_null() && capture.term.first == 0 && !header) [[unlikely]] {
+        lexer.Fail(capture.term.at, "expected a ", element.type->node_type->key, " but found 'null'");
       }
     }
-    return node;
+  }
+
+  /// For an element that takes a token, but no text.
+  REFLIR_INLINE Any ScalarOf(const Element& element, const Capture& capture) const {
+    const auto id = static_cast<TokenId>(capture.term.detail);
+    switch (element.kind) {
+      case Element::kBool: return id == kTrue;
+      case Element::kEnum: {
+        std::size_t i = 0;
+        while (element.literals[i].id != id) ++i;
+        return ValueOf(*element.type, *element.enumerators[i]);
+      }
+      case Element::kDataType: return lexer.At(capture.term.at, [&] { return DataType::Parse(capture.token); });
+      default: return lexer.NumberOf({id, capture.term.at, capture.token}, element.kind == Element::kFloat);
+    }
+  }
+
+  /// It lasts until the next call.
+  REFLIR_INLINE std::string_view TextOf(const Capture& capture) {
+    return lexer.TextOf(capture.token, capture.term.at, buffer);
   }
 
   REFLIR_INLINE Term Name(const TypeText& type, std::string_view name, Position at) {
@@ -155,8 +234,8 @@ struct Draft {
   }
 
   /// For each node that has been read to its end. All that was read since it began lies inside it.
-  REFLIR_INLINE void CheckNesting(const Term& node) {
-    if (!options.nested_types.empty()) CountLevels(node);
+  REFLIR_INLINE void CheckNesting(const TypeText& type, Position at) {
+    if (!options.nested_types.empty()) CountLevels(type, at);
   }
 
   Grammar& grammar;
@@ -176,20 +255,18 @@ struct Draft {
     std::size_t levels;  ///< Of such nodes inside it.
   };
 
-  void CountLevels(const Term& node) {
-    const auto is_base = [&](const TypeInfo* base) { return grammar[node.detail].info->IsSubtypeOf(*base); };
+  void CountLevels(const TypeText& type, Position at) {
+    const auto is_base = [&](const TypeInfo* base) { return type.info->IsSubtypeOf(*base); };
     if (!AnyOf(options.nested_types, is_base)) return;
-    const auto place = [](Position at) { return std::pair(at.line, at.column); };
+    const auto place = [](Position of) { return std::pair(of.line, of.column); };
     std::size_t levels = 0;
-    while (!nests_.empty() && place(nests_.back().at) >= place(node.at))
-      levels = std::max(levels, nests_.Pop().levels + 1);
+    while (!nests_.empty() && place(nests_.back().at) >= place(at)) levels = std::max(levels, nests_.Pop().levels + 1);
     if (levels > options.load.max_nesting) {
-      lexer.At(node.at, [&] {
-        ThrowBeyondOption(StrCat("a ", grammar[node.detail].info->key, " is nested too deep"), "max_nesting",
-                          options.load.max_nesting);
+      lexer.At(at, [&] {
+        ThrowBeyondOption(StrCat("a ", type.info->key, " is nested too deep"), "max_nesting", options.load.max_nesting);
       });
     }
-    nests_.push_back({node.at, levels});
+    nests_.push_back({at, levels});
   }
 
   [[noreturn]] REFLIR_COLD void ThrowTooMany(Position at) const {
@@ -201,10 +278,6 @@ struct Draft {
     if (terms.all[node.first + field].kind == Term::kAbsent) return;
     const TypeText& type = grammar[node.detail];
     lexer.Fail(at, type.info->key, " was given the field ", Quoted(type.fields[field]->name), " twice");
-  }
-
-  static const Element& ElementOf(const Form& form, const Capture& capture) {
-    return capture.state->Find(form)->element();
   }
 
   Term NameOf(const Term& node) {
@@ -222,53 +295,12 @@ struct Draft {
     return name;
   }
 
-  /// Takes the items from `next` on, and any commas between them.
-  Term ListOf(const Form& form, LeanSpan<const Capture> captures, std::size_t& next) {
-    const Element& element = ElementOf(form, captures[next]);
-    std::size_t count = 0;
-    std::size_t end = next;
-    for (; end < captures.size(); ++end) {
-      const Element* own = &ElementOf(form, captures[end]);
-      if (own != &element && (own != &element + 1 || !element.has_separator)) break;
-      count += own == &element ? 1 : 0;
-    }
-    if (count < element.least_items) {
-      lexer.Fail(captures[next].term.at, "expected at least ", element.least_items, " items but found ", count);
-    }
-    Term list = terms.Unfilled(Term::kList, 0, captures[next].term.at, count);
-    for (std::size_t i = 0; next < end; ++next) {
-      if (&ElementOf(form, captures[next]) == &element) Set(list, i++, element, captures[next]);
-    }
-    return list;
-  }
-
   REFLIR_INLINE void Set(Term& parent, std::size_t position, const Element& element, const Capture& capture) {
-    if (element.kind < Element::kBool) {
-      if (capture.term.is_null() && element.needs_node && capture.term.first == 0 && !header) [[unlikely]] {
-        lexer.Fail(capture.term.at, "expected a ", element.type->node_type->key, " but found 'null'");
-      }
-      return terms.Set(parent, position, capture.term);
-    }
-    ::new (&terms.all[parent.first + position]) Term(TokenValue(element, capture));
-    parent.is_open = parent.is_open || capture.term.detail == kHole;
-  }
-
-  Term TokenValue(const Element& element, const Capture& capture) {
-    const Token token{static_cast<TokenId>(capture.term.detail), capture.term.at, capture.token};
-    if (token.id == kHole) return Hole(token);
-    switch (element.kind) {
-      case Element::kBool: return Term::Scalar(token.id == kTrue, token.at);
-      case Element::kInteger:
-      case Element::kFloat: return Term::Scalar(lexer.NumberOf(token, element.kind == Element::kFloat), token.at);
-      case Element::kEnum: {
-        std::size_t i = 0;
-        while (element.literals[i].id != token.id) ++i;
-        return Term::Scalar(ValueOf(*element.type, *element.enumerators[i]), token.at);
-      }
-      case Element::kDataType:
-        return Term::Scalar(lexer.At(token.at, [&] { return DataType::Parse(token.text); }), token.at);
-      default: return terms.Text(lexer.TextOf(token.text, token.at, buffer), token.at);
-    }
+    if (element.kind < Element::kBool) return terms.Set(parent, position, capture.term);
+    const Position at = capture.term.at;
+    if (capture.term.detail == kHole) return terms.Set(parent, position, Hole({kHole, at, capture.token}));
+    ::new (&terms.all[parent.first + position])
+        Term(element.is_text() ? terms.Text(TextOf(capture), at) : Term::Scalar(ScalarOf(element, capture), at));
   }
 
   Stack<Nest> nests_;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <reflir/impl/node/algorithms.hpp>
+#include <reflir/impl/structure/features.hpp>
 #include <reflir/impl/text/forms.hpp>
 #include <string_view>
 #include <utility>
@@ -42,7 +43,7 @@ class FormCompiler {
     FindForks();
     SetPrecedences();
     ListFields();
-    FindHoles();
+    ListHoles();
     type_->forms.push_back(std::move(form_));
   }
 
@@ -116,7 +117,8 @@ class FormCompiler {
 
   void DescribeList(Element& element, const FormatPart& part, const FormatPart& following) {
     const Element* before = form_.elements.empty() ? nullptr : &form_.elements.back();
-    element.is_item = form_.has_list = true;
+    element.is_item = true;
+    ++form_.lists;
     element.starts_line =
         before != nullptr && (before->kind == Element::kLine || (Is(*before, kOpenBrace) && following.text == "}"));
     const std::string_view separator = part.has_separator ? part.separator : (element.starts_line ? "\n" : ", ");
@@ -232,6 +234,7 @@ class FormCompiler {
     LeanVector<Element>& elements = form_.elements;
     LeanVector<std::size_t> open;
     for (std::size_t i = 0; i < elements.size(); ++i) {
+      if (i != 0 && elements[i - 1].has_separator) continue;
       if (Is(elements[i], kOpenBrace)) open.push_back(i);
       if (!Is(elements[i], kCloseBrace) || open.empty()) continue;
       const std::size_t first = open.back();
@@ -272,6 +275,7 @@ class FormCompiler {
     reach(elements[count], 0);
     for (std::size_t i = 0; i < count; ++i) {
       Element& element = elements[i];
+      element.at = static_cast<std::uint32_t>(i);
       if (element.is_item) element.next = {static_cast<std::uint32_t>(element.has_separator ? i + 1 : i)};
       if (i != 0 && elements[i - 1].has_separator) {
         element.next = {static_cast<std::uint32_t>(i - 1)};
@@ -339,22 +343,18 @@ class FormCompiler {
     type_->repeats_fields = type_->repeats_fields || has_more_than_name;
   }
 
-  void FindHoles() {
-    // With a Lexicon, whether two tokens need a space between them depends on how they are spelt.
-    form_.is_simple = form_.hatch == nullptr && form_.fixed.empty() && literals_->dialect().declared == nullptr;
-    LeanVector<bool> is_hole(type_->fields.size());
-    bool is_first = true;
-    for (std::uint32_t i = 0; i < form_.start(); ++i) {
-      const Element& element = form_.elements[i];
-      if (element.group != 0 || element.kind == Element::kRest) continue;
-      const bool is_plain =
-          element.kind == Element::kLiteral ? !Is(element, kOpenBrace) : element.kind >= Element::kTerm;
-      if (!is_plain || element.is_item || (Exchange(is_first, false) && element.space_before)) form_.is_simple = false;
-      if (element.field != kNoField) is_hole[form_.elements[form_.holes.push_back(i)].field] = true;
+  void ListHoles() {
+    LeanVector<Hole> holes;
+    for (const Element& element : form_.steps()) {
+      const bool is_token = element.kind == Element::kLiteral || element.kind >= Element::kTerm;
+      if (!is_token || element.on_lines || element.opens_block) return;
+      if (element.field == kNoField) continue;
+      if (element.field == type_->span) return;
+      const FieldInfo& field = *type_->fields[element.field];
+      holes.push_back({&element, field.type, static_cast<std::uint32_t>(field.offset), element.field, element.kind,
+                       element.is_item, static_cast<std::uint8_t>(element.group)});
     }
-    for (std::uint32_t field = 0; field < is_hole.size(); ++field) {
-      if (!is_hole[field]) form_.hidden.push_back(field);
-    }
+    if (form_.hatch == nullptr && form_.elements.back().next.size() == 1) form_.holes = std::move(holes);
   }
 
   TypeText* type_;
@@ -410,12 +410,21 @@ inline Box<TypeText> DescribeType(const TypeInfo& info, std::uint32_t index, Lit
     FormCompiler(*type, literals).Run(form.syntax, &form);
   }
   if (info.syntax != nullptr) FormCompiler(*type, literals).Run(*info.syntax, nullptr);
-  if (type->forms.size() == 1 && type->forms[0].is_simple && !(type->is_variable && type->repeats_fields)) {
-    type->simple_form = type->forms.data();
+  type->is_plain = info.hooks != nullptr && info.kind != NodeKind::kSingleton && !type->always_labelled;
+  const auto is_small = [&](const StoredField& stored) { return stored.is_scalar || stored.position == type->span; };
+  type->is_tiny = type->fields.size() < 8 && AllOf(type->stored, is_small) && (FeaturesOf(info) & kMayBeImpure) == 0;
+  for (Form& form : type->forms) {
+    form.is_self_contained = !type->is_variable && !type->always_labelled && type->fields.size() <= 64 &&
+                             form.hatch == nullptr && !form.has_rest;
   }
-  if (type->forms.size() != 1 || type->forms[0].blocks == 0) return type;
+  if (type->forms.size() != 1) return type;
+  const Form& form = type->forms[0];
+  const bool holds_all =
+      form.fixed.empty() && AllOf(form.unmentioned, [&](std::uint32_t field) { return field == type->span; });
+  if (form.holes && holds_all) type->usual_form = &form;
+  if (form.blocks == 0) return type;
   type->blocks.resize(type->fields.size());
-  for (const Element& element : type->forms[0].steps()) {
+  for (const Element& element : form.steps()) {
     if (element.field != kNoField) type->blocks[element.field] = element.block;
   }
   return type;

@@ -19,7 +19,9 @@ namespace reflir::detail::text {
 
 class FormReader : Reader {
  public:
-  FormReader(Draft& draft, Builder& builder) : Reader(draft), grammar_(draft.grammar), builder_(&builder) {}
+  /// With `keeps_terms`, the result has all its nodes as terms.
+  FormReader(Draft& draft, Builder& builder, bool keeps_terms)
+      : Reader(draft), grammar_(draft.grammar), builder_(&builder), keeps_terms_(keeps_terms) {}
 
   Term Run(const TypeInfo& wanted) {
     const TypeInfo* type = token().id == kGeneric && token().text == "#reflir" ? &ReadHeader() : &wanted;
@@ -100,9 +102,9 @@ class FormReader : Reader {
     Any Peek(std::string_view name) override {
       const std::uint32_t field = type_->PositionOf(name);
       const Term term = field < node_.count ? draft().terms.all[node_.first + field] : Term();
-      if (term.kind == Term::kAbsent || term.is_open) return {};
+      if (term.kind == Term::kAbsent || term.is_open || (term.kind == Term::kMade && term.count != 0)) return {};
       for (const Term& child : term.has_children() ? draft().terms.ChildrenOf(term) : LeanSpan<Term>()) {
-        if (child.has_children()) return {};
+        if (child.is_compound()) return {};
       }
       return reader_->builder_->Build(term);
     }
@@ -135,6 +137,7 @@ class FormReader : Reader {
       lexer_.Fail(token().at, "the text has format version ", token().text,
                   ", but this release of reflir reads versions 1 to ", kVersion);
     }
+    keeps_terms_ = true;  // For the upgrades and the changed defaults.
     Header header{token().text == "1" ? 1 : kVersion};
     lexer_.UseVersion(header.format);
     lexer_.Advance();
@@ -253,7 +256,7 @@ class FormReader : Reader {
       if (edge.action == Edge::kTerm) {
         frame.state = state;
         frame.phase = Frame::kOperand;
-        if (!ReadName(state->term)) return false;
+        if (!ReadShort(state->term)) return false;
         TakeOperand(frame);
         state = frame.state;
         continue;
@@ -291,9 +294,9 @@ class FormReader : Reader {
     return goes_on(context) && goes_on(minus.next->term) ? minus : number;
   }
 
-  /// An operand that is only a name, perhaps after a sigil, needs no frame. Any other gets one, in the state that
+  /// An operand that is only one token, perhaps after a sigil, needs no frame. Any other gets one, in the state that
   /// this has reached, and the result is false.
-  REFLIR_INLINE bool ReadName(const Context& context) {
+  REFLIR_INLINE bool ReadShort(const Context& context) {
     const Position at = token().at;
     const auto go_on = [&](Frame::Phase phase, State* state) {
       BeginTerm(context, true);
@@ -309,7 +312,7 @@ class FormReader : Reader {
       lexer_.Advance();
       edge = grammar_.Step(*sigil, token().id);
     }
-    if (edge.action != Edge::kShift || !edge.next->ends_name) {
+    if (edge.action != Edge::kShift || !edge.next->ends_leaf || edge.is_signed) {
       go_on(sigil != nullptr ? Frame::kForm : Frame::kStart, sigil);
       return false;
     }
@@ -326,7 +329,12 @@ class FormReader : Reader {
     State& after = grammar_.AfterOperand(*context.slot, type);
     const bool is_whole = !grammar_.Continues(context, after, token().id) && !Automaton::Wraps(context, after, type);
     if (!is_whole) go_on(Frame::kComplete, nullptr);
-    captures_.Emplace().term = draft_.Name(type, lexer_.TextOf({name, size}, name_at, draft_.buffer), at);
+    if (state.ends_name) {
+      captures_.Emplace().term = draft_.Name(type, lexer_.TextOf({name, size}, name_at, draft_.buffer), at);
+    } else {
+      Capture& only = captures_.Emplace(&state, Term{.detail = id, .at = name_at}, std::string_view(name, size));
+      PutNode(*state.complete, at, {&only, 1}, captures_.size() - 1);
+    }
     return is_whole;
   }
 
@@ -350,21 +358,34 @@ class FormReader : Reader {
   /// Replaces the top frame's captures by their node.
   REFLIR_INLINE void Reduce(const Form& form) {
     const Frame& frame = frames_.back();
-    const LeanSpan<const Capture> captures = CapturesOf(frame);
     const std::size_t first = frame.first;
-    Term term;
+    if (form.forks) Resolve(form, CapturesOf(frame));
+    const LeanSpan<const Capture> captures = CapturesOf(frame);
     if (form.type == nullptr) {
-      const auto is_inner = [&](const Capture& capture) { return capture.state->Find(form)->at == 1; };
-      term = FindIf(captures, is_inner)->term;
+      captures_[first].term =
+          FindIf(captures, [&](const Capture& capture) { return capture.state->Find(form)->at == 1; })->term;
     } else {
-      if (form.forks) Resolve(form, CapturesOf(frame));
-      term = draft_.NodeOf(form, frame.at, captures);
-      if (form.hatch != nullptr) term = RunHatch(form, term);
-      draft_.CheckNesting(term);
-      term = draft_.Finished(term);
+      if (captures.empty()) captures_.Emplace();
+      PutNode(form, frame.at, {captures_.begin() + first, captures.size()}, first);
     }
-    captures_.PopTo(first);
-    Give(term);
+    captures_.PopTo(first + 1);
+  }
+
+  /// The node becomes the term of the capture at `place`, which may be one of its own.
+  REFLIR_INLINE void PutNode(const Form& form, Position at, LeanSpan<Capture> captures, std::size_t place) {
+    bool is_open = false;
+    for (const Capture& capture : captures) is_open |= capture.term.is_open;
+    if (form.is_self_contained && !keeps_terms_ && !is_open) {
+      return builder_->MakeNow(form, at, captures, captures_[place].term);
+    }
+    PutTerms(form, at, captures, place);
+  }
+
+  REFLIR_NOINLINE void PutTerms(const Form& form, Position at, LeanSpan<Capture> captures, std::size_t place) {
+    Term node = draft_.NodeOf(form, at, captures);
+    if (form.hatch != nullptr) node = RunHatch(form, node);
+    draft_.CheckNesting(*form.type, at);
+    ::new (&captures_[place].term) Term(draft_.Finished(node));
   }
 
   /// Leaves each capture one element of the form, from the last back to the first.
@@ -461,6 +482,7 @@ class FormReader : Reader {
 
   Grammar& grammar_;
   Builder* builder_;
+  bool keeps_terms_;
 };
 
 /// A text with a header has reflir's own tokens, whatever its language declares.
@@ -489,7 +511,7 @@ inline ObjectRef Parse(std::string_view bytes, const TypeInfo& type, const Parse
   const std::shared_ptr<Grammar> grammar = GrammarFor(type, DialectOf(source.text(), type));
   Draft draft(*grammar, source.text(), options);
   Builder builder(draft, bytes.size());
-  const Term root = FormReader(draft, builder).Run(type);
+  const Term root = FormReader(draft, builder, false).Run(type);
   const Any value = builder.Run(root);
   if (value.defined() && (value.object() == nullptr || !value.object()->GetTypeInfo().IsSubtypeOf(type))) {
     draft.lexer.Fail(root.at, "expected a ", type.key, " but found a ", value.type_name());

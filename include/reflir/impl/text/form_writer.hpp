@@ -1,325 +1,555 @@
-// Writing nodes in the forms that were chosen for them, and a whole text.
+// Writing nodes in their declared forms. Each token is shown to the parser's automaton, so the text reads back.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <reflir/impl/node/algorithms.hpp>
-#include <reflir/impl/text/fill.hpp>
-#include <reflir/impl/text/form_chooser.hpp>
+#include <reflir/impl/text/leaves.hpp>
 #include <reflir/impl/text/scripts.hpp>
-#include <string>
-#include <string_view>
+#include <reflir/impl/text/token_writer.hpp>
 #include <utility>
 
 namespace reflir::detail::text {
 
-class FormWriter : FormChooser {
- public:
-  FormWriter(Flattener& flat, Grammar& grammar, const TextOptions& options) : FormChooser(flat, grammar, options) {}
+/// Where a term is to stand.
+struct Place {
+  Context context;
+  Precedence least = kLowestPrecedence;  ///< That it needs, to do without brackets.
+  bool defines = false;                  ///< It is a pattern, so its variables are defined here.
+  bool is_flat = false;                  ///< A generic form has to stay on one line.
+  bool is_left = false;                  ///< It begins the form around it.
+};
 
-  /// `type` is null for text that has to name the root's type itself.
-  std::string Run(const TypeInfo* type, bool has_comments) {
-    has_comments_ = has_comments;
-    out_.Expect(8 * terms_.all.size() + 2 * terms_.pool.size());
-    Slot* slot = type != nullptr ? &grammar_.RootSlotFor(*type) : nullptr;
-    if (options_.header) PutHeader(slot != nullptr ? slot->types[0]->key : "Object");
-    if (slot != nullptr) out_.SetLanguage(grammar_.LanguageFor(*type, out_.language()));
-    AddDefinitions(0, type != nullptr ? &grammar_.WidestSlotFor(*slot->types[0]) : nullptr);
-    Finish();
-    if (slot != nullptr) {
-      const Form* empty =
-          TypeOf(flat_.root) != nullptr && !IsLabelled(flat_.root) ? Grammar::EmptyFormIn(*slot) : nullptr;
-      if (empty == nullptr || !IsEmptyIn(*empty, SubjectOf(flat_.root, false))) {
-        PutOperand(&flat_.root, grammar_.RootIn(*slot), kLowestPrecedence, false, false);
-      }
-    } else {
-      pieces_.push_back(Piece::Value(AnyType(), flat_.root, false));
+/// One walk over the elements of a form serves twice: as a trial, which only looks at the types of the operands, and
+/// to write.
+///
+/// The graph is a NodeGraph or a TermPrinter. It shows nodes, and takes over whatever is no form. That may need this
+/// writer again, so this one stops first, and the graph calls Resume when its turn has come.
+template <class Graph>
+class FormWriter {
+  using Held = typename Graph::Held;  ///< What a field or an item holds.
+  using Node = typename Graph::Node;
+
+ public:
+  FormWriter(Graph& graph, TokenWriter& out, Grammar& grammar)
+      : graph_(graph), out_(out), grammar_(grammar), speller_(grammar.literals()), scripts_(out) {}
+
+  /// A root may have no token at all.
+  void PutRoot(Held root, Slot& slot) {
+    const TypeText* type = graph_.TypeOf(root);
+    const Form* empty = type != nullptr && !graph_.IsLabelled(root) ? Grammar::EmptyFormIn(slot) : nullptr;
+    if (empty == nullptr || empty->type != type || !IsEmptyIn(*empty, graph_.Peek(root)))
+      Put(root, {grammar_.RootIn(slot)});
+  }
+
+  /// With `in_full`, also a node that has a label.
+  void Put(Held term, const Place& place, bool in_full = false) {
+    floor_ = frames_.size();
+    const TypeText* type = graph_.TypeOf(term);
+    if ((in_full ? BeginNode(term, *type, place) : Begin(term, type, place)) == Outcome::kGoesOn) Resume(floor_);
+  }
+
+  /// Goes on with the forms that have been begun, until only `floor` of them are left.
+  REFLIR_NOINLINE void Resume(std::size_t floor) {
+    floor_ = floor;
+    Outcome outcome = Outcome::kGoesOn;
+    while (outcome == Outcome::kGoesOn && frames_.size() > floor) {
+      outcome = frames_.back().form != nullptr ? Walk<true>(frames_.back()) : Close(frames_.Pop());
     }
-    Finish();
-    std::string text = out_.Take();
-    if (options_.width != 0) text = Filled(text, out_.language().vocabulary, options_.width);
-    if (options_.header) text += '\n';
-    return text;
   }
 
  private:
-  void PutHeader(std::string_view root) {
-    out_.Put(flat_.header.Spell(root), kGeneric);
-    out_.Line();
+  enum class Outcome : std::uint8_t { kGoesOn, kStops, kFails };
+
+  /// A node on its way through one of its forms, or without a form the `)` after one.
+  struct Frame {
+    const Form* form;
+    Node node;
+    Place place;
+    std::size_t start;         ///< In the text.
+    std::uint64_t groups = 1;  ///< Those that show.
+    /// Strings are quoted, and a list ends with a comma.
+    bool is_explicit = false;
+    std::uint32_t item = 0;            ///< The next of `list`.
+    const Element* element = nullptr;  ///< The next.
+    State* state = nullptr;            ///< Null before the first token.
+    State* before_operand = nullptr;   ///< If the last element was an operand, other than the left one.
+    const TypeText* operand = nullptr;
+    typename Graph::List list{};
+
+    void Rewind() { element = form->elements.data(), item = 0, state = before_operand = nullptr; }
+  };
+
+  /// What only a trial has to know.
+  struct Trial {
+    std::uint64_t groups = 1;  ///< Those that have had a token.
+    bool in_brackets = false;
+    State* after_bracket = nullptr;                             ///< For a `(`.
+    LeanVector<std::pair<const State*, std::uint32_t>> path{};  ///< For a form that forks: each state, and its element.
+  };
+
+  /// For the graph to go on with, before the forms that have been begun.
+  Graph& HandOver() {
+    if (frames_.size() > floor_) graph_.ResumeLater(floor_);
+    return graph_;
   }
 
-  void Finish(std::size_t depth = 0) {
-    while (pieces_.size() > depth) {
-      const Piece piece = pieces_.back();
-      if (piece.kind == Piece::kOperand && piece.detail != nullptr && piece.detail != piece.term) {
-        ++pieces_.back().term;
-      } else {
-        pieces_.Drop(1);
-      }
-      if (piece.space_before) out_.Space();
-      if (piece.line_before) out_.Line();
-      switch (piece.kind) {
-        case Piece::kToken: out_.Put(piece.text(), piece.id); break;
-        case Piece::kLeaf: PutLeaf({piece.term, &piece.as<const Element>(), piece.id, piece.flag}); break;
-        case Piece::kOperand: BeginOperand(piece); break;
-        case Piece::kValue: PutAny(piece, IsLabelled(*piece.term)); break;
-        case Piece::kEndNode: EndNode(piece); break;
-        case Piece::kLoose: Leave(piece); break;
-        case Piece::kDefinition: PutDefinition(piece); break;
-        default: PutPlain(piece);
-      }
+  REFLIR_INLINE Outcome Begin(Held term, const TypeText* type, const Place& place) {
+    if (graph_.IsLabelled(term)) return graph_.PutLabel(term), Outcome::kGoesOn;
+    if (type == nullptr) return PutNull(*place.context.slot);
+    if (!scripts_.is_recording() && FindShape(term, *type, place)) {
+      recording_floor_ = frames_.size();
+      if (scripts_.Replay()) return Outcome::kGoesOn;
     }
+    return BeginNode(term, *type, place);
   }
 
-  REFLIR_INLINE void BeginOperand(const Piece& piece) {
-    const Context& context = piece.state->term;
-    const TypeText* type = piece.flag ? TypeOf(*piece.term) : nullptr;
-    if (type != nullptr) AddLoose(context, grammar_.AfterOperand(*context.slot, *type));
-    out_.ExpectTerm(*piece.state, piece.enclosing);
-    if (piece.needs_node && piece.term->is_null()) return out_.Put("#null()", kGeneric);
-    PutOperand(piece.term, context, piece.number, piece.defines, false);
-  }
-
-  void Leave(const Piece& piece) {
-    if (piece.state == nullptr) return out_.Leave({.token = piece.text()});
-    out_.Leave({.state = piece.state, .context = {&piece.as<Slot>(), piece.number, piece.enclosing}});
-  }
-
-  void EndNode(const Piece& piece) {
-    if (piece.state != nullptr) out_.Leave({.state = piece.state});
-    out_.EndNode(piece.number);
-  }
-
-  void PutAny(const Piece& piece, bool as_label) {
-    if (as_label) return PutLabel(*piece.term);
-    const FieldType& type = Plain(piece.as<const FieldType>());
-    const TypeText* node = TypeOf(*piece.term);
-    if (IsTerm(type) && (node != nullptr || piece.term->is_null())) {
-      const Context context{&grammar_.SlotFor(*type.node_type), piece.number};
-      return PutOperand(piece.term, context, piece.number, piece.defines, piece.flag);
-    }
-    if (node == nullptr) return PutValue(piece);
-    if (node->forms.empty()) return PutGeneric(Occurrence(*piece.term, piece.defines), piece.flag);
-    Slot& slot = grammar_.WidestSlotFor(*node->info);
-    out_.Put(StrCat("#as(", Enquoted(slot.types[0]->key, '"'), ','), kGeneric);
-    out_.Space();
-    const std::size_t first = pieces_.size();
-    pieces_.push_back(Piece::Token(")", kCloseParen));
-    SwitchLanguage(*node->info);
-    Turn(first);
-    PutNode(piece.term, {&slot}, kLowestPrecedence, piece.defines, piece.flag);
-  }
-
-  void PutDefinition(const Piece& piece) {
-    const Term& reference =
-        *references_.push_back(Box(new Term(BeginDefinition(static_cast<std::uint32_t>(piece.number)))));
-    const TypeText* type = TypeOf(reference);
-    const bool defines = reference.kind == Term::kName;
-    if (piece.detail != nullptr && type != nullptr && piece.as<Slot>().Accepts(*type->info)) {
-      return PutNode(&reference, {.slot = &piece.as<Slot>(), .wraps = false}, kLowestPrecedence, defines, false);
-    }
-    if (piece.detail != nullptr && type == nullptr) {
-      out_.Put(R"(#as("Object",)", kGeneric);
-      out_.Space();
-      pieces_.push_back(Piece::Token(")", kCloseParen));
-    }
-    PutAny(Piece::Value(AnyType(), reference, defines), false);
-  }
-
-  REFLIR_INLINE void PutOperand(const Term* term, const Context& context, Precedence least, bool defines,
-                                bool is_flat) {
-    if (IsLabelled(*term)) return PutLabel(*term);
-    if (!term->is_null()) return PutNode(term, context, least, defines, is_flat);
-    if (grammar_.lexicon() != nullptr) throw Unspellable(context.slot->types[0]->key, "it is null");
-    const bool is_taken = out_.Blocks(kNull) || grammar_.Step(*context.slot->start, kNull).action != Edge::kNone;
-    if (is_taken) {
-      out_.Put("#null()", kGeneric);
-    } else {
-      out_.Put("null", kNull);
-    }
-  }
-
-  /// A variable has all its fields where it is defined, or first met free, or where its syntax always has them.
-  REFLIR_INLINE Subject Occurrence(const Term& reference, bool defines) {
-    Subject node = SubjectOf(reference, defines);
-    if (!node.type->is_variable || defines) return node;
-    Facts& facts = flat_.facts[node.entry];
-    node.only_name = node.type->repeats_fields ? !Naming::IsPlain(flat_, node.entry)
-                                               : !facts.is_free || Exchange(facts.is_shown, true);
-    return node;
-  }
-
-  REFLIR_INLINE void PutNode(const Term* term, const Context& context, Precedence least, bool defines, bool is_flat) {
-    if (!PutShallow(term, context, least, defines, is_flat, false))
-      PutForms(term, context, least, defines, is_flat, false);
-  }
-
-  /// Writes the left operands in a loop, since each has the same context as the form that it begins.
-  REFLIR_NOINLINE void PutForms(const Term* term, Context context, Precedence least, bool defines, bool is_flat,
-                                bool is_left) {
-    for (;; is_left = true) {
-      const Subject node = Occurrence(*term, defines);
-      Left left{.may_wrap = !is_left};
-      const bool has_forms = !node.type->forms.empty() && !(node.only_name && node.type->repeats_fields);
-      if (!has_forms || (!AddInForm(node, context, least, nullptr, left) && !AddInBrackets(node, context, left))) {
-        scripts_.Spoil();
-        return PutGeneric(node, is_flat);
-      }
-      if (left.operand == nullptr) return;
-      term = left.operand;
-      if (IsLabelled(*term)) return PutLabel(*term);
-      least = left.element->precedence;
-      defines = node.Defines(left.element->field);
-      if (PutShallow(term, context, least, defines, is_flat, true)) return;
-    }
-  }
-
-  /// For a node in a simple form, whose operands have simple forms and no operands. False for any other.
-  bool PutShallow(const Term* term, const Context& context, Precedence least, bool defines, bool is_flat,
-                  bool is_left) {
-    if (scripts_.is_recording() || grammar_[term->detail].simple_form == nullptr) return false;
-    scripts_.shape.Begin(context, least, is_left, out_.language());
-    if (!AddToShape<true>(*term, defines)) return false;
-    if (scripts_.Replay([&](const Leaf& leaf) { return Spell(leaf); })) return true;
-    const std::size_t depth = pieces_.size();
-    scripts_.BeginRecording();
-    PutForms(term, context, least, defines, is_flat, is_left);
-    Finish(depth);
-    scripts_.EndRecording();
-    return true;
-  }
-
-  template <bool kTakesOperands>
-  REFLIR_INLINE bool AddToShape(const Term& reference, bool defines) {
-    Subject node = SubjectOf(reference, defines);
-    const Form* form = node.type->simple_form;
+  /// False if the node has none.
+  REFLIR_INLINE bool FindShape(Held term, const TypeText& type, const Place& place) {
     Shape& shape = scripts_.shape;
-    if (form == nullptr) return false;
-    for (const std::uint32_t field : form->hidden) {
-      if (!node.Shows(field)) continue;
-      const Facts& facts = flat_.facts[node.entry];
-      node.only_name = node.type->is_variable && !defines && (!facts.is_free || facts.is_shown);
-      if (node.Shows(field)) return false;
-    }
-    shape.Add(node.type->index);
-    for (const std::uint32_t hole : form->holes) {
-      const Element& element = form->elements[hole];
-      if (element.field >= node.count || shape.is_full()) return false;
-      const Term& held = node.fields[element.field];
-      if (element.kind == Element::kTerm) {
-        if constexpr (kTakesOperands) {
-          if (TypeOf(held) != nullptr && !IsLabelled(held) && AddToShape<false>(held, node.Defines(element.field)))
-            continue;
-        }
-        return false;
-      }
-      Leaf leaf{&terms_.Through(held), &element, kOther, false};
-      if (element.kind == Element::kEnum) {
-        if (leaf.term->kind != Term::kScalar || leaf.term->is_null()) return false;
-        shape.Add(leaf.term->scalar().bits());
-      } else {
-        leaf.id = TokenFor(element, *leaf.term, false, hole == 0, leaf.is_quoted);
-        shape.Add(leaf);
-      }
-    }
+    std::uint64_t* word = AddNode(shape.Begin(), term, type, place.defines, Shape::kLevels);
+    if (word == nullptr) return false;
+    *word++ = Shape::WordOf(place.context.slot) + (place.context.wraps ? 2 : 0) + (place.is_left ? 1 : 0);
+    *word++ = Shape::WordOf(place.context.enclosing);
+    *word++ = Shape::WordOf(&out_.language());
+    *word++ = static_cast<std::uint64_t>(place.context.precedence);
+    *word++ = static_cast<std::uint64_t>(place.least);
+    shape.end = word;
     return true;
   }
 
-  /// In `( )` if the language leaves those for grouping here, or else in `#( )`. The context becomes that inside.
-  bool AddInBrackets(const Subject& node, Context& context, Left& left) {
-    if (context.slot->parentheses == nullptr) return false;
-    const Form& parentheses = *context.slot->parentheses;
-    const Edge open = grammar_.Step(*context.slot->start, kOpenParen);
-    const std::size_t first = pieces_.size();
-    left.in_brackets = true;
-    if (!out_.Blocks(kOpenParen) && open.next->Find(parentheses) != nullptr && TakesTerm(*open.next)) {
-      const Edge close = grammar_.Step(grammar_.AfterTerm(*open.next, node.type), kCloseParen);
-      if (close.action == Edge::kShift && close.next->complete != nullptr && close.next->complete->type == nullptr) {
-        if (close.next->goes_on) pieces_.push_back({.kind = Piece::kEndNode, .number = Here(), .state = close.next});
-        pieces_.push_back(Piece::Token(")", kCloseParen));
-        if (AddInForm(node, open.next->term, kLowestPrecedence, open.next, left)) {
-          out_.Put("(", kOpenParen);
-          out_.ExpectTerm(*open.next, nullptr);
-          context = open.next->term;
-          return true;
-        }
-        pieces_.PopTo(first);
-      }
+  /// Adds the node, in the first form that holds it, at `word` of the shape. Returns the next word, or null.
+  std::uint64_t* AddNode(std::uint64_t* word, Held term, const TypeText& type, bool defines, int levels) {
+    if (scripts_.shape.IsFull(word) || !graph_.IsOrdinary(term, type, defines)) return nullptr;
+    const Node node = graph_.Open(term, type, defines);
+    const Form* form = type.usual_form;
+    if (form == nullptr || node.count > type.span)
+      form = FindIf(type.forms, [&](const Form& one) { return Holds(one, node); });
+    if (form == nullptr || !form->holes || !graph_.MayTakeForm(node) || graph_.NeedsBrackets(node)) return nullptr;
+    scripts_.shape.entries[scripts_.shape.node_count++] = node.entry;
+    *word++ = Shape::WordOf(form);
+    const std::uint64_t groups = form->groups.empty() ? 1 : (*word++ = GroupsOf(*form, node));
+    for (const Hole& hole : *form->holes) {
+      if ((groups >> hole.group & 1) == 0) continue;
+      const Held held = graph_.FieldOf(node, hole);
+      word = hole.is_item ? AddList(word, node, hole, held, levels) : AddHole(word, node, hole, held, levels, true);
+      if (word == nullptr) break;
     }
-    if (grammar_.lexicon() != nullptr) return false;
-    pieces_.push_back(Piece::Token(")", kCloseParen));
-    context = grammar_.GroupIn(*context.slot);
-    if (AddInForm(node, context, kLowestPrecedence, nullptr, left)) return out_.Put("#(", kGroup), true;
-    pieces_.PopTo(first);
+    return word;
+  }
+
+  REFLIR_NOINLINE std::uint64_t* AddList(std::uint64_t* word, const Node& node, const Hole& hole, Held held,
+                                         int levels) {
+    typename Graph::List list{};
+    if (scripts_.shape.IsFull(word) || !graph_.IsOrdinary(held) || !graph_.ListOf(held, list)) return nullptr;
+    *word++ = list.size;
+    for (std::size_t i = 0; i < list.size && word != nullptr; ++i)
+      word = AddHole(word, node, hole, list[i], levels, i == 0);
+    return word;
+  }
+
+  REFLIR_INLINE std::uint64_t* AddHole(std::uint64_t* word, const Node& node, const Hole& hole, Held held, int levels,
+                                       bool is_first) {
+    if (hole.kind == Element::kTerm) {
+      const TypeText* type = levels > 1 ? graph_.TypeOf(held) : nullptr;
+      return type != nullptr ? AddNode(word, held, *type, graph_.Defines(node, hole.field), levels - 1) : nullptr;
+    }
+    if (scripts_.shape.IsFull(word)) return nullptr;
+    const Leaf leaf = graph_.LeafOf(held);
+    if (hole.kind == Element::kEnum)
+      return *word = leaf.bits, leaf.kind == Leaf::kScalar && !leaf.is_null() ? word + 1 : nullptr;
+    const Literal token =
+        speller_.Spell(*hole.element, leaf, out_.language().vocabulary, false, is_first && hole.element->at == 0);
+    *word = token.id;
+    return token.id != kOther && scripts_.shape.AddLeaf(token.text, token.text.data() == leaf.text.data()) ? word + 1
+                                                                                                           : nullptr;
+  }
+
+  REFLIR_INLINE void PutToken(const Literal& token, bool space_before, bool is_leaf) {
+    if (scripts_.is_recording()) return scripts_.Record(token, space_before, is_leaf);
+    out_.Put(token.text, token.id, space_before);
+  }
+
+  REFLIR_NOINLINE Outcome PutNull(Slot& slot) {
+    if (grammar_.lexicon() != nullptr) throw Unspellable(slot.types[0]->key, "it is null");
+    const bool is_taken = out_.Blocks(kNull) || grammar_.Step(*slot.start, kNull).action != Edge::kNone;
+    out_.Put(is_taken ? "#null()" : "null", is_taken ? kGeneric : kNull);
+    return Outcome::kGoesOn;
+  }
+
+  REFLIR_INLINE Outcome BeginNode(Held term, const TypeText& type, const Place& place) {
+    const Node node = graph_.Open(term, type, place.defines);
+    if (graph_.has_given_up()) return Outcome::kStops;
+    if (graph_.MayTakeForm(node) && !graph_.NeedsBrackets(node) && Choose(node, place)) return Outcome::kGoesOn;
+    scripts_.Spoil();
+    if (graph_.MayTakeForm(node) && ChooseInBrackets(node, place)) return Outcome::kGoesOn;
+    HandOver().PutGeneric(node, place.is_flat);
+    return Outcome::kStops;
+  }
+
+  /// Pushes a frame for the first form that fits.
+  REFLIR_NOINLINE bool Choose(const Node& node, const Place& place) {
+    for (const Form& form : node.type->forms) {
+      // A form that ends in a token of its own cannot bind less tightly than all others.
+      const Precedence needed =
+          form.is_infix ? place.least : std::min<Precedence>(place.least, SyntaxOptions().precedence);
+      if (!Holds(form, node)) continue;
+      Frame& frame = *::new (frames_.Extend(1)) Frame{&form, node, place, out_.size(), GroupsOf(form, node)};
+      if (form.syntax.options.precedence >= needed && Try(frame)) return true;
+      scripts_.Spoil();
+      frames_.Drop(1);
+    }
     return false;
   }
 
-  /// Valid until the next call.
-  REFLIR_INLINE std::string_view Spell(const Leaf& leaf) {
-    const bool is_bare = leaf.term->kind == Term::kText && !leaf.is_quoted && leaf.element->kind != Element::kEnum;
-    return is_bare ? terms_.TextOf(*leaf.term) : SpellValue(leaf);
-  }
-
-  std::string_view SpellValue(const Leaf& leaf) {
-    const Term& term = *leaf.term;
-    const Vocabulary& vocabulary = out_.language().vocabulary;
-    if (leaf.element->kind == Element::kEnum) return SpellingOf(*leaf.element, term)->text;
-    if (vocabulary.lexicon() != nullptr) {
-      return spelt_ = term.kind == Term::kText ? InQuotes(terms_.TextOf(term), leaf.id, *vocabulary.lexicon())
-                                               : SpellNumber(term.scalar(), term.is_single, vocabulary);
+  /// It leaves the frame at its start.
+  REFLIR_INLINE bool Try(Frame& frame) {
+    const std::uint64_t shown = frame.groups;
+    // As in `range(0, 9, 2)`, a group with its default may have to stand before one that begins alike.
+    const std::uint64_t filled = frame.node.type->is_variable ? shown : shown | (std::bit_floor(shown) - 1);
+    for (int attempt = 0; attempt < (filled != shown ? 3 : 2); ++attempt) {
+      frame.is_explicit = attempt == 1;
+      frame.groups = attempt == 2 ? filled : shown;
+      trial_.path.clear();
+      trial_.groups = 1;
+      frame.Rewind();
+      if (Walk<false>(frame) != Outcome::kFails) return frame.Rewind(), true;
+      scripts_.Spoil();
     }
-    if (term.kind == Term::kText) return spelt_ = Enquoted(terms_.TextOf(term), leaf.id == kName ? '`' : '"');
-    const Any value = term.scalar();
-    if (value.kind() != Any::Kind::kInt) return spelt_ = SpellScalar(value, term.is_single);
-    return spelt_ = StrCat(static_cast<std::int64_t>(value.bits()));
+    return false;
   }
 
-  void PutLeaf(const Leaf& leaf) {
-    const std::string_view text = Spell(leaf);
-    out_.Put(text, leaf.id);
-    if (scripts_.is_recording() && leaf.element->kind != Element::kEnum) scripts_.NoteLeaf(leaf, text.size());
+  REFLIR_INLINE std::uint64_t GroupsOf(const Form& form, const Node& node) {
+    std::uint64_t groups = 1;
+    for (std::size_t i = 0; i < form.groups.size(); ++i)
+      groups |= ShowsAny(node, form.groups[i]) ? std::uint64_t{2} << i : 0;
+    return groups;
   }
 
-  Scripts scripts_{out_};
-  std::string spelt_;
-  LeanVector<Box<Term>> references_;
-};
-
-inline std::string Print(const ObjectRef& given, const TypeInfo& declared, const TextOptions& options) {
-  ObjectRef root = given;
-  const bool is_node = root.defined() && BuiltinOf(root.get()) == Builtin::kNone;
-  bool has_comments = false;
-  for (const TypeInfo* type = is_node ? &root->GetTypeInfo() : nullptr; type != nullptr; type = type->parent) {
-    const std::shared_ptr<const CustomText> custom = Grammar::Current()->Describe(*type).custom;
-    if (custom == nullptr || !custom->remarks.prepare) continue;
-    const ObjectRef prepared = custom->remarks.prepare(root);
-    has_comments = prepared.defined();
-    if (has_comments) root = prepared;
-    break;
+  /// In `( )` if the language leaves those for grouping here, or else in `#( )`.
+  REFLIR_NOINLINE bool ChooseInBrackets(const Node& node, Place place) {
+    Slot& slot = *place.context.slot;
+    if (slot.parentheses == nullptr || node.type->forms.empty()) return false;
+    const auto choose = [&](const Context& inside, State* after_bracket, State* loose) {
+      place.context = inside;
+      place.least = kLowestPrecedence;
+      frames_.push_back({.form = nullptr, .node = node, .place = place, .start = out_.size(), .state = loose});
+      trial_.in_brackets = true;
+      trial_.after_bracket = after_bracket;
+      const bool fits = Choose(node, place);
+      trial_.in_brackets = false;
+      if (!fits) frames_.Drop(1);
+      return fits;
+    };
+    State* const open = grammar_.Step(*slot.start, kOpenParen).next;
+    if (!out_.Blocks(kOpenParen) && open->Find(*slot.parentheses) != nullptr && TakesTerm(*open)) {
+      const Edge close = grammar_.Step(grammar_.AfterTerm(*open, node.type), kCloseParen);
+      const bool groups = close.action == Edge::kShift && close.next->complete == slot.parentheses;
+      if (groups && choose(open->term, open, close.next->goes_on ? close.next : nullptr)) {
+        out_.Put("(", kOpenParen);
+        out_.ExpectTerm(*open, nullptr);
+        return true;
+      }
+    }
+    if (grammar_.lexicon() != nullptr || !choose(grammar_.GroupIn(slot), nullptr, nullptr)) return false;
+    out_.Put("#(", kGroup);
+    return true;
   }
-  const bool is_typed = declared.depth != 0 && declared.builtin == Builtin::kNone;
-  const TypeInfo* type = is_typed ? &declared : (is_node && options.header ? &root->GetTypeInfo() : nullptr);
-  const auto write = [&](Dialect dialect, const TextOptions& own) {
-    std::optional<Flattener> flat;
-    const std::shared_ptr<Grammar> grammar = Grammar::Prepared(dialect, [&](Grammar& fresh) {
-      flat.emplace(root.get(), fresh, own);
-      if (type != nullptr) fresh.LanguageFor(*type, fresh.no_language());
+
+  Outcome Close(const Frame& bracket) {
+    out_.Put(")", kCloseParen);
+    if (bracket.state == nullptr) return Outcome::kGoesOn;
+    out_.Leave({.state = bracket.state});
+    out_.EndNode(bracket.start, bracket.node.entry);
+    return Outcome::kGoesOn;
+  }
+
+  REFLIR_INLINE bool ShowsAny(const Node& node, const LeanVector<std::uint32_t>& fields) {
+    for (const std::uint32_t field : fields) {  // NOLINT(readability-use-anyofallof)
+      if (field < node.count && graph_.Shows(node, field)) return true;
+    }
+    return false;
+  }
+
+  /// Whether the form has a place for all that the node holds.
+  REFLIR_INLINE bool Holds(const Form& form, const Node& node) {
+    if (node.type->forms.size() > 1 || !form.fixed.empty()) {
+      if (!HasValuesOf(form, node)) return false;
+    }
+    return form.has_rest || form.hatch != nullptr || !ShowsAny(node, form.unmentioned);
+  }
+
+  REFLIR_NOINLINE bool HasValuesOf(const Form& form, const Node& node) {
+    for (const auto& [field, value] : form.fixed) {
+      if (field >= node.count || !graph_.LeafOf(graph_.FieldOf(node, field)).Is(value)) return false;
+    }
+    return AllOf(form.steps(), [&](const Element& element) {
+      const bool is_opcode = element.kind == Element::kEnum && element.group == 0 && !element.is_item;
+      return !is_opcode || SpellingOf(element, graph_.LeafOf(graph_.FieldOf(node, element.field))) != nullptr;
     });
-    return FormWriter(*flat, *grammar, own).Run(type, has_comments);
-  };
-  const Dialect dialect = is_typed && !options.header ? Dialect::Of(declared) : Dialect();
-  if (dialect.declared == nullptr) return write(dialect, options);
-  TextOptions own = options;
-  try {
-    if (options.spans == WrittenSpans::kWithoutLine) own.spans = WrittenSpans::kNone;
-    return write(dialect, own);
-  } catch (const Unspellable&) {
-    if (!dialect.lexicon()->generic_forms) throw;
   }
-  own = options;
-  own.header = true;
-  return write({}, own);
-}
+
+  bool IsEmptyIn(const Form& form, const Node& node) {
+    const auto is_empty = [&](const Element& element) {
+      if (element.field == kNoField) return true;
+      if (element.group != 0) return element.field >= node.count || !graph_.Shows(node, element.field);
+      typename Graph::List list{};
+      return graph_.ListOf(graph_.FieldOf(node, element.field), list) && list.size == 0;
+    };
+    return Holds(form, node) && AllOf(form.steps(), is_empty) && !ShowsAny(node, form.unmentioned);
+  }
+
+  /// Whatever it starts with, a term can then be written so that it is read as one.
+  REFLIR_INLINE bool TakesTerm(State& state) {
+    return grammar_.Step(state, kGeneric).action == Edge::kTerm && grammar_.Step(state, kLabel).action == Edge::kTerm;
+  }
+
+  /// When it writes, it returns after it has begun an operand, or has dropped the frame.
+  template <bool kWrites>
+  REFLIR_INLINE Outcome Walk(Frame& frame) {
+    while (frame.element != &frame.form->elements.back()) {
+      const Element& element = *frame.element;
+      bool space = element.space_before;
+      Held held{};
+      if ((frame.groups & element.group_bit()) == 0) {
+        ++frame.element;
+        continue;
+      }
+      if (element.field != kNoField) {
+        if (element.field >= frame.node.count) return Outcome::kFails;
+        if (frame.item == 0) held = graph_.FieldOf(frame.node, element.field);
+      }
+      if (element.is_item) {
+        if (frame.item == 0) {
+          if (!graph_.ListOf(held, frame.list) || frame.list.size < element.least_items) return Outcome::kFails;
+          if constexpr (kWrites) graph_.NoteList(held);
+        }
+        if (frame.item == frame.list.size) {
+          if (!EndList<kWrites>(frame)) return Outcome::kFails;
+          continue;
+        }
+        if (frame.item != 0) {
+          if (element.has_separator && !PutLiteral<kWrites>(frame, (&element)[1])) return Outcome::kFails;
+          space = element.space_between;
+        }
+        if (kWrites && element.on_lines && (frame.item != 0 || element.starts_line)) out_.Line();
+        held = frame.list[frame.item++];
+      } else {
+        ++frame.element;
+      }
+
+      if (element.kind == Element::kLiteral) {
+        if (!PutLiteral<kWrites>(frame, element)) return Outcome::kFails;
+        if (kWrites && element.opens_block && OpenBlock(frame, element)) return Outcome::kStops;
+      } else if (element.kind > Element::kTerm) {
+        const Literal token = speller_.Spell(element, graph_.LeafOf(held), out_.language().vocabulary,
+                                             frame.is_explicit, frame.state == nullptr);
+        if (!Step<kWrites>(frame, element, token.id, Edge::kShift)) return Outcome::kFails;
+        if constexpr (kWrites) PutToken(token, space, element.kind != Element::kEnum);
+      } else if (element.kind == Element::kTerm) {
+        const Outcome outcome = PutOperand<kWrites>(frame, element, held, space);
+        if (kWrites || outcome != Outcome::kGoesOn) return outcome;
+      } else if (const Outcome outcome = PutOther<kWrites>(frame, element, held, space); outcome != Outcome::kGoesOn) {
+        return outcome;
+      }
+    }
+    return End<kWrites>(frame);
+  }
+
+  /// A comma after a single item tells a list from another form that has the same item, as in `(a,)`.
+  template <bool kWrites>
+  REFLIR_INLINE bool EndList(Frame& frame) {
+    const Element& list = *frame.element;
+    const Element& comma = frame.element[1];
+    frame.element += list.has_separator ? 2 : 1;
+    const bool trails = Exchange(frame.item, 0) == 1 && frame.is_explicit && list.has_separator &&
+                        comma.next.size() > 1 && frame.state->Find(*frame.form) != &frame.state->items.back();
+    return !trails || PutLiteral<kWrites>(frame, comma);
+  }
+
+  /// Takes the automaton's step for a token, and sees that it is this element's.
+  template <bool kWrites>
+  REFLIR_INLINE bool Step(Frame& frame, const Element& element, TokenId token, Edge::Action action) {
+    if (frame.state == nullptr) {
+      if (!kWrites && !MayStart(frame.place, token)) return false;
+      frame.state = frame.place.context.slot->start;
+    }
+    State& state = *frame.state;
+    if (!kWrites && state.is_after_operand && !grammar_.Continues(frame.place.context, state, token)) return false;
+    const Edge edge = grammar_.Step(state, token);
+    frame.before_operand = nullptr;
+    return edge.action == action && Reach<kWrites>(frame, element, *edge.next);
+  }
+
+  REFLIR_INLINE bool MayStart(const Place& place, TokenId token) {
+    if (token == kLabel || token == kGeneric) return false;
+    if (place.is_left) {
+      const Edge first = grammar_.Step(*place.context.slot->start, token);
+      if (first.is_signed && place.least >= first.precedence) return false;  // As in `(-2) ** 2`.
+    }
+    if (!trial_.in_brackets) return !out_.Blocks(token);
+    return trial_.after_bracket == nullptr || grammar_.Step(*trial_.after_bracket, token).action == Edge::kTerm;
+  }
+
+  template <bool kWrites>
+  REFLIR_INLINE bool Reach(Frame& frame, const Element& element, State& state) {
+    frame.state = &state;
+    if constexpr (kWrites) return true;
+    trial_.groups |= element.group_bit();
+    if (frame.form->forks) trial_.path.push_back({&state, element.at});
+    for (const Item& item : state.items) {  // NOLINT(readability-use-anyofallof)
+      if (item.form == frame.form && item.at == element.at) return true;
+    }
+    return false;
+  }
+
+  template <bool kWrites>
+  REFLIR_INLINE bool PutLiteral(Frame& frame, const Element& element) {
+    const Literal& literal = element.literals[0];
+    if (!Step<kWrites>(frame, element, literal.id, Edge::kShift)) return false;
+    if constexpr (kWrites) {
+      if (element.closes_block) out_.Dedent();
+      PutToken(literal, element.space_before && !element.closes_block, false);
+      if (frame.state->opens_block_of != nullptr) scripts_.Spoil(), graph_.NoteRoomForLabels();
+    }
+    return true;
+  }
+
+  /// True if it has handed over, for the labels that are defined there.
+  REFLIR_NOINLINE bool OpenBlock(const Frame& frame, const Element& brace) {
+    out_.Indent(1);
+    if (!graph_.HasBlocks(frame.node)) return false;
+    HandOver().PutDefinitions(frame.node, brace.block, grammar_.WidestSlotFor(*frame.state->opens_block_of->info));
+    return true;
+  }
+
+  template <bool kWrites>
+  REFLIR_INLINE Outcome PutOperand(Frame& frame, const Element& element, Held term, bool space) {
+    const TypeText* type = graph_.TypeOf(term);
+    const bool is_left = frame.state == nullptr;
+    if (type == nullptr && (is_left || grammar_.lexicon() != nullptr || !graph_.LeafOf(term).is_null()))
+      return Outcome::kFails;
+    const Context& around = frame.place.context;
+    State* const before = frame.state;
+    if (!is_left) {
+      if (!kWrites &&
+          (!TakesTerm(*before) || (before->is_after_operand && !grammar_.Continues(around, *before, kGeneric))))
+        return Outcome::kFails;
+      if (frame.before_operand != nullptr && !EndOperand<kWrites>(frame, true)) return Outcome::kFails;
+    }
+    frame.before_operand = before;
+    frame.operand = type;
+    State& after = is_left ? grammar_.AfterOperand(*around.slot, *type) : grammar_.AfterTerm(*before, type);
+    if (!Reach<kWrites>(frame, element, after)) return Outcome::kFails;
+    if constexpr (kWrites) {
+      if (!is_left) {
+        if (space) out_.Space();
+        out_.ExpectTerm(*before, around.enclosing);
+        if (type == nullptr && element.needs_node) return out_.Put("#null()", kGeneric), Outcome::kGoesOn;
+      }
+      const bool defines = graph_.Defines(frame.node, element.field);
+      return Begin(
+          term, type,
+          {is_left ? around : before->term, element.precedence, defines, is_left && frame.place.is_flat, is_left});
+    }
+    return Outcome::kGoesOn;
+  }
+
+  /// For an operand that no token of its form follows, so that an operator could take it. False if a term is next and
+  /// the language applies one term to another: whatever brackets of ours that has, the two are then one.
+  template <bool kWrites>
+  REFLIR_INLINE bool EndOperand(const Frame& frame, bool is_before_term) {
+    if (frame.operand == nullptr) return true;
+    const Context& context = frame.before_operand->term;
+    State& after = grammar_.AfterOperand(*context.slot, *frame.operand);
+    if (!after.goes_on) return true;
+    if constexpr (kWrites) out_.Leave({.state = &after, .context = context});
+    return !is_before_term || grammar_.lexicon() != nullptr || !grammar_.Continues(context, after, kGeneric);
+  }
+
+  /// A line break, a value or the rest. The last two are in the generic form. Of that, a Lexicon only has single
+  /// tokens.
+  template <bool kWrites>
+  REFLIR_NOINLINE Outcome PutOther(Frame& frame, const Element& element, Held value, bool space) {
+    if (element.kind == Element::kLine) {
+      if constexpr (kWrites) out_.Line();
+      return Outcome::kGoesOn;
+    }
+    const bool is_rest = element.kind == Element::kRest;
+    if (is_rest && !ShowsAny(frame.node, frame.form->unmentioned)) return Outcome::kGoesOn;
+    if (grammar_.lexicon() != nullptr) {
+      const Literal token =
+          is_rest ? Literal{{}, kOther} : speller_.SpellValue(graph_.LeafOf(value), out_.language().vocabulary);
+      if (!Step<kWrites>(frame, element, token.id, Edge::kValue)) return Outcome::kFails;
+      if constexpr (kWrites) out_.Put(token.text, token.id, space);
+      return Outcome::kGoesOn;
+    }
+    const TokenId first = is_rest ? kRest : graph_.FirstTokenOf(*element.type, value);
+    if (!Step<kWrites>(frame, element, first, is_rest ? Edge::kRest : Edge::kValue)) return Outcome::kFails;
+    if constexpr (!kWrites) return Outcome::kGoesOn;
+    if (space) out_.Space();
+    if (is_rest) {
+      HandOver().PutRest(frame.node, *frame.form);
+    } else {
+      HandOver().PutValue(*element.type, value, graph_.Defines(frame.node, element.field));
+    }
+    return Outcome::kStops;
+  }
+
+  template <bool kWrites>
+  REFLIR_INLINE Outcome End(Frame& frame) {
+    const Form& form = *frame.form;
+    State* const state = frame.state;
+    if constexpr (!kWrites) {
+      // A group that is only an empty list would read as absent.
+      if (trial_.groups != frame.groups || state == nullptr || state->complete != &form || state->rival != nullptr)
+        return Outcome::kFails;
+      if (state->is_after_operand && !MayWrap(frame)) return Outcome::kFails;
+      const bool fits = IsResolvedAlike(form) && (form.hatch == nullptr || graph_.TryHatch(frame.node, form, *state));
+      return fits ? Outcome::kGoesOn : Outcome::kFails;
+    }
+    if (frame.before_operand != nullptr) EndOperand<true>(frame, false);
+    if (state->goes_on && form.hatch == nullptr) {
+      out_.Leave({.state = state, .context = state->is_after_operand ? frame.place.context : Context()});
+    }
+    const auto [start, entry] = std::pair(frame.start, frame.node.entry);
+    const bool is_open = !state->is_after_operand && (state->goes_on || frame.before_operand != nullptr);
+    frames_.Drop(1);
+    if (form.hatch != nullptr) return HandOver().PutHatch(start, entry), Outcome::kStops;
+    if (is_open) out_.EndNode(start, entry);
+    if (scripts_.is_recording() && frames_.size() == recording_floor_) scripts_.EndRecording();
+    return Outcome::kGoesOn;
+  }
+
+  /// A form that is only its left operand has no text of its own to put in brackets.
+  REFLIR_NOINLINE bool MayWrap(const Frame& frame) {
+    const Context& context = frame.place.context;
+    if (frame.place.is_left || frame.form->hatch != nullptr || !Automaton::Wraps(context, *frame.state, *frame.operand))
+      return false;
+    return !grammar_.IsEnclosed(context) || !grammar_.Continues(context, *frame.state, kGeneric);
+  }
+
+  /// Whether the parser, which looks back from the end of a form that forks, finds the way that the trial took.
+  [[nodiscard]] bool IsResolvedAlike(const Form& form) const {
+    std::uint32_t next = kNoField;
+    for (std::size_t i = trial_.path.size(); i-- > 0;) {
+      next = trial_.path[i].first->Before(form, next).at;
+      if (next != trial_.path[i].second) return false;
+    }
+    return true;
+  }
+
+  Graph& graph_;
+  TokenWriter& out_;
+  Grammar& grammar_;
+  LeafSpeller speller_;
+  Stack<Frame> frames_;
+  std::size_t floor_ = 0;  ///< The frames below belong to forms that have handed over.
+  Trial trial_;
+  Scripts scripts_;
+  std::size_t recording_floor_ = 0;  ///< The frames below are not part of the recording.
+};
 
 }  // namespace reflir::detail::text

@@ -82,6 +82,7 @@ struct Element {
   bool opens_block = false;
   bool closes_block = false;
   bool may_end = false;
+  std::uint32_t at = 0;     ///< Its place in the form.
   std::uint32_t group = 0;  ///< From 1.
   std::uint32_t block = 0;  ///< For a `{`, and for the fields inside. From 1.
   std::uint32_t field = kNoField;
@@ -95,6 +96,18 @@ struct Element {
   LeanVector<std::uint32_t> next{};
 
   [[nodiscard]] std::uint64_t group_bit() const { return std::uint64_t{1} << group; }
+  [[nodiscard]] bool is_text() const { return kind >= kVariableName && kind <= kQuotedText; }
+};
+
+/// An element that has a field, with what a walk over many nodes needs of it side by side.
+struct Hole {
+  const Element* element;
+  const FieldType* type;  ///< As it is stored.
+  std::uint32_t offset;
+  std::uint32_t field;
+  Element::Kind kind;
+  bool is_item;
+  std::uint8_t group;
 };
 
 struct TypeText;
@@ -111,13 +124,13 @@ struct Form {
   /// The others; and for each optional group, the fields that make it show.
   LeanVector<std::uint32_t> unmentioned{};
   LeanVector<LeanVector<std::uint32_t>> groups{};
+  /// If the form is only tokens and terms on one line, and begins in one way.
+  std::optional<LeanVector<Hole>> holes{};
   const TextForm<Object>* hatch = nullptr;
-  /// Without its groups it is one line of literals, single tokens and operands: the elements in `holes`.
-  bool is_simple = false;
-  LeanVector<std::uint32_t> holes{};
-  LeanVector<std::uint32_t> hidden{};  ///< The fields that are in none of those.
   std::uint32_t blocks = 0;
-  bool has_list = false;
+  std::uint32_t lists = 0;
+  /// Its tokens and terms are all that its node needs, and no name or label can stand for that.
+  bool is_self_contained = false;
   bool has_rest = false;
   bool is_infix = false;  ///< It may begin with a term.
   /// Two of its elements may take the same token, so only its end tells which did.
@@ -148,6 +161,9 @@ struct TypeText {
   std::uint32_t sigil_size = 0;  ///< Of the literal directly before a variable's name, such as `%`.
   bool is_variable = false;
   bool always_labelled = false;
+  /// It can be written, and needs no label unless it is shared; and not even then, since it is only a few scalars.
+  bool is_plain = false;
+  bool is_tiny = false;
   /// A form of this variable has more than its name at each use.
   bool repeats_fields = false;
   /// It has definitions of its own, and so is no pattern.
@@ -157,7 +173,8 @@ struct TypeText {
   /// Its scopes depend on what its fields hold, and not only on its type.
   bool has_inner_scopes = false;
   LeanVector<Form> forms{};
-  const Form* simple_form = nullptr;  ///< If that is its only one.
+  /// The only one, if it has holes and holds any node whose span is not written.
+  const Form* usual_form = nullptr;
   /// For each field, the block of the only form that it lies in, or 0.
   LeanVector<std::uint32_t> blocks{};
   std::shared_ptr<const CustomText> custom{};

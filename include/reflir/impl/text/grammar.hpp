@@ -11,7 +11,7 @@
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/owned.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
-#include <reflir/impl/text/automaton.hpp>
+#include <reflir/impl/text/example.hpp>
 #include <utility>
 
 namespace reflir::detail::text {
@@ -177,6 +177,11 @@ class Grammar final : public Automaton {
         const std::size_t count = lexicon() != nullptr ? type.fields_before_span() : type.fields.size();
         for (std::size_t i = 0; i < count; ++i) AddSlotsIn(type.TypeOf(i), seen, pending);
         for (const Form& form : type.forms) AddLiterals(form, language->vocabulary);
+        // A saved file must open, and has the generic form for what a format cannot do.
+        if (Dialect::Of(*member) != literals_.dialect()) continue;
+        for (const Form& form : type.forms) {
+          Example(*this, form).Check([&](const TypeInfo& info) -> const TypeText& { return Describe(info); });
+        }
       }
     }
     language->vocabulary.Finish(literals_);

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cstdint>
+#include <memory>
 #include <reflir/impl/io/text_source.hpp>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lines.hpp>
@@ -21,6 +23,11 @@ struct Position {
   std::uint32_t line = 0;
   std::uint32_t column = 0;
 };
+
+/// As one word, since a copy that follows two separate stores has to wait for them.
+REFLIR_INLINE inline Position PositionOf(std::uint32_t line, std::ptrdiff_t column) {
+  return std::bit_cast<Position>(line | static_cast<std::uint64_t>(column) << 32);
+}
 
 struct Token {
   TokenId id = kEnd;
@@ -57,7 +64,9 @@ class Lexer {
   void UseVersion(int version) { nan_has_sign_ = version > 1; }
 
   void SetVocabulary(const Vocabulary& vocabulary) {
-    if (Exchange(vocabulary_, &vocabulary) != &vocabulary) Skip(0);
+    if (Exchange(vocabulary_, &vocabulary) == &vocabulary) return;
+    dead_ends_ = nullptr;
+    Skip(0);
   }
 
   /// Just after the token before this one.
@@ -69,12 +78,12 @@ class Lexer {
     const char* next = next_;
     if (next != End() && *next == ' ') ++next;
     if (next == End() || static_cast<signed char>(*next) <= ' ' || *next == '/') {
-      next_ = next;
-      SkipBlanks();
+      next_ = next = AfterSpaces(next);
+      if (next == End() || static_cast<signed char>(*next) <= ' ' || *next == '/') SkipBlanks();
       next = next_;
     }
     const TokenId single = next != End() ? vocabulary_->Single(*next) : kEnd;
-    token_.at = {line_, static_cast<std::uint32_t>(next - line_start_ + 1)};
+    token_.at = PositionOf(line_, next - line_start_ + 1);
     if (single != kEnd) {
       next_ = next + 1;
       token_.id = single;
@@ -157,11 +166,12 @@ class Lexer {
   }
 
   [[nodiscard]] Any NumberOf(const Token& token, bool as_float) const {
+    as_float = as_float || token.id == kFloat || token.id == kNegativeFloat;
     if (vocabulary_->lexicon() != nullptr) return DeclaredNumber(token, as_float);
     if (token.text.ends_with('n')) return {Adopt{}, Any::Kind::kFloat, kNanBits | (token.id == kNan ? 0 : kSignBit)};
     if (token.text.ends_with('f'))
       return {Adopt{}, Any::Kind::kFloat, kInfinityBits | (token.id == kInf ? 0 : kSignBit)};
-    if (as_float || token.id == kFloat || token.id == kNegativeFloat) {
+    if (as_float) {
       const std::optional<double> value = ParseDouble(token.text);
       if (!value) Fail(token.at, Quoted(token.text), " does not fit in float64");
       return *value;
@@ -215,6 +225,14 @@ class Lexer {
   auto At(const Position& at, Action action) const {
     try {
       return action();
+    } catch (const Error&) {
+      RethrowAt(at);
+    }
+  }
+
+  [[noreturn]] REFLIR_COLD REFLIR_NOINLINE void RethrowAt(Position at) const {
+    try {
+      throw;
     } catch (const ParseError&) {
       throw;
     } catch (const LocatedLimit&) {
@@ -262,7 +280,7 @@ class Lexer {
     }
   }
 
-  [[nodiscard]] Position Here() const { return {line_, static_cast<std::uint32_t>(next_ - line_start_ + 1)}; }
+  [[nodiscard]] Position Here() const { return PositionOf(line_, next_ - line_start_ + 1); }
 
   void SkipComment(const Lexicon& lexicon) {
     const Position start = Here();
@@ -277,6 +295,25 @@ class Lexer {
   }
 
   REFLIR_NOINLINE void AdvanceByLexicon() {
+    const char* const next = next_ = AfterSpaces(next_);
+    if (next == End() || !vocabulary_->IsOrdinary(*next)) return AdvanceByWholeLexicon();
+    const TokenId single = vocabulary_->Single(*next);
+    const Literal found =
+        single != kEnd ? Literal{{next, 1}, single} : vocabulary_->scanner().MatchQuickly({next, End()});
+    if (found.id == kOther) return AdvanceByWholeLexicon();
+    token_ = {Vocabulary::WithSign(found.id, *next), Here(), found.text};
+    next_ = next + found.text.size();
+  }
+
+  /// And after line feeds, which it counts.
+  REFLIR_INLINE const char* AfterSpaces(const char* next) {
+    for (; next != End() && (*next == ' ' || *next == '\n'); ++next) {
+      if (*next == '\n') line_start_ = next + 1, ++line_;
+    }
+    return next;
+  }
+
+  REFLIR_NOINLINE void AdvanceByWholeLexicon() {
     SkipBlanks();
     const char* const start = next_;
     token_.at = Here();
@@ -288,8 +325,8 @@ class Lexer {
     } else if (Hole()) {
       token_.id = kHole;
     } else {
-      const Literal found = vocabulary_->Match(Rest());
-      token_.id = found.id;
+      const Literal found = vocabulary_->scanner().Match(Rest(), dead_ends_);
+      token_.id = Vocabulary::WithSign(found.id, *start);
       PassLines(found.id != kOther ? found.text.size() : std::max<std::size_t>(Utf8Length(Rest()), 1));
     }
     token_.text = {start, static_cast<std::size_t>(next_ - start)};
@@ -455,6 +492,7 @@ class Lexer {
   bool nan_has_sign_ = true;
   Token token_;
   Position last_end_;
+  std::shared_ptr<DeadEnds> dead_ends_;
 };
 
 }  // namespace reflir::detail::text

@@ -3,14 +3,20 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <reflir/impl/node/lean_map.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
 #include <reflir/impl/text/regex.hpp>
-#include <reflir/impl/text/tokens.hpp>
+#include <reflir/impl/text/scanner.hpp>
 #include <reflir/text/lexicon.hpp>
 #include <string_view>
 
 namespace reflir::detail {
 namespace text {
+
+/// The states from which no token ends, at every kStride-th place of the text. Without them, a pattern such as `a*b`
+/// would read a row of `a` again from each of them. See Reps, "Maximal-munch tokenization in linear time", 1998.
+struct DeadEnds : PointerMap<bool, PointerPair> {};
 
 /// A state is a set of steps of the expressions. It is built when a text first reaches it.
 REFLIR_LAZY
@@ -37,20 +43,43 @@ class PatternScanner final : public Scanner {
     End(id);
   }
 
-  Literal Match(std::string_view text) override {
-    Literal found{{}, kOther};
-    std::uint32_t state = Start();
-    for (std::size_t i = 0; i < text.size() && (state = Next(state, text[i])) != kDead;) {
-      ++i;
-      if (tokens_[state] != kOther) found = {{text.data(), i}, tokens_[state]};
+  void Finish() override {
+    for (const std::uint32_t start : starts_) {
+      Set after_one;
+      for (std::uint32_t at = start; !code_[at].is_last; ++at) {
+        if (code_[at].step.bytes.any()) after_one.push_back(at + 1);
+      }
+      const auto bytes_from = [&](Set steps) {
+        typename Expression::Bytes bytes;
+        for (const std::uint32_t at : Reached(std::move(steps))) bytes |= code_[at].step.bytes;
+        return bytes;
+      };
+      const auto [first, later] = std::pair(bytes_from({start}), bytes_from(std::move(after_one)));
+      for (std::size_t byte = 0; byte < 256; ++byte) {
+        if (first[byte]) may_follow_[byte] |= later;
+      }
     }
-    return found;
+    ids_[Set()] = Add({});
+    Add(Reached(starts_));
   }
 
-  bool MayGoOn(std::string_view token, char next) override {
-    std::uint32_t state = Start();
-    for (const char c : token) state = Next(state, c);
-    return Next(state, next) != kDead;
+  Literal Match(std::string_view text, std::shared_ptr<DeadEnds>& dead_ends) override {
+    Literal found{{}, kOther};
+    passed_.clear();
+    std::uint32_t state = kStart;
+    for (std::size_t i = 0; i < text.size() && (state = Next(state, text[i])) != kDead;) {
+      const char* const place = text.data() + ++i;
+      if (TokenAt(state) != kOther) {
+        found = {{text.data(), i}, TokenAt(state)};
+        passed_.clear();
+      } else if (reinterpret_cast<std::uintptr_t>(place) % kStride == 0) {
+        passed_.push_back({place, reinterpret_cast<const void*>(std::uintptr_t{state})});  // NOLINT(*-int-to-ptr)
+        if (dead_ends != nullptr && dead_ends->Find(passed_.back()) != nullptr) break;
+      }
+    }
+    if (dead_ends == nullptr && !passed_.empty()) dead_ends = std::make_shared<DeadEnds>();
+    for (const PointerPair& dead_end : passed_) (*dead_ends)[dead_end] = true;
+    return found;
   }
 
  private:
@@ -61,48 +90,27 @@ class PatternScanner final : public Scanner {
   struct Instruction {
     Step step;
     TokenId token = kOther;  ///< That has been read if this is reached.
+    bool is_last = false;    ///< Of its pattern.
   };
 
-  static constexpr std::uint32_t kDead = 0;
-  static constexpr std::uint32_t kUnknown = UINT32_MAX;
   /// Some expressions have exponentially many states.
   static constexpr std::size_t kMostStates = 10'000;
 
-  void End(TokenId id) {
-    code_.push_back({{Expression::kByte}, id});
-    sets_.clear();
-  }
+  void End(TokenId id) { code_.push_back({{Expression::kByte}, id, true}); }
 
-  REFLIR_INLINE std::uint32_t Start() {
-    if (sets_.empty()) [[unlikely]] {
-      Reset();
-    }
-    return start_;
-  }
-
-  REFLIR_COLD REFLIR_NOINLINE void Reset() {
-    ids_ = {};
-    tokens_.clear();
-    next_.clear();
-    StateOf({});
-    start_ = StateOf(starts_);
-  }
-
-  REFLIR_INLINE std::uint32_t Next(std::uint32_t state, char c) {
-    const std::size_t place = std::size_t{256} * state + static_cast<unsigned char>(c);
-    return next_[place] != kUnknown ? next_[place] : Learn(place);
-  }
-
-  REFLIR_COLD REFLIR_NOINLINE std::uint32_t Learn(std::size_t place) {
+  std::uint32_t Learn(std::uint32_t state, char c) override {
     Set moved;
-    for (const std::uint32_t at : sets_[place / 256]) {
-      if (code_[at].step.bytes[place % 256]) moved.push_back(at + 1);
+    for (const std::uint32_t at : sets_[state / kRow]) {
+      if (code_[at].step.bytes[Byte(c)]) moved.push_back(at + 1);
     }
-    const std::uint32_t state = StateOf(std::move(moved));
-    return next_[place] = state;
+    const Set set = Reached(std::move(moved));
+    const std::uint32_t* known = ids_.Find(set);
+    const std::uint32_t next = known != nullptr ? *known : (ids_[set] = Add(set));
+    return table_[state + Byte(c)] = next;
   }
 
-  std::uint32_t StateOf(Set pending) {
+  /// The steps that take a byte or end a token.
+  [[nodiscard]] Set Reached(Set pending) const {
     Set set;
     const LeanVector<bool> seen(code_.size());
     while (!pending.empty()) {
@@ -114,23 +122,24 @@ class PatternScanner final : public Scanner {
       if (step.kind != Expression::kByte) pending.push_back(at + static_cast<std::uint32_t>(step.offset));
     }
     Sort(set);
-    if (const std::uint32_t* known = ids_.Find(set)) return *known;
+    return set;
+  }
+
+  std::uint32_t Add(const Set& set) {
     if (sets_.size() == kMostStates) throw TypeError("the Lexicon's patterns need more than ", kMostStates, " states");
-    const auto state = static_cast<std::uint32_t>(sets_.size());
+    const auto state = static_cast<std::uint32_t>(table_.size());
     const std::uint32_t* first = FindIf(set, [&](std::uint32_t at) { return code_[at].token != kOther; });
-    tokens_.push_back(first != nullptr ? code_[*first].token : kOther);
-    next_.resize(next_.size() + 256, kUnknown);
+    table_.resize(state + kToken, kUnknown);
+    table_.push_back(first != nullptr ? code_[*first].token : kOther);
     sets_.push_back(set);
-    return ids_[set] = state;
+    return state;
   }
 
   LeanVector<Instruction> code_;
   Set starts_;
-  std::uint32_t start_ = kDead;
   LeanMap<Set, std::uint32_t> ids_;
-  LeanVector<Set> sets_;  ///< By state, as are the next two.
-  LeanVector<TokenId> tokens_;
-  LeanVector<std::uint32_t> next_;  ///< For each byte.
+  LeanVector<Set> sets_;  ///< By row.
+  LeanVector<PointerPair> passed_;
 };
 
 }  // namespace text

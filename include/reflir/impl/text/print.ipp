@@ -2,7 +2,7 @@
 #pragma once
 
 #include <filesystem>
-#include <reflir/impl/text/form_writer.hpp>
+#include <reflir/impl/text/printer.hpp>
 #include <reflir/serial/file.hpp>
 #include <reflir/text/print.hpp>
 #include <string>

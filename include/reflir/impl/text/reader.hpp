@@ -312,7 +312,7 @@ class Reader {
       draft_.terms.Set(node, node.count - extra--, pairs[i + 1].term);
     }
     if (!frame.flag) return node;
-    draft_.CheckNesting(node);
+    draft_.CheckNesting(*frame.node, node.at);
     return draft_.Finished(node);
   }
 

@@ -80,7 +80,7 @@ inline LeanVector<RuleText> CutRules(Lexer lexer, const char* end) {
 inline Term ReadSide(Draft& draft, Builder& builder, const TypeInfo& type, const Token& from, std::size_t skipped,
                      const char* end) {
   draft.lexer.Restrict(from, skipped, end);
-  const Term side = FormReader(draft, builder).Run(type);
+  const Term side = FormReader(draft, builder, true).Run(type);
   const TypeText* found = draft.TypeOf(side);
   if (side.kind != Term::kHole && (found == nullptr || !found->info->IsSubtypeOf(type))) {
     draft.lexer.Fail(side.at, "expected a ", type.key, " but found ",

@@ -1,181 +1,145 @@
-// A memo for the printer: what it wrote for a shallow node serves again for the next one of the same shape.
+// A memo for the FormWriter: what it wrote for a small node serves again for the next one of the same shape.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <reflir/impl/node/algorithms.hpp>
-#include <reflir/impl/node/lean_vector.hpp>
-#include <reflir/impl/node/owned.hpp>
+#include <cstring>
+#include <reflir/impl/structure/id_table.hpp>
 #include <reflir/impl/text/token_writer.hpp>
-#include <span>
-#include <string>
 #include <string_view>
 #include <utility>
 
 namespace reflir::detail::text {
 
-/// A name, a number or a string in a form.
-struct Leaf {
-  const Term* term;
-  const Element* element;
-  TokenId id;
-  bool is_quoted;
+/// All that decides the tokens of a node, and beside that how its leaves are spelt.
+struct Shape {
+  static constexpr std::uint32_t kMostWords = 32;
+  static constexpr int kLevels = 3;  ///< Of nodes.
 
-  friend bool operator==(const Leaf&, const Leaf&) = default;
+  static std::uint64_t WordOf(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
+
+  REFLIR_INLINE std::uint64_t* Begin() { return node_count = leaf_count = leaf_bytes = spelt_size = 0, words.data(); }
+  /// Otherwise there is room for a node or a leaf, and for the place.
+  [[nodiscard]] bool IsFull(const std::uint64_t* word) const { return word > &words[kMostWords - 7]; }
+
+  /// False if there is no room for a copy of a text that does not last.
+  REFLIR_INLINE bool AddLeaf(std::string_view text, bool lasts) {
+    if (!lasts) {
+      if (text.size() > spelt.size() - spelt_size) return false;
+      char* const copy = spelt.data() + Exchange(spelt_size, spelt_size + text.size());
+      text = {copy, CopyText(copy, text)};
+    }
+    leaves[leaf_count++] = text;
+    leaf_bytes += text.size();
+    return true;
+  }
+
+  std::array<std::uint64_t, kMostWords> words;
+  const std::uint64_t* end;
+  std::array<std::uint32_t, kMostWords> entries;  ///< Of its nodes.
+  std::array<std::string_view, kMostWords> leaves;
+  std::array<char, 256> spelt;
+  std::size_t node_count, leaf_count, leaf_bytes, spelt_size;
 };
 
-/// All that decides the text of a node, but for how its leaves are spelt.
-class Shape {
- public:
-  static constexpr std::size_t kMostWords = 24;
-
-  REFLIR_INLINE void Begin(const Context& context, Precedence least, bool is_left, const Language& language) {
-    const auto bits = [](const void* pointer) -> std::uint64_t { return reinterpret_cast<std::uintptr_t>(pointer); };
-    words_[0] = bits(context.slot) | (context.wraps ? 1 : 0) | (is_left ? 2 : 0);
-    words_[1] = bits(context.enclosing);
-    words_[2] = bits(&language);
-    words_[3] = context.precedence;
-    words_[4] = least;
-    hash_ = static_cast<std::uint32_t>(words_[0] + 3 * words_[1] + 5 * words_[4]);
-    size_ = 5;
-    leaves_ = 0;
-  }
-
-  [[nodiscard]] bool is_full() const { return size_ == kMostWords; }
-
-  REFLIR_INLINE void Add(std::uint64_t word) {
-    words_[size_++] = word;
-    hash_ = static_cast<std::uint32_t>(std::uint64_t{hash_} * 33 + word);
-  }
-  REFLIR_INLINE void Add(const Leaf& leaf) {
-    leaf_list_[leaves_++] = leaf;
-    Add(2 * std::uint64_t{leaf.id} + (leaf.is_quoted ? 1 : 0));
-  }
-
-  [[nodiscard]] std::uint64_t hash() const { return HashMix(0, hash_); }
-  [[nodiscard]] LeanSpan<const std::uint64_t> words() const { return {words_.data(), size_}; }
-  [[nodiscard]] LeanSpan<const Leaf> leaves() const { return {leaf_list_.data(), leaves_}; }
-
- private:
-  std::array<std::uint64_t, kMostWords> words_{};
-  std::array<Leaf, kMostWords> leaf_list_{};
-  // Of other types than the words, so that writing one of those cannot be taken to change them.
-  std::uint32_t size_ = 0;
-  std::uint32_t leaves_ = 0;
-  std::uint32_t hash_ = 0;
-};
-
-/// It decides nothing itself. A script is only cut from text that the printer has written in the usual way.
+/// It decides nothing itself. A script is a record of tokens that were written in the usual way.
 class Scripts {
  public:
-  explicit Scripts(TokenWriter& out) : out_(&out) {}
+  explicit Scripts(TokenWriter& out) : out_(out) {}
 
-  Shape shape;
+  Shape shape{};
 
-  [[nodiscard]] bool is_recording() const { return start_ != kNone; }
+  [[nodiscard]] bool is_recording() const { return !ends_.empty(); }
 
-  /// False if the shape has no script that fits here.
-  template <class Spell>
-  REFLIR_INLINE bool Replay(Spell spell) {
-    const Script* script = table_[shape.hash() % table_.size()].get();
-    if (script == nullptr || !SameItems(script->words, shape.words())) return false;
-    if (out_->Blocks(script->first_id)) return false;
-    const std::size_t start = out_->size();
-    const LeanSpan<const Leaf> leaves = shape.leaves();
-    std::size_t next = script->first.empty() ? 1 : 0;
-    out_->Put(next != 0 ? spell(leaves[0]) : script->first, script->first_id);
-    std::size_t last_leaf = 0;
-    for (const std::string& run : script->runs) {
-      out_->Append(run);
-      if (next == leaves.size()) break;
-      last_leaf = out_->size();
-      out_->Append(spell(leaves[next++]));
-    }
-    out_->EndAppending();
-    for (TokenWriter::Loose loose : script->loose) {
-      if (loose.start != TokenWriter::kUnknown) loose.start = loose.start == kAtStart ? start : last_leaf - loose.start;
-      out_->Leave(loose);
+  /// False if the node is yet to be written. If its shape is new, that is then recorded.
+  REFLIR_INLINE bool Replay() {
+    const LeanSpan<const std::uint64_t> words(shape.words.data(), shape.end);
+    std::uint64_t hash = 0;
+    for (const std::uint64_t word : words) hash = hash * 33 + word;
+    hash = HashMix(0, hash);
+    const std::uint32_t* id = ids_.Find(hash, [&](std::uint32_t i) {
+      const LeanVector<std::uint64_t>& own = scripts_[i].words;
+      return own.size() == words.size() && std::memcmp(own.data(), words.data(), 8 * words.size()) == 0;
+    });
+    if (id == nullptr) return BeginRecording(hash), false;
+    const Script& script = scripts_[*id];
+    if (script.runs.empty() || out_.Blocks(script.first)) return false;
+    std::array<std::size_t, kMostRuns + 1> ends;  // NOLINT(*-member-init): each is set before it is read.
+    out_.PutRuns(script.first, script.runs, shape.leaves.data(), shape.leaf_bytes, ends.data());
+    for (auto [loose, run] : script.loose) {
+      if (loose.start != TokenWriter::kUnknown) loose.start = ends[run] - loose.start;
+      loose.entry = shape.entries[loose.entry];
+      out_.Leave(loose);
     }
     return true;
   }
 
-  void BeginRecording() {
-    start_ = out_->size();
-    detours_ = out_->detours();
-    places_.clear();
-    is_spoilt_ = false;
+  /// Writes a token, and records it.
+  REFLIR_NOINLINE void Record(const Literal& token, bool space_before, bool is_leaf) {
+    Script& script = scripts_.back();
+    LeanVector<TokenWriter::Run>& runs = script.runs;
+    const bool is_spaced = space_before || (!runs.empty() && out_.wants_space());
+    out_.Put(token.text, token.id, space_before);
+    if (runs.empty()) script.first = token.id;
+    if (runs.size() == kMostRuns || (!is_leaf && token.text.size() > TokenWriter::Run::kMostBytes)) return Spoil();
+    // The first token meets what came before, so it stays alone.
+    const std::string_view added = out_.Last(out_.size() - ends_.back());
+    if (!is_leaf && runs.size() > 1 && runs.back().size != 0 && runs.back().Add(added)) {
+      ends_.pop_back();
+    } else {
+      runs.push_back({.space_before = is_spaced}).Add(is_leaf ? "" : token.text);
+    }
+    runs.back().last_size = static_cast<std::uint8_t>(token.text.size());
+    ends_.push_back(out_.size());
   }
 
-  /// It has just been written, in so many bytes.
-  void NoteLeaf(const Leaf& leaf, std::size_t size) {
-    is_spoilt_ = is_spoilt_ || places_.size() >= shape.leaves().size() || leaf != shape.leaves()[places_.size()];
-    places_.push_back({out_->size() - size, out_->size()});
+  /// The text depends on more than the shape. That then keeps an empty script.
+  void Spoil() {
+    if (is_recording()) scripts_.back().runs.clear();
+    ends_.clear();
   }
-
-  void Spoil() { is_spoilt_ = true; }
 
   void EndRecording() {
-    const std::size_t start = Exchange(start_, kNone);
-    if (is_spoilt_ || detours_ != out_->detours() || places_.size() != shape.leaves().size()) return;
-    auto script = Box(new Script{{shape.words().begin(), shape.words().end()}});
-    if (Cut(start, *script)) table_[shape.hash() % table_.size()] = std::move(script);
+    if (detours_ != out_.detours()) Spoil();
+    for (TokenWriter::Loose loose : is_recording() ? out_.loose() : LeanSpan<const TokenWriter::Loose>()) {
+      const std::size_t run = CountBefore(ends_, [&](std::size_t end) { return end < loose.start; });
+      const bool has_start = loose.start != TokenWriter::kUnknown;
+      if (has_start) loose.start = ends_[run] - loose.start;
+      const auto place = std::ranges::find(shape.entries, loose.entry) - shape.entries.begin();
+      loose.entry = has_start ? static_cast<std::uint32_t>(place) : 0;
+      scripts_.back().loose.push_back({loose, run});
+    }
+    ends_.clear();
   }
 
  private:
-  static constexpr std::size_t kNone = SIZE_MAX;
-  static constexpr std::size_t kAtStart = SIZE_MAX - 1;
+  static constexpr std::size_t kMostScripts = 4096;
+  static constexpr std::size_t kMostRuns = 64;
 
   struct Script {
     LeanVector<std::uint64_t> words;
-    /// The first token, which meets what came before. Empty if it is a leaf.
-    std::string first{};
-    TokenId first_id = kEnd;
-    LeanVector<std::string> runs{};  ///< After that token, and after each further leaf.
-    /// A known start is kAtStart, or else the distance before the last leaf.
-    LeanVector<TokenWriter::Loose> loose{};
+    TokenId first = kEnd;
+    LeanVector<TokenWriter::Run> runs{};
+    /// A start counts back from where so many runs end, and an entry is a place in Shape::entries.
+    LeanVector<std::pair<TokenWriter::Loose, std::size_t>> loose{};
   };
 
-  /// False if the text depends on more than the shape.
-  bool Cut(std::size_t start, Script& script) const {
-    std::size_t done = start + out_->Since(start).find_first_not_of(" \n");
-    const bool leaf_is_first = !places_.empty() && places_[0].first == done;
-    const Token first = Lexer(out_->Since(done), {}, out_->language().vocabulary).token();
-    script.first = leaf_is_first ? "" : first.text;
-    script.first_id = leaf_is_first ? shape.leaves()[0].id : first.id;
-    done = leaf_is_first ? places_[0].second : done + first.text.size();
-    std::size_t run_start = done;
-    std::size_t last_leaf = 0;
-    for (std::size_t i = leaf_is_first ? 1 : 0; i < places_.size(); ++i) {
-      const auto [begin, end] = places_[i];
-      if (begin < done) return false;
-      const std::string_view before = out_->Since(start).substr(0, begin - start);
-      // Whether a digit may follow a dot directly depends on what stands before the dot.
-      if (IsDigit(out_->Since(begin)[0]) && (before.ends_with('.') || before.ends_with(". "))) return false;
-      script.runs.push_back(std::string(before.substr(done - start)));
-      run_start = Exchange(done, end);
-      last_leaf = begin;
-    }
-    script.runs.push_back(std::string(out_->Since(done)));
-    for (TokenWriter::Loose loose : out_->loose()) {
-      if (loose.start == start) {
-        loose.start = kAtStart;
-      } else if (loose.start != TokenWriter::kUnknown) {
-        if (loose.start < run_start || loose.start > last_leaf) return false;
-        loose.start = last_leaf - loose.start;
-      }
-      script.loose.push_back(loose);
-    }
-    return true;
+  REFLIR_NOINLINE void BeginRecording(std::uint64_t hash) {
+    if (scripts_.size() == kMostScripts) return;
+    ids_.MakeRoom();
+    ids_.Add(hash, static_cast<std::uint32_t>(scripts_.size()));
+    scripts_.push_back({{std::as_const(shape).words.data(), shape.end}});
+    ends_.push_back(out_.size());
+    detours_ = out_.detours();
   }
 
-  TokenWriter* out_;
-  std::array<Box<Script>, 512> table_{};  ///< By hash. A newer script replaces an older.
-  std::size_t start_ = kNone;
+  TokenWriter& out_;
+  IdTable<11> ids_;
+  LeanVector<Script> scripts_;
+  LeanVector<std::size_t> ends_;  ///< Of the text before the recording, and of each run.
   std::size_t detours_ = 0;
-  LeanVector<std::pair<std::size_t, std::size_t>> places_;  ///< Of the leaves so far.
-  bool is_spoilt_ = false;
 };
 
 }  // namespace reflir::detail::text

@@ -26,6 +26,7 @@ struct Term {
     kName,    ///< An occurrence of a variable of the type `detail`. See the Reader and the Flattener for the rest.
     kBound,   ///< The same, after the parser has resolved it.
     kHole,    ///< A rule's capture. Its name is in the pool, and `detail` is 1 if it stands for a whole list.
+    kMade,    ///< A node of the type `detail` that the Builder has at `first`. `count` is 1 if a child had children.
     /// Of the type `detail`, with a child for each of TypeText::fields but perhaps the span. One that was saved at
     /// another version goes on with the names and values of the fields that its type no longer has.
     kNode,
@@ -58,6 +59,7 @@ struct Term {
   }
   [[nodiscard]] bool is_null() const { return kind == kScalar && detail == 0; }
   [[nodiscard]] bool has_children() const { return kind >= kNode; }
+  [[nodiscard]] bool is_compound() const { return kind >= kMade; }
 };
 
 /// Something that may be referred to more than once.

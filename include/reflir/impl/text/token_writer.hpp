@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <reflir/impl/io/output.hpp>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
@@ -26,7 +28,7 @@ struct Unspellable : ValueError {
 
 /// The parser is greedy. In `if a then if b then x else y` it would give the `else` to the inner `if`, even where that
 /// has none. So this keeps the places where the parser could still go on, tries the next token on each, and closes the
-/// node that would take it in `#(` and `)`.
+/// node that would take it in `#(` and `)`. With a Lexicon it only lists that node.
 class TokenWriter {
  public:
   /// Where the parser could go on after the last token.
@@ -38,6 +40,27 @@ class TokenWriter {
     Context context{};
     /// Where the node begins that has to be closed. Unknown while that is not complete.
     std::size_t start = kUnknown;
+    std::uint32_t entry = 0;  ///< Of that node.
+  };
+  /// A node that would take in this token.
+  struct Unclosed {
+    std::uint32_t entry;
+    std::string token;
+  };
+  /// Literals in a row, or without a size the place of a leaf.
+  struct Run {
+    static constexpr std::size_t kMostBytes = 16;
+
+    std::array<char, kMostBytes> text{};
+    std::uint8_t size = 0;
+    std::uint8_t last_size = 0;  ///< Of its last token.
+    bool space_before = false;
+
+    [[nodiscard]] std::string_view view() const { return {text.data(), size}; }
+    /// False if there is no room.
+    bool Add(std::string_view more) {
+      return size + more.size() <= kMostBytes && (size += more.copy(text.data() + size, more.size()), true);
+    }
   };
   static constexpr std::size_t kUnknown = SIZE_MAX;
 
@@ -58,18 +81,15 @@ class TokenWriter {
     wants_space_ = false;
   }
 
-  /// To the end of the line.
-  void Comment(std::string_view text) {
-    out_.Put(StrCat("  // ", Printable(text)));
-    Line();
-  }
+  /// The line has to end after it.
+  void Comment(std::string_view text) { out_.Put(StrCat("  // ", Printable(text))); }
 
-  REFLIR_INLINE void Put(std::string_view text, TokenId id) {
+  REFLIR_INLINE void Put(std::string_view text, TokenId id, bool space_before = false) {
     if (!loose_.empty()) CloseLoose(text, id);
     gate_ = nullptr;
     if (wants_line_) {
       BreakLine();
-    } else if (size() != 0 && (wants_space_ || WouldJoin(text))) {
+    } else if (size() != 0 && (space_before || wants_space_ || WouldJoin(Last(last_size_), text))) {
       out_.Put(' ');
     }
     Append(text);
@@ -78,21 +98,49 @@ class TokenWriter {
     wants_space_ = wants_line_ = false;
   }
 
-  /// Goes on after a token, with text whose tokens are known to stay apart. Follow it with EndAppending.
-  REFLIR_INLINE void Append(std::string_view text) { out_.AdvanceTo(CopyText(out_.Reserve(text.size()), text)); }
-  void EndAppending() { last_ = out_.Reserve(0)[-1]; }
+  /// Writes tokens between which nothing is loose. `first` begins them. `ends` gets the size before, and after each
+  /// run.
+  REFLIR_INLINE void PutRuns(TokenId first, LeanSpan<const Run> runs, const std::string_view* leaves,
+                             std::size_t leaf_bytes, std::size_t* ends) {
+    *ends++ = size();
+    Put(runs[0].size != 0 ? runs[0].view() : *leaves++, first, runs[0].space_before);
+    const std::size_t before = *ends++ = size();
+    char* const start = out_.Reserve(leaf_bytes + (Run::kMostBytes + 1) * runs.size());
+    char* next = start;
+    std::size_t last_size = last_size_;
+    for (const Run& run : runs.From(1)) {
+      const std::string_view text = run.size != 0 ? run.view() : *leaves++;
+      if (run.space_before || WouldJoin({next - last_size, last_size}, text)) *next++ = ' ';
+      if (run.size != 0) {
+        std::memcpy(next, run.text.data(), Run::kMostBytes);
+      } else {
+        CopyText(next, text);
+      }
+      next += text.size();
+      last_size = run.size != 0 ? run.last_size : text.size();
+      *ends++ = before + (next - start);
+    }
+    out_.AdvanceTo(next);
+    last_size_ = last_size;
+    last_ = next[-1];
+  }
 
-  /// What has been written from this position on.
-  std::string_view Since(std::size_t start) { return {out_.Reserve(0) - (size() - start), size() - start}; }
-  [[nodiscard]] const Stack<Loose>& loose() const { return loose_; }
-  /// Counts the times that what came before has changed how something is written.
-  [[nodiscard]] std::size_t detours() const { return detours_; }
+  [[nodiscard]] const LeanVector<Unclosed>& unclosed() const { return unclosed_; }
+  [[nodiscard]] LeanSpan<const Loose> loose() const { return {loose_.begin(), loose_.end()}; }
+  [[nodiscard]] bool wants_space() const { return wants_space_; }
+  /// It grows whenever a token has more effect than to be written.
+  [[nodiscard]] std::size_t detours() const { return closed_.size() + fragile_.size() + unclosed_.size(); }
+  /// The last bytes that have been written.
+  std::string_view Last(std::size_t count) { return {out_.Reserve(0) - count, count}; }
 
   void Leave(const Loose& loose) { loose_.push_back(loose); }
 
   /// A node that began at `start` is complete, and closing it ends whatever is loose at its end.
-  void EndNode(std::size_t start) {
-    for (std::size_t i = loose_.size(); i-- > 0 && loose_[i].start == kUnknown;) loose_[i].start = start;
+  void EndNode(std::size_t start, std::uint32_t entry) {
+    for (std::size_t i = loose_.size(); i-- > 0 && loose_[i].start == kUnknown;) {
+      loose_[i].start = start;
+      loose_[i].entry = entry;
+    }
   }
 
   /// The next token starts a term in this state. `enclosing` counts if the state is that after an operand.
@@ -103,9 +151,15 @@ class TokenWriter {
 
   /// Whether a term that started with this token would be read as something else. `#` never is.
   REFLIR_INLINE bool Blocks(TokenId id) {
-    const bool is_blocked = IsBlocked(id);
-    detours_ += is_blocked ? 1 : 0;
-    return is_blocked;
+    if (gate_ == nullptr && (id == kCloseBracket || id == kCloseBrace)) return true;
+    if (gate_ != nullptr) {
+      if (grammar_->Step(*gate_, id).action != Edge::kTerm) return true;
+      if (gate_->is_after_operand && !grammar_->Continues({.enclosing = gate_enclosing_}, *gate_, id)) return true;
+    }
+    for (std::size_t i = loose_.size(); i-- > 0 && loose_[i].start == kUnknown;) {
+      if (Takes(loose_[i], {}, id)) return true;
+    }
+    return false;
   }
 
   std::string Take() {
@@ -146,17 +200,7 @@ class TokenWriter {
     bool is_closed = false;
   };
 
-  REFLIR_INLINE bool IsBlocked(TokenId id) {
-    if (gate_ == nullptr && (id == kCloseBracket || id == kCloseBrace)) return true;
-    if (gate_ != nullptr) {
-      if (grammar_->Step(*gate_, id).action != Edge::kTerm) return true;
-      if (gate_->is_after_operand && !grammar_->Continues({.enclosing = gate_enclosing_}, *gate_, id)) return true;
-    }
-    for (std::size_t i = loose_.size(); i-- > 0 && loose_[i].start == kUnknown;) {
-      if (Takes(loose_[i], {}, id)) return true;
-    }
-    return false;
-  }
+  REFLIR_INLINE void Append(std::string_view text) { out_.AdvanceTo(CopyText(out_.Reserve(text.size()), text)); }
 
   bool Takes(const Loose& loose, std::string_view text, TokenId id) {
     if (loose.state == nullptr) return text.starts_with(loose.token);
@@ -170,17 +214,15 @@ class TokenWriter {
     for (const Loose& loose : loose_) {
       if (loose.start == kUnknown || loose.start == closed) continue;
       if (Takes(loose, text, id)) {
+        closed = loose.start;
         if (grammar_->lexicon() != nullptr) {
-          const TypeText* type = loose.state != nullptr ? loose.state->items[0].form->type : nullptr;
-          throw Unspellable(type != nullptr ? type->info->key : "term",
-                            StrCat("it would take in the ", Quoted(text), " after it"));
+          unclosed_.push_back({loose.entry, std::string(text)});
+          continue;
         }
-        ++detours_;
-        closed_.push_back(closed = loose.start);
+        closed_.push_back(closed);
         out_.Put(last_ = ')');
         fragile_.resize(known);
       } else if (gate_ != nullptr && grammar_->lexicon() == nullptr && Takes(loose, "#(", kGroup)) {
-        ++detours_;
         if (fragile_.size() == known || fragile_.back().start != loose.start) fragile_.push_back({loose.start, size()});
       }
     }
@@ -193,15 +235,18 @@ class TokenWriter {
     if (size() != 0) Append(kIndented.substr(0, 1 + 2 * std::clamp<std::int64_t>(depth_, 0, kDeepest)));
   }
 
-  REFLIR_INLINE bool WouldJoin(std::string_view text) {
+  /// `before` is the last token, where it lies in the text.
+  REFLIR_INLINE bool WouldJoin(std::string_view before, std::string_view text) {
     const char first = text[0];
-    if (grammar_->lexicon() != nullptr) return language_->vocabulary.Joins(Since(size() - last_size_), first);
-    if (IsWordChar(last_)) return IsWordChar(first);
-    if (last_ == '#') return IsWordChar(first) || first == '(' || first == '{' || first == '"';
-    if (!IsOperatorChar(last_)) return false;
-    if (last_ == '-' && (IsDigit(first) || text == "inf" || text == "nan")) return true;
-    if (last_ == '.' && IsDigit(first) && size() > 1 && IsDigit(Since(size() - 2)[0])) return true;
-    return IsOperatorChar(first) && language_->vocabulary.Joins(last_, first);
+    if (language_->vocabulary.lexicon() != nullptr) return language_->vocabulary.Joins(before, first);
+    const char last = before.back();
+    if (IsWordChar(last)) return IsWordChar(first);
+    if (last == '#') return IsWordChar(first) || first == '(' || first == '{' || first == '"';
+    if (!IsOperatorChar(last)) return false;
+    if (last == '-' && (IsDigit(first) || text == "inf" || text == "nan")) return true;
+    if (last == '.' && IsDigit(first) && &before.back() != Last(size()).data() && IsDigit((&before.back())[-1]))
+      return true;
+    return IsOperatorChar(first) && language_->vocabulary.Joins(last, first);
   }
 
   Grammar* grammar_;
@@ -210,9 +255,9 @@ class TokenWriter {
   Stack<Loose> loose_;              ///< The innermost first.
   LeanVector<std::size_t> closed_;  ///< The starts of nodes that have their `)`.
   LeanVector<Fragile> fragile_;
+  LeanVector<Unclosed> unclosed_;
   State* gate_ = nullptr;
   State* gate_enclosing_ = nullptr;
-  std::size_t detours_ = 0;
   std::int64_t depth_ = 0;
   std::size_t last_size_ = 0;  ///< Of the last token.
   char last_ = '\0';

@@ -64,23 +64,6 @@ struct Literal {
   TokenId id;
 };
 
-/// Cuts text by the patterns of a Lexicon. Of two that match equally far, the one that was added first wins.
-class Scanner {
- public:
-  Scanner() = default;
-  Scanner(const Scanner&) = delete;
-  Scanner& operator=(const Scanner&) = delete;
-  virtual ~Scanner() = default;
-
-  /// Throws a TypeError that names `what` if the pattern is faulty.
-  virtual void AddPattern(std::string_view what, std::string_view pattern, TokenId id) = 0;
-  virtual void AddText(std::string_view text, TokenId id) = 0;
-  /// The longest token that the text starts with, or else an empty kOther.
-  virtual Literal Match(std::string_view text) = 0;
-  /// Whether a longer token could begin with this one and `next`.
-  virtual bool MayGoOn(std::string_view token, char next) = 0;
-};
-
 template <std::size_t kPart>
 REFLIR_INLINE inline void CopyEnds(char* to, std::string_view text) {
   std::memcpy(to, text.data(), kPart);

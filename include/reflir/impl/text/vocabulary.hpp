@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_map.hpp>
-#include <reflir/impl/text/tokens.hpp>
+#include <reflir/impl/text/scanner.hpp>
 #include <reflir/text/lexicon.hpp>
 #include <string>
 #include <string_view>
@@ -79,15 +79,14 @@ class Literals {
     add("an integer", lexicon.integer, kInteger);
     add("a real number", lexicon.real, kFloat);
     add("a name", lexicon.name, kName);
+    scanner.Finish();
   }
 
  private:
   [[nodiscard]] TokenId FindPlain(std::string_view text) const {
     if (patterns_ == nullptr) return IsNumeral(text) ? kInteger : kOther;
-    const Literal found = patterns_->Match(text);
-    const bool is_number = found.id == kInteger || found.id == kFloat;
-    const bool is_free = is_number || dialect_.lexicon()->keywords == Keywords::kWhereTheyFit;
-    return is_free && found.text.size() == text.size() ? found.id : kOther;
+    const TokenId id = patterns_->Classify(text);
+    return id == kInteger || id == kFloat || dialect_.lexicon()->keywords == Keywords::kWhereTheyFit ? id : kOther;
   }
 
   Dialect dialect_;
@@ -124,10 +123,17 @@ class Vocabulary {
 
   void Finish(const Literals& literals) {
     if (lexicon_ == nullptr) return;
-    literals.AddPatterns(*scanner_);
     // The lexer never asks about these, but the printer must not write one by accident.
     for (const std::string_view start : {lexicon_->line_comment, lexicon_->comment_start}) {
       if (!start.empty()) scanner_->AddText(start, kOther);
+    }
+    literals.AddPatterns(*scanner_);
+    for (char c = '!'; c <= '~'; ++c) {
+      const bool may_be_other =
+          c == '?' || IsQuote(c) || lexicon_->line_comment.starts_with(c) || lexicon_->comment_start.starts_with(c);
+      is_ordinary_[static_cast<unsigned char>(c)] = !may_be_other;
+      const TokenId alone = scanner_->Classify({&c, 1});
+      if (alone != kOther && scanner_->IsAlwaysAlone(c)) singles_[static_cast<unsigned char>(c)] = alone;
     }
   }
 
@@ -166,23 +172,23 @@ class Vocabulary {
     return !start.empty() && text[0] == start[0] && text.starts_with(start);
   }
 
-  /// The token at the start of a text that begins with no quote and no comment.
-  [[nodiscard]] REFLIR_INLINE Literal Match(std::string_view text) const {
-    Literal found = scanner_->Match(text);
-    if (text[0] == '-' && (found.id == kInteger || found.id == kFloat)) found.id = static_cast<TokenId>(found.id + 1);
-    return found;
+  /// Whether only the scanner can have a token that begins with it.
+  [[nodiscard]] REFLIR_INLINE bool IsOrdinary(char c) const { return is_ordinary_[static_cast<unsigned char>(c)]; }
+  [[nodiscard]] Scanner& scanner() const { return *scanner_; }
+
+  REFLIR_INLINE static TokenId WithSign(TokenId id, char first) {
+    return first == '-' && (id == kInteger || id == kFloat) ? static_cast<TokenId>(id + 1) : id;
   }
 
   /// The one token that the text is without quotes, or else kOther.
-  [[nodiscard]] TokenId Classify(std::string_view text) const {
-    if (text.empty() || IsTaken(text)) return kOther;
-    const Literal found = Match(text);
-    return found.text.size() == text.size() ? found.id : kOther;
+  [[nodiscard]] REFLIR_INLINE TokenId Classify(std::string_view text) const {
+    if (text.empty() || (!IsOrdinary(text[0]) && IsTaken(text))) return kOther;
+    return WithSign(scanner_->Classify(text), text[0]);
   }
 
   /// Whether the two need a space between them.
-  [[nodiscard]] bool Joins(std::string_view token, char next) const {
-    return IsQuote(token[0]) ? next == token[0] : scanner_->MayGoOn(token, next);
+  [[nodiscard]] REFLIR_INLINE bool Joins(std::string_view token, char next) const {
+    return !IsOrdinary(token[0]) && IsQuote(token[0]) ? next == token[0] : scanner_->MayGoOn(token, next);
   }
 
  private:
@@ -203,6 +209,7 @@ class Vocabulary {
   Box<Scanner> scanner_;
   std::array<LeanVector<Literal>, 256> buckets_;  ///< By first character, the longest first.
   std::array<TokenId, 256> singles_{};
+  std::array<bool, 256> is_ordinary_{};
   LeanVector<std::array<char, 2>> pairs_{{'/', '/'}};
   bool has_numerals_ = false;
 };

@@ -1,0 +1,86 @@
+// Writing labels, and the two ends of their definitions.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <reflir/impl/text/naming.hpp>
+#include <reflir/impl/text/page.hpp>
+#include <string>
+#include <string_view>
+
+namespace reflir::detail::text {
+
+class LabelWriter {
+ public:
+  LabelWriter(Page& page, bool has_comments)
+      : page_(page),
+        out_(page.out),
+        blocks_(Naming(page.flat, page.grammar, page.options).Run()),
+        has_comments_(has_comments) {}
+
+  void PutLabel(const Term& term) {
+    const std::size_t start = out_.size();
+    out_.Put(labels_[term.first], kLabel);
+    if (start == room_) out_.Leave({.token = "=", .start = start});
+  }
+
+  /// The parser looks for a definition here.
+  void NoteRoom() { room_ = out_.size(); }
+
+  /// In the order of the text.
+  void AddDefinitions(std::uint32_t block, Slot* slot) {
+    const LeanVector<std::uint32_t>& entries = blocks_[block].labels;
+    for (std::size_t i = entries.size(); i-- > 0;) page_.Add(piece::Definition{entries[i], slot});
+    NoteRoom();
+  }
+
+  /// Writes `$label =`, and returns a reference to what it stands for.
+  const Term& BeginDefinition(std::uint32_t id) {
+    Terms& terms = page_.terms;
+    const Term& term = terms.entries[id].term;
+    const TypeText* type = term.kind == Term::kNode ? &page_.grammar[term.detail] : nullptr;
+    Term* field = type != nullptr && type->name != kNoField ? &terms.all[term.first + type->name] : nullptr;
+    const std::string_view name = field != nullptr ? terms.TextOf(*field) : "";
+    const std::size_t known = names_.size();
+    labels_.resize(terms.entries.size());
+    if (!name.empty() && names_.Intern(0, name) == known) {
+      labels_[id] =
+          StrCat('$', WordLength(name) == name.size() && !IsNumeral(name) ? std::string(name) : Enquoted(name, '`'));
+      field->is_default = type->always_labelled;
+    } else {
+      labels_[id] = StrCat('$', ++count_);
+    }
+    out_.Line();
+    out_.Put(labels_[id], kLabel);
+    out_.Put("=", kOther, true);
+    out_.Space();
+    page_.Add(piece::EndDefinition{id});
+    const Term::Kind kind = type != nullptr && type->is_variable ? Term::kName : Term::kEntry;
+    return reference_ = {.kind = kind, .detail = term.detail, .first = id};
+  }
+
+  void EndDefinition(std::uint32_t id) {
+    out_.Put(";", kSemicolon);
+    const Term& term = page_.terms.entries[id].term;
+    const CustomText* custom =
+        has_comments_ && term.kind == Term::kNode ? page_.grammar[term.detail].custom.get() : nullptr;
+    const std::string comment =
+        custom && custom->remarks.comment ? custom->remarks.comment(*page_.flat.facts[id].object) : "";
+    if (!comment.empty()) out_.Comment(comment);
+    out_.Line();
+    NoteRoom();
+  }
+
+ private:
+  Page& page_;
+  TokenWriter& out_;
+  LeanVector<Block> blocks_;
+  LeanVector<std::string> labels_;  ///< By entry.
+  Symbols names_;
+  Term reference_;
+  std::size_t count_ = 0;  ///< Of those without a name.
+  std::size_t room_ = 0;   ///< Where the text last had a place for a definition.
+  bool has_comments_;
+};
+
+}  // namespace reflir::detail::text

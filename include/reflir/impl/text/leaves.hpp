@@ -1,0 +1,122 @@
+// Spelling the one token that a field takes in a form.
+#pragma once
+
+#include <cstdint>
+#include <reflir/impl/text/grammar.hpp>
+#include <reflir/impl/text/literals.hpp>
+#include <string>
+#include <string_view>
+
+namespace reflir::detail::text {
+
+/// What a field or an item holds.
+struct Leaf {
+  enum Kind : std::uint8_t { kScalar, kText, kOther };
+
+  Kind kind = kOther;
+  Any::Kind scalar_kind{};
+  bool is_single = false;  ///< A float has 32 bits.
+  std::uint64_t bits = 0;
+  std::string_view text{};
+
+  static Leaf Scalar(const Any& value, bool is_single = false) {
+    return {kScalar, value.kind(), is_single, value.bits()};
+  }
+  static Leaf Text(std::string_view text) { return {.kind = kText, .text = text}; }
+
+  [[nodiscard]] Any scalar() const { return {Adopt{}, scalar_kind, bits}; }
+  [[nodiscard]] bool is_null() const { return kind == kScalar && scalar_kind == Any::Kind{}; }
+  [[nodiscard]] bool Is(const Any& value) const {
+    return kind != kOther && value == (kind == kText ? Any(text) : scalar());
+  }
+  friend bool operator==(const Leaf&, const Leaf&) = default;
+};
+
+/// Null if the form has no spelling for this enumerator. An Array has its enumerators by name.
+REFLIR_INLINE inline const Literal* SpellingOf(const Element& element, const Leaf& leaf) {
+  if (leaf.kind == Leaf::kOther || leaf.is_null()) return nullptr;
+  for (std::size_t i = 0; i < element.enumerators.size(); ++i) {
+    const Enumerator& one = *element.enumerators[i];
+    if (leaf.kind == Leaf::kText ? one.name == leaf.text : one.value == static_cast<std::int64_t>(leaf.bits))
+      return &element.literals[i];
+  }
+  return nullptr;
+}
+
+/// For reflir's own tokens, where a format may have a number as a literal.
+inline TokenId TokenOfScalar(const Any& value, const Vocabulary& vocabulary) {
+  const TokenId id = TokenOf(value);
+  return id == kInteger && vocabulary.has_numerals() ? vocabulary.Find(Brief(value), id) : id;
+}
+
+class LeafSpeller {
+ public:
+  explicit LeafSpeller(const Literals& literals) : literals_(&literals) {}
+
+  /// Valid until the next call. It is kOther if the element cannot spell the leaf. `is_explicit` puts a string in
+  /// quotes, and `is_first` says that the token begins its form.
+  REFLIR_INLINE Literal Spell(const Element& element, const Leaf& leaf, const Vocabulary& vocabulary, bool is_explicit,
+                              bool is_first) {
+    if (element.kind == Element::kEnum) {
+      const Literal* literal = SpellingOf(element, leaf);
+      return literal != nullptr ? *literal : kNoToken;
+    }
+    if (!element.is_text()) return Scalar(leaf, vocabulary);
+    if (leaf.kind != Leaf::kText) return kNoToken;
+    const std::string_view text = leaf.text;
+    const bool is_bare = element.kind != Element::kQuotedText && element.token != kCharacter;
+    if (vocabulary.lexicon() != nullptr) {
+      if (!is_bare) return InLexiconQuotes(text, element.token == kCharacter ? kCharacter : kString, vocabulary);
+      const TokenId id = vocabulary.Classify(text);
+      return id == element.token || literals_->PlainOf(id) == element.token ? Literal{text, id} : kNoToken;
+    }
+    const bool is_name = element.kind == Element::kVariableName;
+    if (is_bare && !is_explicit) {
+      if (IsNumeral(text)) {
+        if (is_name && !is_first) return {text, vocabulary.Find(text, kInteger)};  // As in `%0`.
+      } else if (IsWord(text) && vocabulary.Find(text) == kName) {
+        return {text, kName};
+      }
+    }
+    return InOwnQuotes(text, is_name);
+  }
+
+  /// With a Lexicon, for a field whose type does not say which token it takes. The token then has to.
+  REFLIR_NOINLINE Literal SpellValue(const Leaf& leaf, const Vocabulary& vocabulary) {
+    if (leaf.kind == Leaf::kText) return InLexiconQuotes(leaf.text, kString, vocabulary);
+    const Literal token = Scalar(leaf, vocabulary);
+    return token.id != kOther && token.id != kName && token.id == TokenOf(leaf.scalar()) ? token : kNoToken;
+  }
+
+ private:
+  static constexpr Literal kNoToken{{}, kOther};
+
+  REFLIR_NOINLINE Literal InOwnQuotes(std::string_view text, bool is_name) {
+    return {spelt_ = Enquoted(text, is_name ? '`' : '"'), is_name ? kName : kString};
+  }
+
+  REFLIR_NOINLINE Literal InLexiconQuotes(std::string_view text, TokenId id, const Vocabulary& vocabulary) {
+    spelt_ = InQuotes(text, id, *vocabulary.lexicon());
+    return spelt_.empty() ? kNoToken : Literal{spelt_, id};
+  }
+
+  REFLIR_NOINLINE Literal Scalar(const Leaf& leaf, const Vocabulary& vocabulary) {
+    if (leaf.kind != Leaf::kScalar || leaf.is_null()) return kNoToken;
+    const Any value = leaf.scalar();
+    const bool has_lexicon = vocabulary.lexicon() != nullptr;
+    std::string_view text;
+    if (value.kind() == Any::Kind::kInt) {
+      text = {digits_, std::to_chars(digits_, digits_ + sizeof digits_, static_cast<std::int64_t>(leaf.bits)).ptr};
+    } else {
+      text = spelt_ = has_lexicon ? SpellNumber(value, leaf.is_single, vocabulary) : SpellScalar(value, leaf.is_single);
+    }
+    if (has_lexicon) return {text, vocabulary.Classify(text)};
+    return {text, value.kind() == Any::Kind::kDataType ? vocabulary.Find(text) : TokenOfScalar(value, vocabulary)};
+  }
+
+  const Literals* literals_;
+  std::string spelt_;
+  char digits_[20]{};
+};
+
+}  // namespace reflir::detail::text

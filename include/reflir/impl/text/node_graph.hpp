@@ -1,0 +1,187 @@
+// Printing straight from the nodes, for a graph that needs only forms: no label, no new name and no generic form.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <reflir/impl/node/edges.hpp>
+#include <reflir/impl/text/flatten.hpp>
+#include <reflir/impl/text/form_writer.hpp>
+
+namespace reflir::detail::text {
+
+/// The graph of a FormWriter. It gives up at the first thing for which a TermPrinter is needed.
+class NodeGraph {
+ public:
+  struct Held {
+    const FieldType* type;
+    const void* address;
+  };
+  struct List {
+    Held first;
+    std::size_t size;
+
+    Held operator[](std::size_t i) const {
+      return {first.type, static_cast<const char*>(first.address) + i * first.type->size};
+    }
+  };
+  struct Node {
+    const TypeText* type;
+    const Object* object;
+    std::uint32_t count;                       ///< Of its fields, without the span.
+    static constexpr std::uint32_t entry = 0;  // NOLINT(readability-identifier-naming): it stands in for a member.
+  };
+
+  NodeGraph(Grammar& grammar, const ObjectRef& root, WrittenSpans spans)
+      : grammar_(&grammar), root_(&root), children_{&grammar, spans, nullptr} {}
+
+  [[nodiscard]] Held root() const { return {&Described<ObjectRef>::kType, root_}; }
+  [[nodiscard]] bool has_given_up() const { return has_given_up_; }
+
+  /// Null unless it is a node.
+  REFLIR_INLINE const TypeText* TypeOf(Held held) {
+    const Object* object = ObjectIn(held);
+    return object != nullptr && BuiltinOf(object) == Builtin::kNone ? &grammar_->Describe(object->GetTypeInfo())
+                                                                    : nullptr;
+  }
+
+  Node Peek(Held held) { return Checked(ObjectIn(held), *TypeOf(held)); }
+
+  /// Whether Open or NoteList may be called for it any number of times.
+  REFLIR_INLINE bool IsOrdinary(Held held, const TypeText& type, bool /*defines*/) {
+    return type.is_variable || type.is_tiny || !IsShared(ObjectIn(held));
+  }
+  REFLIR_INLINE bool IsOrdinary(Held list) {
+    const Object* array = list.type->kind != FieldKind::kSequence ? ObjectIn(list) : nullptr;
+    return array == nullptr || !IsShared(array) || (BuiltinOf(array) == Builtin::kArray && ItemsOf(array).empty());
+  }
+
+  /// For each time that the node is written.
+  REFLIR_INLINE Node Open(Held held, const TypeText& type, bool /*defines*/) {
+    const Node node = Checked(ObjectIn(held), type);
+    if (type.is_variable) {
+      if (met_.Add(node.object)) CheckVariable(node);
+    } else if (IsShared(node.object) && !type.is_tiny && !met_.Add(node.object)) {
+      GiveUp();
+    }
+    return node;
+  }
+
+  REFLIR_INLINE static Held FieldOf(const Node& node, std::uint32_t position) {
+    const FieldInfo& field = *node.type->fields[position];
+    return {field.type, field.In(node.object)};
+  }
+
+  static Held FieldOf(const Node& node, const Hole& hole) {
+    return {hole.type, reinterpret_cast<const char*>(node.object) + hole.offset};
+  }
+
+  REFLIR_INLINE Leaf LeafOf(Held held) {
+    const FieldType& type = *held.type;
+    if (IsString(type)) return Leaf::Text(TextAt(type, held.address));
+    if (type.kind <= FieldKind::kDataType)
+      return Leaf::Scalar(ScalarAt(type, held.address), type.kind == FieldKind::kFloat && type.size == 4);
+    return LeafOfOther(held);
+  }
+
+  /// False if it is no list.
+  REFLIR_INLINE bool ListOf(Held held, List& list) {
+    if (held.type->kind == FieldKind::kSequence) {
+      const FieldType::Contents items = held.type->open(held.address);
+      list = {{held.type->parts[0], items.data}, items.count};
+    } else if (const Object* array = ObjectIn(held); array != nullptr && BuiltinOf(array) == Builtin::kArray) {
+      list = {{&AnyType(), ItemsOf(array).data()}, ItemsOf(array).size()};
+    } else {
+      list = {};
+      return held.type->kind == FieldKind::kArray;
+    }
+    return true;
+  }
+
+  /// For each time that the list is written.
+  REFLIR_INLINE void NoteList(Held held) {
+    if (!IsOrdinary(held) && !met_.Add(ObjectIn(held))) GiveUp();
+  }
+
+  /// Whether the field differs from its default, as the Flattener finds that.
+  REFLIR_INLINE bool Shows(const Node& node, std::uint32_t position) {
+    const FieldInfo& field = *node.type->fields[position];
+    const bool is_set = field.shortcut == Shortcut::kRef && RefAt(field, node.object) != nullptr;
+    return (is_set && RefAt(field, node.type->table->defaults()) == nullptr) || Differs(node, position);
+  }
+
+  static bool IsLabelled(Held /*held*/) { return false; }
+  static bool Defines(const Node& /*node*/, std::uint32_t /*position*/) { return false; }
+  static bool MayTakeForm(const Node& /*node*/) { return true; }
+  static bool NeedsBrackets(const Node& /*node*/) { return false; }
+  static bool HasBlocks(const Node& /*node*/) { return false; }
+  static void NoteRoomForLabels() {}
+  static void ResumeLater(std::size_t /*floor*/) {}
+
+  TokenId FirstTokenOf(const FieldType& /*type*/, Held /*value*/) { return GiveUp(), kOther; }
+  bool TryHatch(const auto&... /*anything*/) { return GiveUp(), false; }
+  void PutLabel(Held /*held*/) { GiveUp(); }
+  void PutGeneric(const auto&... /*anything*/) { GiveUp(); }
+  void PutDefinitions(const auto&... /*anything*/) { GiveUp(); }
+  void PutRest(const auto&... /*anything*/) { GiveUp(); }
+  void PutValue(const auto&... /*anything*/) { GiveUp(); }
+  void PutHatch(const auto&... /*anything*/) { GiveUp(); }
+
+ private:
+  void GiveUp() { has_given_up_ = true; }
+
+  REFLIR_INLINE const Object* ObjectIn(Held held) {
+    const FieldKind kind = held.type->kind;
+    if (kind == FieldKind::kRef || kind == FieldKind::kArray) return static_cast<const ObjectRef*>(held.address)->get();
+    if (kind == FieldKind::kAny) return static_cast<const Any*>(held.address)->object();
+    return GiveUp(), nullptr;
+  }
+
+  REFLIR_INLINE Node Checked(const Object* object, const TypeText& type) {
+    if (!type.is_plain || children_.HasSpan(type, object)) GiveUp();
+    if (type.table->may_hide_fields()) CheckVisitAttrs(*object);
+    return {&type, object, static_cast<std::uint32_t>(type.fields_before_span())};
+  }
+
+  REFLIR_NOINLINE Leaf LeafOfOther(Held held) {
+    const Object* object = ObjectIn(held);
+    if (object != nullptr)
+      return BuiltinOf(object) == Builtin::kString ? Leaf::Text(static_cast<const StringNode*>(object)->view())
+                                                   : Leaf();
+    return Leaf::Scalar(held.type->kind == FieldKind::kAny ? *static_cast<const Any*>(held.address) : Any());
+  }
+
+  REFLIR_NOINLINE bool Differs(const Node& node, std::uint32_t position) {
+    const TypeText& type = *node.type;
+    const FieldInfo& field = *type.fields[position];
+    if (type.Needs(position) || (type.is_variable && position == type.name)) return true;
+    const Held usual{field.type, field.In(type.table->defaults())};
+    if (List list{}; IsList(field.declared_type())) {
+      if (!type.table->IsRequired(field) && (!ListOf(usual, list) || list.size != 0)) GiveUp();
+      return !ListOf(FieldOf(node, position), list) || list.size != 0;
+    }
+    const Leaf leaf = LeafOf(usual);
+    if (leaf.kind == Leaf::kOther) GiveUp();
+    return leaf != LeafOf(FieldOf(node, position));
+  }
+
+  /// A variable that is only a name, and has that to itself, means the same wherever it stands.
+  REFLIR_NOINLINE void CheckVariable(const Node& node) {
+    const TypeText& type = *node.type;
+    const std::size_t known = names_.size();
+    const bool has_own_name =
+        type.name != kNoField && names_.Intern(type.index, LeafOf(FieldOf(node, type.name)).text) == known;
+    if (!has_own_name || (known == 0 && HasOuterDefinitions(root_->get()))) GiveUp();
+    for (std::uint32_t i = 0; i < node.count; ++i) {
+      if (i != type.name && Shows(node, i)) GiveUp();
+    }
+  }
+
+  Grammar* grammar_;
+  const ObjectRef* root_;
+  WrittenChildren children_;
+  AddressSet<> met_;
+  Symbols names_;
+  bool has_given_up_ = false;
+};
+
+}  // namespace reflir::detail::text

@@ -1,0 +1,107 @@
+// Printing a whole text, by the quickest of the ways that can.
+#pragma once
+
+#include <optional>
+#include <reflir/impl/text/fill.hpp>
+#include <reflir/impl/text/node_graph.hpp>
+#include <reflir/impl/text/term_printer.hpp>
+#include <string>
+
+namespace reflir::detail::text {
+
+/// One graph in one dialect.
+class Printer {
+ public:
+  /// `type` is null for text that has to name the root's type itself.
+  Printer(const ObjectRef& root, const TypeInfo* type, Dialect dialect, const TextOptions& options, bool has_comments)
+      : root_(root), type_(type), dialect_(dialect), options_(options), has_comments_(has_comments) {}
+
+  std::string Run() {
+    const bool may_be_plain = type_ != nullptr && root_.defined() && !options_.header && !options_.keep_sharing;
+    if (may_be_plain) Grammar::Prepared(dialect_, [&](Grammar& grammar) { FromNodes(grammar); });
+    if (!text_) FromTerms();
+    return std::move(*text_);
+  }
+
+ private:
+  void FromNodes(Grammar& grammar) {
+    text_.reset();
+    TokenWriter out(grammar);
+    out.SetLanguage(grammar.LanguageFor(*type_, out.language()));
+    NodeGraph graph(grammar, root_, options_.spans);
+    FormWriter(graph, out, grammar).PutRoot(graph.root(), grammar.RootSlotFor(*type_));
+    if (!graph.has_given_up() && out.unclosed().empty()) Take(out);
+  }
+
+  /// A Lexicon has no `#( )` to put round a node afterwards. So each round finds the nodes that would take in what
+  /// follows them, and the next one writes those in parentheses.
+  void FromTerms() {
+    constexpr int kMostRounds = 8;
+    LeanVector<bool> bracketed;
+    for (int round = 1; !text_; ++round) {
+      std::optional<Flattener> flat;
+      const std::shared_ptr<Grammar> grammar = Grammar::Prepared(dialect_, [&](Grammar& fresh) {
+        flat.emplace(root_.get(), fresh, options_);
+        if (type_ != nullptr) fresh.LanguageFor(*type_, fresh.no_language());
+      });
+      TokenWriter out(*grammar);
+      TermPrinter(*flat, *grammar, options_, out, bracketed, has_comments_).Run(type_);
+      if (out.unclosed().empty()) return Take(out);
+      bracketed.resize(flat->facts.size());
+      const LeanVector<bool> before = bracketed;
+      for (const auto& [entry, token] : out.unclosed()) {
+        if (!dialect_.lexicon()->parentheses || before[entry] || round == kMostRounds) {
+          throw Unspellable(flat->facts[entry].object->GetTypeKey(),
+                            StrCat("it would take in the ", Quoted(token), " after it"));
+        }
+        bracketed[entry] = true;
+      }
+    }
+  }
+
+  void Take(TokenWriter& out) {
+    text_ = out.Take();
+    if (options_.width != 0) text_ = Filled(*text_, out.language().vocabulary, options_.width);
+    if (options_.header) *text_ += '\n';
+  }
+
+  const ObjectRef& root_;
+  const TypeInfo* type_;
+  Dialect dialect_;
+  const TextOptions& options_;
+  bool has_comments_;
+  std::optional<std::string> text_;
+};
+
+inline std::string Print(const ObjectRef& given, const TypeInfo& declared, const TextOptions& options) {
+  ObjectRef root = given;
+  const bool is_node = root.defined() && BuiltinOf(root.get()) == Builtin::kNone;
+  bool has_comments = false;
+  for (const TypeInfo* type = is_node ? &root->GetTypeInfo() : nullptr; type != nullptr; type = type->parent) {
+    const std::shared_ptr<const CustomText> custom = Grammar::Current()->Describe(*type).custom;
+    if (custom == nullptr || !custom->remarks.prepare) continue;
+    const ObjectRef prepared = custom->remarks.prepare(root);
+    has_comments = prepared.defined();
+    if (has_comments) root = prepared;
+    break;
+  }
+  const bool is_typed = declared.depth != 0 && declared.builtin == Builtin::kNone;
+  const TypeInfo* type = is_typed ? &declared : (is_node && options.header ? &root->GetTypeInfo() : nullptr);
+  const auto write = [&](Dialect dialect, const TextOptions& own) {
+    return Printer(root, type, dialect, own, has_comments).Run();
+  };
+  const Dialect dialect = is_typed && !options.header ? Dialect::Of(declared) : Dialect();
+  if (dialect.declared == nullptr) return write(dialect, options);
+  TextOptions own = options;
+  try {
+    if (options.spans == WrittenSpans::kWithoutLine) own.spans = WrittenSpans::kNone;
+    return write(dialect, own);
+  } catch (const Unspellable&) {
+    if (!dialect.lexicon()->generic_forms) throw;
+  }
+  own = options;
+  own.header = true;
+  return write({}, own);
+}
+
+}  // namespace reflir::detail::text

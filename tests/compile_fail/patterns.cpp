@@ -4,6 +4,12 @@
 using namespace reflir;
 using namespace reflir::pattern;
 
+struct Line {
+  String source;
+  int number = 0;
+  REFLIR_DECLARE_NODE(Line, "Line", Object);
+};
+
 void Patterns() {
   const Capture<Expr> expr;
   const Capture<std::int32_t> index;
@@ -34,7 +40,7 @@ void Patterns() {
   static_cast<void>(Capture<Constant>() & CallOf("Relu"));
 #endif
 #ifdef CASE_POSITION_OF_ANOTHER_TYPE  // expect: can never match here
-  static_cast<void>(Of<SpanNode>("file", expr));
+  static_cast<void>(Of<Line>("file", expr));
 #endif
 #ifdef CASE_VALUE_OF_ANOTHER_TYPE  // expect: neither a pattern nor a value of the field's type
   static_cast<void>(Field(&TupleGetItemNode::index, "first"));

@@ -68,6 +68,7 @@ nav:
           - guides/languages.md
           - guides/rules.md
           - guides/egraph.md
+          - guides/ssa.md
           - guides/passes.md
           - guides/opt.md
           - guides/saving.md

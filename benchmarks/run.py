@@ -21,6 +21,7 @@ from suite import (
     rules,
     saturation,
     scopes,
+    ssa,
     text,
 )
 from suite.common import BUILD, PEERS, ROOT, Bench, cmake_value, include_dir, output_of
@@ -29,6 +30,7 @@ PARTS = {
     "micro": micro.run,
     "graph": graphs.compare,
     "scopes": scopes.run,
+    "ssa": ssa.run,
     "text": text.run,
     "rules": rules.run,
     "egraph": saturation.run,

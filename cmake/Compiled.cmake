@@ -38,7 +38,7 @@ function(reflir_complete_compiled)
 endfunction()
 
 add_library(reflir_engines STATIC EXCLUDE_FROM_ALL)
-reflir_add_units(reflir_engines text rules pass egraph io structure node)
+reflir_add_units(reflir_engines text flow rules pass egraph io structure node)
 target_link_libraries(reflir_engines PUBLIC reflir::reflir)
 target_compile_definitions(reflir_engines PUBLIC REFLIR_COMPILED)
 

@@ -31,10 +31,13 @@ foreach(language bril lox)
   add_executable(${language}_opt ${language}/main.cpp)
   target_link_libraries(${language}_opt PRIVATE reflir_strict reflir_engines)
   add_test(NAME example_${language} COMMAND ${language}_opt ${CMAKE_CURRENT_SOURCE_DIR}/${language}/sample.${language})
-  add_test(NAME example_${language}_shared
+endforeach()
+foreach(check bril-text bril-optimize lox-text)
+  string(REGEX REPLACE "-.*" "_opt" tool ${check})
+  add_test(NAME example_${check}_shared
            COMMAND sh -c "[ -d \"$0\" ] || exit 77; exec python3 \"$0/tools/check_languages.py\" \"$@\""
-                   ${PROJECT_SOURCE_DIR}/../shared ${language}-text $<TARGET_FILE:${language}_opt>)
-  set_tests_properties(example_${language}_shared PROPERTIES SKIP_RETURN_CODE 77)
+                   ${PROJECT_SOURCE_DIR}/../shared ${check} $<TARGET_FILE:${tool}>)
+  set_tests_properties(example_${check}_shared PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
 add_library(silu_plugin MODULE silu_plugin.cpp)

@@ -80,6 +80,17 @@ TARGETS: dict[str, list[Target]] = {
     "Print arithmetic": [Target(MLIR, 1 / 5)],
     "Parse loops": [Target(OUR_JSON, 5)],
     "Print loops": [Target(OUR_JSON, 3)],
+    **{
+        f"{work}, {shape} blocks": [Target("LLVM", limit)]
+        for work, limit in [
+            ("10,000 edits", 4),
+            ("DiagnoseSsa", 1.5),
+            ("Diagnose of SSA", 1.5),
+            ("Six stock passes", 1 / 2),
+        ]
+        for shape in ("few", "many")
+    },
+    "Many functions on two threads": [Target("one thread", 1 / 1.7)],
     "Parse Bril": [Target("by hand", 2)],
     "Print Bril": [Target("by hand", 2)],
     "Rules on arithmetic, by position": _RULES,

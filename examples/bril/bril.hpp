@@ -1,33 +1,28 @@
 // Bril, the teaching IR of Cornell's CS 6120, with its extensions for floats, memory, characters, SSA and speculation.
 #pragma once
 
-#include <cstdint>
 #include <reflir/declare.hpp>
 #include <reflir/text/lexicon.hpp>
-#include <string>
-#include <vector>
 
 namespace bril {
 
-using reflir::FieldNote;
-using reflir::Ref;
-using reflir::Syntax;
+using namespace reflir;
 
 struct Located {
-  reflir::Span span{};
+  Span span{};
   static constexpr FieldNote kFieldNotes[] = {{"span", {.ignored = true}}};
   // Bril puts a quote between quotes with no escape, so a character keeps its spelling.
-  static constexpr reflir::TokenKind kTokens[] = {{"char", "'(\\\\.|.[\x80-\xBF]*)'"}};
-  static constexpr reflir::Lexicon kLexicon{.line_comment = "#",
-                                            .name = "[A-Za-z_%][A-Za-z0-9_%.]*",
-                                            .integer = "[-+]?[0-9]{1,19}",
-                                            .real = R"([-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?)",
-                                            .tokens = kTokens,
-                                            .string_quote = 0,
-                                            .keywords = reflir::Keywords::kWhereTheyFit,
-                                            .parentheses = false,
-                                            .generic_forms = false};
-  REFLIR_DECLARE_NODE(Located, "bril.Located", reflir::Object);
+  static constexpr TokenKind kTokens[] = {{"char", "'(\\\\.|.[\x80-\xBF]*)'"}};
+  static constexpr Lexicon kLexicon{.line_comment = "#",
+                                    .name = "[A-Za-z_%][A-Za-z0-9_%.]*",
+                                    .integer = "[-+]?[0-9]{1,19}",
+                                    .real = R"([-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?)",
+                                    .tokens = kTokens,
+                                    .string_quote = 0,
+                                    .keywords = Keywords::kWhereTheyFit,
+                                    .parentheses = false,
+                                    .generic_forms = false};
+  REFLIR_DECLARE_NODE(Located, "bril.Located", Object);
 };
 
 struct Type {

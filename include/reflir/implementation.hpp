@@ -3,6 +3,7 @@
 #pragma once
 
 #include <reflir/implementation/egraph.hpp>
+#include <reflir/implementation/flow.hpp>
 #include <reflir/implementation/io.hpp>
 #include <reflir/implementation/node.hpp>
 #include <reflir/implementation/pass.hpp>

@@ -3,5 +3,6 @@
 
 #include <reflir/rewrite/mutate.hpp>
 #include <reflir/rewrite/rewriter.hpp>
+#include <reflir/rewrite/splice.hpp>
 #include <reflir/rewrite/substitute.hpp>
 #include <reflir/rewrite/traverse.hpp>

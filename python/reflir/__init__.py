@@ -3,7 +3,7 @@
 import os as _os
 import threading as _threading
 
-from . import _convert, _core, _enums, _warnings, backend, egraph, ir, limits, pattern, testing, transform
+from . import _convert, _core, _enums, _warnings, backend, egraph, flow, ir, limits, pattern, testing, transform
 from ._algorithms import Difference, first_difference, post_order_visit
 from ._containers import Array, Map
 from ._core import (
@@ -30,6 +30,7 @@ from ._core import (
     save_binary_file,
     save_json,
     save_json_file,
+    splice,
     structural_equal,
     structural_hash,
     substitute,
@@ -40,6 +41,7 @@ from ._core import (
 )
 from ._declare import field, node
 from ._diagnose import Diagnostic, Diagnostics, diagnose
+from ._effects import Effects, effects_of
 from ._functions import PackedFunc, get_global_func, list_global_funcs, register_func
 from ._graph import Reflector, UnsupportedOperatorWarning, load
 from ._lexicon import Lexicon
@@ -86,6 +88,7 @@ __all__ = [
     "Difference",
     "DominatorTree",
     "EGraph",
+    "Effects",
     "Interner",
     "Lexicon",
     "Map",
@@ -106,9 +109,11 @@ __all__ = [
     "children",
     "cmake_dir",
     "diagnose",
+    "effects_of",
     "egraph",
     "field",
     "first_difference",
+    "flow",
     "free_variables",
     "get_class",
     "get_global_func",
@@ -141,6 +146,7 @@ __all__ = [
     "save_json",
     "save_json_file",
     "save_text_file",
+    "splice",
     "structural_equal",
     "structural_hash",
     "substitute",

@@ -12,6 +12,7 @@ from typing import Any, Literal, dataclass_transform
 from . import _core
 from ._containers import Array, Map
 from ._diagnose import verifier_of
+from ._effects import declared_effects
 from ._lexicon import Lexicon, described
 from ._object import NodeT, Object, bind_class
 from ._tensor import DataType
@@ -31,6 +32,7 @@ _SCALARS: dict[object, str] = {
     types.NoneType: "none",
 }
 _REACHES = (None, "onwards", "throughout")
+_REGIONS = (None, "ssa", "assigned")
 _ASSOCIATIVITIES = ("left", "right", "none")
 _TIGHTEST = 2**31 - 1
 _declared: dict[str, tuple[object, ...]] = {}
@@ -50,6 +52,12 @@ class _Options:
     carry_over: bool = False
     together: bool = False
     symbol: bool = False
+    region: int = 0
+    label: bool = False
+    terminator: bool = False
+    successor: bool = False
+    arguments: str = ""
+    stands_for: str = ""
 
 
 @dataclass(frozen=True)
@@ -73,13 +81,22 @@ def field(
     carry_over: bool = False,
     together: bool = False,
     symbol: bool = False,
+    region: Literal["ssa", "assigned"] | None = None,
+    label: bool = False,
+    terminator: bool = False,
+    successor: bool = False,
+    arguments: str = "",
+    stands_for: str = "",
 ) -> Any:
     """Give a field options, as `FieldOptions` does in C++. One without a default is required."""
     if reach not in _REACHES:
         raise ValueError(f"the reach {reach!r} is not 'onwards', 'throughout' or None")
+    if region not in _REGIONS:
+        raise ValueError(f"the region {region!r} is not 'ssa', 'assigned' or None")
     names = scope if isinstance(scope, str) else ", ".join(scope)
-    scoping = (names, _REACHES.index(reach))
-    options = _Options(ignored, definition, min, max, former_name, doc, *scoping, kw_only, carry_over, together, symbol)
+    scoping = (names, _REACHES.index(reach), kw_only, carry_over, together, symbol)
+    flow = (_REGIONS.index(region), label, terminator, successor, arguments, stands_for)
+    options = _Options(ignored, definition, min, max, former_name, doc, *scoping, *flow)
     return _Field(default, options)
 
 
@@ -124,18 +141,6 @@ def _fields_of(cls: type, key: str, scope: Mapping[str, Any]) -> list[dict[str, 
     return fields
 
 
-def _purity_of(cls: type) -> Callable[[Object], bool] | None:
-    method: Any = vars(cls).get("is_pure")
-    if method is None:
-        return None
-
-    def ask(node: Object) -> bool:
-        found = method.__get__(node, cls) if hasattr(method, "__get__") else method
-        return bool(found() if callable(found) else found)
-
-    return ask
-
-
 @dataclass_transform(eq_default=False, field_specifiers=(field,))
 def node(
     type_key: str,
@@ -150,7 +155,7 @@ def node(
     """Return a decorator that declares a node type from an annotated subclass of `Object` or of another node class.
 
     `kind` is C++'s `NodeKind`, and a method `verify(self, diagnostics)` takes part in `diagnose`.
-    An e-graph leaves a node alone if its method `is_pure(self)` is false.
+    A method `effects_of(self)` or `is_pure(self)` declares its `Effects`.
     `syntax` is the format of its text, as in "$a + $b"; a higher `precedence` binds tighter. Its strings are of the
     kind `token`, if one is given. A `lexicon` gives the tokens of a text that is read as this class or a subclass.
     Running the same declaration again, as a notebook does, only replaces the class.
@@ -185,7 +190,7 @@ def node(
         for name in {entry["name"] for entry in fields} & vars(cls).keys():
             delattr(cls, name)
         bind_class(cls, type_key)
-        _core.set_methods(type_key, verifier_of(cls), _purity_of(cls))
+        _core.set_methods(type_key, verifier_of(cls), declared_effects(cls))
         return cls
 
     return declare

@@ -71,9 +71,12 @@ def verifier_of(cls: type) -> Callable[..., object] | None:
     return run
 
 
+def unpacked(packed: Any) -> Diagnostic:
+    """From what the extension gives."""
+    severity, message, span, node, notes = packed
+    return Diagnostic(_SEVERITIES[severity], message, span, node, tuple(map(tuple, notes)))
+
+
 def diagnose(root: Object, *, allow_free_variables: bool = False, only_scopes: bool = False) -> list[Diagnostic]:
     """Report unbound variables, those bound twice, nulls, numbers out of bounds, and what each `verify` adds."""
-    return [
-        Diagnostic(_SEVERITIES[severity], message, span, node, tuple(map(tuple, notes)))
-        for severity, message, span, node, notes in _core.diagnose(root, allow_free_variables, only_scopes)
-    ]
+    return [unpacked(one) for one in _core.diagnose(root, allow_free_variables, only_scopes)]

@@ -24,6 +24,7 @@ __all__ = [
     "RuleLike",
     "apply_rules",
     "fixed_point",
+    "for_each",
     "get_pass",
     "list_passes",
     "parse_rules",
@@ -314,6 +315,13 @@ def fixed_point(name: str, passes: Iterable[PassLike], *, max_rounds: int = 100)
     if max_rounds < 1:
         raise ValueError(f"max_rounds must be at least 1, not {max_rounds}")
     return _wrap(_core.Pass(name, _as_passes(passes), max_rounds))
+
+
+def for_each(name: str, cls: type[Object], passes: Iterable[PassLike], *, threads: int = 1) -> Pass:
+    """Return a pass that runs these on each outermost node of the class. 0 threads means one for each core."""
+    if threads < 0:
+        raise ValueError(f"there cannot be {threads} threads")
+    return _wrap(_core.Pass.for_each(name, _key_of(cls), _as_passes(passes), threads))
 
 
 _registered: dict[str, object] = {}

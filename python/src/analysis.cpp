@@ -1,5 +1,7 @@
 // Variables, users, dominators and diagnostics, for any IR.
 #include <nanobind/stl/vector.h>
+#include <reflir/flow/region.hpp>
+#include <reflir/rewrite/splice.hpp>
 
 #include <reflir/algo/variable_hash.hpp>
 #include <reflir/analysis.hpp>
@@ -85,6 +87,24 @@ const Binder kAnalysisBinder([](nb::module_& m) {
         return found;
       },
       ReleaseGil());
+  m.def(
+      "diagnose_ssa",
+      [](const ObjectRef& function) {
+        Array<Any> found;
+        for (const Diagnostic& one : DiagnoseSsa(function)) found.push_back(Packed(one));
+        return found;
+      },
+      ReleaseGil());
+  m.def("effects_of", [](const ObjectRef& node) {
+    const auto [reads, writes, allocates, may_fail] = EffectsOf(node);
+    return Array<bool>{reads, writes, allocates, may_fail};
+  });
+  m.def(
+      "splice",
+      [](const Array<ObjectRef>& items) {
+        return Splice({items.begin(), items.end()});
+      },
+      nb::arg("items"), "As the result of a case or a rule, put these nodes in the place of an item of a list.");
   nb::class_<SourceText>(m, "SourceText").def(nb::init<String>());
   m.def("format_diagnostic", [](const Array<Any>& packed, const nb::dict& texts) {
     Map<String, String> sources;

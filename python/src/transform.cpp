@@ -191,6 +191,12 @@ void BindPasses(nb::module_& m) {
       .def_ro("is_pipeline", &PassReport::is_pipeline);
   KeepingClass<AnyPass>(m, "Pass")
       .def(nb::init<std::string, std::vector<AnyPass>, std::size_t>(), Keeping())
+      .def_static(
+          "for_each",
+          [](std::string name, const String& key, std::vector<AnyPass> parts, std::size_t threads) {
+            return AnyPass(std::move(name), GetTypeInfo(key), std::move(parts), {threads});
+          },
+          Keeping())
       .def("name", &AnyPass::name)
       .def("register", [](const AnyPass& self, bool replace) { RegisterPass(BasicPass<ModuleNode>(self), {replace}); })
       .def_static(

@@ -1,5 +1,8 @@
 // Describing node types to Python, and defining new ones from it.
 #include <nanobind/stl/optional.h>
+#include <array>
+#include <reflir/flow/region.hpp>
+#include <reflir/reflect/packed_func.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -104,14 +107,14 @@ class DefinedType : public TypeInfo {
     defined->back()->Register();
   }
 
-  /// `verifier(node)` returns a list of (severity, message, node, notes), and `is_pure(node)` a bool.
+  /// `verifier(node)` returns a list of (severity, message, node, notes), and `effects_of(node)` four bools.
   static void SetMethods(const String& key, const std::optional<nb::callable>& verifier,
-                         const std::optional<nb::callable>& is_pure) {
+                         const std::optional<nb::callable>& effects_of) {
     for (const auto& type : All()) {
       if (type->key != key.view()) continue;
       type->verifier_.Set(verifier);
-      type->is_pure_.Set(is_pure);
-      if (is_pure && type->is_pure == nullptr) type->AskForPurity();
+      type->effects_of_.Set(effects_of);
+      if (effects_of && type->effects == nullptr) type->AskForEffects();
     }
   }
 
@@ -159,17 +162,18 @@ class DefinedType : public TypeInfo {
     }
   }
 
-  /// Until a class has an `is_pure`, the engines need not ask its nodes. What they know of its subtypes is then stale.
-  void AskForPurity() {
-    is_pure = &IsPure;
+  /// Until a class declares effects, the engines need not ask its nodes. What they know of its subtypes is then stale.
+  void AskForEffects() {
+    effects = &OwnEffects;
     for (const auto& type : All()) {
       if (type->IsSubtypeOf(*this)) type->features = detail::kUnknownFeatures;
     }
   }
 
-  static bool IsPure(const TypeInfo& type, const Object& node) {
-    const std::optional<Callback> method = Self(type).is_pure_.Get();
-    return !method || (*method)(detail::Share(&node)).cast<bool>();
+  static Effects OwnEffects(const TypeInfo& type, const Object& node) {
+    const std::optional<Callback> method = Self(type).effects_of_.Get();
+    const auto flags = method ? (*method)(detail::Share(&node)).cast<std::array<bool, 4>>() : std::array<bool, 4>();
+    return {flags[0], flags[1], flags[2], flags[3]};
   }
 
   static const DefinedType& Self(const TypeInfo& type) { return static_cast<const DefinedType&>(type); }
@@ -216,6 +220,7 @@ class DefinedType : public TypeInfo {
     prototype_ = {detail::Adopt{}, detail::Lifetime::New(*this, size, alignment, [&](void* fresh) {
                     return Construct(*this, memory = fresh);
                   })};
+    constexpr std::array<const detail::RegionKind*, 3> kRegions{nullptr, kSsaRegion, kAssignedRegion};
     detail::FieldRecorder recorder(key, &FieldsOf(*parent));
     recorder.Begin({}, memory, size, prototype_.get());
     for (std::size_t i = 0; i < declared.size(); ++i) {
@@ -233,7 +238,13 @@ class DefinedType : public TypeInfo {
                                 .keyword_only = field["keyword_only"].cast<bool>(),
                                 .carry_over = field["carry_over"].cast<bool>(),
                                 .together = field["together"].cast<bool>(),
-                                .symbol = field["symbol"].cast<bool>()});
+                                .symbol = field["symbol"].cast<bool>(),
+                                .region = kRegions.at(field["region"].cast<std::size_t>()),
+                                .label = field["label"].cast<bool>(),
+                                .terminator = field["terminator"].cast<bool>(),
+                                .successor = field["successor"].cast<bool>(),
+                                .arguments = field["arguments"].cast<String>(),
+                                .stands_for = field["stands_for"].cast<String>()});
       recorder.Narrow(*narrowed[i]);
     }
     recorder.Publish(*this);
@@ -356,7 +367,7 @@ class DefinedType : public TypeInfo {
   detail::TypeExtras extras_;
   ObjectRef prototype_;
   Method verifier_;
-  Method is_pure_;
+  Method effects_of_;
 };
 
 const Binder kTypesBinder([](nb::module_& m) {
@@ -379,7 +390,8 @@ const Binder kTypesBinder([](nb::module_& m) {
     }
     return described;
   });
-  m.def("set_methods", &DefinedType::SetMethods, nb::arg("key"), nb::arg("verifier").none(), nb::arg("is_pure").none());
+  m.def("set_methods", &DefinedType::SetMethods, nb::arg("key"), nb::arg("verifier").none(),
+        nb::arg("effects_of").none());
   m.def("define_type", [](const String& key, const String& parent, const String& kind,
                           const Array<Map<String, Any>>& fields, const Array<Any>& syntax,
                           const Map<String, Any>& lexicon) {

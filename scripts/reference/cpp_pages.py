@@ -20,6 +20,7 @@ LAYERS = {
     "rewrite": "Patterns and rewriting",
     "text": "Text",
     "egraph": "Equality saturation",
+    "flow": "SSA and control flow",
     "pass": "Passes",
     "abi": "Plugins and the C API",
     "ir": "The tensor IR",

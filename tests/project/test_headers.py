@@ -15,7 +15,20 @@ FILES = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.*"))
 # Those that a program may include in either mode.
 HEADERS = [name for name in FILES if "implement" not in name and not name.endswith(".ipp")]
 PUBLIC = [name for name in HEADERS if not name.startswith("impl/")]
-GENERIC = ["core", "reflect", "source", "algo", "serial", "abi", "analysis", "rewrite", "text", "egraph", "pass"]
+GENERIC = [
+    "core",
+    "reflect",
+    "source",
+    "algo",
+    "serial",
+    "abi",
+    "analysis",
+    "rewrite",
+    "text",
+    "egraph",
+    "pass",
+    "flow",
+]
 LAYERS = [*GENERIC, "ir", "ops", "eval", "transform", "formats", "graph", "backend", "compat"]
 UMBRELLAS = {
     "fwd.hpp": "core",
@@ -39,6 +52,7 @@ ENGINES = {
     "text": ("text", "text"),
     "egraph": ("egraph", "pass"),
     "pass": ("pass", "pass"),
+    "flow": ("flow", "flow"),
     "tensor": ("ir", "backend"),
 }
 # The first layer that may use each library.
@@ -181,7 +195,21 @@ def test_every_header_compiles_after_windows_h():
 
 @pytest.mark.parametrize(
     "umbrella",
-    ["reflir", "plugin", "analysis", "rewrite", "text", "egraph", "pass", "ir", "ops", "transform", "graph", "backend"],
+    [
+        "reflir",
+        "plugin",
+        "analysis",
+        "rewrite",
+        "text",
+        "egraph",
+        "pass",
+        "flow",
+        "ir",
+        "ops",
+        "transform",
+        "graph",
+        "backend",
+    ],
 )
 def test_light_umbrellas_need_only_pfr(umbrella):
     outside = {

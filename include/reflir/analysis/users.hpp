@@ -11,10 +11,11 @@ namespace reflir {
 namespace detail {
 template <class>
 class NumberedGraph;
+class Adjacency;
 }  // namespace detail
 
-/// A node's users are the nodes under `root` that have it as a child. This keeps the graph alive, and threads may
-/// share it.
+/// A node's users are the nodes under `root` that have it as a child, other than to define it. This keeps the graph
+/// alive, and threads may share it.
 class Users {
  public:
   REFLIR_API explicit Users(const ObjectRef& root);
@@ -34,6 +35,7 @@ class Users {
   REFLIR_API [[nodiscard]] detail::LeanVector<std::uint32_t> Uses(const ObjectRef& node) const;
 
   std::shared_ptr<const Graph> graph_;
+  std::shared_ptr<const detail::Adjacency> definers_;  ///< For each variable, the nodes that hold its definitions.
 };
 
 }  // namespace reflir

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/core/effects.hpp>
 #include <reflir/fwd.hpp>
 #include <string>
 #include <string_view>
@@ -82,8 +83,8 @@ struct TypeInfo {
   Any (*structural_key)(const Object& node) = nullptr;
   /// The type's own Verify, without its ancestors'.
   void (*verify)(const TypeInfo& self, const Object& node, Diagnostics& diagnostics) = nullptr;
-  /// The type's own IsPure.
-  bool (*is_pure)(const TypeInfo& self, const Object& node) = nullptr;
+  /// The type's own EffectsOf or IsPure.
+  Effects (*effects)(const TypeInfo& self, const Object& node) = nullptr;
   /// The type's own kSyntax.
   const Syntax* syntax = nullptr;
   const detail::DeclaredLexicon* lexicon = nullptr;

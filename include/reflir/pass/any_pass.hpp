@@ -44,6 +44,12 @@ struct FixedPointOptions {
   std::size_t max_rounds = 100;
 };
 
+/// For BasicPass::ForEach.
+struct ForEachOptions {
+  /// 0 means one for each core. With more than one, the passes must be safe to run at once.
+  std::size_t threads = 1;
+};
+
 /// One step, or a pipeline of passes. It is immutable, and copies are the same pass. BasicPass makes one.
 class AnyPass {
  public:
@@ -54,9 +60,14 @@ class AnyPass {
   /// LimitError if pipelines would be nested more than 1,000 deep.
   REFLIR_API AnyPass(std::string name, std::vector<AnyPass> parts, std::size_t max_rounds);
 
-  /// What it was made from. A pipeline has `parts` and no `step`.
+  /// Runs the parts on each outermost node of this type.
+  REFLIR_API AnyPass(std::string name, const TypeInfo& each, std::vector<AnyPass> parts, ForEachOptions options);
+
+  /// What it was made from. A pipeline has `parts` and no `step`. So has a ForEach, whose parts are for `each`.
   [[nodiscard]] const std::string& name() const { return data_->name; }
-  [[nodiscard]] bool is_pipeline() const { return !data_->step; }
+  [[nodiscard]] bool is_pipeline() const { return !data_->step && data_->each == nullptr; }
+  [[nodiscard]] const TypeInfo* each() const { return data_->each; }
+  [[nodiscard]] std::size_t threads() const { return data_->threads; }
   [[nodiscard]] const Step& step() const { return data_->step; }
   [[nodiscard]] const std::vector<AnyPass>& parts() const { return data_->parts; }
   [[nodiscard]] std::size_t max_rounds() const { return data_->max_rounds; }
@@ -76,6 +87,8 @@ class AnyPass {
     std::size_t max_rounds = 0;
     std::size_t nesting = 0;
     std::vector<std::string> promises{};
+    const TypeInfo* each = nullptr;
+    std::size_t threads = 1;
   };
 
   std::shared_ptr<const Data> data_;

@@ -47,6 +47,14 @@ class BasicPass : public AnyPass {
     return BasicPass(AnyPass(std::move(name), {passes.begin(), passes.end()}, options.max_rounds));
   }
 
+  /// Runs them on each outermost Part under the root, such as each function of a module. Results, reports and
+  /// diagnostics are the same on any number of threads. In a FixedPoint, it skips the parts that it left unchanged.
+  template <class Part>
+  [[nodiscard]] static BasicPass ForEach(std::string name, const std::vector<BasicPass<Part>>& passes,
+                                         ForEachOptions options = {}) {
+    return BasicPass(AnyPass(std::move(name), TypeInfoOf<Part>(), {passes.begin(), passes.end()}, options));
+  }
+
  private:
   template <class Run>
   static Step StepOf(const auto& given, Run run) {

@@ -83,6 +83,8 @@ class PassRunner {
 
   REFLIR_API void RunStep(const AnyPass& pass, PassReport& report, ObjectRef& root);
 
+  REFLIR_API ObjectRef RunForEach(const AnyPass& pass, const ObjectRef& root, PassReport& report);
+
   REFLIR_API void VerifyResult(const PassReport& report, const ObjectRef& root);
 
   REFLIR_API void Dump(const PassReport& report, const ObjectRef& root);
@@ -95,6 +97,9 @@ class PassRunner {
   const TypeInfo* type_;
   BasicPassOptions<Object> options_;
   std::vector<PassReport> reports_;
+  std::size_t open_fixed_points_ = 0;
+  /// While there is one: for each ForEach, the parts that it left unchanged when it last ran.
+  std::vector<std::pair<AnyPass, std::vector<ObjectRef>>> settled_;
   // The virtual functions call through these, so that only a source file that makes a runner compiles their work.
   ObjectRef (PassRunner::*run_)(const AnyPass&, const ObjectRef&, PassReport&);
   void (PassRunner::*verify_)(const ObjectRef&) const;

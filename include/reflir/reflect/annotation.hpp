@@ -18,12 +18,16 @@ struct Annotation {
   const char *alias, *doc, *scope;
   Reach reach;
   bool keyword_only, carry_over, together, symbol;
+  const RegionKind* region;
+  bool label, terminator, successor;
+  const char *arguments, *stands_for;
 
   [[nodiscard]] consteval FieldOptions options() const {
     const auto bound = [](bool given, double value) { return given ? std::optional(value) : std::nullopt; };
-    return {ignored,  definition, required, optional, bound(has_min, min), bound(has_max, max),
-            alias,    doc,        scope,    reach,    keyword_only,        carry_over,
-            together, symbol};
+    return {ignored,   definition, required, optional, bound(has_min, min), bound(has_max, max),
+            alias,     doc,        scope,    reach,    keyword_only,        carry_over,
+            together,  symbol,     region,   label,    terminator,          successor,
+            arguments, stands_for};
   }
 };
 
@@ -33,7 +37,7 @@ struct Annotation {
 consteval detail::Annotation Annotate(const FieldOptions& options) {
   // Taken apart, so that a new option cannot be forgotten here.
   const auto& [ignored, definition, required, optional, min, max, alias, doc, scope, reach, keyword_only, carry_over,
-               together, symbol] = options;
+               together, symbol, region, label, terminator, successor, arguments, stands_for] = options;
   return {ignored,
           definition,
           required,
@@ -49,7 +53,13 @@ consteval detail::Annotation Annotate(const FieldOptions& options) {
           keyword_only,
           carry_over,
           together,
-          symbol};
+          symbol,
+          region,
+          label,
+          terminator,
+          successor,
+          std::define_static_string(arguments),
+          std::define_static_string(stands_for)};
 }
 
 }  // namespace reflir

@@ -22,6 +22,10 @@ enum class Reach : std::uint8_t {
   kThroughout,  ///< To the whole of that list, as a label does.
 };
 
+namespace detail {
+struct RegionKind;
+}  // namespace detail
+
 /// What an author can say about a field. Its default is whatever a default-constructed node holds.
 struct FieldOptions {
   /// Left out of equality and hashing, as spans and names are. It is still printed, walked and saved.
@@ -54,6 +58,21 @@ struct FieldOptions {
   /// The variable in this field names its node, as a function's name does. It is a definition with
   /// Reach::kThroughout, and Diagnose allows no two of one name in a list.
   bool symbol = false;
+
+  // The rest declare control flow; see docs/guides/ssa.md.
+
+  /// kSsaRegion or kAssignedRegion, for a list of blocks or of instructions.
+  const detail::RegionKind* region = nullptr;
+  /// Its node is a block, which the variable in this field names. It is a definition with Reach::kThroughout.
+  bool label = false;
+  /// It holds a block's last instruction, where the body does not.
+  bool terminator = false;
+  /// It holds the labels of the blocks that may run next.
+  bool successor = false;
+  /// For a single successor: the field with the values for that block's parameters.
+  std::string_view arguments{};
+  /// For an instruction's result: the field with the expression that computes it. Rules look through to that.
+  std::string_view stands_for{};
 };
 
 /// A plain struct gives options as `static constexpr reflir::FieldNote kFieldNotes[] = {{"span", {...}}};`.
@@ -141,6 +160,9 @@ struct FieldInfo {
   std::uint32_t covered_by = 0;
   /// A field that carries over has a bit in the node's header, which says that it was given a value.
   std::uint8_t stated_bit = 0;
+  /// Whether another field names it as its `arguments`; and the position of the field that this one's options name.
+  bool is_arguments = false;
+  std::int16_t partner = -1;
   /// What a field of type Any is known to hold, as one that Python declares is. Only its kinds and parts count.
   const FieldType* narrowed = nullptr;
 
@@ -194,6 +216,8 @@ class FieldTable {
   [[nodiscard]] bool compares_plainly() const { return compares_plainly_; }
   /// Whether a field has a reach, so that its definitions belong to an enclosing node.
   [[nodiscard]] bool hands_up() const { return hands_up_; }
+  /// The `region` of a field that has one, or null.
+  [[nodiscard]] const detail::RegionKind* region() const { return region_; }
   /// Those through which a walk may reach other nodes.
   [[nodiscard]] std::span<const FieldInfo> links() const { return {links_.begin(), links_.size()}; }
 
@@ -252,6 +276,7 @@ class FieldTable {
   bool has_bounds_ = false;
   bool may_hide_links_ = false;
   bool may_hide_fields_ = false;
+  const detail::RegionKind* region_ = nullptr;
   const void* defaults_ = nullptr;
   detail::Owned prototype_;
   detail::LeanVector<detail::Owned> texts_;

@@ -170,7 +170,7 @@ template <class T>
   return Pattern<T>(detail::MatchEither({pattern.search(), detail::MatchLiteral({})}));
 }
 
-/// The pattern, on a node that has no other user: one edge of the graph leads to it.
+/// The pattern, on a node that has no other user: one edge of the graph leads to it, besides any that defines it.
 template <class T>
 [[nodiscard]] Pattern<T> SingleUse(const Pattern<T>& pattern) {
   return Pattern<T>(detail::MatchAll({pattern.search(), detail::MatchSingleUse()}));

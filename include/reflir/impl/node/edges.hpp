@@ -35,8 +35,8 @@ inline const Object* ChildAt(const FieldType& type, const void* field) {
 }
 
 /// Calls `visitor.Edge(type, field, child)` for each edge in a field, and `visitor.Custom(type, field)` for each
-/// value with FieldTraits. The order is the same for a node and its copy. A visitor that has `List(items)` and
-/// `Struct(table, origin)` is left to go into those itself.
+/// value with FieldTraits. The order is the same for a node and its copy. A visitor that has `List(type, field, items)`
+/// and `Struct(table, origin)` is left to go into those itself.
 template <class Visitor>
 void ForEachEdge(const FieldType& type, const void* field, Visitor& visitor) {
   constexpr bool kOutlines = requires { &Visitor::Struct; };
@@ -59,7 +59,7 @@ void ForEachEdge(const FieldType& type, const void* field, Visitor& visitor) {
           ForEachEdge(*type.parts[0], ItemAt(type, contents, i), visitor);
       };
       if constexpr (kOutlines) {
-        if (type.kind == FieldKind::kSequence) return visitor.List(items);
+        if (type.kind == FieldKind::kSequence) return visitor.List(type, field, items);
       }
       return items();
     }

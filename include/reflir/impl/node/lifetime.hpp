@@ -206,7 +206,7 @@ struct REFLIR_LOCAL TypeInfoHolder {
             .visit = reflected.visit,
             .structural_key = reflected.structural_key,
             .verify = reflected.verify,
-            .is_pure = reflected.is_pure,
+            .effects = reflected.effects,
             .syntax = reflected.syntax,
             .lexicon = reflected.lexicon,
             .hooks = reflected.hooks,

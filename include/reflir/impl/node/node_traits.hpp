@@ -154,7 +154,7 @@ struct TypeFunctions {
   decltype(TypeInfo::visit) visit = nullptr;
   decltype(TypeInfo::structural_key) structural_key = nullptr;
   decltype(TypeInfo::verify) verify = nullptr;
-  decltype(TypeInfo::is_pure) is_pure = nullptr;
+  decltype(TypeInfo::effects) effects = nullptr;
   const Syntax* syntax = nullptr;
   const DeclaredLexicon* lexicon = nullptr;
   const ReflectionHooks* hooks = nullptr;

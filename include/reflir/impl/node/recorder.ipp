@@ -68,14 +68,17 @@ REFLIR_ENGINE void FieldRecorder::Add(std::string_view name, const FieldType& ty
   }
   static_assert(FieldTable::kMaxFields == 256);
   if (table_->size() == FieldTable::kMaxFields) Fail(name, "is beyond the limit of 256");
-  if (options.symbol) {
-    if (options.reach == Reach::kOnwards) Fail(name, "is a symbol, which holds throughout its list");
+  if (options.region != nullptr && !is_node_) Fail(name, "is a region, which belongs directly in a node");
+  if (options.symbol || options.label) {
+    if (options.reach == Reach::kOnwards) Fail(name, "is a symbol or a label, which holds throughout its list");
     options.definition = true;
     options.reach = Reach::kThroughout;
   }
   options.alias = Keep(options.alias);
   options.doc = Keep(options.doc);
   options.scope = Keep(options.scope);
+  options.arguments = Keep(options.arguments);
+  options.stands_for = Keep(options.stands_for);
   FieldInfo field{Keep(name), offset, &type, ShortcutOf(type, options), options};
   if (options.carry_over && is_node_) {
     unsigned taken = 0;
@@ -113,8 +116,10 @@ REFLIR_ENGINE const FieldTable& FieldRecorder::Publish(const TypeInfo& type) {
 
 REFLIR_ENGINE const FieldTable& FieldRecorder::Publish(std::atomic<const FieldTable*>& slot) {
   MarkScopes(table_->fields_, table_->owner_);
+  MarkPartners(table_->fields_, table_->owner_);
   for (const FieldInfo& field : *table_) {
     if (field.is_cache()) continue;
+    if (field.options.region != nullptr) table_->region_ = field.options.region;
     Append(table_->stored_, field);
     if (field.type->may_hold_nodes) Append(table_->links_, field);
     if (field.options.reach != Reach::kOwnNode) table_->hands_up_ = true;

@@ -75,6 +75,10 @@ template <class T>
 concept HasStaticIsPure = std::is_convertible_v<decltype(&T::IsPure), bool (*)()>;
 
 template <class T>
+concept DeclaresEffects = std::same_as<decltype(OwnerOf(&T::EffectsOf)), std::type_identity<T>> ||
+                          std::is_convertible_v<decltype(&T::EffectsOf), Effects (*)()>;
+
+template <class T>
 concept HasSyntax = std::same_as<decltype(&T::kSyntax), const Syntax*>;
 
 template <class T>
@@ -172,8 +176,14 @@ struct REFLIR_LOCAL Reflection {
   }
 
   template <class T>
-  static bool IsPure(const TypeInfo& /*self*/, const Object& node) {
-    return static_cast<const T&>(static_cast<const NodeOf<T>&>(node)).IsPure();
+  static Effects OwnEffects(const TypeInfo& /*self*/, const Object& node) {
+    const T& own = static_cast<const T&>(static_cast<const NodeOf<T>&>(node));
+    if constexpr (DeclaresEffects<T>) {
+      static_assert(!HasOwnIsPure<T>, "reflir: a type has EffectsOf or IsPure, not both");
+      return own.EffectsOf();
+    } else {
+      return own.IsPure() ? Effects() : Effects::All();
+    }
   }
 
   template <class T>
@@ -183,7 +193,7 @@ struct REFLIR_LOCAL Reflection {
     if constexpr (kIsClassNode<T>) functions.visit = &Visit<T>;
     if constexpr (HasOwnStructuralKey<T>) functions.structural_key = &StructuralKeyOf<T>;
     if constexpr (HasOwnVerify<T>) functions.verify = &Verify<T>;
-    if constexpr (HasOwnIsPure<T> || HasStaticIsPure<T>) functions.is_pure = &IsPure<T>;
+    if constexpr (HasOwnIsPure<T> || HasStaticIsPure<T> || DeclaresEffects<T>) functions.effects = &OwnEffects<T>;
     if constexpr (HasOwnSyntax<T>()) functions.syntax = &T::kSyntax;
     if constexpr (HasLexicon<T>) functions.lexicon = &decltype(T::kLexicon)::template kReflirDeclared<T>;
   }

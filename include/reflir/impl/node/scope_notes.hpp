@@ -1,4 +1,4 @@
-// Reading the scope options of a type's fields, once, into the marks that the scope engine uses.
+// Reading the options of scopes and of control flow, once, into the marks that the engines use.
 #pragma once
 
 #include <cstdint>
@@ -59,6 +59,24 @@ REFLIR_COLD inline void MarkScopes(const LeanVector<FieldInfo>& fields, std::str
     if (!field.defines_for_whole_node() || field.covered_by == 0) continue;
     give_bit(field);
     for (FieldInfo& other : fields) other.covered_by |= (other.scope_bit & field.covered_by) == 0 ? field.scope_bit : 0;
+  }
+}
+
+/// Sets `partner` and `is_arguments`.
+REFLIR_COLD inline void MarkPartners(const LeanVector<FieldInfo>& fields, std::string_view owner) {
+  for (FieldInfo& field : fields) {
+    const FieldOptions& options = field.options;
+    const std::string_view name = options.successor ? options.arguments : options.stands_for;
+    if (name.size() != options.arguments.size() + options.stands_for.size() ||
+        (!name.empty() && options.successor == options.definition)) {
+      ThrowBadField(owner, field.name, "needs `successor` for its `arguments`, or `definition` for `stands_for`");
+    }
+    if (name.empty()) continue;
+    FieldInfo* named = fields.begin();
+    while (named != fields.end() && (named->name != name || !named->type->may_hold_nodes)) ++named;
+    if (named == fields.end()) ThrowBadField(owner, field.name, "names ", name, ", which is no field that holds nodes");
+    field.partner = static_cast<std::int16_t>(named - fields.begin());
+    named->is_arguments = options.successor;
   }
 }
 

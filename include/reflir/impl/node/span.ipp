@@ -32,7 +32,7 @@ REFLIR_ENGINE Span UseSpan(const ObjectRef& parent, const ObjectRef& operand, co
   if (uses == nullptr || !operand.defined() || operand->GetTypeInfo().kind != NodeKind::kVariable)
     return SpanOf(operand);
   for (const FieldInfo& link : FieldsOf(parent->GetTypeInfo()).links()) {
-    if (field != nullptr && link.offset != field->offset) continue;
+    if (link.options.definition || (field != nullptr && link.offset != field->offset)) continue;
     const Any value = link.Read(parent.get());
     const bool is_list = value.as<ArrayNode>() != nullptr;
     std::string_view rest = uses->view();

@@ -40,6 +40,14 @@ REFLIR_ENGINE AnyPass::AnyPass(std::string name, std::vector<AnyPass> parts, std
   data_.reset(new Data{std::move(name), {}, std::move(parts), max_rounds, nesting});
 }
 
+REFLIR_ENGINE AnyPass::AnyPass(std::string name, const TypeInfo& each, std::vector<AnyPass> parts,
+                               ForEachOptions options) {
+  auto data = std::make_shared<Data>(*AnyPass(std::move(name), std::move(parts), 0).data_);
+  data->each = &each;
+  data->threads = options.threads;
+  data_ = std::move(data);
+}
+
 REFLIR_ENGINE bool AnyPass::promises(std::string_view what) const { return detail::Contains(data_->promises, what); }
 
 REFLIR_ENGINE AnyPass AnyPass::Promising(std::string what) const {

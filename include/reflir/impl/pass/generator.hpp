@@ -19,6 +19,8 @@
 #include <reflir/impl/pass/dice.hpp>
 #include <reflir/impl/structure/features.hpp>
 #include <reflir/impl/structure/node_check.hpp>
+#include <reflir/impl/structure/outermost.hpp>
+#include <reflir/impl/structure/region_kind.hpp>
 #include <reflir/impl/structure/scoped_walk.hpp>
 #include <reflir/pass/any_pass.hpp>
 #include <string>
@@ -129,6 +131,11 @@ class Generator {
       walk.Run(term.get());
       term = Substitute(term, meanings_);
     }
+    const auto region_of = [](const ObjectRef& node) { return FieldsOf(node->GetTypeInfo()).region(); };
+    const LateVector<ObjectRef, Late> functions = Outermost(term, region_of);
+    LateVector<ObjectRef, Late> mended;
+    for (const ObjectRef& one : functions) mended.push_back(region_of(one)->mend(one.get(), dice_.Below(1U << 30)));
+    term = WithOutermost(term, functions, mended);
     LateVector<Diagnostic, Late> faults = Diagnose(term);
     std::erase_if(faults, [&](const Diagnostic& fault) { return Contains(free_, fault.node); });
     if (HasError(faults)) throw DiagnosticError(std::move(faults));

@@ -68,7 +68,15 @@ class PassFlags {
     }
     for (std::size_t i = 0; i < all_.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
       const AnyPass pipeline = all_[i];
-      for (const AnyPass& part : pipeline.parts()) Add(part);
+      for (const AnyPass& part : pipeline.parts()) {
+        // Those in a ForEach keep it around them. So does a pipeline there, whose own parts come next.
+        const TypeInfo* each = pipeline.each();
+        const bool is_wrapped = each != nullptr && pipeline.parts().size() == 1 && part.name() == pipeline.name();
+        for (const AnyPass& one : is_wrapped ? part.parts() : std::vector{part}) {
+          if (is_wrapped && part.each() != nullptr) break;
+          Add(each != nullptr ? AnyPass(one.name(), *each, {one}, {pipeline.threads()}) : one);
+        }
+      }
     }
   }
 

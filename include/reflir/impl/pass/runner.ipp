@@ -10,8 +10,11 @@
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/interrupt.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/pass/parallel.hpp>
 #include <reflir/impl/rules/blame.hpp>
 #include <reflir/impl/rules/deep_call.hpp>
+#include <reflir/impl/structure/outermost.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
 #include <reflir/pass/any_pass.hpp>
 #include <reflir/pass/runner.hpp>
 #include <reflir/text/print.hpp>
@@ -84,10 +87,41 @@ REFLIR_ENGINE std::size_t PassRunner::Enter(const AnyPass& pass, std::size_t dep
 REFLIR_ENGINE void PassRunner::RunStep(const AnyPass& pass, PassReport& report, ObjectRef& root) {
   detail::Blaming("pass", pass.name(), [&] {
     const auto start = std::chrono::steady_clock::now();
-    root = Run(pass, root, report);
+    root = pass.each() != nullptr ? RunForEach(pass, Finished(root), report) : Run(pass, root, report);
     report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     if (options_.verify && report.changed) VerifyResult(report, Finished(root));
   });
+}
+
+REFLIR_ENGINE ObjectRef PassRunner::RunForEach(const AnyPass& pass, const ObjectRef& root, PassReport& report) {
+  const std::vector<ObjectRef> before =
+      detail::Outermost(root, [&](const ObjectRef& node) { return node->GetTypeInfo().IsSubtypeOf(*pass.each()); });
+  auto* known = detail::FindIf(settled_, [&](const auto& one) { return one.first.same_as(pass); });
+  std::vector<ObjectRef>& settled = (known != nullptr ? *known : settled_.emplace_back(pass, 0)).second;
+  if (open_fixed_points_ == 0) settled.clear();
+  detail::Lazily<detail::PointerMap<bool>, Late> skipped;
+  for (const ObjectRef& part : settled) skipped[part.get()] = true;
+  BasicPassOptions<Object> options{options_.verify, options_.diagnose};
+  options.diagnose.allow_free_variables = true;
+  std::vector<ObjectRef> after = before;
+  std::vector<std::vector<PassReport>> reports(before.size());
+  detail::RunInParallel<Late>(before.size(), pass.threads(), [&](std::size_t i) {
+    if (skipped.Find(before[i].get()) != nullptr) return;
+    PassRunner inner(*pass.each(), options);
+    for (const AnyPass& part : pass.parts()) detail::DeepCall([&] { inner.Enter(part, report.depth + 1, after[i]); });
+    reports[i] = std::move(inner.reports_);
+  });
+  settled.clear();
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    if (open_fixed_points_ != 0 && after[i] == before[i]) settled.push_back(after[i]);
+    for (PassReport& one : reports[i]) {
+      if (one.depth == report.depth + 1) Include(one, report);
+      for (Diagnostic& warning : detail::Exchange(one.warnings, {})) report.warnings.push_back(std::move(warning));
+      reports_.push_back(std::move(one));
+    }
+  }
+  report.changed = after != before;
+  return detail::WithOutermost(root, before, after);
 }
 
 REFLIR_ENGINE void PassRunner::VerifyResult(const PassReport& report, const ObjectRef& root) {
@@ -114,7 +148,9 @@ REFLIR_ENGINE void PassRunner::Dump(const PassReport& report, const ObjectRef& r
 }
 
 REFLIR_ENGINE void PassRunner::RunPipeline(const AnyPass& pipeline, PassReport& report, ObjectRef& root) {
+  const std::size_t outer = open_fixed_points_;
   for (std::size_t round = 1;; ++round) {
+    open_fixed_points_ = outer + (pipeline.max_rounds() != 0 ? 1 : 0);
     const ObjectRef before = pipeline.max_rounds() != 0 ? root : nullptr;
     detail::LateVector<std::string, Late> changers;
     for (const AnyPass& part : pipeline.parts()) {
@@ -122,6 +158,7 @@ REFLIR_ENGINE void PassRunner::RunPipeline(const AnyPass& pipeline, PassReport& 
       Include(reports_[position], report);
       if (reports_[position].changed) changers.push_back(part.name());
     }
+    open_fixed_points_ = outer;
     if (pipeline.max_rounds() == 0 || changers.empty() || StructuralEqual(before, root)) return;
     if (round == pipeline.max_rounds()) return Include({{{}, false, changers}}, report);
   }

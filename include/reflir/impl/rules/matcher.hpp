@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <reflir/impl/node/algorithms.hpp>
+#include <reflir/impl/node/callback.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/literals.hpp>
 #include <reflir/impl/rules/program.hpp>
@@ -37,6 +38,14 @@ struct TermEquality {
   bool (*compare)(TermEquality& self, const Object* a, const Object* b);
 };
 
+/// For a language whose operands are the names of results.
+struct Names {
+  /// The expression that a variable stands for, or null.
+  Callback<const Object*(const Object*)> meaning_of;
+  /// Whether the variable, or the one that stands for the expression, has one use.
+  Callback<bool(const Object*)> is_single;
+};
+
 /// It can serve for many matches, one at a time.
 class PatternMatcher {
  public:
@@ -44,6 +53,8 @@ class PatternMatcher {
   UseCounts* uses = nullptr;
   /// Compares the terms of a repeated capture, for an engine that sees the same ones again.
   TermEquality* equality = nullptr;
+  /// With these, a variable that is not of the type asked for counts as its meaning.
+  const Names* names = nullptr;
   /// A match failed because a node had other users, which a later rewrite may remove.
   bool blocked = false;
 
@@ -109,10 +120,10 @@ class PatternMatcher {
       if (step->op == Instruction::kBind || step->op == Instruction::kRebind) marks[step->to] |= kCaptured;
       if (step->op == Instruction::kCheck && step->node->kind == PatternNode::kLiteral) marks[step->to] |= kGiven;
       if (step->op == Instruction::kType || step->op == Instruction::kChildOfType) {
-        // An IsPure on the base of a whole language says nothing of one node.
+        // Effects on the base of a whole language say nothing of one node.
         const TypeInfo& asked = *step->node->type;
         const bool is_own = asked.depth == registers_[step->to].object()->GetTypeInfo().depth;
-        if (is_own || (asked.is_pure != nullptr && asked.depth > 1)) marks[step->to] |= kTyped;
+        if (is_own || (asked.effects != nullptr && asked.depth > 1)) marks[step->to] |= kTyped;
       }
       step = next;
     }
@@ -163,10 +174,11 @@ class PatternMatcher {
       case Instruction::kChildOfType: {
         const Object* child = reinterpret_cast<const ObjectRef*>(field())->get();
         to = Register::Of(child);
-        return child != nullptr && has_type(child);
+        return child != nullptr && (has_type(child) || (names != nullptr && SeeThrough(step, to)));
       }
       case Instruction::kNumber: return to = {ReadAs<std::uint64_t>(field()), static_cast<Any::Kind>(step.depth)}, true;
-      case Instruction::kType: return to.kind == Any::Kind::kObject && has_type(to.object());
+      case Instruction::kType:
+        return to.kind == Any::Kind::kObject && (has_type(to.object()) || (names != nullptr && SeeThrough(step, to)));
       case Instruction::kOwner: return step.CheckOwner(to.object()->GetTypeInfo()), true;
       case Instruction::kInteger: return to.bits == step.operand;
       case Instruction::kBind: return Bind(step, to);
@@ -179,6 +191,11 @@ class PatternMatcher {
       case Instruction::kGuard: return trail_.push_back(&step), true;
       default: return DoOther(step, from, to);
     }
+  }
+
+  REFLIR_NOINLINE bool SeeThrough(const Instruction& step, Register& value) const {
+    const Object* meaning = names->meaning_of(value.object());
+    return meaning != nullptr && step.Admits(meaning->GetTypeInfo()) && (value = Register::Of(meaning), true);
   }
 
   REFLIR_INLINE bool Bind(const Instruction& step, const Register& value) {
@@ -236,6 +253,10 @@ class PatternMatcher {
   /// For values of one kind that have other bits.
   [[nodiscard]] bool IsRepeat(const PatternNode& capture, const Register& held, const Register& value) const {
     if (value.kind != Any::Kind::kObject) return held.Shared() == value.Shared();
+    const auto means = [&](const Register& a, const Register& b) {
+      return names->meaning_of(a.object()) == b.object();
+    };
+    if (names != nullptr && (means(held, value) || means(value, held))) return true;
     const TypeInfo& type = value.object()->GetTypeInfo();
     if (type.hash() != held.object()->GetTypeInfo().hash() || type.kind >= NodeKind::kVariable) return false;
     if (!capture.equal_terms && IsNode(value.object())) return false;
@@ -245,7 +266,9 @@ class PatternMatcher {
 
   bool Check(const PatternNode& node, const Any& value) {
     if (node.kind != PatternNode::kSingleUse) return Passes(node, value, {matched_, uses});
-    if (value.object() != nullptr && uses->IsSingle(value.object())) return true;
+    if (value.object() != nullptr &&
+        (names != nullptr ? names->is_single(value.object()) : uses->IsSingle(value.object())))
+      return true;
     blocked = true;
     return false;
   }

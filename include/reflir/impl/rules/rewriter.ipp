@@ -56,7 +56,7 @@ class RewriteJob {
   /// It counts in the graph as the sweep found it. A use that has gone since, or a new variable, waits for the next.
   bool IsUsed(const Object* variable) {
     if (mentions_ == nullptr) (mentions_ = Box(new UseCounts()))->Add(root_);
-    return !mentions_->IsSingle(variable) && (matcher_.blocked = true);
+    return mentions_->IsUsed(variable) && (matcher_.blocked = true);
   }
 
   REFLIR_INLINE bool Try(const Object* node) {

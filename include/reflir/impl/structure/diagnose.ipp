@@ -18,7 +18,16 @@ REFLIR_ENGINE std::vector<Diagnostic> Diagnose(const ObjectRef& root, DiagnoseOp
   Diagnostics diagnostics(held);
   detail::ScopeCheck<Late> check(diagnostics);
   check.allow_free = options.allow_free_variables;
-  if (!options.only_scopes) check.also = detail::NodeCheck<Late>(diagnostics);
+  detail::NodeCheck<Late> own(diagnostics);
+  detail::Lazily<detail::AddressSet<>, Late> covered;
+  if (!options.only_scopes) {
+    check.also = [&](const Object* node) {
+      own(node);
+      const detail::RegionKind* region = FieldsOf(node->GetTypeInfo()).region();
+      if (region == nullptr || !covered.Add(node)) return;
+      region->verify(node, diagnostics, [&](const Object* inner) { covered.Add(inner); });
+    };
+  }
   check.Run(&*held);
   return diagnostics.Take();
 }

@@ -10,7 +10,7 @@
 namespace reflir::detail {
 
 enum Feature : std::uint8_t {
-  kMayBeImpure = 1,  ///< The type or an ancestor has an IsPure.
+  kMayBeImpure = 1,  ///< The type or an ancestor declares effects.
   kIsVariable = 2,
   kIsBinder = 4,      ///< A field is a definition, or has a reach.
   kHandsUp = 8,       ///< A field has a reach.
@@ -47,7 +47,7 @@ REFLIR_COLD REFLIR_NOINLINE inline unsigned FindFeatures(const TypeInfo& type) {
   if (type.kind == NodeKind::kSingleton || (table.links().empty() && !is_container && !table.may_hide_links()))
     features |= kIsLeaf;
   for (const TypeInfo* own = &type; own != nullptr; own = own->parent) {
-    if (own->is_pure != nullptr) features |= kMayBeImpure;
+    if (own->effects != nullptr) features |= kMayBeImpure;
   }
   LeanVector<const FieldTable*> open;
   for (const FieldInfo& field : table.stored()) {
@@ -67,14 +67,16 @@ REFLIR_INLINE inline bool Has(const Object* node, unsigned features) {
   return (FeaturesOf(node->GetTypeInfo()) & features) != 0;
 }
 
-/// Whether the IsPure of its type, or of an ancestor, says no. Its operands do not count.
-REFLIR_NOINLINE inline bool IsImpure(const Object* node) {
-  if (!Has(node, kMayBeImpure)) return false;
+/// Those of its type and of the ancestors. Its operands do not count.
+REFLIR_NOINLINE inline Effects OwnEffects(const Object* node) {
+  Effects effects;
   for (const TypeInfo* type = &node->GetTypeInfo(); type != nullptr; type = type->parent) {
-    if (type->is_pure != nullptr && !type->is_pure(*type, *node)) return true;
+    if (type->effects != nullptr) effects = effects | type->effects(*type, *node);
   }
-  return false;
+  return effects;
 }
+
+inline bool IsImpure(const Object* node) { return Has(node, kMayBeImpure) && OwnEffects(node).any(); }
 
 /// Whether a scope opens at this vertex: it defines variables, or its children hand some up to it.
 REFLIR_INLINE inline bool OpensScope(const Object* node, LeanSpan<const Object* const> children) {

@@ -45,6 +45,7 @@ class Rebuilder {
   void Edge(const FieldType& type, const void* field, const Object* child) {
     Outcome& outcome = *next_++;
     void* target = const_cast<void*>(field);
+    if (IsSplice(outcome)) throw TypeError("a Splice can only take the place of an item of a list");
     if (!outcome.changed || (type.kind == FieldKind::kRef && MoveIfItFits(outcome, type, target))) return;
     if (!may_be_null_) CheckNothingErased(type, child, outcome.node.get());
     if (type.kind == FieldKind::kVariant && (outcome.node.defined() || may_be_null_) &&
@@ -68,8 +69,14 @@ class Rebuilder {
   }
 
   template <class Items>
-  static void List(const Items& items) {
-    items();
+  void List(const FieldType& type, const void* field, const Items& items) {
+    const FieldType::Contents held = type.parts[0]->kind == FieldKind::kRef ? type.open(field) : FieldType::Contents{};
+    const LeanSpan<const ObjectRef> nodes(static_cast<const ObjectRef*>(held.data), held.count);
+    const Outcome* outcome = next_;
+    if (!AnyOf(nodes, [&](const ObjectRef& node) { return node.defined() && IsSplice(*outcome++); })) return items();
+    const Any before = type.get(field);
+    const ObjectRef after = CopyArray(before.object());
+    type.set(const_cast<void*>(field), after);
   }
 
   void Struct(const FieldTable& table, const void* origin) {
@@ -77,6 +84,12 @@ class Rebuilder {
   }
 
  private:
+  /// By its key, since the type belongs to a later layer.
+  REFLIR_INLINE static bool IsSplice(const Outcome& outcome) {
+    constexpr std::uint64_t kKey = HashKey("reflir.Splice");
+    return outcome.changed && outcome.node.defined() && outcome.node->GetTypeInfo().hash() == kKey;
+  }
+
   void Member(const FieldInfo& field, const void* origin) {
     const bool outer = Exchange(may_be_null_, field.options.optional || field.options.ignored);
     ForEachEdge(*field.type, field.In(origin), *this);
@@ -105,6 +118,7 @@ class Rebuilder {
 
   REFLIR_INLINE static bool MoveIfItFits(Outcome& outcome, const FieldType& type, void* field) {
     if (!outcome.node || !outcome.node->GetTypeInfo().IsSubtypeOf(*type.node_type)) return false;
+    if (type.node_type->depth == 0 && IsSplice(outcome)) return false;
     *static_cast<ObjectRef*>(field) = std::move(outcome.node);
     return true;
   }
@@ -119,9 +133,29 @@ class Rebuilder {
   }
 
   ObjectRef CopyArray(const Object* node) {
-    Object* copy = Lifetime::NewCopy(*node);
-    for (Any& item : static_cast<ArrayNode*>(copy)->items) Update(item);
-    return {Adopt{}, copy};
+    ObjectRef copy(Adopt{}, Lifetime::NewCopy(*node));
+    std::vector<Any>& items = const_cast<ArrayNode*>(static_cast<const ArrayNode*>(copy.get()))->items;
+    bool has_splice = false;
+    for (Any& item : items) {
+      has_splice = has_splice || (ChildOf(item) != nullptr && IsSplice(*next_));
+      Update(item);
+    }
+    if (has_splice) Flatten(items);
+    return copy;
+  }
+
+  REFLIR_COLD REFLIR_NOINLINE static void Flatten(std::vector<Any>& items) {
+    LeanVector<Any> pending;
+    for (; !items.empty(); items.pop_back()) pending.push_back(std::move(items.back()));
+    while (!pending.empty()) {
+      Any item = pending.Pop();
+      if (!IsSplice({Share(item.object()), true})) {
+        items.push_back(std::move(item));
+        continue;
+      }
+      const Any inner = FieldsOf(item.object()->GetTypeInfo())[0].Read(item.object());
+      for (std::size_t i = ItemsOf(inner.object()).size(); i-- > 0;) pending.push_back(ItemsOf(inner.object())[i]);
+    }
   }
 
   void Update(Any& value) {

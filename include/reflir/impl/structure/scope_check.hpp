@@ -5,6 +5,7 @@
 #include <functional>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_map.hpp>
+#include <reflir/impl/structure/region_kind.hpp>
 #include <reflir/impl/structure/scoped_walk.hpp>
 #include <reflir/source/diagnostics.hpp>
 #include <string>
@@ -42,6 +43,9 @@ class ScopeCheck : public ScopedVisitor {
     const Object* site;  ///< The same, but its own comes last.
     std::size_t visit;
     const Object* parent = nullptr;
+    /// Whether the region that it stands in allows assignment, and whether that of its children does.
+    bool may_assign = false;
+    bool lets_assign = false;
   };
 
   bool allow_free = false;
@@ -55,8 +59,15 @@ class ScopeCheck : public ScopedVisitor {
   Place Enter(const Object* node, const Place* parent) {
     const Object* span = SpanOf(Share(node)).get();
     const Object* outer = parent != nullptr ? parent->span : nullptr;
-    const Place place{node, span != nullptr ? span : outer, outer != nullptr ? outer : span, ++visits_,
-                      parent != nullptr ? parent->node : nullptr};
+    const RegionKind* region = FieldsOf(node->GetTypeInfo()).region();
+    const bool may_assign = parent != nullptr && parent->lets_assign;
+    const Place place{node,
+                      span != nullptr ? span : outer,
+                      outer != nullptr ? outer : span,
+                      ++visits_,
+                      parent != nullptr ? parent->node : nullptr,
+                      may_assign,
+                      region != nullptr ? region->allows_assignment : may_assign};
     if (also && met_.Add(node)) {
       Focus(node, place.span);
       also(node);
@@ -89,13 +100,14 @@ class ScopeCheck : public ScopedVisitor {
       Repeat(variable, &binder);
     }
     known.binder = binder;
-    if (IsSymbolOf(place.parent, variable)) CheckName(variable, place);
+    known.is_label = IsNameOf(place.parent, variable, &FieldOptions::label);
+    if (IsNameOf(place.parent, variable, &FieldOptions::symbol)) CheckName(variable, place);
     return {};
   }
 
   void Repeat(const Object* variable, const Place* binder) {
     Variable& known = variables_[variable];
-    if (Exchange(known.repeated, true)) return;
+    if ((binder->may_assign && !known.is_label) || Exchange(known.repeated, true)) return;
     Focus(variable, binder->span);
     Diagnostic& error = diagnostics_->Error(VariableLabel(variable), " is bound twice");
     if (known.binder.span != nullptr && known.binder.span != binder->span) {
@@ -108,11 +120,12 @@ class ScopeCheck : public ScopedVisitor {
     Place binder{};
     bool met_free = false;
     bool repeated = false;
+    bool is_label = false;
   };
 
-  static bool IsSymbolOf(const Object* node, const Object* variable) {
+  static bool IsNameOf(const Object* node, const Object* variable, bool FieldOptions::*option) {
     return HandsUp(node) && AnyOf(FieldsOf(node->GetTypeInfo()).links(), [&](const FieldInfo& field) {
-             return field.options.symbol && field.Read(node).object() == variable;
+             return field.options.*option && field.Read(node).object() == variable;
            });
   }
 

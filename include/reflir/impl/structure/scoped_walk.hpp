@@ -27,7 +27,7 @@ class Outliner {
     if (compared_ && type.structural_key != nullptr) {
       edges.Add(ChildOf(KeepIn(edges.temporaries, type.structural_key(*node))));
     } else if (type.builtin == Builtin::kArray) {
-      List([&] { edges.AddItemsOf(node); });
+      Part(nullptr, nullptr, [&] { edges.AddItemsOf(node); });
       return true;
     } else if (type.builtin != Builtin::kNone) {
       edges.AddItemsOf(node);
@@ -43,7 +43,7 @@ class Outliner {
     ForEachEdge(*type.parts[0], planner_->edges.temporaries.push_back(type.encode(field)).get(), *this);
   }
   template <class Items>
-  void List(Items items) {
+  void List(const FieldType& /*type*/, const void* /*field*/, Items items) {
     Part(nullptr, nullptr, items);
   }
   void Struct(const FieldTable& table, const void* origin) {

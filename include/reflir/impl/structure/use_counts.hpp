@@ -1,8 +1,9 @@
-// How many edges lead to each node of a graph that is being rewritten.
+// How often each node of a graph is used while that is being rewritten. A definition is not a use.
 #pragma once
 
 #include <algorithm>
 #include <reflir/impl/structure/children.hpp>
+#include <reflir/impl/structure/defined.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
 
 namespace reflir::detail {
@@ -19,6 +20,7 @@ class UseCounts {
       const Object* node = pending_.nodes.Pop();
       const unsigned before = counts_.Update(node, [](unsigned count) { return std::min(count + 1, kMany); });
       if (before == 0) on_new(node);
+      if (before == 0 && Has(node, kIsBinder)) NoteDefinitions(node);
       // Two nodes that share a container each use its items.
       if (before == 0 || (before == 1 && IsContainer(node))) pending_.AddChildrenOf(node);
     }
@@ -36,14 +38,22 @@ class UseCounts {
   }
 
   /// Call it before a node is freed, since another may get its address.
-  void Forget(const Object* node) { counts_.Clear(node); }
+  void Forget(const Object* node) { counts_.Clear(node), is_defined_.Clear(node); }
 
-  [[nodiscard]] bool IsSingle(const Object* node) { return counts_.Get(node) == 1; }
+  [[nodiscard]] bool IsSingle(const Object* node) { return counts_.Get(node) == 1 + is_defined_.Get(node); }
+  [[nodiscard]] bool IsUsed(const Object* node) { return counts_.Get(node) > is_defined_.Get(node); }
 
  private:
-  static constexpr unsigned kMany = 2;
+  static constexpr unsigned kMany = 3;
 
-  AddressBits<2> counts_;
+  REFLIR_NOINLINE void NoteDefinitions(const Object* binder) {
+    ForEachDefined(binder, [&](const Object* variable, const Object* /*holder*/) {
+      is_defined_.Update(variable, [](unsigned /*before*/) { return 1U; });
+    });
+  }
+
+  AddressBits<2> counts_;  ///< Of edges.
+  AddressBits<1> is_defined_;
   ChildList pending_;
 };
 

@@ -9,13 +9,24 @@
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
+#include <reflir/impl/structure/defined.hpp>
 #include <reflir/impl/structure/numbered_graph.hpp>
 #include <utility>
 #include <vector>
 
 namespace reflir {
 
-REFLIR_ENGINE Users::Users(const ObjectRef& root) : graph_(std::make_shared<const detail::NumberedGraph<Late>>(root)) {}
+REFLIR_ENGINE Users::Users(const ObjectRef& root) : graph_(std::make_shared<const detail::NumberedGraph<Late>>(root)) {
+  definers_ = std::make_shared<const detail::Adjacency>(graph_->vertices.size(), [&](auto add) {
+    for (const ObjectRef& vertex : graph_->vertices) {
+      detail::ForEachDefined(vertex.get(), [&](const Object* variable, const Object* holder) {
+        const auto number = [&](const Object* one) { return graph_->Find(detail::Share(one)); };
+        if (number(variable) != Graph::kAbsent && number(holder) != Graph::kAbsent)
+          add(number(variable), number(holder));
+      });
+    }
+  });
+}
 
 REFLIR_ENGINE bool Users::contains(const ObjectRef& node) const { return graph_->Find(node) != Graph::kAbsent; }
 
@@ -47,6 +58,13 @@ REFLIR_ENGINE detail::LeanVector<std::uint32_t> Users::Uses(const ObjectRef& nod
       }
     }
   }
+  if (node->GetTypeInfo().kind != NodeKind::kVariable) return uses;
+  detail::PointerMap<std::uint32_t> definitions;
+  for (const std::uint32_t holder : (*definers_)[used]) ++definitions[graph_->vertices[holder].get()];
+  uses.EraseIf([&](std::uint32_t holder) {
+    std::uint32_t* left = definitions.Find(graph_->vertices[holder].get());
+    return left != nullptr && *left != 0 && (--*left, true);
+  });
   return uses;
 }
 

@@ -366,6 +366,7 @@ class Builder {
     const TypeText& type = draft_->grammar[node.detail];
     uses_.clear();
     for (std::uint32_t i = 0; i < type.span; ++i) {
+      if (type.fields[i]->options.definition) continue;
       Term& field = draft_->terms.all[node.first + i];
       for (const Term& use : field.kind == Term::kList ? draft_->terms.ChildrenOf(field) : LeanSpan<Term>(&field, 1)) {
         if (use.kind != Term::kBound) continue;

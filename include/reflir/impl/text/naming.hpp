@@ -145,9 +145,11 @@ class Naming {
 
     Term* Enter(const Term& name, bool defines, NameScopes& scopes) {
       Count& count = counts[name.first];
-      if (defines) {
-        count.repeats = count.repeats || scopes.BindsHere({KeyFor(name.first)});
-      } else if (scopes.Peek(KeyFor(name.first)) != nullptr || Exchange(flat->facts[name.first].is_free, true)) {
+      if (defines && scopes.BindsHere({KeyFor(name.first)})) {
+        if (IsPlain(*flat, name.first)) return nullptr;  // It is assigned again, and means the same.
+        count.repeats = true;
+      }
+      if (!defines && (scopes.Peek(KeyFor(name.first)) != nullptr || Exchange(flat->facts[name.first].is_free, true))) {
         return nullptr;
       }
       count.meanings = std::min(count.meanings + 1, 2);

@@ -1,0 +1,23 @@
+// What a node does when it runs, other than to give its results.
+#pragma once
+
+namespace reflir {
+
+/// A type declares these with `reflir::Effects EffectsOf() const`, which may be static. `bool IsPure() const` is the
+/// short way to say none or all. A type without either has none, and those of its ancestors count too.
+struct Effects {
+  bool reads = false;
+  bool writes = false;  ///< Also output, and whatever else can be seen from outside.
+  bool allocates = false;
+  bool may_fail = false;  ///< Or never end.
+
+  [[nodiscard]] static constexpr Effects All() { return {true, true, true, true}; }
+  [[nodiscard]] constexpr bool any() const { return reads || writes || allocates || may_fail; }
+
+  friend constexpr Effects operator|(Effects a, Effects b) {
+    return {a.reads || b.reads, a.writes || b.writes, a.allocates || b.allocates, a.may_fail || b.may_fail};
+  }
+  friend constexpr bool operator==(Effects, Effects) = default;
+};
+
+}  // namespace reflir

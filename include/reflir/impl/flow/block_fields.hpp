@@ -1,0 +1,84 @@
+// Which field of a block is which.
+#pragma once
+
+#include <reflir/impl/node/scope_notes.hpp>
+#include <reflir/impl/flow/parts.hpp>
+#include <vector>
+
+namespace reflir::detail::flow {
+
+struct BlockFields {
+  /// `label` is null if the type is no block. Throws a TypeError for a faulty declaration.
+  explicit BlockFields(const TypeInfo& own) : type(&own), table(&FieldsOf(own)) {
+    label = FindIf(table->links(), [](const FieldInfo& field) { return field.options.label; });
+    if (label == nullptr) return;
+    for (const FieldInfo& field : table->links()) {
+      const FieldOptions& options = field.options;
+      if (options.successor || options.region != nullptr) ThrowBadField(own.key, field.name, "belongs in an instruction, not in a block");
+      if (&field == label || !(options.terminator || options.definition || options.reach != Reach::kOwnNode)) continue;
+      const FieldInfo*& part = options.terminator ? terminator : (options.definition ? parameters : body);
+      if (Exchange(part, &field) != nullptr || (!options.terminator && options.reach != Reach::kThroughout)) Fail();
+    }
+    if (body == nullptr) Fail();
+  }
+
+  [[nodiscard]] bool IsPart(const FieldInfo& field) const {
+    const auto is = [&](const FieldInfo* part) { return part != nullptr && part->offset == field.offset; };
+    return is(label) || is(parameters) || is(body) || is(terminator);
+  }
+
+  /// Calls the three in this order. Throws if it is not a block as it should be.
+  template <class OnLabel, class OnParameter, class OnInstruction>
+  void Read(const Object* node, OnLabel on_label, OnParameter on_parameter, OnInstruction on_instruction) const {
+    const Object* name = label != nullptr ? label->Read(node).object() : nullptr;
+    if (name == nullptr || !IsVariable(name)) throw ValueError("a ", type->key, " stands among blocks, but has no label");
+    on_label(name);
+    for (const FieldInfo& field : table->links()) {
+      if (IsPart(field) || IsClosed(ChildOf(field.Read(node)))) continue;
+      ThrowBadField(type->key, field.name, "holds a variable, but is no part of the block; is it its `terminator`?");
+    }
+    if (parameters != nullptr) {
+      ForEachItem(*table, *parameters, node, [&](const Object* variable) {
+        if (!IsVariable(variable)) ThrowBadField(type->key, parameters->name, "may hold only variables");
+        on_parameter(variable);
+      });
+    }
+    ForEachItem(*table, *body, node, on_instruction);
+    if (const Object* last = terminator != nullptr ? terminator->Read(node).object() : nullptr) on_instruction(last);
+  }
+
+  /// With the other fields of `like`. A copy of that would copy its whole body first.
+  [[nodiscard]] ObjectRef Make(const Object* like, const Object* name, std::vector<Any> variables, std::vector<Any> items) const {
+    Object* const block = NewDraft(*type);
+    ObjectRef owner(Adopt{}, block);
+    const auto set = [&](const FieldInfo& field, const Any& value) {
+      if (!AssignAsItIs(field, block, value)) ConvertAndAssign(*table, field, block, value);
+    };
+    for (const FieldInfo& field : table->stored()) {
+      if (!IsPart(field)) set(field, field.Read(like));
+    }
+    set(*label, Share(name));
+    if (parameters != nullptr) {
+      set(*parameters, reflir::Make<ArrayNode>(std::move(variables)));
+    } else if (!variables.empty()) {
+      throw TypeError("a ", type->key, " needs parameters, but has no field for them");
+    }
+    if (terminator != nullptr && !items.empty()) set(*terminator, items.back()), items.pop_back();
+    set(*body, reflir::Make<ArrayNode>(std::move(items)));
+    return Created(std::move(owner));
+  }
+
+  const TypeInfo* type;
+  const FieldTable* table;
+  const FieldInfo* label = nullptr;
+  const FieldInfo* parameters = nullptr;
+  const FieldInfo* body = nullptr;
+  const FieldInfo* terminator = nullptr;
+
+ private:
+  [[noreturn]] REFLIR_COLD void Fail() const {
+    throw TypeError("a block such as ", type->key, " needs one list of instructions, and may have one of parameters, each with Reach::kThroughout");
+  }
+};
+
+}  // namespace reflir::detail::flow

@@ -1,0 +1,150 @@
+// Tidying and ordering the graph of blocks.
+#pragma once
+
+#include <reflir/impl/flow/work.hpp>
+
+namespace reflir::detail::flow {
+
+class BlockCleaner {
+ public:
+  explicit BlockCleaner(Work& work) : work_(work) {}
+
+  /// Each step can make work for another. The bound keeps the time linear where each round would find only one thing.
+  void Run() {
+    constexpr int kMostRounds = 8;
+    const LeanVector<Id> order = work_.cfg().order;
+    work_.ForgetEdges();
+    has_changed_ = true;
+    for (int round = 0; round < kMostRounds && Exchange(has_changed_, false); ++round) {
+      DropTrivialParameters(order);
+      for (std::size_t i = order.size(); i-- > 1;) {
+        if (work_.blocks[order[i]].region != kNone) FoldBranch(order[i]), Bypass(order[i]);
+      }
+      for (const Id block : order) {
+        if (work_.blocks[block].region != kNone) JoinSuccessors(block);
+      }
+    }
+  }
+
+ private:
+  /// One that only ever gets itself and one other value is that value.
+  void DropTrivialParameters(const LeanVector<Id>& order) {
+    LeanVector<bool> is_due(work_.blocks.size(), true);
+    LeanVector<Id> pending = order, only;
+    Reverse(pending.begin(), pending.end());
+    while (!pending.empty()) {
+      const Id block = pending.Pop();
+      is_due[block] = false;
+      const LeanVector<Id>& parameters = work_.blocks[block].parameters;
+      if (parameters.empty() || work_.blocks[block].region == kNone || work_.IsEntry(block)) continue;
+      only = parameters;
+      for (const Id use : work_.UsesOf(work_.blocks[block].label)) {
+        for (const Id i : IdsOf(only)) {
+          const Id argument = work_.ValueAt(work_.edges[work_.uses[use].edge].arguments[i]);
+          if (argument != parameters[i] && argument != only[i]) only[i] = only[i] == parameters[i] ? argument : kNone;
+        }
+      }
+      for (const Id i : IdsOf(only)) {
+        if (only[i] == kNone || only[i] == parameters[i] || !IsVariable(work_.values[only[i]].node)) continue;
+        for (const Id use : work_.UsesOf(parameters[i])) {
+          const Id next = work_.uses[use].edge != kNone ? work_.TargetOf(work_.uses[use].edge) : kNone;
+          if (next != kNone && !Exchange(is_due[next], true)) pending.push_back(next);
+        }
+        work_.ReplaceUses(parameters[i], only[i]);
+        work_.values[parameters[i]].kind = Value::kErased;
+        has_changed_ = true;
+      }
+      work_.EraseParametersIf(block, [&](Id value) { return !work_.values[value].is_local(); });
+    }
+  }
+
+  void FoldBranch(Id block) {
+    const Ids edges = work_.EdgesFrom(block);
+    if (edges.count < 2 || !work_.hooks.jump || !work_.OnlySteers(work_.blocks[block].last)) return;
+    for (const Id edge : Ids{edges.first + 1, edges.count - 1}) {
+      if (work_.TargetOf(edge) != work_.TargetOf(edges.first) || work_.ArgumentsOf(edge) != work_.ArgumentsOf(edges.first)) return;
+    }
+    work_.KeepOnly(edges.first);
+    has_changed_ = true;
+  }
+
+  /// For a block that only jumps.
+  void Bypass(Id block) {
+    const Block& own = work_.blocks[block];
+    if (work_.IsEntry(block) || own.first != own.last || !work_.IsJump(own.last)) return;
+    const Id onward = work_.EdgesFrom(block).first;
+    const Id target = work_.TargetOf(onward);
+    if (target == block) return;
+    for (const Id parameter : own.parameters) {
+      for (const Id use : work_.UsesOf(parameter)) {
+        if (work_.uses[use].edge != onward) return;
+      }
+    }
+    positions_.resize(work_.values.size());
+    for (const Id i : IdsOf(own.parameters)) positions_[own.parameters[i]] = i;
+    for (const Id edge : work_.EdgesInto(block)) {
+      const LeanVector<Id> given = work_.ArgumentsOf(edge);
+      LeanVector<Id> arguments = work_.ArgumentsOf(onward);
+      for (Id& value : arguments) {
+        if (work_.values[value].kind == Value::kBlockParameter && work_.values[value].owner == block) value = given[positions_[value]];
+      }
+      work_.Redirect(edge, target, arguments);
+    }
+    work_.EraseBlock(block);
+    has_changed_ = true;
+  }
+
+  void JoinSuccessors(Id block) {
+    while (work_.blocks[block].last != kNone && work_.IsJump(work_.blocks[block].last)) {
+      const Id edge = work_.EdgesFrom(block).first;
+      const Id next = work_.TargetOf(edge);
+      const LeanVector<Id> arguments = work_.ArgumentsOf(edge);
+      const auto is_variable = [&](Id value) { return IsVariable(work_.values[value].node); };
+      if (next == block || work_.values[work_.blocks[next].label].use_count != 1 || !AllOf(arguments, is_variable)) return;
+      work_.Erase(work_.JumpOf(edge));
+      for (const Id i : IdsOf(arguments)) work_.ReplaceUses(work_.blocks[next].parameters[i], arguments[i]);
+      for (const Id id : work_.InstructionsOf(next)) work_.Move(id, block, kNone);
+      work_.EraseBlock(next);
+      has_changed_ = true;
+    }
+  }
+
+  Work& work_;
+  LeanVector<Id> positions_;  ///< Of the parameters of the block at hand.
+  bool has_changed_ = false;
+};
+
+/// Links blocks into chains along their jumps, as Pettis and Hansen do, with the depth in loops for a count.
+inline void OrderBlocks(Work& work) {
+  const Cfg& cfg = work.cfg();
+  const Loops loops(cfg);
+  LeanVector<std::pair<Id, Id>> jumps;  // The opposite of a depth, and a place in the order.
+  for (const Id place : IdsOf(cfg.order)) {
+    const Id last = work.blocks[cfg.order[place]].last;
+    if (last != kNone && work.IsJump(last)) jumps.push_back({~loops.DepthOf(cfg.order[place]), place});
+  }
+  Sort(jumps);
+  LeanVector<Id> next(cfg.count, kNone), other_end(cfg.count);
+  LeanVector<bool> follows(cfg.count);
+  for (const Id block : IdsOf(other_end)) other_end[block] = block;
+  for (const auto& jump : jumps) {
+    const Id from = cfg.order[jump.second], to = work.TargetOf(work.EdgesFrom(from).first);
+    const Id head = other_end[from], tail = other_end[to];
+    if (follows[to] || head == to) continue;
+    follows[next[from] = to] = true;
+    other_end[head] = tail;
+    other_end[tail] = head;
+  }
+  LeanVector<Id> cursors(work.regions.size(), kNone);  // The last block of each that is in place.
+  for (const bool takes_exits : {false, true}) {
+    for (const Id head : LeanSpan<const Id>(cfg.order).From(1)) {
+      if (follows[head] || takes_exits != (!work.IsEntry(head) && work.EdgesFrom(other_end[head]).empty())) continue;
+      for (Id block = head; block != kNone; block = next[block]) {
+        const Id previous = Exchange(cursors[work.blocks[block].region], block);
+        if (previous != kNone && work.blocks[previous].next != block) work.MoveBlock(block, work.blocks[previous].next);
+      }
+    }
+  }
+}
+
+}  // namespace reflir::detail::flow

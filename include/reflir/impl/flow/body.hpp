@@ -1,0 +1,575 @@
+// One function as numbered values, instructions and blocks, in linked lists. All analyses and passes work on this.
+#pragma once
+
+#include <reflir/impl/node/borrowed.hpp>
+#include <cstdint>
+#include <reflir/impl/flow/block_fields.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
+#include <reflir/impl/structure/region_kind.hpp>
+#include <reflir/impl/structure/scope_check.hpp>
+#include <reflir/impl/structure/stack.hpp>
+
+namespace reflir::detail::flow {
+
+/// Consecutive numbers.
+struct Ids {
+  struct Iterator {
+    Id id;
+    Id operator*() const { return id; }
+    void operator++() { ++id; }
+    bool operator!=(Iterator other) const { return id != other.id; }
+  };
+
+  [[nodiscard]] Iterator begin() const { return {first}; }
+  [[nodiscard]] Iterator end() const { return {first + count}; }
+  [[nodiscard]] bool empty() const { return count == 0; }
+
+  Id first = 0;
+  Id count = 0;
+};
+
+template <class List>
+Ids IdsOf(const List& list) {
+  return {0, static_cast<Id>(list.size())};
+}
+
+/// The items of a linked list. The current one may be removed.
+template <class Item>
+struct Chain {
+  struct Iterator {
+    const Stack<Item>* items;
+    Id id;
+    Id next = id != kNone ? (*items)[id].next : kNone;
+
+    Id operator*() const { return id; }
+    void operator++() { *this = {items, next}; }
+    bool operator!=(const Iterator& other) const { return id != other.id; }
+  };
+
+  [[nodiscard]] Iterator begin() const { return {items, first}; }
+  [[nodiscard]] Iterator end() const { return {items, kNone}; }
+
+  const Stack<Item>* items;
+  Id first;
+};
+
+/// A variable, a label, or a constant that is the argument of a jump.
+struct Value {
+  enum Kind : std::uint8_t { kOuter, kErased, kResult, kParameter, kBlockParameter, kLabel };
+
+  const Object* node;
+  /// Itself, or the first definition of the variable that this one assigns again. That has the uses.
+  Id origin;
+  Kind kind = kOuter;
+  Id owner = kNone;  ///< An instruction, or for the last two kinds a block.
+  Id first_use = kNone;
+  std::uint32_t use_count = 0;
+
+  [[nodiscard]] bool is_local() const { return kind > kErased; }
+};
+
+struct Use {
+  Id value;
+  Id instruction;
+  Id edge;  ///< For a successor's label and its arguments.
+  Id previous = kNone;
+  Id next = kNone;
+};
+
+struct Edge {
+  Id label;  ///< A use, as are the arguments.
+  LeanVector<Id> arguments{};
+};
+
+struct Instruction {
+  const Object* node;  ///< As it was before any change.
+  Ids operands{};      ///< Uses.
+  Ids results{};       ///< Places in Body::defined, which its parameters follow.
+  std::uint32_t parameters = 0;
+  Ids edges{};
+  Ids regions{};
+  Id block = kNone;  ///< None when it has been erased.
+  Id previous = kNone;
+  Id next = kNone;
+  Effects effects{};
+  bool is_deep = false;
+  bool is_changed = false;
+
+  /// Whether it has no scope in it, so that a copy only needs new results.
+  [[nodiscard]] bool is_plain() const { return regions.empty() && parameters == 0 && !is_deep; }
+};
+
+/// A region that is a list of instructions has one block, without a node or a label.
+struct Block {
+  const Object* node = nullptr;
+  Id label = kNone;
+  LeanVector<Id> parameters{};
+  Id first = kNone;
+  Id last = kNone;
+  Id region = kNone;  ///< None when it has been erased.
+  Id previous = kNone;
+  Id next = kNone;
+  bool is_changed = false;
+};
+
+struct Region {
+  Id owner;
+  const RegionKind* kind = nullptr;
+  const Object* holder = nullptr;  ///< The node with the field, as it was read: the instruction, or one in that.
+  Id first = kNone;
+  Id last = kNone;
+};
+
+/// The function is instruction 0, alone in block 0 of region 0. A change marks all that is around it as changed.
+class Body {
+ public:
+  static constexpr Id kRoot = 0;
+
+  explicit Body(const ObjectRef& function) {
+    kept_.push_back(function);
+    regions.push_back({kNone});
+    Link(blocks, regions[0], &Block::region, NewBlock(), 0, kNone);
+    Link(instructions, blocks[0], &Instruction::block, Add(&*function), 0, kNone);
+    if (instructions[kRoot].regions.empty()) throw TypeError("a ", function->GetTypeKey(), " has no field with the option `region`");
+    ReadPending();
+  }
+
+  // Reading.
+
+  [[nodiscard]] Id Find(const Object* node) const {
+    const Id* id = node != nullptr ? ids_.Find(node) : nullptr;
+    return id != nullptr ? *id - 1 : kNone;
+  }
+  [[nodiscard]] Chain<Instruction> InstructionsOf(Id block) const { return {&instructions, blocks[block].first}; }
+  [[nodiscard]] Chain<Block> BlocksOf(Id region) const { return {&blocks, regions[region].first}; }
+  [[nodiscard]] Chain<Use> UsesOf(Id value) const { return {&uses, value != kNone ? values[value].first_use : kNone}; }
+  [[nodiscard]] LeanSpan<const Id> ResultsOf(Id id) const { return {defined.data() + instructions[id].results.first, instructions[id].results.count}; }
+  [[nodiscard]] LeanSpan<const Id> ParametersOf(Id id) const { return {ResultsOf(id).end(), instructions[id].parameters}; }
+  /// With its results.
+  [[nodiscard]] LeanSpan<const Id> DefinedBy(Id id) const { return {ResultsOf(id).begin(), ParametersOf(id).end()}; }
+  [[nodiscard]] Ids EdgesFrom(Id block) const { return blocks[block].last != kNone ? instructions[blocks[block].last].edges : Ids(); }
+  [[nodiscard]] Id ValueAt(Id use) const { return uses[use].value; }
+  [[nodiscard]] Id JumpOf(Id edge) const { return uses[edges[edge].label].instruction; }
+  [[nodiscard]] Id SourceOf(Id edge) const { return instructions[JumpOf(edge)].block; }
+  /// None unless it is a block of the same region.
+  [[nodiscard]] Id TargetOf(Id edge) const {
+    const Value& label = values[ValueAt(edges[edge].label)];
+    return label.kind == Value::kLabel && blocks[label.owner].region == blocks[SourceOf(edge)].region ? label.owner : kNone;
+  }
+  /// A copy, so that the edges may be changed meanwhile.
+  [[nodiscard]] LeanVector<Id> EdgesInto(Id block) const {
+    LeanVector<Id> found;
+    for (const Id use : UsesOf(blocks[block].label)) {
+      if (uses[use].edge != kNone) found.push_back(uses[use].edge);
+    }
+    return found;
+  }
+  /// Where it is defined. That is block 0 for a value from outside.
+  [[nodiscard]] Id BlockOf(Id id) const {
+    const Value& value = values[id];
+    return value.kind >= Value::kBlockParameter ? value.owner : (value.is_local() ? instructions[value.owner].block : 0);
+  }
+  [[nodiscard]] Id OwnerOf(Id block) const { return regions[blocks[block].region].owner; }
+  [[nodiscard]] bool IsEntry(Id block) const { return blocks[block].previous == kNone; }
+  /// Whether it does nothing but go to its one successor.
+  [[nodiscard]] bool IsJump(Id id) const { return instructions[id].edges.count == 1 && instructions[id].operands.empty() && OnlySteers(id); }
+  [[nodiscard]] bool OnlySteers(Id id) const {
+    const Instruction& own = instructions[id];
+    return !own.edges.empty() && own.results.empty() && own.is_plain() && !own.effects.any();
+  }
+  /// Whether it is only there for its results. One without any is taken to be there for a reason.
+  [[nodiscard]] bool IsComputation(Id id) const {
+    const Instruction& own = instructions[id];
+    return !own.results.empty() && own.edges.empty() && (own.next != kNone || blocks[own.block].label == kNone);
+  }
+  /// Whether it may run anywhere that its operands are defined, and any number of times.
+  [[nodiscard]] bool IsMovable(Id id) const { return IsComputation(id) && instructions[id].is_plain() && !instructions[id].effects.any(); }
+
+  /// Its operands, and then the arguments of its edges.
+  template <class Visit>
+  REFLIR_INLINE void ForEachUse(Id id, Visit visit) const {
+    for (const Id use : instructions[id].operands) visit(use);
+    for (const Id edge : instructions[id].edges) {
+      for (const Id use : edges[edge].arguments) visit(use);
+    }
+  }
+
+  /// It and all in its regions, each before those in its own.
+  [[nodiscard]] LeanVector<Id> Within(Id id) const {
+    LeanVector<Id> all{id};
+    for (std::size_t i = 0; i < all.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
+      for (const Id region : instructions[all[i]].regions) {
+        for (const Id block : BlocksOf(region)) {
+          for (const Id inner : InstructionsOf(block)) all.push_back(inner);
+        }
+      }
+    }
+    return all;
+  }
+
+  // Changing. Nothing is checked.
+
+  REFLIR_INLINE Id ValueOf(const Object* node) {
+    Id& id = ids_[node];
+    if (id == 0) id = NewValue(node) + 1;
+    return id - 1;
+  }
+  const Object* Keep(ObjectRef node) { return kept_.push_back(std::move(node)).get(); }
+  /// A new variable with the fields of this one, which is yet to be defined.
+  const Object* FreshNode(Id like) { return Keep(Created({Adopt{}, Lifetime::NewCopy(*values[like].node)})); }
+  Id Fresh(Id like) { return ValueOf(FreshNode(like)); }
+  /// One that Find does not know.
+  REFLIR_INLINE Id NewValue(const Object* node) { return values.Emplace(node, NextOf(values)).origin; }
+
+  /// At the end of the block if `before` is none.
+  Id Insert(const ObjectRef& node, Id block, Id before) {
+    const Id id = Add(Keep(node));
+    Link(instructions, blocks[block], &Instruction::block, id, block, before);
+    ReadPending();
+    return TouchBlock(block), id;
+  }
+  Id InsertBefore(const ObjectRef& node, Id before) { return Insert(node, instructions[before].block, before); }
+
+  void Move(Id id, Id block, Id before) {
+    TouchBlock(instructions[id].block);
+    Unlink(instructions, blocks[instructions[id].block], &Instruction::block, id);
+    Link(instructions, blocks[block], &Instruction::block, id, block, before);
+    TouchBlock(block);
+  }
+
+  /// Its values may still have uses, if those go too or another instruction comes to define them.
+  void Erase(Id id) {
+    TouchBlock(instructions[id].block);
+    if (instructions[id].regions.empty()) return Drop(id);
+    const LeanVector<Id> all = Within(id);
+    for (std::size_t i = all.size(); i-- > 0;) {
+      for (const Id region : instructions[all[i]].regions) {
+        for (const Id block : BlocksOf(region)) DropBlock(block);
+      }
+      Drop(all[i]);
+    }
+  }
+
+  Id Replace(Id id, const ObjectRef& node) {
+    const auto [block, next] = std::pair(instructions[id].block, instructions[id].next);
+    Erase(id);
+    return Insert(node, block, next);
+  }
+
+  /// At the end of the region if `before` is none.
+  Id InsertBlock(const ObjectRef& node, Id region, Id before) {
+    const Id block = ReadBlock(Keep(node), region, before);
+    ReadPending();
+    return Touch(regions[region].owner), block;
+  }
+
+  /// An empty one without parameters, whose other fields are those of `like`.
+  Id InsertBlockLike(Id like, Id before, Id label = kNone) {
+    const Id block = NewBlock();
+    Link(blocks, regions[blocks[like].region], &Block::region, block, blocks[like].region, before);
+    blocks[block].node = blocks[like].node;
+    blocks[block].label = Define(label != kNone ? label : Fresh(blocks[like].label), Value::kLabel, block);
+    return TouchBlock(block), block;
+  }
+
+  void MoveBlock(Id block, Id before) {
+    const Id region = blocks[block].region;
+    Unlink(blocks, regions[region], &Block::region, block);
+    Link(blocks, regions[region], &Block::region, block, region, before);
+    Touch(regions[region].owner);
+  }
+
+  void EraseBlock(Id block) {
+    for (const Id id : InstructionsOf(block)) Erase(id);
+    Touch(OwnerOf(block));
+    DropBlock(block);
+  }
+
+  /// The instructions from `first` on go to a new block after their own, which is left without a terminator.
+  Id Split(Id first, Id label = kNone) {
+    const Id rest = InsertBlockLike(instructions[first].block, blocks[instructions[first].block].next, label);
+    for (const Id id : Chain<Instruction>{&instructions, first}) Move(id, rest, kNone);
+    return rest;
+  }
+
+  Id AddParameter(Id block, Id value) { return TouchBlock(block), blocks[block].parameters.push_back(Define(value, Value::kBlockParameter, block)); }
+  void AddArgument(Id edge, Id value) {
+    const Id use = NewUse(value, JumpOf(edge), edge);
+    edges[edge].arguments.push_back(use);
+    Touch(JumpOf(edge));
+  }
+
+  /// With the arguments for them.
+  template <class Test>
+  void EraseParametersIf(Id block, Test is_gone) {
+    LeanVector<Id>& parameters = blocks[block].parameters;
+    if (!AnyOf(parameters, is_gone)) return;
+    for (const Id edge : EdgesInto(block)) {
+      std::size_t i = 0;
+      edges[edge].arguments.EraseIf([&](Id use) { return is_gone(parameters[i++]) && (DropUse(use), true); });
+      Touch(JumpOf(edge));
+    }
+    parameters.EraseIf([&](Id value) { return is_gone(value) && (values[value].kind = Value::kErased, true); });
+    TouchBlock(block);
+  }
+
+  void Redirect(Id edge, Id block, LeanSpan<const Id> arguments) {
+    for (const Id use : Exchange(edges[edge].arguments, {})) DropUse(use);
+    SetUse(edges[edge].label, blocks[block].label);
+    for (const Id value : arguments) AddArgument(edge, value);
+    Touch(JumpOf(edge));
+  }
+  [[nodiscard]] LeanVector<Id> ArgumentsOf(Id edge) const {
+    LeanVector<Id> arguments = edges[edge].arguments;
+    for (Id& one : arguments) one = ValueAt(one);
+    return arguments;
+  }
+
+  REFLIR_INLINE void SetUse(Id use, Id value) {
+    if (uses[use].value == value) return;
+    DropUse(use);
+    LinkUse(use, value);
+    Touch(uses[use].instruction);
+  }
+  void ReplaceUses(Id before, Id after) {
+    for (const Id use : UsesOf(before)) SetUse(use, after);
+  }
+
+  /// Its definition and its uses get this variable.
+  void Rename(Id id, const Object* variable) {
+    values[id].node = variable;
+    if (Id& known = ids_[variable]; known == 0) known = id + 1;
+    values[id].kind >= Value::kBlockParameter ? TouchBlock(values[id].owner) : Touch(values[id].owner);
+    for (const Id use : UsesOf(id)) Touch(uses[use].instruction);
+  }
+
+  // Back to nodes.
+
+  /// As they are now. They last until the next call, or the next change.
+  Parts& PartsOf(Id id) {
+    parts_.Clear();
+    for (const Id use : instructions[id].operands) parts_.operands.push_back(values[ValueAt(use)].node);
+    for (const Id value : ResultsOf(id)) parts_.results.push_back(values[value].node);
+    for (const Id value : ParametersOf(id)) parts_.parameters.push_back(values[value].node);
+    for (const Id edge : instructions[id].edges) {
+      parts_.successors.push_back({values[ValueAt(edges[edge].label)].node, static_cast<std::uint32_t>(edges[edge].arguments.size())});
+      for (const Id use : edges[edge].arguments) parts_.arguments.push_back(values[ValueAt(use)].node);
+    }
+    return parts_;
+  }
+
+  /// With all changes so far.
+  REFLIR_INLINE const Object* NodeOf(Id id) {
+    if (instructions[id].is_changed) instructions[id].regions.empty() ? Write(id) : WriteWithin(id);
+    return instructions[id].node;
+  }
+  ObjectRef Finish() { return Share(NodeOf(kRoot)); }
+
+  const BlockFields& FieldsOfBlock(const Object* node) {
+    if (block_fields_.type != &node->GetTypeInfo()) block_fields_ = BlockFields(node->GetTypeInfo());
+    return block_fields_;
+  }
+
+  Stack<Value> values;
+  Stack<Use> uses;
+  Stack<Edge> edges;
+  Stack<Id> defined;
+  Stack<Instruction> instructions;
+  Stack<Block> blocks;
+  Stack<Region> regions;
+  /// The values that are not their own origin.
+  LeanVector<Id> assignments;
+
+ private:
+  template <class List>
+  static Id NextOf(const List& list) {
+    if (list.size() >= kNone) throw LimitError("a function cannot have 2^32 values, uses or instructions");
+    return static_cast<Id>(list.size());
+  }
+
+  template <class Item, class List>
+  REFLIR_INLINE static void Link(Stack<Item>& items, List& list, Id Item::*owner, Id id, Id list_id, Id before) {
+    Item& item = items[id];
+    item.*owner = list_id;
+    item.next = before;
+    item.previous = Exchange(before != kNone ? items[before].previous : list.last, id);
+    (item.previous != kNone ? items[item.previous].next : list.first) = id;
+  }
+
+  template <class Item, class List>
+  static void Unlink(Stack<Item>& items, List& list, Id Item::*owner, Id id) {
+    Item& item = items[id];
+    (item.previous != kNone ? items[item.previous].next : list.first) = item.next;
+    (item.next != kNone ? items[item.next].previous : list.last) = item.previous;
+    item.*owner = kNone;
+  }
+
+  REFLIR_INLINE void Touch(Id id) {
+    while (id != kNone && !Exchange(instructions[id].is_changed, true)) {
+      const Id block = instructions[id].block;
+      id = block == kNone || Exchange(blocks[block].is_changed, true) ? kNone : OwnerOf(block);
+    }
+  }
+  void TouchBlock(Id block) {
+    if (!Exchange(blocks[block].is_changed, true)) Touch(OwnerOf(block));
+  }
+
+  Id NewBlock() { return blocks.Emplace(), NextOf(blocks) - 1; }
+
+  REFLIR_INLINE Id Define(Id id, Value::Kind kind, Id owner) {
+    if (values[id].is_local()) [[unlikely]] {
+      const Id origin = Exchange(id, NewValue(values[id].node));
+      values[assignments.push_back(id)].origin = origin;
+    }
+    values[id].kind = kind;
+    values[id].owner = owner;
+    return id;
+  }
+
+  REFLIR_INLINE Id NewUse(Id value, Id instruction, Id edge) {
+    const Id use = NextOf(uses);
+    uses.Emplace(value, instruction, edge);
+    return LinkUse(use, value), use;
+  }
+  REFLIR_INLINE void LinkUse(Id id, Id value) {
+    Use& use = uses[id];
+    use.value = value;
+    use.previous = kNone;
+    use.next = Exchange(values[value].first_use, id);
+    if (use.next != kNone) uses[use.next].previous = id;
+    ++values[value].use_count;
+  }
+  REFLIR_INLINE void DropUse(Id id) {
+    const Use& use = uses[id];
+    (use.previous != kNone ? uses[use.previous].next : values[use.value].first_use) = use.next;
+    if (use.next != kNone) uses[use.next].previous = use.previous;
+    --values[use.value].use_count;
+  }
+
+  void Drop(Id id) {
+    ForEachUse(id, [&](Id use) { DropUse(use); });
+    for (const Id edge : instructions[id].edges) DropUse(edges[edge].label);
+    for (const Id value : DefinedBy(id)) values[value].kind = Value::kErased;
+    Unlink(instructions, blocks[instructions[id].block], &Instruction::block, id);
+  }
+  void DropBlock(Id block) {
+    for (const Id value : blocks[block].parameters) values[value].kind = Value::kErased;
+    if (blocks[block].label != kNone) values[blocks[block].label].kind = Value::kErased;
+    Unlink(blocks, regions[blocks[block].region], &Block::region, block);
+  }
+
+  /// It is in no block yet, and its regions wait for ReadPending.
+  Id Add(const Object* node) {
+    parts_.Read(node);
+    const Id id = NextOf(instructions);
+    const auto ids = [](const auto& list, const auto& added) { return Ids{NextOf(list), static_cast<Id>(added.size())}; };
+    Instruction& added = instructions.Emplace(node, ids(uses, parts_.operands), ids(defined, parts_.results), static_cast<Id>(parts_.parameters.size()),
+                                              ids(edges, parts_.successors), ids(regions, parts_.regions));
+    added.effects = parts_.effects;
+    added.is_deep = parts_.is_deep;
+    for (const Object* operand : parts_.operands) NewUse(ValueOf(operand), id, kNone);
+    for (const Object* result : parts_.results) defined.push_back(Define(ValueOf(result), Value::kResult, id));
+    for (const Object* one : parts_.parameters) defined.push_back(Define(ValueOf(one), Value::kParameter, id));
+    const Object* const* argument = parts_.arguments.data();
+    for (const Parts::Successor& successor : parts_.successors) {
+      const Id edge = NextOf(edges);
+      LeanVector<Id>& arguments = edges.Emplace(NewUse(ValueOf(successor.label), id, edge)).arguments;
+      while (arguments.size() < successor.arguments) arguments.push_back(NewUse(ValueOf(*argument++), id, edge));
+    }
+    for (const Parts::Nested& nested : parts_.regions) {
+      pending_.push_back({NextOf(regions), nested});
+      regions.push_back({id, nested.field->options.region, static_cast<const Object*>(nested.origin)});
+    }
+    return id;
+  }
+
+  void Append(const Object* node, Id block) {
+    const Id id = Add(node);
+    Link(instructions, blocks[block], &Instruction::block, id, block, kNone);
+  }
+
+  Id ReadBlock(const Object* node, Id region, Id before) {
+    const Id block = NewBlock();
+    Link(blocks, regions[region], &Block::region, block, region, before);
+    blocks[block].node = node;
+    FieldsOfBlock(node).Read(
+        node, [&](const Object* label) { blocks[block].label = Define(ValueOf(label), Value::kLabel, block); },
+        [&](const Object* variable) { blocks[block].parameters.push_back(Define(ValueOf(variable), Value::kBlockParameter, block)); },
+        [&](const Object* item) { Append(item, block); });
+    return block;
+  }
+
+  void ReadPending() {
+    while (!pending_.empty()) {
+      const Id region = pending_.back().first;
+      const Parts::Nested nested = pending_.Pop().second;
+      const FieldType& list = nested.field->declared_type();
+      const TypeInfo* declared = list.parts.empty() ? nullptr : list.parts[0]->node_type;
+      bool has_labels = declared != nullptr && BlockFields(*declared).label != nullptr;
+      Id only = kNone;
+      const auto open = [&] { Link(blocks, regions[region], &Block::region, only = NewBlock(), region, kNone); };
+      ForEachItem(*nested.table, *nested.field, nested.origin, [&](const Object* item) {
+        if (only == kNone && !has_labels) has_labels = FieldsOfBlock(item).label != nullptr;
+        if (only == kNone && !has_labels) open();
+        has_labels ? void(ReadBlock(item, region, kNone)) : Append(item, only);
+      });
+      if (only == kNone && !has_labels) open();
+    }
+  }
+
+  void Write(Id id, LeanSpan<const Any> lists = {}) {
+    instructions[id].node = Keep(PartsOf(id).Write(instructions[id].node, lists));
+    instructions[id].is_changed = false;
+  }
+
+  /// Those with regions have been written.
+  std::vector<Any> ItemsOfBlock(Id block) {
+    std::vector<Any> items;
+    for (const Id id : InstructionsOf(block)) {
+      if (instructions[id].is_changed) Write(id);
+      items.emplace_back(Share(instructions[id].node));
+    }
+    blocks[block].is_changed = false;
+    return items;
+  }
+
+  Any ListOf(Id region) {
+    const Id first = regions[region].first;
+    if (first != kNone && blocks[first].node == nullptr) return blocks[first].is_changed ? Any(Make<ArrayNode>(ItemsOfBlock(first))) : Any();
+    std::vector<Any> items;
+    for (const Id id : BlocksOf(region)) {
+      if (Block& block = blocks[id]; block.is_changed) {
+        std::vector<Any> variables;
+        for (const Id value : block.parameters) variables.emplace_back(Share(values[value].node));
+        block.node = Keep(FieldsOfBlock(block.node).Make(block.node, values[block.label].node, std::move(variables), ItemsOfBlock(id)));
+      }
+      items.emplace_back(Share(blocks[id].node));
+    }
+    return Make<ArrayNode>(std::move(items));
+  }
+
+  void WriteWithin(Id root) {
+    LeanVector<Id> owners{root};
+    for (std::size_t i = 0; i < owners.size() && regions.size() > 2; ++i) {  // NOLINT(modernize-loop-convert): it grows.
+      for (const Id region : instructions[owners[i]].regions) {
+        for (const Id block : BlocksOf(region)) {
+          for (const Id id : Chain<Instruction>{&instructions, blocks[block].is_changed ? blocks[block].first : kNone}) {
+            if (instructions[id].is_changed && !instructions[id].regions.empty()) owners.push_back(id);
+          }
+        }
+      }
+    }
+    for (LeanVector<Any> lists; !owners.empty(); lists.clear()) {
+      for (const Id region : instructions[owners.back()].regions) lists.push_back(ListOf(region));
+      Write(owners.Pop(), lists);
+    }
+  }
+
+  mutable PointerMap<Id> ids_;  ///< A value's, plus one.
+  Stack<ObjectRef> kept_;       ///< All else holds plain pointers.
+  Parts parts_;
+  LeanVector<std::pair<Id, Parts::Nested>> pending_;
+  BlockFields block_fields_{TypeInfoOf<Object>()};
+};
+
+}  // namespace reflir::detail::flow

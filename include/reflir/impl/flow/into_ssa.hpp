@@ -1,0 +1,179 @@
+// Into SSA form, by Cytron's frontiers. A pass that copies blocks uses it too, to mend what that breaks.
+#pragma once
+
+#include <reflir/impl/flow/work.hpp>
+
+namespace reflir::detail::flow {
+
+/// A variable is an origin with its assignments. Each use of one gets the definition that reaches it.
+class SsaBuilder {
+ public:
+  explicit SsaBuilder(Work& work) : work_(work), cfg_(work.cfg()), count_(static_cast<Id>(work.values.size())) {}
+
+  /// With `looks_at_all`, also for a variable with one definition that does not dominate its uses.
+  void Run(bool looks_at_all) {
+    is_variable_.resize(count_);
+    work_.assignments.EraseIf([&](Id value) { return !work_.values[value].is_local(); });
+    for (const Id value : work_.assignments) is_variable_[work_.values[value].origin] = true;
+    if (looks_at_all) ForEachUndominated(cfg_, [&](Id use) { is_variable_[work_.ValueAt(use)] = true; });
+    for (const Id value : IdsOf(is_variable_)) {
+      if (work_.values[value].kind == Value::kErased && work_.values[value].use_count != 0) is_variable_[value] = true;
+    }
+    if (!Contains(is_variable_, true)) return;
+    regions_.resize(count_, kNone);
+    PlaceJoins();
+    current_.resize(count_, kNone);
+    undefined_.resize(count_, kNone);
+    cfg_.Walk(*this);
+    KeepLiveJoins();
+    for (const Id value : Exchange(work_.assignments, {})) {
+      Value& own = work_.values[value];
+      if (own.node == work_.values[Exchange(own.origin, value)].node) work_.Rename(value, work_.FreshNode(value));
+    }
+  }
+
+  // For Cfg::Walk.
+
+  void Enter(Id block) {
+    marks_.push_back(shadowed_.size());
+    for (const Id join : joins_at_[block]) Define(joins_[join].variable, count_ + join);
+    DefineAll(work_.blocks[block].parameters);
+  }
+  void Before(Id id) {
+    for (const Id use : work_.instructions[id].operands) Resolve(use);
+  }
+  void After(Id id) {
+    DefineAll(work_.ResultsOf(id));
+    for (const Id edge : work_.instructions[id].edges) {
+      for (const Id use : work_.edges[edge].arguments) Resolve(use);
+      for (const Id join : joins_at_[work_.TargetOf(edge)]) incoming_.push_back({edge, join, current_[joins_[join].variable]});
+    }
+  }
+  void Leave(Id /*block*/) {
+    for (const std::size_t mark = marks_.Pop(); shadowed_.size() > mark; shadowed_.pop_back()) current_[shadowed_.back().first] = shadowed_.back().second;
+  }
+
+ private:
+  /// A parameter that a block may need. Its value is `count_` plus its number.
+  struct Join {
+    Id variable;
+    Id block;
+  };
+  struct Incoming {
+    Id edge;
+    Id join;
+    Id value;
+  };
+
+  [[nodiscard]] Id VariableOf(Id value) const {
+    return value < count_ && is_variable_[work_.values[value].origin] ? work_.values[value].origin : kNone;
+  }
+
+  void PlaceJoins() {
+    LeanVector<std::pair<Id, Id>> definitions;
+    LeanVector<Id> last_block(count_, kNone);
+    LeanVector<bool> crosses(count_);  // Whether it is used in a block that has not defined it first.
+    for (const Id block : cfg_.order) {
+      const auto define = [&](LeanSpan<const Id> values, Id region) {
+        for (const Id value : values) {
+          const Id variable = VariableOf(value);
+          if (variable == kNone) continue;
+          if (const Id known = Exchange(regions_[variable], region); region == kNone || (known != kNone && known != region)) ThrowAcross(variable);
+          if (Exchange(last_block[variable], block) != block) definitions.push_back({variable, block});
+        }
+      };
+      define(work_.blocks[block].parameters, work_.blocks[block].region);
+      for (const Id id : work_.InstructionsOf(block)) {
+        work_.ForEachUse(id, [&](Id use) {
+          if (const Id variable = VariableOf(work_.ValueAt(use)); variable != kNone && last_block[variable] != block) crosses[variable] = true;
+        });
+        define(work_.ParametersOf(id), kNone);
+        define(work_.ResultsOf(id), work_.blocks[block].region);
+      }
+    }
+    const Adjacency blocks_of(count_, [&](auto add) {
+      for (const auto& [variable, block] : definitions) add(variable, block);
+    });
+    const Adjacency frontiers = cfg_.Frontiers();
+    LeanVector<Id> last_variable(cfg_.count, kNone), pending;
+    for (const Id variable : IdsOf(crosses)) {
+      if (!crosses[variable]) continue;
+      for (pending.Append(blocks_of[variable].begin(), blocks_of[variable].end()); !pending.empty();) {
+        for (const Id block : frontiers[pending.Pop()]) {
+          if (Exchange(last_variable[block], variable) == variable) continue;
+          joins_.push_back({variable, pending.push_back(block)});
+          work_.NewValue(work_.values[variable].node);
+        }
+      }
+    }
+    joins_at_ = Adjacency(cfg_.count, [&](auto add) {
+      for (const Id join : IdsOf(joins_)) add(joins_[join].block, join);
+    });
+  }
+
+  [[noreturn]] REFLIR_COLD void ThrowAcross(Id variable) const {
+    throw ValueError(NameOf(work_, variable), " is defined or used outside the one region that may assign it; a parameter that is assigned belongs to the entry block");
+  }
+
+  void Define(Id variable, Id value) { shadowed_.push_back({variable, Exchange(current_[variable], value)}); }
+  void DefineAll(LeanSpan<const Id> values) {
+    for (const Id value : values) {
+      if (const Id variable = VariableOf(value); variable != kNone) Define(variable, value);
+    }
+  }
+
+  void Resolve(Id use) {
+    const Id variable = VariableOf(work_.ValueAt(use));
+    if (variable == kNone) return;
+    const Id user = work_.instructions[work_.uses[use].instruction].block;
+    if (regions_[variable] == kNone) regions_[variable] = 1;
+    if (current_[variable] == kNone && !cfg_.tree.Covers(work_.regions[regions_[variable]].first, user)) ThrowAcross(variable);
+    work_.SetUse(use, current_[variable] != kNone ? current_[variable] : Undefined(variable));
+  }
+
+  Id Undefined(Id variable) {
+    if (undefined_[variable] != kNone) return undefined_[variable];
+    const Id value = work_.Fresh(variable);
+    const Id entry = work_.regions[regions_[variable]].first;
+    const ObjectRef made = Work::Needed(work_.hooks.undefined, "undefined")(work_.VariableOf(value));
+    work_.InsertDefinition("undefined", made, work_.values[value].node, entry, work_.blocks[entry].first);
+    return undefined_[variable] = value;
+  }
+
+  void KeepLiveJoins() {
+    const Adjacency sources(joins_.size(), [&](auto add) {
+      for (const Incoming& one : incoming_) {
+        if (one.value != kNone && one.value >= count_) add(one.join, one.value - count_);
+      }
+    });
+    LeanVector<bool> is_live(joins_.size());
+    LeanVector<Id> pending;
+    for (const Id used : IdsOf(joins_)) {
+      if (work_.values[count_ + used].use_count != 0) pending.push_back(used);
+      while (!pending.empty()) {
+        if (const Id join = pending.Pop(); !Exchange(is_live[join], true)) pending.Append(sources[join].begin(), sources[join].end());
+      }
+    }
+    for (const Id join : IdsOf(joins_)) {
+      if (!is_live[join]) continue;
+      work_.AddParameter(joins_[join].block, count_ + join);
+      work_.Rename(count_ + join, work_.FreshNode(count_ + join));
+    }
+    for (const auto& [edge, join, value] : incoming_) {
+      if (is_live[join]) work_.AddArgument(edge, value != kNone ? value : Undefined(joins_[join].variable));
+    }
+  }
+
+  Work& work_;
+  const Cfg& cfg_;
+  Id count_;  ///< Of the values that there were. The next four are by those.
+  LeanVector<bool> is_variable_;
+  LeanVector<Id> regions_, current_, undefined_;
+  LeanVector<Join> joins_;
+  Adjacency joins_at_;
+  Stack<Incoming> incoming_;
+  Stack<std::pair<Id, Id>> shadowed_;
+  Stack<std::size_t> marks_;
+};
+
+}  // namespace reflir::detail::flow

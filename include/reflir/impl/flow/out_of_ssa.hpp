@@ -1,0 +1,201 @@
+// Out of SSA form: an argument and its parameter become one variable unless both are live at once.
+#pragma once
+
+#include <map>
+#include <reflir/impl/flow/work.hpp>
+
+namespace reflir::detail::flow {
+
+class SsaDestroyer {
+ public:
+  explicit SsaDestroyer(Work& work) : work_(work), cfg_(work.cfg()), search_(cfg_), classes_(work.values.size()) {}
+
+  void Run() {
+    LeanVector<Pair> pairs = Pairs();
+    if (pairs.empty()) return;
+    Number();
+    // Those in inner loops come first. Of the others, a constant is as cheap to make again as to copy.
+    Sort(pairs, [](const Pair& a, const Pair& b) { return a.weight != b.weight ? a.weight > b.weight : a.use < b.use; });
+    for (const Pair& pair : pairs) Coalesce(pair.parameter, work_.ValueAt(pair.use));
+    for (const Id value : IdsOf(classes_)) {
+      if (classes_[value].parent != kNone && Find(value) != value) work_.Rename(value, work_.values[Find(value)].node);
+    }
+    for (const Id block : cfg_.order) {
+      if (work_.IsEntry(block) || work_.blocks[block].parameters.empty()) continue;
+      for (const Id edge : work_.EdgesInto(block)) AddCopies(edge, block);
+    }
+    // Only now, or a copy would take the place of a parameter that later edges still pass.
+    for (const Id block : cfg_.order) work_.EraseParametersIf(block, [&](Id /*value*/) { return !work_.IsEntry(block); });
+    for (const Id value : remade_) {
+      if (work_.values[value].is_local() && work_.values[value].use_count == 0 && !classes_[value].is_joined) work_.Erase(work_.values[value].owner);
+    }
+  }
+
+ private:
+  struct Pair {
+    Id parameter;
+    Id use;
+    std::size_t weight;
+  };
+  /// Where values are live, as the ends of ranges by their starts. Instruction i reads at 2i and writes at 2i + 1.
+  using Ranges = std::map<Id, Id>;
+  struct Class {
+    Id parent = kNone;  ///< None until it has its ranges.
+    bool is_joined = false;
+    Box<Ranges> ranges{};
+  };
+
+  [[nodiscard]] bool IsConstant(Id value) const {
+    const Value& own = work_.values[value];
+    return own.kind == Value::kResult && work_.instructions[own.owner].operands.empty() && work_.instructions[own.owner].results.count == 1 && work_.IsMovable(own.owner);
+  }
+
+  LeanVector<Pair> Pairs() {
+    const Loops loops(cfg_);
+    LeanVector<Pair> pairs;
+    for (const Id block : cfg_.order) {
+      for (const Id edge : work_.EdgesFrom(block)) {
+        const Id target = work_.TargetOf(edge);
+        const LeanVector<Id>& parameters = work_.blocks[target].parameters;
+        if (!parameters.empty() && !work_.regions[work_.blocks[block].region].kind->allows_assignment) {
+          throw TypeError("it needs regions that are declared as kAssignedRegion");
+        }
+        const std::size_t depth = std::min(loops.DepthOf(block), loops.DepthOf(target));
+        for (const Id i : IdsOf(parameters)) {
+          const Id use = work_.edges[edge].arguments[i];
+          pairs.push_back({parameters[i], use, 2 * depth + (IsConstant(work_.ValueAt(use)) ? 0 : 1)});
+        }
+      }
+    }
+    return pairs;
+  }
+
+  /// Each block has a place of its own for its parameters.
+  void Number() {
+    places_.resize(work_.instructions.size());
+    starts_.resize(cfg_.count);
+    Id next = 0;
+    for (const Id block : cfg_.order) {
+      starts_[block] = 2 * next++;
+      for (const Id id : work_.InstructionsOf(block)) places_[id] = 2 * next++;
+    }
+    ends_.resize(cfg_.count, 0);
+  }
+
+  Id Find(Id value) {
+    while (classes_[value].parent != value) value = classes_[value].parent = classes_[classes_[value].parent].parent;
+    return value;
+  }
+
+  Id ClassOf(Id value) {
+    if (classes_[value].parent != kNone) return Find(value);
+    const Id home = work_.BlockOf(value);
+    const Id birth = work_.values[value].kind == Value::kResult ? places_[work_.values[value].owner] + 1 : starts_[home];
+    touched_.clear();
+    const auto extend = [&](Id block, Id end) {
+      if (ends_[block] == 0) touched_.push_back(block);
+      ends_[block] = std::max(ends_[block], end);
+    };
+    extend(home, birth + 1);
+    search_.Kill(value, home);
+    for (const Id use : work_.UsesOf(value)) {
+      const Id user = cfg_.AtLevel(work_.uses[use].instruction, cfg_.levels[home]);
+      const Id block = work_.instructions[user].block;
+      extend(block, places_[user] + (work_.uses[use].edge != kNone ? 2 : 1));
+      if (block != home) search_.From(value, block, [](Id /*in*/) {}, [&](Id out) { extend(out, places_[work_.blocks[out].last] + 2); });
+    }
+    Sort(touched_, [&](Id a, Id b) { return starts_[a] < starts_[b]; });
+    Ranges& ranges = *(classes_[value].ranges = Box(new Ranges()));
+    for (const Id block : touched_) {
+      const auto [start, end] = std::pair(block == home ? birth : starts_[block], Exchange(ends_[block], 0));
+      (!ranges.empty() && ranges.rbegin()->second == start ? ranges.rbegin()->second : ranges[start]) = end;
+    }
+    return classes_[value].parent = value;
+  }
+
+  void Coalesce(Id parameter, Id argument) {
+    const Value::Kind kind = work_.values[argument].kind;
+    if (kind != Value::kResult && kind != Value::kBlockParameter) return;
+    if (work_.blocks[work_.BlockOf(argument)].region != work_.blocks[work_.BlockOf(parameter)].region) return;
+    Id large = ClassOf(parameter), small = ClassOf(argument);
+    if (large == small) return;
+    if (classes_[large].ranges->size() < classes_[small].ranges->size()) std::swap(large, small);
+    Ranges& all = *classes_[large].ranges;
+    for (const auto& [start, end] : *classes_[small].ranges) {
+      const auto after = all.lower_bound(end);
+      if (after != all.begin() && std::prev(after)->second > start) return;
+    }
+    all.merge(*classes_[small].ranges);
+    classes_[small].parent = large;
+    classes_[small].is_joined = classes_[large].is_joined = true;
+  }
+
+  /// They take effect together, so one may have to wait for another, and a cycle needs a new variable.
+  void AddCopies(Id edge, Id target) {
+    struct Copy {
+      const Object* to;
+      const Object* from;
+      Id value;
+    };
+    LeanVector<Copy> copies, constants;
+    PointerMap<Id> readers, writer;
+    const LeanVector<Id> arguments = work_.ArgumentsOf(edge);
+    for (const Id i : IdsOf(arguments)) {
+      const Copy copy{work_.values[work_.blocks[target].parameters[i]].node, work_.values[arguments[i]].node, arguments[i]};
+      if (copy.to == copy.from) continue;
+      if (IsConstant(copy.value)) {
+        constants.push_back(copy);
+      } else {
+        ++readers[copies.push_back(copy).from];
+        writer[copy.to] = static_cast<Id>(copies.size());
+      }
+    }
+    if (copies.empty() && constants.empty()) return;
+    const Id before = JumpAlong(edge, target, arguments);
+    const Id block = work_.instructions[before].block;
+    const auto emit = [&](const Object* to, const Object* from) {
+      work_.InsertDefinition("copy", Work::Needed(work_.hooks.copy, "copy")(Share(to), Share(from)), to, block, before);
+    };
+    PointerMap<const Object*> saved;
+    // Each copy frees its source, whose own copy may then follow.
+    const auto drain = [&](Id i) {
+      while (i != kNone && copies[i].to != nullptr && readers[copies[i].to] == 0) {
+        const Object* const from = copies[i].from;
+        emit(Exchange(copies[i].to, nullptr), saved[from] != nullptr ? saved[from] : from);
+        i = --readers[from] == 0 ? writer[from] - 1 : kNone;
+      }
+    };
+    for (const Id i : IdsOf(copies)) drain(i);
+    for (const Id i : IdsOf(copies)) {
+      if (copies[i].to == nullptr) continue;
+      emit(saved[copies[i].to] = work_.FreshNode(copies[i].value), copies[i].to);
+      readers[copies[i].to] = 0;
+      drain(i);
+    }
+    for (const Copy& copy : constants) {
+      const Id definition = work_.values[remade_.push_back(copy.value)].owner;
+      Parts& parts = work_.PartsOf(definition);
+      parts.results[0] = copy.to;
+      work_.Insert(parts.Write(work_.instructions[definition].node), block, before);
+    }
+  }
+
+  /// A jump that only this edge passes. It may be in a new block.
+  Id JumpAlong(Id edge, Id target, LeanSpan<const Id> arguments) {
+    if (work_.IsJump(work_.JumpOf(edge))) return work_.JumpOf(edge);
+    const Id between = work_.InsertBlockLike(target, target);
+    work_.AddJump(between, target, arguments);
+    work_.Redirect(edge, between, {});
+    return work_.blocks[between].last;
+  }
+
+  Work& work_;
+  const Cfg& cfg_;
+  LiveSearch search_;
+  LeanVector<Class> classes_;  ///< By value.
+  LeanVector<Id> places_, starts_;
+  LeanVector<Id> ends_, touched_;  ///< Of the value at hand: by block, and which blocks have one.
+  LeanVector<Id> remade_;
+};
+
+}  // namespace reflir::detail::flow

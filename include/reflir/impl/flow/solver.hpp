@@ -1,0 +1,195 @@
+// The solver of all dataflow analyses.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <reflir/flow/dataflow.hpp>
+#include <reflir/impl/flow/checks.hpp>
+#include <reflir/impl/node/interrupt.hpp>
+
+namespace reflir::detail::flow {
+
+/// Its items are blocks or instructions. It sweeps over those that are due in the order of the flow, until none is.
+class Solver {
+ public:
+  using Transfer = Callback<void(Id instruction, Row from, Row to)>;
+  using Along = Callback<bool(Id terminator, Row from, std::size_t successor)>;
+
+  /// A dense problem is solved for this region, and a sparse one for all.
+  Solver(const Cfg& cfg, Id region, const Problem& problem, Transfer transfer, Along along)
+      : is_reached(cfg.count), body_(cfg.body), cfg_(cfg), problem_(problem), cells_(problem.cells), transfer_(transfer), along_(along) {
+    for (const Id block : cfg.order) {
+      if (problem.is_dense && body_.blocks[block].region == region) items_.push_back(block);
+      for (const Id id : Chain<Instruction>{&body_.instructions, problem.is_dense ? kNone : body_.blocks[block].first}) items_.push_back(id);
+    }
+    if (!problem.is_forward) Reverse(items_.begin(), items_.end());
+    ranks_.resize(problem.is_dense ? cfg.count : body_.instructions.size(), kNone);
+    for (const Id rank : IdsOf(items_)) ranks_[items_[rank]] = rank;
+    is_due_.resize(items_.size());
+    scratch_ = Cells::kFirstOwn + static_cast<Cell>(problem.is_dense ? 2 * cfg.count : body_.values.size());
+    changes_.resize(scratch_);
+    cells_.Resize(size_ = scratch_ + 1);
+  }
+
+  void Run() {
+    if (items_.empty()) return;
+    if (!problem_.is_forward) {
+      for (const Id block : cfg_.order) Reach(block);
+    } else if (problem_.is_dense) {
+      cells_.Copy(StartOf(items_[0]), Cells::kBoundary);
+      Reach(items_[0]);
+    } else {
+      for (const Id value : IdsOf(body_.values)) {
+        if (!body_.values[value].is_local()) cells_.Copy(CellOf(value), Cells::kBoundary);
+      }
+      Reach(0);
+    }
+    // The first sweep has all items in order, and later ones only a heap of the few that are due.
+    for (; position_ < items_.size(); ++position_) Visit(position_);
+    is_first_sweep_ = false;
+    while (!later_.empty() || !now_.empty()) {
+      if (now_.empty()) now_ = std::move(later_), std::make_heap(now_.begin(), now_.end(), std::greater<>());
+      std::pop_heap(now_.begin(), now_.end(), std::greater<>());
+      Visit(position_ = now_.Pop());
+    }
+  }
+
+  /// Puts their facts in a row, or backwards the bottom. There is room for the results after it.
+  Row OperandsOf(Id id) {
+    const Instruction& own = body_.instructions[id];
+    if (const std::size_t size = std::size_t{scratch_} + own.operands.count + own.results.count; size > size_) cells_.Resize(size_ = size);
+    for (const Id i : Ids{0, own.operands.count}) cells_.Copy(scratch_ + i, problem_.is_forward ? CellOf(body_.ValueAt(own.operands.first + i)) : Cells::kBottom);
+    return {scratch_, own.operands.count};
+  }
+
+  LeanVector<bool> is_reached;
+
+ private:
+  [[nodiscard]] Cell CellOf(Id value) const { return Cells::kFirstOwn + body_.values[value].origin; }
+  static Cell StartOf(Id block) { return Cells::kFirstOwn + 2 * block; }
+  static Cell EndOf(Id block) { return StartOf(block) + 1; }
+
+  void Visit(Id rank) {
+    if (!Exchange(is_due_[rank], false)) return;
+    if (++steps_ % 4096 == 0) CheckInterrupt();
+    problem_.is_dense ? VisitBlock(items_[rank]) : VisitInstruction(items_[rank]);
+  }
+
+  void MakeDue(Id item) {
+    const Id rank = ranks_[item];
+    if (rank == kNone || Exchange(is_due_[rank], true)) return;
+    if (steps_ != 0 && rank <= position_) return void(later_.push_back(rank));
+    if (!is_first_sweep_) now_.push_back(rank), std::push_heap(now_.begin(), now_.end(), std::greater<>());
+  }
+
+  void Reach(Id block) {
+    if (Exchange(is_reached[block], true)) return;
+    if (problem_.is_dense) return MakeDue(block);
+    for (const Id id : body_.InstructionsOf(block)) MakeDue(id);
+  }
+
+  bool Join(Cell to, Cell from) {
+    if (!cells_.Join(to, from)) return false;
+    if (++changes_[to] <= problem_.max_changes) return true;
+    const Id own = to - Cells::kFirstOwn;
+    throw LimitError("the analysis does not settle: its fact ", problem_.is_dense ? "at " + NameOfBlock(body_, body_.blocks[own / 2].label) : "of " + NameOf(body_, own),
+                     " has changed more than max_changes = ", problem_.max_changes, " times; let the join widen");
+  }
+
+  void VisitBlock(Id block) {
+    const bool is_forward = problem_.is_forward;
+    const Cell from = is_forward ? StartOf(block) : EndOf(block), to = from ^ 1;
+    if (!is_forward && body_.EdgesFrom(block).empty()) cells_.Copy(from, Cells::kBoundary);
+    cells_.Copy(to, from);
+    for (Id id = is_forward ? body_.blocks[block].first : body_.blocks[block].last; id != kNone;) {
+      const Instruction& own = body_.instructions[id];
+      transfer_(id, {to, 1}, {to, 1});
+      id = is_forward ? own.next : own.previous;
+    }
+    const auto along = [&](Id edge, Id next) {
+      const Instruction& jump = body_.instructions[body_.JumpOf(edge)];
+      cells_.Copy(scratch_, to);
+      if (ranks_[next] == kNone || !along_(body_.JumpOf(edge), {scratch_, 1}, edge - jump.edges.first)) return;
+      if (Join(is_forward ? StartOf(next) : EndOf(next), scratch_)) MakeDue(next);
+      Reach(next);
+    };
+    for (const Id edge : is_forward ? body_.EdgesFrom(block) : Ids()) along(edge, body_.TargetOf(edge));
+    for (const Id edge : is_forward ? LeanVector<Id>() : body_.EdgesInto(block)) along(edge, body_.SourceOf(edge));
+  }
+
+  void VisitInstruction(Id id) {
+    const Instruction& own = body_.instructions[id];
+    const LeanSpan<const Id> results = body_.ResultsOf(id);
+    const Row operands = OperandsOf(id), outputs{scratch_ + own.operands.count, results.size()};
+    const bool is_forward = problem_.is_forward;
+    for (const Id i : IdsOf(results)) cells_.Copy(outputs.first + i, is_forward ? Cells::kBottom : CellOf(results[i]));
+    if (id != Body::kRoot && (is_forward ? outputs : operands).count != 0) {
+      transfer_(id, is_forward ? operands : outputs, is_forward ? outputs : operands);
+    }
+    if (is_forward) {
+      for (const Id i : IdsOf(results)) Give(results[i], id != Body::kRoot ? outputs.first + i : Cells::kBoundary);
+      for (const Id value : body_.ParametersOf(id)) Give(value, Cells::kBoundary);
+      for (const Id region : own.regions) Enter(body_.regions[region].first);
+    } else {
+      for (const Id i : Ids{0, own.operands.count}) Give(body_.ValueAt(own.operands.first + i), operands.first + i);
+    }
+    for (const Id edge : own.edges) {
+      if (is_forward && !along_(id, operands, edge - own.edges.first)) continue;
+      const LeanVector<Id>& parameters = body_.blocks[body_.TargetOf(edge)].parameters;
+      for (const Id i : IdsOf(parameters)) {
+        const Id argument = body_.ValueAt(body_.edges[edge].arguments[i]);
+        is_forward ? Give(parameters[i], CellOf(argument)) : Give(argument, CellOf(parameters[i]));
+      }
+      Reach(body_.TargetOf(edge));
+    }
+  }
+
+  void Enter(Id entry) {
+    if (entry == kNone) return;
+    for (const Id value : body_.blocks[entry].parameters) Give(value, Cells::kBoundary);
+    Reach(entry);
+  }
+
+  void Give(Id given, Cell fact) {
+    const Id value = body_.values[given].origin;
+    if (!Join(CellOf(value), fact)) return;
+    if (problem_.is_forward) {
+      for (const Id use : body_.UsesOf(value)) {
+        const Id user = body_.uses[use].instruction;
+        if (is_reached[body_.instructions[user].block]) MakeDue(user);
+      }
+      return;
+    }
+    MakeDefinitionDue(value);
+    for (const Id other : assignments_[value]) MakeDefinitionDue(other);
+  }
+
+  void MakeDefinitionDue(Id value) {
+    const Value& own = body_.values[value];
+    if (own.kind == Value::kResult) MakeDue(own.owner);
+    for (const Id use : body_.UsesOf(own.kind == Value::kBlockParameter ? body_.blocks[own.owner].label : kNone)) MakeDue(body_.uses[use].instruction);
+  }
+
+  const Body& body_;
+  const Cfg& cfg_;
+  const Problem& problem_;
+  Cells& cells_;
+  Transfer transfer_;
+  Along along_;
+  const Adjacency assignments_{problem_.is_forward ? 0 : body_.values.size(), [&](auto add) {
+                                 for (const Id value : body_.assignments) {
+                                   if (!problem_.is_forward) add(body_.values[value].origin, value);
+                                 }
+                               }};
+  LeanVector<Id> items_, ranks_;
+  LeanVector<bool> is_due_;  ///< By rank.
+  LeanVector<Id> now_, later_;
+  LeanVector<std::size_t> changes_;
+  Id position_ = 0;
+  bool is_first_sweep_ = true;
+  std::size_t steps_ = 0;
+  Cell scratch_ = 0;
+  std::size_t size_ = 0;
+};
+
+}  // namespace reflir::detail::flow

@@ -1,0 +1,49 @@
+// Running numbered jobs on several threads.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <exception>
+#include <reflir/impl/node/callback.hpp>
+#include <reflir/impl/node/late.hpp>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+namespace reflir::detail {
+
+/// It throws what the first job in order throws, as one thread would. With 0 threads it takes one for each core.
+REFLIR_LAZY void RunInParallel(std::size_t count, std::size_t threads, Callback<void(std::size_t)> job) {
+  threads = std::min<std::size_t>(threads != 0 ? threads : std::thread::hardware_concurrency(), count);
+  if (threads <= 1) {
+    for (std::size_t i = 0; i < count; ++i) job(i);
+    return;
+  }
+  LateVector<std::exception_ptr, Late> errors(count);
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t i = next++; i < count; i = next++) {
+      try {
+        job(i);
+      } catch (...) {
+        errors[i] = std::current_exception();
+        next = count;
+      }
+    }
+  };
+  LateVector<std::thread, Late> others;
+  others.reserve(threads);
+  try {
+    while (others.size() + 1 < threads) others.emplace_back(work);
+  } catch (const std::system_error&) {
+    // Those that have started do it all.
+  }
+  work();
+  for (std::thread& other : others) other.join();
+  for (const std::exception_ptr& error : errors) {
+    if (error != nullptr) std::rethrow_exception(error);
+  }
+}
+
+}  // namespace reflir::detail

@@ -1,110 +1,99 @@
-// A control-flow graph in SSA form, whose blocks and instructions are nodes. Nodes cannot form a cycle, so a jump names
+// A function in SSA form: its loops, an analysis, an edit and stock passes. Nodes cannot form a cycle, so a jump names
 // a label, which is a variable like any value.
 #include <cstdlib>
 #include <iostream>
-#include <reflir/analysis.hpp>
-#include <reflir/reflir.hpp>
-#include <unordered_map>
+#include <reflir/flow.hpp>
 
 using namespace reflir;
 
-struct Name {
-  std::string hint;
-  static constexpr NodeKind kNodeKind = NodeKind::kVariable;
-  static constexpr FieldNote kFieldNotes[] = {{"hint", {.ignored = true}}};
-  REFLIR_DECLARE_NODE(Name, "ssa.Name", Object);
-};
 struct Value {
-  REFLIR_DECLARE_NODE(Value, "ssa.Value", Name);
+  std::string name;
+  static constexpr NodeKind kNodeKind = NodeKind::kVariable;
+  static constexpr Syntax kSyntax{"%$name"};
+  static constexpr FieldNote kFieldNotes[] = {{"name", {.ignored = true}}};
+  REFLIR_DECLARE_NODE(Value, "ssa.Value", Object);
 };
 struct Label {
-  REFLIR_DECLARE_NODE(Label, "ssa.Label", Name);
+  std::string name;
+  static constexpr NodeKind kNodeKind = NodeKind::kVariable;
+  static constexpr Syntax kSyntax{"^$name"};
+  static constexpr FieldNote kFieldNotes[] = {{"name", {.ignored = true}}};
+  REFLIR_DECLARE_NODE(Label, "ssa.Label", Object);
 };
+enum class Op : std::uint8_t { kOne, kSub, kMul, kRead, kJump, kBranch, kReturn };
 
-enum class Opcode : std::uint8_t { kOne, kSub, kMul, kLess, kPhi };
-
+struct Edge {
+  Ref<Label> to;
+  std::vector<Ref<Value>> arguments{};
+  static constexpr FieldNote kFieldNotes[] = {{"to", {.successor = true, .arguments = "arguments"}}};
+  static constexpr Syntax kSyntax{"$to($arguments)"};
+  REFLIR_DECLARE_NODE(Edge, "ssa.Edge", Object);
+};
 struct Instruction {
   Ref<Value> result;
-  Opcode opcode = Opcode::kOne;
-  std::vector<Ref<Name>> operands{};
-  static constexpr FieldNote kFieldNotes[] = {{"result", {.definition = true, .reach = Reach::kOnwards}}};
+  Op op = Op::kOne;
+  std::vector<Ref<Value>> operands{};
+  std::vector<Ref<Edge>> edges{};
+  static constexpr FieldNote kFieldNotes[] = {
+      {"result", {.definition = true, .optional = true, .reach = Reach::kOnwards}}};
+  [[nodiscard]] Effects EffectsOf() const { return {.writes = op == Op::kRead}; }
+  static constexpr Syntax kSyntax{"$($result = )?$op($operands)$( $edges)?;"};
   REFLIR_DECLARE_NODE(Instruction, "ssa.Instruction", Object);
 };
 struct Block {
   Ref<Label> label;
+  std::vector<Ref<Value>> parameters;
   std::vector<Ref<Instruction>> body;
-  Ref<Value> operand;               // What it returns, or what chooses among its targets.
-  std::vector<Ref<Label>> targets;  // None to return.
-  static constexpr FieldNote kFieldNotes[] = {{"label", {.definition = true, .reach = Reach::kThroughout}},
-                                              {"body", {.reach = Reach::kThroughout}},
-                                              {"operand", {.optional = true}}};
+  static constexpr FieldNote kFieldNotes[] = {{"label", {.label = true}},
+                                              {"parameters", {.definition = true, .reach = Reach::kThroughout}},
+                                              {"body", {.reach = Reach::kThroughout}}};
+  static constexpr Syntax kSyntax{"$label($parameters) { $body }"};
   REFLIR_DECLARE_NODE(Block, "ssa.Block", Object);
 };
 struct Function {
-  std::vector<Ref<Value>> params;
   std::vector<Ref<Block>> blocks;
-  static constexpr FieldNote kFieldNotes[] = {{"params", {.definition = true}}};
+  static constexpr FieldNote kFieldNotes[] = {{"blocks", {.region = kSsaRegion}}};
+  static constexpr Syntax kSyntax{"function { $blocks }"};
   REFLIR_DECLARE_NODE(Function, "ssa.Function", Object);
 };
-REFLIR_REGISTER_NODES(Value, Label, Instruction, Block, Function);
+REFLIR_REGISTER_NODES(Value, Label, Edge, Instruction, Block, Function);
 
 static void Expect(bool holds) {
   if (!holds) std::abort();
 }
 
-static Ref<Function> Factorial() {
-  const auto value = [](const char* hint) { return Make<Value>(Name{hint}); };
-  const auto label = [](const char* hint) { return Make<Label>(Name{hint}); };
-  const auto n = value("n"), one = value("one"), i = value("i"), product = value("product"), more = value("more");
-  const auto next_i = value("next_i"), next_product = value("next_product");
-  const auto entry = label("entry"), test = label("test"), step = label("step"), done = label("done");
-  using enum Opcode;
-  return Make(Function{
-      {n},
-      {Make(Block{entry, {Make(Instruction{one, kOne})}, nullptr, {test}}),
-       Make(Block{test,
-                  {Make(Instruction{i, kPhi, {entry, n, step, next_i}}),
-                   Make(Instruction{product, kPhi, {entry, one, step, next_product}}),
-                   Make(Instruction{more, kLess, {one, i}})},
-                  more,
-                  {step, done}}),
-       Make(Block{step,
-                  {Make(Instruction{next_product, kMul, {product, i}}), Make(Instruction{next_i, kSub, {i, one}})},
-                  nullptr,
-                  {test}}),
-       Make(Block{done, {}, product, {}})}});
-}
-
-static DominatorTree<Block> Dominators(const Ref<Function>& function) {
-  std::unordered_map<Ref<Label>, Ref<Block>> blocks;
-  for (const Ref<Block>& block : function->blocks) blocks[block->label] = block;
-  return DominatorTree(function->blocks[0], [&](const Ref<Block>& block) {
-    std::vector<Ref<Block>> successors;
-    successors.reserve(block->targets.size());
-    for (const Ref<Label>& target : block->targets) successors.push_back(blocks.at(target));
-    return successors;
-  });
-}
-
 int main() {
-  const Ref<Function> function = Factorial();
+  const auto function = ParseText<Function>(R"(function {
+    ^entry() { %n = kRead(); %first = kOne(); kJump() ^test(%n, %first); }
+    ^test(%i, %product) { kBranch(%i) ^step(), ^done(); }
+    ^step() { %one = kOne(); %p = kMul(%product, %i); %j = kSub(%i, %one); kJump() ^test(%j, %p); }
+    ^done() { kReturn(%product); }
+  })");
   Expect(Diagnose(function).empty());
-  Expect(StructuralEqual(function, DeepCopy(function)) && StructuralEqual(function, Factorial()));
+  const Ref<Value> n = function->blocks[0]->body[0]->result, first = function->blocks[0]->body[1]->result;
+  const Ref<Value> one = function->blocks[2]->body[0]->result;
 
-  const Ref<Function> loaded = Downcast<Function>(LoadJSON(SaveJSON(function)));
-  Expect(StructuralEqual(loaded, function));
+  const ControlFlow<Block> flow(function);
+  const Ref<Block> header = flow.loops()[0];
+  Expect(flow.LoopBlocks(header).size() == 2 && flow.ImmediateDominator(header) == function->blocks[0]);
 
-  // The same blocks with the two targets of the branch exchanged are another function.
-  std::vector<Ref<Block>> blocks = function->blocks;
-  blocks[1] = WithAttrs(blocks[1], {{"targets", Array<Ref<Label>>{blocks[3]->label, blocks[2]->label}}});
-  Expect(FirstDifference(function, Make<Function>(function->params, blocks))->path == "blocks[1].targets[0]");
+  const SparseAnalysis<bool, Instruction> from_input{
+      .lattice = {.bottom = false, .join = std::logical_or<>()},
+      .transfer = [](const Ref<Instruction>& own, std::span<const bool> operands, std::span<bool> results) {
+        results[0] = own->op == Op::kRead || std::ranges::count(operands, true) != 0;
+      }};
+  const SparseFacts facts(flow, from_input);
+  Expect(facts.Of(n) && facts.Of(header->parameters[1]) && !facts.Of(one));
 
-  const DominatorTree<Block> tree = Dominators(loaded);
-  std::string text;
-  for (const Ref<Block>& block : tree.nodes()) {
-    if (const Ref<Block> above = tree.ImmediateDominator(block))
-      text += StrCat(above->label->hint, " dominates ", block->label->hint, '\n');
-  }
-  std::cout << text << loaded->blocks[2]->body[1] << '\n';
-  Expect(text == "entry dominates test\ntest dominates step\ntest dominates done\n");
+  Editor edit(function);
+  edit.ReplaceUses(one, first);
+  edit.Erase(edit.DefinitionOf(one));
+  const Ref<Function> edited = edit.Finish();
+
+  const StockPasses<Function> stock(InstructionSet<Instruction, Value, Label>{.jump = [](const Ref<Label>& to) {
+    return Make(Instruction{{}, Op::kJump, {}, {Make(Edge{to})}});
+  }});
+  Expect(StructuralEqual(RunPasses(function, {stock.NumberValues()}).root, edited));
+
+  std::cout << ToText(RunPasses(edited, {stock.RotateLoops()}, {.verify = true}).root) << '\n';
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <malloc.h>
+#include <chrono>
 
 #include <algorithm>
 #include <cmath>
@@ -78,7 +79,8 @@ class Builder {
 /// Keeps the best CPU time of several runs, and how far the first raised the resident memory.
 class Meter {
  public:
-  explicit Meter(double seconds) : budget_(seconds) {}
+  /// With `by_wall`, for work on several threads, it is the time that passes.
+  explicit Meter(double seconds, bool by_wall = false) : budget_(seconds), by_wall_(by_wall) {}
 
   [[nodiscard]] bool wants_more() const { return runs_ == 0 || (spent_ < budget_ && runs_ < kMostRuns); }
 
@@ -110,7 +112,10 @@ class Meter {
  private:
   static constexpr int kMostRuns = 20;
 
-  static double Now() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+  [[nodiscard]] double Now() const {
+    if (by_wall_) return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+    return static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
+  }
 
   static double Bytes(const std::string& label) {
     std::ifstream status("/proc/self/status");
@@ -123,6 +128,7 @@ class Meter {
   }
 
   double budget_;
+  bool by_wall_;
   double spent_ = 0;
   double best_ = 1e9;
   double peak_ = 0;

@@ -126,7 +126,7 @@ Ref<Function> Edited(const Ref<Function>& function, const std::vector<Ref<Value>
 void Run(std::int64_t instructions, const std::string& shape, const std::string& operation, double seconds) {
   const std::vector pipeline{kStock.IntoSsa(),         kStock.PropagateConstants(), kStock.NumberValues(),
                              kStock.HoistInvariants(), kStock.RemoveDeadCode(),     kStock.CleanBlocks()};
-  Meter meter(seconds);
+  Meter meter(seconds, operation.starts_with("threads-"));
   const auto time = [&](auto work) {
     while (meter.wants_more()) meter.Run(work);
     meter.Print(instructions);

@@ -1,4 +1,4 @@
-"""The editor, the verifier and the stock passes, by graph/ssa.cpp: beside LLVM, on two threads, and as a function grows."""
+"""The editor, the verifier and the stock passes, by graph/ssa.cpp: beside LLVM, on threads, and as functions grow."""
 
 import json
 

@@ -224,14 +224,14 @@ const Binder kFlowBinder([](nb::module_& m) {
   m.def(
       "peephole_pass",
       [](const nb::dict& hooks, std::string name, std::vector<Rule> rules, std::size_t max_rewrites) {
-        return PeepholePass(std::move(name), std::move(rules), {max_rewrites}, HooksOf(hooks));
+        return detail::flow::PeepholePass(std::move(name), std::move(rules), {max_rewrites}, HooksOf(hooks));
       },
       Keeping());
   m.def(
       "inline_pass",
       [](const nb::dict& hooks, const String& key, std::size_t max_callee, std::size_t max_growth,
          std::size_t max_recursion) {
-        return InlinePass(GetTypeInfo(key), {max_callee, max_growth, max_recursion}, HooksOf(hooks));
+        return detail::flow::InlinePass(GetTypeInfo(key), {max_callee, max_growth, max_recursion}, HooksOf(hooks));
       },
       Keeping());
 });

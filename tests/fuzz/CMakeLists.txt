@@ -14,7 +14,7 @@ if(REFLIR_BUILD_FUZZERS)
   target_include_directories(fuzzer PRIVATE ..)
   target_link_libraries(fuzzer PRIVATE reflir_strict reflir::formats test_ops test_kernels)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
-  foreach(target json binary text_proto caffe2 onnx generic loops rir rules)
+  foreach(target json binary text_proto caffe2 onnx generic loops bril lox rir rules)
     add_custom_command(TARGET fuzzer POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink fuzzer fuzz_${target})
   endforeach()
 

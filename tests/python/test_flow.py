@@ -235,7 +235,7 @@ def test_effects_and_splices():
     block = reflir.parse_text("@a() { do print(); do skip(); do return(); }", Block)
     copies = {"print": 2, "skip": 0, "return": 1}
     result = reflir.mutate(block, {Step: lambda step, _: reflir.splice([step] * copies[op_of(step)])})
-    assert line(result) == "@a() { do print(); do print(); do return(); }"
+    assert [op_of(step) for step in result.body] == ["print", "print", "return"]
     skip = lambda node: reflir.splice([]) if isinstance(node, Step) and op_of(node) == "skip" else None  # noqa: E731
     assert line(transform.apply_rules(block, skip).root) == "@a() { do print(); do return(); }"
 

@@ -4,8 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <reflir/core/any.hpp>
+#include <reflir/flow/region.hpp>
 #include <reflir/impl/node/callback.hpp>
+#include <reflir/pass/any_pass.hpp>
 #include <vector>
 
 namespace reflir {
@@ -60,7 +61,9 @@ class ControlFlow {
   [[nodiscard]] Blocks Predecessors(const ObjectRef& block) const { return ListOf<Block>(Any::kPredecessors, block); }
 
   /// In constant time. Each block dominates itself.
-  [[nodiscard]] bool Dominates(const ObjectRef& above, const ObjectRef& block) const { return flow_.Covers(Any::kDominator, above, block); }
+  [[nodiscard]] bool Dominates(const ObjectRef& above, const ObjectRef& block) const {
+    return flow_.Covers(Any::kDominator, above, block);
+  }
   /// Null for the entry.
   [[nodiscard]] Ref<Block> ImmediateDominator(const ObjectRef& block) const { return Follow(Any::kDominator, block); }
   /// The blocks that it does not strictly dominate, but one of whose predecessors it dominates.
@@ -68,9 +71,13 @@ class ControlFlow {
 
   /// Whether `below` is on every path from the block to an exit, which is a block without successors. False if there
   /// is no such path.
-  [[nodiscard]] bool PostDominates(const ObjectRef& below, const ObjectRef& block) const { return flow_.Covers(Any::kPostDominator, below, block); }
+  [[nodiscard]] bool PostDominates(const ObjectRef& below, const ObjectRef& block) const {
+    return flow_.Covers(Any::kPostDominator, below, block);
+  }
   /// Null if it has none but itself.
-  [[nodiscard]] Ref<Block> ImmediatePostDominator(const ObjectRef& block) const { return Follow(Any::kPostDominator, block); }
+  [[nodiscard]] Ref<Block> ImmediatePostDominator(const ObjectRef& block) const {
+    return Follow(Any::kPostDominator, block);
+  }
 
   /// The headers of the natural loops, outer ones first. A cycle with two entries is no loop.
   [[nodiscard]] Blocks loops() const { return ListOf<Block>(Any::kHeaders, nullptr); }
@@ -79,13 +86,19 @@ class ControlFlow {
   [[nodiscard]] Ref<Block> OuterLoopOf(const ObjectRef& block) const { return Follow(Any::kOuterLoop, block); }
   /// The header first, and with those of inner loops. There are none if it is no header.
   [[nodiscard]] Blocks LoopBlocks(const ObjectRef& header) const { return ListOf<Block>(Any::kLoopBlocks, header); }
-  [[nodiscard]] bool LoopContains(const ObjectRef& header, const ObjectRef& block) const { return flow_.Covers(Any::kLoop, header, block); }
+  [[nodiscard]] bool LoopContains(const ObjectRef& header, const ObjectRef& block) const {
+    return flow_.Covers(Any::kLoop, header, block);
+  }
   [[nodiscard]] std::size_t LoopDepth(const ObjectRef& block) const { return flow_.LoopDepth(block); }
 
   /// The function's variables that may be used later without being defined again. A block defines its parameters, and
   /// uses the arguments of its jumps and all that its regions use.
-  [[nodiscard]] std::vector<ObjectRef> LiveIn(const ObjectRef& block) const { return ListOf<Object>(Any::kLiveIn, block); }
-  [[nodiscard]] std::vector<ObjectRef> LiveOut(const ObjectRef& block) const { return ListOf<Object>(Any::kLiveOut, block); }
+  [[nodiscard]] std::vector<ObjectRef> LiveIn(const ObjectRef& block) const {
+    return ListOf<Object>(Any::kLiveIn, block);
+  }
+  [[nodiscard]] std::vector<ObjectRef> LiveOut(const ObjectRef& block) const {
+    return ListOf<Object>(Any::kLiveOut, block);
+  }
 
   /// For the engines.
   [[nodiscard]] const Any& erased() const { return flow_; }
@@ -97,7 +110,9 @@ class ControlFlow {
     flow_.ForEach(list, block, [&](const ObjectRef& node) { all.push_back(Downcast<T>(node)); });
     return all;
   }
-  [[nodiscard]] Ref<Block> Follow(Any::Link link, const ObjectRef& block) const { return Downcast<Block>(flow_.Follow(link, block)); }
+  [[nodiscard]] Ref<Block> Follow(Any::Link link, const ObjectRef& block) const {
+    return Downcast<Block>(flow_.Follow(link, block));
+  }
 
   Any flow_;
 };

@@ -4,7 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <reflir/core/any.hpp>
+#include <reflir/flow/region.hpp>
+#include <reflir/pass/any_pass.hpp>
 #include <vector>
 
 namespace reflir {
@@ -41,8 +42,8 @@ class AnyEditor {
   AnyEditor& operator=(const AnyEditor&) = delete;
   ~AnyEditor() = default;
 
-  // Each of the rest takes constant time, beside that for the uses and instructions that it lists or changes. An id that
-  // is none or has been erased is a KeyError. An edit that throws has changed nothing.
+  // Each of the rest takes constant time, beside that for the uses and instructions that it lists or changes. An id
+  // that is none or has been erased is a KeyError. An edit that throws has changed nothing.
 
   /// Of the function, or of an instruction with regions.
   REFLIR_API [[nodiscard]] std::vector<BlockId> Blocks(InstructionId owner = {}) const;

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <reflir/algo/walk.hpp>
+#include <reflir/analysis/free_variables.hpp>
 #include <reflir/declare.hpp>
 #include <reflir/impl/structure/region_kind.hpp>
+#include <reflir/rewrite/substitute.hpp>
 #include <vector>
 
 namespace reflir {
@@ -15,7 +18,9 @@ REFLIR_API ObjectRef MendRegions(const Object* owner, std::uint64_t seed);
 template <bool kAllowsAssignment>
 inline constexpr RegionKind kRegionKind{
     kAllowsAssignment,
-    [](const Object* owner, Diagnostics& out, Callback<void(const Object*)> covered) { VerifyRegions(owner, out, covered); },
+    [](const Object* owner, Diagnostics& out, Callback<void(const Object*)> covered) {
+      VerifyRegions(owner, out, covered);
+    },
     [](const Object* owner, std::uint64_t seed) { return MendRegions(owner, seed); }};
 
 }  // namespace detail

@@ -3,8 +3,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <reflir/flow/dataflow.hpp>
 #include <reflir/flow/instruction_set.hpp>
 #include <reflir/pass/basic_pass.hpp>
+#include <reflir/rewrite/mutate.hpp>
+#include <reflir/rewrite/splice.hpp>
 #include <string>
 #include <utility>
 #include <vector>
@@ -40,7 +43,8 @@ enum class Stock : std::uint8_t {
 using SharedHooks = std::shared_ptr<const Hooks>;
 
 REFLIR_API AnyPass StockPass(Stock which, const SharedHooks& hooks, std::size_t max_size = 0);
-REFLIR_API AnyPass PeepholePass(std::string name, std::vector<Rule> rules, RewriteOptions options, const SharedHooks& hooks);
+REFLIR_API AnyPass PeepholePass(std::string name, std::vector<Rule> rules, RewriteOptions options,
+                                const SharedHooks& hooks);
 REFLIR_API AnyPass InlinePass(const TypeInfo& function, InlineOptions options, const SharedHooks& hooks);
 
 }  // namespace detail::flow
@@ -96,7 +100,9 @@ class StockPasses {
   }
 
  private:
-  [[nodiscard]] Pass Of(detail::flow::Stock which, std::size_t max_size = 0) const { return Pass(detail::flow::StockPass(which, hooks_, max_size)); }
+  [[nodiscard]] Pass Of(detail::flow::Stock which, std::size_t max_size = 0) const {
+    return Pass(detail::flow::StockPass(which, hooks_, max_size));
+  }
 
   detail::flow::SharedHooks hooks_;
 };

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <ostream>
+#include <reflir/algo/walk.hpp>
 #include <reflir/analysis/diagnose.hpp>
 #include <reflir/pass/any_pass.hpp>
 #include <reflir/text/print.hpp>

@@ -1,9 +1,8 @@
 // Which field of a block is which.
 #pragma once
 
-#include <reflir/impl/node/scope_notes.hpp>
 #include <reflir/impl/flow/parts.hpp>
-#include <vector>
+#include <reflir/impl/node/scope_notes.hpp>
 
 namespace reflir::detail::flow {
 
@@ -14,7 +13,8 @@ struct BlockFields {
     if (label == nullptr) return;
     for (const FieldInfo& field : table->links()) {
       const FieldOptions& options = field.options;
-      if (options.successor || options.region != nullptr) ThrowBadField(own.key, field.name, "belongs in an instruction, not in a block");
+      if (options.successor || options.region != nullptr)
+        ThrowBadField(own.key, field.name, "belongs in an instruction, not in a block");
       if (&field == label || !(options.terminator || options.definition || options.reach != Reach::kOwnNode)) continue;
       const FieldInfo*& part = options.terminator ? terminator : (options.definition ? parameters : body);
       if (Exchange(part, &field) != nullptr || (!options.terminator && options.reach != Reach::kThroughout)) Fail();
@@ -31,7 +31,8 @@ struct BlockFields {
   template <class OnLabel, class OnParameter, class OnInstruction>
   void Read(const Object* node, OnLabel on_label, OnParameter on_parameter, OnInstruction on_instruction) const {
     const Object* name = label != nullptr ? label->Read(node).object() : nullptr;
-    if (name == nullptr || !IsVariable(name)) throw ValueError("a ", type->key, " stands among blocks, but has no label");
+    if (name == nullptr || !IsVariable(name))
+      throw ValueError("a ", type->key, " stands among blocks, but has no label");
     on_label(name);
     for (const FieldInfo& field : table->links()) {
       if (IsPart(field) || IsClosed(ChildOf(field.Read(node)))) continue;
@@ -48,7 +49,8 @@ struct BlockFields {
   }
 
   /// With the other fields of `like`. A copy of that would copy its whole body first.
-  [[nodiscard]] ObjectRef Make(const Object* like, const Object* name, std::vector<Any> variables, std::vector<Any> items) const {
+  [[nodiscard]] ObjectRef Make(const Object* like, const Object* name, LeanSpan<const Object* const> variables,
+                               LeanSpan<const Object* const> items) const {
     Object* const block = NewDraft(*type);
     ObjectRef owner(Adopt{}, block);
     const auto set = [&](const FieldInfo& field, const Any& value) {
@@ -59,12 +61,13 @@ struct BlockFields {
     }
     set(*label, Share(name));
     if (parameters != nullptr) {
-      set(*parameters, reflir::Make<ArrayNode>(std::move(variables)));
+      SetItems(*table, *parameters, block, variables);
     } else if (!variables.empty()) {
       throw TypeError("a ", type->key, " needs parameters, but has no field for them");
     }
-    if (terminator != nullptr && !items.empty()) set(*terminator, items.back()), items.pop_back();
-    set(*body, reflir::Make<ArrayNode>(std::move(items)));
+    const bool has_last = terminator != nullptr && !items.empty();
+    if (has_last) set(*terminator, Share(items.back()));
+    SetItems(*table, *body, block, {items.data(), items.size() - (has_last ? 1 : 0)});
     return Created(std::move(owner));
   }
 
@@ -77,7 +80,8 @@ struct BlockFields {
 
  private:
   [[noreturn]] REFLIR_COLD void Fail() const {
-    throw TypeError("a block such as ", type->key, " needs one list of instructions, and may have one of parameters, each with Reach::kThroughout");
+    throw TypeError("a block such as ", type->key,
+                    " needs one list of instructions, and may have one of parameters, each with Reach::kThroughout");
   }
 };
 

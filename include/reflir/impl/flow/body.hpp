@@ -1,9 +1,9 @@
 // One function as numbered values, instructions and blocks, in linked lists. All analyses and passes work on this.
 #pragma once
 
-#include <reflir/impl/node/borrowed.hpp>
 #include <cstdint>
 #include <reflir/impl/flow/block_fields.hpp>
+#include <reflir/impl/node/borrowed.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
 #include <reflir/impl/structure/region_kind.hpp>
 #include <reflir/impl/structure/scope_check.hpp>
@@ -127,10 +127,12 @@ class Body {
 
   explicit Body(const ObjectRef& function) {
     kept_.push_back(function);
+    Expect(&*function);
     regions.push_back({kNone});
     Link(blocks, regions[0], &Block::region, NewBlock(), 0, kNone);
     Link(instructions, blocks[0], &Instruction::block, Add(&*function), 0, kNone);
-    if (instructions[kRoot].regions.empty()) throw TypeError("a ", function->GetTypeKey(), " has no field with the option `region`");
+    if (instructions[kRoot].regions.empty())
+      throw TypeError("a ", function->GetTypeKey(), " has no field with the option `region`");
     ReadPending();
   }
 
@@ -143,18 +145,25 @@ class Body {
   [[nodiscard]] Chain<Instruction> InstructionsOf(Id block) const { return {&instructions, blocks[block].first}; }
   [[nodiscard]] Chain<Block> BlocksOf(Id region) const { return {&blocks, regions[region].first}; }
   [[nodiscard]] Chain<Use> UsesOf(Id value) const { return {&uses, value != kNone ? values[value].first_use : kNone}; }
-  [[nodiscard]] LeanSpan<const Id> ResultsOf(Id id) const { return {defined.data() + instructions[id].results.first, instructions[id].results.count}; }
-  [[nodiscard]] LeanSpan<const Id> ParametersOf(Id id) const { return {ResultsOf(id).end(), instructions[id].parameters}; }
+  [[nodiscard]] LeanSpan<const Id> ResultsOf(Id id) const {
+    return {defined.data() + instructions[id].results.first, instructions[id].results.count};
+  }
+  [[nodiscard]] LeanSpan<const Id> ParametersOf(Id id) const {
+    return {ResultsOf(id).end(), instructions[id].parameters};
+  }
   /// With its results.
   [[nodiscard]] LeanSpan<const Id> DefinedBy(Id id) const { return {ResultsOf(id).begin(), ParametersOf(id).end()}; }
-  [[nodiscard]] Ids EdgesFrom(Id block) const { return blocks[block].last != kNone ? instructions[blocks[block].last].edges : Ids(); }
+  [[nodiscard]] Ids EdgesFrom(Id block) const {
+    return blocks[block].last != kNone ? instructions[blocks[block].last].edges : Ids();
+  }
   [[nodiscard]] Id ValueAt(Id use) const { return uses[use].value; }
   [[nodiscard]] Id JumpOf(Id edge) const { return uses[edges[edge].label].instruction; }
   [[nodiscard]] Id SourceOf(Id edge) const { return instructions[JumpOf(edge)].block; }
   /// None unless it is a block of the same region.
   [[nodiscard]] Id TargetOf(Id edge) const {
     const Value& label = values[ValueAt(edges[edge].label)];
-    return label.kind == Value::kLabel && blocks[label.owner].region == blocks[SourceOf(edge)].region ? label.owner : kNone;
+    return label.kind == Value::kLabel && blocks[label.owner].region == blocks[SourceOf(edge)].region ? label.owner
+                                                                                                      : kNone;
   }
   /// A copy, so that the edges may be changed meanwhile.
   [[nodiscard]] LeanVector<Id> EdgesInto(Id block) const {
@@ -167,12 +176,15 @@ class Body {
   /// Where it is defined. That is block 0 for a value from outside.
   [[nodiscard]] Id BlockOf(Id id) const {
     const Value& value = values[id];
-    return value.kind >= Value::kBlockParameter ? value.owner : (value.is_local() ? instructions[value.owner].block : 0);
+    return value.kind >= Value::kBlockParameter ? value.owner
+                                                : (value.is_local() ? instructions[value.owner].block : 0);
   }
   [[nodiscard]] Id OwnerOf(Id block) const { return regions[blocks[block].region].owner; }
   [[nodiscard]] bool IsEntry(Id block) const { return blocks[block].previous == kNone; }
   /// Whether it does nothing but go to its one successor.
-  [[nodiscard]] bool IsJump(Id id) const { return instructions[id].edges.count == 1 && instructions[id].operands.empty() && OnlySteers(id); }
+  [[nodiscard]] bool IsJump(Id id) const {
+    return instructions[id].edges.count == 1 && instructions[id].operands.empty() && OnlySteers(id);
+  }
   [[nodiscard]] bool OnlySteers(Id id) const {
     const Instruction& own = instructions[id];
     return !own.edges.empty() && own.results.empty() && own.is_plain() && !own.effects.any();
@@ -183,7 +195,9 @@ class Body {
     return !own.results.empty() && own.edges.empty() && (own.next != kNone || blocks[own.block].label == kNone);
   }
   /// Whether it may run anywhere that its operands are defined, and any number of times.
-  [[nodiscard]] bool IsMovable(Id id) const { return IsComputation(id) && instructions[id].is_plain() && !instructions[id].effects.any(); }
+  [[nodiscard]] bool IsMovable(Id id) const {
+    return IsComputation(id) && instructions[id].is_plain() && !instructions[id].effects.any();
+  }
 
   /// Its operands, and then the arguments of its edges.
   template <class Visit>
@@ -292,7 +306,9 @@ class Body {
     return rest;
   }
 
-  Id AddParameter(Id block, Id value) { return TouchBlock(block), blocks[block].parameters.push_back(Define(value, Value::kBlockParameter, block)); }
+  Id AddParameter(Id block, Id value) {
+    return TouchBlock(block), blocks[block].parameters.push_back(Define(value, Value::kBlockParameter, block));
+  }
   void AddArgument(Id edge, Id value) {
     const Id use = NewUse(value, JumpOf(edge), edge);
     edges[edge].arguments.push_back(use);
@@ -352,7 +368,8 @@ class Body {
     for (const Id value : ResultsOf(id)) parts_.results.push_back(values[value].node);
     for (const Id value : ParametersOf(id)) parts_.parameters.push_back(values[value].node);
     for (const Id edge : instructions[id].edges) {
-      parts_.successors.push_back({values[ValueAt(edges[edge].label)].node, static_cast<std::uint32_t>(edges[edge].arguments.size())});
+      parts_.successors.push_back(
+          {values[ValueAt(edges[edge].label)].node, static_cast<std::uint32_t>(edges[edge].arguments.size())});
       for (const Id use : edges[edge].arguments) parts_.arguments.push_back(values[ValueAt(use)].node);
     }
     return parts_;
@@ -402,6 +419,34 @@ class Body {
     (item.previous != kNone ? items[item.previous].next : list.first) = item.next;
     (item.next != kNone ? items[item.next].previous : list.last) = item.previous;
     item.*owner = kNone;
+  }
+
+  /// Growing step by step would take as long as the reading. Inner regions are not counted.
+  void Expect(const Object* function) {
+    std::size_t count = 0, labels = 0, variables = 0;
+    const auto size_of = [](const FieldInfo* field, const Object* node) -> std::size_t {
+      if (field == nullptr || field->type->kind == FieldKind::kSequence)
+        return field != nullptr ? field->type->open(field->In(node)).count : 0;
+      const Any list = field->Read(node);
+      return list.as<ArrayNode>() != nullptr ? ItemsOf(list.object()).size() : 0;
+    };
+    parts_.Read(function);
+    for (const Parts::Nested& nested : parts_.regions) {
+      ForEachItem(*nested.table, *nested.field, nested.origin, [&](const Object* item) {
+        const BlockFields& fields = FieldsOfBlock(item);
+        labels += fields.label != nullptr ? 1 : 0;
+        variables += size_of(fields.parameters, item);
+        count += 1 + size_of(fields.body, item);
+      });
+    }
+    count += count / 8;
+    ids_.Expect(count + variables);
+    values.MakeRoom(count + variables);
+    uses.MakeRoom(2 * (count + variables + labels));
+    edges.MakeRoom(2 * labels);
+    defined.MakeRoom(count);
+    instructions.MakeRoom(count);
+    blocks.MakeRoom(labels + labels / 8);
   }
 
   REFLIR_INLINE void Touch(Id id) {
@@ -462,9 +507,12 @@ class Body {
   Id Add(const Object* node) {
     parts_.Read(node);
     const Id id = NextOf(instructions);
-    const auto ids = [](const auto& list, const auto& added) { return Ids{NextOf(list), static_cast<Id>(added.size())}; };
-    Instruction& added = instructions.Emplace(node, ids(uses, parts_.operands), ids(defined, parts_.results), static_cast<Id>(parts_.parameters.size()),
-                                              ids(edges, parts_.successors), ids(regions, parts_.regions));
+    const auto ids = [](const auto& list, const auto& added) {
+      return Ids{NextOf(list), static_cast<Id>(added.size())};
+    };
+    Instruction& added = instructions.Emplace(node, ids(uses, parts_.operands), ids(defined, parts_.results),
+                                              static_cast<Id>(parts_.parameters.size()), ids(edges, parts_.successors),
+                                              ids(regions, parts_.regions));
     added.effects = parts_.effects;
     added.is_deep = parts_.is_deep;
     for (const Object* operand : parts_.operands) NewUse(ValueOf(operand), id, kNone);
@@ -474,6 +522,7 @@ class Body {
     for (const Parts::Successor& successor : parts_.successors) {
       const Id edge = NextOf(edges);
       LeanVector<Id>& arguments = edges.Emplace(NewUse(ValueOf(successor.label), id, edge)).arguments;
+      arguments.MakeRoom(successor.arguments);
       while (arguments.size() < successor.arguments) arguments.push_back(NewUse(ValueOf(*argument++), id, edge));
     }
     for (const Parts::Nested& nested : parts_.regions) {
@@ -494,7 +543,9 @@ class Body {
     blocks[block].node = node;
     FieldsOfBlock(node).Read(
         node, [&](const Object* label) { blocks[block].label = Define(ValueOf(label), Value::kLabel, block); },
-        [&](const Object* variable) { blocks[block].parameters.push_back(Define(ValueOf(variable), Value::kBlockParameter, block)); },
+        [&](const Object* variable) {
+          blocks[block].parameters.push_back(Define(ValueOf(variable), Value::kBlockParameter, block));
+        },
         [&](const Object* item) { Append(item, block); });
     return block;
   }
@@ -517,49 +568,50 @@ class Body {
     }
   }
 
-  void Write(Id id, LeanSpan<const Any> lists = {}) {
+  void Write(Id id, LeanSpan<const Parts::Items> lists = {}) {
     instructions[id].node = Keep(PartsOf(id).Write(instructions[id].node, lists));
     instructions[id].is_changed = false;
   }
 
   /// Those with regions have been written.
-  std::vector<Any> ItemsOfBlock(Id block) {
-    std::vector<Any> items;
+  void AddItems(Id block, Parts::Items& items) {
     for (const Id id : InstructionsOf(block)) {
       if (instructions[id].is_changed) Write(id);
-      items.emplace_back(Share(instructions[id].node));
+      items.push_back(instructions[id].node);
     }
     blocks[block].is_changed = false;
-    return items;
   }
 
-  Any ListOf(Id region) {
-    const Id first = regions[region].first;
-    if (first != kNone && blocks[first].node == nullptr) return blocks[first].is_changed ? Any(Make<ArrayNode>(ItemsOfBlock(first))) : Any();
-    std::vector<Any> items;
+  Parts::Items ListOf(Id region) {
+    Parts::Items list, variables, items;
     for (const Id id : BlocksOf(region)) {
-      if (Block& block = blocks[id]; block.is_changed) {
-        std::vector<Any> variables;
-        for (const Id value : block.parameters) variables.emplace_back(Share(values[value].node));
-        block.node = Keep(FieldsOfBlock(block.node).Make(block.node, values[block.label].node, std::move(variables), ItemsOfBlock(id)));
+      Block& block = blocks[id];
+      if (block.node == nullptr) return AddItems(id, list), list;
+      if (block.is_changed) {
+        variables.clear(), items.clear();
+        for (const Id value : block.parameters) variables.push_back(values[value].node);
+        AddItems(id, items);
+        block.node = Keep(FieldsOfBlock(block.node).Make(block.node, values[block.label].node, variables, items));
       }
-      items.emplace_back(Share(blocks[id].node));
+      list.push_back(block.node);
     }
-    return Make<ArrayNode>(std::move(items));
+    return list;
   }
 
   void WriteWithin(Id root) {
     LeanVector<Id> owners{root};
-    for (std::size_t i = 0; i < owners.size() && regions.size() > 2; ++i) {  // NOLINT(modernize-loop-convert): it grows.
+    for (std::size_t i = 0; i < owners.size() && regions.size() > 2;
+         ++i) {  // NOLINT(modernize-loop-convert): it grows.
       for (const Id region : instructions[owners[i]].regions) {
         for (const Id block : BlocksOf(region)) {
-          for (const Id id : Chain<Instruction>{&instructions, blocks[block].is_changed ? blocks[block].first : kNone}) {
+          for (const Id id :
+               Chain<Instruction>{&instructions, blocks[block].is_changed ? blocks[block].first : kNone}) {
             if (instructions[id].is_changed && !instructions[id].regions.empty()) owners.push_back(id);
           }
         }
       }
     }
-    for (LeanVector<Any> lists; !owners.empty(); lists.clear()) {
+    for (LeanVector<Parts::Items> lists; !owners.empty(); lists.clear()) {
       for (const Id region : instructions[owners.back()].regions) lists.push_back(ListOf(region));
       Write(owners.Pop(), lists);
     }

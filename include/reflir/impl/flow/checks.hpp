@@ -2,7 +2,6 @@
 #pragma once
 
 #include <reflir/impl/flow/cfg.hpp>
-#include <reflir/pass/any_pass.hpp>
 #include <string>
 
 namespace reflir::detail::flow {
@@ -90,11 +89,13 @@ class Checks {
       if (jump.next != kNone) {
         if (edge == jump.edges.first) At(use, "an instruction with successors must be the last of its block");
       } else if (target == kNone) {
-        if (with_unbound || body_.values[label].is_local()) At(use, "this jumps to ", NameOfBlock(body_, label), ", which its region does not have");
+        if (with_unbound || body_.values[label].is_local())
+          At(use, "this jumps to ", NameOfBlock(body_, label), ", which its region does not have");
       } else if (body_.IsEntry(target)) {
         At(use, "this jumps to ", NameOfBlock(body_, label), ", which is the entry of its region");
       } else if (const std::size_t wanted = body_.blocks[target].parameters.size(); wanted != count) {
-        At(use, NameOfBlock(body_, label), " takes ", wanted, wanted == 1 ? " argument" : " arguments", ", but is given ", count)
+        At(use, NameOfBlock(body_, label), " takes ", wanted, wanted == 1 ? " argument" : " arguments",
+           ", but is given ", count)
             .Note(Share(body_.blocks[target].node), "it is defined here");
       }
     }
@@ -105,7 +106,8 @@ class Checks {
       const Value& own = body_.values[value];
       if (own.kind != Value::kErased || own.use_count == 0) continue;
       const Use& use = body_.uses[own.first_use];
-      if (use.edge == kNone || body_.edges[use.edge].label != own.first_use) At(own.first_use, NameOf(body_, value), " is used, but its definition has been erased");
+      if (use.edge == kNone || body_.edges[use.edge].label != own.first_use)
+        At(own.first_use, NameOf(body_, value), " is used, but its definition has been erased");
     }
   }
 
@@ -113,7 +115,8 @@ class Checks {
     for (const Id value : body_.assignments) {
       if (!body_.values[value].is_local() || !body_.values[body_.values[value].origin].is_local()) continue;
       Focus(DefinerOf(value), body_.BlockOf(value));
-      diagnostics_.Error(NameOf(body_, value), " is defined more than once").Note(Share(DefinerOf(body_.values[value].origin)), "it is first defined here");
+      diagnostics_.Error(NameOf(body_, value), " is defined more than once")
+          .Note(Share(DefinerOf(body_.values[value].origin)), "it is first defined here");
     }
   }
 
@@ -125,7 +128,8 @@ class Checks {
       const Id value = body_.ValueAt(use);
       const RegionKind* kind = body_.regions[body_.blocks[body_.BlockOf(value)].region].kind;
       if (is_assigned[value] || (!in_assigned && kind != nullptr && kind->allows_assignment)) return;
-      At(use, NameOf(body_, value), " is used where its definition does not dominate").Note(Share(DefinerOf(value)), "it is defined here");
+      At(use, NameOf(body_, value), " is used where its definition does not dominate")
+          .Note(Share(DefinerOf(value)), "it is defined here");
     });
   }
 
@@ -156,25 +160,14 @@ class Checks {
       if (is_use) error.span = own;
       return is_use;
     };
-    if (user.is_plain()) PostOrderVisit(Share(user.node), [&](const ObjectRef& node) { return narrow(node) ? WalkAction::kStop : WalkAction::kContinue; });
+    if (user.is_plain())
+      PostOrderVisit(Share(user.node),
+                     [&](const ObjectRef& node) { return narrow(node) ? WalkAction::kStop : WalkAction::kContinue; });
     return error;
   }
 
   const Body& body_;
   Diagnostics& diagnostics_;
 };
-
-/// Throws a DiagnosticError if `check(checks)` finds any.
-template <class Check>
-void Require(const Body& body, Check check) {
-  Diagnostics diagnostics;
-  Checks checks(body, diagnostics);
-  check(checks);
-  if (std::vector<Diagnostic> found = diagnostics.Take(); !found.empty()) throw DiagnosticError(std::move(found));
-}
-
-inline void RequireJumps(const Body& body) {
-  Require(body, [](Checks& checks) { checks.Jumps(true); });
-}
 
 }  // namespace reflir::detail::flow

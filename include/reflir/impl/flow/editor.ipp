@@ -2,14 +2,15 @@
 #pragma once
 
 #include <reflir/flow/editor.hpp>
-#include <reflir/impl/flow/checks.hpp>
+#include <reflir/impl/flow/require.hpp>
 #include <vector>
 
 namespace reflir {
 namespace detail::flow {
 
 inline Id Checked(const Body& body, InstructionId id) {
-  if (id.number == Body::kRoot || id.number >= body.instructions.size() || body.instructions[id.number].block == kNone) {
+  if (id.number == Body::kRoot || id.number >= body.instructions.size() ||
+      body.instructions[id.number].block == kNone) {
     throw KeyError("the editor has no such instruction; it may have been erased");
   }
   return id.number;
@@ -23,7 +24,8 @@ inline Id Checked(const Body& body, BlockId id) {
 }
 
 inline Id Labelled(const Body& body, BlockId id) {
-  if (body.blocks[Checked(body, id)].label == kNone) throw ValueError("this region is one list of instructions, and has no blocks");
+  if (body.blocks[Checked(body, id)].label == kNone)
+    throw ValueError("this region is one list of instructions, and has no blocks");
   return id.number;
 }
 
@@ -101,20 +103,22 @@ class Leaving {
     throw ValueError(NameOf(body_, value), " cannot be erased, since it is used by the ", own.node->GetTypeKey(),
                      own.results.empty() ? "" : " that defines " + NameOf(body_, body_.ResultsOf(user)[0]),
                      label == kNone ? "" : " in " + NameOfBlock(body_, label),
-                     span.defined() && span->line != 0 ? StrCat(", at ", Printable(span->source), ':', span->line, ':', span->column) : "");
+                     span.defined() && span->line != 0
+                         ? StrCat(", at ", Printable(span->source), ':', span->line, ':', span->column)
+                         : "");
   }
 
   Body& body_;
   Stack<Id> instructions_;
 };
 
-/// The variables that an instruction or a block defines, in its regions too. It throws what reading it would.
-inline LeanVector<const Object*> DefinedIn(const ObjectRef& root) {
-  LeanVector<const Object*> defined;
+/// Lists the variables that an instruction or a block defines, in its regions too. It throws what reading it would.
+inline void ListDefined(const ObjectRef& root, Stack<const Object*>& defined) {
   Parts parts;
-  for (LeanVector<const Object*> pending{&*root}; !pending.empty();) {
+  Stack<const Object*> pending;
+  for (pending.push_back(&*root); !pending.empty();) {
     const Object* node = pending.Pop();
-    const auto add = [](LeanVector<const Object*>& list) { return [&list](const Object* item) { list.push_back(item); }; };
+    const auto add = [](Stack<const Object*>& list) { return [&list](const Object* item) { list.push_back(item); }; };
     if (const BlockFields block(node->GetTypeInfo()); block.label != nullptr) {
       block.Read(node, add(defined), add(defined), add(pending));
       continue;
@@ -122,13 +126,14 @@ inline LeanVector<const Object*> DefinedIn(const ObjectRef& root) {
     parts.Read(node);
     defined.Append(parts.results.begin(), parts.results.end());
     defined.Append(parts.parameters.begin(), parts.parameters.end());
-    for (const Parts::Nested& nested : parts.regions) ForEachItem(*nested.table, *nested.field, nested.origin, add(pending));
+    for (const Parts::Nested& nested : parts.regions)
+      ForEachItem(*nested.table, *nested.field, nested.origin, add(pending));
   }
   Sort(defined, std::less<>());
   for (std::size_t i = 1; i < defined.size(); ++i) {
-    if (defined[i] == defined[i - 1]) throw ValueError("this ", root->GetTypeKey(), " defines ", VariableLabel(defined[i]), " twice");
+    if (defined[i] == defined[i - 1])
+      throw ValueError("this ", root->GetTypeKey(), " defines ", VariableLabel(defined[i]), " twice");
   }
-  return defined;
 }
 
 /// `leaving` has the values that may be defined again, in order.
@@ -138,6 +143,12 @@ inline void CheckNew(const Body& body, LeanSpan<const Object* const> defined, Le
     if (id == kNone || !body.values[id].is_local() || std::binary_search(leaving.begin(), leaving.end(), id)) continue;
     throw ValueError(NameOf(body, id), " already has a definition; give the new one a variable of its own");
   }
+}
+
+inline void CheckNew(const Body& body, const ObjectRef& node) {
+  Stack<const Object*> defined;
+  ListDefined(node, defined);
+  CheckNew(body, defined);
 }
 
 inline void CheckKind(const ObjectRef& node, bool is_block) {
@@ -166,11 +177,21 @@ REFLIR_ENGINE std::vector<InstructionId> AnyEditor::Instructions(BlockId block) 
   return all;
 }
 
-REFLIR_ENGINE InstructionId AnyEditor::First(BlockId block) const { return {body_->blocks[Checked(*body_, block)].first}; }
-REFLIR_ENGINE InstructionId AnyEditor::Last(BlockId block) const { return {body_->blocks[Checked(*body_, block)].last}; }
-REFLIR_ENGINE InstructionId AnyEditor::Next(InstructionId id) const { return {body_->instructions[Checked(*body_, id)].next}; }
-REFLIR_ENGINE InstructionId AnyEditor::Previous(InstructionId id) const { return {body_->instructions[Checked(*body_, id)].previous}; }
-REFLIR_ENGINE BlockId AnyEditor::BlockOf(InstructionId id) const { return {body_->instructions[Checked(*body_, id)].block}; }
+REFLIR_ENGINE InstructionId AnyEditor::First(BlockId block) const {
+  return {body_->blocks[Checked(*body_, block)].first};
+}
+REFLIR_ENGINE InstructionId AnyEditor::Last(BlockId block) const {
+  return {body_->blocks[Checked(*body_, block)].last};
+}
+REFLIR_ENGINE InstructionId AnyEditor::Next(InstructionId id) const {
+  return {body_->instructions[Checked(*body_, id)].next};
+}
+REFLIR_ENGINE InstructionId AnyEditor::Previous(InstructionId id) const {
+  return {body_->instructions[Checked(*body_, id)].previous};
+}
+REFLIR_ENGINE BlockId AnyEditor::BlockOf(InstructionId id) const {
+  return {body_->instructions[Checked(*body_, id)].block};
+}
 REFLIR_ENGINE AnyEditor::Place AnyEditor::Before(InstructionId id) const { return {BlockOf(id), id}; }
 REFLIR_ENGINE AnyEditor::Place AnyEditor::After(InstructionId id) const { return {BlockOf(id), Next(id)}; }
 
@@ -186,18 +207,22 @@ REFLIR_ENGINE ObjectRef AnyEditor::LabelOf(BlockId block) const {
 
 REFLIR_ENGINE std::vector<ObjectRef> AnyEditor::ParametersOf(BlockId block) const {
   std::vector<ObjectRef> all;
-  for (const auto value : body_->blocks[Checked(*body_, block)].parameters) all.push_back(detail::Share(body_->values[value].node));
+  for (const auto value : body_->blocks[Checked(*body_, block)].parameters)
+    all.push_back(detail::Share(body_->values[value].node));
   return all;
 }
 
-REFLIR_ENGINE ObjectRef AnyEditor::NodeOf(InstructionId id) const { return detail::Share(body_->NodeOf(Checked(*body_, id))); }
+REFLIR_ENGINE ObjectRef AnyEditor::NodeOf(InstructionId id) const {
+  return detail::Share(body_->NodeOf(Checked(*body_, id)));
+}
 
 REFLIR_ENGINE InstructionId AnyEditor::DefinitionOf(const ObjectRef& variable) const {
   using namespace detail::flow;
   const Id id = body_->Find(variable.get());
   if (id == kNone) return {};
   const Value& value = body_->values[id];
-  return value.is_local() && value.kind <= Value::kParameter && value.owner != Body::kRoot ? InstructionId{value.owner} : InstructionId();
+  return value.is_local() && value.kind <= Value::kParameter && value.owner != Body::kRoot ? InstructionId{value.owner}
+                                                                                           : InstructionId();
 }
 
 REFLIR_ENGINE std::vector<InstructionId> AnyEditor::UsersOf(const ObjectRef& variable) const {
@@ -228,7 +253,7 @@ REFLIR_ENGINE void AnyEditor::ReplaceUses(const ObjectRef& before, const ObjectR
 REFLIR_ENGINE InstructionId AnyEditor::Insert(Place place, const ObjectRef& instruction) {
   const auto before = Checked(*body_, place);
   detail::flow::CheckKind(instruction, false);
-  CheckNew(*body_, detail::flow::DefinedIn(instruction));
+  CheckNew(*body_, instruction);
   return {body_->Insert(instruction, place.block.number, before)};
 }
 
@@ -237,17 +262,21 @@ REFLIR_ENGINE InstructionId AnyEditor::Replace(InstructionId old, const ObjectRe
   Leaving leaving(*body_);
   leaving.AddInstruction(Checked(*body_, old));
   CheckKind(instruction, false);
-  const detail::LeanVector<const Object*> defined = DefinedIn(instruction);
+  detail::Stack<const Object*> defined;
+  ListDefined(instruction, defined);
   detail::Sort(leaving.values);
   CheckNew(*body_, defined, leaving.values);
-  leaving.CheckUses([&](Id value) { return std::binary_search(defined.begin(), defined.end(), body_->values[value].node, std::less<>()); });
+  leaving.CheckUses([&](Id value) {
+    return std::binary_search(defined.begin(), defined.end(), body_->values[value].node, std::less<>());
+  });
   return {body_->Replace(old.number, instruction)};
 }
 
 REFLIR_ENGINE void AnyEditor::Move(InstructionId id, Place place) {
   const auto before = Checked(*body_, place);
   const bool has_regions = !body_->instructions[Checked(*body_, id)].regions.empty();
-  for (auto block = place.block.number; has_regions && block != 0; block = body_->instructions[body_->OwnerOf(block)].block) {
+  for (auto block = place.block.number; has_regions && block != 0;
+       block = body_->instructions[body_->OwnerOf(block)].block) {
     if (body_->OwnerOf(block) == id.number) throw ValueError("an instruction cannot move into its own region");
   }
   if (before != id.number) body_->Move(id.number, place.block.number, before);
@@ -263,13 +292,14 @@ REFLIR_ENGINE void AnyEditor::Erase(InstructionId id) {
 REFLIR_ENGINE BlockId AnyEditor::InsertBlock(BlockId after, const ObjectRef& block) {
   const detail::flow::Block& neighbour = body_->blocks[Labelled(*body_, after)];
   detail::flow::CheckKind(block, true);
-  CheckNew(*body_, detail::flow::DefinedIn(block));
+  CheckNew(*body_, block);
   return {body_->InsertBlock(block, neighbour.region, neighbour.next)};
 }
 
 REFLIR_ENGINE void AnyEditor::MoveBlock(BlockId block, BlockId after) {
   const detail::flow::Block& neighbour = body_->blocks[Labelled(*body_, after)];
-  if (body_->blocks[Labelled(*body_, block)].region != neighbour.region) throw ValueError("a block cannot move to another region");
+  if (body_->blocks[Labelled(*body_, block)].region != neighbour.region)
+    throw ValueError("a block cannot move to another region");
   if (block != after && neighbour.next != block.number) body_->MoveBlock(block.number, neighbour.next);
 }
 
@@ -299,11 +329,13 @@ REFLIR_ENGINE void AnyEditor::AddArgument(InstructionId terminator, std::size_t 
 REFLIR_ENGINE void AnyEditor::EraseParameter(const ObjectRef& variable) {
   using namespace detail::flow;
   const Id value = VariableIn(*body_, variable);
-  if (body_->values[value].kind != Value::kBlockParameter) throw ValueError(NameOf(*body_, value), " is no parameter of a block");
+  if (body_->values[value].kind != Value::kBlockParameter)
+    throw ValueError(NameOf(*body_, value), " is no parameter of a block");
   const Id block = body_->values[value].owner;
   for (const Id edge : body_->EdgesInto(block)) {
     if (body_->edges[edge].arguments.size() == body_->blocks[block].parameters.size()) continue;
-    throw ValueError("a jump to ", NameOfBlock(*body_, body_->blocks[block].label), " has not one argument for each parameter");
+    throw ValueError("a jump to ", NameOfBlock(*body_, body_->blocks[block].label),
+                     " has not one argument for each parameter");
   }
   Leaving leaving(*body_);
   leaving.values.push_back(value);

@@ -3,7 +3,7 @@
 
 #include <mutex>
 #include <optional>
-#include <reflir/impl/flow/checks.hpp>
+#include <reflir/impl/flow/require.hpp>
 
 namespace reflir::detail::flow {
 
@@ -27,9 +27,11 @@ struct Index {
   /// From its node or its label. With `anywhere`, also in an inner region.
   [[nodiscard]] Id BlockOf(const ObjectRef& given, bool anywhere = false) const {
     if (!order.empty() && body.blocks[order[0]].node == given.get()) return order[0];
-    const FieldInfo* field = FindIf(FieldsOf((*given).GetTypeInfo()).links(), [](const FieldInfo& one) { return one.options.label; });
+    const FieldInfo* field =
+        FindIf(FieldsOf((*given).GetTypeInfo()).links(), [](const FieldInfo& one) { return one.options.label; });
     const Id label = body.Find(field != nullptr ? field->Read(given.get()).object() : given.get());
-    if (label != kNone && body.values[label].kind == Value::kLabel && (anywhere || body.blocks[body.values[label].owner].region == region)) {
+    if (label != kNone && body.values[label].kind == Value::kLabel &&
+        (anywhere || body.blocks[body.values[label].owner].region == region)) {
       return body.values[label].owner;
     }
     throw KeyError("this ", given->GetTypeKey(), " is no block of the region, and no label of one");
@@ -85,12 +87,14 @@ struct Index {
     LeanVector<Id> last_kill(body.values.size(), kNone);
     for (const Id block : order) {
       const auto define = [&](LeanSpan<const Id> values) {
-        for (const Id value : values) kills.push_back({body.values[value].origin, last_kill[body.values[value].origin] = block});
+        for (const Id value : values)
+          kills.push_back({body.values[value].origin, last_kill[body.values[value].origin] = block});
       };
       const auto use = [&](Id one) {
         const Id value = body.ValueAt(one);
         const Id home = body.blocks[body.BlockOf(value)].region;
-        const bool is_own = body.values[value].is_local() && body.values[value].kind != Value::kLabel && (home == region || home == 0);
+        const bool is_own =
+            body.values[value].is_local() && body.values[value].kind != Value::kLabel && (home == region || home == 0);
         // Of the parameters only the function's count, and its own name does not.
         const bool is_inner = (body.values[value].kind == Value::kParameter) != (home == 0);
         if (is_own && !is_inner && last_kill[value] != block) exposed.push_back({value, block});
@@ -115,7 +119,14 @@ struct Index {
     for (const Id value : IdsOf(body.values)) {
       for (const Id block : stops[value]) search.Kill(value, block);
       for (const Id start : starts[value]) {
-        search.From(value, start, [&](Id block) { in.push_back({block, value}); }, [&](Id block) { out.push_back({block, value}); });
+        search.From(
+            value, start,
+            [&](Id block) {
+              in.push_back({block, value});
+            },
+            [&](Id block) {
+              out.push_back({block, value});
+            });
       }
     }
     return {grouped(cfg.count, in), grouped(cfg.count, out)};

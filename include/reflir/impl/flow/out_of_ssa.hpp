@@ -15,7 +15,8 @@ class SsaDestroyer {
     if (pairs.empty()) return;
     Number();
     // Those in inner loops come first. Of the others, a constant is as cheap to make again as to copy.
-    Sort(pairs, [](const Pair& a, const Pair& b) { return a.weight != b.weight ? a.weight > b.weight : a.use < b.use; });
+    Sort(pairs,
+         [](const Pair& a, const Pair& b) { return a.weight != b.weight ? a.weight > b.weight : a.use < b.use; });
     for (const Pair& pair : pairs) Coalesce(pair.parameter, work_.ValueAt(pair.use));
     for (const Id value : IdsOf(classes_)) {
       if (classes_[value].parent != kNone && Find(value) != value) work_.Rename(value, work_.values[Find(value)].node);
@@ -25,9 +26,11 @@ class SsaDestroyer {
       for (const Id edge : work_.EdgesInto(block)) AddCopies(edge, block);
     }
     // Only now, or a copy would take the place of a parameter that later edges still pass.
-    for (const Id block : cfg_.order) work_.EraseParametersIf(block, [&](Id /*value*/) { return !work_.IsEntry(block); });
+    for (const Id block : cfg_.order)
+      work_.EraseParametersIf(block, [&](Id /*value*/) { return !work_.IsEntry(block); });
     for (const Id value : remade_) {
-      if (work_.values[value].is_local() && work_.values[value].use_count == 0 && !classes_[value].is_joined) work_.Erase(work_.values[value].owner);
+      if (work_.values[value].is_local() && work_.values[value].use_count == 0 && !classes_[value].is_joined)
+        work_.Erase(work_.values[value].owner);
     }
   }
 
@@ -47,7 +50,8 @@ class SsaDestroyer {
 
   [[nodiscard]] bool IsConstant(Id value) const {
     const Value& own = work_.values[value];
-    return own.kind == Value::kResult && work_.instructions[own.owner].operands.empty() && work_.instructions[own.owner].results.count == 1 && work_.IsMovable(own.owner);
+    return own.kind == Value::kResult && work_.instructions[own.owner].operands.empty() &&
+           work_.instructions[own.owner].results.count == 1 && work_.IsMovable(own.owner);
   }
 
   LeanVector<Pair> Pairs() {
@@ -90,7 +94,8 @@ class SsaDestroyer {
   Id ClassOf(Id value) {
     if (classes_[value].parent != kNone) return Find(value);
     const Id home = work_.BlockOf(value);
-    const Id birth = work_.values[value].kind == Value::kResult ? places_[work_.values[value].owner] + 1 : starts_[home];
+    const Id birth =
+        work_.values[value].kind == Value::kResult ? places_[work_.values[value].owner] + 1 : starts_[home];
     touched_.clear();
     const auto extend = [&](Id block, Id end) {
       if (ends_[block] == 0) touched_.push_back(block);
@@ -102,7 +107,9 @@ class SsaDestroyer {
       const Id user = cfg_.AtLevel(work_.uses[use].instruction, cfg_.levels[home]);
       const Id block = work_.instructions[user].block;
       extend(block, places_[user] + (work_.uses[use].edge != kNone ? 2 : 1));
-      if (block != home) search_.From(value, block, [](Id /*in*/) {}, [&](Id out) { extend(out, places_[work_.blocks[out].last] + 2); });
+      if (block != home)
+        search_.From(
+            value, block, [](Id /*in*/) {}, [&](Id out) { extend(out, places_[work_.blocks[out].last] + 2); });
     }
     Sort(touched_, [&](Id a, Id b) { return starts_[a] < starts_[b]; });
     Ranges& ranges = *(classes_[value].ranges = Box(new Ranges()));
@@ -141,7 +148,8 @@ class SsaDestroyer {
     PointerMap<Id> readers, writer;
     const LeanVector<Id> arguments = work_.ArgumentsOf(edge);
     for (const Id i : IdsOf(arguments)) {
-      const Copy copy{work_.values[work_.blocks[target].parameters[i]].node, work_.values[arguments[i]].node, arguments[i]};
+      const Copy copy{work_.values[work_.blocks[target].parameters[i]].node, work_.values[arguments[i]].node,
+                      arguments[i]};
       if (copy.to == copy.from) continue;
       if (IsConstant(copy.value)) {
         constants.push_back(copy);
@@ -153,7 +161,7 @@ class SsaDestroyer {
     if (copies.empty() && constants.empty()) return;
     const Id before = JumpAlong(edge, target, arguments);
     const Id block = work_.instructions[before].block;
-    const auto emit = [&](const Object* to, const Object* from) {
+    const auto put = [&](const Object* to, const Object* from) {
       work_.InsertDefinition("copy", Work::Needed(work_.hooks.copy, "copy")(Share(to), Share(from)), to, block, before);
     };
     PointerMap<const Object*> saved;
@@ -161,14 +169,14 @@ class SsaDestroyer {
     const auto drain = [&](Id i) {
       while (i != kNone && copies[i].to != nullptr && readers[copies[i].to] == 0) {
         const Object* const from = copies[i].from;
-        emit(Exchange(copies[i].to, nullptr), saved[from] != nullptr ? saved[from] : from);
+        put(Exchange(copies[i].to, nullptr), saved[from] != nullptr ? saved[from] : from);
         i = --readers[from] == 0 ? writer[from] - 1 : kNone;
       }
     };
     for (const Id i : IdsOf(copies)) drain(i);
     for (const Id i : IdsOf(copies)) {
       if (copies[i].to == nullptr) continue;
-      emit(saved[copies[i].to] = work_.FreshNode(copies[i].value), copies[i].to);
+      put(saved[copies[i].to] = work_.FreshNode(copies[i].value), copies[i].to);
       readers[copies[i].to] = 0;
       drain(i);
     }

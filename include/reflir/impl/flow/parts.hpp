@@ -6,6 +6,7 @@
 #include <reflir/analysis/free_variables.hpp>
 #include <reflir/impl/node/node_builder.hpp>
 #include <reflir/impl/structure/features.hpp>
+#include <reflir/impl/structure/stack.hpp>
 #include <reflir/rewrite/substitute.hpp>
 
 namespace reflir::detail::flow {
@@ -20,9 +21,11 @@ inline bool IsVariable(const Object* node) { return node->GetTypeInfo().kind == 
 
 /// For a field that is a list of nodes.
 template <class Visit>
-REFLIR_INLINE inline void ForEachItem(const FieldTable& table, const FieldInfo& field, const void* origin, Visit visit) {
+REFLIR_INLINE inline void ForEachItem(const FieldTable& table, const FieldInfo& field, const void* origin,
+                                      Visit visit) {
   const auto take = [&](const Object* item) {
-    if (item == nullptr || BuiltinOf(item) != Builtin::kNone) throw ValueError(table.owner(), '.', field.name, " has an item that is no node");
+    if (item == nullptr || BuiltinOf(item) != Builtin::kNone)
+      throw ValueError(table.owner(), '.', field.name, " has an item that is no node");
     visit(item);
   };
   if (field.type->kind == FieldKind::kSequence && field.type->parts[0]->kind == FieldKind::kRef) {
@@ -33,6 +36,22 @@ REFLIR_INLINE inline void ForEachItem(const FieldTable& table, const FieldInfo& 
   const Any list = field.Read(origin);
   if (list.as<ArrayNode>() == nullptr) throw TypeError(table.owner(), '.', field.name, " must be a list");
   for (const Any& item : ItemsOf(list.object())) take(item.object());
+}
+
+/// Sets a field that is a list. A std::vector takes copies, so then the Array in between need not count its items.
+inline void SetItems(const FieldTable& table, const FieldInfo& field, void* origin,
+                     LeanSpan<const Object* const> items) {
+  struct Loan {
+    ~Loan() {
+      for (Any& item : const_cast<ArrayNode&>(*array).items) static_cast<void>(is_brief ? item.Detach() : nullptr);
+    }
+    Ref<ArrayNode> array;
+    bool is_brief;
+  } loan{Make<ArrayNode>(), field.type->kind == FieldKind::kSequence && field.type->parts[0]->kind == FieldKind::kRef};
+  std::vector<Any>& all = loan.array.CopyOnWrite()->items;
+  all.reserve(items.size());
+  for (const Object* item : items) all.emplace_back(loan.is_brief ? ObjectRef(Adopt{}, item) : Share(item));
+  ConvertAndAssign(table, field, origin, loan.array);
 }
 
 /// Hears of nothing. A visitor of PartWalk derives from it.
@@ -92,7 +111,8 @@ class PartWalk {
       }
       if (!options.successor || field.partner < 0) continue;
       if (const Any label = field.Read(origin); label.defined()) {
-        if (!IsVariable(label.object())) throw TypeError(table.owner(), '.', field.name, " has arguments, so it must hold one label");
+        if (!IsVariable(label.object()))
+          throw TypeError(table.owner(), '.', field.name, " has arguments, so it must hold one label");
         visitor_.Arguments(table, table[field.partner], origin);
       }
     }
@@ -112,7 +132,8 @@ class PartWalk {
     if (type.kind == FieldKind::kStruct) return Record(type.fields(), field, role, depth);
     if (type.kind == FieldKind::kSequence || type.kind == FieldKind::kOptional || type.kind == FieldKind::kVariant) {
       const FieldType::Contents held = type.open(field);
-      if (type.kind == FieldKind::kVariant) return Value(*type.parts[held.count], const_cast<void*>(held.data), role, depth);
+      if (type.kind == FieldKind::kVariant)
+        return Value(*type.parts[held.count], const_cast<void*>(held.data), role, depth);
       const FieldType& item = *type.parts[0];
       for (std::size_t i = 0; i < held.count; ++i) {
         void* const place = const_cast<void*>(ItemAt(type, held, i));
@@ -122,7 +143,8 @@ class PartWalk {
     }
     const Any value = type.get(field);
     const Object* child = ChildOf(value);
-    const ObjectRef now = child != nullptr && BuiltinOf(child) == Builtin::kArray ? Items(child, role, depth) : Child(child, role, depth);
+    const ObjectRef now =
+        child != nullptr && BuiltinOf(child) == Builtin::kArray ? Items(child, role, depth) : Child(child, role, depth);
     if (now.defined()) type.set(field, now);
   }
 
@@ -191,7 +213,7 @@ struct Parts : PartVisitor {
   };
 
   void Clear() {
-    for (LeanVector<const Object*>* list : {&operands, &results, &parameters, &arguments}) list->clear();
+    for (Stack<const Object*>* list : {&operands, &results, &parameters, &arguments}) list->clear();
     successors.clear();
     regions.clear();
     effects = {};
@@ -203,8 +225,9 @@ struct Parts : PartVisitor {
     PartWalk(*this).Run(instruction);
   }
 
-  /// A copy of the instruction that has these parts. For each region, `lists` has the items, or null to leave them.
-  [[nodiscard]] ObjectRef Write(const Object* instruction, LeanSpan<const Any> lists = {}) const;
+  using Items = LeanVector<const Object*>;
+  /// A copy of the instruction that has these parts, and if `lists` are given, those in its regions.
+  [[nodiscard]] ObjectRef Write(const Object* instruction, LeanSpan<const Items> lists = {}) const;
 
   REFLIR_INLINE const Object* Variable(const Object* variable, Role role) {
     if (role == Role::kSuccessor) return successors.push_back({variable, 0}).label;
@@ -218,9 +241,12 @@ struct Parts : PartVisitor {
   void Deep(const Object* root) {
     is_deep = true;
     Walk(Share(root), [&](const ObjectRef& node) {
-      const auto steers = [](const FieldInfo& field) { return field.options.successor || field.options.region != nullptr; };
+      const auto steers = [](const FieldInfo& field) {
+        return field.options.successor || field.options.region != nullptr;
+      };
       if (AnyOf(FieldsOf(node->GetTypeInfo()).links(), steers)) {
-        throw TypeError("a ", node->GetTypeKey(), " has a successor or a region, and so must lie at most three nodes below its instruction");
+        throw TypeError("a ", node->GetTypeKey(),
+                        " has a successor or a region, and so must lie at most three nodes below its instruction");
       }
       Node(node.get());
     });
@@ -228,22 +254,25 @@ struct Parts : PartVisitor {
 
   void Arguments(const FieldTable& table, const FieldInfo& field, void* origin) {
     ForEachItem(table, field, origin, [&](const Object* argument) {
-      if (!IsVariable(argument) && !IsClosed(argument)) throw ValueError(table.owner(), '.', field.name, " may hold only values and constants");
+      if (!IsVariable(argument) && !IsClosed(argument))
+        throw ValueError(table.owner(), '.', field.name, " may hold only values and constants");
       arguments.push_back(argument);
       ++successors.back().arguments;
     });
   }
 
-  void Region(const FieldTable& table, const FieldInfo& field, void* origin) { regions.push_back({&table, &field, origin}); }
+  void Region(const FieldTable& table, const FieldInfo& field, void* origin) {
+    regions.push_back({&table, &field, origin});
+  }
 
-  LeanVector<const Object*> operands, results, parameters, arguments;
+  Stack<const Object*> operands, results, parameters, arguments;
   LeanVector<Successor> successors;
   LeanVector<Nested> regions;
   Effects effects;  ///< Of all its nodes, but for those in regions.
   bool is_deep = false;
 };
 
-inline ObjectRef Parts::Write(const Object* instruction, LeanSpan<const Any> lists) const {
+inline ObjectRef Parts::Write(const Object* instruction, LeanSpan<const Items> lists) const {
   struct Writer : PartVisitor {
     enum : bool { kWrites = true };
 
@@ -252,26 +281,29 @@ inline ObjectRef Parts::Write(const Object* instruction, LeanSpan<const Any> lis
       return successor++->label;
     }
     void Arguments(const FieldTable& table, const FieldInfo& field, void* origin) {
-      std::vector<Any> items;
-      items.reserve(successor[-1].arguments);
-      while (items.size() < successor[-1].arguments) items.emplace_back(Share(*argument++));
-      ConvertAndAssign(table, field, origin, Make<ArrayNode>(std::move(items)));
+      const LeanSpan<const Object* const> now(argument, successor[-1].arguments);
+      argument = now.end();
+      std::size_t same = 0, count = 0;
+      ForEachItem(table, field, origin,
+                  [&](const Object* item) { same += count < now.size() && now[count] == item ? 1 : 0, ++count; });
+      if (same != count || count != now.size()) SetItems(table, field, origin, now);
     }
     void Region(const FieldTable& table, const FieldInfo& field, void* origin) {
       if (lists.empty()) return;
-      if (lists[0].defined()) ConvertAndAssign(table, field, origin, lists[0]);
+      SetItems(table, field, origin, lists[0]);
       lists = lists.From(1);
     }
 
     const Object* const* next[3];
     const Object* const* argument;
     const Successor* successor;
-    LeanSpan<const Any> lists;
+    LeanSpan<const Items> lists;
   } writer{{}, {operands.data(), results.data(), parameters.data()}, arguments.data(), successors.data(), lists};
   ObjectRef copy(Adopt{}, Lifetime::NewCopy(*instruction));
   PartWalk(writer).Run(copy.get());
   if (writer.argument != arguments.end()) {
-    throw TypeError("a successor of a ", instruction->GetTypeKey(), " needs arguments, but its field has no option `arguments`");
+    throw TypeError("a successor of a ", instruction->GetTypeKey(),
+                    " needs arguments, but its field has no option `arguments`");
   }
   return Created(std::move(copy));
 }

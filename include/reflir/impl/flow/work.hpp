@@ -3,7 +3,7 @@
 
 #include <optional>
 #include <reflir/flow/instruction_set.hpp>
-#include <reflir/impl/flow/checks.hpp>
+#include <reflir/impl/flow/require.hpp>
 
 namespace reflir::detail::flow {
 
@@ -44,8 +44,10 @@ class Work : public Body {
   /// What a hook has made, which must define just this variable.
   Id InsertDefinition(const char* hook, const ObjectRef& made, const Object* result, Id block, Id before) {
     const Id id = made.defined() ? Insert(made, block, before) : kNone;
-    if (id == kNone || ResultsOf(id).size() != 1 || !instructions[id].edges.empty() || (result != nullptr && values[ResultsOf(id)[0]].node != result)) {
-      throw TypeError("the function `", hook, "` of the InstructionSet must give an instruction with one result", result != nullptr ? ", the one that it is given" : "");
+    if (id == kNone || ResultsOf(id).size() != 1 || !instructions[id].edges.empty() ||
+        (result != nullptr && values[ResultsOf(id)[0]].node != result)) {
+      throw TypeError("the function `", hook, "` of the InstructionSet must give an instruction with one result",
+                      result != nullptr ? ", the one that it is given" : "");
     }
     return id;
   }
@@ -54,7 +56,10 @@ class Work : public Body {
   void AddJump(Id block, Id target, LeanSpan<const Id> arguments) {
     const ObjectRef made = Needed(hooks.jump, "jump")(VariableOf(blocks[target].label));
     const Id id = made.defined() ? Insert(made, block, kNone) : kNone;
-    if (id == kNone || !IsJump(id)) throw TypeError("the function `jump` of the InstructionSet must give an instruction with one successor, and no operand or effect");
+    if (id == kNone || !IsJump(id))
+      throw TypeError(
+          "the function `jump` of the InstructionSet must give an instruction with one successor, and no operand or "
+          "effect");
     Redirect(instructions[id].edges.first, target, arguments);
   }
 
@@ -91,11 +96,14 @@ class Work : public Body {
       if (value.kind == Value::kLabel) {
         for (const Id use : UsesOf(value.origin)) {
           if (uses[use].edge != kNone && edges[uses[use].edge].label == use) continue;
-          throw TypeError(NameOfBlock(*this, value.origin), " is named outside a `successor` field, as by a phi; give it parameters instead");
+          throw TypeError(NameOfBlock(*this, value.origin),
+                          " is named outside a `successor` field, as by a phi; give it parameters instead");
         }
       } else if (value.is_local() && !Has(value.node, kIsLeaf)) {
         PartWalk(finder).Run(value.node);
-        if (finder.found != kNone) throw TypeError("a field of ", NameOf(*this, value.origin), " holds ", NameOf(*this, finder.found), ", which is no operand");
+        if (finder.found != kNone)
+          throw TypeError("a field of ", NameOf(*this, value.origin), " holds ", NameOf(*this, finder.found),
+                          ", which is no operand");
       }
     }
   }

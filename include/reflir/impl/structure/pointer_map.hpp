@@ -37,6 +37,13 @@ class PointerMap {
     return slot.value;
   }
 
+  /// Makes room for this many, while there are none.
+  void Expect(std::size_t count) {
+    std::size_t size = 16;
+    while (size < 2 * count) size *= 2;
+    Resize(size);
+  }
+
   /// Removes the entry whose value Find has just given.
   Value Take(Value* value) {
     const std::size_t position =
@@ -80,8 +87,9 @@ class PointerMap {
   }
 
   /// Clears out erased slots, and doubles the table unless they were most of it.
-  REFLIR_NOINLINE void Rehash() {
-    const std::size_t size = slots_.empty() ? 16 : (4 * count_ < used_ ? 1 : 2) * slots_.size();
+  REFLIR_NOINLINE void Rehash() { Resize(slots_.empty() ? 16 : (4 * count_ < used_ ? 1 : 2) * slots_.size()); }
+
+  void Resize(std::size_t size) {
     LeanVector<std::uint64_t> passed((size + 63) / 64);
     LeanVector<Slot> old = Exchange(slots_, LeanVector<Slot>(size));
     passed_ = std::move(passed);

@@ -19,9 +19,12 @@ Set SetOf(const auto& nodes) {
 struct Naive {
   [[nodiscard]] Blocks Next(const Ref<Block>& block) const {
     Blocks next;
-    const auto add = [&](const Ref<Label>& to) { next.push_back(*std::ranges::find(blocks, to, [](const auto& one) { return one->label; })); };
+    const auto add = [&](const Ref<Label>& to) {
+      next.push_back(*std::ranges::find(blocks, to, [](const auto& one) { return one->label; }));
+    };
     if (const auto* jump = block->last.as<Jump>()) add(jump->to);
-    for (const Ref<Edge>& edge : block->last.as<Switch>() ? block->last.as<Switch>()->edges : Array<Ref<Edge>>()) add(edge->to);
+    for (const Ref<Edge>& edge : block->last.as<Switch>() ? block->last.as<Switch>()->edges : Array<Ref<Edge>>())
+      add(edge->to);
     return next;
   }
   /// Whether a path that avoids one block ends in one for which `is_goal` holds.
@@ -44,7 +47,9 @@ struct Naive {
     const auto is_exit = [&](const auto& one) { return Next(one).empty(); };
     return Reaches(b) && Leads(b, nullptr, is_exit) && !Leads(b, a, is_exit);
   }
-  [[nodiscard]] bool Precedes(const Ref<Block>& a, const Ref<Block>& b) const { return std::ranges::count(Next(a), b) != 0; }
+  [[nodiscard]] bool Precedes(const Ref<Block>& a, const Ref<Block>& b) const {
+    return std::ranges::count(Next(a), b) != 0;
+  }
   [[nodiscard]] bool LoopContains(const Ref<Block>& header, const Ref<Block>& block) const {
     const auto is_latch = [&](const auto& one) { return Dominates(header, one) && Precedes(one, header); };
     return block == header ? std::ranges::any_of(blocks, is_latch) : Reaches(block) && Leads(block, header, is_latch);
@@ -68,8 +73,12 @@ void Compare(const Ref<Function>& function) {
       REQUIRE(flow.Dominates(a, b) == naive.Dominates(a, b));
       REQUIRE(flow.PostDominates(a, b) == naive.PostDominates(a, b));
       REQUIRE(flow.LoopContains(a, b) == naive.LoopContains(a, b));
-      if (a != b) REQUIRE(naive.Dominates(b, a) == (flow.ImmediateDominator(a) && naive.Dominates(b, flow.ImmediateDominator(a))));
-      if (a != b) REQUIRE(naive.PostDominates(b, a) == (flow.ImmediatePostDominator(a) && naive.PostDominates(b, flow.ImmediatePostDominator(a))));
+      if (a != b)
+        REQUIRE(naive.Dominates(b, a) ==
+                (flow.ImmediateDominator(a) && naive.Dominates(b, flow.ImmediateDominator(a))));
+      if (a != b)
+        REQUIRE(naive.PostDominates(b, a) ==
+                (flow.ImmediatePostDominator(a) && naive.PostDominates(b, flow.ImmediatePostDominator(a))));
       if (naive.Dominates(a, b)) REQUIRE(place(a) <= place(b));
       if (naive.Reaches(b) && naive.Precedes(b, a)) predecessors.insert(b.get());
       const auto borders = [&](const auto& one) { return naive.Dominates(a, one) && naive.Precedes(one, b); };
@@ -101,20 +110,21 @@ Set Union(const Set& a, const Set& b) {
 }
 
 TEST_CASE("liveness is the backward analysis of the textbooks") {
-  const DenseAnalysis<Set, Instruction> liveness{.lattice = {.join = Union},
-                                                 .direction = Direction::kBackward,
-                                                 .transfer = [](const Ref<Instruction>& instruction, Set& live) {
-                                                   ObjectRef uses = instruction;
-                                                   for (const FieldInfo& field : FieldsOf(instruction->GetTypeInfo())) {
-                                                     if (field.options.reach != Reach::kOnwards) continue;
-                                                     const Any held = field.Read(instruction.get());
-                                                     for (const V& one : held.is<V>() ? Array<V>{held.cast<V>()} : held.cast<Array<V>>()) live.erase(one.get());
-                                                     uses = WithAttrs(uses, {{field.name, held.is<V>() ? Any(Make<Value>()) : Any(Array<V>())}});
-                                                   }
-                                                   for (const ObjectRef& used : FreeVariables(uses)) {
-                                                     if (used.as<Value>() != nullptr) live.insert(used.get());
-                                                   }
-                                                 }};
+  const DenseAnalysis<Set, Instruction> liveness{
+      .lattice = {.join = Union},
+      .direction = Direction::kBackward,
+      .transfer = [](const Ref<Instruction>& instruction, Set& live) {
+        ObjectRef uses = instruction;
+        for (const FieldInfo& field : FieldsOf(instruction->GetTypeInfo())) {
+          if (field.options.reach != Reach::kOnwards) continue;
+          const Any held = field.Read(instruction.get());
+          for (const V& one : held.is<V>() ? Array<V>{held.cast<V>()} : held.cast<Array<V>>()) live.erase(one.get());
+          uses = WithAttrs(uses, {{field.name, held.is<V>() ? Any(Make<Value>()) : Any(Array<V>())}});
+        }
+        for (const ObjectRef& used : FreeVariables(uses)) {
+          if (used.as<Value>() != nullptr) live.insert(used.get());
+        }
+      }};
   for (std::uint32_t seed = 0; seed < 80; ++seed) {
     CAPTURE(seed);
     const Ref<Function> function = RandomModule(seed).Draw()->functions[0];
@@ -143,7 +153,8 @@ TEST_CASE("a sparse analysis looks only at the blocks that its own facts lead to
             if (const auto* constant = one.as<Const>()) return void(out[0] = constant->value % 2 == 0 ? kEven : kOdd);
             out[0] = in[0] == kEither || in[1] == kEither ? kEither : (in[0] == in[1] ? kEven : kOdd);
           },
-      .may_take = [](const Ref<Instruction>& /*one*/, std::span<const int> in, std::size_t i) { return in.empty() || (in[0] >> i & 1) != 0; }};
+      .may_take = [](const Ref<Instruction>& /*one*/, std::span<const int> in,
+                     std::size_t i) { return in.empty() || (in[0] >> i & 1) != 0; }};
   const Ref<Kernel> kernel = Counter();
   const SparseFacts facts(Flow(kernel), parity);
   CHECK(facts.Of(kernel->blocks[1]->parameters[0]) == kEven);
@@ -153,11 +164,12 @@ TEST_CASE("a sparse analysis looks only at the blocks that its own facts lead to
 }
 
 TEST_CASE("a sparse analysis runs backwards, through the arguments of jumps") {
-  const SparseAnalysis<bool, Instruction> returned{.lattice = {false, std::logical_or<>()},
-                                                   .direction = Direction::kBackward,
-                                                   .transfer = [](const Ref<Instruction>& one, std::span<const bool> results, std::span<bool> operands) {
-                                                     std::ranges::fill(operands, results.empty() ? one.as<Return>() != nullptr : results[0]);
-                                                   }};
+  const SparseAnalysis<bool, Instruction> returned{
+      .lattice = {false, std::logical_or<>()},
+      .direction = Direction::kBackward,
+      .transfer = [](const Ref<Instruction>& one, std::span<const bool> results, std::span<bool> operands) {
+        std::ranges::fill(operands, results.empty() ? one.as<Return>() != nullptr : results[0]);
+      }};
   const Ref<Kernel> kernel = Counter();
   const SparseFacts facts(Flow(kernel), returned);
   for (const Ref<Op>& op : kernel->blocks[0]->body) CHECK(facts.Of(op.as<Const>()->result));
@@ -165,8 +177,9 @@ TEST_CASE("a sparse analysis runs backwards, through the arguments of jumps") {
 }
 
 TEST_CASE("a lattice that does not settle stops at its bound, unless it widens or the edge is not taken") {
-  DenseAnalysis<int, Instruction> stores{.lattice = {0, [](int a, int b) { return std::max(a, b); }, 50},
-                                         .transfer = [](const Ref<Instruction>& one, int& count) { count += one.as<Store>() && count < 1000 ? 1 : 0; }};
+  DenseAnalysis<int, Instruction> stores{
+      .lattice = {0, [](int a, int b) { return std::max(a, b); }, 50},
+      .transfer = [](const Ref<Instruction>& one, int& count) { count += one.as<Store>() && count < 1000 ? 1 : 0; }};
   const Ref<Kernel> kernel = Counter();
   const Flow flow(kernel);
   CHECK_ERROR(LimitError, DenseFacts(flow, stores), "does not settle", "the block '", "max_changes = 50");
@@ -180,19 +193,25 @@ TEST_CASE("a lattice that does not settle stops at its bound, unless it widens o
 
 std::string Faults(std::string_view blocks) {
   std::string text;
-  for (const Diagnostic& one : Diagnose(ParseText<Kernel>(StrCat("kernel(%n) {\n", blocks, "}"), {.source = "in"}))) text += FormatDiagnostic(one) + '\n';
+  for (const Diagnostic& one : Diagnose(ParseText<Kernel>(StrCat("kernel(%n) {\n", blocks, "}"), {.source = "in"})))
+    text += FormatDiagnostic(one) + '\n';
   return text;
 }
 
 TEST_CASE("the verifier gives the place of each faulty use and jump") {
   CHECK(Faults("^a { %x = add %x, %n; } return;") ==
-        "in:2:15: error: the variable 'x' is used where its definition does not dominate\nin:2:6: note: it is defined here\n");
-  CHECK(Faults("^a {} switch %n, ^b, ^c;\n^b { %x = 1; } jump ^c;\n^c { %f = for %n with %c = %n { yield %x; } } return;").starts_with("in:4:39: error: the variable 'x'"));
+        "in:2:15: error: the variable 'x' is used where its definition does not dominate\nin:2:6: note: it is defined "
+        "here\n");
+  CHECK(
+      Faults("^a {} switch %n, ^b, ^c;\n^b { %x = 1; } jump ^c;\n^c { %f = for %n with %c = %n { yield %x; } } return;")
+          .starts_with("in:4:39: error: the variable 'x'"));
   CHECK(Faults("^a {} return;\n^b { store %x; %x = 1; } return;").starts_with("in:3:12: error"));
-  CHECK(Faults("^a {} jump ^b(%n, %n);\n^b(%x) {} return;") .starts_with("in:2:12: error: the block 'b' takes 1 argument, but is given 2\n"));
+  CHECK(Faults("^a {} jump ^b(%n, %n);\n^b(%x) {} return;")
+            .starts_with("in:2:12: error: the block 'b' takes 1 argument, but is given 2\n"));
   CHECK(Faults("^a {} jump ^lost;").starts_with("in:2:"));
   CHECK(Faults("^a {} jump ^a;").starts_with("in:2:12: error: this jumps to the block 'a', which is the entry"));
-  CHECK(Faults("^a { %s = scope { ^x {} jump ^b; } } jump ^b; ^b {} return;") == "in:2:30: error: this jumps to the block 'b', which its region does not have\n");
+  CHECK(Faults("^a { %s = scope { ^x {} jump ^b; } } jump ^b; ^b {} return;") ==
+        "in:2:30: error: this jumps to the block 'b', which its region does not have\n");
   CHECK(Faults("^a { %x = 1; %x = 2; } return;").find("'x' is bound twice") != std::string::npos);
   CHECK(Faults("^a {} jump ^c; ^b {} return %x; ^c { %x = 1; } jump ^b;").empty());
   CHECK_ERROR(DiagnosticError, Flow(ParseText<Kernel>("kernel() { ^a {} jump ^lost; }")), "the block 'lost'");

@@ -18,8 +18,9 @@ Whole Each(const Local& pass) { return Whole::ForEach<Function>(pass.name(), {pa
 
 std::vector<Whole> SsaPasses() {
   std::vector<Whole> all{Stock().Inline<Module>({.max_recursion = 1})};
-  for (const Local& pass : {Stock().RemoveDeadCode(), Stock().PropagateConstants(), Stock().NumberValues(), Stock().HoistInvariants(), Stock().Sink(),
-                            Stock().RotateLoops(), Stock().DuplicateTails(), Stock().CleanBlocks(), Stock().OrderBlocks()}) {
+  for (const Local& pass : {Stock().RemoveDeadCode(), Stock().PropagateConstants(), Stock().NumberValues(),
+                            Stock().HoistInvariants(), Stock().Sink(), Stock().RotateLoops(), Stock().DuplicateTails(),
+                            Stock().CleanBlocks(), Stock().OrderBlocks()}) {
     all.push_back(Each(pass));
   }
   return all;
@@ -64,21 +65,27 @@ TEST_CASE("into SSA adds only the parameters that are needed, and out of it only
   const char* text =
       "^a { %i = 0; %t = 1; } jump ^b; ^b { %t = 1; %i = add %i, %t; } switch %n, ^b, ^c; ^c {} return %i;";
   CHECK(After({Stock().IntoSsa()}, text) ==
-        "^a { %i = 0; %t = 1; } jump ^b(%i); ^b(%i_1) { %t_1 = 1; %i_2 = add %i_1, %t_1; } switch %n, ^b(%i_2), ^c; ^c {} return %i_2;");
+        "^a { %i = 0; %t = 1; } jump ^b(%i); ^b(%i_1) { %t_1 = 1; %i_2 = add %i_1, %t_1; } switch %n, ^b(%i_2), ^c; ^c "
+        "{} return %i_2;");
   CHECK(After({Stock().IntoSsa(), Stock().OutOfSsa()}, text).find("= %i") == std::string::npos);
-  CHECK(After({Stock().OutOfSsa()}, "^a { %p = load; %q = load; } jump ^b(%p, %q); ^b(%x, %y) { store %x; } jump ^b(%y, %x);") ==
+  CHECK(After({Stock().OutOfSsa()},
+              "^a { %p = load; %q = load; } jump ^b(%p, %q); ^b(%x, %y) { store %x; } jump ^b(%y, %x);") ==
         "^a { %x = load; %y = load; } jump ^b; ^b { store %x; %y_1 = %x; %x = %y; %y = %y_1; } jump ^b;");
 }
 
 TEST_CASE("what may fail or has an effect stays where it is") {
-  const char* text = "^a {} jump ^b; ^b { %q, %r = divmod %n, %n; %m = load; store %n; } switch %n, ^b, ^c; ^c {} return;";
-  CHECK(After({Stock().RemoveDeadCode(), Stock().HoistInvariants(), Stock().Sink(), Stock().NumberValues(), Stock().PropagateConstants()}, text) == text);
+  const char* text =
+      "^a {} jump ^b; ^b { %q, %r = divmod %n, %n; %m = load; store %n; } switch %n, ^b, ^c; ^c {} return;";
+  CHECK(After({Stock().RemoveDeadCode(), Stock().HoistInvariants(), Stock().Sink(), Stock().NumberValues(),
+               Stock().PropagateConstants()},
+              text) == text);
 }
 
 TEST_CASE("dead code goes, also a cycle of it and a pure region") {
   CHECK(After({Stock().RemoveDeadCode()},
               "^a { %f = for %n with %c = %n { %d = add %c, %c; yield %d; } } jump ^b(%n); "
-              "^b(%i) { %j = add %i, %n; } switch %n, ^b(%j), ^c; ^c {} return;") == "^a {} jump ^b; ^b {} switch %n, ^b, ^c; ^c {} return;");
+              "^b(%i) { %j = add %i, %n; } switch %n, ^b(%j), ^c; ^c {} return;") ==
+        "^a {} jump ^b; ^b {} switch %n, ^b, ^c; ^c {} return;");
   const char* endless = "^a { %s = scope { ^x {} jump ^y; ^y {} jump ^y; } } return;";
   CHECK(After({Stock().RemoveDeadCode()}, endless) == endless);
 }
@@ -91,20 +98,24 @@ TEST_CASE("constants flow only along the edges that are taken") {
 
 TEST_CASE("equal values are one, and a load is only until a store") {
   CHECK(After({Stock().NumberValues()},
-              "^a { %x = load; %y = load; %s = add %x, %n; %t = add %n, %y; %u = sub %x, %n; %v = sub %n, %x; store %t; %z = load; } "
-              "return %u, %v, %z;") == "^a { %x = load; %s = add %x, %n; %u = sub %x, %n; %v = sub %n, %x; store %s; %z = load; } return %u, %v, %z;");
+              "^a { %x = load; %y = load; %s = add %x, %n; %t = add %n, %y; %u = sub %x, %n; %v = sub %n, %x; store "
+              "%t; %z = load; } "
+              "return %u, %v, %z;") ==
+        "^a { %x = load; %s = add %x, %n; %u = sub %x, %n; %v = sub %n, %x; store %s; %z = load; } return %u, %v, %z;");
 }
 
 TEST_CASE("an invariant leaves all the loops that it can, and a region that repeats") {
   CHECK(After({Stock().HoistInvariants()},
-              "^a {} switch %n, ^b, ^c; ^b { %m = load; %f = for %n with %c = %n { %x = mul %n, %n; %y = add %x, %m; %z = add %y, %c; yield %z; } } "
+              "^a {} switch %n, ^b, ^c; ^b { %m = load; %f = for %n with %c = %n { %x = mul %n, %n; %y = add %x, %m; "
+              "%z = add %y, %c; yield %z; } } "
               "switch %f, ^b, ^c; ^c {} return;") ==
         "^a {} switch %n, ^b, ^c; ^b { %x = mul %n, %n; } jump ^b_1; ^b_1 { %m = load; %y = add %x, %m; "
         "%f = for %n with %c = %n { %z = add %y, %c; yield %z; } } switch %f, ^b_1, ^c; ^c {} return;");
 }
 
 TEST_CASE("a rotated loop has one block and no jump") {
-  CHECK(After({Stock().RotateLoops()}, "^a {} jump ^h(%n); ^h(%i) {} switch %i, ^e, ^b; ^b { %j = load; } jump ^h(%j); ^e {} return %i;") ==
+  CHECK(After({Stock().RotateLoops()},
+              "^a {} jump ^h(%n); ^h(%i) {} switch %i, ^e, ^b; ^b { %j = load; } jump ^h(%j); ^e {} return %i;") ==
         "^a {} switch %n, ^e(%n), ^b; ^b { %j = load; } switch %j, ^e(%j), ^b; ^e(%i) {} return %i;");
 }
 
@@ -114,13 +125,16 @@ TEST_CASE("a call is inlined after its callee's own, and a cycle stays") {
       "func @middle(%n) { ^a { call @leaf(%n) -> (%r); } switch %r, ^b, ^c; ^b {} return %n; ^c {} return %r; }"
       "func @leaf(%n) { ^a { %r = mul %n, %n; } return %r; }");
   CHECK(OnOneLine(RunPasses(module, {Stock().Inline<Module>()}, {.verify = true}).root->functions[0]) ==
-        "func @top(%n) { ^a { %r = mul %n, %n; } switch %r, ^a_1(%n), ^a_1(%r); ^a_1(%r_1) { call @top(%r_1) -> (); } return; }");
+        "func @top(%n) { ^a { %r = mul %n, %n; } switch %r, ^a_1(%n), ^a_1(%r); ^a_1(%r_1) { call @top(%r_1) -> (); } "
+        "return; }");
   CHECK(RunPasses(module, {Stock().Inline<Module>({.max_callee = 1})}).root == module);
 }
 
 TEST_CASE("a pass says what it lacks") {
-  CHECK_ERROR(DiagnosticError, After({Stock().NumberValues()}, "^a { %x = 1;\n%x = 2; } return;"), "'number_values'", "in:2:1", "'x' is defined more than once");
-  CHECK_ERROR(DiagnosticError, After({Stock().Sink()}, "^a { %x = add %x, %n; } return;"), "in:1:29", "does not dominate");
+  CHECK_ERROR(DiagnosticError, After({Stock().NumberValues()}, "^a { %x = 1;\n%x = 2; } return;"), "'number_values'",
+              "in:2:1", "'x' is defined more than once");
+  CHECK_ERROR(DiagnosticError, After({Stock().Sink()}, "^a { %x = add %x, %n; } return;"), "in:1:29",
+              "does not dominate");
   const StockPasses<Function> bare(InstructionSet<>{});
   CHECK_ERROR(TypeError, After({bare.PropagateConstants()}, "^a {} return;"), "`fold`");
   CHECK_ERROR(TypeError, After({bare.IntoSsa()}, "^a { %x = add %x, %n; } return;"), "`undefined`");
@@ -140,7 +154,8 @@ TEST_CASE("no depth of regions and no length of a chain overflows the stack") {
   }
   Blocks blocks{Make(Block{Make<Label>("b"), {}, {loop}, Make(Return{{x, loop->result}})})};
   for (int i = 0; i < kDepth; ++i) {
-    blocks.push_back(Make(Block{Make<Label>("b"), {}, {Make<Arith>(x, Arith::kAdd, x, n)}, Make<Jump>(blocks.back()->label)}));
+    blocks.push_back(
+        Make(Block{Make<Label>("b"), {}, {Make<Arith>(x, Arith::kAdd, x, n)}, Make<Jump>(blocks.back()->label)}));
   }
   std::ranges::reverse(blocks);
   std::vector<Whole> passes = SsaPasses();
@@ -152,7 +167,8 @@ TEST_CASE("no depth of regions and no length of a chain overflows the stack") {
 
 Ref<Module> ManyFunctions() {
   std::string text;
-  for (int i = 0; i < 40; ++i) text += StrCat("func @f", i, "(%n) { ^a { ", i % 4 == 0 ? "%x = 1; %y = add %x, %n;" : "", " } return %n; }\n");
+  for (int i = 0; i < 40; ++i)
+    text += StrCat("func @f", i, "(%n) { ^a { ", i % 4 == 0 ? "%x = 1; %y = add %x, %n;" : "", " } return %n; }\n");
   return ParseText<Module>(text);
 }
 
@@ -163,7 +179,8 @@ TEST_CASE("on any number of threads, results, warnings and the error are the sam
       if (function->name->name.ends_with(failing)) throw KeyError("lost in ", function->name->name);
       return out.Warning(function->name->name), function;
     });
-    const auto result = RunPasses(module, {Whole::ForEach<Function>("all", {note, Stock().RemoveDeadCode()}, {threads})});
+    const auto result =
+        RunPasses(module, {Whole::ForEach<Function>("all", {note, Stock().RemoveDeadCode()}, {threads})});
     std::string text = ToText(result.root);
     for (const Diagnostic& warning : result.reports[0].warnings) text += warning.message;
     for (const PassReport& report : result.reports) text += StrCat(report.name, report.depth, report.changed);
@@ -190,7 +207,8 @@ TEST_CASE("in a tool, a pass inside a ForEach has a flag") {
   std::istringstream in("func @f() { ^a { %x = 1; } return; }");
   std::ostringstream out;
   const Local inner = Local::Pipeline("inner", {Stock().Sink(), Stock().RemoveDeadCode()});
-  CHECK(OptMain<Module>(2, words, {Whole::ForEach<Function>("all", {inner})}, {.in = &in, .out = &out, .err = &out}) == 0);
+  CHECK(OptMain<Module>(2, words, {Whole::ForEach<Function>("all", {inner})}, {.in = &in, .out = &out, .err = &out}) ==
+        0);
   CHECK(out.str() == "func @f() {\n  ^a {} return;\n}\n");
 }
 

@@ -40,7 +40,8 @@ struct Read {
 struct Assign {
   Ref<Var> result;
   Ref<Expr> value;
-  static constexpr FieldNote kFieldNotes[] = {{"result", {.definition = true, .optional = true, .reach = Reach::kOnwards, .stands_for = "value"}}};
+  static constexpr FieldNote kFieldNotes[] = {
+      {"result", {.definition = true, .optional = true, .reach = Reach::kOnwards, .stands_for = "value"}}};
   static constexpr Syntax kSyntax{"do $($result =)? $value;"};
   REFLIR_DECLARE_NODE(Assign, "named.Assign", Object);
 };
@@ -56,10 +57,13 @@ BasicPassResult<Code> Run(const std::vector<Rule>& rules, std::string_view body)
   const StockPasses<Code> stock(InstructionSet<Assign>{.name = [](const ObjectRef& node) {
     return node.as<Int>() != nullptr ? nullptr : Make<Assign>(Make<Var>("t"), Downcast<Expr>(node));
   }});
-  return RunPasses(ParseText<Code>(StrCat("code ", body)), {stock.Peephole("rules", rules, {50}), stock.NumberValues(), stock.RemoveDeadCode()},
+  return RunPasses(ParseText<Code>(StrCat("code ", body)),
+                   {stock.Peephole("rules", rules, {50}), stock.NumberValues(), stock.RemoveDeadCode()},
                    {.verify = true, .diagnose = {.allow_free_variables = true}});
 }
-std::string After(const std::vector<Rule>& rules, std::string_view body) { return ToText(Run(rules, body).root).substr(5); }
+std::string After(const std::vector<Rule>& rules, std::string_view body) {
+  return ToText(Run(rules, body).root).substr(5);
+}
 
 TEST_CASE("the rules for trees match across instructions") {
   const std::vector<Rule> rules = ParseRules<Expr>("sub (add ?x ?y) ?y => ?x\nadd ?x 0 => ?x");
@@ -69,8 +73,8 @@ TEST_CASE("the rules for trees match across instructions") {
 }
 
 TEST_CASE("a rule builds several instructions, and reuses the names of what it has matched") {
-  CHECK(After(ParseRules<Expr>("sub ?x (add ?y ?z) => sub (sub ?x ?y) (sub ?z 1)"), "do s = add b c; do d = sub a s; do d;") ==
-        "do t = sub a b; do t_1 = sub c 1; do d = sub t t_1; do d;");
+  CHECK(After(ParseRules<Expr>("sub ?x (add ?y ?z) => sub (sub ?x ?y) (sub ?z 1)"),
+              "do s = add b c; do d = sub a s; do d;") == "do t = sub a b; do t_1 = sub c 1; do d = sub t t_1; do d;");
   using namespace pattern;
   const Capture<Add> sum;
   const Rule twice = MakeRule("twice", Of<Sub>(SingleUse(sum), Anything()), Of<Add>(sum, sum));
@@ -87,11 +91,13 @@ TEST_CASE("no rule sees through an effect, or drops one") {
 TEST_CASE("a rule on a whole instruction gives several, but may not lose a result") {
   const Rule split{"split", pattern::Field(&Assign::value, pattern::Of<Int>(2)), [](const Matched& match) {
                      const Ref<Var> one = Make<Var>("one");
-                     return Splice({Make<Assign>(one, Make<Int>(1)), Make<Assign>(match.root().as<Assign>()->result, Make<Add>(one, one))});
+                     return Splice({Make<Assign>(one, Make<Int>(1)),
+                                    Make<Assign>(match.root().as<Assign>()->result, Make<Add>(one, one))});
                    }};
   CHECK(After({split}, "do a = 2; do a;") == "do one = 1; do a = add one one; do a;");
   const Rule lose{"lose", split.pattern, [](const Matched& /*match*/) { return Splice({}); }};
-  CHECK_ERROR(DiagnosticError, After({lose}, "do a = 2; do a;"), "'rules'", "'a' is used, but its definition has been erased");
+  CHECK_ERROR(DiagnosticError, After({lose}, "do a = 2; do a;"), "'rules'",
+              "'a' is used, but its definition has been erased");
 }
 
 TEST_CASE("rules that never settle stop at their bound") {

@@ -49,7 +49,8 @@ struct SparseAnalysis {
   /// From the facts of the operands to those of the results, or backwards the other way. `to` starts at the bottom.
   std::function<void(const Ref<Instruction>& instruction, std::span<const T> from, std::span<T> to)> transfer{};
   /// Optional, and only forwards. A block that no edge may lead to is not looked at.
-  std::function<bool(const Ref<Instruction>& terminator, std::span<const T> operands, std::size_t successor)> may_take{};
+  std::function<bool(const Ref<Instruction>& terminator, std::span<const T> operands, std::size_t successor)>
+      may_take{};
 };
 
 namespace detail::flow {
@@ -120,9 +121,10 @@ struct Solution {
     if (!analysis.transfer) throw ValueError("an analysis needs a transfer function");
     CellsOf<T> cells(analysis.lattice, analysis.boundary);
     const auto row = [&](Row own) { return std::span(cells.facts.data() + own.first, own.count); };
-    is_reached = Solve(flow, {cells, is_dense, analysis.direction == Direction::kForward, analysis.lattice.max_changes},
-                              [&](const ObjectRef& node, Row from, Row to) { transfer(node, row(from), row(to)); },
-                              [&](const ObjectRef& node, Row from, std::size_t i) { return along(node, row(from), i); });
+    is_reached = Solve(
+        flow, {cells, is_dense, analysis.direction == Direction::kForward, analysis.lattice.max_changes},
+        [&](const ObjectRef& node, Row from, Row to) { transfer(node, row(from), row(to)); },
+        [&](const ObjectRef& node, Row from, std::size_t i) { return along(node, row(from), i); });
     facts = std::move(cells.facts);
   }
 };
@@ -136,18 +138,27 @@ class DenseFacts {
   template <class Block, class Instruction>
   DenseFacts(const ControlFlow<Block>& flow, const DenseAnalysis<T, Instruction>& analysis) : solution_{flow.erased()} {
     solution_.Run(
-        analysis, true, [&](const ObjectRef& node, std::span<T> /*from*/, std::span<T> to) { analysis.transfer(Downcast<Instruction>(node), to[0]); },
-        [&](const ObjectRef& node, std::span<T> fact, std::size_t i) { return !analysis.along || analysis.along(Downcast<Instruction>(node), i, fact[0]); });
+        analysis, true,
+        [&](const ObjectRef& node, std::span<T> /*from*/, std::span<T> to) {
+          analysis.transfer(Downcast<Instruction>(node), to[0]);
+        },
+        [&](const ObjectRef& node, std::span<T> fact, std::size_t i) {
+          return !analysis.along || analysis.along(Downcast<Instruction>(node), i, fact[0]);
+        });
   }
 
   /// Before its first instruction and after its last, whatever the direction.
   [[nodiscard]] const T& AtStart(const ObjectRef& block) const { return solution_.facts[CellOf(block)]; }
   [[nodiscard]] const T& AtEnd(const ObjectRef& block) const { return solution_.facts[CellOf(block) + 1]; }
   /// If not, its facts are the bottom.
-  [[nodiscard]] bool Reaches(const ObjectRef& block) const { return solution_.is_reached[NumberOfBlock(solution_.flow, block)]; }
+  [[nodiscard]] bool Reaches(const ObjectRef& block) const {
+    return solution_.is_reached[NumberOfBlock(solution_.flow, block)];
+  }
 
  private:
-  [[nodiscard]] std::size_t CellOf(const ObjectRef& block) const { return detail::flow::Cells::kFirstOwn + 2 * std::size_t{NumberOfBlock(solution_.flow, block)}; }
+  [[nodiscard]] std::size_t CellOf(const ObjectRef& block) const {
+    return detail::flow::Cells::kFirstOwn + 2 * std::size_t{NumberOfBlock(solution_.flow, block)};
+  }
 
   detail::flow::Solution<T> solution_;
 };
@@ -157,15 +168,25 @@ template <class T>
 class SparseFacts {
  public:
   template <class Block, class Instruction>
-  SparseFacts(const ControlFlow<Block>& flow, const SparseAnalysis<T, Instruction>& analysis) : solution_{flow.erased()} {
+  SparseFacts(const ControlFlow<Block>& flow, const SparseAnalysis<T, Instruction>& analysis)
+      : solution_{flow.erased()} {
     solution_.Run(
-        analysis, false, [&](const ObjectRef& node, std::span<T> from, std::span<T> to) { analysis.transfer(Downcast<Instruction>(node), from, to); },
-        [&](const ObjectRef& node, std::span<T> from, std::size_t i) { return !analysis.may_take || analysis.may_take(Downcast<Instruction>(node), from, i); });
+        analysis, false,
+        [&](const ObjectRef& node, std::span<T> from, std::span<T> to) {
+          analysis.transfer(Downcast<Instruction>(node), from, to);
+        },
+        [&](const ObjectRef& node, std::span<T> from, std::size_t i) {
+          return !analysis.may_take || analysis.may_take(Downcast<Instruction>(node), from, i);
+        });
   }
 
   /// Throws a KeyError for a value that the function neither defines nor uses.
-  [[nodiscard]] const T& Of(const ObjectRef& value) const { return solution_.facts[detail::flow::Cells::kFirstOwn + NumberOfValue(solution_.flow, value)]; }
-  [[nodiscard]] bool Reaches(const ObjectRef& block) const { return solution_.is_reached[NumberOfBlock(solution_.flow, block)]; }
+  [[nodiscard]] const T& Of(const ObjectRef& value) const {
+    return solution_.facts[detail::flow::Cells::kFirstOwn + NumberOfValue(solution_.flow, value)];
+  }
+  [[nodiscard]] bool Reaches(const ObjectRef& block) const {
+    return solution_.is_reached[NumberOfBlock(solution_.flow, block)];
+  }
 
  private:
   detail::flow::Solution<T> solution_;

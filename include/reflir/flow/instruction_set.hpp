@@ -32,7 +32,8 @@ struct InstructionSet {
   /// For a node inside the result of a rule: an instruction whose new result stands for it, or null to leave it there.
   std::function<Ref<Instruction>(const ObjectRef& expression)> name{};
 
-  // Reading them. `operands` has a constant or null for each variable that the instruction uses, in the order of its fields.
+  // Reading them. `operands` has a constant or null for each variable that the instruction uses, in the order of its
+  // fields.
 
   /// Its result if that is known and it cannot fail, or else null. Several results are an Array.
   std::function<Any(const Ref<Instruction>& instruction, std::span<const Any> operands)> fold{};
@@ -72,8 +73,9 @@ auto Erased(const std::function<Result(Args...)>& typed) {
 
 template <class Instruction, class Value, class Label>
 Hooks Erased(const InstructionSet<Instruction, Value, Label>& set) {
-  return {Erased(set.jump),  Erased(set.copy),    Erased(set.constant), Erased(set.undefined), Erased(set.name), Erased(set.fold),
-          Erased(set.taken), Erased(set.is_copy), Erased(set.commutes), Erased(set.is_loop),   Erased(set.call), Erased(set.returned)};
+  return {Erased(set.jump),     Erased(set.copy),    Erased(set.constant), Erased(set.undefined),
+          Erased(set.name),     Erased(set.fold),    Erased(set.taken),    Erased(set.is_copy),
+          Erased(set.commutes), Erased(set.is_loop), Erased(set.call),     Erased(set.returned)};
 }
 
 }  // namespace detail::flow

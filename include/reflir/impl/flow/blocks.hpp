@@ -62,7 +62,9 @@ class BlockCleaner {
     const Ids edges = work_.EdgesFrom(block);
     if (edges.count < 2 || !work_.hooks.jump || !work_.OnlySteers(work_.blocks[block].last)) return;
     for (const Id edge : Ids{edges.first + 1, edges.count - 1}) {
-      if (work_.TargetOf(edge) != work_.TargetOf(edges.first) || work_.ArgumentsOf(edge) != work_.ArgumentsOf(edges.first)) return;
+      if (work_.TargetOf(edge) != work_.TargetOf(edges.first) ||
+          work_.ArgumentsOf(edge) != work_.ArgumentsOf(edges.first))
+        return;
     }
     work_.KeepOnly(edges.first);
     has_changed_ = true;
@@ -86,7 +88,8 @@ class BlockCleaner {
       const LeanVector<Id> given = work_.ArgumentsOf(edge);
       LeanVector<Id> arguments = work_.ArgumentsOf(onward);
       for (Id& value : arguments) {
-        if (work_.values[value].kind == Value::kBlockParameter && work_.values[value].owner == block) value = given[positions_[value]];
+        if (work_.values[value].kind == Value::kBlockParameter && work_.values[value].owner == block)
+          value = given[positions_[value]];
       }
       work_.Redirect(edge, target, arguments);
     }
@@ -100,7 +103,8 @@ class BlockCleaner {
       const Id next = work_.TargetOf(edge);
       const LeanVector<Id> arguments = work_.ArgumentsOf(edge);
       const auto is_variable = [&](Id value) { return IsVariable(work_.values[value].node); };
-      if (next == block || work_.values[work_.blocks[next].label].use_count != 1 || !AllOf(arguments, is_variable)) return;
+      if (next == block || work_.values[work_.blocks[next].label].use_count != 1 || !AllOf(arguments, is_variable))
+        return;
       work_.Erase(work_.JumpOf(edge));
       for (const Id i : IdsOf(arguments)) work_.ReplaceUses(work_.blocks[next].parameters[i], arguments[i]);
       for (const Id id : work_.InstructionsOf(next)) work_.Move(id, block, kNone);

@@ -16,7 +16,8 @@ struct Cfg : Dominance {
       }
     }
     for (const Region& region : body.regions) {
-      if (region.owner != kNone && region.first != kNone) all.push_back({body.instructions[region.owner].block, region.first});
+      if (region.owner != kNone && region.first != kNone)
+        all.push_back({body.instructions[region.owner].block, region.first});
     }
     successors = Adjacency(count, [&](auto add) {
       for (const auto& [from, to] : all) add(from, to);
@@ -27,13 +28,15 @@ struct Cfg : Dominance {
         if (tree.Has(from)) add(to, from);
       }
     });
-    for (const Id block : LeanSpan<const Id>(order).From(1)) levels[block] = levels[body.instructions[body.OwnerOf(block)].block] + 1;
+    for (const Id block : LeanSpan<const Id>(order).From(1))
+      levels[block] = levels[body.instructions[body.OwnerOf(block)].block] + 1;
   }
 
   /// The instruction itself, or the one around it that is at this level.
   [[nodiscard]] Id AtLevel(Id instruction, Id level) const {
     const Id block = body.instructions[instruction].block;
-    return levels[block] <= level ? instruction : body.OwnerOf(tree.Highest(block, [&](Id above) { return levels[above] > level; }));
+    return levels[block] <= level ? instruction
+                                  : body.OwnerOf(tree.Highest(block, [&](Id above) { return levels[above] > level; }));
   }
 
   /// For each block, those where its dominance ends. By Cooper, Harvey and Kennedy.
@@ -42,14 +45,17 @@ struct Cfg : Dominance {
               LeanVector<Id> last(count, kNone);
               for (const Id block : order) {
                 for (Id runner : predecessors[block]) {
-                  for (; runner != tree.ParentOf(block) && Exchange(last[runner], block) != block; runner = tree.ParentOf(runner)) add(runner, block);
+                  for (; runner != tree.ParentOf(block) && Exchange(last[runner], block) != block;
+                       runner = tree.ParentOf(runner))
+                    add(runner, block);
                 }
               }
             }};
   }
 
   /// Visits each block after its dominators, and a region between the Before and the After of its instruction. The
-  /// visitor has Enter(block), Before(instruction), After(instruction) and Leave(block). After may erase its instruction.
+  /// visitor has Enter(block), Before(instruction), After(instruction) and Leave(block). After may erase its
+  /// instruction.
   template <class Visitor>
   void Walk(Visitor& visitor) const {
     struct Frame {
@@ -117,8 +123,10 @@ struct Loops {
     for (const Id block : LeanSpan<const Id>(cfg.order).From(1)) {
       const Id owner = cfg.body.OwnerOf(block);
       const bool is_entry = cfg.body.IsEntry(block);
-      const Id around = of[is_entry ? cfg.body.instructions[owner].block : cfg.body.regions[cfg.body.blocks[block].region].first];
-      if (of[block] == kNone) of[block] = is_entry && owner != Body::kRoot && repeats && repeats(owner) ? block : around;
+      const Id around =
+          of[is_entry ? cfg.body.instructions[owner].block : cfg.body.regions[cfg.body.blocks[block].region].first];
+      if (of[block] == kNone)
+        of[block] = is_entry && owner != Body::kRoot && repeats && repeats(owner) ? block : around;
       if (of[block] != block) continue;
       headers.push_back(block);
       if (parents[block] == kNone) parents[block] = around;
@@ -136,7 +144,8 @@ struct Loops {
 /// Where one value is live, by a search from its uses back to its definitions. Only its own region's blocks count.
 class LiveSearch {
  public:
-  explicit LiveSearch(const Cfg& cfg) : cfg_(cfg), in_(cfg.count, kNone), out_(cfg.count, kNone), kills_(cfg.count, kNone) {}
+  explicit LiveSearch(const Cfg& cfg)
+      : cfg_(cfg), in_(cfg.count, kNone), out_(cfg.count, kNone), kills_(cfg.count, kNone) {}
 
   /// Says that the block defines the value that is searched next.
   void Kill(Id value, Id block) { kills_[block] = value; }

@@ -27,15 +27,20 @@ class ConstantPropagation final : Cells {
     for (const Id block : order) {
       if (!solver.is_reached[block] || work_.EdgesFrom(block).count < 2) continue;
       const Id last = work_.blocks[block].last;
-      if (const std::optional<std::size_t> taken = Taken(last, solver.OperandsOf(last))) kept.push_back(work_.EdgesFrom(block).first + static_cast<Id>(*taken));
+      if (const std::optional<std::size_t> taken = Taken(last, solver.OperandsOf(last)))
+        kept.push_back(work_.EdgesFrom(block).first + static_cast<Id>(*taken));
     }
     for (const Id value : Ids{0, count}) {
       if (constants_[kFirstOwn + value].defined()) Replace(value, constants_[kFirstOwn + value]);
     }
     // One with several results goes if all were known, though it might otherwise have failed.
     for (const Id id : IdsOf(work_.instructions)) {
-      const auto is_gone = [&](Id value) { return value < count && constants_[kFirstOwn + value].defined() && work_.values[value].use_count == 0; };
-      if (work_.instructions[id].block != kNone && work_.instructions[id].results.count > 1 && AllOf(work_.ResultsOf(id), is_gone)) work_.Erase(id);
+      const auto is_gone = [&](Id value) {
+        return value < count && constants_[kFirstOwn + value].defined() && work_.values[value].use_count == 0;
+      };
+      if (work_.instructions[id].block != kNone && work_.instructions[id].results.count > 1 &&
+          AllOf(work_.ResultsOf(id), is_gone))
+        work_.Erase(id);
     }
     for (const Id edge : kept) work_.KeepOnly(edge);
     if (!kept.empty()) work_.ForgetEdges(), work_.RemoveUnreached();
@@ -53,21 +58,26 @@ class ConstantPropagation final : Cells {
     return constants_[to] = Any(), true;
   }
 
-  [[nodiscard]] bool HasArrived(Row row) const { return !Contains(LeanSpan<const bool>(has_arrived_.data() + row.first, row.count), false); }
+  [[nodiscard]] bool HasArrived(Row row) const {
+    return !Contains(LeanSpan<const bool>(has_arrived_.data() + row.first, row.count), false);
+  }
   [[nodiscard]] std::span<const Any> ConstantsIn(Row row) const { return {constants_.data() + row.first, row.count}; }
 
   void Transfer(Id id, Row from, Row to) {
     if (!HasArrived(from)) return;
     for (std::size_t i = 0; i < to.count; ++i) has_arrived_[to.first + i] = true;
     const Effects effects = work_.instructions[id].effects;
-    if (effects.reads || effects.writes || effects.allocates || !work_.instructions[id].is_plain() || !work_.IsComputation(id)) return;
+    if (effects.reads || effects.writes || effects.allocates || !work_.instructions[id].is_plain() ||
+        !work_.IsComputation(id))
+      return;
     if (from.count != 0 && !AnyOf(ConstantsIn(from), [](const Any& one) { return one.defined(); })) return;
     const bool is_copy = from.count == 1 && !effects.any() && work_.hooks.is_copy && work_.Ask(work_.hooks.is_copy, id);
     Any result = is_copy ? constants_[from.first] : work_.Ask(work_.hooks.fold, id, ConstantsIn(from));
     if (to.count == 1) return void(constants_[to.first] = std::move(result));
     if (!result.defined()) return;
     if (result.as<ArrayNode>() == nullptr || ItemsOf(result.object()).size() != to.count) {
-      throw TypeError("for a ", work_.instructions[id].node->GetTypeKey(), " with ", to.count, " results, `fold` must give an Array of as many");
+      throw TypeError("for a ", work_.instructions[id].node->GetTypeKey(), " with ", to.count,
+                      " results, `fold` must give an Array of as many");
     }
     for (std::size_t i = 0; i < to.count; ++i) constants_[to.first + i] = ItemsOf(result.object())[i];
   }
@@ -76,7 +86,8 @@ class ConstantPropagation final : Cells {
     const std::size_t count = work_.instructions[id].edges.count;
     if (!work_.hooks.taken || count < 2 || !work_.OnlySteers(id)) return std::nullopt;
     const std::optional<std::size_t> taken = work_.Ask(work_.hooks.taken, id, ConstantsIn(operands));
-    if (taken && *taken >= count) throw IndexError("`taken` gave ", *taken, " for a terminator with ", count, " successors");
+    if (taken && *taken >= count)
+      throw IndexError("`taken` gave ", *taken, " for a terminator with ", count, " successors");
     return taken;
   }
 

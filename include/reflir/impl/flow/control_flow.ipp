@@ -6,7 +6,8 @@
 
 namespace reflir::detail::flow {
 
-REFLIR_ENGINE AnyControlFlow::AnyControlFlow(const ObjectRef& function, std::size_t region) : index_(std::make_shared<Index>(function, region)) {}
+REFLIR_ENGINE AnyControlFlow::AnyControlFlow(const ObjectRef& function, std::size_t region)
+    : index_(std::make_shared<Index>(function, region)) {}
 
 REFLIR_ENGINE void AnyControlFlow::ForEach(List list, const ObjectRef& given, AddNode add) const {
   Index& index = *index_;
@@ -27,7 +28,8 @@ REFLIR_ENGINE void AnyControlFlow::ForEach(List list, const ObjectRef& given, Ad
     for (const Id place : tree.Has(block) ? tree.Below(block) : Ids()) blocks(index.own_blocks()[tree.order[place]]);
     return;
   }
-  for (const Id value : (list == kLiveIn ? index.live().in : index.live().out)[block]) add(Share(body.values[value].node));
+  for (const Id value : (list == kLiveIn ? index.live().in : index.live().out)[block])
+    add(Share(body.values[value].node));
 }
 
 REFLIR_ENGINE ObjectRef AnyControlFlow::Follow(Link link, const ObjectRef& given) const {
@@ -46,7 +48,8 @@ REFLIR_ENGINE bool AnyControlFlow::Covers(Link link, const ObjectRef& above, con
   const Id top = index.BlockOf(above);
   Id block = index.BlockOf(given);
   if (link == kLoop) block = index.loops().of[block];
-  const Tree& tree = link == kDominator ? index.cfg.tree : (link == kLoop ? index.loops().tree : index.post_dominators());
+  const Tree& tree =
+      link == kDominator ? index.cfg.tree : (link == kLoop ? index.loops().tree : index.post_dominators());
   return tree.Has(top) && tree.Has(block) && tree.Covers(top, block);
 }
 

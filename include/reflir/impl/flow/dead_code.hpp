@@ -23,7 +23,8 @@ class DeadCode {
       }
     }
     Need(Body::kRoot);
-    while (!instructions_.empty() || !values_.empty()) instructions_.empty() ? VisitValue(values_.Pop()) : Visit(instructions_.Pop());
+    while (!instructions_.empty() || !values_.empty())
+      instructions_.empty() ? VisitValue(values_.Pop()) : Visit(instructions_.Pop());
     for (const Id block : cfg.order) {
       if (work_.blocks[block].region == kNone) continue;
       for (const Id id : work_.InstructionsOf(block)) {
@@ -63,7 +64,8 @@ class DeadCode {
         for (const Id i : IdsOf(block.parameters)) positions_[block.parameters[i]] = i;
       }
     }
-    for (const Id use : work_.UsesOf(work_.blocks[value.owner].label)) Use(work_.edges[work_.uses[use].edge].arguments[positions_[id]]);
+    for (const Id use : work_.UsesOf(work_.blocks[value.owner].label))
+      Use(work_.edges[work_.uses[use].edge].arguments[positions_[id]]);
   }
 
   Work& work_;

@@ -14,10 +14,14 @@ class Duplication {
   void RotateLoops() {
     LeanVector<std::pair<Id, LeanVector<Id>>> chosen;
     for (const Id header : LeanSpan<const Id>(loops_.tree.order).From(1)) {
-      const auto exits = [&](Id block) { return AnyOf(cfg_.successors[block], [&](Id next) { return !loops_.Holds(header, next); }); };
+      const auto exits = [&](Id block) {
+        return AnyOf(cfg_.successors[block], [&](Id next) { return !loops_.Holds(header, next); });
+      };
       const auto is_inside = [&](Id edge) { return loops_.Holds(header, work_.SourceOf(edge)); };
       LeanVector<Id> edges = work_.EdgesInto(header);
-      if (!exits(header) || !MayCopy(header) || AnyOf(edges, [&](Id edge) { return is_inside(edge) && exits(work_.SourceOf(edge)); })) continue;
+      if (!exits(header) || !MayCopy(header) ||
+          AnyOf(edges, [&](Id edge) { return is_inside(edge) && exits(work_.SourceOf(edge)); }))
+        continue;
       edges.EraseIf(is_inside);
       chosen.push_back({header, std::move(edges)});
     }
@@ -29,7 +33,8 @@ class Duplication {
     const std::size_t known = work_.edges.size();
     for (const Id block : cfg_.order) {
       const Block& own = work_.blocks[block];
-      const bool is_bare_exit = own.first == own.last && own.last != kNone && work_.instructions[own.last].operands.empty();
+      const bool is_bare_exit =
+          own.first == own.last && own.last != kNone && work_.instructions[own.last].operands.empty();
       if (own.label == kNone || loops_.of[block] == block || is_bare_exit || !MayCopy(block)) continue;
       LeanVector<Id> edges = work_.EdgesInto(block);
       Sort(edges);
@@ -58,7 +63,8 @@ class Duplication {
 
   void Copy(Id block, LeanSpan<const Id> edges) {
     const Id copy = work_.InsertBlockLike(block, block);
-    for (const Id i : IdsOf(work_.blocks[block].parameters)) work_.AddParameter(copy, Again(work_.blocks[block].parameters[i]));
+    for (const Id i : IdsOf(work_.blocks[block].parameters))
+      work_.AddParameter(copy, Again(work_.blocks[block].parameters[i]));
     for (const Id id : work_.InstructionsOf(block)) {
       Parts& parts = work_.PartsOf(id);
       for (const Id i : IdsOf(parts.results)) parts.results[i] = work_.values[Again(work_.ResultsOf(id)[i])].node;

@@ -17,10 +17,12 @@ class Inliner {
   ObjectRef Run(const ObjectRef& module, const TypeInfo& type) {
     Work::Needed(hooks_.call, "call");
     Work::Needed(hooks_.returned, "returned");
-    const std::vector<ObjectRef> before = Outermost(module, [&](const ObjectRef& node) { return node->GetTypeInfo().IsSubtypeOf(type); });
+    const std::vector<ObjectRef> before =
+        Outermost(module, [&](const ObjectRef& node) { return node->GetTypeInfo().IsSubtypeOf(type); });
     functions_.resize(before.size());
     for (const Id i : IdsOf(before)) {
-      const FieldInfo* name = FindIf(FieldsOf(before[i]->GetTypeInfo()).links(), [](const FieldInfo& field) { return field.options.symbol; });
+      const FieldInfo* name = FindIf(FieldsOf(before[i]->GetTypeInfo()).links(),
+                                     [](const FieldInfo& field) { return field.options.symbol; });
       if (name == nullptr) throw TypeError("a ", before[i]->GetTypeKey(), " needs a field with the option `symbol`");
       if (const Object* variable = name->Read(before[i].get()).object()) numbers_[variable] = i;
     }
@@ -93,7 +95,8 @@ class Inliner {
   void Unroll(Id number) {
     Function& function = functions_[number];
     const auto is_own = [&](const Call& call) { return call.callee == number; };
-    for (std::size_t i = 0; i < options_.max_recursion && function.size <= options_.max_callee && AnyOf(function.calls, is_own); ++i) {
+    for (std::size_t i = 0;
+         i < options_.max_recursion && function.size <= options_.max_callee && AnyOf(function.calls, is_own); ++i) {
       function.calls.clear();
       Begin(number);
       function.calls.EraseIf(std::not_fn(is_own));
@@ -105,7 +108,9 @@ class Inliner {
   void Describe(Work& work, Function& function) const {
     const Id entry = work.regions[1].first;
     function.size = function.least_results = SIZE_MAX;
-    if (work.instructions[Body::kRoot].regions.count != 1 || !work.instructions[Body::kRoot].operands.empty() || entry == kNone) return;
+    if (work.instructions[Body::kRoot].regions.count != 1 || !work.instructions[Body::kRoot].operands.empty() ||
+        entry == kNone)
+      return;
     const LeanVector<Id> all = work.Within(Body::kRoot);
     for (const Id id : LeanSpan<const Id>(all).From(1)) {
       const Instruction& own = work.instructions[id];
@@ -126,14 +131,19 @@ class Inliner {
     const LeanVector<Id> results(work.ResultsOf(call).begin(), work.ResultsOf(call).end());
     const Id block = work.instructions[call].block;
     if (!site || site->arguments.size() != callee.parameters || results.size() > callee.least_results) return false;
-    if (!callee.has_one_block && (work.blocks[block].label == kNone || work.instructions[call].next == kNone)) return false;
+    if (!callee.has_one_block && (work.blocks[block].label == kNone || work.instructions[call].next == kNone))
+      return false;
     Body copy(RenewBinders((*nodes_)[number]));
     const Id entry = copy.regions[1].first;
     std::size_t next = 0;
-    for (const Id value : copy.ParametersOf(Body::kRoot)) copy.ReplaceUses(value, copy.ValueOf(site->arguments[next++].get()));
-    for (const Id value : copy.blocks[entry].parameters) copy.ReplaceUses(value, copy.ValueOf(site->arguments[next++].get()));
+    for (const Id value : copy.ParametersOf(Body::kRoot))
+      copy.ReplaceUses(value, copy.ValueOf(site->arguments[next++].get()));
+    for (const Id value : copy.blocks[entry].parameters)
+      copy.ReplaceUses(value, copy.ValueOf(site->arguments[next++].get()));
     const auto returned_by = [&](Id id) -> std::optional<LeanVector<Id>> {
-      const auto nodes = work.instructions[id].is_plain() && work.instructions[id].edges.empty() ? work.Ask(hooks_.returned, id) : std::nullopt;
+      const auto nodes = work.instructions[id].is_plain() && work.instructions[id].edges.empty()
+                             ? work.Ask(hooks_.returned, id)
+                             : std::nullopt;
       if (!nodes) return std::nullopt;
       LeanVector<Id> values;
       for (const Id i : IdsOf(results)) values.push_back(work.ValueOf((*nodes)[i].get()));
@@ -149,9 +159,13 @@ class Inliner {
     work.Erase(call);
     for (const Id value : results) work.AddParameter(rest, value);
     for (const Id from : copy.BlocksOf(1)) {
-      const Id to = from == entry ? block : work.InsertBlockLike(block, rest, work.ValueOf(work.Keep(Share(copy.values[copy.blocks[from].label].node))));
+      const Id to = from == entry
+                        ? block
+                        : work.InsertBlockLike(
+                              block, rest, work.ValueOf(work.Keep(Share(copy.values[copy.blocks[from].label].node))));
       if (from != entry) work.blocks[to].node = work.Keep(Share(copy.blocks[from].node));
-      for (const Id value : from != entry ? copy.blocks[from].parameters : LeanVector<Id>()) work.AddParameter(to, work.ValueOf(copy.values[value].node));
+      for (const Id value : from != entry ? copy.blocks[from].parameters : LeanVector<Id>())
+        work.AddParameter(to, work.ValueOf(copy.values[value].node));
       for (const Id id : copy.InstructionsOf(from)) work.Insert(Share(copy.NodeOf(id)), to, kNone);
       if (const auto values = returned_by(work.blocks[to].last)) work.AddJump(to, rest, *values);
     }

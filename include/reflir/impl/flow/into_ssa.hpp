@@ -46,11 +46,13 @@ class SsaBuilder {
     DefineAll(work_.ResultsOf(id));
     for (const Id edge : work_.instructions[id].edges) {
       for (const Id use : work_.edges[edge].arguments) Resolve(use);
-      for (const Id join : joins_at_[work_.TargetOf(edge)]) incoming_.push_back({edge, join, current_[joins_[join].variable]});
+      for (const Id join : joins_at_[work_.TargetOf(edge)])
+        incoming_.push_back({edge, join, current_[joins_[join].variable]});
     }
   }
   void Leave(Id /*block*/) {
-    for (const std::size_t mark = marks_.Pop(); shadowed_.size() > mark; shadowed_.pop_back()) current_[shadowed_.back().first] = shadowed_.back().second;
+    for (const std::size_t mark = marks_.Pop(); shadowed_.size() > mark; shadowed_.pop_back())
+      current_[shadowed_.back().first] = shadowed_.back().second;
   }
 
  private:
@@ -78,14 +80,17 @@ class SsaBuilder {
         for (const Id value : values) {
           const Id variable = VariableOf(value);
           if (variable == kNone) continue;
-          if (const Id known = Exchange(regions_[variable], region); region == kNone || (known != kNone && known != region)) ThrowAcross(variable);
+          if (const Id known = Exchange(regions_[variable], region);
+              region == kNone || (known != kNone && known != region))
+            ThrowAcross(variable);
           if (Exchange(last_block[variable], block) != block) definitions.push_back({variable, block});
         }
       };
       define(work_.blocks[block].parameters, work_.blocks[block].region);
       for (const Id id : work_.InstructionsOf(block)) {
         work_.ForEachUse(id, [&](Id use) {
-          if (const Id variable = VariableOf(work_.ValueAt(use)); variable != kNone && last_block[variable] != block) crosses[variable] = true;
+          if (const Id variable = VariableOf(work_.ValueAt(use)); variable != kNone && last_block[variable] != block)
+            crosses[variable] = true;
         });
         define(work_.ParametersOf(id), kNone);
         define(work_.ResultsOf(id), work_.blocks[block].region);
@@ -112,7 +117,9 @@ class SsaBuilder {
   }
 
   [[noreturn]] REFLIR_COLD void ThrowAcross(Id variable) const {
-    throw ValueError(NameOf(work_, variable), " is defined or used outside the one region that may assign it; a parameter that is assigned belongs to the entry block");
+    throw ValueError(NameOf(work_, variable),
+                     " is defined or used outside the one region that may assign it; a parameter that is assigned "
+                     "belongs to the entry block");
   }
 
   void Define(Id variable, Id value) { shadowed_.push_back({variable, Exchange(current_[variable], value)}); }
@@ -127,7 +134,8 @@ class SsaBuilder {
     if (variable == kNone) return;
     const Id user = work_.instructions[work_.uses[use].instruction].block;
     if (regions_[variable] == kNone) regions_[variable] = 1;
-    if (current_[variable] == kNone && !cfg_.tree.Covers(work_.regions[regions_[variable]].first, user)) ThrowAcross(variable);
+    if (current_[variable] == kNone && !cfg_.tree.Covers(work_.regions[regions_[variable]].first, user))
+      ThrowAcross(variable);
     work_.SetUse(use, current_[variable] != kNone ? current_[variable] : Undefined(variable));
   }
 
@@ -151,7 +159,8 @@ class SsaBuilder {
     for (const Id used : IdsOf(joins_)) {
       if (work_.values[count_ + used].use_count != 0) pending.push_back(used);
       while (!pending.empty()) {
-        if (const Id join = pending.Pop(); !Exchange(is_live[join], true)) pending.Append(sources[join].begin(), sources[join].end());
+        if (const Id join = pending.Pop(); !Exchange(is_live[join], true))
+          pending.Append(sources[join].begin(), sources[join].end());
       }
     }
     for (const Id join : IdsOf(joins_)) {

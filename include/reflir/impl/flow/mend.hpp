@@ -62,7 +62,9 @@ class Mender {
   /// A visible value of the same type, or none.
   Id Like(Id value) {
     LeanVector<Id> fitting = visible_;
-    fitting.EraseIf([&](Id other) { return !body_.values[other].node->GetTypeInfo().IsSubtypeOf(body_.values[value].node->GetTypeInfo()); });
+    fitting.EraseIf([&](Id other) {
+      return !body_.values[other].node->GetTypeInfo().IsSubtypeOf(body_.values[value].node->GetTypeInfo());
+    });
     return fitting.empty() ? kNone : fitting[Below(fitting.size())];
   }
 

@@ -7,15 +7,23 @@ namespace reflir::detail::flow {
 
 class Hoisting {
  public:
-  explicit Hoisting(Work& work) : work_(work), cfg_(work.cfg()), loops_(LoopsOf(work)), homes_(work.values.size(), kNone), places_(cfg_.count, kNone) {}
+  explicit Hoisting(Work& work)
+      : work_(work),
+        cfg_(work.cfg()),
+        loops_(LoopsOf(work)),
+        homes_(work.values.size(), kNone),
+        places_(cfg_.count, kNone) {}
 
   static Loops LoopsOf(Work& work) {
-    return Loops(work.cfg(), [&](Id owner) { return work.hooks.is_loop && work.hooks.is_loop(Borrowed<>(work.instructions[owner].node).handle); });
+    return Loops(work.cfg(), [&](Id owner) {
+      return work.hooks.is_loop && work.hooks.is_loop(Borrowed<>(work.instructions[owner].node).handle);
+    });
   }
 
   void Run() {
     for (const Id block : cfg_.order) {
-      for (const Id id : Chain<Instruction>{&work_.instructions, loops_.of[block] != 0 ? work_.blocks[block].first : kNone}) {
+      for (const Id id :
+           Chain<Instruction>{&work_.instructions, loops_.of[block] != 0 ? work_.blocks[block].first : kNone}) {
         const auto may_leave = [&](Id loop) {
           bool may = loop != 0;
           for (const Id use : work_.instructions[id].operands) may = may && IsOutside(work_.ValueAt(use), loop);
@@ -43,13 +51,17 @@ class Hoisting {
     if (places_[header] != kNone) return places_[header];
     if (work_.IsEntry(header)) return work_.OwnerOf(header);
     LeanVector<Id> entries = work_.EdgesInto(header);
-    entries.EraseIf([&](Id edge) { return work_.SourceOf(edge) < cfg_.count && cfg_.tree.Covers(header, work_.SourceOf(edge)); });
-    if (entries.size() == 1 && work_.IsJump(work_.JumpOf(entries[0]))) return places_[header] = work_.JumpOf(entries[0]);
+    entries.EraseIf(
+        [&](Id edge) { return work_.SourceOf(edge) < cfg_.count && cfg_.tree.Covers(header, work_.SourceOf(edge)); });
+    if (entries.size() == 1 && work_.IsJump(work_.JumpOf(entries[0])))
+      return places_[header] = work_.JumpOf(entries[0]);
     const Id block = work_.InsertBlockLike(header, header);
     LeanVector<Id> arguments = work_.ArgumentsOf(entries[0]);
-    for (const Id i : entries.size() > 1 ? IdsOf(arguments) : Ids()) arguments[i] = work_.AddParameter(block, work_.Fresh(work_.blocks[header].parameters[i]));
+    for (const Id i : entries.size() > 1 ? IdsOf(arguments) : Ids())
+      arguments[i] = work_.AddParameter(block, work_.Fresh(work_.blocks[header].parameters[i]));
     work_.AddJump(block, header, arguments);
-    for (const Id edge : entries) work_.Redirect(edge, block, entries.size() > 1 ? work_.ArgumentsOf(edge) : LeanVector<Id>());
+    for (const Id edge : entries)
+      work_.Redirect(edge, block, entries.size() > 1 ? work_.ArgumentsOf(edge) : LeanVector<Id>());
     return places_[header] = work_.blocks[block].last;
   }
 
@@ -73,11 +85,13 @@ inline void Sink(Work& work) {
       for (const Id value : work.ResultsOf(id)) {
         for (Id use = work.values[value].first_use; use != kNone && target != block; use = work.uses[use].next) {
           const Id user = work.instructions[cfg.AtLevel(work.uses[use].instruction, cfg.levels[block])].block;
-          target = target == kNone ? user : cfg.tree.Lowest(target, [&](Id above) { return cfg.tree.Covers(above, user); });
+          target =
+              target == kNone ? user : cfg.tree.Lowest(target, [&](Id above) { return cfg.tree.Covers(above, user); });
         }
       }
       while (target != kNone && !loops.Holds(loops.of[target], block)) {
-        target = cfg.tree.ParentOf(loops.tree.Highest(loops.of[target], [&](Id loop) { return !loops.Holds(loop, block); }));
+        target =
+            cfg.tree.ParentOf(loops.tree.Highest(loops.of[target], [&](Id loop) { return !loops.Holds(loop, block); }));
       }
       if (target != kNone && target != block) work.Move(id, target, work.blocks[target].first);
     }

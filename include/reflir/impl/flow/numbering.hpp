@@ -10,7 +10,8 @@ namespace reflir::detail::flow {
 
 class ValueNumbering : public BlockVisitor {
  public:
-  explicit ValueNumbering(Work& work) : work_(work), cfg_(work.cfg()), memory_of_(work.instructions.size()), memory_after_(cfg_.count) {}
+  explicit ValueNumbering(Work& work)
+      : work_(work), cfg_(work.cfg()), memory_of_(work.instructions.size()), memory_after_(cfg_.count) {}
 
   void Run() {
     table_.Reset(std::bit_ceil(2 * work_.instructions.size() + 16));
@@ -30,7 +31,8 @@ class ValueNumbering : public BlockVisitor {
     if (changes_memory) memory_ = ++states_;
     memory_after_[own.block] = memory_;
     if (changes_memory || !own.is_plain() || !work_.IsComputation(id)) return;
-    const bool may_copy = own.operands.count == 1 && own.results.count == 1 && !own.effects.any() && work_.hooks.is_copy;
+    const bool may_copy =
+        own.operands.count == 1 && own.results.count == 1 && !own.effects.any() && work_.hooks.is_copy;
     if (may_copy && work_.hooks.is_copy(Borrowed<>(own.node).handle)) {
       work_.ReplaceUses(work_.ResultsOf(id)[0], work_.ValueAt(own.operands.first));
       return work_.Erase(id);
@@ -41,7 +43,8 @@ class ValueNumbering : public BlockVisitor {
     if (earlier == nullptr) return table_.Add(hash, id);
     // One that does not dominate this lies in a part of the tree that is done.
     if (!cfg_.tree.Covers(work_.instructions[*earlier].block, own.block)) return void(*earlier = id);
-    for (const Id i : Ids{0, own.results.count}) work_.ReplaceUses(work_.ResultsOf(id)[i], work_.ResultsOf(*earlier)[i]);
+    for (const Id i : Ids{0, own.results.count})
+      work_.ReplaceUses(work_.ResultsOf(id)[i], work_.ResultsOf(*earlier)[i]);
     work_.Erase(id);
   }
 
@@ -71,25 +74,35 @@ class ValueNumbering : public BlockVisitor {
     Hasher hasher;
     PartWalk(hasher).Run(own.node);
     std::uint64_t operands = memory_of_[id];
-    for (const Id use : own.operands) operands = own.operands.count == 2 ? operands + HashMix(1, work_.ValueAt(use)) : HashMix(operands, work_.ValueAt(use));
+    for (const Id use : own.operands)
+      operands =
+          own.operands.count == 2 ? operands + HashMix(1, work_.ValueAt(use)) : HashMix(operands, work_.ValueAt(use));
     return HashMix(hasher.hash, operands);
   }
 
   bool IsSame(Id id, Id other) {
     const Instruction &a = work_.instructions[id], &b = work_.instructions[other];
-    if (a.operands.count != b.operands.count || a.results.count != b.results.count || memory_of_[id] != memory_of_[other]) return false;
-    const auto is_same = [&](Id i, Id j) { return work_.ValueAt(a.operands.first + i) == work_.ValueAt(b.operands.first + j); };
+    if (a.operands.count != b.operands.count || a.results.count != b.results.count ||
+        memory_of_[id] != memory_of_[other])
+      return false;
+    const auto is_same = [&](Id i, Id j) {
+      return work_.ValueAt(a.operands.first + i) == work_.ValueAt(b.operands.first + j);
+    };
     bool in_order = true;
     for (const Id i : Ids{0, a.operands.count}) in_order = in_order && is_same(i, i);
-    if (!in_order && !(a.operands.count == 2 && is_same(0, 1) && is_same(1, 0) && work_.hooks.commutes && work_.hooks.commutes(Borrowed<>(a.node).handle))) return false;
+    if (!in_order && !(a.operands.count == 2 && is_same(0, 1) && is_same(1, 0) && work_.hooks.commutes &&
+                       work_.hooks.commutes(Borrowed<>(a.node).handle)))
+      return false;
     for (const Id i : Ids{0, a.results.count}) {
-      if (!HasSameFields(work_.values[work_.ResultsOf(id)[i]].node, work_.values[work_.ResultsOf(other)[i]].node)) return false;
+      if (!HasSameFields(work_.values[work_.ResultsOf(id)[i]].node, work_.values[work_.ResultsOf(other)[i]].node))
+        return false;
     }
     return IsAlike(a.node, b.node);
   }
 
   static bool HasSameFields(const Object* a, const Object* b) {
-    return a->GetTypeInfo().hash() == b->GetTypeInfo().hash() && AllOf(FieldsOf(a->GetTypeInfo()).compared(), [&](const FieldInfo& field) {
+    return a->GetTypeInfo().hash() == b->GetTypeInfo().hash() &&
+           AllOf(FieldsOf(a->GetTypeInfo()).compared(), [&](const FieldInfo& field) {
              const Any left = field.Read(a), right = field.Read(b);
              return left == right || StructuralEqual(left, right);
            });
@@ -102,24 +115,29 @@ class ValueNumbering : public BlockVisitor {
     if (IsVariable(a) || IsVariable(b)) return IsVariable(a) && IsVariable(b);
     const TypeInfo& type = a->GetTypeInfo();
     if (type.hash() != b->GetTypeInfo().hash()) return false;
-    if (type.builtin == Builtin::kArray) return SameItems(ItemsOf(a), ItemsOf(b), [](const Any& x, const Any& y) { return IsAlike(x, y); });
-    if (type.builtin != Builtin::kNone || type.kind == NodeKind::kSingleton || type.structural_key != nullptr) return StructuralEqual(Share(a), Share(b));
+    if (type.builtin == Builtin::kArray)
+      return SameItems(ItemsOf(a), ItemsOf(b), [](const Any& x, const Any& y) { return IsAlike(x, y); });
+    if (type.builtin != Builtin::kNone || type.kind == NodeKind::kSingleton || type.structural_key != nullptr)
+      return StructuralEqual(Share(a), Share(b));
     return IsAlike(FieldsOf(type), a, b);
   }
   static bool IsAlike(const Any& a, const Any& b) {
     return ChildOf(a) != nullptr && ChildOf(b) != nullptr ? IsAlike(a.object(), b.object()) : StructuralEqual(a, b);
   }
   static bool IsAlike(const FieldTable& table, const void* a, const void* b) {
-    return AllOf(table.compared(), [&](const FieldInfo& field) { return IsAlike(*field.type, field.In(a), field.In(b)); });
+    return AllOf(table.compared(),
+                 [&](const FieldInfo& field) { return IsAlike(*field.type, field.In(a), field.In(b)); });
   }
   static bool IsAlike(const FieldType& type, const void* a, const void* b) {
     if (type.kind <= FieldKind::kDataType) return ScalarAt(type, a).bits() == ScalarAt(type, b).bits();
-    if (type.kind == FieldKind::kRef) return IsAlike(static_cast<const ObjectRef*>(a)->get(), static_cast<const ObjectRef*>(b)->get());
+    if (type.kind == FieldKind::kRef)
+      return IsAlike(static_cast<const ObjectRef*>(a)->get(), static_cast<const ObjectRef*>(b)->get());
     if (type.kind == FieldKind::kStruct) return IsAlike(type.fields(), a, b);
     if (type.kind != FieldKind::kSequence) return IsAlike(type.get(a), type.get(b));
     const FieldType::Contents left = type.open(a), right = type.open(b);
     bool is_alike = left.count == right.count;
-    for (std::size_t i = 0; is_alike && i < left.count; ++i) is_alike = IsAlike(*type.parts[0], ItemAt(type, left, i), ItemAt(type, right, i));
+    for (std::size_t i = 0; is_alike && i < left.count; ++i)
+      is_alike = IsAlike(*type.parts[0], ItemAt(type, left, i), ItemAt(type, right, i));
     return is_alike;
   }
 

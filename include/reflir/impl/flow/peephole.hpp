@@ -1,15 +1,15 @@
 // Rules on instructions, whose patterns see through the names of results.
 #pragma once
 
-#include <reflir/impl/node/interrupt.hpp>
-#include <reflir/impl/rules/inherit.hpp>
-#include <reflir/rewrite/mutate.hpp>
 #include <reflir/algo/rewrite.hpp>
 #include <reflir/impl/flow/work.hpp>
+#include <reflir/impl/node/interrupt.hpp>
 #include <reflir/impl/rules/effect_check.hpp>
+#include <reflir/impl/rules/inherit.hpp>
 #include <reflir/impl/rules/matcher.hpp>
 #include <reflir/impl/rules/rule_set.hpp>
 #include <reflir/reflect/attrs.hpp>
+#include <reflir/rewrite/mutate.hpp>
 #include <reflir/rewrite/rewriter.hpp>
 #include <reflir/rewrite/splice.hpp>
 
@@ -28,7 +28,8 @@ class Peephole {
     };
     const Names names{meaning_of, is_single};
     matcher_.names = &names;
-    left_ = options.max_rewrites != 0 ? options.max_rewrites : 10'000 + 10 * (work_.instructions.size() + work_.uses.size());
+    left_ = options.max_rewrites != 0 ? options.max_rewrites
+                                      : 10'000 + 10 * (work_.instructions.size() + work_.uses.size());
     for (const Id block : LeanSpan<const Id>(work_.cfg().order).From(1)) {
       for (const Id id : work_.InstructionsOf(block)) Queue(id);
     }
@@ -60,14 +61,17 @@ class Peephole {
   /// Null unless its result stands for an expression.
   static const FieldInfo* MeaningField(const Object* instruction) {
     const FieldTable& table = FieldsOf(instruction->GetTypeInfo());
-    const FieldInfo* result = FindIf(table.links(), [](const FieldInfo& field) { return !field.options.stands_for.empty(); });
+    const FieldInfo* result =
+        FindIf(table.links(), [](const FieldInfo& field) { return !field.options.stands_for.empty(); });
     return result != nullptr ? &table[result->partner] : nullptr;
   }
 
   const Object* ExpressionOf(Id id) {
-    if (work_.instructions[id].results.count != 1 || !work_.IsComputation(id) || !work_.instructions[id].is_plain()) return nullptr;
+    if (work_.instructions[id].results.count != 1 || !work_.IsComputation(id) || !work_.instructions[id].is_plain())
+      return nullptr;
     const FieldInfo* field = MeaningField(work_.instructions[id].node);
-    return field != nullptr && !IsImpure(work_.instructions[id].node) ? ChildOf(field->Read(work_.NodeOf(id))) : nullptr;
+    return field != nullptr && !IsImpure(work_.instructions[id].node) ? ChildOf(field->Read(work_.NodeOf(id)))
+                                                                      : nullptr;
   }
 
   const Object* MeaningOf(const Object* variable) {
@@ -107,7 +111,8 @@ class Peephole {
       LeanVector<const Object*> named = matcher_.NamedNodes(program);
       if (is_function) named.push_back(root);
       const KeepAlive keep = [](const Object* /*node*/) {};
-      return EffectCheck<>(keep).Allows({root, result.get(), named, is_function, false}) || (++report_.refused[rule.name], false);
+      return EffectCheck<>(keep).Allows({root, result.get(), named, is_function, false}) ||
+             (++report_.refused[rule.name], false);
     });
     matcher_.Clear();
     if (!has_matched) return false;
@@ -133,7 +138,9 @@ class Peephole {
       const Id id = work_.InsertDefinition("name", made, nullptr, work_.instructions[before].block, before);
       return Queue(id), work_.VariableOf(work_.ResultsOf(id)[0]);
     };
-    return MapChildren(root, [&](const ObjectRef& child) { return child.get() == unnamed ? Named(child, nullptr, before) : Rewrite(child, on_entry, on_exit); });
+    return MapChildren(root, [&](const ObjectRef& child) {
+      return child.get() == unnamed ? Named(child, nullptr, before) : Rewrite(child, on_entry, on_exit);
+    });
   }
 
   void ReplaceExpression(Id id, const ObjectRef& expression) {
@@ -160,7 +167,9 @@ class Peephole {
     for (const ObjectRef& item : splice != nullptr ? splice->items : std::vector{replacement}) {
       const FieldInfo* field = MeaningField(&*item);
       ObjectRef named = Named(item, field != nullptr ? ChildOf(field->Read(item.get())) : nullptr, id);
-      if (ObjectRef completed = Completed(named.get(), false, [&](const FieldInfo& one) { return CarriedValue(old.get(), one); })) named = completed;
+      if (ObjectRef completed =
+              Completed(named.get(), false, [&](const FieldInfo& one) { return CarriedValue(old.get(), one); }))
+        named = completed;
       Queue(work_.InsertBefore(named, id));
     }
     work_.Erase(id);

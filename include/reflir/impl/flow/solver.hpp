@@ -17,10 +17,17 @@ class Solver {
 
   /// A dense problem is solved for this region, and a sparse one for all.
   Solver(const Cfg& cfg, Id region, const Problem& problem, Transfer transfer, Along along)
-      : is_reached(cfg.count), body_(cfg.body), cfg_(cfg), problem_(problem), cells_(problem.cells), transfer_(transfer), along_(along) {
+      : is_reached(cfg.count),
+        body_(cfg.body),
+        cfg_(cfg),
+        problem_(problem),
+        cells_(problem.cells),
+        transfer_(transfer),
+        along_(along) {
     for (const Id block : cfg.order) {
       if (problem.is_dense && body_.blocks[block].region == region) items_.push_back(block);
-      for (const Id id : Chain<Instruction>{&body_.instructions, problem.is_dense ? kNone : body_.blocks[block].first}) items_.push_back(id);
+      for (const Id id : Chain<Instruction>{&body_.instructions, problem.is_dense ? kNone : body_.blocks[block].first})
+        items_.push_back(id);
     }
     if (!problem.is_forward) Reverse(items_.begin(), items_.end());
     ranks_.resize(problem.is_dense ? cfg.count : body_.instructions.size(), kNone);
@@ -57,8 +64,10 @@ class Solver {
   /// Puts their facts in a row, or backwards the bottom. There is room for the results after it.
   Row OperandsOf(Id id) {
     const Instruction& own = body_.instructions[id];
-    if (const std::size_t size = std::size_t{scratch_} + own.operands.count + own.results.count; size > size_) cells_.Resize(size_ = size);
-    for (const Id i : Ids{0, own.operands.count}) cells_.Copy(scratch_ + i, problem_.is_forward ? CellOf(body_.ValueAt(own.operands.first + i)) : Cells::kBottom);
+    if (const std::size_t size = std::size_t{scratch_} + own.operands.count + own.results.count; size > size_)
+      cells_.Resize(size_ = size);
+    for (const Id i : Ids{0, own.operands.count})
+      cells_.Copy(scratch_ + i, problem_.is_forward ? CellOf(body_.ValueAt(own.operands.first + i)) : Cells::kBottom);
     return {scratch_, own.operands.count};
   }
 
@@ -92,8 +101,10 @@ class Solver {
     if (!cells_.Join(to, from)) return false;
     if (++changes_[to] <= problem_.max_changes) return true;
     const Id own = to - Cells::kFirstOwn;
-    throw LimitError("the analysis does not settle: its fact ", problem_.is_dense ? "at " + NameOfBlock(body_, body_.blocks[own / 2].label) : "of " + NameOf(body_, own),
-                     " has changed more than max_changes = ", problem_.max_changes, " times; let the join widen");
+    throw LimitError(
+        "the analysis does not settle: its fact ",
+        problem_.is_dense ? "at " + NameOfBlock(body_, body_.blocks[own / 2].label) : "of " + NameOf(body_, own),
+        " has changed more than max_changes = ", problem_.max_changes, " times; let the join widen");
   }
 
   void VisitBlock(Id block) {
@@ -167,7 +178,8 @@ class Solver {
   void MakeDefinitionDue(Id value) {
     const Value& own = body_.values[value];
     if (own.kind == Value::kResult) MakeDue(own.owner);
-    for (const Id use : body_.UsesOf(own.kind == Value::kBlockParameter ? body_.blocks[own.owner].label : kNone)) MakeDue(body_.uses[use].instruction);
+    for (const Id use : body_.UsesOf(own.kind == Value::kBlockParameter ? body_.blocks[own.owner].label : kNone))
+      MakeDue(body_.uses[use].instruction);
   }
 
   const Body& body_;

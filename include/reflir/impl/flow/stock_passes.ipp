@@ -31,8 +31,9 @@ inline void RunStock(Stock which, Work& work, std::size_t max_size) {
 }
 
 REFLIR_ENGINE AnyPass StockPass(Stock which, const SharedHooks& hooks, std::size_t max_size) {
-  constexpr std::array kNames{"into_ssa", "out_of_ssa",   "remove_dead_code", "propagate_constants", "number_values", "hoist_invariants",
-                              "sink",     "rotate_loops", "duplicate_tails",  "clean_blocks",        "order_blocks"};
+  constexpr std::array kNames{
+      "into_ssa", "out_of_ssa",   "remove_dead_code", "propagate_constants", "number_values", "hoist_invariants",
+      "sink",     "rotate_loops", "duplicate_tails",  "clean_blocks",        "order_blocks"};
   return {kNames[static_cast<std::size_t>(which)], [=](const ObjectRef& function, Diagnostics& /*diagnostics*/) {
             Work work(function, *hooks, which != Stock::kIntoSsa && which != Stock::kOrderBlocks);
             RunStock(which, work, max_size);
@@ -40,8 +41,10 @@ REFLIR_ENGINE AnyPass StockPass(Stock which, const SharedHooks& hooks, std::size
           }};
 }
 
-REFLIR_ENGINE AnyPass PeepholePass(std::string name, std::vector<Rule> rules, RewriteOptions options, const SharedHooks& hooks) {
-  return {std::move(name), [=, set = std::make_shared<const RuleSet>(std::move(rules))](const ObjectRef& function, Diagnostics& /*diagnostics*/) {
+REFLIR_ENGINE AnyPass PeepholePass(std::string name, std::vector<Rule> rules, RewriteOptions options,
+                                   const SharedHooks& hooks) {
+  return {std::move(name), [=, set = std::make_shared<const RuleSet>(std::move(rules))](const ObjectRef& function,
+                                                                                        Diagnostics& /*diagnostics*/) {
             Work work(function, *hooks, true);
             Rewritten<ObjectRef> result;
             Peephole(work, *set, result).Run(options);

@@ -34,14 +34,17 @@ class Tree {
   [[nodiscard]] Id ParentOf(Id id) const { return nodes_[id].parent; }
   [[nodiscard]] Id DepthOf(Id id) const { return nodes_[id].depth; }
   /// For members. Each covers itself.
-  [[nodiscard]] bool Covers(Id above, Id id) const { return nodes_[id].position - nodes_[above].position < nodes_[above].size; }
+  [[nodiscard]] bool Covers(Id above, Id id) const {
+    return nodes_[id].position - nodes_[above].position < nodes_[above].size;
+  }
   /// The places in `order` of what it covers.
   [[nodiscard]] Ids Below(Id id) const { return {nodes_[id].position, nodes_[id].size}; }
 
   /// The last for which the test holds on the way up, in logarithmic time. It must hold for `id` itself.
   template <class Test>
   Id Highest(Id id, Test holds) const {
-    while (nodes_[id].parent != kNone && holds(nodes_[id].parent)) id = holds(nodes_[id].skip) ? nodes_[id].skip : nodes_[id].parent;
+    while (nodes_[id].parent != kNone && holds(nodes_[id].parent))
+      id = holds(nodes_[id].skip) ? nodes_[id].skip : nodes_[id].parent;
     return id;
   }
   /// The first for which it holds. It must hold for the root.

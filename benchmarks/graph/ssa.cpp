@@ -79,14 +79,15 @@ Ref<Function> Build(const SsaProgram& program) {
     Block block{labels[function.blocks.size()]};
     if (function.blocks.empty()) block.parameters.assign(values.begin(), values.begin() + SsaProgram::kInputs);
     for (const auto& [op, to, a, b] : given.steps) {
-      if (op == SsaProgram::kConstant) block.body.push_back(Make<Constant>(values[to], static_cast<std::uint64_t>(a)));
-      if (op == SsaProgram::kEmit) block.body.push_back(Make<Emit>(values[a]));
+      if (op == SsaProgram::kConstant)
+        block.body.emplace_back(Make<Constant>(values[to], static_cast<std::uint64_t>(a)));
+      if (op == SsaProgram::kEmit) block.body.emplace_back(Make<Emit>(values[a]));
       if (op > SsaProgram::kConstant && op < SsaProgram::kEmit)
-        block.body.push_back(Make<Binary>(values[to], op, values[a], values[b]));
+        block.body.emplace_back(Make<Binary>(values[to], op, values[a], values[b]));
     }
     Branch branch{{}, given.next.size() == 2 ? values[given.test] : nullptr};
     for (const std::size_t next : given.next) branch.edges.push_back({labels[next]});
-    block.body.push_back(Make(std::move(branch)));
+    block.body.emplace_back(Make(std::move(branch)));
     function.blocks.push_back(Make(std::move(block)));
   }
   return Make(std::move(function));

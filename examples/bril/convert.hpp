@@ -70,10 +70,10 @@ inline Ref<ssa::Function> IntoBlocks(const Function& function, Names& functions)
 inline void DefineAnyhow(const std::string& to, const Ref<Type>& type, std::vector<Ref<Item>>& body) {
   const Ref<Literal> any[] = {Make<Int>(1), Make<Bool>(false), Make<Float>(0.0), Make<Char>("'a'")};
   const Scalar* scalar = type.as<Scalar>();
-  if (scalar) return body.push_back(Make(Definition{to, type}, Const{any[static_cast<int>(scalar->kind)]}));
-  body.push_back(Make(Definition{to + "_size", Make(Scalar{Scalar::Kind::kInt})}, Const{any[0]}));
-  body.push_back(Make(Definition{to, type}, Value{Op::kAlloc, {Make(Operand{to + "_size"}, Variable{})}}));
-  body.push_back(Make(Effect{Op::kFree, {Make(Operand{to}, Variable{})}}));
+  if (scalar) return body.emplace_back(Make(Definition{to, type}, Const{any[static_cast<int>(scalar->kind)]}));
+  body.emplace_back(Make(Definition{to + "_size", Make(Scalar{Scalar::Kind::kInt})}, Const{any[0]}));
+  body.emplace_back(Make(Definition{to, type}, Value{Op::kAlloc, {Make(Operand{to + "_size"}, Variable{})}}));
+  body.emplace_back(Make(Effect{Op::kFree, {Make(Operand{to}, Variable{})}}));
 }
 
 /// For blocks without parameters, but for the first.
@@ -86,17 +86,17 @@ inline Ref<Function> FromBlocks(const ssa::Function& function, const Ref<Type>& 
   const auto add = [&](const ssa::Instruction& own, const Ref<ssa::Name>& next) {
     const Definition to = own.result ? Definition{name(own.result), own.result->type} : Definition();
     const ssa::Apply* apply = own.value.as<ssa::Apply>();
-    if (!apply) return out.body.push_back(Make(to, Const{own.value.as<ssa::Constant>()->value}));
+    if (!apply) return out.body.emplace_back(Make(to, Const{own.value.as<ssa::Constant>()->value}));
     if (apply->op == Op::kUndef) return DefineAnyhow(to.result, to.type, out.body);
     if (apply->op == Op::kJmp ? own.edges[0].to == next : apply->op == Op::kRet && apply->args.empty() && !next) return;
     std::vector<Ref<Operand>> all;
-    if (apply->callee) all.push_back(Make(Operand{apply->callee->name}, Callee{}));
-    for (const auto& arg : apply->args) all.push_back(Make(Operand{name(Downcast<ssa::Register>(arg))}, Variable{}));
-    for (const ssa::Edge& edge : own.edges) all.push_back(Make(Operand{name(edge.to)}, Target{}));
+    if (apply->callee) all.emplace_back(Make(Operand{apply->callee->name}, Callee{}));
+    for (const auto& arg : apply->args) all.emplace_back(Make(Operand{name(Downcast<ssa::Register>(arg))}, Variable{}));
+    for (const ssa::Edge& edge : own.edges) all.emplace_back(Make(Operand{name(edge.to)}, Target{}));
     out.body.push_back(own.result ? Ref<Item>(Make(to, Value{apply->op, all})) : Make(Effect{apply->op, all}));
   };
   for (const Ref<ssa::Block>& block : function.blocks) {
-    if (block != function.blocks[0]) out.body.push_back(Make<Label>(name(block->label)));
+    if (block != function.blocks[0]) out.body.emplace_back(Make<Label>(name(block->label)));
     for (const auto& one : block->body) add(*one, block != function.blocks.back() ? (&block)[1]->label : nullptr);
   }
   return Make(std::move(out));

@@ -21,22 +21,30 @@ void BindControlFlow(nb::module_& m) {
       .def(nb::init<const ObjectRef&, std::size_t>(), nb::arg("function"), nb::arg("region") = 0)
       .def_prop_ro("order", &Flow::order, "The blocks that are reached, in reverse post-order.")
       .def_prop_ro("loops", &Flow::loops, "The headers of the natural loops, outer ones first.")
-      .def("block_of", &Flow::BlockOf, nb::arg("label"))
-      .def("reaches", &Flow::Reaches, block)
-      .def("successors", &Flow::Successors, block)
-      .def("predecessors", &Flow::Predecessors, block)
-      .def("dominates", &Flow::Dominates, nb::arg("above"), block)
-      .def("immediate_dominator", &Flow::ImmediateDominator, block)
-      .def("frontier", &Flow::Frontier, block)
-      .def("post_dominates", &Flow::PostDominates, nb::arg("below"), block)
-      .def("immediate_post_dominator", &Flow::ImmediatePostDominator, block)
-      .def("loop_of", &Flow::LoopOf, block)
-      .def("outer_loop_of", &Flow::OuterLoopOf, block)
-      .def("loop_blocks", &Flow::LoopBlocks, nb::arg("header"))
-      .def("loop_contains", &Flow::LoopContains, nb::arg("header"), block)
-      .def("loop_depth", &Flow::LoopDepth, block)
-      .def("live_in", &Flow::LiveIn, block)
-      .def("live_out", &Flow::LiveOut, block);
+      .def("block_of", &Flow::BlockOf, nb::arg("label"), "The block that has this label.")
+      .def("reaches", &Flow::Reaches, block, "Whether there is a path from the entry to the block.")
+      .def("successors", &Flow::Successors, block, "The target of each edge that leaves the block.")
+      .def("predecessors", &Flow::Predecessors, block,
+           "The source of each edge that enters the block, if it is reached.")
+      .def("dominates", &Flow::Dominates, nb::arg("above"), block,
+           "Whether `above` is on every path from the entry to the block.")
+      .def("immediate_dominator", &Flow::ImmediateDominator, block,
+           "The nearest other block that dominates it, or None for the entry.")
+      .def("frontier", &Flow::Frontier, block, "The block's dominance frontier.")
+      .def("post_dominates", &Flow::PostDominates, nb::arg("below"), block,
+           "Whether `below` is on every path from the block to an exit, and there is one.")
+      .def("immediate_post_dominator", &Flow::ImmediatePostDominator, block,
+           "The nearest other block that post-dominates it, or None.")
+      .def("loop_of", &Flow::LoopOf, block, "The header of the innermost loop that has the block, or None.")
+      .def("outer_loop_of", &Flow::OuterLoopOf, block,
+           "The header of the loop around the block's innermost one, or None.")
+      .def("loop_blocks", &Flow::LoopBlocks, nb::arg("header"),
+           "The loop's blocks, header first, with those of inner loops.")
+      .def("loop_contains", &Flow::LoopContains, nb::arg("header"), block,
+           "Whether the block is in this loop, or in one inside it.")
+      .def("loop_depth", &Flow::LoopDepth, block, "How many loops the block is in.")
+      .def("live_in", &Flow::LiveIn, block, "The variables that are live at the block's start.")
+      .def("live_out", &Flow::LiveOut, block, "The variables that are live at the block's end.");
 }
 
 template <class Id>
@@ -67,41 +75,55 @@ void BindEditor(nb::module_& m) {
       .def(nb::init<const ObjectRef&>(), nb::arg("function"))
       .def(
           "blocks", [](const Editor& self, MaybeId owner) { return self.Blocks(owner.value_or(InstructionId())); },
-          nb::arg("owner").none() = nb::none())
-      .def("instructions", &Editor::Instructions, block)
-      .def("first", OrNone(&Editor::First), block)
-      .def("last", OrNone(&Editor::Last), block)
-      .def("next", OrNone(&Editor::Next), instruction)
-      .def("previous", OrNone(&Editor::Previous), instruction)
-      .def("block_of", OrNone<BlockId, InstructionId>(&Editor::BlockOf), nb::arg())
-      .def("block_of", OrNone<BlockId, const ObjectRef&>(&Editor::BlockOf), nb::arg())
-      .def("label_of", &Editor::LabelOf, block)
-      .def("parameters_of", &Editor::ParametersOf, block)
-      .def("node_of", &Editor::NodeOf, instruction)
-      .def("definition_of", OrNone(&Editor::DefinitionOf), variable)
-      .def("users_of", &Editor::UsersOf, variable)
-      .def("use_count", &Editor::UseCount, variable)
-      .def("before", &Editor::Before, instruction)
-      .def("after", &Editor::After, instruction)
-      .def_static("at_end", &Editor::AtEnd, block)
+          nb::arg("owner").none() = nb::none(), "The blocks of the function, or of an instruction with regions.")
+      .def("instructions", &Editor::Instructions, block, "The block's instructions, in order.")
+      .def("first", OrNone(&Editor::First), block, "The block's first instruction, or None.")
+      .def("last", OrNone(&Editor::Last), block, "The block's last instruction, or None.")
+      .def("next", OrNone(&Editor::Next), instruction, "The instruction after this one in its block, or None.")
+      .def("previous", OrNone(&Editor::Previous), instruction, "The instruction before this one in its block, or None.")
+      .def("block_of", OrNone<BlockId, InstructionId>(&Editor::BlockOf), nb::arg(),
+           "The block that holds this instruction.")
+      .def("block_of", OrNone<BlockId, const ObjectRef&>(&Editor::BlockOf), nb::arg(),
+           "The block that has this label or defines this value, or None.")
+      .def("label_of", &Editor::LabelOf, block, "The variable that names the block, or None.")
+      .def("parameters_of", &Editor::ParametersOf, block, "The variables that the block's jumps give values to.")
+      .def("node_of", &Editor::NodeOf, instruction, "The instruction's node, with the edits so far.")
+      .def("definition_of", OrNone(&Editor::DefinitionOf), variable,
+           "The instruction that defines the value, or None for a parameter or a value from outside.")
+      .def("users_of", &Editor::UsersOf, variable, "Each instruction that uses the value, or jumps to the label, once.")
+      .def("use_count", &Editor::UseCount, variable, "How often the variable is used. A definition is not a use.")
+      .def("before", &Editor::Before, instruction, "The place just before the instruction.")
+      .def("after", &Editor::After, instruction, "The place just after the instruction.")
+      .def_static("at_end", &Editor::AtEnd, block, "The place after the block's last instruction.")
       .def(
           "replace_uses",
           [](Editor& self, const ObjectRef& before, const ObjectRef& after, MaybeId user) {
             self.ReplaceUses(before, after, user.value_or(InstructionId()));
           },
-          nb::arg("before"), nb::arg("after"), nb::arg("user").none() = nb::none())
-      .def("insert", &Editor::Insert, nb::arg("place"), instruction)
-      .def("replace", &Editor::Replace, nb::arg("old"), instruction)
-      .def("move", &Editor::Move, instruction, nb::arg("place"))
-      .def("erase", &Editor::Erase, instruction)
-      .def("insert_block", &Editor::InsertBlock, nb::arg("after"), block)
-      .def("move_block", &Editor::MoveBlock, block, nb::arg("after"))
-      .def("erase_block", &Editor::EraseBlock, block)
-      .def("split_block", &Editor::SplitBlock, nb::arg("first"), nb::arg("label"))
-      .def("add_parameter", &Editor::AddParameter, block, variable)
-      .def("add_argument", &Editor::AddArgument, nb::arg("terminator"), nb::arg("successor"), nb::arg("value"))
-      .def("erase_parameter", &Editor::EraseParameter, variable)
-      .def("finish", &Editor::Finish);
+          nb::arg("before"), nb::arg("after"), nb::arg("user").none() = nb::none(),
+          "Replaces a value or a label everywhere, or only in the instruction `user`.")
+      .def("insert", &Editor::Insert, nb::arg("place"), instruction,
+           "Adds an instruction and gives its id. A second definition of a variable is a ValueError.")
+      .def("replace", &Editor::Replace, nb::arg("old"), instruction,
+           "Puts an instruction in the place of the old one, whose variables it may define.")
+      .def("move", &Editor::Move, instruction, nb::arg("place"), "Moves the instruction, which keeps its id.")
+      .def("erase", &Editor::Erase, instruction,
+           "Removes the instruction. A result that still has a use is a ValueError.")
+      .def("insert_block", &Editor::InsertBlock, nb::arg("after"), block,
+           "Adds a block with its instructions, and gives its id.")
+      .def("move_block", &Editor::MoveBlock, block, nb::arg("after"), "Moves the block within its region.")
+      .def("erase_block", &Editor::EraseBlock, block,
+           "Removes the block. A value or label that is still used elsewhere is a ValueError.")
+      .def("split_block", &Editor::SplitBlock, nb::arg("first"), nb::arg("label"),
+           "Moves the instructions from `first` on to a new block. The old one then needs a terminator.")
+      .def("add_parameter", &Editor::AddParameter, block, variable,
+           "Appends a parameter, for which each jump to the block then needs an argument.")
+      .def("add_argument", &Editor::AddArgument, nb::arg("terminator"), nb::arg("successor"), nb::arg("value"),
+           "Appends an argument to the terminator's edge of this number.")
+      .def("erase_parameter", &Editor::EraseParameter, variable,
+           "Removes a block's parameter that has no use, and the arguments for it.")
+      .def("finish", &Editor::Finish,
+           "The function with all edits, sharing what is unchanged. A faulty jump is a DiagnosticError.");
 }
 
 /// Any Python object. The solver runs with the GIL.

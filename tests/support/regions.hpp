@@ -285,7 +285,8 @@ class Interpreter {
     for (std::size_t i = 0; i < values.size(); ++i) At(values[i]) = numbers.at(i);
   }
   void Spend(int amount) {
-    if ((fuel_ -= amount) < 0) throw Stop{Trace::kRunsOn};
+    fuel_ -= amount;
+    if (fuel_ < 0) throw Stop{Trace::kRunsOn};
   }
 
   Numbers Invoke(const Function& function, const Numbers& arguments) {
@@ -391,7 +392,7 @@ class RandomModule {
       loop.body.push_back(Step(result, inside, depth + 1));
       inside.push_back(result);
     }
-    loop.body.push_back(Make<Yield>(inside.back()));
+    loop.body.emplace_back(Make<Yield>(inside.back()));
     return Make(std::move(loop));
   }
 

@@ -11,7 +11,9 @@ struct Effects {
   bool allocates = false;
   bool may_fail = false;  ///< Or never end.
 
+  /// What a node that is not pure has.
   [[nodiscard]] static constexpr Effects All() { return {true, true, true, true}; }
+  /// False for a pure node.
   [[nodiscard]] constexpr bool any() const { return reads || writes || allocates || may_fail; }
 
   friend constexpr Effects operator|(Effects a, Effects b) {

@@ -24,7 +24,7 @@ class Analyses {
     }
     lock.unlock();
     const std::size_t before = node.use_count();
-    const auto made = std::make_shared<const Analysis>(node);
+    auto made = std::make_shared<const Analysis>(node);
     const std::size_t held = std::max(node.use_count(), before) - before;
     lock.lock();
     if (entries_.size() >= limit_) {

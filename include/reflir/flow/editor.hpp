@@ -68,6 +68,7 @@ class AnyEditor {
   /// A definition is not a use.
   REFLIR_API [[nodiscard]] std::size_t UseCount(const ObjectRef& variable) const;
 
+  /// The places next to an instruction, and after the last of a block.
   REFLIR_API [[nodiscard]] Place Before(InstructionId instruction) const;
   REFLIR_API [[nodiscard]] Place After(InstructionId instruction) const;
   [[nodiscard]] static Place AtEnd(BlockId block) { return {block, {}}; }
@@ -110,6 +111,7 @@ class Editor : public AnyEditor {
  public:
   explicit Editor(const Ref<Function>& function) : AnyEditor(function) {}
 
+  /// As AnyEditor::Finish, with the type of the function.
   [[nodiscard]] Ref<Function> Finish() const { return Downcast<Function>(AnyEditor::Finish()); }
 };
 

@@ -15,7 +15,7 @@ struct BlockFields {
       const FieldOptions& options = field.options;
       if (options.successor || options.region != nullptr)
         ThrowBadField(own.key, field.name, "belongs in an instruction, not in a block");
-      if (&field == label || !(options.terminator || options.definition || options.reach != Reach::kOwnNode)) continue;
+      if (&field == label || (!options.terminator && !options.definition && options.reach == Reach::kOwnNode)) continue;
       const FieldInfo*& part = options.terminator ? terminator : (options.definition ? parameters : body);
       if (Exchange(part, &field) != nullptr || (!options.terminator && options.reach != Reach::kThroughout)) Fail();
     }

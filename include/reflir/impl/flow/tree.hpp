@@ -20,10 +20,11 @@ class Tree {
         node.skip = id;
       } else {
         const Node& parent = nodes_[node.parent = parents[id]];
-        const Node& far = nodes_[parent.skip];
+        const Node& skipped = nodes_[parent.skip];
         node.depth = parent.depth + 1;
         node.position = Exchange(next[node.parent], next[node.parent] + node.size);
-        node.skip = parent.depth - far.depth == far.depth - nodes_[far.skip].depth ? far.skip : node.parent;
+        node.skip =
+            parent.depth - skipped.depth == skipped.depth - nodes_[skipped.skip].depth ? skipped.skip : node.parent;
       }
       next[id] = node.position + 1;
       order[node.position] = id;

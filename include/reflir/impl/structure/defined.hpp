@@ -3,6 +3,7 @@
 
 #include <reflir/impl/structure/children.hpp>
 #include <reflir/impl/structure/features.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
 
 namespace reflir::detail {
 

@@ -49,7 +49,7 @@ inline Function WithoutDeadCode(const Function& function) {
   if (std::ranges::none_of(scopes.all(), may_have_some)) return function;
 
   std::vector<const ExprNode*> roots{function.get()};
-  const Effects effects(scopes);
+  const CallsWithEffects effects(scopes);
   const auto has_effect = [&](const ExprNode* value) { return effects.Contains(value); };
   for (const FunctionScopes::Scope& scope : scopes.all()) {
     if (std::ranges::none_of(scope.values, has_effect)) continue;

@@ -20,9 +20,9 @@ inline bool HasOwnEffect(const CallNode& call) {
 }
 
 /// The calls under a function that have an effect, or run a subgraph with one.
-class Effects {
+class CallsWithEffects {
  public:
-  explicit Effects(const FunctionScopes& scopes) {
+  explicit CallsWithEffects(const FunctionScopes& scopes) {
     std::unordered_set<const ExprNode*> functions;
     for (auto scope = scopes.all().rbegin(); scope != scopes.all().rend(); ++scope) {
       for (const ExprNode* value : scope->values) {
@@ -55,7 +55,7 @@ inline bool HasEffects(const ExprNode& root) {
 inline Function WithEffectsListed(const Function& function) {
   if (!HasEffects(*function)) return function;
   const FunctionScopes scopes(function);
-  const Effects effects(scopes);
+  const CallsWithEffects effects(scopes);
   FieldEdits edits;
   for (const FunctionScopes::Scope& scope : scopes.all()) {
     if (scope.has_let) continue;
@@ -70,7 +70,7 @@ inline Function WithEffectsListed(const Function& function) {
 
 /// Whether `after`, which a pass made of `before`, lacks a call with an effect that could not be listed.
 inline bool LosesUnlistedEffect(const Module& before, const Module& after) {
-  const auto count = [](const Function& function) { return Effects(FunctionScopes(function)).count(); };
+  const auto count = [](const Function& function) { return CallsWithEffects(FunctionScopes(function)).count(); };
   return std::ranges::any_of(before->functions, [&](const auto& entry) {
     return HasOperand(*entry.second, [](const ExprNode* expr) { return expr->IsInstance<LetNode>(); }) &&
            count(after->Lookup(entry.first)) < count(entry.second);

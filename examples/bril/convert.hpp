@@ -70,7 +70,10 @@ inline Ref<ssa::Function> IntoBlocks(const Function& function, Names& functions)
 inline void DefineAnyhow(const std::string& to, const Ref<Type>& type, std::vector<Ref<Item>>& body) {
   const Ref<Literal> any[] = {Make<Int>(1), Make<Bool>(false), Make<Float>(0.0), Make<Char>("'a'")};
   const Scalar* scalar = type.as<Scalar>();
-  if (scalar) return body.emplace_back(Make(Definition{to, type}, Const{any[static_cast<int>(scalar->kind)]}));
+  if (scalar) {
+    body.emplace_back(Make(Definition{to, type}, Const{any[static_cast<int>(scalar->kind)]}));
+    return;
+  }
   body.emplace_back(Make(Definition{to + "_size", Make(Scalar{Scalar::Kind::kInt})}, Const{any[0]}));
   body.emplace_back(Make(Definition{to, type}, Value{Op::kAlloc, {Make(Operand{to + "_size"}, Variable{})}}));
   body.emplace_back(Make(Effect{Op::kFree, {Make(Operand{to}, Variable{})}}));
@@ -86,7 +89,10 @@ inline Ref<Function> FromBlocks(const ssa::Function& function, const Ref<Type>& 
   const auto add = [&](const ssa::Instruction& own, const Ref<ssa::Name>& next) {
     const Definition to = own.result ? Definition{name(own.result), own.result->type} : Definition();
     const ssa::Apply* apply = own.value.as<ssa::Apply>();
-    if (!apply) return out.body.emplace_back(Make(to, Const{own.value.as<ssa::Constant>()->value}));
+    if (!apply) {
+      out.body.emplace_back(Make(to, Const{own.value.as<ssa::Constant>()->value}));
+      return;
+    }
     if (apply->op == Op::kUndef) return DefineAnyhow(to.result, to.type, out.body);
     if (apply->op == Op::kJmp ? own.edges[0].to == next : apply->op == Op::kRet && apply->args.empty() && !next) return;
     std::vector<Ref<Operand>> all;

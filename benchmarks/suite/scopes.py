@@ -1,6 +1,7 @@
 """Scopes, mutators and analyses, by graph/scopes.cpp: against a hand-written mutator, and as a graph grows."""
 
 import json
+from collections.abc import Callable
 
 from .common import Bench, build, output_of
 from .graphs import ROUNDS, SECONDS
@@ -34,12 +35,17 @@ def run(bench: Bench) -> None:
             bench.row(work).add(OURS, measure("tree", bench.nodes, operation))
             bench.row(work).add("Match by hand", measure("tree", bench.nodes, "by-hand"))
 
+    add_growth(bench, WORKS, ("deep", "wide"), measure)
+
+
+def add_growth(
+    bench: Bench, works: dict[str, str], shapes: tuple[str, str], measure: Callable[[str, int, str], float]
+) -> None:
+    """Add a table of the time for each node of a deep and a wide graph, and of how that grows at ten times the size."""
     lines = []
-    for work, operation in WORKS.items():
+    for work, operation in works.items():
         if bench.wants(work):
-            times = [
-                [measure(shape, n, operation) for n in (bench.nodes // 10, bench.nodes)] for shape in ("deep", "wide")
-            ]
+            times = [[measure(shape, n, operation) for n in (bench.nodes // 10, bench.nodes)] for shape in shapes]
             cells = [cell for small, large in times for cell in (figure(large), f"{large / small:.1f}x")]
             lines.append([work, *cells, verdict(all(large < MOST_GROWTH * small for small, large in times))])
     if lines:

@@ -61,6 +61,16 @@ struct Bool {
 struct Char {
   std::string spelling;
   static constexpr Syntax kSyntax{"$spelling", {.token = "char"}};
+  [[nodiscard]] std::int64_t CodePoint() const {
+    const std::string text = spelling.substr(1, spelling.size() - 2);
+    if (text.size() == 2 && text[0] == '\\') {
+      const std::size_t escape = std::string_view("0      abtnvfr").find(text[1]);
+      return escape != std::string_view::npos ? static_cast<std::int64_t>(escape) : text[1];
+    }
+    std::int64_t code = text[0] & (text.size() == 1 ? 0x7F : 0x7F >> text.size());
+    for (const char c : text.substr(1)) code = code << 6 | (c & 0x3F);
+    return code;
+  }
   REFLIR_DECLARE_NODE(Char, "bril.Char", Literal);
 };
 

@@ -1,8 +1,9 @@
-// An `opt` tool for Bril. It prints the program that it reads, with --O2 optimised.
+// An `opt` tool for Bril. It prints the program that it reads, with --O2 optimised, and with --emit-llvm as LLVM IR.
 #include <cmath>
 #include <reflir/flow.hpp>
 
 #include "convert.hpp"
+#include "native.hpp"
 
 namespace bril::ssa {
 namespace {
@@ -18,7 +19,7 @@ const Apply* Applies(Step step, auto... ops) {
 }
 
 /// Integers wrap, and no literal spells an infinity or a NaN.
-Any Fold(Step step, Operands in) {
+Any Evaluate(Step step, Operands in) {
   if (const auto* own = step->value.as<Constant>()) return own->value.as<Char>() ? Any() : GetAttr(own->value, "value");
   const Op op = step->value.as<Apply>()->op;
   if (in.size() == 1 && op == kNot && in[0].is<bool>()) return !in[0].cast<bool>();
@@ -50,7 +51,7 @@ const InstructionSet<Instruction, Register, Name> kInstructions{
     .copy = [](const auto& to, const auto& from) { return Define(to, Make<Apply>(kId, Exprs{from})); },
     .constant = MakeConstant,
     .undefined = [](const auto& to) { return Define(to, Make<Apply>(kUndef)); },
-    .fold = Fold,
+    .fold = Evaluate,
     .taken = [](Step, Operands in) { return in[0].is<bool>() ? std::optional(1 - in[0].cast<bool>()) : std::nullopt; },
     .is_copy = [](Step step) { return Applies(step, kId) != nullptr; },
     .commutes = [](Step step) { return Applies(step, kAdd, kMul, kEq, kAnd, kOr, kFadd, kFmul, kFeq) != nullptr; },
@@ -113,4 +114,8 @@ Ref<Program> Optimize(const Ref<Program>& program) {
 }  // namespace
 }  // namespace bril::ssa
 
-int main(int argc, char** argv) { return reflir::OptMain<bril::Program>(argc, argv, {{"O2", bril::ssa::Optimize}}); }
+int main(int argc, char** argv) {
+  const reflir::BasicPass<bril::Program, reflir::llvm_ir::Module> emit(
+      "emit-llvm", [](const reflir::Ref<bril::Program>& program) { return bril::native::Translation().Run(program); });
+  return reflir::OptMain<bril::Program>(argc, argv, {{"O2", bril::ssa::Optimize}, emit});
+}

@@ -6,6 +6,8 @@
 #include <reflir/flow/control_flow.hpp>
 #include <reflir/flow/dataflow.hpp>
 #include <reflir/flow/editor.hpp>
+#include <reflir/flow/emitter.hpp>
 #include <reflir/flow/region.hpp>
 #include <reflir/flow/stock_passes.hpp>
+#include <reflir/lower.hpp>
 #include <reflir/pass.hpp>

@@ -3,13 +3,30 @@
 import os as _os
 import threading as _threading
 
-from . import _convert, _core, _enums, _warnings, backend, egraph, flow, ir, limits, pattern, testing, transform
+from . import (
+    _convert,
+    _core,
+    _diagnose,
+    _enums,
+    _warnings,
+    backend,
+    egraph,
+    flow,
+    ir,
+    limits,
+    pattern,
+    testing,
+    transform,
+)
 from ._algorithms import Difference, first_difference, post_order_visit
 from ._containers import Array, Map
 from ._core import (
     Definitions,
     DominatorTree,
+    Folder,
+    FreeVariableSets,
     Interner,
+    Lowerer,
     Mutator,
     ReflectorNode,
     Subgraph,
@@ -40,13 +57,15 @@ from ._core import (
     walk,
 )
 from ._declare import field, node
-from ._diagnose import Diagnostic, Diagnostics, diagnose
+from ._diagnose import Diagnostic, DiagnosticError, Diagnostics, diagnose
 from ._effects import Effects, effects_of
 from ._functions import PackedFunc, get_global_func, list_global_funcs, register_func
 from ._graph import Reflector, UnsupportedOperatorWarning, load
 from ._lexicon import Lexicon
+from ._lower import Language, fold, lower
 from ._mutate import mutate, traverse
 from ._object import Object, get_class, list_type_keys, make_node, register_object, with_attrs
+from ._opt_main import opt_main
 from ._paths import cmake_dir, include_dir
 from ._tensor import DataType, NDArray
 from ._text import ParseError, load_text_file, parse_text, save_text_file, to_text
@@ -55,7 +74,7 @@ from .egraph import EGraph
 
 __version__: str = _core.version
 
-_core.set_hooks(get_class, _convert.convert, DataType, _enums.make_enum, ParseError)
+_core.set_hooks(get_class, _convert.convert, DataType, _enums.make_enum, ParseError, _diagnose.diagnostic_error)
 _core.set_warning_handler(_warnings.warn)
 _core.watch_signals(_threading.main_thread().ident or 0)
 _os.register_at_fork(after_in_child=lambda: _core.watch_signals(_threading.get_ident()))
@@ -64,6 +83,7 @@ _os.register_at_fork(after_in_child=lambda: _core.watch_signals(_threading.get_i
 for _class in (
     DataType,
     Diagnostic,
+    DiagnosticError,
     Diagnostics,
     Difference,
     ModelWarning,
@@ -84,13 +104,18 @@ __all__ = [
     "DataType",
     "Definitions",
     "Diagnostic",
+    "DiagnosticError",
     "Diagnostics",
     "Difference",
     "DominatorTree",
     "EGraph",
     "Effects",
+    "Folder",
+    "FreeVariableSets",
     "Interner",
+    "Language",
     "Lexicon",
+    "Lowerer",
     "Map",
     "ModelWarning",
     "Mutator",
@@ -114,6 +139,7 @@ __all__ = [
     "field",
     "first_difference",
     "flow",
+    "fold",
     "free_variables",
     "get_class",
     "get_global_func",
@@ -130,10 +156,12 @@ __all__ = [
     "load_json_file",
     "load_plugin",
     "load_text_file",
+    "lower",
     "make_node",
     "map_children",
     "mutate",
     "node",
+    "opt_main",
     "parse_text",
     "pattern",
     "post_order_visit",

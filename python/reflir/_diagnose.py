@@ -26,13 +26,48 @@ class Diagnostic(NamedTuple):
 
     def format(self, sources: Mapping[str, str] | None = None) -> str:
         """Return `file:line:column: error: message`, with the line and a caret if `sources` has that file's text."""
-        packed = (_SEVERITIES.index(self.severity), self.message, self.span, self.notes)
         names = {span.source for span in (self.span, *(span for _, span in self.notes)) if span is not None}
         texts = {name: _source_text(sources[name]) for name in names if sources and name in sources}
-        return _core.format_diagnostic(packed, texts)
+        return _core.format_diagnostic(_packed(self), texts)
 
     def __str__(self) -> str:
         return self.format()
+
+
+class DiagnosticError(ValueError):
+    """A pass, a lowering or a check has found errors. They are in `diagnostics`, and the message has them all."""
+
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self.diagnostics = list(diagnostics)
+        super().__init__("\n".join(map(str, self.diagnostics)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.diagnostics,), {**vars(self), "args": self.args}
+
+
+def _packed(one: Diagnostic) -> tuple[object, ...]:
+    return (_SEVERITIES.index(one.severity), one.message, one.span, one.node, one.notes)
+
+
+def diagnostic_error(message: str, packed: Iterable[Any]) -> DiagnosticError:
+    """For the extension, whose message also names the pass."""
+    error = DiagnosticError(map(unpacked, packed))
+    error.args = (message,)
+    return error
+
+
+def reporting(function: Callable[..., object]) -> Callable[..., object]:
+    """Wrap a function that gives a node, so that the extension gets the diagnostics that it raises."""
+
+    def call(*arguments: object) -> object:
+        try:
+            return function(*arguments)
+        except DiagnosticError as error:
+            if type(error) is not DiagnosticError or not error.diagnostics:
+                raise
+            return [_packed(one) for one in error.diagnostics]
+
+    return call
 
 
 class Diagnostics:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 
-_CHOICES = {"escapes": ("backslash", "doubled", "none"), "keywords": ("reserved", "where_they_fit")}
+_CHOICES = {"escapes": ("backslash", "doubled", "none", "hex"), "keywords": ("reserved", "where_they_fit")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,11 +25,12 @@ class Lexicon:
     tokens: Mapping[str, str] = field(default_factory=dict)
     string_quote: str = '"'
     character_quote: str = ""
-    escapes: Literal["backslash", "doubled", "none"] = "backslash"
+    escapes: Literal["backslash", "doubled", "none", "hex"] = "backslash"
     multiline_strings: bool = False
     keywords: Literal["reserved", "where_they_fit"] = "reserved"
     parentheses: bool = True
     generic_forms: bool = True
+    shadowing: bool = True
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():

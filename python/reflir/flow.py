@@ -15,6 +15,7 @@ __all__ = [
     "BlockId",
     "ControlFlow",
     "Editor",
+    "Emitter",
     "InstructionId",
     "Lattice",
     "Place",
@@ -30,6 +31,29 @@ T = TypeVar("T")
 def diagnose_ssa(function: Object) -> list[Diagnostic]:
     """Return only the errors in the jumps, definitions and uses of a function, which is held to SSA form."""
     return [unpacked(one) for one in _core.diagnose_ssa(function)]
+
+
+class Emitter(Editor):
+    """An Editor with a current `block`, at first the function's last, to which the cases of a `lower` add instructions.
+
+    Each gets the span of the node that is being lowered. A jump may name a label before its block is there.
+    """
+
+    def __init__(self, function: Object, lower: _core.Lowerer) -> None:
+        super().__init__(function)
+        if not (blocks := self.blocks()):
+            raise ValueError("an Emitter needs a function with a block, which may be empty")
+        self.block = blocks[-1]
+        self._lower = lower
+
+    def emit(self, instruction: Object) -> InstructionId:
+        """Add it at the end of the current block."""
+        return self.insert(self.at_end(self.block), self._lower.placed(instruction))
+
+    def start(self, block: Object) -> BlockId:
+        """Add a block after the current one, and make it current."""
+        self.block = self.insert_block(self.block, self._lower.placed(block))
+        return self.block
 
 
 @dataclass(frozen=True)

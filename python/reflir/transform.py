@@ -9,6 +9,7 @@ from types import MethodType
 from typing import Any, TextIO, TypeAlias
 
 from . import _core, ir
+from ._diagnose import reporting
 from ._object import Object
 from ._text import _key_of, to_text
 from .pattern import Match, Pattern
@@ -254,7 +255,11 @@ def apply_rules(root: Object, rules: RuleLike | Iterable[RuleLike], *, max_rewri
 
 
 class Pass:
-    """A list of rules, or a function from a root to a new one. The function may return None to change nothing."""
+    """A list of rules, or a function from a root to a new one. The function may return None to change nothing.
+
+    With `takes` and `gives` it goes from one IR to the next, and an order of passes that does not fit is refused
+    before any runs. `gives` is `takes` by default.
+    """
 
     def __init__(
         self,
@@ -262,15 +267,21 @@ class Pass:
         body: Iterable[RuleLike] | Callable[[Any], Object | None],
         *,
         max_rewrites: int | None = None,
+        takes: type[Object] | None = None,
+        gives: type[Object] | None = None,
     ) -> None:
         if isinstance(body, Iterable):
             self._core = _core.Pass.from_rules(name, [_lower_rule(one) for one in body], _bound(max_rewrites))
         elif callable(body):
-            run = _blaming("pass", name, body)
+            run = reporting(_blaming("pass", name, body))
             function = _core.Function(lambda module: module if (new := run(module)) is None else new)
             self._core = _core.Pass.from_function(name, function)
         else:
             raise TypeError(f"a pass is a list of rules or a function, not {type(body).__name__}")
+        if takes is not None:
+            self._core = self._core.typed(_key_of(takes), _key_of(gives or takes))
+        elif gives is not None:
+            raise TypeError(f"the pass {name!r} says what it gives, so it must say what it takes")
 
     @property
     def name(self) -> str:

@@ -7,17 +7,10 @@
 #include <reflir/analysis.hpp>
 #include <reflir/rewrite/substitute.hpp>
 
-#include "bindings.hpp"
+#include "diagnostics.hpp"
 
 namespace reflir::python {
 namespace {
-
-/// The package's Diagnostic is a tuple of these five.
-Array<Any> Packed(const Diagnostic& diagnostic) {
-  Array<Any> notes;
-  for (const DiagnosticNote& note : diagnostic.notes) notes.push_back(Array<Any>{note.message, note.span});
-  return {diagnostic.severity, diagnostic.message, diagnostic.span, diagnostic.node, notes};
-}
 
 /// A file's text that is converted once, so that it is also indexed once.
 struct SourceText {
@@ -28,6 +21,9 @@ void BindVariables(nb::module_& m) {
   const auto root = nb::arg("root");
   m.def("free_variables", &FreeVariables, root, ReleaseGil(),
         "Return the variables that occur outside the scopes of their definitions, in the order of first occurrence.");
+  nb::class_<FreeVariableSets>(m, "FreeVariableSets", "The free variables of every subterm of a root, from one pass.")
+      .def(nb::init<const ObjectRef&>(), root)
+      .def("of", &FreeVariableSets::Of, nb::arg("term"), "Return them in the order in which the root first has them.");
   m.def("substitute_free", &SubstituteFree<Object>, root, nb::arg("replacements"), ReleaseGil(),
         "Replace the free occurrences of each key, renaming the binders that would capture a replacement.");
   m.def("renew_binders", &RenewBinders<Object>, root, ReleaseGil(),
@@ -82,19 +78,11 @@ const Binder kAnalysisBinder([](nb::module_& m) {
   m.def(
       "diagnose",
       [](const ObjectRef& root, bool allow_free_variables, bool only_scopes) {
-        Array<Any> found;
-        for (const Diagnostic& one : Diagnose(root, {allow_free_variables, only_scopes})) found.push_back(Packed(one));
-        return found;
+        return Packed(Diagnose(root, {allow_free_variables, only_scopes}));
       },
       ReleaseGil());
   m.def(
-      "diagnose_ssa",
-      [](const ObjectRef& function) {
-        Array<Any> found;
-        for (const Diagnostic& one : DiagnoseSsa(function)) found.push_back(Packed(one));
-        return found;
-      },
-      ReleaseGil());
+      "diagnose_ssa", [](const ObjectRef& function) { return Packed(DiagnoseSsa(function)); }, ReleaseGil());
   m.def("effects_of", [](const ObjectRef& node) {
     const auto [reads, writes, allocates, may_fail] = EffectsOf(node);
     return Array<bool>{reads, writes, allocates, may_fail};
@@ -110,11 +98,7 @@ const Binder kAnalysisBinder([](nb::module_& m) {
     Map<String, String> sources;
     for (const auto [name, text] : texts)
       sources.Set(FromPython(name).cast<String>(), nb::cast<SourceText&>(text).text);
-    Diagnostic diagnostic{packed[0].cast<Severity>(), packed[1].cast<std::string>(), packed[2].cast<Span>()};
-    for (const Array<Any>& note : packed[3].cast<Array<Array<Any>>>()) {
-      diagnostic.Note(note[1].cast<Span>(), note[0].cast<String>());
-    }
-    return String(FormatDiagnostic(diagnostic, sources));
+    return String(FormatDiagnostic(Unpacked(packed), sources));
   });
 });
 

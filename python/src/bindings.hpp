@@ -138,12 +138,13 @@ class Callback {
 
 /// The functions that the package's Python half supplies when it is imported.
 struct Hooks {
-  nb::handle make_class;      ///< From a type key to the class for that type.
-  nb::handle convert;         ///< From an object that FromPython does not know to one that it does.
-  nb::handle data_type;       ///< The subclass of str that stands for a DataType.
-  nb::handle make_enum;       ///< From an enum's name and values to a subclass of Array that has its `members`.
-  nb::handle parse_error;     ///< The class of that exception.
-  nb::handle call_off_stack;  ///< Makes the outermost call on a stack segment.
+  nb::handle make_class;        ///< From a type key to the class for that type.
+  nb::handle convert;           ///< From an object that FromPython does not know to one that it does.
+  nb::handle data_type;         ///< The subclass of str that stands for a DataType.
+  nb::handle make_enum;         ///< From an enum's name and values to a subclass of Array that has its `members`.
+  nb::handle parse_error;       ///< The class of that exception.
+  nb::handle diagnostic_error;  ///< From a message and packed diagnostics to that exception.
+  nb::handle call_off_stack;    ///< Makes the outermost call on a stack segment.
 };
 Hooks& GetHooks();
 

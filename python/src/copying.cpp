@@ -2,8 +2,8 @@
 #include <cstdint>
 #include <reflir/algo/rewrite.hpp>
 #include <reflir/algo/walk.hpp>
+#include <reflir/impl/structure/bottom_up.hpp>
 #include <reflir/impl/structure/copy_policy.hpp>
-#include <reflir/impl/structure/fold.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
 #include <unordered_map>
 #include <vector>
@@ -26,7 +26,7 @@ class Copier {
 
  private:
   std::vector<ObjectRef> roots_;
-  detail::Fold<detail::Outcome> fold_;
+  detail::BottomUp<detail::Outcome> fold_;
 };
 
 /// Gives the nodes that are pickled numbers, in the order in which it first meets them.

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "bindings.hpp"
+#include "diagnostics.hpp"
 
 #if PY_VERSION_HEX >= 0x030E0000
 // They are weak because 3.14.0 lacks them, and a wheel serves every 3.14.
@@ -44,6 +44,9 @@ void RaiseOurs(const std::exception_ptr& exception, void* /*payload*/) {
     const Span& span = error.span();
     const nb::tuple arguments = nb::make_tuple(Message(error), span->source, span->line, span->column);
     PyErr_SetObject(GetHooks().parse_error.ptr(), arguments.ptr());
+  } catch (const DiagnosticError& error) {
+    const nb::object made = GetHooks().diagnostic_error(Message(error), Packed(error.diagnostics()));
+    PyErr_SetObject(made.type().ptr(), made.ptr());
   } catch (const ValueError& error) {
     raise(PyExc_ValueError, error);
   } catch (const KeyError& error) {
@@ -268,11 +271,14 @@ NB_MODULE(_core, m) {
   m.attr("version") =
       reflir::StrCat(REFLIR_VERSION_MAJOR, '.', REFLIR_VERSION_MINOR, '.', REFLIR_VERSION_PATCH).c_str();
   m.def("set_hooks", [](nb::callable make_class, nb::callable convert, nb::type_object data_type,
-                        nb::callable make_enum, nb::type_object parse_error) {
-    GetHooks() = {
-        make_class.release(),  convert.release(),
-        data_type.release(),   make_enum.release(),
-        parse_error.release(), nb::object(nb::module_::import_("reflir._stack").attr("call_off_stack")).release()};
+                        nb::callable make_enum, nb::type_object parse_error, nb::callable diagnostic_error) {
+    GetHooks() = {make_class.release(),
+                  convert.release(),
+                  data_type.release(),
+                  make_enum.release(),
+                  parse_error.release(),
+                  diagnostic_error.release(),
+                  nb::object(nb::module_::import_("reflir._stack").attr("call_off_stack")).release()};
   });
   m.def("watch_signals", [](unsigned long thread) {
     main_thread = thread;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <reflir/transform/expr_rewriter.hpp>
+#include <reflir/transform/pass.hpp>
 
 #include "bindings.hpp"
 #include "functions.hpp"
@@ -15,5 +16,9 @@ inline bool IsTensorRoot(const ObjectRef& root) {
 
 /// After the rules, whose report its own extends.
 void BindSaturation(nb::module_& m);
+
+inline RootType RootTypeOf(const TypeInfo& type) {
+  return type.hash() == TypeInfoOf<ModuleNode>().hash() ? detail::RootTypeOf<ModuleNode>() : RootType{&type};
+}
 
 }  // namespace reflir::python

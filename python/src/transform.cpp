@@ -9,6 +9,7 @@
 #include <reflir/text/rules.hpp>
 #include <reflir/transform.hpp>
 
+#include "diagnostics.hpp"
 #include "rules.hpp"
 
 namespace reflir::python {
@@ -198,6 +199,12 @@ void BindPasses(nb::module_& m) {
           },
           Keeping())
       .def("name", &AnyPass::name)
+      .def(
+          "typed",
+          [](const AnyPass& self, const String& takes, const String& gives) {
+            return self.Typed(GetTypeInfo(takes), RootTypeOf(GetTypeInfo(gives)));
+          },
+          Keeping())
       .def("register", [](const AnyPass& self, bool replace) { RegisterPass(BasicPass<ModuleNode>(self), {replace}); })
       .def_static(
           "from_rules",
@@ -208,8 +215,8 @@ void BindPasses(nb::module_& m) {
       .def_static(
           "from_function",
           [](std::string name, const KeptFunction& run) -> AnyPass {
-            return BasicPass<Object>(
-                std::move(name), [run = run.callback](const ObjectRef& root) { return run(root).cast<ObjectRef>(); });
+            return BasicPass<Object>(std::move(name),
+                                     [run = run.callback](const ObjectRef& root) { return NodeOrErrors(run(root)); });
           },
           Keeping());
   m.def("get_pass", [](const String& name) -> AnyPass { return GetPass(name); });

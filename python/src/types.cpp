@@ -331,6 +331,7 @@ class DefinedType : public TypeInfo {
     lexicon_.keywords = given["keywords"].cast<Keywords>();
     lexicon_.parentheses = given["parentheses"].cast<bool>();
     lexicon_.generic_forms = given["generic_forms"].cast<bool>();
+    lexicon_.shadowing = given["shadowing"].cast<bool>();
     lexicon = &declared_;
     const detail::text::Literals checked({lexicon});
   }

@@ -1,6 +1,7 @@
 """Each misuse gives one error, and it is ours.
 
-A case is a block `#ifdef CASE_NAME  // expect: words of the message` in a file of tests/compile_fail.
+A case is a block `#ifdef CASE_NAME  // expect: words of the message` in a file of tests/compile_fail. Where
+the error is the compiler's own, `// hint: words` follows, and those are in a warning.
 """
 
 import re
@@ -34,4 +35,6 @@ def test_one_error_with_the_remedy(compiler, source, name, words):
     )
     errors = [line for line in output.splitlines() if re.search(r":\d+: (fatal )?error: ", line)]
     assert len(errors) == 1, output
+    words, _, hint = words.partition(" // hint: ")
     assert words in errors[0]
+    assert not hint or any(hint in line for line in output.splitlines() if "warning: " in line)

@@ -28,6 +28,7 @@ GENERIC = [
     "egraph",
     "pass",
     "flow",
+    "llvm",
 ]
 LAYERS = [*GENERIC, "ir", "ops", "eval", "transform", "formats", "graph", "backend", "compat"]
 UMBRELLAS = {
@@ -36,6 +37,7 @@ UMBRELLAS = {
     "declare.hpp": "source",
     "reflir.hpp": "serial",
     "dump.hpp": "algo",
+    "lower.hpp": "rewrite",
     "c_api.h": "abi",
     "plugin.hpp": "abi",
     "egraph.hpp": "pass",

@@ -85,8 +85,8 @@ class Any {
     std::swap(kind_, other.kind_);
     return *this;
   }
-  REFLIR_INLINE ~Any() {
-    if (const Object* held = object()) detail::Lifetime::Release(held);
+  REFLIR_INLINE constexpr ~Any() {
+    if (kind_ == Kind::kObject) detail::Lifetime::Release(object());
   }
 
   /// Like the constructor, and also takes a plain struct, which becomes a Map from field names to values.

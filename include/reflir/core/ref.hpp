@@ -50,12 +50,12 @@ class Ref<Object> {
     std::swap(node_, other.node_);
     return *this;
   }
-  ~Ref() {
+  constexpr ~Ref() {
     if (node_ != nullptr) detail::Lifetime::Release(node_);
   }
 
   /// False for null.
-  [[nodiscard]] bool defined() const { return node_ != nullptr; }
+  [[nodiscard]] constexpr bool defined() const { return node_ != nullptr; }
   explicit operator bool() const { return defined(); }
   [[nodiscard]] const Object* get() const { return node_; }
   /// Throws a ValueError if the handle is null.
@@ -119,12 +119,8 @@ namespace detail {
 class TypedHandle {
  public:
   /// These are as for an ObjectRef.
-  [[nodiscard]] bool defined() const { return untyped_.defined(); }
+  [[nodiscard]] constexpr bool defined() const { return untyped_.defined(); }
   explicit operator bool() const { return defined(); }
-  template <class T>
-  [[nodiscard]] auto as() const {
-    return untyped_.as<T>();
-  }
   [[nodiscard]] bool same_as(const ObjectRef& other) const { return untyped_.same_as(other); }
   /// A template, so that what converts to both kinds of handle, as a Cache does, takes the next overload.
   REFLIR_LAZY
@@ -171,6 +167,14 @@ class Ref : public detail::TypedHandle {
     requires(!std::same_as<U, T> && SubtypeOf<U, T>)
   Ref(Ref<U> other) noexcept : TypedHandle(detail::Adopt{}, other.Detach()) {}
 
+  /// As for an ObjectRef. A type from another hierarchy is a compile error.
+  template <class U>
+  [[nodiscard]] auto as() const {
+    static_assert(!detail::IsPointlessCast<T, detail::Declared<U>>(),
+                  "reflir: as<T>() names a type from another hierarchy than the handle's, so it would always be null; "
+                  "check the type's namespace, or ask ObjectRef(handle)");
+    return untyped_.as<U>();
+  }
   [[nodiscard]] auto get() const { return static_cast<const NodeOf<T>*>(untyped_.get()); }
   auto operator->() const {
     if (!defined()) detail::ThrowNull(kTypeKey<T>);
@@ -266,7 +270,8 @@ void StateAncestor(const Object& node);
 
 /// Makes a node: `Make<Add>(a, b)` from constructor arguments or a struct's leading members, or
 /// `Make(Sum{.scale = 2})` from a value. The structs of any ancestors may come first, as in
-/// `Make<Add>(Located{span}, a, b)`; the fields of the others keep their defaults.
+/// `Make<Add>(Located{span}, a, b)`; the fields of the others keep their defaults. Leaving out an operand that is not
+/// `optional`, and would be null, is a compile error.
 template <class T = void, class... Args>
 [[nodiscard]] auto Make(Args&&... args) {
   if constexpr (std::is_void_v<T>) {
@@ -278,6 +283,8 @@ template <class T = void, class... Args>
     return Ref<T>();
   } else if constexpr (detail::StartsWithAncestor<T, Args...>()) {
     return detail::MakeWithAncestor<T>(std::forward<Args>(args)...);
+  } else if constexpr (!T::ReflirReflection::template CheckArguments<T, Args...>()) {
+    return Ref<T>();
   } else {
     static_assert(!std::same_as<T, Object>, "reflir: Object is only a base; declare a type of your own");
     const auto construct = [&](void* memory) -> Object* {

@@ -12,6 +12,7 @@
 #include <reflir/impl/node/cast_keys.ipp>
 #include <reflir/impl/node/data_type.ipp>
 #include <reflir/impl/node/declare.ipp>
+#include <reflir/impl/node/diagnostic_error.ipp>
 #include <reflir/impl/node/diagnostics.ipp>
 #include <reflir/impl/node/field.ipp>
 #include <reflir/impl/node/floats.ipp>

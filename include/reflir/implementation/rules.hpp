@@ -1,9 +1,11 @@
-// The part of <reflir/implementation.hpp> for Mutate, patterns and the rewriter.
+// The part of <reflir/implementation.hpp> for Mutate, Lower, patterns and the rewriter.
 #pragma once
 
 #include <reflir/impl/node/implementing.hpp>  // It must come first.
 
 #include <reflir/impl/rules/cases.ipp>
+#include <reflir/impl/rules/language.ipp>
+#include <reflir/impl/rules/lower.ipp>
 #include <reflir/impl/rules/mismatch.ipp>
 #include <reflir/impl/rules/positions.ipp>
 #include <reflir/impl/rules/rewriter.ipp>

@@ -5,26 +5,13 @@
 #include <functional>
 #include <memory>
 #include <reflir/rewrite/rewriter.hpp>
-#include <reflir/source/format.hpp>
+#include <reflir/source/diagnostic_error.hpp>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace reflir {
-
-/// A pass, or the check after one, has found errors. Its message has them all.
-class REFLIR_SHARED_TYPE DiagnosticError : public ValueError {
- public:
-  REFLIR_API explicit DiagnosticError(std::vector<Diagnostic> diagnostics);
-
-  /// With the warnings that came with them.
-  [[nodiscard]] const std::vector<Diagnostic>& diagnostics() const { return *diagnostics_; }
-
- private:
-  REFLIR_API static std::string Lines(const std::vector<Diagnostic>& diagnostics);
-
-  std::shared_ptr<const std::vector<Diagnostic>> diagnostics_;
-};
 
 /// For a pipeline, the counts are those of all its passes, and `unsettled` also names the passes that would not settle.
 struct PassReport : RewriteReport {
@@ -50,6 +37,17 @@ struct ForEachOptions {
   std::size_t threads = 1;
 };
 
+class PassRunner;
+template <class T>
+struct BasicPassOptions;
+
+/// The type of a root, and how passes over it are run.
+struct RootType {
+  const TypeInfo* type = nullptr;
+  /// Makes its PassRunner with `new`. Null stands for the plain one.
+  PassRunner* (*new_runner)(const TypeInfo& type, BasicPassOptions<Object>&& options) = nullptr;
+};
+
 /// One step, or a pipeline of passes. It is immutable, and copies are the same pass. BasicPass makes one.
 class AnyPass {
  public:
@@ -57,7 +55,8 @@ class AnyPass {
 
   REFLIR_API AnyPass(std::string name, Step step);
   /// With `max_rounds` of 0 the parts run once, and otherwise until a round changes nothing. Throws a
-  /// LimitError if pipelines would be nested more than 1,000 deep.
+  /// LimitError if pipelines would be nested more than 1,000 deep, and a TypeError if a part cannot take what the one
+  /// before it gives.
   REFLIR_API AnyPass(std::string name, std::vector<AnyPass> parts, std::size_t max_rounds);
 
   /// Runs the parts on each outermost node of this type.
@@ -71,6 +70,9 @@ class AnyPass {
   [[nodiscard]] const Step& step() const { return data_->step; }
   [[nodiscard]] const std::vector<AnyPass>& parts() const { return data_->parts; }
   [[nodiscard]] std::size_t max_rounds() const { return data_->max_rounds; }
+  /// The types of its input and of its result. They are null for a pass that does not say.
+  [[nodiscard]] const TypeInfo* takes() const { return data_->takes; }
+  [[nodiscard]] const RootType& gives() const { return data_->gives; }
   /// Whether Promising has added this.
   REFLIR_API [[nodiscard]] bool promises(std::string_view what) const;
   /// True for copies of one pass.
@@ -78,6 +80,8 @@ class AnyPass {
 
   /// Another pass, which does the same and tells a language's own PassRunner something, such as what it preserves.
   REFLIR_API [[nodiscard]] AnyPass Promising(std::string what) const;
+  /// Another pass, which does the same and says its types.
+  REFLIR_API [[nodiscard]] AnyPass Typed(const TypeInfo& takes, RootType gives) const;
 
  private:
   struct Data {
@@ -89,6 +93,8 @@ class AnyPass {
     std::vector<std::string> promises{};
     const TypeInfo* each = nullptr;
     std::size_t threads = 1;
+    const TypeInfo* takes = nullptr;
+    RootType gives{};
   };
 
   std::shared_ptr<const Data> data_;
@@ -96,7 +102,8 @@ class AnyPass {
 
 namespace detail {
 
-REFLIR_API bool HasError(const std::vector<Diagnostic>& diagnostics);
+/// Throws a TypeError unless each pass may take what the one before it gives. `input` may be null for unknown.
+REFLIR_API void CheckOrder(const TypeInfo* input, std::span<const AnyPass> passes);
 
 }  // namespace detail
 }  // namespace reflir

@@ -5,6 +5,7 @@
 #include <functional>
 #include <reflir/pass/runner.hpp>
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -18,22 +19,44 @@ struct PassTraits {
   using Runner = PassRunner;
 };
 
-/// A named step from one T to another, or a pipeline of such steps. RunPasses and OptMain run it.
+namespace detail {
+
 template <class T>
+RootType RootTypeOf() {
+  using Runner = typename PassTraits<T>::Runner;
+  if constexpr (std::same_as<Runner, PassRunner>) {
+    return {&TypeInfoOf<T>()};
+  } else {
+    return {&TypeInfoOf<T>(), [](const TypeInfo& type, BasicPassOptions<Object>&& options) -> PassRunner* {
+              return new Runner(type, std::move(options));
+            }};
+  }
+}
+
+}  // namespace detail
+
+/// A named step from one T to another, or a pipeline of such steps. RunPasses and OptMain run it. With a second type
+/// it goes from one IR to the next, and Chain joins such passes.
+template <class T, class To = T>
 class BasicPass : public AnyPass {
  public:
   /// `run` returns the very node that it is given if it has nothing to change.
-  BasicPass(std::string name, std::function<Ref<T>(const Ref<T>&)> run)
-      : AnyPass(std::move(name), StepOf(run, [run](const Ref<T>& root, Diagnostics&) { return run(root); })) {}
+  BasicPass(std::string name, std::function<Ref<To>(const Ref<T>&)> run)
+      : BasicPass(
+            AnyPass(std::move(name), StepOf(run, [run](const Ref<T>& root, Diagnostics&) { return run(root); }))) {}
   /// One that can warn. If it reports an error, it fails with a DiagnosticError.
-  BasicPass(std::string name, std::function<Ref<T>(const Ref<T>&, Diagnostics&)> run)
-      : AnyPass(std::move(name), StepOf(run, run)) {}
+  BasicPass(std::string name, std::function<Ref<To>(const Ref<T>&, Diagnostics&)> run)
+      : BasicPass(AnyPass(std::move(name), StepOf(run, run))) {}
   /// Applies the rules until none fires.
   BasicPass(std::string name, std::vector<Rule> rules, RewriteOptions options = {})
-      : AnyPass(std::move(name), [rewriter = typename PassTraits<T>::Rewriter(std::move(rules), options)](
-                                     const ObjectRef& root, Diagnostics&) { return rewriter(root); }) {}
-  /// The caller vouches that it takes a T.
-  explicit BasicPass(const AnyPass& pass) : AnyPass(pass) {}
+    requires std::same_as<T, To>
+      : BasicPass(AnyPass(std::move(name), [rewriter = typename PassTraits<T>::Rewriter(std::move(rules), options)](
+                                               const ObjectRef& root, Diagnostics&) { return rewriter(root); })) {}
+  /// The caller vouches for its types.
+  explicit BasicPass(const AnyPass& pass)
+      : AnyPass(std::same_as<T, Object> && std::same_as<To, Object>
+                    ? pass
+                    : pass.Typed(TypeInfoOf<T>(), detail::RootTypeOf<To>())) {}
 
   /// Runs each once, in order.
   [[nodiscard]] static BasicPass Pipeline(std::string name, const std::vector<BasicPass>& passes) {
@@ -65,6 +88,21 @@ class BasicPass : public AnyPass {
   }
 };
 
+/// A pipeline of passes that may change the root's type. Each must take what the one before it gives.
+template <class... From, class... To>
+[[nodiscard]] auto Chain(std::string name, const BasicPass<From, To>&... passes) {
+  using Inputs = std::tuple<From...>;
+  using Results = std::tuple<To...>;
+  constexpr std::size_t kLast = sizeof...(passes) - 1;
+  static_assert(
+      []<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
+        return (SubtypeOf<std::tuple_element_t<kIndex, Results>, std::tuple_element_t<kIndex + 1, Inputs>> && ...);
+      }(std::make_index_sequence<kLast>{}),
+      "reflir: a pass of this Chain does not take the type that the one before it gives; check their order");
+  return BasicPass<std::tuple_element_t<0, Inputs>, std::tuple_element_t<kLast, Results>>(
+      AnyPass(std::move(name), {passes...}, 0));
+}
+
 namespace detail {
 
 template <class Result, class T>
@@ -86,6 +124,16 @@ template <class T>
                         detail::ForAnyRoot(options.on_failure), detail::ForAnyRoot(options.on_invalid)});
   BasicPassResult<Object> result = runner(root, std::vector<AnyPass>(passes.begin(), passes.end()));
   return {Downcast<T>(std::move(result.root)), std::move(result.reports)};
+}
+
+/// The same for one pass or Chain that changes the root's type. The callbacks get roots of any type.
+template <class T, class To>
+  requires(!std::same_as<T, To>)
+[[nodiscard]] BasicPassResult<To> RunPasses(const Ref<std::type_identity_t<T>>& root, const BasicPass<T, To>& pass,
+                                            const BasicPassOptions<Object>& options = {}) {
+  typename PassTraits<T>::Runner runner(TypeInfoOf<T>(), options);
+  BasicPassResult<Object> result = runner(root, {static_cast<const AnyPass*>(&pass), 1});
+  return {Downcast<To>(std::move(result.root)), std::move(result.reports)};
 }
 
 }  // namespace reflir

@@ -41,7 +41,7 @@ struct BasicPassResult {
 /// Serves for one run of passes. A language that needs more done around them derives from it; see PassTraits.
 class PassRunner {
  public:
-  /// Every pass must give a node of this type.
+  /// For passes over this type. After one that gives another, a runner for that type does the work.
   REFLIR_API PassRunner(const TypeInfo& type, BasicPassOptions<Object> options);
   PassRunner(const PassRunner&) = delete;
   PassRunner& operator=(const PassRunner&) = delete;
@@ -52,6 +52,10 @@ class PassRunner {
 
   /// For dumps.
   [[nodiscard]] virtual std::string Text(const ObjectRef& root) const { return (this->*text_)(root); }
+
+  /// The runner that has the root now, and the type of that root.
+  [[nodiscard]] const PassRunner& current() const { return next_ != nullptr ? *next_ : *this; }
+  [[nodiscard]] const TypeInfo& type() const { return *type_; }
 
  protected:
   /// Those that it was made with.
@@ -75,6 +79,8 @@ class PassRunner {
   virtual void Verify(const ObjectRef& root) const { (this->*verify_)(root); }
 
  private:
+  PassRunner& Current() { return next_ != nullptr ? *next_ : *this; }
+
   REFLIR_API ObjectRef PlainRun(const AnyPass& pass, const ObjectRef& root, PassReport& report);
   REFLIR_API void PlainVerify(const ObjectRef& root) const;
   REFLIR_API [[nodiscard]] std::string PlainText(const ObjectRef& root) const;
@@ -97,6 +103,8 @@ class PassRunner {
 
   const TypeInfo* type_;
   BasicPassOptions<Object> options_;
+  /// For the root's type, once a pass has changed that.
+  detail::Box<PassRunner> next_;
   std::vector<PassReport> reports_;
   std::size_t open_fixed_points_ = 0;
   /// While there is one: for each ForEach, the parts that it left unchanged when it last ran.
@@ -106,6 +114,12 @@ class PassRunner {
   void (PassRunner::*verify_)(const ObjectRef&) const;
   std::string (PassRunner::*text_)(const ObjectRef&) const;
 };
+
+namespace detail {
+
+REFLIR_API Box<PassRunner> NewRunner(const RootType& root, BasicPassOptions<Object> options);
+
+}  // namespace detail
 
 /// A table with a line for each pass, indented under its pipeline. The runs of one name in one pipeline are added up.
 REFLIR_API [[nodiscard]] std::string FormatTiming(const std::vector<PassReport>& reports);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <concepts>
-#include <reflir/core/ndarray.hpp>
 #include <reflir/impl/rules/cases.hpp>
 #include <reflir/reflect/register.hpp>
 #include <type_traits>
@@ -45,6 +44,26 @@ class Mutator : public detail::CaseVisitor {
     if (outcome.changed) return Downcast<T>(std::move(outcome.node));
     return held;
   }
+
+ private:
+  friend struct detail::Dispatch;
+
+  template <class Subject, class Call>
+  static detail::Outcome Take(const Object* node, const Call& call) {
+    using Result = std::decay_t<decltype(call())>;
+    static_assert(std::convertible_to<Result, ObjectRef>,
+                  "reflir: a case of Mutate returns the node to use, which may be the one that it was given");
+    if constexpr (detail::Handle<Result>) {
+      static_assert(!detail::AreApart<Subject, typename Result::NodeType>(),
+                    "reflir: this case of Mutate returns a node from another hierarchy than the one that it takes; use "
+                    "Lower to change languages, or return an ObjectRef if its field can hold both");
+    }
+    detail::Outcome outcome;
+    if constexpr (std::convertible_to<Result, ObjectRef>) outcome.Set(node, call());
+    return outcome;
+  }
+
+  detail::Outcome WithoutCase(const Object& node) { return recursion->WithoutCase(&node); }
 };
 
 template <class T, class... Cases>
@@ -54,7 +73,7 @@ template <class T, class... Cases>
   if constexpr (kFit) {
     Mutator mutator(detail::Adopt{});
     return Downcast<T>(detail::Recursion::Mutate(root, options, [&](detail::Recursion& recursion, const Object* node) {
-      return detail::RunCase(recursion, mutator, node, cases...);
+      return detail::Dispatch::Run(recursion, mutator, node, cases...);
     }));
   } else {
     return root;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <concepts>
-#include <reflir/core/ndarray.hpp>
 #include <reflir/impl/rules/cases.hpp>
 #include <reflir/reflect/register.hpp>
 #include <type_traits>
@@ -30,6 +29,17 @@ class Traverser : public detail::CaseVisitor {
     const ObjectRef held = node;  // NOLINT(performance-unnecessary-copy-initialization): a case may reset it.
     recursion->Children(&*held);
   }
+
+ private:
+  friend struct detail::Dispatch;
+
+  template <class Subject, class Call>
+  static detail::Outcome Take(const Object* /*node*/, const Call& call) {
+    call();
+    return {};
+  }
+
+  detail::Outcome WithoutCase(const Object& node) { return recursion->WithoutCase(&node); }
 };
 
 template <class... Cases>
@@ -39,7 +49,7 @@ void Traverse(const ObjectRef& root, VisitOptions options, Cases&&... cases) {
   if constexpr (kFit) {
     Traverser traverser(detail::Adopt{});
     detail::Recursion::Traverse(root, options, [&](detail::Recursion& recursion, const Object* node) {
-      return detail::RunCase(recursion, traverser, node, cases...);
+      return detail::Dispatch::Run(recursion, traverser, node, cases...);
     });
   }
 }

@@ -21,6 +21,7 @@ enum class Escapes : std::uint8_t {
   kBackslash,  ///< As in C: `\"`, `\n`, `\x1b`.
   kDoubled,    ///< A quote is written twice, as in SQL and SMT-LIB.
   kNone,
+  kHex,  ///< A backslash and two hexadecimal digits for each such byte, as in LLVM IR.
 };
 
 /// Whether a word of a format may also be a name.
@@ -75,6 +76,9 @@ struct Lexicon {
   /// Whether a graph that the language cannot spell is printed in reflir's own notation, with a header. Otherwise that
   /// is a ValueError which names the node.
   bool generic_forms = true;
+  /// Whether a definition may hide another of its name. Without, the printer renames it, even if the two variables have
+  /// different types.
+  bool shadowing = true;
 
   /// Part of the declaration of T.
   template <class T>

@@ -161,7 +161,7 @@ class Saturation {
   struct Inheritance {
     static ObjectRef Below(Saturation& owner, const ObjectRef& result, const Object* replaced) {
       Inheritance policy{&owner, replaced};
-      return Fold<Outcome>().Run(result.get(), policy).Or(result.get());
+      return BottomUp<Outcome>().Run(result.get(), policy).Or(result.get());
     }
 
     bool Enter(const Object* node, Outcome& /*outcome*/, ChildList& children) {

@@ -137,6 +137,43 @@ consteval bool IsSubtype() {
   }
 }
 
+/// The nearest ancestor of A, or A itself, that B is a subtype of.
+template <class A, class B>
+auto CommonAncestor() {
+  if constexpr (IsSubtype<B, A>()) {
+    return std::type_identity<A>{};
+  } else if constexpr (DepthOf<A>() == 0) {
+    return std::type_identity<Object>{};
+  } else {
+    return CommonAncestor<typename A::ReflirParent, B>();
+  }
+}
+
+/// Whether two types have no ancestor in common but Object, and neither is that. False while one is incomplete.
+template <class A, class B>
+consteval bool AreApart() {
+  if constexpr (requires { sizeof(A) + sizeof(B); }) {
+    return DepthOf<A>() != 0 && DepthOf<B>() != 0 &&
+           std::same_as<typename decltype(CommonAncestor<A, B>())::type, Object>;
+  }
+  return false;
+}
+
+/// Whether asking a Ref<Held> for a Wanted must be a slip. Generic code may ask a Ref<Add> for a Mul, so under a common
+/// base it is one only if Held is a mere category without fields, as in asking a statement for an expression.
+template <class Held, class Wanted>
+consteval bool IsPointlessCast() {
+  if constexpr (requires { sizeof(Held) + sizeof(Wanted); }) {
+    if constexpr (DepthOf<Held>() != 0 && DepthOf<Wanted>() != 0 && !IsSubtype<Held, Wanted>() &&
+                  !IsSubtype<Wanted, Held>()) {
+      using Parent = typename Held::ReflirParent;
+      const bool is_category = kIsClassNode<Held> ? sizeof(Held) == sizeof(Parent) : std::is_empty_v<Held>;
+      return AreApart<Held, Wanted>() || (is_category && DepthOf<Held>() < DepthOf<Wanted>());
+    }
+  }
+  return false;
+}
+
 template <class T>
 consteval NodeKind KindOf() {
   if constexpr (requires { T::kNodeKind; }) {
@@ -166,6 +203,10 @@ struct NoFields {
 
   template <class T>
   static consteval bool Check() {
+    return true;
+  }
+  template <class T, class... Args>
+  static consteval bool CheckArguments() {
     return true;
   }
   template <class T>

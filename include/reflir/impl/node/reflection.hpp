@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/core/ref.hpp>
+#include <reflir/impl/node/make_checks.hpp>
 #include <reflir/impl/node/stated.hpp>
 #include <reflir/reflect/attr_visitor.hpp>
 #include <reflir/reflect/field.hpp>
@@ -134,6 +135,16 @@ struct REFLIR_LOCAL Reflection {
       return false;
     }
     return true;
+  }
+
+  /// For Make.
+  template <class T, class... Args>
+  static consteval bool CheckArguments() {
+    if constexpr (kIsClassNode<T> || HoldsItsParent<T> || !std::is_aggregate_v<T> || sizeof...(Args) == 0) {
+      return true;
+    } else {
+      return CheckMemberArguments<T, Args...>();
+    }
   }
 
   template <class T>

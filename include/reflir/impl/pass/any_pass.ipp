@@ -15,16 +15,6 @@
 
 namespace reflir {
 
-REFLIR_ENGINE DiagnosticError::DiagnosticError(std::vector<Diagnostic> diagnostics)
-    : ValueError(Lines(diagnostics)),
-      diagnostics_(std::make_shared<const std::vector<Diagnostic>>(std::move(diagnostics))) {}
-
-REFLIR_ENGINE std::string DiagnosticError::Lines(const std::vector<Diagnostic>& diagnostics) {
-  std::string text;
-  for (const Diagnostic& one : diagnostics) text += (text.empty() ? "" : "\n") + FormatDiagnostic(one);
-  return text;
-}
-
 REFLIR_ENGINE AnyPass::AnyPass(std::string name, Step step) : data_(new Data{std::move(name), std::move(step)}) {
   if (!data_->step) throw ValueError("the pass ", detail::Quoted(data_->name), " has no function");
 }
@@ -37,12 +27,22 @@ REFLIR_ENGINE AnyPass::AnyPass(std::string name, std::vector<AnyPass> parts, std
     throw LimitError("the pipeline ", detail::Quoted(name), " has pipelines nested more than ", kMostNesting,
                      " deep; list their passes in one");
   }
-  data_.reset(new Data{std::move(name), {}, std::move(parts), max_rounds, nesting});
+  detail::CheckOrder(nullptr, parts);
+  auto data = std::make_shared<Data>(Data{std::move(name), {}, std::move(parts), max_rounds, nesting});
+  for (const AnyPass& part : data->parts) {
+    if (data->takes == nullptr) data->takes = part.takes();
+    if (part.takes() != nullptr) data->gives = part.gives();
+  }
+  if (max_rounds != 0) detail::CheckOrder(data->gives.type, data->parts);
+  data_ = std::move(data);
 }
 
 REFLIR_ENGINE AnyPass::AnyPass(std::string name, const TypeInfo& each, std::vector<AnyPass> parts,
                                ForEachOptions options) {
   auto data = std::make_shared<Data>(*AnyPass(std::move(name), std::move(parts), 0).data_);
+  detail::CheckOrder(&each, data->parts);
+  data->takes = nullptr;
+  data->gives = {};
   data->each = &each;
   data->threads = options.threads;
   data_ = std::move(data);
@@ -58,10 +58,32 @@ REFLIR_ENGINE AnyPass AnyPass::Promising(std::string what) const {
   return pass;
 }
 
+REFLIR_ENGINE AnyPass AnyPass::Typed(const TypeInfo& takes, RootType gives) const {
+  if (data_->takes == &takes && data_->gives.type == gives.type) return *this;
+  AnyPass pass = *this;
+  auto data = std::make_shared<Data>(*data_);
+  data->takes = &takes;
+  data->gives = gives;
+  pass.data_ = std::move(data);
+  return pass;
+}
+
 namespace detail {
 
-REFLIR_ENGINE bool HasError(const std::vector<Diagnostic>& diagnostics) {
-  return detail::AnyOf(diagnostics, [](const Diagnostic& one) { return one.severity == Severity::kError; });
+REFLIR_ENGINE void CheckOrder(const TypeInfo* input, std::span<const AnyPass> passes) {
+  const AnyPass* giver = nullptr;
+  for (const AnyPass& pass : passes) {
+    const TypeInfo* wanted = pass.takes();
+    if (wanted == nullptr) continue;
+    // Only the run can tell whether a root that is declared as a base is of the subtype.
+    if (input != nullptr && !input->IsSubtypeOf(*wanted) && !wanted->IsSubtypeOf(*input)) {
+      throw TypeError("the pass ", Quoted(pass.name()), " takes a ", wanted->key, ", but ",
+                      giver != nullptr ? Quoted(giver->name()) + " before it gives" : "its input is", " a ",
+                      input->key);
+    }
+    input = pass.gives().type;
+    giver = &pass;
+  }
 }
 
 }  // namespace detail

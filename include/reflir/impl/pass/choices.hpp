@@ -8,6 +8,7 @@
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/rules/search.hpp>
+#include <reflir/impl/rules/type_names.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,11 +29,6 @@ class TypeChoices {
   /// An unknown key throws a KeyError.
   TypeChoices(const TypeInfo& root, const LateVector<std::string, Late>& excluded) : family_(&root) {
     while (family_->depth > 1) family_ = family_->parent;
-    LateVector<std::string_view, Late> keys = ListTypeKeys();
-    Sort(keys);  // So that nothing depends on the order of registration.
-    for (const std::string_view key : keys) {
-      if (const TypeInfo* type = FindTypeInfo(key)) all_.push_back(type);
-    }
     for (const std::string& key : excluded) excluded_.push_back(&GetTypeInfo(key));
   }
 
@@ -87,12 +83,9 @@ class TypeChoices {
     return slots_[(declared.depth == 0 ? *family_ : declared).hash()];
   }
 
-  /// A type with subtypes is taken to be abstract, unless it has a syntax.
   [[nodiscard]] bool IsConcrete(const TypeInfo& type) const {
-    const auto is_above = [&](const TypeInfo* other) { return type.IsSubtypeOf(*other); };
-    const auto is_below = [&](const TypeInfo* other) { return other->depth > type.depth && other->IsSubtypeOf(type); };
-    return type.construct != nullptr && type.builtin == Builtin::kNone && type.kind != NodeKind::kSingleton &&
-           !AnyOf(excluded_, is_above) && (type.syntax != nullptr || !AnyOf(all_, is_below));
+    return type.builtin == Builtin::kNone && type.kind != NodeKind::kSingleton && !IsAmong(type, excluded_) &&
+           !IsAbstract(type, all_);
   }
 
   void Gather(const TypeInfo& slot) {
@@ -135,8 +128,8 @@ class TypeChoices {
   }
 
   const TypeInfo* family_;
-  LateVector<const TypeInfo*, Late> all_;
-  LateVector<const TypeInfo*, Late> excluded_;
+  LeanVector<const TypeInfo*> all_ = AllTypes<Late>();
+  LeanVector<const TypeInfo*> excluded_;
   std::map<std::uint64_t, std::vector<Choice>> slots_;
 };
 

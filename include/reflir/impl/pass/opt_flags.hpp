@@ -74,7 +74,8 @@ class PassFlags {
         const bool is_wrapped = each != nullptr && pipeline.parts().size() == 1 && part.name() == pipeline.name();
         for (const AnyPass& one : is_wrapped ? part.parts() : std::vector{part}) {
           if (is_wrapped && part.each() != nullptr) break;
-          Add(each != nullptr ? AnyPass(one.name(), *each, {one}, {pipeline.threads()}) : one);
+          const AnyPass flag = each != nullptr ? AnyPass(one.name(), *each, {one}, {pipeline.threads()}) : one;
+          Add(each != nullptr && pipeline.takes() != nullptr ? flag.Typed(*pipeline.takes(), pipeline.gives()) : flag);
         }
       }
     }
@@ -112,7 +113,7 @@ class PassFlags {
     return flags;
   }
 
-  [[nodiscard]] std::string Help(std::string_view tool) const {
+  [[nodiscard]] std::string Help(std::string_view tool, const TypeInfo& input) const {
     const auto line = [](std::string flag, std::string_view text) {
       if (!text.empty()) flag.resize(std::max<std::size_t>(flag.size() + 2, 22), ' ');
       return StrCat("  ", Printable(flag), text, '\n');
@@ -127,7 +128,14 @@ class PassFlags {
     for (const AnyPass& pass : all_) {
       const std::string parts = StrJoin(pass.parts(), [](const AnyPass& part) { return Printable(part.name()); });
       const char* how = pass.max_rounds() != 0 ? ", until nothing changes" : "";
-      text += line("--" + WithDashes(pass.name()), pass.is_pipeline() ? StrCat("Runs ", parts, how) : "");
+      std::string what = pass.is_pipeline() ? StrCat("Runs ", parts, how) : "";
+      if (const TypeInfo* takes = pass.takes(); takes != nullptr && takes->hash() != pass.gives().type->hash()) {
+        what = StrCat("From ", Printable(takes->key), " to ", Printable(pass.gives().type->key),
+                      what.empty() ? "" : ". ", what);
+      } else if (takes != nullptr && takes->hash() != input.hash()) {
+        what = StrCat("On ", Printable(takes->key), what.empty() ? "" : ". ", what);
+      }
+      text += line("--" + WithDashes(pass.name()), what);
     }
     return text;
   }

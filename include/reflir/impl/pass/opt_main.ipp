@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <iterator>
-#include <memory>
 #include <optional>
 #include <reflir/impl/io/text_source.hpp>
 #include <reflir/impl/node/algorithms.hpp>
@@ -37,8 +36,8 @@ REFLIR_LAZY std::string ShellWord(std::string_view word) {
 REFLIR_LAZY
 class OptTool {
  public:
-  OptTool(const TypeInfo& type, MakeRunner make_runner, const OptOptions& options)
-      : type_(&type), make_runner_(make_runner), options_(options), err_(*options.err) {}
+  OptTool(const RootType& root, const OptOptions& options)
+      : root_(root), type_(root.type), options_(options), err_(*options.err) {}
 
   int Run(const LateVector<std::string, Late>& words, std::span<const AnyPass> passes) {
     command_ = words.empty() ? "opt" : words[0];
@@ -46,8 +45,9 @@ class OptTool {
     int code = 2;
     try {
       flags_ = known_.emplace(passes).Parse(std::span(words).subspan(words.empty() ? 0 : 1));
+      if (!flags_.help) CheckOrder(type_, flags_.passes);
       code = 1;
-      if (flags_.help) return Write("-", known_->Help(tool)), 0;
+      if (flags_.help) return Write("-", known_->Help(tool, *type_)), 0;
       return RunFile() ? 0 : 1;
     } catch (const std::exception& error) {
       err_ << Printable(tool) << ": error: " << Printable(error.what(), "\n") << '\n';
@@ -61,7 +61,10 @@ class OptTool {
     const bool is_piped = flags_.input.value_or("-") == "-";
     const std::string bytes =
         is_piped ? std::string(std::istreambuf_iterator(*options_.in), {}) : std::string(ReadFile(*flags_.input).bytes);
-    const TextSource source(bytes);
+    // A reader of the user's may take bytes that are no text.
+    is_raw_ = options_.read && !flags_.split_input_file;
+    const TextSource source(is_raw_ && bytes.find('\0') != std::string::npos ? "" : std::string_view(bytes));
+    bytes_ = bytes;
     name_ = is_piped ? "<stdin>" : *flags_.input;
     sources_.Set(name_, source.text());
     std::string output;
@@ -122,9 +125,12 @@ class OptTool {
   }
 
   std::string Transformed(const FilePart& part) {
+    const ParseOptions parse{.source = name_, .first_line = static_cast<std::uint32_t>(part.first_line)};
     const ObjectRef root =
-        ParseText(part.Text(), *type_, {.source = name_, .first_line = static_cast<std::uint32_t>(part.first_line)});
+        is_raw_ ? options_.read(bytes_, parse)
+                : (options_.read ? options_.read(part.Text(), parse) : ParseText(part.Text(), *type_, parse));
     if (!root.defined()) ThrowNull(type_->key);
+    if (!root->GetTypeInfo().IsSubtypeOf(*type_)) ThrowWrongNode(type_->key, root.get());
     found_ = Diagnose(root, options_.diagnose);
     if (HasError(found_)) return "";
     const auto on_pass = [&](const PassReport& report, const ObjectRef& result) { AfterPass(report, result); };
@@ -133,10 +139,11 @@ class OptTool {
       if (!failure_ && flag != nullptr && flag->same_as(pass)) failure_ = {pass, input};
     };
     const auto on_invalid = [&](const PassReport& report, const ObjectRef& result) { PrintAfter(report, result); };
-    runner_.reset(make_runner_({flags_.verify_each, options_.diagnose, nullptr, on_pass, on_failure, on_invalid}));
+    runner_ = NewRunner(root_, {flags_.verify_each, options_.diagnose, nullptr, on_pass, on_failure, on_invalid});
     const BasicPassResult<Object> result = (*runner_)(root, flags_.passes);
     reports_.insert(reports_.end(), result.reports.begin(), result.reports.end());
-    return ToText(result.root, *type_, options_.text) + '\n';
+    if (std::optional<std::string> own = options_.write ? options_.write(result.root) : std::nullopt) return *own;
+    return ToText(result.root, runner_->current().type(), options_.text) + '\n';
   }
 
   void AfterPass(const PassReport& report, const ObjectRef& root) {
@@ -152,14 +159,21 @@ class OptTool {
 
   void PrintAfter(const PassReport& report, const ObjectRef& root) {
     if (!flags_.print_after_all || report.is_pipeline) return;
-    err_ << "// -----// IR Dump After " << Printable(report.name) << " //----- //\n" << runner_->Text(root) << "\n\n";
+    err_ << "// -----// IR Dump After " << Printable(report.name) << " //----- //\n"
+         << runner_->current().Text(root) << "\n\n";
   }
 
   void PrintFailure() {
-    const std::string input = ToText(failure_->input, *type_, options_.text);
+    const TypeInfo& own = failure_->input->GetTypeInfo();
+    const std::string name = Quoted(failure_->pass.name());
+    const std::string input = ToText(failure_->input, own.IsSubtypeOf(*type_) ? *type_ : own, options_.text);
+    if (options_.read || !own.IsSubtypeOf(*type_)) {
+      err_ << "note: the pass " << name << " failed on this input:\n" << input << '\n';
+      return;
+    }
     std::string end = "END";
     while (input.find(end) != std::string::npos) end += '_';
-    err_ << "note: the pass " << Quoted(failure_->pass.name()) << " failed. This command repeats it, with its input:\n"
+    err_ << "note: the pass " << name << " failed. This command repeats it, with its input:\n"
          << ShellWord(command_) << ' ' << ShellWord("--" + WithDashes(failure_->pass.name())) << " <<'" << end << "'\n"
          << input << '\n'
          << end << '\n';
@@ -171,8 +185,8 @@ class OptTool {
     ObjectRef input;
   };
 
+  RootType root_;
   const TypeInfo* type_;
-  MakeRunner make_runner_;
   const OptOptions& options_;
   std::ostream& err_;
   std::string command_;
@@ -182,15 +196,18 @@ class OptTool {
   Map<String, String> sources_;
   LateVector<PassReport, Late> reports_;
   bool lacks_part_ = false;
+  /// The file, and whether the reader gets it as it is.
+  std::string_view bytes_;
+  bool is_raw_ = false;
   /// Of the current part.
-  Lazily<std::unique_ptr<PassRunner>, Late> runner_;
+  Box<PassRunner> runner_;
   LateVector<Diagnostic, Late> found_;
   std::optional<Failure> failure_;
 };
 
-REFLIR_ENGINE int RunOptTool(const TypeInfo& type, MakeRunner make_runner, int argc, const char* const* argv,
-                             std::span<const AnyPass> passes, const OptOptions& options) {
-  return OptTool<Late>(type, make_runner, options).Run({argv, argv + argc}, passes);
+REFLIR_ENGINE int RunOptTool(const RootType& root, int argc, const char* const* argv, std::span<const AnyPass> passes,
+                             const OptOptions& options) {
+  return OptTool<Late>(root, options).Run({argv, argv + argc}, passes);
 }
 
 }  // namespace reflir::detail

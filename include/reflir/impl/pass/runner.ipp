@@ -34,9 +34,11 @@ REFLIR_ENGINE PassRunner::PassRunner(const TypeInfo& type, BasicPassOptions<Obje
 
 REFLIR_ENGINE BasicPassResult<Object> PassRunner::operator()(const ObjectRef& input, std::span<const AnyPass> passes) {
   if (!input.defined()) detail::ThrowNull(type_->key);
+  detail::CheckOrder(type_, passes);
+  next_ = nullptr;
   ObjectRef root = Begin(input);
   for (const AnyPass& pass : passes) Enter(pass, 0, root);
-  return {Finished(root), std::move(reports_)};
+  return {Current().Finished(root), std::move(reports_)};
 }
 
 REFLIR_ENGINE ObjectRef PassRunner::PlainRun(const AnyPass& pass, const ObjectRef& root, PassReport& report) {
@@ -45,8 +47,9 @@ REFLIR_ENGINE ObjectRef PassRunner::PlainRun(const AnyPass& pass, const ObjectRe
   Rewritten<ObjectRef> result = pass.step()(root, diagnostics);
   report.warnings = diagnostics.Take();
   if (detail::HasError(report.warnings)) throw DiagnosticError(report.warnings);
-  if (!result.root.defined()) throw ValueError("it returned no ", type_->key);
-  if (!result.root->GetTypeInfo().IsSubtypeOf(*type_)) detail::ThrowWrongNode(type_->key, result.root.get());
+  const TypeInfo& wanted = pass.gives().type != nullptr ? *pass.gives().type : *type_;
+  if (!result.root.defined()) throw ValueError("it returned no ", wanted.key);
+  if (!result.root->GetTypeInfo().IsSubtypeOf(wanted)) detail::ThrowWrongNode(wanted.key, result.root.get());
   static_cast<RewriteReport&>(report) = result;
   report.changed = !result.root.same_as(root);
   return std::move(result.root);
@@ -67,7 +70,7 @@ REFLIR_ENGINE std::size_t PassRunner::Enter(const AnyPass& pass, std::size_t dep
   report.depth = depth;
   report.is_pipeline = pass.is_pipeline();
   reports_.push_back(report);
-  const ObjectRef input = options_.on_failure ? Finished(root) : nullptr;
+  const ObjectRef input = options_.on_failure ? Current().Finished(root) : nullptr;
   try {
     if (pass.is_pipeline()) {
       detail::DeepCall([&] { RunPipeline(pass, report, root); });
@@ -79,7 +82,7 @@ REFLIR_ENGINE std::size_t PassRunner::Enter(const AnyPass& pass, std::size_t dep
     throw;
   }
   if ((report.changed || !report.refused.empty()) && !pass.is_pipeline()) Dump(report, root);
-  if (options_.on_pass) options_.on_pass(report, Finished(root));
+  if (options_.on_pass) options_.on_pass(report, Current().Finished(root));
   reports_[position] = std::move(report);
   return position;
 }
@@ -87,9 +90,24 @@ REFLIR_ENGINE std::size_t PassRunner::Enter(const AnyPass& pass, std::size_t dep
 REFLIR_ENGINE void PassRunner::RunStep(const AnyPass& pass, PassReport& report, ObjectRef& root) {
   detail::Blaming("pass", pass.name(), [&] {
     const auto start = std::chrono::steady_clock::now();
-    root = pass.each() != nullptr ? RunForEach(pass, Finished(root), report) : Run(pass, root, report);
+    const TypeInfo* gives = pass.gives().type;
+    if (gives != nullptr && !root->GetTypeInfo().IsSubtypeOf(*pass.takes()))
+      detail::ThrowWrongNode(pass.takes()->key, root.get());
+    const bool converts =
+        gives != nullptr && (gives->hash() != pass.takes()->hash() || !gives->IsSubtypeOf(current().type()));
+    if (pass.each() != nullptr) {
+      root = RunForEach(pass, Current().Finished(root), report);
+    } else if (converts) {
+      root = PlainRun(pass, Current().Finished(root), report);
+      // It is verified below, where a faulty result is also dumped.
+      next_ = detail::NewRunner(pass.gives(), {false, options_.diagnose});
+      root = next_->Begin(root);
+      next_->options_.verify = options_.verify;
+    } else {
+      root = Current().Run(pass, root, report);
+    }
     report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    if (options_.verify && report.changed) VerifyResult(report, Finished(root));
+    if (options_.verify && report.changed) VerifyResult(report, Current().Finished(root));
   });
 }
 
@@ -109,6 +127,7 @@ REFLIR_ENGINE ObjectRef PassRunner::RunForEach(const AnyPass& pass, const Object
     if (skipped.Find(before[i].get()) != nullptr) return;
     PassRunner inner(*pass.each(), options);
     for (const AnyPass& part : pass.parts()) detail::DeepCall([&] { inner.Enter(part, report.depth + 1, after[i]); });
+    after[i] = inner.Current().Finished(after[i]);
     reports[i] = std::move(inner.reports_);
   });
   settled.clear();
@@ -126,7 +145,7 @@ REFLIR_ENGINE ObjectRef PassRunner::RunForEach(const AnyPass& pass, const Object
 
 REFLIR_ENGINE void PassRunner::VerifyResult(const PassReport& report, const ObjectRef& root) {
   try {
-    Verify(root);
+    Current().Verify(root);
   } catch (const Error&) {
     try {
       Dump(report, root);
@@ -144,7 +163,7 @@ REFLIR_ENGINE void PassRunner::Dump(const PassReport& report, const ObjectRef& r
   for (const auto& [rule, count] : report.refused) {
     *options_.dump << "// declined for effects or scopes: " << Printable(rule) << " (" << count << ")\n";
   }
-  *options_.dump << Text(Finished(root)) << '\n';
+  *options_.dump << Current().Text(Current().Finished(root)) << '\n';
 }
 
 REFLIR_ENGINE void PassRunner::RunPipeline(const AnyPass& pipeline, PassReport& report, ObjectRef& root) {
@@ -173,6 +192,11 @@ REFLIR_ENGINE void PassRunner::Include(const PassReport& part, PassReport& whole
   whole.converged = whole.converged && part.converged;
   whole.changed = whole.changed || part.changed;
   whole.seconds += part.seconds;
+}
+
+REFLIR_ENGINE detail::Box<PassRunner> detail::NewRunner(const RootType& root, BasicPassOptions<Object> options) {
+  return Box<PassRunner>(root.new_runner != nullptr ? root.new_runner(*root.type, std::move(options))
+                                                    : new Lazily<PassRunner, Late>(*root.type, std::move(options)));
 }
 
 REFLIR_ENGINE std::string FormatTiming(const std::vector<PassReport>& reports) {

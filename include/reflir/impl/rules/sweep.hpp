@@ -1,6 +1,6 @@
 // One bottom-up sweep of the rewriter, which goes on into each replacement.
 //
-// It is a Fold whose nodes may each get one more child: their replacement. Only the new part of that is visited. A
+// It is a BottomUp whose nodes may each get one more child: their replacement. Only the new part of that is visited. A
 // vertex is new if the replacement is its only owner, and old if the rule captured it. For most rules that is all there
 // is to know. At the first vertex that is neither, the sweep marks all that it has settled, and goes on marking.
 #pragma once

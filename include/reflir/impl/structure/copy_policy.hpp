@@ -1,4 +1,4 @@
-// Copying each vertex of a graph, as a policy of Fold.
+// Copying each vertex of a graph, as a policy of BottomUp.
 #pragma once
 
 #include <reflir/impl/node/algorithms.hpp>

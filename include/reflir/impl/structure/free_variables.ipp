@@ -4,6 +4,7 @@
 #include <reflir/analysis/free_variables.hpp>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/structure/scope_summary.hpp>
 #include <reflir/impl/structure/scoped_walk.hpp>
 #include <utility>
 #include <vector>
@@ -25,12 +26,34 @@ struct FreeVariableList : ScopedVisitor {
   PointerMap<bool> met;
 };
 
+REFLIR_LAZY
+struct SubtermVariables {
+  /// A root keeps all of its vertices alive.
+  KeepAlive keep = [](const Object* /*node*/) {};
+  ScopeSummaries<Late> summaries{keep, ScopeSummaries<Late>::kOnlyFree};
+  LeanVector<ObjectRef> roots;
+};
+
 }  // namespace detail
 
 REFLIR_ENGINE std::vector<ObjectRef> FreeVariables(const ObjectRef& root) {
   detail::FreeVariableList<Late> free;
   if (root.defined()) detail::ScopedWalk(free).Run(root.get());
   return std::move(free.list);
+}
+
+REFLIR_ENGINE FreeVariableSets::FreeVariableSets(const ObjectRef& root) : state_(new detail::SubtermVariables<Late>()) {
+  static_cast<void>(Of(root));
+}
+
+REFLIR_ENGINE std::vector<ObjectRef> FreeVariableSets::Of(const ObjectRef& term) const {
+  auto& state = *state_.get<detail::SubtermVariables<Late>>();
+  detail::LateVector<ObjectRef, Late> list;
+  if (!term.defined()) return list;
+  if (state.roots.empty() || state.roots.back() != term) state.roots.push_back(term);
+  state.summaries.sets.All(state.summaries.Of(term.get()).free,
+                           [&](std::uint32_t id) { return list.push_back(state.summaries.VariableOf(id)), true; });
+  return list;
 }
 
 }  // namespace reflir

@@ -14,7 +14,7 @@ namespace reflir {
 namespace detail {
 
 /// Gives what HashPolicy does. Over unshared nodes that have a WordPlan it recurses, to a fixed depth, which is about
-/// three times as fast as the Fold's lists. It takes the children in the same order as WordComparer.
+/// three times as fast as the BottomUp's lists. It takes the children in the same order as WordComparer.
 REFLIR_LAZY
 class TreeHasher : public HashPolicy<Late> {
  public:
@@ -88,7 +88,7 @@ class TreeHasher : public HashPolicy<Late> {
     return hash;
   }
 
-  Lazily<Fold<std::uint64_t>, Late> fold_;
+  Lazily<BottomUp<std::uint64_t>, Late> fold_;
   unsigned depth_left_ = 32;
 };
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
-#include <reflir/impl/structure/fold.hpp>
+#include <reflir/impl/structure/bottom_up.hpp>
 #include <reflir/impl/structure/tensor_content.hpp>
 
 namespace reflir::detail {
@@ -164,7 +164,7 @@ class RememberingHasher {
   }
 
  private:
-  Lazily<Fold<std::uint64_t>, Late> fold_;
+  Lazily<BottomUp<std::uint64_t>, Late> fold_;
 };
 
 }  // namespace reflir::detail

@@ -45,13 +45,26 @@ struct NoResult {
   operator T() const;
 };
 
-/// The nearest ancestor of A, or A itself, that B is a subtype of.
-template <class A, class B>
-auto CommonAncestor() {
-  if constexpr (SubtypeOf<B, A>) {
-    return std::type_identity<A>{};
+template <class Case>
+concept IsMatchCase = requires { typename CaseResult<Case>; };
+
+/// It is never defined, so no program that calls it links.
+template <class... Cases>
+[[deprecated(
+    "reflir: a case of this Match does not compile. A plain struct holds only its own fields; to reach an "
+    "inherited one, let the case take a const Ref<T>& or a const Node<T>&")]] NoResult
+CaseDoesNotCompile();
+
+/// A lambda with an error in its body has no signature. The compiler has reported that error, and nothing can add to
+/// its message, so the remedy for the usual cause comes as a warning.
+template <class... Cases>
+NoResult RefuseCases() {
+  constexpr bool kHasWrongShape = ((HasSignature<Cases> && !IsMatchCase<Cases>) || ...);
+  static_assert(!kHasWrongShape, "reflir: write a case of Match as [&](const T& node) {...}");
+  if constexpr (kHasWrongShape) {
+    return {};
   } else {
-    return CommonAncestor<typename A::ReflirParent, B>();
+    return CaseDoesNotCompile<Cases...>();
   }
 }
 

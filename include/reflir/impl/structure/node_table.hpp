@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/node/algorithms.hpp>
-#include <reflir/impl/structure/fold.hpp>
+#include <reflir/impl/structure/bottom_up.hpp>
 
 namespace reflir::detail {
 
@@ -86,7 +86,7 @@ class NodeTable {
   }
 
   Lister lister_;
-  Fold<std::uint32_t> fold_;  ///< Kept for its temporaries.
+  BottomUp<std::uint32_t> fold_;  ///< Kept for its temporaries.
   Stack<Vertex> vertices_;
   Stack<std::uint32_t> edges_;
   std::uint32_t size_ = 0;

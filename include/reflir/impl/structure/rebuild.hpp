@@ -83,6 +83,21 @@ class Rebuilder {
     for (const FieldInfo& member : table.links()) Member(member, origin);
   }
 
+  /// Puts the items of each Splice in its place.
+  REFLIR_COLD REFLIR_NOINLINE static void Flatten(std::vector<Any>& items) {
+    LeanVector<Any> pending;
+    for (; !items.empty(); items.pop_back()) pending.push_back(std::move(items.back()));
+    while (!pending.empty()) {
+      Any item = pending.Pop();
+      if (!IsSplice({Share(item.object()), true})) {
+        items.push_back(std::move(item));
+        continue;
+      }
+      const Any inner = FieldsOf(item.object()->GetTypeInfo())[0].Read(item.object());
+      for (std::size_t i = ItemsOf(inner.object()).size(); i-- > 0;) pending.push_back(ItemsOf(inner.object())[i]);
+    }
+  }
+
  private:
   /// By its key, since the type belongs to a later layer.
   REFLIR_INLINE static bool IsSplice(const Outcome& outcome) {
@@ -142,20 +157,6 @@ class Rebuilder {
     }
     if (has_splice) Flatten(items);
     return copy;
-  }
-
-  REFLIR_COLD REFLIR_NOINLINE static void Flatten(std::vector<Any>& items) {
-    LeanVector<Any> pending;
-    for (; !items.empty(); items.pop_back()) pending.push_back(std::move(items.back()));
-    while (!pending.empty()) {
-      Any item = pending.Pop();
-      if (!IsSplice({Share(item.object()), true})) {
-        items.push_back(std::move(item));
-        continue;
-      }
-      const Any inner = FieldsOf(item.object()->GetTypeInfo())[0].Read(item.object());
-      for (std::size_t i = ItemsOf(inner.object()).size(); i-- > 0;) pending.push_back(ItemsOf(inner.object())[i]);
-    }
   }
 
   void Update(Any& value) {

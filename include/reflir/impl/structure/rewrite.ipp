@@ -5,8 +5,8 @@
 #include <reflir/algo/rewrite.hpp>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/structure/bottom_up.hpp>
 #include <reflir/impl/structure/copy_policy.hpp>
-#include <reflir/impl/structure/fold.hpp>
 #include <reflir/impl/structure/rebuild.hpp>
 #include <reflir/impl/structure/run_rewrite.hpp>
 #include <unordered_map>

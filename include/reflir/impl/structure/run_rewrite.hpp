@@ -2,7 +2,7 @@
 #pragma once
 
 #include <reflir/impl/node/late.hpp>
-#include <reflir/impl/structure/fold.hpp>
+#include <reflir/impl/structure/bottom_up.hpp>
 #include <reflir/impl/structure/rebuild.hpp>
 
 namespace reflir::detail {
@@ -11,7 +11,7 @@ template <class Policy>
 ObjectRef RunRewrite(ObjectRef root, Policy policy) {  // NOLINT(performance-unnecessary-value-param): it holds it.
   if (!root.defined()) return nullptr;
   Registry::Get().Sync();
-  return Lazily<Fold<Outcome>, Policy>().Run(root.get(), policy).Or(root.get());
+  return Lazily<BottomUp<Outcome>, Policy>().Run(root.get(), policy).Or(root.get());
 }
 
 }  // namespace reflir::detail

@@ -32,7 +32,9 @@ class ScopeSummaries {
   using enum ScopeOp;
 
  public:
-  explicit ScopeSummaries(const KeepAlive& keep) : memo_(keep) {}
+  enum Extent : bool { kWhole, kOnlyFree };
+
+  explicit ScopeSummaries(const KeepAlive& keep, Extent extent = kWhole) : memo_(keep), extent_(extent) {}
 
   IdSets sets;
 
@@ -153,6 +155,7 @@ class ScopeSummaries {
 
   void Add(const ScopeSummary& part, Set visible, ScopeSummary& whole) {
     whole.free = sets.Union(whole.free, sets.Without(part.free, visible));
+    if (extent_ == kOnlyFree) return;
     const Set twice = sets.Union(part.bound_twice, sets.Common(whole.bound, part.bound));
     whole.bound_twice = sets.Union(whole.bound_twice, twice);
     whole.bound = sets.Union(whole.bound, part.bound);
@@ -189,6 +192,7 @@ class ScopeSummaries {
   }
 
   VertexMemo<ScopeSummary, static_cast<std::size_t>(kOpen)> memo_;
+  Extent extent_;
   PointerMap<Set> singles_;
   LeanVector<ObjectRef> variables_;
   Set newly_bound_ = 0;

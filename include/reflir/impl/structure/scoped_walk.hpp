@@ -70,8 +70,8 @@ class Outliner {
   bool compared_;
 };
 
-/// Computes a Value for each vertex from those of its edges, like Fold, except that a shared vertex is visited again
-/// where its variables mean something else. The policy has:
+/// Computes a Value for each vertex from those of its edges, like BottomUp, except that a shared vertex is visited
+/// again where its variables mean something else. The policy has:
 ///
 ///     static constexpr bool kCompared;                       // See Outliner.
 ///     Place Enter(const Object* node, const Place* parent);  // What it wants to know about an open vertex.

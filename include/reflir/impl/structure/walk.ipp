@@ -4,7 +4,7 @@
 #include <reflir/algo/walk.hpp>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
-#include <reflir/impl/structure/fold.hpp>
+#include <reflir/impl/structure/bottom_up.hpp>
 
 namespace reflir::detail {
 
@@ -32,7 +32,7 @@ struct Walker {
 
   WalkCallback before;
   WalkCallback after;
-  Fold<NoValue> fold{};
+  BottomUp<NoValue> fold{};
   bool finished = true;
 };
 

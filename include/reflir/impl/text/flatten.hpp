@@ -89,6 +89,8 @@ class Flattener {
     root = Last();
   }
 
+  /// For Naming: a name that is also a keyword has been taken for that, so no variable may keep one.
+  bool avoids_keywords = false;
   Terms terms;
   Stack<Facts> facts;  ///< By entry. Each comes after its children.
   Stack<std::uint32_t> variables;

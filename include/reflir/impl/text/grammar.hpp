@@ -103,6 +103,10 @@ class Grammar final : public Automaton {
     return found != nullptr ? *found : nullptr;
   }
 
+  [[nodiscard]] bool allows_shadowing() const { return lexicon() == nullptr || lexicon()->shadowing; }
+  /// The printer lets variables have one name only if this differs, or their scopes allow it.
+  [[nodiscard]] std::uint32_t NameSpaceOf(const TypeText& type) const { return allows_shadowing() ? type.index : 0; }
+
   /// For text whose type is not known.
   [[nodiscard]] const Language& no_language() const { return no_language_; }
 

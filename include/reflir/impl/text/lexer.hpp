@@ -149,13 +149,15 @@ class Lexer {
     const char quote = spelt[0];
     const Escapes escapes = vocabulary_->lexicon() != nullptr ? vocabulary_->lexicon()->escapes : Escapes::kBackslash;
     const std::string_view letters = vocabulary_->lexicon() != nullptr ? "\"`\\nrt'0abfv" : "\"`\\nrt";
-    const char escape = escapes == Escapes::kBackslash ? '\\' : quote;
+    const char escape = escapes == Escapes::kBackslash || escapes == Escapes::kHex ? '\\' : quote;
     spelt = spelt.substr(1, spelt.size() - 2);
     if (spelt.find(escape) == std::string_view::npos) return spelt;
     buffer.clear();
     for (std::size_t i = 0; i < spelt.size(); ++i) {
-      if (spelt[i] != escape || spelt[++i] == quote) {
+      if (spelt[i] != escape || i + 1 == spelt.size() || spelt[++i] == quote) {
         buffer += spelt[i];
+      } else if (escapes == Escapes::kHex && spelt[i] != '\\') {
+        i += Unescape(StrCat('x', spelt.substr(i, 2)), at, buffer) - 1;
       } else if (const std::size_t simple = letters.find(spelt[i]); simple != std::string_view::npos) {
         buffer += "\"`\\\n\r\t'\0\a\b\f\v"sv[simple];
       } else {

@@ -57,6 +57,10 @@ inline std::string InQuotes(std::string_view text, TokenId id, const Lexicon& le
   if (lexicon.escapes == Escapes::kBackslash) return Enquoted(text, quote);
   std::string quoted(1, quote);
   for (const char c : text) {
+    if (lexicon.escapes == Escapes::kHex && (c < ' ' || c > '~' || c == quote || c == '\\')) {
+      AppendHex(quoted += '\\', static_cast<unsigned char>(c), 2);
+      continue;
+    }
     if (c == quote ? lexicon.escapes == Escapes::kNone : (c == '\n' || c == '\r') && !lexicon.multiline_strings)
       return {};
     quoted.append(c == quote ? 2 : 1, c);

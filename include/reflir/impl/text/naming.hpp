@@ -68,7 +68,8 @@ class Naming {
     if (grammar_->lexicon() == nullptr) return true;
     const TypeInfo& root = flat_->facts.back().object->GetTypeInfo();
     const TokenId id = grammar_->LanguageFor(root, grammar_->no_language()).vocabulary.Classify(text);
-    return id == type.name_token || grammar_->literals().PlainOf(id) == type.name_token;
+    const bool may_be_keyword = !flat_->avoids_keywords || type.sigil_size != 0;
+    return id == type.name_token || (may_be_keyword && grammar_->literals().PlainOf(id) == type.name_token);
   }
 
   void CheckRepeatedSize() {
@@ -169,7 +170,9 @@ class Naming {
       Entry& entry = terms->entries[id];
       if (entry.is_labelled) return Exchange(marks[id], 1) != 0 ? nullptr : &entry.term;
       const Object* key = KeyFor(symbols[id]);
-      if (defines && marks[id] == 0 && scopes.BindsHere({key}) && scopes.Peek(key)->meaning != id) marks[id] = 1;
+      if (defines && marks[id] == 0 && (may_hide ? scopes.BindsHere({key}) : scopes.Peek(key) != nullptr)) {
+        if (scopes.Peek(key)->meaning != id) marks[id] = 1;
+      }
       if (defines) return &entry.term;
       const auto stays = [&](std::uint32_t other) { return other == id || (marks[other] = 1) == 0; };
       if (marks[id] != 0 || scopes.Uncover(key, stays) != nullptr) return nullptr;
@@ -183,6 +186,7 @@ class Naming {
     }
 
     Terms* terms;
+    bool may_hide;
     LeanVector<std::uint32_t> symbols;  ///< By entry, as are the marks.
     LeanVector<std::uint8_t> marks{};
     LeanVector<std::uint32_t> free{};  ///< By symbol: the entry that it stands for, plus one.
@@ -272,18 +276,20 @@ class Naming {
     const auto intern = [&](std::uint32_t id) {
       const Term& node = terms_->entries[id].term;
       const std::uint32_t name = (*grammar_)[node.detail].name;
-      return symbols.Intern(node.detail, name != kNoField ? terms_->TextOf(terms_->all[node.first + name]) : "");
+      return symbols.Intern(grammar_->NameSpaceOf((*grammar_)[node.detail]),
+                            name != kNoField ? terms_->TextOf(terms_->all[node.first + name]) : "");
     };
     for (const std::uint32_t id : flat_->variables) {
       if (const std::size_t known = symbols.size(); intern(id) != known) break;
     }
     if (symbols.size() == flat_->variables.size()) return;
-    Clashes walk{terms_, LeanVector<std::uint32_t>(flat_->facts.size())};
+    Clashes walk{terms_, grammar_->allows_shadowing(), LeanVector<std::uint32_t>(flat_->facts.size())};
     for (const std::uint32_t id : flat_->variables) walk.symbols[id] = intern(id);
     walk.marks.resize(flat_->facts.size());
     walk.free.resize(symbols.size());
     NameWalk(*terms_, *grammar_, walk).Run(flat_->root);
     LeanVector<std::uint32_t> suffixes(symbols.size());
+    std::uint32_t last_number = 0;
     for (const std::uint32_t id : flat_->variables) {
       if (walk.marks[id] == 0 || terms_->entries[id].is_labelled) continue;
       const Term& node = terms_->entries[id].term;
@@ -296,7 +302,9 @@ class Naming {
       const char* joint = IsName(type, StrCat(symbols.TextOf(symbol), "_1")) ? "_" : "";
       std::string name;
       for (const std::size_t known = symbols.size(); symbols.size() == known;) {
-        symbols.Intern(type.index, name = StrCat(symbols.TextOf(symbol), joint, ++suffixes[symbol]));
+        name = StrCat(symbols.TextOf(symbol), joint, ++suffixes[symbol]);
+        if (!IsName(type, name)) name = StrCat('v', ++last_number);  // It may have become too long, or a keyword.
+        symbols.Intern(grammar_->NameSpaceOf(type), name);
       }
       new_names_.push_back({node.first + type.name, terms_->Text(name)});
     }

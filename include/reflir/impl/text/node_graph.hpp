@@ -168,8 +168,8 @@ class NodeGraph {
   REFLIR_NOINLINE void CheckVariable(const Node& node) {
     const TypeText& type = *node.type;
     const std::size_t known = names_.size();
-    const bool has_own_name =
-        type.name != kNoField && names_.Intern(type.index, LeafOf(FieldOf(node, type.name)).text) == known;
+    const bool has_own_name = type.name != kNoField && names_.Intern(grammar_->NameSpaceOf(type),
+                                                                     LeafOf(FieldOf(node, type.name)).text) == known;
     if (!has_own_name || (known == 0 && HasOuterDefinitions(root_->get()))) GiveUp();
     for (std::uint32_t i = 0; i < node.count; ++i) {
       if (i != type.name && Shows(node, i)) GiveUp();

@@ -19,7 +19,12 @@ class Printer {
   std::string Run() {
     const bool may_be_plain = type_ != nullptr && root_.defined() && !options_.header && !options_.keep_sharing;
     if (may_be_plain) Grammar::Prepared(dialect_, [&](Grammar& grammar) { FromNodes(grammar); });
-    if (!text_) FromTerms();
+    try {
+      if (!text_) FromTerms(/*avoids_keywords=*/false);
+    } catch (const Unspellable&) {
+      if (dialect_.lexicon()->keywords == Keywords::kReserved) throw;
+      FromTerms(/*avoids_keywords=*/true);
+    }
     return std::move(*text_);
   }
 
@@ -35,13 +40,13 @@ class Printer {
 
   /// A Lexicon has no `#( )` to put round a node afterwards. So each round finds the nodes that would take in what
   /// follows them, and the next one writes those in parentheses.
-  void FromTerms() {
+  void FromTerms(bool avoids_keywords) {
     constexpr int kMostRounds = 8;
     LeanVector<bool> bracketed;
     for (int round = 1; !text_; ++round) {
       std::optional<Flattener> flat;
       const std::shared_ptr<Grammar> grammar = Grammar::Prepared(dialect_, [&](Grammar& fresh) {
-        flat.emplace(root_.get(), fresh, options_);
+        flat.emplace(root_.get(), fresh, options_).avoids_keywords = avoids_keywords;
         if (type_ != nullptr) fresh.LanguageFor(*type_, fresh.no_language());
       });
       TokenWriter out(*grammar);

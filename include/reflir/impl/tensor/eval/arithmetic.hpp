@@ -183,7 +183,7 @@ void WithWideType(DataType dtype, Action action) {
 
 /// Folds the elements along `axes` with `Op`, from `start`. The axes stay, with size 1. The type is the widest.
 template <class Op>
-NDArray Fold(const NDArray& x, const Ints& axes, const NDArray& start) {
+NDArray FoldAxes(const NDArray& x, const Ints& axes, const NDArray& start) {
   Ints shape = x->shape();
   std::vector<bool> folded(shape.size());
   for (const std::int64_t axis : axes) {
@@ -209,7 +209,7 @@ NDArray Fold(const NDArray& x, const Ints& axes, const NDArray& start) {
   return result;
 }
 
-inline NDArray SumOver(const NDArray& x, const Ints& axes) { return Fold<Plus>(x, axes, NDArray::Scalar(0.0)); }
+inline NDArray SumOver(const NDArray& x, const Ints& axes) { return FoldAxes<Plus>(x, axes, NDArray::Scalar(0.0)); }
 
 inline NDArray MeanOver(const NDArray& x, const Ints& axes) {
   const NDArray sum = SumOver(x, axes);
@@ -219,13 +219,13 @@ inline NDArray MeanOver(const NDArray& x, const Ints& axes) {
 inline NDArray MaxOver(const NDArray& x, const Ints& axes) {
   const DataType dtype = x->dtype();
   const double lowest = dtype.is_float() ? -kInfinity : (dtype.is_int() ? -std::ldexp(1, dtype.bits() - 1) : 0);
-  return Fold<Larger>(x, axes, NDArray::Scalar(lowest));
+  return FoldAxes<Larger>(x, axes, NDArray::Scalar(lowest));
 }
 
 inline NDArray MinOver(const NDArray& x, const Ints& axes) {
   const DataType dtype = x->dtype();
-  if (dtype.is_float()) return Fold<Smaller>(x, axes, NDArray::Scalar(kInfinity));
-  return Fold<Smaller>(x, axes, NDArray::Scalar(UINT64_MAX >> (64 - dtype.bits() + (dtype.is_int() ? 1 : 0))));
+  if (dtype.is_float()) return FoldAxes<Smaller>(x, axes, NDArray::Scalar(kInfinity));
+  return FoldAxes<Smaller>(x, axes, NDArray::Scalar(UINT64_MAX >> (64 - dtype.bits() + (dtype.is_int() ? 1 : 0))));
 }
 
 }  // namespace reflir::detail::kernels

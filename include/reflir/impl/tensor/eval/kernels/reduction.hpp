@@ -14,7 +14,9 @@ inline NDArray SumOfSquares(const NDArray& x, const Ints& axes) { return SumOver
 inline NDArray NormL1(const NDArray& x, const Ints& axes) { return SumOver(Combine<Magnitude>(x, x), axes); }
 inline NDArray NormL2(const NDArray& x, const Ints& axes) { return SquareRoot(SumOfSquares(x, axes)); }
 inline NDArray LogSum(const NDArray& x, const Ints& axes) { return Logarithm(SumOver(x, axes)); }
-inline NDArray ProductOver(const NDArray& x, const Ints& axes) { return Fold<Times>(x, axes, NDArray::Scalar(1.0)); }
+inline NDArray ProductOver(const NDArray& x, const Ints& axes) {
+  return FoldAxes<Times>(x, axes, NDArray::Scalar(1.0));
+}
 
 /// The largest element is taken out first, so that no exponential overflows.
 inline NDArray LogSumExp(const NDArray& x, const Ints& axes) {

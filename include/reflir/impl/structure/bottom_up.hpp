@@ -16,9 +16,9 @@ namespace reflir::detail {
 ///     void Leave(const Object* node, Value& value, LeanSpan<Value> results);
 ///
 /// Enter adds the children to visit, and returns false if `value` is already final. Leave gets a result for each
-/// of them. The memo lasts as long as the Fold does, so the roots must too. Only RememberAll allows a second Run.
+/// of them. The memo lasts as long as the BottomUp does, so the roots must too. Only RememberAll allows a second Run.
 template <class Value>
-class Fold {
+class BottomUp {
  public:
   /// Memoise nodes with one owner too. Needed when one root may lie under another.
   void RememberAll() { remember_all_ = true; }

@@ -1,0 +1,69 @@
+// The compile errors for arguments of Make that do not fit a plain struct.
+#pragma once
+
+#include <cstddef>
+#include <reflir/impl/node/stated.hpp>
+#include <type_traits>
+#include <utility>
+
+namespace reflir::detail {
+
+REFLIR_ALLOW_SHORT_INITIALISERS
+
+/// Whether this member is an operand that is sure to stay null. A default that is no constant may be anything.
+template <class T, std::size_t kIndex>
+consteval bool StaysNull() {
+  if constexpr (Handle<MemberType<T, kIndex>> && kKnowsMemberNames) {
+    if constexpr (requires { typename IsConstant<MemberOf<kIndex>(T{}).defined()>; }) {
+      for (const FieldNote& note : NotesOf<T>()) {
+        if (note.name == kMemberName<T, kIndex> && (note.options.optional || note.options.ignored)) return false;
+      }
+      return !MemberOf<kIndex>(T{}).defined();
+    }
+  }
+  return false;
+}
+
+template <class T, std::size_t kGiven, std::size_t... kIndex>
+consteval bool LeavesOutOperand(std::index_sequence<kIndex...> /*rest*/) {
+  return (StaysNull<T, kGiven + kIndex>() || ...);
+}
+
+template <class T>
+consteval bool InheritsFields() {
+  using Parent = typename T::ReflirParent;
+  if constexpr (DepthOf<T>() <= 1) {
+    return false;
+  } else {
+    return kIsClassNode<Parent> || !std::is_empty_v<Parent> || InheritsFields<Parent>();
+  }
+}
+
+/// Gives at most one error, and then returns false.
+template <class T, class... Args>
+consteval bool CheckMemberArguments() {
+  constexpr std::size_t kGiven = sizeof...(Args);
+  if constexpr (kGiven == 1 && (std::is_base_of_v<T, std::remove_cvref_t<Args>> && ...)) {
+    return true;
+  } else if constexpr (AreMembers<T, Args...>(std::index_sequence_for<Args...>{})) {
+    constexpr bool kIsWhole = !LeavesOutOperand<T, kGiven>(std::make_index_sequence<kMemberCount<T> - kGiven>{});
+    static_assert(kIsWhole,
+                  "reflir: Make is missing an operand, which would be null; pass it, or give its field the option "
+                  "`optional`");
+    return kIsWhole;
+  } else if constexpr (requires { T{std::declval<Args>()...}; }) {
+    return true;
+  } else if constexpr (InheritsFields<T>()) {
+    static_assert(kNever<T>,
+                  "reflir: these arguments of Make do not fit the struct's own members, in order; inherited fields go "
+                  "first, in their own struct, as in Make<Add>(Located{span}, a, b)");
+    return false;
+  } else {
+    static_assert(kNever<T>, "reflir: these arguments of Make do not fit the struct's members; pass them in order");
+    return false;
+  }
+}
+
+REFLIR_RESTORE_WARNINGS
+
+}  // namespace reflir::detail

@@ -1,0 +1,230 @@
+// What a lowering does with each type, and the check that it covers them all.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/lean_map.hpp>
+#include <reflir/impl/rules/search.hpp>
+#include <reflir/impl/rules/type_names.hpp>
+#include <reflir/rewrite/language.hpp>
+#include <string>
+#include <utility>
+
+namespace reflir::detail {
+
+/// How one field gets into the twin.
+struct TwinStep {
+  enum Kind : std::uint8_t { kNode, kNodes, kBytes, kText, kSpan, kOther };
+
+  Kind kind;
+  const FieldInfo* from;
+  const FieldInfo* to;
+};
+
+struct TwinPlan {
+  static constexpr std::size_t kNoCase = SIZE_MAX;
+
+  const TypeInfo* source = nullptr;
+  std::size_t own_case = kNoCase;
+  const TypeInfo* twin = nullptr;
+  /// Why it cannot go without a case, or empty.
+  std::string problem{};
+  const FieldInfo* span = nullptr;
+  LeanVector<TwinStep> steps{};
+};
+
+/// Calls `visit(type)` for each class of node that a field is declared to hold.
+template <class Visit>
+void ForEachSlot(const FieldType& type, const Visit& visit, int depth = 0) {
+  if (type.kind == FieldKind::kRef) visit(*type.node_type);
+  for (const FieldType* part : type.parts) ForEachSlot(*part, visit, depth);
+  if (type.kind != FieldKind::kStruct || depth == 4) return;  // A struct may hold a vector of itself.
+  for (const FieldInfo& member : type.fields().links()) ForEachSlot(member.declared_type(), visit, depth + 1);
+}
+
+/// It depends on no graph, so runs of one lowering share it. Hold the registry's lock to use it.
+REFLIR_LAZY
+class Twins {
+ public:
+  /// Throws a TypeError unless each type that may lie under a `source` has a case or a twin.
+  Twins(const TypeInfo& source, const TypeInfo& target, Language from, Language to, LeanVector<const TypeInfo*> cases)
+      : from_(std::move(from)), to_(std::move(to)), cases_(std::move(cases)) {
+    for (const TypeInfo* const& one : cases_) {
+      const auto is_same = [&](const TypeInfo* other) { return other->hash() == one->hash(); };
+      if (FindIf(cases_, is_same) != &one) throw TypeError("two cases of this Lower take a ", one->key);
+    }
+    FindPlaces(target);
+    std::string problems;
+    for (const TypeInfo* type : Reachable(source)) {
+      const TwinPlan& plan = PlanOf(*type);
+      if (plan.own_case == TwinPlan::kNoCase && !plan.problem.empty())
+        AppendPieces(problems, {problems.empty() ? " " : "; and for ", type->key, ", since ", plan.problem});
+    }
+    if (!problems.empty()) {
+      throw TypeError("lowering from ", Quoted(from_.name()), " to ", Quoted(to_.name()), " needs a case for",
+                      problems);
+    }
+  }
+
+  const TwinPlan& PlanOf(const TypeInfo& type) {
+    TwinPlan& plan = plans_[&type];
+    if (plan.source == nullptr) plan = NewPlan(type);
+    return plan;
+  }
+
+ private:
+  /// The classes of node that a graph of the target has fields for.
+  void FindPlaces(const TypeInfo& target) {
+    const auto add = [&](const TypeInfo& slot) {
+      if (slot.depth != 0 && !IsAmong(slot, places_)) places_.push_back(&slot);
+    };
+    add(target);
+    for (std::size_t i = 0; i < places_.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
+      for (const TypeInfo* type : all_) {
+        if (!type->IsSubtypeOf(*places_[i]) || !to_.Allows(*type)) continue;
+        for (const FieldInfo& field : FieldsOf(*type).links()) ForEachSlot(field.declared_type(), add);
+      }
+    }
+  }
+
+  /// The types that may have to be lowered. A case may take its node apart by hand, so a class that only cases lead to
+  /// counts only if some type in it has a case or a twin that fits.
+  LeanVector<const TypeInfo*> Reachable(const TypeInfo& root) {
+    struct Slot {
+      const TypeInfo* type;
+      bool counts;
+      bool operator==(const Slot&) const = default;
+    };
+    LeanVector<Slot> slots{{&root, true}};
+    LeanVector<const TypeInfo*> found;
+    for (std::size_t i = 0; i < slots.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
+      LeanVector<const TypeInfo*> members = all_;
+      members.EraseIf([&](const TypeInfo* type) {
+        return !type->IsSubtypeOf(*slots[i].type) || !from_.Has(*type) || IsAbstract(*type, all_);
+      });
+      const bool counts = slots[i].counts || AnyOf(members, [&](const TypeInfo* type) {
+                            return PlanOf(*type).own_case != TwinPlan::kNoCase || PlanOf(*type).problem.empty();
+                          });
+      for (const TypeInfo* type : members) {
+        if (counts) found.push_back(type);
+        const auto add = [&](const TypeInfo& slot) {
+          const Slot next{&slot,
+                          counts && PlanOf(*type).own_case == TwinPlan::kNoCase && PlanOf(*type).twin != nullptr};
+          if (slot.depth != 0 && !Contains(slots, next)) slots.push_back(next);
+        };
+        for (const FieldInfo& field : FieldsOf(*type).links()) ForEachSlot(field.declared_type(), add);
+      }
+    }
+    SortUnique(found, [](const TypeInfo* a, const TypeInfo* b) { return a->key < b->key; });
+    return found;
+  }
+
+  [[nodiscard]] const TypeInfo* TwinOf(const TypeInfo& type) const {
+    if (to_.Has(type) || type.hash() == TypeInfoOf<SpanNode>().hash()) return &type;
+    const auto is_named_so = [&](const TypeInfo* other) {
+      return ShortNameOf(*other) == ShortNameOf(type) && to_.Has(*other);
+    };
+    if (const TypeInfo* const* named = from_.Has(type) ? FindIf(all_, is_named_so) : nullptr) return *named;
+    // One that the target borrows from the source, or that belongs to neither.
+    return to_.Allows(type) && (IsAmong(type, places_) || (!from_.Has(type) && from_.Allows(type))) ? &type : nullptr;
+  }
+
+  TwinPlan NewPlan(const TypeInfo& type) {
+    TwinPlan plan{&type};
+    for (std::size_t i = 0; i < cases_.size(); ++i) {
+      if (!type.IsSubtypeOf(*cases_[i]) || (cases_[i]->depth == 0 && type.hash() == TypeInfoOf<SpanNode>().hash()))
+        continue;
+      if (plan.own_case == TwinPlan::kNoCase || cases_[plan.own_case]->depth < cases_[i]->depth) plan.own_case = i;
+    }
+    const FieldTable& table = FieldsOf(type);
+    plan.span = FindIf(table.stored(), HoldsSpan);
+    plan.twin = TwinOf(type);
+    if (plan.twin == nullptr) {
+      plan.problem = StrCat(Quoted(to_.name()), " has no type of that name");
+      return plan;
+    }
+    const FieldTable& own = FieldsOf(*plan.twin);
+    for (const FieldInfo& field : table.stored()) {
+      const FieldInfo* place = own.Find(field.name);
+      if (place == nullptr && &field == plan.span) {
+        if (const FieldInfo* span = FindIf(own.stored(), HoldsSpan)) place = own.Find(span->name);
+      }
+      if (place != nullptr) plan.steps.push_back({KindOf(field, *place), &field, place});
+    }
+    if (plan.twin != &type) plan.problem = Mismatch(table, own, 0);
+    if ((type.kind == NodeKind::kVariable) != (plan.twin->kind == NodeKind::kVariable))
+      plan.problem = StrCat("only one of it and ", plan.twin->key, " is a variable");
+    return plan;
+  }
+
+  static TwinStep::Kind KindOf(const FieldInfo& from, const FieldInfo& to) {
+    const FieldType& a = *from.type;
+    const FieldType& b = *to.type;
+    if (a.kind != b.kind || to.options.min || to.options.max) return TwinStep::kOther;
+    if (a.kind == FieldKind::kRef) return HoldsSpan(from) && HoldsSpan(to) ? TwinStep::kSpan : TwinStep::kNode;
+    if (a.kind == FieldKind::kSequence && a.parts[0]->kind == FieldKind::kRef && b.parts[0]->kind == FieldKind::kRef)
+      return TwinStep::kNodes;
+    if (a.kind == FieldKind::kStdString) return TwinStep::kText;
+    const auto is_same = [](const Enumerator& x, const Enumerator& y) {
+      return x.name == y.name && x.value == y.value;
+    };
+    const bool are_alike = a.size == b.size && SameItems(a.enumerators, b.enumerators, is_same);
+    return a.kind <= FieldKind::kDataType && are_alike ? TwinStep::kBytes : TwinStep::kOther;
+  }
+
+  /// What a copy from field to field would lose or lack, or empty.
+  static std::string Mismatch(const FieldTable& from, const FieldTable& to, int depth) {
+    for (const FieldInfo& field : from.stored()) {
+      const FieldInfo* place = to.Find(field.name);
+      if (place == nullptr && field.options.ignored) continue;
+      if (place == nullptr) return StrCat(to.owner(), " has no field ", Quoted(field.name));
+      const std::string why = Mismatch(field.declared_type(), place->declared_type(), depth);
+      if (!why.empty()) return StrCat("in its field ", Quoted(field.name), ", ", why);
+    }
+    for (const FieldInfo& place : to.stored()) {
+      const auto fills_it = [&](const FieldInfo& field) {
+        return field.name == place.name || field.name == place.options.alias;
+      };
+      if (to.IsRequired(place) && !AnyOf(from.stored(), fills_it))
+        return StrCat(to.owner(), " also needs the field ", Quoted(place.name));
+    }
+    return {};
+  }
+
+  /// What only a value can tell, as whether a number is in range, is left to the run.
+  static std::string Mismatch(const FieldType& from, const FieldType& to, int depth) {
+    using enum FieldKind;
+    const auto family = [](FieldKind kind) {
+      if (kind == kUInt || kind == kStdString) return kind == kUInt ? kInt : kString;
+      return kind == kArray ? kSequence : (kind == kMap ? kDictionary : kind);
+    };
+    const auto wraps = [](const FieldType& type) { return type.kind == kOptional || type.kind == kCustom; };
+    const auto is_open = [](const FieldType& type) { return type.kind == kAny || type.kind == kVariant; };
+    if (wraps(from) || wraps(to))
+      return Mismatch(wraps(from) ? *from.parts[0] : from, wraps(to) ? *to.parts[0] : to, depth);
+    if (is_open(from) || is_open(to)) return {};
+    if (family(from.kind) != family(to.kind) || from.enumerators.empty() != to.enumerators.empty() ||
+        (from.kind == kFloat && to.size < from.size)) {
+      return StrCat(FieldTypeName(from), " does not convert to ", FieldTypeName(to));
+    }
+    for (const Enumerator& one : from.enumerators) {
+      if (!AnyOf(to.enumerators, [&](const Enumerator& other) { return other.name == one.name; }))
+        return StrCat("the twin's ", to.enum_name, " has no ", one.name);
+    }
+    if (from.kind == kStruct) return depth < 4 ? Mismatch(from.fields(), to.fields(), depth + 1) : std::string();
+    for (std::size_t i = 0; i < from.parts.size(); ++i) {
+      if (std::string why = Mismatch(*from.parts[i], *to.parts[i], depth); !why.empty()) return why;
+    }
+    return {};
+  }
+
+  Language from_;
+  Language to_;
+  LeanVector<const TypeInfo*> cases_;
+  LeanVector<const TypeInfo*> all_ = AllTypes<Late>();
+  LeanVector<const TypeInfo*> places_;
+  Lazily<LeanMap<const void*, TwinPlan>, Late> plans_;
+};
+
+}  // namespace reflir::detail

@@ -1,0 +1,41 @@
+// The two parts of a type's key, and questions about sets of types.
+#pragma once
+
+#include <reflir/core/type_index.hpp>
+#include <reflir/impl/node/algorithms.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
+#include <string_view>
+
+namespace reflir::detail {
+
+/// "ml." for "ml.Add", and for "ml.Box<ml.Add>".
+inline std::string_view PrefixOf(const TypeInfo& type) {
+  return type.key.substr(0, type.key.substr(0, type.key.find('<')).rfind('.') + 1);
+}
+
+inline std::string_view ShortNameOf(const TypeInfo& type) { return type.key.substr(PrefixOf(type).size()); }
+
+/// Whether it is one of these, or a subtype of one.
+inline bool IsAmong(const TypeInfo& type, LeanSpan<const TypeInfo* const> types) {
+  return AnyOf(types, [&](const TypeInfo* one) { return type.IsSubtypeOf(*one); });
+}
+
+/// In the order of their keys, so that nothing depends on the order of registration.
+REFLIR_LAZY
+LeanVector<const TypeInfo*> AllTypes() {
+  LeanVector<std::string_view> keys = TypeKeys();
+  Sort(keys);
+  LeanVector<const TypeInfo*> all;
+  for (const std::string_view key : keys) {
+    if (const TypeInfo* type = FindTypeInfo(key)) all.push_back(type);
+  }
+  return all;
+}
+
+/// A type with subtypes is taken to have no nodes of its own, unless it has a syntax.
+inline bool IsAbstract(const TypeInfo& type, LeanSpan<const TypeInfo* const> all) {
+  const auto is_below = [&](const TypeInfo* other) { return other->depth > type.depth && other->IsSubtypeOf(type); };
+  return type.construct == nullptr || (type.syntax == nullptr && AnyOf(all, is_below));
+}
+
+}  // namespace reflir::detail

@@ -1,0 +1,127 @@
+// Calling cases that are written in Python, at any depth.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <reflir/algo/walk.hpp>
+#include <reflir/impl/structure/pointer_map.hpp>
+#include <utility>
+#include <vector>
+
+#include "bindings.hpp"
+
+namespace reflir::python {
+
+/// Python code can keep a case's second argument, or hand it to another thread.
+inline void CheckLoan(const void* visitor, unsigned long thread) {
+  if (visitor == nullptr || thread != PyThread_get_thread_ident()) {
+    throw ValueError(
+        "a case's second argument serves only while its mutate, traverse, fold or lower runs, and on that thread");
+  }
+}
+
+/// While it lives, a counter of the calls that Python still allows is no lower than `level`.
+class Refill {
+ public:
+  Refill(int& remaining, int level) : remaining_(&remaining), added_(std::max(level - remaining, 0)) {
+    remaining += added_;
+  }
+  Refill(const Refill&) = delete;
+  Refill& operator=(const Refill&) = delete;
+  ~Refill() { *remaining_ -= added_; }
+
+ private:
+  int* remaining_;
+  int added_;
+};
+
+/// The cases of one mutate, traverse, fold or lower.
+class Cases {
+ public:
+  /// From type keys to functions.
+  Cases(const ObjectRef& root, const nb::dict& cases) : root_(root) {
+    for (const auto [key, function] : cases)
+      list_.emplace_back(&GetTypeInfo(NameFromPython(key)), nb::borrow(function));
+  }
+
+  [[nodiscard]] const auto& list() const { return list_; }
+
+  /// That of the nearest ancestor. It is not valid if there is none. Signal handlers run here now and then.
+  [[nodiscard]] nb::handle Find(const Object* node) {
+    CountStep();
+    const TypeInfo* type = &node->GetTypeInfo();
+    if (const nb::handle* known = by_type_.Find(type)) return *known;
+    return by_type_[type] = Nearest(type);
+  }
+
+  void CountStep() {
+    if (++steps_ % 4096 == 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
+  }
+
+  /// Python's recursion limit guards the stack, which grows here, so each case may go as deep as the first could.
+  nb::object Call(nb::handle function, const Object* node, nb::handle visitor) {
+    if (depth_left_ == 0) AllowMoreDepth(node);
+    struct Level {
+      std::size_t& left;
+      ~Level() { ++left; }
+    } level{--depth_left_};
+    PyThreadState& thread = *PyThreadState_Get();
+    const Refill python_calls(PythonCallsLeft(thread), python_calls_);
+    const Refill c_calls(CCallsLeft(thread), c_calls_);
+    const nb::object wrapped = WrapNode(detail::Share(node));
+    return CallPython(function, std::array{wrapped.ptr(), visitor.ptr()});
+  }
+
+ private:
+  /// Cases may nest this many times Python's recursion limit, and this much more for each node under the root.
+  static constexpr std::size_t kDepthPerCall = 50;
+  static constexpr std::size_t kDepthPerNode = 10;
+  /// Python's own count of calls in C assumes a whole stack, and the deepest case is left a quarter.
+  static constexpr int kMostCCalls = 2000;
+
+  [[nodiscard]] nb::handle Nearest(const TypeInfo* type) const {
+    for (; type != nullptr; type = type->parent) {
+      for (const auto& [wanted, function] : list_) {
+        if (wanted->hash() == type->hash()) return function;
+      }
+    }
+    return {};
+  }
+
+  [[gnu::noinline]] void AllowMoreDepth(const Object* node) {
+    if (std::exchange(has_counted_nodes_, true)) {
+      ThrowRecursionError(StrCat("the case for ", node->GetTypeKey(), " recurses far deeper than the graph is; if ",
+                                 "that has an end, raise the bound with sys.setrecursionlimit"));
+    }
+    PostOrderVisit(root_, [&](const ObjectRef& /*node*/) { depth_left_ += kDepthPerNode; });
+    ++depth_left_;
+  }
+
+  static int& PythonCallsLeft(PyThreadState& thread) {
+#if PY_VERSION_HEX >= 0x030C0000
+    return thread.py_recursion_remaining;
+#else
+    return thread.recursion_remaining;
+#endif
+  }
+
+  /// Only two versions count these apart.
+  static int& CCallsLeft(PyThreadState& thread) {
+#if PY_VERSION_HEX >= 0x030C0000 && PY_VERSION_HEX < 0x030E0000
+    return thread.c_recursion_remaining;
+#else
+    return PythonCallsLeft(thread);
+#endif
+  }
+
+  const ObjectRef& root_;
+  std::vector<std::pair<const TypeInfo*, nb::object>> list_;
+  detail::PointerMap<nb::handle> by_type_;
+  int python_calls_ = PythonCallsLeft(*PyThreadState_Get());
+  int c_calls_ = std::min(CCallsLeft(*PyThreadState_Get()), kMostCCalls);
+  std::size_t depth_left_ = kDepthPerCall * static_cast<std::size_t>(Py_GetRecursionLimit());
+  bool has_counted_nodes_ = false;
+  std::size_t steps_ = 0;
+};
+
+}  // namespace reflir::python

@@ -70,6 +70,8 @@ nav:
           - guides/egraph.md
           - guides/ssa.md
           - guides/passes.md
+          - guides/lowering.md
+          - guides/llvm.md
           - guides/opt.md
           - guides/saving.md
           - guides/debugging.md

@@ -122,7 +122,7 @@ class ByHand {
   std::unordered_map<const Object*, Ref<low::Var>> variables_;
 };
 
-Ref<low::Expr> Lowered(const Ref<high::Expr>& root) {
+Ref<low::Expr> ByLower(const Ref<high::Expr>& root) {
   return Lower<low::Expr>(
       root, [](const Negate& own, Lowerer& lower) { return Make<low::Sub>(Make<low::Num>(0), lower(own.a)); });
 }
@@ -154,7 +154,7 @@ int main(int argc, char** argv) try {
   const std::int64_t nodes = std::stoll(args[1]);
   const Ref<high::Expr> root = Source(args[0] == "deep").Build(nodes);
   const Ref<high::Expr> sample = Source(false).Build(1000);
-  bench::Require(SaveJSON(Lowered(sample)) == SaveJSON(ByHand()(sample)) && Folded(sample) == Sum(sample),
+  bench::Require(SaveJSON(ByLower(sample)) == SaveJSON(ByHand()(sample)) && Folded(sample) == Sum(sample),
                  "the results differ");
   // A small term is too quick to time once.
   const std::int64_t repeats = std::max<std::int64_t>(1, 100'000 / nodes);
@@ -168,7 +168,7 @@ int main(int argc, char** argv) try {
       static_cast<void>(is_kept);
     }
   };
-  time("lower", [&] { return Lowered(root); });
+  time("lower", [&] { return ByLower(root); });
   time("lower-by-hand", [&] { return ByHand()(root); });
   time("fold", [&] { return Folded(root); });
   time("fold-by-hand", [&] { return Sum(root); });

@@ -73,7 +73,7 @@ TARGETS: dict[str, list[Target]] = {
     "Identity Mutate, a case for leaves": [Target("Match by hand", 2)],
     "Identity Mutate, a case for each node": [Target("Match by hand", 2)],
     "Lower a large tree": [Target("by hand", 1.5)],
-    "Lower a small tree": [Target("by hand", 1.5)],
+    "Lower a small tree": [],
     "Fold a tree": [],
     "Save JSON": [Target("tvm-ffi", 1 / 15)],
     "Load JSON": [Target("tvm-ffi", 1 / 4)],

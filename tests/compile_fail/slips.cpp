@@ -43,7 +43,7 @@ struct Defaults {
 
 void Use(const Ref<Expr>& expr, [[maybe_unused]] const Ref<Stmt>& stmt) {
   static_cast<void>(Make<Defaults>(1));
-  static_cast<void>(Make<Other>("last", nullptr));
+  static_cast<void>(Make<Other>("last"));
   static_cast<void>(Make<Num>(1).as<Add>());
   static_cast<void>(ObjectRef(expr).as<Other>());
 

@@ -4,11 +4,20 @@ import subprocess
 
 import pytest
 
-from compiling import CLANG, need
+from compiling import CLANG, COMPILED, GCC, build, engines, need
 from shared_data import ROOT
 
 pytestmark = pytest.mark.slow
-BRIL = ROOT / "build/test/examples/bril_opt"
+
+
+@pytest.fixture(scope="module")
+def translate(tmp_path_factory):
+    tool = build(
+        GCC, [ROOT / "examples/bril/main.cpp"], tmp_path_factory.mktemp("bril") / "opt", COMPILED, link=engines(GCC)
+    )
+    return lambda program: subprocess.run(
+        [tool, "--emit-llvm"], input=program.encode(), capture_output=True, check=False
+    )
 
 
 def run_ir(folder, text, *arguments):
@@ -18,16 +27,12 @@ def run_ir(folder, text, *arguments):
     return subprocess.run([folder / "a.out", *arguments], capture_output=True, text=True, check=False)
 
 
-def translate(program):
-    return subprocess.run([BRIL, "--emit-llvm"], input=program.encode(), capture_output=True, check=False)
-
-
 def test_every_form(tmp_path):
     done = run_ir(tmp_path, (ROOT / "tests/lower/sample.ll").read_bytes())
     assert (done.stdout, done.returncode) == ("-3\n\\", 0)
 
 
-def test_bril_with_awkward_names_and_values(tmp_path):
+def test_bril_with_awkward_names_and_values(tmp_path, translate):
     long = "v" * 2000
     text = translate(f"""
         @printf(ret: int, %0: float): int {{ .ret: .%0: print ret %0; ret ret; }}
@@ -48,7 +53,7 @@ def test_bril_with_awkward_names_and_values(tmp_path):
         assert "arguments do not fit" in run_ir(tmp_path, text, *arguments).stderr
 
 
-def test_bril_that_cannot_be_translated():
+def test_bril_that_cannot_be_translated(translate):
     done = translate("@main {\n b: bool = const true;\n x: int = add b b;\n print y;\n call @f;\n speculate;\n}")
     lines = [line.split(":")[1] for line in done.stderr.decode().splitlines() if ": error: " in line]
     assert (done.returncode, lines) == (1, ["3", "4", "5", "6"])

@@ -158,7 +158,7 @@ TEST_CASE("a result of the wrong type names its field") {
   CHECK_ERROR(TypeError, Mutate(LetIn(x, x, x), to_number, in_let), "scoped.Let.var");
   const auto in_lambda = [](const Lambda& lambda, Mutator& mutate) { return mutate(lambda.params[0]); };
   CHECK_ERROR(TypeError, Mutate(Fn({x}, x), to_number, in_lambda), "scoped.Lambda.params");
-  const auto to_span = [](const Int& /*number*/, Mutator& /*mutate*/) { return MakeSpan("a", 1); };
+  const auto to_span = [](const Int& /*number*/, Mutator& /*mutate*/) { return ObjectRef(MakeSpan("a", 1)); };
   CHECK_ERROR(TypeError, Mutate(Make<Do>(Array<T>{Num(1)}, x), to_span), "scoped.Do.steps");
 }
 

@@ -11,10 +11,16 @@ namespace reflir::detail {
 REFLIR_ALLOW_SHORT_INITIALISERS
 
 /// Whether this member is an operand that is sure to stay null. A default that is no constant may be anything.
-template <class T, std::size_t kIndex>
+///
+/// An operand is of a base of T, or comes after another that was given. So a variable may go without its type, and a
+/// link to T itself has to be null somewhere.
+template <class T, std::size_t kIndex, bool kAfterOperand>
 consteval bool StaysNull() {
   if constexpr (Handle<MemberType<T, kIndex>> && kKnowsMemberNames) {
-    if constexpr (requires { typename IsConstant<MemberOf<kIndex>(T{}).defined()>; }) {
+    using Held = typename MemberType<T, kIndex>::NodeType;
+    if constexpr (std::is_same_v<Held, T> || std::is_same_v<Held, Object> || !(kAfterOperand || SubtypeOf<T, Held>)) {
+      return false;
+    } else if constexpr (requires { typename IsConstant<MemberOf<kIndex>(T{}).defined()>; }) {
       for (const FieldNote& note : NotesOf<T>()) {
         if (note.name == kMemberName<T, kIndex> && (note.options.optional || note.options.ignored)) return false;
       }
@@ -24,9 +30,10 @@ consteval bool StaysNull() {
   return false;
 }
 
-template <class T, std::size_t kGiven, std::size_t... kIndex>
+template <class T, class... Args, std::size_t... kIndex>
 consteval bool LeavesOutOperand(std::index_sequence<kIndex...> /*rest*/) {
-  return (StaysNull<T, kGiven + kIndex>() || ...);
+  [[maybe_unused]] constexpr bool kHasOperand = (Handle<std::remove_cvref_t<Args>> || ...);
+  return (StaysNull<T, sizeof...(Args) + kIndex, kHasOperand>() || ...);
 }
 
 template <class T>
@@ -46,7 +53,7 @@ consteval bool CheckMemberArguments() {
   if constexpr (kGiven == 1 && (std::is_base_of_v<T, std::remove_cvref_t<Args>> && ...)) {
     return true;
   } else if constexpr (AreMembers<T, Args...>(std::index_sequence_for<Args...>{})) {
-    constexpr bool kIsWhole = !LeavesOutOperand<T, kGiven>(std::make_index_sequence<kMemberCount<T> - kGiven>{});
+    constexpr bool kIsWhole = !LeavesOutOperand<T, Args...>(std::make_index_sequence<kMemberCount<T> - kGiven>{});
     static_assert(kIsWhole,
                   "reflir: Make is missing an operand, which would be null; pass it, or give its field the option "
                   "`optional`");

@@ -89,6 +89,8 @@ class Lowering final : public Lowerer {
 
   REFLIR_INLINE ObjectRef Child(const Object* node, bool is_shared) {
     if (node->GetTypeInfo().kind == NodeKind::kVariable) return Variable(node);
+    // The engine is needed only to keep what is shared so.
+    if (!is_shared && engine().is_plain() && IsNode(node)) return DeepCall(Descent{this, node});
     Outcome outcome = engine().Visit(node, is_shared);
     return outcome.changed ? std::move(outcome.node) : Share(node);
   }
@@ -96,7 +98,7 @@ class Lowering final : public Lowerer {
   /// In a form that a field of the other language takes: with enumerators by name, and structs as maps.
   Any Value(const FieldType& type, const void* field) {
     switch (type.may_hold_nodes ? type.kind : FieldKind::kNull) {
-      case FieldKind::kSequence: return Items(type, field);
+      case FieldKind::kSequence: return Items(type, field, Make<ArrayNode>());
       case FieldKind::kOptional:
       case FieldKind::kVariant: {
         const FieldType::Contents held = type.open(field);
@@ -147,26 +149,22 @@ class Lowering final : public Lowerer {
   /// Gives the place to a node that nothing else holds, and to those that are new under it. The search ends at a node
   /// with a span, and after two without a field for one, so all searches together take linear time.
   void Place(const Object* root) {
-    struct Step {
-      const Object* node;
-      int levels_left;
-    };
     if (root == nullptr || running_.place == nullptr) return;
-    Stack<Step> steps;
-    for (steps.push_back({root, 2}); !steps.empty();) {
-      auto [node, levels_left] = steps.Pop();
-      if (IsShared(node) || IsSingleton(node)) continue;
-      const FieldInfo* span = BuiltinOf(node) == Builtin::kNone ? PlanOf(node->GetTypeInfo()).span : nullptr;
-      if (span != nullptr) {
-        if (SpanAt(*span, node) != nullptr) continue;
-        auto* own = const_cast<Object*>(node);
-        if (span->options.ignored && !AssignAsItIs(*span, own, Any(Share(running_.place))))
-          span->type->set(span->In(own), Share(running_.place));
+    unplaced_.clear();
+    for (Place(root, 2); !unplaced_.empty();) {
+      const auto [node, levels_left] = unplaced_.Pop();
+      if (BuiltinOf(node) != Builtin::kNone) {
+        children_.AddItemsOf(node);
+      } else {
+        for (const FieldInfo& field : FieldsOf(node->GetTypeInfo()).links()) {
+          if (field.shortcut != Shortcut::kRef) {
+            ForEachEdge(*field.type, field.In(node), children_);
+          } else if (const Object* child = RefAt(field, node)) {
+            Place(child, levels_left);
+          }
+        }
       }
-      levels_left = span != nullptr && span->options.ignored ? 2 : levels_left - 1;
-      if (levels_left < 0) continue;
-      for (children_.AddChildrenOf(node); !children_.nodes.empty();)
-        steps.push_back({children_.nodes.Pop(), levels_left});
+      while (!children_.nodes.empty()) Place(children_.nodes.Pop(), levels_left);
     }
   }
 
@@ -180,6 +178,17 @@ class Lowering final : public Lowerer {
     const Object* node = nullptr;
     const Object* place = nullptr;  ///< Its span, or that of the nearest node above it.
   };
+  /// Not a lambda, which the compiler would not inline.
+  struct Descent {
+    REFLIR_INLINE ObjectRef operator()() const { return self->Convert(node); }
+
+    Lowering* self;
+    const Object* node;
+  };
+  struct Unplaced {
+    const Object* node;
+    int levels_left;
+  };
   struct Mapped {
     ObjectRef variable;  ///< So that no other gets its address.
     ObjectRef result;
@@ -187,29 +196,36 @@ class Lowering final : public Lowerer {
 
   RecursionEngine<Late>& engine() { return RecursionEngine<Late>::Of(*recursion); }
 
-  REFLIR_INLINE const TwinPlan& PlanOf(const TypeInfo& type) {
-    const TwinPlan*& recent = recent_[reinterpret_cast<std::uintptr_t>(&type) / 256 % kRecent];
-    if (recent == nullptr || recent->source != &type) [[unlikely]] {
-      const Registry::Lock lock = Registry::Get().lock();
-      recent = &twins_->PlanOf(type);
-    }
-    return *recent;
-  }
+  REFLIR_INLINE const TwinPlan& PlanOf(const TypeInfo& type) { return twins_->PlanOf(type); }
 
   REFLIR_INLINE static const Object* SpanAt(const FieldInfo& span, const Object* node) {
     return span.shortcut == Shortcut::kRef ? RefAt(span, node) : span.Read(node).object();
   }
 
+  REFLIR_INLINE void Place(const Object* node, int levels_left) {
+    if (IsShared(node) || IsSingleton(node)) return;
+    const FieldInfo* span = BuiltinOf(node) == Builtin::kNone ? PlanOf(node->GetTypeInfo()).span : nullptr;
+    if (span != nullptr && SpanAt(*span, node) != nullptr) return;
+    if (span != nullptr && span->options.ignored) {
+      void* const field = span->In(const_cast<Object*>(node));
+      span->shortcut == Shortcut::kRef ? void(*static_cast<ObjectRef*>(field) = Share(running_.place))
+                                       : span->type->set(field, Share(running_.place));
+      unplaced_.Emplace(node, 2);
+    } else if (levels_left != 0) {
+      unplaced_.Emplace(node, levels_left - 1);
+    }
+  }
+
   ObjectRef Variable(const Object* node) {
     if (const Mapped* known = variables_.Find(node)) return known->result;
     const std::size_t before = failures_;
-    ObjectRef result = DeepCall([&] { return Convert(node); });
+    ObjectRef result = DeepCall(Descent{this, node});
     if (failures_ == before) variables_[node] = {Share(node), result};
     return result;
   }
 
   /// A node that fails gives null. An exception that follows from such a null is not reported.
-  REFLIR_INLINE ObjectRef Convert(const Object* node) {
+  ObjectRef Convert(const Object* node) {
     const std::size_t before = failures_;
     if (before != 0 && failed_.Find(node) != nullptr) return ++failures_, nullptr;
     const TwinPlan& plan = PlanOf(node->GetTypeInfo());
@@ -219,7 +235,8 @@ class Lowering final : public Lowerer {
       ~Restore() { now = outer; }
     } const restore{running_, running_};
     running_.node = node;
-    if (const Object* span = plan.span != nullptr ? SpanAt(*plan.span, node) : nullptr) running_.place = span;
+    if (const Object* span = plan.span != nullptr ? SpanAt(*plan.span, node) : nullptr)
+      REFLIR_PREFETCH(running_.place = span);
     try {
       if (plan.own_case != TwinPlan::kNoCase) return RunCase(cases_[plan.own_case], node);
       if (!plan.problem.empty()) [[unlikely]] {
@@ -255,7 +272,7 @@ class Lowering final : public Lowerer {
 
   REFLIR_INLINE ObjectRef Copy(const TwinPlan& plan, const Object* node) {
     if (plan.twin == plan.source) return engine().VisitChildren(node).Or(node);
-    PrefetchBefore(node);
+    PrefetchAfter(node);
     Object* const twin = NewDraft(*plan.twin);
     ObjectRef owner(Adopt{}, twin);
     for (const TwinStep& step : plan.steps) Fill(step, node, twin);
@@ -286,11 +303,16 @@ class Lowering final : public Lowerer {
 
   REFLIR_NOINLINE void FillOther(const TwinStep& step, const Object* node, Object* twin) {
     const FieldType& type = *step.from->type;
-    Any value = Value(type, step.from->In(node));
-    if (step.kind != TwinStep::kNodes)
-      value = WithAlternatives(*step.to->type, value, AlternativesOf<Late>(type, step.from->In(node)));
-    Assign(step, node, twin, value);
-    if (step.kind == TwinStep::kNodes) Recycle(std::move(value));
+    const void* const field = step.from->In(node);
+    if (step.kind != TwinStep::kNodes) {
+      const Any value = Value(type, field);
+      return Assign(step, node, twin, WithAlternatives(*step.to->type, value, AlternativesOf<Late>(type, field)));
+    }
+    // A std::vector takes copies, so the Array can serve for the next list.
+    Ref<ArrayNode> list = Items(type, field, spare_lists_.empty() ? Make<ArrayNode>() : spare_lists_.Pop());
+    Assign(step, node, twin, list);
+    const_cast<ArrayNode&>(*list).items.clear();
+    spare_lists_.push_back(std::move(list));
   }
 
   /// A field that holds a null is left alone after a failure, so that the node's other fields are still lowered.
@@ -312,8 +334,7 @@ class Lowering final : public Lowerer {
     return has_null(value) && !has_null(step.from->Read(node));
   }
 
-  Any Items(const FieldType& type, const void* field) {
-    Ref<ArrayNode> list = spare_lists_.empty() ? Make<ArrayNode>() : spare_lists_.Pop();
+  Ref<ArrayNode> Items(const FieldType& type, const void* field, Ref<ArrayNode> list) {
     std::vector<Any>& items = const_cast<ArrayNode&>(*list).items;
     const FieldType::Contents held = type.open(field);
     const FieldType& item = *type.parts[0];
@@ -327,13 +348,6 @@ class Lowering final : public Lowerer {
     }
     if (has_splice) Rebuilder<Late>::Flatten(items);
     return list;
-  }
-
-  /// A std::vector has taken copies, so the Array can serve for the next list.
-  void Recycle(Any list) {
-    if (IsShared(list.object())) return;
-    const_cast<std::vector<Any>&>(ItemsOf(list.object())).clear();
-    spare_lists_.push_back({Adopt{}, list.Detach()});
   }
 
   Any Entries(const FieldType& type, const void* field) {
@@ -358,18 +372,16 @@ class Lowering final : public Lowerer {
     return all;
   }
 
-  static constexpr std::size_t kRecent = 64;
-
   typename KnownTwins<Late>::Shared twins_;
   std::span<const LowerCase> cases_;
-  const TwinPlan* recent_[kRecent] = {};
   Running running_;
   PointerMap<Mapped> variables_;
   PointerMap<ObjectRef> failed_;
   Diagnostics diagnostics_;
   EnumNames<Late> names_;
   ChildList children_;
-  LeanVector<Ref<ArrayNode>> spare_lists_;
+  Stack<Unplaced> unplaced_;  ///< Those whose children are still to be looked at.
+  Stack<Ref<ArrayNode>> spare_lists_;
 };
 
 REFLIR_ENGINE ObjectRef RunLowering(const ObjectRef& root, const TypeInfo& from, const TypeInfo& to,

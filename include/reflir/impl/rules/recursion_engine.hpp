@@ -44,6 +44,8 @@ class RecursionEngine final : public Recursion {
   static RecursionEngine& Of(Recursion& base) { return static_cast<RecursionEngine&>(base); }
 
   [[nodiscard]] bool has_split_binder() const { return shared_.has_split_binder(); }
+  /// Whether Visit would do nothing about a node that is not shared but call Choose.
+  [[nodiscard]] bool is_plain() const { return !options_.memo && !is_in_shared_; }
   void CountCase() { ++cases_run_; }
   /// For when a node without a case may no longer become what it did.
   void ForgetResults() { caseless_ = {}, results_ = {}; }

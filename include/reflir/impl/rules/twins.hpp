@@ -1,6 +1,7 @@
 // What a lowering does with each type, and the check that it covers them all.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/node/late.hpp>
@@ -43,7 +44,7 @@ void ForEachSlot(const FieldType& type, const Visit& visit, int depth = 0) {
   for (const FieldInfo& member : type.fields().links()) ForEachSlot(member.declared_type(), visit, depth + 1);
 }
 
-/// It depends on no graph, so runs of one lowering share it. Hold the registry's lock to use it.
+/// It depends on no graph, so runs of one lowering share it, on any thread.
 REFLIR_LAZY
 class Twins {
  public:
@@ -67,13 +68,24 @@ class Twins {
     }
   }
 
-  const TwinPlan& PlanOf(const TypeInfo& type) {
-    TwinPlan& plan = plans_[&type];
-    if (plan.source == nullptr) plan = NewPlan(type);
-    return plan;
+  REFLIR_INLINE const TwinPlan& PlanOf(const TypeInfo& type) {
+    // A TypeInfo takes more than 256 bytes, so neighbours get different slots.
+    std::atomic<const TwinPlan*>& slot = recent_[reinterpret_cast<std::uintptr_t>(&type) / 256 % kRecent];
+    const TwinPlan* plan = slot.load(std::memory_order_acquire);
+    return plan != nullptr && plan->source == &type ? *plan : Recall(type, slot);
   }
 
  private:
+  static constexpr std::size_t kRecent = 256;
+
+  REFLIR_NOINLINE const TwinPlan& Recall(const TypeInfo& type, std::atomic<const TwinPlan*>& slot) {
+    const Registry::Lock lock = Registry::Get().lock();
+    TwinPlan& plan = plans_[&type];
+    if (plan.source == nullptr) plan = NewPlan(type);
+    slot.store(&plan, std::memory_order_release);
+    return plan;
+  }
+
   /// The classes of node that a graph of the target has fields for.
   void FindPlaces(const TypeInfo& target) {
     const auto add = [&](const TypeInfo& slot) {
@@ -152,6 +164,11 @@ class Twins {
       }
       if (place != nullptr) plan.steps.push_back({KindOf(field, *place), &field, place});
     }
+    // The span comes last, by when it has been fetched from memory.
+    if (!plan.steps.empty() && plan.steps[0].kind == TwinStep::kSpan) {
+      plan.steps.push_back(plan.steps[0]);
+      plan.steps.erase(plan.steps.begin(), plan.steps.begin() + 1);
+    }
     if (plan.twin != &type) plan.problem = Mismatch(table, own, 0);
     if ((type.kind == NodeKind::kVariable) != (plan.twin->kind == NodeKind::kVariable))
       plan.problem = StrCat("only one of it and ", plan.twin->key, " is a variable");
@@ -225,6 +242,7 @@ class Twins {
   LeanVector<const TypeInfo*> all_ = AllTypes<Late>();
   LeanVector<const TypeInfo*> places_;
   Lazily<LeanMap<const void*, TwinPlan>, Late> plans_;
+  std::atomic<const TwinPlan*> recent_[kRecent] = {};
 };
 
 }  // namespace reflir::detail

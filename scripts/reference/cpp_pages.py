@@ -21,6 +21,7 @@ LAYERS = {
     "text": "Text",
     "egraph": "Equality saturation",
     "flow": "SSA and control flow",
+    "llvm": "LLVM IR",
     "pass": "Passes",
     "abi": "Plugins and the C API",
     "ir": "The tensor IR",

@@ -22,6 +22,7 @@ struct Label {
   int size = 0;
   float weight = 0;
   Ref<Term> next{};
+  static constexpr FieldNote kFieldNotes[] = {{"next", {.optional = true}}};
   REFLIR_DECLARE_NODE(Label, "safety.Label", Term);
 };
 
@@ -71,7 +72,7 @@ concept Points = requires { std::declval<Value>().template as<T>(); };
 static_assert(Points<Any&, ArrayNode> && Points<Any, Label> && !Points<Any, StringNode> && !Points<Any, ArrayNode>);
 
 TEST_CASE("a handle is seen as a const ObjectRef& without counting, and a temporary one stays alive") {
-  Ref<Label> label = Make<Label>("text", nullptr);
+  Ref<Label> label = Make<Label>("text");
   const ObjectRef& seen = label;
   CHECK(static_cast<const void*>(&seen) == &label);
   CHECK(label.use_count() == 1);
@@ -100,7 +101,7 @@ TEST_CASE("a node whose cache holds the node itself is freed") {
 }
 
 TEST_CASE("a cache refuses a node that leads back to its own") {
-  const Ref<Label> witness = Make<Label>("witness", nullptr);
+  const Ref<Label> witness = Make<Label>("witness");
   {
     const Ref<Simplest> child = Make(Simplest{.form = {}, .held = {witness}});
     const Ref<Simplest> parent = Make(Simplest{.form = {}, .held = {Map<String, Any>{{"a", Array<Any>{child}}}}});
@@ -169,7 +170,7 @@ TEST_CASE("caches whose values share a large graph do not search it again") {
 }
 
 TEST_CASE("GetRef refuses a copy of a whole node") {
-  const Ref<Label> label = Make<Label>("text", nullptr);
+  const Ref<Label> label = Make<Label>("text");
   const std::vector<Node<Label>> copies(2, *label);
   CHECK_ERROR(ValueError, GetRef(&copies[1]), "safety.Label", "Make");
   CHECK(Match(label, [](const Node<Label>& node) { return GetRef(&node); }) == label);
@@ -196,17 +197,17 @@ struct Changer : AttrVisitor {
 TEST_CASE("a visitor changes only a node that is its own") {
   for (const std::string_view field : {"text", "size", "weight", "next"}) {
     Changer changer(field);
-    Ref<Label> label = Make<Label>("text", nullptr);
+    Ref<Label> label = Make<Label>("text");
     CHECK_ERROR(TypeError, VisitAttrs(*label, &changer), "CopyOnWrite");
     Object* const writable = label.CopyOnWrite();
     const Ref<Label> other = label;
     CHECK_ERROR(TypeError, VisitAttrs(*writable, &changer), "shared");
     VisitAttrs(*label.CopyOnWrite(), &changer);
-    CHECK(StructuralEqual(other, Make<Label>("text", nullptr)));
+    CHECK(StructuralEqual(other, Make<Label>("text")));
     CHECK(FirstDifference(label, other).value().path == field);
   }
   Changer reader("none");
-  CHECK_NOTHROW(VisitAttrs(*Make<Label>("text", nullptr), &reader));
+  CHECK_NOTHROW(VisitAttrs(*Make<Label>("text"), &reader));
 }
 
 TEST_CASE_TEMPLATE("a member that VisitAttrs visits under a condition is not lost in silence", T, Conv, GroupedConv) {

@@ -34,7 +34,7 @@ foreach(language bril lox)
   target_link_libraries(${language}_opt PRIVATE reflir_strict reflir_engines)
   add_test(NAME example_${language} COMMAND ${language}_opt ${CMAKE_CURRENT_SOURCE_DIR}/${language}/sample.${language})
 endforeach()
-foreach(check bril-text bril-optimize bril-native lox-text)
+foreach(check bril-text bril-optimize bril-native lox-text lox-recover lox-format)
   string(REGEX REPLACE "-.*" "_opt" tool ${check})
   add_test(NAME example_${check}_shared
            COMMAND sh -c "[ -d \"$0\" ] || exit 77; exec python3 \"$0/tools/check_languages.py\" \"$@\""

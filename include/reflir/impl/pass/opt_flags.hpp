@@ -27,6 +27,8 @@ struct OptFlags {
   bool verify_diagnostics = false;
   std::string split_marker{};  ///< Empty for the usual one.
   bool only_expected = false;
+  bool format = false;
+  bool only_checks = false;  ///< With `format`.
 };
 
 struct OptSwitch {
@@ -37,6 +39,8 @@ struct OptSwitch {
 
 inline constexpr std::array kOptSwitches{
     OptSwitch{"help", &OptFlags::help, "Show this text"},
+    OptSwitch{"format", &OptFlags::format,
+              "Print the input laid out anew, with its comments; =check only says whether it is so already"},
     OptSwitch{"verify-each", &OptFlags::verify_each, "Check the result of each pass; on unless given as =false"},
     OptSwitch{"print-after-all", &OptFlags::print_after_all, "Print the result of each pass to standard error"},
     OptSwitch{"timing", &OptFlags::timing, "Print the time of each pass to standard error"},
@@ -62,6 +66,8 @@ class PassFlags {
   explicit PassFlags(std::span<const AnyPass> passes) {
     for (const AnyPass& pass : passes) {
       const AnyPass* known = Find(pass.name());
+      // A tool's own pass may have this flag.
+      if (pass.name() == "format" && known == nullptr) all_.push_back(pass), known = &all_.back();
       if (!Add(pass) && (known == nullptr || !known->same_as(pass))) {
         throw ValueError("the pass ", Quoted(pass.name()), " cannot have its name as a flag; give it another");
       }
@@ -110,6 +116,8 @@ class PassFlags {
         Set(flag, flags);
       }
     }
+    if (flags.format && !flags.passes.empty())
+      throw ValueError("--format changes only white space, so it runs no pass");
     return flags;
   }
 
@@ -163,6 +171,10 @@ class PassFlags {
       if (!is_plain && !flags.only_expected && value != "all") {
         throw ValueError("--verify-diagnostics may be all, only-expected, true or false, but not ", Quoted(value));
       }
+    } else if (option.value == &OptFlags::format) {
+      flags.only_checks = value == "check";
+      if (!is_plain && !flags.only_checks)
+        throw ValueError("--format may be check, true or false, but not ", Quoted(value));
     } else if (!is_plain) {
       throw ValueError("--", option.name, " may be true or false, but not ", Quoted(value));
     }
@@ -173,7 +185,7 @@ class PassFlags {
     const std::string name = flag == "h" ? "help" : WithDashes(flag.substr(0, equals));
     const bool has_value = equals != std::string_view::npos;
     const std::string_view value = has_value ? flag.substr(equals + 1) : "true";
-    if (const OptSwitch* option = FindSwitch(name)) {
+    if (const OptSwitch* option = Find(name) == nullptr ? FindSwitch(name) : nullptr) {
       SetSwitch(*option, value, flags);
     } else if (const AnyPass* pass = Find(name)) {
       if (has_value) throw ValueError("the pass ", Quoted(pass->name()), " takes no value");

@@ -15,7 +15,9 @@
 #include <reflir/impl/text/vocabulary.hpp>
 #include <reflir/pass/basic_pass.hpp>
 #include <reflir/pass/opt_main.hpp>
+#include <reflir/text/format.hpp>
 #include <reflir/text/parse.hpp>
+#include <reflir/text/recover.hpp>
 #include <span>
 #include <string>
 #include <string_view>
@@ -77,6 +79,7 @@ class OptTool {
     const std::string_view marker = flags_.split_marker.empty() ? usual : flags_.split_marker;
     const LateVector<FilePart, Late> parts =
         PartsOf(source.text(), comment, flags_.split_input_file ? std::optional(marker) : std::nullopt);
+    if (flags_.format) return Format(bytes, parts, marker);
     for (const FilePart& part : parts) {
       if (&part != parts.data()) output += usual + '\n';
       is_good = RunPart(part, output) && is_good;
@@ -87,6 +90,33 @@ class OptTool {
     }
     if (is_good || flags_.output == "-") Write(flags_.output, output);
     return is_good;
+  }
+
+  bool Format(std::string_view bytes, const LateVector<FilePart, Late>& parts, std::string_view marker) {
+    std::string output;
+    bool is_good = true;
+    for (const FilePart& part : parts) {
+      const std::string text = flags_.split_input_file ? part.Text() : std::string(bytes);
+      FormatOptions options{.parse = {.source = name_, .first_line = static_cast<std::uint32_t>(part.first_line)}};
+      if (options_.text.width != 0) options.width = options_.text.width;
+      if (&part != parts.data()) output += StrCat(marker, '\n');
+      try {
+        const bool has_code = AnyOf(part.lines, [&](std::string_view line) { return HasCode(line, part.comment); });
+        output += has_code || !flags_.split_input_file ? FormatText(text, *type_, options)
+                                                       : text + (part.lines.empty() ? "" : "\n");
+      } catch (const ParseError&) {
+        for (const Diagnostic& error : ParseWithRecovery(text, *type_, options.parse).errors)
+          err_ << FormatDiagnostic(error, sources_) << '\n';
+        is_good = false;
+      }
+    }
+    if (is_good && !flags_.only_checks) Write(flags_.output, output);
+    if (!is_good || !flags_.only_checks || output == bytes) return is_good;
+    const std::string_view same(bytes.begin(),
+                                std::mismatch(bytes.begin(), bytes.end(), output.begin(), output.end()).first);
+    const Span place = MakeSpan(name_, static_cast<std::int32_t>(std::count(same.begin(), same.end(), '\n')) + 1);
+    err_ << FormatDiagnostic({Severity::kError, "--format would change this line", place}, sources_) << '\n';
+    return false;
   }
 
   /// By content, since the input may have come from that file through a link or a pipe.
@@ -126,9 +156,10 @@ class OptTool {
 
   std::string Transformed(const FilePart& part) {
     const ParseOptions parse{.source = name_, .first_line = static_cast<std::uint32_t>(part.first_line)};
-    const ObjectRef root =
-        is_raw_ ? options_.read(bytes_, parse)
-                : (options_.read ? options_.read(part.Text(), parse) : ParseText(part.Text(), *type_, parse));
+    const auto [root, errors] =
+        options_.read ? Recovered<Object>{options_.read(is_raw_ ? std::string(bytes_) : part.Text(), parse), {}}
+                      : ParseWithRecovery(part.Text(), *type_, parse);
+    if (!errors.empty()) return found_ = errors, "";
     if (!root.defined()) ThrowNull(type_->key);
     if (!root->GetTypeInfo().IsSubtypeOf(*type_)) ThrowWrongNode(type_->key, root.get());
     found_ = Diagnose(root, options_.diagnose);

@@ -21,12 +21,18 @@ class Builder {
  public:
   Builder(Draft& draft, std::size_t text_size) : draft_(&draft), loader_(draft.options.load, text_size) {}
 
-  Any Run(Term root) {
+  /// The first half of Run.
+  Term Resolve(Term root) {
     free_.resize(draft_->symbols.size());
     variables_.MakeRoom(draft_->symbols.size());
+    NameWalk(draft_->terms, draft_->grammar, *this).Run(root);
+    return root;
+  }
+
+  Any Run(Term root) {
     entries_.resize(draft_->terms.entries.size());
     if (draft_->header && draft_->header->format == 1) NoteVersions(root);
-    NameWalk(draft_->terms, draft_->grammar, *this).Run(root);
+    root = Resolve(root);
     Any result = Build(root);
     for (const Term& use : repeats_) CheckRepeat(use);
     return result;
@@ -95,6 +101,7 @@ class Builder {
     if (defines && !scopes.BindsHere({KeyFor(name.first)})) return fields;
     const auto* definition = scopes.Peek(KeyFor(name.first));
     const std::uint32_t id = definition != nullptr ? definition->meaning : FreeVariable(name);
+    if (draft_->listener != nullptr) draft_->listener->Variable(name, id, false, scopes);
     name.kind = Term::kBound;
     name.first = id;
     if (fields == nullptr) return nullptr;
@@ -116,6 +123,7 @@ class Builder {
     Variable& variable = variables_.Emplace();
     variable.first = name;
     variable.width = WidthOf(name);
+    if (draft_->listener != nullptr) draft_->listener->Variable(name, id, true, scopes);
     scopes.Bind({{KeyFor(name.first)}, id, false, hands_up});
     name.kind = Term::kBound;
     name.first = id;
@@ -317,7 +325,7 @@ class Builder {
     if (type.span != kNoField)
       SetSpan(type, node, draft_->lexer.SpanAt(name.at, {name.at.line, name.at.column + width}));
     at_ = name.at;
-    return Created(std::move(node));
+    return Placed(Created(std::move(node)));
   }
 
   void LeaveOut(const TypeText& type, std::size_t position, const ObjectRef& draft) {
@@ -347,7 +355,12 @@ class Builder {
         SetSpan(type, draft, std::move(span));
       }
     }
-    return Created(std::move(draft));
+    return Placed(Created(std::move(draft)));
+  }
+
+  REFLIR_INLINE ObjectRef Placed(ObjectRef node) const {
+    if (draft_->listener != nullptr) draft_->listener->Made(node, at_);
+    return node;
   }
 
   REFLIR_INLINE void SetSpan(const TypeText& type, const ObjectRef& draft, Span span) {

@@ -9,6 +9,7 @@
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/text/grammar.hpp>
 #include <reflir/impl/text/header.hpp>
+#include <reflir/impl/text/listener.hpp>
 #include <reflir/impl/text/literals.hpp>
 #include <reflir/impl/text/terms.hpp>
 #include <string>
@@ -81,10 +82,12 @@ class Parts {
 /// A Term::kName has its symbol in `first`. If the text gives more of the variable than its name, then `count` is one
 /// more than the place of a node with those fields.
 struct Draft {
-  Draft(Grammar& grammar, std::string_view text, const ParseOptions& options)
+  Draft(Grammar& grammar, std::string_view text, const ParseOptions& options, Lexer::Tap* tap = nullptr,
+        Listener* listener = nullptr)
       : grammar(grammar),
         options(options),
-        lexer(text, options.source, grammar.no_language().vocabulary, options.first_line) {
+        lexer(text, options.source, grammar.no_language().vocabulary, options.first_line, tap),
+        listener(listener) {
     constexpr std::size_t kUsualBytesPerTerm = 5;
     terms.all.MakeRoom(std::min<std::size_t>(text.size() / kUsualBytesPerTerm, 1 << 24));
   }
@@ -241,6 +244,7 @@ struct Draft {
   Grammar& grammar;
   const ParseOptions& options;
   Lexer lexer;
+  Listener* listener;
   Terms terms;
   Symbols symbols;
   /// Text without one has today's versions and defaults.

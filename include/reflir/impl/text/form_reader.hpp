@@ -17,7 +17,7 @@
 
 namespace reflir::detail::text {
 
-class FormReader : Reader {
+class FormReader : public Reader {
  public:
   /// With `keeps_terms`, the result has all its nodes as terms.
   FormReader(Draft& draft, Builder& builder, bool keeps_terms)
@@ -49,6 +49,9 @@ class FormReader : Reader {
   }
 
  private:
+  template <class Late>
+  friend class Recovery;
+
   /// The TextParser of one node.
   class Hatch final : public TextParser {
    public:
@@ -176,7 +179,19 @@ class FormReader : Reader {
     }
   }
 
-  REFLIR_NOINLINE void Finish(std::size_t depth) {
+  void Finish(std::size_t depth) {
+    while (draft_.listener != nullptr) {
+      try {
+        return FinishFrames(depth);
+      } catch (const ParseError& error) {
+        if (!draft_.listener->Recover(error, depth)) throw;
+        has_recovered_ = true;
+      }
+    }
+    FinishFrames(depth);
+  }
+
+  REFLIR_NOINLINE void FinishFrames(std::size_t depth) {
     while (frames_.size() > depth) {
       Frame& frame = frames_.back();
       if (frame.kind == Frame::kTerm) {
@@ -219,6 +234,7 @@ class FormReader : Reader {
   REFLIR_INLINE bool Start(Frame& frame) {
     const TokenId id = token().id;
     State& start = *frame.context.slot->start;
+    if (draft_.listener != nullptr) draft_.listener->Start(*frame.context.slot);
     if (id != kLabel && id != kGeneric && grammar_.Step(start, id).action != Edge::kNone) {
       frame.phase = Frame::kForm;
       frame.state = &start;
@@ -248,7 +264,11 @@ class FormReader : Reader {
 
   /// Follows the tokens until a form is complete, or returns false when it has begun a part.
   REFLIR_INLINE bool Shift(Frame& frame) {
+    Listener* const listener = draft_.listener;
     for (State* state = frame.state;;) {
+      if (listener != nullptr && !state->is_start) [[unlikely]] {
+        listener->Step(*state);
+      }
       Edge edge = state->goes_on ? grammar_.Step(*state, token().id) : Edge{Edge::kNone};
       if (edge.is_signed) [[unlikely]] {
         edge = WithSign(frame.context, edge);
@@ -256,6 +276,7 @@ class FormReader : Reader {
       if (edge.action == Edge::kTerm) {
         frame.state = state;
         frame.phase = Frame::kOperand;
+        if (listener != nullptr) return BeginTerm(state->term, true), false;
         if (!ReadShort(state->term)) return false;
         TakeOperand(frame);
         state = frame.state;
@@ -264,7 +285,8 @@ class FormReader : Reader {
       if (edge.action != Edge::kShift && edge.action != Edge::kShiftMinus) return Stop(frame, *state, edge);
       state = edge.next;
       const TokenId id = edge.action == Edge::kShift ? token().id : kMinus;
-      if (state->captures) captures_.Emplace(state, Term{.detail = id, .at = token().at}, token().text);
+      if (state->captures || listener != nullptr)
+        captures_.Emplace(state, Term{.detail = id, .at = token().at}, token().text);
       if (edge.action == Edge::kShift) {
         lexer_.Advance();
       } else {
@@ -361,6 +383,7 @@ class FormReader : Reader {
     const std::size_t first = frame.first;
     if (form.forks) Resolve(form, CapturesOf(frame));
     const LeanSpan<const Capture> captures = CapturesOf(frame);
+    if (draft_.listener != nullptr) draft_.listener->Reduce(form, captures);
     if (form.type == nullptr) {
       captures_[first].term =
           FindIf(captures, [&](const Capture& capture) { return capture.state->Find(form)->at == 1; })->term;
@@ -369,6 +392,7 @@ class FormReader : Reader {
       PutNode(form, frame.at, {captures_.begin() + first, captures.size()}, first);
     }
     captures_.PopTo(first + 1);
+    captures_.back().state = nullptr;
   }
 
   /// The node becomes the term of the capture at `place`, which may be one of its own.
@@ -411,6 +435,7 @@ class FormReader : Reader {
     if (type == nullptr) return operand.term.kind == Term::kHole && GoesOnAfterHole(frame);
     const Context& context = frame.context;
     State& after = grammar_.AfterOperand(*context.slot, *type);
+    if (draft_.listener != nullptr) draft_.listener->Operand(context, after);
     if (grammar_.Continues(context, after, token().id)) {
       const Edge edge = grammar_.Step(after, token().id);
       if (left == edge.precedence && !edge.associates && left != SyntaxOptions().precedence) {
@@ -506,17 +531,20 @@ inline std::shared_ptr<Grammar> GrammarFor(const TypeInfo& type, Dialect dialect
   });
 }
 
-inline ObjectRef Parse(std::string_view bytes, const TypeInfo& type, const ParseOptions& options) {
-  const TextSource source(bytes);
-  const std::shared_ptr<Grammar> grammar = GrammarFor(type, DialectOf(source.text(), type));
-  Draft draft(*grammar, source.text(), options);
-  Builder builder(draft, bytes.size());
-  const Term root = FormReader(draft, builder, false).Run(type);
+inline ObjectRef RootOf(Draft& draft, Builder& builder, const Term& root, const TypeInfo& type) {
   const Any value = builder.Run(root);
   if (value.defined() && (value.object() == nullptr || !value.object()->GetTypeInfo().IsSubtypeOf(type))) {
     draft.lexer.Fail(root.at, "expected a ", type.key, " but found a ", value.type_name());
   }
   return Share(value.object());
+}
+
+inline ObjectRef Parse(std::string_view bytes, const TypeInfo& type, const ParseOptions& options) {
+  const TextSource source(bytes);
+  const std::shared_ptr<Grammar> grammar = GrammarFor(type, DialectOf(source.text(), type));
+  Draft draft(*grammar, source.text(), options);
+  Builder builder(draft, bytes.size());
+  return RootOf(draft, builder, FormReader(draft, builder, false).Run(type), type);
 }
 
 }  // namespace reflir::detail::text

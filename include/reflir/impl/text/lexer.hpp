@@ -42,11 +42,29 @@ struct Token {
   [[nodiscard]] bool is_numeral() const { return id == kInteger || (id >= kFirstOwnLiteral && IsNumeral(text)); }
 };
 
+template <class Late>
+class TokenLog;
+
 /// Holds the next token. Which words are keywords, and how punctuation is cut, depends on the vocabulary.
 class Lexer {
  public:
-  Lexer(std::string_view text, String source, const Vocabulary& vocabulary, std::uint32_t first_line = 1)
-      : text_(text),
+  /// Takes over Advance, to see each token and comment. A copy of the lexer, which only looks ahead, has none.
+  class Tap {
+   public:
+    virtual void Advance(Lexer& lexer) = 0;
+    virtual void Comment(std::string_view text) = 0;
+
+   protected:
+    Tap() = default;
+    Tap(const Tap&) = default;
+    Tap& operator=(const Tap&) = default;
+    ~Tap() = default;
+  };
+
+  Lexer(std::string_view text, String source, const Vocabulary& vocabulary, std::uint32_t first_line = 1,
+        Tap* tap = nullptr)
+      : tap_(tap),
+        text_(text),
         source_(std::move(source)),
         vocabulary_(&vocabulary),
         next_(text.data()),
@@ -72,7 +90,9 @@ class Lexer {
   /// Just after the token before this one.
   [[nodiscard]] Position last_end() const { return last_end_; }
 
-  REFLIR_INLINE void Advance() {
+  REFLIR_INLINE void Advance() { tap_.get == nullptr ? ReadToken() : tap_.get->Advance(*this); }
+
+  REFLIR_INLINE void ReadToken() {
     last_end_ = Here();
     if (vocabulary_->lexicon() != nullptr) return AdvanceByLexicon();
     const char* next = next_;
@@ -193,6 +213,8 @@ class Lexer {
   }
 
   [[nodiscard]] REFLIR_COLD std::string Located(Position at, std::string_view message) const {
+    if (tap_.get != nullptr)
+      return std::string(message);  // Finding the line for each of many errors would be quadratic.
     const std::string_view line = LineOf(text_, static_cast<std::int32_t>(at.line - first_line_ + 1));
     return StrCat(source_.empty() ? "<text>" : Printable(source_), ':', at.line, ':', at.column, ": error: ", message,
                   Excerpt(line, at.column));
@@ -247,6 +269,18 @@ class Lexer {
   }
 
  private:
+  template <class Late>
+  friend class TokenLog;
+
+  struct OwnTap {
+    OwnTap(Tap* tap) : get(tap) {}
+    OwnTap(const OwnTap& /*other*/) {}
+    OwnTap& operator=(const OwnTap&) = delete;
+    ~OwnTap() = default;
+
+    Tap* get = nullptr;
+  };
+
   /// The parse functions of the enclosing forms add no place of their own.
   struct LocatedLimit : LimitError {
     using LimitError::LimitError;
@@ -285,7 +319,8 @@ class Lexer {
   [[nodiscard]] Position Here() const { return PositionOf(line_, next_ - line_start_ + 1); }
 
   void SkipComment(const Lexicon& lexicon) {
-    const Position start = Here();
+    const Position start = token_.at = Here();
+    token_.text = {next_, 0};
     PassLines(lexicon.comment_start.size());
     for (std::size_t depth = 1; depth != 0;) {
       if (next_ == End()) Fail(start, "this comment has no closing ", Quoted(lexicon.comment_end));
@@ -360,6 +395,7 @@ class Lexer {
   void SkipBlanks() {
     const Lexicon* const lexicon = vocabulary_->lexicon();
     while (next_ != End()) {
+      const char* const start = next_;
       const char c = *next_;
       if (c == ' ' || c == '\t' || c == '\f' || c == '\v') {
         ++next_;
@@ -370,8 +406,10 @@ class Lexer {
         ++line_;
       } else if (lexicon != nullptr && Vocabulary::Starts(Rest(), lexicon->comment_start)) {
         SkipComment(*lexicon);
+        if (tap_.get != nullptr) tap_.get->Comment({start, next_});
       } else if (Vocabulary::Starts(Rest(), lexicon != nullptr ? lexicon->line_comment : "//")) {
         while (next_ != End() && *next_ != '\n' && *next_ != '\r') Pass(1);
+        if (tap_.get != nullptr) tap_.get->Comment({start, next_});
       } else if (c == '\xC2' && Ahead(1) == '\xA0') {
         Pass(2);
       } else {
@@ -453,6 +491,7 @@ class Lexer {
   }
 
   void Quote(Escapes escapes = Escapes::kBackslash, bool has_lines = false) {
+    token_.text = {next_, 0};
     const char quote = *next_++;
     for (bool is_escaped = false;; PassLines(1)) {
       if (next_ == End() || (!has_lines && (*next_ == '\n' || *next_ == '\r'))) {
@@ -482,6 +521,7 @@ class Lexer {
     return digits;
   }
 
+  OwnTap tap_;
   std::string_view text_;
   String source_;
   const Vocabulary* vocabulary_;

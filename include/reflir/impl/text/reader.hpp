@@ -16,13 +16,21 @@
 
 namespace reflir::detail::text {
 
+template <class Late>
+class Recovery;
+
 /// The reader of the generic form, of values and of labels. FormReader adds the declared forms.
 class Reader {
  public:
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
 
+  [[nodiscard]] std::size_t capture_count() const { return captures_.size(); }
+
  protected:
+  template <class Late>
+  friend class Recovery;
+
   explicit Reader(Draft& draft) : draft_(draft), lexer_(draft.lexer), language_(&draft.grammar.no_language()) {}
   ~Reader() = default;
 
@@ -120,8 +128,14 @@ class Reader {
     return TypeByKey(lexer_.TextOf(key.text, key.at, draft_.buffer), key.at);
   }
 
+  /// After an error in the definition that this frame is reading. The label's uses are then nulls, and no errors.
+  void DropDefinition(Frame& frame) {
+    if (Exchange(frame.phase, Frame::kStart) == Frame::kValue && frame.index < uses_.size())
+      uses_[frame.index].is_broken = true;
+  }
+
   void CheckLabelsUsed() const {
-    for (std::uint32_t i = 0; i < uses_.size(); ++i) {
+    for (std::uint32_t i = 0; i < uses_.size() && !has_recovered_; ++i) {
       if (!uses_[i].is_used) lexer_.Fail(uses_[i].at, "this label is never used, so what it stands for would be lost");
     }
   }
@@ -137,12 +151,14 @@ class Reader {
   const Language* language_;
   Stack<Frame> frames_;
   Stack<Capture> captures_;
+  bool has_recovered_ = false;
 
  private:
   struct Label {
     Position at;
     std::uint32_t entry = kNoField;  ///< Until its definition is complete.
     bool is_used = false;
+    bool is_broken = false;
   };
 
   void End(const Frame& frame, const Term& result) {
@@ -325,6 +341,9 @@ class Reader {
   Term UseLabel() {
     const auto [space, text] = LabelOf(token());
     const std::uint32_t id = labels_.Find(space, text);
+    if (draft_.listener != nullptr && id != labels_.size()) draft_.listener->Label(id, false);
+    const bool is_lost = id != labels_.size() ? uses_[id].is_broken && uses_[id].entry == kNoField : has_recovered_;
+    if (is_lost) return {.kind = Term::kScalar, .at = token().at, .first = 1};
     if (id == labels_.size() || uses_[id].entry == kNoField) {
       LeanVector<std::string_view> known;
       for (std::size_t i = labels_.size(); space != 0 && i-- > 0 && known.size() < 1000;) {
@@ -342,7 +361,9 @@ class Reader {
       lexer_.Expect(";");
       uses_[frame.index].entry = Define(captures_.Pop().term, frame.flag ? labels_.TextOf(frame.index) : "");
     }
-    if (token().id != kLabel || !lexer_.BeforeEquals()) return frames_.Drop(1);
+    const bool goes_on = token().id == kLabel && lexer_.BeforeEquals();
+    if (draft_.listener != nullptr) draft_.listener->Definitions(goes_on);
+    if (!goes_on) return frames_.Drop(1);
     const auto [space, text] = LabelOf(token());
     frame.phase = Frame::kValue;
     frame.flag = space != 0;
@@ -351,6 +372,7 @@ class Reader {
       lexer_.Fail(token().at, "the label ", Quoted(token().text), " is defined twice, first in line ",
                   uses_[frame.index].at.line);
     }
+    if (draft_.listener != nullptr) draft_.listener->Label(frame.index, true);
     uses_.push_back({token().at});
     lexer_.Advance();
     lexer_.Expect("=");

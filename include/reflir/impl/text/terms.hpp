@@ -137,6 +137,8 @@ class Symbols {
     return {pool_.begin() + symbols_[id].first, symbols_[id].count};
   }
 
+  [[nodiscard]] std::uint32_t TypeOf(std::size_t id) const { return symbols_[id].type; }
+
   /// `size()` if it has no number.
   [[nodiscard]] std::uint32_t Find(std::uint32_t type, std::string_view text) {
     const std::uint32_t* id = IdOf(KeyOf(type, text), text);

@@ -26,6 +26,20 @@ struct Unspellable : ValueError {
       : ValueError("this ", key, " cannot be written in its language: ", why) {}
 };
 
+/// Whether two tokens need a space between them. `earlier` is the byte before the last of `before`, or 0.
+REFLIR_INLINE inline bool WouldJoin(const Vocabulary& vocabulary, std::string_view before, std::string_view text,
+                                    char earlier) {
+  const char first = text[0];
+  if (vocabulary.lexicon() != nullptr) return vocabulary.Joins(before, first);
+  const char last = before.back();
+  if (IsWordChar(last)) return IsWordChar(first);
+  if (last == '#') return IsWordChar(first) || first == '(' || first == '{' || first == '"';
+  if (!IsOperatorChar(last)) return false;
+  if (last == '-' && (IsDigit(first) || text == "inf" || text == "nan")) return true;
+  if (last == '.' && IsDigit(first) && IsDigit(earlier)) return true;
+  return IsOperatorChar(first) && vocabulary.Joins(last, first);
+}
+
 /// The parser is greedy. In `if a then if b then x else y` it would give the `else` to the inner `if`, even where that
 /// has none. So this keeps the places where the parser could still go on, tries the next token on each, and closes the
 /// node that would take it in `#(` and `)`. With a Lexicon it only lists that node.
@@ -235,18 +249,9 @@ class TokenWriter {
     if (size() != 0) Append(kIndented.substr(0, 1 + 2 * std::clamp<std::int64_t>(depth_, 0, kDeepest)));
   }
 
-  /// `before` is the last token, where it lies in the text.
   REFLIR_INLINE bool WouldJoin(std::string_view before, std::string_view text) {
-    const char first = text[0];
-    if (language_->vocabulary.lexicon() != nullptr) return language_->vocabulary.Joins(before, first);
-    const char last = before.back();
-    if (IsWordChar(last)) return IsWordChar(first);
-    if (last == '#') return IsWordChar(first) || first == '(' || first == '{' || first == '"';
-    if (!IsOperatorChar(last)) return false;
-    if (last == '-' && (IsDigit(first) || text == "inf" || text == "nan")) return true;
-    if (last == '.' && IsDigit(first) && &before.back() != Last(size()).data() && IsDigit((&before.back())[-1]))
-      return true;
-    return IsOperatorChar(first) && language_->vocabulary.Joins(last, first);
+    const bool is_dot = before.back() == '.' && &before.back() != Last(size()).data();
+    return text::WouldJoin(language_->vocabulary, before, text, is_dot ? (&before.back())[-1] : '\0');
   }
 
   Grammar* grammar_;

@@ -144,6 +144,13 @@ class Vocabulary {
   /// The token that this character is, whatever follows it; or else kEnd.
   [[nodiscard]] REFLIR_INLINE TokenId Single(char c) const { return singles_[static_cast<unsigned char>(c)]; }
 
+  template <class Visit>
+  void ForEach(Visit visit) const {
+    for (const LeanVector<Literal>& bucket : buckets_) {
+      for (const Literal& literal : bucket) visit(literal);
+    }
+  }
+
   /// `otherwise` if it is no literal.
   [[nodiscard]] REFLIR_INLINE TokenId Find(std::string_view word, TokenId otherwise = kName) const {
     for (const Literal& literal : buckets_[static_cast<unsigned char>(word[0])]) {

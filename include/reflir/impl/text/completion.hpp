@@ -1,0 +1,112 @@
+// What may be typed at a place. The text is parsed with an error forced there, so it may be broken in any way.
+#pragma once
+
+#include <map>
+#include <reflir/impl/text/text_index.hpp>
+#include <string>
+#include <string_view>
+
+namespace reflir::detail::text {
+
+REFLIR_LAZY
+class Completer {
+  using Tree = SyntaxTree<Late>;
+
+ public:
+  Completer(std::string_view text, const TypeInfo& type, const ParseOptions& options, const char* cursor)
+      : tree_(text, type, options, Tree::kNames, cursor), options_(options), cursor_(cursor) {
+    if (tree_.list_at_cursor() != nullptr) tree_.questions.push_back({tree_.list_at_cursor()});
+  }
+
+  /// Calls `add(label, kind)`. `typed` is the word at the cursor.
+  template <class Add>
+  void Run(const TextIndex<Late>& index, std::string_view typed, Add add) {
+    for (const auto& [type, name] : tree_.visible) AddVariable((*tree_.grammar)[type], name);
+    for (const auto& [name, variable] : options_.variables) {
+      if (variable.defined()) AddVariable(tree_.grammar->Describe(variable->GetTypeInfo()), name);
+    }
+    const bool takes_label =
+        Takes(kLabel) || typed.starts_with('$') || (tree_.questions.empty() && !tree_.grammar->lexicon());
+    const bool takes_text = TakesText();
+    for (const auto& token : index.tokens) {
+      if (token.text.data() == typed.data()) continue;
+      if (takes_label && token.is_label && token.defines && token.text.data() < cursor_)
+        Note(token.text, TokenClass::kVariable);
+      if (takes_text && (token.kind == TokenClass::kName || token.kind == TokenClass::kFunction))
+        Note(token.text, *token.kind);
+    }
+    (tree_.words != nullptr ? *tree_.words : tree_.vocabulary()).ForEach([&](const Literal& word) {
+      if (IsWordChar(word.text[0]) && !IsDigit(word.text[0]) && IsKeywordHere(word.id))
+        Note(word.text, TokenClass::kKeyword);
+    });
+    for (const auto& [label, kind] : found_) add(label, kind);
+  }
+
+ private:
+  void Note(std::string_view label, TokenClass kind) {
+    TokenClass& known = found_.emplace(label, kind).first->second;
+    if (kind == TokenClass::kFunction) known = kind;
+  }
+
+  /// Calls `test(state)` for the states in which this token would be shifted, until one passes.
+  template <class Test>
+  bool AnyAfter(TokenId id, Test test) {
+    Grammar& grammar = *tree_.grammar;
+    return AnyOf(tree_.questions, [&](const typename Tree::Question& question) {
+      State& state = *question.state;
+      if (!state.goes_on || (question.context.slot != nullptr && !grammar.Continues(question.context, state, id)))
+        return false;
+      Edge edge = grammar.Step(state, id);
+      if (edge.action == Edge::kTerm && id != kLabel) edge = grammar.Step(*state.term.slot->start, id);
+      return edge.action != Edge::kNone && test(edge);
+    });
+  }
+
+  bool Takes(TokenId id) {
+    return AnyAfter(id, [](const Edge& /*edge*/) { return true; });
+  }
+
+  template <class Test>
+  bool TakesAs(TokenId id, Test test) {
+    return AnyAfter(id, [&](const Edge& edge) { return edge.next != nullptr && AnyOf(edge.next->items, test); });
+  }
+
+  /// Not where it would only be taken for a name.
+  bool IsKeywordHere(TokenId id) {
+    return tree_.questions.empty() ? tree_.grammar->lexicon() != nullptr || id >= kFirstOwnLiteral
+                                   : TakesAs(id, [](const Item& item) { return !item.element().is_text(); });
+  }
+
+  /// A name that is no variable has no scope, so any in the text will do.
+  bool TakesText() {
+    const auto is_text = [](const Item& item) { return item.element().kind == Element::kText; };
+    const Lexicon* lexicon = tree_.grammar->lexicon();
+    return TakesAs(kName, is_text) || (lexicon != nullptr && AnyOf(lexicon->tokens, [&](const TokenKind& kind) {
+                                         return TakesAs(tree_.grammar->literals().KindOf(kind.name), is_text);
+                                       }));
+  }
+
+  void AddVariable(const TypeText& type, std::string_view name) {
+    const auto is_own = [&](const Item& item) { return item.form->type == &type; };
+    const auto is_name = [&](const Item& item) {
+      return is_own(item) && item.element().kind == Element::kVariableName;
+    };
+    if (name.empty()) return;
+    const bool needs_quotes = tree_.grammar->lexicon() == nullptr && !IsWord(name) && !IsNumeral(name);
+    const std::string spelt = needs_quotes ? Enquoted(name, '`') : std::string(name);
+    if (TakesAs(type.name_token, is_name)) return Note(spelt, TokenClass::kVariable);
+    for (const Form& form : type.forms) {
+      const Element& first = form.elements[0];
+      if (type.sigil_size != 0 && first.kind == Element::kLiteral && TakesAs(first.literals[0].id, is_own))
+        return Note(StrCat(first.literals[0].text, form.elements[1].space_before ? " " : "", spelt),
+                    TokenClass::kVariable);
+    }
+  }
+
+  Tree tree_;
+  const ParseOptions& options_;
+  const char* cursor_;
+  Lazily<std::map<std::string, TokenClass>, Late> found_;
+};
+
+}  // namespace reflir::detail::text

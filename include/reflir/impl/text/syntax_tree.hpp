@@ -1,0 +1,170 @@
+// One text with all its tokens and comments, and the forms that they belong to.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <reflir/impl/text/recovery.hpp>
+#include <string_view>
+
+namespace reflir::detail::text {
+
+/// It reads the text, and records what the parser tells it.
+REFLIR_LAZY
+class SyntaxTree final : Listener {
+ public:
+  enum Purpose : std::uint8_t {
+    kLayout,  ///< Only the forms are wanted, and the first error is thrown.
+    kErrors,  ///< The graph is wanted, without the items that have errors.
+    kNames,   ///< The forms and the names are wanted, also those in broken items.
+  };
+
+  /// The tokens of one element, from `first` to the next part or the end of its construct.
+  struct Part {
+    const Element* element;
+    std::uint32_t first;
+  };
+  /// A node in one of its forms, or a term in parentheses. It comes after those inside it.
+  struct Construct {
+    const Form* form;
+    std::uint32_t first_part;
+    std::uint32_t part_count;
+    std::uint32_t end;
+  };
+  /// Of a variable or a label.
+  struct Occurrence {
+    Position at;
+    std::uint32_t number;
+    const TypeText* type;  ///< Null for a label.
+    bool defines;
+  };
+  /// A state that has been asked about the token at the cursor.
+  struct Question {
+    State* state;
+    Context context{};  ///< With a slot, if the state is that after an operand.
+  };
+
+  /// `text` is as TextSource gives it. `cursor` is null or lies in it.
+  SyntaxTree(std::string_view text, const TypeInfo& type, const ParseOptions& options, Purpose purpose,
+             const char* cursor = nullptr)
+      : grammar(GrammarFor(type, DialectOf(text, type))),
+        purpose_(purpose),
+        draft_(*grammar, text, options, (log.cursor = cursor, &log), this),
+        builder_(draft_, text.size()),
+        reader_(draft_, builder_, purpose != kErrors),
+        recovery_(reader_, log, purpose == kNames) {
+    if (cursor != nullptr)
+      marker_ = (recovery_.marker = draft_.Name(grammar->Describe(TypeInfoOf<Object>()), "", {}))->first;
+    std::optional<Term> term;
+    try {
+      term = reader_.Run(type);
+    } catch (const ParseError& error) {
+      if (purpose == kLayout) throw;
+      recovery_.Recover(error, SIZE_MAX);
+      term = recovery_.Remains();
+    }
+    if (term && purpose != kLayout) Build(*term, type, purpose == kErrors || (errors().empty() && cursor == nullptr));
+  }
+
+  [[nodiscard]] LateVector<Diagnostic, Late>& errors() { return recovery_.errors; }
+  [[nodiscard]] const Vocabulary& vocabulary() const { return draft_.lexer.vocabulary(); }
+  [[nodiscard]] Lexer& lexer() { return draft_.lexer; }
+  [[nodiscard]] State* list_at_cursor() const { return recovery_.list_at_cursor; }
+  [[nodiscard]] LeanSpan<const Part> PartsOf(const Construct& construct) const {
+    return {parts.data() + construct.first_part, construct.part_count};
+  }
+
+  std::shared_ptr<Grammar> grammar;
+  TokenLog<Late> log;
+  ObjectRef root;
+  Stack<Construct> constructs;
+  Stack<Part> parts;
+  // The rest is for kNames.
+  LeanVector<Occurrence> occurrences;
+  Lazily<PointerMap<Position>, Late> places;
+  /// At the cursor: what the parser could take, and the variables in scope.
+  LeanVector<Question> questions;
+  LeanVector<std::pair<std::uint32_t, std::string_view>> visible;  ///< Each with the index of its type.
+  const Vocabulary* words = nullptr;
+
+ private:
+  void Build(const Term& term, const TypeInfo& type, bool makes_nodes) {
+    try {
+      if (makes_nodes) root = RootOf(draft_, builder_, term, type);
+      if (!makes_nodes) builder_.Resolve(term);
+    } catch (const ParseError& error) {
+      if (errors().empty()) errors().push_back({Severity::kError, std::string(error.problem()), error.span()});
+    }
+  }
+
+  void Ask(const Question& question) {
+    if (!log.IsAtCursor(draft_.lexer)) return;
+    questions.push_back(question);
+    words = &vocabulary();
+  }
+
+  void Step(State& state) override {
+    const std::size_t capture = reader_.capture_count();
+    if (starts_.size() <= capture) starts_.resize(2 * capture + 16);
+    starts_[capture] = static_cast<std::uint32_t>(log.tokens.size());
+    if (log.cursor != nullptr) Ask({&state});
+    if (purpose_ != kLayout) recovery_.Step(state);
+  }
+
+  void Start(Slot& slot) override {
+    if (purpose_ != kLayout) recovery_.Start(slot);
+    Step(*slot.start);
+  }
+
+  void Operand(const Context& context, State& after) override {
+    if (log.cursor != nullptr) Ask({&after, context});
+    if (purpose_ != kLayout) recovery_.Operand(after);
+  }
+
+  void Reduce(const Form& form, LeanSpan<const Capture> captures) override {
+    if (purpose_ != kLayout) recovery_.Reduce(form);
+    if (purpose_ == kErrors) return;
+    const std::size_t first = reader_.capture_count() - captures.size();
+    if (starts_.size() < reader_.capture_count()) starts_.resize(reader_.capture_count());
+    constructs.Emplace(&form, static_cast<std::uint32_t>(parts.size()), static_cast<std::uint32_t>(captures.size()),
+                       static_cast<std::uint32_t>(log.tokens.size()));
+    for (std::size_t i = 0; i < captures.size(); ++i)
+      parts.Emplace(&captures[i].state->Find(form)->element(), starts_[first + i]);
+  }
+
+  void Definitions(bool goes_on) override {
+    if (purpose_ != kLayout) recovery_.Definitions(goes_on);
+  }
+
+  void Label(std::uint32_t label, bool defines) override {
+    if (purpose_ == kNames) occurrences.Emplace(draft_.lexer.token().at, label, nullptr, defines);
+  }
+
+  void Variable(const Term& name, std::uint32_t variable, bool defines, NameScopes& scopes) override {
+    if (purpose_ != kNames) return;
+    if (name.first != marker_) return void(occurrences.Emplace(name.at, variable, &(*grammar)[name.detail], defines));
+    for (std::uint32_t symbol = 0; !defines && symbol < draft_.symbols.size(); ++symbol) {
+      if (symbol != marker_ && scopes.Peek(KeyFor(symbol)) != nullptr)
+        visible.push_back({draft_.symbols.TypeOf(symbol), draft_.symbols.TextOf(symbol)});
+    }
+  }
+
+  void Made(const ObjectRef& node, Position at) override {
+    if (purpose_ == kNames) places[node.get()] = at;
+  }
+
+  bool Recover(const ParseError& error, std::size_t depth) override {
+    return purpose_ != kLayout && recovery_.Recover(error, depth);
+  }
+
+  Purpose purpose_;
+  Draft draft_;
+  Builder builder_;
+  FormReader reader_;
+  Recovery<Late> recovery_;
+  LeanVector<std::uint32_t> starts_;  ///< By capture: its first token.
+  std::uint32_t marker_ = kNoField;   ///< The symbol that stands for the cursor.
+};
+
+}  // namespace reflir::detail::text

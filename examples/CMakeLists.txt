@@ -42,6 +42,9 @@ foreach(check bril-text bril-optimize bril-native lox-text lox-recover lox-forma
   set_tests_properties(example_${check}_shared PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
+add_library(lox_plugin MODULE lox/plugin.cpp)
+target_link_libraries(lox_plugin PRIVATE reflir_strict reflir::compiled)
+
 add_library(silu_plugin MODULE silu_plugin.cpp)
 add_executable(silu_host silu_host.cpp)
 target_link_libraries(silu_plugin PRIVATE reflir_strict reflir::compiled)

@@ -1,9 +1,10 @@
-// Parsing and printing one large Bril program, by the declarations and by hand.
+// Parsing and printing one large Bril program, by the declarations and by hand, and an editor's work on it.
 #include <array>
 #include <charconv>
 #include <random>
 #include <reflir/reflir.hpp>
 #include <reflir/text.hpp>
+#include <reflir/text/document.hpp>
 #include <unordered_map>
 
 #include "../../examples/bril/bril.hpp"
@@ -267,13 +268,30 @@ class HandPrinter {
   std::string text_;
 };
 
+/// What an editor asks for, beside the plain calls that do the most like it.
+void RunEditing(const std::string& text, const std::string& operation, Meter& meter) {
+  const std::string broken = std::string(text).insert(text.find(";\n", text.size() / 2), " =");
+  const auto time = [&](std::string_view name, std::size_t right, auto work) {
+    while (operation == name && meter.wants_more()) Require(meter.Run(work).size() == right, operation + " went wrong");
+  };
+  const auto problems = [](const std::string& own) {
+    return reflir::Document(own, reflir::TypeInfoOf<Program>(), {reflir::Columns::kUtf16}).Problems();
+  };
+  time("edit", 0, [&] { return problems(text); });
+  time("edit-broken", 1, [&] { return problems(broken); });
+  time("diagnose", 0, [&] { return Diagnose(reflir::ParseText<Program>(text)); });
+  time("format", text.size() + 1, [&] { return reflir::FormatText<Program>(text); });
+  time("reprint", text.size(), [&] { return ToText(reflir::ParseText<Program>(text)); });
+}
+
 void Run(std::int64_t instructions, const std::string& operation, double seconds) {
   const std::string text = BrilProgram(instructions);
   const Ref<Program> program = reflir::ParseText<Program>(text);
   const bool by_hand = operation.ends_with("-by-hand");
-  Require(operation.starts_with("parse") || operation.starts_with("print"), "there is no operation " + operation);
   Meter meter(seconds);
+  RunEditing(text, operation, meter);
   while (meter.wants_more()) {
+    Require(operation.starts_with("parse") || operation.starts_with("print"), "there is no operation " + operation);
     if (operation.starts_with("parse")) {
       const auto copy = meter.Run([&] { return by_hand ? HandParser(text).Run() : reflir::ParseText<Program>(text); });
       if (!meter.wants_more()) Require(SaveBinary(copy) == SaveBinary(program), operation + " gave another graph");
@@ -290,7 +308,9 @@ void Run(std::int64_t instructions, const std::string& operation, double seconds
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> args(argv + 1, argv + argc);
-  bench::Require(args.size() == 3, "the arguments are INSTRUCTIONS {parse,print}[-by-hand] SECONDS");
+  bench::Require(
+      args.size() == 3,
+      "the arguments are INSTRUCTIONS {parse,print}[-by-hand]|edit[-broken]|diagnose|format|reprint SECONDS");
   bench::Run(std::stoll(args[0]), args[1], std::stod(args[2]));
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s: %s\n", argv[0], error.what());

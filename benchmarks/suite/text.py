@@ -19,6 +19,13 @@ ROUNDS = 5
 ARITH = {"Parse arithmetic": ("parse", "Parser"), "Print arithmetic": ("print", "Output")}
 LOOPS = {"Parse loops": ("parse", "load-json"), "Print loops": ("print", "save-json")}
 BRIL = {"Parse Bril": "parse", "Print Bril": "print"}
+# Each with its operation, and the baseline's name and operation.
+EDITING = {
+    "Diagnostics after an edit": ("edit", "parse and Diagnose", "diagnose"),
+    "Diagnostics after a mistake": ("edit-broken", "parse and Diagnose", "diagnose"),
+    "Format": ("format", "parse and print", "reprint"),
+}
+LINES = 10_000
 
 
 def arithmetic(operations: int) -> tuple[str, int]:
@@ -88,3 +95,8 @@ def run(bench: Bench) -> None:
             for who, name in ((OURS, operation), ("by hand", f"{operation}-by-hand")):
                 output = output_of(build("graph_bril") / "graph_bril", bench.nodes // 10, name, SECONDS)
                 bench.row(work, detail="per instruction").add(who, float(json.loads(output)["ns"]))
+    for work, (operation, peer, baseline) in EDITING.items():
+        for _ in range(ROUNDS if bench.wants(work) else 0):
+            for who, name in ((OURS, operation), (peer, baseline)):
+                output = output_of(build("graph_bril") / "graph_bril", LINES, name, SECONDS)
+                bench.row(work, detail=f"per line, of {LINES:,}").add(who, float(json.loads(output)["ns"]))

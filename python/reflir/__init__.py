@@ -10,6 +10,7 @@ from . import (
     _enums,
     _warnings,
     backend,
+    editor,
     egraph,
     flow,
     ir,
@@ -57,7 +58,7 @@ from ._core import (
     walk,
 )
 from ._declare import field, node
-from ._diagnose import Diagnostic, DiagnosticError, Diagnostics, diagnose
+from ._diagnose import Diagnostic, DiagnosticError, Diagnostics, diagnose, parse_with_recovery
 from ._effects import Effects, effects_of
 from ._functions import PackedFunc, get_global_func, list_global_funcs, register_func
 from ._graph import Reflector, UnsupportedOperatorWarning, load
@@ -68,7 +69,7 @@ from ._object import Object, get_class, list_type_keys, make_node, register_obje
 from ._opt_main import opt_main
 from ._paths import cmake_dir, include_dir
 from ._tensor import DataType, NDArray
-from ._text import ParseError, load_text_file, parse_text, save_text_file, to_text
+from ._text import ParseError, format_text, load_text_file, parse_text, save_text_file, to_text
 from ._warnings import ModelWarning
 from .egraph import EGraph
 
@@ -134,12 +135,14 @@ __all__ = [
     "children",
     "cmake_dir",
     "diagnose",
+    "editor",
     "effects_of",
     "egraph",
     "field",
     "first_difference",
     "flow",
     "fold",
+    "format_text",
     "free_variables",
     "get_class",
     "get_global_func",
@@ -163,6 +166,7 @@ __all__ = [
     "node",
     "opt_main",
     "parse_text",
+    "parse_with_recovery",
     "pattern",
     "post_order_visit",
     "register_func",

@@ -9,7 +9,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
-from typing import NoReturn
+from typing import BinaryIO, NoReturn
 
 from ._warnings import ModelWarning
 
@@ -44,6 +44,13 @@ def flush_or_discard() -> None:
         sys.stdout.flush()
     except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def take_streams() -> tuple[BinaryIO, BinaryIO]:
+    """Return standard input and output for the caller alone. What Python or C++ prints goes to standard error."""
+    own = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    return own
 
 
 def _stop(number: int, _frame: object) -> NoReturn:

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from . import _core
 from ._object import Object
+from ._text import _key_of
 from .ir import Span
 
 _Severity = Literal["note", "warning", "error"]
@@ -115,3 +116,18 @@ def unpacked(packed: Any) -> Diagnostic:
 def diagnose(root: Object, *, allow_free_variables: bool = False, only_scopes: bool = False) -> list[Diagnostic]:
     """Report unbound variables, those bound twice, nulls, numbers out of bounds, and what each `verify` adds."""
     return [unpacked(one) for one in _core.diagnose(root, allow_free_variables, only_scopes)]
+
+
+def parse_with_recovery(
+    text: str | bytes,
+    cls: type[Object] | None = None,
+    *,
+    source: str = "",
+    variables: Mapping[str, Object] | None = None,
+) -> tuple[Any, list[Diagnostic]]:
+    """Return what can be read of a text, and all its syntax errors.
+
+    The root lacks the statements and declarations that have errors, and is None if it could not be read itself.
+    """
+    root, errors = _core.parse_with_recovery(text, _key_of(cls or Object), source, dict(variables or {}))
+    return root, [unpacked(one) for one in errors]

@@ -97,6 +97,13 @@ def parse_text(
     return _core.parse_text(text, key, source, dict(variables or {}), skip_unknown_fields, versions)
 
 
+def format_text(text: str | bytes, cls: type[Object] | None = None, *, source: str = "", width: int = 100) -> str:
+    """Return the text laid out as its formats say. Only white space changes, and a syntax error is a `ParseError`."""
+    if width < 1:
+        raise ValueError(f"width cannot be {width}")
+    return _core.format_text(text, _key_of(cls or Object), source, min(width, sys.maxsize))
+
+
 def save_text_file(root: object, path: str | os.PathLike[str]) -> None:
     """Write the text with a header and with every name, and replace the file atomically."""
     _core.write_file(path, to_text(root, keep_names=True, header=True).encode())

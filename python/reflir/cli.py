@@ -1,6 +1,7 @@
-"""The `reflir` command: show, convert, diff, run, optimize and config."""
+"""The `reflir` command: show, convert, diff, run, optimize, lsp and config."""
 
 import argparse
+import importlib.util
 import itertools
 import json
 import math
@@ -19,16 +20,17 @@ from . import (
     _any_graph,
     _core,
     cmake_dir,
+    get_class,
     include_dir,
     ir,
     limits,
     load,
-    load_plugin,
 )
 from ._compare import count_operators, relative_error
-from ._console import Signalled, as_command, flush_or_discard, print_table, printable, report
+from ._console import Signalled, as_command, flush_or_discard, print_table, printable, report, take_streams
 from ._diff import differences
 from ._feeds import Arrays, has_finite, random_runs, read_feeds, save_arrays, trial_sizes
+from ._plugins import load_any_plugin
 from ._show import as_json, print_values
 from ._text import text_for_reading
 from ._warnings import warn
@@ -286,6 +288,18 @@ def _optimize(args: argparse.Namespace) -> int:
     return 0
 
 
+def _lsp(args: argparse.Namespace) -> int:
+    root = get_class(args.root) if args.root is not None else None
+    if args.width < 1:
+        raise ValueError(f"--width cannot be {args.width}")
+    if importlib.util.find_spec("pygls") is None:
+        raise RuntimeError("the language server needs pygls; install it with: pip install 'reflir[lsp]'")
+    from ._lsp import serve
+
+    serve(args.streams[0], args.streams[1], root, args.allow_free_variables, args.width)
+    return 0
+
+
 def _config(args: argparse.Namespace) -> int:
     print(cmake_dir() if args.cmake_dir else include_dir())
     return 0
@@ -315,10 +329,12 @@ def _parser() -> argparse.ArgumentParser:
         sub.set_defaults(handler=handler)
         for model in models:
             sub.add_argument(model, type=_input_file, help="a model file, or - for standard input")
-        sub.add_argument("--init", type=_input_file, metavar="FILE", help=f"Caffe2's init net for {models[0]}")
-        example = '{"x": {"dtype": "float32", "shape": [1, "n"]}}'
-        sub.add_argument("--inputs", metavar="JSON", help=f"input types, as a file or as text: {example}")
-        sub.add_argument("--plugin", action="append", default=[], metavar="LIBRARY", help="load this plugin first")
+        if models:
+            sub.add_argument("--init", type=_input_file, metavar="FILE", help=f"Caffe2's init net for {models[0]}")
+            example = '{"x": {"dtype": "float32", "shape": [1, "n"]}}'
+            sub.add_argument("--inputs", metavar="JSON", help=f"input types, as a file or as text: {example}")
+        explanation = "load this shared library or Python file first"
+        sub.add_argument("--plugin", action="append", default=[], metavar="FILE", help=explanation)
         sub.add_argument("--limit", action="append", default=[], type=_size, metavar="NAME=N", help="change a limit")
         return sub
 
@@ -387,6 +403,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--fuse", action="store_true", help="also find LayerNormalization, RMSNormalization, Gelu and Attention")
     add_edits(optimize)
 
+    add = command(_lsp, "serve a language to an editor, on standard input and output").add_argument
+    add("--root", metavar="KEY", help="the type of a whole file (default: what a .rir file holds)")
+    add("--allow-free-variables", action="store_true", help="do not report a name that nothing defines")
+    add("--width", type=int, default=100, metavar="N", help="for formatting (default: 100)")
+    add("--stdio", action="store_true", help="changes nothing; some editors pass it")
+
     summary = "print the folders that a C++ plugin is built against"
     config = commands.add_parser(
         "config", help=summary, description=summary[0].upper() + summary[1:], allow_abbrev=False
@@ -402,8 +424,10 @@ def _execute(args: argparse.Namespace) -> int:
     files = [getattr(args, name, None) for name in ("model", "old", "new", "init", "new_init")]
     if sum(file is _STANDARD_INPUT for file in files) + (getattr(args, "inputs", None) == "-") > 1:
         raise ValueError("only one file can be standard input")
+    if args.handler is _lsp:
+        args.streams = take_streams()  # A plugin may print, and exit() closes sys.stdin.
     for plugin in args.plugin:
-        load_plugin(plugin)
+        load_any_plugin(plugin)
     with limits.override(**dict(args.limit)):
         code: int = args.handler(args)
     sys.stdout.flush()

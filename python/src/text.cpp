@@ -2,7 +2,7 @@
 #include <reflir/impl/tensor/formats/own_files.hpp>
 #include <reflir/text.hpp>
 
-#include "bindings.hpp"
+#include "diagnostics.hpp"
 
 namespace reflir::python {
 namespace {
@@ -28,6 +28,24 @@ const Binder kTextBinder([](nb::module_& m) {
         });
       },
       ReleaseGil());
+  m.def(
+      "parse_with_recovery",
+      [](const String& text, const String& key, const String& source, const Map<String, ObjectRef>& variables) {
+        return detail::LoadWithinLimits([&](const LoadOptions& load) {
+          const auto [root, errors] = ParseWithRecovery(text, GetTypeInfo(key), {source, variables, load});
+          return Array<Any>{root, Packed(errors)};
+        });
+      },
+      ReleaseGil());
+  m.def(
+      "format_text",
+      [](const String& text, const String& key, const String& source, std::size_t width) {
+        return detail::LoadWithinLimits([&](const LoadOptions& load) {
+          return String(FormatText(text, GetTypeInfo(key), {width, {source, {}, load}}));
+        });
+      },
+      ReleaseGil());
+  m.def("root_key_of_text", [](const String& text) { return String(detail::RootTypeOf(text).key); });
 });
 
 }  // namespace

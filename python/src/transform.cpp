@@ -205,7 +205,12 @@ void BindPasses(nb::module_& m) {
             return self.Typed(GetTypeInfo(takes), RootTypeOf(GetTypeInfo(gives)));
           },
           Keeping())
-      .def("register", [](const AnyPass& self, bool replace) { RegisterPass(BasicPass<ModuleNode>(self), {replace}); })
+      .def("register",
+           [](const AnyPass& self, bool replace) {
+             BasicPass<ModuleNode> pass(self);
+             static_cast<AnyPass&>(pass) = self;  // From Python it still takes the roots that it took.
+             RegisterPass(pass, {replace});
+           })
       .def_static(
           "from_rules",
           [](std::string name, const std::vector<Rule>& rules, std::size_t max_rewrites) {

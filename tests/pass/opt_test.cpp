@@ -56,6 +56,28 @@ TEST_CASE("passes run in the order of their flags, however those are spelt") {
          help.out.find("  --all                 Runs one, unlet, swap\n  --one\n") != std::string::npos));
 }
 
+TEST_CASE("--format changes only white space, and with =check nothing") {
+  CHECK(Opt({"--format"}, "(x)+01 // a").out == "(x) + 01  // a\n");
+  CHECK(Opt({"--format", "--split-input-file"}, "1+2\n// -----\n3*4\n").out == "1 + 2\n// -----\n3 * 4\n");
+  const Outcome same = Opt({"--format=check"}, "1 + 2\n");
+  CHECK((same.code == 0 && same.out.empty() && same.err.empty()));
+  const Outcome other = Opt({"--format=check"}, "// a\n1+2\n");
+  CHECK((other.code == 1 && other.out.empty() && other.Says(":2: error: --format would change")));
+  CHECK(Opt({"--format", "--one"}, "1").code == 2);
+  const Pass own("format", ParseRules<Expr>("1 => 2"));
+  CHECK(Opt({"--format"}, "1", {own}).out == "2\n");
+}
+
+TEST_CASE("--format can replace its input, but leaves one with a syntax error as it is") {
+  const test::Scratch scratch;
+  for (const auto& [before, after] : {std::pair{"1+2", "1 + 2\n"}, {"1+\n*", "1+\n*"}}) {
+    const std::string file = scratch.Write("a", before).string();
+    const Outcome outcome = Opt({file.c_str(), "--format", "-o", file.c_str()}, "");
+    CHECK(ReadFile(file).bytes == after);
+    CHECK(outcome.Says("a:2:1: error") == (outcome.code == 1));
+  }
+}
+
 TEST_CASE("wrong usage gives 2, and bad input 1") {
   for (const auto& [words, message] :
        std::vector<std::pair<std::vector<const char*>, const char*>>{{{"--plus-zeor"}, "did you mean 'plus_zero'"},

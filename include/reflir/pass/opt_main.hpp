@@ -7,7 +7,9 @@
 #include <iostream>
 #include <optional>
 #include <reflir/pass/basic_pass.hpp>
+#include <reflir/text/format.hpp>
 #include <reflir/text/parse.hpp>
+#include <reflir/text/recover.hpp>
 #include <span>
 #include <string>
 #include <string_view>

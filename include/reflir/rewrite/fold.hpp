@@ -4,6 +4,7 @@
 #include <concepts>
 #include <optional>
 #include <reflir/impl/rules/cases.hpp>
+#include <reflir/reflect/register.hpp>
 #include <type_traits>
 #include <unordered_map>
 #include <utility>

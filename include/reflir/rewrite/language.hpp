@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <reflir/algo/walk.hpp>
 #include <reflir/source/diagnostics.hpp>
 #include <string>
 #include <string_view>

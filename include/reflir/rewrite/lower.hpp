@@ -6,9 +6,12 @@
 #include <cstddef>
 #include <initializer_list>
 #include <optional>
+#include <reflir/algo/equal.hpp>
+#include <reflir/algo/hash.hpp>
 #include <reflir/impl/rules/cases.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <reflir/rewrite/language.hpp>
+#include <reflir/rewrite/matched.hpp>
 #include <reflir/rewrite/splice.hpp>
 #include <reflir/source/diagnostic_error.hpp>
 #include <span>

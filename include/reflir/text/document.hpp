@@ -93,30 +93,30 @@ class Document {
   REFLIR_API Document(std::string text, const TypeInfo& type, DocumentOptions options = {});
 
   /// As ParseWithRecovery gives it.
-  REFLIR_API [[nodiscard]] ObjectRef root() const;
+  REFLIR_API [[nodiscard]] ObjectRef root();
   /// The syntax errors if there are any, and otherwise what Diagnose finds. They have places even if no node has a
   /// span.
-  REFLIR_API [[nodiscard]] std::vector<Problem> Problems() const;
+  REFLIR_API [[nodiscard]] std::vector<Problem> Problems();
 
   /// The name that defines the variable or the label at this place.
-  REFLIR_API [[nodiscard]] std::optional<TextRange> DefinitionAt(TextPosition place) const;
+  REFLIR_API [[nodiscard]] std::optional<TextRange> DefinitionAt(TextPosition place);
   /// All its names, with that one, in order.
-  REFLIR_API [[nodiscard]] std::vector<TextRange> ReferencesAt(TextPosition place) const;
+  REFLIR_API [[nodiscard]] std::vector<TextRange> ReferencesAt(TextPosition place);
   /// The same, once it is sure that `name` can replace them. Throws a ValueError if it is no name, if any name would
   /// then mean another variable, or if a syntax error could hide a use.
-  REFLIR_API [[nodiscard]] std::vector<TextRange> Rename(TextPosition place, std::string_view name) const;
+  REFLIR_API [[nodiscard]] std::vector<TextRange> Rename(TextPosition place, std::string_view name);
 
   /// The names that are in scope there, and the keywords that may come next.
-  REFLIR_API [[nodiscard]] std::vector<Completion> Complete(TextPosition place) const;
+  REFLIR_API [[nodiscard]] std::vector<Completion> Complete(TextPosition place);
   /// About the token there.
-  REFLIR_API [[nodiscard]] std::optional<Hover> HoverAt(TextPosition place) const;
+  REFLIR_API [[nodiscard]] std::optional<Hover> HoverAt(TextPosition place);
   /// The items of lists of statements that define a variable or have a field `name`, and any such node with a body.
-  REFLIR_API [[nodiscard]] std::vector<Symbol> Outline() const;
+  REFLIR_API [[nodiscard]] std::vector<Symbol> Outline();
   /// All but brackets and separators, in order.
-  REFLIR_API [[nodiscard]] std::vector<Token> Tokens() const;
+  REFLIR_API [[nodiscard]] std::vector<Token> Tokens();
 
   /// Of the whole text.
-  REFLIR_API [[nodiscard]] TextRange range() const;
+  REFLIR_API [[nodiscard]] TextRange range();
 
  private:
   detail::Owned state_;

@@ -69,7 +69,7 @@ class Twins {
   }
 
   REFLIR_INLINE const TwinPlan& PlanOf(const TypeInfo& type) {
-    // A TypeInfo takes more than 256 bytes, so neighbours get different slots.
+    // A TypeInfo takes more than 256 bytes, so neighbours get different entries.
     std::atomic<const TwinPlan*>& slot = recent_[reinterpret_cast<std::uintptr_t>(&type) / 256 % kRecent];
     const TwinPlan* plan = slot.load(std::memory_order_acquire);
     return plan != nullptr && plan->source == &type ? *plan : Recall(type, slot);
@@ -108,14 +108,14 @@ class Twins {
       bool counts;
       bool operator==(const Slot&) const = default;
     };
-    LeanVector<Slot> slots{{&root, true}};
+    LeanVector<Slot> places{{&root, true}};
     LeanVector<const TypeInfo*> found;
-    for (std::size_t i = 0; i < slots.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
+    for (std::size_t i = 0; i < places.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
       LeanVector<const TypeInfo*> members = all_;
       members.EraseIf([&](const TypeInfo* type) {
-        return !type->IsSubtypeOf(*slots[i].type) || !from_.Has(*type) || IsAbstract(*type, all_);
+        return !type->IsSubtypeOf(*places[i].type) || !from_.Has(*type) || IsAbstract(*type, all_);
       });
-      const bool counts = slots[i].counts || AnyOf(members, [&](const TypeInfo* type) {
+      const bool counts = places[i].counts || AnyOf(members, [&](const TypeInfo* type) {
                             return PlanOf(*type).own_case != TwinPlan::kNoCase || PlanOf(*type).problem.empty();
                           });
       for (const TypeInfo* type : members) {
@@ -123,7 +123,7 @@ class Twins {
         const auto add = [&](const TypeInfo& slot) {
           const Slot next{&slot,
                           counts && PlanOf(*type).own_case == TwinPlan::kNoCase && PlanOf(*type).twin != nullptr};
-          if (slot.depth != 0 && !Contains(slots, next)) slots.push_back(next);
+          if (slot.depth != 0 && !Contains(places, next)) places.push_back(next);
         };
         for (const FieldInfo& field : FieldsOf(*type).links()) ForEachSlot(field.declared_type(), add);
       }

@@ -32,7 +32,7 @@ class Completer {
       if (token.text.data() == typed.data()) continue;
       if (takes_label && token.is_label && token.defines && token.text.data() < cursor_)
         Note(token.text, TokenClass::kVariable);
-      if (takes_text && (token.kind == TokenClass::kName || token.kind == TokenClass::kFunction))
+      if (takes_text && !token.is_name && (token.kind == TokenClass::kName || token.kind == TokenClass::kFunction))
         Note(token.text, *token.kind);
     }
     (tree_.words != nullptr ? *tree_.words : tree_.vocabulary()).ForEach([&](const Literal& word) {

@@ -150,14 +150,14 @@ class DocumentState {
 REFLIR_ENGINE Document::Document(std::string text, const TypeInfo& type, DocumentOptions options)
     : state_(new detail::text::DocumentState<Late>(std::move(text), type, std::move(options))) {}
 
-REFLIR_ENGINE ObjectRef Document::root() const { return detail::text::DocumentState<Late>::Of(state_).parsed.root; }
+REFLIR_ENGINE ObjectRef Document::root() { return detail::text::DocumentState<Late>::Of(state_).parsed.root; }
 
-REFLIR_ENGINE TextRange Document::range() const {
+REFLIR_ENGINE TextRange Document::range() {
   auto& state = detail::text::DocumentState<Late>::Of(state_);
   return state.positions.Of(state.bytes);
 }
 
-REFLIR_ENGINE std::vector<Document::Problem> Document::Problems() const {
+REFLIR_ENGINE std::vector<Document::Problem> Document::Problems() {
   auto& state = detail::text::DocumentState<Late>::Of(state_);
   detail::LateVector<Problem, Late> problems;
   for (Diagnostic& one : state.Diagnosed()) {
@@ -170,19 +170,19 @@ REFLIR_ENGINE std::vector<Document::Problem> Document::Problems() const {
   return problems;
 }
 
-REFLIR_ENGINE std::optional<TextRange> Document::DefinitionAt(TextPosition place) const {
+REFLIR_ENGINE std::optional<TextRange> Document::DefinitionAt(TextPosition place) {
   auto& state = detail::text::DocumentState<Late>::Of(state_);
   const auto* name = state.NameAt(place);
   if (name == nullptr || !state.index().tokens[name->meaning].defines) return std::nullopt;
   return state.positions.Of(state.index().tokens[name->meaning].name());
 }
 
-REFLIR_ENGINE std::vector<TextRange> Document::ReferencesAt(TextPosition place) const {
+REFLIR_ENGINE std::vector<TextRange> Document::ReferencesAt(TextPosition place) {
   auto& state = detail::text::DocumentState<Late>::Of(state_);
   return state.References(state.NameAt(place));
 }
 
-REFLIR_ENGINE std::vector<TextRange> Document::Rename(TextPosition place, std::string_view name) const {
+REFLIR_ENGINE std::vector<TextRange> Document::Rename(TextPosition place, std::string_view name) {
   auto& state = detail::text::DocumentState<Late>::Of(state_);
   const auto* old = state.NameAt(place);
   if (old == nullptr) throw ValueError("there is no variable here to rename");
@@ -190,7 +190,7 @@ REFLIR_ENGINE std::vector<TextRange> Document::Rename(TextPosition place, std::s
   return state.References(old);
 }
 
-REFLIR_ENGINE std::vector<Document::Completion> Document::Complete(TextPosition place) const {
+REFLIR_ENGINE std::vector<Document::Completion> Document::Complete(TextPosition place) {
   auto& state = detail::text::DocumentState<Late>::Of(state_);
   const char* const cursor =
       std::clamp(state.positions.At(place), state.text.data(), state.text.data() + state.text.size());
@@ -207,7 +207,7 @@ REFLIR_ENGINE std::vector<Document::Completion> Document::Complete(TextPosition 
   return all;
 }
 
-REFLIR_ENGINE std::optional<Document::Hover> Document::HoverAt(TextPosition place) const {
+REFLIR_ENGINE std::optional<Document::Hover> Document::HoverAt(TextPosition place) {
   constexpr std::size_t kMostShown = 200;
   auto& state = detail::text::DocumentState<Late>::Of(state_);
   const auto* token = state.index().TokenAt(state.positions.At(place));
@@ -229,7 +229,7 @@ REFLIR_ENGINE std::optional<Document::Hover> Document::HoverAt(TextPosition plac
   return hover;
 }
 
-REFLIR_ENGINE std::vector<Document::Symbol> Document::Outline() const {
+REFLIR_ENGINE std::vector<Document::Symbol> Document::Outline() {
   auto& state = detail::text::DocumentState<Late>::Of(state_);
   const auto& tokens = state.index().tokens;
   const auto text_of = [&](std::uint32_t first, std::uint32_t end) {
@@ -247,7 +247,7 @@ REFLIR_ENGINE std::vector<Document::Symbol> Document::Outline() const {
   return symbols;
 }
 
-REFLIR_ENGINE std::vector<Document::Token> Document::Tokens() const {
+REFLIR_ENGINE std::vector<Document::Token> Document::Tokens() {
   auto& state = detail::text::DocumentState<Late>::Of(state_);
   detail::LateVector<Token, Late> all;
   const auto add = [&](std::string_view text, TokenClass kind, bool is_definition) {

@@ -147,7 +147,8 @@ class NodeGraph {
     if (object != nullptr)
       return BuiltinOf(object) == Builtin::kString ? Leaf::Text(static_cast<const StringNode*>(object)->view())
                                                    : Leaf();
-    return Leaf::Scalar(held.type->kind == FieldKind::kAny ? *static_cast<const Any*>(held.address) : Any());
+    if (held.type->kind == FieldKind::kAny) return Leaf::Scalar(*static_cast<const Any*>(held.address));
+    return Leaf::Scalar(Any());
   }
 
   REFLIR_NOINLINE bool Differs(const Node& node, std::uint32_t position) {

@@ -150,11 +150,17 @@ class Recovery {
     return kind = AllOf(state.items, is_separator) ? Kind::kAfterSeparator : Kind::kInList;
   }
 
+  /// The root's first item has the root's frame, and may have a list of its own.
+  static bool IsSameList(const Point& before, const Point& point) {
+    if (before.frame != point.frame || !before.is_before_root) return before.frame == point.frame;
+    return point.state != nullptr && point.state->Find(*before.state->items[0].form) != nullptr;
+  }
+
   void Mark(Point point) {
     point.token = log_.tokens.size();
     point.language = reader_.language_;
     while (!points_.empty() && points_.back().frame > point.frame) points_.pop_back();
-    if (!points_.empty() && points_.back().frame == point.frame) {
+    if (!points_.empty() && IsSameList(points_.back(), point)) {
       const Point before = points_.Pop();
       const LoggedToken first = TokenAt(before.token);
       const bool counts = first.starts_line && !before.is_broken && before.token != point.token;

@@ -49,6 +49,7 @@ class SyntaxTree final : Listener {
   SyntaxTree(std::string_view text, const TypeInfo& type, const ParseOptions& options, Purpose purpose,
              const char* cursor = nullptr)
       : grammar(GrammarFor(type, DialectOf(text, type))),
+        type_(&type),
         purpose_(purpose),
         draft_(*grammar, text, options, (log.cursor = cursor, &log), this),
         builder_(draft_, text.size()),
@@ -100,7 +101,8 @@ class SyntaxTree final : Listener {
 
   void Ask(const Question& question) {
     if (!log.IsAtCursor(draft_.lexer)) return;
-    questions.push_back(question);
+    // The root is read in a wider slot than its type's.
+    questions.push_back(log.tokens.empty() ? Question{grammar->SlotFor(*type_).start} : question);
     words = &vocabulary();
   }
 
@@ -158,6 +160,7 @@ class SyntaxTree final : Listener {
     return purpose_ != kLayout && recovery_.Recover(error, depth);
   }
 
+  const TypeInfo* type_;
   Purpose purpose_;
   Draft draft_;
   Builder builder_;

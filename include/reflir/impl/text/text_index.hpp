@@ -161,7 +161,8 @@ class TextIndex {
         is_item_[own.first] && parts > 1 && (!form.is_infix || form.type->binds) && !IsOperand(form);
     if (!has_body && !is_whole_item) return;
     declarations.push_back(own);
-    if (has_body && tokens[own.name].kind == TokenClass::kName) tokens[own.name].kind = TokenClass::kFunction;
+    Entry& name = tokens[own.name_end - 1];
+    if (has_body && (name.is_name || name.kind == TokenClass::kName)) name.kind = TokenClass::kFunction;
   }
 
   static bool IsOperand(const Form& form) { return form.syntax.options.precedence != SyntaxOptions().precedence; }
@@ -187,7 +188,10 @@ class TextIndex {
       if (type == nullptr && defines) declarations.push_back({index, index + 1, index, index + 1, "label", false});
       names.push_back({index, key});
     }
-    for (const auto& [index, key] : names) tokens[index].meaning = meanings[key];
+    for (const auto& [index, key] : names) {
+      tokens[index].meaning = meanings[key];
+      if (tokens[meanings[key]].kind == TokenClass::kFunction) tokens[index].kind = TokenClass::kFunction;
+    }
   }
 
   LeanVector<bool> is_item_;  ///< By token: whether a statement begins there.

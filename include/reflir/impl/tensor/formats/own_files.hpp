@@ -45,9 +45,16 @@ inline bool LikeText(std::string_view content) {
   return start == "#reflir(" || start.starts_with("module{") || start.starts_with("fn(");
 }
 
+/// What to read such a text as. One that is not like any is taken for a broken module.
+inline const TypeInfo& RootTypeOf(std::string_view content) {
+  const std::string start = FirstWords(content);
+  if (start.starts_with('#')) return TypeInfoOf<Object>();
+  return start.starts_with("fn") ? TypeInfoOf<ExprNode>() : TypeInfoOf<ModuleNode>();
+}
+
 /// Gives `load` the LoadOptions that the process's Limits stand for.
 template <class Load>
-ObjectRef LoadWithinLimits(Load load) {
+auto LoadWithinLimits(Load load) {
   const Limits limits = GetLimits();
   try {
     return load(LoadOptions{.max_nodes = limits.max_nodes,
@@ -69,13 +76,10 @@ inline std::optional<ObjectRef> LoadOwnFormat(const FileBytes& content, const st
     return LoadWithinLimits([&](const LoadOptions& own) { return LoadBinary(content, own); });
   }
   if (LikeText(bytes)) {
-    const char first = FirstWords(bytes)[0];
-    const TypeInfo& type =
-        first == '#' ? TypeInfoOf<Object>() : (first == 'm' ? TypeInfoOf<ModuleNode>() : TypeInfoOf<ExprNode>());
     const std::vector nested{&TypeInfoOf<FunctionNode>(), &TypeInfoOf<IfNode>(), &TypeInfoOf<TupleNode>(),
                              &TypeInfoOf<TupleTypeNode>(), &TypeInfoOf<FuncTypeNode>()};
     return LoadWithinLimits([&](const LoadOptions& own) {
-      return ParseText(bytes, type, {path.string(), {}, own, nested});
+      return ParseText(bytes, RootTypeOf(bytes), {path.string(), {}, own, nested});
     });
   }
   if (!LikeJson(bytes)) return std::nullopt;

@@ -140,7 +140,14 @@ TEST_CASE("a module's parameters and labels are names too") {
   CHECK(document.Problems().empty());
   CHECK(Shown(document.ReferencesAt({1, 12})) == "0:4-0:5 1:13-1:14");
   CHECK(Shown(document.Rename({2, 14}, "b")) == "1:3-1:4 2:14-2:15 2:18-2:19");
-  CHECK(Completions<ExprNode>("fn(%x: float32[2]) {\n  $a = Relu(%x);\n  return Add(|\n}").starts_with("$a %x"));
+  const auto after = [](const std::string& rest) {
+    return Completions<ModuleNode>("module {\n  \"f\": fn(%x: float32[2]) {\n    $a = Relu(%x);\n    " + rest);
+  };
+  CHECK(after("return Add(|\n  }\n}").starts_with("$a %x Add Relu"));
+  CHECK(after("$b = Add($a, |);\n    return $b\n  }\n}").starts_with("$a %x"));
+  CHECK(after("$b = Add(%|);\n    return $b\n  }\n}") == "x");
+  CHECK(after("$b = Add($|") == "$a");
+  CHECK(after("|") == "return unused");
 }
 
 }  // namespace reflir::document_test

@@ -14,7 +14,8 @@ std::string Lox(std::string_view text, std::size_t width = 100) {
 TEST_CASE("the formatter lays text out, and keeps each spelling, comment and parenthesis") {
   CHECK(Lox("").empty());
   CHECK(Lox("print((1.50+02));") == "print ((1.50 + 02));\n");
-  CHECK(Lox("fun f(a,b){\n\n\nprint a;\n\n\n\nprint b;\n\n}{\n}") == "fun f(a, b) {\n  print a;\n\n  print b;\n}\n{}\n");
+  CHECK(Lox("fun f(a,b){\n\n\nprint a;\n\n\n\nprint b;\n\n}{\n}") ==
+        "fun f(a, b) {\n  print a;\n\n  print b;\n}\n{}\n");
   CHECK(Lox("// a\n\n\n{ // b\nf(1, // c\n2);\n   // d\n}\n// e") ==
         "// a\n\n{  // b\n  f(1,  // c\n      2);\n  // d\n}\n// e\n");
   CHECK(Lox("{print \"a  \n b\";}") == "{\n  print \"a  \n b\";\n}\n");
@@ -50,7 +51,11 @@ std::string WithoutSpace(std::string text) {
 /// Each program is also tried with comments and line breaks at random places.
 void CheckLaws(const test::Programs& programs, int variants) {
   const std::string comment = programs.language == "bril" ? "# x" : (programs.language == "pascal" ? "-- x" : "// x");
-  const std::vector<std::string> gaps{"\n", "\n\n\n", "\t ", " " + comment + "\n", "\n" + comment + "\n\n",
+  const std::vector<std::string> gaps{"\n",
+                                      "\n\n\n",
+                                      "\t ",
+                                      " " + comment + "\n",
+                                      "\n" + comment + "\n\n",
                                       programs.language == "pascal" ? " (* x\n *) " : "\n  "};
   std::mt19937 random(1);
   for (const std::string& good : programs.texts) {
@@ -82,6 +87,8 @@ SHARED_TEST_CASE("so it is with real programs") {
 }
 
 TEST_CASE("what the printer writes is formatted already") {
+  const std::string saved = test::TextOf(test::SourcePath("tests/text/files/model2.rir"));
+  CHECK(FormatText(saved, {.width = 0}) == saved);
   for (const test::Programs& programs : test::OwnPrograms()) {
     for (const std::string& text : programs.texts) {
       const std::string printed = ToText(ParseText(text, *programs.type), *programs.type) + '\n';

@@ -91,11 +91,7 @@ struct Programs {
   std::vector<std::string> texts{};
 };
 
-inline std::string TextOf(const std::filesystem::path& path) {
-
-
-  return std::string(reflir::ReadFile(path).bytes);
-}
+inline std::string TextOf(const std::filesystem::path& path) { return std::string(reflir::ReadFile(path).bytes); }
 
 inline std::vector<Programs> OwnPrograms() {
   const auto own = [](std::string_view path) { return TextOf(SourcePath(path)); };
@@ -108,7 +104,8 @@ inline std::vector<Programs> OwnPrograms() {
           {"pascal", &reflir::TypeInfoOf<pascal::Stmt>(), {std::string(pascal::kSample)}},
           {"rir",
            &reflir::TypeInfoOf<reflir::Object>(),
-           {own("tests/released/cde8795/caffe2.rir"), own("tests/released/cde8795/onnx.rir")}}};
+           {own("tests/released/cde8795/caffe2.rir"), own("tests/released/cde8795/onnx.rir"),
+            own("tests/text/files/model2.rir")}}};
 }
 
 inline bool IsValid(std::string_view text, const reflir::TypeInfo& type) {

@@ -38,6 +38,12 @@ TEST_CASE("each mistake gives one error, and the other statements are read") {
         "2 4 | begin b := c; d := e end");
 }
 
+TEST_CASE("the definitions of labels are a list of statements") {
+  const std::string text =
+      "fn(%x) {\n  $a = Relu(,) #{storage=\"a\"};\n  $b Relu($a);\n  = Relu($b);\n  $d = Relu($c);\n  return +\n}";
+  CHECK(Read<ExprNode>(text) == "2 3 4 6 | nothing");
+}
+
 TEST_CASE("the first error is the one that a plain parse throws") {
   const std::string text = "print 1;\nprint (2;\nvar;";
   const auto errors = ParseWithRecovery<lox::Program>(text, {.source = "a.lox"}).errors;
@@ -69,7 +75,8 @@ void CheckSlips(const test::Programs& programs, int count) {
     if (tokens.empty()) continue;
     const std::string_view token = tokens[random() % tokens.size()];
     const std::string other = i % 2 == 0 ? "" : std::string(tokens[random() % tokens.size()]) + ' ';
-    const std::string text = std::string(good).replace(token.data() - good.data(), i % 2 == 0 ? token.size() : 0, other);
+    const std::string text =
+        std::string(good).replace(token.data() - good.data(), i % 2 == 0 ? token.size() : 0, other);
     const auto errors = ParseWithRecovery(text, *programs.type).errors;
     REQUIRE_MESSAGE(errors.empty() == test::IsValid(text, *programs.type), text);
     if (errors.empty()) continue;

@@ -14,6 +14,7 @@
 #include <reflir/impl/tensor/onnx/detect.hpp>
 #include <reflir/impl/tensor/onnx/export/model.hpp>
 #include <reflir/pass/check_rules.hpp>
+#include <reflir/text/document.hpp>
 #include <reflir/text/rules.hpp>
 #include <reflir/transform/optimize.hpp>
 #include <stdexcept>
@@ -105,10 +106,30 @@ bool RunGraph(std::string_view input, Load load, std::string (*save)(const Objec
   return true;
 }
 
+/// An editor's questions have answers in any text, and what is formatted stays so.
+void RunEditor(std::string_view input, const TypeInfo& type) {
+  Document document(std::string(input), type, {Columns::kUtf16});
+  const std::vector<Document::Token> tokens = document.Tokens();
+  const TextRange range = tokens.empty() ? document.range() : tokens[input.size() % tokens.size()].range;
+  const TextPosition place = input.size() % 2 == 0 ? range.start : range.end;
+  static_cast<void>(std::make_tuple(document.Problems(), document.Outline(), document.Complete(place),
+                                    document.HoverAt(place), document.ReferencesAt(place)));
+  Succeeds([&] { static_cast<void>(document.Rename(place, "a")); });
+  const FormatOptions options{.width = input.size() % 50};
+  std::string once;
+  if (!Succeeds([&] { once = FormatText(input, type, options); })) return;
+  if (FormatText(once, type, options) != once) throw std::logic_error("a second run changes:\n" + once);
+  const auto parses = [&](std::string_view text) {
+    return Succeeds([&] { static_cast<void>(ParseText(text, type)); });
+  };
+  if (parses(once) != parses(input)) throw std::logic_error("it has become another text:\n" + once);
+}
+
 /// Whatever parses must obey the law of text.
 template <class T>
 bool RunText(std::string_view input) {
   const FileBytes file = Owned(input);
+  if (input.size() % 3 == 1) RunEditor(file.bytes, TypeInfoOf<T>());
   Ref<T> root;
   if (!Succeeds([&] { root = ParseText<T>(file.bytes, {.load = {.skip_unknown_fields = input.size() % 4 == 0}}); })) {
     return false;

@@ -21,28 +21,45 @@ class Completer {
   /// Calls `add(label, kind)`. `typed` is the word at the cursor.
   template <class Add>
   void Run(const TextIndex<Late>& index, std::string_view typed, Add add) {
+    AddLabels(index);
+    if (!typed.starts_with('$') || found_.empty()) AddNames(index, typed);
+    for (const auto& [label, kind] : found_) add(label, kind);
+  }
+
+ private:
+  /// Those whose definitions have ended.
+  void AddLabels(const TextIndex<Late>& index) {
+    const auto takes_term = [](const auto& one) {
+      return one.context.slot == nullptr && (one.state->is_start || one.state->term.slot != nullptr);
+    };
+    if (!tree_.questions.empty() && !AnyOf(tree_.questions, takes_term)) return;
+    LeanVector<std::pair<std::string_view, std::int64_t>> open;
+    std::int64_t depth = 0;
+    for (const auto& token : index.tokens) {
+      if (token.text.data() >= cursor_) break;
+      depth += BraceOf(token.text);
+      if (token.is_label && token.defines) open.push_back({token.text, depth});
+      if (token.text == ";" && !open.empty() && open.back().second >= depth)
+        Note(open.Pop().first, TokenClass::kVariable);
+    }
+  }
+
+  void AddNames(const TextIndex<Late>& index, std::string_view typed) {
     for (const auto& [type, name] : tree_.visible) AddVariable((*tree_.grammar)[type], name);
     for (const auto& [name, variable] : options_.variables) {
       if (variable.defined()) AddVariable(tree_.grammar->Describe(variable->GetTypeInfo()), name);
     }
-    const bool takes_label =
-        Takes(kLabel) || typed.starts_with('$') || (tree_.questions.empty() && !tree_.grammar->lexicon());
     const bool takes_text = TakesText();
     for (const auto& token : index.tokens) {
-      if (token.text.data() == typed.data()) continue;
-      if (takes_label && token.is_label && token.defines && token.text.data() < cursor_)
-        Note(token.text, TokenClass::kVariable);
-      if (takes_text && !token.is_name && (token.kind == TokenClass::kName || token.kind == TokenClass::kFunction))
-        Note(token.text, *token.kind);
+      const bool is_text = !token.is_name && (token.kind == TokenClass::kName || token.kind == TokenClass::kFunction);
+      if (takes_text && is_text && token.text.data() != typed.data()) Note(token.text, *token.kind);
     }
     (tree_.words != nullptr ? *tree_.words : tree_.vocabulary()).ForEach([&](const Literal& word) {
       if (IsWordChar(word.text[0]) && !IsDigit(word.text[0]) && IsKeywordHere(word.id))
         Note(word.text, TokenClass::kKeyword);
     });
-    for (const auto& [label, kind] : found_) add(label, kind);
   }
 
- private:
   void Note(std::string_view label, TokenClass kind) {
     TokenClass& known = found_.emplace(label, kind).first->second;
     if (kind == TokenClass::kFunction) known = kind;
@@ -57,13 +74,9 @@ class Completer {
       if (!state.goes_on || (question.context.slot != nullptr && !grammar.Continues(question.context, state, id)))
         return false;
       Edge edge = grammar.Step(state, id);
-      if (edge.action == Edge::kTerm && id != kLabel) edge = grammar.Step(*state.term.slot->start, id);
+      if (edge.action == Edge::kTerm) edge = grammar.Step(*state.term.slot->start, id);
       return edge.action != Edge::kNone && test(edge);
     });
-  }
-
-  bool Takes(TokenId id) {
-    return AnyAfter(id, [](const Edge& /*edge*/) { return true; });
   }
 
   template <class Test>
@@ -94,10 +107,13 @@ class Completer {
     if (name.empty()) return;
     const bool needs_quotes = tree_.grammar->lexicon() == nullptr && !IsWord(name) && !IsNumeral(name);
     const std::string spelt = needs_quotes ? Enquoted(name, '`') : std::string(name);
-    if (TakesAs(type.name_token, is_name)) return Note(spelt, TokenClass::kVariable);
+    const bool is_unknown = tree_.questions.empty();
+    if (is_unknown ? type.sigil_size == 0 : TakesAs(type.name_token, is_name))
+      return Note(spelt, TokenClass::kVariable);
     for (const Form& form : type.forms) {
       const Element& first = form.elements[0];
-      if (type.sigil_size != 0 && first.kind == Element::kLiteral && TakesAs(first.literals[0].id, is_own))
+      if (type.sigil_size != 0 && first.kind == Element::kLiteral &&
+          (is_unknown || TakesAs(first.literals[0].id, is_own)))
         return Note(StrCat(first.literals[0].text, form.elements[1].space_before ? " " : "", spelt),
                     TokenClass::kVariable);
     }

@@ -216,7 +216,7 @@ class Formatter {
     }
     Append(token);
     if (marks.opens_block || BracketOf(token) > 0) {
-      const bool is_broken = marks_[i + 1].gap == Gap::kKeptLine;
+      const bool is_broken = marks_[i + 1].gap == Gap::kKeptLine || (i == 1 && tokens_[0].text == "#reflir");
       levels_ += open_.push_back(marks.opens_block ? Open::kBlock : (is_broken ? Open::kBroken : Open::kInline)) !=
                  Open::kInline;
     } else if (open_.empty() && token == ")" && after_header_ == SIZE_MAX && tokens_[0].text == "#reflir") {

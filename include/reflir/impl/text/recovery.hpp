@@ -80,21 +80,38 @@ class Recovery {
 
   void Definitions(bool goes_on) {
     const std::size_t frame = reader_.frames_.size() - 1;
-    goes_on ? Mark({frame, nullptr, reader_.captures_.size()}) : Leave(frame);
+    // The list would end here, and the error come too late.
+    State* const outer = frame != 0 && resumed_ != log_.tokens.size() ? reader_.frames_[frame - 1].state : nullptr;
+    const bool is_wrong = !goes_on && outer != nullptr && outer->complete == nullptr && token().id != kEnd &&
+                          reader_.frames_[frame - 1].kind == Frame::kTerm && !Takes(*outer, token().id) &&
+                          !log_.IsAtCursor(lexer_);
+    goes_on || is_wrong ? Mark({frame, nullptr, reader_.captures_.size()}) : Leave(frame);
+    if (!is_wrong) return;
+    reader_.frames_.back().phase = Frame::kStart;
+    Expectations expected;
+    expected.Add(*outer);
+    expected.Fail(lexer_);
   }
 
   bool Recover(const ParseError& error, std::size_t depth) {
     const bool is_at_cursor = log_.IsAtCursor(lexer_);
     if (!is_at_cursor) Report(log_.Unclosed(lexer_) != nullptr ? *log_.Unclosed(lexer_) : error);
-    while (!points_.empty() && points_.back().frame >= reader_.frames_.size()) points_.pop_back();
-    std::optional<Term> rest = is_at_cursor && !points_.empty() ? PassCursor() : std::nullopt;
+    // What a label stands for is resolved where it is used, so the cursor is put in the form around the list.
+    while (!points_.empty() &&
+           (points_.back().frame >= reader_.frames_.size() || (is_at_cursor && points_.back().state == nullptr)))
+      points_.pop_back();
+    if (points_.empty() || points_.back().frame < depth) return false;
+    std::optional<Term> rest = is_at_cursor ? PassCursor() : std::nullopt;
     for (; !points_.empty() && points_.back().frame >= depth; points_.pop_back()) {
       Point& point = points_.back();
+      const bool is_definition = point.state == nullptr;
       point.is_broken = true;
       if (salvages_) rest = Salvaged(point.frame + (point.is_before_root ? 0 : 1), rest);
       ReturnTo(point, Exchange(rest, std::nullopt));
       const bool goes_on = EndsBefore(point) || Skip(point);
-      resumed_ = log_.tokens.size();
+      const bool is_sure =
+          is_definition && !log_.tokens.empty() && log_.Next(lexer_).starts_line && log_.tokens.back().text == ";";
+      resumed_ = is_sure ? SIZE_MAX : log_.tokens.size();
       if (goes_on) return true;
     }
     return false;
@@ -205,7 +222,7 @@ class Recovery {
         inner = inner.value_or(captures.Pop().term);
       if (frame.kind == Frame::kTerm && captures.size() > frame.first && captures.back().state != nullptr) {
         State& state = *const_cast<State*>(captures.back().state);
-        const bool has_room = inner && Add(state, *inner);
+        const bool has_room = inner && (Add(state, *inner) || (marker && AddAsLast(state, *inner)));
         const Form& form = *captures.back().state->items[0].form;
         try {
           if (form.type != nullptr && !form.type->is_variable && (has_room || !inner))
@@ -224,6 +241,16 @@ class Recovery {
     State& after = grammar_.AfterTerm(state, nullptr);
     if (!after.items.empty()) reader_.captures_.push_back({&after, term});
     return !after.items.empty();
+  }
+
+  /// As its last operand, which is likely to be within all its scopes.
+  bool AddAsLast(const State& state, const Term& term) {
+    const Item& item = state.items[0];
+    for (auto at = static_cast<std::uint32_t>(item.form->steps().size()); at-- > item.at + 1;) {
+      if (item.form->elements[at].kind == Element::kTerm)
+        return reader_.captures_.push_back({&grammar_.StateOf({item.form, at, 1}), term}), true;
+    }
+    return false;
   }
 
   /// As if the text had this literal before the next token.
@@ -350,7 +377,8 @@ class Recovery {
       const auto goes_on = [&, open = braces](bool result) { return may_lack_brace_ |= open != 0, result; };
       if (next.id == kEnd) return goes_on(Close(point));
       if (point.state == nullptr) {
-        if (has_moved && (is_after_item || (is_level && next.id == kLabel) || is_outside)) return goes_on(true);
+        if (has_moved && ((is_after_item && last == ";") || (is_level && next.id == kLabel) || is_outside))
+          return goes_on(true);
       } else if (!point.is_before_root && has_moved && grammar_.Step(*point.state, next.id).action == Edge::kShift &&
                  next.id != LiteralAfter(*point.state, true)) {
         if (is_indented ? next.starts_line && next.indent < indent : braces <= 0) return goes_on(true);

@@ -66,6 +66,8 @@ class TokenLog final : public Lexer::Tap {
 
   void Advance(Lexer& lexer) override {
     const char* const start = lexer.token_.text.data();
+    // A parse function takes a token by its text.
+    if (cursor != nullptr && start != nullptr && start != lexer.next_ && IsAtCursor(lexer)) lexer.Expected("no more");
     if (start != nullptr && start != lexer.next_) tokens.push_back(Next(lexer)).text = {start, lexer.next_};
     try {
       lexer.ReadToken();

@@ -73,6 +73,7 @@ nav:
           - guides/lowering.md
           - guides/llvm.md
           - guides/opt.md
+          - guides/editor.md
           - guides/saving.md
           - guides/debugging.md
           - guides/python.md

@@ -1,5 +1,6 @@
 """`reflir lsp`: the Language Server Protocol around reflir.editor."""
 
+import logging
 import re
 import threading
 from collections.abc import Callable, Iterable
@@ -25,6 +26,8 @@ _SEVERITIES = {
     "note": types.DiagnosticSeverity.Information,
 }
 _COMPLETION_KINDS = {"keyword": types.CompletionItemKind.Keyword, "function": types.CompletionItemKind.Function}
+# Some editors show an escape, so a comma, and a dot or a colon that can begin no list and no link, go without.
+_MARKUP = re.compile(r"[!-+\-/;-@\[-`{-~]|(?<=\d)\.|(?<=www)\.|:(?! )", re.IGNORECASE)
 _DEEPEST_SYMBOL = 32  # Readers and writers of JSON recurse.
 
 
@@ -39,6 +42,10 @@ def _range(at: Range) -> types.Range:
 
 def _refusal(message: object) -> JsonRpcException:
     return JsonRpcException(_valid(str(message)), code=types.LSPErrorCodes.RequestFailed)
+
+
+def _is_no_refusal(record: logging.LogRecord) -> bool:
+    return not (record.exc_info and type(record.exc_info[1]) is JsonRpcException)
 
 
 class _Server(LanguageServer):
@@ -185,7 +192,7 @@ def _completion(server: _Server, params: types.CompletionParams) -> list[types.C
 
 def _markdown(code: str, text: str) -> str:
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", code))])
-    escaped = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(text.split()))
+    escaped = _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
     return f"{fence}\n{code}\n{fence}\n{escaped}" if code else escaped
 
 
@@ -252,5 +259,6 @@ def serve(
 ) -> None:
     """Serve on this thread until the client says `exit`, which raises SystemExit, or closes the stream."""
     server = _Server(root, allow_free_variables, width)
+    logging.getLogger("pygls.protocol.json_rpc").addFilter(_is_no_refusal)
     server.protocol.set_writer(StdoutWriter(responses))
     run(threading.Event(), requests, server.protocol, error_handler=server.report_server_error)

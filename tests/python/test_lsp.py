@@ -89,7 +89,7 @@ async def test_a_language_from_python():
             await editor.ask("rename", 0, 5, new_name="g")
         outline = await editor.ask("documentSymbol")
         assert [(one.name, [inner.name for inner in one.children]) for one in outline] == [("f", ["b"]), ("g", [])]
-        assert (await editor.ask("hover", 2, 9)).contents.value.startswith("```\nlet b = a + g(a);\n```\ntiny\\.Name")
+        assert (await editor.ask("hover", 2, 9)).contents.value.startswith("```\nlet b = a + g(a);\n```\ntiny.Name")
         assert len(await editor.format()) == 0
 
         scopes, verified = sorted(await editor.type(TEXT.replace("a + g(a)", "c + g()")))
@@ -150,8 +150,17 @@ async def test_with_no_option_it_serves_rir():
         text = "fn(%`a*_[x](y)<b>`: float32[2]) {\n  $r = Relu(%`a*_[x](y)<b>`);  // ```\n  return $r\n}"
         assert await editor.type(text) == []
         hover = (await editor.ask("hover", 2, 10)).contents.value
-        assert hover == f"````\n{text.splitlines()[1].strip()}\n````\na label\\, in Function\\.body"
+        assert hover == f"````\n{text.splitlines()[1].strip()}\n````\na label, in Function.body"
         assert [at[0] for at, _ in await editor.type("module {\n  +\n}")] == [1]
+
+
+async def test_a_fields_doc_stays_text_in_a_hover(tmp_path):
+    doc = 'value: int = field(doc="*a* <b> [c](d)\\n# www.e http://f")'
+    (tmp_path / "doc.py").write_text((ROOT / "examples/tiny.py").read_text().replace("value: int", doc))
+    async with serving("--plugin", tmp_path / "doc.py", "--root", "tiny.Expr") as editor:
+        await editor.type("1")
+        hover = (await editor.ask("hover", 0, 0)).contents.value
+        assert hover == r"tiny.Number.value: \*a\* \<b\> \[c\]\(d\) \# www\.e http\:\/\/f"
 
 
 async def test_no_text_ends_the_server():

@@ -360,6 +360,7 @@ class Reader {
     if (frame.phase == Frame::kValue) {
       lexer_.Expect(";");
       uses_[frame.index].entry = Define(captures_.Pop().term, frame.flag ? labels_.TextOf(frame.index) : "");
+      frame.phase = Frame::kStart;
     }
     const bool goes_on = token().id == kLabel && lexer_.BeforeEquals();
     if (draft_.listener != nullptr) draft_.listener->Definitions(goes_on);

@@ -87,7 +87,6 @@ class Recovery {
                           !log_.IsAtCursor(lexer_);
     goes_on || is_wrong ? Mark({frame, nullptr, reader_.captures_.size()}) : Leave(frame);
     if (!is_wrong) return;
-    reader_.frames_.back().phase = Frame::kStart;
     Expectations expected;
     expected.Add(*outer);
     expected.Fail(lexer_);
@@ -100,7 +99,10 @@ class Recovery {
     while (!points_.empty() &&
            (points_.back().frame >= reader_.frames_.size() || (is_at_cursor && points_.back().state == nullptr)))
       points_.pop_back();
-    if (points_.empty() || points_.back().frame < depth) return false;
+    if (points_.empty() || points_.back().frame < depth || IsStuck()) return false;
+    // Looking for the `=` of the next definition has failed.
+    if (points_.back().state == nullptr && reader_.frames_[points_.back().frame].phase != Frame::kValue)
+      points_.back().token = log_.tokens.size();
     std::optional<Term> rest = is_at_cursor ? PassCursor() : std::nullopt;
     for (; !points_.empty() && points_.back().frame >= depth; points_.pop_back()) {
       Point& point = points_.back();
@@ -124,6 +126,7 @@ class Recovery {
   }
 
  private:
+  static constexpr std::size_t kMostReread = 64;
   enum class Kind : std::uint8_t { kUnknown, kOther, kInList, kAfterSeparator };
 
   /// Where a list was before its present item.
@@ -204,6 +207,13 @@ class Recovery {
     line_ = token().at.line;
     resumed_ = log_.tokens.size();
     if (!follows) errors.push_back({Severity::kError, std::string(error.problem()), error.span()});
+  }
+
+  /// Without getting further in the text, it may only close the open lists, and read a few tokens again.
+  bool IsStuck() {
+    if (log_.tokens.size() >= furthest_)
+      furthest_ = log_.tokens.size() + 1, tries_ = 2 * (points_.size() + kMostReread);
+    return tries_ == 0 || --tries_ == 0;
   }
 
   std::optional<Term> PassCursor() {
@@ -336,7 +346,6 @@ class Recovery {
 
   /// If the broken item is indented as one of the list around this one, it is read again as that.
   bool EndsBefore(const Point& point) {
-    constexpr std::size_t kMostReread = 64;
     const LoggedToken first = TokenAt(point.token);
     if (!first.starts_line || first.indent > point.outer_indent || point.indent <= point.outer_indent) return false;
     if (point.state == nullptr || point.state->complete != nullptr || LiteralAfter(*point.state, false) == kEnd)
@@ -407,6 +416,8 @@ class Recovery {
   std::uint32_t line_ = 0;
   std::size_t resumed_ = 0;
   bool may_lack_brace_ = false;
+  std::size_t furthest_ = 0;
+  std::size_t tries_ = 0;
 };
 
 }  // namespace reflir::detail::text

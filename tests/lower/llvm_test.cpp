@@ -32,7 +32,8 @@ TEST_CASE("locals and labels get names that are valid and distinct") {
   const std::string longest(64, 'n');
   for (const std::string& name : std::vector<std::string>{"x", "ret", "0", "", "a b\n\"; é", longest, longest + 'n'}) {
     const Ref<Label> own = std::exchange(next, Make<Label>(name));
-    function.blocks.push_back(Make(Block{own, {Make<Assign>(Make<Local>(name), Make<Alloca>(type)), Make<Jump>(next)}}));
+    function.blocks.push_back(
+        Make(Block{own, {Make<Assign>(Make<Local>(name), Make<Alloca>(type)), Make<Jump>(next)}}));
   }
   function.blocks.push_back(Make(Block{next, {Make<Unreachable>()}}));
   const Ref<Module> module = Make(Module{{Make(Entity{Make<Global>("f(\"\n\\é")}, function)}});
@@ -55,7 +56,8 @@ TEST_CASE("Diagnose finds what LLVM would refuse, but for types") {
   CHECK(Problems("define void @f() { a: unreachable unreachable }") == "an instruction follows this terminator\n");
   CHECK(Problems("define i8 @f() { a: br label %b b: %y = add i8 1, 1 %x = phi i8 [1, %a] ret i8 %x }") ==
         "a phi must come before the other instructions\n");
-  CHECK(Problems("define i8 @f() { a: ret i8 %x b: %x = add i8 1, 1 br label %c c: ret i8 %x }").find("dominate") != std::string::npos);
+  CHECK(Problems("define i8 @f() { a: ret i8 %x b: %x = add i8 1, 1 br label %c c: ret i8 %x }").find("dominate") !=
+        std::string::npos);
   CHECK_ERROR(ParseError, ParseText<Module>(R"(@s = global [1 x i8] c"\4")"), "escape");
 }
 
@@ -67,7 +69,8 @@ TEST_CASE("cases emit instructions and blocks, which get their places") {
     return out->Emit(Make<Assign>(result, Make<Binary>(op, type, a, b))), result;
   };
   const Ref<Function> function = Lower<Function>(
-      ::test::poor::Parse("[let x = 1 + 2 in\nneg(x)]"), {.from = Language::Of<rich::Expr>().Without<rich::Bag, rich::Var>()},
+      ::test::poor::Parse("[let x = 1 + 2 in\nneg(x)]"),
+      {.from = Language::Of<rich::Expr>().Without<rich::Bag, rich::Var>()},
       [&](const rich::Tuple& tuple, Lowerer& lower) {
         Emitter<Function> own(Make(Entity{Make<Global>("f")}, Function{type, {}, {Make<Block>(Make<Label>())}}), lower);
         out = &own;
@@ -87,7 +90,8 @@ TEST_CASE("cases emit instructions and blocks, which get their places") {
         return define(Binary::Op::kSub, Make<Int>(0), lower(own.a));
       });
   CHECK(ToText(function) ==
-        "define i64 @f() {\n  b:\n  %t = add i64 1, 2\n  br label %next\n  next:\n  %t_1 = sub i64 0, %t\n  ret i64 %t_1\n}");
+        "define i64 @f() {\n  b:\n  %t = add i64 1, 2\n  br label %next\n  next:\n  %t_1 = sub i64 0, %t\n  ret i64 "
+        "%t_1\n}");
   CHECK(Diagnose(function).empty());
   CHECK(function->blocks[0]->body[0]->span->column == 10);
   CHECK((function->blocks[1]->span->line == 2 && function->blocks[1]->body[0].as<Assign>()->value->span->line == 2));

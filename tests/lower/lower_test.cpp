@@ -34,8 +34,13 @@ TEST_CASE("a type without a case becomes its twin, by the names of fields and en
 
 TEST_CASE("every kind of field reaches the twin") {
   const Ref<rich::Expr> one = Parse("neg(1)");
-  const Ref<rich::Bag> in = Make(rich::Bag{{{rich::Op::kAdd, one}}, one, std::int64_t{3}, {{"k", one}},
-                                           {rich::Op::kSub, rich::Op::kAdd}, {one}, Array<Any>{one, 2}});
+  const Ref<rich::Bag> in = Make(rich::Bag{{{rich::Op::kAdd, one}},
+                                           one,
+                                           std::int64_t{3},
+                                           {{"k", one}},
+                                           {rich::Op::kSub, rich::Op::kAdd},
+                                           {one},
+                                           Array<Any>{one, 2}});
   const Ref<Bag> out = Lower<Bag>(in, kNegate);
   const Ref<Expr> made = out->arms.at(0).value;
   CHECK((ToText(made) == "0 - 1" && out->arms[0].op == Op::kAdd));
@@ -128,7 +133,8 @@ TEST_CASE("a shared term stays shared, and follows the mapping of its variables"
   const Ref<Tuple> out = Lower<Tuple>(Make<rich::Negate>(dag), twice);
   for (const int value : {1, 2}) {
     Ref<Expr> part = out->items[value - 1];
-    for (; part.as<Binary>() != nullptr; part = part.as<Binary>()->a) REQUIRE(part.as<Binary>()->a == part.as<Binary>()->b);
+    for (; part.as<Binary>() != nullptr; part = part.as<Binary>()->a)
+      REQUIRE(part.as<Binary>()->a == part.as<Binary>()->b);
     CHECK(part.as<Num>()->value == value);
   }
   dag = Parse("neg(1)");

@@ -77,11 +77,14 @@ REFLIR_REGISTER_NODES(Num, Var, Add, If, Let, Lambda, Apply, Closure, Captured);
 
 template <class... Atoms>
 Language WithOperands(const Language& language) {
-  return language.Only<Add, Atoms...>("a, b").template Only<Apply, Atoms...>("function, argument").template Only<If, Atoms...>("test");
+  return language.Only<Add, Atoms...>("a, b")
+      .template Only<Apply, Atoms...>("function, argument")
+      .template Only<If, Atoms...>("test");
 }
 const Language kSource = Language::Of<Expr>();
 const Language kNormal = WithOperands<Var, Num>(kSource.Named("normal"));
-const Language kClosed = WithOperands<Var, Num, Captured>(kNormal.Named("closed").Without<Lambda>().With<Closure, Captured>());
+const Language kClosed =
+    WithOperands<Var, Num, Captured>(kNormal.Named("closed").Without<Lambda>().With<Closure, Captured>());
 
 /// Simple types, by unification.
 class Inference {
@@ -121,7 +124,8 @@ class Inference {
   }
   bool Occurs(Type open, Type type) {
     type = Find(type);
-    return type == open || (terms_[type].from != kNone && (Occurs(open, terms_[type].from) || Occurs(open, terms_[type].to)));
+    return type == open ||
+           (terms_[type].from != kNone && (Occurs(open, terms_[type].from) || Occurs(open, terms_[type].to)));
   }
   Type Unify(Type a, Type b) {
     a = Find(a), b = Find(b);
@@ -142,7 +146,8 @@ Ref<Expr> Normalize(const Ref<Expr>& root) {
     return value.as<Var>() || value.as<Num>() ? value : pending.emplace_back(Make<Var>("t"), value).first;
   };
   const auto enclosed = [&](Ref<Expr> result, std::size_t first) {
-    for (; pending.size() > first; pending.pop_back()) result = Make<Let>(pending.back().first, pending.back().second, result);
+    for (; pending.size() > first; pending.pop_back())
+      result = Make<Let>(pending.back().first, pending.back().second, result);
     return result;
   };
   const auto block = [&](const Ref<Expr>& body, Lowerer& lower) {
@@ -153,7 +158,9 @@ Ref<Expr> Normalize(const Ref<Expr>& root) {
       Lower<Expr>(
           root, [&](const Expr& /*any*/, Lowerer& lower) { return named(lower.Twin()); },
           [&](const Let& let, Lowerer& lower) { return lower.Map(let.var, lower(let.value)), lower(let.body); },
-          [&](const Lambda& lambda, Lowerer& lower) { return named(lower.Twin({{"body", block(lambda.body, lower)}})); },
+          [&](const Lambda& lambda, Lowerer& lower) {
+            return named(lower.Twin({{"body", block(lambda.body, lower)}}));
+          },
           [&](const If& own, Lowerer& lower) {
             return named(lower.Twin({{"then", block(own.then, lower)}, {"otherwise", block(own.otherwise, lower)}}));
           }),
@@ -199,7 +206,9 @@ std::uint32_t Evaluate(const Ref<Expr>& root) {
              [](const Add& add, auto& run) { return Value{run(add.a).number + run(add.b).number}; },
              [](const If& own, auto& run) { return run(run(own.test).number != 0 ? own.then : own.otherwise); },
              [&](const Let& let, auto& run) { return now.variables[let.var.get()] = run(let.value), run(let.body); },
-             [&](const Ref<Lambda>& own, auto& /*run*/) { return Value{0, own, std::make_shared<Frame>(now)}; },
+             [&](const Ref<Lambda>& own, auto& /*run*/) {
+               return Value{0, own, std::make_shared<Frame>(now)};
+             },
              [](const Ref<Closure>& own, auto& run) {
                return Value{0, own, std::make_shared<Frame>(Frame{run(own->captures)})};
              },
@@ -220,13 +229,16 @@ TEST_CASE("the stages of a small program") {
 
 TEST_CASE("a language says what may appear at its stage") {
   const Ref<Expr> source = ParseText<Expr>("(fn x => x)(1 + 2)", {.source = "in"});
-  CHECK((kSource.Diagnose(source).empty() && kSource.Has(TypeInfoOf<Lambda>()) && !kSource.Allows(TypeInfoOf<Closure>())));
+  CHECK((kSource.Diagnose(source).empty() && kSource.Has(TypeInfoOf<Lambda>()) &&
+         !kSource.Allows(TypeInfoOf<Closure>())));
   CHECK_ERROR(DiagnosticError, throw DiagnosticError(kClosed.Diagnose(source)),
               "in:1:2: error: the language 'closed' has no fun.Lambda",
               "in:1:13: error: in the language 'closed', fun.Apply.argument may hold only fun.Var, fun.Num, "
               "fun.closed.Captured, but has a fun.Add");
   CHECK_ERROR(TypeError, Lower<Expr>(source, {.from = kNormal, .to = kClosed}), "needs a case for fun.Lambda");
-  const auto forgets_the_body = [](const Lambda& own, Lowerer& /*lower*/) { return Make(Closure{{}, own.parameter, own.body}); };
+  const auto forgets_the_body = [](const Lambda& own, Lowerer& /*lower*/) {
+    return Make(Closure{{}, own.parameter, own.body});
+  };
   CHECK_ERROR(DiagnosticError, Lower<Expr>(ParseText<Expr>("fn x => fn y => x"), {.to = kClosed}, forgets_the_body),
               "has no fun.Lambda");
   CHECK_ERROR(AttributeError, (kSource.Only<Add, Var>("c").Diagnose(source)), "'c'");
@@ -236,11 +248,11 @@ TEST_CASE("a language says what may appear at its stage") {
 TEST_CASE("random programs keep their values, and each subterm has the free variables that it has alone") {
   int typed = 0;
   for (std::uint64_t seed = 0; seed < 600; ++seed) {
-    const Ref<Expr> source = Generate<Expr>(seed, {.size = 5 + seed % 12, .exclude = {"fun.closed.Closure", "fun.closed.Captured"}});
+    const Ref<Expr> source =
+        Generate<Expr>(seed, {.size = 5 + seed % 12, .exclude = {"fun.closed.Closure", "fun.closed.Captured"}});
     const FreeVariableSets free(source);
-    PostOrderVisit(source, [&](const ObjectRef& term) {
-      CHECK(std::ranges::is_permutation(free.Of(term), FreeVariables(term)));
-    });
+    PostOrderVisit(
+        source, [&](const ObjectRef& term) { CHECK(std::ranges::is_permutation(free.Of(term), FreeVariables(term))); });
     try {
       Inference().Run(source);
     } catch (const TypeError&) {

@@ -71,8 +71,9 @@ struct Variable {
   Ref<Typed> value;
   Kind kind = Kind::kGlobal;
   Linkage linkage = Linkage::kPublic;
-  static constexpr Syntax kSyntax{"$name = $($linkage )?$kind $value",
-                                  {.spellings = "kInternal=internal kPrivate=private kGlobal=global kConstant=constant"}};
+  static constexpr Syntax kSyntax{
+      "$name = $($linkage )?$kind $value",
+      {.spellings = "kInternal=internal kPrivate=private kGlobal=global kConstant=constant"}};
   REFLIR_DECLARE_NODE(Variable, "llvm.Variable", Entity);
 };
 /// A global variable that is defined elsewhere.

@@ -123,7 +123,8 @@ struct FloatBits {
 struct Special {
   enum class Kind : std::uint8_t { kZero, kNull, kUndef, kPoison };
   Kind kind;
-  static constexpr Syntax kSyntax{"$kind", {.spellings = "kZero=zeroinitializer kNull=null kUndef=undef kPoison=poison"}};
+  static constexpr Syntax kSyntax{"$kind",
+                                  {.spellings = "kZero=zeroinitializer kNull=null kUndef=undef kPoison=poison"}};
   REFLIR_DECLARE_NODE(Special, "llvm.Special", Value);
 };
 /// An array of `i8`, with any bytes. No NUL is added.

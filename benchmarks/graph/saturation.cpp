@@ -1,4 +1,4 @@
-// Iterations of some rules on a term of the loop language, with no back-off. suite/saturation.py has both.
+// Iterations of some rules on a term of the loop language, with no back-off. suite/saturation.py has the workloads.
 #include <reflir/egraph.hpp>
 
 #include "../../examples/loops.hpp"

@@ -5,22 +5,25 @@ import math
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypeAlias, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 from . import _core, ir
 from ._object import Object
 from ._text import _key_of
+from .pattern import Match, Pattern, _lower
 from .transform import Pass, RuleLike, _lower_rules, _Outcome, _outcome, _wrap
 
-__all__ = ["Cost", "EGraph", "Fact", "Id", "SaturationReport", "saturation_pass"]
+__all__ = ["Cost", "EGraph", "Fact", "FactAction", "Id", "Member", "SaturationReport", "known_equal", "saturation_pass"]
 
 T = TypeVar("T")
 Id: TypeAlias = _core.EGraphId
 """What `EGraph.add` gives: a term and its class."""
+FactAction: TypeAlias = _core.FactAction
+"""What `Fact.adding` and `Fact.pruning` give."""
 Cost: TypeAlias = Callable[[Any], float] | Callable[[Any, list[float]], float]
 """What a node costs without its operands; or, given the costs of those, with them."""
-_Stop: TypeAlias = Literal["saturated", "iterations", "nodes", "time"]
-_STOPS: tuple[_Stop, ...] = ("saturated", "iterations", "nodes", "time")
+_Stop: TypeAlias = Literal["saturated", "iterations", "nodes", "time", "steps", "goal"]
+_STOPS: tuple[_Stop, ...] = ("saturated", "iterations", "nodes", "time", "steps", "goal")
 _working: ContextVar["EGraph | None"] = ContextVar("working", default=None)
 
 
@@ -35,6 +38,22 @@ class SaturationReport(_Outcome):
     seconds: float
     rested: dict[str, int]
     """How often each rule was made to rest."""
+
+
+class Member(NamedTuple):
+    """A node of a class. `term` has some term of each operand's class."""
+
+    id: Id
+    term: Any
+    operands: list[Id]
+
+
+def known_equal(a: Object, b: Object) -> bool:
+    """In a guard or a rule of an e-graph, return whether the terms are in one class. Elsewhere, whether they are equal.
+
+    A term that the graph lacks is added, so the rules may yet prove them equal.
+    """
+    return _core.known_equal(a, b)
 
 
 class Fact(Generic[T]):
@@ -56,40 +75,67 @@ class Fact(Generic[T]):
         value: T = self._core(term)
         return value
 
+    def _action(self, name: str, term_for: Callable[[T], Object | None], prunes: bool) -> FactAction:
+        def call(value: T) -> Object | None:
+            if (graph := _working.get()) is not None:
+                graph._facts.add(self)
+            return term_for(value)
 
-def _lower_cost(cost: Cost | None) -> _core.Function | None:
+        return self._core.action(name, _core.Function(call), prunes)
+
+    def adding(self, name: str, term_for: Callable[[T], Object | None]) -> FactAction:
+        """For the `actions` of `saturate`. Each class gets the term `term_for(value)`, unless that is None."""
+        return self._action(name, term_for, False)
+
+    def pruning(self, name: str, term_for: Callable[[T], Object | None]) -> FactAction:
+        """The same, and the class then loses its other nodes but for leaves."""
+        return self._action(name, term_for, True)
+
+
+def _lower_cost(cost: Cost | None) -> _core.Cost:
     if cost is None:
-        return None
+        return _core.Cost()
     function: Callable[..., float] = cost
     try:
         inspect.signature(function).bind(None)
     except TypeError:
         inspect.signature(function).bind(None, None)
-        return _core.Function(lambda node, operands: float(function(node, operands)))
-    return _core.Function(lambda node, operands: sum(operands) + float(function(node)))
+        return _core.Cost(_core.Function(lambda node, operands: float(function(node, operands))), False)
+    return _core.Cost(_core.Function(lambda node: float(function(node))), True)
 
 
-def _options(iterations: int, nodes: int | None, seconds: float | None, backoff: int) -> _core.SaturateOptions:
+def _options(
+    iterations: int,
+    nodes: int | None,
+    seconds: float | None,
+    backoff: int,
+    steps: int | None,
+    actions: Iterable[FactAction],
+    goals: Iterable[_core.Goal] = (),
+) -> _core.SaturateOptions:
     given = [
         ("max_iterations", iterations, 0),
         ("max_nodes", nodes, 1),
         ("max_seconds", seconds, 0),
         ("backoff", backoff, 0),
+        ("max_steps", steps, 1),
     ]
     for name, value, least in given:
         if value is not None and not value >= least:
             raise ValueError(f"{name} must be at least {least}, not {value}")
-    return _core.SaturateOptions(iterations, nodes or 0, math.inf if seconds is None else seconds, backoff)
+    seconds = math.inf if seconds is None else seconds
+    return _core.SaturateOptions(iterations, nodes or 0, seconds, backoff, steps or 0, list(goals), list(actions))
 
 
 class EGraph:
     """Classes of equal terms. Where a method takes an id from `add`, a term will do too, and is added.
 
-    With `explain`, it keeps what that method needs, at several times the time and the memory.
+    With `explain`, it keeps what that method needs, at several times the time and the memory. With `own_variables`,
+    an extracted term has no free variable that the added one lacks.
     """
 
-    def __init__(self, *, explain: bool = False) -> None:
-        self._core = _core.EGraph(explain)
+    def __init__(self, *, explain: bool = False, own_variables: bool = False) -> None:
+        self._core = _core.EGraph(explain, own_variables)
         self._is_typed = False
         self._facts: set[Fact[Any]] = set()  # Those that it keeps up to date, for the garbage collector to see.
 
@@ -109,7 +155,7 @@ class EGraph:
         return term if isinstance(term, Id) else self.add(term)
 
     def merge(self, a: Id | Object, b: Id | Object, reason: str = "given") -> bool:
-        """Take the two for equal from now on, outside binders. Return False if they were."""
+        """Take the two for equal from now on. Return False if they were."""
         return self._core.merge(self._id(a), self._id(b), reason)
 
     def find(self, term: Id | Object) -> Id:
@@ -129,13 +175,21 @@ class EGraph:
         max_nodes: int | None = None,
         max_seconds: float | None = None,
         backoff: int = 1000,
+        max_steps: int | None = None,
+        goals: Iterable[tuple[Id | Object, Id | Object | Pattern]] = (),
+        actions: Iterable[FactAction] = (),
     ) -> SaturationReport:
         """Apply the rules everywhere, keeping what they match, until they add nothing or a bound is reached.
 
-        By default there may be 100,000 nodes, and 10 more for each at the start. A rule that has fired `backoff` times
-        in an iteration rests for a while; with 0 none does.
+        By default there may be 100,000 nodes, and 10 more for each at the start. A rule that has had `backoff` new
+        matches in an iteration rests for a while; with 0 none does. It also stops once all `goals` hold, each of which
+        is a term with one that it is to equal or a pattern that it is to match. The rest is as in C++.
         """
-        options = _options(max_iterations, max_nodes, max_seconds, backoff)
+        lowered = [
+            _core.Goal(self._id(a), b._core) if isinstance(b, Pattern) else _core.Goal(self._id(a), self._id(b))
+            for a, b in goals
+        ]
+        options = _options(max_iterations, max_nodes, max_seconds, backoff, max_steps, actions, lowered)
         report = self._noting_facts(self._core.saturate, _lower_rules(rules), self._is_typed, options)
         stop, iterations, nodes, classes, seconds, rested = report.details()
         return SaturationReport(
@@ -149,11 +203,28 @@ class EGraph:
         )
 
     def extract(self, term: Id | Object, cost: Cost | None = None, *, cls: type[Object] = Object) -> Any:
-        """Return the cheapest equal term that is a `cls`; by default the smallest.
+        """Return the cheapest equal term that is a `cls`; by default the smallest. A shared node counts once.
 
         `cost(node)` is what a node costs without its operands. `cost(node, operands)` gets theirs, and is the whole.
         """
         return self._noting_facts(self._core.extract, self._id(term), _key_of(cls), _lower_cost(cost))
+
+    def extract_all(self, terms: Iterable[Id | Object], cost: Cost | None = None) -> list[Any]:
+        """Return a term for each. They are chosen together, so what they share is paid for once, and is one node."""
+        return self._noting_facts(self._core.extract_all, [self._id(term) for term in terms], _lower_cost(cost))
+
+    def search(self, pattern: object, at: Id | Object | None = None) -> list[tuple[Id, Match]]:
+        """Return each way in which the pattern matches a pure class, or just the class of `at`, with that class."""
+        found = self._noting_facts(self._core.search, _lower(pattern), None if at is None else self._id(at))
+        return [(own, Match(matched)) for own, matched in found]
+
+    def classes(self) -> dict[Id, list[Member]]:
+        """Return all classes, oldest first, each with the nodes that a term of it may have."""
+        return {own: [Member(*node) for node in nodes] for own, nodes in self._core.classes().items()}
+
+    def build(self, term: Id | Object, choose: Callable[[Id], Member]) -> Any:
+        """Return the term in which each class has the node `choose(class)`."""
+        return self._core.build(self._id(term), lambda own: choose(own).id)
 
     def members(self, term: Id | Object) -> list[Any]:
         """Return a term for each node of the class."""
@@ -196,7 +267,9 @@ def saturation_pass(
     max_nodes: int | None = None,
     max_seconds: float | None = None,
     backoff: int = 1000,
+    max_steps: int | None = None,
+    actions: Iterable[FactAction] = (),
 ) -> Pass:
     """Return a pass that saturates an e-graph of its root, and gives the cheapest term."""
-    options = _options(max_iterations, max_nodes, max_seconds, backoff)
+    options = _options(max_iterations, max_nodes, max_seconds, backoff, max_steps, actions)
     return _wrap(_core.saturation_pass(name, _lower_rules(rules), options, _lower_cost(cost)))

@@ -9,6 +9,7 @@ from ._core import BlockId, ControlFlow, Editor, InstructionId, Place
 from ._diagnose import Diagnostic, unpacked
 from ._object import Object
 from ._text import _key_of
+from .egraph import Cost, FactAction, _lower_cost, _options
 from .transform import Pass, RuleLike, _bound, _lower_rules, _wrap
 
 __all__ = [
@@ -181,6 +182,23 @@ class StockPasses:
     def peephole(self, name: str, rules: RuleLike | Iterable[RuleLike], *, max_rewrites: int | None = None) -> Pass:
         """Try the rules on each instruction. A pattern sees through a name to the expression that it stands for."""
         return _wrap(_core.peephole_pass(self._hooks(), name, _lower_rules(rules), _bound(max_rewrites)))
+
+    def saturate(
+        self,
+        name: str,
+        rules: RuleLike | Iterable[RuleLike],
+        cost: Cost | None = None,
+        *,
+        max_iterations: int = 100,
+        max_nodes: int | None = None,
+        max_seconds: float | None = None,
+        backoff: int = 1000,
+        max_steps: int | None = None,
+        actions: Iterable[FactAction] = (),
+    ) -> Pass:
+        """Saturate one e-graph of the pure expressions that results stand for, and keep the cheapest."""
+        options = _options(max_iterations, max_nodes, max_seconds, backoff, max_steps, actions)
+        return _wrap(_core.ssa_saturation_pass(self._hooks(), name, _lower_rules(rules), options, _lower_cost(cost)))
 
     def inline(
         self, function: type[Object], *, max_callee: int = 100, max_growth: int = 2000, max_recursion: int = 0

@@ -14,6 +14,7 @@ __all__ = [
     "anything",
     "call",
     "commutative",
+    "elsewhere",
     "filled",
     "has_dtype",
     "has_rank",
@@ -174,6 +175,11 @@ def optional(pattern: object) -> Pattern:
 def single_use(pattern: object) -> Pattern:
     """The pattern, on a node that has no other user."""
     return Pattern(_lower(pattern).single_use())
+
+
+def elsewhere(pattern: object) -> Pattern:
+    """For an e-graph: somewhere in it a term matches this too. Join it to another pattern with `&`."""
+    return Pattern(_core.elsewhere(_lower(pattern)))
 
 
 def output_of(pattern: object, index: int = 0) -> Pattern:

@@ -4,6 +4,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <reflir/flow.hpp>
+#include <reflir/flow/saturation.hpp>
 #include <reflir/impl/flow/index.hpp>
 
 #include "bindings.hpp"
@@ -247,6 +248,13 @@ const Binder kFlowBinder([](nb::module_& m) {
       "peephole_pass",
       [](const nb::dict& hooks, std::string name, std::vector<Rule> rules, std::size_t max_rewrites) {
         return detail::flow::PeepholePass(std::move(name), std::move(rules), {max_rewrites}, HooksOf(hooks));
+      },
+      Keeping());
+  m.def(
+      "ssa_saturation_pass",
+      [](const nb::dict& hooks, std::string name, const std::vector<Rule>& rules, const SaturateOptions& options,
+         const Cost& cost) {
+        return detail::flow::SaturationPass(std::move(name), rules, options, cost, HooksOf(hooks));
       },
       Keeping());
   m.def(

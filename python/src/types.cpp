@@ -337,6 +337,7 @@ class DefinedType : public TypeInfo {
   }
 
   void Register() {
+    extras_.only_converts = true;
     extras_.creator = [this](ObjectRef draft) {
       for (const auto& [position, convert] : conversions_) {
         const FieldInfo& field = FieldsOf(*this)[position];

@@ -112,7 +112,7 @@ TEST_CASE("every algorithm survives depth and sharing, through nodes and bare co
   for (int i = 0; i < 30'000; ++i) nested = Array<Any>{Any(nested)};
   for (int i = 0; i < 64; ++i) doubled = Array<Any>{doubled, doubled};
   OnSmallStack([&] {
-    for (const ObjectRef& graph : {ObjectRef(Chain(30'000, 5)), ObjectRef(nested), ObjectRef(doubled)}) {
+    for (const ObjectRef& graph : {ObjectRef(test::Chain(30'000, 5)), ObjectRef(nested), ObjectRef(doubled)}) {
       const ObjectRef copy = DeepCopy(graph);
       CHECK(StructuralEqual(graph, copy));
       CHECK_FALSE(FirstDifference(graph, copy).has_value());

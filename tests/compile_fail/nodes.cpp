@@ -163,13 +163,13 @@ const int kMatched = Match(
 
 #ifdef CASE_UNRELATED_RESULTS  // expect: the cases of this Match return types that have nothing in common
 const Ref<Good> kMatched = Match(
-    Make<Good>(), [](const Good&) { return Make<Good>(); }, [](const Plain&) { return 2; },
+    ObjectRef(Make<Good>()), [](const Good&) { return Make<Good>(); }, [](const Plain&) { return 2; },
     [](const auto&) { return 3; });
 #endif
 
 #ifdef CASE_ONE_RESULT_MISSING  // expect: the cases of this Match return types that have nothing in common
 const int kMatched = Match(
-    Make<Good>(), [](const Good&) {}, [](const Plain&) { return 2; });
+    ObjectRef(Make<Good>()), [](const Good&) {}, [](const Plain&) { return 2; });
 #endif
 
 }  // namespace nodes

@@ -31,6 +31,7 @@ TEST_CASE("the formatter fills a width") {
 
 TEST_CASE("the formatter keeps the kind of line ending, and a byte-order mark") {
   CHECK(Lox("{ // a\r\nprint 1;}") == "{  // a\r\n  print 1;\r\n}\r\n");
+  CHECK(Lox("print \"\r\";\nprint 1;") == "print \"\r\";\nprint 1;\n");
   CHECK(Lox("\xEF\xBB\xBFprint  1;") == "\xEF\xBB\xBFprint 1;\n");
 }
 

@@ -62,7 +62,7 @@ TEST_CASE("sums saturate to the known number of nodes") {
   CHECK_EQ(report.nodes, 2187 - 256 + 1 + 7);
   CHECK_EQ(graph.Members(sum).size(), 126);
   CHECK_EQ(report.fired.size(), 3);
-  const SaturationReport again = graph.Saturate(ParseRules<Expr>(kSums));
+  const SaturationReport again = graph.Saturate(ParseRules<Expr>(kSums), {.backoff = 0});
   CHECK((again.iterations == 1 && again.fired.empty()));
 }
 
@@ -82,7 +82,7 @@ TEST_CASE("each kind of pattern matches every node of a class") {
   CHECK_EQ(Best("min(a + a, b)", with({"r", Of<Min>(Of<Mul>()), through_root})), "2");
   const auto is_product = [](const E& e) { return e->IsInstance<Mul>(); };
   CHECK_EQ(Best("min(a + a, b)", with({"r", Of<Min>(x.Where(is_product)), seven})), "7");
-  CHECK_EQ(Best("min(a + a, b)", with({"r", Of<Min>(SingleUse(Of<Mul>())), seven})), "7");
+  CHECK_ERROR(ValueError, Best("a", {{"r", Of<Min>(SingleUse(Of<Mul>())), seven}}), "'r'", "cannot count the uses");
   CHECK_EQ(Best("min(a + a, b)", with({"r", Of<Min>(Of<Sub>() | Of<Mul>(Field(&Var::name, "a"))), seven})), "7");
   CHECK_EQ(Best("min(b + b, b)", with({"r", Of<Min>(Of<Mul>(Field(&Var::name, "a"))), seven})), "min(b + b, b)");
   CHECK_EQ(Best("(a + a) - 2", with({"r", Of<Sub>(Of<Mul>(x, Of<Int>(i)), Of<Int>(i)), seven})), "7");
@@ -165,6 +165,103 @@ TEST_CASE("extraction follows the cost") {
   CHECK_ERROR(ValueError, Best("a - b", rules, falling), "loops.Sub", "operand");
 }
 
+TEST_CASE("extraction pays once for what is shared, and saves at any depth") {
+  const auto rules = ParseRules<Expr>("?x * ?y + ?z => ?x[?y, ?z]\n ?x - 0 => ?x");
+  const auto work = [](const ObjectRef& node) { return node->IsInstance<Mul>() || node->IsInstance<Load>() ? 10 : 1; };
+  CHECK_EQ(Best("a * b + c", rules, work), "a[b, c]");
+  CHECK_EQ(Best("min(a * b + c, a * b)", rules, work), "min(a * b + c, a * b)");
+  CHECK_EQ(Best("min(a * b + c, a * b + d)", rules, work), "min(a * b + c, a * b + d)");
+
+  const auto never = [](const ObjectRef& node) { return node->IsInstance<Less>() ? HUGE_VAL : 1; };
+  CHECK_EQ(Best("(a < b) - 0", rules, never), "a < b");
+  E deep = Terms()("a"), best = deep;
+  for (int i = 0; i < 2000; ++i) deep = Make<Sub>(Make<Min>(deep, deep), Make<Int>(0)), best = Make<Min>(best, best);
+  EGraph graph;
+  const auto id = graph.Add(deep);
+  graph.Saturate(rules);
+  CHECK(StructuralEqual(graph.Extract(id), best));
+}
+
+TEST_CASE("many roots are extracted together") {
+  const Terms term;
+  EGraph graph;
+  const std::vector ids{graph.Add(term("a * (b + c)")), graph.Add(term("a * b")), graph.Add(term("a * c"))};
+  graph.Saturate(ParseRules<Expr>("?x * (?y + ?z) => ?x * ?y + ?x * ?z"));
+  const std::vector<ObjectRef> terms = graph.Extract(ids);
+  CHECK((terms[0].as<Add>()->a.same_as(terms[1]) && terms[0].as<Add>()->b.same_as(terms[2])));
+  CHECK_EQ(ToText(graph.Extract<Expr>(ids[0])), "a * (b + c)");
+  CHECK(graph.Extract(std::vector<EGraph::Id>()).empty());
+}
+
+TEST_CASE("with own_variables a term takes no variable from another") {
+  for (const bool own : {false, true}) {
+    const Terms term;
+    EGraph graph({.own_variables = own});
+    const auto id = graph.Add(term("1 + 2 + 3"));
+    graph.Merge(id, graph.Add(term("a")));
+    CHECK_EQ(ToText(graph.Extract<Expr>(id)), own ? "1 + 2 + 3" : "a");
+  }
+}
+
+TEST_CASE("the classes can be listed, and a term built from one's own choice") {
+  const Terms term;
+  EGraph graph;
+  const auto id = graph.Add(term("(a * 2) * 1"));
+  graph.Saturate(ParseRules<Expr>("?x * 2 => ?x + ?x\n ?x * 1 => ?x"));
+  std::map<std::size_t, std::vector<EGraph::Member>> nodes;
+  for (const EGraph::Class& one : graph.Classes()) nodes[one.id.index()] = one.nodes;
+  CHECK_EQ(nodes.size(), 4);
+  const auto choose = [&](auto is_wanted) {
+    return [&, is_wanted](EGraph::Id of) {
+      const auto& all = nodes.at(of.index());
+      return (all.size() == 1 ? all.begin() : std::ranges::find_if(all, is_wanted))->id;
+    };
+  };
+  const auto is_sum = [](const EGraph::Member& node) { return node.term->IsInstance<Add>(); };
+  CHECK_EQ(ToText(Downcast<Expr>(graph.Build(id, choose(is_sum)))), "a + a");
+  const auto is_given = [&](const EGraph::Member& node) { return node.id == id; };
+  CHECK_ERROR(ValueError, graph.Build(id, choose(is_given)), "cycle");
+  const auto leaf = graph.Add(term("a"));
+  CHECK_ERROR(ValueError, graph.Build(id, [&](EGraph::Id) { return leaf; }), "not one of those listed");
+}
+
+/// The class of 0 has a product with each of these variables.
+EGraph WithZeros(int count) {
+  EGraph graph;
+  for (int i = 0; i < count; ++i)
+    graph.Merge(graph.Add(Make<Mul>(Make<Var>("x"), Make<Int>(0))), graph.Add(Make<Int>(0)));
+  return graph;
+}
+
+TEST_CASE("matches that add nothing count for back-off, and the work has a bound") {
+  const auto rules = ParseRules<Expr>("deep: ?a * (?b * (?c * 0)) => 0");
+  CHECK(WithZeros(20).Saturate(rules).rested.contains("deep"));
+  CHECK(WithZeros(50).Saturate(rules, {.max_steps = 10'000}).stop == StopReason::kSteps);
+  // A join takes steps for its matches, and not for each pair of nodes.
+  const auto joined = ParseRules<Expr>("?a * (?a * 0) => 0");
+  CHECK(WithZeros(1000).Saturate(joined, {.max_steps = 20'000}).converged);
+  const Capture<E> x, y;
+  const Rule both = MakeRule("both", Of<Mul>(x, Of<Int>(0)) & Elsewhere(Of<Mul>(x, y)), y);
+  CHECK(WithZeros(1000).Saturate({both}, {.max_steps = 1'000'000}).converged);
+  // Nor does a rule take any while the graph lacks its constant.
+  CHECK(WithZeros(1000).Saturate(ParseRules<Expr>("?a * (?b * 7) => 0"), {.max_steps = 1}).converged);
+}
+
+TEST_CASE("a join finds each match in a large class") {
+  const Terms term;
+  EGraph graph;
+  const auto left = graph.Add(term("a")), right = graph.Add(term("b"));
+  for (int i = 0; i < 60; ++i) {
+    graph.Merge(left, graph.Add(term(StrCat(i, " * 1000"))));
+    graph.Merge(right, graph.Add(term(StrCat("c[1000, ", 2 * i, "]"))));
+    graph.Merge(right, graph.Add(term(StrCat("2000 * ", 3 * i))));
+  }
+  const auto sum = graph.Add(term("a + b"));
+  const auto count = [&](const char* rule) { return graph.Search(sum, ParseRules<Expr>(rule)[0].pattern).size(); };
+  CHECK_EQ(count("?x * ?y + ?z * ?x => 0"), 20);
+  CHECK_EQ(count("?x * ?y + ?p[?y, ?x] => 0"), 30);
+}
+
 TEST_CASE("extraction gives a node of the type that is asked for") {
   EGraph graph;
   const auto id = graph.Add(Terms()("(a + 0) * 1"));
@@ -208,9 +305,9 @@ TEST_CASE("a class holds only nodes that fit the fields that read it") {
 
   // Here the field comes after the merge.
   graph.Merge(graph.Add(term("3")), graph.Add(term("d")));
-  const auto late = graph.Add(term("d[d]"));
-  CHECK_EQ(ToText(graph.Extract<Expr>(late)), "d[3]");
-  CHECK(graph.Add(term("d[d]")) == late);
+  const auto late = graph.Add(term("d[d + 3]"));
+  CHECK_EQ(ToText(graph.Extract<Expr>(late)), "d[3 + 3]");
+  CHECK(graph.Add(term("d[d + 3]")) == late);
 }
 
 struct Range {
@@ -257,6 +354,19 @@ TEST_CASE("facts are joined within a class and passed up") {
   CHECK_ERROR(ValueError, graph.FactOf(sum, endless), "only at the operands");
 }
 
+TEST_CASE("a fact reaches its fixed point however often a class changes") {
+  const Fact<Range> range = Ranges();
+  EGraph graph;
+  const E y = Make<Var>("y");
+  const auto above = graph.Add(Make<Add>(y, Make<Int>(1)));
+  std::vector<E> sources;
+  for (int i = 0; i < 300; ++i)
+    graph.Merge(graph.Add(y), graph.Add(Make<Add>(sources.emplace_back(Make<Var>("x")), Make<Int>(0))));
+  for (int i = 0; i < 300; ++i)
+    graph.Merge(graph.Add(sources[i]), graph.Add(Make<Min>(Make<Var>("z"), Make<Int>(300 - i))));
+  CHECK_EQ(graph.FactOf(above, range).high, 2);
+}
+
 TEST_CASE("a guard reads the facts of a class, and in a rewriter those of the term") {
   const Fact<Range> range = Ranges();
   const Capture<E> x, y;
@@ -297,6 +407,17 @@ TEST_CASE("an explanation is a chain of rules") {
   CHECK_EQ(graph.Explain(to, to), "  (a + 5) * c\n");
   EGraph plain;
   CHECK_ERROR(ValueError, plain.Explain(plain.Add(term("a")), plain.Add(term("a"))), "option explain");
+}
+
+TEST_CASE("an explanation proves a shared step once") {
+  const Terms term;
+  E from = term("a * 1"), to = term("a");
+  for (int i = 0; i < 40; ++i) from = Make<Add>(from, from), to = Make<Add>(to, to);
+  EGraph graph({.explain = true});
+  const auto first = graph.Add(from);
+  graph.Saturate(ParseRules<Expr>("one: ?x * 1 => ?x"));
+  const std::string text = graph.Explain(first, graph.Add(to));
+  CHECK((text.ends_with("// as above\n") && text.find("// one") != text.npos && text.size() < 100'000));
 }
 
 TEST_CASE("a drawing has a box for each class") {

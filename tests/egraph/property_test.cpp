@@ -4,6 +4,7 @@
 #include <reflir/egraph.hpp>
 #include <reflir/pass/generate.hpp>
 #include <reflir/reflir.hpp>
+#include <set>
 #include <sstream>
 
 #include "../examples/loops.hpp"
@@ -47,10 +48,18 @@ std::vector<ObjectRef> OperandsOf(const ObjectRef& node) {
   return operands;
 }
 
+/// A shared node counts once.
 template <class Own>
 double CostOf(const ObjectRef& term, const Own& own) {
-  double cost = own(term);
-  for (const ObjectRef& operand : OperandsOf(term)) cost += CostOf(operand, own);
+  double cost = 0;
+  std::set<const Object*> seen;
+  for (std::vector pending{term}; !pending.empty();) {
+    const ObjectRef node = pending.back();
+    pending.pop_back();
+    if (!seen.insert(node.get()).second) continue;
+    cost += static_cast<double>(own(node));
+    for (const ObjectRef& operand : OperandsOf(node)) pending.push_back(operand);
+  }
   return cost;
 }
 
@@ -111,6 +120,124 @@ TEST_CASE("an extracted term has the value of the original, and costs no more") 
     }
   }
   CHECK_GT(improved, 30);
+}
+
+TEST_CASE("under binders a result is equal to its term, and no worse than the rewriter's") {
+  const std::vector<Rule> rules = ParseRules<Expr>(R"(
+    ?x + 0 => ?x
+    ?x * 1 => ?x
+    ?x * 0 => 0
+    ?x - ?x => 0
+    min(?x, ?x) => ?x
+    let v = ?e in v => ?e
+    let v = ?e in ?b => ?b
+    (let v = ?e in ?b) * ?c => let v = ?e in ?b * ?c
+  )");
+  const auto one = [](const ObjectRef& /*node*/) { return 1; };
+  const ParseOptions names{.variables = {{"a", Options().variables[0]}, {"b", Options().variables[1]}}};
+  std::size_t improved = 0;
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    const E term = Generate<Expr>(seed, {30, Options().variables, {"loops.Load", "loops.Less"}, true});
+    INFO(seed, ": ", ToText(term));
+    EGraph graph({.explain = seed % 4 == 0});
+    const EGraph::Id id = graph.Add(term);
+    REQUIRE(graph.Saturate(rules).converged);
+    const E best = graph.Extract<Expr>(id);
+    const Values values{{Options().variables[0].get(), seed}, {Options().variables[1].get(), 3}};
+    CHECK_EQ(Evaluate(best, values), Evaluate(term, values));
+    CHECK(Diagnose(best, {.allow_free_variables = true, .only_scopes = true}).empty());
+    CHECK_LE(CostOf(best, one), CostOf(Rewriter(rules)(term).root, one));
+    CHECK(graph.Equal(id, graph.Add(best)));
+    const EGraph::Id renamed = graph.Add(ParseText<Expr>(ToText(best), names));
+    CHECK(graph.Equal(id, renamed));
+    if (seed % 4 == 0) CHECK_FALSE(graph.Explain(id, renamed).ends_with("...\n"));
+    improved += CostOf(best, one) < CostOf(term, one) ? 1 : 0;
+  }
+  CHECK_GT(improved, 100);
+}
+
+/// Tries every choice of nodes for the pending classes.
+double Optimum(const std::map<std::size_t, EGraph::Class>& classes,
+               std::map<std::size_t, const EGraph::Member*>& chosen, std::vector<std::size_t> pending, double cost,
+               double best, const Cost& own) {
+  while (!pending.empty() && chosen.contains(pending.back())) pending.pop_back();
+  if (cost >= best || pending.empty()) return std::min(cost, best);
+  const std::size_t next = pending.back();
+  const std::function<bool(EGraph::Id)> leads_back = [&](EGraph::Id id) {
+    return id.index() == next ||
+           (chosen.contains(id.index()) && std::ranges::any_of(chosen[id.index()]->operands, leads_back));
+  };
+  for (const EGraph::Member& node : classes.at(next).nodes) {
+    if (std::ranges::any_of(node.operands, leads_back)) continue;
+    std::vector<std::size_t> more = pending;
+    for (const EGraph::Id operand : node.operands) more.push_back(operand.index());
+    chosen[next] = &node;
+    best = Optimum(classes, chosen, more, cost + own.function()(node.term, {}), best, own);
+    chosen.erase(next);
+  }
+  return best;
+}
+
+TEST_CASE("on random graphs the extracted cost is near the optimum, and never above the input's") {
+  constexpr int kTrials = 200;
+  double ratios = 0;
+  double inputs = 0;
+  for (std::uint64_t seed = 0; seed < kTrials; ++seed) {
+    std::mt19937 random(seed);
+    std::vector<E> terms{Make<Int>(0), Make<Int>(1), Make<Int>(2), Make<Int>(3)};
+    const auto recent = [&] { return terms[terms.size() - 1 - random() % std::min<std::size_t>(terms.size(), 9)]; };
+    EGraph graph;
+    while (terms.size() < 40) {
+      const E a = recent(), b = recent();
+      const std::array<E, 4> forms{Make<Add>(a, b), Make<Sub>(a, b), Make<Mul>(a, b), Make<Min>(a, b)};
+      const E next = forms[random() % 4];
+      if (random() % 3 == 0) graph.Merge(graph.Add(recent()), graph.Add(next));
+      terms.push_back(next);
+    }
+    const E input = Make<Less>(terms.back(), recent());
+    const auto weight = [&](const ObjectRef& node) {
+      return 1 + detail::HashMix(seed, node->GetTypeInfo().hash()) % 9;
+    };
+    const EGraph::Id id = graph.Add(input);
+    std::map<std::size_t, EGraph::Class> classes;
+    for (const EGraph::Class& one : graph.Classes()) classes[one.id.index()] = one;
+    std::map<std::size_t, const EGraph::Member*> chosen;
+    const double optimum = Optimum(classes, chosen, {graph.Find(id).index()}, 0, HUGE_VAL, weight);
+    const ObjectRef best = graph.Extract(id, weight);
+    CHECK(graph.Equal(id, graph.Add(best)));
+    CHECK((optimum <= CostOf(best, weight) && CostOf(best, weight) <= CostOf(input, weight)));
+    ratios += CostOf(best, weight) / optimum;
+    inputs += CostOf(input, weight) / optimum;
+  }
+  CHECK_LT(ratios / kTrials, 1.05);
+  CHECK_GT(inputs / kTrials, 1.5);
+}
+
+/// Each iteration of a new call searches the whole graph.
+TEST_CASE("searching what has changed finds what searching all does") {
+  std::vector<Rule> rules = ParseRules<Expr>(R"(
+    ?x + ?y => ?y + ?x
+    (?x + ?y) + ?z => ?x + (?y + ?z)
+    ?x * ?y + ?x * ?z => ?x * (?y + ?z)
+    (?x - ?y) + ?y => ?x
+    ?x * 1 => ?x
+    min(?x, min(?y, ?x)) => min(?y, ?x)
+    ?x - ?x => 0
+  )");
+  const Capture<E> x, y, z;
+  rules.push_back(MakeRule("beside", Of<Mul>(x, y) & Elsewhere(Of<Min>(x, z)), Of<Min>(y, z)));
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    const E term = Generate<Expr>(seed, {14, Options().variables, {"loops.Let", "loops.Load", "loops.Less"}, true});
+    EGraph changes, all;
+    for (EGraph* graph : {&changes, &all}) {
+      graph->Add(term);
+      for (int i = 0; i < 150; ++i) graph->Add(Make<Less>(Make<Int>(100), Make<Int>(100 + i)));
+    }
+    if (!changes.Saturate(rules, {.max_nodes = 2000, .backoff = seed % 3 * 2}).converged) continue;
+    while (!all.Saturate(rules, {.max_iterations = 1, .backoff = 0}).converged) {
+    }
+    CHECK_MESSAGE((changes.node_count() == all.node_count() && changes.class_count() == all.class_count()), seed);
+  }
 }
 
 /// Compares every pair of nodes until nothing changes.
@@ -203,8 +330,11 @@ TEST_CASE("each line of an explanation follows from the last by its rule") {
       const bool is_backwards = line.ends_with(", backwards");
       const std::string name = line.substr(0, line.rfind(", backwards")).substr(line.find("// ") + 3);
       const auto rule = std::ranges::find(rules, name, &Rule::name);
-      REQUIRE(rule != rules.end());
-      CHECK_MESSAGE(IsStep(*rule, is_backwards ? next : last, is_backwards ? last : next), ToText(last), '\n', line);
+      REQUIRE((rule != rules.end() || name == "as above"));
+      const Values values{{options.variables[0].get(), seed}, {options.variables[1].get(), 77}};
+      CHECK_MESSAGE((rule != rules.end() ? IsStep(*rule, is_backwards ? next : last, is_backwards ? last : next)
+                                         : Evaluate(last, values) == Evaluate(next, values)),
+                    ToText(last), '\n', line);
       last = next;
     }
     CHECK(StructuralEqual(last, goal));

@@ -82,7 +82,7 @@ TEST_CASE("no variable gets out of its scope") {
                              BlockOf({Num(0), Declare(v, Num(0)), v - v}),
                              Make<Do>(Array<T>{Declare(v, Num(0))}, v - v) - Num(0)};
   for (const T& term : terms) {
-    CHECK(Best(term, Rules(), &DearNumbers).same_as(term));
+    CHECK(Diagnose(Best(term, Rules(), &DearNumbers)).empty());
     const T smallest = Best(term);
     CHECK(Diagnose(smallest).empty());
     CHECK(Walk(smallest, [](const ObjectRef& node) {
@@ -92,14 +92,55 @@ TEST_CASE("no variable gets out of its scope") {
   }
 }
 
-TEST_CASE("binders are equal but for their names, and what is merged outside them does not hold inside") {
+TEST_CASE("binders are equal but for their names, and a free variable is not the one that a binder has") {
   const V u = Make<Var>("u"), v = Make<Var>("v"), free = Make<Var>("free");
   CHECK(StructuralEqual(Best(Fn({u}, u + free) - Fn({v}, v + free)), Num(0)));
   CHECK(Best(Fn({u}, u + free) - Fn({v}, free + v))->IsInstance<Sub>());
   EGraph graph;
   const auto id = graph.Add(Fn({v}, v + v));
-  graph.Merge(graph.Add(Num(1)), graph.Add(v));
+  const auto one = graph.Add(Num(1)), two = graph.Add(Num(2));
+  graph.Merge(one, graph.Add(v));
   CHECK(StructuralEqual(graph.Extract(id), Fn({v}, v + v)));
+  CHECK(StructuralEqual(graph.Extract(graph.Add(v - free)), Num(1) - free));
+  CHECK(StructuralEqual(graph.Extract(graph.Add(v + free), &DearNumbers), v + free));
+
+  graph.Merge(two, graph.Add(u));
+  const T later = Fn({u}, u - Num(2));
+  CHECK(graph.Extract(graph.Add(later)).same_as(later));
+}
+
+TEST_CASE("binders are congruent") {
+  const V u = Make<Var>("u"), v = Make<Var>("v"), w = Make<Var>("w"), free = Make<Var>("free");
+  for (const bool explain : {false, true}) {
+    EGraph graph({explain});
+    const auto first = graph.Add(Fn({u}, (u + Num(0)) + free)), second = graph.Add(Fn({v}, v + (Num(1) - (v - v))));
+    graph.Saturate(Rules());
+    CHECK_FALSE(graph.Equal(first, second));
+    graph.Merge(graph.Add(Num(1) - Num(0)), graph.Add(free), "given");
+    CHECK(graph.Equal(first, second));
+    CHECK(graph.Equal(first, graph.Add(Fn({w}, w + free))));
+    if (!explain) continue;
+    const std::string text = graph.Explain(first, second);
+    for (const char* reason : {"// zero", "// given", "// renaming", "// cancel"})
+      CHECK(text.find(reason) != text.npos);
+  }
+}
+
+TEST_CASE("what two scopes share stays shared") {
+  const V v = Make<Var>("v"), free = Make<Var>("free");
+  const T shared = (free + Num(0)) - Num(5);
+  const Ref<Let> best = Downcast<Let>(Best(LetIn(v, shared, v + shared)));
+  CHECK(StructuralEqual(best->value, free - Num(5)));
+  CHECK(best->value.same_as(best->body.as<Add>()->b));
+}
+
+TEST_CASE("a class with no term that can stand at all its uses leaves the term as it is") {
+  const V u = Make<Var>("u"), v = Make<Var>("v");
+  const Capture<T> x, y;
+  const T term = Fn({u}, u - u) + Fn({v}, (v - v) + v);
+  const auto other = [=](const Matched& m) { return m[y] - m[y]; };
+  const std::vector<Rule> rules{{"any", Of<Sub>(x, x) & Elsewhere(Of<Sub>(y, y)), other}};
+  CHECK(Best(term, rules).same_as(term));
 }
 
 TEST_CASE("a binder that stands in two scopes stays one node") {
@@ -110,7 +151,7 @@ TEST_CASE("a binder that stands in two scopes stays one node") {
   CHECK(Diagnose(best).empty());
 }
 
-TEST_CASE("a rule sees a binder as it was written") {
+TEST_CASE("a rule sees the improved operands of a binder") {
   const Capture<Var> var;
   const Capture<T> value, body;
   std::vector<Rule> rules = Rules();
@@ -119,6 +160,11 @@ TEST_CASE("a rule sees a binder as it was written") {
                    }});
   const V u = Make<Var>("u"), v = Make<Var>("v"), free = Make<Var>("free");
   CHECK(StructuralEqual(Best(LetIn(u, free, LetIn(v, u, v - free)), rules), Num(0)));
+  rules.back() = MakeRule("unlet", Of<Let>(var, value, var), value);
+  CHECK(Best(LetIn(u, free, u + (u - u)), rules).same_as(free));
+  rules.back() = MakeRule("unused", Of<Let>(var, value, body), body);
+  CHECK(Best(LetIn(u, Num(3), free + (u - u)), rules).same_as(free));
+  CHECK(Best(LetIn(u, Num(3), free + u), rules)->IsInstance<Let>());
 }
 
 TEST_CASE("what is impure is never merged, dropped or copied, but its pure operands are improved") {
@@ -137,8 +183,11 @@ TEST_CASE("what is impure is never merged, dropped or copied, but its pure opera
   CHECK(StructuralEqual(best, once - (once + once)));
   CHECK(best->a.same_as(best->b.as<Add>()->a));
   CHECK_FALSE(best->a.same_as(best->b.as<Add>()->b));
-  // Seen from two scopes, or from where nothing may change, it stays the one node that it was.
-  for (const T& term : {shared + Fn({v}, shared), shared + Make<Keyed>(shared)}) CHECK(Best(term).same_as(term));
+  const Ref<Add> twice = Downcast<Add>(Best(shared + Fn({v}, shared)));
+  CHECK((StructuralEqual(twice->a, once) && twice->a.same_as(twice->b.as<Lambda>()->body)));
+  // Seen from where nothing may change, it stays the one node that it was.
+  const T keyed = shared + Make<Keyed>(shared);
+  CHECK(Best(keyed).same_as(keyed));
 
   EGraph graph;
   CHECK(graph.Add(once) == graph.Add(once));
@@ -171,6 +220,8 @@ TEST_CASE("operands are found in every kind of field") {
   CHECK_FALSE(graph.Equal(graph.Add(Make(Holder{.either = std::int32_t{1}})),
                           graph.Add(Make(Holder{.either = std::int64_t{1}}))));
   CHECK_FALSE(graph.Equal(graph.Add(Make(Holder{.rows = {{v}, {}}})), graph.Add(Make(Holder{.rows = {{}, {v}}}))));
+  const T wide = Make(Holder{.either = T((v + v) + Num(0))});
+  CHECK_EQ(Best(wide).as<Holder>()->either.index(), 3);
   const T narrow = Make(Holder{.either = Make<Add>(v, Num(0))});
   CHECK(Best(narrow).same_as(narrow));
 }

@@ -1,5 +1,7 @@
 // Rules that see through the names of results.
+#include <random>
 #include <reflir/flow.hpp>
+#include <reflir/flow/saturation.hpp>
 
 #include "support/check.hpp"
 
@@ -53,10 +55,14 @@ struct Code {
 };
 REFLIR_REGISTER_NODES(Var, Int, Add, Sub, Read, Assign, Code);
 
-BasicPassResult<Code> Run(const std::vector<Rule>& rules, std::string_view body) {
-  const StockPasses<Code> stock(InstructionSet<Assign>{.name = [](const ObjectRef& node) {
+InstructionSet<Assign> Naming() {
+  return {.name = [](const ObjectRef& node) {
     return node.as<Int>() != nullptr ? nullptr : Make<Assign>(Make<Var>("t"), Downcast<Expr>(node));
-  }});
+  }};
+}
+
+BasicPassResult<Code> Run(const std::vector<Rule>& rules, std::string_view body) {
+  const StockPasses<Code> stock(Naming());
   return RunPasses(ParseText<Code>(StrCat("code ", body)),
                    {stock.Peephole("rules", rules, {50}), stock.NumberValues(), stock.RemoveDeadCode()},
                    {.verify = true, .diagnose = {.allow_free_variables = true}});
@@ -103,6 +109,65 @@ TEST_CASE("a rule on a whole instruction gives several, but may not lose a resul
 TEST_CASE("rules that never settle stop at their bound") {
   const PassReport report = Run(ParseRules<Expr>("turn: add ?x ?y => add ?y ?x"), "do s = add a b; do s;").reports[0];
   CHECK((!report.converged && report.unsettled == std::vector<std::string>{"turn"}));
+}
+
+Ref<Code> Saturated(const Ref<Code>& code) {
+  static const auto kPass = SsaSaturationPass<Code>("saturate", Naming(), ParseRules<Expr>(R"(
+    add ?x ?y => add ?y ?x
+    add (add ?x ?y) ?z => add ?x (add ?y ?z)
+    sub (add ?x ?y) ?y => ?x
+    sub ?x ?x => 0
+    add ?x 0 => ?x
+  )"),
+                                                    {.max_nodes = 500});
+  return RunPasses(code, {kPass}, {.verify = true, .diagnose = {.allow_free_variables = true}}).root;
+}
+
+TEST_CASE("saturation works on the pure instructions") {
+  const auto after = [](std::string_view body) {
+    return ToText(Saturated(ParseText<Code>(StrCat("code ", body)))).substr(5);
+  };
+  CHECK(after("do s = add a b; do u = add s c; do d = sub u a; do d;") == "do d = add b c; do d;");
+  CHECK(after("do s = add a b; do u = add b a; do d = sub s u; do d;") == "do d = 0; do d;");
+  CHECK(after("do s = add a b; do s; do u = add c a; do v = add u b; do v;") ==
+        "do s = add a b; do s; do v = add c s; do v;");
+  CHECK(after("do p = read; do q = read; do d = sub p q; do z = sub p p; do e = add d z; do e;") ==
+        "do p = read; do q = read; do d = sub p q; do d;");
+  const auto same = ParseText<Code>("code do one = 1; do s = add a one; do s;");
+  CHECK(Saturated(same).same_as(same));
+}
+
+/// What the instructions without a result give.
+std::vector<std::uint32_t> Outputs(const Ref<Code>& code) {
+  std::map<const Object*, std::uint32_t> values;
+  std::vector<std::uint32_t> outputs;
+  std::mt19937 reads(1);
+  for (const Ref<Assign>& one : code->body) {
+    const auto value = Fold<std::uint32_t>(
+        one->value, [](const Int& own, auto&) { return own.value; }, [&](const Read&, auto&) { return reads(); },
+        [&](const Ref<Var>& own, auto&) { return values.at(own.get()); },
+        [](const Add& own, auto& of) { return of(own.a) + of(own.b); },
+        [](const Sub& own, auto& of) { return of(own.a) - of(own.b); });
+    one->result.defined() ? void(values[one->result.get()] = value) : outputs.push_back(value);
+  }
+  return outputs;
+}
+
+TEST_CASE("saturation keeps what random code gives") {
+  std::size_t saved = 0;
+  for (std::uint32_t seed = 0; seed < 60; ++seed) {
+    std::mt19937 random(seed);
+    std::string text = "code do v0 = read;";
+    for (std::uint32_t i = 1; i < 12; ++i) {
+      const std::string a = StrCat(" v", random() % i), b = StrCat(" v", random() % i);
+      const std::array<std::string, 6> forms{"read", "0", "add" + a + b, "add" + b + a, "sub" + a + b, a};
+      text += StrCat(" do v", i, " = ", forms[random() % 6], ';', random() % 3 == 0 ? StrCat(" do v", i, ';') : "");
+    }
+    const auto before = ParseText<Code>(text), after = Saturated(before);
+    CHECK_MESSAGE((Outputs(before) == Outputs(after) && after->body.size() <= before->body.size()), text);
+    saved += before->body.size() - after->body.size();
+  }
+  CHECK(saved > 100);
 }
 
 TEST_CASE("an operand may lie at any depth in its instruction") {

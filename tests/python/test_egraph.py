@@ -128,6 +128,51 @@ def test_facts_are_any_objects():
     assert best("a + 3 * b", drop) == "a + 3 * b"
 
 
+def test_goals_searches_and_actions():
+    def make(node, of):
+        known = isinstance(node, Add) and None not in (of(node.a), of(node.b))
+        return of(node.a) + of(node.b) if known else getattr(node, "value", None)
+
+    constant = egraph.Fact(make, lambda a, b: b if a is None else a)
+    folding = constant.pruning("fold", lambda value: None if value is None else Int(value))
+    graph = reflir.EGraph()
+    root = graph.add(term("1 + a + 2"))
+    with_three = pattern.node(Add, x, pattern.node(Int, 3))
+    assert graph.search(with_three) == []
+    report = graph.saturate(rules(SUMS), goals=[(root, with_three), (root, term("3 + a"))], actions=[folding])
+    assert (report.stop, report.fired["fold"] > 0) == ("goal", True)
+    [(found, match)] = graph.search(with_three, root)
+    assert (found, text(match[x])) == (graph.find(root), "a")
+    assert [text(member) for member in graph.members(term("1 + 2"))] == ["3"]
+    assert graph.saturate(rules(SUMS), max_steps=1).stop == "steps"
+
+
+def test_a_rule_with_two_patterns_and_a_guard_that_compares():
+    product = pattern.node(Mul, x, i)
+    both = (pattern.node(Add, x, i) & pattern.elsewhere(product)).when(lambda m: egraph.known_equal(m[i], Int(2)))
+    graph = reflir.EGraph()
+    sums = [graph.add(term(one)) for one in ("a + n", "b + n", "a + m")]
+    graph.add(term("(a * n) * (a * m)"))
+    graph.merge(term("n"), Int(2))
+    graph.saturate(transform.Rule("both", both, x))
+    assert [text(one) for one in graph.extract_all(sums)] == ["a", "b + n", "a + m"]
+    assert not egraph.known_equal(term("n"), Int(2))
+
+
+def test_an_extractor_of_ones_own():
+    graph = reflir.EGraph()
+    root = graph.add(term("a * 2"))
+    graph.saturate(rules("?x * 2 => ?x + ?x"))
+    classes = graph.classes()
+    assert [len(nodes) for nodes in classes.values()] == [1, 1, 2]
+    assert text(graph.build(root, lambda own: min(classes[own], key=lambda node: len(set(node.operands))))) == "a + a"
+
+
+def test_the_pass_does_no_worse_than_the_rewriter_on_effects():
+    result = transform.run_passes(term("call random(a) * 1"), egraph.saturation_pass("one", rules("?x * 1 => ?x")))
+    assert text(result.root) == "call random(a)"
+
+
 def test_explaining_and_drawing():
     graph = reflir.EGraph(explain=True)
     root = graph.add(term("(1 + 2) * a"))

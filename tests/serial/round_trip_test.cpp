@@ -62,7 +62,7 @@ TEST_CASE("depth and sharing cost nothing extra") {
   Array<Any> nested;
   for (int i = 0; i < 30'000; ++i) nested = Array<Any>{nested, nested};
   OnSmallStack([&] {
-    for (const ObjectRef& graph : {ObjectRef(Chain(30'000, 5)), ObjectRef(nested)}) {
+    for (const ObjectRef& graph : {ObjectRef(test::Chain(30'000, 5)), ObjectRef(nested)}) {
       for (const ObjectRef& loaded : BothWays(graph)) CHECK(StructuralEqual(graph, loaded));
     }
   });

@@ -10,10 +10,12 @@
 #include <reflir/algo/equal.hpp>
 #include <reflir/algo/variable_hash.hpp>
 #include <reflir/algo/walk.hpp>
+#include <reflir/egraph/options.hpp>
 #include <reflir/impl/egraph/fact_query.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <reflir/rewrite/matched.hpp>
 #include <reflir/source/span.hpp>
+#include <string>
 #include <utility>
 
 namespace reflir {
@@ -25,6 +27,10 @@ namespace detail::egraph {
 REFLIR_API void AskAboutTerm(const ObjectRef& term, const FactQuery& query);
 
 }  // namespace detail::egraph
+
+/// In a guard or a rule of an e-graph, whether the terms are in one class. One that the graph lacks is added, so the
+/// rules may yet prove them equal. Elsewhere it is StructuralEqual, so a Rewriter can use the same guards.
+REFLIR_API [[nodiscard]] bool KnownEqual(const ObjectRef& a, const ObjectRef& b);
 
 /// It belongs to no graph: each works it out when it is first asked for there. Copies are the same fact.
 template <std::equality_comparable T>
@@ -41,6 +47,18 @@ class Fact {
   /// what the term alone tells, which takes a walk of it. So a Rewriter can use the same guards.
   [[nodiscard]] T operator()(const ObjectRef& term) const {
     return Ask([&](const detail::egraph::FactQuery& query) { detail::egraph::AskAboutTerm(term, query); });
+  }
+
+  /// For SaturateOptions::actions. Each class gets the term that `term_for(value)` gives, unless that is null.
+  [[nodiscard]] FactAction Adding(std::string name, std::function<ObjectRef(const T&)> term_for) const {
+    if (!term_for) throw ValueError("the action ", detail::Quoted(name), " has no function");
+    return {std::move(name), [fact = *this, term_for](const ObjectRef& term) { return term_for(fact(term)); }, false};
+  }
+
+  /// The same, and the class then loses its other nodes but for leaves. No rule matches them, and none is extracted.
+  [[nodiscard]] FactAction Pruning(std::string name, std::function<ObjectRef(const T&)> term_for) const {
+    FactAction action = Adding(std::move(name), std::move(term_for));
+    return action.prunes = true, action;
   }
 
  private:

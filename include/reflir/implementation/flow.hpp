@@ -7,6 +7,7 @@
 #include <reflir/impl/flow/dataflow.ipp>
 #include <reflir/impl/flow/editor.ipp>
 #include <reflir/impl/flow/region.ipp>
+#include <reflir/impl/flow/saturation.ipp>
 #include <reflir/impl/flow/stock_passes.ipp>
 
 #include <reflir/impl/node/implemented.hpp>

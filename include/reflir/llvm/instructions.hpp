@@ -29,6 +29,7 @@ struct Assign {
 /// Arithmetic and logic. Integers wrap.
 struct Binary {
   // clang-format off
+  /// Its opcode or predicate, as LLVM spells it.
   enum class Op : std::uint8_t {
     kAdd, kSub, kMul, kSdiv, kUdiv, kSrem, kUrem, kShl, kLshr, kAshr, kAnd, kOr, kXor, kFadd, kFsub, kFmul, kFdiv, kFrem,
   };
@@ -52,6 +53,7 @@ struct Negate {
 };
 /// `icmp`, for integers and pointers.
 struct CompareInts {
+  /// Its opcode or predicate, as LLVM spells it.
   enum class Op : std::uint8_t { kEq, kSlt, kSgt, kSle, kSge, kNe, kUlt, kUgt, kUle, kUge };
   Op op;
   Ref<Type> type;
@@ -63,6 +65,7 @@ struct CompareInts {
 };
 /// `fcmp`. With a NaN, an ordered comparison is false and an unordered one is true.
 struct CompareFloats {
+  /// Its opcode or predicate, as LLVM spells it.
   enum class Op : std::uint8_t { kOeq, kOlt, kOgt, kOle, kOge, kOne, kOrd, kUeq, kUlt, kUgt, kUle, kUge, kUne, kUno };
   Op op;
   Ref<Type> type;
@@ -75,6 +78,7 @@ struct CompareFloats {
 /// `zext i32 %x to i64`
 struct Cast {
   // clang-format off
+  /// Its opcode or predicate, as LLVM spells it.
   enum class Op : std::uint8_t {
     kTrunc, kZext, kSext, kFptrunc, kFpext, kFptoui, kFptosi, kUitofp, kSitofp, kPtrtoint, kInttoptr, kBitcast,
   };

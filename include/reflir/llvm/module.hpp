@@ -67,6 +67,7 @@ struct Declaration {
 };
 /// A global variable with its first value, or a constant.
 struct Variable {
+  /// Which one, as LLVM spells it.
   enum class Kind : std::uint8_t { kGlobal, kConstant };
   Ref<Typed> value;
   Kind kind = Kind::kGlobal;

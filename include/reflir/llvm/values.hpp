@@ -35,6 +35,7 @@ struct Type {
 };
 /// A type that is one word. `kVariadic` is the `...` that ends a list of parameters.
 struct Scalar {
+  /// Which one, as LLVM spells it.
   enum class Kind : std::uint8_t { kVoid, kI1, kI8, kI16, kI32, kI64, kI128, kFloat, kDouble, kPtr, kVariadic };
   Kind kind;
   static constexpr Syntax kSyntax{"$kind",
@@ -121,6 +122,7 @@ struct FloatBits {
 
 /// A constant that is one word.
 struct Special {
+  /// Which one, as LLVM spells it.
   enum class Kind : std::uint8_t { kZero, kNull, kUndef, kPoison };
   Kind kind;
   static constexpr Syntax kSyntax{"$kind",

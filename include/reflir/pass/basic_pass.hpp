@@ -94,11 +94,11 @@ template <class... From, class... To>
   using Inputs = std::tuple<From...>;
   using Results = std::tuple<To...>;
   constexpr std::size_t kLast = sizeof...(passes) - 1;
-  static_assert(
-      []<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
-        return (SubtypeOf<std::tuple_element_t<kIndex, Results>, std::tuple_element_t<kIndex + 1, Inputs>> && ...);
-      }(std::make_index_sequence<kLast>{}),
-      "reflir: a pass of this Chain does not take the type that the one before it gives; check their order");
+  constexpr bool kFits = []<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
+    return (SubtypeOf<std::tuple_element_t<kIndex, Results>, std::tuple_element_t<kIndex + 1, Inputs>> && ...);
+  }(std::make_index_sequence<kLast>{});
+  static_assert(kFits,
+                "reflir: a pass of this Chain does not take the type that the one before it gives; check their order");
   return BasicPass<std::tuple_element_t<0, Inputs>, std::tuple_element_t<kLast, Results>>(
       AnyPass(std::move(name), {passes...}, 0));
 }

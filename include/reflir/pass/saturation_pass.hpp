@@ -26,7 +26,8 @@ AnyPass::Step SaturationStep(const TypeInfo& type, const std::vector<Rule>& rule
 
 }  // namespace detail
 
-/// Saturates an e-graph of the root, and gives its cheapest T. At a bound, its report is not `converged`.
+/// Saturates an e-graph of the root, and gives its cheapest T. At a bound, its report is not `converged`. There, and
+/// for a root with effects, it also runs the rules as a Rewriter and keeps whichever result is cheaper.
 template <class T>
 [[nodiscard]] BasicPass<T> SaturationPass(std::string name, const std::vector<Rule>& rules,
                                           const SaturateOptions& options = {}, const Cost& cost = {}) {

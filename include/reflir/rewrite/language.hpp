@@ -46,6 +46,7 @@ class Language {
 
   /// One call of With, Without or Only. A later one overrides an earlier.
   struct Change {
+    /// Which of the three.
     enum Kind : std::uint8_t { kWith, kWithout, kOnly };
     Kind kind;
     std::vector<const TypeInfo*> types;

@@ -1,48 +1,17 @@
 // What an editor asks about one text. `reflir lsp` serves these calls; see docs/guides/editor.md.
 #pragma once
 
-#include <compare>
 #include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <reflir/analysis/diagnose.hpp>
 #include <reflir/text/format.hpp>
+#include <reflir/text/places.hpp>
 #include <reflir/text/recover.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace reflir {
-
-/// A place between two characters. Both count from 0, as in the Language Server Protocol.
-struct TextPosition {
-  std::uint32_t line = 0;
-  std::uint32_t column = 0;
-  friend auto operator<=>(const TextPosition&, const TextPosition&) = default;
-};
-
-/// From `start` up to `end`.
-struct TextRange {
-  TextPosition start;
-  TextPosition end;
-  friend bool operator==(const TextRange&, const TextRange&) = default;
-};
-
-/// What a column counts.
-enum class Columns : std::uint8_t { kCharacters, kUtf16, kBytes };
-
-/// What a token is, for its colour. `kName` is a name that is no variable.
-enum class TokenClass : std::uint8_t {
-  kComment,
-  kKeyword,
-  kOperator,
-  kNumber,
-  kString,
-  kType,
-  kVariable,
-  kName,
-  kFunction
-};
 
 /// For Document.
 struct DocumentOptions {

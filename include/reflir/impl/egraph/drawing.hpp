@@ -46,7 +46,7 @@ inline std::string Draw(const Terms& graph, const Members& members) {
       for (const Part& part : op.parts) {
         if (part.field != nullptr) field = &part;
         if (part.kind != Part::kOperand || field == nullptr) continue;
-        const Id target = graph.SlotsOf(member.id)[part.operand].now;
+        const Id target = graph.ClassesIn(member.id)[part.operand];
         arrows += StrCat("  n", member.id, " -> n", target, " [label=\"", DotEscape(field->field->name),
                          field != &part ? StrCat(" @", part.operand) : "", '"',
                          target != root ? StrCat(", lhead=cluster_", target) : "", "];\n");

@@ -1,11 +1,15 @@
 // A proof as a chain of whole terms, each one rule away from the last.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <reflir/impl/egraph/terms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/text/print.hpp>
+#include <set>
 #include <string>
+#include <utility>
 
 namespace reflir::detail::egraph {
 
@@ -15,33 +19,60 @@ class Explanation {
   explicit Explanation(Terms& graph) : graph_(graph) {}
 
   std::string Run(Id from, Id to, std::size_t max_steps) {
-    std::string text = "  " + TextOf(graph_.Term(from)) + '\n';
-    levels_.push_back({graph_.proof.PathBetween(from, to)});
-    for (std::size_t steps = 0; !levels_.empty();) {
+    lines_.push_back({TextOf(graph_.Term(from)), ""});
+    Enter(from, to);
+    while (!levels_.empty() && lines_.size() <= max_steps + (max_steps < SIZE_MAX ? 1 : 0)) {
       Level& level = levels_.back();
       if (level.path.empty()) {
+        if (levels_.size() > 1 && steps_ - level.first_step > kMostRepeated)
+          shown_.insert(level.ends), has_lemmas_ = true;
         levels_.pop_back();
       } else if (const Proof::Edge edge = level.path.back(); edge.reason == Proof::kCongruence) {
         Descend(level, edge);
-      } else if (steps++ == max_steps) {
-        return text + "...\n";
       } else {
-        CheckInterrupt();
         level.path.pop_back();
-        text += StrCat("= ", TextOf(InContext(graph_.Term(edge.to))), "  // ",
-                       Printable(graph_.proof.reasons[edge.reason]), edge.is_backwards ? ", backwards\n" : "\n");
+        const bool has_direction = edge.is_backwards && edge.reason != Proof::kRenaming;
+        Step(edge.to, StrCat(Printable(graph_.proof.reasons[edge.reason]), has_direction ? ", backwards" : ""));
       }
     }
+    std::string text = "  " + lines_[0].first + '\n';
+    for (std::size_t i = 1; i < lines_.size(); ++i)
+      text += i > max_steps ? "...\n" : StrCat("= ", lines_[i].first, "  // ", lines_[i].second, '\n');
     return text;
   }
 
  private:
+  /// A longer chain between two subterms is shown once, however often they stand in the term.
+  static constexpr std::size_t kMostRepeated = 3;
+
   /// While the next edge of its path is a congruence, the levels after it turn that node's operands one by one.
   struct Level {
-    LeanVector<Proof::Edge> path;
+    std::pair<Id, Id> ends;
+    std::size_t first_step;
+    LeanVector<Proof::Edge> path{};
     LeanVector<ObjectRef> operands{};
     std::size_t begun = 0;
   };
+
+  void Enter(Id from, Id to) {
+    levels_.push_back({{from, to}, steps_});
+    if (shown_.contains({from, to}) || shown_.contains({to, from})) {
+      Step(to, "as above");
+    } else {
+      levels_.back().path = graph_.proof.PathBetween(from, to);
+    }
+  }
+
+  /// A detour that comes back to an earlier term is left out, unless a later line may refer to it.
+  void Step(Id to, std::string reason) {
+    CheckInterrupt();
+    ++steps_;
+    std::string text = TextOf(InContext(graph_.Term(to)));
+    const auto same = std::ranges::find(lines_, text, &std::pair<std::string, std::string>::first);
+    if (same == lines_.end() || has_lemmas_) return void(lines_.push_back({std::move(text), std::move(reason)}));
+    lines_.PopTo(same + 1 - lines_.begin());
+    for (Level& level : levels_) level.first_step = steps_;
+  }
 
   static std::string TextOf(const ObjectRef& term) {
     std::string text;
@@ -59,7 +90,8 @@ class Explanation {
       return level.path.pop_back();
     }
     const std::size_t i = level.begun++;
-    levels_.push_back({graph_.proof.PathBetween(graph_.SlotsOf(edge.from)[i].given, graph_.SlotsOf(edge.to)[i].given)});
+    const Id to = graph_.GivenTo(edge.to)[i];
+    if (graph_.GivenTo(edge.from)[i] != to) Enter(graph_.GivenTo(edge.from)[i], to);
   }
 
   ObjectRef InContext(ObjectRef term) {
@@ -72,6 +104,10 @@ class Explanation {
 
   Terms& graph_;
   LeanVector<Level> levels_;
+  LeanVector<std::pair<std::string, std::string>> lines_;  ///< Each term, with the reason for it.
+  std::set<std::pair<Id, Id>> shown_;
+  std::size_t steps_ = 0;
+  bool has_lemmas_ = false;
 };
 
 }  // namespace reflir::detail::egraph

@@ -1,167 +1,201 @@
-// The cheapest term of a class, by Knuth's generalisation of Dijkstra's algorithm. Of equal costs, the oldest node
-// wins.
+// The cheapest terms of some classes. Each class first gets its cheapest tree. For an additive cost, that choice and
+// the terms that were added are then both improved with sharing in mind. The result is checked against those terms.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
-#include <map>
-#include <queue>
 #include <reflir/egraph/options.hpp>
-#include <reflir/impl/egraph/state.hpp>
+#include <reflir/impl/egraph/pricing.hpp>
+#include <reflir/impl/egraph/sharing.hpp>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
+#include <span>
+#include <unordered_set>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail::egraph {
 
 class Extraction {
  public:
-  Extraction(State& state, const Cost& cost)
-      : graph_(state.graph), members_(state.members), cost_(cost.function()), view_(state, graph_) {
-    Registry::Get().Sync();
-    state.members.Update(graph_);
-    if (cost_) state.UpdateFacts();
+  Extraction(State& state, std::span<const Id> ids, const TypeInfo& type)
+      : state_(Prepared(state)),
+        graph_(state.graph),
+        ids_(ids),
+        type_(type),
+        cone_(state, ids, type),
+        view_(state, graph_) {}
+
+  LeanVector<ObjectRef> Cheapest(const Cost& cost) {
+    if (cost.function()) state_.UpdateFacts();
+    LeanVector<ObjectRef> inputs;
+    for (const Id id : ids_) inputs.push_back(graph_.Term(id));
+    const bool inputs_fit =
+        AllOf(inputs, [&](const ObjectRef& term) { return term->GetTypeInfo().IsSubtypeOf(type_); });
+    const Choices choices = Choose(cost, inputs_fit);
+    // Where equal subterms were apart, keeping them so may cost more than was saved.
+    for (const bool keeps_copies : {true, false}) {
+      LeanVector<ObjectRef> terms = Built(choices, keeps_copies);
+      if (terms.empty() || !AreInScope(terms, inputs)) break;
+      const bool is_same =
+          SameItems(terms, inputs, [](const ObjectRef& a, const ObjectRef& b) { return a.same_as(b); });
+      LeanVector<ObjectRef> results = ForUser(terms);
+      if (!inputs_fit || is_same || !PriceOf(cost, inputs).IsBelow(PriceOf(cost, results))) return Known(), results;
+    }
+    for (const ObjectRef& input : inputs) {
+      if (!input->GetTypeInfo().IsSubtypeOf(type_))
+        throw TypeError("the class of this ", input->GetTypeKey(), " holds no ", type_.key);
+    }
+    return ForUser(inputs);
   }
 
-  /// Null if the class has no node of this type.
-  ObjectRef Run(Id root, const TypeInfo& type) {
-    root_ = root;
-    type_ = &type;
-    for (const Id leaf : Reach()) Offer(leaf);
-    LeanVector<Id> order;
-    const auto is_answered = [&] { return ClassAt(root).is_settled && ClassAt(root).best.second == answer_.second; };
-    while (!offers_.empty() && !is_answered()) {
-      const Id id = offers_.top().second;
-      offers_.pop();
-      const Id found = graph_.Find(id);
-      Class& own = ClassAt(found);
-      if (Exchange(own.is_settled, true)) continue;
-      order.push_back(found);
-      if (order.size() % 4096 == 0) CheckInterrupt();
-      graph_.ForEachUse(found, [&](Id user) {
-        if (waiting_[user] != 0 && --waiting_[user] == 0) Offer(user);
-      });
+  /// `choose(class)` gives one of its nodes.
+  ObjectRef Chosen(Callback<Id(Id)> choose) {
+    Choices choices(cone_.classes.size(), kNone);
+    for (LeanVector<Place> pending = cone_.roots; !pending.empty();) {
+      const Place own = pending.Pop();
+      if (choices[own] != kNone) continue;
+      choices[own] = NodeIn(own, choose(cone_.classes[own].root));
+      if (choices[own] == kNone) throw ValueError("the node that was chosen is not one of those listed for its class");
+      for (const Place operand : cone_.OperandsOf(choices[own])) pending.push_back(operand);
     }
-    if (answer_.second == kNone) return nullptr;
-    if (!cost_) BuildOperands(order);
-    return graph_.WithSeparateBinders(Build(answer_.second).term);
+    const LeanVector<ObjectRef> terms = Built(choices, true);
+    if (terms.empty()) throw ValueError("the nodes that were chosen form a cycle");
+    if (!AreInScope(terms, {graph_.Term(ids_[0])}))
+      throw ValueError("the nodes that were chosen leave a variable unbound");
+    return Known(), ForUser(terms)[0];
   }
 
  private:
-  using Price = std::pair<double, Id>;
-
-  struct Built {
+  struct Made {
     ObjectRef term;
     bool is_as_given = false;
   };
-  struct Class {
-    Price best{0, kNone};
-    Built built{};
-    bool is_settled = false;
-    bool is_used = false;
-  };
 
-  Class& ClassAt(Id root) { return classes_[positions_[root]]; }
-  static bool Beats(const Price& offer, const Price& best) { return best.second == kNone || offer < best; }
+  static State& Prepared(State& state) {
+    Registry::Get().Sync();
+    state.Rebuild();
+    state.members.Update(state.graph);
+    return state;
+  }
 
-  /// Finds the classes that a term of the root may use, and gives their leaves.
-  LeanVector<Id> Reach() {
-    positions_.assign(graph_.size(), kNone);
-    waiting_.assign(graph_.size(), 0);
-    LeanVector<Id> found{root_};
-    LeanVector<Id> leaves;
-    positions_[root_] = 0;
-    for (std::size_t i = 0; i < found.size(); ++i) {
-      for (const Members::Member& member : members_.Of(found[i])) {
-        if (waiting_[member.id] = graph_.nodes[member.id].arity; waiting_[member.id] == 0) leaves.push_back(member.id);
-        for (const Slot& slot : graph_.SlotsOf(member.id)) {
-          if (positions_[slot.now] != kNone) continue;
-          positions_[slot.now] = static_cast<Id>(found.size());
-          found.push_back(slot.now);
-        }
+  Choices Choose(const Cost& cost, bool inputs_fit) {
+    Choices choices(cone_.classes.size(), kNone);
+    LeanVector<Price> own(cone_.nodes.size(), Price{0, 1});
+    LeanVector<Price> trees(cone_.nodes.size());
+    LeanVector<double> costs;
+    made_.resize(cone_.classes.size());
+    const auto price_of = [&](Place node) {
+      if (!cost.is_additive() && choices[cone_.nodes[node].owner] != kNone) return Price{};
+      Price sum;
+      costs.clear();
+      for (const Place operand : cone_.OperandsOf(node))
+        sum += trees[choices[operand]], costs.push_back(trees[choices[operand]].finite);
+      if (cost.function()) {
+        view_.Clear();
+        own[node] = PriceOf(cost, view_.Show(Make(node, choices, true).term, cone_.nodes[node].id), costs);
       }
-    }
-    classes_.resize(found.size());
-    return leaves;
-  }
-
-  /// For a node whose operands are all settled.
-  void Offer(Id id) {
-    const Id root = graph_.Find(id);
-    Class& own = ClassAt(root);
-    if (own.is_settled && root != root_) return;
-    costs_.clear();
-    for (const Slot& slot : graph_.SlotsOf(id)) costs_.push_back(ClassAt(slot.now).best.first);
-    Built built = cost_ ? Build(id) : Built{};
-    const Price price{cost_ ? Ask(built.term, id) : std::accumulate(costs_.begin(), costs_.end(), 1.0), id};
-    if (root == root_ && graph_.OperatorOf(id).type->IsSubtypeOf(*type_) && Beats(price, answer_)) answer_ = price;
-    if (own.is_settled || !Beats(price, own.best)) return;
-    own.best = price;
-    own.built = std::move(built);
-    offers_.push(price);
-  }
-
-  double Ask(const ObjectRef& term, Id id) {
-    view_.scope = graph_.nodes[id].scope;
-    const double cost = cost_(view_.Show(term, id), costs_);
-    view_.Clear();
-    if (IsNan(cost)) throw ValueError("the cost of a ", term->GetTypeKey(), " is not a number");
-    const double least = costs_.empty() ? 0 : std::ranges::max(costs_);
-    if (cost < least)
-      throw ValueError("the cost of a ", term->GetTypeKey(), " is ", FormatFloat(cost), ", but must be at least ",
-                       FormatFloat(least), costs_.empty() ? "" : ", that of an operand");
-    return cost;
-  }
-
-  void BuildOperands(const LeanVector<Id>& order) {
-    const auto use = [&](Id id) {
-      for (const Slot& slot : graph_.SlotsOf(id)) ClassAt(slot.now).is_used = true;
+      return trees[node] = cost.is_additive() ? sum += own[node] : own[node];
     };
-    use(answer_.second);
-    for (auto root = order.rbegin(); root != order.rend(); ++root) {
-      if (ClassAt(*root).is_used) use(ClassAt(*root).best.second);
-    }
-    for (const Id root : order) {
-      if (Class& own = ClassAt(root); own.is_used) own.built = Build(own.best.second);
-    }
+    cone_.Choose(choices, price_of, [&](Place node, const Price& /*price*/) {
+      if (cost.function()) made_[cone_.nodes[node].owner] = Make(node, choices, true);
+    });
+    LeanVector<Place> order;
+    if (!cost.is_additive() || cone_.nodes.size() == cone_.classes.size() || !cone_.Order(choices, order))
+      return choices;
+    Choices given = inputs_fit ? AsGiven(choices) : choices;
+    const bool has_other_start = !(given == choices) && cone_.Order(given, order);
+    SharingSearch search(cone_, own, trees);
+    const Price price = search.Run(choices);
+    return has_other_start && search.Run(given).IsBelow(price) ? given : choices;
   }
 
-  /// What has not changed is the very node that was added, and so keeps its own span though an equal one is older.
-  Built Build(Id id) {
+  [[nodiscard]] Place NodeIn(Place own, Id id) const {
+    for (Place node = cone_.classes[own].first; node != cone_.classes[own].end; ++node) {
+      if (cone_.nodes[node].id == id) return node;
+    }
+    return kNone;
+  }
+
+  /// With the nodes of the added terms. Of several in one class, the oldest is sure to make no cycle.
+  Choices AsGiven(Choices choices) {
+    LeanVector<Id> oldest(cone_.classes.size(), kNone);
+    std::unordered_set<Id> seen;
+    for (LeanVector<Id> pending(ids_.begin(), ids_.end()); !pending.empty();) {
+      const Id id = pending.Pop();
+      const Place own = cone_.PlaceOf(graph_.Find(id));
+      if (own == kNone || !seen.insert(id).second) continue;
+      oldest[own] = std::min(oldest[own], id);
+      pending.Append(graph_.GivenTo(id).begin(), graph_.GivenTo(id).end());
+    }
+    for (Place own = 0; own < oldest.size(); ++own) {
+      const Place node = oldest[own] != kNone ? NodeIn(own, graph_.LiveTwinOf(oldest[own])) : kNone;
+      if (node != kNone) choices[own] = node;
+    }
+    return choices;
+  }
+
+  /// Empty if the choices have a gap or a cycle.
+  LeanVector<ObjectRef> Built(const Choices& choices, bool keeps_copies) {
+    LeanVector<Place> order;
+    if (!cone_.Order(choices, order)) return {};
+    made_.resize(cone_.classes.size());
+    binders_.clear();
+    for (const Place own : order) {
+      const Id id = cone_.nodes[choices[own]].id;
+      made_[own] = Make(choices[own], choices, keeps_copies);
+      view_.Show(made_[own].term, id);
+      if (graph_.OperatorOf(id).binds && !graph_.nodes[id].is_impure && !made_[own].is_as_given)
+        binders_.push_back({made_[own].term, id});
+    }
+    LeanVector<ObjectRef> terms;
+    for (const Place root : cone_.roots) terms.push_back(made_[root].term);
+    return terms;
+  }
+
+  /// What has not changed is the very node that was added. With `keeps_copies` it also keeps its own span, though an
+  /// equal one is older.
+  Made Make(Place node, const Choices& choices, bool keeps_copies) {
+    const Id id = cone_.nodes[node].id;
     const bool has_own = graph_.origins[id].has_term && graph_.origins[id].is_exact;
-    const LeanVector<ObjectRef> own = has_own ? graph_.OperandsOf(id) : LeanVector<ObjectRef>();
+    const LeanVector<ObjectRef> own =
+        has_own && cone_.nodes[node].arity != 0 ? graph_.OperandsOf(id) : LeanVector<ObjectRef>();
     LeanVector<ObjectRef> operands;
     bool is_as_given = has_own;
-    for (const Slot& slot : graph_.SlotsOf(id)) {
-      const Class& operand = ClassAt(slot.now);
-      const bool stays = operands.size() < own.size() && operand.best.second == slot.given && operand.built.is_as_given;
-      operands.push_back(stays ? own[operands.size()] : operand.built.term);
-      if (cost_) view_.Show(operands.back(), slot.now);
+    for (const Place operand : cone_.OperandsOf(node)) {
+      const std::size_t i = operands.size();
+      const bool is_unchanged = cone_.nodes[choices[operand]].id == graph_.GivenTo(id)[i] && made_[operand].is_as_given;
+      const bool stays = i < own.size() && (own[i].same_as(made_[operand].term) || (keeps_copies && is_unchanged));
+      view_.Show(operands.push_back(stays ? own[i] : made_[operand].term), cone_.classes[operand].root);
       is_as_given = is_as_given && stays;
     }
     if (is_as_given || graph_.IsPinned(id)) return {graph_.Term(id), true};
-    if (!graph_.OperatorOf(id).binds) return {graph_.With(id, operands)};
-    // A binder that stands in two scopes stays one node, or it would define its variables twice.
-    ObjectRef& binder = binders_[graph_.nodes[id].outline];
-    return {binder.defined() ? binder : binder = graph_.With(id, operands)};
+    return {graph_.With(id, operands)};
   }
 
+  bool AreInScope(const LeanVector<ObjectRef>& terms, const LeanVector<ObjectRef>& inputs) {
+    return state_.variables.AreScopedAs(terms, inputs);
+  }
+
+  LeanVector<ObjectRef> ForUser(LeanVector<ObjectRef> terms) {
+    for (ObjectRef& term : terms) term = state_.variables.ForUser(term);
+    return terms;
+  }
+
+  /// A result is to be equal to its class whatever variables its binders have.
+  void Known() {
+    for (auto binder = binders_.rbegin(); binder != binders_.rend() && graph_.binders.size() > 1; ++binder)
+      graph_.Alias(binder->first, binder->second);
+  }
+
+  State& state_;
   Terms& graph_;
-  const Members& members_;
-  const Cost::Function& cost_;
+  std::span<const Id> ids_;
+  const TypeInfo& type_;
+  Cone cone_;
   View view_;
-  Id root_ = kNone;
-  const TypeInfo* type_ = nullptr;
-  Price answer_{0, kNone};
-  LeanVector<Id> positions_;
-  LeanVector<std::uint32_t> waiting_;  ///< By node, how many of its operands are not settled.
-  LeanVector<Class> classes_;
-  std::priority_queue<Price, std::vector<Price>, std::greater<>> offers_;
-  LeanVector<double> costs_;
-  std::map<std::uint32_t, ObjectRef> binders_;
+  LeanVector<Made> made_;  ///< By class.
+  LeanVector<std::pair<ObjectRef, Id>> binders_;
 };
 
 }  // namespace reflir::detail::egraph

@@ -4,7 +4,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <reflir/impl/egraph/members.hpp>
+#include <reflir/impl/egraph/joins.hpp>
+#include <reflir/impl/egraph/state.hpp>
 #include <reflir/impl/egraph/view.hpp>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
@@ -17,7 +18,11 @@ namespace reflir::detail::egraph {
 /// It sees the classes as Members lists them, so the graph may grow and merge meanwhile.
 class Matcher {
  public:
-  Matcher(Terms& graph, const Members& members, View& view) : graph_(graph), members_(members), view_(view) {}
+  Matcher(State& state, View& view)
+      : graph_(state.graph), members_(state.members), smallest_(state.smallest), view_(view) {}
+
+  /// Smallest is up to date. Otherwise a class is shown as a leaf or its oldest term.
+  bool shows_smallest = false;
 
   /// A class stays open until the pattern looks into it. Then one of its nodes is chosen, and each other in turn.
   struct Register {
@@ -31,28 +36,33 @@ class Matcher {
     std::uint64_t read_at = 0;
   };
 
-  /// Calls `accept()` for each way to match, and `tick()` at each step back. Returns false as soon as one of them does.
+  /// Calls `accept()` for each way to match that has a node with a stamp after `since`, and `tick()` at each step back.
+  /// Returns false as soon as one of them does.
   template <class Accept, class Tick>
-  bool Run(const Program& program, Id root, bool chooses_root, const Accept& accept, const Tick& tick) {
+  bool Run(Query& query, Id root, std::uint32_t since, bool chooses_root, const Accept& accept, const Tick& tick) {
+    const Program& program = (query_ = &query)->program;
+    others_.clear();
+    since_ = since;
     if (registers_.size() < program.registers) registers_.resize(program.registers);
     choices_.PopTo(0);
     Undo(0);
     registers_[0].kind = Register::kClass;
     registers_[0].root = root;
-    for (const Instruction* step = program.code.data();;) {
+    for (Query::Step* step = query.code.data();;) {
       bool holds = true;
       if (step->op < Instruction::kChoice) {
         holds = Do(*step);
         ++step;
       } else if (step->op == Instruction::kChoice) {
-        choices_.Emplace(&program.code[step->operand], trail_.size(), kNone, 0U, 0U, nullptr);
+        choices_.Emplace(&query.code[step->operand], trail_.size(), kNone, 0U, 0U, nullptr, Choice::kMembers);
         ++step;
       } else if (step->op == Instruction::kJump) {
-        step = &program.code[step->operand];
+        step = &query.code[step->operand];
       } else {
         if (chooses_root) Choose(*step, 0, nullptr);
-        view_.scope = graph_.nodes[node()].scope;
-        if ((!program.has_guards || GuardsHold()) && !accept()) return false;
+        if ((since == 0 || registers_[0].chosen == nullptr || HasNewNode()) && (!program.has_guards || GuardsHold()) &&
+            !accept())
+          return false;
         holds = false;
       }
       if (holds) continue;
@@ -67,13 +77,26 @@ class Matcher {
     return registers_[0].chosen != nullptr ? registers_[0].chosen->id : registers_[0].root;
   }
 
+  /// Whether the pattern has looked into a binder.
+  [[nodiscard]] bool HasEnteredBinder() const {
+    return AnyOf(trail_,
+                 [&](const Step& step) { return step.binds == nullptr && OperatorOf(registers_[step.chooses]).binds; });
+  }
+
   /// The class that a capture holds, or kNone if it holds anything else.
-  [[nodiscard]] REFLIR_INLINE Id ClassOf(const PatternNode& capture) const {
-    const std::uint32_t held = Find(capture);
+  [[nodiscard]] REFLIR_INLINE Id ClassOf(const PatternNode& capture) const { return ClassIn(Find(capture)); }
+
+  /// The same for a complete match. `held` begins as kNone, and keeps the capture's register if that cannot vary.
+  [[nodiscard]] REFLIR_INLINE Id ClassOf(const PatternNode& capture, std::uint32_t& held) const {
+    if (held == kNone || query_->has_choices) held = Find(capture);
+    return ClassIn(held);
+  }
+
+  [[nodiscard]] REFLIR_INLINE Id ClassIn(std::uint32_t held) const {
     return held != kNone && registers_[held].kind == Register::kClass ? registers_[held].root : kNone;
   }
 
-  /// The match as terms. Each has the nodes that were chosen for it, and below them some term of each class.
+  /// The match as terms. Each has the nodes that were chosen for it, and below them a term of each class.
   const Matched& Publish() {
     if (Exchange(published_at_, clock_) == clock_) return matched_;
     matched_.captures_.PopTo(0);
@@ -92,21 +115,28 @@ class Matcher {
     const Instruction* binds;
     std::uint32_t chooses;
   };
-  /// With a register, its other nodes of this type are the members from `at` to `end`.
+  /// With a register, what else it may hold goes from `at` to `end`.
   struct Choice {
-    const Instruction* step;
+    /// Those count in Members::all, in Joins::entries, in others_, or are classes.
+    enum Kind : std::uint8_t { kMembers, kJoined, kOthers, kAllClasses };
+    Query::Step* step;
     std::size_t trail;
     std::uint32_t index;
     std::uint32_t at;
     std::uint32_t end;
     const TypeInfo* type;
+    Kind kind;
+    std::uint32_t since = 0;    ///< Only a member with a later stamp will do.
+    std::uint32_t run_end = 0;  ///< Those before it are of the type.
   };
+
+  [[nodiscard]] REFLIR_INLINE bool HasNewNode() const { return first_new_ < trail_.size(); }
 
   [[nodiscard]] const Operator& OperatorOf(const Register& place) const {
     return *graph_.outlines[place.chosen->outline];
   }
 
-  REFLIR_INLINE bool Do(const Instruction& step) {
+  REFLIR_INLINE bool Do(Query::Step& step) {
     Register& to = registers_[step.to];
     switch (step.op) {
       case Instruction::kChild:
@@ -119,7 +149,7 @@ class Matcher {
       case Instruction::kRebind:
         if (const std::uint32_t held = Find(*step.node); held != kNone) {
           if (to.kind == Register::kClass && registers_[held].kind == to.kind) return to.root == registers_[held].root;
-          return AreEqual(held, step.to);
+          return AreEqual(step, held, step.to);
         }
         [[fallthrough]];
       case Instruction::kBind:
@@ -130,46 +160,67 @@ class Matcher {
     }
   }
 
-  REFLIR_NOINLINE bool AreEqual(std::uint32_t a, std::uint32_t b) {
+  /// One may be a class, and the other the variable of a binder.
+  REFLIR_NOINLINE bool AreEqual(Query::Step& step, std::uint32_t a, std::uint32_t b) {
+    for (const auto& [one, other] : {std::pair(a, b), std::pair(b, a)}) {
+      if (registers_[one].kind != Register::kClass) continue;
+      const Object* node = registers_[other].kind == Register::kValue ? ChildOf(registers_[other].value) : nullptr;
+      if (node == nullptr || !Choose(step, one, &node->GetTypeInfo())) return false;
+    }
     const Any first = Read(a);
     return StructuralEqual(first, Read(b));
   }
 
-  REFLIR_NOINLINE bool DoOther(const Instruction& step) {
+  REFLIR_NOINLINE bool DoOther(Query::Step& step) {
     const PatternNode& node = *step.node;
     const std::uint32_t index = step.op == Instruction::kCheck ? step.to : step.from;
     const Register& place = registers_[index];
-    // All forms are kept, so no rewrite takes a user away or makes another compute something twice.
-    if (node.kind == PatternNode::kSingleUse) return place.kind != Register::kValue || place.value.object() != nullptr;
+    if (node.is_elsewhere) return LookElsewhere(step);
     if (node.kind == PatternNode::kItems && place.kind == Register::kList) return DoList(step, place);
     const bool needs_plain = node.kind == PatternNode::kLiteral && ChildOf(node.literal) == nullptr;
     if (place.kind == Register::kClass && (needs_plain || node.kind == PatternNode::kItems)) return false;
     Choose(step, index, nullptr);
     const Any value = Read(index);
-    view_.scope = graph_.nodes[this->node()].scope;
     if (step.op == Instruction::kCheck) return Passes(node, value, {none_, nullptr});
     if (step.op == Instruction::kCompute) return Set(step.to, node.function(value, {none_, nullptr})), true;
     const std::vector<Any>& items = ItemsOf(value.object());
     return Set(step.to, step.operand < items.size() ? items[step.operand] : Any()), true;
   }
 
-  bool DoList(const Instruction& step, const Register& list) {
+  bool DoList(Query::Step& step, const Register& list) {
     const bool is_check = step.op == Instruction::kCheck;
     if (list.part->kind != Part::kList) return false;
-    const Part* item = list.part + 1;
-    for (std::size_t i = is_check ? step.node->parts.size() : step.operand; i != 0 && item != list.part->next(); --i) {
-      item = item->next();
-    }
-    if (!is_check) return item != list.part->next() ? Load(step.to, list.owner, *item) : Set(step.to, {}), true;
-    return std::all_of(item, list.part->next(),
-                       [](const Part& part) { return part.kind == Part::kValue && !part.value.defined(); });
+    const Part* item = list.part->ItemAt(is_check ? step.node->parts.size() : step.operand);
+    if (!is_check) return item != nullptr ? Load(step.to, list.owner, *item) : Set(step.to, {}), true;
+    return item == nullptr || std::all_of(item, list.part->next(), [](const Part& part) {
+             return part.kind == Part::kValue && !part.value.defined();
+           });
   }
 
-  REFLIR_INLINE bool HasType(const Instruction& step) {
+  /// Any class will do. If a capture stands again under it, only those are tried that lie above the capture's class.
+  bool LookElsewhere(Query::Step& step) {
+    Choice choice{&step + 1, trail_.size(), step.to, 0, members_.size(), nullptr, Choice::kAllClasses};
+    for (const Query::Join& join : query_->JoinsAfter(step)) {
+      const Id root = ClassOf(*join.capture);
+      if (root == kNone) continue;
+      const auto outer = std::find_if(choices_.rbegin(), choices_.rend(),
+                                      [](const Choice& one) { return one.kind == Choice::kOthers; });
+      others_.PopTo(outer != choices_.rend() ? outer->end : 0);
+      choice.at = static_cast<std::uint32_t>(others_.size());
+      joins_.AddUsers(root, join.levels, others_);
+      choice.end = static_cast<std::uint32_t>(others_.size());
+      choice.kind = Choice::kOthers;
+      break;
+    }
+    choices_.push_back(choice);
+    return TakeNext();
+  }
+
+  REFLIR_INLINE bool HasType(Query::Step& step) {
     const Register& place = registers_[step.to];
     const TypeInfo& type = *step.node->type;
     if (place.kind == Register::kClass && place.chosen == nullptr) {
-      if (!step.node->is_exact && graph_.FitOf(place.root).common->IsSubtypeOf(type)) return true;
+      if (!step.node->is_exact && graph_.CommonTypeOf(place.root).IsSubtypeOf(type)) return true;
       if (!Choose(step, step.to, &type)) return false;
     }
     if (place.chosen != nullptr) return step.Admits(*OperatorOf(place).type);
@@ -178,25 +229,26 @@ class Matcher {
   }
 
   /// For a register that holds a node or a class.
-  REFLIR_NOINLINE const TypeInfo& TypeAt(const Instruction& step, std::uint32_t index) {
+  REFLIR_NOINLINE const TypeInfo& TypeAt(Query::Step& step, std::uint32_t index) {
     Choose(step, index, nullptr);
     const Register& place = registers_[index];
     return place.chosen != nullptr ? *OperatorOf(place).type : Read(index).object()->GetTypeInfo();
   }
 
-  REFLIR_INLINE void LoadField(const Instruction& step) {
+  REFLIR_INLINE void LoadField(Query::Step& step) {
     Choose(step, step.from, nullptr);
     const Register& from = registers_[step.from];
-    const Part* part = from.chosen != nullptr ? OperatorOf(from).PartAt(step.offset) : nullptr;
-    if (part != nullptr) {
-      Load(step.to, step.from, *part);
+    if (from.chosen != nullptr && Exchange(step.outline, from.chosen->outline) != from.chosen->outline)
+      step.part = OperatorOf(from).PartAt(step.offset);
+    if (from.chosen != nullptr && step.part != nullptr) {
+      Load(step.to, step.from, *step.part);
     } else {
       ReadField(step);
     }
   }
 
-  /// An ignored field, or one of a variable, of a binder or of what is in no class.
-  REFLIR_NOINLINE void ReadField(const Instruction& step) {
+  /// An ignored field, or one of a variable or of what is in no class.
+  REFLIR_NOINLINE void ReadField(Query::Step& step) {
     const Any node = Read(step.from);
     const void* field = reinterpret_cast<const char*>(node.object()) + step.offset;
     const bool is_child = step.op <= Instruction::kChildOfType;
@@ -207,7 +259,8 @@ class Matcher {
     if (part.kind == Part::kValue) return Set(index, part.value);
     Register& to = registers_[index];
     to.kind = part.kind == Part::kOperand ? Register::kClass : Register::kList;
-    to.root = graph_.all_slots[registers_[owner].chosen->first_slot + part.operand].now;
+    to.root =
+        part.kind == Part::kOperand ? members_.operands[registers_[owner].chosen->first_slot + part.operand] : kNone;
     to.part = &part;
     to.owner = owner;
     to.read_at = 0;
@@ -219,23 +272,50 @@ class Matcher {
   }
 
   /// For an open class. False if it has no node of this type, unless that is null. The others are tried from `step`.
-  REFLIR_INLINE bool Choose(const Instruction& step, std::uint32_t index, const TypeInfo* type) {
+  REFLIR_INLINE bool Choose(Query::Step& step, std::uint32_t index, const TypeInfo* type) {
     const Register& place = registers_[index];
     if (place.kind != Register::kClass || place.chosen != nullptr) return true;
-    choices_.Emplace(&step, trail_.size(), index, members_.begin(place.root), members_.end(place.root), type);
+    Choice& choice = choices_.Emplace(&step, trail_.size(), index, members_.begin(place.root), members_.end(place.root),
+                                      type, Choice::kMembers);
+    if (choice.end - choice.at >= Joins::kLeastIndexed && index != 0 && step.op <= Instruction::kType &&
+        type != nullptr)
+      Narrow(choice);
+    // A binder's variable that stands again is a later choice.
+    if (step.is_last_choice && since_ != 0 && index == step.to && graph_.binders.empty() && !HasNewNode())
+      choice.since = since_;
     return TakeNext();
+  }
+
+  REFLIR_INLINE void Narrow(Choice& choice) {
+    for (const Query::Join& join : query_->JoinsAfter(*choice.step)) {
+      const Id operand = join.levels == 1 ? ClassOf(*join.capture) : kNone;
+      std::pair<std::uint32_t, std::uint32_t> range;
+      if (operand == kNone || !joins_.Narrow(*choice.step, registers_[choice.index].root, join, operand, range))
+        continue;
+      choice = {choice.step, choice.trail, choice.index, range.first, range.second, nullptr, Choice::kJoined};
+      return;
+    }
   }
 
   /// Of the latest choice, which goes once it has no more to give.
   REFLIR_INLINE bool TakeNext() {
     Choice& choice = choices_.back();
-    while (choice.at != choice.end && choice.type != nullptr &&
-           !graph_.outlines[members_.all[choice.at].outline]->type->IsSubtypeOf(*choice.type)) {
-      choice.at = members_.all[choice.at].run_end;
+    if (choice.kind >= Choice::kOthers) return TakeNextClass(choice);
+    const Members::Member* next = nullptr;
+    while (choice.at != choice.end && next == nullptr) {
+      next = &members_.all[choice.kind == Choice::kJoined ? joins_.entries[choice.at].second : choice.at];
+      if (choice.at >= choice.run_end && choice.type != nullptr) {
+        choice.run_end = next->run_end;
+        if (!graph_.outlines[next->outline]->type->IsSubtypeOf(*choice.type))
+          choice.at = next->run_end - 1, next = nullptr;
+      }
+      ++choice.at;
+      if (next != nullptr && next->stamp <= choice.since) next = nullptr;
     }
-    const bool has_one = choice.at != choice.end;
+    const bool has_one = next != nullptr;
     if (has_one) {
-      registers_[choice.index].chosen = &members_.all[choice.at++];
+      registers_[choice.index].chosen = next;
+      if (next->stamp > since_ && !HasNewNode()) first_new_ = trail_.size();
       trail_.Emplace(nullptr, choice.index);
       ++clock_;
     }
@@ -243,10 +323,20 @@ class Matcher {
     return has_one;
   }
 
+  REFLIR_NOINLINE bool TakeNextClass(Choice& choice) {
+    while (choice.at != choice.end) {
+      const Id root = choice.kind == Choice::kOthers ? others_[choice.at++] : choice.at++;
+      if (members_.Of(root).empty() || graph_.nodes[root].is_impure) continue;
+      registers_[choice.index] = {.kind = Register::kClass, .root = root, .owner = kNone};
+      return ++clock_, true;
+    }
+    return choices_.Drop(1), false;
+  }
+
   /// Where to go on, or null.
-  REFLIR_INLINE const Instruction* Backtrack() {
+  REFLIR_INLINE Query::Step* Backtrack() {
     while (!choices_.empty()) {
-      const Instruction* step = choices_.back().step;
+      Query::Step* step = choices_.back().step;
       Undo(choices_.back().trail);
       if (choices_.back().index == kNone) return choices_.Drop(1), step;
       if (TakeNext()) return step;
@@ -255,6 +345,7 @@ class Matcher {
   }
 
   REFLIR_INLINE void Undo(std::size_t size) {
+    if (first_new_ >= size) first_new_ = SIZE_MAX;
     for (; trail_.size() > size; trail_.Drop(1)) {
       if (trail_.back().binds == nullptr) registers_[trail_.back().chooses].chosen = nullptr;
     }
@@ -275,8 +366,8 @@ class Matcher {
     });
   }
 
-  /// A leaf if the class has one, since code that looks at a capture mostly asks whether it is a constant.
   ObjectRef TermOfClass(Id root) {
+    if (shows_smallest) return smallest_.TermOfClass(root);
     for (std::uint32_t at = members_.begin(root); at != members_.end(root); at = members_.all[at].run_end) {
       if (graph_.nodes[members_.all[at].id].arity == 0) return graph_.Term(members_.all[at].id);
     }
@@ -290,18 +381,17 @@ class Matcher {
         return Read(step.chooses).cast<ObjectRef>();
       }
     }
-    const Id root = graph_.all_slots[registers_[owner].chosen->first_slot + operand].now;
+    const Id root = members_.operands[registers_[owner].chosen->first_slot + operand];
     return view_.Show(TermOfClass(root), root);
   }
 
   ObjectRef TermOfChosen(std::uint32_t index) {
     const Id id = registers_[index].chosen->id;
-    if (graph_.OperatorOf(id).binds) return graph_.Term(id);
     LeanVector<ObjectRef> operands;
     bool is_as_given = graph_.origins[id].is_exact;
     for (std::uint32_t i = 0; i < graph_.nodes[id].arity; ++i) {
       operands.push_back(OperandOf(index, i));
-      is_as_given = is_as_given && operands.back().same_as(graph_.Term(graph_.SlotsOf(id)[i].given));
+      is_as_given = is_as_given && operands.back().same_as(graph_.Term(graph_.GivenTo(id)[i]));
     }
     return is_as_given ? graph_.Term(id) : graph_.With(id, operands);
   }
@@ -321,7 +411,13 @@ class Matcher {
 
   Terms& graph_;
   const Members& members_;
+  Smallest& smallest_;
   View& view_;
+  Joins joins_{graph_, members_};
+  Query* query_ = nullptr;
+  std::uint32_t since_ = 0;
+  std::size_t first_new_ = SIZE_MAX;  ///< The place in the trail of the first node that is later than that.
+  Stack<Id> others_;
   LeanVector<Register> registers_;
   Stack<Step> trail_;
   Stack<Choice> choices_;
@@ -330,5 +426,29 @@ class Matcher {
   Matched matched_;
   Matched none_;
 };
+
+/// Calls `accept(class, matcher)` for each match at the class of `only`, or for kNone at all. Returns false as soon as
+/// that does.
+template <class Accept>
+bool SearchFor(State& state, const PatternNode& pattern, Id only, const Accept& accept) {
+  Query query(pattern);
+  Registry::Get().Sync();
+  state.Rebuild(true);
+  state.UpdateFacts();
+  state.members.Update(state.graph);
+  View view(state, state.graph);
+  Matcher matcher(state, view);
+  matcher.shows_smallest = true;
+  std::size_t steps = 0;
+  const auto tick = [&] { return ++steps % 4096 != 0 || (CheckInterrupt(), true); };
+  const Id first = only != kNone ? state.graph.Find(only) : 0;
+  for (Id root = first; root < (only != kNone ? first + 1 : state.members.size()); ++root) {
+    if (state.members.Of(root).empty() || state.graph.nodes[root].is_impure) continue;
+    if (!matcher.Run(
+            query, root, 0, query.program.has_guards, [&] { return accept(root, matcher); }, tick))
+      return false;
+  }
+  return true;
+}
 
 }  // namespace reflir::detail::egraph

@@ -1,4 +1,4 @@
-// The nodes of each class at one moment, grouped by their types.
+// The nodes of each class at one moment, grouped by their types, and when each last changed.
 #pragma once
 
 #include <cstddef>
@@ -15,48 +15,102 @@ class Members {
   struct Member {
     Id id;
     std::uint32_t outline;
-    std::uint32_t first_slot;
-    std::uint32_t run_end;  ///< Where those of its class and type end.
+    std::uint32_t first_slot;  ///< In `operands`.
+    std::uint32_t run_end;     ///< Where those of its class and type end.
+    std::uint32_t stamp;       ///< The epoch in which it came to its class, or was last touched.
   };
 
-  /// Rebuilds the graph, and lists it anew if it has changed.
+  /// Rebuilds the graph. If that has changed, an epoch begins, and the classes with a change are listed anew.
   void Update(Terms& graph) {
     graph.Rebuild();
-    if (version_ == graph.version()) return;
-    version_ = 0;
-    LeanVector<std::uint32_t> types(graph.outlines.size() + 1);
-    const auto type_of = [&](Id id) { return graph.outlines[graph.nodes[id].outline]->type_rank; };
-    starts_.assign(graph.size() + 1, 0);
-    for (Id id = 0; id < graph.size(); ++id) {
-      if (!graph.nodes[id].is_dead) ++types[type_of(id)], ++starts_[graph.Find(id)];
+    if (is_whole_ && graph.listed == graph.size() && merged_ == graph.merged.size() && graph.touched.empty()) return;
+    ++epoch;
+    // After an exception nothing is known of the lists.
+    if (!Exchange(is_whole_, false)) all.clear(), operands.clear(), ranges_.clear(), graph.listed = 0;
+    ranges_.resize(graph.size());
+    const std::size_t first_change = changed.size();
+    Stack<Member> moving;
+    const auto take = [&](Id root, bool has_moved) {
+      for (const Member& member : Of(root)) {
+        const ENode& node = graph.nodes[member.id];
+        if (node.is_dead || node.is_pruned) continue;
+        moving.push_back(member).stamp = has_moved || node.is_touched ? epoch : member.stamp;
+        graph.nodes[member.id].is_touched = false;
+      }
+      ranges_[root] = {};
+    };
+    const auto open = [&](Id id) {
+      const Id root = graph.Find(id);
+      if (ranges_[root].begin != kNone) take(root, false), ranges_[root] = {kNone, 0}, changed.push_back(root);
+    };
+    const auto add = [&](Id id) {
+      const ENode& node = graph.nodes[id];
+      if (!node.is_dead && !node.is_pruned) moving.Emplace(id, node.outline, 0U, 0U, epoch);
+    };
+    for (std::size_t at = merged_; at < graph.merged.size(); ++at) open(graph.merged[at]), take(graph.merged[at], true);
+    for (const Id id : graph.touched) open(id);
+    for (const Id id : graph.touched) {
+      // One that is no longer pruned was in no list.
+      if (graph.nodes[id].is_touched && id < graph.listed) add(id);
+      graph.nodes[id].is_touched = false;
     }
-    for (std::size_t i = 1; i < types.size(); ++i) types[i] += types[i - 1];
-    for (std::size_t i = 1; i < starts_.size(); ++i) starts_[i] += starts_[i - 1];
-    LeanVector<Id> by_type(graph.live_count());
-    for (Id id = graph.size(); id-- > 0;) {
-      if (!graph.nodes[id].is_dead) by_type[--types[type_of(id)]] = id;
+    for (Id id = graph.listed; id < graph.size(); ++id) open(id), add(id);
+    const std::size_t last_change = changed.size();
+    if (all.size() > 2 * graph.live_count() + 64) {
+      for (Id id = 0; id < graph.listed; ++id) open(id);
+      all.clear(), operands.clear();
     }
-    all.PopTo(0);
-    all.Extend(by_type.size());
-    for (auto id = by_type.rbegin(); id != by_type.rend(); ++id) {
-      all[--starts_[graph.Find(*id)]] = {*id, graph.nodes[*id].outline, graph.nodes[*id].first_slot, type_of(*id)};
-    }
-    for (Id root = 0; root < graph.size(); ++root) MarkRuns(root);
-    version_ = graph.version();
+    List(graph, moving, {&changed[first_change], changed.size() - first_change});
+    changed.PopTo(last_change);
+    graph.touched.clear();
+    graph.listed = graph.size();
+    merged_ = graph.merged.size();
+    is_whole_ = true;
   }
 
   Stack<Member> all;
+  /// The graph's own change with each Rebuild.
+  Stack<Id> operands;
+  std::uint32_t epoch = 0;
+  /// The classes that each epoch has changed, one epoch after the other.
+  Stack<Id> changed;
 
   /// How many ids there were.
-  [[nodiscard]] Id size() const { return static_cast<Id>(starts_.size() - 1); }
-  [[nodiscard]] std::uint32_t begin(Id root) const { return starts_[root]; }
-  [[nodiscard]] std::uint32_t end(Id root) const { return starts_[root + 1]; }
+  [[nodiscard]] Id size() const { return static_cast<Id>(ranges_.size()); }
+  [[nodiscard]] std::uint32_t begin(Id root) const { return ranges_[root].begin; }
+  [[nodiscard]] std::uint32_t end(Id root) const { return ranges_[root].end; }
   /// Empty for an id that names no class.
   [[nodiscard]] std::span<const Member> Of(Id root) const {
     return {all.begin() + begin(root), all.begin() + end(root)};
   }
 
  private:
+  struct Range {
+    std::uint32_t begin = 0;
+    std::uint32_t end = 0;
+  };
+
+  /// Sorts by counting, first by type and then by class.
+  void List(Terms& graph, Stack<Member>& moving, std::span<const Id> roots) {
+    LeanVector<std::uint32_t> types(graph.types.size() + 1);
+    for (Member& member : moving) {
+      member.run_end = graph.outlines[member.outline]->rank;
+      ++types[member.run_end + 1], ++ranges_[graph.Find(member.id)].end;
+    }
+    for (std::size_t i = 1; i < types.size(); ++i) types[i] += types[i - 1];
+    Stack<std::uint32_t> by_type(moving.size());
+    for (std::uint32_t i = 0; i < moving.size(); ++i) by_type[types[moving[i].run_end]++] = i;
+    auto next = static_cast<std::uint32_t>(all.size());
+    all.Extend(moving.size());
+    for (const Id root : roots) next += Exchange(ranges_[root], Range{next, next}).end;
+    for (const std::uint32_t i : by_type) all[ranges_[graph.Find(moving[i].id)].end++] = moving[i];
+    for (const Id root : roots) MarkRuns(root);
+    for (Member& member : std::span(all).last(moving.size())) {
+      member.first_slot = static_cast<std::uint32_t>(operands.size());
+      for (const Id operand : graph.ClassesIn(member.id)) operands.push_back(operand);
+    }
+  }
+
   /// Until now, `run_end` has held the rank of the type.
   void MarkRuns(Id root) {
     std::uint32_t type = kNone;
@@ -66,8 +120,9 @@ class Members {
     }
   }
 
-  LeanVector<std::uint32_t> starts_{0};
-  std::size_t version_ = 0;
+  Stack<Range> ranges_;
+  std::size_t merged_ = 0;
+  bool is_whole_ = true;
 };
 
 }  // namespace reflir::detail::egraph

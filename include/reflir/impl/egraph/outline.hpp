@@ -27,6 +27,13 @@ struct Part {
   Any value{};
 
   [[nodiscard]] const Part* next() const { return this + size; }
+
+  /// Of a list. Null past its end.
+  [[nodiscard]] const Part* ItemAt(std::size_t index) const {
+    const Part* item = this + 1;
+    for (; index != 0 && item != next(); --index) item = item->next();
+    return item != next() ? item : nullptr;
+  }
 };
 
 /// Lists and maps are opened as far as their declared types go, so that the nodes in them are operands too.
@@ -66,7 +73,7 @@ class Outline {
 
   /// Null if the field is ignored, or if nothing may look inside.
   [[nodiscard]] const Part* PartAt(std::ptrdiff_t offset) const {
-    for (const Part* part = is_whole || binds ? end() : parts.data(); part != end(); part = part->next()) {
+    for (const Part* part = is_whole ? end() : parts.data(); part != end(); part = part->next()) {
       if (part->field->offset == offset) return part;
     }
     return nullptr;
@@ -191,5 +198,11 @@ class Outline {
 
   std::uint64_t local_hash_ = 0;
 };
+
+inline LeanVector<ObjectRef> OperandsOf(const ObjectRef& term) {
+  LeanVector<ObjectRef> operands;
+  static_cast<void>(Outline(term, operands));
+  return operands;
+}
 
 }  // namespace reflir::detail::egraph

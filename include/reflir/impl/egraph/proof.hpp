@@ -16,6 +16,7 @@ inline constexpr Id kNone = UINT32_MAX;
 class Proof {
  public:
   static constexpr std::uint32_t kCongruence = 0;
+  static constexpr std::uint32_t kRenaming = 1;
 
   struct Edge {
     Id from = kNone;
@@ -26,7 +27,7 @@ class Proof {
     [[nodiscard]] Edge Reversed() const { return {to, from, reason, !is_backwards}; }
   };
 
-  LeanVector<std::string> reasons{""};
+  LeanVector<std::string> reasons{"", "renaming"};
 
   std::uint32_t AddReason(std::string text) {
     reasons.push_back(std::move(text));

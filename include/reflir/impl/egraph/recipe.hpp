@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/egraph/matcher.hpp>
@@ -20,32 +21,74 @@ class Recipe {
 
   [[nodiscard]] bool empty() const { return moves_.empty(); }
 
-  /// kNone if the captures are not classes that fit their new fields.
-  REFLIR_INLINE Id Add(Terms& graph, const Matcher& matcher) {
-    ids_.PopTo(0);
-    for (const Move& move : moves_) {
-      if (move.capture != nullptr) {
-        if (ids_.push_back(matcher.ClassOf(*move.capture)) == kNone) return kNone;
-      } else {
-        const std::span<const Id> operands(ids_.end() - move.arity, move.arity);
-        const Id id = graph.AddBare(move.outline, operands, matcher.node(), &move == &moves_.back());
-        ids_.Drop(move.arity);
-        ids_.push_back(id);
-      }
-      if (move.needs != nullptr && !graph.FitOf(graph.Find(ids_.back())).common->IsSubtypeOf(*move.needs)) return kNone;
+  [[nodiscard]] std::size_t size() const { return moves_.size(); }
+  /// How many matches are waiting.
+  [[nodiscard]] std::size_t pending() const { return matched_.size(); }
+
+  /// Several matches are added together, so that their look-ups wait for memory together.
+  static constexpr std::size_t kBatch = 32;
+
+  /// False if the captures are not classes that fit their new fields.
+  REFLIR_INLINE bool Push(Terms& graph, const Matcher& matcher) {
+    for (Move& move : moves_) {
+      if (move.capture == nullptr) continue;
+      const Id root = move.ids[matched_.size()] = matcher.ClassOf(*move.capture, move.held);
+      if (root == kNone || !graph.Fits(graph.Find(root), move.needs)) return false;
     }
-    return ids_.back();
+    return matched_.push_back(matcher.node()), true;
+  }
+
+  /// Calls `join(matched, result)` for each match. The result is kNone if a part's class does not fit its field.
+  template <class Join>
+  void Flush(Terms& graph, const Join& join) {
+    const std::size_t count = matched_.size();
+    for (Move& move : moves_) {
+      if (move.capture != nullptr) continue;
+      const std::size_t arity = move.operands.size();
+      roots_.resize(kBatch * arity);
+      const auto roots = [&](std::size_t i) { return std::span(roots_.data() + i * arity, arity); };
+      // False if an operand is missing or unfit.
+      const auto gather = [&](std::size_t i) {
+        for (std::size_t k = 0; k < arity; ++k) {
+          const Move& operand = moves_[move.operands[k]];
+          if (operand.ids[i] == kNone || !graph.Fits(roots(i)[k] = graph.Find(operand.ids[i]), operand.needs))
+            return false;
+        }
+        return hashes_[i] = Classes::HashOf(move.outline, roots(i)), true;
+      };
+      for (std::size_t i = 0; i < count; ++i) {
+        move.ids[i] = gather(i) ? 0 : kNone;
+        graph.PrefetchEntry(hashes_[i]);
+      }
+      for (std::size_t i = 0; i < count; ++i) graph.PrefetchNode(hashes_[i]);
+      const bool is_root = &move == &moves_.back();
+      for (std::size_t i = 0; i < count; ++i) {
+        const Id* found = move.ids[i] != kNone ? graph.Lookup(hashes_[i], move.outline, roots(i)) : nullptr;
+        // The matches before it may have merged an operand.
+        if (found == nullptr && is_root && move.ids[i] != kNone) {
+          move.ids[i] = gather(i) ? 0 : kNone;
+          if (move.ids[i] != kNone) found = graph.Lookup(hashes_[i], move.outline, roots(i));
+        }
+        if (move.ids[i] != kNone)
+          move.ids[i] = found != nullptr ? *found : graph.InsertBare(move.outline, roots(i), matched_[i], is_root);
+        if (is_root) join(matched_[i], move.ids[i]);
+      }
+    }
+    for (std::size_t i = 0; moves_.back().capture != nullptr && i < count; ++i) join(matched_[i], moves_.back().ids[i]);
+    matched_.clear();
   }
 
  private:
   using Step = RightSide::Step;
 
-  /// A capture, or a node over what the moves before it have given.
+  /// A capture, or a node over what moves before it have given.
   struct Move {
     const PatternNode* capture = nullptr;
     std::uint32_t outline = 0;
-    std::uint32_t arity = 0;
-    const TypeInfo* needs = nullptr;
+    Rank needs = 0;
+    std::uint32_t held = kNone;
+    LeanVector<std::uint32_t> operands{};
+    std::array<Id, kBatch> ids{};  ///< By match.
   };
 
   static bool IsFixed(const Step& step) {
@@ -56,7 +99,7 @@ class Recipe {
   static bool IsPlain(const TypeInfo& type) {
     const TypeExtras* extras = ExtrasOf(type);
     const auto has_variant = [](const FieldInfo& field) { return HasVariant(*field.type); };
-    return type.kind == NodeKind::kValue && (extras == nullptr || !extras->creator) &&
+    return type.kind == NodeKind::kValue && (extras == nullptr || !extras->creator || extras->only_converts) &&
            (FeaturesOf(type) & (kMayBeImpure | kCarriesOver)) == 0 && !AnyOf(FieldsOf(type).stored(), has_variant);
   }
 
@@ -67,6 +110,7 @@ class Recipe {
     LeanVector<ObjectRef> operands;
     Outline outline(node, operands);
     if (outline.is_whole || outline.binds) return false;
+    const std::size_t first = open_.size();
     for (const Part* part = outline.parts.data(); part != outline.end(); part = part->next()) {
       const auto gives_it = [&](const Step& one) { return one.field->offset == part->field->offset; };
       const auto given = std::find_if(step.parts.rbegin(), step.parts.rend(), gives_it);
@@ -75,7 +119,8 @@ class Recipe {
       }
     }
     const std::uint32_t index = graph.Intern(std::move(outline));
-    moves_.push_back({.outline = index, .arity = graph.outlines[index]->arity()});
+    moves_.push_back({.outline = index, .operands = {open_.begin() + first, open_.end()}});
+    open_.PopTo(first);
     return !graph.outlines[index]->hides_effect;
   }
 
@@ -83,7 +128,9 @@ class Recipe {
               const LeanVector<ObjectRef>& operands) {
     if (part.kind == Part::kValue) return IsFixed(step);
     if (part.kind == Part::kOperand) {
-      return Follow(graph, step, operands[part.operand]) && (moves_.back().needs = outline.needs[part.operand], true);
+      if (!Follow(graph, step, operands[part.operand])) return false;
+      moves_.back().needs = graph.RankOf(*outline.needs[part.operand]);
+      return open_.push_back(static_cast<std::uint32_t>(moves_.size() - 1)), true;
     }
     const Part* item = &part + 1;
     const auto follows = [&](const Step& one) {
@@ -93,7 +140,10 @@ class Recipe {
   }
 
   LeanVector<Move> moves_;
-  Stack<Id> ids_;
+  LeanVector<std::uint32_t> open_;  ///< While it learns: the moves that are to be operands.
+  LeanVector<Id> matched_;
+  LeanVector<Id> roots_;
+  std::array<std::uint32_t, kBatch> hashes_{};
 };
 
 }  // namespace reflir::detail::egraph

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <reflir/egraph/egraph.hpp>
+#include <reflir/impl/egraph/extraction.hpp>
 #include <reflir/impl/egraph/saturation.hpp>
 #include <reflir/pass/basic_pass.hpp>
 #include <reflir/pass/saturation_pass.hpp>
@@ -13,11 +14,36 @@ namespace reflir::detail {
 REFLIR_ENGINE AnyPass::Step SaturationStep(const TypeInfo& type, const std::vector<Rule>& rules,
                                            const std::shared_ptr<const Rewriter>& own, const SaturateOptions& options,
                                            const Cost& cost) {
-  return [type = &type, rules, own, options, cost](const ObjectRef& root, Diagnostics&) {
-    EGraph graph;
-    const EGraph::Id id = graph.Add(own != nullptr ? egraph::Saturation::Begin(*own, root) : root);
-    const SaturationReport report = own != nullptr ? graph.Saturate(*own, options) : graph.Saturate(rules, options);
-    return Rewritten<ObjectRef>{static_cast<const RewriteReport&>(report), graph.Extract(id, *type, cost)};
+  if (!options.goals.empty()) throw ValueError("a pass makes its own e-graph, so it can have no goals");
+  const auto rewriter = own != nullptr ? own : std::make_shared<const Rewriter>(rules);
+  const bool suits_rewriter =
+      AllOf(rules, [](const Rule& rule) { return egraph::Query(*rule.pattern.search()).depth != egraph::kNone; });
+  return [=, type = &type, is_plain = own == nullptr](const ObjectRef& given, Diagnostics&) {
+    const auto state = std::make_unique<egraph::State>(EGraphOptions());
+    const ObjectRef root = egraph::Saturation::Begin(*rewriter, given);
+    egraph::CheckTerm(root);
+    const egraph::Id id = state->Add(root);
+    Rewritten<ObjectRef> result{egraph::Saturation(*state, *rewriter, is_plain, options).Run(), nullptr};
+    result.root = egraph::Extraction(*state, {&id, 1}, *type).Cheapest(cost)[0];
+    if (!suits_rewriter || (result.converged && !state->graph.nodes[id].is_impure)) return result;
+    const auto price_of = [&](const ObjectRef& term) {
+      state->Add(term);  // For the facts that the cost may ask.
+      const egraph::View view(*state, state->graph);
+      return egraph::PriceOf(cost, {&term, 1});
+    };
+    for (const ObjectRef& start : {ObjectRef(result.root), root}) {
+      Rewritten<ObjectRef> other;
+      try {
+        other = (*rewriter)(start);
+      } catch (const TypeError&) {  // A result does not fit its field, which the e-graph has counted as refused.
+        continue;
+      }
+      if (!other.root->GetTypeInfo().IsSubtypeOf(*type) || other.root.same_as(result.root)) continue;
+      if (!price_of(other.root).IsBelow(price_of(result.root))) continue;
+      result.root = other.root;
+      for (const auto& [name, count] : other.fired) result.fired[name] += count;
+    }
+    return result;
   };
 }
 

@@ -1,99 +1,57 @@
-// All that an e-graph holds, and keeping its facts up to date.
+// All that an e-graph holds.
 #pragma once
 
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
-#include <functional>
 #include <memory>
-#include <queue>
-#include <reflir/impl/egraph/fact_query.hpp>
+#include <reflir/egraph/options.hpp>
+#include <reflir/impl/egraph/fact_table.hpp>
 #include <reflir/impl/egraph/members.hpp>
-#include <reflir/impl/egraph/view.hpp>
+#include <reflir/impl/egraph/smallest.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail::egraph {
 
-/// The values of one Fact, by class. They only ever say more, so it is sound to read them at any time.
-class FactTable {
- public:
-  explicit FactTable(std::unique_ptr<FactValues> values) : values_(std::move(values)) {}
-
-  [[nodiscard]] const FactValues& values() const { return *values_; }
-  [[nodiscard]] bool Has(Id root) const { return root < size_; }
-
-  /// Until the graph is rebuilt, it only gives each new node a value.
-  void Update(State& state, Terms& graph) {
-    if (is_updating_) throw ValueError("a fact may depend on itself only at the operands of its node");
-    const std::unique_ptr<bool, void (*)(bool*)> done(&(is_updating_ = true), [](bool* flag) { *flag = false; });
-    View view(state, graph);
-    while (size_ < graph.size()) {
-      Evaluate(graph, view, size_, size_);
-      ++size_;
-    }
-    if (graph.is_rebuilt()) Settle(graph, view);
-  }
-
- private:
-  /// Around a cycle an interval could shrink for ever.
-  static constexpr std::uint8_t kMostChanges = 64;
-
-  bool Evaluate(Terms& graph, View& view, Id id, Id root) {
-    if (id % 1024 == 0) CheckInterrupt();
-    view.Clear();
-    view.scope = graph.nodes[id].scope;
-    const LeanVector<ObjectRef> operands = graph.OperandsOf(id);
-    for (std::size_t i = 0; i < std::min<std::size_t>(operands.size(), graph.nodes[id].arity); ++i) {
-      view.Show(operands[i], graph.SlotsOf(id)[i].given);
-    }
-    return values_->Make(view.Show(graph.Term(id), id), root);
-  }
-
-  /// Older nodes go first, since they tend to be operands.
-  void Settle(Terms& graph, View& view) {
-    LeanVector<Id> roots;
-    for (std::size_t at = joined_; at < graph.merged.size(); ++at) {
-      roots.push_back(graph.Find(graph.merged[at]));
-      values_->Join(roots.back(), graph.merged[at]);
-    }
-    if (roots.empty()) return;
-    std::ranges::sort(roots);
-    std::priority_queue<Id, std::vector<Id>, std::greater<>> pending;
-    LeanVector<bool> is_pending(size_);
-    LeanVector<std::uint8_t> changes(size_);
-    const auto wake = [&](Id user) {
-      if (!is_pending[user]) is_pending[user] = true, pending.push(user);
-    };
-    std::for_each(roots.begin(), std::unique(roots.begin(), roots.end()),
-                  [&](Id root) { graph.ForEachUse(root, wake); });
-    while (!pending.empty()) {
-      const Id id = pending.top();
-      const Id root = graph.Find(id);
-      pending.pop();
-      is_pending[id] = false;
-      if (changes[root] == kMostChanges || !Evaluate(graph, view, id, root)) continue;
-      ++changes[root];
-      graph.ForEachUse(root, wake);
-    }
-    joined_ = graph.merged.size();
-  }
-
-  std::unique_ptr<FactValues> values_;
-  Id size_ = 0;
-  std::size_t joined_ = 0;
-  bool is_updating_ = false;
-};
-
 struct State {
-  explicit State(bool explains) : graph(explains) {}
+  explicit State(const EGraphOptions& options) : graph(options.explain), variables(graph, options.own_variables) {}
 
   Terms graph;
+  Variables variables;
+  Smallest smallest{graph, variables};
   Members members;
   /// Each with what defines its Fact.
   LeanVector<std::pair<const void*, std::unique_ptr<FactTable>>> facts;
+  /// For a Cone: the place of each class in it. Any other entry is left over.
+  Stack<std::uint32_t> places;
   std::atomic<bool> is_busy = false;
+
+  Id Add(const ObjectRef& term) {
+    Registry::Get().Sync();
+    if (const Id known = graph.binders.empty() ? graph.Known(term.get()) : kNone; known != kNone) return known;
+    Rebuild();
+    // A graph's only binder has waited for this.
+    if (graph.binders.size() == 1 && graph.Known(term.get()) == kNone) smallest.MergeBinders();
+    return variables.Add(term);
+  }
+
+  /// Restores congruence, also of binders.
+  void Rebuild(bool needs_smallest = false) {
+    do {
+      graph.Rebuild();
+      if (!needs_smallest && graph.binders.empty() && !variables.scopes_all) return;
+      smallest.Update();
+      const std::size_t version = graph.version();
+      if (graph.binders.size() > 1) smallest.MergeBinders();
+      if (graph.version() == version) return;
+    } while (true);
+  }
+
+  void UpdateFacts() {
+    for (std::size_t i = 0; i < facts.size(); ++i)  // NOLINT(modernize-loop-convert): a fact may ask for another.
+      facts[i].second->Update(*this, graph);
+  }
 
   void Answer(const FactQuery& query, Id id) {
     auto known = std::ranges::find(facts, query.key, [](const auto& entry) { return entry.first; });
@@ -105,12 +63,6 @@ struct State {
     FactTable& table = *known->second;
     if (is_new || !table.Has(graph.Find(id))) table.Update(*this, graph);
     query.read(table.values(), graph.Find(id));
-  }
-
-  void UpdateFacts() {
-    graph.Rebuild();
-    for (std::size_t i = 0; i < facts.size(); ++i)
-      facts[i].second->Update(*this, graph);  // NOLINT(modernize-loop-convert)
   }
 };
 

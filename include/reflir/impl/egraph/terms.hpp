@@ -1,8 +1,10 @@
 // Terms into an e-graph, and a term for each e-node.
 //
-// Each operand of a binder has a scope of its own, whose nodes meet no others. So a variable cannot get out of its
-// binder, although `v - v` and `0` may be equal inside it. A node that is or holds something impure is known by its
-// address and equals nothing else; only its pure operands can change.
+// A binder is a node like any other, whose variables are part of its operator. That is sound, since terms that are
+// equal for all values of a variable are equal under its binder. A class may then hold `v - v` beside `0`, and
+// smallest.hpp says which of its nodes can stand everywhere. Binders that differ only in their variables are found by
+// their terms. A node that is or holds something impure is known by its address and equals nothing else; only its pure
+// operands can change.
 #pragma once
 
 #include <algorithm>
@@ -11,16 +13,14 @@
 #include <map>
 #include <memory>
 #include <reflir/algo/walk.hpp>
+#include <reflir/impl/egraph/aliases.hpp>
 #include <reflir/impl/egraph/classes.hpp>
 #include <reflir/impl/egraph/outline.hpp>
 #include <reflir/impl/node/interrupt.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/inherit.hpp>
 #include <reflir/impl/structure/features.hpp>
-#include <reflir/impl/structure/renamer.hpp>
-#include <reflir/impl/structure/variable_hash.hpp>
 #include <span>
-#include <unordered_map>
 #include <utility>
 
 namespace reflir::detail::egraph {
@@ -32,14 +32,13 @@ inline void CheckTerm(const ObjectRef& term) {
   if (!term.defined() || !IsNode(term.get())) ThrowWrongNode("a node", term.get());
 }
 
-struct Operator : Outline {
+struct Operator : Outline, Classes::Signature {
   explicit Operator(Outline outline) : Outline(std::move(outline)) {}
 
-  std::uint32_t type_rank = 0;  ///< Types are numbered as they are met.
   /// Something impure lies in a part that is no operand.
   bool hides_effect = false;
-  /// Binders that are equal but for the names of their variables are one operator, with the operands of the first.
-  LeanVector<Id> bound{};
+  /// If not null, its nodes are copies for the fields of this type.
+  const TypeInfo* apart_for = nullptr;
 };
 
 class Terms : public Classes {
@@ -59,76 +58,94 @@ class Terms : public Classes {
   using Classes::Classes;
 
   LeanVector<std::unique_ptr<Operator>> outlines;
-  Stack<Origin> origins;
-  /// The user has added a term that binds a variable twice.
-  bool allows_rebinding = false;
+  Column<Origin> origins;
   /// Of all the operators' types.
   unsigned features = 0;
+  /// The nodes that bind variables.
+  LeanVector<Id> binders;
+  /// How many nodes of terms it has looked at.
+  std::size_t visits = 0;
 
   [[nodiscard]] const Operator& OperatorOf(Id id) const { return *outlines[nodes[id].outline]; }
   /// Whether it was given to the graph or made by it.
   [[nodiscard]] bool IsOld(const Object* node) { return old_.Contains(node); }
-  /// An impure node that is also used where its operands' new forms might be out of scope must stay as it is.
+  /// An impure node that also lies where nothing may change must stay as it is.
   [[nodiscard]] bool IsPinned(Id id) { return nodes[id].is_impure && pinned_.Contains(Term(id).get()); }
 
-  [[nodiscard]] Id Known(const Object* node, std::uint32_t scope) {
-    const Memo* memo = known_.Find(KeyOf(node, scope));
+  [[nodiscard]] Id Known(const Object* node) {
+    const Memo* memo = known_.Find(node);
     return memo != nullptr ? memo->added.id : kNone;
   }
 
-  Id Add(const ObjectRef& root, std::uint32_t scope) {
+  enum Manner : std::uint8_t {
+    kResult,  ///< Most of what rules give is known already, and must not pile up.
+    kKept,
+    kExactly,  ///< A binder gets a node for its own variables, though another may be equal to it.
+  };
+
+  Id Add(const ObjectRef& root, Manner manner) {
     const Id first = size();
-    Walker walker;
-    Enter(root, scope, walker);
-    for (std::size_t steps = 1; !walker.frames.empty(); ++steps) {
-      if (steps % 4096 == 0) CheckInterrupt();
-      Frame& frame = walker.frames.back();
+    Walker walker{manner};
+    Enter(root, walker);
+    while (!walker.frames.empty()) {
+      if (++visits % 4096 == 0) CheckInterrupt();
+      const Frame& frame = walker.frames.back();
       const Operator& op = *outlines[frame.outline];
       const std::size_t done = walker.results.size() - frame.first_result;
-      if (done != 0 && !FitOf(Find(walker.results.back().id)).common->IsSubtypeOf(*op.needs[done - 1])) {
+      if (done != 0 && !Fits(Find(walker.results.back().id), op.operand_ranks[done - 1])) {
         // Its class already holds what this field cannot take, so the field gets a copy that has met no rule.
-        const std::pair key(nodes[walker.results.back().id].scope, op.needs[done - 1]->hash());
         walker.results.pop_back();
-        Enter(walker.operands[frame.first_operand + done - 1], apart_.try_emplace(key, ++scopes_).first->second,
-              walker);
+        Enter(walker.operands[frame.first_operand + done - 1], walker, op.needs[done - 1]);
       } else if (done != op.arity()) {
-        Enter(walker.operands[frame.first_operand + done], op.binds ? ++scopes_ : frame.scope, walker);
+        Enter(walker.operands[frame.first_operand + done], walker);
       } else {
         Leave(walker);
       }
     }
-    // Most of what rules give is known already, and must not pile up.
-    for (const PointerPair key : walker.remembered) {
-      if (size() != first) {
-        old_.Add(key.first);
+    for (const Object* node : walker.remembered) {
+      if (size() != first || manner != kResult) {
+        old_.Add(node);
       } else {
-        known_.Take(known_.Find(key));
+        known_.Take(known_.Find(node));
       }
     }
     return walker.results.back().id;
   }
 
-  /// For a node that binds nothing.
-  std::uint32_t Intern(Outline outline) {
+  std::uint32_t Intern(Outline outline, const TypeInfo* apart_for = nullptr) {
     const std::uint64_t hash = outline.Hash();
-    const auto is_same = [&](std::uint32_t id) { return *outlines[id] == outline; };
+    const auto is_same = [&](std::uint32_t id) {
+      return outlines[id]->apart_for == apart_for && static_cast<const Outline&>(*outlines[id]) == outline;
+    };
     if (const std::uint32_t* found = by_hash_.Find(hash, is_same)) return *found;
     by_hash_.MakeRoom();
-    const std::uint32_t id = NewOperator(std::move(outline));
+    const std::uint32_t id = NewOperator(std::move(outline), apart_for);
     by_hash_.Add(hash, id);
     return id;
   }
 
   /// A node that gets a term only if one is asked for. It is made by a rule from the node `matched`.
-  REFLIR_INLINE Id AddBare(std::uint32_t outline, std::span<const Id> operands, Id matched, bool is_root) {
-    const std::uint32_t scope = nodes[matched].scope;
-    if (const Id found = Lookup(outline, scope, operands); found != kNone) return found;
+  REFLIR_INLINE Id InsertBare(std::uint32_t outline, std::span<const Id> given, Id matched, bool is_root) {
     const Origin from = origins[matched];
     origins.MakeRoom(1);
-    const Operator& op = *outlines[outline];
-    const Id id = Insert({outline, scope, 0, 0, false, false}, *op.type, operands, op.needs);
+    const Id id = Insert(outline, *outlines[outline], given);
     origins.push_back({from.id, is_root && from.is_root, true, false});
     return id;
+  }
+
+  /// For a term that the graph has made of this node.
+  void Remember(const ObjectRef& term, Id id) {
+    explains ? void(kept_.push_back(term)) : void(known_[term.get()] = {term, {id, false}});
+    old_.Add(term.get());
+  }
+
+  /// For a term of this node, which is a pure binder. The node joins any that has the same term with other variables.
+  void Alias(const ObjectRef& term, Id id) {
+    const Id other = aliases_.Find(term, [&](Id known) { return Find(known) == Find(id); });
+    if (other != kNone && Find(other) == Find(id)) return;
+    if (explains) id = Add(term, kExactly);
+    if (other == kNone) return aliases_.Add(term, id);
+    if (MayJoin(id, other)) Union(id, other, Proof::kRenaming);
   }
 
   /// What was added, or else the node over the terms of those that it was made with.
@@ -136,31 +153,31 @@ class Terms : public Classes {
     if (origins[root].has_term) return terms_[root];
     for (LeanVector<Id> pending{root}; !pending.empty();) {
       const Id id = pending.back();
-      LeanVector<ObjectRef> operands;
-      for (const Slot& slot : SlotsOf(id)) {
-        if (origins[slot.given].has_term) {
-          operands.push_back(terms_[slot.given]);
+      LeanVector<ObjectRef> parts;
+      for (const Id given : GivenTo(id)) {
+        if (origins[given].has_term) {
+          parts.push_back(terms_[given]);
         } else {
-          pending.push_back(slot.given);
+          pending.push_back(given);
         }
       }
       if (pending.back() != id) continue;
       pending.pop_back();
       if (origins[id].has_term) continue;
-      const ObjectRef term = With(id, operands);
+      const ObjectRef term = With(id, parts);
       old_.Add(term.get());
-      known_[KeyOf(term.get(), nodes[id].scope)] = {term, {id, true}};
+      known_[term.get()] = {term, {id, true}};
       SetTerm(id, term);
     }
     return terms_[root];
   }
 
   /// The node over other operands.
-  ObjectRef With(Id id, std::span<const ObjectRef> operands) const {
+  ObjectRef With(Id id, std::span<const ObjectRef> parts) const {
     const Operator& op = OperatorOf(id);
     const Origin origin = origins[id];
-    if (origin.has_term) return operands.empty() ? terms_[id] : op.With(terms_[id], operands);
-    ObjectRef node = op.With(op.sample, operands);
+    if (origin.has_term) return parts.empty() ? terms_[id] : op.With(terms_[id], parts);
+    ObjectRef node = op.With(op.sample, parts);
     const FieldTable& table = FieldsOf(*op.type);
     auto* own = const_cast<Object*>(node.get());
     for (const FieldInfo& field : table.carried()) field.type->set(field.In(own), table.DefaultOf(field));
@@ -170,17 +187,8 @@ class Terms : public Classes {
     return node;
   }
 
-  /// For a term that goes to the user. Equal binders are one here, and so may come out with one variable.
-  [[nodiscard]] ObjectRef WithSeparateBinders(const ObjectRef& term) const {
-    return (features & kIsBinder) == 0 || allows_rebinding ? term : SeparateBinders(term, nullptr);
-  }
-
-  /// Those of the node's term, in the order of its slots.
-  LeanVector<ObjectRef> OperandsOf(Id id) {
-    LeanVector<ObjectRef> operands;
-    static_cast<void>(Outline(Term(id), operands));
-    return operands;
-  }
+  /// Those of the node's term, in their order.
+  LeanVector<ObjectRef> OperandsOf(Id id) { return egraph::OperandsOf(Term(id)); }
 
  private:
   struct Memo {
@@ -189,85 +197,82 @@ class Terms : public Classes {
   };
   struct Frame {
     ObjectRef node;
-    std::uint32_t scope;
     std::uint32_t outline;
     std::size_t first_operand;
     std::size_t first_result;
   };
   struct Walker {
-    LeanVector<Frame> frames;
-    LeanVector<ObjectRef> operands;
-    LeanVector<Added> results;
-    LeanVector<PointerPair> remembered;
+    Manner manner;
+    LeanVector<Frame> frames{};
+    LeanVector<ObjectRef> operands{};
+    LeanVector<Added> results{};
+    LeanVector<const Object*> remembered{};
   };
 
-  /// An impure node is remembered under this scope too.
-  static constexpr std::uint32_t kEveryScope = kNone;
-
-  static PointerPair KeyOf(const Object* node, std::uint32_t scope) {
-    return {node, reinterpret_cast<const void*>(std::uintptr_t{scope} << 8)};  // NOLINT(performance-no-int-to-ptr)
-  }
-
-  void Enter(ObjectRef node, std::uint32_t scope, Walker& walker) {
-    const Memo* memo = known_.Find(KeyOf(node.get(), scope));
-    if (memo == nullptr) {
-      memo = known_.Find(KeyOf(node.get(), kEveryScope));
-      if (memo != nullptr) Pin(node);
-    }
+  void Enter(ObjectRef node, Walker& walker, const TypeInfo* apart_for = nullptr) {
+    const Memo* memo = apart_for == nullptr ? known_.Find(node.get()) : nullptr;
     if (memo != nullptr) return static_cast<void>(walker.results.push_back(memo->added));
     const std::size_t first_operand = walker.operands.size();
     Outline outline(node, walker.operands);
-    const std::uint32_t index = outline.binds ? BinderOf(std::move(outline)) : Intern(std::move(outline));
-    walker.frames.push_back({std::move(node), scope, index, first_operand, walker.results.size()});
-    for (const Id operand : outlines[index]->bound) walker.results.push_back({operand, true});
+    // It is looked up on the way down. On the way up, each in a nest would be compared to the bottom.
+    const Id alias = outline.binds && walker.manner != kExactly && apart_for == nullptr ? aliases_.Find(node) : kNone;
+    if (alias == kNone) {
+      const std::uint32_t index = Intern(std::move(outline), apart_for);
+      return static_cast<void>(walker.frames.push_back({std::move(node), index, first_operand, walker.results.size()}));
+    }
+    walker.operands.resize(first_operand);
+    Give(walker, node, {alias, origins[alias].is_exact && (explains || StructuralEqual(terms_[alias], node))});
+  }
+
+  void Give(Walker& walker, const ObjectRef& node, Added added) {
+    walker.results.push_back(added);
+    walker.remembered.push_back(node.get());
+    known_[node.get()] = {node, added};
   }
 
   void Leave(Walker& walker) {
-    const Frame frame = std::move(walker.frames.back());
-    walker.frames.pop_back();
-    Operator& op = *outlines[frame.outline];
-    LeanVector<Id> operands;
+    const Frame frame = walker.frames.Pop();
+    const Operator& op = *outlines[frame.outline];
+    LeanVector<Id> given;
     bool is_exact = true;
     bool is_impure = op.hides_effect || HasEffect(frame.node.get());
     for (const Added& operand : std::span(walker.results).subspan(frame.first_result)) {
-      operands.push_back(operand.id);
+      given.push_back(operand.id);
       is_exact = is_exact && operand.is_exact;
       is_impure = is_impure || nodes[operand.id].is_impure;
     }
     if (op.hides_effect) Pin(frame.node);
-    if (op.binds && !is_impure && op.sample.same_as(frame.node) && op.bound.empty()) {
-      op.bound = operands;
-      binders_.emplace(HashOfBinder(op.sample), frame.outline);
-    }
     walker.results.resize(frame.first_result);
     walker.operands.resize(frame.first_operand);
-    const Added added = Place(frame, operands, is_exact, is_impure);
-    walker.results.push_back(added);
-    walker.remembered.push_back(KeyOf(frame.node.get(), frame.scope));
-    known_[walker.remembered.back()] = {frame.node, added};
-    if (is_impure) known_[KeyOf(frame.node.get(), kEveryScope)] = {frame.node, added};
+    const Added added = Place(frame, given, is_exact, is_impure);
+    if (op.apart_for != nullptr) return static_cast<void>(walker.results.push_back(added));
+    if (op.binds && !is_impure && walker.manner != kExactly) aliases_.Add(frame.node, added.id);
+    Give(walker, frame.node, added);
   }
 
   /// To explain, each distinct term needs a node of its own, even if that is dead from the start.
-  Added Place(const Frame& frame, const LeanVector<Id>& operands, bool is_exact, bool is_impure) {
-    const Id twin = is_impure ? kNone : Lookup(frame.outline, frame.scope, operands);
+  Added Place(const Frame& frame, const LeanVector<Id>& given, bool is_exact, bool is_impure) {
+    LeanVector<Id> key = given;
+    for (Id& operand : key) operand = Find(operand);
+    const Id* found = is_impure ? nullptr : Lookup(HashOf(frame.outline, key), frame.outline, key);
+    const Id twin = found != nullptr ? *found : kNone;
     if (twin != kNone && !explains) {
-      return {twin,
-              is_exact && origins[twin].is_exact && std::ranges::equal(SlotsOf(twin), operands, {}, &Slot::given)};
+      return {twin, is_exact && origins[twin].is_exact && std::ranges::equal(GivenTo(twin), given)};
     }
-    LeanVector<Id> key;
-    if (explains && !is_impure) {
-      key = operands;
-      key.push_back(frame.outline), key.push_back(frame.scope);
+    const bool is_noted = explains && !is_impure;
+    if (is_noted) {
+      key = given;
+      key.push_back(frame.outline);
       if (const auto same = exact_.find(key); same != exact_.end()) return {same->second, true};
     }
     const Operator& op = *outlines[frame.outline];
     terms_.resize(size() + 1);
-    origins.MakeRoom(1);
-    const Id id = Insert({frame.outline, frame.scope, 0, 0, false, is_impure}, *op.type, operands, op.needs, twin);
+    origins.MakeRoom(1), binders.MakeRoom(1);
+    const Id id = Insert(frame.outline, op, given, is_impure, twin);
     origins.push_back({id & ((1U << 29) - 1), true, is_exact, false});
-    SetTerm(id, op.binds ? op.sample : frame.node);
-    if (!key.empty()) exact_.emplace(std::move(key), id);
+    SetTerm(id, frame.node);
+    if (op.binds) binders.push_back(id);
+    if (is_noted) exact_.emplace(std::move(key), id);
     return {id, is_exact};
   }
 
@@ -277,9 +282,11 @@ class Terms : public Classes {
     origins[id].has_term = true;
   }
 
-  std::uint32_t NewOperator(Outline outline) {
+  std::uint32_t NewOperator(Outline outline, const TypeInfo* apart_for) {
     auto op = std::make_unique<Operator>(std::move(outline));
-    op->type_rank = type_ranks_.try_emplace(op->type->hash(), type_ranks_.size()).first->second;
+    op->apart_for = apart_for;
+    op->rank = RankOf(*op->type);
+    for (const TypeInfo* type : op->needs) op->operand_ranks.push_back(RankOf(*type));
     features |= FeaturesOf(*op->type);
     for (const Part& part : op->parts) {
       if (ChildOf(part.value) == nullptr || op->hides_effect) continue;
@@ -291,39 +298,26 @@ class Terms : public Classes {
     return static_cast<std::uint32_t>(outlines.size() - 1);
   }
 
-  /// It is looked up on the way down. On the way up, each in a nest would be compared to the bottom.
-  std::uint32_t BinderOf(Outline outline) {
-    hashed_.push_back(outline.sample);
-    for (auto [at, end] = binders_.equal_range(HashOfBinder(outline.sample)); at != end; ++at) {
-      const ObjectRef& known = outlines[at->second]->sample;
-      if (known.same_as(outline.sample) || StructuralEqual(known, outline.sample)) return at->second;
+  /// What lies in the parts that are no operands.
+  void Pin(const ObjectRef& holder) {
+    LeanVector<ObjectRef> unused;
+    kept_.push_back(holder);
+    const Outline outline(holder, unused);
+    for (const Part& part : outline.parts) {
+      if (ChildOf(part.value) == nullptr) continue;
+      Walk(Share(part.value.object()),
+           [&](const ObjectRef& node) { return pinned_.Add(node.get()) ? WalkAction::kContinue : WalkAction::kSkip; });
     }
-    return NewOperator(std::move(outline));
-  }
-
-  std::uint64_t HashOfBinder(const ObjectRef& node) {
-    return HandsUp(node.get()) ? 0 : HashMix(hasher_(node.get()), variables_.Exact(node.get()).value_or(0));
-  }
-
-  void Pin(const ObjectRef& root) {
-    hashed_.push_back(root);
-    Walk(root,
-         [&](const ObjectRef& node) { return pinned_.Add(node.get()) ? WalkAction::kContinue : WalkAction::kSkip; });
   }
 
   LeanVector<ObjectRef> terms_;
-  PointerMap<Memo, PointerPair> known_;
+  PointerMap<Memo> known_;
   AddressSet<> old_;
   AddressSet<> pinned_;
   IdTable<> by_hash_;
-  std::unordered_multimap<std::uint64_t, std::uint32_t> binders_;
-  std::unordered_map<std::uint64_t, std::uint32_t> type_ranks_;
-  std::map<std::pair<std::uint32_t, std::uint64_t>, std::uint32_t> apart_;
+  Aliases aliases_;
   std::map<LeanVector<Id>, Id> exact_;
-  LeanVector<ObjectRef> hashed_;  ///< Whatever else is known by its address.
-  RememberingHasher<> hasher_;
-  VariableHashes<> variables_;
-  std::uint32_t scopes_ = 0;
+  LeanVector<ObjectRef> kept_;  ///< Whatever else is known by its address.
 };
 
 }  // namespace reflir::detail::egraph

@@ -25,7 +25,8 @@ class REFLIR_SHARED_TYPE View {
   }
 
   State* state;
-  std::uint32_t scope = 0;
+  /// A term that the user's code compares may be added.
+  bool may_add = false;
 
   const ObjectRef& Show(const ObjectRef& term, Id id) {
     if (shown_.Find(term.get()) == nullptr) held_.push_back(term);
@@ -38,7 +39,7 @@ class REFLIR_SHARED_TYPE View {
   /// kNone for a term that the graph has not shown or been given.
   [[nodiscard]] Id IdOf(const Object* term) {
     const Id* shown = shown_.Find(term);
-    return shown != nullptr ? *shown : graph_->Known(term, scope);
+    return shown != nullptr ? *shown : graph_->Known(term);
   }
 
   REFLIR_INLINE void Clear() {

@@ -58,27 +58,11 @@ class Peephole {
     }
   }
 
-  /// Null unless its result stands for an expression.
-  static const FieldInfo* MeaningField(const Object* instruction) {
-    const FieldTable& table = FieldsOf(instruction->GetTypeInfo());
-    const FieldInfo* result =
-        FindIf(table.links(), [](const FieldInfo& field) { return !field.options.stands_for.empty(); });
-    return result != nullptr ? &table[result->partner] : nullptr;
-  }
-
-  const Object* ExpressionOf(Id id) {
-    if (work_.instructions[id].results.count != 1 || !work_.IsComputation(id) || !work_.instructions[id].is_plain())
-      return nullptr;
-    const FieldInfo* field = MeaningField(work_.instructions[id].node);
-    return field != nullptr && !IsImpure(work_.instructions[id].node) ? ChildOf(field->Read(work_.NodeOf(id)))
-                                                                      : nullptr;
-  }
-
   const Object* MeaningOf(const Object* variable) {
     const Id value = IsVariable(variable) ? work_.Find(variable) : kNone;
     if (value == kNone || work_.values[value].kind != Value::kResult) return nullptr;
     const Id definition = work_.values[value].owner;
-    const Object* meaning = work_.instructions[definition].effects.any() ? nullptr : ExpressionOf(definition);
+    const Object* meaning = work_.instructions[definition].effects.any() ? nullptr : work_.ExpressionOf(definition);
     if (meaning == nullptr || IsVariable(meaning)) return nullptr;
     return seen_.push_back({meaning, value}).first;
   }
@@ -92,7 +76,7 @@ class Peephole {
     if (work_.instructions[id].block == kNone || !work_.instructions[id].is_plain()) return;
     for (const Rule& rule : rules_.rules) {
       const TypeInfo* wanted = NodeTypeOf(*rule.pattern.search());
-      for (const Object* root : {ExpressionOf(id), work_.NodeOf(id)}) {
+      for (const Object* root : {work_.ExpressionOf(id), work_.NodeOf(id)}) {
         if (root == nullptr || (wanted != nullptr && !root->GetTypeInfo().IsSubtypeOf(*wanted))) continue;
         if (Blaming("rule", rule.name, [&] { return Fire(rule, id, root); })) return;
       }
@@ -153,7 +137,7 @@ class Peephole {
       return work_.Erase(id);
     }
     const ObjectRef old = Share(work_.NodeOf(id));
-    Queue(work_.Replace(id, WithAttrs(old, {{MeaningField(old.get())->name, Named(expression, nullptr, id)}})));
+    Queue(work_.Replace(id, WithAttrs(old, {{Work::MeaningField(old.get())->name, Named(expression, nullptr, id)}})));
     QueueUsers(result);
   }
 
@@ -165,7 +149,7 @@ class Peephole {
     for (const Id value : results) work_.values[value].kind = Value::kErased;
     work_.instructions[id].results.count = 0;
     for (const ObjectRef& item : splice != nullptr ? splice->items : std::vector{replacement}) {
-      const FieldInfo* field = MeaningField(&*item);
+      const FieldInfo* field = Work::MeaningField(&*item);
       ObjectRef named = Named(item, field != nullptr ? ChildOf(field->Read(item.get())) : nullptr, id);
       if (ObjectRef completed =
               Completed(named.get(), false, [&](const FieldInfo& one) { return CarriedValue(old.get(), one); }))

@@ -52,6 +52,21 @@ class Work : public Body {
     return id;
   }
 
+  /// Null unless its result stands for an expression.
+  static const FieldInfo* MeaningField(const Object* instruction) {
+    const FieldTable& table = FieldsOf(instruction->GetTypeInfo());
+    const FieldInfo* result =
+        FindIf(table.links(), [](const FieldInfo& field) { return !field.options.stands_for.empty(); });
+    return result != nullptr ? &table[result->partner] : nullptr;
+  }
+
+  /// The pure expression that its one result stands for, or null.
+  const Object* ExpressionOf(Id id) {
+    if (instructions[id].results.count != 1 || !IsComputation(id) || !instructions[id].is_plain()) return nullptr;
+    const FieldInfo* field = MeaningField(instructions[id].node);
+    return field != nullptr && !IsImpure(instructions[id].node) ? ChildOf(field->Read(NodeOf(id))) : nullptr;
+  }
+
   /// At the end of the block.
   void AddJump(Id block, Id target, LeanSpan<const Id> arguments) {
     const ObjectRef made = Needed(hooks.jump, "jump")(VariableOf(blocks[target].label));

@@ -50,15 +50,14 @@ consteval bool InheritsFields() {
 template <class T, class... Args>
 consteval bool CheckMemberArguments() {
   constexpr std::size_t kGiven = sizeof...(Args);
-  if constexpr (kGiven == 1 && (std::is_base_of_v<T, std::remove_cvref_t<Args>> && ...)) {
-    return true;
-  } else if constexpr (AreMembers<T, Args...>(std::index_sequence_for<Args...>{})) {
+  constexpr bool kIsCopy = kGiven == 1 && (std::is_base_of_v<T, std::remove_cvref_t<Args>> && ...);
+  if constexpr (!kIsCopy && AreMembers<T, Args...>(std::index_sequence_for<Args...>{})) {
     constexpr bool kIsWhole = !LeavesOutOperand<T, Args...>(std::make_index_sequence<kMemberCount<T> - kGiven>{});
     static_assert(kIsWhole,
                   "reflir: Make is missing an operand, which would be null; pass it, or give its field the option "
                   "`optional`");
     return kIsWhole;
-  } else if constexpr (requires { T{std::declval<Args>()...}; }) {
+  } else if constexpr (kIsCopy || requires { T{std::declval<Args>()...}; }) {
     return true;
   } else if constexpr (InheritsFields<T>()) {
     static_assert(kNever<T>,

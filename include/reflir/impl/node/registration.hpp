@@ -34,6 +34,8 @@ struct TypeExtras {
   std::uint32_t version = 0;
   std::function<void(Map<String, Any>&, std::uint32_t)> upgrade{};
   Origin version_origin{};
+  /// The creator only brings values to the declared types of their fields.
+  bool only_converts = false;
 };
 
 /// Null when the registration added nothing. Call Registry::Sync first, once for a whole job.

@@ -73,6 +73,8 @@ struct PatternNode {
   /// A capture that stands twice takes equal terms for the same.
   bool equal_terms = false;
   bool counts_uses = false;
+  /// For kComputed: in an e-graph it stands for any class.
+  bool is_elsewhere = false;
   /// For kType: no subtype will do.
   bool is_exact = false;
   /// For kField: it was given as a member of a class, which may have inherited it.

@@ -23,6 +23,8 @@ class IdTable {
     }
   }
 
+  REFLIR_INLINE void Prefetch(std::uint64_t hash) const { REFLIR_PREFETCH(&entries_[hash & mask_]); }
+
   /// It cannot fail. There must be room, which MakeRoom or Reset gives.
   REFLIR_INLINE void Add(std::uint64_t hash, std::uint32_t id) {
     const auto low = static_cast<std::uint32_t>(hash);
@@ -39,7 +41,11 @@ class IdTable {
 
   /// Empties it. `capacity` is a power of two.
   void Reset(std::size_t capacity) {
-    entries_.MakeRoom(capacity > entries_.size() ? capacity - entries_.size() : 0);
+    if (capacity > entries_.size()) {
+      LeanVector<Entry, Room> larger;
+      larger.MakeRoom(capacity);
+      entries_ = static_cast<LeanVector<Entry, Room>&&>(larger);
+    }
     entries_.assign(capacity, Entry{});
     mask_ = capacity - 1;
     size_ = 0;

@@ -25,7 +25,9 @@ class Formatter {
         width_(width),
         marks_(tokens_.size() + 1),
         done_(text.data()) {
-    if (const std::size_t end = text.find_first_of("\r\n"); end != std::string_view::npos && text[end] == '\r')
+    std::size_t end = text.find_first_of("\r\n");
+    while (end != std::string_view::npos && IsInToken(&text[end])) end = text.find_first_of("\r\n", end + 1);
+    if (end != std::string_view::npos && text[end] == '\r')
       newline_ = text.substr(end, text.substr(end, 2) == "\r\n" ? 2 : 1);
   }
 
@@ -53,6 +55,15 @@ class Formatter {
   };
   /// An open bracket. What follows a broken one is on lines of its own.
   enum class Open : std::uint8_t { kInline, kBroken, kBlock };
+
+  /// Or in a comment.
+  [[nodiscard]] bool IsInToken(const char* place) const {
+    const auto& comments = tree_.log.comments;
+    const std::size_t token = CountBefore(tokens_, [&](const Token& one) { return one.text.data() <= place; });
+    const std::size_t comment = CountBefore(comments, [&](std::string_view one) { return one.data() <= place; });
+    const auto has = [&](std::string_view text) { return place < text.data() + text.size(); };
+    return (token != 0 && has(tokens_[token - 1].text)) || (comment != 0 && has(comments[comment - 1]));
+  }
 
   void Want(std::uint32_t token, Gap gap) { marks_[token].gap = std::max(marks_[token].gap, gap); }
 

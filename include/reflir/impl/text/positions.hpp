@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/node/lines.hpp>
-#include <reflir/text/document.hpp>
+#include <reflir/text/places.hpp>
 #include <string_view>
 
 namespace reflir::detail::text {

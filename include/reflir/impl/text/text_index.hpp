@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <reflir/impl/text/syntax_tree.hpp>
-#include <reflir/text/document.hpp>
+#include <reflir/text/places.hpp>
 #include <string_view>
 
 namespace reflir::detail::text {

@@ -1,0 +1,35 @@
+// Equality saturation on the pure instructions of a function in SSA form. No umbrella header includes it.
+#pragma once
+
+#include <memory>
+#include <reflir/egraph/egraph.hpp>
+#include <reflir/flow/region.hpp>
+#include <reflir/flow/stock_passes.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace reflir {
+namespace detail::flow {
+
+REFLIR_API AnyPass SaturationPass(std::string name, const std::vector<Rule>& rules, const SaturateOptions& options,
+                                  const Cost& cost, const SharedHooks& hooks);
+
+}  // namespace detail::flow
+
+/// Saturates one e-graph of all the pure expressions that results `stand_for`, and keeps the cheapest that the other
+/// instructions need. Each is computed where an equal one was, unless one that dominates it has the value. Uses `name`.
+template <class Function, class Instruction, class Value, class Label>
+[[nodiscard]] BasicPass<Function> SsaSaturationPass(std::string name,
+                                                    const InstructionSet<Instruction, Value, Label>& set,
+                                                    const std::vector<Rule>& rules, const SaturateOptions& options = {},
+                                                    const Cost& cost = {}) {
+  const auto hooks = std::make_shared<const detail::flow::Hooks>(detail::flow::Erased(set));
+  return BasicPass<Function>(detail::flow::SaturationPass(std::move(name), rules, options, cost, hooks));
+}
+
+}  // namespace reflir
+
+#ifndef REFLIR_COMPILED
+#include <reflir/impl/flow/saturation.ipp>
+#endif

@@ -1,0 +1,74 @@
+// The indexes by which a search goes straight to the nodes that have a given class as an operand.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <reflir/impl/egraph/members.hpp>
+#include <reflir/impl/egraph/query.hpp>
+#include <utility>
+
+namespace reflir::detail::egraph {
+
+class Joins {
+ public:
+  /// A smaller class is quicker to scan.
+  static constexpr std::uint32_t kLeastIndexed = 16;
+
+  Joins(Terms& graph, const Members& members) : graph_(graph), members_(members) {}
+
+  /// The class of an operand, and the place of its user in Members::all.
+  Stack<std::pair<Id, std::uint32_t>> entries;
+
+  /// Narrows `range` to the entries of those members of `root` that are of the step's type and have this operand. The
+  /// index is made on first use. False if some member has no operand there.
+  bool Narrow(const Instruction& step, Id root, const Query::Join& join, Id operand,
+              std::pair<std::uint32_t, std::uint32_t>& range) {
+    if (Exchange(epoch_, members_.epoch) != members_.epoch) indexes_ = {}, entries.clear();
+    const PointerPair key{&join, &members_.all[members_.begin(root)]};
+    const auto* known = indexes_.Find(key);
+    const auto [first, last] = known != nullptr ? *known : Index(key, *step.node->type, root, join);
+    if (first != last && entries[last - 1].first == kNone) return false;
+    const auto same =
+        std::ranges::equal_range(&entries[first], &entries[last], operand, {}, &std::pair<Id, std::uint32_t>::first);
+    range = {same.begin() - entries.begin(), same.end() - entries.begin()};
+    return true;
+  }
+
+  /// Appends the classes that lie this many levels above one.
+  void AddUsers(Id root, std::uint32_t levels, Stack<Id>& found) {
+    const std::size_t first = found.size();
+    for (found.push_back(root); levels-- > 0;) {
+      const std::size_t end = found.size();
+      for (std::size_t i = first; i < end; ++i)
+        graph_.ForEachUse(found[i], [&](Id user) { found.push_back(graph_.Find(user)); });
+      found.erase(&found[first], &found[end]);
+      std::sort(&found[first], found.end());
+      found.erase(std::unique(&found[first], found.end()), found.end());
+      while (found.size() > first && found.back() >= members_.size()) found.pop_back();
+    }
+  }
+
+ private:
+  std::pair<std::uint32_t, std::uint32_t> Index(PointerPair key, const TypeInfo& type, Id root,
+                                                const Query::Join& join) {
+    const auto first = static_cast<std::uint32_t>(entries.size());
+    for (std::uint32_t at = members_.begin(root); at != members_.end(root); ++at) {
+      const Operator& op = *graph_.outlines[members_.all[at].outline];
+      if (!op.type->IsSubtypeOf(type)) continue;
+      const Part* part = op.PartAt(join.offset);
+      if (part != nullptr && join.item != kNone) part = part->kind == Part::kList ? part->ItemAt(join.item) : nullptr;
+      const bool is_operand = part != nullptr && part->kind == Part::kOperand;
+      entries.push_back({is_operand ? members_.operands[members_.all[at].first_slot + part->operand] : kNone, at});
+    }
+    std::sort(&entries[first], entries.end());
+    return indexes_[key] = {first, entries.size()};
+  }
+
+  Terms& graph_;
+  const Members& members_;
+  PointerMap<std::pair<std::uint32_t, std::uint32_t>, PointerPair> indexes_;
+  std::uint32_t epoch_ = 0;
+};
+
+}  // namespace reflir::detail::egraph

@@ -1,0 +1,193 @@
+// Making a choice of nodes cheaper, where a class that several nodes use is paid for once.
+//
+// The best choice is NP-hard to find. This is a local search with reference counts, as in the area recovery of
+// technology mapping. A move gives one class another node, and costs what that brings in less what it frees. Only those
+// classes are visited, so a saving is exact however large the rest is.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <reflir/impl/egraph/cone.hpp>
+#include <tuple>
+#include <utility>
+
+namespace reflir::detail::egraph {
+
+class SharingSearch {
+ public:
+  /// Both are by node: its own price, and that of its cheapest tree. Of equal choices the cheaper tree wins.
+  SharingSearch(const Cone& cone, const LeanVector<Price>& own, const LeanVector<Price>& trees)
+      : cone_(cone), own_(own), trees_(trees) {}
+
+  /// The choices have no cycle. Gives their price when it has found no more to save.
+  Price Run(Choices& choices) {
+    choices_ = choices;
+    work_ = 0;
+    most_work_ = 100 * cone_.nodes.size() + 50'000;
+    Price best = Descend();
+    choices = choices_;
+    // Two users of a shared class may have to move together. So in a small cone each move is also tried at a loss.
+    for (bool has_saved = cone_.nodes.size() < kSmall; Exchange(has_saved, false);) {
+      for (Place node = 0; node < cone_.nodes.size() && work_ < most_work_; ++node) {
+        const Place own = cone_.nodes[node].owner;
+        if (uses_[own] == 0 || choices_[own] == node || !Move(own, node, true)) continue;
+        locked_ = own;
+        Descend();
+        locked_ = kNone;
+        if (const Price price = Descend(); price.IsBelow(best)) best = price, choices = choices_, has_saved = true;
+        choices_ = choices;
+        Count();
+      }
+    }
+    return best;
+  }
+
+ private:
+  static constexpr std::size_t kSmall = 2000;
+  /// A move that reaches further before it is sure to save is given up.
+  static constexpr std::size_t kMostVisits = 1000;
+
+  Price Count() {
+    cone_.Order(choices_, order_);
+    uses_.assign(cone_.classes.size(), 0);
+    heights_.assign(cone_.classes.size(), 0);
+    is_open_.assign(cone_.classes.size(), false);
+    Price total;
+    for (const Place root : cone_.roots) ++uses_[root];
+    for (std::uint32_t i = 0; i < order_.size(); ++i) {
+      total += own_[choices_[order_[i]]];
+      heights_[order_[i]] = i;
+      for (const Place operand : cone_.OperandsOf(choices_[order_[i]])) ++uses_[operand];
+    }
+    work_ += cone_.classes.size();
+    return total;
+  }
+
+  /// Every other round, the unused classes choose as if the used ones were free.
+  Price Descend() {
+    Price total = Count();
+    for (int round = 0, idle = 0; idle < 2 && round < 16 && (round < 2 || work_ < most_work_); ++round) {
+      CheckInterrupt();
+      if (round % 2 == 1) ChooseAtTheMargin();
+      bool has_moved = false;
+      for (auto own = order_.rbegin(); own != order_.rend(); ++own) {
+        const Cone::Class& all = cone_.classes[*own];
+        for (Place node = all.first; node != all.end && uses_[*own] != 0 && *own != locked_; ++node)
+          has_moved = (node != choices_[*own] && Move(*own, node, false)) || has_moved;
+      }
+      idle = has_moved ? 0 : idle + 1;
+      if (has_moved) total = Count();
+    }
+    return total;
+  }
+
+  void ChooseAtTheMargin() {
+    LeanVector<Price> prices(cone_.classes.size());
+    for (Place own = 0; own < choices_.size(); ++own) choices_[own] = uses_[own] != 0 ? choices_[own] : kNone;
+    const auto price_of = [&](Place node) {
+      Price price = own_[node];
+      for (const Place operand : cone_.OperandsOf(node)) price += prices[operand];
+      return price;
+    };
+    cone_.Choose(choices_, price_of, [&](Place node, const Price& price) { prices[cone_.nodes[node].owner] = price; });
+    work_ += cone_.nodes.size();
+  }
+
+  bool Move(Place own, Place node, bool at_any_price) {
+    Price added = own_[node];
+    Price freed = own_[choices_[own]];
+    const std::size_t limit = work_ + (work_ < most_work_ ? kMostVisits : 16) + cone_.nodes[node].arity;
+    const bool is_whole = Use(own, node, added, limit) && Free(choices_[own], freed, added, limit);
+    const auto rank = [&](Place one) {
+      return std::tuple(trees_[one].infinite, trees_[one].finite, cone_.nodes[one].id);
+    };
+    const bool pays =
+        at_any_price || added.IsBelow(freed) ||
+        (added.infinite == freed.infinite && added.finite <= freed.finite && rank(node) < rank(choices_[own]));
+    const bool moves = is_whole && pays && LiesBelow(own, work_ + kMostVisits);
+    if (moves) {
+      choices_[own] = node;
+      for (const Place place : lowered_) heights_[place] = heights_[own];
+    } else {
+      for (const Place place : used_) --uses_[place];
+      for (const Place place : freed_) ++uses_[place];
+    }
+    used_.clear(), freed_.clear(), lowered_.clear(), high_.clear();
+    return moves;
+  }
+
+  /// Counts the uses by a node and by all that it brings in. False at a cycle among those.
+  bool Use(Place own, Place first, Price& added, std::size_t limit) {
+    bool is_good = true;
+    is_open_[own] = true;
+    for (path_.push_back({first, 0}); !path_.empty();) {
+      const auto [node, next] = path_.back();
+      if (!is_good || next == cone_.nodes[node].arity) {
+        is_open_[cone_.nodes[node].owner] = false;
+        path_.pop_back();
+        continue;
+      }
+      const Place operand = cone_.OperandsOf(node)[path_.back().second++];
+      is_good = ++work_ < limit && !is_open_[operand] && choices_[operand] != kNone;
+      if (!is_good) continue;
+      used_.push_back(operand);
+      if (uses_[operand]++ == 0) {
+        added += own_[choices_[operand]];
+        lowered_.push_back(operand);
+        heights_[operand] = 0;
+        is_open_[operand] = true;
+        path_.push_back({choices_[operand], 0});
+      } else if (heights_[operand] >= heights_[own]) {
+        high_.push_back(operand);
+      }
+    }
+    return is_good;
+  }
+
+  bool Free(Place first, Price& freed, const Price& added, std::size_t limit) {
+    limit += cone_.nodes[first].arity;
+    for (pending_.assign(1, first); !pending_.empty();) {
+      for (const Place operand : cone_.OperandsOf(pending_.Pop())) {
+        if (++work_ >= limit && !added.IsBelow(freed)) return false;
+        freed_.push_back(operand);
+        if (--uses_[operand] == 0) freed += own_[pending_.push_back(choices_[operand])];
+      }
+    }
+    return true;
+  }
+
+  /// No operand is higher than its user. So only the high classes that the move uses can lead back to this one.
+  bool LiesBelow(Place own, std::size_t limit) {
+    const std::size_t first = lowered_.size();
+    while (!high_.empty() && high_.back() != own && ++work_ < limit) {
+      const Place place = high_.Pop();
+      if (heights_[place] < heights_[own] || Exchange(is_open_[place], true)) continue;
+      lowered_.push_back(place);
+      for (const Place operand : cone_.OperandsOf(choices_[place])) high_.push_back(operand);
+    }
+    for (std::size_t i = first; i < lowered_.size(); ++i) is_open_[lowered_[i]] = false;
+    return high_.empty();
+  }
+
+  const Cone& cone_;
+  const LeanVector<Price>& own_;
+  const LeanVector<Price>& trees_;
+  Choices choices_;
+  LeanVector<Place> order_;
+  // By class.
+  LeanVector<std::uint32_t> uses_;
+  LeanVector<std::uint32_t> heights_;
+  LeanVector<bool> is_open_;
+  Place locked_ = kNone;
+  std::size_t work_ = 0;
+  std::size_t most_work_ = 0;
+  // Of one move.
+  LeanVector<std::pair<Place, std::uint32_t>> path_;
+  LeanVector<Place> pending_;
+  LeanVector<Place> used_;
+  LeanVector<Place> freed_;
+  LeanVector<Place> lowered_;
+  LeanVector<Place> high_;
+};
+
+}  // namespace reflir::detail::egraph

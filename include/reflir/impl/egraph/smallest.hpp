@@ -1,0 +1,187 @@
+// The smallest term of each class that can stand wherever the class does. The user's code sees it for a capture.
+//
+// A term is better than another if its free scoped variables are some of the other's, or if they are the same and it
+// has fewer nodes as a tree. A class is used only where the variables of one of its terms are bound, so the best one is
+// in scope at each use. The exception is a class of `u - u` and `v - v` that has no `0`, and extraction checks for it.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <queue>
+#include <reflir/impl/egraph/variables.hpp>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail::egraph {
+
+class Smallest {
+  using Set = Variables::Set;
+
+ public:
+  Smallest(Terms& graph, Variables& variables) : graph_(graph), variables_(variables) {}
+
+  /// For a rebuilt graph. It touches the users of each class whose term changes.
+  void Update() {
+    const bool has_first_binder = !Exchange(has_binders_, !graph_.binders.empty()) && has_binders_;
+    if (variables_.Update() || has_first_binder || !Exchange(is_whole_, false)) Reset();
+    is_whole_ = false;
+    const auto old_size = static_cast<Id>(best_.size());
+    best_.resize(graph_.size(), kNone);
+    for (; merged_ < graph_.merged.size(); ++merged_) {
+      const Id other = graph_.merged[merged_];
+      if (other >= old_size) continue;
+      const Id root = graph_.Find(other);
+      if (best_[other] != kNone && IsBetter(records_[best_[other]], root)) best_[root] = best_[other];
+      woken_.push_back(root);
+    }
+    for (Id id = old_size; id < graph_.size(); ++id) graph_.Find(id) == id ? Take(id, Evaluate(id)) : Offer(id);
+    std::ranges::sort(woken_);
+    std::for_each(woken_.begin(), std::unique(woken_.begin(), woken_.end()), [&](Id root) { Wake(root); });
+    woken_.clear();
+    for (std::size_t steps = 1; !offers_.empty(); ++steps) {
+      if (steps % 4096 == 0) CheckInterrupt();
+      const Id id = offers_.top().second;
+      offers_.pop();
+      if (const Record record = Evaluate(id); IsBetter(record, graph_.Find(id)))
+        Take(id, record), Wake(graph_.Find(id));
+    }
+    is_whole_ = true;
+  }
+
+  /// Merges the binders that have become equal but for their variables. The outer ones go first, since hashing a
+  /// binder also hashes those inside it.
+  void MergeBinders() {
+    LeanVector<std::pair<double, Id>> order;
+    for (const Id id : stale_binders_) {
+      if (!graph_.nodes[id].is_dead) order.push_back({-Evaluate(id).size, id});
+    }
+    std::ranges::sort(order);
+    order.erase(std::unique(order.begin(), order.end()), order.end());
+    LeanVector<ObjectRef> terms;
+    for (const auto& [size, id] : order) terms.push_back(TermOf(RecordOf(id)));
+    for (std::size_t i = 0; i < order.size(); ++i) graph_.Alias(terms[i], order[i].second);
+    stale_binders_.clear();
+  }
+
+  /// For a class as of the last Update.
+  ObjectRef TermOfClass(Id root) { return TermOf(best_[root]); }
+
+  /// Whether the node needs no variable that its class can do without.
+  bool IsInScope(Id id) {
+    return (!has_binders_ && !variables_.scopes_all) ||
+           variables_.IsWithin(FreeIn(id), records_[best_[graph_.Find(id)]].free);
+  }
+
+ private:
+  /// A term. It never changes, and so is finite.
+  struct Record {
+    Id id;
+    Set free;
+    double size;
+    /// It breaks ties alike in binders that differ only in their variables.
+    std::uint32_t hash;
+    std::uint32_t first_operand = 0;
+    ObjectRef term{};
+  };
+
+  void Reset() {
+    best_.clear(), records_.clear(), operands_.clear(), woken_.clear(), stale_binders_.clear();
+    offers_ = {};
+  }
+
+  Set FreeIn(Id id) {
+    return variables_.FreeIn(id, [&](Id root) { return records_[best_[root]].free; });
+  }
+
+  Record Evaluate(Id id) {
+    const Operator& op = graph_.OperatorOf(id);
+    Record record{id, FreeIn(id), 1, 0};
+    std::uint64_t hash = op.binds || (op.is_whole && record.free != 0) ? ~op.rank : graph_.nodes[id].outline;
+    for (const Id root : graph_.ClassesIn(id)) {
+      record.size += records_[best_[root]].size;
+      hash = HashMix(hash, records_[best_[root]].hash);
+    }
+    return record.hash = static_cast<std::uint32_t>(hash), record;
+  }
+
+  bool IsBetter(const Record& offer, Id root) {
+    const Record& best = records_[best_[root]];
+    if (!variables_.IsWithin(offer.free, best.free)) return false;
+    if (!variables_.IsWithin(best.free, offer.free)) return true;
+    // Where sizes round, a term may be as large as its operand.
+    if (offer.size != best.size || !has_binders_ || offer.size > 1e15) return offer.size < best.size;
+    return offer.id == best.id ? offer.hash != best.hash : offer.hash < best.hash;
+  }
+
+  std::uint32_t Keep(Record record) {
+    record.first_operand = static_cast<std::uint32_t>(operands_.size());
+    for (const Id root : graph_.ClassesIn(record.id)) operands_.push_back(best_[root]);
+    records_.push_back(std::move(record));
+    return static_cast<std::uint32_t>(records_.size() - 1);
+  }
+
+  /// The node over the best terms of its operands.
+  std::uint32_t RecordOf(Id id) {
+    const Record& best = records_[best_[graph_.Find(id)]];
+    const std::uint32_t* operand = &operands_[best.first_operand];
+    const bool is_best =
+        best.id == id && AllOf(graph_.ClassesIn(id), [&](Id root) { return *operand++ == best_[root]; });
+    return is_best ? best_[graph_.Find(id)] : Keep(Evaluate(id));
+  }
+
+  void Take(Id id, const Record& record) {
+    if (best_[graph_.Find(id)] == kNone) NoteBinder(id);
+    best_[graph_.Find(id)] = Keep(record);
+  }
+
+  void NoteBinder(Id id) {
+    if (graph_.OperatorOf(id).binds && !graph_.nodes[id].is_impure) stale_binders_.push_back(id);
+  }
+
+  void Offer(Id id) {
+    if (graph_.nodes[id].is_dead) return;
+    NoteBinder(id);
+    if (const Record record = Evaluate(id); IsBetter(record, graph_.Find(id))) offers_.emplace(record.size, id);
+  }
+
+  void Wake(Id root) {
+    graph_.ForEachUse(root, [&](Id user) { graph_.Touch(user), Offer(user); });
+  }
+
+  ObjectRef TermOf(std::uint32_t root) {
+    for (LeanVector<std::uint32_t> pending{root}; !records_[root].term.defined();) {
+      const std::uint32_t at = pending.back();
+      const Id id = records_[at].id;
+      LeanVector<ObjectRef> parts;
+      bool is_as_given = graph_.origins[id].is_exact;
+      for (std::uint32_t i = 0; i < graph_.nodes[id].arity && !records_[at].term.defined(); ++i) {
+        const std::uint32_t operand = operands_[records_[at].first_operand + i];
+        if (!parts.push_back(records_[operand].term).defined()) pending.push_back(operand);
+        const Id given = graph_.GivenTo(id)[i];
+        is_as_given = is_as_given && graph_.origins[given].has_term && parts.back().same_as(graph_.Term(given));
+      }
+      if (pending.back() != at || (pending.pop_back(), records_[at].term.defined())) continue;
+      const bool stays = is_as_given || graph_.nodes[id].is_impure;
+      const ObjectRef term = stays ? graph_.Term(id) : graph_.With(id, parts);
+      if (!stays) graph_.Remember(term, id);
+      records_[at].term = term;
+    }
+    return records_[root].term;
+  }
+
+  Terms& graph_;
+  Variables& variables_;
+  Stack<Record> records_;
+  Stack<std::uint32_t> operands_;  ///< Records.
+  Stack<std::uint32_t> best_;      ///< By class.
+  std::priority_queue<std::pair<double, Id>, std::vector<std::pair<double, Id>>, std::greater<>> offers_;
+  LeanVector<Id> woken_;
+  LeanVector<Id> stale_binders_;
+  std::size_t merged_ = 0;
+  bool has_binders_ = false;
+  bool is_whole_ = true;  ///< No exception has ended an Update.
+};
+
+}  // namespace reflir::detail::egraph

@@ -1,0 +1,171 @@
+// Defines what <reflir/flow/saturation.hpp> declares.
+#pragma once
+
+#include <cstddef>
+#include <reflir/flow/saturation.hpp>
+#include <reflir/impl/egraph/outline.hpp>
+#include <reflir/impl/flow/work.hpp>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+namespace reflir::detail::flow {
+
+/// An instruction is open if it only names a pure expression. Its term is that expression, with the terms of open
+/// operands in the place of their names.
+class Saturator {
+ public:
+  explicit Saturator(Work& work) : work_(work), terms_(work.values.size()), inlined_(work.values.size()) {}
+
+  SaturationReport Run(const std::vector<Rule>& rules, const SaturateOptions& options, const Cost& cost) {
+    LeanVector<Id> open;
+    for (const Id block : LeanSpan<const Id>(work_.cfg().order).From(1)) {
+      for (const Id id : work_.InstructionsOf(block)) {
+        const Object* expression = work_.ExpressionOf(id);
+        if (expression == nullptr || !IsNode(expression) || work_.instructions[id].effects.any()) continue;
+        const ObjectRef term = Inlined(Share(expression), TypeInfoOf<Object>());
+        graph_.Add(terms_[open.push_back(work_.ResultsOf(id)[0])] = term);
+      }
+    }
+    SaturationReport report = graph_.Saturate(rules, options);
+    std::vector<EGraph::Id> roots;
+    for (const Id value : open) {
+      if (inlined_[value] != work_.values[value].use_count) roots.push_back(graph_.Add(terms_[value]));
+    }
+    for (const ObjectRef& root : graph_.Extract(roots, cost)) Note(root);
+    work_.cfg().Walk(*this);
+    for (auto id = named_.rbegin(); id != named_.rend(); ++id) {
+      if (work_.values[work_.ResultsOf(*id)[0]].use_count == 0) work_.Erase(*id);
+    }
+    return report;
+  }
+
+  // For Cfg::Walk.
+  void Enter(Id /*block*/) { scopes_.push_back(offered_.size()); }
+  void Leave(Id /*block*/) {
+    for (const std::size_t size = scopes_.Pop(); offered_.size() != size;) available_.erase(offered_.Pop());
+  }
+  static void Before(Id /*id*/) {}
+
+  void After(Id id) {
+    const Id value = work_.instructions[id].results.count == 1 ? work_.ResultsOf(id)[0] : kNone;
+    if (value >= terms_.size() || !terms_[value].defined()) return;
+    const std::size_t own = ClassOf(terms_[value]);
+    const auto chosen = chosen_.find(own);
+    if (chosen == chosen_.end()) return void(named_.push_back(id));
+    if (const Id equal = ValueFor(chosen->second); equal != kNone && equal != value) {
+      work_.ReplaceUses(value, replaced_[value] = equal);
+      return work_.Erase(id);
+    }
+    if (!chosen->second.same_as(terms_[value])) {
+      const ObjectRef expression = Named(chosen->second, id);
+      const ObjectRef old = Share(work_.NodeOf(id));
+      id = work_.Replace(id, WithAttrs(old, {{Work::MeaningField(old.get())->name, expression}}));
+    }
+    Offer(own, id);
+  }
+
+ private:
+  /// An instruction without scopes has a bounded depth.
+  ObjectRef Inlined(const ObjectRef& node, const TypeInfo& needs) {
+    if (const Id value = IsVariable(node.get()) ? work_.Find(node.get()) : kNone; value < terms_.size()) {
+      const ObjectRef& term = terms_[value];
+      return term.defined() && term->GetTypeInfo().IsSubtypeOf(needs) ? (++inlined_[value], term) : node;
+    }
+    LeanVector<ObjectRef> operands;
+    const egraph::Outline outline(node, operands);
+    for (std::size_t i = 0; i < operands.size(); ++i) operands[i] = Inlined(operands[i], *outline.needs[i]);
+    return operands.empty() ? node : outline.With(node, operands);
+  }
+
+  std::size_t ClassOf(const ObjectRef& term) { return graph_.Find(graph_.Add(term)).index(); }
+
+  void Note(const ObjectRef& root) {
+    for (LeanVector<ObjectRef> pending{root}; !pending.empty();) {
+      const ObjectRef term = pending.Pop();
+      if (!chosen_.try_emplace(ClassOf(term), term).second) continue;
+      for (const ObjectRef& operand : egraph::OperandsOf(term)) pending.push_back(operand);
+    }
+  }
+
+  /// kNone if the term has no name here.
+  Id ValueFor(const ObjectRef& term) {
+    if (IsVariable(term.get())) {
+      const Id value = work_.ValueOf(work_.Keep(term));
+      const auto other = replaced_.find(value);
+      return other != replaced_.end() ? other->second : value;
+    }
+    const auto known = available_.find(ClassOf(term));
+    return known != available_.end() ? known->second : kNone;
+  }
+
+  void Offer(std::size_t own, Id id) {
+    available_[offered_.push_back(own)] = work_.ResultsOf(id)[0];
+    named_.push_back(id);
+  }
+
+  /// Each operand becomes a name, for which an instruction may be put before this one, or stays if it gets none.
+  ObjectRef Named(const ObjectRef& root, Id before) {
+    struct Frame {
+      ObjectRef term;
+      LeanVector<ObjectRef> operands;
+      std::size_t next = 0;
+    };
+    for (LeanVector<Frame> frames{{root, egraph::OperandsOf(root)}};;) {
+      if (Frame& frame = frames.back(); frame.next != frame.operands.size()) {
+        const ObjectRef operand = frame.operands[frame.next];
+        LeanVector<ObjectRef> inner = egraph::OperandsOf(operand);
+        // A constant may stand in an instruction by itself.
+        const bool stays = inner.empty() && !IsVariable(operand.get()) && !Name(operand).defined();
+        if (const Id value = stays ? kNone : ValueFor(operand); stays || value != kNone) {
+          frame.operands[frame.next++] = stays ? operand : work_.VariableOf(value);
+        } else {
+          frames.push_back({operand, std::move(inner)});
+        }
+        continue;
+      }
+      const Frame frame = frames.Pop();
+      LeanVector<ObjectRef> unused;
+      ObjectRef result = egraph::Outline(frame.term, unused).With(frame.term, frame.operands);
+      if (frames.empty()) return result;
+      if (const ObjectRef made = Name(result); made.defined()) {
+        const Id id = work_.InsertDefinition("name", made, nullptr, work_.instructions[before].block, before);
+        Offer(ClassOf(frame.term), id);
+        result = work_.VariableOf(work_.ResultsOf(id)[0]);
+      }
+      frames.back().operands[frames.back().next++] = result;
+    }
+  }
+
+  [[nodiscard]] ObjectRef Name(const ObjectRef& expression) const {
+    return work_.hooks.name ? work_.hooks.name(expression) : nullptr;
+  }
+
+  Work& work_;
+  EGraph graph_{{.own_variables = true}};
+  // By value.
+  LeanVector<ObjectRef> terms_;
+  LeanVector<std::uint32_t> inlined_;  ///< How many of its uses are in terms.
+  std::unordered_map<Id, Id> replaced_;
+  // By class.
+  std::unordered_map<std::size_t, ObjectRef> chosen_;
+  std::unordered_map<std::size_t, Id> available_;
+  LeanVector<std::size_t> offered_;
+  LeanVector<std::size_t> scopes_;
+  LeanVector<Id> named_;  ///< The open instructions, each after those that it uses.
+};
+
+REFLIR_ENGINE AnyPass SaturationPass(std::string name, const std::vector<Rule>& rules, const SaturateOptions& options,
+                                     const Cost& cost, const SharedHooks& hooks) {
+  static_cast<void>(EGraph().Saturate(rules, options));  // It refuses a bad rule or a goal now.
+  return {std::move(name), [=](const ObjectRef& function, Diagnostics& /*diagnostics*/) {
+            Work work(function, *hooks, true);
+            Rewritten<ObjectRef> result{Saturator(work).Run(rules, options, cost), work.Finish()};
+            // In a class of `u - u` and `v - v` without `0`, neither can stand for the other.
+            if (!result.root.same_as(function) && !DiagnoseSsa(result.root).empty()) result.root = function;
+            return result;
+          }};
+}
+
+}  // namespace reflir::detail::flow

@@ -182,6 +182,19 @@ TEST_CASE("extraction pays once for what is shared, and saves at any depth") {
   CHECK(StructuralEqual(graph.Extract(id), best));
 }
 
+TEST_CASE("a saving that needs all users to move is taken at any depth") {
+  const Terms term;
+  E deep = term("a"), best = deep;
+  for (int i = 0; i < 2000; ++i) {
+    deep = Make<Add>(Make<Min>(deep, deep), term("0 - b"));
+    best = Make<Sub>(Make<Min>(best, best), term("b"));
+  }
+  EGraph graph;
+  const auto id = graph.Add(deep);
+  graph.Saturate(ParseRules<Expr>("?x + (0 - ?y) => ?x - ?y"));
+  CHECK(StructuralEqual(graph.Extract(id), best));
+}
+
 TEST_CASE("many roots are extracted together") {
   const Terms term;
   EGraph graph;

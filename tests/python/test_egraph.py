@@ -189,7 +189,8 @@ def test_explaining_and_drawing():
 
 def test_impure_nodes_and_unions():
     doubling = rules("?x + ?x => ?x * 2\n ?x * 1 => ?x\n ?x * 3 => 3")
-    assert best("call abs(a) + call abs(a)", doubling) == "call abs(a) * 2"
+    dear_sums = {Add: 9, Mul: 1}
+    assert best("call abs(a) + call abs(a)", doubling, lambda node: dear_sums.get(type(node), 1)) == "call abs(a) * 2"
     assert best("call random(a * 1) + call random(a)", doubling) == "call random(a) + call random(a)"
     assert best("<a * 3>", doubling) == "<a * 3>"
 

@@ -19,6 +19,8 @@ namespace reflir::detail::egraph {
 struct Price {
   double infinite = 0;
   double finite = 0;
+  /// Of a tree: its root and its small operands alone. It breaks the ties that rounding makes in a large one.
+  double detail = 0;
 
   static Price Of(double cost) { return cost > std::numeric_limits<double>::max() ? Price{1, 0} : Price{0, cost}; }
   Price& operator+=(const Price& other) { return infinite += other.infinite, finite += other.finite, *this; }
@@ -96,13 +98,13 @@ class Cone {
   /// Of equal prices the oldest node wins.
   template <class PriceOf, class Chosen>
   void Choose(Choices& choices, const PriceOf& price_of, const Chosen& chosen) const {
-    using Offer = std::tuple<double, double, Id, Place>;
+    using Offer = std::tuple<double, double, double, Id, Place>;
     std::priority_queue<Offer, std::vector<Offer>, std::greater<>> offers;
     LeanVector<std::uint32_t> waiting(nodes.size());
-    LeanVector<Offer> best(classes.size(), Offer{HUGE_VAL, HUGE_VAL, kNone, kNone});
+    LeanVector<Offer> best(classes.size(), Offer{HUGE_VAL, HUGE_VAL, 0, kNone, kNone});
     const auto offer = [&](Place node) {
       const Price price = price_of(node);
-      const Offer own{price.infinite, price.finite, nodes[node].id, node};
+      const Offer own{price.infinite, price.finite, price.detail, nodes[node].id, node};
       if (choices[nodes[node].owner] == kNone && own < best[nodes[node].owner])
         offers.push(best[nodes[node].owner] = own);
     };
@@ -112,7 +114,7 @@ class Cone {
     }
     for (std::size_t steps = 1; !offers.empty(); ++steps) {
       if (steps % 4096 == 0) CheckInterrupt();
-      const auto [infinite, finite, id, node] = offers.top();
+      const auto [infinite, finite, detail, id, node] = offers.top();
       offers.pop();
       if (choices[nodes[node].owner] != kNone) continue;
       choices[nodes[node].owner] = node;

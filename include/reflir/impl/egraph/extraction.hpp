@@ -67,6 +67,9 @@ class Extraction {
   }
 
  private:
+  /// A sum below this keeps its small parts.
+  static constexpr double kExact = 1e12;
+
   struct Made {
     ObjectRef term;
     bool is_as_given = false;
@@ -95,7 +98,12 @@ class Extraction {
         view_.Clear();
         own[node] = PriceOf(cost, view_.Show(Make(node, choices, true).term, cone_.nodes[node].id), costs);
       }
-      return trees[node] = cost.is_additive() ? sum += own[node] : own[node];
+      if (!cost.is_additive()) return trees[node] = own[node];
+      sum += own[node];
+      if (sum.finite < kExact) return trees[node] = sum;
+      sum.detail = own[node].finite;
+      for (const double operand : costs) sum.detail += operand < kExact ? operand : 0;
+      return trees[node] = sum;
     };
     cone_.Choose(choices, price_of, [&](Place node, const Price& /*price*/) {
       if (cost.function()) made_[cone_.nodes[node].owner] = Make(node, choices, true);

@@ -99,7 +99,7 @@ class SharingSearch {
     const std::size_t limit = work_ + (work_ < most_work_ ? kMostVisits : 16) + cone_.nodes[node].arity;
     const bool is_whole = Use(own, node, added, limit) && Free(choices_[own], freed, added, limit);
     const auto rank = [&](Place one) {
-      return std::tuple(trees_[one].infinite, trees_[one].finite, cone_.nodes[one].id);
+      return std::tuple(trees_[one].infinite, trees_[one].finite, trees_[one].detail, cone_.nodes[one].id);
     };
     const bool pays =
         at_any_price || added.IsBelow(freed) ||

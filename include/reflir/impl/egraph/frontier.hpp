@@ -16,15 +16,21 @@ class Frontier {
  public:
   Frontier(Terms& graph, const Members& members) : graph_(graph), members_(members) {}
 
+  struct Roots {
+    LeanSpan<const Id> classes;
+    /// By node, or null for all: it is Members::epoch for each that lies above a change.
+    const std::uint32_t* reached = nullptr;
+  };
+
   /// In order, the pure classes that have a node of this type and lie at most `depth` levels above a change. That is
   /// one from `first_change` on in Members::changed. All classes will do if `since` is 0, or if most have changed.
-  const LeanVector<Id>& Roots(std::uint32_t since, std::size_t first_change, std::uint32_t depth,
-                              const TypeInfo* type) {
+  Roots Find(std::uint32_t since, std::size_t first_change, std::uint32_t depth, const TypeInfo* type) {
     if (Exchange(epoch_, members_.epoch) != members_.epoch) answers_.clear(), classes_ = graph_.class_count();
     const std::size_t changes = members_.changed.size() - first_change;
     if (since == 0 || (changes != 0 && depth == kNone) || (depth != 0 && 8 * changes > classes_))
-      return Answer(SIZE_MAX, 0, type);
-    return Answer(first_change, changes != 0 ? depth : 0, type);
+      return {Answer(SIZE_MAX, 0, type)};
+    reached_.resize(members_.size());
+    return {Answer(first_change, changes != 0 ? depth : 0, type), reached_.data()};
   }
 
  private:
@@ -50,7 +56,10 @@ class Frontier {
       ++mark_;
       for (const Id root : seeds) {
         add(root);
-        if (depth != 0) graph_.ForEachUse(root, [&](Id user) { add(graph_.Find(user)); });
+        if (depth != 0)
+          graph_.ForEachUse(root, [&](Id user) {
+            if (user < reached_.size()) reached_[user] = epoch_, add(graph_.Find(user));
+          });
       }
       std::ranges::sort(roots);
     }
@@ -71,6 +80,7 @@ class Frontier {
   std::size_t classes_ = 0;
   Stack<std::size_t> marks_;  ///< By class: the last answer that has had it.
   std::size_t mark_ = 0;
+  Stack<std::uint32_t> reached_;
 };
 
 }  // namespace reflir::detail::egraph

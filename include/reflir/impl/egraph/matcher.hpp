@@ -23,6 +23,8 @@ class Matcher {
 
   /// Smallest is up to date. Otherwise a class is shown as a leaf or its oldest term.
   bool shows_smallest = false;
+  /// As in Frontier::Roots. Of the other nodes, only a new one is tried at the root.
+  const std::uint32_t* reached = nullptr;
 
   /// A class stays open until the pattern looks into it. Then one of its nodes is chosen, and each other in turn.
   struct Register {
@@ -280,6 +282,7 @@ class Matcher {
     if (choice.end - choice.at >= Joins::kLeastIndexed && index != 0 && step.op <= Instruction::kType &&
         type != nullptr)
       Narrow(choice);
+    if (index == 0 && reached != nullptr) choice.since = since_;
     // A binder's variable that stands again is a later choice.
     if (step.is_last_choice && since_ != 0 && index == step.to && graph_.binders.empty() && !HasNewNode())
       choice.since = since_;
@@ -310,7 +313,8 @@ class Matcher {
           choice.at = next->run_end - 1, next = nullptr;
       }
       ++choice.at;
-      if (next != nullptr && next->stamp <= choice.since) next = nullptr;
+      if (next == nullptr || next->stamp > choice.since) continue;
+      if (choice.index != 0 || reached == nullptr || reached[next->id] != members_.epoch) next = nullptr;
     }
     const bool has_one = next != nullptr;
     if (has_one) {

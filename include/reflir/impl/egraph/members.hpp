@@ -35,7 +35,7 @@ class Members {
         const ENode& node = graph.nodes[member.id];
         if (node.is_dead || node.is_pruned) continue;
         moving.push_back(member).stamp = has_moved || node.is_touched ? epoch : member.stamp;
-        graph.nodes[member.id].is_touched = false;
+        if (node.is_touched) graph.nodes[member.id].is_touched = false;
       }
       ranges_[root] = {};
     };
@@ -93,9 +93,15 @@ class Members {
   /// Sorts by counting, first by type and then by class.
   void List(Terms& graph, Stack<Member>& moving, std::span<const Id> roots) {
     LeanVector<std::uint32_t> types(graph.types.size() + 1);
+    const bool operands_are_gone = all.empty();
+    Stack<Id> owners;
+    owners.MakeRoom(moving.size());
     for (Member& member : moving) {
       member.run_end = graph.outlines[member.outline]->rank;
-      ++types[member.run_end + 1], ++ranges_[graph.Find(member.id)].end;
+      ++types[member.run_end + 1], ++ranges_[owners.push_back(graph.Find(member.id))].end;
+      if (member.stamp != epoch && !operands_are_gone) continue;
+      member.first_slot = static_cast<std::uint32_t>(operands.size());
+      for (const Id operand : graph.ClassesIn(member.id)) operands.push_back(operand);
     }
     for (std::size_t i = 1; i < types.size(); ++i) types[i] += types[i - 1];
     Stack<std::uint32_t> by_type(moving.size());
@@ -103,12 +109,8 @@ class Members {
     auto next = static_cast<std::uint32_t>(all.size());
     all.Extend(moving.size());
     for (const Id root : roots) next += Exchange(ranges_[root], Range{next, next}).end;
-    for (const std::uint32_t i : by_type) all[ranges_[graph.Find(moving[i].id)].end++] = moving[i];
+    for (const std::uint32_t i : by_type) all[ranges_[owners[i]].end++] = moving[i];
     for (const Id root : roots) MarkRuns(root);
-    for (Member& member : std::span(all).last(moving.size())) {
-      member.first_slot = static_cast<std::uint32_t>(operands.size());
-      for (const Id operand : graph.ClassesIn(member.id)) operands.push_back(operand);
-    }
   }
 
   /// Until now, `run_end` has held the rank of the type.

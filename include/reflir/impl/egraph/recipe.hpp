@@ -60,12 +60,12 @@ class Recipe {
         move.ids[i] = gather(i) ? 0 : kNone;
         graph.PrefetchEntry(hashes_[i]);
       }
-      for (std::size_t i = 0; i < count; ++i) graph.PrefetchNode(hashes_[i]);
+      for (std::size_t i = 0; i < count && graph.size() > kFitsCache; ++i) graph.PrefetchNode(hashes_[i]);
       const bool is_root = &move == &moves_.back();
       for (std::size_t i = 0; i < count; ++i) {
         const Id* found = move.ids[i] != kNone ? graph.Lookup(hashes_[i], move.outline, roots(i)) : nullptr;
         // The matches before it may have merged an operand.
-        if (found == nullptr && is_root && move.ids[i] != kNone) {
+        if (found == nullptr && is_root && move.ids[i] != kNone) [[unlikely]] {
           move.ids[i] = gather(i) ? 0 : kNone;
           if (move.ids[i] != kNone) found = graph.Lookup(hashes_[i], move.outline, roots(i));
         }
@@ -80,6 +80,7 @@ class Recipe {
 
  private:
   using Step = RightSide::Step;
+  static constexpr Id kFitsCache = 200'000;
 
   /// A capture, or a node over what moves before it have given.
   struct Move {

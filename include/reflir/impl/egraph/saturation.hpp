@@ -104,7 +104,7 @@ class Saturation {
     /// When its present search began, and the class with which that goes on after a rest.
     Moment begun;
     Id next_root = 0;
-    LeanSpan<const Id> roots;  ///< Where it searches in this iteration.
+    Frontier::Roots roots;  ///< Where it searches in this iteration.
     /// It has looked at terms, which may change where no node of its matches does.
     bool sees_terms = false;
     std::uint32_t whole_at = 0;  ///< The epoch in which it last searched all.
@@ -138,7 +138,7 @@ class Saturation {
   /// Lets the facts add terms to the classes that have changed.
   void Act() {
     const Members& members = state_.members;
-    const LeanVector<Id> roots = frontier_.Roots(acted_.epoch, acted_.changed, 0, nullptr);
+    const LeanSpan<const Id> roots = frontier_.Find(acted_.epoch, acted_.changed, 0, nullptr).classes;
     acted_ = {members.epoch, members.changed.size()};
     for (Action& action : actions_) {
       for (const Id root : roots) {
@@ -189,7 +189,7 @@ class Saturation {
   void Aim(Job& job) {
     job.roots = {};
     if (job.query.MayMatch(graph_))
-      job.roots = frontier_.Roots(job.since.epoch, job.since.changed, job.query.depth, job.query.root_type);
+      job.roots = frontier_.Find(job.since.epoch, job.since.changed, job.query.depth, job.query.root_type);
   }
 
   void Search(Job& job) {
@@ -206,8 +206,9 @@ class Saturation {
     const auto tick = [&] { return (steps_ += step) < next_look_ || HasTime(); };
     job.sees_terms = job.sees_terms || job.query.calls_user;
     bool is_whole = true;
-    for (const Id* root = std::lower_bound(job.roots.begin(), job.roots.end(), job.next_root);
-         root != job.roots.end() && is_whole; ++root) {
+    matcher_.reached = job.roots.reached;
+    for (const Id* root = std::lower_bound(job.roots.classes.begin(), job.roots.classes.end(), job.next_root);
+         root != job.roots.classes.end() && is_whole; ++root) {
       job.next_root = *root;
       is_whole = matcher_.Run(job.query, *root, job.since.epoch, chooses_root, accept, tick);
     }

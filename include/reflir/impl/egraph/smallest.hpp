@@ -29,6 +29,7 @@ class Smallest {
     is_whole_ = false;
     const auto old_size = static_cast<Id>(best_.size());
     best_.resize(graph_.size(), kNone);
+    is_offered_.resize(graph_.size());
     for (; merged_ < graph_.merged.size(); ++merged_) {
       const Id other = graph_.merged[merged_];
       if (other >= old_size) continue;
@@ -44,6 +45,7 @@ class Smallest {
       if (steps % 4096 == 0) CheckInterrupt();
       const Id id = offers_.top().second;
       offers_.pop();
+      is_offered_[id] = false;
       if (const Record record = Evaluate(id); IsBetter(record, graph_.Find(id)))
         Take(id, record), Wake(graph_.Find(id));
     }
@@ -89,6 +91,7 @@ class Smallest {
   void Reset() {
     best_.clear(), records_.clear(), operands_.clear(), woken_.clear(), stale_binders_.clear();
     offers_ = {};
+    is_offered_.clear();
   }
 
   Set FreeIn(Id id) {
@@ -141,9 +144,13 @@ class Smallest {
   }
 
   void Offer(Id id) {
-    if (graph_.nodes[id].is_dead) return;
+    constexpr std::uint32_t kWide = 8;
+    if (graph_.nodes[id].is_dead || is_offered_[id]) return;
     NoteBinder(id);
-    if (const Record record = Evaluate(id); IsBetter(record, graph_.Find(id))) offers_.emplace(record.size, id);
+    // A wide node waits for all that is smaller than its class, or it would be evaluated for each operand.
+    const bool is_wide = graph_.nodes[id].arity > kWide;
+    const Record record = is_wide ? records_[best_[graph_.Find(id)]] : Evaluate(id);
+    if (is_wide || IsBetter(record, graph_.Find(id))) offers_.emplace(record.size, id), is_offered_[id] = is_wide;
   }
 
   void Wake(Id root) {
@@ -177,6 +184,7 @@ class Smallest {
   Stack<std::uint32_t> operands_;  ///< Records.
   Stack<std::uint32_t> best_;      ///< By class.
   std::priority_queue<std::pair<double, Id>, std::vector<std::pair<double, Id>>, std::greater<>> offers_;
+  LeanVector<bool> is_offered_;  ///< By wide node.
   LeanVector<Id> woken_;
   LeanVector<Id> stale_binders_;
   std::size_t merged_ = 0;

@@ -149,6 +149,24 @@ def test_inlining_and_rules_over_a_module_on_two_threads():
     assert sum(result.reports[1].fired.values()) == 1
 
 
+def test_saturation_reuses_only_what_dominates():
+    rules = transform.parse_rules("add(?x, ?y) => add(?y, ?x)\nsub(add(?x, ?y), ?y) => ?x\nsub(?x, ?x) => 0", Expr)
+    function = reflir.parse_text(
+        "def @f { @a(%x, %y) { do %s = add(%x, %y); do branch(%x) to @b(), @c(); }"
+        "@b() { do %m = mul(%x, %y); do %t = add(%y, %x); do print(%m, %t); do jump() to @c(); }"
+        "@c() { do %n = mul(%x, %y); do %d = sub(%s, %x); do %q = div(%d, %n); do return(%q); } }",
+        Function,
+    )
+    assert line(transform.run_passes(function, STOCK.saturate("saturate", rules), verify=True).root) == (
+        "def @f { @a(%x, %y) { do %s = add(%x, %y); do branch(%x) to @b(), @c(); } "
+        "@b() { do %m = mul(%x, %y); do print(%m, %s); do jump() to @c(); } "
+        "@c() { do %n = mul(%x, %y); do %q = div(%y, %n); do return(%q); } }"
+    )
+    for seed in range(30):
+        generated = testing.generate(Strict, seed, size=80)
+        transform.run_passes(generated, STOCK.saturate("saturate", rules), verify=True)
+
+
 def test_an_exception_of_a_hook_reaches_the_caller_from_any_thread():
     def broken(step, operands):
         raise LookupError("in fold")

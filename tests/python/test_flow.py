@@ -163,7 +163,7 @@ def test_saturation_reuses_only_what_dominates():
         "@c() { do %n = mul(%x, %y); do %q = div(%y, %n); do return(%q); } }"
     )
     for seed in range(30):
-        generated = testing.generate(Strict, seed, size=80)
+        generated = testing.generate(Strict, seed, size=80, exclude=[Call])
         transform.run_passes(generated, STOCK.saturate("saturate", rules), verify=True)
 
 

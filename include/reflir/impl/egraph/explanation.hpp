@@ -71,7 +71,6 @@ class Explanation {
     const auto same = std::ranges::find(lines_, text, &std::pair<std::string, std::string>::first);
     if (same == lines_.end() || has_lemmas_) return void(lines_.push_back({std::move(text), std::move(reason)}));
     lines_.PopTo(same + 1 - lines_.begin());
-    for (Level& level : levels_) level.first_step = steps_;
   }
 
   static std::string TextOf(const ObjectRef& term) {

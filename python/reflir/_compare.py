@@ -1,12 +1,18 @@
 """Measures of how a graph differs from its optimised form."""
 
 import math
+import warnings
 from collections import Counter
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _core, ir
+from ._warnings import ModelWarning
+
+if TYPE_CHECKING:
+    from ._graph import Reflector
 
 
 def count_operators(module: ir.Module) -> Counter[str]:
@@ -33,3 +39,30 @@ def relative_error(expected: np.ndarray[Any, Any], found: np.ndarray[Any, Any]) 
         return math.inf
     error, largest = (float(np.abs(array).max(initial=0)) for array in (old[finite] - new[finite], old[finite]))
     return error / largest if largest else error
+
+
+def must_stay(
+    graph: "Reflector",
+    keeping: Callable[[list[str]], "Reflector"],
+    runs: Sequence[tuple[Mapping[str, Any], Mapping[str, Any]]],
+    tolerance: float,
+) -> list[str]:
+    """Return values that must stay float32. A run of them is converted if the error allows, and else halved."""
+
+    def agrees(kept: Iterable[str]) -> bool:
+        with warnings.catch_warnings(action="ignore", category=ModelWarning):
+            trial = keeping(list(kept))
+        found = ((trial.run(feeds), expected) for feeds, expected in runs)
+        return all(relative_error(array, now[name]) <= tolerance for now, old in found for name, array in old.items())
+
+    parts = [graph, *graph.parts().values()]
+    kept = dict.fromkeys(node.name for part in parts for node in part if node.call and node.dtype == "float32")
+    pending = [list(kept)]
+    while pending:
+        names = pending.pop()
+        if agrees(kept.keys() - names):
+            for name in names:
+                del kept[name]
+        elif len(names) > 1:
+            pending += [names[len(names) // 2 :], names[: len(names) // 2]]
+    return list(kept)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core, ir
+from ._compare import must_stay
 from ._core import ReflectorNode, Subgraph
 from ._tensor import NDArray
 from .pattern import Pattern, call
@@ -247,9 +248,25 @@ class Reflector:
         """
         return self._holding(self._graph.cut(_names(inputs or ()), _names(outputs or ())))
 
-    def to_float16(self) -> Self:
-        """Return a new Reflector that computes in float16, but for its interface and operators that need range."""
-        return self._holding(self._graph.to_float16())
+    def to_float16(
+        self,
+        keep: str | Iterable[str] = (),
+        *,
+        samples: Iterable[Mapping[str, ArrayLike]] = (),
+        tolerance: float = 1e-2,
+    ) -> Self:
+        """Return a new Reflector that computes in float16, but for its interface and operators that need range.
+
+        The values and the operators that `keep` names stay float32. With `samples`, so do as many others as it takes
+        for each output to stay within `tolerance` of its largest value on those inputs.
+        """
+
+        if not tolerance >= 0:
+            raise ValueError(f"the tolerance cannot be {tolerance}")
+        given = [keep] if isinstance(keep, str) else list(keep)
+        if runs := [(feeds, self.run(feeds)) for feeds in samples]:
+            given += must_stay(self, lambda more: self.to_float16([*given, *more]), runs, tolerance)
+        return self._holding(self._graph.to_float16(given))
 
     def freeze_defaults(self) -> Self:
         """Return a new Reflector in which the inputs that have a default are constants, which passes may fold."""
@@ -266,22 +283,25 @@ class Reflector:
         target: str = "",
         name: str = "",
         domain: str = "local",
+        min_calls: int = 1,
     ) -> Self:
         """Return a new Reflector in which the supported calls have moved into as few functions as can be.
 
         `supported` is a predicate on calls, or patterns and operators' names. The calls of one match stay together.
         `run` hands the functions to `target`. They are called after `name`, and ONNX gets them as local functions
-        of `domain`.
+        of `domain`. A function that would have fewer than `min_calls` calls is not made.
         """
+        if min_calls < 1:
+            raise ValueError(f"min_calls cannot be {min_calls}")
         if callable(supported):
             calls = (node for node in self if node.output_index == 0 and node.call and isinstance(node.call.op, ir.Op))
             chosen = [False] * len(self)
             for node in calls:
                 chosen[node.position] = bool(supported(node))
-            return self._holding(_core.partition_at(self._graph, chosen, target, name, domain))
+            return self._holding(_core.partition_at(self._graph, chosen, target, name, domain, min_calls))
         listed = [supported] if isinstance(supported, Pattern | str) else supported
         patterns = [(one if isinstance(one, Pattern) else call(one))._core for one in listed]
-        return self._holding(_core.partition_by(self._graph, patterns, target, name, domain))
+        return self._holding(_core.partition_by(self._graph, patterns, target, name, domain, min_calls))
 
     def parts(self) -> dict[str, Self]:
         """Return each function other than "main" as a model of its own, by name."""
@@ -294,6 +314,7 @@ class Reflector:
         passes: PassLike | Iterable[PassLike] | None = None,
         *,
         fuse: bool = False,
+        max_opset: int | None = None,
         positive_sizes: bool = False,
         verify: bool = False,
         dump: TextIO | None = None,
@@ -301,12 +322,12 @@ class Reflector:
     ) -> Self:
         """Return a new Reflector after these passes, or else the standard ones. See `transform.run_passes`.
 
-        `fuse` is that of `transform.standard_passes`. `positive_sizes` promises that no symbolic size of an input will
-        be 0, which lets more be folded.
+        `fuse` and `max_opset` are those of `transform.standard_passes`. `positive_sizes` promises that no symbolic size
+        of an input will be 0, which lets more be folded.
         """
         if fuse and passes is not None:
             raise TypeError("fuse applies to the standard passes; among others, name the fusions that you want")
-        chosen = standard_passes(fuse=fuse) if passes is None else passes
+        chosen = standard_passes(fuse=fuse, max_opset=max_opset) if passes is None else passes
         module = _core.with_positive_sizes(self.module) if positive_sizes else self.module
         module = run_passes(module, chosen, verify=verify, dump=dump, on_pass=on_pass).module
         module = _core.with_plain_sizes(module) if positive_sizes else module

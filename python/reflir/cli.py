@@ -257,7 +257,7 @@ def _optimize(args: argparse.Namespace) -> int:
     if args.passes and args.fuse:
         warn("with --pass, there is no use for --fuse")
     passes = [get_pass(name) for name in args.passes]
-    passes = passes or standard_passes(max_fold_bytes=args.max_fold_bytes, fuse=args.fuse)
+    passes = passes or standard_passes(max_fold_bytes=args.max_fold_bytes, fuse=args.fuse, max_opset=args.opset or None)
     graph = _prepared(_load(_source(args.model), args.init, args.inputs), args)
     positions = iter(range(1, len(passes) + 1))
 
@@ -400,7 +400,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--seed", type=int, default=0, help="for --check (default: 0)")
     add("--target", default="cpu", help="for --check (default: cpu)")
     add("--positive-sizes", action="store_true", help="promise that no size of an input is 0, to fold more")
-    add("--fuse", action="store_true", help="also find LayerNormalization, RMSNormalization, Gelu and Attention")
+    add(
+        "--fuse", action="store_true", help="also find operators such as Gelu and Attention, as far as --opset has them"
+    )
     add_edits(optimize)
 
     add = command(_lsp, "serve a language to an editor, on standard input and output").add_argument

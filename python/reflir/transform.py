@@ -359,15 +359,19 @@ def register_pass(given: PassLike, /, *, replace: bool = False) -> Pass:
     return registered
 
 
-def standard_passes(*, max_fold_bytes: int | None = None, fuse: bool = False) -> list[Pass]:
+def standard_passes(
+    *, max_fold_bytes: int | None = None, fuse: bool = False, max_opset: int | None = None
+) -> list[Pass]:
     """Return what `optimize` runs. Folding makes no constant larger than both its inputs and the limit, of 1 MiB.
 
     Unless the limit is raised, a module's constants also grow by at most 2% and 64 KiB. `fuse` adds the passes that
-    find LayerNormalization, RMSNormalization, Gelu and Attention, which need a later opset.
+    find operators such as LayerNormalization and Attention, but for those that need more than `max_opset`.
     """
+    if max_opset is not None and max_opset < 1:
+        raise ValueError(f"max_opset cannot be {max_opset}")
     if max_fold_bytes is not None and not 0 <= max_fold_bytes < 2**64:
         raise ValueError(f"the limit on folded constants cannot be {max_fold_bytes} bytes")
-    return [_wrap(core) for core in _core.standard_passes(max_fold_bytes, fuse)]
+    return [_wrap(core) for core in _core.standard_passes(max_fold_bytes, fuse, max_opset or 0)]
 
 
 def verify(module: ir.Module) -> None:

@@ -27,16 +27,16 @@ const Binder kBackendBinder([](nb::module_& m) {
   m.def(
       "partition_at",
       [](const Reflector& graph, const std::vector<bool>& chosen, std::string target, std::string name,
-         std::string domain) {
+         std::string domain, std::size_t min_calls) {
         const auto is_chosen = [&](const ReflectorNode& node) -> bool { return chosen.at(node.position()); };
-        return Partition(graph, is_chosen, {std::move(target), std::move(name), std::move(domain)});
+        return Partition(graph, is_chosen, {std::move(target), std::move(name), std::move(domain), min_calls});
       },
       ReleaseGil());
   m.def(
       "partition_by",
       [](const Reflector& graph, const std::vector<pattern::Pattern<Any>>& patterns, std::string target,
-         std::string name, std::string domain) {
-        return Partition(graph, patterns, {std::move(target), std::move(name), std::move(domain)});
+         std::string name, std::string domain, std::size_t min_calls) {
+        return Partition(graph, patterns, {std::move(target), std::move(name), std::move(domain), min_calls});
       },
       ReleaseGil());
   m.def(

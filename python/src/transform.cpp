@@ -228,12 +228,12 @@ void BindPasses(nb::module_& m) {
   m.def("list_passes", &ListPasses);
   m.def(
       "standard_passes",
-      [](std::optional<std::size_t> bytes, bool fuse) {
-        const std::vector<Pass> passes =
-            StandardPasses(bytes ? FoldOptions{*bytes} : FoldOptions(), fuse ? FusionPasses() : std::vector<Pass>());
+      [](std::optional<std::size_t> bytes, bool fuse, std::int64_t max_opset) {
+        const std::vector<Pass> passes = StandardPasses(bytes ? FoldOptions{*bytes} : FoldOptions(),
+                                                        fuse ? FusionPasses(max_opset) : std::vector<Pass>());
         return std::vector<AnyPass>(passes.begin(), passes.end());
       },
-      nb::arg("max_bytes").none(), nb::arg("fuse"));
+      nb::arg("max_bytes").none(), nb::arg("fuse"), nb::arg("max_opset"));
   m.def("verify", &Verify, ReleaseGil());
   m.def("run_passes", &RunOnAny, nb::arg("root"), nb::arg("passes"), nb::arg("verify"), nb::arg("allow_free_variables"),
         nb::arg("on_pass").none(), nb::arg("on_invalid").none());

@@ -190,7 +190,7 @@ TEST_CASE("on random graphs the extracted cost is near the optimum, and never ab
     while (terms.size() < 40) {
       const E a = recent(), b = recent();
       const std::array<E, 4> forms{Make<Add>(a, b), Make<Sub>(a, b), Make<Mul>(a, b), Make<Min>(a, b)};
-      const E next = forms[random() % 4];
+      const E& next = forms[random() % 4];
       if (random() % 3 == 0) graph.Merge(graph.Add(recent()), graph.Add(next));
       terms.push_back(next);
     }

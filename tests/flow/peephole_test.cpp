@@ -160,7 +160,8 @@ TEST_CASE("saturation keeps what random code gives") {
     std::string text = "code do v0 = read;";
     for (std::uint32_t i = 1; i < 12; ++i) {
       const std::string a = StrCat(" v", random() % i), b = StrCat(" v", random() % i);
-      const std::array<std::string, 6> forms{"read", "0", "add" + a + b, "add" + b + a, "sub" + a + b, a};
+      const std::array<std::string, 6> forms{"read", "0", StrCat("add", a, b), StrCat("add", b, a), StrCat("sub", a, b),
+                                             a};
       text += StrCat(" do v", i, " = ", forms[random() % 6], ';', random() % 3 == 0 ? StrCat(" do v", i, ';') : "");
     }
     const auto before = ParseText<Code>(text), after = Saturated(before);

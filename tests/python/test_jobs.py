@@ -138,6 +138,65 @@ def test_a_weight_that_overflows_stays_float32(tmp_path):
     assert_agrees(model, half, tmp_path, rtol=1e-2, atol=1e4)
 
 
+@pytest.mark.parametrize("node", ["Div(x, small)", "BatchNormalization<epsilon = 0.0>(x, ones, ones, ones, small)"])
+def test_a_small_divisor_stays_float32(node, tmp_path):
+    model = model_of(f"(float[n, 2] x) => (y) {{ y = {node} }}", small=np.float32([1, 1e-8]), ones=np.ones(2, "f"))
+    assert_agrees(model, loaded(model).to_float16(), tmp_path, rtol=1e-2, atol=1e-2)
+
+
+def test_a_weight_that_is_read_in_both_dtypes_is_stored_once(tmp_path):
+    text = "(int64[3] i) => (y) { e = Gather(w, i)  s = Sin(e)  t = Transpose(w)  y = MatMul(s, t) }"
+    model = model_of(text, w=np.ones((400, 64), "f"))
+    assert exported(loaded(model).to_float16(), tmp_path).ByteSize() < 1.02 * model.ByteSize()
+
+
+@pytest.mark.filterwarnings("ignore::reflir.ModelWarning")
+@pytest.mark.parametrize("fuse", [False, True])
+@pytest.mark.parametrize("mask", ["Where(seen, zero, low)", "Identity(given)"])
+def test_a_mask_gives_no_nan(fuse, mask, tmp_path):
+    text = f"""(float[1, 1, 3, 4] x, bool[1, 1, 3, 3] seen, float[1, 1, 3, 3] given) => (y) {{
+        mask = {mask}  k = Transpose<perm = [0, 1, 3, 2]>(x)  s = MatMul(x, k)  t = Add(s, mask)  p = Softmax(t)
+        y = MatMul(p, x)
+    }}"""
+    low = np.finfo("f").min
+    graph = loaded(model_of(text, zero=np.float32(0), low=low)).optimize(fuse=fuse)
+    seen = np.tril(np.ones((1, 1, 3, 3), bool), -1)
+    feeds = {"x": np.ones((1, 1, 3, 4), "f"), "seen": seen, "given": np.where(seen, 0, low).astype("f")}
+    assert np.isfinite(run_in_onnxruntime(exported(graph.to_float16(), tmp_path), feeds)["y"]).all()
+
+
+def test_float16_keeps_what_it_is_told_or_finds():
+    text = "(float[n, 4] x) => (y) { a = MatMul(x, w)  far = Add(a, big)  back = Sub(far, big)  y = MatMul(back, w) }"
+    graph = loaded(model_of(text, w=W, big=np.float32(4096)))
+    assert [graph.to_float16(keep)["a"].dtype for keep in ((), "a", ["MatMul"], "w")] == ["float16", *["float32"] * 3]
+    with pytest.raises(KeyError, match="did you mean 'back'"):
+        graph.to_float16("bakc")
+    feeds = {"x": np.random.default_rng(0).random((5, 4), np.float32)}
+    expected, found = graph.run(feeds)["y"], graph.to_float16(samples=[feeds], tolerance=5e-3)
+    assert abs(graph.to_float16().run(feeds)["y"] - expected).max() > 5e-3 * abs(expected).max()
+    assert abs(found.run(feeds)["y"] - expected).max() <= 5e-3 * abs(expected).max()
+    assert [found[name].dtype for name in ("a", "far")] == ["float16", "float32"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "g = HardSigmoid<alpha = 0.16666667>(x)  y = Mul(g, x)",
+        "a = Add(x, three)  c = Clip(a, zero, six)  m = Mul(x, c)  y = Div(m, six)",
+        "a = Add(three, x)  c = Clip(a, zero, six)  d = Div(c, six)  y = Mul(x, d)",
+    ],
+)
+def test_hard_swish_is_fused_if_the_opset_may_rise(body, tmp_path):
+    numbers = {name: np.float32(value) for name, value in {"zero": 0, "three": 3, "six": 6}.items() if name in body}
+    model = model_of(f"(float[n, 4] x) => (y) {{ {body} }}", 13, **numbers)
+    fused = loaded(model).optimize(fuse=True)
+    assert fused["y"].op == "HardSwish" != loaded(model).optimize(fuse=True, max_opset=13)["y"].op
+    with pytest.warns(reflir.ModelWarning, match="opset 14 and not at its own, 13.*HardSwish"):
+        assert_agrees(model, fused, tmp_path, rtol=1e-5, atol=1e-6)
+    other = model_of("(float[n, 4] x) => (y) { g = HardSigmoid(x)  y = Mul(g, x) }", 13)
+    assert loaded(other).optimize(fuse=True)["y"].op == "Mul"
+
+
 @pytest.mark.parametrize("opset", [9, 13, 21])
 def test_random_models_stay_valid_in_float16(opset, tmp_path):
     halved = 0

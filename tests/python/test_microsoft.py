@@ -53,6 +53,20 @@ CONSTANTS = {
         ("uint8[b, s] x, uint8[b, t] z", "y", "QLinearConcat<axis = 1>(scale, zero, x, scale, zero, z, scale, zero)"),
         ("bool[b, 1] c, uint8[s] x", "y", "QLinearWhere(c, x, scale, zero, x, scale, zero, scale, zero)"),
         (X, "y", "QuantizeLinear(x, scale, zero)"),
+        ("uint8[b, 3, s, t] x", "y", "QLinearGlobalAveragePool<channels_last = 0>(x, scale, zero, scale, zero)"),
+        ("uint8[b, s, t, 3] x", "y", "QLinearGlobalAveragePool<channels_last = 1>(x, scale, zero, scale, zero)"),
+        ("uint8[b, 3, t, 7] x", "y", "QLinearAveragePool<kernel_shape = [2, 3]>(x, scale, zero, scale, zero)"),
+        (
+            "uint8[b, t, 7, 3] x",
+            "y",
+            "QLinearAveragePool<kernel_shape = [2, 3], strides = [2, 2], channels_last = 1>"
+            "(x, scale, zero, scale, zero)",
+        ),
+        (
+            "float[s, b, 8] x, uint8[1, 8, 12] k, uint8[1, 3, 12] r, float[1] f, uint8[1] z",
+            "y, h, c",
+            "DynamicQuantizeLSTM<hidden_size = 3>(x, k, r, , , , , , f, z, f, z)",
+        ),
         (X, "y", "FastGelu(x, g)"),
     ],
 )

@@ -110,6 +110,33 @@ def test_functions_have_several_outputs_and_their_constants(tmp_path):
     assert reflir.structural_equal(reflir.load(tmp_path / "split.rir").module, split.module)
 
 
+def test_the_steps_see_into_the_parts():
+    text = "(float[1, 1, h] x) => (y) { a = Conv<strides = [2]>(x, w)  b = Softmax(a)  y = Conv(b, w) }"
+    graph = loaded(model_of(text, w=np.ones((1, 1, 3), "f")))
+    split, whole = graph.partition("Conv").fix_sizes({"h": 17}), backend.cost(graph.fix_sizes({"h": 17}))
+    assert split["y"].shape == (1, 1, 6)
+    assert [backend.plan_memory(part).peak_bytes for part in split.parts().values()] == [100, 56]
+    assert (backend.cost(split).macs, backend.cost(split).weight_bytes) == (whole.macs, whole.weight_bytes) == (42, 12)
+    assert all(part["w"].dtype == "float16" for part in split.to_float16().parts().values())
+
+
+def test_a_known_shape_stays_known_in_a_part():
+    text = "(float[2, 6] x) => (y) { n = Shape<end = 1>(x)  to = Concat<axis = 0>(n, rest)  y = Reshape(x, to) }"
+    assert loaded(model_of(text, rest=np.array([2, 3]))).partition("Reshape")["y"].shape == (2, 2, 3)
+
+
+def test_a_call_of_constants_goes_where_it_is_read_and_a_small_part_is_not_made():
+    text = """(float[2, 4] x) => (y) {
+        a = MatMul(x, v)  b = Softmax(a)  w = DequantizeLinear(q, scale)  y = MatMul(b, w)
+    }"""
+    graph = loaded(model_of(text, v=np.ones((4, 4), "f"), q=np.ones((4, 4), np.int8), scale=np.float32(0.1)))
+    feeds = {"x": np.ones((2, 4), "f")}
+    for min_calls, inputs in ((1, [["x"], ["b"]]), (2, [["b"]]), (3, [])):
+        split = graph.partition(["DequantizeLinear", "MatMul"], min_calls=min_calls)
+        assert [[node.name for node in part.inputs] for part in split.parts().values()] == inputs
+        assert (split.run(feeds)["y"] == graph.run(feeds)["y"]).all()
+
+
 def test_the_calls_of_a_match_stay_together():
     text = "(float[2] x) => (y) { a = Neg(x)  b = Erf(a)  m = Abs(x)  y = Add(m, b) }"
     split = loaded(model_of(text)).partition([p.call("Neg"), p.commutative("Add", p.call("Abs"), p.anything())])

@@ -1,6 +1,7 @@
 // Moving the calls that a chip supports into functions of their own.
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <reflir/graph/reflector.hpp>
 #include <reflir/transform/expr_rewriter.hpp>
@@ -17,6 +18,8 @@ struct PartitionOptions {
   std::string name{};
   /// Their domain in an ONNX file.
   std::string domain = "local";
+  /// A function that would have fewer calls is not made, and they stay in "main".
+  std::size_t min_calls = 1;
 };
 
 /// A graph that computes the same, in which the calls that are `supported` have moved from "main" into as few functions

@@ -6,7 +6,6 @@
 #include <reflir/flow/region.hpp>
 #include <reflir/flow/stock_passes.hpp>
 #include <string>
-#include <utility>
 #include <vector>
 
 namespace reflir {
@@ -20,12 +19,12 @@ REFLIR_API AnyPass SaturationPass(std::string name, const std::vector<Rule>& rul
 /// Saturates one e-graph of all the pure expressions that results `stand_for`, and keeps the cheapest that the other
 /// instructions need. Each is computed where an equal one was, unless one that dominates it has the value. Uses `name`.
 template <class Function, class Instruction, class Value, class Label>
-[[nodiscard]] BasicPass<Function> SsaSaturationPass(std::string name,
+[[nodiscard]] BasicPass<Function> SsaSaturationPass(const std::string& name,
                                                     const InstructionSet<Instruction, Value, Label>& set,
                                                     const std::vector<Rule>& rules, const SaturateOptions& options = {},
                                                     const Cost& cost = {}) {
   const auto hooks = std::make_shared<const detail::flow::Hooks>(detail::flow::Erased(set));
-  return BasicPass<Function>(detail::flow::SaturationPass(std::move(name), rules, options, cost, hooks));
+  return BasicPass<Function>(detail::flow::SaturationPass(name, rules, options, cost, hooks));
 }
 
 }  // namespace reflir

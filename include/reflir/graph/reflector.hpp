@@ -131,10 +131,10 @@ class Reflector {
   [[nodiscard]] REFLIR_TENSOR_API Reflector Cut(const std::vector<NodeName>& inputs,
                                                 const std::vector<NodeName>& outputs) const;
 
-  /// A graph whose "main" computes in float16, with the same inputs and outputs. Operators that need the range of
+  /// A graph whose functions compute in float16, with the same inputs and outputs. Operators that need the range of
   /// float32 keep it, and so does what follows them up to the next product. A weight that would overflow stays as it
-  /// is, with a warning.
-  [[nodiscard]] REFLIR_TENSOR_API Reflector ToFloat16() const;
+  /// is, with a warning. So do the values and the operators that `keep` names.
+  [[nodiscard]] REFLIR_TENSOR_API Reflector ToFloat16(const std::vector<std::string>& keep = {}) const;
 
   /// A graph in which the inputs that have a default are plain constants, which passes may fold and nobody can feed.
   [[nodiscard]] REFLIR_TENSOR_API Reflector FreezeDefaults() const;

@@ -2,6 +2,7 @@
 // passes runs unless it is asked for.
 #pragma once
 
+#include <cstdint>
 #include <numbers>
 #include <reflir/eval/kernel.hpp>
 #include <reflir/transform/passes/reshapes.hpp>
@@ -21,8 +22,12 @@ namespace reflir {
 /// Scaled dot-product attention on tensors of rank 4, with or without a mask. It needs opset 23.
 [[nodiscard]] REFLIR_TENSOR_API Pass FuseAttention();
 
-/// The four fusions, in an order in which none takes a part of what another would find.
-[[nodiscard]] REFLIR_TENSOR_API std::vector<Pass> FusionPasses();
+/// `x * HardSigmoid(x)` and its forms with a Clip. It needs opset 14.
+[[nodiscard]] REFLIR_TENSOR_API Pass FuseHardSwish();
+
+/// The fusions that need at most this opset, or for 0 all, in an order in which none takes a part of what another
+/// would find.
+[[nodiscard]] REFLIR_TENSOR_API std::vector<Pass> FusionPasses(std::int64_t max_opset = 0);
 
 }  // namespace reflir
 

@@ -5,10 +5,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <reflir/backend/cost.hpp>
 #include <reflir/impl/tensor/backend/lifetimes.hpp>
 #include <reflir/impl/tensor/ir/dim_algebra.hpp>
 #include <reflir/impl/tensor/ir/einsum.hpp>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -124,6 +126,75 @@ inline Dim PeakOf(const std::vector<Lifespan>& spans, const std::vector<ValueCos
   return peak.Formula();
 }
 
+/// What the functions that "main" calls add to its cost.
+class Callees {
+ public:
+  explicit Callees(const Module& module) : module_(module) {}
+
+  /// Null unless the step calls a function of the module, with the types that this declares.
+  Dim MacsOfCall(const GraphIndex::Step& step) {
+    const String name = CalleeOf(step);
+    if (name.empty()) return nullptr;
+    // A function is met a second time after those that it calls. One that leads back to itself stays unknown.
+    for (std::vector pending{name}; !pending.empty();) {
+      const auto [entry, is_new] = entries_.try_emplace(pending.back(), Entry{});
+      std::optional<GraphIndex>& index = entry->second.index;
+      if (is_new) {
+        for (const GraphIndex::Step& inner : index.emplace(module_->Lookup(entry->first)).steps()) {
+          if (const String callee = CalleeOf(inner); !callee.empty() && !entries_.contains(callee))
+            pending.push_back(callee);
+        }
+        continue;
+      }
+      if (index) entry->second.macs = Sum(*index), index.reset();
+      pending.pop_back();
+    }
+    return entries_[name].macs;
+  }
+
+  /// False if another function holds the same constant.
+  bool IsFirst(const GraphIndex::Step& step) {
+    const auto* constant = ExprAs<ConstantNode>(step.expr);
+    return constant == nullptr || counted_.insert(constant).second;
+  }
+
+  Tally weights;
+
+ private:
+  struct Entry {
+    std::optional<GraphIndex> index;  ///< While it is open.
+    Dim macs;
+  };
+
+  [[nodiscard]] String CalleeOf(const GraphIndex::Step& step) const {
+    const auto* call = ExprAs<CallNode>(step.expr);
+    const GlobalVarNode* global = call != nullptr ? call->op.as<GlobalVarNode>() : nullptr;
+    const auto is_declared = [](const Expr& argument, const Var& param) {
+      return argument.defined() && StructuralEqual(argument->checked_type_, param->checked_type_);
+    };
+    return global != nullptr && std::ranges::equal(call->args, module_->Lookup(global->name)->params, is_declared)
+               ? global->name
+               : String();
+  }
+
+  Dim Sum(const GraphIndex& index) {
+    const std::vector<bool> needed = NeededByResults(index);
+    Tally macs;
+    for (const GraphIndex::Step& step : index.steps()) {
+      if (!AnyOf(needed, step)) continue;
+      const String callee = CalleeOf(step);
+      macs.Add(callee.empty() ? MacsOf(index, step) : entries_[callee].macs);
+      if (step.expr->IsInstance<ConstantNode>() && IsFirst(step))
+        weights.Add(ByteCountOf(index.TypeOfValue(step.values.first)));
+    }
+    return macs.Formula();
+  }
+
+  Module module_;
+  std::map<String, Entry> entries_;
+  std::set<const ConstantNode*> counted_;
+};
+
 }  // namespace detail
 
 REFLIR_TENSOR_API GraphCost CostOf(const Reflector& graph) {
@@ -132,7 +203,7 @@ REFLIR_TENSOR_API GraphCost CostOf(const Reflector& graph) {
   const std::vector<bool> needed = detail::NeededByResults(index);
   std::vector<ValueCost> values;
   detail::Tally macs;
-  detail::Tally weights;
+  detail::Callees callees(graph.module());
   detail::Tally others;
   auto span = spans.begin();
   for (detail::ValueId id = 0; id < needed.size(); ++id) {
@@ -140,12 +211,13 @@ REFLIR_TENSOR_API GraphCost CostOf(const Reflector& graph) {
     values.push_back(
         {id == step.values.first ? detail::MacsOf(index, step) : 0, detail::ByteCountOf(index.TypeOfValue(id))});
     if (!detail::AnyOf(needed, step)) continue;
+    if (!values.back().macs.defined()) values.back().macs = callees.MacsOfCall(step);
     const bool is_planned = span != spans.end() && span->value == id;
     macs.Add(values.back().macs);
-    (is_planned ? others : weights).Add(values.back().bytes);
+    if (is_planned || callees.IsFirst(step)) (is_planned ? others : callees.weights).Add(values.back().bytes);
     span += is_planned ? 1 : 0;
   }
-  return {values, macs.Formula(), weights.Formula(), others.Formula(), detail::PeakOf(spans, values)};
+  return {values, macs.Formula(), callees.weights.Formula(), others.Formula(), detail::PeakOf(spans, values)};
 }
 
 }  // namespace reflir

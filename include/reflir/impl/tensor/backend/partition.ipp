@@ -23,7 +23,7 @@ inline Reflector Partitioned(const Reflector& graph, std::vector<std::uint32_t> 
   Map<String, Any> attrs{{kDomainAttr, options.domain}};
   if (!options.target.empty()) attrs.Set(kTargetAttr, options.target);
   const std::string stem = !options.name.empty() ? options.name : (!options.target.empty() ? options.target : "part");
-  return Reflector(Partitioner(graph.module(), IndexOf(graph), std::move(leaders)).Run(stem, attrs));
+  return Reflector(Partitioner(graph.module(), IndexOf(graph), std::move(leaders)).Run(stem, attrs, options.min_calls));
 }
 
 /// The pattern with a capture of its own for each call whose operator it asks for. It recurses as deep as the pattern.

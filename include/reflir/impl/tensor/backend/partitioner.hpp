@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/tensor/ir/known_value.hpp>
 #include <reflir/impl/tensor/ir/model_attrs.hpp>
 #include <reflir/impl/tensor/model/parts.hpp>
 #include <reflir/impl/tensor/model/step_copier.hpp>
@@ -30,9 +31,12 @@ class Partitioner {
         inner_(index),
         rounds_(leaders_.size()) {}
 
-  Module Run(const String& stem, const Map<String, Any>& attrs) {
+  Module Run(const String& stem, const Map<String, Any>& attrs, std::size_t min_calls) {
     DropConditional();
     std::vector<Round> rounds = Rounds();
+    for (Round& round : rounds) {
+      if (round.chosen.size() < min_calls) Dissolve(round);
+    }
     Map<String, Function> functions = module_->functions;
     std::size_t number = 0;
     for (const Round& round : rounds) {
@@ -69,6 +73,34 @@ class Partitioner {
     }
   }
 
+  /// By step: whether it reads nothing that is not constant.
+  [[nodiscard]] std::vector<bool> OfConstants() const {
+    std::vector<bool> marks;
+    for (const GraphIndex::Step& step : index_->steps()) {
+      const auto is_marked = [&](ValueId input) -> bool { return marks[index_->values()[input].step]; };
+      marks.push_back(!step.expr->IsInstance<VarNode>() && std::ranges::all_of(index_->InputsOf(step), is_marked));
+    }
+    return marks;
+  }
+
+  /// The first in which a step is read, if only functions read it. So a quantised weight is widened where it is used.
+  [[nodiscard]] std::uint32_t RoundOfReaders(std::uint32_t step) const {
+    std::uint32_t round = UINT32_MAX;
+    const auto [first, count] = index_->steps()[step].values;
+    for (ValueId id = first; id < first + count; ++id) {
+      for (const std::uint32_t user : index_->UsersOf(id))
+        round = std::min(round, IsChosen(user) ? rounds_[user] : rounds_[step]);
+    }
+    return round != UINT32_MAX ? round : rounds_[step];
+  }
+
+  /// Its calls stay in "main".
+  void Dissolve(Round& round) {
+    for (const std::uint32_t step : round.chosen) leaders_[step] = kNotChosen, round.others.push_back(step);
+    round.chosen.clear();
+    std::ranges::sort(round.others);
+  }
+
   std::vector<Round> Rounds() {
     for (std::uint32_t i = 0; i < rounds_.size(); ++i) {
       for (const ValueId input : index_->InputsOf(index_->steps()[i])) {
@@ -76,8 +108,9 @@ class Partitioner {
         rounds_[i] = std::max(rounds_[i], rounds_[source] + (IsChosen(source) && !IsChosen(i) ? 1 : 0));
       }
     }
-    for (std::size_t i = rounds_.size(); i-- > 0;) {
-      if (IsChosen(i)) rounds_[i] = rounds_[leaders_[i]];
+    const std::vector<bool> of_constants = OfConstants();
+    for (auto i = static_cast<std::uint32_t>(rounds_.size()); i-- > 0;) {
+      if (IsChosen(i)) rounds_[i] = leaders_[i] == i && of_constants[i] ? RoundOfReaders(i) : rounds_[leaders_[i]];
     }
     std::vector<Round> rounds;
     for (std::uint32_t i = 0; i < rounds_.size(); ++i) {
@@ -90,16 +123,19 @@ class Partitioner {
   /// Makes the function of these steps, and its call in "main".
   Function Outline(const std::vector<std::uint32_t>& steps, const String& name, const Map<String, Any>& attrs) {
     const auto is_inside = [&](std::uint32_t step) { return IsChosen(step) && rounds_[step] == rounds_[steps[0]]; };
-    std::unordered_map<ValueId, Var> param_of;
+    std::unordered_map<ValueId, Expr> param_of;
     Array<Var> params;
     Array<Expr> args;
     const auto read = [&](ValueId id) -> Expr {
       if (is_inside(index_->values()[id].step)) return inner_[id];
       const auto* constant = ExprAs<ConstantNode>(index_->StepOf(id).expr);
       if (constant != nullptr && !defaults_.contains(constant->name)) return GetRef(constant);
-      Var& param = param_of[id];
+      Expr& param = param_of[id];
       if (param.defined()) return param;
-      params.push_back(param = ParamFor(*index_, id));
+      // As a parameter, a shape that inference knows would be unknown.
+      if (const Expr known = constant == nullptr ? KnownValue(index_->ExprOf(id)) : nullptr; known.defined())
+        return param = WithAttrs(known, {{"name", index_->values()[id].name}});
+      params.push_back(Downcast<Var>(param = ParamFor(*index_, id)));
       args.push_back(outer_[id]);
       return param;
     };

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <reflir/impl/tensor/eval/convert.hpp>
 #include <reflir/impl/tensor/ir/model_attrs.hpp>
 #include <reflir/impl/tensor/ir/op_kinds.hpp>
@@ -13,7 +14,10 @@
 #include <reflir/impl/tensor/model/step_copier.hpp>
 #include <reflir/ir/type_codes.hpp>
 #include <reflir/ir/warnings.hpp>
+#include <set>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace reflir::detail {
@@ -21,16 +25,22 @@ namespace reflir::detail {
 /// See Reflector::ToFloat16.
 class Halver {
  public:
-  Halver(const Module& module, const GraphIndex& index)
+  /// `keep` has names of values and of operators.
+  Halver(const Module& module, const GraphIndex& index, const std::set<std::string_view>& keep)
       : index_(&index),
+        keep_(&keep),
         defaults_(AttrOr<Map<String, Type>>(module->attrs, kInputDefaults)),
         copier_(index),
         other_(index.values().size()),
         states_(index.values().size(), State::kEither),
-        exact_(index.values().size()) {}
+        exact_(index.values().size()),
+        huge_(index.values().size()),
+        read_wide_(index.values().size()) {}
 
   Function Run() {
     for (auto step = index_->steps().rbegin(); step != index_->steps().rend(); ++step) MarkExact(*step);
+    for (const auto& result : index_->results()) read_wide_[result.second] = true;
+    for (const GraphIndex::Step& step : index_->steps()) Decide(step);
     for (const GraphIndex::Step& step : index_->steps()) Add(step);
     return copier_.FinishWhole([&](ValueId id) { return Read(id, false); });
   }
@@ -46,6 +56,10 @@ class Halver {
       "Mean Min Mish Mul Neg PRelu Pad Relu Reshape Resize Selu Sigmoid Slice Softsign SpaceToDepth Split Squeeze Sub "
       "Sum "
       "Swish Tanh Tile Transpose Trilu Unsqueeze Where";
+
+  /// Their results are small whatever they read.
+  static constexpr std::string_view kBounded = "Attention Cos Erf HardSigmoid Sigmoid Sign Sin Softmax Softsign Tanh";
+  static constexpr float kLeastNormal = 0x1p-14F;
 
   enum class State : std::uint8_t { kEither, kHalf, kWide };
 
@@ -69,6 +83,9 @@ class Halver {
     const bool all = IsAmong(OpOf(step), kMagnifying) ||
                      (IsFloat32(step.values.first) && AnyOf(exact_, step) && !IsAmong(OpOf(step), kProducts));
     for (const ValueId id : all ? inputs : inputs.subspan(DataOf(step).size())) exact_[id] = true;
+    // What is added before a softmax is likely a mask, with numbers that only float32 has.
+    if (IsAmong(OpOf(step), "LogSoftmax Softmax") && IsAmong(OpOf(index_->StepOf(inputs[0])), "Add Sub Sum Where"))
+      exact_[inputs[0]] = true;
   }
 
   /// The data of a weight that may be converted, or null.
@@ -77,44 +94,76 @@ class Halver {
     return constant != nullptr && IsFloat32(id) && !defaults_.contains(constant->name) ? constant->data : nullptr;
   }
 
-  /// False for a constant that would overflow, or whose largest number would lose digits, as an epsilon does.
-  bool Fits(ValueId id) {
-    const auto* constant = ExprAs<ConstantNode>(index_->StepOf(id).expr);
-    if (constant == nullptr || other_[id].defined()) return true;
-    if (states_[id] == State::kWide) return false;
-    float largest = 0;
-    for (const float value : constant->data->values<float>()) {
-      if (IsFinite(value)) largest = std::max(largest, std::abs(value));
+  /// The largest finite magnitude in a constant, and the least that is not 0.
+  static std::pair<float, float> RangeOf(const ConstantNode& constant) {
+    std::pair<float, float> range{0, 1};
+    for (const float value : constant.data->values<float>()) {
+      if (IsFinite(value) && value != 0)
+        range = {std::max(range.first, std::abs(value)), std::min(range.second, std::abs(value))};
     }
-    const bool overflows = largest > kernels::LargestFinite(kHalf);
-    if (overflows)
+    return range;
+  }
+
+  /// False for a constant that would overflow, or whose largest number would lose digits, as an epsilon does. In a
+  /// divisor the least must keep its digits too.
+  bool Fits(ValueId id, bool divides) {
+    if (!index_->StepOf(id).expr->IsInstance<ConstantNode>()) return !huge_[id];
+    const auto [largest, least] = ranges_.at(id);
+    if (huge_[id] && warned_.insert(id).second)
       Warn("the weight ", Quoted(index_->values()[id].name), " holds ", FormatFloat(largest, true),
            ", which overflows float16, so it stays float32");
-    if (overflows || (largest != 0 && largest < 0x1p-14F)) states_[id] = State::kWide;
-    return states_[id] != State::kWide;
+    return !huge_[id] && (largest == 0 || (divides ? least : largest) >= kLeastNormal);
   }
 
   bool RunsInHalf(const GraphIndex::Step& step) {
     const std::string_view op = OpOf(step);
     const bool is_product = IsAmong(op, kProducts);
     const bool follows = IsAmong(op, kFollowers) && !AnyOf(exact_, step);
-    if (!IsFloat32(step.values.first) || (!is_product && !follows)) return false;
+    if (!IsFloat32(step.values.first) || (!is_product && !follows) || keep_->contains(op)) return false;
     const std::span<const ValueId> inputs = DataOf(step);
     bool halves = op != "Mul" || inputs[0] != inputs[1];  // A square needs range.
-    for (const ValueId id : inputs) {
-      const bool is_unknown = index_->TypeOfValue(id).as<TensorTypeNode>() == nullptr;
-      if (is_unknown || (IsFloat32(id) && (!Fits(id) || (!is_product && states_[id] == State::kWide)))) halves = false;
+    for (ValueId id = step.values.first; id < step.values.first + step.values.count; ++id)
+      halves = halves && !keep_->contains(index_->values()[id].name);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const ValueId id = inputs[i];
+      const bool is_constant = index_->StepOf(id).expr->IsInstance<ConstantNode>();
+      if (index_->TypeOfValue(id).as<TensorTypeNode>() == nullptr) halves = false;
+      if (!IsFloat32(id)) continue;
+      const bool divides = (op == "Div" && i == 1) || (op == "BatchNormalization" && i == 4);
+      const bool is_mask = op == "Attention" && ExprAs<CallNode>(step.expr)->args.size() > 3 && i == 3 &&
+                           !is_constant && ExprAs<CallNode>(step.expr)->args[3].defined();
+      const bool is_kept = is_constant && keep_->contains(index_->values()[id].name);
+      if (!Fits(id, divides) || is_mask || is_kept || (!is_product && states_[id] == State::kWide)) halves = false;
     }
     return halves;
   }
 
+  void Decide(const GraphIndex::Step& step) {
+    const auto [first, count] = step.values;
+    if (const auto* constant = ExprAs<ConstantNode>(step.expr); constant != nullptr && IsFloat32(first))
+      huge_[first] = (ranges_[first] = RangeOf(*constant)).first > kernels::LargestFinite(kHalf);
+    const bool is_call = step.expr->IsInstance<CallNode>();
+    const bool halves = is_call && RunsInHalf(step);
+    bool is_huge = false;
+    for (const ValueId id : index_->InputsOf(step)) {
+      is_huge = is_huge || (huge_[id] && !IsAmong(OpOf(step), kBounded) && !step.expr->IsInstance<ConstantNode>());
+      if (!IsAmong(OpOf(step), "Shape Size") && !ReadsHalf(step, halves, id)) read_wide_[id] = true;
+    }
+    for (ValueId id = first; id < first + count; ++id) {
+      if (is_call) states_[id] = halves && IsFloat32(id) ? State::kHalf : State::kWide;
+      if (is_huge && IsFloat32(id)) huge_[id] = true;
+    }
+  }
+
+  [[nodiscard]] bool ReadsHalf(const GraphIndex::Step& step, bool halves, ValueId id) const {
+    return halves && (OpOf(step) != "Resize" || id == index_->InputsOf(step)[0]);
+  }
+
   void Add(const GraphIndex::Step& step) {
-    const auto* call = ExprAs<CallNode>(step.expr);
-    const bool halves = call != nullptr && RunsInHalf(step);
-    const std::span<const ValueId> data = DataOf(step);
+    const bool halves = step.values.count != 0 && states_[step.values.first] == State::kHalf;
     const auto read = [&](ValueId id) {
       if (IsAmong(OpOf(step), "Shape Size")) return copier_[id];
-      return Read(id, halves && (OpOf(step) != "Resize" || id == data[0]));
+      return Read(id, ReadsHalf(step, halves, id));
     };
     ObjectRef copy = copier_.Copy(step, read);
     // The name of an output of the graph goes on meaning float32.
@@ -126,16 +175,14 @@ class Halver {
                  : own;
     };
     copier_.Define(step, Downcast<Expr>(halves ? Renamed(copy, name_of) : copy));
-    for (ValueId id = step.values.first; call != nullptr && id < step.values.first + step.values.count; ++id) {
-      states_[id] = halves && IsFloat32(id) ? State::kHalf : State::kWide;
-    }
   }
 
   Expr Read(ValueId id, bool as_half) {
     if (!IsFloat32(id) || as_half == (states_[id] == State::kHalf)) return copier_[id];
     if (other_[id].defined()) return other_[id];
     const String name = OwnName(index_->StepOf(id).expr, id - index_->StepOf(id).values.first);
-    if (const NDArray weight = WeightOf(id))
+    // A weight that is needed in both dtypes is stored once, unless it is smaller than a cast.
+    if (const NDArray weight = WeightOf(id); weight.defined() && (!read_wide_[id] || weight->size() <= 16))
       return other_[id] = WithAttrs(copier_[id], {{"data", kernels::Convert(weight, kHalf)}});
     const DataType dtype = as_half ? kHalf : kernels::kFloat32;
     const Op cast = GetOp("Cast");
@@ -145,12 +192,36 @@ class Halver {
   }
 
   const GraphIndex* index_;
+  const std::set<std::string_view>* keep_;
   Map<String, Type> defaults_;
   StepCopier copier_;
   /// Each value in the dtype that it is not computed in, once that has been asked for.
   std::vector<Expr> other_;
   std::vector<State> states_;
   std::vector<bool> exact_;
+  /// It may hold a number that overflows float16, which comes from a constant.
+  std::vector<bool> huge_;
+  std::vector<bool> read_wide_;
+  std::map<ValueId, std::pair<float, float>> ranges_;
+  std::set<ValueId> warned_;
 };
+
+/// See Reflector::ToFloat16.
+inline Module InFloat16(const Module& module, const std::vector<std::string>& keep) {
+  const std::set<std::string_view> kept(keep.begin(), keep.end());
+  std::set<std::string> names;
+  Map<String, Function> functions;
+  for (const auto& [name, function] : module->functions) {
+    const GraphIndex index(function);
+    for (std::size_t id = 0; !keep.empty() && id < index.values().size(); ++id)
+      names.insert({index.values()[id].name.str(), OperatorOf(index.StepOf(static_cast<ValueId>(id)).expr).str()});
+    functions.Set(name, Halver(module, index, kept).Run());
+  }
+  for (const std::string& name : keep) {
+    if (!names.contains(name))
+      throw KeyError("the graph has no value or operator ", Quoted(name), Suggestion(name, names));
+  }
+  return MakeModule(functions, module->attrs);
+}
 
 }  // namespace reflir::detail

@@ -7,6 +7,7 @@
 #include <reflir/impl/tensor/model/describe.hpp>
 #include <reflir/impl/tensor/model/parts.hpp>
 #include <reflir/impl/tensor/model/step_copier.hpp>
+#include <reflir/ir/parts.hpp>
 #include <set>
 #include <string>
 #include <string_view>
@@ -14,6 +15,9 @@
 #include <vector>
 
 namespace reflir::detail {
+
+/// Whether a name of a size means the same in it as in its caller. That is so for one that Partition has made.
+inline bool SharesSizes(const FunctionNode& function) { return function.attrs.contains(kDomainAttr); }
 
 /// See Reflector::FixSizes.
 inline Module WithSizesFixed(const Module& module, const DimBindings& sizes) {
@@ -35,7 +39,11 @@ inline Module WithSizesFixed(const Module& module, const DimBindings& sizes) {
     const std::optional<std::int64_t> size = var != nullptr ? EvaluateDim(GetRef(var), sizes) : std::nullopt;
     return size ? ObjectRef(Dim(*size)) : node;
   };
-  return WithFunction(module, "main", Downcast<Function>(Rewrite(main, fixed)));
+  Map<String, Function> functions = module->functions;
+  for (const auto& [name, function] : module->functions) {
+    if (name == "main" || SharesSizes(*function)) functions.Set(name, Downcast<Function>(Rewrite(function, fixed)));
+  }
+  return MakeModule(functions, module->attrs);
 }
 
 /// See Reflector::Cut. `outputs` holds the names that they are to have.

@@ -166,8 +166,8 @@ REFLIR_TENSOR_API Reflector Reflector::Cut(const std::vector<NodeName>& inputs,
   return Reflector(detail::CutOut(module(), index, sources, outputs.empty() ? index.results() : results));
 }
 
-REFLIR_TENSOR_API Reflector Reflector::ToFloat16() const {
-  return Reflector(WithFunction(module(), "main", detail::Halver(module(), *Index()).Run()));
+REFLIR_TENSOR_API Reflector Reflector::ToFloat16(const std::vector<std::string>& keep) const {
+  return Reflector(detail::InFloat16(module(), keep));
 }
 
 REFLIR_TENSOR_API Reflector Reflector::FreezeDefaults() const {

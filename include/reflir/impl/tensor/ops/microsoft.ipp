@@ -26,11 +26,8 @@ inline Type WithLastSize(Context c, const Dim& size, DataType dtype) {
 }
 
 /// The shape that a standard operator gives for these inputs, with those of the call's attributes that it has.
-inline Shape ShapeAs(Context c, std::string_view name, const std::vector<std::size_t>& inputs) {
+inline Shape ShapeFrom(Context c, std::string_view name, const Array<Expr>& args) {
   const Op op = GetOp(name);
-  Array<Expr> args;
-  for (const std::size_t input : inputs)
-    args.push_back(MakeVar("", MakeTensorType(c.shape(input), c.dtype(inputs[0]))));
   std::vector<NamedValue> values;
   const FieldTable& fields = FieldsOf(*op->attrs_type);
   for (const auto& [key, value] : c.attrs<OpaqueAttrs>().attrs) {
@@ -40,6 +37,14 @@ inline Shape ShapeAs(Context c, std::string_view name, const std::vector<std::si
   }
   const Call call = MakeCall(op, args, MakeNode(op->attrs_type->key, values), {.name = c.call().name});
   return Downcast<TensorType>(InferType(call))->shape;
+}
+
+/// The same for some of the call's own inputs.
+inline Shape ShapeAs(Context c, std::string_view name, const std::vector<std::size_t>& inputs) {
+  Array<Expr> args;
+  for (const std::size_t input : inputs)
+    args.push_back(MakeVar("", MakeTensorType(c.shape(input), c.dtype(inputs[0]))));
+  return ShapeFrom(c, name, args);
 }
 
 /// The result, its statistics, and the sum that was normalised.
@@ -157,6 +162,40 @@ inline Type QuantizedGemm(Context c) {
   return MakeTensorType(ShapeAs(c, "Gemm", {0, 3}), c.has_input(8) ? c.dtype(8) : DataType::Float(32));
 }
 
+/// `pool(channels first)` gives the shape. The call's may have its channels last.
+template <class Pool>
+Type QuantizedPool(Context c, Pool pool) {
+  CheckMinRank(c, 0, 3);
+  std::vector<Dim> sizes(c.shape(0).begin(), c.shape(0).end());
+  const bool is_last = Attr(c, "channels_last") != 0;
+  if (is_last) std::rotate(sizes.begin() + 1, sizes.end() - 1, sizes.end());
+  const Shape pooled = pool(MakeTensorType(Shape(sizes), DataType::Float(32)));
+  sizes.assign(pooled.begin(), pooled.end());
+  if (is_last) std::rotate(sizes.begin() + 1, sizes.begin() + 2, sizes.end());
+  return MakeTensorType(Shape(sizes), c.dtype(0));
+}
+
+inline Type QuantizedAveragePool(Context c) {
+  return QuantizedPool(c, [&](const Type& input) { return ShapeFrom(c, "AveragePool", {MakeVar("", input)}); });
+}
+
+inline Type QuantizedGlobalPool(Context c) {
+  return QuantizedPool(c, [](const TensorType& input) {
+    Shape shape = input->shape;
+    for (std::size_t axis = 2; axis < shape.size(); ++axis) shape.Set(axis, 1);
+    return shape;
+  });
+}
+
+/// Its weight is [directions, inputs, 4 * hidden].
+inline Type QuantizedLstm(Context c) {
+  const Shape& input = ShapeOfRank(c, 0, 3);
+  const Dim directions = ShapeOfRank(c, 1, 3)[0];
+  const Dim hidden = DivideEvenly(c.shape(1)[2], 4, "the weight's width");
+  const Type state = MakeTensorType({directions, input[1], hidden}, c.dtype(0));
+  return MakeTupleType({MakeTensorType({input[0], directions, input[1], hidden}, c.dtype(0)), state, state});
+}
+
 struct RuleRow {
   std::string_view op_type;
   Type (*rule)(Context);
@@ -169,6 +208,7 @@ inline constexpr RuleRow kRules[] = {
     {"BiasGelu", &SameAsFirstInput},
     {"BiasSoftmax", &SameAsFirstInput},
     {"DequantizeLinear", [](Context c) -> Type { return MakeTensorType(c.shape(0), c.dtype(1)); }},
+    {"DynamicQuantizeLSTM", &QuantizedLstm},
     {"DynamicQuantizeMatMul", &Product<0>},
     {"EmbedLayerNormalization", &Embedding<2>},
     {"FastGelu", &SameAsFirstInput},
@@ -193,7 +233,9 @@ inline constexpr RuleRow kRules[] = {
     {"QEmbedLayerNormalization", &Embedding<8>},
     {"QGemm", &QuantizedGemm},
     {"QLinearAdd", &QuantizedBinary},
+    {"QLinearAveragePool", &QuantizedAveragePool},
     {"QLinearConcat", &QuantizedConcat},
+    {"QLinearGlobalAveragePool", &QuantizedGlobalPool},
     {"QLinearLeakyRelu", &SameAsFirstInput},
     {"QLinearMul", &QuantizedBinary},
     {"QLinearSigmoid", &SameAsFirstInput},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -218,14 +219,43 @@ REFLIR_TENSOR_API Pass FuseAttention() {
             CallOf("MatMul", SingleUse(CallOf("Where", CallOf("IsNaN", weights), zero, plain)), values), guarded}}));
 }
 
-REFLIR_TENSOR_API std::vector<Pass> FusionPasses() {
-  return {FuseLayerNormalization(), FuseRmsNormalization(), FuseGelu(), FuseAttention()};
+REFLIR_TENSOR_API Pass FuseHardSwish() {
+  using namespace pattern;
+  using namespace detail::passes;
+  const Capture<Expr> x;
+  const Capture<Call> gate;
+  const auto fused = [=](const Matched& m) -> Expr {
+    const auto is = [&](const char* name, double number) {
+      return m[gate]->attrs.defined() && std::abs(GetAttr(m[gate]->attrs, name).cast<double>() / number - 1) <= 1e-5;
+    };
+    if (m.has(gate) && !(is("alpha", 1.0 / 6) && is("beta", 0.5))) return nullptr;
+    return DtypeOf(m[x]).bits() <= 32 ? CallOp("HardSwish", {m[x]}) : nullptr;
+  };
+  const auto zero = Is<Constant>().Where([](const Constant& constant) { return FloatOf(constant) == 0; });
+  const AnyExpr clipped = CallOf("Clip", Plus(x, About(3)), zero, About(6));
+  const auto sixth = [](const AnyExpr& of) { return CallOf("Div", of, About(6)) | Times(of, About(1.0 / 6)); };
+  const AnyExpr whole = Times(x, gate & CallOf("HardSigmoid", x)) | sixth(Times(x, clipped)) | Times(x, sixth(clipped));
+  return detail::StandardPass("fuse_hard_swish", KeepingTypes({{"hard_swish", whole, fused}}));
+}
+
+REFLIR_TENSOR_API std::vector<Pass> FusionPasses(std::int64_t max_opset) {
+  const std::array<std::pair<Pass (*)(), std::int64_t>, 5> all{{{&FuseLayerNormalization, 17},
+                                                                {&FuseRmsNormalization, 23},
+                                                                {&FuseGelu, 20},
+                                                                {&FuseHardSwish, 14},
+                                                                {&FuseAttention, 23}}};
+  std::vector<Pass> passes;
+  for (const auto& [make, opset] : all) {
+    if (max_opset == 0 || opset <= max_opset) passes.push_back(make());
+  }
+  return passes;
 }
 
 REFLIR_REGISTER_PASS("fuse_attention", &FuseAttention);
 
 REFLIR_REGISTER_PASS("fuse_gelu", &FuseGelu);
 
+REFLIR_REGISTER_PASS("fuse_hard_swish", &FuseHardSwish);
 REFLIR_REGISTER_PASS("fuse_layer_norm", &FuseLayerNormalization);
 
 REFLIR_REGISTER_PASS("fuse_rms_norm", &FuseRmsNormalization);

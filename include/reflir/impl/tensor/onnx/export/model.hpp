@@ -34,12 +34,17 @@ class ModelWriter {
   [[nodiscard]] bool had_external_data() const { return !notes_.external_constants.empty(); }
 
   Message Write(DataFile* external) {
-    while (true) {
+    for (std::string cause;;) {
       try {
-        return Attempt(external);
+        Message written = Attempt(external);
+        if (!cause.empty() && opsets_.source != 0)
+          Warn("the model is saved at opset ", opsets_.written, " and not at its own, ", opsets_.source, ", since ",
+               cause);
+        return written;
       } catch (const OpsetTooOld& error) {
         if (!may_rise_) throw;
         opsets_.written = error.needed;
+        cause = error.what();
       }
     }
   }

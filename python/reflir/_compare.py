@@ -52,7 +52,7 @@ def must_stay(
     def agrees(kept: Iterable[str]) -> bool:
         with warnings.catch_warnings(action="ignore", category=ModelWarning):
             trial = keeping(list(kept))
-        found = ((trial.run(feeds), expected) for feeds, expected in runs)
+            found = [(trial.run(feeds, fallback=True), expected) for feeds, expected in runs]
         return all(relative_error(array, now[name]) <= tolerance for now, old in found for name, array in old.items())
 
     parts = [graph, *graph.parts().values()]

@@ -264,7 +264,7 @@ class Reflector:
         if not tolerance >= 0:
             raise ValueError(f"the tolerance cannot be {tolerance}")
         given = [keep] if isinstance(keep, str) else list(keep)
-        if runs := [(feeds, self.run(feeds)) for feeds in samples]:
+        if runs := [(feeds, self.run(feeds, fallback=True)) for feeds in samples]:
             given += must_stay(self, lambda more: self.to_float16([*given, *more]), runs, tolerance)
         return self._holding(self._graph.to_float16(given))
 
@@ -350,11 +350,23 @@ class Reflector:
         return added[-1]
 
     def run(
-        self, feeds: Mapping[str, ArrayLike], outputs: Iterable[Node] | None = None, *, target: str = "cpu"
+        self,
+        feeds: Mapping[str, ArrayLike],
+        outputs: Iterable[Node] | None = None,
+        *,
+        target: str = "cpu",
+        fallback: bool = False,
     ) -> dict[str, np.ndarray[Any, np.dtype[Any]]]:
-        """Return these values, or else the graph's outputs. Only the inputs that they need must be fed."""
+        """Return these values, or else the graph's outputs. Only the inputs that they need must be fed.
+
+        With `fallback`, the target "cpu" hands calls that have no kernel to ONNX Runtime if installed, and warns.
+        """
         wanted = [outputs] if isinstance(outputs, str) else outputs or ()
         names = [self[node].name if isinstance(node, ReflectorNode) else node for node in wanted]
+        if fallback and target == "cpu":
+            from ._fallback import run_with_fallback  # It imports this module.
+
+            return run_with_fallback(self, feeds, names)
         results = self._graph.run(self._tensors(feeds), names, target)
         return {name: tensor.numpy().copy() for name, tensor in results.items()}
 

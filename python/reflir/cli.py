@@ -175,7 +175,7 @@ def _run(args: argparse.Namespace) -> int:
     feeds = read_feeds(args.feed)
 
     def run(arrays: Arrays) -> Arrays:
-        return graph.run(arrays, outputs=args.output or None, target=args.target)
+        return graph.run(arrays, outputs=args.output or None, target=args.target, fallback=True)
 
     if args.random:
         runs = (results for _, results in random_runs(graph, feeds, dict(args.size), args.seed, run))
@@ -207,7 +207,8 @@ def _errors_at(old: Reflector, new: Reflector, runs: Iterable[tuple[Arrays, Arra
     dropped = {node.name for node in old.inputs} - {node.name for node in new.inputs}
     errors: dict[str, float] = {}
     for feeds, expected in runs:
-        found = new.run({name: feed for name, feed in feeds.items() if name not in dropped}, target=target)
+        kept = {name: feed for name, feed in feeds.items() if name not in dropped}
+        found = new.run(kept, target=target, fallback=True)
         for name, array in expected.items():
             error = relative_error(array, found[name])
             if error or array.size:
@@ -222,7 +223,9 @@ def _errors_at(old: Reflector, new: Reflector, runs: Iterable[tuple[Arrays, Arra
 def _check(old: Reflector, new: Reflector, args: argparse.Namespace) -> None:
     given, failures = read_feeds(args.feed), []
     for sizes in trial_sizes(old, given, dict(args.size)):
-        runs = random_runs(old, given, sizes, args.seed, lambda feeds: old.run(feeds, target=args.target))
+        runs = random_runs(
+            old, given, sizes, args.seed, lambda feeds: old.run(feeds, target=args.target, fallback=True)
+        )
         try:
             first = next(runs)
             break

@@ -63,13 +63,13 @@ def assert_close(actual, expected, rtol=1e-3, atol=1e-7):
         assert actual.tolist() == expected.tolist()
 
 
-def run_in_onnxruntime(model, feeds):
+def run_in_onnxruntime(model, feeds, **session_options):
     """`model` is a path or a ModelProto. Returns the outputs by name."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)
-    session = onnxruntime.InferenceSession(source, options)
+    session = onnxruntime.InferenceSession(source, options, **session_options)
     return dict(zip((output.name for output in session.get_outputs()), session.run(None, feeds), strict=True))
 
 

@@ -45,7 +45,16 @@ _BROKEN_PIPE = 141
 _INTERRUPTED = 130
 _STANDARD_INPUT = Path("/dev/stdin")
 _CHECK_OPTIONS: dict[str, object] = {"tolerance": None, "feed": [], "size": [], "seed": 0, "target": "cpu"}
-_MODEL_OPTIONS = ("fix_size", "cut_input", "cut_output", "freeze_defaults", "drop_unused_inputs", "float16", "cost")
+_MODEL_OPTIONS = (
+    "fix_size",
+    "cut_input",
+    "cut_output",
+    "freeze_defaults",
+    "drop_unused_inputs",
+    "float16",
+    "keep",
+    "cost",
+)
 
 
 def _print_json(value: object) -> None:
@@ -106,7 +115,9 @@ def _prepared(graph: Reflector, args: argparse.Namespace) -> Reflector:
 
 def _finished(graph: Reflector, args: argparse.Namespace) -> Reflector:
     graph = graph.drop_unused_inputs() if args.drop_unused_inputs else graph
-    return graph.to_float16() if args.float16 else graph
+    if args.keep and not args.float16:
+        warn("without --float16, there is no use for --keep")
+    return graph.to_float16(args.keep) if args.float16 else graph
 
 
 def _load_and_edit(args: argparse.Namespace) -> object:
@@ -354,6 +365,7 @@ def _parser() -> argparse.ArgumentParser:
         add("--freeze-defaults", action="store_true", help="make the inputs that have a default constants")
         add("--drop-unused-inputs", action="store_true", help="drop the inputs that nothing reads")
         add("--float16", action="store_true", help="compute in float16, with the same inputs and outputs")
+        add("--keep", action="append", default=[], metavar="NAME", help="a value or an operator that stays float32")
 
     show = command(_show, "list values, shapes and parameter counts", "model")
     style = show.add_mutually_exclusive_group()

@@ -236,6 +236,8 @@ def test_the_command_does_each_job(tmp_path, capsys):
     assert main(["optimize", *files, "--float16", "--drop-unused-inputs", "--check"]) == 0
     assert names(reflir.load(out).inputs) == ["x", "skip"] and reflir.load(out)["w"].dtype == "float16"
     assert main(["optimize", *files, "--float16", "--check", "--tolerance", "1e-7"]) == 1
+    assert main(["convert", *files, "--float16", "--keep", "MatMul"]) == 0
+    assert reflir.load(out)["w"].dtype == "float32"
     assert main(["convert", *files, "--fix-size", "bach=2"]) == 1
     assert "did you mean 'batch'" in capsys.readouterr().err
 

@@ -43,6 +43,7 @@ class EGraph {
     ObjectRef term;
     std::vector<Id> operands;
   };
+  /// Nodes that are known to be equal.
   struct Class {
     Id id;
     std::vector<Member> nodes;

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/core/error.hpp>
+#include <reflir/core/ref.hpp>
 #include <reflir/core/type_info.hpp>
 #include <reflir/impl/egraph/proof.hpp>
 #include <reflir/impl/node/algorithms.hpp>

@@ -30,9 +30,12 @@ def _run_there(graph: Reflector, feeds: _Arrays, outputs: list[str]) -> _Arrays:
     with tempfile.TemporaryDirectory() as folder:
         graph.save(path := Path(folder, "part.onnx"))
         try:
-            found = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"]).run(outputs, feeds)
+            # Its own fallback prints to standard output.
+            session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"], enable_fallback=False)
+            found = session.run(outputs, feeds)
         except Exception as error:  # Its errors have no other base.
-            raise ValueError(f"ONNX Runtime failed too: {error}") from None
+            said = error.object.decode(errors="backslashreplace") if isinstance(error, UnicodeDecodeError) else error
+            raise ValueError(f"ONNX Runtime failed too: {said}") from None
     for name, value in zip(outputs, found, strict=True):
         if not isinstance(value, np.ndarray):
             raise TypeError(f"the value {name!r} is not a tensor")

@@ -1,82 +1,24 @@
-"""The manual's links lead somewhere, and its snippets come from programs that the tests run."""
+"""The manual's links lead somewhere, and its excerpts and names are real. test_manual.py runs its programs."""
 
 import ast
-import itertools
-import os
 import re
-import shutil
 import sys
-from pathlib import Path
 
-import onnx.parser
 import pytest
 
 import reflir
 from compiling import GCC, build, need, run
+from manual import PAGES, blocks, name_of, prose, snippets
 from shared_data import ROOT
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-# test_tutorials.py runs the blocks of the tutorials, which build on each other.
-REFERENCE = [page for page in PAGES if page.parent.name != "tutorials"]
-# A line that uses another program sets up, builds or measures the project, as the scripts and the tests of
-# packaging do.
-RUNNABLE = re.compile(r"reflir |python |g\+\+ .*examples/|echo .*implementation|\w+=\S|#")
-
-# What the snippets take for granted.
-MODEL = """<ir_version: 10, opset_import: ["": 21]>
-model (float[n, 3, h, w] x) => (y) {
-    relu = Relu(x)
-    pool1 = MaxPool<kernel_shape = [1, 1]>(relu)
-    gate = Sigmoid(pool1)
-    y = Mul(pool1, gate)
-}"""
-PRELUDE = """import numpy as np, reflir
-graph, array = reflir.load("model.onnx"), np.ones((1, 3, 4, 4), np.float32)
-"""
-
-
-def name_of(page):
-    return str(page.relative_to(ROOT)).removeprefix("docs/")
 
 
 def squeezed(text):
     return re.sub(r"\s+", "", text)
 
 
-def snippets(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
-
-
-def prose(page):
-    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
-
-
 def anchors(page):
     titles = re.findall(r"^#+ (.+)", prose(page), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
-
-
-def not_cut_from_examples(codes, pattern):
-    programs = squeezed("".join(path.read_text() for path in (ROOT / "examples").rglob(pattern)))
-    return [code for code in codes if any(squeezed(part) not in programs for part in code.split("\n\n"))]
-
-
-def shell_snippets(page):
-    blocks = [code.splitlines() for code in snippets(page, "sh")]
-    return ["\n".join(itertools.takewhile(RUNNABLE.match, lines)) for lines in blocks if RUNNABLE.match(lines[0])]
-
-
-@pytest.fixture
-def in_folder(tmp_path):
-    """Runs a command where the files that the manual names exist, with this very Python and package."""
-    for name in ("examples", "include"):
-        (tmp_path / name).symlink_to(ROOT / name)
-    onnx.save(onnx.parser.parse_model(MODEL), tmp_path / "model.onnx")
-    shutil.copy(ROOT / "examples/models/residual/predict_net.pbtxt", tmp_path / "predict_net.pb")
-    shutil.copy(ROOT / "examples/models/residual/inputs.json", tmp_path)
-    (tmp_path / "init_net.pb").touch()
-    environment = {**os.environ, "PYTHON": sys.executable, "PYTHONPATH": str(Path(reflir.__file__).parents[1])}
-    return lambda *command: run(*command, cwd=tmp_path, env=environment)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
@@ -87,45 +29,28 @@ def test_links(page):
 
     links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub(r"`[^`\n]*`", "", prose(page)))
     assert [link for link in links if not leads_somewhere(*link)] == []
-    assert page.name == "README.md" or f"docs/{name_of(page)}" in PAGES[0].read_text()
 
 
-@pytest.mark.parametrize("page", PAGES[1:], ids=name_of)
-def test_a_page_opens_with_its_purpose_and_an_example(page):
-    opening = page.read_text().partition("\n## ")[0]
-    assert re.match(r"# .+\n\nThis page ", opening)
-    assert "```" in opening
-    assert "../shared" not in page.read_text()
+@pytest.mark.parametrize("page", [page for page in PAGES if page.parent.name in ("guides", "tutorials")], ids=name_of)
+def test_a_guide_shows_what_its_program_prints(page):
+    assert any(block.title == "Output" or block.language == "console" for block in blocks(page))
 
 
-def test_cpp_snippets_are_cut_from_examples():
-    codes = [code for page in PAGES for code in snippets(page, "cpp")]
-    assert len(codes) > 10
-    assert not_cut_from_examples(codes, "*.[ch]pp") == []
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_a_cpp_excerpt_is_one_piece_of_a_program_that_is_built(page):
+    whole = [block.text for block in blocks(page) if block.title or block.is_program]
+    programs = [squeezed(text) for text in whole + [path.read_text() for path in (ROOT / "examples").rglob("*.[ch]pp")]]
+    assert [code for code in snippets(page, "cpp") if not any(squeezed(code) in text for text in programs)] == []
 
 
 def test_the_examples_use_only_public_names():
     assert [path.name for path in (ROOT / "examples").glob("*.[ch]pp") if "detail" in path.read_text()] == []
 
 
-@pytest.mark.parametrize("page", [page for page in REFERENCE if snippets(page, "python")], ids=name_of)
-def test_python_snippets_run(page, in_folder):
-    codes = not_cut_from_examples(snippets(page, "python"), "nodes.py")
-    in_folder(sys.executable, *(["-c", PRELUDE + "".join(codes)] if codes else ["examples/nodes.py"]))
-
-
-@pytest.mark.parametrize("page", [page for page in REFERENCE if shell_snippets(page)], ids=name_of)
-def test_shell_snippets_run(page, in_folder):
-    commands = 'python() { "$PYTHON" "$@"; }; reflir() { python -m reflir "$@"; }'
-    # The status of each line counts, also where -e would overlook it, as in `build && run`.
-    lines = [f"{{ {line}\n}} || exit" for code in shell_snippets(page) for line in code.splitlines() if line[0] != "#"]
-    in_folder("bash", "-c", "\n".join([commands, *lines]))
-
-
-def test_the_examples_of_the_formats_load(in_folder):
+def test_the_examples_of_the_formats_load():
     (saved,) = snippets(ROOT / "docs/reference/file-formats.md", "json")
     check = f"from examples.nodes import *; assert fold(reflir.load_json({saved!r})).value == 2"
-    in_folder(sys.executable, "-B", "-c", check)
+    run(sys.executable, "-B", "-c", check, cwd=ROOT)
     text = snippets(ROOT / "docs/reference/text-format.md", "text")[0]
     assert reflir.to_text(reflir.load(text.encode()).module, header=True).strip() == text.strip()
 

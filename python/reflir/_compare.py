@@ -56,7 +56,8 @@ def must_stay(
         return all(relative_error(array, now[name]) <= tolerance for now, old in found for name, array in old.items())
 
     parts = [graph, *graph.parts().values()]
-    kept = dict.fromkeys(node.name for part in parts for node in part if node.call and node.dtype == "float32")
+    calls = (node for part in parts for node in part if node.call)
+    kept = dict.fromkeys(node.name for node in calls if node.dtype == "float32" or node.op in ("If", "Loop", "Scan"))
     pending = [list(kept)]
     while pending:
         names = pending.pop()

@@ -57,7 +57,7 @@ def _lacks_kernel(error: KeyError) -> bool:
 
 
 def _unless_kernel_lacks(graph: Reflector, feeds: Mapping[str, ArrayLike]) -> _Arrays | None:
-    """A call in a subgraph or in another function has stayed where it was."""
+    """Return None if a call without a kernel is left, as in a part that the model already had."""
     try:
         return graph.run(feeds)
     except KeyError as error:

@@ -294,11 +294,7 @@ class Reflector:
         if min_calls < 1:
             raise ValueError(f"min_calls cannot be {min_calls}")
         if callable(supported):
-            calls = (node for node in self if node.output_index == 0 and node.call and isinstance(node.call.op, ir.Op))
-            chosen = [False] * len(self)
-            for node in calls:
-                chosen[node.position] = bool(supported(node))
-            return self._holding(_core.partition_at(self._graph, chosen, target, name, domain, min_calls))
+            return self._holding(_core.partition_if(self._graph, supported, target, name, domain, min_calls))
         listed = [supported] if isinstance(supported, Pattern | str) else supported
         patterns = [(one if isinstance(one, Pattern) else call(one))._core for one in listed]
         return self._holding(_core.partition_by(self._graph, patterns, target, name, domain, min_calls))

@@ -1,7 +1,7 @@
 """What a back end needs beside `Reflector.partition`: operators, targets, layouts, a memory plan and costs."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias, overload
 
 import numpy as np
@@ -17,6 +17,7 @@ __all__ = [
     "Cost",
     "Layout",
     "MemoryPlan",
+    "PlannedFrame",
     "PlannedValue",
     "ValueCost",
     "cost",
@@ -104,6 +105,14 @@ class PlannedValue(NamedTuple):
     overwrites: str | None
 
 
+class PlannedFrame(NamedTuple):
+    """The node at `position` runs a function or a body, whose plan's offsets count from `offset`."""
+
+    callee: str
+    position: int
+    offset: int
+
+
 @dataclass(frozen=True)
 class MemoryPlan:
     """What `plan_memory` gives: a place for each value, the size of the arena, and the most that lives at one time."""
@@ -112,6 +121,9 @@ class MemoryPlan:
     arena_bytes: int
     peak_bytes: int
     """The most that lives at one time, without alignment."""
+    frames: list[PlannedFrame] = field(default_factory=list)
+    callees: "dict[str, MemoryPlan]" = field(default_factory=dict)
+    """In the plan of the graph: the plan of every function and body that has a frame, at any depth."""
 
 
 def plan_memory(graph: Reflector, *, alignment: int = 64, in_place: bool = True) -> MemoryPlan:
@@ -119,9 +131,13 @@ def plan_memory(graph: Reflector, *, alignment: int = 64, in_place: bool = True)
 
     Constants and weights are left out. Every size must be a number; see `Reflector.fix_sizes`.
     """
-    values, arena, peak = _core.plan_memory(graph._graph, alignment, in_place)
-    placed = {name: PlannedValue(a, b, offset, size, over or None) for name, a, b, offset, size, over in values}
-    return MemoryPlan(placed, arena, peak)
+    plans = []
+    for called, values, frames, arena, peak in _core.plan_memory(graph._graph, alignment, in_place):
+        placed = {name: PlannedValue(a, b, offset, size, over or None) for name, a, b, offset, size, over in values}
+        plans.append((called, MemoryPlan(placed, arena, peak, [PlannedFrame(*frame) for frame in frames])))
+    main = plans[0][1]
+    main.callees.update(plans[1:])
+    return main
 
 
 class ValueCost(NamedTuple):

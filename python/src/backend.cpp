@@ -22,13 +22,26 @@ void BindLayouts(nb::module_& m) {
       ReleaseGil());
 }
 
+Array<Any> AsArray(const MemoryPlan& plan) {
+  Array<Any> values;
+  for (const PlannedValue& v : plan.values)
+    values.push_back(Array<Any>{v.name, v.first, v.last, v.offset, v.bytes, v.overwrites});
+  Array<Any> frames;
+  for (const PlannedFrame& frame : plan.frames)
+    frames.push_back(Array<Any>{frame.callee, frame.position, frame.offset});
+  return {plan.name, values, frames, plan.arena_bytes, plan.peak_bytes};
+}
+
 const Binder kBackendBinder([](nb::module_& m) {
   BindLayouts(m);
   m.def(
-      "partition_at",
-      [](const Reflector& graph, const std::vector<bool>& chosen, std::string target, std::string name,
-         std::string domain, std::size_t min_calls) {
-        const auto is_chosen = [&](const ReflectorNode& node) -> bool { return chosen.at(node.position()); };
+      "partition_if",
+      [](const Reflector& graph, nb::handle supported, std::string target, std::string name, std::string domain,
+         std::size_t min_calls) {
+        const auto is_chosen = [&](const ReflectorNode& node) {
+          const nb::gil_scoped_acquire gil;
+          return static_cast<bool>(nb::bool_(supported(ReflectorNode(node))));
+        };
         return Partition(graph, is_chosen, {std::move(target), std::move(name), std::move(domain), min_calls});
       },
       ReleaseGil());
@@ -45,11 +58,10 @@ const Binder kBackendBinder([](nb::module_& m) {
   m.def(
       "plan_memory",
       [](const Reflector& graph, std::int64_t alignment, bool in_place) {
-        const MemoryPlan plan = PlanMemory(graph, {alignment, in_place});
-        Array<Any> values;
-        for (const PlannedValue& v : plan.values)
-          values.push_back(Array<Any>{v.name, v.first, v.last, v.offset, v.bytes, v.overwrites});
-        return Array<Any>{values, plan.arena_bytes, plan.peak_bytes};
+        const MemoryPlan main = PlanMemory(graph, {alignment, in_place});
+        Array<Any> plans{AsArray(main)};
+        for (const MemoryPlan& callee : main.callees) plans.push_back(AsArray(callee));
+        return plans;
       },
       ReleaseGil());
   m.def(

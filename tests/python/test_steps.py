@@ -28,13 +28,18 @@ def fixed(graph, sizes):
     return graph.fix_sizes({name: size for name, size in sizes.items() if name in used})
 
 
-def after_random_steps(graph, sizes, seed, *, halves):
-    """The graph after five steps, and their names. No step may lose the dtype or the rank of an output."""
+def after_random_steps(graph, sizes, seed, folder, *, halves):
+    """The graph after five steps, and their names. No step may lose a dtype, a rank or a fixed size of an output."""
     chance = random.Random(seed)
 
     def partition(graph):
         chosen = {node.op for node in graph if node.op and chance.random() < 0.3}
         return graph.partition(lambda node: node.op in chosen, min_calls=chance.randint(1, 3))
+
+    def reloaded(graph):
+        again = reflir.load(exported(graph, folder))
+        assert again.parts().keys() <= graph.parts().keys()
+        return again
 
     steps = {
         "optimize": reflir.Reflector.optimize,
@@ -42,6 +47,7 @@ def after_random_steps(graph, sizes, seed, *, halves):
         "fix_sizes": lambda graph: fixed(graph, sizes),
         "cut": lambda graph: graph.cut(outputs=list(graph.outputs)[: chance.randint(1, 3)]),
         "partition": partition,
+        "reload": reloaded,
         **({"to_float16": reflir.Reflector.to_float16} if halves else {}),
     }
     names = chance.choices(list(steps), k=5)
@@ -51,6 +57,8 @@ def after_random_steps(graph, sizes, seed, *, halves):
             old = before.outputs[output]
             assert node.dtype == old.dtype, names
             assert old.shape is None or len(node.shape) == len(old.shape), names
+            known = [(axis, size) for axis, size in enumerate(old.shape or ()) if isinstance(size, int)]
+            assert [(axis, node.shape[axis]) for axis, _ in known] == known, names
         backend.cost(graph)
     return graph, names
 
@@ -65,7 +73,7 @@ def results(graph, feeds, folder):
 @pytest.mark.parametrize("name", ["bidi_lstm", "image_classifier32", "transformer_encoder", "yunet_s_dynamic"])
 def test_random_steps_on_a_shared_model(name, seed, tmp_path):
     path, sizes, feeds = shared(name)
-    graph, names = after_random_steps(reflir.load(path), sizes, f"{name} {seed}", halves=True)
+    graph, names = after_random_steps(reflir.load(path), sizes, f"{name} {seed}", tmp_path, halves=True)
     expected = run_in_onnxruntime(path, feeds)
     for output, found in results(graph, feeds, tmp_path).items():
         error = 3e-2 if "to_float16" in names else 1e-4
@@ -83,7 +91,7 @@ def test_random_steps_on_random_models(opset, tmp_path):
             expected = run_in_onnxruntime(model, feeds)
         except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, *RUNTIME_ERRORS):
             continue
-        graph, names = after_random_steps(loaded(model), SIZES, seed, halves=seed % 3 == 0)
+        graph, names = after_random_steps(loaded(model), SIZES, seed, tmp_path, halves=seed % 3 == 0)
         found = results(graph, feeds, tmp_path)
         # A random graph may magnify what float16 rounds away without bound.
         if "to_float16" not in names:

@@ -6,23 +6,25 @@
 
 namespace reflir {
 
-/// Either is null where it is not known.
+/// The cost of one value. A member is null where it is not known.
 struct ValueCost {
   /// Multiply-accumulates of products, convolutions, recurrent layers and attention. Other operators have none. A
-  /// call's count under its first output.
+  /// call's count is under its first output. A branch counts as its dearer side, and a loop as its body times the
+  /// number of iterations.
   Dim macs{};
   Dim bytes{};
 };
 
-/// The totals leave out what is not known, and what the outputs do not need.
+/// The cost of a graph. The totals include functions and bodies. They leave out what is not known, and what the outputs
+/// do not need.
 struct GraphCost {
-  /// By position.
+  /// For each node of the graph, by position.
   std::vector<ValueCost> values{};
   Dim macs = 0;
-  /// Of constants and weights, and of all other values.
+  /// The bytes of the constants and weights, and those of all other values.
   Dim weight_bytes = 0;
   Dim value_bytes = 0;
-  /// The most of the latter that lives at one time, as in a MemoryPlan. It takes no size to be 0.
+  /// The most bytes of those other values that live at one time, as in a MemoryPlan. It assumes that no size is 0.
   Dim peak_bytes = 0;
 };
 

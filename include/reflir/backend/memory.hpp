@@ -29,17 +29,37 @@ struct PlannedValue {
   String overwrites{};
 };
 
-/// What PlanMemory gives.
+/// The memory in which a function, a branch or a loop's body keeps its values while one node runs it.
+struct PlannedFrame {
+  /// The `name` of its plan among MemoryPlan::callees.
+  String callee;
+  /// The position of the node that runs it.
+  std::size_t position = 0;
+  /// The offsets in the callee's plan count from here.
+  std::int64_t offset = 0;
+};
+
+/// Where the values of one function or body lie.
 struct MemoryPlan {
   /// In the order of the nodes.
   std::vector<PlannedValue> values{};
+  /// The size of the arena, with the frames.
   std::int64_t arena_bytes = 0;
   /// The most that lives at one time, without alignment. No plan for this order can do with less.
   std::int64_t peak_bytes = 0;
+  /// "main", another function's name, or for a body one such as "y/then_branch".
+  String name{};
+  std::vector<PlannedFrame> frames{};
+  /// In the plan of "main": the plan of every function and body that has a frame, at any depth.
+  std::vector<MemoryPlan> callees{};
 };
 
-/// Plans the values of "main" that its outputs need, for running them in the order of the nodes. Constants and weights
-/// are left out. Throws a ValueError that names a value whose size is not a constant.
+/// Places the values that the outputs need in one arena, for running them in the order of the nodes.
+///
+///     const MemoryPlan plan = PlanMemory(graph.FixSizes({{"batch", 1}}), {.alignment = 32});
+///
+/// Constants and weights are left out, and so is the inside of a function that names a target. Throws a ValueError that
+/// names a value whose size is not a constant.
 [[nodiscard]] REFLIR_TENSOR_API MemoryPlan PlanMemory(const Reflector& graph, const MemoryOptions& options = {});
 
 }  // namespace reflir

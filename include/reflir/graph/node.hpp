@@ -17,6 +17,10 @@ class NodeName;
 class Reflector;
 class Subgraph;
 
+namespace detail {
+class Partitioner;
+}  // namespace detail
+
 /// An input, a constant, or one output of a call; or null. A call without outputs has one node.
 ///
 /// It shares the graph as it was when the node was found, so it never dangles and never changes. After an edit,
@@ -71,6 +75,7 @@ class ReflectorNode {
   friend class NodeName;
   friend class Reflector;
   friend class Subgraph;
+  friend class detail::Partitioner;
 
   REFLIR_TENSOR_API ReflectorNode(std::shared_ptr<const detail::GraphIndex> index, detail::ValueId id);
 

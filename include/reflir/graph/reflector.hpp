@@ -23,8 +23,8 @@ namespace detail {
 
 class Editor;
 
-/// For the layer above.
-REFLIR_TENSOR_API const GraphIndex& IndexOf(const Reflector& graph);
+/// The index of the graph's "main", for <reflir/backend.hpp>.
+REFLIR_TENSOR_API std::shared_ptr<const GraphIndex> IndexOf(const Reflector& graph);
 
 }  // namespace detail
 
@@ -163,7 +163,7 @@ class Reflector {
                                                            const RunOptions& options = {}) const;
 
  private:
-  friend const detail::GraphIndex& detail::IndexOf(const Reflector& graph);
+  friend std::shared_ptr<const detail::GraphIndex> detail::IndexOf(const Reflector& graph);
 
   struct State;
 

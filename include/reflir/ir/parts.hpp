@@ -14,6 +14,12 @@ inline constexpr std::string_view kDomainAttr = "domain";
 
 namespace detail {
 
+/// The key in the metadata of an ONNX local function that marks it as a part. Its value is the target, or empty.
+inline constexpr std::string_view kPartMetadata = "reflir.part";
+/// The attribute of a part that runs where its caller does if its target is not registered. A part from an ONNX file
+/// has it, since any runtime must be able to run such a file.
+inline constexpr std::string_view kOptionalTargetAttr = "optional_target";
+
 /// Empty if it is absent, or no text.
 REFLIR_TENSOR_API String TextAttrOf(const Map<String, Any>& attrs, std::string_view key);
 

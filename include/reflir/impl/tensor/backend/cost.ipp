@@ -10,14 +10,15 @@
 #include <reflir/impl/tensor/backend/lifetimes.hpp>
 #include <reflir/impl/tensor/ir/dim_algebra.hpp>
 #include <reflir/impl/tensor/ir/einsum.hpp>
-#include <set>
+#include <reflir/impl/tensor/ir/loop_types.hpp>
 #include <string_view>
+#include <unordered_set>
 #include <vector>
 
 namespace reflir {
 namespace detail {
 
-/// The product of the sizes of all labels, which is the cost unless there are more than two operands.
+/// The product of the sizes of all labels, once for each operand after the first. That is exact for two operands.
 inline Dim EinsumMacs(const TypeContext& c, const String& text) {
   const EinsumEquation equation(text);
   std::map<int, Dim> sizes;
@@ -59,7 +60,7 @@ inline Dim MacsOf(const TypeContext& c, std::string_view op, const ObjectRef& at
   return (product(c.shape(0), 0) + results()) * keys;
 }
 
-/// Null for a call of a function, one that takes a function, and one of another's operator.
+/// Null for a call that runs other code: a function, a body, or an operator of another domain.
 inline Dim MacsOf(const GraphIndex& index, const GraphIndex::Step& step) {
   const auto* call = ExprAs<CallNode>(step.expr);
   if (call == nullptr) return 0;
@@ -74,7 +75,7 @@ inline Dim MacsOf(const GraphIndex& index, const GraphIndex::Step& step) {
   }
 }
 
-/// The largest of many sizes, of which most are at most another.
+/// The maximum of many symbolic sizes. It keeps only those that cannot be proved to be below another.
 class Largest {
  public:
   void Add(const Dim& size) {
@@ -94,7 +95,8 @@ class Largest {
   std::vector<Dim> rivals_{0};
 };
 
-/// Unlike a long Dim, it goes on cancelling what is taken away again. What is unknown counts as 0.
+/// A sum of symbolic sizes. A Dim stops simplifying once it is long, but here a term that is subtracted always cancels.
+/// A null size counts as 0.
 class Tally {
  public:
   void Add(const Dim& size, std::int64_t times = 1) {
@@ -106,118 +108,116 @@ class Tally {
   Polynomial sum_;
 };
 
-inline Dim PeakOf(const std::vector<Lifespan>& spans, const std::vector<ValueCost>& costs) {
-  std::multimap<ValueId, ValueId> live;  // By the last time.
-  std::vector<bool> overwritten(costs.size());
+/// `bytes` has the size of each span, or null.
+inline Dim PeakOf(const std::vector<Lifespan>& spans, const std::vector<Dim>& bytes) {
+  std::multimap<ValueId, std::size_t> live;  // The positions of spans, by their last time.
+  std::vector<bool> overwritten(spans.size());
   Tally now;
   Largest peak;
-  for (const Lifespan& span : spans) {
-    for (; !live.empty() && live.begin()->first < span.first; live.erase(live.begin())) {
-      if (!overwritten[live.begin()->second]) now.Add(costs[live.begin()->second].bytes, -1);
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    for (; !live.empty() && live.begin()->first < spans[i].first; live.erase(live.begin())) {
+      if (!overwritten[live.begin()->second]) now.Add(bytes[live.begin()->second], -1);
     }
-    live.emplace(span.last, span.value);
-    if (span.reuses != kNoValue) {
-      overwritten[spans[span.reuses].value] = true;
-      now.Add(costs[spans[span.reuses].value].bytes, -1);
+    live.emplace(spans[i].last, i);
+    if (spans[i].reuses != kNoValue) {
+      overwritten[spans[i].reuses] = true;
+      now.Add(bytes[spans[i].reuses], -1);
     }
-    now.Add(costs[span.value].bytes);
+    now.Add(bytes[i]);
     peak.Add(now.Formula());
   }
   return peak.Formula();
 }
 
-/// What the functions that "main" calls add to its cost.
-class Callees {
+/// How often a call of Loop or Scan runs its body. Where that is not known it is the symbol "<name>.iterations".
+inline Dim IterationsOf(const GraphIndex& index, const GraphIndex::Step& step) {
+  const CallNode& call = *ExprAs<CallNode>(step.expr);
+  const ObjectRef attrs = AttrsOrDefault(call);
+  Dim count;
+  if (call.op.as<OpNode>()->name == "Loop") {
+    count = KnownTripCount(call);
+  } else if (const TensorTypeNode* scanned = call.args[call.args.size() - 2]->checked_type_.as<TensorTypeNode>();
+             scanned != nullptr && scanned->ranked) {
+    const auto axes = GetAttr(attrs, "scan_input_axes").cast<std::vector<std::int64_t>>();
+    const std::int64_t axis = axes.empty() ? 0 : axes.back();
+    count = scanned->shape[axis < 0 ? axis + std::ssize(scanned->shape) : axis];
+  }
+  return count.defined() ? count : Dim(StrCat(index.values()[step.values.first].name, ".iterations"));
+}
+
+/// Adds up the cost of each routine from those of its callees.
+class CostCounter {
  public:
-  explicit Callees(const Module& module) : module_(module) {}
+  explicit CostCounter(const Reflector& graph)
+      : graph_(graph.module(), IndexOf(graph), CallGraph::Reach::kWhatMainRuns), costs_(graph_.routines().size()) {}
 
-  /// Null unless the step calls a function of the module, with the types that this declares.
-  Dim MacsOfCall(const GraphIndex::Step& step) {
-    const String name = CalleeOf(step);
-    if (name.empty()) return nullptr;
-    // A function is met a second time after those that it calls. One that leads back to itself stays unknown.
-    for (std::vector pending{name}; !pending.empty();) {
-      const auto [entry, is_new] = entries_.try_emplace(pending.back(), Entry{});
-      std::optional<GraphIndex>& index = entry->second.index;
-      if (is_new) {
-        for (const GraphIndex::Step& inner : index.emplace(module_->Lookup(entry->first)).steps()) {
-          if (const String callee = CalleeOf(inner); !callee.empty() && !entries_.contains(callee))
-            pending.push_back(callee);
-        }
-        continue;
-      }
-      if (index) entry->second.macs = Sum(*index), index.reset();
-      pending.pop_back();
-    }
-    return entries_[name].macs;
+  GraphCost Run() {
+    for (const std::size_t routine : graph_.CalleesFirst()) costs_[routine] = Count(graph_.routines()[routine]);
+    GraphCost total = std::move(*costs_[0]);
+    total.weight_bytes = weights_.Formula();
+    total.value_bytes = values_.Formula();
+    return total;
   }
-
-  /// False if another function holds the same constant.
-  bool IsFirst(const GraphIndex::Step& step) {
-    const auto* constant = ExprAs<ConstantNode>(step.expr);
-    return constant == nullptr || counted_.insert(constant).second;
-  }
-
-  Tally weights;
 
  private:
-  struct Entry {
-    std::optional<GraphIndex> index;  ///< While it is open.
-    Dim macs;
-  };
-
-  [[nodiscard]] String CalleeOf(const GraphIndex::Step& step) const {
-    const auto* call = ExprAs<CallNode>(step.expr);
-    const GlobalVarNode* global = call != nullptr ? call->op.as<GlobalVarNode>() : nullptr;
-    const auto is_declared = [](const Expr& argument, const Var& param) {
-      return argument.defined() && StructuralEqual(argument->checked_type_, param->checked_type_);
-    };
-    return global != nullptr && std::ranges::equal(call->args, module_->Lookup(global->name)->params, is_declared)
-               ? global->name
-               : String();
-  }
-
-  Dim Sum(const GraphIndex& index) {
-    const std::vector<bool> needed = NeededByResults(index);
-    Tally macs;
-    for (const GraphIndex::Step& step : index.steps()) {
-      if (!AnyOf(needed, step)) continue;
-      const String callee = CalleeOf(step);
-      macs.Add(callee.empty() ? MacsOf(index, step) : entries_[callee].macs);
-      if (step.expr->IsInstance<ConstantNode>() && IsFirst(step))
-        weights.Add(ByteCountOf(index.TypeOfValue(step.values.first)));
+  /// The largest `member` of the routines of one step. It is null for a recursive call.
+  [[nodiscard]] Dim LargestOf(std::span<const Routine::Site> sites, Dim GraphCost::*member) const {
+    Largest largest;
+    for (const Routine::Site& site : sites) {
+      if (!costs_[site.callee]) return nullptr;
+      largest.Add((*costs_[site.callee]).*member);
     }
-    return macs.Formula();
+    return largest.Formula();
   }
 
-  Module module_;
-  std::map<String, Entry> entries_;
-  std::set<const ConstantNode*> counted_;
+  [[nodiscard]] Dim MacsOfStep(const Routine& routine, const GraphIndex::Step& step) const {
+    const std::span<const Routine::Site> sites = routine.SitesOf(step);
+    if (sites.empty()) return MacsOf(*routine.index, step);
+    const Dim once = LargestOf(sites, &GraphCost::macs);
+    const bool repeats = graph_.routines()[sites[0].callee].kind == Routine::Kind::kLoopBody;
+    return repeats && once.defined() ? once * IterationsOf(*routine.index, step) : once;
+  }
+
+  GraphCost Count(const Routine& routine) {
+    const GraphIndex& index = *routine.index;
+    const std::vector<bool> needed = NeededByResults(index);
+    const std::vector<bool> held = HeldElsewhere(routine);
+    GraphCost cost;
+    Tally macs;
+    for (ValueId id = 0; id < needed.size(); ++id) {
+      const GraphIndex::Step& step = index.StepOf(id);
+      cost.values.push_back(
+          {id == step.values.first ? MacsOfStep(routine, step) : 0, ByteCountOf(index.TypeOfValue(id))});
+      if (!AnyOf(needed, step)) continue;
+      macs.Add(cost.values.back().macs);
+      const auto* constant = ExprAs<ConstantNode>(step.expr);
+      if (constant != nullptr ? counted_.insert(constant->data.get()).second : held[id] && routine.parent == nullptr)
+        weights_.Add(cost.values.back().bytes);
+    }
+    const std::vector<Lifespan> spans = Lifespans(graph_, routine, true);
+    std::vector<Dim> bytes;
+    bytes.reserve(spans.size());
+    for (const Lifespan& span : spans) {
+      bytes.push_back(span.sites.empty() ? cost.values[span.value].bytes
+                                         : LargestOf(span.sites, &GraphCost::peak_bytes));
+      if (span.sites.empty()) values_.Add(bytes.back());
+    }
+    cost.macs = macs.Formula();
+    cost.peak_bytes = PeakOf(spans, bytes);
+    return cost;
+  }
+
+  CallGraph graph_;
+  /// By routine.
+  std::vector<std::optional<GraphCost>> costs_;
+  Tally weights_;
+  Tally values_;
+  /// The tensors in `weights_`. The constants of several functions may share one.
+  std::unordered_set<const Object*> counted_;
 };
 
 }  // namespace detail
 
-REFLIR_TENSOR_API GraphCost CostOf(const Reflector& graph) {
-  const detail::GraphIndex& index = detail::IndexOf(graph);
-  const std::vector<detail::Lifespan> spans = detail::Lifespans(index, true);
-  const std::vector<bool> needed = detail::NeededByResults(index);
-  std::vector<ValueCost> values;
-  detail::Tally macs;
-  detail::Callees callees(graph.module());
-  detail::Tally others;
-  auto span = spans.begin();
-  for (detail::ValueId id = 0; id < needed.size(); ++id) {
-    const detail::GraphIndex::Step& step = index.StepOf(id);
-    values.push_back(
-        {id == step.values.first ? detail::MacsOf(index, step) : 0, detail::ByteCountOf(index.TypeOfValue(id))});
-    if (!detail::AnyOf(needed, step)) continue;
-    if (!values.back().macs.defined()) values.back().macs = callees.MacsOfCall(step);
-    const bool is_planned = span != spans.end() && span->value == id;
-    macs.Add(values.back().macs);
-    if (is_planned || callees.IsFirst(step)) (is_planned ? others : callees.weights).Add(values.back().bytes);
-    span += is_planned ? 1 : 0;
-  }
-  return {values, macs.Formula(), callees.weights.Formula(), others.Formula(), detail::PeakOf(spans, values)};
-}
+REFLIR_TENSOR_API GraphCost CostOf(const Reflector& graph) { return detail::CostCounter(graph).Run(); }
 
 }  // namespace reflir

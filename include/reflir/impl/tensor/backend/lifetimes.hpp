@@ -5,19 +5,24 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/tensor/ir/op_kinds.hpp>
+#include <reflir/impl/tensor/model/call_graph.hpp>
 #include <reflir/impl/tensor/model/describe.hpp>
 #include <reflir/impl/tensor/model/parts.hpp>
 #include <vector>
 
 namespace reflir::detail {
 
-/// The times are positions of steps' first values. The results of the graph last until the number of its values.
+/// The live range of a tensor. A time is the position of a step's first value. The results of the graph live until the
+/// time after its last value.
 struct Lifespan {
   ValueId value;
   ValueId first;
   ValueId last;
   /// The position in the list of the tensor that this one is written over, or kNoValue.
   std::uint32_t reuses = kNoValue;
+  /// If there are any, this is no tensor but the *frame* of a step: the memory for the values inside the routines that
+  /// it runs. The branches of an If share one.
+  std::span<const Routine::Site> sites{};
 };
 
 /// Null unless it is a tensor whose shape is known and whose elements have one size.
@@ -51,14 +56,29 @@ inline bool MayOverwrite(const GraphIndex& index, const GraphIndex::Step& step, 
   return is_elementwise && from->ranked && to->ranked && std::ranges::equal(from->shape, to->shape, &ProvablyEqual);
 }
 
-inline std::vector<bool> NeededByResults(const GraphIndex& index) {
-  std::vector<bool> results(index.values().size());
-  for (const auto& result : index.results()) results[result.second] = true;
-  return WithAncestors(index, std::move(results));
+/// For each value, whether it needs no memory of the routine's own. That holds for the weights among the inputs of
+/// "main". A callee reads its arguments and captured values where its caller keeps them, and writes its results there.
+/// A loop's body has its own parameters and results, which the loop copies between iterations.
+inline std::vector<bool> HeldElsewhere(const Routine& routine) {
+  const GraphIndex& index = *routine.index;
+  const bool is_main = routine.parent == nullptr;
+  std::vector<bool> held = is_main ? FindWeights(index) : std::vector<bool>(index.values().size());
+  std::fill(held.begin() + index.num_params(), held.end(), false);
+  if (is_main) return held;
+  const bool is_loop = routine.kind == Routine::Kind::kLoopBody;
+  for (std::size_t id = is_loop ? routine.body.num_own_params() : 0; id < index.num_params(); ++id) held[id] = true;
+  for (const auto& result : index.results()) held[result.second] = held[result.second] || !is_loop;
+  return held;
 }
 
-/// In the order of the values, for the tensors that the results need, other than constants and weights.
-inline std::vector<Lifespan> Lifespans(const GraphIndex& index, bool in_place) {
+/// A function that names a target runs in that target's memory, and gets no frame.
+inline bool RunsOnTarget(const Routine& callee) {
+  return !TextAttrOf(callee.index->function()->attrs, kTargetAttr).empty();
+}
+
+/// The frames, and the tensors that the results need other than constants, in the order of the steps.
+inline std::vector<Lifespan> Lifespans(const CallGraph& graph, const Routine& routine, bool in_place) {
+  const GraphIndex& index = *routine.index;
   std::vector<ValueId> last(index.values().size());
   for (const auto& result : index.results()) last[result.second] = static_cast<ValueId>(last.size());
   const std::vector<bool> needed = NeededByResults(index);
@@ -70,20 +90,22 @@ inline std::vector<Lifespan> Lifespans(const GraphIndex& index, bool in_place) {
     const ValueId until = is_tuple(step->values.first) ? last[step->values.first] : step->values.first;
     for (const ValueId input : index.InputsOf(*step)) last[input] = std::max(last[input], until);
   }
-  const std::vector<bool> weights = FindWeights(index);
+  const std::vector<bool> held = HeldElsewhere(routine);
   std::vector<Lifespan> spans;
   std::vector<std::uint32_t> span_of(last.size(), kNoValue);
   for (const GraphIndex::Step& step : index.steps()) {
     const auto [first, count] = step.values;
     const bool is_param = first < index.num_params();
-    if (!AnyOf(needed, step) || step.expr->IsInstance<ConstantNode>() || (is_param && weights[first]) ||
-        is_tuple(first))
-      continue;
+    if (!AnyOf(needed, step) || step.expr->IsInstance<ConstantNode>() || is_tuple(first)) continue;
+    const std::span<const Routine::Site> sites = routine.SitesOf(step);
+    if (!sites.empty() && !RunsOnTarget(graph.routines()[sites[0].callee]))
+      spans.push_back({first, first, first, kNoValue, sites});
     for (ValueId id = first; id < first + count; ++id) {
+      if (held[id]) continue;
       span_of[id] = static_cast<std::uint32_t>(spans.size());
       spans.push_back({id, is_param ? 0 : first, std::max(last[id], first)});
     }
-    for (const ValueId input : in_place ? index.InputsOf(step) : std::span<const ValueId>()) {
+    for (const ValueId input : in_place && !held[first] ? index.InputsOf(step) : std::span<const ValueId>()) {
       if (last[input] != first || span_of[input] == kNoValue || !MayOverwrite(index, step, input)) continue;
       spans.back().reuses = span_of[input];
       break;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <reflir/backend/partition.hpp>
 #include <reflir/impl/tensor/backend/partitioner.hpp>
 #include <string>
@@ -18,12 +19,23 @@ inline bool CallsOperator(const GraphIndex::Step& step) {
   return call != nullptr && call->op->IsInstance<OpNode>() && call->num_outputs > 0;
 }
 
-inline Reflector Partitioned(const Reflector& graph, std::vector<std::uint32_t> leaders,
+/// Partitions each function that is not a part already.
+inline Reflector Partitioned(const Reflector& graph,
+                             std::function<Leaders(const std::shared_ptr<const GraphIndex>&)> choose,
                              const PartitionOptions& options) {
+  const Module& module = graph.module();
   Map<String, Any> attrs{{kDomainAttr, options.domain}};
   if (!options.target.empty()) attrs.Set(kTargetAttr, options.target);
   const std::string stem = !options.name.empty() ? options.name : (!options.target.empty() ? options.target : "part");
-  return Reflector(Partitioner(graph.module(), IndexOf(graph), std::move(leaders)).Run(stem, attrs, options.min_calls));
+  Partitioner::Shared shared{std::move(choose), stem, attrs, options.min_calls, DefaultedInputsOf(module),
+                             module->functions};
+  for (const auto& [name, function] : module->functions) {
+    if (name != "main" && (function->attrs.contains(kDomainAttr) || function->attrs.contains(kTargetAttr))) continue;
+    const Function split =
+        Partitioner(shared, name == "main" ? IndexOf(graph) : std::make_shared<const GraphIndex>(function)).Run();
+    shared.functions.Set(name, split);
+  }
+  return Reflector(MakeModule(shared.functions, module->attrs));
 }
 
 /// The pattern with a capture of its own for each call whose operator it asks for. It recurses as deep as the pattern.
@@ -37,7 +49,7 @@ inline Search WithCallsCaptured(const Search& search, std::vector<pattern::Captu
 }
 
 /// Makes the last of these steps the leader of the others, unless something else reads one of those.
-inline void Choose(const GraphIndex& index, std::vector<std::uint32_t> steps, std::vector<std::uint32_t>& leaders) {
+inline void Choose(const GraphIndex& index, std::vector<std::uint32_t> steps, Leaders& leaders) {
   std::ranges::sort(steps);
   const auto is_inside = [&](std::uint32_t step) { return std::ranges::binary_search(steps, step); };
   for (const std::uint32_t step : steps) {
@@ -50,43 +62,52 @@ inline void Choose(const GraphIndex& index, std::vector<std::uint32_t> steps, st
     leaders[step] = leaders[step] == kNotChosen ? steps.back() : std::max(leaders[step], steps.back());
 }
 
+inline Leaders LeadersByPatterns(const GraphIndex& index, const std::vector<pattern::Pattern<Any>>& supported) {
+  Leaders leaders(index.steps().size(), kNotChosen);
+  std::vector<Rule> rules;
+  for (const pattern::Pattern<Any>& pattern : supported) {
+    std::vector<pattern::Capture<Call>> calls;
+    const pattern::Pattern<Any> capturing(WithCallsCaptured(pattern.search(), calls));
+    rules.push_back({"supported", capturing, [&, calls](const Matched& m) {
+                       std::vector<ObjectRef> members{m.root()};
+                       for (const pattern::Capture<Call>& call : calls) members.emplace_back(m[call]);
+                       // A match in a body is chosen when that body is partitioned.
+                       if (index.Find(members[0].get()).count == 0) return nullptr;
+                       std::vector<std::uint32_t> steps;
+                       for (const ObjectRef& member : members) {
+                         const auto [first, count] = index.Find(member.get());
+                         if (count != 0 && CallsOperator(index.StepOf(first)))
+                           steps.push_back(index.values()[first].step);
+                       }
+                       if (!steps.empty()) Choose(index, std::move(steps), leaders);
+                       return nullptr;
+                     }});
+  }
+  static_cast<void>(ExprRewriter(std::move(rules))(index.function()));
+  return leaders;
+}
+
 }  // namespace detail
 
 REFLIR_TENSOR_API Reflector Partition(const Reflector& graph,
                                       const std::function<bool(const ReflectorNode&)>& supported,
                                       const PartitionOptions& options) {
-  const detail::GraphIndex& index = detail::IndexOf(graph);
-  std::vector<std::uint32_t> leaders(index.steps().size(), detail::kNotChosen);
-  for (const ReflectorNode& node : graph.FindAllNodes()) {
-    const std::uint32_t step = index.values()[node.position()].step;
-    if (node.output_index() == 0 && detail::CallsOperator(index.steps()[step]) && supported(node)) leaders[step] = step;
-  }
-  return detail::Partitioned(graph, std::move(leaders), options);
+  const auto choose = [&](const std::shared_ptr<const detail::GraphIndex>& index) {
+    detail::Leaders leaders(index->steps().size(), detail::kNotChosen);
+    for (std::uint32_t i = 0; i < leaders.size(); ++i) {
+      const detail::GraphIndex::Step& step = index->steps()[i];
+      if (detail::CallsOperator(step) && supported(detail::Partitioner::NodeOf(index, step.values.first)))
+        leaders[i] = i;
+    }
+    return leaders;
+  };
+  return detail::Partitioned(graph, choose, options);
 }
 
 REFLIR_TENSOR_API Reflector Partition(const Reflector& graph, const std::vector<pattern::Pattern<Any>>& supported,
                                       const PartitionOptions& options) {
-  const detail::GraphIndex& index = detail::IndexOf(graph);
-  std::vector<std::uint32_t> leaders(index.steps().size(), detail::kNotChosen);
-  std::vector<Rule> rules;
-  for (const pattern::Pattern<Any>& pattern : supported) {
-    std::vector<pattern::Capture<Call>> calls;
-    const pattern::Pattern<Any> capturing(detail::WithCallsCaptured(pattern.search(), calls));
-    rules.push_back({"supported", capturing, [&, calls](const Matched& m) {
-                       std::vector<ObjectRef> members{m.root()};
-                       for (const pattern::Capture<Call>& call : calls) members.emplace_back(m[call]);
-                       std::vector<std::uint32_t> steps;
-                       for (const ObjectRef& member : members) {
-                         const auto [first, count] = index.Find(member.get());
-                         if (count != 0 && detail::CallsOperator(index.StepOf(first)))
-                           steps.push_back(index.values()[first].step);
-                       }
-                       if (!steps.empty()) detail::Choose(index, std::move(steps), leaders);
-                       return nullptr;
-                     }});
-  }
-  static_cast<void>(ExprRewriter(std::move(rules))(index.function()));
-  return detail::Partitioned(graph, std::move(leaders), options);
+  const auto choose = [&](const auto& index) { return detail::LeadersByPatterns(*index, supported); };
+  return detail::Partitioned(graph, choose, options);
 }
 
 }  // namespace reflir

@@ -1,13 +1,27 @@
 // Grouping the chosen calls of a graph into as few functions as it can have without a cycle.
+//
+// A path that leaves the chosen calls and comes back must end in another function than it began in. So give each step
+// a *round*: the largest number of times that a path to it has left the chosen calls. The chosen steps of one round
+// become one function, a *part*. With Relu and Add chosen:
+//
+//     a = Relu(x)      round 0    part_0
+//     b = Erf(a)       round 1    stays: the path has left the chosen calls
+//     c = Add(a, b)    round 1    part_1
+//     d = Relu(x)      round 0    part_0
+//
+// No fewer parts will do, because the path to the last round passes through one part for each round. The bodies of a
+// branch or a loop that was not chosen are partitioned in the same way.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <memory>
+#include <reflir/graph/node.hpp>
 #include <reflir/impl/tensor/ir/known_value.hpp>
-#include <reflir/impl/tensor/ir/model_attrs.hpp>
+#include <reflir/impl/tensor/model/bodies.hpp>
 #include <reflir/impl/tensor/model/parts.hpp>
-#include <reflir/impl/tensor/model/step_copier.hpp>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -16,39 +30,61 @@ namespace reflir::detail {
 
 inline constexpr std::uint32_t kNotChosen = UINT32_MAX;
 
-/// A path that leaves the chosen calls and comes back must end in another function. So a step's round is the most
-/// times that a path to it has left them, and each round is one function. The path to the last shows that no fewer do.
+/// For each step, kNotChosen or its *leader*: the step whose part it must be in. That is the step itself, or the root
+/// of a match that holds the step and all its users.
+using Leaders = std::vector<std::uint32_t>;
+
+/// Partitions one function or one body.
 class Partitioner {
  public:
-  /// For each step, `leaders` has kNotChosen, or the step in whose function it must be: itself, or a later one that
-  /// leads all its users.
-  Partitioner(Module module, const GraphIndex& index, std::vector<std::uint32_t> leaders)
-      : module_(std::move(module)),
-        index_(&index),
-        leaders_(std::move(leaders)),
-        defaults_(AttrOr<Map<String, Type>>(module_->attrs, kInputDefaults)),
-        outer_(index),
-        inner_(index),
+  /// What the functions and bodies of a module have in common.
+  struct Shared {
+    std::function<Leaders(const std::shared_ptr<const GraphIndex>&)> choose;
+    /// The parts are called "<stem>_0" and so on, and have these attributes.
+    String stem;
+    Map<String, Any> attrs;
+    std::size_t min_calls;
+    DefaultedInputs defaults;
+    /// The module's functions, to which the parts are added.
+    Map<String, Function> functions;
+    std::size_t next_number = 0;
+  };
+
+  /// `depth` counts the bodies around the function, with itself.
+  Partitioner(Shared& shared, std::shared_ptr<const GraphIndex> index, std::size_t depth = 0)
+      : shared_(&shared),
+        index_(std::move(index)),
+        depth_(depth),
+        leaders_(shared.choose(index_)),
+        outer_(*index_),
+        inner_(*index_),
         rounds_(leaders_.size()) {}
 
-  Module Run(const String& stem, const Map<String, Any>& attrs, std::size_t min_calls) {
+  /// The function, with calls of the parts.
+  Function Run() {
     DropConditional();
     std::vector<Round> rounds = Rounds();
     for (Round& round : rounds) {
-      if (round.chosen.size() < min_calls) Dissolve(round);
+      if (round.chosen.size() < shared_->min_calls) Dissolve(round);
     }
-    Map<String, Function> functions = module_->functions;
-    std::size_t number = 0;
+    const auto read = [&](ValueId id) { return outer_[id]; };
     for (const Round& round : rounds) {
-      for (const std::uint32_t step : round.others) outer_.Keep(index_->steps()[step]);
-      if (round.chosen.empty()) continue;
-      String name = StrCat(stem, '_', number++);
-      while (functions.contains(name)) name = StrCat(stem, '_', number++);
-      functions.Set(name, Outline(round.chosen, name, attrs));
+      for (const std::uint32_t position : round.others) {
+        const GraphIndex::Step& step = index_->steps()[position];
+        const std::vector<Body> bodies = BodiesOf(*index_, step, shared_->defaults, depth_);
+        const auto partition = [&](std::size_t i) {
+          return Partitioner(*shared_, std::make_shared<const GraphIndex>(bodies[i].closed), depth_ + 1).Run();
+        };
+        outer_.Define(step, bodies.empty() ? outer_.Copy(step, read)
+                                           : CopyWithBodies(*index_, step, bodies, outer_, read, partition));
+      }
+      if (!round.chosen.empty()) Outline(round.chosen);
     }
-    functions.Set("main", outer_.FinishWhole([&](ValueId id) { return outer_[id]; }));
-    return MakeModule(functions, module_->attrs);
+    return outer_.FinishWhole(read);
   }
+
+  /// A value of a function or a body, as the user's predicate gets it.
+  static ReflectorNode NodeOf(const std::shared_ptr<const GraphIndex>& index, ValueId id) { return {index, id}; }
 
  private:
   struct Round {
@@ -58,7 +94,7 @@ class Partitioner {
 
   [[nodiscard]] bool IsChosen(std::uint32_t step) const { return leaders_[step] != kNotChosen; }
 
-  /// A function computes all its results, so it must not get what is dead, or what only a branch of an IfNode needs.
+  /// A part computes all its results, so it must not get a dead call, or one that only a branch of an IfNode needs.
   void DropConditional() {
     std::vector<bool> certain(index_->values().size());
     for (const auto& result : index_->results()) certain[result.second] = true;
@@ -73,7 +109,7 @@ class Partitioner {
     }
   }
 
-  /// By step: whether it reads nothing that is not constant.
+  /// For each step, whether it depends on constants alone.
   [[nodiscard]] std::vector<bool> OfConstants() const {
     std::vector<bool> marks;
     for (const GraphIndex::Step& step : index_->steps()) {
@@ -83,7 +119,8 @@ class Partitioner {
     return marks;
   }
 
-  /// The first in which a step is read, if only functions read it. So a quantised weight is widened where it is used.
+  /// The first round that reads the step, if only parts read it. A call of constants moves there, so that a quantised
+  /// weight is dequantised in the part that uses it.
   [[nodiscard]] std::uint32_t RoundOfReaders(std::uint32_t step) const {
     std::uint32_t round = UINT32_MAX;
     const auto [first, count] = index_->steps()[step].values;
@@ -94,9 +131,12 @@ class Partitioner {
     return round != UINT32_MAX ? round : rounds_[step];
   }
 
-  /// Its calls stay in "main".
+  /// Leaves the round's chosen calls where they are.
   void Dissolve(Round& round) {
-    for (const std::uint32_t step : round.chosen) leaders_[step] = kNotChosen, round.others.push_back(step);
+    for (const std::uint32_t step : round.chosen) {
+      leaders_[step] = kNotChosen;
+      round.others.push_back(step);
+    }
     round.chosen.clear();
     std::ranges::sort(round.others);
   }
@@ -120,20 +160,19 @@ class Partitioner {
     return rounds;
   }
 
-  /// Makes the function of these steps, and its call in "main".
-  Function Outline(const std::vector<std::uint32_t>& steps, const String& name, const Map<String, Any>& attrs) {
+  /// Makes the part of these steps, and its call.
+  void Outline(const std::vector<std::uint32_t>& steps) {
     const auto is_inside = [&](std::uint32_t step) { return IsChosen(step) && rounds_[step] == rounds_[steps[0]]; };
     std::unordered_map<ValueId, Expr> param_of;
     Array<Var> params;
     Array<Expr> args;
     const auto read = [&](ValueId id) -> Expr {
       if (is_inside(index_->values()[id].step)) return inner_[id];
-      const auto* constant = ExprAs<ConstantNode>(index_->StepOf(id).expr);
-      if (constant != nullptr && !defaults_.contains(constant->name)) return GetRef(constant);
+      if (const ConstantNode* constant = FixedConstant(*index_, id, shared_->defaults)) return GetRef(constant);
       Expr& param = param_of[id];
       if (param.defined()) return param;
-      // As a parameter, a shape that inference knows would be unknown.
-      if (const Expr known = constant == nullptr ? KnownValue(index_->ExprOf(id)) : nullptr; known.defined())
+      // A shape that is known in full becomes a constant, which is what a chip's compiler expects.
+      if (const Expr known = KnownValue(index_->ExprOf(id)); known.defined())
         return param = WithAttrs(known, {{"name", index_->values()[id].name}});
       params.push_back(Downcast<Var>(param = ParamFor(*index_, id)));
       args.push_back(outer_[id]);
@@ -152,20 +191,17 @@ class Partitioner {
         names.push_back(index_->values()[id].name);
       }
     }
-    const Call call = MakeCall(MakeGlobalVar(name), args, nullptr,
-                               {.num_outputs = static_cast<std::int32_t>(names.size()),
-                                .name = names[0],
-                                .other_names = {names.begin() + 1, names.end()}});
-    for (std::size_t i = 0; i < leaving.size(); ++i) {
-      outer_[leaving[i]] = leaving.size() == 1 ? Expr(call) : MakeTupleGetItem(call, static_cast<std::int32_t>(i));
-    }
-    return inner_.Finish(params, results, names, attrs);
+    String name;
+    while (name.empty() || shared_->functions.contains(name)) name = StrCat(shared_->stem, '_', shared_->next_number++);
+    const Call call = CallOfPart(name, args, names);
+    for (std::size_t i = 0; i < leaving.size(); ++i) outer_[leaving[i]] = OutputOf(call, i);
+    shared_->functions.Set(name, inner_.Finish(params, results, names, shared_->attrs));
   }
 
-  Module module_;
-  const GraphIndex* index_;
-  std::vector<std::uint32_t> leaders_;
-  Map<String, Type> defaults_;
+  Shared* shared_;
+  std::shared_ptr<const GraphIndex> index_;
+  std::size_t depth_;
+  Leaders leaders_;
   StepCopier outer_;
   StepCopier inner_;
   std::vector<std::uint32_t> rounds_;

@@ -1,6 +1,7 @@
 // Running a function on the target that it names.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <reflir/eval/target.hpp>
 #include <reflir/impl/tensor/ir/type_of.hpp>
@@ -15,7 +16,11 @@ namespace reflir::detail {
 
 class HandOver {
  public:
-  static bool IsWanted(const Function& function) { return !TextAttrOf(function->attrs, kTargetAttr).empty(); }
+  static bool IsWanted(const Function& function) {
+    const String target = TextAttrOf(function->attrs, kTargetAttr);
+    if (target.empty()) return false;
+    return !function->attrs.contains(kOptionalTargetAttr) || std::ranges::count(ListTargets(), target.view()) != 0;
+  }
 
   /// Throws a KeyError if the target is unknown.
   HandOver(const Module& module, const String& name)

@@ -98,6 +98,7 @@ class ModuleInference {
     bool opened = false;
     bool simple = true;  ///< It has no GlobalVar and no Let, so its cached types cannot be stale.
     Function typed;
+    Type signature;
   };
 
   /// Callees come before their callers.
@@ -144,12 +145,16 @@ class ModuleInference {
   }
 
   Type TypeOfGlobal(const String& name) {
-    if (const Function& typed = states_[name].typed) return typed->checked_type();
+    if (State& state = states_[name]; state.typed.defined()) {
+      if (!state.signature.defined()) state.signature = TypeOfReference(state.typed);
+      return state.signature;
+    }
     const Function function = module_->Lookup(name);
     if (!function->ret_annotation.defined())
       throw TypeError("the function ", Quoted(name), " is recursive, so it needs a ret_annotation");
     for (const Var& param : function->params) Typed(param);
-    return MakeFuncType(TypesOf(function->params), function->ret_annotation);
+    const auto no_elements = [](std::size_t /*result*/) { return Elements(); };
+    return MakeFuncType(TypesOf(function->params), WithResultElements(function->ret_annotation, no_elements));
   }
 
   Module module_;

@@ -3,7 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <reflir/ir/type.hpp>
+#include <optional>
+#include <reflir/ir/op.hpp>
+#include <reflir/ir/type_rule.hpp>
 #include <string_view>
 
 namespace reflir::detail {
@@ -37,6 +39,21 @@ inline Type SliceOf(const Type& type, std::int64_t axis) {
   Array<Dim> shape = tensor->shape;
   shape.erase(static_cast<std::size_t>((axis + rank) % rank));
   return MakeTensorType(shape, tensor->dtype);
+}
+
+/// The number of iterations of a call of Loop whose operands are typed. That is its limit if the condition is true
+/// throughout. Otherwise it is null.
+inline Dim KnownTripCount(const CallNode& loop) {
+  const FunctionNode& body = *loop.args.back().as<FunctionNode>();
+  Expr next = body.body.as<TupleNode>() != nullptr ? body.body.as<TupleNode>()->fields[0] : body.body;
+  for (const CallNode* call = nullptr; (call = next.as<CallNode>()) != nullptr; next = call->args[0]) {
+    if (call->op.as<OpNode>() == nullptr || call->op.as<OpNode>()->name != "Identity") break;
+  }
+  const bool starts = !loop.args[1].defined() || KnownTruth(*loop.args[1]) == true;
+  const bool continues = next.same_as(body.params[1]) || KnownTruth(*next) == true;
+  const std::optional<Elements> limit = loop.args[0].defined() ? ElementsOf(*loop.args[0], 1) : std::nullopt;
+  if (!starts || !continues || !limit || limit->empty() || !limit->front().integer()) return nullptr;
+  return limit->front().is_size ? limit->front().value : Maximum(limit->front().value, 0);
 }
 
 }  // namespace reflir::detail

@@ -35,7 +35,8 @@ REFLIR_TENSOR_API Op FindOpOfDomain(std::string_view domain, std::string_view op
 
 REFLIR_TENSOR_API Module FunctionAsModel(const Module& module, std::string_view name) {
   Function function = module->Lookup(name);
-  for (const std::string_view key : {kTargetAttr, kDomainAttr}) function.CopyOnWrite()->attrs.erase(key);
+  for (const std::string_view key : {kTargetAttr, kDomainAttr, detail::kOptionalTargetAttr})
+    function.CopyOnWrite()->attrs.erase(key);
   return detail::WithCallees(function, module);
 }
 

@@ -8,6 +8,7 @@
 #include <reflir/algo/walk.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
 #include <reflir/impl/tensor/ir/polynomial.hpp>
+#include <reflir/impl/tensor/ir/signature.hpp>
 #include <reflir/ir/op.hpp>
 #include <reflir/reflect/attrs.hpp>
 #include <string>
@@ -183,11 +184,23 @@ inline Type TypeOfFunctionCall(const CallNode& call) {
   constexpr std::size_t kStepsPerCopy = 8;
   std::unordered_set<String> passed;
   for (const auto& [name, size] : sizes) passed.insert(name.as<DimVarNode>()->name);
-  Walk(callee->ret_type, [&](const ObjectRef& node) {
+  const auto rename_if_fresh = [&](const ObjectRef& node) {
     SpendSteps(kStepsPerCopy);  // Functions that each call the next twice double their types.
     if (IsFreshDim(node) && passed.insert(node.as<DimVarNode>()->name).second) sizes.Set(node, context.FreshSize());
+  };
+  Walk(callee->ret_type, rename_if_fresh);
+  const Type type = sizes.empty() ? callee->ret_type : Downcast<Type>(Substitute(callee->ret_type, sizes));
+  const Array<Type> declared = ResultTypes(callee->ret_type);
+  return WithResultElements(type, [&](std::size_t i) {
+    Elements elements = CachedElements(declared[i]);
+    for (Element& element : elements) {
+      if (!element.known() || as_const_int(element.value) != nullptr) continue;
+      Walk(element.value, rename_if_fresh);
+      element.value = Downcast<Dim>(Substitute(element.value, sizes));
+      if (IsLongDim(element.value.get())) element = {};
+    }
+    return elements;
   });
-  return sizes.empty() ? callee->ret_type : Downcast<Type>(Substitute(callee->ret_type, sizes));
 }
 
 inline Type TypeOfCall(const CallNode& call) {
@@ -226,6 +239,9 @@ inline Type TypeOf(const ExprNode& expr) {
   if (expr.IsInstance<CallNode>()) return TypeOfCall(static_cast<const CallNode&>(expr));
   return Match(
       GetRef(&expr),
+      [](const ShapeVarNode& var) {
+        return WithElements(Needed(var.type_annotation, "the type of a known variable"), var.elements);
+      },
       [](const VarNode& var) {
         return var.type_annotation ? var.type_annotation
                                    : MakeUnknownType(StrCat("the input ", Quoted(var.name), " has no type"));

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <optional>
 #include <reflir/impl/tensor/ir/allowance.hpp>
+#include <reflir/impl/tensor/ir/signature.hpp>
 #include <reflir/ir/type_rule.hpp>
 #include <utility>
 
@@ -22,11 +23,14 @@ REFLIR_TENSOR_API std::optional<std::size_t> SmallCount(const Array<Dim>& shape,
   return count;
 }
 
+REFLIR_REGISTER_NODE(ShapeVarNode);
+
 REFLIR_TENSOR_API bool OwnsElements(const ExprNode& expr) {
   const ExprNode* source =
       expr.IsInstance<TupleGetItemNode>() ? static_cast<const TupleGetItemNode&>(expr).tuple.get() : &expr;
-  return source->IsInstance<CallNode>() &&
-         static_cast<const CallNode*>(source)->op->GetTypeInfo().kind == NodeKind::kSingleton;
+  if (!source->IsInstance<CallNode>()) return expr.IsInstance<ShapeVarNode>();
+  const Expr& callee = static_cast<const CallNode*>(source)->op;
+  return callee->GetTypeInfo().kind == NodeKind::kSingleton || callee->IsInstance<GlobalVarNode>();
 }
 
 REFLIR_TENSOR_API std::optional<Elements> ElementsOf(const ExprNode& expr, std::size_t limit) {

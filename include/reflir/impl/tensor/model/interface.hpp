@@ -1,9 +1,11 @@
-// Changing what a model takes and gives: its sizes, its inputs and its outputs.
+// Changing what a model takes: fixing its symbolic sizes, and dropping inputs that nothing reads.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
 #include <reflir/impl/tensor/ir/model_attrs.hpp>
+#include <reflir/impl/tensor/model/call_graph.hpp>
 #include <reflir/impl/tensor/model/describe.hpp>
 #include <reflir/impl/tensor/model/parts.hpp>
 #include <reflir/impl/tensor/model/step_copier.hpp>
@@ -16,8 +18,44 @@
 
 namespace reflir::detail {
 
-/// Whether a name of a size means the same in it as in its caller. That is so for one that Partition has made.
+/// Whether the function is a part, as Partition makes. A named size means the same in a part as in its caller.
 inline bool SharesSizes(const FunctionNode& function) { return function.attrs.contains(kDomainAttr); }
+
+/// The parts that are called from one place alone, so that a step may change them to suit it.
+inline std::set<String> SoleParts(const Module& module) {
+  std::map<String, std::size_t> uses;
+  for (const auto& entry : module->functions) {
+    HasOperand(*entry.second, [&](const ExprNode* expr) {
+      ForEachOperand(*expr, [&](const ExprNode* operand) {
+        if (const auto* global = ExprAs<GlobalVarNode>(operand)) ++uses[global->name];
+      });
+      return false;
+    });
+  }
+  std::set<String> parts;
+  for (const auto& [name, count] : uses) {
+    if (count == 1 && name != "main" && SharesSizes(*module->Lookup(name))) parts.insert(name);
+  }
+  return parts;
+}
+
+/// Gives each part that "main" calls the types of its arguments, which may be better known than when it was made.
+inline Module WithPartsSpecialised(const Module& untyped) {
+  if (untyped->functions.size() == 1) return untyped;
+  const Module module = InferType(untyped);
+  const std::set<String> parts = SoleParts(module);
+  Map<String, Function> functions = module->functions;
+  const ObjectRef main = Rewrite(module->Lookup("main"), [&](const ObjectRef& node) -> ObjectRef {
+    const CallNode* call = node.as<CallNode>();
+    const GlobalVarNode* global = call != nullptr ? call->op.as<GlobalVarNode>() : nullptr;
+    if (global == nullptr || !parts.contains(global->name)) return node;
+    const Function part = Specialised(functions[global->name], call->args);
+    functions.Set(global->name, part);
+    return WithAttrs(node, {{"op", GlobalFor(global->name, part)}});
+  });
+  functions.Set("main", Downcast<Function>(main));
+  return MakeModule(functions, module->attrs);
+}
 
 /// See Reflector::FixSizes.
 inline Module WithSizesFixed(const Module& module, const DimBindings& sizes) {
@@ -34,59 +72,23 @@ inline Module WithSizesFixed(const Module& module, const DimBindings& sizes) {
                                                              return Quoted(one);
                                                            }));
   }
+  std::vector<String> pending{"main"};
+  std::set<String> met{"main"};
   const auto fixed = [&](const ObjectRef& node) -> ObjectRef {
+    const GlobalVarNode* global = node.as<GlobalVarNode>();
+    if (global != nullptr && SharesSizes(*module->Lookup(global->name)) && met.insert(global->name).second)
+      pending.push_back(global->name);
     const auto* var = node.as<DimVarNode>();
     const std::optional<std::int64_t> size = var != nullptr ? EvaluateDim(GetRef(var), sizes) : std::nullopt;
     return size ? ObjectRef(Dim(*size)) : node;
   };
   Map<String, Function> functions = module->functions;
-  for (const auto& [name, function] : module->functions) {
-    if (name == "main" || SharesSizes(*function)) functions.Set(name, Downcast<Function>(Rewrite(function, fixed)));
+  while (!pending.empty()) {
+    const String name = pending.back();
+    pending.pop_back();
+    functions.Set(name, Downcast<Function>(Rewrite(module->Lookup(name), fixed)));
   }
-  return MakeModule(functions, module->attrs);
-}
-
-/// See Reflector::Cut. `outputs` holds the names that they are to have.
-inline Module CutOut(const Module& module, const GraphIndex& index, const std::vector<ValueId>& inputs,
-                     const std::vector<std::pair<String, ValueId>>& outputs) {
-  StepCopier copier(index);
-  Array<Var> params;
-  for (const ValueId id : inputs) {
-    if (copier[id].defined()) throw ValueError("the input ", Quoted(index.values()[id].name), " is named twice");
-    params.push_back(ParamFor(index, id));
-    copier[id] = params.back();
-  }
-  std::vector<bool> needed(index.values().size());
-  for (const auto& output : outputs) needed[output.second] = !copier[output.second].defined();
-  for (auto step = index.steps().rbegin(); step != index.steps().rend(); ++step) {
-    if (!AnyOf(needed, *step)) continue;
-    for (const ValueId input : index.InputsOf(*step)) needed[input] = !copier[input].defined();
-  }
-  const std::vector<bool> weights = FindWeights(index);
-  std::vector<std::string> missed;
-  for (ValueId id = 0; id < index.num_params(); ++id) {
-    if (!needed[id]) continue;
-    params.push_back(Downcast<Var>(index.ExprOf(id)));
-    if (!inputs.empty() && !weights[id]) missed.push_back(Quoted(index.values()[id].name));
-  }
-  if (!missed.empty())
-    throw ValueError("the outputs also need ", StrJoin(missed), ", which the inputs of the cut leave out");
-  for (const GraphIndex::Step& step : index.steps()) {
-    if (!AnyOf(needed, step)) continue;
-    std::vector<Expr> before(step.values.count);
-    for (ValueId i = 0; i < step.values.count; ++i) before[i] = copier[step.values.first + i];
-    copier.Keep(step);
-    for (ValueId i = 0; i < step.values.count; ++i) {
-      if (before[i].defined()) copier[step.values.first + i] = before[i];
-    }
-  }
-  Array<Expr> results;
-  Array<String> names;
-  for (const auto& [name, id] : outputs) {
-    results.push_back(copier[id]);
-    names.push_back(name);
-  }
-  return WithCallees(copier.Finish(params, results, names, index.function()->attrs), module);
+  return WithPartsSpecialised(MakeModule(functions, module->attrs));
 }
 
 /// See Reflector::DropUnusedInputs.

@@ -50,6 +50,12 @@ inline std::vector<bool> WithAncestors(const GraphIndex& index, std::vector<bool
   return marks;
 }
 
+inline std::vector<bool> NeededByResults(const GraphIndex& index) {
+  std::vector<bool> results(index.values().size());
+  for (const auto& result : index.results()) results[result.second] = true;
+  return WithAncestors(index, std::move(results));
+}
+
 /// Adds to `marks` all that depends on the marked values.
 inline std::vector<bool> WithDescendants(const GraphIndex& index, std::vector<bool> marks) {
   for (const GraphIndex::Step& step : index.steps()) {

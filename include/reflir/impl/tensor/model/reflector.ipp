@@ -10,6 +10,7 @@
 #include <memory>
 #include <reflir/graph/reflector.hpp>
 #include <reflir/impl/io/open_file.hpp>
+#include <reflir/impl/tensor/model/cut.hpp>
 #include <reflir/impl/tensor/model/draw.hpp>
 #include <reflir/impl/tensor/model/dump.hpp>
 #include <reflir/impl/tensor/model/edit.hpp>
@@ -155,19 +156,23 @@ REFLIR_TENSOR_API Reflector Reflector::FixSizes(const DimBindings& sizes) const 
 REFLIR_TENSOR_API Reflector Reflector::Cut(const std::vector<NodeName>& inputs,
                                            const std::vector<NodeName>& outputs) const {
   const detail::GraphIndex& index = *Index();
-  std::vector<detail::ValueId> sources;
+  const auto find = [&](const NodeName& name) -> detail::Cutter::Named {
+    return {name.name(), name.node_ || FindNode(name.name()) ? name.In(index) : detail::kNoValue};
+  };
+  std::vector<detail::Cutter::Named> sources;
   sources.reserve(inputs.size());
-  for (const NodeName& input : inputs) sources.push_back(input.In(index));
-  std::vector<std::pair<String, detail::ValueId>> results;
+  for (const NodeName& input : inputs) sources.push_back(find(input));
+  std::vector<detail::Cutter::Named> results;
+  results.reserve(outputs.size());
   for (const NodeName& output : outputs) {
     const detail::ValueId result = output.node_ ? detail::kNoValue : index.FindResult(output.name());
-    results.emplace_back(output.name(), result != detail::kNoValue ? result : output.In(index));
+    results.push_back(result != detail::kNoValue ? detail::Cutter::Named{output.name(), result} : find(output));
   }
-  return Reflector(detail::CutOut(module(), index, sources, outputs.empty() ? index.results() : results));
+  return Reflector(detail::Cutter(module(), index).Run(sources, outputs.empty() ? index.results() : results));
 }
 
 REFLIR_TENSOR_API Reflector Reflector::ToFloat16(const std::vector<std::string>& keep) const {
-  return Reflector(detail::InFloat16(module(), keep));
+  return Reflector(detail::InFloat16(module(), Index(), keep));
 }
 
 REFLIR_TENSOR_API Reflector Reflector::FreezeDefaults() const {
@@ -244,7 +249,9 @@ REFLIR_TENSOR_API void Reflector::Become(const Module& module, std::shared_ptr<c
   state_ = std::move(state);
 }
 
-REFLIR_TENSOR_API const detail::GraphIndex& detail::IndexOf(const Reflector& graph) { return *graph.Index(); }
+REFLIR_TENSOR_API std::shared_ptr<const detail::GraphIndex> detail::IndexOf(const Reflector& graph) {
+  return graph.Index();
+}
 
 REFLIR_TENSOR_API Reflector::Reflector() { ResetGraph(); }
 

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/tensor/ir/signature.hpp>
 #include <reflir/impl/tensor/model/index.hpp>
 #include <reflir/impl/tensor/passes/upkeep.hpp>
 #include <reflir/ir/parts.hpp>
@@ -12,7 +13,30 @@
 
 namespace reflir::detail {
 
-/// Holds a new expression for each value. Lets go, since the new order need not keep to their scopes.
+/// The expression for consecutive values: the one value, or a tuple of several.
+template <class Read>
+Expr ReadRange(GraphIndex::Range range, Read read) {
+  if (range.count == 1) return read(range.first);
+  Array<Expr> fields;
+  for (ValueId i = 0; i < range.count; ++i) fields.push_back(read(range.first + i));
+  return MakeTuple(fields);
+}
+
+/// A copy of `root` in which `read(id)` replaces each value of the index that it reads.
+template <class Read>
+Expr WithValuesReplaced(const GraphIndex& index, const ExprNode* root, Read read) {
+  const auto replace = [&](const ObjectRef& node) -> ObjectRef {
+    if (node.get() == root) return nullptr;
+    if (const GraphIndex::Range range = index.Find(node.get()); range.count != 0) return ReadRange(range, read);
+    const bool holds_no_value =
+        node->IsInstance<TypeNode>() || node->IsInstance<SpanNode>() || node->IsInstance<OpNode>();
+    return holds_no_value ? node : nullptr;
+  };
+  return Downcast<Expr>(RewriteGraph(GetRef(root), replace, {}));
+}
+
+/// Builds a new function from the steps of a graph, and holds the new expression for each value. Each Let is replaced
+/// by its body, since the steps may be put in an order that leaves its scope.
 class StepCopier {
  public:
   using Step = GraphIndex::Step;
@@ -24,28 +48,20 @@ class StepCopier {
   /// The step's expression with `read(id)` in place of each value that it reads.
   template <class Read>
   Expr Copy(const Step& step, Read read) {
-    const auto whole = [&](GraphIndex::Range range) -> Expr {
-      if (range.count == 1) return read(range.first);
-      Array<Expr> fields;
-      for (ValueId i = 0; i < range.count; ++i) fields.push_back(read(range.first + i));
-      return MakeTuple(fields);
-    };
-    if (const auto* let = ExprAs<LetNode>(step.expr)) return whole(index_->Find(let->body.get()));
+    if (const auto* let = ExprAs<LetNode>(step.expr)) return ReadRange(index_->Find(let->body.get()), read);
     const std::span<const ValueId> inputs = index_->InputsOf(step);
     if (step.expr->IsInstance<VarNode>() && !inputs.empty())
-      return whole({inputs[0], static_cast<ValueId>(inputs.size())});
+      return ReadRange({inputs[0], static_cast<ValueId>(inputs.size())}, read);
     bool nests = false;
-    const auto replace = [&](const ObjectRef& node) -> ObjectRef {
-      if (node.get() == step.expr) return nullptr;
-      if (const GraphIndex::Range range = index_->Find(node.get()); range.count != 0) return whole(range);
-      nests = nests || node->IsInstance<FunctionNode>();
-      return node->IsInstance<TypeNode>() || node->IsInstance<SpanNode>() || node->IsInstance<OpNode>() ? node
-                                                                                                        : nullptr;
-    };
-    auto copy = Downcast<Expr>(RewriteGraph(GetRef(step.expr), replace, {}));
-    for (std::size_t i = 0; nests && i < inputs.size(); ++i) unused_.push_back(read(inputs[i]));
+    ForEachOperand(*step.expr, [&](const ExprNode* operand) { nests = nests || operand->IsInstance<FunctionNode>(); });
+    Expr copy = WithValuesReplaced(*index_, step.expr, read);
+    for (std::size_t i = 0; nests && i < inputs.size(); ++i) Anchor(read(inputs[i]));
     return copy;
   }
+
+  /// Keeps a value in this function even if only inner functions read it. Otherwise it would count as theirs, and a
+  /// loop would compute it in each iteration.
+  void Anchor(Expr value) { unused_.push_back(std::move(value)); }
 
   /// Makes `expr` the step's value, or its outputs the step's values.
   void Define(const Step& step, const Expr& expr) {
@@ -55,50 +71,64 @@ class StepCopier {
     }
   }
 
-  /// The usual case of those two.
+  /// Copies the step with the new expressions of its inputs, and defines its values.
   void Keep(const Step& step) {
     Define(step, Copy(step, [&](ValueId id) { return values_[id]; }));
   }
 
-  /// Lists as unused what the old function did.
-  void KeepUnused() {
-    for (const Expr& unused : index_->function()->unused) {
-      const GraphIndex::Range range = index_->Find(unused.get());
-      if (range.count != 0 && values_[range.first].defined()) unused_.push_back(values_[range.first]);
-    }
-  }
-
-  /// A function of the steps since the last one. What only inner functions read stays outside them.
+  /// A function of the steps that were copied since the last one was finished.
   Function Finish(Array<Var> params, const Array<Expr>& results, const Array<String>& names, Map<String, Any> attrs) {
-    attrs.Set("output_names", names);
-    const Expr body = results.size() == 1 ? results[0] : MakeTuple(results);
-    return Tidied(
-        MakeFunction(std::move(params), body, {.unused = std::exchange(unused_, {}), .attrs = std::move(attrs)}));
+    return Finish(std::move(params), results.size() == 1 ? results[0] : MakeTuple(results), names,
+                  {.attrs = std::move(attrs)});
   }
 
-  /// One with the interface of the old function, whose results are `read(id)`.
+  /// A function with the interface of the old one, whose results are `read(id)`. What nothing read stays unused.
   template <class Read>
   Function FinishWhole(Read read) {
-    KeepUnused();
+    const Function& old = index_->function();
+    for (const Expr& unused : old->unused) {
+      const auto [first, count] = index_->Find(unused.get());
+      const bool is_read = count == 1 && !index_->UsersOf(first).empty();
+      if (count != 0 && !is_read && values_[first].defined()) Anchor(values_[first]);
+    }
     Array<Expr> results;
     Array<String> names;
     for (const auto& [name, id] : index_->results()) {
       results.push_back(read(id));
       names.push_back(name);
     }
-    return Finish(index_->function()->params, results, names, index_->function()->attrs);
+    const bool is_tuple = results.size() != 1 || old->body->IsInstance<TupleNode>();
+    return Finish(old->params, is_tuple ? MakeTuple(results) : results[0], names,
+                  {.ret_annotation = old->ret_annotation, .attrs = old->attrs});
   }
 
  private:
+  Function Finish(Array<Var> params, const Expr& body, const Array<String>& names, FunctionOptions options) {
+    options.attrs.Set("output_names", names);
+    options.unused = std::exchange(unused_, {});
+    return Tidied(MakeFunction(std::move(params), body, std::move(options)));
+  }
+
   const GraphIndex* index_;
   std::vector<Expr> values_;
   Array<Expr> unused_;
 };
 
-/// A parameter with the name and the type of a value.
+/// A parameter that will always be given this value.
 inline Var ParamFor(const GraphIndex& index, ValueId id) {
-  const Type type = index.TypeOfValue(id);
-  return MakeVar(index.values()[id].name, type->IsInstance<UnknownTypeNode>() ? nullptr : type);
+  return ParamStandingFor(index.values()[id].name, index.ExprOf(id));
+}
+
+/// A call of the module's function `callee`, with one named output for each of `names`.
+inline Call CallOfPart(const String& callee, const Array<Expr>& args, const Array<String>& names) {
+  return MakeCall(MakeGlobalVar(callee), args, nullptr,
+                  {.num_outputs = static_cast<std::int32_t>(names.size()),
+                   .name = names[0],
+                   .other_names = {names.begin() + 1, names.end()}});
+}
+
+inline Expr OutputOf(const Call& call, std::size_t output) {
+  return call->num_outputs == 1 ? Expr(call) : MakeTupleGetItem(call, static_cast<std::int32_t>(output));
 }
 
 }  // namespace reflir::detail

@@ -109,8 +109,9 @@ REFLIR_TENSOR_API Module Import(const ModelSource& source, const OnnxOptions& op
   for (const LocalFunction& function : model.functions) CheckOpsets(function.opsets);
   Importer importer(model, source.path, source.content, options.map_file);
   const Function main = importer.Main(inputs);
-  ModuleNode module;  // MakeModule would walk the graph for GlobalVars, and there are none.
+  ModuleNode module;  // MakeModule would walk the graph, and drop the types of the parts' GlobalVars.
   module.functions.Set("main", main);
+  for (const auto& [name, part] : importer.parts()) module.functions.Set(name, part);
   module.attrs = ModelAttrs(model);
   WarnOfDoubts(model, importer, inputs);
   NoteOutputTypes(model.graph, main, inputs.empty(), importer.notes());

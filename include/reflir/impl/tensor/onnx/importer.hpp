@@ -88,6 +88,8 @@ class Importer {
   }
 
   [[nodiscard]] onnx::SourceNotes& notes() { return annotator_.notes; }
+  /// The functions that Main has made for the parts of a partitioned model.
+  [[nodiscard]] const Map<String, Function>& parts() const { return parts_; }
   /// The nodes of known operators that became opaque, each with the reason.
   [[nodiscard]] const std::map<String, std::string>& doubts() const { return doubts_; }
   /// Whether the caller gave an input a type that its declaration does not cover.
@@ -271,7 +273,10 @@ class Importer {
     const Override<std::string_view> current(current_name_,
                                              names.empty() || names[0].empty() ? node.op_type : names[0].view());
     const Attributes attributes = AttributesOf(scope, node);
-    if (const LocalFunction* function = CalledBy(node)) return Inline(scope, node, *function, attributes, names);
+    if (const LocalFunction* function = CalledBy(node)) {
+      if (!AddPart(scope, node, *function, names)) Inline(scope, node, *function, attributes, names);
+      return;
+    }
     if (node.has_notes || !attributes.empty()) annotator_.Node(node, attributes, KeyOf(names), tensors_.room());
     const Span span = node.name.empty()
                           ? nullptr
@@ -367,6 +372,7 @@ class Importer {
   Expansion Expanded(const Graph& graph, std::size_t depth);
   void Inline(Scope& caller, const GraphNode& node, const LocalFunction& function, Attributes arguments,
               std::span<const String> names);
+  bool AddPart(Scope& caller, const GraphNode& node, const LocalFunction& function, std::span<const String> names);
   Function Subgraph(const Graph& graph, Scope& parent, const ParamTypes& types);
   Function Subgraph(const Attributes& attributes, std::string_view name, const ParamTypes& types);
   bool AddSubgraphs(Draft& draft, const Attributes& attributes, std::int64_t opset);
@@ -381,6 +387,9 @@ class Importer {
   Scope main_;
   Names names_;
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const LocalFunction*> functions_;
+  Map<String, Function> parts_;
+  /// The name of the part for each call, by its first output. A loop's body may be made several times.
+  std::unordered_map<String, String> part_names_;
   std::unordered_map<std::string_view, Any> short_attributes_;
   /// Before version 4 of the format, every initializer had to be listed as an input, and none could be replaced.
   bool has_defaults_;

@@ -1,10 +1,13 @@
 // The part of the importer that handles graphs inside graphs: local functions, branches and the bodies of loops.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <reflir/impl/tensor/ir/signature.hpp>
 #include <reflir/impl/tensor/onnx/importer.hpp>
+#include <reflir/ir/parts.hpp>
 #include <string_view>
 #include <vector>
 
@@ -57,6 +60,68 @@ inline void Importer::Inline(Scope& caller, const GraphNode& node, const LocalFu
     caller.Output(node, i)->value = result;
   }
   annotator_.InlinedCall(node, function, KeyOf(names), tensors_.room());
+}
+
+/// Makes a function of the module for a call of a local function that reflir wrote. ONNX gives its inputs no types, so
+/// they get those of the arguments. A constant argument, which is how parts share a weight, goes back inside. Returns
+/// false if the function must be inlined.
+inline bool Importer::AddPart(Scope& caller, const GraphNode& node, const LocalFunction& function,
+                              std::span<const String> names) {
+  const Graph& body = function.body;
+  const auto mark = std::ranges::find_if(body.metadata, [](const auto& entry) { return entry.first == kPartMetadata; });
+  const auto is_omitted = [](const auto& name) { return name.empty(); };
+  if (mark == body.metadata.end() || node.num_attributes != 0 || !function.defaults.empty() || names.empty() ||
+      node.num_inputs != body.inputs.size() || names.size() != body.outputs.size() ||
+      std::ranges::any_of(names, is_omitted))
+    return false;
+  for (std::size_t i = 0; i < node.num_inputs; ++i) {
+    if (!caller.Input(node, i).expr.defined()) return false;
+  }
+  nodes_.Spend(1 + body.inputs.size());
+  tensors_.room().Spend(body.bytes);
+  Frame frame;
+  Scope scope(body, frame, function.opsets.empty() ? caller.opsets : function.opsets);
+  Array<Var> params;
+  Array<Expr> args;
+  for (std::size_t i = 0; i < node.num_inputs; ++i) {
+    const Expr argument = caller.Use(caller.Input(node, i));
+    const String name = body.inputs[i].name;
+    Value& value = scope.Find(name)->value;
+    const ConstantNode* constant = argument.as<ConstantNode>();
+    if (constant != nullptr && !notes().input_defaults.contains(constant->name)) {
+      value = {argument, constant->name};
+      continue;
+    }
+    params.push_back(ParamStandingFor(name, argument));
+    args.push_back(argument);
+    InferType(params.back());
+    value = {params.back(), name};
+  }
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    scope.chosen_names.emplace(body.outputs[i].name, names[i]);
+    const std::string_view declared = caller.Declared(caller.Output(node, i)->name);
+    if (!declared.empty()) scope.declared.emplace(body.outputs[i].name, declared);
+  }
+  AddNodes(scope);
+  Array<Expr> results;
+  for (const ValueInfo& output : body.outputs) results.push_back(scope.Use(Result(scope, output.name)));
+  FunctionOptions options{.unused = frame.Unused(), .attrs = {{kDomainAttr, function.domain}}};
+  if (!mark->second.empty()) {
+    options.attrs.Set(kTargetAttr, mark->second);
+    options.attrs.Set(kOptionalTargetAttr, true);
+  }
+  const Function part = MakeGraphFunction(params, results, {names.begin(), names.end()}, std::move(options));
+  String& name = part_names_[names[0]];
+  if (name.empty())
+    name = body.name != "main" && !parts_.contains(body.name) ? String(body.name) : AddedName(body.name);
+  parts_.Set(name, part);
+  const Call call = MakeCall(GlobalFor(name, part), args, nullptr,
+                             {.num_outputs = static_cast<std::int32_t>(names.size()),
+                              .name = names[0],
+                              .other_names = {names.begin() + 1, names.end()}});
+  InferType(call);
+  Define(caller, node, call);
+  return true;
 }
 
 inline Function Importer::Subgraph(const Graph& graph, Scope& parent, const ParamTypes& types) {

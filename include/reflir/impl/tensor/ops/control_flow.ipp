@@ -123,20 +123,6 @@ class LoopTypes {
   bool sound_ = true;
 };
 
-/// The limit, if the condition is true throughout. Otherwise a fresh symbol.
-inline Dim TripCount(const TypeContext& context, const FunctionNode& body) {
-  Expr next = ResultsOf(body)[0];
-  for (const CallNode* call = nullptr; (call = next.as<CallNode>()) != nullptr; next = call->args[0]) {
-    if (call->op.as<OpNode>() == nullptr || call->op.as<OpNode>()->name != "Identity") break;
-  }
-  const bool starts = !context.has_input(1) || KnownTruth(context.input(1)) == true;
-  const bool continues = next.same_as(body.params[1]) || KnownTruth(*next) == true;
-  const bool limited = context.has_input(0) && !context.type(0)->IsInstance<UnknownTypeNode>();
-  const Element limit = limited ? ScalarInput(context, 0) : Element{};
-  if (!starts || !continues || !limit.integer()) return context.FreshSize();
-  return limit.is_size ? limit.value : Maximum(limit.value, 0);
-}
-
 /// Loop(limit?, condition?, carried..., body)
 inline Type LoopType(const TypeContext& context) {
   const std::size_t last = context.num_inputs() - 1;
@@ -150,7 +136,9 @@ inline Type LoopType(const TypeContext& context) {
     loop.Feed(body.params[i], context.type(i));
     loop.Feed(body.params[i], results[i - 1]->checked_type());
   }
-  const Dim trips = TripCount(context, body);
+  if (context.has_input(0) && !context.type(0)->IsInstance<UnknownTypeNode>()) CheckOneElement(context, 0);
+  const Dim known = KnownTripCount(context.call());
+  const Dim trips = known.defined() ? known : context.FreshSize();
   Array<Type> types;
   for (std::size_t i = 1; i < results.size(); ++i) {
     const Type result = results[i]->checked_type();

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <reflir/impl/tensor/onnx/export/graph.hpp>
-#include <reflir/impl/tensor/onnx/export/inlining.hpp>
+#include <reflir/impl/tensor/onnx/export/shared_weights.hpp>
 #include <reflir/ir/warnings.hpp>
 #include <utility>
 #include <vector>
@@ -24,6 +24,7 @@ class ModelWriter {
       throw ValueError("cannot write opset ", opset, ", only ", kOldestOpset, " to ", kNewestOpset);
     }
     Inlined inlined = InlineFunctions(module);
+    PassSharedWeights(inlined, notes_.input_defaults);
     main_ = inlined.main;
     locals_ = std::move(inlined.locals);
     defaults_ = FindConstants(main_, notes_.input_defaults);
@@ -108,6 +109,7 @@ class ModelWriter {
     Message message = writer.Write(Sink::Kind::kFunction);
     if (writer.has_disputed_result()) domains.disputed_functions.insert(name);
     model.newest_dtype = std::max(model.newest_dtype, state.newest_dtype);
+    message.Entries(14, Map<String, String>{{kPartMetadata, TextAttrOf(function->attrs, kTargetAttr)}});
     return std::move(message.Text(1, name).Text(10, TextAttrOf(function->attrs, kDomainAttr)));
   }
 

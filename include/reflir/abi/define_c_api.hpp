@@ -4,10 +4,10 @@
 #include <reflir/impl/plugin/c_functions.hpp>
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `signature` is a declarator.
-#define REFLIR_DETAIL_C_FUNCTION(signature, result, ...) \
-  extern "C" REFLIR_EXPORT int signature {               \
-    using namespace ::reflir::detail::c_api;             \
-    return Answer(result, [&] { return __VA_ARGS__; });  \
+#define REFLIR_DETAIL_C_FUNCTION(signature, result, ...)      \
+  extern "C" REFLIR_EXPORT int signature {                    \
+    using namespace ::reflir::detail::c_api;                  \
+    return CallAndStore(result, [&] { return __VA_ARGS__; }); \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -27,18 +27,21 @@
   extern "C" REFLIR_EXPORT int ReflirLoadPlugin(const char* path) {                                                    \
     using namespace ::reflir::detail::c_api;                                                                           \
     bool loaded = false;                                                                                               \
-    return Answer(&loaded, [&] { return ::reflir::LoadPlugin(NotNull(path, "the path")), true; });                     \
+    return CallAndStore(&loaded, [&] {                                                                                 \
+      ::reflir::LoadPlugin(NotNull(path, "the path"));                                                                 \
+      return true;                                                                                                     \
+    });                                                                                                                \
   }                                                                                                                    \
   REFLIR_DETAIL_C_FUNCTION(ReflirTypeKey2Index(const char* key, uint32_t* index),                                      \
       index, ::reflir::TypeKey2Index(NotNull(key, "the key")))                                                         \
   REFLIR_DETAIL_C_FUNCTION(ReflirTypeIndex2Key(uint32_t index, const char** key),                                      \
       key, ::reflir::TypeIndex2Key(index).data())                                                                      \
   REFLIR_DETAIL_C_FUNCTION(ReflirGetTypeIndex(ReflirObject* object, uint32_t* index),                                  \
-      index, Needed(object)->type_index())                                                                             \
+      index, BorrowNotNull(object)->type_index())                                                                      \
   REFLIR_DETAIL_C_FUNCTION(ReflirListAttrNames(ReflirObject* node, ReflirValue* names),                                \
-      names, ::reflir::ListAttrNames(Needed(node)))                                                                    \
+      names, ::reflir::ListAttrNames(BorrowNotNull(node)))                                                             \
   REFLIR_DETAIL_C_FUNCTION(ReflirGetAttr(ReflirObject* node, const char* name, ReflirValue* value),                    \
-      value, ::reflir::GetAttr(Needed(node), NotNull(name, "the name")))                                               \
+      value, ::reflir::GetAttr(BorrowNotNull(node), NotNull(name, "the name")))                                        \
   REFLIR_DETAIL_C_FUNCTION(ReflirMakeNode(const char* key, const char* const* names, const ReflirValue* values,        \
                                           size_t count, ReflirValue* node),                                            \
       node, MakeNodeFromC(key, names, values, count))                                                                  \
@@ -48,11 +51,11 @@
                                          ReflirValue* map),                                                            \
       map, MakeMapFromC(keys, values, count))                                                                          \
   REFLIR_DETAIL_C_FUNCTION(ReflirGetSize(ReflirObject* container, size_t* size),                                       \
-      size, SizeOf(Needed(container)))                                                                                 \
+      size, SizeOf(BorrowNotNull(container)))                                                                          \
   REFLIR_DETAIL_C_FUNCTION(ReflirGetItem(ReflirObject* container, size_t index, ReflirValue* item),                    \
-      item, ItemOf(Needed(container), index))                                                                          \
+      item, ItemOf(BorrowNotNull(container), index))                                                                   \
   REFLIR_DETAIL_C_FUNCTION(ReflirGetKey(ReflirObject* map, size_t index, ReflirValue* key),                            \
-      key, EntryOf(Needed(map), index).key)                                                                            \
+      key, EntryOf(BorrowNotNull(map), index).key)                                                                     \
   REFLIR_DETAIL_C_FUNCTION(ReflirCallGlobalFunc(const char* name, const ReflirValue* args, size_t count,               \
                                                 ReflirValue* result),                                                  \
       result, ::reflir::GetGlobalFunc(NotNull(name, "the name")).CallPacked(FromC(args, count)))                       \

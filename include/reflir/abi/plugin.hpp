@@ -17,7 +17,7 @@ struct PluginInfo {
 
 /// The plugin has usually found the registry already. If not, it has made one of its own.
 REFLIR_LOCAL inline const void* AttachTo(void* registry) {
-  if (&Registry::Get() != registry) Registry::Get().GiveWayTo(*static_cast<Registry*>(registry));
+  if (&Registry::Get() != registry) Registry::Get().MergeInto(*static_cast<Registry*>(registry));
   return &reflir_module_slot;
 }
 

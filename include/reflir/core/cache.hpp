@@ -24,7 +24,7 @@ class Cache : public detail::CacheCell {
   /// Fills the cell. Throws a ValueError if it already holds another node.
   template <SubtypeOf<T> U>
   const Cache& operator=(const Ref<U>& value) const {  // NOLINT(misc-unconventional-assign-operator)
-    const_cast<Cache*>(this)->DropBorrowed();
+    const_cast<Cache*>(this)->DropCopied();
     if (Offer(value) != static_cast<const ObjectRef&>(value).get()) {
       throw ValueError("this cache already holds a ", Peek()->GetTypeKey(), "; CopyOnWrite gives an empty one");
     }

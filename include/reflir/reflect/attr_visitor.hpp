@@ -56,19 +56,19 @@ class AttrVisitor {
   virtual void VisitField(const char* name, FieldRef field, const FieldOptions& /*options*/) {
     const std::uint32_t size = field.type->size;
     switch (field.type->kind) {
-      case FieldKind::kBool: return Through<bool>(name, field);
+      case FieldKind::kBool: return VisitCopy<bool>(name, field);
       case FieldKind::kInt:
         if (size < 4) break;
-        return size == 4 ? Through<int>(name, field) : Through<std::int64_t>(name, field);
+        return size == 4 ? VisitCopy<int>(name, field) : VisitCopy<std::int64_t>(name, field);
       case FieldKind::kUInt:
         if (size < 8) break;
-        return Through<std::uint64_t>(name, field);
+        return VisitCopy<std::uint64_t>(name, field);
       case FieldKind::kFloat:
         if (size < 8) break;
-        return Through<double>(name, field);
-      case FieldKind::kStdString: return InPlace(name, field);
-      case FieldKind::kDataType: return Through<DataType>(name, field);
-      case FieldKind::kRef: return Through<ObjectRef>(name, field);
+        return VisitCopy<double>(name, field);
+      case FieldKind::kStdString: return VisitString(name, field);
+      case FieldKind::kDataType: return VisitCopy<DataType>(name, field);
+      case FieldKind::kRef: return VisitCopy<ObjectRef>(name, field);
       default: break;
     }
     VisitOther(name, field);
@@ -82,7 +82,7 @@ class AttrVisitor {
 
   /// Visits a copy, since the field may be an enum or a narrower Ref, and writes back only a change.
   template <class T>
-  void Through(const char* name, FieldRef field) {
+  void VisitCopy(const char* name, FieldRef field) {
     const Any before = field.Get();
     T value = before.cast<T>();
     Visit(name, &value);
@@ -90,7 +90,7 @@ class AttrVisitor {
   }
 
   /// Visits the string itself, since a visitor may keep a view of it. A change that is not allowed is taken back.
-  void InPlace(const char* name, FieldRef field) {
+  void VisitString(const char* name, FieldRef field) {
     auto* text = static_cast<std::string*>(const_cast<void*>(field.address));
     if (field.is_writable) return Visit(name, text);
     struct Original {

@@ -111,7 +111,7 @@ class BinaryLoader {
       tag = kFirstTypeEntry + types_.size();
       const SavedType& added = types_.push_back(ReadType());
       current_.push_back(added.current ? added.type : nullptr);
-      if (loader_.is_surveying()) current_.clear();
+      if (loader_.is_scanning_versions()) current_.clear();
     }
     if (tag - kFirstTypeEntry >= types_.size()) throw ValueError("its type number ", tag, " was never declared");
     const SavedType& saved = types_[tag - kFirstTypeEntry];

@@ -75,7 +75,7 @@ class FileWriter {
 
   void Commit(Chunks chunks) {
     if (is_stream()) return Stream(chunks);
-    for (int attempt = 0; !Create(Scratch(attempt), chunks);) ++attempt;
+    for (int attempt = 0; !Create(TemporaryPath(attempt), chunks);) ++attempt;
     CheckInterrupt(InterruptCheck::kLastChance);
     std::error_code failure;
     std::filesystem::rename(uncommitted_.back(), target_, failure);
@@ -88,7 +88,7 @@ class FileWriter {
 
   [[noreturn]] void Fail(int code) const { ThrowFileError(code, "write", path_); }
 
-  [[nodiscard]] Path Scratch(int attempt) const {
+  [[nodiscard]] Path TemporaryPath(int attempt) const {
 #ifdef _WIN32
     const auto process = windows::GetCurrentProcessId();
 #else
@@ -103,8 +103,8 @@ class FileWriter {
     namespace fs = std::filesystem;
     std::error_code failure;
     int attempt = 0;
-    while (fs::exists(Scratch(attempt), failure)) ++attempt;
-    const Path aside = Scratch(attempt);
+    while (fs::exists(TemporaryPath(attempt), failure)) ++attempt;
+    const Path aside = TemporaryPath(attempt);
     if (fs::rename(target_, aside, failure); failure) return false;
     if (fs::rename(uncommitted_.back(), target_, failure); failure) {
       fs::rename(aside, target_, failure);

@@ -49,14 +49,14 @@ class JsonLoader {
     enum : std::uint8_t { kFormat, kVersion, kNodes, kRoot };
     static constexpr std::array<std::string_view, 4> kKeys{"format", "version", "nodes", "root"};
     std::optional<std::size_t> postponed_nodes;
-    std::optional<std::string_view> stranger;
+    std::optional<std::string_view> bad_key;
     Any root;
     unsigned seen = 0;
     if (json_.Peek() != Kind::kObject)
       json_.Skip();  // Says what is wrong with it, if it is not even JSON.
     else
       json_.ReadObject([&](std::string_view key) {
-        const std::size_t index = Mark(kKeys, key, seen);
+        const std::size_t index = MarkKeySeen(kKeys, key, seen);
         if (index == kFormat) {
           if (json_.Peek() != Kind::kString || json_.ReadString() != "reflir") ThrowForeign();
         } else if (index == kVersion && json_.Peek() == Kind::kNumber) {
@@ -68,7 +68,7 @@ class JsonLoader {
         } else {
           // Nothing is judged until the format and version are known.
           if (index == kNodes) postponed_nodes = json_.position();
-          if (index == kKeys.size() || (index == kRoot && json_.Peek() != Kind::kNull)) stranger = key;
+          if (index == kKeys.size() || (index == kRoot && json_.Peek() != Kind::kNull)) bad_key = key;
           json_.Skip();
         }
       });
@@ -79,7 +79,7 @@ class JsonLoader {
       throw ValueError("the file has format version ", Brief(version_),
                        ", but this release of reflir reads versions 1 to ", kJsonVersion);
     }
-    if (stranger) throw ValueError("the file has an unknown or malformed ", Quoted(*stranger));
+    if (bad_key) throw ValueError("the file has an unknown or malformed ", Quoted(*bad_key));
     if (seen != 0b1111) throw ValueError("the file lacks its ", Quoted(kKeys[std::countr_one(seen)]));
     if (postponed_nodes) {
       json_.Seek(*postponed_nodes);
@@ -100,7 +100,7 @@ class JsonLoader {
 
   /// The position of `key` in `keys`, or their number. Sets its bit in `seen`.
   template <std::size_t kCount>
-  std::size_t Mark(const std::array<std::string_view, kCount>& keys, std::string_view key, unsigned& seen) {
+  std::size_t MarkKeySeen(const std::array<std::string_view, kCount>& keys, std::string_view key, unsigned& seen) {
     for (std::size_t i = 0; i < kCount; ++i) {
       if (keys[i] != key) continue;
       if ((seen & 1U << i) != 0) json_.FailAt(json_.position(), "the key ", Quoted(key), " occurs twice");
@@ -114,7 +114,7 @@ class JsonLoader {
     const std::size_t start = json_.position();
     try {
       loader_.CheckCount(loader_.size() + 1);
-      if (!loader_.is_surveying() && ReadEntryAsWritten()) return;
+      if (!loader_.is_scanning_versions() && ReadEntryAsWritten()) return;
       json_.Seek(start);
       ReadEntryMembers();
     } catch (Error& error) {
@@ -165,7 +165,7 @@ class JsonLoader {
     Map<Any, Any> ancestors;
     unsigned seen = 0;
     json_.ReadObject([&](std::string_view key) {
-      const std::size_t index = Mark(kKeys, key, seen);
+      const std::size_t index = MarkKeySeen(kKeys, key, seen);
       if (index == kId) {
         const std::int64_t id = json_.ReadInteger();
         if (static_cast<std::size_t>(id) != loader_.size()) throw ValueError("its id is ", id, "; ids count up from 0");

@@ -100,9 +100,9 @@ class Loader {
 
   /// Empties `fields`.
   void AddNode(const TypeInfo& type, const Versions& versions, std::vector<NamedValue>& fields) {
-    ObjectRef node = is_surveying_ ? ObjectRef(Make<ArrayNode>()) : Build(type, versions, fields);
+    ObjectRef node = is_scanning_versions_ ? ObjectRef(Make<ArrayNode>()) : Build(type, versions, fields);
     fields.clear();
-    if (is_surveying_) cases_.clear();
+    if (is_scanning_versions_) cases_.clear();
     Add(std::move(node));
   }
 
@@ -121,36 +121,36 @@ class Loader {
     if (const std::uint32_t* noted = ancestor != nullptr ? noted_.Find(&RecordOf(*ancestor)) : nullptr) {
       versions[ancestor->depth] = *noted;
     } else if (ancestor != nullptr && !given.contains(ancestor->key)) {
-      if (has_surveyed_) ThrowUnrecorded(type, *ancestor);
-      is_surveying_ = true;
+      if (has_all_versions_) ThrowUnrecorded(type, *ancestor);
+      is_scanning_versions_ = true;
     }
     for (const auto& [key, version] : given) SetAncestorVersion(versions, type, key, version);
     return versions;
   }
 
   /// While it is, AddNode only keeps a node's place, and AddCurrentNode is of no use.
-  [[nodiscard]] bool is_surveying() const { return is_surveying_; }
+  [[nodiscard]] bool is_scanning_versions() const { return is_scanning_versions_; }
 
   /// Says that every version in the file has been noted. True if the file has to be read again.
   bool BeginSecondPass() {
-    has_surveyed_ = true;
-    if (is_surveying_) entries_.clear();
-    return Exchange(is_surveying_, false);
+    has_all_versions_ = true;
+    if (is_scanning_versions_) entries_.clear();
+    return Exchange(is_scanning_versions_, false);
   }
 
-  /// The quick way, which looks up no name. `read(field)` gives each value in turn. If `whole()` is false after one of
-  /// them, or when there is none, this gives up and adds nothing.
-  template <class Read, class Whole>
-  REFLIR_INLINE bool AddCurrentNode(const TypeInfo& type, Read read, Whole whole) {
+  /// The quick way, which looks up no name. `read(field)` gives each value in turn. If `still_matches()` is false after
+  /// one of them, or when there is none, this gives up and adds nothing.
+  template <class Read, class StillMatches>
+  REFLIR_INLINE bool AddCurrentNode(const TypeInfo& type, Read read, StillMatches still_matches) {
     Object* draft = NewDraft(type);
     ObjectRef owner(Adopt{}, draft);
     const FieldTable& table = FieldsOf(type);
     for (const FieldInfo& field : table.stored()) {
       Any value = read(field);
-      if (!whole()) break;
+      if (!still_matches()) break;
       Fill(table, field, draft, std::move(value));
     }
-    if (!whole()) {
+    if (!still_matches()) {
       cases_.clear();
       return false;
     }
@@ -263,8 +263,8 @@ class Loader {
   ExpansionBudget budget_;
   PointerMap<Checked, PointerPair> checked_;
   Lazily<PointerMap<std::uint32_t>, Late> noted_;  ///< Versions, by TypeRecord.
-  bool is_surveying_ = false;
-  bool has_surveyed_ = false;
+  bool is_scanning_versions_ = false;
+  bool has_all_versions_ = false;
   Lazily<LeanVector<ObjectRef>, Late> entries_;
   Lazily<LeanVector<Ref<CaseNode>>, Late> cases_;  ///< Those of the current entry, inner ones first.
 };

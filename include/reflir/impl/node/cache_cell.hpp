@@ -17,10 +17,10 @@ class CacheCell {
  public:
   CacheCell() = default;
   CacheCell(const CacheCell& other) noexcept {
-    if (!NodeCopy::Includes(this, &other)) Borrow(other.Peek());
+    if (!NodeCopy::Includes(this, &other)) HoldCopy(other.Peek());
   }
   CacheCell& operator=(const CacheCell& other) noexcept {  // NOLINT(bugprone-unhandled-self-assignment)
-    Borrow(NodeCopy::Includes(this, &other) ? nullptr : other.Peek());
+    HoldCopy(NodeCopy::Includes(this, &other) ? nullptr : other.Peek());
     return *this;
   }
   ~CacheCell() { Clear(); }
@@ -48,18 +48,18 @@ class CacheCell {
   }
 
   /// Only for a node that is not shared.
-  void Clear() { Borrow(nullptr); }
+  void Clear() { HoldCopy(nullptr); }
 
  protected:
   /// Empties the cell if its value was copied from another, and so is not this one's one write.
-  void DropBorrowed() {
-    if ((word_.load(std::memory_order_relaxed) & kBorrowed) == 0) return;
+  void DropCopied() {
+    if ((word_.load(std::memory_order_relaxed) & kCopied) == 0) return;
     Clear();
     word_.store(kTopLevel << kLevelShift, std::memory_order_relaxed);  // Its node's level is unknown.
   }
 
  private:
-  static constexpr std::uintptr_t kBorrowed = 1;
+  static constexpr std::uintptr_t kCopied = 1;
   /// The cell holds the node that it is a field of. It takes no count, which would keep that node alive for ever.
   static constexpr std::uintptr_t kOwnNode = 2;
   /// An empty cell holds the level of its node, which it cannot find.
@@ -77,13 +77,13 @@ class CacheCell {
 
   REFLIR_INLINE static const Object* NodeIn(std::uintptr_t word) {
     if (word <= kTopLevel << kLevelShift) return nullptr;
-    return reinterpret_cast<const Object*>(word & ~(kBorrowed | kOwnNode));  // NOLINT(performance-no-int-to-ptr)
+    return reinterpret_cast<const Object*>(word & ~(kCopied | kOwnNode));  // NOLINT(performance-no-int-to-ptr)
   }
 
-  void Borrow(const Object* node) noexcept {
+  void HoldCopy(const Object* node) noexcept {
     const Object* old = (word_.load(std::memory_order_relaxed) & kOwnNode) == 0 ? Peek() : nullptr;
     if (node != nullptr) Lifetime::Retain(node);
-    word_.store(node != nullptr ? reinterpret_cast<std::uintptr_t>(node) | kBorrowed : 0, std::memory_order_relaxed);
+    word_.store(node != nullptr ? reinterpret_cast<std::uintptr_t>(node) | kCopied : 0, std::memory_order_relaxed);
     if (old != nullptr) Lifetime::Release(old);
   }
 

@@ -45,7 +45,7 @@ class CastKeys {
     const TypeInfo* type;
     Settled* next;
   };
-  struct Users {
+  struct KeyGroup {
     CastKey* casts;
     /// The different types that have been settled. The first keeps the key's own hash.
     Settled* types;
@@ -60,9 +60,9 @@ class CastKeys {
 
   /// Gives `cast` the hash of the settled type that it is the same as. False if there is none, and no node has its
   /// hash.
-  REFLIR_API REFLIR_COLD static bool Judge(const Users& users, CastKey& cast);
+  REFLIR_API REFLIR_COLD static bool AssignHash(const KeyGroup& group, CastKey& cast);
 
-  ByHash<Users> users_;
+  ByHash<KeyGroup> groups_;
 };
 
 /// The core's own objects and spans have hashes that no user's key gives. So they need no listing, which would be code

@@ -21,11 +21,11 @@ REFLIR_ENGINE std::string SignatureOfType(const TypeInfo& type) {
 
 REFLIR_ENGINE bool CastKeys::List(CastKey& cast, TypeInfo* type) noexcept {
   const auto held = Registry::Get().lock();
-  Users& users = ProcessWide<CastKeys>().users_[cast.hash_of_key];
+  KeyGroup& group = ProcessWide<CastKeys>().groups_[cast.hash_of_key];
   if (type != nullptr) cast.type = type;
-  if (!Exchange(cast.listed, true)) cast.next = Exchange(users.casts, &cast);
-  if (users.types == nullptr) return true;
-  Registry::Get().Enqueue(&reflir_module_slot, [&users, &cast](UndoLog& /*undo*/) { Judge(users, cast); });
+  if (!Exchange(cast.listed, true)) cast.next = Exchange(group.casts, &cast);
+  if (group.types == nullptr) return true;
+  Registry::Get().Enqueue(&reflir_module_slot, [&group, &cast](UndoLog& /*undo*/) { AssignHash(group, cast); });
   return true;
 }
 
@@ -33,14 +33,14 @@ REFLIR_ENGINE void CastKeys::Settle(const TypeInfo& type) {
   if (type.settled.load(std::memory_order_acquire)) return;
   const auto held = Registry::Get().lock();
   Settle(*type.parent);
-  Users& users = ProcessWide<CastKeys>().users_[HashKey(type.key)];
+  KeyGroup& group = ProcessWide<CastKeys>().groups_[HashKey(type.key)];
   CastKey own{type.hash(), HashKey(type.key), 0, const_cast<TypeInfo*>(&type)};
-  if (!Judge(users, own)) {
-    Settled** last = &users.types;
+  if (!AssignHash(group, own)) {
+    Settled** last = &group.types;
     while (*last != nullptr) last = &(*last)->next;
     *last = new Settled{&type, nullptr};
-    Judge(users, own);
-    for (CastKey* cast = users.casts; cast != nullptr; cast = cast->next) Judge(users, *cast);
+    AssignHash(group, own);
+    for (CastKey* cast = group.casts; cast != nullptr; cast = cast->next) AssignHash(group, *cast);
   }
   if (type.cast_key != nullptr) Store(type.cast_key->hash, own.hash);
   for (std::size_t depth = 1; depth < type.depth; ++depth) Store(own.type->lineage[depth], type.parent->lineage[depth]);
@@ -56,12 +56,12 @@ REFLIR_ENGINE bool CastKeys::IsSame(const CastKey& cast, const TypeInfo& type) {
   }
 }
 
-REFLIR_ENGINE bool CastKeys::Judge(const Users& users, CastKey& cast) {
-  if (users.types == nullptr) return false;
-  std::size_t place = 0;
-  const Settled* same = users.types;
-  for (; same != nullptr && !IsSame(cast, *same->type); same = same->next) ++place;
-  Store(cast.hash, place == 0 ? cast.hash_of_key : HashMix(cast.hash_of_key, place));
+REFLIR_ENGINE bool CastKeys::AssignHash(const KeyGroup& group, CastKey& cast) {
+  if (group.types == nullptr) return false;
+  std::size_t position = 0;
+  const Settled* same = group.types;
+  for (; same != nullptr && !IsSame(cast, *same->type); same = same->next) ++position;
+  Store(cast.hash, position == 0 ? cast.hash_of_key : HashMix(cast.hash_of_key, position));
   if (cast.type != nullptr) Store(cast.type->lineage[cast.type->depth], cast.hash);
   return same != nullptr;
 }

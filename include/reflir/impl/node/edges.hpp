@@ -39,7 +39,7 @@ inline const Object* ChildAt(const FieldType& type, const void* field) {
 /// and `Struct(table, origin)` is left to go into those itself.
 template <class Visitor>
 void ForEachEdge(const FieldType& type, const void* field, Visitor& visitor) {
-  constexpr bool kOutlines = requires { &Visitor::Struct; };
+  constexpr bool kVisitorDescends = requires { &Visitor::Struct; };
   if (!type.may_hold_nodes) return;
   switch (type.kind) {
     case FieldKind::kRef:
@@ -58,7 +58,7 @@ void ForEachEdge(const FieldType& type, const void* field, Visitor& visitor) {
         for (std::size_t i = 0; i < contents.count; ++i)
           ForEachEdge(*type.parts[0], ItemAt(type, contents, i), visitor);
       };
-      if constexpr (kOutlines) {
+      if constexpr (kVisitorDescends) {
         if (type.kind == FieldKind::kSequence) return visitor.List(type, field, items);
       }
       return items();
@@ -75,7 +75,7 @@ void ForEachEdge(const FieldType& type, const void* field, Visitor& visitor) {
       for (const auto& entry : type.entries(field)) ForEachEdge(*type.parts[1], entry.second, visitor);
       return;
     case FieldKind::kStruct:
-      if constexpr (kOutlines) return visitor.Struct(type.fields(), field);
+      if constexpr (kVisitorDescends) return visitor.Struct(type.fields(), field);
       for (const FieldInfo& member : type.fields().links()) ForEachEdge(*member.type, member.In(field), visitor);
       return;
     case FieldKind::kCustom: return visitor.Custom(type, field);

@@ -36,7 +36,7 @@ struct Segment {
 
   [[nodiscard]] bool holds_notes() const { return type == 4; }
   [[nodiscard]] bool is_writable() const { return type == 1 && (flags & 2) != 0; }
-  [[nodiscard]] bool is_frozen_after_loading() const { return type == 0x6474E552; }
+  [[nodiscard]] bool is_relro() const { return type == 0x6474E552; }
 };
 
 /// The start of a dl_phdr_info.

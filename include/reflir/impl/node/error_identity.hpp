@@ -44,12 +44,12 @@ REFLIR_LOCAL inline ErrorIdentities OwnErrors() {
 }
 
 /// The loader freezes what it has filled in, by whole pages. Nothing is written if it cannot be thawed.
-REFLIR_LOCAL inline void Rename(const TypeIdentity& type, const char* name) {
+REFLIR_LOCAL inline void SetTypeName(const TypeIdentity& type, const char* name) {
   struct Page {
     std::uintptr_t size;
     std::uintptr_t start;
     bool is_data = false;
-    bool is_frozen = false;
+    bool is_relro = false;
   } page{static_cast<std::uintptr_t>(ReflirPageSize()), reinterpret_cast<std::uintptr_t>(&type.name)};
   page.start -= page.start % page.size;
   elf::ReflirForEachModule(
@@ -61,7 +61,7 @@ REFLIR_LOCAL inline void Rename(const TypeIdentity& type, const char* name) {
           const std::uintptr_t end = own.start + own.size;
           const std::uintptr_t last = first + segment.size_in_memory;
           own.is_data |= segment.is_writable() && first < end && own.start < last;
-          own.is_frozen |= segment.is_frozen_after_loading() && first < end && end <= last;
+          own.is_relro |= segment.is_relro() && first < end && end <= last;
         }
         return 0;
       },
@@ -71,7 +71,7 @@ REFLIR_LOCAL inline void Rename(const TypeIdentity& type, const char* name) {
   void* memory = reinterpret_cast<void*>(page.start);  // NOLINT(performance-no-int-to-ptr)
   if (!page.is_data || ReflirProtect(memory, page.size, kReadAndWrite) != 0) return;
   const_cast<TypeIdentity&>(type).name = name;
-  if (page.is_frozen) ReflirProtect(memory, page.size, kRead);
+  if (page.is_relro) ReflirProtect(memory, page.size, kRead);
 }
 
 /// It is made by the module that makes the registry.
@@ -85,7 +85,7 @@ class FirstErrors {
     const ErrorIdentities own = OwnErrors();
     const ErrorIdentities first = list_();
     for (std::size_t i = 0; i < own.size(); ++i) {
-      if (own[i]->name != first[i]->name) Rename(*own[i], first[i]->name);
+      if (own[i]->name != first[i]->name) SetTypeName(*own[i], first[i]->name);
     }
   }
 

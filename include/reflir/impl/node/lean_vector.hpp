@@ -23,11 +23,11 @@ struct OnHeap {
 };
 
 template <class T, std::size_t kCount>
-struct OwnItems {
+struct InlineItems {
   alignas(T) std::byte own[kCount * sizeof(T)];  // NOLINT(bugprone-sizeof-expression)
 };
 template <class T>
-struct OwnItems<T, 0> {
+struct InlineItems<T, 0> {
   static constexpr std::byte* own = nullptr;  // NOLINT(readability-identifier-naming): it stands in for the member.
 };
 
@@ -35,7 +35,7 @@ struct OwnItems<T, 0> {
 /// of a const one can be changed. The members call few others, since each call is one more function to compile.
 // NOLINTBEGIN(bugprone-sizeof-expression): an item may be a pointer.
 template <class T, class Room = OnHeap>
-class LeanVector : OwnItems<T, Room::kOwn> {
+class LeanVector : InlineItems<T, Room::kOwn> {
  public:
   LeanVector() {}  // NOLINT(modernize-use-equals-default): value-initialising must not zero the storage.
   explicit LeanVector(std::size_t count) : LeanVector() { resize(count); }
@@ -57,8 +57,12 @@ class LeanVector : OwnItems<T, Room::kOwn> {
   }
   LeanVector& operator=(LeanVector other) noexcept {
     T* const old[] = {first_, last_, limit_};
-    first_ = other.first_, last_ = other.last_, limit_ = other.limit_;
-    other.first_ = old[0], other.last_ = old[1], other.limit_ = old[2];
+    first_ = other.first_;
+    last_ = other.last_;
+    limit_ = other.limit_;
+    other.first_ = old[0];
+    other.last_ = old[1];
+    other.limit_ = old[2];
     return *this;
   }
   ~LeanVector() {

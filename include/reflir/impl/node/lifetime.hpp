@@ -131,12 +131,12 @@ constexpr const TypeInfo* TypeInfoPointer();
 
 /// Such types share the two functions below, and so are quicker to compile.
 template <class T>
-consteval bool IsMereBytes() {
+consteval bool IsTriviallyCopyableNode() {
   if constexpr (kIsClassNode<T>) {
     return std::same_as<T, Object>;
   } else {
     return std::is_trivially_copyable_v<T> && requires(const T& value) { T(value); } &&
-           IsMereBytes<typename T::ReflirParent>();
+           IsTriviallyCopyableNode<typename T::ReflirParent>();
   }
 }
 
@@ -179,7 +179,7 @@ struct REFLIR_LOCAL TypeInfoHolder {
     decltype(TypeInfo::destruct) destruct = nullptr;
     Builtin builtin = Builtin::kNone;
     if constexpr (DefaultConstructible<T>) construct = &Construct;
-    if constexpr (IsMereBytes<T>() && KindOf<T>() != NodeKind::kSingleton) {
+    if constexpr (IsTriviallyCopyableNode<T>() && KindOf<T>() != NodeKind::kSingleton) {
       copy = &CopyBytes;
       destruct = &DestructBytes;
     } else {

@@ -43,7 +43,7 @@ class Pool {
 
   Pool() {
     const char* choice = std::getenv("REFLIR_POOL");
-    enabled_ = choice != nullptr && *choice != '\0' ? *choice != '0' : !IsWatched();
+    enabled_ = choice != nullptr && *choice != '\0' ? *choice != '0' : !HasMemoryChecker();
   }
 
   [[nodiscard]] bool enabled() const { return enabled_; }
@@ -59,17 +59,17 @@ class Pool {
     const std::size_t wanted = Exchange(count, 0);
     const std::size_t size = size_class * kStep;
     const std::lock_guard held(mutex_);
-    if (open_[size_class] == nullptr) Link(open_[size_class], NewSlab(size_class));
-    Slab& slab = *open_[size_class];
+    if (partial_slabs_[size_class] == nullptr) Link(partial_slabs_[size_class], NewSlab(size_class));
+    Slab& slab = *partial_slabs_[size_class];
     FreeBlock head{nullptr};
     FreeBlock* last = &head;
     for (; count < wanted && slab.free != nullptr; ++count) last = last->next = Exchange(slab.free, slab.free->next);
-    for (; count < wanted && slab.carved + size <= kSlabUse; ++count, slab.carved += size) {
-      last = last->next = ::new (reinterpret_cast<char*>(&slab) + slab.carved) FreeBlock;
+    for (; count < wanted && slab.bump_offset + size <= kSlabUse; ++count, slab.bump_offset += size) {
+      last = last->next = ::new (reinterpret_cast<char*>(&slab) + slab.bump_offset) FreeBlock;
     }
     last->next = nullptr;
-    slab.lent += count;
-    if (slab.is_exhausted()) Unlink(open_[size_class], slab);
+    slab.in_use += count;
+    if (slab.is_exhausted()) Unlink(partial_slabs_[size_class], slab);
     return head.next;
   }
 
@@ -83,7 +83,7 @@ class Pool {
   }
 
  private:
-  static bool IsWatched() {
+  static bool HasMemoryChecker() {
 #if defined(__ELF__)
     const char* preloaded = std::getenv("LD_PRELOAD");
     return &ReflirSanitizerProbe != nullptr || (preloaded != nullptr && std::strstr(preloaded, "vgpreload") != nullptr);
@@ -124,13 +124,13 @@ class Pool {
   struct alignas(64) Slab {
     Pool* pool;
     std::size_t size_class;
-    std::size_t carved = 64;  ///< The offset of the part that has never been lent.
-    std::size_t lent = 0;
+    std::size_t bump_offset = 64;  ///< The offset of the part that has never been lent.
+    std::size_t in_use = 0;
     FreeBlock* free = nullptr;
     Slab* previous = nullptr;
     Slab* next = nullptr;
 
-    [[nodiscard]] bool is_exhausted() const { return free == nullptr && carved + size_class * kStep > kSlabUse; }
+    [[nodiscard]] bool is_exhausted() const { return free == nullptr && bump_offset + size_class * kStep > kSlabUse; }
   };
   static_assert(sizeof(Slab) == 64);
 
@@ -165,10 +165,10 @@ class Pool {
 
   void Put(FreeBlock* block) {
     Slab& slab = SlabOf(block);
-    if (slab.is_exhausted()) Link(open_[slab.size_class], slab);
+    if (slab.is_exhausted()) Link(partial_slabs_[slab.size_class], slab);
     block->next = Exchange(slab.free, block);
-    if (--slab.lent != 0) return;
-    Unlink(open_[slab.size_class], slab);
+    if (--slab.in_use != 0) return;
+    Unlink(partial_slabs_[slab.size_class], slab);
     if (spare_count_ < kMostSpareSlabs) {
       Link(spare_, slab);
       ++spare_count_;
@@ -180,7 +180,7 @@ class Pool {
 
   std::mutex& mutex_ = Registry::Get().inner_mutex();
   bool enabled_ = false;
-  Slab* open_[kClasses] = {};  ///< Those with a block to lend.
+  Slab* partial_slabs_[kClasses] = {};  ///< Those with a block to lend.
   Slab* spare_ = nullptr;
   std::size_t spare_count_ = 0;
   std::size_t slab_count_ = 0;

@@ -97,11 +97,11 @@ consteval bool HasOwnSyntax() {
 
 /// Reaches a protected default constructor.
 template <class T>
-struct Opened : T {};
+struct WithPublicConstructor : T {};
 
 template <class T>
-using Prototype =
-    std::conditional_t<kIsClassNode<T> && !std::is_final_v<T> && !DefaultConstructible<T>, Opened<T>, NodeOf<T>>;
+using Prototype = std::conditional_t<kIsClassNode<T> && !std::is_final_v<T> && !DefaultConstructible<T>,
+                                     WithPublicConstructor<T>, NodeOf<T>>;
 
 /// The policy through which the core reaches reflection.
 struct REFLIR_LOCAL Reflection {

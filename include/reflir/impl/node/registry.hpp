@@ -8,9 +8,9 @@
 #include <mutex>
 #include <reflir/core/error.hpp>
 #include <reflir/impl/node/algorithms.hpp>
-#include <reflir/impl/node/door.hpp>
 #include <reflir/impl/node/error_identity.hpp>
 #include <reflir/impl/node/owned.hpp>
+#include <reflir/impl/node/registry_discovery.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -98,7 +98,7 @@ class Registry {
 
   /// Hands the modules and their queue to another registry. A plugin that could not find the host's does this once it
   /// can.
-  REFLIR_API REFLIR_LOCAL void GiveWayTo(Registry& other);
+  REFLIR_API REFLIR_LOCAL void MergeInto(Registry& other);
 
   /// Why the module's registrations were refused, or "".
   REFLIR_API [[nodiscard]] std::string RefusalOf(const void* module);

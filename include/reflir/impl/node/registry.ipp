@@ -9,10 +9,10 @@
 #include <new>
 #include <reflir/core/error.hpp>
 #include <reflir/impl/node/algorithms.hpp>
-#include <reflir/impl/node/door.hpp>
 #include <reflir/impl/node/error_identity.hpp>
 #include <reflir/impl/node/owned.hpp>
 #include <reflir/impl/node/registry.hpp>
+#include <reflir/impl/node/registry_discovery.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -41,7 +41,7 @@ REFLIR_ENGINE void Registry::Enqueue(const void* module, Registration registrati
   has_queue_.store(true, std::memory_order_release);
 }
 
-REFLIR_ENGINE void Registry::GiveWayTo(Registry& other) {
+REFLIR_ENGINE void Registry::MergeInto(Registry& other) {
   const Lock held = lock();
   for (const Member* member = members_.load(); member != nullptr; member = member->next) member->slot->store(&other);
   MeetingPlace().store(&other);

@@ -108,7 +108,7 @@ inline ReflirValue ToC(const Any& any) {
 
 /// Runs `compute`, and stores what it returns.
 template <class Result, class Compute>
-int Answer(Result* result, Compute compute) noexcept {
+int CallAndStore(Result* result, Compute compute) noexcept {
   try {
     NotNull(result, "the pointer for the result");
     if constexpr (std::same_as<Result, ReflirValue>) {
@@ -122,7 +122,7 @@ int Answer(Result* result, Compute compute) noexcept {
   }
 }
 
-inline ObjectRef Needed(const ReflirObject* object) { return Borrow(NotNull(object, "the object")); }
+inline ObjectRef BorrowNotNull(const ReflirObject* object) { return Borrow(NotNull(object, "the object")); }
 
 inline Any MakeNodeFromC(const char* key, const char* const* names, const ReflirValue* values, std::size_t count) {
   std::vector<NamedValue> fields;

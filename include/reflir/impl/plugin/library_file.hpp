@@ -3,8 +3,8 @@
 
 #include <filesystem>
 #include <reflir/impl/io/text_source.hpp>
-#include <reflir/impl/node/door.hpp>
 #include <reflir/impl/node/elf.hpp>
+#include <reflir/impl/node/registry_discovery.hpp>
 #include <reflir/serial/file.hpp>
 #include <string_view>
 

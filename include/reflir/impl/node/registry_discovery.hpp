@@ -92,7 +92,7 @@ REFLIR_LOCAL inline std::atomic<void*>* SlotOf(const elf::LoadedModule& module) 
 }
 
 /// The slot that holds a registry already, or else the first, which all modules that race here agree on.
-REFLIR_LOCAL inline std::atomic<void*>& NotedSlot(const char*& own_path) {
+REFLIR_LOCAL inline std::atomic<void*>& SlotFromElfNotes(const char*& own_path) {
   struct Search {
     std::atomic<void*>* best;
     const char*& own_path;
@@ -145,7 +145,7 @@ REFLIR_LOCAL inline std::atomic<void*>& MeetingPlace() { return meeting_place<kT
 #endif
 
 /// What `place` holds, after `candidate` has gone there if it was empty.
-inline void* Meet(std::atomic<void*>& place, void* candidate) {
+inline void* InstallIfEmpty(std::atomic<void*>& place, void* candidate) {
   void* found = nullptr;
   return place.compare_exchange_strong(found, candidate) ? candidate : found;
 }
@@ -162,14 +162,14 @@ REFLIR_LOCAL inline void* AgreeOnRegistry(void* candidate) {
   Dl_info module{};
 #ifdef REFLIR_HAS_ELF_NOTE
   void* const known = place.load();  // A module without a note may have come first, or may follow.
-  candidate = Meet(NotedSlot(module.dli_fname), known != nullptr ? known : candidate);
+  candidate = InstallIfEmpty(SlotFromElfNotes(module.dli_fname), known != nullptr ? known : candidate);
 #else
   dladdr(&reflir_module_slot, &module);
 #endif
   const char* path = module.dli_fname;
   if (path != nullptr && *path != '\0') dlopen(path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 #endif
-  return Meet(place, candidate);
+  return InstallIfEmpty(place, candidate);
 }
 
 }  // namespace reflir::detail

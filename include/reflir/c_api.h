@@ -48,7 +48,7 @@ typedef enum ReflirKind {
 /// For ReflirSave.
 typedef enum ReflirFormat { kReflirJSON = 0, kReflirBinary = 1 } ReflirFormat;
 
-/// A counted node, tensor, function, array, map or string.
+/// A reference-counted node, tensor, function, array, map or string.
 typedef struct ReflirObject ReflirObject;
 
 /// A value of any kind. In one that comes back, `text` is followed by a NUL and lives until `object` is released, and
@@ -67,18 +67,18 @@ int ReflirGetApiVersion(void);
 /// Why this thread's last failed call failed. It lives until the next one does.
 const char* ReflirGetLastError(void);
 
-/// Indices are dense, and differ between runs.
+/// Gives the index of the type with this key. Indices are dense, and differ between runs.
 int ReflirTypeKey2Index(const char* key, uint32_t* index);
-/// The key is never freed.
+/// Gives the key of the type with this index. The key is never freed.
 int ReflirTypeIndex2Key(uint32_t index, const char** key);
-/// That of the object's dynamic type.
+/// Gives the index of the object's dynamic type.
 int ReflirGetTypeIndex(ReflirObject* object, uint32_t* index);
 
-/// Both accept NULL.
+/// These raise and lower the object's reference count. Both accept NULL.
 int ReflirRetain(ReflirObject* object);
 int ReflirRelease(ReflirObject* object);
 
-/// Gives an array of strings.
+/// Gives the names of the node's fields, as an array of strings.
 int ReflirListAttrNames(ReflirObject* node, ReflirValue* names);
 /// Reads a field.
 int ReflirGetAttr(ReflirObject* node, const char* name, ReflirValue* value);
@@ -86,10 +86,10 @@ int ReflirGetAttr(ReflirObject* node, const char* name, ReflirValue* value);
 int ReflirMakeNode(const char* key, const char* const* names, const ReflirValue* values, size_t count,
                    ReflirValue* node);
 
-/// Each takes `count` items or entries.
+/// These make an array of `count` items, and a map of `count` entries.
 int ReflirMakeArray(const ReflirValue* items, size_t count, ReflirValue* array);
 int ReflirMakeMap(const ReflirValue* keys, const ReflirValue* values, size_t count, ReflirValue* map);
-/// Of an array or a map.
+/// Gives the number of items in an array, or of entries in a map.
 int ReflirGetSize(ReflirObject* container, size_t* size);
 /// An array's item, or the value of a map's entry.
 int ReflirGetItem(ReflirObject* container, size_t index, ReflirValue* item);
@@ -99,10 +99,10 @@ int ReflirGetKey(ReflirObject* map, size_t index, ReflirValue* key);
 /// Calls a function of the table that C++ and Python share.
 int ReflirCallGlobalFunc(const char* name, const ReflirValue* args, size_t count, ReflirValue* result);
 
-/// These two give a string. `format` is a ReflirFormat.
+/// These give a string: the object's Repr, and the saved form of the graph under `root`. `format` is a ReflirFormat.
 int ReflirRepr(ReflirObject* object, ReflirValue* text);
 int ReflirSave(ReflirObject* root, int format, ReflirValue* bytes);
-/// Reads either format.
+/// Loads a graph that was saved in either format.
 int ReflirLoad(const char* bytes, size_t size, ReflirValue* root);
 
 /// Adds a plugin's types and functions to the process.

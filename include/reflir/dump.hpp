@@ -8,7 +8,8 @@
 namespace reflir {
 namespace detail {
 
-/// An exception from a printer is written too, since a debugger could not catch it.
+/// Writes the value's Repr to standard error. If a printer throws, the message is written instead, since a debugger
+/// could not catch the exception.
 inline void DumpValue(const Any& value) {
   try {
     std::fprintf(stderr, "%s\n", Repr(value).c_str());
@@ -19,7 +20,8 @@ inline void DumpValue(const Any& value) {
 
 }  // namespace detail
 
-// Stopped in a C function, gdb picks among overloads blindly. These three all take one word, so any will do.
+// When the program is stopped in a C function, gdb picks an overload without looking at the argument's type. Each of
+// these three takes one pointer-sized argument, so any of them will do.
 
 /// Writes the node's Repr and a new line to standard error. These three are compiled even where nothing calls them,
 /// so that a debugger can.

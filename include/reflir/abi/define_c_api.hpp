@@ -12,7 +12,8 @@
 // NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
-/// Write `REFLIR_DEFINE_C_API();` at global scope in one source file of the library that is to export them.
+/// Defines and exports the functions that c_api.h declares. Write `REFLIR_DEFINE_C_API();` at global scope in one
+/// source file of the library that is to export them.
 #define REFLIR_DEFINE_C_API()                                                                                          \
   extern "C" REFLIR_EXPORT const char* ReflirGetLastError() { return ::reflir::detail::c_api::LastError().c_str(); }   \
   extern "C" REFLIR_EXPORT int ReflirGetApiVersion() { return REFLIR_C_API_VERSION; }                                  \

@@ -8,14 +8,16 @@
 namespace reflir {
 namespace detail {
 
-/// Hosts of every release read `abi_tag`, so it stays first.
+/// What REFLIR_PLUGIN exports under the name `reflir_plugin`. Hosts of every release read `abi_tag`, so it must stay
+/// the first member.
 struct PluginInfo {
   const char* abi_tag;
-  /// Makes the plugin use this registry, and returns what identifies the plugin in it.
+  /// Makes the plugin use the host's registry, and returns the address that identifies the plugin in that registry.
   const void* (*attach)(void* registry);
 };
 
-/// The plugin has usually found the registry already. If not, it has made one of its own.
+/// Runs in the plugin. Usually the plugin has found the host's registry already, and nothing changes. If it could not,
+/// it has made a registry of its own, which is now merged into the host's.
 REFLIR_LOCAL inline const void* AttachTo(void* registry) {
   if (&Registry::Get() != registry) Registry::Get().MergeInto(*static_cast<Registry*>(registry));
   return &reflir_module_slot;
@@ -32,7 +34,8 @@ REFLIR_API void LoadPlugin(const std::filesystem::path& path);
 
 }  // namespace reflir
 
-/// Write `REFLIR_PLUGIN();` at global scope in one source file of a shared library.
+/// Marks a shared library as a plugin that LoadPlugin accepts. Write `REFLIR_PLUGIN();` at global scope in one of its
+/// source files.
 #define REFLIR_PLUGIN()                                                       \
   extern "C" REFLIR_EXPORT const ::reflir::detail::PluginInfo reflir_plugin { \
     REFLIR_ABI_TAG, &::reflir::detail::AttachTo                               \

@@ -28,12 +28,13 @@ using InternalError = reflir::Error;
 using ObjectPtrEqual = std::equal_to<ObjectRef>;
 using ObjectPtrHash = std::hash<ObjectRef>;
 
-/// `_type_index` is not read: every type gets its index when it is first used.
+/// Lets a class's `_type_index = TypeIndex::kDynamic` compile. The value is never read: every type gets its index when
+/// it is first used.
 struct TypeIndex {
   enum : std::uint32_t { kRoot, kDynamic };
 };
 
-/// A handle through which a new node is filled in. Write only until it is shared.
+/// A handle that gives write access, for filling in a new node. Stop writing once the node is shared.
 template <class T>
 struct ObjectPtr : reflir::Ref<T> {
   using reflir::Ref<T>::Ref;
@@ -43,7 +44,7 @@ struct ObjectPtr : reflir::Ref<T> {
   T& operator*() const { return *operator->(); }
 };
 
-/// Make, with a handle that can write.
+/// Calls Make, and returns a handle that gives write access.
 template <class T, class... Args>
 [[nodiscard]] ObjectPtr<T> make_object(Args&&... args) {
   return ObjectPtr<T>(reflir::Make<T>(std::forward<Args>(args)...));
@@ -116,7 +117,7 @@ using reflir::TupleGetItemNode;
 using reflir::TupleNode;
 using reflir::Var;
 using reflir::VarNode;
-/// TVM's name for a size.
+/// TVM's name for a dimension of a tensor.
 using IndexExpr = reflir::Dim;
 using tvm::TensorType;
 using tvm::TensorTypeNode;

@@ -11,7 +11,8 @@
 
 namespace reflir::detail::tvm_checks {
 
-/// `Sink{...} & Text() << a << b` gives the sink the whole text, since `&` binds less tightly than `<<`.
+/// Collects the message that follows a check. In `Fatal{...} & Text()() << a << b`, `&` binds less tightly than `<<`,
+/// so Fatal gets the stream after everything is written. Warning and Note work in the same way.
 struct Text {
   std::ostringstream stream;
   std::ostream& operator()() { return stream; }
@@ -51,7 +52,8 @@ void Show(std::ostream& out, const T& value) {
   }
 }
 
-/// Empty if `holds(a, b)`. Integers compare by their values, so -1 is less than any size.
+/// Returns the message for a failed comparison, or "" if `holds(a, b)`. Integers compare by their mathematical values,
+/// so -1 is less than any unsigned size.
 template <class A, class B, class Holds>
 std::string Failure(const A& a, const B& b, Holds holds, const char* source) {
   if constexpr (std::integral<A> && std::integral<B>) {
@@ -76,7 +78,7 @@ T NotNull(T&& pointer, const char* file, int line, const char* failure) {
 // NOLINTBEGIN(bugprone-macro-parentheses): the caller goes on with `<<`.
 #define REFLIR_TVM_TO(...) ::reflir::detail::tvm_checks::__VA_ARGS__& ::reflir::detail::tvm_checks::Text()()
 #define REFLIR_TVM_FATAL(...) REFLIR_TVM_TO(Fatal{__FILE__, __LINE__, __VA_ARGS__})
-// A loop, which never goes round, cannot take the `else` of a caller's `if`.
+// The checks are loops whose body throws. Unlike an `if`, a loop cannot capture the `else` of the caller's own `if`.
 #define REFLIR_TVM_COMPARE(a, op, b)                                                                                  \
   for (const ::std::string reflir_failure = ::reflir::detail::tvm_checks::Failure(                                    \
            a, b, [](const auto& reflir_a, const auto& reflir_b) { return reflir_a op reflir_b; }, #a " " #op " " #b); \

@@ -19,8 +19,15 @@
 
 namespace reflir {
 
-/// Makes a type of your own a field type. Specialise it, before any use, with `static R Encode(const T&)` and
-/// `static T Decode(const R&)`, where R is a field type. Everything generic then sees the R.
+/// Makes a type of your own usable as a field, by converting it to and from a type R that is a field type already.
+/// Specialise it, before any use, with `static R Encode(const T&)` and `static T Decode(const R&)`. Equality, printing
+/// and files then see only the R.
+///
+///     template <>
+///     struct reflir::FieldTraits<std::chrono::seconds> {
+///       static std::int64_t Encode(const std::chrono::seconds& time) { return time.count(); }
+///       static std::chrono::seconds Decode(const std::int64_t& count) { return std::chrono::seconds(count); }
+///     };
 template <class T>
 struct FieldTraits {};
 
@@ -29,19 +36,22 @@ namespace detail {
 template <class T>
 concept CustomField = requires(const T& value) { FieldTraits<T>::Decode(FieldTraits<T>::Encode(value)); };
 
-/// How T goes in and out of an Any. A specialisation has `Wrap`, `Unwrap`, and `Holds`, which says whether an
-/// Any is exactly what Wrap would give for some T. Reflection adds the standard containers and users' types.
+/// Converts a T to and from an Any. A specialisation has `Wrap` (T to Any), `Unwrap` (Any to T, with conversions and
+/// checks) and `Holds`, which says whether an Any is exactly what Wrap would give for some T. impl/node/conversions.hpp
+/// adds the standard containers and users' types.
 template <class T>
 struct AnyTraits {};
 
 template <class T>
 concept Wrappable = requires { &AnyTraits<T>::Wrap; };
 
-/// Plain structs are left out, or Any would convert from nearly anything, including Boost.PFR's probes.
+/// The types that convert to an Any implicitly. Plain structs are left out, or Any would convert from nearly anything,
+/// including the probe types with which Boost.PFR counts a struct's members.
 template <class T>
 concept ImplicitlyWrappable = Wrappable<T> && !requires { AnyTraits<T>::kExplicit; };
 
-/// Whether a T that comes out of an Any points into it. An Array and a Map own their items.
+/// Whether a T that is cast from an Any points into that Any's string, and so dangles once the Any is gone. An Array
+/// and a Map own their items, so they are never views.
 template <class T>
 inline constexpr bool kIsView = std::same_as<T, std::string_view>;
 template <template <class...> class Template, class... Parts>
@@ -54,13 +64,19 @@ inline constexpr bool kIsView<Array<T>> = false;
 template <class K, class V>
 inline constexpr bool kIsView<Map<K, V>> = false;
 
-/// The objects that are made for the occasion when a string, a vector or a struct goes into an Any.
+/// StringNode, ArrayNode and MapNode: the objects that are allocated when a string, a vector or a struct is put in an
+/// Any. That Any is often their only owner.
 template <class T>
 concept WrapsValue = requires { requires T::kReflirBuiltin != Builtin::kNDArray; };
 
 }  // namespace detail
 
-/// Null, a bool, an integer, a float, a DataType, or an object: a node, a String, an Array or a Map.
+/// A dynamically typed value. It holds null, a bool, an integer, a float, a DataType, or an object: a node, a String,
+/// an Array or a Map.
+///
+///     Any value = 3;
+///     value.is<double>();    // False: it holds an integer.
+///     value.cast<double>();  // 3.0
 class Any {
  public:
   /// kUInt is only for integers above INT64_MAX, so that each number has one form.
@@ -72,7 +88,7 @@ class Any {
     requires(!std::same_as<std::decay_t<T>, Any> && detail::ImplicitlyWrappable<std::decay_t<T>>)
   Any(T&& value)  // NOLINT(bugprone-forwarding-reference-overload): it is constrained.
       : Any(detail::AnyTraits<std::decay_t<T>>::Wrap(std::forward<T>(value))) {}
-  /// Takes over the count if `kind` is kObject.
+  /// Builds an Any from its raw parts. If `kind` is kObject, it takes over a reference that the caller holds.
   Any(detail::Adopt /*tag*/, Kind kind, std::uint64_t bits) : bits_(bits), kind_(kind) {}
 
   Any(const Any& other) noexcept : bits_(other.bits_), kind_(other.kind_) {
@@ -89,7 +105,8 @@ class Any {
     if (kind_ == Kind::kObject) detail::Lifetime::Release(object());
   }
 
-  /// Like the constructor, and also takes a plain struct, which becomes a Map from field names to values.
+  /// Wraps `value` as the constructor does. It also accepts a plain struct, which becomes a Map from field names to
+  /// values.
   template <class T>
   [[nodiscard]] static Any From(T&& value) {
     static_assert(detail::Wrappable<std::decay_t<T>>,
@@ -97,7 +114,7 @@ class Any {
     return detail::AnyTraits<std::decay_t<T>>::Wrap(std::forward<T>(value));
   }
 
-  /// What it holds. It is `defined` unless that is null.
+  /// `kind` says which sort of value is held, and `defined` is false for null.
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] bool defined() const { return kind_ != Kind::kNull; }
   /// The payload, whose meaning depends on `kind()`.
@@ -109,7 +126,8 @@ class Any {
     return kind_ == Kind::kObject ? reinterpret_cast<const Object*>(static_cast<std::uintptr_t>(bits_)) : nullptr;
   }
 
-  /// Gives up the count on the object held, without releasing it, and becomes null.
+  /// Returns the object held, or null, and makes this Any null. The reference count is not lowered: the caller now owns
+  /// that reference.
   [[nodiscard]] const Object* Detach() {
     const Object* held = object();
     bits_ = 0;
@@ -117,13 +135,14 @@ class Any {
     return held;
   }
 
-  /// The node as a T, or null.
+  /// Returns the node as a T, or null if this Any holds anything else.
   template <class T>
   [[nodiscard]] const NodeOf<T>* as() const& {
     const Object* held = object();
     return held != nullptr && held->IsInstance<T>() ? static_cast<const NodeOf<T>*>(held) : nullptr;
   }
-  /// A temporary, such as the result of GetAttr, may be the only owner of its string, array or map.
+  /// Deleted for a temporary Any, such as the result of GetAttr. That may be the only owner of its string, array or
+  /// map, so the pointer would dangle.
   template <detail::WrapsValue T>
   void as() const&& = delete;  // reflir: keep the Any in a variable, or cast it to a String, an Array or a Map
 
@@ -147,13 +166,14 @@ class Any {
     requires detail::kIsView<T>
   void cast() const&& = delete;  // reflir: keep the Any in a variable, or cast it to a String
 
-  /// "int", "float", a node's key and so on.
+  /// The name of the value's type for a message: "int", "float", a node's type key and so on.
   [[nodiscard]] std::string_view type_name() const {
     static constexpr const char* kNames[] = {"null", "bool", "int", "int", "float", "DataType", ""};
     return object() != nullptr ? object()->GetTypeKey() : kNames[static_cast<std::size_t>(kind_)];
   }
 
-  /// How Map compares keys: strings by content, other objects by identity, floats by bits without a NaN's payload.
+  /// Compares strings by content, other objects by identity, and floats by their bits, ignoring a NaN's payload. Map
+  /// compares its keys in this way.
   bool operator==(const Any& other) const {
     if (kind_ != other.kind_) return false;
     if (bits_ == other.bits_) return true;
@@ -163,7 +183,7 @@ class Any {
     return left != nullptr && right != nullptr && left->view() == right->view();
   }
 
-  /// Goes with `==`.
+  /// A hash that agrees with `==`.
   [[nodiscard]] std::uint64_t hash() const {
     if (const StringNode* text = as<StringNode>()) return detail::HashBytes(text->view());
     return detail::HashMix(static_cast<std::uint64_t>(kind_), kind_ == Kind::kFloat ? FloatBits() : bits_);
@@ -183,9 +203,11 @@ REFLIR_API REFLIR_COLD std::string Brief(const Any& value);
 
 REFLIR_API [[noreturn]] REFLIR_COLD void ThrowWrongValue(std::string_view expected, const Any& found);
 
+/// Throws a ValueError if `found` is a number that does not fit in `expected`, and a TypeError otherwise.
 REFLIR_API [[noreturn]] REFLIR_COLD void ThrowWrongNumber(DataType expected, const Any& found);
 
-/// Takes the value's parts, so that the caller can keep it in registers.
+/// Does what ThrowWrongNumber does. It takes the Any's kind and bits apart, so that the caller can keep the Any in
+/// registers.
 REFLIR_API [[noreturn]] REFLIR_COLD void ThrowWrongInteger(DataType expected, Any::Kind kind, std::uint64_t bits);
 
 template <>
@@ -222,7 +244,8 @@ struct AnyTraits<T> {
   }
 };
 
-/// For a value that is no integer, and so has to be an enumerator's name, or several with `|` between them.
+/// Returns the number for an enumerator's name, or for several names joined by `|`. Throws a TypeError that lists the
+/// enumerators if `value` is anything else.
 REFLIR_API std::int64_t ValueOfName(const Any& value, std::string_view type, std::span<const Enumerator> enumerators);
 
 template <class T>
@@ -245,6 +268,8 @@ struct AnyTraits<T> {
     return static_cast<T>(number);
   }
 
+  /// Whether the number is outside the range of an enum that has no fixed underlying type. See
+  /// impl/node/enum_range.hpp.
   static bool IsImpossible([[maybe_unused]] const Any& value) {
     if constexpr (NarrowEnum<T>) return kEnumRange<T>.Excludes(static_cast<std::int64_t>(value.bits()));
     return false;
@@ -328,7 +353,7 @@ struct AnyTraits<DataType> {
   }
 };
 
-/// `value` in the form that a T takes inside an Any: 1 becomes 1.0 for a double.
+/// Converts `value` to the form that a T takes inside an Any. For example, 1 becomes 1.0 if T is double.
 template <class T>
 Any Normalised(const Any& value) {
   return value.is<T>() ? value : Any::From(value.cast<T>());

@@ -1,4 +1,4 @@
-// A counted sequence that is copied only when a shared one is changed.
+// A reference-counted, copy-on-write sequence.
 #pragma once
 
 #include <cstddef>
@@ -13,7 +13,7 @@
 
 namespace reflir {
 
-/// What an Array of any item type points at.
+/// The storage that an Array points at. It is the same for every item type.
 class ArrayNode : public Object {
  public:
   std::vector<Any> items;
@@ -26,7 +26,7 @@ class ArrayNode : public Object {
 
 namespace detail {
 
-/// A new array of `convert(item)` for each item. An error names the item.
+/// Returns a new array with `convert(item)` for each item. The message of an error gives the item's index.
 template <class Convert>
 Ref<ArrayNode> ConvertItems(const ArrayNode& array, Convert convert) {
   std::vector<Any> items = array.items;
@@ -43,8 +43,13 @@ Ref<ArrayNode> ConvertItems(const ArrayNode& array, Convert convert) {
 
 }  // namespace detail
 
-/// Behaves as a value, one pointer wide. T is anything that an Any holds. Items are read by value, and every
-/// index is checked. It is never null; an empty one allocates nothing.
+/// A sequence that behaves as a value and is one pointer wide. Copies share their storage until one is changed. T is
+/// anything that an Any can hold. Items are read by value, and every index is checked. An Array is never null, and an
+/// empty one allocates nothing.
+///
+///     Array<int> a = {1, 2};
+///     Array<int> b = a;  // No item is copied.
+///     b.push_back(3);    // Now `b` has its own storage, and `a` is still {1, 2}.
 template <class T>
 class Array {
   static T Read(const ArrayNode* node, std::size_t index) {
@@ -72,7 +77,7 @@ class Array {
     requires(!std::same_as<U, T> && (std::same_as<T, Any> || (detail::Handle<U> && std::convertible_to<U, T>)))
   Array(const Array<U>& other) : node_(other.node_) {}
 
-  /// What Downcast<Array<T>> calls. It checks every item, and copies only if some need converting.
+  /// Implements Downcast<Array<T>>. It checks every item, and copies the array only if some item needs converting.
   static Array FromObject(const ObjectRef& object) {
     const ArrayNode* node = object.as<ArrayNode>();
     if (node == nullptr) detail::ThrowWrongNode("Array", object.get());
@@ -86,7 +91,7 @@ class Array {
   /// Whether the two share their storage.
   [[nodiscard]] bool same_as(const Array& other) const { return node_.same_as(other.node_); }
 
-  /// The items as they are stored, to read them without counting.
+  /// The items as the Anys that store them. Reading these changes no reference count.
   [[nodiscard]] std::span<const Any> items() const {
     if (!node_.defined()) return {};
     return {node_.get()->items.data(), node_.get()->items.size()};
@@ -100,7 +105,7 @@ class Array {
   [[nodiscard]] iterator begin() const { return {node_.get(), 0}; }
   [[nodiscard]] iterator end() const { return {node_.get(), size()}; }
 
-  /// These change only this Array, by first copying storage that is shared.
+  /// The functions below change only this Array: storage that is shared is copied first.
   void Set(std::size_t index, T item) {
     detail::CheckIndex(index, size(), "an Array");
     Items()[index] = Any::From(std::move(item));
@@ -122,7 +127,7 @@ class Array {
   }
   void clear() { node_ = nullptr; }
 
-  /// Compares items as Any does, so nodes by identity.
+  /// Compares the items as Any does, so nodes are compared by identity.
   friend bool operator==(const Array& a, const Array& b) {
     bool same = a.size() == b.size();
     for (std::size_t i = 0; same && i < a.size(); ++i) same = a.items()[i] == b.items()[i];
@@ -133,6 +138,7 @@ class Array {
   template <class U>
   friend class Array;
 
+  /// The items for writing. The storage is first allocated if it is missing, or copied if it is shared.
   std::vector<Any>& Items() {
     if (!node_.defined()) node_ = Make<ArrayNode>();
     return node_.CopyOnWrite()->items;

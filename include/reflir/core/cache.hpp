@@ -8,10 +8,15 @@
 
 namespace reflir {
 
-/// A write-once cell for something derived from a node's fields, such as its type. It reads like a Ref<T>, and
-/// threads may race to fill it. A copy of it reads the same, but in a copy of its node it is empty, as it is
-/// after CopyOnWrite. It is never compared, walked or saved. It may hold its own node. Filling it with
-/// another node that leads back to that one is a ValueError, since counts could never free the two.
+/// A write-once field for something that is derived from a node's other fields, such as its type. It reads like a
+/// Ref<T>, and threads may race to fill it. It is never compared, walked or saved.
+///
+///     // In the declaration of Add:  Cache<Type> type;
+///     if (!add->type.defined()) add->type.SetIfEmpty(Infer(add));
+///
+/// A copy of a Cache alone has the same value. But when a whole node is copied, the caches of the copy are empty, as
+/// they are after CopyOnWrite. A cache may hold the node that it is a field of. Filling it with another node that leads
+/// back to that node throws a ValueError, since reference counting could never free the cycle.
 template <class T>
 class Cache : public detail::CacheCell {
  public:
@@ -45,10 +50,10 @@ class Cache : public detail::CacheCell {
     return value();
   }
 
-  /// False until it is filled.
+  /// False until the cell is filled.
   [[nodiscard]] bool defined() const { return Peek() != nullptr; }
   explicit operator bool() const { return defined(); }
-  /// Whether it holds that very node.
+  /// Whether the cell holds `other` itself, by identity.
   [[nodiscard]] bool same_as(const ObjectRef& other) const { return Peek() == other.get(); }
   [[nodiscard]] auto get() const { return static_cast<const NodeOf<T>*>(Peek()); }
   auto operator->() const {
@@ -57,7 +62,7 @@ class Cache : public detail::CacheCell {
   }
   const auto& operator*() const { return *operator->(); }
 
-  /// The node as a U, or null.
+  /// Returns the cached node as a U, or null if it is something else or the cell is empty.
   template <class U>
   [[nodiscard]] auto as() const {
     const Object* node = Peek();

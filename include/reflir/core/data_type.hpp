@@ -14,8 +14,11 @@
 
 namespace reflir {
 
-/// A kind of number, its width and a count of vector lanes. Names are NumPy's and ml_dtypes', such as
-/// "float32" and "float8_e4m3fn", with "x4" appended for lanes. The default is "void": no type, or an unknown one.
+/// A kind of number, its width in bits, and a count of vector lanes. Names are those of NumPy and ml_dtypes, such as
+/// "float32" and "float8_e4m3fn", with "x4" appended for four lanes. The default is "void": no type, or an unknown one.
+///
+///     DataType::Parse("int8x4") == DataType::Int(8, 4);  // True.
+///     DataType::Of<float>().name();                      // "float32"
 class DataType {
  public:
   /// The numbers below kString are DLPack's.
@@ -48,7 +51,7 @@ class DataType {
     }
   }
 
-  /// Each throws a ValueError for a width that its kind does not have.
+  /// These make a type of one kind. Each throws a ValueError for a width that its kind does not have.
   static constexpr DataType Int(int bits, int lanes = 1) { return {Code::kInt, bits, lanes}; }
   static constexpr DataType UInt(int bits, int lanes = 1) { return {Code::kUInt, bits, lanes}; }
   static constexpr DataType Float(int bits, int lanes = 1) { return {Code::kFloat, bits, lanes}; }
@@ -56,7 +59,7 @@ class DataType {
   static constexpr DataType Complex(int bits) { return {Code::kComplex, bits}; }
   static constexpr DataType Bool(int lanes = 1) { return {Code::kBool, 8, lanes}; }
   static constexpr DataType Handle() { return {Code::kHandle, 64}; }
-  /// Each element of such a tensor is a reflir::String.
+  /// The type of a tensor whose elements are each a reflir::String.
   static constexpr DataType String() { return {Code::kString, 8 * sizeof(void*)}; }
   /// No type, or an unknown one.
   static constexpr DataType Void() { return {}; }
@@ -80,14 +83,14 @@ class DataType {
   /// The inverse of `name()`. Throws a ValueError that suggests the nearest name.
   REFLIR_API static DataType Parse(std::string_view name);
 
-  /// Such as "float32" or "int8x4".
+  /// Returns the type's name, such as "float32" or "int8x4".
   REFLIR_API [[nodiscard]] std::string name() const;
 
   /// The kind, the width of one lane, and the number of lanes.
   [[nodiscard]] constexpr Code code() const { return code_; }
   [[nodiscard]] constexpr int bits() const { return bits_; }
   [[nodiscard]] constexpr int lanes() const { return lanes_; }
-  /// The room that one element takes in a tensor. One narrower than a byte takes a whole byte.
+  /// The number of bytes that one element takes in a tensor. A lane narrower than a byte takes a whole byte.
   [[nodiscard]] constexpr std::size_t bytes() const { return (std::size_t{bits_} + 7) / 8 * lanes_; }
 
   /// These ask about the kind alone, whatever the width and lanes.
@@ -134,6 +137,7 @@ class DataType {
       {"void", Code::kVoid, 0},
   }};
 
+  /// The name in kNamed, or "" for an integer type and for a width that the code does not have.
   [[nodiscard]] constexpr std::string_view FixedName() const {
     for (const Named& named : kNamed) {
       if (named.code == code_ && named.bits == bits_) return named.name;
@@ -141,7 +145,7 @@ class DataType {
     return {};
   }
 
-  /// 0 unless the whole text is a number.
+  /// Parses a decimal number. Returns 0 unless the whole text is one.
   static int Number(std::string_view text) {
     int number = 0;
     const char* end = text.data() + text.size();

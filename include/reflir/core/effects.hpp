@@ -3,15 +3,18 @@
 
 namespace reflir {
 
-/// A type declares these with `reflir::Effects EffectsOf() const`, which may be static. `bool IsPure() const` is the
-/// short way to say none or all. A type without either has none, and those of its ancestors count too.
+/// The side effects that a node may have. A type declares them with `reflir::Effects EffectsOf() const`, which may be
+/// static. `bool IsPure() const` is the short way to say none or all. A type with neither function has no effects of
+/// its own. The effects of its ancestors count too.
+///
+///     static reflir::Effects EffectsOf() { return {.reads = true, .may_fail = true}; }  // In a Load.
 struct Effects {
   bool reads = false;
   bool writes = false;  ///< Also output, and whatever else can be seen from outside.
   bool allocates = false;
-  bool may_fail = false;  ///< Or never end.
+  bool may_fail = false;  ///< Also set for a node that may never terminate.
 
-  /// What a node that is not pure has.
+  /// Every effect. A node has these if its IsPure returns false.
   [[nodiscard]] static constexpr Effects All() { return {true, true, true, true}; }
   /// False for a pure node.
   [[nodiscard]] constexpr bool any() const { return reads || writes || allocates || may_fail; }

@@ -1,4 +1,9 @@
 // The names of an enum's values, which need no declaration.
+//
+// C++20 cannot list an enum's values. So candidate numbers are cast to the enum and passed as template arguments to a
+// function, and the names are read from the compiler's text for that function (see impl/node/function_text.hpp). For
+// `enum class Op { kAdd, kMul = 2 }` the text has "Op::kAdd, (Op)1, Op::kMul, (Op)3", in which each item that is not a
+// cast is an enumerator.
 #pragma once
 
 #include <array>
@@ -20,7 +25,7 @@ struct Enumerator {
 
 namespace detail {
 
-/// C++ cannot list an enum's values, so each candidate is tried: the small numbers, and then the powers of two.
+/// The numbers that are tried as enumerators, in rising order: all the small ones, and then the powers of two.
 template <class Number>
 struct EnumCandidates {
   static constexpr int kBits = std::numeric_limits<Number>::digits;
@@ -35,6 +40,7 @@ struct EnumCandidates {
   }
 };
 
+/// False for a number that this compiler would refuse to cast to E in a constant expression.
 template <class E>
 constexpr bool IsCandidate([[maybe_unused]] std::int64_t position) {
   if constexpr (NarrowEnum<E> && kEnumsAreChecked) {
@@ -50,6 +56,7 @@ constexpr bool IsCandidate([[maybe_unused]] std::int64_t position) {
 #pragma clang diagnostic ignored "-Wenum-constexpr-conversion"
 #endif
 
+/// The compiler's text for all candidates. A refused number is replaced by 0, so that the others keep their positions.
 template <class E, std::int64_t... kPosition>
 constexpr std::string_view SpellCandidates(std::integer_sequence<std::int64_t, kPosition...> /*positions*/) {
   using Number = std::underlying_type_t<E>;
@@ -65,6 +72,7 @@ constexpr std::string_view SpellCandidates(std::integer_sequence<std::int64_t, k
 #pragma clang diagnostic pop
 #endif
 
+/// The enumerators of E, found at compile time. Only kList and kLetters reach the binary.
 template <class E>
 struct EnumTable {
   using Candidates = EnumCandidates<std::underlying_type_t<E>>;
@@ -84,7 +92,7 @@ struct EnumTable {
     return found;
   }();
 
-  // Copies, so that the binary holds only the names.
+  // The names are copied out of the compiler's text, so that the binary does not hold all of that text.
   static constexpr auto kLetters = [] {
     std::array<char, kFound.letters + 1> letters{};
     char* next = letters.data();
@@ -102,6 +110,7 @@ struct EnumTable {
   }();
 };
 
+/// The name of the enumerator with this value, or "".
 constexpr std::string_view NameAmong(std::span<const Enumerator> enumerators, std::int64_t value) {
   for (const Enumerator& enumerator : enumerators) {
     if (enumerator.value == value) return enumerator.name;
@@ -111,14 +120,18 @@ constexpr std::string_view NameAmong(std::span<const Enumerator> enumerators, st
 
 }  // namespace detail
 
-/// Those whose value is from -128 to 1023 or a power of two, in rising order. Of several with one value, the first.
+/// Lists the enumerators of E in rising order. Only those whose value is from -128 to 1023 or a power of two are found.
+/// If several have the same value, only the first is listed.
 template <class E>
   requires std::is_enum_v<E>
 [[nodiscard]] constexpr std::span<const Enumerator> EnumeratorsOf() {
   return detail::EnumTable<E>::kList;
 }
 
-/// Empty for a value that is not among the EnumeratorsOf its type.
+/// Returns the name of an enumerator, or "" for a value that EnumeratorsOf does not list.
+///
+///     enum class Op { kAdd, kMul };
+///     static_assert(EnumName(Op::kMul) == "kMul");
 template <class E>
   requires std::is_enum_v<E>
 [[nodiscard]] constexpr std::string_view EnumName(E value) {

@@ -9,8 +9,10 @@
 
 namespace reflir {
 
-/// The base of all our errors. The constructor joins its arguments as StrCat does, and escapes whatever could steer a
-/// terminal, other than a newline.
+/// The base of all reflir's errors. The constructor joins its arguments as StrCat does, and escapes control characters
+/// other than a newline, so that the message is safe to print on a terminal.
+///
+///     throw ValueError("expected ", 2, " operands but found ", count);
 class REFLIR_SHARED_TYPE Error : public std::runtime_error {
  public:
   template <std::convertible_to<detail::TextPiece> First, class... Rest>
@@ -41,7 +43,7 @@ class REFLIR_SHARED_TYPE ValueError : public Error {
   using Error::Error;
 };
 
-/// Input beyond a limit that can be raised. The message names it.
+/// Input that exceeds a configurable limit. The message names the limit.
 class REFLIR_SHARED_TYPE LimitError : public ValueError {
  public:
   using ValueError::ValueError;

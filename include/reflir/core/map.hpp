@@ -1,4 +1,4 @@
-// A counted hash map that keeps the order of insertion, and is copied only when a shared one is changed.
+// A reference-counted, copy-on-write hash map that keeps the order of insertion.
 #pragma once
 
 #include <cstddef>
@@ -14,10 +14,13 @@
 
 namespace reflir {
 
-/// Keys compare as Any does: strings and numbers by value, nodes by identity.
+/// The storage that a Map points at. Keys compare as Any does: strings and numbers by value, nodes by identity.
+///
+/// The entries lie in a vector, in the order of insertion. A small map is searched linearly. A larger one also has an
+/// open-addressing hash table with linear probing, whose slots hold positions in that vector.
 class MapNode : public Object {
  public:
-  /// As it is stored.
+  /// A key and its value, as they are stored.
   struct Entry {
     Any key;
     Any value;
@@ -26,10 +29,10 @@ class MapNode : public Object {
   static constexpr detail::Builtin kReflirBuiltin = detail::Builtin::kMap;
   REFLIR_DECLARE_WITH(detail::NoFields, MapNode, "Map", Object);
 
-  /// In the order of insertion.
+  /// The entries, in the order of insertion.
   [[nodiscard]] std::span<const Entry> entries() const { return {entries_.begin(), entries_.size()}; }
 
-  /// Null if the key is absent. The result is valid until the next change.
+  /// Returns the key's entry, or null if the key is absent. The pointer is valid until the next change.
   [[nodiscard]] const Entry* Find(const Any& key) const {
     if (slots_.empty()) {
       for (const Entry& entry : entries_) {
@@ -41,10 +44,10 @@ class MapNode : public Object {
     return slot == 0 ? nullptr : &entries_[slot - 1];
   }
 
-  /// True if the key is new. An existing key keeps its place.
+  /// Adds or replaces an entry, and returns true if the key is new. An existing key keeps its position.
   REFLIR_API bool Set(Any key, Any value);
 
-  /// Linear in the size.
+  /// Removes the key if it is present, in time linear in the map's size.
   REFLIR_API void Erase(const Any& key);
 
  private:
@@ -59,18 +62,18 @@ class MapNode : public Object {
     return slot;
   }
 
-  /// The slots are empty.
+  /// Enters every entry in `slots_`, which must be all zeros.
   void Index() {
     for (std::uint32_t i = 0; i < entries_.size(); ++i) slots_[SlotOf(entries_[i].key)] = i + 1;
   }
 
   detail::LeanVector<Entry> entries_;
-  detail::LeanVector<std::uint32_t> slots_;  ///< Positions in entries_, plus one.
+  detail::LeanVector<std::uint32_t> slots_;  ///< A position in entries_ plus one, or 0 for an empty slot.
 };
 
 namespace detail {
 
-/// A new map of the converted keys and values. An error names the key.
+/// Returns a new map of the converted keys and values. The message of an error gives the key.
 template <class Convert>
 Ref<MapNode> ConvertEntries(const MapNode& map, Convert convert_key, Convert convert_value) {
   Ref<MapNode> converted = Make<MapNode>();
@@ -89,8 +92,13 @@ Ref<MapNode> ConvertEntries(const MapNode& map, Convert convert_key, Convert con
 
 }  // namespace detail
 
-/// Behaves as a value, one pointer wide. Entries are read by value, in the order of insertion. It is never null;
-/// an empty one allocates nothing.
+/// A hash map that behaves as a value and is one pointer wide. Copies share their storage until one is changed. Entries
+/// are read by value, in the order of insertion. A Map is never null, and an empty one allocates nothing.
+///
+///     Map<String, int> sizes = {{"width", 3}};
+///     sizes.Set("height", 4);
+///     sizes["width"];      // 3
+///     sizes.Get("depth");  // std::nullopt
 template <class K, class V>
 class Map {
   static std::pair<K, V> Read(const MapNode* node, std::size_t index) {
@@ -110,7 +118,7 @@ class Map {
     for (; first != last; ++first) Set(first->first, first->second);
   }
 
-  /// What Downcast<Map<K, V>> calls. It checks every entry, and copies only if some need converting.
+  /// Implements Downcast<Map<K, V>>. It checks every entry, and copies the map only if some entry needs converting.
   static Map FromObject(const ObjectRef& object) {
     const MapNode* node = object.as<MapNode>();
     if (node == nullptr) detail::ThrowWrongNode("Map", object.get());
@@ -124,7 +132,7 @@ class Map {
   /// Whether the two share their storage.
   [[nodiscard]] bool same_as(const Map& other) const { return node_.same_as(other.node_); }
 
-  /// The entries as they are stored, to read them without counting.
+  /// The entries as the Anys that store them. Reading these changes no reference count.
   [[nodiscard]] std::span<const MapNode::Entry> entries() const {
     return node_.defined() ? node_.get()->entries() : std::span<const MapNode::Entry>();
   }
@@ -139,13 +147,13 @@ class Map {
     const MapNode::Entry* entry = Find(key);
     return entry != nullptr ? begin() + (entry - entries().data()) : end();
   }
-  /// Nothing if the key is absent.
+  /// Returns the key's value, or std::nullopt if the key is absent.
   [[nodiscard]] std::optional<V> Get(const K& key) const {
     const MapNode::Entry* entry = Find(key);
     if (entry == nullptr) return std::nullopt;
     return std::optional<V>(std::in_place, entry->value.cast<V>());
   }
-  /// Throws a KeyError if the key is absent.
+  /// Returns the key's value. Throws a KeyError if the key is absent.
   [[nodiscard]] V at(const K& key) const {
     const MapNode::Entry* entry = Find(key);
     if (entry == nullptr) throw KeyError("the Map has no key ", detail::Brief(Any::From(key)));
@@ -153,15 +161,16 @@ class Map {
   }
   V operator[](const K& key) const { return at(key); }
 
-  /// An existing key keeps its place. Storage that is shared is first copied.
+  /// Adds or replaces an entry. An existing key keeps its position. Storage that is shared is copied first.
   void Set(K key, V value) { Writable().Set(Any::From(std::move(key)), Any::From(std::move(value))); }
-  /// Linear in the size.
+  /// Removes the key if it is present, in time linear in the map's size.
   void erase(const K& key) {
     if (contains(key)) Writable().Erase(Any::From(key));
   }
   void clear() { node_ = nullptr; }
 
-  /// The same keys with the same values, in any order. They compare as Any does, so nodes by identity.
+  /// Whether the maps have the same keys with the same values, in any order. Keys and values compare as Any does, so
+  /// nodes are compared by identity.
   friend bool operator==(const Map& a, const Map& b) {
     return a.size() == b.size() && detail::AllOf(a.entries(), [&](const auto& entry) {
              const MapNode::Entry* other = b.node_.get()->Find(entry.key);

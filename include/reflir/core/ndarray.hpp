@@ -19,7 +19,8 @@
 
 namespace reflir {
 
-/// Row-major and contiguous. Like any node, it does not change once it is shared.
+/// A tensor's shape, element type and elements, which are row-major and contiguous. Like any node, it does not change
+/// once it is shared.
 class NDArrayNode : public Object {
  public:
   /// The alignment of the memory that a tensor allocates, and of tensors in binary files.
@@ -27,12 +28,14 @@ class NDArrayNode : public Object {
   static constexpr detail::Builtin kReflirBuiltin = detail::Builtin::kNDArray;
   REFLIR_DECLARE_WITH(detail::NoFields, NDArrayNode, "NDArray", Object);
 
-  /// The number of elements. Throws a ValueError for a negative size, or a total that overflows.
+  /// Returns the number of elements in a shape. Throws a ValueError for a negative dimension, or a total that
+  /// overflows.
   REFLIR_API static std::size_t CountElements(std::span<const std::int64_t> shape, DataType dtype);
 
-  /// Allocates, and leaves numbers uninitialised.
+  /// Allocates the elements, and leaves numbers uninitialised.
   REFLIR_API NDArrayNode(std::vector<std::int64_t> shape, DataType dtype);
 
+  /// Uses existing memory without copying it. NDArray::Borrow, Deferred and Reshaped are built on this.
   REFLIR_API NDArrayNode(std::vector<std::int64_t> shape, DataType dtype, std::shared_ptr<const void> memory,
                          std::shared_ptr<detail::LateElements> late = nullptr);
 
@@ -54,11 +57,11 @@ class NDArrayNode : public Object {
   [[nodiscard]] std::size_t ndim() const { return shape_.size(); }
   /// The count of elements.
   [[nodiscard]] std::size_t size() const { return size_; }
-  /// The bytes that they take.
+  /// The size of all elements together, in bytes.
   [[nodiscard]] std::size_t nbytes() const { return size_ * dtype_.bytes(); }
-  /// Aligned for the element type. The first call copies borrowed bytes that are not.
+  /// Returns the elements, aligned for their type. If they are borrowed and misaligned, the first call copies them.
   [[nodiscard]] const void* data() const { return late_ == nullptr ? memory_.get() : LateData(); }
-  /// They may be misaligned, so read them as bytes only.
+  /// Returns the elements as raw bytes. These may be misaligned, so do not cast them to the element type.
   [[nodiscard]] std::string_view bytes() const {
     return {static_cast<const char*>(memory_ != nullptr ? memory_.get() : data()), nbytes()};
   }
@@ -92,22 +95,25 @@ class NDArrayNode : public Object {
   std::vector<std::int64_t> shape_;
   DataType dtype_;
   std::size_t size_;
-  bool owns_ = false;
+  bool owns_ = false;  ///< Whether this node allocated `memory_`. Only then may it be written in place.
   std::shared_ptr<const void> memory_;
-  std::shared_ptr<detail::LateElements> late_;  ///< Only if `memory_` is misaligned or null.
+  std::shared_ptr<detail::LateElements> late_;  ///< Set only if `memory_` is misaligned or null.
 };
 
-/// A handle to a tensor, or to none. Read through `->`.
+/// A handle to a tensor, or null. Read the tensor through `->`.
+///
+///     const NDArray matrix = NDArray::FromValues<float>({2, 2}, {1, 2, 3, 4});
+///     matrix->at<float>({1, 0});  // 3
 class NDArray : public Ref<NDArrayNode> {
  public:
   using Ref::Ref;
   NDArray() = default;
   NDArray(Ref<NDArrayNode> node) : Ref(std::move(node)) {}
 
-  /// With uninitialised numbers, for a caller that writes them all.
+  /// Makes a tensor whose numbers are uninitialised, for a caller that writes them all.
   REFLIR_API [[nodiscard]] static NDArray Empty(std::vector<std::int64_t> shape, DataType dtype);
 
-  /// For a string tensor, each element is empty.
+  /// Makes a tensor of zeros. In a string tensor, each element is the empty string.
   REFLIR_API [[nodiscard]] static NDArray Zeros(std::vector<std::int64_t> shape, DataType dtype);
 
   /// Copies `values`, of which there must be one for each element.
@@ -131,20 +137,21 @@ class NDArray : public Ref<NDArrayNode> {
   REFLIR_API [[nodiscard]] static NDArray FromBytes(std::vector<std::int64_t> shape, DataType dtype,
                                                     std::string_view bytes);
 
-  /// Uses `bytes` in place and keeps `owner` alive for as long. Misaligned bytes are copied when `data` or `values`
-  /// first needs them.
+  /// Makes a tensor that uses `bytes` in place, and keeps `owner` alive for as long as it does. Misaligned bytes are
+  /// copied when `data` or `values` first needs them.
   REFLIR_API [[nodiscard]] static NDArray Borrow(std::vector<std::int64_t> shape, DataType dtype,
                                                  std::string_view bytes, const std::shared_ptr<const void>& owner);
 
-  /// A tensor of numbers that takes no memory until they are first read. `write` then gets room for all of them. It
-  /// may run on any thread, and on several at once, and must give the same bytes each time.
+  /// Makes a tensor of numbers that takes no memory until it is first read. `write` is then called with a buffer to
+  /// fill with all the elements. It may run on any thread, and on several at once, and must write the same bytes each
+  /// time.
   REFLIR_API [[nodiscard]] static NDArray Deferred(std::vector<std::int64_t> shape, DataType dtype,
                                                    std::function<void(void*)> write);
 
   /// The same elements under another shape, without a copy.
   REFLIR_API [[nodiscard]] NDArray Reshaped(std::vector<std::int64_t> shape) const;
 
-  /// For writing. It first copies the elements if they are shared or borrowed.
+  /// Returns the elements for writing. They are copied first if they are shared or borrowed.
   REFLIR_API [[nodiscard]] void* mutable_data();
 
   /// As `mutable_data`. Throws a TypeError unless T is the element type.
@@ -158,8 +165,10 @@ class NDArray : public Ref<NDArrayNode> {
   REFLIR_API static NDArray Over(std::vector<std::int64_t> shape, DataType dtype, std::shared_ptr<const void> memory,
                                  std::shared_ptr<detail::LateElements> late);
 
+  /// Throws a ValueError unless a tensor of this shape and type takes exactly `bytes` bytes.
   REFLIR_API static void CheckSize(const std::vector<std::int64_t>& shape, DataType dtype, std::size_t bytes);
 
+  /// Does what CheckSize does, and also refuses a string tensor, and a bool that is neither 0 nor 1.
   REFLIR_API static void CheckBytes(const std::vector<std::int64_t>& shape, DataType dtype, std::string_view bytes);
 };
 

@@ -14,11 +14,18 @@
 
 namespace reflir {
 
-/// The one `State` of the process, found by its `static constexpr std::string_view kStateName`. Use it in place
-/// of a static, of which each plugin may get its own copy. It is never destroyed. Throws a ValueError if a
-/// type of another name or size has that `kStateName`.
+/// Returns the process's one instance of `State`, which is made on first use and never destroyed. Use it in place of a
+/// static variable, of which each plugin may get its own copy. Instances are found by `State::kStateName`, and this
+/// throws a ValueError if a type of another name or size has the same `kStateName`.
+///
+///     struct Counter {
+///       static constexpr std::string_view kStateName = "app.counter";
+///       std::atomic<int> next{0};
+///     };
+///     const int id = ProcessWide<Counter>().next++;
 template <class State>
 [[nodiscard]] REFLIR_LOCAL State& ProcessWide() {
+  // Each module remembers the address, and asks again if it has since moved to another registry (Registry::MergeInto).
   static constinit std::atomic<detail::Registry*> owner{nullptr};
   static constinit std::atomic<void*> state{nullptr};
   detail::Registry& registry = detail::Registry::Get();
@@ -39,24 +46,31 @@ struct RegisterOptions {
 
 namespace detail {
 
-/// Where a static registration is written; pass REFLIR_SITE. One in a header runs once for each source file
-/// and module that includes it, and all those count as one.
+/// The file and line of a static registration; REFLIR_SITE makes one. A registration in a header runs once for each
+/// source file and module that includes it. All those runs have the same site, and count as one registration.
 struct Site {
   std::string_view file;
   int line = 0;
   bool in_header = false;
 
-  /// Without its folder, which differs between builds.
+  /// Returns "file:line". The folder is left out, since it differs between builds.
   [[nodiscard]] std::string Text() const { return StrCat(file.substr(file.find_last_of("/\\") + 1), ':', line); }
 };
 
 }  // namespace detail
 
-/// The place of a registration, which tells one that a header repeats from a second one of the same name.
+/// The file and line of a registration. They distinguish a header's registration that runs again, which is harmless,
+/// from a second registration of the same name, which is an error.
 #define REFLIR_SITE (::reflir::detail::Site{__FILE__, __LINE__, REFLIR_IN_HEADER})
 
-/// Values by name, safe to use from any thread. Derive from it, add `kStateName`, and reach it through
+/// A table of values by name, safe to use from any thread. Derive from it, add `kStateName`, and reach it through
 /// ProcessWide.
+///
+///     struct Limits : NamedTable<int> {
+///       static constexpr std::string_view kStateName = "app.limits";
+///       Limits() : NamedTable("limit", "add one in limits.cpp") {}
+///     };
+///     ProcessWide<Limits>().Add("depth", 8);
 template <class Value>
 class NamedTable {
  public:
@@ -65,14 +79,14 @@ class NamedTable {
   /// `noun` says what the table holds, and `hint` how to add one, in messages.
   NamedTable(std::string noun, std::string hint) : noun_(std::move(noun)), hint_(std::move(hint)) {}
 
-  /// Nothing if the name is absent.
+  /// Returns the value with this name, or std::nullopt if there is none.
   [[nodiscard]] std::optional<Value> Find(std::string_view name) const {
     const auto held = detail::Registry::Get().Open();
     const auto entry = entries_.find(name);
     return entry == entries_.end() ? std::nullopt : std::optional<Value>(entry->second.value);
   }
 
-  /// Throws a KeyError that suggests the nearest name.
+  /// Returns the value with this name. If there is none, it throws a KeyError that suggests the nearest name.
   [[nodiscard]] Value Get(std::string_view name) const {
     if (std::optional<Value> value = Find(name)) return std::move(*value);
     const std::vector<std::string> names = Names();
@@ -80,7 +94,7 @@ class NamedTable {
                    detail::Registry::Get().RefusalHint());
   }
 
-  /// In alphabetical order.
+  /// Returns all names, in alphabetical order.
   [[nodiscard]] std::vector<std::string> Names() const {
     const auto held = detail::Registry::Get().Open();
     std::vector<std::string> names;
@@ -117,7 +131,7 @@ class NamedTable {
   }
 
  protected:
-  /// For a constructor that fills the table.
+  /// Adds an entry without locking or checking, for a constructor that fills the table.
   void Seed(std::string_view name, Value value) { entries_.emplace(name, Entry{std::move(value), {}}); }
 
  private:

@@ -1,4 +1,4 @@
-// Counted handles to nodes: making, casting and changing them.
+// Reference-counted handles to nodes: making, casting and changing them.
 #pragma once
 
 #include <atomic>
@@ -12,7 +12,7 @@
 
 namespace reflir {
 
-/// This module's TypeInfo for T. It needs no registration.
+/// Returns this module's TypeInfo for T. The type need not be registered.
 template <class T>
 [[nodiscard]] constexpr const TypeInfo& TypeInfoOf() {
   return *detail::TypeInfoPointer<detail::Declared<T>>();
@@ -20,7 +20,7 @@ template <class T>
 
 namespace detail {
 
-/// Selects the constructor that takes over a count which the caller holds.
+/// A tag that selects the constructor which takes over the caller's reference, without raising the count.
 struct Adopt {};
 
 [[noreturn]] REFLIR_COLD inline void ThrowNull(std::string_view key) {
@@ -33,6 +33,7 @@ struct Adopt {};
 
 }  // namespace detail
 
+/// ObjectRef: a reference-counted handle to a node of any type, or null. It gives const access.
 template <>
 class Ref<Object> {
  public:
@@ -45,7 +46,7 @@ class Ref<Object> {
     if (node_ != nullptr) detail::Lifetime::Retain(node_);
   }
   Ref(Ref&& other) noexcept : node_(detail::Exchange(other.node_, nullptr)) {}
-  /// By value, so that `node = node->child` keeps the child alive while the parent goes.
+  /// The parameter is by value, so that `node = node->child` keeps the child alive while the parent is freed.
   Ref& operator=(Ref other) noexcept {
     std::swap(node_, other.node_);
     return *this;
@@ -65,15 +66,17 @@ class Ref<Object> {
   }
   const Object& operator*() const { return *operator->(); }
 
-  /// The node as a T, or null if it is something else or the handle is null.
+  /// Returns the node as a T, or null if it is something else or the handle is null.
+  ///
+  ///     if (const auto* num = node.as<Num>()) sum += num->value;
   template <class T>
   [[nodiscard]] auto as() const {
     using Target = detail::Declared<T>;
     if constexpr (detail::kWellDeclared<Target>) {
       using Result = const NodeOf<Target>*;
       if (node_ == nullptr) [[unlikely]] {
-        // No instruction. It keeps GCC from merging the two null results, after which the test below would always
-        // branch.
+        // This fence emits no instruction. It keeps GCC from merging the two null results, after which the test below
+        // would always branch.
         std::atomic_signal_fence(std::memory_order_acquire);
         return static_cast<Result>(nullptr);
       }
@@ -83,7 +86,7 @@ class Ref<Object> {
     }
   }
 
-  /// Identity, as `==` is. StructuralEqual compares contents.
+  /// Whether both handles point at the same node, which is also what `==` tests. StructuralEqual compares contents.
   [[nodiscard]] bool same_as(const Ref& other) const { return node_ == other.node_; }
   friend bool operator==(const Ref& a, const Ref& b) { return a.same_as(b); }
 
@@ -91,21 +94,26 @@ class Ref<Object> {
   [[nodiscard]] std::size_t use_count() const { return node_ != nullptr ? detail::Lifetime::Count(*node_) : 0; }
   [[nodiscard]] bool unique() const { return use_count() == 1; }
 
-  /// Makes this handle the only owner, copying the node's dynamic type if it is shared, and empties the node's
-  /// caches. The result is a plain pointer to that node, so like an iterator it is valid until the handle is next
+  /// Returns the node for writing. If the node is shared, this handle first moves to a copy, which has the same dynamic
+  /// type. Either way the node's caches are emptied. Like an iterator, the pointer is valid until the handle is next
   /// copied or assigned.
+  ///
+  ///     Ref<Num> other = num;
+  ///     other.CopyOnWrite()->value = 2;  // `num` keeps its value.
   Object* CopyOnWrite() {
     const TypeInfo& type = (*this)->GetTypeInfo();
     if (!unique()) {
       *this = Ref(detail::Adopt{}, detail::Lifetime::NewCopy(*node_));
     } else {
+      // The caller may store any child, and no node points at this one, so its level restarts (see cache_cell.hpp).
       detail::Lifetime::Level(*node_).store(0, std::memory_order_relaxed);
       if (type.hooks != nullptr) type.hooks->clear_caches(*const_cast<Object*>(node_));
     }
     return const_cast<Object*>(node_);
   }
 
-  /// Gives up the count without releasing it.
+  /// Returns the node and makes the handle null. The reference count is not lowered: the caller now owns that
+  /// reference.
   [[nodiscard]] const Object* Detach() { return detail::Exchange(node_, nullptr); }
 
  private:
@@ -122,7 +130,8 @@ class TypedHandle {
   [[nodiscard]] constexpr bool defined() const { return untyped_.defined(); }
   explicit operator bool() const { return defined(); }
   [[nodiscard]] bool same_as(const ObjectRef& other) const { return untyped_.same_as(other); }
-  /// A template, so that what converts to both kinds of handle, as a Cache does, takes the next overload.
+  /// This is a template so that it loses to the next overload for an argument, such as a Cache, that converts to both
+  /// kinds of handle.
   REFLIR_LAZY
   friend bool operator==(const TypedHandle& a, const TypedHandle& b) { return a.same_as(b.untyped_); }
   friend bool operator==(const TypedHandle& a, const ObjectRef& b) { return a.same_as(b); }
@@ -130,11 +139,12 @@ class TypedHandle {
   [[nodiscard]] bool unique() const { return untyped_.unique(); }
   [[nodiscard]] const Object* Detach() { return untyped_.Detach(); }
 
-  /// A variable is seen as a `const ObjectRef&`, which counts nothing. `volatile` keeps temporaries from this overload,
-  /// and as a template it is no "near match" for them in GCC 12.
+  /// An lvalue converts to a `const ObjectRef&` in place, without changing the reference count. `volatile` keeps
+  /// temporaries from binding to this overload, and being a template keeps GCC 12 from reporting it as a "near match"
+  /// for them.
   REFLIR_LAZY
   operator const ObjectRef&() const volatile& noexcept { return const_cast<const ObjectRef&>(untyped_); }
-  /// A temporary becomes an ObjectRef of its own, so that a reference to that keeps the node alive.
+  /// A temporary converts to a new ObjectRef, so that a reference which is bound to the result keeps the node alive.
   operator ObjectRef() && noexcept { return std::move(untyped_); }
   operator ObjectRef() const&& noexcept { return untyped_; }
 
@@ -152,8 +162,11 @@ class TypedHandle {
 
 }  // namespace detail
 
-/// A handle to a T or a subtype, or to none. It gives const access, and T may still be incomplete. It has the members
-/// of an ObjectRef, and converts to one or to a `const ObjectRef&`.
+/// A reference-counted handle to a T or a subtype, or null. It gives const access, and T may still be incomplete. It
+/// has the members of an ObjectRef, and converts to one or to a `const ObjectRef&`.
+///
+///     Ref<Term> term = Make<Num>(1);       // An upcast is implicit.
+///     Ref<Num> num = Downcast<Num>(term);  // A downcast is checked.
 template <class T>
 class Ref : public detail::TypedHandle {
  public:
@@ -167,7 +180,8 @@ class Ref : public detail::TypedHandle {
     requires(!std::same_as<U, T> && SubtypeOf<U, T>)
   Ref(Ref<U> other) noexcept : TypedHandle(detail::Adopt{}, other.Detach()) {}
 
-  /// As for an ObjectRef. A type from another hierarchy is a compile error.
+  /// Returns the node as a U, or null, as for an ObjectRef. Asking for a type from another hierarchy is a compile
+  /// error.
   template <class U>
   [[nodiscard]] auto as() const {
     static_assert(!detail::IsPointlessCast<T, detail::Declared<U>>(),
@@ -181,7 +195,7 @@ class Ref : public detail::TypedHandle {
     return get();
   }
   const auto& operator*() const { return *operator->(); }
-  /// As for an ObjectRef, with T's fields in reach.
+  /// As ObjectRef::CopyOnWrite, but the pointer has T's type, so that T's fields can be assigned.
   auto CopyOnWrite() { return static_cast<NodeOf<T>*>(untyped_.CopyOnWrite()); }
 };
 
@@ -191,7 +205,7 @@ namespace detail {
 template <class T>
 concept Handle = std::is_class_v<T> && (std::is_base_of_v<TypedHandle, T> || std::is_base_of_v<ObjectRef, T>);
 
-/// Casts accept a node type or, as in TVM, its handle.
+/// The handle type that a cast to T returns. T may be a node type or, as in TVM, the handle type itself.
 template <class T>
 using HandleOf = std::conditional_t<Handle<T>, T, Ref<Declared<T>>>;
 
@@ -202,13 +216,13 @@ H Share(const Object* node) {
   return H(Adopt{}, node);
 }
 
-/// Whether a function that is given an H may return it as a Result that only refers to it.
+/// Whether Result is a reference that could be bound to a function's own parameter of type H.
 template <class Result, class H>
 concept RefersToHandle = std::is_reference_v<Result> &&
                          (std::is_base_of_v<std::remove_cvref_t<Result>, H> || std::same_as<Result, const ObjectRef&>);
 
-/// `function(H(node), args...)`, for a node that is an H. If the result refers to that handle, which ends here, it is
-/// made to refer to the caller's.
+/// Calls `function(H(node), args...)`, for a node that is known to be of H's type. That temporary handle is destroyed
+/// on return. So if the function returns a reference to it, the result is redirected to the caller's `node`.
 template <class Result, class H, class Function, class... Args>
 Result CallWithHandle(Function& function, const ObjectRef& node, Args&&... args) {
   if constexpr (RefersToHandle<Result, H>) {
@@ -225,13 +239,15 @@ Result CallWithHandle(Function& function, const ObjectRef& node, Args&&... args)
   }
 }
 
+/// Whether `Struct` is a plain struct that is a proper ancestor of T.
 template <class Struct, class T>
 concept AncestorStructOf =
     HasDeclaration<Struct> && !std::same_as<Struct, T> && !kIsClassNode<Struct> && SubtypeOf<T, Struct>;
 
 REFLIR_ALLOW_SHORT_INITIALISERS
 
-/// Whether Make<T>'s first argument is the struct of one of T's ancestors, and not for a member or a constructor.
+/// Whether the first argument of Make<T> supplies an ancestor's fields, as in `Make<Add>(Located{span}, a, b)`. It does
+/// not if T's first member or a constructor of T would accept it.
 template <class T, class First = void, class... Rest>
 consteval bool StartsWithAncestor() {
   using Struct = std::remove_cvref_t<First>;
@@ -251,7 +267,7 @@ REFLIR_RESTORE_WARNINGS
 template <class T, class Ancestor, class... Rest>
 Ref<T> MakeWithAncestor(Ancestor&& ancestor, Rest&&... rest);
 
-/// Whether T is a plain struct that may give its members options.
+/// Whether T is a plain struct that may have FieldOptions, in `kFieldNotes` or in annotations.
 template <class T>
 inline constexpr bool kHasNotes =
 #ifdef REFLIR_HAS_REFLECTION
@@ -260,7 +276,7 @@ inline constexpr bool kHasNotes =
     !kIsClassNode<T> && requires { T::kFieldNotes; };
 #endif
 
-// These are in stated.hpp, which the declaration of any such T includes.
+// impl/node/stated.hpp defines these. The header that declares any such T includes it.
 template <class T, class... Args>
 void StateArguments(const Object& node);
 template <class T>
@@ -268,10 +284,14 @@ void StateAncestor(const Object& node);
 
 }  // namespace detail
 
-/// Makes a node: `Make<Add>(a, b)` from constructor arguments or a struct's leading members, or
-/// `Make(Sum{.scale = 2})` from a value. The structs of any ancestors may come first, as in
-/// `Make<Add>(Located{span}, a, b)`; the fields of the others keep their defaults. Leaving out an operand that is not
-/// `optional`, and would be null, is a compile error.
+/// Allocates a node and returns a Ref to it.
+///
+///     Make<Add>(a, b);                 // From constructor arguments, or a struct's leading members.
+///     Make(Sum{.scale = 2});           // From a value.
+///     Make<Add>(Located{span}, a, b);  // The structs of any ancestors may come first.
+///
+/// The fields of the ancestors that are not given keep their defaults. Leaving out an operand that is not `optional`,
+/// and would be null, is a compile error.
 template <class T = void, class... Args>
 [[nodiscard]] auto Make(Args&&... args) {
   if constexpr (std::is_void_v<T>) {
@@ -288,6 +308,7 @@ template <class T = void, class... Args>
   } else {
     static_assert(!std::same_as<T, Object>, "reflir: Object is only a base; declare a type of your own");
     const auto construct = [&](void* memory) -> Object* {
+      // If the arguments may include a node to copy, NodeCopy makes the new node's caches start empty.
       constexpr bool kMayCopy =
           detail::kIsClassNode<T> ? sizeof...(Args) != 0 : (std::is_base_of_v<T, std::remove_cvref_t<Args>> || ...);
       [[maybe_unused]] const std::conditional_t<kMayCopy, detail::NodeCopy, detail::NoNodeCopy> copying(
@@ -317,7 +338,8 @@ Ref<T> detail::MakeWithAncestor(Ancestor&& ancestor, Rest&&... rest) {
   return made;
 }
 
-/// The cast that must succeed: throws a TypeError naming both types. A null handle stays null.
+/// The cast that must succeed: returns the handle as a Ref<T>, and throws a TypeError that names both types if the node
+/// is not a T. A null handle stays null. T may also be a handle type, a String, an Array or a Map.
 template <class T>
 [[nodiscard]] auto Downcast(ObjectRef node) {
   if constexpr (requires { T::FromObject(node); }) {
@@ -330,7 +352,10 @@ template <class T>
   }
 }
 
-/// A handle to the node that `node` points at, as a T if one is given. Throws a ValueError for a copy that no Ref owns.
+/// Returns a new handle for a raw pointer to a node, upcast to T if T is given. Throws a ValueError for an object that
+/// no Ref owns, such as a copy in a local variable.
+///
+///     if (const auto* num = term.as<Num>()) numbers.push_back(GetRef(num));
 template <class T = void, class Pointee>
   requires detail::kIsClassNode<Pointee>
 [[nodiscard]] auto GetRef(const Pointee* node) {
@@ -344,8 +369,9 @@ template <class T = void, class Pointee>
   return detail::Share<Result>(object);
 }
 
-/// A plain struct has no header, so nothing tells one in a node from a copy. `as<S>()` gives a `const Node<S>*`, a case
-/// may take a `const Node<S>&` or a `Ref<S>`, and in Verify the node is `diagnostics.node()`.
+/// Deleted for a pointer to a plain struct S. The struct has no header, so there is no way to tell one inside a node
+/// from a copy. Get a pointer to the whole node instead: `as<S>()` gives a `const Node<S>*`, a case may take a
+/// `const Node<S>&` or a `Ref<S>`, and in Verify the node is `diagnostics.node()`.
 template <class T = void, class Pointee>
   requires(!detail::kIsClassNode<Pointee>)
 void GetRef(const Pointee* plain_struct) = delete;  // reflir: for a plain struct S, take a const Node<S>& or a Ref<S>

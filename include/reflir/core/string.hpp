@@ -1,4 +1,4 @@
-// An immutable, counted string of any bytes.
+// An immutable, reference-counted string of any bytes.
 #pragma once
 
 #include <compare>
@@ -13,7 +13,7 @@
 
 namespace reflir {
 
-/// The bytes and a final NUL follow the object in the same allocation.
+/// The storage that a String points at. The bytes and a final NUL follow the object in the same allocation.
 class StringNode : public detail::WithTail {
  public:
   static constexpr detail::Builtin kReflirBuiltin = detail::Builtin::kString;
@@ -23,10 +23,10 @@ class StringNode : public detail::WithTail {
   StringNode& operator=(const StringNode&) = delete;
   ~StringNode() = default;
 
-  /// Without the final NUL.
+  /// The bytes, without the final NUL.
   [[nodiscard]] std::string_view view() const { return {reinterpret_cast<const char*>(this + 1), tail_size - 1}; }
 
-  /// Copies the text.
+  /// Makes a node with a copy of `text`.
   static Ref<StringNode> New(std::string_view text) {
     const auto construct = [&](void* memory) -> Object* {
       char* bytes = static_cast<char*>(memory) + sizeof(StringNode);
@@ -41,7 +41,8 @@ class StringNode : public detail::WithTail {
   explicit StringNode(std::size_t size) : WithTail(size + 1) {}
 };
 
-/// One pointer wide, and copied without copying the bytes. It is never null; an empty one allocates nothing.
+/// An immutable string that is one pointer wide. Copying it shares the bytes. A String is never null, and an empty one
+/// allocates nothing.
 class String {
  public:
   String() = default;
@@ -49,7 +50,7 @@ class String {
   String(const std::string& text) : String(std::string_view(text)) {}
   String(const char* text) : String(text != nullptr ? std::string_view(text) : std::string_view()) {}
 
-  /// What Downcast<String> calls.
+  /// Implements Downcast<String>. Throws a TypeError unless the object is a string.
   static String FromObject(const ObjectRef& object) {
     if (object.as<StringNode>() == nullptr) detail::ThrowWrongNode("String", object.get());
     String text;
@@ -57,7 +58,7 @@ class String {
     return text;
   }
 
-  /// A view lives as long as the String or a copy of it; `str` copies the bytes.
+  /// `view` is valid for as long as the String or a copy of it lives. `str` copies the bytes.
   [[nodiscard]] std::string_view view() const { return node_.defined() ? node_.get()->view() : ""; }
   [[nodiscard]] std::string str() const { return std::string(view()); }
   operator std::string_view() const { return view(); }

@@ -14,7 +14,7 @@
 namespace reflir {
 namespace detail {
 
-/// One argument of StrCat. It keeps the formatting code out of every call site.
+/// One argument of StrCat, with its type erased. This keeps the formatting code out of every call site.
 class TextPiece {
  public:
   template <std::convertible_to<std::string_view> T>
@@ -37,7 +37,7 @@ class TextPiece {
   enum Kind : std::uint8_t { kText, kUpToNul, kCharacter, kSigned, kUnsigned };
 
   const char* text_ = nullptr;
-  std::uint64_t number_ = 0;  ///< Or the size of the text.
+  std::uint64_t number_ = 0;  ///< The number or character. For kText, the length of the text.
   Kind kind_ = kText;
 };
 
@@ -45,13 +45,17 @@ REFLIR_API REFLIR_NOINLINE void AppendPieces(std::string& out, std::initializer_
 
 REFLIR_API REFLIR_NOINLINE std::string JoinPieces(std::initializer_list<TextPiece> pieces);
 
+/// Appends the lowest `digits` hexadecimal digits of `value`, in lower case.
 REFLIR_API void AppendHex(std::string& out, std::uint64_t value, int digits);
 
+/// The Levenshtein distance, ignoring the case of ASCII letters.
 REFLIR_API std::size_t EditDistance(std::string_view a, std::string_view b);
 
 }  // namespace detail
 
-/// Joins strings, characters, integers and the names of enumerators.
+/// Concatenates strings, characters, integers and the names of enumerators.
+///
+///     StrCat("axis ", 2, '/', 4);  // "axis 2/4"
 template <class... Pieces>
 [[nodiscard]] std::string StrCat(const Pieces&... pieces) {
   return detail::JoinPieces({detail::TextPiece(pieces)...});
@@ -74,19 +78,22 @@ template <class Range>
   return StrJoin(items, [](const auto& item) -> const auto& { return item; });
 }
 
-/// Text that is safe on a terminal and in a drawing. ASCII's controls and bytes that are not UTF-8 become `\xNN`,
-/// and a character that is invisible or reorders text becomes `\uNNNN`. The controls in `kept` stay as they are.
+/// Escapes text so that it is safe to show on a terminal or in a drawing. ASCII control characters and bytes that are
+/// not UTF-8 become `\xNN`, and a character that is invisible or reorders text becomes `\uNNNN`. The control characters
+/// in `kept` stay as they are.
 REFLIR_API [[nodiscard]] REFLIR_COLD std::string Printable(std::string_view text, std::string_view kept = {});
 
 namespace detail {
 
-/// Printable, between two of `quote`, with a backslash before that character and before a backslash.
+/// Returns the Printable form of `text` between two `quote` characters. A backslash is put before each `quote` and each
+/// backslash inside.
 REFLIR_API [[nodiscard]] REFLIR_COLD std::string Enquoted(std::string_view text, char quote);
 
 /// A name in single quotes for a message: printable, and cut when it is very long.
 REFLIR_API [[nodiscard]] REFLIR_COLD std::string Quoted(std::string_view name);
 
-/// " (did you mean 'x'?)" for the candidate nearest to `name`, or "" when none is near.
+/// Returns " (did you mean 'x'?)" for the candidate nearest to `name`, or "" if none is near. A name that only lacks
+/// its prefix, as "Add" does for "calc.Add", counts as one edit away.
 template <class Names = std::vector<std::string_view>>
 [[nodiscard]] REFLIR_COLD std::string Suggestion(std::string_view name, const Names& candidates) {
   if (name.size() > 200) return {};

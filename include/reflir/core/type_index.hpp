@@ -10,7 +10,7 @@
 
 namespace reflir {
 
-/// The type with this key or alias, or null.
+/// Returns the type with this key or alias, or null if there is none.
 [[nodiscard]] inline const TypeInfo* FindTypeInfo(std::string_view key) {
   detail::Registry::Get().Sync();
   const detail::TypeRecord* record = ProcessWide<detail::TypeTable>().FindRecent(key);
@@ -23,10 +23,11 @@ REFLIR_API [[nodiscard]] std::vector<std::string_view> ListTypeKeys();
 /// The type with this key or alias. Throws a KeyError that suggests the nearest key.
 REFLIR_API [[nodiscard]] const TypeInfo& GetTypeInfo(std::string_view key);
 
-/// A dense index, which differs between runs. Throws a KeyError for an unknown key.
+/// Returns the type's dense index, which differs between runs. Throws a KeyError for an unknown key.
 REFLIR_API [[nodiscard]] std::uint32_t TypeKey2Index(std::string_view key);
 
-/// The text is followed by a NUL, and is never freed.
+/// Returns the key of the type with this index, or throws an IndexError. The text is followed by a NUL, and is never
+/// freed.
 REFLIR_API [[nodiscard]] std::string_view TypeIndex2Key(std::uint32_t index);
 
 }  // namespace reflir

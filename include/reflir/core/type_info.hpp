@@ -18,7 +18,7 @@ inline constexpr std::size_t kMaxTypeDepth = 15;
 /// How nodes of a type compare. Set it with `static constexpr NodeKind kNodeKind = ...;`. Subtypes inherit it.
 enum class NodeKind : std::uint8_t {
   kValue,      ///< By fields.
-  kSymbol,     ///< By fields, and Substitute finds it by them too: a name that stands for something.
+  kSymbol,     ///< By fields. Substitute also matches it by fields, so it suits a name that refers to something.
   kVariable,   ///< By the position of its definition, or by identity when it is free.
   kSingleton,  ///< By identity. It is never copied, and its creator finds it again when a file is loaded.
 };
@@ -33,20 +33,23 @@ struct TypeRecord;
 /// The objects that hold something other than fields.
 enum class Builtin : std::uint8_t { kNone, kString, kArray, kMap, kNDArray };
 
-/// How equality and hashing read a node whose compared fields are all Refs and 64-bit integers, in the order of their
-/// addresses, or else 0. Each word after the header has two bits, from the lowest up, and then comes a single 1.
+/// A bit map with which equality and hashing read a node word by word, without its field table. A type has one only if
+/// its compared fields are all Refs and 64-bit integers, declared in the order of their addresses; otherwise the plan
+/// is 0. Each word after the header has two bits, from the lowest up: kNumberWord, kRefWord, or 0 to skip the word. A
+/// single 1 marks the end. So on a 64-bit machine, `{Ref<Term> operand; std::int64_t count;}` has 0b1'01'10.
 using WordPlan = std::uint32_t;
 inline constexpr WordPlan kNumberWord = 1;
 inline constexpr WordPlan kRefWord = 2;
 
+/// The value of TypeInfo::features until impl/structure/features.hpp has computed them.
 inline constexpr std::uint16_t kUnknownFeatures = 0x100;
 
-/// What a header keeps of a type's index. For 0, the registry is asked.
+/// A type's index as a node's header stores it. An index that does not fit becomes 0, which means "ask the registry".
 constexpr std::uint16_t ShortIndex(std::uint32_t index) {
   return index <= 0xFFFF ? static_cast<std::uint16_t>(index) : 0;
 }
 
-/// What the core needs from reflection, which it cannot include.
+/// The functions that the core needs from reflection, which it cannot include. impl/node/reflection.hpp supplies them.
 struct ReflectionHooks {
   void (*clear_caches)(Object& node);
   std::string (*signature)(const TypeInfo& type);
@@ -55,10 +58,12 @@ struct ReflectionHooks {
 
 }  // namespace detail
 
-/// One per type and module, initialised at compile time, so nodes work before any registration has run.
-/// Two modules may each hold one for the same type: compare `hash()`, never addresses.
+/// The run-time description of a node type. It is initialised at compile time, so nodes work before any registration
+/// has run. Each module (the executable, or a shared library) may hold its own TypeInfo for the same type, so compare
+/// `hash()` and never addresses.
 struct TypeInfo {
-  /// The key hashes of Object, each ancestor and the type itself, by depth; then zeros.
+  /// The key hashes of Object, each ancestor and the type itself, indexed by depth, and then zeros. This is a Cohen
+  /// display: a type is a subtype of T if the entry at T's depth is T's hash.
   std::array<std::uint64_t, kMaxTypeDepth + 1> lineage{};
   std::string_view key{};
   const TypeInfo* parent = nullptr;
@@ -67,11 +72,12 @@ struct TypeInfo {
   std::uint32_t alignment = 0;
   NodeKind kind = NodeKind::kValue;
   detail::Builtin builtin = detail::Builtin::kNone;
-  std::uint8_t size_class = 0;  ///< In the pool, if that is known in advance.
+  std::uint8_t size_class = 0;  ///< The pool's size class, or 0 for a string or a node that is not pooled.
   /// The bits of detail::Feature, filled on first use.
   mutable std::atomic<std::uint16_t> features{detail::kUnknownFeatures};
 
-  /// These three work in place. The first two are null when the type does not allow them.
+  /// These construct, copy and destroy a node in memory that the caller manages. `construct` and `copy` are null if the
+  /// type does not allow them. `destruct` returns the start of the node's memory.
   Object* (*construct)(const TypeInfo& self, void* memory) = nullptr;
   Object* (*copy)(const TypeInfo& self, void* memory, const Object& from) = nullptr;
   void* (*destruct)(const TypeInfo& self, Object* node) = nullptr;
@@ -91,17 +97,17 @@ struct TypeInfo {
   const detail::ReflectionHooks* hooks = nullptr;
   detail::CastKey* cast_key = nullptr;
 
-  /// Whether `lineage` is final. It changes only where different types share a key.
+  /// Whether `lineage` is final. It changes only if different types share a key; see impl/node/cast_keys.hpp.
   mutable std::atomic<bool> settled{true};
-  /// Filled on first use.
-  mutable std::atomic<std::uint16_t> index{0};  ///< As a node's header has it.
+  /// The members below are filled on first use.
+  mutable std::atomic<std::uint16_t> index{0};  ///< The ShortIndex, which each new node's header copies.
   mutable std::atomic<detail::WordPlan> words{0};
   mutable std::atomic<detail::TypeRecord*> record{nullptr};
   mutable std::atomic<const FieldTable*> fields{nullptr};
 
-  /// What identifies the type in every module.
+  /// The hash that identifies the type in every module.
   [[nodiscard]] std::uint64_t hash() const { return lineage[depth]; }
-  /// True for `base` itself too. One comparison.
+  /// Whether this type is `base` or a subtype of it. This costs one comparison.
   [[nodiscard]] bool IsSubtypeOf(const TypeInfo& base) const { return lineage[base.depth] == base.hash(); }
 };
 

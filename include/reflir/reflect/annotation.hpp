@@ -33,9 +33,11 @@ struct Annotation {
 
 }  // namespace detail
 
-/// Write it before a member of a plain struct: `[[=reflir::Annotate({.ignored = true})]] Span span;`.
+/// Attaches options to a member of a plain struct:
+///
+///     [[=reflir::Annotate({.ignored = true})]] Span span;
 consteval detail::Annotation Annotate(const FieldOptions& options) {
-  // Taken apart, so that a new option cannot be forgotten here.
+  // The structured binding stops compiling if FieldOptions gains a member, so a new option cannot be forgotten here.
   const auto& [ignored, definition, required, optional, min, max, alias, doc, scope, reach, keyword_only, carry_over,
                together, symbol, region, label, terminator, successor, arguments, stands_for] = options;
   return {ignored,

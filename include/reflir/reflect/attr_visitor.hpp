@@ -9,24 +9,30 @@
 
 namespace reflir {
 
-/// A field of any type.
+/// A type-erased reference to one field of a node.
 struct FieldRef {
   const FieldType* type;
   const void* address;
-  /// False in a node that others may hold.
+  /// False if the node is const or shared.
   bool is_writable = true;
 
   /// The field's value.
   [[nodiscard]] Any Get() const { return type->get(address); }
-  /// Converts and checks as Any::cast does. Throws a TypeError unless the field is writable.
+  /// Assigns the field, converting and checking as Any::cast does. Throws a TypeError unless the field is writable.
   void Set(const Any& value) const {
     if (!is_writable) throw TypeError("a visitor cannot change a const or shared node; visit *ref.CopyOnWrite()");
     type->set(const_cast<void*>(address), value);
   }
 };
 
-/// To write a visitor, override the Visit overloads that you care about, as in TVM. Fields of any other type,
-/// and those of overloads that you leave alone, go to VisitOther. Overriding that alone shows every field.
+/// Receives a node's fields one by one. To write a visitor, override the Visit overloads that you care about, as in
+/// TVM. Fields of any other type, and those of the overloads that you leave alone, go to VisitOther. So overriding that
+/// alone shows every field:
+///
+///     struct Lister : AttrVisitor {
+///       void VisitOther(const char* name, FieldRef field) override { std::cout << name << '\n'; }
+///     } lister;
+///     VisitAttrs(*node, &lister);
 class AttrVisitor {
  public:
   AttrVisitor() = default;
@@ -46,7 +52,7 @@ class AttrVisitor {
   virtual void Visit(const char* name, double* field) { Other(name, field); }
   virtual void Visit(const char* name, std::string* field) { Other(name, field); }
   virtual void Visit(const char* name, DataType* field) { Other(name, field); }
-  /// Any Ref. A node of the wrong type written here is refused with a TypeError.
+  /// Receives a Ref of any type. Storing a node of the wrong type in it throws a TypeError.
   virtual void Visit(const char* name, ObjectRef* field) { Other(name, field); }
 
   /// Gets each field that no other overload has taken. By default it does nothing.
@@ -80,7 +86,8 @@ class AttrVisitor {
     VisitOther(name, {&detail::Described<T>::kType, field});
   }
 
-  /// Visits a copy, since the field may be an enum or a narrower Ref, and writes back only a change.
+  /// Visits a copy of the field as a T, since the field itself may be an enum or a Ref to a subtype. The copy is
+  /// written back only if the visitor changed it.
   template <class T>
   void VisitCopy(const char* name, FieldRef field) {
     const Any before = field.Get();
@@ -89,7 +96,8 @@ class AttrVisitor {
     if (Any(value) != before) field.Set(value);
   }
 
-  /// Visits the string itself, since a visitor may keep a view of it. A change that is not allowed is taken back.
+  /// Visits the string itself and not a copy, since a visitor may keep a view of it. If the field is not writable and
+  /// the visitor changes it, the old text is restored and this throws a TypeError.
   void VisitString(const char* name, FieldRef field) {
     auto* text = static_cast<std::string*>(const_cast<void*>(field.address));
     if (field.is_writable) return Visit(name, text);

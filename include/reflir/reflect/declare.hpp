@@ -9,7 +9,9 @@
 
 namespace reflir {
 
-/// The table is recorded on first use, and a faulty VisitAttrs throws a TypeError then.
+/// Returns the type's field table. The table is built on first use, and a faulty VisitAttrs throws a TypeError then.
+///
+///     for (const FieldInfo& field : FieldsOf(node->GetTypeInfo())) std::cout << field.name << '\n';
 [[nodiscard]] inline const FieldTable& FieldsOf(const TypeInfo& type) {
   const FieldTable* table = type.fields.load(std::memory_order_acquire);
   return table != nullptr ? *table : detail::RecordFields(type);
@@ -17,9 +19,14 @@ namespace reflir {
 
 }  // namespace reflir
 
-/// Put this in the public part of a plain struct, or of a class that derives from its parent and has a
-/// VisitAttrs: `REFLIR_DECLARE_NODE(Type, "key", Parent);`. It adds nothing to the object. `key` names the type in
-/// files, messages and other languages.
+/// Declares a node type. Put it in the public part of a plain struct, or of a class that derives from its parent and
+/// has a VisitAttrs. It adds nothing to the object. `key` names the type in files, messages and other languages, and
+/// the last argument is the parent type.
+///
+///     struct Add {
+///       Ref<Term> lhs, rhs;
+///       REFLIR_DECLARE_NODE(Add, "calc.Add", Term);
+///     };
 #define REFLIR_DECLARE_NODE(Type, key, ...) REFLIR_DECLARE_WITH(::reflir::detail::Reflection, Type, key, __VA_ARGS__)
 
 /// The same in a class template. Each instance's key is `stem` and its arguments, as in "app.Literal<int64>".

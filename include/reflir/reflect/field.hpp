@@ -15,27 +15,27 @@
 
 namespace reflir {
 
-/// Where the variables that a field defines belong.
+/// Where the variables that a field defines are visible.
 enum class Reach : std::uint8_t {
-  kOwnNode,
-  kOnwards,     ///< To the list that holds the node, from the end of the node on, as a statement's declaration does.
-  kThroughout,  ///< To the whole of that list, as a label does.
+  kOwnNode,     ///< Only inside the node that has the field, as a function's parameters are.
+  kOnwards,     ///< In the rest of the list that contains the node, as a statement's declaration is.
+  kThroughout,  ///< In the whole of the list that contains the node, as a label is.
 };
 
 namespace detail {
 struct RegionKind;
 }  // namespace detail
 
-/// What an author can say about a field. Its default is whatever a default-constructed node holds.
+/// The options of a field. There is none for its default value, which is whatever a default-constructed node holds.
 struct FieldOptions {
-  /// Left out of equality and hashing, as spans and names are. It is still printed, walked and saved.
+  /// The field is left out of equality and hashing, as spans and names are. It is still printed, walked and saved.
   bool ignored = false;
-  /// The variables in this field are bound here. Without a scope or a reach, that is for the whole of its node.
+  /// The field binds the variables in it. Without a `scope` or a `reach`, they are visible in the whole of its node.
   bool definition = false;
-  /// MakeNode and the loaders refuse a node without it.
+  /// MakeNode and the loaders refuse a node that gives no value for this field.
   bool required = false;
-  /// MakeNode may omit it though it is a Ref that defaults to null, and Diagnose allows nulls in it. Ignored fields
-  /// are optional too.
+  /// MakeNode may omit the field even if it is a Ref that defaults to null, and Diagnose allows nulls in it. Ignored
+  /// fields are optional too.
   bool optional = false;
   /// Inclusive bounds on a number, or on each number in a sequence. See CheckBounds.
   std::optional<double> min{};
@@ -43,17 +43,19 @@ struct FieldOptions {
   /// A former name, which MakeNode and the loaders still accept.
   std::string_view alias{};
   std::string_view doc{};
-  /// The fields that its definitions cover, as in "cond, body". On a field that is no `definition`, these two options
-  /// apply to the definitions that the nodes in it hand up through their own reach.
+  /// `scope` lists the fields in which this field's variables are visible, as in "cond, body". On a field that is not a
+  /// `definition`, `scope` and `reach` apply to the variables that the nodes in the field declare with a `reach` of
+  /// their own.
   std::string_view scope{};
   Reach reach = Reach::kOwnNode;
-  /// Python gives it no position, in constructors and in `case` patterns. It suits a field that many types inherit.
+  /// In Python, the field can be given only by keyword, in constructors and in `case` patterns. This suits a field that
+  /// many types inherit.
   bool keyword_only = false;
-  /// A node that a rule builds, and that leaves this field out, takes it from the node that it replaces. A type may
-  /// have eight such fields.
+  /// If a rule builds a node without setting this field, the field is copied from the node that the rule replaces. A
+  /// type may have eight such fields.
   bool carry_over = false;
-  /// For a list with a scope or with Reach::kOnwards: what its items hand up takes effect after the last of them, as in
-  /// `let x = y, y = x`.
+  /// For a list with a scope or with Reach::kOnwards: the variables that its items declare become visible only after
+  /// the last item, as in the parallel binding `let x = y, y = x`.
   bool together = false;
   /// The variable in this field names its node, as a function's name does. It is a definition with
   /// Reach::kThroughout, and Diagnose allows no two of one name in a list.
@@ -63,25 +65,29 @@ struct FieldOptions {
 
   /// kSsaRegion or kAssignedRegion, for a list of blocks or of instructions.
   const detail::RegionKind* region = nullptr;
-  /// Its node is a block, which the variable in this field names. It is a definition with Reach::kThroughout.
+  /// The field's node is a basic block, and the variable in the field is its label. It is a definition with
+  /// Reach::kThroughout.
   bool label = false;
-  /// It holds a block's last instruction, where the body does not.
+  /// The field holds a block's last instruction, for a block that keeps it apart from its body.
   bool terminator = false;
-  /// It holds the labels of the blocks that may run next.
+  /// The field holds the labels of the blocks that may run next.
   bool successor = false;
   /// For a single successor: the field with the values for that block's parameters.
   std::string_view arguments{};
-  /// For an instruction's result: the field with the expression that computes it. Rules look through to that.
+  /// For an instruction's result: the field with the expression that computes it. A pattern that meets the result's
+  /// variable is matched against that expression.
   std::string_view stands_for{};
 };
 
-/// A plain struct gives options as `static constexpr reflir::FieldNote kFieldNotes[] = {{"span", {...}}};`.
+/// The options for one member of a plain struct.
+///
+///     static constexpr reflir::FieldNote kFieldNotes[] = {{"span", {.ignored = true}}};
 struct FieldNote {
   std::string_view name;
   FieldOptions options;
 };
 
-/// How generic code reaches into a field. `parts` are those of its FieldType.
+/// The kinds of field that generic code distinguishes. "parts" says what FieldType::parts lists for the kind.
 enum class FieldKind : std::uint8_t {
   kNull,  ///< std::monostate
   kBool,
@@ -104,7 +110,8 @@ enum class FieldKind : std::uint8_t {
   kCustom,  ///< parts: what FieldTraits encodes it as
 };
 
-/// A C++ type, erased. There is one for each field type, however many node types use it.
+/// A type-erased description of a field's C++ type, with the functions that read and write such a field. There is one
+/// for each field type, however many node types use it.
 struct FieldType {
   /// Contiguous items and their number; or, for a variant, the alternative and its index.
   struct Contents {
@@ -118,8 +125,9 @@ struct FieldType {
   std::uint32_t size = 0;
   std::span<const FieldType* const> parts{};
   const TypeInfo* node_type = nullptr;  ///< kRef and kCache
-  bool is_narrow_enum = false;          ///< It cannot hold every number of its size.
+  bool is_narrow_enum = false;          ///< An enum that cannot hold every number of its size.
 
+  /// These do what Any::From, Any::cast and Any::is do for the C++ type. `holds` is null for kCache.
   Any (*get)(const void* field) = nullptr;
   void (*set)(void* field, const Any& value) = nullptr;
   bool (*holds)(const Any& value) = nullptr;
@@ -130,7 +138,7 @@ struct FieldType {
   detail::Owned (*encode)(const void* field) = nullptr;        ///< kCustom
   void (*decode)(void* field, const void* encoded) = nullptr;  ///< kCustom
 
-  /// Both are empty unless it is an enum.
+  /// Both are empty unless the type is an enum.
   std::string_view enum_name{};
   std::span<const Enumerator> enumerators{};
 };
@@ -150,20 +158,23 @@ enum class Shortcut : std::uint8_t {
 /// One row of a FieldTable.
 struct FieldInfo {
   std::string_view name;
-  /// From the node's Object, or from the start of a nested struct.
+  /// The field's offset in bytes from the node's Object, or from the start of a nested struct.
   std::ptrdiff_t offset = 0;
   const FieldType* type = nullptr;
   detail::Shortcut shortcut = detail::Shortcut::kNone;
   FieldOptions options;
-  /// A field whose definitions cover only some of its siblings has a bit, and those have it in `covered_by`.
+  /// A field whose variables are visible in only some of the node's fields gets one bit as its `scope_bit`. The fields
+  /// that see those variables have that bit set in `covered_by`.
   std::uint32_t scope_bit = 0;
   std::uint32_t covered_by = 0;
-  /// A field that carries over has a bit in the node's header, which says that it was given a value.
+  /// For a `carry_over` field, the bit in the node's header that says that the field was set explicitly. Otherwise 0.
   std::uint8_t stated_bit = 0;
-  /// Whether another field names it as its `arguments`; and the position of the field that this one's options name.
+  /// `is_arguments` says that another field names this one as its `arguments`. `partner` is the index of the field that
+  /// this one's `arguments` or `stands_for` names, or -1.
   bool is_arguments = false;
   std::int16_t partner = -1;
-  /// What a field of type Any is known to hold, as one that Python declares is. Only its kinds and parts count.
+  /// The type that a field of type Any is known to hold, or null. Fields that Python declares have one. Use only its
+  /// kind and its parts, and not its functions.
   const FieldType* narrowed = nullptr;
 
   /// `narrowed` if there is one, and otherwise `type`.
@@ -171,9 +182,9 @@ struct FieldInfo {
   /// The field's address in the node or struct at `origin`.
   [[nodiscard]] const void* In(const void* origin) const { return static_cast<const char*>(origin) + offset; }
   [[nodiscard]] void* In(void* origin) const { return static_cast<char*>(origin) + offset; }
-  /// Whether it is a Cache, which is never compared, walked or saved.
+  /// Whether the field is a Cache, which is never compared, walked or saved.
   [[nodiscard]] bool is_cache() const { return type->kind == FieldKind::kCache; }
-  /// Whether it is a definition with neither a scope nor a reach.
+  /// Whether the field is a definition with neither a scope nor a reach.
   [[nodiscard]] bool defines_for_whole_node() const {
     return options.definition && options.reach == Reach::kOwnNode && scope_bit == 0;
   }
@@ -185,7 +196,7 @@ struct FieldInfo {
       return {detail::Adopt{}, static_cast<Any::Kind>(shortcut), detail::ReadAs<std::uint64_t>(field)};
     }
     if (shortcut == detail::Shortcut::kRef) return *static_cast<const ObjectRef*>(field);
-    Any value = type->get(field);  // Taken apart, so that the result can stay in registers on the paths above.
+    Any value = type->get(field);  // Rebuilt from its parts, so that the paths above can keep the result in registers.
     const Any::Kind kind = value.kind();
     const std::uint64_t bits = value.bits();
     static_cast<void>(value.Detach());
@@ -208,30 +219,31 @@ class FieldTable {
     return fields_[index];
   }
 
-  /// Those that are not caches.
+  /// The fields that are not caches.
   [[nodiscard]] std::span<const FieldInfo> stored() const { return {stored_.begin(), stored_.size()}; }
-  /// Those that equality and hashing look at.
+  /// The fields that equality and hashing look at.
   [[nodiscard]] std::span<const FieldInfo> compared() const { return {compared_.begin(), compared_.size()}; }
-  /// Whether nodes are equal just when these are: they are no variables or singletons, and can define none.
+  /// Whether two nodes of the type are equal exactly when their compared fields are. It is false for a variable, a
+  /// singleton, a type with a StructuralKey, and a type that may define variables.
   [[nodiscard]] bool compares_plainly() const { return compares_plainly_; }
-  /// Whether a field has a reach, so that its definitions belong to an enclosing node.
+  /// Whether some field has a `reach`, so that the node declares variables for the list that contains it.
   [[nodiscard]] bool hands_up() const { return hands_up_; }
   /// The `region` of a field that has one, or null.
   [[nodiscard]] const detail::RegionKind* region() const { return region_; }
-  /// Those through which a walk may reach other nodes.
+  /// The fields through which a walk may reach other nodes.
   [[nodiscard]] std::span<const FieldInfo> links() const { return {links_.begin(), links_.size()}; }
 
-  /// Those that a rule's result takes from the node that it replaces: they are ignored, or carry over.
+  /// The fields that a rule's result takes from the node that it replaces: those that are `ignored` or `carry_over`.
   [[nodiscard]] std::span<const FieldInfo> carried() const { return {carried_.begin(), carried_.size()}; }
 
-  /// Whether a class has bytes in no field, as padding is, where a VisitAttrs could reach a member under a condition;
-  /// and whether a Ref would fit in those.
+  /// `may_hide_fields` says that a class has bytes that belong to no recorded field. They may be padding, or a member
+  /// that VisitAttrs visits only under some condition. `may_hide_links` says that a Ref would fit in those bytes.
   [[nodiscard]] bool may_hide_fields() const { return may_hide_fields_; }
   [[nodiscard]] bool may_hide_links() const { return may_hide_links_; }
   /// Whether a field has a `min` or a `max`.
   [[nodiscard]] bool has_bounds() const { return has_bounds_; }
 
-  /// By name or alias; null when absent.
+  /// Returns the field with this name or alias, or null if there is none.
   [[nodiscard]] const FieldInfo* Find(std::string_view name) const {
     for (const FieldInfo& field : fields_) {
       if (detail::SameText(field.name, name)) return &field;
@@ -239,7 +251,7 @@ class FieldTable {
     return FindAlias(name);
   }
 
-  /// Throws an AttributeError that lists the fields.
+  /// Returns the field with this name or alias. If there is none, it throws an AttributeError that lists the fields.
   [[nodiscard]] const FieldInfo& Get(std::string_view name) const {
     const FieldInfo* field = Find(name);
     if (field == nullptr) ThrowUnknown(name);
@@ -251,7 +263,8 @@ class FieldTable {
   /// The field's value in that instance.
   [[nodiscard]] Any DefaultOf(const FieldInfo& field) const { return field.Read(defaults_); }
 
-  /// Whether MakeNode needs a value for the field: it says so, or it is a Ref that would be left null.
+  /// Whether MakeNode needs a value for the field: it has the option `required`, or it is a Ref that is not optional
+  /// and would be left null.
   [[nodiscard]] bool IsRequired(const FieldInfo& field) const {
     const FieldOptions& options = field.options;
     return options.required || (field.type->kind == FieldKind::kRef && !options.optional && !options.ignored &&
@@ -278,8 +291,8 @@ class FieldTable {
   bool may_hide_fields_ = false;
   const detail::RegionKind* region_ = nullptr;
   const void* defaults_ = nullptr;
-  detail::Owned prototype_;
-  detail::LeanVector<detail::Owned> texts_;
+  detail::Owned prototype_;                  ///< Owns the instance that `defaults_` points into.
+  detail::LeanVector<detail::Owned> texts_;  ///< Owns the strings that the fields' names and options view.
 };
 
 namespace detail {
@@ -291,7 +304,7 @@ T64 ReadInteger(const void* field, std::size_t size) {
   return size == 2 ? T64{ReadAs<T16>(field)} : T64{ReadAs<T8>(field)};
 }
 
-/// What `type.get` gives for the kinds up to kDataType, without the indirect call.
+/// Returns what `type.get` would for the kinds up to kDataType, without the indirect call.
 inline Any ScalarAt(const FieldType& type, const void* field) {
   switch (type.kind) {
     case FieldKind::kBool: return ReadAs<bool>(field);
@@ -304,7 +317,7 @@ inline Any ScalarAt(const FieldType& type, const void* field) {
   }
 }
 
-/// For kStdString and kString.
+/// Returns the text of a field of kind kStdString or kString.
 inline std::string_view TextAt(const FieldType& type, const void* field) {
   return type.kind == FieldKind::kString ? static_cast<const String*>(field)->view()
                                          : std::string_view(*static_cast<const std::string*>(field));
@@ -316,7 +329,7 @@ inline const void* ItemAt(const FieldType& type, FieldType::Contents contents, s
 
 }  // namespace detail
 
-/// Such as "sequence<Ref<calc.Term>>".
+/// Returns a field type's name for messages, such as "sequence<Ref<calc.Term>>".
 REFLIR_API [[nodiscard]] std::string FieldTypeName(const FieldType& type);
 
 }  // namespace reflir

@@ -10,9 +10,11 @@ namespace reflir {
 
 /// Calls `callback(std::string_view name, const auto& value)` for each field, the parent's first.
 ///
-/// For a plain struct, or a class whose VisitAttrs and its ancestors' are templates, it inlines, passes the fields
-/// themselves, and covers the static type only. For an Object, a handle or any other class, it passes each field
-/// of the dynamic type as an Any.
+///     ForEachField(*add, [](std::string_view name, const auto& value) { std::cout << name << '\n'; });
+///
+/// For a plain struct, or a class whose VisitAttrs and its ancestors' are templates, the calls are inlined, `value` is
+/// the field itself, and only the fields of the static type are visited. For an Object, a handle or any other class,
+/// every field of the dynamic type is visited, and `value` is an Any.
 template <class T, class Callback>
 void ForEachField(const T& node, Callback&& callback) {
   using Type = detail::Declared<T>;

@@ -15,6 +15,7 @@ namespace detail {
 
 REFLIR_API void AddGlobalFunc(const std::string& name, PackedFunc function, RegisterOptions options);
 
+/// What REFLIR_REGISTER_FUNC builds and queues. See impl/node/registry.hpp.
 class FunctionRegistration {
  public:
   template <class Function>
@@ -32,10 +33,12 @@ class FunctionRegistration {
 
 }  // namespace detail
 
-/// Throws a KeyError that suggests the nearest name.
+/// Returns the function with this name. If there is none, it throws a KeyError that suggests the nearest name.
+///
+///     GetGlobalFunc("app.twice")(21).cast<int>();  // 42
 REFLIR_API [[nodiscard]] PackedFunc GetGlobalFunc(std::string_view name);
 
-/// Null when absent.
+/// Returns the function with this name, or a null handle if there is none.
 REFLIR_API [[nodiscard]] PackedFunc FindGlobalFunc(std::string_view name);
 
 /// All names, in alphabetical order.
@@ -53,7 +56,9 @@ void RegisterGlobalFunc(const std::string& name, Function function, RegisterOpti
 
 }  // namespace reflir
 
-/// At namespace scope, in a header or a source file: `REFLIR_REGISTER_FUNC("app.twice", [](int x) { return 2 * x; });`
+/// Registers a function at start-up. Write it at namespace scope, in a header or a source file.
+///
+///     REFLIR_REGISTER_FUNC("app.twice", [](int x) { return 2 * x; });
 #define REFLIR_REGISTER_FUNC(name, ...) \
   REFLIR_REGISTRATION = ::reflir::detail::FunctionRegistration(REFLIR_SITE, name, __VA_ARGS__)
 

@@ -31,7 +31,7 @@ class PackedArgs {
   std::span<const Any> values_;
 };
 
-/// Use it through a PackedFunc.
+/// The node that a PackedFunc points at. Use it only through that handle.
 class PackedFuncNode : public Object {
  public:
   using Call = Any (*)(void* body, PackedArgs args);
@@ -50,7 +50,8 @@ class PackedFuncNode : public Object {
 
 namespace detail {
 
-/// A parameter may also be a reference to a node, which must then not be null.
+/// Converts one argument to its parameter's type, and adds the function's name and the argument's index to any error. A
+/// parameter may also be a reference to a node, and the argument must then not be null.
 template <class T>
 REFLIR_NOINLINE decltype(auto) ConvertArgument(const Any& value, std::size_t index, const std::string& function) {
   try {
@@ -67,6 +68,7 @@ REFLIR_NOINLINE decltype(auto) ConvertArgument(const Any& value, std::size_t ind
   }
 }
 
+/// ConvertArgument, with an inline fast path for a number or a handle that needs no conversion.
 template <class T>
 REFLIR_INLINE inline decltype(auto) Argument(const Any& value, std::size_t index, const std::string& function) {
   if constexpr (std::is_integral_v<T> || std::same_as<T, double> || Handle<T>) {
@@ -81,6 +83,7 @@ REFLIR_INLINE inline decltype(auto) Argument(const Any& value, std::size_t index
   throw TypeError(function, " takes ", wanted, " arguments but was given ", given);
 }
 
+/// Holds a C++ function, and calls it with arguments that are unpacked from Anys.
 template <class Function, class Signature = Signature<Function>>
 struct PackedBody;
 
@@ -102,7 +105,8 @@ struct PackedBody<Function, SignatureOf<Result, Parameters...>> {
     }
   }
 
-  /// The result may refer to an argument, so it is wrapped while those live.
+  /// Calls the function and wraps its result. The result may refer to an argument, so it is wrapped while the arguments
+  /// are still alive.
   template <class... Args>
   REFLIR_INLINE Any Wrapped(Args&&... args) {
     if constexpr (std::is_void_v<Result>) {
@@ -119,7 +123,10 @@ struct PackedBody<Function, SignatureOf<Result, Parameters...>> {
 
 }  // namespace detail
 
-/// A handle to a function, or to none. It fits in an Any or a field, compares by identity and cannot be saved.
+/// A handle to a type-erased function, or null. It fits in an Any or a field, compares by identity and cannot be saved.
+///
+///     const PackedFunc twice([](int x) { return 2 * x; }, "twice");
+///     twice(21).cast<int>();  // 42
 class PackedFunc : public Ref<PackedFuncNode> {
  public:
   using Ref::Ref;

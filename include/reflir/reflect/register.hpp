@@ -15,16 +15,17 @@ namespace reflir {
 /// Edits the fields of a node that was saved at an older version of its type, before the node is made.
 using UpgradeFunction = std::function<void(Map<String, Any>& fields, std::uint32_t saved_version)>;
 
-/// What REFLIR_REGISTER_NODE yields. Chain these calls on to it.
+/// The builder that REFLIR_REGISTER_NODE returns. Chain calls of its functions on to the macro.
 template <class T>
 class NodeRegistration : public detail::TypeRegistration {
  public:
   NodeRegistration(const char* file = REFLIR_CALLER_FILE, int line = REFLIR_CALLER_LINE) noexcept
       : TypeRegistration(TypeInfoOf<T>(), file, line) {}
 
-  /// `creator(Ref<T> draft)` sees each node that MakeNode, WithAttrs, a rewrite or a loader builds, with its
-  /// fields set, and returns the node to use: the draft, perhaps completed, or one that already exists. It may
-  /// throw to refuse it. Make does not call it.
+  /// Sets the type's creator, a function that can validate, complete or intern new nodes. `creator(Ref<T> draft)` gets
+  /// each node that MakeNode, WithAttrs, a rewrite or a loader builds, with its fields set. It returns the node to use:
+  /// the draft, perhaps completed, or a node that already exists. It may throw to refuse the draft. Make does not call
+  /// it.
   template <class Creator>
   NodeRegistration& set_creator(Creator creator) {
     const auto create = [creator](ObjectRef draft) -> ObjectRef { return creator(Downcast<T>(std::move(draft))); };
@@ -32,14 +33,14 @@ class NodeRegistration : public detail::TypeRegistration {
     return *this;
   }
 
-  /// A former key, which look-ups and the loaders still accept.
+  /// Adds a former key of the type, which look-ups and the loaders still accept.
   NodeRegistration& add_alias(std::string key) {
     AddAlias(std::move(key));
     return *this;
   }
 
-  /// Types start at version 0. Files record the version, and loading an older one calls `upgrade` once. That
-  /// holds for nodes of subtypes too, before their own upgrades.
+  /// Sets the type's version, which starts at 0 and which files record. Loading a node that was saved at an older
+  /// version calls `upgrade` once. It is also called for nodes of subtypes, before their own upgrades.
   template <class Upgrade = UpgradeFunction>
   NodeRegistration& set_version(std::uint32_t version, Upgrade upgrade) {
     const auto origin = detail::Origin::Of(site_, upgrade);
@@ -60,8 +61,14 @@ struct REFLIR_LOCAL RegisteredTypes {
 }  // namespace detail
 }  // namespace reflir
 
-/// At namespace scope, in a header or a source file. It may run any number of times for one type, and what each
-/// adds counts. A second creator or version is a ValueError at the next look-up.
+/// Registers a node type, so that MakeNode and the loaders can find it by its key. Write it at namespace scope, in a
+/// header or a source file.
+///
+///     REFLIR_REGISTER_NODE(Add);
+///     REFLIR_REGISTER_NODE(Delay).add_alias("calc.Pause");
+///
+/// A type may be registered any number of times, and what the registrations add is merged. A second creator or version
+/// is a ValueError at the next look-up.
 #define REFLIR_REGISTER_NODE(...)                                                                            \
   REFLIR_REGISTRATION_ORDER [[maybe_unused]] static const ::reflir::detail::RegisteredType REFLIR_NEW_NAME = \
       ::reflir::NodeRegistration<__VA_ARGS__>(__FILE__, __LINE__)

@@ -1,5 +1,7 @@
-// The few algorithms that the engines need. The standard's go through several layers of functions, or of concepts, for
-// each type of item and of test. In a header-only program they were a tenth of the time to compile.
+// The few generic algorithms that the engines need, as plain loops over contiguous ranges.
+//
+// The standard library's versions instantiate several layers of functions or concepts for each type of item and of
+// predicate. In a header-only program that was a tenth of the compile time.
 #pragma once
 
 #include <cstddef>
@@ -55,7 +57,7 @@ bool SameItems(const A& a, const B& b, Same same) {
   return is_same;
 }
 
-/// How many items at the front of a sorted range are before the sought one.
+/// Binary search: the number of items at the front of a sorted range for which `is_before` holds.
 template <class Range, class Test>
 std::size_t CountBefore(const Range& items, Test is_before) {
   std::size_t low = 0;
@@ -86,7 +88,7 @@ void Reverse(T* first, T* last) {
   }
 }
 
-/// Puts `item` in a binary heap of `size` items that has the greatest first, at `hole` or below.
+/// Puts `item` into a binary max-heap of `size` items, at the position `hole` or below it.
 template <class T, class Less>
 void SiftDown(T* heap, std::size_t size, std::size_t hole, T item, Less less) {
   for (std::size_t child = 2 * hole + 1; child < size; hole = child, child = 2 * child + 1) {
@@ -114,7 +116,7 @@ void Sort(Range& range) {
   Sort(range, [](const auto& a, const auto& b) { return a < b; });
 }
 
-/// Sorts a LeanVector, and keeps one of each run of equal items.
+/// Sorts a LeanVector and removes duplicates. The comparison `less` is optional.
 template <class Vector, class... Less>
 void SortUnique(Vector& items, Less... less) {
   Sort(items, less...);
@@ -129,7 +131,7 @@ void SortUnique(Vector& items, Less... less) {
   items.PopTo(kept);
 }
 
-/// A std::span for the engines' own items, for the same reason.
+/// A std::span that is quicker to compile. Nothing is checked.
 template <class T>
 class LeanSpan {
  public:

@@ -1,8 +1,11 @@
 // Keeping the alternatives of variants while a field's value passes through an Any, which forgets them.
 //
-// AlternativesOf records them beside the value, and WithAlternatives marks the value for the field that gets it. For a
-// variant the record is [key of the alternative, its index, record of its value]. For a sequence, a dictionary
-// or a struct it is a list of records, and for anything else it is `false`.
+// An Any holds a variant's value but not its index, so alternative 1 of a `variant<int32_t, int64_t>` would come back
+// as alternative 0. To prevent that, AlternativesOf makes a record of the indices in a field, which travels beside the
+// value. WithAlternatives then wraps each variant's value in a CaseNode that names the alternative.
+//
+// For a variant, the record is [AlternativeKey of the alternative, its index, the record of its value]. For a sequence,
+// a dictionary or a struct it is a list with a record for each item. For a value without variants it is `false`.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +15,8 @@
 
 namespace reflir::detail {
 
-/// It looks into four levels of structs, since one may hold a vector of itself.
+/// Whether there is a variant anywhere in the type. The search stops after four levels of structs, since a struct may
+/// hold a vector of itself.
 inline bool HasVariant(const FieldType& type, int depth = 0) {
   if (type.kind < FieldKind::kSequence || type.kind == FieldKind::kCustom) return false;
   bool found = type.kind == FieldKind::kVariant;
@@ -22,7 +26,8 @@ inline bool HasVariant(const FieldType& type, int depth = 0) {
   return found;
 }
 
-/// The same for one type in every module.
+/// A hash that identifies an alternative's type. It is the same in every module, and in every variant that has the
+/// type.
 inline Any AlternativeKey(const FieldType& type) {
   std::uint64_t hash = HashMix(HashMix(HashBytes(type.enum_name), static_cast<std::uint64_t>(type.kind)), type.size);
   if (type.node_type != nullptr) hash = HashMix(hash, type.node_type->hash());
@@ -30,6 +35,7 @@ inline Any AlternativeKey(const FieldType& type) {
   return static_cast<std::int64_t>(hash);
 }
 
+/// Returns the record for the field at `field`.
 REFLIR_LAZY
 Any AlternativesOf(const FieldType& type, const void* field) {
   if (!HasVariant(type)) return false;
@@ -57,7 +63,9 @@ inline Any RecordedIndex(const Any& record) {
   return list != nullptr && !list->items.empty() && list->items[0].kind() == Any::Kind::kInt ? list->items[1] : Any();
 }
 
-/// What to assign to a field of this type. Where the type has no such alternative, the value chooses one as usual.
+/// Returns `value` with the alternatives in `record` marked, ready to be assigned to a field of this type. That may be
+/// another type than the record came from. If a variant lacks the recorded alternative, the value stays unmarked, and
+/// the assignment picks an alternative as usual.
 REFLIR_API Any WithAlternatives(const FieldType& type, const Any& value, const Any& record);
 
 }  // namespace reflir::detail

@@ -19,6 +19,7 @@ REFLIR_ENGINE Any WithAlternatives(const FieldType& type, const Any& value, cons
   const std::vector<Any>& records = record.as<ArrayNode>()->items;
   if (const Any index = RecordedIndex(record); index.defined()) {
     if (type.kind != FieldKind::kVariant) return WithAlternatives(type, value, records[2]);
+    // The search starts at the recorded index, which therefore wins if two alternatives have the same type.
     for (std::size_t i = 0; i < type.parts.size(); ++i) {
       const auto at = static_cast<std::size_t>((index.bits() + i) % type.parts.size());
       if (AlternativeKey(*type.parts[at]) != records[0] || !type.parts[at]->holds(value)) continue;

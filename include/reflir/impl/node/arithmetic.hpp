@@ -16,6 +16,7 @@ struct WideProduct {
   std::uint64_t low;
 };
 
+/// The full 128-bit product.
 constexpr WideProduct MultiplyWide(std::uint64_t a, std::uint64_t b) {
 #ifdef REFLIR_UINT128
   return {static_cast<std::uint64_t>(REFLIR_UINT128{a} * b >> 64), a * b};

@@ -11,8 +11,10 @@
 
 namespace reflir::detail {
 
+/// Throws a ValueError if `value` is a number outside the field's `min` and `max`. Other values pass.
 REFLIR_API void CheckNumberBounds(const FieldInfo& field, const Any& value);
 
+/// Checks the field's number, or each number in its sequence, in the node or struct at `origin`.
 inline void CheckFieldBounds(const FieldInfo& field, const void* origin) {
   if (!field.options.min && !field.options.max) return;
   const Any value = field.Read(origin);
@@ -22,7 +24,8 @@ inline void CheckFieldBounds(const FieldInfo& field, const void* origin) {
   }
 }
 
-/// Stores the value if it needs no conversion and no further check.
+/// The fast path of an assignment: stores a Ref or a 64-bit number that needs no conversion and no further check.
+/// Returns false, and leaves `value` untouched, for anything else.
 template <class Value>
 REFLIR_INLINE inline bool AssignAsItIs(const FieldInfo& field, void* origin, Value&& value) {
   if (field.shortcut == Shortcut::kRef) {
@@ -38,9 +41,11 @@ REFLIR_INLINE inline bool AssignAsItIs(const FieldInfo& field, void* origin, Val
   return true;
 }
 
+/// The general path: converts the value, stores it and checks its bounds. The message of an error names the field.
 REFLIR_API REFLIR_NOINLINE void ConvertAndAssign(const FieldTable& table, const FieldInfo& field, void* origin,
                                                  const Any& value);
 
+/// Sets the fields of one node or struct, and remembers which were set, to report a repeated or a missing field.
 class FieldAssigner {
  public:
   FieldAssigner(const FieldTable& table, void* origin) : table_(&table), origin_(origin) {}
@@ -48,7 +53,8 @@ class FieldAssigner {
   [[nodiscard]] const FieldTable& table() const { return *table_; }
   [[nodiscard]] void* origin() const { return origin_; }
 
-  /// `field` is one of the table's own, as Find and Get give them.
+  /// `field` must be a row of the table itself, as Find and Get return. A copy, such as one from `stored()`, will not
+  /// do.
   void Set(const FieldInfo& field, const Any& value) {
     MarkGiven(field);
     if (!AssignAsItIs(field, origin_, value)) ConvertAndAssign(*table_, field, origin_, value);
@@ -74,6 +80,7 @@ class FieldAssigner {
     }
   }
 
+  /// Throws if a field with the option `required` was not set.
   void CheckFlaggedGiven() const {
     CheckGiven([](const FieldInfo& field) { return field.options.required; });
   }

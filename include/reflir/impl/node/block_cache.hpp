@@ -1,4 +1,4 @@
-// The free blocks that each thread keeps of the pool, and through which nodes are allocated.
+// The per-thread cache of free blocks through which nodes are allocated. pool.hpp explains the allocator.
 #pragma once
 
 #include <atomic>
@@ -15,13 +15,14 @@
 
 namespace reflir::detail {
 
-/// One thread's free blocks. With the pool off, and once the thread is ending, its lists stay empty and have no room,
-/// so that the quick paths need no other check.
+/// One thread's free lists, one for each size class. When the pool is off, and once the thread is exiting, every list
+/// is empty and has no room. Every call then takes the slow path, so the fast paths need no check for those cases.
 class REFLIR_LOCAL BlockCache {
  public:
   static BlockCache& Get() {
 #ifdef _WIN32
-    // MinGW frees a thread's own variables before anything could empty this one.
+    // The cache is in fiber-local storage, since MinGW frees a thread_local before any callback could empty it. `none`
+    // stands in until the thread has a cache.
     static constinit BlockCache none;
     const windows::Word key = key_.load(std::memory_order_acquire);
     void* own = key != kNoKey ? windows::FlsGetValue(key) : nullptr;
@@ -57,10 +58,11 @@ class REFLIR_LOCAL BlockCache {
 
   struct List {
     FreeBlock* first = nullptr;
-    std::size_t room = 0;
+    std::size_t room = 0;  ///< How many more blocks the list may take.
   };
 
-  /// The thread's cache, whose blocks will go back when it ends. Null once they have, or if that cannot be arranged.
+  /// Returns the thread's cache, after arranging for Close to run when the thread exits. Returns null if Close has run
+  /// already, or if that cannot be arranged.
 #ifdef _WIN32
   BlockCache* Open(bool to_allocate) {
     if (opened_) return closed_ ? nullptr : this;
@@ -86,7 +88,7 @@ class REFLIR_LOCAL BlockCache {
 #else
   BlockCache* Open(bool /*to_allocate*/) {
     if (!Exchange(opened_, true)) {
-      // Not a guarded static, whose guard a fork could leave taken.
+      // This is not a function-local static with an initialiser, because a fork could leave its guard locked.
       static constinit pthread_key_t key{};
       static constinit bool has_key = false;
       {
@@ -100,13 +102,16 @@ class REFLIR_LOCAL BlockCache {
   }
 #endif
 
+  /// Gives all of the cache's blocks back to the pool.
   static void Close(void* cache) {
     static_cast<BlockCache*>(cache)->closed_ = true;
     for (List& list : static_cast<BlockCache*>(cache)->lists_) Pool::Return(Exchange(list, {}).first);
   }
 
+  /// The slow path of Take: fetches up to half a list of blocks from the pool, and returns one of them.
   REFLIR_API REFLIR_NOINLINE void* Refill(std::size_t size);
 
+  /// The slow path of Put: gives the whole list back to the pool, and starts a new list with `memory`.
   REFLIR_API REFLIR_NOINLINE void Overflow(void* memory, std::size_t size_class) noexcept;
 
   List lists_[Pool::kClasses] = {};
@@ -118,7 +123,7 @@ constexpr bool IsPooled(std::size_t size, std::size_t alignment) {
   return size <= Pool::kLargest && alignment <= __STDCPP_DEFAULT_NEW_ALIGNMENT__;
 }
 
-/// `size` is a multiple of `alignment`, or else that is at most Pool::kStep.
+/// Allocates memory for a node. Unless `alignment` is at most Pool::kStep, `size` must be a multiple of it.
 inline void* Allocate(std::size_t size, std::size_t alignment) {
   if (IsPooled(size, alignment)) return BlockCache::Get().Take(size);
   if (alignment > __STDCPP_DEFAULT_NEW_ALIGNMENT__) return ::operator new(size, std::align_val_t{alignment});
@@ -127,7 +132,7 @@ inline void* Allocate(std::size_t size, std::size_t alignment) {
 
 inline void Deallocate(void* memory, std::size_t size, std::size_t alignment) noexcept {
   if (IsPooled(size, alignment)) return BlockCache::Get().Put(memory, Pool::ClassOf(size));
-  // Not `?:`, of which Clang 16 runs both sides here.
+  // This avoids `?:`, because Clang 16 would run both of its branches here.
   if (alignment > __STDCPP_DEFAULT_NEW_ALIGNMENT__) return ::operator delete(memory, std::align_val_t{alignment});
   ::operator delete(memory);
 }

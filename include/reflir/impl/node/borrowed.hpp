@@ -1,4 +1,4 @@
-// A handle that takes no count.
+// A handle that does not change its node's reference count.
 #pragma once
 
 #include <reflir/core/ref.hpp>

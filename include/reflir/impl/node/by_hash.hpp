@@ -1,4 +1,4 @@
-// The registry's tables by the hash of a type key.
+// The hash table in which the registry finds things by the hash of a type key.
 #pragma once
 
 #include <cstddef>
@@ -6,7 +6,8 @@
 
 namespace reflir::detail {
 
-/// Like all of the registry it is never destroyed, and its entries never move or leave.
+/// A chained hash table of fixed size. Like the rest of the registry it is never destroyed. Entries are never moved or
+/// removed, so a reference to a value stays valid.
 template <class Value>
 class ByHash {
  public:

@@ -16,7 +16,8 @@ REFLIR_INLINE inline T ReadAs(const void* bytes) {
   return value;
 }
 
-/// A word that, with the size, determines a text of at most 8 bytes.
+/// Packs a text of at most 8 bytes into a word, with overlapping loads. Two texts of the same size are equal exactly
+/// when their words are.
 REFLIR_INLINE inline std::uint64_t ShortWord(const char* text, std::size_t size) {
   if (size >= 4) return std::uint64_t{ReadAs<std::uint32_t>(text)} << 32 | ReadAs<std::uint32_t>(text + size - 4);
   const auto byte = [&](std::size_t i) -> std::uint64_t { return static_cast<unsigned char>(text[i]); };

@@ -1,10 +1,21 @@
 // The part of a Cache that does not depend on its type.
 //
-// Counts cannot free a cycle, and only a cache can close one, so a cell refuses a value that leads back to its node.
-// To tell without searching the value each time, every node has a level, and no edge leads to a lower one. A new node
-// has level 0. Before a cell is filled, all that the value reaches is raised above the level of the cell's node, and
-// the search stops at what is above it already. So a node is visited once for each level, and most graphs have one or
-// two.
+// Reference counting cannot free a cycle. Ordinary fields are fixed before a node is shared, so only a cache can close
+// a cycle, and a cell therefore refuses a value that leads back to the cell's own node (its owner).
+//
+// Searching the whole value each time would be quadratic. So, as in incremental cycle detection, each node's header has
+// a level. It starts at 0, and the invariant is that no edge leads to a lower level. A value whose level is above the
+// owner's cannot reach the owner, and needs no search. Otherwise Raise lifts all that the value reaches to the owner's
+// level plus one, and stops at nodes that are that high already. If it meets the owner, there is a cycle. Here are the
+// levels of two variables `x` and `y` and a type `t`, each of which has one cache:
+//
+//     Step            x  y  t  What happens
+//     Make all three  0  0  0
+//     x.cache = t     0  0  1  `t` is not above `x`, so it is searched and raised.
+//     y.cache = t     0  0  1  `t` is above `y`, so nothing is searched.
+//     t.cache = x     2  0  2  The search goes from `x` to `t`, which owns the cell, and throws a ValueError.
+//
+// A node is visited once for each level, and most graphs have one or two levels.
 #pragma once
 
 #include <atomic>
@@ -13,6 +24,8 @@
 
 namespace reflir::detail {
 
+/// One atomic word. A filled cell holds a pointer, with the flags kCopied and kOwnNode in its low bits. An empty cell
+/// holds a level; see kLevelShift.
 class CacheCell {
  public:
   CacheCell() = default;
@@ -27,7 +40,7 @@ class CacheCell {
 
   [[nodiscard]] REFLIR_INLINE const Object* Peek() const { return NodeIn(word_.load(std::memory_order_acquire)); }
 
-  /// Returns what the cell holds afterwards.
+  /// Fills the cell with `value` if it is empty, and returns what the cell holds afterwards.
   REFLIR_LAZY
   const Object* Offer(ObjectRef value) const {
     NodeCopy::NoteFill();
@@ -40,33 +53,36 @@ class CacheCell {
       const auto level = static_cast<unsigned>(held >> kLevelShift);
       if (may_reach_cells && Lifetime::Level(*value.get()).load(std::memory_order_relaxed) <= level)
         Raise(value.get(), level);
-      // It also fails if another thread has raised this cell since.
+      // The exchange fails if another thread has filled the cell, or has raised its level, since the load.
       if (word_.compare_exchange_strong(held, word, std::memory_order_acq_rel))
         return is_own ? value.get() : value.Detach();
     }
     return NodeIn(held);
   }
 
-  /// Only for a node that is not shared.
+  /// Empties the cell. The owner must not be shared.
   void Clear() { HoldCopy(nullptr); }
 
  protected:
-  /// Empties the cell if its value was copied from another, and so is not this one's one write.
+  /// Empties the cell if its value was copied from another cell. Such a value does not count as the cell's one write.
   void DropCopied() {
     if ((word_.load(std::memory_order_relaxed) & kCopied) == 0) return;
     Clear();
-    word_.store(kTopLevel << kLevelShift, std::memory_order_relaxed);  // Its node's level is unknown.
+    word_.store(kTopLevel << kLevelShift, std::memory_order_relaxed);  // The owner's level is unknown.
   }
 
  private:
+  /// The value was copied from another cell.
   static constexpr std::uintptr_t kCopied = 1;
-  /// The cell holds the node that it is a field of. It takes no count, which would keep that node alive for ever.
+  /// The value is the cell's own owner. The cell then holds no reference count, which would keep the owner alive for
+  /// ever.
   static constexpr std::uintptr_t kOwnNode = 2;
-  /// An empty cell holds the level of its node, which it cannot find.
+  /// A cell has no pointer to its owner, so an empty cell keeps its own copy of the owner's level, shifted by this
+  /// much.
   static constexpr unsigned kLevelShift = 2;
   static constexpr unsigned kTopLevel = 0xFF;
 
-  /// Raises all that `value` reaches above `level`. Throws a ValueError if this cell is in any of it.
+  /// Raises every node that `value` reaches to above `level`. Throws a ValueError if this cell is inside one of them.
   REFLIR_API REFLIR_NOINLINE void Raise(const Object* value, unsigned level) const;
 
   [[nodiscard]] bool IsFieldOf(const Object& node) const {
@@ -80,6 +96,7 @@ class CacheCell {
     return reinterpret_cast<const Object*>(word & ~(kCopied | kOwnNode));  // NOLINT(performance-no-int-to-ptr)
   }
 
+  /// Replaces the value with `node`, which may be null, and marks it as copied.
   void HoldCopy(const Object* node) noexcept {
     const Object* old = (word_.load(std::memory_order_relaxed) & kOwnNode) == 0 ? Peek() : nullptr;
     if (node != nullptr) Lifetime::Retain(node);

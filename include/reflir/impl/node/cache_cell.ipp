@@ -1,5 +1,6 @@
-// Defines what <reflir/impl/node/cache_cell.hpp> declares. It reads field tables, so <reflir/reflect/declare.hpp>
-// includes it.
+// Defines what <reflir/impl/node/cache_cell.hpp> declares.
+//
+// This code reads field tables, which the core cannot include. So it is <reflir/reflect/declare.hpp> that includes it.
 #pragma once
 
 #include <atomic>
@@ -17,8 +18,9 @@ REFLIR_ENGINE void CacheCell::Raise(const Object* value, unsigned level) const {
   struct Search {
     unsigned level;
     std::uint8_t raised = static_cast<std::uint8_t>(level < kTopLevel ? level + 1 : level);
-    LeanVector<ObjectRef> open{};
-    Box<LeanMap<const Object*, ObjectRef>> seen{};  ///< Only at the top level, above which none can be raised.
+    LeanVector<ObjectRef> open{};  ///< The nodes whose children are still to be visited.
+    /// Used only at kTopLevel. Nothing can be raised above that, so levels no longer show which nodes were visited.
+    Box<LeanMap<const Object*, ObjectRef>> seen{};
 
     void Add(const Object* node) {
       if (node == nullptr) return;
@@ -45,7 +47,7 @@ REFLIR_ENGINE void CacheCell::Raise(const Object* value, unsigned level) const {
     }
   } search{level};
   const TypeInfo* owner = nullptr;
-  // It goes on after it has found the cell, so that no node is left above its children.
+  // The search continues after it has found the cell, so that no node is left at a higher level than its children.
   for (search.Add(value); !search.open.empty();) {
     const ObjectRef held = std::move(search.open.back());
     search.open.Drop(1);

@@ -8,7 +8,8 @@ namespace reflir::detail {
 template <class Signature>
 class Callback;
 
-/// It only refers to the function, which must outlive it. That makes it far quicker to compile than a std::function.
+/// A non-owning reference to a callable, like std::function_ref. The callable must outlive it. It is far quicker to
+/// compile than a std::function.
 template <class Result, class... Args>
 class Callback<Result(Args...)> {
  public:

@@ -8,7 +8,8 @@
 #endif
 
 #if !defined(__cpp_exceptions) && !defined(_CPPUNWIND)
-// No such file exists. An #error would let the compiler go on, and bury the remedy under an error for each `throw`.
+// No such file exists, so compilation stops here and shows the message. After an #error the compiler would go on, and
+// bury the remedy under an error for each `throw`.
 #include "reflir: needs exceptions; compile this file without -fno-exceptions, or use only the C API"  // A fatal #error.
 #endif
 
@@ -44,7 +45,7 @@
 #define REFLIR_IN_HEADER (__INCLUDE_LEVEL__ > 0)
 #define REFLIR_USED [[gnu::used]]
 #define REFLIR_INITIALISED_FIRST [[gnu::init_priority(200)]]
-// Leaving the last members to their defaults is what Make<T>(first) is for.
+// Silences the warnings about an aggregate's omitted members, which Make<T>(first) leaves at their defaults on purpose.
 #define REFLIR_ALLOW_SHORT_INITIALISERS                                                             \
   _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"") \
       _Pragma("GCC diagnostic ignored \"-Wmissing-braces\"")
@@ -62,14 +63,15 @@ extern "C" void* _AddressOfReturnAddress();
 #define REFLIR_RESTORE_WARNINGS
 #endif
 
-// Unlike the standard functions, these are one step at compile time. All three compilers have them.
+// Unlike the standard functions, these built-ins are one step in constant evaluation. GCC, Clang and MSVC have them
+// all.
 #define REFLIR_COMPARE_BYTES __builtin_memcmp
 #define REFLIR_IS_TRIVIALLY_COPYABLE __is_trivially_copyable
 #define REFLIR_BIT_CAST __builtin_bit_cast
 #define REFLIR_CALLER_FILE __builtin_FILE()
 #define REFLIR_CALLER_LINE __builtin_LINE()
 
-// P2996, which GCC 16 has under -freflection.
+// C++26 reflection (P2996), which GCC 16 has under -freflection.
 #if defined(__cpp_impl_reflection) && __has_include(<meta>)
 #define REFLIR_HAS_REFLECTION
 #define REFLIR_MAY_ALIAS [[gnu::may_alias]]
@@ -77,8 +79,9 @@ extern "C" void* _AddressOfReturnAddress();
 #define REFLIR_MAY_ALIAS
 #endif
 
-// REFLIR_OPAQUE is for a function about which its callers may assume nothing. REFLIR_INERT is for a constant that is
-// never destroyed; Clang 16 takes a union for a literal type only if all its members are.
+// REFLIR_OPAQUE marks a function about which the optimiser may assume nothing in its callers. REFLIR_INERT declares a
+// constant that is never destroyed. Under Clang it cannot be constexpr, because Clang 16 treats a union as a literal
+// type only if all its members are literal.
 #ifdef __clang__
 #define REFLIR_OPAQUE [[gnu::noinline]]
 #define REFLIR_INERT [[clang::no_destroy]] REFLIR_LOCAL inline constinit const
@@ -104,8 +107,9 @@ extern "C" void* _AddressOfReturnAddress();
 #define REFLIR_SHARED_TYPE REFLIR_EXPORT
 #endif
 
-// Declares a function of the system under a name of ours, so that its header is not needed and may still be included.
-// With REFLIR_WEAK the function's address is null where the process lacks it. Neither is for Windows.
+// REFLIR_SYMBOL binds a declaration with a name of ours to a system function. The system's header is then not needed,
+// and does not conflict if it is included too. With REFLIR_WEAK, the function's address is null if the process lacks
+// it. Neither works on Windows.
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it is a string literal.
 #define REFLIR_SYMBOL(name) asm(REFLIR_TEXT_OF(__USER_LABEL_PREFIX__) name)
 #define REFLIR_WEAK extern "C" REFLIR_EXPORT __attribute__((weak))
@@ -136,14 +140,16 @@ extern "C" void* _AddressOfReturnAddress();
 #define REFLIR_NEW_NAME REFLIR_JOIN(reflir_registered_, __COUNTER__)
 #endif
 
-// The two modes. A public header declares a function with REFLIR_API, and an .ipp file defines it with REFLIR_ENGINE.
+// The header-only mode and the compiled mode. A public header declares a function with REFLIR_API, and an .ipp file
+// defines it with REFLIR_ENGINE.
 //
-// By default the header ends by including that file. A compiler instantiates every template that an inline function
-// uses, even if nothing calls the function. So REFLIR_LAZY makes a function or a class a template whose one parameter
-// is never given, and a source file pays only for what it calls. late.hpp says what the parameter is for.
+// In the header-only mode, which is the default, the header ends by including that .ipp file. A compiler instantiates
+// every template that an inline function uses, even if nothing calls the function. So REFLIR_LAZY turns a function or a
+// class into a template whose one parameter always takes its default, and a source file compiles only what it calls.
+// late.hpp says what the parameter is for.
 //
-// With REFLIR_COMPILED they are ordinary functions, which <reflir/implementation.hpp> defines once. They are hidden,
-// since each executable and shared library reaches the registry through a slot of its own.
+// With REFLIR_COMPILED they are ordinary functions, which <reflir/implementation.hpp> defines once. They have hidden
+// visibility, since each executable and shared library reaches the registry through a slot of its own.
 #define REFLIR_LAZY template <class Late = void>
 #ifdef REFLIR_COMPILED
 #define REFLIR_API REFLIR_HIDDEN
@@ -153,8 +159,8 @@ extern "C" void* _AddressOfReturnAddress();
 #define REFLIR_ENGINE template <class Late>
 #endif
 
-// The tensor IR has one macro for both places, and is never lazy. With REFLIR_INLINE_TENSOR_IR it stays in its headers
-// while the generic engines are compiled.
+// The tensor IR uses one macro for both declarations and definitions, and its functions are never templates. With
+// REFLIR_INLINE_TENSOR_IR it stays header-only while the generic engines are compiled.
 #if defined(REFLIR_COMPILED) && !defined(REFLIR_INLINE_TENSOR_IR)
 #define REFLIR_COMPILED_TENSOR_IR
 #define REFLIR_TENSOR_API REFLIR_HIDDEN
@@ -162,8 +168,9 @@ extern "C" void* _AddressOfReturnAddress();
 #define REFLIR_TENSOR_API inline
 #endif
 
-// Makes the linker take the unit <reflir/implementation/part.hpp> from a static library, though it may hold only
-// registrations, and name that unit if it is missing.
+// REFLIR_NEEDS(part) refers to a symbol that REFLIR_PROVIDES(part) defines in <reflir/implementation/part.hpp>. The
+// linker therefore takes that object from a static library even if it holds only registrations. If the object is
+// missing, the linker's error names the part.
 #define REFLIR_NEEDS(part)                                         \
   extern "C" REFLIR_LOCAL const char reflir_implementation_##part; \
   REFLIR_USED static const char* const REFLIR_NEW_NAME = &reflir_implementation_##part

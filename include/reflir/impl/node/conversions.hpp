@@ -1,4 +1,8 @@
 // How standard containers, plain structs and users' types go in and out of an Any.
+//
+// Each specialisation of AnyTraits (see core/any.hpp) covers one family of types. A sequence becomes an Array, a
+// dictionary becomes a Map, and a struct becomes a Map from field names to values. An optional or a variant becomes
+// just the value that it holds; CaseNode marks the cases where that is ambiguous.
 #pragma once
 
 #include <array>
@@ -41,8 +45,9 @@ template <class T>
 concept StructField = std::is_class_v<T> && std::is_aggregate_v<T> && !kIsStdArray<T> &&
                       !std::same_as<T, std::monostate> && !CustomField<T>;
 
-/// What a file says where a bare value would be ambiguous: which alternative of a variant holds it, or that an
-/// optional is engaged though it holds null.
+/// Wraps a value that would be ambiguous alone. It says which alternative of a variant holds the value or, with
+/// kEngaged, that an optional is engaged although it holds null. The loaders and WithAlternatives make these, and
+/// assigning to the field unwraps them.
 class CaseNode : public Object {
  public:
   static constexpr std::int64_t kEngaged = -1;
@@ -63,6 +68,8 @@ inline std::span<const MapNode::Entry> EntriesOf(const Any& value) {
   return static_cast<const MapNode*>(value.object())->entries();
 }
 
+/// The addresses of a dictionary's keys and values. An unordered_map is sorted by key, so that the order is
+/// reproducible.
 template <DictionaryField T>
 FieldType::Entries SortedEntries(const void* field) {
   using Key = typename T::key_type;
@@ -176,8 +183,8 @@ struct AnyTraits<std::nullopt_t> {
   static Any Wrap(std::nullopt_t /*nothing*/) { return {}; }
 };
 
-/// `convert(i)` for the first of `count` alternatives that holds a value as it is, or else for the first that converts
-/// it.
+/// Picks a variant's alternative for a value, and returns `convert(i)` for it. The first alternative that holds the
+/// value exactly wins, or else the first whose conversion does not throw.
 template <class Holds, class Convert>
 auto ChooseAlternative(std::size_t count, Holds holds, Convert convert) {
   for (std::size_t i = 0; i < count; ++i) {
@@ -222,7 +229,7 @@ struct AnyTraits<std::variant<Alternatives...>> {
   }
 };
 
-/// Declared here and defined with the other descriptions, which need these conversions.
+/// describe.hpp defines this. It is only declared here, since describe.hpp needs these conversions.
 template <class T>
 struct StructFields;
 
@@ -265,21 +272,22 @@ struct AnyTraits<T> {
 
 }  // namespace detail
 
-/// Its items have no addresses.
+/// The items of a std::vector<bool> have no addresses, so it cannot be a kSequence field. It is encoded as an Array.
 template <class Allocator>
 struct FieldTraits<std::vector<bool, Allocator>> {
   static Array<bool> Encode(const std::vector<bool, Allocator>& bits) { return {bits.begin(), bits.end()}; }
   static std::vector<bool, Allocator> Decode(const Array<bool>& bits) { return {bits.begin(), bits.end()}; }
 };
 
-/// A double where that is exact, and otherwise hexadecimal text, so that nothing is rounded.
+/// A long double is encoded as a double if that is exact, and otherwise as hexadecimal text, so that nothing is
+/// rounded.
 template <>
 struct FieldTraits<long double> {
   static Any Encode(long double value) {
     const auto narrow = static_cast<double>(value);
     if (narrow == value || detail::IsNan(narrow)) return narrow;
 #ifdef __EMSCRIPTEN__
-    // Its printf would round to a double.
+    // Emscripten's printf would round to a double, so the digits are written here.
     int exponent = 0;
     long double rest = value < 0 ? -value : value;
     for (; rest >= 1; rest /= 2) ++exponent;

@@ -20,6 +20,7 @@ REFLIR_ENGINE void CheckVisitAttrs(const Object& node) {
 
     void VisitOther(const char* name, FieldRef field) override { VisitField(name, field, {}); }
     void VisitField(const char* name, FieldRef field, const FieldOptions& /*options*/) override {
+      // Fields are usually visited in the table's order, so the search starts after the previous match.
       for (std::size_t tried = 0; tried < table_->size(); ++tried) {
         const FieldInfo& known = table_->begin()[next_];
         if (++next_ == table_->size()) next_ = 0;

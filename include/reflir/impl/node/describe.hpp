@@ -1,4 +1,9 @@
 // The FieldType of each C++ type that can be a field.
+//
+// `Described<T>::kType` is built at compile time in two steps. ShapeOf<T> classifies T, giving its FieldKind and the
+// types of its parts. Described<T>::Build then fills in the functions of FieldOperations<T> that the kind needs. For
+// `std::vector<Ref<Term>>` the kind is kSequence, the one part is `Described<Ref<Term>>::kType`, and the functions are
+// `get`, `set`, `holds` and `open`. recorder.hpp puts these types into field tables.
 #pragma once
 
 #include <array>
@@ -30,6 +35,7 @@ struct REFLIR_LOCAL Members<T, std::index_sequence<kIndex...>> {
   static constexpr FieldRecorder::Members kAll{kList.data(), kList.size(), NotesOf<T>(), &kUnbuilt<T>};
 };
 
+/// The field table of a struct that is nested in a field. It is built on first use.
 template <class T>
 struct REFLIR_LOCAL StructFields {
   static const FieldTable& Table() {
@@ -45,7 +51,8 @@ struct REFLIR_LOCAL StructFields {
   }
 };
 
-/// A type's kind and parts, before anything is known about whether the parts are supported.
+/// A field type's kind and parts. Computing a shape is never a compile error, so an unsupported part gives only the one
+/// error in Described::Build.
 template <FieldKind kOwnKind, class... Parts>
 struct FieldShape {
   static constexpr FieldKind kKind = kOwnKind;
@@ -108,11 +115,12 @@ auto ShapeOf() {
   // NOLINTEND(bugprone-branch-clone)
 }
 
+/// The functions that a FieldType points at, for a field of type T.
 template <class T>
 struct REFLIR_LOCAL FieldOperations {
   static const T& At(const void* field) { return *static_cast<const T*>(field); }
 
-  // A number in a packed struct may be misaligned.
+  // Get and Set copy a scalar bytewise, since a number in a packed struct may be misaligned.
   static Any Get(const void* field) {
     if constexpr (std::is_scalar_v<T>) {
       return AnyTraits<T>::Wrap(ReadAs<T>(field));
@@ -180,6 +188,7 @@ struct REFLIR_LOCAL Described {
       if constexpr (kKind == kRef) {
         using Held = typename T::NodeType;
         type.node_type = TypeInfoPointer<Held>();
+        // This lets a type such as SpanNode register itself in just the source files that have a field of it.
         if constexpr (requires { Held::ReflirReflection::NoteField(); }) Held::ReflirReflection::NoteField();
       }
       if constexpr (kKind == kSequence || kKind == kOptional || kKind == kVariant) type.open = &Operations::Open;

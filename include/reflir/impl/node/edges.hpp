@@ -1,4 +1,7 @@
-// The nodes that a field holds. The nesting inside one field is bounded by its C++ type, so this may recurse over it.
+// Finding the nodes that a field holds.
+//
+// An edge leads from a field to a node, a tensor, or a non-empty Array or Map. Strings count as values and not as
+// children. The nesting inside one field is bounded by its C++ type, so this code may recurse over it.
 #pragma once
 
 #include <reflir/core/array.hpp>
@@ -16,27 +19,30 @@ inline std::span<const MapNode::Entry> EntriesOf(const Object* node) {
   return static_cast<const MapNode*>(node)->entries();
 }
 
+/// The child that an Any leads to, or null if it holds a scalar or a string.
 inline const Object* ChildOf(const Any& value) {
   const Object* object = value.object();
   return object != nullptr && BuiltinOf(object) != Builtin::kString ? object : nullptr;
 }
 
-/// For Shortcut::kRef, and for the node of an Array.
+/// Reads the pointer in a field that is a Ref (Shortcut::kRef) or an Array.
 inline const Object* RefAt(const FieldInfo& field, const void* origin) {
   return static_cast<const ObjectRef*>(field.In(origin))->get();
 }
 
-/// For kRef, kArray and kMap, each of which is one pointer. An empty container counts as none, whether or not
-/// it has a node.
+/// The child in a field of kind kRef, kArray or kMap, each of which is one pointer. An empty container gives null,
+/// whether or not it has storage.
 inline const Object* ChildAt(const FieldType& type, const void* field) {
   const Object* object = static_cast<const ObjectRef*>(field)->get();
   if (type.kind == FieldKind::kRef || object == nullptr) return object;
   return (type.kind == FieldKind::kArray ? ItemsOf(object).empty() : EntriesOf(object).empty()) ? nullptr : object;
 }
 
-/// Calls `visitor.Edge(type, field, child)` for each edge in a field, and `visitor.Custom(type, field)` for each
-/// value with FieldTraits. The order is the same for a node and its copy. A visitor that has `List(type, field, items)`
-/// and `Struct(table, origin)` is left to go into those itself.
+/// Calls `visitor.Edge(type, field, child)` for each edge in a field, and `visitor.Custom(type, field)` for each value
+/// with FieldTraits. The order is the same for a node and its copy.
+///
+/// A visitor may also have `List(type, field, items)` and `Struct(table, origin)`. It then descends into sequences and
+/// structs itself, and calling `items()` visits the sequence's items.
 template <class Visitor>
 void ForEachEdge(const FieldType& type, const void* field, Visitor& visitor) {
   constexpr bool kVisitorDescends = requires { &Visitor::Struct; };

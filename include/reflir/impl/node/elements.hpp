@@ -12,7 +12,8 @@
 
 namespace reflir::detail {
 
-/// The one way in which a tensor comes to own memory, since each kind of shared_ptr is slow to compile.
+/// Makes a shared_ptr with a plain function as its deleter. All tensors own memory through this, since each further
+/// type of deleter is slow to compile.
 inline std::shared_ptr<const void> Shared(void* value, void (*destroy)(void*)) { return {value, destroy}; }
 
 inline constexpr std::align_val_t kElementAlignment{64};
@@ -21,7 +22,8 @@ inline void* NewElements(std::size_t bytes) { return ::operator new(bytes, kElem
 
 inline void DeleteElements(void* elements) { ::operator delete(elements, kElementAlignment); }
 
-/// Elements that are written when they are first needed. Threads may race to do so, and one copy is kept.
+/// A tensor's elements that are computed on first use, for NDArray::Deferred and for misaligned borrowed bytes. Several
+/// threads may compute them at once, and the first result to be published is kept.
 class LateElements {
  public:
   static std::shared_ptr<LateElements> New(std::function<void(void*)> write) {

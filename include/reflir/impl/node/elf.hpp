@@ -1,4 +1,5 @@
-// The little of ELF that reflir reads. <elf.h> and <link.h> would bring thousands of macros.
+// The few ELF structures that reflir reads. They are declared here since <elf.h> and <link.h> bring thousands of
+// macros.
 #pragma once
 
 #include <cstddef>
@@ -23,6 +24,7 @@ struct FileHeader {
   std::uint16_t header_size, segment_size, segment_count;
 };
 
+/// A program header.
 struct Segment {
   std::uint32_t type;
 #if UINTPTR_MAX > UINT32_MAX
@@ -34,6 +36,7 @@ struct Segment {
 #endif
   std::uintptr_t alignment;
 
+  /// These test for PT_NOTE, for PT_LOAD with PF_W, and for PT_GNU_RELRO, which is made read-only after relocation.
   [[nodiscard]] bool holds_notes() const { return type == 4; }
   [[nodiscard]] bool is_writable() const { return type == 1 && (flags & 2) != 0; }
   [[nodiscard]] bool is_relro() const { return type == 0x6474E552; }
@@ -50,6 +53,7 @@ struct LoadedModule {
 extern "C" REFLIR_EXPORT int ReflirForEachModule(int (*visit)(LoadedModule* module, std::size_t size, void* data),
                                                  void* data) REFLIR_SYMBOL("dl_iterate_phdr");
 
+/// The layout tag in a note's body, which is a 4-byte offset, the tag and a NUL. See registry_discovery.hpp.
 REFLIR_LOCAL inline std::string_view TagOfNote(std::string_view note) { return {note.data() + 4, note.size() - 5}; }
 
 /// The body of the first reflir note in a segment of notes, or an empty view.

@@ -1,4 +1,12 @@
-// The values that an enum can hold. One without a fixed underlying type has only the bits that its enumerators need.
+// Finding, at compile time, the range of values that an enum can hold.
+//
+// An enum without a fixed underlying type (a NarrowEnum) has only the bits that its enumerators need:
+// `enum E { kA = 5 }` holds 0 to 7. Casting another number to it is undefined behaviour, so a number from a file must
+// be checked. C++ has no trait for the range, so RangeOfEnum uses whichever of these the compiler allows:
+// - RangeOfConstants tests which casts are constant expressions. This is exact, with Clang 21 and later.
+// - RangeOfEnumerators looks for the widest enumerator, by reading the compiler's text for candidate values.
+// - RangeOfNarrowest tests which integer types take the enum without narrowing. This gives a range that may be too
+//   wide.
 #pragma once
 
 #include <bit>
@@ -18,6 +26,7 @@ constexpr std::int64_t Greatest(std::int64_t first, Others... others) {
   return first;
 }
 
+/// An enum without a fixed underlying type. Only an enum that has one can be brace-initialised from a number.
 template <class E>
 concept NarrowEnum = std::is_enum_v<E> && !requires(std::underlying_type_t<E> number) { E{number}; };
 
@@ -35,7 +44,8 @@ consteval auto SpellValues() {
 template <class E, std::int64_t kNumber>
 concept IsConstantOf = requires { SpellValues<REFLIR_BIT_CAST(E, static_cast<std::underlying_type_t<E>>(kNumber))>(); };
 
-/// Clang from 21 on takes no constant beyond an enum's range, and so tells that range exactly.
+/// From version 21, Clang refuses a constant outside an enum's range, which reveals the range exactly. kEnumsAreChecked
+/// detects such a compiler.
 enum RangeProbe { kRangeProbe };
 inline constexpr bool kEnumsAreChecked = !IsConstantOf<RangeProbe, 4>;
 
@@ -55,10 +65,12 @@ consteval bool NamesAny() {
 #pragma clang diagnostic pop
 #endif
 
-/// Numbers of up to this many bits are all tried. Of the wider ones, only the first and the last of each width are.
+/// Every number of up to this many bits is tried as an enumerator. For each greater width, only the smallest and the
+/// largest number are tried.
 inline constexpr int kTriedBits = 10;
 
-/// Whether an enumerator needs just `kBits` bits beside its sign. With `kFlip` = -1 it looks at the negative ones.
+/// Whether some enumerator needs exactly `kBits` bits, not counting the sign. `kFlip` is 0 to test the non-negative
+/// numbers, and -1 to test the negative ones.
 template <class E, int kBits, std::int64_t kFlip>
 consteval bool HasWidth() {
   constexpr std::int64_t kFirst = static_cast<std::int64_t>(std::uint64_t{1} << kBits >> 1);
@@ -79,6 +91,7 @@ struct EnumRange {
   /// False if the enum may have a wide enumerator that was not tried.
   bool sure = true;
 
+  /// Whether the enum certainly cannot hold `number`.
   [[nodiscard]] constexpr bool Excludes(std::int64_t number) const {
     constexpr std::int64_t kTried = std::int64_t{1} << kTriedBits;
     const auto magnitude = static_cast<std::uint64_t>(number < 0 ? ~number : number);
@@ -116,7 +129,8 @@ consteval EnumRange RangeOfConstants(std::integer_sequence<int, kBits...> /*widt
   return {std::is_signed_v<std::underlying_type_t<E>> && IsConstantOf<E, -1> ? ~high : 0, high};
 }
 
-/// GCC's check for narrowing tells to the nearest byte how wide an enum is. Clang's does not.
+/// Picks the method. GCC's check for narrowing (FitsIn) reveals the narrowest integer type that holds the enum. Clang's
+/// check does not, so there every width is searched for enumerators.
 template <NarrowEnum E>
 consteval EnumRange RangeOfEnum() {
   if constexpr (kEnumsAreChecked) {

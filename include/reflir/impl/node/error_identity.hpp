@@ -1,8 +1,10 @@
 // Letting modules catch each other's errors under libc++ with ELF.
 //
-// There two type_infos are one type only if their names have one address. A program that is linked without -rdynamic,
-// and a module that is loaded with RTLD_LOCAL, do not export theirs, so the next module would get names of its own. It
-// therefore points its type_infos at the first module's names, as the loader would have done.
+// On that platform, two type_infos denote the same type only if their names have the same address. Normally the dynamic
+// loader makes all modules share one copy. But a program that is linked without -rdynamic, and a module that is loaded
+// with RTLD_LOCAL, do not export theirs. A later module then keeps its own names, and the host's `catch (const Error&)`
+// would miss its errors. So a module that joins the registry patches its type_infos to point at the first module's
+// names, as the loader would have done.
 #pragma once
 
 #include <cstddef>
@@ -28,7 +30,7 @@ using ErrorIdentities = std::array<const TypeIdentity*, 8>;
 extern "C" REFLIR_EXPORT void* ReflirCaughtType() REFLIR_SYMBOL("__cxa_current_exception_type");
 extern "C" REFLIR_EXPORT int ReflirPageSize() REFLIR_SYMBOL("getpagesize");
 
-/// Without typeid, which -fno-rtti forbids.
+/// Returns the type_info of `Thrown` by throwing one, since -fno-rtti forbids typeid.
 template <class Thrown, class... Arguments>
 REFLIR_LOCAL const TypeIdentity* IdentityOf(Arguments... arguments) {
   try {
@@ -43,7 +45,8 @@ REFLIR_LOCAL inline ErrorIdentities OwnErrors() {
           IdentityOf<KeyError>(), IdentityOf<IndexError>(), IdentityOf<AttributeError>(), IdentityOf<IOError>(0)};
 }
 
-/// The loader freezes what it has filled in, by whole pages. Nothing is written if it cannot be thawed.
+/// Overwrites the name pointer in a type_info. The loader makes relocated data read-only (RELRO), so the page is made
+/// writable first, and protected again afterwards. Nothing is written if the page cannot be made writable.
 REFLIR_LOCAL inline void SetTypeName(const TypeIdentity& type, const char* name) {
   struct Page {
     std::uintptr_t size;
@@ -74,12 +77,13 @@ REFLIR_LOCAL inline void SetTypeName(const TypeIdentity& type, const char* name)
   if (page.is_relro) ReflirProtect(memory, page.size, kRead);
 }
 
-/// It is made by the module that makes the registry.
+/// Remembers the error types of the first module. It is a member of the Registry, so the module that makes the registry
+/// is the one that constructs it.
 class FirstErrors {
  public:
   REFLIR_LOCAL FirstErrors() : list_(&OwnErrors) {}
 
-  /// Call it under the registry's lock.
+  /// Patches the calling module's error types to match the first module's. Hold the registry's lock for the call.
   REFLIR_LOCAL void Adopt() const {
     if (list_ == &OwnErrors) return;
     const ErrorIdentities own = OwnErrors();

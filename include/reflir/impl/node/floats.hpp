@@ -25,7 +25,7 @@ inline bool IsNan(double value) { return (BitsOf(value) & ~kSignBit) > kInfinity
 inline bool IsFinite(double value) { return (BitsOf(value) & ~kSignBit) < kInfinityBits; }
 inline bool IsSubnormal(double value) { return (BitsOf(value) & ~kSignBit) - 1 < (1ULL << 52) - 1; }
 
-/// For a finite value.
+/// Whether a finite value is an integer.
 inline bool IsWhole(double value) {
   const int exponent = static_cast<int>(BitsOf(value) >> 52 & 0x7FF) - 1023;
   return exponent >= 52 || (exponent < 0 ? BitsOf(value) << 1 : BitsOf(value) << (12 + exponent)) == 0;
@@ -36,6 +36,7 @@ inline std::uint64_t CanonicalBits(double value) {
   return IsNan(value) ? kNanBits | (BitsOf(value) & kSignBit) : BitsOf(value);
 }
 
+/// Converts to double. A subnormal float is converted through its bits, since the processor may treat it as zero.
 inline double Widen(float value) {
   const auto bits = std::bit_cast<std::uint32_t>(value);
   if ((bits & 0x7F800000) != 0) return value;
@@ -43,6 +44,7 @@ inline double Widen(float value) {
   return std::bit_cast<double>(BitsOf(magnitude) | std::uint64_t{bits >> 31} << 63);
 }
 
+/// Converts to float. A result that is subnormal is built from bits, since the processor may flush it to zero.
 inline float Narrow(double value) {
   const std::uint64_t magnitude = BitsOf(value) & ~kSignBit;
   if (magnitude >= std::bit_cast<std::uint64_t>(0x1p-126)) return static_cast<float>(value);

@@ -1,4 +1,12 @@
 // Splitting the format of a Syntax into its parts, at compile time or at run time.
+//
+// FormatReader is a lexer for formats, whose notation docs/guides/text.md describes. It reads
+// `$name($args*", ") $(: $type)?` as:
+//
+//     kField name, kLiteral (, kField args with the separator ", ", kLiteral ),
+//     kOpenGroup, kLiteral :, kField type, kCloseGroup
+//
+// CheckFormat runs the same lexer to find the mistakes in a format.
 #pragma once
 
 #include <array>
@@ -29,6 +37,8 @@ constexpr bool IsOperatorChar(char c) { return kCharClasses[static_cast<unsigned
 enum class FormatProblem : std::uint8_t { kNone, kUnknownField, kRepeatedField, kEmpty, kBadGroup, kReserved };
 
 struct FormatPart {
+  /// kLine is a newline, kQuotedField is `"$name"`, and kRest is `$*`. kOpenGroup and kCloseGroup are `$(` and `)?`.
+  /// kReserved is text that a format may not have outside backquotes.
   enum Kind : std::uint8_t { kEnd, kLiteral, kLine, kField, kQuotedField, kRest, kOpenGroup, kCloseGroup, kReserved };
 
   Kind kind = kEnd;
@@ -38,7 +48,7 @@ struct FormatPart {
   /// For `$items*", "`, `$items+" "` and `$items*2", "`.
   bool has_separator = false;
   std::string_view separator{};
-  std::uint32_t least = 0;
+  std::uint32_t least = 0;  ///< The least number of items.
 
   [[nodiscard]] constexpr bool is_field() const { return kind == kField || kind == kQuotedField; }
 };
@@ -69,7 +79,8 @@ class FormatReader {
     return from;
   }
 
-  /// Where the quote at `first` is closed, or 0.
+  /// The offset of the quote that closes the one at `first`, or 0 if there is none. Both count from the current
+  /// position.
   [[nodiscard]] constexpr std::size_t EndOfQuote(std::size_t first) const {
     std::size_t end = first + 1;
     while (At(end) != 0 && At(end) != At(first)) ++end;
@@ -136,7 +147,7 @@ struct FormatVerdict {
   std::string_view culprit{};
 };
 
-/// The first problem, if there is one.
+/// Returns the first problem in a format, if there is one. `has_field(name)` says whether the type has such a field.
 template <class HasField>
 constexpr FormatVerdict CheckFormat(std::string_view format, std::string_view label, HasField has_field) {
   using enum FormatProblem;

@@ -1,10 +1,12 @@
 // Reading names from the text in which a compiler spells a function's template arguments.
 //
-// With plain loops, which are much quicker to evaluate than string_view's searches. The text of `Spell<A, B>()` is:
-//   GCC    consteval auto Spell() [with auto ...kValues = {A, B}]
-//   Clang  auto Spell() [kValues = <A, B>]
-//   nvcc   auto Spell() [with T kValues = A; T kValues = B]
-//   MSVC   auto __cdecl Spell<A,B>(void)
+// That text is REFLIR_FUNCTION_TEXT. It is parsed with plain loops, which are much quicker to evaluate at compile time
+// than string_view's searches. For `Spell<A, B>()` each compiler writes:
+//
+//     GCC    consteval auto Spell() [with auto ...kValues = {A, B}]
+//     Clang  auto Spell() [kValues = <A, B>]
+//     nvcc   auto Spell() [with T kValues = A; T kValues = B]
+//     MSVC   auto __cdecl Spell<A,B>(void)
 #pragma once
 
 #include <cstddef>
@@ -40,7 +42,7 @@ constexpr std::string_view LastMemberName(std::string_view text) {
   return {first, static_cast<std::size_t>(last - first)};
 }
 
-/// The end of the item of a list that starts at `c`.
+/// Returns the end of the list item that starts at `c`, skipping over nested brackets.
 constexpr const char* EndOfItem(const char* c) {
   for (int open = 0; open != 0 || (*c != ',' && *c != '}' && *c != '>'); ++c) {
     open += *c == '<' || *c == '(' || *c == '{' ? 1 : (*c == '>' || *c == ')' || *c == '}' ? -1 : 0);
@@ -48,7 +50,7 @@ constexpr const char* EndOfItem(const char* c) {
   return c;
 }
 
-/// ScanEnumerators for nvcc's front end, from the first `=`.
+/// Does the work of ScanEnumerators for the text of nvcc's front end. `c` points at the first `=`.
 template <class Found>
 constexpr void ScanAssignments(const char* c, Found found) {
   for (std::int64_t position = 0; *c != ']'; ++position) {
@@ -59,8 +61,9 @@ constexpr void ScanAssignments(const char* c, Found found) {
   }
 }
 
-/// Calls `found(position, name)` for each enumerator among arguments such as "Op::kAdd, (Op)1, Op::kMul".
-/// Nearly all items are casts, whose common start is skipped, since each step is slow at compile time.
+/// Calls `found(position, name)` for each enumerator among arguments such as "Op::kAdd, (Op)1, Op::kMul". Nearly all
+/// items are casts with the same prefix, here "(Op)". That prefix is skipped with one comparison, since each step of a
+/// loop is slow at compile time.
 template <class Found>
 constexpr void ScanEnumerators(std::string_view text, Found found) {
   const char* c = text.data();

@@ -36,6 +36,7 @@ inline std::uint64_t HashBytes(std::string_view bytes) {
   return HashMix(state, ShortWord(bytes.data(), bytes.size()));
 }
 
+/// Unlike the others, this depends on where memory is, and so differs between runs.
 inline std::uint64_t HashAddress(const void* address) { return HashMix(0, reinterpret_cast<std::uintptr_t>(address)); }
 
 }  // namespace reflir::detail

@@ -9,7 +9,7 @@
 
 #include <reflir/impl/node/config.hpp>
 
-// In the header-only mode a header's registrations run before the variables of the file that includes it are
-// initialised. Here they are in another file, and need a priority for that.
+// In the header-only mode, a header's registrations run before the variables of the file that includes it are
+// initialised. In the compiled mode they are in another source file, so they need an init_priority to keep that order.
 #undef REFLIR_REGISTRATION_ORDER
 #define REFLIR_REGISTRATION_ORDER REFLIR_INITIALISED_FIRST

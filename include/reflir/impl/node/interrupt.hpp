@@ -7,7 +7,8 @@
 
 namespace reflir::detail {
 
-/// The host may skip a routine check, since asking can be slow.
+/// The host may skip a kRoutine check, since checking can be slow. It should not skip kLastChance, which precedes a
+/// step that cannot be undone, or follows a system call that a signal interrupted.
 enum class InterruptCheck : bool { kRoutine, kLastChance };
 
 struct Interrupts {
@@ -16,7 +17,7 @@ struct Interrupts {
   std::atomic<void (*)(InterruptCheck)> check{nullptr};
 };
 
-/// Call it without the registry's lock.
+/// Throws if the host wants this thread's work to stop. Do not hold the registry's lock for the call.
 inline void CheckInterrupt(InterruptCheck kind = InterruptCheck::kRoutine) {
   if (const auto check = ProcessWide<Interrupts>().check.load(std::memory_order_acquire)) check(kind);
 }

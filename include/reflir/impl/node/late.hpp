@@ -1,7 +1,9 @@
-// Putting off the classes that an engine uses until something calls the engine.
+// Delaying the instantiation of the classes that an engine uses until something calls the engine.
 //
-// Even in a template, a compiler instantiates at once each class that does not depend on a parameter. So the body of a
-// REFLIR_LAZY or REFLIR_ENGINE hands its parameter on, as in `Writer<Late>`, or wraps a type in Lazily.
+// REFLIR_LAZY and REFLIR_ENGINE make a function a template with one parameter, `Late`; see config.hpp. That alone is
+// not enough: even inside a template, a compiler at once instantiates each class that does not depend on a parameter.
+// So the body makes its types depend on `Late`. It passes the parameter on, as in `Writer<Late>`, or wraps a type, as
+// in `Lazily<std::vector<int>, Late>`, which is just `std::vector<int>`.
 #pragma once
 
 #include <reflir/impl/node/config.hpp>

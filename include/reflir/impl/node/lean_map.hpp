@@ -1,5 +1,7 @@
-// The engines' ordered map, for tables that are seldom read. All share the code of one std::map, which would otherwise
-// be some ninety functions to compile for each type of key and value.
+// The engines' ordered map, for tables that are seldom read.
+//
+// Every LeanMap shares the code of one type-erased std::map. A std::map of its own would be some ninety functions to
+// compile for each type of key and value.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +12,7 @@
 
 namespace reflir::detail {
 
-/// Each entry is owned under the address of its key.
+/// The shared std::map. It maps the address of a key to the heap-allocated entry that contains that key.
 REFLIR_LAZY
 class ErasedMap {
  public:
@@ -32,7 +34,7 @@ class ErasedMap {
   Lazily<std::map<const void*, Owned, Less>, Late> entries_;
 };
 
-/// Entries never move.
+/// An ordered map whose keys need only `<`. Entries never move.
 template <class Key, class Value>
 class LeanMap {
  public:
@@ -48,7 +50,7 @@ class LeanMap {
     return entry != nullptr ? &static_cast<Entry*>(entry)->value : nullptr;
   }
 
-  /// It is added if it is absent.
+  /// Returns the key's entry, which is added with a default value if it is absent.
   Entry& EntryOf(const Key& key) {
     if (void* known = map_.Find(&key)) return *static_cast<Entry*>(known);
     auto* entry = new Entry{key};

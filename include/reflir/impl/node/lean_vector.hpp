@@ -1,4 +1,4 @@
-// The engines' growing array. A std::vector takes some twenty times as long to compile, for each type of item.
+// The engines' growable array. A std::vector takes some twenty times as long to compile, for each type of item.
 #pragma once
 
 #include <cstddef>
@@ -12,13 +12,14 @@
 
 namespace reflir::detail {
 
-/// Where a LeanVector keeps its items: `kOwn` of them in itself, and more in a block from `New`.
+/// The default storage policy (`Room`) of a LeanVector. The vector holds up to `kOwn` items inline, and more in a block
+/// from `New`. `Growth` is the factor by which a full vector grows.
 struct OnHeap {
   static constexpr std::size_t kOwn = 0;
 
   static std::size_t Growth(std::size_t /*bytes*/) { return 2; }
   static void* New(std::size_t bytes) { return ::operator new(bytes); }
-  /// Inlined, it makes GCC 12 warn of a block that does not come from the heap.
+  /// If this is inlined, GCC 12 wrongly warns that the block does not come from the heap.
   REFLIR_NOINLINE static void Free(void* block, std::size_t /*bytes*/) { ::operator delete(block); }
 };
 
@@ -31,8 +32,9 @@ struct InlineItems<T, 0> {
   static constexpr std::byte* own = nullptr;  // NOLINT(readability-identifier-naming): it stands in for the member.
 };
 
-/// The members in lower case are those of std::vector. Nothing is checked, moving an item may not throw, and the items
-/// of a const one can be changed. The members call few others, since each call is one more function to compile.
+/// The members with lower-case names work as in std::vector. But nothing is bounds-checked, moving an item must not
+/// throw, and a const vector gives write access to its items. The members seldom call each other, since each call is
+/// one more function to compile.
 // NOLINTBEGIN(bugprone-sizeof-expression): an item may be a pointer.
 template <class T, class Room = OnHeap>
 class LeanVector : InlineItems<T, Room::kOwn> {
@@ -88,7 +90,8 @@ class LeanVector : InlineItems<T, Room::kOwn> {
     return *::new (last_++) T(static_cast<T&&>(value));
   }
 
-  /// In place. An item that was just put together field by field would stall the wide loads that copy it.
+  /// Constructs an item in place. Building it first and copying it would stall the processor, whose wide loads cannot
+  /// be served from the narrower stores that have just written the fields.
   template <class... Fields>
   REFLIR_INLINE T& Emplace(Fields... fields) {
     if (last_ == limit_) [[unlikely]] {
@@ -105,7 +108,7 @@ class LeanVector : InlineItems<T, Room::kOwn> {
     return (last_ += count) - count;
   }
 
-  /// The items may not lie in this vector.
+  /// Appends a range, which must not be part of this vector.
   template <class Iterator>
   void Append(Iterator first, Iterator last) {
     MakeRoom(last - first);
@@ -120,7 +123,7 @@ class LeanVector : InlineItems<T, Room::kOwn> {
     first_[index] = static_cast<T&&>(added);
   }
 
-  /// For this many more.
+  /// Reserves capacity for `count` more items.
   REFLIR_INLINE void MakeRoom(std::size_t count) {
     if (count > static_cast<std::size_t>(limit_ - last_)) Grow(count);
   }
@@ -150,6 +153,7 @@ class LeanVector : InlineItems<T, Room::kOwn> {
   }
   REFLIR_INLINE void pop_back() { (--last_)->~T(); }
 
+  /// Drop removes the last `count` items, and PopTo keeps only the first `count`.
   REFLIR_INLINE void Drop(std::size_t count) {
     T* const last = last_ - count;
     if constexpr (!REFLIR_IS_TRIVIALLY_COPYABLE(T)) {
@@ -184,7 +188,7 @@ class LeanVector : InlineItems<T, Room::kOwn> {
     return is_same;
   }
 
-  /// As in a dictionary.
+  /// Lexicographic order.
   bool operator<(const LeanVector& other) const {
     for (const T *a = first_, *b = other.first_; b != other.last_; ++a, ++b) {
       if (a == last_ || *a < *b) return true;

@@ -1,4 +1,13 @@
 // Allocating, counting and freeing nodes, and the TypeInfo that lets generic code do so.
+//
+// A node has an intrusive reference count in its header (core/object.hpp). Lifetime::New takes memory from the pool
+// (pool.hpp), runs the constructor, and then writes the type and a count of 1 into the header. When Release drops the
+// last reference, the node is destroyed through its TypeInfo, since Object has no virtual destructor.
+//
+// A destructor releases the node's children, so freeing a long chain would overflow the stack. Destroy therefore lets
+// only 24 destructors nest, and defers deeper nodes. In a chain of 100 nodes, the destructors of nodes 1 to 24 nest,
+// and node 25 goes on the thread's waiting list. When those destructors have returned, the outermost Destroy takes node
+// 25 from the list and continues in the same way.
 #pragma once
 
 #include <atomic>
@@ -50,7 +59,8 @@ struct Lifetime {
     Object* node = construct(guard.memory);
     guard.memory = nullptr;
     node->reflir_type_ = &type;
-    // Nobody else has the node yet. Unlike atomic stores, these replace those of its constructor.
+    // No other thread has the node yet, so the atomics can be constructed anew. Unlike atomic stores, that lets the
+    // optimiser drop the stores of Object's constructor.
     ::new (&node->reflir_count_) std::atomic<std::uint32_t>(1);
     ::new (&node->reflir_index_) std::atomic<std::uint16_t>(index);
     return node;
@@ -72,11 +82,13 @@ struct Lifetime {
   /// The type's index, or 0 if this node has not looked it up yet.
   static std::uint32_t CachedIndex(const Object& node) { return node.reflir_index_.load(std::memory_order_relaxed); }
 
+  /// The bits of the `carry_over` fields that were set explicitly. See stated.hpp.
   static unsigned Stated(const Object& node) { return node.reflir_stated_.load(std::memory_order_relaxed); }
   static void SetStated(const Object& node, unsigned bits) {
     node.reflir_stated_.store(static_cast<std::uint8_t>(bits), std::memory_order_relaxed);
   }
 
+  /// The node's level for cycle detection. See cache_cell.hpp.
   static std::atomic<std::uint8_t>& Level(const Object& node) { return node.reflir_level_; }
 
   static void Retain(const Object* node) noexcept {
@@ -99,10 +111,12 @@ struct Lifetime {
   }
 
  private:
-  /// Destructors nest to a fixed depth. Deeper nodes wait in a list for the outermost call, linked through the
-  /// second half of the header, which they no longer need, so freeing never allocates.
+  /// Frees a node that has lost its last owner, or puts it on the waiting list if destructors are nested too deep. That
+  /// list is linked through the last eight bytes of each header, which a dead node no longer needs, so freeing never
+  /// allocates.
   REFLIR_API REFLIR_NOINLINE static void Destroy(Object* node) noexcept;
 
+  /// How many destructors are running on this thread, and the head of its waiting list.
   struct Nesting {
     int depth;
     Object* waiting;
@@ -123,13 +137,15 @@ struct Lifetime {
     BlockCache::Get().Put(memory, type.size_class);
   }
 
+  /// Frees a node whose type has no size class: a string, or a node that is too large or too aligned for the pool.
   REFLIR_API REFLIR_NOINLINE static void FreeOfOtherSize(const TypeInfo& type, Object* node) noexcept;
 };
 
 template <class T>
 constexpr const TypeInfo* TypeInfoPointer();
 
-/// Such types share the two functions below, and so are quicker to compile.
+/// Whether a node of type T can be copied bytewise and needs no destructor. All such types share CopyBytes and
+/// DestructBytes, and so are quicker to compile.
 template <class T>
 consteval bool IsTriviallyCopyableNode() {
   if constexpr (kIsClassNode<T>) {
@@ -151,6 +167,7 @@ inline Object* CopyBytes(const TypeInfo& self, void* memory, const Object& from)
 
 inline void* DestructBytes(const TypeInfo& /*self*/, Object* node) { return node; }
 
+/// Holds this module's TypeInfo for T, which Build computes at compile time.
 template <class T>
 struct REFLIR_LOCAL TypeInfoHolder {
   using Held = NodeOf<T>;
@@ -226,6 +243,7 @@ constexpr const TypeInfo* TypeInfoPointer() {
   if constexpr (!kWellDeclared<T> || std::same_as<T, Object>) {
     return &root_type;
   } else {
+    // Taking the address instantiates the initialiser that lists T at start-up. See cast_keys.hpp.
     if constexpr (kIsListed<T>) static_cast<void>(&TypeInfoHolder<T>::kListed);
     return &TypeInfoHolder<T>::info;
   }

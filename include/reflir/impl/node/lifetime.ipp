@@ -17,6 +17,7 @@ REFLIR_ENGINE void Lifetime::Destroy(Object* node) noexcept {
   Nesting& nesting = ThisThread();
   const int depth = nesting.depth;
   if (depth == kDeepest) [[unlikely]] {
+    // The pointer to the next waiting node is split over the header's four small members. FreeWaiting joins it again.
     const std::uint64_t next = reinterpret_cast<std::uintptr_t>(Exchange(nesting.waiting, node));
     node->reflir_count_.store(static_cast<std::uint32_t>(next), std::memory_order_relaxed);
     node->reflir_index_.store(static_cast<std::uint16_t>(next >> 32), std::memory_order_relaxed);

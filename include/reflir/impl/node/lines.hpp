@@ -22,7 +22,8 @@ inline std::string_view WithoutByteOrderMark(std::string_view text) {
   return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
 }
 
-/// Without its line ending. Lines count from 1, and one that is not there has a null `data()`.
+/// Returns one line of a text, without its line ending. Lines count from 1. If there is no such line, the result has a
+/// null `data()`.
 inline std::string_view LineOf(std::string_view text, std::int32_t line) {
   for (text = WithoutByteOrderMark(text); line > 1; --line) {
     const std::size_t end = text.find_first_of("\r\n");
@@ -32,8 +33,9 @@ inline std::string_view LineOf(std::string_view text, std::int32_t line) {
   return text.substr(0, text.find_first_of("\r\n"));
 }
 
-/// The line, cut down to the column's neighbourhood if it is long, and a caret below. Columns count characters. `line`
-/// may be the rest of a line from the column `at`, which lies before that neighbourhood.
+/// Returns a newline, the source line, and below it a caret at `column` that `~` continues up to the column `end`. A
+/// long line is cut to kExcerptReach characters on each side of the caret. Columns count characters, from 1. `line` may
+/// start in mid-line at the column `at`, which must not be after the first character to be shown.
 inline std::string Excerpt(std::string_view line, std::int64_t column, std::int64_t end = 0, std::int64_t at = 1) {
   std::string shown = column > kExcerptReach + 1 ? "..." : "";
   std::string indent(shown.size(), ' ');
@@ -50,7 +52,7 @@ inline std::string Excerpt(std::string_view line, std::int64_t column, std::int6
   return StrCat('\n', shown, line.empty() ? "" : "...", column > 0 ? StrCat('\n', indent, mark) : "");
 }
 
-/// Gives excerpts of a text in a time that does not depend on its length.
+/// An index of a text's lines, with which an excerpt takes a binary search and no scan of the text.
 REFLIR_LAZY
 class LineIndex {
  public:
@@ -71,7 +73,7 @@ class LineIndex {
 
   [[nodiscard]] const ObjectRef& text() const { return text_; }
 
-  /// Empty if there is no such line.
+  /// Returns the Excerpt for a position, or "" if there is no such line.
   [[nodiscard]] std::string ExcerptAt(std::int64_t line, std::int64_t column, std::int64_t end) const {
     const std::int64_t first = std::max<std::int64_t>(column - kExcerptReach, 1);
     const Mark* mark = std::partition_point(marks_.begin(), marks_.end(),
@@ -85,7 +87,7 @@ class LineIndex {
  private:
   static constexpr std::uint8_t kStride = 250;
 
-  /// There is one at the start of each line, and one for each further kStride characters.
+  /// A position and the rest of its line. There is a mark at the start of each line, and one every kStride characters.
   struct Mark {
     std::int64_t line;
     std::int64_t column;
@@ -96,8 +98,9 @@ class LineIndex {
   LeanVector<Mark> marks_;
 };
 
-/// The indices of the long texts that diagnostics were lately shown in, since those come one call at a time. A call
-/// takes the whole list while it works, so no lock is needed, and drops the texts that nobody else holds any more.
+/// A process-wide cache of the LineIndex of each long text, since diagnostics are formatted one call at a time. A call
+/// takes the whole list out with an atomic exchange while it works, so no lock is needed. As it searches, it drops the
+/// indices of texts that nobody else holds any more.
 REFLIR_LAZY
 class LineIndices {
  public:

@@ -10,10 +10,12 @@ namespace reflir::detail {
 
 REFLIR_ALLOW_SHORT_INITIALISERS
 
-/// Whether this member is an operand that is sure to stay null. A default that is no constant may be anything.
+/// Whether member `kIndex` of T, which Make was not given, is an operand that would certainly be null. If its default
+/// is not a constant expression, the answer is false, since that default may be anything.
 ///
-/// An operand is of a base of T, or comes after another that was given. So a variable may go without its type, and a
-/// link to T itself has to be null somewhere.
+/// A Ref member counts as an operand if it points at a base of T, or if another Ref was passed before it
+/// (`kAfterOperand`). So `Make<Add>(a)` is refused, while `Make<Var>("x")` may leave out the variable's type. A Ref to
+/// T itself never counts, since a linked list has to end somewhere, and neither does an ObjectRef.
 template <class T, std::size_t kIndex, bool kAfterOperand>
 consteval bool StaysNull() {
   if constexpr (Handle<MemberType<T, kIndex>> && kKnowsMemberNames) {
@@ -46,7 +48,7 @@ consteval bool InheritsFields() {
   }
 }
 
-/// Gives at most one error, and then returns false.
+/// Checks the arguments of Make<T>. It gives at most one compile error, and returns false if it gave one.
 template <class T, class... Args>
 consteval bool CheckMemberArguments() {
   constexpr std::size_t kGiven = sizeof...(Args);

@@ -1,4 +1,6 @@
 // A plain struct's members, their names and their annotations, through the reflection of C++26.
+//
+// This file defines the same names as pfr_members.hpp, and plain_struct.hpp uses whichever is enabled.
 #pragma once
 
 #include <reflir/impl/node/config.hpp>
@@ -26,7 +28,7 @@ consteval bool IsNodeType(std::meta::info type) {
   return std::meta::extract<bool>(std::meta::substitute(^^HasDeclaration, {type}));
 }
 
-/// The class, after those of its bases whose members count as its own.
+/// Lists the bases of `type` whose members count as its own, which are those that are not node types, and then `type`.
 consteval std::vector<std::meta::info> ClassesIn(std::meta::info type) {
   std::vector<std::meta::info> classes;
   for (const std::meta::info base : std::meta::bases_of(type, kAnyAccess)) {
@@ -57,7 +59,7 @@ inline constexpr bool kHasFewMembers = true;
 template <class T, std::size_t kIndex>
 using MemberType = typename [:std::meta::type_of(kMembers<T>[kIndex]):];
 
-/// Only a cast of C's reaches a private base.
+/// Returns a member by its index. The C-style cast is the only kind that can reach a private base.
 template <std::size_t kIndex, class T>
 constexpr const auto& MemberOf(const T& value) {
   constexpr std::meta::info kMember = kMembers<T>[kIndex];
@@ -65,7 +67,7 @@ constexpr const auto& MemberOf(const T& value) {
   return ((const Owner&)value).[:kMember:];
 }
 
-/// In the struct that is never built.
+/// The member's address inside kUnbuilt<T>. See unbuilt.hpp.
 template <class T, std::size_t kIndex>
 constexpr auto AddressOfMember() {
   return &MemberOf<kIndex>(kUnbuilt<T>.reflir_value);
@@ -95,7 +97,8 @@ consteval std::ptrdiff_t OffsetOfBase(std::meta::info type, std::meta::info base
   return -1;
 }
 
-/// A struct that derives from its parent has that one's fields in itself, and they must lie where the parent's table says.
+/// Whether the parent's fields have the same offsets in Node<T> as in Node<Parent>. A struct that derives from its
+/// parent contains those fields itself, and generic code finds them by the offsets in the parent's table.
 template <class T>
 consteval bool HasParentInPlace() {
   using Parent = typename T::ReflirParent;
@@ -129,7 +132,7 @@ consteval bool CheckBases() {
   return true;
 }
 
-/// Its own, and not those that it inherits.
+/// Adds the `kFieldNotes` that `Owner` declares itself, and not those that it inherits.
 template <class Owner>
 consteval void AddListedNotes(std::vector<FieldNote>& notes) {
   if constexpr (requires { Owner::kFieldNotes; }) {
@@ -138,7 +141,8 @@ consteval void AddListedNotes(std::vector<FieldNote>& notes) {
   }
 }
 
-/// The first that names a member counts: its annotation, then the class's list, then a base's.
+/// Collects T's notes in order of priority: annotations, then T's own `kFieldNotes`, then those of its bases. The first
+/// note that names a member is the one that is used.
 template <class T>
 consteval std::vector<FieldNote> GatherNotes() {
   std::vector<FieldNote> notes;

@@ -7,7 +7,7 @@
 
 namespace reflir::detail {
 
-/// A node with its defaults, and one count.
+/// Makes a default-constructed node, whose one reference the caller owns.
 inline Object* NewDraft(const TypeInfo& type) {
   if (type.hooks == nullptr) ThrowAbout(type, " is not made from fields");
   return Lifetime::NewDefault(type);
@@ -16,12 +16,12 @@ inline Object* NewDraft(const TypeInfo& type) {
 /// A node under construction. If anything throws, the node is dropped.
 class NodeBuilder : public FieldAssigner {
  public:
-  /// Takes the only count on a new node or a copy.
+  /// Takes over the only reference to a new node or a copy.
   explicit NodeBuilder(Object* draft) : NodeBuilder(ObjectRef(Adopt{}, draft), draft) {}
 
   static NodeBuilder Blank(const TypeInfo& type) { return NodeBuilder(NewDraft(type)); }
 
-  /// Each has a `name` and a `value`.
+  /// Sets several fields. Each item of `values` has a `name` and a `value`.
   template <class NamedValues>
   void SetAll(const NamedValues& values) {
     for (const auto& named : values) Set(table().Get(named.name), named.value);
@@ -31,6 +31,7 @@ class NodeBuilder : public FieldAssigner {
     CheckGiven([&](const FieldInfo& field) { return table().IsRequired(field); });
   }
 
+  /// Records which `carry_over` fields were given (see stated.hpp), and passes the node to its type's creator.
   ObjectRef Finish() {
     unsigned stated = Lifetime::Stated(*draft_);
     for (const FieldInfo& field : table().carried()) {

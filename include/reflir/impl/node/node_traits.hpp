@@ -1,4 +1,9 @@
 // What is known about a node type at compile time, and the checks on its declaration.
+//
+// There are two kinds of node type. A class node derives from Object and lists its fields in VisitAttrs. A plain struct
+// has no header, and lives inside a Node<T>. For both, REFLIR_DECLARE_WITH adds the members that this file reads:
+// ReflirSelf, ReflirParent, kReflirKey, and the policy ReflirReflection. That policy is NoFields for the core's own
+// objects, and Reflection (reflection.hpp) for users' types.
 #pragma once
 
 #include <concepts>
@@ -33,7 +38,7 @@ concept HasDeclaration = std::same_as<typename T::ReflirSelf, T>;
 template <class T>
 inline constexpr bool kIsClassNode = std::is_base_of_v<Object, T>;
 
-/// Much quicker to compile than the standard trait.
+/// This is much quicker to compile than std::is_default_constructible.
 template <class T>
 concept DefaultConstructible = requires { T(); };
 
@@ -60,6 +65,7 @@ using NodeOf = std::conditional_t<detail::kIsClassNode<T>, T, Node<T>>;
 
 namespace detail {
 
+/// The number of steps from T up to Object. It is 0 for a type without a declaration.
 template <class T>
 consteval std::uint32_t DepthOf() {
   if constexpr (HasDeclaration<T> && !std::same_as<T, Object>) {
@@ -68,8 +74,9 @@ consteval std::uint32_t DepthOf() {
   return 0;
 }
 
-/// Each declaration adds a friend `ReflirBaseOf(const Type*, OtherThan<Type>)`. Asked about a class, overload
-/// resolution then picks its nearest declared base.
+/// Helps to find a class's nearest declared base. Each declaration adds a friend function
+/// `ReflirBaseOf(const Type*, OtherThan<Type>)`. In a call for the class T, the second parameter rules out T's own
+/// overload, and overload resolution picks the nearest base among the rest.
 template <class T>
 struct OtherThan {
   template <class U>
@@ -77,12 +84,14 @@ struct OtherThan {
   OtherThan(std::type_identity<U> /*asker*/) {}
 };
 
+/// Whether the parent in T's declaration is not the nearest declared base of T.
 template <class T>
 concept SkipsABase = requires(const T* node) {
   requires !std::same_as<decltype(ReflirBaseOf(node, std::type_identity<T>{})), const typename T::ReflirParent*>;
 };
 
-/// Gives at most one error, and returns false so that the caller can skip code that would give more.
+/// Checks T's declaration. It gives at most one compile error, and then returns false, so that the caller can skip code
+/// that would give more.
 template <class T>
 consteval bool CheckDeclaration() {
   if constexpr (!HasDeclaration<T>) {
@@ -149,7 +158,8 @@ auto CommonAncestor() {
   }
 }
 
-/// Whether two types have no ancestor in common but Object, and neither is that. False while one is incomplete.
+/// Whether A and B are in separate hierarchies: Object is their only common ancestor, and neither is Object itself. It
+/// is false while either type is incomplete.
 template <class A, class B>
 consteval bool AreApart() {
   if constexpr (requires { sizeof(A) + sizeof(B); }) {
@@ -159,8 +169,9 @@ consteval bool AreApart() {
   return false;
 }
 
-/// Whether asking a Ref<Held> for a Wanted must be a slip. Generic code may ask a Ref<Add> for a Mul, so under a common
-/// base it is one only if Held is a mere category without fields, as in asking a statement for an expression.
+/// Whether `as<Wanted>()` on a Ref<Held> must be a mistake. It is if the types are in separate hierarchies. Under a
+/// common base, generic code may well ask a Ref<Add> for a Mul. So there it is a mistake only if Held is a category
+/// without fields that is nearer the root than Wanted, as when a Ref<Stmt> is asked for an Add.
 template <class Held, class Wanted>
 consteval bool IsPointlessCast() {
   if constexpr (requires { sizeof(Held) + sizeof(Wanted); }) {

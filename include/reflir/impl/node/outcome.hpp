@@ -6,7 +6,8 @@
 
 namespace reflir::detail {
 
-/// What became of a vertex. An unchanged one is not counted again, so `node` is then null.
+/// What a rewrite made of a vertex. If the vertex is unchanged, `node` is null, which saves raising its reference
+/// count.
 struct Outcome {
   ObjectRef node;
   bool changed = false;

@@ -8,7 +8,8 @@ void DeleteAs(void* value) {
   delete static_cast<T*>(value);
 }
 
-/// It spares a header of declarations <memory>, which is a tenth of its time.
+/// A type-erased std::unique_ptr. With it, a header of node declarations needs no <memory>, which would be a tenth of
+/// that header's compile time.
 class Owned {
  public:
   Owned() = default;
@@ -43,7 +44,7 @@ class Owned {
   void (*destroy_)(void*) = nullptr;
 };
 
-/// The same where the type is known. A std::unique_ptr is some forty functions to compile, for each type.
+/// An Owned whose type is known. A std::unique_ptr would be some forty functions to compile for each type.
 template <class T>
 class Box {
  public:

@@ -1,4 +1,11 @@
 // A plain struct's members, and their names, through Boost.PFR. meta_members.hpp has the same through C++26.
+//
+// C++20 has no reflection, so three tricks stand in for it. For `struct Add { Ref<Term> lhs, rhs; }`:
+// - The count. `Add{x, x}` compiles and `Add{x, x, x}` does not, where `x` converts to anything. So there are two
+//   members.
+// - The members. PFR takes the struct apart with a structured binding of that size, and returns references.
+// - The names. A member's address is passed as a template argument, and the compiler's text for that function ends with
+//   a name such as `reflir_value.lhs`. function_text.hpp parses that text.
 #pragma once
 
 #include <reflir/impl/node/config.hpp>
@@ -18,7 +25,8 @@
 
 namespace reflir::detail {
 
-/// It is never called, but Clang wants a body where T is local to a source file.
+/// Converts to any type, and so can initialise any member. The conversion is never called, but Clang wants a body for
+/// it if T is local to a source file.
 template <std::size_t kIndex>
 struct Anything {
   template <class T>
@@ -29,7 +37,8 @@ struct Anything {
 
 REFLIR_ALLOW_SHORT_INITIALISERS
 
-/// PFR's own count searches down from the struct's size in bits, and would be the largest cost of a declaration.
+/// Counts the members by adding initialisers until one too many is refused. PFR's own count searches down from the
+/// struct's size in bits, and would be the largest cost of compiling a declaration.
 template <class T, std::size_t... kIndex>
 consteval std::size_t CountMembers() {
   constexpr std::size_t kSoFar = sizeof...(kIndex);
@@ -54,7 +63,7 @@ namespace pfr {
 
 using namespace boost::pfr::detail;
 
-/// Not every version of PFR can be told the count.
+/// Whether this version of PFR can be told the number of members.
 template <class Probe = NameProbe>
 concept TakesCount = requires(const Probe& probe) { tie_as_tuple(probe, std::integral_constant<std::size_t, 2>{}); };
 
@@ -68,7 +77,7 @@ constexpr auto Tie(const T& value) {
   }
 }
 
-/// PFR spells out each count that it supports, which is 100 in Boost 1.81 and 200 in later releases.
+/// Whether PFR can take T apart. It has code for each count of members, up to 100 in Boost 1.81 and up to 200 later.
 template <class T>
 consteval bool CanTie() {
   if constexpr (kMemberCount<T> <= 100) {
@@ -92,14 +101,16 @@ constexpr const auto& MemberOf(const T& value) {
   return get<kIndex>(pfr::Tie(value));
 }
 
-/// In the struct that is never built. nvcc takes the address of a call that returns `const auto&` for an error.
+/// The member's address inside kUnbuilt<T> (see unbuilt.hpp). The local variable is for nvcc, which refuses to take the
+/// address of a call that returns `const auto&`.
 template <class T, std::size_t kIndex>
 constexpr auto AddressOfMember() {
   const auto& member = MemberOf<kIndex>(kUnbuilt<T>.reflir_value);
   return &member;
 }
 
-/// MemberOf does not show whether a member is const, but then its struct cannot be assigned.
+/// MemberOf returns a const reference, which hides whether the member itself is const. A struct that can be assigned
+/// has no const member, so MemberTypeOf uses MemberOf for those, and asks PFR for the others.
 template <class T>
 concept Assignable = requires(T& value) { value = static_cast<T&&>(value); };
 
@@ -112,8 +123,8 @@ struct MemberTypeOf<T, kIndex, true>
 template <class T, std::size_t kIndex>
 using MemberType = typename MemberTypeOf<T, kIndex>::type;
 
-/// The compiler spells out the address, which ends with the member's name. Boost.PFR offers names only from 1.84, so
-/// this one way serves every version.
+/// Returns the compiler's text for the address, which ends with the member's name. Boost.PFR offers names only from
+/// 1.84, so this method is used with every version.
 template <auto kAddress>
 consteval auto SpellAddress() {
   return REFLIR_SPELT_ARGUMENTS;
@@ -125,8 +136,8 @@ consteval std::string_view SpellMember() {
   return LastMemberName(SpellAddress<MemberAddress<std::remove_pointer_t<decltype(kMember)>>{kMember}>());
 }
 
-/// False in nvcc's front end, which spells an offset. That only checks a source file and splits it. The host compiler
-/// then compiles it again, knows the names, and makes the checks that need them.
+/// False in nvcc's front end, which prints an offset in place of the name. That front end only checks a source file and
+/// splits it. The host compiler then compiles the file again, knows the names, and makes the checks that need them.
 inline constexpr bool kKnowsMemberNames =
     LastMemberName(SpellAddress<MemberAddress<double>{&kUnbuilt<NameProbe>.reflir_value.second2}>()) == "second2";
 
@@ -135,7 +146,8 @@ static_assert(kKnowsMemberNames,
               "reflir: this compiler spells member names in an unknown way; use VisitAttrs, and report it");
 #endif
 
-/// `{}` fills a whole C array where PFR counted each of its elements, which leaves too many initialisers.
+/// Detects a C array at one position. Brace elision made CountMembers count each element as a member, but `{}`
+/// initialises the whole array. With `{}` at an array's position there are therefore too many initialisers.
 template <class T, std::size_t... kBefore, std::size_t... kAfter>
 consteval bool TakesBraces(std::index_sequence<kBefore...> /*before*/, std::index_sequence<kAfter...> /*after*/) {
   return requires { T{Anything<kBefore>{}..., {}, Anything<kAfter>{}...}; };
@@ -150,10 +162,12 @@ consteval bool HasOnlyWholeMembers(std::index_sequence<kIndex...> /*members*/) {
       ...);
 }
 
-/// A reference to a bit-field, or under GCC to a packed member, is to a copy, which has no constant address.
+/// False for a bit-field and, under GCC, for a packed member. A reference to either binds to a temporary copy, whose
+/// address is not a constant.
 template <class T, std::size_t kIndex>
 concept HasAddress = requires { typename IsConstant<MemberAddress<void>{AddressOfMember<T, kIndex>()}>; };
 
+/// Converts only to the bases of T. It can be T's first initialiser only if T has a base.
 template <class T>
 struct AnyBaseOf {
   template <class Base>

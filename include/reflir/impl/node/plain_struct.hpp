@@ -1,4 +1,6 @@
 // The members of a plain struct, however they are found, and the checks on them.
+//
+// The members come from pfr_members.hpp or, with C++26 reflection, from meta_members.hpp.
 #pragma once
 
 #include <array>
@@ -63,7 +65,8 @@ consteval bool NotesNameMembers(std::index_sequence<kIndex...> /*members*/) {
   return true;
 }
 
-/// Also true if an ancestor is a class, whose fields are known only at run time.
+/// Whether T or an ancestor has a field of this name. It is also true if an ancestor is a class node, whose fields are
+/// known only at run time.
 template <class T, std::size_t... kIndex>
 constexpr bool MayHaveField(std::string_view name, std::index_sequence<kIndex...> /*members*/) {
   if (!kKnowsMemberNames || ((name == kMemberName<T, kIndex>) || ...)) return true;
@@ -88,6 +91,7 @@ consteval bool ScopesNameFields() {
   return true;
 }
 
+/// Checks that T's members can be reflected. It gives at most one compile error, and returns false if it gave one.
 template <class T>
 consteval bool CheckPlainStruct() {
   if constexpr (!CheckBases<T>()) {

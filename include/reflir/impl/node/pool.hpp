@@ -1,11 +1,25 @@
-// Memory for nodes. Each thread keeps a few free blocks of each size, and trades them with one shared pool.
+// Memory for nodes: a slab allocator with size classes, behind a cache in each thread (block_cache.hpp).
 //
-// A block may be freed by any thread or module. A slab whose blocks are all back serves another size, or goes back to
-// malloc. Under a sanitizer or Valgrind, or with REFLIR_POOL=0, every node is an operator new of its own instead. That
-// is decided once, at run time, so that modules built with different flags agree.
+// A block is the memory for one node, of at most 256 bytes. A slab is 32 KiB (64 on Windows) that is cut into blocks of
+// one size class. Slabs are aligned to their size, so a block's address leads to its slab's header, and any thread or
+// module can free any block. A slab is in one of three states:
+// - Partial: it has a free block, and is on its class's list in `partial_slabs_`.
+// - Full: all its blocks are handed out, and it is on no list.
+// - Empty: all its blocks are back. It waits in `spare_` to serve any class or, beyond 8 MiB of spares, is freed.
 //
-// Nothing here may take the dynamic loader's lock, as dlsym and a thread_local's destructor do: a node may be made
-// under the registry's lock, for which a thread that is loading a plugin may be waiting.
+// Blocks move in batches, so the pool's lock is seldom taken. For a thread that makes and frees nodes of 32 bytes:
+//
+//     Step                  Cached  What happens
+//     The first allocation  127     Take cuts 128 blocks from a new slab of class 4, and the node gets one.
+//     383 more allocations  0       Only two of them take the lock, each for another 128 blocks.
+//     256 nodes are freed   256     No lock is taken. The cache's list is now full.
+//     One more is freed     1       Return puts the 256 blocks back in their slab.
+//
+// Under a sanitizer or Valgrind, or with REFLIR_POOL=0, every node is an operator new of its own instead. That is
+// decided once, at run time, so that modules built with different flags agree.
+//
+// Nothing here may take the dynamic loader's lock, as dlsym and a thread_local with a destructor do. A node may be made
+// under the registry's lock, while a thread that is loading a plugin holds the loader's lock and waits for ours.
 #pragma once
 
 #include <cstddef>
@@ -38,7 +52,7 @@ class Pool {
   static constexpr std::size_t kLargest = 256;
   static constexpr std::size_t kClasses = kLargest / kStep + 1;
 
-  /// Its blocks have `size_class * kStep` bytes.
+  /// The size class for `size` bytes. The blocks of a class have `size_class * kStep` bytes.
   static constexpr std::size_t ClassOf(std::size_t size) { return (size + kStep - 1) / kStep; }
 
   Pool() {
@@ -54,7 +68,7 @@ class Pool {
     return slab_count_ * kSlabSize;
   }
 
-  /// A list of at least one block, and at most `count`, which is set to their number.
+  /// Hands out a list of at least one block and at most `count`, all from one slab. Sets `count` to their number.
   FreeBlock* Take(std::size_t size_class, std::size_t& count) {
     const std::size_t wanted = Exchange(count, 0);
     const std::size_t size = size_class * kStep;
@@ -73,7 +87,8 @@ class Pool {
     return head.next;
   }
 
-  /// Each block goes to the pool that it came from: a plugin has one of its own until it has found the host.
+  /// Takes back a list of blocks. Each goes to the pool that it came from: there can be several, since a plugin has a
+  /// pool of its own until it has found the host's registry.
   static void Return(FreeBlock* blocks) noexcept {
     while (blocks != nullptr) {
       Pool& pool = *SlabOf(blocks).pool;
@@ -95,7 +110,7 @@ class Pool {
   }
 
 #ifdef _WIN32
-  /// The system's unit, which it aligns by itself. _aligned_malloc would take twice the room.
+  /// VirtualAlloc's granularity, so its results are aligned already. _aligned_malloc would take twice the memory.
   static constexpr std::size_t kSlabSize = std::size_t{64} << 10;
   static constexpr std::size_t kSlabUse = kSlabSize;
 
@@ -109,7 +124,7 @@ class Pool {
   }
 #else
   static constexpr std::size_t kSlabSize = std::size_t{32} << 10;
-  /// Leaving room for malloc's header lets aligned slabs lie end to end.
+  /// The bytes of a slab that are allocated. Leaving 16 for malloc's header lets aligned slabs lie end to end.
   static constexpr std::size_t kSlabUse = kSlabSize - 16;
 
   static void* AllocateSlab() {
@@ -120,13 +135,13 @@ class Pool {
 #endif
   static constexpr std::size_t kMostSpareSlabs = (std::size_t{8} << 20) / kSlabSize;
 
-  /// The start of a slab, which is aligned to its size.
+  /// The header at the start of a slab.
   struct alignas(64) Slab {
     Pool* pool;
     std::size_t size_class;
-    std::size_t bump_offset = 64;  ///< The offset of the part that has never been lent.
-    std::size_t in_use = 0;
-    FreeBlock* free = nullptr;
+    std::size_t bump_offset = 64;  ///< Where the part starts that has never been handed out.
+    std::size_t in_use = 0;        ///< Blocks that are handed out, including those in threads' caches.
+    FreeBlock* free = nullptr;     ///< Blocks that have come back.
     Slab* previous = nullptr;
     Slab* next = nullptr;
 
@@ -180,8 +195,8 @@ class Pool {
 
   std::mutex& mutex_ = Registry::Get().inner_mutex();
   bool enabled_ = false;
-  Slab* partial_slabs_[kClasses] = {};  ///< Those with a block to lend.
-  Slab* spare_ = nullptr;
+  Slab* partial_slabs_[kClasses] = {};  ///< For each size class, the slabs that have a free block.
+  Slab* spare_ = nullptr;               ///< Empty slabs.
   std::size_t spare_count_ = 0;
   std::size_t slab_count_ = 0;
 };

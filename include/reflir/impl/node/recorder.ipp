@@ -84,6 +84,7 @@ REFLIR_ENGINE void FieldRecorder::Add(std::string_view name, const FieldType& ty
     unsigned taken = 0;
     for (const FieldInfo& earlier : *table_) taken |= earlier.stated_bit;
     if (taken == kAllStated) Fail(name, "is beyond the limit of 8 that carry over; put several in one struct");
+    // Bits are handed out from the lowest, so `taken + 1` is the next free one.
     field.stated_bit = static_cast<std::uint8_t>(taken + 1);
   }
   Append(table_->fields_, field);
@@ -148,6 +149,7 @@ REFLIR_ENGINE void FieldRecorder::FindUnlistedBytes(const TypeInfo& type) {
 
 REFLIR_ENGINE WordPlan FieldRecorder::PlanWords(const FieldTable& table) {
   WordPlan plan = 0;
+  // `end` is the closing 1, just above the last word that is planned so far. A field below it is out of order.
   WordPlan end = 1;
   for (const FieldInfo& field : table.compared()) {
     const std::size_t first = field.offset - sizeof(Object);

@@ -1,4 +1,8 @@
 // Checking a declaration at compile time, and turning it into the functions of a TypeInfo.
+//
+// REFLIR_DECLARE_NODE names `Reflection` as the type's policy. The core calls its Check to validate the declaration,
+// and its Complete to fill in the TypeInfo (see TypeInfoHolder in lifetime.hpp). The concepts here detect the optional
+// members that a type declares, such as Verify. "Own" in their names means that an inherited member does not count.
 #pragma once
 
 #include <array>
@@ -15,8 +19,10 @@
 
 namespace reflir::detail {
 
+/// Builds the type's field table, for the first call of FieldsOf. See recorder.hpp.
 REFLIR_API REFLIR_COLD const FieldTable& RecordFields(const TypeInfo& type);
 
+/// Passes each field that a class's VisitAttrs visits on to a FieldRecorder.
 class RecordingVisitor final : public AttrVisitor {
  public:
   explicit RecordingVisitor(FieldRecorder& recorder) : recorder_(&recorder) {}
@@ -30,7 +36,8 @@ class RecordingVisitor final : public AttrVisitor {
   FieldRecorder* recorder_;
 };
 
-/// Throws a TypeError if a VisitAttrs reaches a member of this node that it passed over when the table was recorded.
+/// Runs VisitAttrs on this node, and throws a TypeError if it visits a member that it skipped when the table was
+/// recorded.
 REFLIR_API REFLIR_NOINLINE void CheckVisitAttrs(const Object& node);
 
 REFLIR_API void ClearCaches(Object& node);
@@ -41,6 +48,7 @@ REFLIR_API bool HasFieldAt(const Object& node, const void* address);
 
 REFLIR_LOCAL inline constexpr ReflectionHooks kReflectionHooks{&ClearCaches, &FieldSignature, &HasFieldAt};
 
+/// Deduces the class that declares a member from a pointer to that member.
 template <class Owner, class Member>
 std::type_identity<Owner> OwnerOf(Member Owner::*);
 
@@ -52,7 +60,7 @@ template <class T>
 concept HasOwnVisitAttrs =
     HasTemplateVisitAttrs<T> || std::same_as<decltype(&T::VisitAttrs), void (T::*)(AttrVisitor*)>;
 
-/// Not inherited, since a subtype's added fields would then go uncompared.
+/// A StructuralKey is not inherited, since the fields that a subtype adds would then go uncompared.
 template <class T>
 concept HasOwnStructuralKey = std::same_as<decltype(OwnerOf(&T::StructuralKey)), std::type_identity<T>>;
 
@@ -85,7 +93,8 @@ concept HasSyntax = std::same_as<decltype(&T::kSyntax), const Syntax*>;
 template <class T>
 concept HasLexicon = std::same_as<decltype(&T::kLexicon), const Lexicon*>;
 
-/// A class inherits its parent's, which does not describe it.
+/// Whether T declares a kSyntax itself. A class also inherits its parent's kSyntax, but that does not describe the
+/// class.
 template <class T>
 consteval bool HasOwnSyntax() {
   if constexpr (HasSyntax<T> && (kIsClassNode<T> || HoldsItsParent<T>)&&HasSyntax<NodeOf<typename T::ReflirParent>>) {
@@ -95,7 +104,7 @@ consteval bool HasOwnSyntax() {
   }
 }
 
-/// Reaches a protected default constructor.
+/// Makes a protected default constructor callable, so that a prototype can be built.
 template <class T>
 struct WithPublicConstructor : T {};
 
@@ -137,7 +146,7 @@ struct REFLIR_LOCAL Reflection {
     return true;
   }
 
-  /// For Make.
+  /// Checks the arguments of Make<T>. See make_checks.hpp.
   template <class T, class... Args>
   static consteval bool CheckArguments() {
     if constexpr (kIsClassNode<T> || HoldsItsParent<T> || !std::is_aggregate_v<T> || sizeof...(Args) == 0) {
@@ -147,6 +156,7 @@ struct REFLIR_LOCAL Reflection {
     }
   }
 
+  /// A hash of the declaration, for CastKey::fingerprint.
   template <class T>
   static consteval std::uint64_t Fingerprint() {
     if constexpr (kIsClassNode<T>) {
@@ -158,7 +168,8 @@ struct REFLIR_LOCAL Reflection {
 
   template <class T>
   static void Describe(FieldRecorder& recorder) {
-    // A debugger goes from a node to its TypeInfo, to this function, and by this variable to the node's class.
+    // This variable exists for debuggers. They follow a node's TypeInfo to this function, and read the node's class
+    // from the variable's type.
     [[maybe_unused]] const NodeOf<T>* debugger_view = nullptr;
     if constexpr (kIsClassNode<T>) {
       auto* prototype = new Prototype<T>();
@@ -210,7 +221,7 @@ struct REFLIR_LOCAL Reflection {
   }
 };
 
-/// T's stem and then its template arguments.
+/// The key of an instance of a class template: its stem followed by its arguments, as in "app.Literal<int64>".
 template <class T>
 struct InstanceKey {
   static constexpr std::size_t Spell(char* text) {

@@ -1,4 +1,7 @@
 // What a type's registration holds, and calling its creator.
+//
+// REFLIR_REGISTER_NODE builds a TypeRegistration and queues it in the registry (registry.hpp). When it is committed, it
+// adds the type to the TypeTable, and then adds the aliases, the creator and the version that were chained on.
 #pragma once
 
 #include <atomic>
@@ -14,7 +17,8 @@
 
 namespace reflir::detail {
 
-/// Where a creator or an upgrade was given. A header's registration runs many times, and is one.
+/// Where a creator or an upgrade was registered. A registration in a header runs many times, and equal origins show
+/// that those runs are the same registration.
 struct Origin {
   Site site{};
   void (*function)() = nullptr;
@@ -25,20 +29,24 @@ struct Origin {
     return {site};
   }
 
+  /// Throws a ValueError unless both have the same site or the same function pointer.
   REFLIR_API REFLIR_COLD void CheckSame(const Origin& other, std::string_view key, std::string_view what) const;
 };
 
+/// The creator and the version of a type. A published one never changes: a later registration replaces it with a copy.
 struct TypeExtras {
   std::function<ObjectRef(ObjectRef)> creator{};
   Origin creator_origin{};
   std::uint32_t version = 0;
   std::function<void(Map<String, Any>&, std::uint32_t)> upgrade{};
   Origin version_origin{};
-  /// The creator only brings values to the declared types of their fields.
+  /// Set if the creator does nothing but convert values to their fields' declared types, as for a type declared in
+  /// Python.
   bool only_converts = false;
 };
 
-/// Null when the registration added nothing. Call Registry::Sync first, once for a whole job.
+/// Returns the type's extras, or null if no registration added any. Call Registry::Sync first, so that queued
+/// registrations count. Once for a whole traversal or file is enough.
 inline const TypeExtras* ExtrasOf(const TypeInfo& type) {
   return RecordOf(type).extras.load(std::memory_order_acquire);
 }
@@ -77,11 +85,12 @@ class TypeRegistration {
 
  private:
   const TypeInfo* type_;
-  /// What has been chained on. A source file that chains nothing compiles none of it.
+  /// The steps that the chained calls added. They are type-erased, so a source file that chains nothing compiles none.
   Registration parts_[kParts];
 };
 
-/// Not a template, unlike Registered, so that all node types share its code.
+/// The variable that REFLIR_REGISTER_NODE defines. Unlike Registered's, its constructor is not a template, so all node
+/// types share the code.
 struct REFLIR_LOCAL RegisteredType : Registered {
   REFLIR_API REFLIR_NOINLINE RegisteredType(const TypeRegistration& registration) noexcept;
 };

@@ -25,7 +25,7 @@ REFLIR_ENGINE ObjectRef CallCreator(ObjectRef draft, const TypeExtras* extras) {
   const unsigned stated = Lifetime::Stated(*draft);
   ObjectRef node = extras->creator(std::move(draft));
   if (!node.defined()) throw ValueError("the creator of ", type.key, " returned null");
-  // A creator that copies or remakes its node does not thereby state a field.
+  // A copied node counts every `carry_over` field as set, and a remade one has bits of its own. Keep the draft's bits.
   if (Lifetime::Stated(*node) != stated) Lifetime::SetStated(*node, stated);
   return node;
 }

@@ -1,4 +1,23 @@
 // The one registry of the process: its lock, its queue of static registrations, and the state it owns.
+//
+// A module is the executable or one shared library. All modules share one Registry, which they find as
+// registry_discovery.hpp describes. It owns every ProcessWide state, such as the tables of types and of functions.
+//
+// A registration macro runs during static initialisation, where an exception would abort the process. So it only queues
+// a function. Every look-up first commits the queue, by running those functions in order. Each logs how to undo its
+// changes in its module's UndoLog, which makes a module's registrations a transaction. For a plugin that registers the
+// type A, then a function whose name is taken, and then the type B:
+//
+//     Step                 What happens
+//     Static initialisers  All three registrations are queued.
+//     Commit A             A enters the type table, and the log gets a step that removes it.
+//     Commit the function  It throws. The module is marked as refused, and its log is run, which removes A.
+//     Commit B             It is skipped, since its module is refused.
+//
+// The call that ran the commit reports the refusal as a ValueError, once. Later errors about unknown names mention it.
+//
+// While a thread is in Load, the entries that it queues are hidden from other threads' commits. Otherwise another
+// thread could commit half of a plugin, and get the error that belongs to LoadPlugin.
 #pragma once
 
 #include <atomic>
@@ -35,11 +54,11 @@ class UndoLog {
   Step* last_ = nullptr;
 };
 
-/// Runs under the registry's lock. It throws on a clash, and logs how to undo each change before it makes it.
+/// One queued registration. It runs under the registry's lock, and throws on a clash. It must log how to undo each
+/// change before it makes that change.
 using Registration = std::function<void(UndoLog&)>;
 
-/// Static registrations cannot throw, since that would abort the process. They wait in a queue until the next
-/// look-up, which commits each module's all or nothing and reports a refusal once.
+/// The process-wide registry. Get returns it, and it is never destroyed.
 class Registry {
  public:
   using Lock = std::unique_lock<std::recursive_mutex>;
@@ -51,7 +70,8 @@ class Registry {
     return *static_cast<Registry*>(registry != nullptr ? registry : Join());
   }
 
-  /// reflir has no locks but these two, and a fork waits for both. The inner one is for short work that takes no other.
+  /// These are reflir's only two locks, and `fork` waits for both. `lock` takes the main one, which is recursive. The
+  /// inner mutex is for short work, during which no other lock may be taken.
   [[nodiscard]] Lock lock() { return Lock(mutex_); }
   [[nodiscard]] std::mutex& inner_mutex() { return inner_mutex_; }
 
@@ -61,13 +81,15 @@ class Registry {
     return lock();
   }
 
+  /// Commits what is queued. Throws a ValueError if that gets a module refused.
   void Sync() {
     if (has_queue_.load(std::memory_order_acquire)) CommitOrThrow();
   }
 
   REFLIR_API REFLIR_COLD void Enqueue(const void* module, Registration registration);
 
-  /// Runs `load`, hiding what it queues from other threads until it is complete. Returns any refusals.
+  /// Runs `load`, which loads a library, and then commits. What `load` queues is hidden from other threads until then.
+  /// Returns the messages of any refusals, or "".
   template <class Function>
   std::string Load(const Function& load) {
     Sync();
@@ -88,7 +110,7 @@ class Registry {
       loader.next = Exchange(loaders_, &loader);
     }
     try {
-      load();  // Without the lock: the dynamic loader has its own, and takes ours while it holds it.
+      load();  // Without our lock: the dynamic loader takes its own lock first, and then initialisers take ours.
     } catch (...) {
       finish();
       throw;
@@ -96,37 +118,41 @@ class Registry {
     return finish();
   }
 
-  /// Hands the modules and their queue to another registry. A plugin that could not find the host's does this once it
-  /// can.
+  /// Points this registry's modules at `other`, and moves the queue there. A plugin that could not find the host's
+  /// registry has made its own, and calls this when LoadPlugin gives it the host's.
   REFLIR_API REFLIR_LOCAL void MergeInto(Registry& other);
 
   /// Why the module's registrations were refused, or "".
   REFLIR_API [[nodiscard]] std::string RefusalOf(const void* module);
 
-  /// The end of a message about an unknown name, which a refused module may have been meant to supply.
+  /// Text to append to an error about an unknown name, or "". It mentions the last refusal, since the refused module
+  /// may have been meant to supply the name.
   REFLIR_API [[nodiscard]] std::string RefusalHint();
 
   /// The state stored under `name`, made on first use and never destroyed. `fingerprint` stands for its type.
   REFLIR_API REFLIR_COLD void* State(std::string_view name, std::uint64_t fingerprint, void* (*make)());
 
  private:
-  // These are linked by hand, since in header-only mode each source file that registers anything compiles this class.
+  // These lists are linked by hand, and not standard containers, because in the header-only mode every source file that
+  // registers anything compiles this class.
   struct Queued {
     const void* module;
-    const void* loader;
+    const void* loader;  ///< The thread whose Load queued the entry, or null if any thread may commit it.
     Registration apply;
     Queued* next;
   };
+  /// A thread that is inside Load.
   struct Loader {
     const void* thread;
     Loader* next;
   };
   struct Module {
-    const void* id;
+    const void* id;  ///< The address of the module's reflir_module_slot.
     Module* next;
     UndoLog undo{};
-    std::string refusal{};
+    std::string refusal{};  ///< Why the module was refused, or "".
   };
+  /// The slot of a module that uses this registry, which MergeInto must redirect.
   struct Member {
     std::atomic<void*>* slot;
     Member* next;
@@ -138,16 +164,20 @@ class Registry {
     NamedState* next;
   };
 
-  /// Unlike a thread_local of ours, errno has the same address in every module.
+  /// Identifies the calling thread. Unlike a thread_local of ours, errno has the same address in every module.
   static const void* ThisThread() { return &errno; }
 
+  /// Finds or makes the registry on this module's first use, and stores it in the module's slot.
   REFLIR_API REFLIR_COLD REFLIR_NOINLINE REFLIR_LOCAL static void* Join();
 
+  /// Lets modules catch each other's errors under libc++. See error_identity.hpp.
   REFLIR_API REFLIR_LOCAL void ShareErrors();
 
-  /// So that a child does not inherit a lock, or half a change, from a thread that it lacks.
+  /// Makes `fork` take both locks, so that the child inherits no held lock or half-made change from a thread that does
+  /// not exist in the child.
   REFLIR_API REFLIR_LOCAL void LockAroundFork();
 
+  /// In a child process, drops the loads that other threads had begun, with the entries that they had queued.
   REFLIR_API REFLIR_COLD void ForgetOtherThreads();
 
   static bool IsHidden(const Queued& entry) { return entry.loader != nullptr && entry.loader != ThisThread(); }
@@ -158,11 +188,12 @@ class Registry {
 
   REFLIR_API REFLIR_COLD void CommitOrThrow();
 
-  /// An entry leaves the queue only once it has been applied or refused.
+  /// Applies every entry that is not hidden, and returns the messages of new refusals. An entry leaves the queue only
+  /// once it has been applied or refused. A nested call, from a registration that looks something up, does nothing.
   REFLIR_API REFLIR_COLD std::string Commit();
 
-  /// False when this entry is the one that gets its module refused. Running out of memory is no fault of the
-  /// module, so it takes back only this entry, for the next look-up to try again.
+  /// Runs one entry, and returns false if this entry gets its module refused. Running out of memory is no fault of the
+  /// module, so then only this entry is undone, and the next look-up tries it again.
   REFLIR_API bool Apply(const Queued& entry);
 
   std::recursive_mutex mutex_;

@@ -104,7 +104,7 @@ REFLIR_ENGINE void Registry::LockAroundFork() {
   };
   const auto in_child = [] {
     self->inner_mutex_.unlock();
-    ::new (&self->mutex_) std::recursive_mutex();  // It knows its owner by an id that the child does not have.
+    ::new (&self->mutex_) std::recursive_mutex();  // Unlocking would fail: the owner's thread id is the parent's.
     self->ForgetOtherThreads();
   };
   pthread_atfork(before, in_parent, in_child);

@@ -1,11 +1,16 @@
 // How the executable and its shared libraries find the one registry of the process.
 //
-// An inline static would not do: with hidden visibility or RTLD_LOCAL each module gets its own. So each module has a
-// private slot, which it fills from a meeting place that the whole process shares:
-// - With ELF, a note says where each module's slot is. Notes are visible through dl_iterate_phdr whatever the link
-// flags.
-// - On Windows it is a page of memory that is named after the process.
-// - Elsewhere it is an exported variable, of which the loader keeps one. If it keeps two, LoadPlugin joins them.
+// An inline static variable would not do: with hidden visibility or RTLD_LOCAL, each module gets its own copy. So each
+// module has a private pointer, its slot, which it fills on first use from a meeting place that the whole process
+// shares:
+// - With ELF, each module has a note that gives the position of its slot. dl_iterate_phdr shows every module's notes,
+//   whatever the link flags were. The meeting place is a slot that is filled already, or else the first module's.
+// - On Windows it is a page of shared memory that is named after the process.
+// - Elsewhere it is an exported variable, of which the loader normally keeps one copy. If it keeps two, LoadPlugin
+//   merges the two registries.
+//
+// A module makes a candidate registry, and tries to install it at the meeting place with a compare-and-swap. The first
+// module succeeds. Each later one discards its candidate and uses the registry that it found there.
 #pragma once
 
 #include <atomic>
@@ -91,7 +96,8 @@ REFLIR_LOCAL inline std::atomic<void*>* SlotOf(const elf::LoadedModule& module) 
   return nullptr;
 }
 
-/// The slot that holds a registry already, or else the first, which all modules that race here agree on.
+/// Returns the slot at which modules meet: one that holds a registry already, or else the first, so that modules which
+/// race here pick the same one. It also sets `own_path` to the path of this module.
 REFLIR_LOCAL inline std::atomic<void*>& SlotFromElfNotes(const char*& own_path) {
   struct Search {
     std::atomic<void*>* best;
@@ -120,14 +126,15 @@ inline constexpr std::uint64_t kTagHash = HashKey(REFLIR_ABI_TAG);
 #ifdef _WIN32
 
 inline std::atomic<void*>& MeetingPlace() {
-  // The heap's address is not known to other processes, which therefore cannot take the name first.
+  // The name includes a hash of the heap's address. Other processes do not know that, so they cannot take the name
+  // first.
   char name[] = "Local\\reflir-................................................";
   char* next = name + sizeof name - 1;
   for (const std::uint64_t part :
        {kTagHash, std::uint64_t{windows::GetCurrentProcessId()}, HashAddress(windows::GetProcessHeap())}) {
     for (int shift = 0; shift < 64; shift += 4) *--next = static_cast<char>('a' + (part >> shift & 15));
   }
-  // It stays open for as long as the process lives, and starts as zeros.
+  // The mapping stays open for as long as the process lives, and starts as zeros.
   constexpr windows::Word kForWriting = 2;
   void* page = windows::CreateFileMappingA(windows::NoFile(), nullptr, windows::kWritablePages, 0, sizeof(void*), name);
   void* view = page != nullptr ? windows::MapViewOfFile(page, kForWriting, 0, 0, 0) : nullptr;
@@ -144,14 +151,14 @@ REFLIR_LOCAL inline std::atomic<void*>& MeetingPlace() { return meeting_place<kT
 
 #endif
 
-/// What `place` holds, after `candidate` has gone there if it was empty.
+/// Stores `candidate` in `place` if that is null, and returns what `place` holds afterwards.
 inline void* InstallIfEmpty(std::atomic<void*>& place, void* candidate) {
   void* found = nullptr;
   return place.compare_exchange_strong(found, candidate) ? candidate : found;
 }
 
-/// Returns the registry that any module already holds, or else makes `candidate` the registry. That will point into
-/// this module, which is therefore never unloaded.
+/// Returns the registry that some module already holds, or else makes `candidate` the registry. Either way the registry
+/// will hold pointers into this module, so the module is pinned in memory and never unloaded.
 REFLIR_LOCAL inline void* AgreeOnRegistry(void* candidate) {
   std::atomic<void*>& place = MeetingPlace();
 #if defined(_WIN32)

@@ -1,4 +1,8 @@
-// Reading the options of scopes and of control flow, once, into the marks that the engines use.
+// Turning the field options for scopes and control flow into the marks in FieldInfo, when a field table is built.
+//
+// The options name other fields in strings, and the engines use bits and indices. If a Let has the fields `var`,
+// `value` and `body`, and `var` is a definition with the scope "body", then `var.scope_bit` and `body.covered_by` are
+// both 1, and `value.covered_by` is 0.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +12,7 @@
 
 namespace reflir::detail {
 
-/// Removes the first of the names in "a, b" and returns it. It is empty when none is left.
+/// Removes the first name from a list such as "a, b" and returns it. Returns "" when no name is left.
 constexpr std::string_view TakeName(std::string_view& names) {
   while (!names.empty() && (names[0] == ',' || names[0] == ' ')) names.remove_prefix(1);
   std::size_t length = 0;
@@ -25,7 +29,7 @@ constexpr std::string_view TakeName(std::string_view& names) {
                   end);
 }
 
-/// Sets `scope_bit` and `covered_by`. Throws a TypeError for options that mean nothing.
+/// Sets each field's `scope_bit` and `covered_by`. Throws a TypeError for a combination of options that has no meaning.
 REFLIR_COLD inline void MarkScopes(const LeanVector<FieldInfo>& fields, std::string_view owner) {
   std::uint32_t next_bit = 1;
   const auto fail = [&](const FieldInfo& field, const char* problem) { ThrowBadField(owner, field.name, problem); };
@@ -54,7 +58,9 @@ REFLIR_COLD inline void MarkScopes(const LeanVector<FieldInfo>& fields, std::str
       named->covered_by |= field.scope_bit;
     }
   }
-  // A definition for the whole node comes before all others, unless one of those covers it.
+  // A definition for the whole node normally needs no bit, since it is bound before all others. But if it is in the
+  // scope of another definition, it has to come after that one. It then gets a bit, and covers every field except the
+  // definitions that cover it.
   for (FieldInfo& field : fields) {
     if (!field.defines_for_whole_node() || field.covered_by == 0) continue;
     give_bit(field);
@@ -62,7 +68,7 @@ REFLIR_COLD inline void MarkScopes(const LeanVector<FieldInfo>& fields, std::str
   }
 }
 
-/// Sets `partner` and `is_arguments`.
+/// Resolves the options `arguments` and `stands_for` into each field's `partner` and `is_arguments`.
 REFLIR_COLD inline void MarkPartners(const LeanVector<FieldInfo>& fields, std::string_view owner) {
   for (FieldInfo& field : fields) {
     const FieldOptions& options = field.options;

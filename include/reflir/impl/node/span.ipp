@@ -31,6 +31,8 @@ REFLIR_ENGINE Span UseSpan(const ObjectRef& parent, const ObjectRef& operand, co
   const StringNode* uses = around.defined() ? around->uses_.as<StringNode>() : nullptr;
   if (uses == nullptr || !operand.defined() || operand->GetTypeInfo().kind != NodeKind::kVariable)
     return SpanOf(operand);
+  // The parser recorded a VariableUse for each variable in each field, in order. So the n-th variable of a field goes
+  // with the n-th record that has that field's offset.
   for (const FieldInfo& link : FieldsOf(parent->GetTypeInfo()).links()) {
     if (link.options.definition || (field != nullptr && link.offset != field->offset)) continue;
     const Any value = link.Read(parent.get());
@@ -44,7 +46,8 @@ REFLIR_ENGINE Span UseSpan(const ObjectRef& parent, const ObjectRef& operand, co
         use = detail::ReadAs<detail::VariableUse>(rest.data());
       }
       if (item.object() != operand.get()) continue;
-      // A rule may have put it where the text had something else.
+      // Without a record, a rule has put the variable where the text had something else. The parent's span is used
+      // then.
       return use.field_offset == link.offset ? MakeSpan(around->source, use.line, use.column, use.line, use.end_column)
                                              : around;
     }

@@ -18,7 +18,8 @@ consteval auto IdentifierOf() {
   return LastTypeName(REFLIR_SPELT_ARGUMENTS);
 }
 
-/// Counts and hashes the text that it is given, and keeps it if `text` is set.
+/// Builds a type's name at compile time. It always counts and hashes the characters, and stores them only if `text` is
+/// set. So one pass can measure a name, and a second can write it.
 class Speller {
  public:
   char* text = nullptr;
@@ -96,7 +97,7 @@ class Speller {
   }
 };
 
-/// The same in every module that has this type, and nearly always another for another type.
+/// A hash of T's name. It is the same in every module, and nearly always differs between types with different names.
 template <class T>
 inline constexpr std::uint64_t kNameHash = [] {
   Speller speller;

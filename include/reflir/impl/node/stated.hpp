@@ -1,7 +1,12 @@
-// Which fields Make has given a value, so that `carry_over` leaves them alone though that value is their default.
+// Recording which `carry_over` fields of a node were set explicitly.
 //
-// An argument for a member states it. C++ does not tell which members a constructor sets, or which an initialiser such
-// as `Add{.a = x}` names, so those state nothing.
+// A rule's result takes each `carry_over` field from the node that it replaces, unless the rule set that field. The
+// value cannot show this, since a rule may set a field to its default on purpose. So each such field has a bit in the
+// node's header, and a field whose bit is set is called stated.
+//
+// If such a field is the third member of Add, `Make<Add>(a, b, 0)` states it and `Make<Add>(a, b)` does not. C++ does
+// not reveal which members a constructor sets, or which an initialiser such as `Add{.a = x}` names, so those state
+// nothing.
 #pragma once
 
 #include <cstddef>
@@ -19,7 +24,7 @@ consteval bool CarriesOver() {
   return found;
 }
 
-/// States the first `count` members of the struct T.
+/// Marks the first `count` of the struct T's own members as stated.
 template <class T>
 void StateMembers(const Object& node, std::size_t count) {
   const FieldInfo* first = FieldsOf(TypeInfoOf<T>()).end() - kMemberCount<T>;
@@ -28,7 +33,8 @@ void StateMembers(const Object& node, std::size_t count) {
   Lifetime::SetStated(node, bits);
 }
 
-/// False for T's own struct, and where several arguments fill one member.
+/// Whether the arguments initialise T's leading members, one each. It is false if the argument is a whole T, or if
+/// several arguments fill one member through brace elision.
 template <class T, class... Args, std::size_t... kIndex>
 consteval bool AreMembers(std::index_sequence<kIndex...> /*arguments*/) {
   if constexpr (sizeof...(Args) > kMemberCount<T>) {
@@ -45,7 +51,8 @@ void StateArguments([[maybe_unused]] const Object& node) {
   }
 }
 
-/// A struct of one member is passed only to set that member.
+/// For an ancestor's struct that was passed to Make. If it has just one member, it can only have been passed to set
+/// that member, which is therefore stated.
 template <class T>
 void StateAncestor([[maybe_unused]] const Object& node) {
   if constexpr (CarriesOver<T>() && kMemberCount<T> == 1) StateMembers<T>(node, 1);

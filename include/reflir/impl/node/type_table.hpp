@@ -1,4 +1,8 @@
 // The types of the process, by key and by index.
+//
+// Each module has its own TypeInfo for a type. The table interns them: all TypeInfos with one key point at one
+// TypeRecord, which has the type's dense index. A type is added when its registration is committed, or when its index
+// is first needed. A type whose key is taken must have the same signature as the first, or it is refused.
 #pragma once
 
 #include <atomic>
@@ -19,14 +23,14 @@ struct TypeExtras;
 
 /// What all modules share about one type.
 struct TypeRecord {
-  const TypeInfo* info = nullptr;
+  const TypeInfo* info = nullptr;  ///< The first TypeInfo that was added with this key.
   std::string key;
   std::uint32_t index = 0;
-  std::atomic<bool> withdrawn{false};
+  std::atomic<bool> withdrawn{false};  ///< Set when its module's registrations are undone. The index is not reused.
   std::atomic<const TypeExtras*> extras{nullptr};
 };
 
-/// Call its members with the registry's lock held, except FindRecent.
+/// Hold the registry's lock for every call, except of FindRecent and `changes`.
 class TypeTable {
  public:
   static constexpr std::string_view kStateName = "reflir.types";
@@ -36,7 +40,8 @@ class TypeTable {
 
   REFLIR_API REFLIR_COLD void AddAlias(std::string_view alias, TypeRecord& record, UndoLog& undo);
 
-  /// What Find last gave for this key, unless another has taken its place. Records are never freed.
+  /// A lock-free look-up in a direct-mapped cache of Find's results. Null means a miss, and not that the key is
+  /// unknown. The pointers in the cache stay valid, because records are never freed.
   [[nodiscard]] const TypeRecord* FindRecent(std::string_view key) const {
     const TypeRecord* record = RecentSlot(key).load(std::memory_order_acquire);
     return record != nullptr && SameText(record->key, key) && !record->withdrawn ? record : nullptr;
@@ -51,13 +56,15 @@ class TypeTable {
 
   REFLIR_API [[nodiscard]] LeanVector<std::string_view> Keys() const;
 
-  /// Whatever is derived from all types together holds while this stays the same. It needs no lock.
+  /// A counter that rises whenever the set of types changes. Anything that is computed from all the types, such as a
+  /// grammar, is valid while it stays the same.
   [[nodiscard]] std::uint64_t changes() const { return changes_.load(); }
   void NoteChange() { ++changes_; }
 
  private:
   static constexpr std::size_t kRecent = 1024;
 
+  /// What a key or an alias leads to. `alias` is empty for a key.
   struct Name {
     TypeRecord* record;
     std::string alias;
@@ -69,7 +76,7 @@ class TypeTable {
 
   REFLIR_API REFLIR_COLD static void CheckSame(const TypeInfo& first, const TypeInfo& second);
 
-  LeanVector<TypeRecord*> records_;
+  LeanVector<TypeRecord*> records_;  ///< By index, minus one.
   ByHash<Name> names_;
   mutable std::atomic<const TypeRecord*> recent_[kRecent] = {};
   std::atomic<std::uint64_t> changes_{0};

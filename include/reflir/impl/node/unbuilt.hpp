@@ -1,4 +1,4 @@
-// Addresses within a struct, without a struct.
+// The addresses of a struct's members at compile time, without constructing the struct.
 #pragma once
 
 #include <reflir/impl/node/config.hpp>
@@ -15,15 +15,17 @@ union Unbuilt {
   T reflir_value;
 };
 
-/// No code runs for it at start or exit.
+/// The one instance for each T. No code runs for it at start-up or exit.
 template <class T>
 REFLIR_INERT Unbuilt<T> kUnbuilt;
 
+/// Wraps an address, so that it can be a template argument.
 template <class Member>
 struct MemberAddress {
   const Member* address;
 };
 
+/// `requires { typename IsConstant<x>; }` tests whether `x` is a constant expression.
 template <auto>
 struct IsConstant {};
 

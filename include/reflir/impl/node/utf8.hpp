@@ -22,8 +22,9 @@ inline std::size_t Utf8Length(std::string_view text) {
   return overlong || no_character ? 0 : length;
 }
 
-/// The code of a well-formed character that would not show as text, or else 0: a control beyond ASCII, or one that
-/// is invisible, breaks the line, reorders what follows, or cannot stand in XML. All of them fit in 16 bits.
+/// Returns the code point of a well-formed character if it should be escaped, and otherwise 0. Those are the control
+/// characters beyond ASCII, and characters that are invisible, break the line, reorder what follows, or are not allowed
+/// in XML. All of them fit in 16 bits.
 inline std::uint32_t HiddenCode(std::string_view character) {
   if (character.size() != 2 && character.size() != 3) return 0;
   std::uint32_t code = character[0] & (character.size() == 2 ? 0x1F : 0x0F);

@@ -1,5 +1,6 @@
-// The functions of Windows that reflir calls. <windows.h> would bring thousands of macros. The types are exactly its
-// own, so that it may be included too.
+// The Windows functions that reflir calls, declared here because <windows.h> would bring thousands of macros.
+//
+// The types are exactly those of <windows.h>, so a program may include that too.
 #pragma once
 
 #ifdef _WIN32
@@ -57,9 +58,10 @@ REFLIR_IMPORT(void) SwitchToFiber(void* fiber);
 REFLIR_IMPORT(void) DeleteFiber(void* fiber);
 #undef REFLIR_IMPORT
 
+/// INVALID_HANDLE_VALUE.
 inline void* NoFile() { return reinterpret_cast<void*>(~Size{0}); }
 
-/// Others may go on reading, writing, renaming and deleting it, as they may elsewhere.
+/// Opens an existing file so that others can still read, write, rename and delete it, as they can on other systems.
 inline void* OpenShared(const wchar_t* path, Word access, Word flags) {
   constexpr Word kShareAll = 7;
   constexpr Word kOnlyIfItExists = 3;

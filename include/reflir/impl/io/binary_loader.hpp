@@ -1,4 +1,6 @@
-// Reading the binary format. A right checksum proves nothing about a hostile file, so every length is checked.
+// Reading the binary format. binary_writer.hpp shows the layout, and loader.hpp explains how nodes are built.
+//
+// Anyone can write a file with a correct checksum, so every length is checked as well.
 #pragma once
 
 #include <cstdint>
@@ -50,6 +52,7 @@ class BinaryLoader {
     return count == 0 ? nullptr : loader_.Entry(static_cast<std::int64_t>(count - 1));
   }
 
+  /// A type as the file declares it, with the names of its fields in the file's order.
   struct SavedType {
     const TypeInfo* type;
     Versions versions;
@@ -57,7 +60,7 @@ class BinaryLoader {
     bool current = false;  ///< Its versions and fields are those that the type has now.
   };
 
-  /// Not a lambda, which the compiler would not inline.
+  /// Reads the next field's value. This is not a lambda, since the compiler would not inline one.
   struct FieldReader {
     REFLIR_INLINE Any operator()(const FieldInfo& field) const {
       loader->field_ = &field.name;
@@ -97,6 +100,7 @@ class BinaryLoader {
     version_ = header.version;
   }
 
+  /// Takes the fast path for a node of a type that is declared already and is current.
   REFLIR_INLINE void ReadEntry() {
     const std::uint64_t tag = Number();
     const TypeInfo* type = tag - kFirstTypeEntry < current_.size() ? current_[tag - kFirstTypeEntry] : nullptr;
@@ -165,6 +169,7 @@ class BinaryLoader {
                   : NDArray::FromBytes(std::move(shape), dtype, bytes);
   }
 
+  /// Reads references and integers, which are the commonest values, inline.
   REFLIR_INLINE Any ReadValue(std::size_t depth) {
     const auto tag = Raw<ValueTag>();
     if (tag == ValueTag::kReference) return loader_.Entry(static_cast<std::int64_t>(loader_.size() - Number()));
@@ -204,7 +209,7 @@ class BinaryLoader {
     if (tag == ValueTag::kList) {
       const std::size_t count = Count();
       std::vector<Any> items;
-      items.reserve(std::min<std::size_t>(count, 1024));  // Nested lists could each claim the whole rest.
+      items.reserve(std::min<std::size_t>(count, 1024));  // Capped, since each nested list could claim a huge count.
       while (items.size() < count) items.push_back(ReadValue(depth));
       return Make<ArrayNode>(std::move(items));
     }
@@ -231,6 +236,7 @@ class BinaryLoader {
     return ReadAs<T>(Take(sizeof(T)).data());
   }
 
+  /// Reads an unsigned LEB128 number.
   REFLIR_INLINE std::uint64_t Number() {
     return !table_.empty() && static_cast<unsigned char>(table_[0]) < 0x80 ? Raw<std::uint8_t>() : LongNumber();
   }
@@ -245,7 +251,7 @@ class BinaryLoader {
     }
   }
 
-  /// A number of things that each take at least a byte.
+  /// Reads a count of things that each take at least a byte, so it cannot exceed what is left of the table.
   std::size_t Count() {
     const std::uint64_t count = Number();
     if (count > table_.size()) throw ValueError("a count of ", count, " runs past the end of the node table");
@@ -258,13 +264,14 @@ class BinaryLoader {
   std::shared_ptr<const void> owner_;
 
   Loader<Late> loader_;
-  std::string_view table_;  ///< What is left of it.
-  std::size_t next_tensor_ = 0;
+  std::string_view table_;       ///< The part of the node table that has not been read yet.
+  std::size_t next_tensor_ = 0;  ///< The offset in the file at which the next tensor's padding starts.
   std::uint32_t version_ = 0;
   LeanVector<SavedType> types_;
-  /// For each of those, its type if it is current. This is empty while the loader only surveys the file.
+  /// For each item of `types_`, its TypeInfo if it is current, and otherwise null. The whole vector is empty while the
+  /// loader only scans for versions, which turns off the fast path.
   LeanVector<const TypeInfo*> current_;
-  std::vector<Any> names_;  ///< Of enumerators.
+  std::vector<Any> names_;  ///< The names of enumerators, in the order in which the file introduced them.
   Lazily<std::vector<NamedValue>, Late> fields_;
   const std::string_view* field_ = nullptr;  ///< The one being read, for messages.
 };

@@ -1,4 +1,16 @@
 // The layout of the binary format, and how it spells values.
+//
+// A file is a BinaryHeader, the node table, and then the elements of each tensor, aligned to 64 bytes.
+// docs/reference/file-formats.md specifies it, and encoder.hpp drives the writing. Numbers are LEB128. For `Add(x, x)`
+// with `x = Num(1)`, the table is as follows, where a quoted string stands for its length and its bytes:
+//
+//     2                          There are two entries.
+//     2 "Num" 0 0 1 "value"      kNewTypeEntry: the key, version 0, no versioned ancestors, and one field.
+//     3 2                        kInt, and 1 in zigzag form.
+//     2 "Add" 0 0 2 "lhs" "rhs"  kNewTypeEntry again.
+//     9 1 9 1                    Two times kReference, to the entry one back.
+//
+// A further Num would start with just 3, which is kFirstTypeEntry.
 #pragma once
 
 #include <array>
@@ -16,21 +28,21 @@
 
 namespace reflir::detail {
 
-/// Like PNG's, it is damaged by anything that treats the file as text.
+/// As with PNG's signature, any tool that treats the file as text damages these bytes, so the damage is noticed.
 inline constexpr std::string_view kBinaryMagic = "\x89RFL\r\n\x1A\n";
 inline constexpr std::uint32_t kBinaryVersion = 2;
 
 struct BinaryHeader {
   std::array<char, 8> magic;
   std::uint32_t version;
-  std::uint32_t checksum;  ///< Of everything after it, up to the end of the table.
+  std::uint32_t checksum;  ///< The CRC-32 of everything after this member, up to the end of the table.
   std::uint64_t table_end;
   std::uint64_t file_size;
 };
 static_assert(sizeof(BinaryHeader) == 32);
 inline constexpr std::size_t kChecksumStart = offsetof(BinaryHeader, table_end);
 
-/// The number that starts an entry. Higher ones name the types declared so far.
+/// The number that starts an entry. kFirstTypeEntry + n starts a node of the n-th type that the file has declared.
 enum EntryTag : std::uint8_t { kValueEntry, kTensorEntry, kNewTypeEntry, kFirstTypeEntry };
 
 enum class ValueTag : std::uint8_t {
@@ -52,8 +64,10 @@ enum class ValueTag : std::uint8_t {
   kName,
 };
 
+/// The number of zero bytes that go between `offset` and the next tensor.
 inline std::size_t PaddingAfter(std::size_t offset) { return -offset % NDArrayNode::kAlignment; }
 
+/// The Encoder's sink for the binary format. The constructor encodes the whole graph.
 REFLIR_LAZY
 class BinaryWriter {
  public:
@@ -85,6 +99,7 @@ class BinaryWriter {
   /// The file in pieces, with the tensors where they already are in memory.
   [[nodiscard]] const LeanVector<std::string_view>& chunks() const { return chunks_; }
 
+  /// The file as one string. Call it at most once, and do not use `chunks` afterwards.
   std::string Take() {
     head_.reserve(size_);
     for (std::size_t i = 1; i < chunks_.size(); ++i) head_ += chunks_[i];
@@ -122,6 +137,7 @@ class BinaryWriter {
     }
   }
 
+  /// Uses zigzag encoding, so that small negative numbers are short too.
   void Int(std::int64_t value) {
     const auto bits = static_cast<std::uint64_t>(value);
     Tagged(ValueTag::kInt, bits << 1 ^ (0 - (bits >> 63)));
@@ -141,7 +157,7 @@ class BinaryWriter {
     }
   }
 
-  /// Each is spelt out once.
+  /// Writes an enumerator's name in full the first time, and as an index after that.
   void Name(std::string_view name, const Any& /*number*/) {
     if (const auto known = names_.find(name); known != names_.end()) return Tagged(ValueTag::kName, known->second);
     names_.emplace(name, names_.size());
@@ -239,10 +255,10 @@ class BinaryWriter {
   Lazily<std::map<std::string, std::size_t, std::less<>>, Late> names_;
   Output out_;
   std::uint32_t id_ = 0;
-  Lazily<LeanVector<std::size_t>, Late> type_tags_;  ///< By type index.
+  Lazily<LeanVector<std::size_t>, Late> type_tags_;  ///< By type index: its entry tag, or 0 if undeclared.
   std::size_t type_count_ = 0;
   Lazily<LeanVector<std::string_view>, Late> tensors_;
-  std::string head_;
+  std::string head_;  ///< The header and the node table.
   Lazily<LeanVector<std::string_view>, Late> chunks_;
   std::size_t size_ = 0;
 };

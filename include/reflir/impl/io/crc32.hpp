@@ -1,4 +1,4 @@
-// The CRC-32 of zlib and PNG, sixteen bytes at a step.
+// The CRC-32 of zlib and PNG, computed sixteen bytes at a time (slicing-by-16).
 #pragma once
 
 #include <array>

@@ -18,6 +18,8 @@
 namespace reflir {
 namespace detail {
 
+/// Draws a box for each entry of the NodeTable, with a line of text for each field. ValueWriter writes that text
+/// through Text and Child. A child appears in it as `@0`, `@1` and so on, and gets an edge with the same label.
 REFLIR_LAZY
 class DotWriter {
  public:
@@ -76,7 +78,8 @@ class DotWriter {
 
   Lazily<NodeTable<>, Late> table_;
   Lazily<NodeTable<>, Late>::Cursor cursor_;
-  std::string line_;
+  std::string line_;  ///< The text of the current field.
+  /// The ids of the children that `line_` mentions.
   Lazily<LeanVector<std::uint32_t>, Late> targets_;
   std::string out_;
 };

@@ -9,7 +9,8 @@
 
 namespace reflir::detail {
 
-/// `text` as one line inside a quoted DOT label, cut to about `longest` bytes. Whatever it holds stays text.
+/// Escapes `text` for one line of a quoted DOT label, so that nothing in it is read as markup. It is cut to about
+/// `longest` bytes, at the end of a character.
 REFLIR_LAZY
 [[nodiscard]] std::string DotEscape(std::string_view text, std::size_t longest = 100) {
   std::size_t length = std::min(text.size(), longest);

@@ -1,4 +1,15 @@
-// What is saved of each kind of value. The two formats differ only in how they spell it.
+// Saving a graph: deciding what is written for each node and value. The formats differ only in how they spell it.
+//
+// Saving has three parts. A NodeTable (impl/structure/node_table.hpp) numbers the distinct nodes, children first. The
+// Encoder goes through those entries, and takes each field apart by its FieldType. A sink, such as JsonWriter or
+// BinaryWriter, turns the resulting calls into bytes. For `Add(x, x)` with `x = Num(1)`:
+//
+//     Entry  Calls to the sink
+//     0      NodeEntry(0, Num, write), in which write(value) calls Int(1)
+//     1      NodeEntry(1, Add, write), in which write(lhs) and write(rhs) each call Reference(0)
+//
+// The Encoder never looks a child up. The table stores each entry's edges in order, and WriteChild takes the next one
+// from `cursor_`. So the Encoder must meet a node's children in exactly the order in which ForEachEdge lists them.
 #pragma once
 
 #include <array>
@@ -20,11 +31,11 @@ inline constexpr int kMaxValueDepth = 40;
 /// Whether the reader will know a value's type from its field, and how wide a float is.
 enum class Typing : std::uint8_t { kUnknown, kKnown, kFloat32 };
 
-/// How much of what a loader will check is checked before a node is written.
+/// Which of a loader's checks are made when saving, so that what is saved can be loaded again.
 enum class SaveChecks : std::uint8_t {
   kNone,      ///< For text that shows a graph, which may be a faulty one.
   kFields,    ///< The bounds of each field.
-  kCreators,  ///< For a file, which may replace a good one: also that each creator accepts a copy of its node.
+  kCreators,  ///< Also that each creator accepts a copy of its node. For a file, which may replace a good one.
 };
 
 /// Throws for a type whose nodes have no written form.
@@ -36,8 +47,8 @@ inline void CheckWritable(const TypeInfo& type) {
   }
 }
 
-/// The sink spells Int, Scalar, Name, Text, Reference, List, Pairs, Struct and Case, and starts entries with NodeEntry,
-/// ValueEntry and TensorEntry.
+/// `Sink` has the functions NodeEntry, ValueEntry and TensorEntry, which write an entry, and Int, Scalar, Name, Text,
+/// Reference, List, Pairs, Struct and Case, which write a value. Those for compound values get callbacks for the parts.
 template <class Sink, class Table>
 class Encoder {
   using Vertex = typename Table::Vertex;
@@ -64,7 +75,7 @@ class Encoder {
   }
 
  private:
-  /// No lambda, since the compiler would not inline that.
+  /// Writes one field of `node`. This is not a lambda, since the compiler would not inline one.
   struct FieldWriter {
     REFLIR_INLINE void operator()(const FieldInfo& field) const { encoder->WriteField(field, node); }
 
@@ -72,11 +83,13 @@ class Encoder {
     const Object* node;
   };
 
-  /// Types lie side by side in memory, so their positions spread them over the table.
+  /// The type's slot in `plain_types_`. TypeInfos lie side by side in memory, so dividing the address by roughly their
+  /// size spreads them over the slots.
   REFLIR_INLINE const TypeInfo*& PlainSlotOf(const TypeInfo& type) {
     return plain_types_[reinterpret_cast<std::uintptr_t>(&type) / 256 % plain_types_.size()];
   }
 
+  /// Makes the checks in `checks_`. If nodes of this type need none, the type is noted so that they skip this call.
   REFLIR_NOINLINE void Check(const Object& node) {
     const TypeInfo& type = node.GetTypeInfo();
     const FieldTable& fields = FieldsOf(type);
@@ -124,6 +137,7 @@ class Encoder {
     Write(*field.type, field.In(node), 0);
   }
 
+  /// Writes the next child: as a reference to its entry or, for a container without an entry, in place.
   REFLIR_INLINE void WriteChild() {
     const Vertex& child = cursor_.Next();
     if (child.in_place()) {
@@ -216,7 +230,8 @@ class Encoder {
   const Table* table_;
   Sink* sink_;
   SaveChecks checks_;
-  std::array<const TypeInfo*, 64> plain_types_{};  ///< Some of those whose nodes need no check.
+  /// A direct-mapped cache of the types whose nodes need no check.
+  std::array<const TypeInfo*, 64> plain_types_{};
   Cursor cursor_;
 };
 

@@ -13,7 +13,7 @@
 
 namespace reflir::detail {
 
-/// Such as "kRead|kWrite", for a value without a name whose every bit has one. Otherwise it is empty.
+/// Spells a set of flags, such as "kRead|kWrite". Returns "" unless every bit that is set has a name.
 inline std::string FlagNames(const FieldType& type, std::uint64_t bits) {
   std::string names;
   for (; bits != 0; bits &= bits - 1) {
@@ -25,19 +25,21 @@ inline std::string FlagNames(const FieldType& type, std::uint64_t bits) {
   return names;
 }
 
-/// True for any struct, since one may hold a vector of itself.
+/// Whether there may be an enum anywhere in the type. Any struct counts, without a search, since it may hold a vector
+/// of itself.
 inline bool MayHoldEnums(const FieldType& type) {
   bool found = !type.enumerators.empty() || type.kind == FieldKind::kStruct;
   for (const FieldType* part : type.parts) found = found || MayHoldEnums(*part);
   return found;
 }
 
-/// An Array or a Map holds its enums as numbers, and only the field's type tells which numbers those are. This makes
-/// copies that hold the names, and that are shared as the originals are.
+/// An Array or a Map holds its enums as plain numbers, and only the field's type says that they are enums. The Encoder
+/// writes a container without knowing that type. So before saving, this class makes a copy of each such container with
+/// names in place of the numbers, and the NodeTable lists the copy. A container that is shared gets one shared copy.
 REFLIR_LAZY
 class EnumNames {
  public:
-  /// For a value as `type.get` gives it.
+  /// Returns `value` with names in place of its enums. `value` is a field of this type, as `type.get` returns it.
   Any Of(const FieldType& type, const Any& value) {
     if (!value.defined() || !MayHoldEnums(type)) return value;
     if (!type.enumerators.empty()) return NameOf(type, value);
@@ -73,7 +75,7 @@ class EnumNames {
     return flags.empty() ? number : Any(flags);
   }
 
-  /// The number stays if another alternative would take the name for a string.
+  /// Keeps the number if the variant has an alternative that would take the name for an ordinary string on loading.
   Any OfVariant(const FieldType& type, const Any& value) {
     for (const FieldType* part : type.parts) {
       if (!part->holds(value)) continue;
@@ -88,7 +90,8 @@ class EnumNames {
     const std::size_t owners = Lifetime::Count(*original);
     const ObjectRef copy = BuiltinOf(original) == Builtin::kArray ? OfItems(type, original) : OfEntries(type, original);
     kept_.push_back(Share(original));
-    // A traversal remembers a vertex for as many meetings as it has owners.
+    // BottomUp uses the reference count to know how often it can meet a vertex, and forgets the vertex after that. So
+    // the copy needs at least as many references as the original has.
     if (copy.get() != original) kept_.resize(kept_.size() + owners, copy);
     return copies_[{original, &type}] = copy.get();
   }
@@ -113,8 +116,9 @@ class EnumNames {
     return is_same ? Share(map) : ObjectRef(entries);
   }
 
+  /// Maps a container and its field type to the copy, or to the container itself if it has no enum to rename.
   Lazily<PointerMap<const Object*, PointerPair>, Late> copies_;
-  Lazily<LeanVector<ObjectRef>, Late> kept_;
+  Lazily<LeanVector<ObjectRef>, Late> kept_;  ///< Keeps the originals and the copies alive.
 };
 
 /// Lists a vertex's children for the NodeTable of a file.

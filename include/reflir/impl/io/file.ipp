@@ -21,7 +21,8 @@
 namespace reflir {
 namespace detail {
 
-/// A regular file goes straight into memory of its size, which is aligned as a tensor's own is.
+/// Reads the rest of an open file. A regular file goes straight into one buffer of its size, which is aligned as a
+/// tensor's memory is. The buffer has one spare byte: if that is filled too, as from a pipe, reading continues.
 REFLIR_LAZY
 FileBytes RestOf(std::FILE* file, const std::filesystem::path& path) {
   static constexpr std::align_val_t kAlignment{64};

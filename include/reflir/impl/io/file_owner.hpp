@@ -22,7 +22,8 @@ REFLIR_WEAK int ReflirFileStatus(int, const char*, int, unsigned, void*) REFLIR_
 #endif
 #endif
 
-/// As far as the process may: only root gives a file away, and a user may choose any group that they are in.
+/// Gives the open file `to` the owner and the group of `from`, as far as the process may. Only root can change the
+/// owner, and a user may choose any group that they are in. Failure is ignored.
 REFLIR_LAZY
 void CopyOwner([[maybe_unused]] const std::filesystem::path& from, [[maybe_unused]] std::FILE* to) {
 #if defined(__linux__)

@@ -1,4 +1,12 @@
-// The one way in which reflir writes files.
+// Replacing a file atomically. Every file that reflir writes goes through here.
+//
+// The content goes to a temporary file in the target's folder, which is synced to disk and then renamed over the
+// target. A file may also have side files that it refers to by name, such as the weights of an ONNX model. Those are
+// written first, under names that are free, so the one rename commits them all. To save "model" over an older one:
+//
+//     Call                Effect
+//     AddBeside(".data")  "model.data" exists with other bytes, so "model.1.data" is written, and that name returned.
+//     Commit              ".reflir-<process>-0.tmp" is written, and renamed to "model".
 #pragma once
 
 #include <algorithm>
@@ -28,8 +36,8 @@ namespace reflir::detail {
 
 using Chunks = std::span<const std::string_view>;
 
-/// Replaces one file, perhaps with new files beside it that it refers to. A single rename commits them all. Without
-/// it, as after an exception, they are removed, and no file that was there has changed.
+/// Replaces one file. If it is destroyed before Commit has succeeded, as after an exception, it removes the files that
+/// it has made, and no existing file has changed.
 REFLIR_LAZY
 class FileWriter {
   using Path = std::filesystem::path;
@@ -44,6 +52,7 @@ class FileWriter {
       if (hops == 40) Fail(ELOOP);
       target_ = target_.parent_path() / fs::read_symlink(target_, failure);
     }
+    // A rename would replace a read-only file, so check that the target may be written.
     if (fs::exists(status_) && !is_stream() && !OpenFile(target_, "ab")) Fail(errno);
   }
   FileWriter(const FileWriter&) = delete;
@@ -53,19 +62,22 @@ class FileWriter {
     for (const Path& made : uncommitted_) std::filesystem::remove(made, failure);
   }
 
-  /// A pipe, a device or a link to an open file. It is written directly, and has no folder.
+  /// Whether the target is a pipe, a device or a link to an open file. Such a target is written directly, and has no
+  /// folder for side files.
   [[nodiscard]] bool is_stream() const {
     return is_descriptor_ || (std::filesystem::exists(status_) && !std::filesystem::is_regular_file(status_));
   }
 
-  /// Puts the chunks in "<file name><suffix>", and returns that name. Some other file may refer to whatever has the
-  /// name already, so unless that has these very bytes, a number goes before the suffix.
+  /// Writes a side file called "<file name><suffix>", and returns its name. An existing file of that name is never
+  /// overwritten, since some other file may refer to it. It is reused if it has exactly these bytes, and otherwise a
+  /// number goes before the suffix.
   std::string AddBeside(std::string_view suffix, Chunks chunks) {
     namespace fs = std::filesystem;
     for (int number = 0;; ++number) {
       std::string name = StrCat(target_.filename().string(), number == 0 ? "" : StrCat('.', number), suffix);
       const Path place = target_.parent_path() / name;
-      // Through a link, a reader may also look in the link's folder.
+      // If the path is a symbolic link, a reader may also look in the link's folder, so the name must be free there
+      // too.
       const Path rival = path_.parent_path() / name;
       std::error_code failure;
       if (fs::exists(rival, failure) && !fs::equivalent(rival, place, failure)) continue;
@@ -84,6 +96,7 @@ class FileWriter {
   }
 
  private:
+  /// The number of bytes between checks for an interrupt.
   static constexpr std::size_t kStep = std::size_t{4} << 20;
 
   [[noreturn]] void Fail(int code) const { ThrowFileError(code, "write", path_); }
@@ -97,7 +110,8 @@ class FileWriter {
     return target_.parent_path() / StrCat(".reflir-", process, '-', attempt, ".tmp");
   }
 
-  /// Windows lets no file take the name of a mapped one, but lets that one step aside.
+  /// The fallback if the rename fails. Windows cannot rename over a mapped file, but can rename the mapped file itself.
+  /// So the target is moved aside first, and is deleted once its last user closes it.
   bool ReplaceMapped() {
 #ifdef _WIN32
     namespace fs = std::filesystem;
@@ -125,7 +139,8 @@ class FileWriter {
     return std::filesystem::canonical(path.has_parent_path() ? path.parent_path() : ".", failure);
   }
 
-  /// Such as NUL, CON or a named pipe, whose full name starts with `\\.\` and then no drive. It has no status.
+  /// Whether the path is a device such as NUL, CON or a named pipe, whose full name starts with `\\.\` and has no
+  /// drive. std::filesystem cannot give the status of those.
   static bool IsWindowsDevice([[maybe_unused]] const Path& path) {
 #ifdef _WIN32
     std::error_code failure;
@@ -136,12 +151,13 @@ class FileWriter {
 #endif
   }
 
+  /// Whether the path names an open file descriptor, as /dev/fd/1 and /proc/self/fd/1 do.
   static bool IsDescriptor(const Path& path) {
     const std::string folder = FolderOf(path).generic_string();
     return folder == "/dev/fd" || (folder.starts_with("/proc/") && folder.ends_with("/fd"));
   }
 
-  /// Empty if it cannot be read.
+  /// Returns a file's content, or "" if it cannot be opened.
   static std::string TextOf(const Path& path) {
     const File file = OpenFile(path, "rb");
     return file ? ReadRest(file.get(), path) : "";
@@ -164,8 +180,10 @@ class FileWriter {
     Fail(code);
   }
 
-  /// False if the name is taken. The new file has the owner and the permissions of the one that is being replaced.
+  /// Writes a new file and syncs it to disk, or returns false if the name is taken. The new file gets the owner and the
+  /// permissions of the one that is being replaced.
   bool Create(const Path& place, Chunks chunks) {
+    // The list node is allocated first, so that nothing can throw between creating the file and recording it.
     Lazily<std::list<Path>, Late> entry{place};
     File file = OpenFile(place, "wbx");
     if (!file && errno == EEXIST) return false;
@@ -186,6 +204,7 @@ class FileWriter {
     return true;
   }
 
+  /// Whether `place` is a regular file with exactly these bytes.
   static bool Holds(const Path& place, Chunks chunks) {
     namespace fs = std::filesystem;
     std::size_t total = 0;
@@ -208,6 +227,8 @@ class FileWriter {
     return true;
   }
 
+  /// Writes directly to a target for which `is_stream` holds. For a descriptor it keeps the append mode, and refuses a
+  /// file that this process has mapped.
   void Stream(Chunks chunks) const {
     bool appends = false;
     if (is_descriptor_) {
@@ -217,7 +238,7 @@ class FileWriter {
         throw IOError(EBUSY, "cannot write ", Quoted(path_.string()), " in place, because a loaded model reads ",
                       Quoted(behind), "; save by that name instead");
       }
-      // What the process prints before and after belongs before and after.
+      // Going through stdout or stderr keeps these bytes in order with whatever else the process prints.
       const bool own = FolderOf(target_) == FolderOf("/dev/fd/1");
       if (own && target_.filename() == "1") return Write(stdout, chunks);
       if (own && target_.filename() == "2") return Write(stderr, chunks);
@@ -233,10 +254,10 @@ class FileWriter {
   }
 
   Path path_;
-  Path target_;  ///< Where its symbolic links lead.
+  Path target_;  ///< `path_` after following symbolic links.
   std::filesystem::file_status status_;
   bool is_descriptor_ = false;
-  Lazily<std::list<Path>, Late> uncommitted_;
+  Lazily<std::list<Path>, Late> uncommitted_;  ///< The files that the destructor removes.
 };
 
 }  // namespace reflir::detail

@@ -1,4 +1,9 @@
 // Reading the JSON format, with its keys in any order.
+//
+// loader.hpp explains how nodes are built. An entry is first tried on a fast path, ReadEntryAsWritten, which compares
+// the text around the values with what JsonWriter would write, and so parses no key. At any difference, even in white
+// space, the reader goes back to the start of the entry, and ReadEntryMembers parses it as general JSON. The first node
+// of each type always takes that general path, which prepares the texts for the later ones.
 #pragma once
 
 #include <array>
@@ -39,7 +44,7 @@ class JsonLoader {
   }
 
  private:
-  /// A type that the file has used, and what JsonWriter puts around its fields.
+  /// A type that the file has used, with the texts that JsonWriter puts around its fields. See TextsAfterKey.
   struct RecentType {
     const TypeInfo* type = nullptr;
     Lazily<LeanVector<std::string>, Late> texts;
@@ -66,7 +71,8 @@ class JsonLoader {
         } else if (index == kRoot && json_.Peek() == Kind::kNumber) {
           root = json_.ReadNumber();
         } else {
-          // Nothing is judged until the format and version are known.
+          // Errors wait until the format and the version are known. If the nodes come before those, they are skipped
+          // now and read afterwards.
           if (index == kNodes) postponed_nodes = json_.position();
           if (index == kKeys.size() || (index == kRoot && json_.Peek() != Kind::kNull)) bad_key = key;
           json_.Skip();
@@ -98,7 +104,8 @@ class JsonLoader {
     throw ValueError(R"(this JSON is not a reflir file: it lacks "format": "reflir")");
   }
 
-  /// The position of `key` in `keys`, or their number. Sets its bit in `seen`.
+  /// Returns the index of `key` in `keys` and sets its bit in `seen`, or returns kCount for an unknown key. Throws if
+  /// the key was seen before.
   template <std::size_t kCount>
   std::size_t MarkKeySeen(const std::array<std::string_view, kCount>& keys, std::string_view key, unsigned& seen) {
     for (std::size_t i = 0; i < kCount; ++i) {
@@ -124,7 +131,8 @@ class JsonLoader {
     }
   }
 
-  /// The quick way, for a node of a recent type that is spelt just as JsonWriter would. False for anything else.
+  /// The fast path, for a node of a recent type that is spelt exactly as JsonWriter would. Returns false for anything
+  /// else, and may then have consumed some text.
   bool ReadEntryAsWritten() {
     if (!json_.Accept(R"({"id": )") || json_.AcceptDigits() != static_cast<std::int64_t>(loader_.size()) ||
         !json_.Accept(R"(, "type": )")) {
@@ -145,6 +153,7 @@ class JsonLoader {
     return as_written && loader_.AddCurrentNode(*recent.type, read, [&] { return as_written; });
   }
 
+  /// ReadValue, with a shortcut for a reference or a non-negative integer.
   REFLIR_INLINE Any ReadCommonValue() {
     const std::size_t start = json_.position();
     const bool reference = json_.Accept(R"({"ref": )");
@@ -219,7 +228,8 @@ class JsonLoader {
 
   RecentType& RecentSlot(std::string_view key) { return recent_types_[HashBytes(key) % recent_types_.size()]; }
 
-  /// Of two types that want one slot, the second is always read the slower way.
+  /// Looks up a type, and enters it in `recent_types_`. If two types hash to one slot, the first keeps it, and nodes of
+  /// the second always take the general path.
   const TypeInfo& TypeOf(std::string_view key) {
     const TypeInfo& type = GetTypeInfo(key);
     RecentType& recent = RecentSlot(key);
@@ -316,7 +326,7 @@ class JsonLoader {
   Loader<Late> loader_;
   Any version_;
   Lazily<std::vector<NamedValue>, Late> fields_;
-  std::string_view field_;  ///< The one being read, for messages.
+  std::string_view field_;  ///< The name of the field being read, for messages.
   std::array<RecentType, 64> recent_types_{};
 };
 

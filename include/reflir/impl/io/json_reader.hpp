@@ -1,4 +1,4 @@
-// A strict JSON reader that the caller steps through, without building a tree.
+// A strict JSON pull parser: the caller steps through the text, and no tree is built.
 #pragma once
 
 #include <charconv>
@@ -67,7 +67,8 @@ class JsonReader {
     return ReadUnusualString(start);
   }
 
-  /// An integer whenever the number is one and fits in 64 bits, however it is spelt; otherwise a float.
+  /// Returns an integer if the number's value is one that fits in 64 bits, however it is spelt, as with `1.0` or `1e3`.
+  /// Otherwise it returns a float.
   Any ReadNumber() {
     const bool negative = Next() == '-';
     const std::size_t start = position_;
@@ -98,7 +99,8 @@ class JsonReader {
     return true;
   }
 
-  /// Consumes up to 18 digits if they come next and are followed by one of `}` and `,`. Otherwise it gives -1.
+  /// Reads a non-negative integer of up to 18 digits, if one comes next and is followed by `}` or `,`. Otherwise, and
+  /// near the end of the text, it consumes nothing and returns -1.
   REFLIR_INLINE std::int64_t AcceptDigits() {
     constexpr std::size_t kMost = 18;
     if (text_.size() - position_ <= kMost) return -1;
@@ -141,6 +143,7 @@ class JsonReader {
     return position_;
   }
   void Seek(std::size_t position) { position_ = position; }
+  /// The line and column of an offset, for a message.
   [[nodiscard]] std::string Place(std::size_t position) const { return source_.Place(position); }
 
   template <class... Pieces>
@@ -152,11 +155,12 @@ class JsonReader {
   static constexpr char kEnd = '\0';
 
   static bool IsDigit(char c) { return c >= '0' && c <= '9'; }
+  /// Whether a byte of a string is ASCII that stands for itself.
   static bool IsPlain(char c) { return static_cast<signed char>(c) >= 0x20 && c != '"' && c != '\\'; }
 
   [[nodiscard]] char Current() const { return position_ < text_.size() ? text_[position_] : kEnd; }
 
-  /// Skips white space.
+  /// Skips white space, and returns the next character without consuming it.
   char Next() {
     char c = Current();
     for (; c == ' ' || c == '\n' || c == '\r' || c == '\t'; c = Current()) ++position_;
@@ -197,6 +201,7 @@ class JsonReader {
     --depth_;
   }
 
+  /// Finishes a string that has an escape or a non-ASCII character, by decoding it into `unescaped_`.
   std::string_view ReadUnusualString(std::size_t start) {
     std::string& out = unescaped_.emplace_front(text_.substr(start, position_ - start));
     while (Current() != '"') {
@@ -249,7 +254,8 @@ class JsonReader {
     return text_.substr(start, position_ - start);
   }
 
-  /// Decides from the digits, not from a rounded double, whether the number is an integer.
+  /// The general path of ReadNumber. It decides whether the number is an integer from the digits, since a double would
+  /// round.
   Any ReadLongNumber(std::size_t start) {
     const bool negative = text_[start] == '-';
     position_ = start + (negative ? 1 : 0);
@@ -290,7 +296,7 @@ class JsonReader {
   std::size_t position_ = 0;
   std::size_t depth_ = 0;
   std::size_t max_depth_;
-  std::forward_list<std::string> unescaped_;
+  std::forward_list<std::string> unescaped_;  ///< Owns the decoded strings that ReadString has returned.
 };
 
 }  // namespace reflir::detail

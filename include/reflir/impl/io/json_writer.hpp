@@ -1,4 +1,6 @@
 // How the JSON format spells values.
+//
+// docs/reference/file-formats.md specifies the format, and encoder.hpp drives the writing.
 #pragma once
 
 #include <charconv>
@@ -17,7 +19,8 @@ namespace reflir::detail {
 
 inline constexpr int kJsonVersion = 2;
 
-/// Whatever a tool that reads every number as a double could change is written as a string.
+/// The Encoder's sink for JSON. Many tools read every number as a double, so a number that this would change, such as
+/// an integer beyond 2^53 or -0.0, is written as a tagged string.
 REFLIR_LAZY
 class JsonWriter {
  public:
@@ -44,8 +47,8 @@ class JsonWriter {
     out_.Put(*text);
   }
 
-  /// What stands before each of a type's fields, from the end of its key, and after the last. Nothing if a name is
-  /// not UTF-8.
+  /// The constant texts of an entry after its type key: one before each field's value, and one after the last. Returns
+  /// none if a name is not UTF-8. For Add they are `, "fields": {"lhs": `, then `, "rhs": `, then `}}`.
   static LeanVector<std::string> TextsAfterKey(const TypeInfo& type) {
     std::string ancestors;
     bool is_utf8 = true;
@@ -153,7 +156,7 @@ class JsonWriter {
     out_.Put(']');
   }
 
-  /// A list, since tools may sort an object's keys.
+  /// Writes a map as a list of pairs, since tools may reorder the keys of a JSON object.
   template <class WriteKey, class WriteValue>
   void Pairs(std::size_t count, WriteKey write_key, WriteValue write_value) {
     out_.Put(R"({"map": )");
@@ -187,6 +190,7 @@ class JsonWriter {
   }
 
  private:
+  /// Returns what Text would write. That starts with a quote unless `text` is not UTF-8.
   static std::string Spelt(std::string_view text) {
     JsonWriter writer;
     writer.Text(text);
@@ -232,6 +236,7 @@ class JsonWriter {
   }
 
   Output out_;
+  /// For each type met so far, its TextsAfterKey, with the key itself put in front of the first.
   Lazily<PointerMap<LeanVector<std::string>>, Late> texts_;
 };
 

@@ -1,4 +1,4 @@
-// Holding a file to the limits in LoadOptions.
+// Enforcing the limits in LoadOptions.
 #pragma once
 
 #include <algorithm>
@@ -20,14 +20,16 @@ namespace reflir::detail {
   ThrowBeyondOption("values are nested too deep", "max_nesting", limit);
 }
 
-/// A file may name one list many times, in other lists too, and a std::vector or a struct then gets a copy for each.
-/// This finds the size and depth of a conversion before it is made.
+/// Guards against a "billion laughs" file. A file may refer to one list many times, also from other lists, and a
+/// std::vector or a struct then gets a copy for each reference. So a few bytes can expand exponentially. This class
+/// measures the size and depth of each conversion before it is made, against one budget for the whole file.
 class ExpansionBudget {
  public:
   ExpansionBudget(const LoadOptions& options, std::size_t file_size)
       : options_(options), left_(16 * file_size + std::min(options.max_expanded_values, SIZE_MAX - 16 * file_size)) {}
 
-  /// Follows `value` as far as converting it to `type` would.
+  /// Walks `value` as far as converting it to `type` would, and spends a unit for each value that it meets. Throws a
+  /// LimitError if the budget runs out or the nesting is too deep.
   void Charge(const FieldType& type, const Any& value, std::size_t depth = 0) {
     Spend(1);
     if (value.object() == nullptr) return;

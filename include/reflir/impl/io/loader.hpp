@@ -1,4 +1,22 @@
 // Turning decoded values into nodes, with the rules for schema change that both formats share.
+//
+// JsonLoader, BinaryLoader and the text parser decode their input into Anys, and a Loader builds the nodes. A file is a
+// table of entries, each of which may refer only to earlier ones. So one pass builds the graph, without recursion over
+// nodes, and no cycle can arise. A node is built in one of two ways:
+// - AddCurrentNode is the fast path, for a node that was saved with exactly the versions and fields that its type has
+//   now. It assigns the values in the order of the field table, and looks up no name.
+// - AddNode takes named values. It runs the upgrades, finds each field by name or alias, and checks `required`.
+//
+// Both convert and check each value as MakeNode does, and end by calling the type's creator. Suppose that Delay is at
+// version 1, whose upgrade replaces `seconds` with `millis`, and that a file has a Delay of version 0:
+//
+//     Step     What happens
+//     AddNode  It gets {seconds: 2}. The saved versions differ from the current ones.
+//     Upgrade  The upgrades of any ancestors run, and then Delay's, which leaves {millis: 2000}.
+//     Set      `millis` is found, charged to the ExpansionBudget, converted and assigned.
+//     Finish   The creator runs, if there is one, and the result becomes the next entry.
+//
+// A file of format version 1 may need two passes; see VersionsInFormat1.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +36,8 @@
 
 namespace reflir::detail {
 
-/// `value` without the members that the structs in `type` do not have. ExpansionBudget has bounded its depth.
+/// Returns `value` without the members that the structs in `type` do not have, for `skip_unknown_fields`. The recursion
+/// is safe, since ExpansionBudget has already bounded the depth.
 REFLIR_LAZY
 Any WithoutUnknownMembers(const FieldType& type, const Any& value) {
   const auto clean = [](const FieldType* part, const Any& inner) { return WithoutUnknownMembers(*part, inner); };
@@ -65,7 +84,7 @@ class Loader {
   /// Makes room for as many entries as the file is likely to have.
   void Expect(std::size_t count) { entries_.MakeRoom(count); }
 
-  /// Only earlier entries can be named, which rules out cycles.
+  /// Returns the entry with this id. Only earlier entries can be referred to, which rules out cycles.
   [[nodiscard]] REFLIR_INLINE const ObjectRef& Entry(std::int64_t id) const {
     if (static_cast<std::uint64_t>(id) >= size()) ThrowNotEarlier(id);
     return entries_[id];
@@ -77,6 +96,7 @@ class Loader {
     return value.cast<T>();
   }
 
+  /// Makes a CaseNode, and remembers it for CheckCasesUsed.
   Any Case(std::int64_t index, Any value) { return cases_.push_back(Make<CaseNode>(index, std::move(value))); }
 
   static void Insert(Map<Any, Any>& map, const Any& key, Any value) {
@@ -90,7 +110,7 @@ class Loader {
     entries_.push_back(std::move(entry));
   }
 
-  /// An array, a map or a string.
+  /// Adds an entry that is an array, a map or a string.
   void AddValue(const Any& value) {
     if (value.as<ArrayNode>() == nullptr && value.as<MapNode>() == nullptr && !value.is<String>()) {
       ThrowWrongValue("an Array, a Map or a String", value);
@@ -98,7 +118,7 @@ class Loader {
     Add(Share(value.object()));
   }
 
-  /// Empties `fields`.
+  /// Adds a node that was saved at `versions`, and empties `fields`.
   void AddNode(const TypeInfo& type, const Versions& versions, std::vector<NamedValue>& fields) {
     ObjectRef node = is_scanning_versions_ ? ObjectRef(Make<ArrayNode>()) : Build(type, versions, fields);
     fields.clear();
@@ -106,11 +126,14 @@ class Loader {
     Add(std::move(node));
   }
 
-  /// A file of format version 1 has a node of just this type, which was saved at this version.
+  /// Records that a file of format version 1 has a node of exactly this type, which was saved at this version.
   void NoteVersion(const TypeInfo& type, std::uint32_t version) { noted_[&RecordOf(type)] = version; }
 
-  /// The versions of a node in such a file. It may need that of an UnrecordedAncestor, which only a later node tells.
-  /// Then the rest of the file is only surveyed, and all is read again.
+  /// Returns the Versions for a node in a file of format version 1, which records only the node's own version.
+  ///
+  /// The node may need the version of an ancestor too (see UnrecordedAncestor). The file reveals that only through a
+  /// node of exactly the ancestor's type, which may come later. In that case the loader stops building nodes, and only
+  /// scans the rest of the file for versions. The caller then reads the whole file again; see BeginSecondPass.
   Versions VersionsInFormat1(const TypeInfo& type, std::uint32_t own) {
     NoteVersion(type, own);
     Versions versions = CurrentVersions(type);
@@ -128,18 +151,20 @@ class Loader {
     return versions;
   }
 
-  /// While it is, AddNode only keeps a node's place, and AddCurrentNode is of no use.
+  /// Whether the loader is only scanning for versions. AddNode then adds a placeholder, and AddCurrentNode must not be
+  /// used.
   [[nodiscard]] bool is_scanning_versions() const { return is_scanning_versions_; }
 
-  /// Says that every version in the file has been noted. True if the file has to be read again.
+  /// Tells the loader that every version in the file has been noted. Returns true if it was only scanning, in which
+  /// case the entries are dropped and the caller must read the file again.
   bool BeginSecondPass() {
     has_all_versions_ = true;
     if (is_scanning_versions_) entries_.clear();
     return Exchange(is_scanning_versions_, false);
   }
 
-  /// The quick way, which looks up no name. `read(field)` gives each value in turn. If `still_matches()` is false after
-  /// one of them, or when there is none, this gives up and adds nothing.
+  /// The fast path, which looks up no name. `read(field)` returns the value of each stored field in turn.
+  /// `still_matches()` is asked after each value and at the end. If it is false, this adds nothing and returns false.
   template <class Read, class StillMatches>
   REFLIR_INLINE bool AddCurrentNode(const TypeInfo& type, Read read, StillMatches still_matches) {
     Object* draft = NewDraft(type);
@@ -158,6 +183,7 @@ class Loader {
     return true;
   }
 
+  /// Assigns one field of a node under construction. Only a value that holds an object is charged to the budget.
   REFLIR_INLINE void Fill(const FieldTable& table, const FieldInfo& field, void* draft, Any&& value) {
     if (AssignAsItIs(field, draft, std::move(value))) return;
     // NOLINTBEGIN(bugprone-use-after-move): it is moved only on success.
@@ -166,6 +192,7 @@ class Loader {
     // NOLINTEND(bugprone-use-after-move)
   }
 
+  /// Makes a node from named values, after any upgrades, without adding it as an entry.
   [[nodiscard]] ObjectRef Build(const TypeInfo& type, const Versions& versions, std::span<const NamedValue> fields) {
     NodeBuilder builder = NodeBuilder::Blank(type);
     if (versions == CurrentVersions(type)) {
@@ -182,7 +209,7 @@ class Loader {
   }
 
  private:
-  /// The ancestors' upgrades come first.
+  /// Runs the upgrades that the fields need, the ancestors' first.
   static void Upgrade(const TypeInfo& type, const Versions& versions, Map<String, Any>& fields) {
     if (type.depth > 1) Upgrade(*type.parent, versions, fields);
     const std::uint32_t saved = versions[type.depth];
@@ -204,7 +231,8 @@ class Loader {
                      "; a node may refer only to earlier ones");
   }
 
-  /// A field that understood a case took it apart. One that is still held would load as something else.
+  /// Throws if a CaseNode of this entry is still referred to. A variant or optional field unwraps its CaseNode, so one
+  /// that is still held was stored as it is, for example in an Any, and the node would load with a wrong value.
   REFLIR_NOINLINE void CheckCasesUsed() {
     for (; !cases_.empty(); cases_.pop_back()) {
       if (!cases_.back().unique()) throw TypeError("it has a variant or optional value where its type has none");
@@ -221,8 +249,9 @@ class Loader {
   }
 
   REFLIR_NOINLINE void Assign(const FieldTable& table, const FieldInfo& field, void* draft, const Any& value) {
-    // Checking each item of a long Array again for every node that shares it would take quadratic time. One
-    // that names enumerators is converted, and stays shared.
+    // Checking each item of a long Array again for every node that shares it would take quadratic time, so the result
+    // is cached. So is that of a container with names of enumerators: converting it makes a copy, which must be shared
+    // as the original was.
     const Object* shared = IsCostlySharedContainer(*field.type, value) ? value.object() : nullptr;
     if (const Checked* checked = shared != nullptr ? checked_.Find({shared, KeyOf(field)}) : nullptr) {
       *static_cast<ObjectRef*>(field.In(draft)) = checked->converted;
@@ -249,7 +278,7 @@ class Loader {
            (BuiltinOf(held) == Builtin::kArray ? ItemsOf(held).size() : EntriesOf(held).size()) > kLong;
   }
 
-  /// Fields of one type make the same checks, unless they have bounds.
+  /// The second half of the key in `checked_`. Fields of one type make the same checks, unless they have bounds.
   static const void* KeyOf(const FieldInfo& field) {
     return field.options.min || field.options.max ? static_cast<const void*>(&field) : field.type;
   }
@@ -261,12 +290,14 @@ class Loader {
 
   LoadOptions options_;
   ExpansionBudget budget_;
+  /// The shared containers that have been converted, by container and KeyOf the field.
   PointerMap<Checked, PointerPair> checked_;
   Lazily<PointerMap<std::uint32_t>, Late> noted_;  ///< Versions, by TypeRecord.
   bool is_scanning_versions_ = false;
   bool has_all_versions_ = false;
   Lazily<LeanVector<ObjectRef>, Late> entries_;
-  Lazily<LeanVector<Ref<CaseNode>>, Late> cases_;  ///< Those of the current entry, inner ones first.
+  /// The CaseNodes of the current entry, inner ones first.
+  Lazily<LeanVector<Ref<CaseNode>>, Late> cases_;
 };
 
 }  // namespace reflir::detail

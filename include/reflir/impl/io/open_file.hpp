@@ -27,7 +27,7 @@ struct CloseFile {
 };
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
-/// Null on failure, with errno set.
+/// Opens a file as fopen does, but so that child processes do not inherit it. Returns null on failure, with errno set.
 REFLIR_LAZY
 File OpenFile(const std::filesystem::path& path, std::string_view mode) {
   if (path.native().find(std::filesystem::path::value_type{0}) != std::string::npos) {
@@ -68,7 +68,7 @@ std::string ReadRest(std::FILE* file, const std::filesystem::path& path) {
   return content;
 }
 
-/// Runs `read`, and starts the message of any error with the file's name.
+/// Runs `read`, and puts the file's name before the message of any error. An IOError has the name already.
 template <class Read>
 auto InFile(const std::filesystem::path& path, Read read) {
   try {

@@ -21,10 +21,12 @@ class Output {
   Output& operator=(const Output&) = delete;
   ~Output() = default;
 
-  /// A guess at the final size, before anything is written. Pages that stay unused cost nothing.
+  /// Reserves memory for a guess at the final size. Call it before anything is written. A guess that is too high is
+  /// harmless, since pages that are never touched cost nothing.
   void Expect(std::size_t size) { buffer_.reserve(size); }
 
-  /// Room for `count` bytes. Follow it with AdvanceTo.
+  /// Returns a pointer at which up to `count` bytes may be written. Then call AdvanceTo with the end of what was
+  /// written.
   REFLIR_INLINE char* Reserve(std::size_t count) {
     if (static_cast<std::size_t>(limit_ - next_) < count) Grow(count);
     return next_;

@@ -1,4 +1,4 @@
-// Text as editors save it, and positions in it.
+// Decoding a text file as editors save it, and describing positions in it for messages.
 #pragma once
 
 #include <algorithm>
@@ -32,14 +32,15 @@ inline std::uint32_t JoinSurrogates(std::uint32_t high, std::uint32_t low) {
   return pair ? 0x10000 + ((high & 0x3FF) << 10) + (low & 0x3FF) : 0;
 }
 
-/// A whole decimal number, in any locale. Nothing if it is malformed or too large.
+/// Parses all of `text` as a decimal number, whatever the locale. Returns std::nullopt if it is malformed or too large.
 inline std::optional<double> ParseDouble(std::string_view text) {
   double value = 0;
 #ifdef __cpp_lib_to_chars
   const auto [stop, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (failure == std::errc{} && stop == text.data() + text.size()) return value;
 #endif
-  // For libraries without the above, and for numbers so small that it calls them out of range.
+  // The fallback for a library without std::from_chars for doubles, and for numbers so small that from_chars calls them
+  // out of range.
   std::string copy(text);
   std::replace(copy.begin(), copy.end(), '.', *std::localeconv()->decimal_point);
   char* end = nullptr;
@@ -48,7 +49,8 @@ inline std::optional<double> ParseDouble(std::string_view text) {
   return value;
 }
 
-/// FormatFloat for a reader that goes through a double, where a few floats' shortest text would round the wrong way.
+/// FormatFloat for a reader that parses a double and then narrows it. For a few floats, that double rounding of the
+/// shortest text gives the wrong float, and those are written with a double's digits.
 inline std::string SpellFloat(double value, bool single) {
   std::string text = FormatFloat(value, single);
   const bool is_wrong =
@@ -56,7 +58,7 @@ inline std::string SpellFloat(double value, bool single) {
   return is_wrong ? FormatFloat(value) : text;
 }
 
-/// The text of a file in UTF-8, without a byte-order mark. UTF-16 that has one, as Windows tools write it, is
+/// The text of a file in UTF-8, without a byte-order mark. UTF-16 with a byte-order mark, as Windows tools write it, is
 /// converted.
 class TextSource {
  public:

@@ -8,7 +8,7 @@
 
 namespace reflir::detail {
 
-/// By depth: those of the ancestors, and then the type's own.
+/// The versions of a type's ancestors and of the type itself, indexed by depth.
 using Versions = std::array<std::uint32_t, kMaxTypeDepth + 1>;
 
 inline std::uint32_t VersionOf(const TypeInfo& type) {
@@ -30,7 +30,7 @@ void ForEachVersionedAncestor(const TypeInfo& type, Visit visit) {
   }
 }
 
-/// It does nothing for a key that names no ancestor of the type any more.
+/// Sets the version of the ancestor with this key. It does nothing if the key no longer names an ancestor of the type.
 inline void SetAncestorVersion(Versions& versions, const TypeInfo& type, std::string_view key, std::uint32_t version) {
   const TypeInfo* ancestor = FindTypeInfo(key);
   if (ancestor != nullptr && ancestor->depth != 0 && ancestor->depth < type.depth && type.IsSubtypeOf(*ancestor)) {
@@ -38,8 +38,9 @@ inline void SetAncestorVersion(Versions& versions, const TypeInfo& type, std::st
   }
 }
 
-/// Version 1 of each format has only a node's own version, since a type's upgrade then had to cover its inherited
-/// fields. For a type without an upgrade, this is the nearest ancestor that has one. Otherwise it is null.
+/// Returns the ancestor whose version is needed to load a node from a file of format version 1, or null. Such a file
+/// has only a node's own version, because a type's upgrade then had to cover its inherited fields too. So a type with a
+/// version of its own needs no ancestor's, and any other needs that of its nearest ancestor that has a version.
 inline const TypeInfo* UnrecordedAncestor(const TypeInfo& type) {
   const TypeInfo* nearest = nullptr;
   ForEachVersionedAncestor(type, [&](const TypeInfo& ancestor, std::uint32_t /*version*/) {

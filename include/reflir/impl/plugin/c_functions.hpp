@@ -1,4 +1,7 @@
 // What the functions of the C API do, apart from their signatures.
+//
+// REFLIR_DEFINE_C_API in abi/define_c_api.hpp emits the `extern "C"` functions. Each one that can fail passes its body
+// to CallAndStore, which turns an exception into a status. A ReflirObject* is an Object* under another name.
 #pragma once
 
 #include <reflir/c_api.h>
@@ -30,7 +33,7 @@ inline int Fail(ReflirStatus status, const char* message) noexcept {
   return status;
 }
 
-/// Call it from a catch block.
+/// Returns the status for the exception that is being handled, and stores its message. Call it from a catch block.
 inline int StatusOfException() noexcept {
   try {
     throw;
@@ -68,6 +71,7 @@ std::span<const T> Span(const T* items, std::size_t count, const char* what) {
 
 inline std::string_view Text(const char* text, std::size_t size) { return {Span(text, size, "the text").data(), size}; }
 
+/// Returns a new handle to an object. The C caller keeps its own reference.
 inline ObjectRef Borrow(const ReflirObject* object) { return Share(reinterpret_cast<const Object*>(object)); }
 
 inline Any FromC(const ReflirValue& value) {
@@ -90,6 +94,7 @@ inline std::vector<Any> FromC(const ReflirValue* values, std::size_t count) {
   return converted;
 }
 
+/// Converts a result. The C caller gets a reference in `object`, which also keeps `text` alive.
 inline ReflirValue ToC(const Any& any) {
   static_assert(static_cast<int>(Any::Kind::kObject) == kReflirObject &&
                 static_cast<int>(Any::Kind::kFloat) == kReflirFloat);
@@ -106,7 +111,8 @@ inline ReflirValue ToC(const Any& any) {
   return value;
 }
 
-/// Runs `compute`, and stores what it returns.
+/// Runs `compute`, stores its result in `*result`, and returns kReflirOk. If it throws, this returns the error's
+/// status.
 template <class Result, class Compute>
 int CallAndStore(Result* result, Compute compute) noexcept {
   try {

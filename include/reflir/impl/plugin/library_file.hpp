@@ -18,8 +18,8 @@ inline void CheckAbiTag(std::string_view tag) {
   }
 }
 
-/// An incompatible library's initialisers could call into our copies of inline functions, and the dynamic loader
-/// crashes on a truncated file, so both are refused from the file alone. The loader reports everything else.
+/// Refuses a library that would be unsafe even to load. The initialisers of one with another layout tag could call our
+/// copies of inline functions, and the dynamic loader crashes on a truncated file. The loader reports all other faults.
 inline void CheckLibraryFile(const std::filesystem::path& path) {
   const FileBytes file = MapFile(path);
   TextSource::RefuseLfsPointer(file.bytes);

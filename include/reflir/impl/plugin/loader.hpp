@@ -13,8 +13,8 @@
 
 namespace reflir::detail {
 
-/// Loads a library, and gives one of its symbols. If it has none of that name, it is closed again and the result is
-/// null. With `search`, the path is a bare name for the loader to look for.
+/// Loads a library, and returns the address of its symbol `name`. If it has no such symbol, the library is closed again
+/// and the result is null. With `search`, the path is a bare name that the system's loader looks for.
 inline const void* LoadSymbol(const std::filesystem::path& path, bool search, const char* name) {
   std::filesystem::path full = search ? path : std::filesystem::absolute(path);
   const auto fail = [&](std::string_view reason) {

@@ -1,4 +1,8 @@
 // Defines what <reflir/abi/plugin.hpp> declares.
+//
+// Loading a plugin has four steps. CheckLibraryFile inspects the file before any of its code runs. LoadSymbol loads it,
+// which runs its static initialisers and so queues its registrations. `attach` makes sure that the plugin uses the
+// host's registry. Registry::Load then commits the registrations, all or nothing; see impl/node/registry.hpp.
 #pragma once
 
 #include <filesystem>
@@ -28,7 +32,7 @@ REFLIR_LAZY void OpenPlugin(const std::filesystem::path& path) {
     CheckAbiTag(plugin->abi_tag);
     attached = plugin->attach(&registry);
   });
-  // A plugin that was refused before runs nothing this time, and is refused again.
+  // If the plugin was refused before, its initialisers do not run again, so the earlier refusal is reported again.
   const std::string refusal = refusals.empty() ? registry.RefusalOf(attached) : refusals;
   if (!refusal.empty()) throw ValueError(refusal);
 }

@@ -230,29 +230,41 @@ class Builder {
   REFLIR_INLINE bool Begin(const Term& term, Any& value) {
     at_ = term.at;
     switch (term.kind) {
-      case Term::kScalar: return value = term.scalar(), true;
-      case Term::kText: return value = draft_->terms.TextOf(term), true;
-      case Term::kObject: return value = draft_->terms.objects[term.first], true;
-      case Term::kMade: return value = made_[term.first], true;
+      case Term::kScalar: value = term.scalar(); return true;
+      case Term::kText: value = draft_->terms.TextOf(term); return true;
+      case Term::kObject: value = draft_->terms.objects[term.first]; return true;
+      case Term::kMade: value = made_[term.first]; return true;
       case Term::kEntry: {
         Made& made = entries_[term.first];
-        if (made.object.defined()) return value = made.object, true;
+        if (made.object.defined()) {
+          value = made.object;
+          return true;
+        }
         return BeginKept(draft_->terms.entries[term.first].term, made.object, made.is_begun, value);
       }
       case Term::kBound: {
         Variable& variable = variables_[term.first];
-        if (variable.node.defined() || variable.first.count == 0) return value = PlainVariable(variable), true;
+        if (variable.node.defined() || variable.first.count == 0) {
+          value = PlainVariable(variable);
+          return true;
+        }
         return BeginKept(draft_->terms.all[variable.first.count - 1], variable.node, variable.is_begun, value);
       }
       case Term::kName: throw TypeError("a variable cannot stand here");
-      default: return Push(term, nullptr), false;
+      default: Push(term, nullptr); return false;
     }
   }
 
   REFLIR_NOINLINE bool BeginKept(const Term& term, ObjectRef& home, bool& is_begun, Any& value) {
-    if (term.kind == Term::kScalar) return value = term.scalar(), true;
+    if (term.kind == Term::kScalar) {
+      value = term.scalar();
+      return true;
+    }
     if (Exchange(is_begun, true)) throw ValueError("this is defined in terms of itself");
-    if (term.has_children()) return Push(term, &home), false;
+    if (term.has_children()) {
+      Push(term, &home);
+      return false;
+    }
     Begin(term, value);
     home = Share(value.object());
     return true;
@@ -282,7 +294,8 @@ class Builder {
     if (element.kind < Element::kBool) {
       const Position at = at_;
       Any value = Build(capture.term);
-      return at_ = at, value;
+      at_ = at;
+      return value;
     }
     return element.is_text() ? Any(draft_->TextOf(capture)) : draft_->ScalarOf(element, capture);
   }

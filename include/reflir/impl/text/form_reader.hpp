@@ -276,7 +276,10 @@ class FormReader : public Reader {
       if (edge.action == Edge::kTerm) {
         frame.state = state;
         frame.phase = Frame::kOperand;
-        if (listener != nullptr) return BeginTerm(state->term, true), false;
+        if (listener != nullptr) {
+          BeginTerm(state->term, true);
+          return false;
+        }
         if (!ReadShort(state->term)) return false;
         TakeOperand(frame);
         state = frame.state;

@@ -79,7 +79,11 @@ class FormWriter {
     const TypeText* operand = nullptr;
     typename Graph::List list{};
 
-    void Rewind() { element = form->elements.data(), item = 0, state = before_operand = nullptr; }
+    void Rewind() {
+      element = form->elements.data();
+      item = 0;
+      state = before_operand = nullptr;
+    }
   };
 
   /// What only a trial has to know.
@@ -97,7 +101,10 @@ class FormWriter {
   }
 
   REFLIR_INLINE Outcome Begin(Held term, const TypeText* type, const Place& place) {
-    if (graph_.IsLabelled(term)) return graph_.PutLabel(term), Outcome::kGoesOn;
+    if (graph_.IsLabelled(term)) {
+      graph_.PutLabel(term);
+      return Outcome::kGoesOn;
+    }
     if (type == nullptr) return PutNull(*place.context.slot);
     if (!scripts_.is_recording() && FindShape(term, *type, place)) {
       recording_floor_ = frames_.size();
@@ -158,8 +165,10 @@ class FormWriter {
     }
     if (scripts_.shape.IsFull(word)) return nullptr;
     const Leaf leaf = graph_.LeafOf(held);
-    if (hole.kind == Element::kEnum)
-      return *word = leaf.bits, leaf.kind == Leaf::kScalar && !leaf.is_null() ? word + 1 : nullptr;
+    if (hole.kind == Element::kEnum) {
+      *word = leaf.bits;
+      return leaf.kind == Leaf::kScalar && !leaf.is_null() ? word + 1 : nullptr;
+    }
     const Literal token =
         speller_.Spell(*hole.element, leaf, out_.language().vocabulary, false, is_first && hole.element->at == 0);
     *word = token.id;
@@ -215,7 +224,10 @@ class FormWriter {
       trial_.path.clear();
       trial_.groups = 1;
       frame.Rewind();
-      if (Walk<false>(frame) != Outcome::kFails) return frame.Rewind(), true;
+      if (Walk<false>(frame) != Outcome::kFails) {
+        frame.Rewind();
+        return true;
+      }
       scripts_.Spoil();
     }
     return false;
@@ -412,7 +424,10 @@ class FormWriter {
     if constexpr (kWrites) {
       if (element.closes_block) out_.Dedent();
       PutToken(literal, element.space_before && !element.closes_block, false);
-      if (frame.state->opens_block_of != nullptr) scripts_.Spoil(), graph_.NoteRoomForLabels();
+      if (frame.state->opens_block_of != nullptr) {
+        scripts_.Spoil();
+        graph_.NoteRoomForLabels();
+      }
     }
     return true;
   }
@@ -447,7 +462,10 @@ class FormWriter {
       if (!is_left) {
         if (space) out_.Space();
         out_.ExpectTerm(*before, around.enclosing);
-        if (type == nullptr && element.needs_node) return out_.Put("#null()", kGeneric), Outcome::kGoesOn;
+        if (type == nullptr && element.needs_node) {
+          out_.Put("#null()", kGeneric);
+          return Outcome::kGoesOn;
+        }
       }
       const bool defines = graph_.Defines(frame.node, element.field);
       return Begin(
@@ -517,7 +535,10 @@ class FormWriter {
     const auto [start, entry] = std::pair(frame.start, frame.node.entry);
     const bool is_open = !state->is_after_operand && (state->goes_on || frame.before_operand != nullptr);
     frames_.Drop(1);
-    if (form.hatch != nullptr) return HandOver().PutHatch(start, entry), Outcome::kStops;
+    if (form.hatch != nullptr) {
+      HandOver().PutHatch(start, entry);
+      return Outcome::kStops;
+    }
     if (is_open) out_.EndNode(start, entry);
     if (scripts_.is_recording() && frames_.size() == recording_floor_) scripts_.EndRecording();
     return Outcome::kGoesOn;

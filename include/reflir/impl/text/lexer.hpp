@@ -312,7 +312,10 @@ class Lexer {
     for (; length != 0; --length) {
       const bool is_break = *next_ == '\n' || (*next_ == '\r' && Ahead(1) != '\n');
       Pass(1);
-      if (is_break) line_start_ = next_, ++line_;
+      if (is_break) {
+        line_start_ = next_;
+        ++line_;
+      }
     }
   }
 
@@ -345,7 +348,10 @@ class Lexer {
   /// And after line feeds, which it counts.
   REFLIR_INLINE const char* AfterSpaces(const char* next) {
     for (; next != End() && (*next == ' ' || *next == '\n'); ++next) {
-      if (*next == '\n') line_start_ = next + 1, ++line_;
+      if (*next == '\n') {
+        line_start_ = next + 1;
+        ++line_;
+      }
     }
     return next;
   }
@@ -445,12 +451,28 @@ class Lexer {
 
   TokenId ScanOther() {
     const char c = *next_;
-    if (c == '"' || c == '`') return Quote(), c == '"' ? kString : kName;
-    if (c == '-' && IsDigit(Ahead(1))) return ++next_, Number() ? kNegativeFloat : kNegativeInteger;
+    if (c == '"' || c == '`') {
+      Quote();
+      return c == '"' ? kString : kName;
+    }
+    if (c == '-' && IsDigit(Ahead(1))) {
+      ++next_;
+      return Number() ? kNegativeFloat : kNegativeInteger;
+    }
     const bool is_word = Rest().starts_with("-inf") || (nan_has_sign_ && Rest().starts_with("-nan"));
-    if (is_word && !IsWordChar(Ahead(4))) return next_ += 4, kNegativeFloat;
-    if (c == '$' && Ahead(1) == '`') return ++next_, Quote(), kLabel;
-    if (c == '$' && WordLength(Rest().substr(1)) != 0) return Pass(1 + WordLength(Rest().substr(1))), kLabel;
+    if (is_word && !IsWordChar(Ahead(4))) {
+      next_ += 4;
+      return kNegativeFloat;
+    }
+    if (c == '$' && Ahead(1) == '`') {
+      ++next_;
+      Quote();
+      return kLabel;
+    }
+    if (c == '$' && WordLength(Rest().substr(1)) != 0) {
+      Pass(1 + WordLength(Rest().substr(1)));
+      return kLabel;
+    }
     if (c == '#') return AfterHash();
     if (Hole()) return kHole;
     if (IsAscii(c)) return Punctuation();
@@ -467,8 +489,15 @@ class Lexer {
   }
 
   TokenId AfterHash() {
-    if (Ahead(1) == '(' || Ahead(1) == '{') return next_ += 2, next_[-1] == '(' ? kGroup : kRest;
-    if (Ahead(1) == '"') return ++next_, Quote(), kGeneric;
+    if (Ahead(1) == '(' || Ahead(1) == '{') {
+      next_ += 2;
+      return next_[-1] == '(' ? kGroup : kRest;
+    }
+    if (Ahead(1) == '"') {
+      ++next_;
+      Quote();
+      return kGeneric;
+    }
     const std::size_t key = KeyLength(Rest().substr(1));
     if (key == 0) return Punctuation();
     const std::size_t word = 1 + WordLength(Rest().substr(1));

@@ -117,8 +117,14 @@ class NodeGraph {
   static void NoteRoomForLabels() {}
   static void ResumeLater(std::size_t /*floor*/) {}
 
-  TokenId FirstTokenOf(const FieldType& /*type*/, Held /*value*/) { return GiveUp(), kOther; }
-  bool TryHatch(const auto&... /*anything*/) { return GiveUp(), false; }
+  TokenId FirstTokenOf(const FieldType& /*type*/, Held /*value*/) {
+    GiveUp();
+    return kOther;
+  }
+  bool TryHatch(const auto&... /*anything*/) {
+    GiveUp();
+    return false;
+  }
   void PutLabel(Held /*held*/) { GiveUp(); }
   void PutGeneric(const auto&... /*anything*/) { GiveUp(); }
   void PutDefinitions(const auto&... /*anything*/) { GiveUp(); }
@@ -133,7 +139,8 @@ class NodeGraph {
     const FieldKind kind = held.type->kind;
     if (kind == FieldKind::kRef || kind == FieldKind::kArray) return static_cast<const ObjectRef*>(held.address)->get();
     if (kind == FieldKind::kAny) return static_cast<const Any*>(held.address)->object();
-    return GiveUp(), nullptr;
+    GiveUp();
+    return nullptr;
   }
 
   REFLIR_INLINE Node Checked(const Object* object, const TypeText& type) {

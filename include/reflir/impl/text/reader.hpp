@@ -85,8 +85,15 @@ class Reader {
 
   /// What may stand wherever a value or a term may. False if there is none.
   bool BeginUniversal(std::uint32_t nesting) {
-    if (token().id == kGeneric) return BeginGeneric(nesting), true;
-    if (token().id == kHole) return Give(draft_.Hole(token())), lexer_.Advance(), true;
+    if (token().id == kGeneric) {
+      BeginGeneric(nesting);
+      return true;
+    }
+    if (token().id == kHole) {
+      Give(draft_.Hole(token()));
+      lexer_.Advance();
+      return true;
+    }
     if (token().id != kLabel && token().id != kNull) return false;
     Give(token().id == kLabel ? UseLabel() : Term::Scalar({}, token().at));
     lexer_.Advance();
@@ -180,7 +187,10 @@ class Reader {
     }
     LeanVector<std::string_view> names;
     for (const Enumerator& enumerator : type.enumerators) {
-      if (enumerator.name == token().text) return lexer_.Advance(), Draft::ValueOf(type, enumerator);
+      if (enumerator.name == token().text) {
+        lexer_.Advance();
+        return Draft::ValueOf(type, enumerator);
+      }
       names.push_back(enumerator.name);
     }
     lexer_.Expected(StrCat("a ", type.enum_name, " (", StrJoin(names), ')'), Suggestion(token().text, names));

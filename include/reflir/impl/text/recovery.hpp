@@ -211,8 +211,10 @@ class Recovery {
 
   /// Without getting further in the text, it may only close the open lists, and read a few tokens again.
   bool IsStuck() {
-    if (log_.tokens.size() >= furthest_)
-      furthest_ = log_.tokens.size() + 1, tries_ = 2 * (points_.size() + kMostReread);
+    if (log_.tokens.size() >= furthest_) {
+      furthest_ = log_.tokens.size() + 1;
+      tries_ = 2 * (points_.size() + kMostReread);
+    }
     return tries_ == 0 || --tries_ == 0;
   }
 
@@ -257,8 +259,10 @@ class Recovery {
   bool AddAsLast(const State& state, const Term& term) {
     const Item& item = state.items[0];
     for (auto at = static_cast<std::uint32_t>(item.form->steps().size()); at-- > item.at + 1;) {
-      if (item.form->elements[at].kind == Element::kTerm)
-        return reader_.captures_.push_back({&grammar_.StateOf({item.form, at, 1}), term}), true;
+      if (item.form->elements[at].kind == Element::kTerm) {
+        reader_.captures_.push_back({&grammar_.StateOf({item.form, at, 1}), term});
+        return true;
+      }
     }
     return false;
   }
@@ -335,13 +339,15 @@ class Recovery {
       const Form* empty = Grammar::EmptyFormIn(*frame.context.slot);
       if (empty == nullptr) return false;
       reader_.frames_.Drop(1);
-      return reader_.Give(reader_.draft_.NodeOf(*empty, token().at, {})), true;
+      reader_.Give(reader_.draft_.NodeOf(*empty, token().at, {}));
+      return true;
     }
     if (point.state->complete != nullptr) return true;
     const TokenId closer = LiteralAfter(*point.state, false);
     if (closer == kEnd) return false;
     frame.state = Imagine(*point.state, closer);
-    return points_.pop_back(), true;
+    points_.pop_back();
+    return true;
   }
 
   /// If the broken item is indented as one of the list around this one, it is read again as that.
@@ -383,7 +389,10 @@ class Recovery {
       const bool is_outside = next.starts_line && is_indented && next.indent <= point.outer_indent;
       const bool is_level = next.starts_line ? next.indent <= indent && (is_after_item || next.text != "{")
                                              : is_after_item && next.text != "{";
-      const auto goes_on = [&, open = braces](bool result) { return may_lack_brace_ |= open != 0, result; };
+      const auto goes_on = [&, open = braces](bool result) {
+        may_lack_brace_ |= open != 0;
+        return result;
+      };
       if (next.id == kEnd) return goes_on(Close(point));
       if (point.state == nullptr) {
         if (has_moved && ((is_after_item && last == ";") || (is_level && next.id == kLabel) || is_outside))

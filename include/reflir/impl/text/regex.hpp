@@ -73,7 +73,11 @@ class Regex {
     code.insert(code.end(), more.begin(), more.end());
   }
 
-  bool Take(std::string_view text) { return rest_.starts_with(text) && (rest_.remove_prefix(text.size()), true); }
+  bool Take(std::string_view text) {
+    if (!rest_.starts_with(text)) return false;
+    rest_.remove_prefix(text.size());
+    return true;
+  }
 
   char Next(std::string_view otherwise) {
     if (rest_.empty()) throw ValueError(otherwise);

@@ -20,7 +20,10 @@ struct Shape {
 
   static std::uint64_t WordOf(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 
-  REFLIR_INLINE std::uint64_t* Begin() { return node_count = leaf_count = leaf_bytes = spelt_size = 0, words.data(); }
+  REFLIR_INLINE std::uint64_t* Begin() {
+    node_count = leaf_count = leaf_bytes = spelt_size = 0;
+    return words.data();
+  }
   /// Otherwise there is room for a node or a leaf, and for the place.
   [[nodiscard]] bool IsFull(const std::uint64_t* word) const { return word > &words[kMostWords - 7]; }
 
@@ -63,7 +66,10 @@ class Scripts {
       const LeanVector<std::uint64_t>& own = scripts_[i].words;
       return own.size() == words.size() && std::memcmp(own.data(), words.data(), 8 * words.size()) == 0;
     });
-    if (id == nullptr) return BeginRecording(hash), false;
+    if (id == nullptr) {
+      BeginRecording(hash);
+      return false;
+    }
     const Script& script = scripts_[*id];
     if (script.runs.empty() || out_.Blocks(script.first)) return false;
     std::array<std::size_t, kMostRuns + 1> ends;  // NOLINT(*-member-init): each is set before it is read.

@@ -51,7 +51,7 @@ class SyntaxTree final : Listener {
       : grammar(GrammarFor(type, DialectOf(text, type))),
         type_(&type),
         purpose_(purpose),
-        draft_(*grammar, text, options, (log.cursor = cursor, &log), this),
+        draft_(*grammar, text, options, LogWithCursor(cursor), this),
         builder_(draft_, text.size()),
         reader_(draft_, builder_, purpose != kErrors),
         recovery_(reader_, log, purpose == kNames) {
@@ -90,6 +90,11 @@ class SyntaxTree final : Listener {
   const Vocabulary* words = nullptr;
 
  private:
+  TokenLog<Late>* LogWithCursor(const char* cursor) {
+    log.cursor = cursor;
+    return &log;
+  }
+
   void Build(const Term& term, const TypeInfo& type, bool makes_nodes) {
     try {
       if (makes_nodes) root = RootOf(draft_, builder_, term, type);

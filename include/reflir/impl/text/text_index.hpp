@@ -124,7 +124,10 @@ class TextIndex {
       const bool is_token = element.kind == Element::kLiteral || element.kind > Element::kTerm;
       if (element.field != kNoField && !type->is_variable && (is_token || end - first <= 2)) {
         for (Entry& one : LeanSpan<Entry>(&token, is_token ? 1 : end - first)) {
-          if (one.field == nullptr) one.owner = type->info, one.field = type->fields[element.field];
+          if (one.field == nullptr) {
+            one.owner = type->info;
+            one.field = type->fields[element.field];
+          }
         }
       }
       if (!is_token) return;
@@ -153,7 +156,10 @@ class TextIndex {
       if (field == nullptr || own.name != kNoField) return;
       // A variable that is bound only within its node, as the counter of a loop is, declares nothing.
       const bool declares = field->options.definition && field->options.reach != Reach::kOwnNode;
-      if (declares || field->name == "name") own.name = first, own.name_end = element.is_text() ? first + 1 : end;
+      if (declares || field->name == "name") {
+        own.name = first;
+        own.name_end = element.is_text() ? first + 1 : end;
+      }
     });
     if (own.name == kNoField || own.end > tokens.size() || own.first > own.name) return;
     // An expression may begin a statement too, but then no separator or next statement follows it.

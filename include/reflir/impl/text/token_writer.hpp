@@ -73,7 +73,9 @@ class TokenWriter {
     [[nodiscard]] std::string_view view() const { return {text.data(), size}; }
     /// False if there is no room.
     bool Add(std::string_view more) {
-      return size + more.size() <= kMostBytes && (size += more.copy(text.data() + size, more.size()), true);
+      if (size + more.size() > kMostBytes) return false;
+      size += more.copy(text.data() + size, more.size());
+      return true;
     }
   };
   static constexpr std::size_t kUnknown = SIZE_MAX;

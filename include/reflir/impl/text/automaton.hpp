@@ -290,7 +290,7 @@ class Automaton {
       best = cost;
       const Form& form = *item.form;
       state.ends_leaf = element.kind > Element::kTerm && state.rival == nullptr && form.lists == 0 && !form.forks &&
-                        form.hatch == nullptr;
+                        form.callbacks == nullptr;
       state.ends_name = state.ends_leaf && element.kind == Element::kVariableName && form.fixed.empty();
     }
     return state;

@@ -10,8 +10,8 @@
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/owned.hpp>
-#include <reflir/impl/text/draft.hpp>
 #include <reflir/impl/text/name_walk.hpp>
+#include <reflir/impl/text/parse_job.hpp>
 #include <utility>
 #include <vector>
 
@@ -19,19 +19,19 @@ namespace reflir::detail::text {
 
 class Builder {
  public:
-  Builder(Draft& draft, std::size_t text_size) : draft_(&draft), loader_(draft.options.load, text_size) {}
+  Builder(ParseJob& job, std::size_t text_size) : job_(&job), loader_(job.options.load, text_size) {}
 
   /// The first half of Run.
   Term Resolve(Term root) {
-    free_.resize(draft_->symbols.size());
-    variables_.MakeRoom(draft_->symbols.size());
-    NameWalk(draft_->terms, draft_->grammar, *this).Run(root);
+    free_.resize(job_->symbols.size());
+    variables_.MakeRoom(job_->symbols.size());
+    NameWalk(job_->terms, job_->grammar, *this).Run(root);
     return root;
   }
 
   Any Run(Term root) {
-    entries_.resize(draft_->terms.entries.size());
-    if (draft_->header && draft_->header->format == 1) NoteVersions(root);
+    entries_.resize(job_->terms.entries.size());
+    if (job_->header && job_->header->format == 1) NoteVersions(root);
     root = Resolve(root);
     Any result = Build(root);
     for (const Term& use : repeats_) CheckRepeat(use);
@@ -40,7 +40,7 @@ class Builder {
 
   /// Before Run, the term must not be open.
   REFLIR_NOINLINE Any Build(const Term& root) {
-    return draft_->lexer.At(at_, [&] {
+    return job_->lexer.At(at_, [&] {
       Any value;
       for (bool is_ready = Begin(root, value); !frames_.empty();) {
         if (is_ready) Accept(frames_.back(), std::move(value));
@@ -53,8 +53,8 @@ class Builder {
   /// Makes the node of a self-contained form whose captures are not open, with no terms between. Gives its term.
   REFLIR_NOINLINE void MakeNow(const Form& form, Position at, LeanSpan<Capture> captures, Term& result) try {
     const TypeText& type = *form.type;
-    draft_->CountNode(at_ = at);
-    draft_->CheckNesting(type, at);
+    job_->CountNode(at_ = at);
+    job_->CheckNesting(type, at);
     ObjectRef draft(Adopt{}, NewDraft(*type.info));
     std::uint64_t given = 0;
     bool is_deep = false;
@@ -62,13 +62,13 @@ class Builder {
       const LeanSpan<const Capture> own = parts.captures();
       if (element->field == kNoField || (given >> element->field & 1) != 0) continue;
       given |= std::uint64_t{1} << element->field;
-      draft_->Check(*element, own);
+      job_->Check(*element, own);
       is_deep = is_deep || element->is_item || own[0].term.is_compound();
       at_ = own.empty() ? at : own[0].term.at;
       if (element->is_item) {
         SetList(type, *element, draft, own);
       } else if (element->is_text()) {
-        SetText(type, element->field, draft, draft_->TextOf(own[0]));
+        SetText(type, element->field, draft, job_->TextOf(own[0]));
       } else {
         loader_.Fill(*type.table, *type.fields[element->field], OriginOf(draft), Take(*element, own[0]));
       }
@@ -82,7 +82,7 @@ class Builder {
       if ((given >> i & 1) == 0) LeaveOut(type, i, draft);
     }
     if (type.span != kNoField && (given >> type.span & 1) == 0)
-      SetSpan(type, draft, draft_->lexer.SpanAt(at, draft_->lexer.last_end()));
+      SetSpan(type, draft, job_->lexer.SpanAt(at, job_->lexer.last_end()));
     while (!made_.empty() && !made_.back().defined()) made_.Drop(1);
     ::new (&result) Term{.kind = Term::kMade,
                          .detail = type.index,
@@ -91,17 +91,17 @@ class Builder {
                          .count = is_deep ? 1U : 0U};
     made_.push_back(Created(std::move(draft)));
   } catch (const Error&) {
-    draft_->lexer.RethrowAt(at_);
+    job_->lexer.RethrowAt(at_);
   }
 
   // For NameWalk. A name becomes a Term::kBound, with its place in variables_ in `first`.
 
   REFLIR_INLINE Term* Enter(Term& name, bool defines, NameScopes& scopes) {
-    Term* const fields = name.count != 0 ? &draft_->terms.all[name.count - 1] : nullptr;
+    Term* const fields = name.count != 0 ? &job_->terms.all[name.count - 1] : nullptr;
     if (defines && !scopes.BindsHere({KeyFor(name.first)})) return fields;
     const auto* definition = scopes.Peek(KeyFor(name.first));
     const std::uint32_t id = definition != nullptr ? definition->meaning : FreeVariable(name);
-    if (draft_->listener != nullptr) draft_->listener->Variable(name, id, false, scopes);
+    if (job_->listener != nullptr) job_->listener->Variable(name, id, false, scopes);
     name.kind = Term::kBound;
     name.first = id;
     if (fields == nullptr) return nullptr;
@@ -119,11 +119,11 @@ class Builder {
   REFLIR_INLINE void Define(Term& name, NameScopes& scopes, bool hands_up = false) {
     if (name.kind == Term::kBound) return;
     const auto id = static_cast<std::uint32_t>(variables_.size());
-    draft_->CountNode(name.at);
+    job_->CountNode(name.at);
     Variable& variable = variables_.Emplace();
     variable.first = name;
     variable.width = WidthOf(name);
-    if (draft_->listener != nullptr) draft_->listener->Variable(name, id, true, scopes);
+    if (job_->listener != nullptr) job_->listener->Variable(name, id, true, scopes);
     scopes.Bind({{KeyFor(name.first)}, id, false, hands_up});
     name.kind = Term::kBound;
     name.first = id;
@@ -162,22 +162,22 @@ class Builder {
   void NoteVersions(const Term& root) {
     const auto note = [&](const Term& term) {
       if (term.kind != Term::kNode && term.kind != Term::kName) return;
-      const TypeInfo& type = *draft_->grammar[term.detail].info;
-      loader_.NoteVersion(type, draft_->header->VersionOf(type));
+      const TypeInfo& type = *job_->grammar[term.detail].info;
+      loader_.NoteVersion(type, job_->header->VersionOf(type));
     };
     note(root);
-    for (const Term& term : draft_->terms.all) note(term);
-    for (const Entry& entry : draft_->terms.entries) note(entry.term);
+    for (const Term& term : job_->terms.all) note(term);
+    for (const Entry& entry : job_->terms.entries) note(entry.term);
   }
 
   REFLIR_INLINE const Saved& SavedOf(const TypeText& type) {
     return type.index < saved_.size() && saved_[type.index] != nullptr ? *saved_[type.index] : AddSaved(type);
   }
 
-  REFLIR_INLINE bool IsOld(const TypeText& type) { return draft_->header && SavedOf(type).is_old; }
+  REFLIR_INLINE bool IsOld(const TypeText& type) { return job_->header && SavedOf(type).is_old; }
 
   REFLIR_NOINLINE const Saved& AddSaved(const TypeText& type) {
-    const Header& header = *draft_->header;
+    const Header& header = *job_->header;
     const TypeInfo& info = *type.info;
     auto saved = Box(new Saved());
     loader_.BeginSecondPass();
@@ -187,7 +187,7 @@ class Builder {
     if (const Map<String, Any>* defaults = header.defaults.Find(type.index)) saved->defaults = *defaults;
     saved->changed_defaults.resize(type.fields.size());
     for (const auto& [name, value] : saved->is_old ? Map<String, Any>() : saved->defaults) {
-      if (type.table->Find(name) == nullptr && draft_->options.load.skip_unknown_fields) continue;
+      if (type.table->Find(name) == nullptr && job_->options.load.skip_unknown_fields) continue;
       const FieldInfo& field = type.table->Get(name);
       const bool is_same = !type.table->IsRequired(field) && StructuralEqual(value, type.table->DefaultOf(field));
       if (!is_same) saved->changed_defaults[type.PositionOf(field)] = value;
@@ -199,30 +199,30 @@ class Builder {
   std::uint32_t FreeVariable(const Term& name) {
     std::uint32_t& known = free_[name.first];
     if (known != 0) return known - 1;
-    draft_->CountNode(name.at);
+    job_->CountNode(name.at);
     Variable& variable = variables_.push_back(Variable{.first = name, .width = WidthOf(name)});
     variable.first.count = 0;
-    const Map<String, ObjectRef>& given = draft_->options.variables;
-    if (!given.empty()) variable.node = given.Get(draft_->symbols.TextOf(name.first)).value_or(nullptr);
+    const Map<String, ObjectRef>& given = job_->options.variables;
+    if (!given.empty()) variable.node = given.Get(job_->symbols.TextOf(name.first)).value_or(nullptr);
     return (known = static_cast<std::uint32_t>(variables_.size())) - 1;
   }
 
   /// A use may spell out fields again, as a syntax such as `$name: $type` makes it do.
   void CheckRepeat(const Term& use) {
-    const Term fields = draft_->terms.all[use.count - 1];
-    const std::string name = Quoted(draft_->symbols.TextOf(variables_[use.first].first.first));
-    if (fields.is_open) draft_->lexer.Fail(use.at, "give these fields of ", name, " only where it is defined");
+    const Term fields = job_->terms.all[use.count - 1];
+    const std::string name = Quoted(job_->symbols.TextOf(variables_[use.first].first.first));
+    if (fields.is_open) job_->lexer.Fail(use.at, "give these fields of ", name, " only where it is defined");
     const Any own = Build(use);
     const Any repeated = Build(fields);
-    const TypeText& type = draft_->grammar[use.detail];
+    const TypeText& type = job_->grammar[use.detail];
     for (std::size_t i = 0; i < type.fields_before_span(); ++i) {
-      if (draft_->terms.all[fields.first + i].kind == Term::kAbsent || i == type.name) continue;
+      if (job_->terms.all[fields.first + i].kind == Term::kAbsent || i == type.name) continue;
       const FieldInfo& field = *type.fields[i];
       if (own.object()->GetTypeInfo().IsSubtypeOf(*type.info) &&
           StructuralEqual(field.Read(own.object()), field.Read(repeated.object()))) {
         continue;
       }
-      draft_->lexer.Fail(use.at, "the variable ", name, " has another ", field.name, " here than where it is defined");
+      job_->lexer.Fail(use.at, "the variable ", name, " has another ", field.name, " here than where it is defined");
     }
   }
 
@@ -231,8 +231,8 @@ class Builder {
     at_ = term.at;
     switch (term.kind) {
       case Term::kScalar: value = term.scalar(); return true;
-      case Term::kText: value = draft_->terms.TextOf(term); return true;
-      case Term::kObject: value = draft_->terms.objects[term.first]; return true;
+      case Term::kText: value = job_->terms.TextOf(term); return true;
+      case Term::kObject: value = job_->terms.objects[term.first]; return true;
       case Term::kMade: value = made_[term.first]; return true;
       case Term::kEntry: {
         Made& made = entries_[term.first];
@@ -240,7 +240,7 @@ class Builder {
           value = made.object;
           return true;
         }
-        return BeginKept(draft_->terms.entries[term.first].term, made.object, made.is_begun, value);
+        return BeginKept(job_->terms.entries[term.first].term, made.object, made.is_begun, value);
       }
       case Term::kBound: {
         Variable& variable = variables_[term.first];
@@ -248,7 +248,7 @@ class Builder {
           value = PlainVariable(variable);
           return true;
         }
-        return BeginKept(draft_->terms.all[variable.first.count - 1], variable.node, variable.is_begun, value);
+        return BeginKept(job_->terms.all[variable.first.count - 1], variable.node, variable.is_begun, value);
       }
       case Term::kName: throw TypeError("a variable cannot stand here");
       default: Push(term, nullptr); return false;
@@ -271,8 +271,8 @@ class Builder {
   }
 
   REFLIR_INLINE void Push(const Term& term, ObjectRef* home) {
-    const TypeText* type = term.kind == Term::kNode ? &draft_->grammar[term.detail] : nullptr;
-    const bool in_place = type != nullptr && !IsOld(*type) && (!draft_->header || term.count <= type->fields.size());
+    const TypeText* type = term.kind == Term::kNode ? &job_->grammar[term.detail] : nullptr;
+    const bool in_place = type != nullptr && !IsOld(*type) && (!job_->header || term.count <= type->fields.size());
     frames_.push_back({term, 0, static_cast<std::uint32_t>(values_.size()),
                        ObjectRef(Adopt{}, in_place ? NewDraft(*type->info) : nullptr), home});
   }
@@ -297,7 +297,7 @@ class Builder {
       at_ = at;
       return value;
     }
-    return element.is_text() ? Any(draft_->TextOf(capture)) : draft_->ScalarOf(element, capture);
+    return element.is_text() ? Any(job_->TextOf(capture)) : job_->ScalarOf(element, capture);
   }
 
   /// A std::vector gets a copy of the items, so one Array serves for all of those.
@@ -320,8 +320,8 @@ class Builder {
   }
 
   ObjectRef BareVariable(const Term& name, std::uint32_t width) {
-    const TypeText& type = draft_->grammar[name.detail];
-    const std::string_view text = draft_->symbols.TextOf(name.first);
+    const TypeText& type = job_->grammar[name.detail];
+    const std::string_view text = job_->symbols.TextOf(name.first);
     if (IsOld(type)) {
       std::vector<NamedValue> fields;
       if (type.name != kNoField) fields.push_back({type.fields[type.name]->name, text});
@@ -335,15 +335,14 @@ class Builder {
         LeaveOut(type, i, node);
       }
     }
-    if (type.span != kNoField)
-      SetSpan(type, node, draft_->lexer.SpanAt(name.at, {name.at.line, name.at.column + width}));
+    if (type.span != kNoField) SetSpan(type, node, job_->lexer.SpanAt(name.at, {name.at.line, name.at.column + width}));
     at_ = name.at;
     return Placed(Created(std::move(node)));
   }
 
   void LeaveOut(const TypeText& type, std::size_t position, const ObjectRef& draft) {
     const FieldInfo& field = *type.fields[position];
-    if (const std::optional<Any>* usual = draft_->header ? &SavedOf(type).changed_defaults[position] : nullptr;
+    if (const std::optional<Any>* usual = job_->header ? &SavedOf(type).changed_defaults[position] : nullptr;
         usual != nullptr && usual->has_value()) {
       return loader_.Fill(*type.table, field, OriginOf(draft), Any(**usual));
     }
@@ -358,12 +357,12 @@ class Builder {
   }
 
   REFLIR_INLINE ObjectRef Finish(const Term& node, ObjectRef draft) {
-    const TypeText& type = draft_->grammar[node.detail];
+    const TypeText& type = job_->grammar[node.detail];
     at_ = node.at;
     if (type.span != kNoField) {
-      const Term own = type.span < node.count ? draft_->terms.all[node.first + type.span] : Term();
+      const Term own = type.span < node.count ? job_->terms.all[node.first + type.span] : Term();
       if (own.kind == Term::kAbsent) {
-        Span span = draft_->lexer.SpanAt(node.at, own.at);
+        Span span = job_->lexer.SpanAt(node.at, own.at);
         if (node.is_open) AddUses(*span, node);
         SetSpan(type, draft, std::move(span));
       }
@@ -372,7 +371,7 @@ class Builder {
   }
 
   REFLIR_INLINE ObjectRef Placed(ObjectRef node) const {
-    if (draft_->listener != nullptr) draft_->listener->Made(node, at_);
+    if (job_->listener != nullptr) job_->listener->Made(node, at_);
     return node;
   }
 
@@ -383,18 +382,18 @@ class Builder {
   }
 
   [[nodiscard]] REFLIR_INLINE std::uint32_t WidthOf(const Term& name) const {
-    std::uint32_t width = draft_->grammar[name.detail].sigil_size;
-    for (const char c : draft_->symbols.TextOf(name.first)) width += (c & 0xC0) != 0x80 ? 1 : 0;
+    std::uint32_t width = job_->grammar[name.detail].sigil_size;
+    for (const char c : job_->symbols.TextOf(name.first)) width += (c & 0xC0) != 0x80 ? 1 : 0;
     return width;
   }
 
   void AddUses(const SpanNode& span, const Term& node) {
-    const TypeText& type = draft_->grammar[node.detail];
+    const TypeText& type = job_->grammar[node.detail];
     uses_.clear();
     for (std::uint32_t i = 0; i < type.span; ++i) {
       if (type.fields[i]->options.definition) continue;
-      Term& field = draft_->terms.all[node.first + i];
-      for (const Term& use : field.kind == Term::kList ? draft_->terms.ChildrenOf(field) : LeanSpan<Term>(&field, 1)) {
+      Term& field = job_->terms.all[node.first + i];
+      for (const Term& use : field.kind == Term::kList ? job_->terms.ChildrenOf(field) : LeanSpan<Term>(&field, 1)) {
         if (use.kind != Term::kBound) continue;
         uses_.Emplace(static_cast<std::int32_t>(type.fields[i]->offset), static_cast<std::int32_t>(use.at.line),
                       static_cast<std::int32_t>(use.at.column),
@@ -408,8 +407,8 @@ class Builder {
   /// Takes the value of the child that was begun last.
   REFLIR_INLINE void Accept(Frame& frame, Any&& value) {
     if (!frame.draft.defined()) return void(values_.push_back(std::move(value)));
-    const TypeText& type = draft_->grammar[frame.term.detail];
-    at_ = draft_->terms.all[frame.term.first + frame.next - 1].at;
+    const TypeText& type = job_->grammar[frame.term.detail];
+    at_ = job_->terms.all[frame.term.first + frame.next - 1].at;
     loader_.Fill(*type.table, *type.fields[frame.next - 1], OriginOf(frame.draft), std::move(value));
   }
 
@@ -419,17 +418,17 @@ class Builder {
     const Term& term = frame.term;
     while (frame.next < term.count) {
       const std::uint32_t position = frame.next++;
-      const Term& child = draft_->terms.all[term.first + position];
+      const Term& child = job_->terms.all[term.first + position];
       if (child.kind == Term::kAbsent) {
         at_ = term.at;
         if (!frame.draft.defined()) {
           values_.push_back({});
-        } else if (const TypeText& type = draft_->grammar[term.detail]; position != type.span || draft_->header) {
+        } else if (const TypeText& type = job_->grammar[term.detail]; position != type.span || job_->header) {
           LeaveOut(type, position, frame.draft);
         }
       } else if (child.kind == Term::kText && frame.draft.defined()) {
         at_ = child.at;
-        SetText(draft_->grammar[term.detail], position, frame.draft, draft_->terms.TextOf(child));
+        SetText(job_->grammar[term.detail], position, frame.draft, job_->terms.TextOf(child));
       } else if (child.kind == Term::kScalar) {
         Accept(frame, child.scalar());
       } else if (child.kind == Term::kBound && variables_[child.first].first.count == 0) {
@@ -459,20 +458,20 @@ class Builder {
     if (term.kind == Term::kNode) return Upgraded(term, items);
     Map<Any, Any> map;
     for (std::size_t i = 0; i < items.size(); i += 2) {
-      at_ = draft_->terms.all[term.first + i].at;
+      at_ = job_->terms.all[term.first + i].at;
       Loader<>::Insert(map, items[i], items[i + 1]);
     }
     return map;
   }
 
   ObjectRef Upgraded(const Term& node, const std::vector<Any>& values) {
-    const TypeText& type = draft_->grammar[node.detail];
+    const TypeText& type = job_->grammar[node.detail];
     std::vector<NamedValue> fields;
     for (std::size_t i = 0; i < values.size(); ++i) {
       if (i >= type.fields.size()) {
         fields.push_back({values[i].cast<std::string_view>(), values[i + 1]});
         ++i;
-      } else if (draft_->terms.all[node.first + i].kind != Term::kAbsent) {
+      } else if (job_->terms.all[node.first + i].kind != Term::kAbsent) {
         fields.push_back({type.fields[i]->name, values[i]});
       }
     }
@@ -497,7 +496,7 @@ class Builder {
     return loader_.Build(*type.info, saved.versions, fields);
   }
 
-  Draft* draft_;
+  ParseJob* job_;
   Loader<> loader_;
   Position at_;  ///< Of what is being made, for errors.
   Stack<Variable> variables_;

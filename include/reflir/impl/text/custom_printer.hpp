@@ -13,9 +13,9 @@ namespace reflir::detail::text {
 class CustomPrinter final : public TextPrinter {
  public:
   /// `texts` keeps what the pieces point to.
-  CustomPrinter(Page& page, GenericWriter& generic, LeanVector<Box<std::string>>& texts, const Subject& node,
+  CustomPrinter(PrintJob& job, GenericWriter& generic, LeanVector<Box<std::string>>& texts, const NodeView& node,
                 const Form& form)
-      : page_(page), generic_(generic), texts_(texts), node_(node), covered_(form.mentions) {}
+      : job_(job), generic_(generic), texts_(texts), node_(node), covered_(form.mentions) {}
 
   [[nodiscard]] bool is_whole() const {
     for (std::uint32_t i = 0; i < node_.count && !has_failed_; ++i) {
@@ -31,14 +31,14 @@ class CustomPrinter final : public TextPrinter {
       run = run.substr(0, is_blank ? 1 : run.find_last_not_of(' ') + 1);
       rest.remove_prefix(run.size());
       if (is_blank) {
-        page_.Add(run == " " ? piece::Gap::kSpace : piece::Gap::kLine);
+        job_.Add(run == " " ? piece::Gap::kSpace : piece::Gap::kLine);
       } else {
-        page_.Add(Literal{run, Lexer(run, {}, page_.vocabulary()).token().id});
+        job_.Add(Literal{run, Lexer(run, {}, job_.vocabulary()).token().id});
       }
     }
   }
 
-  void Indent(int levels) override { page_.Add(piece::Indent{levels}); }
+  void Indent(int levels) override { job_.Add(piece::Indent{levels}); }
 
   void Field(std::string_view name, int precedence) override {
     const std::uint32_t field = Take(name);
@@ -48,20 +48,20 @@ class CustomPrinter final : public TextPrinter {
   void Item(std::string_view name, std::size_t index, int precedence) override {
     const std::uint32_t field = Take(name);
     if (has_failed_) return;
-    const Term& list = page_.terms.Through(node_.fields[field]);
+    const Term& list = job_.terms.Through(node_.fields[field]);
     has_failed_ = list.kind != Term::kList;
     if (has_failed_) return;
     CheckIndex(index, list.count, "a list");
-    AddValue(ItemType(Plain(node_.type->TypeOf(field))), page_.terms.all[list.first + index], field, precedence);
+    AddValue(ItemType(Plain(node_.type->TypeOf(field))), job_.terms.all[list.first + index], field, precedence);
   }
 
   void Keywords(std::string_view name, std::string_view before) override {
     const std::uint32_t field = node_.type->PositionOf(name);
     if (field >= node_.count) return;
     const Term& held = node_.fields[field];
-    if (held.kind != Term::kEntry || page_.IsLabelled(held) || page_.TypeOf(held) == nullptr) return;
-    const Subject inner = page_.SubjectOf(held, node_.Defines(field));
-    if (inner.count == 0 || page_.flat.facts[inner.entry].first_block != 0) return;
+    if (held.kind != Term::kEntry || job_.IsLabelled(held) || job_.TypeOf(held) == nullptr) return;
+    const NodeView inner = job_.ViewOf(held, node_.Defines(field));
+    if (inner.count == 0 || job_.flat.facts[inner.entry].first_block != 0) return;
     Cover(name);
     Text(before);
     generic_.AddKeywords(inner);
@@ -69,11 +69,11 @@ class CustomPrinter final : public TextPrinter {
 
   void Cover(std::string_view name) override { covered_[node_.type->PositionOf(name)] = true; }
 
-  void Absent(std::string_view token) override { page_.Add(TokenWriter::Loose{.token = Kept(token)}); }
+  void Absent(std::string_view token) override { job_.Add(TokenWriter::DanglingEnd{.token = Kept(token)}); }
 
   void Rest() override {
     const bool has_any = generic_.AddRest(node_, covered_);
-    has_failed_ = has_failed_ || (has_any && page_.grammar.lexicon() != nullptr);
+    has_failed_ = has_failed_ || (has_any && job_.grammar.lexicon() != nullptr);
     if (!has_any) Absent("#{");
     covered_.assign(covered_.size(), true);
   }
@@ -89,19 +89,19 @@ class CustomPrinter final : public TextPrinter {
   }
 
   void AddValue(const FieldType& type, const Term& term, std::uint32_t field, int precedence) {
-    page_.Add(piece::Value{.type = &type, .term = &term, .defines = node_.Defines(field), .precedence = precedence});
-    const TypeText* held = IsTerm(Plain(type)) ? page_.TypeOf(term) : nullptr;
-    has_failed_ = has_failed_ || (held == nullptr && page_.grammar.lexicon() != nullptr);
+    job_.Add(piece::Value{.type = &type, .term = &term, .defines = node_.Defines(field), .precedence = precedence});
+    const TypeText* held = IsTerm(Plain(type)) ? job_.TypeOf(term) : nullptr;
+    has_failed_ = has_failed_ || (held == nullptr && job_.grammar.lexicon() != nullptr);
     if (held == nullptr) return;
-    Slot& slot = page_.grammar.SlotFor(*Plain(type).node_type);
-    State& after = page_.grammar.AfterOperand(slot, *held);
-    if (after.goes_on) page_.Add(TokenWriter::Loose{.state = &after, .context = {&slot, precedence}});
+    Slot& slot = job_.grammar.SlotFor(*Plain(type).node_type);
+    State& after = job_.grammar.AfterOperand(slot, *held);
+    if (after.goes_on) job_.Add(TokenWriter::DanglingEnd{.state = &after, .context = {&slot, precedence}});
   }
 
-  Page& page_;
+  PrintJob& job_;
   GenericWriter& generic_;
   LeanVector<Box<std::string>>& texts_;
-  const Subject& node_;
+  const NodeView& node_;
   LeanVector<bool> covered_;
   bool has_failed_ = false;
 };

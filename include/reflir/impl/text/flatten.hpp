@@ -115,7 +115,7 @@ class Flattener {
         const Any value = ScalarAt(*field.type, field.In(node));
         Scalar(value,
                field.type->kind == FieldKind::kFloat && field.type->size == 4 ? Typing::kFloat32 : Typing::kKnown);
-        Last().is_default = stored.usual && value.bits() == *stored.usual;
+        Last().is_default = stored.default_bits && value.bits() == *stored.default_bits;
       } else if (type.is_variable && stored.position == type.name) {
         if (IsString(*field.type)) {
           Text(TextAt(*field.type, field.In(node)));

@@ -43,7 +43,7 @@ class FormCompiler {
     FindForks();
     SetPrecedences();
     ListFields();
-    ListHoles();
+    ListFieldElements();
     type_->forms.push_back(std::move(form_));
   }
 
@@ -57,7 +57,7 @@ class FormCompiler {
  private:
   void AddCustom(const TextForm<Object>& custom) {
     if (!custom.print != !custom.parse) throw TypeError("a form of ", type_->info->key, " needs both print and parse");
-    if (custom.print) form_.hatch = &custom;
+    if (custom.print) form_.callbacks = &custom;
     for (const auto& [name, value] : custom.fixed) {
       form_.mentions[form_.fixed.push_back({type_->PositionOf(name), value}).first] = true;
     }
@@ -316,7 +316,7 @@ class FormCompiler {
     for (std::uint32_t i = 0; i < form_.start(); ++i) {
       Element& element = form_.elements[i];
       const bool is_left = Contains(first, i);
-      const bool is_right = element.may_end && form_.hatch == nullptr;
+      const bool is_right = element.may_end && form_.callbacks == nullptr;
       if (!is_term(i) || (!is_left && !is_right)) continue;
       // `return $value` does not compete with the operators of its value, which is of another kind.
       const bool is_given = options.precedence != SyntaxOptions().precedence;
@@ -330,7 +330,7 @@ class FormCompiler {
     for (std::uint32_t field = 0; field < type_->fields.size(); ++field) {
       if (!form_.mentions[field]) form_.unmentioned.push_back(field);
     }
-    bool has_more_than_name = form_.hatch != nullptr || !form_.fixed.empty();
+    bool has_more_than_name = form_.callbacks != nullptr || !form_.fixed.empty();
     for (const Element& element : form_.steps()) {
       const bool is_field = element.field != kNoField;
       has_more_than_name = has_more_than_name || (is_field && element.group == 0 && element.field != type_->name);
@@ -343,18 +343,19 @@ class FormCompiler {
     type_->repeats_fields = type_->repeats_fields || has_more_than_name;
   }
 
-  void ListHoles() {
-    LeanVector<Hole> holes;
+  void ListFieldElements() {
+    LeanVector<FieldElement> field_elements;
     for (const Element& element : form_.steps()) {
       const bool is_token = element.kind == Element::kLiteral || element.kind >= Element::kTerm;
       if (!is_token || element.on_lines || element.opens_block) return;
       if (element.field == kNoField) continue;
       if (element.field == type_->span) return;
       const FieldInfo& field = *type_->fields[element.field];
-      holes.push_back({&element, field.type, static_cast<std::uint32_t>(field.offset), element.field, element.kind,
-                       element.is_item, static_cast<std::uint8_t>(element.group)});
+      field_elements.push_back({&element, field.type, static_cast<std::uint32_t>(field.offset), element.field,
+                                element.kind, element.is_item, static_cast<std::uint8_t>(element.group)});
     }
-    if (form_.hatch == nullptr && form_.elements.back().next.size() == 1) form_.holes = std::move(holes);
+    if (form_.callbacks == nullptr && form_.elements.back().next.size() == 1)
+      form_.field_elements = std::move(field_elements);
   }
 
   TypeText* type_;
@@ -401,7 +402,7 @@ inline Box<TypeText> DescribeType(const TypeInfo& info, std::uint32_t index, Lit
     const bool is_scalar = field.type->kind <= FieldKind::kDataType;
     StoredField& stored = type->stored.push_back(StoredField{&field, type->PositionOf(field), is_scalar});
     if (is_scalar && !type->table->IsRequired(field)) {
-      stored.usual = ScalarAt(*field.type, field.In(type->table->defaults())).bits();
+      stored.default_bits = ScalarAt(*field.type, field.In(type->table->defaults())).bits();
     }
   }
   type->custom = FindSyntax(info.key);
@@ -415,13 +416,13 @@ inline Box<TypeText> DescribeType(const TypeInfo& info, std::uint32_t index, Lit
   type->is_tiny = type->fields.size() < 8 && AllOf(type->stored, is_small) && (FeaturesOf(info) & kMayBeImpure) == 0;
   for (Form& form : type->forms) {
     form.is_self_contained = !type->is_variable && !type->always_labelled && type->fields.size() <= 64 &&
-                             form.hatch == nullptr && !form.has_rest;
+                             form.callbacks == nullptr && !form.has_rest;
   }
   if (type->forms.size() != 1) return type;
   const Form& form = type->forms[0];
   const bool holds_all =
       form.fixed.empty() && AllOf(form.unmentioned, [&](std::uint32_t field) { return field == type->span; });
-  if (form.holes && holds_all) type->usual_form = &form;
+  if (form.field_elements && holds_all) type->usual_form = &form;
   if (form.blocks == 0) return type;
   type->blocks.resize(type->fields.size());
   for (const Element& element : form.steps()) {

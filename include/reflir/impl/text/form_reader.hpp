@@ -20,8 +20,8 @@ namespace reflir::detail::text {
 class FormReader : public Reader {
  public:
   /// With `keeps_terms`, the result has all its nodes as terms.
-  FormReader(Draft& draft, Builder& builder, bool keeps_terms)
-      : Reader(draft), grammar_(draft.grammar), builder_(&builder), keeps_terms_(keeps_terms) {}
+  FormReader(ParseJob& job, Builder& builder, bool keeps_terms)
+      : Reader(job), grammar_(job.grammar), builder_(&builder), keeps_terms_(keeps_terms) {}
 
   Term Run(const TypeInfo& wanted) {
     const TypeInfo* type = token().id == kGeneric && token().text == "#reflir" ? &ReadHeader() : &wanted;
@@ -33,7 +33,7 @@ class FormReader : public Reader {
     if (slot == nullptr) {
       BeginValue(AnyType(), 0);
     } else if (const Form* empty = token().id == kEnd ? Grammar::EmptyFormIn(*slot) : nullptr) {
-      Give(draft_.NodeOf(*empty, token().at, {}));
+      Give(job_.NodeOf(*empty, token().at, {}));
     } else {
       BeginTerm(grammar_.RootIn(*slot));
     }
@@ -53,13 +53,14 @@ class FormReader : public Reader {
   friend class Recovery;
 
   /// The TextParser of one node.
-  class Hatch final : public TextParser {
+  class CustomParser final : public TextParser {
    public:
-    Hatch(FormReader& reader, const TypeText& type, const Term& node) : reader_(&reader), type_(&type), node_(node) {}
+    CustomParser(FormReader& reader, const TypeText& type, const Term& node)
+        : reader_(&reader), type_(&type), node_(node) {}
 
     Term Finish() {
       lists_.ForEach([&](std::uint32_t field, const LeanVector<Capture>& items) {
-        draft().Give(node_, field, draft().Gather(Term::kList, 0, items[0].term.at, items));
+        job().Give(node_, field, job().Gather(Term::kList, 0, items[0].term.at, items));
       });
       return node_;
     }
@@ -72,12 +73,12 @@ class FormReader : public Reader {
       const Token token = reader_->token();
       if (!token.is_word() && !token.is_numeral() && (token.id < kName || token.id > kString)) Fail("a word");
       reader_->lexer_.Advance();
-      return std::string(reader_->lexer_.TextOf(token.text, token.at, draft().buffer));
+      return std::string(reader_->lexer_.TextOf(token.text, token.at, job().buffer));
     }
 
     void Field(std::string_view name, int precedence) override {
       const std::uint32_t field = type_->PositionOf(name);
-      draft().Give(node_, field, Read([&] { reader_->BeginValue(type_->TypeOf(field), 0, precedence); }));
+      job().Give(node_, field, Read([&] { reader_->BeginValue(type_->TypeOf(field), 0, precedence); }));
     }
 
     void Item(std::string_view name, int precedence) override {
@@ -90,23 +91,23 @@ class FormReader : public Reader {
       const Token token = reader_->token();
       if ((!token.is_word() && token.id != kName) || !reader_->lexer_.BeforeEquals()) return false;
       const Term node = Read([&] { reader_->BeginFields(reader_->grammar_.Describe(type), ' ', token.at); });
-      draft().Give(node_, type_->PositionOf(name), draft().Finished(node));
+      job().Give(node_, type_->PositionOf(name), job().Finished(node));
       return true;
     }
 
     void Set(std::string_view name, Any value) override {
-      draft().Give(node_, type_->PositionOf(name), draft().terms.Value(std::move(value), node_.at));
+      job().Give(node_, type_->PositionOf(name), job().terms.Value(std::move(value), node_.at));
     }
 
     void Rest() override {
-      if (reader_->token().id == kRest) draft().GiveAll(node_, Read([&] { reader_->BeginRest(*type_); }));
+      if (reader_->token().id == kRest) job().GiveAll(node_, Read([&] { reader_->BeginRest(*type_); }));
     }
 
     Any Peek(std::string_view name) override {
       const std::uint32_t field = type_->PositionOf(name);
-      const Term term = field < node_.count ? draft().terms.all[node_.first + field] : Term();
+      const Term term = field < node_.count ? job().terms.all[node_.first + field] : Term();
       if (term.kind == Term::kAbsent || term.is_open || (term.kind == Term::kMade && term.count != 0)) return {};
-      for (const Term& child : term.has_children() ? draft().terms.ChildrenOf(term) : LeanSpan<Term>()) {
+      for (const Term& child : term.has_children() ? job().terms.ChildrenOf(term) : LeanSpan<Term>()) {
         if (child.is_compound()) return {};
       }
       return reader_->builder_->Build(term);
@@ -114,7 +115,7 @@ class FormReader : public Reader {
 
    private:
     void Throw(std::string_view expected) override { reader_->lexer_.Expected(expected); }
-    Draft& draft() { return reader_->draft_; }
+    ParseJob& job() { return reader_->job_; }
 
     template <class Begin>
     Term Read(Begin begin) {
@@ -157,7 +158,7 @@ class FormReader : public Reader {
                                         [&] { return ReadLiteral(lexer_, false, "a version").cast<std::uint32_t>(); });
     }
     lexer_.Expect(")");
-    draft_.header = std::move(header);
+    job_.header = std::move(header);
     return root;
   }
 
@@ -165,26 +166,26 @@ class FormReader : public Reader {
     while (!lexer_.Accept(")")) {
       const Token key = token();
       if (!key.is_word() && key.id != kName) lexer_.Expected("the name of a field");
-      const String name = lexer_.TextOf(key.text, key.at, draft_.buffer);
+      const String name = lexer_.TextOf(key.text, key.at, job_.buffer);
       if (defaults.contains(name)) lexer_.Fail(key.at, "the header gives the default of ", Quoted(name), " twice");
       lexer_.Advance();
       lexer_.Expect("=");
-      const std::size_t nodes = draft_.nodes;
+      const std::size_t nodes = job_.nodes;
       BeginValue(AnyType(), 0);
       Finish(0);
       const Term value = captures_.Pop().term;
-      if (value.is_open || draft_.nodes != nodes) lexer_.Fail(value.at, "a default in the header cannot hold a node");
+      if (value.is_open || job_.nodes != nodes) lexer_.Fail(value.at, "a default in the header cannot hold a node");
       defaults.Set(name, builder_->Build(value));
       if (!lexer_.Accept(",") && token().id != kCloseParen) lexer_.Expected("',' or ')'");
     }
   }
 
   void Finish(std::size_t depth) {
-    while (draft_.listener != nullptr) {
+    while (job_.listener != nullptr) {
       try {
         return FinishFrames(depth);
       } catch (const ParseError& error) {
-        if (!draft_.listener->Recover(error, depth)) throw;
+        if (!job_.listener->Recover(error, depth)) throw;
         has_recovered_ = true;
       }
     }
@@ -234,7 +235,7 @@ class FormReader : public Reader {
   REFLIR_INLINE bool Start(Frame& frame) {
     const TokenId id = token().id;
     State& start = *frame.context.slot->start;
-    if (draft_.listener != nullptr) draft_.listener->Start(*frame.context.slot);
+    if (job_.listener != nullptr) job_.listener->Start(*frame.context.slot);
     if (id != kLabel && id != kGeneric && grammar_.Step(start, id).action != Edge::kNone) {
       frame.phase = Frame::kForm;
       frame.state = &start;
@@ -255,7 +256,7 @@ class FormReader : public Reader {
 
   REFLIR_INLINE void TakeOperand(Frame& frame) {
     Capture& operand = captures_.back();
-    const TypeText* type = draft_.TypeOf(operand.term);
+    const TypeText* type = job_.TypeOf(operand.term);
     State& next = grammar_.AfterTerm(*frame.state, type);
     if (next.items.empty() || (type == nullptr && !FitsAnywhere(operand.term)))
       FailType(operand.term, *frame.state->term.slot);
@@ -264,7 +265,7 @@ class FormReader : public Reader {
 
   /// Follows the tokens until a form is complete, or returns false when it has begun a part.
   REFLIR_INLINE bool Shift(Frame& frame) {
-    Listener* const listener = draft_.listener;
+    Listener* const listener = job_.listener;
     for (State* state = frame.state;;) {
       if (listener != nullptr && !state->is_start) [[unlikely]] {
         listener->Step(*state);
@@ -355,7 +356,7 @@ class FormReader : public Reader {
     const bool is_whole = !grammar_.Continues(context, after, token().id) && !Automaton::Wraps(context, after, type);
     if (!is_whole) go_on(Frame::kComplete, nullptr);
     if (state.ends_name) {
-      captures_.Emplace().term = draft_.Name(type, lexer_.TextOf({name, size}, name_at, draft_.buffer), at);
+      captures_.Emplace().term = job_.Name(type, lexer_.TextOf({name, size}, name_at, job_.buffer), at);
     } else {
       Capture& only = captures_.Emplace(&state, Term{.detail = id, .at = name_at}, std::string_view(name, size));
       PutNode(*state.complete, at, {&only, 1}, captures_.size() - 1);
@@ -386,7 +387,7 @@ class FormReader : public Reader {
     const std::size_t first = frame.first;
     if (form.forks) Resolve(form, CapturesOf(frame));
     const LeanSpan<const Capture> captures = CapturesOf(frame);
-    if (draft_.listener != nullptr) draft_.listener->Reduce(form, captures);
+    if (job_.listener != nullptr) job_.listener->Reduce(form, captures);
     if (form.type == nullptr) {
       captures_[first].term =
           FindIf(captures, [&](const Capture& capture) { return capture.state->Find(form)->at == 1; })->term;
@@ -409,10 +410,10 @@ class FormReader : public Reader {
   }
 
   REFLIR_NOINLINE void PutTerms(const Form& form, Position at, LeanSpan<Capture> captures, std::size_t place) {
-    Term node = draft_.NodeOf(form, at, captures);
-    if (form.hatch != nullptr) node = RunHatch(form, node);
-    draft_.CheckNesting(*form.type, at);
-    ::new (&captures_[place].term) Term(draft_.Finished(node));
+    Term node = job_.NodeOf(form, at, captures);
+    if (form.callbacks != nullptr) node = RunParseFunction(form, node);
+    job_.CheckNesting(*form.type, at);
+    ::new (&captures_[place].term) Term(job_.Finished(node));
   }
 
   /// Leaves each capture one element of the form, from the last back to the first.
@@ -425,20 +426,20 @@ class FormReader : public Reader {
     }
   }
 
-  REFLIR_NOINLINE Term RunHatch(const Form& form, const Term& node) {
-    Hatch hatch(*this, *form.type, node);
-    lexer_.At(token().at, [&] { form.hatch->parse(hatch); });
-    return hatch.Finish();
+  REFLIR_NOINLINE Term RunParseFunction(const Form& form, const Term& node) {
+    CustomParser parser(*this, *form.type, node);
+    lexer_.At(token().at, [&] { form.callbacks->parse(parser); });
+    return parser.Finish();
   }
 
   /// Whether the term that has just been read is the left operand of another. `left` is its precedence.
   REFLIR_INLINE bool GoesOn(Frame& frame, Precedence left) {
     Capture& operand = captures_.back();
-    const TypeText* type = draft_.TypeOf(operand.term);
+    const TypeText* type = job_.TypeOf(operand.term);
     if (type == nullptr) return operand.term.kind == Term::kHole && GoesOnAfterHole(frame);
     const Context& context = frame.context;
     State& after = grammar_.AfterOperand(*context.slot, *type);
-    if (draft_.listener != nullptr) draft_.listener->Operand(context, after);
+    if (job_.listener != nullptr) job_.listener->Operand(context, after);
     if (grammar_.Continues(context, after, token().id)) {
       const Edge edge = grammar_.Step(after, token().id);
       if (left == edge.precedence && !edge.associates && left != SyntaxOptions().precedence) {
@@ -468,12 +469,12 @@ class FormReader : public Reader {
   static bool FitsAnywhere(const Term& term) { return term.is_null() || term.kind == Term::kHole; }
 
   void CheckType(const Term& term, Slot& slot) {
-    const TypeText* type = draft_.TypeOf(term);
+    const TypeText* type = job_.TypeOf(term);
     if (type != nullptr ? !slot.Accepts(*type->info) : !FitsAnywhere(term)) FailType(term, slot);
   }
 
   [[noreturn]] REFLIR_COLD void FailType(const Term& term, Slot& slot) {
-    const TypeText* type = draft_.TypeOf(term);
+    const TypeText* type = job_.TypeOf(term);
     Expectations expected;
     if (type != nullptr && grammar_.AfterOperand(slot, *type).goes_on) FailAfter(term, slot, expected);
     expected.Add(slot);
@@ -483,7 +484,7 @@ class FormReader : public Reader {
 
   /// A misspelt keyword reads as a name, and shows only at the next token.
   [[noreturn]] REFLIR_COLD void FailAfter(const Term& term, Slot& slot, Expectations& expected) {
-    if (const TypeText* type = draft_.TypeOf(term)) {
+    if (const TypeText* type = job_.TypeOf(term)) {
       State& after = grammar_.AfterOperand(slot, *type);
       if (after.goes_on && grammar_.Step(after, token().id).action != Edge::kNone) {
         lexer_.Fail(token().at, Quoted(token().text), " cannot follow a ", type->info->key,
@@ -493,9 +494,9 @@ class FormReader : public Reader {
     }
     if (term.kind != Term::kName) expected.Fail(lexer_);
     expected.AddWords(slot);
-    const std::string hint = token().is_word() ? expected.Nearest(draft_.symbols.TextOf(term.first)) : "";
+    const std::string hint = token().is_word() ? expected.Nearest(job_.symbols.TextOf(term.first)) : "";
     lexer_.Expected(expected.Text(),
-                    hint.empty() ? "" : StrCat(" after ", Quoted(draft_.symbols.TextOf(term.first)), hint));
+                    hint.empty() ? "" : StrCat(" after ", Quoted(job_.symbols.TextOf(term.first)), hint));
   }
 
   [[noreturn]] REFLIR_COLD void FailIn(const State& state, const Frame& frame) const {
@@ -534,10 +535,10 @@ inline std::shared_ptr<Grammar> GrammarFor(const TypeInfo& type, Dialect dialect
   });
 }
 
-inline ObjectRef RootOf(Draft& draft, Builder& builder, const Term& root, const TypeInfo& type) {
+inline ObjectRef RootOf(ParseJob& job, Builder& builder, const Term& root, const TypeInfo& type) {
   const Any value = builder.Run(root);
   if (value.defined() && (value.object() == nullptr || !value.object()->GetTypeInfo().IsSubtypeOf(type))) {
-    draft.lexer.Fail(root.at, "expected a ", type.key, " but found a ", value.type_name());
+    job.lexer.Fail(root.at, "expected a ", type.key, " but found a ", value.type_name());
   }
   return Share(value.object());
 }
@@ -545,9 +546,9 @@ inline ObjectRef RootOf(Draft& draft, Builder& builder, const Term& root, const 
 inline ObjectRef Parse(std::string_view bytes, const TypeInfo& type, const ParseOptions& options) {
   const TextSource source(bytes);
   const std::shared_ptr<Grammar> grammar = GrammarFor(type, DialectOf(source.text(), type));
-  Draft draft(*grammar, source.text(), options);
-  Builder builder(draft, bytes.size());
-  return RootOf(draft, builder, FormReader(draft, builder, false).Run(type), type);
+  ParseJob job(*grammar, source.text(), options);
+  Builder builder(job, bytes.size());
+  return RootOf(job, builder, FormReader(job, builder, false).Run(type), type);
 }
 
 }  // namespace reflir::detail::text

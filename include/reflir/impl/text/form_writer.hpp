@@ -7,14 +7,14 @@
 #include <cstdint>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/text/leaves.hpp>
-#include <reflir/impl/text/scripts.hpp>
+#include <reflir/impl/text/shape_cache.hpp>
 #include <reflir/impl/text/token_writer.hpp>
 #include <utility>
 
 namespace reflir::detail::text {
 
 /// Where a term is to stand.
-struct Place {
+struct PrintContext {
   Context context;
   Precedence least = kLowestPrecedence;  ///< That it needs, to do without brackets.
   bool defines = false;                  ///< It is a pattern, so its variables are defined here.
@@ -34,7 +34,7 @@ class FormWriter {
 
  public:
   FormWriter(Graph& graph, TokenWriter& out, Grammar& grammar)
-      : graph_(graph), out_(out), grammar_(grammar), speller_(grammar.literals()), scripts_(out) {}
+      : graph_(graph), out_(out), grammar_(grammar), speller_(grammar.literals()), cache_(out) {}
 
   /// A root may have no token at all.
   void PutRoot(Held root, Slot& slot) {
@@ -45,7 +45,7 @@ class FormWriter {
   }
 
   /// With `in_full`, also a node that has a label.
-  void Put(Held term, const Place& place, bool in_full = false) {
+  void Put(Held term, const PrintContext& place, bool in_full = false) {
     floor_ = frames_.size();
     const TypeText* type = graph_.TypeOf(term);
     if ((in_full ? BeginNode(term, *type, place) : Begin(term, type, place)) == Outcome::kGoesOn) Resume(floor_);
@@ -67,7 +67,7 @@ class FormWriter {
   struct Frame {
     const Form* form;
     Node node;
-    Place place;
+    PrintContext place;
     std::size_t start;         ///< In the text.
     std::uint64_t groups = 1;  ///< Those that show.
     /// Strings are quoted, and a list ends with a comma.
@@ -100,22 +100,22 @@ class FormWriter {
     return graph_;
   }
 
-  REFLIR_INLINE Outcome Begin(Held term, const TypeText* type, const Place& place) {
+  REFLIR_INLINE Outcome Begin(Held term, const TypeText* type, const PrintContext& place) {
     if (graph_.IsLabelled(term)) {
       graph_.PutLabel(term);
       return Outcome::kGoesOn;
     }
     if (type == nullptr) return PutNull(*place.context.slot);
-    if (!scripts_.is_recording() && FindShape(term, *type, place)) {
+    if (!cache_.is_recording() && FindShape(term, *type, place)) {
       recording_floor_ = frames_.size();
-      if (scripts_.Replay()) return Outcome::kGoesOn;
+      if (cache_.Replay()) return Outcome::kGoesOn;
     }
     return BeginNode(term, *type, place);
   }
 
   /// False if the node has none.
-  REFLIR_INLINE bool FindShape(Held term, const TypeText& type, const Place& place) {
-    Shape& shape = scripts_.shape;
+  REFLIR_INLINE bool FindShape(Held term, const TypeText& type, const PrintContext& place) {
+    Shape& shape = cache_.shape;
     std::uint64_t* word = AddNode(shape.Begin(), term, type, place.defines, Shape::kLevels);
     if (word == nullptr) return false;
     *word++ = Shape::WordOf(place.context.slot) + (place.context.wraps ? 2 : 0) + (place.is_left ? 1 : 0);
@@ -129,55 +129,56 @@ class FormWriter {
 
   /// Adds the node, in the first form that holds it, at `word` of the shape. Returns the next word, or null.
   std::uint64_t* AddNode(std::uint64_t* word, Held term, const TypeText& type, bool defines, int levels) {
-    if (scripts_.shape.IsFull(word) || !graph_.IsOrdinary(term, type, defines)) return nullptr;
+    if (cache_.shape.IsFull(word) || !graph_.IsOrdinary(term, type, defines)) return nullptr;
     const Node node = graph_.Open(term, type, defines);
     const Form* form = type.usual_form;
     if (form == nullptr || node.count > type.span)
       form = FindIf(type.forms, [&](const Form& one) { return Holds(one, node); });
-    if (form == nullptr || !form->holes || !graph_.MayTakeForm(node) || graph_.NeedsBrackets(node)) return nullptr;
-    scripts_.shape.entries[scripts_.shape.node_count++] = node.entry;
+    if (form == nullptr || !form->field_elements || !graph_.MayTakeForm(node) || graph_.NeedsBrackets(node))
+      return nullptr;
+    cache_.shape.entries[cache_.shape.node_count++] = node.entry;
     *word++ = Shape::WordOf(form);
     const std::uint64_t groups = form->groups.empty() ? 1 : (*word++ = GroupsOf(*form, node));
-    for (const Hole& hole : *form->holes) {
-      if ((groups >> hole.group & 1) == 0) continue;
-      const Held held = graph_.FieldOf(node, hole);
-      word = hole.is_item ? AddList(word, node, hole, held, levels) : AddHole(word, node, hole, held, levels, true);
+    for (const FieldElement& part : *form->field_elements) {
+      if ((groups >> part.group & 1) == 0) continue;
+      const Held held = graph_.FieldOf(node, part);
+      word = part.is_item ? AddList(word, node, part, held, levels) : AddField(word, node, part, held, levels, true);
       if (word == nullptr) break;
     }
     return word;
   }
 
-  REFLIR_NOINLINE std::uint64_t* AddList(std::uint64_t* word, const Node& node, const Hole& hole, Held held,
+  REFLIR_NOINLINE std::uint64_t* AddList(std::uint64_t* word, const Node& node, const FieldElement& part, Held held,
                                          int levels) {
     typename Graph::List list{};
-    if (scripts_.shape.IsFull(word) || !graph_.IsOrdinary(held) || !graph_.ListOf(held, list)) return nullptr;
+    if (cache_.shape.IsFull(word) || !graph_.IsOrdinary(held) || !graph_.ListOf(held, list)) return nullptr;
     *word++ = list.size;
     for (std::size_t i = 0; i < list.size && word != nullptr; ++i)
-      word = AddHole(word, node, hole, list[i], levels, i == 0);
+      word = AddField(word, node, part, list[i], levels, i == 0);
     return word;
   }
 
-  REFLIR_INLINE std::uint64_t* AddHole(std::uint64_t* word, const Node& node, const Hole& hole, Held held, int levels,
-                                       bool is_first) {
-    if (hole.kind == Element::kTerm) {
+  REFLIR_INLINE std::uint64_t* AddField(std::uint64_t* word, const Node& node, const FieldElement& part, Held held,
+                                        int levels, bool is_first) {
+    if (part.kind == Element::kTerm) {
       const TypeText* type = levels > 1 ? graph_.TypeOf(held) : nullptr;
-      return type != nullptr ? AddNode(word, held, *type, graph_.Defines(node, hole.field), levels - 1) : nullptr;
+      return type != nullptr ? AddNode(word, held, *type, graph_.Defines(node, part.field), levels - 1) : nullptr;
     }
-    if (scripts_.shape.IsFull(word)) return nullptr;
+    if (cache_.shape.IsFull(word)) return nullptr;
     const Leaf leaf = graph_.LeafOf(held);
-    if (hole.kind == Element::kEnum) {
+    if (part.kind == Element::kEnum) {
       *word = leaf.bits;
       return leaf.kind == Leaf::kScalar && !leaf.is_null() ? word + 1 : nullptr;
     }
     const Literal token =
-        speller_.Spell(*hole.element, leaf, out_.language().vocabulary, false, is_first && hole.element->at == 0);
+        speller_.Spell(*part.element, leaf, out_.language().vocabulary, false, is_first && part.element->at == 0);
     *word = token.id;
-    return token.id != kOther && scripts_.shape.AddLeaf(token.text, token.text.data() == leaf.text.data()) ? word + 1
-                                                                                                           : nullptr;
+    return token.id != kOther && cache_.shape.AddLeaf(token.text, token.text.data() == leaf.text.data()) ? word + 1
+                                                                                                         : nullptr;
   }
 
   REFLIR_INLINE void PutToken(const Literal& token, bool space_before, bool is_leaf) {
-    if (scripts_.is_recording()) return scripts_.Record(token, space_before, is_leaf);
+    if (cache_.is_recording()) return cache_.Record(token, space_before, is_leaf);
     out_.Put(token.text, token.id, space_before);
   }
 
@@ -188,18 +189,18 @@ class FormWriter {
     return Outcome::kGoesOn;
   }
 
-  REFLIR_INLINE Outcome BeginNode(Held term, const TypeText& type, const Place& place) {
+  REFLIR_INLINE Outcome BeginNode(Held term, const TypeText& type, const PrintContext& place) {
     const Node node = graph_.Open(term, type, place.defines);
     if (graph_.has_given_up()) return Outcome::kStops;
     if (graph_.MayTakeForm(node) && !graph_.NeedsBrackets(node) && Choose(node, place)) return Outcome::kGoesOn;
-    scripts_.Spoil();
+    cache_.AbandonRecording();
     if (graph_.MayTakeForm(node) && ChooseInBrackets(node, place)) return Outcome::kGoesOn;
     HandOver().PutGeneric(node, place.is_flat);
     return Outcome::kStops;
   }
 
   /// Pushes a frame for the first form that fits.
-  REFLIR_NOINLINE bool Choose(const Node& node, const Place& place) {
+  REFLIR_NOINLINE bool Choose(const Node& node, const PrintContext& place) {
     for (const Form& form : node.type->forms) {
       // A form that ends in a token of its own cannot bind less tightly than all others.
       const Precedence needed =
@@ -207,7 +208,7 @@ class FormWriter {
       if (!Holds(form, node)) continue;
       Frame& frame = *::new (frames_.Extend(1)) Frame{&form, node, place, out_.size(), GroupsOf(form, node)};
       if (form.syntax.options.precedence >= needed && Try(frame)) return true;
-      scripts_.Spoil();
+      cache_.AbandonRecording();
       frames_.Drop(1);
     }
     return false;
@@ -228,7 +229,7 @@ class FormWriter {
         frame.Rewind();
         return true;
       }
-      scripts_.Spoil();
+      cache_.AbandonRecording();
     }
     return false;
   }
@@ -241,13 +242,13 @@ class FormWriter {
   }
 
   /// In `( )` if the language leaves those for grouping here, or else in `#( )`.
-  REFLIR_NOINLINE bool ChooseInBrackets(const Node& node, Place place) {
+  REFLIR_NOINLINE bool ChooseInBrackets(const Node& node, PrintContext place) {
     Slot& slot = *place.context.slot;
     if (slot.parentheses == nullptr || node.type->forms.empty()) return false;
-    const auto choose = [&](const Context& inside, State* after_bracket, State* loose) {
+    const auto choose = [&](const Context& inside, State* after_bracket, State* dangling) {
       place.context = inside;
       place.least = kLowestPrecedence;
-      frames_.push_back({.form = nullptr, .node = node, .place = place, .start = out_.size(), .state = loose});
+      frames_.push_back({.form = nullptr, .node = node, .place = place, .start = out_.size(), .state = dangling});
       trial_.in_brackets = true;
       trial_.after_bracket = after_bracket;
       const bool fits = Choose(node, place);
@@ -273,7 +274,7 @@ class FormWriter {
   Outcome Close(const Frame& bracket) {
     out_.Put(")", kCloseParen);
     if (bracket.state == nullptr) return Outcome::kGoesOn;
-    out_.Leave({.state = bracket.state});
+    out_.AddDangling({.state = bracket.state});
     out_.EndNode(bracket.start, bracket.node.entry);
     return Outcome::kGoesOn;
   }
@@ -290,7 +291,7 @@ class FormWriter {
     if (node.type->forms.size() > 1 || !form.fixed.empty()) {
       if (!HasValuesOf(form, node)) return false;
     }
-    return form.has_rest || form.hatch != nullptr || !ShowsAny(node, form.unmentioned);
+    return form.has_rest || form.callbacks != nullptr || !ShowsAny(node, form.unmentioned);
   }
 
   REFLIR_NOINLINE bool HasValuesOf(const Form& form, const Node& node) {
@@ -395,7 +396,7 @@ class FormWriter {
     return edge.action == action && Reach<kWrites>(frame, element, *edge.next);
   }
 
-  REFLIR_INLINE bool MayStart(const Place& place, TokenId token) {
+  REFLIR_INLINE bool MayStart(const PrintContext& place, TokenId token) {
     if (token == kLabel || token == kGeneric) return false;
     if (place.is_left) {
       const Edge first = grammar_.Step(*place.context.slot->start, token);
@@ -425,7 +426,7 @@ class FormWriter {
       if (element.closes_block) out_.Dedent();
       PutToken(literal, element.space_before && !element.closes_block, false);
       if (frame.state->opens_block_of != nullptr) {
-        scripts_.Spoil();
+        cache_.AbandonRecording();
         graph_.NoteRoomForLabels();
       }
     }
@@ -483,7 +484,7 @@ class FormWriter {
     const Context& context = frame.before_operand->term;
     State& after = grammar_.AfterOperand(*context.slot, *frame.operand);
     if (!after.goes_on) return true;
-    if constexpr (kWrites) out_.Leave({.state = &after, .context = context});
+    if constexpr (kWrites) out_.AddDangling({.state = &after, .context = context});
     return !is_before_term || grammar_.lexicon() != nullptr || !grammar_.Continues(context, after, kGeneric);
   }
 
@@ -525,29 +526,31 @@ class FormWriter {
       if (trial_.groups != frame.groups || state == nullptr || state->complete != &form || state->rival != nullptr)
         return Outcome::kFails;
       if (state->is_after_operand && !MayWrap(frame)) return Outcome::kFails;
-      const bool fits = IsResolvedAlike(form) && (form.hatch == nullptr || graph_.TryHatch(frame.node, form, *state));
+      const bool fits =
+          IsResolvedAlike(form) && (form.callbacks == nullptr || graph_.TryPrintFunction(frame.node, form, *state));
       return fits ? Outcome::kGoesOn : Outcome::kFails;
     }
     if (frame.before_operand != nullptr) EndOperand<true>(frame, false);
-    if (state->goes_on && form.hatch == nullptr) {
-      out_.Leave({.state = state, .context = state->is_after_operand ? frame.place.context : Context()});
+    if (state->goes_on && form.callbacks == nullptr) {
+      out_.AddDangling({.state = state, .context = state->is_after_operand ? frame.place.context : Context()});
     }
     const auto [start, entry] = std::pair(frame.start, frame.node.entry);
     const bool is_open = !state->is_after_operand && (state->goes_on || frame.before_operand != nullptr);
     frames_.Drop(1);
-    if (form.hatch != nullptr) {
-      HandOver().PutHatch(start, entry);
+    if (form.callbacks != nullptr) {
+      HandOver().PutCustomPieces(start, entry);
       return Outcome::kStops;
     }
     if (is_open) out_.EndNode(start, entry);
-    if (scripts_.is_recording() && frames_.size() == recording_floor_) scripts_.EndRecording();
+    if (cache_.is_recording() && frames_.size() == recording_floor_) cache_.EndRecording();
     return Outcome::kGoesOn;
   }
 
   /// A form that is only its left operand has no text of its own to put in brackets.
   REFLIR_NOINLINE bool MayWrap(const Frame& frame) {
     const Context& context = frame.place.context;
-    if (frame.place.is_left || frame.form->hatch != nullptr || !Automaton::Wraps(context, *frame.state, *frame.operand))
+    if (frame.place.is_left || frame.form->callbacks != nullptr ||
+        !Automaton::Wraps(context, *frame.state, *frame.operand))
       return false;
     return !grammar_.IsEnclosed(context) || !grammar_.Continues(context, *frame.state, kGeneric);
   }
@@ -569,7 +572,7 @@ class FormWriter {
   Stack<Frame> frames_;
   std::size_t floor_ = 0;  ///< The frames below belong to forms that have handed over.
   Trial trial_;
-  Scripts scripts_;
+  ShapeCache cache_;
   std::size_t recording_floor_ = 0;  ///< The frames below are not part of the recording.
 };
 

@@ -91,7 +91,7 @@ class Formatter {
       marks_[first].closes_block |= element->closes_block;
       before = element;
     }
-    if (form.hatch == nullptr && HasBreak(form, before, &form.elements.back())) Want(construct.end, Gap::kLine);
+    if (form.callbacks == nullptr && HasBreak(form, before, &form.elements.back())) Want(construct.end, Gap::kLine);
   }
 
   void Settle(std::size_t i) {

@@ -100,7 +100,7 @@ struct Element {
 };
 
 /// An element that has a field, with what a walk over many nodes needs of it side by side.
-struct Hole {
+struct FieldElement {
   const Element* element;
   const FieldType* type;  ///< As it is stored.
   std::uint32_t offset;
@@ -125,8 +125,8 @@ struct Form {
   LeanVector<std::uint32_t> unmentioned{};
   LeanVector<LeanVector<std::uint32_t>> groups{};
   /// If the form is only tokens and terms on one line, and begins in one way.
-  std::optional<LeanVector<Hole>> holes{};
-  const TextForm<Object>* hatch = nullptr;
+  std::optional<LeanVector<FieldElement>> field_elements{};
+  const TextForm<Object>* callbacks = nullptr;
   std::uint32_t blocks = 0;
   std::uint32_t lists = 0;
   /// Its tokens and terms are all that its node needs, and no name or label can stand for that.
@@ -144,7 +144,7 @@ struct StoredField {
   const FieldInfo* field;
   std::uint32_t position;  ///< In TypeText::fields.
   bool is_scalar;
-  std::optional<std::uint64_t> usual{};  ///< The bits of a scalar's default.
+  std::optional<std::uint64_t> default_bits{};  ///< The bits of a scalar's default.
 };
 
 struct TypeText {

@@ -6,7 +6,7 @@
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/text/label_writer.hpp>
 #include <reflir/impl/text/leaves.hpp>
-#include <reflir/impl/text/page.hpp>
+#include <reflir/impl/text/print_job.hpp>
 #include <string>
 #include <string_view>
 
@@ -15,38 +15,38 @@ namespace reflir::detail::text {
 /// Each function writes how its subject begins, and leaves pieces for the rest.
 class GenericWriter {
  public:
-  GenericWriter(Page& page, LabelWriter& labels) : page_(page), terms_(page.terms), out_(page.out), labels_(labels) {}
+  GenericWriter(PrintJob& job, LabelWriter& labels) : job_(job), terms_(job.terms), out_(job.out), labels_(labels) {}
 
-  void PutNode(const Subject& node, bool is_flat) {
+  void PutNode(const NodeView& node, bool is_flat) {
     const TypeInfo& info = *node.type->info;
-    if (page_.grammar.lexicon() != nullptr) ThrowUnspellable(node);
+    if (job_.grammar.lexicon() != nullptr) ThrowUnspellable(node);
     const bool is_bare = KeyLength(info.key) == info.key.size() && !info.key.empty() &&
                          !Contains(kDirectives, info.key) &&
-                         page_.vocabulary().Find(StrCat('#', info.key.substr(0, WordLength(info.key)))) == kName;
+                         job_.vocabulary().Find(StrCat('#', info.key.substr(0, WordLength(info.key)))) == kName;
     SwitchLanguage(info, is_bare ? StrCat('#', info.key, '(') : StrCat('#', Enquoted(info.key, '"'), '('));
-    const std::size_t first = page_.pieces.size();
-    const std::uint32_t first_block = page_.flat.facts[node.entry].first_block;
+    const std::size_t first = job_.pieces.size();
+    const std::uint32_t first_block = job_.flat.facts[node.entry].first_block;
     const std::uint32_t blocks = first_block != 0 ? node.type->forms[0].blocks : 0;
     is_flat = blocks == 0 && (is_flat || node.only_name || Fits(terms_.entries[node.entry].term));
     if (!is_flat) out_.Indent(1);
     for (std::uint32_t i = 0; i < blocks; ++i)
-      labels_.AddDefinitions(first_block + i, &page_.grammar.WidestSlotFor(info));
+      labels_.AddDefinitions(first_block + i, &job_.grammar.WidestSlotFor(info));
     AddFields(node, is_flat ? Layout::kFlat : Layout::kLines, {});
     AddEnd({")", kCloseParen}, is_flat);
-    page_.Turn(first);
+    job_.ReverseFrom(first);
   }
 
   /// Writes the token that opens a node of this type. Its language holds until the pieces that follow are written.
   void SwitchLanguage(const TypeInfo& type, std::string_view opener) {
     out_.Put(opener, kGeneric);
-    const Language& language = page_.grammar.LanguageFor(type, out_.language());
-    if (&language != &out_.language()) page_.Add(&out_.language());
+    const Language& language = job_.grammar.LanguageFor(type, out_.language());
+    if (&language != &out_.language()) job_.Add(&out_.language());
     out_.SetLanguage(language);
   }
 
   void PutKey(std::string_view name) {
     if (IsWord(name)) {
-      out_.Put(name, page_.vocabulary().Find(name));
+      out_.Put(name, job_.vocabulary().Find(name));
     } else {
       out_.Put(Enquoted(name, '`'), kName);
     }
@@ -54,25 +54,25 @@ class GenericWriter {
   }
 
   /// `a=1, b=2`, in the node's own language.
-  void AddKeywords(const Subject& node) {
+  void AddKeywords(const NodeView& node) {
     const Language& outer = out_.language();
-    page_.Add(&page_.grammar.LanguageFor(*node.type->info, outer));
+    job_.Add(&job_.grammar.LanguageFor(*node.type->info, outer));
     // Without any, there would be no node at all.
     if (!AddFields(node, Layout::kFlat, {})) {
-      page_.Add(piece::Key{node.type->fields[0]->name});
-      page_.Add(piece::Value{&node.type->TypeOf(0), node.fields});
+      job_.Add(piece::Key{node.type->fields[0]->name});
+      job_.Add(piece::Value{&node.type->TypeOf(0), node.fields});
     }
-    page_.Add(&outer);
+    job_.Add(&outer);
   }
 
   /// `#{a=1}`. False if there is nothing to write.
-  bool AddRest(const Subject& node, const LeanVector<bool>& covered) {
-    const std::size_t first = page_.pieces.size();
-    page_.Add(piece::Gap::kSpace);
-    page_.Add(Literal{"#{", kRest});
+  bool AddRest(const NodeView& node, const LeanVector<bool>& covered) {
+    const std::size_t first = job_.pieces.size();
+    job_.Add(piece::Gap::kSpace);
+    job_.Add(Literal{"#{", kRest});
     const bool has_any = AddFields(node, node.type->always_labelled ? Layout::kFlat : Layout::kOneLine, covered);
-    page_.Add(Literal{"}", kCloseBrace});
-    if (!has_any) page_.pieces.PopTo(first);
+    job_.Add(Literal{"}", kCloseBrace});
+    if (!has_any) job_.pieces.PopTo(first);
     return has_any;
   }
 
@@ -88,7 +88,7 @@ class GenericWriter {
                                         : out_.Put(Enquoted(text, '"'), kString);
       }
       case Term::kObject: {
-        const std::string text = SpellTensor(*terms_.objects[term.first].as<NDArrayNode>(), page_.options.max_elements);
+        const std::string text = SpellTensor(*terms_.objects[term.first].as<NDArrayNode>(), job_.options.max_elements);
         return IsTensor(type) ? out_.Put(text, kName) : out_.Put(StrCat("#NDArray(", text, ')'), kGeneric);
       }
       case Term::kCase: return PutCase(term, value);
@@ -100,20 +100,20 @@ class GenericWriter {
   [[nodiscard]] TokenId FirstTokenOf(const FieldType& declared, const Term& held) const {
     const FieldType& type = Plain(declared);
     const Term& term = terms_.Through(held);
-    if (page_.IsLabelled(held)) return kLabel;
+    if (job_.IsLabelled(held)) return kLabel;
     switch (term.kind) {
       case Term::kScalar: {
         const std::string word = WordFor(type, term.scalar());
-        if (word.empty()) return TokenOfScalar(term.scalar(), page_.vocabulary());
+        if (word.empty()) return TokenOfScalar(term.scalar(), job_.vocabulary());
         if (word[0] == '"') return kString;
-        return word[0] == '#' ? kGeneric : page_.vocabulary().Find(word);
+        return word[0] == '#' ? kGeneric : job_.vocabulary().Find(word);
       }
       case Term::kText:
         if (!IsEnumerator(type, terms_.TextOf(term))) return kString;
-        return page_.vocabulary().Find(terms_.TextOf(term));
+        return job_.vocabulary().Find(terms_.TextOf(term));
       case Term::kObject:
         if (!IsTensor(type)) return kGeneric;
-        return page_.vocabulary().Find(terms_.objects[term.first].as<NDArrayNode>()->dtype().name());
+        return job_.vocabulary().Find(terms_.objects[term.first].as<NDArrayNode>()->dtype().name());
       case Term::kList: return kOpenBracket;
       case Term::kMap: return kOpenBrace;
       case Term::kStruct: return kOpenParen;
@@ -132,18 +132,18 @@ class GenericWriter {
   };
 
   /// `a=1, b=2`, without those that are `covered`, which may be empty. False if there is none.
-  bool AddFields(const Subject& node, Layout layout, const LeanVector<bool>& covered) {
+  bool AddFields(const NodeView& node, Layout layout, const LeanVector<bool>& covered) {
     bool has_any = false;
     for (std::uint32_t i = 0; i < node.count; ++i) {
       if (!node.Shows(i) || (!covered.empty() && covered[i])) continue;
       AddSeparator(Exchange(has_any, true), layout != Layout::kLines);
-      page_.Add(piece::Key{node.type->fields[i]->name});
-      page_.Add(piece::Value{&node.type->TypeOf(i), &node.fields[i], node.Defines(i), layout == Layout::kFlat});
+      job_.Add(piece::Key{node.type->fields[i]->name});
+      job_.Add(piece::Value{&node.type->TypeOf(i), &node.fields[i], node.Defines(i), layout == Layout::kFlat});
     }
     return has_any;
   }
 
-  [[noreturn]] REFLIR_COLD void ThrowUnspellable(const Subject& node) const {
+  [[noreturn]] REFLIR_COLD void ThrowUnspellable(const NodeView& node) const {
     std::string why = node.type->forms.empty() ? "it has no syntax" : "no form of it fits here";
     for (std::uint32_t i = 0; i < node.count; ++i) {
       const Term& field = terms_.Through(node.fields[i]);
@@ -152,7 +152,7 @@ class GenericWriter {
       const std::string word = WordFor(Plain(node.type->TypeOf(i)), value);
       why += StrCat("; its ", node.type->fields[i]->name, " is ", word.empty() ? Brief(value) : word);
     }
-    const Span span = SpanOf(Share(page_.flat.facts[node.entry].object));
+    const Span span = SpanOf(Share(job_.flat.facts[node.entry].object));
     if (span.defined() && span->line > 0)
       why += StrCat("; it is from ", span->source, ':', span->line, ':', span->column);
     throw Unspellable(node.type->info->key, why);
@@ -165,7 +165,7 @@ class GenericWriter {
     }
     if (type.enumerators.empty() || (value.kind() != Any::Kind::kInt && value.kind() != Any::Kind::kUInt)) return {};
     const std::string_view name = NameAmong(type.enumerators, static_cast<std::int64_t>(value.bits()));
-    const std::string names = name.empty() && page_.options.header ? FlagNames(type, value.bits()) : std::string(name);
+    const std::string names = name.empty() && job_.options.header ? FlagNames(type, value.bits()) : std::string(name);
     return names.empty() || IsEnumerator(type, names) ? names : Enquoted(names, '"');
   }
 
@@ -191,14 +191,14 @@ class GenericWriter {
 
   void PutCase(const Term& term, const piece::Value& value) {
     const Term& held = terms_.all[term.first];
-    if (IsBare(Plain(*value.type), term)) return page_.Add(piece::Value{&AnyType(), &held});
+    if (IsBare(Plain(*value.type), term)) return job_.Add(piece::Value{&AnyType(), &held});
     const bool is_some = term.detail == static_cast<std::uint32_t>(CaseNode::kEngaged);
     const FieldType* type = is_some ? value.type : &Plain(*value.type);
     while (type->kind == FieldKind::kCustom) type = type->parts[0];
     out_.Put(is_some ? "#some(" : StrCat("#case(", term.detail, ','), kGeneric);
     if (!is_some) out_.Space();
-    page_.Add(Literal{")", kCloseParen});
-    page_.Add(piece::Value{type->parts[is_some ? 0 : term.detail], &held, value.defines, value.is_flat});
+    job_.Add(Literal{")", kCloseParen});
+    job_.Add(piece::Value{type->parts[is_some ? 0 : term.detail], &held, value.defines, value.is_flat});
   }
 
   void PutContainer(const FieldType& type, const Term& term, const piece::Value& whole) {
@@ -207,35 +207,35 @@ class GenericWriter {
     const bool is_flat = whole.is_flat || Fits(term) || AllOf(children, is_scalar);
     const TokenId opener = FirstTokenOf(type, term);
     out_.Put(kCommonLiterals[opener - kOpenParen], opener);
-    const std::size_t first = page_.pieces.size();
+    const std::size_t first = job_.pieces.size();
     if (!is_flat) out_.Indent(1);
     for (std::size_t i = 0; i < children.size(); ++i) {
       AddSeparator(i != 0, is_flat);
       if (term.kind == Term::kMap) {
-        page_.Add(piece::Value{&EntryType(type, 0), &children[i], whole.defines, is_flat, INT64_MAX});
-        page_.Add(Literal{":", page_.vocabulary().Punctuation(":").id});
-        page_.Add(piece::Gap::kSpace);
-        page_.Add(piece::Value{&EntryType(type, 1), &children[++i], whole.defines, is_flat});
+        job_.Add(piece::Value{&EntryType(type, 0), &children[i], whole.defines, is_flat, INT64_MAX});
+        job_.Add(Literal{":", job_.vocabulary().Punctuation(":").id});
+        job_.Add(piece::Gap::kSpace);
+        job_.Add(piece::Value{&EntryType(type, 1), &children[++i], whole.defines, is_flat});
       } else if (term.kind == Term::kStruct) {
         const FieldInfo& member = type.fields()[i / 2];
-        page_.Add(piece::Key{member.name});
-        page_.Add(piece::Value{member.type, &children[++i], whole.defines || member.options.definition, is_flat});
+        job_.Add(piece::Key{member.name});
+        job_.Add(piece::Value{member.type, &children[++i], whole.defines || member.options.definition, is_flat});
       } else {
-        page_.Add(piece::Value{&ItemType(type), &children[i], whole.defines, is_flat});
+        job_.Add(piece::Value{&ItemType(type), &children[i], whole.defines, is_flat});
       }
     }
     AddEnd({kCommonLiterals[opener + 1 - kOpenParen], static_cast<TokenId>(opener + 1)}, is_flat);
-    page_.Turn(first);
+    job_.ReverseFrom(first);
   }
 
   void AddSeparator(bool is_later, bool is_flat) {
-    if (is_later) page_.Add(Literal{",", kComma});
-    if (is_later || !is_flat) page_.Add(is_flat ? piece::Gap::kSpace : piece::Gap::kLine);
+    if (is_later) job_.Add(Literal{",", kComma});
+    if (is_later || !is_flat) job_.Add(is_flat ? piece::Gap::kSpace : piece::Gap::kLine);
   }
 
   void AddEnd(Literal closer, bool is_flat) {
-    if (!is_flat) page_.Add(piece::Gap::kDedent);
-    page_.Add(closer);
+    if (!is_flat) job_.Add(piece::Gap::kDedent);
+    job_.Add(closer);
   }
 
   /// By an estimate that looks at no more than a line's worth.
@@ -248,7 +248,7 @@ class GenericWriter {
   void Measure(const Term& held, std::int64_t& room) const {
     const Term& term = terms_.Through(held);
     room -= term.kind == Term::kText ? 4 + std::int64_t{term.count} : (term.kind == Term::kObject ? kWidth / 2 : 4);
-    const TypeText* type = term.kind == Term::kNode || term.kind == Term::kName ? &page_.grammar[term.detail] : nullptr;
+    const TypeText* type = term.kind == Term::kNode || term.kind == Term::kName ? &job_.grammar[term.detail] : nullptr;
     const bool is_generic = type != nullptr && type->forms.empty();
     if (type != nullptr) room -= is_generic ? std::ssize(type->info->key) : (type->blocks.empty() ? 0 : kWidth);
     for (std::uint32_t i = 0; term.has_children() && i < term.count && room >= 0; ++i) {
@@ -259,7 +259,7 @@ class GenericWriter {
     }
   }
 
-  Page& page_;
+  PrintJob& job_;
   Terms& terms_;
   TokenWriter& out_;
   LabelWriter& labels_;

@@ -98,7 +98,7 @@ class Grammar final : public Automaton {
   /// The form that an empty text has in this slot, or null.
   [[nodiscard]] static const Form* EmptyFormIn(const Slot& slot) {
     const auto* found = FindIf(slot.forms, [&](const Form* form) {
-      return form->elements.back().may_end && form->hatch == nullptr && slot.Accepts(*form->type->info);
+      return form->elements.back().may_end && form->callbacks == nullptr && slot.Accepts(*form->type->info);
     });
     return found != nullptr ? *found : nullptr;
   }

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/text/naming.hpp>
-#include <reflir/impl/text/page.hpp>
+#include <reflir/impl/text/print_job.hpp>
 #include <string>
 #include <string_view>
 
@@ -12,16 +12,16 @@ namespace reflir::detail::text {
 
 class LabelWriter {
  public:
-  LabelWriter(Page& page, bool has_comments)
-      : page_(page),
-        out_(page.out),
-        blocks_(Naming(page.flat, page.grammar, page.options).Run()),
+  LabelWriter(PrintJob& job, bool has_comments)
+      : job_(job),
+        out_(job.out),
+        blocks_(Naming(job.flat, job.grammar, job.options).Run()),
         has_comments_(has_comments) {}
 
   void PutLabel(const Term& term) {
     const std::size_t start = out_.size();
     out_.Put(labels_[term.first], kLabel);
-    if (start == room_) out_.Leave({.token = "=", .start = start});
+    if (start == room_) out_.AddDangling({.token = "=", .start = start});
   }
 
   /// The parser looks for a definition here.
@@ -30,15 +30,15 @@ class LabelWriter {
   /// In the order of the text.
   void AddDefinitions(std::uint32_t block, Slot* slot) {
     const LeanVector<std::uint32_t>& entries = blocks_[block].labels;
-    for (std::size_t i = entries.size(); i-- > 0;) page_.Add(piece::Definition{entries[i], slot});
+    for (std::size_t i = entries.size(); i-- > 0;) job_.Add(piece::Definition{entries[i], slot});
     NoteRoom();
   }
 
   /// Writes `$label =`, and returns a reference to what it stands for.
   const Term& BeginDefinition(std::uint32_t id) {
-    Terms& terms = page_.terms;
+    Terms& terms = job_.terms;
     const Term& term = terms.entries[id].term;
-    const TypeText* type = term.kind == Term::kNode ? &page_.grammar[term.detail] : nullptr;
+    const TypeText* type = term.kind == Term::kNode ? &job_.grammar[term.detail] : nullptr;
     Term* field = type != nullptr && type->name != kNoField ? &terms.all[term.first + type->name] : nullptr;
     const std::string_view name = field != nullptr ? terms.TextOf(*field) : "";
     const std::size_t known = names_.size();
@@ -54,25 +54,25 @@ class LabelWriter {
     out_.Put(labels_[id], kLabel);
     out_.Put("=", kOther, true);
     out_.Space();
-    page_.Add(piece::EndDefinition{id});
+    job_.Add(piece::EndDefinition{id});
     const Term::Kind kind = type != nullptr && type->is_variable ? Term::kName : Term::kEntry;
     return reference_ = {.kind = kind, .detail = term.detail, .first = id};
   }
 
   void EndDefinition(std::uint32_t id) {
     out_.Put(";", kSemicolon);
-    const Term& term = page_.terms.entries[id].term;
+    const Term& term = job_.terms.entries[id].term;
     const CustomText* custom =
-        has_comments_ && term.kind == Term::kNode ? page_.grammar[term.detail].custom.get() : nullptr;
+        has_comments_ && term.kind == Term::kNode ? job_.grammar[term.detail].custom.get() : nullptr;
     const std::string comment =
-        custom && custom->remarks.comment ? custom->remarks.comment(*page_.flat.facts[id].object) : "";
+        custom && custom->remarks.comment ? custom->remarks.comment(*job_.flat.facts[id].object) : "";
     if (!comment.empty()) out_.Comment(comment);
     out_.Line();
     NoteRoom();
   }
 
  private:
-  Page& page_;
+  PrintJob& job_;
   TokenWriter& out_;
   LeanVector<Block> blocks_;
   LeanVector<std::string> labels_;  ///< By entry.

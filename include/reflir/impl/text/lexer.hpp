@@ -49,21 +49,21 @@ class TokenLog;
 class Lexer {
  public:
   /// Takes over Advance, to see each token and comment. A copy of the lexer, which only looks ahead, has none.
-  class Tap {
+  class Observer {
    public:
     virtual void Advance(Lexer& lexer) = 0;
     virtual void Comment(std::string_view text) = 0;
 
    protected:
-    Tap() = default;
-    Tap(const Tap&) = default;
-    Tap& operator=(const Tap&) = default;
-    ~Tap() = default;
+    Observer() = default;
+    Observer(const Observer&) = default;
+    Observer& operator=(const Observer&) = default;
+    ~Observer() = default;
   };
 
   Lexer(std::string_view text, String source, const Vocabulary& vocabulary, std::uint32_t first_line = 1,
-        Tap* tap = nullptr)
-      : tap_(tap),
+        Observer* observer = nullptr)
+      : observer_(observer),
         text_(text),
         source_(std::move(source)),
         vocabulary_(&vocabulary),
@@ -90,7 +90,7 @@ class Lexer {
   /// Just after the token before this one.
   [[nodiscard]] Position last_end() const { return last_end_; }
 
-  REFLIR_INLINE void Advance() { tap_.get == nullptr ? ReadToken() : tap_.get->Advance(*this); }
+  REFLIR_INLINE void Advance() { observer_.get == nullptr ? ReadToken() : observer_.get->Advance(*this); }
 
   REFLIR_INLINE void ReadToken() {
     last_end_ = Here();
@@ -213,7 +213,7 @@ class Lexer {
   }
 
   [[nodiscard]] REFLIR_COLD std::string Located(Position at, std::string_view message) const {
-    if (tap_.get != nullptr)
+    if (observer_.get != nullptr)
       return std::string(message);  // Finding the line for each of many errors would be quadratic.
     const std::string_view line = LineOf(text_, static_cast<std::int32_t>(at.line - first_line_ + 1));
     return StrCat(source_.empty() ? "<text>" : Printable(source_), ':', at.line, ':', at.column, ": error: ", message,
@@ -272,13 +272,13 @@ class Lexer {
   template <class Late>
   friend class TokenLog;
 
-  struct OwnTap {
-    OwnTap(Tap* tap) : get(tap) {}
-    OwnTap(const OwnTap& /*other*/) {}
-    OwnTap& operator=(const OwnTap&) = delete;
-    ~OwnTap() = default;
+  struct UncopiedObserver {
+    UncopiedObserver(Observer* observer) : get(observer) {}
+    UncopiedObserver(const UncopiedObserver& /*other*/) {}
+    UncopiedObserver& operator=(const UncopiedObserver&) = delete;
+    ~UncopiedObserver() = default;
 
-    Tap* get = nullptr;
+    Observer* get = nullptr;
   };
 
   /// The parse functions of the enclosing forms add no place of their own.
@@ -412,10 +412,10 @@ class Lexer {
         ++line_;
       } else if (lexicon != nullptr && Vocabulary::Starts(Rest(), lexicon->comment_start)) {
         SkipComment(*lexicon);
-        if (tap_.get != nullptr) tap_.get->Comment({start, next_});
+        if (observer_.get != nullptr) observer_.get->Comment({start, next_});
       } else if (Vocabulary::Starts(Rest(), lexicon != nullptr ? lexicon->line_comment : "//")) {
         while (next_ != End() && *next_ != '\n' && *next_ != '\r') Pass(1);
-        if (tap_.get != nullptr) tap_.get->Comment({start, next_});
+        if (observer_.get != nullptr) observer_.get->Comment({start, next_});
       } else if (c == '\xC2' && Ahead(1) == '\xA0') {
         Pass(2);
       } else {
@@ -550,7 +550,7 @@ class Lexer {
     return digits;
   }
 
-  OwnTap tap_;
+  UncopiedObserver observer_;
   std::string_view text_;
   String source_;
   const Vocabulary* vocabulary_;

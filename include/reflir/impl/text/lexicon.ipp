@@ -98,7 +98,7 @@ class PatternScanner final : public Scanner {
 
   void End(TokenId id) { code_.push_back({{Expression::kByte}, id, true}); }
 
-  std::uint32_t Learn(std::uint32_t state, char c) override {
+  std::uint32_t AddTransition(std::uint32_t state, char c) override {
     Set moved;
     for (const std::uint32_t at : sets_[state / kRow]) {
       if (code_[at].step.bytes[Byte(c)]) moved.push_back(at + 1);

@@ -143,7 +143,7 @@ class NameWalk {
     if (type.has_inner_scopes) {
       Begin();
       Record(type, [&](std::size_t i) {
-        if (i < fields.size()) Outline(*type.fields[i]->type, fields[i], false);
+        if (i < fields.size()) DescribeValue(*type.fields[i]->type, fields[i], false);
       });
       FollowEdges(role);
     } else {
@@ -238,18 +238,18 @@ class NameWalk {
     edges_.push_back(&term);
   }
 
-  void Outline(const FieldType& declared, Term& term, bool in_list) {
+  void DescribeValue(const FieldType& declared, Term& term, bool in_list) {
     const FieldType& type = Plain(declared);
     const LeanSpan<Term> children = term.has_children() ? terms_->ChildrenOf(term) : LeanSpan<Term>();
     if (term.kind == Term::kCase) {
       const bool is_variant = type.kind == FieldKind::kVariant && term.detail < type.parts.size();
-      Outline(is_variant ? *type.parts[term.detail] : type, children[0], in_list);
+      DescribeValue(is_variant ? *type.parts[term.detail] : type, children[0], in_list);
     } else if (term.kind == Term::kList && type.kind == FieldKind::kSequence) {
       Part(nullptr, nullptr, [&] {
-        for (Term& item : children) Outline(*type.parts[0], item, true);
+        for (Term& item : children) DescribeValue(*type.parts[0], item, true);
       });
     } else if (term.kind == Term::kMap && type.kind == FieldKind::kDictionary) {
-      for (std::size_t i = 0; i < children.size(); ++i) Outline(EntryType(type, i), children[i], in_list);
+      for (std::size_t i = 0; i < children.size(); ++i) DescribeValue(EntryType(type, i), children[i], in_list);
     } else if (term.kind == Term::kStruct && type.kind == FieldKind::kStruct) {
       Part(&type.fields(), nullptr, [&] {
         for (const FieldInfo& member : type.fields()) Part(nullptr, &member, [&] { Member(member, children); });
@@ -261,7 +261,7 @@ class NameWalk {
 
   void Member(const FieldInfo& member, LeanSpan<Term> pairs) {
     for (std::size_t i = 0; i < pairs.size(); i += 2) {
-      if (terms_->TextOf(pairs[i]) == member.name) Outline(*member.type, pairs[i + 1], false);
+      if (terms_->TextOf(pairs[i]) == member.name) DescribeValue(*member.type, pairs[i + 1], false);
     }
   }
 

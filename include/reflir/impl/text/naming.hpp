@@ -253,9 +253,9 @@ class Naming {
     for (const std::uint32_t id : flat_->variables) {
       const Facts& facts = flat_->facts[id];
       const Meanings::Count count = walk.counts[id];
-      const bool is_torn = facts.is_under_label || keeps_identity || facts.weight == kLarge ||
-                           (facts.has_fields && (facts.is_free || count.repeats));
-      if ((count.meanings > 1 && is_torn) || (facts.is_free && !IsPlain(*flat_, id))) Label(id);
+      const bool name_is_not_enough = facts.is_under_label || keeps_identity || facts.weight == kLarge ||
+                                      (facts.has_fields && (facts.is_free || count.repeats));
+      if ((count.meanings > 1 && name_is_not_enough) || (facts.is_free && !IsPlain(*flat_, id))) Label(id);
     }
   }
 

@@ -71,8 +71,8 @@ class NodeGraph {
     return {field.type, field.In(node.object)};
   }
 
-  static Held FieldOf(const Node& node, const Hole& hole) {
-    return {hole.type, reinterpret_cast<const char*>(node.object) + hole.offset};
+  static Held FieldOf(const Node& node, const FieldElement& part) {
+    return {part.type, reinterpret_cast<const char*>(node.object) + part.offset};
   }
 
   REFLIR_INLINE Leaf LeafOf(Held held) {
@@ -121,7 +121,7 @@ class NodeGraph {
     GiveUp();
     return kOther;
   }
-  bool TryHatch(const auto&... /*anything*/) {
+  bool TryPrintFunction(const auto&... /*anything*/) {
     GiveUp();
     return false;
   }
@@ -130,7 +130,7 @@ class NodeGraph {
   void PutDefinitions(const auto&... /*anything*/) { GiveUp(); }
   void PutRest(const auto&... /*anything*/) { GiveUp(); }
   void PutValue(const auto&... /*anything*/) { GiveUp(); }
-  void PutHatch(const auto&... /*anything*/) { GiveUp(); }
+  void PutCustomPieces(const auto&... /*anything*/) { GiveUp(); }
 
  private:
   void GiveUp() { has_given_up_ = true; }

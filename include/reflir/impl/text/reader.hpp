@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
-#include <reflir/impl/text/draft.hpp>
 #include <reflir/impl/text/explain.hpp>
+#include <reflir/impl/text/parse_job.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -31,7 +31,7 @@ class Reader {
   template <class Late>
   friend class Recovery;
 
-  explicit Reader(Draft& draft) : draft_(draft), lexer_(draft.lexer), language_(&draft.grammar.no_language()) {}
+  explicit Reader(ParseJob& job) : job_(job), lexer_(job.lexer), language_(&job.grammar.no_language()) {}
   ~Reader() = default;
 
   struct Frame {
@@ -69,7 +69,7 @@ class Reader {
   void BeginValue(const FieldType& declared, std::uint32_t nesting, Precedence precedence = kLowestPrecedence) {
     const FieldType& type = Plain(declared);
     if (token().text == "#some" || token().text == "#case") return BeginCase(declared, nesting);
-    if (IsTerm(type)) return BeginTerm({&draft_.grammar.SlotFor(*type.node_type), precedence});
+    if (IsTerm(type)) return BeginTerm({&job_.grammar.SlotFor(*type.node_type), precedence});
     if (BeginUniversal(nesting)) return;
     const TokenId id = token().id;
     const bool is_free = type.kind == FieldKind::kAny || type.kind == FieldKind::kVariant ||
@@ -80,7 +80,7 @@ class Reader {
     }
     if (id == kOpenParen && type.kind == FieldKind::kStruct) return BeginContainer(Frame::kFields, type, nesting);
     const Position at = token().at;
-    Give(draft_.terms.Value(ReadLeaf(type), at));
+    Give(job_.terms.Value(ReadLeaf(type), at));
   }
 
   /// What may stand wherever a value or a term may. False if there is none.
@@ -90,7 +90,7 @@ class Reader {
       return true;
     }
     if (token().id == kHole) {
-      Give(draft_.Hole(token()));
+      Give(job_.Hole(token()));
       lexer_.Advance();
       return true;
     }
@@ -109,7 +109,7 @@ class Reader {
     frame.closer = closer;
     frame.at = at;
     frame.outer = language_;
-    SetLanguage(draft_.grammar.LanguageFor(*node.info, *language_));
+    SetLanguage(job_.grammar.LanguageFor(*node.info, *language_));
   }
 
   /// For any frame but a term's.
@@ -125,14 +125,14 @@ class Reader {
   void SetLanguage(const Language& language) { lexer_.SetVocabulary((language_ = &language)->vocabulary); }
 
   const TypeText& TypeByKey(std::string_view key, Position at) {
-    return *lexer_.At(at, [&] { return &draft_.grammar.Describe(GetTypeInfo(key)); });
+    return *lexer_.At(at, [&] { return &job_.grammar.Describe(GetTypeInfo(key)); });
   }
 
   const TypeText& QuotedType() {
     const Token key = token();
     if (key.id != kString) lexer_.Expected("a type's key in double quotes");
     lexer_.Advance();
-    return TypeByKey(lexer_.TextOf(key.text, key.at, draft_.buffer), key.at);
+    return TypeByKey(lexer_.TextOf(key.text, key.at, job_.buffer), key.at);
   }
 
   /// After an error in the definition that this frame is reading. The label's uses are then nulls, and no errors.
@@ -153,7 +153,7 @@ class Reader {
     return {captures_.begin() + frame.first, captures_.end()};
   }
 
-  Draft& draft_;
+  ParseJob& job_;
   Lexer& lexer_;
   const Language* language_;
   Stack<Frame> frames_;
@@ -189,7 +189,7 @@ class Reader {
     for (const Enumerator& enumerator : type.enumerators) {
       if (enumerator.name == token().text) {
         lexer_.Advance();
-        return Draft::ValueOf(type, enumerator);
+        return ParseJob::ValueOf(type, enumerator);
       }
       names.push_back(enumerator.name);
     }
@@ -197,7 +197,7 @@ class Reader {
   }
 
   Frame& PushNested(Frame::Kind kind, std::uint32_t nesting) {
-    const std::size_t limit = draft_.options.load.max_nesting;
+    const std::size_t limit = job_.options.load.max_nesting;
     if (nesting >= limit) lexer_.At(token().at, [&] { ThrowTooDeep(limit); });
     Frame& frame = Push(kind);
     frame.nesting = nesting + 1;
@@ -244,14 +244,14 @@ class Reader {
       const Any value =
           spelt == "null" ? Any() : (spelt == "DataType" ? ReadDataType(lexer_) : Any(ReadTensor(lexer_)));
       lexer_.Expect(")");
-      return Give(value.defined() ? draft_.terms.Value(value, key.at)
+      return Give(value.defined() ? job_.terms.Value(value, key.at)
                                   : Term{.kind = Term::kScalar, .at = key.at, .first = 1});
     }
-    const TypeText& type = TypeByKey(lexer_.TextOf(spelt, key.at, draft_.buffer), key.at);
+    const TypeText& type = TypeByKey(lexer_.TextOf(spelt, key.at, job_.buffer), key.at);
     lexer_.Expect("(");
     BeginFields(type, ')', key.at);
     frames_.back().flag = true;
-    if (!type.blocks.empty()) BeginDefinitions(&draft_.grammar.WidestSlotFor(*type.info));
+    if (!type.blocks.empty()) BeginDefinitions(&job_.grammar.WidestSlotFor(*type.info));
   }
 
   void BeginAs(Position at, std::uint32_t nesting) {
@@ -263,8 +263,8 @@ class Reader {
     frame.outer = language_;
     frame.type = &AnyType();
     if (type.depth == 0 || type.builtin != Builtin::kNone) return;
-    frame.context.slot = &draft_.grammar.WidestSlotFor(type);
-    SetLanguage(draft_.grammar.LanguageFor(type, *language_));
+    frame.context.slot = &job_.grammar.WidestSlotFor(type);
+    SetLanguage(job_.grammar.LanguageFor(type, *language_));
   }
 
   void Enclosed(Frame& frame) {
@@ -272,8 +272,8 @@ class Reader {
       return frame.context.slot != nullptr ? BeginTerm(Context(frame.context)) : BeginValue(*frame.type, frame.nesting);
     }
     lexer_.Expect(")");
-    End(frame, frame.flag ? draft_.Gather(Term::kCase, frame.index, frame.at, CapturesOf(frame))
-                          : Term(captures_.back().term));
+    End(frame,
+        frame.flag ? job_.Gather(Term::kCase, frame.index, frame.at, CapturesOf(frame)) : Term(captures_.back().term));
   }
 
   /// Whether the items have ended. A comma may trail.
@@ -291,7 +291,7 @@ class Reader {
     if (is_map && count % 2 == 1) {
       lexer_.Expect(":");
     } else if (AtCloser(frame)) {
-      return End(frame, draft_.Gather(is_map ? Term::kMap : Term::kList, 0, frame.at, CapturesOf(frame)));
+      return End(frame, job_.Gather(is_map ? Term::kMap : Term::kList, 0, frame.at, CapturesOf(frame)));
     }
     frame.phase = Frame::kValue;
     // A key takes no operator, since the colon might be one.
@@ -304,20 +304,20 @@ class Reader {
     if (frame.phase == Frame::kValue && captures_.end()[-2].term.is_null()) captures_.Drop(2);
     if (AtCloser(frame)) {
       return End(frame, frame.node != nullptr ? NodeOfFields(frame)
-                                              : draft_.Gather(Term::kStruct, 0, frame.at, CapturesOf(frame)));
+                                              : job_.Gather(Term::kStruct, 0, frame.at, CapturesOf(frame)));
     }
     frame.phase = Frame::kValue;
     const Token key = token();
     if (!key.is_word() && key.id != kName) lexer_.Expected("the name of a field");
-    const std::string_view name = lexer_.TextOf(key.text, key.at, draft_.buffer);
+    const std::string_view name = lexer_.TextOf(key.text, key.at, job_.buffer);
     const FieldTable& table = frame.node != nullptr ? *frame.node->table : frame.type->fields();
-    const bool is_old = frame.node != nullptr && draft_.MayBeOld(*frame.node);
+    const bool is_old = frame.node != nullptr && job_.MayBeOld(*frame.node);
     const FieldInfo* field = table.Find(name);
     lexer_.At(key.at, [&] {
-      if (field == nullptr && !is_old && !draft_.options.load.skip_unknown_fields) field = &table.Get(name);
-      if (field == nullptr) return Give(is_old ? draft_.terms.Text(name, key.at) : Term::Scalar({}));
+      if (field == nullptr && !is_old && !job_.options.load.skip_unknown_fields) field = &table.Get(name);
+      if (field == nullptr) return Give(is_old ? job_.terms.Text(name, key.at) : Term::Scalar({}));
       Give(frame.node != nullptr ? Term{.detail = frame.node->PositionOf(*field)}
-                                 : draft_.terms.Text(field->name, key.at));
+                                 : job_.terms.Text(field->name, key.at));
     });
     lexer_.Advance();
     lexer_.Expect("=");
@@ -328,30 +328,30 @@ class Reader {
     const LeanSpan<const Capture> pairs = CapturesOf(frame);
     std::size_t extra = 0;
     for (std::size_t i = 0; i < pairs.size(); i += 2) extra += pairs[i].term.kind == Term::kText ? 2 : 0;
-    Term node = draft_.NewNode(*frame.node, frame.at, extra != 0 || frame.node->span != kNoField, extra);
+    Term node = job_.NewNode(*frame.node, frame.at, extra != 0 || frame.node->span != kNoField, extra);
     for (std::size_t i = 0; i < pairs.size(); i += 2) {
       if (pairs[i].term.kind != Term::kText) {
-        draft_.Give(node, pairs[i].term.detail, pairs[i + 1].term);
+        job_.Give(node, pairs[i].term.detail, pairs[i + 1].term);
         continue;
       }
-      draft_.terms.Set(node, node.count - extra--, pairs[i].term);
-      draft_.terms.Set(node, node.count - extra--, pairs[i + 1].term);
+      job_.terms.Set(node, node.count - extra--, pairs[i].term);
+      job_.terms.Set(node, node.count - extra--, pairs[i + 1].term);
     }
     if (!frame.flag) return node;
-    draft_.CheckNesting(*frame.node, node.at);
-    return draft_.Finished(node);
+    job_.CheckNesting(*frame.node, node.at);
+    return job_.Finished(node);
   }
 
   /// Numbers and names are apart, since only a name goes into the node.
   std::pair<std::uint32_t, std::string_view> LabelOf(const Token& label) {
     const std::string_view spelt = label.text.substr(1);
-    return {IsNumeral(spelt) ? 0 : 1, lexer_.TextOf(spelt, label.at, draft_.buffer)};
+    return {IsNumeral(spelt) ? 0 : 1, lexer_.TextOf(spelt, label.at, job_.buffer)};
   }
 
   Term UseLabel() {
     const auto [space, text] = LabelOf(token());
     const std::uint32_t id = labels_.Find(space, text);
-    if (draft_.listener != nullptr && id != labels_.size()) draft_.listener->Label(id, false);
+    if (job_.listener != nullptr && id != labels_.size()) job_.listener->Label(id, false);
     const bool is_lost = id != labels_.size() ? uses_[id].is_broken && uses_[id].entry == kNoField : has_recovered_;
     if (is_lost) return {.kind = Term::kScalar, .at = token().at, .first = 1};
     if (id == labels_.size() || uses_[id].entry == kNoField) {
@@ -373,7 +373,7 @@ class Reader {
       frame.phase = Frame::kStart;
     }
     const bool goes_on = token().id == kLabel && lexer_.BeforeEquals();
-    if (draft_.listener != nullptr) draft_.listener->Definitions(goes_on);
+    if (job_.listener != nullptr) job_.listener->Definitions(goes_on);
     if (!goes_on) return frames_.Drop(1);
     const auto [space, text] = LabelOf(token());
     frame.phase = Frame::kValue;
@@ -383,7 +383,7 @@ class Reader {
       lexer_.Fail(token().at, "the label ", Quoted(token().text), " is defined twice, first in line ",
                   uses_[frame.index].at.line);
     }
-    if (draft_.listener != nullptr) draft_.listener->Label(frame.index, true);
+    if (job_.listener != nullptr) job_.listener->Label(frame.index, true);
     uses_.push_back({token().at});
     lexer_.Advance();
     lexer_.Expect("=");
@@ -397,14 +397,14 @@ class Reader {
   /// A variable that has a label is that one object, and no name refers to it.
   std::uint32_t Define(Term term, std::string_view name) {
     if (term.kind == Term::kEntry) return term.first;
-    if (term.kind == Term::kName) term = draft_.NodeOf(term, term.first);
-    const TypeText* type = draft_.TypeOf(term);
+    if (term.kind == Term::kName) term = job_.NodeOf(term, term.first);
+    const TypeText* type = job_.TypeOf(term);
     if (type != nullptr && type->always_labelled && !name.empty() &&
-        draft_.terms.all[term.first + type->name].kind == Term::kAbsent) {
-      draft_.terms.Set(term, type->name, draft_.terms.Text(name, term.at));
+        job_.terms.all[term.first + type->name].kind == Term::kAbsent) {
+      job_.terms.Set(term, type->name, job_.terms.Text(name, term.at));
     }
-    draft_.terms.entries.push_back({term, true});
-    return static_cast<std::uint32_t>(draft_.terms.entries.size() - 1);
+    job_.terms.entries.push_back({term, true});
+    return static_cast<std::uint32_t>(job_.terms.entries.size() - 1);
   }
 
   Symbols labels_;

@@ -51,12 +51,13 @@ class Recovery {
     const std::size_t frame = reader_.frames_.size() - 1;
     const Kind kind = KindOf(state);
     if (kind == Kind::kOther) {
-      if (!points_.empty() && points_.back().frame >= frame) Leave(frame);
+      if (!checkpoints_.empty() && checkpoints_.back().frame >= frame) Leave(frame);
       return;
     }
-    const bool keeps_state = kind == Kind::kAfterSeparator && !points_.empty() && points_.back().frame == frame;
-    Mark({frame, keeps_state ? points_.back().state : &state,
-          keeps_state ? points_.back().captures : reader_.captures_.size()});
+    const bool keeps_state =
+        kind == Kind::kAfterSeparator && !checkpoints_.empty() && checkpoints_.back().frame == frame;
+    Mark({frame, keeps_state ? checkpoints_.back().state : &state,
+          keeps_state ? checkpoints_.back().captures : reader_.captures_.size()});
     // The root would end here, and the error come too late.
     if (frame == 0 && state.complete != nullptr && token().id != kEnd && !Takes(state, token().id)) {
       Expectations expected;
@@ -75,7 +76,7 @@ class Recovery {
   void Reduce(const Form& form) {
     const std::size_t frame = reader_.frames_.size() - 1;
     Leave(frame);
-    if (frame == 0 && !points_.empty() && points_.back().state->Find(form) != nullptr) points_.clear();
+    if (frame == 0 && !checkpoints_.empty() && checkpoints_.back().state->Find(form) != nullptr) checkpoints_.clear();
   }
 
   void Definitions(bool goes_on) {
@@ -96,20 +97,20 @@ class Recovery {
     const bool is_at_cursor = log_.IsAtCursor(lexer_);
     if (!is_at_cursor) Report(log_.Unclosed(lexer_) != nullptr ? *log_.Unclosed(lexer_) : error);
     // What a label stands for is resolved where it is used, so the cursor is put in the form around the list.
-    while (!points_.empty() &&
-           (points_.back().frame >= reader_.frames_.size() || (is_at_cursor && points_.back().state == nullptr)))
-      points_.pop_back();
-    if (points_.empty() || points_.back().frame < depth || IsStuck()) return false;
+    while (!checkpoints_.empty() && (checkpoints_.back().frame >= reader_.frames_.size() ||
+                                     (is_at_cursor && checkpoints_.back().state == nullptr)))
+      checkpoints_.pop_back();
+    if (checkpoints_.empty() || checkpoints_.back().frame < depth || IsStuck()) return false;
     // Looking for the `=` of the next definition has failed.
-    if (points_.back().state == nullptr && reader_.frames_[points_.back().frame].phase != Frame::kValue)
-      points_.back().token = log_.tokens.size();
-    std::optional<Term> rest = is_at_cursor ? PassCursor() : std::nullopt;
-    for (; !points_.empty() && points_.back().frame >= depth; points_.pop_back()) {
-      Point& point = points_.back();
+    if (checkpoints_.back().state == nullptr && reader_.frames_[checkpoints_.back().frame].phase != Frame::kValue)
+      checkpoints_.back().token = log_.tokens.size();
+    std::optional<Term> salvaged = is_at_cursor ? PassCursor() : std::nullopt;
+    for (; !checkpoints_.empty() && checkpoints_.back().frame >= depth; checkpoints_.pop_back()) {
+      Checkpoint& point = checkpoints_.back();
       const bool is_definition = point.state == nullptr;
       point.is_broken = true;
-      if (salvages_) rest = Salvaged(point.frame + (point.is_before_root ? 0 : 1), rest);
-      ReturnTo(point, Exchange(rest, std::nullopt));
+      if (salvages_) salvaged = Salvaged(point.frame + (point.is_before_root ? 0 : 1), salvaged);
+      ReturnTo(point, Exchange(salvaged, std::nullopt));
       const bool goes_on = EndsBefore(point) || Skip(point);
       const bool is_sure =
           is_definition && !log_.tokens.empty() && log_.Next(lexer_).starts_line && log_.tokens.back().text == ";";
@@ -130,7 +131,7 @@ class Recovery {
   enum class Kind : std::uint8_t { kUnknown, kOther, kInList, kAfterSeparator };
 
   /// Where a list was before its present item.
-  struct Point {
+  struct Checkpoint {
     std::size_t frame = 0;
     State* state = nullptr;  ///< Null for a list of definitions.
     std::size_t captures = 0;
@@ -171,17 +172,17 @@ class Recovery {
   }
 
   /// The root's first item has the root's frame, and may have a list of its own.
-  static bool IsSameList(const Point& before, const Point& point) {
+  static bool IsSameList(const Checkpoint& before, const Checkpoint& point) {
     if (before.frame != point.frame || !before.is_before_root) return before.frame == point.frame;
     return point.state != nullptr && point.state->Find(*before.state->items[0].form) != nullptr;
   }
 
-  void Mark(Point point) {
+  void Mark(Checkpoint point) {
     point.token = log_.tokens.size();
     point.language = reader_.language_;
-    while (!points_.empty() && points_.back().frame > point.frame) points_.pop_back();
-    if (!points_.empty() && IsSameList(points_.back(), point)) {
-      const Point before = points_.Pop();
+    while (!checkpoints_.empty() && checkpoints_.back().frame > point.frame) checkpoints_.pop_back();
+    if (!checkpoints_.empty() && IsSameList(checkpoints_.back(), point)) {
+      const Checkpoint before = checkpoints_.Pop();
       const LoggedToken first = TokenAt(before.token);
       const bool counts = first.starts_line && !before.is_broken && before.token != point.token;
       point.outer_indent = before.outer_indent;
@@ -189,11 +190,12 @@ class Recovery {
     } else if (!log_.tokens.empty() && (point.frame != 0 || point.state == nullptr || !point.state->complete)) {
       point.outer_indent = log_.tokens.back().indent;
     }
-    points_.push_back(point);
+    checkpoints_.push_back(point);
   }
 
   void Leave(std::size_t frame) {
-    while (!points_.empty() && points_.back().frame >= frame && !points_.back().is_before_root) points_.pop_back();
+    while (!checkpoints_.empty() && checkpoints_.back().frame >= frame && !checkpoints_.back().is_before_root)
+      checkpoints_.pop_back();
   }
 
   /// An error that an earlier one explains is left out.
@@ -213,7 +215,7 @@ class Recovery {
   bool IsStuck() {
     if (log_.tokens.size() >= furthest_) {
       furthest_ = log_.tokens.size() + 1;
-      tries_ = 2 * (points_.size() + kMostReread);
+      tries_ = 2 * (checkpoints_.size() + kMostReread);
     }
     return tries_ == 0 || --tries_ == 0;
   }
@@ -238,7 +240,7 @@ class Recovery {
         const Form& form = *captures.back().state->items[0].form;
         try {
           if (form.type != nullptr && !form.type->is_variable && (has_room || !inner))
-            inner = reader_.draft_.NodeOf(form, frame.at, reader_.CapturesOf(frame));
+            inner = reader_.job_.NodeOf(form, frame.at, reader_.CapturesOf(frame));
         } catch (const ParseError&) {
           // It is broken in another way too.
         }
@@ -268,9 +270,9 @@ class Recovery {
   }
 
   /// As if the text had this literal before the next token.
-  State* Imagine(State& state, TokenId id) {
+  State* InsertMissingToken(State& state, TokenId id) {
     State* const next = grammar_.Step(state, id).next;
-    reader_.draft_.listener->Step(state);
+    reader_.job_.listener->Step(state);
     reader_.captures_.push_back({next, {.detail = id, .at = token().at}});
     return next;
   }
@@ -287,7 +289,7 @@ class Recovery {
     return kEnd;
   }
 
-  void ReturnTo(Point& point, const std::optional<Term>& item) {
+  void ReturnTo(Checkpoint& point, const std::optional<Term>& item) {
     if (reader_.frames_.size() <= point.frame) reader_.frames_.push_back(root_);
     reader_.frames_.PopTo(point.frame + 1);
     reader_.captures_.PopTo(point.captures);
@@ -299,7 +301,7 @@ class Recovery {
     if (item) AddItem(point, *item);
   }
 
-  void AddItem(Point& point, const Term& item) {
+  void AddItem(Checkpoint& point, const Term& item) {
     Frame& frame = reader_.frames_.back();
     if (Exchange(point.is_before_root, false)) {
       reader_.captures_.push_back({point.state, item});
@@ -315,43 +317,43 @@ class Recovery {
     point.captures = reader_.captures_.size();
   }
 
-  bool BeginsItem(const Point& point, TokenId id) {
+  bool BeginsItem(const Checkpoint& point, TokenId id) {
     if (point.state == nullptr) return id == kLabel;
     const TokenId separator = LiteralAfter(*point.state, true);
     State& before = separator != kEnd ? *grammar_.Step(*point.state, separator).next : *point.state;
     return grammar_.Step(before, id).action == Edge::kTerm;
   }
 
-  bool BeginsOuterItem(TokenId id) { return points_.size() > 1 && BeginsItem(points_.end()[-2], id); }
+  bool BeginsOuterItem(TokenId id) { return checkpoints_.size() > 1 && BeginsItem(checkpoints_.end()[-2], id); }
 
   /// Goes on with an item.
-  bool Resume(const Point& point) {
+  bool Resume(const Checkpoint& point) {
     const TokenId separator = point.state != nullptr && !point.is_before_root ? LiteralAfter(*point.state, true) : kEnd;
-    if (separator != kEnd) reader_.frames_.back().state = Imagine(*point.state, separator);
+    if (separator != kEnd) reader_.frames_.back().state = InsertMissingToken(*point.state, separator);
     return true;
   }
 
   /// Ends the list before the next token. False if it cannot end yet.
-  bool Close(Point point) {
+  bool Close(Checkpoint point) {
     Frame& frame = reader_.frames_.back();
     if (point.state == nullptr) return true;
     if (point.is_before_root) {
       const Form* empty = Grammar::EmptyFormIn(*frame.context.slot);
       if (empty == nullptr) return false;
       reader_.frames_.Drop(1);
-      reader_.Give(reader_.draft_.NodeOf(*empty, token().at, {}));
+      reader_.Give(reader_.job_.NodeOf(*empty, token().at, {}));
       return true;
     }
     if (point.state->complete != nullptr) return true;
     const TokenId closer = LiteralAfter(*point.state, false);
     if (closer == kEnd) return false;
-    frame.state = Imagine(*point.state, closer);
-    points_.pop_back();
+    frame.state = InsertMissingToken(*point.state, closer);
+    checkpoints_.pop_back();
     return true;
   }
 
   /// If the broken item is indented as one of the list around this one, it is read again as that.
-  bool EndsBefore(const Point& point) {
+  bool EndsBefore(const Checkpoint& point) {
     const LoggedToken first = TokenAt(point.token);
     if (!first.starts_line || first.indent > point.outer_indent || point.indent <= point.outer_indent) return false;
     if (point.state == nullptr || point.state->complete != nullptr || LiteralAfter(*point.state, false) == kEnd)
@@ -372,7 +374,7 @@ class Recovery {
   }
 
   /// False if the list can neither go on nor end.
-  bool Skip(Point& point) {
+  bool Skip(Checkpoint& point) {
     const LoggedToken first = TokenAt(point.token);
     const std::uint32_t indent = point.indent != 0 ? point.indent : first.indent;
     const bool is_indented = indent > point.outer_indent && (point.indent != 0 || first.starts_line);
@@ -415,7 +417,7 @@ class Recovery {
   Grammar& grammar_;
   TokenLog<Late>& log_;
   bool salvages_;
-  LeanVector<Point> points_;  ///< The innermost last.
+  LeanVector<Checkpoint> checkpoints_;  ///< The innermost last.
   Frame root_{Frame::kTerm};
   PointerMap<Kind> kinds_;
   Item found_{};

@@ -18,14 +18,14 @@ namespace reflir::detail::text {
 REFLIR_LAZY
 class RulePatterns {
  public:
-  RulePatterns(Draft& draft, Builder& builder, std::string name)
-      : draft_(&draft), builder_(&builder), name_(std::move(name)) {}
+  RulePatterns(ParseJob& job, Builder& builder, std::string name)
+      : job_(&job), builder_(&builder), name_(std::move(name)) {}
 
   Rule Run(const TypeInfo& type, const Term& left, const Term& right) {
     const Search matched = MatchAll({MatchType(type), Side(left)});
     is_right_ = true;
     const Search built = Side(right);
-    return draft_->lexer.At(
+    return job_->lexer.At(
         right.at, [&] { return MakeRule(name_, pattern::Pattern<Any>(matched), pattern::Pattern<Any>(built)); });
   }
 
@@ -34,7 +34,7 @@ class RulePatterns {
 
   template <class... Pieces>
   [[noreturn]] void Fail(const Term& term, const Pieces&... pieces) const {
-    draft_->lexer.Fail(term.at, "the rule ", Quoted(name_), ": ", pieces...);
+    job_->lexer.Fail(term.at, "the rule ", Quoted(name_), ": ", pieces...);
   }
 
   Search Side(const Term& root) {
@@ -49,16 +49,15 @@ class RulePatterns {
     constexpr std::size_t kMostTerms = 100'000;
     if (depth > kDeepest) Fail(term, "a rule may nest at most ", kDeepest, " deep");
     if (++terms_ > kMostTerms) Fail(term, "a rule may have at most ", kMostTerms, " parts");
-    if (term.kind == Term::kEntry) return FindDefinitions(draft_->terms.entries[term.first].term, defines, depth + 1);
+    if (term.kind == Term::kEntry) return FindDefinitions(job_->terms.entries[term.first].term, defines, depth + 1);
     if (term.kind == Term::kName && defines && Exchange(defined_[term.first], true)) {
-      Fail(term, "it defines ", Quoted(draft_->symbols.TextOf(term.first)), " twice; give one another name");
+      Fail(term, "it defines ", Quoted(job_->symbols.TextOf(term.first)), " twice; give one another name");
     }
-    if (term.kind == Term::kName && term.count != 0)
-      FindDefinitions(draft_->terms.all[term.count - 1], false, depth + 1);
-    const TypeText* type = term.kind == Term::kNode ? &draft_->grammar[term.detail] : nullptr;
+    if (term.kind == Term::kName && term.count != 0) FindDefinitions(job_->terms.all[term.count - 1], false, depth + 1);
+    const TypeText* type = term.kind == Term::kNode ? &job_->grammar[term.detail] : nullptr;
     for (std::size_t i = 0; term.has_children() && i < term.count; ++i) {
       const bool here = type != nullptr && i < type->fields.size() && type->fields[i]->options.definition;
-      FindDefinitions(draft_->terms.all[term.first + i], defines || here, depth + 1);
+      FindDefinitions(job_->terms.all[term.first + i], defines || here, depth + 1);
     }
   }
 
@@ -66,21 +65,20 @@ class RulePatterns {
     switch (term.kind) {
       case Term::kHole: return Hole(term, false);
       case Term::kName: return Variable(term);
-      case Term::kEntry: return Convert(draft_->terms.entries[term.first].term);
+      case Term::kEntry: return Convert(job_->terms.entries[term.first].term);
       case Term::kCase: {
-        const Search value = Convert(draft_->terms.all[term.first]);
+        const Search value = Convert(job_->terms.all[term.first]);
         const auto index = static_cast<std::int32_t>(term.detail);
         return index < 0 ? value : NewPattern({.kind = PatternNode::kCase, .parts = {value}, .literal = index});
       }
       case Term::kList: {
-        if (term.count == 1 && IsWholeList(draft_->terms.all[term.first]))
-          return Hole(draft_->terms.all[term.first], true);
+        if (term.count == 1 && IsWholeList(job_->terms.all[term.first])) return Hole(job_->terms.all[term.first], true);
         LeanVector<Search> items;
-        for (std::size_t i = 0; i < term.count; ++i) items.push_back(Convert(draft_->terms.all[term.first + i]));
+        for (std::size_t i = 0; i < term.count; ++i) items.push_back(Convert(job_->terms.all[term.first + i]));
         return MatchItems(std::move(items));
       }
       case Term::kNode:
-        if (draft_->grammar[term.detail].info->kind != NodeKind::kSingleton) return Node(term);
+        if (job_->grammar[term.detail].info->kind != NodeKind::kSingleton) return Node(term);
         [[fallthrough]];
       default:
         if (term.is_open) Fail(term, "a capture or a variable can stand only in a node or a list");
@@ -91,7 +89,7 @@ class RulePatterns {
   static bool IsWholeList(const Term& term) { return term.kind == Term::kHole && term.detail != 0; }
 
   Search Hole(const Term& hole, bool is_whole_list) {
-    const std::string name(draft_->terms.TextOf(hole));
+    const std::string name(job_->terms.TextOf(hole));
     if (IsWholeList(hole) && !is_whole_list)
       Fail(hole, '?', name, "... stands for a whole list, so it must be alone in one");
     Search& capture = holes_[name];
@@ -104,11 +102,11 @@ class RulePatterns {
   /// On a left side, a field that the text leaves out must have its default, or the rule would lose it. A subtype is
   /// written in another form, and so does not match.
   Search Node(const Term& node) {
-    const TypeText& type = draft_->grammar[node.detail];
+    const TypeText& type = job_->grammar[node.detail];
     LeanVector<Search> all{NewPattern({.kind = PatternNode::kType, .type = type.info, .is_exact = true})};
     for (std::size_t i = 0; i < std::min<std::size_t>(node.count, type.fields.size()); ++i) {
       const FieldInfo& field = *type.fields[i];
-      const Term child = draft_->terms.all[node.first + i];
+      const Term child = job_->terms.all[node.first + i];
       Search part;
       if (child.kind != Term::kAbsent) {
         const bool is_name = type.is_variable && i == type.name;
@@ -122,28 +120,28 @@ class RulePatterns {
         part = MatchLiteral(type.table->DefaultOf(field));
       }
       if (part == nullptr) continue;
-      draft_->lexer.At(child.at, [&] { CheckPlace(*type.info, field, *part); });
+      job_->lexer.At(child.at, [&] { CheckPlace(*type.info, field, *part); });
       all.push_back(MatchField(*type.info, field, part));
     }
     return MatchAll(all);
   }
 
   Search Variable(const Term& name) {
-    const std::string text(draft_->symbols.TextOf(name.first));
+    const std::string text(job_->symbols.TextOf(name.first));
     if (const Search* known = variables_.Find(name.first)) return *known;
     if (defined_.Find(name.first) == nullptr) {
-      const std::optional<ObjectRef> given = draft_->options.variables.Get(text);
+      const std::optional<ObjectRef> given = job_->options.variables.Get(text);
       if (!given) Fail(name, "nothing defines the variable ", Quoted(text), "; for a capture, write ?", text);
       return MatchLiteral(*given);
     }
     if (name.count != 0 && Exchange(begun_[name.first], true)) Fail(name, "this is defined in terms of itself");
-    const TypeText& type = draft_->grammar[name.detail];
-    const Search node = is_right_ || name.count != 0 ? Node(draft_->NodeOf(name, name.first)) : MatchType(*type.info);
+    const TypeText& type = job_->grammar[name.detail];
+    const Search node = is_right_ || name.count != 0 ? Node(job_->NodeOf(name, name.first)) : MatchType(*type.info);
     return variables_[name.first] =
                is_right_ ? NewPattern({.kind = PatternNode::kFresh, .parts = {node}}) : MatchCapture(text, false, node);
   }
 
-  Draft* draft_;
+  ParseJob* job_;
   Builder* builder_;
   std::string name_;
   bool is_right_ = false;

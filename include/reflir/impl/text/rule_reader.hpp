@@ -77,56 +77,55 @@ inline LeanVector<RuleText> CutRules(Lexer lexer, const char* end) {
   return rules;
 }
 
-inline Term ReadSide(Draft& draft, Builder& builder, const TypeInfo& type, const Token& from, std::size_t skipped,
+inline Term ReadSide(ParseJob& job, Builder& builder, const TypeInfo& type, const Token& from, std::size_t skipped,
                      const char* end) {
-  draft.lexer.Restrict(from, skipped, end);
-  const Term side = FormReader(draft, builder, true).Run(type);
-  const TypeText* found = draft.TypeOf(side);
+  job.lexer.Restrict(from, skipped, end);
+  const Term side = FormReader(job, builder, true).Run(type);
+  const TypeText* found = job.TypeOf(side);
   if (side.kind != Term::kHole && (found == nullptr || !found->info->IsSubtypeOf(type))) {
-    draft.lexer.Fail(side.at, "expected a ", type.key, " but found ",
-                     found != nullptr ? StrCat("a ", found->info->key) : "a value that is no node");
+    job.lexer.Fail(side.at, "expected a ", type.key, " but found ",
+                   found != nullptr ? StrCat("a ", found->info->key) : "a value that is no node");
   }
   return side;
 }
 
 /// Of several arrows, the rule's own is the first with a term on each side.
-inline void ReadRule(Draft& draft, Builder& builder, const TypeInfo& type, const RuleText& rule,
+inline void ReadRule(ParseJob& job, Builder& builder, const TypeInfo& type, const RuleText& rule,
                      std::vector<Rule>& rules) {
   const std::string name(!rule.name.empty() ? rule.name : std::string_view(rule.first.text.data(), rule.end));
   // Each is tried with a parse of the whole rule. More than this would nest deeper than the two sides may.
   constexpr std::size_t kMostArrows = 400;
   if (rule.arrows.size() > kMostArrows) {
-    draft.lexer.Fail(rule.arrows[kMostArrows].at, "a rule may have at most ", kMostArrows, " arrows outside brackets");
+    job.lexer.Fail(rule.arrows[kMostArrows].at, "a rule may have at most ", kMostArrows, " arrows outside brackets");
   }
   std::optional<ParseError> furthest;
   for (const Token& arrow : rule.arrows) {
     std::optional<std::pair<Term, Term>> sides;
     try {
-      const Term left = ReadSide(draft, builder, type, rule.first, 0, arrow.text.data());
-      sides.emplace(left, ReadSide(draft, builder, type, arrow, arrow.text.size(), rule.end));
+      const Term left = ReadSide(job, builder, type, rule.first, 0, arrow.text.data());
+      sides.emplace(left, ReadSide(job, builder, type, arrow, arrow.text.size(), rule.end));
     } catch (const ParseError& error) {
       const auto place = [](const ParseError& one) { return std::pair(one.span()->line, one.span()->column); };
       if (!furthest || place(error) > place(*furthest)) furthest = error;
       continue;
     }
-    rules.push_back(RulePatterns<>(draft, builder, name).Run(type, sides->first, sides->second));
+    rules.push_back(RulePatterns<>(job, builder, name).Run(type, sides->first, sides->second));
     if (arrow.text == "=>") return;
-    return rules.push_back(RulePatterns<>(draft, builder, name + "_reversed").Run(type, sides->second, sides->first));
+    return rules.push_back(RulePatterns<>(job, builder, name + "_reversed").Run(type, sides->second, sides->first));
   }
   if (furthest) throw ParseError(*furthest);
-  draft.lexer.Fail(rule.first.at,
-                   "expected a rule such as 'name: left => right', but this has no '=>' outside brackets");
+  job.lexer.Fail(rule.first.at, "expected a rule such as 'name: left => right', but this has no '=>' outside brackets");
 }
 
 REFLIR_LAZY
 std::vector<Rule> ReadRules(std::string_view bytes, const TypeInfo& type, const ParseOptions& options) {
   const std::shared_ptr<Grammar> grammar = GrammarFor(type, Dialect::Of(type));
   const TextSource source(bytes);
-  Draft draft(*grammar, source.text(), options);
-  Builder builder(draft, bytes.size());
+  ParseJob job(*grammar, source.text(), options);
+  Builder builder(job, bytes.size());
   std::vector<Rule> rules;
-  for (const RuleText& rule : CutRules(draft.lexer, source.text().data() + source.text().size())) {
-    ReadRule(draft, builder, type, rule, rules);
+  for (const RuleText& rule : CutRules(job.lexer, source.text().data() + source.text().size())) {
+    ReadRule(job, builder, type, rule, rules);
   }
   return rules;
 }

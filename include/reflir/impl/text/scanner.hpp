@@ -65,11 +65,11 @@ class Scanner {
 
   static std::uint32_t Byte(char c) { return static_cast<unsigned char>(c); }
 
-  virtual std::uint32_t Learn(std::uint32_t state, char c) = 0;
+  virtual std::uint32_t AddTransition(std::uint32_t state, char c) = 0;
 
   REFLIR_INLINE std::uint32_t Next(std::uint32_t state, char c) {
     const std::uint32_t next = table_[state + Byte(c)];
-    return next != kUnknown ? next : Learn(state, c);
+    return next != kUnknown ? next : AddTransition(state, c);
   }
   [[nodiscard]] TokenId TokenAt(std::uint32_t state) const { return static_cast<TokenId>(table_[state + kToken]); }
 

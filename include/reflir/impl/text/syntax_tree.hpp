@@ -51,12 +51,12 @@ class SyntaxTree final : Listener {
       : grammar(GrammarFor(type, DialectOf(text, type))),
         type_(&type),
         purpose_(purpose),
-        draft_(*grammar, text, options, LogWithCursor(cursor), this),
-        builder_(draft_, text.size()),
-        reader_(draft_, builder_, purpose != kErrors),
+        job_(*grammar, text, options, LogWithCursor(cursor), this),
+        builder_(job_, text.size()),
+        reader_(job_, builder_, purpose != kErrors),
         recovery_(reader_, log, purpose == kNames) {
     if (cursor != nullptr)
-      marker_ = (recovery_.marker = draft_.Name(grammar->Describe(TypeInfoOf<Object>()), "", {}))->first;
+      marker_ = (recovery_.marker = job_.Name(grammar->Describe(TypeInfoOf<Object>()), "", {}))->first;
     std::optional<Term> term;
     try {
       term = reader_.Run(type);
@@ -69,8 +69,8 @@ class SyntaxTree final : Listener {
   }
 
   [[nodiscard]] LateVector<Diagnostic, Late>& errors() { return recovery_.errors; }
-  [[nodiscard]] const Vocabulary& vocabulary() const { return draft_.lexer.vocabulary(); }
-  [[nodiscard]] Lexer& lexer() { return draft_.lexer; }
+  [[nodiscard]] const Vocabulary& vocabulary() const { return job_.lexer.vocabulary(); }
+  [[nodiscard]] Lexer& lexer() { return job_.lexer; }
   [[nodiscard]] State* list_at_cursor() const { return recovery_.list_at_cursor; }
   [[nodiscard]] LeanSpan<const Part> PartsOf(const Construct& construct) const {
     return {parts.data() + construct.first_part, construct.part_count};
@@ -97,7 +97,7 @@ class SyntaxTree final : Listener {
 
   void Build(const Term& term, const TypeInfo& type, bool makes_nodes) {
     try {
-      if (makes_nodes) root = RootOf(draft_, builder_, term, type);
+      if (makes_nodes) root = RootOf(job_, builder_, term, type);
       if (!makes_nodes) builder_.Resolve(term);
     } catch (const ParseError& error) {
       if (errors().empty()) errors().push_back({Severity::kError, std::string(error.problem()), error.span()});
@@ -105,7 +105,7 @@ class SyntaxTree final : Listener {
   }
 
   void Ask(const Question& question) {
-    if (!log.IsAtCursor(draft_.lexer)) return;
+    if (!log.IsAtCursor(job_.lexer)) return;
     // The root is read in a wider slot than its type's.
     questions.push_back(log.tokens.empty() ? Question{grammar->SlotFor(*type_).start} : question);
     words = &vocabulary();
@@ -145,15 +145,15 @@ class SyntaxTree final : Listener {
   }
 
   void Label(std::uint32_t label, bool defines) override {
-    if (purpose_ == kNames) occurrences.Emplace(draft_.lexer.token().at, label, nullptr, defines);
+    if (purpose_ == kNames) occurrences.Emplace(job_.lexer.token().at, label, nullptr, defines);
   }
 
   void Variable(const Term& name, std::uint32_t variable, bool defines, NameScopes& scopes) override {
     if (purpose_ != kNames) return;
     if (name.first != marker_) return void(occurrences.Emplace(name.at, variable, &(*grammar)[name.detail], defines));
-    for (std::uint32_t symbol = 0; !defines && symbol < draft_.symbols.size(); ++symbol) {
+    for (std::uint32_t symbol = 0; !defines && symbol < job_.symbols.size(); ++symbol) {
       if (symbol != marker_ && scopes.Peek(KeyFor(symbol)) != nullptr)
-        visible.push_back({draft_.symbols.TypeOf(symbol), draft_.symbols.TextOf(symbol)});
+        visible.push_back({job_.symbols.TypeOf(symbol), job_.symbols.TextOf(symbol)});
     }
   }
 
@@ -167,7 +167,7 @@ class SyntaxTree final : Listener {
 
   const TypeInfo* type_;
   Purpose purpose_;
-  Draft draft_;
+  ParseJob job_;
   Builder builder_;
   FormReader reader_;
   Recovery<Late> recovery_;

@@ -16,7 +16,7 @@ namespace reflir::detail::text {
 class TermPrinter {
  public:
   using Held = const Term*;
-  using Node = Subject;
+  using Node = NodeView;
   struct List {
     const Term* first;
     std::size_t size;
@@ -27,25 +27,25 @@ class TermPrinter {
   /// `bracketed` has a flag for each entry, or for none.
   TermPrinter(Flattener& flat, Grammar& grammar, const TextOptions& options, TokenWriter& out,
               const LeanVector<bool>& bracketed, bool has_comments)
-      : page_{flat, grammar, options, out}, out_(out), bracketed_(bracketed), labels_(page_, has_comments) {}
+      : job_{flat, grammar, options, out}, out_(out), bracketed_(bracketed), labels_(job_, has_comments) {}
 
   /// `type` is null for text that has to name the root's type itself.
   void Run(const TypeInfo* type) {
-    Grammar& grammar = page_.grammar;
-    out_.Expect(8 * page_.terms.all.size() + 2 * page_.terms.pool.size());
+    Grammar& grammar = job_.grammar;
+    out_.Expect(8 * job_.terms.all.size() + 2 * job_.terms.pool.size());
     Slot* slot = type != nullptr ? &grammar.RootSlotFor(*type) : nullptr;
-    if (page_.options.header) {
-      out_.Put(page_.flat.header.Spell(slot != nullptr ? slot->types[0]->key : "Object"), kGeneric);
+    if (job_.options.header) {
+      out_.Put(job_.flat.header.Spell(slot != nullptr ? slot->types[0]->key : "Object"), kGeneric);
       out_.Line();
     }
     if (slot != nullptr) out_.SetLanguage(grammar.LanguageFor(*type, out_.language()));
     labels_.AddDefinitions(0, slot != nullptr ? &grammar.WidestSlotFor(*slot->types[0]) : nullptr);
-    page_.Turn(0);
+    job_.ReverseFrom(0);
     Finish();
     if (slot != nullptr) {
-      forms_.PutRoot(&page_.flat.root, *slot);
+      forms_.PutRoot(&job_.flat.root, *slot);
     } else {
-      PutValue(AnyType(), &page_.flat.root, false);
+      PutValue(AnyType(), &job_.flat.root, false);
     }
     Finish();
   }
@@ -53,43 +53,43 @@ class TermPrinter {
   // The rest is for the FormWriter. NodeGraph says what the members mean.
 
   static bool has_given_up() { return false; }
-  [[nodiscard]] REFLIR_INLINE const TypeText* TypeOf(Held term) const { return page_.TypeOf(*term); }
-  [[nodiscard]] bool IsLabelled(Held term) const { return page_.IsLabelled(*term); }
-  [[nodiscard]] Subject Peek(Held term) const { return page_.SubjectOf(*term, false); }
+  [[nodiscard]] REFLIR_INLINE const TypeText* TypeOf(Held term) const { return job_.TypeOf(*term); }
+  [[nodiscard]] bool IsLabelled(Held term) const { return job_.IsLabelled(*term); }
+  [[nodiscard]] NodeView Peek(Held term) const { return job_.ViewOf(*term, false); }
 
   [[nodiscard]] REFLIR_INLINE bool IsOrdinary(Held term, const TypeText& type, bool defines) const {
     if (IsLabelled(term)) return false;
-    return !type.is_variable || defines || !page_.flat.facts[term->first].is_free ||
-           page_.flat.facts[term->first].is_shown;
+    return !type.is_variable || defines || !job_.flat.facts[term->first].is_free ||
+           job_.flat.facts[term->first].is_shown;
   }
   static bool IsOrdinary(Held /*list*/) { return true; }
 
   /// A variable has all its fields where it is defined, or first met free, or where its syntax always has them.
-  REFLIR_INLINE Subject Open(Held term, const TypeText& type, bool defines) {
-    Subject node = page_.SubjectOf(*term, defines);
+  REFLIR_INLINE NodeView Open(Held term, const TypeText& type, bool defines) {
+    NodeView node = job_.ViewOf(*term, defines);
     if (!type.is_variable || defines) return node;
-    Facts& facts = page_.flat.facts[node.entry];
-    node.only_name = type.repeats_fields ? !Naming::IsPlain(page_.flat, node.entry)
+    Facts& facts = job_.flat.facts[node.entry];
+    node.only_name = type.repeats_fields ? !Naming::IsPlain(job_.flat, node.entry)
                                          : !facts.is_free || Exchange(facts.is_shown, true);
     return node;
   }
 
-  static Held FieldOf(const Subject& node, std::uint32_t field) { return node.fields + field; }
-  static Held FieldOf(const Subject& node, const Hole& hole) { return node.fields + hole.field; }
-  static bool Shows(const Subject& node, std::uint32_t field) { return node.Shows(field); }
-  static bool Defines(const Subject& node, std::uint32_t field) { return node.Defines(field); }
-  static bool MayTakeForm(const Subject& node) { return !node.only_name || !node.type->repeats_fields; }
-  [[nodiscard]] bool NeedsBrackets(const Subject& node) const { return !bracketed_.empty() && bracketed_[node.entry]; }
+  static Held FieldOf(const NodeView& node, std::uint32_t field) { return node.fields + field; }
+  static Held FieldOf(const NodeView& node, const FieldElement& part) { return node.fields + part.field; }
+  static bool Shows(const NodeView& node, std::uint32_t field) { return node.Shows(field); }
+  static bool Defines(const NodeView& node, std::uint32_t field) { return node.Defines(field); }
+  static bool MayTakeForm(const NodeView& node) { return !node.only_name || !node.type->repeats_fields; }
+  [[nodiscard]] bool NeedsBrackets(const NodeView& node) const { return !bracketed_.empty() && bracketed_[node.entry]; }
 
   [[nodiscard]] REFLIR_INLINE Leaf LeafOf(Held held) const {
-    const Term& term = page_.terms.Through(*held);
-    if (term.kind == Term::kText) return Leaf::Text(page_.terms.TextOf(term));
+    const Term& term = job_.terms.Through(*held);
+    if (term.kind == Term::kText) return Leaf::Text(job_.terms.TextOf(term));
     return term.kind == Term::kScalar ? Leaf::Scalar(term.scalar(), term.is_single) : Leaf();
   }
 
   bool ListOf(Held held, List& list) const {
-    const Term& term = page_.terms.Through(*held);
-    if (term.kind == Term::kList) list = {page_.terms.all.begin() + term.first, term.count};
+    const Term& term = job_.terms.Through(*held);
+    if (term.kind == Term::kList) list = {job_.terms.all.begin() + term.first, term.count};
     return term.kind == Term::kList;
   }
   static void NoteList(Held /*list*/) {}
@@ -100,57 +100,56 @@ class TermPrinter {
     return is_engaged ? kOther : generic_.FirstTokenOf(type, *term);
   }
 
-  void ResumeLater(std::size_t floor) { page_.Add(piece::Forms{floor}); }
+  void ResumeLater(std::size_t floor) { job_.Add(piece::Forms{floor}); }
   void PutLabel(Held term) { labels_.PutLabel(*term); }
-  void PutGeneric(const Subject& node, bool is_flat) { generic_.PutNode(node, is_flat); }
-  void PutValue(const FieldType& type, Held term, bool defines) { page_.Add(piece::Value{&type, term, defines}); }
+  void PutGeneric(const NodeView& node, bool is_flat) { generic_.PutNode(node, is_flat); }
+  void PutValue(const FieldType& type, Held term, bool defines) { job_.Add(piece::Value{&type, term, defines}); }
 
-  void PutRest(const Subject& node, const Form& form) {
-    const std::size_t first = page_.pieces.size();
+  void PutRest(const NodeView& node, const Form& form) {
+    const std::size_t first = job_.pieces.size();
     generic_.AddRest(node, form.mentions);
-    page_.Turn(first);
+    job_.ReverseFrom(first);
   }
 
   void NoteRoomForLabels() { labels_.NoteRoom(); }
-  [[nodiscard]] bool HasBlocks(const Subject& node) const { return page_.flat.facts[node.entry].first_block != 0; }
+  [[nodiscard]] bool HasBlocks(const NodeView& node) const { return job_.flat.facts[node.entry].first_block != 0; }
 
-  void PutDefinitions(const Subject& node, std::uint32_t block, Slot& slot) {
-    const std::size_t first = page_.pieces.size();
-    labels_.AddDefinitions(page_.flat.facts[node.entry].first_block + block - 1, &slot);
-    page_.Turn(first);
+  void PutDefinitions(const NodeView& node, std::uint32_t block, Slot& slot) {
+    const std::size_t first = job_.pieces.size();
+    labels_.AddDefinitions(job_.flat.facts[node.entry].first_block + block - 1, &slot);
+    job_.ReverseFrom(first);
   }
 
   /// Runs the form's print function, and keeps what that has written for PutHatch. `state` is that before it.
-  REFLIR_NOINLINE bool TryHatch(const Subject& node, const Form& form, State& state) {
-    const std::size_t first = page_.pieces.size();
-    CustomPrinter printer(page_, generic_, texts_, node, form);
-    form.hatch->print(*page_.flat.facts[node.entry].object, printer);
-    const LeanSpan<Piece> added = LeanSpan<Piece>(page_.pieces).From(first);
+  REFLIR_NOINLINE bool TryPrintFunction(const NodeView& node, const Form& form, State& state) {
+    const std::size_t first = job_.pieces.size();
+    CustomPrinter printer(job_, generic_, texts_, node, form);
+    form.callbacks->print(*job_.flat.facts[node.entry].object, printer);
+    const LeanSpan<Piece> added = LeanSpan<Piece>(job_.pieces).From(first);
     // Where other forms begin in the same way, the first token must not be one of theirs.
     const auto is_text = [](const Piece& piece) {
       return std::holds_alternative<Literal>(piece) || std::holds_alternative<piece::Key>(piece) ||
              std::holds_alternative<piece::Value>(piece);
     };
     const Literal* next = std::get_if<Literal>(FindIf(added, is_text));
-    const bool fits =
-        printer.is_whole() &&
-        (!state.goes_on || (next != nullptr && page_.grammar.Step(state, next->id).action == Edge::kNone));
+    const bool fits = printer.is_whole() &&
+                      (!state.goes_on || (next != nullptr && job_.grammar.Step(state, next->id).action == Edge::kNone));
     if (fits) {
-      hatched_.Append(added.begin(), added.end());
-      hatch_sizes_.push_back(added.size());
+      custom_pieces_.Append(added.begin(), added.end());
+      custom_piece_counts_.push_back(added.size());
     }
-    page_.pieces.PopTo(first);
+    job_.pieces.PopTo(first);
     return fits;
   }
 
-  void PutHatch(std::size_t start, std::uint32_t entry) {
-    page_.Add(piece::EndNode{start, entry});
-    for (std::size_t count = hatch_sizes_.Pop(); count != 0; --count) page_.Add(hatched_.Pop());
+  void PutCustomPieces(std::size_t start, std::uint32_t entry) {
+    job_.Add(piece::EndNode{start, entry});
+    for (std::size_t count = custom_piece_counts_.Pop(); count != 0; --count) job_.Add(custom_pieces_.Pop());
   }
 
  private:
   void Finish() {
-    while (!page_.pieces.empty()) std::visit([this](const auto& piece) { Put(piece); }, page_.pieces.Pop());
+    while (!job_.pieces.empty()) std::visit([this](const auto& piece) { Put(piece); }, job_.pieces.Pop());
   }
 
   void Put(const Literal& token) { out_.Put(token.text, token.id); }
@@ -159,7 +158,7 @@ class TermPrinter {
   void Put(const piece::Forms& forms) { forms_.Resume(forms.floor); }
   void Put(const piece::EndNode& end) { out_.EndNode(end.start, end.entry); }
   void Put(const piece::EndDefinition& end) { labels_.EndDefinition(end.entry); }
-  void Put(const TokenWriter::Loose& loose) { out_.Leave(loose); }
+  void Put(const TokenWriter::DanglingEnd& dangling) { out_.AddDangling(dangling); }
   void Put(const Language* language) { out_.SetLanguage(*language); }
 
   void Put(piece::Gap gap) {
@@ -172,7 +171,7 @@ class TermPrinter {
     if (IsLabelled(value.term)) return PutLabel(value.term);
     const FieldType& type = Plain(*value.type);
     if (!IsTerm(type) || (TypeOf(value.term) == nullptr && !value.term->is_null())) return PutUntyped(value);
-    const Context context{&page_.grammar.SlotFor(*type.node_type), value.precedence};
+    const Context context{&job_.grammar.SlotFor(*type.node_type), value.precedence};
     forms_.Put(value.term, {context, value.precedence, value.defines, value.is_flat});
   }
 
@@ -181,10 +180,10 @@ class TermPrinter {
     const TypeText* type = TypeOf(value.term);
     if (type == nullptr) return generic_.PutValue(value);
     if (type->forms.empty()) return PutGeneric(Open(value.term, *type, value.defines), value.is_flat);
-    Slot& slot = page_.grammar.WidestSlotFor(*type->info);
+    Slot& slot = job_.grammar.WidestSlotFor(*type->info);
     generic_.SwitchLanguage(*type->info, StrCat("#as(", Enquoted(slot.types[0]->key, '"'), ','));
     out_.Space();
-    page_.Add(Literal{")", kCloseParen});
+    job_.Add(Literal{")", kCloseParen});
     forms_.Put(value.term, {.context = {&slot}, .defines = value.defines, .is_flat = value.is_flat}, true);
   }
 
@@ -198,20 +197,20 @@ class TermPrinter {
     if (definition.slot != nullptr && type == nullptr) {
       out_.Put(R"(#as("Object",)", kGeneric);
       out_.Space();
-      page_.Add(Literal{")", kCloseParen});
+      job_.Add(Literal{")", kCloseParen});
     }
     PutUntyped({&AnyType(), &reference, defines});
   }
 
-  Page page_;
+  PrintJob job_;
   TokenWriter& out_;
   const LeanVector<bool>& bracketed_;
   LabelWriter labels_;
-  GenericWriter generic_{page_, labels_};
-  FormWriter<TermPrinter> forms_{*this, out_, page_.grammar};
+  GenericWriter generic_{job_, labels_};
+  FormWriter<TermPrinter> forms_{*this, out_, job_.grammar};
   /// What print functions have written, and how many pieces each, until the formats that they follow are complete.
-  Stack<Piece> hatched_;
-  Stack<std::size_t> hatch_sizes_;
+  Stack<Piece> custom_pieces_;
+  Stack<std::size_t> custom_piece_counts_;
   LeanVector<Box<std::string>> texts_;
 };
 

@@ -27,7 +27,7 @@ struct LoggedToken : Token {
 };
 
 REFLIR_LAZY
-class TokenLog final : public Lexer::Tap {
+class TokenLog final : public Lexer::Observer {
  public:
   /// Where the parser has taken only a part of a token, as the sign of `-1`, that part is one.
   Stack<LoggedToken> tokens;

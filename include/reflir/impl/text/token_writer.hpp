@@ -46,7 +46,7 @@ REFLIR_INLINE inline bool WouldJoin(const Vocabulary& vocabulary, std::string_vi
 class TokenWriter {
  public:
   /// Where the parser could go on after the last token.
-  struct Loose {
+  struct DanglingEnd {
     /// In this state, or with this token if it is null.
     State* state = nullptr;
     std::string_view token{};
@@ -101,8 +101,8 @@ class TokenWriter {
   void Comment(std::string_view text) { out_.Put(StrCat("  // ", Printable(text))); }
 
   REFLIR_INLINE void Put(std::string_view text, TokenId id, bool space_before = false) {
-    if (!loose_.empty()) CloseLoose(text, id);
-    gate_ = nullptr;
+    if (!dangling_.empty()) CloseDangling(text, id);
+    before_term_ = nullptr;
     if (wants_line_) {
       BreakLine();
     } else if (size() != 0 && (space_before || wants_space_ || WouldJoin(Last(last_size_), text))) {
@@ -142,38 +142,40 @@ class TokenWriter {
   }
 
   [[nodiscard]] const LeanVector<Unclosed>& unclosed() const { return unclosed_; }
-  [[nodiscard]] LeanSpan<const Loose> loose() const { return {loose_.begin(), loose_.end()}; }
+  [[nodiscard]] LeanSpan<const DanglingEnd> dangling() const { return {dangling_.begin(), dangling_.end()}; }
   [[nodiscard]] bool wants_space() const { return wants_space_; }
   /// It grows whenever a token has more effect than to be written.
-  [[nodiscard]] std::size_t detours() const { return closed_.size() + fragile_.size() + unclosed_.size(); }
+  [[nodiscard]] std::size_t fixups() const { return closed_.size() + fragile_.size() + unclosed_.size(); }
   /// The last bytes that have been written.
   std::string_view Last(std::size_t count) { return {out_.Reserve(0) - count, count}; }
 
-  void Leave(const Loose& loose) { loose_.push_back(loose); }
+  void AddDangling(const DanglingEnd& dangling) { dangling_.push_back(dangling); }
 
   /// A node that began at `start` is complete, and closing it ends whatever is loose at its end.
   void EndNode(std::size_t start, std::uint32_t entry) {
-    for (std::size_t i = loose_.size(); i-- > 0 && loose_[i].start == kUnknown;) {
-      loose_[i].start = start;
-      loose_[i].entry = entry;
+    for (std::size_t i = dangling_.size(); i-- > 0 && dangling_[i].start == kUnknown;) {
+      dangling_[i].start = start;
+      dangling_[i].entry = entry;
     }
   }
 
   /// The next token starts a term in this state. `enclosing` counts if the state is that after an operand.
   void ExpectTerm(State& state, State* enclosing) {
-    gate_ = &state;
-    gate_enclosing_ = enclosing;
+    before_term_ = &state;
+    before_term_enclosing_ = enclosing;
   }
 
   /// Whether a term that started with this token would be read as something else. `#` never is.
   REFLIR_INLINE bool Blocks(TokenId id) {
-    if (gate_ == nullptr && (id == kCloseBracket || id == kCloseBrace)) return true;
-    if (gate_ != nullptr) {
-      if (grammar_->Step(*gate_, id).action != Edge::kTerm) return true;
-      if (gate_->is_after_operand && !grammar_->Continues({.enclosing = gate_enclosing_}, *gate_, id)) return true;
+    if (before_term_ == nullptr && (id == kCloseBracket || id == kCloseBrace)) return true;
+    if (before_term_ != nullptr) {
+      if (grammar_->Step(*before_term_, id).action != Edge::kTerm) return true;
+      if (before_term_->is_after_operand &&
+          !grammar_->Continues({.enclosing = before_term_enclosing_}, *before_term_, id))
+        return true;
     }
-    for (std::size_t i = loose_.size(); i-- > 0 && loose_[i].start == kUnknown;) {
-      if (Takes(loose_[i], {}, id)) return true;
+    for (std::size_t i = dangling_.size(); i-- > 0 && dangling_[i].start == kUnknown;) {
+      if (Takes(dangling_[i], {}, id)) return true;
     }
     return false;
   }
@@ -218,31 +220,32 @@ class TokenWriter {
 
   REFLIR_INLINE void Append(std::string_view text) { out_.AdvanceTo(CopyText(out_.Reserve(text.size()), text)); }
 
-  bool Takes(const Loose& loose, std::string_view text, TokenId id) {
-    if (loose.state == nullptr) return text.starts_with(loose.token);
-    if (loose.context.slot != nullptr) return grammar_->Continues(loose.context, *loose.state, id);
-    return grammar_->Step(*loose.state, id).action != Edge::kNone;
+  bool Takes(const DanglingEnd& dangling, std::string_view text, TokenId id) {
+    if (dangling.state == nullptr) return text.starts_with(dangling.token);
+    if (dangling.context.slot != nullptr) return grammar_->Continues(dangling.context, *dangling.state, id);
+    return grammar_->Step(*dangling.state, id).action != Edge::kNone;
   }
 
-  void CloseLoose(std::string_view text, TokenId id) {
+  void CloseDangling(std::string_view text, TokenId id) {
     std::size_t closed = kUnknown;
     const std::size_t known = fragile_.size();
-    for (const Loose& loose : loose_) {
-      if (loose.start == kUnknown || loose.start == closed) continue;
-      if (Takes(loose, text, id)) {
-        closed = loose.start;
+    for (const DanglingEnd& dangling : dangling_) {
+      if (dangling.start == kUnknown || dangling.start == closed) continue;
+      if (Takes(dangling, text, id)) {
+        closed = dangling.start;
         if (grammar_->lexicon() != nullptr) {
-          unclosed_.push_back({loose.entry, std::string(text)});
+          unclosed_.push_back({dangling.entry, std::string(text)});
           continue;
         }
         closed_.push_back(closed);
         out_.Put(last_ = ')');
         fragile_.resize(known);
-      } else if (gate_ != nullptr && grammar_->lexicon() == nullptr && Takes(loose, "#(", kGroup)) {
-        if (fragile_.size() == known || fragile_.back().start != loose.start) fragile_.push_back({loose.start, size()});
+      } else if (before_term_ != nullptr && grammar_->lexicon() == nullptr && Takes(dangling, "#(", kGroup)) {
+        if (fragile_.size() == known || fragile_.back().start != dangling.start)
+          fragile_.push_back({dangling.start, size()});
       }
     }
-    loose_.PopTo(0);
+    dangling_.PopTo(0);
   }
 
   void BreakLine() {
@@ -259,12 +262,12 @@ class TokenWriter {
   Grammar* grammar_;
   const Language* language_;
   Output out_;
-  Stack<Loose> loose_;              ///< The innermost first.
+  Stack<DanglingEnd> dangling_;     ///< The innermost first.
   LeanVector<std::size_t> closed_;  ///< The starts of nodes that have their `)`.
   LeanVector<Fragile> fragile_;
   LeanVector<Unclosed> unclosed_;
-  State* gate_ = nullptr;
-  State* gate_enclosing_ = nullptr;
+  State* before_term_ = nullptr;
+  State* before_term_enclosing_ = nullptr;
   std::int64_t depth_ = 0;
   std::size_t last_size_ = 0;  ///< Of the last token.
   char last_ = '\0';

@@ -49,10 +49,10 @@ struct EndDefinition {
 
 /// A Literal is one token, and a Language is the one to go on in.
 using Piece = std::variant<Literal, piece::Key, piece::Value, piece::Gap, piece::Indent, piece::Forms, piece::EndNode,
-                           piece::Definition, piece::EndDefinition, TokenWriter::Loose, const Language*>;
+                           piece::Definition, piece::EndDefinition, TokenWriter::DanglingEnd, const Language*>;
 
 /// A node that is about to be written.
-struct Subject {
+struct NodeView {
   const TypeText* type;
   const Term* fields;
   std::uint32_t count;
@@ -69,7 +69,7 @@ struct Subject {
   }
 };
 
-struct Page {
+struct PrintJob {
   Flattener& flat;
   Grammar& grammar;
   const TextOptions& options;
@@ -79,7 +79,7 @@ struct Page {
 
   /// Pieces are added in the order of the text, and then turned round.
   void Add(const Piece& piece) { pieces.push_back(piece); }
-  void Turn(std::size_t first) { Reverse(pieces.begin() + first, pieces.end()); }
+  void ReverseFrom(std::size_t first) { Reverse(pieces.begin() + first, pieces.end()); }
 
   [[nodiscard]] const Vocabulary& vocabulary() const { return out.language().vocabulary; }
 
@@ -94,7 +94,7 @@ struct Page {
     return is_node ? &grammar[term.detail] : nullptr;
   }
 
-  [[nodiscard]] Subject SubjectOf(const Term& reference, bool defines) const {
+  [[nodiscard]] NodeView ViewOf(const Term& reference, bool defines) const {
     const Term& node = terms.entries[reference.first].term;
     return {&grammar[node.detail], terms.all.begin() + node.first, node.count, reference.first, defines};
   }

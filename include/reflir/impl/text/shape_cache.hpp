@@ -48,9 +48,9 @@ struct Shape {
 };
 
 /// It decides nothing itself. A script is a record of tokens that were written in the usual way.
-class Scripts {
+class ShapeCache {
  public:
-  explicit Scripts(TokenWriter& out) : out_(out) {}
+  explicit ShapeCache(TokenWriter& out) : out_(out) {}
 
   Shape shape{};
 
@@ -63,33 +63,34 @@ class Scripts {
     for (const std::uint64_t word : words) hash = hash * 33 + word;
     hash = HashMix(0, hash);
     const std::uint32_t* id = ids_.Find(hash, [&](std::uint32_t i) {
-      const LeanVector<std::uint64_t>& own = scripts_[i].words;
+      const LeanVector<std::uint64_t>& own = recordings_[i].words;
       return own.size() == words.size() && std::memcmp(own.data(), words.data(), 8 * words.size()) == 0;
     });
     if (id == nullptr) {
       BeginRecording(hash);
       return false;
     }
-    const Script& script = scripts_[*id];
-    if (script.runs.empty() || out_.Blocks(script.first)) return false;
+    const Recording& recording = recordings_[*id];
+    if (recording.runs.empty() || out_.Blocks(recording.first)) return false;
     std::array<std::size_t, kMostRuns + 1> ends;  // NOLINT(*-member-init): each is set before it is read.
-    out_.PutRuns(script.first, script.runs, shape.leaves.data(), shape.leaf_bytes, ends.data());
-    for (auto [loose, run] : script.loose) {
-      if (loose.start != TokenWriter::kUnknown) loose.start = ends[run] - loose.start;
-      loose.entry = shape.entries[loose.entry];
-      out_.Leave(loose);
+    out_.PutRuns(recording.first, recording.runs, shape.leaves.data(), shape.leaf_bytes, ends.data());
+    for (auto [dangling, run] : recording.dangling) {
+      if (dangling.start != TokenWriter::kUnknown) dangling.start = ends[run] - dangling.start;
+      dangling.entry = shape.entries[dangling.entry];
+      out_.AddDangling(dangling);
     }
     return true;
   }
 
   /// Writes a token, and records it.
   REFLIR_NOINLINE void Record(const Literal& token, bool space_before, bool is_leaf) {
-    Script& script = scripts_.back();
-    LeanVector<TokenWriter::Run>& runs = script.runs;
+    Recording& recording = recordings_.back();
+    LeanVector<TokenWriter::Run>& runs = recording.runs;
     const bool is_spaced = space_before || (!runs.empty() && out_.wants_space());
     out_.Put(token.text, token.id, space_before);
-    if (runs.empty()) script.first = token.id;
-    if (runs.size() == kMostRuns || (!is_leaf && token.text.size() > TokenWriter::Run::kMostBytes)) return Spoil();
+    if (runs.empty()) recording.first = token.id;
+    if (runs.size() == kMostRuns || (!is_leaf && token.text.size() > TokenWriter::Run::kMostBytes))
+      return AbandonRecording();
     // The first token meets what came before, so it stays alone.
     const std::string_view added = out_.Last(out_.size() - ends_.back());
     if (!is_leaf && runs.size() > 1 && runs.back().size != 0 && runs.back().Add(added)) {
@@ -102,50 +103,51 @@ class Scripts {
   }
 
   /// The text depends on more than the shape. That then keeps an empty script.
-  void Spoil() {
-    if (is_recording()) scripts_.back().runs.clear();
+  void AbandonRecording() {
+    if (is_recording()) recordings_.back().runs.clear();
     ends_.clear();
   }
 
   void EndRecording() {
-    if (detours_ != out_.detours()) Spoil();
-    for (TokenWriter::Loose loose : is_recording() ? out_.loose() : LeanSpan<const TokenWriter::Loose>()) {
-      const std::size_t run = CountBefore(ends_, [&](std::size_t end) { return end < loose.start; });
-      const bool has_start = loose.start != TokenWriter::kUnknown;
-      if (has_start) loose.start = ends_[run] - loose.start;
-      const auto place = std::ranges::find(shape.entries, loose.entry) - shape.entries.begin();
-      loose.entry = has_start ? static_cast<std::uint32_t>(place) : 0;
-      scripts_.back().loose.push_back({loose, run});
+    if (fixups_ != out_.fixups()) AbandonRecording();
+    for (TokenWriter::DanglingEnd dangling :
+         is_recording() ? out_.dangling() : LeanSpan<const TokenWriter::DanglingEnd>()) {
+      const std::size_t run = CountBefore(ends_, [&](std::size_t end) { return end < dangling.start; });
+      const bool has_start = dangling.start != TokenWriter::kUnknown;
+      if (has_start) dangling.start = ends_[run] - dangling.start;
+      const auto place = std::ranges::find(shape.entries, dangling.entry) - shape.entries.begin();
+      dangling.entry = has_start ? static_cast<std::uint32_t>(place) : 0;
+      recordings_.back().dangling.push_back({dangling, run});
     }
     ends_.clear();
   }
 
  private:
-  static constexpr std::size_t kMostScripts = 4096;
+  static constexpr std::size_t kMostRecordings = 4096;
   static constexpr std::size_t kMostRuns = 64;
 
-  struct Script {
+  struct Recording {
     LeanVector<std::uint64_t> words;
     TokenId first = kEnd;
     LeanVector<TokenWriter::Run> runs{};
     /// A start counts back from where so many runs end, and an entry is a place in Shape::entries.
-    LeanVector<std::pair<TokenWriter::Loose, std::size_t>> loose{};
+    LeanVector<std::pair<TokenWriter::DanglingEnd, std::size_t>> dangling{};
   };
 
   REFLIR_NOINLINE void BeginRecording(std::uint64_t hash) {
-    if (scripts_.size() == kMostScripts) return;
+    if (recordings_.size() == kMostRecordings) return;
     ids_.MakeRoom();
-    ids_.Add(hash, static_cast<std::uint32_t>(scripts_.size()));
-    scripts_.push_back({{std::as_const(shape).words.data(), shape.end}});
+    ids_.Add(hash, static_cast<std::uint32_t>(recordings_.size()));
+    recordings_.push_back({{std::as_const(shape).words.data(), shape.end}});
     ends_.push_back(out_.size());
-    detours_ = out_.detours();
+    fixups_ = out_.fixups();
   }
 
   TokenWriter& out_;
   IdTable<11> ids_;
-  LeanVector<Script> scripts_;
+  LeanVector<Recording> recordings_;
   LeanVector<std::size_t> ends_;  ///< Of the text before the recording, and of each run.
-  std::size_t detours_ = 0;
+  std::size_t fixups_ = 0;
 };
 
 }  // namespace reflir::detail::text

@@ -81,12 +81,12 @@ class Parts {
 ///
 /// A Term::kName has its symbol in `first`. If the text gives more of the variable than its name, then `count` is one
 /// more than the place of a node with those fields.
-struct Draft {
-  Draft(Grammar& grammar, std::string_view text, const ParseOptions& options, Lexer::Tap* tap = nullptr,
-        Listener* listener = nullptr)
+struct ParseJob {
+  ParseJob(Grammar& grammar, std::string_view text, const ParseOptions& options, Lexer::Observer* observer = nullptr,
+           Listener* listener = nullptr)
       : grammar(grammar),
         options(options),
-        lexer(text, options.source, grammar.no_language().vocabulary, options.first_line, tap),
+        lexer(text, options.source, grammar.no_language().vocabulary, options.first_line, observer),
         listener(listener) {
     constexpr std::size_t kUsualBytesPerTerm = 5;
     terms.all.MakeRoom(std::min<std::size_t>(text.size() / kUsualBytesPerTerm, 1 << 24));

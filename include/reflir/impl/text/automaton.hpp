@@ -1,7 +1,32 @@
-// The forms of all types as one deterministic automaton, which is built as far as it is used.
+// The forms of all types as one deterministic automaton over tokens, whose states are built on demand.
 //
-// A state is the set of forms that match the tokens so far, so forms that begin alike are read together, and nothing is
-// read twice. The parser follows the automaton, and the printer follows it too, to see what the parser would do.
+// Each form is a small NFA (see forms.hpp), and this is their lazy subset construction. As in an LR parser, an item is
+// a position in a form, and a state is the set of items that match the input so far. So forms that begin alike are read
+// together, and the parser never backtracks. Unlike in an LR parser, an operand is not expanded into the state. An
+// Edge::kTerm tells the parser to read the operand from the start state of another slot, and AfterTerm then gives the
+// next state from the operand's type. A slot is a set of node types that may appear at one place, like a nonterminal.
+//
+// With the forms "range($end)" and "range($begin, $end)", and a dot for the position, `range(1, 2)` is read like this:
+//
+//     Token  Action  Items afterwards
+//     range  kShift  range . ($end)     range . ($begin, $end)
+//     (      kShift  range( . $end)     range( . $begin, $end)
+//     1      kTerm   range($end . )     range($begin . , $end)
+//     ,      kShift                     range($begin, . $end)
+//     2      kTerm                      range($begin, $end . )
+//     )      kShift                     range($begin, $end) .      This form is State::complete.
+//
+// A start state never takes a term. A form that begins with an operand, such as "$a + $b", is entered through
+// AfterOperand once that operand has been read, and Continues decides by precedence whether to do so. That is
+// precedence climbing, and form_reader.hpp has an example. A wrapper is a form that can consist of its left operand
+// alone, such as a statement that is just an expression. It is applied only if the slot does not accept the operand
+// itself.
+//
+// Conflicts are settled in three ways. Of the elements that could take a token, those of the best Fit::Rank get it. A
+// form that can either end or go on goes on. Of the forms that end together, the one with the lowest penalty wins.
+//
+// States are interned and never freed, so a pointer identifies a state for the life of the automaton. The printer
+// follows the same automaton to see what the parser would do, so the two cannot disagree.
 #pragma once
 
 #include <algorithm>
@@ -19,14 +44,14 @@ namespace reflir::detail::text {
 
 struct State;
 
-/// A place for a node, with the forms that can start one there.
+/// A place where a term may appear, with the forms that can start a term there.
 struct Slot {
-  LeanVector<const TypeInfo*> types;
-  /// Those of its types, and of whatever can stand at the left end of one of those.
+  LeanVector<const TypeInfo*> types;  ///< A term here must have one of these types, or a subtype.
+  /// The forms of those types, and of every type that can be the left operand of one of these forms.
   LeanVector<const Form*> forms{};
-  const Form* parentheses = nullptr;  ///< Unless the Lexicon has none.
+  const Form* parentheses = nullptr;  ///< The slot's own copy of `( term )`. Null if the Lexicon has no parentheses.
   State* start = nullptr;
-  /// By the index of the type of what has been read: the forms that go on from that.
+  /// The cache of AfterOperand, by the index of the operand's type.
   LeanVector<State*> after{};
 
   [[nodiscard]] bool Accepts(const TypeInfo& type) const {
@@ -34,22 +59,24 @@ struct Slot {
   }
 };
 
-/// What decides where a term ends.
+/// The surroundings of a term, which decide where the term ends.
 struct Context {
   Slot* slot = nullptr;
-  /// An operator must have at least this.
+  /// An operator continues the term only if it has at least this precedence.
   Precedence precedence = kLowestPrecedence;
-  /// A token that the enclosing form can take in this state is no operator. Null for the generic form's punctuation.
+  /// The state of the enclosing form after this term. A token that it can shift ends the term, and is no operator. Null
+  /// inside the generic form, where a comma, a semicolon or a closing bracket ends the term.
   State* enclosing = nullptr;
-  /// Whether a form that is only a field may wrap the term, to make it fit the slot.
+  /// Whether a wrapper form may be put around the term, to make it fit the slot.
   bool wraps = true;
 };
 
-/// A form, and the element of it that took the last token.
+/// A position in a form: `at` is the element that took the last token or operand.
 struct Item {
   const Form* form;
   std::uint32_t at;
-  /// How poorly the tokens fitted, as an integer fits a float. It breaks a tie between forms.
+  /// How poorly the worst token so far fitted its element, as when a float field takes an integer. It breaks a tie
+  /// between forms.
   std::uint32_t penalty;
 
   [[nodiscard]] const Element& element() const { return form->elements[at]; }
@@ -59,49 +86,53 @@ struct Item {
   }
 };
 
+/// What a state does with one token.
 struct Edge {
   enum Action : std::uint8_t {
-    kUnknown,
-    kNone,
-    kTerm,
-    kShift,
-    kShiftMinus,  ///< Only the sign of a negative number.
-    kValue,
-    kRest,
+    kUnknown,     ///< The edge has not been built yet.
+    kNone,        ///< No item takes the token.
+    kTerm,        ///< The token begins an operand, which is read in the context State::term.
+    kShift,       ///< The token is consumed.
+    kShiftMinus,  ///< Only the sign of a negative number is consumed, as the literal `-`.
+    kValue,       ///< The token begins a value in the generic form.
+    kRest,        ///< The token is the `#{` of `$*`.
   };
 
   Action action = kUnknown;
-  bool associates = false;
+  bool associates = false;  ///< Some form that takes the token is left- or right-associative.
   /// The token is a negative number, whose sign could also begin a form such as `-$a`.
   bool is_signed = false;
-  /// The highest of the forms that go on, or with `is_signed` of those that the sign could begin.
+  /// The highest precedence of the forms that take the token. With `is_signed`, of the forms that the sign could begin.
   int precedence = kLowestPrecedence;
-  State* next = nullptr;
+  State* next = nullptr;  ///< The state after the token, the value or the rest. Null for kNone and kTerm.
 };
 
+/// A set of items, with what is known about it.
 struct State {
   LeanVector<Item> items{};
-  LeanVector<Edge> edges{};       ///< By token.
-  std::uint32_t known_edges = 0;  ///< Their number.
-  /// The form that is complete here. With a rival that is as good, it is an error to stop.
+  LeanVector<Edge> edges{};       ///< The cache of Step, by token.
+  std::uint32_t known_edges = 0;  ///< The size of `edges`.
+  /// The best form that may end here, or null.
   const Form* complete = nullptr;
+  /// Another form that ends here and fits equally well. If there is one, ending here is an ambiguity error.
   const Form* rival = nullptr;
-  bool is_start = false;
-  bool is_after_operand = false;  ///< Its forms have read only their left operand.
-  bool is_unfit = false;          ///< That operand is of no type that its slot takes.
-  bool goes_on = false;
-  /// Whether what led here is more than a literal that the form always has.
+  bool is_start = false;          ///< This is the start state of a slot.
+  bool is_after_operand = false;  ///< Each item has read only its left operand.
+  bool is_unfit = false;          ///< The slot does not accept the type of that operand.
+  bool goes_on = false;           ///< Some item has a next element.
+  /// Whether the parser must keep the token that led here. It need not keep a literal that the form always has.
   bool captures = false;
-  /// The last token was a field of the form that is complete, which needs nothing else; and it is a variable's name.
+  /// Whether the last token was a leaf of the complete form, and the form has no list, fork, rival or parse function.
+  /// FormReader::ReadShort can then make the node from that token.
   bool ends_leaf = false;
-  bool ends_name = false;
-  const TypeText* opens_block_of = nullptr;
+  bool ends_name = false;                    ///< That leaf is a variable's name, and the form has no fixed values.
+  const TypeText* opens_block_of = nullptr;  ///< If the last token opened a block, the type whose form has the block.
 
-  /// For a term that may come next.
+  /// The context for an operand that comes next. PrepareTerm fills it when it is first needed.
   Context term{};
-  LeanVector<State*> after_term{};  ///< By the index of its type.
+  LeanVector<State*> after_term{};  ///< The cache of AfterTerm, by the index of the operand's type.
 
-  /// Null if the form has dropped out.
+  /// Returns the first item of `form`, or null if the form no longer matches.
   [[nodiscard]] const Item* Find(const Form& form) const {
     for (const Item& item : items) {
       if (item.form == &form) return &item;
@@ -109,7 +140,8 @@ struct State {
     return nullptr;
   }
 
-  /// For a form that forks: the first of its items from which the element `next` is reached, or which ends it.
+  /// Takes one step back along the path through a form that forks. Returns the form's first item that the element
+  /// `next` may follow, or without `next`, its first item that may end the form. There must be one.
   [[nodiscard]] const Item& Before(const Form& form, std::uint32_t next = kNoField) const {
     return *FindIf(items, [&](const Item& item) {
       return item.form == &form && (next == kNoField ? item.element().may_end : Contains(item.element().next, next));
@@ -117,51 +149,56 @@ struct State {
   }
 };
 
+/// Owns the slots and the states of one dialect. Its subclass Grammar supplies the forms.
 class Automaton {
  public:
   Automaton(const Automaton&) = delete;
   Automaton& operator=(const Automaton&) = delete;
 
+  /// Returns what `state` does with `token`.
   REFLIR_INLINE Edge Step(State& state, TokenId token) {
     if (token < state.known_edges && state.edges[token].action != Edge::kUnknown) return state.edges[token];
     return AddEdge(state, token);
   }
 
-  /// After a term of this type, or after `null`. It has no items if no form takes that.
+  /// Returns the state after an operand of this type. A null `type` stands for `null`, which any operand may be. The
+  /// result has no items if no form accepts the operand.
   REFLIR_INLINE State& AfterTerm(State& state, const TypeText* type) {
     const std::size_t index = type != nullptr ? type->index : 0;
     if (index < state.after_term.size() && state.after_term[index] != nullptr) return *state.after_term[index];
     return Remember(state.after_term, index, Intern(TermItems(state.items, type, false)));
   }
 
-  /// The forms that have this as their left operand.
+  /// Returns the state with those forms of `slot` that accept a term of this type as their left operand.
   REFLIR_INLINE State& AfterOperand(Slot& slot, const TypeText& type) {
     if (type.index < slot.after.size() && slot.after[type.index] != nullptr) return *slot.after[type.index];
     return Remember(slot.after, type.index,
                     Intern(TermItems(slot.start->items, &type, false), true, !slot.Accepts(*type.info)));
   }
 
-  /// The same for a rule's capture, which may be of any type.
+  /// Does what AfterOperand does for a rule's `?x`, which may have any type.
   State& AfterHole(Slot& slot) { return Intern(TermItems(slot.start->items, nullptr, false), true); }
 
-  /// Whether a term that has reached `after_operand` takes the token, where otherwise it ends.
+  /// Whether `token` continues a term as an operator. Otherwise the term ends before it. `after_operand` is the result
+  /// of AfterOperand for what has been read of the term.
   REFLIR_INLINE bool Continues(const Context& context, State& after_operand, TokenId token) {
     if (!after_operand.goes_on) return false;
     const Edge edge = Step(after_operand, token);
     if (edge.action == Edge::kNone) return false;
-    // It cannot end here, as an expression cannot where a statement stands.
+    // The term cannot end here, as when an expression has been read where a statement is needed. So precedence is
+    // ignored.
     if (after_operand.is_unfit && context.wraps && after_operand.complete == nullptr) return true;
     if (edge.precedence < context.precedence) return false;
     return context.enclosing != nullptr ? Step(*context.enclosing, token).action <= Edge::kTerm : !EndsValue(token);
   }
 
-  /// Whether a term of this type that ends here goes into a form that is only a field, as an expression into a
-  /// statement.
+  /// Whether a term of this type that ends here is put into a wrapper form, as an expression is into a statement.
   REFLIR_INLINE static bool Wraps(const Context& context, const State& after_operand, const TypeText& type) {
     return after_operand.complete != nullptr && context.wraps && !context.slot->Accepts(*type.info) &&
            context.slot->Accepts(*after_operand.complete->type->info);
   }
 
+  /// Returns the one slot for this set of types, and builds it on first use.
   Slot& SlotOf(LeanVector<const TypeInfo*> types) {
     for (const TypeInfo*& type : types) type = RecordOf(*type).info;
     SortUnique(types, [](const TypeInfo* a, const TypeInfo* b) { return a->key < b->key; });
@@ -171,7 +208,7 @@ class Automaton {
     auto& start = starts_.push_back(Box(new State{.is_start = true, .goes_on = true}));
     for (const Form* form : slot.forms) start->items.push_back({form, form->start(), 0});
     if (lexicon() == nullptr || lexicon()->parentheses) {
-      // Each slot has parentheses of its own, since what stands inside is read in that slot.
+      // Each slot has its own copy of the parentheses, since the term inside them is read in that slot.
       slot.parentheses = groups_.push_back(Box(new Form(parentheses_))).get();
       group_slots_[slot.parentheses] = &slot;
       start->items.push_back({slot.parentheses, slot.parentheses->start(), 0});
@@ -180,40 +217,44 @@ class Automaton {
     return slot;
   }
 
-  /// Between `#(` and `)`, where no other token ends a term.
+  /// Returns the context between `#(` and `)`, where no enclosing form takes a token from the term.
   Context GroupIn(Slot& slot) { return {.slot = &slot, .enclosing = &nowhere_, .wraps = false}; }
 
-  /// For a whole text.
+  /// Returns the context for a whole text.
   Context RootIn(Slot& slot) { return {.slot = &slot, .enclosing = &nowhere_}; }
-  /// Whether a token of another form can come directly after the term.
+  /// Whether the term is an operand of another form, so that a token of that form can come directly after it.
   [[nodiscard]] bool IsEnclosed(const Context& context) const {
     return context.enclosing != nullptr && context.enclosing != &nowhere_;
   }
 
-  /// The state that has only this item.
+  /// Returns the state that has only this item.
   State& StateOf(const Item& item) { return Intern({item}); }
 
   [[nodiscard]] const Literals& literals() const { return literals_; }
-  /// Null for reflir's own tokens.
+  /// Returns null for reflir's own tokens.
   [[nodiscard]] const Lexicon* lexicon() const { return literals_.dialect().lexicon(); }
 
  protected:
   explicit Automaton(Dialect dialect) : literals_(dialect) {}
   ~Automaton() = default;
 
-  /// The forms of this type and of its subtypes.
+  /// Returns the forms of this type and of its subtypes.
   virtual LeanVector<const Form*> FormsUnder(const TypeInfo& type) = 0;
 
   Literals literals_;
 
  private:
-  /// How well an element takes a token. A lower rank takes it from any higher one.
+  /// How well an element fits a token. Only the elements with the lowest rank get the token.
   struct Fit {
+    /// kSign is an infix `-` that takes the sign of a number, as in `a -1`. kSignAfterAll is any other `-`, which loses
+    /// to a leaf that takes the whole number. kToken is a leaf. kHoleForToken is a leaf that takes a rule's `?x`, which
+    /// loses to an operand.
     enum Rank : std::uint8_t { kSign, kLiteral, kToken, kSignAfterAll, kValue, kTerm, kHoleForToken, kNone };
     Rank rank = kNone;
     std::uint32_t penalty = 0;
   };
 
+  /// Whether `token` is punctuation that follows a value in the generic form.
   static bool EndsValue(TokenId token) {
     return token == kCloseParen || token == kCloseBracket || token == kCloseBrace || token == kComma ||
            token == kSemicolon;
@@ -224,6 +265,7 @@ class Automaton {
     return *(table[index] = &state);
   }
 
+  /// Returns the forms of `types`, and transitively those of the types of their left operands.
   LeanVector<const Form*> FormsFor(LeanVector<const TypeInfo*> types) {
     LeanVector<const Form*> forms;
     for (std::size_t i = 0; i < types.size(); ++i) {
@@ -240,7 +282,8 @@ class Automaton {
     return forms;
   }
 
-  /// The items after a term of this type, or with `any_type` after any term.
+  /// Advances `items` over an operand of this type, or of any type if `type` is null. A form that does not fork
+  /// advances only to its first such element, unless `any_type` is set.
   LeanVector<Item> TermItems(const LeanVector<Item>& items, const TypeText* type, bool any_type) {
     LeanVector<Item> after;
     for (const Item& item : items) {
@@ -259,7 +302,8 @@ class Automaton {
     return after;
   }
 
-  /// Whether a term of this type is of any use where these parentheses stand.
+  /// Whether a term of this type is of any use where these parentheses appear: the slot accepts it, or it can be a left
+  /// operand there. If not, another form such as "($inner)" gets the parentheses.
   bool MayGroup(const Form& parentheses, const TypeText& type) {
     Slot& around = **group_slots_.Find(&parentheses);
     return literals_.dialect().is_version_1 || around.Accepts(*type.info) || !AfterOperand(around, type).items.empty();
@@ -270,6 +314,7 @@ class Automaton {
       items.push_back(item);
   }
 
+  /// Returns the one state for these items and flags. For a new state, it works out all that follows from the items.
   REFLIR_NOINLINE State& Intern(LeanVector<Item> items, bool is_after_operand = false, bool is_unfit = false) {
     State& state = states_[{(is_after_operand ? 1 : 0) + (is_unfit ? 1 : 0), items}];
     if (!state.items.empty()) return state;
@@ -282,7 +327,7 @@ class Automaton {
       state.goes_on = state.goes_on || !element.next.empty();
       state.captures = state.captures || element.kind != Element::kLiteral || element.group != 0 || item.form->forks;
       if (element.opens_block && state.opens_block_of == nullptr) state.opens_block_of = item.form->type;
-      // Parentheses only group, whatever other form would fit.
+      // Grouping parentheses win over any other form that ends here.
       const std::uint32_t cost = item.form->type != nullptr ? item.penalty + 1 : 0;
       if (!element.may_end || cost > best || (item.form == state.complete && cost == best)) continue;
       state.rival = cost == best && cost != 0 ? state.complete : nullptr;
@@ -296,6 +341,8 @@ class Automaton {
     return state;
   }
 
+  /// Fills `state.term`. The operand is read once for all items, so its slot has the types of all of them, and its
+  /// precedence is the lowest that any of them needs.
   void PrepareTerm(State& state) {
     LeanVector<Item> after = TermItems(state.items, nullptr, true);
     LeanVector<const TypeInfo*> types;
@@ -316,6 +363,7 @@ class Automaton {
     state.term = context;
   }
 
+  /// Whether `token` can begin a value of this type in the generic form.
   static bool StartsValue(const FieldType& declared, TokenId token) {
     const FieldType& type = Plain(declared);
     if (token == kLabel || token == kGeneric || token == kNull || token == kHole) return true;
@@ -329,7 +377,8 @@ class Automaton {
            token == kOpenBrace;
   }
 
-  /// For an element that takes one token of a class.
+  /// Returns the fit for a leaf that takes any token of a class, such as an integer. `is_first` says that the token
+  /// begins its form.
   [[nodiscard]] Fit FitOfClass(const Element& element, TokenId token, bool is_first) const {
     const auto fits = [](bool holds, std::uint32_t penalty) { return holds ? Fit{Fit::kToken, penalty} : Fit{}; };
     const bool is_integer = token == kInteger || token == kNegativeInteger;
@@ -349,6 +398,7 @@ class Automaton {
     }
   }
 
+  /// Returns how well `element`, which may come next in `state`, fits `token`.
   Fit FitOf(State& state, const Element& element, TokenId token) {
     if (token == kHole && state.is_start) return {};
     if (token == kHole && element.kind >= Element::kBool) {
@@ -374,7 +424,8 @@ class Automaton {
         const bool always = token == kLabel || token == kGeneric || token == kGroup || token == kNull || token == kHole;
         if (always) return {Fit::kTerm};
         const Edge first = Step(*state.term.slot->start, token);
-        // Where the form could end with an operand, a looser form does not begin one more: `f x - y` is not `f x (-y)`.
+        // Directly after an operand with which the term could end, a form of lower precedence does not begin one more
+        // operand: `f x - y` is not `f x (-y)`.
         const bool is_too_loose =
             (state.complete != nullptr || state.is_after_operand) &&
             AnyOf(state.items, [](const Item& item) { return item.element().kind == Element::kTerm; }) &&
@@ -386,10 +437,12 @@ class Automaton {
     }
   }
 
+  /// Builds and caches the edge for `token`. This is one step of the subset construction.
   REFLIR_NOINLINE Edge AddEdge(State& state, TokenId token) {
     LeanVector<Item> items;
     Fit::Rank best = Fit::kNone;
-    // So that a term in parentheses always ends at the closing one.
+    // No form takes a `)` where a term could end or begin, so that a term in parentheses always ends at the closing
+    // one.
     const bool has_groups = lexicon() == nullptr || lexicon()->parentheses;
     const bool may_go_on =
         token != kCloseParen || !has_groups || !(state.complete || state.is_after_operand || state.is_start);
@@ -408,6 +461,7 @@ class Automaton {
       if (may_go_on) AddAsPlain(state, literals_.PlainOf(token), items);
       if (best == Fit::kNone && !items.empty()) best = Fit::kToken;
     }
+    // The action for each Fit::Rank.
     constexpr std::array kActions{Edge::kShiftMinus, Edge::kShift, Edge::kShift, Edge::kShiftMinus,
                                   Edge::kValue,      Edge::kTerm,  Edge::kShift, Edge::kNone};
     Edge edge{token == kRest && best == Fit::kLiteral ? Edge::kRest : kActions[best]};
@@ -426,7 +480,8 @@ class Automaton {
     return state.edges[token] = edge;
   }
 
-  /// The forms that cannot take a literal as one may take it as the name or the number that it looks like.
+  /// Adds the items that take a literal token as the name or number that it looks like, whose class is `plain`. Only
+  /// forms that cannot take it as a literal do so, and with a penalty.
   void AddAsPlain(const State& state, TokenId plain, LeanVector<Item>& items) const {
     constexpr std::uint32_t kPenalty = 4;
     const std::size_t as_literal = items.size();
@@ -442,7 +497,8 @@ class Automaton {
     }
   }
 
-  /// A value or a rest is read for one type.
+  /// Whether `item` may advance to `element` in the state that already has `earlier`. A value or a rest is read only
+  /// once, for one type, so all items of the state must agree on that type. A form has several items only if it forks.
   static bool MayJoin(const Item& earlier, const Item& item, const Element& element) {
     if (earlier.form == item.form)
       return item.form->forks && element.kind != Element::kRest && element.kind != Element::kValue;
@@ -450,12 +506,13 @@ class Automaton {
     return element.kind != Element::kValue || earlier.element().type == element.type;
   }
 
-  State nowhere_;
+  State nowhere_;  ///< A state that takes no token, for a term that no form encloses.
   Form parentheses_ = FormCompiler::Parentheses();
-  LeanVector<Box<Form>> groups_;
-  LeanMap<const Form*, Slot*> group_slots_;
+  LeanVector<Box<Form>> groups_;             ///< The parentheses of each slot.
+  LeanMap<const Form*, Slot*> group_slots_;  ///< The slot that each of those belongs to.
   LeanMap<LeanVector<const TypeInfo*>, Slot> slots_;
   LeanVector<Box<State>> starts_;
+  /// By the number of flags that Intern was given, and the items.
   LeanMap<std::pair<int, LeanVector<Item>>, State> states_;
 };
 

@@ -1,4 +1,14 @@
-// From the parser's terms to nodes: names are resolved, and then each node is made once, after its children.
+// The last stage of a parse, which turns terms into nodes. form_reader.hpp describes the stages.
+//
+// First NameWalk resolves each name to a numbered variable, with the Builder as its policy. Then Build makes the nodes
+// in post-order, with an explicit stack. A variable or a labelled value is made when it is first reached, and is shared
+// afterwards. Fields are set through the Loader, so text gets the same checks and upgrades as JSON and binary files.
+//
+// In `let x = 1 in x + y`, MakeNow has made the node for `1` while the text was read. Resolve numbers the defining `x`
+// as variable 0, resolves the second `x` to it, and adds the free `y` as variable 1. Build then makes `x`, `y`, the Add
+// and the Let.
+//
+// In this file, a draft is a node that has its defaults and whose fields are still being set.
 #pragma once
 
 #include <algorithm>
@@ -21,7 +31,7 @@ class Builder {
  public:
   Builder(ParseJob& job, std::size_t text_size) : job_(&job), loader_(job.options.load, text_size) {}
 
-  /// The first half of Run.
+  /// Resolves the names under `root` without making nodes. This is the first half of Run.
   Term Resolve(Term root) {
     free_.resize(job_->symbols.size());
     variables_.MakeRoom(job_->symbols.size());
@@ -29,6 +39,7 @@ class Builder {
     return root;
   }
 
+  /// Resolves the names under `root`, and returns its value.
   Any Run(Term root) {
     entries_.resize(job_->terms.entries.size());
     if (job_->header && job_->header->format == 1) NoteVersions(root);
@@ -38,7 +49,7 @@ class Builder {
     return result;
   }
 
-  /// Before Run, the term must not be open.
+  /// Returns the value of a term. It may be called before Run, but only for a term that is not open.
   REFLIR_NOINLINE Any Build(const Term& root) {
     return job_->lexer.At(at_, [&] {
       Any value;
@@ -50,7 +61,8 @@ class Builder {
     });
   }
 
-  /// Makes the node of a self-contained form whose captures are not open, with no terms between. Gives its term.
+  /// The fast path for a self-contained form whose captures are not open. It makes the node straight from the captures,
+  /// and stores a kMade term for it in `result`.
   REFLIR_NOINLINE void MakeNow(const Form& form, Position at, LeanSpan<Capture> captures, Term& result) try {
     const TypeText& type = *form.type;
     job_->CountNode(at_ = at);
@@ -83,6 +95,7 @@ class Builder {
     }
     if (type.span != kNoField && (given >> type.span & 1) == 0)
       SetSpan(type, draft, job_->lexer.SpanAt(at, job_->lexer.last_end()));
+    // The operands have been moved out of made_, so their places can be used again.
     while (!made_.empty() && !made_.back().defined()) made_.Drop(1);
     ::new (&result) Term{.kind = Term::kMade,
                          .detail = type.index,
@@ -94,8 +107,11 @@ class Builder {
     job_->lexer.RethrowAt(at_);
   }
 
-  // For NameWalk. A name becomes a Term::kBound, with its place in variables_ in `first`.
+  // The policy for NameWalk. A resolved name becomes a Term::kBound, whose `first` is its index in variables_.
 
+  /// Resolves a use. A definition is left to Define, unless the innermost scope binds the name already, which makes it
+  /// a use. A free variable takes its fields from the first use that gives any. Fields at other uses are checked later,
+  /// by CheckRepeat.
   REFLIR_INLINE Term* Enter(Term& name, bool defines, NameScopes& scopes) {
     Term* const fields = name.count != 0 ? &job_->terms.all[name.count - 1] : nullptr;
     if (defines && !scopes.BindsHere({KeyFor(name.first)})) return fields;
@@ -116,6 +132,7 @@ class Builder {
 
   static bool IsBare(const Term& name) { return name.kind == Term::kName && name.count == 0; }
 
+  /// Creates a new variable, and binds the name to it in the current scope.
   REFLIR_INLINE void Define(Term& name, NameScopes& scopes, bool hands_up = false) {
     if (name.kind == Term::kBound) return;
     const auto id = static_cast<std::uint32_t>(variables_.size());
@@ -131,34 +148,37 @@ class Builder {
 
  private:
   struct Variable {
-    Term first;  ///< The name that defines it, or its first free one.
-    ObjectRef node{};
-    std::uint32_t width = 0;  ///< In columns, with any sigil. A name's term has no room for its end.
-    bool is_begun = false;
+    Term first;               ///< The kName that defines the variable, or the first use of a free one.
+    ObjectRef node{};         ///< Null until it has been made.
+    std::uint32_t width = 0;  ///< The columns of the name with any sigil, for spans. A kName has no room for its end.
+    bool is_begun = false;    ///< Set once its fields are being made, to detect a cycle.
   };
+  /// The value of a label, which is made once.
   struct Made {
     ObjectRef object;
     bool is_begun = false;
   };
-  /// A term whose children are being made. A node is filled in place; anything else waits in values_.
+  /// A term whose children are being made. A node's children go straight into `draft`. If there is no draft, as for a
+  /// container or a node that needs an upgrade, they wait in values_.
   struct Frame {
     Term term;
-    std::uint32_t next;
-    std::uint32_t first_value;
+    std::uint32_t next;         ///< The position of the next child.
+    std::uint32_t first_value;  ///< Where its children start in values_.
     ObjectRef draft;
-    ObjectRef* home;  ///< Where a variable or a labelled value is kept.
+    ObjectRef* home;  ///< Where to keep the result, if it is a variable or a labelled value. Otherwise null.
   };
 
   /// What the header says about one type.
   struct Saved {
     Versions versions{};
-    bool is_old = false;
+    bool is_old = false;  ///< The versions differ from the current ones, so its nodes need an upgrade.
     Map<String, Any> defaults{};
-    /// The same by position, for a type that is not old, and only where today's default is another.
+    /// By position, those of `defaults` that differ from the current default. All are empty for an old type.
     LeanVector<std::optional<Any>> changed_defaults{};
   };
 
-  /// A header of format version 1 lists no ancestor, unless the text has a node of just that type.
+  /// Tells the loader the version of each type that the text has. A header of format version 1 lists an ancestor only
+  /// if the text has a node of exactly that type.
   void NoteVersions(const Term& root) {
     const auto note = [&](const Term& term) {
       if (term.kind != Term::kNode && term.kind != Term::kName) return;
@@ -196,6 +216,7 @@ class Builder {
     return *(saved_[type.index] = std::move(saved));
   }
 
+  /// Returns the one variable for a free name. It is the node that ParseOptions::variables gives, or else a new one.
   std::uint32_t FreeVariable(const Term& name) {
     std::uint32_t& known = free_[name.first];
     if (known != 0) return known - 1;
@@ -207,7 +228,8 @@ class Builder {
     return (known = static_cast<std::uint32_t>(variables_.size())) - 1;
   }
 
-  /// A use may spell out fields again, as a syntax such as `$name: $type` makes it do.
+  /// Checks that the fields that a use gives again agree with the variable's. A syntax such as `$name: $type` gives
+  /// them at each use.
   void CheckRepeat(const Term& use) {
     const Term fields = job_->terms.all[use.count - 1];
     const std::string name = Quoted(job_->symbols.TextOf(variables_[use.first].first.first));
@@ -226,7 +248,8 @@ class Builder {
     }
   }
 
-  /// Gives the value if it needs no frame, and otherwise pushes one.
+  /// Starts to make a term. Returns true with `value` set if that needs no frame. Otherwise pushes one and returns
+  /// false.
   REFLIR_INLINE bool Begin(const Term& term, Any& value) {
     at_ = term.at;
     switch (term.kind) {
@@ -255,6 +278,7 @@ class Builder {
     }
   }
 
+  /// Does what Begin does for a variable or a labelled value, whose result is also kept in `home`.
   REFLIR_NOINLINE bool BeginKept(const Term& term, ObjectRef& home, bool& is_begun, Any& value) {
     if (term.kind == Term::kScalar) {
       value = term.scalar();
@@ -288,7 +312,8 @@ class Builder {
     held->append(text);  // Quicker than assign, which allows for an overlap.
   }
 
-  /// For a capture that is not open, and is not needed again.
+  /// Returns the value of a capture that is not open. A finished node is moved out of made_, so call this only once for
+  /// it.
   REFLIR_INLINE Any Take(const Element& element, const Capture& capture) {
     if (capture.term.kind == Term::kMade) return std::move(made_[capture.term.first]);
     if (element.kind < Element::kBool) {
@@ -300,7 +325,8 @@ class Builder {
     return element.is_text() ? Any(job_->TextOf(capture)) : job_->ScalarOf(element, capture);
   }
 
-  /// A std::vector gets a copy of the items, so one Array serves for all of those.
+  /// Sets a list field from its items. A std::vector field copies the items, so the one Array in items_ is reused for
+  /// all such fields. It is replaced only when a field has kept it.
   REFLIR_INLINE void SetList(const TypeText& type, const Element& element, const ObjectRef& draft,
                              LeanSpan<const Capture> own) {
     const FieldInfo& field = *type.fields[element.field];
@@ -313,12 +339,13 @@ class Builder {
     if (items_.unique()) items.clear();
   }
 
-  /// For one that has been made, or has only a name.
+  /// Returns the node of a variable that either has been made already, or has no field but its name.
   REFLIR_INLINE const ObjectRef& PlainVariable(Variable& variable) {
     if (!variable.node.defined()) variable.node = BareVariable(variable.first, variable.width);
     return variable.node;
   }
 
+  /// Makes a variable of which the text gives only the name.
   ObjectRef BareVariable(const Term& name, std::uint32_t width) {
     const TypeText& type = job_->grammar[name.detail];
     const std::string_view text = job_->symbols.TextOf(name.first);
@@ -340,6 +367,8 @@ class Builder {
     return Placed(Created(std::move(node)));
   }
 
+  /// Handles a field that the text does not give. It gets the header's default, or else keeps the current one. A
+  /// required list becomes empty, and any other required field is an error.
   void LeaveOut(const TypeText& type, std::size_t position, const ObjectRef& draft) {
     const FieldInfo& field = *type.fields[position];
     if (const std::optional<Any>* usual = job_->header ? &SavedOf(type).changed_defaults[position] : nullptr;
@@ -356,6 +385,7 @@ class Builder {
         AnyOf(type.forms, may_lack) ? "; to be left out, it needs a default or the option `optional`" : "");
   }
 
+  /// Completes a draft. If the text gave no span, the node gets one with its position.
   REFLIR_INLINE ObjectRef Finish(const Term& node, ObjectRef draft) {
     const TypeText& type = job_->grammar[node.detail];
     at_ = node.at;
@@ -370,6 +400,7 @@ class Builder {
     return Placed(Created(std::move(draft)));
   }
 
+  /// Tells the listener where the node begins, and returns the node.
   REFLIR_INLINE ObjectRef Placed(ObjectRef node) const {
     if (job_->listener != nullptr) job_->listener->Made(node, at_);
     return node;
@@ -387,6 +418,7 @@ class Builder {
     return width;
   }
 
+  /// Records in a node's span where each variable among its operands was written. UseSpan reads that.
   void AddUses(const SpanNode& span, const Term& node) {
     const TypeText& type = job_->grammar[node.detail];
     uses_.clear();
@@ -404,7 +436,7 @@ class Builder {
     if (!bytes.empty()) span.uses_.SetIfEmpty(ObjectRef(String(bytes)));
   }
 
-  /// Takes the value of the child that was begun last.
+  /// Gives `frame` the value of the child that it began last.
   REFLIR_INLINE void Accept(Frame& frame, Any&& value) {
     if (!frame.draft.defined()) return void(values_.push_back(std::move(value)));
     const TypeText& type = job_->grammar[frame.term.detail];
@@ -412,7 +444,8 @@ class Builder {
     loader_.Fill(*type.table, *type.fields[frame.next - 1], OriginOf(frame.draft), std::move(value));
   }
 
-  /// Goes on with the top frame until a child needs a frame, or it is done and has given its value.
+  /// Makes the children of the top frame. Returns false when a child has pushed a frame. Returns true with `value` set
+  /// when the frame is complete and has been popped.
   REFLIR_INLINE bool Continue(Any& value) {
     Frame& frame = frames_.back();
     const Term& term = frame.term;
@@ -447,6 +480,7 @@ class Builder {
     return true;
   }
 
+  /// Makes a container, a case or an upgraded node from the children that wait in values_.
   REFLIR_NOINLINE ObjectRef Collect(const Frame& frame) {
     const Term& term = frame.term;
     std::vector<Any> items(std::make_move_iterator(values_.begin() + frame.first_value),
@@ -478,7 +512,8 @@ class Builder {
     return Upgraded(type, fields);
   }
 
-  /// Adds what the text leaves out, so that an upgrade sees the fields that it would in any other file.
+  /// Makes a node through the upgrades of its type. It first adds the fields that the text leaves out, so that an
+  /// upgrade sees the same fields as it would from any other kind of file.
   ObjectRef Upgraded(const TypeText& type, std::vector<NamedValue>& fields) {
     const auto add = [&](std::string_view name, const Any& value) {
       const auto is_it = [&](const NamedValue& given) { return given.name == name; };
@@ -498,17 +533,17 @@ class Builder {
 
   ParseJob* job_;
   Loader<> loader_;
-  Position at_;  ///< Of what is being made, for errors.
+  Position at_;  ///< The position of what is being made, for errors.
   Stack<Variable> variables_;
-  LeanVector<std::uint32_t> free_;  ///< By symbol: a place in variables_, plus one.
-  LeanVector<Term> repeats_;
-  LeanVector<Made> entries_;
-  LeanVector<Box<Saved>> saved_;  ///< By type index.
+  LeanVector<std::uint32_t> free_;  ///< By symbol: the index of its free variable in variables_, plus one, or 0.
+  LeanVector<Term> repeats_;        ///< The uses that CheckRepeat has to look at.
+  LeanVector<Made> entries_;        ///< By entry.
+  LeanVector<Box<Saved>> saved_;    ///< By the index of the type.
   Stack<Frame> frames_;
   Stack<Any> values_;
-  Stack<ObjectRef> made_;  ///< Null for one that its parent has taken.
+  Stack<ObjectRef> made_;  ///< The nodes from MakeNow. One that its parent has taken is null.
   Ref<ArrayNode> items_;
-  LeanVector<VariableUse> uses_;
+  LeanVector<VariableUse> uses_;  ///< Scratch space for AddUses.
 };
 
 }  // namespace reflir::detail::text

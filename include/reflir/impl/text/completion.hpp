@@ -1,4 +1,11 @@
-// What may be typed at a place. The text is parsed with an error forced there, so it may be broken in any way.
+// Code completion: the keywords and names that may be typed at a cursor.
+//
+// The text is parsed with an error forced at the cursor, so it may be broken in any way. Each state of the automaton
+// that looked at the token there is recorded, and a keyword is offered if one of those states takes it. Recovery leaves
+// a marker at the cursor, and when NameWalk reaches the marker, the variables in scope are recorded.
+//
+// In `func f(a, n) { a[0] = | }`, with the cursor at `|`, the state after `=` takes an expression. So the result has
+// the keywords that begin one, such as `let` and `min`, and the variables `a` and `n`.
 #pragma once
 
 #include <map>
@@ -8,6 +15,7 @@
 
 namespace reflir::detail::text {
 
+/// If no state was recorded for the cursor, every keyword and every variable in scope is offered.
 REFLIR_LAZY
 class Completer {
   using Tree = SyntaxTree<Late>;
@@ -18,7 +26,7 @@ class Completer {
     if (tree_.list_at_cursor() != nullptr) tree_.questions.push_back({tree_.list_at_cursor()});
   }
 
-  /// Calls `add(label, kind)`. `typed` is the word at the cursor.
+  /// Calls `add(label, kind)` for each completion, in sorted order. `typed` is the word at the cursor.
   template <class Add>
   void Run(const TextIndex<Late>& index, std::string_view typed, Add add) {
     AddLabels(index);
@@ -27,7 +35,7 @@ class Completer {
   }
 
  private:
-  /// Those whose definitions have ended.
+  /// Adds the labels whose definitions have ended before the cursor, if a term may appear there.
   void AddLabels(const TextIndex<Late>& index) {
     const auto takes_term = [](const auto& one) {
       return one.context.slot == nullptr && (one.state->is_start || one.state->term.slot != nullptr);
@@ -44,6 +52,7 @@ class Completer {
     }
   }
 
+  /// Adds variables, names that are plain strings, and keywords.
   void AddNames(const TextIndex<Late>& index, std::string_view typed) {
     for (const auto& [type, name] : tree_.visible) AddVariable((*tree_.grammar)[type], name);
     for (const auto& [name, variable] : options_.variables) {
@@ -65,7 +74,8 @@ class Completer {
     if (kind == TokenClass::kFunction) known = kind;
   }
 
-  /// Calls `test(state)` for the states in which this token would be shifted, until one passes.
+  /// Calls `test(edge)` for each edge that would take this token at the cursor, until one passes. If the token would
+  /// begin an operand, the edge is that from the operand's start state.
   template <class Test>
   bool AnyAfter(TokenId id, Test test) {
     Grammar& grammar = *tree_.grammar;
@@ -79,18 +89,20 @@ class Completer {
     });
   }
 
+  /// Whether this token, typed at the cursor, leads to an item for which `test(item)` holds.
   template <class Test>
   bool TakesAs(TokenId id, Test test) {
     return AnyAfter(id, [&](const Edge& edge) { return edge.next != nullptr && AnyOf(edge.next->items, test); });
   }
 
-  /// Not where it would only be taken for a name.
+  /// Whether the literal `id` may come next as a keyword, and not only as a name.
   bool IsKeywordHere(TokenId id) {
     return tree_.questions.empty() ? tree_.grammar->lexicon() != nullptr || id >= kFirstOwnLiteral
                                    : TakesAs(id, [](const Item& item) { return !item.element().is_text(); });
   }
 
-  /// A name that is no variable has no scope, so any in the text will do.
+  /// Whether a name that is a plain string may come next. Such a name has no scope, so all those in the text are
+  /// offered.
   bool TakesText() {
     const auto is_text = [](const Item& item) { return item.element().kind == Element::kText; };
     const Lexicon* lexicon = tree_.grammar->lexicon();
@@ -99,6 +111,8 @@ class Completer {
                                        }));
   }
 
+  /// Adds a variable if its type may appear at the cursor. The completion includes the sigil, unless that has been
+  /// typed.
   void AddVariable(const TypeText& type, std::string_view name) {
     const auto is_own = [&](const Item& item) { return item.form->type == &type; };
     const auto is_name = [&](const Item& item) {

@@ -11,6 +11,7 @@
 
 namespace reflir::detail {
 
+/// The process-wide table of what REFLIR_REGISTER_SYNTAX has added, by the key of the type.
 REFLIR_LAZY
 struct SyntaxTable : NamedTable<Lazily<std::shared_ptr<const CustomText>, Late>> {
   static constexpr std::string_view kStateName = "reflir.syntax";

@@ -1,4 +1,4 @@
-// What the print function of a form writes to.
+// The TextPrinter that a form's print function writes to. term_printer.hpp is the main file.
 #pragma once
 
 #include <cstddef>
@@ -9,14 +9,15 @@
 
 namespace reflir::detail::text {
 
-/// The TextPrinter of one node. It only adds pieces, which can be dropped if they do not hold the whole node.
+/// Serves one node. It only adds pieces, so that they can be dropped if they do not hold the whole node.
 class CustomPrinter final : public TextPrinter {
  public:
-  /// `texts` keeps what the pieces point to.
+  /// `texts` keeps alive the strings that the pieces point to.
   CustomPrinter(PrintJob& job, GenericWriter& generic, LeanVector<Box<std::string>>& texts, const NodeView& node,
                 const Form& form)
       : job_(job), generic_(generic), texts_(texts), node_(node), covered_(form.mentions) {}
 
+  /// Whether each field that has to be written was written or covered, and nothing failed.
   [[nodiscard]] bool is_whole() const {
     for (std::uint32_t i = 0; i < node_.count && !has_failed_; ++i) {
       if (node_.Shows(i) && !covered_[i]) return false;
@@ -81,6 +82,7 @@ class CustomPrinter final : public TextPrinter {
  private:
   std::string_view Kept(std::string_view text) { return *texts_.push_back(Box(new std::string(text))); }
 
+  /// Marks a field as covered, and returns its position. The printer fails if that is a span which is not written.
   std::uint32_t Take(std::string_view name) {
     const std::uint32_t field = node_.type->PositionOf(name);
     covered_[field] = true;
@@ -88,6 +90,7 @@ class CustomPrinter final : public TextPrinter {
     return field;
   }
 
+  /// Adds a value. An operator could continue a term, so a dangling end follows one.
   void AddValue(const FieldType& type, const Term& term, std::uint32_t field, int precedence) {
     job_.Add(piece::Value{.type = &type, .term = &term, .defines = node_.Defines(field), .precedence = precedence});
     const TypeText* held = IsTerm(Plain(type)) ? job_.TypeOf(term) : nullptr;

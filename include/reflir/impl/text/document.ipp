@@ -17,6 +17,8 @@
 namespace reflir {
 namespace detail::text {
 
+/// The data of a Document. The constructor parses the text. The TextIndex (text_index.hpp), from which most answers
+/// come, is built on first use. completion.hpp describes completion.
 REFLIR_LAZY
 class DocumentState {
  public:
@@ -29,7 +31,7 @@ class DocumentState {
       text = TextSource(bytes).text();
       if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) throw ValueError("a document must be UTF-8");
       parsed = ParseWithRecovery(text, type, options.parse);
-    } catch (const ValueError& error) {  // It is no text, or is beyond a limit.
+    } catch (const ValueError& error) {  // The bytes are not valid text, or exceed a limit.
       const std::string_view message = error.what();
       text = std::string_view(bytes).substr(0, 0);
       parsed.errors.push_back({Severity::kError, std::string(message.substr(0, message.find('\n')))});
@@ -43,13 +45,13 @@ class DocumentState {
     return *index_;  // NOLINT(bugprone-unchecked-optional-access)
   }
 
-  /// Null unless a variable or a label is there.
+  /// Returns the token of the variable or label at `place`, or null.
   const Entry* NameAt(TextPosition place) {
     const Entry* token = index().TokenAt(positions.At(place));
     return token != nullptr && token->meaning != kNoField ? token : nullptr;
   }
 
-  /// Without an end, it has the word or the character there.
+  /// Converts a span. One that has no end covers the word or the character at its start.
   TextRange RangeOf(const Span& span) {
     if (!IsPlace(span)) return {};
     const char* const start = positions.At(span->line - options.parse.first_line + 1, span->column);
@@ -62,11 +64,13 @@ class DocumentState {
     return {first, positions.Of(start + std::max(length, WordLength(rest)))};
   }
 
-  /// A span that the text gives may be from another file.
+  /// Whether the span is a position in this text. A span that is written in the text may name another file.
   [[nodiscard]] bool IsPlace(const Span& span) const {
     return span.defined() && span->line > 0 && span->source == options.parse.source;
   }
 
+  /// Returns the syntax errors, or else what Diagnose finds. If a diagnostic has no position here, Diagnose runs again
+  /// on the index's graph, for which the start of each node is known.
   std::vector<Diagnostic> Diagnosed() {
     if (!parsed.errors.empty() || !parsed.root.defined()) return parsed.errors;
     std::vector<Diagnostic> found = Diagnose(parsed.root, options.diagnose);
@@ -89,7 +93,8 @@ class DocumentState {
     return ranges;
   }
 
-  /// The new text is read, and must have the same tokens with the same meanings.
+  /// Throws a ValueError unless the variable can be renamed. The renamed text is parsed, and must have the same tokens
+  /// with the same meanings.
   void CheckRename(const Entry& old, std::string_view name) {
     const LeanVector<Entry>& tokens = index().tokens;
     if (index().has_errors)
@@ -116,7 +121,8 @@ class DocumentState {
     if (after.has_errors) throw ValueError(Quoted(name), " cannot be a name here");
   }
 
-  /// The word that ends at or has this place, which may be empty. Nothing within a comment or a string.
+  /// Returns the word that contains `place` or ends there, which may be empty. Returns nothing within a comment or a
+  /// string.
   std::optional<std::string_view> WordAt(const char* place) {
     const Lexicon* lexicon = Dialect::Of(*type).lexicon();
     const std::size_t after = CountBefore(index().comments, [&](std::string_view one) { return one.data() < place; });
@@ -135,7 +141,7 @@ class DocumentState {
   }
 
   const std::string bytes;
-  std::string_view text;  ///< What the parser gets of them.
+  std::string_view text;  ///< The part of `bytes` that the parser reads, without a byte-order mark.
   const TypeInfo* type;
   DocumentOptions options;
   Positions positions;

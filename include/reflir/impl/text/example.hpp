@@ -1,4 +1,4 @@
-// Finding the formats that cannot read their own text, by showing an example of each to the automaton.
+// Finding a format that cannot read its own text, by running a made-up example of it through the automaton.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +10,11 @@
 
 namespace reflir::detail::text {
 
-/// The example has every optional group, and two items in each list. No other form of its place competes.
+/// The example has every optional group, and two items in each list. The automaton starts with this form alone, so no
+/// other form of the slot competes. Each token must end up in the element that it was made for.
+///
+/// For "f($a$(, $b)?)", where `a` is a list of integers and `b` an integer, the example is `f(1, 1, 1)`. The list takes
+/// the third number too, so the check fails with "$b is taken for $a".
 class Example {
  public:
   Example(Automaton& automaton, const Form& form) : automaton_(automaton), form_(form) {}
@@ -26,6 +30,7 @@ class Example {
       }
       element += element->has_separator ? 1 : 0;
     }
+    // Walk back from the end, as the parser does for a form that forks, and compare the elements.
     std::uint32_t next = kNoField;
     for (std::size_t i = path_.size(); i-- > 0 && problem_.empty();) {
       const auto& [state, element] = path_[i];
@@ -43,7 +48,7 @@ class Example {
                                      : Quoted(element.literals[0].text);
   }
 
-  /// A token that the element takes, or kOther if the language has none.
+  /// Returns a token that the element accepts, or kOther if the language has none.
   [[nodiscard]] Literal TokenFor(const Element& element) const {
     const Lexicon own;
     const Lexicon& lexicon = automaton_.lexicon() != nullptr ? *automaton_.lexicon() : own;
@@ -61,6 +66,8 @@ class Example {
     }
   }
 
+  /// Appends a token for `element` to the example, and steps the automaton. `type` is the operand's, or null for any
+  /// other element.
   void Add(const Element& element, const TypeText* type, bool space) {
     if (element.kind == Element::kLine || element.kind == Element::kRest) return;
     const Literal token = TokenFor(element);
@@ -86,7 +93,8 @@ class Example {
     path_.push_back({next, &element});
   }
 
-  /// Whether any operand would take the term after it as its own argument, unless that is a loose one such as a `let`.
+  /// For two operands in a row: whether the first would always take the second as its own argument, as in the
+  /// application `f x`. A second operand of low precedence, such as a `let`, is not considered.
   bool Swallows(const Context& operand, State& after) {
     bool has_start = false;
     for (const Form* form : after.term.slot->forms) {
@@ -109,10 +117,11 @@ class Example {
   Automaton& automaton_;
   const Form& form_;
   State start_{.items = {{&form_, form_.start(), 0}}, .is_start = true, .goes_on = true};
-  LeanVector<std::pair<State*, const Element*>> path_;
-  State* before_operand_ = nullptr;  ///< If the last element was an operand, other than the left one.
+  LeanVector<std::pair<State*, const Element*>> path_;  ///< Each state that was reached, and the intended element.
+  /// The state before the last element, if that was an operand other than the left one.
+  State* before_operand_ = nullptr;
   std::string text_;
-  std::string problem_;
+  std::string problem_;  ///< The first thing that went wrong, or empty.
 };
 
 }  // namespace reflir::detail::text

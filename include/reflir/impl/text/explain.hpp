@@ -1,4 +1,4 @@
-// Saying what the automaton expected.
+// The "expected ... but found ..." message of a syntax error, from a state of the automaton in automaton.hpp.
 #pragma once
 
 #include <algorithm>
@@ -12,6 +12,7 @@
 
 namespace reflir::detail::text {
 
+/// Collects what could have come next, and the keywords that a misspelt word might have been meant as.
 class Expectations {
  public:
   void Add(std::string what) {
@@ -30,13 +31,14 @@ class Expectations {
     if (state.term.slot != nullptr) Add(*state.term.slot);
   }
 
+  /// Adds the keywords that can begin a term in `slot`, as candidates for Nearest.
   void AddWords(const Slot& slot) {
     for (const Form* form : slot.forms) {
       for (const std::uint32_t first : form->elements.back().next) AddWords(form->elements[first]);
     }
   }
 
-  /// "a, b or c"
+  /// Returns the expectations as "a, b or c". A long list is cut short.
   [[nodiscard]] std::string Text() const {
     constexpr std::size_t kMost = 12;
     std::string text;
@@ -46,6 +48,7 @@ class Expectations {
     return all_.size() > kMost ? text + ", ..." : text;
   }
 
+  /// Returns a hint with the collected keyword that is closest to `word`, or an empty string.
   [[nodiscard]] std::string Nearest(std::string_view word) const {
     return IsWord(word) ? Suggestion(word, words_) : "";
   }

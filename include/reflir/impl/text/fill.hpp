@@ -1,4 +1,4 @@
-// Breaking the long lines of a finished text.
+// Breaking the long lines of a finished text, for TextOptions::width.
 #pragma once
 
 #include <cstddef>
@@ -8,8 +8,8 @@
 
 namespace reflir::detail::text {
 
-/// Each line takes as many words as fit, where a word is all that has no space between its tokens. A line that goes on
-/// from another is indented by four more.
+/// Fills lines greedily: each takes as many words as fit in `width`. A word is a run of tokens with no space between
+/// them. Existing line breaks stay, and a continuation line is indented by four more columns.
 inline std::string Filled(std::string_view text, const Vocabulary& vocabulary, std::size_t width) {
   std::string filled;
   std::size_t indent = 0;

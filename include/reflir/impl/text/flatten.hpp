@@ -1,4 +1,16 @@
-// A graph as terms, with an entry for each distinct node.
+// The first stage of printing from terms: turning a graph into terms, with an entry for each distinct object.
+//
+// The savers' Encoder lists the objects with children first, and the Flattener is its sink. It also notes which fields
+// have their defaults, and gives each entry a weight, from which Naming decides whether a shared entry is repeated or
+// labelled. For `s * s`, where `s` is the one node `x + 1`:
+//
+//     Entry  Term                         Weight
+//     x      kNode(kText)                 1
+//     1      kNode(kScalar)               2
+//     s      kNode(kName x, kEntry 1)     4       Shared, but below kLarge, so it is printed twice.
+//     root   kNode(kEntry s, kEntry s)    9
+//
+// printer.hpp describes the other stages.
 #pragma once
 
 #include <algorithm>
@@ -16,32 +28,34 @@
 
 namespace reflir::detail::text {
 
-/// The weight from which a shared term gets a label: a node or a value counts 1, as do 16 bytes of a string.
+/// The weight from which a shared term gets a label. A node or a value weighs 1, and so do 16 bytes of a string.
 inline constexpr std::uint32_t kLarge = 16;
 
-/// What the printer knows about an entry.
+/// What the printer knows about an entry. The Flattener, Naming and the TermPrinter each fill a part.
 struct Facts {
   const Object* object = nullptr;
-  /// The block that its label is defined in, or that all its uses lie in; and the first of its own blocks.
+  /// The innermost block that contains all uses of the entry. Its label, if it has one, is defined there.
   std::uint32_t home = kNoField;
+  /// The number of the first of the node's own blocks, or 0 if no labels are placed in them.
   std::uint32_t first_block = 0;
-  /// Of the tree that it stands for, up to kLarge.
+  /// The weight of the entry as a tree, capped at kLarge.
   std::uint8_t weight = 0;
-  /// How deep containers nest in it.
+  /// How deep containers nest in the entry without a label between them.
   std::uint8_t height = 0;
-  /// How often it would be written, up to 2.
+  /// How often the entry would be written, capped at 2.
   std::uint8_t uses = 0;
-  bool needs_label : 1 = false;
-  bool is_under_label : 1 = false;
+  bool needs_label : 1 = false;     ///< It gets a label even if it is not shared.
+  bool is_under_label : 1 = false;  ///< It is reached through a labelled entry, or through a variable's fields.
   bool is_variable = false;
-  // For a variable.
-  bool has_fields = false;  ///< Others than its name, that differ from their defaults.
-  bool is_free = false;
-  bool is_shown = false;
+  // These three are for variables.
+  bool has_fields = false;  ///< Some field other than its name differs from its default.
+  bool is_free = false;     ///< Some use of it lies outside all its definitions.
+  bool is_shown = false;    ///< It is free, and its fields have been written once.
 };
 
-/// Lists a node's children, but for a span that is not written.
+/// Lists the children of a node for a NodeTable, and leaves out a span that is not written.
 struct WrittenChildren {
+  /// Whether the node has a span that TextOptions::spans wants written.
   [[nodiscard]] REFLIR_INLINE bool HasSpan(const TypeText& type, const Object* node) const {
     if (type.span == kNoField || spans == WrittenSpans::kNone) return false;
     const FieldInfo& field = *type.fields[type.span];
@@ -68,7 +82,7 @@ struct WrittenChildren {
   EnumNames<>* names;
 };
 
-/// The sink of an Encoder. A Term::kName has the variable's entry in `first`.
+/// The constructor does all the work. Here a Term::kName has the variable's entry in `first`.
 class Flattener {
  public:
   Flattener(const Object* top, Grammar& grammar, const TextOptions& options)
@@ -89,16 +103,18 @@ class Flattener {
     root = Last();
   }
 
-  /// For Naming: a name that is also a keyword has been taken for that, so no variable may keep one.
+  /// Tells Naming that no variable may keep a name that is also a keyword. The printer sets it for a second attempt, in
+  /// case such a name would have been read as the keyword.
   bool avoids_keywords = false;
   Terms terms;
-  Stack<Facts> facts;  ///< By entry. Each comes after its children.
-  Stack<std::uint32_t> variables;
+  Stack<Facts> facts;              ///< By entry. Each entry comes after its children, so the root is last.
+  Stack<std::uint32_t> variables;  ///< The entries that are variables.
   HeaderWriter header;
   Term root;
-  bool may_have_labels = false;
-  bool has_sharing = false;  ///< Of something other than a variable.
+  bool may_have_labels = false;  ///< If false, Naming can skip its search for shared entries to label.
+  bool has_sharing = false;      ///< Something other than a variable is referred to twice.
 
+  // The remaining public functions are the sink's interface. Each value is stored as Last().
   template <class WriteField>
   void NodeEntry(std::uint32_t id, const TypeInfo& info, WriteField write) {
     const TypeText& type = Describe(info);
@@ -142,6 +158,8 @@ class Flattener {
     Add(id, term, total);
   }
 
+  /// Adds the entry for a container. Every 32nd level of nested containers gets a label, which bounds their depth in
+  /// the text.
   template <class WriteValue>
   void ValueEntry(std::uint32_t id, std::string_view /*key*/, WriteValue write) {
     constexpr std::uint32_t kHighest = 32;
@@ -165,7 +183,7 @@ class Flattener {
     Weigh(1);
   }
 
-  /// The writer finds the name again, from the type of the field.
+  /// Stores an enumerator as its number. The writer finds the name again from the type of the field.
   void Name(std::string_view /*name*/, const Any& number) { Scalar(number, Typing::kKnown); }
 
   REFLIR_INLINE void Text(std::string_view text) {
@@ -224,6 +242,7 @@ class Flattener {
   }
 
  private:
+  /// Returns the term that is being written, or was written last.
   [[nodiscard]] REFLIR_INLINE Term& Last() const { return terms.all[place_]; }
 
   static std::uint32_t WeightOf(std::size_t bytes) { return std::min<std::size_t>(1 + bytes / 16, kLarge); }
@@ -242,7 +261,7 @@ class Flattener {
 
   REFLIR_INLINE void Add(std::uint32_t id, const Term& term, std::uint32_t weight) {
     terms.entries.Emplace(term);
-    // What holds a label has to be written once too.
+    // An entry with a label counts as large, so that a shared entry that contains it is written once too.
     facts[id].weight = facts[id].needs_label ? kLarge : std::min(weight, kLarge);
     may_have_labels = may_have_labels || facts[id].needs_label;
   }
@@ -261,7 +280,7 @@ class Flattener {
     Weigh(1);
   }
 
-  /// For the field that has just been written.
+  /// Whether the field that has just been written has its default, and may be left out. An empty required list counts.
   REFLIR_INLINE bool HasDefault(const TypeText& type, std::uint32_t position, const Object* node) {
     const FieldInfo& field = *type.fields[position];
     if (Last().is_open) return false;
@@ -269,8 +288,9 @@ class Flattener {
     return IsSame(*field.type, field.In(node), field.In(type.table->defaults())) && MayBeLeftOut(Last(), *field.type);
   }
 
-  /// For what equals the field's default. An impure node has an identity, which the default lacks. A header records the
-  /// default, and has no place for a node or for the choice of an alternative.
+  /// Whether a value that equals its field's default may be left out. An impure node may not, since it has an identity
+  /// that the default lacks. With a header, neither may a node or the choice of an alternative, since the header has to
+  /// record the default and cannot express those.
   [[nodiscard]] bool MayBeLeftOut(const Term& held, const FieldType& type) const {
     if (held.kind == Term::kEntry && !IsContainer(facts[held.first].object)) {
       if (options_->header || IsImpure(facts[held.first].object)) return false;
@@ -283,7 +303,8 @@ class Flattener {
     return true;
   }
 
-  /// A node counts as the default only if it will have no label, and so may be left out.
+  /// Whether the field at `own` equals the default at `usual`. A node counts as the default only if it will have no
+  /// label, and so can be left out.
   [[nodiscard]] bool IsSame(const FieldType& type, const void* own, const void* usual) const {
     if (type.kind <= FieldKind::kDataType) return ScalarAt(type, own) == ScalarAt(type, usual);
     if (IsString(type)) return TextAt(type, own) == TextAt(type, usual);
@@ -318,16 +339,16 @@ class Flattener {
 
   Grammar* grammar_;
   const TextOptions* options_;
-  std::uint32_t labelled_weight_ = options_->keep_sharing ? 0 : kLarge;
-  bool may_be_impure_ = false;
+  std::uint32_t labelled_weight_ = options_->keep_sharing ? 0 : kLarge;  ///< From this weight, sharing needs a label.
+  bool may_be_impure_ = false;  ///< Some type in the graph can have impure nodes.
   EnumNames<> enum_names_;
   WrittenChildren children_;
-  NodeTable<WrittenChildren> table_;  ///< It keeps the nodes that FieldTraits have made.
-  LeanVector<std::uint8_t> met_;      ///< By type.
-  /// Of what is being written, or was last. Place 0 in the terms is for what has no parent.
+  NodeTable<WrittenChildren> table_;  ///< It also keeps alive the nodes that FieldTraits have made.
+  LeanVector<std::uint8_t> met_;      ///< By the index of a type: whether Describe has checked it.
+  /// The index of Last() in the terms. Index 0 is scratch space for a value that has no parent.
   std::uint32_t place_ = 0;
-  std::uint32_t weight_ = 0;
-  std::uint32_t height_ = 0;
+  std::uint32_t weight_ = 0;  ///< The weight so far of the current field or container.
+  std::uint32_t height_ = 0;  ///< The greatest height among the children of the current container.
 };
 
 }  // namespace reflir::detail::text

@@ -1,4 +1,4 @@
-// From the declaration of a type to its TypeText, with an automaton for each format.
+// Compiling the declaration of a type to its TypeText, with an NFA for each format. forms.hpp has an example.
 #pragma once
 
 #include <array>
@@ -11,7 +11,7 @@
 
 namespace reflir::detail::text {
 
-/// Throws a TypeError for a format that the compiler would have refused, had it known the fields.
+/// Makes the checks of Syntax::ReflirCheck at run time, and throws a TypeError. A class's fields are known only then.
 template <class HasField>
 void CheckSyntax(const Syntax& syntax, std::string_view owner, HasField has_field) {
   constexpr std::array<std::string_view, 6> kWhy{"",
@@ -26,11 +26,12 @@ void CheckSyntax(const Syntax& syntax, std::string_view owner, HasField has_fiel
                   Quoted(verdict.culprit));
 }
 
+/// Compiles one format to a Form.
 class FormCompiler {
  public:
   FormCompiler(TypeText& type, Literals& literals) : type_(&type), literals_(&literals) {}
 
-  /// Adds the form to its type, unless it needs a Lexicon that this text does not have.
+  /// Adds the form to its type, unless the form needs a Lexicon and the dialect has none.
   void Run(const Syntax& syntax, const TextForm<Object>* custom) {
     CheckSyntax(syntax, type_->info->key, [&](std::string_view name) { return type_->table->Find(name) != nullptr; });
     form_ = {.type = type_, .syntax = syntax, .mentions = LeanVector<bool>(type_->fields.size())};
@@ -47,7 +48,7 @@ class FormCompiler {
     type_->forms.push_back(std::move(form_));
   }
 
-  /// `(`, any term and `)`.
+  /// Returns the form that groups: `(`, any term and `)`.
   static Form Parentheses() {
     Form form{.elements = {{.literals = {{"(", kOpenParen}}}, {Element::kTerm}, {.literals = {{")", kCloseParen}}}}};
     Link(form);
@@ -71,6 +72,7 @@ class FormCompiler {
     type_->always_labelled = true;
   }
 
+  /// Adds an element for each part of the format, and one for the separator of each list.
   void ReadElements() {
     FormatReader reader(form_.syntax.format);
     std::uint32_t groups = 0;
@@ -103,6 +105,7 @@ class FormCompiler {
     return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(" \n") + 1 - first);
   }
 
+  /// Interns a literal. One that is no single token of reflir's own, such as `i32.add`, makes the form need a Lexicon.
   Literal LiteralOf(std::string_view text) {
     if (text.find_first_of(" \t\r\n") != std::string_view::npos) Fail("has a literal with a space in it: ", text);
     const FormatPart plain = FormatReader(text).Next();
@@ -115,6 +118,8 @@ class FormCompiler {
     throw TypeError("the syntax of ", type_->info->key, ' ', problem, Quoted(culprit));
   }
 
+  /// Sets the separator and the layout of a list. Without a separator in the format, items have commas between them,
+  /// unless the list comes after a line break or directly between braces. There each item has a line.
   void DescribeList(Element& element, const FormatPart& part, const FormatPart& following) {
     const Element* before = form_.elements.empty() ? nullptr : &form_.elements.back();
     element.is_item = true;
@@ -131,7 +136,7 @@ class FormCompiler {
     if (IsTerm(Plain(*element.type))) element.type = &Plain(*element.type);
   }
 
-  /// Calls `visit(enumerator's name, spelling)`.
+  /// Calls `visit(enumerator's name, spelling)` for each pair in SyntaxOptions::spellings.
   template <class Visit>
   void ForEachSpelling(Visit visit) const {
     for (std::string_view rest = form_.syntax.options.spellings; !(rest = WithoutBlanks(rest)).empty();) {
@@ -143,6 +148,8 @@ class FormCompiler {
     }
   }
 
+  /// Lists the enumerators that the element accepts: those that have spellings, or if there are none, all by their
+  /// names.
   void DescribeEnum(Element& element) {
     const auto add = [&](const Enumerator& one, std::string_view spelling) {
       const Literal literal = LiteralOf(spelling);
@@ -168,6 +175,7 @@ class FormCompiler {
     });
   }
 
+  /// Applies SyntaxOptions::token to a name or a text.
   void SetToken(Element& element) {
     const std::string_view kind = form_.syntax.options.token;
     if (kind.empty()) return;
@@ -183,7 +191,7 @@ class FormCompiler {
     if (form_.mentions[element.field]) throw TypeError("a form of ", type_->info->key, " has ", part.text, " twice");
     form_.mentions[element.field] = true;
     element.type = &type_->TypeOf(element.field);
-    // An optional that is no part of a group has to be able to say `null`.
+    // An optional outside a group must be able to say `null`, so unless it holds a term, it is written as a value.
     const bool may_be_null = element.type->kind == FieldKind::kOptional && element.group == 0;
     if (may_be_null && !IsTerm(Plain(*element.type))) return void(element.kind = Element::kValue);
     element.type = &Plain(*element.type);
@@ -197,6 +205,7 @@ class FormCompiler {
     }
     if (field.narrowed != nullptr) element.needs_node = false;  // Python's own conversion knows what may be None.
     element.kind = KindOf(*element.type);
+    // If the form has not mentioned a variable's presumed name so far, this string field becomes the name.
     if (element.kind == Element::kText && type_->is_variable && !element.is_item &&
         (type_->name == kNoField || !form_.mentions[type_->name])) {
       type_->name = element.field;
@@ -229,7 +238,7 @@ class FormCompiler {
     return element.kind == Element::kLiteral && element.literals[0].id == id;
   }
 
-  /// A block is a pair of braces whose contents start on a new line.
+  /// Finds and numbers the blocks. A block is a pair of braces whose contents start on a new line.
   void MarkBlocks() {
     LeanVector<Element>& elements = form_.elements;
     LeanVector<std::size_t> open;
@@ -249,11 +258,13 @@ class FormCompiler {
     }
   }
 
-  /// Fills `next` and `may_end`. Of two elements that take a token equally well, the earlier one wins.
+  /// Appends the start state, and fills `next` and `may_end` of each element. The order of `next` is its priority: of
+  /// two elements that fit a token equally well, the earlier one wins.
   static void Link(Form& form) {
     LeanVector<Element>& elements = form.elements;
     const std::size_t count = elements.size();
     elements.Emplace();
+    // Lets `from` go on to the element `first`, and to each later one that is reached by skipping optional elements.
     const auto reach = [&](Element& from, std::size_t first) {
       LeanVector<bool> reached(count + 1);
       reached[first] = true;
@@ -285,6 +296,7 @@ class FormCompiler {
     }
   }
 
+  /// Sets Form::forks if two elements that may follow the same element could take the same token.
   void FindForks() {
     const auto compete = [](const Element& a, const Element& b) {
       const auto is_in_b = [&](const Literal& x) {
@@ -307,7 +319,8 @@ class FormCompiler {
     return Is(element, kCloseParen) || Is(element, kCloseBracket) || Is(element, kCloseBrace);
   }
 
-  /// Only an operand at either end of a form can be torn from it by a neighbour.
+  /// Sets the precedence that the first and last operands need. Only an operand at an end of the form could be claimed
+  /// by a neighbouring operator. For a left-associative "$a + $b" of precedence 10, `a` needs 10 and `b` needs 11.
   void SetPrecedences() {
     const SyntaxOptions& options = form_.syntax.options;
     const LeanVector<std::uint32_t>& first = form_.elements.back().next;
@@ -318,7 +331,7 @@ class FormCompiler {
       const bool is_left = Contains(first, i);
       const bool is_right = element.may_end && form_.callbacks == nullptr;
       if (!is_term(i) || (!is_left && !is_right)) continue;
-      // `return $value` does not compete with the operators of its value, which is of another kind.
+      // A statement such as `return $value` does not compete with the operators in its value, which has another type.
       const bool is_given = options.precedence != SyntaxOptions().precedence;
       if (!is_given && !type_->info->IsSubtypeOf(*element.type->node_type)) continue;
       const bool groups_here = options.associativity == (is_left ? Associativity::kLeft : Associativity::kRight);
@@ -326,6 +339,7 @@ class FormCompiler {
     }
   }
 
+  /// Fills Form::unmentioned and Form::groups, and updates TypeText::repeats_fields.
   void ListFields() {
     for (std::uint32_t field = 0; field < type_->fields.size(); ++field) {
       if (!form_.mentions[field]) form_.unmentioned.push_back(field);
@@ -343,6 +357,7 @@ class FormCompiler {
     type_->repeats_fields = type_->repeats_fields || has_more_than_name;
   }
 
+  /// Fills Form::field_elements if the form qualifies.
   void ListFieldElements() {
     LeanVector<FieldElement> field_elements;
     for (const Element& element : form_.steps()) {
@@ -361,15 +376,18 @@ class FormCompiler {
   TypeText* type_;
   Literals* literals_;
   Form form_;
-  bool is_readable_ = true;
+  bool is_readable_ = true;  ///< False if the dialect lacks a token that the form needs.
 };
 
+/// Whether a field of this type may hold nodes inside a struct, a dictionary or a variant. See
+/// TypeText::has_inner_scopes.
 inline bool HasInnerScopes(const FieldType& type) {
   if (type.kind == FieldKind::kArray || type.kind == FieldKind::kMap || !type.may_hold_nodes) return false;
   return type.kind == FieldKind::kStruct || type.kind == FieldKind::kDictionary || type.kind == FieldKind::kVariant ||
          AnyOf(type.parts, [](const FieldType* part) { return HasInnerScopes(*part); });
 }
 
+/// Fills TypeText::fields, finds the span and a variable's name, and notes whether the type affects scopes.
 inline void ListFields(TypeText& type) {
   const FieldInfo* span = nullptr;
   for (const FieldInfo& field : *type.table) {
@@ -392,7 +410,8 @@ inline void ListFields(TypeText& type) {
   type.fields.push_back(span);
 }
 
-/// Throws a TypeError for a faulty syntax.
+/// Builds the TypeText of a type, with its registered forms first and its kSyntax last. Throws a TypeError for a faulty
+/// syntax.
 inline Box<TypeText> DescribeType(const TypeInfo& info, std::uint32_t index, Literals& literals) {
   auto type = Box(new TypeText{.info = &info, .table = &FieldsOf(info), .index = index});
   type->is_variable = info.kind == NodeKind::kVariable;

@@ -1,4 +1,30 @@
-// Reading declared forms by the automaton, and a whole text.
+// The parser: reading declared forms with the automaton, and a whole text.
+//
+// A parse has three stages. FormReader turns the Lexer's tokens into terms (terms.hpp). NameWalk resolves the names of
+// variables in those terms. The Builder then makes the nodes. In a text without a header, a node that contains no
+// variable or label is usually made as soon as it is read. forms.hpp defines the words that are used here, and
+// reader.hpp has the part for the generic form.
+//
+// Terms are read by precedence climbing. Each term that is being read has a frame with a Context, which gives the
+// lowest precedence that an operator must have to continue the term. The frame follows the automaton (automaton.hpp)
+// until a form is complete, and keeps the form's leaves and operands on the stack of captures. Reduce replaces these
+// captures by one node. GoesOn then decides whether that node is the left operand of a further form.
+//
+// With `+` at precedence 10 and `*` at 20, both left-associative, `1 + 2 * x` is read like this:
+//
+//     Next  Frame (lowest precedence)  Captures afterwards  What happens
+//     1     A (any)                    1                    Shift, and reduce to an Int.
+//     +     A (any)                    1                    `+` continues the term. Shift. An operand needs 11.
+//     2     B (11)                     1, 2                 The operand gets the frame B.
+//     *     B (11)                     1, 2                 20 >= 11, so `*` continues B. An operand needs 21.
+//     x     B (11)                     1, 2, x              ReadShort reads this operand without a frame.
+//     end   B (11)                     1, Mul               Reduce. B ends, and its term is A's operand.
+//     end   A (any)                    Add                  Reduce. A ends.
+//
+// The parser never backtracks, and its stacks are explicit, so time is linear and nesting is not limited by the
+// thread's stack. Only a user's parse function makes it recurse deeply. A function that returns false because it "has
+// begun a part" has pushed a frame or a capture. Its caller must return to the loop in FinishFrames, since the push may
+// have moved frames_.
 #pragma once
 
 #include <algorithm>
@@ -19,10 +45,11 @@ namespace reflir::detail::text {
 
 class FormReader : public Reader {
  public:
-  /// With `keeps_terms`, the result has all its nodes as terms.
+  /// With `keeps_terms`, no node is made during the parse, so the result has a term for each.
   FormReader(ParseJob& job, Builder& builder, bool keeps_terms)
       : Reader(job), grammar_(job.grammar), builder_(&builder), keeps_terms_(keeps_terms) {}
 
+  /// Reads the whole text: an optional header, definitions of labels, and the root. Returns the root's term.
   Term Run(const TypeInfo& wanted) {
     const TypeInfo* type = token().id == kGeneric && token().text == "#reflir" ? &ReadHeader() : &wanted;
     const bool is_typed = type->depth != 0 && type->builtin == Builtin::kNone;
@@ -52,7 +79,7 @@ class FormReader : public Reader {
   template <class Late>
   friend class Recovery;
 
-  /// The TextParser of one node.
+  /// The TextParser that a form's parse function gets. It fills the term of one node.
   class CustomParser final : public TextParser {
    public:
     CustomParser(FormReader& reader, const TypeText& type, const Term& node)
@@ -117,6 +144,7 @@ class FormReader : public Reader {
     void Throw(std::string_view expected) override { reader_->lexer_.Expected(expected); }
     ParseJob& job() { return reader_->job_; }
 
+    /// Calls `begin`, runs the parser until the part that this has begun is complete, and returns the part's term.
     template <class Begin>
     Term Read(Begin begin) {
       const std::size_t depth = reader_->frames_.size();
@@ -128,11 +156,11 @@ class FormReader : public Reader {
     FormReader* reader_;
     const TypeText* type_;
     Term node_;
-    LeanMap<std::uint32_t, LeanVector<Capture>> lists_;
+    LeanMap<std::uint32_t, LeanVector<Capture>> lists_;  ///< The items so far, by the position of their field.
   };
 
-  /// `#reflir(2, "Module")`. After the key come any versions, as in `"app.Loop" = 2`, and defaults, as in
-  /// `"app.Loop"(step=1)`.
+  /// Reads a header such as `#reflir(2, "Module")`, and returns the root's type. After that type's key come any
+  /// versions, as in `"app.Loop" = 2`, and defaults, as in `"app.Loop"(step=1)`.
   const TypeInfo& ReadHeader() {
     lexer_.Advance();
     lexer_.Expect("(");
@@ -141,7 +169,7 @@ class FormReader : public Reader {
       lexer_.Fail(token().at, "the text has format version ", token().text,
                   ", but this release of reflir reads versions 1 to ", kVersion);
     }
-    keeps_terms_ = true;  // For the upgrades and the changed defaults.
+    keeps_terms_ = true;  // Upgrades and changed defaults are applied to terms.
     Header header{token().text == "1" ? 1 : kVersion};
     lexer_.UseVersion(header.format);
     lexer_.Advance();
@@ -180,6 +208,7 @@ class FormReader : public Reader {
     }
   }
 
+  /// Runs the frames until only `depth` of them are left. After an error, a listener may repair the stacks and go on.
   void Finish(std::size_t depth) {
     while (job_.listener != nullptr) {
       try {
@@ -203,18 +232,21 @@ class FormReader : public Reader {
     }
   }
 
+  /// Starts to read `#{a=1, b=2}`.
   void BeginRest(const TypeText& type) {
     const Position at = token().at;
     lexer_.Advance();
     BeginFields(type, '}', at);
   }
 
-  /// A term is a first form, and then the forms that take what has been read as their left operand.
+  /// Goes on with the term in the top frame, until it ends or has begun a part. A term is a first form, followed by any
+  /// number of forms that each take all that has been read as their left operand.
   REFLIR_INLINE void ResumeTerm() {
     Frame* frame = &frames_.back();
     if (frame->phase == Frame::kStart && !Start(*frame)) return;
     if (frame->phase == Frame::kOperand) TakeOperand(*frame);
     if (frame->phase == Frame::kValue) captures_.back().state = frame->state;
+    // The precedence of the infix form that was reduced last, for the check of associativity.
     Precedence left = INT64_MAX;
     if (frame->phase == Frame::kComplete && frame->state != nullptr) lexer_.Expect(")");
     for (bool is_complete = frame->phase == Frame::kComplete;; is_complete = false) {
@@ -231,7 +263,7 @@ class FormReader : public Reader {
     frames_.Drop(1);
   }
 
-  /// False if it has begun a part.
+  /// Begins a term. Returns true if the next token starts a declared form, and false if it has begun a part instead.
   REFLIR_INLINE bool Start(Frame& frame) {
     const TokenId id = token().id;
     State& start = *frame.context.slot->start;
@@ -243,7 +275,7 @@ class FormReader : public Reader {
     }
     frame.phase = Frame::kComplete;
     if (id == kGroup) {
-      frame.state = &start;  // It says that a `)` is due.
+      frame.state = &start;  // In the phase kComplete, a state tells ResumeTerm that a `)` is due.
       lexer_.Advance();
       BeginTerm(grammar_.GroupIn(*frame.context.slot), true);
     } else if (!BeginUniversal(0)) {
@@ -254,6 +286,7 @@ class FormReader : public Reader {
     return false;
   }
 
+  /// Advances the frame's state over the operand on top of the captures. Fails if no form accepts the operand's type.
   REFLIR_INLINE void TakeOperand(Frame& frame) {
     Capture& operand = captures_.back();
     const TypeText* type = job_.TypeOf(operand.term);
@@ -263,7 +296,7 @@ class FormReader : public Reader {
     operand.state = frame.state = &next;
   }
 
-  /// Follows the tokens until a form is complete, or returns false when it has begun a part.
+  /// Follows the automaton until a form is complete, and returns true. Returns false if it has begun a part.
   REFLIR_INLINE bool Shift(Frame& frame) {
     Listener* const listener = job_.listener;
     for (State* state = frame.state;;) {
@@ -296,6 +329,7 @@ class FormReader : public Reader {
       } else {
         lexer_.Skip(1);
       }
+      // A block may start with definitions of labels.
       if (state->opens_block_of != nullptr && token().id == kLabel) {
         frame.state = state;
         frame.phase = Frame::kForm;
@@ -305,7 +339,8 @@ class FormReader : public Reader {
     }
   }
 
-  /// The sign is an operator of its own if what follows the number binds more tightly, as in `-2 ** 2`.
+  /// Chooses between reading a negative number whole and reading its sign as an operator. The sign is an operator if
+  /// what follows the number binds more tightly than it does, as in `-2 ** 2`.
   REFLIR_NOINLINE Edge WithSign(const Context& context, const Edge& number) {
     const Form* literal = number.next->complete;
     Lexer ahead = lexer_;
@@ -320,8 +355,9 @@ class FormReader : public Reader {
     return goes_on(context) && goes_on(minus.next->term) ? minus : number;
   }
 
-  /// An operand that is only one token, perhaps after a sigil, needs no frame. Any other gets one, in the state that
-  /// this has reached, and the result is false.
+  /// The fast path for an operand that is one token, perhaps after a sigil such as `%`. Pushes its term and returns
+  /// true, without using a frame. Any other operand gets a frame that starts from what has been consumed here, and the
+  /// result is false.
   REFLIR_INLINE bool ReadShort(const Context& context) {
     const Position at = token().at;
     const auto go_on = [&](Frame::Phase phase, State* state) {
@@ -364,6 +400,8 @@ class FormReader : public Reader {
     return is_whole;
   }
 
+  /// Handles an edge that Shift does not. Returns true if the form ends here, and false if it has begun a value or a
+  /// rest.
   REFLIR_INLINE bool Stop(Frame& frame, State& state, const Edge& edge) {
     frame.state = &state;
     if (edge.action == Edge::kNone) {
@@ -381,7 +419,7 @@ class FormReader : public Reader {
     return false;
   }
 
-  /// Replaces the top frame's captures by their node.
+  /// Replaces the captures of the top frame by the node of `form`, or for parentheses, by the term inside them.
   REFLIR_INLINE void Reduce(const Form& form) {
     const Frame& frame = frames_.back();
     const std::size_t first = frame.first;
@@ -399,7 +437,8 @@ class FormReader : public Reader {
     captures_.back().state = nullptr;
   }
 
-  /// The node becomes the term of the capture at `place`, which may be one of its own.
+  /// Stores the node for `captures` as the term of captures_[place], which may be one of them. The real node is made
+  /// now if nothing in it needs resolving. Otherwise the result is a kNode or a kName.
   REFLIR_INLINE void PutNode(const Form& form, Position at, LeanSpan<Capture> captures, std::size_t place) {
     bool is_open = false;
     for (const Capture& capture : captures) is_open |= capture.term.is_open;
@@ -416,7 +455,8 @@ class FormReader : public Reader {
     ::new (&captures_[place].term) Term(job_.Finished(node));
   }
 
-  /// Leaves each capture one element of the form, from the last back to the first.
+  /// Chooses the path through a form that forks, from the last capture back to the first. Afterwards the first item of
+  /// the form in each capture's state is the element that took the capture.
   REFLIR_NOINLINE void Resolve(const Form& form, LeanSpan<Capture> captures) {
     std::uint32_t next = kNoField;
     for (std::size_t i = captures.size(); i-- > 0;) {
@@ -432,7 +472,9 @@ class FormReader : public Reader {
     return parser.Finish();
   }
 
-  /// Whether the term that has just been read is the left operand of another. `left` is its precedence.
+  /// Whether the term that has just been read is the left operand of another form. If so, the frame moves to the state
+  /// after that operand. A term that ends here is put into a wrapper form if the slot needs one. `left` is the term's
+  /// own precedence.
   REFLIR_INLINE bool GoesOn(Frame& frame, Precedence left) {
     Capture& operand = captures_.back();
     const TypeText* type = job_.TypeOf(operand.term);
@@ -473,6 +515,7 @@ class FormReader : public Reader {
     if (type != nullptr ? !slot.Accepts(*type->info) : !FitsAnywhere(term)) FailType(term, slot);
   }
 
+  /// Fails for a term whose type the slot does not accept.
   [[noreturn]] REFLIR_COLD void FailType(const Term& term, Slot& slot) {
     const TypeText* type = job_.TypeOf(term);
     Expectations expected;
@@ -482,7 +525,8 @@ class FormReader : public Reader {
                 type != nullptr ? StrCat("a ", type->info->key) : "a value that is no node");
   }
 
-  /// A misspelt keyword reads as a name, and shows only at the next token.
+  /// Fails at a token that cannot follow `term`. A misspelt keyword is read as a name, and the error shows only at the
+  /// next token, so the message suggests a keyword for such a name.
   [[noreturn]] REFLIR_COLD void FailAfter(const Term& term, Slot& slot, Expectations& expected) {
     if (const TypeText* type = job_.TypeOf(term)) {
       State& after = grammar_.AfterOperand(slot, *type);
@@ -499,6 +543,7 @@ class FormReader : public Reader {
                     hint.empty() ? "" : StrCat(" after ", Quoted(job_.symbols.TextOf(term.first)), hint));
   }
 
+  /// Fails in a state where no form is complete, or where two are.
   [[noreturn]] REFLIR_COLD void FailIn(const State& state, const Frame& frame) const {
     if (state.rival != nullptr) {
       lexer_.Fail(frame.at, "this could be a ", state.rival->type->info->key, " or a ", state.complete->type->info->key,
@@ -514,7 +559,8 @@ class FormReader : public Reader {
   bool keeps_terms_;
 };
 
-/// A text with a header has reflir's own tokens, whatever its language declares.
+/// Returns the dialect in which to read `text`. A text with a header has reflir's own tokens, whatever its language
+/// declares.
 inline Dialect DialectOf(std::string_view text, const TypeInfo& type) {
   const Dialect own = Dialect::Of(type);
   if (own.declared != nullptr && !text.starts_with("#reflir(")) return own;
@@ -523,10 +569,11 @@ inline Dialect DialectOf(std::string_view text, const TypeInfo& type) {
     Lexer lexer(text, {}, grammar->no_language().vocabulary);
     return {.is_version_1 = lexer.Accept("#reflir") && lexer.Accept("(") && lexer.token().text == "1"};
   } catch (const ParseError&) {
-    return {};  // The parser will say so, with the file's name.
+    return {};  // The parser will report the same error, with the file's name.
   }
 }
 
+/// Returns a grammar in which the slot and the language of `type` have been built and checked.
 inline std::shared_ptr<Grammar> GrammarFor(const TypeInfo& type, Dialect dialect) {
   return Grammar::Prepared(dialect, [&](Grammar& fresh) {
     if (type.depth == 0 || type.builtin != Builtin::kNone) return;
@@ -535,6 +582,7 @@ inline std::shared_ptr<Grammar> GrammarFor(const TypeInfo& type, Dialect dialect
   });
 }
 
+/// Makes the graph for the root's term, and checks its type.
 inline ObjectRef RootOf(ParseJob& job, Builder& builder, const Term& root, const TypeInfo& type) {
   const Any value = builder.Run(root);
   if (value.defined() && (value.object() == nullptr || !value.object()->GetTypeInfo().IsSubtypeOf(type))) {

@@ -1,4 +1,27 @@
-// Writing nodes in their declared forms. Each token is shown to the parser's automaton, so the text reads back.
+// Writing nodes in their declared forms, so that the text reads back. printer.hpp describes the whole printer.
+//
+// A form is walked twice, by the same code. The trial, Walk<false>, writes nothing. It runs the form's tokens through
+// the parser's automaton, with each operand reduced to its type, and succeeds if each token reaches the element that it
+// was written for and the parser would end with this form. Walk<true> then writes the tokens, and begins each operand
+// in turn. A node is written in the first of these ways that works:
+//
+// - From the ShapeCache, if a node of the same shape has been written before.
+// - In the first of its forms that has a place for all its fields, has a high enough precedence, and passes the trial.
+// - The same in `( )`, or else in `#( )`.
+// - In the generic form, which the graph writes.
+//
+// With `+` at precedence 10 and `*` at 20, Mul(Add(x, 1), y) is written like this:
+//
+//     Node  Needs precedence  What happens                                     Text so far
+//     Mul   any               "$a * $b" passes the trial.
+//     Add   20                10 is too low, so ChooseInBrackets is used.      (
+//     x, 1  10, 11            Each passes its trial, and Add writes its `+`.   (x + 1
+//                             The frame for the bracket ends.                  (x + 1)
+//     y     21                Mul has written `*`, and begins this operand.    (x + 1) * y
+//
+// The stack of frames is explicit. Whatever is not a declared form is handed over to the graph, which may need this
+// writer again for the nodes inside. So the writer does not call back into itself: it asks the graph to call Resume
+// later, and returns Outcome::kStops.
 #pragma once
 
 #include <algorithm>
@@ -13,30 +36,27 @@
 
 namespace reflir::detail::text {
 
-/// Where a term is to stand.
+/// The surroundings in which a term is to be written.
 struct PrintContext {
-  Context context;
-  Precedence least = kLowestPrecedence;  ///< That it needs, to do without brackets.
-  bool defines = false;                  ///< It is a pattern, so its variables are defined here.
+  Context context;                       ///< The context in which the parser will read the term.
+  Precedence least = kLowestPrecedence;  ///< The lowest precedence that the term may have without brackets.
+  bool defines = false;                  ///< The term is a pattern, so its variables are defined here.
   bool is_flat = false;                  ///< A generic form has to stay on one line.
-  bool is_left = false;                  ///< It begins the form around it.
+  bool is_left = false;                  ///< The term is the left operand of the form around it.
 };
 
-/// One walk over the elements of a form serves twice: as a trial, which only looks at the types of the operands, and
-/// to write.
-///
-/// The graph is a NodeGraph or a TermPrinter. It shows nodes, and takes over whatever is no form. That may need this
-/// writer again, so this one stops first, and the graph calls Resume when its turn has come.
+/// `Graph` is NodeGraph or TermPrinter. It gives access to the nodes, and writes all that is not a declared form.
+/// NodeGraph documents its members.
 template <class Graph>
 class FormWriter {
-  using Held = typename Graph::Held;  ///< What a field or an item holds.
+  using Held = typename Graph::Held;  ///< A handle to the value of a field or an item.
   using Node = typename Graph::Node;
 
  public:
   FormWriter(Graph& graph, TokenWriter& out, Grammar& grammar)
       : graph_(graph), out_(out), grammar_(grammar), speller_(grammar.literals()), cache_(out) {}
 
-  /// A root may have no token at all.
+  /// Writes the root of a text. If the root is what an empty text reads as, nothing is written.
   void PutRoot(Held root, Slot& slot) {
     const TypeText* type = graph_.TypeOf(root);
     const Form* empty = type != nullptr && !graph_.IsLabelled(root) ? Grammar::EmptyFormIn(slot) : nullptr;
@@ -44,14 +64,15 @@ class FormWriter {
       Put(root, {grammar_.RootIn(slot)});
   }
 
-  /// With `in_full`, also a node that has a label.
+  /// Writes a term. A node that has a label is written as that label, unless `in_full` is set for the label's
+  /// definition.
   void Put(Held term, const PrintContext& place, bool in_full = false) {
     floor_ = frames_.size();
     const TypeText* type = graph_.TypeOf(term);
     if ((in_full ? BeginNode(term, *type, place) : Begin(term, type, place)) == Outcome::kGoesOn) Resume(floor_);
   }
 
-  /// Goes on with the forms that have been begun, until only `floor` of them are left.
+  /// Goes on with the forms that have been begun, until only `floor` frames are left or a form hands over to the graph.
   REFLIR_NOINLINE void Resume(std::size_t floor) {
     floor_ = floor;
     Outcome outcome = Outcome::kGoesOn;
@@ -61,22 +82,25 @@ class FormWriter {
   }
 
  private:
+  /// kStops means that the graph has taken over, or has given up. kFails means that a trial has failed.
   enum class Outcome : std::uint8_t { kGoesOn, kStops, kFails };
 
-  /// A node on its way through one of its forms, or without a form the `)` after one.
+  /// A node that is partway through one of its forms. A frame with a null `form` stands for the `)` that is due after a
+  /// node.
   struct Frame {
     const Form* form;
     Node node;
     PrintContext place;
-    std::size_t start;         ///< In the text.
-    std::uint64_t groups = 1;  ///< Those that show.
-    /// Strings are quoted, and a list ends with a comma.
+    std::size_t start;         ///< The offset in the text where the node begins.
+    std::uint64_t groups = 1;  ///< A mask of the optional groups that are written.
+    /// For the second attempt at a form: strings are quoted, and a list of one item may end with a comma.
     bool is_explicit = false;
-    std::uint32_t item = 0;            ///< The next of `list`.
-    const Element* element = nullptr;  ///< The next.
-    State* state = nullptr;            ///< Null before the first token.
-    State* before_operand = nullptr;   ///< If the last element was an operand, other than the left one.
-    const TypeText* operand = nullptr;
+    std::uint32_t item = 0;            ///< The index of the next item of `list`.
+    const Element* element = nullptr;  ///< The next element.
+    State* state = nullptr;            ///< The parser's state so far. Null before the first token.
+    /// The state before the last element, if that was an operand other than the left one.
+    State* before_operand = nullptr;
+    const TypeText* operand = nullptr;  ///< The type of the last operand.
     typename Graph::List list{};
 
     void Rewind() {
@@ -86,20 +110,21 @@ class FormWriter {
     }
   };
 
-  /// What only a trial has to know.
+  /// The state that only a trial needs.
   struct Trial {
-    std::uint64_t groups = 1;  ///< Those that have had a token.
-    bool in_brackets = false;
-    State* after_bracket = nullptr;                             ///< For a `(`.
-    LeanVector<std::pair<const State*, std::uint32_t>> path{};  ///< For a form that forks: each state, and its element.
+    std::uint64_t groups = 1;        ///< A mask of the groups that have had a token.
+    bool in_brackets = false;        ///< The node will follow a `(` or a `#(` that is not written yet.
+    State* after_bracket = nullptr;  ///< The state after that bracket, if it is `(`.
+    LeanVector<std::pair<const State*, std::uint32_t>> path{};  ///< For a form that forks: each state and its element.
   };
 
-  /// For the graph to go on with, before the forms that have been begun.
+  /// Returns the graph, for it to write something. The forms that have been begun are resumed after that.
   Graph& HandOver() {
     if (frames_.size() > floor_) graph_.ResumeLater(floor_);
     return graph_;
   }
 
+  /// Starts to write a term: writes a label, null or a cached text at once, and otherwise calls BeginNode.
   REFLIR_INLINE Outcome Begin(Held term, const TypeText* type, const PrintContext& place) {
     if (graph_.IsLabelled(term)) {
       graph_.PutLabel(term);
@@ -113,7 +138,7 @@ class FormWriter {
     return BeginNode(term, *type, place);
   }
 
-  /// False if the node has none.
+  /// Fills the cache's Shape for this node and its context. Returns false if the node cannot be cached.
   REFLIR_INLINE bool FindShape(Held term, const TypeText& type, const PrintContext& place) {
     Shape& shape = cache_.shape;
     std::uint64_t* word = AddNode(shape.Begin(), term, type, place.defines, Shape::kLevels);
@@ -127,7 +152,8 @@ class FormWriter {
     return true;
   }
 
-  /// Adds the node, in the first form that holds it, at `word` of the shape. Returns the next word, or null.
+  /// Appends a node to the shape at `word`, in the first form that holds it, with at most `levels` levels of nodes.
+  /// Returns the next free word, or null if the node cannot be cached. AddList and AddField do the same for its fields.
   std::uint64_t* AddNode(std::uint64_t* word, Held term, const TypeText& type, bool defines, int levels) {
     if (cache_.shape.IsFull(word) || !graph_.IsOrdinary(term, type, defines)) return nullptr;
     const Node node = graph_.Open(term, type, defines);
@@ -182,6 +208,7 @@ class FormWriter {
     out_.Put(token.text, token.id, space_before);
   }
 
+  /// Writes `null`, or `#null()` where the language would read that word as something else.
   REFLIR_NOINLINE Outcome PutNull(Slot& slot) {
     if (grammar_.lexicon() != nullptr) throw Unspellable(slot.types[0]->key, "it is null");
     const bool is_taken = out_.Blocks(kNull) || grammar_.Step(*slot.start, kNull).action != Edge::kNone;
@@ -189,6 +216,7 @@ class FormWriter {
     return Outcome::kGoesOn;
   }
 
+  /// Pushes a frame for the node's form, in brackets if necessary. If no form works, hands over for the generic form.
   REFLIR_INLINE Outcome BeginNode(Held term, const TypeText& type, const PrintContext& place) {
     const Node node = graph_.Open(term, type, place.defines);
     if (graph_.has_given_up()) return Outcome::kStops;
@@ -199,10 +227,11 @@ class FormWriter {
     return Outcome::kStops;
   }
 
-  /// Pushes a frame for the first form that fits.
+  /// Pushes a frame for the first form that fits, or returns false.
   REFLIR_NOINLINE bool Choose(const Node& node, const PrintContext& place) {
     for (const Form& form : node.type->forms) {
-      // A form that ends in a token of its own cannot bind less tightly than all others.
+      // A form that begins with a token of its own never needs more than the highest precedence that a form can
+      // declare.
       const Precedence needed =
           form.is_infix ? place.least : std::min<Precedence>(place.least, SyntaxOptions().precedence);
       if (!Holds(form, node)) continue;
@@ -214,10 +243,12 @@ class FormWriter {
     return false;
   }
 
-  /// It leaves the frame at its start.
+  /// Runs up to three trials of a form: plainly, with `is_explicit`, and with the earlier groups filled in. After a
+  /// success the frame keeps that choice, and is rewound for writing.
   REFLIR_INLINE bool Try(Frame& frame) {
     const std::uint64_t shown = frame.groups;
-    // As in `range(0, 9, 2)`, a group with its default may have to stand before one that begins alike.
+    // A group that has its default may have to be written before a later group that begins alike, as in
+    // `range(0, 9, 2)`.
     const std::uint64_t filled = frame.node.type->is_variable ? shown : shown | (std::bit_floor(shown) - 1);
     for (int attempt = 0; attempt < (filled != shown ? 3 : 2); ++attempt) {
       frame.is_explicit = attempt == 1;
@@ -234,6 +265,7 @@ class FormWriter {
     return false;
   }
 
+  /// Returns a mask of the groups that have a field which differs from its default. Bit 0 is always set.
   REFLIR_INLINE std::uint64_t GroupsOf(const Form& form, const Node& node) {
     std::uint64_t groups = 1;
     for (std::size_t i = 0; i < form.groups.size(); ++i)
@@ -241,7 +273,8 @@ class FormWriter {
     return groups;
   }
 
-  /// In `( )` if the language leaves those for grouping here, or else in `#( )`.
+  /// Does what Choose does, and opens a bracket before the node. That is `(` if the parser would read it as grouping
+  /// here, and otherwise `#(`.
   REFLIR_NOINLINE bool ChooseInBrackets(const Node& node, PrintContext place) {
     Slot& slot = *place.context.slot;
     if (slot.parentheses == nullptr || node.type->forms.empty()) return false;
@@ -271,6 +304,8 @@ class FormWriter {
     return true;
   }
 
+  /// Writes the `)` after a node. If another form could go on from there, such as a lambda `(a) => b`, that is a
+  /// dangling end.
   Outcome Close(const Frame& bracket) {
     out_.Put(")", kCloseParen);
     if (bracket.state == nullptr) return Outcome::kGoesOn;
@@ -279,6 +314,7 @@ class FormWriter {
     return Outcome::kGoesOn;
   }
 
+  /// Whether any of these fields differs from its default.
   REFLIR_INLINE bool ShowsAny(const Node& node, const LeanVector<std::uint32_t>& fields) {
     for (const std::uint32_t field : fields) {  // NOLINT(readability-use-anyofallof)
       if (field < node.count && graph_.Shows(node, field)) return true;
@@ -294,6 +330,7 @@ class FormWriter {
     return form.has_rest || form.callbacks != nullptr || !ShowsAny(node, form.unmentioned);
   }
 
+  /// Whether the node has the form's fixed values, and the form has a spelling for each of its opcodes.
   REFLIR_NOINLINE bool HasValuesOf(const Form& form, const Node& node) {
     for (const auto& [field, value] : form.fixed) {
       if (field >= node.count || !graph_.LeafOf(graph_.FieldOf(node, field)).Is(value)) return false;
@@ -304,6 +341,7 @@ class FormWriter {
     });
   }
 
+  /// Whether the node has no token at all in this form.
   bool IsEmptyIn(const Form& form, const Node& node) {
     const auto is_empty = [&](const Element& element) {
       if (element.field == kNoField) return true;
@@ -314,12 +352,14 @@ class FormWriter {
     return Holds(form, node) && AllOf(form.steps(), is_empty) && !ShowsAny(node, form.unmentioned);
   }
 
-  /// Whatever it starts with, a term can then be written so that it is read as one.
+  /// Whether any operand can be written in this state. If its own first token would be misread, it can then still begin
+  /// with `#` or be a label.
   REFLIR_INLINE bool TakesTerm(State& state) {
     return grammar_.Step(state, kGeneric).action == Edge::kTerm && grammar_.Step(state, kLabel).action == Edge::kTerm;
   }
 
-  /// When it writes, it returns after it has begun an operand, or has dropped the frame.
+  /// Goes through the remaining elements of the frame's form. A trial runs to the end. When writing, this returns as
+  /// soon as it has begun an operand, handed over or dropped the frame, and Resume calls it again.
   template <bool kWrites>
   REFLIR_INLINE Outcome Walk(Frame& frame) {
     while (frame.element != &frame.form->elements.back()) {
@@ -371,7 +411,8 @@ class FormWriter {
     return End<kWrites>(frame);
   }
 
-  /// A comma after a single item tells a list from another form that has the same item, as in `(a,)`.
+  /// Moves past a list. A comma after a single item tells a list from another form that has the same item, as in
+  /// `(a,)`.
   template <bool kWrites>
   REFLIR_INLINE bool EndList(Frame& frame) {
     const Element& list = *frame.element;
@@ -382,7 +423,7 @@ class FormWriter {
     return !trails || PutLiteral<kWrites>(frame, comma);
   }
 
-  /// Takes the automaton's step for a token, and sees that it is this element's.
+  /// Takes the automaton's step for a token. Returns whether the edge has this `action`, and leads to this element.
   template <bool kWrites>
   REFLIR_INLINE bool Step(Frame& frame, const Element& element, TokenId token, Edge::Action action) {
     if (frame.state == nullptr) {
@@ -396,16 +437,18 @@ class FormWriter {
     return edge.action == action && Reach<kWrites>(frame, element, *edge.next);
   }
 
+  /// Whether a term that begins with this token would be read as a new term here.
   REFLIR_INLINE bool MayStart(const PrintContext& place, TokenId token) {
     if (token == kLabel || token == kGeneric) return false;
     if (place.is_left) {
       const Edge first = grammar_.Step(*place.context.slot->start, token);
-      if (first.is_signed && place.least >= first.precedence) return false;  // As in `(-2) ** 2`.
+      if (first.is_signed && place.least >= first.precedence) return false;  // `(-2) ** 2` needs its brackets.
     }
     if (!trial_.in_brackets) return !out_.Blocks(token);
     return trial_.after_bracket == nullptr || grammar_.Step(*trial_.after_bracket, token).action == Edge::kTerm;
   }
 
+  /// Moves the frame to `state`. In a trial, returns whether the state has an item for this element of the form.
   template <bool kWrites>
   REFLIR_INLINE bool Reach(Frame& frame, const Element& element, State& state) {
     frame.state = &state;
@@ -433,7 +476,7 @@ class FormWriter {
     return true;
   }
 
-  /// True if it has handed over, for the labels that are defined there.
+  /// Indents after the `{` of a block. Returns true if it has handed over, for the labels that are defined there.
   REFLIR_NOINLINE bool OpenBlock(const Frame& frame, const Element& brace) {
     out_.Indent(1);
     if (!graph_.HasBlocks(frame.node)) return false;
@@ -441,6 +484,8 @@ class FormWriter {
     return true;
   }
 
+  /// Advances the frame's state over an operand. A trial looks only at the operand's type. When writing, this begins
+  /// the operand.
   template <bool kWrites>
   REFLIR_INLINE Outcome PutOperand(Frame& frame, const Element& element, Held term, bool space) {
     const TypeText* type = graph_.TypeOf(term);
@@ -476,8 +521,9 @@ class FormWriter {
     return Outcome::kGoesOn;
   }
 
-  /// For an operand that no token of its form follows, so that an operator could take it. False if a term is next and
-  /// the language applies one term to another: whatever brackets of ours that has, the two are then one.
+  /// Handles an operand that no token of its own form follows. An operator could continue that operand, so it leaves a
+  /// dangling end. Returns false if another operand is next and the language applies one term to another by
+  /// juxtaposition: the two would then be read as one, even with `#( )` around the second.
   template <bool kWrites>
   REFLIR_INLINE bool EndOperand(const Frame& frame, bool is_before_term) {
     if (frame.operand == nullptr) return true;
@@ -488,8 +534,8 @@ class FormWriter {
     return !is_before_term || grammar_.lexicon() != nullptr || !grammar_.Continues(context, after, kGeneric);
   }
 
-  /// A line break, a value or the rest. The last two are in the generic form. Of that, a Lexicon only has single
-  /// tokens.
+  /// Handles a line break, a value or the rest. The last two are in the generic form, so the graph writes them. With a
+  /// Lexicon, only a value that is a single token can be written.
   template <bool kWrites>
   REFLIR_NOINLINE Outcome PutOther(Frame& frame, const Element& element, Held value, bool space) {
     if (element.kind == Element::kLine) {
@@ -517,12 +563,14 @@ class FormWriter {
     return Outcome::kStops;
   }
 
+  /// Ends a form. A trial checks that the parser would end with this very form. When writing, this reports the form's
+  /// dangling ends and drops the frame.
   template <bool kWrites>
   REFLIR_INLINE Outcome End(Frame& frame) {
     const Form& form = *frame.form;
     State* const state = frame.state;
     if constexpr (!kWrites) {
-      // A group that is only an empty list would read as absent.
+      // A group that had no token, because it is only an empty list, would be read as absent.
       if (trial_.groups != frame.groups || state == nullptr || state->complete != &form || state->rival != nullptr)
         return Outcome::kFails;
       if (state->is_after_operand && !MayWrap(frame)) return Outcome::kFails;
@@ -546,7 +594,8 @@ class FormWriter {
     return Outcome::kGoesOn;
   }
 
-  /// A form that is only its left operand has no text of its own to put in brackets.
+  /// Whether the parser would put this wrapper form around its operand here. Such a form has no token of its own that
+  /// brackets could enclose, so nothing else can force it.
   REFLIR_NOINLINE bool MayWrap(const Frame& frame) {
     const Context& context = frame.place.context;
     if (frame.place.is_left || frame.form->callbacks != nullptr ||
@@ -555,7 +604,7 @@ class FormWriter {
     return !grammar_.IsEnclosed(context) || !grammar_.Continues(context, *frame.state, kGeneric);
   }
 
-  /// Whether the parser, which looks back from the end of a form that forks, finds the way that the trial took.
+  /// Whether the parser, which walks back from the end of a form that forks, finds the path that the trial took.
   [[nodiscard]] bool IsResolvedAlike(const Form& form) const {
     std::uint32_t next = kNoField;
     for (std::size_t i = trial_.path.size(); i-- > 0;) {
@@ -570,10 +619,10 @@ class FormWriter {
   Grammar& grammar_;
   LeafSpeller speller_;
   Stack<Frame> frames_;
-  std::size_t floor_ = 0;  ///< The frames below belong to forms that have handed over.
+  std::size_t floor_ = 0;  ///< The frames below this belong to forms that have handed over.
   Trial trial_;
   ShapeCache cache_;
-  std::size_t recording_floor_ = 0;  ///< The frames below are not part of the recording.
+  std::size_t recording_floor_ = 0;  ///< The frames below this are not part of the cache's current recording.
 };
 
 }  // namespace reflir::detail::text

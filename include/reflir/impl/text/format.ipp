@@ -18,7 +18,7 @@ REFLIR_ENGINE std::string FormatText(std::string_view text, const TypeInfo& type
     });
     return text.starts_with("\xEF\xBB\xBF") ? "\xEF\xBB\xBF" + laid_out : laid_out;
   } catch (const ParseError&) {
-    static_cast<void>(ParseText(text, type, options.parse));  // Its error also shows the line.
+    static_cast<void>(ParseText(text, type, options.parse));  // The plain parser's error also shows the line.
     throw;
   }
 }

@@ -1,4 +1,19 @@
-// Laying out the tokens and comments of a text as its formats say.
+// The formatter: laying out the tokens and comments of a text as its formats say.
+//
+// It works on the token log of a SyntaxTree and changes only the gaps between tokens, so every spelling, parenthesis
+// and comment stays. There are three passes:
+//
+// - Mark lets each construct ask for the gap before each of its parts. Where several ask, the strongest Gap wins.
+// - Settle decides the gaps that no format asked for, and adds a space between tokens that would otherwise merge.
+// - Put writes the tokens and comments, indents by the open brackets, and breaks a long line at a space.
+//
+// For `if x{a[0]=1;}`, with the formats "if $test { $then }" and "$buffer[$index] = $value;":
+//
+//     Token       if    x      {      a     [     0     ]     =      1      ;     }
+//     Gap before  line  space  space  line  none  none  none  space  space  none  line
+//
+// No format says how to space the generic form, or what a parse function reads. There a space stays a space and a line
+// break stays a line break, and only the indentation changes. Formatting the result again must change nothing.
 #pragma once
 
 #include <algorithm>
@@ -11,8 +26,7 @@
 
 namespace reflir::detail::text {
 
-/// No format says how to space the generic form, or what a parse function reads. There a space stays a space and a
-/// line break a line break, and only the indentation is ours.
+/// Formats one text.
 REFLIR_LAZY
 class Formatter {
   using Tree = SyntaxTree<Late>;
@@ -25,6 +39,7 @@ class Formatter {
         width_(width),
         marks_(tokens_.size() + 1),
         done_(text.data()) {
+    // The first line ending outside tokens and comments sets the kind for the whole result.
     std::size_t end = text.find_first_of("\r\n");
     while (end != std::string_view::npos && IsInToken(&text[end])) end = text.find_first_of("\r\n", end + 1);
     if (end != std::string_view::npos && text[end] == '\r')
@@ -45,18 +60,21 @@ class Formatter {
   }
 
  private:
-  /// What comes before a token. A later one overrides an earlier.
+  /// The white space before a token. A later enumerator overrides an earlier one. kAsItIs means that no format has
+  /// asked. kKeptLine is a line break that the text had there, and kLine is one that a format asks for.
   enum class Gap : std::uint8_t { kAsItIs, kNone, kSpace, kKeptLine, kLine };
+  /// What is known about one token.
   struct Marks {
     Gap gap = Gap::kAsItIs;
     bool opens_block = false;
     bool closes_block = false;
-    bool has_comment = false;  ///< Before it.
+    bool has_comment = false;  ///< A comment comes directly before the token.
   };
-  /// An open bracket. What follows a broken one is on lines of its own.
+  /// An open bracket. kBroken is one that a line break follows, and kBlock is the `{` of a block. Both indent their
+  /// contents.
   enum class Open : std::uint8_t { kInline, kBroken, kBlock };
 
-  /// Or in a comment.
+  /// Whether `place` lies inside a token or a comment.
   [[nodiscard]] bool IsInToken(const char* place) const {
     const auto& comments = tree_.log.comments;
     const std::size_t token = CountBefore(tokens_, [&](const Token& one) { return one.text.data() <= place; });
@@ -67,7 +85,8 @@ class Formatter {
 
   void Want(std::uint32_t token, Gap gap) { marks_[token].gap = std::max(marks_[token].gap, gap); }
 
-  /// Whether the format has a line break between these two places, in the groups that the text has.
+  /// Whether the format has a line break between these two elements. One in an optional group counts only if either
+  /// element is in that group. `before` is null for the start of the form.
   static bool HasBreak(const Form& form, const Element* before, const Element* after) {
     for (const Element* one = before != nullptr ? before + 1 : form.elements.data(); one < after; ++one) {
       const bool shows =
@@ -114,7 +133,7 @@ class Formatter {
     }
   }
 
-  /// As it will be written.
+  /// Returns the byte that will be written before the last byte of token `i`, or 0 for white space. WouldJoin needs it.
   [[nodiscard]] char ByteBeforeLast(std::size_t i) const {
     const std::string_view text = tokens_[i].text;
     return text.size() > 1 ? text.end()[-2]
@@ -129,6 +148,7 @@ class Formatter {
     return count;
   }
 
+  /// Counts the line breaks from `first` up to `last`.
   static std::size_t BreaksIn(const char* first, const char* last) {
     std::size_t count = 0;
     for (; first != last; ++first)
@@ -136,7 +156,9 @@ class Formatter {
     return count;
   }
 
-  /// Of a line that begins with this token. It does not depend on why the line begins, so a second run finds the same.
+  /// Returns the indentation of a line that begins with token `i`. A line that continues a statement or an item gets
+  /// four more columns. The result does not depend on whether the break was kept or made for the width, so a second run
+  /// finds the same. `has_closed` is the result of CloseBracket.
   [[nodiscard]] std::size_t IndentOf(std::size_t i, bool has_closed) const {
     const bool is_in_rows = !open_.empty() && open_.back() != Open::kInline;
     const std::string_view last = i != 0 ? tokens_[i - 1].text : "";
@@ -161,7 +183,8 @@ class Formatter {
     column_ = line == std::string_view::npos ? column_ + Characters(text) : Characters(text.substr(line + 1));
   }
 
-  /// A comment stays on the line of the token before it, or on one of its own. True if a line has begun.
+  /// Writes the comments before token `i`, which begins at `end`. A comment stays on the line of the token before it,
+  /// or on a line of its own, as in the text. Returns true if a new line was begun.
   bool PutComments(std::size_t i, const char* end) {
     const Lexicon* lexicon = tree_.vocabulary().lexicon();
     bool has_broken = false;
@@ -183,7 +206,8 @@ class Formatter {
     return has_broken;
   }
 
-  /// Whether the word that begins with this token, and goes on to the next space, is too long for the line.
+  /// Whether to break the line before token `i`, because the word that begins there does not fit. A word runs up to the
+  /// next space. No break is made near the start of a line, after an opening bracket or before a closing one.
   [[nodiscard]] bool Overflows(std::size_t i) const {
     if (width_ == 0 || column_ <= indent_ + 4 || BracketOf(tokens_[i - 1].text) > 0 || BracketOf(tokens_[i].text) < 0)
       return false;
@@ -197,7 +221,8 @@ class Formatter {
     return end > width_;
   }
 
-  /// True if what it closes was on lines of its own.
+  /// Pops the bracket that token `i` closes, if any. Returns true if its contents were on lines of their own. The end
+  /// of a block also pops the unmatched brackets inside it, and no other token ends a block.
   bool CloseBracket(std::size_t i) {
     bool was_broken = false;
     for (bool is_due = marks_[i].closes_block || BracketOf(tokens_[i].text) < 0; is_due && !open_.empty();) {
@@ -239,16 +264,16 @@ class Formatter {
   const Tree& tree_;
   LeanSpan<const LoggedToken> tokens_;
   std::size_t width_;
-  LeanVector<Marks> marks_;  ///< By token, and for the end.
+  LeanVector<Marks> marks_;  ///< One for each token, and one for the end of the text.
   std::string_view newline_ = "\n";
   std::string out_;
   const char* done_;  ///< The end of the last token or comment that has been written.
   std::size_t next_comment_ = 0;
-  std::size_t after_header_ = SIZE_MAX;
+  std::size_t after_header_ = SIZE_MAX;  ///< The index of the first token after a header.
   LeanVector<Open> open_;
-  std::size_t levels_ = 0;  ///< How many of those indent.
+  std::size_t levels_ = 0;  ///< How many brackets in open_ indent their contents.
   std::size_t column_ = 0;
-  std::size_t indent_ = 0;
+  std::size_t indent_ = 0;  ///< The indentation of the current line.
 };
 
 }  // namespace reflir::detail::text

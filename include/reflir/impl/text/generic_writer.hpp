@@ -1,4 +1,4 @@
-// Writing the generic form, and values that are no nodes.
+// Writing the generic form, `#key(a=1)`, and values that are not nodes. term_printer.hpp is the main file.
 #pragma once
 
 #include <cstddef>
@@ -12,11 +12,14 @@
 
 namespace reflir::detail::text {
 
-/// Each function writes how its subject begins, and leaves pieces for the rest.
+/// A Put function writes the first token of its subject, and pushes pieces for the rest. An Add function only appends
+/// pieces, in the order of the text, and its caller reverses them.
 class GenericWriter {
  public:
   GenericWriter(PrintJob& job, LabelWriter& labels) : job_(job), terms_(job.terms), out_(job.out), labels_(labels) {}
 
+  /// Writes a node in the generic form. It takes one line if it is short or `is_flat` is set, unless it has blocks for
+  /// labels. Otherwise each field has a line.
   void PutNode(const NodeView& node, bool is_flat) {
     const TypeInfo& info = *node.type->info;
     if (job_.grammar.lexicon() != nullptr) ThrowUnspellable(node);
@@ -36,7 +39,8 @@ class GenericWriter {
     job_.ReverseFrom(first);
   }
 
-  /// Writes the token that opens a node of this type. Its language holds until the pieces that follow are written.
+  /// Writes the token that opens a node of this type, and switches to the type's language. The old language returns
+  /// after the pieces that the caller pushes next have been written.
   void SwitchLanguage(const TypeInfo& type, std::string_view opener) {
     out_.Put(opener, kGeneric);
     const Language& language = job_.grammar.LanguageFor(type, out_.language());
@@ -53,11 +57,11 @@ class GenericWriter {
     out_.Put("=", kOther);
   }
 
-  /// `a=1, b=2`, in the node's own language.
+  /// Adds `a=1, b=2`, in the node's own language, for TextPrinter::Keywords.
   void AddKeywords(const NodeView& node) {
     const Language& outer = out_.language();
     job_.Add(&job_.grammar.LanguageFor(*node.type->info, outer));
-    // Without any, there would be no node at all.
+    // If all fields have their defaults, the first is written anyway. Without any, the parser would make no node.
     if (!AddFields(node, Layout::kFlat, {})) {
       job_.Add(piece::Key{node.type->fields[0]->name});
       job_.Add(piece::Value{&node.type->TypeOf(0), node.fields});
@@ -65,7 +69,7 @@ class GenericWriter {
     job_.Add(&outer);
   }
 
-  /// `#{a=1}`. False if there is nothing to write.
+  /// Adds `#{a=1}` with the fields that are not `covered`. Returns false if there is nothing to write.
   bool AddRest(const NodeView& node, const LeanVector<bool>& covered) {
     const std::size_t first = job_.pieces.size();
     job_.Add(piece::Gap::kSpace);
@@ -76,7 +80,7 @@ class GenericWriter {
     return has_any;
   }
 
-  /// For anything but a node.
+  /// Writes any value but a node.
   void PutValue(const piece::Value& value) {
     const FieldType& type = Plain(*value.type);
     const Term& term = value.term->kind == Term::kEntry ? terms_.entries[value.term->first].term : *value.term;
@@ -96,7 +100,7 @@ class GenericWriter {
     }
   }
 
-  /// The first token that PutValue would write.
+  /// Returns the first token that PutValue would write.
   [[nodiscard]] TokenId FirstTokenOf(const FieldType& declared, const Term& held) const {
     const FieldType& type = Plain(declared);
     const Term& term = terms_.Through(held);
@@ -123,15 +127,15 @@ class GenericWriter {
   }
 
  private:
-  static constexpr std::int64_t kWidth = 80;
+  static constexpr std::int64_t kWidth = 80;  ///< The estimated length up to which a value stays on one line.
 
   enum class Layout : std::uint8_t {
-    kFlat,
-    kOneLine,  ///< But each value may break its own lines.
-    kLines,
+    kFlat,     ///< Everything is on one line.
+    kOneLine,  ///< The fields follow each other on a line, but each value may break its own lines.
+    kLines,    ///< Each field starts a line.
   };
 
-  /// `a=1, b=2`, without those that are `covered`, which may be empty. False if there is none.
+  /// Adds `a=1, b=2`, without the fields that are `covered`, which may be empty. Returns false if no field is left.
   bool AddFields(const NodeView& node, Layout layout, const LeanVector<bool>& covered) {
     bool has_any = false;
     for (std::uint32_t i = 0; i < node.count; ++i) {
@@ -158,7 +162,8 @@ class GenericWriter {
     throw Unspellable(node.type->info->key, why);
   }
 
-  /// For a dtype or an enumerator, and with a header for a set of flags. Empty for any other value.
+  /// Returns the text of a dtype or an enumerator, and with a header also of a set of flags. It is empty for any other
+  /// value.
   [[nodiscard]] std::string WordFor(const FieldType& type, const Any& value) const {
     if (value.kind() == Any::Kind::kDataType) {
       return type.kind == FieldKind::kDataType ? Brief(value) : StrCat("#DataType(", Brief(value), ')');
@@ -169,7 +174,7 @@ class GenericWriter {
     return names.empty() || IsEnumerator(type, names) ? names : Enquoted(names, '"');
   }
 
-  /// Whether the text is an enumerator's name that can stand without quotes.
+  /// Whether `text` is an enumerator's name that can be written without quotes.
   static bool IsEnumerator(const FieldType& type, std::string_view text) {
     return !type.enumerators.empty() && text != "null" && IsWord(text);
   }
@@ -179,7 +184,8 @@ class GenericWriter {
     out_.Put(word.empty() ? SpellScalar(term.scalar(), term.is_single) : word, FirstTokenOf(type, term));
   }
 
-  /// Whether the value of a variant finds its alternative by itself.
+  /// Whether a variant's value can be written without `#case`, because the loader would choose the same alternative for
+  /// it.
   [[nodiscard]] bool IsBare(const FieldType& type, const Term& term) const {
     if (term.detail >= type.parts.size() || type.kind != FieldKind::kVariant) return false;
     const Term& held = terms_.all[term.first];
@@ -238,13 +244,14 @@ class GenericWriter {
     job_.Add(closer);
   }
 
-  /// By an estimate that looks at no more than a line's worth.
+  /// Whether the term is likely to fit on one line. The estimate stops after a line's worth, so it takes constant time.
   [[nodiscard]] bool Fits(const Term& term) const {
     std::int64_t room = kWidth;
     Measure(term, room);
     return room >= 0;
   }
 
+  /// Subtracts the estimated length of a term from `room`, and stops once that is negative.
   void Measure(const Term& held, std::int64_t& room) const {
     const Term& term = terms_.Through(held);
     room -= term.kind == Term::kText ? 4 + std::int64_t{term.count} : (term.kind == Term::kObject ? kWidth / 2 : 4);

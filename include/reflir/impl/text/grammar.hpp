@@ -1,4 +1,11 @@
-// The types of the process, sorted into languages.
+// The grammar of one dialect: the TypeText and the slot of each type, and the languages that the types form.
+//
+// A family is all types under one direct child of Object. A language is a family together with every family that its
+// fields lead to. Keywords belong to a language, so `for` may be a keyword in one IR and a name in another. In
+// examples/loops.hpp, all types derive from loops.Located, so they are one family and share one vocabulary.
+//
+// Everything is built on first use. That is also when a language is checked: two forms that cannot be told apart in a
+// slot, or a format that cannot read its own text (see example.hpp), give a TypeError.
 #pragma once
 
 #include <algorithm>
@@ -16,19 +23,21 @@
 
 namespace reflir::detail::text {
 
-/// A family is the types under one child of Object. A language is a family and those that its fields lead to.
+/// The tokens of one language, and the set of its families, each by the hash of its top type.
 struct Language {
   Vocabulary vocabulary;
   LeanMap<std::uint64_t, bool> families{};
 };
 
-/// Each thread has its own, since it grows with use. A new type or syntax makes it stale.
+/// Each thread has its own grammars, since they grow with use and have no locks. Registering a type or a syntax makes a
+/// grammar stale. It is then replaced, and a job that is still running keeps the old one through its shared_ptr.
 class Grammar final : public Automaton {
  public:
   explicit Grammar(Dialect dialect) : Automaton(dialect), no_language_{Vocabulary(dialect)} {
     no_language_.vocabulary.Finish(literals_);
   }
 
+  /// Returns this thread's up-to-date grammar for the dialect.
   static std::shared_ptr<Grammar> Current(Dialect dialect = {}) {
     Registry::Get().Sync();
     LeanVector<std::shared_ptr<Grammar>>& all = OfThread();
@@ -37,7 +46,8 @@ class Grammar final : public Automaton {
     return known != nullptr ? *known : all.push_back(std::make_shared<Grammar>(dialect));
   }
 
-  /// Runs all that prints or parses. A grammar that could not grow may be left half changed, so it is dropped.
+  /// Runs `job`. All printing and parsing goes through here. A grammar that ran out of memory while growing may be half
+  /// changed, so std::bad_alloc drops the thread's grammars.
   template <class Job>
   static auto Guarded(Job job) {
     try {
@@ -48,7 +58,8 @@ class Grammar final : public Automaton {
     }
   }
 
-  /// `job(grammar)`, again with a new grammar if the job has brought types to light that were never registered.
+  /// Calls `job(grammar)` and returns the grammar. The job may meet types that were never registered, which makes the
+  /// grammar stale. It is then called again with a new grammar, up to eight times in all.
   template <class Job>
   static std::shared_ptr<Grammar> Prepared(Dialect dialect, Job job) {
     std::shared_ptr<Grammar> grammar;
@@ -56,6 +67,7 @@ class Grammar final : public Automaton {
     return grammar;
   }
 
+  /// Returns the type with this index, for which Describe must have been called.
   [[nodiscard]] const TypeText& operator[](std::uint32_t index) const { return *types_[index]; }
 
   REFLIR_INLINE const TypeText& Describe(const TypeInfo& type) {
@@ -63,14 +75,15 @@ class Grammar final : public Automaton {
     return record.index < types_.size() && types_[record.index] != nullptr ? *types_[record.index] : Add(record);
   }
 
-  /// For a field of this type.
+  /// Returns the slot for a field of this type. Throws a TypeError if two of its forms cannot be told apart.
   REFLIR_INLINE Slot& SlotFor(const TypeInfo& type) {
     const std::uint32_t index = RecordOf(type).index;
     return index < slots_.size() && slots_[index] != nullptr ? *slots_[index] : AddSlot(type);
   }
 
-  /// For a root of this type: that of its highest ancestor whose forms can be told apart. So the text of a node does
-  /// not depend on the type of the handle that it is printed or parsed through.
+  /// Returns the slot of the highest ancestor of `type` whose forms can be told apart. With that slot, the text of a
+  /// root does not depend on the type of the handle through which it is printed or parsed. With a Lexicon, it is the
+  /// type's own slot.
   Slot& WidestSlotFor(const TypeInfo& type) {
     Slot*& widest = widest_[&type];
     if (widest != nullptr) return *widest;
@@ -80,8 +93,9 @@ class Grammar final : public Automaton {
     return *(widest = &SlotFor(*top));
   }
 
-  /// Where the root of a text is read. A type whose form may be one term or none, as a list of statements may, could
-  /// not be told from that term in a wider slot.
+  /// Returns the slot in which the root of a text is read, which is usually the widest. But some forms, such as a list
+  /// of statements, may be a single term or empty. In a wider slot such a root could not be told from its single term,
+  /// so it is read in its own slot.
   Slot& RootSlotFor(const TypeInfo& type) {
     Slot& own = SlotFor(type);
     const auto may_be_bare = [&](const Form* form) {
@@ -95,7 +109,7 @@ class Grammar final : public Automaton {
     return !literals_.dialect().is_version_1 && AnyOf(own.forms, may_be_bare) ? own : WidestSlotFor(type);
   }
 
-  /// The form that an empty text has in this slot, or null.
+  /// Returns the form that an empty text has in this slot, or null.
   [[nodiscard]] static const Form* EmptyFormIn(const Slot& slot) {
     const auto* found = FindIf(slot.forms, [&](const Form* form) {
       return form->elements.back().may_end && form->callbacks == nullptr && slot.Accepts(*form->type->info);
@@ -104,13 +118,14 @@ class Grammar final : public Automaton {
   }
 
   [[nodiscard]] bool allows_shadowing() const { return lexicon() == nullptr || lexicon()->shadowing; }
-  /// The printer lets variables have one name only if this differs, or their scopes allow it.
+  /// Returns the namespace of a type of variable. The printer gives two variables the same name only if their
+  /// namespaces differ, or their scopes allow it.
   [[nodiscard]] std::uint32_t NameSpaceOf(const TypeText& type) const { return allows_shadowing() ? type.index : 0; }
 
-  /// For text whose type is not known.
+  /// Returns the language without any forms, for text whose type is not known.
   [[nodiscard]] const Language& no_language() const { return no_language_; }
 
-  /// `current` if it has the type, and otherwise the type's own.
+  /// Returns `current` if that includes the type, and otherwise the type's own language.
   const Language& LanguageFor(const TypeInfo& type, const Language& current) {
     if (type.depth == 0 || current.families.Find(type.lineage[1]) != nullptr) return current;
     Box<Language>& language = languages_[type.lineage[1]];
@@ -119,7 +134,7 @@ class Grammar final : public Automaton {
   }
 
  private:
-  /// The oldest first.
+  /// Returns this thread's grammars, the oldest first.
   static LeanVector<std::shared_ptr<Grammar>>& OfThread() {
     static thread_local LeanVector<std::shared_ptr<Grammar>> all;
     return all;
@@ -144,7 +159,7 @@ class Grammar final : public Automaton {
     return *(slots_[RecordOf(type).index] = &slot);
   }
 
-  /// By key, so that nothing depends on the order of registration.
+  /// Returns `base` and its subtypes, sorted by key so that nothing depends on the order of registration.
   LeanVector<const TypeInfo*> TypesUnder(const TypeInfo& base) {
     if (all_.empty()) {
       LeanVector<std::string_view> keys = TypeKeys();
@@ -166,6 +181,7 @@ class Grammar final : public Automaton {
     return forms;
   }
 
+  /// Builds the language of `first`: collects the literals of every family that it reaches, and checks their forms.
   REFLIR_COLD Box<Language> Gather(const TypeInfo& first) {
     auto language = Box(new Language{Vocabulary(literals_.dialect())});
     LeanVector<const TypeInfo*> pending{&first};
@@ -177,11 +193,12 @@ class Grammar final : public Automaton {
       if (Exchange(language->families[family->hash()], true)) continue;
       for (const TypeInfo* member : TypesUnder(*family)) {
         const TypeText& type = Describe(*member);
-        // With a Lexicon no span is written, and its punctuation would only get in the way.
+        // With a Lexicon no span is written, so the punctuation of a span's format stays out of the vocabulary.
         const std::size_t count = lexicon() != nullptr ? type.fields_before_span() : type.fields.size();
         for (std::size_t i = 0; i < count; ++i) AddSlotsIn(type.TypeOf(i), seen, pending);
         for (const Form& form : type.forms) AddLiterals(form, language->vocabulary);
-        // A saved file must open, and has the generic form for what a format cannot do.
+        // Formats are checked only in their own dialect. A saved file is in reflir's own, and must open, so it uses the
+        // generic form for what a format cannot do there.
         if (Dialect::Of(*member) != literals_.dialect()) continue;
         for (const Form& form : type.forms) {
           Example(*this, form).Check([&](const TypeInfo& info) -> const TypeText& { return Describe(info); });
@@ -201,6 +218,7 @@ class Grammar final : public Automaton {
     }
   }
 
+  /// Builds, and so checks, the slot of each term in a field of this type. Appends the types of those terms to `found`.
   void AddSlotsIn(const FieldType& type, PointerMap<bool>& seen, LeanVector<const TypeInfo*>& found) {
     if (Exchange(seen[&type], true)) return;
     if (IsTerm(type)) SlotFor(*found.push_back(type.node_type));
@@ -210,6 +228,7 @@ class Grammar final : public Automaton {
     for (const FieldInfo& member : type.fields()) AddSlotsIn(*member.type, seen, found);
   }
 
+  /// Whether the two elements could take the same text.
   static bool LookAlike(const Element& a, const Element& b) {
     const auto is_word = [](const Element& e) { return e.kind == Element::kText || e.kind == Element::kDataType; };
     if ((a.kind != b.kind && !(is_word(a) && is_word(b))) || a.is_item != b.is_item || a.token != b.token) return false;
@@ -222,6 +241,7 @@ class Grammar final : public Automaton {
                                                     b.literals.end(), same) != a.literals.end();
   }
 
+  /// Whether the two forms look alike element by element, apart from line breaks and `$*`.
   static bool LookAlike(const Form& a, const Form& b) {
     const auto tokens = [](const Form& form) {
       LeanVector<Element> kept(form.steps().begin(), form.steps().end());
@@ -233,7 +253,8 @@ class Grammar final : public Automaton {
     return SameItems(left, right, [](const Element& x, const Element& y) { return LookAlike(x, y); });
   }
 
-  /// Forms that differ but overlap are no clash. Only the nodes that fall in the overlap need the generic form.
+  /// Returns two forms of the slot that cannot be told apart, or nulls. Forms that differ but overlap are no clash:
+  /// only the nodes that fall in the overlap need the generic form.
   REFLIR_COLD static std::pair<const Form*, const Form*> ClashIn(const Slot& slot) {
     for (std::size_t i = 0; i < slot.forms.size(); ++i) {
       for (std::size_t j = 0; j < i; ++j) {
@@ -243,12 +264,12 @@ class Grammar final : public Automaton {
     return {};
   }
 
-  std::uint64_t changes_ = ProcessWide<TypeTable>().changes();
-  LeanVector<const TypeInfo*> all_;
-  LeanVector<Box<TypeText>> types_;  ///< By index, as are the slots.
+  std::uint64_t changes_ = ProcessWide<TypeTable>().changes();  ///< The registry's count when this was made.
+  LeanVector<const TypeInfo*> all_;                             ///< All registered types, sorted by key.
+  LeanVector<Box<TypeText>> types_;                             ///< By the index of the type, as slots_ is.
   LeanVector<Slot*> slots_;
   LeanMap<const TypeInfo*, Slot*> widest_;
-  LeanMap<std::uint64_t, Box<Language>> languages_;
+  LeanMap<std::uint64_t, Box<Language>> languages_;  ///< By the hash of a family's top type.
   Language no_language_;
 };
 

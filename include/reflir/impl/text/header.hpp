@@ -1,4 +1,6 @@
-// What the header of a text says about types, so that the text keeps its meaning when they change.
+// The header of a text, `#reflir(2, "Module", ...)`, which records versions and defaults of types.
+//
+// With those, the text keeps its meaning when the types change. FormReader::ReadHeader reads a header.
 #pragma once
 
 #include <cstddef>
@@ -14,7 +16,8 @@
 
 namespace reflir::detail::text {
 
-/// A value that holds no node, spelt so that it reads back without its type, which a later release may have changed.
+/// Returns the text of a value that holds no node. The text can be read without knowing the value's type, since a later
+/// release may have changed that type.
 inline std::string SpellUntyped(const Any& value, bool single) {
   if (value.is<String>()) return Enquoted(value.cast<std::string_view>(), '"');
   if (value.is<DataType>()) return StrCat("#DataType(", Brief(value), ')');
@@ -25,15 +28,16 @@ inline std::string SpellUntyped(const Any& value, bool single) {
   return StrCat('{', StrJoin(EntriesOf(value), entry), '}');
 }
 
-/// Collects what the printer's header has to say.
+/// Collects the versions and defaults that a printed text relies on.
 class HeaderWriter {
  public:
+  /// Records the versions of a type that the text has, and of its ancestors.
   void AddType(const TypeInfo& type) {
     if (const std::uint32_t version = VersionOf(type); version != 0) versions_[type.key] = version;
     ForEachVersionedAncestor(type, [&](const TypeInfo& each, std::uint32_t version) { versions_[each.key] = version; });
   }
 
-  /// For a field that a node has at its default, and that the text may therefore leave out.
+  /// Records that a node has this field at its default, so that the text may leave the field out.
   void AddDefault(const TypeText& type, std::uint32_t position) {
     if (type.index >= defaults_.size()) defaults_.resize(type.index + 1);
     Defaults& known = defaults_[type.index];
@@ -41,6 +45,7 @@ class HeaderWriter {
     known.is_used[position] = true;
   }
 
+  /// Returns the header. `root` is the key of the root's type.
   [[nodiscard]] std::string Spell(std::string_view root) const {
     std::string header = StrCat("#reflir(", kVersion, ", ", Enquoted(root, '"'));
     versions_.ForEach([&](std::string_view key, std::uint32_t version) {
@@ -59,7 +64,7 @@ class HeaderWriter {
  private:
   struct Defaults {
     const TypeText* type = nullptr;
-    LeanVector<bool> is_used{};
+    LeanVector<bool> is_used{};  ///< By the position of the field.
   };
 
   static std::string SpellFields(const Defaults& defaults) {
@@ -76,11 +81,11 @@ class HeaderWriter {
     return text;
   }
 
-  LeanMap<std::string_view, std::uint32_t> versions_;  ///< By key, those that are not 0.
-  LeanVector<Defaults> defaults_;                      ///< By type index.
+  LeanMap<std::string_view, std::uint32_t> versions_;  ///< The versions that are not 0, by the key of the type.
+  LeanVector<Defaults> defaults_;                      ///< By the index of the type.
 };
 
-/// What the parser has read in a header. Both maps are by type index.
+/// What the parser has read in a header. The keys of both maps are indices of types.
 struct Header {
   int format = kVersion;
   LeanMap<std::uint32_t, std::uint32_t> versions{};
@@ -91,7 +96,7 @@ struct Header {
     return found != nullptr ? *found : 0;
   }
 
-  /// Those that the header gives, in which a type that it does not list has 0.
+  /// Returns the versions of `type` and its ancestors according to the header. A type that is not listed has version 0.
   [[nodiscard]] Versions VersionsOf(const TypeInfo& type) const {
     Versions all{};
     for (const TypeInfo* each = &type; each->depth != 0; each = each->parent) all[each->depth] = VersionOf(*each);

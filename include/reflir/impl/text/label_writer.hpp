@@ -1,4 +1,4 @@
-// Writing labels, and the two ends of their definitions.
+// Writing the uses of labels, and the `$label =` and `;` of their definitions. term_printer.hpp is the main file.
 #pragma once
 
 #include <cstddef>
@@ -10,6 +10,7 @@
 
 namespace reflir::detail::text {
 
+/// Its constructor runs Naming, which chooses the labelled entries and their blocks.
 class LabelWriter {
  public:
   LabelWriter(PrintJob& job, bool has_comments)
@@ -18,23 +19,27 @@ class LabelWriter {
         blocks_(Naming(job.flat, job.grammar, job.options).Run()),
         has_comments_(has_comments) {}
 
+  /// Writes a use of a label. Where a definition could begin, a `=` after the label would turn it into one, so that is
+  /// a dangling end.
   void PutLabel(const Term& term) {
     const std::size_t start = out_.size();
     out_.Put(labels_[term.first], kLabel);
     if (start == room_) out_.AddDangling({.token = "=", .start = start});
   }
 
-  /// The parser looks for a definition here.
+  /// Notes that the parser looks for a definition at the current end of the text.
   void NoteRoom() { room_ = out_.size(); }
 
-  /// In the order of the text.
+  /// Adds a piece for each definition in a block, in the order of the text, so each comes after the labels that it
+  /// uses.
   void AddDefinitions(std::uint32_t block, Slot* slot) {
     const LeanVector<std::uint32_t>& entries = blocks_[block].labels;
     for (std::size_t i = entries.size(); i-- > 0;) job_.Add(piece::Definition{entries[i], slot});
     NoteRoom();
   }
 
-  /// Writes `$label =`, and returns a reference to what it stands for.
+  /// Chooses the entry's label, writes `$label =`, and returns a reference to the entry. The label is the node's name
+  /// if it has one that is still free, and otherwise a number.
   const Term& BeginDefinition(std::uint32_t id) {
     Terms& terms = job_.terms;
     const Term& term = terms.entries[id].term;
@@ -75,11 +80,11 @@ class LabelWriter {
   PrintJob& job_;
   TokenWriter& out_;
   LeanVector<Block> blocks_;
-  LeanVector<std::string> labels_;  ///< By entry.
-  Symbols names_;
+  LeanVector<std::string> labels_;  ///< The spelling of each label, by entry.
+  Symbols names_;                   ///< The names that labels have taken.
   Term reference_;
-  std::size_t count_ = 0;  ///< Of those without a name.
-  std::size_t room_ = 0;   ///< Where the text last had a place for a definition.
+  std::size_t count_ = 0;  ///< The number of labels without a name.
+  std::size_t room_ = 0;   ///< The offset of the latest place where a definition could begin.
   bool has_comments_;
 };
 

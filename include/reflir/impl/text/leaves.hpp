@@ -1,4 +1,4 @@
-// Spelling the one token that a field takes in a form.
+// Spelling a leaf, which is a field that a form writes as one token. form_writer.hpp uses it.
 #pragma once
 
 #include <cstdint>
@@ -9,13 +9,14 @@
 
 namespace reflir::detail::text {
 
-/// What a field or an item holds.
+/// The value of a field or an item, whether that comes from a node or a term. kOther is anything but a scalar or a
+/// string.
 struct Leaf {
   enum Kind : std::uint8_t { kScalar, kText, kOther };
 
   Kind kind = kOther;
   Any::Kind scalar_kind{};
-  bool is_single = false;  ///< A float has 32 bits.
+  bool is_single = false;  ///< The float has 32 bits.
   std::uint64_t bits = 0;
   std::string_view text{};
 
@@ -32,7 +33,8 @@ struct Leaf {
   friend bool operator==(const Leaf&, const Leaf&) = default;
 };
 
-/// Null if the form has no spelling for this enumerator. An Array has its enumerators by name.
+/// Returns the form's literal for an enumerator, or null if it has none. The leaf is a number, or a name if it comes
+/// from an Array.
 REFLIR_INLINE inline const Literal* SpellingOf(const Element& element, const Leaf& leaf) {
   if (leaf.kind == Leaf::kOther || leaf.is_null()) return nullptr;
   for (std::size_t i = 0; i < element.enumerators.size(); ++i) {
@@ -43,18 +45,20 @@ REFLIR_INLINE inline const Literal* SpellingOf(const Element& element, const Lea
   return nullptr;
 }
 
-/// For reflir's own tokens, where a format may have a number as a literal.
+/// Returns the token that a scalar is among reflir's own tokens. A number that some format has as a literal gets that
+/// id.
 inline TokenId TokenOfScalar(const Any& value, const Vocabulary& vocabulary) {
   const TokenId id = TokenOf(value);
   return id == kInteger && vocabulary.has_numerals() ? vocabulary.Find(Brief(value), id) : id;
 }
 
+/// Finds the text and the token id for a leaf. Each result is valid until the next call.
 class LeafSpeller {
  public:
   explicit LeafSpeller(const Literals& literals) : literals_(&literals) {}
 
-  /// Valid until the next call. It is kOther if the element cannot spell the leaf. `is_explicit` puts a string in
-  /// quotes, and `is_first` says that the token begins its form.
+  /// Returns the token for `leaf`, or kOther if the element cannot spell it. `is_explicit` puts a string in quotes even
+  /// if it is a word. `is_first` says that the token begins its form.
   REFLIR_INLINE Literal Spell(const Element& element, const Leaf& leaf, const Vocabulary& vocabulary, bool is_explicit,
                               bool is_first) {
     if (element.kind == Element::kEnum) {
@@ -81,7 +85,8 @@ class LeafSpeller {
     return InOwnQuotes(text, is_name);
   }
 
-  /// With a Lexicon, for a field whose type does not say which token it takes. The token then has to.
+  /// Spells an Element::kValue for a Lexicon. The field's type does not say which token it takes, so the token alone
+  /// must tell the kind of value. Returns kOther if it would not.
   REFLIR_NOINLINE Literal SpellValue(const Leaf& leaf, const Vocabulary& vocabulary) {
     if (leaf.kind == Leaf::kText) return InLexiconQuotes(leaf.text, kString, vocabulary);
     const Literal token = Scalar(leaf, vocabulary);

@@ -1,4 +1,18 @@
-// Cutting text into tokens, and errors that show a place in it.
+// The lexer, which splits text into tokens, and the errors that point to a position in the text.
+//
+// The lexer holds one token of lookahead, and Advance replaces it by the next. To look further, the parser copies the
+// lexer. The current Vocabulary says which words are keywords and how punctuation is split. The parser changes the
+// vocabulary when it enters a node of another language, and the current token is then scanned again.
+//
+// There are two scanners. reflir's own tokens have a hand-written one, in Scan. The tokens of a Lexicon come from the
+// DFA in scanner.hpp, except for strings, comments and holes. Both take the longest match. With reflir's own tokens and
+// a vocabulary that has `in` and `..`:
+//
+//     Text   i      in       -1                ..       $n
+//     Token  kName  literal  kNegativeInteger  literal  kLabel
+//
+// A token is a view of the text, and is decoded only when TextOf or NumberOf is called. The parser may consume just a
+// prefix of a token with Skip, as it does with the sign in `a -1`.
 #pragma once
 
 #include <algorithm>
@@ -19,12 +33,14 @@
 
 namespace reflir::detail::text {
 
+/// A line and a column, both from 1. Columns count characters, not bytes.
 struct Position {
   std::uint32_t line = 0;
   std::uint32_t column = 0;
 };
 
-/// As one word, since a copy that follows two separate stores has to wait for them.
+/// Builds a Position as one 64-bit word. If it were stored as two halves, a later copy of the whole would stall on both
+/// stores.
 REFLIR_INLINE inline Position PositionOf(std::uint32_t line, std::ptrdiff_t column) {
   return std::bit_cast<Position>(line | static_cast<std::uint64_t>(column) << 32);
 }
@@ -38,17 +54,18 @@ struct Token {
   [[nodiscard]] bool is_number() const {
     return (id >= kInteger && id <= kNegativeFloat) || id == kInf || id == kNan || is_numeral();
   }
-  /// Also where a format has it as a literal.
+  /// Whether the token is an integer without a minus sign, even if a format has made those digits a literal.
   [[nodiscard]] bool is_numeral() const { return id == kInteger || (id >= kFirstOwnLiteral && IsNumeral(text)); }
 };
 
 template <class Late>
 class TokenLog;
 
-/// Holds the next token. Which words are keywords, and how punctuation is cut, depends on the vocabulary.
+/// Holds the next token of a text. The top of this file explains it.
 class Lexer {
  public:
-  /// Takes over Advance, to see each token and comment. A copy of the lexer, which only looks ahead, has none.
+  /// Replaces Advance, in order to see each token and comment. A copy of the lexer only looks ahead, and so has no
+  /// observer.
   class Observer {
    public:
     virtual void Advance(Lexer& lexer) = 0;
@@ -78,20 +95,22 @@ class Lexer {
   [[nodiscard]] const Token& token() const { return token_; }
   [[nodiscard]] const Vocabulary& vocabulary() const { return *vocabulary_; }
 
-  /// In version 1 of the format, `-nan` is two tokens.
+  /// Sets the version of the text format. In version 1, `-nan` is two tokens.
   void UseVersion(int version) { nan_has_sign_ = version > 1; }
 
+  /// Switches to another vocabulary, and scans the current token again.
   void SetVocabulary(const Vocabulary& vocabulary) {
     if (Exchange(vocabulary_, &vocabulary) == &vocabulary) return;
     dead_ends_ = nullptr;
     Skip(0);
   }
 
-  /// Just after the token before this one.
+  /// Returns the position just after the previous token.
   [[nodiscard]] Position last_end() const { return last_end_; }
 
   REFLIR_INLINE void Advance() { observer_.get == nullptr ? ReadToken() : observer_.get->Advance(*this); }
 
+  /// Scans the next token without calling the observer. Spaces, line feeds and one-character tokens take a fast path.
   REFLIR_INLINE void ReadToken() {
     last_end_ = Here();
     if (vocabulary_->lexicon() != nullptr) return AdvanceByLexicon();
@@ -115,7 +134,8 @@ class Lexer {
     token_.text = {next, static_cast<std::size_t>(next_ - next)};
   }
 
-  /// Goes on after the first `length` bytes of the token, whatever they are part of.
+  /// Consumes `length` bytes from the start of the current token, wherever that ends, and scans the token after them.
+  /// Skip(0) scans the current token again.
   void Skip(std::size_t length) {
     next_ = token_.text.data();
     line_ = token_.at.line;
@@ -126,7 +146,8 @@ class Lexer {
     if (length == 0) last_end_ = before;
   }
 
-  /// For one side of a rule: the text from `skipped` bytes into an earlier token up to `end`, which may have holes.
+  /// Limits the lexer to one side of a rule, and makes `?name` a token. The side starts `skipped` bytes into the
+  /// earlier token `from`, and stops at `end`.
   void Restrict(const Token& from, std::size_t skipped, const char* end) {
     token_ = from;
     end_ = std::max(end, from.text.data() + skipped);
@@ -134,7 +155,8 @@ class Lexer {
     Skip(skipped);
   }
 
-  /// Punctuation need not be a whole token, nor in the vocabulary.
+  /// Skips `literal` if the text goes on with it. Punctuation need not be a whole token, nor be in the vocabulary, but
+  /// a word does not match the start of a longer word.
   bool Accept(std::string_view literal) {
     const std::string_view rest(token_.text.data(), End() - token_.text.data());
     if (literal.empty() || !rest.starts_with(literal)) return false;
@@ -149,7 +171,7 @@ class Lexer {
     if (!Accept(literal)) Expected(Quoted(literal));
   }
 
-  /// Whether a single `=` follows the token.
+  /// Whether the current token is followed by `=`, and not by `==`.
   [[nodiscard]] bool BeforeEquals() const {
     Lexer ahead = *this;
     ahead.Advance();
@@ -157,13 +179,14 @@ class Lexer {
     return ahead.Ahead(0) == '=' && ahead.Ahead(1) != '=';
   }
 
-  /// What a word, a number or a quoted token stands for. It may lie in `buffer`.
+  /// Returns the text of a word or a number, or the contents of a quoted token. The result may point into `buffer`.
   REFLIR_INLINE std::string_view TextOf(std::string_view spelt, Position at, std::string& buffer) const {
     const bool is_quoted =
         vocabulary_->lexicon() != nullptr ? vocabulary_->IsQuote(spelt[0]) : spelt[0] == '"' || spelt[0] == '`';
     return is_quoted ? Unquoted(spelt, at, buffer) : spelt;
   }
 
+  /// Removes the quotes and decodes the escapes. The result points into `buffer` only if there is an escape.
   std::string_view Unquoted(std::string_view spelt, Position at, std::string& buffer) const {
     using namespace std::string_view_literals;
     const char quote = spelt[0];
@@ -187,9 +210,11 @@ class Lexer {
     return buffer;
   }
 
+  /// Returns the value of a number token. With `as_float`, an integer token gives a float too.
   [[nodiscard]] Any NumberOf(const Token& token, bool as_float) const {
     as_float = as_float || token.id == kFloat || token.id == kNegativeFloat;
     if (vocabulary_->lexicon() != nullptr) return DeclaredNumber(token, as_float);
+    // `nan` and `inf`, with or without a sign, are the only numbers that end in a letter.
     if (token.text.ends_with('n')) return {Adopt{}, Any::Kind::kFloat, kNanBits | (token.id == kNan ? 0 : kSignBit)};
     if (token.text.ends_with('f'))
       return {Adopt{}, Any::Kind::kFloat, kInfinityBits | (token.id == kInf ? 0 : kSignBit)};
@@ -212,6 +237,8 @@ class Lexer {
                     static_cast<std::int32_t>(end.line), static_cast<std::int32_t>(end.column));
   }
 
+  /// Returns `message` with the file, line and column, and the line of text with a caret. With an observer, it returns
+  /// the bare message.
   [[nodiscard]] REFLIR_COLD std::string Located(Position at, std::string_view message) const {
     if (observer_.get != nullptr)
       return std::string(message);  // Finding the line for each of many errors would be quadratic.
@@ -220,6 +247,7 @@ class Lexer {
                   Excerpt(line, at.column));
   }
 
+  /// Returns what error messages call the token kEnd.
   [[nodiscard]] const char* Ending() const {
     return has_holes_ ? "the end of this side of the rule" : "the end of the text";
   }
@@ -235,7 +263,8 @@ class Lexer {
          hint.empty() ? UnknownCall() : StrCat(hint));
   }
 
-  /// `max(a, b)` reads as a name and a stray parenthesis if no form begins with `max`.
+  /// Returns a hint for an error at a `(` directly after a name, or an empty string. If no form begins with `max`, then
+  /// `max(a, b)` reads as a name and a stray parenthesis.
   [[nodiscard]] REFLIR_COLD std::string UnknownCall() const {
     const char* start = token_.text.data();
     while (start != text_.data() && IsAsciiWordChar(start[-1])) --start;
@@ -244,7 +273,8 @@ class Lexer {
     return StrCat(" after the name ", Quoted(word), "; if it should begin a form, check that its type is registered");
   }
 
-  /// Runs `action`, and gives any error of ours this place.
+  /// Runs `action`, and adds the position `at` to any reflir::Error that it throws. `at` is read only after the throw,
+  /// so the action may update it.
   template <class Action>
   auto At(const Position& at, Action action) const {
     try {
@@ -254,6 +284,8 @@ class Lexer {
     }
   }
 
+  /// Rethrows the current exception with a position, unless it has one. A LimitError stays one, and any other Error
+  /// becomes a ParseError.
   [[noreturn]] REFLIR_COLD REFLIR_NOINLINE void RethrowAt(Position at) const {
     try {
       throw;
@@ -272,6 +304,7 @@ class Lexer {
   template <class Late>
   friend class TokenLog;
 
+  /// A pointer to the observer, which is null in a copy.
   struct UncopiedObserver {
     UncopiedObserver(Observer* observer) : get(observer) {}
     UncopiedObserver(const UncopiedObserver& /*other*/) {}
@@ -281,7 +314,7 @@ class Lexer {
     Observer* get = nullptr;
   };
 
-  /// The parse functions of the enclosing forms add no place of their own.
+  /// A LimitError that has its position already, so that the parse functions of the enclosing forms do not add theirs.
   struct LocatedLimit : LimitError {
     using LimitError::LimitError;
   };
@@ -291,12 +324,14 @@ class Lexer {
   [[nodiscard]] std::string_view Rest() const { return {next_, static_cast<std::size_t>(End() - next_)}; }
   [[nodiscard]] char Ahead(std::ptrdiff_t count) const { return count < End() - next_ ? next_[count] : '\0'; }
 
-  /// Columns count characters, so the start of the line moves on with each further byte of one.
+  /// Consumes `length` bytes within a line. Columns count characters, so line_start_ moves forward by one for each
+  /// UTF-8 continuation byte.
   void Pass(std::size_t length) {
     for (; length != 0; --length) line_start_ += (*next_++ & 0xC0) == 0x80 ? 1 : 0;
   }
 
-  /// On a copy of the position, since to the compiler any character might be part of that.
+  /// Consumes ASCII characters while `belongs` holds. The loop uses a local pointer, because the compiler must assume
+  /// that a `char` may alias next_.
   template <class Belongs>
   REFLIR_INLINE void SkipWhile(Belongs belongs) {
     const char* next = next_;
@@ -307,7 +342,7 @@ class Lexer {
     SkipWhile([](char c) { return IsDigit(c); });
   }
 
-  /// As Pass, for text that may have line breaks.
+  /// Does what Pass does, for text that may contain line breaks.
   void PassLines(std::size_t length) {
     for (; length != 0; --length) {
       const bool is_break = *next_ == '\n' || (*next_ == '\r' && Ahead(1) != '\n');
@@ -321,6 +356,7 @@ class Lexer {
 
   [[nodiscard]] Position Here() const { return PositionOf(line_, next_ - line_start_ + 1); }
 
+  /// Skips a block comment, with any comments that are nested in it.
   void SkipComment(const Lexicon& lexicon) {
     const Position start = token_.at = Here();
     token_.text = {next_, 0};
@@ -334,6 +370,7 @@ class Lexer {
     }
   }
 
+  /// Scans the next token of a Lexicon. This is the fast path, for a short token after only spaces and line feeds.
   REFLIR_NOINLINE void AdvanceByLexicon() {
     const char* const next = next_ = AfterSpaces(next_);
     if (next == End() || !vocabulary_->IsOrdinary(*next)) return AdvanceByWholeLexicon();
@@ -345,7 +382,7 @@ class Lexer {
     next_ = next + found.text.size();
   }
 
-  /// And after line feeds, which it counts.
+  /// Returns the first character from `next` on that is no space or line feed, and counts the lines that it passes.
   REFLIR_INLINE const char* AfterSpaces(const char* next) {
     for (; next != End() && (*next == ' ' || *next == '\n'); ++next) {
       if (*next == '\n') {
@@ -356,6 +393,7 @@ class Lexer {
     return next;
   }
 
+  /// Scans any token of a Lexicon, after any white space and comments.
   REFLIR_NOINLINE void AdvanceByWholeLexicon() {
     SkipBlanks();
     const char* const start = next_;
@@ -375,6 +413,7 @@ class Lexer {
     token_.text = {start, static_cast<std::size_t>(next_ - start)};
   }
 
+  /// Does the work of NumberOf for a Lexicon, whose numbers may have `+`, `_` and the prefixes `0x`, `0o` and `0b`.
   [[nodiscard]] Any DeclaredNumber(const Token& token, bool as_float) const {
     const bool is_negative = token.text[0] == '-';
     std::string digits;
@@ -398,6 +437,7 @@ class Lexer {
     return is_negative ? Any(static_cast<std::int64_t>(0 - whole)) : Any(whole);
   }
 
+  /// Skips white space and comments.
   void SkipBlanks() {
     const Lexicon* const lexicon = vocabulary_->lexicon();
     while (next_ != End()) {
@@ -424,6 +464,7 @@ class Lexer {
     }
   }
 
+  /// Consumes one of reflir's own tokens, and returns its id.
   REFLIR_INLINE TokenId Scan() {
     const char c = *next_;
     if (IsDigit(c)) {
@@ -449,6 +490,7 @@ class Lexer {
     return literal.id;
   }
 
+  /// Scans the rarer tokens: quoted text, negative numbers, labels, `#...`, holes, and words that begin beyond ASCII.
   TokenId ScanOther() {
     const char c = *next_;
     if (c == '"' || c == '`') {
@@ -481,6 +523,7 @@ class Lexer {
     return kOther;
   }
 
+  /// Consumes `?name` or `?name...`, if that is next and the text is a rule.
   bool Hole() {
     if (!has_holes_ || *next_ != '?' || IsDigit(Ahead(1)) || WordLength(Rest().substr(1)) == 0) return false;
     Pass(1 + WordLength(Rest().substr(1)));
@@ -488,6 +531,7 @@ class Lexer {
     return true;
   }
 
+  /// Scans a token that begins with `#`. A keyword of the language, such as `#define`, wins over a type key.
   TokenId AfterHash() {
     if (Ahead(1) == '(' || Ahead(1) == '{') {
       next_ += 2;
@@ -506,7 +550,7 @@ class Lexer {
     return keyword != kName ? keyword : kGeneric;
   }
 
-  /// Whether it has a fraction or an exponent. `0..n` has neither.
+  /// Consumes an unsigned number, and returns whether it has a fraction or an exponent. The `0` of `0..n` has neither.
   REFLIR_INLINE bool Number() {
     const auto digits = [&](std::ptrdiff_t after) {
       if (!IsDigit(Ahead(after))) return false;
@@ -519,6 +563,7 @@ class Lexer {
     return ((Ahead(0) | 0x20) == 'e' && digits(Ahead(1) == '-' || Ahead(1) == '+' ? 2 : 1)) || has_fraction;
   }
 
+  /// Consumes a quoted token from its opening quote to its closing one.
   void Quote(Escapes escapes = Escapes::kBackslash, bool has_lines = false) {
     token_.text = {next_, 0};
     const char quote = *next_++;
@@ -535,7 +580,7 @@ class Lexer {
     ++next_;
   }
 
-  /// For `xNN` or `uNNNN`. Returns the number of digits.
+  /// Appends the character for the escape `xNN` or `uNNNN` to `out`. Returns the number of digits.
   std::size_t Unescape(std::string_view escape, Position at, std::string& out) const {
     const std::size_t digits = escape[0] == 'x' ? 2 : 4;
     std::uint32_t code = 0;
@@ -554,12 +599,12 @@ class Lexer {
   std::string_view text_;
   String source_;
   const Vocabulary* vocabulary_;
-  const char* next_;
+  const char* next_;  ///< The first byte that has not been consumed.
   const char* end_;
-  const char* line_start_;
+  const char* line_start_;  ///< The column of next_ is next_ - line_start_ + 1. See Pass.
   std::uint32_t line_;
   std::uint32_t first_line_;
-  bool has_holes_ = false;
+  bool has_holes_ = false;  ///< Whether the text is one side of a rule.
   bool nan_has_sign_ = true;
   Token token_;
   Position last_end_;

@@ -1,4 +1,16 @@
-// Defines what <reflir/text/lexicon.hpp> declares: a deterministic automaton for all tokens of a language.
+// Defines what <reflir/text/lexicon.hpp> declares: a lazily built DFA for all tokens of a language.
+//
+// Each literal and each pattern becomes a Thompson NFA (see regex.hpp), and all of them lie in one array of
+// instructions. The DFA comes from the subset construction: a state is a set of instructions, and is built when a text
+// first reaches it. A state accepts the token of the earliest pattern that ends in it. With the keyword `if` added
+// before the name `[a-z]+`, the text `iffy+` is scanned like this:
+//
+//     Read   Patterns still alive   Accepts
+//     i      if, name               name
+//     if     if, name               if, which was added first
+//     iff    name                   name
+//     iffy   name                   name
+//     iffy+  none (the dead state)  The result is the last match, the name `iffy`.
 #pragma once
 
 #include <cstddef>
@@ -14,11 +26,12 @@
 namespace reflir::detail {
 namespace text {
 
-/// The states from which no token ends, at every kStride-th place of the text. Without them, a pattern such as `a*b`
-/// would read a row of `a` again from each of them. See Reps, "Maximal-munch tokenization in linear time", 1998.
+/// The pairs of a text position and a state from which no token can be completed, kept for every kStride-th position.
+/// Without this memo, a pattern such as `a*b` would scan a long row of `a` again from each `a`, in quadratic time. See
+/// Reps, "Maximal-munch tokenization in linear time", 1998.
 struct DeadEnds : PointerMap<bool, PointerPair> {};
 
-/// A state is a set of steps of the expressions. It is built when a text first reaches it.
+/// Fills the table of a Scanner by the subset construction.
 REFLIR_LAZY
 class PatternScanner final : public Scanner {
  public:
@@ -44,6 +57,7 @@ class PatternScanner final : public Scanner {
   }
 
   void Finish() override {
+    // For may_follow_, each pattern adds the bytes that can come after its first to each byte that can come first.
     for (const std::uint32_t start : starts_) {
       Set after_one;
       for (std::uint32_t at = start; !code_[at].is_last; ++at) {
@@ -59,6 +73,7 @@ class PatternScanner final : public Scanner {
         if (first[byte]) may_follow_[byte] |= later;
       }
     }
+    // The first two rows are kDead and kStart.
     ids_[Set()] = Add({});
     Add(Reached(starts_));
   }
@@ -85,17 +100,18 @@ class PatternScanner final : public Scanner {
  private:
   using Expression = Regex<Late>;
   using Step = typename Expression::Step;
-  using Set = LeanVector<std::uint32_t>;
+  using Set = LeanVector<std::uint32_t>;  ///< Indices into code_.
 
   struct Instruction {
     Step step;
-    TokenId token = kOther;  ///< That has been read if this is reached.
-    bool is_last = false;    ///< Of its pattern.
+    TokenId token = kOther;  ///< The token that has matched when this instruction is reached.
+    bool is_last = false;    ///< Whether this instruction ends its pattern.
   };
 
-  /// Some expressions have exponentially many states.
+  /// Bounds the DFA, since some regular expressions need exponentially many states.
   static constexpr std::size_t kMostStates = 10'000;
 
+  /// Ends a pattern with an instruction that consumes no byte and accepts `id`.
   void End(TokenId id) { code_.push_back({{Expression::kByte}, id, true}); }
 
   std::uint32_t AddTransition(std::uint32_t state, char c) override {
@@ -109,7 +125,8 @@ class PatternScanner final : public Scanner {
     return table_[state + Byte(c)] = next;
   }
 
-  /// The steps that take a byte or end a token.
+  /// Returns the epsilon closure of `pending`, sorted. It keeps only the instructions that consume a byte or accept a
+  /// token.
   [[nodiscard]] Set Reached(Set pending) const {
     Set set;
     const LeanVector<bool> seen(code_.size());
@@ -125,6 +142,7 @@ class PatternScanner final : public Scanner {
     return set;
   }
 
+  /// Appends a row for a new state, with all its transitions unknown, and returns the state.
   std::uint32_t Add(const Set& set) {
     if (sets_.size() == kMostStates) throw TypeError("the Lexicon's patterns need more than ", kMostStates, " states");
     const auto state = static_cast<std::uint32_t>(table_.size());
@@ -136,9 +154,10 @@ class PatternScanner final : public Scanner {
   }
 
   LeanVector<Instruction> code_;
-  Set starts_;
-  LeanMap<Set, std::uint32_t> ids_;
-  LeanVector<Set> sets_;  ///< By row.
+  Set starts_;                       ///< The first instruction of each pattern.
+  LeanMap<Set, std::uint32_t> ids_;  ///< The state for each set of instructions.
+  LeanVector<Set> sets_;             ///< The instructions of each state, by the number of its row.
+  /// In Match: what was passed since the last accepting state. These become dead ends.
   LeanVector<PointerPair> passed_;
 };
 

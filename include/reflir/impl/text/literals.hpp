@@ -1,4 +1,4 @@
-// Numbers, dtypes and tensors, as the text spells and reads them.
+// Printing and parsing numbers, strings, dtypes and tensors.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +16,7 @@
 
 namespace reflir::detail::text {
 
-/// For null, a bool or a number.
+/// Returns the token that null, a bool or a number is written as.
 inline TokenId TokenOf(const Any& value) {
   const bool is_negative = (value.bits() & kSignBit) != 0;
   switch (value.kind()) {
@@ -30,11 +30,13 @@ inline TokenId TokenOf(const Any& value) {
   }
 }
 
+/// Returns the text of a scalar. `single` says that a float has 32 bits, and so needs fewer digits.
 inline std::string SpellScalar(const Any& value, bool single) {
   return value.kind() == Any::Kind::kFloat ? SpellFloat(value.cast<double>(), single) : Brief(value);
 }
 
-/// For a Lexicon: without an exponent if its numbers have none. Empty for a float that is not finite.
+/// Returns the text of a number for a Lexicon. If the Lexicon's numbers have no exponent, the digits are written out.
+/// The result is empty for a float that is not finite.
 inline std::string SpellNumber(const Any& value, bool single, const Vocabulary& vocabulary) {
   if (value.kind() != Any::Kind::kFloat) return Brief(value);
   if (!IsFinite(value.cast<double>())) return {};
@@ -42,7 +44,7 @@ inline std::string SpellNumber(const Any& value, bool single, const Vocabulary& 
   const std::size_t e = text.find('e');
   if (e == std::string::npos || vocabulary.Classify(text) != kOther) return text;
   const std::size_t sign = text[0] == '-' ? 1 : 0;
-  const int exponent = std::atoi(text.c_str() + e + 1);  // NOLINT(cert-err34-c): we have just written it.
+  const int exponent = std::atoi(text.c_str() + e + 1);  // NOLINT(cert-err34-c): the digits are our own.
   std::string digits = text.substr(sign, 1) + (e > sign + 1 ? text.substr(sign + 2, e - sign - 2) : "");
   if (exponent < 0) digits.insert(0, static_cast<std::size_t>(-exponent), '0');
   const std::size_t point = exponent < 0 ? 1 : static_cast<std::size_t>(exponent) + 1;
@@ -50,7 +52,7 @@ inline std::string SpellNumber(const Any& value, bool single, const Vocabulary& 
   return text.substr(0, sign) + digits.insert(point, ".");
 }
 
-/// A string or a character for a Lexicon. Empty if that cannot spell it.
+/// Returns `text` as a string or a character token of a Lexicon, or an empty string if the Lexicon cannot spell it.
 inline std::string InQuotes(std::string_view text, TokenId id, const Lexicon& lexicon) {
   const char quote = id == kString ? lexicon.string_quote : lexicon.character_quote;
   if (quote == 0) return {};
@@ -68,7 +70,7 @@ inline std::string InQuotes(std::string_view text, TokenId id, const Lexicon& le
   return quoted + quote;
 }
 
-/// A number, a bool or a string. `expected` is for the error.
+/// Reads a number, a bool or a string. For any other token, the error says that `expected` was expected.
 inline Any ReadLiteral(Lexer& lexer, bool as_float, std::string_view expected) {
   const Token token = lexer.token();
   std::string buffer;
@@ -91,7 +93,7 @@ inline DataType ReadDataType(Lexer& lexer) {
   return lexer.At(token.at, [&] { return DataType::Parse(token.text); });
 }
 
-/// Calls `visit` with a value of the element type, if that is one whose elements text can list.
+/// Calls `visit` with a value of the C++ type for `dtype`. Returns false if text cannot list elements of that dtype.
 template <class Visit>
 bool WithElementType(DataType dtype, Visit visit) {
   return [&]<class... T>(const T&... sample) {
@@ -100,7 +102,8 @@ bool WithElementType(DataType dtype, Visit visit) {
          std::int64_t{}, std::uint64_t{}, String());
 }
 
-/// Such as `float32[2] [0.5, 1.0]`. A long one, or one with a NaN, whose bits may matter, has its bytes in base64.
+/// Returns the text of a tensor, such as `float32[2] [0.5, 1.0]`. A long tensor has its bytes in base64 instead, and so
+/// has one with a NaN, whose exact bits may matter.
 inline std::string SpellTensor(const NDArrayNode& array, std::size_t max_elements) {
   constexpr std::size_t kMostListed = 64;
   const std::string head = StrCat(array.dtype().name(), '[', StrJoin(array.shape()), "] ");
@@ -121,7 +124,7 @@ inline std::string SpellTensor(const NDArrayNode& array, std::size_t max_element
   return StrCat(head, '"', ToBase64(array.bytes()), '"');
 }
 
-/// `[a, b]`, with `read_item()` for each.
+/// Reads `[a, b]`, and calls `read_item()` for each item. A comma may trail.
 template <class ReadItem>
 void ReadBracketed(Lexer& lexer, ReadItem read_item) {
   lexer.Expect("[");
@@ -137,6 +140,7 @@ void AppendElement(std::string& bytes, const Any& value) {
   bytes.append(reinterpret_cast<const char*>(&element), sizeof element);
 }
 
+/// Reads what SpellTensor writes.
 inline NDArray ReadTensor(Lexer& lexer) {
   Position at = lexer.token().at;
   return lexer.At(at, [&] {

@@ -1,4 +1,15 @@
-// Visiting the names in terms within their scopes, by the plans that equality follows.
+// Visiting the names in a tree of terms, each with the scopes that are open at that point.
+//
+// The parser uses this walk to resolve names, and the printer to predict how the parser will resolve them. The walk
+// follows the same scope plans as equality does (impl/structure/scope_plan.hpp), so a name means in text what it means
+// in the graph. A plan orders the fields of a node, says whether each defines or uses its variables, and opens and
+// closes scopes between them. For `let x = y in x`, the policy sees:
+//
+//     Enter(x, defines), Define(x)   The binding is then set aside.
+//     Enter(y)                       `x` is not in scope in the value.
+//     Enter(x)                       The binding has been restored for the body.
+//
+// A node "hands up" a definition if a field has a Reach other than kOwnNode, so that the enclosing list sees it.
 #pragma once
 
 #include <cstddef>
@@ -11,12 +22,12 @@
 
 namespace reflir::detail::text {
 
-/// Scopes tells variables apart by address, and here they have numbers.
+/// Returns a fake address for a number. Scopes identifies variables by address, but terms identify them by number.
 inline const Object* KeyFor(std::size_t number) {
   return reinterpret_cast<const Object*>((number + 1) * sizeof(Object));  // NOLINT(performance-no-int-to-ptr)
 }
 
-/// A PointerMap for those keys, which needs no hashing.
+/// A replacement for PointerMap whose keys come from KeyFor, so that it is an array and needs no hashing.
 template <class Value>
 class NumberMap {
  public:
@@ -39,12 +50,14 @@ class NumberMap {
 
 using NameScopes = Scopes<1, NumberMap>;
 
-/// A labelled entry is visited once, as a plain use, so the walk is linear in the text. The policy has:
+/// Walks with an explicit stack, and only into open terms. A labelled entry is visited once, as a plain use, so the
+/// walk is linear in the text. The policy must have:
 ///
-///     Term* Enter(Term& name, bool defines, NameScopes& scopes);  // The variable's own fields to visit, or null.
-///     void Define(Term& name, NameScopes& scopes);                // After those, if it defines.
+///     Term* Enter(Term& name, bool defines, NameScopes& scopes);  // Returns the variable's fields to visit, or null.
+///     void Define(Term& name, NameScopes& scopes);                // Is called after those fields, if `defines`.
 ///
-/// With `IsBare(name)`, it says that Enter has nothing to do at a definition, and Define may be told to hand it up.
+/// A policy may also have `IsBare(name)`, which says that Enter has nothing to do at a definition of that name. This
+/// enables RunAtOnce, which calls Define with a third argument, true, to have the definition handed up.
 template <class Policy>
 class NameWalk {
   using enum ScopeOp;
@@ -68,31 +81,36 @@ class NameWalk {
   }
 
  private:
+  /// A step of a plan that is still to be done: visiting `term` in a role, or an operation on the scopes.
   struct Task {
     ScopeOp op;
     std::uint32_t index;
     Term* term;
   };
 
-  /// A pattern that was bound early has nothing left to do when its turn comes, so kDefined is free to mean Define.
+  /// Schedules a visit, unless it would do nothing. The role kDefined is for a pattern that was bound early, and needs
+  /// no visit. That leaves kDefined free to mean "call Define" in a Task.
   REFLIR_INLINE void Push(ScopeOp role, Term& term) {
     if (term.is_open && role != kDefined && !(role == kHoist && HoistsNothing(term)))
       tasks_.push_back({role, 0, &term});
   }
 
-  /// As far as is known from an earlier node of its type.
+  /// Whether the cached plan of the term's type shows that hoisting binds nothing. It is false if there is no such plan
+  /// yet.
   [[nodiscard]] REFLIR_INLINE bool HoistsNothing(const Term& term) const {
     if (term.kind != Term::kNode) return false;
     const auto& plan = (*grammar_)[term.detail].plans[static_cast<std::size_t>(kHoist)];
     return plan && plan->empty();
   }
 
+  /// Returns the type of the term if it is a node that hands up definitions, and otherwise null.
   [[nodiscard]] REFLIR_INLINE const TypeText* HandsUp(const Term& held) const {
     const Term& term = terms_->Through(held);
     return term.kind == Term::kNode && (*grammar_)[term.detail].table->hands_up() ? &(*grammar_)[term.detail] : nullptr;
   }
 
   void Visit(Term& term, ScopeOp role) {
+    // The hoisting and joining roles matter only to a list, or to a node that hands up definitions.
     if (role > kDefined && terms_->Through(term).kind != Term::kList && HandsUp(term) == nullptr) {
       if (IsHoist(role)) return;
       role = kUse;
@@ -151,11 +169,13 @@ class NameWalk {
       if (fields.size() <= type.fields.size() && RunAtOnce(plan, fields)) return;
       Follow(plan, [&](std::size_t field) -> Term& { return fields[field]; });
     }
-    // Fields that only an older version had come first, and so see none of the node's own definitions.
+    // Fields that only an older version had are visited first, and so see none of the node's own definitions.
     for (std::size_t i = type.fields.size(); i < fields.size() && !IsHoist(role); ++i) Push(kUse, fields[i]);
   }
 
-  /// For the plan of an instruction whose result and operands are bare names. Its result needs no scope to wait in.
+  /// The fast path for an instruction such as `%a = add %b, %c`, whose result and operands are bare names. It resolves
+  /// the operands and then binds the result, which so needs no temporary scope. Returns false, and does nothing, for
+  /// any other plan.
   REFLIR_INLINE bool RunAtOnce(LeanSpan<const ScopeStep> plan, LeanSpan<Term> fields) {
     if constexpr (requires { &Policy::IsBare; }) {
       const std::size_t size = plan.size();
@@ -177,6 +197,8 @@ class NameWalk {
     }
   }
 
+  /// Returns the cached plan for a type without inner scopes. The plan skips the span and the fields that hold no
+  /// nodes.
   REFLIR_INLINE const LeanVector<ScopeStep>& PlanOf(const TypeText& type, ScopeOp role) {
     auto& plan = type.plans[static_cast<std::size_t>(role)];
     if (!plan) [[unlikely]] {
@@ -191,12 +213,14 @@ class NameWalk {
     return *plan;
   }
 
+  /// Plans the node or list that has just been described to the planner, and schedules the steps.
   void FollowEdges(ScopeOp role) {
     const Stack<ScopeStep>& steps = planner_.Plan(role);
     tasks_.MakeRoom(steps.size());
     Follow(steps, [&](std::size_t edge) -> Term& { return *edges_[edge]; });
   }
 
+  /// Schedules the steps of a plan. They are pushed in reverse, so that the first runs next.
   template <class Steps, class TermAt>
   void Follow(const Steps& steps, TermAt term_at) {
     for (std::size_t i = steps.size(); i-- > 0;) {
@@ -209,7 +233,7 @@ class NameWalk {
     }
   }
 
-  // The functions below tell the planner what the Outliner tells it of a node.
+  // The functions below describe a term to the ScopePlanner, in the way that equality describes a real node to it.
 
   void Begin() {
     planner_.Clear();
@@ -230,7 +254,8 @@ class NameWalk {
     });
   }
 
-  /// The planner asks only whether a node hands up, so any node that does can stand in.
+  /// Adds a child. The planner wants a real node, but asks only whether that hands up definitions, so any node with the
+  /// same answer can stand in for the term.
   void Edge(Term& term, bool in_list) {
     const TypeText* type = HandsUp(term);
     if (type != nullptr && !handing_up_.defined()) handing_up_ = {Adopt{}, Lifetime::NewDefault(*type->info)};
@@ -238,6 +263,7 @@ class NameWalk {
     edges_.push_back(&term);
   }
 
+  /// Describes the value of a field, with the lists and structs that are nested in it.
   void DescribeValue(const FieldType& declared, Term& term, bool in_list) {
     const FieldType& type = Plain(declared);
     const LeanSpan<Term> children = term.has_children() ? terms_->ChildrenOf(term) : LeanSpan<Term>();
@@ -268,13 +294,13 @@ class NameWalk {
   Terms* terms_;
   const Grammar* grammar_;
   Policy* policy_;
-  LeanVector<bool> visited_;
+  LeanVector<bool> visited_;  ///< By entry.
   NameScopes scopes_;
   Stack<Task> tasks_;
   ScopePlanner<> planner_;
-  Stack<Term*> edges_;
-  Object plain_;
-  ObjectRef handing_up_;
+  Stack<Term*> edges_;    ///< The term for each edge that the planner has been given.
+  Object plain_;          ///< Stands in for an item of a list that hands up nothing.
+  ObjectRef handing_up_;  ///< Stands in for any node that hands up definitions.
 };
 
 }  // namespace reflir::detail::text

@@ -1,4 +1,18 @@
-// What gets a label, where that is defined, and which variables need another name.
+// The second stage of printing from terms: choosing what gets a label, where, and which variables are renamed.
+//
+// A label, `$name = ...;`, makes one object of all its uses. A name does less: the parser makes a new variable at each
+// definition, and resolves each use to the innermost definition of that name. Naming makes sure that the text still
+// reads back as an equal graph. It has four steps:
+//
+// - LabelShared labels each shared entry that is large or impure, or whose sharing the options ask to keep.
+// - LabelVariables labels each variable that a name cannot express.
+// - SeparateNames resolves names as the parser will, and renames or labels each variable that would capture another's
+//   use.
+// - PlaceLabels puts each definition in the innermost block that contains all its uses.
+//
+// For instance, let two different variables both be called `x`, in `let x = 1 in let x = 2 in x + x`, and let the left
+// operand be the outer one. At that operand SeparateNames finds the inner `x` in the way, and marks it. The text is
+// then `let x = 1 in let x_1 = 2 in x + x_1`.
 #pragma once
 
 #include <algorithm>
@@ -14,11 +28,12 @@
 
 namespace reflir::detail::text {
 
-/// The whole text, or the braces of one node.
+/// A place where labels can be defined. Block 0 is the whole text, and each other block is a pair of braces of one
+/// node.
 struct Block {
   std::uint32_t parent = 0;
   std::uint32_t depth = 0;
-  LeanVector<std::uint32_t> labels{};  ///< Entries, each before those that it uses.
+  LeanVector<std::uint32_t> labels{};  ///< The entries that are defined here. Each comes before those that it uses.
 };
 
 class Naming {
@@ -26,6 +41,7 @@ class Naming {
   Naming(Flattener& flat, Grammar& grammar, const TextOptions& options)
       : flat_(&flat), terms_(&flat.terms), grammar_(&grammar), options_(&options) {}
 
+  /// Marks the labelled entries, changes names in the terms, and returns the blocks.
   LeanVector<Block> Run() {
     if (grammar_->lexicon() != nullptr) PrepareForLexicon();
     ChooseLabels();
@@ -38,14 +54,16 @@ class Naming {
     return has_labels_ ? PlaceLabels() : LeanVector<Block>(1);
   }
 
-  /// Whether a variable's own fields can be written anywhere, and any number of times.
+  /// Whether a variable's own fields can be written anywhere, and any number of times: they are small, and contain no
+  /// variable and no label.
   static bool IsPlain(const Flattener& flat, std::uint32_t variable) {
     const Term& node = flat.terms.entries[variable].term;
     return !node.is_open && flat.facts[variable].weight < kLarge && !HasLabel(flat.terms, node);
   }
 
  private:
-  /// Such a language has no labels, so what is shared is repeated; and it has no backquotes.
+  /// A language with a Lexicon has no labels, so all that is shared is repeated, and this checks the resulting size. It
+  /// also has no backquotes, so this replaces each name that is not a valid token.
   void PrepareForLexicon() {
     if (flat_->has_sharing) CheckRepeatedSize();
     for (const std::uint32_t id : flat_->variables) {
@@ -64,6 +82,8 @@ class Naming {
     }
   }
 
+  /// Whether `text` is read as the name of a variable of this type. Without a Lexicon any text is, thanks to
+  /// backquotes.
   [[nodiscard]] bool IsName(const TypeText& type, std::string_view text) const {
     if (grammar_->lexicon() == nullptr) return true;
     const TypeInfo& root = flat_->facts.back().object->GetTypeInfo();
@@ -72,6 +92,7 @@ class Naming {
     return id == type.name_token || (may_be_keyword && grammar_->literals().PlainOf(id) == type.name_token);
   }
 
+  /// Throws Unspellable if repeating the shared entries would make the text vastly larger than the graph.
   void CheckRepeatedSize() {
     const std::uint64_t most = (std::uint64_t{1} << 20) + 64 * std::uint64_t{terms_->all.size()};
     const LeanVector<std::uint64_t> sizes(flat_->facts.size(), 1);
@@ -87,7 +108,8 @@ class Naming {
     if (flat_->may_have_labels || !repeats_names_) LabelShared();
     const auto has_fields = [&](std::uint32_t id) { return flat_->facts[id].has_fields; };
     const Stack<std::uint32_t>& variables = flat_->variables;
-    // What a root hands up is known outside it, so equality goes by its identity.
+    // If the root is a statement that declares a variable, that variable is visible outside the root, so equality
+    // compares it by identity.
     const bool keeps_identity =
         options_->keep_sharing || (!variables.empty() && HasOuterDefinitions(flat_->facts.back().object));
     if (has_labels_ || keeps_identity || AnyOf(variables, has_fields)) {
@@ -103,7 +125,7 @@ class Naming {
     has_labels_ = false;
   }
 
-  /// Finds a variable that has a label and that the text defines more than once.
+  /// A policy for NameWalk, which finds a variable that has a label and that the text defines more than once.
   struct Definitions {
     Term* Enter(const Term& name, bool defines, NameScopes& /*scopes*/) {
       Entry& entry = terms->entries[name.first];
@@ -119,8 +141,9 @@ class Naming {
     bool found = false;
   };
 
-  /// A shared binder that is repeated reads back as two nodes. Each makes its own variable from a name, but both would
-  /// bind the one variable of a label.
+  /// A shared binder that is repeated reads back as two nodes. That is fine if its variable is a name, since each copy
+  /// then makes its own. If the variable has a label, both copies would bind the same one, so Run starts again and
+  /// labels the binder.
   bool DefinesALabelTwice() {
     const auto is_labelled = [&](std::uint32_t id) { return terms_->entries[id].is_labelled; };
     if (!AnyOf(flat_->variables, is_labelled)) return false;
@@ -137,17 +160,18 @@ class Naming {
     return term.kind == Term::kEntry;
   }
 
-  /// Counts what each variable means in the text: a definition, or being free.
+  /// A policy for NameWalk, which counts the meanings of each variable in the text. Each definition is one meaning, and
+  /// all free uses together are another.
   struct Meanings {
     struct Count {
-      std::uint8_t meanings = 0;
-      bool repeats = false;
+      std::uint8_t meanings = 0;  ///< Capped at 2.
+      bool repeats = false;       ///< One scope defines it twice, and its fields are not plain.
     };
 
     Term* Enter(const Term& name, bool defines, NameScopes& scopes) {
       Count& count = counts[name.first];
       if (defines && scopes.BindsHere({KeyFor(name.first)})) {
-        if (IsPlain(*flat, name.first)) return nullptr;  // It is assigned again, and means the same.
+        if (IsPlain(*flat, name.first)) return nullptr;  // A second assignment adds no meaning.
         count.repeats = true;
       }
       if (!defines && (scopes.Peek(KeyFor(name.first)) != nullptr || Exchange(flat->facts[name.first].is_free, true))) {
@@ -163,7 +187,8 @@ class Naming {
     LeanVector<Count> counts;
   };
 
-  /// Resolves names as the parser will, and marks the variables that would get in the way.
+  /// A policy for NameWalk, which resolves names as the parser will. It marks each variable that would hide another at
+  /// a use, or would be merged with another. A marked variable gets a unique name, so it is ignored from then on.
   struct Clashes {
     Term* Enter(const Term& name, bool defines, NameScopes& scopes) {
       const std::uint32_t id = name.first;
@@ -174,6 +199,7 @@ class Naming {
         if (scopes.Peek(key)->meaning != id) marks[id] = 1;
       }
       if (defines) return &entry.term;
+      // Mark and unbind each variable of this name that lies between the use and its own definition.
       const auto stays = [&](std::uint32_t other) { return other == id || (marks[other] = 1) == 0; };
       if (marks[id] != 0 || scopes.Uncover(key, stays) != nullptr) return nullptr;
       std::uint32_t& owner = free[symbols[id]];
@@ -186,12 +212,13 @@ class Naming {
     }
 
     Terms* terms;
-    bool may_hide;
-    LeanVector<std::uint32_t> symbols;  ///< By entry, as are the marks.
-    LeanVector<std::uint8_t> marks{};
-    LeanVector<std::uint32_t> free{};  ///< By symbol: the entry that it stands for, plus one.
+    bool may_hide;                      ///< Whether the language allows shadowing.
+    LeanVector<std::uint32_t> symbols;  ///< By entry: the symbol of the variable's name.
+    LeanVector<std::uint8_t> marks{};   ///< By entry: 1 for a clash. For a labelled variable, 1 means visited.
+    LeanVector<std::uint32_t> free{};   ///< By symbol: the entry of the free variable with that name, plus one.
   };
 
+  /// Calls `visit(entry)` for each reference in `term`, without following it. Fields that are left out are skipped.
   template <class Visit>
   void ForEachReference(const Term& term, Visit visit) {
     if (term.is_default) return;
@@ -209,7 +236,8 @@ class Naming {
     has_labels_ = terms_->entries[id].is_labelled = true;
   }
 
-  /// A short list of nodes reads better when it is repeated, and its large items then get the labels.
+  /// Whether the term is a short list of nodes or scalars. Such a list reads better when it is repeated, and its large
+  /// items then get the labels.
   bool IsShortList(const Term& term) {
     if (term.kind != Term::kList || term.count >= kLarge) return false;
     const LeanSpan<Term> items = terms_->ChildrenOf(term);
@@ -218,6 +246,8 @@ class Naming {
     });
   }
 
+  /// Visits parents before children, counts how often each entry would be written, and labels those that must be
+  /// written once.
   void LabelShared() {
     for (Facts& facts : flat_->facts) facts.uses = 0;
     flat_->facts.back().uses = 1;
@@ -244,8 +274,9 @@ class Naming {
     }
   }
 
-  /// A name stands for a new variable at each definition. That will not do for one that has several meanings and is
-  /// also reached through a label, or whose fields are too large to repeat, so such a variable gets a label itself.
+  /// Labels the variables for which a name is not enough. A name gives a new variable at each definition. That is wrong
+  /// for a variable with several meanings if it is also reached through a label, must keep its identity, or has fields
+  /// that cannot be repeated. A free variable also needs a label unless its fields are plain.
   void LabelVariables(bool keeps_identity) {
     MarkFieldsOfVariables();
     Meanings walk{flat_, LeanVector<Meanings::Count>(flat_->facts.size())};
@@ -259,7 +290,7 @@ class Naming {
     }
   }
 
-  /// Any variable may yet get a label, so what its fields hold counts as under one.
+  /// Any variable may still get a label, so this marks all that its fields hold as being under a label.
   void MarkFieldsOfVariables() {
     for (std::size_t id = flat_->facts.size(); id-- > 0;) {
       const Term& term = terms_->entries[id].term;
@@ -269,6 +300,8 @@ class Naming {
     }
   }
 
+  /// Adds a number to the name of each variable that clashes. If the name must stay, because of the options or because
+  /// equality compares it, the variable gets a label instead.
   void SeparateNames() {
     if (flat_->variables.size() < 2) return;
     Symbols symbols;
@@ -282,6 +315,7 @@ class Naming {
     for (const std::uint32_t id : flat_->variables) {
       if (const std::size_t known = symbols.size(); intern(id) != known) break;
     }
+    // No two variables have the same name.
     if (symbols.size() == flat_->variables.size()) return;
     Clashes walk{terms_, grammar_->allows_shadowing(), LeanVector<std::uint32_t>(flat_->facts.size())};
     for (const std::uint32_t id : flat_->variables) walk.symbols[id] = intern(id);
@@ -303,14 +337,15 @@ class Naming {
       std::string name;
       for (const std::size_t known = symbols.size(); symbols.size() == known;) {
         name = StrCat(symbols.TextOf(symbol), joint, ++suffixes[symbol]);
-        if (!IsName(type, name)) name = StrCat('v', ++last_number);  // It may have become too long, or a keyword.
+        if (!IsName(type, name)) name = StrCat('v', ++last_number);  // The name may be too long, or a keyword.
         symbols.Intern(grammar_->NameSpaceOf(type), name);
       }
       new_names_.push_back({node.first + type.name, terms_->Text(name)});
     }
   }
 
-  /// Each label goes in the innermost block that has all its uses. That of a variable goes at the top.
+  /// Puts each label in the innermost block that contains all its uses, which is their lowest common ancestor in the
+  /// tree of blocks. The label of a variable goes at the top of the text. Only a large node gets blocks of its own.
   LeanVector<Block> PlaceLabels() {
     LeanVector<Block> blocks(1);
     const auto use = [&](const Term& term, std::uint32_t block) {
@@ -351,8 +386,8 @@ class Naming {
   Grammar* grammar_;
   const TextOptions* options_;
   bool has_labels_ = false;
-  bool repeats_names_ = true;  ///< Whether a small shared term that has variables in it may be written again.
-  LeanVector<std::pair<std::size_t, Term>> new_names_;  ///< Each with its place in the terms.
+  bool repeats_names_ = true;  ///< Whether a small shared term that contains variables may be repeated.
+  LeanVector<std::pair<std::size_t, Term>> new_names_;  ///< Each with the index of the term that it replaces.
 };
 
 }  // namespace reflir::detail::text

@@ -1,4 +1,4 @@
-// Printing straight from the nodes, for a graph that needs only forms: no label, no new name and no generic form.
+// The printer's fast path, straight from the nodes. printer.hpp describes the whole printer.
 #pragma once
 
 #include <cstddef>
@@ -9,9 +9,12 @@
 
 namespace reflir::detail::text {
 
-/// The graph of a FormWriter. It gives up at the first thing for which a TermPrinter is needed.
+/// The `Graph` of a FormWriter for a graph that needs only declared forms: no label, no new name and no generic form.
+/// It gives up at the first thing that needs a TermPrinter. Its public members are the interface that both classes
+/// have.
 class NodeGraph {
  public:
+  /// A handle to the value of a field or an item.
   struct Held {
     const FieldType* type;
     const void* address;
@@ -27,7 +30,7 @@ class NodeGraph {
   struct Node {
     const TypeText* type;
     const Object* object;
-    std::uint32_t count;                       ///< Of its fields, without the span.
+    std::uint32_t count;                       ///< The number of its fields, without the span.
     static constexpr std::uint32_t entry = 0;  // NOLINT(readability-identifier-naming): it stands in for a member.
   };
 
@@ -37,16 +40,18 @@ class NodeGraph {
   [[nodiscard]] Held root() const { return {&Described<ObjectRef>::kType, root_}; }
   [[nodiscard]] bool has_given_up() const { return has_given_up_; }
 
-  /// Null unless it is a node.
+  /// Returns the type of the node in `held`, or null if it holds no node.
   REFLIR_INLINE const TypeText* TypeOf(Held held) {
     const Object* object = ObjectIn(held);
     return object != nullptr && BuiltinOf(object) == Builtin::kNone ? &grammar_->Describe(object->GetTypeInfo())
                                                                     : nullptr;
   }
 
+  /// Returns a node without counting it as written.
   Node Peek(Held held) { return Checked(ObjectIn(held), *TypeOf(held)); }
 
-  /// Whether Open or NoteList may be called for it any number of times.
+  /// Whether Open, or for a list NoteList, may be called any number of times for this value. Only then can it be
+  /// cached.
   REFLIR_INLINE bool IsOrdinary(Held held, const TypeText& type, bool /*defines*/) {
     return type.is_variable || type.is_tiny || !IsShared(ObjectIn(held));
   }
@@ -55,7 +60,8 @@ class NodeGraph {
     return array == nullptr || !IsShared(array) || (BuiltinOf(array) == Builtin::kArray && ItemsOf(array).empty());
   }
 
-  /// For each time that the node is written.
+  /// Returns a node that is about to be written. It is called each time, so a shared node shows here on its second
+  /// visit.
   REFLIR_INLINE Node Open(Held held, const TypeText& type, bool /*defines*/) {
     const Node node = Checked(ObjectIn(held), type);
     if (type.is_variable) {
@@ -83,7 +89,7 @@ class NodeGraph {
     return LeafOfOther(held);
   }
 
-  /// False if it is no list.
+  /// Sets `list` to the items of `held`. Returns false if that is no list.
   REFLIR_INLINE bool ListOf(Held held, List& list) {
     if (held.type->kind == FieldKind::kSequence) {
       const FieldType::Contents items = held.type->open(held.address);
@@ -97,12 +103,12 @@ class NodeGraph {
     return true;
   }
 
-  /// For each time that the list is written.
+  /// Is called each time that a list is written, to detect a shared one.
   REFLIR_INLINE void NoteList(Held held) {
     if (!IsOrdinary(held) && !met_.Add(ObjectIn(held))) GiveUp();
   }
 
-  /// Whether the field differs from its default, as the Flattener finds that.
+  /// Whether the field differs from its default, and so has to be written. The answer must agree with the Flattener's.
   REFLIR_INLINE bool Shows(const Node& node, std::uint32_t position) {
     const FieldInfo& field = *node.type->fields[position];
     const bool is_set = field.shortcut == Shortcut::kRef && RefAt(field, node.object) != nullptr;
@@ -110,13 +116,20 @@ class NodeGraph {
   }
 
   static bool IsLabelled(Held /*held*/) { return false; }
+  /// Whether the variables in this field are defined there.
   static bool Defines(const Node& /*node*/, std::uint32_t /*position*/) { return false; }
+  /// If false, the node must be written in the generic form.
   static bool MayTakeForm(const Node& /*node*/) { return true; }
+  /// Whether an earlier round found that the node would take in the token after it.
   static bool NeedsBrackets(const Node& /*node*/) { return false; }
+  /// Whether labels may be defined in the node's blocks.
   static bool HasBlocks(const Node& /*node*/) { return false; }
+  /// Says that the parser looks for a label's definition at the current end of the text.
   static void NoteRoomForLabels() {}
+  /// Asks for a call of FormWriter::Resume, after whatever is handed over next has been written.
   static void ResumeLater(std::size_t /*floor*/) {}
 
+  // The FormWriter hands work over through these. Only a TermPrinter can do it.
   TokenId FirstTokenOf(const FieldType& /*type*/, Held /*value*/) {
     GiveUp();
     return kOther;
@@ -143,6 +156,7 @@ class NodeGraph {
     return nullptr;
   }
 
+  /// Returns the node, and gives up if its type is not plain or its span has to be written.
   REFLIR_INLINE Node Checked(const Object* object, const TypeText& type) {
     if (!type.is_plain || children_.HasSpan(type, object)) GiveUp();
     if (type.table->may_hide_fields()) CheckVisitAttrs(*object);
@@ -158,6 +172,7 @@ class NodeGraph {
     return Leaf::Scalar(Any());
   }
 
+  /// The general case of Shows. It gives up for a default that is neither a scalar, a string, null nor an empty list.
   REFLIR_NOINLINE bool Differs(const Node& node, std::uint32_t position) {
     const TypeText& type = *node.type;
     const FieldInfo& field = *type.fields[position];
@@ -172,7 +187,8 @@ class NodeGraph {
     return leaf != LeafOf(FieldOf(node, position));
   }
 
-  /// A variable that is only a name, and has that to itself, means the same wherever it stands.
+  /// Gives up unless the variable is only a name, which no other variable has. Such a name means the same wherever it
+  /// appears, so scopes need not be followed.
   REFLIR_NOINLINE void CheckVariable(const Node& node) {
     const TypeText& type = *node.type;
     const std::size_t known = names_.size();
@@ -187,8 +203,8 @@ class NodeGraph {
   Grammar* grammar_;
   const ObjectRef* root_;
   WrittenChildren children_;
-  AddressSet<> met_;
-  Symbols names_;
+  AddressSet<> met_;  ///< The variables, shared nodes and shared lists that have been written.
+  Symbols names_;     ///< The names of those variables.
   bool has_given_up_ = false;
 };
 

@@ -1,4 +1,6 @@
-// Putting what the parser has read together into terms.
+// The state of one parse, and the assembly of terms from the tokens and operands that were read.
+//
+// form_reader.hpp describes the parser.
 #pragma once
 
 #include <algorithm>
@@ -17,23 +19,25 @@
 
 namespace reflir::detail::text {
 
-/// A part of a form, a list or a record that is not complete yet.
+/// An item of the parser's value stack: a token or a term that belongs to an unfinished form, list or set of fields.
 struct Capture {
-  /// In a form: the state that it led to. Only at the end is it known which form that is.
+  /// In a form, the state that this capture led to. Which element took the capture is known only when the form is
+  /// complete, and is then looked up in this state.
   const State* state = nullptr;
   Term term{};
-  /// A token is kept as it is spelt, since its meaning depends on the form. Its term then has its id in `detail`.
+  /// A token is kept as it is spelt, since its meaning depends on the form. `term.detail` then has its TokenId.
   std::string_view token{};
 };
 
-/// Goes through the captures of a complete form, element by element. Last come the lists that have no items.
+/// Iterates over the elements of a complete form, each with its captures. Lists that have no items come last.
 class Parts {
  public:
-  /// It moves the items of a list together, over their separators.
+  /// Iterating changes `captures`: the items of a list are moved together, over their separators.
   Parts(const Form& form, LeanSpan<Capture> captures)
       : form_(form), next_(captures.begin()), end_(captures.end()), first_(next_), last_(next_) {}
 
-  /// Null at the end. A list may come again without its items.
+  /// Returns the next element, or null at the end. If some list of the form was absent, the lists that had items also
+  /// come a second time, without any.
   REFLIR_INLINE const Element* Next() {
     if (next_ == end_) return lists_ != form_.lists ? NextList() : nullptr;
     const Element& element = ElementOf(*next_);
@@ -49,7 +53,7 @@ class Parts {
     return &element;
   }
 
-  /// Of the element that Next gave: one, or the items.
+  /// Returns the captures of the element that Next returned: one capture, or the items of a list.
   [[nodiscard]] LeanSpan<const Capture> captures() const { return {first_, last_}; }
 
  private:
@@ -59,6 +63,7 @@ class Parts {
     return form_.elements[item->at];
   }
 
+  /// Returns the next list that lies outside any group, or in a group that the text has.
   REFLIR_INLINE const Element* NextList() {
     for (first_ = last_; step_ < form_.start();) {
       const Element& element = form_.elements[step_++];
@@ -70,17 +75,17 @@ class Parts {
   const Form& form_;
   Capture* next_;
   Capture* end_;
-  Capture* first_;
+  Capture* first_;  ///< With last_, the captures of the current element.
   Capture* last_;
-  std::uint64_t groups_ = 1;  ///< Those that have had a token.
-  std::uint32_t lists_ = 0;
-  std::uint32_t step_ = 0;
+  std::uint64_t groups_ = 1;  ///< A mask of the groups that have had a token.
+  std::uint32_t lists_ = 0;   ///< The number of lists that have had an item.
+  std::uint32_t step_ = 0;    ///< The next element for NextList to look at.
 };
 
-/// One text, on its way to a graph.
+/// The state of one parse, which the readers and the Builder share.
 ///
-/// A Term::kName has its symbol in `first`. If the text gives more of the variable than its name, then `count` is one
-/// more than the place of a node with those fields.
+/// Here a Term::kName has its symbol in `first`. If the text gives more fields of the variable than its name, then
+/// `all[count - 1]` is a kNode with those fields. Otherwise `count` is 0.
 struct ParseJob {
   ParseJob(Grammar& grammar, std::string_view text, const ParseOptions& options, Lexer::Observer* observer = nullptr,
            Listener* listener = nullptr)
@@ -92,26 +97,27 @@ struct ParseJob {
     terms.all.MakeRoom(std::min<std::size_t>(text.size() / kUsualBytesPerTerm, 1 << 24));
   }
 
-  /// Null for anything but a node.
+  /// Returns the type of the node that a term stands for, or null if it is no node.
   [[nodiscard]] REFLIR_INLINE const TypeText* TypeOf(const Term& held) const {
     const Term& term = held.kind == Term::kEntry ? terms.entries[held.first].term : held;
     return term.kind == Term::kNode || term.kind == Term::kName || term.kind == Term::kMade ? &grammar[term.detail]
                                                                                             : nullptr;
   }
 
-  /// A variable counts once, when its name has been resolved.
+  /// Counts a node against LoadOptions::max_nodes. A variable is counted once, when its name has been resolved.
   void CountNode(Position at) {
     if (++nodes > options.load.max_nodes) ThrowTooMany(at);
   }
 
-  /// With all its fields absent.
+  /// Returns a kNode with all fields absent. With `with_span` it has room for the span, and for `extra` children more.
   REFLIR_INLINE Term NewNode(const TypeText& type, Position at, bool with_span, std::size_t extra = 0) {
     if (!type.is_variable) CountNode(at);
     return terms.Parent(Term::kNode, type.index, at,
                         with_span ? type.fields.size() + extra : type.fields_before_span());
   }
 
-  /// A term with room for the span, if it is about to be given one.
+  /// Sets a field of `node`, which must not have been given yet. If the field is the span and the term has no room for
+  /// it, `node` is replaced by a wider copy.
   void Give(Term& node, std::uint32_t field, const Term& value) {
     const TypeText& type = grammar[node.detail];
     if (field >= node.count) {
@@ -122,6 +128,7 @@ struct ParseJob {
     terms.Set(node, field, value);
   }
 
+  /// Copies the fields that `#{...}` gave, which were read into the node `rest`, to `node`.
   void GiveAll(Term& node, const Term& rest) {
     if (rest.count > grammar[node.detail].fields.size()) lexer.Fail(rest.at, "an old field needs the generic form");
     for (std::uint32_t i = 0; i < rest.count; ++i) {
@@ -129,7 +136,7 @@ struct ParseJob {
     }
   }
 
-  /// For a node whose last token has just been read. A variable becomes a name.
+  /// Completes a node whose last token has just been read: records where it ends, and turns a variable into a kName.
   REFLIR_INLINE Term Finished(const Term& node) {
     const TypeText& type = grammar[node.detail];
     if (type.span < node.count && terms.all[node.first + type.span].kind == Term::kAbsent) {
@@ -138,7 +145,7 @@ struct ParseJob {
     return type.is_variable ? NameOf(node) : node;
   }
 
-  /// The node that a name stands for where it is not resolved.
+  /// Returns the kNode for a variable's name, for a label's definition or a rule, where the name is not resolved.
   Term NodeOf(const Term& name, std::uint32_t symbol) {
     if (name.count != 0) return terms.all[name.count - 1];
     const TypeText& type = grammar[name.detail];
@@ -147,13 +154,14 @@ struct ParseJob {
     return node;
   }
 
+  /// Returns a new list, map, struct or case whose children are the terms of these captures.
   Term Gather(Term::Kind kind, std::uint32_t detail, Position at, LeanSpan<const Capture> children) {
     Term parent = terms.Unfilled(kind, detail, at, children.size());
     for (std::size_t i = 0; i < children.size(); ++i) terms.Set(parent, i, children[i].term);
     return parent;
   }
 
-  /// The node of a complete form, before any function of the form has run.
+  /// Returns the kNode for a complete form, before the form's parse function has run.
   REFLIR_INLINE Term NodeOf(const Form& form, Position at, LeanSpan<Capture> captures) {
     Term node = NewNode(*form.type, at, form.type->span != kNoField);
     for (Parts parts(form, captures); const Element* element = parts.Next();) {
@@ -174,7 +182,8 @@ struct ParseJob {
     return node;
   }
 
-  /// For what the automaton does not know.
+  /// Makes the checks that the automaton cannot: that a list has enough items, and that a required operand is not
+  /// `null`. The spelling `#null()` is allowed, and so is `null` in a text with a header.
   REFLIR_INLINE void Check(const Element& element, LeanSpan<const Capture> captures) const {
     if (element.least_items > 1 && !captures.empty() && captures.size() < element.least_items) {
       lexer.Fail(captures[0].term.at, "expected at least ", element.least_items, " items but found ", captures.size());
@@ -186,7 +195,7 @@ struct ParseJob {
     }
   }
 
-  /// For an element that takes a token, but no text.
+  /// Returns the value of a leaf's token, for any leaf but a string or a name.
   REFLIR_INLINE Any ScalarOf(const Element& element, const Capture& capture) const {
     const auto id = static_cast<TokenId>(capture.term.detail);
     switch (element.kind) {
@@ -201,7 +210,7 @@ struct ParseJob {
     }
   }
 
-  /// It lasts until the next call.
+  /// Returns the text of a token, without quotes and escapes. The result is valid until the next call.
   REFLIR_INLINE std::string_view TextOf(const Capture& capture) {
     return lexer.TextOf(capture.token, capture.term.at, buffer);
   }
@@ -227,7 +236,7 @@ struct ParseJob {
     return type.kind == FieldKind::kUInt ? Any(static_cast<std::uint64_t>(enumerator.value)) : Any(enumerator.value);
   }
 
-  /// Whether an upgrade may run for the type, so that the text may give it fields that it no longer has.
+  /// Whether an upgrade may run for the type. The text may then give fields that the type no longer has.
   [[nodiscard]] bool MayBeOld(const TypeText& type) const {
     if (!header) return false;
     const TypeInfo& info = *type.info;
@@ -236,7 +245,8 @@ struct ParseJob {
            (options.load.ancestor_versions != nullptr && !options.load.ancestor_versions->empty());
   }
 
-  /// For each node that has been read to its end. All that was read since it began lies inside it.
+  /// Enforces ParseOptions::nested_types. Call it for each node as soon as that has been read to its end, so that all
+  /// that was read since `at` lies inside the node.
   REFLIR_INLINE void CheckNesting(const TypeText& type, Position at) {
     if (!options.nested_types.empty()) CountLevels(type, at);
   }
@@ -244,19 +254,19 @@ struct ParseJob {
   Grammar& grammar;
   const ParseOptions& options;
   Lexer lexer;
-  Listener* listener;
+  Listener* listener;  ///< Null in a plain parse.
   Terms terms;
-  Symbols symbols;
-  /// Text without one has today's versions and defaults.
+  Symbols symbols;  ///< The names of variables.
+  /// A text without a header has the current versions and defaults.
   std::optional<Header> header;
-  std::string buffer;
+  std::string buffer;  ///< Scratch space for Lexer::TextOf.
   std::size_t nodes = 0;
 
  private:
-  /// A node of one of the nested types, which is not yet known to lie inside another.
+  /// A node of one of ParseOptions::nested_types, for which no enclosing node of those types has been completed yet.
   struct Nest {
     Position at;
-    std::size_t levels;  ///< Of such nodes inside it.
+    std::size_t levels;  ///< How many levels of such nodes lie inside it.
   };
 
   void CountLevels(const TypeText& type, Position at) {
@@ -284,6 +294,7 @@ struct ParseJob {
     lexer.Fail(at, type.info->key, " was given the field ", Quoted(type.fields[field]->name), " twice");
   }
 
+  /// Turns the kNode of a variable into a kName, which keeps the node if that has more fields than the name.
   Term NameOf(const Term& node) {
     const TypeText& type = grammar[node.detail];
     const Term text = type.name != kNoField ? terms.all[node.first + type.name] : Term();
@@ -299,6 +310,7 @@ struct ParseJob {
     return name;
   }
 
+  /// Stores the value of a capture as a child of `parent`. A leaf's token is decoded here.
   REFLIR_INLINE void Set(Term& parent, std::size_t position, const Element& element, const Capture& capture) {
     if (element.kind < Element::kBool) return terms.Set(parent, position, capture.term);
     const Position at = capture.term.at;

@@ -1,4 +1,4 @@
-// Between the bytes of a text, the parser's lines and columns, and an editor's.
+// Converting between pointers into a text, the parser's lines and columns, and an editor's lines and columns.
 #pragma once
 
 #include <algorithm>
@@ -10,19 +10,23 @@
 
 namespace reflir::detail::text {
 
-/// Places that are asked for in order take constant time, however long their line.
+/// The last result in each direction is kept, and the next conversion in that line starts from it. So positions that
+/// are converted in order take amortised constant time, however long their line is.
 class Positions {
  public:
   Positions(std::string_view text, Columns columns) : text_(text), columns_(columns) {}
 
+  /// Returns the byte at an editor's position.
   const char* At(TextPosition place) { return Walk(place.line, place.column, columns_); }
-  /// Both count from 1, and the column counts characters after any byte-order mark.
+  /// Returns the byte at a parser's position. There both numbers count from 1, and the column counts characters after
+  /// any byte-order mark.
   const char* At(std::int64_t line, std::int64_t column) {
     const bool has_mark = line <= 1 && WithoutByteOrderMark(text_).size() != text_.size();
     return Walk(std::max<std::int64_t>(line - 1, 0), std::max<std::int64_t>(column - 1, 0) + (has_mark ? 1 : 0),
                 Columns::kCharacters);
   }
 
+  /// Returns the editor's position of a byte.
   TextPosition Of(const char* place) {
     const std::size_t line = CountBefore(Lines(), [&](const char* start) { return start <= place; }) - 1;
     if (last_.line != line || last_.columns != columns_ || last_.place > place || last_.place == nullptr)
@@ -32,10 +36,11 @@ class Positions {
   }
   TextRange Of(std::string_view part) { return {Of(part.data()), Of(part.data() + part.size())}; }
 
-  /// Without its ending.
+  /// Returns the line that contains `place`, without its line ending.
   std::string_view LineAt(const char* place) { return Line(Of(place).line); }
 
  private:
+  /// A position that has been converted.
   struct Known {
     std::size_t line = 0;
     std::size_t column = 0;
@@ -43,11 +48,14 @@ class Positions {
     Columns columns{};
   };
 
+  /// Returns the columns that one byte of UTF-8 adds. A character's first byte carries its whole width, except for
+  /// kBytes.
   static std::size_t WidthOf(char byte, Columns columns) {
     if (columns == Columns::kBytes) return 1;
     return (byte & 0xC0) == 0x80 ? 0 : (columns == Columns::kUtf16 && (byte & 0xF8) == 0xF0 ? 2 : 1);
   }
 
+  /// Returns the start of each line, which is found on the first call.
   const LeanVector<const char*>& Lines() {
     if (!lines_.empty()) return lines_;
     lines_.push_back(text_.data());
@@ -63,6 +71,8 @@ class Positions {
     return whole;
   }
 
+  /// Returns the byte at a line and a column that count from 0, or the end of the line or the text if they lie beyond
+  /// it.
   const char* Walk(std::size_t line, std::size_t column, Columns columns) {
     if (line >= Lines().size()) return text_.data() + text_.size();
     const std::string_view own = Line(line);
@@ -77,8 +87,8 @@ class Positions {
   std::string_view text_;
   Columns columns_;
   LeanVector<const char*> lines_;
-  Known last_;
-  Known sought_;
+  Known last_;    ///< The last result of Of.
+  Known sought_;  ///< The last result of Walk.
 };
 
 }  // namespace reflir::detail::text

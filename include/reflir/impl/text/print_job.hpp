@@ -1,4 +1,4 @@
-// What the parts of a TermPrinter share: the terms, the text so far, and the pieces that are yet to be written.
+// What the parts of a TermPrinter share: the terms, the output, and the stack of pieces. See term_printer.hpp.
 #pragma once
 
 #include <cstddef>
@@ -13,71 +13,80 @@ namespace reflir::detail::text {
 
 namespace piece {
 
-/// `name=`
+/// Writes `name=`.
 struct Key {
   std::string_view name;
 };
+/// Writes a term of this type.
 struct Value {
   const FieldType* type;
   const Term* term;
-  bool defines = false;  ///< It is a pattern, so its variables are defined here.
-  bool is_flat = false;  ///< It has to stay on one line.
+  bool defines = false;  ///< The term is a pattern, so its variables are defined here.
+  bool is_flat = false;  ///< The term has to stay on one line.
   Precedence precedence = kLowestPrecedence;
 };
 enum class Gap : std::uint8_t { kSpace, kLine, kDedent };
 struct Indent {
   int levels;
 };
-/// The forms that have handed over go on.
+/// Resumes the forms that have handed over, down to `floor`. See FormWriter::Resume.
 struct Forms {
   std::size_t floor;
 };
+/// Calls TokenWriter::EndNode, after the pieces of a print function.
 struct EndNode {
   std::size_t start;
   std::uint32_t entry;
 };
-/// `$label = ...`, read in this slot if there is one.
+/// Writes `$label = ...`. The parser will read the value in `slot`, unless that is null.
 struct Definition {
   std::uint32_t entry;
   Slot* slot;
 };
+/// Writes the `;` of a definition, and any comment.
 struct EndDefinition {
   std::uint32_t entry;
 };
 
 }  // namespace piece
 
-/// A Literal is one token, and a Language is the one to go on in.
+/// Something that is still to be written. A Literal is one token, a DanglingEnd is reported to the TokenWriter, and a
+/// Language becomes the current one.
 using Piece = std::variant<Literal, piece::Key, piece::Value, piece::Gap, piece::Indent, piece::Forms, piece::EndNode,
                            piece::Definition, piece::EndDefinition, TokenWriter::DanglingEnd, const Language*>;
 
-/// A node that is about to be written.
+/// A node that is about to be written, as a view of its term.
 struct NodeView {
   const TypeText* type;
   const Term* fields;
-  std::uint32_t count;
+  std::uint32_t count;  ///< The number of `fields`. The span counts only if it is written.
   std::uint32_t entry;
-  bool defines;
-  /// A use of a variable, whose other fields stand at its definition.
+  bool defines;  ///< The node appears in a pattern.
+  /// Whether this is a use of a variable, whose other fields are written at its definition.
   bool only_name = false;
 
+  /// Whether the field has to be written.
   [[nodiscard]] bool Shows(std::uint32_t field) const {
     return field < count && !fields[field].is_default && (!only_name || field == type->name);
   }
+  /// Whether the variables in the field are defined there. A node in a pattern passes that on, unless it is itself a
+  /// binder or a variable.
   [[nodiscard]] REFLIR_INLINE bool Defines(std::uint32_t field) const {
     return type->fields[field]->options.definition || (defines && !type->binds && !type->is_variable);
   }
 };
 
+/// The state of one run of a TermPrinter.
 struct PrintJob {
   Flattener& flat;
   Grammar& grammar;
   const TextOptions& options;
   TokenWriter& out;
   Terms& terms = flat.terms;
-  Stack<Piece> pieces{};  ///< The next one is on top.
+  Stack<Piece> pieces{};  ///< The piece to write next is on top.
 
-  /// Pieces are added in the order of the text, and then turned round.
+  /// To add several pieces, add them in the order of the text. Then call ReverseFrom with the size that `pieces` had
+  /// before.
   void Add(const Piece& piece) { pieces.push_back(piece); }
   void ReverseFrom(std::size_t first) { Reverse(pieces.begin() + first, pieces.end()); }
 
@@ -87,7 +96,7 @@ struct PrintJob {
     return (term.kind == Term::kEntry || term.kind == Term::kName) && terms.entries[term.first].is_labelled;
   }
 
-  /// Null unless it is a node.
+  /// Returns the type of the node that `term` refers to, or null if it is no node.
   [[nodiscard]] REFLIR_INLINE const TypeText* TypeOf(const Term& term) const {
     const bool is_node =
         term.kind == Term::kName || (term.kind == Term::kEntry && terms.entries[term.first].term.kind == Term::kNode);

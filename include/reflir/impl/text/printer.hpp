@@ -1,4 +1,21 @@
-// Printing a whole text, by the quickest of the ways that can.
+// The printer: printing a whole text by the quickest way that can handle the graph.
+//
+// The printer guarantees that its text parses back to an equal graph. To keep that promise it runs the parser's own
+// automaton on what it is about to write. forms.hpp defines the words that are used here. Three ways are tried in
+// order:
+//
+// - From the nodes. NodeGraph shows the graph to the FormWriter directly. It gives up as soon as a label, a new name or
+//   the generic form is needed, and the output so far is dropped.
+// - From terms. The Flattener turns the graph into terms, Naming chooses labels and names, and the TermPrinter writes
+//   them. Without a Lexicon this works for any graph.
+// - With a Lexicon, a graph may be Unspellable. If keywords may be names, the printer tries again without such names.
+//   After that, Print falls back to reflir's own tokens with a header, unless the Lexicon forbids it.
+//
+// In both of the first ways, the FormWriter (form_writer.hpp) chooses forms and parentheses, and the TokenWriter
+// (token_writer.hpp) adds white space and keeps a node from taking in the token after it.
+//
+// For instance, `(x + 1) * y` is printed from the nodes. If both operands of `*` are the one node `x + 1`, NodeGraph
+// gives up when it meets that node again. From terms, the node proves small enough to repeat: `(x + 1) * (x + 1)`.
 #pragma once
 
 #include <optional>
@@ -9,7 +26,7 @@
 
 namespace reflir::detail::text {
 
-/// One graph in one dialect.
+/// Prints one graph in one dialect.
 class Printer {
  public:
   /// `type` is null for text that has to name the root's type itself.
@@ -29,6 +46,7 @@ class Printer {
   }
 
  private:
+  /// Tries the fast way. text_ stays empty if the graph needs more.
   void FromNodes(Grammar& grammar) {
     text_.reset();
     TokenWriter out(grammar);
@@ -38,8 +56,8 @@ class Printer {
     if (!graph.has_given_up() && out.unclosed().empty()) Take(out);
   }
 
-  /// A Lexicon has no `#( )` to put round a node afterwards. So each round finds the nodes that would take in what
-  /// follows them, and the next one writes those in parentheses.
+  /// Prints any graph. A Lexicon has no `#( )` that could be put around a node after it was written. So each round
+  /// finds the nodes that would take in the token after them, and the next round writes those in parentheses.
   void FromTerms(bool avoids_keywords) {
     constexpr int kMostRounds = 8;
     LeanVector<bool> bracketed;
@@ -78,6 +96,7 @@ class Printer {
   std::optional<std::string> text_;
 };
 
+/// Chooses the dialect and prints. If the root's type or an ancestor has TextRemarks::prepare, that runs first.
 inline std::string Print(const ObjectRef& given, const TypeInfo& declared, const TextOptions& options) {
   ObjectRef root = given;
   const bool is_node = root.defined() && BuiltinOf(root.get()) == Builtin::kNone;

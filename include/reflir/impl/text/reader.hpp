@@ -1,7 +1,14 @@
-// Reading tokens into terms, in one pass and with an explicit stack.
+// The parser's stacks, and its part for the generic form, values and labels. form_reader.hpp is the main file.
 //
-// Each frame reads one construct. When it needs a part, it starts that and returns; the part leaves its term on the
-// stack of captures, and the frame is resumed.
+// This is recursive descent with an explicit stack, in one pass. Each frame reads one construct, such as a list. When
+// the frame needs a part, it calls a Begin function and returns. The part leaves its term on the stack of captures, at
+// once or when its own frame ends, and the frame is then resumed. For `[1, [2]]`:
+//
+//     Text read  Frames       Captures
+//     [1         list         1
+//     [1, [2     list, list   1, 2
+//     [1, [2]    list         1, [2]
+//     [1, [2]]                [1, [2]]
 #pragma once
 
 #include <cstddef>
@@ -19,7 +26,7 @@ namespace reflir::detail::text {
 template <class Late>
 class Recovery;
 
-/// The reader of the generic form, of values and of labels. FormReader adds the declared forms.
+/// Reads the generic form, values and labels. Its subclass FormReader adds the declared forms.
 class Reader {
  public:
   Reader(const Reader&) = delete;
@@ -34,26 +41,33 @@ class Reader {
   explicit Reader(ParseJob& job) : job_(job), lexer_(job.lexer), language_(&job.grammar.no_language()) {}
   ~Reader() = default;
 
+  /// One construct that is being read.
   struct Frame {
+    /// kFields is `a=1, b=2`, for a node or a struct. kEnclosed is the single value inside `#as( )`, `#some( )` or
+    /// `#case( )`. kDefinitions is a series of `$label = ...;`.
     enum Kind : std::uint8_t { kTerm, kList, kMap, kFields, kEnclosed, kDefinitions };
-    /// What a term is waiting for.
+    /// Where a frame resumes. A term is at its start, is between the tokens of a form, has just been given an operand,
+    /// has just been given a value or a rest, or has been given the whole term. Other frames use only kStart and
+    /// kValue.
     enum Phase : std::uint8_t { kStart, kForm, kOperand, kValue, kComplete };
 
     Kind kind;
     Phase phase = kStart;
-    /// Of fields. With a space they end before a `)`.
+    /// The bracket that ends the items or fields. A space means that they end before a `)`, which is not consumed.
     char closer = 0;
-    /// Whether a term may be of any type; whether what is enclosed is a case.
+    /// For kTerm: the term may have any type, because the caller checks it. For kFields: the fields are a whole node in
+    /// the generic form. For kEnclosed: the value is a case. For kDefinitions: the current label is a name, not a
+    /// number.
     bool flag = false;
-    std::uint32_t first = 0;  ///< Of its captures.
-    std::uint32_t nesting = 0;
-    std::uint32_t index = 0;  ///< Of a case, or of the label being defined.
+    std::uint32_t first = 0;    ///< The index of the frame's first capture.
+    std::uint32_t nesting = 0;  ///< The depth of containers within one field, for LoadOptions::max_nesting.
+    std::uint32_t index = 0;    ///< The index of a case, or the number of the label that is being defined.
     Position at{};
     Context context{};
-    State* state = nullptr;
-    const FieldType* type = nullptr;
-    const TypeText* node = nullptr;
-    const Language* outer = nullptr;  ///< To return to.
+    State* state = nullptr;           ///< For kTerm: the automaton's current state.
+    const FieldType* type = nullptr;  ///< The type of a container, a struct or an enclosed value.
+    const TypeText* node = nullptr;   ///< For kFields: the node's type, or null for a struct.
+    const Language* outer = nullptr;  ///< The language to switch back to when the frame ends, or null.
   };
 
   REFLIR_INLINE Frame& Push(Frame::Kind kind) {
@@ -66,6 +80,7 @@ class Reader {
     frame.flag = of_any_type;
   }
 
+  /// Starts to read a value of the type `declared`. `precedence` matters only if that is a term.
   void BeginValue(const FieldType& declared, std::uint32_t nesting, Precedence precedence = kLowestPrecedence) {
     const FieldType& type = Plain(declared);
     if (token().text == "#some" || token().text == "#case") return BeginCase(declared, nesting);
@@ -83,7 +98,8 @@ class Reader {
     Give(job_.terms.Value(ReadLeaf(type), at));
   }
 
-  /// What may stand wherever a value or a term may. False if there is none.
+  /// Starts to read what may appear in the place of any value or term: the generic form, a directive, a hole, a label
+  /// or `null`. Returns false if the next token is none of those.
   bool BeginUniversal(std::uint32_t nesting) {
     if (token().id == kGeneric) {
       BeginGeneric(nesting);
@@ -100,9 +116,10 @@ class Reader {
     return true;
   }
 
-  /// With a null slot, the labels stand for values of unknown type.
+  /// Starts to read any number of `$label = ...;`. With a null `slot`, the labels stand for values of unknown type.
   void BeginDefinitions(Slot* slot) { Push(Frame::kDefinitions).context = {.slot = slot, .wraps = false}; }
 
+  /// Starts to read the fields of a node, in the language of its type.
   void BeginFields(const TypeText& node, char closer, Position at) {
     Frame& frame = Push(Frame::kFields);
     frame.node = &node;
@@ -112,7 +129,7 @@ class Reader {
     SetLanguage(job_.grammar.LanguageFor(*node.info, *language_));
   }
 
-  /// For any frame but a term's.
+  /// Takes one step in any frame but a term's.
   void Resume(Frame& frame) {
     switch (frame.kind) {
       case Frame::kFields: return Fields(frame);
@@ -128,6 +145,7 @@ class Reader {
     return *lexer_.At(at, [&] { return &job_.grammar.Describe(GetTypeInfo(key)); });
   }
 
+  /// Reads a type's key in double quotes.
   const TypeText& QuotedType() {
     const Token key = token();
     if (key.id != kString) lexer_.Expected("a type's key in double quotes");
@@ -135,7 +153,8 @@ class Reader {
     return TypeByKey(lexer_.TextOf(key.text, key.at, job_.buffer), key.at);
   }
 
-  /// After an error in the definition that this frame is reading. The label's uses are then nulls, and no errors.
+  /// Abandons the definition that this frame is reading, after an error. Uses of its label are then read as nulls, and
+  /// cause no further errors.
   void DropDefinition(Frame& frame) {
     if (Exchange(frame.phase, Frame::kStart) == Frame::kValue && frame.index < uses_.size())
       uses_[frame.index].is_broken = true;
@@ -148,6 +167,7 @@ class Reader {
   }
 
   [[nodiscard]] const Token& token() const { return lexer_.token(); }
+  /// Pushes a finished term, for the top frame to take when it is resumed.
   REFLIR_INLINE void Give(const Term& term) { captures_.push_back({nullptr, term}); }
   [[nodiscard]] LeanSpan<Capture> CapturesOf(const Frame& frame) const {
     return {captures_.begin() + frame.first, captures_.end()};
@@ -155,19 +175,20 @@ class Reader {
 
   ParseJob& job_;
   Lexer& lexer_;
-  const Language* language_;
+  const Language* language_;  ///< The language whose vocabulary the lexer uses now.
   Stack<Frame> frames_;
   Stack<Capture> captures_;
-  bool has_recovered_ = false;
+  bool has_recovered_ = false;  ///< After a syntax error, labels that are unknown or unused are not reported.
 
  private:
   struct Label {
-    Position at;
-    std::uint32_t entry = kNoField;  ///< Until its definition is complete.
+    Position at;                     ///< Where the label is defined.
+    std::uint32_t entry = kNoField;  ///< Its index in Terms::entries, or kNoField until its definition is complete.
     bool is_used = false;
-    bool is_broken = false;
+    bool is_broken = false;  ///< Its definition had a syntax error.
   };
 
+  /// Pops the top frame, and replaces its captures by `result`.
   void End(const Frame& frame, const Term& result) {
     if (frame.outer != nullptr) SetLanguage(*frame.outer);
     captures_.PopTo(frame.first);
@@ -175,6 +196,7 @@ class Reader {
     Give(result);
   }
 
+  /// Reads a value that needs no frame: a tensor, a dtype, an enumerator, a number, a bool or a string.
   Any ReadLeaf(const FieldType& type) {
     if (IsTensor(type)) return ReadTensor(lexer_);
     if (type.kind == FieldKind::kDataType && token().id != kString) return ReadDataType(lexer_);
@@ -211,6 +233,7 @@ class Reader {
     lexer_.Advance();
   }
 
+  /// Starts to read `#some(value)` or `#case(1, value)`.
   void BeginCase(const FieldType& declared, std::uint32_t nesting) {
     const bool is_some = token().text == "#some";
     const FieldType* type = is_some ? &declared : &Plain(declared);
@@ -233,6 +256,7 @@ class Reader {
     frame.type = type->parts[is_some ? 0 : frame.index];
   }
 
+  /// Starts to read `#key(...)`, which is a node in the generic form or a directive.
   void BeginGeneric(std::uint32_t nesting) {
     const Token key = token();
     const std::string_view spelt = key.text.substr(1);
@@ -254,6 +278,7 @@ class Reader {
     if (!type.blocks.empty()) BeginDefinitions(&job_.grammar.WidestSlotFor(*type.info));
   }
 
+  /// Starts to read `#as("Key", term)`, after its first token.
   void BeginAs(Position at, std::uint32_t nesting) {
     lexer_.Expect("(");
     const TypeInfo& type = *QuotedType().info;
@@ -276,7 +301,7 @@ class Reader {
         frame.flag ? job_.Gather(Term::kCase, frame.index, frame.at, CapturesOf(frame)) : Term(captures_.back().term));
   }
 
-  /// Whether the items have ended. A comma may trail.
+  /// Consumes the comma after an item, and returns whether the items have ended. A comma may trail.
   bool AtCloser(const Frame& frame) {
     const std::string_view closer = frame.closer == ' ' ? ")" : std::string_view(&frame.closer, 1);
     const bool is_due = frame.phase == Frame::kStart || lexer_.Accept(",");
@@ -285,6 +310,7 @@ class Reader {
     return false;
   }
 
+  /// Takes one step in a list or a map.
   void Items(Frame& frame) {
     const std::size_t count = CapturesOf(frame).size();
     const bool is_map = frame.kind == Frame::kMap;
@@ -294,12 +320,14 @@ class Reader {
       return End(frame, job_.Gather(is_map ? Term::kMap : Term::kList, 0, frame.at, CapturesOf(frame)));
     }
     frame.phase = Frame::kValue;
-    // A key takes no operator, since the colon might be one.
+    // A key is read at the highest precedence, since the colon after it might also be an operator.
     BeginValue(is_map ? EntryType(*frame.type, count) : ItemType(*frame.type), frame.nesting,
                is_map && count % 2 == 0 ? INT64_MAX : kLowestPrecedence);
   }
 
-  /// Each value follows a capture with its field's position in `detail`, or with its name as text.
+  /// Takes one step in `a=1, b=2`. Each field leaves two captures: a key, and then the value. The key has the field's
+  /// position in `detail`. For a struct's member or a field that the type no longer has, the key is the name as text.
+  /// For an unknown field that is skipped it is null, and the pair is dropped.
   void Fields(Frame& frame) {
     if (frame.phase == Frame::kValue && captures_.end()[-2].term.is_null()) captures_.Drop(2);
     if (AtCloser(frame)) {
@@ -324,6 +352,7 @@ class Reader {
     BeginValue(field != nullptr ? field->declared_type() : AnyType(), frame.nesting);
   }
 
+  /// Builds the kNode from the pairs that Fields has captured.
   Term NodeOfFields(const Frame& frame) {
     const LeanSpan<const Capture> pairs = CapturesOf(frame);
     std::size_t extra = 0;
@@ -342,12 +371,14 @@ class Reader {
     return job_.Finished(node);
   }
 
-  /// Numbers and names are apart, since only a name goes into the node.
+  /// Returns the namespace and the text of a label. Numbers are in namespace 0 and names in 1, since only a name is
+  /// stored in the node.
   std::pair<std::uint32_t, std::string_view> LabelOf(const Token& label) {
     const std::string_view spelt = label.text.substr(1);
     return {IsNumeral(spelt) ? 0 : 1, lexer_.TextOf(spelt, label.at, job_.buffer)};
   }
 
+  /// Returns a reference to the label that the current token names.
   Term UseLabel() {
     const auto [space, text] = LabelOf(token());
     const std::uint32_t id = labels_.Find(space, text);
@@ -366,6 +397,7 @@ class Reader {
     return {.kind = Term::kEntry, .is_open = true, .at = token().at, .first = uses_[id].entry};
   }
 
+  /// Takes one step in a series of `$label = ...;`: finishes the last definition, and starts the next if there is one.
   void Definitions(Frame& frame) {
     if (frame.phase == Frame::kValue) {
       lexer_.Expect(";");
@@ -394,7 +426,9 @@ class Reader {
     }
   }
 
-  /// A variable that has a label is that one object, and no name refers to it.
+  /// Makes the entry for a label, and returns its index. A variable that has a label is that one object, and no name
+  /// refers to it. A type with SyntaxOptions::label gets the label's name in that field, unless the text gave the
+  /// field.
   std::uint32_t Define(Term term, std::string_view name) {
     if (term.kind == Term::kEntry) return term.first;
     if (term.kind == Term::kName) term = job_.NodeOf(term, term.first);
@@ -408,7 +442,7 @@ class Reader {
   }
 
   Symbols labels_;
-  LeanVector<Label> uses_;  ///< By symbol.
+  LeanVector<Label> uses_;  ///< By the number that labels_ gives a label.
 };
 
 }  // namespace reflir::detail::text

@@ -9,7 +9,7 @@
 
 namespace reflir {
 
-/// A good text is read only once, by the quick way.
+/// A text without errors is read only once, by the plain parser. The slower SyntaxTree is built only after an error.
 REFLIR_ENGINE Recovered<Object> ParseWithRecovery(std::string_view text, const TypeInfo& type,
                                                   const ParseOptions& options) {
   using Tree = detail::text::SyntaxTree<Late>;

@@ -15,16 +15,23 @@
 
 namespace reflir::detail {
 
-/// An automaton that is run in all its states at once, so a search takes linear time.
+/// Compiles an expression to an NFA by Thompson's construction. A search follows all states of the NFA at once, and so
+/// takes time linear in the text. The NFA is a list of steps, which for `ab*` is:
+///
+///     0  kByte a
+///     1  kFork +3   Goes on both at 2 and at 4.
+///     2  kByte b
+///     3  kJump -2
+///     4             The end of the code, which is a match.
 REFLIR_LAZY
 class Regex {
  public:
-  enum Kind : unsigned char { kByte, kFork, kJump, kStart, kEnd };
+  enum Kind : unsigned char { kByte, kFork, kJump, kStart, kEnd };  ///< kStart is `^`, and kEnd is `$`.
   using Bytes = std::bitset<256>;
   struct Step {
     Kind kind;
-    std::ptrdiff_t offset = 0;  ///< Relative, so that a piece of code may be copied anywhere.
-    Bytes bytes{};
+    std::ptrdiff_t offset = 0;  ///< The target of a fork or a jump. It is relative, so that code can be copied.
+    Bytes bytes{};              ///< The bytes that a kByte step consumes.
   };
   using Code = std::vector<Step>;
 
@@ -35,10 +42,10 @@ class Regex {
     rest_ = {};
   }
 
-  /// It has matched when it runs past the last step.
+  /// Returns the NFA. A text has matched when control runs past the last step.
   [[nodiscard]] const Code& code() const { return code_; }
 
-  /// Whether it matches somewhere in the text.
+  /// Whether the expression matches somewhere in `text`.
   [[nodiscard]] bool IsIn(std::string_view text) const {
     LateVector<std::size_t, Late> seen_at(code_.size(), text.size() + 1);
     LateVector<std::size_t, Late> states;
@@ -73,17 +80,20 @@ class Regex {
     code.insert(code.end(), more.begin(), more.end());
   }
 
+  /// Skips `text` if the rest of the expression starts with it.
   bool Take(std::string_view text) {
     if (!rest_.starts_with(text)) return false;
     rest_.remove_prefix(text.size());
     return true;
   }
 
+  /// Takes the next character of the expression. At its end, throws a ValueError with the message `otherwise`.
   char Next(std::string_view otherwise) {
     if (rest_.empty()) throw ValueError(otherwise);
     return Exchange(rest_, rest_.substr(1))[0];
   }
 
+  /// Compiles `a|b|c`, up to a `)` or the end. This is the entry of a recursive-descent parser.
   Code Alternatives(int depth) {
     if (depth > kMostNesting) throw ValueError("it is nested more than ", kMostNesting, " deep");
     Code code;
@@ -138,6 +148,7 @@ class Regex {
     return count;
   }
 
+  /// Applies each `*`, `+`, `?` and `{m,n}` that comes next to `code`.
   Code WithRepeats(Code code) {
     for (;;) {
       if (Take("*")) {
@@ -157,6 +168,7 @@ class Regex {
     }
   }
 
+  /// Returns `least` copies of `once`, followed by optional copies up to `most`, or by a loop if `most` is kUnbounded.
   static Code Repeated(const Code& once, int least, int most) {
     Code code;
     for (int i = 0; i < (most == kUnbounded ? least + 1 : most); ++i) {
@@ -172,7 +184,7 @@ class Regex {
     for (std::size_t byte = Byte(first); byte <= Byte(last); ++byte) bytes.set(byte);
   }
 
-  /// After the `[:`. Each class is given by the ends of its ranges.
+  /// Reads a class such as `[:digit:]`, after its `[:`. The table gives each class as the ends of its ranges.
   void AddClass(Bytes& bytes) {
     using namespace std::string_view_literals;
     constexpr std::array<std::array<std::string_view, 2>, 12> kClasses{{{"alnum:]", "09AZaz"},
@@ -195,7 +207,7 @@ class Regex {
     throw ValueError("a '[:' starts no class such as [:digit:]");
   }
 
-  /// After the `[`.
+  /// Reads a bracket expression such as `[a-z_]`, after its `[`.
   Bytes Bracket() {
     constexpr std::string_view kOpen = "a '[' has no ']'";
     const bool is_negated = Take("^");
@@ -211,7 +223,7 @@ class Regex {
     return is_negated ? ~bytes : bytes;
   }
 
-  std::string_view rest_;  ///< What is still to be compiled.
+  std::string_view rest_;  ///< The part of the expression that is still to be compiled.
   Code code_;
 };
 

@@ -1,4 +1,4 @@
-// From the parser's terms for the two sides of a rule to its patterns.
+// Turning the parser's terms for the two sides of a rule into patterns. rule_reader.hpp is the main file.
 #pragma once
 
 #include <cstddef>
@@ -13,8 +13,10 @@
 
 namespace reflir::detail::text {
 
-/// A variable that the left side defines is a capture, under its name. One that only the right side defines is new
-/// each time.
+/// Converts one rule. A hole such as `?e` becomes a capture. A variable that the left side defines also becomes a
+/// capture, under its name. A variable that only the right side defines is a fresh one each time that the rule fires.
+///
+/// In `let t = ?e in t => let u = ?e in u`, the left side captures `t` and `e`, and `u` is fresh.
 REFLIR_LAZY
 class RulePatterns {
  public:
@@ -44,7 +46,8 @@ class RulePatterns {
     return Convert(root);
   }
 
-  /// It also bounds the size, which labels could make exponential.
+  /// Adds the variables that a side defines to defined_. It also bounds the side's depth and size, which labels could
+  /// make exponential.
   void FindDefinitions(const Term& term, bool defines, int depth) {
     constexpr std::size_t kMostTerms = 100'000;
     if (depth > kDeepest) Fail(term, "a rule may nest at most ", kDeepest, " deep");
@@ -88,6 +91,7 @@ class RulePatterns {
 
   static bool IsWholeList(const Term& term) { return term.kind == Term::kHole && term.detail != 0; }
 
+  /// Returns the capture for `?x`, which is the same pattern wherever the rule has that name.
   Search Hole(const Term& hole, bool is_whole_list) {
     const std::string name(job_->terms.TextOf(hole));
     if (IsWholeList(hole) && !is_whole_list)
@@ -99,8 +103,9 @@ class RulePatterns {
     return capture;
   }
 
-  /// On a left side, a field that the text leaves out must have its default, or the rule would lose it. A subtype is
-  /// written in another form, and so does not match.
+  /// Returns the pattern for a node of exactly this type. A subtype is written in another form, and so does not match.
+  /// On a left side, a field that the text leaves out must have its default, or the rule would lose its value. A field
+  /// that is ignored or carries over may hold anything.
   Search Node(const Term& node) {
     const TypeText& type = job_->grammar[node.detail];
     LeanVector<Search> all{NewPattern({.kind = PatternNode::kType, .type = type.info, .is_exact = true})};
@@ -145,12 +150,12 @@ class RulePatterns {
   Builder* builder_;
   std::string name_;
   bool is_right_ = false;
-  std::size_t terms_ = 0;
+  std::size_t terms_ = 0;  ///< The size so far of the current side.
   LeanMap<std::string, Search> holes_;
-  /// By symbol.
+  /// The pattern for each variable so far. The keys of these three maps are symbols.
   LeanMap<std::uint32_t, Search> variables_;
-  LeanMap<std::uint32_t, bool> defined_;
-  LeanMap<std::uint32_t, bool> begun_;
+  LeanMap<std::uint32_t, bool> defined_;  ///< The variables that the current side defines.
+  LeanMap<std::uint32_t, bool> begun_;    ///< The variables whose fields have been entered, to detect a cycle.
 };
 
 }  // namespace reflir::detail::text

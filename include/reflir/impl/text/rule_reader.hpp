@@ -1,6 +1,8 @@
-// Cutting a text into rules, and each rule into its name and sides, which the language's own parser then reads.
+// Splitting a text into rules, and each rule into its name and two sides, which the language's own parser then reads.
 //
-// The cuts come first since `=>` and `name:` may also be part of the language.
+// The splitting comes first, since `=>` and `name:` may also be part of the language. For `cancel: ?x - ?x => 0`,
+// CutRules finds the name `cancel` and one arrow. ReadSide restricts the lexer to `?x - ?x` and then to `0`, and parses
+// each side to terms, in which `?x` is a hole. RulePatterns (rule_patterns.hpp) turns those terms into patterns.
 #pragma once
 
 #include <cstddef>
@@ -16,15 +18,15 @@
 
 namespace reflir::detail::text {
 
-/// A rule, or at first a line with all that its brackets hold. Its arrows are those outside brackets.
+/// The text of one rule, or at first of one logical line, which goes on until its brackets are closed.
 struct RuleText {
-  Token first;
+  Token first;  ///< The first token after the name.
   const char* end;
   std::string_view name{};
-  LeanVector<Token> arrows{};
+  LeanVector<Token> arrows{};  ///< Each `=>` and `<=>` outside brackets.
 };
 
-/// Of `name:` at the start of `text`, or 0.
+/// Returns the length of the `name:` that starts `text`, and sets `name`. Returns 0 if there is none.
 inline std::size_t LabelLength(std::string_view text, std::string_view& name) {
   std::size_t length = WordLength(text);
   while (length != 0 && length < text.size() && (text[length] == '-' || text[length] == '.')) {
@@ -36,6 +38,7 @@ inline std::size_t LabelLength(std::string_view text, std::string_view& name) {
   return colon + 1;
 }
 
+/// Consumes one logical line. `end` is the end of the text.
 inline RuleText NextLine(Lexer& lexer, const char* end) {
   const auto rest = [&] { return std::string_view(lexer.token().text.data(), end); };
   RuleText line{lexer.token(), nullptr};
@@ -59,7 +62,8 @@ inline RuleText NextLine(Lexer& lexer, const char* end) {
   return line;
 }
 
-/// A rule goes on until a line that has a name, or that has an arrow when the rule is whole without it.
+/// Joins lines into rules. A line starts a new rule if it has a name, or if it has an arrow and the rule before it
+/// already has an arrow with something after it.
 inline LeanVector<RuleText> CutRules(Lexer lexer, const char* end) {
   LeanVector<RuleText> rules;
   while (lexer.token().id != kEnd) {
@@ -77,6 +81,7 @@ inline LeanVector<RuleText> CutRules(Lexer lexer, const char* end) {
   return rules;
 }
 
+/// Parses one side of a rule. See Lexer::Restrict for `from`, `skipped` and `end`.
 inline Term ReadSide(ParseJob& job, Builder& builder, const TypeInfo& type, const Token& from, std::size_t skipped,
                      const char* end) {
   job.lexer.Restrict(from, skipped, end);
@@ -89,11 +94,13 @@ inline Term ReadSide(ParseJob& job, Builder& builder, const TypeInfo& type, cons
   return side;
 }
 
-/// Of several arrows, the rule's own is the first with a term on each side.
+/// Appends the rule to `rules`, and for `<=>` also its reverse. Of several arrows, the rule's own is the first with a
+/// valid term on each side. If there is none, the error is that of the attempt which got furthest.
 inline void ReadRule(ParseJob& job, Builder& builder, const TypeInfo& type, const RuleText& rule,
                      std::vector<Rule>& rules) {
   const std::string name(!rule.name.empty() ? rule.name : std::string_view(rule.first.text.data(), rule.end));
-  // Each is tried with a parse of the whole rule. More than this would nest deeper than the two sides may.
+  // Each arrow costs a parse of the whole rule. A rule with more arrows than this would nest deeper than its two sides
+  // may.
   constexpr std::size_t kMostArrows = 400;
   if (rule.arrows.size() > kMostArrows) {
     job.lexer.Fail(rule.arrows[kMostArrows].at, "a rule may have at most ", kMostArrows, " arrows outside brackets");

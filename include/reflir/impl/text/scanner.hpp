@@ -1,4 +1,4 @@
-// Cutting text by the patterns of a Lexicon, with a deterministic automaton.
+// The DFA that splits text into the tokens of a Lexicon. lexicon.ipp builds it, and has an example.
 #pragma once
 
 #include <algorithm>
@@ -13,11 +13,13 @@
 
 namespace reflir::detail::text {
 
-/// What a Scanner has found out about one text.
+/// The failed matches that a Scanner remembers for one text. lexicon.ipp defines it.
 struct DeadEnds;
 
-/// Of two patterns that match equally far, the one that was added first wins. This follows the automaton's table, and
-/// the subclass, which only a program with a Lexicon compiles, fills that as it is needed.
+/// Finds the longest token (maximal munch). If two patterns match equally far, the one that was added first wins.
+///
+/// This class only follows the transition table. Its subclass PatternScanner fills the table on demand, and is compiled
+/// only by a program that declares a Lexicon.
 class Scanner {
  public:
   Scanner() = default;
@@ -27,13 +29,16 @@ class Scanner {
 
   /// Throws a TypeError that names `what` if the pattern is faulty.
   virtual void AddPattern(std::string_view what, std::string_view pattern, TokenId id) = 0;
+  /// Adds a token that is spelt exactly as `text`.
   virtual void AddText(std::string_view text, TokenId id) = 0;
+  /// Must be called after the last token is added, and before any text is matched.
   virtual void Finish() = 0;
 
-  /// The longest token that the text starts with, or else an empty kOther.
+  /// Returns the longest token that `text` starts with, or an empty kOther. Pass the same `dead_ends` for a whole text.
   virtual Literal Match(std::string_view text, std::shared_ptr<DeadEnds>& dead_ends) = 0;
 
-  /// The same for a short token of visible ASCII that needs no look past the next byte. For any other it is kOther.
+  /// The fast path of Match, for a short token of visible ASCII whose end shows at the very next byte. Returns kOther
+  /// for any other token, or if a transition is not built yet. The caller then uses Match.
   [[nodiscard]] REFLIR_INLINE Literal MatchQuickly(std::string_view text) const {
     const std::uint32_t* const table = table_.data();
     std::uint32_t row = kStart;
@@ -46,25 +51,28 @@ class Scanner {
     return {{}, kOther};
   }
 
-  /// The token that the whole text is, or else kOther.
+  /// Returns the token that matches the whole of `text`, or kOther.
   REFLIR_INLINE TokenId Classify(std::string_view text) { return TokenAt(After(text)); }
 
-  /// Whether a longer token could begin with this one and `next`.
+  /// Whether `token` followed by the byte `next` is the start of some longer token.
   REFLIR_INLINE bool MayGoOn(std::string_view token, char next) {
     return may_follow_[Byte(token[0])][Byte(next)] && Next(After(token), next) != kDead;
   }
 
-  /// Whether no token that begins with it has a second byte.
+  /// Whether no token that begins with `c` has a second byte.
   [[nodiscard]] bool IsAlwaysAlone(char c) const { return may_follow_[Byte(c)].none(); }
 
  protected:
-  // A state is where its row begins: the next state for each byte, and then the token that ends there.
+  // A state is the offset of its row in table_. A row holds the next state for each of the 256 bytes, and then, at
+  // kToken, the token that the state accepts. No token can be reached from kDead. kUnknown marks a transition that is
+  // not built yet.
   static constexpr std::uint32_t kToken = 256, kRow = 257, kDead = 0, kStart = kRow, kUnknown = UINT32_MAX;
-  /// The longest text that may be read in vain without being noted.
+  /// The most bytes that a match may read in vain before it records a dead end.
   static constexpr std::size_t kStride = 64;
 
   static std::uint32_t Byte(char c) { return static_cast<unsigned char>(c); }
 
+  /// Builds the transition from `state` on `c`, stores it in table_, and returns the next state.
   virtual std::uint32_t AddTransition(std::uint32_t state, char c) = 0;
 
   REFLIR_INLINE std::uint32_t Next(std::uint32_t state, char c) {
@@ -74,10 +82,12 @@ class Scanner {
   [[nodiscard]] TokenId TokenAt(std::uint32_t state) const { return static_cast<TokenId>(table_[state + kToken]); }
 
   LeanVector<std::uint32_t> table_;
-  /// By the first byte of a token, those that it may have later.
+  /// Bit b of may_follow_[a] is set if a token that begins with the byte a may have the byte b later. This lets MayGoOn
+  /// answer most questions without running the DFA.
   std::array<std::bitset<256>, 256> may_follow_{};
 
  private:
+  /// Returns the state that the whole of `text` leads to.
   REFLIR_INLINE std::uint32_t After(std::string_view text) {
     std::uint32_t state = kStart;
     for (const char c : text) state = Next(state, c);

@@ -1,4 +1,12 @@
-// A memo for the FormWriter: what it wrote for a small node serves again for the next one of the same shape.
+// A memo for the FormWriter: the tokens of a small node are reused for the next node of the same shape.
+//
+// The shape of a node is all that decides its tokens, apart from the spelling of its leaves: its forms down to three
+// levels, the token id of each leaf, and the context. The first node of a shape is written in the usual way, while its
+// tokens are recorded. So the cache makes no decisions of its own, and only saves the trials.
+//
+// For instance, `a + 1` is recorded as three runs: a leaf, `+` and a leaf. In the same context `b + 2` has the same
+// shape, so it is written by putting `b` and `2` into those runs. `b + -2` has another shape, since `-2` is another
+// kind of token.
 #pragma once
 
 #include <algorithm>
@@ -13,21 +21,24 @@
 
 namespace reflir::detail::text {
 
-/// All that decides the tokens of a node, and beside that how its leaves are spelt.
+/// The key of one node in the cache, together with the leaves to put into the cached text. FormWriter::FindShape fills
+/// it.
 struct Shape {
   static constexpr std::uint32_t kMostWords = 32;
-  static constexpr int kLevels = 3;  ///< Of nodes.
+  static constexpr int kLevels = 3;  ///< The most levels of nodes that a shape covers.
 
   static std::uint64_t WordOf(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 
+  /// Clears the shape, and returns its first word.
   REFLIR_INLINE std::uint64_t* Begin() {
     node_count = leaf_count = leaf_bytes = spelt_size = 0;
     return words.data();
   }
-  /// Otherwise there is room for a node or a leaf, and for the place.
+  /// If this is false, there is room at `word` for a node or a leaf, and then for the five words of the context.
   [[nodiscard]] bool IsFull(const std::uint64_t* word) const { return word > &words[kMostWords - 7]; }
 
-  /// False if there is no room for a copy of a text that does not last.
+  /// Adds the spelling of a leaf. Unless the text `lasts`, it is copied to `spelt`. Returns false if there is no room
+  /// there.
   REFLIR_INLINE bool AddLeaf(std::string_view text, bool lasts) {
     if (!lasts) {
       if (text.size() > spelt.size() - spelt_size) return false;
@@ -39,24 +50,25 @@ struct Shape {
     return true;
   }
 
-  std::array<std::uint64_t, kMostWords> words;
+  std::array<std::uint64_t, kMostWords> words;  ///< The key, up to `end`.
   const std::uint64_t* end;
-  std::array<std::uint32_t, kMostWords> entries;  ///< Of its nodes.
+  std::array<std::uint32_t, kMostWords> entries;  ///< The entry of each node.
   std::array<std::string_view, kMostWords> leaves;
   std::array<char, 256> spelt;
   std::size_t node_count, leaf_count, leaf_bytes, spelt_size;
 };
 
-/// It decides nothing itself. A script is a record of tokens that were written in the usual way.
+/// Maps each shape to a recording of its tokens.
 class ShapeCache {
  public:
   explicit ShapeCache(TokenWriter& out) : out_(out) {}
 
-  Shape shape{};
+  Shape shape{};  ///< The shape of the node that is being written.
 
   [[nodiscard]] bool is_recording() const { return !ends_.empty(); }
 
-  /// False if the node is yet to be written. If its shape is new, that is then recorded.
+  /// Writes the node of `shape` from its recording, if possible. Otherwise returns false, and the caller writes the
+  /// node. If the shape is new, a recording then begins.
   REFLIR_INLINE bool Replay() {
     const LeanSpan<const std::uint64_t> words(shape.words.data(), shape.end);
     std::uint64_t hash = 0;
@@ -91,7 +103,8 @@ class ShapeCache {
     if (runs.empty()) recording.first = token.id;
     if (runs.size() == kMostRuns || (!is_leaf && token.text.size() > TokenWriter::Run::kMostBytes))
       return AbandonRecording();
-    // The first token meets what came before, so it stays alone.
+    // Consecutive literals are merged into one run. The first token has to be checked against the text before it, so it
+    // stays alone.
     const std::string_view added = out_.Last(out_.size() - ends_.back());
     if (!is_leaf && runs.size() > 1 && runs.back().size != 0 && runs.back().Add(added)) {
       ends_.pop_back();
@@ -102,12 +115,14 @@ class ShapeCache {
     ends_.push_back(out_.size());
   }
 
-  /// The text depends on more than the shape. That then keeps an empty script.
+  /// Stops recording, because the text depends on more than the shape. The shape keeps an empty recording, so it is not
+  /// tried again.
   void AbandonRecording() {
     if (is_recording()) recordings_.back().runs.clear();
     ends_.clear();
   }
 
+  /// Completes a recording with the dangling ends after its last token, made relative to the runs and the shape.
   void EndRecording() {
     if (fixups_ != out_.fixups()) AbandonRecording();
     for (TokenWriter::DanglingEnd dangling :
@@ -127,10 +142,11 @@ class ShapeCache {
   static constexpr std::size_t kMostRuns = 64;
 
   struct Recording {
-    LeanVector<std::uint64_t> words;
-    TokenId first = kEnd;
+    LeanVector<std::uint64_t> words;  ///< The key.
+    TokenId first = kEnd;             ///< The id of the first token.
     LeanVector<TokenWriter::Run> runs{};
-    /// A start counts back from where so many runs end, and an entry is a place in Shape::entries.
+    /// Each dangling end, with a number of runs. Its `start` counts back from where that many runs end, and its `entry`
+    /// is an index in Shape::entries.
     LeanVector<std::pair<TokenWriter::DanglingEnd, std::size_t>> dangling{};
   };
 
@@ -146,8 +162,8 @@ class ShapeCache {
   TokenWriter& out_;
   IdTable<11> ids_;
   LeanVector<Recording> recordings_;
-  LeanVector<std::size_t> ends_;  ///< Of the text before the recording, and of each run.
-  std::size_t fixups_ = 0;
+  LeanVector<std::size_t> ends_;  ///< While recording: the size of the text at the start, and after each run.
+  std::size_t fixups_ = 0;        ///< TokenWriter::fixups at the start of the recording.
 };
 
 }  // namespace reflir::detail::text

@@ -1,4 +1,12 @@
-// Printing any graph, with an explicit stack: each step writes a piece, or replaces it by smaller ones.
+// The last stage of printing from terms, which can write any graph. printer.hpp describes the whole printer.
+//
+// The work that remains is a stack of pieces (print_job.hpp). Each step pops a piece, and either writes it or replaces
+// it by smaller pieces, so the depth of the graph does not matter. For a list of integers:
+//
+//     Text so far  Stack, from the top
+//                  Value([1, 2])
+//     [            Value(1), `,`, space, Value(2), `]`
+//     [1           `,`, space, Value(2), `]`
 #pragma once
 
 #include <cstddef>
@@ -12,7 +20,8 @@
 
 namespace reflir::detail::text {
 
-/// It hands each piece to the writer for its kind, and is the graph of its FormWriter.
+/// Passes each piece to the writer for its kind: the FormWriter, the GenericWriter or the LabelWriter. It is also the
+/// `Graph` of its FormWriter.
 class TermPrinter {
  public:
   using Held = const Term*;
@@ -24,7 +33,7 @@ class TermPrinter {
     Held operator[](std::size_t i) const { return first + i; }
   };
 
-  /// `bracketed` has a flag for each entry, or for none.
+  /// `bracketed` says for each entry whether it must be in parentheses. It is empty if none must.
   TermPrinter(Flattener& flat, Grammar& grammar, const TextOptions& options, TokenWriter& out,
               const LeanVector<bool>& bracketed, bool has_comments)
       : job_{flat, grammar, options, out}, out_(out), bracketed_(bracketed), labels_(job_, has_comments) {}
@@ -50,7 +59,7 @@ class TermPrinter {
     Finish();
   }
 
-  // The rest is for the FormWriter. NodeGraph says what the members mean.
+  // The remaining public members are the interface for the FormWriter, which NodeGraph documents.
 
   static bool has_given_up() { return false; }
   [[nodiscard]] REFLIR_INLINE const TypeText* TypeOf(Held term) const { return job_.TypeOf(*term); }
@@ -64,7 +73,8 @@ class TermPrinter {
   }
   static bool IsOrdinary(Held /*list*/) { return true; }
 
-  /// A variable has all its fields where it is defined, or first met free, or where its syntax always has them.
+  /// A variable is written with all its fields where it is defined, at its first use if it is free, and wherever its
+  /// syntax always has them. Elsewhere only its name is written.
   REFLIR_INLINE NodeView Open(Held term, const TypeText& type, bool defines) {
     NodeView node = job_.ViewOf(*term, defines);
     if (!type.is_variable || defines) return node;
@@ -94,7 +104,8 @@ class TermPrinter {
   }
   static void NoteList(Held /*list*/) {}
 
-  /// An optional that holds null cannot stand in a form.
+  /// Returns the first token of a value in the generic form, for a trial. It is kOther for an optional that holds null,
+  /// which cannot appear in a declared form.
   [[nodiscard]] TokenId FirstTokenOf(const FieldType& type, Held term) const {
     const bool is_engaged = term->kind == Term::kCase && term->detail == static_cast<std::uint32_t>(CaseNode::kEngaged);
     return is_engaged ? kOther : generic_.FirstTokenOf(type, *term);
@@ -114,19 +125,22 @@ class TermPrinter {
   void NoteRoomForLabels() { labels_.NoteRoom(); }
   [[nodiscard]] bool HasBlocks(const NodeView& node) const { return job_.flat.facts[node.entry].first_block != 0; }
 
+  /// Schedules the definitions of the labels in one of the node's blocks, which are numbered from 1.
   void PutDefinitions(const NodeView& node, std::uint32_t block, Slot& slot) {
     const std::size_t first = job_.pieces.size();
     labels_.AddDefinitions(job_.flat.facts[node.entry].first_block + block - 1, &slot);
     job_.ReverseFrom(first);
   }
 
-  /// Runs the form's print function, and keeps what that has written for PutHatch. `state` is that before it.
+  /// Runs the form's print function as part of a trial. If its output holds the whole node and will read back, this
+  /// keeps the pieces for PutCustomPieces and returns true. `state` is the parser's state at the end of the form's
+  /// format.
   REFLIR_NOINLINE bool TryPrintFunction(const NodeView& node, const Form& form, State& state) {
     const std::size_t first = job_.pieces.size();
     CustomPrinter printer(job_, generic_, texts_, node, form);
     form.callbacks->print(*job_.flat.facts[node.entry].object, printer);
     const LeanSpan<Piece> added = LeanSpan<Piece>(job_.pieces).From(first);
-    // Where other forms begin in the same way, the first token must not be one of theirs.
+    // If other forms begin in the same way, the function's first token must not continue one of those.
     const auto is_text = [](const Piece& piece) {
       return std::holds_alternative<Literal>(piece) || std::holds_alternative<piece::Key>(piece) ||
              std::holds_alternative<piece::Value>(piece);
@@ -142,6 +156,7 @@ class TermPrinter {
     return fits;
   }
 
+  /// Schedules the pieces that the latest successful TryPrintFunction has kept.
   void PutCustomPieces(std::size_t start, std::uint32_t entry) {
     job_.Add(piece::EndNode{start, entry});
     for (std::size_t count = custom_piece_counts_.Pop(); count != 0; --count) job_.Add(custom_pieces_.Pop());
@@ -175,7 +190,8 @@ class TermPrinter {
     forms_.Put(value.term, {context, value.precedence, value.defines, value.is_flat});
   }
 
-  /// For a place whose type does not say which forms may stand there.
+  /// Writes a value in a place whose type does not say which forms may appear there. A node that has a declared form is
+  /// put in `#as("Key", ...)`.
   void PutUntyped(const piece::Value& value) {
     const TypeText* type = TypeOf(value.term);
     if (type == nullptr) return generic_.PutValue(value);
@@ -208,10 +224,11 @@ class TermPrinter {
   LabelWriter labels_;
   GenericWriter generic_{job_, labels_};
   FormWriter<TermPrinter> forms_{*this, out_, job_.grammar};
-  /// What print functions have written, and how many pieces each, until the formats that they follow are complete.
+  /// The pieces from print functions, and how many came from each. They wait here until the format that precedes them
+  /// has been written.
   Stack<Piece> custom_pieces_;
   Stack<std::size_t> custom_piece_counts_;
-  LeanVector<Box<std::string>> texts_;
+  LeanVector<Box<std::string>> texts_;  ///< The strings that those pieces point to.
 };
 
 }  // namespace reflir::detail::text

@@ -1,4 +1,14 @@
-// A graph as its text has it, which is what the printer spells and what the parser reads.
+// Terms: the flat syntax tree that lies between a text and a graph of nodes.
+//
+// The parser produces terms and the Builder makes nodes from them. The printer's Flattener produces terms from nodes,
+// and the TermPrinter writes them. A Term is a small value that refers to its children by index, so a tree of any depth
+// is freed without recursion. Unlike nodes, terms can hold a variable that is still only a name.
+//
+// A term is open if it contains something that has yet to be resolved. When the parser has read `x + 1`, it has:
+//
+//     kNode    detail = Add's index, open   Its children start at all[first]:
+//       kName  detail = Var's index, open   `first` is the symbol "x".
+//       kMade  detail = Int's index         This is not open, so its node has been made already.
 #pragma once
 
 #include <algorithm>
@@ -16,31 +26,38 @@
 
 namespace reflir::detail::text {
 
+/// One value. The meanings of `detail`, `first` and `count` depend on the kind.
 struct Term {
   enum Kind : std::uint8_t {
-    kAbsent,  ///< A field that the text leaves out. In the place of a node's span, `at` is where the node ends.
-    kScalar,  ///< `detail` is its Any::Kind. A null that is spelt `#null()` has 1 in `first`.
-    kText,    ///< In the pool.
-    kObject,  ///< `first` is its place in `objects`.
-    kEntry,   ///< `first` is its place in `entries`.
-    kName,    ///< An occurrence of a variable of the type `detail`. See the Reader and the Flattener for the rest.
-    kBound,   ///< The same, after the parser has resolved it.
-    kHole,    ///< A rule's capture. Its name is in the pool, and `detail` is 1 if it stands for a whole list.
-    kMade,    ///< A node of the type `detail` that the Builder has at `first`. `count` is 1 if a child had children.
-    /// Of the type `detail`, with a child for each of TypeText::fields but perhaps the span. One that was saved at
-    /// another version goes on with the names and values of the fields that its type no longer has.
+    /// A field that the text leaves out. If the field is a node's span, `at` is where the node ends.
+    kAbsent,
+    /// `detail` is the Any::Kind, and `first` and `count` hold the bits. A null that is spelt `#null()` has 1 in
+    /// `first`.
+    kScalar,
+    kText,    ///< A string of `count` bytes at `first` in Terms::pool.
+    kObject,  ///< A finished object, such as a tensor. `first` is its index in Terms::objects.
+    kEntry,   ///< A reference to something that may be shared. `first` is its index in Terms::entries.
+    kName,    ///< An occurrence of a variable of the type `detail`. ParseJob and Flattener explain `first`.
+    kBound,   ///< A kName that the Builder has resolved. `first` is the number of its variable.
+    kHole,    ///< A rule's `?x`. Its name is stored as for kText, and `detail` is 1 if it stands for a whole list.
+    /// A node of the type `detail` that has been made. `first` is its index in Builder::made_. `count` is 1 if the node
+    /// has a list, or a child that is itself compound. TextParser::Peek refuses such a node.
+    kMade,
+    /// A node of the type `detail`. This kind and the following have `count` children, from `first` in Terms::all. A
+    /// node has a child for each of TypeText::fields, though the span may be missing. A node that was saved at another
+    /// version then has pairs of a name and a value, for the fields that its type no longer has.
     kNode,
     kList,
-    kMap,     ///< Keys and values in turn.
-    kStruct,  ///< The same.
-    kCase,    ///< `detail` is the index of a CaseNode.
+    kMap,     ///< The children are keys and values, alternating.
+    kStruct,  ///< The children are the names and values of members, alternating.
+    kCase,    ///< An alternative of a variant, or an optional that holds null. `detail` is the index of a CaseNode.
   };
 
   Kind kind = kAbsent;
-  /// Whether there is a name anywhere in it, or in the parser a label or a hole.
+  /// Whether the term contains a variable's name, or in the parser, a label or a hole.
   bool is_open = false;
-  bool is_default = false;  ///< For the printer: the field has its default.
-  bool is_single = false;   ///< For the printer: a float has 32 bits.
+  bool is_default = false;  ///< For the printer: the field has its default, and may be left out.
+  bool is_single = false;   ///< For the printer: the float has 32 bits.
   std::uint32_t detail = 0;
   Position at{};
   std::uint32_t first = 0;
@@ -62,42 +79,44 @@ struct Term {
   [[nodiscard]] bool is_compound() const { return kind >= kMade; }
 };
 
-/// Something that may be referred to more than once.
+/// A term that may be referred to more than once. The parser has one for each label, and the printer for each object.
 struct Entry {
   Term term;
-  /// It is written once, as `$label = ...;`, and its names mean what they mean where it is first used.
+  /// Whether the entry is written once, as `$label = ...;`. Its names then mean what they mean where it is first used.
   bool is_labelled = false;
 };
 
-/// A term's children lie side by side, after theirs.
+/// The storage for all terms of one text. The children of a term lie side by side in `all`. The parser stores them
+/// after their own children.
 struct Terms {
   Stack<Term> all;
   Stack<Entry> entries;
   std::vector<Any> objects;
-  Stack<char> pool;
+  Stack<char> pool;  ///< The bytes of all strings.
 
   LeanSpan<Term> ChildrenOf(const Term& term) { return {all.begin() + term.first, term.count}; }
   [[nodiscard]] std::string_view TextOf(const Term& term) const { return {pool.begin() + term.first, term.count}; }
 
-  /// What an entry without a label stands for; any other term itself.
+  /// Returns the term that a reference to an entry without a label stands for. Returns any other term unchanged.
   [[nodiscard]] const Term& Through(const Term& term) const {
     return term.kind == Term::kEntry && !entries[term.first].is_labelled ? entries[term.first].term : term;
   }
 
-  /// With children that are absent so far.
+  /// Returns a new term with `count` children, which are all kAbsent.
   REFLIR_INLINE Term Parent(Term::Kind kind, std::uint32_t detail, Position at, std::size_t count) {
     const Term parent = Unfilled(kind, detail, at, count);
     std::fill_n(all.begin() + parent.first, count, Term());
     return parent;
   }
 
-  /// The caller sets every child.
+  /// Returns a new term with `count` uninitialised children. The caller must set each of them.
   REFLIR_INLINE Term Unfilled(Term::Kind kind, std::uint32_t detail, Position at, std::size_t count) {
     const std::uint32_t first = Fit(Exchange(used_, used_ + count), count);
     all.Extend(count);
     return {.kind = kind, .detail = detail, .at = at, .first = first, .count = static_cast<std::uint32_t>(count)};
   }
 
+  /// Stores a child, and marks the parent as open if the child is.
   REFLIR_INLINE void Set(Term& parent, std::size_t position, const Term& child) {
     all[parent.first + position] = child;
     parent.is_open = parent.is_open || child.is_open;
@@ -117,6 +136,7 @@ struct Terms {
   }
 
  private:
+  /// Returns `used` as a 32-bit index, after checking that `more` further items can be indexed too.
   static std::uint32_t Fit(std::size_t used, std::size_t more) {
     if (used + more >= UINT32_MAX) ThrowTooLarge();
     return static_cast<std::uint32_t>(used);
@@ -126,10 +146,11 @@ struct Terms {
     throw ValueError("text cannot hold 2^32 values, or strings of 4 GiB in all");
   }
 
-  std::size_t used_ = 0;  ///< The size of `all`, without a division.
+  std::size_t used_ = 0;  ///< The size of `all`, which is kept here to save the division in all.size().
 };
 
-/// Numbers each distinct name of each type of variable, or each distinct label.
+/// A string interner, which numbers each distinct pair of a type and a name from 0. It serves for the names of
+/// variables, where the type is the variable's, and for labels.
 class Symbols {
  public:
   [[nodiscard]] std::size_t size() const { return symbols_.size(); }
@@ -139,7 +160,7 @@ class Symbols {
 
   [[nodiscard]] std::uint32_t TypeOf(std::size_t id) const { return symbols_[id].type; }
 
-  /// `size()` if it has no number.
+  /// Returns the number of the name, or `size()` if it has none.
   [[nodiscard]] std::uint32_t Find(std::uint32_t type, std::string_view text) {
     const std::uint32_t* id = IdOf(KeyOf(type, text), text);
     return id != nullptr ? *id : static_cast<std::uint32_t>(size());
@@ -151,16 +172,17 @@ class Symbols {
     return id != nullptr ? *id : Add(key, text);
   }
 
-  /// Makes room for this many, while there are none.
+  /// Reserves room for `count` names. The table must still be empty.
   void Expect(std::size_t count) {
     symbols_.MakeRoom(count);
     ids_.Reset(std::bit_ceil(2 * count + 16));
   }
 
  private:
-  /// With its length, this determines a name of up to kShort bytes.
+  /// The digest of a name. For a name of up to kShort bytes, the key and the length determine the name, so no text has
+  /// to be compared.
   struct Key {
-    std::uint64_t stem;  ///< From all but the last byte.
+    std::uint64_t stem;  ///< All bytes but the last, packed into a word, or hashed if they are too many.
     std::uint32_t type;
     std::uint32_t hash;
   };
@@ -169,11 +191,12 @@ class Symbols {
   struct Symbol {
     std::uint64_t stem;
     std::uint32_t type;
-    std::uint32_t first;  ///< In the pool.
+    std::uint32_t first;  ///< The offset in pool_.
     std::uint32_t count;
   };
 
-  /// Names that differ only at the end, as numbered ones do, lie side by side.
+  /// The last byte is added to the hash without mixing. So names that differ only there, such as `v1` and `v2`, are
+  /// neighbours in the table.
   REFLIR_INLINE static Key KeyOf(std::uint32_t type, std::string_view text) {
     if (text.empty()) return {0, type, type};
     const std::size_t size = text.size() - 1;

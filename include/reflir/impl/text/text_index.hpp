@@ -1,4 +1,8 @@
-// What each token of a text is, and which names are one variable.
+// The index behind a Document: what each token of a text is, and which names are the same variable.
+//
+// It is built from a SyntaxTree in three passes. Describe gives each token its class, node type and field. Declare
+// finds the declarations for the outline. Resolve links each name to the token that defines it. In `let x = 1 in x`,
+// the tokens 1 and 5 both get the meaning 1, so the references to a variable are simply the tokens with its meaning.
 #pragma once
 
 #include <algorithm>
@@ -11,39 +15,44 @@
 
 namespace reflir::detail::text {
 
-/// It holds nothing of the grammar, which belongs to one thread.
+/// It keeps no pointer into the Grammar, which belongs to one thread, so a Document may move between threads.
 REFLIR_LAZY
 class TextIndex {
   using Tree = SyntaxTree<Late>;
 
  public:
+  /// One token.
   struct Entry {
     std::string_view text;
     Position at;
-    std::optional<TokenClass> kind{};
-    /// Of the innermost node that has it, and the field that holds it or the nearest node around it.
+    std::optional<TokenClass> kind{};  ///< Empty for brackets, separators and text that is no token.
+    /// The type of the innermost node that has this token.
     const TypeInfo* type = nullptr;
+    /// With `field`, the field that holds the token, or that holds the short node which the token belongs to.
     const TypeInfo* owner = nullptr;
     const FieldInfo* field = nullptr;
-    /// For a name: the token that defines it, or else its first use.
+    /// For a variable or a label: the index of the token that defines it, or else of its first use.
     std::uint32_t meaning = kNoField;
     bool defines = false;
-    bool is_name = false;  ///< Of a variable or a label. It is not for one that is written in the generic form.
+    /// Whether the token is the name of a variable or a label. It is false for a variable that is written in the
+    /// generic form.
+    bool is_name = false;
     bool is_label = false;
 
-    /// Without the `$` of a label.
+    /// Returns the text without the `$` of a label.
     [[nodiscard]] std::string_view name() const { return text.substr(is_label ? 1 : 0); }
   };
-  /// Its tokens, and those of its name.
+  /// An item of the outline. Its tokens are [first, end), and those of its name are [name, name_end).
   struct Declaration {
     std::uint32_t first, end, name, name_end;
     std::string_view type_key;
     bool has_body;
   };
 
-  /// The text is as TextSource gives it.
+  /// `text` must come from a TextSource, and must outlive the index.
   TextIndex(std::string_view text, const TypeInfo& type, const ParseOptions& options) {
     Tree tree(text, type, options, Tree::kNames);
+    // After an error the parser may have stopped early, so log the remaining tokens.
     while (tree.lexer().token().id != kEnd) tree.lexer().Advance();
     for (const LoggedToken& token : tree.log.tokens)
       tokens.push_back({token.text, token.at, ClassOf(token, tree.vocabulary())});
@@ -60,14 +69,15 @@ class TextIndex {
     places = std::move(tree.places);
   }
 
-  /// The first that does not begin before this place.
+  /// Returns the index of the first token that begins at or after `at`.
   [[nodiscard]] std::uint32_t TokenFrom(Position at) const {
     return static_cast<std::uint32_t>(CountBefore(tokens, [&](const Entry& one) {
       return one.at.line != at.line ? one.at.line < at.line : one.at.column < at.column;
     }));
   }
 
-  /// The token that has this place or ends there, of which a name is preferred; or null. A sigil stands for its name.
+  /// Returns the token that contains `place` or ends there, or null. Between two tokens, a name is preferred. For a
+  /// sigil such as `%`, it returns the name after it.
   [[nodiscard]] const Entry* TokenAt(const char* place) const {
     const std::size_t after = CountBefore(tokens, [&](const Entry& one) { return one.text.data() <= place; });
     const auto touches = [&](const Entry& one) { return one.text.data() + one.text.size() >= place; };
@@ -80,9 +90,9 @@ class TextIndex {
 
   LeanVector<Entry> tokens;
   LeanVector<std::string_view> comments;
-  LeanVector<Declaration> declarations;  ///< Each before those inside it.
+  LeanVector<Declaration> declarations;  ///< Each comes before the declarations inside it.
   bool has_errors = false;
-  /// If there are none: a graph of its own, and where each of its nodes begins.
+  /// If the text has no errors: a graph that was made for this index, and where each of its nodes begins.
   ObjectRef root;
   Lazily<PointerMap<Position>, Late> places;
 
@@ -93,7 +103,7 @@ class TextIndex {
     return is_plain ? std::nullopt : std::optional(TokenClass::kOperator);
   }
 
-  /// For a token that no form has taken.
+  /// Returns the class that a token has by itself. Describe refines it if a form has taken the token.
   static std::optional<TokenClass> ClassOf(const Token& token, const Vocabulary& vocabulary) {
     if (token.is_number()) return TokenClass::kNumber;
     if (token.id == kString || token.id == kCharacter) return TokenClass::kString;
@@ -105,7 +115,8 @@ class TextIndex {
     return is_literal ? ClassOfLiteral(token.text) : TokenClass::kName;
   }
 
-  /// Calls `visit(element, first, end)` for each part that has tokens. After an error, one may have been read again.
+  /// Calls `visit(element, first, end)` for each part that has tokens. The range is checked, because recovery may have
+  /// rewound the log and read a part again.
   template <class Visit>
   void ForEachPart(const Tree& tree, const typename Tree::Construct& construct, Visit visit) const {
     const auto parts = tree.PartsOf(construct);
@@ -143,6 +154,7 @@ class TextIndex {
     });
   }
 
+  /// Adds the construct to the declarations if it has a name, and either has a body or is a whole statement.
   void Declare(const Tree& tree, const typename Tree::Construct& construct) {
     const Form& form = *construct.form;
     if (form.type == nullptr || form.type->is_variable || construct.part_count == 0) return;
@@ -154,7 +166,7 @@ class TextIndex {
           element.field != kNoField && !element.is_item ? form.type->fields[element.field] : nullptr;
       ++parts;
       if (field == nullptr || own.name != kNoField) return;
-      // A variable that is bound only within its node, as the counter of a loop is, declares nothing.
+      // A variable that is bound only within its node, such as the counter of a loop, declares nothing.
       const bool declares = field->options.definition && field->options.reach != Reach::kOwnNode;
       if (declares || field->name == "name") {
         own.name = first;
@@ -162,7 +174,7 @@ class TextIndex {
       }
     });
     if (own.name == kNoField || own.end > tokens.size() || own.first > own.name) return;
-    // An expression may begin a statement too, but then no separator or next statement follows it.
+    // An expression may also begin where a statement does, so forms that look like operators or operands are excluded.
     const bool is_whole_item =
         is_item_[own.first] && parts > 1 && (!form.is_infix || form.type->binds) && !IsOperand(form);
     if (!has_body && !is_whole_item) return;
@@ -173,8 +185,9 @@ class TextIndex {
 
   static bool IsOperand(const Form& form) { return form.syntax.options.precedence != SyntaxOptions().precedence; }
 
+  /// Sets the meaning of each name from the parser's occurrences, and adds a declaration for each label.
   void Resolve(const Tree& tree) {
-    LeanVector<std::uint32_t> meanings;  // By twice the number, plus one for a label.
+    LeanVector<std::uint32_t> meanings;  // Indexed by twice the occurrence's number, plus one for a label.
     LeanVector<std::pair<std::uint32_t, std::size_t>> names;
     for (const auto& [at, number, type, defines] : tree.occurrences) {
       std::uint32_t index = TokenFrom(at);

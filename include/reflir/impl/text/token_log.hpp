@@ -1,4 +1,4 @@
-// All that a Lexer has passed.
+// A log of every token and comment that a Lexer has consumed. syntax_tree.hpp is the main file.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +11,7 @@
 
 namespace reflir::detail::text {
 
-/// 1 for an opening bracket of this kind, -1 for a closing one, and otherwise 0. `#(` and `#{` open too.
+/// Returns 1 if the token is one of `openers`, -1 if it is one of `closers`, and otherwise 0. `#(` and `#{` open too.
 inline int BracketOf(std::string_view token, std::string_view openers, std::string_view closers) {
   if (token.size() != 1 && (token.size() != 2 || token[0] != '#')) return 0;
   return openers.find(token.back()) != std::string_view::npos
@@ -22,26 +22,29 @@ inline int BraceOf(std::string_view token) { return BracketOf(token, "{", "}"); 
 inline int ParenOf(std::string_view token) { return BracketOf(token, "([", ")]"); }
 
 struct LoggedToken : Token {
-  std::uint32_t indent;  ///< The column of the first token of its line.
+  std::uint32_t indent;  ///< The column of the first token in this token's line.
   bool starts_line;
 };
 
+/// Observes a Lexer. It also turns an unclosed string or comment into a kOther token, so that recovery can skip it.
 REFLIR_LAZY
 class TokenLog final : public Lexer::Observer {
  public:
-  /// Where the parser has taken only a part of a token, as the sign of `-1`, that part is one.
+  /// If the parser has consumed only a part of a token, such as the sign of `-1`, that part is logged as a token.
   Stack<LoggedToken> tokens;
   LeanVector<std::string_view> comments;
-  /// The token that has this place, or else the next, is given as kOther, so that the parser fails there.
+  /// For completion. The word at this position, or else the next token, gets the id kOther, so that the parser fails
+  /// there.
   const char* cursor = nullptr;
 
-  /// The lexer's token as it will be logged.
+  /// Returns the lexer's current token as it will be logged.
   [[nodiscard]] LoggedToken Next(const Lexer& lexer) const {
     const Token& token = lexer.token();
     const bool starts_line = tokens.empty() || token.at.line != lexer.last_end().line;
     return {token, starts_line ? token.at.column : tokens.back().indent, starts_line};
   }
 
+  /// Whether the lexer's current token is the word at the cursor, or begins at or after the cursor.
   [[nodiscard]] bool IsAtCursor(const Lexer& lexer) const {
     const Token& token = lexer.token();
     if (cursor == nullptr || token.text.data() >= cursor) return cursor != nullptr;
@@ -49,12 +52,12 @@ class TokenLog final : public Lexer::Observer {
     return is_word && token.text.data() + token.text.size() >= cursor;
   }
 
-  /// The error, if the lexer's token is a string or a comment that is not closed.
+  /// Returns the lexer's error if its current token is a string or a comment that is not closed, and otherwise null.
   [[nodiscard]] const ParseError* Unclosed(const Lexer& lexer) const {
     return unclosed_ && unclosed_at_ == lexer.token().text.data() ? &*unclosed_ : nullptr;
   }
 
-  /// Makes this token the lexer's again.
+  /// Moves the lexer back to the logged token `index`, and removes that token and all later ones from the log.
   void Rewind(Lexer& lexer, std::size_t index) {
     const LoggedToken token = tokens[index];
     tokens.PopTo(index);
@@ -66,7 +69,8 @@ class TokenLog final : public Lexer::Observer {
 
   void Advance(Lexer& lexer) override {
     const char* const start = lexer.token_.text.data();
-    // A parse function takes a token by its text.
+    // A parse function takes a token by its text and would not notice kOther, so consuming the token at the cursor
+    // fails too.
     if (cursor != nullptr && start != nullptr && start != lexer.next_ && IsAtCursor(lexer)) lexer.Expected("no more");
     if (start != nullptr && start != lexer.next_) tokens.push_back(Next(lexer)).text = {start, lexer.next_};
     try {

@@ -1,4 +1,17 @@
-// Writing tokens so that the parser cuts and groups them as they were meant.
+// Writing tokens so that the parser splits and groups them as intended. printer.hpp describes the whole printer.
+//
+// The writer puts a space between two tokens that the lexer would read as one. It also solves the dangling-else
+// problem, in general. The parser is greedy: a form that could go on with the next token does. A dangling end is a way
+// in which the parser could go on after the last token that was written, such as an optional group that was left out.
+// The FormWriter reports each, and Put tries the next token on all of them. With "if $c then $t $(else $e)?", and an
+// inner `if` that has no `else`:
+//
+//     Written                          What happens
+//     if a then if b then x            The inner `if` ends, with a dangling end that would take `else`.
+//     if a then if b then x) else y    Put sees that it takes this `else`, and closes the node with `)`.
+//     if a then #(if b then x) else y  Take inserts the `#(` where the node began.
+//
+// A Lexicon has no `#( )`. There the writer only lists the node in unclosed(), and the Printer prints again.
 #pragma once
 
 #include <algorithm>
@@ -17,16 +30,17 @@
 
 namespace reflir::detail::text {
 
-/// Indentation stops growing at this depth, and deeper blocks define no labels of their own.
+/// Indentation stops growing at this level, and deeper blocks define no labels of their own.
 inline constexpr std::uint32_t kDeepest = 20;
 
-/// A language that has a Lexicon has no text for something.
+/// Thrown when a language with a Lexicon has no text for some node.
 struct Unspellable : ValueError {
   Unspellable(std::string_view key, std::string_view why)
       : ValueError("this ", key, " cannot be written in its language: ", why) {}
 };
 
-/// Whether two tokens need a space between them. `earlier` is the byte before the last of `before`, or 0.
+/// Whether the lexer would merge the token `before` with the token `text` if no space were between them. `earlier` is
+/// the byte before the last byte of `before`, or 0. It catches a `1` and a `.` that a digit would turn into a float.
 REFLIR_INLINE inline bool WouldJoin(const Vocabulary& vocabulary, std::string_view before, std::string_view text,
                                     char earlier) {
   const char first = text[0];
@@ -40,38 +54,36 @@ REFLIR_INLINE inline bool WouldJoin(const Vocabulary& vocabulary, std::string_vi
   return IsOperatorChar(first) && vocabulary.Joins(last, first);
 }
 
-/// The parser is greedy. In `if a then if b then x else y` it would give the `else` to the inner `if`, even where that
-/// has none. So this keeps the places where the parser could still go on, tries the next token on each, and closes the
-/// node that would take it in `#(` and `)`. With a Lexicon it only lists that node.
+/// Collects the text. Spaces and line breaks are only requested, and are written with the next token.
 class TokenWriter {
  public:
-  /// Where the parser could go on after the last token.
+  /// A way in which the parser could go on after the last token.
   struct DanglingEnd {
-    /// In this state, or with this token if it is null.
+    /// The parser would go on with any token that this state takes. If it is null, only with `token`.
     State* state = nullptr;
     std::string_view token{};
-    /// If it has a slot, the state is that after an operand, and this says which operators count.
+    /// If this has a slot, then `state` is the state after a left operand, and the context says which operators count.
     Context context{};
-    /// Where the node begins that has to be closed. Unknown while that is not complete.
+    /// The offset in the text of the node that would have to be closed. It is kUnknown until EndNode is called.
     std::size_t start = kUnknown;
-    std::uint32_t entry = 0;  ///< Of that node.
+    std::uint32_t entry = 0;  ///< The entry of that node.
   };
-  /// A node that would take in this token.
+  /// A node that would take in the token after it.
   struct Unclosed {
     std::uint32_t entry;
     std::string token;
   };
-  /// Literals in a row, or without a size the place of a leaf.
+  /// A part of a cached text (see shape_cache.hpp): consecutive literals, or with size 0, a placeholder for a leaf.
   struct Run {
     static constexpr std::size_t kMostBytes = 16;
 
     std::array<char, kMostBytes> text{};
     std::uint8_t size = 0;
-    std::uint8_t last_size = 0;  ///< Of its last token.
+    std::uint8_t last_size = 0;  ///< The length of its last token.
     bool space_before = false;
 
     [[nodiscard]] std::string_view view() const { return {text.data(), size}; }
-    /// False if there is no room.
+    /// Appends to the text. Returns false if there is no room.
     bool Add(std::string_view more) {
       if (size + more.size() > kMostBytes) return false;
       size += more.copy(text.data() + size, more.size());
@@ -85,21 +97,23 @@ class TokenWriter {
   [[nodiscard]] const Language& language() const { return *language_; }
   void SetLanguage(const Language& language) { language_ = &language; }
   [[nodiscard]] REFLIR_INLINE std::size_t size() const { return out_.size(); }
+  /// Reserves room for a text of about this size.
   void Expect(std::size_t size) { out_.Expect(size); }
 
   void Space() { wants_space_ = true; }
   void Line() { wants_line_ = true; }
   void Indent(int levels) { depth_ += levels; }
-  /// For the end of a block. An empty one is `{}`.
+  /// Ends the indentation of a block, before its closing token. An empty block stays on one line, as `{}`.
   void Dedent() {
     --depth_;
     wants_line_ = last_ != '{';
     wants_space_ = false;
   }
 
-  /// The line has to end after it.
+  /// Writes a line comment. The caller must then call Line.
   void Comment(std::string_view text) { out_.Put(StrCat("  // ", Printable(text))); }
 
+  /// Writes one token. It first closes each node that would take the token in, and writes the pending white space.
   REFLIR_INLINE void Put(std::string_view text, TokenId id, bool space_before = false) {
     if (!dangling_.empty()) CloseDangling(text, id);
     before_term_ = nullptr;
@@ -114,8 +128,9 @@ class TokenWriter {
     wants_space_ = wants_line_ = false;
   }
 
-  /// Writes tokens between which nothing is loose. `first` begins them. `ends` gets the size before, and after each
-  /// run.
+  /// Writes cached runs, with the next of `leaves` for each placeholder. No dangling end may lie between them. `first`
+  /// is the id of the first token, and `leaf_bytes` the total length of the leaves. `ends` receives the size of the
+  /// text before the call, and after each run.
   REFLIR_INLINE void PutRuns(TokenId first, LeanSpan<const Run> runs, const std::string_view* leaves,
                              std::size_t leaf_bytes, std::size_t* ends) {
     *ends++ = size();
@@ -144,14 +159,15 @@ class TokenWriter {
   [[nodiscard]] const LeanVector<Unclosed>& unclosed() const { return unclosed_; }
   [[nodiscard]] LeanSpan<const DanglingEnd> dangling() const { return {dangling_.begin(), dangling_.end()}; }
   [[nodiscard]] bool wants_space() const { return wants_space_; }
-  /// It grows whenever a token has more effect than to be written.
+  /// Returns a count that grows whenever writing a token closes a node, or notes one that may have to be closed.
   [[nodiscard]] std::size_t fixups() const { return closed_.size() + fragile_.size() + unclosed_.size(); }
-  /// The last bytes that have been written.
+  /// Returns the last `count` bytes of the text.
   std::string_view Last(std::size_t count) { return {out_.Reserve(0) - count, count}; }
 
   void AddDangling(const DanglingEnd& dangling) { dangling_.push_back(dangling); }
 
-  /// A node that began at `start` is complete, and closing it ends whatever is loose at its end.
+  /// Says that the node that began at `start` is complete. The dangling ends that have no node yet get this one, since
+  /// closing it would remove them.
   void EndNode(std::size_t start, std::uint32_t entry) {
     for (std::size_t i = dangling_.size(); i-- > 0 && dangling_[i].start == kUnknown;) {
       dangling_[i].start = start;
@@ -159,13 +175,15 @@ class TokenWriter {
     }
   }
 
-  /// The next token starts a term in this state. `enclosing` counts if the state is that after an operand.
+  /// Says that the next token must begin an operand in `state`. `enclosing` matters only if the state is that after a
+  /// left operand.
   void ExpectTerm(State& state, State* enclosing) {
     before_term_ = &state;
     before_term_enclosing_ = enclosing;
   }
 
-  /// Whether a term that started with this token would be read as something else. `#` never is.
+  /// Whether a term that started with this token would be misread here: the parser would not begin a term with it, or a
+  /// dangling end that cannot be closed would take it. `#(` and the generic form are never misread.
   REFLIR_INLINE bool Blocks(TokenId id) {
     if (before_term_ == nullptr && (id == kCloseBracket || id == kCloseBrace)) return true;
     if (before_term_ != nullptr) {
@@ -180,14 +198,16 @@ class TokenWriter {
     return false;
   }
 
+  /// Returns the finished text, with a `#(` at the start of each node that was closed. Inserting one may force the node
+  /// before it to be closed too. See Fragile.
   std::string Take() {
     std::string text = out_.Take();
     if (closed_.empty()) return text;
-    // A node's start was noted before the space and the brackets that precede its first token.
+    // A node's start was noted before the white space and the closing brackets that precede its first token.
     const auto first_token = [&](std::size_t start) { return text.find_first_not_of(" \n)", start); };
     for (Fragile& node : fragile_) node.next = first_token(node.end);
     Sort(fragile_, [](const Fragile& a, const Fragile& b) { return a.next < b.next; });
-    LeanVector<std::size_t> brackets;  // Twice the position, plus 1 if it opens.
+    LeanVector<std::size_t> brackets;  // Each is twice a bracket's offset, plus 1 for an opening one.
     while (!closed_.empty()) {
       const std::size_t start = first_token(closed_.Pop());
       brackets.push_back(2 * start + 1);
@@ -210,22 +230,24 @@ class TokenWriter {
   }
 
  private:
-  /// A node that does not take the next term as that begins now, but would if it came to begin with `#(`.
+  /// A node that does not take in the term after it as that term begins now, but would if a `#(` were inserted there.
   struct Fragile {
     std::size_t start;
     std::size_t end;
-    std::size_t next = 0;  ///< Where the token after it starts.
+    std::size_t next = 0;  ///< The offset of the token after the node.
     bool is_closed = false;
   };
 
   REFLIR_INLINE void Append(std::string_view text) { out_.AdvanceTo(CopyText(out_.Reserve(text.size()), text)); }
 
+  /// Whether the parser would go on from this dangling end with the token.
   bool Takes(const DanglingEnd& dangling, std::string_view text, TokenId id) {
     if (dangling.state == nullptr) return text.starts_with(dangling.token);
     if (dangling.context.slot != nullptr) return grammar_->Continues(dangling.context, *dangling.state, id);
     return grammar_->Step(*dangling.state, id).action != Edge::kNone;
   }
 
+  /// Tries the next token on each dangling end, closes the nodes that would take it, and forgets all the ends.
   void CloseDangling(std::string_view text, TokenId id) {
     std::size_t closed = kUnknown;
     const std::size_t known = fragile_.size();
@@ -262,14 +284,14 @@ class TokenWriter {
   Grammar* grammar_;
   const Language* language_;
   Output out_;
-  Stack<DanglingEnd> dangling_;     ///< The innermost first.
-  LeanVector<std::size_t> closed_;  ///< The starts of nodes that have their `)`.
+  Stack<DanglingEnd> dangling_;     ///< The dangling ends after the last token, the innermost first.
+  LeanVector<std::size_t> closed_;  ///< The starts of the nodes that have their `)` and still need their `#(`.
   LeanVector<Fragile> fragile_;
   LeanVector<Unclosed> unclosed_;
-  State* before_term_ = nullptr;
+  State* before_term_ = nullptr;  ///< The arguments of ExpectTerm, until the next token is written.
   State* before_term_enclosing_ = nullptr;
-  std::int64_t depth_ = 0;
-  std::size_t last_size_ = 0;  ///< Of the last token.
+  std::int64_t depth_ = 0;     ///< The level of indentation.
+  std::size_t last_size_ = 0;  ///< The length of the last token.
   char last_ = '\0';
   bool wants_space_ = false;
   bool wants_line_ = false;

@@ -1,4 +1,4 @@
-// The tokens of the text, and how names and strings are spelt.
+// The kinds of token, and the spelling of words and type keys. lexer.hpp describes the lexer.
 #pragma once
 
 #include <algorithm>
@@ -17,24 +17,26 @@
 
 namespace reflir::detail::text {
 
+/// The version of the text format that the printer writes in a header. The parser also reads version 1.
 inline constexpr int kVersion = 2;
 
-/// The literals of formats are numbered on from these.
+/// The classes of token, followed by the literals that have fixed ids. `Literals` numbers the other literals of formats
+/// from kFirstOwnLiteral. Code relies on this order, for instance that a negative number follows its positive kind.
 enum TokenId : std::uint32_t {
-  kEnd,
-  kOther,
-  kName,  ///< A word that is no keyword, or anything in backquotes.
+  kEnd,    ///< The end of the text. Some tables also use it for "no token".
+  kOther,  ///< Text that is no token of the language. No form accepts it.
+  kName,   ///< A word that is no keyword, or anything in backquotes.
   kInteger,
   kNegativeInteger,
   kFloat,
   kNegativeFloat,
   kString,
-  kLabel,    ///< $name
-  kGeneric,  ///< #key
-  kGroup,    ///< #(
-  kRest,     ///< #{
-  kHole,     ///< ?name, only in a rule
-  kCharacter,
+  kLabel,      ///< $name
+  kGeneric,    ///< #key, which begins a node in the generic form, or a directive
+  kGroup,      ///< #(, the parenthesis that groups in any language
+  kRest,       ///< #{, which begins the fields that `$*` stands for
+  kHole,       ///< ?name, a pattern variable, which is a token only in a rule
+  kCharacter,  ///< Text between the character quotes of a Lexicon.
   kOpenParen,
   kCloseParen,
   kOpenBracket,
@@ -52,25 +54,28 @@ enum TokenId : std::uint32_t {
   kFirstOwnLiteral,
 };
 
+/// The spellings of the tokens from kOpenParen to kNan.
 inline constexpr std::array<std::string_view, kFirstOwnLiteral - kOpenParen> kCommonLiterals{
     "(", ")", "[", "]", "{", "}", ",", ";", "-", "true", "false", "null", "inf", "nan"};
 
-/// After `#`, these mean something else than a type of that key.
+/// After `#`, these words are directives. A type with such a key is written with the key in quotes.
 inline constexpr std::array<std::string_view, 7> kDirectives{"as",     "case",     "some",   "null",
                                                              "reflir", "DataType", "NDArray"};
 
+/// The spelling of one token, with its id.
 struct Literal {
   std::string_view text;
   TokenId id;
 };
 
+/// Copies a text of kPart to 2 * kPart bytes as two blocks of fixed size, which may overlap.
 template <std::size_t kPart>
 REFLIR_INLINE inline void CopyEnds(char* to, std::string_view text) {
   std::memcpy(to, text.data(), kPart);
   std::memcpy(to + text.size() - kPart, text.data() + text.size() - kPart, kPart);
 }
 
-/// Most tokens are too short for a call of memcpy to pay. Returns the end of the copy.
+/// Copies `text` and returns the end of the copy. Most tokens are too short for a call of memcpy to pay.
 REFLIR_INLINE inline char* CopyText(char* to, std::string_view text) {
   const std::size_t size = text.size();
   if (size < 4) {
@@ -86,7 +91,7 @@ REFLIR_INLINE inline char* CopyText(char* to, std::string_view text) {
   return to + size;
 }
 
-/// The length of the word at the start of `text`. Beyond ASCII, any character that shows counts as a letter.
+/// Returns the length in bytes of the word that starts `text`. Any visible non-ASCII character counts as a letter.
 inline std::size_t WordLength(std::string_view text) {
   std::size_t length = 0;
   while (length < text.size()) {
@@ -112,7 +117,7 @@ inline bool IsNumeral(std::string_view text) {
   return !text.empty();
 }
 
-/// The length of the type key, which is words and dots, at the start of `text`.
+/// Returns the length of the type key, such as `loops.Add`, that starts `text`, or 0. A key is ASCII words and dots.
 inline std::size_t KeyLength(std::string_view text) {
   std::size_t length = 0;
   while (length < text.size() && (IsAsciiWordChar(text[length]) || text[length] == '.')) ++length;

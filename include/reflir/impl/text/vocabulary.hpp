@@ -1,4 +1,4 @@
-// Which tokens there are: the literals of all formats, and those of one language.
+// The ids of all literals, and the keywords and punctuation of one language. lexer.hpp describes the lexer.
 #pragma once
 
 #include <array>
@@ -13,12 +13,14 @@
 
 namespace reflir::detail::text {
 
-/// The rules by which a whole text is read. Without a lexicon they are reflir's own.
+/// The lexical rules for a whole text: those of a Lexicon, or reflir's own. Each dialect has its own Grammar.
 struct Dialect {
-  const DeclaredLexicon* declared = nullptr;
-  /// There a sign belongs to its number at any precedence, and a form goes on in only one way.
+  const DeclaredLexicon* declared = nullptr;  ///< Null for reflir's own tokens.
+  /// In version 1 of the text format, a sign belongs to its number at any precedence, and the parser follows only one
+  /// path through each form.
   bool is_version_1 = false;
 
+  /// Returns the dialect of the nearest Lexicon that `root` or one of its ancestors declares, or else reflir's own.
   static Dialect Of(const TypeInfo& root) {
     const TypeInfo* type = &root;
     while (type->lexicon == nullptr && type->parent != nullptr) type = type->parent;
@@ -31,7 +33,8 @@ struct Dialect {
   }
 };
 
-/// Gives a number to each distinct literal, and to each kind of token that a Lexicon adds.
+/// Gives a TokenId to each distinct literal of the formats, and to each kind of token that a Lexicon adds. All
+/// languages of a dialect share these ids, so one automaton serves them all.
 class Literals {
  public:
   explicit Literals(Dialect dialect) : dialect_(dialect), plain_(std::size_t{kOpenParen}, kOther) {
@@ -41,6 +44,7 @@ class Literals {
     if (lexicon.comment_start.empty() != lexicon.comment_end.empty()) {
       throw TypeError("a Lexicon needs both comment_start and comment_end, or neither");
     }
+    // The leading space keeps the name of a kind apart from every literal.
     for (const TokenKind& kind : lexicon.tokens) kinds_.push_back(Intern(StrCat(' ', kind.name)).id);
     patterns_ = dialect.declared->new_scanner();
     AddPatterns(*patterns_);
@@ -49,6 +53,7 @@ class Literals {
 
   [[nodiscard]] Dialect dialect() const { return dialect_; }
 
+  /// Returns the literal for `text`, with a new id if needed. Its text lives as long as this table.
   Literal Intern(std::string_view text) {
     auto& entry = ids_.EntryOf(std::string(text));
     if (entry.value == kEnd) {
@@ -58,10 +63,11 @@ class Literals {
     return {entry.key, entry.value};
   }
 
-  /// What a literal may also stand for, as `0` for an integer and perhaps `if` for a name. Otherwise kOther.
+  /// Returns the class of token that a literal may also be read as, or kOther. The literal `0` is also an integer, and
+  /// with Keywords::kWhereTheyFit the literal `if` is also a name.
   [[nodiscard]] TokenId PlainOf(TokenId id) const { return plain_[id]; }
 
-  /// kOther if there is no such kind.
+  /// Returns the id of the kind of token that SyntaxOptions::token names, or kOther if there is no such kind.
   [[nodiscard]] TokenId KindOf(std::string_view name) const {
     const Lexicon* lexicon = dialect_.lexicon();
     for (std::size_t i = 0; i < kinds_.size(); ++i) {
@@ -70,6 +76,7 @@ class Literals {
     return name == "character" && lexicon != nullptr && lexicon->character_quote != 0 ? kCharacter : kOther;
   }
 
+  /// Adds the patterns of the Lexicon to `scanner` in order of priority, and finishes the scanner.
   void AddPatterns(Scanner& scanner) const {
     const Lexicon& lexicon = *dialect_.lexicon();
     const auto add = [&](std::string_view what, std::string_view pattern, TokenId id) {
@@ -91,15 +98,15 @@ class Literals {
 
   Dialect dialect_;
   LeanMap<std::string, TokenId> ids_;
-  LeanVector<TokenId> plain_;  ///< By id.
-  LeanVector<TokenId> kinds_;
-  Box<Scanner> patterns_;
+  LeanVector<TokenId> plain_;  ///< The result of PlainOf, by id.
+  LeanVector<TokenId> kinds_;  ///< The id of each of Lexicon::tokens.
+  Box<Scanner> patterns_;      ///< A scanner with the Lexicon's patterns and no literals. Null without a Lexicon.
 };
 
-/// The keywords and punctuation of one language, and with a Lexicon all its other tokens.
+/// The keywords and punctuation of one language. With a Lexicon it also has the scanner for all other tokens.
 class Vocabulary {
  public:
-  /// Add the literals, and then call Finish.
+  /// Call Add for each literal, and then Finish.
   explicit Vocabulary(Dialect dialect) : lexicon_(dialect.lexicon()) {
     if (lexicon_ != nullptr) scanner_ = dialect.declared->new_scanner();
     const std::uint32_t common = lexicon_ == nullptr ? kCommonLiterals.size() : (lexicon_->parentheses ? 2 : 0);
@@ -123,7 +130,8 @@ class Vocabulary {
 
   void Finish(const Literals& literals) {
     if (lexicon_ == nullptr) return;
-    // The lexer never asks about these, but the printer must not write one by accident.
+    // The lexer skips comments before it uses the scanner. The scanner has their starts for the printer, which must not
+    // write one by accident.
     for (const std::string_view start : {lexicon_->line_comment, lexicon_->comment_start}) {
       if (!start.empty()) scanner_->AddText(start, kOther);
     }
@@ -137,11 +145,12 @@ class Vocabulary {
     }
   }
 
-  /// Null for reflir's own tokens.
+  /// Returns null for reflir's own tokens.
   [[nodiscard]] const Lexicon* lexicon() const { return lexicon_; }
+  /// Whether some literal is a number, as the `0` of a format is. It is false with a Lexicon.
   [[nodiscard]] bool has_numerals() const { return has_numerals_; }
 
-  /// The token that this character is, whatever follows it; or else kEnd.
+  /// Returns the token that `c` is by itself, whatever follows it, or kEnd if there is no such token.
   [[nodiscard]] REFLIR_INLINE TokenId Single(char c) const { return singles_[static_cast<unsigned char>(c)]; }
 
   template <class Visit>
@@ -151,7 +160,7 @@ class Vocabulary {
     }
   }
 
-  /// `otherwise` if it is no literal.
+  /// Returns the id of the literal that is spelt `word`, or `otherwise` if there is none.
   [[nodiscard]] REFLIR_INLINE TokenId Find(std::string_view word, TokenId otherwise = kName) const {
     for (const Literal& literal : buckets_[static_cast<unsigned char>(word[0])]) {
       if (literal.text.size() == word.size() && SameText(literal.text, word)) return literal.id;
@@ -159,7 +168,7 @@ class Vocabulary {
     return otherwise;
   }
 
-  /// The longest punctuation that `text` starts with, or else its first character as kOther.
+  /// Returns the longest punctuation that `text` starts with, or else its first character as kOther.
   [[nodiscard]] REFLIR_INLINE Literal Punctuation(std::string_view text) const {
     for (const Literal& literal : buckets_[static_cast<unsigned char>(text[0])]) {
       if (literal.text.size() == 1 || (text[0] != '#' && text.starts_with(literal.text))) return literal;
@@ -167,39 +176,42 @@ class Vocabulary {
     return {text.substr(0, std::max<std::size_t>(Utf8Length(text), 1)), kOther};
   }
 
-  /// Whether punctuation that ends in `left` could run into some that begins with `right`.
+  /// Whether an operator that ends in `left` and one that begins with `right` could merge into one token, or into `//`.
   [[nodiscard]] bool Joins(char left, char right) const { return Contains(pairs_, std::array{left, right}); }
 
-  // The rest is only for a Lexicon.
+  // The remaining functions are only for a vocabulary that has a Lexicon.
 
   [[nodiscard]] bool IsQuote(char c) const {
     return c != 0 && (c == lexicon_->string_quote || c == lexicon_->character_quote);
   }
+  /// Whether `text` starts with `start`. An empty `start`, which a Lexicon uses for "none", never matches.
   [[nodiscard]] static bool Starts(std::string_view text, std::string_view start) {
     return !start.empty() && text[0] == start[0] && text.starts_with(start);
   }
 
-  /// Whether only the scanner can have a token that begins with it.
+  /// Whether `c` is visible ASCII that cannot begin a string, a comment or a hole. The scanner alone then finds the
+  /// token.
   [[nodiscard]] REFLIR_INLINE bool IsOrdinary(char c) const { return is_ordinary_[static_cast<unsigned char>(c)]; }
   [[nodiscard]] Scanner& scanner() const { return *scanner_; }
 
+  /// Turns kInteger or kFloat into its negative kind if the token's first character is `-`.
   REFLIR_INLINE static TokenId WithSign(TokenId id, char first) {
     return first == '-' && (id == kInteger || id == kFloat) ? static_cast<TokenId>(id + 1) : id;
   }
 
-  /// The one token that the text is without quotes, or else kOther.
+  /// Returns the single token that `text` would be read as if it were written without quotes, or kOther.
   [[nodiscard]] REFLIR_INLINE TokenId Classify(std::string_view text) const {
     if (text.empty() || (!IsOrdinary(text[0]) && IsTaken(text))) return kOther;
     return WithSign(scanner_->Classify(text), text[0]);
   }
 
-  /// Whether the two need a space between them.
+  /// Whether a space is needed between `token` and a token that begins with `next`.
   [[nodiscard]] REFLIR_INLINE bool Joins(std::string_view token, char next) const {
     return !IsOrdinary(token[0]) && IsQuote(token[0]) ? next == token[0] : scanner_->MayGoOn(token, next);
   }
 
  private:
-  /// Whether the lexer would take its start for something other than a plain token.
+  /// Whether the lexer would read the start of `text` as a string, a comment or white space.
   [[nodiscard]] bool IsTaken(std::string_view text) const {
     return IsQuote(text[0]) || static_cast<unsigned char>(text[0]) <= ' ' || text.starts_with("\xC2\xA0") ||
            Starts(text, lexicon_->line_comment) || Starts(text, lexicon_->comment_start);
@@ -214,10 +226,10 @@ class Vocabulary {
 
   const Lexicon* lexicon_;
   Box<Scanner> scanner_;
-  std::array<LeanVector<Literal>, 256> buckets_;  ///< By first character, the longest first.
+  std::array<LeanVector<Literal>, 256> buckets_;  ///< The literals by their first byte, the longest first.
   std::array<TokenId, 256> singles_{};
   std::array<bool, 256> is_ordinary_{};
-  LeanVector<std::array<char, 2>> pairs_{{'/', '/'}};
+  LeanVector<std::array<char, 2>> pairs_{{'/', '/'}};  ///< The adjacent characters within operators, for Joins.
   bool has_numerals_ = false;
 };
 

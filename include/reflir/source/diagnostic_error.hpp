@@ -8,12 +8,12 @@
 
 namespace reflir {
 
-/// A pass, a lowering or a check has found errors. Its message has them all.
+/// Thrown when a pass, a lowering or a check has found errors. Its message contains all of them.
 class REFLIR_SHARED_TYPE DiagnosticError : public ValueError {
  public:
   REFLIR_API explicit DiagnosticError(std::vector<Diagnostic> diagnostics);
 
-  /// With the warnings that came with them.
+  /// Returns the errors, and the warnings that came with them.
   [[nodiscard]] const std::vector<Diagnostic>& diagnostics() const { return *diagnostics_; }
 
  private:

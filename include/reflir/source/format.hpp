@@ -7,9 +7,14 @@
 
 namespace reflir {
 
-/// `file:line:column: error: message`, and then each note in the same way, with no final newline. `sources` has the
-/// text of files by their names in spans, and a place in one of those is shown with its line and a caret. No file is
-/// opened, since a span may come from anywhere. A long text is indexed once, so many calls with it take linear time.
+/// Returns the diagnostic as `file:line:column: error: message`, followed by each note in the same way, with no final
+/// newline.
+///
+///     std::cerr << FormatDiagnostic(diagnostic, {{"main.loops", text}}) << '\n';
+///
+/// `sources` maps the file names in spans to the files' text. A position in one of those files is shown with its line
+/// and a caret. No file is opened, since a span may come from anywhere. A long text is indexed once, so many calls with
+/// it take linear time.
 REFLIR_API [[nodiscard]] std::string FormatDiagnostic(const Diagnostic& diagnostic,
                                                       const Map<String, String>& sources = {});
 

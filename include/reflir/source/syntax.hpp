@@ -9,28 +9,38 @@
 
 namespace reflir {
 
-/// How `a ? b ? c` groups. With kNone it needs parentheses.
+/// How `a - b - c` groups: as `(a - b) - c` with kLeft, and as `a - (b - c)` with kRight. With kNone it needs
+/// parentheses.
 enum class Associativity : std::uint8_t { kLeft, kRight, kNone };
 
-/// How a form stands among others.
+/// The precedence of a form, and its other options.
 struct SyntaxOptions {
-  /// A higher one binds tighter.
+  /// A form with a higher precedence binds tighter. By default a form binds tightest.
   int precedence = std::numeric_limits<int>::max();
   Associativity associativity = Associativity::kLeft;
-  /// The name of a string field. Each node then stands on a line of its own, as `$name = ...;`.
+  /// The name of a string field. Each node is then written on a line of its own, as `$name = ...;`, with that field as
+  /// its label.
   std::string_view label{};
-  /// How the form writes enumerators, as in "kAdd=+ kSub=-". It is then only for those that are listed.
+  /// How the form writes enumerators, as in "kAdd=+ kSub=-". The form then applies only to the listed enumerators.
   std::string_view spellings{};
-  /// The kind of token, from the Lexicon, that the form's strings are unless they are in quotes.
+  /// The name of a kind of token in the Lexicon. The form's unquoted strings are tokens of that kind.
   std::string_view token{};
 };
 
-/// A type may have a `static constexpr Syntax kSyntax{"$a + $b", {.precedence = 10}};`. See docs/guides/text.md.
+/// Declares how a node type is printed and parsed. In the format, `$a` stands for the field `a`, and most other text
+/// for itself. docs/guides/text.md has the details.
+///
+///     struct Add {
+///       Ref<Expr> a, b;
+///       static constexpr Syntax kSyntax{"$a + $b", {.precedence = 10}};
+///       REFLIR_DECLARE_NODE(Add, "loops.Add", Expr);
+///     };
 struct Syntax {
   std::string_view format;
   SyntaxOptions options{};
 
-  /// Part of the check of T's declaration. A class's fields are known only at run time, and are looked up then.
+  /// Checks T's format at compile time, as part of T's declaration. The fields of a class with VisitAttrs are known
+  /// only at run time, so their names are checked then.
   template <class T>
   static consteval bool ReflirCheck() {
     using enum detail::FormatProblem;

@@ -13,29 +13,31 @@
 
 namespace reflir {
 
-/// Where any term may stand without parentheses.
+/// The precedence at which any term may appear without parentheses.
 inline constexpr int kLowestPrecedence = std::numeric_limits<int>::min();
 
-/// Writes the rest of one node. A field that is neither written nor covered must have its default, or else what was
-/// written is dropped for the generic form. Each member has its counterpart in TextParser.
+/// What a form's print function writes to. The function writes the part of one node that follows the form's format. A
+/// field that it neither writes nor covers must have its default. Otherwise its output is dropped, and the node is
+/// written in the generic form. TextParser has the counterparts of these members.
 class TextPrinter {
  public:
-  /// Tokens and spaces. A newline starts a line at the current indentation.
+  /// Writes tokens and spaces. A newline starts a line at the current indentation.
   virtual void Text(std::string_view text) = 0;
   /// Changes the indentation by this many levels.
   virtual void Indent(int levels) = 0;
-  /// A node in it gets parentheses if it binds less tightly than `precedence`.
+  /// Writes a field. A node in it gets parentheses if it binds less tightly than `precedence`.
   virtual void Field(std::string_view name, int precedence = kLowestPrecedence) = 0;
-  /// One item of a list. It covers the list.
+  /// Writes one item of a list, as Field would. The whole list then counts as covered.
   virtual void Item(std::string_view name, std::size_t index, int precedence = kLowestPrecedence) = 0;
-  /// `before`, and then the node in this field as `a=1, b=2`. If it cannot be written so, as when it has a label, this
-  /// does nothing.
+  /// Writes `before`, and then the fields of the node in this field, as `a=1, b=2`. If the node cannot be written so,
+  /// as when it has a label, this does nothing.
   virtual void Keywords(std::string_view name, std::string_view before = {}) = 0;
-  /// Says that the text determines this field, which the parse function then sets.
+  /// Says that the text determines this field, although it is not written as such. The parse function must then set it.
   virtual void Cover(std::string_view name) = 0;
-  /// Says that the parse function looks for this token at the very end, though this node has none there.
+  /// Says that the parse function looks for this optional token at the very end, and that this node has none there. The
+  /// printer then keeps a following token from being mistaken for it.
   virtual void Absent(std::string_view token) = 0;
-  /// What `$*` writes. Call it last.
+  /// Writes the remaining fields as `#{a=1}`, as `$*` does in a format. Call it last.
   virtual void Rest() = 0;
 
  protected:
@@ -45,30 +47,33 @@ class TextPrinter {
   ~TextPrinter() = default;
 };
 
-/// Reads the rest of one node into its fields. The node is made later, when its names have been resolved.
+/// What a form's parse function reads from. The function reads the part of one node that follows the form's format, and
+/// sets its fields. The node is made later, when its names have been resolved.
 class TextParser {
  public:
-  /// Skips this word or punctuation if it is next.
+  /// Skips this word or punctuation if it is next, and returns whether it was.
   virtual bool Accept(std::string_view token) = 0;
-  /// The next token as it is spelt, without skipping it. Empty at the end of the text.
+  /// Returns the next token as it is spelt, without skipping it. It is empty at the end of the text.
   [[nodiscard]] virtual std::string_view Next() const = 0;
-  /// As Accept, or else it fails.
+  /// Skips this word or punctuation, and throws a ParseError if it is not next.
   void Expect(std::string_view token) {
     if (!Accept(token)) Fail(detail::Quoted(token));
   }
-  /// The next word, or number, or quoted string.
+  /// Reads a word, a number or a quoted string, and returns its text without any quotes.
   virtual std::string Word() = 0;
-  /// Reads a value of the field's type into it.
+  /// Reads a value into this field. A term ends before an operator that binds less tightly than `precedence`.
   virtual void Field(std::string_view name, int precedence = kLowestPrecedence) = 0;
-  /// Appends to a list.
+  /// Reads one item as Field would, and appends it to this list.
   virtual void Item(std::string_view name, int precedence = kLowestPrecedence) = 0;
-  /// If `a=` is next, this reads a node of that type into the field, up to but without a `)`.
+  /// If a name and `=` are next, reads `a=1, b=2` as a node of this type into the field, and returns true. It stops
+  /// before the `)` that must follow.
   virtual bool Keywords(std::string_view name, const TypeInfo& type) = 0;
   /// Gives a field a value that the text determines.
   virtual void Set(std::string_view name, Any value) = 0;
-  /// Reads what `$*` does.
+  /// Reads `#{a=1}` if that is next, as `$*` does in a format.
   virtual void Rest() = 0;
-  /// What a field has been given, if that is a plain value or a node of plain values. Otherwise null.
+  /// Returns the value that a field has been given, if that is a plain value or a node of plain values. Otherwise it
+  /// returns null.
   virtual Any Peek(std::string_view name) = 0;
   /// Throws a ParseError: "expected <expected> but found ...".
   [[noreturn]] void Fail(std::string_view expected) {
@@ -86,28 +91,31 @@ class TextParser {
   virtual void Throw(std::string_view expected) = 0;
 };
 
-/// One way to write a T.
+/// One way to write a T, for REFLIR_REGISTER_SYNTAX. It has either both functions or neither.
 template <class T>
 struct TextForm {
-  /// With functions, this is how the form begins, and they do the rest.
+  /// The format. If the form has functions, this is only how the form begins, and the functions do the rest.
   Syntax syntax;
-  /// The form is for nodes whose fields have these values, and gives them those. It suits an opcode.
+  /// Values for fields that the text does not show, such as an opcode. The printer uses the form only for nodes that
+  /// have these values, and the parser sets them.
   Map<String, Any> fixed{};
   std::function<void(const NodeOf<T>& node, TextPrinter& printer)> print{};
   std::function<void(TextParser& parser)> parse{};
 };
 
-/// What a type may add to its text beside its forms.
+/// Functions with which a type adds comments to its printed text.
 template <class T>
 struct TextRemarks {
-  /// Gets a root that is a T, and returns an equal graph to print in its place, with comments; or null, for none.
+  /// Is called for a root that is a T. It returns an equal graph to print in the root's place, which turns comments on,
+  /// or null to print the root without comments.
   std::function<ObjectRef(const Ref<T>& root)> prepare{};
-  /// The comment after the line of a node that has a label.
+  /// Returns the comment to write after the definition of a node that has a label.
   std::function<std::string(const NodeOf<T>& node)> comment{};
 };
 
 namespace detail {
 
+/// The registered forms and remarks of one type, with the type erased.
 struct CustomText {
   std::vector<TextForm<Object>> forms;
   TextRemarks<Object> remarks;
@@ -141,9 +149,12 @@ class SyntaxRegistration {
 }  // namespace detail
 }  // namespace reflir
 
-/// At namespace scope, with a list of TextForms and then perhaps TextRemarks:
-/// `REFLIR_REGISTER_SYNTAX(Binary, {{{"$a + $b", {10}}, {{"op", Op::kAdd}}}, ...});`. The printer takes the first form
-/// that fits, and the type's kSyntax last.
+/// Gives a type further forms. Use it at namespace scope, with a list of TextForms and then optionally TextRemarks:
+///
+///     REFLIR_REGISTER_SYNTAX(Binary, {{{"$a + $b", {.precedence = 10}}, {{"op", Op::kAdd}}},
+///                                     {{"$a * $b", {.precedence = 20}}, {{"op", Op::kMul}}}});
+///
+/// The printer takes the first form that fits, and tries the type's kSyntax last.
 #define REFLIR_REGISTER_SYNTAX(Type, ...) \
   REFLIR_REGISTRATION = ::reflir::detail::SyntaxRegistration<Type>(REFLIR_SITE, __VA_ARGS__)
 

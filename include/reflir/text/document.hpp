@@ -13,15 +13,20 @@
 
 namespace reflir {
 
-/// For Document.
+/// How a Document counts columns, parses its text and checks its graph.
 struct DocumentOptions {
   Columns columns = Columns::kCharacters;
   ParseOptions parse{};
   DiagnoseOptions diagnose{};
 };
 
-/// One version of a text, which may have errors. It works out each answer when that is first asked for, and so serves
-/// one thread at a time. A position beyond its line or the text counts as the end of that.
+/// Answers an editor's questions about one version of a text, which may have errors.
+///
+///     Document document("func f(a) { a[0] = 1; }", TypeInfoOf<loops::Func>());
+///     document.DefinitionAt({.line = 0, .column = 12});  // The parameter `a`, from column 7 to 8.
+///
+/// Each answer is worked out when it is first asked for, so only one thread may use a Document at a time. A position
+/// beyond the end of its line, or of the text, counts as that end.
 class Document {
  public:
   /// A diagnostic with its range, and the range of each of its notes.
@@ -30,25 +35,26 @@ class Document {
     TextRange range;
     std::vector<TextRange> notes;
   };
-  /// One line of a token or a comment.
+  /// A token or a comment. One that spans several lines gives a Token for each line.
   struct Token {
     TextRange range;
     TokenClass kind;
     bool is_definition;
   };
-  /// `label` is to replace the range, which has the word that is being typed.
+  /// A proposal to replace `range`, which covers the word that is being typed, by `label`.
   struct Completion {
     std::string label;
     TokenClass kind;
     TextRange range;
   };
-  /// Both are plain text. `code` is the line of a variable's definition, or empty.
+  /// What to show for a token. Both strings are plain text. `text` names the token's type and field. `code` is the line
+  /// of a variable's definition, or empty.
   struct Hover {
     TextRange range;
     std::string code;
     std::string text;
   };
-  /// A declaration. Those inside it follow it, with a greater depth.
+  /// A declaration in the outline. The declarations inside it follow it, with a greater depth.
   struct Symbol {
     std::string name;
     std::string_view type_key;
@@ -58,33 +64,36 @@ class Document {
     bool has_body;
   };
 
-  /// The text is UTF-8, and its root is to be of this type. Only a fault in the language's declarations throws.
+  /// Parses `text`, which is UTF-8 and whose root is to have this type. Errors in the text become Problems. Only a
+  /// fault in the language's declarations throws.
   REFLIR_API Document(std::string text, const TypeInfo& type, DocumentOptions options = {});
 
-  /// As ParseWithRecovery gives it.
+  /// Returns the graph that ParseWithRecovery gives, which may be null.
   REFLIR_API [[nodiscard]] ObjectRef root();
-  /// The syntax errors if there are any, and otherwise what Diagnose finds. They have places even if no node has a
-  /// span.
+  /// Returns the syntax errors if there are any, and otherwise what Diagnose finds. The problems have ranges even if no
+  /// node has a span.
   REFLIR_API [[nodiscard]] std::vector<Problem> Problems();
 
-  /// The name that defines the variable or the label at this place.
+  /// Returns the name that defines the variable or label at `place`, if the text has one.
   REFLIR_API [[nodiscard]] std::optional<TextRange> DefinitionAt(TextPosition place);
-  /// All its names, with that one, in order.
+  /// Returns every occurrence of the variable or label at `place`, including its definition, in the order of the text.
   REFLIR_API [[nodiscard]] std::vector<TextRange> ReferencesAt(TextPosition place);
-  /// The same, once it is sure that `name` can replace them. Throws a ValueError if it is no name, if any name would
-  /// then mean another variable, or if a syntax error could hide a use.
+  /// Returns the ranges to replace by `name` in order to rename the variable or label at `place`. Throws a ValueError
+  /// if `name` is not a valid name, if any name would then mean another variable, or if a syntax error could hide a
+  /// use.
   REFLIR_API [[nodiscard]] std::vector<TextRange> Rename(TextPosition place, std::string_view name);
 
-  /// The names that are in scope there, and the keywords that may come next.
+  /// Returns the names that are in scope at `place`, and the keywords that may come next.
   REFLIR_API [[nodiscard]] std::vector<Completion> Complete(TextPosition place);
-  /// About the token there.
+  /// Describes the token at `place`, if it belongs to a node or is a label.
   REFLIR_API [[nodiscard]] std::optional<Hover> HoverAt(TextPosition place);
-  /// The items of lists of statements that define a variable or have a field `name`, and any such node with a body.
+  /// Returns the declarations: each statement that defines a variable or has a field `name`, and any other such node
+  /// that has a body.
   REFLIR_API [[nodiscard]] std::vector<Symbol> Outline();
-  /// All but brackets and separators, in order.
+  /// Returns the tokens and comments in order, for highlighting. Brackets and separators are left out.
   REFLIR_API [[nodiscard]] std::vector<Token> Tokens();
 
-  /// Of the whole text.
+  /// Returns the range of the whole text.
   REFLIR_API [[nodiscard]] TextRange range();
 
  private:

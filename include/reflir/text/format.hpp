@@ -1,4 +1,4 @@
-// Laying out a text anew, without changing anything but its white space.
+// Formatting a text, which changes only its white space.
 #pragma once
 
 #include <cstddef>
@@ -8,16 +8,19 @@
 
 namespace reflir {
 
-/// For FormatText.
+/// The options of FormatText.
 struct FormatOptions {
-  /// A longer line is broken at spaces, as far as it has any. 0 leaves every line whole.
+  /// A line that is longer than this is broken at spaces, as far as it has any. 0 leaves every line whole.
   std::size_t width = 100;
   ParseOptions parse{};
 };
 
-/// The text with the spaces, line breaks and indentation that its formats ask for. Every token keeps its spelling.
-/// Comments stay, as do one empty line where there were some, the kind of line ending and a byte-order mark. A second
-/// run changes nothing. Throws a ParseError for a syntax error.
+/// Returns the text with the spaces, line breaks and indentation that its formats ask for.
+///
+///     FormatText<loops::Func>("func f(a){a[0]=01;}");  // "func f(a) {\n  a[0] = 01;\n}\n"
+///
+/// Every token keeps its spelling. Comments, the kind of line ending and a byte-order mark stay, and a run of empty
+/// lines becomes one. A second run changes nothing. Throws a ParseError for a syntax error.
 REFLIR_API [[nodiscard]] std::string FormatText(std::string_view text, const TypeInfo& type,
                                                 const FormatOptions& options = {});
 

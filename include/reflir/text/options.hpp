@@ -12,53 +12,54 @@
 
 namespace reflir {
 
-/// Which of the spans that the parser would fill are written.
+/// Which spans the printer writes, of those that the parser would otherwise fill with positions in the text.
 enum class WrittenSpans : std::uint8_t {
   kNone,
-  kWithoutLine,  ///< Such a span is a name, and no place in a text.
+  kWithoutLine,  ///< Only spans without a line. Such a span is a name, and not a position in a text.
   kAll,
 };
 
-/// For ToText and SaveTextFile.
+/// The options of ToText.
 struct TextOptions {
-  /// Every shared node gets a label, so the text gives the same sharing. Otherwise a small, pure one is repeated.
+  /// Gives every shared node a label, so that parsing restores the same sharing. Otherwise a small, pure node is
+  /// repeated.
   bool keep_sharing = false;
-  /// A variable whose name would mean another gets a label, where otherwise it is renamed.
+  /// Gives a label to a variable whose name would refer to another variable. Otherwise such a variable is renamed.
   bool keep_names = false;
-  /// Starts with the root's type, the versions, and the defaults that the text relies on, as a file that is to last
-  /// should. A node that could not be loaded again is then refused.
+  /// Starts the text with the root's type, the versions of types, and the defaults that the text relies on. A file that
+  /// is to last should have this. A node that could not be loaded again is then refused.
   bool header = false;
   WrittenSpans spans = WrittenSpans::kWithoutLine;
-  /// A tensor with more elements has `...` in their place. Such text is only for reading.
+  /// A tensor with more elements than this has `...` in their place. Such text cannot be parsed.
   std::size_t max_elements = SIZE_MAX;
-  /// A line with more characters is broken at spaces, as far as it has any. 0 leaves every line whole.
+  /// A line with more characters than this is broken at spaces, as far as it has any. 0 leaves every line whole.
   std::size_t width = 0;
 };
 
-/// For ParseText, LoadTextFile and ParseRules.
+/// The options of ParseText, LoadTextFile and ParseRules.
 struct ParseOptions {
   /// The file's name, for spans and errors.
   String source{};
-  /// What free names stand for. Any other becomes a new variable.
+  /// The nodes that free names stand for. Any other free name becomes a new variable.
   Map<String, ObjectRef> variables{};
   LoadOptions load{};
-  /// A graph may have any depth. But a node of one of these types that is written inside another counts as a level of
-  /// `load.max_nesting`, as a model's subgraphs do.
+  /// Types whose nesting is limited, as that of a model's subgraphs is. A node of one of these types that is written
+  /// inside another counts as a level of `load.max_nesting`. Other nodes may nest to any depth.
   std::vector<const TypeInfo*> nested_types{};
   /// The number of the text's first line, for a text that is part of a file.
   std::uint32_t first_line = 1;
 };
 
-/// Its message is `file:line:column: error: ...`, and then the line and a caret.
+/// An error in a text. Its message is `file:line:column: error: ...`, followed by the line and a caret.
 class REFLIR_SHARED_TYPE ParseError : public ValueError {
  public:
   ParseError(std::string_view message, Span span) : ValueError(message), span_(std::move(span)) {}
   ParseError(std::string_view message, Span span, String problem)
       : ValueError(message), span_(std::move(span)), problem_(std::move(problem)) {}
 
-  /// Where reading stopped.
+  /// Returns the position of the error.
   [[nodiscard]] const Span& span() const { return span_; }
-  /// The message without its place and its line.
+  /// Returns the message without the position and the quoted line.
   [[nodiscard]] std::string_view problem() const { return problem_.empty() ? what() : problem_.view(); }
 
  private:

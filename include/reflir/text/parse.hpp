@@ -12,18 +12,24 @@
 
 namespace reflir {
 
-/// The node of this type, or of a subtype, that `text` spells. Throws a ParseError, a LimitError for text beyond the
-/// options' limits, or a TypeError if the language has two forms that cannot be told apart.
+/// Parses `text` as a node of this type or of a subtype. Throws a ParseError for an error in the text, a LimitError for
+/// text beyond the options' limits, or a TypeError if the language has two forms that cannot be told apart.
 REFLIR_API [[nodiscard]] ObjectRef ParseText(std::string_view text, const TypeInfo& type,
                                              const ParseOptions& options = {});
 
-/// Text that is to be an Object has to name its type, as that from ToText of an ObjectRef or with a header does.
+/// Parses `text` as a T.
+///
+///     const Ref<Expr> sum = ParseText<Expr>("x + 1", {.source = "sum.loops"});
+///
+/// If T is Object, the text has to name its own type. Text with a header does, and so does that from ToText of an
+/// ObjectRef.
 template <class T = Object>
 [[nodiscard]] Ref<T> ParseText(std::string_view text, const ParseOptions& options = {}) {
   return Downcast<T>(ParseText(text, TypeInfoOf<T>(), options));
 }
 
-/// The source is the file's name, unless the options give another.
+/// Reads a file and parses it as ParseText does. Spans and errors have the file's name, unless `options.source` gives
+/// another.
 template <class T = Object>
 [[nodiscard]] Ref<T> LoadTextFile(const std::filesystem::path& path, ParseOptions options = {}) {
   if (options.source.empty()) options.source = path.string();

@@ -12,20 +12,26 @@
 
 namespace reflir {
 
-/// Text from which ParseText, given this type, makes an equal graph, and which that graph prints as again. Throws a
-/// TypeError if the language has two forms that cannot be told apart, or for a node that could not be saved either.
+/// Prints a graph as text in the language of `type`. Given the same type, ParseText makes an equal graph from the text,
+/// and that graph prints as the same text. Throws a TypeError if the language has two forms that cannot be told apart,
+/// or for a node that could not be saved either.
 REFLIR_API [[nodiscard]] std::string ToText(const ObjectRef& root, const TypeInfo& type,
                                             const TextOptions& options = {});
 
-/// An ObjectRef or a container says nothing of its language, so its text does: `#as("loops.Expr", a + b)`.
+/// Prints a graph whose handle does not tell its language, such as an ObjectRef or a container. The text then names the
+/// language itself, as in `#as("loops.Expr", a + b)`.
 REFLIR_API [[nodiscard]] std::string ToText(const ObjectRef& root, const TextOptions& options = {});
 
+/// Prints a graph in the language of T.
+///
+///     ToText(ParseText<Expr>("((x+1))*2"));  // "(x + 1) * 2"
 template <class T>
 [[nodiscard]] std::string ToText(const Ref<T>& root, const TextOptions& options = {}) {
   return ToText(root, TypeInfoOf<T>(), options);
 }
 
-/// With a header, and with every name. Replaces the file atomically.
+/// Writes a graph to a text file, which it replaces atomically. The text has a header, and keeps the name of every
+/// variable.
 REFLIR_API void SaveTextFile(const ObjectRef& root, const std::filesystem::path& path);
 
 }  // namespace reflir

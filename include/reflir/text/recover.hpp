@@ -9,17 +9,22 @@
 
 namespace reflir {
 
-/// What ParseWithRecovery could read.
+/// The result of ParseWithRecovery: the graph that could be read, and the errors.
 template <class T>
 struct Recovered {
-  /// It lacks the statements and declarations that have errors. It is null if the root itself could not be read.
+  /// The graph without the statements and declarations that have errors. It is null if the root itself could not be
+  /// read.
   Ref<T> root;
   std::vector<Diagnostic> errors;
 };
 
-/// As ParseText, but after a syntax error it skips to the next item of a list of statements or declarations, and goes
-/// on. That is a list with an item on each line, or with `;` between them. An error that only follows from an earlier
-/// one is left out.
+/// Parses as ParseText does, but collects syntax errors in place of throwing at the first.
+///
+///     const auto [root, errors] = ParseWithRecovery<loops::Func>("func f(a) { a[0] = ; a[1] = 1; }");
+///     // `errors` has one item, and the body of `root` is `a[1] = 1;`.
+///
+/// After an error it skips to the next item of a list of statements or declarations. That is a list with an item on
+/// each line, or with `;` between the items. An error that only follows from an earlier one is left out.
 REFLIR_API [[nodiscard]] Recovered<Object> ParseWithRecovery(std::string_view text, const TypeInfo& type,
                                                              const ParseOptions& options = {});
 

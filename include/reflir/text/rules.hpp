@@ -10,8 +10,12 @@
 
 namespace reflir {
 
-/// Reads rules such as `plus_zero: ?x + 0 => ?x`, whose sides are of this type. A capture that stands twice needs equal
-/// terms. Throws a ParseError for a syntax error, and for whatever MakeRule refuses.
+/// Parses rewrite rules whose two sides are terms of this type. `?x` captures any term.
+///
+///     const std::vector<Rule> rules = ParseRules<Expr>("plus_zero: ?x + 0 => ?x\ncancel: ?x - ?x => 0");
+///
+/// A capture that appears twice on a left side matches only equal terms. Throws a ParseError for a syntax error, and
+/// for whatever MakeRule refuses.
 REFLIR_API [[nodiscard]] std::vector<Rule> ParseRules(std::string_view text, const TypeInfo& type,
                                                       const ParseOptions& options = {});
 

@@ -1,4 +1,14 @@
-// From the parser's terms to nodes: names are resolved, and then each node is made once, after its children.
+// The last stage of a parse, which turns terms into nodes. form_reader.hpp describes the stages.
+//
+// First NameWalk resolves each name to a numbered variable, with the Builder as its policy. Then Build makes the nodes
+// in post-order, with an explicit stack. A variable or a labelled value is made when it is first reached, and is shared
+// afterwards. Fields are set through the Loader, so text gets the same checks and upgrades as JSON and binary files.
+//
+// In `let x = 1 in x + y`, MakeNow has made the node for `1` while the text was read. Resolve numbers the defining `x`
+// as variable 0, resolves the second `x` to it, and adds the free `y` as variable 1. Build then makes `x`, `y`, the Add
+// and the Let.
+//
+// In this file, a draft is a node that has its defaults and whose fields are still being set.
 #pragma once
 
 #include <algorithm>
@@ -10,8 +20,8 @@
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/owned.hpp>
-#include <reflir/impl/text/draft.hpp>
 #include <reflir/impl/text/name_walk.hpp>
+#include <reflir/impl/text/parse_job.hpp>
 #include <utility>
 #include <vector>
 
@@ -19,28 +29,29 @@ namespace reflir::detail::text {
 
 class Builder {
  public:
-  Builder(Draft& draft, std::size_t text_size) : draft_(&draft), loader_(draft.options.load, text_size) {}
+  Builder(ParseJob& job, std::size_t text_size) : job_(&job), loader_(job.options.load, text_size) {}
 
-  /// The first half of Run.
+  /// Resolves the names under `root` without making nodes. This is the first half of Run.
   Term Resolve(Term root) {
-    free_.resize(draft_->symbols.size());
-    variables_.MakeRoom(draft_->symbols.size());
-    NameWalk(draft_->terms, draft_->grammar, *this).Run(root);
+    free_.resize(job_->symbols.size());
+    variables_.MakeRoom(job_->symbols.size());
+    NameWalk(job_->terms, job_->grammar, *this).Run(root);
     return root;
   }
 
+  /// Resolves the names under `root`, and returns its value.
   Any Run(Term root) {
-    entries_.resize(draft_->terms.entries.size());
-    if (draft_->header && draft_->header->format == 1) NoteVersions(root);
+    entries_.resize(job_->terms.entries.size());
+    if (job_->header && job_->header->format == 1) NoteVersions(root);
     root = Resolve(root);
     Any result = Build(root);
     for (const Term& use : repeats_) CheckRepeat(use);
     return result;
   }
 
-  /// Before Run, the term must not be open.
+  /// Returns the value of a term. It may be called before Run, but only for a term that is not open.
   REFLIR_NOINLINE Any Build(const Term& root) {
-    return draft_->lexer.At(at_, [&] {
+    return job_->lexer.At(at_, [&] {
       Any value;
       for (bool is_ready = Begin(root, value); !frames_.empty();) {
         if (is_ready) Accept(frames_.back(), std::move(value));
@@ -50,11 +61,12 @@ class Builder {
     });
   }
 
-  /// Makes the node of a self-contained form whose captures are not open, with no terms between. Gives its term.
+  /// The fast path for a self-contained form whose captures are not open. It makes the node straight from the captures,
+  /// and stores a kMade term for it in `result`.
   REFLIR_NOINLINE void MakeNow(const Form& form, Position at, LeanSpan<Capture> captures, Term& result) try {
     const TypeText& type = *form.type;
-    draft_->CountNode(at_ = at);
-    draft_->CheckNesting(type, at);
+    job_->CountNode(at_ = at);
+    job_->CheckNesting(type, at);
     ObjectRef draft(Adopt{}, NewDraft(*type.info));
     std::uint64_t given = 0;
     bool is_deep = false;
@@ -62,13 +74,13 @@ class Builder {
       const LeanSpan<const Capture> own = parts.captures();
       if (element->field == kNoField || (given >> element->field & 1) != 0) continue;
       given |= std::uint64_t{1} << element->field;
-      draft_->Check(*element, own);
+      job_->Check(*element, own);
       is_deep = is_deep || element->is_item || own[0].term.is_compound();
       at_ = own.empty() ? at : own[0].term.at;
       if (element->is_item) {
         SetList(type, *element, draft, own);
       } else if (element->is_text()) {
-        SetText(type, element->field, draft, draft_->TextOf(own[0]));
+        SetText(type, element->field, draft, job_->TextOf(own[0]));
       } else {
         loader_.Fill(*type.table, *type.fields[element->field], OriginOf(draft), Take(*element, own[0]));
       }
@@ -82,7 +94,8 @@ class Builder {
       if ((given >> i & 1) == 0) LeaveOut(type, i, draft);
     }
     if (type.span != kNoField && (given >> type.span & 1) == 0)
-      SetSpan(type, draft, draft_->lexer.SpanAt(at, draft_->lexer.last_end()));
+      SetSpan(type, draft, job_->lexer.SpanAt(at, job_->lexer.last_end()));
+    // The operands have been moved out of made_, so their places can be used again.
     while (!made_.empty() && !made_.back().defined()) made_.Drop(1);
     ::new (&result) Term{.kind = Term::kMade,
                          .detail = type.index,
@@ -91,17 +104,20 @@ class Builder {
                          .count = is_deep ? 1U : 0U};
     made_.push_back(Created(std::move(draft)));
   } catch (const Error&) {
-    draft_->lexer.RethrowAt(at_);
+    job_->lexer.RethrowAt(at_);
   }
 
-  // For NameWalk. A name becomes a Term::kBound, with its place in variables_ in `first`.
+  // The policy for NameWalk. A resolved name becomes a Term::kBound, whose `first` is its index in variables_.
 
+  /// Resolves a use. A definition is left to Define, unless the innermost scope binds the name already, which makes it
+  /// a use. A free variable takes its fields from the first use that gives any. Fields at other uses are checked later,
+  /// by CheckRepeat.
   REFLIR_INLINE Term* Enter(Term& name, bool defines, NameScopes& scopes) {
-    Term* const fields = name.count != 0 ? &draft_->terms.all[name.count - 1] : nullptr;
+    Term* const fields = name.count != 0 ? &job_->terms.all[name.count - 1] : nullptr;
     if (defines && !scopes.BindsHere({KeyFor(name.first)})) return fields;
     const auto* definition = scopes.Peek(KeyFor(name.first));
     const std::uint32_t id = definition != nullptr ? definition->meaning : FreeVariable(name);
-    if (draft_->listener != nullptr) draft_->listener->Variable(name, id, false, scopes);
+    if (job_->listener != nullptr) job_->listener->Variable(name, id, false, scopes);
     name.kind = Term::kBound;
     name.first = id;
     if (fields == nullptr) return nullptr;
@@ -116,14 +132,15 @@ class Builder {
 
   static bool IsBare(const Term& name) { return name.kind == Term::kName && name.count == 0; }
 
+  /// Creates a new variable, and binds the name to it in the current scope.
   REFLIR_INLINE void Define(Term& name, NameScopes& scopes, bool hands_up = false) {
     if (name.kind == Term::kBound) return;
     const auto id = static_cast<std::uint32_t>(variables_.size());
-    draft_->CountNode(name.at);
+    job_->CountNode(name.at);
     Variable& variable = variables_.Emplace();
     variable.first = name;
     variable.width = WidthOf(name);
-    if (draft_->listener != nullptr) draft_->listener->Variable(name, id, true, scopes);
+    if (job_->listener != nullptr) job_->listener->Variable(name, id, true, scopes);
     scopes.Bind({{KeyFor(name.first)}, id, false, hands_up});
     name.kind = Term::kBound;
     name.first = id;
@@ -131,53 +148,56 @@ class Builder {
 
  private:
   struct Variable {
-    Term first;  ///< The name that defines it, or its first free one.
-    ObjectRef node{};
-    std::uint32_t width = 0;  ///< In columns, with any sigil. A name's term has no room for its end.
-    bool is_begun = false;
+    Term first;               ///< The kName that defines the variable, or the first use of a free one.
+    ObjectRef node{};         ///< Null until it has been made.
+    std::uint32_t width = 0;  ///< The columns of the name with any sigil, for spans. A kName has no room for its end.
+    bool is_begun = false;    ///< Set once its fields are being made, to detect a cycle.
   };
+  /// The value of a label, which is made once.
   struct Made {
     ObjectRef object;
     bool is_begun = false;
   };
-  /// A term whose children are being made. A node is filled in place; anything else waits in values_.
+  /// A term whose children are being made. A node's children go straight into `draft`. If there is no draft, as for a
+  /// container or a node that needs an upgrade, they wait in values_.
   struct Frame {
     Term term;
-    std::uint32_t next;
-    std::uint32_t first_value;
+    std::uint32_t next;         ///< The position of the next child.
+    std::uint32_t first_value;  ///< Where its children start in values_.
     ObjectRef draft;
-    ObjectRef* home;  ///< Where a variable or a labelled value is kept.
+    ObjectRef* home;  ///< Where to keep the result, if it is a variable or a labelled value. Otherwise null.
   };
 
   /// What the header says about one type.
   struct Saved {
     Versions versions{};
-    bool is_old = false;
+    bool is_old = false;  ///< The versions differ from the current ones, so its nodes need an upgrade.
     Map<String, Any> defaults{};
-    /// The same by position, for a type that is not old, and only where today's default is another.
+    /// By position, those of `defaults` that differ from the current default. All are empty for an old type.
     LeanVector<std::optional<Any>> changed_defaults{};
   };
 
-  /// A header of format version 1 lists no ancestor, unless the text has a node of just that type.
+  /// Tells the loader the version of each type that the text has. A header of format version 1 lists an ancestor only
+  /// if the text has a node of exactly that type.
   void NoteVersions(const Term& root) {
     const auto note = [&](const Term& term) {
       if (term.kind != Term::kNode && term.kind != Term::kName) return;
-      const TypeInfo& type = *draft_->grammar[term.detail].info;
-      loader_.NoteVersion(type, draft_->header->VersionOf(type));
+      const TypeInfo& type = *job_->grammar[term.detail].info;
+      loader_.NoteVersion(type, job_->header->VersionOf(type));
     };
     note(root);
-    for (const Term& term : draft_->terms.all) note(term);
-    for (const Entry& entry : draft_->terms.entries) note(entry.term);
+    for (const Term& term : job_->terms.all) note(term);
+    for (const Entry& entry : job_->terms.entries) note(entry.term);
   }
 
   REFLIR_INLINE const Saved& SavedOf(const TypeText& type) {
     return type.index < saved_.size() && saved_[type.index] != nullptr ? *saved_[type.index] : AddSaved(type);
   }
 
-  REFLIR_INLINE bool IsOld(const TypeText& type) { return draft_->header && SavedOf(type).is_old; }
+  REFLIR_INLINE bool IsOld(const TypeText& type) { return job_->header && SavedOf(type).is_old; }
 
   REFLIR_NOINLINE const Saved& AddSaved(const TypeText& type) {
-    const Header& header = *draft_->header;
+    const Header& header = *job_->header;
     const TypeInfo& info = *type.info;
     auto saved = Box(new Saved());
     loader_.BeginSecondPass();
@@ -187,7 +207,7 @@ class Builder {
     if (const Map<String, Any>* defaults = header.defaults.Find(type.index)) saved->defaults = *defaults;
     saved->changed_defaults.resize(type.fields.size());
     for (const auto& [name, value] : saved->is_old ? Map<String, Any>() : saved->defaults) {
-      if (type.table->Find(name) == nullptr && draft_->options.load.skip_unknown_fields) continue;
+      if (type.table->Find(name) == nullptr && job_->options.load.skip_unknown_fields) continue;
       const FieldInfo& field = type.table->Get(name);
       const bool is_same = !type.table->IsRequired(field) && StructuralEqual(value, type.table->DefaultOf(field));
       if (!is_same) saved->changed_defaults[type.PositionOf(field)] = value;
@@ -196,71 +216,87 @@ class Builder {
     return *(saved_[type.index] = std::move(saved));
   }
 
+  /// Returns the one variable for a free name. It is the node that ParseOptions::variables gives, or else a new one.
   std::uint32_t FreeVariable(const Term& name) {
     std::uint32_t& known = free_[name.first];
     if (known != 0) return known - 1;
-    draft_->CountNode(name.at);
+    job_->CountNode(name.at);
     Variable& variable = variables_.push_back(Variable{.first = name, .width = WidthOf(name)});
     variable.first.count = 0;
-    const Map<String, ObjectRef>& given = draft_->options.variables;
-    if (!given.empty()) variable.node = given.Get(draft_->symbols.TextOf(name.first)).value_or(nullptr);
+    const Map<String, ObjectRef>& given = job_->options.variables;
+    if (!given.empty()) variable.node = given.Get(job_->symbols.TextOf(name.first)).value_or(nullptr);
     return (known = static_cast<std::uint32_t>(variables_.size())) - 1;
   }
 
-  /// A use may spell out fields again, as a syntax such as `$name: $type` makes it do.
+  /// Checks that the fields that a use gives again agree with the variable's. A syntax such as `$name: $type` gives
+  /// them at each use.
   void CheckRepeat(const Term& use) {
-    const Term fields = draft_->terms.all[use.count - 1];
-    const std::string name = Quoted(draft_->symbols.TextOf(variables_[use.first].first.first));
-    if (fields.is_open) draft_->lexer.Fail(use.at, "give these fields of ", name, " only where it is defined");
+    const Term fields = job_->terms.all[use.count - 1];
+    const std::string name = Quoted(job_->symbols.TextOf(variables_[use.first].first.first));
+    if (fields.is_open) job_->lexer.Fail(use.at, "give these fields of ", name, " only where it is defined");
     const Any own = Build(use);
     const Any repeated = Build(fields);
-    const TypeText& type = draft_->grammar[use.detail];
+    const TypeText& type = job_->grammar[use.detail];
     for (std::size_t i = 0; i < type.fields_before_span(); ++i) {
-      if (draft_->terms.all[fields.first + i].kind == Term::kAbsent || i == type.name) continue;
+      if (job_->terms.all[fields.first + i].kind == Term::kAbsent || i == type.name) continue;
       const FieldInfo& field = *type.fields[i];
       if (own.object()->GetTypeInfo().IsSubtypeOf(*type.info) &&
           StructuralEqual(field.Read(own.object()), field.Read(repeated.object()))) {
         continue;
       }
-      draft_->lexer.Fail(use.at, "the variable ", name, " has another ", field.name, " here than where it is defined");
+      job_->lexer.Fail(use.at, "the variable ", name, " has another ", field.name, " here than where it is defined");
     }
   }
 
-  /// Gives the value if it needs no frame, and otherwise pushes one.
+  /// Starts to make a term. Returns true with `value` set if that needs no frame. Otherwise pushes one and returns
+  /// false.
   REFLIR_INLINE bool Begin(const Term& term, Any& value) {
     at_ = term.at;
     switch (term.kind) {
-      case Term::kScalar: return value = term.scalar(), true;
-      case Term::kText: return value = draft_->terms.TextOf(term), true;
-      case Term::kObject: return value = draft_->terms.objects[term.first], true;
-      case Term::kMade: return value = made_[term.first], true;
+      case Term::kScalar: value = term.scalar(); return true;
+      case Term::kText: value = job_->terms.TextOf(term); return true;
+      case Term::kObject: value = job_->terms.objects[term.first]; return true;
+      case Term::kMade: value = made_[term.first]; return true;
       case Term::kEntry: {
         Made& made = entries_[term.first];
-        if (made.object.defined()) return value = made.object, true;
-        return BeginKept(draft_->terms.entries[term.first].term, made.object, made.is_begun, value);
+        if (made.object.defined()) {
+          value = made.object;
+          return true;
+        }
+        return BeginKept(job_->terms.entries[term.first].term, made.object, made.is_begun, value);
       }
       case Term::kBound: {
         Variable& variable = variables_[term.first];
-        if (variable.node.defined() || variable.first.count == 0) return value = PlainVariable(variable), true;
-        return BeginKept(draft_->terms.all[variable.first.count - 1], variable.node, variable.is_begun, value);
+        if (variable.node.defined() || variable.first.count == 0) {
+          value = PlainVariable(variable);
+          return true;
+        }
+        return BeginKept(job_->terms.all[variable.first.count - 1], variable.node, variable.is_begun, value);
       }
       case Term::kName: throw TypeError("a variable cannot stand here");
-      default: return Push(term, nullptr), false;
+      default: Push(term, nullptr); return false;
     }
   }
 
+  /// Does what Begin does for a variable or a labelled value, whose result is also kept in `home`.
   REFLIR_NOINLINE bool BeginKept(const Term& term, ObjectRef& home, bool& is_begun, Any& value) {
-    if (term.kind == Term::kScalar) return value = term.scalar(), true;
+    if (term.kind == Term::kScalar) {
+      value = term.scalar();
+      return true;
+    }
     if (Exchange(is_begun, true)) throw ValueError("this is defined in terms of itself");
-    if (term.has_children()) return Push(term, &home), false;
+    if (term.has_children()) {
+      Push(term, &home);
+      return false;
+    }
     Begin(term, value);
     home = Share(value.object());
     return true;
   }
 
   REFLIR_INLINE void Push(const Term& term, ObjectRef* home) {
-    const TypeText* type = term.kind == Term::kNode ? &draft_->grammar[term.detail] : nullptr;
-    const bool in_place = type != nullptr && !IsOld(*type) && (!draft_->header || term.count <= type->fields.size());
+    const TypeText* type = term.kind == Term::kNode ? &job_->grammar[term.detail] : nullptr;
+    const bool in_place = type != nullptr && !IsOld(*type) && (!job_->header || term.count <= type->fields.size());
     frames_.push_back({term, 0, static_cast<std::uint32_t>(values_.size()),
                        ObjectRef(Adopt{}, in_place ? NewDraft(*type->info) : nullptr), home});
   }
@@ -276,18 +312,21 @@ class Builder {
     held->append(text);  // Quicker than assign, which allows for an overlap.
   }
 
-  /// For a capture that is not open, and is not needed again.
+  /// Returns the value of a capture that is not open. A finished node is moved out of made_, so call this only once for
+  /// it.
   REFLIR_INLINE Any Take(const Element& element, const Capture& capture) {
     if (capture.term.kind == Term::kMade) return std::move(made_[capture.term.first]);
     if (element.kind < Element::kBool) {
       const Position at = at_;
       Any value = Build(capture.term);
-      return at_ = at, value;
+      at_ = at;
+      return value;
     }
-    return element.is_text() ? Any(draft_->TextOf(capture)) : draft_->ScalarOf(element, capture);
+    return element.is_text() ? Any(job_->TextOf(capture)) : job_->ScalarOf(element, capture);
   }
 
-  /// A std::vector gets a copy of the items, so one Array serves for all of those.
+  /// Sets a list field from its items. A std::vector field copies the items, so the one Array in items_ is reused for
+  /// all such fields. It is replaced only when a field has kept it.
   REFLIR_INLINE void SetList(const TypeText& type, const Element& element, const ObjectRef& draft,
                              LeanSpan<const Capture> own) {
     const FieldInfo& field = *type.fields[element.field];
@@ -300,15 +339,16 @@ class Builder {
     if (items_.unique()) items.clear();
   }
 
-  /// For one that has been made, or has only a name.
+  /// Returns the node of a variable that either has been made already, or has no field but its name.
   REFLIR_INLINE const ObjectRef& PlainVariable(Variable& variable) {
     if (!variable.node.defined()) variable.node = BareVariable(variable.first, variable.width);
     return variable.node;
   }
 
+  /// Makes a variable of which the text gives only the name.
   ObjectRef BareVariable(const Term& name, std::uint32_t width) {
-    const TypeText& type = draft_->grammar[name.detail];
-    const std::string_view text = draft_->symbols.TextOf(name.first);
+    const TypeText& type = job_->grammar[name.detail];
+    const std::string_view text = job_->symbols.TextOf(name.first);
     if (IsOld(type)) {
       std::vector<NamedValue> fields;
       if (type.name != kNoField) fields.push_back({type.fields[type.name]->name, text});
@@ -322,15 +362,16 @@ class Builder {
         LeaveOut(type, i, node);
       }
     }
-    if (type.span != kNoField)
-      SetSpan(type, node, draft_->lexer.SpanAt(name.at, {name.at.line, name.at.column + width}));
+    if (type.span != kNoField) SetSpan(type, node, job_->lexer.SpanAt(name.at, {name.at.line, name.at.column + width}));
     at_ = name.at;
     return Placed(Created(std::move(node)));
   }
 
+  /// Handles a field that the text does not give. It gets the header's default, or else keeps the current one. A
+  /// required list becomes empty, and any other required field is an error.
   void LeaveOut(const TypeText& type, std::size_t position, const ObjectRef& draft) {
     const FieldInfo& field = *type.fields[position];
-    if (const std::optional<Any>* usual = draft_->header ? &SavedOf(type).changed_defaults[position] : nullptr;
+    if (const std::optional<Any>* usual = job_->header ? &SavedOf(type).changed_defaults[position] : nullptr;
         usual != nullptr && usual->has_value()) {
       return loader_.Fill(*type.table, field, OriginOf(draft), Any(**usual));
     }
@@ -344,13 +385,14 @@ class Builder {
         AnyOf(type.forms, may_lack) ? "; to be left out, it needs a default or the option `optional`" : "");
   }
 
+  /// Completes a draft. If the text gave no span, the node gets one with its position.
   REFLIR_INLINE ObjectRef Finish(const Term& node, ObjectRef draft) {
-    const TypeText& type = draft_->grammar[node.detail];
+    const TypeText& type = job_->grammar[node.detail];
     at_ = node.at;
     if (type.span != kNoField) {
-      const Term own = type.span < node.count ? draft_->terms.all[node.first + type.span] : Term();
+      const Term own = type.span < node.count ? job_->terms.all[node.first + type.span] : Term();
       if (own.kind == Term::kAbsent) {
-        Span span = draft_->lexer.SpanAt(node.at, own.at);
+        Span span = job_->lexer.SpanAt(node.at, own.at);
         if (node.is_open) AddUses(*span, node);
         SetSpan(type, draft, std::move(span));
       }
@@ -358,8 +400,9 @@ class Builder {
     return Placed(Created(std::move(draft)));
   }
 
+  /// Tells the listener where the node begins, and returns the node.
   REFLIR_INLINE ObjectRef Placed(ObjectRef node) const {
-    if (draft_->listener != nullptr) draft_->listener->Made(node, at_);
+    if (job_->listener != nullptr) job_->listener->Made(node, at_);
     return node;
   }
 
@@ -370,18 +413,19 @@ class Builder {
   }
 
   [[nodiscard]] REFLIR_INLINE std::uint32_t WidthOf(const Term& name) const {
-    std::uint32_t width = draft_->grammar[name.detail].sigil_size;
-    for (const char c : draft_->symbols.TextOf(name.first)) width += (c & 0xC0) != 0x80 ? 1 : 0;
+    std::uint32_t width = job_->grammar[name.detail].sigil_size;
+    for (const char c : job_->symbols.TextOf(name.first)) width += (c & 0xC0) != 0x80 ? 1 : 0;
     return width;
   }
 
+  /// Records in a node's span where each variable among its operands was written. UseSpan reads that.
   void AddUses(const SpanNode& span, const Term& node) {
-    const TypeText& type = draft_->grammar[node.detail];
+    const TypeText& type = job_->grammar[node.detail];
     uses_.clear();
     for (std::uint32_t i = 0; i < type.span; ++i) {
       if (type.fields[i]->options.definition) continue;
-      Term& field = draft_->terms.all[node.first + i];
-      for (const Term& use : field.kind == Term::kList ? draft_->terms.ChildrenOf(field) : LeanSpan<Term>(&field, 1)) {
+      Term& field = job_->terms.all[node.first + i];
+      for (const Term& use : field.kind == Term::kList ? job_->terms.ChildrenOf(field) : LeanSpan<Term>(&field, 1)) {
         if (use.kind != Term::kBound) continue;
         uses_.Emplace(static_cast<std::int32_t>(type.fields[i]->offset), static_cast<std::int32_t>(use.at.line),
                       static_cast<std::int32_t>(use.at.column),
@@ -392,31 +436,32 @@ class Builder {
     if (!bytes.empty()) span.uses_.SetIfEmpty(ObjectRef(String(bytes)));
   }
 
-  /// Takes the value of the child that was begun last.
+  /// Gives `frame` the value of the child that it began last.
   REFLIR_INLINE void Accept(Frame& frame, Any&& value) {
     if (!frame.draft.defined()) return void(values_.push_back(std::move(value)));
-    const TypeText& type = draft_->grammar[frame.term.detail];
-    at_ = draft_->terms.all[frame.term.first + frame.next - 1].at;
+    const TypeText& type = job_->grammar[frame.term.detail];
+    at_ = job_->terms.all[frame.term.first + frame.next - 1].at;
     loader_.Fill(*type.table, *type.fields[frame.next - 1], OriginOf(frame.draft), std::move(value));
   }
 
-  /// Goes on with the top frame until a child needs a frame, or it is done and has given its value.
+  /// Makes the children of the top frame. Returns false when a child has pushed a frame. Returns true with `value` set
+  /// when the frame is complete and has been popped.
   REFLIR_INLINE bool Continue(Any& value) {
     Frame& frame = frames_.back();
     const Term& term = frame.term;
     while (frame.next < term.count) {
       const std::uint32_t position = frame.next++;
-      const Term& child = draft_->terms.all[term.first + position];
+      const Term& child = job_->terms.all[term.first + position];
       if (child.kind == Term::kAbsent) {
         at_ = term.at;
         if (!frame.draft.defined()) {
           values_.push_back({});
-        } else if (const TypeText& type = draft_->grammar[term.detail]; position != type.span || draft_->header) {
+        } else if (const TypeText& type = job_->grammar[term.detail]; position != type.span || job_->header) {
           LeaveOut(type, position, frame.draft);
         }
       } else if (child.kind == Term::kText && frame.draft.defined()) {
         at_ = child.at;
-        SetText(draft_->grammar[term.detail], position, frame.draft, draft_->terms.TextOf(child));
+        SetText(job_->grammar[term.detail], position, frame.draft, job_->terms.TextOf(child));
       } else if (child.kind == Term::kScalar) {
         Accept(frame, child.scalar());
       } else if (child.kind == Term::kBound && variables_[child.first].first.count == 0) {
@@ -435,6 +480,7 @@ class Builder {
     return true;
   }
 
+  /// Makes a container, a case or an upgraded node from the children that wait in values_.
   REFLIR_NOINLINE ObjectRef Collect(const Frame& frame) {
     const Term& term = frame.term;
     std::vector<Any> items(std::make_move_iterator(values_.begin() + frame.first_value),
@@ -446,27 +492,28 @@ class Builder {
     if (term.kind == Term::kNode) return Upgraded(term, items);
     Map<Any, Any> map;
     for (std::size_t i = 0; i < items.size(); i += 2) {
-      at_ = draft_->terms.all[term.first + i].at;
+      at_ = job_->terms.all[term.first + i].at;
       Loader<>::Insert(map, items[i], items[i + 1]);
     }
     return map;
   }
 
   ObjectRef Upgraded(const Term& node, const std::vector<Any>& values) {
-    const TypeText& type = draft_->grammar[node.detail];
+    const TypeText& type = job_->grammar[node.detail];
     std::vector<NamedValue> fields;
     for (std::size_t i = 0; i < values.size(); ++i) {
       if (i >= type.fields.size()) {
         fields.push_back({values[i].cast<std::string_view>(), values[i + 1]});
         ++i;
-      } else if (draft_->terms.all[node.first + i].kind != Term::kAbsent) {
+      } else if (job_->terms.all[node.first + i].kind != Term::kAbsent) {
         fields.push_back({type.fields[i]->name, values[i]});
       }
     }
     return Upgraded(type, fields);
   }
 
-  /// Adds what the text leaves out, so that an upgrade sees the fields that it would in any other file.
+  /// Makes a node through the upgrades of its type. It first adds the fields that the text leaves out, so that an
+  /// upgrade sees the same fields as it would from any other kind of file.
   ObjectRef Upgraded(const TypeText& type, std::vector<NamedValue>& fields) {
     const auto add = [&](std::string_view name, const Any& value) {
       const auto is_it = [&](const NamedValue& given) { return given.name == name; };
@@ -484,19 +531,19 @@ class Builder {
     return loader_.Build(*type.info, saved.versions, fields);
   }
 
-  Draft* draft_;
+  ParseJob* job_;
   Loader<> loader_;
-  Position at_;  ///< Of what is being made, for errors.
+  Position at_;  ///< The position of what is being made, for errors.
   Stack<Variable> variables_;
-  LeanVector<std::uint32_t> free_;  ///< By symbol: a place in variables_, plus one.
-  LeanVector<Term> repeats_;
-  LeanVector<Made> entries_;
-  LeanVector<Box<Saved>> saved_;  ///< By type index.
+  LeanVector<std::uint32_t> free_;  ///< By symbol: the index of its free variable in variables_, plus one, or 0.
+  LeanVector<Term> repeats_;        ///< The uses that CheckRepeat has to look at.
+  LeanVector<Made> entries_;        ///< By entry.
+  LeanVector<Box<Saved>> saved_;    ///< By the index of the type.
   Stack<Frame> frames_;
   Stack<Any> values_;
-  Stack<ObjectRef> made_;  ///< Null for one that its parent has taken.
+  Stack<ObjectRef> made_;  ///< The nodes from MakeNow. One that its parent has taken is null.
   Ref<ArrayNode> items_;
-  LeanVector<VariableUse> uses_;
+  LeanVector<VariableUse> uses_;  ///< Scratch space for AddUses.
 };
 
 }  // namespace reflir::detail::text

@@ -1,15 +1,22 @@
-// Reading tokens into terms, in one pass and with an explicit stack.
+// The parser's stacks, and its part for the generic form, values and labels. form_reader.hpp is the main file.
 //
-// Each frame reads one construct. When it needs a part, it starts that and returns; the part leaves its term on the
-// stack of captures, and the frame is resumed.
+// This is recursive descent with an explicit stack, in one pass. Each frame reads one construct, such as a list. When
+// the frame needs a part, it calls a Begin function and returns. The part leaves its term on the stack of captures, at
+// once or when its own frame ends, and the frame is then resumed. For `[1, [2]]`:
+//
+//     Text read  Frames       Captures
+//     [1         list         1
+//     [1, [2     list, list   1, 2
+//     [1, [2]    list         1, [2]
+//     [1, [2]]                [1, [2]]
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
-#include <reflir/impl/text/draft.hpp>
 #include <reflir/impl/text/explain.hpp>
+#include <reflir/impl/text/parse_job.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -19,7 +26,7 @@ namespace reflir::detail::text {
 template <class Late>
 class Recovery;
 
-/// The reader of the generic form, of values and of labels. FormReader adds the declared forms.
+/// Reads the generic form, values and labels. Its subclass FormReader adds the declared forms.
 class Reader {
  public:
   Reader(const Reader&) = delete;
@@ -31,29 +38,36 @@ class Reader {
   template <class Late>
   friend class Recovery;
 
-  explicit Reader(Draft& draft) : draft_(draft), lexer_(draft.lexer), language_(&draft.grammar.no_language()) {}
+  explicit Reader(ParseJob& job) : job_(job), lexer_(job.lexer), language_(&job.grammar.no_language()) {}
   ~Reader() = default;
 
+  /// One construct that is being read.
   struct Frame {
+    /// kFields is `a=1, b=2`, for a node or a struct. kEnclosed is the single value inside `#as( )`, `#some( )` or
+    /// `#case( )`. kDefinitions is a series of `$label = ...;`.
     enum Kind : std::uint8_t { kTerm, kList, kMap, kFields, kEnclosed, kDefinitions };
-    /// What a term is waiting for.
+    /// Where a frame resumes. A term is at its start, is between the tokens of a form, has just been given an operand,
+    /// has just been given a value or a rest, or has been given the whole term. Other frames use only kStart and
+    /// kValue.
     enum Phase : std::uint8_t { kStart, kForm, kOperand, kValue, kComplete };
 
     Kind kind;
     Phase phase = kStart;
-    /// Of fields. With a space they end before a `)`.
+    /// The bracket that ends the items or fields. A space means that they end before a `)`, which is not consumed.
     char closer = 0;
-    /// Whether a term may be of any type; whether what is enclosed is a case.
+    /// For kTerm: the term may have any type, because the caller checks it. For kFields: the fields are a whole node in
+    /// the generic form. For kEnclosed: the value is a case. For kDefinitions: the current label is a name, not a
+    /// number.
     bool flag = false;
-    std::uint32_t first = 0;  ///< Of its captures.
-    std::uint32_t nesting = 0;
-    std::uint32_t index = 0;  ///< Of a case, or of the label being defined.
+    std::uint32_t first = 0;    ///< The index of the frame's first capture.
+    std::uint32_t nesting = 0;  ///< The depth of containers within one field, for LoadOptions::max_nesting.
+    std::uint32_t index = 0;    ///< The index of a case, or the number of the label that is being defined.
     Position at{};
     Context context{};
-    State* state = nullptr;
-    const FieldType* type = nullptr;
-    const TypeText* node = nullptr;
-    const Language* outer = nullptr;  ///< To return to.
+    State* state = nullptr;           ///< For kTerm: the automaton's current state.
+    const FieldType* type = nullptr;  ///< The type of a container, a struct or an enclosed value.
+    const TypeText* node = nullptr;   ///< For kFields: the node's type, or null for a struct.
+    const Language* outer = nullptr;  ///< The language to switch back to when the frame ends, or null.
   };
 
   REFLIR_INLINE Frame& Push(Frame::Kind kind) {
@@ -66,10 +80,11 @@ class Reader {
     frame.flag = of_any_type;
   }
 
+  /// Starts to read a value of the type `declared`. `precedence` matters only if that is a term.
   void BeginValue(const FieldType& declared, std::uint32_t nesting, Precedence precedence = kLowestPrecedence) {
     const FieldType& type = Plain(declared);
     if (token().text == "#some" || token().text == "#case") return BeginCase(declared, nesting);
-    if (IsTerm(type)) return BeginTerm({&draft_.grammar.SlotFor(*type.node_type), precedence});
+    if (IsTerm(type)) return BeginTerm({&job_.grammar.SlotFor(*type.node_type), precedence});
     if (BeginUniversal(nesting)) return;
     const TokenId id = token().id;
     const bool is_free = type.kind == FieldKind::kAny || type.kind == FieldKind::kVariant ||
@@ -80,32 +95,41 @@ class Reader {
     }
     if (id == kOpenParen && type.kind == FieldKind::kStruct) return BeginContainer(Frame::kFields, type, nesting);
     const Position at = token().at;
-    Give(draft_.terms.Value(ReadLeaf(type), at));
+    Give(job_.terms.Value(ReadLeaf(type), at));
   }
 
-  /// What may stand wherever a value or a term may. False if there is none.
+  /// Starts to read what may appear in the place of any value or term: the generic form, a directive, a hole, a label
+  /// or `null`. Returns false if the next token is none of those.
   bool BeginUniversal(std::uint32_t nesting) {
-    if (token().id == kGeneric) return BeginGeneric(nesting), true;
-    if (token().id == kHole) return Give(draft_.Hole(token())), lexer_.Advance(), true;
+    if (token().id == kGeneric) {
+      BeginGeneric(nesting);
+      return true;
+    }
+    if (token().id == kHole) {
+      Give(job_.Hole(token()));
+      lexer_.Advance();
+      return true;
+    }
     if (token().id != kLabel && token().id != kNull) return false;
     Give(token().id == kLabel ? UseLabel() : Term::Scalar({}, token().at));
     lexer_.Advance();
     return true;
   }
 
-  /// With a null slot, the labels stand for values of unknown type.
+  /// Starts to read any number of `$label = ...;`. With a null `slot`, the labels stand for values of unknown type.
   void BeginDefinitions(Slot* slot) { Push(Frame::kDefinitions).context = {.slot = slot, .wraps = false}; }
 
+  /// Starts to read the fields of a node, in the language of its type.
   void BeginFields(const TypeText& node, char closer, Position at) {
     Frame& frame = Push(Frame::kFields);
     frame.node = &node;
     frame.closer = closer;
     frame.at = at;
     frame.outer = language_;
-    SetLanguage(draft_.grammar.LanguageFor(*node.info, *language_));
+    SetLanguage(job_.grammar.LanguageFor(*node.info, *language_));
   }
 
-  /// For any frame but a term's.
+  /// Takes one step in any frame but a term's.
   void Resume(Frame& frame) {
     switch (frame.kind) {
       case Frame::kFields: return Fields(frame);
@@ -118,17 +142,19 @@ class Reader {
   void SetLanguage(const Language& language) { lexer_.SetVocabulary((language_ = &language)->vocabulary); }
 
   const TypeText& TypeByKey(std::string_view key, Position at) {
-    return *lexer_.At(at, [&] { return &draft_.grammar.Describe(GetTypeInfo(key)); });
+    return *lexer_.At(at, [&] { return &job_.grammar.Describe(GetTypeInfo(key)); });
   }
 
+  /// Reads a type's key in double quotes.
   const TypeText& QuotedType() {
     const Token key = token();
     if (key.id != kString) lexer_.Expected("a type's key in double quotes");
     lexer_.Advance();
-    return TypeByKey(lexer_.TextOf(key.text, key.at, draft_.buffer), key.at);
+    return TypeByKey(lexer_.TextOf(key.text, key.at, job_.buffer), key.at);
   }
 
-  /// After an error in the definition that this frame is reading. The label's uses are then nulls, and no errors.
+  /// Abandons the definition that this frame is reading, after an error. Uses of its label are then read as nulls, and
+  /// cause no further errors.
   void DropDefinition(Frame& frame) {
     if (Exchange(frame.phase, Frame::kStart) == Frame::kValue && frame.index < uses_.size())
       uses_[frame.index].is_broken = true;
@@ -141,26 +167,28 @@ class Reader {
   }
 
   [[nodiscard]] const Token& token() const { return lexer_.token(); }
+  /// Pushes a finished term, for the top frame to take when it is resumed.
   REFLIR_INLINE void Give(const Term& term) { captures_.push_back({nullptr, term}); }
   [[nodiscard]] LeanSpan<Capture> CapturesOf(const Frame& frame) const {
     return {captures_.begin() + frame.first, captures_.end()};
   }
 
-  Draft& draft_;
+  ParseJob& job_;
   Lexer& lexer_;
-  const Language* language_;
+  const Language* language_;  ///< The language whose vocabulary the lexer uses now.
   Stack<Frame> frames_;
   Stack<Capture> captures_;
-  bool has_recovered_ = false;
+  bool has_recovered_ = false;  ///< After a syntax error, labels that are unknown or unused are not reported.
 
  private:
   struct Label {
-    Position at;
-    std::uint32_t entry = kNoField;  ///< Until its definition is complete.
+    Position at;                     ///< Where the label is defined.
+    std::uint32_t entry = kNoField;  ///< Its index in Terms::entries, or kNoField until its definition is complete.
     bool is_used = false;
-    bool is_broken = false;
+    bool is_broken = false;  ///< Its definition had a syntax error.
   };
 
+  /// Pops the top frame, and replaces its captures by `result`.
   void End(const Frame& frame, const Term& result) {
     if (frame.outer != nullptr) SetLanguage(*frame.outer);
     captures_.PopTo(frame.first);
@@ -168,6 +196,7 @@ class Reader {
     Give(result);
   }
 
+  /// Reads a value that needs no frame: a tensor, a dtype, an enumerator, a number, a bool or a string.
   Any ReadLeaf(const FieldType& type) {
     if (IsTensor(type)) return ReadTensor(lexer_);
     if (type.kind == FieldKind::kDataType && token().id != kString) return ReadDataType(lexer_);
@@ -180,14 +209,17 @@ class Reader {
     }
     LeanVector<std::string_view> names;
     for (const Enumerator& enumerator : type.enumerators) {
-      if (enumerator.name == token().text) return lexer_.Advance(), Draft::ValueOf(type, enumerator);
+      if (enumerator.name == token().text) {
+        lexer_.Advance();
+        return ParseJob::ValueOf(type, enumerator);
+      }
       names.push_back(enumerator.name);
     }
     lexer_.Expected(StrCat("a ", type.enum_name, " (", StrJoin(names), ')'), Suggestion(token().text, names));
   }
 
   Frame& PushNested(Frame::Kind kind, std::uint32_t nesting) {
-    const std::size_t limit = draft_.options.load.max_nesting;
+    const std::size_t limit = job_.options.load.max_nesting;
     if (nesting >= limit) lexer_.At(token().at, [&] { ThrowTooDeep(limit); });
     Frame& frame = Push(kind);
     frame.nesting = nesting + 1;
@@ -201,6 +233,7 @@ class Reader {
     lexer_.Advance();
   }
 
+  /// Starts to read `#some(value)` or `#case(1, value)`.
   void BeginCase(const FieldType& declared, std::uint32_t nesting) {
     const bool is_some = token().text == "#some";
     const FieldType* type = is_some ? &declared : &Plain(declared);
@@ -223,6 +256,7 @@ class Reader {
     frame.type = type->parts[is_some ? 0 : frame.index];
   }
 
+  /// Starts to read `#key(...)`, which is a node in the generic form or a directive.
   void BeginGeneric(std::uint32_t nesting) {
     const Token key = token();
     const std::string_view spelt = key.text.substr(1);
@@ -234,16 +268,17 @@ class Reader {
       const Any value =
           spelt == "null" ? Any() : (spelt == "DataType" ? ReadDataType(lexer_) : Any(ReadTensor(lexer_)));
       lexer_.Expect(")");
-      return Give(value.defined() ? draft_.terms.Value(value, key.at)
+      return Give(value.defined() ? job_.terms.Value(value, key.at)
                                   : Term{.kind = Term::kScalar, .at = key.at, .first = 1});
     }
-    const TypeText& type = TypeByKey(lexer_.TextOf(spelt, key.at, draft_.buffer), key.at);
+    const TypeText& type = TypeByKey(lexer_.TextOf(spelt, key.at, job_.buffer), key.at);
     lexer_.Expect("(");
     BeginFields(type, ')', key.at);
     frames_.back().flag = true;
-    if (!type.blocks.empty()) BeginDefinitions(&draft_.grammar.WidestSlotFor(*type.info));
+    if (!type.blocks.empty()) BeginDefinitions(&job_.grammar.WidestSlotFor(*type.info));
   }
 
+  /// Starts to read `#as("Key", term)`, after its first token.
   void BeginAs(Position at, std::uint32_t nesting) {
     lexer_.Expect("(");
     const TypeInfo& type = *QuotedType().info;
@@ -253,8 +288,8 @@ class Reader {
     frame.outer = language_;
     frame.type = &AnyType();
     if (type.depth == 0 || type.builtin != Builtin::kNone) return;
-    frame.context.slot = &draft_.grammar.WidestSlotFor(type);
-    SetLanguage(draft_.grammar.LanguageFor(type, *language_));
+    frame.context.slot = &job_.grammar.WidestSlotFor(type);
+    SetLanguage(job_.grammar.LanguageFor(type, *language_));
   }
 
   void Enclosed(Frame& frame) {
@@ -262,11 +297,11 @@ class Reader {
       return frame.context.slot != nullptr ? BeginTerm(Context(frame.context)) : BeginValue(*frame.type, frame.nesting);
     }
     lexer_.Expect(")");
-    End(frame, frame.flag ? draft_.Gather(Term::kCase, frame.index, frame.at, CapturesOf(frame))
-                          : Term(captures_.back().term));
+    End(frame,
+        frame.flag ? job_.Gather(Term::kCase, frame.index, frame.at, CapturesOf(frame)) : Term(captures_.back().term));
   }
 
-  /// Whether the items have ended. A comma may trail.
+  /// Consumes the comma after an item, and returns whether the items have ended. A comma may trail.
   bool AtCloser(const Frame& frame) {
     const std::string_view closer = frame.closer == ' ' ? ")" : std::string_view(&frame.closer, 1);
     const bool is_due = frame.phase == Frame::kStart || lexer_.Accept(",");
@@ -275,73 +310,79 @@ class Reader {
     return false;
   }
 
+  /// Takes one step in a list or a map.
   void Items(Frame& frame) {
     const std::size_t count = CapturesOf(frame).size();
     const bool is_map = frame.kind == Frame::kMap;
     if (is_map && count % 2 == 1) {
       lexer_.Expect(":");
     } else if (AtCloser(frame)) {
-      return End(frame, draft_.Gather(is_map ? Term::kMap : Term::kList, 0, frame.at, CapturesOf(frame)));
+      return End(frame, job_.Gather(is_map ? Term::kMap : Term::kList, 0, frame.at, CapturesOf(frame)));
     }
     frame.phase = Frame::kValue;
-    // A key takes no operator, since the colon might be one.
+    // A key is read at the highest precedence, since the colon after it might also be an operator.
     BeginValue(is_map ? EntryType(*frame.type, count) : ItemType(*frame.type), frame.nesting,
                is_map && count % 2 == 0 ? INT64_MAX : kLowestPrecedence);
   }
 
-  /// Each value follows a capture with its field's position in `detail`, or with its name as text.
+  /// Takes one step in `a=1, b=2`. Each field leaves two captures: a key, and then the value. The key has the field's
+  /// position in `detail`. For a struct's member or a field that the type no longer has, the key is the name as text.
+  /// For an unknown field that is skipped it is null, and the pair is dropped.
   void Fields(Frame& frame) {
     if (frame.phase == Frame::kValue && captures_.end()[-2].term.is_null()) captures_.Drop(2);
     if (AtCloser(frame)) {
       return End(frame, frame.node != nullptr ? NodeOfFields(frame)
-                                              : draft_.Gather(Term::kStruct, 0, frame.at, CapturesOf(frame)));
+                                              : job_.Gather(Term::kStruct, 0, frame.at, CapturesOf(frame)));
     }
     frame.phase = Frame::kValue;
     const Token key = token();
     if (!key.is_word() && key.id != kName) lexer_.Expected("the name of a field");
-    const std::string_view name = lexer_.TextOf(key.text, key.at, draft_.buffer);
+    const std::string_view name = lexer_.TextOf(key.text, key.at, job_.buffer);
     const FieldTable& table = frame.node != nullptr ? *frame.node->table : frame.type->fields();
-    const bool is_old = frame.node != nullptr && draft_.MayBeOld(*frame.node);
+    const bool is_old = frame.node != nullptr && job_.MayBeOld(*frame.node);
     const FieldInfo* field = table.Find(name);
     lexer_.At(key.at, [&] {
-      if (field == nullptr && !is_old && !draft_.options.load.skip_unknown_fields) field = &table.Get(name);
-      if (field == nullptr) return Give(is_old ? draft_.terms.Text(name, key.at) : Term::Scalar({}));
+      if (field == nullptr && !is_old && !job_.options.load.skip_unknown_fields) field = &table.Get(name);
+      if (field == nullptr) return Give(is_old ? job_.terms.Text(name, key.at) : Term::Scalar({}));
       Give(frame.node != nullptr ? Term{.detail = frame.node->PositionOf(*field)}
-                                 : draft_.terms.Text(field->name, key.at));
+                                 : job_.terms.Text(field->name, key.at));
     });
     lexer_.Advance();
     lexer_.Expect("=");
     BeginValue(field != nullptr ? field->declared_type() : AnyType(), frame.nesting);
   }
 
+  /// Builds the kNode from the pairs that Fields has captured.
   Term NodeOfFields(const Frame& frame) {
     const LeanSpan<const Capture> pairs = CapturesOf(frame);
     std::size_t extra = 0;
     for (std::size_t i = 0; i < pairs.size(); i += 2) extra += pairs[i].term.kind == Term::kText ? 2 : 0;
-    Term node = draft_.NewNode(*frame.node, frame.at, extra != 0 || frame.node->span != kNoField, extra);
+    Term node = job_.NewNode(*frame.node, frame.at, extra != 0 || frame.node->span != kNoField, extra);
     for (std::size_t i = 0; i < pairs.size(); i += 2) {
       if (pairs[i].term.kind != Term::kText) {
-        draft_.Give(node, pairs[i].term.detail, pairs[i + 1].term);
+        job_.Give(node, pairs[i].term.detail, pairs[i + 1].term);
         continue;
       }
-      draft_.terms.Set(node, node.count - extra--, pairs[i].term);
-      draft_.terms.Set(node, node.count - extra--, pairs[i + 1].term);
+      job_.terms.Set(node, node.count - extra--, pairs[i].term);
+      job_.terms.Set(node, node.count - extra--, pairs[i + 1].term);
     }
     if (!frame.flag) return node;
-    draft_.CheckNesting(*frame.node, node.at);
-    return draft_.Finished(node);
+    job_.CheckNesting(*frame.node, node.at);
+    return job_.Finished(node);
   }
 
-  /// Numbers and names are apart, since only a name goes into the node.
+  /// Returns the namespace and the text of a label. Numbers are in namespace 0 and names in 1, since only a name is
+  /// stored in the node.
   std::pair<std::uint32_t, std::string_view> LabelOf(const Token& label) {
     const std::string_view spelt = label.text.substr(1);
-    return {IsNumeral(spelt) ? 0 : 1, lexer_.TextOf(spelt, label.at, draft_.buffer)};
+    return {IsNumeral(spelt) ? 0 : 1, lexer_.TextOf(spelt, label.at, job_.buffer)};
   }
 
+  /// Returns a reference to the label that the current token names.
   Term UseLabel() {
     const auto [space, text] = LabelOf(token());
     const std::uint32_t id = labels_.Find(space, text);
-    if (draft_.listener != nullptr && id != labels_.size()) draft_.listener->Label(id, false);
+    if (job_.listener != nullptr && id != labels_.size()) job_.listener->Label(id, false);
     const bool is_lost = id != labels_.size() ? uses_[id].is_broken && uses_[id].entry == kNoField : has_recovered_;
     if (is_lost) return {.kind = Term::kScalar, .at = token().at, .first = 1};
     if (id == labels_.size() || uses_[id].entry == kNoField) {
@@ -356,6 +397,7 @@ class Reader {
     return {.kind = Term::kEntry, .is_open = true, .at = token().at, .first = uses_[id].entry};
   }
 
+  /// Takes one step in a series of `$label = ...;`: finishes the last definition, and starts the next if there is one.
   void Definitions(Frame& frame) {
     if (frame.phase == Frame::kValue) {
       lexer_.Expect(";");
@@ -363,7 +405,7 @@ class Reader {
       frame.phase = Frame::kStart;
     }
     const bool goes_on = token().id == kLabel && lexer_.BeforeEquals();
-    if (draft_.listener != nullptr) draft_.listener->Definitions(goes_on);
+    if (job_.listener != nullptr) job_.listener->Definitions(goes_on);
     if (!goes_on) return frames_.Drop(1);
     const auto [space, text] = LabelOf(token());
     frame.phase = Frame::kValue;
@@ -373,7 +415,7 @@ class Reader {
       lexer_.Fail(token().at, "the label ", Quoted(token().text), " is defined twice, first in line ",
                   uses_[frame.index].at.line);
     }
-    if (draft_.listener != nullptr) draft_.listener->Label(frame.index, true);
+    if (job_.listener != nullptr) job_.listener->Label(frame.index, true);
     uses_.push_back({token().at});
     lexer_.Advance();
     lexer_.Expect("=");
@@ -384,21 +426,23 @@ class Reader {
     }
   }
 
-  /// A variable that has a label is that one object, and no name refers to it.
+  /// Makes the entry for a label, and returns its index. A variable that has a label is that one object, and no name
+  /// refers to it. A type with SyntaxOptions::label gets the label's name in that field, unless the text gave the
+  /// field.
   std::uint32_t Define(Term term, std::string_view name) {
     if (term.kind == Term::kEntry) return term.first;
-    if (term.kind == Term::kName) term = draft_.NodeOf(term, term.first);
-    const TypeText* type = draft_.TypeOf(term);
+    if (term.kind == Term::kName) term = job_.NodeOf(term, term.first);
+    const TypeText* type = job_.TypeOf(term);
     if (type != nullptr && type->always_labelled && !name.empty() &&
-        draft_.terms.all[term.first + type->name].kind == Term::kAbsent) {
-      draft_.terms.Set(term, type->name, draft_.terms.Text(name, term.at));
+        job_.terms.all[term.first + type->name].kind == Term::kAbsent) {
+      job_.terms.Set(term, type->name, job_.terms.Text(name, term.at));
     }
-    draft_.terms.entries.push_back({term, true});
-    return static_cast<std::uint32_t>(draft_.terms.entries.size() - 1);
+    job_.terms.entries.push_back({term, true});
+    return static_cast<std::uint32_t>(job_.terms.entries.size() - 1);
   }
 
   Symbols labels_;
-  LeanVector<Label> uses_;  ///< By symbol.
+  LeanVector<Label> uses_;  ///< By the number that labels_ gives a label.
 };
 
 }  // namespace reflir::detail::text

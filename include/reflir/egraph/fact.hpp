@@ -58,7 +58,8 @@ class Fact {
   /// The same, and the class then loses its other nodes but for leaves. No rule matches them, and none is extracted.
   [[nodiscard]] FactAction Pruning(std::string name, std::function<ObjectRef(const T&)> term_for) const {
     FactAction action = Adding(std::move(name), std::move(term_for));
-    return action.prunes = true, action;
+    action.prunes = true;
+    return action;
   }
 
  private:
@@ -78,13 +79,17 @@ class Fact {
    private:
     bool Make(const ObjectRef& node, Id root) override {
       T value = fact_.rules_->make(node, fact_);
-      return root < values.size() ? Store(root, value) : (values.push_back(std::move(value)), true);
+      if (root < values.size()) return Store(root, value);
+      values.push_back(std::move(value));
+      return true;
     }
     bool Join(Id root, Id other) override { return Store(root, values[other]); }
 
     bool Store(Id root, const T& value) {
       T joined = fact_.rules_->join(values[root], value);
-      return !(joined == values[root]) && (values[root] = std::move(joined), true);
+      if (joined == values[root]) return false;
+      values[root] = std::move(joined);
+      return true;
     }
 
     Fact fact_;

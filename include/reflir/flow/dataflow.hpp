@@ -81,7 +81,9 @@ class CellsOf final : public Cells {
   void Copy(Cell to, Cell from) override { facts[to] = facts[from]; }
   bool Join(Cell to, Cell from) override {
     T joined = lattice_.join(facts[to], facts[from]);
-    return !(joined == facts[to]) && (facts[to] = std::move(joined), true);
+    if (joined == facts[to]) return false;
+    facts[to] = std::move(joined);
+    return true;
   }
 
   LeanVector<T> facts;

@@ -42,7 +42,10 @@ struct ENode {
 /// A class is named by its oldest node. So the oldest nodes make a finite term for each class, whatever cycles it has.
 class Classes {
  public:
-  explicit Classes(bool explains) : explains(explains) { RankOf(TypeInfoOf<Object>()), Resize(); }
+  explicit Classes(bool explains) : explains(explains) {
+    RankOf(TypeInfoOf<Object>());
+    Resize();
+  }
 
   const bool explains;
   Proof proof;
@@ -78,7 +81,9 @@ class Classes {
     if (same != nullptr) return ranks_[&type] = static_cast<Rank>(same - types.begin());
     const Rank parent = type.parent != nullptr ? RankOf(*type.parent) : 0;
     if (types.size() > UINT16_MAX) throw ValueError("an e-graph cannot hold more types");
-    types.MakeRoom(1), parent_ranks_.push_back(parent), types.push_back(&type);
+    types.MakeRoom(1);
+    parent_ranks_.push_back(parent);
+    types.push_back(&type);
     return ranks_[&type] = static_cast<Rank>(types.size() - 1);
   }
 
@@ -99,14 +104,24 @@ class Classes {
 
   /// Rules are to look at it again.
   REFLIR_INLINE void Touch(Id id) {
-    if (id < listed && !nodes[id].is_touched) touched.push_back(id), nodes[id].is_touched = true;
+    if (id < listed && !nodes[id].is_touched) {
+      touched.push_back(id);
+      nodes[id].is_touched = true;
+    }
   }
 
-  void Prune(Id id) { Touch(id), nodes[id].is_pruned = true, ++pruned; }
+  void Prune(Id id) {
+    Touch(id);
+    nodes[id].is_pruned = true;
+    ++pruned;
+  }
 
   REFLIR_INLINE static std::uint32_t HashOf(std::uint32_t outline, std::span<const Id> roots) {
     std::uint64_t hash = outline;
-    for (const Id root : roots) hash = (hash + root + 1) * 0x9E3779B97F4A7C15U, hash ^= hash >> 29;
+    for (const Id root : roots) {
+      hash = (hash + root + 1) * 0x9E3779B97F4A7C15U;
+      hash ^= hash >> 29;
+    }
     return static_cast<std::uint32_t>(hash * 0x9E3779B97F4A7C15U >> 32);
   }
 
@@ -114,7 +129,10 @@ class Classes {
   REFLIR_INLINE void PrefetchEntry(std::uint32_t hash) const { table_.Prefetch(hash); }
   REFLIR_INLINE void PrefetchNode(std::uint32_t hash) const {
     const Id* found = table_.Find(hash, [](Id /*id*/) { return true; });
-    if (found != nullptr) REFLIR_PREFETCH(&nodes[*found]), REFLIR_PREFETCH(&links_[*found]);
+    if (found != nullptr) {
+      REFLIR_PREFETCH(&nodes[*found]);
+      REFLIR_PREFETCH(&links_[*found]);
+    }
   }
 
   /// The table's entry for a live node over these classes, or null. Until the next Rebuild it may miss one.
@@ -149,10 +167,17 @@ class Classes {
       throw ValueError("an e-graph cannot hold more nodes");
     }
     MakeRoom();
-    nodes.MakeRoom(1), links_.MakeRoom(1), first_uses_.MakeRoom(1);
-    operands.MakeRoom(given.size()), given_.MakeRoom(given.size()), uses_.MakeRoom(given.size());
+    nodes.MakeRoom(1);
+    links_.MakeRoom(1);
+    first_uses_.MakeRoom(1);
+    operands.MakeRoom(given.size());
+    given_.MakeRoom(given.size());
+    uses_.MakeRoom(given.size());
     const Id id = size();
-    if (explains) proof.MakeRoomFor(id), merged.MakeRoom(1);
+    if (explains) {
+      proof.MakeRoomFor(id);
+      merged.MakeRoom(1);
+    }
     nodes.push_back({outline, static_cast<std::uint32_t>(operands.size()),
                      static_cast<std::uint32_t>(given.size() & (kMost - 1)), twin != kNone, is_impure, false, false});
     for (std::size_t i = 0; i < given.size(); ++i) {
@@ -164,7 +189,10 @@ class Classes {
     }
     links_.Emplace(id, signature.rank, Rank{0});
     first_uses_.push_back(kNone);
-    if (twin != kNone) return Union(id, twin, Proof::kCongruence), id;
+    if (twin != kNone) {
+      Union(id, twin, Proof::kCongruence);
+      return id;
+    }
     ++live_;
     if (!is_impure) table_.Add(HashOf(id), id);
     return id;
@@ -201,7 +229,8 @@ class Classes {
       std::size_t end = repaired_;
       for (stale_.clear(); end != merged.size() && stale_.size() < kBatch; ++end) {
         for (std::uint32_t at = first_uses_[merged[end]]; at != kNone; at = uses_[at].next) {
-          REFLIR_PREFETCH(&nodes[uses_[at].user]), REFLIR_PREFETCH(&operands[at]);
+          REFLIR_PREFETCH(&nodes[uses_[at].user]);
+          REFLIR_PREFETCH(&operands[at]);
           stale_.push_back(at);
         }
       }
@@ -240,9 +269,11 @@ class Classes {
   [[nodiscard]] REFLIR_INLINE std::uint32_t HashOf(Id id) const { return HashOf(nodes[id].outline, ClassesIn(id)); }
 
   void RepairAll(std::span<const std::uint32_t> places) {
-    touched.MakeRoom(3 * places.size()), merged.MakeRoom(places.size());
+    touched.MakeRoom(3 * places.size());
+    merged.MakeRoom(places.size());
     MakeRoom();
-    changed_.clear(), changed_.MakeRoom(places.size());
+    changed_.clear();
+    changed_.MakeRoom(places.size());
     for (const std::uint32_t at : places) {
       const Id id = uses_[at].user;
       if (nodes[id].is_dead || operands[at] == Find(operands[at])) continue;
@@ -259,7 +290,8 @@ class Classes {
         Union(id, *entry, Proof::kCongruence);
         const Id newer = std::max(id, *entry);
         *entry = std::min(id, *entry);
-        Touch(newer), Touch(*entry);
+        Touch(newer);
+        Touch(*entry);
         nodes[*entry].is_pruned = nodes[*entry].is_pruned && nodes[newer].is_pruned;
         nodes[newer].is_dead = true;
         --live_;

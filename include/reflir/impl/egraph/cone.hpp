@@ -23,7 +23,11 @@ struct Price {
   double detail = 0;
 
   static Price Of(double cost) { return cost > std::numeric_limits<double>::max() ? Price{1, 0} : Price{0, cost}; }
-  Price& operator+=(const Price& other) { return infinite += other.infinite, finite += other.finite, *this; }
+  Price& operator+=(const Price& other) {
+    infinite += other.infinite;
+    finite += other.finite;
+    return *this;
+  }
   /// By more than the rounding of a sum.
   [[nodiscard]] bool IsBelow(const Price& other) const {
     return infinite != other.infinite ? infinite < other.infinite : finite < other.finite * (1 - 1e-14);
@@ -148,8 +152,10 @@ class Cone {
 
  private:
   Place Reach(Id root) {
-    if (PlaceOf(root) == kNone)
-      state_.places[root] = static_cast<Place>(classes.size()), classes.push_back({root, 0, 0, false});
+    if (PlaceOf(root) == kNone) {
+      state_.places[root] = static_cast<Place>(classes.size());
+      classes.push_back({root, 0, 0, false});
+    }
     return state_.places[root];
   }
 

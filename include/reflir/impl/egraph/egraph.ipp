@@ -23,7 +23,10 @@ class EGraph::Use {
     if (state_->is_busy.exchange(true))
       throw ValueError("this e-graph is in use, by another thread or by the call that runs this code");
     for (const Id& id : ids) {
-      if (!Has(id)) state_->is_busy = false, Check(id);
+      if (!Has(id)) {
+        state_->is_busy = false;
+        Check(id);
+      }
     }
   }
   Use(const Use&) = delete;
@@ -147,7 +150,8 @@ REFLIR_ENGINE std::vector<EGraph::Found> EGraph::SearchIn(const Id* id, const pa
   const std::uint32_t only = id != nullptr ? use.Check(*id) : detail::egraph::kNone;
   std::vector<Found> all;
   detail::egraph::SearchFor(*use, *pattern.search(), only, [&](std::uint32_t root, detail::egraph::Matcher& matcher) {
-    return all.push_back({{state_.get(), root}, matcher.Publish()}), true;
+    all.push_back({{state_.get(), root}, matcher.Publish()});
+    return true;
   });
   return all;
 }
@@ -169,12 +173,14 @@ REFLIR_ENGINE std::string EGraph::ToDot() const {
 
 REFLIR_ENGINE std::size_t EGraph::node_count() const {
   const Use use(*this);
-  return use->Rebuild(), use->graph.live_count();
+  use->Rebuild();
+  return use->graph.live_count();
 }
 
 REFLIR_ENGINE std::size_t EGraph::class_count() const {
   const Use use(*this);
-  return use->Rebuild(), use->graph.class_count();
+  use->Rebuild();
+  return use->graph.class_count();
 }
 
 REFLIR_ENGINE void EGraph::Answer(Id id, const detail::egraph::FactQuery& query) const {
@@ -187,7 +193,10 @@ REFLIR_ENGINE void EGraph::Answer(Id id, const detail::egraph::FactQuery& query)
 REFLIR_ENGINE SaturationReport EGraph::Saturate(const Rewriter& rewriter, bool is_plain,
                                                 const SaturateOptions& options) {
   const Use use(*this);
-  for (const Goal& goal : options.goals) use.Check(goal.term), use.Check(goal.other);
+  for (const Goal& goal : options.goals) {
+    use.Check(goal.term);
+    use.Check(goal.other);
+  }
   const auto holds = [&](const Goal& goal) {
     if (!goal.pattern) return use->graph.Find(goal.term.index_) == use->graph.Find(goal.other.index_);
     return !detail::egraph::SearchFor(*use, *goal.pattern->search(), goal.term.index_, [](auto&&...) { return false; });

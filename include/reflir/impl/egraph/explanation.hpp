@@ -24,8 +24,10 @@ class Explanation {
     while (!levels_.empty() && lines_.size() <= max_steps + (max_steps < SIZE_MAX ? 1 : 0)) {
       Level& level = levels_.back();
       if (level.path.empty()) {
-        if (levels_.size() > 1 && steps_ - level.first_step > kMostRepeated)
-          shown_.insert(level.ends), has_lemmas_ = true;
+        if (levels_.size() > 1 && steps_ - level.first_step > kMostRepeated) {
+          shown_.insert(level.ends);
+          has_lemmas_ = true;
+        }
         levels_.pop_back();
       } else if (const Proof::Edge edge = level.path.back(); edge.reason == Proof::kCongruence) {
         Descend(level, edge);

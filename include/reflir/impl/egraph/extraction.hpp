@@ -40,7 +40,10 @@ class Extraction {
       const bool is_same =
           SameItems(terms, inputs, [](const ObjectRef& a, const ObjectRef& b) { return a.same_as(b); });
       LeanVector<ObjectRef> results = ForUser(terms);
-      if (!inputs_fit || is_same || !PriceOf(cost, inputs).IsBelow(PriceOf(cost, results))) return Known(), results;
+      if (!inputs_fit || is_same || !PriceOf(cost, inputs).IsBelow(PriceOf(cost, results))) {
+        Known();
+        return results;
+      }
     }
     for (const ObjectRef& input : inputs) {
       if (!input->GetTypeInfo().IsSubtypeOf(type_))
@@ -63,7 +66,8 @@ class Extraction {
     if (terms.empty()) throw ValueError("the nodes that were chosen form a cycle");
     if (!AreInScope(terms, {graph_.Term(ids_[0])}))
       throw ValueError("the nodes that were chosen leave a variable unbound");
-    return Known(), ForUser(terms)[0];
+    Known();
+    return ForUser(terms)[0];
   }
 
  private:
@@ -92,8 +96,10 @@ class Extraction {
       if (!cost.is_additive() && choices[cone_.nodes[node].owner] != kNone) return Price{};
       Price sum;
       costs.clear();
-      for (const Place operand : cone_.OperandsOf(node))
-        sum += trees[choices[operand]], costs.push_back(trees[choices[operand]].finite);
+      for (const Place operand : cone_.OperandsOf(node)) {
+        sum += trees[choices[operand]];
+        costs.push_back(trees[choices[operand]].finite);
+      }
       if (cost.function()) {
         view_.Clear();
         own[node] = PriceOf(cost, view_.Show(Make(node, choices, true).term, cone_.nodes[node].id), costs);

@@ -23,7 +23,8 @@ namespace reflir {
 
 REFLIR_ENGINE bool KnownEqual(const ObjectRef& a, const ObjectRef& b) {
   using namespace detail::egraph;
-  CheckTerm(a), CheckTerm(b);
+  CheckTerm(a);
+  CheckTerm(b);
   View* const view = View::Current();
   if (view == nullptr) return StructuralEqual(a, b);
   Terms& graph = view->state->graph;

@@ -25,7 +25,10 @@ class Frontier {
   /// In order, the pure classes that have a node of this type and lie at most `depth` levels above a change. That is
   /// one from `first_change` on in Members::changed. All classes will do if `since` is 0, or if most have changed.
   Roots Find(std::uint32_t since, std::size_t first_change, std::uint32_t depth, const TypeInfo* type) {
-    if (Exchange(epoch_, members_.epoch) != members_.epoch) answers_.clear(), classes_ = graph_.class_count();
+    if (Exchange(epoch_, members_.epoch) != members_.epoch) {
+      answers_.clear();
+      classes_ = graph_.class_count();
+    }
     const std::size_t changes = members_.changed.size() - first_change;
     if (since == 0 || (changes != 0 && depth == kNone) || (depth != 0 && 8 * changes > classes_))
       return {Answer(SIZE_MAX, 0, type)};
@@ -58,7 +61,10 @@ class Frontier {
         add(root);
         if (depth != 0)
           graph_.ForEachUse(root, [&](Id user) {
-            if (user < reached_.size()) reached_[user] = epoch_, add(graph_.Find(user));
+            if (user < reached_.size()) {
+              reached_[user] = epoch_;
+              add(graph_.Find(user));
+            }
           });
       }
       std::ranges::sort(roots);

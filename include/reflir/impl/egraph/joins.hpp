@@ -24,7 +24,10 @@ class Joins {
   /// index is made on first use. False if some member has no operand there.
   bool Narrow(const Instruction& step, Id root, const Query::Join& join, Id operand,
               std::pair<std::uint32_t, std::uint32_t>& range) {
-    if (Exchange(epoch_, members_.epoch) != members_.epoch) indexes_ = {}, entries.clear();
+    if (Exchange(epoch_, members_.epoch) != members_.epoch) {
+      indexes_ = {};
+      entries.clear();
+    }
     const PointerPair key{&join, &members_.all[members_.begin(root)]};
     const auto* known = indexes_.Find(key);
     const auto [first, last] = known != nullptr ? *known : Index(key, *step.node->type, root, join);

@@ -143,10 +143,12 @@ class Matcher {
     switch (step.op) {
       case Instruction::kChild:
       case Instruction::kNumber:
-      case Instruction::kField: return LoadField(step), true;
-      case Instruction::kChildOfType: return (to.chosen != nullptr || (LoadField(step), true)) && HasType(step);
+      case Instruction::kField: LoadField(step); return true;
+      case Instruction::kChildOfType:
+        if (to.chosen == nullptr) LoadField(step);
+        return HasType(step);
       case Instruction::kType: return HasType(step);
-      case Instruction::kOwner: return step.CheckOwner(TypeAt(step, step.to)), true;
+      case Instruction::kOwner: step.CheckOwner(TypeAt(step, step.to)); return true;
       case Instruction::kInteger: return to.value.bits() == step.operand;
       case Instruction::kRebind:
         if (const std::uint32_t held = Find(*step.node); held != kNone) {
@@ -157,7 +159,7 @@ class Matcher {
       case Instruction::kBind:
         if (to.kind == Register::kValue && !to.value.defined()) return false;
         [[fallthrough]];
-      case Instruction::kGuard: return trail_.Emplace(&step, 0U), true;
+      case Instruction::kGuard: trail_.Emplace(&step, 0U); return true;
       default: return DoOther(step);
     }
   }
@@ -184,16 +186,23 @@ class Matcher {
     Choose(step, index, nullptr);
     const Any value = Read(index);
     if (step.op == Instruction::kCheck) return Passes(node, value, {none_, nullptr});
-    if (step.op == Instruction::kCompute) return Set(step.to, node.function(value, {none_, nullptr})), true;
+    if (step.op == Instruction::kCompute) {
+      Set(step.to, node.function(value, {none_, nullptr}));
+      return true;
+    }
     const std::vector<Any>& items = ItemsOf(value.object());
-    return Set(step.to, step.operand < items.size() ? items[step.operand] : Any()), true;
+    Set(step.to, step.operand < items.size() ? items[step.operand] : Any());
+    return true;
   }
 
   bool DoList(Query::Step& step, const Register& list) {
     const bool is_check = step.op == Instruction::kCheck;
     if (list.part->kind != Part::kList) return false;
     const Part* item = list.part->ItemAt(is_check ? step.node->parts.size() : step.operand);
-    if (!is_check) return item != nullptr ? Load(step.to, list.owner, *item) : Set(step.to, {}), true;
+    if (!is_check) {
+      item != nullptr ? Load(step.to, list.owner, *item) : Set(step.to, {});
+      return true;
+    }
     return item == nullptr || std::all_of(item, list.part->next(), [](const Part& part) {
              return part.kind == Part::kValue && !part.value.defined();
            });
@@ -309,8 +318,10 @@ class Matcher {
       next = &members_.all[choice.kind == Choice::kJoined ? joins_.entries[choice.at].second : choice.at];
       if (choice.at >= choice.run_end && choice.type != nullptr) {
         choice.run_end = next->run_end;
-        if (!graph_.outlines[next->outline]->type->IsSubtypeOf(*choice.type))
-          choice.at = next->run_end - 1, next = nullptr;
+        if (!graph_.outlines[next->outline]->type->IsSubtypeOf(*choice.type)) {
+          choice.at = next->run_end - 1;
+          next = nullptr;
+        }
       }
       ++choice.at;
       if (next == nullptr || next->stamp > choice.since) continue;
@@ -332,9 +343,11 @@ class Matcher {
       const Id root = choice.kind == Choice::kOthers ? others_[choice.at++] : choice.at++;
       if (members_.Of(root).empty() || graph_.nodes[root].is_impure) continue;
       registers_[choice.index] = {.kind = Register::kClass, .root = root, .owner = kNone};
-      return ++clock_, true;
+      ++clock_;
+      return true;
     }
-    return choices_.Drop(1), false;
+    choices_.Drop(1);
+    return false;
   }
 
   /// Where to go on, or null.
@@ -342,7 +355,10 @@ class Matcher {
     while (!choices_.empty()) {
       Query::Step* step = choices_.back().step;
       Undo(choices_.back().trail);
-      if (choices_.back().index == kNone) return choices_.Drop(1), step;
+      if (choices_.back().index == kNone) {
+        choices_.Drop(1);
+        return step;
+      }
       if (TakeNext()) return step;
     }
     return nullptr;
@@ -444,7 +460,10 @@ bool SearchFor(State& state, const PatternNode& pattern, Id only, const Accept& 
   Matcher matcher(state, view);
   matcher.shows_smallest = true;
   std::size_t steps = 0;
-  const auto tick = [&] { return ++steps % 4096 != 0 || (CheckInterrupt(), true); };
+  const auto tick = [&] {
+    if (++steps % 4096 == 0) CheckInterrupt();
+    return true;
+  };
   const Id first = only != kNone ? state.graph.Find(only) : 0;
   for (Id root = first; root < (only != kNone ? first + 1 : state.members.size()); ++root) {
     if (state.members.Of(root).empty() || state.graph.nodes[root].is_impure) continue;

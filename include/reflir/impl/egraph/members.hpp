@@ -26,7 +26,12 @@ class Members {
     if (is_whole_ && graph.listed == graph.size() && merged_ == graph.merged.size() && graph.touched.empty()) return;
     ++epoch;
     // After an exception nothing is known of the lists.
-    if (!Exchange(is_whole_, false)) all.clear(), operands.clear(), ranges_.clear(), graph.listed = 0;
+    if (!Exchange(is_whole_, false)) {
+      all.clear();
+      operands.clear();
+      ranges_.clear();
+      graph.listed = 0;
+    }
     ranges_.resize(graph.size());
     const std::size_t first_change = changed.size();
     Stack<Member> moving;
@@ -41,24 +46,35 @@ class Members {
     };
     const auto open = [&](Id id) {
       const Id root = graph.Find(id);
-      if (ranges_[root].begin != kNone) take(root, false), ranges_[root] = {kNone, 0}, changed.push_back(root);
+      if (ranges_[root].begin != kNone) {
+        take(root, false);
+        ranges_[root] = {kNone, 0};
+        changed.push_back(root);
+      }
     };
     const auto add = [&](Id id) {
       const ENode& node = graph.nodes[id];
       if (!node.is_dead && !node.is_pruned) moving.Emplace(id, node.outline, 0U, 0U, epoch);
     };
-    for (std::size_t at = merged_; at < graph.merged.size(); ++at) open(graph.merged[at]), take(graph.merged[at], true);
+    for (std::size_t at = merged_; at < graph.merged.size(); ++at) {
+      open(graph.merged[at]);
+      take(graph.merged[at], true);
+    }
     for (const Id id : graph.touched) open(id);
     for (const Id id : graph.touched) {
       // One that is no longer pruned was in no list.
       if (graph.nodes[id].is_touched && id < graph.listed) add(id);
       graph.nodes[id].is_touched = false;
     }
-    for (Id id = graph.listed; id < graph.size(); ++id) open(id), add(id);
+    for (Id id = graph.listed; id < graph.size(); ++id) {
+      open(id);
+      add(id);
+    }
     const std::size_t last_change = changed.size();
     if (all.size() > 2 * graph.live_count() + 64) {
       for (Id id = 0; id < graph.listed; ++id) open(id);
-      all.clear(), operands.clear();
+      all.clear();
+      operands.clear();
     }
     List(graph, moving, {&changed[first_change], changed.size() - first_change});
     changed.PopTo(last_change);
@@ -98,7 +114,8 @@ class Members {
     owners.MakeRoom(moving.size());
     for (Member& member : moving) {
       member.run_end = graph.outlines[member.outline]->rank;
-      ++types[member.run_end + 1], ++ranges_[owners.push_back(graph.Find(member.id))].end;
+      ++types[member.run_end + 1];
+      ++ranges_[owners.push_back(graph.Find(member.id))].end;
       if (member.stamp != epoch && !operands_are_gone) continue;
       member.first_slot = static_cast<std::uint32_t>(operands.size());
       for (const Id operand : graph.ClassesIn(member.id)) operands.push_back(operand);

@@ -78,7 +78,8 @@ class Query {
       }
     }
     std::ranges::stable_sort(found, {}, &Join::levels);
-    return step.knows_joins = true, step.joins = std::move(found);
+    step.knows_joins = true;
+    return step.joins = std::move(found);
   }
 
   /// False as long as the graph lacks a type or a value that each match has.

@@ -35,7 +35,8 @@ class Recipe {
       const Id root = move.ids[matched_.size()] = matcher.ClassOf(*move.capture, move.held);
       if (root == kNone || !graph.Fits(graph.Find(root), move.needs)) return false;
     }
-    return matched_.push_back(matcher.node()), true;
+    matched_.push_back(matcher.node());
+    return true;
   }
 
   /// Calls `join(matched, result)` for each match. The result is kNone if a part's class does not fit its field.
@@ -54,7 +55,8 @@ class Recipe {
           if (operand.ids[i] == kNone || !graph.Fits(roots(i)[k] = graph.Find(operand.ids[i]), operand.needs))
             return false;
         }
-        return hashes_[i] = Classes::HashOf(move.outline, roots(i)), true;
+        hashes_[i] = Classes::HashOf(move.outline, roots(i));
+        return true;
       };
       for (std::size_t i = 0; i < count; ++i) {
         move.ids[i] = gather(i) ? 0 : kNone;
@@ -105,7 +107,10 @@ class Recipe {
   }
 
   bool Follow(Terms& graph, const Step& step, const ObjectRef& node) {
-    if (step.kind == Step::kCapture) return moves_.push_back({.capture = step.node}), true;
+    if (step.kind == Step::kCapture) {
+      moves_.push_back({.capture = step.node});
+      return true;
+    }
     const auto is_ignored = [](const Step& part) { return part.field->options.ignored; };
     if (step.kind != Step::kNode || !IsPlain(*step.type) || AnyOf(step.parts, is_ignored)) return false;
     LeanVector<ObjectRef> operands;
@@ -131,7 +136,8 @@ class Recipe {
     if (part.kind == Part::kOperand) {
       if (!Follow(graph, step, operands[part.operand])) return false;
       moves_.back().needs = graph.RankOf(*outline.needs[part.operand]);
-      return open_.push_back(static_cast<std::uint32_t>(moves_.size() - 1)), true;
+      open_.push_back(static_cast<std::uint32_t>(moves_.size() - 1));
+      return true;
     }
     const Part* item = &part + 1;
     const auto follows = [&](const Step& one) {

@@ -181,7 +181,11 @@ class Saturation {
     for (Job& job : jobs_) job.rests_until = 0;
     if (AnyOf(jobs_, is_behind)) return true;
     for (Job& job : jobs_) {
-      if (job.sees_terms && job.whole_at != epoch) job.since = {}, Aim(job), search(job);
+      if (job.sees_terms && job.whole_at != epoch) {
+        job.since = {};
+        Aim(job);
+        search(job);
+      }
     }
     return is_stopped_ || graph_.version() != version || AnyOf(jobs_, is_behind);
   }
@@ -229,10 +233,14 @@ class Saturation {
   /// False at the bound.
   REFLIR_INLINE bool Apply(Job& job) {
     const bool is_plain = !job.recipe.empty() && (graph_.binders.empty() || !matcher_.HasEnteredBinder());
-    if (!is_plain || !job.recipe.Push(graph_, matcher_)) return ApplyAsTerm(job), HasRoom();
+    if (!is_plain || !job.recipe.Push(graph_, matcher_)) {
+      ApplyAsTerm(job);
+      return HasRoom();
+    }
     const std::size_t pending = job.recipe.pending();
     if (pending < Recipe::kBatch && graph_.live_count() + pending * job.recipe.size() < options_.max_nodes) return true;
-    return Flush(job), HasRoom();
+    Flush(job);
+    return HasRoom();
   }
 
   REFLIR_NOINLINE void Flush(Job& job) {
@@ -263,7 +271,10 @@ class Saturation {
     const Matched& matched = matcher_.Publish();
     const ObjectRef& root = matched.root();
     rewriter_.Prepare(root);
-    if (kept_.size() > 4 * graph_.size()) firing_.ForgetAll(), kept_.clear();
+    if (kept_.size() > 4 * graph_.size()) {
+      firing_.ForgetAll();
+      kept_.clear();
+    }
     firing_.Assume(graph_.features & ~unsigned{kMayBeImpure});
     current_ = &job;
     ObjectRef result = firing_(job, matched, nullptr);
@@ -290,7 +301,8 @@ class Saturation {
     bool Enter(const Object* node, Outcome& /*outcome*/, ChildList& children) {
       if (owner->IsOld(node) || node->GetTypeInfo().kind >= NodeKind::kVariable) return false;
       path.push_back({node, path.empty() ? replaced : CounterpartOf(node, path.back().first, path.back().second)});
-      return children.AddChildrenOf(node), true;
+      children.AddChildrenOf(node);
+      return true;
     }
 
     void Leave(const Object* node, Outcome& outcome, LeanSpan<Outcome> results) {

@@ -34,7 +34,11 @@ class SharingSearch {
         locked_ = own;
         Descend();
         locked_ = kNone;
-        if (const Price price = Descend(); price.IsBelow(best)) best = price, choices = choices_, has_saved = true;
+        if (const Price price = Descend(); price.IsBelow(best)) {
+          best = price;
+          choices = choices_;
+          has_saved = true;
+        }
         choices_ = choices;
         Count();
       }
@@ -112,7 +116,10 @@ class SharingSearch {
       for (const Place place : used_) --uses_[place];
       for (const Place place : freed_) ++uses_[place];
     }
-    used_.clear(), freed_.clear(), lowered_.clear(), high_.clear();
+    used_.clear();
+    freed_.clear();
+    lowered_.clear();
+    high_.clear();
     return moves;
   }
 

@@ -46,8 +46,10 @@ class Smallest {
       const Id id = offers_.top().second;
       offers_.pop();
       is_offered_[id] = false;
-      if (const Record record = Evaluate(id); IsBetter(record, graph_.Find(id)))
-        Take(id, record), Wake(graph_.Find(id));
+      if (const Record record = Evaluate(id); IsBetter(record, graph_.Find(id))) {
+        Take(id, record);
+        Wake(graph_.Find(id));
+      }
     }
     is_whole_ = true;
   }
@@ -89,7 +91,11 @@ class Smallest {
   };
 
   void Reset() {
-    best_.clear(), records_.clear(), operands_.clear(), woken_.clear(), stale_binders_.clear();
+    best_.clear();
+    records_.clear();
+    operands_.clear();
+    woken_.clear();
+    stale_binders_.clear();
     offers_ = {};
     is_offered_.clear();
   }
@@ -106,7 +112,8 @@ class Smallest {
       record.size += records_[best_[root]].size;
       hash = HashMix(hash, records_[best_[root]].hash);
     }
-    return record.hash = static_cast<std::uint32_t>(hash), record;
+    record.hash = static_cast<std::uint32_t>(hash);
+    return record;
   }
 
   bool IsBetter(const Record& offer, Id root) {
@@ -150,11 +157,17 @@ class Smallest {
     // A wide node waits for all that is smaller than its class, or it would be evaluated for each operand.
     const bool is_wide = graph_.nodes[id].arity > kWide;
     const Record record = is_wide ? records_[best_[graph_.Find(id)]] : Evaluate(id);
-    if (is_wide || IsBetter(record, graph_.Find(id))) offers_.emplace(record.size, id), is_offered_[id] = is_wide;
+    if (is_wide || IsBetter(record, graph_.Find(id))) {
+      offers_.emplace(record.size, id);
+      is_offered_[id] = is_wide;
+    }
   }
 
   void Wake(Id root) {
-    graph_.ForEachUse(root, [&](Id user) { graph_.Touch(user), Offer(user); });
+    graph_.ForEachUse(root, [&](Id user) {
+      graph_.Touch(user);
+      Offer(user);
+    });
   }
 
   ObjectRef TermOf(std::uint32_t root) {
@@ -169,7 +182,9 @@ class Smallest {
         const Id given = graph_.GivenTo(id)[i];
         is_as_given = is_as_given && graph_.origins[given].has_term && parts.back().same_as(graph_.Term(given));
       }
-      if (pending.back() != at || (pending.pop_back(), records_[at].term.defined())) continue;
+      if (pending.back() != at) continue;
+      pending.pop_back();
+      if (records_[at].term.defined()) continue;
       const bool stays = is_as_given || graph_.nodes[id].is_impure;
       const ObjectRef term = stays ? graph_.Term(id) : graph_.With(id, parts);
       if (!stays) graph_.Remember(term, id);

@@ -267,7 +267,8 @@ class Terms : public Classes {
     }
     const Operator& op = *outlines[frame.outline];
     terms_.resize(size() + 1);
-    origins.MakeRoom(1), binders.MakeRoom(1);
+    origins.MakeRoom(1);
+    binders.MakeRoom(1);
     const Id id = Insert(frame.outline, op, given, is_impure, twin);
     origins.push_back({id & ((1U << 29) - 1), true, is_exact, false});
     SetTerm(id, frame.node);

@@ -34,7 +34,10 @@ class Variables {
       scoped_ = sets().Union(scoped_, hidden);
       hidden_.push_back(hidden);
     }
-    if (is_outdated) own_.clear(), left_out_ = 0;
+    if (is_outdated) {
+      own_.clear();
+      left_out_ = 0;
+    }
     return is_outdated;
   }
 
@@ -63,16 +66,24 @@ class Variables {
     Renamer<> renamer;
     bool renames = false;
     sets().All(sets().Common(bound, outer_), [&](std::uint32_t id) {
-      return renamer.Renew(summaries_.VariableOf(id).get(), Renamer<>::kAll), renames = true;
+      renamer.Renew(summaries_.VariableOf(id).get(), Renamer<>::kAll);
+      renames = true;
+      return true;
     });
     sets().All(sets().Common(summary.free, bound_), [&](std::uint32_t id) {
-      return renamer.Replace(summaries_.VariableOf(id).get(), StandInFor(summaries_.VariableOf(id))), renames = true;
+      renamer.Replace(summaries_.VariableOf(id).get(), StandInFor(summaries_.VariableOf(id)));
+      renames = true;
+      return true;
     });
     const ObjectRef apart = renames ? renamer.Run(term) : term;
     const ScopeSummary now = summaries_.Of(apart.get());
     bound_ = sets().Union(bound_, sets().Without(now.bound, now.handed_up));
     const Id id = graph_.Add(apart, Terms::kKept);
-    if (renames) kept_.push_back(term), originals_.Set(apart, term), added_[term.get()] = id;
+    if (renames) {
+      kept_.push_back(term);
+      originals_.Set(apart, term);
+      added_[term.get()] = id;
+    }
     return id;
   }
 

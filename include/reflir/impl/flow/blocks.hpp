@@ -18,7 +18,10 @@ class BlockCleaner {
     for (int round = 0; round < kMostRounds && Exchange(has_changed_, false); ++round) {
       DropTrivialParameters(order);
       for (std::size_t i = order.size(); i-- > 1;) {
-        if (work_.blocks[order[i]].region != kNone) FoldBranch(order[i]), Bypass(order[i]);
+        if (work_.blocks[order[i]].region != kNone) {
+          FoldBranch(order[i]);
+          Bypass(order[i]);
+        }
       }
       for (const Id block : order) {
         if (work_.blocks[block].region != kNone) JoinSuccessors(block);

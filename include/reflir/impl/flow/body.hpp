@@ -240,7 +240,8 @@ class Body {
     const Id id = Add(Keep(node));
     Link(instructions, blocks[block], &Instruction::block, id, block, before);
     ReadPending();
-    return TouchBlock(block), id;
+    TouchBlock(block);
+    return id;
   }
   Id InsertBefore(const ObjectRef& node, Id before) { return Insert(node, instructions[before].block, before); }
 
@@ -274,7 +275,8 @@ class Body {
   Id InsertBlock(const ObjectRef& node, Id region, Id before) {
     const Id block = ReadBlock(Keep(node), region, before);
     ReadPending();
-    return Touch(regions[region].owner), block;
+    Touch(regions[region].owner);
+    return block;
   }
 
   /// An empty one without parameters, whose other fields are those of `like`.
@@ -283,7 +285,8 @@ class Body {
     Link(blocks, regions[blocks[like].region], &Block::region, block, blocks[like].region, before);
     blocks[block].node = blocks[like].node;
     blocks[block].label = Define(label != kNone ? label : Fresh(blocks[like].label), Value::kLabel, block);
-    return TouchBlock(block), block;
+    TouchBlock(block);
+    return block;
   }
 
   void MoveBlock(Id block, Id before) {
@@ -307,7 +310,8 @@ class Body {
   }
 
   Id AddParameter(Id block, Id value) {
-    return TouchBlock(block), blocks[block].parameters.push_back(Define(value, Value::kBlockParameter, block));
+    TouchBlock(block);
+    return blocks[block].parameters.push_back(Define(value, Value::kBlockParameter, block));
   }
   void AddArgument(Id edge, Id value) {
     const Id use = NewUse(value, JumpOf(edge), edge);
@@ -322,10 +326,18 @@ class Body {
     if (!AnyOf(parameters, is_gone)) return;
     for (const Id edge : EdgesInto(block)) {
       std::size_t i = 0;
-      edges[edge].arguments.EraseIf([&](Id use) { return is_gone(parameters[i++]) && (DropUse(use), true); });
+      edges[edge].arguments.EraseIf([&](Id use) {
+        if (!is_gone(parameters[i++])) return false;
+        DropUse(use);
+        return true;
+      });
       Touch(JumpOf(edge));
     }
-    parameters.EraseIf([&](Id value) { return is_gone(value) && (values[value].kind = Value::kErased, true); });
+    parameters.EraseIf([&](Id value) {
+      if (!is_gone(value)) return false;
+      values[value].kind = Value::kErased;
+      return true;
+    });
     TouchBlock(block);
   }
 
@@ -459,7 +471,10 @@ class Body {
     if (!Exchange(blocks[block].is_changed, true)) Touch(OwnerOf(block));
   }
 
-  Id NewBlock() { return blocks.Emplace(), NextOf(blocks) - 1; }
+  Id NewBlock() {
+    blocks.Emplace();
+    return NextOf(blocks) - 1;
+  }
 
   REFLIR_INLINE Id Define(Id id, Value::Kind kind, Id owner) {
     if (values[id].is_local()) [[unlikely]] {
@@ -474,7 +489,8 @@ class Body {
   REFLIR_INLINE Id NewUse(Id value, Id instruction, Id edge) {
     const Id use = NextOf(uses);
     uses.Emplace(value, instruction, edge);
-    return LinkUse(use, value), use;
+    LinkUse(use, value);
+    return use;
   }
   REFLIR_INLINE void LinkUse(Id id, Id value) {
     Use& use = uses[id];
@@ -586,9 +602,13 @@ class Body {
     Parts::Items list, variables, items;
     for (const Id id : BlocksOf(region)) {
       Block& block = blocks[id];
-      if (block.node == nullptr) return AddItems(id, list), list;
+      if (block.node == nullptr) {
+        AddItems(id, list);
+        return list;
+      }
       if (block.is_changed) {
-        variables.clear(), items.clear();
+        variables.clear();
+        items.clear();
         for (const Id value : block.parameters) variables.push_back(values[value].node);
         AddItems(id, items);
         block.node = Keep(FieldsOfBlock(block.node).Make(block.node, values[block.label].node, variables, items));

@@ -73,7 +73,10 @@ struct Cfg : Dominance {
       Frame& frame = frames.back();
       Id inner = kNone;
       while (frame.instruction != kNone && inner == kNone) {
-        if (frame.region == kNone) visitor.Before(frame.instruction), frame.region = 0;
+        if (frame.region == kNone) {
+          visitor.Before(frame.instruction);
+          frame.region = 0;
+        }
         const Instruction& own = body.instructions[frame.instruction];
         if (frame.region < own.regions.count) {
           inner = body.regions[own.regions.first + frame.region++].first;
@@ -109,7 +112,10 @@ struct Loops {
     for (std::size_t i = cfg.tree.order.size(); i-- > 1;) {
       const Id header = cfg.tree.order[i];
       for (const Id from : cfg.predecessors[header]) {
-        if (cfg.tree.Covers(header, from)) of[header] = header, pending.push_back(from);
+        if (cfg.tree.Covers(header, from)) {
+          of[header] = header;
+          pending.push_back(from);
+        }
       }
       while (!pending.empty()) {
         Id block = pending.Pop();

@@ -55,7 +55,10 @@ void ForEachUndominated(const Cfg& cfg, Visit visit) {
   for (const Id block : IdsOf(cfg.body.blocks)) {
     if (cfg.tree.Has(block) || cfg.body.blocks[block].region == kNone) continue;
     visitor.Enter(visitor.only = block);
-    for (const Id id : cfg.body.InstructionsOf(block)) visitor.Before(id), visitor.After(id);
+    for (const Id id : cfg.body.InstructionsOf(block)) {
+      visitor.Before(id);
+      visitor.After(id);
+    }
   }
 }
 

@@ -43,19 +43,32 @@ class ConstantPropagation final : Cells {
         work_.Erase(id);
     }
     for (const Id edge : kept) work_.KeepOnly(edge);
-    if (!kept.empty()) work_.ForgetEdges(), work_.RemoveUnreached();
+    if (!kept.empty()) {
+      work_.ForgetEdges();
+      work_.RemoveUnreached();
+    }
   }
 
  private:
   // A fact that has arrived is a constant, or null for any value.
 
-  void Resize(std::size_t count) override { constants_.resize(count), has_arrived_.resize(count); }
-  void Copy(Cell to, Cell from) override { constants_[to] = constants_[from], has_arrived_[to] = has_arrived_[from]; }
+  void Resize(std::size_t count) override {
+    constants_.resize(count);
+    has_arrived_.resize(count);
+  }
+  void Copy(Cell to, Cell from) override {
+    constants_[to] = constants_[from];
+    has_arrived_[to] = has_arrived_[from];
+  }
   bool Join(Cell to, Cell from) override {
     if (!has_arrived_[from]) return false;
-    if (!has_arrived_[to]) return Copy(to, from), true;
+    if (!has_arrived_[to]) {
+      Copy(to, from);
+      return true;
+    }
     if (!constants_[to].defined() || StructuralEqual(constants_[to], constants_[from])) return false;
-    return constants_[to] = Any(), true;
+    constants_[to] = Any();
+    return true;
   }
 
   [[nodiscard]] bool HasArrived(Row row) const {

@@ -40,7 +40,10 @@ class Duplication {
       Sort(edges);
       std::size_t left = edges.size();
       for (const Id edge : edges) {
-        if (left > 1 && edge < known && work_.IsJump(work_.JumpOf(edge))) Copy(block, {&edge, 1}), --left;
+        if (left > 1 && edge < known && work_.IsJump(work_.JumpOf(edge))) {
+          Copy(block, {&edge, 1});
+          --left;
+        }
       }
     }
     Finish();

@@ -34,7 +34,8 @@ inline Id Checked(const Body& body, AnyEditor::Place place) {
   if (place.before && body.instructions[Checked(body, place.before)].block != place.block.number) {
     throw ValueError("the instruction of this place is not in its block");
   }
-  return Checked(body, place.block), place.before.number;
+  Checked(body, place.block);
+  return place.before.number;
 }
 
 inline Id VariableIn(Body& body, const ObjectRef& variable) {
@@ -344,7 +345,10 @@ REFLIR_ENGINE void AnyEditor::EraseParameter(const ObjectRef& variable) {
 }
 
 REFLIR_ENGINE ObjectRef AnyEditor::Finish() const {
-  Require(*body_, [](detail::flow::Checks& checks) { checks.Jumps(true), checks.ErasedValues(); });
+  Require(*body_, [](detail::flow::Checks& checks) {
+    checks.Jumps(true);
+    checks.ErasedValues();
+  });
   return body_->Finish();
 }
 

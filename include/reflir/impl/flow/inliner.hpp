@@ -86,7 +86,11 @@ class Inliner {
       const auto [id, callee] = function.calls[i];
       if (functions_[callee].size <= options_.max_callee && Expand(work, id, callee)) growth += functions_[callee].size;
     }
-    if (growth != 0) work.ForgetEdges(), work.RemoveUnreached(), BlockCleaner(work).Run();
+    if (growth != 0) {
+      work.ForgetEdges();
+      work.RemoveUnreached();
+      BlockCleaner(work).Run();
+    }
     (*nodes_)[number] = work.Finish();
     Describe(work, function);
     function.work = nullptr;
@@ -147,13 +151,15 @@ class Inliner {
       if (!nodes) return std::nullopt;
       LeanVector<Id> values;
       for (const Id i : IdsOf(results)) values.push_back(work.ValueOf((*nodes)[i].get()));
-      return work.Erase(id), values;
+      work.Erase(id);
+      return values;
     };
     if (callee.has_one_block) {
       for (const Id id : copy.InstructionsOf(entry)) work.InsertBefore(Share(copy.NodeOf(id)), call);
       const LeanVector<Id> values = returned_by(work.instructions[call].previous).value();
       for (const Id i : IdsOf(results)) work.ReplaceUses(results[i], values[i]);
-      return work.Erase(call), true;
+      work.Erase(call);
+      return true;
     }
     const Id rest = work.Split(work.instructions[call].next);
     work.Erase(call);

@@ -160,7 +160,10 @@ class PartWalk {
   }
 
   ObjectRef Inner(const Object* node, Role role, int depth) {
-    if (Has(node, kIsLeaf)) return visitor_.Node(node), nullptr;
+    if (Has(node, kIsLeaf)) {
+      visitor_.Node(node);
+      return nullptr;
+    }
     if (depth == kDeepest || BuiltinOf(node) == Builtin::kMap) return Deep(node);
     if (BuiltinOf(node) == Builtin::kArray) return Items(node, role, depth + 1);
     const FieldTable& table = FieldsOf(node->GetTypeInfo());
@@ -192,7 +195,10 @@ class PartWalk {
 /// Whether it has no variable and no region.
 inline bool IsClosed(const Object* node, int depth) {
   struct Finder : PartVisitor {
-    const Object* Variable(const Object* variable, Role /*role*/) { return found = true, variable; }
+    const Object* Variable(const Object* variable, Role /*role*/) {
+      found = true;
+      return variable;
+    }
     void Region(const FieldTable& /*table*/, const FieldInfo& /*field*/, void* /*origin*/) { found = true; }
     bool found = false;
   } finder;
@@ -284,8 +290,10 @@ inline ObjectRef Parts::Write(const Object* instruction, LeanSpan<const Items> l
       const LeanSpan<const Object* const> now(argument, successor[-1].arguments);
       argument = now.end();
       std::size_t same = 0, count = 0;
-      ForEachItem(table, field, origin,
-                  [&](const Object* item) { same += count < now.size() && now[count] == item ? 1 : 0, ++count; });
+      ForEachItem(table, field, origin, [&](const Object* item) {
+        same += count < now.size() && now[count] == item ? 1 : 0;
+        ++count;
+      });
       if (same != count || count != now.size()) SetItems(table, field, origin, now);
     }
     void Region(const FieldTable& table, const FieldInfo& field, void* origin) {

@@ -39,7 +39,11 @@ class Peephole {
       Visit(queue_[next]);
     }
     if (report_.fired.empty()) return;
-    Require(work_, [](Checks& checks) { checks.Jumps(true), checks.ErasedValues(), checks.Assignments(); });
+    Require(work_, [](Checks& checks) {
+      checks.Jumps(true);
+      checks.ErasedValues();
+      checks.Assignments();
+    });
   }
 
  private:
@@ -95,8 +99,9 @@ class Peephole {
       LeanVector<const Object*> named = matcher_.NamedNodes(program);
       if (is_function) named.push_back(root);
       const KeepAlive keep = [](const Object* /*node*/) {};
-      return EffectCheck<>(keep).Allows({root, result.get(), named, is_function, false}) ||
-             (++report_.refused[rule.name], false);
+      if (EffectCheck<>(keep).Allows({root, result.get(), named, is_function, false})) return true;
+      ++report_.refused[rule.name];
+      return false;
     });
     matcher_.Clear();
     if (!has_matched) return false;
@@ -120,7 +125,8 @@ class Peephole {
       const ObjectRef made = work_.hooks.name ? work_.hooks.name(node) : nullptr;
       if (!made.defined()) return node;
       const Id id = work_.InsertDefinition("name", made, nullptr, work_.instructions[before].block, before);
-      return Queue(id), work_.VariableOf(work_.ResultsOf(id)[0]);
+      Queue(id);
+      return work_.VariableOf(work_.ResultsOf(id)[0]);
     };
     return MapChildren(root, [&](const ObjectRef& child) {
       return child.get() == unnamed ? Named(child, nullptr, before) : Rewrite(child, on_entry, on_exit);

@@ -71,7 +71,9 @@ class Saturator {
   ObjectRef Inlined(const ObjectRef& node, const TypeInfo& needs) {
     if (const Id value = IsVariable(node.get()) ? work_.Find(node.get()) : kNone; value < terms_.size()) {
       const ObjectRef& term = terms_[value];
-      return term.defined() && term->GetTypeInfo().IsSubtypeOf(needs) ? (++inlined_[value], term) : node;
+      if (!term.defined() || !term->GetTypeInfo().IsSubtypeOf(needs)) return node;
+      ++inlined_[value];
+      return term;
     }
     LeanVector<ObjectRef> operands;
     const egraph::Outline outline(node, operands);

@@ -55,7 +55,10 @@ class Solver {
     for (; position_ < items_.size(); ++position_) Visit(position_);
     is_first_sweep_ = false;
     while (!later_.empty() || !now_.empty()) {
-      if (now_.empty()) now_ = std::move(later_), std::make_heap(now_.begin(), now_.end(), std::greater<>());
+      if (now_.empty()) {
+        now_ = std::move(later_);
+        std::make_heap(now_.begin(), now_.end(), std::greater<>());
+      }
       std::pop_heap(now_.begin(), now_.end(), std::greater<>());
       Visit(position_ = now_.Pop());
     }
@@ -88,7 +91,10 @@ class Solver {
     const Id rank = ranks_[item];
     if (rank == kNone || Exchange(is_due_[rank], true)) return;
     if (steps_ != 0 && rank <= position_) return void(later_.push_back(rank));
-    if (!is_first_sweep_) now_.push_back(rank), std::push_heap(now_.begin(), now_.end(), std::greater<>());
+    if (!is_first_sweep_) {
+      now_.push_back(rank);
+      std::push_heap(now_.begin(), now_.end(), std::greater<>());
+    }
   }
 
   void Reach(Id block) {

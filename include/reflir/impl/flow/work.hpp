@@ -14,7 +14,12 @@ class Work : public Body {
     RequireJumps(*this);
     RefuseHiddenUses();
     RemoveUnreached();
-    if (needs_ssa) Require(*this, [&](Checks& checks) { checks.Assignments(), checks.Dominance(cfg(), true); });
+    if (needs_ssa) {
+      Require(*this, [&](Checks& checks) {
+        checks.Assignments();
+        checks.Dominance(cfg(), true);
+      });
+    }
   }
 
   /// Call ForgetEdges after a change to those.

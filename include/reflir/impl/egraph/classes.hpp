@@ -20,7 +20,7 @@
 namespace reflir::detail::egraph {
 
 /// Types are numbered as they are met.
-using Rank = std::uint16_t;
+using TypeId = std::uint16_t;
 
 /// Touching memory for the first time is much of a large graph's time, and room that is never touched costs none.
 struct GrowingFast : InScratch {
@@ -30,7 +30,7 @@ template <class T>
 using Column = LeanVector<T, GrowingFast>;
 
 struct ENode {
-  std::uint32_t outline;
+  std::uint32_t op_id;
   std::uint32_t first_slot;
   std::uint32_t arity : 28;
   bool is_dead : 1;     ///< An older node is congruent to it.
@@ -43,12 +43,12 @@ struct ENode {
 class Classes {
  public:
   explicit Classes(bool explains) : explains(explains) {
-    RankOf(TypeInfoOf<Object>());
+    TypeIdOf(TypeInfoOf<Object>());
     Resize();
   }
 
   const bool explains;
-  Proof proof;
+  ProofForest proof;
   Column<ENode> nodes;
   /// For each operand of each node, its class as of the last Rebuild.
   Column<Id> operands;
@@ -74,17 +74,17 @@ class Classes {
   /// All the fields that read the class take this type.
   [[nodiscard]] const TypeInfo& NeededTypeOf(Id root) const { return *types[links_[root].needs]; }
 
-  Rank RankOf(const TypeInfo& type) {
+  TypeId TypeIdOf(const TypeInfo& type) {
     // Modules may each have a TypeInfo for one type.
-    if (const Rank* known = ranks_.Find(&type)) return *known;
+    if (const TypeId* known = type_ids_.Find(&type)) return *known;
     const auto* same = FindIf(types, [&](const TypeInfo* other) { return other->hash() == type.hash(); });
-    if (same != nullptr) return ranks_[&type] = static_cast<Rank>(same - types.begin());
-    const Rank parent = type.parent != nullptr ? RankOf(*type.parent) : 0;
+    if (same != nullptr) return type_ids_[&type] = static_cast<TypeId>(same - types.begin());
+    const TypeId parent = type.parent != nullptr ? TypeIdOf(*type.parent) : 0;
     if (types.size() > UINT16_MAX) throw ValueError("an e-graph cannot hold more types");
     types.MakeRoom(1);
-    parent_ranks_.push_back(parent);
+    parent_type_ids_.push_back(parent);
     types.push_back(&type);
-    return ranks_[&type] = static_cast<Rank>(types.size() - 1);
+    return type_ids_[&type] = static_cast<TypeId>(types.size() - 1);
   }
 
   REFLIR_INLINE Id Find(Id id) {
@@ -92,7 +92,7 @@ class Classes {
     return id;
   }
 
-  [[nodiscard]] REFLIR_INLINE bool Fits(Id root, Rank needs) const { return IsSubtype(links_[root].common, needs); }
+  [[nodiscard]] REFLIR_INLINE bool Fits(Id root, TypeId needs) const { return IsSubtype(links_[root].common, needs); }
 
   /// Calls `visit(user)` for each operand of a live node that is this class.
   template <class Visit>
@@ -116,8 +116,8 @@ class Classes {
     ++pruned;
   }
 
-  REFLIR_INLINE static std::uint32_t HashOf(std::uint32_t outline, std::span<const Id> roots) {
-    std::uint64_t hash = outline;
+  REFLIR_INLINE static std::uint32_t HashOf(std::uint32_t op_id, std::span<const Id> roots) {
+    std::uint64_t hash = op_id;
     for (const Id root : roots) {
       hash = (hash + root + 1) * 0x9E3779B97F4A7C15U;
       hash ^= hash >> 29;
@@ -136,32 +136,32 @@ class Classes {
   }
 
   /// The table's entry for a live node over these classes, or null. Until the next Rebuild it may miss one.
-  REFLIR_INLINE Id* Lookup(std::uint32_t hash, std::uint32_t outline, std::span<const Id> roots) {
+  REFLIR_INLINE Id* Lookup(std::uint32_t hash, std::uint32_t op_id, std::span<const Id> roots) {
     return table_.Find(hash, [&](Id id) {
       const ENode& node = nodes[id];
-      bool is_same = node.outline == outline && !node.is_dead;
+      bool is_same = node.op_id == op_id && !node.is_dead;
       for (std::size_t i = 0; is_same && i < roots.size(); ++i) is_same = operands[node.first_slot + i] == roots[i];
       return is_same;
     });
   }
 
   /// The live node that is congruent to this one, in a rebuilt graph.
-  Id LiveTwinOf(Id id) {
+  Id LiveNodeOf(Id id) {
     if (!nodes[id].is_dead) return id;
     for (Id& operand : ClassesIn(id)) operand = Find(operand);
-    const Id* found = Lookup(HashOf(id), nodes[id].outline, ClassesIn(id));
+    const Id* found = Lookup(HashOf(id), nodes[id].op_id, ClassesIn(id));
     return found != nullptr ? *found : id;
   }
 
   /// What Insert has to know of an operator.
   struct Signature {
-    Rank rank = 0;
-    LeanVector<Rank> operand_ranks{};
+    TypeId type_id = 0;
+    LeanVector<TypeId> operand_type_ids{};
   };
 
   /// A new node in a class of its own, or in that of its congruent `twin`. The operands must fit the signature.
-  Id Insert(std::uint32_t outline, const Signature& signature, std::span<const Id> given, bool is_impure = false,
-            Id twin = kNone) {
+  Id Insert(std::uint32_t op_id, const Signature& signature, std::span<const Id> given, bool is_impure = false,
+            Id congruent = kNone) {
     constexpr std::size_t kMost = std::size_t{1} << 28;
     if (nodes.size() >= kMost || operands.size() + given.size() >= 4 * kMost || given.size() >= kMost) {
       throw ValueError("an e-graph cannot hold more nodes");
@@ -178,19 +178,20 @@ class Classes {
       proof.MakeRoomFor(id);
       merged.MakeRoom(1);
     }
-    nodes.push_back({outline, static_cast<std::uint32_t>(operands.size()),
-                     static_cast<std::uint32_t>(given.size() & (kMost - 1)), twin != kNone, is_impure, false, false});
+    nodes.push_back({op_id, static_cast<std::uint32_t>(operands.size()),
+                     static_cast<std::uint32_t>(given.size() & (kMost - 1)), congruent != kNone, is_impure, false,
+                     false});
     for (std::size_t i = 0; i < given.size(); ++i) {
       const Id root = Find(given[i]);
-      Narrow(links_[root].needs, signature.operand_ranks[i]);
+      Narrow(links_[root].needs, signature.operand_type_ids[i]);
       uses_.Emplace(id, Exchange(first_uses_[root], static_cast<std::uint32_t>(operands.size())));
       operands.push_back(root);
       given_.push_back(given[i]);
     }
-    links_.Emplace(id, signature.rank, Rank{0});
+    links_.Emplace(id, signature.type_id, TypeId{0});
     first_uses_.push_back(kNone);
-    if (twin != kNone) {
-      Union(id, twin, Proof::kCongruence);
+    if (congruent != kNone) {
+      Union(id, congruent, ProofForest::kCongruence);
       return id;
     }
     ++live_;
@@ -217,7 +218,7 @@ class Classes {
     merged.push_back(other);
     links_[other].parent = root;
     Link& link = links_[root];
-    while (!IsSubtype(links_[other].common, link.common)) link.common = parent_ranks_[link.common];
+    while (!IsSubtype(links_[other].common, link.common)) link.common = parent_type_ids_[link.common];
     Narrow(link.needs, links_[other].needs);
     return true;
   }
@@ -250,8 +251,8 @@ class Classes {
   /// An entry of the union-find forest. The rest is of a root: see CommonTypeOf and NeededTypeOf.
   struct Link {
     Id parent;
-    Rank common;
-    Rank needs;
+    TypeId common;
+    TypeId needs;
   };
   /// A link in the list of a class's uses, which has the position of its operand.
   struct Use {
@@ -259,22 +260,22 @@ class Classes {
     std::uint32_t next;
   };
 
-  [[nodiscard]] REFLIR_INLINE bool IsSubtype(Rank type, Rank base) const {
-    while (type > base) type = parent_ranks_[type];  // A parent has the lower rank.
+  [[nodiscard]] REFLIR_INLINE bool IsSubtype(TypeId type, TypeId base) const {
+    while (type > base) type = parent_type_ids_[type];  // A parent has the lower rank.
     return type == base;
   }
   /// One of the two is a subtype of the other.
-  REFLIR_INLINE static void Narrow(Rank& needs, Rank other) { needs = std::max(needs, other); }
+  REFLIR_INLINE static void Narrow(TypeId& needs, TypeId other) { needs = std::max(needs, other); }
 
-  [[nodiscard]] REFLIR_INLINE std::uint32_t HashOf(Id id) const { return HashOf(nodes[id].outline, ClassesIn(id)); }
+  [[nodiscard]] REFLIR_INLINE std::uint32_t HashOf(Id id) const { return HashOf(nodes[id].op_id, ClassesIn(id)); }
 
-  void RepairAll(std::span<const std::uint32_t> places) {
-    touched.MakeRoom(3 * places.size());
-    merged.MakeRoom(places.size());
+  void RepairAll(std::span<const std::uint32_t> stale) {
+    touched.MakeRoom(3 * stale.size());
+    merged.MakeRoom(stale.size());
     MakeRoom();
     changed_.clear();
-    changed_.MakeRoom(places.size());
-    for (const std::uint32_t at : places) {
+    changed_.MakeRoom(stale.size());
+    for (const std::uint32_t at : stale) {
       const Id id = uses_[at].user;
       if (nodes[id].is_dead || operands[at] == Find(operands[at])) continue;
       for (Id& operand : ClassesIn(id)) operand = Find(operand);
@@ -283,11 +284,11 @@ class Classes {
     }
     for (const auto& [id, hash] : changed_) PrefetchNode(hash);
     for (const auto& [id, hash] : changed_) {
-      Id* entry = nodes[id].is_dead ? nullptr : Lookup(hash, nodes[id].outline, ClassesIn(id));
+      Id* entry = nodes[id].is_dead ? nullptr : Lookup(hash, nodes[id].op_id, ClassesIn(id));
       if (entry == nullptr || !MayJoin(id, *entry)) {
         if (!nodes[id].is_dead) table_.Add(hash, id);
       } else if (*entry != id) {
-        Union(id, *entry, Proof::kCongruence);
+        Union(id, *entry, ProofForest::kCongruence);
         const Id newer = std::max(id, *entry);
         *entry = std::min(id, *entry);
         Touch(newer);
@@ -316,8 +317,8 @@ class Classes {
   Column<std::uint32_t> first_uses_;
   Column<Id> given_;
   Column<Use> uses_;
-  LeanVector<Rank> parent_ranks_;
-  PointerMap<Rank> ranks_;
+  LeanVector<TypeId> parent_type_ids_;
+  PointerMap<TypeId> type_ids_;
   /// An entry is not removed when its node changes or dies. It then matches nothing, and goes with the next Resize.
   IdTable<> table_;
   std::size_t live_ = 0;

@@ -12,18 +12,18 @@
 namespace reflir::detail::egraph {
 
 /// The type and the plain fields. A variable also shows those that are ignored, such as its name.
-inline std::string LabelOf(const Outline& outline) {
+inline std::string LabelOf(const Operator& op) {
   struct Line {
     void Text(std::string_view piece) { text += piece; }
     void Child(const Object* /*node*/) { has_child = true; }
     std::string text;
     bool has_child = false;
   };
-  const FieldTable& table = FieldsOf(*outline.type);
-  std::string label = DotEscape(outline.type->key);
-  for (const FieldInfo& field : outline.is_whole ? table.stored() : table.compared()) {
+  const FieldTable& table = FieldsOf(*op.type);
+  std::string label = DotEscape(op.type->key);
+  for (const FieldInfo& field : op.is_opaque ? table.stored() : table.compared()) {
     Line line;
-    ValueWriter(line).Write(*field.type, field.In(outline.sample.get()));
+    ValueWriter(line).Write(*field.type, field.In(op.sample.get()));
     if (!line.has_child && !HoldsSpan(field))
       label += StrCat("\\n", DotEscape(field.name), " = ", DotEscape(line.text));
   }
@@ -40,7 +40,7 @@ inline std::string Draw(const Terms& graph, const Members& members) {
     if (members.Of(root).empty()) continue;
     boxes += StrCat("  subgraph cluster_", root, " {\n    style=dashed;\n");
     for (const Members::Member& member : members.Of(root)) {
-      const Operator& op = graph.OperatorOf(member.id);
+      const InternedOperator& op = graph.OperatorOf(member.id);
       boxes += StrCat("    n", member.id, " [label=\"", LabelOf(op), "\"];\n");
       const Part* field = nullptr;
       for (const Part& part : op.parts) {

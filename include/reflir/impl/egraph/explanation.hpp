@@ -29,11 +29,11 @@ class Explanation {
           has_lemmas_ = true;
         }
         levels_.pop_back();
-      } else if (const Proof::Edge edge = level.path.back(); edge.reason == Proof::kCongruence) {
+      } else if (const ProofForest::Edge edge = level.path.back(); edge.reason == ProofForest::kCongruence) {
         Descend(level, edge);
       } else {
         level.path.pop_back();
-        const bool has_direction = edge.is_backwards && edge.reason != Proof::kRenaming;
+        const bool has_direction = edge.is_backwards && edge.reason != ProofForest::kRenaming;
         Step(edge.to, StrCat(Printable(graph_.proof.reasons[edge.reason]), has_direction ? ", backwards" : ""));
       }
     }
@@ -51,7 +51,7 @@ class Explanation {
   struct Level {
     std::pair<Id, Id> ends;
     std::size_t first_step;
-    LeanVector<Proof::Edge> path{};
+    LeanVector<ProofForest::Edge> path{};
     LeanVector<ObjectRef> operands{};
     std::size_t begun = 0;
   };
@@ -84,7 +84,7 @@ class Explanation {
     return text;
   }
 
-  void Descend(Level& level, const Proof::Edge& edge) {
+  void Descend(Level& level, const ProofForest::Edge& edge) {
     if (level.begun == 0) level.operands = graph_.OperandsOf(edge.from);
     if (level.begun == graph_.nodes[edge.from].arity) {
       level.begun = 0;

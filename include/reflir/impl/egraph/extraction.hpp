@@ -23,7 +23,7 @@ class Extraction {
         graph_(state.graph),
         ids_(ids),
         type_(type),
-        cone_(state, ids, type),
+        reachable_(state, ids, type),
         view_(state, graph_) {}
 
   LeanVector<ObjectRef> Cheapest(const Cost& cost) {
@@ -41,7 +41,7 @@ class Extraction {
           SameItems(terms, inputs, [](const ObjectRef& a, const ObjectRef& b) { return a.same_as(b); });
       LeanVector<ObjectRef> results = ForUser(terms);
       if (!inputs_fit || is_same || !PriceOf(cost, inputs).IsBelow(PriceOf(cost, results))) {
-        Known();
+        RegisterBinders();
         return results;
       }
     }
@@ -54,19 +54,19 @@ class Extraction {
 
   /// `choose(class)` gives one of its nodes.
   ObjectRef Chosen(Callback<Id(Id)> choose) {
-    Choices choices(cone_.classes.size(), kNone);
-    for (LeanVector<Place> pending = cone_.roots; !pending.empty();) {
-      const Place own = pending.Pop();
+    Choices choices(reachable_.classes.size(), kNone);
+    for (LeanVector<LocalId> pending = reachable_.roots; !pending.empty();) {
+      const LocalId own = pending.Pop();
       if (choices[own] != kNone) continue;
-      choices[own] = NodeIn(own, choose(cone_.classes[own].root));
+      choices[own] = NodeIn(own, choose(reachable_.classes[own].root));
       if (choices[own] == kNone) throw ValueError("the node that was chosen is not one of those listed for its class");
-      for (const Place operand : cone_.OperandsOf(choices[own])) pending.push_back(operand);
+      for (const LocalId operand : reachable_.OperandsOf(choices[own])) pending.push_back(operand);
     }
     const LeanVector<ObjectRef> terms = Built(choices, true);
     if (terms.empty()) throw ValueError("the nodes that were chosen form a cycle");
     if (!AreInScope(terms, {graph_.Term(ids_[0])}))
       throw ValueError("the nodes that were chosen leave a variable unbound");
-    Known();
+    RegisterBinders();
     return ForUser(terms)[0];
   }
 
@@ -87,22 +87,22 @@ class Extraction {
   }
 
   Choices Choose(const Cost& cost, bool inputs_fit) {
-    Choices choices(cone_.classes.size(), kNone);
-    LeanVector<Price> own(cone_.nodes.size(), Price{0, 1});
-    LeanVector<Price> trees(cone_.nodes.size());
+    Choices choices(reachable_.classes.size(), kNone);
+    LeanVector<Price> own(reachable_.nodes.size(), Price{0, 1});
+    LeanVector<Price> trees(reachable_.nodes.size());
     LeanVector<double> costs;
-    made_.resize(cone_.classes.size());
-    const auto price_of = [&](Place node) {
-      if (!cost.is_additive() && choices[cone_.nodes[node].owner] != kNone) return Price{};
+    made_.resize(reachable_.classes.size());
+    const auto price_of = [&](LocalId node) {
+      if (!cost.is_additive() && choices[reachable_.nodes[node].owner] != kNone) return Price{};
       Price sum;
       costs.clear();
-      for (const Place operand : cone_.OperandsOf(node)) {
+      for (const LocalId operand : reachable_.OperandsOf(node)) {
         sum += trees[choices[operand]];
         costs.push_back(trees[choices[operand]].finite);
       }
       if (cost.function()) {
         view_.Clear();
-        own[node] = PriceOf(cost, view_.Show(Make(node, choices, true).term, cone_.nodes[node].id), costs);
+        own[node] = PriceOf(cost, view_.Show(Make(node, choices, true).term, reachable_.nodes[node].id), costs);
       }
       if (!cost.is_additive()) return trees[node] = own[node];
       sum += own[node];
@@ -111,39 +111,40 @@ class Extraction {
       for (const double operand : costs) sum.detail += operand < kExact ? operand : 0;
       return trees[node] = sum;
     };
-    cone_.Choose(choices, price_of, [&](Place node, const Price& /*price*/) {
-      if (cost.function()) made_[cone_.nodes[node].owner] = Make(node, choices, true);
+    reachable_.Choose(choices, price_of, [&](LocalId node, const Price& /*price*/) {
+      if (cost.function()) made_[reachable_.nodes[node].owner] = Make(node, choices, true);
     });
-    LeanVector<Place> order;
-    if (!cost.is_additive() || cone_.nodes.size() == cone_.classes.size() || !cone_.Order(choices, order))
+    LeanVector<LocalId> order;
+    if (!cost.is_additive() || reachable_.nodes.size() == reachable_.classes.size() ||
+        !reachable_.Order(choices, order))
       return choices;
     Choices given = inputs_fit ? AsGiven(choices) : choices;
-    const bool has_other_start = !(given == choices) && cone_.Order(given, order);
-    SharingSearch search(cone_, own, trees);
+    const bool has_other_start = !(given == choices) && reachable_.Order(given, order);
+    SharingSearch search(reachable_, own, trees);
     const Price price = search.Run(choices);
     return has_other_start && search.Run(given).IsBelow(price) ? given : choices;
   }
 
-  [[nodiscard]] Place NodeIn(Place own, Id id) const {
-    for (Place node = cone_.classes[own].first; node != cone_.classes[own].end; ++node) {
-      if (cone_.nodes[node].id == id) return node;
+  [[nodiscard]] LocalId NodeIn(LocalId own, Id id) const {
+    for (LocalId node = reachable_.classes[own].first; node != reachable_.classes[own].end; ++node) {
+      if (reachable_.nodes[node].id == id) return node;
     }
     return kNone;
   }
 
   /// With the nodes of the added terms. Of several in one class, the oldest is sure to make no cycle.
   Choices AsGiven(Choices choices) {
-    LeanVector<Id> oldest(cone_.classes.size(), kNone);
+    LeanVector<Id> oldest(reachable_.classes.size(), kNone);
     std::unordered_set<Id> seen;
     for (LeanVector<Id> pending(ids_.begin(), ids_.end()); !pending.empty();) {
       const Id id = pending.Pop();
-      const Place own = cone_.PlaceOf(graph_.Find(id));
+      const LocalId own = reachable_.LocalIdOf(graph_.Find(id));
       if (own == kNone || !seen.insert(id).second) continue;
       oldest[own] = std::min(oldest[own], id);
       pending.Append(graph_.GivenTo(id).begin(), graph_.GivenTo(id).end());
     }
-    for (Place own = 0; own < oldest.size(); ++own) {
-      const Place node = oldest[own] != kNone ? NodeIn(own, graph_.LiveTwinOf(oldest[own])) : kNone;
+    for (LocalId own = 0; own < oldest.size(); ++own) {
+      const LocalId node = oldest[own] != kNone ? NodeIn(own, graph_.LiveNodeOf(oldest[own])) : kNone;
       if (node != kNone) choices[own] = node;
     }
     return choices;
@@ -151,36 +152,37 @@ class Extraction {
 
   /// Empty if the choices have a gap or a cycle.
   LeanVector<ObjectRef> Built(const Choices& choices, bool keeps_copies) {
-    LeanVector<Place> order;
-    if (!cone_.Order(choices, order)) return {};
-    made_.resize(cone_.classes.size());
+    LeanVector<LocalId> order;
+    if (!reachable_.Order(choices, order)) return {};
+    made_.resize(reachable_.classes.size());
     binders_.clear();
-    for (const Place own : order) {
-      const Id id = cone_.nodes[choices[own]].id;
+    for (const LocalId own : order) {
+      const Id id = reachable_.nodes[choices[own]].id;
       made_[own] = Make(choices[own], choices, keeps_copies);
       view_.Show(made_[own].term, id);
       if (graph_.OperatorOf(id).binds && !graph_.nodes[id].is_impure && !made_[own].is_as_given)
         binders_.push_back({made_[own].term, id});
     }
     LeanVector<ObjectRef> terms;
-    for (const Place root : cone_.roots) terms.push_back(made_[root].term);
+    for (const LocalId root : reachable_.roots) terms.push_back(made_[root].term);
     return terms;
   }
 
   /// What has not changed is the very node that was added. With `keeps_copies` it also keeps its own span, though an
   /// equal one is older.
-  Made Make(Place node, const Choices& choices, bool keeps_copies) {
-    const Id id = cone_.nodes[node].id;
+  Made Make(LocalId node, const Choices& choices, bool keeps_copies) {
+    const Id id = reachable_.nodes[node].id;
     const bool has_own = graph_.origins[id].has_term && graph_.origins[id].is_exact;
     const LeanVector<ObjectRef> own =
-        has_own && cone_.nodes[node].arity != 0 ? graph_.OperandsOf(id) : LeanVector<ObjectRef>();
+        has_own && reachable_.nodes[node].arity != 0 ? graph_.OperandsOf(id) : LeanVector<ObjectRef>();
     LeanVector<ObjectRef> operands;
     bool is_as_given = has_own;
-    for (const Place operand : cone_.OperandsOf(node)) {
+    for (const LocalId operand : reachable_.OperandsOf(node)) {
       const std::size_t i = operands.size();
-      const bool is_unchanged = cone_.nodes[choices[operand]].id == graph_.GivenTo(id)[i] && made_[operand].is_as_given;
+      const bool is_unchanged =
+          reachable_.nodes[choices[operand]].id == graph_.GivenTo(id)[i] && made_[operand].is_as_given;
       const bool stays = i < own.size() && (own[i].same_as(made_[operand].term) || (keeps_copies && is_unchanged));
-      view_.Show(operands.push_back(stays ? own[i] : made_[operand].term), cone_.classes[operand].root);
+      view_.Show(operands.push_back(stays ? own[i] : made_[operand].term), reachable_.classes[operand].root);
       is_as_given = is_as_given && stays;
     }
     if (is_as_given || graph_.IsPinned(id)) return {graph_.Term(id), true};
@@ -197,16 +199,16 @@ class Extraction {
   }
 
   /// A result is to be equal to its class whatever variables its binders have.
-  void Known() {
+  void RegisterBinders() {
     for (auto binder = binders_.rbegin(); binder != binders_.rend() && graph_.binders.size() > 1; ++binder)
-      graph_.Alias(binder->first, binder->second);
+      graph_.MergeAlphaEquivalent(binder->first, binder->second);
   }
 
   State& state_;
   Terms& graph_;
   std::span<const Id> ids_;
   const TypeInfo& type_;
-  Cone cone_;
+  ReachableGraph reachable_;
   View view_;
   LeanVector<Made> made_;  ///< By class.
   LeanVector<std::pair<ObjectRef, Id>> binders_;

@@ -74,7 +74,7 @@ class Frontier {
 
   [[nodiscard]] bool Has(Id root, const TypeInfo& type) const {
     for (std::uint32_t at = members_.begin(root); at != members_.end(root); at = members_.all[at].run_end) {
-      if (graph_.outlines[members_.all[at].outline]->type->IsSubtypeOf(type)) return true;
+      if (graph_.operators[members_.all[at].op_id]->type->IsSubtypeOf(type)) return true;
     }
     return false;
   }

@@ -57,7 +57,7 @@ class Joins {
                                                 const Query::Join& join) {
     const auto first = static_cast<std::uint32_t>(entries.size());
     for (std::uint32_t at = members_.begin(root); at != members_.end(root); ++at) {
-      const Operator& op = *graph_.outlines[members_.all[at].outline];
+      const InternedOperator& op = *graph_.operators[members_.all[at].op_id];
       if (!op.type->IsSubtypeOf(type)) continue;
       const Part* part = op.PartAt(join.offset);
       if (part != nullptr && join.item != kNone) part = part->kind == Part::kList ? part->ItemAt(join.item) : nullptr;

@@ -134,8 +134,8 @@ class Matcher {
 
   [[nodiscard]] REFLIR_INLINE bool HasNewNode() const { return first_new_ < trail_.size(); }
 
-  [[nodiscard]] const Operator& OperatorOf(const Register& place) const {
-    return *graph_.outlines[place.chosen->outline];
+  [[nodiscard]] const InternedOperator& OperatorOf(const Register& reg) const {
+    return *graph_.operators[reg.chosen->op_id];
   }
 
   REFLIR_INLINE bool Do(Query::Step& step) {
@@ -178,11 +178,11 @@ class Matcher {
   REFLIR_NOINLINE bool DoOther(Query::Step& step) {
     const PatternNode& node = *step.node;
     const std::uint32_t index = step.op == Instruction::kCheck ? step.to : step.from;
-    const Register& place = registers_[index];
+    const Register& reg = registers_[index];
     if (node.is_elsewhere) return LookElsewhere(step);
-    if (node.kind == PatternNode::kItems && place.kind == Register::kList) return DoList(step, place);
+    if (node.kind == PatternNode::kItems && reg.kind == Register::kList) return DoList(step, reg);
     const bool needs_plain = node.kind == PatternNode::kLiteral && ChildOf(node.literal) == nullptr;
-    if (place.kind == Register::kClass && (needs_plain || node.kind == PatternNode::kItems)) return false;
+    if (reg.kind == Register::kClass && (needs_plain || node.kind == PatternNode::kItems)) return false;
     Choose(step, index, nullptr);
     const Any value = Read(index);
     if (step.op == Instruction::kCheck) return Passes(node, value, {none_, nullptr});
@@ -228,13 +228,13 @@ class Matcher {
   }
 
   REFLIR_INLINE bool HasType(Query::Step& step) {
-    const Register& place = registers_[step.to];
+    const Register& reg = registers_[step.to];
     const TypeInfo& type = *step.node->type;
-    if (place.kind == Register::kClass && place.chosen == nullptr) {
-      if (!step.node->is_exact && graph_.CommonTypeOf(place.root).IsSubtypeOf(type)) return true;
+    if (reg.kind == Register::kClass && reg.chosen == nullptr) {
+      if (!step.node->is_exact && graph_.CommonTypeOf(reg.root).IsSubtypeOf(type)) return true;
       if (!Choose(step, step.to, &type)) return false;
     }
-    if (place.chosen != nullptr) return step.Admits(*OperatorOf(place).type);
+    if (reg.chosen != nullptr) return step.Admits(*OperatorOf(reg).type);
     const Any value = Read(step.to);
     return value.object() != nullptr && step.Admits(value.object()->GetTypeInfo());
   }
@@ -242,14 +242,14 @@ class Matcher {
   /// For a register that holds a node or a class.
   REFLIR_NOINLINE const TypeInfo& TypeAt(Query::Step& step, std::uint32_t index) {
     Choose(step, index, nullptr);
-    const Register& place = registers_[index];
-    return place.chosen != nullptr ? *OperatorOf(place).type : Read(index).object()->GetTypeInfo();
+    const Register& reg = registers_[index];
+    return reg.chosen != nullptr ? *OperatorOf(reg).type : Read(index).object()->GetTypeInfo();
   }
 
   REFLIR_INLINE void LoadField(Query::Step& step) {
     Choose(step, step.from, nullptr);
     const Register& from = registers_[step.from];
-    if (from.chosen != nullptr && Exchange(step.outline, from.chosen->outline) != from.chosen->outline)
+    if (from.chosen != nullptr && Exchange(step.op_id, from.chosen->op_id) != from.chosen->op_id)
       step.part = OperatorOf(from).PartAt(step.offset);
     if (from.chosen != nullptr && step.part != nullptr) {
       Load(step.to, step.from, *step.part);
@@ -284,9 +284,9 @@ class Matcher {
 
   /// For an open class. False if it has no node of this type, unless that is null. The others are tried from `step`.
   REFLIR_INLINE bool Choose(Query::Step& step, std::uint32_t index, const TypeInfo* type) {
-    const Register& place = registers_[index];
-    if (place.kind != Register::kClass || place.chosen != nullptr) return true;
-    Choice& choice = choices_.Emplace(&step, trail_.size(), index, members_.begin(place.root), members_.end(place.root),
+    const Register& reg = registers_[index];
+    if (reg.kind != Register::kClass || reg.chosen != nullptr) return true;
+    Choice& choice = choices_.Emplace(&step, trail_.size(), index, members_.begin(reg.root), members_.end(reg.root),
                                       type, Choice::kMembers);
     if (choice.end - choice.at >= Joins::kLeastIndexed && index != 0 && step.op <= Instruction::kType &&
         type != nullptr)
@@ -318,7 +318,7 @@ class Matcher {
       next = &members_.all[choice.kind == Choice::kJoined ? joins_.entries[choice.at].second : choice.at];
       if (choice.at >= choice.run_end && choice.type != nullptr) {
         choice.run_end = next->run_end;
-        if (!graph_.outlines[next->outline]->type->IsSubtypeOf(*choice.type)) {
+        if (!graph_.operators[next->op_id]->type->IsSubtypeOf(*choice.type)) {
           choice.at = next->run_end - 1;
           next = nullptr;
         }
@@ -396,8 +396,8 @@ class Matcher {
 
   ObjectRef OperandOf(std::uint32_t owner, std::uint32_t operand) {
     for (const Step& step : trail_) {
-      const Register& place = registers_[step.chooses];
-      if (step.chooses != 0 && place.owner == owner && place.part->operand == operand) {
+      const Register& reg = registers_[step.chooses];
+      if (step.chooses != 0 && reg.owner == owner && reg.part->operand == operand) {
         return Read(step.chooses).cast<ObjectRef>();
       }
     }
@@ -418,15 +418,15 @@ class Matcher {
 
   /// Its depth is at most the pattern's.
   REFLIR_NOINLINE Any Read(std::uint32_t index) {
-    Register& place = registers_[index];
-    if (place.kind == Register::kValue || place.read_at == clock_) return place.value;
-    if (place.kind == Register::kList) {
-      place.value = Outline::ValueOf(*place.part, [&](std::uint32_t i) { return OperandOf(place.owner, i); });
+    Register& reg = registers_[index];
+    if (reg.kind == Register::kValue || reg.read_at == clock_) return reg.value;
+    if (reg.kind == Register::kList) {
+      reg.value = Operator::ValueOf(*reg.part, [&](std::uint32_t i) { return OperandOf(reg.owner, i); });
     } else {
-      place.value = view_.Show(place.chosen != nullptr ? TermOfChosen(index) : TermOfClass(place.root), place.root);
+      reg.value = view_.Show(reg.chosen != nullptr ? TermOfChosen(index) : TermOfClass(reg.root), reg.root);
     }
-    place.read_at = clock_;
-    return place.value;
+    reg.read_at = clock_;
+    return reg.value;
   }
 
   Terms& graph_;

@@ -14,7 +14,7 @@ class Members {
  public:
   struct Member {
     Id id;
-    std::uint32_t outline;
+    std::uint32_t op_id;
     std::uint32_t first_slot;  ///< In `operands`.
     std::uint32_t run_end;     ///< Where those of its class and type end.
     std::uint32_t stamp;       ///< The epoch in which it came to its class, or was last touched.
@@ -23,10 +23,11 @@ class Members {
   /// Rebuilds the graph. If that has changed, an epoch begins, and the classes with a change are listed anew.
   void Update(Terms& graph) {
     graph.Rebuild();
-    if (is_whole_ && graph.listed == graph.size() && merged_ == graph.merged.size() && graph.touched.empty()) return;
+    if (is_consistent_ && graph.listed == graph.size() && merged_ == graph.merged.size() && graph.touched.empty())
+      return;
     ++epoch;
     // After an exception nothing is known of the lists.
-    if (!Exchange(is_whole_, false)) {
+    if (!Exchange(is_consistent_, false)) {
       all.clear();
       operands.clear();
       ranges_.clear();
@@ -54,7 +55,7 @@ class Members {
     };
     const auto add = [&](Id id) {
       const ENode& node = graph.nodes[id];
-      if (!node.is_dead && !node.is_pruned) moving.Emplace(id, node.outline, 0U, 0U, epoch);
+      if (!node.is_dead && !node.is_pruned) moving.Emplace(id, node.op_id, 0U, 0U, epoch);
     };
     for (std::size_t at = merged_; at < graph.merged.size(); ++at) {
       open(graph.merged[at]);
@@ -81,7 +82,7 @@ class Members {
     graph.touched.clear();
     graph.listed = graph.size();
     merged_ = graph.merged.size();
-    is_whole_ = true;
+    is_consistent_ = true;
   }
 
   Stack<Member> all;
@@ -113,7 +114,7 @@ class Members {
     Stack<Id> owners;
     owners.MakeRoom(moving.size());
     for (Member& member : moving) {
-      member.run_end = graph.outlines[member.outline]->rank;
+      member.run_end = graph.operators[member.op_id]->type_id;
       ++types[member.run_end + 1];
       ++ranges_[owners.push_back(graph.Find(member.id))].end;
       if (member.stamp != epoch && !operands_are_gone) continue;
@@ -141,7 +142,7 @@ class Members {
 
   Stack<Range> ranges_;
   std::size_t merged_ = 0;
-  bool is_whole_ = true;
+  bool is_consistent_ = true;
 };
 
 }  // namespace reflir::detail::egraph

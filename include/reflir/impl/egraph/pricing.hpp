@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <reflir/algo/repr.hpp>
 #include <reflir/egraph/options.hpp>
-#include <reflir/impl/egraph/cone.hpp>
+#include <reflir/impl/egraph/reachable.hpp>
 #include <span>
 #include <string>
 

@@ -13,7 +13,7 @@ namespace reflir::detail::egraph {
 using Id = std::uint32_t;
 inline constexpr Id kNone = UINT32_MAX;
 
-class Proof {
+class ProofForest {
  public:
   static constexpr std::uint32_t kCongruence = 0;
   static constexpr std::uint32_t kRenaming = 1;

@@ -45,7 +45,7 @@ class Query {
     /// No later step can choose a node.
     bool is_last_choice = false;
     /// For a load: the outline that it last had, and the part that it found there.
-    std::uint32_t outline = kNone;
+    std::uint32_t op_id = kNone;
     const Part* part = nullptr;
     bool knows_joins = false;
     LeanVector<Join> joins{};
@@ -84,10 +84,10 @@ class Query {
 
   /// False as long as the graph lacks a type or a value that each match has.
   bool MayMatch(const Terms& graph) {
-    for (; !needs_.empty() && seen_ < graph.outlines.size(); ++seen_) {
-      const Operator& op = *graph.outlines[seen_];
+    for (; !needs_.empty() && seen_ < graph.operators.size(); ++seen_) {
+      const InternedOperator& op = *graph.operators[seen_];
       // What lies in a whole node is no operator.
-      if (op.is_whole && AnyOf(opened_, [&](const TypeInfo* type) { return op.type->IsSubtypeOf(*type); }))
+      if (op.is_opaque && AnyOf(opened_, [&](const TypeInfo* type) { return op.type->IsSubtypeOf(*type); }))
         needs_.clear();
       needs_.EraseIf([&](const PatternNode* need) { return Meets(op, *need); });
     }
@@ -144,7 +144,7 @@ class Query {
     }
   }
 
-  static bool Meets(const Operator& op, const PatternNode& need) {
+  static bool Meets(const InternedOperator& op, const PatternNode& need) {
     if (need.kind == PatternNode::kLiteral) return op.sample.get() == need.literal.object();
     if (!op.type->IsSubtypeOf(*need.type)) return false;
     return need.kind == PatternNode::kType || EqualsLiteral(need.field->Read(op.sample.get()), need.parts[0]->literal);

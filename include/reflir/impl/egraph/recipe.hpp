@@ -55,7 +55,7 @@ class Recipe {
           if (operand.ids[i] == kNone || !graph.Fits(roots(i)[k] = graph.Find(operand.ids[i]), operand.needs))
             return false;
         }
-        hashes_[i] = Classes::HashOf(move.outline, roots(i));
+        hashes_[i] = Classes::HashOf(move.op_id, roots(i));
         return true;
       };
       for (std::size_t i = 0; i < count; ++i) {
@@ -65,14 +65,14 @@ class Recipe {
       for (std::size_t i = 0; i < count && graph.size() > kFitsCache; ++i) graph.PrefetchNode(hashes_[i]);
       const bool is_root = &move == &moves_.back();
       for (std::size_t i = 0; i < count; ++i) {
-        const Id* found = move.ids[i] != kNone ? graph.Lookup(hashes_[i], move.outline, roots(i)) : nullptr;
+        const Id* found = move.ids[i] != kNone ? graph.Lookup(hashes_[i], move.op_id, roots(i)) : nullptr;
         // The matches before it may have merged an operand.
         if (found == nullptr && is_root && move.ids[i] != kNone) [[unlikely]] {
           move.ids[i] = gather(i) ? 0 : kNone;
-          if (move.ids[i] != kNone) found = graph.Lookup(hashes_[i], move.outline, roots(i));
+          if (move.ids[i] != kNone) found = graph.Lookup(hashes_[i], move.op_id, roots(i));
         }
         if (move.ids[i] != kNone)
-          move.ids[i] = found != nullptr ? *found : graph.InsertBare(move.outline, roots(i), matched_[i], is_root);
+          move.ids[i] = found != nullptr ? *found : graph.InsertWithoutTerm(move.op_id, roots(i), matched_[i], is_root);
         if (is_root) join(matched_[i], move.ids[i]);
       }
     }
@@ -87,8 +87,8 @@ class Recipe {
   /// A capture, or a node over what moves before it have given.
   struct Move {
     const PatternNode* capture = nullptr;
-    std::uint32_t outline = 0;
-    Rank needs = 0;
+    std::uint32_t op_id = 0;
+    TypeId needs = 0;
     std::uint32_t held = kNone;
     LeanVector<std::uint32_t> operands{};
     std::array<Id, kBatch> ids{};  ///< By match.
@@ -114,34 +114,34 @@ class Recipe {
     const auto is_ignored = [](const Step& part) { return part.field->options.ignored; };
     if (step.kind != Step::kNode || !IsPlain(*step.type) || AnyOf(step.parts, is_ignored)) return false;
     LeanVector<ObjectRef> operands;
-    Outline outline(node, operands);
-    if (outline.is_whole || outline.binds) return false;
+    Operator op(node, operands);
+    if (op.is_opaque || op.binds) return false;
     const std::size_t first = open_.size();
-    for (const Part* part = outline.parts.data(); part != outline.end(); part = part->next()) {
+    for (const Part* part = op.parts.data(); part != op.end(); part = part->next()) {
       const auto gives_it = [&](const Step& one) { return one.field->offset == part->field->offset; };
       const auto given = std::find_if(step.parts.rbegin(), step.parts.rend(), gives_it);
-      if (given == step.parts.rend() ? part->kind != Part::kValue : !Follow(graph, *given, *part, outline, operands)) {
+      if (given == step.parts.rend() ? part->kind != Part::kValue : !Follow(graph, *given, *part, op, operands)) {
         return false;
       }
     }
-    const std::uint32_t index = graph.Intern(std::move(outline));
-    moves_.push_back({.outline = index, .operands = {open_.begin() + first, open_.end()}});
+    const std::uint32_t index = graph.Intern(std::move(op));
+    moves_.push_back({.op_id = index, .operands = {open_.begin() + first, open_.end()}});
     open_.PopTo(first);
-    return !graph.outlines[index]->hides_effect;
+    return !graph.operators[index]->hides_effect;
   }
 
-  bool Follow(Terms& graph, const Step& step, const Part& part, const Outline& outline,
+  bool Follow(Terms& graph, const Step& step, const Part& part, const Operator& op,
               const LeanVector<ObjectRef>& operands) {
     if (part.kind == Part::kValue) return IsFixed(step);
     if (part.kind == Part::kOperand) {
       if (!Follow(graph, step, operands[part.operand])) return false;
-      moves_.back().needs = graph.RankOf(*outline.needs[part.operand]);
+      moves_.back().needs = graph.TypeIdOf(*op.operand_types[part.operand]);
       open_.push_back(static_cast<std::uint32_t>(moves_.size() - 1));
       return true;
     }
     const Part* item = &part + 1;
     const auto follows = [&](const Step& one) {
-      return item != part.next() && Follow(graph, one, *Exchange(item, item->next()), outline, operands);
+      return item != part.next() && Follow(graph, one, *Exchange(item, item->next()), op, operands);
     };
     return step.kind == Step::kList && AllOf(step.parts, follows) && item == part.next();
   }

@@ -74,9 +74,9 @@ class Saturation {
     report_.seconds = Seconds();
     for (const Job& job : jobs_) {
       if (job.fired != 0) report_.fired[job.rule->name] += job.fired;
-      if (job.rests != 0) report_.rested[job.rule->name] += job.rests;
+      if (job.backoffs != 0) report_.rested[job.rule->name] += job.backoffs;
       if (job.refused != 0) report_.refused[job.rule->name] += job.refused;
-      if (is_stopped_ && job.is_at_work) report_.unsettled.push_back(job.rule->name);
+      if (is_stopped_ && job.is_unsettled) report_.unsettled.push_back(job.rule->name);
     }
     for (const Action& action : actions_) {
       if (action.fired != 0) report_.fired[action.given->name] += action.fired;
@@ -107,14 +107,14 @@ class Saturation {
     Frontier::Roots roots;  ///< Where it searches in this iteration.
     /// It has looked at terms, which may change where no node of its matches does.
     bool sees_terms = false;
-    std::uint32_t whole_at = 0;  ///< The epoch in which it last searched all.
+    std::uint32_t full_search_at = 0;  ///< The epoch in which it last searched all.
     bool may_learn = false;
-    bool is_at_work = false;
+    bool is_unsettled = false;
     std::uint32_t reason = 0;
     std::size_t fired = 0;
     std::size_t refused = 0;
-    std::size_t rests = 0;
-    std::size_t rests_until = 0;  ///< The iteration that it last sits out.
+    std::size_t backoffs = 0;
+    std::size_t disabled_until = 0;  ///< The iteration that it last sits out.
   };
   struct Action {
     const FactAction* given;
@@ -130,13 +130,13 @@ class Saturation {
       state_.UpdateFacts();
       state_.members.Update(graph_);
       version = graph_.version();
-      if (!actions_.empty() && HasRoom() && HasTime()) Act();
+      if (!actions_.empty() && HasRoom() && HasTime()) RunActions();
     }
     matcher_.shows_smallest = needs_smallest_ || !graph_.binders.empty();
   }
 
   /// Lets the facts add terms to the classes that have changed.
-  void Act() {
+  void RunActions() {
     const Members& members = state_.members;
     const LeanSpan<const Id> roots = frontier_.Find(acted_.epoch, acted_.changed, 0, nullptr).classes;
     acted_ = {members.epoch, members.changed.size()};
@@ -151,7 +151,7 @@ class Saturation {
         const Id id = graph_.Add(term, Terms::kResult);
         if (graph_.nodes[id].is_impure || !graph_.MayJoin(root, id)) continue;
         action.fired += graph_.Union(root, id, action.reason) ? 1 : 0;
-        const Id kept = graph_.LiveTwinOf(id);
+        const Id kept = graph_.LiveNodeOf(id);
         for (const Members::Member& member : action.given->prunes ? members.Of(root) : decltype(members.Of(root))()) {
           const ENode& node = graph_.nodes[member.id];
           const bool is_spared = member.id == kept || node.arity == 0 || graph_.nodes[kept].is_pruned;
@@ -171,26 +171,26 @@ class Saturation {
       if (!is_stopped_) Blaming("rule", job.rule->name, [&] { Search(job); });
     };
     for (Job& job : jobs_) {
-      if (job.rests_until < iteration) Aim(job);
+      if (job.disabled_until < iteration) FindRoots(job);
     }
     for (Job& job : jobs_) {
-      if (job.rests_until < iteration) search(job);
+      if (job.disabled_until < iteration) search(job);
     }
     if (is_stopped_ || graph_.version() != version) return true;
     const auto is_behind = [&](const Job& job) { return job.since.epoch != epoch; };
-    for (Job& job : jobs_) job.rests_until = 0;
+    for (Job& job : jobs_) job.disabled_until = 0;
     if (AnyOf(jobs_, is_behind)) return true;
     for (Job& job : jobs_) {
-      if (job.sees_terms && job.whole_at != epoch) {
+      if (job.sees_terms && job.full_search_at != epoch) {
         job.since = {};
-        Aim(job);
+        FindRoots(job);
         search(job);
       }
     }
     return is_stopped_ || graph_.version() != version || AnyOf(jobs_, is_behind);
   }
 
-  void Aim(Job& job) {
+  void FindRoots(Job& job) {
     job.roots = {};
     if (job.query.MayMatch(graph_))
       job.roots = frontier_.Find(job.since.epoch, job.since.changed, job.query.depth, job.query.root_type);
@@ -199,7 +199,7 @@ class Saturation {
   void Search(Job& job) {
     const Members& members = state_.members;
     if (job.next_root == 0) job.begun = {members.epoch, members.changed.size()};
-    const std::size_t doublings = std::min<std::size_t>(job.rests, 24);
+    const std::size_t doublings = std::min<std::size_t>(job.backoffs, 24);
     const std::size_t allowed =
         options_.backoff == 0 ? SIZE_MAX : std::min(options_.backoff, SIZE_MAX >> 25) << doublings;
     const std::size_t before = job.fired;
@@ -207,26 +207,26 @@ class Saturation {
     const std::size_t step = job.query.calls_user ? kCall : 1;
     std::size_t matches = 0;
     const auto accept = [&] { return ++matches <= allowed && Apply(job); };
-    const auto tick = [&] { return (steps_ += step) < next_look_ || HasTime(); };
+    const auto tick = [&] { return (steps_ += step) < next_check_ || HasTime(); };
     job.sees_terms = job.sees_terms || job.query.calls_user;
-    bool is_whole = true;
+    bool is_complete = true;
     matcher_.reached = job.roots.reached;
     for (const Id* root = std::lower_bound(job.roots.classes.begin(), job.roots.classes.end(), job.next_root);
-         root != job.roots.classes.end() && is_whole; ++root) {
+         root != job.roots.classes.end() && is_complete; ++root) {
       job.next_root = *root;
-      is_whole = matcher_.Run(job.query, *root, job.since.epoch, chooses_root, accept, tick);
+      is_complete = matcher_.Run(job.query, *root, job.since.epoch, chooses_root, accept, tick);
     }
     view_.Clear();
     if (job.recipe.pending() != 0) Flush(job);
     graph_.Rebuild();  // The next rule then adds fewer nodes that would only be merged.
-    job.is_at_work = !is_whole || job.fired != before;
-    if (is_whole) {
-      if (job.since.epoch == 0) job.whole_at = job.begun.epoch;
+    job.is_unsettled = !is_complete || job.fired != before;
+    if (is_complete) {
+      if (job.since.epoch == 0) job.full_search_at = job.begun.epoch;
       job.since = job.begun;
       job.next_root = 0;
     } else if (!is_stopped_) {
-      ++job.rests;
-      job.rests_until = report_.iterations + (std::size_t{2} << doublings);
+      ++job.backoffs;
+      job.disabled_until = report_.iterations + (std::size_t{2} << doublings);
     }
   }
 
@@ -263,7 +263,7 @@ class Saturation {
     if (result != kNone && graph_.Find(result) != graph_.Find(matcher_.node()))
       Join(job, graph_.explains ? graph_.Add(matcher_.Publish().root(), Terms::kResult) : matcher_.node(), result);
     steps_ += kCall + 10 * (graph_.visits - visits);
-    next_look_ = 0;  // The user's code may be slow.
+    next_check_ = 0;  // The user's code may be slow.
   }
 
   /// kNone if the rule declines.
@@ -331,7 +331,7 @@ class Saturation {
 
   REFLIR_NOINLINE bool HasTime() {
     CheckInterrupt();
-    next_look_ = steps_ + 1024;
+    next_check_ = steps_ + 1024;
     if (steps_ >= options_.max_steps) return Stop(StopReason::kSteps);
     const bool is_timed = options_.max_seconds < std::numeric_limits<double>::max();
     return !is_stopped_ && (!is_timed || Seconds() < options_.max_seconds || Stop(StopReason::kTime));
@@ -359,7 +359,7 @@ class Saturation {
   SaturationReport report_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::size_t steps_ = 0;
-  std::size_t next_look_ = 0;  ///< The step at which it looks at the bounds again.
+  std::size_t next_check_ = 0;  ///< The step at which it looks at the bounds again.
   bool is_stopped_ = false;
 };
 

@@ -7,7 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <reflir/impl/egraph/cone.hpp>
+#include <reflir/impl/egraph/reachable.hpp>
 #include <tuple>
 #include <utility>
 
@@ -16,20 +16,20 @@ namespace reflir::detail::egraph {
 class SharingSearch {
  public:
   /// Both are by node: its own price, and that of its cheapest tree. Of equal choices the cheaper tree wins.
-  SharingSearch(const Cone& cone, const LeanVector<Price>& own, const LeanVector<Price>& trees)
-      : cone_(cone), own_(own), trees_(trees) {}
+  SharingSearch(const ReachableGraph& reachable, const LeanVector<Price>& own, const LeanVector<Price>& trees)
+      : reachable_(reachable), own_(own), trees_(trees) {}
 
   /// The choices have no cycle. Gives their price when it has found no more to save.
   Price Run(Choices& choices) {
     choices_ = choices;
     work_ = 0;
-    most_work_ = 100 * cone_.nodes.size() + 50'000;
+    most_work_ = 100 * reachable_.nodes.size() + 50'000;
     Price best = Descend();
     choices = choices_;
     // Two users of a shared class may have to move together. So in a small cone each move is also tried at a loss.
-    for (bool has_saved = cone_.nodes.size() < kSmall; Exchange(has_saved, false);) {
-      for (Place node = 0; node < cone_.nodes.size() && work_ < most_work_; ++node) {
-        const Place own = cone_.nodes[node].owner;
+    for (bool has_saved = reachable_.nodes.size() < kSmall; Exchange(has_saved, false);) {
+      for (LocalId node = 0; node < reachable_.nodes.size() && work_ < most_work_; ++node) {
+        const LocalId own = reachable_.nodes[node].owner;
         if (uses_[own] == 0 || choices_[own] == node || !Move(own, node, true)) continue;
         locked_ = own;
         Descend();
@@ -52,18 +52,18 @@ class SharingSearch {
   static constexpr std::size_t kMostVisits = 1000;
 
   Price Count() {
-    cone_.Order(choices_, order_);
-    uses_.assign(cone_.classes.size(), 0);
-    heights_.assign(cone_.classes.size(), 0);
-    is_open_.assign(cone_.classes.size(), false);
+    reachable_.Order(choices_, order_);
+    uses_.assign(reachable_.classes.size(), 0);
+    heights_.assign(reachable_.classes.size(), 0);
+    is_open_.assign(reachable_.classes.size(), false);
     Price total;
-    for (const Place root : cone_.roots) ++uses_[root];
+    for (const LocalId root : reachable_.roots) ++uses_[root];
     for (std::uint32_t i = 0; i < order_.size(); ++i) {
       total += own_[choices_[order_[i]]];
       heights_[order_[i]] = i;
-      for (const Place operand : cone_.OperandsOf(choices_[order_[i]])) ++uses_[operand];
+      for (const LocalId operand : reachable_.OperandsOf(choices_[order_[i]])) ++uses_[operand];
     }
-    work_ += cone_.classes.size();
+    work_ += reachable_.classes.size();
     return total;
   }
 
@@ -75,8 +75,8 @@ class SharingSearch {
       if (round % 2 == 1) ChooseAtTheMargin();
       bool has_moved = false;
       for (auto own = order_.rbegin(); own != order_.rend(); ++own) {
-        const Cone::Class& all = cone_.classes[*own];
-        for (Place node = all.first; node != all.end && uses_[*own] != 0 && *own != locked_; ++node)
+        const ReachableGraph::Class& all = reachable_.classes[*own];
+        for (LocalId node = all.first; node != all.end && uses_[*own] != 0 && *own != locked_; ++node)
           has_moved = (node != choices_[*own] && Move(*own, node, false)) || has_moved;
       }
       idle = has_moved ? 0 : idle + 1;
@@ -86,35 +86,36 @@ class SharingSearch {
   }
 
   void ChooseAtTheMargin() {
-    LeanVector<Price> prices(cone_.classes.size());
-    for (Place own = 0; own < choices_.size(); ++own) choices_[own] = uses_[own] != 0 ? choices_[own] : kNone;
-    const auto price_of = [&](Place node) {
+    LeanVector<Price> prices(reachable_.classes.size());
+    for (LocalId own = 0; own < choices_.size(); ++own) choices_[own] = uses_[own] != 0 ? choices_[own] : kNone;
+    const auto price_of = [&](LocalId node) {
       Price price = own_[node];
-      for (const Place operand : cone_.OperandsOf(node)) price += prices[operand];
+      for (const LocalId operand : reachable_.OperandsOf(node)) price += prices[operand];
       return price;
     };
-    cone_.Choose(choices_, price_of, [&](Place node, const Price& price) { prices[cone_.nodes[node].owner] = price; });
-    work_ += cone_.nodes.size();
+    reachable_.Choose(choices_, price_of,
+                      [&](LocalId node, const Price& price) { prices[reachable_.nodes[node].owner] = price; });
+    work_ += reachable_.nodes.size();
   }
 
-  bool Move(Place own, Place node, bool at_any_price) {
+  bool Move(LocalId own, LocalId node, bool at_any_price) {
     Price added = own_[node];
     Price freed = own_[choices_[own]];
-    const std::size_t limit = work_ + (work_ < most_work_ ? kMostVisits : 16) + cone_.nodes[node].arity;
-    const bool is_whole = Use(own, node, added, limit) && Free(choices_[own], freed, added, limit);
-    const auto rank = [&](Place one) {
-      return std::tuple(trees_[one].infinite, trees_[one].finite, trees_[one].detail, cone_.nodes[one].id);
+    const std::size_t limit = work_ + (work_ < most_work_ ? kMostVisits : 16) + reachable_.nodes[node].arity;
+    const bool is_complete = Use(own, node, added, limit) && Free(choices_[own], freed, added, limit);
+    const auto rank = [&](LocalId one) {
+      return std::tuple(trees_[one].infinite, trees_[one].finite, trees_[one].detail, reachable_.nodes[one].id);
     };
     const bool pays =
         at_any_price || added.IsBelow(freed) ||
         (added.infinite == freed.infinite && added.finite <= freed.finite && rank(node) < rank(choices_[own]));
-    const bool moves = is_whole && pays && LiesBelow(own, work_ + kMostVisits);
+    const bool moves = is_complete && pays && LiesBelow(own, work_ + kMostVisits);
     if (moves) {
       choices_[own] = node;
-      for (const Place place : lowered_) heights_[place] = heights_[own];
+      for (const LocalId local : lowered_) heights_[local] = heights_[own];
     } else {
-      for (const Place place : used_) --uses_[place];
-      for (const Place place : freed_) ++uses_[place];
+      for (const LocalId local : used_) --uses_[local];
+      for (const LocalId local : freed_) ++uses_[local];
     }
     used_.clear();
     freed_.clear();
@@ -124,17 +125,17 @@ class SharingSearch {
   }
 
   /// Counts the uses by a node and by all that it brings in. False at a cycle among those.
-  bool Use(Place own, Place first, Price& added, std::size_t limit) {
+  bool Use(LocalId own, LocalId first, Price& added, std::size_t limit) {
     bool is_good = true;
     is_open_[own] = true;
     for (path_.push_back({first, 0}); !path_.empty();) {
       const auto [node, next] = path_.back();
-      if (!is_good || next == cone_.nodes[node].arity) {
-        is_open_[cone_.nodes[node].owner] = false;
+      if (!is_good || next == reachable_.nodes[node].arity) {
+        is_open_[reachable_.nodes[node].owner] = false;
         path_.pop_back();
         continue;
       }
-      const Place operand = cone_.OperandsOf(node)[path_.back().second++];
+      const LocalId operand = reachable_.OperandsOf(node)[path_.back().second++];
       is_good = ++work_ < limit && !is_open_[operand] && choices_[operand] != kNone;
       if (!is_good) continue;
       used_.push_back(operand);
@@ -151,10 +152,10 @@ class SharingSearch {
     return is_good;
   }
 
-  bool Free(Place first, Price& freed, const Price& added, std::size_t limit) {
-    limit += cone_.nodes[first].arity;
+  bool Free(LocalId first, Price& freed, const Price& added, std::size_t limit) {
+    limit += reachable_.nodes[first].arity;
     for (pending_.assign(1, first); !pending_.empty();) {
-      for (const Place operand : cone_.OperandsOf(pending_.Pop())) {
+      for (const LocalId operand : reachable_.OperandsOf(pending_.Pop())) {
         if (++work_ >= limit && !added.IsBelow(freed)) return false;
         freed_.push_back(operand);
         if (--uses_[operand] == 0) freed += own_[pending_.push_back(choices_[operand])];
@@ -164,37 +165,37 @@ class SharingSearch {
   }
 
   /// No operand is higher than its user. So only the high classes that the move uses can lead back to this one.
-  bool LiesBelow(Place own, std::size_t limit) {
+  bool LiesBelow(LocalId own, std::size_t limit) {
     const std::size_t first = lowered_.size();
     while (!high_.empty() && high_.back() != own && ++work_ < limit) {
-      const Place place = high_.Pop();
-      if (heights_[place] < heights_[own] || Exchange(is_open_[place], true)) continue;
-      lowered_.push_back(place);
-      for (const Place operand : cone_.OperandsOf(choices_[place])) high_.push_back(operand);
+      const LocalId local = high_.Pop();
+      if (heights_[local] < heights_[own] || Exchange(is_open_[local], true)) continue;
+      lowered_.push_back(local);
+      for (const LocalId operand : reachable_.OperandsOf(choices_[local])) high_.push_back(operand);
     }
     for (std::size_t i = first; i < lowered_.size(); ++i) is_open_[lowered_[i]] = false;
     return high_.empty();
   }
 
-  const Cone& cone_;
+  const ReachableGraph& reachable_;
   const LeanVector<Price>& own_;
   const LeanVector<Price>& trees_;
   Choices choices_;
-  LeanVector<Place> order_;
+  LeanVector<LocalId> order_;
   // By class.
   LeanVector<std::uint32_t> uses_;
   LeanVector<std::uint32_t> heights_;
   LeanVector<bool> is_open_;
-  Place locked_ = kNone;
+  LocalId locked_ = kNone;
   std::size_t work_ = 0;
   std::size_t most_work_ = 0;
   // Of one move.
-  LeanVector<std::pair<Place, std::uint32_t>> path_;
-  LeanVector<Place> pending_;
-  LeanVector<Place> used_;
-  LeanVector<Place> freed_;
-  LeanVector<Place> lowered_;
-  LeanVector<Place> high_;
+  LeanVector<std::pair<LocalId, std::uint32_t>> path_;
+  LeanVector<LocalId> pending_;
+  LeanVector<LocalId> used_;
+  LeanVector<LocalId> freed_;
+  LeanVector<LocalId> lowered_;
+  LeanVector<LocalId> high_;
 };
 
 }  // namespace reflir::detail::egraph

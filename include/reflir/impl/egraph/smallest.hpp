@@ -25,8 +25,8 @@ class Smallest {
   /// For a rebuilt graph. It touches the users of each class whose term changes.
   void Update() {
     const bool has_first_binder = !Exchange(has_binders_, !graph_.binders.empty()) && has_binders_;
-    if (variables_.Update() || has_first_binder || !Exchange(is_whole_, false)) Reset();
-    is_whole_ = false;
+    if (variables_.Update() || has_first_binder || !Exchange(is_consistent_, false)) Reset();
+    is_consistent_ = false;
     const auto old_size = static_cast<Id>(best_.size());
     best_.resize(graph_.size(), kNone);
     is_offered_.resize(graph_.size());
@@ -51,7 +51,7 @@ class Smallest {
         Wake(graph_.Find(id));
       }
     }
-    is_whole_ = true;
+    is_consistent_ = true;
   }
 
   /// Merges the binders that have become equal but for their variables. The outer ones go first, since hashing a
@@ -65,7 +65,7 @@ class Smallest {
     order.erase(std::unique(order.begin(), order.end()), order.end());
     LeanVector<ObjectRef> terms;
     for (const auto& [size, id] : order) terms.push_back(TermOf(RecordOf(id)));
-    for (std::size_t i = 0; i < order.size(); ++i) graph_.Alias(terms[i], order[i].second);
+    for (std::size_t i = 0; i < order.size(); ++i) graph_.MergeAlphaEquivalent(terms[i], order[i].second);
     stale_binders_.clear();
   }
 
@@ -105,9 +105,9 @@ class Smallest {
   }
 
   Record Evaluate(Id id) {
-    const Operator& op = graph_.OperatorOf(id);
+    const InternedOperator& op = graph_.OperatorOf(id);
     Record record{id, FreeIn(id), 1, 0};
-    std::uint64_t hash = op.binds || (op.is_whole && record.free != 0) ? ~op.rank : graph_.nodes[id].outline;
+    std::uint64_t hash = op.binds || (op.is_opaque && record.free != 0) ? ~op.type_id : graph_.nodes[id].op_id;
     for (const Id root : graph_.ClassesIn(id)) {
       record.size += records_[best_[root]].size;
       hash = HashMix(hash, records_[best_[root]].hash);
@@ -204,7 +204,7 @@ class Smallest {
   LeanVector<Id> stale_binders_;
   std::size_t merged_ = 0;
   bool has_binders_ = false;
-  bool is_whole_ = true;  ///< No exception has ended an Update.
+  bool is_consistent_ = true;  ///< No exception has ended an Update.
 };
 
 }  // namespace reflir::detail::egraph

@@ -24,7 +24,7 @@ struct State {
   /// Each with what defines its Fact.
   LeanVector<std::pair<const void*, std::unique_ptr<FactTable>>> facts;
   /// For a Cone: the place of each class in it. Any other entry is left over.
-  Stack<std::uint32_t> places;
+  Stack<std::uint32_t> local_ids;
   std::atomic<bool> is_busy = false;
 
   Id Add(const ObjectRef& term) {

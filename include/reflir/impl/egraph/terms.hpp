@@ -13,9 +13,9 @@
 #include <map>
 #include <memory>
 #include <reflir/algo/walk.hpp>
-#include <reflir/impl/egraph/aliases.hpp>
+#include <reflir/impl/egraph/alpha_index.hpp>
 #include <reflir/impl/egraph/classes.hpp>
-#include <reflir/impl/egraph/outline.hpp>
+#include <reflir/impl/egraph/operator.hpp>
 #include <reflir/impl/node/interrupt.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/inherit.hpp>
@@ -32,13 +32,13 @@ inline void CheckTerm(const ObjectRef& term) {
   if (!term.defined() || !IsNode(term.get())) ThrowWrongNode("a node", term.get());
 }
 
-struct Operator : Outline, Classes::Signature {
-  explicit Operator(Outline outline) : Outline(std::move(outline)) {}
+struct InternedOperator : Operator, Classes::Signature {
+  explicit InternedOperator(Operator op) : Operator(std::move(op)) {}
 
   /// Something impure lies in a part that is no operand.
   bool hides_effect = false;
   /// If not null, its nodes are copies for the fields of this type.
-  const TypeInfo* apart_for = nullptr;
+  const TypeInfo* copy_for = nullptr;
 };
 
 class Terms : public Classes {
@@ -57,7 +57,7 @@ class Terms : public Classes {
 
   using Classes::Classes;
 
-  LeanVector<std::unique_ptr<Operator>> outlines;
+  LeanVector<std::unique_ptr<InternedOperator>> operators;
   Column<Origin> origins;
   /// Of all the operators' types.
   unsigned features = 0;
@@ -66,7 +66,7 @@ class Terms : public Classes {
   /// How many nodes of terms it has looked at.
   std::size_t visits = 0;
 
-  [[nodiscard]] const Operator& OperatorOf(Id id) const { return *outlines[nodes[id].outline]; }
+  [[nodiscard]] const InternedOperator& OperatorOf(Id id) const { return *operators[nodes[id].op_id]; }
   /// Whether it was given to the graph or made by it.
   [[nodiscard]] bool IsOld(const Object* node) { return old_.Contains(node); }
   /// An impure node that also lies where nothing may change must stay as it is.
@@ -77,25 +77,25 @@ class Terms : public Classes {
     return memo != nullptr ? memo->added.id : kNone;
   }
 
-  enum Manner : std::uint8_t {
+  enum AddMode : std::uint8_t {
     kResult,  ///< Most of what rules give is known already, and must not pile up.
     kKept,
     kExactly,  ///< A binder gets a node for its own variables, though another may be equal to it.
   };
 
-  Id Add(const ObjectRef& root, Manner manner) {
+  Id Add(const ObjectRef& root, AddMode mode) {
     const Id first = size();
-    Walker walker{manner};
+    Walker walker{mode};
     Enter(root, walker);
     while (!walker.frames.empty()) {
       if (++visits % 4096 == 0) CheckInterrupt();
       const Frame& frame = walker.frames.back();
-      const Operator& op = *outlines[frame.outline];
+      const InternedOperator& op = *operators[frame.op_id];
       const std::size_t done = walker.results.size() - frame.first_result;
-      if (done != 0 && !Fits(Find(walker.results.back().id), op.operand_ranks[done - 1])) {
+      if (done != 0 && !Fits(Find(walker.results.back().id), op.operand_type_ids[done - 1])) {
         // Its class already holds what this field cannot take, so the field gets a copy that has met no rule.
         walker.results.pop_back();
-        Enter(walker.operands[frame.first_operand + done - 1], walker, op.needs[done - 1]);
+        Enter(walker.operands[frame.first_operand + done - 1], walker, op.operand_types[done - 1]);
       } else if (done != op.arity()) {
         Enter(walker.operands[frame.first_operand + done], walker);
       } else {
@@ -103,7 +103,7 @@ class Terms : public Classes {
       }
     }
     for (const Object* node : walker.remembered) {
-      if (size() != first || manner != kResult) {
+      if (size() != first || mode != kResult) {
         old_.Add(node);
       } else {
         known_.Take(known_.Find(node));
@@ -112,23 +112,23 @@ class Terms : public Classes {
     return walker.results.back().id;
   }
 
-  std::uint32_t Intern(Outline outline, const TypeInfo* apart_for = nullptr) {
-    const std::uint64_t hash = outline.Hash();
+  std::uint32_t Intern(Operator op, const TypeInfo* copy_for = nullptr) {
+    const std::uint64_t hash = op.Hash();
     const auto is_same = [&](std::uint32_t id) {
-      return outlines[id]->apart_for == apart_for && static_cast<const Outline&>(*outlines[id]) == outline;
+      return operators[id]->copy_for == copy_for && static_cast<const Operator&>(*operators[id]) == op;
     };
     if (const std::uint32_t* found = by_hash_.Find(hash, is_same)) return *found;
     by_hash_.MakeRoom();
-    const std::uint32_t id = NewOperator(std::move(outline), apart_for);
+    const std::uint32_t id = NewOperator(std::move(op), copy_for);
     by_hash_.Add(hash, id);
     return id;
   }
 
   /// A node that gets a term only if one is asked for. It is made by a rule from the node `matched`.
-  REFLIR_INLINE Id InsertBare(std::uint32_t outline, std::span<const Id> given, Id matched, bool is_root) {
+  REFLIR_INLINE Id InsertWithoutTerm(std::uint32_t op_id, std::span<const Id> given, Id matched, bool is_root) {
     const Origin from = origins[matched];
     origins.MakeRoom(1);
-    const Id id = Insert(outline, *outlines[outline], given);
+    const Id id = Insert(op_id, *operators[op_id], given);
     origins.push_back({from.id, is_root && from.is_root, true, false});
     return id;
   }
@@ -140,12 +140,12 @@ class Terms : public Classes {
   }
 
   /// For a term of this node, which is a pure binder. The node joins any that has the same term with other variables.
-  void Alias(const ObjectRef& term, Id id) {
-    const Id other = aliases_.Find(term, [&](Id known) { return Find(known) == Find(id); });
+  void MergeAlphaEquivalent(const ObjectRef& term, Id id) {
+    const Id other = alpha_index_.Find(term, [&](Id known) { return Find(known) == Find(id); });
     if (other != kNone && Find(other) == Find(id)) return;
     if (explains) id = Add(term, kExactly);
-    if (other == kNone) return aliases_.Add(term, id);
-    if (MayJoin(id, other)) Union(id, other, Proof::kRenaming);
+    if (other == kNone) return alpha_index_.Add(term, id);
+    if (MayJoin(id, other)) Union(id, other, ProofForest::kRenaming);
   }
 
   /// What was added, or else the node over the terms of those that it was made with.
@@ -174,7 +174,7 @@ class Terms : public Classes {
 
   /// The node over other operands.
   ObjectRef With(Id id, std::span<const ObjectRef> parts) const {
-    const Operator& op = OperatorOf(id);
+    const InternedOperator& op = OperatorOf(id);
     const Origin origin = origins[id];
     if (origin.has_term) return parts.empty() ? terms_[id] : op.With(terms_[id], parts);
     ObjectRef node = op.With(op.sample, parts);
@@ -197,31 +197,32 @@ class Terms : public Classes {
   };
   struct Frame {
     ObjectRef node;
-    std::uint32_t outline;
+    std::uint32_t op_id;
     std::size_t first_operand;
     std::size_t first_result;
   };
   struct Walker {
-    Manner manner;
+    AddMode mode;
     LeanVector<Frame> frames{};
     LeanVector<ObjectRef> operands{};
     LeanVector<Added> results{};
     LeanVector<const Object*> remembered{};
   };
 
-  void Enter(ObjectRef node, Walker& walker, const TypeInfo* apart_for = nullptr) {
-    const Memo* memo = apart_for == nullptr ? known_.Find(node.get()) : nullptr;
+  void Enter(ObjectRef node, Walker& walker, const TypeInfo* copy_for = nullptr) {
+    const Memo* memo = copy_for == nullptr ? known_.Find(node.get()) : nullptr;
     if (memo != nullptr) return static_cast<void>(walker.results.push_back(memo->added));
     const std::size_t first_operand = walker.operands.size();
-    Outline outline(node, walker.operands);
+    Operator op(node, walker.operands);
     // It is looked up on the way down. On the way up, each in a nest would be compared to the bottom.
-    const Id alias = outline.binds && walker.manner != kExactly && apart_for == nullptr ? aliases_.Find(node) : kNone;
-    if (alias == kNone) {
-      const std::uint32_t index = Intern(std::move(outline), apart_for);
+    const Id equivalent = op.binds && walker.mode != kExactly && copy_for == nullptr ? alpha_index_.Find(node) : kNone;
+    if (equivalent == kNone) {
+      const std::uint32_t index = Intern(std::move(op), copy_for);
       return static_cast<void>(walker.frames.push_back({std::move(node), index, first_operand, walker.results.size()}));
     }
     walker.operands.resize(first_operand);
-    Give(walker, node, {alias, origins[alias].is_exact && (explains || StructuralEqual(terms_[alias], node))});
+    Give(walker, node,
+         {equivalent, origins[equivalent].is_exact && (explains || StructuralEqual(terms_[equivalent], node))});
   }
 
   void Give(Walker& walker, const ObjectRef& node, Added added) {
@@ -232,7 +233,7 @@ class Terms : public Classes {
 
   void Leave(Walker& walker) {
     const Frame frame = walker.frames.Pop();
-    const Operator& op = *outlines[frame.outline];
+    const InternedOperator& op = *operators[frame.op_id];
     LeanVector<Id> given;
     bool is_exact = true;
     bool is_impure = op.hides_effect || HasEffect(frame.node.get());
@@ -244,32 +245,32 @@ class Terms : public Classes {
     if (op.hides_effect) Pin(frame.node);
     walker.results.resize(frame.first_result);
     walker.operands.resize(frame.first_operand);
-    const Added added = Place(frame, given, is_exact, is_impure);
-    if (op.apart_for != nullptr) return static_cast<void>(walker.results.push_back(added));
-    if (op.binds && !is_impure && walker.manner != kExactly) aliases_.Add(frame.node, added.id);
+    const Added added = FindOrInsert(frame, given, is_exact, is_impure);
+    if (op.copy_for != nullptr) return static_cast<void>(walker.results.push_back(added));
+    if (op.binds && !is_impure && walker.mode != kExactly) alpha_index_.Add(frame.node, added.id);
     Give(walker, frame.node, added);
   }
 
   /// To explain, each distinct term needs a node of its own, even if that is dead from the start.
-  Added Place(const Frame& frame, const LeanVector<Id>& given, bool is_exact, bool is_impure) {
+  Added FindOrInsert(const Frame& frame, const LeanVector<Id>& given, bool is_exact, bool is_impure) {
     LeanVector<Id> key = given;
     for (Id& operand : key) operand = Find(operand);
-    const Id* found = is_impure ? nullptr : Lookup(HashOf(frame.outline, key), frame.outline, key);
-    const Id twin = found != nullptr ? *found : kNone;
-    if (twin != kNone && !explains) {
-      return {twin, is_exact && origins[twin].is_exact && std::ranges::equal(GivenTo(twin), given)};
+    const Id* found = is_impure ? nullptr : Lookup(HashOf(frame.op_id, key), frame.op_id, key);
+    const Id congruent = found != nullptr ? *found : kNone;
+    if (congruent != kNone && !explains) {
+      return {congruent, is_exact && origins[congruent].is_exact && std::ranges::equal(GivenTo(congruent), given)};
     }
     const bool is_noted = explains && !is_impure;
     if (is_noted) {
       key = given;
-      key.push_back(frame.outline);
+      key.push_back(frame.op_id);
       if (const auto same = exact_.find(key); same != exact_.end()) return {same->second, true};
     }
-    const Operator& op = *outlines[frame.outline];
+    const InternedOperator& op = *operators[frame.op_id];
     terms_.resize(size() + 1);
     origins.MakeRoom(1);
     binders.MakeRoom(1);
-    const Id id = Insert(frame.outline, op, given, is_impure, twin);
+    const Id id = Insert(frame.op_id, op, given, is_impure, congruent);
     origins.push_back({id & ((1U << 29) - 1), true, is_exact, false});
     SetTerm(id, frame.node);
     if (op.binds) binders.push_back(id);
@@ -283,11 +284,11 @@ class Terms : public Classes {
     origins[id].has_term = true;
   }
 
-  std::uint32_t NewOperator(Outline outline, const TypeInfo* apart_for) {
-    auto op = std::make_unique<Operator>(std::move(outline));
-    op->apart_for = apart_for;
-    op->rank = RankOf(*op->type);
-    for (const TypeInfo* type : op->needs) op->operand_ranks.push_back(RankOf(*type));
+  std::uint32_t NewOperator(Operator source, const TypeInfo* copy_for) {
+    auto op = std::make_unique<InternedOperator>(std::move(source));
+    op->copy_for = copy_for;
+    op->type_id = TypeIdOf(*op->type);
+    for (const TypeInfo* type : op->operand_types) op->operand_type_ids.push_back(TypeIdOf(*type));
     features |= FeaturesOf(*op->type);
     for (const Part& part : op->parts) {
       if (ChildOf(part.value) == nullptr || op->hides_effect) continue;
@@ -295,16 +296,16 @@ class Terms : public Classes {
         return HasEffect(node.get()) ? WalkAction::kStop : WalkAction::kContinue;
       });
     }
-    outlines.push_back(std::move(op));
-    return static_cast<std::uint32_t>(outlines.size() - 1);
+    operators.push_back(std::move(op));
+    return static_cast<std::uint32_t>(operators.size() - 1);
   }
 
   /// What lies in the parts that are no operands.
   void Pin(const ObjectRef& holder) {
     LeanVector<ObjectRef> unused;
     kept_.push_back(holder);
-    const Outline outline(holder, unused);
-    for (const Part& part : outline.parts) {
+    const Operator op(holder, unused);
+    for (const Part& part : op.parts) {
       if (ChildOf(part.value) == nullptr) continue;
       Walk(Share(part.value.object()),
            [&](const ObjectRef& node) { return pinned_.Add(node.get()) ? WalkAction::kContinue : WalkAction::kSkip; });
@@ -316,7 +317,7 @@ class Terms : public Classes {
   AddressSet<> old_;
   AddressSet<> pinned_;
   IdTable<> by_hash_;
-  Aliases aliases_;
+  AlphaIndex alpha_index_;
   std::map<LeanVector<Id>, Id> exact_;
   LeanVector<ObjectRef> kept_;  ///< Whatever else is known by its address.
 };

@@ -25,14 +25,14 @@ class Variables {
   /// Takes note of the new binders. True if a variable has become scoped that OwnOf has left out before.
   bool Update() {
     bool is_outdated = false;
-    while (hidden_.size() < graph_.binders.size()) {
-      const Id id = graph_.binders[hidden_.size()];
+    while (bound_by_.size() < graph_.binders.size()) {
+      const Id id = graph_.binders[bound_by_.size()];
       Set inside = 0;
       for (const ObjectRef& operand : graph_.OperandsOf(id)) inside = sets().Union(inside, FreeIn(operand.get()));
-      const Set hidden = sets().Without(inside, FreeIn(graph_.Term(id).get()));
-      is_outdated = is_outdated || sets().Common(hidden, left_out_) != 0;
-      scoped_ = sets().Union(scoped_, hidden);
-      hidden_.push_back(hidden);
+      const Set newly_bound = sets().Without(inside, FreeIn(graph_.Term(id).get()));
+      is_outdated = is_outdated || sets().Common(newly_bound, left_out_) != 0;
+      scoped_ = sets().Union(scoped_, newly_bound);
+      bound_by_.push_back(newly_bound);
     }
     if (is_outdated) {
       own_.clear();
@@ -48,7 +48,7 @@ class Variables {
     Set free = 0;
     for (const Id operand : graph_.ClassesIn(id)) free = sets().Union(free, of_operand(operand));
     if (graph_.OperatorOf(id).binds)
-      free = sets().Without(free, hidden_[CountBefore(graph_.binders, [&](Id other) { return other < id; })]);
+      free = sets().Without(free, bound_by_[CountBefore(graph_.binders, [&](Id other) { return other < id; })]);
     return sets().Union(free, OwnOf(id));
   }
 
@@ -57,27 +57,27 @@ class Variables {
     if (const Id* known = added_.Find(term.get())) return *known;
     if (graph_.binders.empty() && !HasBinder(term)) return graph_.Add(term, Terms::kKept);
     if (graph_.binders.empty()) {
-      for (const auto& op : graph_.outlines) outer_ = sets().Union(outer_, FreeInParts(*op));
+      for (const auto& op : graph_.operators) user_free_ = sets().Union(user_free_, FreeInParts(*op));
     }
     const ScopeSummary summary = summaries_.Of(term.get());
     if (summary.bound_twice != 0 && VariableCensus<>(term.get()).binds_one_twice) allows_rebinding_ = true;
-    outer_ = sets().Union(outer_, sets().Without(summary.free, bound_));
+    user_free_ = sets().Union(user_free_, sets().Without(summary.free, user_bound_));
     const Set bound = sets().Without(summary.bound, summary.handed_up);
     Renamer<> renamer;
     bool renames = false;
-    sets().All(sets().Common(bound, outer_), [&](std::uint32_t id) {
+    sets().All(sets().Common(bound, user_free_), [&](std::uint32_t id) {
       renamer.Renew(summaries_.VariableOf(id).get(), Renamer<>::kAll);
       renames = true;
       return true;
     });
-    sets().All(sets().Common(summary.free, bound_), [&](std::uint32_t id) {
+    sets().All(sets().Common(summary.free, user_bound_), [&](std::uint32_t id) {
       renamer.Replace(summaries_.VariableOf(id).get(), StandInFor(summaries_.VariableOf(id)));
       renames = true;
       return true;
     });
     const ObjectRef apart = renames ? renamer.Run(term) : term;
     const ScopeSummary now = summaries_.Of(apart.get());
-    bound_ = sets().Union(bound_, sets().Without(now.bound, now.handed_up));
+    user_bound_ = sets().Union(user_bound_, sets().Without(now.bound, now.handed_up));
     const Id id = graph_.Add(apart, Terms::kKept);
     if (renames) {
       kept_.push_back(term);
@@ -114,7 +114,7 @@ class Variables {
  private:
   Set FreeIn(const Object* term) { return summaries_.Of(term).free; }
 
-  Set FreeInParts(const Operator& op) {
+  Set FreeInParts(const InternedOperator& op) {
     Set free = 0;
     for (const Part& part : op.parts) {
       if (ChildOf(part.value) != nullptr) free = sets().Union(free, FreeIn(part.value.object()));
@@ -124,13 +124,13 @@ class Variables {
 
   /// The scoped variables outside its operands.
   Set OwnOf(Id id) {
-    const std::uint32_t outline = graph_.nodes[id].outline;
-    const Operator& op = *graph_.outlines[outline];
-    if (own_.size() <= outline) own_.resize(graph_.outlines.size(), kNone);
-    if (own_[outline] != kNone) return own_[outline];
+    const std::uint32_t op_id = graph_.nodes[id].op_id;
+    const InternedOperator& op = *graph_.operators[op_id];
+    if (own_.size() <= op_id) own_.resize(graph_.operators.size(), kNone);
+    if (own_[op_id] != kNone) return own_[op_id];
     const Set all = op.binds ? sets().Common(FreeInParts(op), FreeIn(op.sample.get())) : FreeInParts(op);
     if (!scopes_all) left_out_ = sets().Union(left_out_, sets().Without(all, scoped_));
-    return own_[outline] = scopes_all ? all : sets().Common(all, scoped_);
+    return own_[op_id] = scopes_all ? all : sets().Common(all, scoped_);
   }
 
   bool HasBinder(const ObjectRef& term) {
@@ -152,13 +152,13 @@ class Variables {
   LeanVector<ObjectRef> kept_;
   const KeepAlive keep_ = [this](const Object* node) { kept_.push_back(Share(node)); };
   ScopeSummaries<> summaries_{keep_};
-  LeanVector<Set> hidden_;  ///< For each of the graph's binders, the variables that its operands use and it binds.
-  LeanVector<Set> own_;     ///< By outline.
+  LeanVector<Set> bound_by_;  ///< For each of the graph's binders, the variables that its operands use and it binds.
+  LeanVector<Set> own_;       ///< By op.
   Set scoped_ = 0;
   Set left_out_ = 0;
   /// Of the terms that the user has added.
-  Set outer_ = 0;
-  Set bound_ = 0;
+  Set user_free_ = 0;
+  Set user_bound_ = 0;
   bool allows_rebinding_ = false;  ///< One of them binds a variable twice.
   PointerMap<ObjectRef> stand_ins_;
   Map<ObjectRef, ObjectRef> stood_for_;

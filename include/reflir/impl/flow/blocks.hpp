@@ -32,12 +32,12 @@ class BlockCleaner {
  private:
   /// One that only ever gets itself and one other value is that value.
   void DropTrivialParameters(const LeanVector<Id>& order) {
-    LeanVector<bool> is_due(work_.blocks.size(), true);
+    LeanVector<bool> is_queued(work_.blocks.size(), true);
     LeanVector<Id> pending = order, only;
     Reverse(pending.begin(), pending.end());
     while (!pending.empty()) {
       const Id block = pending.Pop();
-      is_due[block] = false;
+      is_queued[block] = false;
       const LeanVector<Id>& parameters = work_.blocks[block].parameters;
       if (parameters.empty() || work_.blocks[block].region == kNone || work_.IsEntry(block)) continue;
       only = parameters;
@@ -51,7 +51,7 @@ class BlockCleaner {
         if (only[i] == kNone || only[i] == parameters[i] || !IsVariable(work_.values[only[i]].node)) continue;
         for (const Id use : work_.UsesOf(parameters[i])) {
           const Id next = work_.uses[use].edge != kNone ? work_.TargetOf(work_.uses[use].edge) : kNone;
-          if (next != kNone && !Exchange(is_due[next], true)) pending.push_back(next);
+          if (next != kNone && !Exchange(is_queued[next], true)) pending.push_back(next);
         }
         work_.ReplaceUses(parameters[i], only[i]);
         work_.values[parameters[i]].kind = Value::kErased;
@@ -63,7 +63,7 @@ class BlockCleaner {
 
   void FoldBranch(Id block) {
     const Ids edges = work_.EdgesFrom(block);
-    if (edges.count < 2 || !work_.hooks.jump || !work_.OnlySteers(work_.blocks[block].last)) return;
+    if (edges.count < 2 || !work_.hooks.jump || !work_.IsPureBranch(work_.blocks[block].last)) return;
     for (const Id edge : Ids{edges.first + 1, edges.count - 1}) {
       if (work_.TargetOf(edge) != work_.TargetOf(edges.first) ||
           work_.ArgumentsOf(edge) != work_.ArgumentsOf(edges.first))

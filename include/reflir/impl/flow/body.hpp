@@ -183,9 +183,9 @@ class Body {
   [[nodiscard]] bool IsEntry(Id block) const { return blocks[block].previous == kNone; }
   /// Whether it does nothing but go to its one successor.
   [[nodiscard]] bool IsJump(Id id) const {
-    return instructions[id].edges.count == 1 && instructions[id].operands.empty() && OnlySteers(id);
+    return instructions[id].edges.count == 1 && instructions[id].operands.empty() && IsPureBranch(id);
   }
-  [[nodiscard]] bool OnlySteers(Id id) const {
+  [[nodiscard]] bool IsPureBranch(Id id) const {
     const Instruction& own = instructions[id];
     return !own.edges.empty() && own.results.empty() && own.is_plain() && !own.effects.any();
   }
@@ -304,9 +304,9 @@ class Body {
 
   /// The instructions from `first` on go to a new block after their own, which is left without a terminator.
   Id Split(Id first, Id label = kNone) {
-    const Id rest = InsertBlockLike(instructions[first].block, blocks[instructions[first].block].next, label);
-    for (const Id id : Chain<Instruction>{&instructions, first}) Move(id, rest, kNone);
-    return rest;
+    const Id continuation = InsertBlockLike(instructions[first].block, blocks[instructions[first].block].next, label);
+    for (const Id id : Chain<Instruction>{&instructions, first}) Move(id, continuation, kNone);
+    return continuation;
   }
 
   Id AddParameter(Id block, Id value) {

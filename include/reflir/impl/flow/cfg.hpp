@@ -67,7 +67,7 @@ struct Cfg : Dominance {
     Stack<Frame> frames;
     const auto enter = [&](Id block) {
       visitor.Enter(block);
-      frames.push_back({block, body.blocks[block].first, kNone, tree.Below(block).first + 1});
+      frames.push_back({block, body.blocks[block].first, kNone, tree.SubtreeOf(block).first + 1});
     };
     for (enter(0); !frames.empty();) {
       Frame& frame = frames.back();
@@ -85,9 +85,9 @@ struct Cfg : Dominance {
           visitor.After(Exchange(frame.instruction, Id{own.next}));
         }
       }
-      for (const Ids below = tree.Below(frame.block); inner == kNone && frame.child < below.first + below.count;) {
+      for (const Ids below = tree.SubtreeOf(frame.block); inner == kNone && frame.child < below.first + below.count;) {
         const Id child = tree.order[frame.child];
-        frame.child += tree.Below(child).count;
+        frame.child += tree.SubtreeOf(child).count;
         if (levels[child] == levels[frame.block]) inner = child;
       }
       inner != kNone ? enter(inner) : visitor.Leave(frames.Pop().block);
@@ -112,7 +112,7 @@ struct Loops {
     for (std::size_t i = cfg.tree.order.size(); i-- > 1;) {
       const Id header = cfg.tree.order[i];
       for (const Id from : cfg.predecessors[header]) {
-        if (cfg.tree.Covers(header, from)) {
+        if (cfg.tree.IsAncestor(header, from)) {
           of[header] = header;
           pending.push_back(from);
         }
@@ -140,7 +140,7 @@ struct Loops {
     tree = Tree(headers, parents);
   }
 
-  [[nodiscard]] bool Holds(Id header, Id block) const { return tree.Covers(header, of[block]); }
+  [[nodiscard]] bool Holds(Id header, Id block) const { return tree.IsAncestor(header, of[block]); }
   [[nodiscard]] Id DepthOf(Id block) const { return tree.DepthOf(of[block]); }
 
   LeanVector<Id> of;  ///< The innermost, for each block that is reached.

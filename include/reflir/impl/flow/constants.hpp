@@ -97,7 +97,7 @@ class ConstantPropagation final : Cells {
 
   std::optional<std::size_t> Taken(Id id, Row operands) {
     const std::size_t count = work_.instructions[id].edges.count;
-    if (!work_.hooks.taken || count < 2 || !work_.OnlySteers(id)) return std::nullopt;
+    if (!work_.hooks.taken || count < 2 || !work_.IsPureBranch(id)) return std::nullopt;
     const std::optional<std::size_t> taken = work_.Ask(work_.hooks.taken, id, ConstantsIn(operands));
     if (taken && *taken >= count)
       throw IndexError("`taken` gave ", *taken, " for a terminator with ", count, " successors");

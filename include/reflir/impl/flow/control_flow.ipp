@@ -25,7 +25,8 @@ REFLIR_ENGINE void AnyControlFlow::ForEach(List list, const ObjectRef& given, Ad
   if (list == kFrontier) return blocks(index.frontiers()[block]);
   if (list == kLoopBlocks) {
     const Tree& tree = index.loops().tree;
-    for (const Id place : tree.Has(block) ? tree.Below(block) : Ids()) blocks(index.own_blocks()[tree.order[place]]);
+    for (const Id place : tree.Has(block) ? tree.SubtreeOf(block) : Ids())
+      blocks(index.own_blocks()[tree.order[place]]);
     return;
   }
   for (const Id value : (list == kLiveIn ? index.live().in : index.live().out)[block])
@@ -50,7 +51,7 @@ REFLIR_ENGINE bool AnyControlFlow::Covers(Link link, const ObjectRef& above, con
   if (link == kLoop) block = index.loops().of[block];
   const Tree& tree =
       link == kDominator ? index.cfg.tree : (link == kLoop ? index.loops().tree : index.post_dominators());
-  return tree.Has(top) && tree.Has(block) && tree.Covers(top, block);
+  return tree.Has(top) && tree.Has(block) && tree.IsAncestor(top, block);
 }
 
 REFLIR_ENGINE std::size_t AnyControlFlow::LoopDepth(const ObjectRef& given) const {

@@ -58,7 +58,7 @@ class Duplication {
     return true;
   }
 
-  Id Again(Id value) {
+  Id NewAssignment(Id value) {
     const Id again = work_.assignments.push_back(work_.Fresh(value));
     work_.values[again].origin = work_.values[value].origin;
     return again;
@@ -67,10 +67,11 @@ class Duplication {
   void Copy(Id block, LeanSpan<const Id> edges) {
     const Id copy = work_.InsertBlockLike(block, block);
     for (const Id i : IdsOf(work_.blocks[block].parameters))
-      work_.AddParameter(copy, Again(work_.blocks[block].parameters[i]));
+      work_.AddParameter(copy, NewAssignment(work_.blocks[block].parameters[i]));
     for (const Id id : work_.InstructionsOf(block)) {
       Parts& parts = work_.PartsOf(id);
-      for (const Id i : IdsOf(parts.results)) parts.results[i] = work_.values[Again(work_.ResultsOf(id)[i])].node;
+      for (const Id i : IdsOf(parts.results))
+        parts.results[i] = work_.values[NewAssignment(work_.ResultsOf(id)[i])].node;
       work_.Insert(parts.Write(work_.instructions[id].node), copy, kNone);
     }
     for (const Id edge : edges) work_.Redirect(edge, copy, work_.ArgumentsOf(edge));

@@ -51,9 +51,9 @@ inline Id NewVariableIn(Body& body, const ObjectRef& variable) {
 }
 
 /// Instructions and blocks that are to go, with all that is in them.
-class Leaving {
+class ErasedSet {
  public:
-  explicit Leaving(Body& body) : body_(body) {}
+  explicit ErasedSet(Body& body) : body_(body) {}
 
   void AddInstruction(Id root) {
     if (body_.instructions[root].regions.empty()) return AddOne(root);
@@ -138,10 +138,10 @@ inline void ListDefined(const ObjectRef& root, Stack<const Object*>& defined) {
 }
 
 /// `leaving` has the values that may be defined again, in order.
-inline void CheckNew(const Body& body, LeanSpan<const Object* const> defined, LeanSpan<const Id> leaving = {}) {
+inline void CheckNew(const Body& body, LeanSpan<const Object* const> defined, LeanSpan<const Id> erased = {}) {
   for (const Object* variable : defined) {
     const Id id = body.Find(variable);
-    if (id == kNone || !body.values[id].is_local() || std::binary_search(leaving.begin(), leaving.end(), id)) continue;
+    if (id == kNone || !body.values[id].is_local() || std::binary_search(erased.begin(), erased.end(), id)) continue;
     throw ValueError(NameOf(body, id), " already has a definition; give the new one a variable of its own");
   }
 }
@@ -260,14 +260,14 @@ REFLIR_ENGINE InstructionId AnyEditor::Insert(Place place, const ObjectRef& inst
 
 REFLIR_ENGINE InstructionId AnyEditor::Replace(InstructionId old, const ObjectRef& instruction) {
   using namespace detail::flow;
-  Leaving leaving(*body_);
-  leaving.AddInstruction(Checked(*body_, old));
+  ErasedSet erased(*body_);
+  erased.AddInstruction(Checked(*body_, old));
   CheckKind(instruction, false);
   detail::Stack<const Object*> defined;
   ListDefined(instruction, defined);
-  detail::Sort(leaving.values);
-  CheckNew(*body_, defined, leaving.values);
-  leaving.CheckUses([&](Id value) {
+  detail::Sort(erased.values);
+  CheckNew(*body_, defined, erased.values);
+  erased.CheckUses([&](Id value) {
     return std::binary_search(defined.begin(), defined.end(), body_->values[value].node, std::less<>());
   });
   return {body_->Replace(old.number, instruction)};
@@ -284,9 +284,9 @@ REFLIR_ENGINE void AnyEditor::Move(InstructionId id, Place place) {
 }
 
 REFLIR_ENGINE void AnyEditor::Erase(InstructionId id) {
-  detail::flow::Leaving leaving(*body_);
-  leaving.AddInstruction(Checked(*body_, id));
-  leaving.CheckUses();
+  detail::flow::ErasedSet erased(*body_);
+  erased.AddInstruction(Checked(*body_, id));
+  erased.CheckUses();
   body_->Erase(id.number);
 }
 
@@ -305,9 +305,9 @@ REFLIR_ENGINE void AnyEditor::MoveBlock(BlockId block, BlockId after) {
 }
 
 REFLIR_ENGINE void AnyEditor::EraseBlock(BlockId block) {
-  detail::flow::Leaving leaving(*body_);
-  leaving.AddBlock(Labelled(*body_, block));
-  leaving.CheckUses();
+  detail::flow::ErasedSet erased(*body_);
+  erased.AddBlock(Labelled(*body_, block));
+  erased.CheckUses();
   body_->EraseBlock(block.number);
 }
 
@@ -338,9 +338,9 @@ REFLIR_ENGINE void AnyEditor::EraseParameter(const ObjectRef& variable) {
     throw ValueError("a jump to ", NameOfBlock(*body_, body_->blocks[block].label),
                      " has not one argument for each parameter");
   }
-  Leaving leaving(*body_);
-  leaving.values.push_back(value);
-  leaving.CheckUses();
+  ErasedSet erased(*body_);
+  erased.values.push_back(value);
+  erased.CheckUses();
   body_->EraseParametersIf(block, [&](Id parameter) { return parameter == value; });
 }
 

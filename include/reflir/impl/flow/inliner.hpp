@@ -36,7 +36,7 @@ class Inliner {
         if (!Exchange(function.is_begun, true)) Begin(top);
         if (function.next == function.calls.size()) {
           Finish(open.Pop());
-          Unroll(top);
+          InlineRecursion(top);
         } else if (const Id callee = function.calls[function.next++].callee; !functions_[callee].is_begun) {
           open.push_back(callee);
         }
@@ -96,7 +96,7 @@ class Inliner {
     function.work = nullptr;
   }
 
-  void Unroll(Id number) {
+  void InlineRecursion(Id number) {
     Function& function = functions_[number];
     const auto is_own = [&](const Call& call) { return call.callee == number; };
     for (std::size_t i = 0;
@@ -161,19 +161,19 @@ class Inliner {
       work.Erase(call);
       return true;
     }
-    const Id rest = work.Split(work.instructions[call].next);
+    const Id continuation = work.Split(work.instructions[call].next);
     work.Erase(call);
-    for (const Id value : results) work.AddParameter(rest, value);
+    for (const Id value : results) work.AddParameter(continuation, value);
     for (const Id from : copy.BlocksOf(1)) {
-      const Id to = from == entry
-                        ? block
-                        : work.InsertBlockLike(
-                              block, rest, work.ValueOf(work.Keep(Share(copy.values[copy.blocks[from].label].node))));
+      const Id to = from == entry ? block
+                                  : work.InsertBlockLike(
+                                        block, continuation,
+                                        work.ValueOf(work.Keep(Share(copy.values[copy.blocks[from].label].node))));
       if (from != entry) work.blocks[to].node = work.Keep(Share(copy.blocks[from].node));
       for (const Id value : from != entry ? copy.blocks[from].parameters : LeanVector<Id>())
         work.AddParameter(to, work.ValueOf(copy.values[value].node));
       for (const Id id : copy.InstructionsOf(from)) work.Insert(Share(copy.NodeOf(id)), to, kNone);
-      if (const auto values = returned_by(work.blocks[to].last)) work.AddJump(to, rest, *values);
+      if (const auto values = returned_by(work.blocks[to].last)) work.AddJump(to, continuation, *values);
     }
     return true;
   }

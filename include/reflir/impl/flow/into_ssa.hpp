@@ -21,11 +21,11 @@ class SsaBuilder {
     }
     if (!Contains(is_variable_, true)) return;
     regions_.resize(count_, kNone);
-    PlaceJoins();
+    PlacePhis();
     current_.resize(count_, kNone);
     undefined_.resize(count_, kNone);
     cfg_.Walk(*this);
-    KeepLiveJoins();
+    KeepLivePhis();
     for (const Id value : Exchange(work_.assignments, {})) {
       Value& own = work_.values[value];
       if (own.node == work_.values[Exchange(own.origin, value)].node) work_.Rename(value, work_.FreshNode(value));
@@ -36,7 +36,7 @@ class SsaBuilder {
 
   void Enter(Id block) {
     marks_.push_back(shadowed_.size());
-    for (const Id join : joins_at_[block]) Define(joins_[join].variable, count_ + join);
+    for (const Id phi : phis_at_[block]) Define(phis_[phi].variable, count_ + phi);
     DefineAll(work_.blocks[block].parameters);
   }
   void Before(Id id) {
@@ -46,8 +46,8 @@ class SsaBuilder {
     DefineAll(work_.ResultsOf(id));
     for (const Id edge : work_.instructions[id].edges) {
       for (const Id use : work_.edges[edge].arguments) Resolve(use);
-      for (const Id join : joins_at_[work_.TargetOf(edge)])
-        incoming_.push_back({edge, join, current_[joins_[join].variable]});
+      for (const Id phi : phis_at_[work_.TargetOf(edge)])
+        incoming_.push_back({edge, phi, current_[phis_[phi].variable]});
     }
   }
   void Leave(Id /*block*/) {
@@ -57,13 +57,13 @@ class SsaBuilder {
 
  private:
   /// A parameter that a block may need. Its value is `count_` plus its number.
-  struct Join {
+  struct Phi {
     Id variable;
     Id block;
   };
   struct Incoming {
     Id edge;
-    Id join;
+    Id phi;
     Id value;
   };
 
@@ -71,7 +71,7 @@ class SsaBuilder {
     return value < count_ && is_variable_[work_.values[value].origin] ? work_.values[value].origin : kNone;
   }
 
-  void PlaceJoins() {
+  void PlacePhis() {
     LeanVector<std::pair<Id, Id>> definitions;
     LeanVector<Id> last_block(count_, kNone);
     LeanVector<bool> crosses(count_);  // Whether it is used in a block that has not defined it first.
@@ -106,13 +106,13 @@ class SsaBuilder {
       for (pending.Append(blocks_of[variable].begin(), blocks_of[variable].end()); !pending.empty();) {
         for (const Id block : frontiers[pending.Pop()]) {
           if (Exchange(last_variable[block], variable) == variable) continue;
-          joins_.push_back({variable, pending.push_back(block)});
+          phis_.push_back({variable, pending.push_back(block)});
           work_.NewValue(work_.values[variable].node);
         }
       }
     }
-    joins_at_ = Adjacency(cfg_.count, [&](auto add) {
-      for (const Id join : IdsOf(joins_)) add(joins_[join].block, join);
+    phis_at_ = Adjacency(cfg_.count, [&](auto add) {
+      for (const Id phi : IdsOf(phis_)) add(phis_[phi].block, phi);
     });
   }
 
@@ -134,7 +134,7 @@ class SsaBuilder {
     if (variable == kNone) return;
     const Id user = work_.instructions[work_.uses[use].instruction].block;
     if (regions_[variable] == kNone) regions_[variable] = 1;
-    if (current_[variable] == kNone && !cfg_.tree.Covers(work_.regions[regions_[variable]].first, user))
+    if (current_[variable] == kNone && !cfg_.tree.IsAncestor(work_.regions[regions_[variable]].first, user))
       ThrowAcross(variable);
     work_.SetUse(use, current_[variable] != kNone ? current_[variable] : Undefined(variable));
   }
@@ -148,28 +148,28 @@ class SsaBuilder {
     return undefined_[variable] = value;
   }
 
-  void KeepLiveJoins() {
-    const Adjacency sources(joins_.size(), [&](auto add) {
+  void KeepLivePhis() {
+    const Adjacency sources(phis_.size(), [&](auto add) {
       for (const Incoming& one : incoming_) {
-        if (one.value != kNone && one.value >= count_) add(one.join, one.value - count_);
+        if (one.value != kNone && one.value >= count_) add(one.phi, one.value - count_);
       }
     });
-    LeanVector<bool> is_live(joins_.size());
+    LeanVector<bool> is_live(phis_.size());
     LeanVector<Id> pending;
-    for (const Id used : IdsOf(joins_)) {
+    for (const Id used : IdsOf(phis_)) {
       if (work_.values[count_ + used].use_count != 0) pending.push_back(used);
       while (!pending.empty()) {
-        if (const Id join = pending.Pop(); !Exchange(is_live[join], true))
-          pending.Append(sources[join].begin(), sources[join].end());
+        if (const Id phi = pending.Pop(); !Exchange(is_live[phi], true))
+          pending.Append(sources[phi].begin(), sources[phi].end());
       }
     }
-    for (const Id join : IdsOf(joins_)) {
-      if (!is_live[join]) continue;
-      work_.AddParameter(joins_[join].block, count_ + join);
-      work_.Rename(count_ + join, work_.FreshNode(count_ + join));
+    for (const Id phi : IdsOf(phis_)) {
+      if (!is_live[phi]) continue;
+      work_.AddParameter(phis_[phi].block, count_ + phi);
+      work_.Rename(count_ + phi, work_.FreshNode(count_ + phi));
     }
-    for (const auto& [edge, join, value] : incoming_) {
-      if (is_live[join]) work_.AddArgument(edge, value != kNone ? value : Undefined(joins_[join].variable));
+    for (const auto& [edge, phi, value] : incoming_) {
+      if (is_live[phi]) work_.AddArgument(edge, value != kNone ? value : Undefined(phis_[phi].variable));
     }
   }
 
@@ -178,8 +178,8 @@ class SsaBuilder {
   Id count_;  ///< Of the values that there were. The next four are by those.
   LeanVector<bool> is_variable_;
   LeanVector<Id> regions_, current_, undefined_;
-  LeanVector<Join> joins_;
-  Adjacency joins_at_;
+  LeanVector<Phi> phis_;
+  Adjacency phis_at_;
   Stack<Incoming> incoming_;
   Stack<std::pair<Id, Id>> shadowed_;
   Stack<std::size_t> marks_;

@@ -55,7 +55,7 @@ class Mender {
   }
 
  private:
-  std::size_t Below(std::size_t count) { return (seed_ = HashMix(seed_, count)) % count; }
+  std::size_t RandomBelow(std::size_t count) { return (seed_ = HashMix(seed_, count)) % count; }
   void Show(LeanSpan<const Id> values) { visible_.Append(values.begin(), values.end()); }
   bool IsSeen(Id value) { return body_.values[value].kind == Value::kOuter || Contains(visible_, value); }
 
@@ -65,7 +65,7 @@ class Mender {
     fitting.EraseIf([&](Id other) {
       return !body_.values[other].node->GetTypeInfo().IsSubtypeOf(body_.values[value].node->GetTypeInfo());
     });
-    return fitting.empty() ? kNone : fitting[Below(fitting.size())];
+    return fitting.empty() ? kNone : fitting[RandomBelow(fitting.size())];
   }
 
   /// Each block keeps one instruction with successors, and those reach the blocks in turn.
@@ -92,8 +92,8 @@ class Mender {
         if (!has_field || id != own.last) body_.Erase(id);
       }
       for (const Id edge : keeps_one ? body_.EdgesFrom(block) : Ids()) {
-        const bool is_new = reached < targets.size() && (edge == body_.EdgesFrom(block).first || Below(2) == 0);
-        body_.Redirect(edge, targets[is_new ? reached++ : Below(targets.size())], {});
+        const bool is_new = reached < targets.size() && (edge == body_.EdgesFrom(block).first || RandomBelow(2) == 0);
+        body_.Redirect(edge, targets[is_new ? reached++ : RandomBelow(targets.size())], {});
       }
     }
   }

@@ -12,7 +12,7 @@ class Hoisting {
         cfg_(work.cfg()),
         loops_(LoopsOf(work)),
         homes_(work.values.size(), kNone),
-        places_(cfg_.count, kNone) {}
+        preheader_ends_(cfg_.count, kNone) {}
 
   static Loops LoopsOf(Work& work) {
     return Loops(work.cfg(), [&](Id owner) {
@@ -31,7 +31,7 @@ class Hoisting {
         };
         if (!work_.IsMovable(id) || !may_leave(loops_.of[block])) continue;
         const Id loop = loops_.tree.Highest(loops_.of[block], may_leave);
-        const Id before = PlaceBefore(loop);
+        const Id before = PreheaderEnd(loop);
         work_.Move(id, work_.instructions[before].block, before);
         for (const Id value : work_.ResultsOf(id)) homes_[value] = loops_.tree.ParentOf(loop);
       }
@@ -40,21 +40,22 @@ class Hoisting {
 
  private:
   [[nodiscard]] bool IsOutside(Id value, Id loop) const {
-    if (homes_[value] != kNone) return !loops_.tree.Covers(loop, homes_[value]);
+    if (homes_[value] != kNone) return !loops_.tree.IsAncestor(loop, homes_[value]);
     const Id block = work_.BlockOf(value);
     if (work_.values[value].kind != Value::kParameter) return !loops_.Holds(loop, block);
     return cfg_.levels[loop] > cfg_.levels[block] + (work_.IsEntry(loop) ? 1 : 0);
   }
 
   /// An instruction that runs once each time that the loop is entered. It may be the jump of a new block.
-  Id PlaceBefore(Id header) {
-    if (places_[header] != kNone) return places_[header];
+  Id PreheaderEnd(Id header) {
+    if (preheader_ends_[header] != kNone) return preheader_ends_[header];
     if (work_.IsEntry(header)) return work_.OwnerOf(header);
     LeanVector<Id> entries = work_.EdgesInto(header);
-    entries.EraseIf(
-        [&](Id edge) { return work_.SourceOf(edge) < cfg_.count && cfg_.tree.Covers(header, work_.SourceOf(edge)); });
+    entries.EraseIf([&](Id edge) {
+      return work_.SourceOf(edge) < cfg_.count && cfg_.tree.IsAncestor(header, work_.SourceOf(edge));
+    });
     if (entries.size() == 1 && work_.IsJump(work_.JumpOf(entries[0])))
-      return places_[header] = work_.JumpOf(entries[0]);
+      return preheader_ends_[header] = work_.JumpOf(entries[0]);
     const Id block = work_.InsertBlockLike(header, header);
     LeanVector<Id> arguments = work_.ArgumentsOf(entries[0]);
     for (const Id i : entries.size() > 1 ? IdsOf(arguments) : Ids())
@@ -62,14 +63,14 @@ class Hoisting {
     work_.AddJump(block, header, arguments);
     for (const Id edge : entries)
       work_.Redirect(edge, block, entries.size() > 1 ? work_.ArgumentsOf(edge) : LeanVector<Id>());
-    return places_[header] = work_.blocks[block].last;
+    return preheader_ends_[header] = work_.blocks[block].last;
   }
 
   Work& work_;
   const Cfg& cfg_;
   const Loops loops_;
-  LeanVector<Id> homes_;   ///< By value: its loop, if it has moved.
-  LeanVector<Id> places_;  ///< By header.
+  LeanVector<Id> homes_;           ///< By value: its loop, if it has moved.
+  LeanVector<Id> preheader_ends_;  ///< By header.
 };
 
 /// To the lowest block that dominates all uses, and is in no other loop than the instruction was.
@@ -85,8 +86,9 @@ inline void Sink(Work& work) {
       for (const Id value : work.ResultsOf(id)) {
         for (Id use = work.values[value].first_use; use != kNone && target != block; use = work.uses[use].next) {
           const Id user = work.instructions[cfg.AtLevel(work.uses[use].instruction, cfg.levels[block])].block;
-          target =
-              target == kNone ? user : cfg.tree.Lowest(target, [&](Id above) { return cfg.tree.Covers(above, user); });
+          target = target == kNone
+                       ? user
+                       : cfg.tree.Lowest(target, [&](Id above) { return cfg.tree.IsAncestor(above, user); });
         }
       }
       while (target != kNone && !loops.Holds(loops.of[target], block)) {

@@ -42,7 +42,7 @@ class ValueNumbering : public BlockVisitor {
     Id* const earlier = table_.Find(hash, [&](Id other) { return IsSame(id, other); });
     if (earlier == nullptr) return table_.Add(hash, id);
     // One that does not dominate this lies in a part of the tree that is done.
-    if (!cfg_.tree.Covers(work_.instructions[*earlier].block, own.block)) return void(*earlier = id);
+    if (!cfg_.tree.IsAncestor(work_.instructions[*earlier].block, own.block)) return void(*earlier = id);
     for (const Id i : Ids{0, own.results.count})
       work_.ReplaceUses(work_.ResultsOf(id)[i], work_.ResultsOf(*earlier)[i]);
     work_.Erase(id);

@@ -28,8 +28,8 @@ class SsaDestroyer {
     // Only now, or a copy would take the place of a parameter that later edges still pass.
     for (const Id block : cfg_.order)
       work_.EraseParametersIf(block, [&](Id /*value*/) { return !work_.IsEntry(block); });
-    for (const Id value : remade_) {
-      if (work_.values[value].is_local() && work_.values[value].use_count == 0 && !classes_[value].is_joined)
+    for (const Id value : rematerialized_) {
+      if (work_.values[value].is_local() && work_.values[value].use_count == 0 && !classes_[value].is_coalesced)
         work_.Erase(work_.values[value].owner);
     }
   }
@@ -44,7 +44,7 @@ class SsaDestroyer {
   using Ranges = std::map<Id, Id>;
   struct Class {
     Id parent = kNone;  ///< None until it has its ranges.
-    bool is_joined = false;
+    bool is_coalesced = false;
     Box<Ranges> ranges{};
   };
 
@@ -76,12 +76,12 @@ class SsaDestroyer {
 
   /// Each block has a place of its own for its parameters.
   void Number() {
-    places_.resize(work_.instructions.size());
+    positions_.resize(work_.instructions.size());
     starts_.resize(cfg_.count);
     Id next = 0;
     for (const Id block : cfg_.order) {
       starts_[block] = 2 * next++;
-      for (const Id id : work_.InstructionsOf(block)) places_[id] = 2 * next++;
+      for (const Id id : work_.InstructionsOf(block)) positions_[id] = 2 * next++;
     }
     ends_.resize(cfg_.count, 0);
   }
@@ -95,7 +95,7 @@ class SsaDestroyer {
     if (classes_[value].parent != kNone) return Find(value);
     const Id home = work_.BlockOf(value);
     const Id birth =
-        work_.values[value].kind == Value::kResult ? places_[work_.values[value].owner] + 1 : starts_[home];
+        work_.values[value].kind == Value::kResult ? positions_[work_.values[value].owner] + 1 : starts_[home];
     touched_.clear();
     const auto extend = [&](Id block, Id end) {
       if (ends_[block] == 0) touched_.push_back(block);
@@ -106,10 +106,10 @@ class SsaDestroyer {
     for (const Id use : work_.UsesOf(value)) {
       const Id user = cfg_.AtLevel(work_.uses[use].instruction, cfg_.levels[home]);
       const Id block = work_.instructions[user].block;
-      extend(block, places_[user] + (work_.uses[use].edge != kNone ? 2 : 1));
+      extend(block, positions_[user] + (work_.uses[use].edge != kNone ? 2 : 1));
       if (block != home)
         search_.From(
-            value, block, [](Id /*in*/) {}, [&](Id out) { extend(out, places_[work_.blocks[out].last] + 2); });
+            value, block, [](Id /*in*/) {}, [&](Id out) { extend(out, positions_[work_.blocks[out].last] + 2); });
     }
     Sort(touched_, [&](Id a, Id b) { return starts_[a] < starts_[b]; });
     Ranges& ranges = *(classes_[value].ranges = Box(new Ranges()));
@@ -134,7 +134,7 @@ class SsaDestroyer {
     }
     all.merge(*classes_[small].ranges);
     classes_[small].parent = large;
-    classes_[small].is_joined = classes_[large].is_joined = true;
+    classes_[small].is_coalesced = classes_[large].is_coalesced = true;
   }
 
   /// They take effect together, so one may have to wait for another, and a cycle needs a new variable.
@@ -181,7 +181,7 @@ class SsaDestroyer {
       drain(i);
     }
     for (const Copy& copy : constants) {
-      const Id definition = work_.values[remade_.push_back(copy.value)].owner;
+      const Id definition = work_.values[rematerialized_.push_back(copy.value)].owner;
       Parts& parts = work_.PartsOf(definition);
       parts.results[0] = copy.to;
       work_.Insert(parts.Write(work_.instructions[definition].node), block, before);
@@ -201,9 +201,9 @@ class SsaDestroyer {
   const Cfg& cfg_;
   LiveSearch search_;
   LeanVector<Class> classes_;  ///< By value.
-  LeanVector<Id> places_, starts_;
+  LeanVector<Id> positions_, starts_;
   LeanVector<Id> ends_, touched_;  ///< Of the value at hand: by block, and which blocks have one.
-  LeanVector<Id> remade_;
+  LeanVector<Id> rematerialized_;
 };
 
 }  // namespace reflir::detail::flow

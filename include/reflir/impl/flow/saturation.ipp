@@ -3,7 +3,7 @@
 
 #include <cstddef>
 #include <reflir/flow/saturation.hpp>
-#include <reflir/impl/egraph/outline.hpp>
+#include <reflir/impl/egraph/operator.hpp>
 #include <reflir/impl/flow/work.hpp>
 #include <string>
 #include <unordered_map>
@@ -19,18 +19,18 @@ class Saturator {
   explicit Saturator(Work& work) : work_(work), terms_(work.values.size()), inlined_(work.values.size()) {}
 
   SaturationReport Run(const std::vector<Rule>& rules, const SaturateOptions& options, const Cost& cost) {
-    LeanVector<Id> open;
+    LeanVector<Id> candidates;
     for (const Id block : LeanSpan<const Id>(work_.cfg().order).From(1)) {
       for (const Id id : work_.InstructionsOf(block)) {
         const Object* expression = work_.ExpressionOf(id);
         if (expression == nullptr || !IsNode(expression) || work_.instructions[id].effects.any()) continue;
         const ObjectRef term = Inlined(Share(expression), TypeInfoOf<Object>());
-        graph_.Add(terms_[open.push_back(work_.ResultsOf(id)[0])] = term);
+        graph_.Add(terms_[candidates.push_back(work_.ResultsOf(id)[0])] = term);
       }
     }
     SaturationReport report = graph_.Saturate(rules, options);
     std::vector<EGraph::Id> roots;
-    for (const Id value : open) {
+    for (const Id value : candidates) {
       if (inlined_[value] != work_.values[value].use_count) roots.push_back(graph_.Add(terms_[value]));
     }
     for (const ObjectRef& root : graph_.Extract(roots, cost)) Note(root);
@@ -76,9 +76,9 @@ class Saturator {
       return term;
     }
     LeanVector<ObjectRef> operands;
-    const egraph::Outline outline(node, operands);
-    for (std::size_t i = 0; i < operands.size(); ++i) operands[i] = Inlined(operands[i], *outline.needs[i]);
-    return operands.empty() ? node : outline.With(node, operands);
+    const egraph::Operator op(node, operands);
+    for (std::size_t i = 0; i < operands.size(); ++i) operands[i] = Inlined(operands[i], *op.operand_types[i]);
+    return operands.empty() ? node : op.With(node, operands);
   }
 
   std::size_t ClassOf(const ObjectRef& term) { return graph_.Find(graph_.Add(term)).index(); }
@@ -129,7 +129,7 @@ class Saturator {
       }
       const Frame frame = frames.Pop();
       LeanVector<ObjectRef> unused;
-      ObjectRef result = egraph::Outline(frame.term, unused).With(frame.term, frame.operands);
+      ObjectRef result = egraph::Operator(frame.term, unused).With(frame.term, frame.operands);
       if (frames.empty()) return result;
       if (const ObjectRef made = Name(result); made.defined()) {
         const Id id = work_.InsertDefinition("name", made, nullptr, work_.instructions[before].block, before);

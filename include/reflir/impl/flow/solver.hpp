@@ -32,7 +32,7 @@ class Solver {
     if (!problem.is_forward) Reverse(items_.begin(), items_.end());
     ranks_.resize(problem.is_dense ? cfg.count : body_.instructions.size(), kNone);
     for (const Id rank : IdsOf(items_)) ranks_[items_[rank]] = rank;
-    is_due_.resize(items_.size());
+    is_queued_.resize(items_.size());
     scratch_ = Cells::kFirstOwn + static_cast<Cell>(problem.is_dense ? 2 * cfg.count : body_.values.size());
     changes_.resize(scratch_);
     cells_.Resize(size_ = scratch_ + 1);
@@ -82,14 +82,14 @@ class Solver {
   static Cell EndOf(Id block) { return StartOf(block) + 1; }
 
   void Visit(Id rank) {
-    if (!Exchange(is_due_[rank], false)) return;
+    if (!Exchange(is_queued_[rank], false)) return;
     if (++steps_ % 4096 == 0) CheckInterrupt();
     problem_.is_dense ? VisitBlock(items_[rank]) : VisitInstruction(items_[rank]);
   }
 
-  void MakeDue(Id item) {
+  void Enqueue(Id item) {
     const Id rank = ranks_[item];
-    if (rank == kNone || Exchange(is_due_[rank], true)) return;
+    if (rank == kNone || Exchange(is_queued_[rank], true)) return;
     if (steps_ != 0 && rank <= position_) return void(later_.push_back(rank));
     if (!is_first_sweep_) {
       now_.push_back(rank);
@@ -99,8 +99,8 @@ class Solver {
 
   void Reach(Id block) {
     if (Exchange(is_reached[block], true)) return;
-    if (problem_.is_dense) return MakeDue(block);
-    for (const Id id : body_.InstructionsOf(block)) MakeDue(id);
+    if (problem_.is_dense) return Enqueue(block);
+    for (const Id id : body_.InstructionsOf(block)) Enqueue(id);
   }
 
   bool Join(Cell to, Cell from) {
@@ -127,7 +127,7 @@ class Solver {
       const Instruction& jump = body_.instructions[body_.JumpOf(edge)];
       cells_.Copy(scratch_, to);
       if (ranks_[next] == kNone || !along_(body_.JumpOf(edge), {scratch_, 1}, edge - jump.edges.first)) return;
-      if (Join(is_forward ? StartOf(next) : EndOf(next), scratch_)) MakeDue(next);
+      if (Join(is_forward ? StartOf(next) : EndOf(next), scratch_)) Enqueue(next);
       Reach(next);
     };
     for (const Id edge : is_forward ? body_.EdgesFrom(block) : Ids()) along(edge, body_.TargetOf(edge));
@@ -144,18 +144,19 @@ class Solver {
       transfer_(id, is_forward ? operands : outputs, is_forward ? outputs : operands);
     }
     if (is_forward) {
-      for (const Id i : IdsOf(results)) Give(results[i], id != Body::kRoot ? outputs.first + i : Cells::kBoundary);
-      for (const Id value : body_.ParametersOf(id)) Give(value, Cells::kBoundary);
+      for (const Id i : IdsOf(results)) Propagate(results[i], id != Body::kRoot ? outputs.first + i : Cells::kBoundary);
+      for (const Id value : body_.ParametersOf(id)) Propagate(value, Cells::kBoundary);
       for (const Id region : own.regions) Enter(body_.regions[region].first);
     } else {
-      for (const Id i : Ids{0, own.operands.count}) Give(body_.ValueAt(own.operands.first + i), operands.first + i);
+      for (const Id i : Ids{0, own.operands.count})
+        Propagate(body_.ValueAt(own.operands.first + i), operands.first + i);
     }
     for (const Id edge : own.edges) {
       if (is_forward && !along_(id, operands, edge - own.edges.first)) continue;
       const LeanVector<Id>& parameters = body_.blocks[body_.TargetOf(edge)].parameters;
       for (const Id i : IdsOf(parameters)) {
         const Id argument = body_.ValueAt(body_.edges[edge].arguments[i]);
-        is_forward ? Give(parameters[i], CellOf(argument)) : Give(argument, CellOf(parameters[i]));
+        is_forward ? Propagate(parameters[i], CellOf(argument)) : Propagate(argument, CellOf(parameters[i]));
       }
       Reach(body_.TargetOf(edge));
     }
@@ -163,29 +164,29 @@ class Solver {
 
   void Enter(Id entry) {
     if (entry == kNone) return;
-    for (const Id value : body_.blocks[entry].parameters) Give(value, Cells::kBoundary);
+    for (const Id value : body_.blocks[entry].parameters) Propagate(value, Cells::kBoundary);
     Reach(entry);
   }
 
-  void Give(Id given, Cell fact) {
+  void Propagate(Id given, Cell fact) {
     const Id value = body_.values[given].origin;
     if (!Join(CellOf(value), fact)) return;
     if (problem_.is_forward) {
       for (const Id use : body_.UsesOf(value)) {
         const Id user = body_.uses[use].instruction;
-        if (is_reached[body_.instructions[user].block]) MakeDue(user);
+        if (is_reached[body_.instructions[user].block]) Enqueue(user);
       }
       return;
     }
-    MakeDefinitionDue(value);
-    for (const Id other : assignments_[value]) MakeDefinitionDue(other);
+    EnqueueDefinition(value);
+    for (const Id other : assignments_[value]) EnqueueDefinition(other);
   }
 
-  void MakeDefinitionDue(Id value) {
+  void EnqueueDefinition(Id value) {
     const Value& own = body_.values[value];
-    if (own.kind == Value::kResult) MakeDue(own.owner);
+    if (own.kind == Value::kResult) Enqueue(own.owner);
     for (const Id use : body_.UsesOf(own.kind == Value::kBlockParameter ? body_.blocks[own.owner].label : kNone))
-      MakeDue(body_.uses[use].instruction);
+      Enqueue(body_.uses[use].instruction);
   }
 
   const Body& body_;
@@ -200,7 +201,7 @@ class Solver {
                                  }
                                }};
   LeanVector<Id> items_, ranks_;
-  LeanVector<bool> is_due_;  ///< By rank.
+  LeanVector<bool> is_queued_;  ///< By rank.
   LeanVector<Id> now_, later_;
   LeanVector<std::size_t> changes_;
   Id position_ = 0;

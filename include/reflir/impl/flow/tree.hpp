@@ -35,11 +35,11 @@ class Tree {
   [[nodiscard]] Id ParentOf(Id id) const { return nodes_[id].parent; }
   [[nodiscard]] Id DepthOf(Id id) const { return nodes_[id].depth; }
   /// For members. Each covers itself.
-  [[nodiscard]] bool Covers(Id above, Id id) const {
+  [[nodiscard]] bool IsAncestor(Id above, Id id) const {
     return nodes_[id].position - nodes_[above].position < nodes_[above].size;
   }
   /// The places in `order` of what it covers.
-  [[nodiscard]] Ids Below(Id id) const { return {nodes_[id].position, nodes_[id].size}; }
+  [[nodiscard]] Ids SubtreeOf(Id id) const { return {nodes_[id].position, nodes_[id].size}; }
 
   /// The last for which the test holds on the way up, in logarithmic time. It must hold for `id` itself.
   template <class Test>

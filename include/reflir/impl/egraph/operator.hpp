@@ -37,12 +37,12 @@ struct Part {
 };
 
 /// Lists and maps are opened as far as their declared types go, so that the nodes in them are operands too.
-class Outline {
+class Operator {
  public:
   /// Appends the node's operands to the list.
-  Outline(const ObjectRef& node, LeanVector<ObjectRef>& operands) : sample(node), type(&node->GetTypeInfo()) {
-    is_whole = type->kind >= NodeKind::kVariable || type->structural_key != nullptr || type->builtin != Builtin::kNone;
-    if (is_whole) {
+  Operator(const ObjectRef& node, LeanVector<ObjectRef>& operands) : sample(node), type(&node->GetTypeInfo()) {
+    is_opaque = type->kind >= NodeKind::kVariable || type->structural_key != nullptr || type->builtin != Builtin::kNone;
+    if (is_opaque) {
       parts.push_back({.value = node});
       return;
     }
@@ -62,18 +62,18 @@ class Outline {
   const TypeInfo* type;
   LeanVector<Part> parts;
   /// For each operand, the type that its place takes.
-  LeanVector<const TypeInfo*> needs;
+  LeanVector<const TypeInfo*> operand_types;
   /// It has no operands, and its one part is the node itself.
-  bool is_whole = false;
+  bool is_opaque = false;
   /// It defines variables, or an operand hands some up to it.
   bool binds = false;
 
-  [[nodiscard]] std::uint32_t arity() const { return static_cast<std::uint32_t>(needs.size()); }
+  [[nodiscard]] std::uint32_t arity() const { return static_cast<std::uint32_t>(operand_types.size()); }
   [[nodiscard]] const Part* end() const { return parts.data() + parts.size(); }
 
   /// Null if the field is ignored, or if nothing may look inside.
   [[nodiscard]] const Part* PartAt(std::ptrdiff_t offset) const {
-    for (const Part* part = is_whole ? end() : parts.data(); part != end(); part = part->next()) {
+    for (const Part* part = is_opaque ? end() : parts.data(); part != end(); part = part->next()) {
       if (part->field->offset == offset) return part;
     }
     return nullptr;
@@ -89,13 +89,13 @@ class Outline {
     return hash;
   }
 
-  bool operator==(const Outline& other) const {
+  bool operator==(const Operator& other) const {
     const auto same = [](const Part& a, const Part& b) {
       return a.kind == b.kind && a.size == b.size && (a.value == b.value || StructuralEqual(a.value, b.value));
     };
     return type->hash() == other.type->hash() && local_hash_ == other.local_hash_ &&
            std::ranges::equal(parts, other.parts, same) &&
-           std::ranges::equal(needs, other.needs, {}, &TypeInfo::hash, &TypeInfo::hash);
+           std::ranges::equal(operand_types, other.operand_types, {}, &TypeInfo::hash, &TypeInfo::hash);
   }
 
   /// `operand(i)` gives a node.
@@ -160,19 +160,19 @@ class Outline {
 
   void Add(const FieldType* declared, Any value, LeanVector<ObjectRef>& operands, bool may_open = true) {
     const Object* child = ChildOf(value);
-    const FieldType* place = child != nullptr && declared != nullptr ? Resolved(*declared, value) : nullptr;
-    if (place != nullptr && BuiltinOf(child) == Builtin::kNone) {
+    const FieldType* holder = child != nullptr && declared != nullptr ? Resolved(*declared, value) : nullptr;
+    if (holder != nullptr && BuiltinOf(child) == Builtin::kNone) {
       parts.push_back({.kind = Part::kOperand, .operand = arity()});
-      needs.push_back(place->kind == FieldKind::kRef ? place->node_type : &TypeInfoOf<Object>());
+      operand_types.push_back(holder->kind == FieldKind::kRef ? holder->node_type : &TypeInfoOf<Object>());
       operands.push_back(Share(child));
       binds = binds || HandsUp(child);
       return;
     }
     const std::size_t at = parts.size();
-    const std::size_t before = needs.size();
+    const std::size_t before = operand_types.size();
     parts.Emplace();
-    if (place != nullptr && may_open && IsContainer(child)) Open(*place, child, operands);
-    if (needs.size() != before) {
+    if (holder != nullptr && may_open && IsContainer(child)) Open(*holder, child, operands);
+    if (operand_types.size() != before) {
       parts[at].kind = BuiltinOf(child) == Builtin::kArray ? Part::kList : Part::kMap;
       parts[at].size = static_cast<std::uint32_t>(parts.size() - at);
     } else {
@@ -182,16 +182,16 @@ class Outline {
   }
 
   /// Where the type does not say what the container holds, one level is opened.
-  void Open(const FieldType& place, const Object* container, LeanVector<ObjectRef>& operands) {
-    const bool is_typed = place.kind != FieldKind::kAny && place.kind != FieldKind::kRef;
-    const FieldType* item = is_typed && !place.parts.empty() ? place.parts.back() : &Described<Any>::kType;
+  void Open(const FieldType& holder, const Object* container, LeanVector<ObjectRef>& operands) {
+    const bool is_typed = holder.kind != FieldKind::kAny && holder.kind != FieldKind::kRef;
+    const FieldType* item = is_typed && !holder.parts.empty() ? holder.parts.back() : &Described<Any>::kType;
     if (BuiltinOf(container) == Builtin::kArray) {
       for (const Any& value : ItemsOf(container)) Add(item, value, operands, is_typed);
       return;
     }
     for (const auto& [key, value] : EntriesOf(container)) {
       parts.push_back({.value = key});
-      if (place.kind == FieldKind::kStruct) item = TypeToOpen(place.fields().Get(key.cast<std::string_view>()));
+      if (holder.kind == FieldKind::kStruct) item = TypeToOpen(holder.fields().Get(key.cast<std::string_view>()));
       Add(item, value, operands, is_typed);
     }
   }
@@ -201,7 +201,7 @@ class Outline {
 
 inline LeanVector<ObjectRef> OperandsOf(const ObjectRef& term) {
   LeanVector<ObjectRef> operands;
-  static_cast<void>(Outline(term, operands));
+  static_cast<void>(Operator(term, operands));
   return operands;
 }
 

@@ -35,66 +35,66 @@ struct Price {
 };
 
 /// A place in a Cone: of a class or of a node.
-using Place = std::uint32_t;
+using LocalId = std::uint32_t;
 /// By class, one of its nodes or kNone.
-using Choices = LeanVector<Place>;
+using Choices = LeanVector<LocalId>;
 
-class Cone {
+class ReachableGraph {
  public:
   /// Only nodes of this type may stand at the roots.
-  Cone(State& state, std::span<const Id> ids, const TypeInfo& type) : state_(state) {
+  ReachableGraph(State& state, std::span<const Id> ids, const TypeInfo& type) : state_(state) {
     Terms& graph = state.graph;
-    state.places.resize(graph.size());
+    state.local_ids.resize(graph.size());
     // A root that may hold other types is a class of its own, which nothing uses.
     for (const Id id : ids) {
       const Id root = graph.Find(id);
       const bool is_narrowed = !graph.CommonTypeOf(root).IsSubtypeOf(type);
-      roots.push_back(is_narrowed ? static_cast<Place>(classes.size()) : Reach(root));
+      roots.push_back(is_narrowed ? static_cast<LocalId>(classes.size()) : Reach(root));
       if (is_narrowed) classes.push_back({root, 0, 0, true});
     }
-    for (Place own = 0; own < classes.size(); ++own) {
+    for (LocalId own = 0; own < classes.size(); ++own) {
       if (own % 4096 == 4095) CheckInterrupt();
-      classes[own].first = static_cast<Place>(nodes.size());
+      classes[own].first = static_cast<LocalId>(nodes.size());
       for (const Members::Member& member : state.members.Of(classes[own].root)) {
-        const bool fits = !classes[own].is_narrowed || graph.outlines[member.outline]->type->IsSubtypeOf(type);
+        const bool fits = !classes[own].is_narrowed || graph.operators[member.op_id]->type->IsSubtypeOf(type);
         if (!fits || (!classes[own].is_narrowed && !state.smallest.IsInScope(member.id))) continue;
         nodes.push_back({member.id, own, static_cast<std::uint32_t>(operands_.size()), graph.nodes[member.id].arity});
         for (const Id operand : graph.ClassesIn(member.id)) operands_.push_back(Reach(operand));
       }
-      classes[own].end = static_cast<Place>(nodes.size());
+      classes[own].end = static_cast<LocalId>(nodes.size());
     }
     uses_ = Adjacency(classes.size(), [&](auto add) {
-      for (Place node = 0; node < nodes.size(); ++node) {
-        for (const Place operand : OperandsOf(node)) add(operand, node);
+      for (LocalId node = 0; node < nodes.size(); ++node) {
+        for (const LocalId operand : OperandsOf(node)) add(operand, node);
       }
     });
   }
 
   struct Class {
     Id root;
-    Place first;  ///< Its nodes.
-    Place end;
+    LocalId first;  ///< Its nodes.
+    LocalId end;
     bool is_narrowed;
   };
   struct Node {
     Id id;
-    Place owner;
+    LocalId owner;
     std::uint32_t first_operand;
     std::uint32_t arity;
   };
 
-  LeanVector<Place> roots;
+  LeanVector<LocalId> roots;
   Stack<Class> classes;
   Stack<Node> nodes;
 
-  [[nodiscard]] std::span<const Place> OperandsOf(Place node) const {
+  [[nodiscard]] std::span<const LocalId> OperandsOf(LocalId node) const {
     return {operands_.begin() + nodes[node].first_operand, nodes[node].arity};
   }
 
   /// kNone for a class outside it.
-  [[nodiscard]] Place PlaceOf(Id root) const {
-    const Place place = state_.places[root];
-    return place < classes.size() && classes[place].root == root && !classes[place].is_narrowed ? place : kNone;
+  [[nodiscard]] LocalId LocalIdOf(Id root) const {
+    const LocalId local = state_.local_ids[root];
+    return local < classes.size() && classes[local].root == root && !classes[local].is_narrowed ? local : kNone;
   }
 
   /// Chooses the cheapest node for each class that has no choice, by Knuth's generalisation of Dijkstra's algorithm.
@@ -102,18 +102,18 @@ class Cone {
   /// Of equal prices the oldest node wins.
   template <class PriceOf, class Chosen>
   void Choose(Choices& choices, const PriceOf& price_of, const Chosen& chosen) const {
-    using Offer = std::tuple<double, double, double, Id, Place>;
+    using Offer = std::tuple<double, double, double, Id, LocalId>;
     std::priority_queue<Offer, std::vector<Offer>, std::greater<>> offers;
     LeanVector<std::uint32_t> waiting(nodes.size());
     LeanVector<Offer> best(classes.size(), Offer{HUGE_VAL, HUGE_VAL, 0, kNone, kNone});
-    const auto offer = [&](Place node) {
+    const auto offer = [&](LocalId node) {
       const Price price = price_of(node);
       const Offer own{price.infinite, price.finite, price.detail, nodes[node].id, node};
       if (choices[nodes[node].owner] == kNone && own < best[nodes[node].owner])
         offers.push(best[nodes[node].owner] = own);
     };
-    for (Place node = 0; node < nodes.size(); ++node) {
-      for (const Place operand : OperandsOf(node)) waiting[node] += choices[operand] == kNone ? 1 : 0;
+    for (LocalId node = 0; node < nodes.size(); ++node) {
+      for (const LocalId operand : OperandsOf(node)) waiting[node] += choices[operand] == kNone ? 1 : 0;
       if (waiting[node] == 0) offer(node);
     }
     for (std::size_t steps = 1; !offers.empty(); ++steps) {
@@ -123,26 +123,26 @@ class Cone {
       if (choices[nodes[node].owner] != kNone) continue;
       choices[nodes[node].owner] = node;
       chosen(node, Price{infinite, finite});
-      for (const Place user : uses_[nodes[node].owner]) {
+      for (const LocalId user : uses_[nodes[node].owner]) {
         if (--waiting[user] == 0) offer(user);
       }
     }
   }
 
   /// The classes that the roots use, each after its operands. False if the choices have a gap or a cycle.
-  bool Order(const Choices& choices, LeanVector<Place>& order) const {
+  bool Order(const Choices& choices, LeanVector<LocalId>& order) const {
     enum Mark : std::uint8_t { kNew, kOpen, kDone };
     LeanVector<Mark> marks(classes.size(), kNew);
     order.clear();
-    for (LeanVector<Place> pending(roots.rbegin(), roots.rend()); !pending.empty();) {
-      const Place own = pending.back();
+    for (LeanVector<LocalId> pending(roots.rbegin(), roots.rend()); !pending.empty();) {
+      const LocalId own = pending.back();
       if (marks[own] != kNew) {
         if (Exchange(marks[pending.Pop()], kDone) == kOpen) order.push_back(own);
         continue;
       }
       if (choices[own] == kNone) return false;
       marks[own] = kOpen;
-      for (const Place operand : OperandsOf(choices[own])) {
+      for (const LocalId operand : OperandsOf(choices[own])) {
         if (marks[operand] == kOpen) return false;
         if (marks[operand] == kNew) pending.push_back(operand);
       }
@@ -151,16 +151,16 @@ class Cone {
   }
 
  private:
-  Place Reach(Id root) {
-    if (PlaceOf(root) == kNone) {
-      state_.places[root] = static_cast<Place>(classes.size());
+  LocalId Reach(Id root) {
+    if (LocalIdOf(root) == kNone) {
+      state_.local_ids[root] = static_cast<LocalId>(classes.size());
       classes.push_back({root, 0, 0, false});
     }
-    return state_.places[root];
+    return state_.local_ids[root];
   }
 
   State& state_;
-  Stack<Place> operands_;
+  Stack<LocalId> operands_;
   Adjacency uses_;
 };
 

@@ -14,7 +14,7 @@ namespace reflir::detail::egraph {
 
 /// A term's shape is hashed from those of its operands. Where its variables stand takes a walk, and so is hashed only
 /// once a second term has that shape.
-class Aliases {
+class AlphaIndex {
  public:
   /// The node of a term that is StructuralEqual to this one, or kNone. One that `is_own` is not compared.
   Id Find(const ObjectRef& binder, Callback<bool(Id)> is_own = {}) {

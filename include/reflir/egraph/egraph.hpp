@@ -22,28 +22,37 @@ REFLIR_API Search MatchElsewhere(const Search& pattern);
 
 namespace pattern {
 
-/// For the rules and searches of an e-graph: somewhere in it, a term matches this too. The captures are shared, so
-/// `Of<Mul>(a, b) & Elsewhere(Of<Mul>(a, c))` finds two products with one left operand. A Rewriter throws a ValueError.
+/// Matches if some term anywhere in the e-graph matches `pattern`. The captures are shared with the rest of the rule,
+/// so `Of<Mul>(a, b) & Elsewhere(Of<Mul>(a, c))` finds two multiplications with the same left operand. It is only for
+/// the rules and searches of an e-graph; a Rewriter throws a ValueError.
 [[nodiscard]] inline Pattern<Any> Elsewhere(const Pattern<Any>& pattern) {
   return Pattern<Any>(detail::egraph::MatchElsewhere(pattern.search()));
 }
 
 }  // namespace pattern
 
-/// Classes of equal terms. It keeps all that it is given alive. One call at a time may use it, so a rule, a cost or a
-/// fact may not. Whatever they throw, and whatever bound is reached, it stays valid.
+/// Stores terms in classes of equal ones (e-classes). Rules add further equal terms, and extraction picks the cheapest.
+///
+///     EGraph graph;
+///     const EGraph::Id id = graph.Add(ParseText<Expr>("2 * 1 + 3"));
+///     graph.Saturate(ParseRules<Expr>("unit: ?a * 1 => ?a"));
+///     const Ref<Expr> best = graph.Extract<Expr>(id);  // 2 + 3
+///
+/// The graph keeps every term that it is given alive. Only one call may use it at a time, so a rule, a cost function or
+/// a fact must not call its members. It stays valid if one of those throws, or if a limit is reached.
 class EGraph {
  public:
-  /// A term that was added, and so its class.
+  /// Identifies a term that was added, and through it the term's class.
   using Id = EGraphId;
 
-  /// A node of a class, for an extractor of your own. `term` has some term of each operand's class.
+  /// One e-node of a class, for an extractor of your own. `operands` are the classes of its operands, and `term` is the
+  /// node with some term from each of those classes.
   struct Member {
     Id id;
     ObjectRef term;
     std::vector<Id> operands;
   };
-  /// Nodes that are known to be equal.
+  /// An e-class: the e-nodes that are known to be equal.
   struct Class {
     Id id;
     std::vector<Member> nodes;
@@ -56,33 +65,40 @@ class EGraph {
 
   REFLIR_API explicit EGraph(EGraphOptions options = {});
 
-  /// Gives an id for the term and its class. A term that the graph has already adds nothing.
+  /// Adds a term with its subterms, and returns its id. Adding a term that the graph already has changes nothing.
   REFLIR_API Id Add(const ObjectRef& term);
 
-  /// Takes the two for equal from now on. False if they were. Throws a ValueError if one is impure,
-  /// and a TypeError if a field reads one and cannot take a node of the other.
+  /// Makes two terms equal from now on, by merging their classes. Returns false if they were equal already. `reason` is
+  /// what Explain shows for this step.
+  ///
+  /// Throws a ValueError if either term is impure. Throws a TypeError if one class is used in a field that cannot hold
+  /// every node of the other, such as a `Ref<Var>` field when the other class has `a * 1`.
   REFLIR_API bool Merge(Id a, Id b, std::string reason = "given");
 
-  /// The oldest term of the class. It is the same for equal terms until the graph changes.
+  /// Returns the canonical id of the term's class, which is that of its oldest term. Equal terms have the same
+  /// canonical id, but it may change when the graph does.
   REFLIR_API [[nodiscard]] Id Find(Id id) const;
 
-  /// Whether the two are known to be equal.
+  /// Whether the two terms are known to be equal.
   REFLIR_API [[nodiscard]] bool Equal(Id a, Id b) const;
 
-  /// Applies the rules everywhere, keeping what they match, until they add nothing or a bound is reached. A further
-  /// call goes on from there. An error from a rule names the rule.
+  /// Applies the rules everywhere, until they add nothing or a limit is reached. The result of a rule joins the class
+  /// of the term that it matched, which stays in the graph. A further call continues from there. An error from a rule
+  /// names the rule.
   REFLIR_API SaturationReport Saturate(const std::vector<Rule>& rules, const SaturateOptions& options = {});
 
-  /// With the rules and the hooks of a language's own rewriter: those of ExprRewriter infer and check types.
+  /// Saturates with the rules and the hooks of a language's own rewriter. For example, the hooks of ExprRewriter infer
+  /// and check types.
   REFLIR_API SaturationReport Saturate(const Rewriter& rewriter, const SaturateOptions& options = {});
 
-  /// Each way in which the pattern matches a pure class.
+  /// Returns every match of the pattern in the graph. Impure terms are never matched.
   REFLIR_API [[nodiscard]] std::vector<Found> Search(const pattern::Pattern<Any>& pattern) const;
-  /// The same at one class.
+  /// Returns every match of the pattern at the class of `id`.
   REFLIR_API [[nodiscard]] std::vector<Found> Search(Id id, const pattern::Pattern<Any>& pattern) const;
 
-  /// The cheapest term of the class that it can find of this type, which costs no more than the one that was added.
-  /// Throws a TypeError if there is none.
+  /// Returns the cheapest term of this type that it can find in the class of `id`. The search is a heuristic, but if
+  /// the term that was added has this type, the result costs no more than that. Throws a TypeError if the class has no
+  /// term of this type.
   REFLIR_API [[nodiscard]] ObjectRef Extract(Id id, const TypeInfo& type, const Cost& cost = {}) const;
 
   template <class T = Object>
@@ -91,31 +107,35 @@ class EGraph {
     return Downcast<Type>(Extract(id, TypeInfoOf<Type>(), cost));
   }
 
-  /// A term for each id. They are chosen together, so what they share is paid for once, and is one node.
+  /// Extracts a term for each id. The terms are chosen together, so a subterm that they share is paid for once, and is
+  /// one node in the results.
   REFLIR_API [[nodiscard]] std::vector<ObjectRef> Extract(const std::vector<Id>& ids, const Cost& cost = {}) const;
 
-  /// All classes, oldest first, each with the nodes that a term of it may have.
+  /// Lists all classes, oldest first, for an extractor of your own. An e-node is left out if choosing it could put a
+  /// variable outside its scope.
   REFLIR_API [[nodiscard]] std::vector<Class> Classes() const;
-  /// The term in which each class has the node `choose(class)`. Throws a ValueError if those form a cycle.
+  /// Builds a term for the class of `id` from your own choices. `choose(class_id)` returns the id of one of the nodes
+  /// that Classes lists for that class. Throws a ValueError if the chosen nodes form a cycle.
   REFLIR_API [[nodiscard]] ObjectRef Build(Id id, const std::function<Id(Id)>& choose) const;
 
-  /// A term for each node of the class.
+  /// Returns a term for each e-node in the class of `id`.
   REFLIR_API [[nodiscard]] std::vector<ObjectRef> Members(Id id) const;
 
-  /// What is known of the class.
+  /// Returns the value of a fact for the class of `id`.
   template <class T>
   [[nodiscard]] T FactOf(Id id, const Fact<T>& fact) const {
     return fact.Ask([&](const detail::egraph::FactQuery& query) { Answer(id, query); });
   }
 
-  /// The first term, and then a line `= term  // rule` for each step to the second. After `max_steps` it ends with
-  /// `...`. Throws a ValueError if they are not equal, or if the graph was made without the option `explain`.
+  /// Explains why two terms are equal. The text has the first term, and then a line `= term  // rule` for each step
+  /// towards the second. After `max_steps` steps it ends with `...`. Throws a ValueError if the terms are not equal, or
+  /// if the graph was made without the option `explain`.
   REFLIR_API [[nodiscard]] std::string Explain(Id a, Id b, std::size_t max_steps = 1000) const;
 
-  /// A drawing for Graphviz, with a box around each class.
+  /// Returns a drawing in Graphviz's DOT language, with a box around each class.
   REFLIR_API [[nodiscard]] std::string ToDot() const;
 
-  /// Nodes that have become the same count once.
+  /// The number of e-nodes. Those that merging has made identical count once.
   REFLIR_API [[nodiscard]] std::size_t node_count() const;
 
   /// The number of classes of equal terms.

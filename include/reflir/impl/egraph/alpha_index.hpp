@@ -1,4 +1,9 @@
-// Finding a binder among others whatever its variables are.
+// Finds a binder that is alpha-equivalent to a given one: the same apart from the choice of its bound variables.
+//
+// Two hashes are used. A term's shape leaves out which variable appears where, and is cheap since it follows from the
+// shapes of the operands. The full hash includes the variables and takes a walk of the term, so it is computed only
+// once a second binder has the same shape. For example, `fn a b => a - b` is at first stored by its shape alone. A
+// search for `fn c d => d - c` meets that shape, computes both full hashes, and finds that they differ.
 #pragma once
 
 #include <cstdint>
@@ -12,11 +17,11 @@
 
 namespace reflir::detail::egraph {
 
-/// A term's shape is hashed from those of its operands. Where its variables stand takes a walk, and so is hashed only
-/// once a second term has that shape.
+/// Maps the terms of binders to their e-nodes. Terms owns one.
 class AlphaIndex {
  public:
-  /// The node of a term that is StructuralEqual to this one, or kNone. One that `is_own` is not compared.
+  /// Returns the e-node of a stored term that is StructuralEqual to `binder`, or kNone. A candidate with the same hash
+  /// for which `is_own(id)` holds is returned without a comparison. A declaration with a `reach` is never found.
   Id Find(const ObjectRef& binder, Callback<bool(Id)> is_own = {}) {
     const auto first = HandsUp(binder.get()) ? firsts_.end() : firsts_.find(ShapeOf(binder));
     if (first == firsts_.end()) return kNone;
@@ -36,6 +41,7 @@ class AlphaIndex {
  private:
   using Entry = std::pair<ObjectRef, Id>;
 
+  /// Moves the first binder of a shape to `others_`, unless that has been done.
   void Enter(Entry& first) {
     if (!first.first.defined()) return;
     others_.emplace(HashOf(first.first), first);
@@ -47,9 +53,10 @@ class AlphaIndex {
     return HashMix(shapes_(term.get()), variables_.Exact(term.get()).value_or(0));
   }
 
-  std::unordered_map<std::uint64_t, Entry> firsts_;  ///< By shape. The term is null once it is among the others.
-  std::unordered_multimap<std::uint64_t, Entry> others_;
-  LeanVector<ObjectRef> hashed_;  ///< The hashes are remembered by address.
+  /// The first binder of each shape. Its term is null once it has moved to `others_`.
+  std::unordered_map<std::uint64_t, Entry> firsts_;
+  std::unordered_multimap<std::uint64_t, Entry> others_;  ///< Keyed by the full hash.
+  LeanVector<ObjectRef> hashed_;  ///< Keeps terms alive, since the two hashers remember them by address.
   RememberingHasher<> shapes_;
   VariableHashes<> variables_;
 };

@@ -1,4 +1,4 @@
-// An e-graph for Graphviz.
+// Writes an e-graph in Graphviz's DOT language, for EGraph::ToDot.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +11,8 @@
 
 namespace reflir::detail::egraph {
 
-/// The type and the plain fields. A variable also shows those that are ignored, such as its name.
+/// Returns the label of an e-node: its type, and the fields that hold no nodes. An opaque node, such as a variable,
+/// also shows its ignored fields, such as its name.
 inline std::string LabelOf(const Operator& op) {
   struct Line {
     void Text(std::string_view piece) { text += piece; }
@@ -30,7 +31,7 @@ inline std::string LabelOf(const Operator& op) {
   return label;
 }
 
-/// A dashed box for each class, and an arrow from each operand's place to its class.
+/// Draws a dashed box for each class, and an arrow from each e-node to the class of each of its operands.
 inline std::string Draw(const Terms& graph, const Members& members) {
   std::string boxes =
       "digraph egraph {\n  compound=true;\n  node [shape=box, style=rounded, fontname=Helvetica, fontsize=10];\n"

@@ -1,4 +1,4 @@
-// Defines what <reflir/egraph/egraph.hpp> declares.
+// Defines what <reflir/egraph/egraph.hpp> declares. state.hpp explains how the engine works.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +15,8 @@
 
 namespace reflir {
 
-/// The sole right to the graph, for one call with these ids.
+/// Holds exclusive access to the graph for one call. It throws if the graph is busy, or if an id is not from this
+/// graph.
 class EGraph::Use {
  public:
   explicit Use(const EGraph& owner, std::initializer_list<Id> ids = {}) : state_(owner.state_.get<State>()) {
@@ -24,6 +25,7 @@ class EGraph::Use {
       throw ValueError("this e-graph is in use, by another thread or by the call that runs this code");
     for (const Id& id : ids) {
       if (!Has(id)) {
+        // Check throws, and no destructor runs for an object whose constructor throws.
         state_->is_busy = false;
         Check(id);
       }
@@ -35,6 +37,7 @@ class EGraph::Use {
   State* operator->() const { return state_; }
   State& operator*() const { return *state_; }
 
+  /// Returns the e-node of an id. Throws a ValueError if the id is not from this graph.
   std::uint32_t Check(Id id) const {  // NOLINT(modernize-use-nodiscard)
     return Has(id) ? id.index_ : throw ValueError("this id is not from this e-graph");
   }
@@ -208,7 +211,9 @@ REFLIR_ENGINE SaturationReport EGraph::Saturate(const Rewriter& rewriter, bool i
 
 REFLIR_ENGINE detail::Search detail::egraph::MatchElsewhere(const detail::Search& pattern) {
   const auto refuse = [](const Any& /*value*/, const MatchContext& /*context*/) -> Any {
-    if (View::Current() != nullptr) return {};  // A rule is being run again on one term, to rename its binders.
+    // The e-graph's matcher never calls this function. It is reached during saturation only when a rule is run again on
+    // a single term, to rename its binders.
+    if (View::Current() != nullptr) return {};
     throw ValueError("only an e-graph can look for a term elsewhere");
   };
   return NewPattern({.kind = PatternNode::kComputed, .parts = {pattern}, .function = refuse, .is_elsewhere = true});

@@ -1,4 +1,12 @@
-// A proof as a chain of whole terms, each one rule away from the last.
+// Turns a path in the proof forest (proof.hpp) into a chain of whole terms, each one rule away from the one before.
+//
+// An edge with a rule as its reason becomes one line. A congruence edge has no line of its own: the equality of each
+// pair of operands is explained in turn, one level down, and each step there is printed inside the whole term. After
+// `Merge(a, b)`, the path from `f(a, a)` to `f(b, b)` is one congruence edge, which gives:
+//
+//       f(a, a)
+//     = f(b, a)  // given
+//     = f(b, b)  // given
 #pragma once
 
 #include <algorithm>
@@ -44,16 +52,17 @@ class Explanation {
   }
 
  private:
-  /// A longer chain between two subterms is shown once, however often they stand in the term.
+  /// A chain of more steps than this between two subterms is shown only once. Its repeats are one step, "as above".
   static constexpr std::size_t kMostRepeated = 3;
 
-  /// While the next edge of its path is a congruence, the levels after it turn that node's operands one by one.
+  /// The explanation of one equality. While the next edge of its path is a congruence, the levels after it in `levels_`
+  /// rewrite the operands of that e-node one by one.
   struct Level {
     std::pair<Id, Id> ends;
     std::size_t first_step;
-    LeanVector<ProofForest::Edge> path{};
-    LeanVector<ObjectRef> operands{};
-    std::size_t begun = 0;
+    LeanVector<ProofForest::Edge> path{};  ///< The edges that are left, the next one last.
+    LeanVector<ObjectRef> operands{};      ///< For a congruence: the operands as rewritten so far.
+    std::size_t begun = 0;                 ///< For a congruence: how many operands have been started.
   };
 
   void Enter(Id from, Id to) {
@@ -65,7 +74,8 @@ class Explanation {
     }
   }
 
-  /// A detour that comes back to an earlier term is left out, unless a later line may refer to it.
+  /// Adds the line in which the current subterm has become the term of `to`. If the whole term has appeared before, the
+  /// detour since then is removed instead, unless a later "as above" may refer to it.
   void Step(Id to, std::string reason) {
     CheckInterrupt();
     ++steps_;
@@ -84,6 +94,7 @@ class Explanation {
     return text;
   }
 
+  /// Starts on the next operand of a congruence edge, or pops the edge after its last operand.
   void Descend(Level& level, const ProofForest::Edge& edge) {
     if (level.begun == 0) level.operands = graph_.OperandsOf(edge.from);
     if (level.begun == graph_.nodes[edge.from].arity) {
@@ -95,6 +106,7 @@ class Explanation {
     if (graph_.GivenTo(edge.from)[i] != to) Enter(graph_.GivenTo(edge.from)[i], to);
   }
 
+  /// Returns the whole term, with `term` in the position that the innermost level is rewriting.
   ObjectRef InContext(ObjectRef term) {
     for (auto level = levels_.rbegin() + 1; level != levels_.rend(); ++level) {
       level->operands[level->begun - 1] = term;
@@ -106,7 +118,7 @@ class Explanation {
   Terms& graph_;
   LeanVector<Level> levels_;
   LeanVector<std::pair<std::string, std::string>> lines_;  ///< Each term, with the reason for it.
-  std::set<std::pair<Id, Id>> shown_;
+  std::set<std::pair<Id, Id>> shown_;                      ///< The ends of the long chains that have been shown.
   std::size_t steps_ = 0;
   bool has_lemmas_ = false;
 };

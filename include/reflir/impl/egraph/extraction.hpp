@@ -1,5 +1,17 @@
-// The cheapest terms of some classes. Each class first gets its cheapest tree. For an additive cost, that choice and
-// the terms that were added are then both improved with sharing in mind. The result is checked against those terms.
+// Extraction: chooses one e-node for each class, so that the terms of some root classes are as cheap as possible.
+//
+// With an additive cost, a class that is used twice is paid for once. The best choice is then NP-hard to find, so
+// Cheapest uses these steps:
+//
+//     1. Collect the classes that the roots can reach (reachable.hpp).
+//     2. Choose the cheapest tree for each class, ignoring sharing. For a cost that is not additive, go to step 4.
+//     3. Improve that choice by a local search that counts shared classes once (sharing.hpp). Do the same starting
+//        from the terms that were added, and keep the cheaper outcome.
+//     4. Build the terms. If they cost more than the added terms or leave a variable unbound, return the added terms.
+//
+// For example, let each node cost 1, and let the root be `pair(P, h(h(x)))`, where the class P holds `f(h(h(x)))` and
+// `g(y)`. Step 2 chooses `g(y)`, a tree of 2 nodes against 4, for a total of 6. Step 3 finds that `h(h(x))` is needed
+// anyway, so that choosing `f` adds 1 node and frees 2. The result has 5 distinct nodes.
 #pragma once
 
 #include <algorithm>
@@ -16,6 +28,7 @@
 
 namespace reflir::detail::egraph {
 
+/// One extraction of the classes of `ids`, whose terms must be of `type`.
 class Extraction {
  public:
   Extraction(State& state, std::span<const Id> ids, const TypeInfo& type)
@@ -26,6 +39,7 @@ class Extraction {
         reachable_(state, ids, type),
         view_(state, graph_) {}
 
+  /// Returns a term for each id. Throws a TypeError if it finds none of the wanted type.
   LeanVector<ObjectRef> Cheapest(const Cost& cost) {
     if (cost.function()) state_.UpdateFacts();
     LeanVector<ObjectRef> inputs;
@@ -33,7 +47,8 @@ class Extraction {
     const bool inputs_fit =
         AllOf(inputs, [&](const ObjectRef& term) { return term->GetTypeInfo().IsSubtypeOf(type_); });
     const Choices choices = Choose(cost, inputs_fit);
-    // Where equal subterms were apart, keeping them so may cost more than was saved.
+    // The input may have had separate copies of equal subterms. Keeping them separate preserves their spans, but may
+    // cost more than was saved. In that case the terms are built again with the copies shared.
     for (const bool keeps_copies : {true, false}) {
       LeanVector<ObjectRef> terms = Built(choices, keeps_copies);
       if (terms.empty() || !AreInScope(terms, inputs)) break;
@@ -52,7 +67,7 @@ class Extraction {
     return ForUser(inputs);
   }
 
-  /// `choose(class)` gives one of its nodes.
+  /// Builds the term of the first root from the user's own choices. `choose(class)` returns an e-node of that class.
   ObjectRef Chosen(Callback<Id(Id)> choose) {
     Choices choices(reachable_.classes.size(), kNone);
     for (LeanVector<LocalId> pending = reachable_.roots; !pending.empty();) {
@@ -71,9 +86,10 @@ class Extraction {
   }
 
  private:
-  /// A sum below this keeps its small parts.
+  /// A sum below this is exact enough that small costs still count in it. A larger one needs Price::detail.
   static constexpr double kExact = 1e12;
 
+  /// The term that was built for a class. `is_as_given` says that it is the very term that its e-node already had.
   struct Made {
     ObjectRef term;
     bool is_as_given = false;
@@ -86,6 +102,7 @@ class Extraction {
     return state;
   }
 
+  /// Steps 2 and 3. `inputs_fit` says that the added terms have the wanted type, and so can be a starting point.
   Choices Choose(const Cost& cost, bool inputs_fit) {
     Choices choices(reachable_.classes.size(), kNone);
     LeanVector<Price> own(reachable_.nodes.size(), Price{0, 1});
@@ -125,6 +142,7 @@ class Extraction {
     return has_other_start && search.Run(given).IsBelow(price) ? given : choices;
   }
 
+  /// Returns the local id of the e-node `id` in the class `own`, or kNone.
   [[nodiscard]] LocalId NodeIn(LocalId own, Id id) const {
     for (LocalId node = reachable_.classes[own].first; node != reachable_.classes[own].end; ++node) {
       if (reachable_.nodes[node].id == id) return node;
@@ -132,7 +150,8 @@ class Extraction {
     return kNone;
   }
 
-  /// With the nodes of the added terms. Of several in one class, the oldest is sure to make no cycle.
+  /// Changes the choices to the e-nodes of the added terms. If several of those are in one class, the oldest is taken,
+  /// since it cannot lead to a cycle.
   Choices AsGiven(Choices choices) {
     LeanVector<Id> oldest(reachable_.classes.size(), kNone);
     std::unordered_set<Id> seen;
@@ -150,7 +169,7 @@ class Extraction {
     return choices;
   }
 
-  /// Empty if the choices have a gap or a cycle.
+  /// Builds the term of each root. The result is empty if a class has no choice, or if the choices form a cycle.
   LeanVector<ObjectRef> Built(const Choices& choices, bool keeps_copies) {
     LeanVector<LocalId> order;
     if (!reachable_.Order(choices, order)) return {};
@@ -168,8 +187,9 @@ class Extraction {
     return terms;
   }
 
-  /// What has not changed is the very node that was added. With `keeps_copies` it also keeps its own span, though an
-  /// equal one is older.
+  /// Builds the term of one e-node from the terms in `made_`. If no operand has changed, that is the very node that was
+  /// added. With `keeps_copies`, an unchanged operand also stays the node that it was, with its own span, even if the
+  /// graph has an older equal one.
   Made Make(LocalId node, const Choices& choices, bool keeps_copies) {
     const Id id = reachable_.nodes[node].id;
     const bool has_own = graph_.origins[id].has_term && graph_.origins[id].is_exact;
@@ -198,7 +218,8 @@ class Extraction {
     return terms;
   }
 
-  /// A result is to be equal to its class whatever variables its binders have.
+  /// Indexes the binders that Built has made. If the user adds the result again, it is then found in its class,
+  /// whatever variables its binders have been given.
   void RegisterBinders() {
     for (auto binder = binders_.rbegin(); binder != binders_.rend() && graph_.binders.size() > 1; ++binder)
       graph_.MergeAlphaEquivalent(binder->first, binder->second);
@@ -210,8 +231,8 @@ class Extraction {
   const TypeInfo& type_;
   ReachableGraph reachable_;
   View view_;
-  LeanVector<Made> made_;  ///< By class.
-  LeanVector<std::pair<ObjectRef, Id>> binders_;
+  LeanVector<Made> made_;                         ///< Indexed by class.
+  LeanVector<std::pair<ObjectRef, Id>> binders_;  ///< The new binders of the last Built, each with its e-node.
 };
 
 }  // namespace reflir::detail::egraph

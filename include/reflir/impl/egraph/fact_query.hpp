@@ -1,4 +1,4 @@
-// How a Fact reaches the engine, which does not know its type.
+// The type-erased interface between a `Fact<T>` and the engine, which does not know T. See fact_table.hpp.
 #pragma once
 
 #include <cstdint>
@@ -15,16 +15,18 @@ class FactValues {
   FactValues& operator=(const FactValues&) = delete;
   virtual ~FactValues() = default;
 
-  /// Joins what the node says into the value of `root`, or starts that value. True if it has changed.
+  /// Computes the fact for one node and joins it into the value of `root`, or makes it the first value of a new class.
+  /// Returns whether the value has changed.
   virtual bool Make(const ObjectRef& node, std::uint32_t root) = 0;
+  /// Joins the value of `other` into that of `root`. Returns whether the latter has changed.
   virtual bool Join(std::uint32_t root, std::uint32_t other) = 0;
 };
 
-/// A request for one value of the fact that `key` stands for.
+/// A request for the value of a fact at one class.
 struct FactQuery {
-  const void* key;
-  Callback<FactValues*()> new_values;
-  Callback<void(const FactValues&, std::uint32_t root)> read;
+  const void* key;                     ///< Identifies the fact. Copies of a Fact have the same key.
+  Callback<FactValues*()> new_values;  ///< Makes an empty table, which the graph then owns.
+  Callback<void(const FactValues&, std::uint32_t root)> read;  ///< Receives the answer.
 };
 
 }  // namespace reflir::detail::egraph

@@ -1,4 +1,9 @@
-// Keeping one fact of an e-graph up to date.
+// Keeps one Fact up to date as the graph changes. A Fact is what egg calls an e-class analysis.
+//
+// Each new e-node gets a value from the fact's `make`. When classes are merged, their values are joined, and a worklist
+// evaluates the users again until nothing changes. Take a fact for constants and the term `x + 1`. Once `x` is merged
+// with `2`, the class of `x` has the value 2. Its user `x + 1` is evaluated again and gives 3, which is joined into
+// that class and passed on to its users in turn.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +21,7 @@
 
 namespace reflir::detail::egraph {
 
-/// The values of one Fact, by class. They only ever say more, so it is sound to read them at any time.
+/// The values of one Fact, by class. A value only ever gains information, so it is sound to read at any time.
 class FactTable {
  public:
   explicit FactTable(std::unique_ptr<FactValues> values) : values_(std::move(values)) {}
@@ -24,7 +29,7 @@ class FactTable {
   [[nodiscard]] const FactValues& values() const { return *values_; }
   [[nodiscard]] bool Has(Id root) const { return root < size_; }
 
-  /// Until the graph is rebuilt, it only gives each new node a value.
+  /// Gives each new e-node a value. If the graph is rebuilt, it also propagates the effects of the unions.
   void Update(State& state, Terms& graph) {
     if (is_updating_) throw ValueError("a fact may depend on itself only at the operands of its node");
     const std::unique_ptr<bool, void (*)(bool*)> done(&(is_updating_ = true), [](bool* flag) { *flag = false; });
@@ -37,9 +42,10 @@ class FactTable {
   }
 
  private:
-  /// Around a cycle an interval could shrink for ever.
+  /// Limits the propagation around a cycle of classes, where an interval could shrink for ever.
   static constexpr std::size_t kMostStepsInCycles = 10'000;
 
+  /// Calls the fact's `make` on an e-node and joins the result into `root`. Returns whether that value has changed.
   bool Evaluate(Terms& graph, View& view, Id id, Id root) {
     if (++evaluations_ % 1024 == 0) CheckInterrupt();
     view.Clear();
@@ -50,22 +56,25 @@ class FactTable {
     return values_->Make(view.Show(graph.Term(id), id), root);
   }
 
-  /// Older nodes go first, since they tend to be operands. Each change is caused by a chain of others. Without a cycle,
-  /// a chain has no more steps than there are classes that change.
+  /// Joins the values of merged classes, and propagates the changes to a fixed point. Older e-nodes go first, since
+  /// they tend to be the operands of newer ones.
+  ///
+  /// Each pending e-node carries the length of the chain of changes that led to it. Without a cycle, a chain is no
+  /// longer than the number of changed classes. One that exceeds that by kMostStepsInCycles is cut off.
   void Settle(Terms& graph, View& view) {
     const bool was_interrupted = Exchange(is_interrupted_, true);
     LeanVector<Id> roots;
     for (std::size_t at = joined_; at < graph.merged.size(); ++at) {
       const Id other = graph.merged[at];
       const Id root = graph.Find(other);
-      // Mostly the two say the same.
+      // The two values are usually equal. The users need another look only if either class has learnt something.
       const bool is_news = values_->Join(root, other);
       if (is_news || values_->Join(other, root) || was_interrupted) roots.push_back(root);
     }
     std::ranges::sort(roots);
     roots.erase(std::unique(roots.begin(), roots.end()), roots.end());
     std::priority_queue<Id, std::vector<Id>, std::greater<>> pending;
-    std::unordered_map<Id, std::size_t> chains;  // Of the pending nodes.
+    std::unordered_map<Id, std::size_t> chains;  // The chain length of each pending e-node.
     std::unordered_set<Id> changed;
     const auto wake = [&](Id root, std::size_t chain) {
       changed.insert(root);
@@ -88,11 +97,11 @@ class FactTable {
   }
 
   std::unique_ptr<FactValues> values_;
-  Id size_ = 0;
-  std::size_t joined_ = 0;
+  Id size_ = 0;             ///< How many e-nodes have been given a value.
+  std::size_t joined_ = 0;  ///< How many entries of Classes::merged have been read.
   std::size_t evaluations_ = 0;
   bool is_updating_ = false;
-  bool is_interrupted_ = false;
+  bool is_interrupted_ = false;  ///< An exception ended Settle, so some joins may not have been propagated.
 };
 
 }  // namespace reflir::detail::egraph

@@ -1,4 +1,9 @@
-// The classes at which a rule may have a new match: those that have changed, and their users.
+// Finds the classes at which a rule may have a new match, so that it need not search the whole graph again.
+//
+// A match is new only if it includes a changed e-node. If the pattern looks `depth` levels below its root, the root of
+// such a match is at most `depth` levels above a changed class. For example, take `g(f(a))`, where only the class of
+// `a` has changed. A pattern of depth 0 is tried at the class of `a`, and one of depth 1 at that of `f(a)` too. Neither
+// is tried at `g(f(a))`. This is the idea of semi-naive evaluation in Datalog. saturation.hpp is the caller.
 #pragma once
 
 #include <algorithm>
@@ -11,19 +16,23 @@
 
 namespace reflir::detail::egraph {
 
-/// Rules share its answers, which hold for one epoch.
+/// The answers are cached for one epoch of Members, so rules with the same depth and root type share them.
 class Frontier {
  public:
   Frontier(Terms& graph, const Members& members) : graph_(graph), members_(members) {}
 
   struct Roots {
     LeanSpan<const Id> classes;
-    /// By node, or null for all: it is Members::epoch for each that lies above a change.
+    /// Indexed by e-node. An entry equals Members::epoch if that e-node lies above a change. Null means that every
+    /// e-node must be tried.
     const std::uint32_t* reached = nullptr;
   };
 
-  /// In order, the pure classes that have a node of this type and lie at most `depth` levels above a change. That is
-  /// one from `first_change` on in Members::changed. All classes will do if `since` is 0, or if most have changed.
+  /// Returns, in ascending order, the pure classes that have an e-node of `type` and lie at most `depth` levels above a
+  /// changed class. The changed classes are those in Members::changed from `first_change` on. A null `type` allows any.
+  ///
+  /// Classes are not filtered by change if `since` is 0, which marks a first search, if the depth is unbounded, or if
+  /// so many have changed that following their users would not pay.
   Roots Find(std::uint32_t since, std::size_t first_change, std::uint32_t depth, const TypeInfo* type) {
     if (Exchange(epoch_, members_.epoch) != members_.epoch) {
       answers_.clear();
@@ -37,6 +46,8 @@ class Frontier {
   }
 
  private:
+  /// Computes or recalls one answer, from the answer without a type or from that for one level less. A `first_change`
+  /// of SIZE_MAX stands for all classes.
   const LeanVector<Id>& Answer(std::size_t first_change, std::uint32_t depth, const TypeInfo* type) {
     const std::tuple key(first_change, depth, type);
     if (const auto known = answers_.find(key); known != answers_.end()) return known->second;
@@ -83,8 +94,8 @@ class Frontier {
   const Members& members_;
   std::map<std::tuple<std::size_t, std::uint32_t, const TypeInfo*>, LeanVector<Id>> answers_;
   std::uint32_t epoch_ = 0;
-  std::size_t classes_ = 0;
-  Stack<std::size_t> marks_;  ///< By class: the last answer that has had it.
+  std::size_t classes_ = 0;   ///< The number of classes at the first Find of this epoch.
+  Stack<std::size_t> marks_;  ///< For each class, the `mark_` of the last answer that included it.
   std::size_t mark_ = 0;
   Stack<std::uint32_t> reached_;
 };

@@ -1,4 +1,8 @@
-// The indexes by which a search goes straight to the nodes that have a given class as an operand.
+// Indexes that take a search straight to the e-nodes that have a given class as an operand. matcher.hpp uses them.
+//
+// A capture that appears twice in a pattern is a join, as in a database. In `?a * ?b + ?a * ?c`, the class of `?a` is
+// known by the time the second multiplication is chosen. So the matcher need not try each multiplication of that class:
+// it sorts them once by their left operands, and finds those with `?a` by binary search.
 #pragma once
 
 #include <algorithm>
@@ -12,16 +16,17 @@ namespace reflir::detail::egraph {
 
 class Joins {
  public:
-  /// A smaller class is quicker to scan.
+  /// The least number of members for which a class is indexed. A smaller class is quicker to scan.
   static constexpr std::uint32_t kLeastIndexed = 16;
 
   Joins(Terms& graph, const Members& members) : graph_(graph), members_(members) {}
 
-  /// The class of an operand, and the place of its user in Members::all.
+  /// The indexes, each a sorted range. An entry has the class of an operand, and its user's index in Members::all.
   Stack<std::pair<Id, std::uint32_t>> entries;
 
-  /// Narrows `range` to the entries of those members of `root` that are of the step's type and have this operand. The
-  /// index is made on first use. False if some member has no operand there.
+  /// Sets `range` to the entries for the members of `root` that have the step's type, and have `operand` where the join
+  /// says. The index is made on first use, and lasts for one epoch. Returns false if some member of that type has no
+  /// operand there, in which case the caller must scan the class.
   bool Narrow(const Instruction& step, Id root, const Query::Join& join, Id operand,
               std::pair<std::uint32_t, std::uint32_t>& range) {
     if (Exchange(epoch_, members_.epoch) != members_.epoch) {
@@ -38,7 +43,8 @@ class Joins {
     return true;
   }
 
-  /// Appends the classes that lie this many levels above one.
+  /// Appends to `found` the classes that lie exactly `levels` levels above `root`, sorted and without repeats. Classes
+  /// that are newer than the snapshot are left out.
   void AddUsers(Id root, std::uint32_t levels, Stack<Id>& found) {
     const std::size_t first = found.size();
     for (found.push_back(root); levels-- > 0;) {
@@ -53,6 +59,8 @@ class Joins {
   }
 
  private:
+  /// Builds the index of one class for one join, and returns its range. A member without that operand gets kNone, which
+  /// sorts last.
   std::pair<std::uint32_t, std::uint32_t> Index(PointerPair key, const TypeInfo& type, Id root,
                                                 const Query::Join& join) {
     const auto first = static_cast<std::uint32_t>(entries.size());

@@ -1,4 +1,26 @@
-// Running a pattern's program on a class, whose nodes are more choices to backtrack over.
+// E-matching: runs a pattern's program on a class, and backtracks over the e-nodes of each class that it looks into.
+//
+// This is a backtracking machine in the style of de Moura and Bjorner. It runs the same programs as the rewriter's
+// PatternMatcher, but a register may hold a whole class. An e-node of that class is chosen only when an instruction
+// needs one, to test its type or to load a field. A capture needs none, and a repeated capture compares class ids.
+//
+// Two stacks drive the search. `choices_` has the choice points that still have candidates. `trail_` has the captures,
+// guards and chosen e-nodes of the current attempt, which backtracking undoes. Here the pattern `?a * 1` runs on class
+// 2 of the graph 0: {x}, 1: {1}, 2: {Mul(0, 1), Mul(1, 0)}:
+//
+//     Step                         What happens
+//     Test that r0 is a Mul        Mul(0, 1) is chosen. A choice point remembers that Mul(1, 0) is left.
+//     Load the left operand        r1 is class 0, and ?a captures it. No e-node is chosen.
+//     Load and test the right one  r2 is class 1. Its e-node `1` is chosen, and passes.
+//     Accept                       The match is reported, and the search backtracks to look for more.
+//     Test that r0 is a Mul        Mul(1, 0) is chosen, and the choice point is used up.
+//     Load the left operand        ?a captures class 1.
+//     Load and test the right one  r2 is class 0, which has no number. No choice point is left, so the search ends.
+//
+// Terms are built only when they are needed, as for a guard or a rule that is a function (see Read). Such a term has
+// the chosen e-nodes at its top, and one term of each class below them.
+//
+// A search can be limited to new matches: those that choose at least one member whose stamp is later than `since`.
 #pragma once
 
 #include <algorithm>
@@ -15,31 +37,34 @@
 
 namespace reflir::detail::egraph {
 
-/// It sees the classes as Members lists them, so the graph may grow and merge meanwhile.
+/// The matcher reads the classes from Members, so the graph may grow and merge classes during a search.
 class Matcher {
  public:
   Matcher(State& state, View& view)
       : graph_(state.graph), members_(state.members), smallest_(state.smallest), view_(view) {}
 
-  /// Smallest is up to date. Otherwise a class is shown as a leaf or its oldest term.
+  /// Set this if Smallest is up to date, and the user's code then sees the smallest term of a class. Otherwise it sees
+  /// a leaf of the class, or else its oldest term.
   bool shows_smallest = false;
-  /// As in Frontier::Roots. Of the other nodes, only a new one is tried at the root.
+  /// Frontier::Roots::reached, or null. An e-node that is not marked there is tried at the root only if it is new.
   const std::uint32_t* reached = nullptr;
 
-  /// A class stays open until the pattern looks into it. Then one of its nodes is chosen, and each other in turn.
+  /// Holds a plain value, a class, or a list or map that has operands in it. For a class, `chosen` is null until the
+  /// pattern looks into the class, and is then each of its members in turn.
   struct Register {
     enum Kind : std::uint8_t { kValue, kClass, kList };
     Kind kind = kValue;
     Id root = kNone;
     const Members::Member* chosen = nullptr;
-    const Part* part = nullptr;  ///< Where it lies in the node that the register `owner` has chosen.
+    const Part* part = nullptr;  ///< The part that was loaded, of the e-node chosen in the register `owner`.
     std::uint32_t owner = 0;
-    Any value{};  ///< For the other kinds, what Read gave at the time `read_at`.
+    Any value{};  ///< For kClass and kList, this caches what Read built when `clock_` was `read_at`.
     std::uint64_t read_at = 0;
   };
 
-  /// Calls `accept()` for each way to match that has a node with a stamp after `since`, and `tick()` at each step back.
-  /// Returns false as soon as one of them does.
+  /// Calls `accept()` for each match at the class `root` that has an e-node with a stamp after `since`, and `tick()`
+  /// each time that it backtracks. Returns false as soon as either returns false. With `chooses_root`, an e-node is
+  /// chosen for the root even if the pattern does not look into it.
   template <class Accept, class Tick>
   bool Run(Query& query, Id root, std::uint32_t since, bool chooses_root, const Accept& accept, const Tick& tick) {
     const Program& program = (query_ = &query)->program;
@@ -74,21 +99,22 @@ class Matcher {
     }
   }
 
-  /// The matched e-node.
+  /// The e-node at the root of the current match, or its class if none was chosen.
   [[nodiscard]] Id node() const {
     return registers_[0].chosen != nullptr ? registers_[0].chosen->id : registers_[0].root;
   }
 
-  /// Whether the pattern has looked into a binder.
+  /// Whether one of the chosen e-nodes is a binder.
   [[nodiscard]] bool HasEnteredBinder() const {
     return AnyOf(trail_,
                  [&](const Step& step) { return step.binds == nullptr && OperatorOf(registers_[step.chooses]).binds; });
   }
 
-  /// The class that a capture holds, or kNone if it holds anything else.
+  /// Returns the class that a capture holds, or kNone if it holds anything else.
   [[nodiscard]] REFLIR_INLINE Id ClassOf(const PatternNode& capture) const { return ClassIn(Find(capture)); }
 
-  /// The same for a complete match. `held` begins as kNone, and keeps the capture's register if that cannot vary.
+  /// A faster ClassOf for a complete match. `held` starts as kNone and caches the capture's register, which is the same
+  /// in each match unless the pattern has alternatives.
   [[nodiscard]] REFLIR_INLINE Id ClassOf(const PatternNode& capture, std::uint32_t& held) const {
     if (held == kNone || query_->has_choices) held = Find(capture);
     return ClassIn(held);
@@ -98,7 +124,7 @@ class Matcher {
     return held != kNone && registers_[held].kind == Register::kClass ? registers_[held].root : kNone;
   }
 
-  /// The match as terms. Each has the nodes that were chosen for it, and below them a term of each class.
+  /// Returns the current match as terms. Each term has the chosen e-nodes, and below them one term of each class.
   const Matched& Publish() {
     if (Exchange(published_at_, clock_) == clock_) return matched_;
     matched_.captures_.PopTo(0);
@@ -112,14 +138,16 @@ class Matcher {
   }
 
  private:
-  /// A capture or a guard that has been passed, or else a register for which a node has been chosen.
+  /// An entry of the trail. If `binds` is set, it is a capture or a guard that has been passed. Otherwise `chooses` is
+  /// a register in which an e-node has been chosen.
   struct Step {
     const Instruction* binds;
     std::uint32_t chooses;
   };
-  /// With a register, what else it may hold goes from `at` to `end`.
+  /// A choice point. Backtracking cuts the trail back to the size `trail`, puts the next candidate from `at` to `end`
+  /// in the register `index`, and resumes at `step`. For an alternative of the pattern, `index` is kNone.
   struct Choice {
-    /// Those count in Members::all, in Joins::entries, in others_, or are classes.
+    /// What `at` and `end` count: indices into Members::all, Joins::entries or `others_`, or else class ids.
     enum Kind : std::uint8_t { kMembers, kJoined, kOthers, kAllClasses };
     Query::Step* step;
     std::size_t trail;
@@ -128,8 +156,8 @@ class Matcher {
     std::uint32_t end;
     const TypeInfo* type;
     Kind kind;
-    std::uint32_t since = 0;    ///< Only a member with a later stamp will do.
-    std::uint32_t run_end = 0;  ///< Those before it are of the type.
+    std::uint32_t since = 0;    ///< Only members with a later stamp are tried, but see `reached`.
+    std::uint32_t run_end = 0;  ///< The members before this index are known to be of `type`.
   };
 
   [[nodiscard]] REFLIR_INLINE bool HasNewNode() const { return first_new_ < trail_.size(); }
@@ -138,6 +166,7 @@ class Matcher {
     return *graph_.operators[reg.chosen->op_id];
   }
 
+  /// Runs one load or test, and returns whether it holds.
   REFLIR_INLINE bool Do(Query::Step& step) {
     Register& to = registers_[step.to];
     switch (step.op) {
@@ -164,7 +193,8 @@ class Matcher {
     }
   }
 
-  /// One may be a class, and the other the variable of a binder.
+  /// Compares the two registers of a repeated capture as terms, when they are not both classes. For example, one may be
+  /// a class and the other the variable that a binder defines.
   REFLIR_NOINLINE bool AreEqual(Query::Step& step, std::uint32_t a, std::uint32_t b) {
     for (const auto& [one, other] : {std::pair(a, b), std::pair(b, a)}) {
       if (registers_[one].kind != Register::kClass) continue;
@@ -175,6 +205,7 @@ class Matcher {
     return StructuralEqual(first, Read(b));
   }
 
+  /// Runs the rarer instructions: Elsewhere, list patterns, and the checks and computed parts that need a term.
   REFLIR_NOINLINE bool DoOther(Query::Step& step) {
     const PatternNode& node = *step.node;
     const std::uint32_t index = step.op == Instruction::kCheck ? step.to : step.from;
@@ -195,6 +226,7 @@ class Matcher {
     return true;
   }
 
+  /// Loads an item of a list register, or checks that the list has only nulls after the items of the pattern.
   bool DoList(Query::Step& step, const Register& list) {
     const bool is_check = step.op == Instruction::kCheck;
     if (list.part->kind != Part::kList) return false;
@@ -208,7 +240,8 @@ class Matcher {
            });
   }
 
-  /// Any class will do. If a capture stands again under it, only those are tried that lie above the capture's class.
+  /// Runs Elsewhere, which tries every class of the graph. If its pattern repeats a capture that already holds a class,
+  /// only the classes at the right height above that one are tried.
   bool LookElsewhere(Query::Step& step) {
     Choice choice{&step + 1, trail_.size(), step.to, 0, members_.size(), nullptr, Choice::kAllClasses};
     for (const Query::Join& join : query_->JoinsAfter(step)) {
@@ -227,6 +260,7 @@ class Matcher {
     return TakeNext();
   }
 
+  /// Tests the type of a register. No e-node is chosen if all members of the class are sure to pass.
   REFLIR_INLINE bool HasType(Query::Step& step) {
     const Register& reg = registers_[step.to];
     const TypeInfo& type = *step.node->type;
@@ -239,7 +273,7 @@ class Matcher {
     return value.object() != nullptr && step.Admits(value.object()->GetTypeInfo());
   }
 
-  /// For a register that holds a node or a class.
+  /// Returns the type of the node in a register. For a class, an e-node is chosen first.
   REFLIR_NOINLINE const TypeInfo& TypeAt(Query::Step& step, std::uint32_t index) {
     Choose(step, index, nullptr);
     const Register& reg = registers_[index];
@@ -258,7 +292,8 @@ class Matcher {
     }
   }
 
-  /// An ignored field, or one of a variable or of what is in no class.
+  /// Loads a field from a term, when no operator has a part for it. That is an ignored field, or a field of an opaque
+  /// node such as a variable, or of a node that is in no class.
   REFLIR_NOINLINE void ReadField(Query::Step& step) {
     const Any node = Read(step.from);
     const void* field = reinterpret_cast<const char*>(node.object()) + step.offset;
@@ -282,7 +317,8 @@ class Matcher {
     registers_[index].value = std::move(value);
   }
 
-  /// For an open class. False if it has no node of this type, unless that is null. The others are tried from `step`.
+  /// If the register holds a class and no e-node is chosen yet, chooses the first member of `type`, or of any type if
+  /// that is null. The other members are tried later, by resuming at `step`. Returns false if there is no such member.
   REFLIR_INLINE bool Choose(Query::Step& step, std::uint32_t index, const TypeInfo* type) {
     const Register& reg = registers_[index];
     if (reg.kind != Register::kClass || reg.chosen != nullptr) return true;
@@ -292,12 +328,14 @@ class Matcher {
         type != nullptr)
       Narrow(choice);
     if (index == 0 && reached != nullptr) choice.since = since_;
-    // A binder's variable that stands again is a later choice.
+    // The last choice must be new if no earlier one was. This shortcut is off in a graph with binders, since AreEqual
+    // may choose later still, for a binder's variable that the pattern repeats.
     if (step.is_last_choice && since_ != 0 && index == step.to && graph_.binders.empty() && !HasNewNode())
       choice.since = since_;
     return TakeNext();
   }
 
+  /// Replaces the candidates of a choice point by a range of a join index, if a repeated capture allows that.
   REFLIR_INLINE void Narrow(Choice& choice) {
     for (const Query::Join& join : query_->JoinsAfter(*choice.step)) {
       const Id operand = join.levels == 1 ? ClassOf(*join.capture) : kNone;
@@ -309,7 +347,8 @@ class Matcher {
     }
   }
 
-  /// Of the latest choice, which goes once it has no more to give.
+  /// Puts the next candidate of the latest choice point in its register, or returns false if there is none. The choice
+  /// point is popped once it has no more candidates.
   REFLIR_INLINE bool TakeNext() {
     Choice& choice = choices_.back();
     if (choice.kind >= Choice::kOthers) return TakeNextClass(choice);
@@ -350,7 +389,7 @@ class Matcher {
     return false;
   }
 
-  /// Where to go on, or null.
+  /// Takes the next candidate of the latest choice point that has one. Returns the step to resume at, or null.
   REFLIR_INLINE Query::Step* Backtrack() {
     while (!choices_.empty()) {
       Query::Step* step = choices_.back().step;
@@ -364,6 +403,7 @@ class Matcher {
     return nullptr;
   }
 
+  /// Cuts the trail back to this size, and clears the e-nodes that were chosen since.
   REFLIR_INLINE void Undo(std::size_t size) {
     if (first_new_ >= size) first_new_ = SIZE_MAX;
     for (; trail_.size() > size; trail_.Drop(1)) {
@@ -372,6 +412,7 @@ class Matcher {
     ++clock_;
   }
 
+  /// Returns the register that a capture holds, or kNone.
   [[nodiscard]] REFLIR_INLINE std::uint32_t Find(const PatternNode& capture) const {
     for (const Step& step : trail_) {
       if (step.binds != nullptr && step.binds->node == &capture) return step.binds->to;
@@ -394,6 +435,7 @@ class Matcher {
     return graph_.Term(root);
   }
 
+  /// Returns a term for one operand of the e-node that is chosen in the register `owner`.
   ObjectRef OperandOf(std::uint32_t owner, std::uint32_t operand) {
     for (const Step& step : trail_) {
       const Register& reg = registers_[step.chooses];
@@ -416,7 +458,7 @@ class Matcher {
     return is_as_given ? graph_.Term(id) : graph_.With(id, operands);
   }
 
-  /// Its depth is at most the pattern's.
+  /// Returns the content of a register as a value or a term. The recursion is no deeper than the pattern.
   REFLIR_NOINLINE Any Read(std::uint32_t index) {
     Register& reg = registers_[index];
     if (reg.kind == Register::kValue || reg.read_at == clock_) return reg.value;
@@ -436,19 +478,19 @@ class Matcher {
   Joins joins_{graph_, members_};
   Query* query_ = nullptr;
   std::uint32_t since_ = 0;
-  std::size_t first_new_ = SIZE_MAX;  ///< The place in the trail of the first node that is later than that.
-  Stack<Id> others_;
+  std::size_t first_new_ = SIZE_MAX;  ///< The index in the trail of the first e-node that is newer than `since_`.
+  Stack<Id> others_;                  ///< The candidate classes of the choice points for Elsewhere.
   LeanVector<Register> registers_;
   Stack<Step> trail_;
   Stack<Choice> choices_;
-  std::uint64_t clock_ = 0;  ///< It goes on with each choice.
+  std::uint64_t clock_ = 0;  ///< Advances whenever a choice is made or undone, which invalidates the cached terms.
   std::uint64_t published_at_ = 0;
   Matched matched_;
   Matched none_;
 };
 
-/// Calls `accept(class, matcher)` for each match at the class of `only`, or for kNone at all. Returns false as soon as
-/// that does.
+/// Calls `accept(class, matcher)` for each match of the pattern at the class of `only`, or at all classes if that is
+/// kNone. Returns false as soon as `accept` does.
 template <class Accept>
 bool SearchFor(State& state, const PatternNode& pattern, Id only, const Accept& accept) {
   Query query(pattern);

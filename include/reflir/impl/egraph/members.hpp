@@ -1,4 +1,18 @@
-// The nodes of each class at one moment, grouped by their types, and when each last changed.
+// A snapshot of the e-nodes of each class, grouped by type, with the time at which each last changed.
+//
+// Classes does not keep the members of a class together, so searches and extraction read this snapshot. It stays as it
+// is while rules add e-nodes and merge classes, which is why all rules of an iteration see the same graph.
+//
+// Each class has one range of `all`, in which the members of one type form a run. A search for a type skips other runs
+// in one step. For example, a class with two additions and a multiplication may have this range:
+//
+//     Index in `all`   4     5     6
+//     Type             Add   Add   Mul
+//     run_end          6     6     7
+//
+// Each Update that finds a change starts a new epoch. It lists only the changed classes again, at the end of `all`, and
+// stamps their new or changed members with the epoch. Their old ranges become garbage, which is dropped once `all` is
+// about twice as large as the graph.
 #pragma once
 
 #include <cstddef>
@@ -15,18 +29,18 @@ class Members {
   struct Member {
     Id id;
     std::uint32_t op_id;
-    std::uint32_t first_slot;  ///< In `operands`.
-    std::uint32_t run_end;     ///< Where those of its class and type end.
-    std::uint32_t stamp;       ///< The epoch in which it came to its class, or was last touched.
+    std::uint32_t first_slot;  ///< The index of its first operand in Members::operands.
+    std::uint32_t run_end;     ///< The index in `all` after the last member of the same class and type.
+    std::uint32_t stamp;       ///< The epoch in which the e-node joined its class, or was last touched.
   };
 
-  /// Rebuilds the graph. If that has changed, an epoch begins, and the classes with a change are listed anew.
+  /// Rebuilds the graph and brings the snapshot up to date. If the graph has changed, a new epoch begins.
   void Update(Terms& graph) {
     graph.Rebuild();
     if (is_consistent_ && graph.listed == graph.size() && merged_ == graph.merged.size() && graph.touched.empty())
       return;
     ++epoch;
-    // After an exception nothing is known of the lists.
+    // If an exception ended the last Update, the lists cannot be trusted, so everything is listed again.
     if (!Exchange(is_consistent_, false)) {
       all.clear();
       operands.clear();
@@ -36,6 +50,7 @@ class Members {
     ranges_.resize(graph.size());
     const std::size_t first_change = changed.size();
     Stack<Member> moving;
+    // Moves the live members of a class from its old range to `moving`, the members that are to be listed again.
     const auto take = [&](Id root, bool has_moved) {
       for (const Member& member : Of(root)) {
         const ENode& node = graph.nodes[member.id];
@@ -45,6 +60,7 @@ class Members {
       }
       ranges_[root] = {};
     };
+    // Marks the class of an e-node as changed, once. Until List runs, its range begins with kNone.
     const auto open = [&](Id id) {
       const Id root = graph.Find(id);
       if (ranges_[root].begin != kNone) {
@@ -63,7 +79,7 @@ class Members {
     }
     for (const Id id : graph.touched) open(id);
     for (const Id id : graph.touched) {
-      // One that is no longer pruned was in no list.
+      // An e-node that `take` has not seen was in no range, as when it was pruned and no longer is.
       if (graph.nodes[id].is_touched && id < graph.listed) add(id);
       graph.nodes[id].is_touched = false;
     }
@@ -72,6 +88,7 @@ class Members {
       add(id);
     }
     const std::size_t last_change = changed.size();
+    // Drop the garbage by listing all classes again. The unchanged ones are taken off `changed` afterwards.
     if (all.size() > 2 * graph.live_count() + 64) {
       for (Id id = 0; id < graph.listed; ++id) open(id);
       all.clear();
@@ -86,17 +103,17 @@ class Members {
   }
 
   Stack<Member> all;
-  /// The graph's own change with each Rebuild.
+  /// A copy of the members' operand classes. Those in the graph cannot serve, since each Rebuild changes them.
   Stack<Id> operands;
   std::uint32_t epoch = 0;
-  /// The classes that each epoch has changed, one epoch after the other.
+  /// The classes that changed in each epoch, one epoch after the other.
   Stack<Id> changed;
 
-  /// How many ids there were.
+  /// The number of e-nodes that the graph had at the last Update.
   [[nodiscard]] Id size() const { return static_cast<Id>(ranges_.size()); }
   [[nodiscard]] std::uint32_t begin(Id root) const { return ranges_[root].begin; }
   [[nodiscard]] std::uint32_t end(Id root) const { return ranges_[root].end; }
-  /// Empty for an id that names no class.
+  /// The members of a class. The result is empty for an id that was not a root at the last Update.
   [[nodiscard]] std::span<const Member> Of(Id root) const {
     return {all.begin() + begin(root), all.begin() + end(root)};
   }
@@ -107,7 +124,8 @@ class Members {
     std::uint32_t end = 0;
   };
 
-  /// Sorts by counting, first by type and then by class.
+  /// Appends `moving` to `all` and gives each of `roots` its new range. It makes two counting sorts, first by type and
+  /// then by class.
   void List(Terms& graph, Stack<Member>& moving, std::span<const Id> roots) {
     LeanVector<std::uint32_t> types(graph.types.size() + 1);
     const bool operands_are_gone = all.empty();
@@ -131,7 +149,7 @@ class Members {
     for (const Id root : roots) MarkRuns(root);
   }
 
-  /// Until now, `run_end` has held the rank of the type.
+  /// Sets `run_end` for the members of a class. Until this call, List keeps each member's TypeId in that field.
   void MarkRuns(Id root) {
     std::uint32_t type = kNone;
     for (std::uint32_t at = end(root), run_end = at; at > begin(root); --at) {
@@ -141,8 +159,8 @@ class Members {
   }
 
   Stack<Range> ranges_;
-  std::size_t merged_ = 0;
-  bool is_consistent_ = true;
+  std::size_t merged_ = 0;     ///< How many entries of Classes::merged have been read.
+  bool is_consistent_ = true;  ///< False during an Update, and after one that has thrown.
 };
 
 }  // namespace reflir::detail::egraph

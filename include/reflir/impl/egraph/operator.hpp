@@ -1,4 +1,15 @@
-// A node without its operands: what an e-graph takes for an operator.
+// Splits a node into an operator and its operands, and puts the two together again. See state.hpp for the overview.
+//
+// An operator is all that equality compares in a node, apart from the child nodes. It is stored as a flat list of
+// parts, in preorder. The node `Call{name = "f", args = [x, y]}` has the operands `x` and `y`, and these parts:
+//
+//     Index   Kind       Size   Content
+//     0       kValue     1      The field `name`, with the value "f"
+//     1       kList      3      The field `args`
+//     2       kOperand   1      Operand 0
+//     3       kOperand   1      Operand 1
+//
+// So `f(x, y)` and `f(u, v)` have the same operator, whereas `g(x, y)` and `f(x)` each have another.
 #pragma once
 
 #include <algorithm>
@@ -16,19 +27,21 @@
 
 namespace reflir::detail::egraph {
 
-/// The value of a field, or something inside one. The parts of a list or a map follow it; a key precedes its value.
+/// The value of a field, or an item inside such a value. The items of a list or a map follow its own part, and in a map
+/// each key comes before its value. A container without operands is a single kValue.
 struct Part {
   enum Kind : std::uint8_t { kValue, kOperand, kList, kMap };
 
   Kind kind = kValue;
-  std::uint32_t size = 1;  ///< With the parts inside it.
-  std::uint32_t operand = 0;
-  const FieldInfo* field = nullptr;  ///< Unless it lies inside another part.
-  Any value{};
+  std::uint32_t size = 1;            ///< The number of parts that this one spans, including itself.
+  std::uint32_t operand = 0;         ///< For kOperand, the index of the operand.
+  const FieldInfo* field = nullptr;  ///< Null for an item inside another part.
+  Any value{};                       ///< For kValue.
 
+  /// The part that follows this one and its items.
   [[nodiscard]] const Part* next() const { return this + size; }
 
-  /// Of a list. Null past its end.
+  /// Returns an item of a kList, or null if the index is past its end.
   [[nodiscard]] const Part* ItemAt(std::size_t index) const {
     const Part* item = this + 1;
     for (; index != 0 && item != next(); --index) item = item->next();
@@ -36,10 +49,11 @@ struct Part {
   }
 };
 
-/// Lists and maps are opened as far as their declared types go, so that the nodes in them are operands too.
+/// A node without its operands. Lists and maps are opened as deep as their declared types go, so that the nodes in them
+/// are operands too.
 class Operator {
  public:
-  /// Appends the node's operands to the list.
+  /// Makes the operator of a node, and appends the node's operands to `operands`.
   Operator(const ObjectRef& node, LeanVector<ObjectRef>& operands) : sample(node), type(&node->GetTypeInfo()) {
     is_opaque = type->kind >= NodeKind::kVariable || type->structural_key != nullptr || type->builtin != Builtin::kNone;
     if (is_opaque) {
@@ -53,25 +67,27 @@ class Operator {
       Add(field.type->may_hold_nodes ? TypeToOpen(field) : nullptr, field.Read(node.get()), operands);
       parts[at].field = &field;
     }
-    // It tells apart what reads as the same Any, such as two alternatives of a variant.
+    // This hash tells apart values that read as the same Any, such as two alternatives of a variant.
     ChildList children;
     local_hash_ = LocalHash<>::Of(node.get(), children);
   }
 
+  /// The node from which this operator was made. Terms with other operands are built as copies of it.
   ObjectRef sample;
   const TypeInfo* type;
   LeanVector<Part> parts;
-  /// For each operand, the type that its place takes.
+  /// For each operand, the type that its field accepts.
   LeanVector<const TypeInfo*> operand_types;
-  /// It has no operands, and its one part is the node itself.
+  /// True for a variable, a singleton, a built-in type or a type with a StructuralKey. Such a node is not split: it has
+  /// no operands, and its only part is the node itself.
   bool is_opaque = false;
-  /// It defines variables, or an operand hands some up to it.
+  /// Whether the node is a binder: it defines variables, or one of its operands is a declaration with a `reach`.
   bool binds = false;
 
   [[nodiscard]] std::uint32_t arity() const { return static_cast<std::uint32_t>(operand_types.size()); }
   [[nodiscard]] const Part* end() const { return parts.data() + parts.size(); }
 
-  /// Null if the field is ignored, or if nothing may look inside.
+  /// Returns the part for the field at this offset. Returns null if the field is ignored, or the operator is opaque.
   [[nodiscard]] const Part* PartAt(std::ptrdiff_t offset) const {
     for (const Part* part = is_opaque ? end() : parts.data(); part != end(); part = part->next()) {
       if (part->field->offset == offset) return part;
@@ -98,7 +114,7 @@ class Operator {
            std::ranges::equal(operand_types, other.operand_types, {}, &TypeInfo::hash, &TypeInfo::hash);
   }
 
-  /// `operand(i)` gives a node.
+  /// Builds the value that a part stands for. `operand(i)` gives the node to use as operand i.
   template <class Operand>
   static Any ValueOf(const Part& part, const Operand& operand) {
     if (part.kind == Part::kValue) return part.value;
@@ -116,7 +132,7 @@ class Operator {
     return part.kind == Part::kList ? Any(std::move(items)) : Any(std::move(entries));
   }
 
-  /// A copy of a node that has this outline, with other operands.
+  /// Returns a copy of `node`, which must have this operator, with other operands.
   [[nodiscard]] ObjectRef With(const ObjectRef& node, std::span<const ObjectRef> operands) const {
     Object* copy = Lifetime::NewCopy(*node.get());
     ObjectRef owner(Adopt{}, copy);
@@ -132,13 +148,14 @@ class Operator {
   }
 
  private:
-  /// Null for a field that must stay as it is.
+  /// Returns the declared type of a field, or null if the field holds no operands because it is a definition or is
+  /// ignored. A definition also sets `binds`.
   const FieldType* TypeToOpen(const FieldInfo& field) {
     binds = binds || field.options.definition;
     return field.options.definition || field.options.ignored ? nullptr : &field.declared_type();
   }
 
-  /// The alternative that holds this child, or null.
+  /// Looks through optionals and variants for the type within `type` that holds this child. Returns null if none does.
   static const FieldType* Resolved(const FieldType& type, const Any& child) {
     const Builtin builtin = BuiltinOf(child.object());
     switch (type.kind) {
@@ -158,6 +175,7 @@ class Operator {
     return holds ? &type : nullptr;
   }
 
+  /// Appends the parts of one value, and its operands. If `declared` is null, the value becomes a single kValue.
   void Add(const FieldType* declared, Any value, LeanVector<ObjectRef>& operands, bool may_open = true) {
     const Object* child = ChildOf(value);
     const FieldType* holder = child != nullptr && declared != nullptr ? Resolved(*declared, value) : nullptr;
@@ -181,7 +199,8 @@ class Operator {
     }
   }
 
-  /// Where the type does not say what the container holds, one level is opened.
+  /// Appends the parts of a container's items. If the declared type does not say what the container holds, as with an
+  /// Any, only this one level is opened.
   void Open(const FieldType& holder, const Object* container, LeanVector<ObjectRef>& operands) {
     const bool is_typed = holder.kind != FieldKind::kAny && holder.kind != FieldKind::kRef;
     const FieldType* item = is_typed && !holder.parts.empty() ? holder.parts.back() : &Described<Any>::kType;

@@ -1,4 +1,4 @@
-// Asking the user's cost, about a node or about whole terms.
+// Calls the user's cost function on a node or on whole terms, and checks its answers. See extraction.hpp.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +11,8 @@
 
 namespace reflir::detail::egraph {
 
-/// `operands` are the costs of those, for a cost that takes them.
+/// Returns the price of one node: its own for an additive cost, and otherwise that of its whole tree, given the costs
+/// of its `operands`. Throws a ValueError if the answer is NaN, negative, or below the cost of an operand.
 inline Price PriceOf(const Cost& cost, const ObjectRef& node, std::span<const double> operands) {
   if (!cost.function()) return {0, 1};
   const double asked = cost.function()(node, cost.is_additive() ? std::span<const double>() : operands);
@@ -23,7 +24,7 @@ inline Price PriceOf(const Cost& cost, const ObjectRef& node, std::span<const do
                    least == 0 ? "" : ", that of an operand");
 }
 
-/// Of terms as they are. A node that they share counts once.
+/// Returns the total price of ordinary terms. With an additive cost, a node that they share counts once.
 inline Price PriceOf(const Cost& cost, std::span<const ObjectRef> terms) {
   struct Frame {
     ObjectRef node;

@@ -1,4 +1,8 @@
-// What an e-graph works out from a pattern before it searches: its joins, its depth, and what the graph must have.
+// Prepares a pattern for matcher.hpp: its program, its joins, its depth, and what the graph must contain for a match.
+//
+// The program is the one that the rewriter runs (impl/rules/program.hpp). For `?a * 0`, a Query also notes that the
+// graph needs a multiplication and the constant 0. Until both operators exist, MayMatch is false and the rule is not
+// searched at all.
 #pragma once
 
 #include <algorithm>
@@ -11,11 +15,12 @@ namespace reflir::detail::egraph {
 
 class Query {
  public:
-  /// A place under a register where a capture stands again, whichever alternatives are taken.
+  /// A position below a register at which a capture appears again, whichever alternatives of the pattern are taken. See
+  /// joins.hpp.
   struct Join {
     const PatternNode* capture;
-    std::uint32_t levels;  ///< How many nodes lie on the way.
-    /// With one level: the field, and the item of its list or kNone.
+    std::uint32_t levels;  ///< The number of fields on the path from the register to the capture.
+    /// If `levels` is 1: the offset of the field, and the index in that field's list or kNone.
     std::int32_t offset;
     std::uint32_t item;
   };
@@ -41,26 +46,27 @@ class Query {
     AddNeeds(pattern);
   }
 
+  /// An instruction of the program, with what the matcher caches for it.
   struct Step : Instruction {
-    /// No later step can choose a node.
+    /// True if no later step can choose an e-node. If the match has no new e-node yet, this step must supply one.
     bool is_last_choice = false;
-    /// For a load: the outline that it last had, and the part that it found there.
+    /// For a step that loads a field: the operator that it last read, and the part for the field in that operator.
     std::uint32_t op_id = kNone;
     const Part* part = nullptr;
-    bool knows_joins = false;
+    bool knows_joins = false;  ///< Whether JoinsAfter has filled `joins`.
     LeanVector<Join> joins{};
   };
 
   const Program& program;
-  /// The program's, without the tests that a field's type answers.
+  /// The instructions of `program`, without the type tests that a field's declared type already guarantees.
   LeanVector<Step> code;
-  const TypeInfo* root_type;  ///< Or null.
-  /// How far under the root it looks at nodes. It is kNone for a pattern that looks elsewhere too.
+  const TypeInfo* root_type;  ///< The type that the root of a match must have, or null for any.
+  /// How many levels below its root the pattern looks at e-nodes. It is kNone for a pattern with Elsewhere.
   std::uint32_t depth = 0;
-  bool calls_user = false;
-  bool has_choices = false;
+  bool calls_user = false;   ///< The pattern has a test, a guard or a computed part.
+  bool has_choices = false;  ///< The pattern has alternatives.
 
-  /// Those under the register that this step fills or tests, the nearest first.
+  /// Returns the joins below the register that this step loads or tests, the nearest first.
   const LeanVector<Join>& JoinsAfter(Step& step) const {
     if (step.knows_joins) return step.joins;
     LeanVector<Join> paths(program.registers, {nullptr, kNone, 0, kNone});
@@ -82,11 +88,12 @@ class Query {
     return step.joins = std::move(found);
   }
 
-  /// False as long as the graph lacks a type or a value that each match has.
+  /// Returns false while the graph lacks a type or a constant that every match contains. Each call looks only at the
+  /// operators that are new since the last one.
   bool MayMatch(const Terms& graph) {
     for (; !needs_.empty() && seen_ < graph.operators.size(); ++seen_) {
       const InternedOperator& op = *graph.operators[seen_];
-      // What lies in a whole node is no operator.
+      // The nodes inside an opaque node have no operators, so their absence proves nothing.
       if (op.is_opaque && AnyOf(opened_, [&](const TypeInfo* type) { return op.type->IsSubtypeOf(*type); }))
         needs_.clear();
       needs_.EraseIf([&](const PatternNode* need) { return Meets(op, *need); });
@@ -95,8 +102,10 @@ class Query {
   }
 
  private:
+  /// Copies the program to `code`, drops the redundant type tests, and finds the last step that chooses an e-node.
   void Prepare() {
-    LeanVector<const TypeInfo*> exact(program.registers);  // Of the registers for which a node is sure to be chosen.
+    // For each register in which an e-node is sure to be chosen, its exact type.
+    LeanVector<const TypeInfo*> exact(program.registers);
     has_choices = AnyOf(program.code, [](const Instruction& step) { return step.op == Instruction::kChoice; });
     std::size_t last_choice = 0;
     for (const Instruction& given : program.code) {
@@ -116,7 +125,8 @@ class Query {
     code[last_choice].is_last_choice = !has_choices && code[last_choice].op <= Instruction::kType;
   }
 
-  /// A capture takes no null.
+  /// Whether the next instruction captures what this one loads. A capture rejects null, so the type test is not needed
+  /// for that either.
   static bool IsCaptured(const Instruction& load) {
     const Instruction& next = (&load)[1];
     return (next.op == Instruction::kBind || next.op == Instruction::kRebind) && next.to == load.to;
@@ -126,6 +136,7 @@ class Query {
     return value.object() != nullptr && value.object()->GetTypeInfo().kind == NodeKind::kSingleton;
   }
 
+  /// Collects the types, singletons and constant fields that every match of the pattern contains.
   void AddNeeds(const PatternNode& node) {
     if (node.kind == PatternNode::kAll || node.kind == PatternNode::kCapture) {
       for (const Search& part : node.parts) AddNeeds(*part);
@@ -144,15 +155,16 @@ class Query {
     }
   }
 
+  /// Whether this operator provides what the pattern node needs.
   static bool Meets(const InternedOperator& op, const PatternNode& need) {
     if (need.kind == PatternNode::kLiteral) return op.sample.get() == need.literal.object();
     if (!op.type->IsSubtypeOf(*need.type)) return false;
     return need.kind == PatternNode::kType || EqualsLiteral(need.field->Read(op.sample.get()), need.parts[0]->literal);
   }
 
-  LeanVector<const PatternNode*> needs_;
-  LeanVector<const TypeInfo*> opened_;  ///< The types under which those lie.
-  std::size_t seen_ = 0;
+  LeanVector<const PatternNode*> needs_;  ///< The needs that no operator has met so far.
+  LeanVector<const TypeInfo*> opened_;    ///< The types in whose fields AddNeeds has looked for needs.
+  std::size_t seen_ = 0;                  ///< How many operators MayMatch has looked at.
 };
 
 }  // namespace reflir::detail::egraph

@@ -1,4 +1,7 @@
-// The part of an e-graph that terms of some classes may use, numbered by itself. Work on it is linear in its size.
+// The part of an e-graph that is reachable from the classes to extract. See extraction.hpp for the overview.
+//
+// Its classes and e-nodes are numbered from 0, so that the cost of an extraction depends on the size of this part and
+// not on that of the whole graph.
 #pragma once
 
 #include <cmath>
@@ -15,11 +18,11 @@
 
 namespace reflir::detail::egraph {
 
-/// A sum of costs. The infinite ones are counted apart, so that they hide no saving.
+/// A sum of costs. Infinite costs are counted separately, so that a saving beside one of them still shows.
 struct Price {
   double infinite = 0;
   double finite = 0;
-  /// Of a tree: its root and its small operands alone. It breaks the ties that rounding makes in a large one.
+  /// For a huge tree, the cost of its root and its cheap operands alone. It breaks the ties that rounding causes.
   double detail = 0;
 
   static Price Of(double cost) { return cost > std::numeric_limits<double>::max() ? Price{1, 0} : Price{0, cost}; }
@@ -28,24 +31,25 @@ struct Price {
     finite += other.finite;
     return *this;
   }
-  /// By more than the rounding of a sum.
+  /// Whether this price is lower by more than the rounding error of a sum.
   [[nodiscard]] bool IsBelow(const Price& other) const {
     return infinite != other.infinite ? infinite < other.infinite : finite < other.finite * (1 - 1e-14);
   }
 };
 
-/// A place in a Cone: of a class or of a node.
+/// The index of a class or of an e-node in a ReachableGraph.
 using LocalId = std::uint32_t;
-/// By class, one of its nodes or kNone.
+/// For each class of a ReachableGraph, the e-node that is chosen for it, or kNone.
 using Choices = LeanVector<LocalId>;
 
 class ReachableGraph {
  public:
-  /// Only nodes of this type may stand at the roots.
+  /// Collects all that is reachable from the classes of `ids`, leaving out the e-nodes that could be out of scope. Only
+  /// e-nodes of `type` may be chosen at the roots. State::members must be up to date.
   ReachableGraph(State& state, std::span<const Id> ids, const TypeInfo& type) : state_(state) {
     Terms& graph = state.graph;
     state.local_ids.resize(graph.size());
-    // A root that may hold other types is a class of its own, which nothing uses.
+    // If a root's class also holds other types, the root gets a narrowed copy of the class, which no e-node uses.
     for (const Id id : ids) {
       const Id root = graph.Find(id);
       const bool is_narrowed = !graph.CommonTypeOf(root).IsSubtypeOf(type);
@@ -72,13 +76,13 @@ class ReachableGraph {
 
   struct Class {
     Id root;
-    LocalId first;  ///< Its nodes.
+    LocalId first;  ///< Its e-nodes are those from `first` up to `end`.
     LocalId end;
-    bool is_narrowed;
+    bool is_narrowed;  ///< It is the copy of a root's class that has only the e-nodes of the wanted type.
   };
   struct Node {
     Id id;
-    LocalId owner;
+    LocalId owner;  ///< The class that the e-node is in.
     std::uint32_t first_operand;
     std::uint32_t arity;
   };
@@ -91,15 +95,15 @@ class ReachableGraph {
     return {operands_.begin() + nodes[node].first_operand, nodes[node].arity};
   }
 
-  /// kNone for a class outside it.
+  /// Returns the local id of a class of the e-graph, or kNone if it is not reachable.
   [[nodiscard]] LocalId LocalIdOf(Id root) const {
     const LocalId local = state_.local_ids[root];
     return local < classes.size() && classes[local].root == root && !classes[local].is_narrowed ? local : kNone;
   }
 
-  /// Chooses the cheapest node for each class that has no choice, by Knuth's generalisation of Dijkstra's algorithm.
-  /// `price(node)` is asked once all its operands have their choices, and `chosen(node, price)` is told each.
-  /// Of equal prices the oldest node wins.
+  /// Chooses the cheapest e-node for each class that has no choice yet, by Knuth's generalisation of Dijkstra's
+  /// algorithm. `price_of(node)` is called once all operands of the e-node have their choices, so the new choices form
+  /// no cycle. `chosen(node, price)` is called for each choice. Among equal prices the oldest e-node wins.
   template <class PriceOf, class Chosen>
   void Choose(Choices& choices, const PriceOf& price_of, const Chosen& chosen) const {
     using Offer = std::tuple<double, double, double, Id, LocalId>;
@@ -129,7 +133,8 @@ class ReachableGraph {
     }
   }
 
-  /// The classes that the roots use, each after its operands. False if the choices have a gap or a cycle.
+  /// Sets `order` to the classes that the roots use under these choices, each after its operands. Returns false if one
+  /// of them has no choice, or if the choices form a cycle.
   bool Order(const Choices& choices, LeanVector<LocalId>& order) const {
     enum Mark : std::uint8_t { kNew, kOpen, kDone };
     LeanVector<Mark> marks(classes.size(), kNew);
@@ -151,6 +156,7 @@ class ReachableGraph {
   }
 
  private:
+  /// Returns the local id of a class, and adds the class if it is new.
   LocalId Reach(Id root) {
     if (LocalIdOf(root) == kNone) {
       state_.local_ids[root] = static_cast<LocalId>(classes.size());
@@ -161,7 +167,7 @@ class ReachableGraph {
 
   State& state_;
   Stack<LocalId> operands_;
-  Adjacency uses_;
+  Adjacency uses_;  ///< For each class, the e-nodes that have it as an operand.
 };
 
 }  // namespace reflir::detail::egraph

@@ -1,4 +1,26 @@
-// Applying rules to an e-graph, in iterations, until they add nothing or a bound is reached.
+// Equality saturation: applies rules to an e-graph in iterations, until they add nothing or a limit is reached.
+//
+// One iteration has these steps (state.hpp has the vocabulary):
+//
+//     Prepare     Rebuilds the graph, updates the facts, takes a snapshot in Members, and runs the facts' actions.
+//     FindRoots   Asks Frontier, for each rule, at which classes it may have a new match.
+//     Search      Runs the Matcher at those classes, and applies each match as it is found.
+//
+// All rules of an iteration search the same snapshot, so matches need not be collected before they are applied. A rule
+// looks only for matches with an e-node that has changed since its last complete search. A match is applied by a Recipe
+// where possible. Otherwise the rule builds a term as in the rewriter, and that term is added.
+//
+// Back-off, as in egg's scheduler, keeps a rule such as associativity from using up the limits alone. With the default
+// `backoff` of 1,000:
+//
+//     Iteration   What happens to the rule
+//     3           It finds a 1,001st match. The search stops, and remembers the class that it had reached.
+//     4, 5        It is disabled.
+//     6           It resumes at that class. It may now apply 2,000 matches, and would next be disabled for four.
+//
+// An iteration that changes nothing does not yet prove saturation. First each disabled rule is enabled and catches up.
+// Then each rule that has seen terms searches the whole graph once, since the user's code may look deeper than the
+// pattern does. The graph is saturated only if all that changes nothing either.
 #pragma once
 
 #include <algorithm>
@@ -19,11 +41,11 @@
 
 namespace reflir::detail::egraph {
 
-/// A rule is applied as it matches, so few matches are stored. All rules of an iteration see the same graph, and each
-/// looks only for the matches that have a node which has changed since its last search.
+/// One call of EGraph::Saturate.
 class Saturation {
  public:
-  /// Unless the rewriter `is_plain`, its hooks must see each result as a term. `has_reached_goals` may be empty.
+  /// `is_plain` says that the rewriter overrides no hooks. Otherwise its hooks must see each result as a term, so no
+  /// Recipe is used. `has_reached_goals` may be empty.
   Saturation(State& state, const Rewriter& rewriter, bool is_plain, const SaturateOptions& options,
              std::function<bool()> has_reached_goals = {})
       : state_(state),
@@ -51,10 +73,11 @@ class Saturation {
       actions_.push_back({&action, graph_.proof.AddReason(action.name)});
   }
 
-  /// The graph to start from, by the language's word.
+  /// Calls the protected hook Rewriter::Begin, which gives the term that a language wants to start from.
   static ObjectRef Begin(const Rewriter& rewriter, const ObjectRef& root) { return rewriter.Begin(root); }
 
-  // For the Firing. No rule matches an impure term, and a declaration counts as one.
+  // The interface that Firing needs. IsUsed and IsDataflow can be constant, since no rule matches an impure term, and a
+  // declaration counts as impure.
   void Keep(const Object* vertex) { kept_.push_back(Share(vertex)); }
   static bool IsUsed(const Object* /*variable*/) { return true; }
   void Refused() { ++current_->refused; }
@@ -85,36 +108,37 @@ class Saturation {
   }
 
  private:
-  /// What a call of the user's code counts for, in steps.
+  /// The number of steps that one call of the user's code counts as.
   static constexpr std::size_t kCall = 50;
 
-  /// A moment in the history of Members.
+  /// A point in the history of Members: its epoch, and the size that Members::changed had then.
   struct Moment {
     std::uint32_t epoch = 0;
     std::size_t changed = 0;
   };
 
+  /// One rule, with the state of its search.
   struct Job : RuleFacts {
     explicit Job(const RuleFacts& facts) : RuleFacts(facts), query(*facts.rule->pattern.search()) {}
 
     Query query;
     Recipe recipe;
-    /// It has had every match of the graph at that moment.
+    /// The rule has been applied to every match that the graph had at this moment.
     Moment since;
-    /// When its present search began, and the class with which that goes on after a rest.
+    /// When the current search began, and the class at which it resumes after a back-off.
     Moment begun;
     Id next_root = 0;
-    Frontier::Roots roots;  ///< Where it searches in this iteration.
-    /// It has looked at terms, which may change where no node of its matches does.
+    Frontier::Roots roots;  ///< The classes to search in this iteration.
+    /// Whether the rule has looked at terms. A term may change though no e-node of the match does.
     bool sees_terms = false;
-    std::uint32_t full_search_at = 0;  ///< The epoch in which it last searched all.
-    bool may_learn = false;
-    bool is_unsettled = false;
-    std::uint32_t reason = 0;
+    std::uint32_t full_search_at = 0;  ///< The epoch in which the rule last searched the whole graph.
+    bool may_learn = false;            ///< The rule's next result is to be compiled into `recipe`.
+    bool is_unsettled = false;         ///< Its last search merged classes, or was cut short.
+    std::uint32_t reason = 0;          ///< The index of its name in ProofForest::reasons.
     std::size_t fired = 0;
     std::size_t refused = 0;
     std::size_t backoffs = 0;
-    std::size_t disabled_until = 0;  ///< The iteration that it last sits out.
+    std::size_t disabled_until = 0;  ///< The last iteration of its current back-off.
   };
   struct Action {
     const FactAction* given;
@@ -122,7 +146,8 @@ class Saturation {
     std::size_t fired = 0;
   };
 
-  /// Brings all up to date. The last iteration's graph is the largest, and is listed only if something needs that.
+  /// Updates congruence, facts and the snapshot, and runs the actions, until the graph stops changing. The graph is
+  /// largest after the last iteration, so this is then skipped unless actions or goals need it.
   void Prepare() {
     if (report_.iterations == options_.max_iterations && actions_.empty() && !has_reached_goals_) return;
     for (std::size_t version = SIZE_MAX; Exchange(version, graph_.version()) != graph_.version();) {
@@ -135,7 +160,8 @@ class Saturation {
     matcher_.shows_smallest = needs_smallest_ || !graph_.binders.empty();
   }
 
-  /// Lets the facts add terms to the classes that have changed.
+  /// Runs each action on the classes that have changed since the last call. An action adds a term to the class, and may
+  /// prune the other members.
   void RunActions() {
     const Members& members = state_.members;
     const LeanSpan<const Id> roots = frontier_.Find(acted_.epoch, acted_.changed, 0, nullptr).classes;
@@ -162,7 +188,7 @@ class Saturation {
     view_.Clear();
   }
 
-  /// False if the graph is saturated.
+  /// Runs one iteration. Returns false if the graph is saturated.
   bool Iterate() {
     const std::size_t iteration = ++report_.iterations;
     const std::size_t version = graph_.version();
@@ -177,6 +203,7 @@ class Saturation {
       if (job.disabled_until < iteration) search(job);
     }
     if (is_stopped_ || graph_.version() != version) return true;
+    // Nothing has changed. End all back-offs, and go on if some rule has not searched this snapshot to its end.
     const auto is_behind = [&](const Job& job) { return job.since.epoch != epoch; };
     for (Job& job : jobs_) job.disabled_until = 0;
     if (AnyOf(jobs_, is_behind)) return true;
@@ -196,6 +223,7 @@ class Saturation {
       job.roots = frontier_.Find(job.since.epoch, job.since.changed, job.query.depth, job.query.root_type);
   }
 
+  /// Searches for one rule and applies its matches. If it finds too many, the rule backs off.
   void Search(Job& job) {
     const Members& members = state_.members;
     if (job.next_root == 0) job.begun = {members.epoch, members.changed.size()};
@@ -218,7 +246,7 @@ class Saturation {
     }
     view_.Clear();
     if (job.recipe.pending() != 0) Flush(job);
-    graph_.Rebuild();  // The next rule then adds fewer nodes that would only be merged.
+    graph_.Rebuild();  // The next rule then adds fewer e-nodes that would only turn out to be congruent.
     job.is_unsettled = !is_complete || job.fired != before;
     if (is_complete) {
       if (job.since.epoch == 0) job.full_search_at = job.begun.epoch;
@@ -230,7 +258,7 @@ class Saturation {
     }
   }
 
-  /// False at the bound.
+  /// Applies the matcher's current match, or stores it in the recipe. Returns false once `max_nodes` is reached.
   REFLIR_INLINE bool Apply(Job& job) {
     const bool is_plain = !job.recipe.empty() && (graph_.binders.empty() || !matcher_.HasEnteredBinder());
     if (!is_plain || !job.recipe.Push(graph_, matcher_)) {
@@ -247,6 +275,8 @@ class Saturation {
     job.recipe.Flush(graph_, [&](Id matched, Id result) { Join(job, matched, result); });
   }
 
+  /// Merges the result of a rule with the matched e-node. A result that is kNone, is impure or does not fit the fields
+  /// that use the class is counted as refused.
   REFLIR_INLINE void Join(Job& job, Id matched, Id result) {
     if (result != kNone && graph_.Find(matched) == graph_.Find(result)) return;
     if (result == kNone || graph_.nodes[result].is_impure || !graph_.MayJoin(matched, result)) {
@@ -256,6 +286,7 @@ class Saturation {
     }
   }
 
+  /// The slow way to apply a match: builds the rule's result as a term, adds that, and merges the classes.
   REFLIR_NOINLINE void ApplyAsTerm(Job& job) {
     const std::size_t visits = graph_.visits;
     const Id result = AddAsTerm(job);
@@ -263,10 +294,11 @@ class Saturation {
     if (result != kNone && graph_.Find(result) != graph_.Find(matcher_.node()))
       Join(job, graph_.explains ? graph_.Add(matcher_.Publish().root(), Terms::kResult) : matcher_.node(), result);
     steps_ += kCall + 10 * (graph_.visits - visits);
-    next_check_ = 0;  // The user's code may be slow.
+    next_check_ = 0;  // The user's code may be slow, so check the limits at the next step.
   }
 
-  /// kNone if the rule declines.
+  /// Fires the rule as the rewriter would, and adds the resulting term. Returns its e-node, or kNone if the rule
+  /// declines.
   Id AddAsTerm(Job& job) {
     const Matched& matched = matcher_.Publish();
     const ObjectRef& root = matched.root();
@@ -291,7 +323,8 @@ class Saturation {
 
   bool IsOld(const Object* node) { return view_.Shows(node) || graph_.IsOld(node); }
 
-  /// Gives the new nodes under the root of a result what they would get from the rewriter.
+  /// A policy for BottomUp. It gives the new nodes below the root of a result the spans and other ignored fields that
+  /// the rewriter would give them.
   struct Inheritance {
     static ObjectRef Below(Saturation& owner, const ObjectRef& result, const Object* replaced) {
       Inheritance policy{&owner, replaced};
@@ -319,9 +352,11 @@ class Saturation {
 
     Saturation* owner;
     const Object* replaced;
-    LeanVector<std::pair<const Object*, const Object*>> path{};  ///< The open nodes, and what each replaces.
+    /// The nodes from the root to the current one, each with the node of the matched term that it replaces.
+    LeanVector<std::pair<const Object*, const Object*>> path{};
   };
 
+  /// Records the first reason to stop. It always returns false, which its callers pass on.
   bool Stop(StopReason reason) {
     if (!Exchange(is_stopped_, true)) report_.stop = reason;
     return false;
@@ -329,6 +364,7 @@ class Saturation {
 
   bool HasRoom() { return graph_.live_count() < options_.max_nodes || Stop(StopReason::kNodes); }
 
+  /// Checks for an interrupt, and returns false if the run has stopped or has reached `max_steps` or `max_seconds`.
   REFLIR_NOINLINE bool HasTime() {
     CheckInterrupt();
     next_check_ = steps_ + 1024;
@@ -350,16 +386,16 @@ class Saturation {
   Matcher matcher_;
   Frontier frontier_{graph_, state_.members};
   Firing<Saturation> firing_{*this};
-  LeanVector<ObjectRef> kept_;
+  LeanVector<ObjectRef> kept_;  ///< Keeps alive the nodes that `firing_` remembers by address.
   std::vector<Job> jobs_;
   LeanVector<Action> actions_;
-  Moment acted_;
-  bool needs_smallest_ = false;
+  Moment acted_;                 ///< When RunActions last ran.
+  bool needs_smallest_ = false;  ///< Some rule runs the user's code, which is shown the smallest terms.
   Job* current_ = nullptr;
   SaturationReport report_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::size_t steps_ = 0;
-  std::size_t next_check_ = 0;  ///< The step at which it looks at the bounds again.
+  std::size_t next_check_ = 0;  ///< The value of `steps_` at which the limits are checked again.
   bool is_stopped_ = false;
 };
 

@@ -1,8 +1,18 @@
-// Making a choice of nodes cheaper, where a class that several nodes use is paid for once.
+// Improves the choices of an extraction, given that a class which several e-nodes use is paid for once.
 //
 // The best choice is NP-hard to find. This is a local search with reference counts, as in the area recovery of
-// technology mapping. A move gives one class another node, and costs what that brings in less what it frees. Only those
-// classes are visited, so a saving is exact however large the rest is.
+// technology mapping. A class is in use while its count is above 0. A move gives one class another e-node. Its price is
+// that of the e-nodes that come into use, less that of those that fall out of use. Only those classes are visited, so
+// the saving is exact however large the rest of the graph is.
+//
+// In the example of extraction.hpp, the move from `g(y)` to `f(h(h(x)))` goes as follows:
+//
+//     Use         The count of `h(h(x))` rises from 1 to 2, so only `f` is added: 1.
+//     Free        The count of `y` falls to 0, so `g` and `y` are freed: 2.
+//     LiesBelow   The new operand does not lead back to the class, so the move is kept.
+//
+// A move must not close a cycle. To check that cheaply, each class in use has a height, and no operand is higher than
+// its user.
 #pragma once
 
 #include <cstddef>
@@ -15,18 +25,20 @@ namespace reflir::detail::egraph {
 
 class SharingSearch {
  public:
-  /// Both are by node: its own price, and that of its cheapest tree. Of equal choices the cheaper tree wins.
+  /// Both lists are indexed by e-node: `own` has its own price, and `trees` that of its cheapest tree. Between choices
+  /// of equal price, the one with the cheaper tree wins.
   SharingSearch(const ReachableGraph& reachable, const LeanVector<Price>& own, const LeanVector<Price>& trees)
       : reachable_(reachable), own_(own), trees_(trees) {}
 
-  /// The choices have no cycle. Gives their price when it has found no more to save.
+  /// Improves `choices`, which must have no cycle, until it finds no more to save. Returns their price.
   Price Run(Choices& choices) {
     choices_ = choices;
     work_ = 0;
     most_work_ = 100 * reachable_.nodes.size() + 50'000;
     Price best = Descend();
     choices = choices_;
-    // Two users of a shared class may have to move together. So in a small cone each move is also tried at a loss.
+    // A shared class is freed only if all its users move, and the first of those moves may be a loss. So in a small
+    // graph each move is also forced, and kept if the search from there ends at a lower price.
     for (bool has_saved = reachable_.nodes.size() < kSmall; Exchange(has_saved, false);) {
       for (LocalId node = 0; node < reachable_.nodes.size() && work_ < most_work_; ++node) {
         const LocalId own = reachable_.nodes[node].owner;
@@ -47,10 +59,12 @@ class SharingSearch {
   }
 
  private:
+  /// Forced moves are tried only in a graph with fewer e-nodes than this.
   static constexpr std::size_t kSmall = 2000;
-  /// A move that reaches further before it is sure to save is given up.
+  /// A move is given up if it visits more operands than this before it is sure to save.
   static constexpr std::size_t kMostVisits = 1000;
 
+  /// Recomputes the order, the reference counts and the heights from `choices_`, and returns the total price.
   Price Count() {
     reachable_.Order(choices_, order_);
     uses_.assign(reachable_.classes.size(), 0);
@@ -67,7 +81,8 @@ class SharingSearch {
     return total;
   }
 
-  /// Every other round, the unused classes choose as if the used ones were free.
+  /// Makes the moves that pay, in rounds, until two rounds in a row find none or the work is used up. Every other round
+  /// starts with ChooseAtTheMargin. Returns the total price.
   Price Descend() {
     Price total = Count();
     for (int round = 0, idle = 0; idle < 2 && round < 16 && (round < 2 || work_ < most_work_); ++round) {
@@ -85,6 +100,7 @@ class SharingSearch {
     return total;
   }
 
+  /// Chooses again for the classes that are not in use, as if those in use cost nothing.
   void ChooseAtTheMargin() {
     LeanVector<Price> prices(reachable_.classes.size());
     for (LocalId own = 0; own < choices_.size(); ++own) choices_[own] = uses_[own] != 0 ? choices_[own] : kNone;
@@ -98,6 +114,8 @@ class SharingSearch {
     work_ += reachable_.nodes.size();
   }
 
+  /// Tries to choose `node` for the class `own`. The move is kept if it makes no cycle, and either pays or is forced by
+  /// `at_any_price`. Otherwise the counts are restored. Returns whether it was kept.
   bool Move(LocalId own, LocalId node, bool at_any_price) {
     Price added = own_[node];
     Price freed = own_[choices_[own]];
@@ -124,7 +142,8 @@ class SharingSearch {
     return moves;
   }
 
-  /// Counts the uses by a node and by all that it brings in. False at a cycle among those.
+  /// Raises the counts for the operands of `first`, and for all that thereby comes into use, whose price goes to
+  /// `added`. Returns false if those classes form a cycle or lack a choice, or if the work reaches `limit`.
   bool Use(LocalId own, LocalId first, Price& added, std::size_t limit) {
     bool is_good = true;
     is_open_[own] = true;
@@ -152,6 +171,8 @@ class SharingSearch {
     return is_good;
   }
 
+  /// Lowers the counts for the operands of `first`, and for all that thereby falls out of use, whose price goes to
+  /// `freed`. Returns false if the work reaches `limit` before the move is sure to save.
   bool Free(LocalId first, Price& freed, const Price& added, std::size_t limit) {
     limit += reachable_.nodes[first].arity;
     for (pending_.assign(1, first); !pending_.empty();) {
@@ -164,7 +185,8 @@ class SharingSearch {
     return true;
   }
 
-  /// No operand is higher than its user. So only the high classes that the move uses can lead back to this one.
+  /// Returns true if the move is sure to close no cycle through `own`. No operand is higher than its user, so only the
+  /// classes in `high_` can lead back to it, and the search stops at any class that is lower than `own`.
   bool LiesBelow(LocalId own, std::size_t limit) {
     const std::size_t first = lowered_.size();
     while (!high_.empty() && high_.back() != own && ++work_ < limit) {
@@ -182,20 +204,20 @@ class SharingSearch {
   const LeanVector<Price>& trees_;
   Choices choices_;
   LeanVector<LocalId> order_;
-  // By class.
+  // Indexed by class: the reference count, the height, and a mark for the search of Use or LiesBelow.
   LeanVector<std::uint32_t> uses_;
   LeanVector<std::uint32_t> heights_;
   LeanVector<bool> is_open_;
-  LocalId locked_ = kNone;
+  LocalId locked_ = kNone;  ///< The class of a forced move, which Descend must not move back.
   std::size_t work_ = 0;
   std::size_t most_work_ = 0;
-  // Of one move.
+  // The scratch lists of one move. The first two are the stacks of Use and Free.
   LeanVector<std::pair<LocalId, std::uint32_t>> path_;
   LeanVector<LocalId> pending_;
-  LeanVector<LocalId> used_;
-  LeanVector<LocalId> freed_;
-  LeanVector<LocalId> lowered_;
-  LeanVector<LocalId> high_;
+  LeanVector<LocalId> used_;     ///< The classes whose counts were raised.
+  LeanVector<LocalId> freed_;    ///< The classes whose counts were lowered.
+  LeanVector<LocalId> lowered_;  ///< The classes that get the height of the moved class, if the move is kept.
+  LeanVector<LocalId> high_;     ///< The new operands that were in use already, and are at least as high as that class.
 };
 
 }  // namespace reflir::detail::egraph

@@ -1,8 +1,16 @@
-// The smallest term of each class that can stand wherever the class does. The user's code sees it for a capture.
+// Keeps the smallest term of each class that is in scope wherever the class is used.
 //
-// A term is better than another if its free scoped variables are some of the other's, or if they are the same and it
-// has fewer nodes as a tree. A class is used only where the variables of one of its terms are bound, so the best one is
-// in scope at each use. The exception is a class of `u - u` and `v - v` that has no `0`, and extraction checks for it.
+// The user's code sees this term for a capture, and binders are merged when these terms are alpha-equivalent.
+//
+// A term is better than another if its free scoped variables (see variables.hpp) are a strict subset of the other's. If
+// the two sets are equal, the term with fewer nodes as a tree is better. So `0` is better than `v - v` for a scoped
+// `v`, and `v` is better than `v * 1`. A class is used only where the variables of one of its terms are bound, so its
+// best term is in scope at each use. The exception is a class that has `u - u` and `v - v` but no `0`, and extraction
+// checks for that.
+//
+// Update is incremental, and works like Dijkstra's algorithm. When the class of `v - v` gains `0`, its users are
+// evaluated again. Each user that is now better than the best of its own class is queued as an offer, and the offers
+// are taken smallest first, which may improve further users.
 #pragma once
 
 #include <algorithm>
@@ -22,7 +30,8 @@ class Smallest {
  public:
   Smallest(Terms& graph, Variables& variables) : graph_(graph), variables_(variables) {}
 
-  /// For a rebuilt graph. It touches the users of each class whose term changes.
+  /// Catches up with the graph, which must be rebuilt. It touches the users of each class whose term changes, so that
+  /// rules see them again.
   void Update() {
     const bool has_first_binder = !Exchange(has_binders_, !graph_.binders.empty()) && has_binders_;
     if (variables_.Update() || has_first_binder || !Exchange(is_consistent_, false)) Reset();
@@ -54,8 +63,8 @@ class Smallest {
     is_consistent_ = true;
   }
 
-  /// Merges the binders that have become equal but for their variables. The outer ones go first, since hashing a
-  /// binder also hashes those inside it.
+  /// Merges the binders that have become alpha-equivalent. The largest go first, since hashing a binder also hashes
+  /// those inside it.
   void MergeBinders() {
     LeanVector<std::pair<double, Id>> order;
     for (const Id id : stale_binders_) {
@@ -69,25 +78,27 @@ class Smallest {
     stale_binders_.clear();
   }
 
-  /// For a class as of the last Update.
+  /// Returns the best term of a class, as of the last Update.
   ObjectRef TermOfClass(Id root) { return TermOf(best_[root]); }
 
-  /// Whether the node needs no variable that its class can do without.
+  /// Whether the e-node needs only scoped variables that the best term of its class needs too. If so, it is valid
+  /// wherever the class is used.
   bool IsInScope(Id id) {
     return (!has_binders_ && !variables_.scopes_all) ||
            variables_.IsWithin(FreeIn(id), records_[best_[graph_.Find(id)]].free);
   }
 
  private:
-  /// A term. It never changes, and so is finite.
+  /// Describes a term: an e-node, and a record for each operand. A record never changes and refers only to older ones,
+  /// so its term is finite.
   struct Record {
     Id id;
-    Set free;
-    double size;
-    /// It breaks ties alike in binders that differ only in their variables.
+    Set free;     ///< The free scoped variables of the term.
+    double size;  ///< Its number of nodes as a tree, which can be exponential.
+    /// Breaks ties. It leaves out which bound variables appear, so alpha-equivalent binders choose alike.
     std::uint32_t hash;
-    std::uint32_t first_operand = 0;
-    ObjectRef term{};
+    std::uint32_t first_operand = 0;  ///< An index into `operands_`.
+    ObjectRef term{};                 ///< Null until TermOf builds it.
   };
 
   void Reset() {
@@ -104,6 +115,7 @@ class Smallest {
     return variables_.FreeIn(id, [&](Id root) { return records_[best_[root]].free; });
   }
 
+  /// Describes the term that has this e-node over the best terms of its operands. The record is not stored.
   Record Evaluate(Id id) {
     const InternedOperator& op = graph_.OperatorOf(id);
     Record record{id, FreeIn(id), 1, 0};
@@ -120,11 +132,13 @@ class Smallest {
     const Record& best = records_[best_[root]];
     if (!variables_.IsWithin(offer.free, best.free)) return false;
     if (!variables_.IsWithin(best.free, offer.free)) return true;
-    // Where sizes round, a term may be as large as its operand.
+    // Ties are broken by hash only in a graph with binders. Above 1e15 they are not, since sizes are then rounded and a
+    // term may seem as large as its own operand.
     if (offer.size != best.size || !has_binders_ || offer.size > 1e15) return offer.size < best.size;
     return offer.id == best.id ? offer.hash != best.hash : offer.hash < best.hash;
   }
 
+  /// Stores a record from Evaluate, and returns its index.
   std::uint32_t Keep(Record record) {
     record.first_operand = static_cast<std::uint32_t>(operands_.size());
     for (const Id root : graph_.ClassesIn(record.id)) operands_.push_back(best_[root]);
@@ -132,7 +146,7 @@ class Smallest {
     return static_cast<std::uint32_t>(records_.size() - 1);
   }
 
-  /// The node over the best terms of its operands.
+  /// Returns a stored record for this e-node over the best terms of its operands.
   std::uint32_t RecordOf(Id id) {
     const Record& best = records_[best_[graph_.Find(id)]];
     const std::uint32_t* operand = &operands_[best.first_operand];
@@ -141,6 +155,7 @@ class Smallest {
     return is_best ? best_[graph_.Find(id)] : Keep(Evaluate(id));
   }
 
+  /// Makes the record the best of the e-node's class.
   void Take(Id id, const Record& record) {
     if (best_[graph_.Find(id)] == kNone) NoteBinder(id);
     best_[graph_.Find(id)] = Keep(record);
@@ -150,11 +165,13 @@ class Smallest {
     if (graph_.OperatorOf(id).binds && !graph_.nodes[id].is_impure) stale_binders_.push_back(id);
   }
 
+  /// Queues the e-node if it may improve its class.
   void Offer(Id id) {
     constexpr std::uint32_t kWide = 8;
     if (graph_.nodes[id].is_dead || is_offered_[id]) return;
     NoteBinder(id);
-    // A wide node waits for all that is smaller than its class, or it would be evaluated for each operand.
+    // An e-node with many operands is queued once, unevaluated, behind all that is smaller than its class. Otherwise it
+    // would be evaluated again for each operand that improves.
     const bool is_wide = graph_.nodes[id].arity > kWide;
     const Record record = is_wide ? records_[best_[graph_.Find(id)]] : Evaluate(id);
     if (is_wide || IsBetter(record, graph_.Find(id))) {
@@ -163,6 +180,7 @@ class Smallest {
     }
   }
 
+  /// Touches and offers the users of a class whose best term may have changed.
   void Wake(Id root) {
     graph_.ForEachUse(root, [&](Id user) {
       graph_.Touch(user);
@@ -170,6 +188,7 @@ class Smallest {
     });
   }
 
+  /// Builds the term of a record. An e-node whose operands are unchanged gives the very term that it already has.
   ObjectRef TermOf(std::uint32_t root) {
     for (LeanVector<std::uint32_t> pending{root}; !records_[root].term.defined();) {
       const std::uint32_t at = pending.back();
@@ -196,15 +215,15 @@ class Smallest {
   Terms& graph_;
   Variables& variables_;
   Stack<Record> records_;
-  Stack<std::uint32_t> operands_;  ///< Records.
-  Stack<std::uint32_t> best_;      ///< By class.
+  Stack<std::uint32_t> operands_;  ///< The operands of the records, as indices into `records_`.
+  Stack<std::uint32_t> best_;      ///< The best record of each class.
   std::priority_queue<std::pair<double, Id>, std::vector<std::pair<double, Id>>, std::greater<>> offers_;
-  LeanVector<bool> is_offered_;  ///< By wide node.
-  LeanVector<Id> woken_;
-  LeanVector<Id> stale_binders_;
-  std::size_t merged_ = 0;
+  LeanVector<bool> is_offered_;   ///< For each e-node with many operands, whether it is in `offers_`.
+  LeanVector<Id> woken_;          ///< The classes that have absorbed another, whose users are yet to be offered.
+  LeanVector<Id> stale_binders_;  ///< The binders whose terms may have changed since MergeBinders.
+  std::size_t merged_ = 0;        ///< How many entries of Classes::merged have been read.
   bool has_binders_ = false;
-  bool is_consistent_ = true;  ///< No exception has ended an Update.
+  bool is_consistent_ = true;  ///< False during an Update, and after one that has thrown.
 };
 
 }  // namespace reflir::detail::egraph

@@ -1,10 +1,24 @@
-// Terms into an e-graph, and a term for each e-node.
+// Converts terms to e-nodes, and e-nodes back to terms. See state.hpp for the overview.
 //
-// A binder is a node like any other, whose variables are part of its operator. That is sound, since terms that are
-// equal for all values of a variable are equal under its binder. A class may then hold `v - v` beside `0`, and
-// smallest.hpp says which of its nodes can stand everywhere. Binders that differ only in their variables are found by
-// their terms. A node that is or holds something impure is known by its address and equals nothing else; only its pure
-// operands can change.
+// Add walks a term bottom-up. It splits each node into an operator and operands (operator.hpp), interns the operator,
+// and finds or inserts the e-node. An e-node that comes from a term keeps that term. An e-node that a Recipe inserts
+// has none, and Term builds one on demand from the terms of its given operands:
+//
+//     Step                               E-nodes                      Terms
+//     Add(x + 1)                         0: x   1: 1   2: Add(0, 1)   `x`, `1` and `x + 1`
+//     InsertWithoutTerm(Add, [1, 0])     3: Add(1, 0)                 None
+//     Term(3)                                                         `1 + x`, from the terms of e-nodes 1 and 0
+//
+// Three kinds of node need more care:
+//
+// - A binder is an ordinary e-node whose variables are part of its operator. That is sound, since terms that are equal
+//   for all values of a variable are also equal under its binder. A class may then hold `v - v` beside `0`, and
+//   smallest.hpp decides which of its members are in scope wherever the class is used. Binders that differ only in
+//   their variables have different operators, so alpha_index.hpp finds them by comparing their terms.
+// - A node that is impure, or contains an impure node, is identified by its address and equals nothing else. Only its
+//   pure operands can be rewritten.
+// - An operand's class may already hold a node that the field cannot take, as when `a` has been merged with `a * 1` and
+//   is now added in a `Ref<Var>` field. That field gets a separate copy of the e-node, in a class of its own.
 #pragma once
 
 #include <algorithm>
@@ -25,64 +39,74 @@
 
 namespace reflir::detail::egraph {
 
-/// By the node's own word. To declare a variable for what follows is an effect too.
+/// Whether the node itself has an effect, whatever its operands do. A declaration whose variable is visible to the
+/// items after it counts as an effect too.
 inline bool HasEffect(const Object* node) { return IsImpure(node) || HandsUp(node); }
 
 inline void CheckTerm(const ObjectRef& term) {
   if (!term.defined() || !IsNode(term.get())) ThrowWrongNode("a node", term.get());
 }
 
+/// An operator as the graph stores it: once, however many e-nodes have it.
 struct InternedOperator : Operator, Classes::Signature {
   explicit InternedOperator(Operator op) : Operator(std::move(op)) {}
 
-  /// Something impure lies in a part that is no operand.
+  /// Whether an impure node lies in a part that is not an operand, such as the key of a map.
   bool hides_effect = false;
-  /// If not null, its nodes are copies for the fields of this type.
+  /// If not null, the e-nodes of this operator are the separate copies for fields of this type. Having their own
+  /// operator keeps hash-consing from identifying them with the originals.
   const TypeInfo* copy_for = nullptr;
 };
 
+/// The e-graph together with its operators and the terms of its e-nodes.
 class Terms : public Classes {
  public:
+  /// The result of adding one node of a term.
   struct Added {
     Id id = kNone;
-    bool is_exact = false;  ///< The node's term is StructuralEqual to what was added, and not only congruent.
+    bool is_exact = false;  ///< The e-node's term is StructuralEqual to the added node, and not only congruent.
   };
-  /// Where a node that has no term yet gets its span.
+  /// How an e-node relates to its term. An e-node without a term takes its span from the term of the e-node `id`, which
+  /// goes back to the node that the rule matched.
   struct Origin {
     Id id : 29;
-    bool is_root : 1;   ///< It gets the other ignored fields too.
-    bool is_exact : 1;  ///< Its term's operands are equal to those of the given nodes.
+    bool is_root : 1;   ///< The e-node is the root of a rule's result, so it inherits the other ignored fields too.
+    bool is_exact : 1;  ///< The operands of its term are StructuralEqual to the terms of its given operands.
     bool has_term : 1;
   };
 
   using Classes::Classes;
 
   LeanVector<std::unique_ptr<InternedOperator>> operators;
-  Column<Origin> origins;
-  /// Of all the operators' types.
+  Column<Origin> origins;  ///< One for each e-node.
+  /// The union of FeaturesOf for the types of all operators.
   unsigned features = 0;
-  /// The nodes that bind variables.
+  /// The e-nodes that bind variables, in ascending order.
   LeanVector<Id> binders;
-  /// How many nodes of terms it has looked at.
+  /// The number of steps that Add has taken. Saturation counts them against `max_steps`.
   std::size_t visits = 0;
 
   [[nodiscard]] const InternedOperator& OperatorOf(Id id) const { return *operators[nodes[id].op_id]; }
-  /// Whether it was given to the graph or made by it.
+  /// Whether this very node was added to the graph or built by it, as opposed to newly built by a rule.
   [[nodiscard]] bool IsOld(const Object* node) { return old_.Contains(node); }
-  /// An impure node that also lies where nothing may change must stay as it is.
+  /// Whether the e-node is impure and its term also appears in a part that is not an operand. Extraction cannot change
+  /// that part, so it must keep the same term everywhere else too.
   [[nodiscard]] bool IsPinned(Id id) { return nodes[id].is_impure && pinned_.Contains(Term(id).get()); }
 
+  /// Returns the e-node that is remembered for this very node, or kNone.
   [[nodiscard]] Id Known(const Object* node) {
     const Memo* memo = known_.Find(node);
     return memo != nullptr ? memo->added.id : kNone;
   }
 
   enum AddMode : std::uint8_t {
-    kResult,  ///< Most of what rules give is known already, and must not pile up.
-    kKept,
-    kExactly,  ///< A binder gets a node for its own variables, though another may be equal to it.
+    /// For the result of a rule. Most results add no e-node, and are then forgotten so that they do not pile up.
+    kResult,
+    kKept,     ///< The term is kept alive and remembered by its address.
+    kExactly,  ///< As kKept, and a binder gets its own e-node even if an alpha-equivalent one exists.
   };
 
+  /// Adds a term with all its subterms, and returns the e-node of its root. It uses an explicit stack.
   Id Add(const ObjectRef& root, AddMode mode) {
     const Id first = size();
     Walker walker{mode};
@@ -93,7 +117,8 @@ class Terms : public Classes {
       const InternedOperator& op = *operators[frame.op_id];
       const std::size_t done = walker.results.size() - frame.first_result;
       if (done != 0 && !Fits(Find(walker.results.back().id), op.operand_type_ids[done - 1])) {
-        // Its class already holds what this field cannot take, so the field gets a copy that has met no rule.
+        // The operand's class holds a node that this field cannot take, so the field gets a copy that no rule has
+        // merged with anything.
         walker.results.pop_back();
         Enter(walker.operands[frame.first_operand + done - 1], walker, op.operand_types[done - 1]);
       } else if (done != op.arity()) {
@@ -112,6 +137,7 @@ class Terms : public Classes {
     return walker.results.back().id;
   }
 
+  /// Returns the index of an operator in `operators`, and adds the operator if it is new.
   std::uint32_t Intern(Operator op, const TypeInfo* copy_for = nullptr) {
     const std::uint64_t hash = op.Hash();
     const auto is_same = [&](std::uint32_t id) {
@@ -124,7 +150,8 @@ class Terms : public Classes {
     return id;
   }
 
-  /// A node that gets a term only if one is asked for. It is made by a rule from the node `matched`.
+  /// Inserts an e-node for a rule that has matched the e-node `matched`. Its term is built only if Term asks for it.
+  /// `is_root` says that it is the root of the rule's result.
   REFLIR_INLINE Id InsertWithoutTerm(std::uint32_t op_id, std::span<const Id> given, Id matched, bool is_root) {
     const Origin from = origins[matched];
     origins.MakeRoom(1);
@@ -133,13 +160,15 @@ class Terms : public Classes {
     return id;
   }
 
-  /// For a term that the graph has made of this node.
+  /// Records that the graph has built `term` for this e-node. With explanations the term is only kept alive, since Add
+  /// must give each distinct term its own e-node.
   void Remember(const ObjectRef& term, Id id) {
     explains ? void(kept_.push_back(term)) : void(known_[term.get()] = {term, {id, false}});
     old_.Add(term.get());
   }
 
-  /// For a term of this node, which is a pure binder. The node joins any that has the same term with other variables.
+  /// Merges the pure binder `id` with any binder whose term is alpha-equivalent to `term`, which is a term of `id`. If
+  /// there is none, the term is indexed for later searches.
   void MergeAlphaEquivalent(const ObjectRef& term, Id id) {
     const Id other = alpha_index_.Find(term, [&](Id known) { return Find(known) == Find(id); });
     if (other != kNone && Find(other) == Find(id)) return;
@@ -148,7 +177,7 @@ class Terms : public Classes {
     if (MayJoin(id, other)) Union(id, other, ProofForest::kRenaming);
   }
 
-  /// What was added, or else the node over the terms of those that it was made with.
+  /// Returns the term of an e-node: the one that was added, or else its operator over the terms of its given operands.
   ObjectRef Term(Id root) {
     if (origins[root].has_term) return terms_[root];
     for (LeanVector<Id> pending{root}; !pending.empty();) {
@@ -172,7 +201,8 @@ class Terms : public Classes {
     return terms_[root];
   }
 
-  /// The node over other operands.
+  /// Builds a node with the operator of this e-node and `parts` as its operands. Its span and other ignored fields come
+  /// from the e-node's term, or else from its Origin.
   ObjectRef With(Id id, std::span<const ObjectRef> parts) const {
     const InternedOperator& op = OperatorOf(id);
     const Origin origin = origins[id];
@@ -187,7 +217,7 @@ class Terms : public Classes {
     return node;
   }
 
-  /// Those of the node's term, in their order.
+  /// The operands of the e-node's term, in the order of its slots.
   LeanVector<ObjectRef> OperandsOf(Id id) { return egraph::OperandsOf(Term(id)); }
 
  private:
@@ -195,12 +225,14 @@ class Terms : public Classes {
     ObjectRef node;
     Added added;
   };
+  /// A node whose operands Add is working on, with their start in Walker::operands and in Walker::results.
   struct Frame {
     ObjectRef node;
     std::uint32_t op_id;
     std::size_t first_operand;
     std::size_t first_result;
   };
+  /// The stacks of one call of Add. `remembered` lists the nodes that this call has put in `known_`.
   struct Walker {
     AddMode mode;
     LeanVector<Frame> frames{};
@@ -209,12 +241,14 @@ class Terms : public Classes {
     LeanVector<const Object*> remembered{};
   };
 
+  /// Pushes the result for a node if it is known already, and otherwise a frame for it.
   void Enter(ObjectRef node, Walker& walker, const TypeInfo* copy_for = nullptr) {
     const Memo* memo = copy_for == nullptr ? known_.Find(node.get()) : nullptr;
     if (memo != nullptr) return static_cast<void>(walker.results.push_back(memo->added));
     const std::size_t first_operand = walker.operands.size();
     Operator op(node, walker.operands);
-    // It is looked up on the way down. On the way up, each in a nest would be compared to the bottom.
+    // A binder is looked up on the way down, where a hit skips all that is in it. On the way up, each of several nested
+    // binders would be compared all the way to the leaves.
     const Id equivalent = op.binds && walker.mode != kExactly && copy_for == nullptr ? alpha_index_.Find(node) : kNone;
     if (equivalent == kNone) {
       const std::uint32_t index = Intern(std::move(op), copy_for);
@@ -225,12 +259,14 @@ class Terms : public Classes {
          {equivalent, origins[equivalent].is_exact && (explains || StructuralEqual(terms_[equivalent], node))});
   }
 
+  /// Pushes the result for a node, and remembers it by the node's address.
   void Give(Walker& walker, const ObjectRef& node, Added added) {
     walker.results.push_back(added);
     walker.remembered.push_back(node.get());
     known_[node.get()] = {node, added};
   }
 
+  /// Pops the top frame, whose operands have all been added, and pushes the result for its node.
   void Leave(Walker& walker) {
     const Frame frame = walker.frames.Pop();
     const InternedOperator& op = *operators[frame.op_id];
@@ -251,7 +287,8 @@ class Terms : public Classes {
     Give(walker, frame.node, added);
   }
 
-  /// To explain, each distinct term needs a node of its own, even if that is dead from the start.
+  /// Hash-conses one node. With explanations, each distinct term needs an e-node of its own, even if a congruent one
+  /// exists and the new one is therefore dead from the start.
   Added FindOrInsert(const Frame& frame, const LeanVector<Id>& given, bool is_exact, bool is_impure) {
     LeanVector<Id> key = given;
     for (Id& operand : key) operand = Find(operand);
@@ -300,7 +337,7 @@ class Terms : public Classes {
     return static_cast<std::uint32_t>(operators.size() - 1);
   }
 
-  /// What lies in the parts that are no operands.
+  /// Pins every node in the parts of `holder` that are not operands. See IsPinned.
   void Pin(const ObjectRef& holder) {
     LeanVector<ObjectRef> unused;
     kept_.push_back(holder);
@@ -312,14 +349,14 @@ class Terms : public Classes {
     }
   }
 
-  LeanVector<ObjectRef> terms_;
-  PointerMap<Memo> known_;
+  LeanVector<ObjectRef> terms_;  ///< The term of each e-node whose Origin has `has_term`.
+  PointerMap<Memo> known_;       ///< The e-node of a term, by the term's address.
   AddressSet<> old_;
   AddressSet<> pinned_;
-  IdTable<> by_hash_;
+  IdTable<> by_hash_;  ///< The table in which operators are interned.
   AlphaIndex alpha_index_;
-  std::map<LeanVector<Id>, Id> exact_;
-  LeanVector<ObjectRef> kept_;  ///< Whatever else is known by its address.
+  std::map<LeanVector<Id>, Id> exact_;  ///< With explanations: the e-node for given operands and an operator.
+  LeanVector<ObjectRef> kept_;          ///< Keeps alive the other nodes that are known by their addresses.
 };
 
 }  // namespace reflir::detail::egraph

@@ -1,4 +1,14 @@
-// The variables of an e-graph: which have a binder, and keeping those apart from the free ones of the user's terms.
+// Tracks which variables of an e-graph have a binder, and keeps those apart from the user's free variables.
+//
+// A variable is scoped if some binder in the graph binds it. A term with a free scoped variable is valid only under
+// that binder, so smallest.hpp and extraction ask this class which scoped variables an e-node needs.
+//
+// A variable has one e-node, wherever it appears. If the user merges a free `x` with `0`, that must not hold inside
+// `fn x => x + 1`. So Add renames whichever of the two comes second:
+//
+//     Added first       Added second      The graph gets
+//     x * 2             fn x => x + 1     fn y => y + 1, with a new variable y
+//     fn x => x + 1     x * 2             z * 2, with a stand-in z that ForUser turns back into x
 #pragma once
 
 #include <cstddef>
@@ -14,15 +24,18 @@ class Variables {
  public:
   using Set = IdSets::Set;
 
-  /// With `scopes_all`, a free variable is treated as if it had a binder around each term that uses it.
+  /// With `scopes_all`, every free variable counts as scoped, as if each term that uses it had a binder around it. That
+  /// implements the option `own_variables`.
   Variables(Terms& graph, bool scopes_all) : scopes_all(scopes_all), graph_(graph) {}
 
   const bool scopes_all;
 
   [[nodiscard]] IdSets& sets() { return summaries_.sets; }
+  /// Whether `some` is a subset of `all`.
   [[nodiscard]] bool IsWithin(Set some, Set all) { return some == 0 || some == all || sets().Without(some, all) == 0; }
 
-  /// Takes note of the new binders. True if a variable has become scoped that OwnOf has left out before.
+  /// Takes note of the binders that are new. Returns true if a variable that OwnOf has left out has now become scoped,
+  /// which makes the earlier results of FreeIn invalid.
   bool Update() {
     bool is_outdated = false;
     while (bound_by_.size() < graph_.binders.size()) {
@@ -41,7 +54,8 @@ class Variables {
     return is_outdated;
   }
 
-  /// The scoped variables that are free in a term of this node, given those of its operands.
+  /// Returns the scoped variables that are free in a term of this e-node. `of_operand(class)` gives that set for each
+  /// operand.
   template <class OfOperand>
   Set FreeIn(Id id, const OfOperand& of_operand) {
     if (!scopes_all && graph_.binders.empty()) return 0;
@@ -52,7 +66,8 @@ class Variables {
     return sets().Union(free, OwnOf(id));
   }
 
-  /// What is merged with a free variable must not hold under a binder of the same one, so one of the two is renamed.
+  /// Adds a term from the user. If a variable would be both free and bound in the graph, it is first renamed in this
+  /// term.
   Id Add(const ObjectRef& term) {
     if (const Id* known = added_.Find(term.get())) return *known;
     if (graph_.binders.empty() && !HasBinder(term)) return graph_.Add(term, Terms::kKept);
@@ -87,7 +102,8 @@ class Variables {
     return id;
   }
 
-  /// For a term that goes to the user. Rules may have given one variable several binders.
+  /// Prepares a term that is returned to the user, by putting back the variables that stand-ins replaced. Rules may
+  /// have given one variable several binders, so each gets its own, unless the user's terms also bound one twice.
   [[nodiscard]] ObjectRef ForUser(const ObjectRef& term) {
     if (graph_.binders.empty()) return term;
     if (originals_.contains(term)) return originals_.at(term);
@@ -95,10 +111,10 @@ class Variables {
     return stood_for_.empty() ? separate : WithFreeReplaced(separate, stood_for_);
   }
 
-  /// Whether each term has no free scoped variable but those of its input.
+  /// Whether each scoped variable that is free in `terms[i]` is also free in `inputs[i]`.
   bool AreScopedAs(std::span<const ObjectRef> terms, std::span<const ObjectRef> inputs) {
     if (!scopes_all && graph_.binders.empty()) return true;
-    // They may be short-lived, and must not be kept.
+    // The terms may be temporary and must not be kept alive, so they get their own table of summaries.
     const KeepAlive keep = [](const Object* /*node*/) {};
     ScopeSummaries<> own(keep, ScopeSummaries<>::kOnlyFree);
     const auto is_harmless = [&](std::uint32_t id) {
@@ -114,6 +130,7 @@ class Variables {
  private:
   Set FreeIn(const Object* term) { return summaries_.Of(term).free; }
 
+  /// The variables that are free in an operator's own parts. For a variable's operator, that is the variable itself.
   Set FreeInParts(const InternedOperator& op) {
     Set free = 0;
     for (const Part& part : op.parts) {
@@ -122,7 +139,7 @@ class Variables {
     return free;
   }
 
-  /// The scoped variables outside its operands.
+  /// The scoped variables that the e-node uses outside its operands.
   Set OwnOf(Id id) {
     const std::uint32_t op_id = graph_.nodes[id].op_id;
     const InternedOperator& op = *graph_.operators[op_id];
@@ -140,6 +157,7 @@ class Variables {
     });
   }
 
+  /// Returns the copy of a variable that replaces its free uses in the graph. It is made on first use.
   ObjectRef StandInFor(const ObjectRef& variable) {
     ObjectRef& stand_in = stand_ins_[variable.get()];
     if (stand_in.defined()) return stand_in;
@@ -152,17 +170,18 @@ class Variables {
   LeanVector<ObjectRef> kept_;
   const KeepAlive keep_ = [this](const Object* node) { kept_.push_back(Share(node)); };
   ScopeSummaries<> summaries_{keep_};
-  LeanVector<Set> bound_by_;  ///< For each of the graph's binders, the variables that its operands use and it binds.
-  LeanVector<Set> own_;       ///< By op.
+  /// For each of Terms::binders, the variables that it binds and its operands use.
+  LeanVector<Set> bound_by_;
+  LeanVector<Set> own_;  ///< The cache of OwnOf, indexed by operator.
   Set scoped_ = 0;
-  Set left_out_ = 0;
-  /// Of the terms that the user has added.
+  Set left_out_ = 0;  ///< The variables that OwnOf has left out because they were not scoped.
+  /// The variables that are free, and those that are bound, in the terms that the user has added.
   Set user_free_ = 0;
   Set user_bound_ = 0;
-  bool allows_rebinding_ = false;  ///< One of them binds a variable twice.
-  PointerMap<ObjectRef> stand_ins_;
-  Map<ObjectRef, ObjectRef> stood_for_;
-  /// The terms that were renamed.
+  bool allows_rebinding_ = false;        ///< One of the user's terms binds a variable twice.
+  PointerMap<ObjectRef> stand_ins_;      ///< From a variable to its stand-in.
+  Map<ObjectRef, ObjectRef> stood_for_;  ///< From a stand-in to its variable.
+  /// For the terms that Add has renamed: the e-node of each original, and the original of each renamed term.
   PointerMap<Id> added_;
   Map<ObjectRef, ObjectRef> originals_;
 };

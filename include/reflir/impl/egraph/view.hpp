@@ -1,4 +1,7 @@
-// Which class a term stands for, while an e-graph shows terms to the user's code.
+// Remembers which class each term stands for, while an e-graph shows terms to the user's code.
+//
+// A guard gets plain terms. When it calls `fact(m[x])` or KnownEqual, those find the graph and the class of `m[x]`
+// through the current View; see fact.ipp.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +14,7 @@ namespace reflir::detail::egraph {
 
 struct State;
 
-/// The innermost one on this thread is where a Fact looks, so a rule needs no handle to the graph.
+/// Views nest on each thread. A Fact looks in the innermost one, so a rule needs no handle to the graph.
 class REFLIR_SHARED_TYPE View {
  public:
   View(State& state, Terms& graph) : state(&state), graph_(&graph), outer_(Exchange(Current(), this)) {}
@@ -25,9 +28,10 @@ class REFLIR_SHARED_TYPE View {
   }
 
   State* state;
-  /// A term that the user's code compares may be added.
+  /// Whether KnownEqual may add a term that the graph lacks. That is allowed during saturation.
   bool may_add = false;
 
+  /// Records that `term` stands for the class of `id`, and keeps it alive until Clear. Returns `term`.
   const ObjectRef& Show(const ObjectRef& term, Id id) {
     if (shown_.Find(term.get()) == nullptr) held_.push_back(term);
     shown_[term.get()] = id;
@@ -36,7 +40,7 @@ class REFLIR_SHARED_TYPE View {
 
   [[nodiscard]] bool Shows(const Object* term) { return shown_.Find(term) != nullptr; }
 
-  /// kNone for a term that the graph has not shown or been given.
+  /// Returns an e-node of the term's class, or kNone if the graph has neither shown the term nor been given it.
   [[nodiscard]] Id IdOf(const Object* term) {
     const Id* shown = shown_.Find(term);
     return shown != nullptr ? *shown : graph_->Known(term);

@@ -1,4 +1,4 @@
-// Keeping the analyses of functions. A node never changes, so none can become stale.
+// A cache for the analyses of functions. Nodes never change, so a cached result cannot become stale.
 #pragma once
 
 #include <algorithm>
@@ -11,10 +11,15 @@
 
 namespace reflir {
 
-/// Share one among passes and threads. As it grows, it forgets the nodes that nothing else holds.
+/// Caches analyses by the node that they describe. Passes and threads may share one. As the cache grows, it drops the
+/// results for nodes that nothing else holds.
+///
+///     Analyses analyses;
+///     const auto flow = analyses.Get<ControlFlow<Block>>(function);  // A second call returns the same object.
 class Analyses {
  public:
-  /// What `Analysis(node)` gives, such as a ControlFlow. It is made once for each node, unless two threads race.
+  /// Returns `Analysis(node)`, such as a ControlFlow. It is computed once for each node, unless two threads ask for it
+  /// at the same time.
   template <class Analysis, class T>
   [[nodiscard]] std::shared_ptr<const Analysis> Get(const Ref<T>& node) {
     const void* const kind = &kKind<Analysis>;
@@ -23,6 +28,7 @@ class Analyses {
       return std::static_pointer_cast<const Analysis>(known->second.results[kind]);
     }
     lock.unlock();
+    // The analysis may hold handles to the node. They are counted, so that they do not keep the entry for ever.
     const std::size_t before = node.use_count();
     auto made = std::make_shared<const Analysis>(node);
     const std::size_t held = std::max(node.use_count(), before) - before;
@@ -36,26 +42,26 @@ class Analyses {
     return made;
   }
 
-  /// How many nodes it has analyses of.
+  /// The number of nodes that have cached analyses.
   [[nodiscard]] std::size_t size() const {
     const std::lock_guard lock(mutex_);
     return entries_.size();
   }
 
  private:
-  /// Its address stands for the type. It is not const, so that no linker folds two.
+  /// The address of this variable identifies the type of an analysis. It is not const, so that no linker merges two.
   template <class Analysis>
   static inline char kKind = 0;  // NOLINT(readability-identifier-naming)
 
   struct Entry {
     ObjectRef node;
-    std::size_t held = 1;  ///< How many of its handles are ours.
+    std::size_t held = 1;  ///< How many handles to the node are held by this entry and its results.
     std::map<const void*, std::shared_ptr<const void>> results{};
   };
 
   mutable std::mutex mutex_;
   std::map<const void*, Entry> entries_;
-  std::size_t limit_ = 2;
+  std::size_t limit_ = 2;  ///< The number of entries at which the unused ones are next dropped.
 };
 
 }  // namespace reflir

@@ -1,4 +1,4 @@
-// The graph of a function's blocks: order, dominators, frontiers and loops; and which values are live.
+// The control-flow graph of a function: block order, dominators, dominance frontiers, loops and live variables.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +15,7 @@ namespace detail::flow {
 struct Index;
 using AddNode = Callback<void(const ObjectRef&)>;
 
-/// The part of a ControlFlow that does not depend on its type.
+/// The part of a ControlFlow that does not depend on the type of its blocks.
 class AnyControlFlow {
  public:
   enum List : std::uint8_t { kOrder, kHeaders, kSuccessors, kPredecessors, kFrontier, kLoopBlocks, kLiveIn, kLiveOut };
@@ -25,7 +25,8 @@ class AnyControlFlow {
 
   REFLIR_API void ForEach(List list, const ObjectRef& block, AddNode add) const;
   REFLIR_API [[nodiscard]] ObjectRef Follow(Link link, const ObjectRef& block) const;
-  /// For kDominator, kPostDominator or kLoop.
+  /// Whether `above` dominates, post-dominates or is the header of a loop around `block`, for a `link` of kDominator,
+  /// kPostDominator or kLoop.
   REFLIR_API [[nodiscard]] bool Covers(Link link, const ObjectRef& above, const ObjectRef& block) const;
   REFLIR_API [[nodiscard]] std::size_t LoopDepth(const ObjectRef& block) const;
 
@@ -37,62 +38,72 @@ class AnyControlFlow {
 
 }  // namespace detail::flow
 
-/// Of one region of a function or of an instruction. Wherever it takes a block, its label will do, and one that the
-/// region does not have is a KeyError. A block that the entry does not reach is in no list but its own successors, and
-/// dominates nothing.
+/// The control-flow graph of one region of a function, or of an instruction with regions.
 ///
-/// Each part is worked out when it is first asked for. This keeps the function alive, and threads may share it.
+///     const ControlFlow<Block> flow(function);
+///     for (const Ref<Block>& header : flow.loops()) std::cout << flow.LoopBlocks(header).size() << '\n';
+///
+/// A member that takes a block also accepts its label, and throws a KeyError if the region has no such block. A block
+/// that the entry does not reach has its successors listed, but appears in no other list and dominates nothing.
+///
+/// Each analysis is computed when it is first asked for. The object keeps the function alive, and threads may share it.
 template <class Block = Object>
 class ControlFlow {
   using Any = detail::flow::AnyControlFlow;
   using Blocks = std::vector<Ref<Block>>;
 
  public:
-  /// Throws a DiagnosticError for a faulty jump.
+  /// Reads the region with this index among those of `function`. Throws a DiagnosticError for a faulty jump.
   explicit ControlFlow(const ObjectRef& function, std::size_t region = 0) : flow_(function, region) {}
 
-  /// Reverse post-order: the entry first, and each block before its successors but along back edges.
+  /// `order` lists the reachable blocks in reverse post-order: the entry first, and each block before its successors,
+  /// except along back edges. BlockOf returns the block with a label, and Reaches says whether the entry reaches a
+  /// block.
   [[nodiscard]] Blocks order() const { return ListOf<Block>(Any::kOrder, nullptr); }
   [[nodiscard]] Ref<Block> BlockOf(const ObjectRef& label) const { return Follow(Any::kSelf, label); }
   [[nodiscard]] bool Reaches(const ObjectRef& block) const { return Dominates(block, block); }
 
-  /// Both have a block once for each edge.
+  /// The successors or predecessors of a block. Each is listed once for each edge.
   [[nodiscard]] Blocks Successors(const ObjectRef& block) const { return ListOf<Block>(Any::kSuccessors, block); }
   [[nodiscard]] Blocks Predecessors(const ObjectRef& block) const { return ListOf<Block>(Any::kPredecessors, block); }
 
-  /// In constant time. Each block dominates itself.
+  /// Whether `above` is on every path from the entry to `block`. A block dominates itself. This takes constant time.
   [[nodiscard]] bool Dominates(const ObjectRef& above, const ObjectRef& block) const {
     return flow_.Covers(Any::kDominator, above, block);
   }
-  /// Null for the entry.
+  /// Returns the nearest other block that dominates this one, or null for the entry.
   [[nodiscard]] Ref<Block> ImmediateDominator(const ObjectRef& block) const { return Follow(Any::kDominator, block); }
-  /// The blocks that it does not strictly dominate, but one of whose predecessors it dominates.
+  /// Returns the dominance frontier: the blocks that `block` does not strictly dominate, though it dominates one of
+  /// their predecessors.
   [[nodiscard]] Blocks Frontier(const ObjectRef& block) const { return ListOf<Block>(Any::kFrontier, block); }
 
-  /// Whether `below` is on every path from the block to an exit, which is a block without successors. False if there
-  /// is no such path.
+  /// Whether `below` is on every path from `block` to an exit, which is a block without successors. It is false if
+  /// `block` reaches no exit.
   [[nodiscard]] bool PostDominates(const ObjectRef& below, const ObjectRef& block) const {
     return flow_.Covers(Any::kPostDominator, below, block);
   }
-  /// Null if it has none but itself.
+  /// Returns the nearest other block that post-dominates this one, or null if there is none.
   [[nodiscard]] Ref<Block> ImmediatePostDominator(const ObjectRef& block) const {
     return Follow(Any::kPostDominator, block);
   }
 
-  /// The headers of the natural loops, outer ones first. A cycle with two entries is no loop.
+  /// Returns the headers of the natural loops, outer ones first. A cycle with two entries is not a natural loop.
   [[nodiscard]] Blocks loops() const { return ListOf<Block>(Any::kHeaders, nullptr); }
-  /// The header of the innermost loop that has the block, and that of the loop around this one. Or null.
+  /// LoopOf returns the header of the innermost loop that contains the block, and OuterLoopOf that of the next loop
+  /// around that one. Each returns null if there is no such loop.
   [[nodiscard]] Ref<Block> LoopOf(const ObjectRef& block) const { return Follow(Any::kLoop, block); }
   [[nodiscard]] Ref<Block> OuterLoopOf(const ObjectRef& block) const { return Follow(Any::kOuterLoop, block); }
-  /// The header first, and with those of inner loops. There are none if it is no header.
+  /// LoopBlocks returns the blocks of a loop, including those of inner loops, with the header first. It returns none
+  /// for a block that is not a header. LoopContains tests for one block, and LoopDepth counts the loops around a block.
   [[nodiscard]] Blocks LoopBlocks(const ObjectRef& header) const { return ListOf<Block>(Any::kLoopBlocks, header); }
   [[nodiscard]] bool LoopContains(const ObjectRef& header, const ObjectRef& block) const {
     return flow_.Covers(Any::kLoop, header, block);
   }
   [[nodiscard]] std::size_t LoopDepth(const ObjectRef& block) const { return flow_.LoopDepth(block); }
 
-  /// The function's variables that may be used later without being defined again. A block defines its parameters, and
-  /// uses the arguments of its jumps and all that its regions use.
+  /// Returns the function's variables that are live at the start or at the end of a block: those that may be used later
+  /// before they are defined again. A block defines its parameters. It uses the arguments of its jumps, and all that
+  /// the regions of its instructions use.
   [[nodiscard]] std::vector<ObjectRef> LiveIn(const ObjectRef& block) const {
     return ListOf<Object>(Any::kLiveIn, block);
   }
@@ -100,7 +111,7 @@ class ControlFlow {
     return ListOf<Object>(Any::kLiveOut, block);
   }
 
-  /// For the engines.
+  /// The untyped graph, which the library's dataflow solver reads.
   [[nodiscard]] const Any& erased() const { return flow_; }
 
  private:

@@ -12,43 +12,49 @@
 
 namespace reflir {
 
-/// Whether facts flow with the program or against it.
+/// Whether facts flow in the order of execution, or against it.
 enum class Direction : std::uint8_t { kForward, kBackward };
 
-/// The facts of an analysis.
+/// The facts of an analysis, and how they combine where paths meet.
 template <std::equality_comparable T>
 struct Lattice {
-  /// What holds where nothing has arrived yet.
+  /// The fact at a point that nothing has reached yet.
   T bottom{};
-  /// What holds if either may. `known` is what held so far, so this can widen.
+  /// Combines two facts, either of which may hold. `known` is the fact so far, so the function can widen.
   std::function<T(const T& known, const T& other)> join{};
-  /// A fact that changes more often than this does not settle, which is a LimitError that names its place.
+  /// If one fact changes more often than this, the analysis throws a LimitError that names its block or value.
   std::size_t max_changes = 10'000;
 };
 
-/// One fact for each point of the program. An instruction with regions is one step.
+/// Describes an analysis with one fact for each point of the program. An instruction with regions counts as one step.
+/// DenseFacts solves it.
 template <class T, class Instruction = Object>
 struct DenseAnalysis {
   Lattice<T> lattice{};
   Direction direction = Direction::kForward;
-  /// At the entry, or backwards at each exit.
+  /// The fact at the entry, or in a backward analysis at each exit.
   T boundary{};
-  /// Turns the fact before an instruction into that after it, or backwards the other way.
+  /// Changes the fact before an instruction into the fact after it, or the reverse in a backward analysis.
   std::function<void(const Ref<Instruction>& instruction, T& fact)> transfer{};
-  /// Optional. It may change the fact on the way to a successor, and says false if that is not taken.
+  /// Optional. It is called for each edge, and may change the fact that flows along it. It returns false if the edge
+  /// cannot be taken.
   std::function<bool(const Ref<Instruction>& terminator, std::size_t successor, T& fact)> along{};
 };
 
-/// One fact for each value, also in inner regions. Arguments and parameters of blocks are joined for you.
+/// Describes an analysis with one fact for each value, including those in inner regions. The solver itself passes facts
+/// between the arguments of jumps and the parameters of blocks. SparseFacts solves it.
 template <class T, class Instruction = Object>
 struct SparseAnalysis {
   Lattice<T> lattice{};
   Direction direction = Direction::kForward;
-  /// Forwards, of the values that no instruction computes and no jump gives, such as the function's parameters.
+  /// In a forward analysis, the fact of each value that no instruction computes and no jump passes, such as a parameter
+  /// of the function.
   T boundary{};
-  /// From the facts of the operands to those of the results, or backwards the other way. `to` starts at the bottom.
+  /// Computes the facts of the results from those of the operands, or the reverse in a backward analysis. Each fact in
+  /// `to` starts as the bottom.
   std::function<void(const Ref<Instruction>& instruction, std::span<const T> from, std::span<T> to)> transfer{};
-  /// Optional, and only forwards. A block that no edge may lead to is not looked at.
+  /// Optional, and used only in a forward analysis. It returns whether the terminator may go to this successor. A block
+  /// that no such edge leads to is not visited.
   std::function<bool(const Ref<Instruction>& terminator, std::span<const T> operands, std::size_t successor)>
       may_take{};
 };
@@ -57,7 +63,8 @@ namespace detail::flow {
 
 using Cell = std::uint32_t;
 
-/// The facts, by number. A Join says whether it changed the first.
+/// The facts of an analysis as numbered cells, so that the solver need not know their type. Join returns whether it has
+/// changed `to`. The solver's own cells start at kFirstOwn.
 class Cells {
  public:
   virtual void Resize(std::size_t count) = 0;
@@ -92,7 +99,7 @@ class CellsOf final : public Cells {
   const Lattice<T>& lattice_;
 };
 
-/// Facts side by side.
+/// A range of consecutive cells.
 struct Row {
   Cell first;
   std::size_t count;
@@ -105,7 +112,8 @@ struct Problem {
   std::size_t max_changes;
 };
 
-/// Returns for each block whether it is reached. For a dense problem, both rows are its one fact.
+/// Runs the solver, and returns for each block whether it was reached. For a dense problem, `from` and `to` are the
+/// same single cell.
 REFLIR_API LeanVector<bool> Solve(const AnyControlFlow& flow, const Problem& problem,
                                   Callback<void(const ObjectRef& instruction, Row from, Row to)> transfer,
                                   Callback<bool(const ObjectRef& terminator, Row from, std::size_t successor)> along);
@@ -133,7 +141,13 @@ struct Solution {
 
 }  // namespace detail::flow
 
-/// The solution of a DenseAnalysis. A block may be given by its label.
+/// Solves a DenseAnalysis, and holds the result. A member that takes a block also accepts its label.
+///
+///     const DenseAnalysis<bool, Instruction> may_have_read{
+///         .lattice = {.bottom = false, .join = std::logical_or<>()},
+///         .transfer = [](const Ref<Instruction>& one, bool& fact) { fact = fact || one->op == Op::kRead; }};
+///     const DenseFacts facts(ControlFlow<Block>(function), may_have_read);
+///     const bool has_read = facts.AtEnd(block);
 template <class T>
 class DenseFacts {
  public:
@@ -149,10 +163,10 @@ class DenseFacts {
         });
   }
 
-  /// Before its first instruction and after its last, whatever the direction.
+  /// The fact before a block's first instruction, and the fact after its last, whichever way the analysis runs.
   [[nodiscard]] const T& AtStart(const ObjectRef& block) const { return solution_.facts[CellOf(block)]; }
   [[nodiscard]] const T& AtEnd(const ObjectRef& block) const { return solution_.facts[CellOf(block) + 1]; }
-  /// If not, its facts are the bottom.
+  /// Whether the analysis reached the block. If it did not, the block's facts are the bottom.
   [[nodiscard]] bool Reaches(const ObjectRef& block) const {
     return solution_.is_reached[NumberOfBlock(solution_.flow, block)];
   }
@@ -165,7 +179,16 @@ class DenseFacts {
   detail::flow::Solution<T> solution_;
 };
 
-/// The solution of a SparseAnalysis. A variable that is assigned more than once has the join of all its definitions.
+/// Solves a SparseAnalysis, and holds the result. A variable that is assigned more than once has the join of the facts
+/// of all its definitions.
+///
+///     const SparseAnalysis<bool, Instruction> from_input{
+///         .lattice = {.bottom = false, .join = std::logical_or<>()},
+///         .transfer = [](const Ref<Instruction>& one, std::span<const bool> operands, std::span<bool> results) {
+///           results[0] = one->op == Op::kRead || std::ranges::count(operands, true) != 0;
+///         }};
+///     const SparseFacts facts(ControlFlow<Block>(function), from_input);
+///     const bool depends_on_input = facts.Of(value);
 template <class T>
 class SparseFacts {
  public:
@@ -182,10 +205,11 @@ class SparseFacts {
         });
   }
 
-  /// Throws a KeyError for a value that the function neither defines nor uses.
+  /// Returns the fact of a value. Throws a KeyError if the function neither defines nor uses the value.
   [[nodiscard]] const T& Of(const ObjectRef& value) const {
     return solution_.facts[detail::flow::Cells::kFirstOwn + NumberOfValue(solution_.flow, value)];
   }
+  /// Whether the analysis reached the block.
   [[nodiscard]] bool Reaches(const ObjectRef& block) const {
     return solution_.is_reached[NumberOfBlock(solution_.flow, block)];
   }

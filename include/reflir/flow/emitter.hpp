@@ -8,19 +8,27 @@
 
 namespace reflir {
 
-/// An Editor with a current block, to which instructions are added in order. Each gets the span of the node that is
-/// being lowered. A jump may name a label before its block is there.
+/// An Editor that appends instructions to a current block, for use in the cases of Lower. Each instruction gets the
+/// span of the node that is being lowered. A jump may name a label whose block has not been started yet.
+///
+///     Emitter<llvm_ir::Function> code(function, lower);
+///     const auto next = Make<llvm_ir::Label>("next");
+///     code.Emit(Make<llvm_ir::Jump>(next));
+///     code.Start(Make<llvm_ir::Block>(next));
+///     code.Emit(Make<llvm_ir::Unreachable>());
+///     const Ref<llvm_ir::Function> done = code.Finish();
 template <class Function>
 class Emitter : public Editor<Function> {
  public:
-  /// The function's last block is the current one. It must have one, which may be empty.
+  /// Starts with the function's last block as the current one. That block may be empty, but a function without a block
+  /// is a ValueError.
   Emitter(const Ref<Function>& function, const Lowerer& lower) : Editor<Function>(function), lower_(&lower) {
     const std::vector<BlockId> blocks = this->Blocks();
     if (blocks.empty()) throw ValueError("an Emitter needs a function with a block, which may be empty");
     block_ = blocks.back();
   }
 
-  /// At the end of the current block.
+  /// Appends an instruction to the current block.
   InstructionId Emit(ObjectRef instruction) {
     return this->Insert(AnyEditor::AtEnd(block_), lower_->Placed(std::move(instruction)));
   }

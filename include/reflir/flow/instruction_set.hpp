@@ -1,4 +1,4 @@
-// What the stock passes cannot read from the declarations.
+// The hooks through which the stock passes learn what the declarations of an IR do not tell them.
 #pragma once
 
 #include <cstddef>
@@ -10,44 +10,56 @@
 
 namespace reflir {
 
-/// What a call passes, and to whom.
+/// The callee and the arguments of a call.
 struct CallSite {
-  ObjectRef callee;  ///< The variable in the function's `symbol` field.
+  ObjectRef callee;  ///< The variable in the `symbol` field of the function that is called.
   std::vector<ObjectRef> arguments;
 };
 
-/// Give the functions that your passes need. A pass that lacks one throws a TypeError that names it. They may be called
-/// on several threads. A constant is any value of your choice other than null, and StructuralEqual compares them.
+/// The functions with which the stock passes make and interpret your instructions. Set only those that your passes
+/// need: a pass that lacks one throws a TypeError that names it.
+///
+///     const InstructionSet<Instruction, Value, Label> set{
+///         .jump = [](const Ref<Label>& target) { return Make<Jump>(target); },
+///         .commutes = [](const Ref<Instruction>& one) { return one.as<Add>() != nullptr; }};
+///
+/// The functions may be called on several threads at once. A constant is any value of your choice other than null, and
+/// constants are compared with StructuralEqual.
 template <class Instruction = Object, class Value = Object, class Label = Object>
 struct InstructionSet {
   // Making instructions.
 
-  /// One that only goes to that block. Its arguments are added afterwards.
+  /// Makes an unconditional jump to the block with this label. The pass adds its arguments afterwards.
   std::function<Ref<Instruction>(const Ref<Label>& target)> jump{};
+  /// Makes an instruction that copies `source` to `result`.
   std::function<Ref<Instruction>(const Ref<Value>& result, const Ref<Value>& source)> copy{};
-  /// It may give null for a constant that no instruction makes.
+  /// Makes an instruction that sets `result` to a constant. It may return null if no instruction can make that
+  /// constant.
   std::function<Ref<Instruction>(const Ref<Value>& result, const Any& constant)> constant{};
-  /// One that gives any value, for a path on which a variable is never assigned.
+  /// Makes an instruction that gives `result` an arbitrary value, for a path on which a variable is never assigned.
   std::function<Ref<Instruction>(const Ref<Value>& result)> undefined{};
-  /// For a node inside the result of a rule: an instruction whose new result stands for it, or null to leave it there.
+  /// Makes an instruction whose new result stands for `expression`, which is a node inside the result of a rule. It may
+  /// return null to leave the expression where it is.
   std::function<Ref<Instruction>(const ObjectRef& expression)> name{};
 
-  // Reading them. `operands` has a constant or null for each variable that the instruction uses, in the order of its
-  // fields.
+  // Reading instructions. `operands` has a constant or null for each variable that the instruction uses, in the order
+  // of its fields.
 
-  /// Its result if that is known and it cannot fail, or else null. Several results are an Array.
+  /// Returns the instruction's result as a constant, if that is known and the instruction cannot fail. Otherwise it
+  /// returns null. Several results are returned as an Array.
   std::function<Any(const Ref<Instruction>& instruction, std::span<const Any> operands)> fold{};
-  /// Which of its successors a terminator takes, if that is known.
+  /// Returns the index of the successor that a terminator takes, if that is known.
   std::function<std::optional<std::size_t>(const Ref<Instruction>& terminator, std::span<const Any> operands)> taken{};
-  /// Whether its one result is its one operand.
+  /// Whether the instruction only copies its one operand to its one result.
   std::function<bool(const Ref<Instruction>& instruction)> is_copy{};
-  /// Whether its two operands may be exchanged.
+  /// Whether the instruction's two operands may be exchanged.
   std::function<bool(const Ref<Instruction>& instruction)> commutes{};
-  /// Whether its regions may run many times.
+  /// Whether the instruction's regions may run many times.
   std::function<bool(const Ref<Instruction>& instruction)> is_loop{};
-  /// For one that does nothing but call a function, and has that one's results or none.
+  /// Returns the callee and the arguments, if the instruction does nothing but call a function. Its results must be
+  /// those of the callee, or it must have none.
   std::function<std::optional<CallSite>(const Ref<Instruction>& instruction)> call{};
-  /// For one that does nothing but return these.
+  /// Returns the values that the instruction returns, if it does nothing but return from its function.
   std::function<std::optional<std::vector<ObjectRef>>(const Ref<Instruction>& instruction)> returned{};
 };
 
@@ -64,6 +76,7 @@ decltype(auto) AsArgument(const Given& given) {
   }
 }
 
+/// Wraps a hook so that it takes and returns ObjectRefs. An empty hook stays empty.
 template <class Result, class... Args>
 auto Erased(const std::function<Result(Args...)>& typed) {
   using Untyped = std::function<std::conditional_t<Handle<Result>, ObjectRef, Result>(

@@ -12,7 +12,10 @@
 namespace reflir {
 namespace detail {
 
+/// Checks the jumps and dominance in all regions of `owner`, for Diagnose. It calls `covered` for each node that holds
+/// one of those regions, so that the caller need not check that node again.
 REFLIR_API void VerifyRegions(const Object* owner, Diagnostics& diagnostics, Callback<void(const Object*)> covered);
+/// Repairs the regions of a randomly generated node, for Generate.
 REFLIR_API ObjectRef MendRegions(const Object* owner, std::uint64_t seed);
 
 template <bool kAllowsAssignment>
@@ -25,13 +28,18 @@ inline constexpr RegionKind kRegionKind{
 
 }  // namespace detail
 
-/// For FieldOptions::region. Each value has one definition, which dominates its uses, and Diagnose checks that.
+/// The value of FieldOptions::region for code in SSA form. Each value has one definition, which dominates its uses, and
+/// Diagnose checks that.
+///
+///     static constexpr FieldNote kFieldNotes[] = {{"blocks", {.region = kSsaRegion}}};
 inline constexpr const detail::RegionKind* kSsaRegion = &detail::kRegionKind<false>;
-/// The same, but its instructions may define a variable any number of times. IntoSsa and OutOfSsa go between the two.
+/// The value of FieldOptions::region for code whose instructions may define a variable any number of times. The passes
+/// IntoSsa and OutOfSsa convert between that form and SSA form.
 inline constexpr const detail::RegionKind* kAssignedRegion = &detail::kRegionKind<true>;
 
-/// Only the errors in the jumps, definitions and uses of one function, which is held to SSA form whatever its regions
-/// allow. That is far quicker than Diagnose. A variable that it does not define is taken to come from outside.
+/// Returns the errors in the jumps, definitions and uses of one function. It checks nothing else, and so is far quicker
+/// than Diagnose. It requires SSA form even in a kAssignedRegion. A variable that the function does not define is
+/// assumed to come from outside.
 REFLIR_API [[nodiscard]] std::vector<Diagnostic> DiagnoseSsa(const ObjectRef& function);
 
 }  // namespace reflir

@@ -16,8 +16,14 @@ REFLIR_API AnyPass SaturationPass(std::string name, const std::vector<Rule>& rul
 
 }  // namespace detail::flow
 
-/// Saturates one e-graph of all the pure expressions that results `stand_for`, and keeps the cheapest that the other
-/// instructions need. Each is computed where an equal one was, unless one that dominates it has the value. Uses `name`.
+/// Makes a pass that optimises the pure instructions of a function with an e-graph. It adds each pure expression that a
+/// result `stands_for`, saturates the graph, and keeps the cheapest expressions that the other instructions need.
+///
+///     const auto pass = SsaSaturationPass<Function>("simplify", instruction_set, rules);
+///     const Ref<Function> simplified = RunPasses(function, {pass}).root;
+///
+/// A value is computed where an equal one was before, unless a dominating instruction already has it. New inner
+/// expressions get their instructions from the hook `name`.
 template <class Function, class Instruction, class Value, class Label>
 [[nodiscard]] BasicPass<Function> SsaSaturationPass(const std::string& name,
                                                     const InstructionSet<Instruction, Value, Label>& set,

@@ -14,10 +14,10 @@
 
 namespace reflir {
 
-/// For StockPasses::Inline. Sizes count instructions.
+/// The limits of StockPasses::Inline. Sizes are numbers of instructions.
 struct InlineOptions {
   std::size_t max_callee = 100;
-  /// Nothing more is inlined into a function that has grown by this much.
+  /// Nothing more is inlined into a function once it has grown by this many instructions.
   std::size_t max_growth = 2000;
   /// How often a function that calls itself is inlined into itself, while it is small enough.
   std::size_t max_recursion = 0;
@@ -25,7 +25,7 @@ struct InlineOptions {
 
 namespace detail::flow {
 
-/// Python knows them by their numbers.
+/// The Python package passes these as numbers, so their order must not change.
 enum class Stock : std::uint8_t {
   kIntoSsa,
   kOutOfSsa,
@@ -49,10 +49,16 @@ REFLIR_API AnyPass InlinePass(const TypeInfo& function, InlineOptions options, c
 
 }  // namespace detail::flow
 
-/// Makes passes over a Function, which is any type with a region. They also work on the regions inside that, and drop
-/// blocks that cannot be reached. All but IntoSsa and OrderBlocks throw a DiagnosticError unless it is in SSA form.
+/// Makes the standard passes for a Function, which is any node type with a region.
 ///
-/// None moves or drops an instruction that has an effect, but for a repeat that must give what the first gave.
+///     const StockPasses<Function> stock(instruction_set);
+///     const Ref<Function> optimised = RunPasses(function, {stock.NumberValues(), stock.RemoveDeadCode()}).root;
+///
+/// The passes also work on inner regions, and they drop unreachable blocks. All but IntoSsa and OrderBlocks throw a
+/// DiagnosticError unless the function is in SSA form. The hooks that each one names are those of the InstructionSet.
+///
+/// No pass moves or drops an instruction that has an effect, except for a repeat that must give the same results as the
+/// first.
 template <class Function>
 class StockPasses {
   using Pass = BasicPass<Function>;
@@ -63,37 +69,44 @@ class StockPasses {
   explicit StockPasses(const InstructionSet<Instruction, Value, Label>& set)
       : hooks_(std::make_shared<const detail::flow::Hooks>(detail::flow::Erased(set))) {}
 
-  /// Gives each definition a variable of its own, and blocks the parameters that then are needed. May ask `undefined`.
+  /// Converts to SSA form. Each definition gets a variable of its own, and blocks get the parameters that this
+  /// requires. It needs `undefined` if a variable may be used before it is assigned.
   [[nodiscard]] Pass IntoSsa() const { return Of(kIntoSsa); }
-  /// Replaces the parameters of blocks by assignments, with few copies. Asks `copy` and `jump`.
+  /// Converts out of SSA form, by replacing the parameters of blocks with assignments and as few copies as it can. It
+  /// needs `copy` and `jump`.
   [[nodiscard]] Pass OutOfSsa() const { return Of(kOutOfSsa); }
-  /// Drops the results and parameters that nothing needs, also in cycles.
+  /// Removes the instructions and block parameters whose values nothing needs, even if they use each other in a cycle.
   [[nodiscard]] Pass RemoveDeadCode() const { return Of(kRemoveDeadCode); }
-  /// Sparse conditional constant propagation. Asks `fold` and `constant`, and for branches `taken` and `jump`.
+  /// Runs sparse conditional constant propagation. It needs `fold` and `constant`, and to decide branches also `taken`
+  /// and `jump`.
   [[nodiscard]] Pass PropagateConstants() const { return Of(kPropagateConstants); }
-  /// Replaces an instruction by an equal one that dominates it, if nothing has written what it reads since. With
-  /// `is_copy` it removes copies, and it uses `commutes`.
+  /// Runs value numbering: replaces an instruction by an equal one that dominates it, provided that nothing has since
+  /// written the memory that it reads. It removes copies if `is_copy` is set, and uses `commutes` if that is.
   [[nodiscard]] Pass NumberValues() const { return Of(kNumberValues); }
-  /// Moves what does not change in a loop to just before that. Asks `jump`, and uses `is_loop`.
+  /// Moves loop-invariant instructions to just before their loop. It needs `jump`, and uses `is_loop` if that is set.
   [[nodiscard]] Pass HoistInvariants() const { return Of(kHoistInvariants); }
-  /// Moves an instruction down to the branch that needs it, but into no loop.
+  /// Moves each pure instruction down to the branch that needs it, but never into a loop.
   [[nodiscard]] Pass Sink() const { return Of(kSink); }
-  /// Makes a loop that tests at its top test at its bottom, with a copy of a header of at most this size before it.
+  /// Turns a loop that tests at its top into one that tests at its bottom, with a copy of the header in front of the
+  /// loop. It skips a header with more than `max_size` instructions.
   [[nodiscard]] Pass RotateLoops(std::size_t max_size = 16) const { return Of(kRotateLoops, max_size); }
-  /// Replaces a jump by a copy of the block that it goes to, if that has at most this size.
+  /// Replaces a jump by a copy of its target block, if that has at most `max_size` instructions.
   [[nodiscard]] Pass DuplicateTails(std::size_t max_size = 4) const { return Of(kDuplicateTails, max_size); }
-  /// Skips blocks that only jump, joins those in a row, and drops parameters that always get one value. Uses `jump`.
+  /// Simplifies the control-flow graph. It bypasses blocks that only jump, merges blocks that always run in sequence,
+  /// and drops parameters that always get the same value. It uses `jump` if that is set.
   [[nodiscard]] Pass CleanBlocks() const { return Of(kCleanBlocks); }
-  /// Puts the target of a jump directly after it where it can, inner loops first, and the exits last.
+  /// Reorders the blocks, so that the target of a jump comes directly after it where possible. Jumps in inner loops
+  /// have priority, and the exits come last.
   [[nodiscard]] Pass OrderBlocks() const { return Of(kOrderBlocks); }
 
-  /// Tries the rules on each instruction, and on the expression that its result `stands_for`. A pattern looks through
-  /// an operand to the pure expression that defines it. Uses `name`.
+  /// Applies the rules to each instruction, and to the expression that its result `stands_for`. A pattern looks through
+  /// an operand to the pure expression that defines it. It uses the hook `name` if that is set.
   [[nodiscard]] Pass Peephole(std::string name, std::vector<Rule> rules, RewriteOptions options = {}) const {
     return Pass(detail::flow::PeepholePass(std::move(name), std::move(rules), options, hooks_));
   }
 
-  /// Over all functions of a module, callees first. No function is dropped. Asks `call`, `returned` and `jump`.
+  /// Inlines calls in all functions of a module, callees first. No function is removed. It needs `call`, `returned` and
+  /// `jump`.
   template <class Module>
   [[nodiscard]] BasicPass<Module> Inline(InlineOptions options = {}) const {
     return BasicPass<Module>(detail::flow::InlinePass(TypeInfoOf<Function>(), options, hooks_));

@@ -7,16 +7,16 @@
 
 namespace reflir::llvm_ir {
 
-/// What a block holds.
+/// The base of all instructions, which are the items of a Block.
 struct Instruction {
   REFLIR_DECLARE_NODE(Instruction, "llvm.Instruction", Located);
 };
 
-/// An instruction that computes a value. Put it in an Assign to use that.
+/// An instruction that computes a value. To use the value, put the operation in an Assign.
 struct Operation {
   REFLIR_DECLARE_NODE(Operation, "llvm.Operation", Instruction);
 };
-/// `%x = add i64 %a, %b`
+/// Names the result of an operation, as in `%x = add i64 %a, %b`.
 struct Assign {
   Ref<Local> result;
   Ref<Operation> value;
@@ -26,12 +26,13 @@ struct Assign {
   REFLIR_DECLARE_NODE(Assign, "llvm.Assign", Instruction);
 };
 
-/// Arithmetic and logic. Integers wrap.
+/// An arithmetic or logical operation, as in `add i64 %a, %b`. Integer arithmetic wraps around.
 struct Binary {
   // clang-format off
-  /// Its opcode or predicate, as LLVM spells it.
+  /// The opcode, named as in LLVM.
   enum class Op : std::uint8_t {
-    kAdd, kSub, kMul, kSdiv, kUdiv, kSrem, kUrem, kShl, kLshr, kAshr, kAnd, kOr, kXor, kFadd, kFsub, kFmul, kFdiv, kFrem,
+    kAdd, kSub, kMul, kSdiv, kUdiv, kSrem, kUrem, kShl, kLshr, kAshr, kAnd, kOr, kXor,
+    kFadd, kFsub, kFmul, kFdiv, kFrem,
   };
   // clang-format on
   Op op;
@@ -53,7 +54,7 @@ struct Negate {
 };
 /// `icmp`, for integers and pointers.
 struct CompareInts {
-  /// Its opcode or predicate, as LLVM spells it.
+  /// The predicate, named as in LLVM.
   enum class Op : std::uint8_t { kEq, kSlt, kSgt, kSle, kSge, kNe, kUlt, kUgt, kUle, kUge };
   Op op;
   Ref<Type> type;
@@ -65,7 +66,7 @@ struct CompareInts {
 };
 /// `fcmp`. With a NaN, an ordered comparison is false and an unordered one is true.
 struct CompareFloats {
-  /// Its opcode or predicate, as LLVM spells it.
+  /// The predicate, named as in LLVM.
   enum class Op : std::uint8_t { kOeq, kOlt, kOgt, kOle, kOge, kOne, kOrd, kUeq, kUlt, kUgt, kUle, kUge, kUne, kUno };
   Op op;
   Ref<Type> type;
@@ -78,7 +79,7 @@ struct CompareFloats {
 /// `zext i32 %x to i64`
 struct Cast {
   // clang-format off
-  /// Its opcode or predicate, as LLVM spells it.
+  /// The opcode, named as in LLVM.
   enum class Op : std::uint8_t {
     kTrunc, kZext, kSext, kFptrunc, kFpext, kFptoui, kFptosi, kUitofp, kSitofp, kPtrtoint, kInttoptr, kBitcast,
   };
@@ -99,14 +100,14 @@ struct Select {
   static constexpr Syntax kSyntax{"select i1 $test, $then, $otherwise"};
   REFLIR_DECLARE_NODE(Select, "llvm.Select", Operation);
 };
-/// A member of a struct or an array that is a value.
+/// `extractvalue`, which reads a member of a struct or an array that is held as a value.
 struct Extract {
   Ref<Typed> aggregate;
   std::vector<std::uint32_t> indices;
   static constexpr Syntax kSyntax{R"(extractvalue $aggregate, $indices+", ")"};
   REFLIR_DECLARE_NODE(Extract, "llvm.Extract", Operation);
 };
-/// The same struct or array with another member.
+/// `insertvalue`, which gives a copy of a struct or an array with one member replaced.
 struct Insert {
   Ref<Typed> aggregate, member;
   std::vector<std::uint32_t> indices;
@@ -114,13 +115,14 @@ struct Insert {
   REFLIR_DECLARE_NODE(Insert, "llvm.Insert", Operation);
 };
 
-/// Room on the stack. In the entry block, LLVM turns it into SSA values where it can.
+/// `alloca`, which reserves memory on the stack. If it is in the entry block, LLVM turns that memory into SSA values
+/// where it can.
 struct Alloca {
   Ref<Type> type;
   Ref<Typed> count{};
   static constexpr FieldNote kFieldNotes[] = {{"count", {.optional = true}}};
   static constexpr Syntax kSyntax{"alloca $type$(, $count)?"};
-  /// Each is another address.
+  /// Each allocation gives a different address, so two cannot be merged.
   static Effects EffectsOf() { return {.allocates = true}; }
   REFLIR_DECLARE_NODE(Alloca, "llvm.Alloca", Operation);
 };
@@ -150,25 +152,25 @@ struct ElementAddress {
   static constexpr Syntax kSyntax{R"(getelementptr $type, ptr $base, $indices+", ")"};
   REFLIR_DECLARE_NODE(ElementAddress, "llvm.ElementAddress", Operation);
 };
-/// The type is that of the result, or a FunctionType.
+/// `call i64 @f(i64 %x)`. `type` is the type of the result, or a FunctionType for a variadic callee.
 struct Call {
   Ref<Type> type;
   Ref<Value> callee;
   std::vector<Ref<Typed>> arguments{};
   static constexpr Syntax kSyntax{R"(call $type $callee($arguments*", "))"};
-  /// It may do anything.
+  /// The callee may have any effect.
   static bool IsPure() { return false; }
   REFLIR_DECLARE_NODE(Call, "llvm.Call", Operation);
 };
 
-/// What a Phi gives when control comes from this block.
+/// The value that a Phi gives when control comes from the block `from`.
 struct Incoming {
   Ref<Value> value;
   Ref<Label> from;
   static constexpr Syntax kSyntax{"[$value, %$from]"};
   REFLIR_DECLARE_NODE(Incoming, "llvm.Incoming", Located);
 };
-/// It stands at the start of its block, with a value for each jump there.
+/// `phi i64 [%a, %left], [%b, %right]`. Phis come first in their block, and have a value for each jump to it.
 struct Phi {
   Ref<Type> type;
   std::vector<Ref<Incoming>> incoming;
@@ -176,11 +178,11 @@ struct Phi {
   REFLIR_DECLARE_NODE(Phi, "llvm.Phi", Operation);
 };
 
-/// The last instruction of a block.
+/// The base of the instructions that end a block.
 struct Terminator {
   REFLIR_DECLARE_NODE(Terminator, "llvm.Terminator", Instruction);
 };
-/// With the type `void` it has no value.
+/// `ret i64 %x`, or `ret void` without a value.
 struct Return {
   Ref<Type> type;
   Ref<Value> value{};
@@ -203,7 +205,7 @@ struct Branch {
   static constexpr Syntax kSyntax{"br i1 $test, label %$then, label %$otherwise"};
   REFLIR_DECLARE_NODE(Branch, "llvm.Branch", Terminator);
 };
-/// Where a Switch goes for one constant.
+/// The block to which a Switch goes for one constant.
 struct Case {
   Ref<Typed> value;
   Ref<Label> to;
@@ -220,7 +222,7 @@ struct Switch {
   static constexpr Syntax kSyntax{R"(switch $value, label %$otherwise [$cases*" "])"};
   REFLIR_DECLARE_NODE(Switch, "llvm.Switch", Terminator);
 };
-/// Control never gets here.
+/// `unreachable`, which promises that control never gets here.
 struct Unreachable {
   static constexpr Syntax kSyntax{"unreachable"};
   REFLIR_DECLARE_NODE(Unreachable, "llvm.Unreachable", Terminator);

@@ -14,14 +14,14 @@
 
 namespace reflir::llvm_ir {
 
-/// A label, and instructions of which just the last is a Terminator.
+/// A basic block: a label and its instructions. The last instruction must be a Terminator, and no other may be.
 struct Block {
   Ref<Label> label;
   std::vector<Ref<Instruction>> body{};
   static constexpr FieldNote kFieldNotes[] = {{"label", {.label = true}}, {"body", {.reach = Reach::kThroughout}}};
   static constexpr Syntax kSyntax{"$label:\n$body"};
 
-  /// Checks where its terminator and its phis stand.
+  /// Checks that the phis come first, and that the only terminator comes last.
   void Verify(Diagnostics& diagnostics) const {
     bool is_past_phis = false;
     for (const Ref<Instruction>& one : body) {
@@ -37,16 +37,16 @@ struct Block {
   REFLIR_DECLARE_NODE(Block, "llvm.Block", Located);
 };
 
-/// Whether other modules see a definition.
+/// Whether a definition is visible to other modules.
 enum class Linkage : std::uint8_t { kPublic, kInternal, kPrivate };
 
-/// What a module holds.
+/// The base of the items of a Module: functions and global variables.
 struct Entity {
   Ref<Global> name;
   REFLIR_DECLARE_NODE(Entity, "llvm.Entity", Located);
 };
 
-/// The value of each parameter is a Local.
+/// The definition of a function. The `value` of each parameter must be a Local.
 struct Function {
   Ref<Type> result;
   std::vector<Ref<Typed>> parameters{};
@@ -65,9 +65,9 @@ struct Declaration {
   static constexpr Syntax kSyntax{R"(declare $result $name($parameters*", "))"};
   REFLIR_DECLARE_NODE(Declaration, "llvm.Declaration", Entity);
 };
-/// A global variable with its first value, or a constant.
+/// A global variable with its initial value, or a global constant.
 struct Variable {
-  /// Which one, as LLVM spells it.
+  /// Whether it is a `global`, which may be written, or a `constant`.
   enum class Kind : std::uint8_t { kGlobal, kConstant };
   Ref<Typed> value;
   Kind kind = Kind::kGlobal;
@@ -84,7 +84,7 @@ struct External {
   REFLIR_DECLARE_NODE(External, "llvm.External", Entity);
 };
 
-/// A private constant with these bytes and a NUL, as C has a string.
+/// Makes a private constant that holds `text` as a C string, with a NUL at its end.
 [[nodiscard]] inline Ref<Variable> CString(const Ref<Global>& name, std::string text) {
   text += '\0';
   const Ref<Type> type = Make<ArrayType>(std::uint64_t{text.size()}, TypeOf(Scalar::Kind::kI8));
@@ -92,12 +92,15 @@ struct External {
               Variable{Make<Typed>(type, Make<Bytes>(std::move(text))), Variable::Kind::kConstant, Linkage::kPrivate});
 }
 
-/// A whole file.
+/// A whole file of LLVM IR. ToText prints it, and ParseText reads it back:
+///
+///     const auto module = ParseText<llvm_ir::Module>("define i32 @main() { entry: ret i32 0 }");
+///     std::cout << ToText(module);
 struct Module {
   std::vector<Ref<Entity>> entities;
   static constexpr Syntax kSyntax{"\n$entities"};
 
-  /// Checks that each Global is defined or declared just once, under a name that LLVM can have.
+  /// Checks that each Global is defined or declared exactly once, and that its name is valid in LLVM.
   void Verify(Diagnostics& diagnostics) const {
     std::unordered_map<std::string_view, Ref<Entity>> defined;
     for (const Ref<Entity>& entity : entities) {

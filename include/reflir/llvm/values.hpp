@@ -11,12 +11,13 @@
 
 namespace reflir::llvm_ir {
 
-/// The base of all types of LLVM IR.
+/// The base of all node types in this language. It has the span, and the lexicon that makes their text LLVM's.
 struct Located {
   Span span{};
   static constexpr FieldNote kFieldNotes[] = {{"span", {.ignored = true}}};
   static constexpr TokenKind kTokens[] = {{"bits", "0x[0-9A-F]{16}"}};
-  // LLVM cuts long local names short. Labels and values share one name space, in which nothing may hide another.
+  // LLVM truncates long local names, so their length is limited here. Labels and values share one namespace, in which
+  // no name may shadow another.
   static constexpr Lexicon kLexicon{.line_comment = ";",
                                     .name = "[-A-Za-z$._][-A-Za-z$._0-9]{0,63}",
                                     .real = R"(-?[0-9]+\.[0-9]*([eE][-+]?[0-9]+)?)",
@@ -35,7 +36,7 @@ struct Type {
 };
 /// A type that is one word. `kVariadic` is the `...` that ends a list of parameters.
 struct Scalar {
-  /// Which one, as LLVM spells it.
+  /// The type, named as in LLVM.
   enum class Kind : std::uint8_t { kVoid, kI1, kI8, kI16, kI32, kI64, kI128, kFloat, kDouble, kPtr, kVariadic };
   Kind kind;
   static constexpr Syntax kSyntax{"$kind",
@@ -64,7 +65,7 @@ struct FunctionType {
   REFLIR_DECLARE_NODE(FunctionType, "llvm.FunctionType", Type);
 };
 
-/// As in `TypeOf(Scalar::Kind::kI64)`.
+/// Makes a scalar type, as in `TypeOf(Scalar::Kind::kI64)`.
 [[nodiscard]] inline Ref<Type> TypeOf(Scalar::Kind kind) { return Make<Scalar>(kind); }
 
 /// The base of operands.
@@ -79,7 +80,8 @@ struct Local {
   static constexpr Syntax kSyntax{"%$name"};
   REFLIR_DECLARE_NODE(Local, "llvm.Local", Value);
 };
-/// The address of a function or a global variable. The linker sees its name, so that is kept, in quotes if need be.
+/// The address of a function or a global variable. The linker sees its name, so the printer keeps the name unchanged,
+/// in quotes if necessary.
 struct Global {
   std::string name;
   REFLIR_DECLARE_NODE(Global, "llvm.Global", Value);
@@ -98,7 +100,7 @@ struct Bool {
   static constexpr Syntax kSyntax{"$value"};
   REFLIR_DECLARE_NODE(Bool, "llvm.Bool", Value);
 };
-/// A finite number. As a `float` it must be exact in that type.
+/// A finite floating-point constant. If it is used as a `float`, that type must represent it exactly.
 struct Float {
   double value;
   static constexpr Syntax kSyntax{"$value"};
@@ -111,7 +113,7 @@ struct FloatBits {
   REFLIR_DECLARE_NODE(FloatBits, "llvm.FloatBits", Value);
 };
 
-/// A constant for any number, finite or not.
+/// Makes a floating-point constant: a Float for a finite number, and a FloatBits for an infinity or a NaN.
 [[nodiscard]] inline Ref<Value> FloatOf(double value) {
   const auto bits = std::bit_cast<std::uint64_t>(value);
   if ((bits >> 52 & 0x7FF) != 0x7FF) return Make<Float>(value);
@@ -120,9 +122,9 @@ struct FloatBits {
   return Make<FloatBits>(spelling);
 }
 
-/// A constant that is one word.
+/// A constant that is a keyword: `zeroinitializer`, `null`, `undef` or `poison`.
 struct Special {
-  /// Which one, as LLVM spells it.
+  /// The keyword.
   enum class Kind : std::uint8_t { kZero, kNull, kUndef, kPoison };
   Kind kind;
   static constexpr Syntax kSyntax{"$kind",
@@ -157,7 +159,7 @@ struct StructOf {
   REFLIR_DECLARE_NODE(StructOf, "llvm.StructOf", Value);
 };
 
-/// The name of a block. As with a Local, it is only a hint.
+/// The label of a block. As with a Local, its name is only a hint to the printer.
 struct Label {
   std::string name = "b";
   static constexpr NodeKind kNodeKind = NodeKind::kVariable;

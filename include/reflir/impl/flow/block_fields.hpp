@@ -1,4 +1,4 @@
-// Which field of a block is which.
+// Finds the fields of a block type: its label, parameters, body and terminator. See body.hpp for the overview.
 #pragma once
 
 #include <reflir/impl/flow/parts.hpp>
@@ -7,7 +7,7 @@
 namespace reflir::detail::flow {
 
 struct BlockFields {
-  /// `label` is null if the type is no block. Throws a TypeError for a faulty declaration.
+  /// If the type is not a block, `label` stays null. Throws a TypeError if the type is a block but is declared wrongly.
   explicit BlockFields(const TypeInfo& own) : type(&own), table(&FieldsOf(own)) {
     label = FindIf(table->links(), [](const FieldInfo& field) { return field.options.label; });
     if (label == nullptr) return;
@@ -27,7 +27,8 @@ struct BlockFields {
     return is(label) || is(parameters) || is(body) || is(terminator);
   }
 
-  /// Calls the three in this order. Throws if it is not a block as it should be.
+  /// Calls `on_label`, then `on_parameter` for each parameter, then `on_instruction` for each instruction including the
+  /// terminator. Throws if the node is not a well-formed block.
   template <class OnLabel, class OnParameter, class OnInstruction>
   void Read(const Object* node, OnLabel on_label, OnParameter on_parameter, OnInstruction on_instruction) const {
     const Object* name = label != nullptr ? label->Read(node).object() : nullptr;
@@ -48,7 +49,8 @@ struct BlockFields {
     if (const Object* last = terminator != nullptr ? terminator->Read(node).object() : nullptr) on_instruction(last);
   }
 
-  /// With the other fields of `like`. A copy of that would copy its whole body first.
+  /// Builds a block from a label, parameters and instructions, with the other fields of `like`. It does not start from
+  /// a copy of `like`, since that would copy the whole old body.
   [[nodiscard]] ObjectRef Make(const Object* like, const Object* name, LeanSpan<const Object* const> variables,
                                LeanSpan<const Object* const> items) const {
     Object* const block = NewDraft(*type);

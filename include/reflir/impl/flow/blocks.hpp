@@ -1,15 +1,23 @@
-// Tidying and ordering the graph of blocks.
+// Simplifies the control-flow graph, and chooses the order of its blocks.
 #pragma once
 
 #include <reflir/impl/flow/work.hpp>
 
 namespace reflir::detail::flow {
 
+/// Repeats four simplifications. Three of them apply in turn to this function, and leave one block:
+///
+///     ^a: branch %c, ^b, ^end      Bypass(^b) makes this `branch %c, ^end, ^end`.
+///     ^b: jump ^end                FoldBranch(^a) then makes it `jump ^end`.
+///     ^end: return                 JoinSuccessors(^a) then replaces the jump by `return`.
+///
+/// The fourth, DropTrivialParameters, removes the block parameters that always get the same value.
 class BlockCleaner {
  public:
   explicit BlockCleaner(Work& work) : work_(work) {}
 
-  /// Each step can make work for another. The bound keeps the time linear where each round would find only one thing.
+  /// Each simplification can enable another, so they run in rounds. The limit on rounds keeps the time linear even if
+  /// each round would find only one change.
   void Run() {
     constexpr int kMostRounds = 8;
     const LeanVector<Id> order = work_.cfg().order;
@@ -30,7 +38,8 @@ class BlockCleaner {
   }
 
  private:
-  /// One that only ever gets itself and one other value is that value.
+  /// Replaces a parameter by a variable, if each edge passes either that variable or the parameter itself. Braun et al.
+  /// call this a trivial phi. The blocks to which the parameter was passed on are then looked at again.
   void DropTrivialParameters(const LeanVector<Id>& order) {
     LeanVector<bool> is_queued(work_.blocks.size(), true);
     LeanVector<Id> pending = order, only;
@@ -40,6 +49,7 @@ class BlockCleaner {
       is_queued[block] = false;
       const LeanVector<Id>& parameters = work_.blocks[block].parameters;
       if (parameters.empty() || work_.blocks[block].region == kNone || work_.IsEntry(block)) continue;
+      // `only[i]` is the parameter itself until another argument is seen, then that argument, and kNone after a second.
       only = parameters;
       for (const Id use : work_.UsesOf(work_.blocks[block].label)) {
         for (const Id i : IdsOf(only)) {
@@ -61,6 +71,7 @@ class BlockCleaner {
     }
   }
 
+  /// Replaces a branch by a jump, if all its edges have the same target and the same arguments.
   void FoldBranch(Id block) {
     const Ids edges = work_.EdgesFrom(block);
     if (edges.count < 2 || !work_.hooks.jump || !work_.IsPureBranch(work_.blocks[block].last)) return;
@@ -73,7 +84,8 @@ class BlockCleaner {
     has_changed_ = true;
   }
 
-  /// For a block that only jumps.
+  /// Erases a block that only jumps, and sends its predecessors straight to the target. The block stays if its
+  /// parameters have uses other than in that jump.
   void Bypass(Id block) {
     const Block& own = work_.blocks[block];
     if (work_.IsEntry(block) || own.first != own.last || !work_.IsJump(own.last)) return;
@@ -100,6 +112,8 @@ class BlockCleaner {
     has_changed_ = true;
   }
 
+  /// While the block ends with a jump to a block that has no other predecessor, moves that block's instructions into
+  /// it.
   void JoinSuccessors(Id block) {
     while (work_.blocks[block].last != kNone && work_.IsJump(work_.blocks[block].last)) {
       const Id edge = work_.EdgesFrom(block).first;
@@ -117,20 +131,25 @@ class BlockCleaner {
   }
 
   Work& work_;
-  LeanVector<Id> positions_;  ///< Of the parameters of the block at hand.
+  LeanVector<Id> positions_;  ///< For Bypass: the index of each parameter in its block.
   bool has_changed_ = false;
 };
 
-/// Links blocks into chains along their jumps, as Pettis and Hansen do, with the depth in loops for a count.
+/// Orders the blocks so that many jumps lead to the very next block. Like Pettis and Hansen, it links blocks into
+/// chains along their unconditional jumps, the most frequent first, with the loop depth as the estimate of frequency.
+/// The chains are then laid out in reverse post-order, except that those which end in an exit come last. The entry
+/// stays first.
 inline void OrderBlocks(Work& work) {
   const Cfg& cfg = work.cfg();
   const Loops loops(cfg);
-  LeanVector<std::pair<Id, Id>> jumps;  // The opposite of a depth, and a place in the order.
+  // The complement of each jump's loop depth, so that the deepest sorts first, and its block's index in the order.
+  LeanVector<std::pair<Id, Id>> jumps;
   for (const Id place : IdsOf(cfg.order)) {
     const Id last = work.blocks[cfg.order[place]].last;
     if (last != kNone && work.IsJump(last)) jumps.push_back({~loops.DepthOf(cfg.order[place]), place});
   }
   Sort(jumps);
+  // The chains. `other_end` maps the first block of each to its last, and the last to its first.
   LeanVector<Id> next(cfg.count, kNone), other_end(cfg.count);
   LeanVector<bool> follows(cfg.count);
   for (const Id block : IdsOf(other_end)) other_end[block] = block;
@@ -142,7 +161,7 @@ inline void OrderBlocks(Work& work) {
     other_end[head] = tail;
     other_end[tail] = head;
   }
-  LeanVector<Id> cursors(work.regions.size(), kNone);  // The last block of each that is in place.
+  LeanVector<Id> cursors(work.regions.size(), kNone);  // For each region, the last block that has been placed.
   for (const bool takes_exits : {false, true}) {
     for (const Id head : LeanSpan<const Id>(cfg.order).From(1)) {
       if (follows[head] || takes_exits != (!work.IsEntry(head) && work.EdgesFrom(other_end[head]).empty())) continue;

@@ -1,4 +1,40 @@
-// One function as numbered values, instructions and blocks, in linked lists. All analyses and passes work on this.
+// One function as numbered values, instructions and blocks in linked lists. All analyses and passes work on this form.
+//
+// Nodes are immutable and do not know their users. A Body reads a function's nodes once (parts.hpp and
+// block_fields.hpp) into tables that can be edited in constant time, and Finish turns the tables back into nodes. An
+// `Id` is an index into one of these tables:
+//
+//     values         The variables and labels. Each has a linked list of its uses.
+//     uses           Each appearance of a value as an operand, as the target of a jump, or as an argument of a jump.
+//     edges          One for each successor of an instruction. Blocks have parameters in place of phi instructions,
+//                    and an edge has an argument for each.
+//     instructions   Linked in order within their block.
+//     blocks         Linked in order within their region. The first is the region's entry.
+//     regions        The fields with the option `region`. Each belongs to an instruction, called its owner.
+//
+// The function itself is instruction 0, alone in block 0 of region 0, so it is treated like any other instruction with
+// regions. For example:
+//
+//     function {                       Instruction 0, which owns region 1
+//       ^entry() {                     Block 1. Its label is value 0.
+//         %a = one();                  Instruction 1, with value 1 as its result
+//         jump() ^next(%a);            Instruction 2, with edge 0. Use 0 is the label, value 2. Use 1 is value 1.
+//       }
+//       ^next(%p) { return(%p); }      Block 2, with value 3 as its parameter. Instruction 3 has use 2, of value 3.
+//     }
+//
+// `ReplaceUses(3, 1)` moves use 2 to the list of `%a`, and marks instruction 3, block 2 and the function as changed.
+// Finish builds new nodes for those three, and shares the node of `^entry`.
+//
+// Invariants:
+//
+// - An id is never reused. An erased instruction or block keeps its entry, with kNone as its block or region.
+// - If an instruction or a block is marked as changed, so are the blocks and instructions around it.
+// - Outside SSA form, a variable may have several definitions. The first that is read is the origin, and has all the
+//   uses. Each later one, called an assignment, is a further value that points to the origin.
+//
+// The rest of the folder builds on this: cfg.hpp has dominators and loops, checks.hpp the verifier, solver.hpp
+// dataflow, editor.ipp the Editor, and work.hpp the base of the stock passes, which stock_passes.ipp lists.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +47,7 @@
 
 namespace reflir::detail::flow {
 
-/// Consecutive numbers.
+/// A range of consecutive ids.
 struct Ids {
   struct Iterator {
     Id id;
@@ -28,12 +64,13 @@ struct Ids {
   Id count = 0;
 };
 
+/// The indices of a list, as far as it goes at the time of the call.
 template <class List>
 Ids IdsOf(const List& list) {
   return {0, static_cast<Id>(list.size())};
 }
 
-/// The items of a linked list. The current one may be removed.
+/// Iterates over the ids of a linked list. The loop's body may unlink the current item.
 template <class Item>
 struct Chain {
   struct Iterator {
@@ -55,72 +92,75 @@ struct Chain {
 
 /// A variable, a label, or a constant that is the argument of a jump.
 struct Value {
+  /// How the value is defined. kOuter has no definition in this function, and kErased has lost its definition. A
+  /// kParameter is defined by an instruction but is not a result, such as the counter of a loop with a region.
   enum Kind : std::uint8_t { kOuter, kErased, kResult, kParameter, kBlockParameter, kLabel };
 
   const Object* node;
-  /// Itself, or the first definition of the variable that this one assigns again. That has the uses.
+  /// The value's own id, or for an assignment the id of the variable's first definition, which has the uses.
   Id origin;
   Kind kind = kOuter;
-  Id owner = kNone;  ///< An instruction, or for the last two kinds a block.
+  Id owner = kNone;  ///< The instruction that defines the value, or the block for kBlockParameter and kLabel.
   Id first_use = kNone;
   std::uint32_t use_count = 0;
 
+  /// Whether the value has a definition in this function.
   [[nodiscard]] bool is_local() const { return kind > kErased; }
 };
 
 struct Use {
   Id value;
   Id instruction;
-  Id edge;  ///< For a successor's label and its arguments.
+  Id edge;  ///< The edge whose label or argument this is, or kNone for an operand.
   Id previous = kNone;
   Id next = kNone;
 };
 
 struct Edge {
-  Id label;  ///< A use, as are the arguments.
+  Id label;  ///< The use of the target's label. The arguments are uses too.
   LeanVector<Id> arguments{};
 };
 
 struct Instruction {
-  const Object* node;  ///< As it was before any change.
-  Ids operands{};      ///< Uses.
-  Ids results{};       ///< Places in Body::defined, which its parameters follow.
+  const Object* node;  ///< The node as it was last read or written. It is out of date while `is_changed` is set.
+  Ids operands{};      ///< A range of Body::uses.
+  Ids results{};       ///< A range of Body::defined. The instruction's parameters follow it there.
   std::uint32_t parameters = 0;
   Ids edges{};
   Ids regions{};
-  Id block = kNone;  ///< None when it has been erased.
+  Id block = kNone;  ///< kNone once the instruction has been erased.
   Id previous = kNone;
   Id next = kNone;
-  Effects effects{};
-  bool is_deep = false;
+  Effects effects{};     ///< The effects of its own nodes, without those of the instructions in its regions.
+  bool is_deep = false;  ///< Part of it is too deep for PartWalk, and may hide binders.
   bool is_changed = false;
 
-  /// Whether it has no scope in it, so that a copy only needs new results.
+  /// Whether the instruction has no scope inside it, so that a copy needs new variables only for its results.
   [[nodiscard]] bool is_plain() const { return regions.empty() && parameters == 0 && !is_deep; }
 };
 
-/// A region that is a list of instructions has one block, without a node or a label.
+/// A basic block. A region that is a plain list of instructions has one block, which has no node and no label.
 struct Block {
   const Object* node = nullptr;
   Id label = kNone;
   LeanVector<Id> parameters{};
   Id first = kNone;
   Id last = kNone;
-  Id region = kNone;  ///< None when it has been erased.
+  Id region = kNone;  ///< kNone once the block has been erased.
   Id previous = kNone;
   Id next = kNone;
   bool is_changed = false;
 };
 
 struct Region {
-  Id owner;
+  Id owner;  ///< The instruction that has this region, or kNone for region 0.
   const RegionKind* kind = nullptr;
-  const Object* holder = nullptr;  ///< The node with the field, as it was read: the instruction, or one in that.
+  const Object* holder = nullptr;  ///< The node that had the field when it was read: the owner, or a node in it.
   Id first = kNone;
   Id last = kNone;
 };
 
-/// The function is instruction 0, alone in block 0 of region 0. A change marks all that is around it as changed.
+/// The tables of one function. See the top of this file.
 class Body {
  public:
   static constexpr Id kRoot = 0;
@@ -138,6 +178,7 @@ class Body {
 
   // Reading.
 
+  /// Returns the value of a variable, or kNone if the function has not mentioned it.
   [[nodiscard]] Id Find(const Object* node) const {
     const Id* id = node != nullptr ? ids_.Find(node) : nullptr;
     return id != nullptr ? *id - 1 : kNone;
@@ -151,21 +192,22 @@ class Body {
   [[nodiscard]] LeanSpan<const Id> ParametersOf(Id id) const {
     return {ResultsOf(id).end(), instructions[id].parameters};
   }
-  /// With its results.
+  /// The results of an instruction, followed by its parameters.
   [[nodiscard]] LeanSpan<const Id> DefinedBy(Id id) const { return {ResultsOf(id).begin(), ParametersOf(id).end()}; }
   [[nodiscard]] Ids EdgesFrom(Id block) const {
     return blocks[block].last != kNone ? instructions[blocks[block].last].edges : Ids();
   }
   [[nodiscard]] Id ValueAt(Id use) const { return uses[use].value; }
+  /// The instruction that has this edge.
   [[nodiscard]] Id JumpOf(Id edge) const { return uses[edges[edge].label].instruction; }
   [[nodiscard]] Id SourceOf(Id edge) const { return instructions[JumpOf(edge)].block; }
-  /// None unless it is a block of the same region.
+  /// The block that an edge leads to, or kNone unless its label names a block of the same region.
   [[nodiscard]] Id TargetOf(Id edge) const {
     const Value& label = values[ValueAt(edges[edge].label)];
     return label.kind == Value::kLabel && blocks[label.owner].region == blocks[SourceOf(edge)].region ? label.owner
                                                                                                       : kNone;
   }
-  /// A copy, so that the edges may be changed meanwhile.
+  /// The edges that lead to a block. The list is a copy, so the caller may change the edges while it iterates.
   [[nodiscard]] LeanVector<Id> EdgesInto(Id block) const {
     LeanVector<Id> found;
     for (const Id use : UsesOf(blocks[block].label)) {
@@ -173,7 +215,7 @@ class Body {
     }
     return found;
   }
-  /// Where it is defined. That is block 0 for a value from outside.
+  /// The block in which a value is defined. That is block 0 for a value from outside the function.
   [[nodiscard]] Id BlockOf(Id id) const {
     const Value& value = values[id];
     return value.kind >= Value::kBlockParameter ? value.owner
@@ -181,25 +223,28 @@ class Body {
   }
   [[nodiscard]] Id OwnerOf(Id block) const { return regions[blocks[block].region].owner; }
   [[nodiscard]] bool IsEntry(Id block) const { return blocks[block].previous == kNone; }
-  /// Whether it does nothing but go to its one successor.
+  /// Whether the instruction is an unconditional jump, and does nothing else.
   [[nodiscard]] bool IsJump(Id id) const {
     return instructions[id].edges.count == 1 && instructions[id].operands.empty() && IsPureBranch(id);
   }
+  /// Whether the instruction only picks one of its successors: it has no results, effects or inner scopes.
   [[nodiscard]] bool IsPureBranch(Id id) const {
     const Instruction& own = instructions[id];
     return !own.edges.empty() && own.results.empty() && own.is_plain() && !own.effects.any();
   }
-  /// Whether it is only there for its results. One without any is taken to be there for a reason.
+  /// Whether the instruction is there to give results, and is not a terminator. An instruction without results is
+  /// assumed to have some other purpose.
   [[nodiscard]] bool IsComputation(Id id) const {
     const Instruction& own = instructions[id];
     return !own.results.empty() && own.edges.empty() && (own.next != kNone || blocks[own.block].label == kNone);
   }
-  /// Whether it may run anywhere that its operands are defined, and any number of times.
+  /// Whether the instruction may run wherever its operands are defined, and any number of times.
   [[nodiscard]] bool IsMovable(Id id) const {
     return IsComputation(id) && instructions[id].is_plain() && !instructions[id].effects.any();
   }
 
-  /// Its operands, and then the arguments of its edges.
+  /// Calls `visit(use)` for the operands of an instruction, and then for the arguments of its edges, but not their
+  /// labels.
   template <class Visit>
   REFLIR_INLINE void ForEachUse(Id id, Visit visit) const {
     for (const Id use : instructions[id].operands) visit(use);
@@ -208,7 +253,7 @@ class Body {
     }
   }
 
-  /// It and all in its regions, each before those in its own.
+  /// Returns an instruction and all those in its regions, at any depth. Each comes before those that it contains.
   [[nodiscard]] LeanVector<Id> Within(Id id) const {
     LeanVector<Id> all{id};
     for (std::size_t i = 0; i < all.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
@@ -221,21 +266,23 @@ class Body {
     return all;
   }
 
-  // Changing. Nothing is checked.
+  // Editing. These functions check nothing; editor.ipp adds the checks for users.
 
+  /// Returns the value of a variable, and adds it as kOuter if it is new. The caller must keep the node alive.
   REFLIR_INLINE Id ValueOf(const Object* node) {
     Id& id = ids_[node];
     if (id == 0) id = NewValue(node) + 1;
     return id - 1;
   }
+  /// Keeps a node alive for as long as the Body.
   const Object* Keep(ObjectRef node) { return kept_.push_back(std::move(node)).get(); }
-  /// A new variable with the fields of this one, which is yet to be defined.
+  /// Makes a new variable with the same fields as that of `like`. It has no definition yet.
   const Object* FreshNode(Id like) { return Keep(Created({Adopt{}, Lifetime::NewCopy(*values[like].node)})); }
   Id Fresh(Id like) { return ValueOf(FreshNode(like)); }
-  /// One that Find does not know.
+  /// Adds a value without entering it in the map that Find reads, so that one variable can have several values.
   REFLIR_INLINE Id NewValue(const Object* node) { return values.Emplace(node, NextOf(values)).origin; }
 
-  /// At the end of the block if `before` is none.
+  /// Reads an instruction, and inserts it in front of `before`, or at the end of the block if that is kNone.
   Id Insert(const ObjectRef& node, Id block, Id before) {
     const Id id = Add(Keep(node));
     Link(instructions, blocks[block], &Instruction::block, id, block, before);
@@ -252,7 +299,8 @@ class Body {
     TouchBlock(block);
   }
 
-  /// Its values may still have uses, if those go too or another instruction comes to define them.
+  /// Erases an instruction with all that is in its regions. Its values may still have uses, provided that those are
+  /// erased too, or that another instruction comes to define the values.
   void Erase(Id id) {
     TouchBlock(instructions[id].block);
     if (instructions[id].regions.empty()) return Drop(id);
@@ -271,7 +319,7 @@ class Body {
     return Insert(node, block, next);
   }
 
-  /// At the end of the region if `before` is none.
+  /// Reads a block, and inserts it in front of `before`, or at the end of the region if that is kNone.
   Id InsertBlock(const ObjectRef& node, Id region, Id before) {
     const Id block = ReadBlock(Keep(node), region, before);
     ReadPending();
@@ -279,7 +327,8 @@ class Body {
     return block;
   }
 
-  /// An empty one without parameters, whose other fields are those of `like`.
+  /// Inserts an empty block without parameters, whose other fields are those of `like`. Without a `label` it gets a
+  /// fresh one.
   Id InsertBlockLike(Id like, Id before, Id label = kNone) {
     const Id block = NewBlock();
     Link(blocks, regions[blocks[like].region], &Block::region, block, blocks[like].region, before);
@@ -302,7 +351,8 @@ class Body {
     DropBlock(block);
   }
 
-  /// The instructions from `first` on go to a new block after their own, which is left without a terminator.
+  /// Moves the instructions from `first` on to a new block, and returns that. The old block comes just before it, and
+  /// is left without a terminator.
   Id Split(Id first, Id label = kNone) {
     const Id continuation = InsertBlockLike(instructions[first].block, blocks[instructions[first].block].next, label);
     for (const Id id : Chain<Instruction>{&instructions, first}) Move(id, continuation, kNone);
@@ -319,7 +369,7 @@ class Body {
     Touch(JumpOf(edge));
   }
 
-  /// With the arguments for them.
+  /// Erases each parameter of the block for which `is_gone(value)` holds, and the arguments that edges pass for it.
   template <class Test>
   void EraseParametersIf(Id block, Test is_gone) {
     LeanVector<Id>& parameters = blocks[block].parameters;
@@ -341,6 +391,7 @@ class Body {
     TouchBlock(block);
   }
 
+  /// Makes an edge lead to another block, with these values as its arguments.
   void Redirect(Id edge, Id block, LeanSpan<const Id> arguments) {
     for (const Id use : Exchange(edges[edge].arguments, {})) DropUse(use);
     SetUse(edges[edge].label, blocks[block].label);
@@ -363,7 +414,7 @@ class Body {
     for (const Id use : UsesOf(before)) SetUse(use, after);
   }
 
-  /// Its definition and its uses get this variable.
+  /// Replaces the variable node of a value, in its definition and in all its uses.
   void Rename(Id id, const Object* variable) {
     values[id].node = variable;
     if (Id& known = ids_[variable]; known == 0) known = id + 1;
@@ -371,9 +422,9 @@ class Body {
     for (const Id use : UsesOf(id)) Touch(uses[use].instruction);
   }
 
-  // Back to nodes.
+  // Turning the tables back into nodes.
 
-  /// As they are now. They last until the next call, or the next change.
+  /// Returns the current parts of an instruction. The result is valid until the next call, or the next change.
   Parts& PartsOf(Id id) {
     parts_.Clear();
     for (const Id use : instructions[id].operands) parts_.operands.push_back(values[ValueAt(use)].node);
@@ -387,7 +438,7 @@ class Body {
     return parts_;
   }
 
-  /// With all changes so far.
+  /// Returns the node of an instruction with all changes so far. It is rebuilt only if it has changed.
   REFLIR_INLINE const Object* NodeOf(Id id) {
     if (instructions[id].is_changed) instructions[id].regions.empty() ? Write(id) : WriteWithin(id);
     return instructions[id].node;
@@ -402,11 +453,11 @@ class Body {
   Stack<Value> values;
   Stack<Use> uses;
   Stack<Edge> edges;
-  Stack<Id> defined;
+  Stack<Id> defined;  ///< The results and parameters of all instructions. Each instruction has one range.
   Stack<Instruction> instructions;
   Stack<Block> blocks;
   Stack<Region> regions;
-  /// The values that are not their own origin.
+  /// The values that define a variable again, and so are not their own origin.
   LeanVector<Id> assignments;
 
  private:
@@ -416,6 +467,7 @@ class Body {
     return static_cast<Id>(list.size());
   }
 
+  /// Inserts the item `id` into a linked list, in front of `before` or at the end, and sets its `owner` to `list_id`.
   template <class Item, class List>
   REFLIR_INLINE static void Link(Stack<Item>& items, List& list, Id Item::*owner, Id id, Id list_id, Id before) {
     Item& item = items[id];
@@ -433,7 +485,8 @@ class Body {
     item.*owner = kNone;
   }
 
-  /// Growing step by step would take as long as the reading. Inner regions are not counted.
+  /// Reserves the tables from an estimate of the function's size, since growing them step by step would take as long as
+  /// the reading itself. The estimate leaves out inner regions.
   void Expect(const Object* function) {
     std::size_t count = 0, labels = 0, variables = 0;
     const auto size_of = [](const FieldInfo* field, const Object* node) -> std::size_t {
@@ -461,6 +514,8 @@ class Body {
     blocks.MakeRoom(labels + labels / 8);
   }
 
+  /// Marks an instruction as changed, with the blocks and instructions around it. It stops at one that is marked
+  /// already.
   REFLIR_INLINE void Touch(Id id) {
     while (id != kNone && !Exchange(instructions[id].is_changed, true)) {
       const Id block = instructions[id].block;
@@ -476,6 +531,7 @@ class Body {
     return NextOf(blocks) - 1;
   }
 
+  /// Gives a value its definition, and returns the value. If it has one already, an assignment is added and returned.
   REFLIR_INLINE Id Define(Id id, Value::Kind kind, Id owner) {
     if (values[id].is_local()) [[unlikely]] {
       const Id origin = Exchange(id, NewValue(values[id].node));
@@ -519,7 +575,7 @@ class Body {
     Unlink(blocks, regions[blocks[block].region], &Block::region, block);
   }
 
-  /// It is in no block yet, and its regions wait for ReadPending.
+  /// Reads an instruction into the tables. It is in no block yet, and its regions wait for ReadPending.
   Id Add(const Object* node) {
     parts_.Read(node);
     const Id id = NextOf(instructions);
@@ -566,6 +622,8 @@ class Body {
     return block;
   }
 
+  /// Reads the regions that Add has queued, and those inside them, without recursion. A region holds blocks if its
+  /// declared item type or its first item has a label. Otherwise its instructions go in a single block.
   void ReadPending() {
     while (!pending_.empty()) {
       const Id region = pending_.back().first;
@@ -584,12 +642,14 @@ class Body {
     }
   }
 
+  /// Rebuilds the node of an instruction. `lists` has the items of each of its regions.
   void Write(Id id, LeanSpan<const Parts::Items> lists = {}) {
     instructions[id].node = Keep(PartsOf(id).Write(instructions[id].node, lists));
     instructions[id].is_changed = false;
   }
 
-  /// Those with regions have been written.
+  /// Appends the node of each instruction of a block, and rebuilds those that have changed. The instructions with
+  /// regions must have been rebuilt already.
   void AddItems(Id block, Parts::Items& items) {
     for (const Id id : InstructionsOf(block)) {
       if (instructions[id].is_changed) Write(id);
@@ -598,6 +658,7 @@ class Body {
     blocks[block].is_changed = false;
   }
 
+  /// Returns the items for a region's field: its blocks, or the instructions of its only block if that has no node.
   Parts::Items ListOf(Id region) {
     Parts::Items list, variables, items;
     for (const Id id : BlocksOf(region)) {
@@ -618,6 +679,7 @@ class Body {
     return list;
   }
 
+  /// Rebuilds an instruction with regions, and all that has changed inside it, from the innermost outwards.
   void WriteWithin(Id root) {
     LeanVector<Id> owners{root};
     for (std::size_t i = 0; i < owners.size() && regions.size() > 2;
@@ -637,11 +699,11 @@ class Body {
     }
   }
 
-  mutable PointerMap<Id> ids_;  ///< A value's, plus one.
-  Stack<ObjectRef> kept_;       ///< All else holds plain pointers.
+  mutable PointerMap<Id> ids_;  ///< The id of each variable's value, plus one, so that 0 means none.
+  Stack<ObjectRef> kept_;       ///< Keeps the nodes alive, since the tables hold plain pointers.
   Parts parts_;
-  LeanVector<std::pair<Id, Parts::Nested>> pending_;
-  BlockFields block_fields_{TypeInfoOf<Object>()};
+  LeanVector<std::pair<Id, Parts::Nested>> pending_;  ///< The regions that are yet to be read.
+  BlockFields block_fields_{TypeInfoOf<Object>()};    ///< The cache of FieldsOfBlock.
 };
 
 }  // namespace reflir::detail::flow

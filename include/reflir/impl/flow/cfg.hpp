@@ -1,12 +1,27 @@
-// The graph of a function's blocks, with its dominators, frontiers and loops.
+// The control-flow graph of a Body, with its dominators, dominance frontiers, natural loops and liveness.
+//
+// One graph has the blocks of all regions. Beside the edges of jumps, it has an edge from the block of each instruction
+// with regions to the entry of each of those regions, and no edge back. So block 0 leads to the function's entry, and
+// the blocks around a region dominate those in it. The level of a block is the number of regions around it, not
+// counting region 0.
+//
+// This is the graph of a function with one `while` loop:
+//
+//     Block       Successors   Immediate dominator   Frontier   Innermost loop   Level
+//     0           1            None                  None       0, for none      0
+//     1  entry    2            0                     None       0                1
+//     2  test     3, 4         1                     2          2                1
+//     3  step     2            2                     2          2                1
+//     4  done     None         2                     None       0                1
+//
+// The edge from 3 to 2 is a back edge, since its target dominates its source. That makes block 2 the header of a loop.
 #pragma once
 
 #include <reflir/impl/flow/tree.hpp>
 
 namespace reflir::detail::flow {
 
-/// It has the blocks of all regions. The block of an instruction leads to the entries of that one's regions, and
-/// nothing leads back. It holds until an edge changes.
+/// The graph and its dominators. It is valid until an edge of the Body changes.
 struct Cfg : Dominance {
   explicit Cfg(const Body& body) : body(body), count(body.blocks.size()), levels(count) {
     LeanVector<std::pair<Id, Id>> all;
@@ -32,14 +47,16 @@ struct Cfg : Dominance {
       levels[block] = levels[body.instructions[body.OwnerOf(block)].block] + 1;
   }
 
-  /// The instruction itself, or the one around it that is at this level.
+  /// Returns the instruction itself if it is no deeper than `level`, and otherwise the instruction at that level whose
+  /// regions contain it.
   [[nodiscard]] Id AtLevel(Id instruction, Id level) const {
     const Id block = body.instructions[instruction].block;
     return levels[block] <= level ? instruction
                                   : body.OwnerOf(tree.Highest(block, [&](Id above) { return levels[above] > level; }));
   }
 
-  /// For each block, those where its dominance ends. By Cooper, Harvey and Kennedy.
+  /// Returns the dominance frontier of each block, by the method of Cooper, Harvey and Kennedy. A block is in the
+  /// frontier of all blocks on the way from one of its predecessors up to, but excluding, its immediate dominator.
   [[nodiscard]] Adjacency Frontiers() const {
     return {count, [&](auto add) {
               LeanVector<Id> last(count, kNone);
@@ -53,16 +70,17 @@ struct Cfg : Dominance {
             }};
   }
 
-  /// Visits each block after its dominators, and a region between the Before and the After of its instruction. The
-  /// visitor has Enter(block), Before(instruction), After(instruction) and Leave(block). After may erase its
-  /// instruction.
+  /// Walks the dominator tree in preorder, without recursion. For each block it calls the visitor's `Enter(block)`,
+  /// then `Before(instruction)` and `After(instruction)` for each instruction, then visits the blocks that this one
+  /// dominates, and last calls `Leave(block)`. The regions of an instruction are visited between its Before and its
+  /// After. After may erase its instruction.
   template <class Visitor>
   void Walk(Visitor& visitor) const {
     struct Frame {
       Id block;
       Id instruction;
-      Id region;  ///< How many of that one's have been begun, or none before its Before.
-      Id child;   ///< The next place in the tree's order.
+      Id region;  ///< How many regions of `instruction` have been started, or kNone until its Before.
+      Id child;   ///< The position in `tree.order` of the next child to visit.
     };
     Stack<Frame> frames;
     const auto enter = [&](Id block) {
@@ -88,6 +106,7 @@ struct Cfg : Dominance {
       for (const Ids below = tree.SubtreeOf(frame.block); inner == kNone && frame.child < below.first + below.count;) {
         const Id child = tree.order[frame.child];
         frame.child += tree.SubtreeOf(child).count;
+        // A child at a deeper level is the entry of a region, and has been visited with its instruction.
         if (levels[child] == levels[frame.block]) inner = child;
       }
       inner != kNone ? enter(inner) : visitor.Leave(frames.Pop().block);
@@ -97,16 +116,19 @@ struct Cfg : Dominance {
   const Body& body;
   std::size_t count;
   Adjacency successors;
-  Adjacency predecessors;  ///< Only those that are reached.
-  LeanVector<Id> levels;   ///< How many regions are around a block.
+  Adjacency predecessors;  ///< Only the reachable predecessors are listed.
+  LeanVector<Id> levels;   ///< The level of each block.
 };
 
-/// The natural loops, each by its header. Block 0 stands for no loop.
+/// The natural loops, as a tree. A loop is named by its header, and block 0 is the root, which stands for no loop.
+///
+/// Headers are visited inner ones first. A search backwards from the sources of a header's back edges finds the blocks
+/// of its loop, and a union-find lets it step over a whole inner loop at once, as in Tarjan's method.
 struct Loops {
-  /// A region for whose owner `repeats` holds is a loop too.
+  /// If `repeats(instruction)` is true, each region of that instruction is a loop too, with its entry as the header.
   explicit Loops(const Cfg& cfg, Callback<bool(Id)> repeats = {}) : of(cfg.count, kNone) {
     LeanVector<Id> parents(cfg.count, kNone);
-    LeanVector<Id> outermost(cfg.count);  // A union-find forest over the loops so far.
+    LeanVector<Id> outermost(cfg.count);  // A union-find from each block to its outermost loop so far.
     for (const Id block : IdsOf(of)) outermost[block] = block;
     LeanVector<Id> pending;
     for (std::size_t i = cfg.tree.order.size(); i-- > 1;) {
@@ -121,10 +143,12 @@ struct Loops {
         Id block = pending.Pop();
         while (outermost[block] != block) block = outermost[block] = outermost[outermost[block]];
         if (block == header) continue;
+        // The block is either in no loop yet, or is the header of an inner loop, which gets this one as its parent.
         (of[block] == kNone ? of : parents)[block] = outermost[block] = header;
         pending.Append(cfg.predecessors[block].begin(), cfg.predecessors[block].end());
       }
     }
+    // A block or a loop that is in no loop of its own region belongs to the loop around that region.
     LeanVector<Id> headers{of[0] = 0};
     for (const Id block : LeanSpan<const Id>(cfg.order).From(1)) {
       const Id owner = cfg.body.OwnerOf(block);
@@ -140,23 +164,26 @@ struct Loops {
     tree = Tree(headers, parents);
   }
 
+  /// Whether the block is in the loop with this header, or in a loop inside that.
   [[nodiscard]] bool Holds(Id header, Id block) const { return tree.IsAncestor(header, of[block]); }
   [[nodiscard]] Id DepthOf(Id block) const { return tree.DepthOf(of[block]); }
 
-  LeanVector<Id> of;  ///< The innermost, for each block that is reached.
+  LeanVector<Id> of;  ///< The header of the innermost loop of each reachable block.
   Tree tree;
 };
 
-/// Where one value is live, by a search from its uses back to its definitions. Only its own region's blocks count.
+/// Finds where one value at a time is live, by searching backwards from its uses to its definitions. The search stops
+/// at the entry of a region. Its marks are value ids, so nothing needs clearing between values.
 class LiveSearch {
  public:
   explicit LiveSearch(const Cfg& cfg)
       : cfg_(cfg), in_(cfg.count, kNone), out_(cfg.count, kNone), kills_(cfg.count, kNone) {}
 
-  /// Says that the block defines the value that is searched next.
+  /// Records that the block defines the value. Call it before searching for that value.
   void Kill(Id value, Id block) { kills_[block] = value; }
 
-  /// The value is live at the start of this block. It calls `on_in(block)` and `on_out(block)` where that is news.
+  /// Marks the value as live at the start of the block `start`, and follows that backwards. It calls `on_in(block)` and
+  /// `on_out(block)` once for each block at whose start or end the value is newly found to be live.
   template <class OnIn, class OnOut>
   void From(Id value, Id start, OnIn on_in, OnOut on_out) {
     for (pending_.push_back(start); !pending_.empty();) {
@@ -172,7 +199,8 @@ class LiveSearch {
 
  private:
   const Cfg& cfg_;
-  LeanVector<Id> in_, out_, kills_;  ///< By block, the last value for which it held.
+  /// For each block, the last value that was live at its start, live at its end, and defined in it.
+  LeanVector<Id> in_, out_, kills_;
   LeanVector<Id> pending_;
 };
 

@@ -1,4 +1,8 @@
-// What can be wrong with a function's jumps and uses.
+// The verifier: finds faulty jumps, repeated definitions, and uses that their definitions do not dominate.
+//
+// Dominance is checked in one walk of the dominator tree (Cfg::Walk). A value is visible from its definition until the
+// walk leaves that block, and a use of a value that is not visible is an error. If `^then` defines `%x` and the join
+// block after `^then` and `^else` uses it, the walk has not entered `^then`, or has left it, when it meets that use.
 #pragma once
 
 #include <reflir/impl/flow/cfg.hpp>
@@ -6,15 +10,16 @@
 
 namespace reflir::detail::flow {
 
-/// Calls `visit(use)` for each use of a value of the function that its definition does not dominate. In a block that
-/// is not reached, only the order within that counts.
+/// Calls `visit(use)` for each use of a local value that its definition does not dominate. In an unreachable block, it
+/// reports only a use that comes before its definition in that same block.
 template <class Visit>
 void ForEachUndominated(const Cfg& cfg, Visit visit) {
   struct Visitor {
     void Enter(Id block) { Set(body.blocks[block].parameters, true); }
     void Before(Id id) {
       Set(body.ParametersOf(id), true);
-      // One with labels as operands is taken for a phi, whose operands are used elsewhere.
+      // An instruction with a label among its operands is taken for a phi. Its operands are really used at the ends of
+      // the predecessors, so they are not checked.
       bool is_sound = true, is_phi = false;
       for (const Id use : body.instructions[id].operands) {
         is_sound = is_sound && Sees(use);
@@ -49,7 +54,7 @@ void ForEachUndominated(const Cfg& cfg, Visit visit) {
     const Body& body;
     Visit& visit;
     LeanVector<bool> seen = LeanVector<bool>(body.values.size());
-    Id only = kNone;
+    Id only = kNone;  ///< The unreachable block that is being checked, if any.
   } visitor{cfg.body, visit};
   cfg.Walk(visitor);
   for (const Id block : IdsOf(cfg.body.blocks)) {
@@ -69,12 +74,14 @@ inline std::string NameOfBlock(const Body& body, Id label) {
   return name.empty() ? "a block" : "the block " + Quoted(name);
 }
 
-/// Each adds its errors.
+/// Each check adds its errors to the Diagnostics.
 class Checks {
  public:
   Checks(const Body& body, Diagnostics& diagnostics) : body_(body), diagnostics_(diagnostics) {}
 
-  /// Without `with_unbound`, it leaves a label that nothing defines to the check of scopes.
+  /// Checks that no labelled block is empty, and that each jump ends its block, goes to a block of its region other
+  /// than the entry, and has one argument for each parameter. Without `with_unbound`, a label that nothing defines is
+  /// left for the scope check to report.
   void Jumps(bool with_unbound) {
     for (const Id block : IdsOf(body_.blocks)) {
       const Block& own = body_.blocks[block];
@@ -104,6 +111,8 @@ class Checks {
     }
   }
 
+  /// Reports each value that is still used though its definition was erased. A jump to an erased block is left to
+  /// Jumps.
   void ErasedValues() {
     for (const Id value : IdsOf(body_.values)) {
       const Value& own = body_.values[value];
@@ -114,6 +123,7 @@ class Checks {
     }
   }
 
+  /// Reports each variable that has more than one definition.
   void Assignments() {
     for (const Id value : body_.assignments) {
       if (!body_.values[value].is_local() || !body_.values[body_.values[value].origin].is_local()) continue;
@@ -123,7 +133,8 @@ class Checks {
     }
   }
 
-  /// Without `in_assigned`, it leaves out the variables of a region that allows assignment.
+  /// Reports each use that its definition does not dominate, for the variables with one definition. Without
+  /// `in_assigned`, it skips the variables of regions that allow assignment.
   void Dominance(const Cfg& cfg, bool in_assigned) {
     LeanVector<bool> is_assigned(body_.values.size());
     for (const Id value : body_.assignments) is_assigned[body_.values[value].origin] = true;
@@ -142,6 +153,7 @@ class Checks {
     return value.kind >= Value::kBlockParameter ? body_.blocks[value.owner].node : body_.instructions[value.owner].node;
   }
 
+  /// Makes the next errors point at the node. If it has no span, that of its block or of the function is used.
   void Focus(const Object* node, Id block) {
     Span span = SpanOf(Share(node));
     for (const Object* around : {body_.blocks[block].node, body_.instructions[Body::kRoot].node}) {
@@ -150,7 +162,8 @@ class Checks {
     diagnostics_.Focus(Share(node), std::move(span));
   }
 
-  /// The parser has noted the use in the node whose field holds it, which may lie inside the instruction.
+  /// Adds an error at a use. The parser records the span of a use in the node whose field holds the variable, which may
+  /// lie inside the instruction, so this looks for that node.
   template <class... Pieces>
   Diagnostic& At(Id use, const Pieces&... pieces) {
     const Instruction& user = body_.instructions[body_.uses[use].instruction];

@@ -1,4 +1,15 @@
 // Sparse conditional constant propagation, after Wegman and Zadeck.
+//
+// It is a sparse forward problem for solver.hpp. The fact of a value starts as "not arrived", may become one constant,
+// and may end as "any value", so it changes at most twice. A branch on a constant takes only one of its edges:
+//
+//     ^entry:   %c = true; branch %c, ^a, ^b     Only the edge to ^a is taken, so ^b is never visited.
+//     ^a:       %x = 1; jump ^end(%x)
+//     ^b:       %y = 2; jump ^end(%y)
+//     ^end(%p): return %p                        Only 1 arrives, so %p is that constant.
+//
+// Afterwards each constant value is defined by an instruction from the hook `constant`, each decided branch becomes a
+// jump, and the unreachable blocks are erased.
 #pragma once
 
 #include <reflir/algo/equal.hpp>
@@ -23,6 +34,7 @@ class ConstantPropagation final : Cells {
     solver.Run();
     const LeanVector<Id> order = work_.cfg().order;
     const auto count = static_cast<Id>(work_.values.size());
+    // The one edge that is taken, for each branch that is decided.
     LeanVector<Id> kept;
     for (const Id block : order) {
       if (!solver.is_reached[block] || work_.EdgesFrom(block).count < 2) continue;
@@ -33,7 +45,8 @@ class ConstantPropagation final : Cells {
     for (const Id value : Ids{0, count}) {
       if (constants_[kFirstOwn + value].defined()) Replace(value, constants_[kFirstOwn + value]);
     }
-    // One with several results goes if all were known, though it might otherwise have failed.
+    // An instruction with several results is erased if all have been replaced. That holds even if its effects say that
+    // it may fail, since `fold` has shown that it does not.
     for (const Id id : IdsOf(work_.instructions)) {
       const auto is_gone = [&](Id value) {
         return value < count && constants_[kFirstOwn + value].defined() && work_.values[value].use_count == 0;
@@ -50,7 +63,8 @@ class ConstantPropagation final : Cells {
   }
 
  private:
-  // A fact that has arrived is a constant, or null for any value.
+  // The implementation of Cells. Once `has_arrived_` is set for a cell, `constants_` has its constant, or null for "any
+  // value".
 
   void Resize(std::size_t count) override {
     constants_.resize(count);
@@ -95,6 +109,7 @@ class ConstantPropagation final : Cells {
     for (std::size_t i = 0; i < to.count; ++i) constants_[to.first + i] = ItemsOf(result.object())[i];
   }
 
+  /// Returns the index of the successor that a branch is known to take, if the hook `taken` can tell.
   std::optional<std::size_t> Taken(Id id, Row operands) {
     const std::size_t count = work_.instructions[id].edges.count;
     if (!work_.hooks.taken || count < 2 || !work_.IsPureBranch(id)) return std::nullopt;
@@ -104,6 +119,8 @@ class ConstantPropagation final : Cells {
     return taken;
   }
 
+  /// Makes the uses of a value read a constant. An instruction with one result is replaced, unless it has no operands
+  /// and so is a constant already. Any other value keeps its definition, and its uses get a new variable.
   void Replace(Id value, const Any& constant) {
     const Value own = work_.values[value];
     const bool is_result = own.kind == Value::kResult;

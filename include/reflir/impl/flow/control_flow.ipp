@@ -1,4 +1,4 @@
-// Defines what <reflir/flow/control_flow.hpp> declares.
+// Defines what <reflir/flow/control_flow.hpp> declares. Each query looks its answer up in an Index; see index.hpp.
 #pragma once
 
 #include <reflir/flow/control_flow.hpp>

@@ -1,4 +1,4 @@
-// Defines what <reflir/flow/dataflow.hpp> declares.
+// Defines what <reflir/flow/dataflow.hpp> declares. solver.hpp has the algorithm.
 #pragma once
 
 #include <reflir/flow/dataflow.hpp>

@@ -1,4 +1,10 @@
-// Dropping what no effect and no terminator needs.
+// Dead code elimination, by mark and sweep.
+//
+// Marking starts from the instructions that have effects or have no results, and from the terminators of each region
+// whose owner is needed. A needed instruction needs the definitions of its operands. The argument of a jump is needed
+// only if its parameter is, so a dead cycle goes too. In `^loop(%i): %j = add(%i, %one); jump ^loop(%j)`, if nothing
+// else uses `%i` or `%j`, the parameter, its arguments and the addition are all erased. Branches are never removed from
+// a region that stays.
 #pragma once
 
 #include <reflir/impl/flow/work.hpp>
@@ -16,7 +22,7 @@ class DeadCode {
       is_past[block] = true;
       for (const Id id : work_.InstructionsOf(block)) {
         const Instruction& own = work_.instructions[id];
-        // A region with a cycle may never end.
+        // A region with a cycle may never end, so a jump backwards is needed, and keeps the region's owner.
         const auto goes_back = [&](Id next) { return is_past[next]; };
         const bool is_silent = own.results.empty() && own.next != kNone;
         if (own.effects.any() || is_silent || (own.next == kNone && AnyOf(cfg.successors[block], goes_back))) Need(id);
@@ -42,6 +48,8 @@ class DeadCode {
     if (const Id value = work_.ValueAt(use); !Exchange(is_used_[value], true)) values_.push_back(value);
   }
 
+  /// Marks what a needed instruction needs: the instruction around it, its operands, and the terminators in its
+  /// regions.
   void Visit(Id id) {
     const Instruction& own = work_.instructions[id];
     Need(work_.OwnerOf(own.block));
@@ -54,6 +62,7 @@ class DeadCode {
     }
   }
 
+  /// Marks what a used value needs: its instruction, or for a block's parameter the argument on each edge.
   void VisitValue(Id id) {
     const Value& value = work_.values[id];
     if (value.kind == Value::kResult) Need(value.owner);
@@ -70,8 +79,8 @@ class DeadCode {
 
   Work& work_;
   LeanVector<bool> is_needed_, is_used_;
-  Stack<Id> instructions_, values_;  ///< Those that are yet to be visited.
-  LeanVector<Id> positions_;         ///< Of each parameter in its block.
+  Stack<Id> instructions_, values_;  ///< The two worklists: marked, but not yet visited.
+  LeanVector<Id> positions_;         ///< The index of each parameter in its block. It is filled on first use.
 };
 
 }  // namespace reflir::detail::flow

@@ -1,4 +1,14 @@
-// Giving some edges a copy of the block that they lead to.
+// Loop rotation and tail duplication. Both give some of the edges into a block their own copy of that block.
+//
+// A copy defines the values of its original again, as assignments (see body.hpp). Finish then restores SSA form with
+// SsaBuilder, and tidies up with BlockCleaner. Rotation copies a loop's header for the edges that enter the loop:
+//
+//     Before                              After
+//     ^entry: jump ^test                  ^entry: branch c, ^step, ^done
+//     ^test:  branch c, ^step, ^done      ^step:  ...; branch c, ^step, ^done
+//     ^step:  ...; jump ^test
+//
+// Here BlockCleaner has joined the copy of `^test` to `^entry`, and the original to `^step`.
 #pragma once
 
 #include <reflir/impl/flow/blocks.hpp>
@@ -6,11 +16,12 @@
 
 namespace reflir::detail::flow {
 
-/// A copy assigns the values of its original again, until Finish has built SSA form anew for those.
+/// One run of either pass. `max_size` is the most instructions that a block may have to be copied.
 class Duplication {
  public:
   Duplication(Work& work, std::size_t max_size) : work_(work), cfg_(work.cfg()), loops_(cfg_), max_size_(max_size) {}
 
+  /// Rotates each loop whose header is small and can leave the loop, unless the source of a back edge can leave it too.
   void RotateLoops() {
     LeanVector<std::pair<Id, LeanVector<Id>>> chosen;
     for (const Id header : LeanSpan<const Id>(loops_.tree.order).From(1)) {
@@ -29,6 +40,8 @@ class Duplication {
     Finish();
   }
 
+  /// Gives each unconditional jump to a small block its own copy, but leaves one edge to the original. It skips loop
+  /// headers, and blocks that are a single instruction without operands.
   void DuplicateTails() {
     const std::size_t known = work_.edges.size();
     for (const Id block : cfg_.order) {
@@ -50,6 +63,7 @@ class Duplication {
   }
 
  private:
+  /// Whether the block is small enough, and has only instructions without inner scopes.
   [[nodiscard]] bool MayCopy(Id block) const {
     if (work_.SizeOf(block, max_size_) > max_size_) return false;
     for (const Id id : work_.InstructionsOf(block)) {
@@ -58,12 +72,14 @@ class Duplication {
     return true;
   }
 
+  /// Returns a fresh value that counts as a further definition of the same variable as `value`.
   Id NewAssignment(Id value) {
     const Id again = work_.assignments.push_back(work_.Fresh(value));
     work_.values[again].origin = work_.values[value].origin;
     return again;
   }
 
+  /// Inserts a copy of the block, and redirects these edges to it.
   void Copy(Id block, LeanSpan<const Id> edges) {
     const Id copy = work_.InsertBlockLike(block, block);
     for (const Id i : IdsOf(work_.blocks[block].parameters))

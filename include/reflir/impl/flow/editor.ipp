@@ -1,4 +1,7 @@
-// Defines what <reflir/flow/editor.hpp> declares: a Body, with checks before each change.
+// Defines what <reflir/flow/editor.hpp> declares. An Editor is a Body (body.hpp) with checks before each change.
+//
+// A Body checks nothing, and cannot undo a change. So each edit here makes all its checks first, and only then calls
+// the Body, which is why an edit that throws has changed nothing.
 #pragma once
 
 #include <reflir/flow/editor.hpp>
@@ -8,6 +11,7 @@
 namespace reflir {
 namespace detail::flow {
 
+/// Returns the Body's id for an instruction. Throws a KeyError if there is none, or if it has been erased.
 inline Id Checked(const Body& body, InstructionId id) {
   if (id.number == Body::kRoot || id.number >= body.instructions.size() ||
       body.instructions[id.number].block == kNone) {
@@ -23,13 +27,14 @@ inline Id Checked(const Body& body, BlockId id) {
   return id.number;
 }
 
+/// Checks a block as Checked does, and also throws if it is the unlabelled block of a plain list of instructions.
 inline Id Labelled(const Body& body, BlockId id) {
   if (body.blocks[Checked(body, id)].label == kNone)
     throw ValueError("this region is one list of instructions, and has no blocks");
   return id.number;
 }
 
-/// The instruction before which it is, or none.
+/// Checks an insertion point. Returns the instruction to insert in front of, or kNone for the end of the block.
 inline Id Checked(const Body& body, AnyEditor::Place place) {
   if (place.before && body.instructions[Checked(body, place.before)].block != place.block.number) {
     throw ValueError("the instruction of this place is not in its block");
@@ -38,6 +43,7 @@ inline Id Checked(const Body& body, AnyEditor::Place place) {
   return place.before.number;
 }
 
+/// Returns the value of a variable, and adds one if the function has not mentioned the variable.
 inline Id VariableIn(Body& body, const ObjectRef& variable) {
   if (!IsVariable(&*variable)) ThrowWrongNode("a variable", variable.get());
   const Id known = body.Find(variable.get());
@@ -50,7 +56,8 @@ inline Id NewVariableIn(Body& body, const ObjectRef& variable) {
   return id;
 }
 
-/// Instructions and blocks that are to go, with all that is in them.
+/// Collects the instructions and values that an edit is about to erase, including those in regions, to check that
+/// nothing else uses them.
 class ErasedSet {
  public:
   explicit ErasedSet(Body& body) : body_(body) {}
@@ -69,7 +76,7 @@ class ErasedSet {
     for (const Id id : body_.InstructionsOf(block)) AddInstruction(id);
   }
 
-  /// Throws if one of their values has a use that stays, unless `is_kept(value)`.
+  /// Throws a ValueError if one of the values is used by an instruction that stays, unless `is_kept(value)` is true.
   template <class IsKept>
   void CheckUses(IsKept is_kept) {
     Sort(instructions_);
@@ -113,7 +120,8 @@ class ErasedSet {
   Stack<Id> instructions_;
 };
 
-/// Lists the variables that an instruction or a block defines, in its regions too. It throws what reading it would.
+/// Lists the variables that an instruction or a block defines, including in its regions, sorted by address. It throws
+/// whatever reading the node into a Body would throw, and also if a variable is defined twice.
 inline void ListDefined(const ObjectRef& root, Stack<const Object*>& defined) {
   Parts parts;
   Stack<const Object*> pending;
@@ -137,7 +145,8 @@ inline void ListDefined(const ObjectRef& root, Stack<const Object*>& defined) {
   }
 }
 
-/// `leaving` has the values that may be defined again, in order.
+/// Throws a ValueError if one of the variables already has a definition. `erased` is a sorted list of the values that
+/// are about to lose theirs, and so may be defined again.
 inline void CheckNew(const Body& body, LeanSpan<const Object* const> defined, LeanSpan<const Id> erased = {}) {
   for (const Object* variable : defined) {
     const Id id = body.Find(variable);

@@ -1,4 +1,4 @@
-// What a ControlFlow knows of its function.
+// The state behind a ControlFlow: a Body, its Cfg, and the analyses that are computed on first use. See cfg.hpp.
 #pragma once
 
 #include <mutex>
@@ -7,7 +7,7 @@
 
 namespace reflir::detail::flow {
 
-/// The parts that are worked out on demand are guarded by one lock.
+/// Threads may share an Index. One mutex guards the analyses that are computed on first use.
 struct Index {
   struct Live {
     Adjacency in, out;
@@ -21,10 +21,12 @@ struct Index {
     for (const Id block : cfg.order) {
       if (body.blocks[block].region == region) order.push_back(block);
     }
+    // A plain list of instructions has no block node, so the function itself stands for its only block.
     if (!order.empty() && body.blocks[order[0]].node == nullptr) body.blocks[order[0]].node = function.get();
   }
 
-  /// From its node or its label. With `anywhere`, also in an inner region.
+  /// Finds a block of the region from its node or its label, or throws a KeyError. With `anywhere`, the block may be in
+  /// any region of the function.
   [[nodiscard]] Id BlockOf(const ObjectRef& given, bool anywhere = false) const {
     if (!order.empty() && body.blocks[order[0]].node == given.get()) return order[0];
     const FieldInfo* field =
@@ -43,7 +45,7 @@ struct Index {
   const Loops& loops() {
     return Once(loops_, [&] { return Loops(cfg); });
   }
-  /// For each loop, the blocks that are in no inner one.
+  /// For each loop, its blocks that are not in an inner loop.
   const Adjacency& own_blocks() {
     const Loops& all = loops();
     return Once(own_blocks_, [&] {
@@ -53,7 +55,8 @@ struct Index {
     });
   }
 
-  /// Block 0 stands for the end.
+  /// The dominator tree of the reversed graph. Its root, block 0, stands for a common exit after all blocks that have
+  /// no successors.
   const Tree& post_dominators() {
     return Once(post_dominators_, [&] {
       const Adjacency backwards(cfg.count, [&](auto add) {
@@ -72,8 +75,8 @@ struct Index {
 
   Body body;
   Cfg cfg;
-  Id region = 0;
-  LeanVector<Id> order;  ///< Of that region.
+  Id region = 0;         ///< The region that the ControlFlow describes.
+  LeanVector<Id> order;  ///< The reachable blocks of that region, in reverse post-order.
 
  private:
   template <class T, class Make>
@@ -82,6 +85,8 @@ struct Index {
     return part ? *part : part.emplace(make());
   }
 
+  /// Computes liveness one value at a time. It first lists the blocks that define each value (`kills`), and those that
+  /// use it before defining it (`exposed`). A LiveSearch then runs from each of the latter.
   Live FindLive() {
     LeanVector<std::pair<Id, Id>> exposed, kills, in, out;
     LeanVector<Id> last_kill(body.values.size(), kNone);
@@ -95,7 +100,8 @@ struct Index {
         const Id home = body.blocks[body.BlockOf(value)].region;
         const bool is_own =
             body.values[value].is_local() && body.values[value].kind != Value::kLabel && (home == region || home == 0);
-        // Of the parameters only the function's count, and its own name does not.
+        // Parameters of instructions count only if they are the function's. The function's result, which is its own
+        // name, does not count.
         const bool is_inner = (body.values[value].kind == Value::kParameter) != (home == 0);
         if (is_own && !is_inner && last_kill[value] != block) exposed.push_back({value, block});
       };

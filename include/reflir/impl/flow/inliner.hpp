@@ -1,4 +1,11 @@
-// Inlining over the call graph of a module.
+// Bottom-up inlining over the call graph of a module.
+//
+// A depth-first search finishes each function after its callees, so what is inlined has had its own calls inlined
+// already. A call of an unfinished function closes a cycle, and stays. If `main` calls `f`, `f` calls `g` and `g` calls
+// `f`, then `g` is finished first and keeps its call. Then `g` is inlined into `f`, and `f` into `main`.
+//
+// A callee with one block is inserted in place of the call. For any other, the caller's block is split after the call.
+// The call's results become the parameters of the second half, and each return becomes a jump there.
 #pragma once
 
 #include <functional>
@@ -9,7 +16,7 @@
 
 namespace reflir::detail::flow {
 
-/// A function is done after its callees. A call of one that is not done, which closes a cycle, stays.
+/// One run over a module. Functions are numbered in the order in which the module has them.
 class Inliner {
  public:
   Inliner(const Hooks& hooks, InlineOptions options) : hooks_(hooks), options_(options) {}
@@ -52,13 +59,13 @@ class Inliner {
   };
   struct Function {
     bool is_begun = false;
-    Box<Work> work{};  ///< Until it is done.
+    Box<Work> work{};  ///< Set from Begin until Finish.
     LeanVector<Call> calls{};
-    std::size_t next = 0;
-    /// Of one that is done and can be inlined.
+    std::size_t next = 0;  ///< The next of `calls` for the search to follow.
+    /// The number of instructions. It is SIZE_MAX until the function is finished, and if it cannot be inlined.
     std::size_t size = SIZE_MAX;
     std::size_t parameters = 0;
-    std::size_t least_results = SIZE_MAX;
+    std::size_t least_results = SIZE_MAX;  ///< The fewest values that any of its returns gives.
     bool has_one_block = false;
   };
 
@@ -66,6 +73,7 @@ class Inliner {
     return AllOf(nodes, [](const ObjectRef& node) { return node.defined() && IsVariable(node.get()); });
   }
 
+  /// Reads a function, and lists its calls of the module's functions.
   void Begin(Id number) {
     Function& function = functions_[number];
     Work& work = *(function.work = Box(new Work((*nodes_)[number], hooks_, true)));
@@ -77,11 +85,12 @@ class Inliner {
     }
   }
 
+  /// Inlines the calls whose callees are finished and small enough, and stores the function's new node.
   void Finish(Id number) {
     Function& function = functions_[number];
     Work& work = *function.work;
     std::size_t growth = 0;
-    // From the last, so that no instruction moves to a new block twice.
+    // The last call goes first, so that splitting blocks moves no instruction twice.
     for (std::size_t i = function.calls.size(); i-- > 0 && growth < options_.max_growth;) {
       const auto [id, callee] = function.calls[i];
       if (functions_[callee].size <= options_.max_callee && Expand(work, id, callee)) growth += functions_[callee].size;
@@ -96,6 +105,7 @@ class Inliner {
     function.work = nullptr;
   }
 
+  /// Inlines a finished function into itself, up to `max_recursion` times and while it is small enough.
   void InlineRecursion(Id number) {
     Function& function = functions_[number];
     const auto is_own = [&](const Call& call) { return call.callee == number; };
@@ -109,6 +119,8 @@ class Inliner {
     function.next = function.calls.size();
   }
 
+  /// Records what callers need to know of a finished function. It can be inlined only if it has one region and no
+  /// operands, and each return gives variables and ends a block of that region.
   void Describe(Work& work, Function& function) const {
     const Id entry = work.regions[1].first;
     function.size = function.least_results = SIZE_MAX;
@@ -129,6 +141,8 @@ class Inliner {
     function.size = all.size() - 1;
   }
 
+  /// Replaces one call by a copy of function `number` with fresh variables. Returns false, and changes nothing, if the
+  /// arguments or results do not match, or if the block would have to be split and cannot be.
   bool Expand(Work& work, Id call, Id number) {
     const Function& callee = functions_[number];
     const std::optional<CallSite> site = work.Ask(hooks_.call, call);
@@ -144,6 +158,7 @@ class Inliner {
       copy.ReplaceUses(value, copy.ValueOf(site->arguments[next++].get()));
     for (const Id value : copy.blocks[entry].parameters)
       copy.ReplaceUses(value, copy.ValueOf(site->arguments[next++].get()));
+    // If the instruction is a return, erases it and gives the values that it returned.
     const auto returned_by = [&](Id id) -> std::optional<LeanVector<Id>> {
       const auto nodes = work.instructions[id].is_plain() && work.instructions[id].edges.empty()
                              ? work.Ask(hooks_.returned, id)
@@ -181,8 +196,8 @@ class Inliner {
   const Hooks& hooks_;
   InlineOptions options_;
   LeanVector<Function> functions_;
-  std::vector<ObjectRef>* nodes_ = nullptr;
-  PointerMap<Id> numbers_;  ///< By name.
+  std::vector<ObjectRef>* nodes_ = nullptr;  ///< The current node of each function.
+  PointerMap<Id> numbers_;                   ///< The number of each function, by the variable in its `symbol` field.
 };
 
 }  // namespace reflir::detail::flow

@@ -1,16 +1,35 @@
-// Into SSA form, by Cytron's frontiers. A pass that copies blocks uses it too, to mend what that breaks.
+// SSA construction, by the algorithm of Cytron et al. A pass that copies blocks also uses it, to restore SSA form.
+//
+// Here a variable is an origin together with its assignments (see body.hpp), and a phi is a block parameter that merges
+// its definitions. There are three steps:
+//
+//     PlacePhis      Proposes a phi at each block in the iterated dominance frontier of a variable's definitions. A
+//                    variable that no block uses before defining it gets none (semi-pruned SSA).
+//     The walk       Goes down the dominator tree with the current definition of each variable, and points each use at
+//                    it. It also notes which definition each edge would pass to each phi.
+//     KeepLivePhis   Turns the phis that are used, directly or through other phis, into parameters and arguments.
+//
+// Last, each assignment gets a variable node of its own. In this example, the frontier of `^then` is `^end`:
+//
+//     Before                                   After
+//     ^entry: x = 1; branch ^then, ^end        ^entry: x = 1; branch ^then, ^end(x)
+//     ^then:  x = 2; jump ^end                 ^then:  x1 = 2; jump ^end(x1)
+//     ^end:   return x                         ^end(x2): return x2
+//
+// Where no definition reaches a use or an edge, the hook `undefined` makes one at the start of the region.
 #pragma once
 
 #include <reflir/impl/flow/work.hpp>
 
 namespace reflir::detail::flow {
 
-/// A variable is an origin with its assignments. Each use of one gets the definition that reaches it.
+/// Gives each use of a variable the definition that reaches it.
 class SsaBuilder {
  public:
   explicit SsaBuilder(Work& work) : work_(work), cfg_(work.cfg()), count_(static_cast<Id>(work.values.size())) {}
 
-  /// With `looks_at_all`, also for a variable with one definition that does not dominate its uses.
+  /// Converts the variables that have assignments, or that are used though their first definition was erased. With
+  /// `looks_at_all`, it also converts a variable whose only definition does not dominate its uses.
   void Run(bool looks_at_all) {
     is_variable_.resize(count_);
     work_.assignments.EraseIf([&](Id value) { return !work_.values[value].is_local(); });
@@ -56,17 +75,19 @@ class SsaBuilder {
   }
 
  private:
-  /// A parameter that a block may need. Its value is `count_` plus its number.
+  /// A parameter that a block may need. The value of phi number i is `count_` + i.
   struct Phi {
     Id variable;
     Id block;
   };
+  /// The value that an edge would pass to a phi. It is kNone if no definition reaches the edge.
   struct Incoming {
     Id edge;
     Id phi;
     Id value;
   };
 
+  /// Returns the origin of a value if that is being converted, and otherwise kNone.
   [[nodiscard]] Id VariableOf(Id value) const {
     return value < count_ && is_variable_[work_.values[value].origin] ? work_.values[value].origin : kNone;
   }
@@ -74,7 +95,7 @@ class SsaBuilder {
   void PlacePhis() {
     LeanVector<std::pair<Id, Id>> definitions;
     LeanVector<Id> last_block(count_, kNone);
-    LeanVector<bool> crosses(count_);  // Whether it is used in a block that has not defined it first.
+    LeanVector<bool> crosses(count_);  // Whether some block uses the variable before defining it.
     for (const Id block : cfg_.order) {
       const auto define = [&](LeanSpan<const Id> values, Id region) {
         for (const Id value : values) {
@@ -122,6 +143,7 @@ class SsaBuilder {
                      "belongs to the entry block");
   }
 
+  /// Makes `value` the current definition of the variable, until the walk leaves the block.
   void Define(Id variable, Id value) { shadowed_.push_back({variable, Exchange(current_[variable], value)}); }
   void DefineAll(LeanSpan<const Id> values) {
     for (const Id value : values) {
@@ -129,6 +151,7 @@ class SsaBuilder {
     }
   }
 
+  /// Points a use at the current definition of its variable.
   void Resolve(Id use) {
     const Id variable = VariableOf(work_.ValueAt(use));
     if (variable == kNone) return;
@@ -139,6 +162,7 @@ class SsaBuilder {
     work_.SetUse(use, current_[variable] != kNone ? current_[variable] : Undefined(variable));
   }
 
+  /// Returns the value that stands for the variable where it has no definition. It is made on first use.
   Id Undefined(Id variable) {
     if (undefined_[variable] != kNone) return undefined_[variable];
     const Id value = work_.Fresh(variable);
@@ -175,14 +199,15 @@ class SsaBuilder {
 
   Work& work_;
   const Cfg& cfg_;
-  Id count_;  ///< Of the values that there were. The next four are by those.
+  Id count_;  ///< The number of values at the start. The next four lists are indexed by those values.
   LeanVector<bool> is_variable_;
+  /// For each variable: the region that defines it, its current definition in the walk, and the result of Undefined.
   LeanVector<Id> regions_, current_, undefined_;
   LeanVector<Phi> phis_;
-  Adjacency phis_at_;
+  Adjacency phis_at_;  ///< The phis of each block.
   Stack<Incoming> incoming_;
-  Stack<std::pair<Id, Id>> shadowed_;
-  Stack<std::size_t> marks_;
+  Stack<std::pair<Id, Id>> shadowed_;  ///< The undo log of `current_`: a variable and its earlier definition.
+  Stack<std::size_t> marks_;           ///< The size of `shadowed_` at the start of each open block.
 };
 
 }  // namespace reflir::detail::flow

@@ -1,4 +1,9 @@
-// Making valid SSA of a random function, for Generate.
+// Repairs a randomly generated function so that it is valid SSA, for Generate.
+//
+// First each jump is pointed at a block of its region, and unreachable blocks are erased. Then a walk of the dominator
+// tree keeps a stack of the values that are visible. A use of any other value is replaced by a random visible value of
+// the same type, and each edge gets arguments in the same way. So `%b = neg(%z)`, where `%z` is defined later, may
+// become `%b = neg(%a)`. If no value fits, the instruction is erased, unless it ends its block.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +11,7 @@
 
 namespace reflir::detail::flow {
 
-/// What it cannot mend is left for Diagnose to find.
+/// Any fault that this class cannot repair is left for Diagnose to find.
 class Mender {
  public:
   Mender(Body& body, std::uint64_t seed) : body_(body), seed_(seed) {}
@@ -55,11 +60,12 @@ class Mender {
   }
 
  private:
+  /// Returns a pseudo-random number below `count`.
   std::size_t RandomBelow(std::size_t count) { return (seed_ = HashMix(seed_, count)) % count; }
   void Show(LeanSpan<const Id> values) { visible_.Append(values.begin(), values.end()); }
   bool IsSeen(Id value) { return body_.values[value].kind == Value::kOuter || Contains(visible_, value); }
 
-  /// A visible value of the same type, or none.
+  /// Returns a random visible value whose type is that of `value` or a subtype, or kNone.
   Id Like(Id value) {
     LeanVector<Id> fitting = visible_;
     fitting.EraseIf([&](Id other) {
@@ -68,7 +74,8 @@ class Mender {
     return fitting.empty() ? kNone : fitting[RandomBelow(fitting.size())];
   }
 
-  /// Each block keeps one instruction with successors, and those reach the blocks in turn.
+  /// Erases the empty blocks of a region, and leaves each other block at most one instruction with successors, at its
+  /// end. The edges are pointed at the blocks in order, so that most become reachable, or else at random ones.
   void MendJumps(Id region) {
     LeanVector<Id> targets;
     for (const Id block : body_.BlocksOf(region)) {
@@ -101,8 +108,8 @@ class Mender {
   Body& body_;
   std::uint64_t seed_;
   LeanVector<Id> visible_;
-  LeanVector<std::size_t> marks_;
-  LeanVector<bool> is_sound_;
+  LeanVector<std::size_t> marks_;  ///< The size of `visible_` at the start of each open block and instruction.
+  LeanVector<bool> is_sound_;      ///< For each open instruction, whether all its operands could be repaired.
 };
 
 }  // namespace reflir::detail::flow

@@ -1,10 +1,13 @@
-// Moving pure instructions to where they run less often.
+// Code motion: moves pure instructions out of loops, or down into the branch that needs them.
 #pragma once
 
 #include <reflir/impl/flow/work.hpp>
 
 namespace reflir::detail::flow {
 
+/// Loop-invariant code motion. An instruction moves to the preheader of the outermost loop that defines none of its
+/// operands. Blocks are visited in reverse post-order, so the operands have moved first. If a loop has
+/// `%t = mul(%a, %b)` and `%u = add(%t, %a)`, with `%a` and `%b` from outside, then `%t` moves out and `%u` follows it.
 class Hoisting {
  public:
   explicit Hoisting(Work& work)
@@ -39,14 +42,17 @@ class Hoisting {
   }
 
  private:
+  /// Whether the value is defined outside the loop, given the moves so far.
   [[nodiscard]] bool IsOutside(Id value, Id loop) const {
     if (homes_[value] != kNone) return !loops_.tree.IsAncestor(loop, homes_[value]);
     const Id block = work_.BlockOf(value);
     if (work_.values[value].kind != Value::kParameter) return !loops_.Holds(loop, block);
+    // A parameter of an instruction, such as the counter of a `for`, is outside only the loops within its regions.
     return cfg_.levels[loop] > cfg_.levels[block] + (work_.IsEntry(loop) ? 1 : 0);
   }
 
-  /// An instruction that runs once each time that the loop is entered. It may be the jump of a new block.
+  /// Returns an instruction that runs once each time that the loop is entered, in front of which hoisted code goes. For
+  /// a region that is its owner. Otherwise it is the jump of the preheader, which is made if the loop has none.
   Id PreheaderEnd(Id header) {
     if (preheader_ends_[header] != kNone) return preheader_ends_[header];
     if (work_.IsEntry(header)) return work_.OwnerOf(header);
@@ -69,11 +75,13 @@ class Hoisting {
   Work& work_;
   const Cfg& cfg_;
   const Loops loops_;
-  LeanVector<Id> homes_;           ///< By value: its loop, if it has moved.
-  LeanVector<Id> preheader_ends_;  ///< By header.
+  LeanVector<Id> homes_;           ///< For each value that has moved, the loop that it is now in. Otherwise kNone.
+  LeanVector<Id> preheader_ends_;  ///< The cache of PreheaderEnd, indexed by header.
 };
 
-/// To the lowest block that dominates all uses, and is in no other loop than the instruction was.
+/// Moves each movable instruction to the lowest block that dominates all its uses, but not into a loop that it was not
+/// in. So a value that only the `then` branch uses is computed there. Instructions are visited last to first, so that
+/// the operands of one that has moved can follow it.
 inline void Sink(Work& work) {
   const Cfg& cfg = work.cfg();
   const Loops loops(cfg);

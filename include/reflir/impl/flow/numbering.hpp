@@ -1,4 +1,14 @@
-// Value numbering along the dominator tree.
+// Dominator-based value numbering, which removes an instruction that repeats one that dominates it.
+//
+// A walk of the dominator tree keeps a hash table of the instructions so far. The uses of a repeat are replaced at
+// once, so equal values have the same id, and comparing operands is comparing ids. An instruction that reads memory
+// also has the state of memory in its key. That is a number which changes at each write, allocation or instruction with
+// regions, and at the start of a block unless that has exactly one predecessor in its region.
+//
+//     %a = load(%p)       It reads some state of memory.
+//     %b = load(%p)       The state is the same, so %b is replaced by %a.
+//     store(%q, %a)       A new state begins.
+//     %c = load(%p)       The state differs, so this load stays.
 #pragma once
 
 #include <reflir/algo/equal.hpp>
@@ -41,7 +51,7 @@ class ValueNumbering : public BlockVisitor {
     const std::uint64_t hash = HashOf(id);
     Id* const earlier = table_.Find(hash, [&](Id other) { return IsSame(id, other); });
     if (earlier == nullptr) return table_.Add(hash, id);
-    // One that does not dominate this lies in a part of the tree that is done.
+    // An earlier instruction that does not dominate this one is in a finished subtree, so this one takes its entry.
     if (!cfg_.tree.IsAncestor(work_.instructions[*earlier].block, own.block)) return void(*earlier = id);
     for (const Id i : Ids{0, own.results.count})
       work_.ReplaceUses(work_.ResultsOf(id)[i], work_.ResultsOf(*earlier)[i]);
@@ -49,7 +59,7 @@ class ValueNumbering : public BlockVisitor {
   }
 
  private:
-  /// Of all but the variables.
+  /// Hashes an instruction apart from its variables.
   struct Hasher : PartVisitor {
     void Node(const Object* node) {
       const FieldTable& table = FieldsOf(node->GetTypeInfo());
@@ -68,7 +78,7 @@ class ValueNumbering : public BlockVisitor {
     std::uint64_t hash = 0;
   };
 
-  /// The order of two operands does not count, since they may commute.
+  /// With exactly two operands, the hash does not depend on their order, since they may commute.
   std::uint64_t HashOf(Id id) {
     const Instruction& own = work_.instructions[id];
     Hasher hasher;
@@ -80,6 +90,8 @@ class ValueNumbering : public BlockVisitor {
     return HashMix(hasher.hash, operands);
   }
 
+  /// Whether two instructions compute the same results: they read the same values and memory, are alike in all other
+  /// fields, and their result variables have equal fields, such as a type.
   bool IsSame(Id id, Id other) {
     const Instruction &a = work_.instructions[id], &b = work_.instructions[other];
     if (a.operands.count != b.operands.count || a.results.count != b.results.count ||
@@ -108,7 +120,8 @@ class ValueNumbering : public BlockVisitor {
            });
   }
 
-  /// Equal but for their variables. PartWalk has bounded the depth.
+  /// Whether two nodes are equal apart from their variables. The recursion is shallow, since an instruction that is too
+  /// deep for PartWalk is never compared.
   static bool IsAlike(const Object* a, const Object* b) {
     if (a == b) return true;
     if (a == nullptr || b == nullptr) return false;
@@ -144,10 +157,10 @@ class ValueNumbering : public BlockVisitor {
   Work& work_;
   const Cfg& cfg_;
   IdTable<> table_;
-  /// A state of memory has a number, which each write changes.
+  /// The current state of memory, and the number of states so far.
   Id memory_ = 0, states_ = 0;
-  LeanVector<Id> memory_of_;     ///< By instruction: the state that it reads, or 0.
-  LeanVector<Id> memory_after_;  ///< By block.
+  LeanVector<Id> memory_of_;     ///< For each instruction, the state that it reads, or 0 if it reads none.
+  LeanVector<Id> memory_after_;  ///< For each block, the state at its end.
 };
 
 }  // namespace reflir::detail::flow

@@ -1,4 +1,19 @@
-// Out of SSA form: an argument and its parameter become one variable unless both are live at once.
+// SSA destruction: replaces the parameters of blocks by assignments, with as few copies as it can.
+//
+// There are two steps. Coalescing gives an argument and its parameter the same variable, unless they interfere, which
+// means that both are live at some point. The values that share a variable form a class in a union-find, and each class
+// keeps its live ranges over a linear numbering of the instructions. Then each edge gets copies for the arguments that
+// were not coalesced. Those form a parallel copy, which AddCopies puts in a sequence.
+//
+// Both examples are jumps back to the block `^loop(i, a, b)`:
+//
+//     Before                             After                                 Why
+//     j = i - 1; jump ^loop(j, a, b)     i = i - 1; jump ^loop                 `i` dies where `j` is defined.
+//     jump ^loop(i, b, a)                t = a; a = b; b = t; jump ^loop       `a` and `b` interfere, and their copies
+//                                                                              form a cycle.
+//
+// An edge of a conditional branch is split, so that its copies run on that edge alone. A constant is computed again
+// (rematerialised) in place of a copy.
 #pragma once
 
 #include <map>
@@ -14,7 +29,8 @@ class SsaDestroyer {
     LeanVector<Pair> pairs = Pairs();
     if (pairs.empty()) return;
     Number();
-    // Those in inner loops come first. Of the others, a constant is as cheap to make again as to copy.
+    // Pairs in inner loops are coalesced first. At the same depth constants come last, since computing one again is as
+    // cheap as a copy.
     Sort(pairs,
          [](const Pair& a, const Pair& b) { return a.weight != b.weight ? a.weight > b.weight : a.use < b.use; });
     for (const Pair& pair : pairs) Coalesce(pair.parameter, work_.ValueAt(pair.use));
@@ -25,7 +41,8 @@ class SsaDestroyer {
       if (work_.IsEntry(block) || work_.blocks[block].parameters.empty()) continue;
       for (const Id edge : work_.EdgesInto(block)) AddCopies(edge, block);
     }
-    // Only now, or a copy would take the place of a parameter that later edges still pass.
+    // The parameters are erased only now. Otherwise a copy would take over the value of an erased parameter, which
+    // later edges may still pass as an argument.
     for (const Id block : cfg_.order)
       work_.EraseParametersIf(block, [&](Id /*value*/) { return !work_.IsEntry(block); });
     for (const Id value : rematerialized_) {
@@ -35,19 +52,23 @@ class SsaDestroyer {
   }
 
  private:
+  /// A candidate for coalescing: a parameter, and the use that is its argument on one edge.
   struct Pair {
     Id parameter;
     Id use;
     std::size_t weight;
   };
-  /// Where values are live, as the ends of ranges by their starts. Instruction i reads at 2i and writes at 2i + 1.
+  /// Live ranges, as a map from the start of each to its exclusive end. Instruction number i reads its operands at 2i
+  /// and writes its results at 2i + 1.
   using Ranges = std::map<Id, Id>;
+  /// An entry of the union-find over values. The root has the live ranges of the whole class.
   struct Class {
-    Id parent = kNone;  ///< None until it has its ranges.
+    Id parent = kNone;  ///< kNone until ClassOf has computed the value's ranges.
     bool is_coalesced = false;
     Box<Ranges> ranges{};
   };
 
+  /// Whether the value is the only result of a pure instruction without operands.
   [[nodiscard]] bool IsConstant(Id value) const {
     const Value& own = work_.values[value];
     return own.kind == Value::kResult && work_.instructions[own.owner].operands.empty() &&
@@ -74,7 +95,7 @@ class SsaDestroyer {
     return pairs;
   }
 
-  /// Each block has a place of its own for its parameters.
+  /// Numbers the instructions in reverse post-order. Each block gets one more number at its start, for its parameters.
   void Number() {
     positions_.resize(work_.instructions.size());
     starts_.resize(cfg_.count);
@@ -91,6 +112,7 @@ class SsaDestroyer {
     return value;
   }
 
+  /// Returns the root of a value's class. On first use it computes the value's live ranges.
   Id ClassOf(Id value) {
     if (classes_[value].parent != kNone) return Find(value);
     const Id home = work_.BlockOf(value);
@@ -120,6 +142,7 @@ class SsaDestroyer {
     return classes_[value].parent = value;
   }
 
+  /// Merges the classes of a parameter and an argument, unless their live ranges overlap.
   void Coalesce(Id parameter, Id argument) {
     const Value::Kind kind = work_.values[argument].kind;
     if (kind != Value::kResult && kind != Value::kBlockParameter) return;
@@ -137,7 +160,8 @@ class SsaDestroyer {
     classes_[small].is_coalesced = classes_[large].is_coalesced = true;
   }
 
-  /// They take effect together, so one may have to wait for another, and a cycle needs a new variable.
+  /// Inserts the copies for one edge. They must act as if they all ran at once, so a copy waits until no other still
+  /// reads its destination. A cycle of copies is broken by saving one variable in a new one.
   void AddCopies(Id edge, Id target) {
     struct Copy {
       const Object* to;
@@ -145,6 +169,7 @@ class SsaDestroyer {
       Id value;
     };
     LeanVector<Copy> copies, constants;
+    // For each variable: how many waiting copies read it, and the index plus one of the copy that writes it.
     PointerMap<Id> readers, writer;
     const LeanVector<Id> arguments = work_.ArgumentsOf(edge);
     for (const Id i : IdsOf(arguments)) {
@@ -165,7 +190,7 @@ class SsaDestroyer {
       work_.InsertDefinition("copy", Work::Needed(work_.hooks.copy, "copy")(Share(to), Share(from)), to, block, before);
     };
     PointerMap<const Object*> saved;
-    // Each copy frees its source, whose own copy may then follow.
+    // Emits copy i if nothing still reads its destination. That may free its source, whose own copy then follows.
     const auto drain = [&](Id i) {
       while (i != kNone && copies[i].to != nullptr && readers[copies[i].to] == 0) {
         const Object* const from = copies[i].from;
@@ -188,7 +213,8 @@ class SsaDestroyer {
     }
   }
 
-  /// A jump that only this edge passes. It may be in a new block.
+  /// Returns an unconditional jump that runs only when this edge is taken. If the edge's terminator is not one, the
+  /// edge is split by a new block.
   Id JumpAlong(Id edge, Id target, LeanSpan<const Id> arguments) {
     if (work_.IsJump(work_.JumpOf(edge))) return work_.JumpOf(edge);
     const Id between = work_.InsertBlockLike(target, target);
@@ -200,10 +226,11 @@ class SsaDestroyer {
   Work& work_;
   const Cfg& cfg_;
   LiveSearch search_;
-  LeanVector<Class> classes_;  ///< By value.
-  LeanVector<Id> positions_, starts_;
-  LeanVector<Id> ends_, touched_;  ///< Of the value at hand: by block, and which blocks have one.
-  LeanVector<Id> rematerialized_;
+  LeanVector<Class> classes_;          ///< Indexed by value.
+  LeanVector<Id> positions_, starts_;  ///< The position of each instruction, and of the start of each block.
+  /// Scratch lists of ClassOf: where the value's range ends in each block, and the blocks in which it has a range.
+  LeanVector<Id> ends_, touched_;
+  LeanVector<Id> rematerialized_;  ///< The constants that were computed again, whose originals may now be unused.
 };
 
 }  // namespace reflir::detail::flow

@@ -1,4 +1,16 @@
-// What an instruction holds: its operands, results, successors and regions, wherever its fields have them.
+// Finds the operands, results, successors and regions of an instruction, in whichever fields its type keeps them.
+//
+// The library has no instruction type of its own, so the role of each variable follows from the options of the field
+// that holds it. PartWalk visits the fields in order, and Parts collects what it finds into flat lists. For
+// `%r = invoke(%f, %a) ^ok(%x), ^failed()` those are:
+//
+//     operands     %f, %a
+//     results      %r
+//     successors   ^ok with one argument, ^failed with none
+//     arguments    %x
+//
+// Parts::Write runs the same walk over a copy of the instruction, and stores the next item of each list wherever the
+// reading took one. body.hpp uses both directions.
 #pragma once
 
 #include <cstdint>
@@ -14,12 +26,13 @@ namespace reflir::detail::flow {
 using Id = std::uint32_t;
 inline constexpr Id kNone = UINT32_MAX;
 
-/// A parameter is any definition that is no result, such as the counter of a loop with a region.
+/// What a variable is to its instruction. A result is a definition with a `reach`, in the instruction's own fields. Any
+/// other definition is a parameter, such as the counter of a loop with a region.
 enum class Role : std::uint8_t { kOperand, kResult, kParameter, kSuccessor };
 
 inline bool IsVariable(const Object* node) { return node->GetTypeInfo().kind == NodeKind::kVariable; }
 
-/// For a field that is a list of nodes.
+/// Calls `visit(node)` for each item of a field that is a list of nodes. `origin` is the node or struct with the field.
 template <class Visit>
 REFLIR_INLINE inline void ForEachItem(const FieldTable& table, const FieldInfo& field, const void* origin,
                                       Visit visit) {
@@ -38,7 +51,8 @@ REFLIR_INLINE inline void ForEachItem(const FieldTable& table, const FieldInfo& 
   for (const Any& item : ItemsOf(list.object())) take(item.object());
 }
 
-/// Sets a field that is a list. A std::vector takes copies, so then the Array in between need not count its items.
+/// Sets a field that is a list of nodes, by way of a temporary Array. A std::vector of Refs copies the items out of
+/// that Array, so in that case the Array only borrows them, which saves changing their reference counts.
 inline void SetItems(const FieldTable& table, const FieldInfo& field, void* origin,
                      LeanSpan<const Object* const> items) {
   struct Loan {
@@ -54,25 +68,28 @@ inline void SetItems(const FieldTable& table, const FieldInfo& field, void* orig
   ConvertAndAssign(table, field, origin, loan.array);
 }
 
-/// Hears of nothing. A visitor of PartWalk derives from it.
+/// The base for a visitor of PartWalk. Each of its callbacks does nothing.
 struct PartVisitor {
-  /// It is given a copy to change, and gets copies of the nodes in that.
+  /// A visitor that sets this is run on a copy of the instruction, which the walk changes. The walk then copies the
+  /// inner nodes too.
   static constexpr bool kWrites = false;
 
-  /// Returns the node that is to stand there.
+  /// Called for each variable. If the visitor writes, the node that it returns replaces the variable.
   static const Object* Variable(const Object* variable, Role /*role*/) { return variable; }
-  /// Each node that is no variable, the instruction first.
+  /// Called for each node that is not a variable, starting with the instruction.
   static void Node(const Object* /*node*/) {}
-  /// Instead, for one that is too deep to be walked by recursion.
+  /// Called in place of Node for a map, or for a subterm that is too deep to walk by recursion. Its free variables are
+  /// then visited as operands.
   static void Deep(const Object* /*node*/) {}
-  /// Those of the last successor.
+  /// Called for the field with the arguments of the successor that was visited last.
   static void Arguments(const FieldTable& /*table*/, const FieldInfo& /*field*/, void* /*origin*/) {}
+  /// Called for a field with the option `region`. The walk does not enter it.
   static void Region(const FieldTable& /*table*/, const FieldInfo& /*field*/, void* /*origin*/) {}
 };
 
 inline bool IsClosed(const Object* node, int depth = 0);
 
-/// The one walk by which an instruction is read and written, so the two agree on the order of its parts.
+/// Visits the parts of an instruction. Reading and writing both use this walk, so they agree on the order of the parts.
 template <class Visitor>
 class PartWalk {
  public:
@@ -83,7 +100,7 @@ class PartWalk {
     Record(FieldsOf(node->GetTypeInfo()), const_cast<Object*>(node), Role::kOperand, 0);
   }
 
-  /// `depth` is that of the node that holds it. Returns null unless it is to be replaced.
+  /// Visits one child, where `depth` is that of the node that holds it. Returns its replacement, or null to keep it.
   REFLIR_INLINE ObjectRef Child(const Object* node, Role role, int depth) {
     if (node == nullptr) return nullptr;
     if (!IsVariable(node)) return Inner(node, role, depth);
@@ -94,6 +111,7 @@ class PartWalk {
  private:
   static constexpr int kDeepest = 3;
 
+  /// Visits the fields of a node or a struct. Their variables have `role`, unless a field's options give another.
   void Record(const FieldTable& table, void* origin, Role role, int depth) {
     for (const FieldInfo& field : table.links()) {
       const FieldOptions& options = field.options;
@@ -118,6 +136,7 @@ class PartWalk {
     }
   }
 
+  /// Visits a field that is a Ref.
   REFLIR_INLINE void Handle(const FieldType& type, void* field, Role role, int depth) {
     ObjectRef& held = *static_cast<ObjectRef*>(field);
     ObjectRef now = Child(held.get(), role, depth);
@@ -126,6 +145,7 @@ class PartWalk {
     held = std::move(now);
   }
 
+  /// Visits a field of any type.
   void Value(const FieldType& type, void* field, Role role, int depth) {
     if (!type.may_hold_nodes) return;
     if (type.kind == FieldKind::kRef) return Handle(type, field, role, depth);
@@ -159,6 +179,7 @@ class PartWalk {
     return copy;
   }
 
+  /// Visits a child that is not a variable. Returns its replacement, or null to keep it.
   ObjectRef Inner(const Object* node, Role role, int depth) {
     if (Has(node, kIsLeaf)) {
       visitor_.Node(node);
@@ -192,7 +213,7 @@ class PartWalk {
   Visitor& visitor_;
 };
 
-/// Whether it has no variable and no region.
+/// Whether the node contains no variable and no region, as with a constant.
 inline bool IsClosed(const Object* node, int depth) {
   struct Finder : PartVisitor {
     const Object* Variable(const Object* variable, Role /*role*/) {
@@ -206,12 +227,13 @@ inline bool IsClosed(const Object* node, int depth) {
   return !finder.found;
 }
 
-/// The parts of one instruction, each kind in the order of the fields.
+/// The parts of one instruction. Each list is in the order of the fields.
 struct Parts : PartVisitor {
   struct Successor {
     const Object* label;
-    std::uint32_t arguments;  ///< How many of those are its.
+    std::uint32_t arguments;  ///< How many items of Parts::arguments belong to this successor.
   };
+  /// A field with the option `region`. `origin` is the node or struct that has the field.
   struct Nested {
     const FieldTable* table;
     const FieldInfo* field;
@@ -232,7 +254,8 @@ struct Parts : PartVisitor {
   }
 
   using Items = LeanVector<const Object*>;
-  /// A copy of the instruction that has these parts, and if `lists` are given, those in its regions.
+  /// Returns a copy of the instruction that has these parts. If `lists` is not empty, it has the new items of each
+  /// region.
   [[nodiscard]] ObjectRef Write(const Object* instruction, LeanSpan<const Items> lists = {}) const;
 
   REFLIR_INLINE const Object* Variable(const Object* variable, Role role) {
@@ -274,7 +297,7 @@ struct Parts : PartVisitor {
   Stack<const Object*> operands, results, parameters, arguments;
   LeanVector<Successor> successors;
   LeanVector<Nested> regions;
-  Effects effects;  ///< Of all its nodes, but for those in regions.
+  Effects effects;  ///< The effects of all nodes of the instruction, apart from those in its regions.
   bool is_deep = false;
 };
 
@@ -302,7 +325,7 @@ inline ObjectRef Parts::Write(const Object* instruction, LeanSpan<const Items> l
       lists = lists.From(1);
     }
 
-    const Object* const* next[3];
+    const Object* const* next[3];  ///< The next operand, result and parameter, indexed by Role.
     const Object* const* argument;
     const Successor* successor;
     LeanSpan<const Items> lists;

@@ -1,4 +1,14 @@
-// Rules on instructions, whose patterns see through the names of results.
+// Applies rewrite rules to the instructions of a function in SSA form, with a worklist.
+//
+// If a result `stands_for` a pure expression, a pattern sees through the variable to that expression. So the rule
+// `sub(add(?x, ?y), ?y) => ?x` matches the second of these instructions:
+//
+//     %s = add(%a, %b)
+//     %d = sub(%s, %b)
+//
+// The replacement is the variable `%a`, so the uses of `%d` become uses of `%a`, their instructions are queued again,
+// and `%d` is erased. `%s` is left for dead code elimination. A replacement with new inner nodes is flattened into
+// instructions by the hook `name`.
 #pragma once
 
 #include <reflir/algo/rewrite.hpp>
@@ -52,7 +62,7 @@ class Peephole {
     if (!Exchange(is_queued_[id], true)) queue_.push_back(id);
   }
 
-  /// Those of the users too, since a pattern may reach through them.
+  /// Queues the users of a value, and their users too, since a pattern may see through the former.
   void QueueUsers(Id value, int levels = 2) {
     for (const Id use : work_.UsesOf(value)) {
       const Id user = work_.uses[use].instruction;
@@ -62,6 +72,7 @@ class Peephole {
     }
   }
 
+  /// Returns the pure expression that a variable stands for, or null. It notes the pair in `seen_`.
   const Object* MeaningOf(const Object* variable) {
     const Id value = IsVariable(variable) ? work_.Find(variable) : kNone;
     if (value == kNone || work_.values[value].kind != Value::kResult) return nullptr;
@@ -71,11 +82,13 @@ class Peephole {
     return seen_.push_back({meaning, value}).first;
   }
 
+  /// Returns the value through which the current match reached this expression, or null.
   const Id* Seen(const Object* expression) const {
     const auto* found = FindIf(seen_, [&](const auto& one) { return one.first == expression; });
     return found != nullptr ? &found->second : nullptr;
   }
 
+  /// Tries each rule on the instruction's expression and then on the instruction itself, until one fires.
   void Visit(Id id) {
     if (work_.instructions[id].block == kNone || !work_.instructions[id].is_plain()) return;
     for (const Rule& rule : rules_.rules) {
@@ -87,6 +100,7 @@ class Peephole {
     }
   }
 
+  /// Tries one rule at `root`, which is the instruction `id` or its expression. Returns whether the rule gave a result.
   bool Fire(const Rule& rule, Id id, const Object* root) {
     const Program& program = Program::Of(*rule.pattern.search());
     ObjectRef result;
@@ -115,7 +129,9 @@ class Peephole {
     return true;
   }
 
-  /// What the pattern saw through gets its name back, and what is new gets an instruction before this one.
+  /// Flattens the nodes below `root`. An expression that the pattern saw through becomes its variable again, and a new
+  /// one gets an instruction in front of `before`. The child `unnamed` stays an expression, since the root's own result
+  /// stands for it.
   ObjectRef Named(const ObjectRef& root, const Object* unnamed, Id before) {
     const auto on_entry = [&](const ObjectRef& node) -> ObjectRef {
       if (const Id* value = node.get() != unnamed ? Seen(node.get()) : nullptr) return work_.VariableOf(*value);
@@ -151,7 +167,8 @@ class Peephole {
     const SpliceNode* splice = replacement.as<SpliceNode>();
     const ObjectRef old = Share(work_.NodeOf(id));
     const LeanVector<Id> results(work_.ResultsOf(id).begin(), work_.ResultsOf(id).end());
-    // The old one stays as a place to insert at, but leaves its results to the new.
+    // The old instruction stays for now, to mark where to insert. It gives up its results, so that the new instructions
+    // can define them.
     for (const Id value : results) work_.values[value].kind = Value::kErased;
     work_.instructions[id].results.count = 0;
     for (const ObjectRef& item : splice != nullptr ? splice->items : std::vector{replacement}) {
@@ -170,10 +187,11 @@ class Peephole {
   const RuleSet& rules_;
   RewriteReport& report_;
   PatternMatcher matcher_;
-  LeanVector<std::pair<const Object*, Id>> seen_;  ///< The expressions that the match has looked at, and their values.
+  /// The expressions that the current match has seen through, each with the value that stands for it.
+  LeanVector<std::pair<const Object*, Id>> seen_;
   Stack<Id> queue_;
   LeanVector<bool> is_queued_;
-  std::size_t left_ = 0;
+  std::size_t left_ = 0;  ///< How many more rewrites are allowed.
 };
 
 }  // namespace reflir::detail::flow

@@ -1,4 +1,4 @@
-// Defines what <reflir/flow/region.hpp> declares.
+// Defines what <reflir/flow/region.hpp> declares. checks.hpp has the verifier, and mend.hpp the repairs for Generate.
 #pragma once
 
 #include <reflir/flow/region.hpp>

@@ -1,4 +1,4 @@
-// Throwing what the checks find.
+// Runs checks from checks.hpp, and throws their errors as an exception.
 #pragma once
 
 #include <reflir/impl/flow/checks.hpp>
@@ -6,7 +6,7 @@
 
 namespace reflir::detail::flow {
 
-/// Throws a DiagnosticError if `check(checks)` finds any.
+/// Calls `check(checks)`, and throws a DiagnosticError if that reports any error.
 template <class Check>
 void Require(const Body& body, Check check) {
   Diagnostics diagnostics;

@@ -1,4 +1,18 @@
-// Defines what <reflir/flow/saturation.hpp> declares.
+// Defines what <reflir/flow/saturation.hpp> declares: equality saturation on the pure instructions of a function.
+//
+// A candidate is an instruction that only gives a name to a pure expression. Its term is that expression, with the
+// terms of other candidates in place of their names. All terms go in one e-graph. The roots to extract are the values
+// that something other than a term uses. With rules that simplify `a + b + c - a`:
+//
+//     Instruction      Term                         What becomes of it
+//     s = add(a, b)    add(a, b)                    No extracted term has its class, and it ends up unused: erased.
+//     u = add(s, c)    add(add(a, b), c)            The same.
+//     d = sub(u, a)    sub(add(add(a, b), c), a)    A root, whose cheapest term gives `d = add(b, c)`.
+//     print(d)         None                         It stays.
+//
+// A walk of the dominator tree writes the extracted terms back. It tracks which classes are available, meaning that a
+// dominating instruction has their value. A candidate whose class is available is replaced by that value. Otherwise it
+// computes its extracted term, with new instructions in front of it for the subterms that are not available.
 #pragma once
 
 #include <cstddef>
@@ -12,8 +26,7 @@
 
 namespace reflir::detail::flow {
 
-/// An instruction is open if it only names a pure expression. Its term is that expression, with the terms of open
-/// operands in the place of their names.
+/// One run of the pass on one function.
 class Saturator {
  public:
   explicit Saturator(Work& work) : work_(work), terms_(work.values.size()), inlined_(work.values.size()) {}
@@ -67,7 +80,8 @@ class Saturator {
   }
 
  private:
-  /// An instruction without scopes has a bounded depth.
+  /// Returns `node` with the name of each candidate replaced by its term, if the field's type `needs` allows that. The
+  /// recursion is shallow, since a candidate is a plain instruction, and the terms that are put in are not walked.
   ObjectRef Inlined(const ObjectRef& node, const TypeInfo& needs) {
     if (const Id value = IsVariable(node.get()) ? work_.Find(node.get()) : kNone; value < terms_.size()) {
       const ObjectRef& term = terms_[value];
@@ -83,6 +97,7 @@ class Saturator {
 
   std::size_t ClassOf(const ObjectRef& term) { return graph_.Find(graph_.Add(term)).index(); }
 
+  /// Records an extracted term and each of its subterms as the choice for its class.
   void Note(const ObjectRef& root) {
     for (LeanVector<ObjectRef> pending{root}; !pending.empty();) {
       const ObjectRef term = pending.Pop();
@@ -91,7 +106,7 @@ class Saturator {
     }
   }
 
-  /// kNone if the term has no name here.
+  /// Returns the value that holds the term at this point of the walk, or kNone if there is none.
   Id ValueFor(const ObjectRef& term) {
     if (IsVariable(term.get())) {
       const Id value = work_.ValueOf(work_.Keep(term));
@@ -102,12 +117,14 @@ class Saturator {
     return known != available_.end() ? known->second : kNone;
   }
 
+  /// Makes the result of an instruction the available value of a class, until the walk leaves the block.
   void Offer(std::size_t own, Id id) {
     available_[offered_.push_back(own)] = work_.ResultsOf(id)[0];
     named_.push_back(id);
   }
 
-  /// Each operand becomes a name, for which an instruction may be put before this one, or stays if it gets none.
+  /// Returns `root` with each operand replaced by a variable. An operand that is not available gets a new instruction
+  /// in front of `before`, or stays an expression if the hook `name` gives none.
   ObjectRef Named(const ObjectRef& root, Id before) {
     struct Frame {
       ObjectRef term;
@@ -118,7 +135,7 @@ class Saturator {
       if (Frame& frame = frames.back(); frame.next != frame.operands.size()) {
         const ObjectRef operand = frame.operands[frame.next];
         LeanVector<ObjectRef> inner = egraph::OperandsOf(operand);
-        // A constant may stand in an instruction by itself.
+        // A constant for which `name` gives no instruction stays in the instruction that uses it.
         const bool stays = inner.empty() && !IsVariable(operand.get()) && !Name(operand).defined();
         if (const Id value = stays ? kNone : ValueFor(operand); stays || value != kNone) {
           frame.operands[frame.next++] = stays ? operand : work_.VariableOf(value);
@@ -146,25 +163,26 @@ class Saturator {
 
   Work& work_;
   EGraph graph_{{.own_variables = true}};
-  // By value.
+  // Indexed by value.
   LeanVector<ObjectRef> terms_;
-  LeanVector<std::uint32_t> inlined_;  ///< How many of its uses are in terms.
-  std::unordered_map<Id, Id> replaced_;
-  // By class.
+  LeanVector<std::uint32_t> inlined_;    ///< How many uses of the value were replaced by its term.
+  std::unordered_map<Id, Id> replaced_;  ///< For an erased candidate, the value that took its uses.
+  // Keyed by class: its extracted term, and its available value.
   std::unordered_map<std::size_t, ObjectRef> chosen_;
   std::unordered_map<std::size_t, Id> available_;
-  LeanVector<std::size_t> offered_;
-  LeanVector<std::size_t> scopes_;
-  LeanVector<Id> named_;  ///< The open instructions, each after those that it uses.
+  LeanVector<std::size_t> offered_;  ///< The keys of `available_`, in the order in which they were added.
+  LeanVector<std::size_t> scopes_;   ///< The size of `offered_` at the start of each open block.
+  LeanVector<Id> named_;             ///< The candidates and new instructions, each after those that it uses.
 };
 
 REFLIR_ENGINE AnyPass SaturationPass(std::string name, const std::vector<Rule>& rules, const SaturateOptions& options,
                                      const Cost& cost, const SharedHooks& hooks) {
-  static_cast<void>(EGraph().Saturate(rules, options));  // It refuses a bad rule or a goal now.
+  static_cast<void>(EGraph().Saturate(rules, options));  // This rejects a bad rule or a goal before the pass runs.
   return {std::move(name), [=](const ObjectRef& function, Diagnostics& /*diagnostics*/) {
             Work work(function, *hooks, true);
             Rewritten<ObjectRef> result{Saturator(work).Run(rules, options, cost), work.Finish()};
-            // In a class of `u - u` and `v - v` without `0`, neither can stand for the other.
+            // A class may hold `u - u` and `v - v` but no `0`. The chosen one may then use a value that is not defined
+            // where the other was. If the result is not valid SSA, the function is left as it was.
             if (!result.root.same_as(function) && !DiagnoseSsa(result.root).empty()) result.root = function;
             return result;
           }};

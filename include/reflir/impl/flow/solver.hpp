@@ -1,4 +1,24 @@
-// The solver of all dataflow analyses.
+// The worklist solver behind all dataflow analyses, dense or sparse, forwards or backwards.
+//
+// The solver does not know the type of a fact. Facts are numbered cells, which it copies and joins through Cells:
+//
+//     Problem   Items of the worklist   Cells after the bottom and the boundary
+//     Dense     Blocks                  Two for each block: the facts at its start and at its end
+//     Sparse    Instructions            One for each value. An assignment shares the cell of its origin.
+//
+// Scratch cells follow those, to pass rows of facts to the callbacks.
+//
+// Items are ranked in reverse post-order, or in the opposite order for a backward problem. The solver sweeps over the
+// queued items by rank. A change queues the items that depend on it: for this sweep if they are still ahead, and
+// otherwise for the next. Here is a dense forward problem on the loop in cfg.hpp:
+//
+//     Sweep   Visits                    What happens
+//     1       entry, test, step, done   The back edge from `step` changes the fact at the start of `test`.
+//     2       test, step, done          `step` and `done` are visited only if their facts change too. If the back edge
+//                                       brings nothing new this time, the solver is done.
+//
+// Going forwards, a block is not visited until an edge into it is taken, so `along` can rule out branches. That is what
+// makes the constant propagation of constants.hpp conditional.
 #pragma once
 
 #include <algorithm>
@@ -9,13 +29,15 @@
 
 namespace reflir::detail::flow {
 
-/// Its items are blocks or instructions. It sweeps over those that are due in the order of the flow, until none is.
+/// One run of an analysis. The facts are left in the Cells of the Problem.
 class Solver {
  public:
+  /// Computes the facts `to` from the facts `from`, in the direction of the analysis.
   using Transfer = Callback<void(Id instruction, Row from, Row to)>;
+  /// Returns whether the edge to a successor may be taken. In a dense problem it may also change the fact.
   using Along = Callback<bool(Id terminator, Row from, std::size_t successor)>;
 
-  /// A dense problem is solved for this region, and a sparse one for all.
+  /// A dense problem is solved for `region` alone, and a sparse one for all regions.
   Solver(const Cfg& cfg, Id region, const Problem& problem, Transfer transfer, Along along)
       : is_reached(cfg.count),
         body_(cfg.body),
@@ -51,7 +73,7 @@ class Solver {
       }
       Reach(0);
     }
-    // The first sweep has all items in order, and later ones only a heap of the few that are due.
+    // The first sweep passes over all items in order. Later sweeps take the few queued items from a heap.
     for (; position_ < items_.size(); ++position_) Visit(position_);
     is_first_sweep_ = false;
     while (!later_.empty() || !now_.empty()) {
@@ -64,7 +86,8 @@ class Solver {
     }
   }
 
-  /// Puts their facts in a row, or backwards the bottom. There is room for the results after it.
+  /// Copies the facts of an instruction's operands to the scratch cells, or sets those to the bottom in a backward
+  /// problem. It leaves room for the facts of the results after them.
   Row OperandsOf(Id id) {
     const Instruction& own = body_.instructions[id];
     if (const std::size_t size = std::size_t{scratch_} + own.operands.count + own.results.count; size > size_)
@@ -87,6 +110,7 @@ class Solver {
     problem_.is_dense ? VisitBlock(items_[rank]) : VisitInstruction(items_[rank]);
   }
 
+  /// Queues an item: for the next sweep if this one has passed it, and otherwise for this sweep.
   void Enqueue(Id item) {
     const Id rank = ranks_[item];
     if (rank == kNone || Exchange(is_queued_[rank], true)) return;
@@ -97,12 +121,14 @@ class Solver {
     }
   }
 
+  /// Marks a block as reachable. The first time, it queues the block or its instructions.
   void Reach(Id block) {
     if (Exchange(is_reached[block], true)) return;
     if (problem_.is_dense) return Enqueue(block);
     for (const Id id : body_.InstructionsOf(block)) Enqueue(id);
   }
 
+  /// Joins one cell into another, and returns whether that has changed. Throws a LimitError after `max_changes`.
   bool Join(Cell to, Cell from) {
     if (!cells_.Join(to, from)) return false;
     if (++changes_[to] <= problem_.max_changes) return true;
@@ -113,6 +139,7 @@ class Solver {
         " has changed more than max_changes = ", problem_.max_changes, " times; let the join widen");
   }
 
+  /// The dense step: carries the fact through the block's instructions, and joins it into the neighbouring blocks.
   void VisitBlock(Id block) {
     const bool is_forward = problem_.is_forward;
     const Cell from = is_forward ? StartOf(block) : EndOf(block), to = from ^ 1;
@@ -134,6 +161,8 @@ class Solver {
     for (const Id edge : is_forward ? LeanVector<Id>() : body_.EdgesInto(block)) along(edge, body_.SourceOf(edge));
   }
 
+  /// The sparse step: runs the transfer function, and passes facts between the arguments of each edge and the
+  /// parameters of its target.
   void VisitInstruction(Id id) {
     const Instruction& own = body_.instructions[id];
     const LeanSpan<const Id> results = body_.ResultsOf(id);
@@ -162,12 +191,14 @@ class Solver {
     }
   }
 
+  /// Reaches the entry of a region, whose parameters get the boundary fact.
   void Enter(Id entry) {
     if (entry == kNone) return;
     for (const Id value : body_.blocks[entry].parameters) Propagate(value, Cells::kBoundary);
     Reach(entry);
   }
 
+  /// Joins a fact into that of a value. If that changes, it queues the value's users, or backwards its definitions.
   void Propagate(Id given, Cell fact) {
     const Id value = body_.values[given].origin;
     if (!Join(CellOf(value), fact)) return;
@@ -182,6 +213,7 @@ class Solver {
     for (const Id other : assignments_[value]) EnqueueDefinition(other);
   }
 
+  /// Queues the instruction that defines a value, or for a block's parameter the jumps that pass it.
   void EnqueueDefinition(Id value) {
     const Value& own = body_.values[value];
     if (own.kind == Value::kResult) Enqueue(own.owner);
@@ -195,20 +227,21 @@ class Solver {
   Cells& cells_;
   Transfer transfer_;
   Along along_;
+  /// For a backward problem, the assignments of each origin.
   const Adjacency assignments_{problem_.is_forward ? 0 : body_.values.size(), [&](auto add) {
                                  for (const Id value : body_.assignments) {
                                    if (!problem_.is_forward) add(body_.values[value].origin, value);
                                  }
                                }};
-  LeanVector<Id> items_, ranks_;
-  LeanVector<bool> is_queued_;  ///< By rank.
-  LeanVector<Id> now_, later_;
-  LeanVector<std::size_t> changes_;
-  Id position_ = 0;
+  LeanVector<Id> items_, ranks_;     ///< The item of each rank, and the rank of each item or kNone.
+  LeanVector<bool> is_queued_;       ///< Indexed by rank.
+  LeanVector<Id> now_, later_;       ///< The queued ranks: a min-heap for this sweep, and a list for the next.
+  LeanVector<std::size_t> changes_;  ///< How often each cell has changed.
+  Id position_ = 0;                  ///< The rank that is being visited.
   bool is_first_sweep_ = true;
   std::size_t steps_ = 0;
-  Cell scratch_ = 0;
-  std::size_t size_ = 0;
+  Cell scratch_ = 0;      ///< The first scratch cell.
+  std::size_t size_ = 0;  ///< The number of cells.
 };
 
 }  // namespace reflir::detail::flow

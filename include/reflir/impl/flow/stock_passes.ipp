@@ -1,4 +1,4 @@
-// Defines what <reflir/flow/stock_passes.hpp> declares.
+// Defines what <reflir/flow/stock_passes.hpp> declares. Each pass edits a Work; see work.hpp.
 #pragma once
 
 #include <array>

@@ -1,4 +1,6 @@
-// What the stock passes share: a function that has been checked, and the language's hooks.
+// The base of the stock passes: a Body that has been verified, with its Cfg and the hooks of the user's InstructionSet.
+//
+// Each pass makes one Work from a function, edits it, and calls Finish. See body.hpp for the tables.
 #pragma once
 
 #include <optional>
@@ -9,7 +11,8 @@ namespace reflir::detail::flow {
 
 class Work : public Body {
  public:
-  /// It drops the blocks that are not reached.
+  /// Reads the function, checks its jumps, and erases its unreachable blocks. With `needs_ssa`, it also throws a
+  /// DiagnosticError unless the function is in SSA form.
   Work(const ObjectRef& function, const Hooks& hooks, bool needs_ssa) : Body(function), hooks(hooks) {
     RequireJumps(*this);
     RefuseHiddenUses();
@@ -22,7 +25,7 @@ class Work : public Body {
     }
   }
 
-  /// Call ForgetEdges after a change to those.
+  /// Returns the Cfg, which is built on first use. After changing an edge, call ForgetEdges to get a new one.
   const Cfg& cfg() { return cfg_ ? *cfg_ : cfg_.emplace(*this); }
   void ForgetEdges() { cfg_.reset(); }
 
@@ -33,6 +36,7 @@ class Work : public Body {
     }
   }
 
+  /// Returns the hook, or throws a TypeError if the InstructionSet does not have it.
   template <class Hook>
   static const Hook& Needed(const Hook& hook, const char* name) {
     if (!hook) throw TypeError("it needs the function `", name, "` of the InstructionSet");
@@ -41,12 +45,14 @@ class Work : public Body {
 
   [[nodiscard]] ObjectRef VariableOf(Id value) const { return Share(values[value].node); }
 
+  /// Calls a hook with the current node of an instruction.
   template <class Hook, class... Rest>
   auto Ask(const Hook& hook, Id id, const Rest&... rest) {
     return hook(Borrowed<>(NodeOf(id)).handle, rest...);
   }
 
-  /// What a hook has made, which must define just this variable.
+  /// Inserts the instruction `made`, which the hook of this name returned. Throws a TypeError unless it has exactly one
+  /// result and no successor. If `result` is not null, the result must be that variable.
   Id InsertDefinition(const char* hook, const ObjectRef& made, const Object* result, Id block, Id before) {
     const Id id = made.defined() ? Insert(made, block, before) : kNone;
     if (id == kNone || ResultsOf(id).size() != 1 || !instructions[id].edges.empty() ||
@@ -57,7 +63,7 @@ class Work : public Body {
     return id;
   }
 
-  /// Null unless its result stands for an expression.
+  /// Returns the field with the expression that the instruction's result `stands_for`, or null if it has none.
   static const FieldInfo* MeaningField(const Object* instruction) {
     const FieldTable& table = FieldsOf(instruction->GetTypeInfo());
     const FieldInfo* result =
@@ -65,14 +71,15 @@ class Work : public Body {
     return result != nullptr ? &table[result->partner] : nullptr;
   }
 
-  /// The pure expression that its one result stands for, or null.
+  /// Returns the expression that the instruction's only result stands for, or null. It is also null if the
+  /// instruction's own node is impure, but the expression may still have effects.
   const Object* ExpressionOf(Id id) {
     if (instructions[id].results.count != 1 || !IsComputation(id) || !instructions[id].is_plain()) return nullptr;
     const FieldInfo* field = MeaningField(instructions[id].node);
     return field != nullptr && !IsImpure(instructions[id].node) ? ChildOf(field->Read(NodeOf(id))) : nullptr;
   }
 
-  /// At the end of the block.
+  /// Appends an unconditional jump to `block`, made by the hook `jump`.
   void AddJump(Id block, Id target, LeanSpan<const Id> arguments) {
     const ObjectRef made = Needed(hooks.jump, "jump")(VariableOf(blocks[target].label));
     const Id id = made.defined() ? Insert(made, block, kNone) : kNone;
@@ -83,7 +90,7 @@ class Work : public Body {
     Redirect(instructions[id].edges.first, target, arguments);
   }
 
-  /// The terminator becomes a jump along this one of its edges.
+  /// Replaces a terminator by an unconditional jump along this one of its edges.
   void KeepOnly(Id edge) {
     const auto [block, target] = std::pair(SourceOf(edge), TargetOf(edge));
     const LeanVector<Id> arguments = ArgumentsOf(edge);
@@ -91,7 +98,7 @@ class Work : public Body {
     AddJump(block, target, arguments);
   }
 
-  /// It counts only up to one more than `most`.
+  /// Counts the instructions of a block, but stops at `most` + 1.
   [[nodiscard]] std::size_t SizeOf(Id block, std::size_t most) const {
     std::size_t size = 0;
     for (Id id = blocks[block].first; id != kNone && size <= most; id = instructions[id].next) ++size;
@@ -101,7 +108,8 @@ class Work : public Body {
   const Hooks& hooks;
 
  private:
-  /// A pass could not keep these right.
+  /// Throws a TypeError for the uses that a pass could not keep correct: a label outside a `successor` field, as in a
+  /// phi, and a local value inside the fields of another variable.
   void RefuseHiddenUses() {
     struct Finder : PartVisitor {
       const Object* Variable(const Object* variable, Role /*role*/) {
@@ -131,7 +139,7 @@ class Work : public Body {
   std::optional<Cfg> cfg_;
 };
 
-/// A base for a visitor of Cfg::Walk.
+/// A base for a visitor of Cfg::Walk, whose callbacks do nothing.
 struct BlockVisitor {
   static void Enter(Id /*block*/) {}
   static void Before(Id /*instruction*/) {}

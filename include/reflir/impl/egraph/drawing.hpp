@@ -1,4 +1,4 @@
-// An e-graph for Graphviz.
+// Writes an e-graph in Graphviz's DOT language, for EGraph::ToDot.
 #pragma once
 
 #include <cstddef>
@@ -11,26 +11,27 @@
 
 namespace reflir::detail::egraph {
 
-/// The type and the plain fields. A variable also shows those that are ignored, such as its name.
-inline std::string LabelOf(const Outline& outline) {
+/// Returns the label of an e-node: its type, and the fields that hold no nodes. An opaque node, such as a variable,
+/// also shows its ignored fields, such as its name.
+inline std::string LabelOf(const Operator& op) {
   struct Line {
     void Text(std::string_view piece) { text += piece; }
     void Child(const Object* /*node*/) { has_child = true; }
     std::string text;
     bool has_child = false;
   };
-  const FieldTable& table = FieldsOf(*outline.type);
-  std::string label = DotEscape(outline.type->key);
-  for (const FieldInfo& field : outline.is_whole ? table.stored() : table.compared()) {
+  const FieldTable& table = FieldsOf(*op.type);
+  std::string label = DotEscape(op.type->key);
+  for (const FieldInfo& field : op.is_opaque ? table.stored() : table.compared()) {
     Line line;
-    ValueWriter(line).Write(*field.type, field.In(outline.sample.get()));
+    ValueWriter(line).Write(*field.type, field.In(op.sample.get()));
     if (!line.has_child && !HoldsSpan(field))
       label += StrCat("\\n", DotEscape(field.name), " = ", DotEscape(line.text));
   }
   return label;
 }
 
-/// A dashed box for each class, and an arrow from each operand's place to its class.
+/// Draws a dashed box for each class, and an arrow from each e-node to the class of each of its operands.
 inline std::string Draw(const Terms& graph, const Members& members) {
   std::string boxes =
       "digraph egraph {\n  compound=true;\n  node [shape=box, style=rounded, fontname=Helvetica, fontsize=10];\n"
@@ -40,7 +41,7 @@ inline std::string Draw(const Terms& graph, const Members& members) {
     if (members.Of(root).empty()) continue;
     boxes += StrCat("  subgraph cluster_", root, " {\n    style=dashed;\n");
     for (const Members::Member& member : members.Of(root)) {
-      const Operator& op = graph.OperatorOf(member.id);
+      const InternedOperator& op = graph.OperatorOf(member.id);
       boxes += StrCat("    n", member.id, " [label=\"", LabelOf(op), "\"];\n");
       const Part* field = nullptr;
       for (const Part& part : op.parts) {

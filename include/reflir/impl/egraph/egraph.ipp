@@ -1,4 +1,4 @@
-// Defines what <reflir/egraph/egraph.hpp> declares.
+// Defines what <reflir/egraph/egraph.hpp> declares. state.hpp explains how the engine works.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +15,8 @@
 
 namespace reflir {
 
-/// The sole right to the graph, for one call with these ids.
+/// Holds exclusive access to the graph for one call. It throws if the graph is busy, or if an id is not from this
+/// graph.
 class EGraph::Use {
  public:
   explicit Use(const EGraph& owner, std::initializer_list<Id> ids = {}) : state_(owner.state_.get<State>()) {
@@ -23,7 +24,11 @@ class EGraph::Use {
     if (state_->is_busy.exchange(true))
       throw ValueError("this e-graph is in use, by another thread or by the call that runs this code");
     for (const Id& id : ids) {
-      if (!Has(id)) state_->is_busy = false, Check(id);
+      if (!Has(id)) {
+        // Check throws, and no destructor runs for an object whose constructor throws.
+        state_->is_busy = false;
+        Check(id);
+      }
     }
   }
   Use(const Use&) = delete;
@@ -32,6 +37,7 @@ class EGraph::Use {
   State* operator->() const { return state_; }
   State& operator*() const { return *state_; }
 
+  /// Returns the e-node of an id. Throws a ValueError if the id is not from this graph.
   std::uint32_t Check(Id id) const {  // NOLINT(modernize-use-nodiscard)
     return Has(id) ? id.index_ : throw ValueError("this id is not from this e-graph");
   }
@@ -147,7 +153,8 @@ REFLIR_ENGINE std::vector<EGraph::Found> EGraph::SearchIn(const Id* id, const pa
   const std::uint32_t only = id != nullptr ? use.Check(*id) : detail::egraph::kNone;
   std::vector<Found> all;
   detail::egraph::SearchFor(*use, *pattern.search(), only, [&](std::uint32_t root, detail::egraph::Matcher& matcher) {
-    return all.push_back({{state_.get(), root}, matcher.Publish()}), true;
+    all.push_back({{state_.get(), root}, matcher.Publish()});
+    return true;
   });
   return all;
 }
@@ -169,12 +176,14 @@ REFLIR_ENGINE std::string EGraph::ToDot() const {
 
 REFLIR_ENGINE std::size_t EGraph::node_count() const {
   const Use use(*this);
-  return use->Rebuild(), use->graph.live_count();
+  use->Rebuild();
+  return use->graph.live_count();
 }
 
 REFLIR_ENGINE std::size_t EGraph::class_count() const {
   const Use use(*this);
-  return use->Rebuild(), use->graph.class_count();
+  use->Rebuild();
+  return use->graph.class_count();
 }
 
 REFLIR_ENGINE void EGraph::Answer(Id id, const detail::egraph::FactQuery& query) const {
@@ -187,7 +196,10 @@ REFLIR_ENGINE void EGraph::Answer(Id id, const detail::egraph::FactQuery& query)
 REFLIR_ENGINE SaturationReport EGraph::Saturate(const Rewriter& rewriter, bool is_plain,
                                                 const SaturateOptions& options) {
   const Use use(*this);
-  for (const Goal& goal : options.goals) use.Check(goal.term), use.Check(goal.other);
+  for (const Goal& goal : options.goals) {
+    use.Check(goal.term);
+    use.Check(goal.other);
+  }
   const auto holds = [&](const Goal& goal) {
     if (!goal.pattern) return use->graph.Find(goal.term.index_) == use->graph.Find(goal.other.index_);
     return !detail::egraph::SearchFor(*use, *goal.pattern->search(), goal.term.index_, [](auto&&...) { return false; });
@@ -199,7 +211,9 @@ REFLIR_ENGINE SaturationReport EGraph::Saturate(const Rewriter& rewriter, bool i
 
 REFLIR_ENGINE detail::Search detail::egraph::MatchElsewhere(const detail::Search& pattern) {
   const auto refuse = [](const Any& /*value*/, const MatchContext& /*context*/) -> Any {
-    if (View::Current() != nullptr) return {};  // A rule is being run again on one term, to rename its binders.
+    // The e-graph's matcher never calls this function. It is reached during saturation only when a rule is run again on
+    // a single term, to rename its binders.
+    if (View::Current() != nullptr) return {};
     throw ValueError("only an e-graph can look for a term elsewhere");
   };
   return NewPattern({.kind = PatternNode::kComputed, .parts = {pattern}, .function = refuse, .is_elsewhere = true});

@@ -13,6 +13,7 @@ REFLIR_ENGINE void AskAboutTerm(const ObjectRef& term, const FactQuery& query) {
   if (View* view = View::Current()) {
     if (const Id id = view->IdOf(term.get()); id != kNone) return view->state->Answer(query, id);
   }
+  // No e-graph is showing this term, so the fact is computed in a temporary graph that has only the term.
   const auto alone = std::make_unique<State>(EGraphOptions());
   alone->Answer(query, alone->graph.Add(term, Terms::kKept));
 }
@@ -23,7 +24,8 @@ namespace reflir {
 
 REFLIR_ENGINE bool KnownEqual(const ObjectRef& a, const ObjectRef& b) {
   using namespace detail::egraph;
-  CheckTerm(a), CheckTerm(b);
+  CheckTerm(a);
+  CheckTerm(b);
   View* const view = View::Current();
   if (view == nullptr) return StructuralEqual(a, b);
   Terms& graph = view->state->graph;

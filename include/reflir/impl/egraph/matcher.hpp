@@ -1,4 +1,26 @@
-// Running a pattern's program on a class, whose nodes are more choices to backtrack over.
+// E-matching: runs a pattern's program on a class, and backtracks over the e-nodes of each class that it looks into.
+//
+// This is a backtracking machine in the style of de Moura and Bjorner. It runs the same programs as the rewriter's
+// PatternMatcher, but a register may hold a whole class. An e-node of that class is chosen only when an instruction
+// needs one, to test its type or to load a field. A capture needs none, and a repeated capture compares class ids.
+//
+// Two stacks drive the search. `choices_` has the choice points that still have candidates. `trail_` has the captures,
+// guards and chosen e-nodes of the current attempt, which backtracking undoes. Here the pattern `?a * 1` runs on class
+// 2 of the graph 0: {x}, 1: {1}, 2: {Mul(0, 1), Mul(1, 0)}:
+//
+//     Step                         What happens
+//     Test that r0 is a Mul        Mul(0, 1) is chosen. A choice point remembers that Mul(1, 0) is left.
+//     Load the left operand        r1 is class 0, and ?a captures it. No e-node is chosen.
+//     Load and test the right one  r2 is class 1. Its e-node `1` is chosen, and passes.
+//     Accept                       The match is reported, and the search backtracks to look for more.
+//     Test that r0 is a Mul        Mul(1, 0) is chosen, and the choice point is used up.
+//     Load the left operand        ?a captures class 1.
+//     Load and test the right one  r2 is class 0, which has no number. No choice point is left, so the search ends.
+//
+// Terms are built only when they are needed, as for a guard or a rule that is a function (see Read). Such a term has
+// the chosen e-nodes at its top, and one term of each class below them.
+//
+// A search can be limited to new matches: those that choose at least one member whose stamp is later than `since`.
 #pragma once
 
 #include <algorithm>
@@ -15,31 +37,34 @@
 
 namespace reflir::detail::egraph {
 
-/// It sees the classes as Members lists them, so the graph may grow and merge meanwhile.
+/// The matcher reads the classes from Members, so the graph may grow and merge classes during a search.
 class Matcher {
  public:
   Matcher(State& state, View& view)
       : graph_(state.graph), members_(state.members), smallest_(state.smallest), view_(view) {}
 
-  /// Smallest is up to date. Otherwise a class is shown as a leaf or its oldest term.
+  /// Set this if Smallest is up to date, and the user's code then sees the smallest term of a class. Otherwise it sees
+  /// a leaf of the class, or else its oldest term.
   bool shows_smallest = false;
-  /// As in Frontier::Roots. Of the other nodes, only a new one is tried at the root.
+  /// Frontier::Roots::reached, or null. An e-node that is not marked there is tried at the root only if it is new.
   const std::uint32_t* reached = nullptr;
 
-  /// A class stays open until the pattern looks into it. Then one of its nodes is chosen, and each other in turn.
+  /// Holds a plain value, a class, or a list or map that has operands in it. For a class, `chosen` is null until the
+  /// pattern looks into the class, and is then each of its members in turn.
   struct Register {
     enum Kind : std::uint8_t { kValue, kClass, kList };
     Kind kind = kValue;
     Id root = kNone;
     const Members::Member* chosen = nullptr;
-    const Part* part = nullptr;  ///< Where it lies in the node that the register `owner` has chosen.
+    const Part* part = nullptr;  ///< The part that was loaded, of the e-node chosen in the register `owner`.
     std::uint32_t owner = 0;
-    Any value{};  ///< For the other kinds, what Read gave at the time `read_at`.
+    Any value{};  ///< For kClass and kList, this caches what Read built when `clock_` was `read_at`.
     std::uint64_t read_at = 0;
   };
 
-  /// Calls `accept()` for each way to match that has a node with a stamp after `since`, and `tick()` at each step back.
-  /// Returns false as soon as one of them does.
+  /// Calls `accept()` for each match at the class `root` that has an e-node with a stamp after `since`, and `tick()`
+  /// each time that it backtracks. Returns false as soon as either returns false. With `chooses_root`, an e-node is
+  /// chosen for the root even if the pattern does not look into it.
   template <class Accept, class Tick>
   bool Run(Query& query, Id root, std::uint32_t since, bool chooses_root, const Accept& accept, const Tick& tick) {
     const Program& program = (query_ = &query)->program;
@@ -74,21 +99,22 @@ class Matcher {
     }
   }
 
-  /// The matched e-node.
+  /// The e-node at the root of the current match, or its class if none was chosen.
   [[nodiscard]] Id node() const {
     return registers_[0].chosen != nullptr ? registers_[0].chosen->id : registers_[0].root;
   }
 
-  /// Whether the pattern has looked into a binder.
+  /// Whether one of the chosen e-nodes is a binder.
   [[nodiscard]] bool HasEnteredBinder() const {
     return AnyOf(trail_,
                  [&](const Step& step) { return step.binds == nullptr && OperatorOf(registers_[step.chooses]).binds; });
   }
 
-  /// The class that a capture holds, or kNone if it holds anything else.
+  /// Returns the class that a capture holds, or kNone if it holds anything else.
   [[nodiscard]] REFLIR_INLINE Id ClassOf(const PatternNode& capture) const { return ClassIn(Find(capture)); }
 
-  /// The same for a complete match. `held` begins as kNone, and keeps the capture's register if that cannot vary.
+  /// A faster ClassOf for a complete match. `held` starts as kNone and caches the capture's register, which is the same
+  /// in each match unless the pattern has alternatives.
   [[nodiscard]] REFLIR_INLINE Id ClassOf(const PatternNode& capture, std::uint32_t& held) const {
     if (held == kNone || query_->has_choices) held = Find(capture);
     return ClassIn(held);
@@ -98,7 +124,7 @@ class Matcher {
     return held != kNone && registers_[held].kind == Register::kClass ? registers_[held].root : kNone;
   }
 
-  /// The match as terms. Each has the nodes that were chosen for it, and below them a term of each class.
+  /// Returns the current match as terms. Each term has the chosen e-nodes, and below them one term of each class.
   const Matched& Publish() {
     if (Exchange(published_at_, clock_) == clock_) return matched_;
     matched_.captures_.PopTo(0);
@@ -112,14 +138,16 @@ class Matcher {
   }
 
  private:
-  /// A capture or a guard that has been passed, or else a register for which a node has been chosen.
+  /// An entry of the trail. If `binds` is set, it is a capture or a guard that has been passed. Otherwise `chooses` is
+  /// a register in which an e-node has been chosen.
   struct Step {
     const Instruction* binds;
     std::uint32_t chooses;
   };
-  /// With a register, what else it may hold goes from `at` to `end`.
+  /// A choice point. Backtracking cuts the trail back to the size `trail`, puts the next candidate from `at` to `end`
+  /// in the register `index`, and resumes at `step`. For an alternative of the pattern, `index` is kNone.
   struct Choice {
-    /// Those count in Members::all, in Joins::entries, in others_, or are classes.
+    /// What `at` and `end` count: indices into Members::all, Joins::entries or `others_`, or else class ids.
     enum Kind : std::uint8_t { kMembers, kJoined, kOthers, kAllClasses };
     Query::Step* step;
     std::size_t trail;
@@ -128,25 +156,28 @@ class Matcher {
     std::uint32_t end;
     const TypeInfo* type;
     Kind kind;
-    std::uint32_t since = 0;    ///< Only a member with a later stamp will do.
-    std::uint32_t run_end = 0;  ///< Those before it are of the type.
+    std::uint32_t since = 0;    ///< Only members with a later stamp are tried, but see `reached`.
+    std::uint32_t run_end = 0;  ///< The members before this index are known to be of `type`.
   };
 
   [[nodiscard]] REFLIR_INLINE bool HasNewNode() const { return first_new_ < trail_.size(); }
 
-  [[nodiscard]] const Operator& OperatorOf(const Register& place) const {
-    return *graph_.outlines[place.chosen->outline];
+  [[nodiscard]] const InternedOperator& OperatorOf(const Register& reg) const {
+    return *graph_.operators[reg.chosen->op_id];
   }
 
+  /// Runs one load or test, and returns whether it holds.
   REFLIR_INLINE bool Do(Query::Step& step) {
     Register& to = registers_[step.to];
     switch (step.op) {
       case Instruction::kChild:
       case Instruction::kNumber:
-      case Instruction::kField: return LoadField(step), true;
-      case Instruction::kChildOfType: return (to.chosen != nullptr || (LoadField(step), true)) && HasType(step);
+      case Instruction::kField: LoadField(step); return true;
+      case Instruction::kChildOfType:
+        if (to.chosen == nullptr) LoadField(step);
+        return HasType(step);
       case Instruction::kType: return HasType(step);
-      case Instruction::kOwner: return step.CheckOwner(TypeAt(step, step.to)), true;
+      case Instruction::kOwner: step.CheckOwner(TypeAt(step, step.to)); return true;
       case Instruction::kInteger: return to.value.bits() == step.operand;
       case Instruction::kRebind:
         if (const std::uint32_t held = Find(*step.node); held != kNone) {
@@ -157,12 +188,13 @@ class Matcher {
       case Instruction::kBind:
         if (to.kind == Register::kValue && !to.value.defined()) return false;
         [[fallthrough]];
-      case Instruction::kGuard: return trail_.Emplace(&step, 0U), true;
+      case Instruction::kGuard: trail_.Emplace(&step, 0U); return true;
       default: return DoOther(step);
     }
   }
 
-  /// One may be a class, and the other the variable of a binder.
+  /// Compares the two registers of a repeated capture as terms, when they are not both classes. For example, one may be
+  /// a class and the other the variable that a binder defines.
   REFLIR_NOINLINE bool AreEqual(Query::Step& step, std::uint32_t a, std::uint32_t b) {
     for (const auto& [one, other] : {std::pair(a, b), std::pair(b, a)}) {
       if (registers_[one].kind != Register::kClass) continue;
@@ -173,33 +205,43 @@ class Matcher {
     return StructuralEqual(first, Read(b));
   }
 
+  /// Runs the rarer instructions: Elsewhere, list patterns, and the checks and computed parts that need a term.
   REFLIR_NOINLINE bool DoOther(Query::Step& step) {
     const PatternNode& node = *step.node;
     const std::uint32_t index = step.op == Instruction::kCheck ? step.to : step.from;
-    const Register& place = registers_[index];
+    const Register& reg = registers_[index];
     if (node.is_elsewhere) return LookElsewhere(step);
-    if (node.kind == PatternNode::kItems && place.kind == Register::kList) return DoList(step, place);
+    if (node.kind == PatternNode::kItems && reg.kind == Register::kList) return DoList(step, reg);
     const bool needs_plain = node.kind == PatternNode::kLiteral && ChildOf(node.literal) == nullptr;
-    if (place.kind == Register::kClass && (needs_plain || node.kind == PatternNode::kItems)) return false;
+    if (reg.kind == Register::kClass && (needs_plain || node.kind == PatternNode::kItems)) return false;
     Choose(step, index, nullptr);
     const Any value = Read(index);
     if (step.op == Instruction::kCheck) return Passes(node, value, {none_, nullptr});
-    if (step.op == Instruction::kCompute) return Set(step.to, node.function(value, {none_, nullptr})), true;
+    if (step.op == Instruction::kCompute) {
+      Set(step.to, node.function(value, {none_, nullptr}));
+      return true;
+    }
     const std::vector<Any>& items = ItemsOf(value.object());
-    return Set(step.to, step.operand < items.size() ? items[step.operand] : Any()), true;
+    Set(step.to, step.operand < items.size() ? items[step.operand] : Any());
+    return true;
   }
 
+  /// Loads an item of a list register, or checks that the list has only nulls after the items of the pattern.
   bool DoList(Query::Step& step, const Register& list) {
     const bool is_check = step.op == Instruction::kCheck;
     if (list.part->kind != Part::kList) return false;
     const Part* item = list.part->ItemAt(is_check ? step.node->parts.size() : step.operand);
-    if (!is_check) return item != nullptr ? Load(step.to, list.owner, *item) : Set(step.to, {}), true;
+    if (!is_check) {
+      item != nullptr ? Load(step.to, list.owner, *item) : Set(step.to, {});
+      return true;
+    }
     return item == nullptr || std::all_of(item, list.part->next(), [](const Part& part) {
              return part.kind == Part::kValue && !part.value.defined();
            });
   }
 
-  /// Any class will do. If a capture stands again under it, only those are tried that lie above the capture's class.
+  /// Runs Elsewhere, which tries every class of the graph. If its pattern repeats a capture that already holds a class,
+  /// only the classes at the right height above that one are tried.
   bool LookElsewhere(Query::Step& step) {
     Choice choice{&step + 1, trail_.size(), step.to, 0, members_.size(), nullptr, Choice::kAllClasses};
     for (const Query::Join& join : query_->JoinsAfter(step)) {
@@ -218,29 +260,30 @@ class Matcher {
     return TakeNext();
   }
 
+  /// Tests the type of a register. No e-node is chosen if all members of the class are sure to pass.
   REFLIR_INLINE bool HasType(Query::Step& step) {
-    const Register& place = registers_[step.to];
+    const Register& reg = registers_[step.to];
     const TypeInfo& type = *step.node->type;
-    if (place.kind == Register::kClass && place.chosen == nullptr) {
-      if (!step.node->is_exact && graph_.CommonTypeOf(place.root).IsSubtypeOf(type)) return true;
+    if (reg.kind == Register::kClass && reg.chosen == nullptr) {
+      if (!step.node->is_exact && graph_.CommonTypeOf(reg.root).IsSubtypeOf(type)) return true;
       if (!Choose(step, step.to, &type)) return false;
     }
-    if (place.chosen != nullptr) return step.Admits(*OperatorOf(place).type);
+    if (reg.chosen != nullptr) return step.Admits(*OperatorOf(reg).type);
     const Any value = Read(step.to);
     return value.object() != nullptr && step.Admits(value.object()->GetTypeInfo());
   }
 
-  /// For a register that holds a node or a class.
+  /// Returns the type of the node in a register. For a class, an e-node is chosen first.
   REFLIR_NOINLINE const TypeInfo& TypeAt(Query::Step& step, std::uint32_t index) {
     Choose(step, index, nullptr);
-    const Register& place = registers_[index];
-    return place.chosen != nullptr ? *OperatorOf(place).type : Read(index).object()->GetTypeInfo();
+    const Register& reg = registers_[index];
+    return reg.chosen != nullptr ? *OperatorOf(reg).type : Read(index).object()->GetTypeInfo();
   }
 
   REFLIR_INLINE void LoadField(Query::Step& step) {
     Choose(step, step.from, nullptr);
     const Register& from = registers_[step.from];
-    if (from.chosen != nullptr && Exchange(step.outline, from.chosen->outline) != from.chosen->outline)
+    if (from.chosen != nullptr && Exchange(step.op_id, from.chosen->op_id) != from.chosen->op_id)
       step.part = OperatorOf(from).PartAt(step.offset);
     if (from.chosen != nullptr && step.part != nullptr) {
       Load(step.to, step.from, *step.part);
@@ -249,7 +292,8 @@ class Matcher {
     }
   }
 
-  /// An ignored field, or one of a variable or of what is in no class.
+  /// Loads a field from a term, when no operator has a part for it. That is an ignored field, or a field of an opaque
+  /// node such as a variable, or of a node that is in no class.
   REFLIR_NOINLINE void ReadField(Query::Step& step) {
     const Any node = Read(step.from);
     const void* field = reinterpret_cast<const char*>(node.object()) + step.offset;
@@ -273,22 +317,25 @@ class Matcher {
     registers_[index].value = std::move(value);
   }
 
-  /// For an open class. False if it has no node of this type, unless that is null. The others are tried from `step`.
+  /// If the register holds a class and no e-node is chosen yet, chooses the first member of `type`, or of any type if
+  /// that is null. The other members are tried later, by resuming at `step`. Returns false if there is no such member.
   REFLIR_INLINE bool Choose(Query::Step& step, std::uint32_t index, const TypeInfo* type) {
-    const Register& place = registers_[index];
-    if (place.kind != Register::kClass || place.chosen != nullptr) return true;
-    Choice& choice = choices_.Emplace(&step, trail_.size(), index, members_.begin(place.root), members_.end(place.root),
+    const Register& reg = registers_[index];
+    if (reg.kind != Register::kClass || reg.chosen != nullptr) return true;
+    Choice& choice = choices_.Emplace(&step, trail_.size(), index, members_.begin(reg.root), members_.end(reg.root),
                                       type, Choice::kMembers);
     if (choice.end - choice.at >= Joins::kLeastIndexed && index != 0 && step.op <= Instruction::kType &&
         type != nullptr)
       Narrow(choice);
     if (index == 0 && reached != nullptr) choice.since = since_;
-    // A binder's variable that stands again is a later choice.
+    // The last choice must be new if no earlier one was. This shortcut is off in a graph with binders, since AreEqual
+    // may choose later still, for a binder's variable that the pattern repeats.
     if (step.is_last_choice && since_ != 0 && index == step.to && graph_.binders.empty() && !HasNewNode())
       choice.since = since_;
     return TakeNext();
   }
 
+  /// Replaces the candidates of a choice point by a range of a join index, if a repeated capture allows that.
   REFLIR_INLINE void Narrow(Choice& choice) {
     for (const Query::Join& join : query_->JoinsAfter(*choice.step)) {
       const Id operand = join.levels == 1 ? ClassOf(*join.capture) : kNone;
@@ -300,7 +347,8 @@ class Matcher {
     }
   }
 
-  /// Of the latest choice, which goes once it has no more to give.
+  /// Puts the next candidate of the latest choice point in its register, or returns false if there is none. The choice
+  /// point is popped once it has no more candidates.
   REFLIR_INLINE bool TakeNext() {
     Choice& choice = choices_.back();
     if (choice.kind >= Choice::kOthers) return TakeNextClass(choice);
@@ -309,8 +357,10 @@ class Matcher {
       next = &members_.all[choice.kind == Choice::kJoined ? joins_.entries[choice.at].second : choice.at];
       if (choice.at >= choice.run_end && choice.type != nullptr) {
         choice.run_end = next->run_end;
-        if (!graph_.outlines[next->outline]->type->IsSubtypeOf(*choice.type))
-          choice.at = next->run_end - 1, next = nullptr;
+        if (!graph_.operators[next->op_id]->type->IsSubtypeOf(*choice.type)) {
+          choice.at = next->run_end - 1;
+          next = nullptr;
+        }
       }
       ++choice.at;
       if (next == nullptr || next->stamp > choice.since) continue;
@@ -332,22 +382,28 @@ class Matcher {
       const Id root = choice.kind == Choice::kOthers ? others_[choice.at++] : choice.at++;
       if (members_.Of(root).empty() || graph_.nodes[root].is_impure) continue;
       registers_[choice.index] = {.kind = Register::kClass, .root = root, .owner = kNone};
-      return ++clock_, true;
+      ++clock_;
+      return true;
     }
-    return choices_.Drop(1), false;
+    choices_.Drop(1);
+    return false;
   }
 
-  /// Where to go on, or null.
+  /// Takes the next candidate of the latest choice point that has one. Returns the step to resume at, or null.
   REFLIR_INLINE Query::Step* Backtrack() {
     while (!choices_.empty()) {
       Query::Step* step = choices_.back().step;
       Undo(choices_.back().trail);
-      if (choices_.back().index == kNone) return choices_.Drop(1), step;
+      if (choices_.back().index == kNone) {
+        choices_.Drop(1);
+        return step;
+      }
       if (TakeNext()) return step;
     }
     return nullptr;
   }
 
+  /// Cuts the trail back to this size, and clears the e-nodes that were chosen since.
   REFLIR_INLINE void Undo(std::size_t size) {
     if (first_new_ >= size) first_new_ = SIZE_MAX;
     for (; trail_.size() > size; trail_.Drop(1)) {
@@ -356,6 +412,7 @@ class Matcher {
     ++clock_;
   }
 
+  /// Returns the register that a capture holds, or kNone.
   [[nodiscard]] REFLIR_INLINE std::uint32_t Find(const PatternNode& capture) const {
     for (const Step& step : trail_) {
       if (step.binds != nullptr && step.binds->node == &capture) return step.binds->to;
@@ -378,10 +435,11 @@ class Matcher {
     return graph_.Term(root);
   }
 
+  /// Returns a term for one operand of the e-node that is chosen in the register `owner`.
   ObjectRef OperandOf(std::uint32_t owner, std::uint32_t operand) {
     for (const Step& step : trail_) {
-      const Register& place = registers_[step.chooses];
-      if (step.chooses != 0 && place.owner == owner && place.part->operand == operand) {
+      const Register& reg = registers_[step.chooses];
+      if (step.chooses != 0 && reg.owner == owner && reg.part->operand == operand) {
         return Read(step.chooses).cast<ObjectRef>();
       }
     }
@@ -400,17 +458,17 @@ class Matcher {
     return is_as_given ? graph_.Term(id) : graph_.With(id, operands);
   }
 
-  /// Its depth is at most the pattern's.
+  /// Returns the content of a register as a value or a term. The recursion is no deeper than the pattern.
   REFLIR_NOINLINE Any Read(std::uint32_t index) {
-    Register& place = registers_[index];
-    if (place.kind == Register::kValue || place.read_at == clock_) return place.value;
-    if (place.kind == Register::kList) {
-      place.value = Outline::ValueOf(*place.part, [&](std::uint32_t i) { return OperandOf(place.owner, i); });
+    Register& reg = registers_[index];
+    if (reg.kind == Register::kValue || reg.read_at == clock_) return reg.value;
+    if (reg.kind == Register::kList) {
+      reg.value = Operator::ValueOf(*reg.part, [&](std::uint32_t i) { return OperandOf(reg.owner, i); });
     } else {
-      place.value = view_.Show(place.chosen != nullptr ? TermOfChosen(index) : TermOfClass(place.root), place.root);
+      reg.value = view_.Show(reg.chosen != nullptr ? TermOfChosen(index) : TermOfClass(reg.root), reg.root);
     }
-    place.read_at = clock_;
-    return place.value;
+    reg.read_at = clock_;
+    return reg.value;
   }
 
   Terms& graph_;
@@ -420,19 +478,19 @@ class Matcher {
   Joins joins_{graph_, members_};
   Query* query_ = nullptr;
   std::uint32_t since_ = 0;
-  std::size_t first_new_ = SIZE_MAX;  ///< The place in the trail of the first node that is later than that.
-  Stack<Id> others_;
+  std::size_t first_new_ = SIZE_MAX;  ///< The index in the trail of the first e-node that is newer than `since_`.
+  Stack<Id> others_;                  ///< The candidate classes of the choice points for Elsewhere.
   LeanVector<Register> registers_;
   Stack<Step> trail_;
   Stack<Choice> choices_;
-  std::uint64_t clock_ = 0;  ///< It goes on with each choice.
+  std::uint64_t clock_ = 0;  ///< Advances whenever a choice is made or undone, which invalidates the cached terms.
   std::uint64_t published_at_ = 0;
   Matched matched_;
   Matched none_;
 };
 
-/// Calls `accept(class, matcher)` for each match at the class of `only`, or for kNone at all. Returns false as soon as
-/// that does.
+/// Calls `accept(class, matcher)` for each match of the pattern at the class of `only`, or at all classes if that is
+/// kNone. Returns false as soon as `accept` does.
 template <class Accept>
 bool SearchFor(State& state, const PatternNode& pattern, Id only, const Accept& accept) {
   Query query(pattern);
@@ -444,7 +502,10 @@ bool SearchFor(State& state, const PatternNode& pattern, Id only, const Accept& 
   Matcher matcher(state, view);
   matcher.shows_smallest = true;
   std::size_t steps = 0;
-  const auto tick = [&] { return ++steps % 4096 != 0 || (CheckInterrupt(), true); };
+  const auto tick = [&] {
+    if (++steps % 4096 == 0) CheckInterrupt();
+    return true;
+  };
   const Id first = only != kNone ? state.graph.Find(only) : 0;
   for (Id root = first; root < (only != kNone ? first + 1 : state.members.size()); ++root) {
     if (state.members.Of(root).empty() || state.graph.nodes[root].is_impure) continue;

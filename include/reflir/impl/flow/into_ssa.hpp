@@ -1,16 +1,35 @@
-// Into SSA form, by Cytron's frontiers. A pass that copies blocks uses it too, to mend what that breaks.
+// SSA construction, by the algorithm of Cytron et al. A pass that copies blocks also uses it, to restore SSA form.
+//
+// Here a variable is an origin together with its assignments (see body.hpp), and a phi is a block parameter that merges
+// its definitions. There are three steps:
+//
+//     PlacePhis      Proposes a phi at each block in the iterated dominance frontier of a variable's definitions. A
+//                    variable that no block uses before defining it gets none (semi-pruned SSA).
+//     The walk       Goes down the dominator tree with the current definition of each variable, and points each use at
+//                    it. It also notes which definition each edge would pass to each phi.
+//     KeepLivePhis   Turns the phis that are used, directly or through other phis, into parameters and arguments.
+//
+// Last, each assignment gets a variable node of its own. In this example, the frontier of `^then` is `^end`:
+//
+//     Before                                   After
+//     ^entry: x = 1; branch ^then, ^end        ^entry: x = 1; branch ^then, ^end(x)
+//     ^then:  x = 2; jump ^end                 ^then:  x1 = 2; jump ^end(x1)
+//     ^end:   return x                         ^end(x2): return x2
+//
+// Where no definition reaches a use or an edge, the hook `undefined` makes one at the start of the region.
 #pragma once
 
 #include <reflir/impl/flow/work.hpp>
 
 namespace reflir::detail::flow {
 
-/// A variable is an origin with its assignments. Each use of one gets the definition that reaches it.
+/// Gives each use of a variable the definition that reaches it.
 class SsaBuilder {
  public:
   explicit SsaBuilder(Work& work) : work_(work), cfg_(work.cfg()), count_(static_cast<Id>(work.values.size())) {}
 
-  /// With `looks_at_all`, also for a variable with one definition that does not dominate its uses.
+  /// Converts the variables that have assignments, or that are used though their first definition was erased. With
+  /// `looks_at_all`, it also converts a variable whose only definition does not dominate its uses.
   void Run(bool looks_at_all) {
     is_variable_.resize(count_);
     work_.assignments.EraseIf([&](Id value) { return !work_.values[value].is_local(); });
@@ -21,11 +40,11 @@ class SsaBuilder {
     }
     if (!Contains(is_variable_, true)) return;
     regions_.resize(count_, kNone);
-    PlaceJoins();
+    PlacePhis();
     current_.resize(count_, kNone);
     undefined_.resize(count_, kNone);
     cfg_.Walk(*this);
-    KeepLiveJoins();
+    KeepLivePhis();
     for (const Id value : Exchange(work_.assignments, {})) {
       Value& own = work_.values[value];
       if (own.node == work_.values[Exchange(own.origin, value)].node) work_.Rename(value, work_.FreshNode(value));
@@ -36,7 +55,7 @@ class SsaBuilder {
 
   void Enter(Id block) {
     marks_.push_back(shadowed_.size());
-    for (const Id join : joins_at_[block]) Define(joins_[join].variable, count_ + join);
+    for (const Id phi : phis_at_[block]) Define(phis_[phi].variable, count_ + phi);
     DefineAll(work_.blocks[block].parameters);
   }
   void Before(Id id) {
@@ -46,8 +65,8 @@ class SsaBuilder {
     DefineAll(work_.ResultsOf(id));
     for (const Id edge : work_.instructions[id].edges) {
       for (const Id use : work_.edges[edge].arguments) Resolve(use);
-      for (const Id join : joins_at_[work_.TargetOf(edge)])
-        incoming_.push_back({edge, join, current_[joins_[join].variable]});
+      for (const Id phi : phis_at_[work_.TargetOf(edge)])
+        incoming_.push_back({edge, phi, current_[phis_[phi].variable]});
     }
   }
   void Leave(Id /*block*/) {
@@ -56,25 +75,27 @@ class SsaBuilder {
   }
 
  private:
-  /// A parameter that a block may need. Its value is `count_` plus its number.
-  struct Join {
+  /// A parameter that a block may need. The value of phi number i is `count_` + i.
+  struct Phi {
     Id variable;
     Id block;
   };
+  /// The value that an edge would pass to a phi. It is kNone if no definition reaches the edge.
   struct Incoming {
     Id edge;
-    Id join;
+    Id phi;
     Id value;
   };
 
+  /// Returns the origin of a value if that is being converted, and otherwise kNone.
   [[nodiscard]] Id VariableOf(Id value) const {
     return value < count_ && is_variable_[work_.values[value].origin] ? work_.values[value].origin : kNone;
   }
 
-  void PlaceJoins() {
+  void PlacePhis() {
     LeanVector<std::pair<Id, Id>> definitions;
     LeanVector<Id> last_block(count_, kNone);
-    LeanVector<bool> crosses(count_);  // Whether it is used in a block that has not defined it first.
+    LeanVector<bool> crosses(count_);  // Whether some block uses the variable before defining it.
     for (const Id block : cfg_.order) {
       const auto define = [&](LeanSpan<const Id> values, Id region) {
         for (const Id value : values) {
@@ -106,13 +127,13 @@ class SsaBuilder {
       for (pending.Append(blocks_of[variable].begin(), blocks_of[variable].end()); !pending.empty();) {
         for (const Id block : frontiers[pending.Pop()]) {
           if (Exchange(last_variable[block], variable) == variable) continue;
-          joins_.push_back({variable, pending.push_back(block)});
+          phis_.push_back({variable, pending.push_back(block)});
           work_.NewValue(work_.values[variable].node);
         }
       }
     }
-    joins_at_ = Adjacency(cfg_.count, [&](auto add) {
-      for (const Id join : IdsOf(joins_)) add(joins_[join].block, join);
+    phis_at_ = Adjacency(cfg_.count, [&](auto add) {
+      for (const Id phi : IdsOf(phis_)) add(phis_[phi].block, phi);
     });
   }
 
@@ -122,6 +143,7 @@ class SsaBuilder {
                      "belongs to the entry block");
   }
 
+  /// Makes `value` the current definition of the variable, until the walk leaves the block.
   void Define(Id variable, Id value) { shadowed_.push_back({variable, Exchange(current_[variable], value)}); }
   void DefineAll(LeanSpan<const Id> values) {
     for (const Id value : values) {
@@ -129,16 +151,18 @@ class SsaBuilder {
     }
   }
 
+  /// Points a use at the current definition of its variable.
   void Resolve(Id use) {
     const Id variable = VariableOf(work_.ValueAt(use));
     if (variable == kNone) return;
     const Id user = work_.instructions[work_.uses[use].instruction].block;
     if (regions_[variable] == kNone) regions_[variable] = 1;
-    if (current_[variable] == kNone && !cfg_.tree.Covers(work_.regions[regions_[variable]].first, user))
+    if (current_[variable] == kNone && !cfg_.tree.IsAncestor(work_.regions[regions_[variable]].first, user))
       ThrowAcross(variable);
     work_.SetUse(use, current_[variable] != kNone ? current_[variable] : Undefined(variable));
   }
 
+  /// Returns the value that stands for the variable where it has no definition. It is made on first use.
   Id Undefined(Id variable) {
     if (undefined_[variable] != kNone) return undefined_[variable];
     const Id value = work_.Fresh(variable);
@@ -148,41 +172,42 @@ class SsaBuilder {
     return undefined_[variable] = value;
   }
 
-  void KeepLiveJoins() {
-    const Adjacency sources(joins_.size(), [&](auto add) {
+  void KeepLivePhis() {
+    const Adjacency sources(phis_.size(), [&](auto add) {
       for (const Incoming& one : incoming_) {
-        if (one.value != kNone && one.value >= count_) add(one.join, one.value - count_);
+        if (one.value != kNone && one.value >= count_) add(one.phi, one.value - count_);
       }
     });
-    LeanVector<bool> is_live(joins_.size());
+    LeanVector<bool> is_live(phis_.size());
     LeanVector<Id> pending;
-    for (const Id used : IdsOf(joins_)) {
+    for (const Id used : IdsOf(phis_)) {
       if (work_.values[count_ + used].use_count != 0) pending.push_back(used);
       while (!pending.empty()) {
-        if (const Id join = pending.Pop(); !Exchange(is_live[join], true))
-          pending.Append(sources[join].begin(), sources[join].end());
+        if (const Id phi = pending.Pop(); !Exchange(is_live[phi], true))
+          pending.Append(sources[phi].begin(), sources[phi].end());
       }
     }
-    for (const Id join : IdsOf(joins_)) {
-      if (!is_live[join]) continue;
-      work_.AddParameter(joins_[join].block, count_ + join);
-      work_.Rename(count_ + join, work_.FreshNode(count_ + join));
+    for (const Id phi : IdsOf(phis_)) {
+      if (!is_live[phi]) continue;
+      work_.AddParameter(phis_[phi].block, count_ + phi);
+      work_.Rename(count_ + phi, work_.FreshNode(count_ + phi));
     }
-    for (const auto& [edge, join, value] : incoming_) {
-      if (is_live[join]) work_.AddArgument(edge, value != kNone ? value : Undefined(joins_[join].variable));
+    for (const auto& [edge, phi, value] : incoming_) {
+      if (is_live[phi]) work_.AddArgument(edge, value != kNone ? value : Undefined(phis_[phi].variable));
     }
   }
 
   Work& work_;
   const Cfg& cfg_;
-  Id count_;  ///< Of the values that there were. The next four are by those.
+  Id count_;  ///< The number of values at the start. The next four lists are indexed by those values.
   LeanVector<bool> is_variable_;
+  /// For each variable: the region that defines it, its current definition in the walk, and the result of Undefined.
   LeanVector<Id> regions_, current_, undefined_;
-  LeanVector<Join> joins_;
-  Adjacency joins_at_;
+  LeanVector<Phi> phis_;
+  Adjacency phis_at_;  ///< The phis of each block.
   Stack<Incoming> incoming_;
-  Stack<std::pair<Id, Id>> shadowed_;
-  Stack<std::size_t> marks_;
+  Stack<std::pair<Id, Id>> shadowed_;  ///< The undo log of `current_`: a variable and its earlier definition.
+  Stack<std::size_t> marks_;           ///< The size of `shadowed_` at the start of each open block.
 };
 
 }  // namespace reflir::detail::flow

@@ -1,4 +1,24 @@
-// The solver of all dataflow analyses.
+// The worklist solver behind all dataflow analyses, dense or sparse, forwards or backwards.
+//
+// The solver does not know the type of a fact. Facts are numbered cells, which it copies and joins through Cells:
+//
+//     Problem   Items of the worklist   Cells after the bottom and the boundary
+//     Dense     Blocks                  Two for each block: the facts at its start and at its end
+//     Sparse    Instructions            One for each value. An assignment shares the cell of its origin.
+//
+// Scratch cells follow those, to pass rows of facts to the callbacks.
+//
+// Items are ranked in reverse post-order, or in the opposite order for a backward problem. The solver sweeps over the
+// queued items by rank. A change queues the items that depend on it: for this sweep if they are still ahead, and
+// otherwise for the next. Here is a dense forward problem on the loop in cfg.hpp:
+//
+//     Sweep   Visits                    What happens
+//     1       entry, test, step, done   The back edge from `step` changes the fact at the start of `test`.
+//     2       test, step, done          `step` and `done` are visited only if their facts change too. If the back edge
+//                                       brings nothing new this time, the solver is done.
+//
+// Going forwards, a block is not visited until an edge into it is taken, so `along` can rule out branches. That is what
+// makes the constant propagation of constants.hpp conditional.
 #pragma once
 
 #include <algorithm>
@@ -9,13 +29,15 @@
 
 namespace reflir::detail::flow {
 
-/// Its items are blocks or instructions. It sweeps over those that are due in the order of the flow, until none is.
+/// One run of an analysis. The facts are left in the Cells of the Problem.
 class Solver {
  public:
+  /// Computes the facts `to` from the facts `from`, in the direction of the analysis.
   using Transfer = Callback<void(Id instruction, Row from, Row to)>;
+  /// Returns whether the edge to a successor may be taken. In a dense problem it may also change the fact.
   using Along = Callback<bool(Id terminator, Row from, std::size_t successor)>;
 
-  /// A dense problem is solved for this region, and a sparse one for all.
+  /// A dense problem is solved for `region` alone, and a sparse one for all regions.
   Solver(const Cfg& cfg, Id region, const Problem& problem, Transfer transfer, Along along)
       : is_reached(cfg.count),
         body_(cfg.body),
@@ -32,7 +54,7 @@ class Solver {
     if (!problem.is_forward) Reverse(items_.begin(), items_.end());
     ranks_.resize(problem.is_dense ? cfg.count : body_.instructions.size(), kNone);
     for (const Id rank : IdsOf(items_)) ranks_[items_[rank]] = rank;
-    is_due_.resize(items_.size());
+    is_queued_.resize(items_.size());
     scratch_ = Cells::kFirstOwn + static_cast<Cell>(problem.is_dense ? 2 * cfg.count : body_.values.size());
     changes_.resize(scratch_);
     cells_.Resize(size_ = scratch_ + 1);
@@ -51,17 +73,21 @@ class Solver {
       }
       Reach(0);
     }
-    // The first sweep has all items in order, and later ones only a heap of the few that are due.
+    // The first sweep passes over all items in order. Later sweeps take the few queued items from a heap.
     for (; position_ < items_.size(); ++position_) Visit(position_);
     is_first_sweep_ = false;
     while (!later_.empty() || !now_.empty()) {
-      if (now_.empty()) now_ = std::move(later_), std::make_heap(now_.begin(), now_.end(), std::greater<>());
+      if (now_.empty()) {
+        now_ = std::move(later_);
+        std::make_heap(now_.begin(), now_.end(), std::greater<>());
+      }
       std::pop_heap(now_.begin(), now_.end(), std::greater<>());
       Visit(position_ = now_.Pop());
     }
   }
 
-  /// Puts their facts in a row, or backwards the bottom. There is room for the results after it.
+  /// Copies the facts of an instruction's operands to the scratch cells, or sets those to the bottom in a backward
+  /// problem. It leaves room for the facts of the results after them.
   Row OperandsOf(Id id) {
     const Instruction& own = body_.instructions[id];
     if (const std::size_t size = std::size_t{scratch_} + own.operands.count + own.results.count; size > size_)
@@ -79,24 +105,30 @@ class Solver {
   static Cell EndOf(Id block) { return StartOf(block) + 1; }
 
   void Visit(Id rank) {
-    if (!Exchange(is_due_[rank], false)) return;
+    if (!Exchange(is_queued_[rank], false)) return;
     if (++steps_ % 4096 == 0) CheckInterrupt();
     problem_.is_dense ? VisitBlock(items_[rank]) : VisitInstruction(items_[rank]);
   }
 
-  void MakeDue(Id item) {
+  /// Queues an item: for the next sweep if this one has passed it, and otherwise for this sweep.
+  void Enqueue(Id item) {
     const Id rank = ranks_[item];
-    if (rank == kNone || Exchange(is_due_[rank], true)) return;
+    if (rank == kNone || Exchange(is_queued_[rank], true)) return;
     if (steps_ != 0 && rank <= position_) return void(later_.push_back(rank));
-    if (!is_first_sweep_) now_.push_back(rank), std::push_heap(now_.begin(), now_.end(), std::greater<>());
+    if (!is_first_sweep_) {
+      now_.push_back(rank);
+      std::push_heap(now_.begin(), now_.end(), std::greater<>());
+    }
   }
 
+  /// Marks a block as reachable. The first time, it queues the block or its instructions.
   void Reach(Id block) {
     if (Exchange(is_reached[block], true)) return;
-    if (problem_.is_dense) return MakeDue(block);
-    for (const Id id : body_.InstructionsOf(block)) MakeDue(id);
+    if (problem_.is_dense) return Enqueue(block);
+    for (const Id id : body_.InstructionsOf(block)) Enqueue(id);
   }
 
+  /// Joins one cell into another, and returns whether that has changed. Throws a LimitError after `max_changes`.
   bool Join(Cell to, Cell from) {
     if (!cells_.Join(to, from)) return false;
     if (++changes_[to] <= problem_.max_changes) return true;
@@ -107,6 +139,7 @@ class Solver {
         " has changed more than max_changes = ", problem_.max_changes, " times; let the join widen");
   }
 
+  /// The dense step: carries the fact through the block's instructions, and joins it into the neighbouring blocks.
   void VisitBlock(Id block) {
     const bool is_forward = problem_.is_forward;
     const Cell from = is_forward ? StartOf(block) : EndOf(block), to = from ^ 1;
@@ -121,13 +154,15 @@ class Solver {
       const Instruction& jump = body_.instructions[body_.JumpOf(edge)];
       cells_.Copy(scratch_, to);
       if (ranks_[next] == kNone || !along_(body_.JumpOf(edge), {scratch_, 1}, edge - jump.edges.first)) return;
-      if (Join(is_forward ? StartOf(next) : EndOf(next), scratch_)) MakeDue(next);
+      if (Join(is_forward ? StartOf(next) : EndOf(next), scratch_)) Enqueue(next);
       Reach(next);
     };
     for (const Id edge : is_forward ? body_.EdgesFrom(block) : Ids()) along(edge, body_.TargetOf(edge));
     for (const Id edge : is_forward ? LeanVector<Id>() : body_.EdgesInto(block)) along(edge, body_.SourceOf(edge));
   }
 
+  /// The sparse step: runs the transfer function, and passes facts between the arguments of each edge and the
+  /// parameters of its target.
   void VisitInstruction(Id id) {
     const Instruction& own = body_.instructions[id];
     const LeanSpan<const Id> results = body_.ResultsOf(id);
@@ -138,48 +173,52 @@ class Solver {
       transfer_(id, is_forward ? operands : outputs, is_forward ? outputs : operands);
     }
     if (is_forward) {
-      for (const Id i : IdsOf(results)) Give(results[i], id != Body::kRoot ? outputs.first + i : Cells::kBoundary);
-      for (const Id value : body_.ParametersOf(id)) Give(value, Cells::kBoundary);
+      for (const Id i : IdsOf(results)) Propagate(results[i], id != Body::kRoot ? outputs.first + i : Cells::kBoundary);
+      for (const Id value : body_.ParametersOf(id)) Propagate(value, Cells::kBoundary);
       for (const Id region : own.regions) Enter(body_.regions[region].first);
     } else {
-      for (const Id i : Ids{0, own.operands.count}) Give(body_.ValueAt(own.operands.first + i), operands.first + i);
+      for (const Id i : Ids{0, own.operands.count})
+        Propagate(body_.ValueAt(own.operands.first + i), operands.first + i);
     }
     for (const Id edge : own.edges) {
       if (is_forward && !along_(id, operands, edge - own.edges.first)) continue;
       const LeanVector<Id>& parameters = body_.blocks[body_.TargetOf(edge)].parameters;
       for (const Id i : IdsOf(parameters)) {
         const Id argument = body_.ValueAt(body_.edges[edge].arguments[i]);
-        is_forward ? Give(parameters[i], CellOf(argument)) : Give(argument, CellOf(parameters[i]));
+        is_forward ? Propagate(parameters[i], CellOf(argument)) : Propagate(argument, CellOf(parameters[i]));
       }
       Reach(body_.TargetOf(edge));
     }
   }
 
+  /// Reaches the entry of a region, whose parameters get the boundary fact.
   void Enter(Id entry) {
     if (entry == kNone) return;
-    for (const Id value : body_.blocks[entry].parameters) Give(value, Cells::kBoundary);
+    for (const Id value : body_.blocks[entry].parameters) Propagate(value, Cells::kBoundary);
     Reach(entry);
   }
 
-  void Give(Id given, Cell fact) {
+  /// Joins a fact into that of a value. If that changes, it queues the value's users, or backwards its definitions.
+  void Propagate(Id given, Cell fact) {
     const Id value = body_.values[given].origin;
     if (!Join(CellOf(value), fact)) return;
     if (problem_.is_forward) {
       for (const Id use : body_.UsesOf(value)) {
         const Id user = body_.uses[use].instruction;
-        if (is_reached[body_.instructions[user].block]) MakeDue(user);
+        if (is_reached[body_.instructions[user].block]) Enqueue(user);
       }
       return;
     }
-    MakeDefinitionDue(value);
-    for (const Id other : assignments_[value]) MakeDefinitionDue(other);
+    EnqueueDefinition(value);
+    for (const Id other : assignments_[value]) EnqueueDefinition(other);
   }
 
-  void MakeDefinitionDue(Id value) {
+  /// Queues the instruction that defines a value, or for a block's parameter the jumps that pass it.
+  void EnqueueDefinition(Id value) {
     const Value& own = body_.values[value];
-    if (own.kind == Value::kResult) MakeDue(own.owner);
+    if (own.kind == Value::kResult) Enqueue(own.owner);
     for (const Id use : body_.UsesOf(own.kind == Value::kBlockParameter ? body_.blocks[own.owner].label : kNone))
-      MakeDue(body_.uses[use].instruction);
+      Enqueue(body_.uses[use].instruction);
   }
 
   const Body& body_;
@@ -188,20 +227,21 @@ class Solver {
   Cells& cells_;
   Transfer transfer_;
   Along along_;
+  /// For a backward problem, the assignments of each origin.
   const Adjacency assignments_{problem_.is_forward ? 0 : body_.values.size(), [&](auto add) {
                                  for (const Id value : body_.assignments) {
                                    if (!problem_.is_forward) add(body_.values[value].origin, value);
                                  }
                                }};
-  LeanVector<Id> items_, ranks_;
-  LeanVector<bool> is_due_;  ///< By rank.
-  LeanVector<Id> now_, later_;
-  LeanVector<std::size_t> changes_;
-  Id position_ = 0;
+  LeanVector<Id> items_, ranks_;     ///< The item of each rank, and the rank of each item or kNone.
+  LeanVector<bool> is_queued_;       ///< Indexed by rank.
+  LeanVector<Id> now_, later_;       ///< The queued ranks: a min-heap for this sweep, and a list for the next.
+  LeanVector<std::size_t> changes_;  ///< How often each cell has changed.
+  Id position_ = 0;                  ///< The rank that is being visited.
   bool is_first_sweep_ = true;
   std::size_t steps_ = 0;
-  Cell scratch_ = 0;
-  std::size_t size_ = 0;
+  Cell scratch_ = 0;      ///< The first scratch cell.
+  std::size_t size_ = 0;  ///< The number of cells.
 };
 
 }  // namespace reflir::detail::flow

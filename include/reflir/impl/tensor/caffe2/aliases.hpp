@@ -48,7 +48,7 @@ class Aliases {
       }
       for (const std::string& other : *group->second) {
         if (other == name || joins) continue;
-        room_.Spend(1);
+        allowance_.Spend(1);
         Operator& update = updates.emplace_back();
         update.type = kUpdate;
         update.inputs = {name, other};
@@ -66,7 +66,7 @@ class Aliases {
   }
 
   std::unordered_map<std::string, Group> groups_;
-  Allowance room_ = ExpandedNodes();
+  Allowance allowance_ = ExpandedNodes();
 };
 
 }  // namespace reflir::detail::caffe2

@@ -22,7 +22,7 @@ using Ints = std::vector<std::int64_t>;
 using Rank = std::optional<std::int64_t>;
 
 /// A call that has no name yet.
-struct Draft {
+struct CallSpec {
   std::string_view op;
   Array<Expr> args;
   std::vector<NamedValue> attrs{};
@@ -93,7 +93,7 @@ class Builder {
   [[nodiscard]] Any NextSeed() { return blobs_->NextSeed(); }
 
   /// A value on the way to an output. It is named after that output and has no storage.
-  Expr Step(const Draft& draft) { return Finish(draft, {.name = PartName(draft.op)}); }
+  Expr Emit(const CallSpec& spec) { return Finish(spec, {.name = PartName(spec.op)}); }
   Expr Literal(NDArray data, std::string_view role) {
     return MakeConstant(std::move(data), {.name = PartName(role), .span = span_});
   }
@@ -104,39 +104,39 @@ class Builder {
   Expr Number(float value, const Expr& like, std::string_view role) {
     const Expr number = Literal(NDArray::Scalar(value), role);
     const TensorTypeNode* type = TypeOf(like);
-    return type != nullptr && type->dtype == DataType::Float(32) ? number : Step({"CastLike", {number, like}});
+    return type != nullptr && type->dtype == DataType::Float(32) ? number : Emit({"CastLike", {number, like}});
   }
 
-  Draft Reshape(const Expr& value, const Ints& shape) {
+  CallSpec Reshape(const Expr& value, const Ints& shape) {
     return {"Reshape", {value, List(shape, "shape")}, {}, std::ssize(shape)};
   }
-  Draft ReshapeLike(const Expr& value, const Expr& like) {
-    return {"Reshape", {value, Step({"Shape", {like}})}, {{"allowzero", true}}, RankOf(like)};
+  CallSpec ReshapeLike(const Expr& value, const Expr& like) {
+    return {"Reshape", {value, Emit({"Shape", {like}})}, {{"allowzero", true}}, RankOf(like)};
   }
-  static Draft Transpose(const Expr& value, const Ints& order) {
+  static CallSpec Transpose(const Expr& value, const Ints& order) {
     return {"Transpose", {value}, {{"perm", order}}, std::ssize(order)};
   }
   /// The axes before `axis` become the rows, and the rest the columns.
   Expr Matrix(const Expr& value, std::int64_t axis) {
-    return RankOf(value) == 2 && (axis == 1 || axis == -1) ? value : Step({"Flatten", {value}, {{"axis", axis}}, 2});
+    return RankOf(value) == 2 && (axis == 1 || axis == -1) ? value : Emit({"Flatten", {value}, {{"axis", axis}}, 2});
   }
 
-  static Draft ToChannelsFirst(const Expr& value, std::int64_t rank) { return Rotated(value, rank, rank - 2); }
-  static Draft ToChannelsLast(const Expr& value, std::int64_t rank) { return Rotated(value, rank, 1); }
+  static CallSpec ToChannelsFirst(const Expr& value, std::int64_t rank) { return Rotated(value, rank, rank - 2); }
+  static CallSpec ToChannelsLast(const Expr& value, std::int64_t rank) { return Rotated(value, rank, 1); }
 
   /// `value` in NCHW order, if the operator's "order" is NHWC.
-  Expr Ordered(const Expr& value, std::int64_t rank) {
-    return ChannelsLast() ? Step(ToChannelsFirst(value, rank)) : value;
+  Expr InputToNchw(const Expr& value, std::int64_t rank) {
+    return ChannelsLast() ? Emit(ToChannelsFirst(value, rank)) : value;
   }
   /// The reverse, for a result.
-  Draft Reordered(Draft draft, std::int64_t rank) {
-    return ChannelsLast() ? ToChannelsLast(Step(draft), rank) : std::move(draft);
+  CallSpec ResultFromNchw(CallSpec spec, std::int64_t rank) {
+    return ChannelsLast() ? ToChannelsLast(Emit(spec), rank) : std::move(spec);
   }
 
   /// Makes the call that writes one of the operator's outputs.
-  Expr Write(const Draft& draft, std::size_t output = 0) {
+  Expr Write(const CallSpec& spec, std::size_t output = 0) {
     const std::string& blob = op_->outputs[output];
-    Expr call = Finish(draft, {.name = blobs_->NameOfWrite(blob), .storage = blob});
+    Expr call = Finish(spec, {.name = blobs_->NameOfWrite(blob), .storage = blob});
     Assign(output, call);
     return call;
   }
@@ -149,19 +149,19 @@ class Builder {
   }
 
   /// Makes one call that writes all these blobs.
-  void WriteAll(const Draft& draft, const std::vector<std::string>& blobs) {
+  void WriteAll(const CallSpec& spec, const std::vector<std::string>& blobs) {
     std::vector<String> names;
     names.reserve(blobs.size());
     for (const std::string& blob : blobs) names.push_back(blobs_->NameOfWrite(blob));
-    const std::vector<Expr> values = Several(draft, names, {blobs.begin(), blobs.end()});
+    const std::vector<Expr> values = FinishMultiOutput(spec, names, {blobs.begin(), blobs.end()});
     for (std::size_t i = 0; i < blobs.size(); ++i) blobs_->Write(blobs[i], values[i]);
   }
 
   /// Like Step, for a call with a value for each of the operator's outputs.
-  std::vector<Expr> Steps(const Draft& draft) {
+  std::vector<Expr> EmitAll(const CallSpec& spec) {
     std::vector<String> names(op_->outputs.size());
-    for (String& name : names) name = PartName(draft.op);
-    return Several(draft, names, std::vector<String>(names.size()));
+    for (String& name : names) name = PartName(spec.op);
+    return FinishMultiOutput(spec, names, std::vector<String>(names.size()));
   }
 
   /// Says that the outputs after the first are by-products, which a net that lists no outputs does not return.
@@ -171,7 +171,7 @@ class Builder {
 
  private:
   /// Keeps the first axis in place and rotates the others left.
-  static Draft Rotated(const Expr& value, std::int64_t rank, std::int64_t by) {
+  static CallSpec Rotated(const Expr& value, std::int64_t rank, std::int64_t by) {
     if (rank >= 0) CheckRank(rank);
     if (rank < 2) throw TypeError("a tensor of rank ", rank, " has no channels");
     Ints order(rank);
@@ -187,18 +187,19 @@ class Builder {
   }
   void Assign(std::size_t output, const Expr& value) { blobs_->Write(op_->outputs[output], value); }
 
-  Expr Finish(const Draft& draft, CallOptions options) {
-    const Op op = GetOp(draft.op);
+  Expr Finish(const CallSpec& spec, CallOptions options) {
+    const Op op = GetOp(spec.op);
     options.span = span_;
-    ObjectRef attrs = draft.attrs.empty() ? nullptr : MakeAttrs(*op, draft.attrs);
-    Expr call = MakeCall(op, draft.args, std::move(attrs), std::move(options));
+    ObjectRef attrs = spec.attrs.empty() ? nullptr : MakeAttrs(*op, spec.attrs);
+    Expr call = MakeCall(op, spec.args, std::move(attrs), std::move(options));
     blobs_->Keep(call);
-    if (draft.rank > 0) CheckRank(*draft.rank);
-    if (draft.rank) ranks_->emplace(call, *draft.rank);
+    if (spec.rank > 0) CheckRank(*spec.rank);
+    if (spec.rank) ranks_->emplace(call, *spec.rank);
     return call;
   }
 
-  std::vector<Expr> Several(const Draft& draft, const std::vector<String>& names, const std::vector<String>& storages) {
+  std::vector<Expr> FinishMultiOutput(const CallSpec& spec, const std::vector<String>& names,
+                                      const std::vector<String>& storages) {
     CheckLimit(&Limits::max_outputs, names.size(), "a call has too many outputs");
     CallOptions options{.num_outputs = static_cast<std::int32_t>(names.size())};
     if (!names.empty()) {
@@ -207,12 +208,12 @@ class Builder {
       options.other_names = {names.begin() + 1, names.end()};
       options.other_storages = {storages.begin() + 1, storages.end()};
     }
-    const Expr call = Finish(draft, std::move(options));
+    const Expr call = Finish(spec, std::move(options));
     if (names.size() == 1) return {call};
     std::vector<Expr> values;
     for (std::int32_t i = 0; i < std::ssize(names); ++i) {
       values.emplace_back(MakeTupleGetItem(call, i));
-      if (draft.rank) ranks_->emplace(values.back(), *draft.rank);
+      if (spec.rank) ranks_->emplace(values.back(), *spec.rank);
     }
     return values;
   }

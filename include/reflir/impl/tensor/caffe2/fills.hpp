@@ -30,7 +30,7 @@ inline DataType DataTypeArg(const Builder& b, std::string_view argument, std::st
 }
 
 inline void Cast(Builder& b) {
-  Draft cast = CastTo(b.input(), DataTypeArg(b, "to", "FLOAT"));
+  CallSpec cast = CastTo(b.input(), DataTypeArg(b, "to", "FLOAT"));
   cast.rank = b.RankOf(b.input());
   b.Write(cast);
 }
@@ -72,9 +72,9 @@ inline NDArray TensorOf(const Ints& shape, DataType dtype, const Argument& value
 
 /// The shape that a fill takes from its first input.
 inline Expr ShapeFromInput(Builder& b) {
-  Expr shape = b.Flag("input_as_shape") ? Converted(b, b.input(), DataType::Int(64)) : b.Step({"Shape", {b.input()}});
+  Expr shape = b.Flag("input_as_shape") ? Converted(b, b.input(), DataType::Int(64)) : b.Emit({"Shape", {b.input()}});
   const auto extra = b.Arg<Ints>("extra_shape", {});
-  return extra.empty() ? shape : b.Step({"Concat", {shape, b.List(extra, "extra_shape")}, {{"axis", 0}}});
+  return extra.empty() ? shape : b.Emit({"Concat", {shape, b.List(extra, "extra_shape")}, {{"axis", 0}}});
 }
 
 inline void GivenTensorFill(Builder& b) {
@@ -109,7 +109,7 @@ inline void ConstantFill(Builder& b) {
   const DataType dtype = DataTypeArg(b, "dtype", value.is<std::int64_t>() ? "INT64" : "FLOAT");
   const Expr shape = b.inputs().empty() ? b.List(b.Arg<Ints>("shape", {}), "shape") : ShapeFromInput(b);
   if (b.inputs().size() == 2) {
-    b.Write({"Expand", {b.Step(b.Reshape(b.input(1), {})), shape}});
+    b.Write({"Expand", {b.Emit(b.Reshape(b.input(1), {})), shape}});
   } else if (dtype.is_string()) {
     b.Write({"Expand", {b.Literal(NDArray::Scalar(b.Arg<String>("value", "")), "value"), shape}});
   } else {
@@ -120,22 +120,22 @@ inline void ConstantFill(Builder& b) {
       element.ints.push_back(b.Arg<std::int64_t>("value", 0));
     }
     const bool half = dtype == DataType::Float(16);
-    const Draft fill{
+    const CallSpec fill{
         "ConstantOfShape", {shape}, {{"value", TensorOf({1}, half ? DataType::Float(32) : dtype, element)}}};
-    b.Write(half ? CastTo(b.Step(fill), dtype) : fill);
+    b.Write(half ? CastTo(b.Emit(fill), dtype) : fill);
   }
 }
 
 enum class Distribution : bool { kNormal, kUniform };
 
 /// The parameters are the mean and the deviation, or the two bounds.
-inline Draft Random(Builder& b, Distribution distribution, float first, float second) {
+inline CallSpec Random(Builder& b, Distribution distribution, float first, float second) {
   const bool normal = distribution == Distribution::kNormal;
   std::vector<NamedValue> attrs{{normal ? "mean" : "low", first}, {normal ? "scale" : "high", second}};
   if (Any seed = b.NextSeed(); seed.defined()) attrs.push_back({"seed", std::move(seed)});
   if (!b.inputs().empty()) {
     return {
-        normal ? "RandomNormalLike" : "RandomUniformLike", {b.Step({"ConstantOfShape", {ShapeFromInput(b)}})}, attrs};
+        normal ? "RandomNormalLike" : "RandomUniformLike", {b.Emit({"ConstantOfShape", {ShapeFromInput(b)}})}, attrs};
   }
   attrs.push_back({"shape", b.Arg<Ints>("shape", {})});
   return {normal ? "RandomNormal" : "RandomUniform", {}, attrs};
@@ -152,15 +152,15 @@ inline void UniformFill(Builder& b) {
     b.Write(Random(b, Distribution::kUniform, b.Arg("min", 0.0F), b.Arg("max", 1.0F)));
     return;
   }
-  const Expr unit = b.Step(Random(b, Distribution::kUniform, 0, 1));
-  b.Write({"Add", {b.Step({"Mul", {unit, b.Step({"Sub", {b.input(2), b.input(1)}})}}), b.input(1)}});
+  const Expr unit = b.Emit(Random(b, Distribution::kUniform, 0, 1));
+  b.Write({"Add", {b.Emit({"Mul", {unit, b.Emit({"Sub", {b.input(2), b.input(1)}})}}), b.input(1)}});
 }
 
 /// Both bounds are included.
 inline void UniformIntFill(Builder& b) {
   const auto high = b.Arg("max", 1.0F);
-  const Expr drawn = b.Step({"Floor", {b.Step(Random(b, Distribution::kUniform, b.Arg("min", 0.0F), high + 1))}});
-  b.Write(CastTo(b.Step({"Clip", {drawn, nullptr, b.Number(high, drawn, "max")}}), DataType::Int(32)));
+  const Expr drawn = b.Emit({"Floor", {b.Emit(Random(b, Distribution::kUniform, b.Arg("min", 0.0F), high + 1))}});
+  b.Write(CastTo(b.Emit({"Clip", {drawn, nullptr, b.Number(high, drawn, "max")}}), DataType::Int(32)));
 }
 
 /// XavierFill is uniform with variance 1 / fan-in, and MSRAFill is normal with variance 2 / fan-out.
@@ -180,10 +180,10 @@ inline void ScaledFill(Builder& b) {
     b.Write(random(static_cast<float>(std::sqrt(gain / fan))));
     return;
   }
-  const Expr unit = b.Step(random(std::sqrt(gain)));
+  const Expr unit = b.Emit(random(std::sqrt(gain)));
   const Expr fan =
-      b.Step({"Div", {b.Step({"Size", {unit}}), b.Step({"Shape", {unit}, {{"start", axis}, {"end", axis + 1}}})}});
-  b.Write({"Div", {unit, b.Step({"Sqrt", {b.Step(CastTo(fan, DataType::Float(32)))}})}});
+      b.Emit({"Div", {b.Emit({"Size", {unit}}), b.Emit({"Shape", {unit}, {{"start", axis}, {"end", axis + 1}}})}});
+  b.Write({"Div", {unit, b.Emit({"Sqrt", {b.Emit(CastTo(fan, DataType::Float(32)))}})}});
 }
 
 }  // namespace reflir::detail::caffe2

@@ -41,7 +41,7 @@ inline Ints CaffePads(const Ints& kernel, const Ints& strides, const Ints& dilat
 }
 
 /// A convolution or a pool, in NCHW order and still without its inputs.
-inline Draft Window(const Builder& b, std::string_view op) {
+inline CallSpec Window(const Builder& b, std::string_view op) {
   constexpr std::int64_t kValid = 1;
   constexpr std::int64_t kSame = 2;
   constexpr std::int64_t kCaffe = 3;
@@ -74,25 +74,25 @@ inline Draft Window(const Builder& b, std::string_view op) {
 }
 
 inline void Conv(Builder& b) {
-  Draft conv = Window(b, "Conv");
+  CallSpec conv = Window(b, "Conv");
   const std::int64_t rank = *conv.rank;
   conv.attrs.push_back({"group", b.Int("group", 1)});
   conv.args = b.inputs();
-  for (const std::size_t i : {0, 1}) conv.args.Set(i, b.Ordered(b.input(i), rank));
-  conv = b.Reordered(conv, rank);
-  b.Write(b.op().type == "ConvRelu" ? Draft{"Relu", {b.Step(conv)}, {}, rank} : conv);
+  for (const std::size_t i : {0, 1}) conv.args.Set(i, b.InputToNchw(b.input(i), rank));
+  conv = b.ResultFromNchw(conv, rank);
+  b.Write(b.op().type == "ConvRelu" ? CallSpec{"Relu", {b.Emit(conv)}, {}, rank} : conv);
 }
 
 inline void Pool(Builder& b) {
   const bool max = b.op().type.starts_with("Max");
-  Draft pool{max ? "GlobalMaxPool" : "GlobalAveragePool", {}, {}, b.RankOf(b.input())};
+  CallSpec pool{max ? "GlobalMaxPool" : "GlobalAveragePool", {}, {}, b.RankOf(b.input())};
   if (!b.Flag("global_pooling")) {
     pool = Window(b, max ? "MaxPool" : "AveragePool");
     if (!max) pool.attrs.push_back({"count_include_pad", b.Flag("count_include_pad")});
   }
   const std::int64_t rank = pool.rank.value_or(kImageRank);
-  pool.args = {b.Ordered(b.input(), rank)};
-  b.Write(b.Reordered(pool, rank));
+  pool.args = {b.InputToNchw(b.input(), rank)};
+  b.Write(b.ResultFromNchw(pool, rank));
 }
 
 inline void FullyConnected(Builder& b) {
@@ -100,7 +100,7 @@ inline void FullyConnected(Builder& b) {
   std::int64_t weight_axis = b.Int("axis_w", 1);
   Array<Expr> args = b.inputs();
   if (b.op().type == "FCTransposed") {
-    args.Set(1, b.Step(Builder::Transpose(b.Matrix(args[1], std::exchange(weight_axis, 1)), {1, 0})));
+    args.Set(1, b.Emit(Builder::Transpose(b.Matrix(args[1], std::exchange(weight_axis, 1)), {1, 0})));
   }
   b.Write({"Dense", args, {{"axis", axis}, {"weight_axis", weight_axis}}, axis >= 0 ? Rank(axis + 1) : Rank()});
 }
@@ -108,7 +108,7 @@ inline void FullyConnected(Builder& b) {
 inline void MatMul(Builder& b) {
   const auto operand = [&](std::size_t index, char letter) {
     const Expr matrix = b.Matrix(b.input(index), b.Int(StrCat("axis_", letter), 1));
-    return b.Flag(StrCat("trans_", letter)) ? b.Step(Builder::Transpose(matrix, {1, 0})) : matrix;
+    return b.Flag(StrCat("trans_", letter)) ? b.Emit(Builder::Transpose(matrix, {1, 0})) : matrix;
   };
   b.Write({"MatMul", {operand(0, 'a'), operand(1, 'b')}, {}, 2});
 }
@@ -120,23 +120,23 @@ inline Expr TransposeMatrices(Builder& b, const Expr& value) {
     Ints order(*rank);
     std::iota(order.begin(), order.end(), 0);
     std::swap(order[*rank - 1], order[*rank - 2]);
-    return b.Step(Builder::Transpose(value, order));
+    return b.Emit(Builder::Transpose(value, order));
   }
   const auto reshape = [&](const Expr& data, const Array<Expr>& sizes) {
-    return b.Step({"Reshape", {data, b.Step({"Concat", sizes, {{"axis", 0}}})}});
+    return b.Emit({"Reshape", {data, b.Emit({"Concat", sizes, {{"axis", 0}}})}});
   };
-  const Expr rows = b.Step({"Shape", {value}, {{"start", -2}, {"end", -1}}});
-  const Expr columns = b.Step({"Shape", {value}, {{"start", -1}}});
-  const Expr stack = b.Step(Builder::Transpose(reshape(value, {b.List({-1}, "batch"), rows, columns}), {0, 2, 1}));
-  return reshape(stack, {b.Step({"Shape", {value}, {{"end", -2}}}), columns, rows});
+  const Expr rows = b.Emit({"Shape", {value}, {{"start", -2}, {"end", -1}}});
+  const Expr columns = b.Emit({"Shape", {value}, {{"start", -1}}});
+  const Expr stack = b.Emit(Builder::Transpose(reshape(value, {b.List({-1}, "batch"), rows, columns}), {0, 2, 1}));
+  return reshape(stack, {b.Emit({"Shape", {value}, {{"end", -2}}}), columns, rows});
 }
 
 inline void BatchMatMul(Builder& b) {
-  const Draft product{"MatMul",
-                      {b.Flag("trans_a") ? TransposeMatrices(b, b.input(0)) : b.input(0),
-                       b.Flag("trans_b") ? TransposeMatrices(b, b.input(1)) : b.input(1)}};
+  const CallSpec product{"MatMul",
+                         {b.Flag("trans_a") ? TransposeMatrices(b, b.input(0)) : b.input(0),
+                          b.Flag("trans_b") ? TransposeMatrices(b, b.input(1)) : b.input(1)}};
   const bool vectors = b.RankOf(b.input(0)) == 1 && b.RankOf(b.input(1)) == 1;
-  b.Write(vectors ? b.Reshape(b.Step(product), {1}) : product);
+  b.Write(vectors ? b.Reshape(b.Emit(product), {1}) : product);
 }
 
 /// Caffe2 normalises over all the axes from `axis` on.
@@ -144,30 +144,31 @@ inline void Softmax(Builder& b) {
   const Expr x = b.input();
   const std::int64_t axis = b.Int("axis", 1);
   const bool last = axis == -1 || b.RankOf(x) == axis + 1;
-  b.Write(last ? Draft{"Softmax", {x}, {}, b.RankOf(x)} : b.ReshapeLike(b.Step({"Softmax", {b.Matrix(x, axis)}}), x));
+  b.Write(last ? CallSpec{"Softmax", {x}, {}, b.RankOf(x)}
+               : b.ReshapeLike(b.Emit({"Softmax", {b.Matrix(x, axis)}}), x));
 }
 
 /// Training: the outputs are the result, the running mean and variance, and the batch's mean and inverse deviation.
-inline void TrainSpatialBN(Builder& b, const Expr& x, Draft& normalise, float epsilon) {
-  const Expr cube = b.Step(b.Reshape(x, {0, 0, -1}));
+inline void TrainSpatialBN(Builder& b, const Expr& x, CallSpec& normalise, float epsilon) {
+  const Expr cube = b.Emit(b.Reshape(x, {0, 0, -1}));
   const Expr axes = b.List({0, 2}, "axes");
   const Expr mean = b.Write({"ReduceMean", {cube, axes}, {{"keepdims", false}}}, 3);
-  const Expr centred = b.Step({"Sub", {cube, b.Step(b.Reshape(mean, {-1, 1}))}});
-  const Expr variance = b.Step({"ReduceMean", {b.Step({"Mul", {centred, centred}}), axes}, {{"keepdims", false}}});
+  const Expr centred = b.Emit({"Sub", {cube, b.Emit(b.Reshape(mean, {-1, 1}))}});
+  const Expr variance = b.Emit({"ReduceMean", {b.Emit({"Mul", {centred, centred}}), axes}, {{"keepdims", false}}});
   normalise.args.Set(3, mean);
   normalise.args.Set(4, variance);
 
-  const auto size = [&](const Expr& value) { return b.Step({"CastLike", {b.Step({"Size", {value}}), x}}); };
+  const auto size = [&](const Expr& value) { return b.Emit({"CastLike", {b.Emit({"Size", {value}}), x}}); };
   const Expr total = size(x);
-  const Expr unbiasing = b.Step({"Div", {total, b.Step({"Sub", {total, size(mean)}})}});
+  const Expr unbiasing = b.Emit({"Div", {total, b.Emit({"Sub", {total, size(mean)}})}});
   const auto momentum = b.Arg("momentum", 0.9F);
   const auto update = [&](std::size_t output, const Expr& batch) {
-    const Expr kept = b.Step({"Mul", {b.input(output + 2), b.Number(momentum, x, "momentum")}});
-    b.Write({"Add", {kept, b.Step({"Mul", {batch, b.Number(1 - momentum, x, "rate")}})}}, output);
+    const Expr kept = b.Emit({"Mul", {b.input(output + 2), b.Number(momentum, x, "momentum")}});
+    b.Write({"Add", {kept, b.Emit({"Mul", {batch, b.Number(1 - momentum, x, "rate")}})}}, output);
   };
   update(1, mean);
-  update(2, b.Step({"Mul", {variance, unbiasing}}));
-  b.Write({"Reciprocal", {b.Step({"Sqrt", {b.Step({"Add", {variance, b.Number(epsilon, x, "epsilon")}})}})}}, 4);
+  update(2, b.Emit({"Mul", {variance, unbiasing}}));
+  b.Write({"Reciprocal", {b.Emit({"Sqrt", {b.Emit({"Add", {variance, b.Number(epsilon, x, "epsilon")}})}})}}, 4);
 }
 
 inline void SpatialBN(Builder& b) {
@@ -178,11 +179,11 @@ inline void SpatialBN(Builder& b) {
   const auto epsilon = b.Arg("epsilon", 1e-5F);
   const Rank rank = b.RankOf(b.input());
   const bool as_matrix = b.ChannelsLast() && !rank;
-  const Expr x = as_matrix ? b.Matrix(b.input(), -1) : b.Ordered(b.input(), rank.value_or(0));
-  Draft normalise{"BatchNormalization", b.inputs(), {{"epsilon", epsilon}}, rank};
+  const Expr x = as_matrix ? b.Matrix(b.input(), -1) : b.InputToNchw(b.input(), rank.value_or(0));
+  CallSpec normalise{"BatchNormalization", b.inputs(), {{"epsilon", epsilon}}, rank};
   normalise.args.Set(0, x);
   if (training) TrainSpatialBN(b, x, normalise, epsilon);
-  b.Write(as_matrix ? b.ReshapeLike(b.Step(normalise), b.input()) : b.Reordered(normalise, rank.value_or(0)));
+  b.Write(as_matrix ? b.ReshapeLike(b.Emit(normalise), b.input()) : b.ResultFromNchw(normalise, rank.value_or(0)));
 }
 
 /// The second output is what the input is divided by, before the power.
@@ -191,18 +192,18 @@ inline void LocalResponseNorm(Builder& b) {
   if (size <= 0 || size % 2 == 0) throw ValueError("the size must be positive and odd, not ", size);
   const auto alpha = b.Arg("alpha", 0.0F);
   const auto bias = b.Arg("bias", 1.0F);
-  const Expr x = b.Ordered(b.input(), kImageRank);
-  const Draft lrn{
+  const Expr x = b.InputToNchw(b.input(), kImageRank);
+  const CallSpec lrn{
       "LRN", {x}, {{"size", size}, {"alpha", alpha}, {"beta", b.Arg("beta", 0.0F)}, {"bias", bias}}, kImageRank};
-  b.Write(b.Reordered(lrn, kImageRank));
+  b.Write(b.ResultFromNchw(lrn, kImageRank));
   if (!b.has_output(1)) return;
-  const Expr squares = b.Step(Builder::ToChannelsLast(b.Step({"Mul", {x, x}}), kImageRank));
-  const Expr mean = b.Step(
+  const Expr squares = b.Emit(Builder::ToChannelsLast(b.Emit({"Mul", {x, x}}), kImageRank));
+  const Expr mean = b.Emit(
       {"AveragePool",
        {squares},
        {{"kernel_shape", Ints{1, size}}, {"pads", Ints{0, size / 2, 0, size / 2}}, {"count_include_pad", true}}});
-  const Draft scale{"Add", {b.Step({"Mul", {mean, b.Number(alpha, x, "alpha")}}), b.Number(bias, x, "bias")}};
-  b.Write(b.ChannelsLast() ? scale : Builder::ToChannelsFirst(b.Step(scale), kImageRank), 1);
+  const CallSpec scale{"Add", {b.Emit({"Mul", {mean, b.Number(alpha, x, "alpha")}}), b.Number(bias, x, "bias")}};
+  b.Write(b.ChannelsLast() ? scale : Builder::ToChannelsFirst(b.Emit(scale), kImageRank), 1);
 }
 
 /// The second output is the reciprocal of each row's root mean square.
@@ -210,16 +211,16 @@ inline void RmsNorm(Builder& b) {
   const Expr x = b.input();
   const std::int64_t axis = b.Int("axis", 1);
   const Expr rows = b.Matrix(x, axis);
-  const Expr mean = b.Step({"ReduceMean", {b.Step({"Mul", {rows, rows}}), b.List({1}, "axes")}});
-  const Expr root = b.Step({"Sqrt", {b.Step({"Add", {mean, b.Number(b.Arg("eps", 0.0F), x, "eps")}})}});
-  const Expr factor = b.Step({"Reciprocal", {root}});
+  const Expr mean = b.Emit({"ReduceMean", {b.Emit({"Mul", {rows, rows}}), b.List({1}, "axes")}});
+  const Expr root = b.Emit({"Sqrt", {b.Emit({"Add", {mean, b.Number(b.Arg("eps", 0.0F), x, "eps")}})}});
+  const Expr factor = b.Emit({"Reciprocal", {root}});
   const auto vector = [&](std::size_t i) {
-    return b.RankOf(b.input(i)) == 1 ? b.input(i) : b.Step(b.Reshape(b.input(i), {-1}));
+    return b.RankOf(b.input(i)) == 1 ? b.input(i) : b.Emit(b.Reshape(b.input(i), {-1}));
   };
-  const Draft shifted{"Add", {b.Step({"Mul", {b.Step({"Mul", {rows, factor}}), vector(1)}}), vector(2)}};
-  b.Write(rows.same_as(x) ? shifted : b.ReshapeLike(b.Step(shifted), x));
+  const CallSpec shifted{"Add", {b.Emit({"Mul", {b.Emit({"Mul", {rows, factor}}), vector(1)}}), vector(2)}};
+  b.Write(rows.same_as(x) ? shifted : b.ReshapeLike(b.Emit(shifted), x));
   if (b.has_output(1))
-    b.Write({"Reshape", {factor, b.Step({"Shape", {x}, {{"end", axis}}})}, {{"allowzero", true}}}, 1);
+    b.Write({"Reshape", {factor, b.Emit({"Shape", {x}, {{"end", axis}}})}, {{"allowzero", true}}}, 1);
 }
 
 inline void ResizeNearest(Builder& b) {
@@ -227,12 +228,12 @@ inline void ResizeNearest(Builder& b) {
   const Expr factors =
       b.inputs().size() == 1
           ? b.Literal(NDArray::FromValues({kImageRank}, scales), "scales")
-          : b.Step({"Concat", {b.Literal(NDArray::FromValues<float>({2}, {1, 1}), "ones"), b.input(1)}, {{"axis", 0}}});
-  const Draft resize{"Resize",
-                     {b.Ordered(b.input(), kImageRank), nullptr, factors},
-                     {{"coordinate_transformation_mode", "asymmetric"}, {"nearest_mode", "floor"}},
-                     kImageRank};
-  b.Write(b.Reordered(resize, kImageRank));
+          : b.Emit({"Concat", {b.Literal(NDArray::FromValues<float>({2}, {1, 1}), "ones"), b.input(1)}, {{"axis", 0}}});
+  const CallSpec resize{"Resize",
+                        {b.InputToNchw(b.input(), kImageRank), nullptr, factors},
+                        {{"coordinate_transformation_mode", "asymmetric"}, {"nearest_mode", "floor"}},
+                        kImageRank};
+  b.Write(b.ResultFromNchw(resize, kImageRank));
 }
 
 }  // namespace reflir::detail::caffe2

@@ -23,7 +23,7 @@ inline Ints Counting(std::int64_t first, std::int64_t count) {
 }
 
 inline Expr Unsqueezed(Builder& b, const Expr& value, const Ints& axes) {
-  return axes.empty() ? value : b.Step({"Unsqueeze", {value, b.List(axes, "axes")}});
+  return axes.empty() ? value : b.Emit({"Unsqueeze", {value, b.List(axes, "axes")}});
 }
 
 /// The operator has the same name here, and no arguments.
@@ -32,7 +32,7 @@ inline void Same(Builder& b) {
 }
 
 /// `op(x, y)`, where the axes of `y` line up with those of `x` from `axis` on.
-inline Draft AlongAxis(Builder& b, std::string_view op, const Expr& x, const Expr& y, std::int64_t axis) {
+inline CallSpec AlongAxis(Builder& b, std::string_view op, const Expr& x, const Expr& y, std::int64_t axis) {
   const Rank rank = b.RankOf(x);
   if (const Rank own = b.RankOf(y); rank && own) {
     if (axis + *own > *rank) {
@@ -41,8 +41,8 @@ inline Draft AlongAxis(Builder& b, std::string_view op, const Expr& x, const Exp
     return {op, {x, Unsqueezed(b, y, Counting(*own, *rank - axis - *own))}, {}, rank};
   }
   // Broadcasting lines up the last axes, so with all axes reversed it lines up the first, whatever the ranks.
-  const Expr aligned = b.Step({"Transpose", {Unsqueezed(b, y, Counting(0, axis))}});
-  return {"Transpose", {b.Step({op, {b.Step({"Transpose", {x}}), aligned}})}, {}, rank};
+  const Expr aligned = b.Emit({"Transpose", {Unsqueezed(b, y, Counting(0, axis))}});
+  return {"Transpose", {b.Emit({op, {b.Emit({"Transpose", {x}}), aligned}})}, {}, rank};
 }
 
 inline void Arithmetic(Builder& b) {
@@ -61,7 +61,7 @@ inline void Arithmetic(Builder& b) {
   const bool is_single = type != nullptr && type->ranked && SmallCount(type->shape) == 1U;
   if (is_single && (axis < -1 || std::max<std::int64_t>(axis, 0) + own.value_or(0) > rank.value_or(1))) {
     for (std::size_t i = 0; i < type->shape.size(); ++i) b.Assume(b.input(1), i, 1);
-    b.Write({b.op().type, {b.input(0), b.Step(b.Reshape(b.input(1), {}))}, {}, rank});
+    b.Write({b.op().type, {b.input(0), b.Emit(b.Reshape(b.input(1), {}))}, {}, rank});
     return;
   }
   if (axis == -1) return Same(b);
@@ -71,9 +71,9 @@ inline void Arithmetic(Builder& b) {
 
 /// There is one slope, or one for each channel.
 inline void PRelu(Builder& b) {
-  const Expr slope = b.RankOf(b.input(1)) == 1 ? b.input(1) : b.Step(b.Reshape(b.input(1), {-1}));
+  const Expr slope = b.RankOf(b.input(1)) == 1 ? b.input(1) : b.Emit(b.Reshape(b.input(1), {-1}));
   const bool last = b.ChannelsLast() || b.RankOf(b.input()) == 1;
-  b.Write(last ? Draft{"PRelu", {b.input(), slope}, {}, b.RankOf(b.input())}
+  b.Write(last ? CallSpec{"PRelu", {b.input(), slope}, {}, b.RankOf(b.input())}
                : AlongAxis(b, "PRelu", b.input(), slope, 1));
 }
 
@@ -86,12 +86,12 @@ inline void Clip(Builder& b) {
 
 inline void ReplaceNaN(Builder& b) {
   const Expr x = b.input();
-  b.Write({"Where", {b.Step({"IsNaN", {x}}), b.Number(b.Arg("value", 0.0F), x, "value"), x}, {}, b.RankOf(x)});
+  b.Write({"Where", {b.Emit({"IsNaN", {x}}), b.Number(b.Arg("value", 0.0F), x, "value"), x}, {}, b.RankOf(x)});
 }
 
 /// In test mode Caffe2 leaves the mask unwritten, and here it is all true.
 inline void Dropout(Builder& b) {
-  Draft dropout{"Dropout", {b.input()}, {}, b.RankOf(b.input())};
+  CallSpec dropout{"Dropout", {b.input()}, {}, b.RankOf(b.input())};
   if (!b.Flag("is_test")) {
     dropout.args.push_back(b.Literal(NDArray::Scalar(b.Arg("ratio", 0.5F)), "ratio"));
     dropout.args.push_back(b.Literal(NDArray::Scalar(true), "training"));
@@ -99,11 +99,11 @@ inline void Dropout(Builder& b) {
   b.WriteAll(dropout, b.op().outputs);
 }
 
-inline Draft CastTo(const Expr& value, DataType dtype) { return {"Cast", {value}, {{"to", DataTypeToOnnx(dtype)}}}; }
+inline CallSpec CastTo(const Expr& value, DataType dtype) { return {"Cast", {value}, {{"to", DataTypeToOnnx(dtype)}}}; }
 
 inline Expr Converted(Builder& b, const Expr& value, DataType dtype) {
   const TensorTypeNode* type = Builder::TypeOf(value);
-  return type != nullptr && type->dtype == dtype ? value : b.Step(CastTo(value, dtype));
+  return type != nullptr && type->dtype == dtype ? value : b.Emit(CastTo(value, dtype));
 }
 
 /// A value's bucket is the number of boundaries below it.
@@ -112,9 +112,9 @@ inline void Bucketize(Builder& b) {
   if (!std::is_sorted(boundaries.begin(), boundaries.end())) throw ValueError("the boundaries must be in rising order");
   const Expr column = Unsqueezed(b, Converted(b, b.input(), DataType::Float(32)), {-1});
   const Expr above =
-      b.Step({"Greater", {column, b.Literal(NDArray::FromValues({std::ssize(boundaries)}, boundaries), "boundaries")}});
+      b.Emit({"Greater", {column, b.Literal(NDArray::FromValues({std::ssize(boundaries)}, boundaries), "boundaries")}});
   b.Write({"ReduceSum",
-           {b.Step(CastTo(above, DataType::Int(32))), b.List({-1}, "axes")},
+           {b.Emit(CastTo(above, DataType::Int(32))), b.List({-1}, "axes")},
            {{"keepdims", false}},
            b.RankOf(b.input())});
 }
@@ -124,9 +124,9 @@ inline void ReduceEnd(Builder& b) {
   const std::int64_t count = b.Int("num_reduce_dim", 1);
   const Ints axes = Counting(b.op().type.starts_with("ReduceBack") ? -count : 0, count);
   const Expr x = b.input();
-  Draft reduce{b.op().type.ends_with("Sum") ? "ReduceSum" : "ReduceMean",
-               {x, b.List(axes, "axes")},
-               {{"keepdims", false}, {"noop_with_empty_axes", count == 0}}};
+  CallSpec reduce{b.op().type.ends_with("Sum") ? "ReduceSum" : "ReduceMean",
+                  {x, b.List(axes, "axes")},
+                  {{"keepdims", false}, {"noop_with_empty_axes", count == 0}}};
   const TensorTypeNode* type = Builder::TypeOf(x);
   const auto has_elements = [&](std::int64_t axis) {
     const std::int64_t rank = type != nullptr ? std::ssize(type->shape) : 0;
@@ -134,9 +134,9 @@ inline void ReduceEnd(Builder& b) {
   };
   if (reduce.op == "ReduceMean" && !std::ranges::all_of(axes, has_elements)) {  // The mean of no elements is 0.
     reduce.op = "ReduceSum";
-    const Expr sizes = b.Step({"Shape", {x}, {{axes[0] < 0 ? "start" : "end", axes[0] < 0 ? -count : count}}});
-    const Expr size = b.Step({"CastLike", {b.Step({"ReduceProd", {sizes}, {{"keepdims", false}}}), x}});
-    reduce = {"Div", {b.Step(reduce), b.Step({"Max", {size, b.Number(1, x, "one")}})}};
+    const Expr sizes = b.Emit({"Shape", {x}, {{axes[0] < 0 ? "start" : "end", axes[0] < 0 ? -count : count}}});
+    const Expr size = b.Emit({"CastLike", {b.Emit({"ReduceProd", {sizes}, {{"keepdims", false}}}), x}});
+    reduce = {"Div", {b.Emit(reduce), b.Emit({"Max", {size, b.Number(1, x, "one")}})}};
   } else if (reduce.op == "ReduceMean") {
     for (const std::int64_t axis : axes) b.Assume(x, axis < 0 ? axis + std::ssize(type->shape) : axis, kAnySizeButZero);
   }
@@ -171,14 +171,14 @@ inline void Concat(Builder& b) {
   }
   Array<Expr> sizes;
   for (const Expr& part : parts) {
-    sizes.push_back(b.Step({"Shape", {part}, {{"start", axis}, {"end", axis == -1 ? Any() : Any(axis + 1)}}}));
+    sizes.push_back(b.Emit({"Shape", {part}, {{"start", axis}, {"end", axis == -1 ? Any() : Any(axis + 1)}}}));
   }
-  b.Write(CastTo(b.Step({"Concat", sizes, {{"axis", 0}}}), DataType::Int(32)), 1);
+  b.Write(CastTo(b.Emit({"Concat", sizes, {{"axis", 0}}}), DataType::Int(32)), 1);
 }
 
 inline void Split(Builder& b) {
   const std::int64_t axis = JoinAxis(b);
-  Draft split{"Split", {b.input()}, {{"axis", axis}}, b.RankOf(b.input())};
+  CallSpec split{"Split", {b.input()}, {{"axis", axis}}, b.RankOf(b.input())};
   if (b.inputs().size() == 2) {
     split.args.push_back(Converted(b, b.input(1), DataType::Int(64)));
   } else if (const auto sizes = b.Arg<Ints>("split", {}); !sizes.empty()) {
@@ -187,7 +187,7 @@ inline void Split(Builder& b) {
     split.attrs.push_back({"num_outputs", b.op().outputs.size()});
   }
   if (!b.Has("axis") || !b.Flag("add_axis")) return b.WriteAll(split, b.op().outputs);
-  const std::vector<Expr> parts = b.Steps(split);
+  const std::vector<Expr> parts = b.EmitAll(split);
   const Expr axes = b.List({axis}, "axes");
   for (std::size_t i = 0; i < parts.size(); ++i) b.Write({"Squeeze", {parts[i], axes}}, i);
 }
@@ -196,20 +196,20 @@ inline void Split(Builder& b) {
 inline void Reshape(Builder& b) {
   const bool given = b.inputs().size() == 2;
   if (given == b.Has("shape")) throw ValueError("the new shape must be either an argument or a second input");
-  Draft reshape = given ? Draft{"Reshape", {b.input(), Converted(b, b.input(1), DataType::Int(64))}}
-                        : b.Reshape(b.input(), b.Arg<Ints>("shape", {}));
+  CallSpec reshape = given ? CallSpec{"Reshape", {b.input(), Converted(b, b.input(1), DataType::Int(64))}}
+                           : b.Reshape(b.input(), b.Arg<Ints>("shape", {}));
   // For an empty tensor, both 0 and -1 mean 0.
   const TensorTypeNode* type = Builder::TypeOf(b.input());
   if (type != nullptr && std::ranges::any_of(type->shape, [](const Dim& size) { return ProvablyEqual(size, 0); })) {
-    reshape.args.Set(1, b.Step({"Max", {reshape.args[1], b.List({0}, "zero")}}));
+    reshape.args.Set(1, b.Emit({"Max", {reshape.args[1], b.List({0}, "zero")}}));
     reshape.attrs.push_back({"allowzero", true});
   }
   for (std::size_t i = 0; type != nullptr && i < type->shape.size(); ++i) {
     b.Assume(b.input(), i, ProvablyEqual(type->shape[i], 0) ? 0 : kAnySizeButZero);
   }
   b.Write(reshape);
-  const Draft old{"Shape", {b.input()}};
-  if (b.has_output(1)) b.Write(given ? Draft{"CastLike", {b.Step(old), b.input(1)}} : old, 1);
+  const CallSpec old{"Shape", {b.input()}};
+  if (b.has_output(1)) b.Write(given ? CallSpec{"CastLike", {b.Emit(old), b.input(1)}} : old, 1);
 }
 
 /// ExpandDims and Squeeze take their axes in any order, with repeats.
@@ -227,13 +227,13 @@ inline void ChannelShuffle(Builder& b) {
   const std::int64_t groups = b.Int("group", 1);
   if (groups < 1) throw ValueError("the group count must be positive, not ", groups);
   if (b.ChannelsLast()) {
-    const Expr grouped = b.Step(b.Reshape(b.Matrix(x, -1), {0, groups, -1}));
-    b.Write(b.ReshapeLike(b.Step(Builder::Transpose(grouped, {0, 2, 1})), x));
+    const Expr grouped = b.Emit(b.Reshape(b.Matrix(x, -1), {0, groups, -1}));
+    b.Write(b.ReshapeLike(b.Emit(Builder::Transpose(grouped, {0, 2, 1})), x));
     return;
   }
-  const Expr pixels = b.Step(Builder::Transpose(b.Step(b.Reshape(x, {0, 0, -1})), {0, 2, 1}));
-  const Expr grouped = b.Step(b.Reshape(pixels, {0, 0, groups, -1}));
-  b.Write(b.ReshapeLike(b.Step(Builder::Transpose(grouped, {0, 3, 2, 1})), x));
+  const Expr pixels = b.Emit(Builder::Transpose(b.Emit(b.Reshape(x, {0, 0, -1})), {0, 2, 1}));
+  const Expr grouped = b.Emit(b.Reshape(pixels, {0, 0, groups, -1}));
+  b.Write(b.ReshapeLike(b.Emit(Builder::Transpose(grouped, {0, 3, 2, 1})), x));
 }
 
 }  // namespace reflir::detail::caffe2

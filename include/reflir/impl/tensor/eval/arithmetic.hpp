@@ -14,7 +14,7 @@
 namespace reflir::detail::kernels {
 
 /// The type that arithmetic on `dtype` is done in.
-inline DataType Working(DataType dtype) { return dtype.is_float() && dtype != kFloat64 ? kFloat32 : Widest(dtype); }
+inline DataType ComputeType(DataType dtype) { return dtype.is_float() && dtype != kFloat64 ? kFloat32 : Widest(dtype); }
 
 template <class Op>
 struct Wrapping {
@@ -63,7 +63,7 @@ struct Magnitude {
 };
 
 /// A stretch of a result, over which each operand steps by one element or stands still.
-struct Stretch {
+struct InnerLoop {
   const void* a;
   const void* b;
   void* out;
@@ -73,8 +73,8 @@ struct Stretch {
 };
 
 template <class T, class Op>
-void CombineStretch(const Stretch& stretch) {
-  const auto [a, b, out, a_step, b_step, count] = stretch;
+void RunInnerLoop(const InnerLoop& inner) {
+  const auto [a, b, out, a_step, b_step, count] = inner;
   for (std::int64_t i = 0; i < count; ++i) {
     static_cast<std::invoke_result_t<Op, T, T>*>(out)[i] =
         Op()(static_cast<const T*>(a)[i * a_step], static_cast<const T*>(b)[i * b_step]);
@@ -106,30 +106,30 @@ inline std::int64_t Offset(const Ints& index, const Ints& strides) {
 }
 
 /// `a` and `b` have one dtype.
-inline NDArray CombineWith(const NDArray& a, const NDArray& b, DataType dtype, void (*combine)(const Stretch&)) {
+inline NDArray CombineWith(const NDArray& a, const NDArray& b, DataType dtype, void (*combine)(const InnerLoop&)) {
   const Ints shape = BroadcastShape(a->shape(), b->shape());
   NDArray result = NDArray::Empty(shape, dtype);
   if (result->size() == 0) return result;
   const Ints a_strides = BroadcastStrides(a->shape(), shape.size());
   const Ints b_strides = BroadcastStrides(b->shape(), shape.size());
   // The last axes join into one stretch for as long as both operands keep their steps.
-  Stretch stretch{nullptr, nullptr, result.mutable_data(), 0, 0, 1};
+  InnerLoop inner{nullptr, nullptr, result.mutable_data(), 0, 0, 1};
   std::size_t outer = shape.size();
-  for (; outer > 0; stretch.count *= shape[--outer]) {
-    if (stretch.count == 1) {
-      stretch.a_step = a_strides[outer - 1];
-      stretch.b_step = b_strides[outer - 1];
-    } else if (shape[outer - 1] != 1 && (a_strides[outer - 1] != stretch.a_step * stretch.count ||
-                                         b_strides[outer - 1] != stretch.b_step * stretch.count)) {
+  for (; outer > 0; inner.count *= shape[--outer]) {
+    if (inner.count == 1) {
+      inner.a_step = a_strides[outer - 1];
+      inner.b_step = b_strides[outer - 1];
+    } else if (shape[outer - 1] != 1 && (a_strides[outer - 1] != inner.a_step * inner.count ||
+                                         b_strides[outer - 1] != inner.b_step * inner.count)) {
       break;
     }
   }
   Ints index(outer);
   do {
-    stretch.a = ElementAt(a, Offset(index, a_strides));
-    stretch.b = ElementAt(b, Offset(index, b_strides));
-    combine(stretch);
-    stretch.out = static_cast<char*>(stretch.out) + stretch.count * dtype.bytes();
+    inner.a = ElementAt(a, Offset(index, a_strides));
+    inner.b = ElementAt(b, Offset(index, b_strides));
+    combine(inner);
+    inner.out = static_cast<char*>(inner.out) + inner.count * dtype.bytes();
   } while (Next(index, shape));
   return result;
 }
@@ -137,10 +137,10 @@ inline NDArray CombineWith(const NDArray& a, const NDArray& b, DataType dtype, v
 /// `Op` of each pair of elements, in the working type of `a`. The result has that type, or is bool.
 template <class Op>
 NDArray Combine(const NDArray& a, const NDArray& b) {
-  const DataType dtype = Working(a->dtype());
-  auto* combine = dtype == kInt64 ? &CombineStretch<std::int64_t, Op> : &CombineStretch<std::uint64_t, Op>;
+  const DataType dtype = ComputeType(a->dtype());
+  auto* combine = dtype == kInt64 ? &RunInnerLoop<std::int64_t, Op> : &RunInnerLoop<std::uint64_t, Op>;
   if constexpr (std::invocable<Op, float, float>) {
-    if (dtype.is_float()) combine = dtype == kFloat32 ? &CombineStretch<float, Op> : &CombineStretch<double, Op>;
+    if (dtype.is_float()) combine = dtype == kFloat32 ? &RunInnerLoop<float, Op> : &RunInnerLoop<double, Op>;
   } else if (dtype.is_float()) {
     throw TypeError("expected integers but found ", a->dtype().name());
   }

@@ -59,7 +59,7 @@ REFLIR_TENSOR_API Map<String, NDArray> Evaluate(const Module& given, const Map<S
                                                 const std::vector<std::string>& outputs) {
   const Module module = detail::WithFedDefaultsAsInputs(given, feeds);
   const Function main = module->Lookup("main");
-  if (detail::HandOver::IsWanted(main)) return detail::HandOver(module, "main").Run(feeds, outputs);
+  if (detail::OffloadedFunction::HasTarget(main)) return detail::OffloadedFunction(module, "main").Run(feeds, outputs);
   std::vector<String> names(outputs.begin(), outputs.end());
   std::vector<Expr> roots;
   if (outputs.empty()) {

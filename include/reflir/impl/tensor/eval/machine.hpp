@@ -7,7 +7,7 @@
 #include <iterator>
 #include <list>
 #include <reflir/impl/node/interrupt.hpp>
-#include <reflir/impl/tensor/eval/iteration.hpp>
+#include <reflir/impl/tensor/eval/loop_state.hpp>
 #include <reflir/impl/tensor/eval/plan.hpp>
 #include <utility>
 #include <vector>
@@ -109,7 +109,8 @@ class Machine {
   void Compute(const Task& task, const Step& step) {
     Frame& frame = *task.frame;
     if (step.kind == Step::Kind::kIf) {
-      const bool condition = Blamed(step, [&] { return Iteration::Holds(frame.cells[step.operands[0]].value); });
+      const bool condition =
+          WithErrorContext(step, [&] { return LoopState::IsTrue(frame.cells[step.operands[0]].value); });
       Release(frame, step.operands[0]);
       Release(frame, step.operands[condition ? 2 : 1]);
       return Await(task, frame, step.operands[condition ? 1 : 2]);
@@ -134,9 +135,9 @@ class Machine {
     switch (step.kind) {
       case Step::Kind::kConstant: return static_cast<const ConstantNode*>(step.expr)->data;
       case Step::Kind::kOperator: return RunOperator(step, operands);
-      case Step::Kind::kHandOver: {
+      case Step::Kind::kOffload: {
         const std::vector<NDArray> inputs = TensorsOf(step, operands);
-        return Blamed(step, [&] { return step.hand_over->Call(inputs); });
+        return WithErrorContext(step, [&] { return step.offloaded->Call(inputs); });
       }
       case Step::Kind::kTuple: return Array<Any>(operands);
       case Step::Kind::kItem: return Item(static_cast<const TupleGetItemNode&>(*step.expr), operands[0]);
@@ -156,7 +157,7 @@ class Machine {
 
   /// Errors name the step.
   template <class Action>
-  static std::invoke_result_t<Action> Blamed(const Step& step, Action action) {
+  static std::invoke_result_t<Action> WithErrorContext(const Step& step, Action action) {
     try {
       return action();
     } catch (Error& error) {
@@ -193,19 +194,19 @@ class Machine {
     const Closure body = ClosureOf(step, operands.empty() ? Any() : operands.back());
     operands.pop_back();
     const std::vector<NDArray> inputs = TensorsOf(step, operands);
-    const auto start = [&] { return Iteration(static_cast<const CallNode&>(*step.expr), body.plan->function, inputs); };
-    loops_.emplace_back(body, Blamed(step, start));
+    const auto start = [&] { return LoopState(static_cast<const CallNode&>(*step.expr), body.plan->function, inputs); };
+    loops_.emplace_back(body, WithErrorContext(step, start));
     ContinueLoop(task, step);
   }
 
   void ContinueLoop(const Task& task, const Step& step) {
-    const Iteration& iteration = loops_.back().second;
-    if (Blamed(step, [&] { return iteration.done(); })) {
-      Finish(task, ValueOfCall(step, Blamed(step, [&] { return iteration.Results(); })));
+    const LoopState& loop = loops_.back().second;
+    if (WithErrorContext(step, [&] { return loop.done(); })) {
+      Finish(task, ValueOfCall(step, WithErrorContext(step, [&] { return loop.Results(); })));
       return loops_.pop_back();
     }
     CheckLimit(&Limits::max_iterations, ++iterations_, "loops run for too long");
-    Enter(task, step, loops_.back().first, iteration.Arguments());
+    Enter(task, step, loops_.back().first, loop.Arguments());
   }
 
   void Apply(const Task& task, const Step& step, std::vector<Any> operands) {
@@ -239,7 +240,7 @@ class Machine {
       calls_.pop_back();
     }
     if (step.kind != Step::Kind::kLoop) return Finish(task, std::move(value));
-    Blamed(step, [&] { loops_.back().second.Advance(value); });
+    WithErrorContext(step, [&] { loops_.back().second.Advance(value); });
     ContinueLoop(task, step);
   }
 
@@ -252,7 +253,7 @@ class Machine {
   std::list<Frame> frames_;
   std::vector<FrameHandle> calls_;
   std::vector<Closure> closures_;
-  std::vector<std::pair<Closure, Iteration>> loops_;
+  std::vector<std::pair<Closure, LoopState>> loops_;
   std::size_t iterations_ = 0;
   std::vector<Task> tasks_;
   std::vector<std::size_t> released_;

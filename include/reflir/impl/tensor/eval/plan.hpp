@@ -7,7 +7,7 @@
 #include <map>
 #include <reflir/eval/evaluate_call.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
-#include <reflir/impl/tensor/eval/hand_over.hpp>
+#include <reflir/impl/tensor/eval/offload.hpp>
 #include <set>
 #include <string>
 #include <utility>
@@ -29,8 +29,8 @@ struct Step {
     kTuple,
     kItem,
     kIf,
-    kLoop,      ///< A Loop or a Scan. The last operand is the body.
-    kHandOver,  ///< A call of a function that names a target.
+    kLoop,     ///< A Loop or a Scan. The last operand is the body.
+    kOffload,  ///< A call of a function that names a target.
   };
   /// The operand that stands for an absent input.
   static constexpr std::size_t kAbsent = SIZE_MAX;
@@ -42,7 +42,7 @@ struct Step {
   std::size_t uses = 0;
   std::vector<std::size_t> operands{};
   const Kernel* kernel = nullptr;
-  const HandOver* hand_over = nullptr;
+  const OffloadedFunction* offloaded = nullptr;
   /// The code of a kFunction, or where a kCapture finds its value.
   const Plan* plan = nullptr;
   std::size_t outer_step = 0;
@@ -82,7 +82,7 @@ class Planner {
     std::size_t binders = 0;
     const ExprNode* value = nullptr;  ///< Of a let.
   };
-  struct Place {
+  struct StepRef {
     Plan* plan = nullptr;
     std::size_t step = 0;
   };
@@ -108,7 +108,7 @@ class Planner {
       const Visit visit = stack.back();
       stack.pop_back();
       if (visit.plan == nullptr) {
-        for (; undo_.size() > visit.undo_size; undo_.pop_back()) places_[undo_.back().first] = undo_.back().second;
+        for (; undo_.size() > visit.undo_size; undo_.pop_back()) step_refs_[undo_.back().first] = undo_.back().second;
         continue;
       }
       stack.push_back({nullptr, undo_.size()});
@@ -134,20 +134,20 @@ class Planner {
   }
 
   std::size_t Add(Step step) {
-    Place& place = places_[step.expr];
-    undo_.emplace_back(step.expr, std::exchange(place, {plan_, plan_->steps.size()}));
+    StepRef& ref = step_refs_[step.expr];
+    undo_.emplace_back(step.expr, std::exchange(ref, {plan_, plan_->steps.size()}));
     plan_->steps.push_back(std::move(step));
-    return place.step;
+    return ref.step;
   }
 
   std::size_t StepOf(const ExprNode* expr) {
-    const Place place = places_[expr];
-    if (place.plan == plan_) return place.step;
-    if (place.plan == nullptr || (place.plan->depth < plan_->shares_from && !expr->IsInstance<VarNode>())) {
+    const StepRef ref = step_refs_[expr];
+    if (ref.plan == plan_) return ref.step;
+    if (ref.plan == nullptr || (ref.plan->depth < plan_->shares_from && !expr->IsInstance<VarNode>())) {
       return Add({.expr = expr});
     }
-    place.plan->steps[place.step].captured = true;
-    return Add({.expr = expr, .kind = Step::Kind::kCapture, .plan = place.plan, .outer_step = place.step});
+    ref.plan->steps[ref.step].captured = true;
+    return Add({.expr = expr, .kind = Step::Kind::kCapture, .plan = ref.plan, .outer_step = ref.step});
   }
 
   std::size_t Use(const ExprNode* expr) {
@@ -205,16 +205,18 @@ class Planner {
     const OpNode* op = call.op.as<OpNode>();
     if (op != nullptr && op->name == "If" && call.args.size() == 3) {  // ONNX's, whose branches are functions.
       branches_.insert({call.args[1].get(), call.args[2].get()});
-      const auto branch = [&](std::size_t i) { return Use(made_.emplace_back(MakeCall(call.args[i], {})).get()); };
+      const auto branch = [&](std::size_t i) {
+        return Use(synthesized_.emplace_back(MakeCall(call.args[i], {})).get());
+      };
       return {.kind = Step::Kind::kIf, .operands = {Use(call.args[0].get()), branch(1), branch(2)}};
     }
     Step step{.kind = Step::Kind::kApply};
     const GlobalVarNode* global = call.op.as<GlobalVarNode>();
     if (op != nullptr && (op->name == "Loop" || op->name == "Scan")) {
       step.kind = Step::Kind::kLoop;
-    } else if (global != nullptr && HandOver::IsWanted(module_->Lookup(global->name))) {
-      step.kind = Step::Kind::kHandOver;
-      step.hand_over = &hand_overs_.try_emplace(global->name, module_, global->name).first->second;
+    } else if (global != nullptr && OffloadedFunction::HasTarget(module_->Lookup(global->name))) {
+      step.kind = Step::Kind::kOffload;
+      step.offloaded = &offloaded_.try_emplace(global->name, module_, global->name).first->second;
     } else if (op != nullptr) {
       const auto [entry, is_new] = kernels_.try_emplace(KernelName(call));
       if (is_new) entry->second = FindKernel(entry->first).value_or(Kernel());
@@ -233,7 +235,7 @@ class Planner {
       StepOf(let.var.get());
       return {.operands = {Use(let.body.get())}};
     }
-    const Expr& body = made_.emplace_back(MakeFunction({let.var}, let.body));
+    const Expr& body = synthesized_.emplace_back(MakeFunction({let.var}, let.body));
     return {.kind = Step::Kind::kApply, .operands = {Use(body.get()), Use(let.value.get())}};
   }
 
@@ -249,14 +251,14 @@ class Planner {
   std::vector<Plan*> nested_;
   Plan* plan_ = nullptr;
   PointerMap<Binding> bindings_;
-  PointerMap<Place> places_;
-  std::vector<std::pair<const ExprNode*, Place>> undo_;
+  PointerMap<StepRef> step_refs_;
+  std::vector<std::pair<const ExprNode*, StepRef>> undo_;
   std::map<String, Plan*> globals_;
   std::map<std::string, Kernel> kernels_;
   std::set<std::string> missing_;
   std::set<const ExprNode*> branches_;
-  std::map<String, HandOver> hand_overs_;
-  std::vector<Expr> made_;  ///< Nodes that steps refer to, and that the module does not hold.
+  std::map<String, OffloadedFunction> offloaded_;
+  std::vector<Expr> synthesized_;  ///< Nodes that steps refer to, and that the module does not hold.
 };
 
 }  // namespace reflir::detail

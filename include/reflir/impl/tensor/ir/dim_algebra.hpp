@@ -41,12 +41,12 @@ class DimProver {
  private:
   using Bound = std::optional<std::int64_t>;
 
-  [[nodiscard]] Bound LowestFactor(const Dim& factor) const {
+  [[nodiscard]] Bound LowerBoundOfFactor(const Dim& factor) const {
     if (factor->IsInstance<DimVarNode>()) return least_size_;
     const DimExprNode* expr = factor.as<DimExprNode>();
     if (expr == nullptr) return std::nullopt;
-    const Bound left = Lowest(Polynomial::Of(expr->lhs));
-    const Bound right = Lowest(Polynomial::Of(expr->rhs));
+    const Bound left = LowerBound(Polynomial::Of(expr->lhs));
+    const Bound right = LowerBound(Polynomial::Of(expr->rhs));
     if (expr->op == DimOp::kMax) return std::max(left, right);
     if (expr->op == DimOp::kMin || expr->op == DimOp::kBroadcast) return std::min(left, right);
     if (expr->op == DimOp::kNonzeroOr) return std::min(left == 0 ? Bound(1) : left, right);
@@ -56,12 +56,12 @@ class DimProver {
     return right >= 0 && (expr->op == DimOp::kFloorMod || left >= 0) ? Bound(0) : std::nullopt;
   }
 
-  [[nodiscard]] Bound Lowest(const Polynomial& sum) const {
+  [[nodiscard]] Bound LowerBound(const Polynomial& sum) const {
     std::int64_t total = 0;
     for (const Polynomial::Term& term : sum.terms()) {
       std::int64_t product = term.coefficient;
       for (const Dim& factor : term.factors) {
-        const Bound lowest = term.coefficient > 0 ? LowestFactor(factor) : std::nullopt;
+        const Bound lowest = term.coefficient > 0 ? LowerBoundOfFactor(factor) : std::nullopt;
         if (!lowest || (*lowest < 0 && term.factors.size() > 1)) return std::nullopt;
         product = FoldDims(DimOp::kMul, product, *lowest);
       }
@@ -72,7 +72,7 @@ class DimProver {
 
   /// Tries the lowest value of each term, and then replaces one factor at a time by something that bounds it.
   bool NotNegative(const Polynomial& sum) {
-    if (Lowest(sum) >= 0) return true;
+    if (LowerBound(sum) >= 0) return true;
     for (const Polynomial::Term& term : sum.terms()) {
       const DimExprNode* expr = SoleFactor(term);
       if (expr == nullptr || --steps_ < 0) continue;
@@ -81,7 +81,8 @@ class DimProver {
         const Polynomial bound = Polynomial::Of(part).Add({offset, {}});
         return NotNegative(sum.Without(term, times).Add(bound, {term.coefficient, {}}).Add({times - 1, {}}));
       };
-      if (expr->op == DimOp::kNonzeroOr && added && Lowest(Polynomial::Of(expr->rhs)) >= 0 && with(expr->lhs, 0, 1)) {
+      if (expr->op == DimOp::kNonzeroOr && added && LowerBound(Polynomial::Of(expr->rhs)) >= 0 &&
+          with(expr->lhs, 0, 1)) {
         return true;
       }
       if (expr->op >= DimOp::kMin) {  // Its value is that of one of its operands.
@@ -103,37 +104,37 @@ class DimProver {
 };
 
 /// Splits `sum` into `divisor * whole + rest`, where each coefficient of `rest` is in [0, divisor).
-inline void SplitByDivisor(const Polynomial& sum, std::int64_t divisor, Polynomial& whole, Polynomial& rest) {
+inline void SplitByDivisor(const Polynomial& sum, std::int64_t divisor, Polynomial& quotient, Polynomial& remainder) {
   for (const auto& [coefficient, factors] : sum.terms()) {
-    whole.Add({FoldDims(DimOp::kFloorDiv, coefficient, divisor), factors});
-    rest.Add({FoldDims(DimOp::kFloorMod, coefficient, divisor), factors});
+    quotient.Add({FoldDims(DimOp::kFloorDiv, coefficient, divisor), factors});
+    remainder.Add({FoldDims(DimOp::kFloorMod, coefficient, divisor), factors});
   }
 }
 
 inline Polynomial DivideByNumber(const Polynomial& sum, std::int64_t divisor) {
   if (divisor < 0) return DivideByNumber(Polynomial().Add(sum, {-1, {}}), FoldDims(DimOp::kSub, 0, divisor));
-  Polynomial whole;
-  Polynomial rest;
-  SplitByDivisor(sum, divisor, whole, rest);
-  if (rest.AsConstant()) return whole;
+  Polynomial quotient;
+  Polynomial remainder;
+  SplitByDivisor(sum, divisor, quotient, remainder);
+  if (remainder.AsConstant()) return quotient;
   std::int64_t common = divisor;
-  for (const Polynomial::Term& term : rest.terms()) {
+  for (const Polynomial::Term& term : remainder.terms()) {
     if (!term.factors.empty()) common = std::gcd(common, term.coefficient);
   }
   if (common > 1) {
     Polynomial reduced;
-    for (const auto& [coefficient, factors] : rest.terms()) reduced.Add({coefficient / common, factors});
-    return whole.Add(DivideByNumber(reduced, divisor / common), {1, {}});
+    for (const auto& [coefficient, factors] : remainder.terms()) reduced.Add({coefficient / common, factors});
+    return quotient.Add(DivideByNumber(reduced, divisor / common), {1, {}});
   }
-  for (const Polynomial::Term& term : rest.terms()) {
+  for (const Polynomial::Term& term : remainder.terms()) {
     // (x//inner + y)//divisor is (x + inner*y)//(inner*divisor). The limit leaves room to go on computing.
     constexpr std::int64_t kLargest = std::int64_t{1} << 32;
     const std::int64_t inner = ConstantDivisor(SoleFactor(term), DimOp::kFloorDiv);
     if (term.coefficient != 1 || inner == 0 || inner > kLargest / divisor) continue;
-    const Polynomial merged = rest.Without(term, inner).Add(Polynomial::Of(SoleFactor(term)->lhs), {1, {}});
-    return whole.Add(DivideByNumber(merged, inner * divisor), {1, {}});
+    const Polynomial merged = remainder.Without(term, inner).Add(Polynomial::Of(SoleFactor(term)->lhs), {1, {}});
+    return quotient.Add(DivideByNumber(merged, inner * divisor), {1, {}});
   }
-  return whole.Add({1, {RawDim(DimOp::kFloorDiv, rest.ToDim(), divisor)}});
+  return quotient.Add({1, {RawDim(DimOp::kFloorDiv, remainder.ToDim(), divisor)}});
 }
 
 /// The greatest term that divides every term of both.
@@ -164,10 +165,10 @@ inline Dim DivideDims(const Polynomial& a, const Polynomial& b) {
 inline Dim RemainderOfDims(const Polynomial& a, const Polynomial& b) {
   const std::int64_t divisor = b.AsConstant().value_or(0);
   if (divisor <= 0) return a.DividedBy(b) ? Dim(0) : RawDim(DimOp::kFloorMod, a.ToDim(), b.ToDim());
-  Polynomial whole;
-  Polynomial rest;
-  SplitByDivisor(a, divisor, whole, rest);
-  Dim reduced = rest.ToDim();
+  Polynomial quotient;
+  Polynomial remainder;
+  SplitByDivisor(a, divisor, quotient, remainder);
+  Dim reduced = remainder.ToDim();
   if (DimProver(0).AtMost(0, reduced) && DimProver(0).AtMost(reduced, divisor - 1)) return reduced;
   return RawDim(DimOp::kFloorMod, reduced, divisor);
 }
@@ -214,7 +215,7 @@ inline bool WinsBroadcast(const Dim& a, const Dim& b) {
 }
 
 /// The operands of nested minima, maxima or broadcasts, sorted, without those that cannot win.
-inline Dim ExtremeOfDims(DimOp op, const Dim& a, const Dim& b) {
+inline Dim MinMaxOfDims(DimOp op, const Dim& a, const Dim& b) {
   int proofs = 256;  // Their number would grow as the square of the operands'.
   const auto beats = [&](const Dim& x, const Dim& y) {
     if (--proofs < 0) return std::is_eq(CompareDims(x, y));
@@ -253,7 +254,7 @@ inline Dim CombineDims(DimOp op, const Dim& a, const Dim& b) {
   if (op == DimOp::kFloorMod) return RemainderOfDims(Polynomial::Of(a), Polynomial::Of(b));
   if (op == DimOp::kNonzeroOr) return NonzeroOrOfDims(a, b);
   if (op == DimOp::kBroadcast && DimProver(0).AtMost(1, a) && DimProver(0).AtMost(1, b)) op = DimOp::kMax;
-  return op >= DimOp::kMin ? ExtremeOfDims(op, a, b) : Polynomial::Of(RawDim(op, a, b)).ToDim();
+  return op >= DimOp::kMin ? MinMaxOfDims(op, a, b) : Polynomial::Of(RawDim(op, a, b)).ToDim();
 }
 
 }  // namespace reflir::detail

@@ -37,19 +37,19 @@ inline const LetNode* FillTypes(const ExprNode* root) {
   const InferenceSteps steps;
   const ExprNode* current = root;
   const LetNode* stale = nullptr;
-  std::vector<const ExprNode*> unbound;  // A let is met a second time, between its value and its body.
+  std::vector<const ExprNode*> pending_lets;  // A let is met a second time, between its value and its body.
   const auto enter = [&](const ExprNode* expr, auto push) {
     if (stale != nullptr) return false;
     current = expr;
     const auto* let = expr->IsInstance<LetNode>() ? static_cast<const LetNode*>(expr) : nullptr;
-    if (!unbound.empty() && unbound.back() == let) {
-      unbound.pop_back();
+    if (!pending_lets.empty() && pending_lets.back() == let) {
+      pending_lets.pop_back();
       if (!TypeVariableOf(*let)) stale = let;
       return false;
     }
     if (expr->checked_type_.defined()) return false;
     if (let == nullptr) return ForEachOperand(*expr, push), true;
-    for (const ExprNode* next : {&*let->value, unbound.emplace_back(let), &*let->body}) push(next);
+    for (const ExprNode* next : {&*let->value, pending_lets.emplace_back(let), &*let->body}) push(next);
     return true;
   };
   try {
@@ -108,7 +108,7 @@ class ModuleInference {
     try {
       const Function function = module_->Lookup(name);
       if (std::exchange(state.opened, true)) {
-        state.typed = Downcast<Function>(Typed(state.simple ? Expr(function) : Refreshed(function)));
+        state.typed = Downcast<Function>(Typed(state.simple ? Expr(function) : WithCurrentGlobals(function)));
         return;
       }
       state.simple = !HasGlobalOrLet(*function);
@@ -125,7 +125,7 @@ class ModuleInference {
   }
 
   /// A GlobalVar may be shared with other modules, so one without the right type is replaced, not filled.
-  Expr Refreshed(const Function& function) {
+  Expr WithCurrentGlobals(const Function& function) {
     bool stale_let = false;
     auto result = Downcast<Expr>(Rewrite(function, [&](const ObjectRef& node) -> ObjectRef {
       if (const LetNode* let = node.as<LetNode>();

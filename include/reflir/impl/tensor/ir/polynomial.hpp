@@ -45,17 +45,17 @@ inline const DimExprNode* AsDimExpr(const Object* dim) {
   return dim != nullptr && dim->IsInstance<DimExprNode>() ? static_cast<const Node<DimExprNode>*>(dim) : nullptr;
 }
 
-inline bool FitsOperations(const Object* dim, int& budget) {
+inline bool HasAtMostOperations(const Object* dim, int& budget) {
   const DimExprNode* expr = AsDimExpr(dim);
-  return expr == nullptr ||
-         (--budget >= 0 && FitsOperations(expr->lhs.get(), budget) && FitsOperations(expr->rhs.get(), budget));
+  return expr == nullptr || (--budget >= 0 && HasAtMostOperations(expr->lhs.get(), budget) &&
+                             HasAtMostOperations(expr->rhs.get(), budget));
 }
 
 /// Whether writing it out takes too many operations. The algebra leaves such a dimension alone, which bounds both
 /// its time and its recursion.
 inline bool IsLongDim(const Object* dim) {
   int budget = 128;
-  return !FitsOperations(dim, budget);
+  return !HasAtMostOperations(dim, budget);
 }
 
 /// A total order: names, then expressions, then numbers, then dimension types that users have added.

@@ -17,38 +17,38 @@ class SizeFormula {
   static std::optional<std::int64_t> Evaluate(std::string_view text, const Map<String, std::int64_t>& sizes) {
     SizeFormula formula(text, sizes);
     const double value = formula.Sum();
-    formula.Take("");
-    const bool is_size = formula.ok_ && formula.rest_.empty() && value >= 0 && value < 0x1p53;
+    formula.Accept("");
+    const bool is_size = formula.ok_ && formula.unread_.empty() && value >= 0 && value < 0x1p53;
     return is_size && value == std::floor(value) ? std::optional(static_cast<std::int64_t>(value)) : std::nullopt;
   }
 
  private:
   static constexpr int kDeepest = 32;
 
-  SizeFormula(std::string_view text, const Map<String, std::int64_t>& sizes) : rest_(text), sizes_(&sizes) {}
+  SizeFormula(std::string_view text, const Map<String, std::int64_t>& sizes) : unread_(text), sizes_(&sizes) {}
 
-  bool Take(std::string_view token) {
-    while (rest_.starts_with(' ')) rest_.remove_prefix(1);
-    if (!ok_ || !rest_.starts_with(token)) return false;
-    rest_.remove_prefix(token.size());
+  bool Accept(std::string_view token) {
+    while (unread_.starts_with(' ')) unread_.remove_prefix(1);
+    if (!ok_ || !unread_.starts_with(token)) return false;
+    unread_.remove_prefix(token.size());
     return true;
   }
 
   double Sum() {
-    double value = Take("-") ? -Product() : Product();
-    for (bool plus = false; (plus = Take("+")) || Take("-");) value += plus ? Product() : -Product();
+    double value = Accept("-") ? -Product() : Product();
+    for (bool plus = false; (plus = Accept("+")) || Accept("-");) value += plus ? Product() : -Product();
     return value;
   }
 
   double Product() {
     for (double value = Operand();;) {
-      if (Take("*")) {
+      if (Accept("*")) {
         value *= Operand();
-      } else if (Take("//")) {
+      } else if (Accept("//")) {
         value = std::floor(value / Divisor());
-      } else if (Take("/")) {
+      } else if (Accept("/")) {
         value /= Divisor();
-      } else if (Take("%")) {
+      } else if (Accept("%")) {
         const double divisor = Divisor();
         value -= divisor * std::floor(value / divisor);
       } else {
@@ -64,10 +64,10 @@ class SizeFormula {
   }
 
   double Operand() {
-    Take("");
-    const std::string_view word = rest_.substr(0, rest_.find_first_of("+-*/%(), "));
-    rest_.remove_prefix(word.size());
-    if (Take("(")) return Call(word);
+    Accept("");
+    const std::string_view word = unread_.substr(0, unread_.find_first_of("+-*/%(), "));
+    unread_.remove_prefix(word.size());
+    if (Accept("(")) return Call(word);
     std::int64_t number = 0;
     const char* const end = word.data() + word.size();
     if (!word.empty() && std::from_chars(word.data(), end, number).ptr == end) {
@@ -83,18 +83,18 @@ class SizeFormula {
     double value = ok_ ? Sum() : 0;
     const bool least = name == "min" || name == "Min";
     if (least || name == "max" || name == "Max") {
-      while (Take(",")) value = least ? std::fmin(value, Sum()) : std::fmax(value, Sum());
+      while (Accept(",")) value = least ? std::fmin(value, Sum()) : std::fmax(value, Sum());
     } else if (name == "floor" || name == "ceil" || name == "ceiling") {
       value = name == "floor" ? std::floor(value) : std::ceil(value);
     } else {
       ok_ = ok_ && name.empty();
     }
-    ok_ = Take(")");
+    ok_ = Accept(")");
     --depth_;
     return value;
   }
 
-  std::string_view rest_;
+  std::string_view unread_;
   const Map<String, std::int64_t>* sizes_;
   int depth_ = 0;
   bool ok_ = true;

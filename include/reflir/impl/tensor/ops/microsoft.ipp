@@ -127,11 +127,11 @@ inline Type FusedMatMul(Context c) {
 }
 
 template <std::size_t kTyped>
-Type Product(Context c) {
+Type MatMulType(Context c) {
   return MakeTensorType(MatMulShape(c), c.dtype(kTyped));
 }
 
-inline Type PackedProduct(Context c) {
+inline Type PackedMatMulType(Context c) {
   return WithLastSize(c, Attr(c, Attr<std::int64_t>(c, "transB", 1) != 0 ? "N" : "K"), c.dtype(0));
 }
 
@@ -209,7 +209,7 @@ inline constexpr RuleRow kRules[] = {
     {"BiasSoftmax", &SameAsFirstInput},
     {"DequantizeLinear", [](Context c) -> Type { return MakeTensorType(c.shape(0), c.dtype(1)); }},
     {"DynamicQuantizeLSTM", &QuantizedLstm},
-    {"DynamicQuantizeMatMul", &Product<0>},
+    {"DynamicQuantizeMatMul", &MatMulType<0>},
     {"EmbedLayerNormalization", &Embedding<2>},
     {"FastGelu", &SameAsFirstInput},
     {"FusedConv",
@@ -223,11 +223,11 @@ inline constexpr RuleRow kRules[] = {
     {"FusedMatMul", &FusedMatMul},
     {"GatherBlockQuantized", &QuantizedGather},
     {"Gelu", &SameAsFirstInput},
-    {"GemmFastGelu", &Product<0>},
+    {"GemmFastGelu", &MatMulType<0>},
     {"GroupQueryAttention", &GroupQueryAttention},
-    {"MatMulBnb4", &PackedProduct},
-    {"MatMulIntegerToFloat", &Product<2>},
-    {"MatMulNBits", &PackedProduct},
+    {"MatMulBnb4", &PackedMatMulType},
+    {"MatMulIntegerToFloat", &MatMulType<2>},
+    {"MatMulNBits", &PackedMatMulType},
     {"MultiHeadAttention", &MultiHeadAttention},
     {"QAttention", &ProjectingAttention<2, 8>},
     {"QEmbedLayerNormalization", &Embedding<8>},

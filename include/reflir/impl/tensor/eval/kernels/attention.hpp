@@ -96,7 +96,7 @@ inline Tensors Attention(Context c) {
   stages.push_back(MapReals(stages.back(), [cap](double v) { return cap > 0 ? cap * std::tanh(v / cap) : v; }));
   stages.push_back(Add(stages.back(), AttentionBias(c, shape)));
   stages.push_back(AttentionWeights(stages.back()));
-  const NDArray mixed = MultiplyMatrices(Convert(stages.back(), Working(value->dtype())), for_each_head(value));
+  const NDArray mixed = MultiplyMatrices(Convert(stages.back(), ComputeType(value->dtype())), for_each_head(value));
   const std::int64_t shown = Position(IntAttr(c, "qk_matmul_output_mode"), std::ssize(stages), "qk_matmul_output_mode");
   return AsOutputs(c, {c.input(0)->ndim() == 4 ? mixed : Transpose(mixed, {0, 2, 1, 3}), key, value, stages[shown]});
 }

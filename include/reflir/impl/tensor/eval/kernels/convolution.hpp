@@ -74,7 +74,7 @@ inline Ints SpatialSizes(const NDArray& x) { return {x->shape().begin() + AxisOf
 
 /// Of floats, without the bias.
 inline NDArray Convolve(Context c, NDArray x, NDArray weight) {
-  const DataType dtype = Working(x->dtype());
+  const DataType dtype = ComputeType(x->dtype());
   x = Convert(x, dtype);
   weight = Convert(weight, dtype);
   if (x->size() == 0 || weight->size() == 0) return NDArray::Zeros(c.output_shape(), dtype);
@@ -99,9 +99,9 @@ inline NDArray Convolve(Context c, NDArray x, NDArray weight) {
       const void* in = ElementAt(x, block * channels * plane);
       if (!pointwise)
         (dtype == kFloat32 ? Unfold<float> : Unfold<double>)(in, plane, runs, axes.back().stride, columns);
-      RunProduct(dtype, {ElementAt(weight, block % groups * filters * channels * taps),
-                         pointwise ? in : columns->data(), NewElementAt(y, block * filters * positions + first),
-                         filters, channels * taps, part.size(), positions});
+      RunMatMul(dtype, {ElementAt(weight, block % groups * filters * channels * taps), pointwise ? in : columns->data(),
+                        NewElementAt(y, block * filters * positions + first), filters, channels * taps, part.size(),
+                        positions});
     }
   }
   return y;

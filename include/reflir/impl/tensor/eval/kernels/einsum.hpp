@@ -16,7 +16,7 @@ class Contraction {
   explicit Contraction(Context c) : context_(&c) {
     const EinsumEquation equation(TextAttr(c, "equation"));
     for (const NDArray& input : c.inputs()) {
-      Operand& operand = operands_.emplace_back(Operand{Convert(input, Working(input->dtype()))});
+      Operand& operand = operands_.emplace_back(Operand{Convert(input, ComputeType(input->dtype()))});
       const Labels labels = EinsumEquation::Labels(equation.inputs[operands_.size() - 1], input->ndim());
       const Ints strides = Strides(input->shape());
       for (std::size_t axis = 0; axis < labels.size(); ++axis) {

@@ -29,7 +29,7 @@ inline void MultiplyIntegers(const MatrixProduct& product) {
 }
 
 /// `dtype` is a working type. A large product goes in bands of rows, so that it can be interrupted.
-inline void RunProduct(DataType dtype, const MatrixProduct& whole) {
+inline void RunMatMul(DataType dtype, const MatrixProduct& whole) {
   constexpr std::int64_t kMostWork = std::int64_t{1} << 31;
   const std::int64_t band =
       std::max<std::int64_t>(kMostWork / std::max<std::int64_t>(whole.depth * whole.columns, 1), 64);
@@ -61,7 +61,7 @@ enum class RightSide : std::uint8_t { kAsStored, kTransposed };
 
 /// Multiplies the last two axes and broadcasts the others. Both have a rank of at least 2.
 inline NDArray MultiplyMatrices(NDArray a, NDArray b, RightSide side = RightSide::kAsStored) {
-  const DataType dtype = Working(a->dtype());
+  const DataType dtype = ComputeType(a->dtype());
   a = Convert(a, dtype);
   b = Convert(b, dtype);
   const bool transposed = side == RightSide::kTransposed;
@@ -80,9 +80,9 @@ inline NDArray MultiplyMatrices(NDArray a, NDArray b, RightSide side = RightSide
   shape.insert(shape.end(), {rows, columns});
   NDArray result = NDArray::Empty(shape, dtype);
   for (std::int64_t done = 0; std::cmp_less(done, result->size()); done += rows * columns, Next(index, shape)) {
-    RunProduct(dtype, {ElementAt(a, Offset(index, a_strides) * rows * depth),
-                       ElementAt(b, Offset(index, b_strides) * depth * columns), NewElementAt(result, done), rows,
-                       depth, columns, columns, transposed});
+    RunMatMul(dtype, {ElementAt(a, Offset(index, a_strides) * rows * depth),
+                      ElementAt(b, Offset(index, b_strides) * depth * columns), NewElementAt(result, done), rows, depth,
+                      columns, columns, transposed});
   }
   return result;
 }

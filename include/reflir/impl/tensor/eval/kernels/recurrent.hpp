@@ -108,8 +108,8 @@ struct RecurrentCell {
 
   [[nodiscard]] NDArray Recurring(const NDArray& state, std::int64_t gate) const {
     NDArray product = NDArray::Empty(state->shape(), kFloat64);
-    RunProduct(kFloat64, {state->data(), ElementAt(recurrence, gate * width() * width()), product.mutable_data(),
-                          state->shape()[0], width(), width(), width(), true});
+    RunMatMul(kFloat64, {state->data(), ElementAt(recurrence, gate * width() * width()), product.mutable_data(),
+                         state->shape()[0], width(), width(), width(), true});
     return Add(product, Gate(bias, gate));
   }
 

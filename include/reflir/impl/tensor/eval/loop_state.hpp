@@ -11,12 +11,12 @@
 
 namespace reflir::detail {
 
-class Iteration {
+class LoopState {
  public:
   using Tensors = kernels::Tensors;
 
   /// `inputs` are those of the call, without the body.
-  Iteration(const CallNode& call, Function body, Tensors inputs) : body_(std::move(body)), carried_(std::move(inputs)) {
+  LoopState(const CallNode& call, Function body, Tensors inputs) : body_(std::move(body)), carried_(std::move(inputs)) {
     const auto& op = *call.op.as<OpNode>();
     if (op.name == "Loop") {
       StartLoop();
@@ -24,20 +24,20 @@ class Iteration {
       StartScan(call.attrs.defined() ? call.attrs : op.DefaultAttrs());
     }
     if (!std::ranges::all_of(carried_, &NDArray::defined)) throw TypeError("a carried value is absent");
-    stacks_.resize(call.num_outputs + num_conditions() -
-                   std::min(call.num_outputs + num_conditions(), carried_.size()));
+    scan_outputs_.resize(call.num_outputs + num_conditions() -
+                         std::min(call.num_outputs + num_conditions(), carried_.size()));
   }
 
-  [[nodiscard]] bool done() const { return count_ >= limit_ || (is_loop_ && !Holds(carried_[0])); }
+  [[nodiscard]] bool done() const { return count_ >= limit_ || (is_loop_ && !IsTrue(carried_[0])); }
 
   [[nodiscard]] std::vector<Any> Arguments() const {
     std::vector<Any> arguments(carried_.begin(), carried_.end());
     if (is_loop_) arguments.insert(arguments.begin(), NDArray::Scalar(count_).Reshaped(counter_shape_));
     for (std::size_t i = 0; i < scanned_.size(); ++i) {
-      const std::int64_t axis = kernels::AxisOf(scanned_[i], Setting(input_axes_, i));
+      const std::int64_t axis = kernels::AxisOf(scanned_[i], EntryOrZero(input_axes_, i));
       kernels::Ints shape = scanned_[i]->shape();
       shape.erase(shape.begin() + axis);
-      const std::int64_t position = Setting(input_directions_, i) == 0 ? count_ : limit_ - 1 - count_;
+      const std::int64_t position = EntryOrZero(input_directions_, i) == 0 ? count_ : limit_ - 1 - count_;
       arguments.emplace_back(kernels::Part(scanned_[i], axis, position, 1).Reshaped(shape));
     }
     return arguments;
@@ -46,13 +46,13 @@ class Iteration {
   /// Takes what the body has returned.
   void Advance(const Any& value) {
     const auto results = value.is<NDArray>() ? Tensors{value.cast<NDArray>()} : value.cast<Tensors>();
-    if (results.size() < carried_.size() + stacks_.size()) {
-      throw TypeError("the body has ", results.size(), " outputs but needs ", carried_.size() + stacks_.size());
+    if (results.size() < carried_.size() + scan_outputs_.size()) {
+      throw TypeError("the body has ", results.size(), " outputs but needs ", carried_.size() + scan_outputs_.size());
     }
     std::copy_n(results.begin(), carried_.size(), carried_.begin());
-    for (std::size_t i = 0; i < stacks_.size(); ++i) {
-      stacks_[i].push_back(results[carried_.size() + i]);
-      stacked_bytes_ += static_cast<double>(stacks_[i].back()->nbytes());
+    for (std::size_t i = 0; i < scan_outputs_.size(); ++i) {
+      scan_outputs_[i].push_back(results[carried_.size() + i]);
+      stacked_bytes_ += static_cast<double>(scan_outputs_[i].back()->nbytes());
     }
     CheckResultBytes(stacked_bytes_, scanned_);
     ++count_;
@@ -60,10 +60,10 @@ class Iteration {
 
   [[nodiscard]] Tensors Results() const {
     Tensors results(carried_.begin() + static_cast<std::ptrdiff_t>(num_conditions()), carried_.end());
-    for (std::size_t i = 0; i < stacks_.size(); ++i) {
-      Tensors items = count_ != 0 ? stacks_[i] : Tensors{Sample(carried_.size() + i)};
-      const std::int64_t axis = kernels::Position(Setting(output_axes_, i), kernels::Rank(items[0]) + 1, "axis");
-      if (Setting(output_directions_, i) != 0) std::ranges::reverse(items);
+    for (std::size_t i = 0; i < scan_outputs_.size(); ++i) {
+      Tensors items = count_ != 0 ? scan_outputs_[i] : Tensors{Sample(carried_.size() + i)};
+      const std::int64_t axis = kernels::Position(EntryOrZero(output_axes_, i), kernels::Rank(items[0]) + 1, "axis");
+      if (EntryOrZero(output_directions_, i) != 0) std::ranges::reverse(items);
       for (NDArray& item : items) {
         kernels::Ints shape = item->shape();
         shape.insert(shape.begin() + std::min<std::int64_t>(axis, std::ssize(shape)), count_ != 0 ? 1 : 0);
@@ -74,7 +74,7 @@ class Iteration {
     return results;
   }
 
-  static bool Holds(const Any& condition) {
+  static bool IsTrue(const Any& condition) {
     const NDArrayNode* tensor = condition.as<NDArrayNode>();
     if (tensor == nullptr || !tensor->dtype().is_bool() || tensor->size() != 1) {
       throw TypeError("the condition must be a tensor of one bool");
@@ -83,7 +83,7 @@ class Iteration {
   }
 
  private:
-  static std::int64_t Setting(const kernels::Ints& list, std::size_t i) { return i < list.size() ? list[i] : 0; }
+  static std::int64_t EntryOrZero(const kernels::Ints& list, std::size_t i) { return i < list.size() ? list[i] : 0; }
   /// A Loop carries its condition first.
   [[nodiscard]] std::size_t num_conditions() const { return is_loop_ ? 1 : 0; }
 
@@ -109,7 +109,7 @@ class Iteration {
     scanned_.assign(carried_.end() - count, carried_.end());
     carried_.resize(carried_.size() - count);
     for (std::size_t i = 0; i < scanned_.size(); ++i) {
-      const std::int64_t length = scanned_[i]->shape()[kernels::AxisOf(scanned_[i], Setting(input_axes_, i))];
+      const std::int64_t length = scanned_[i]->shape()[kernels::AxisOf(scanned_[i], EntryOrZero(input_axes_, i))];
       if (std::exchange(limit_, length) != length && i != 0) throw TypeError("the scanned inputs differ in length");
     }
   }
@@ -129,7 +129,7 @@ class Iteration {
   Function body_;
   Tensors carried_;
   Tensors scanned_;
-  std::vector<Tensors> stacks_;
+  std::vector<Tensors> scan_outputs_;
   double stacked_bytes_ = 0;
   std::int64_t count_ = 0;
   std::int64_t limit_ = INT64_MAX;

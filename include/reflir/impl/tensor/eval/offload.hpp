@@ -13,12 +13,12 @@
 
 namespace reflir::detail {
 
-class HandOver {
+class OffloadedFunction {
  public:
-  static bool IsWanted(const Function& function) { return !TextAttrOf(function->attrs, kTargetAttr).empty(); }
+  static bool HasTarget(const Function& function) { return !TextAttrOf(function->attrs, kTargetAttr).empty(); }
 
   /// Throws a KeyError if the target is unknown.
-  HandOver(const Module& module, const String& name)
+  OffloadedFunction(const Module& module, const String& name)
       : target_(GetTarget(TextAttrOf(module->Lookup(name)->attrs, kTargetAttr))),
         model_(InferType(FunctionAsModel(module, name))) {}
 

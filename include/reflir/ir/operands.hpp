@@ -78,8 +78,12 @@ void DepthFirst(const ExprNode* root, Enter enter, Leave leave) {
 template <class Enter, class Leave = void (*)(const ExprNode*)>
 void OperandsFirst(
     const ExprNode* root, Enter enter, Leave leave = [](const ExprNode* /*expr*/) {}) {
-  DepthFirst(
-      root, [&](const ExprNode* expr, auto push) { return enter(expr) && (ForEachOperand(*expr, push), true); }, leave);
+  const auto push_operands = [&](const ExprNode* expr, auto push) {
+    if (!enter(expr)) return false;
+    ForEachOperand(*expr, push);
+    return true;
+  };
+  DepthFirst(root, push_operands, leave);
 }
 
 }  // namespace detail

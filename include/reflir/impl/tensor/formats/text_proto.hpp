@@ -158,8 +158,17 @@ class TextProtoReader {
     return Current();
   }
 
-  bool Accept(char c) { return Next() == c && (++position_, true); }
-  bool ReadSign() { return Accept('-') && (Next(), true); }
+  bool Accept(char c) {
+    if (Next() != c) return false;
+    ++position_;
+    return true;
+  }
+
+  bool ReadSign() {
+    if (!Accept('-')) return false;
+    Next();
+    return true;
+  }
 
   template <class ReadValue>
   void ReadFields(char close, ReadValue& read_value) {

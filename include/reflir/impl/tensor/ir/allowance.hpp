@@ -25,7 +25,9 @@ class Allowance {
   /// Spends nothing if there is not enough.
   [[nodiscard]] bool TrySpend(std::size_t amount) {
     if (amount > left_ && reserve) Grant(std::exchange(reserve, nullptr)());
-    return amount <= left_ && (left_ -= amount, true);
+    if (amount > left_) return false;
+    left_ -= amount;
+    return true;
   }
 
   /// Once it has thrown it always does, so that a caller that catches the error cannot hide it.

@@ -21,7 +21,10 @@ REFLIR_TENSOR_API void ExprVisitor::VisitExpr(const Expr& expr) {
   if (!root.defined()) return;
   const auto enter = [&](const ExprNode* met) {
     const Expr node = GetRef(met);
-    return !visited_.contains(node) && (PreVisit(node) || (visited_.insert(node), false));
+    if (visited_.contains(node)) return false;
+    if (PreVisit(node)) return true;
+    visited_.insert(node);
+    return false;
   };
   detail::OperandsFirst(root.get(), enter, [&](const ExprNode* met) {
     if (const Expr node = GetRef(met); visited_.insert(node).second) ExprFunctor::VisitExpr(node);
@@ -39,7 +42,10 @@ REFLIR_TENSOR_API Expr ExprMutator::VisitExpr(const Expr& expr) {
   if (!root.defined()) return nullptr;
   const auto enter = [&](const ExprNode* met) {
     const Expr node = GetRef(met);
-    return !results_.contains(node) && (PreVisit(node) || (results_.emplace(node, node), false));
+    if (results_.contains(node)) return false;
+    if (PreVisit(node)) return true;
+    results_.emplace(node, node);
+    return false;
   };
   detail::OperandsFirst(root.get(), enter, [&](const ExprNode* met) {
     if (const Expr node = GetRef(met); !results_.contains(node)) results_.emplace(node, ExprFunctor::VisitExpr(node));

@@ -48,7 +48,10 @@ inline const LetNode* FillTypes(const ExprNode* root) {
       return false;
     }
     if (expr->checked_type_.defined()) return false;
-    if (let == nullptr) return ForEachOperand(*expr, push), true;
+    if (let == nullptr) {
+      ForEachOperand(*expr, push);
+      return true;
+    }
     for (const ExprNode* next : {&*let->value, pending_lets.emplace_back(let), &*let->body}) push(next);
     return true;
   };

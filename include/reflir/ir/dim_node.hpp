@@ -8,7 +8,7 @@
 
 namespace reflir {
 
-/// The base of sizes: a number, a name, or arithmetic over them.
+/// The base of dimensions. A dimension is a number, a name, or arithmetic over them.
 struct DimNode {
   REFLIR_DECLARE_NODE(DimNode, "Dim", Object);
 };
@@ -23,7 +23,7 @@ struct IntImmNode {
   REFLIR_DECLARE_NODE(IntImmNode, "IntImm", DimNode);
 };
 
-/// A named size, which is never negative. All those with one name are the same size.
+/// A named dimension, which is never negative. All nodes with one name stand for the same value.
 struct DimVarNode {
   String name{};
   static constexpr NodeKind kNodeKind = NodeKind::kSymbol;
@@ -32,7 +32,7 @@ struct DimVarNode {
   REFLIR_DECLARE_NODE(DimVarNode, "DimVar", DimNode);
 };
 
-/// Converts from an integer or a name, so a shape can be written `{"batch", 3, 224, 224}`.
+/// A handle to a dimension. It converts from an integer or a name, so a shape can be written `{"batch", 3, 224, 224}`.
 class Dim : public Ref<DimNode> {
  public:
   using Ref::Ref;
@@ -44,13 +44,14 @@ class Dim : public Ref<DimNode> {
   Dim(String name) : Ref(Make<DimVarNode>(std::move(name))) {}
 };
 
-/// The value of a constant dimension, or null. It lives as long as the node does.
+/// A pointer to the value of a constant dimension, or null for any other. The pointer is valid as long as the node
+/// lives.
 [[nodiscard]] REFLIR_TENSOR_API const std::int64_t* as_const_int(const ObjectRef& dim);
 
-/// The numbers are saved in files.
+/// The operation of a DimExprNode. Files hold the numbers of these enumerators, so their order must not change.
 enum class DimOp : std::uint8_t { kAdd, kSub, kMul, kFloorDiv, kFloorMod, kMin, kMax, kBroadcast, kNonzeroOr };
 
-/// Make one with the operators in dim.hpp, which keep it in canonical form.
+/// An operation on two dimensions. Make it with the functions in dim.hpp, which keep it in canonical form.
 struct DimExprNode {
   DimOp op = DimOp::kAdd;
   Dim lhs{};

@@ -11,38 +11,40 @@ namespace reflir {
 
 namespace detail {
 
-/// The most elements that inference follows in one tensor.
+/// Inference tracks the elements of a tensor only if it has at most this many.
 inline constexpr std::size_t kMaxElements = 64;
 
 }  // namespace detail
 
-/// The number `value * scale`, or an unknown one if `value` is null. Only a floating-point element has a scale other
+/// What inference knows about one element of a tensor: it is the number `value * scale`, or unknown if `value` is null.
+/// For example, half of the dimension `n` as a float is `{n, 0.5}`. Only a floating-point element has a scale other
 /// than 1, and a bool is 0 or 1.
 struct Element {
   Dim value{};
   double scale = 1;
-  /// It came from a shape, so it is not negative, whatever its formula allows.
+  /// The element came from a shape, so it is not negative, even if its formula could be.
   bool is_size = false;
-  /// It rests on a symbolic size being exact in a float or in 32 bits. Types use it, and no pass folds it.
+  /// The element is right only if some symbolic dimension is exact in a float, or fits in 32 bits. Inference uses such
+  /// an element for types, but no pass folds it into a constant.
   bool is_assumed = false;
 
   /// An element that is the given number.
   [[nodiscard]] REFLIR_TENSOR_API static Element OfNumber(double number);
 
-  /// False if inference could not follow it.
+  /// False if inference could not work out the element.
   [[nodiscard]] bool known() const { return value.defined(); }
-  /// Null unless it is known to be a whole number.
+  /// The element as a dimension. Null unless it is known to be a whole number.
   [[nodiscard]] Dim integer() const { return scale == 1 ? value : Dim(); }
-  /// Nothing unless it is a constant.
+  /// The element as a number. Nothing unless it is a constant.
   [[nodiscard]] REFLIR_TENSOR_API std::optional<double> number() const;
 };
 
-/// Those of a small tensor, in row-major order.
+/// The elements of a small tensor, in row-major order.
 using Elements = std::vector<Element>;
 
 namespace detail {
 
-/// Floats of fewer than 32 bits, complex numbers and strings are unknown.
+/// The elements of a constant tensor. Floats of fewer than 32 bits, complex numbers and strings give unknown elements.
 REFLIR_TENSOR_API Elements ReadElements(const NDArrayNode& tensor);
 
 }  // namespace detail

@@ -16,10 +16,10 @@ namespace reflir {
 class ExprNode : public Object {
  public:
   Span span;
-  /// Filled by InferType.
+  /// The cached type of the expression, which InferType fills.
   Cache<TypeNode> checked_type_;  // NOLINT(readability-identifier-naming): TVM's name.
 
-  /// Throws an Error if the type has not been inferred.
+  /// The inferred type. Throws an Error if the type has not been inferred.
   [[nodiscard]] Type checked_type() const { return GetRef(&CheckedType()); }
 
   /// The inferred type as a T. Throws a TypeError if it is something else.
@@ -64,7 +64,7 @@ class VarNode : public ExprNode {
 };
 using Var = Ref<VarNode>;
 
-/// A function of the module, by name.
+/// A reference to a function of the module, by name.
 class GlobalVarNode : public ExprNode {
  public:
   String name;
@@ -81,10 +81,10 @@ class ConstantNode : public ExprNode {
  public:
   NDArray data;
   String name;
-  /// Notes such as a weight's layout. They are compared, since they can change what the data means.
+  /// Notes such as a weight's layout. Structural equality compares them, since they can change what the data means.
   Map<String, String> kvs;
 
-  /// It needs no inference.
+  /// The type of `data`, which is available without inference.
   [[nodiscard]] TensorType tensor_type() const {
     return MakeTensorType({data->shape().begin(), data->shape().end()}, data->dtype());
   }
@@ -102,12 +102,13 @@ using Constant = Ref<ConstantNode>;
 class CallNode;
 class TypeContext;
 
-/// Returns the result's type, or throws a TypeError that says what is wrong; InferType adds the call's name,
-/// operator and input types. For an operator with optional outputs, return a TupleType of all that it can have,
-/// and the call keeps as many as it asks for.
+/// Computes the type of a call's result, or throws a TypeError that says what is wrong. InferType adds the call's name,
+/// operator and input types to the message. For an operator with optional outputs, return a TupleType of all the
+/// outputs that it can have, and the call keeps as many as it asks for.
 using TypeRule = std::function<Type(const TypeContext&)>;
 
-/// An operator. There is one for each name. Only the name is saved; the rest comes from REFLIR_REGISTER_OP.
+/// An operator. There is one node for each name. A file holds only the name, and the other members come from
+/// REFLIR_REGISTER_OP.
 class OpNode : public ExprNode {
  public:
   static constexpr std::size_t kAnyNumber = SIZE_MAX;
@@ -118,15 +119,15 @@ class OpNode : public ExprNode {
   std::size_t max_inputs = kAnyNumber;
   /// The type of a call's attributes, or null if it takes none.
   const TypeInfo* attrs_type = nullptr;
-  /// Without one, calls have an unknown type.
+  /// Computes the type of a call. If it is null, calls have an unknown type.
   TypeRule type_rule;
-  /// The results depend only on the inputs and attributes, and a call has no other effect.
+  /// Whether the results depend only on the inputs and attributes, and a call has no other effect.
   bool pure = true;
-  /// For an operator that is not pure, whether one call of it is all the same. It may be null.
+  /// For an operator that is not pure, tells whether a particular call is pure anyway. It may be null.
   bool (*is_pure_call)(const CallNode&) = nullptr;
-  /// The rule runs even when an input's type is unknown. Otherwise the call's is unknown too.
+  /// Whether the type rule runs even when an input's type is unknown. If not, the call's type is then unknown too.
   bool accepts_unknown = false;
-  /// Whatever passes want to know about the operator.
+  /// Notes on the operator for passes and back ends.
   Map<String, Any> attrs;
 
   /// A new attribute node with every field at its default, or null if the operator takes none.
@@ -139,29 +140,31 @@ class OpNode : public ExprNode {
 };
 using Op = Ref<OpNode>;
 
-/// A call with one output is that value. A call with any other number is a tuple of them.
+/// A call of an operator or a function. A call with one output is that value, and a call with any other number of
+/// outputs is a tuple of them.
 class CallNode : public ExprNode {
  public:
   /// An Op, a Function or a GlobalVar.
   Expr op;
-  /// An absent optional input is null.
+  /// The inputs. An absent optional input is null.
   Array<Expr> args;
   /// The operator's attribute struct. Null means its defaults.
   ObjectRef attrs;
   std::int32_t num_outputs = 1;
-  /// The first output's name, which is unique in its function, and the blob that the source file writes it to.
+  /// The first output's name, which is unique in its function, and its storage, which is the blob that the source file
+  /// writes it to.
   String name;
   String storage;
-  /// The same for the other outputs. Either list may be short.
+  /// The names and storages of the other outputs. Either list may have fewer entries than there are outputs.
   Array<String> other_names;
   Array<String> other_storages;
 
-  /// Empty if the output has none.
+  /// The name or the storage of an output. The string is empty if the output has none.
   [[nodiscard]] String output_name(std::size_t index) const { return OfOutput(index, name, other_names); }
   [[nodiscard]] String output_storage(std::size_t index) const { return OfOutput(index, storage, other_storages); }
 
-  /// Whether it gives the same results for the same arguments, and does nothing else. A call that runs a function is
-  /// taken not to, and Dropout does only outside training.
+  /// Whether the call gives the same results for the same arguments, and has no other effect. A call of a function, or
+  /// one that is given a function, counts as impure. Dropout is pure only outside training.
   [[nodiscard]] REFLIR_TENSOR_API bool IsPure() const;
 
   void VisitAttrs(AttrVisitor* v) {
@@ -225,7 +228,7 @@ class LetNode : public ExprNode {
 };
 using Let = Ref<LetNode>;
 
-/// Only the branch that the condition picks is run.
+/// A conditional. Only the branch that the condition picks is evaluated.
 class IfNode : public ExprNode {
  public:
   Expr cond;
@@ -270,6 +273,7 @@ using Function = Ref<FunctionNode>;
 
 namespace detail {
 
+/// Moves from `handle`, or throws a ValueError that names `what` if it is null.
 template <class H>
 H Needed(H& handle, const char* what) {
   if (!handle.defined()) throw ValueError(what, " must not be null");
@@ -278,23 +282,23 @@ H Needed(H& handle, const char* what) {
 
 }  // namespace detail
 
-/// A new variable, which equals no other whatever its name.
+/// Makes a variable. It is distinct from every other variable, even one of the same name.
 [[nodiscard]] REFLIR_TENSOR_API Var MakeVar(String name, Type type_annotation = nullptr, Span span = nullptr);
 
-/// The name of a module's function.
+/// Makes a reference to the module's function `name`.
 [[nodiscard]] REFLIR_TENSOR_API GlobalVar MakeGlobalVar(String name, Span span = nullptr);
 
-/// For MakeConstant.
+/// The options of MakeConstant. ConstantNode describes them.
 struct ConstantOptions {
   String name{};
   Map<String, String> kvs{};
   Span span{};
 };
 
-/// The tensor is shared, not copied.
+/// Makes a constant that holds `data`. The tensor is shared, not copied.
 [[nodiscard]] REFLIR_TENSOR_API Constant MakeConstant(NDArray data, ConstantOptions options = {});
 
-/// See CallNode.
+/// The options of MakeCall. CallNode describes them.
 struct CallOptions {
   std::int32_t num_outputs = 1;
   String name{};
@@ -304,24 +308,28 @@ struct CallOptions {
   Span span{};
 };
 
-/// `op` is an operator or any expression that gives a function. A null among `args` is an absent optional input, and
-/// null `attrs` are the defaults.
+/// Makes a call of `op`, which is an operator or any expression that gives a function.
+///
+///     const Expr x = MakeVar("x", MakeTensorType({"batch", 10}, DataType::Float(32)));
+///     const Expr y = MakeCall(GetOp("Softmax"), {x}, Make(SoftmaxAttrs{.axis = 1}), {.name = "y"});
+///
+/// A null among `args` is an absent optional input, and null `attrs` stand for the operator's defaults.
 [[nodiscard]] REFLIR_TENSOR_API Call MakeCall(Expr op, Array<Expr> args, ObjectRef attrs = nullptr,
                                               CallOptions options = {});
 
-/// Several values as one.
+/// Makes a tuple of `fields`.
 [[nodiscard]] REFLIR_TENSOR_API Tuple MakeTuple(Array<Expr> fields, Span span = nullptr);
 
-/// The field at `index`, counted from 0.
+/// Makes an expression for the field of `tuple` at `index`, counted from 0.
 [[nodiscard]] REFLIR_TENSOR_API TupleGetItem MakeTupleGetItem(Expr tuple, std::int32_t index, Span span = nullptr);
 
-/// Binds `var` to `value` in `body`.
+/// Makes a let that binds `var` to `value` in `body`.
 [[nodiscard]] REFLIR_TENSOR_API Let MakeLet(Var var, Expr value, Expr body, Span span = nullptr);
 
-/// Only the branch that `cond` picks is run.
+/// Makes a conditional. Only the branch that `cond` picks is evaluated.
 [[nodiscard]] REFLIR_TENSOR_API If MakeIf(Expr cond, Expr true_branch, Expr false_branch, Span span = nullptr);
 
-/// See FunctionNode.
+/// The options of MakeFunction. FunctionNode describes them.
 struct FunctionOptions {
   Type ret_annotation{};
   Array<Expr> unused{};
@@ -329,7 +337,7 @@ struct FunctionOptions {
   Span span{};
 };
 
-/// Binds `params` in `body`.
+/// Makes a function that binds `params` in `body`.
 [[nodiscard]] REFLIR_TENSOR_API Function MakeFunction(Array<Var> params, Expr body, FunctionOptions options = {});
 
 }  // namespace reflir

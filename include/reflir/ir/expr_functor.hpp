@@ -16,9 +16,9 @@ namespace reflir {
 template <class Signature>
 class ExprFunctor;
 
-/// Dispatches, passes the other arguments on, and does nothing else. It recurses exactly as your overloads do, at any
-/// depth. It has no memo, so a shared node is visited once for each path; use ExprVisitor or ExprMutator when nothing
-/// needs passing down.
+/// Calls the VisitExpr_ overload for an expression's kind, and passes the other arguments on. It visits operands only
+/// where your overloads do, and their recursion may go to any depth. It has no memo, so a shared node is visited once
+/// for each path to it. Use ExprVisitor or ExprMutator when nothing needs passing down.
 template <class Result, class... Args>
 class ExprFunctor<Result(const Expr&, Args...)> {
  public:
@@ -45,7 +45,7 @@ class ExprFunctor<Result(const Expr&, Args...)> {
     });
   }
 
-  /// Override those that you need. The others go to VisitExprDefault_.
+  /// Override the overloads that you need. The others call VisitExprDefault_.
   // NOLINTBEGIN(readability-identifier-naming): TVM's names.
   virtual Result VisitExpr_(const VarNode* op, Args... args) {
     return VisitExprDefault_(op, std::forward<Args>(args)...);
@@ -78,7 +78,7 @@ class ExprFunctor<Result(const Expr&, Args...)> {
     return VisitExprDefault_(op, std::forward<Args>(args)...);
   }
 
-  /// For the overloads that you leave alone, and for expression types of your own.
+  /// Called for each overload that you do not override, and for expression types of your own. It throws a TypeError.
   virtual Result VisitExprDefault_(const Object* op, Args... /*args*/) {
     throw TypeError("this ExprFunctor has no VisitExpr_ for ", op->GetTypeKey());
   }
@@ -89,7 +89,7 @@ class ExprFunctor<Result(const Expr&, Args...)> {
 /// VisitExpr on an operand therefore does nothing. An instance remembers what it has visited.
 class ExprVisitor : public ExprFunctor<void(const Expr&)> {
  public:
-  /// Visits all that is under `expr` and then `expr`, unless it has before.
+  /// Visits the expressions under `expr` and then `expr` itself, skipping any that this visitor has already visited.
   REFLIR_TENSOR_API void VisitExpr(const Expr& expr) final;
 
   /// Called on the way down. Return false to skip this expression and whatever is reached only through it.
@@ -104,15 +104,23 @@ class ExprVisitor : public ExprFunctor<void(const Expr&)> {
   std::unordered_set<Expr> visited_;
 };
 
-/// Like ExprVisitor, but each overload returns a replacement. It gets the original node, and VisitExpr on one of
-/// that node's operands looks up the operand's replacement. The default overloads return the node itself when no
-/// operand changed, and otherwise a copy with the same names and span and no `checked_type_`.
+/// Like ExprVisitor, but each overload returns a replacement for its node. The overload gets the original node, and
+/// VisitExpr on one of that node's operands looks up the operand's replacement.
+///
+///     class DropRelu : public ExprMutator {
+///       Expr VisitExpr_(const CallNode* call) override {
+///         return call->op.same_as(GetOp("Relu")) ? VisitExpr(call->args[0]) : ExprMutator::VisitExpr_(call);
+///       }
+///     };
+///
+/// The default overloads return the node itself when no operand changed, and otherwise a copy with the same names and
+/// span and no `checked_type_`.
 class ExprMutator : public ExprFunctor<Expr(const Expr&)> {
  public:
   /// The same as VisitExpr.
   Expr Mutate(const Expr& expr) { return VisitExpr(expr); }
 
-  /// The replacement of `expr`, which is worked out once.
+  /// Returns the replacement of `expr`, which is computed once and then remembered.
   REFLIR_TENSOR_API Expr VisitExpr(const Expr& expr) final;
 
   /// Called on the way down. Return false to leave this expression as it is.

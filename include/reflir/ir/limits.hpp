@@ -11,35 +11,38 @@
 
 namespace reflir {
 
-/// One set holds for the whole process. Input beyond one gives a LimitError that names it.
+/// Bounds on the memory and time that a model may demand. One set of limits holds for the whole process. An input that
+/// exceeds a limit gives a LimitError that names it.
 struct Limits {
-  /// The depth of subgraphs, local functions, types, messages and values in a model file. At most 1,000.
+  /// The nesting depth of subgraphs, local functions, types, messages and values in a model file. At most 1,000.
   std::size_t max_nesting = LoadOptions().max_nesting;
-  /// These two are the LoadOptions with which LoadModel reads JSON and binary files.
+  /// The LoadOptions of the same names, with which LoadModel reads JSON and binary files.
   std::size_t max_nodes = LoadOptions().max_nodes;
   std::size_t max_expanded_values = LoadOptions().max_expanded_values;
-  /// The axes of a tensor.
+  /// The number of axes of a tensor.
   std::size_t max_rank = 64;
-  /// The outputs of one call.
+  /// The number of outputs of one call.
   std::size_t max_outputs = 65'536;
-  /// The attributes of one ONNX node or function, and the opsets that a model or function imports.
+  /// The number of attributes of one ONNX node or function, and of opsets that a model or function imports.
   std::size_t max_attributes = 1'024;
-  /// The length of a symbolic size's name in an ONNX file.
+  /// The length of a symbolic dimension's name in an ONNX file.
   std::size_t max_size_name_bytes = 4'096;
-  /// The nodes that inlining functions and typing loops may make, beyond one for each byte of the file.
+  /// The number of nodes that inlining functions and typing loops may make, beyond one for each byte of the file.
   std::size_t max_expanded_nodes = 1'000'000;
-  /// The bytes that those and sparse tensors may expand to, beyond 64 for each byte of the model's files.
+  /// The bytes that inlined functions, typed loops and sparse tensors may expand to, beyond 64 for each byte of the
+  /// model's files.
   std::size_t max_expanded_bytes = std::size_t{1} << 27;
-  /// The work of one import, inference or run of passes on types and symbolic sizes, beyond 50 steps for each call.
+  /// The steps that one import, inference or run of passes may spend on types and symbolic dimensions, beyond 50 for
+  /// each call.
   std::size_t max_inference_steps = 20'000'000;
-  /// The bytes and multiplications of all folding in one run of passes, beyond 8 for each byte of the module's
-  /// constants. It is no error to reach it: the remaining calls stay as they are.
+  /// The bytes and multiplications of all constant folding in one run of passes, beyond 8 for each byte of the module's
+  /// constants. Reaching this limit is not an error: the remaining calls stay unfolded.
   std::size_t max_fold_work = std::size_t{1} << 28;
-  /// The results of one evaluated call, unless its inputs are as large.
+  /// The bytes of the results of one evaluated call. Results that are no larger than the inputs are always allowed.
   std::size_t max_result_bytes = std::size_t{1} << 31;
   /// The depth to which evaluated functions call each other.
   std::size_t max_call_depth = 1'000'000;
-  /// The turns of all loops in one evaluation.
+  /// The total number of iterations of all loops in one evaluation.
   std::size_t max_iterations = 10'000'000;
 
   bool operator==(const Limits&) const = default;
@@ -68,7 +71,7 @@ inline constexpr std::array<LimitField, 14> kLimitFields{{{"max_nesting", &Limit
                                                           {"max_iterations", &Limits::max_iterations}}};
 static_assert(sizeof(Limits) == kLimitFields.size() * sizeof(std::size_t), "reflir: list each limit in kLimitFields");
 
-/// A limit by its place in kLimitFields: write `&Limits::max_rank`.
+/// Identifies a limit by its index in kLimitFields. It converts from a member pointer, so write `&Limits::max_rank`.
 struct Limit {
   std::size_t index = 0;
 
@@ -80,7 +83,7 @@ struct Limit {
 class Allowance;
 class GrowthBudget;
 
-/// What the outermost task on a thread has left to spend. Null outside one.
+/// The budgets of the outermost tasks that are running on a thread. A pointer is null while no task of its kind runs.
 struct ThreadAllowances {
   Allowance* inference = nullptr;
   Allowance* folding = nullptr;
@@ -91,7 +94,8 @@ struct LimitTable {
   static constexpr std::string_view kStateName = "reflir.limits";
 
   std::array<std::atomic<std::size_t>, kLimitFields.size()> values{};
-  /// Through this, all modules of the process use one module's thread-local variable.
+  /// Returns the calling thread's budgets. Each shared library would have its own copy of a thread-local variable, so
+  /// all of them reach one copy through this pointer.
   ThreadAllowances& (*on_this_thread)() = []() -> ThreadAllowances& {
     static constinit thread_local ThreadAllowances allowances;
     return allowances;
@@ -103,7 +107,7 @@ struct LimitTable {
 
 REFLIR_TENSOR_API std::size_t ValueOfLimit(Limit limit);
 
-/// `what` says what is wrong, without the number: "a tensor has too many axes".
+/// Throws the LimitError for `limit`. `what` says what is wrong, without the number: "a tensor has too many axes".
 [[noreturn]] REFLIR_COLD REFLIR_TENSOR_API void ThrowBeyond(Limit limit, std::string_view what);
 
 REFLIR_TENSOR_API void CheckLimit(Limit limit, std::size_t amount, std::string_view what);
@@ -115,8 +119,14 @@ REFLIR_TENSOR_API void CheckRank(std::size_t rank);
 /// A copy of the limits that hold for the process.
 [[nodiscard]] REFLIR_TENSOR_API Limits GetLimits();
 
-/// `SetLimits({.max_rank = 128})` also puts the others back to their defaults; change what GetLimits gives to keep
-/// them. It is safe while other threads work, which then see the old or the new value of each.
+/// Replaces all the limits of the process. `SetLimits({.max_rank = 128})` therefore puts the others back to their
+/// defaults. To keep them, start from GetLimits:
+///
+///     Limits limits = GetLimits();
+///     limits.max_rank = 128;
+///     SetLimits(limits);
+///
+/// It is safe to call while other threads work. They then see either the old or the new value of each limit.
 REFLIR_TENSOR_API void SetLimits(const Limits& limits);
 
 }  // namespace reflir

@@ -11,13 +11,13 @@ namespace reflir {
 class ModuleNode : public Object {
  public:
   Map<String, Function> functions;
-  /// What a source file said about itself.
+  /// The metadata of the source file, such as the model's name.
   Map<String, Any> attrs;
 
   /// TVM's name for ModuleFromExpr.
   [[nodiscard]] static Ref<ModuleNode> FromExpr(const Expr& expr);
 
-  /// Throws a KeyError that suggests the nearest name.
+  /// The function called `name`. If there is none, throws a KeyError that suggests the nearest name.
   [[nodiscard]] REFLIR_TENSOR_API Function Lookup(std::string_view name) const;
 
   void VisitAttrs(AttrVisitor* v) {
@@ -29,14 +29,15 @@ class ModuleNode : public Object {
 };
 using Module = Ref<ModuleNode>;
 
-/// Types that were inferred through a GlobalVar are dropped, since it may now name another function. Rewrite and
-/// WithAttrs do the same when they rebuild a module.
+/// Makes a module of `functions`. Types that were inferred through a GlobalVar are dropped, since the GlobalVar may now
+/// name another function. Rewrite and WithAttrs do the same when they rebuild a module.
 [[nodiscard]] REFLIR_TENSOR_API Module MakeModule(const Map<String, Function>& functions, Map<String, Any> attrs = {});
 
-/// A module like this one, with a function added or replaced.
+/// A copy of `module` in which `function` is added under `name`, or replaces the function of that name.
 [[nodiscard]] REFLIR_TENSOR_API Module WithFunction(const Module& module, String name, Function function);
 
-/// A module whose "main" is `expr` if that is a function, or else a function of its free variables.
+/// Makes a module whose "main" is `expr` if that is a function. Otherwise "main" returns `expr`, and its parameters are
+/// the free variables of `expr`.
 [[nodiscard]] REFLIR_TENSOR_API Module ModuleFromExpr(const Expr& expr);
 
 inline Module ModuleNode::FromExpr(const Expr& expr) { return ModuleFromExpr(expr); }

@@ -18,52 +18,55 @@ REFLIR_TENSOR_API std::string QualifiedName(std::string_view domain, std::string
 
 }  // namespace detail
 
-/// Throws a KeyError that suggests the nearest name.
+/// The registered operator called `name`. If there is none, throws a KeyError that suggests the nearest name.
 [[nodiscard]] REFLIR_TENSOR_API Op GetOp(std::string_view name);
-/// Null when absent.
+/// The registered operator called `name`, or null if there is none.
 [[nodiscard]] REFLIR_TENSOR_API Op FindOp(std::string_view name);
-/// In alphabetical order.
+/// The names of all registered operators, in alphabetical order.
 [[nodiscard]] REFLIR_TENSOR_API std::vector<std::string> ListOps();
 
-/// What REFLIR_REGISTER_OP yields. Chain these calls on to it; OpNode says what they mean.
+/// The builder that REFLIR_REGISTER_OP yields. Chain calls of its setters. OpNode describes the members that they set.
 class OpRegistration {
  public:
   explicit OpRegistration(std::string_view name, detail::Site site = {}) : site_(site), op_(Make<OpNode>()) {
     Draft().name = name;
   }
 
-  /// A line for the table of operators.
+  /// Sets the line that describes the operator in the table of operators.
   OpRegistration& describe(std::string_view description) { return Set(&OpNode::description, description); }
-  /// An exact count, or the least and the most. It is checked before the type rule runs.
+  /// Sets the number of inputs, as an exact count or as the least and the most. It is checked before the type rule
+  /// runs.
   OpRegistration& set_num_inputs(std::size_t count) { return set_num_inputs(count, count); }
   OpRegistration& set_num_inputs(std::size_t min, std::size_t max) {
     return Set(&OpNode::min_inputs, min).Set(&OpNode::max_inputs, max);
   }
-  /// Also registers the type.
+  /// Sets the node type of a call's attributes, and registers that type too.
   template <class Attrs>
   OpRegistration& set_attrs_type() {
     return Set(&OpNode::attrs_type, &TypeInfoOf<Attrs>());
   }
-  /// For a type that is known only at run time.
+  /// Like set_attrs_type, for a type that is known only at run time.
   OpRegistration& set_attrs_info(const TypeInfo& type) { return Set(&OpNode::attrs_type, &type); }
-  /// The function from the inputs' types to the result's.
+  /// Sets the function that computes the result's type from the inputs' types.
   OpRegistration& set_type_rule(TypeRule rule) { return Set(&OpNode::type_rule, std::move(rule)); }
-  /// Keeps passes from merging, folding or dropping its calls, but for those of which `unless` is true.
+  /// Keeps passes from merging, folding or dropping the operator's calls, except for calls for which `unless` is true.
   OpRegistration& set_impure(bool (*unless)(const CallNode&) = nullptr) {
     return Set(&OpNode::pure, false).Set(&OpNode::is_pure_call, unless);
   }
-  /// Lets the type rule run though an input's type is unknown.
+  /// Lets the type rule run even when an input's type is unknown.
   OpRegistration& set_accepts_unknown() { return Set(&OpNode::accepts_unknown, true); }
-  /// A note for passes and back ends.
+  /// Adds a note for passes and back ends.
   REFLIR_TENSOR_API OpRegistration& set_attr(String key, Any value);
 
-  /// Registers the operator now, where the macro does so at start-up. Throws a ValueError if the name is taken.
+  /// Registers the operator immediately, whereas the macro does so at start-up. Throws a ValueError if the name is
+  /// taken.
   REFLIR_TENSOR_API Op Register();
 
-  /// What REFLIR_REGISTER_OP calls at the end of the chain.
+  /// Ends the chain of setters. Only REFLIR_REGISTER_OP calls it.
   REFLIR_TENSOR_API detail::Registration Finish();
 
  private:
+  /// The operator under construction. Throws a ValueError once it has been registered.
   REFLIR_TENSOR_API OpNode& Draft();
 
   template <class Member, class Value>
@@ -78,8 +81,9 @@ class OpRegistration {
 
 }  // namespace reflir
 
-/// At namespace scope, in a header or a source file:
-/// `REFLIR_REGISTER_OP("Gelu").set_num_inputs(1).set_type_rule([](const TypeContext& c) { return c.type(0); });`
+/// Registers an operator at start-up. Write it at namespace scope, in a header or a source file:
+///
+///     REFLIR_REGISTER_OP("Twice").set_num_inputs(1).set_type_rule([](const TypeContext& c) { return c.type(0); });
 #define REFLIR_REGISTER_OP(name) REFLIR_REGISTRATION = ::reflir::OpRegistration(name, REFLIR_SITE)
 
 #ifdef REFLIR_COMPILED_TENSOR_IR

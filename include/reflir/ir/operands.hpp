@@ -12,7 +12,7 @@
 namespace reflir {
 namespace detail {
 
-/// Null for a subtype, which may have more fields.
+/// `expr` as a T if that is its exact type. Null for any other, including a subtype of T, which may have more fields.
 template <class T>
 const T* Exactly(const ExprNode& expr) {
   return expr.GetTypeInfo().hash() == TypeInfoOf<T>().hash() ? static_cast<const T*>(&expr) : nullptr;
@@ -52,8 +52,10 @@ void ForEachOperand(const ExprNode& expr, Visit visit) {
 
 namespace detail {
 
-/// The depth-first traversal of expressions. `enter(expr, push)` is called each time that one is met. It returns false
-/// to pass it by, or else calls `push` for the operands to visit, in order, and `leave(expr)` then follows those.
+/// Traverses expressions depth first, with an explicit stack. `enter(expr, push)` is called each time that an
+/// expression is met, so skipping shared nodes is up to the caller. `enter` either returns false to skip the
+/// expression, or calls `push` for each operand to visit, in order, and returns true. `leave(expr)` is then called
+/// after those operands.
 template <class Enter, class Leave>
 void DepthFirst(const ExprNode* root, Enter enter, Leave leave) {
   Stack<std::pair<const ExprNode*, bool>> stack;
@@ -74,7 +76,7 @@ void DepthFirst(const ExprNode* root, Enter enter, Leave leave) {
   }
 }
 
-/// With all the operands of each expression for which `enter(expr)` holds.
+/// A DepthFirst that visits all the operands of each expression for which `enter(expr)` is true.
 template <class Enter, class Leave = void (*)(const ExprNode*)>
 void OperandsFirst(
     const ExprNode* root, Enter enter, Leave leave = [](const ExprNode* /*expr*/) {}) {
@@ -88,7 +90,7 @@ void OperandsFirst(
 
 }  // namespace detail
 
-/// The FreeVariables of `expr` that are a Var.
+/// The free variables of `expr`: those results of FreeVariables that are a Var.
 [[nodiscard]] REFLIR_TENSOR_API Array<Var> FreeVars(const Expr& expr);
 
 }  // namespace reflir

@@ -8,24 +8,25 @@ namespace reflir {
 
 /// The attribute of a function that names the target to which the evaluator hands its calls.
 inline constexpr std::string_view kTargetAttr = "target";
-/// The attribute of a function or an operator that names its domain in ONNX. Such a function is saved as a local
-/// function, where any other is inlined.
+/// The attribute of a function or an operator that names its domain in ONNX. A function with this attribute is saved as
+/// an ONNX local function, and any other function is inlined.
 inline constexpr std::string_view kDomainAttr = "domain";
 
 namespace detail {
 
-/// Empty if it is absent, or no text.
+/// The string under `key`. Empty if the key is absent or its value is not a string.
 REFLIR_TENSOR_API String TextAttrOf(const Map<String, Any>& attrs, std::string_view key);
 
-/// A module of `main` and of the functions of `source` that it calls, directly or not.
+/// A module of `main` and of the functions of `source` that it calls, directly or indirectly.
 REFLIR_TENSOR_API Module WithCallees(const Function& main, const Module& source);
 
-/// The operator that stands for `op_type` of a file's domain, or null.
+/// The operator that a user has registered for `op_type` in a file's `domain`, or null.
 REFLIR_TENSOR_API Op FindOpOfDomain(std::string_view domain, std::string_view op_type);
 
 }  // namespace detail
 
-/// A module whose "main" is this function, without its target and domain, beside the functions that it calls.
+/// Extracts the function `name` as a model of its own. The function becomes "main" and loses its target and domain
+/// attributes. The functions that it calls come with it.
 [[nodiscard]] REFLIR_TENSOR_API Module FunctionAsModel(const Module& module, std::string_view name);
 
 }  // namespace reflir

@@ -7,7 +7,7 @@
 namespace reflir {
 namespace detail {
 
-/// Empty if the value has none.
+/// The name of a variable, a constant or one output of a call. Empty if the value has none.
 REFLIR_TENSOR_API String OwnName(const Expr& value);
 
 }  // namespace detail
@@ -18,8 +18,9 @@ struct NamedResult {
   Expr value;
 };
 
-/// A result for each field if the body gives a tuple, and otherwise one. The names are the function's attribute
-/// "output_names", or else the values' own, or else "output0" and so on.
+/// Lists the outputs of `function`: one for each field if the body gives a tuple, and otherwise just one. The names
+/// come from the function's attribute "output_names", or else from the values themselves, or else are "output0" and so
+/// on.
 [[nodiscard]] REFLIR_TENSOR_API std::vector<NamedResult> NamedResults(const Function& function);
 
 }  // namespace reflir

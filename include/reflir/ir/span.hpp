@@ -1,4 +1,4 @@
-// Spans, registered whether or not a field holds one.
+// Includes spans and registers SpanNode, even in a program where no field holds a span.
 #pragma once
 
 #include <reflir/source/span.hpp>

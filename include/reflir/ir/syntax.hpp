@@ -1,4 +1,4 @@
-// The parts of the tensor IR's text that a kSyntax cannot say. docs/reference/text-format.md specifies it.
+// The parts of the tensor IR's text format that a kSyntax cannot express. docs/reference/text-format.md specifies it.
 #pragma once
 
 #include <reflir/ir/infer_type.hpp>
@@ -7,7 +7,8 @@
 
 namespace reflir {
 
-/// For a model that is to be looked at: large tensors and the names of a source file's nodes are left out.
+/// Options for printing a model for people to read. Large tensors are left out, and so are spans, which hold the names
+/// of a source file's nodes.
 inline constexpr TextOptions kTextForReading{.keep_names = true, .spans = WrittenSpans::kNone, .max_elements = 16};
 
 }  // namespace reflir

@@ -14,7 +14,7 @@ using Type = Ref<TypeNode>;
 
 namespace detail {
 
-/// See TypeContext::elements.
+/// Holds the known elements of a small tensor, so that its type can cache them. See TypeContext::elements.
 class ElementsNode : public Object {
  public:
   Elements elements;
@@ -27,13 +27,14 @@ class ElementsNode : public Object {
 
 }  // namespace detail
 
-/// A dtype and a shape, whose sizes may be symbolic.
+/// The type of a tensor: a dtype and a shape, whose dimensions may be symbolic.
 struct TensorTypeNode {
   Array<Dim> shape{};
   DataType dtype{};
   /// False when not even the rank is known. `shape` is then empty.
   bool ranked = true;
-  /// Inference's own note on the call that has this type. It is no part of the type, and is never passed on.
+  /// The elements that inference knows for the call that has this type. They are not part of the type, and another
+  /// expression that reuses the type does not inherit them.
   Cache<detail::ElementsNode> elements_{};  // NOLINT(readability-identifier-naming): as checked_type_.
   static constexpr Syntax kSyntax{"$dtype[$shape]"};
   REFLIR_DECLARE_NODE(TensorTypeNode, "TensorType", TypeNode);
@@ -57,19 +58,20 @@ struct FuncTypeNode {
 };
 using FuncType = Ref<FuncTypeNode>;
 
-/// The type of an input that has none, of an opaque call, and of whatever depends on them. It is no error until
-/// someone asks for a shape.
+/// The type of an input that has no annotation, of an opaque call, and of whatever depends on them. It is not an error
+/// until someone asks for a shape.
 struct UnknownTypeNode {
-  /// Such as "the input 'x' has no type".
+  /// Why the type is unknown, such as "the input 'x' has no type".
   String reason{};
   static constexpr FieldNote kFieldNotes[] = {{"reason", {.ignored = true}}};
   static constexpr Syntax kSyntax{"unknown$((\"$reason\"))?"};
   REFLIR_DECLARE_NODE(UnknownTypeNode, "UnknownType", TypeNode);
 };
 
-/// A value that is no tensor, such as an ONNX sequence, optional or map. It is only carried along.
+/// The type of a value that is not a tensor, such as an ONNX sequence, optional or map. Inference only carries it
+/// along.
 struct OpaqueTypeNode {
-  /// Such as "sequence<float32[n]>".
+  /// The type as it is printed, such as "sequence<float32[n]>".
   String name{};
   /// The type as the source file wrote it: for ONNX, a TypeProto.
   String encoded{};
@@ -83,7 +85,8 @@ REFLIR_TENSOR_API void CheckSizes(const Array<Dim>& shape);
 
 }  // namespace detail
 
-/// Throws a ValueError for a null or negative dimension.
+/// Makes a tensor type, such as `MakeTensorType({"batch", 3}, DataType::Float(32))`. Throws a ValueError for a null or
+/// negative dimension.
 [[nodiscard]] REFLIR_TENSOR_API TensorType MakeTensorType(Array<Dim> shape, DataType dtype);
 
 /// A tensor type of which even the rank is unknown.
@@ -99,7 +102,7 @@ REFLIR_TENSOR_API void CheckSizes(const Array<Dim>& shape);
   return Make<FuncTypeNode>(std::move(arg_types), std::move(ret_type));
 }
 
-/// The `reason` shows in the error that asking for its shape gives.
+/// Makes an unknown type. `reason` appears in the error that asking for its shape gives.
 [[nodiscard]] inline Type MakeUnknownType(String reason) { return Make<UnknownTypeNode>(std::move(reason)); }
 
 }  // namespace reflir

@@ -38,10 +38,10 @@ inline constexpr std::array<DataType, 27> kOnnxDataTypes{DataType::Void(),
 
 }  // namespace detail
 
-/// 0 gives void. Throws a ValueError for a number that names no dtype.
+/// The dtype that has this number in ONNX. 0 gives void. Throws a ValueError for a number that names no dtype.
 [[nodiscard]] REFLIR_TENSOR_API DataType DataTypeFromOnnx(std::int64_t code);
 
-/// Throws a ValueError for a dtype that ONNX lacks.
+/// ONNX's number for `dtype`. Throws a ValueError for a dtype that ONNX lacks.
 [[nodiscard]] REFLIR_TENSOR_API std::int64_t DataTypeToOnnx(DataType dtype);
 
 }  // namespace reflir

@@ -16,20 +16,29 @@ class REFLIR_SHARED_TYPE UnknownTypeError : public TypeError {
 
 namespace detail {
 
-/// The number of elements, if the shape is constant and they are at most `limit`.
+/// The number of elements of `shape`. Nothing unless the shape is constant and that number is at most `limit`.
 REFLIR_TENSOR_API std::optional<std::size_t> SmallCount(const Array<Dim>& shape, std::size_t limit = kMaxElements);
 
-/// Whether the elements noted on the expression's type are its own. Any other expression may have borrowed its type.
+/// Whether the elements cached on the expression's type describe this expression. That holds only for an output of an
+/// operator's call. Any other expression may share its type node with a value that has other elements.
 REFLIR_TENSOR_API bool OwnsElements(const ExprNode& expr);
 
 /// See TypeContext::elements.
 REFLIR_TENSOR_API std::optional<Elements> ElementsOf(const ExprNode& expr, std::size_t limit = kMaxElements);
 
+/// The value of a condition with one element, if inference knows it.
 REFLIR_TENSOR_API std::optional<bool> KnownTruth(const ExprNode& expr);
 
 }  // namespace detail
 
-/// A call whose arguments have their types, and whose argument count and attributes have been checked.
+/// The argument of a type rule. It describes a call whose inputs have their types, and whose input count and attributes
+/// have been checked.
+///
+///     Type RepeatTwiceType(const TypeContext& context) {
+///       Array<Dim> shape = context.shape(0);
+///       shape.Set(0, shape[0] * 2);
+///       return MakeTensorType(shape, context.dtype(0));
+///     }
 class TypeContext {
  public:
   TypeContext(const CallNode& call, const ObjectRef& attrs) : call_(&call), attrs_(&attrs) {}
@@ -55,29 +64,31 @@ class TypeContext {
   /// The type of an input that is present.
   [[nodiscard]] Type type(std::size_t index) const { return input(index).checked_type(); }
 
-  /// Throws a TypeError if the input is no tensor, and an UnknownTypeError if its type is unknown.
+  /// The tensor type of an input, and its dtype. Both throw a TypeError if the input is not a tensor, and an
+  /// UnknownTypeError if its type is unknown.
   [[nodiscard]] REFLIR_TENSOR_API const Node<TensorTypeNode>& tensor(std::size_t index) const;
   [[nodiscard]] DataType dtype(std::size_t index) const { return tensor(index).dtype; }
 
-  /// Also throws an UnknownTypeError if the input's rank is unknown.
+  /// The shape of an input. Throws as `tensor` does, and also throws an UnknownTypeError if the rank is unknown.
   [[nodiscard]] REFLIR_TENSOR_API const Array<Dim>& shape(std::size_t index) const;
 
-  /// Whether anything may be known about the input's elements. It is cheap, where `elements` copies.
+  /// Whether anything may be known about the input's elements. This test is cheap, whereas `elements` copies them.
   [[nodiscard]] bool has_elements(std::size_t index) const {
     return input(index).IsInstance<ConstantNode>() || tensor(index).elements_.defined();
   }
 
-  /// What is known of each element of an input, in row-major order. There is nothing unless its shape is constant
-  /// and has at most `limit` elements.
+  /// What is known of each element of an input, in row-major order. Returns nothing unless the input's shape is
+  /// constant and has at most `limit` elements.
   [[nodiscard]] REFLIR_TENSOR_API std::optional<Elements> elements(std::size_t index,
                                                                    std::size_t limit = detail::kMaxElements) const;
 
-  /// Tells the rules of later calls what an output holds. Give one element for each of the output's.
+  /// Records the elements of an output, for the type rules of later calls. Give one entry for each element of the
+  /// output.
   REFLIR_TENSOR_API void set_elements(Elements elements, std::size_t output = 0) const;
   /// What `set_elements` was given, by output.
   [[nodiscard]] const std::vector<Elements>& noted_elements() const { return noted_; }
 
-  /// A new symbol for a size that depends on data. It is named after the call, so inference is repeatable.
+  /// A new symbol for a dimension that depends on data. It is named after the call, so inference is repeatable.
   [[nodiscard]] Dim FreshSize() const {
     return call_->name.empty() ? FreshDim() : FreshDim(call_->name, fresh_count_++);
   }

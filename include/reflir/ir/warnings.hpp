@@ -1,4 +1,4 @@
-// Telling the user of something doubtful in a model, or lost from it, that is no reason to stop.
+// Warnings, which report something doubtful in a model, or lost from it, without stopping the work.
 #pragma once
 
 #include <cstdio>
@@ -9,7 +9,7 @@
 
 namespace reflir {
 
-/// It runs on the thread that does the work, which an exception from it ends.
+/// Receives each warning, on the thread that does the work. An exception from the handler ends that work.
 using WarningHandler = std::function<void(const std::string& message)>;
 
 namespace detail {
@@ -31,7 +31,8 @@ REFLIR_COLD void Warn(const Pieces&... pieces) {
 
 }  // namespace detail
 
-/// For the whole process. It returns the handler that it replaces. Without one, warnings go to standard error.
+/// Sets the handler for the whole process, and returns the previous one. With a null handler, warnings go to standard
+/// error.
 REFLIR_TENSOR_API WarningHandler SetWarningHandler(WarningHandler handler);
 
 }  // namespace reflir

@@ -1,4 +1,4 @@
-// How far the types that a file declares can be believed: the names of its sizes, and the results of opaque calls.
+// Deciding how far to trust the types that a file declares: the names of dimensions, and the results of opaque calls.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +16,8 @@
 
 namespace reflir::detail {
 
-/// Whether exporters write this for any size that they do not know, so that two of them need not be equal.
+/// Whether `name` is a placeholder such as "?", "None" or "-1". Exporters write these for any dimension that they do
+/// not know, so two dimensions with such a name need not be equal. Case and punctuation are ignored.
 inline bool IsPlaceholderName(std::string_view name) {
   constexpr std::array<std::string_view, 15> kWords{
       "",     "any",       "dyn", "dynamic", "dynamicdim", "dynamicdimension", "nan",     "none",
@@ -32,7 +33,7 @@ inline bool IsPlaceholderName(std::string_view name) {
   return std::find(kWords.begin(), kWords.end(), word) != kWords.end();
 }
 
-/// The type with a size of its own, named after `owner`, in place of each placeholder.
+/// `type` with each placeholder replaced by a distinct fresh dimension, which is named after `owner` and the axis.
 inline Type WithPlaceholdersApart(const Type& type, std::string_view owner) {
   const TensorTypeNode* tensor = type.as<TensorTypeNode>();
   if (tensor == nullptr) return type;
@@ -44,15 +45,24 @@ inline Type WithPlaceholdersApart(const Type& type, std::string_view owner) {
   return shape.same_as(tensor->shape) ? type : Type(MakeTensorType(shape, tensor->dtype));
 }
 
-/// Whether it has a part that is not named in any file.
+/// Whether `root` contains a dimension that FreshDim made up, and that therefore has no name in any file.
 inline bool HasFreshDim(const ObjectRef& root) {
   return !Walk(root,
                [](const ObjectRef& part) { return IsFreshDim(part) ? WalkAction::kStop : WalkAction::kContinue; });
 }
 
-/// Compares types with those that a declaration was made for. What holds for a named size holds for any value of it.
+/// Decides whether a declared type still holds after the types that it was declared for have changed.
+///
+/// An opaque call has no type rule, so its result's type is what the file declared for the file's input types. Give Add
+/// each old input type with the present one. The declaration still holds, or "covers" the present types, if those are
+/// an instance of the old ones, since what holds for a named dimension holds for any value of it:
+///
+///     Old input        Present input    IsCovered    Applied to float32[n]
+///     float32[n, 4]    float32[8, 4]    true         float32[8]
+///     float32[n, 4]    float32[8, 5]    false
 class Retyping {
  public:
+  /// Records that a value which had the type `before` has the type `now`.
   void Add(const Type& before, const Type& now) {
     const TensorTypeNode* old = before.as<TensorTypeNode>();
     const TensorTypeNode* tensor = now.as<TensorTypeNode>();
@@ -69,7 +79,7 @@ class Retyping {
     }
   }
 
-  /// An entry is null where it is not known.
+  /// The same for two shapes, or for the elements of two small integer tensors. An entry is null where it is not known.
   void Add(const Array<Dim>& before, const Array<Dim>& now) {
     for (std::size_t i = 0; i < before.size(); ++i) {
       const Dim size = i < now.size() ? now[i] : Dim();
@@ -86,16 +96,16 @@ class Retyping {
 
   [[nodiscard]] bool keeps_dtypes() const { return keeps_dtypes_; }
   [[nodiscard]] bool keeps_ranks() const { return keeps_ranks_; }
-  /// Whether the declaration covers the present types, as far as the old ones say.
+  /// Whether the present types are an instance of the old ones, in all that the old ones specified.
   [[nodiscard]] bool IsCovered() const {
     return keeps_dtypes_ && keeps_ranks_ && keeps_sizes_ && std::ranges::all_of(others_, [&](const auto& pair) {
              return pair.second.defined() && ProvablyEqual(Downcast<Dim>(Applied(pair.first)), pair.second);
            });
   }
-  /// False if the old types left something open, so that a change may not show.
+  /// False if an old type was partly unknown. IsCovered cannot see a change in such a part.
   [[nodiscard]] bool is_certain() const { return is_certain_; }
 
-  /// With the present sizes in place of the old names.
+  /// `declared` with the present dimensions substituted for the old names.
   [[nodiscard]] ObjectRef Applied(const ObjectRef& declared) const {
     if (named_.empty() || as_const_int(declared) != nullptr) return declared;
     const auto present = [&](const ObjectRef& node) -> ObjectRef {
@@ -107,7 +117,8 @@ class Retyping {
   }
 
  private:
-  Map<String, Dim> named_;
+  Map<String, Dim> named_;  ///< The present dimension for each old name.
+  /// The other old dimensions, such as 4 or 2*n, each with its present one. They are compared once all names are bound.
   std::vector<std::pair<Dim, Dim>> others_;
   bool keeps_dtypes_ = true;
   bool keeps_ranks_ = true;
@@ -115,7 +126,8 @@ class Retyping {
   bool is_certain_ = true;
 };
 
-/// The attributes of a call to "Opaque", or null. They are read by reflection, to keep the operators out.
+/// The attributes of a call to "Opaque", or null for any other expression. Callers read them by reflection, so that
+/// this file need not include the operators.
 inline ObjectRef OpaqueAttrsOf(const ExprNode* expr) {
   const auto* call = expr != nullptr && expr->IsInstance<CallNode>() ? static_cast<const CallNode*>(expr) : nullptr;
   const OpNode* op = call != nullptr ? call->op.as<OpNode>() : nullptr;
@@ -123,8 +135,10 @@ inline ObjectRef OpaqueAttrsOf(const ExprNode* expr) {
   return call->attrs.defined() ? call->attrs : op->DefaultAttrs();
 }
 
-/// `after` is `before` with another type for some value. This tells the opaque calls that depend on it, since between
-/// the two there may be values of unknown type.
+/// Updates the opaque calls that depend on a retyped value. `after` is `before` with that value replaced, so those
+/// calls are the ones that `before` does not contain. If `change` is covered, their declared types get the present
+/// dimensions, and otherwise they are marked `inputs_changed`. Inference cannot find this out alone, since values of
+/// unknown type may lie between the retyped value and the call.
 inline Function WithOpaqueCallsTold(const Function& before, const Function& after, const Retyping& change) {
   std::unordered_set<ObjectRef> untouched;
   bool any = false;

@@ -1,4 +1,4 @@
-// Defines what <reflir/ir/dim.hpp> declares.
+// Defines what <reflir/ir/dim.hpp> declares. The algebra behind it is in dim_algebra.hpp.
 #pragma once
 
 #include <array>
@@ -16,7 +16,7 @@
 
 namespace reflir {
 
-// So that substituting for a name gives a canonical form again.
+// A rebuilt node is simplified again, so that substituting for a name gives a canonical form.
 REFLIR_REGISTER_NODE(DimExprNode).set_creator([](const Ref<DimExprNode>& dim) {
   return detail::CombineDims(dim->op, dim->lhs, dim->rhs);
 });
@@ -57,7 +57,7 @@ REFLIR_TENSOR_API bool ProvablyDifferent(const Dim& a, const Dim& b) {
 }
 
 REFLIR_TENSOR_API Dim FreshDim(std::string_view owner, std::size_t index) {
-  // Each size holds its name, so a long one is cut, and a hash tells it from others.
+  // Each fresh dimension holds a copy of its owner's name. A long name is cut short, and a hash keeps it distinct.
   constexpr std::size_t kLongest = 512;
   if (owner.size() <= kLongest) return String(StrCat('?', owner, '.', index));
   detail::SpendSteps(owner.size() / kLongest);
@@ -89,6 +89,7 @@ REFLIR_TENSOR_API std::optional<std::int64_t> EvaluateDim(const Dim& dim, const 
       const std::optional<std::int64_t> left = values[expr->lhs.get()];
       const std::optional<std::int64_t> right = values[expr->rhs.get()];
       if (left && right) value = detail::FoldDims(expr->op, *left, *right);
+      // The right operand need not be known unless the left one is 0.
       if (expr->op == DimOp::kNonzeroOr && left != 0) value = left;
     } else if (const DimVarNode* var = node.as<DimVarNode>()) {
       value = bindings.Get(var->name);
@@ -125,13 +126,15 @@ REFLIR_TENSOR_API std::vector<std::int64_t> ConvertToConstants(const Array<Dim>&
 
 namespace detail {
 
-/// In Python's syntax. The parts of a long one are left to the printer, which does not recurse.
+/// Prints an operation in Python's syntax. PrintDim hands a long operand back to the ReprPrinter, which does not
+/// recurse.
 inline void PrintDimExpr(const DimExprNode& dim, ReprPrinter* p) {
   constexpr std::array<std::string_view, 9> kSigns{" + ", " - ",           "*",         "//", "%", "min",
                                                    "max", "broadcast_dim", "nonzero_or"};
   const std::string_view sign = kSigns.at(static_cast<std::size_t>(dim.op));
   const auto operand = [&](const Dim& part, bool first) {
     const DimExprNode* inner = part.as<DimExprNode>();
+    // Whether the operand needs no parentheses.
     const bool bare = inner == nullptr || inner->op >= DimOp::kMin || dim.op >= DimOp::kMin ||
                       (dim.op <= DimOp::kSub ? first || inner->op > DimOp::kSub : first && inner->op == DimOp::kMul);
     p->stream << (bare ? "" : "(");

@@ -12,10 +12,11 @@
 
 namespace reflir::detail {
 
-/// In its terms, an ellipsis is the letter '.'.
+/// An equation split into its terms, with each ellipsis shortened to the letter '.'. For "...ij,jk->...ik", the inputs
+/// are ".ij" and "jk", and the output is ".ik".
 struct EinsumEquation {
   std::vector<std::string> inputs{1};
-  /// If the equation has none: the ellipsis, and then each letter that occurs once.
+  /// Without "->", the output is the ellipsis, and then each letter that occurs once, in the order of ASCII.
   std::string output;
 
   explicit EinsumEquation(std::string_view equation) {
@@ -42,7 +43,8 @@ struct EinsumEquation {
     }
   }
 
-  /// A number for each axis of a term of this rank. Those of an ellipsis are negative, and count from its end.
+  /// A label for each axis of a term of this rank. A letter's label is its code. The axes of an ellipsis get negative
+  /// labels that count from its end, so that they line up as in broadcasting: ".ij" at rank 4 gives -2, -1, 'i', 'j'.
   static std::vector<int> Labels(std::string_view term, std::size_t rank) {
     std::vector<int> labels;
     for (const char letter : term) {

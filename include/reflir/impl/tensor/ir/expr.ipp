@@ -53,6 +53,7 @@ REFLIR_TENSOR_API bool CallNode::IsPure() const {
   const OpNode* callee = op.as<OpNode>();
   if (callee == nullptr) return false;
   if (!callee->pure && (callee->is_pure_call == nullptr || !callee->is_pure_call(*this))) return false;
+  // Dropout is random unless its third input, training_mode, is absent or the constant false.
   if (callee->name == "Dropout" && args.size() > 2 && args[2].defined()) {
     const ConstantNode* training = args.items()[2].as<ConstantNode>();
     return training != nullptr && training->data->bytes() == std::string_view("\0", 1);
@@ -65,7 +66,7 @@ REFLIR_TENSOR_API bool CallNode::IsPure() const {
 
 namespace detail {
 
-/// Makes a T and lets `fill` write to it, without the search for caches that CopyOnWrite does.
+/// Makes a T and lets `fill` write to it. The node is new, so this skips the search for caches that CopyOnWrite does.
 template <class T, class Fill>
 Ref<T> MakeExpr(Span& span, Fill fill) {
   Ref<T> expr = Make<T>();

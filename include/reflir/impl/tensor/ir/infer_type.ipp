@@ -1,4 +1,26 @@
-// Defines what <reflir/ir/infer_type.hpp> declares.
+// The traversals of type inference, over an expression and over a module. Defines <reflir/ir/infer_type.hpp>.
+//
+// Inference is one bottom-up pass, without unification: the type of an expression follows from the types of its
+// operands, by TypeOf in type_of.hpp. The result is cached in the node's `checked_type_`. That cache is also the memo
+// of the traversal, so a shared node is typed once, and a second inference visits only new nodes.
+//
+// A let variable without an annotation takes the type of its value, so FillTypes meets a let twice on the way down.
+// With `x: float32[n]`, it types `let v = Relu(x) in Add(v, v)` like this:
+//
+//     Enter the let      Push the value, the let again, and the body.
+//     Leave x            float32[n], from its annotation.
+//     Leave Relu(x)      float32[n], from Relu's type rule.
+//     Meet the let again `v` gets the type of the value.
+//     Leave Add(v, v)    float32[n], from Add's type rule. `v` has a type by now, so it is not entered.
+//     Leave the let      float32[n], the type of its body.
+//
+// Inference never overwrites a cached type, since other graphs may share the node. A rewrite makes new nodes, which
+// have no type yet, so most cached types cannot go out of date. Two kinds can, because they do not follow from
+// operands. Such a type is called stale, and inference replaces the node that holds it:
+//
+//   - A let variable is stale if the let's value now has another type. Typed then replaces every let variable that
+//     has no annotation, which rebuilds the nodes that use it, and infers again.
+//   - A GlobalVar is stale if the module now has a function of another type under its name. ModuleInference replaces it.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +45,8 @@ inline Expr WithFreshLetVars(const Expr& expr) {
   return Downcast<Expr>(Substitute(expr, fresh));
 }
 
-/// False if the variable already has another type than its value, as happens when a rewrite has changed the value.
+/// Gives a let's variable its type, once the value has one. Returns false if the variable is stale: it already has a
+/// type that differs from the value's, as happens when a rewrite has changed the value.
 inline bool TypeVariableOf(const LetNode& let) {
   const Type type = let.value->checked_type();
   const Type& declared = let.var->type_annotation;
@@ -32,12 +55,13 @@ inline bool TypeVariableOf(const LetNode& let) {
   return true;
 }
 
-/// Fills the empty caches under `root`, which are also its memo. It stops and returns a let whose variable is stale.
+/// Types every expression under `root` that has no type yet. Returns null on success. If it meets a let whose variable
+/// is stale, it stops and returns that let.
 inline const LetNode* FillTypes(const ExprNode* root) {
   const InferenceSteps steps;
-  const ExprNode* current = root;
+  const ExprNode* current = root;  // The expression that an error names.
   const LetNode* stale = nullptr;
-  std::vector<const ExprNode*> pending_lets;  // A let is met a second time, between its value and its body.
+  std::vector<const ExprNode*> pending_lets;  // The lets whose value is being typed. Each is met again before its body.
   const auto enter = [&](const ExprNode* expr, auto push) {
     if (stale != nullptr) return false;
     current = expr;
@@ -75,11 +99,15 @@ REFLIR_TENSOR_API Expr Typed(const Expr& expr) {
   return fresh;
 }
 
+/// Whether `root` holds a kind of node whose cached type can be stale.
 inline bool HasGlobalOrLet(const ExprNode& root) {
   return HasOperand(
       root, [](const ExprNode* expr) { return expr->IsInstance<GlobalVarNode>() || expr->IsInstance<LetNode>(); });
 }
 
+/// Types the functions of a module, callees before their callers, by a depth-first search of the call graph with an
+/// explicit stack. A recursive call reaches a function that is opened but not yet typed, and takes its type from the
+/// function's annotations.
 class ModuleInference {
  public:
   explicit ModuleInference(const Module& module) : module_(module) {}
@@ -98,12 +126,13 @@ class ModuleInference {
 
  private:
   struct State {
-    bool opened = false;
-    bool simple = true;  ///< It has no GlobalVar and no Let, so its cached types cannot be stale.
-    Function typed;
+    bool opened = false;  ///< Its callees have been pushed on the stack.
+    bool simple = true;  ///< The function has no GlobalVar and no Let, so its cached types cannot be stale.
+    Function typed;  ///< The result, which is null until the function is done.
   };
 
-  /// Callees come before their callers.
+  /// Takes one step for the function on top of the stack. The first pushes its callees, the second types it, and the
+  /// third pops it.
   void Advance() {
     const String name = stack_.back();
     State& state = states_[name];
@@ -127,7 +156,8 @@ class ModuleInference {
     }
   }
 
-  /// A GlobalVar may be shared with other modules, so one without the right type is replaced, not filled.
+  /// `function` with the right type on each GlobalVar, and with new let variables if any was stale. A GlobalVar may be
+  /// shared with other modules, so one without the right type is replaced by a copy, and never filled in.
   Expr WithCurrentGlobals(const Function& function) {
     bool stale_let = false;
     auto result = Downcast<Expr>(Rewrite(function, [&](const ObjectRef& node) -> ObjectRef {
@@ -146,6 +176,7 @@ class ModuleInference {
     return stale_let ? WithFreshLetVars(result) : result;
   }
 
+  /// The type of the module's function `name`. A callee that is not typed yet is part of a cycle of calls.
   Type TypeOfGlobal(const String& name) {
     if (const Function& typed = states_[name].typed) return typed->checked_type();
     const Function function = module_->Lookup(name);
@@ -162,8 +193,8 @@ class ModuleInference {
 
 }  // namespace detail
 
-// The types in a let's body rest on that of its variable. So a let that is rebuilt around a value of another type gets
-// a new variable, and with it a new body.
+// The types in a let's body depend on the type of its variable. So a let that is rebuilt around a value of another type
+// gets a new variable, and with it a new body.
 REFLIR_REGISTER_NODE(LetNode).set_creator([](const Let& let) -> Let {
   if (!let->var.defined() || !let->value.defined() || let->var->type_annotation || !let->var->checked_type_) return let;
   try {

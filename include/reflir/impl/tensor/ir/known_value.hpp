@@ -1,4 +1,4 @@
-// The constant for a small tensor whose elements inference knows.
+// Turning a small tensor whose elements inference knows into a constant.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,7 @@
 
 namespace reflir::detail {
 
+/// A constant with these elements. Null if one of them is not a constant integer, is only assumed, or does not fit a T.
 template <class T>
 Expr ConstantOf(const Elements& elements, const TensorTypeNode& type) {
   NDArray data = NDArray::Empty(ConvertToConstants(type.shape), type.dtype);
@@ -20,6 +21,7 @@ Expr ConstantOf(const Elements& elements, const TensorTypeNode& type) {
   return MakeConstant(data);
 }
 
+/// A constant equal to `value`, or null unless inference knows all its elements. Only int64, int32 and bool are folded.
 /// Floats are left alone, since inference does not round them as a kernel does.
 inline Expr KnownValue(const Expr& value) {
   const TensorTypeNode* type = value->checked_type_.as<TensorTypeNode>();

@@ -16,7 +16,7 @@ inline Map<String, std::size_t> LimitsByName() {
   return values;
 }
 
-/// Takes pairs of a name and a value. It changes all of those or none.
+/// Sets limits from alternating names and values. If any pair is invalid, no limit changes.
 inline Any UpdateLimits(PackedArgs args) {
   if (args.size() % 2 != 0) throw TypeError("ir.UpdateLimits takes pairs of a name and a value");
   Limits limits = GetLimits();

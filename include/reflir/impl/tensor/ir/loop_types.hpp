@@ -8,8 +8,9 @@
 
 namespace reflir::detail {
 
-/// The type that the parameter `name` needs, to take values of the type `actual` too. It is `param` itself if that
-/// already does. FreshDim(name, axis) stands for a size that differs between iterations.
+/// Widens `param`, the type of the loop parameter `name`, so that it also admits values of the type `actual`. Returns
+/// `param` itself if it already does. A dimension that differs between iterations becomes FreshDim(name, axis), so
+/// float32[1, 4] widened by float32[2, 4] is float32[?name.0, 4]. Different ranks give an unranked type.
 inline Type Widened(const Type& param, const Type& actual, std::string_view name) {
   const TensorTypeNode* own = param.as<TensorTypeNode>();
   const TensorTypeNode* other = actual.as<TensorTypeNode>();
@@ -28,7 +29,7 @@ inline Type Widened(const Type& param, const Type& actual, std::string_view name
   return shape.same_as(own->shape) ? param : MakeTensorType(shape, own->dtype);
 }
 
-/// The type of one slice along `axis`, which may count from the end.
+/// The type of one slice of a scanned tensor, which lacks `axis`. A negative axis counts from the end.
 inline Type SliceOf(const Type& type, std::int64_t axis) {
   const TensorTypeNode* tensor = type.as<TensorTypeNode>();
   if (tensor == nullptr || !tensor->ranked) return type;

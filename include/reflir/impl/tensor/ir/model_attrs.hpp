@@ -15,18 +15,20 @@ T AttrOr(const Map<String, Any>& attrs, std::string_view key, T fallback = {}) {
   return attrs.contains(key) ? attrs[key].cast<T>() : fallback;
 }
 
-/// By name, the constants of "main" that a caller of the saved model may replace, each with its declared type or null.
+/// The key of a map from names to declared types, which may be null. It lists the inputs that have a default value.
+/// Each is a constant in "main", which a caller of the saved model may replace.
 inline constexpr std::string_view kInputDefaults = "input_defaults";
-/// By name, the constants that a file stores sparsely, each with the bytes that it takes there.
+/// The key of a map from the name of each constant that the file stores sparsely to the bytes that it takes there.
 inline constexpr std::string_view kSparseConstants = "sparse_constants";
-/// By name, the values of a Caffe2 net whose sizes its translation relied on. Each size is a number, or one of these.
+/// The key of a map from the names of values to the dimensions that the translation of a Caffe2 net relied on. Each
+/// dimension is a number, or one of the two wildcards below.
 inline constexpr std::string_view kAssumedSizes = "caffe2.assumed_sizes";
 inline constexpr std::int64_t kAnySize = -1;
 inline constexpr std::int64_t kAnySizeButZero = -2;
-/// True once an input has a type that its file's declaration does not cover.
+/// The key of a flag that is set once an input has a type that the file's declaration does not cover. See Retyping.
 inline constexpr std::string_view kInputsChanged = "inputs_changed";
 
-/// By name, those of the `wanted` constants that `main` has.
+/// The constants in `main` whose names are keys of `wanted`.
 inline Map<String, Constant> FindConstants(const Function& main, const Map<String, Type>& wanted) {
   Map<String, Constant> found;
   if (wanted.empty()) return found;
@@ -37,14 +39,16 @@ inline Map<String, Constant> FindConstants(const Function& main, const Map<Strin
   return found;
 }
 
-/// A variable of the constant's name, with the declared type if the constant has that.
+/// A variable to replace `constant`, with its name. The type is `declared` if the constant fits that, and otherwise the
+/// constant's own.
 inline Var InputInPlaceOf(const Constant& constant, const Type& declared) {
   Map<ObjectRef, ObjectRef> sizes;
   const bool fits = declared.as<TensorTypeNode>() != nullptr && Fits(constant->tensor_type(), declared, sizes);
   return MakeVar(constant->name, fits ? declared : Type(constant->tensor_type()), constant->span);
 }
 
-/// `main` with a further parameter in place of each default, so that its types hold whatever replaces those.
+/// `main` with a new parameter in place of each constant in `defaults`. The types that are then inferred hold for any
+/// value that a caller may give, and not just for the default.
 inline Function WithDefaultsAsInputs(Function main, const Map<String, Constant>& defaults,
                                      const Map<String, Type>& declared) {
   if (defaults.empty()) return main;
@@ -59,7 +63,7 @@ inline Function WithDefaultsAsInputs(Function main, const Map<String, Constant>&
   return main;
 }
 
-/// The module in which those of the feeds that replace a default are inputs.
+/// `module` with a parameter in place of each default value that `feeds` overrides.
 inline Module WithFedDefaultsAsInputs(const Module& module, const Map<String, NDArray>& feeds) {
   Map<String, Type> fed;
   for (const auto& [name, type] : AttrOr<Map<String, Type>>(module->attrs, kInputDefaults)) {

@@ -15,6 +15,7 @@ REFLIR_TENSOR_API String TextAttrOf(const Map<String, Any>& attrs, std::string_v
 
 REFLIR_TENSOR_API Module WithCallees(const Function& main, const Module& source) {
   Map<String, Function> functions{{"main", main}};
+  // `functions` is also the worklist: it keeps the order of insertion, and grows as callees are found.
   for (std::size_t i = 0; i < functions.size() && source->functions.size() > 1; ++i) {
     Walk(functions.entries()[i].value.cast<Function>(), [&](const ObjectRef& node) {
       const GlobalVarNode* global = node.as<GlobalVarNode>();

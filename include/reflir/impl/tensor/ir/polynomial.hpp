@@ -1,4 +1,4 @@
-// A dimension as a sum of products, which is the form that its algebra works on.
+// A dimension as a polynomial, which is the form that the algebra in dim_algebra.hpp works on.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +16,7 @@
 
 namespace reflir::detail {
 
-/// Nothing when the divisor is zero or the result overflows.
+/// Applies `op` to two constants. Returns nothing if the divisor is zero or the result overflows.
 inline std::optional<std::int64_t> TryFoldDims(DimOp op, std::int64_t a, std::int64_t b) {
   switch (op) {
     case DimOp::kAdd: return SumOverflows(a, b) ? std::nullopt : std::optional(a + b);
@@ -35,6 +35,7 @@ inline std::optional<std::int64_t> TryFoldDims(DimOp op, std::int64_t a, std::in
   return op == DimOp::kFloorDiv ? a / b - (rounded_up ? 1 : 0) : a % b + (rounded_up ? b : 0);
 }
 
+/// Like TryFoldDims, but throws a ValueError on failure.
 inline std::int64_t FoldDims(DimOp op, std::int64_t a, std::int64_t b) {
   if (const std::optional<std::int64_t> result = TryFoldDims(op, a, b)) return *result;
   if (b == 0) throw ValueError("the size ", a, " is divided by zero");
@@ -45,20 +46,22 @@ inline const DimExprNode* AsDimExpr(const Object* dim) {
   return dim != nullptr && dim->IsInstance<DimExprNode>() ? static_cast<const Node<DimExprNode>*>(dim) : nullptr;
 }
 
+/// Whether `dim`, written out as a tree, has at most `budget` operations. Those that it has are taken from `budget`.
 inline bool HasAtMostOperations(const Object* dim, int& budget) {
   const DimExprNode* expr = AsDimExpr(dim);
   return expr == nullptr || (--budget >= 0 && HasAtMostOperations(expr->lhs.get(), budget) &&
                              HasAtMostOperations(expr->rhs.get(), budget));
 }
 
-/// Whether writing it out takes too many operations. The algebra leaves such a dimension alone, which bounds both
-/// its time and its recursion.
+/// Whether `dim` is "long": written out as a tree, it has more than 128 operations. The algebra does not simplify a
+/// long dimension or prove anything about it, which bounds both its time and the depth of its recursion.
 inline bool IsLongDim(const Object* dim) {
   int budget = 128;
   return !HasAtMostOperations(dim, budget);
 }
 
-/// A total order: names, then expressions, then numbers, then dimension types that users have added.
+/// A total order on the structure of dimensions, which says nothing about their values. Names come first, then
+/// expressions, then numbers, then dimension types that users have added.
 inline std::strong_ordering CompareDims(const Dim& a, const Dim& b) {
   if (a.same_as(b)) return std::strong_ordering::equal;
   const auto rank = [](const Dim& dim) {
@@ -78,21 +81,28 @@ inline std::strong_ordering CompareDims(const Dim& a, const Dim& b) {
 
 inline bool DimLess(const Dim& a, const Dim& b) { return std::is_lt(CompareDims(a, b)); }
 
+/// Makes the node for `a op b` without simplifying it.
 inline Dim RawDim(DimOp op, const Dim& a, const Dim& b) { return Make<DimExprNode>(op, a, b); }
 
-/// Terms run from the highest degree down, and none is zero. A factor is a name, or any operation but a sum, a
-/// difference or a product.
+/// A sum of terms, each an integer coefficient times a product of factors. A factor is a name, or an operation other
+/// than +, - and *, such as `n//2`, which is treated as one more variable.
+///
+/// The terms are in graded lexicographic order, from the highest degree down. No two have the same factors, and no
+/// coefficient is zero, so equal polynomials have equal lists. For example:
+///
+///     (n + 1) * (m - 2)    has the terms    {1, [m, n]}, {1, [m]}, {-2, [n]}, {-2, []}
 class Polynomial {
  public:
   struct Term {
     std::int64_t coefficient;
-    std::vector<Dim> factors;  ///< Sorted.
+    std::vector<Dim> factors;  ///< Sorted by DimLess. A power repeats its factor, and the constant term has none.
   };
 
   Polynomial() = default;
   explicit Polynomial(Term term) { Add(std::move(term)); }
 
-  /// `dim` must not be long.
+  /// Multiplies `dim` out. A product that could have more than kMaxTerms terms stays as one factor. `dim` must not be
+  /// long, since this recurses over it.
   static Polynomial Of(const Dim& dim) {
     if (const std::int64_t* number = as_const_int(dim)) return Polynomial({*number, {}});
     const DimExprNode* expr = dim.as<DimExprNode>();
@@ -113,6 +123,7 @@ class Polynomial {
     return terms_[0].factors.empty() ? std::optional(terms_[0].coefficient) : std::nullopt;
   }
 
+  /// Adds one term, and keeps the list sorted and free of zeros.
   Polynomial& Add(Term term) {
     if (term.coefficient == 0) return *this;
     SpendSteps(1 + term.factors.size() + terms_.size() / 4);
@@ -140,7 +151,7 @@ class Polynomial {
     return *this;
   }
 
-  /// All terms but one, times a number.
+  /// The sum of all terms but `left_out`, multiplied by `times`. `left_out` must be a reference into terms().
   [[nodiscard]] Polynomial Without(const Term& left_out, std::int64_t times) const {
     Polynomial rest;
     for (const Term& term : terms_) {
@@ -149,7 +160,8 @@ class Polynomial {
     return rest;
   }
 
-  /// The quotient, if long division leaves no remainder.
+  /// The quotient by polynomial long division. Returns nothing if there is a remainder, or if the quotient grows beyond
+  /// kMaxTerms. `divisor` must not be zero.
   [[nodiscard]] std::optional<Polynomial> DividedBy(const Polynomial& divisor) const {
     Polynomial quotient;
     const Term& lead = divisor.terms_.at(0);
@@ -168,7 +180,7 @@ class Polynomial {
     return quotient;
   }
 
-  /// Positive terms come first, so that it reads as `4 - n` and not as `-1*n + 4`.
+  /// The polynomial as a tree of nodes. Positive terms come first, so that it reads as `4 - n` and not as `-1*n + 4`.
   [[nodiscard]] Dim ToDim() const {
     Dim sum;
     for (const bool positive : {true, false}) {
@@ -187,6 +199,7 @@ class Polynomial {
  private:
   static constexpr std::size_t kMaxTerms = 64;
 
+  /// Compares the factors of two terms, and ignores their coefficients.
   static std::strong_ordering Order(const Term& a, const Term& b) {
     std::strong_ordering order = b.factors.size() <=> a.factors.size();
     for (std::size_t i = 0; std::is_eq(order) && i < a.factors.size(); ++i)

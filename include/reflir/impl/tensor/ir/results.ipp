@@ -30,6 +30,7 @@ REFLIR_TENSOR_API std::vector<NamedResult> NamedResults(const Function& function
   const TupleNode* tuple = last.as<TupleNode>();
   const CallNode* call = last.as<CallNode>();
   const TupleTypeNode* type = last->checked_type_.as<TupleTypeNode>();
+  // Of these sources for the number of results, a later one is more reliable and overrides an earlier one.
   std::size_t count = std::max<std::size_t>(names.size(), 1);
   if (call != nullptr && call->num_outputs != 1) count = call->num_outputs;
   if (type != nullptr) count = type->fields.size();
@@ -47,6 +48,7 @@ REFLIR_TENSOR_API std::vector<NamedResult> NamedResults(const Function& function
         name = StrCat("output", n);
       }
     }
+    // A field may use the variables of the lets around it, so it is then read from the whole body.
     const bool in_let = !last.same_as(function->body);
     results.push_back({name, in_let ? (whole ? function->body : MakeTupleGetItem(function->body, i)) : field});
   }

@@ -1,4 +1,4 @@
-// Reading the name of a size as arithmetic, as exporters write it: "past + seq", "floor(h/2)" or "max(a, b)".
+// Evaluating the name of a dimension as a formula, as exporters write it: "past + seq", "floor(h/2)" or "max(a, b)".
 #pragma once
 
 #include <charconv>
@@ -11,9 +11,18 @@
 
 namespace reflir::detail {
 
+/// A recursive-descent parser that evaluates as it reads. It computes in doubles, since `/` is true division here: with
+/// h = 7, "floor(h/2)" is 3, while "h/2" is 3.5 and so is no dimension. The grammar is:
+///
+///     Sum      ["-"] Product {("+" | "-") Product}
+///     Product  Operand {("*" | "//" | "/" | "%") Operand}
+///     Operand  integer | name | [function] "(" Sum {"," Sum} ")"
+///
+/// An error clears `ok_`. After that no token is accepted, so the parse unwinds without an exception.
 class SizeFormula {
  public:
-  /// Nothing unless all of `text` is a formula over the `sizes`, whose value can be a size.
+  /// The value of `text`. Returns nothing unless all of the text is a formula over the names in `sizes`, and its value
+  /// is a whole number in [0, 2^53).
   static std::optional<std::int64_t> Evaluate(std::string_view text, const Map<String, std::int64_t>& sizes) {
     SizeFormula formula(text, sizes);
     const double value = formula.Sum();
@@ -23,10 +32,11 @@ class SizeFormula {
   }
 
  private:
-  static constexpr int kDeepest = 32;
+  static constexpr int kDeepest = 32;  ///< The limit on nested parentheses.
 
   SizeFormula(std::string_view text, const Map<String, std::int64_t>& sizes) : unread_(text), sizes_(&sizes) {}
 
+  /// Skips spaces, and consumes `token` if it comes next. An empty token only skips the spaces.
   bool Accept(std::string_view token) {
     while (unread_.starts_with(' ')) unread_.remove_prefix(1);
     if (!ok_ || !unread_.starts_with(token)) return false;
@@ -77,7 +87,7 @@ class SizeFormula {
     return ok_ ? static_cast<double>(sizes_->at(word)) : 0;
   }
 
-  /// Without a name, it is a pair of brackets.
+  /// Reads the arguments of the function `name`, whose "(" has been consumed. An empty name means plain parentheses.
   double Call(std::string_view name) {
     ok_ = ++depth_ <= kDeepest;
     double value = ok_ ? Sum() : 0;

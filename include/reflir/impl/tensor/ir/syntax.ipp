@@ -7,7 +7,7 @@
 
 namespace reflir::detail {
 
-/// After `Conv(`: the arguments, and then the attributes by name.
+/// Prints what follows `Conv(`: the arguments, and then the attributes by name.
 inline void PrintCall(const CallNode& call, TextPrinter& printer) {
   printer.Cover("args");
   for (std::size_t i = 0; i < call.args.size(); ++i) {
@@ -35,7 +35,8 @@ inline void ParseCall(TextParser& parser) {
   parser.Rest();
 }
 
-/// Types are inferred for the text, so that it does not depend on which of them were known.
+/// The result of `infer()`, or null if inference fails. Types are inferred before printing, so that the text does not
+/// depend on which of them happened to be cached.
 template <class Infer>
 ObjectRef TypedOrNull(Infer infer) {
   try {
@@ -45,7 +46,7 @@ ObjectRef TypedOrNull(Infer infer) {
   }
 }
 
-/// A GlobalVar has a type only within a module.
+/// `expr` with its types. Null if it holds a GlobalVar, which has a type only within a module.
 inline ObjectRef TypedForText(const Expr& expr) {
   const auto look = [](const ObjectRef& node) {
     return node->IsInstance<GlobalVarNode>() ? WalkAction::kStop : WalkAction::kContinue;
@@ -53,7 +54,8 @@ inline ObjectRef TypedForText(const Expr& expr) {
   return TypedOrNull([&]() -> ObjectRef { return Walk(expr, look) ? Typed(expr) : nullptr; });
 }
 
-/// Without the numbers of sizes that FreshDim has counted, which differ from one inference to the next.
+/// The call's type, for the comment beside it. A fresh dimension such as "?17" is shown as "?", since its number
+/// differs from one inference to the next.
 inline std::string TypeComment(const CallNode& call) {
   std::string comment;
   for (const char c : call.checked_type_.defined() ? Repr(call.checked_type_) : "") {

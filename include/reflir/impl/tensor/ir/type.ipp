@@ -48,7 +48,8 @@ inline void PrintSeparated(ReprPrinter* p, std::span<const Any> items) {
 REFLIR_STATIC_FUNCTOR(ReprPrinter, vtable)
     .set_dispatch<TensorTypeNode>([](const TensorTypeNode& type, ReprPrinter* p) {
       p->stream << type.dtype << (type.ranked ? "[" : "[...");
-      // Sizes are written at once, so that a shared type is repeated and not labelled.
+      // Dimensions are written directly, so that a type that is shared is printed in full each time, and not as a
+      // label.
       for (const Any& dim : type.shape.items()) {
         p->stream << (&dim == type.shape.items().data() ? "" : ", ");
         detail::PrintDim(dim.cast<Dim>(), p);

@@ -1,4 +1,11 @@
-// The type of each kind of expression, given those of its operands.
+// The type of each kind of expression, given the types of its operands. infer_type.ipp has the traversal.
+//
+// TypeOf is the entry point. A call of an operator takes four steps, shown here for a MaxPool with one output:
+//
+//     CheckCall        Checks the number of inputs, their shapes and the attributes.
+//     The type rule    Returns a tuple of all the outputs that MaxPool can have: the values and their indices.
+//     WantedOutputs    Keeps the first, since the call has one output.
+//     FinishOutputs    Attaches the elements that the rule noted, and replaces over-long dimensions by fresh ones.
 #pragma once
 
 #include <algorithm>
@@ -17,8 +24,11 @@
 
 namespace reflir::detail {
 
-/// Whether a value of type `actual` may stand where `expected` is declared. What is unknown fits anything.
-/// Named sizes in `expected` are added to `sizes`, and must then agree.
+/// Whether a value of type `actual` may be used where `expected` is declared. Only a provable mismatch counts, so an
+/// unknown type, rank or dtype fits anything.
+///
+/// A named dimension in `expected` is a pattern variable. Its first occurrence binds it in `sizes`, and later ones must
+/// not differ from that. So float32[2, 3] fits float32[n, m] but not float32[n, n].
 inline bool Fits(const Type& actual, const Type& expected, Map<ObjectRef, ObjectRef>& sizes) {
   SpendSteps(sizes.size());
   Map<String, Dim> named;
@@ -32,7 +42,7 @@ inline bool Fits(const Type& actual, const Type& expected, Map<ObjectRef, Object
     return true;
   };
   std::vector<std::pair<Type, Type>> pending{{actual, expected}};
-  PointerMap<bool, PointerPair> met;
+  PointerMap<bool, PointerPair> met;  // Types share their parts, so each pair is compared only once.
   const auto add = [&](const Array<Type>& a, const Array<Type>& b) {
     for (std::size_t i = std::min(a.size(), b.size()); i-- > 0;) pending.emplace_back(a[i], b[i]);
     return a.size() == b.size();
@@ -78,13 +88,16 @@ Array<Type> TypesOf(const Array<H>& exprs) {
   return types;
 }
 
-/// Rules rely on what MakeTensorType checks, which a type from a file or from Make has not been through.
+/// Checks the rank, and what MakeTensorType checks. Type rules rely on both, and a type that was loaded from a file or
+/// built with Make has had neither check.
 inline void CheckShape(const TensorTypeNode& type) {
   CheckRank(type.shape.size());
   if (!type.ranked && !type.shape.empty()) throw ValueError("a type of unknown rank has the shape ", Repr(type.shape));
   CheckSizes(type.shape);
 }
 
+/// Checks all that a type rule may take for granted: the counts of inputs and outputs, the inputs' shapes, and the type
+/// and bounds of the attributes.
 inline void CheckCall(const CallNode& call, const OpNode& op) {
   const std::size_t count = call.args.size();
   if (count < op.min_inputs || count > op.max_inputs) {
@@ -109,7 +122,8 @@ inline void CheckCall(const CallNode& call, const OpNode& op) {
   CheckBounds(*call.attrs);
 }
 
-/// Keeps as many of an operator's outputs as the call has.
+/// Cuts `all`, the type of every output that the operator can have, down to the first `wanted`. One output is a plain
+/// type, and any other number is a tuple.
 inline Type WantedOutputs(Type all, std::size_t wanted) {
   if (all->IsInstance<UnknownTypeNode>()) return all;
   const TupleTypeNode* tuple = all.as<TupleTypeNode>();
@@ -122,7 +136,8 @@ inline Type WantedOutputs(Type all, std::size_t wanted) {
              : MakeTupleType({tuple->fields.begin(), tuple->fields.begin() + static_cast<std::ptrdiff_t>(wanted)});
 }
 
-/// One output's type with the elements that the rule noted and no others, and with no size that is too long to keep.
+/// The final type of one output. It carries the elements that the rule noted, and never those of an input whose type
+/// the rule passed on. Each long dimension (see IsLongDim) is replaced by a fresh one.
 inline Type FinishOutput(Type type, const TypeContext& context, std::size_t output) {
   const TensorTypeNode* tensor = type.as<TensorTypeNode>();
   if (tensor == nullptr) return type;
@@ -166,6 +181,8 @@ inline Type TypeOfOpCall(const CallNode& call, const OpNode& op) {
   }
 }
 
+/// The callee's result type, with the arguments' dimensions substituted for the names in its parameters' types. A call
+/// of `fn(float32[n]) -> float32[2*n]` on a float32[3] has the type float32[6].
 inline Type TypeOfFunctionCall(const CallNode& call) {
   if (call.op->checked_type()->IsInstance<UnknownTypeNode>()) return call.op->checked_type();
   const FuncTypeNode* callee = call.op->type_as<FuncTypeNode>();
@@ -178,13 +195,13 @@ inline Type TypeOfFunctionCall(const CallNode& call) {
       throw TypeError("argument ", i, " does not fit the parameter's type ", Repr(callee->arg_types[i]));
     }
   }
-  // A size that depends on data inside the callee may differ at each call.
+  // A dimension that depends on data inside the callee may differ at each call, so each call gets fresh ones.
   const TypeContext context(call, call.attrs);
   constexpr std::size_t kStepsPerCopy = 8;
   std::unordered_set<String> passed;
   for (const auto& [name, size] : sizes) passed.insert(name.as<DimVarNode>()->name);
   Walk(callee->ret_type, [&](const ObjectRef& node) {
-    SpendSteps(kStepsPerCopy);  // Functions that each call the next twice double their types.
+    SpendSteps(kStepsPerCopy);  // If each function calls the next twice, the types grow exponentially.
     if (IsFreshDim(node) && passed.insert(node.as<DimVarNode>()->name).second) sizes.Set(node, context.FreshSize());
   });
   return sizes.empty() ? callee->ret_type : Downcast<Type>(Substitute(callee->ret_type, sizes));
@@ -195,7 +212,7 @@ inline Type TypeOfCall(const CallNode& call) {
   steps->Grant(InferenceSteps::kPerCall);
   const OpNode* op = call.op.as<OpNode>();
   Type type = op != nullptr ? TypeOfOpCall(call, *op) : TypeOfFunctionCall(call);
-  steps->Spend(0);  // A rule that ran out of steps may have settled for less.
+  steps->Spend(0);  // Throws if the rule ran out of steps, caught the error and returned a vaguer type.
   return type;
 }
 
@@ -213,6 +230,7 @@ inline Type TypeOfIf(const IfNode& choice) {
   throw TypeError("the branches have the types ", Repr(yes), " and ", Repr(no));
 }
 
+/// Also fills the function's `ret_type`. The annotation is used only if the body's type is unknown.
 inline Type TypeOfFunction(const FunctionNode& function) {
   Type result = function.body->checked_type();
   if (function.ret_annotation.defined()) {
@@ -222,6 +240,7 @@ inline Type TypeOfFunction(const FunctionNode& function) {
   return MakeFuncType(TypesOf(function.params), function.ret_type.SetIfEmpty(result));
 }
 
+/// The type of `expr`, whose operands must all have theirs.
 inline Type TypeOf(const ExprNode& expr) {
   if (expr.IsInstance<CallNode>()) return TypeOfCall(static_cast<const CallNode&>(expr));
   return Match(
@@ -254,7 +273,7 @@ inline std::string DescribeArguments(const CallNode& call) {
   return call.args.size() > kListed ? StrCat(text, " and ", call.args.size() - kListed, " more") : text;
 }
 
-/// "'conv1' = Conv(float32[1, 3, 8, 8], ...) at net.pbtxt:12", for the start of a message.
+/// Names an expression for the start of a message: "'conv1' = Conv(float32[1, 3, 8, 8], ...) at net.pbtxt:12".
 inline std::string Describe(const ExprNode& expr) {
   std::string text(expr.GetTypeKey());
   if (expr.IsInstance<GlobalVarNode>()) text = Quoted(static_cast<const GlobalVarNode&>(expr).name);

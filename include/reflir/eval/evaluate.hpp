@@ -11,11 +11,15 @@
 
 namespace reflir {
 
-/// Computes the values of "main" that `outputs` names, or its results if that is empty. Only what they depend on
-/// runs, and only the inputs that they depend on need feeds. An input with a default may have one.
-/// Before anything runs, it throws a KeyError that lists
-/// all operators without a kernel, and checks the feeds against the inputs' types. A function that names a
-/// target runs there.
+/// Computes the values of "main" that `outputs` names, or the function's results if `outputs` is empty. `feeds` has the
+/// input tensors by name.
+///
+///     const NDArray x = NDArray::FromValues<float>({2}, {-1, 3});
+///     Map<String, NDArray> results = Evaluate(module, {{"x", x}}, {"relu"});
+///
+/// Only the calls that those values depend on run, and only the inputs that they depend on need feeds. An input that
+/// has a default may be fed too. A function that names a target runs on that target. Before anything runs, the feeds
+/// are checked against the inputs' types, and a KeyError lists all the operators that have no kernel.
 [[nodiscard]] REFLIR_TENSOR_API Map<String, NDArray> Evaluate(const Module& given, const Map<String, NDArray>& feeds,
                                                               const std::vector<std::string>& outputs = {});
 

@@ -10,19 +10,26 @@
 namespace reflir {
 namespace detail {
 
+/// The name under which the call's kernel is registered. See FindKernel.
 REFLIR_TENSOR_API std::string KernelName(const CallNode& call);
 
-/// The type rule runs first, with the inputs as constants. It checks them and gives the shapes of the results.
+/// Runs `kernel` for `call` on `inputs`. The operator's type rule runs first, with the inputs as constants, to check
+/// them and to give the types of the results.
 REFLIR_TENSOR_API std::vector<NDArray> RunKernel(const Kernel& kernel, const CallNode& call,
                                                  const std::vector<NDArray>& inputs);
 
 }  // namespace detail
 
-/// Whether `call` is of an operator whose kernel takes tensors like these.
+/// Whether `call` calls an operator that has a kernel, and that kernel accepts the dtype of the first input.
 [[nodiscard]] REFLIR_TENSOR_API bool CanEvaluateCall(const Call& call, const std::vector<NDArray>& inputs);
 
-/// One tensor for each output of `call`, with `inputs` in place of its arguments. An absent input is null. Throws a
-/// KeyError if there is no kernel, and otherwise errors that name the call and the types of its inputs.
+/// Runs `call` with `inputs` in place of its arguments, and returns one tensor for each output.
+///
+///     const Call relu = MakeCall(GetOp("Relu"), {MakeVar("x")});
+///     const NDArray y = EvaluateCall(relu, {NDArray::FromValues<float>({2}, {-1, 3})})[0];  // {0, 3}
+///
+/// An absent input is null. Throws a KeyError if there is no kernel. Other errors name the call and the types of its
+/// inputs.
 [[nodiscard]] REFLIR_TENSOR_API std::vector<NDArray> EvaluateCall(const Call& call, const std::vector<NDArray>& inputs);
 
 }  // namespace reflir

@@ -16,17 +16,25 @@ namespace reflir {
 
 namespace detail {
 
-/// The least that a value of this type takes. It is a double because the product may be huge.
+/// A lower bound on the bytes that a value of this type takes. It is a double because the product may be huge.
 REFLIR_TENSOR_API double BytesOf(const Type& type);
 
-/// An input that is given twice counts once.
+/// The total bytes of `inputs`. A tensor that is given twice counts once.
 REFLIR_TENSOR_API std::size_t BytesOf(std::vector<NDArray> inputs);
 
+/// Throws a LimitError if `bytes` exceeds both max_result_bytes and the total bytes of `inputs`.
 REFLIR_TENSOR_API void CheckResultBytes(double bytes, const std::vector<NDArray>& inputs);
 
 }  // namespace detail
 
-/// A call on actual tensors, which the operator's type rule has accepted.
+/// The argument of a kernel: a call on actual tensors, which the operator's type rule has accepted.
+///
+///     std::vector<NDArray> Twice(const KernelContext& context) {
+///       NDArray result = context.NewOutput();
+///       std::ranges::transform(context.input(0)->values<float>(), result.mutable_values<float>().begin(),
+///                              [](float x) { return 2 * x; });
+///       return {result};
+///     }
 class KernelContext {
  public:
   KernelContext(const CallNode& call, const std::vector<NDArray>& inputs)
@@ -34,13 +42,13 @@ class KernelContext {
         inputs_(&inputs),
         attrs_(call.attrs.defined() ? call.attrs : Downcast<Op>(call.op)->DefaultAttrs()) {}
 
-  /// An absent optional input is null.
+  /// All the input tensors. An absent optional input is null.
   [[nodiscard]] const std::vector<NDArray>& inputs() const { return *inputs_; }
   /// How many results the call has.
   [[nodiscard]] std::size_t num_outputs() const { return call_->num_outputs; }
   /// False for an absent optional input.
   [[nodiscard]] bool has_input(std::size_t index) const { return index < inputs().size() && inputs()[index].defined(); }
-  /// Throws a TypeError for an absent one.
+  /// One input tensor. Throws a TypeError if it is absent.
   [[nodiscard]] REFLIR_TENSOR_API const NDArray& input(std::size_t index) const;
 
   /// The call's attributes, or the operator's defaults.
@@ -50,12 +58,12 @@ class KernelContext {
     return TypeContext(*call_, attrs_).attrs<Attrs>();
   }
 
-  /// False if the type rule leaves it open, as it must where it depends on the data.
+  /// Whether the type rule gave a constant shape for the output. It cannot if the shape depends on the data.
   [[nodiscard]] REFLIR_TENSOR_API bool has_output_shape(std::size_t index = 0) const;
-  /// What the type rule gives for these inputs. Both throw if it does not say.
+  /// The dtype and the shape that the type rule gives an output for these inputs. Each throws if the rule gives none.
   [[nodiscard]] DataType output_dtype(std::size_t index = 0) const { return OutputType(index).dtype; }
   [[nodiscard]] REFLIR_TENSOR_API std::vector<std::int64_t> output_shape(std::size_t index = 0) const;
-  /// An uninitialised tensor of that type.
+  /// A new uninitialised tensor with the output's dtype and shape.
   [[nodiscard]] NDArray NewOutput(std::size_t index = 0) const {
     return NDArray::Empty(output_shape(index), output_dtype(index));
   }
@@ -70,7 +78,7 @@ class KernelContext {
   ObjectRef attrs_;
 };
 
-/// What REFLIR_REGISTER_KERNEL takes: how to compute an operator.
+/// How to compute an operator. Register it with REFLIR_REGISTER_KERNEL or RegisterKernel.
 struct Kernel {
   /// Returns at least as many tensors as the call has outputs. They are checked against the type rule.
   std::function<std::vector<NDArray>(const KernelContext&)> run{};
@@ -93,20 +101,21 @@ struct KernelTable : NamedTable<Kernel> {
 
 }  // namespace detail
 
-/// A kernel has its operator's name. That of an opaque call is "<domain>.<op_type>", such as "caffe2.RoIAlign"; ONNX's
-/// default domain is "ai.onnx".
+/// The kernel called `name`, or nothing. A kernel has its operator's name. The kernel of an opaque call is named
+/// "<domain>.<op_type>", such as "caffe2.RoIAlign", where ONNX's default domain is "ai.onnx".
 [[nodiscard]] REFLIR_TENSOR_API std::optional<Kernel> FindKernel(std::string_view name);
 
-/// In alphabetical order.
+/// The names of all registered kernels, in alphabetical order.
 [[nodiscard]] REFLIR_TENSOR_API std::vector<std::string> ListKernels();
 
-/// Adds a kernel now. Throws a ValueError if the name is taken.
+/// Registers a kernel immediately. Throws a ValueError if the name is taken, unless the options say `replace`.
 REFLIR_TENSOR_API void RegisterKernel(std::string_view name, Kernel kernel, RegisterOptions options = {});
 
 }  // namespace reflir
 
-/// At namespace scope, in a header or a source file:
-/// `REFLIR_REGISTER_KERNEL("Twice", {.run = &Twice, .dtypes = {DataType::Float(32)}});`
+/// Registers a kernel at start-up. Write it at namespace scope, in a header or a source file:
+///
+///     REFLIR_REGISTER_KERNEL("Twice", {.run = &Twice, .dtypes = {DataType::Float(32)}});
 #define REFLIR_REGISTER_KERNEL(name, ...) \
   REFLIR_REGISTRATION = ::reflir::detail::TableEntry<::reflir::detail::KernelTable> { REFLIR_SITE, name, __VA_ARGS__ }
 

@@ -1,4 +1,4 @@
-// Named places where a graph can run. <reflir/eval.hpp> adds "cpu", and a plugin can add others.
+// Targets, which are named back ends that can run a graph. <reflir/eval.hpp> adds "cpu", and a plugin can add others.
 #pragma once
 
 #include <functional>
@@ -11,7 +11,8 @@
 
 namespace reflir {
 
-/// `graph` is a Module as SaveBinary writes it, and is valid only during the call. The rest is as for Evaluate.
+/// Runs a model. `graph` is a Module as SaveBinary writes it, and is valid only during the call. `feeds`, `outputs` and
+/// the result are as in Evaluate.
 using Target = std::function<Map<String, NDArray>(std::string_view graph, const Map<String, NDArray>& feeds,
                                                   const std::vector<std::string>& outputs)>;
 
@@ -26,18 +27,20 @@ struct TargetTable : NamedTable<Target> {
 
 }  // namespace detail
 
-/// Throws a KeyError that suggests the nearest name.
+/// The target called `name`. If there is none, throws a KeyError that suggests the nearest name.
 [[nodiscard]] REFLIR_TENSOR_API Target GetTarget(std::string_view name);
 
-/// In alphabetical order.
+/// The names of all registered targets, in alphabetical order.
 [[nodiscard]] REFLIR_TENSOR_API std::vector<std::string> ListTargets();
 
-/// Adds a target now. Throws a ValueError if the name is taken.
+/// Registers a target immediately. Throws a ValueError if the name is taken, unless the options say `replace`.
 REFLIR_TENSOR_API void RegisterTarget(std::string_view name, Target target, RegisterOptions options = {});
 
 }  // namespace reflir
 
-/// At namespace scope, in a header or a source file: `REFLIR_REGISTER_TARGET("simulator", &RunOnSimulator);`
+/// Registers a target at start-up. Write it at namespace scope, in a header or a source file:
+///
+///     REFLIR_REGISTER_TARGET("simulator", &RunOnSimulator);
 #define REFLIR_REGISTER_TARGET(name, ...) \
   REFLIR_REGISTRATION = ::reflir::detail::TableEntry<::reflir::detail::TargetTable> { REFLIR_SITE, name, __VA_ARGS__ }
 

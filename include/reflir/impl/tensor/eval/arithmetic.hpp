@@ -1,4 +1,4 @@
-// Arithmetic on whole tensors, with broadcasting. Integers wrap around, and a division of them by zero is an error.
+// Arithmetic on whole tensors, with broadcasting. Integers wrap around, and dividing one by zero is an error.
 #pragma once
 
 #include <algorithm>
@@ -13,9 +13,10 @@
 
 namespace reflir::detail::kernels {
 
-/// The type that arithmetic on `dtype` is done in.
+/// The dtype in which arithmetic on `dtype` is done: float32 for it and narrower floats, and otherwise a 64-bit type.
 inline DataType ComputeType(DataType dtype) { return dtype.is_float() && dtype != kFloat64 ? kFloat32 : Widest(dtype); }
 
+/// Applies `Op` to integers as unsigned ones, so that overflow wraps around and is never undefined.
 template <class Op>
 struct Wrapping {
   template <class T>
@@ -28,7 +29,7 @@ using Plus = Wrapping<std::plus<>>;
 using Minus = Wrapping<std::minus<>>;
 using Times = Wrapping<std::multiplies<>>;
 
-/// Integers round towards zero.
+/// Division. A quotient of integers is rounded towards zero.
 struct Over {
   template <class T>
   T operator()(T a, T b) const {
@@ -40,7 +41,7 @@ struct Over {
   }
 };
 
-/// These two give NaN if either operand is.
+/// Larger and Smaller give NaN if either operand is NaN.
 struct Larger {
   template <class T>
   T operator()(T a, T b) const {
@@ -54,7 +55,7 @@ struct Smaller {
   }
 };
 
-/// The second operand is ignored.
+/// The absolute value of the first operand. The second is ignored.
 struct Magnitude {
   template <class T>
   T operator()(T a, T /*unused*/) const {
@@ -62,7 +63,8 @@ struct Magnitude {
   }
 };
 
-/// A stretch of a result, over which each operand steps by one element or stands still.
+/// The innermost loop of a broadcast operation, which writes `count` consecutive elements of the result. An operand's
+/// step is 1, or 0 if the operand is broadcast over these elements.
 struct InnerLoop {
   const void* a;
   const void* b;
@@ -93,7 +95,7 @@ inline Ints BroadcastShape(const Ints& a, const Ints& b) {
   return shape;
 }
 
-/// The steps by which a tensor of `shape` is read when it is broadcast to `rank` axes.
+/// The strides with which a tensor of `shape` is read when it is broadcast to `rank` axes. An axis of size 1 gets 0.
 inline Ints BroadcastStrides(const Ints& shape, std::size_t rank) {
   const Ints padded = Padded(shape, rank);
   Ints strides = Strides(padded);
@@ -105,14 +107,15 @@ inline std::int64_t Offset(const Ints& index, const Ints& strides) {
   return std::inner_product(index.begin(), index.end(), strides.begin(), std::int64_t{0});
 }
 
-/// `a` and `b` have one dtype.
+/// Broadcasts `a` and `b`, which have the same dtype, and calls `combine` for each inner loop of a result of `dtype`.
 inline NDArray CombineWith(const NDArray& a, const NDArray& b, DataType dtype, void (*combine)(const InnerLoop&)) {
   const Ints shape = BroadcastShape(a->shape(), b->shape());
   NDArray result = NDArray::Empty(shape, dtype);
   if (result->size() == 0) return result;
   const Ints a_strides = BroadcastStrides(a->shape(), shape.size());
   const Ints b_strides = BroadcastStrides(b->shape(), shape.size());
-  // The last axes join into one stretch for as long as both operands keep their steps.
+  // The last axes are merged into one inner loop for as long as both operands keep a constant step. For [2, 3, 4] + [3,
+  // 4] the inner loop has 12 elements, and runs twice.
   InnerLoop inner{nullptr, nullptr, result.mutable_data(), 0, 0, 1};
   std::size_t outer = shape.size();
   for (; outer > 0; inner.count *= shape[--outer]) {
@@ -134,7 +137,8 @@ inline NDArray CombineWith(const NDArray& a, const NDArray& b, DataType dtype, v
   return result;
 }
 
-/// `Op` of each pair of elements, in the working type of `a`. The result has that type, or is bool.
+/// Applies `Op` to each pair of elements, in the compute type of `a`. The result has that dtype, or bool for a
+/// comparison.
 template <class Op>
 NDArray Combine(const NDArray& a, const NDArray& b) {
   const DataType dtype = ComputeType(a->dtype());
@@ -155,7 +159,7 @@ inline NDArray Divide(const NDArray& a, const NDArray& b) { return Combine<Over>
 
 inline NDArray AsFloat64(const NDArray& x) { return Convert(x, kFloat64); }
 
-/// `function` of each element, as float64.
+/// Applies `function` to each element, in row-major order. The result is float64.
 inline NDArray MapReals(const NDArray& x, const std::function<double(double)>& function) {
   return MapElements<double>(AsFloat64(x), kFloat64, std::cref(function));
 }
@@ -181,7 +185,8 @@ void WithWideType(DataType dtype, Action action) {
   }
 }
 
-/// Folds the elements along `axes` with `Op`, from `start`. The axes stay, with size 1. The type is the widest.
+/// Reduces `x` along `axes` with `Op`, from the initial value `start`. The reduced axes stay, with size 1. The result
+/// has the dtype that Widest gives.
 template <class Op>
 NDArray FoldAxes(const NDArray& x, const Ints& axes, const NDArray& start) {
   Ints shape = x->shape();

@@ -1,6 +1,11 @@
 // What all the built-in kernels share: reading inputs and attributes, shaping results, and registration.
 //
-// They read attributes by name, so one kernel serves a family of operators and compiles without any of them.
+// A built-in kernel is a row in the table of its family, under kernels/. The operator's type rule has already checked
+// the inputs and given the type of the result, so most kernels only compute the elements, in whatever dtype and shape
+// is convenient. For example, Exp of a float16 tensor is computed in float64, and AsOutput converts it back.
+//
+// Kernels read attributes by name, so one kernel serves a family of operators and compiles without any of their
+// headers.
 #pragma once
 
 #include <cstddef>
@@ -28,7 +33,7 @@ inline std::int64_t IntAttr(Context c, std::string_view name) {
 inline bool FlagAttr(Context c, std::string_view name) { return IntAttr(c, name) != 0; }
 inline double FloatAttr(Context c, std::string_view name) { return GetAttr(c.attrs(), name).cast<double>(); }
 inline std::string TextAttr(Context c, std::string_view name) { return GetAttr(c.attrs(), name).cast<std::string>(); }
-/// Empty if it is not set.
+/// A list of integers, which is empty if the attribute is not set.
 inline Ints IntsAttr(Context c, std::string_view name) {
   const Any value = GetAttr(c.attrs(), name);
   if (!value.defined()) return {};
@@ -50,7 +55,7 @@ std::vector<T> ValuesAs(const NDArray& x) {
   return {converted->values<T>().begin(), converted->values<T>().end()};
 }
 
-/// Empty if the input is absent.
+/// The elements of an input as integers. The list is empty if the input is absent.
 inline Ints IntsInput(Context c, std::size_t index) {
   return c.has_input(index) ? ValuesAs<std::int64_t>(c.input(index)) : Ints();
 }
@@ -63,7 +68,7 @@ inline NDArray ScalarInput(Context c, std::size_t index) {
 
 inline NDArray ScalarOf(double value, DataType dtype) { return Convert(NDArray::Scalar(value), dtype); }
 
-/// A position in [0, size), from one that may count from the end.
+/// Turns an index that may count from the end into one in [0, size). If it is out of range, the error calls it `what`.
 inline std::int64_t Position(std::int64_t index, std::int64_t size, const char* what) {
   if (index < -size || index >= size) throw IndexError(what, ' ', index, " is not in [", -size, ", ", size, ')');
   return index < 0 ? index + size : index;
@@ -72,21 +77,21 @@ inline std::int64_t Position(std::int64_t index, std::int64_t size, const char* 
 inline std::int64_t Rank(const NDArray& x) { return std::ssize(x->shape()); }
 inline std::int64_t AxisOf(const NDArray& x, std::int64_t axis) { return Position(axis, Rank(x), "axis"); }
 
-/// The numbers from `first` up to `last`.
+/// The integers in [first, last).
 inline Ints Between(std::int64_t first, std::int64_t last) {
   Ints numbers(std::max<std::int64_t>(last - first, 0));
   std::iota(numbers.begin(), numbers.end(), first);
   return numbers;
 }
 
-/// The product of the sizes of the axes from `first` up to `last`. It cannot overflow for a tensor that exists.
+/// The product of the dimensions of the axes in [first, last). It cannot overflow for a tensor that exists.
 inline std::int64_t Count(const NDArray& x, std::int64_t first, std::int64_t last) {
   std::int64_t count = 1;
   for (std::int64_t axis = first; axis < last; ++axis) count *= x->shape().at(axis);
   return count;
 }
 
-/// `x` as [all axes before, `axis`, all axes after].
+/// `x` reshaped to rank 3: all the axes before `axis` as one, then `axis`, then all the axes after it as one.
 inline NDArray Around(const NDArray& x, std::int64_t axis) {
   return x.Reshaped({Count(x, 0, axis), x->shape().at(axis), Count(x, axis + 1, Rank(x))});
 }
@@ -95,14 +100,15 @@ inline const void* ElementAt(const NDArray& x, std::int64_t offset) {
   return static_cast<const char*>(x->data()) + offset * x->dtype().bytes();
 }
 
-/// In elements.
+/// The row-major strides of `shape`, in elements.
 inline Ints Strides(const Ints& shape) {
   Ints strides(shape.size(), 1);
   for (std::size_t axis = shape.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * shape[axis];
   return strides;
 }
 
-/// Moves `index` to the next position of `shape` in row-major order. After the last it is all zero and this is false.
+/// Moves `index` to the next position of `shape` in row-major order. After the last position, it resets `index` to all
+/// zeros and returns false.
 inline bool Next(Ints& index, const Ints& shape) {
   for (std::size_t axis = index.size(); axis-- > 0;) {
     if (++index[axis] < shape[axis]) return true;
@@ -111,18 +117,19 @@ inline bool Next(Ints& index, const Ints& shape) {
   return false;
 }
 
-/// `values` with the dtype and the shape that the type rule gives.
+/// Converts and reshapes `values` to the type that the type rule gives for output `index`.
 inline NDArray AsOutput(Context c, const NDArray& values, std::size_t index = 0) {
   return Convert(values, c.output_dtype(index)).Reshaped(c.output_shape(index));
 }
 
-/// The same for as many as the call has outputs.
+/// Applies AsOutput to each of `values`, and drops those beyond the call's number of outputs.
 inline Tensors AsOutputs(Context c, Tensors values) {
   values.resize(std::min(values.size(), c.num_outputs()));
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = AsOutput(c, values[i], i);
   return values;
 }
 
+/// The sets of dtypes that a kernel may accept for its first input. Members relies on their order.
 enum class DataTypes : std::uint8_t {
   kAny,
   kBools,
@@ -150,16 +157,17 @@ inline std::vector<DataType> Members(DataTypes set) {
   return dtypes;
 }
 
-/// One row of a family's table.
+/// One kernel, as a row of its family's table. A row sets either `one` or `all`.
 struct Builtin {
   const char* name;
   DataTypes dtypes;
-  /// The only output, which is then passed through AsOutput.
+  /// Computes the only output, which is then passed through AsOutput.
   NDArray (*one)(Context);
-  /// For an operator with several outputs, or with a shape that depends on the data.
+  /// Computes all outputs in their final types, for an operator with several or with a shape that depends on the data.
   Tensors (*all)(Context) = nullptr;
 
-  /// A kernel does not run when every output is empty, so its loops are never longer than its tensors.
+  /// Runs the kernel, unless every output is empty. An empty tensor can have huge dimensions, and this keeps a kernel
+  /// from looping over them.
   Tensors operator()(Context c) const {
     Tensors empty;
     for (std::size_t i = 0; i < c.num_outputs() && c.has_output_shape(i); ++i) {

@@ -19,8 +19,9 @@ inline constexpr DataType kInt64 = DataType::Int(64);
 inline constexpr DataType kUInt64 = DataType::UInt(64);
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-/// A floating-point format narrower than float32. A code is the bits of a number without its sign.
+/// A floating-point format narrower than float32. A "code" is the bits of a number without its sign bit.
 struct NarrowFloat {
+  /// How the format encodes infinity and NaN.
   enum class Style : std::uint8_t {
     kIeee,          ///< Infinity follows the largest code, and NaNs follow that.
     kFinite,        ///< NaN follows the largest code.
@@ -31,7 +32,7 @@ struct NarrowFloat {
   DataType dtype;
   int mantissa_bits;
   int bias;
-  unsigned largest;
+  unsigned largest;  ///< The code of the largest finite number.
   Style style;
 
   [[nodiscard]] unsigned sign_bit() const { return 1U << (dtype.bits() - 1); }
@@ -46,7 +47,8 @@ struct NarrowFloat {
     return sign * std::ldexp(units, static_cast<int>(exponent) - bias - mantissa_bits);
   }
 
-  /// Rounds to nearest, with ties to even.
+  /// The bits for `value`, rounded to nearest with ties to even. With `saturate`, an 8-bit format turns an overflow
+  /// into its largest number, and not into infinity or NaN.
   [[nodiscard]] unsigned Encode(double value, bool saturate) const {
     const unsigned sign = std::signbit(value) ? sign_bit() : 0;
     const bool has_nan_code = style == Style::kIeee || style == Style::kFinite;
@@ -79,7 +81,7 @@ inline const NarrowFloat* FindNarrowFloat(DataType dtype) {
   return nullptr;
 }
 
-/// For a dtype that is no narrower float, that of float64.
+/// The largest finite value of a floating-point dtype. Any other dtype gives that of float64.
 inline double LargestFinite(DataType dtype) {
   if (const NarrowFloat* format = FindNarrowFloat(dtype)) return format->Decode(format->largest);
   return dtype == kFloat32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
@@ -94,7 +96,7 @@ inline bool IsConvertible(DataType dtype) {
 /// The type in which every value of `dtype` is exact: float64, uint64 or int64.
 inline DataType Widest(DataType dtype) { return dtype.is_float() ? kFloat64 : (dtype == kUInt64 ? kUInt64 : kInt64); }
 
-/// Reads the elements as From, and writes `function` of each as an element of `dtype`.
+/// Reads each element as a `From`, and stores `function` of it in a new tensor of `dtype`.
 template <class From, class Function>
 NDArray MapElements(const NDArray& x, DataType dtype, Function function) {
   NDArray result = NDArray::Empty(x->shape(), dtype);
@@ -104,6 +106,7 @@ NDArray MapElements(const NDArray& x, DataType dtype, Function function) {
   return result;
 }
 
+/// `x` converted to Widest of its dtype, which loses nothing.
 inline NDArray Widen(const NDArray& x) {
   const DataType dtype = x->dtype();
   if (dtype == Widest(dtype)) return x;
@@ -130,7 +133,8 @@ inline std::int64_t Truncate(double value) {
   return std::isnan(value) ? 0 : (value < 0 ? INT64_MIN : INT64_MAX);
 }
 
-/// Where a float64 cannot hold the integer, its last bit is set, so that rounding it again is like rounding once.
+/// Converts an integer to a double by round-to-odd: if bits are lost, the last bit that is kept is set. Rounding the
+/// result to a narrower float then gives the same as rounding the integer once.
 inline double RoundedToOdd(std::uint64_t magnitude) {
   const int spare = std::max(static_cast<int>(std::bit_width(magnitude)) - std::numeric_limits<double>::digits, 0);
   const std::uint64_t kept = magnitude >> spare;
@@ -156,7 +160,7 @@ inline NDArray ToFloat(NDArray wide, DataType dtype, bool saturate) {
   return MapElements<double>(wide, dtype, [&](double value) { return static_cast<std::uint8_t>(encode(value)); });
 }
 
-/// Keeps the low bits of an integer that does not fit.
+/// Converts a widened tensor to an integer dtype. A value that does not fit keeps its low bits.
 inline NDArray ToInteger(NDArray wide, DataType dtype) {
   if (wide->dtype() == kFloat64) {
     wide = MapElements<double>(wide, kInt64, [is_unsigned = dtype == kUInt64](double value) {
@@ -181,7 +185,7 @@ struct ConvertOptions {
   bool saturate = true;
 };
 
-/// As ONNX's Cast, between numbers and bools. It returns `x` itself if that has the dtype.
+/// Converts between numbers and bools, as ONNX's Cast does. It returns `x` itself if that already has the dtype.
 inline NDArray Convert(const NDArray& x, DataType dtype, ConvertOptions options = {}) {
   if (x->dtype() == dtype) return x;
   if (!IsConvertible(x->dtype()) || !IsConvertible(dtype)) {

@@ -26,7 +26,8 @@
 
 namespace reflir::detail {
 
-/// The weights are read where they lie in `graph`, so a result that is one of them has to be copied.
+/// The target "cpu". Weights are not copied out of `graph`, which is valid only during the call. So a result that
+/// points into `graph` has to be copied.
 inline Map<String, NDArray> RunOnCpu(std::string_view graph, const Map<String, NDArray>& feeds,
                                      const std::vector<std::string>& outputs) {
   const ObjectRef module = LoadBinary(FileBytes{graph, std::make_shared<char>()}, {.verify_tensors = false});

@@ -1,4 +1,4 @@
-// The one use of Eigen. It needs nothing else of reflir, so that it can also be built for another instruction set.
+// Matrix multiplication by Eigen. It needs nothing else of reflir, so it can also be built for another instruction set.
 #pragma once
 
 #include <Eigen/Core>
@@ -8,7 +8,7 @@
 
 namespace reflir::detail::kernels {
 
-/// `out = a * b`, all row-major. `a` is [rows, depth] and dense.
+/// The arguments of the matrix multiplication `out = a * b`. All are row-major, and `a` is a contiguous [rows, depth].
 struct MatrixProduct {
   const void* a;
   const void* b;
@@ -16,7 +16,7 @@ struct MatrixProduct {
   std::int64_t rows;
   std::int64_t depth;
   std::int64_t columns;
-  /// The distance between the rows of `out`.
+  /// The distance between the rows of `out`, in elements.
   std::int64_t out_stride;
   /// `b` is stored as [columns, depth].
   bool b_transposed = false;
@@ -37,7 +37,8 @@ void MultiplyWithEigen(const MatrixProduct& product) {
   }
 }
 
-/// A program that holds a faster build of the float32 product, and has checked that the CPU runs it, stores it here.
+/// A process-wide slot for a faster build of MultiplyWithEigen<float>. A program that has one, such as the Python
+/// package, stores it here after checking that the CPU can run it.
 struct FloatProduct {
   static constexpr std::string_view kStateName = "reflir.float_product";
   std::atomic<void (*)(const MatrixProduct&)> faster{nullptr};

@@ -1,4 +1,4 @@
-// Defines what <reflir/eval/evaluate.hpp> declares.
+// Defines what <reflir/eval/evaluate.hpp> declares. plan.hpp and machine.hpp explain how evaluation works.
 #pragma once
 
 #include <algorithm>
@@ -17,10 +17,12 @@
 namespace reflir {
 namespace detail {
 
+/// The expression for each of `names`. If several values share a name, a parameter wins, and then a result of the
+/// function. Nested functions are not searched.
 inline std::vector<Expr> FindValues(const Function& function, const std::vector<std::string>& names) {
   struct Found {
     Expr expr;
-    std::int32_t output = -1;  ///< Of a call that has several.
+    std::int32_t output = -1;  ///< Which output, if `expr` is a call that has several.
   };
   std::unordered_map<String, Found> values;
   for (const Var& param : function->params) values.try_emplace(param->name, Found{param});

@@ -23,6 +23,7 @@ inline bool AcceptsInputs(const Kernel& kernel, const std::vector<NDArray>& inpu
   return inputs.empty() || !inputs[0].defined() || kernel.Accepts(inputs[0]->dtype());
 }
 
+/// Checks what a kernel returned against the types that the type rule gave for the call.
 inline void CheckResults(const CallNode& call, const std::vector<NDArray>& results) {
   const TupleTypeNode* tuple = call.checked_type_.as<TupleTypeNode>();
   for (std::size_t i = 0; i < results.size(); ++i) {

@@ -1,4 +1,4 @@
-// Matching the tensors that a caller gives to a function's parameters.
+// Matching feeds, which are the input tensors that a caller gives by name, to a function's parameters.
 #pragma once
 
 #include <cstddef>
@@ -13,6 +13,8 @@
 
 namespace reflir::detail {
 
+/// Checks feeds against the types of their parameters. The first feed that has a named dimension fixes its value. So
+/// with `x: float32[n]` and `y: float32[2*n]`, a feed of 3 elements for `x` requires 6 for `y`.
 class FeedChecker {
  public:
   void Check(const VarNode& param, const NDArray& feed) {
@@ -40,7 +42,8 @@ class FeedChecker {
     }
   }
 
-  /// Checks sizes such as `2 * n`, once all names have their values.
+  /// Checks the dimensions that are formulas, such as `2*n`. Call it after every Check, when the names have their
+  /// values.
   void Finish() const {
     for (const auto& [param, feed, axis] : computed_) {
       const ObjectRef size =
@@ -56,10 +59,12 @@ class FeedChecker {
   }
 
  private:
+  /// The value of a named dimension, and the parameter whose feed fixed it.
   struct Named {
     std::int64_t size;
     const VarNode* param;
   };
+  /// An axis whose declared dimension is a formula.
   struct Computed {
     const VarNode* param;
     NDArray feed;
@@ -75,7 +80,8 @@ class FeedChecker {
   std::vector<Computed> computed_;
 };
 
-/// An argument for each parameter. Only those that the plan reads need a feed.
+/// The checked argument for each parameter of the plan. Only the parameters that the plan reads need a feed, and the
+/// others may stay null.
 inline std::vector<Any> ArgumentsFor(const Plan& plan, const Map<String, NDArray>& feeds) {
   const Array<Var>& params = plan.function->params;
   std::unordered_set<std::string_view> names;

@@ -8,7 +8,7 @@
 
 namespace reflir::detail {
 
-/// Each kernel's name, with the names of the dtypes that it claims. None means any.
+/// Each kernel's name, with the names of the dtypes that it accepts. An empty list means any dtype.
 inline Map<String, Array<String>> DescribeKernels() {
   Map<String, Array<String>> kernels;
   for (const std::string& name : ListKernels()) {

@@ -1,4 +1,4 @@
-// The state of a running Loop or Scan: what its body gets next, and what it has given so far.
+// The state of a running Loop or Scan: the body's next arguments, and its results so far. machine.hpp drives it.
 #pragma once
 
 #include <algorithm>
@@ -11,6 +11,13 @@
 
 namespace reflir::detail {
 
+/// Until done(), the machine calls the body with Arguments() and gives what it returns to Advance(). Results() is then
+/// the value of the call. A carried value passes from one iteration to the next, and a scan output is collected from
+/// every iteration and stacked along a new axis. As in ONNX, the lists are:
+///
+///            The call's inputs              The body's parameters            The body's results
+///     Loop   limit, condition, carried...   counter, condition, carried...   condition, carried..., scan outputs...
+///     Scan   carried..., scanned...         carried..., slices...            carried..., scan outputs...
 class LoopState {
  public:
   using Tensors = kernels::Tensors;
@@ -24,6 +31,7 @@ class LoopState {
       StartScan(call.attrs.defined() ? call.attrs : op.DefaultAttrs());
     }
     if (!std::ranges::all_of(carried_, &NDArray::defined)) throw TypeError("a carried value is absent");
+    // The outputs of the call that are not carried values are scan outputs.
     scan_outputs_.resize(call.num_outputs + num_conditions() -
                          std::min(call.num_outputs + num_conditions(), carried_.size()));
   }
@@ -43,7 +51,7 @@ class LoopState {
     return arguments;
   }
 
-  /// Takes what the body has returned.
+  /// Ends an iteration, in which the body returned `value`.
   void Advance(const Any& value) {
     const auto results = value.is<NDArray>() ? Tensors{value.cast<NDArray>()} : value.cast<Tensors>();
     if (results.size() < carried_.size() + scan_outputs_.size()) {
@@ -58,6 +66,7 @@ class LoopState {
     ++count_;
   }
 
+  /// The final carried values, without a Loop's condition, and then the stacked scan outputs.
   [[nodiscard]] Tensors Results() const {
     Tensors results(carried_.begin() + static_cast<std::ptrdiff_t>(num_conditions()), carried_.end());
     for (std::size_t i = 0; i < scan_outputs_.size(); ++i) {
@@ -74,6 +83,7 @@ class LoopState {
     return results;
   }
 
+  /// The value of a condition. Throws a TypeError unless it is a tensor of one bool.
   static bool IsTrue(const Any& condition) {
     const NDArrayNode* tensor = condition.as<NDArrayNode>();
     if (tensor == nullptr || !tensor->dtype().is_bool() || tensor->size() != 1) {
@@ -84,10 +94,11 @@ class LoopState {
 
  private:
   static std::int64_t EntryOrZero(const kernels::Ints& list, std::size_t i) { return i < list.size() ? list[i] : 0; }
-  /// A Loop carries its condition first.
+  /// A Loop's condition is kept as the first entry of `carried_`.
   [[nodiscard]] std::size_t num_conditions() const { return is_loop_ ? 1 : 0; }
 
-  /// ONNX Runtime heeds the body's condition even if the call has none.
+  /// Takes the limit out of the inputs. As in ONNX Runtime, the body's condition can end the loop even if the call has
+  /// no condition input.
   void StartLoop() {
     if (carried_.size() < 2) throw TypeError("a Loop needs at least 3 inputs");
     is_loop_ = true;
@@ -114,7 +125,8 @@ class LoopState {
     }
   }
 
-  /// A tensor of the type of one of the body's results, with 0 for each size that is not a constant.
+  /// A tensor with the type of one of the body's results, and 0 for each dimension that is not a constant. It gives a
+  /// scan output its shape and dtype when the body never ran.
   [[nodiscard]] NDArray Sample(std::size_t result) const {
     Type type = InferType(body_->body);
     if (const TupleTypeNode* tuple = type.as<TupleTypeNode>()) type = Type(tuple->fields[result]);
@@ -129,12 +141,12 @@ class LoopState {
   Function body_;
   Tensors carried_;
   Tensors scanned_;
-  std::vector<Tensors> scan_outputs_;
+  std::vector<Tensors> scan_outputs_;  ///< For each scan output, its value in each iteration so far.
   double stacked_bytes_ = 0;
-  std::int64_t count_ = 0;
+  std::int64_t count_ = 0;  ///< The number of iterations that have ended.
   std::int64_t limit_ = INT64_MAX;
   bool is_loop_ = false;
-  kernels::Ints counter_shape_;
+  kernels::Ints counter_shape_;  ///< All ones, with the rank that the body declares for its counter.
   kernels::Ints input_axes_;
   kernels::Ints input_directions_;
   kernels::Ints output_axes_;

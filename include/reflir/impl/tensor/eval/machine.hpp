@@ -1,4 +1,26 @@
-// Running plans on demand, with an explicit stack. A value is dropped when its last user has run or been ruled out.
+// The second half of the evaluator: an abstract machine that runs the plans of plan.hpp.
+//
+// Evaluation is demand driven, as in call by need: a step runs when another one needs its value, and at most once in
+// each call of its function. An explicit stack of tasks takes the place of recursion, so graphs may have any depth.
+//
+// A frame is one call of a plan, and has a cell for each step. A cell holds the step's value, and a reference count
+// that starts at the step's number of uses. Each user releases the cell when it has read the value, or when it turns
+// out that it will never run. At 0 the value is freed. If the step has not run by then, it releases its own operands.
+//
+// A task takes one step through one stage. Open pushes Compute, and above it an Open for each operand. Compute produces
+// the value, or else awaits another step, whose value Fetch then copies. With `a = Relu(x)` and `c` false, the plan of
+// `fn(x, c) { if c { Neg(a) } else { a } }` runs like this:
+//
+//     Task        What happens                                                                Uses left of `a`
+//     Open if     Opens only the condition, which is a parameter and so is done.              2
+//     Compute if  Releases Neg(a), which has not run and so releases `a`. Awaits `a`.         1
+//     Open a      Opens `x`, which is done.                                                   1
+//     Compute a   Takes `x`, releases its cell, and runs the kernel of Relu.                  1
+//     Fetch if    Copies the value of `a` to the cell of the `if`, and releases `a`.          0
+//
+// A call of a function makes a frame and awaits that frame's result. A loop does the same for each iteration, and keeps
+// its progress in a LoopState. A closure is a plan with the frame in which it was made, and a kCapture step follows
+// these `outer` links (the static chain) to the frame that has its value. Captured cells are not freed by counting.
 #pragma once
 
 #include <algorithm>
@@ -14,10 +36,10 @@
 
 namespace reflir::detail {
 
-/// A value is an NDArray, an Array of values, or an integer that stands for a closure.
+/// A run-time value is an NDArray, an Array of values for a tuple, or an integer, which is an index into `closures_`.
 class Machine {
  public:
-  /// The value of each root. An argument that the plan does not use may be null.
+  /// Returns the value of each of the plan's roots. An argument that the plan does not use may be null.
   std::vector<Any> Run(const Plan& plan, std::vector<Any> args) {
     Frame& frame = *NewFrame(plan, nullptr, std::move(args));
     std::vector<Any> results;
@@ -32,12 +54,12 @@ class Machine {
   enum class State : std::uint8_t { kWaiting, kRunning, kDone };
   struct Cell {
     Any value;
-    std::size_t uses;
+    std::size_t uses;  ///< The users that have not yet released this cell.
     State state;
   };
   struct Frame {
     const Plan* plan;
-    Frame* outer;
+    Frame* outer;  ///< The frame of the enclosing function, which need not be the caller. Null at the top level.
     std::vector<Cell> cells{};
   };
   using FrameHandle = std::list<Frame>::iterator;
@@ -47,7 +69,7 @@ class Machine {
   };
 
   enum class Stage : std::uint8_t {
-    kOpen,
+    kOpen,  ///< The step's value is needed.
     kCompute,  ///< The operands are ready.
     kFetch,    ///< The value is that of another step, which is ready.
   };
@@ -65,12 +87,13 @@ class Machine {
     for (const Step& step : plan.steps) frame.cells.push_back({nullptr, step.uses + 1, State::kWaiting});
     for (std::size_t i = 0; i < args.size(); ++i)
       frame.cells[i] = {std::move(args[i]), frame.cells[i].uses, State::kDone};
-    // Dropping the extra use clears away whatever nothing needs.
+    // Each count starts one too high. Releasing that extra use frees unused arguments, and rules out unused steps.
     for (std::size_t i = 0; i < plan.steps.size(); ++i) Release(frame, i);
     return std::prev(frames_.end());
   }
 
-  /// Counts off one use. A step that is no longer needed and has not run gives up its own operands.
+  /// Counts off one use of the step `first`. A step with no uses left drops its value, and if it never ran, releases
+  /// its operands in turn.
   void Release(Frame& frame, std::size_t first) {
     for (released_.assign(1, first); !released_.empty();) {
       const std::size_t index = released_.back();
@@ -84,6 +107,7 @@ class Machine {
     }
   }
 
+  /// Runs the task on top of the stack.
   void Advance() {
     const Task task = tasks_.back();
     tasks_.pop_back();
@@ -95,6 +119,7 @@ class Machine {
     }
   }
 
+  /// Schedules a step after its operands, unless it is done. Of an if's operands, only the condition is scheduled.
   void Open(const Task& task, const Step& step) {
     State& state = task.frame->cells[task.step].state;
     if (state == State::kDone) return;
@@ -106,6 +131,7 @@ class Machine {
     }
   }
 
+  /// Runs a step whose operands are ready.
   void Compute(const Task& task, const Step& step) {
     Frame& frame = *task.frame;
     if (step.kind == Step::Kind::kIf) {
@@ -155,7 +181,7 @@ class Machine {
     return fields->items[item.index];
   }
 
-  /// Errors name the step.
+  /// Runs `action`, and adds a description of the step's expression to any error.
   template <class Action>
   static std::invoke_result_t<Action> WithErrorContext(const Step& step, Action action) {
     try {
@@ -175,6 +201,7 @@ class Machine {
     return inputs;
   }
 
+  /// The value of a call with these results: a tensor if the call has one output, and otherwise a tuple.
   static Any ValueOfCall(const Step& step, std::vector<NDArray> results) {
     results.resize(static_cast<const CallNode&>(*step.expr).num_outputs);
     return results.size() == 1 ? Any(results[0]) : Any(Array<NDArray>(results));
@@ -199,6 +226,7 @@ class Machine {
     ContinueLoop(task, step);
   }
 
+  /// Starts the next iteration of the innermost loop, or finishes the loop's step if there is none.
   void ContinueLoop(const Task& task, const Step& step) {
     const LoopState& loop = loops_.back().second;
     if (WithErrorContext(step, [&] { return loop.done(); })) {
@@ -215,6 +243,7 @@ class Machine {
     Enter(task, step, closure, std::move(operands));
   }
 
+  /// Calls `closure` in a new frame, and awaits its result.
   void Enter(const Task& task, const Step& step, Closure closure, std::vector<Any> operands) {
     if (operands.size() != closure.plan->function->params.size()) {
       throw TypeError(Describe(*step.expr), ": expected ", closure.plan->function->params.size(),
@@ -226,16 +255,18 @@ class Machine {
     Await(task, *calls_.back(), closure.plan->results[0]);
   }
 
+  /// Schedules `source_step` of the frame `source`, and after it a Fetch of its value for the task's step.
   void Await(const Task& task, Frame& source, std::size_t source_step) {
     tasks_.push_back({task.frame, task.step, Stage::kFetch, &source, source_step});
     tasks_.push_back({&source, source_step});
   }
 
+  /// Takes the value that Await asked for. For a call or an iteration, this is the return from the function.
   void Fetch(const Task& task, const Step& step) {
     Any value = task.source->cells[task.source_step].value;
     if (step.kind == Step::Kind::kIf) Release(*task.source, task.source_step);
     if (step.kind == Step::Kind::kApply || step.kind == Step::Kind::kLoop) {
-      // Any other result may hold a closure that still needs the frame.
+      // Only a result made of tensors lets the frame go. Any other may hold a closure that still needs the frame.
       if (value.is<NDArray>() || value.is<Array<NDArray>>()) frames_.erase(calls_.back());
       calls_.pop_back();
     }
@@ -250,13 +281,13 @@ class Machine {
     cell.state = State::kDone;
   }
 
-  std::list<Frame> frames_;
-  std::vector<FrameHandle> calls_;
+  std::list<Frame> frames_;  ///< A list, since tasks and closures point to frames.
+  std::vector<FrameHandle> calls_;  ///< The call stack, without the frame of "main".
   std::vector<Closure> closures_;
-  std::vector<std::pair<Closure, LoopState>> loops_;
-  std::size_t iterations_ = 0;
+  std::vector<std::pair<Closure, LoopState>> loops_;  ///< The running loops with their bodies, innermost last.
+  std::size_t iterations_ = 0;  ///< The total over all loops, for max_iterations.
   std::vector<Task> tasks_;
-  std::vector<std::size_t> released_;
+  std::vector<std::size_t> released_;  ///< The worklist of Release, kept to reuse its memory.
 };
 
 }  // namespace reflir::detail

@@ -1,4 +1,8 @@
-// Moving elements without looking at them, for any dtype.
+// Moving elements without looking at their values, for any dtype.
+//
+// Slices, pads, tiles, gathers and transposes all treat each axis independently. So each builds one table of source
+// offsets for each axis of the result, and MoveByOffsets does the copying. For example, transposing a [2, 3] tensor
+// uses the tables {0, 1, 2} and {0, 3}: element [i, j] of the result comes from offset i + 3*j.
 #pragma once
 
 #include <algorithm>
@@ -26,7 +30,7 @@ class Mover {
     const char* in = static_cast<const char*>(source) + from * size_;
     if (strings_) {
       std::copy_n(reinterpret_cast<const String*>(in), count, reinterpret_cast<String*>(out));
-    } else if (count * size_ == 4) {  // A constant length needs no call.
+    } else if (count * size_ == 4) {  // With a constant length, the compiler inlines memcpy.
       std::memcpy(out, in, 4);
     } else {
       std::memcpy(out, in, count * size_);
@@ -39,11 +43,11 @@ class Mover {
   bool strings_;
 };
 
-/// The position of an element that comes from the fill value.
+/// An offset or a position that means "use the fill value".
 inline constexpr std::int64_t kFill = -1;
 
-/// The result at [i, j, ...] is the element of `x` at `offsets[0][i] + offsets[1][j] + ...`, or `fill` if any of
-/// those is kFill.
+/// Sets `result[i, j, ...]` to the element of `x` at `offsets[0][i] + offsets[1][j] + ...`, or to `fill` if any of
+/// those offsets is kFill. The result must not be empty.
 inline void MoveByOffsets(const NDArray& x, const std::vector<Ints>& offsets, const NDArray& fill, NDArray& result) {
   const Mover mover(result);
   if (offsets.empty()) return mover.Copy(0, x->data(), 0);
@@ -68,8 +72,8 @@ inline void MoveByOffsets(const NDArray& x, const std::vector<Ints>& offsets, co
   } while (Next(index, result->shape()));
 }
 
-/// A tensor of `shape` in which position i of each axis is position `source(axis, i)` of `x`, which has the same
-/// rank. With a `fill`, that may be kFill.
+/// A tensor of `shape` in which position i of each axis comes from position `source(axis, i)` of `x`, which has the
+/// same rank. If there is a `fill`, `source` may return kFill.
 inline NDArray Pick(const NDArray& x, const Ints& shape,
                     const std::function<std::int64_t(std::size_t, std::int64_t)>& source, const NDArray& fill = {}) {
   if (shape.size() != x->ndim()) throw TypeError("expected a tensor of rank ", shape.size(), ", not ", x->ndim());
@@ -115,7 +119,8 @@ inline Ints Padded(Ints shape, std::size_t rank) {
   return shape;
 }
 
-/// Doubles what it has written, and so needs no table of offsets.
+/// A tensor of `shape` with `element` everywhere. Each copy doubles the part that is written, so it needs no table of
+/// offsets.
 inline NDArray Filled(const NDArray& element, const Ints& shape) {
   NDArray result = NDArray::Empty(shape, element->dtype());
   const auto size = static_cast<std::int64_t>(result->size());
@@ -132,14 +137,14 @@ inline NDArray BroadcastTo(const NDArray& x, const Ints& shape) {
   return Pick(x.Reshaped(own), shape, [&](std::size_t axis, std::int64_t i) { return own[axis] == 1 ? 0 : i; });
 }
 
-/// The `count` positions of `axis` from `first` on.
+/// The slice of `x` that has `count` positions of `axis`, from `first` on.
 inline NDArray Part(const NDArray& x, std::int64_t axis, std::int64_t first, std::int64_t count) {
   Ints shape = x->shape();
   shape.at(axis) = count;
   return Pick(x, shape, [&](std::size_t a, std::int64_t i) { return std::cmp_equal(a, axis) ? first + i : i; });
 }
 
-/// There must be at least one part.
+/// Concatenates `parts` along `axis`. There must be at least one part.
 inline NDArray Joined(const Tensors& parts, std::int64_t axis) {
   axis = AxisOf(parts[0], axis);
   Ints shape = parts[0]->shape();

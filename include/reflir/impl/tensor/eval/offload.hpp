@@ -1,4 +1,4 @@
-// Running a function on the target that it names.
+// Running a function on the target that its attribute "target" names.
 #pragma once
 
 #include <cstddef>
@@ -13,6 +13,8 @@
 
 namespace reflir::detail {
 
+/// A function that has been extracted from its module as a model of its own. Each run sends the target that model in
+/// the binary format.
 class OffloadedFunction {
  public:
   static bool HasTarget(const Function& function) { return !TextAttrOf(function->attrs, kTargetAttr).empty(); }
@@ -22,12 +24,14 @@ class OffloadedFunction {
       : target_(GetTarget(TextAttrOf(module->Lookup(name)->attrs, kTargetAttr))),
         model_(InferType(FunctionAsModel(module, name))) {}
 
+  /// Runs the function as a whole model, with feeds and outputs by name, as in Evaluate.
   [[nodiscard]] Map<String, NDArray> Run(const Map<String, NDArray>& feeds,
                                          const std::vector<std::string>& outputs) const {
     return target_(SaveBinary(model_), feeds, outputs);
   }
 
-  /// A tensor, or an array of them if the function returns a tuple.
+  /// Runs the function for a call, with arguments by position, and checks the types of what the target returns. The
+  /// result is a tensor, or an array of them if the function returns a tuple.
   [[nodiscard]] Any Call(const std::vector<NDArray>& arguments) const {
     const Function main = model_->Lookup("main");
     Map<String, NDArray> feeds;

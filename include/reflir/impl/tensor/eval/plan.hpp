@@ -1,4 +1,25 @@
-// Turning the part of a module that some values need into numbered steps, with a count of each one's uses.
+// The first half of the evaluator, which compiles the needed part of a module into plans. machine.hpp runs them.
+//
+// A plan is the code of one function, as an array of steps. A step stands for one distinct expression. It holds the
+// indices of its operands' steps, and a count of its uses, by which the machine frees a tensor after its last reader.
+// The roots are the expressions whose values are wanted, and only what they reach is planned. With `a = Relu(x)`, the
+// function `fn(x, c) { if c { Neg(a) } else { a } }` has this plan:
+//
+//     Step  Expression  Kind       Operands  Uses
+//     0     x           kParam               1
+//     1     c           kParam               1
+//     2     if          kIf        1, 3, 4   1, as the root
+//     3     Neg(a)      kOperator  4         1
+//     4     a           kOperator  0         2
+//
+// The parameters come first. The other steps are numbered breadth first from the roots, with the array itself as the
+// queue. So their order is not an order of execution: the machine runs each step on demand.
+//
+// A nested function, such as a loop's body, has a plan of its own. If it reads an expression that an enclosing plan has
+// a step for, it gets a kCapture step that refers to that one, so the value is computed once and not in each iteration.
+// Any other expression gets an ordinary step in the nested plan.
+//
+// Kernels and targets are looked up here, so that a missing one is reported before anything runs.
 #pragma once
 
 #include <cstddef>
@@ -17,50 +38,55 @@ namespace reflir::detail {
 
 struct Plan;
 
+/// The instruction that computes one expression.
 struct Step {
   enum class Kind : std::uint8_t {
     kParam,
     kCapture,  ///< A step of an enclosing function.
     kConstant,
-    kAlias,  ///< The same as its operand: a let, or its variable.
+    kAlias,  ///< Has the value of its operand: a let that of its body, and a let variable that of its value.
     kOperator,
     kApply,  ///< The first operand is the function.
     kFunction,
     kTuple,
     kItem,
-    kIf,
-    kLoop,     ///< A Loop or a Scan. The last operand is the body.
-    kOffload,  ///< A call of a function that names a target.
+    kIf,  ///< The operands are the condition and the two branches.
+    kLoop,  ///< Runs a Loop or a Scan. The last operand is the body.
+    kOffload,  ///< Calls a function that names a target. See offload.hpp.
   };
   /// The operand that stands for an absent input.
   static constexpr std::size_t kAbsent = SIZE_MAX;
 
   const ExprNode* expr = nullptr;
   Kind kind = Kind::kAlias;
-  /// A nested function may read it at any time, so it is kept.
+  /// A nested function may read this step at any time, so its value is kept even after its last counted use.
   bool captured = false;
+  /// How often the step appears as an operand or a root in its own plan.
   std::size_t uses = 0;
   std::vector<std::size_t> operands{};
   const Kernel* kernel = nullptr;
   const OffloadedFunction* offloaded = nullptr;
-  /// The code of a kFunction, or where a kCapture finds its value.
+  /// For a kFunction, the function's plan. For a kCapture, the enclosing plan and the index of the step in it.
   const Plan* plan = nullptr;
   std::size_t outer_step = 0;
 };
 
-/// One function. Its first steps are its parameters.
+/// The steps of one function. The first steps are its parameters, in order.
 struct Plan {
   Function function;
-  std::vector<Expr> roots{};
-  std::size_t depth = 0;  ///< The number of functions around it.
-  /// Values of functions shallower than this cannot be shared, since a variable in them has been bound again.
+  std::vector<Expr> roots{};  ///< The body, or for "main" the values that the caller asked for.
+  std::size_t depth = 0;  ///< The number of functions that enclose this one.
+  /// The least depth of a plan whose computed values this one may capture. A parameter that has several binders may
+  /// mean something else further out, and so may any expression that uses it. Variables are captured from any depth.
   std::size_t shares_from = 0;
   std::vector<Step> steps{};
   std::vector<std::size_t> results{};  ///< The step of each root.
-  /// Whether it is in a branch of ONNX's If. Exporters leave calls that fit no kernel in those that never run.
+  /// Whether the function is, or lies in, a branch of ONNX's If. Exporters leave calls that no kernel can run in
+  /// branches that are never taken, so there a missing kernel is an error only if the call is reached.
   bool is_in_branch = false;
 };
 
+/// Builds the plans of one evaluation, and owns all that they point to. It must outlive the run of the machine.
 class Planner {
  public:
   /// Plans `roots`, which belong to `main`, and every function that they reach.
@@ -79,8 +105,8 @@ class Planner {
 
  private:
   struct Binding {
-    std::size_t binders = 0;
-    const ExprNode* value = nullptr;  ///< Of a let.
+    std::size_t binders = 0;  ///< How many lets and parameter lists in the module bind the variable.
+    const ExprNode* value = nullptr;  ///< The value, if a let binds the variable.
   };
   struct StepRef {
     Plan* plan = nullptr;
@@ -98,11 +124,12 @@ class Planner {
     });
   }
 
-  /// A nested function is planned after the one around it, while that one's places are still in scope.
+  /// Plans a function of the module and the functions nested in it, depth first. A nested function is planned after the
+  /// one around it, while that one's entries in `step_refs_` are still visible.
   void PlanWithNested(Plan* outermost) {
     struct Visit {
-      Plan* plan;  ///< Null for leaving a scope.
-      std::size_t undo_size;
+      Plan* plan;  ///< Null marks the end of a function's scope.
+      std::size_t undo_size;  ///< For such a marker, the length of `undo_` when the scope began.
     };
     for (std::vector<Visit> stack{{outermost, 0}}; !stack.empty();) {
       const Visit visit = stack.back();
@@ -117,6 +144,8 @@ class Planner {
     }
   }
 
+  /// Fills in the steps of one function. Use appends a placeholder for each new expression, which the loop reaches
+  /// later.
   void PlanOne(Plan& plan) {
     plan_ = &plan;
     for (const Var& param : plan.function->params) {
@@ -133,6 +162,7 @@ class Planner {
     }
   }
 
+  /// Appends a step to the current plan, and makes it the step of its expression until the plan's scope ends.
   std::size_t Add(Step step) {
     StepRef& ref = step_refs_[step.expr];
     undo_.emplace_back(step.expr, std::exchange(ref, {plan_, plan_->steps.size()}));
@@ -140,6 +170,7 @@ class Planner {
     return ref.step;
   }
 
+  /// The index of the step for `expr` in the current plan. If there is none yet, this adds a capture or a placeholder.
   std::size_t StepOf(const ExprNode* expr) {
     const StepRef ref = step_refs_[expr];
     if (ref.plan == plan_) return ref.step;
@@ -150,6 +181,7 @@ class Planner {
     return Add({.expr = expr, .kind = Step::Kind::kCapture, .plan = ref.plan, .outer_step = ref.step});
   }
 
+  /// Like StepOf, and counts one use.
   std::size_t Use(const ExprNode* expr) {
     if (expr == nullptr) throw ValueError("only an operator's input may be absent");
     const std::size_t step = StepOf(expr);
@@ -157,6 +189,7 @@ class Planner {
     return step;
   }
 
+  /// The kind and the operands of the step for `expr`. A function that it refers to is queued for planning.
   Step StepFor(const ExprNode& expr) {
     using Kind = Step::Kind;
     const Expr node = GetRef(&expr);
@@ -203,7 +236,8 @@ class Planner {
 
   Step StepForCall(const CallNode& call) {
     const OpNode* op = call.op.as<OpNode>();
-    if (op != nullptr && op->name == "If" && call.args.size() == 3) {  // ONNX's, whose branches are functions.
+    // The branches of ONNX's If are functions without parameters. It is planned as `if cond { then() } else { else() }`.
+    if (op != nullptr && op->name == "If" && call.args.size() == 3) {
       branches_.insert({call.args[1].get(), call.args[2].get()});
       const auto branch = [&](std::size_t i) {
         return Use(synthesized_.emplace_back(MakeCall(call.args[i], {})).get());
@@ -229,10 +263,11 @@ class Planner {
     return step;
   }
 
-  /// A variable with one binder is just another name for its value. Any other let is a call of its body.
+  /// A variable with one binder is just another name for its value. A variable with several binders has no single
+  /// value, so its let is planned as the call `(fn(var) { body })(value)`.
   Step StepForLet(const LetNode& let) {
     if (bindings_[&*let.var].binders == 1) {
-      StepOf(let.var.get());
+      StepOf(let.var.get());  // The variable gets its step in this plan, even if only a nested function reads it.
       return {.operands = {Use(let.body.get())}};
     }
     const Expr& body = synthesized_.emplace_back(MakeFunction({let.var}, let.body));
@@ -246,19 +281,20 @@ class Planner {
   }
 
   Module module_;
-  std::deque<Plan> plans_;
-  std::vector<Plan*> unplanned_;
-  std::vector<Plan*> nested_;
-  Plan* plan_ = nullptr;
-  PointerMap<Binding> bindings_;
+  std::deque<Plan> plans_;  ///< A deque, since steps point to plans.
+  std::vector<Plan*> unplanned_;  ///< Functions of the module that are waiting to be planned.
+  std::vector<Plan*> nested_;  ///< The functions that were found directly inside the current one.
+  Plan* plan_ = nullptr;  ///< The current plan.
+  PointerMap<Binding> bindings_;  ///< By variable.
+  /// A scoped table from each expression to its step in the innermost plan that has one. `undo_` logs the old entries.
   PointerMap<StepRef> step_refs_;
   std::vector<std::pair<const ExprNode*, StepRef>> undo_;
   std::map<String, Plan*> globals_;
   std::map<std::string, Kernel> kernels_;
-  std::set<std::string> missing_;
-  std::set<const ExprNode*> branches_;
+  std::set<std::string> missing_;  ///< The quoted names of the operators that have no kernel.
+  std::set<const ExprNode*> branches_;  ///< The functions that are branches of ONNX's If.
   std::map<String, OffloadedFunction> offloaded_;
-  std::vector<Expr> synthesized_;  ///< Nodes that steps refer to, and that the module does not hold.
+  std::vector<Expr> synthesized_;  ///< Keeps alive the nodes that the planner made, which the module does not hold.
 };
 
 }  // namespace reflir::detail

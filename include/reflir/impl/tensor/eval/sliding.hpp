@@ -17,7 +17,7 @@ struct Interval {
   [[nodiscard]] std::int64_t size() const { return last - first; }
 };
 
-/// Those i of `range` for which `start + i * step` is in [0, size).
+/// The values i of `range` for which `start + i * step` is in [0, size).
 inline Interval Inside(Interval range, std::int64_t start, std::int64_t step, std::int64_t size) {
   const auto first_at_least = [&](std::int64_t bound) {
     return std::clamp(bound <= start ? 0 : (bound - start + step - 1) / step, range.first, range.last);
@@ -25,7 +25,9 @@ inline Interval Inside(Interval range, std::int64_t start, std::int64_t step, st
   return {first_at_least(0), first_at_least(size)};
 }
 
-/// Tap k of the window at position i reads element `i * stride + k * dilation - before`.
+/// One spatial axis of a sliding window. A tap is one cell of the window, and a position is one index of the output.
+/// Tap k of the window at position i reads element `i * stride + k * dilation - before`, where `before` and `after` are
+/// the padding at the two ends.
 struct SlidingAxis {
   std::int64_t size;
   std::int64_t positions;
@@ -35,11 +37,12 @@ struct SlidingAxis {
   std::int64_t before;
   std::int64_t after;
 
-  /// The padding that the windows need in all. It is negative if they leave elements unread.
+  /// The total padding that the windows need. It is negative if they leave elements unread.
   [[nodiscard]] std::int64_t overhang() const { return (positions - 1) * stride + (taps - 1) * dilation + 1 - size; }
 };
 
-/// The axes on which the call's window slides over a tensor of shape `over`, giving one of shape `positions`.
+/// The geometry of each spatial axis, from the call's attributes. `over` is the shape of the tensor that the window
+/// slides over, `positions` the shape of the result, and `taps` the shape of the window.
 inline std::vector<SlidingAxis> SlidingAxes(Context c, const Ints& over, const Ints& positions, const Ints& taps) {
   const std::size_t count = taps.size();
   if (count == 0 || over.size() != count + 2) throw TypeError("the window does not match the spatial axes");

@@ -11,7 +11,7 @@
 
 namespace reflir::detail::kernels {
 
-/// [batch, heads, length, head size]
+/// An input as [batch, heads, length, head size]. For an input of rank 3, the attribute `heads` gives the head count.
 inline NDArray WithHeads(Context c, std::size_t input, const char* heads) {
   const NDArray& x = c.input(input);
   if (x->ndim() == 4) return x;
@@ -19,12 +19,13 @@ inline NDArray WithHeads(Context c, std::size_t input, const char* heads) {
   return Transpose(x.Reshaped({x->shape()[0], x->shape()[1], count, x->shape()[2] / count}), {0, 2, 1, 3});
 }
 
+/// The keys or the values of `input`, after the cached ones of the input `past` if that is present.
 inline NDArray KeysOrValues(Context c, std::size_t input, std::size_t past) {
   const NDArray present = WithHeads(c, input, "kv_num_heads");
   return c.has_input(past) ? Joined({c.input(past), present}, 2) : present;
 }
 
-/// What is added to scores of this shape: the mask, and minus infinity for each key that a query may not see.
+/// The bias to add to scores of this shape: the mask, and minus infinity for each key that a query may not see.
 inline NDArray AttentionBias(Context c, const Ints& shape) {
   NDArray mask = NDArray::Zeros({shape[3]}, kFloat64);
   if (c.has_input(3)) {
@@ -40,7 +41,7 @@ inline NDArray AttentionBias(Context c, const Ints& shape) {
   const Ints lengths = c.has_input(6) ? IntsInput(c, 6) : Ints(1, shape[3]);
   const auto left = IntAttr(c, "left_window_size");
   const auto right = FlagAttr(c, "is_causal") ? 0 : IntAttr(c, "right_window_size");
-  // The position among the keys of the first query, which follows a cache.
+  // The position of the first query among the keys. It is not 0 when cached keys come first.
   const auto offset = [&](std::int64_t length) -> std::int64_t {
     if (c.has_input(4)) return c.input(4)->shape()[2];
     return c.has_input(6) ? std::clamp<std::int64_t>(length, 0, INT32_MAX) - shape[2] : 0;

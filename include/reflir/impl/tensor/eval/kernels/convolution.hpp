@@ -1,4 +1,14 @@
-// Kernels of convolutions, in any number of dimensions, as matrix products over unfolded windows.
+// Kernels of convolutions, over any number of spatial axes, by im2col and matrix multiplication.
+//
+// The input is unfolded into a matrix with a row for each channel and tap, and a column for each output position. The
+// weights times that matrix are the result. TapRuns works out once which elements go where, for all channels. For the
+// input [a, b, c, d] with 3 taps and a padding of 1 at each end:
+//
+//     Tap 0    0 a b c    {cell 1, element 0, count 3}
+//     Tap 1    a b c d    {cell 4, element 0, count 4}
+//     Tap 2    b c d 0    {cell 8, element 1, count 3}
+//
+// ConvTranspose uses the same runs in the other direction (col2im), and adds each cell to its element.
 #pragma once
 
 #include <algorithm>
@@ -13,12 +23,12 @@ namespace reflir::detail::kernels {
 
 /// Consecutive positions at which one tap reads elements of a channel, one stride of the last axis apart.
 struct TapRun {
-  std::int64_t cell;  ///< In a [taps, positions] matrix.
-  std::int64_t element;
+  std::int64_t cell;  ///< The offset of the first one in the [taps, positions] matrix.
+  std::int64_t element;  ///< The offset in the channel that the first one reads.
   std::int64_t count;
 };
 
-/// All that the taps read at the flattened `positions`. The other cells fall in the padding.
+/// The runs of every tap over a range of flattened output positions. The cells that no run covers fall in the padding.
 inline std::vector<TapRun> TapRuns(const std::vector<SlidingAxis>& axes, Interval positions) {
   const SlidingAxis& last = axes.back();
   Ints taps;
@@ -72,7 +82,7 @@ inline NDArray WithBias(Context c, const NDArray& y) {
 
 inline Ints SpatialSizes(const NDArray& x) { return {x->shape().begin() + AxisOf(x, 2), x->shape().end()}; }
 
-/// Of floats, without the bias.
+/// Convolves two tensors of floats, without adding the bias.
 inline NDArray Convolve(Context c, NDArray x, NDArray weight) {
   const DataType dtype = ComputeType(x->dtype());
   x = Convert(x, dtype);
@@ -109,7 +119,7 @@ inline NDArray Convolve(Context c, NDArray x, NDArray weight) {
 
 inline NDArray Conv(Context c) { return WithBias(c, Convolve(c, c.input(0), c.input(1))); }
 
-/// The same geometry as a convolution from the result to the input.
+/// The geometry of a ConvTranspose, which is that of a convolution from its result to its input.
 inline std::vector<SlidingAxis> TransposedAxes(Context c) {
   std::vector<SlidingAxis> axes = SlidingAxes(c, c.output_shape(), c.input(0)->shape(), SpatialSizes(c.input(1)));
   const std::string auto_pad = TextAttr(c, "auto_pad");

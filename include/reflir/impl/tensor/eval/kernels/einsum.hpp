@@ -1,4 +1,4 @@
-// The kernel of Einsum: a matrix product for each operand after the first.
+// The kernel of Einsum, which does one matrix multiplication for each operand after the first.
 #pragma once
 
 #include <algorithm>
@@ -11,6 +11,9 @@
 
 namespace reflir::detail::kernels {
 
+/// Contracts the operands in pairs, from left to right. For each pair, a label that a later operand or the output needs
+/// is a batch label if both have it, and otherwise a row or a column label. Any other label is summed. So
+/// "bij,bjk->bik" has the batch b, the rows i, the sum over j and the columns k. Axes of size 1 are ignored.
 class Contraction {
  public:
   explicit Contraction(Context c) : context_(&c) {
@@ -45,11 +48,11 @@ class Contraction {
   using Labels = std::vector<int>;
   struct Operand {
     NDArray data;
-    /// A label that stands twice walks a diagonal.
+    /// The stride of each label. A label that appears twice has the sum of both strides, and so walks a diagonal.
     std::map<int, std::int64_t> strides{};
   };
 
-  /// With one axis for each group of labels, and summed over the labels that are in none.
+  /// The operand's data with one axis for each group of labels, and summed over the labels that are in no group.
   [[nodiscard]] NDArray Arranged(const Operand& operand, const std::vector<Labels>& groups) const {
     std::map<int, std::int64_t> rest = operand.strides;
     Ints sizes;
@@ -73,7 +76,7 @@ class Contraction {
     return (rest.empty() ? moved : SumOver(moved, Between(kept, Rank(moved)))).Reshaped(shape);
   }
 
-  /// `b` is the operand at `position`.
+  /// Contracts `a`, the result so far, with `b`, the operand at `position`.
   [[nodiscard]] Operand Product(const Operand& a, const Operand& b, std::size_t position) const {
     Labels batch;
     Labels rows;
@@ -104,7 +107,7 @@ class Contraction {
   const KernelContext* context_;
   std::vector<Operand> operands_;
   std::map<int, std::int64_t> sizes_;
-  std::map<int, std::size_t> last_reader_;
+  std::map<int, std::size_t> last_reader_;  ///< For each label, the last operand that has it. The output counts as one more.
   Labels output_;
 };
 

@@ -11,7 +11,7 @@
 
 namespace reflir::detail::kernels {
 
-/// It has the sign of the dividend.
+/// The remainder that has the sign of the dividend, as in C.
 struct Remainder {
   template <class T>
   T operator()(T a, T b) const {
@@ -23,7 +23,7 @@ struct Remainder {
   }
 };
 
-/// It has the sign of the divisor.
+/// The remainder that has the sign of the divisor, as in Python.
 struct Modulo {
   template <class T>
   T operator()(T a, T b) const {
@@ -52,7 +52,7 @@ struct Power {
   }
 };
 
-/// These two keep a NaN in the first operand, and compile to no branch.
+/// AtLeast and AtMost keep a NaN in the first operand, and compile without a branch.
 struct AtLeast {
   template <class T>
   T operator()(T value, T bound) const {
@@ -73,7 +73,7 @@ struct Leaky {
   }
 };
 
-/// The second operand is zero.
+/// The sign of the first operand. The caller passes zero as the second.
 struct SignOf {
   template <class T>
   T operator()(T value, T zero) const {

@@ -40,7 +40,7 @@ inline Tensors Range(Context c) {
   return {Convert(Add(Multiply(Widen(ScalarInput(c, 2)), steps), ScalarInput(c, 0)), c.output_dtype())};
 }
 
-/// Uniform in [0, 1). The standard distributions are avoided, since they differ between libraries; with these, a
+/// Draws numbers uniformly from [0, 1). It avoids the standard distributions, which differ between libraries, so that a
 /// "seed" attribute gives the same tensor everywhere.
 class RandomNumbers {
  public:
@@ -65,7 +65,7 @@ inline NDArray RandomUniform(Context c) {
   return MapReals(NDArray::Zeros(c.output_shape(), kFloat64), [&](double) { return low + width * random(); });
 }
 
-/// By the Box-Muller transform.
+/// Draws normal numbers by the Box-Muller transform.
 inline NDArray RandomNormal(Context c) {
   RandomNumbers random(c);
   const double mean = FloatAttr(c, "mean");

@@ -47,7 +47,7 @@ inline constexpr RealFunction kRealFunctions[] = {
     {"Tanh", [](double x) { return std::tanh(x); }},
 };
 
-/// A function with one or two attributes.
+/// A real function that takes one or two of the call's attributes as `a` and `b`.
 struct Activation {
   const char* name;
   std::array<const char*, 2> attrs;

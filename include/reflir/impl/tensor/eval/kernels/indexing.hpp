@@ -36,7 +36,8 @@ inline Ints ElementOffsets(Context c) {
   return offsets;
 }
 
-/// The same for GatherND and ScatterND, whose indices end in an axis of coordinates.
+/// The offset in the data of each element that GatherND or ScatterND refers to. The last axis of their indices holds
+/// coordinates.
 inline Ints SliceOffsets(Context c, std::int64_t batch_axes) {
   const NDArray& x = c.input(0);
   const std::int64_t last = AxisOf(c.input(1), -1);
@@ -96,7 +97,7 @@ inline NDArray GatherNd(Context c) { return GatherAt(c.input(0), SliceOffsets(c,
 inline NDArray ScatterElements(Context c) { return ScatterAt(c, ElementOffsets(c)); }
 inline NDArray ScatterNd(Context c) { return ScatterAt(c, SliceOffsets(c, 0)); }
 
-/// An index out of range turns no element on.
+/// An index that is out of range leaves all its elements at the "off" value.
 inline NDArray OneHot(Context c) {
   const Ints indices = IntsInput(c, 0);
   const NDArray values = Convert(c.input(2), c.output_dtype()).Reshaped({2});

@@ -1,4 +1,4 @@
-// Kernels of matrix products.
+// Kernels of matrix multiplications.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +12,7 @@
 
 namespace reflir::detail::kernels {
 
-/// Unsigned arithmetic wraps, and gives the same bits for signed numbers.
+/// Multiplies matrices of 64-bit integers. Unsigned arithmetic wraps, and gives the right bits for signed numbers too.
 inline void MultiplyIntegers(const MatrixProduct& product) {
   const auto* a = static_cast<const std::uint64_t*>(product.a);
   const auto* b = static_cast<const std::uint64_t*>(product.b);
@@ -28,7 +28,8 @@ inline void MultiplyIntegers(const MatrixProduct& product) {
   }
 }
 
-/// `dtype` is a working type. A large product goes in bands of rows, so that it can be interrupted.
+/// Multiplies two matrices of `dtype`, which must be a compute type. A large multiplication is done in bands of rows,
+/// so that it can be interrupted.
 inline void RunMatMul(DataType dtype, const MatrixProduct& whole) {
   constexpr std::int64_t kMostWork = std::int64_t{1} << 31;
   const std::int64_t band =
@@ -52,14 +53,14 @@ inline void RunMatMul(DataType dtype, const MatrixProduct& whole) {
   }
 }
 
-/// Writable, so `x` must be new.
+/// A writable pointer to an element. `x` must be a new tensor that nothing else shares.
 inline void* NewElementAt(NDArray& x, std::int64_t offset) {
   return static_cast<char*>(x.mutable_data()) + offset * x->dtype().bytes();
 }
 
 enum class RightSide : std::uint8_t { kAsStored, kTransposed };
 
-/// Multiplies the last two axes and broadcasts the others. Both have a rank of at least 2.
+/// Multiplies the last two axes and broadcasts the others. Both operands must have a rank of at least 2.
 inline NDArray MultiplyMatrices(NDArray a, NDArray b, RightSide side = RightSide::kAsStored) {
   const DataType dtype = ComputeType(a->dtype());
   a = Convert(a, dtype);
@@ -93,14 +94,14 @@ inline NDArray AsMatrix(const NDArray& x, std::int64_t axis) {
   return x.Reshaped({Count(x, 0, axis), Count(x, axis, Rank(x))});
 }
 
-/// The elements of a MatMul, in some shape.
+/// The elements of `MatMul(a, b)`, in the right order but not necessarily in the right shape.
 inline NDArray MultiplyAsMatMul(const NDArray& a, NDArray b) {
   if (b->ndim() == 1) b = AsMatrix(b, 1);
-  // Against a single matrix, all the rows of a batch make one product.
+  // If `b` is a single matrix, the rows of the whole batch of `a` go through one multiplication.
   return MultiplyMatrices(b->ndim() == 2 || a->ndim() == 1 ? AsMatrix(a, -1) : a, b);
 }
 
-/// Integers stay exact unless the factor makes that impossible.
+/// `x * factor`. Integers are converted to float64 unless the factor is 1, which keeps them exact.
 inline NDArray Scaled(const NDArray& x, double factor) {
   return factor == 1 ? x : Multiply(x->dtype().is_float() ? x : AsFloat64(x), NDArray::Scalar(factor));
 }

@@ -1,4 +1,4 @@
-// Kernels that rescale a tensor by its own statistics. Those are computed in float64.
+// Kernels that rescale a tensor by its own statistics, which are computed in float64.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// Kernels of pooling, in any number of dimensions.
+// Kernels of pooling, over any number of spatial axes.
 #pragma once
 
 #include <algorithm>
@@ -18,7 +18,7 @@ struct PoolWindow {
   std::int64_t channel_offset = 0;
   /// The offsets in the channel of the elements that the window covers.
   Ints offsets{};
-  /// The number of taps on elements or padding. Rounding the output size up can put some beyond both.
+  /// The number of taps that fall on elements or on padding. With `ceil_mode`, others may lie beyond the padding.
   double padded_taps = 1;
 };
 
@@ -60,7 +60,7 @@ void ForEachWindow(Context c, Pool pool) {
   }
 }
 
-/// An offset within a channel, as if its axes were in reverse order.
+/// Converts a row-major offset within a channel to the column-major one.
 inline std::int64_t ColumnMajor(std::int64_t offset, const Ints& shape) {
   std::int64_t reversed = 0;
   for (std::size_t axis = shape.size(); axis-- > 2; offset /= shape[axis]) {

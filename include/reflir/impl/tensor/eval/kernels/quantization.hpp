@@ -1,4 +1,4 @@
-// Kernels that quantise and dequantise, and products of quantised tensors.
+// Kernels that quantise and dequantise, and matrix multiplications and convolutions of quantised tensors.
 #pragma once
 
 #include <algorithm>
@@ -25,7 +25,8 @@ inline NDArray SpreadOverInput(Context c, std::size_t input) {
   return values.Reshaped(shape);
 }
 
-/// `steps` is in units of the scale. For integers it rounds to even, and saturates.
+/// Adds the zero point to `steps`, a value that has been divided by its scale, and converts the sum to `dtype`. For an
+/// integer dtype it rounds ties to even, and saturates.
 inline NDArray Quantized(const NDArray& steps, const NDArray& zero, DataType dtype, ConvertOptions options = {}) {
   if (!dtype.is_integer()) return Convert(Add(steps, zero), dtype, options);
   const double count = std::ldexp(1, dtype.bits());
@@ -36,7 +37,7 @@ inline NDArray Quantized(const NDArray& steps, const NDArray& zero, DataType dty
 
 inline NDArray ZeroPointOfInput(Context c) { return c.has_input(2) ? SpreadOverInput(c, 2) : NDArray::Scalar(0.0F); }
 
-/// It divides in the type that `precision` names, or else in the scale's.
+/// The division is done in the dtype that `precision` names, or else in the scale's.
 inline NDArray QuantizeLinear(Context c) {
   const NDArray scale = SpreadOverInput(c, 1);
   DataType dtype = IntAttr(c, "precision") != 0 ? DataTypeFromOnnx(IntAttr(c, "precision")) : scale->dtype();
@@ -63,7 +64,8 @@ inline Tensors DynamicQuantizeLinear(Context c) {
   return {Quantized(Divide(x, scale), zero, c.output_dtype()), scale, zero};
 }
 
-/// An input that may be absent, as a scalar or as a list that `after` more axes follow. Other shapes stay.
+/// A scale, zero point or bias, shaped for broadcasting. An absent input is 0, one element becomes a scalar, and a list
+/// gets `after` trailing axes of size 1. Any other shape is kept.
 inline NDArray Parameter(Context c, std::size_t input, std::int64_t after) {
   if (!c.has_input(input)) return NDArray::Scalar(0.0F);
   const NDArray& values = c.input(input);
@@ -73,14 +75,15 @@ inline NDArray Parameter(Context c, std::size_t input, std::int64_t after) {
   return values.Reshaped(shape);
 }
 
-/// As float64, in which the sums of products are exact.
+/// An input minus its zero point, as float64, in which the sums of products are exact.
 inline NDArray Centred(Context c, std::size_t input, std::size_t zero, std::int64_t after) {
   NDArray centred = Subtract(AsFloat64(c.input(input)), Parameter(c, zero, after));
   if (centred->shape() != c.input(input)->shape()) throw TypeError("input ", zero, " does not fit input ", input);
   return centred;
 }
 
-/// The sums of a product whose scales are inputs 1 and 4, quantised by inputs 6 and 7.
+/// Quantises the sums of a QLinearMatMul or QLinearConv. Inputs 1 and 4 are the scales of its operands, and inputs 6
+/// and 7 the scale and the zero point of its result.
 inline NDArray Requantized(Context c, const NDArray& sums, std::int64_t after_first, std::int64_t after_second) {
   const NDArray scale =
       Divide(Multiply(Parameter(c, 1, after_first), Parameter(c, 4, after_second)), ScalarInput(c, 6));

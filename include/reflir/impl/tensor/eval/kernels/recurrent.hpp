@@ -16,7 +16,7 @@
 namespace reflir::detail::kernels {
 
 struct GateFunction {
-  /// In lower case.
+  /// The activation's name, in lower case.
   std::string_view name;
   /// How many of alpha and beta it takes, and their defaults.
   int parameters;
@@ -43,7 +43,8 @@ inline constexpr GateFunction kGateFunctions[] = {
     {"thresholdedrelu", 1, 1, 0, FunctionOfActivation("ThresholdedRelu")},
 };
 
-/// The activations of all directions. Each takes the next alpha and beta if it has a use for them.
+/// The activations of all directions, with `usual` as the default for each. An activation that has parameters takes the
+/// next unused alpha and beta from the attributes.
 inline std::vector<GateFunction> GateFunctions(Context c, std::initializer_list<const char*> usual, std::size_t count) {
   auto names = GetAttr(c.attrs(), "activations").cast<std::vector<std::string>>();
   for (const bool given = !names.empty(); !given && names.size() < count;)
@@ -72,12 +73,12 @@ struct RecurrentCell {
   std::span<const GateFunction> functions;
   double clip;
   NDArray recurrence;  ///< [gates * hidden, hidden]
-  NDArray bias;        ///< [gates * hidden], of the recurrence.
+  NDArray bias;  ///< [gates * hidden]: the bias of the recurrence weights.
   NDArray peepholes;   ///< [3 * hidden]
   NDArray hidden;
-  NDArray memory;
+  NDArray memory;  ///< An LSTM's cell state.
 
-  /// `input` is the step's input times the weights, with their bias.
+  /// `input` is this time step's input, already multiplied by the weights and with their bias added.
   void Rnn(const NDArray& input) { hidden = Activated(0, Add(input, Recurring(hidden, 0))); }
 
   void Gru(const NDArray& input) {
@@ -113,7 +114,8 @@ struct RecurrentCell {
     return Add(product, Gate(bias, gate));
   }
 
-  /// As in ONNX Runtime, the memory is not clipped on its way into the third function.
+  /// Applies the activation at `index`, after clipping. As in ONNX Runtime, the cell state is not clipped on its way
+  /// into the third activation.
   [[nodiscard]] NDArray Activated(std::size_t index, const NDArray& x) const {
     const GateFunction& f = functions[index];
     const double bound = index < 2 ? clip : kInfinity;
@@ -121,7 +123,8 @@ struct RecurrentCell {
   }
 };
 
-/// With the time as the first axis.
+/// Runs a cell over all time steps, in each direction. It works with time as the first axis, and transposes if the
+/// layout has the batch first.
 class RecurrentLayer {
  public:
   using Step = void (RecurrentCell::*)(const NDArray&);
@@ -171,7 +174,7 @@ class RecurrentLayer {
  private:
   [[nodiscard]] NDArray TimeFirst(const NDArray& x) const { return batch_first_ ? Transpose(x, {1, 0, 2}) : x; }
 
-  /// One direction's share of an input, or zeros.
+  /// One direction's slice of an input, or zeros if the input is absent.
   [[nodiscard]] NDArray OfDirection(std::size_t input, std::int64_t direction, const Ints& shape) const {
     if (!c_->has_input(input)) return NDArray::Zeros(shape, kFloat64);
     const NDArray all = input == 5 || input == 6 ? TimeFirst(c_->input(input)) : c_->input(input);
@@ -181,7 +184,7 @@ class RecurrentLayer {
     return AsFloat64(Part(all, 0, direction, 1)).Reshaped(shape);
   }
 
-  /// A sequence that has ended goes on running, and its results are ignored.
+  /// The whole batch runs for every time step. For a sequence that has already ended, the results are ignored.
   void RunDirection(RecurrentCell& cell, Step step, const NDArray& inputs, std::int64_t d, Tensors& results) const {
     const bool reverse = d == 1 || TextAttr(*c_, "direction") == "reverse";
     for (std::int64_t i = 0; i < steps_; ++i) {

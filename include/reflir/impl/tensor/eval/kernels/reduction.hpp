@@ -18,7 +18,7 @@ inline NDArray ProductOver(const NDArray& x, const Ints& axes) {
   return FoldAxes<Times>(x, axes, NDArray::Scalar(1.0));
 }
 
-/// The largest element is taken out first, so that no exponential overflows.
+/// The largest element is subtracted first, so that no exponential overflows.
 inline NDArray LogSumExp(const NDArray& x, const Ints& axes) {
   const NDArray top = MapReals(MaxOver(x, axes), [](double value) { return std::isfinite(value) ? value : 0; });
   return Add(LogSum(Exponential(Subtract(AsFloat64(x), top)), axes), top);
@@ -31,7 +31,7 @@ NDArray Reduce(Context c) {
   return kReduce(c.input(0), all ? Between(0, Rank(c.input(0))) : axes);
 }
 
-/// Compares elements of a tensor by their offsets. NaN is above every number, or else below.
+/// Compares two elements of a tensor, given their offsets. NaN is above every number, or below with `nan_is_least`.
 class ElementOrder {
  public:
   ElementOrder(const NDArray& x, bool nan_is_least) : wide_(Widen(x)), nan_is_least_(nan_is_least) {}
@@ -131,7 +131,7 @@ NDArray Accumulate(Context c) {
   return result;
 }
 
-/// ONNX leaves the mean of no elements open, and ONNX Runtime gives 0.
+/// ONNX does not define the mean of no elements. This gives 0, as ONNX Runtime does.
 inline NDArray ReduceMean(Context c) {
   return c.input(0)->size() == 0 ? NDArray::Zeros(c.output_shape(), c.output_dtype()) : Reduce<MeanOver>(c);
 }

@@ -11,6 +11,8 @@
 
 namespace reflir::detail::kernels {
 
+/// Coordinate maps each position of the result back to a real coordinate in the input. Nearest mode rounds that and
+/// copies the element. Linear and cubic modes are separable, so they interpolate along each axis in turn.
 class Resizer {
  public:
   explicit Resizer(Context c)
@@ -59,7 +61,8 @@ class Resizer {
     double crop_end = 1;
   };
 
-  /// The type rule leaves the size of a crop open. As in ONNX Runtime, the scales apply to the whole input.
+  /// The result's shape for a crop, which the type rule does not give. As in ONNX Runtime, the scales apply to the
+  /// whole input and not to the cropped part.
   static Ints ScaledShape(Context c) {
     Ints shape = c.input(0)->shape();
     const Ints chosen = IntsAttr(c, "axes");
@@ -102,7 +105,8 @@ class Resizer {
     }
   }
 
-  /// Runtimes divide in float32, and near a boundary that decides which element is the nearest.
+  /// `position` divided by the scale. Nearest mode divides in float32 as other runtimes do, since near a boundary the
+  /// rounding decides which element is the nearest.
   [[nodiscard]] double Unscaled(const Axis& axis, double position) const {
     if (mode_ != Mode::kNearest) return position * axis.down / axis.up;
     return Narrow(position) / (Narrow(axis.up) / Narrow(axis.down));

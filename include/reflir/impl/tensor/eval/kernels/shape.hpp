@@ -9,7 +9,7 @@
 
 namespace reflir::detail::kernels {
 
-/// The type rule has worked out the shape, and the elements are not copied.
+/// The kernel of the operators that only reshape. AsOutput applies the shape from the type rule, without copying.
 inline NDArray SameElements(Context c) { return c.input(0); }
 
 inline NDArray Shape(Context c) {
@@ -60,7 +60,7 @@ inline Tensors Split(Context c) {
   return parts;
 }
 
-/// A negative pad crops, before the other side is padded.
+/// A negative pad crops. The cropping comes first, so the other side is padded from the elements that remain.
 inline NDArray Pad(Context c) {
   enum Mode : std::uint8_t { kConstant, kEdge, kWrap, kReflect };
   const std::size_t mode = ChoiceAttr(c, "mode", {"constant", "edge", "wrap", "reflect"});

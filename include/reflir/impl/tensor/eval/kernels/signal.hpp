@@ -1,4 +1,4 @@
-// The kernel of the short-time Fourier transform, as a product with the matrix of a discrete one.
+// The kernel of the short-time Fourier transform, which multiplies the frames by a DFT matrix.
 #pragma once
 
 #include <cmath>
@@ -10,7 +10,8 @@
 
 namespace reflir::detail::kernels {
 
-/// [length * parts, bins * 2], from a frame's real or complex numbers to its complex spectrum.
+/// The [length * parts, bins * 2] matrix that takes a frame to its complex spectrum, with the window applied. `parts`
+/// is 1 for a real signal and 2 for a complex one.
 inline NDArray FourierMatrix(const std::vector<double>& window, std::int64_t parts, std::int64_t bins) {
   const std::int64_t length = std::ssize(window);
   NDArray matrix = NDArray::Empty({length * parts, bins * 2}, kFloat64);

@@ -18,14 +18,15 @@
 
 namespace reflir {
 
-/// For OpenModel.
+/// The options of OpenModel.
 struct OpenOptions {
-  /// Maps the model's files instead of reading them, so that weights take no time or memory until they are used. It
-  /// promises that nothing writes to those files in place while the model lives. They may be replaced or deleted.
+  /// Maps the model's files into memory instead of reading them, so that weights take no time or memory until they are
+  /// used. By setting this, you promise that nothing writes to those files in place while the model lives. They may be
+  /// replaced or deleted.
   bool map_file = false;
 };
 
-/// For loading a model of any format.
+/// The options for loading a model of any format.
 struct ModelOptions {
   /// Caffe2's init net, which holds the weights. Other formats refuse one.
   std::filesystem::path init{};
@@ -35,7 +36,7 @@ struct ModelOptions {
   bool map_file = false;
 };
 
-/// For saving a model. Only ONNX takes any.
+/// The options for saving a model. Only ONNX takes any, and the other formats throw if one is set.
 struct SaveOptions {
   /// The version of ONNX's operator set to write. 0 is the writer's default.
   std::int64_t opset = 0;
@@ -54,15 +55,18 @@ struct ModelSource {
 /// what is wrong.
 enum class Likeness : std::uint8_t { kNone, kPossible, kCertain };
 
-/// What REFLIR_REGISTER_FORMAT takes. A format may only load, or only save.
+/// The functions that detect, load and save one file format, for REFLIR_REGISTER_FORMAT. A format may only load, or
+/// only save.
 struct Format {
-  /// Must be quick and must not throw. Null for a format that is only written.
+  /// Tells how well `content` matches the format. It must be quick and must not throw. Null for a format that is only
+  /// written.
   std::function<Likeness(std::string_view content)> detect{};
-  /// The caller puts the file's name before an error.
+  /// Reads a model. Its errors need not name the file, since LoadModel adds that.
   std::function<Module(const ModelSource&, const ModelOptions&)> load{};
   /// Whether `load` reads ModelOptions::init.
   bool takes_init = false;
-  /// In lower case, such as ".onnx". Empty, with a null `save`, for a format that is only read.
+  /// The extension for which SaveModel calls `save`, in lower case, such as ".onnx". For a format that is only read, it
+  /// is empty and `save` is null.
   std::string extension{};
   std::function<void(const Module&, const std::filesystem::path&, const SaveOptions&)> save{};
 };
@@ -75,17 +79,19 @@ struct FormatTable : NamedTable<Format> {
       : NamedTable("format", "include its header in one source file, or add it with REFLIR_REGISTER_FORMAT") {}
 };
 
-/// ONNX has three forms as text: its own syntax, protobuf's, and JSON. Each starts with the version of the format.
+/// Throws a ValueError with a remedy if `content` is an ONNX model as text. ONNX has three such forms: its own syntax,
+/// protobuf's, and JSON. Each starts with the version of the format.
 REFLIR_TENSOR_API void RefuseOnnxText(std::string_view content);
 
 }  // namespace detail
 
-/// In alphabetical order.
+/// The names of all registered formats, in alphabetical order.
 [[nodiscard]] REFLIR_TENSOR_API std::vector<std::string> ListFormats();
-/// Throws a KeyError that suggests the nearest name.
+/// The format called `name`. If there is none, throws a KeyError that suggests the nearest name.
 [[nodiscard]] REFLIR_TENSOR_API Format GetFormat(std::string_view name);
 
-/// The name of the format that `content` is most like. Throws a ValueError that says what it is instead.
+/// The name of the format that `content` matches best. If none matches, throws a ValueError that says what the content
+/// seems to be.
 [[nodiscard]] REFLIR_TENSOR_API std::string DetectFormat(std::string_view content);
 
 namespace detail {
@@ -98,24 +104,31 @@ namespace detail {
 /// Reads a model in any registered format, which is detected from the content. Types are not inferred.
 [[nodiscard]] REFLIR_TENSOR_API Module LoadModel(const ModelSource& source, const ModelOptions& options = {});
 
-/// The content of a model's file, for LoadModel.
+/// Reads or maps a model's file, for LoadModel.
 [[nodiscard]] REFLIR_TENSOR_API ModelSource OpenModel(const std::filesystem::path& path, OpenOptions options = {});
 
+/// Reads the model in a file, in any registered format.
+///
+///     const Module module = LoadModel("model.onnx");
+///     SaveModel(module, "model.rir");
 [[nodiscard]] REFLIR_TENSOR_API Module LoadModel(const std::filesystem::path& path, const ModelOptions& options = {});
 
-/// Writes the format that the file's extension names, and replaces the file atomically.
+/// Saves `module` in the format that the file's extension names, and replaces the file atomically.
 REFLIR_TENSOR_API void SaveModel(const Module& module, const std::filesystem::path& path,
                                  const SaveOptions& options = {});
 
 }  // namespace reflir
 
-/// At namespace scope, in a header or a source file: `REFLIR_REGISTER_FORMAT("tiny", {.detect = ..., .load = ...});`
+/// Registers a format at start-up. Write it at namespace scope, in a header or a source file:
+///
+///     REFLIR_REGISTER_FORMAT("tiny", {.detect = &LikeTiny, .load = &LoadTiny});
 #define REFLIR_REGISTER_FORMAT(name, ...) \
   REFLIR_REGISTRATION = ::reflir::detail::TableEntry<::reflir::detail::FormatTable> { REFLIR_SITE, name, __VA_ARGS__ }
 
 namespace reflir::detail {
 
-/// Our files may hold any node. A bare expression becomes a module.
+/// Makes a model of the root of one of reflir's own files, which may be any node. A bare expression is wrapped in a
+/// module, and a node that is neither is an error.
 REFLIR_TENSOR_API Module AsModel(const ObjectRef& root, const ModelOptions& options);
 
 REFLIR_TENSOR_API Module LoadOwnModel(const ModelSource& source, const ModelOptions& options);

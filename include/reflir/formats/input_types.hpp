@@ -11,11 +11,11 @@ namespace reflir {
 /// The types of a model's inputs, by name.
 using InputTypes = Map<String, Type>;
 
-/// Reads `{"x": {"dtype": "float32", "shape": [1, "n"]}, ...}`, keeping the order. A string is a named size, and a
-/// null shape an unknown rank.
+/// Parses JSON of the form `{"x": {"dtype": "float32", "shape": [1, "n"]}, ...}`, and keeps the order of the inputs. A
+/// string in a shape is a named dimension, and a null shape means an unknown rank.
 [[nodiscard]] REFLIR_TENSOR_API InputTypes ParseInputTypes(std::string_view text);
 
-/// ParseInputTypes of a file.
+/// Reads a file and parses it with ParseInputTypes.
 [[nodiscard]] REFLIR_TENSOR_API InputTypes LoadInputTypes(const std::filesystem::path& path);
 
 }  // namespace reflir

@@ -1,4 +1,4 @@
-// Importing a Caffe2 net. The operators must be registered, as <reflir/caffe2.hpp> sees to.
+// Importing a Caffe2 net. The operators must be registered, which including <reflir/caffe2.hpp> does.
 #pragma once
 
 #include <filesystem>
@@ -9,8 +9,8 @@
 
 namespace reflir {
 
-/// An input without a type imports as unknown. A blob with one is an input even if the net does not list it, or
-/// the init net writes it.
+/// The options of ImportCaffe2. An input that `inputs` does not list gets an unknown type. A blob that it lists is an
+/// input even if the net does not say so, or the init net writes it.
 using Caffe2Options = ModelOptions;
 
 namespace detail::caffe2 {
@@ -21,8 +21,11 @@ REFLIR_TENSOR_API Module LoadNets(const ModelSource& source, const ModelOptions&
 
 }  // namespace detail::caffe2
 
-/// Reads a predict net, and an init net if the options name one, each as text or binary, into a module with one
-/// function, "main". Each write to a blob becomes its own value, with the blob as its storage.
+/// Reads a predict net, and an init net if the options name one, into a module with one function, "main".
+///
+///     const Module module = ImportCaffe2("predict_net.pb", {.init = "init_net.pb", .inputs = LoadInputTypes("in.json")});
+///
+/// Each net may be text or binary. Each write to a blob becomes its own value, with the blob as its storage.
 [[nodiscard]] REFLIR_TENSOR_API Module ImportCaffe2(const std::filesystem::path& path,
                                                     const Caffe2Options& options = {});
 

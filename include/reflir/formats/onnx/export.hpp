@@ -14,18 +14,24 @@
 
 namespace reflir {
 
-/// For ExportOnnx.
+/// The options of ExportOnnx.
 struct OnnxExportOptions {
-  /// From 7 to 27, or the source model's. With 0 it is the source model's, or else 18, unless a call needs a later one.
+  /// The version of the operator set to write: from 7 to 27, or the source model's. 0 chooses the source model's, or
+  /// else 18, unless a call needs a later one.
   std::int64_t opset = 0;
-  /// A model of more bytes than this keeps its weights beside it, in "<file name>.data". Protobuf allows no more.
+  /// A model of more bytes than this keeps its weights beside it, in "<file name>.data". The default is about the most
+  /// that protobuf allows.
   std::size_t external_data_above = INT32_MAX - 1024;
-  /// Whether a smaller one does too. By default it does if its source did.
+  /// Whether a smaller model also keeps its weights in that file. By default it does if its source did.
   std::optional<bool> external_data{};
 };
 
-/// Writes "main" with the inferred type of every value. Nothing is written if the module cannot be expressed at the
-/// opset; the error then names the call and the opset that it needs.
+/// Writes "main" as an ONNX model, with the inferred type of every value.
+///
+///     ExportOnnx(module, "model.onnx", {.opset = 13});
+///
+/// Nothing is written if the module cannot be expressed at the opset. The error then names the call and the opset that
+/// it needs.
 REFLIR_TENSOR_API void ExportOnnx(const Module& module, const std::filesystem::path& path,
                                   const OnnxExportOptions& options = {});
 

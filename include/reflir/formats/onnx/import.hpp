@@ -1,4 +1,4 @@
-// Importing an ONNX model. The operators must be registered, as <reflir/onnx.hpp> sees to.
+// Importing an ONNX model. The operators must be registered, which including <reflir/onnx.hpp> does.
 #pragma once
 
 #include <filesystem>
@@ -11,7 +11,7 @@
 
 namespace reflir {
 
-/// For ImportOnnx and ImportOnnxBytes.
+/// The options of ImportOnnx and ImportOnnxBytes.
 struct OnnxOptions {
   /// Types in place of those that the file gives. Naming an initializer turns it into an input.
   InputTypes inputs{};
@@ -26,9 +26,12 @@ REFLIR_TENSOR_API Module Import(const ModelSource& source, const OnnxOptions& op
 }  // namespace detail::onnx_import
 
 /// Reads a model into a module with one function, "main", and infers its types.
+///
+///     const Type image = MakeTensorType({1, 3, 224, 224}, DataType::Float(32));
+///     const Module module = ImportOnnx("model.onnx", {.inputs = {{"data", image}}});
 [[nodiscard]] REFLIR_TENSOR_API Module ImportOnnx(const std::filesystem::path& path, const OnnxOptions& options = {});
 
-/// The same for a model in memory, which cannot have external weights. It copies the others.
+/// Like ImportOnnx, for a model in memory. Its weights are copied out of `bytes`, and it cannot have external data.
 [[nodiscard]] REFLIR_TENSOR_API Module ImportOnnxBytes(std::string_view bytes, const OnnxOptions& options = {});
 
 }  // namespace reflir

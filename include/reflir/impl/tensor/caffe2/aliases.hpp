@@ -1,4 +1,4 @@
-// Blobs that Alias has given one storage, so that an operator which works in place on one changes them all.
+// Making explicit the writes through Caffe2's Alias, which gives two blobs one storage. See convert.hpp.
 #pragma once
 
 #include <algorithm>
@@ -14,12 +14,20 @@
 
 namespace reflir::detail::caffe2 {
 
+/// An operator that works in place on a blob also changes the blob's aliases, which renaming alone would miss. This
+/// class tracks the groups of blobs that share a storage, and inserts an update for each other member of the group:
+///
+///     Alias(a) -> b    `a` and `b` form a group.
+///     Relu(a) -> a     This works in place, so UpdateAlias(a, b) -> b is inserted after it.
+///     Relu(c) -> b     This does not read `b`, so `b` gets a storage of its own and leaves the group.
 class Aliases {
  public:
-  /// An operator of our own. It gives its second input the elements of its first.
+  /// The type of the inserted operator, which Caffe2 does not have. It gives its second input the elements of its
+  /// first.
   static constexpr const char* kUpdate = "reflir.UpdateAlias";
 
-  /// Follows each operator that changes a shared storage with an update of the other blobs.
+  /// Inserts the updates into `ops`. The groups carry over from one call to the next, as from the init net to the
+  /// predict net.
   void AddUpdates(std::vector<Operator>& ops) {
     if (groups_.empty() && std::ranges::none_of(ops, [](const Operator& op) { return op.type == "Alias"; })) return;
     std::vector<Operator> all;
@@ -34,6 +42,7 @@ class Aliases {
  private:
   using Group = std::shared_ptr<std::set<std::string>>;
 
+  /// Applies the effect of `op` to the groups, and returns the updates that must follow it.
   std::vector<Operator> Follow(const Operator& op) {
     std::vector<Operator> updates;
     const bool joins = op.type == "Alias" && op.inputs.size() == 1 && op.outputs.size() == 1;
@@ -65,8 +74,8 @@ class Aliases {
     return updates;
   }
 
-  std::unordered_map<std::string, Group> groups_;
-  Allowance allowance_ = ExpandedNodes();
+  std::unordered_map<std::string, Group> groups_;  ///< The group of each blob that has one.
+  Allowance allowance_ = ExpandedNodes();  ///< Bounds the number of updates, which can be quadratic.
 };
 
 }  // namespace reflir::detail::caffe2

@@ -1,4 +1,4 @@
-// Turning Caffe2's blobs, which operators overwrite, into values that are written once.
+// Turning Caffe2's blobs, which operators overwrite, into values that are written once. See convert.hpp.
 #pragma once
 
 #include <cstddef>
@@ -17,33 +17,42 @@
 
 namespace reflir::detail::caffe2 {
 
-/// The workspace that an init net and a predict net share. First Announce every operator, then add them in order.
+/// The workspace that an init net and a predict net share: a table from each blob's name to its current value.
+///
+/// Use it in this order: Announce every operator of both nets, translate the init net, call StartPredictNet, translate
+/// the predict net, and call Finish. A translation calls Read for each input, and NameOfWrite and Write for each
+/// output. Every name that is handed out also gets an entry in the table, so that no name is given twice.
 class Blobs {
  public:
-  /// An input with a null type is declared all the same.
+  /// `declared` has the inputs that the caller named. An entry with a null type still makes its blob an input.
   Blobs(const Net& predict, InputTypes declared) : predict_(&predict), declared_(std::move(declared)) {
     for (const std::string& name : predict.external_inputs) blobs_[name];
     for (const std::string& name : predict.external_outputs) blobs_[name].is_read = true;
   }
 
+  /// Counts the operator's writes and notes its reads, ahead of the translation.
   void Announce(const Operator& op) {
     for (const std::string& name : op.inputs) blobs_[name].is_read = true;
     for (const std::string& name : op.outputs) ++blobs_[name].writes_left;
   }
 
-  /// A write that was not in the operator's own list.
+  /// Counts a write that was not among an operator's outputs when it was announced.
   void AnnounceWrite(const std::string& name) { ++blobs_[name].writes_left; }
-  /// A name that an input will take, and so no write may.
+  /// Reserves a name for an input, so that no write takes it.
   void Reserve(const std::string& name) { blobs_[name].is_input = true; }
 
+  /// Whether the name is in the table.
   [[nodiscard]] bool IsMentioned(const std::string& name) const { return blobs_.contains(name); }
+  /// Whether any operator reads the blob, or the predict net lists it as an output.
   [[nodiscard]] bool IsRead(const std::string& name) const { return blobs_.at(name).is_read; }
+  /// Whether the blob has a value by now, or is a declared input.
   [[nodiscard]] bool IsAvailable(const std::string& name) const {
     const auto blob = blobs_.find(name);
     return declared_.contains(name) || (blob != blobs_.end() && blob->second.value.defined());
   }
 
-  /// Between the two nets. What the caller declared is an input even if the init net wrote it.
+  /// Ends the init net, and makes parameters for the predict net's inputs. A listed input that the init net wrote keeps
+  /// that value, unless the caller declared it: a declared blob is always an input.
   void StartPredictNet() {
     for (const std::string& name : predict_->external_inputs) {
       const Blob& blob = blobs_[name];
@@ -58,7 +67,8 @@ class Blobs {
     lists_inputs_ = !predict_->external_inputs.empty();
   }
 
-  /// The value that the blob holds now. A net that lists no inputs takes whatever it reads first as one.
+  /// The blob's current value. A blob without one becomes a new parameter. In a predict net that lists its inputs, this
+  /// is an error instead, unless the caller has declared the blob.
   Expr Read(const std::string& name) {
     Blob& blob = blobs_[name];
     if (!blob.value.defined()) {
@@ -68,7 +78,8 @@ class Blobs {
     return blob.value;
   }
 
-  /// Keeps the blob's present value from being an output of a net that lists none.
+  /// If the net lists no outputs, its results are the blobs whose last value nothing consumes. MarkConsumed takes the
+  /// blob's current value out of those, and SetResult and AreResults restore and save the marks.
   void MarkConsumed(const std::string& name) { blobs_[name].is_result = false; }
   void SetResult(const std::string& name, bool is_result) { blobs_[name].is_result = is_result; }
   [[nodiscard]] std::vector<bool> AreResults(const std::vector<std::string>& names) {
@@ -78,13 +89,14 @@ class Blobs {
     return marks;
   }
 
-  /// The last write keeps the blob's name, unless an input has it. The others get "name@1" and so on.
+  /// The name for the blob's next value. The last write keeps the blob's name, unless an input has that. The other
+  /// writes get "name@1", "name@2" and so on.
   String NameOfWrite(const std::string& name) {
     Blob& blob = blobs_[name];
     return --blob.writes_left == 0 && !blob.is_input ? name : Fresh(name, '@', blob.last_suffix);
   }
 
-  /// `stem`, or that with a number, so that it is no blob's name and has not been given before.
+  /// A name that no blob or earlier value has: `stem` if it is free, and otherwise "stem.1", "stem.2" and so on.
   String FreshName(const std::string& stem) {
     const auto [blob, is_new] = blobs_.try_emplace(stem);
     return is_new ? stem : Fresh(stem, '.', blob->second.last_suffix);
@@ -97,17 +109,19 @@ class Blobs {
     written_.push_back(name);
   }
 
-  /// An init net runs once, so each of its random fills has a seed of its own. Null in the predict net.
+  /// The seed for a random fill. An init net is meant to run once, so each of its fills gets a fixed seed of its own,
+  /// and every evaluation sees the same weights. In the predict net this returns null.
   Any NextSeed() { return is_in_init_net_ ? Any(static_cast<float>(++seeds_)) : Any(); }
 
-  /// See kAssumedSizes.
+  /// Records that the translation relied on one dimension of the value `name`. See kAssumedSizes.
   void Assume(const String& name, std::size_t rank, std::size_t axis, std::int64_t size) {
     Array<std::int64_t> sizes = assumed_.Get(name).value_or(Array<std::int64_t>(rank, kAnySize));
     if (sizes[axis] < 0) sizes.Set(axis, size);
     assumed_.Set(name, sizes);
   }
 
-  /// Every call and named constant comes through here, so that none is lost.
+  /// Records a new call or a constant that is written to a blob. Each must come through here, so that Finish can put
+  /// those that nothing uses in the function's `unused` list, and none is lost.
   void Keep(const Expr& made) {
     made_.push_back(made);
     if (const CallNode* call = made.as<CallNode>()) {
@@ -115,6 +129,7 @@ class Blobs {
     }
   }
 
+  /// Assembles the module. Its results are the net's listed outputs, or else the blobs that nothing consumed.
   Module Finish() {
     Array<Expr> results;
     Array<String> names;
@@ -141,13 +156,13 @@ class Blobs {
 
  private:
   struct Blob {
-    Expr value;
-    std::size_t writes_left = 0;
-    std::size_t last_suffix = 0;
-    bool is_input = false;
+    Expr value;  ///< The current value. It is null before the first write.
+    std::size_t writes_left = 0;  ///< The announced writes that have not been named yet.
+    std::size_t last_suffix = 0;  ///< The last number that was appended to this name.
+    bool is_input = false;  ///< A parameter has this name, or will have it.
     bool is_read = false;
-    bool is_result = false;
-    bool is_returned = false;
+    bool is_result = false;  ///< Nothing has consumed the current value.
+    bool is_returned = false;  ///< Finish has already added the blob to the results.
   };
 
   [[noreturn]] void ThrowUnwritten(const std::string& name) const {
@@ -180,14 +195,14 @@ class Blobs {
   const Net* predict_;
   InputTypes declared_;
   std::unordered_map<std::string, Blob> blobs_;
-  bool lists_inputs_ = false;
+  bool lists_inputs_ = false;  ///< The predict net is being translated, and it lists its inputs.
   bool is_in_init_net_ = true;
   std::size_t seeds_ = 0;
   Map<String, Array<std::int64_t>> assumed_;
   Array<Var> params_;
-  std::vector<Expr> made_;
-  std::vector<std::string> written_;
-  std::unordered_set<Expr> used_;
+  std::vector<Expr> made_;  ///< All that was given to Keep.
+  std::vector<std::string> written_;  ///< The blob of each write of the current net, in order.
+  std::unordered_set<Expr> used_;  ///< The values that are an argument of a call, or a result.
 };
 
 }  // namespace reflir::detail::caffe2

@@ -1,4 +1,4 @@
-// What the translation of one Caffe2 operator works with: its arguments, its inputs, and ways to make calls.
+// The interface through which one Caffe2 operator is translated: its arguments, its inputs, and ways to make calls.
 #pragma once
 
 #include <algorithm>
@@ -21,22 +21,32 @@ namespace reflir::detail::caffe2 {
 using Ints = std::vector<std::int64_t>;
 using Rank = std::optional<std::int64_t>;
 
-/// A call that has no name yet.
+/// The description of a call that has not been made or named yet.
 struct CallSpec {
   std::string_view op;
   Array<Expr> args;
   std::vector<NamedValue> attrs{};
-  /// The result's rank, where the arguments settle it even without types.
+  /// The result's rank, if the translation can tell it even when the inputs have no types.
   Rank rank{};
 };
 
-/// Ranks from drafts, for values whose type is unknown.
+/// The ranks that CallSpecs gave, by value. They stand in when a value's type is unknown.
 using RankHints = std::unordered_map<Expr, std::int64_t>;
 
-/// A translation may rely on ranks and dtypes that are known. The user may change sizes later, so it relies on one only
-/// through Assume.
+/// The context of one operator's translation. Emit makes an intermediate call, and Write makes the call that writes an
+/// output blob. For example, `Softmax(x) -> y` on a tensor of rank 3 becomes:
+///
+///     y.Flatten = Flatten(x)                   Emit
+///     y.Softmax = Softmax(y.Flatten)           Emit
+///     y.Shape = Shape(x)                       Emit
+///     y = Reshape(y.Softmax, y.Shape)          Write
+///
+/// A translation may rely on any rank or dtype that is known. The user may change dimensions after the import, so a
+/// translation that relies on one must say so through Assume. As in Caffe2, an "argument" is an attribute, not an
+/// input.
 class Builder {
  public:
+  /// Reads the current values of the operator's inputs, before any of its outputs overwrites one.
   Builder(Blobs& blobs, RankHints& ranks, const Operator& op, Span span)
       : blobs_(&blobs), ranks_(&ranks), op_(&op), span_(std::move(span)) {
     for (const std::string& name : op.inputs) inputs_.push_back(blobs.Read(name));
@@ -51,6 +61,7 @@ class Builder {
   [[nodiscard]] bool has_output(std::size_t index) const { return index < op_->outputs.size(); }
   [[nodiscard]] bool is_read(std::size_t output) const { return blobs_->IsRead(op_->outputs[output]); }
 
+  /// The argument called `name`, or null. If it is given twice, the last one counts.
   [[nodiscard]] const Argument* Find(std::string_view name) const {
     const auto arg = std::find_if(op_->args.rbegin(), op_->args.rend(), [&](const auto& a) { return a.name == name; });
     return arg != op_->args.rend() ? &*arg : nullptr;
@@ -67,7 +78,8 @@ class Builder {
       throw;
     }
   }
-  /// Caffe2 reads sizes and axes as 32-bit integers, so sums and products of two do not overflow here.
+  /// An integer argument. Caffe2 reads dimensions and axes as 32-bit integers, and so does this. The sum or product of
+  /// two of them therefore cannot overflow.
   [[nodiscard]] std::int64_t Int(std::string_view name, std::int32_t fallback) const { return Arg(name, fallback); }
   [[nodiscard]] bool Flag(std::string_view name) const { return Int(name, 0) != 0; }
 
@@ -78,6 +90,7 @@ class Builder {
     throw ValueError("the order must be NCHW or NHWC, not ", Quoted(order));
   }
 
+  /// The inferred type of `value`. Null if that is unknown or is not a tensor type.
   [[nodiscard]] static const TensorTypeNode* TypeOf(const Expr& value) { return InferType(value).as<TensorTypeNode>(); }
 
   [[nodiscard]] Rank RankOf(const Expr& value) const {
@@ -86,21 +99,23 @@ class Builder {
     return hint != ranks_->end() ? Rank(hint->second) : std::nullopt;
   }
 
-  /// Notes that the translation holds only while this axis of a ranked value has this size, or kAnySizeButZero.
+  /// Records that the translation is right only while this axis of `value` has this size, which may be kAnySizeButZero.
+  /// The rank of `value` must be known.
   void Assume(const Expr& value, std::size_t axis, std::int64_t size) {
     blobs_->Assume(OwnName(value), TypeOf(value)->shape.size(), axis, size);
   }
   [[nodiscard]] Any NextSeed() { return blobs_->NextSeed(); }
 
-  /// A value on the way to an output. It is named after that output and has no storage.
+  /// Makes an intermediate call. It is named after the operator's first output, and has no storage.
   Expr Emit(const CallSpec& spec) { return Finish(spec, {.name = PartName(spec.op)}); }
+  /// Makes an intermediate constant. `role` is the last part of its name.
   Expr Literal(NDArray data, std::string_view role) {
     return MakeConstant(std::move(data), {.name = PartName(role), .span = span_});
   }
   Expr List(const Ints& values, std::string_view role) {
     return Literal(NDArray::FromValues({std::ssize(values)}, values), role);
   }
-  /// A number with the dtype of `like`.
+  /// Makes a scalar with the dtype of `like`.
   Expr Number(float value, const Expr& like, std::string_view role) {
     const Expr number = Literal(NDArray::Scalar(value), role);
     const TensorTypeNode* type = TypeOf(like);
@@ -116,7 +131,7 @@ class Builder {
   static CallSpec Transpose(const Expr& value, const Ints& order) {
     return {"Transpose", {value}, {{"perm", order}}, std::ssize(order)};
   }
-  /// The axes before `axis` become the rows, and the rest the columns.
+  /// `value` flattened to a matrix. The axes before `axis` become the rows, and the others the columns.
   Expr Matrix(const Expr& value, std::int64_t axis) {
     return RankOf(value) == 2 && (axis == 1 || axis == -1) ? value : Emit({"Flatten", {value}, {{"axis", axis}}, 2});
   }
@@ -124,11 +139,11 @@ class Builder {
   static CallSpec ToChannelsFirst(const Expr& value, std::int64_t rank) { return Rotated(value, rank, rank - 2); }
   static CallSpec ToChannelsLast(const Expr& value, std::int64_t rank) { return Rotated(value, rank, 1); }
 
-  /// `value` in NCHW order, if the operator's "order" is NHWC.
+  /// Transposes `value` to NCHW if the operator's "order" is NHWC, since ONNX's operators take channels first.
   Expr InputToNchw(const Expr& value, std::int64_t rank) {
     return ChannelsLast() ? Emit(ToChannelsFirst(value, rank)) : value;
   }
-  /// The reverse, for a result.
+  /// Transposes a result back to NHWC if that is the operator's "order".
   CallSpec ResultFromNchw(CallSpec spec, std::int64_t rank) {
     return ChannelsLast() ? ToChannelsLast(Emit(spec), rank) : std::move(spec);
   }
@@ -157,20 +172,21 @@ class Builder {
     for (std::size_t i = 0; i < blobs.size(); ++i) blobs_->Write(blobs[i], values[i]);
   }
 
-  /// Like Step, for a call with a value for each of the operator's outputs.
+  /// Like Emit, for a call that has as many outputs as the operator.
   std::vector<Expr> EmitAll(const CallSpec& spec) {
     std::vector<String> names(op_->outputs.size());
     for (String& name : names) name = PartName(spec.op);
     return FinishMultiOutput(spec, names, std::vector<String>(names.size()));
   }
 
-  /// Says that the outputs after the first are by-products, which a net that lists no outputs does not return.
+  /// Marks the outputs after the first as by-products, such as a dropout mask. A net that lists no outputs does not
+  /// return them.
   void MarkByProducts() {
     for (std::size_t i = 1; has_output(i); ++i) blobs_->MarkConsumed(op_->outputs[i]);
   }
 
  private:
-  /// Keeps the first axis in place and rotates the others left.
+  /// A transpose that keeps the first axis in place, and rotates the others left by `by`.
   static CallSpec Rotated(const Expr& value, std::int64_t rank, std::int64_t by) {
     if (rank >= 0) CheckRank(rank);
     if (rank < 2) throw TypeError("a tensor of rank ", rank, " has no channels");
@@ -180,13 +196,15 @@ class Builder {
     return Transpose(value, order);
   }
 
-  /// An operator may have a part for each input, so a long name is not repeated whole.
+  /// A fresh name for an intermediate value: "<first output>.<role>". An operator may make such a value for each of its
+  /// inputs, so a long output name is cut short.
   String PartName(std::string_view role) {
     constexpr std::size_t kLongest = 512;
     return blobs_->FreshName(StrCat(std::string_view(op_->outputs[0]).substr(0, kLongest), '.', role));
   }
   void Assign(std::size_t output, const Expr& value) { blobs_->Write(op_->outputs[output], value); }
 
+  /// Makes the call, and records it with its rank.
   Expr Finish(const CallSpec& spec, CallOptions options) {
     const Op op = GetOp(spec.op);
     options.span = span_;
@@ -198,6 +216,7 @@ class Builder {
     return call;
   }
 
+  /// Makes a call with one output for each of `names`, and returns an expression for each output.
   std::vector<Expr> FinishMultiOutput(const CallSpec& spec, const std::vector<String>& names,
                                       const std::vector<String>& storages) {
     CheckLimit(&Limits::max_outputs, names.size(), "a call has too many outputs");

@@ -1,4 +1,26 @@
-// The table of Caffe2 operators that we translate, and the conversion of a pair of nets.
+// The Caffe2 importer: the table of the operators that it translates, and the conversion of a pair of nets.
+//
+// A Caffe2 net is a list of operators that read and overwrite named tensors, called blobs. A model has two nets that
+// share their blobs. The init net runs once and fills in the weights, and the predict net runs on each input. The
+// importer turns both into one function, in which each value is written once. This is SSA renaming of straight-line
+// code: it goes through the operators in order, and remembers the current value of each blob.
+//
+//     Net      Operator                Value that it makes
+//     init     GivenTensorFill -> w    w = a constant
+//     predict  FC(x, w) -> y           y@1 = Dense(x, w), where `x` becomes a parameter, since nothing has written it
+//     predict  Relu(y) -> y            y = Relu(y@1)
+//
+// The last write of a blob keeps the blob's name, so the writes are counted in a first pass. Each call records the blob
+// that it writes as its `storage`. The work is divided like this:
+//
+//     net.hpp      Reads a file into a Net.
+//     aliases.hpp  Inserts operators that make writes through an Alias explicit.
+//     blobs.hpp    Tracks the current value of each blob, names values, and assembles the function.
+//     builder.hpp  Gives a translation the operator's inputs and arguments, and makes its calls.
+//     layers.hpp, tensors.hpp and fills.hpp have the translations, which use ONNX's operators.
+//
+// An operator without a translation becomes an opaque call that keeps its arguments. Nets inside its arguments are not
+// translated, but the blobs that they use become further inputs and outputs of the call, so that no dependency is lost.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +37,8 @@
 
 namespace reflir::detail::caffe2 {
 
-/// A use with other numbers of inputs or outputs stays opaque.
+/// How to translate one type of operator. An operator whose number of inputs or outputs is outside these bounds becomes
+/// an opaque call.
 struct Translation {
   void (*translate)(Builder&);
   std::size_t min_inputs = 1;
@@ -50,6 +73,7 @@ inline std::map<std::string, Translation, std::less<>> MakeTranslations() {
   add({"Add", "Sub", "Mul", "Div"}, {&Arithmetic, 2, 2});
   add({"Negative"}, {[](Builder& b) { Unary(b, "Neg"); }});
   add({"Copy", "Alias", "StopGradient"}, {[](Builder& b) { Unary(b, "Identity"); }});
+  // The alias gets the new elements, but keeps its own shape.
   add({Aliases::kUpdate}, {[](Builder& b) {
                              const bool is_alike =
                                  StructuralEqual(InferType(b.input(0)), InferType(b.input(1))) && b.RankOf(b.input());
@@ -103,7 +127,7 @@ struct Translations {
   const decltype(MakeTranslations()) table = MakeTranslations();
 };
 
-/// Null for an operator, or a use of one, that we have no meaning for.
+/// The translation for `op`. Null if its type has none, or if the translation does not cover its inputs and outputs.
 inline const Translation* FindTranslation(const Operator& op) {
   const auto& table = ProcessWide<Translations>().table;
   const auto found = table.find(op.type);
@@ -114,15 +138,17 @@ inline const Translation* FindTranslation(const Operator& op) {
   return fits ? &entry : nullptr;
 }
 
-/// The blobs that the nets in an operator's arguments read and write, each once, in order.
+/// The blobs that are used by the nets in an operator's arguments, at any depth. Each is listed once, in the order in
+/// which it is found, unless the operator already lists it itself.
 struct NestedBlobs {
-  std::vector<std::string> mentioned;
-  std::vector<std::string> written;
+  std::vector<std::string> mentioned;  ///< The blobs whose values the operator may need.
+  std::vector<std::string> written;  ///< The blobs that it may overwrite in the outer workspace.
 
   explicit NestedBlobs(const Operator& op) {
     std::unordered_set<std::string_view> met(op.inputs.begin(), op.inputs.end());
     std::unordered_set<std::string_view> met_written(op.outputs.begin(), op.outputs.end());
-    // Other operators give their nets a workspace of their own to write to.
+    // Only If and While let their nets write to the outer workspace. Other operators give them a workspace of their
+    // own.
     const bool writes_outside = op.type == "If" || op.type == "While";
     std::vector<const Operator*> ops{&op};
     for (std::size_t i = 0; i < ops.size(); ++i) {
@@ -143,6 +169,7 @@ struct NestedBlobs {
   }
 };
 
+/// Converts an init net and a predict net into a module. The predict net must have at least one operator.
 class Converter {
  public:
   struct Source {
@@ -176,7 +203,9 @@ class Converter {
   }
 
  private:
-  /// Converters make an init net fill the image with a single number, only so that the blob exists.
+  /// Whether `fill` is only a stand-in for the input image. Tools that convert models to Caffe2 make the init net fill
+  /// the image with a single number, only so that the blob exists. The image is recognised as the first input of the
+  /// predict net's first operator, which must be a convolution or a change of layout.
   [[nodiscard]] bool IsPlaceholder(const Operator& fill) const {
     const std::vector<std::string>& first_reads = predict_.net.ops.front().inputs;
     const auto is_single = [](const Argument& arg) {
@@ -188,7 +217,8 @@ class Converter {
            first_reads[0] == fill.outputs[0] && std::ranges::any_of(fill.args, is_single);
   }
 
-  /// Drops the fills of blobs that are inputs after all.
+  /// Returns `types` with any placeholder added as an input without a type. A declared input overrides the init net, so
+  /// this also drops the fills of those blobs, and records the blobs in `overridden_`.
   InputTypes Declare(InputTypes types) {
     std::erase_if(init_.net.ops, [&](const Operator& op) {
       if (IsPlaceholder(op) && !types.contains(op.outputs[0])) types.Set(op.outputs[0], nullptr);
@@ -204,7 +234,7 @@ class Converter {
     return std::ranges::any_of(op.args, [](const Argument& arg) { return !arg.nets.empty(); });
   }
 
-  /// What nested nets write and the outer net also mentions becomes further outputs of the operator.
+  /// Adds to the operator's outputs each blob that its nested nets write and that an outer net also mentions.
   void AddNestedWrites(Operator& op) {
     if (!HasNets(op)) return;
     for (const std::string& name : NestedBlobs(op).written) {
@@ -223,10 +253,12 @@ class Converter {
                          Printable(op.type));
         throw;
       }
-      op.args = {};  // An init net's weights are not held twice.
+      op.args = {};  // Frees the parsed weights, which the constants now hold.
     }
   }
 
+  /// Translates one operator. Without a translation, it calls the operator that a user has registered for this type in
+  /// the domain "caffe2", or else makes an opaque call.
   void AddOperator(Operator& op, Span span) {
     const Translation* translation = FindTranslation(op);
     if (translation == nullptr && HasNets(op)) {
@@ -234,7 +266,7 @@ class Converter {
         if (blobs_.IsAvailable(name)) op.inputs.push_back(name);
       }
     }
-    // Keeping a blob up to date makes no result of it, and consumes none.
+    // The update of an alias is not in the source net, so it must not change which blobs count as the net's results.
     const std::vector<bool> were_results =
         op.type == Aliases::kUpdate ? blobs_.AreResults(op.inputs) : std::vector<bool>();
     Builder builder(blobs_, ranks_, op, std::move(span));
@@ -254,6 +286,7 @@ class Converter {
 
   Source init_;
   Source predict_;
+  /// The declared inputs that the init net also writes. It must precede `blobs_`, whose initialiser fills it.
   std::vector<std::string> overridden_;
   Blobs blobs_;
   RankHints ranks_;

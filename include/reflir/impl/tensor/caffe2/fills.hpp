@@ -1,5 +1,7 @@
-// Caffe2's element types, and its operators that make tensors. A given tensor becomes a constant. Any other fill
-// stays a call, so that no memory is taken on the word of a shape.
+// Translations of Caffe2's casts and fills, which are the operators that make tensors. See convert.hpp.
+//
+// A fill that lists its elements becomes a constant. Any other fill stays a call, so that a small file cannot make the
+// importer allocate much memory just by naming a large shape.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +15,7 @@
 
 namespace reflir::detail::caffe2 {
 
-/// The argument holds a number or a name from TensorProto.DataType.
+/// The dtype for `given`, which is a number or a name from TensorProto.DataType. Errors name the `argument`.
 inline DataType DataTypeNamed(std::string_view argument, const Any& given) {
   std::string name = given.is<std::string>() ? given.cast<std::string>() : "";
   if (given.is<std::size_t>() && given.cast<std::size_t>() < kTensorTypes.size())
@@ -35,7 +37,8 @@ inline void Cast(Builder& b) {
   b.Write(cast);
 }
 
-/// Packed floats are used in place. Caffe2 itself writes a tag before each, so those are gathered on first use.
+/// A tensor over floats that were left in the file. Packed floats are used in place. Caffe2 itself writes a tag before
+/// each float, so those are copied together when the tensor is first read.
 inline NDArray WeightsInFile(const Ints& shape, const Argument& values) {
   const EncodedFloats run = values.weights;
   if (run.stride == sizeof(float))
@@ -44,7 +47,7 @@ inline NDArray WeightsInFile(const Ints& shape, const Argument& values) {
   return NDArray::Deferred({static_cast<std::int64_t>(run.count)}, DataType::Float(32), gather).Reshaped(shape);
 }
 
-/// A tensor of any dtype but float16 from an argument's list.
+/// Makes a tensor from an argument's list of values. It supports every dtype of Caffe2 but float16.
 inline NDArray TensorOf(const Ints& shape, DataType dtype, const Argument& values) {
   CheckRank(shape.size());
   if (dtype.is_string()) {
@@ -88,7 +91,7 @@ inline void GivenTensorFill(Builder& b) {
   for (const auto& [ending, name] : kKinds) kind = b.op().type.ends_with(ending) ? name : kind;
   const Argument none;
   const Argument& values = b.Has("values") ? *b.Find("values") : none;
-  // A typed fill ignores the argument.
+  // A typed fill, such as GivenTensorIntFill, ignores the argument "dtype".
   const DataType dtype = kind == "FLOAT" ? DataTypeArg(b, "dtype", kind) : DataTypeNamed("dtype", kind);
   if (b.inputs().empty()) return b.WriteConstant(TensorOf(b.Arg<Ints>("shape", {}), dtype, values));
   const auto count = static_cast<std::int64_t>(values.floats.size() + values.weights.count + values.ints.size() +
@@ -128,7 +131,8 @@ inline void ConstantFill(Builder& b) {
 
 enum class Distribution : bool { kNormal, kUniform };
 
-/// The parameters are the mean and the deviation, or the two bounds.
+/// A call that draws a random tensor of the fill's shape. `first` and `second` are the mean and the standard deviation
+/// of a normal distribution, or the bounds of a uniform one.
 inline CallSpec Random(Builder& b, Distribution distribution, float first, float second) {
   const bool normal = distribution == Distribution::kNormal;
   std::vector<NamedValue> attrs{{normal ? "mean" : "low", first}, {normal ? "scale" : "high", second}};
@@ -145,7 +149,7 @@ inline void GaussianFill(Builder& b) {
   b.Write(Random(b, Distribution::kNormal, b.Arg("mean", 0.0F), b.Arg("std", 1.0F)));
 }
 
-/// The bounds are arguments, or the second and third inputs.
+/// The bounds are the arguments "min" and "max", or else the second and third inputs.
 inline void UniformFill(Builder& b) {
   if (b.inputs().size() == 2) throw ValueError("expected 0, 1 or 3 inputs but found 2");
   if (b.inputs().size() < 3) {
@@ -156,7 +160,7 @@ inline void UniformFill(Builder& b) {
   b.Write({"Add", {b.Emit({"Mul", {unit, b.Emit({"Sub", {b.input(2), b.input(1)}})}}), b.input(1)}});
 }
 
-/// Both bounds are included.
+/// Draws integers from "min" to "max", both included.
 inline void UniformIntFill(Builder& b) {
   const auto high = b.Arg("max", 1.0F);
   const Expr drawn = b.Emit({"Floor", {b.Emit(Random(b, Distribution::kUniform, b.Arg("min", 0.0F), high + 1))}});

@@ -1,4 +1,4 @@
-// Caffe2's convolutions, pools, normalisations and matrix products in terms of our operators.
+// Translations of Caffe2's convolutions, pools, normalisations and matrix multiplications. See convert.hpp.
 #pragma once
 
 #include <algorithm>
@@ -11,10 +11,12 @@
 
 namespace reflir::detail::caffe2 {
 
-/// The rank of an image whose type is not known.
+/// The rank that is assumed for an image whose type is not known.
 inline constexpr std::int64_t kImageRank = 4;
 
-/// From "strides", "stride", or both "stride_h" and "stride_w". Caffe2 ignores one of those two alone.
+/// Reads a setting that Caffe2 can spell in three ways. For the name "stride", these are the list "strides", the single
+/// number "stride", which is repeated `count` times, and the pair "stride_h" and "stride_w". As in Caffe2, one of the
+/// pair alone is ignored. The result is empty if the setting is absent.
 inline Ints PerAxis(const Builder& b, std::string_view name, std::size_t count) {
   const auto listed = b.Arg<std::vector<std::int32_t>>(StrCat(name, 's'), {});
   if (!listed.empty()) return {listed.begin(), listed.end()};
@@ -27,8 +29,9 @@ inline Ints PerAxis(const Builder& b, std::string_view name, std::size_t count) 
   return sides;
 }
 
-/// Caffe rounds the size up, and when there is padding, drops a last window that starts beyond the image. Rounding
-/// down with these pads gives the same windows for every size. It counts the windows as if they were not dilated.
+/// The explicit pads that reproduce the legacy padding of the original Caffe. Caffe rounds the output size up, and when
+/// there is padding, drops a last window that starts beyond the image. Rounding down with these pads gives the same
+/// windows for every input size. The windows are counted as if they were not dilated.
 inline Ints CaffePads(const Ints& kernel, const Ints& strides, const Ints& dilations, Ints pads) {
   if (pads.empty()) pads.resize(2 * kernel.size());
   if (pads.size() != 2 * kernel.size() || (!strides.empty() && strides.size() != kernel.size())) return pads;
@@ -40,7 +43,7 @@ inline Ints CaffePads(const Ints& kernel, const Ints& strides, const Ints& dilat
   return pads;
 }
 
-/// A convolution or a pool, in NCHW order and still without its inputs.
+/// The call for a convolution or a pool, in NCHW order, with its window's attributes but still without its inputs.
 inline CallSpec Window(const Builder& b, std::string_view op) {
   constexpr std::int64_t kValid = 1;
   constexpr std::int64_t kSame = 2;
@@ -51,7 +54,7 @@ inline CallSpec Window(const Builder& b, std::string_view op) {
   Ints strides = PerAxis(b, "stride", axes);
   Ints dilations = PerAxis(b, "dilation", axes);
   Ints pads = PerAxis(b, "pad", 2 * axes);
-  // A single number always stands for two axes, of which a pool over one takes the first.
+  // In Caffe2 a single number always stands for two axes. A pool over one axis uses only the first.
   if (op != "Conv" && axes == 2 && b.RankOf(b.input()).value_or(b.op().type.ends_with("1D") ? 3 : kImageRank) == 3) {
     axes = 1;
     for (Ints* list : {&kernel, &strides, &dilations}) list->resize(std::min(list->size(), axes));
@@ -113,7 +116,8 @@ inline void MatMul(Builder& b) {
   b.Write({"MatMul", {operand(0, 'a'), operand(1, 'b')}, {}, 2});
 }
 
-/// Swaps the last two axes. A vector stays as it is.
+/// Swaps the last two axes, and leaves a vector as it is. Transpose needs a known rank, so a tensor of unknown rank is
+/// reshaped to rank 3 and back.
 inline Expr TransposeMatrices(Builder& b, const Expr& value) {
   if (const Rank rank = b.RankOf(value)) {
     if (*rank < 2) return value;
@@ -139,7 +143,8 @@ inline void BatchMatMul(Builder& b) {
   b.Write(vectors ? b.Reshape(b.Emit(product), {1}) : product);
 }
 
-/// Caffe2 normalises over all the axes from `axis` on.
+/// Caffe2 normalises over all the axes from `axis` on, while ONNX's Softmax takes one axis. So those axes are flattened
+/// unless there is only one.
 inline void Softmax(Builder& b) {
   const Expr x = b.input();
   const std::int64_t axis = b.Int("axis", 1);
@@ -148,7 +153,8 @@ inline void Softmax(Builder& b) {
                : b.ReshapeLike(b.Emit({"Softmax", {b.Matrix(x, axis)}}), x));
 }
 
-/// Training: the outputs are the result, the running mean and variance, and the batch's mean and inverse deviation.
+/// Adds what SpatialBN does in training mode. It makes `normalise` use the batch's statistics, and writes outputs 1 to
+/// 4: the running mean and variance, and the batch's mean and inverse standard deviation.
 inline void TrainSpatialBN(Builder& b, const Expr& x, CallSpec& normalise, float epsilon) {
   const Expr cube = b.Emit(b.Reshape(x, {0, 0, -1}));
   const Expr axes = b.List({0, 2}, "axes");
@@ -186,7 +192,7 @@ inline void SpatialBN(Builder& b) {
   b.Write(as_matrix ? b.ReshapeLike(b.Emit(normalise), b.input()) : b.ResultFromNchw(normalise, rank.value_or(0)));
 }
 
-/// The second output is what the input is divided by, before the power.
+/// The optional second output is the scale: the input is divided by the scale to the power `beta`.
 inline void LocalResponseNorm(Builder& b) {
   const std::int64_t size = b.Int("size", 0);
   if (size <= 0 || size % 2 == 0) throw ValueError("the size must be positive and odd, not ", size);

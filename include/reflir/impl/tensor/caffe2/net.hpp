@@ -1,4 +1,7 @@
-// The parts of Caffe2's NetDef message that matter to an importer, from text or binary.
+// Reading the parts of Caffe2's NetDef message that the importer needs, from text or binary.
+//
+// Each function is a template over the reader, which is a TextProtoReader or a WireProtoReader. The calls of `Is` are
+// the schema: each gives a field's name for the text format, and its number for the binary one.
 #pragma once
 
 #include <algorithm>
@@ -37,20 +40,21 @@ inline constexpr std::array<std::string_view, 16> kTensorTypes{"UNDEFINED",
 
 struct Net;
 
+/// A named attribute of an operator. A well-formed one sets only one kind of value.
 struct Argument {
   std::string name;
-  /// A number, a string or a tensor.
+  /// The value, if it is one number, string or tensor.
   Any single;
-  /// An init net's weights pass through these, so they are not boxed.
+  /// Lists of numbers. An init net's weights pass through these, so their elements are not boxed in an Any.
   std::vector<float> floats;
   std::vector<std::int64_t> ints;
-  /// In place of `floats`, a long list that has been left in the file, and what keeps that alive.
+  /// A long list of floats that is left in the file, in place of `floats`. `owner` keeps the file's bytes alive.
   EncodedFloats weights;
   std::shared_ptr<const void> owner;
-  /// Strings or tensors.
+  /// A list of strings or of tensors.
   Array<Any> others;
   std::vector<Net> nets;
-  bool has_one_net = false;
+  bool has_one_net = false;  ///< The net came from the field `n`, and not from the list `nets`.
 
   [[nodiscard]] std::vector<float> AllFloats() const {
     std::vector<float> all = floats;
@@ -64,7 +68,7 @@ struct Operator {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   std::vector<Argument> args;
-  /// 0 in a binary file.
+  /// The operator's line in a text file, or 0 in a binary one.
   std::int32_t line = 0;
 };
 
@@ -75,7 +79,7 @@ struct Net {
   std::vector<std::string> external_outputs;
 };
 
-/// A TensorProto as a Map of the fields that it has.
+/// Reads a TensorProto into a Map of the fields that it has.
 template <class Reader>
 Any ReadTensor(Reader& in) {
   Map<String, Any> tensor;
@@ -111,6 +115,8 @@ Any ReadTensor(Reader& in) {
 template <class Reader>
 void ReadNetField(Reader& in, Net& net);
 
+/// Reads the next values of the field `floats`. A list stays in the file only if it is one long run, so an earlier run
+/// is copied out when more values follow.
 template <class Reader>
 void ReadFloats(Reader& in, Argument& arg) {
   std::exchange(arg.weights, {}).AppendTo(arg.floats);
@@ -118,7 +124,7 @@ void ReadFloats(Reader& in, Argument& arg) {
   if (arg.weights.count == 0) in.Append(arg.floats);
 }
 
-/// Nets nest no deeper than the reader allows.
+/// Reads an Argument. This recurses for nested nets, whose depth the reader limits.
 template <class Reader>
 Argument ReadArgument(Reader& in) {
   Argument arg;
@@ -165,15 +171,16 @@ void ReadNetField(Reader& in, Net& net) {
   in.Skip();
 }
 
-/// A binary net starts with its name or its first op. The former's tag is also a line feed, but the latter's is
-/// a control character that text does not hold.
+/// Whether a net is in the binary format. Such a net starts with the tag of its name or of its first operator. The
+/// name's tag is also a line feed, which could start a text. In that case this looks further for the operator's tag or
+/// another control character, which text does not hold.
 inline bool IsBinaryNet(std::string_view bytes) {
   constexpr char kOpTag = 0x12;
   if (!bytes.starts_with('\n')) return bytes.starts_with(kOpTag);
   return std::ranges::any_of(bytes.substr(0, 1024), [](char c) { return c == kOpTag || (c > 0 && c < '\t'); });
 }
 
-/// The net points into the file's bytes.
+/// Parses a net in either format. Its long lists of floats point into the file's bytes.
 inline Net ParseNet(const FileBytes& file) {
   const std::string_view bytes = file.bytes;
   Net net;
@@ -191,7 +198,7 @@ inline Net ParseNet(const FileBytes& file) {
 
 inline Map<String, Any> ArgumentsOf(const Operator& op);
 
-/// A nested net as plain data, under the message's field names.
+/// A nested net as maps and arrays, under the message's field names, for the attributes of an opaque call.
 inline Any DataOf(const Net& net) {
   const auto list = [](const std::vector<std::string>& names) { return Array<std::string>(names); };
   Array<Any> ops;
@@ -205,7 +212,7 @@ inline Any DataOf(const Net& net) {
                           {"external_output", list(net.external_outputs)}};
 }
 
-/// An argument with no value is an empty Array.
+/// The argument's value, whichever kind it has. An argument with no value gives an empty Array.
 inline Any ValueOf(const Argument& arg) {
   if (arg.single.defined()) return arg.single;
   if (arg.has_one_net) return DataOf(arg.nets.back());

@@ -1,4 +1,4 @@
-// Caffe2's arithmetic, and its operators that move elements about, in terms of ours.
+// Translations of Caffe2's arithmetic, and of its operators that rearrange elements. See convert.hpp.
 #pragma once
 
 #include <algorithm>
@@ -14,6 +14,7 @@
 
 namespace reflir::detail::caffe2 {
 
+/// `count` consecutive axes, from `first` on.
 inline Ints Counting(std::int64_t first, std::int64_t count) {
   if (count < 0) throw ValueError("a tensor cannot have ", count, " axes");
   CheckRank(count);
@@ -26,7 +27,7 @@ inline Expr Unsqueezed(Builder& b, const Expr& value, const Ints& axes) {
   return axes.empty() ? value : b.Emit({"Unsqueeze", {value, b.List(axes, "axes")}});
 }
 
-/// The operator has the same name here, and no arguments.
+/// Translates an operator that has the same name in ONNX, and no arguments.
 inline void Same(Builder& b) {
   b.Write({b.op().type, b.inputs(), {}, b.inputs().size() == 1 || b.op().type == "Sum" ? b.RankOf(b.input()) : Rank()});
 }
@@ -45,6 +46,8 @@ inline CallSpec AlongAxis(Builder& b, std::string_view op, const Expr& x, const 
   return {"Transpose", {b.Emit({op, {b.Emit({"Transpose", {x}}), aligned}})}, {}, rank};
 }
 
+/// Translates Add, Sub, Mul and Div. With `broadcast = 1`, Caffe2 lines the second input up with the first from `axis`
+/// on, or with its last axes if `axis` is -1.
 inline void Arithmetic(Builder& b) {
   std::int64_t axis = b.Int("axis", -1);
   if (const auto letter = b.Arg<std::string>("axis_str", ""); !letter.empty()) {
@@ -56,7 +59,7 @@ inline void Arithmetic(Builder& b) {
   const Rank rank = b.RankOf(b.input(0));
   const Rank own = b.RankOf(b.input(1));
   if (!b.Flag("broadcast") || own == 0) return Same(b);
-  // Caffe2 takes a single number whatever its rank and the axis.
+  // Caffe2 accepts a second input with one element, whatever its rank and the axis.
   const TensorTypeNode* type = Builder::TypeOf(b.input(1));
   const bool is_single = type != nullptr && type->ranked && SmallCount(type->shape) == 1U;
   if (is_single && (axis < -1 || std::max<std::int64_t>(axis, 0) + own.value_or(0) > rank.value_or(1))) {
@@ -69,7 +72,7 @@ inline void Arithmetic(Builder& b) {
   b.Write(AlongAxis(b, b.op().type, b.input(0), b.input(1), axis));
 }
 
-/// There is one slope, or one for each channel.
+/// The second input has one slope for all elements, or one for each channel.
 inline void PRelu(Builder& b) {
   const Expr slope = b.RankOf(b.input(1)) == 1 ? b.input(1) : b.Emit(b.Reshape(b.input(1), {-1}));
   const bool last = b.ChannelsLast() || b.RankOf(b.input()) == 1;
@@ -119,7 +122,7 @@ inline void Bucketize(Builder& b) {
            b.RankOf(b.input())});
 }
 
-/// ReduceBackSum, ReduceFrontMean and so on.
+/// Translates ReduceFrontSum, ReduceBackMean and the like, which reduce the first or the last `num_reduce_dim` axes.
 inline void ReduceEnd(Builder& b) {
   const std::int64_t count = b.Int("num_reduce_dim", 1);
   const Ints axes = Counting(b.op().type.starts_with("ReduceBack") ? -count : 0, count);
@@ -143,6 +146,7 @@ inline void ReduceEnd(Builder& b) {
   b.Write(reduce);
 }
 
+/// The axis of a Concat or a Split. Without the argument "axis", it is the axis of the channels.
 inline std::int64_t JoinAxis(const Builder& b) {
   return b.Has("axis") ? b.Int("axis", 1) : (b.ChannelsLast() ? kImageRank - 1 : 1);
 }
@@ -155,7 +159,7 @@ inline void Concat(Builder& b) {
   for (const Expr& input : b.inputs()) parts.push_back(stack ? Unsqueezed(b, input, {axis}) : input);
   b.Write({"Concat", parts, {{"axis", axis}}, b.RankOf(parts[0])});
   if (!b.has_output(1)) return;
-  // Nearly always nothing reads it. It is then a constant if it can be, which keeps the graph small.
+  // The second output is almost never read. It then becomes a constant if the sizes are known, to keep the graph small.
   std::vector<std::int32_t> known;
   for (const Expr& part : b.is_read(1) ? Array<Expr>() : parts) {
     const TensorTypeNode* type = Builder::TypeOf(part);
@@ -198,7 +202,7 @@ inline void Reshape(Builder& b) {
   if (given == b.Has("shape")) throw ValueError("the new shape must be either an argument or a second input");
   CallSpec reshape = given ? CallSpec{"Reshape", {b.input(), Converted(b, b.input(1), DataType::Int(64))}}
                            : b.Reshape(b.input(), b.Arg<Ints>("shape", {}));
-  // For an empty tensor, both 0 and -1 mean 0.
+  // If the input is empty, Caffe2 takes both 0 and -1 in the new shape to mean 0.
   const TensorTypeNode* type = Builder::TypeOf(b.input());
   if (type != nullptr && std::ranges::any_of(type->shape, [](const Dim& size) { return ProvablyEqual(size, 0); })) {
     reshape.args.Set(1, b.Emit({"Max", {reshape.args[1], b.List({0}, "zero")}}));
@@ -212,7 +216,7 @@ inline void Reshape(Builder& b) {
   if (b.has_output(1)) b.Write(given ? CallSpec{"CastLike", {b.Emit(old), b.input(1)}} : old, 1);
 }
 
-/// ExpandDims and Squeeze take their axes in any order, with repeats.
+/// Translates ExpandDims and Squeeze, which take their axes in any order, and with repeats.
 inline void ChangeRank(Builder& b) {
   auto axes = b.Arg<Ints>("dims", {});
   if (axes.empty()) throw ValueError("the argument 'dims' must list some axes");

@@ -71,7 +71,7 @@ class Machine {
   enum class Stage : std::uint8_t {
     kOpen,  ///< The step's value is needed.
     kCompute,  ///< The operands are ready.
-    kFetch,    ///< The value is that of another step, which is ready.
+    kFetch,  ///< The step's value is that of `source_step` in the frame `source`, which is ready.
   };
   struct Task {
     Frame* frame;

@@ -42,14 +42,14 @@ struct Plan;
 struct Step {
   enum class Kind : std::uint8_t {
     kParam,
-    kCapture,  ///< A step of an enclosing function.
+    kCapture,  ///< Reads a step of an enclosing function.
     kConstant,
     kAlias,  ///< Has the value of its operand: a let that of its body, and a let variable that of its value.
     kOperator,
-    kApply,  ///< The first operand is the function.
-    kFunction,
+    kApply,  ///< Calls a function, which is the first operand.
+    kFunction,  ///< Makes a closure.
     kTuple,
-    kItem,
+    kItem,  ///< A TupleGetItem.
     kIf,  ///< The operands are the condition and the two branches.
     kLoop,  ///< Runs a Loop or a Scan. The last operand is the body.
     kOffload,  ///< Calls a function that names a target. See offload.hpp.

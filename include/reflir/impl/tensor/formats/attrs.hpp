@@ -8,7 +8,8 @@
 
 namespace reflir::detail {
 
-/// The operator's attribute struct with these fields, or null if the defaults will do. Files hold flags as integers.
+/// The operator's attribute struct with these fields set, or null if the operator takes no attributes. Files hold flags
+/// as integers, so an integer is accepted for a bool field.
 inline ObjectRef MakeAttrs(const OpNode& op, std::span<const NamedValue> values) {
   if (op.attrs_type == nullptr) {
     if (values.empty()) return nullptr;

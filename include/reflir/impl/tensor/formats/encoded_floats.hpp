@@ -1,4 +1,4 @@
-// A list of floats that stays where it lies in a protobuf file.
+// A view of a list of floats inside a protobuf file, which saves copying them. See WireProtoReader::ReadFloatRun.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +10,7 @@ namespace reflir::detail {
 struct EncodedFloats {
   const char* first = nullptr;
   std::size_t count = 0;
-  /// In bytes. Only a packed list has no gaps.
+  /// The distance from one float to the next, in bytes. It is 4 only in a packed list.
   std::size_t stride = 0;
 
   void CopyTo(void* floats) const {

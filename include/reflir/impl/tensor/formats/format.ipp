@@ -67,8 +67,8 @@ REFLIR_TENSOR_API std::string DetectFormat(std::string_view content) {
 
 namespace detail {
 
-/// The translation of a Caffe2 net, whose calls are those that have a storage, rests on the ranks of its inputs and on
-/// kAssumedSizes.
+/// Throws if new input types invalidate the translation of a Caffe2 net, which relied on the ranks of the inputs and on
+/// kAssumedSizes. A module counts as such a translation if one of its calls has a storage.
 inline void CheckTranslationHolds(const Module& before, const Module& after, bool keeps_ranks) {
   const auto fail = [](const auto&... change) {
     throw ValueError("these types change ", change..., ", which the translation of the Caffe2 net relied on; ",
@@ -80,6 +80,7 @@ inline void CheckTranslationHolds(const Module& before, const Module& after, boo
   if (!keeps_ranks && HasOperand(*before->Lookup("main"), has_storage)) fail("the rank of an input");
   const auto assumed = AttrOr<Map<String, Array<std::int64_t>>>(after->attrs, kAssumedSizes);
   if (assumed.empty()) return;
+  // The test never returns true, so this visits every expression.
   HasOperand(*InferType(after)->Lookup("main"), [&](const ExprNode* expr) {
     const String name = OwnName(GetRef(expr));
     const TensorTypeNode* type = expr->checked_type_.as<TensorTypeNode>();

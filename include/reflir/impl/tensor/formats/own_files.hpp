@@ -26,7 +26,8 @@ inline bool LikeJson(std::string_view content) {
 
 inline bool LikeBinary(std::string_view content) { return content.starts_with("\x89RFL"); }
 
-/// The start of the first line that is no comment, without the bytes of byte-order marks and of UTF-16's high halves.
+/// The first 8 bytes of a text that are not white space or in a `//` comment. The bytes of byte-order marks and the
+/// zero bytes of UTF-16 are skipped too.
 inline std::string FirstWords(std::string_view content) {
   constexpr std::string_view kSkipped(" \t\r\n\xEF\xBB\xBF\xFE\xFF\0", 10);
   std::string start;
@@ -39,20 +40,22 @@ inline std::string FirstWords(std::string_view content) {
   return start;
 }
 
-/// A module or a function that is written by hand may do without the header.
+/// Whether `content` is in reflir's text format. A module or a function that is written by hand may lack the header.
 inline bool LikeText(std::string_view content) {
   const std::string start = FirstWords(content);
   return start == "#reflir(" || start.starts_with("module{") || start.starts_with("fn(");
 }
 
-/// What to read such a text as. One that is not like any is taken for a broken module.
+/// The type of node to parse a text as. A text with a header may hold any node. One that starts as neither that nor a
+/// function is parsed as a module, even if it is a broken one.
 inline const TypeInfo& RootTypeOf(std::string_view content) {
   const std::string start = FirstWords(content);
   if (start.starts_with('#')) return TypeInfoOf<Object>();
   return start.starts_with("fn") ? TypeInfoOf<ExprNode>() : TypeInfoOf<ModuleNode>();
 }
 
-/// Gives `load` the LoadOptions that the process's Limits stand for.
+/// Calls `load` with the LoadOptions that the process's Limits stand for. If one of those is exceeded, the error is
+/// extended to say how to raise it for a model.
 template <class Load>
 auto LoadWithinLimits(Load load) {
   const Limits limits = GetLimits();
@@ -69,7 +72,7 @@ auto LoadWithinLimits(Load load) {
   }
 }
 
-/// The graph in a file of one of our own formats, whatever its types. Nothing for any other file.
+/// Loads a file in one of reflir's own formats, whatever the types of its nodes. Returns nothing for any other file.
 inline std::optional<ObjectRef> LoadOwnFormat(const FileBytes& content, const std::filesystem::path& path) {
   const std::string_view bytes = content.bytes;
   if (LikeBinary(bytes)) {

@@ -15,19 +15,29 @@
 
 namespace reflir::detail {
 
-/// The caller steps through fields and says what type each has. Errors give the line and column.
+/// A pull parser: the reader finds each field, and the caller's callback says what type the field has by the method
+/// that it calls. The callback must consume exactly one value, if only with Skip. This reads `input: "x" type: "Relu"`:
+///
+///     in.ReadFile([&] {
+///       if (in.Is("input", 1)) return op.inputs.push_back(in.ReadString());
+///       if (in.Is("arg", 5)) return in.ReadMessage([&] { ... });
+///       in.Skip();  // Called for `type`.
+///     });
+///
+/// WireProtoReader has the same interface, so one template reads both formats. This reader scans characters directly,
+/// without tokens, and recurses for nested messages up to max_nesting. Errors give the line and column.
 class TextProtoReader {
  public:
   explicit TextProtoReader(std::string_view bytes) : source_(bytes), text_(source_.text()) {}
 
-  /// Calls `read_value()` for each value of each field of the file, which must consume it. A list such as
-  /// `ints: [1, 2]` counts as the field repeated.
+  /// Calls `read_value()` for each value of each top-level field. A list such as `ints: [1, 2]` counts as the field
+  /// repeated.
   template <class ReadValue>
   void ReadFile(ReadValue read_value) {
     ReadFields(kEnd, read_value);
   }
 
-  /// The same for a nested message.
+  /// Like ReadFile, for the fields of the current value, which must be a message.
   template <class ReadValue>
   void ReadMessage(ReadValue read_value) {
     const char open = Next();
@@ -40,10 +50,10 @@ class TextProtoReader {
     --depth_;
   }
 
-  /// Whether the current field is this one. The number is for readers of the binary format.
+  /// Whether the current field has this name. The number is for WireProtoReader.
   [[nodiscard]] bool Is(std::string_view name, int /*number*/) const { return field_ == name; }
 
-  /// The line of the current value. Calls must move forward through the file.
+  /// The line of the current value. Lines are counted on from the previous call, so the total cost is linear.
   std::int32_t line() {
     for (; counted_ < position_; ++counted_) line_ += source_.EndsLine(counted_) ? 1 : 0;
     return line_;
@@ -52,7 +62,7 @@ class TextProtoReader {
   std::string ReadString() {
     if (!IsQuote(Next())) Unexpected("a quoted string");
     std::string text;
-    while (IsQuote(Next())) {  // Neighbouring strings join.
+    while (IsQuote(Next())) {  // Adjacent string literals are concatenated.
       const std::size_t start = position_;
       for (const char quote = text_[position_++]; Current() != quote;) {
         if (AtEnd() || source_.EndsLine(position_)) FailAt(start, "this string has no closing quote");
@@ -101,7 +111,8 @@ class TextProtoReader {
     return std::bit_cast<double>(sign | BitsOf(*value));
   }
 
-  /// An enumerator's number, which the text may give as its position in `names`.
+  /// Reads an enumerator and returns its number. The text may give the number, or a name, whose index in `names` is
+  /// then the number.
   std::int64_t ReadEnum(std::span<const std::string_view> names) {
     if (!IsLetter(Next())) return ReadInteger();
     const std::size_t start = position_;
@@ -111,21 +122,22 @@ class TextProtoReader {
     return name - names.begin();
   }
 
-  /// For a repeated field, of which the binary format may hold many values at once.
+  /// Appends the current value of a repeated field. In the binary format, one such call may append many values.
   void Append(std::vector<std::int64_t>& values) { values.push_back(ReadInteger()); }
   void Append(std::vector<float>& values) { values.push_back(ReadFloat()); }
   void Append(std::vector<double>& values) { values.push_back(ReadDouble()); }
 
-  /// Text never holds floats that can be used where they lie.
+  /// Returns an empty run, since floats in a text cannot be used in place.
   static EncodedFloats ReadFloatRun() { return {}; }
 
-  /// Whether the text starts with a field, as this format does.
+  /// Whether the text starts with a field name and then ':', '{' or '<', as this format does. It consumes the name.
   bool StartsWithField() {
     if (!IsLetter(Next())) return false;
     ReadFieldName();
     return Next() == ':' || Next() == '{' || Next() == '<';
   }
 
+  /// Consumes the current value, whatever its type.
   void Skip() {
     if (Next() == '{' || Next() == '<') return ReadMessage([&] { Skip(); });
     if (IsQuote(Next())) return static_cast<void>(ReadString());
@@ -139,7 +151,7 @@ class TextProtoReader {
   }
 
  private:
-  static constexpr char kEnd = '\0';
+  static constexpr char kEnd = '\0';  ///< What Current returns at the end of the text.
 
   static bool IsQuote(char c) { return c == '"' || c == '\''; }
   static bool IsLetter(char c) { return c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); }
@@ -148,7 +160,7 @@ class TextProtoReader {
   [[nodiscard]] bool AtEnd() const { return position_ >= text_.size(); }
   [[nodiscard]] char Current() const { return AtEnd() ? kEnd : text_[position_]; }
 
-  /// Skips white space and comments.
+  /// Skips white space and comments, and returns the next character without consuming it.
   char Next() {
     for (bool comment = false; !AtEnd(); ++position_) {
       const char c = Current();
@@ -164,12 +176,14 @@ class TextProtoReader {
     return true;
   }
 
+  /// Consumes a minus sign and any space after it. Returns whether there was one.
   bool ReadSign() {
     if (!Accept('-')) return false;
     Next();
     return true;
   }
 
+  /// Reads fields up to the character `close`, which is not consumed.
   template <class ReadValue>
   void ReadFields(char close, ReadValue& read_value) {
     const std::size_t opened = position_;
@@ -199,13 +213,14 @@ class TextProtoReader {
       position_ = std::min(text_.find(']', start), text_.size());
       if (!Accept(']')) Unexpected("']'");
     } else {
-      // Unknown fields are printed by their numbers.
+      // A name may be all digits, since protobuf prints an unknown field by its number.
       while (IsLetter(Current()) || IsDigit(Current())) ++position_;
       if (position_ == start) Unexpected("a field name");
     }
     return text_.substr(start, position_ - start);
   }
 
+  /// Consumes a number or an identifier. If there is none, the error says that `expected` was expected.
   std::string_view ReadWord(std::string_view expected) {
     const std::size_t start = position_;
     const auto is_exponent_sign = [&] {
@@ -260,9 +275,9 @@ class TextProtoReader {
   TextSource source_;
   std::string_view text_;
   std::size_t position_ = 0;
-  std::string_view field_;
+  std::string_view field_;  ///< The name of the current field.
   std::size_t depth_ = 0;
-  std::size_t counted_ = 0;
+  std::size_t counted_ = 0;  ///< The position up to which `line_` has been counted.
   std::int32_t line_ = 1;
 };
 

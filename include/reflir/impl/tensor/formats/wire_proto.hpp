@@ -15,7 +15,11 @@
 
 namespace reflir::detail {
 
-/// It checks each field's wire type, which protozero only asserts. Errors give the byte offset.
+/// Wraps protozero in the interface that TextProtoReader describes. A field is a tag, which holds its number and its
+/// wire type, and then a value. So the bytes 0A 01 78 are field 1, length-delimited, with the one byte "x".
+///
+/// This class checks each field's wire type, which protozero only asserts, and turns protozero's exceptions into
+/// ValueErrors that give the byte offset.
 class WireProtoReader {
  public:
   explicit WireProtoReader(std::string_view bytes)
@@ -54,6 +58,7 @@ class WireProtoReader {
   float ReadFloat() { return Expect(Wire::fixed32, "a float").get_float(); }
   double ReadDouble() { return Expect(Wire::fixed64, "a double").get_double(); }
 
+  /// Appends the values of a repeated field, which may be packed into one field or written one to a field.
   void Append(std::vector<std::int64_t>& values) {
     if (IsPacked()) {
       AppendAll(values, in_.get_packed_int64());
@@ -76,7 +81,11 @@ class WireProtoReader {
     }
   }
 
-  /// Consumes the current field, and those that repeat it, if they hold many floats. Otherwise it gives none.
+  /// Consumes a run of at least 256 floats without copying it, and returns where it is. If the current field starts no
+  /// such run, nothing is consumed and the count is 0. A run has one of two layouts:
+  ///
+  ///     tag length f f f ...     Packed in one field. The stride is 4.
+  ///     tag f tag f tag f ...    One field for each float, with a tag of one byte. The stride is 5.
   EncodedFloats ReadFloatRun() {
     constexpr std::size_t kLeast = 256;
     protozero::pbf_reader ahead = in_;
@@ -85,7 +94,7 @@ class WireProtoReader {
     if (IsPacked() && rest.size() % sizeof(float) == 0) {
       run.count = rest.size() / sizeof(float);
     } else if (in_.wire_type() == Wire::fixed32 && rest.data() == field_ + 1) {
-      run.stride = 1 + sizeof(float);  // Each has a tag of one byte before it.
+      run.stride = 1 + sizeof(float);  // Each float has a tag of one byte before it.
       const std::size_t most = (rest.size() + 1) / run.stride;
       while (run.count < most && field_[run.count * run.stride] == *field_) ++run.count;
       const std::size_t length = run.count == 0 ? 0 : run.count * run.stride - 1;
@@ -123,9 +132,9 @@ class WireProtoReader {
     for (const T value : packed) values.push_back(value);
   }
 
-  const char* start_;
-  const char* field_;
-  protozero::pbf_reader in_;
+  const char* start_;  ///< The start of the file.
+  const char* field_;  ///< The tag of the current field.
+  protozero::pbf_reader in_;  ///< The unread part of the innermost open message.
   std::size_t depth_ = 0;
 };
 

@@ -8,7 +8,7 @@
 
 namespace reflir {
 
-/// For Scan(states..., scanned..., body).
+/// The attributes of ONNX's Scan, which is called as Scan(states..., scanned..., body).
 struct ScanAttrs {
   std::int64_t num_scan_inputs = 1;
   std::vector<std::int64_t> scan_input_axes{};

@@ -9,7 +9,7 @@
 
 namespace reflir {
 
-/// Also for ConvInteger and QLinearConv.
+/// The attributes of ONNX's Conv, ConvInteger and QLinearConv.
 struct ConvAttrs {
   std::string auto_pad = "NOTSET";
   std::vector<std::int64_t> dilations{};

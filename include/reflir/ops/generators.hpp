@@ -9,7 +9,7 @@
 
 namespace reflir {
 
-/// `value` holds one element. Without it the result is float32 zeros.
+/// The attributes of ONNX's ConstantOfShape. `value` holds one element. Without it the result is float32 zeros.
 struct ConstantOfShapeAttrs {
   NDArray value{};
   static constexpr FieldNote kFieldNotes[] = {{"value", {.optional = true}}};

@@ -9,7 +9,7 @@
 
 namespace reflir {
 
-/// Also for GatherElements.
+/// The attributes of ONNX's Gather and GatherElements.
 struct GatherAttrs {
   std::int64_t axis = 0;
   REFLIR_DECLARE_NODE(GatherAttrs, "GatherAttrs", Object);

@@ -1,4 +1,4 @@
-// Matrix products.
+// Matrix multiplications.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@ namespace reflir {
 
 /// Dense(x, weight, bias?) is `x * transpose(weight) + bias`, with both flattened to matrices.
 struct DenseAttrs {
-  /// The size of the result's last axis. 0 takes it from the weight.
+  /// The size of the result's last axis. With 0, it is taken from the weight.
   std::int64_t units = 0;
   /// The axes of `x` from this one on are summed over. The earlier ones are kept.
   std::int64_t axis = -1;

@@ -28,7 +28,7 @@ struct GroupNormalizationAttrs {
   REFLIR_DECLARE_NODE(GroupNormalizationAttrs, "GroupNormalizationAttrs", Object);
 };
 
-/// Also for RMSNormalization.
+/// The attributes of ONNX's LayerNormalization and RMSNormalization.
 struct LayerNormalizationAttrs {
   std::int64_t axis = -1;
   float epsilon = 1e-5F;
@@ -56,7 +56,7 @@ struct LRNAttrs {
   REFLIR_DECLARE_NODE(LRNAttrs, "LRNAttrs", Object);
 };
 
-/// Also for LogSoftmax and Hardmax.
+/// The attributes of ONNX's Softmax, LogSoftmax and Hardmax.
 struct SoftmaxAttrs {
   std::int64_t axis = -1;
   REFLIR_DECLARE_NODE(SoftmaxAttrs, "SoftmaxAttrs", Object);

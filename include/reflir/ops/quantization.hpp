@@ -1,4 +1,4 @@
-// Converting to and from quantised tensors, and products of them.
+// Converting to and from quantised tensors, and their matrix multiplications and convolutions.
 #pragma once
 
 #include <cstdint>

@@ -9,14 +9,14 @@
 
 namespace reflir {
 
-/// For every operator whose name starts with Reduce. The axes are its second input.
+/// The attributes of every operator whose name starts with Reduce. The axes are the operator's second input.
 struct ReduceAttrs {
   bool keepdims = true;
   bool noop_with_empty_axes = false;
   REFLIR_DECLARE_NODE(ReduceAttrs, "ReduceAttrs", Object);
 };
 
-/// For ArgMax and ArgMin.
+/// The attributes of ONNX's ArgMax and ArgMin.
 struct ArgReduceAttrs {
   std::int64_t axis = 0;
   bool keepdims = true;
@@ -24,14 +24,14 @@ struct ArgReduceAttrs {
   REFLIR_DECLARE_NODE(ArgReduceAttrs, "ArgReduceAttrs", Object);
 };
 
-/// For CumSum and CumProd.
+/// The attributes of ONNX's CumSum and CumProd.
 struct CumulativeAttrs {
   bool exclusive = false;
   bool reverse = false;
   REFLIR_DECLARE_NODE(CumulativeAttrs, "CumulativeAttrs", Object);
 };
 
-/// For NegativeLogLikelihoodLoss and SoftmaxCrossEntropyLoss.
+/// The attributes of ONNX's NegativeLogLikelihoodLoss and SoftmaxCrossEntropyLoss.
 struct LossAttrs {
   std::optional<std::int64_t> ignore_index{};
   std::string reduction = "mean";

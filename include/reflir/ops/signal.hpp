@@ -18,7 +18,7 @@ struct STFTAttrs {
   REFLIR_DECLARE_NODE(STFTAttrs, "STFTAttrs", Object);
 };
 
-/// For BlackmanWindow, HammingWindow and HannWindow.
+/// The attributes of ONNX's BlackmanWindow, HammingWindow and HannWindow.
 struct SignalWindowAttrs {
   std::int64_t output_datatype = 1;
   bool periodic = true;

@@ -23,7 +23,8 @@ REFLIR_TENSOR_API Module LoadNets(const ModelSource& source, const ModelOptions&
 
 /// Reads a predict net, and an init net if the options name one, into a module with one function, "main".
 ///
-///     const Module module = ImportCaffe2("predict_net.pb", {.init = "init_net.pb", .inputs = LoadInputTypes("in.json")});
+///     const InputTypes inputs = LoadInputTypes("inputs.json");
+///     const Module module = ImportCaffe2("predict_net.pb", {.init = "init_net.pb", .inputs = inputs});
 ///
 /// Each net may be text or binary. Each write to a blob becomes its own value, with the blob as its storage.
 [[nodiscard]] REFLIR_TENSOR_API Module ImportCaffe2(const std::filesystem::path& path,

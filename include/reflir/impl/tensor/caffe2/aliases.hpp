@@ -75,7 +75,7 @@ class Aliases {
   }
 
   std::unordered_map<std::string, Group> groups_;  ///< The group of each blob that has one.
-  Allowance allowance_ = ExpandedNodes();  ///< Bounds the number of updates, which can be quadratic.
+  Allowance allowance_ = ExpandedNodes();          ///< Bounds the number of updates, which can be quadratic.
 };
 
 }  // namespace reflir::detail::caffe2

@@ -156,12 +156,12 @@ class Blobs {
 
  private:
   struct Blob {
-    Expr value;  ///< The current value. It is null before the first write.
+    Expr value;                   ///< The current value. It is null before the first write.
     std::size_t writes_left = 0;  ///< The announced writes that have not been named yet.
     std::size_t last_suffix = 0;  ///< The last number that was appended to this name.
-    bool is_input = false;  ///< A parameter has this name, or will have it.
+    bool is_input = false;        ///< A parameter has this name, or will have it.
     bool is_read = false;
-    bool is_result = false;  ///< Nothing has consumed the current value.
+    bool is_result = false;    ///< Nothing has consumed the current value.
     bool is_returned = false;  ///< Finish has already added the blob to the results.
   };
 
@@ -200,9 +200,9 @@ class Blobs {
   std::size_t seeds_ = 0;
   Map<String, Array<std::int64_t>> assumed_;
   Array<Var> params_;
-  std::vector<Expr> made_;  ///< All that was given to Keep.
+  std::vector<Expr> made_;            ///< All that was given to Keep.
   std::vector<std::string> written_;  ///< The blob of each write of the current net, in order.
-  std::unordered_set<Expr> used_;  ///< The values that are an argument of a call, or a result.
+  std::unordered_set<Expr> used_;     ///< The values that are an argument of a call, or a result.
 };
 
 }  // namespace reflir::detail::caffe2

@@ -142,7 +142,7 @@ inline const Translation* FindTranslation(const Operator& op) {
 /// which it is found, unless the operator already lists it itself.
 struct NestedBlobs {
   std::vector<std::string> mentioned;  ///< The blobs whose values the operator may need.
-  std::vector<std::string> written;  ///< The blobs that it may overwrite in the outer workspace.
+  std::vector<std::string> written;    ///< The blobs that it may overwrite in the outer workspace.
 
   explicit NestedBlobs(const Operator& op) {
     std::unordered_set<std::string_view> met(op.inputs.begin(), op.inputs.end());

@@ -69,9 +69,9 @@ class Machine {
   };
 
   enum class Stage : std::uint8_t {
-    kOpen,  ///< The step's value is needed.
+    kOpen,     ///< The step's value is needed.
     kCompute,  ///< The operands are ready.
-    kFetch,  ///< The step's value is that of `source_step` in the frame `source`, which is ready.
+    kFetch,    ///< The step's value is that of `source_step` in the frame `source`, which is ready.
   };
   struct Task {
     Frame* frame;
@@ -226,7 +226,7 @@ class Machine {
     ContinueLoop(task, step);
   }
 
-  /// Starts the next iteration of the innermost loop, or finishes the loop's step if there is none.
+  /// Starts the next iteration of the innermost loop, or finishes the loop's step if the loop is done.
   void ContinueLoop(const Task& task, const Step& step) {
     const LoopState& loop = loops_.back().second;
     if (WithErrorContext(step, [&] { return loop.done(); })) {
@@ -281,11 +281,11 @@ class Machine {
     cell.state = State::kDone;
   }
 
-  std::list<Frame> frames_;  ///< A list, since tasks and closures point to frames.
+  std::list<Frame> frames_;         ///< A list, since tasks and closures point to frames.
   std::vector<FrameHandle> calls_;  ///< The call stack, without the frame of "main".
   std::vector<Closure> closures_;
   std::vector<std::pair<Closure, LoopState>> loops_;  ///< The running loops with their bodies, innermost last.
-  std::size_t iterations_ = 0;  ///< The total over all loops, for max_iterations.
+  std::size_t iterations_ = 0;                        ///< The total over all loops, for max_iterations.
   std::vector<Task> tasks_;
   std::vector<std::size_t> released_;  ///< The worklist of Release, kept to reuse its memory.
 };

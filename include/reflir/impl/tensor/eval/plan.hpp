@@ -46,12 +46,12 @@ struct Step {
     kConstant,
     kAlias,  ///< Has the value of its operand: a let that of its body, and a let variable that of its value.
     kOperator,
-    kApply,  ///< Calls a function, which is the first operand.
+    kApply,     ///< Calls a function, which is the first operand.
     kFunction,  ///< Makes a closure.
     kTuple,
-    kItem,  ///< A TupleGetItem.
-    kIf,  ///< The operands are the condition and the two branches.
-    kLoop,  ///< Runs a Loop or a Scan. The last operand is the body.
+    kItem,     ///< A TupleGetItem.
+    kIf,       ///< The operands are the condition and the two branches.
+    kLoop,     ///< Runs a Loop or a Scan. The last operand is the body.
     kOffload,  ///< Calls a function that names a target. See offload.hpp.
   };
   /// The operand that stands for an absent input.
@@ -75,7 +75,7 @@ struct Step {
 struct Plan {
   Function function;
   std::vector<Expr> roots{};  ///< The body, or for "main" the values that the caller asked for.
-  std::size_t depth = 0;  ///< The number of functions that enclose this one.
+  std::size_t depth = 0;      ///< The number of functions that enclose this one.
   /// The least depth of a plan whose computed values this one may capture. A parameter that has several binders may
   /// mean something else further out, and so may any expression that uses it. Variables are captured from any depth.
   std::size_t shares_from = 0;
@@ -105,7 +105,7 @@ class Planner {
 
  private:
   struct Binding {
-    std::size_t binders = 0;  ///< How many lets and parameter lists in the module bind the variable.
+    std::size_t binders = 0;          ///< How many lets and parameter lists in the module bind the variable.
     const ExprNode* value = nullptr;  ///< The value, if a let binds the variable.
   };
   struct StepRef {
@@ -128,7 +128,7 @@ class Planner {
   /// one around it, while that one's entries in `step_refs_` are still visible.
   void PlanWithNested(Plan* outermost) {
     struct Visit {
-      Plan* plan;  ///< Null marks the end of a function's scope.
+      Plan* plan;             ///< Null marks the end of a function's scope.
       std::size_t undo_size;  ///< For such a marker, the length of `undo_` when the scope began.
     };
     for (std::vector<Visit> stack{{outermost, 0}}; !stack.empty();) {
@@ -144,8 +144,7 @@ class Planner {
     }
   }
 
-  /// Fills in the steps of one function. Use appends a placeholder for each new expression, which the loop reaches
-  /// later.
+  /// Fills in the steps of one function. Use appends a placeholder for each new expression, and the loop fills it in.
   void PlanOne(Plan& plan) {
     plan_ = &plan;
     for (const Var& param : plan.function->params) {
@@ -189,7 +188,7 @@ class Planner {
     return step;
   }
 
-  /// The kind and the operands of the step for `expr`. A function that it refers to is queued for planning.
+  /// The kind and the operands of the step for `expr`. If `expr` is or names a function, that is queued for planning.
   Step StepFor(const ExprNode& expr) {
     using Kind = Step::Kind;
     const Expr node = GetRef(&expr);
@@ -236,7 +235,7 @@ class Planner {
 
   Step StepForCall(const CallNode& call) {
     const OpNode* op = call.op.as<OpNode>();
-    // The branches of ONNX's If are functions without parameters. It is planned as `if cond { then() } else { else() }`.
+    // The branches of ONNX's If are functions without parameters, so it is planned as an if between two calls.
     if (op != nullptr && op->name == "If" && call.args.size() == 3) {
       branches_.insert({call.args[1].get(), call.args[2].get()});
       const auto branch = [&](std::size_t i) {
@@ -281,17 +280,17 @@ class Planner {
   }
 
   Module module_;
-  std::deque<Plan> plans_;  ///< A deque, since steps point to plans.
+  std::deque<Plan> plans_;        ///< A deque, since steps point to plans.
   std::vector<Plan*> unplanned_;  ///< Functions of the module that are waiting to be planned.
-  std::vector<Plan*> nested_;  ///< The functions that were found directly inside the current one.
-  Plan* plan_ = nullptr;  ///< The current plan.
+  std::vector<Plan*> nested_;     ///< The functions that were found directly inside the current one.
+  Plan* plan_ = nullptr;          ///< The current plan.
   PointerMap<Binding> bindings_;  ///< By variable.
   /// A scoped table from each expression to its step in the innermost plan that has one. `undo_` logs the old entries.
   PointerMap<StepRef> step_refs_;
   std::vector<std::pair<const ExprNode*, StepRef>> undo_;
   std::map<String, Plan*> globals_;
   std::map<std::string, Kernel> kernels_;
-  std::set<std::string> missing_;  ///< The quoted names of the operators that have no kernel.
+  std::set<std::string> missing_;       ///< The quoted names of the operators that have no kernel.
   std::set<const ExprNode*> branches_;  ///< The functions that are branches of ONNX's If.
   std::map<String, OffloadedFunction> offloaded_;
   std::vector<Expr> synthesized_;  ///< Keeps alive the nodes that the planner made, which the module does not hold.

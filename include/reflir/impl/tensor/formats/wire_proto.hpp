@@ -132,8 +132,8 @@ class WireProtoReader {
     for (const T value : packed) values.push_back(value);
   }
 
-  const char* start_;  ///< The start of the file.
-  const char* field_;  ///< The tag of the current field.
+  const char* start_;         ///< The start of the file.
+  const char* field_;         ///< The tag of the current field.
   protozero::pbf_reader in_;  ///< The unread part of the innermost open message.
   std::size_t depth_ = 0;
 };

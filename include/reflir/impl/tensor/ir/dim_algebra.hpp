@@ -6,7 +6,7 @@
 //
 //     +  -  *                  Multiplied out into a Polynomial, with like terms collected.
 //     //  %                    Multiples of the divisor are taken out. What is left becomes a factor of a polynomial.
-//     min, max, broadcast_dim  Nested calls are flattened and sorted, and operands that cannot be the result are dropped.
+//     min, max, broadcast_dim  Nested calls are flattened and sorted, without the operands that cannot be the result.
 //     nonzero_or(a, b)         Becomes `a` if `a` is never 0, or if `b` is 0 whenever `a` is.
 //
 // For example, FloorDiv(6*n + 5, 4) takes these steps in DivideByNumber:
@@ -20,8 +20,8 @@
 //   - A simplification keeps the value for all values of the names, 0 included, wherever no divisor is 0.
 //   - The form is canonical for polynomials, but not in general. Dimensions of the same structure are equal, which is
 //     all that ProvablyEqual tests, while two of different structure may still be equal.
-//   - The work is bounded. A long dimension (see IsLongDim) is left as it is, DimProver gives up after a fixed number of
-//     attempts, and each term is charged to the budget of the running inference (see allowance.hpp).
+//   - The work is bounded. A long dimension (see IsLongDim) is left as it is, DimProver gives up after a fixed number
+//     of attempts, and each term is charged to the budget of the running inference (see allowance.hpp).
 //
 // The code relies on the order of DimOp: the polynomial operations come first, then division and remainder, and from
 // kMin on the operations whose value is that of one of their operands.

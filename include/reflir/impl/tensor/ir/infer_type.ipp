@@ -10,8 +10,8 @@
 //     Enter the let      Push the value, the let again, and the body.
 //     Leave x            float32[n], from its annotation.
 //     Leave Relu(x)      float32[n], from Relu's type rule.
-//     Meet the let again `v` gets the type of the value.
-//     Leave Add(v, v)    float32[n], from Add's type rule. `v` has a type by now, so it is not entered.
+//     Enter the let      The second time, `v` gets the type of the value.
+//     Leave Add(v, v)    float32[n], from Add's type rule. `v` already has its type.
 //     Leave the let      float32[n], the type of its body.
 //
 // Inference never overwrites a cached type, since other graphs may share the node. A rewrite makes new nodes, which
@@ -20,7 +20,8 @@
 //
 //   - A let variable is stale if the let's value now has another type. Typed then replaces every let variable that
 //     has no annotation, which rebuilds the nodes that use it, and infers again.
-//   - A GlobalVar is stale if the module now has a function of another type under its name. ModuleInference replaces it.
+//   - A GlobalVar is stale if the module now has a function of another type under its name. ModuleInference then
+//     replaces that GlobalVar.
 #pragma once
 
 #include <cstdint>
@@ -127,8 +128,8 @@ class ModuleInference {
  private:
   struct State {
     bool opened = false;  ///< Its callees have been pushed on the stack.
-    bool simple = true;  ///< The function has no GlobalVar and no Let, so its cached types cannot be stale.
-    Function typed;  ///< The result, which is null until the function is done.
+    bool simple = true;   ///< The function has no GlobalVar and no Let, so its cached types cannot be stale.
+    Function typed;       ///< The result, which is null until the function is done.
   };
 
   /// Takes one step for the function on top of the stack. The first pushes its callees, the second types it, and the

@@ -74,7 +74,8 @@ inline Type IfType(const TypeContext& context) {
   return MakeTupleType(types);
 }
 
-/// Turns types that hold inside a loop's body into those that hold outside it.
+/// Turns types that hold inside a loop's body into types that hold outside it. The body is typed once, for the declared
+/// types of its parameters, so its types are valid only if those admit every value that the loop passes in.
 class LoopTypes {
  public:
   explicit LoopTypes(const TypeContext& context) : context_(&context) {
@@ -86,14 +87,15 @@ class LoopTypes {
     }
   }
 
-  /// Notes a type that the parameter will be given. If it is not made for that, as after a rewrite of the loop's
-  /// inputs, the shapes inside the body prove nothing.
+  /// Records that `param` will be given values of the type `actual`. If its own type does not admit those, as after a
+  /// rewrite of the loop's inputs, the shapes inside the body cannot be trusted, and Outside drops them.
   void Feed(const Var& param, const Type& actual) {
     const Type own = param->checked_type();
     sound_ = Widened(own, actual, param->name).same_as(own) && sound_;
   }
 
-  /// Sizes that depend on data inside the body differ between iterations, so each becomes a fresh symbol.
+  /// `type` as seen after the loop. A dimension that depends on data inside the body may differ between iterations, so
+  /// it becomes a fresh symbol.
   [[nodiscard]] Type Outside(const Type& type) const {
     const TensorTypeNode* tensor = type.as<TensorTypeNode>();
     if (tensor == nullptr || !tensor->ranked) return type;
@@ -119,11 +121,11 @@ class LoopTypes {
 
  private:
   const TypeContext* context_;
-  Map<String, bool> outer_;
-  bool sound_ = true;
+  Map<String, bool> outer_;  ///< The fresh dimensions of the loop's inputs, which are the same in all iterations.
+  bool sound_ = true;        ///< Every parameter admits the types that Feed was given for it.
 };
 
-/// The limit, if the condition is true throughout. Otherwise a fresh symbol.
+/// The number of iterations of a Loop: its limit if the condition is known to stay true, and otherwise a fresh symbol.
 inline Dim TripCount(const TypeContext& context, const FunctionNode& body) {
   Expr next = ResultsOf(body)[0];
   for (const CallNode* call = nullptr; (call = next.as<CallNode>()) != nullptr; next = call->args[0]) {
@@ -137,7 +139,7 @@ inline Dim TripCount(const TypeContext& context, const FunctionNode& body) {
   return limit.is_size ? limit.value : Maximum(limit.value, 0);
 }
 
-/// Loop(limit?, condition?, carried..., body)
+/// The rule for Loop(limit?, condition?, carried..., body).
 inline Type LoopType(const TypeContext& context) {
   const std::size_t last = context.num_inputs() - 1;
   const FunctionNode& body = SubgraphInput(context, last, last);
@@ -199,7 +201,7 @@ inline Type ScanType(const TypeContext& context) {
 }
 
 inline constexpr OpRow kControlFlowOps[] = {
-    // A subgraph may hold random or opaque calls.
+    // The next three are impure, because a subgraph may hold random or opaque calls.
     OpRow("If", {3}, kNoAttrs, &IfType).AcceptsUnknown().Impure(),
     OpRow("Loop", {3, kMany}, kNoAttrs, &LoopType).AcceptsUnknown().Impure(),
     OpRow("Scan", {2, kMany}, kAttrs<ScanAttrs>, &ScanType).AcceptsUnknown().Impure(),

@@ -30,7 +30,7 @@ inline void CheckBias(const TypeContext& context, std::size_t input, const Dim& 
   CheckSameSize(Product(context.shape(input)), "the bias's size", filters, "the filter count");
 }
 
-/// The weight's rank tells that of an input without one.
+/// The shape of the data input. If its rank is unknown, it gets fresh dimensions and the weight's rank.
 inline Shape ConvolvedInput(const TypeContext& context, const Shape& weight) {
   return context.tensor(0).ranked ? context.shape(0) : FreshShape(context, weight.size());
 }
@@ -43,7 +43,7 @@ inline Shape Convolved(const TypeContext& context, const Shape& weight, Window w
   return window.OutputShape(data, weight[0]);
 }
 
-/// For the operators that take ConvAttrs, whose inputs are in different places.
+/// The rule for all operators that take ConvAttrs. The template arguments are the indices of the weight and the bias.
 template <std::size_t kWeight, std::size_t kBias>
 Shape ConvShape(const TypeContext& context) {
   const auto& attrs = context.attrs<ConvAttrs>();

@@ -1,4 +1,18 @@
-// Computing with the elements of small tensors while inferring types.
+// Data propagation: computing the elements of small tensors symbolically while inferring types.
+//
+// Models compute shapes with ordinary tensor operators, so the shape of a result may depend on the elements of another
+// tensor. Inference therefore tracks the elements of each tensor that has a constant shape and at most kMaxElements of
+// them. Each is an Element, which may be a number, a symbolic dimension or unknown. With `x: float32[n, 3, 4]`:
+//
+//     Call                   Type              Elements
+//     s = Shape(x)           int64[3]          n, 3, 4
+//     g = Gather(s, [0])     int64[1]          n
+//     c = Concat(g, [-1])    int64[2]          n, -1
+//     Reshape(x, c)          float32[n, 12]
+//
+// A rule records its result's elements with TypeContext::set_elements, and they are cached on the call's type. A known
+// element must be what a kernel would compute, so a rule gives an unknown one where it cannot follow the rounding or
+// the wrapping of a dtype. The one exception is marked by Element::is_assumed.
 #pragma once
 
 #include <algorithm>
@@ -13,13 +27,14 @@
 
 namespace reflir::detail::ops {
 
-/// A walk over a small tensor's elements: where it starts, and the count and the stride along each axis.
+/// A strided view of a small tensor's elements: the offset of the first, and the count and the stride along each axis.
+/// Transposes, slices and broadcasts adjust these and then call Read.
 struct ElementView {
   std::vector<std::int64_t> sizes;
   std::vector<std::int64_t> strides;
   std::int64_t start = 0;
 
-  /// Row-major. The shape must be constant.
+  /// The row-major view of a whole tensor. The shape must be constant.
   explicit ElementView(const Shape& shape) : sizes(ConvertToConstants(shape)), strides(sizes.size(), 1) {
     for (std::size_t i = sizes.size(); i-- > 1;) strides[i - 1] = strides[i] * sizes[i];
   }
@@ -39,7 +54,7 @@ struct ElementView {
   }
 };
 
-/// Empty when nothing is known of the input.
+/// The elements of an input, or an empty list if nothing is known of them.
 inline Elements InputElements(const TypeContext& context, std::size_t input) {
   return context.has_elements(input) ? context.elements(input).value_or(Elements()) : Elements();
 }
@@ -65,7 +80,8 @@ inline bool NotNegative(const Element& element) {
   return element.known() && element.scale > 0 && (element.is_size || ProvablyAtMost(0, element.value));
 }
 
-/// `value * scale` rounded down or up. A symbolic value needs a scale that floating point multiplies by exactly.
+/// `value * scale` rounded down or up, or null if that is not known. A symbolic value needs a scale that is a multiple
+/// of 1/256, by which floating point multiplies exactly.
 inline Dim Rounded(const Element& element, bool up) {
   constexpr std::int64_t kSteps = 256;
   if (!element.known() || element.scale == 1) return element.value;
@@ -78,8 +94,8 @@ inline Dim Rounded(const Element& element, bool up) {
 
 inline Dim FloorOf(const Element& element) { return Rounded(element, false); }
 
-/// The element as a tensor of `dtype` holds it, or an unknown one if it would be wrapped or rounded in some way
-/// that is not followed here. Symbolic sizes are taken to fit in 32 bits, and to be exact in a float32.
+/// The element as a tensor of `dtype` holds it. The result is unknown if storing would wrap or round it in a way that
+/// this function does not model. Symbolic dimensions are assumed to fit in 32 bits, and to be exact in a float32.
 inline Element StoredAs(const Element& element, DataType dtype) {
   const std::optional<double> number = element.number();
   if (!element.known()) return {};
@@ -100,16 +116,18 @@ inline Element StoredAs(const Element& element, DataType dtype) {
   return fits && whole.scale == 1 ? whole : Element{};
 }
 
-/// Whether StoredAs has taken this element to fit.
+/// Whether `stored`, a result of StoredAs, depends on that assumption about symbolic dimensions.
 inline bool NeedsAssumption(const Element& stored, DataType dtype) {
   return stored.known() && !stored.number() && dtype.bits() < 64;
 }
 
 inline bool IsAssumed(std::span<const Element> elements) { return std::ranges::any_of(elements, &Element::is_assumed); }
 
-/// One element of each input, and the dtype of the first.
+/// Computes one element of an elementwise operator's result, from one element of each input and the first input's
+/// dtype.
 using ElementFunction = Element (*)(std::span<const Element>, DataType);
 
+/// Broadcasts the inputs' elements to the result's shape, and applies `function` at each position.
 inline Elements MapElements(const TypeContext& context, const TensorTypeNode& result, ElementFunction function) {
   bool any = false;
   for (std::size_t i = 0; i < context.num_inputs(); ++i) any = any || context.has_elements(i);
@@ -158,7 +176,7 @@ inline Element FloatArithmetic(DimOp op, const Element& a, const Element& b) {
                                                               : Element{};
 }
 
-/// kFloorDiv stands for ONNX's Div, which rounds integers towards zero and floats not at all.
+/// `a op b` in `dtype`. Here kFloorDiv stands for ONNX's Div, which rounds integers towards zero and floats not at all.
 inline Element Arithmetic(DimOp op, const Element& a, const Element& b, DataType dtype) {
   if (!a.known() || !b.known()) return {};
   if (dtype.is_float()) return FloatArithmetic(op, a, b);
@@ -167,6 +185,7 @@ inline Element Arithmetic(DimOp op, const Element& a, const Element& b, DataType
     return {CombineDims(op, a.value, b.value), 1, natural && op != DimOp::kSub};
   }
   if (op == DimOp::kFloorMod || as_const_int(b.value) == nullptr) return {};
+  // To round towards zero, divide the positive and the negative part of `a` separately.
   const Dim divisor = Maximum(b.value, 0 - b.value);
   const Dim quotient = FloorDiv(Maximum(a.value, 0), divisor) - FloorDiv(Maximum(0 - a.value, 0), divisor);
   return {*as_const_int(b.value) < 0 ? 0 - quotient : quotient};
@@ -237,7 +256,7 @@ inline Element FloorElement(std::span<const Element> x, DataType /*dtype*/) { re
 inline Element CeilElement(std::span<const Element> x, DataType /*dtype*/) {
   return {Rounded(x[0], true), 1, x[0].is_size};
 }
-/// Only where the result is exact, since runtimes differ in the last bit of any other.
+/// A power is known only where it is exact, since runtimes differ in the last bit of any other.
 inline Element PowElement(std::span<const Element> x, DataType /*dtype*/) {
   if (x[1].number() == 1) return x[0];
   if (x[1].number() == 2 && x[0].integer()) return {x[0].value * x[0].value, 1, true};

@@ -18,7 +18,7 @@ inline Shape PReluShape(const TypeContext& context) {
   return context.shape(0);
 }
 
-/// The inputs after the first are single numbers.
+/// The first input's shape, after checking that each later input holds one element.
 inline Shape ShapeWithScalars(const TypeContext& context) {
   for (std::size_t i = 1; i < context.num_inputs(); ++i) CheckOneElement(context, i);
   return context.shape(0);

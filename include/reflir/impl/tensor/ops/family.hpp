@@ -1,4 +1,12 @@
 // Registering a family of operators from a table.
+//
+// Each .ipp file in this folder has the type rules of one family of operators, and ends with a table that has an OpRow
+// for each. Most rows build their type rule from up to three smaller rules, which many operators share:
+//
+//     {"Add", {2}, kNoAttrs, &BroadcastShape, &SharedDtype, &Each<Combined<DimOp::kAdd>>}
+//
+// This says that Add has two inputs and no attributes, and gives the rules for its result's shape, its dtype, and its
+// elements. elements.hpp explains the last kind, and rules.hpp has the checks and shape arithmetic that rules use.
 #pragma once
 
 #ifdef __CUDACC__
@@ -18,7 +26,8 @@ namespace reflir::detail::ops {
 using Shape = Array<Dim>;
 using ShapeRule = Shape (*)(const TypeContext&);
 using DtypeRule = DataType (*)(const TypeContext&);
-/// Runs only for a result whose shape is constant and small. It returns no elements when it knows none.
+/// Computes what is known of a result's elements, or returns an empty list if nothing is. It runs only for a result
+/// whose shape is constant and small.
 using ElementRule = Elements (*)(const TypeContext&, const TensorTypeNode& result);
 using AttrsSetter = OpRegistration& (OpRegistration::*)();
 
@@ -37,7 +46,9 @@ inline DataType BoolDtype(const TypeContext& /*context*/) { return DataType::Boo
 inline DataType Int32Dtype(const TypeContext& /*context*/) { return DataType::Int(32); }
 inline DataType Int64Dtype(const TypeContext& /*context*/) { return kInt64; }
 
-/// A tensor type that keeps its dtype even when the rule cannot know its rank.
+/// The tensor type with this dtype and the shape that `rule` gives. If the rule cannot know the rank, the type is
+/// unranked but keeps its dtype. The first input's type node is reused if it has the same dtype and the very same
+/// shape.
 inline Type TensorOf(const TypeContext& context, ShapeRule rule, DataType dtype) {
   try {
     Shape shape = rule(context);
@@ -54,7 +65,8 @@ inline Type WithDtype(const Type& tensor, DataType dtype) {
   return type.dtype == dtype ? tensor : Type(Make<TensorTypeNode>(type.shape, dtype, type.ranked));
 }
 
-/// One operator. Most have one output, and give its shape, dtype and elements by separate rules that they share.
+/// One operator, which is also callable as its type rule. An operator with one output usually gives separate rules for
+/// the shape, the dtype and the elements. Any other gives one rule for the whole type.
 struct OpRow {
   struct Inputs {
     std::size_t min;
@@ -79,7 +91,7 @@ struct OpRow {
   }
 
   Type operator()(const TypeContext& context) const {
-    // `input` throws if one is absent. A rule that takes unknown types checks for itself.
+    // `input` throws if a required input is absent. A rule that accepts unknown types makes that check itself.
     for (std::size_t i = 0; i < inputs.min && !accepts_unknown; ++i) static_cast<void>(context.input(i));
     if (type != nullptr) return type(context);
     Type result = TensorOf(context, shape, dtype(context));

@@ -59,7 +59,7 @@ Shape ShapeAttribute(const TypeContext& context) {
   return {shape.begin(), shape.end()};
 }
 
-/// The `dtype` attribute, or without one the input's.
+/// The dtype that the attribute `dtype` names, or the first input's if it is not set.
 template <class Attrs>
 DataType DtypeAttribute(const TypeContext& context) {
   const std::optional<std::int64_t> code = context.attrs<Attrs>().dtype;

@@ -13,12 +13,12 @@
 
 namespace reflir::detail::ops {
 
-/// An empty tensor stands for an absent input, as it had to in opset 11.
+/// Whether an input is present and not empty. An empty tensor stands for an absent input, as it had to in opset 11.
 inline bool HasValues(const TypeContext& context, std::size_t input) {
   return context.has_input(input) && (!context.tensor(input).ranked || SmallCount(context.shape(input)) != 0U);
 }
 
-/// Constant sizes are multiplied in float32, as runtimes do it.
+/// `floor(size * scale)`, or null if it is unknown. A constant size is multiplied in float32, as runtimes do.
 inline Dim ScaledSize(const Dim& size, std::optional<double> scale) {
   if (!scale) return nullptr;
   if (*scale <= 0) throw ValueError("the scale ", FormatFloat(*scale, true), " is not positive");
@@ -35,7 +35,7 @@ inline Shape ResizeByScales(const TypeContext& context, const std::vector<std::s
   if (crops) CheckCount("roi", roi.size(), 2 * axes.size());
   Shape shape = context.shape(0);
   for (std::size_t i = 0; i < axes.size(); ++i) {
-    // The specification scales a cropped size and runtimes scale the whole one, so neither is claimed.
+    // For a crop, the specification scales the cropped size and runtimes scale the whole size. So it is left unknown.
     const bool whole = !crops || (roi[i].number() == 0 && roi[axes.size() + i].number() == 1);
     shape.Set(axes[i], SizeOrFresh(context, whole ? ScaledSize(shape[axes[i]], scales[i].number()) : Dim()));
   }

@@ -113,7 +113,7 @@ inline Shape OneHotShape(const TypeContext& context) {
 
 inline DataType ThirdDtype(const TypeContext& context) { return context.dtype(2); }
 
-/// The number of elements of an input that are not zero.
+/// The number of elements of an input that are not zero, or a fresh symbol unless all of them are known.
 inline Dim CountNonZero(const TypeContext& context, std::size_t input) {
   const std::optional<Elements> elements = context.elements(input);
   if (!elements) return context.FreshSize();

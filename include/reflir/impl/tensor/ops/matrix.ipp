@@ -62,7 +62,7 @@ inline Shape DetShape(const TypeContext& context) {
   return SubShape(input, 0, input.size() - 2);
 }
 
-/// The sizes that an Einsum's inputs give to each letter. The ellipsis is the letter '.', with any number of them.
+/// The dimension that an Einsum's inputs give each letter. The ellipsis is the letter '.', and has any number of them.
 class EinsumLetters {
  public:
   void AddInput(std::string_view term, const Shape& shape) {

@@ -25,7 +25,7 @@ inline Type WithLastSize(Context c, const Dim& size, DataType dtype) {
   return MakeTensorType(WithSize(c.shape(0), c.shape(0).size() - 1, size), dtype);
 }
 
-/// The shape that a standard operator gives for these inputs, with those of the call's attributes that it has.
+/// The shape that the standard operator `name` gives for `args`. It gets those of the call's attributes that it knows.
 inline Shape ShapeFrom(Context c, std::string_view name, const Array<Expr>& args) {
   const Op op = GetOp(name);
   std::vector<NamedValue> values;
@@ -39,7 +39,7 @@ inline Shape ShapeFrom(Context c, std::string_view name, const Array<Expr>& args
   return Downcast<TensorType>(InferType(call))->shape;
 }
 
-/// The same for some of the call's own inputs.
+/// Like ShapeFrom, with some of the call's own inputs as the arguments.
 inline Shape ShapeAs(Context c, std::string_view name, const std::vector<std::size_t>& inputs) {
   Array<Expr> args;
   for (const std::size_t input : inputs)
@@ -47,7 +47,7 @@ inline Shape ShapeAs(Context c, std::string_view name, const std::vector<std::si
   return ShapeFrom(c, name, args);
 }
 
-/// The result, its statistics, and the sum that was normalised.
+/// The outputs are the result, its two statistics, and the sum that was normalised.
 inline Type SkipNormalization(Context c) {
   const Type statistics = WithLastSize(c, 1, DataType::Float(32));
   return MakeTupleType({SameAsFirstInput(c), statistics, statistics, SameAsFirstInput(c)});
@@ -60,7 +60,8 @@ inline Type SimplifiedNormalization(Context c) {
   return MakeTupleType({MakeTensorType(c.shape(0), c.dtype(1)), MakeTensorType(reduced, DataType::Float(32))});
 }
 
-/// The result, each sequence's length, and the sum that was normalised.
+/// The outputs are the result, each sequence's length, and the sum that was normalised. Here and below, the input
+/// `kTyped` gives the result's dtype.
 template <std::size_t kTyped>
 Type Embedding(Context c) {
   const Shape& ids = ShapeOfRank(c, 0, 2);
@@ -68,7 +69,8 @@ Type Embedding(Context c) {
   return MakeTupleType({sum, MakeTensorType({ids[0]}, DataType::Int(32)), sum});
 }
 
-/// With the projections inside. The second result holds the keys and the values.
+/// An attention that projects its input to queries, keys and values itself. Its second output holds the keys and the
+/// values, and the input `kPast` the earlier ones.
 template <std::size_t kTyped, std::size_t kPast>
 Type ProjectingAttention(Context c) {
   const Shape& input = ShapeOfRank(c, 0, 3);
@@ -82,7 +84,8 @@ Type ProjectingAttention(Context c) {
        MakeTensorType({2, input[0], heads, length, DivideEvenly(hidden, heads, "the hidden size")}, c.dtype(kTyped))});
 }
 
-/// [batch, heads, length, head size] of input 1 or 2, which may be packed into an earlier input.
+/// The [batch, heads, length, head size] of the keys (input 1) or the values (input 2). They may be packed into an
+/// earlier input.
 inline Shape KeysOrValues(Context c, std::size_t input) {
   while (!c.has_input(input) && input > 0) --input;
   const Shape& shape = c.shape(input);
@@ -102,7 +105,7 @@ inline Type MultiHeadAttention(Context c) {
                         tensor(WithSize(values, 2, keys[2])), tensor({query[0], keys[1], query[1], keys[2]})});
 }
 
-/// The cache keeps its length if that has room for the total, which input 6 gives.
+/// The cache keeps its length if that is at least the total length of the sequence, which input 6 gives.
 inline Type GroupQueryAttention(Context c) {
   const Shape& query = ShapeOfRank(c, 0, 3);
   const Dim heads = Attr(c, "num_heads");
@@ -162,7 +165,7 @@ inline Type QuantizedGemm(Context c) {
   return MakeTensorType(ShapeAs(c, "Gemm", {0, 3}), c.has_input(8) ? c.dtype(8) : DataType::Float(32));
 }
 
-/// `pool(channels first)` gives the shape. The call's may have its channels last.
+/// `pool` gives the result's shape for an input with its channels first. The call's input may have its channels last.
 template <class Pool>
 Type QuantizedPool(Context c, Pool pool) {
   CheckMinRank(c, 0, 3);
@@ -187,7 +190,7 @@ inline Type QuantizedGlobalPool(Context c) {
   });
 }
 
-/// Its weight is [directions, inputs, 4 * hidden].
+/// This operator's weight is [directions, inputs, 4 * hidden].
 inline Type QuantizedLstm(Context c) {
   const Shape& input = ShapeOfRank(c, 0, 3);
   const Dim directions = ShapeOfRank(c, 1, 3)[0];

@@ -7,7 +7,7 @@
 
 namespace reflir::detail::ops {
 
-/// Each input after the first has one value for each channel.
+/// The first input's shape, after checking that each later input has one value for each channel.
 inline Shape PerChannelShape(const TypeContext& context) {
   const Dim channels = context.shape(0).size() > 1 ? context.shape(0)[1] : 1;
   for (std::size_t i = 1; i < context.num_inputs(); ++i) {

@@ -19,7 +19,8 @@ REFLIR_TENSOR_API Array<Dim> IntegerElements(const ExprNode& arg) {
   return integers;
 }
 
-/// Null if there is no rule, or if the call is of a form that the rule does not know.
+/// The type from the call's rule in OpaqueRuleTable. Null if it has none, or if the call has a form that the rule does
+/// not know.
 inline Type TypeByOpaqueRule(const TypeContext& context, const OpaqueAttrs& attrs) {
   const auto rule = ProcessWide<OpaqueRuleTable>().Find(QualifiedName(attrs.domain, attrs.op_type));
   try {
@@ -33,7 +34,8 @@ inline Type TypeByOpaqueRule(const TypeContext& context, const OpaqueAttrs& attr
   }
 }
 
-/// ONNX's operators on containers and for classical models, and those with a type rule here, only compute.
+/// Whether an opaque call is known to have no effect. That holds for ONNX's operators on sequences and optionals, for
+/// its classical models, and for the operators of other domains that have a rule in OpaqueRuleTable.
 inline bool IsPureOpaqueCall(const CallNode& call) {
   const OpaqueAttrs* attrs = call.attrs.as<OpaqueAttrs>();
   if (attrs == nullptr) return false;
@@ -47,6 +49,9 @@ inline bool IsPureOpaqueCall(const CallNode& call) {
          ProcessWide<OpaqueRuleTable>().Find(QualifiedName(attrs->domain, op)).has_value();
 }
 
+/// The type of an opaque call comes from a registered rule, or else from the types that the file declared. If the
+/// inputs' types have changed so that the declaration no longer covers them (see Retyping), less of it is kept: new
+/// dimensions make the result's dimensions fresh, a new rank makes it unranked, and a new dtype makes it unknown.
 inline Type OpaqueType(const TypeContext& context) {
   const auto& attrs = context.attrs<OpaqueAttrs>();
   if (Type type = TypeByOpaqueRule(context, attrs)) return type;

@@ -17,7 +17,8 @@ struct Recurrence {
   std::int64_t gates;
 };
 
-/// The outputs at every step, the last of them, and the last cell state if there are four gates.
+/// The outputs are the hidden state at every step, the last hidden state, and for an LSTM (four gates) the last cell
+/// state.
 inline Type RecurrenceType(const TypeContext& context, const Recurrence& layer) {
   CheckChoice("direction", layer.direction, {"forward", "reverse", "bidirectional"});
   const auto input = [&](std::size_t i) {
@@ -47,7 +48,7 @@ Type RecurrentType(const TypeContext& context) {
   return RecurrenceType(context, {attrs.direction, attrs.hidden_size, attrs.layout != 0, kGates});
 }
 
-/// [batch, heads, length, head size], from that or from [batch, length, heads * head size].
+/// An input's shape as [batch, heads, length, head size]. It may also be given as [batch, length, heads * head size].
 inline Shape WithHeads(const TypeContext& context, std::size_t input, std::optional<std::int64_t> heads) {
   if (context.shape(input).size() == 4) return context.shape(input);
   const Shape& packed = ShapeOfRank(context, input, 3);

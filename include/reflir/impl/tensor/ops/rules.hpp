@@ -16,7 +16,7 @@ namespace reflir::detail {
 
 inline Type SameAsFirstInput(const TypeContext& context) { return GetRef(&context.tensor(0)); }
 
-/// An axis in [0, rank), from one that may count from the end.
+/// Turns an axis that may count from the end into one in [0, rank).
 inline std::size_t ResolveAxis(std::int64_t axis, std::size_t rank) {
   const auto limit = static_cast<std::int64_t>(rank);
   if (axis < -limit || axis >= limit) throw TypeError("axis ", axis, " is out of range for rank ", rank);
@@ -34,7 +34,7 @@ inline std::vector<std::size_t> ResolveAxes(const std::vector<std::int64_t>& axe
   return resolved;
 }
 
-/// 0, 1, ... up to `count`.
+/// The axes 0 to `count - 1`.
 inline std::vector<std::int64_t> FirstAxes(std::size_t count) {
   std::vector<std::int64_t> axes(count);
   for (std::size_t i = 0; i < count; ++i) axes[i] = static_cast<std::int64_t>(i);
@@ -64,12 +64,13 @@ inline void CheckChoice(std::string_view what, std::string_view value,
   throw ValueError(what, " is ", Quoted(value), ", not one of ", StrJoin(choices));
 }
 
-/// Of two sizes that must be equal, the one that says more.
+/// Of two dimensions that must be equal, the more informative one: a constant beats a symbol, and a symbol with a real
+/// name beats a fresh one.
 inline Dim BetterKnown(const Dim& a, const Dim& b) {
   return as_const_int(a) == nullptr && (as_const_int(b) != nullptr || (IsFreshDim(a) && !IsFreshDim(b))) ? b : a;
 }
 
-/// `size` divided by `parts`, which must go into it evenly.
+/// `size` divided by `parts`. Throws a TypeError if the division provably leaves a remainder, or `parts` is 0.
 inline Dim DivideEvenly(const Dim& size, const Dim& parts, std::string_view what) {
   if (ProvablyEqual(parts, 0) || ProvablyDifferent(FloorMod(size, parts), 0)) {
     throw TypeError(what, " is ", Repr(size), ", which does not divide by ", Repr(parts));
@@ -77,7 +78,7 @@ inline Dim DivideEvenly(const Dim& size, const Dim& parts, std::string_view what
   return FloorDiv(size, parts);
 }
 
-/// The dtype of the inputs that are present from `first` up to `last`. Void stands for one that is not known.
+/// The dtype that the present inputs in [first, last) must share. Void means unknown, and so agrees with any dtype.
 inline DataType CommonDataType(const TypeContext& context, std::size_t first, std::size_t last) {
   std::size_t model = first;
   for (std::size_t i = first + 1; i < last; ++i) {
@@ -112,14 +113,14 @@ inline Dim Product(const Array<Dim>& shape, std::size_t first, std::size_t last)
 
 inline Dim Product(const Array<Dim>& shape) { return Product(shape, 0, shape.size()); }
 
-/// An input that is present must hold one element, at whatever rank.
+/// Checks that the input, if it is present, holds one element. It may have any rank.
 inline void CheckOneElement(const TypeContext& context, std::size_t input) {
   if (context.has_input(input) && context.tensor(input).ranked && ProvablyDifferent(Product(context.shape(input)), 1)) {
     throw TypeError("input ", input, " must have one element");
   }
 }
 
-/// The axes from `first` up to `last`.
+/// The dimensions of the axes in [first, last).
 inline Array<Dim> SubShape(const Array<Dim>& shape, std::size_t first, std::size_t last) {
   Array<Dim> part;
   for (std::size_t i = first; i < last; ++i) part.push_back(shape[i]);
@@ -142,10 +143,11 @@ inline Array<Dim> FreshShape(const TypeContext& context, std::size_t rank) {
   return shape;
 }
 
-/// Whether `a <= b` when no named size is zero.
+/// Whether `a <= b` can be proved on the assumption that no named dimension is zero.
 inline bool AtMostUnlessEmpty(const Dim& a, const Dim& b) { return DimProver(1).AtMost(a, b); }
 
-/// Whether `least <= size` wherever a tensor can have this shape. One of the size 2*n - 1 shows that n is not 0.
+/// Whether `least <= size` can be proved, given that a tensor of this `shape` exists. No dimension is negative, so a
+/// dimension such as `2*n - 1` in the shape shows that `n` is not 0.
 inline bool IsAtLeast(const Dim& size, std::int64_t least, const Array<Dim>& shape) {
   if (ProvablyAtMost(least, size)) return true;
   return AtMostUnlessEmpty(least, size) && Walk(size, [&](const ObjectRef& node) {
@@ -157,10 +159,10 @@ inline bool IsAtLeast(const Dim& size, std::int64_t least, const Array<Dim>& sha
          });
 }
 
-/// 1 where the size is negative, and 0 elsewhere.
+/// A dimension that is 1 if `size` is negative, and 0 otherwise.
 inline Dim OneIfNegative(const Dim& size) { return Minimum(Maximum(0 - size, 0), 1); }
 
-/// As NumPy broadcasts.
+/// The shape that `a` and `b` broadcast to, by NumPy's rules.
 inline Array<Dim> Broadcast(const Array<Dim>& a, const Array<Dim>& b) {
   const Array<Dim>& shorter = a.size() < b.size() ? a : b;
   Array<Dim> result = a.size() < b.size() ? b : a;
@@ -182,7 +184,7 @@ inline Array<Dim> Broadcast(const Array<Dim>& a, const Array<Dim>& b) {
   return result;
 }
 
-/// An input that is present must broadcast to `target` without changing it.
+/// Checks that the input, if it is present, can be broadcast to `target` without changing `target`.
 inline void CheckBroadcastsTo(const TypeContext& context, std::size_t input, const Array<Dim>& target) {
   if (!context.has_input(input) || !context.tensor(input).ranked) return;
   const Array<Dim>& shape = context.shape(input);
@@ -193,19 +195,20 @@ inline void CheckBroadcastsTo(const TypeContext& context, std::size_t input, con
   if (!fits) throw TypeError(Repr(shape), " does not broadcast to ", Repr(target));
 }
 
-/// An input that is a list of any length, or a scalar. Nothing when not even the length is known.
+/// The elements of an input that must be a list or a scalar. A constant list may be longer than kMaxElements. Returns
+/// nothing if not even the length is known.
 inline std::optional<Elements> ListInput(const TypeContext& context, std::size_t input) {
   if (context.tensor(input).ranked && context.shape(input).size() > 1) {
     throw TypeError("input ", input, " must be a list, not a tensor of rank ", context.shape(input).size());
   }
   if (!context.input(input).IsInstance<ConstantNode>()) return context.elements(input);
-  // Such a list has one or two entries for each axis, or one for each output.
+  // Such a list has one or two entries for each axis, or one for each output, which bounds its length.
   const std::size_t length = static_cast<const ConstantNode&>(context.input(input)).data->size();
   if (length > context.num_outputs()) CheckRank((length + 1) / 2);
   return context.elements(input, length);
 }
 
-/// A list of integers that are all known. An absent input gives `absent`.
+/// The integers of a list input, or nothing unless all of them are constants. An absent input gives `absent`.
 inline std::optional<std::vector<std::int64_t>> IntegersInput(const TypeContext& context, std::size_t input,
                                                               std::vector<std::int64_t> absent = {}) {
   if (!context.has_input(input)) return absent;
@@ -220,7 +223,7 @@ inline std::optional<std::vector<std::int64_t>> IntegersInput(const TypeContext&
   return integers;
 }
 
-/// A list of integers, some of which may be unknown. Throws an UnknownTypeError if its length is.
+/// The integers of a list input, some of which may be unknown. Throws an UnknownTypeError if the length is unknown.
 inline Elements KnownLengthInput(const TypeContext& context, std::size_t input) {
   CheckIntegers(context, input);
   std::optional<Elements> elements = ListInput(context, input);
@@ -235,7 +238,7 @@ inline Dim SizeOrFresh(const TypeContext& context, const Dim& size) {
   return size;
 }
 
-/// A list of sizes, with a fresh symbol for each that is unknown.
+/// A list input as dimensions, with a fresh symbol for each element that is unknown.
 inline Array<Dim> SizesInput(const TypeContext& context, std::size_t input) {
   Array<Dim> sizes;
   for (const Element& element : KnownLengthInput(context, input)) sizes.push_back(SizeOrFresh(context, element.value));
@@ -248,7 +251,7 @@ inline Element ScalarInput(const TypeContext& context, std::size_t input) {
   return elements ? elements->at(0) : Element{};
 }
 
-/// A size that an input gives, or a fresh symbol.
+/// An input with one element as a dimension, or a fresh symbol if the element is unknown.
 inline Dim SizeInput(const TypeContext& context, std::size_t input) {
   return SizeOrFresh(context, ScalarInput(context, input).integer());
 }

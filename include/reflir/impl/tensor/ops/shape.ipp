@@ -40,8 +40,9 @@ inline Elements SizeElements(const TypeContext& context, const TensorTypeNode& /
   return Elements{{Product(context.shape(0)), 1, true}};
 }
 
-/// The symbolic sizes of a Reshape's target that may turn out to be 0 or -1, and so stand for other sizes. `shape` has
-/// the sizes as they are listed, and a -1 at `inferred`.
+/// Corrects the result's shape of a Reshape for symbolic entries of the target that may be 0 or -1 at run time. A 0
+/// copies the input's dimension, and a -1 takes whatever is left of the elements. `shape` has the entries as they are
+/// listed, with the constant -1, if there is one, at `inferred`.
 inline Shape WithSpecialSizes(const TypeContext& context, Shape shape, const Elements& target,
                               std::optional<std::size_t> inferred) {
   const TensorTypeNode& input = context.tensor(0);
@@ -58,7 +59,7 @@ inline Shape WithSpecialSizes(const TypeContext& context, Shape shape, const Ele
     const bool is_plain = target[axis].known() && NotNegative(target[axis]) && shape[axis].same_as(target[axis].value);
     if (is_plain || (target[axis].known() && !is_open(axis))) continue;
     const Dim rest = others(axis);
-    if (input.ranked && ProvablyAtMost(1, rest)) {  // The number of elements settles it.
+    if (input.ranked && ProvablyAtMost(1, rest)) {  // The element count determines this dimension.
       shape.Set(axis, FloorDiv(Product(input.shape), rest));
     } else if (target[axis].known() && !NotNegative(target[axis])) {
       const Dim quotient = input.ranked ? FloorDiv(Product(input.shape), Maximum(rest, 1)) : context.FreshSize();
@@ -71,7 +72,7 @@ inline Shape WithSpecialSizes(const TypeContext& context, Shape shape, const Ele
 inline Shape ReshapeShape(const TypeContext& context) {
   const Elements target = KnownLengthInput(context, 1);
   const bool ranked = context.tensor(0).ranked;
-  Shape source = context.tensor(0).shape;  // Copied sizes are left out of both products.
+  Shape source = context.tensor(0).shape;  // Copied dimensions are left out of both element counts.
   Shape shape;
   std::vector<bool> copied(target.size());
   std::optional<std::size_t> inferred;

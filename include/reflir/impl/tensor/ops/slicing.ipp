@@ -97,8 +97,8 @@ struct AxisSlice {
   std::int64_t step = 1;
 };
 
-/// An index as counted from the front, or null. It is not yet clamped. Against a symbolic size, an index as large
-/// as INT32_MAX means "as far as it goes", which is what exporters write it for.
+/// An index of a Slice as counted from the front and not yet clamped, or null if that is unknown. Against a symbolic
+/// dimension, an index as large as INT32_MAX means "as far as it goes", which is what exporters write it for.
 inline Dim SlicePosition(const Element& index, const Dim& size) {
   if (!index.known()) return nullptr;
   if (const std::int64_t* number = as_const_int(index.value)) {
@@ -108,7 +108,7 @@ inline Dim SlicePosition(const Element& index, const Dim& size) {
     return *number < 0 ? size + index.value : index.value;
   }
   if (index.is_size || IsAtLeast(index.value, 0, {size})) return index.value;
-  // Its sign may still change at an empty size: -n counts from the back, but from the front where n is 0.
+  // The index may have one sign except when a dimension is 0: -n counts from the back, but from the front if n is 0.
   const bool has_sign = AtMostUnlessEmpty(0, index.value) || AtMostUnlessEmpty(index.value, -1);
   return has_sign ? index.value + size * OneIfNegative(index.value) : Dim();
 }
@@ -130,7 +130,7 @@ inline AxisSlice SliceAxis(const Dim& size, const Element& first, const Element&
   return {start, FloorDiv(span - 1, step > 0 ? step : -step) + 1, step};
 }
 
-/// One for each axis of the input.
+/// What a Slice takes along each axis of its input.
 inline std::vector<AxisSlice> SliceAxes(const TypeContext& context) {
   const Shape& input = context.shape(0);
   std::vector<AxisSlice> slices(input.size());
@@ -198,7 +198,7 @@ inline Shape PadShape(const TypeContext& context) {
   return shape;
 }
 
-/// `shape` with the sizes that an input lists for `axes`, or for all axes if there are none.
+/// `shape` with the dimensions of `axes` replaced by those that an input lists. Empty `axes` stand for all axes.
 inline Shape WithListedSizes(const TypeContext& context, Shape shape, std::size_t input,
                              std::vector<std::int64_t> axes) {
   if (axes.empty()) axes = FirstAxes(shape.size());

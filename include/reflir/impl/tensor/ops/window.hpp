@@ -9,7 +9,8 @@
 
 namespace reflir::detail {
 
-/// ONNX's attributes of the same names. An empty list stands for the default on each axis.
+/// The window of a convolution or a pool. The first members are ONNX's attributes of the same names, in which an empty
+/// list stands for the default on each axis.
 struct Window {
   std::string_view auto_pad;
   std::vector<std::int64_t> kernel_shape;
@@ -17,9 +18,9 @@ struct Window {
   std::vector<std::int64_t> dilations;
   std::vector<std::int64_t> pads;
   bool ceil_mode = false;
-  /// A convolution's weight may have symbolic sizes, which then stand in for `kernel_shape`.
+  /// A convolution's weight may have symbolic dimensions, which then stand in for `kernel_shape`.
   Array<Dim> weight_sizes{};
-  /// A pool's window may be larger than the padded input, and a convolution's may not.
+  /// Whether the window may be larger than the padded input, as a pool's may and a convolution's may not.
   bool may_overhang = false;
 
   /// Fills in the defaults, and checks the lengths.
@@ -46,16 +47,17 @@ struct Window {
     return (kernel - 1) * dilations[axis] + 1;
   }
 
-  /// The size that gives this many positions with nothing left over.
+  /// The input size that this many positions of the window cover exactly. This is the inverse of Positions.
   [[nodiscard]] Dim Covered(const Dim& positions, std::size_t axis) const {
     return (positions - 1) * strides[axis] + Extent(axis) - pads[axis] - pads[axis + kernel_shape.size()];
   }
 
-  /// The number of positions along one spatial axis.
+  /// The number of positions of the window along one spatial axis of the input, which is the output's dimension.
   [[nodiscard]] Dim Positions(const Dim& size, std::size_t axis) const {
     const Dim stride = strides[axis];
     if (same()) return FloorDiv(size + (stride - 1), stride);
-    // The count grows with the size, so pools in a row keep one flat formula.
+    // The count never falls as the size grows, so it distributes over max(x, 1). This keeps the formula flat for a
+    // chain of pools.
     const DimExprNode* larger = size.as<DimExprNode>();
     if (may_overhang && larger != nullptr && larger->op == DimOp::kMax && ProvablyEqual(larger->rhs, 1) && !ceil_mode &&
         ProvablyAtMost(Extent(axis), stride + pads[axis] + pads[axis + kernel_shape.size()])) {
@@ -71,7 +73,7 @@ struct Window {
     if (may_overhang && !ceil_mode && as_const_int(room) != nullptr) {
       positions = *as_const_int(room) / strides[axis] + 1;  // ONNX rounds a negative quotient towards zero.
     } else if (may_overhang && !ceil_mode && strides[axis] > 1 && !ProvablyAtMost(-1, slack)) {
-      // The same for a symbolic size, which a pool needs to be 1 or more.
+      // The same rounding for a symbolic size. A pool needs that size to be at least 1.
       const bool has_one = ProvablyAtMost(0, slack + stride);
       positions = Maximum(positions, has_one ? Dim(1) : Minimum(FloorDiv(room + (strides[axis] - 1), stride) + 1, 1));
     }
@@ -81,7 +83,7 @@ struct Window {
     return positions;
   }
 
-  /// `input` is [batch, channels, spatial...].
+  /// The result's shape for an `input` of [batch, channels, spatial...].
   [[nodiscard]] Array<Dim> OutputShape(const Array<Dim>& input, const Dim& channels) {
     Complete(input.size() - 2);
     Array<Dim> shape{input[0], channels};

@@ -23,7 +23,7 @@ namespace reflir::detail::kernels {
 
 /// Consecutive positions at which one tap reads elements of a channel, one stride of the last axis apart.
 struct TapRun {
-  std::int64_t cell;  ///< The offset of the first one in the [taps, positions] matrix.
+  std::int64_t cell;     ///< The offset of the first one in the [taps, positions] matrix.
   std::int64_t element;  ///< The offset in the channel that the first one reads.
   std::int64_t count;
 };

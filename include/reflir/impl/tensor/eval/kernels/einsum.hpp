@@ -107,7 +107,8 @@ class Contraction {
   const KernelContext* context_;
   std::vector<Operand> operands_;
   std::map<int, std::int64_t> sizes_;
-  std::map<int, std::size_t> last_reader_;  ///< For each label, the last operand that has it. The output counts as one more.
+  /// For each label, the index of the last operand that has it. The output counts as an operand after the last.
+  std::map<int, std::size_t> last_reader_;
   Labels output_;
 };
 

@@ -73,7 +73,7 @@ struct RecurrentCell {
   std::span<const GateFunction> functions;
   double clip;
   NDArray recurrence;  ///< [gates * hidden, hidden]
-  NDArray bias;  ///< [gates * hidden]: the bias of the recurrence weights.
+  NDArray bias;        ///< [gates * hidden]: the bias of the recurrence weights.
   NDArray peepholes;   ///< [3 * hidden]
   NDArray hidden;
   NDArray memory;  ///< An LSTM's cell state.

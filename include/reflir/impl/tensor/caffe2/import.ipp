@@ -14,7 +14,7 @@ namespace detail::caffe2 {
 REFLIR_TENSOR_API Likeness LikeNet(std::string_view content) {
   try {
     return IsBinaryNet(content) || TextProtoReader(content).StartsWithField() ? Likeness::kPossible : Likeness::kNone;
-  } catch (const ValueError&) {  // It is no text.
+  } catch (const ValueError&) {  // The content is not valid text.
     return Likeness::kNone;
   }
 }

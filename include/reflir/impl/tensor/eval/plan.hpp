@@ -284,7 +284,7 @@ class Planner {
   std::vector<Plan*> unplanned_;  ///< Functions of the module that are waiting to be planned.
   std::vector<Plan*> nested_;     ///< The functions that were found directly inside the current one.
   Plan* plan_ = nullptr;          ///< The current plan.
-  PointerMap<Binding> bindings_;  ///< By variable.
+  PointerMap<Binding> bindings_;  ///< The binding of each variable.
   /// A scoped table from each expression to its step in the innermost plan that has one. `undo_` logs the old entries.
   PointerMap<StepRef> step_refs_;
   std::vector<std::pair<const ExprNode*, StepRef>> undo_;

@@ -50,7 +50,7 @@ inline std::int64_t ConstantDivisor(const DimExprNode* expr, DimOp op) {
 /// Proves `a <= b` by showing that the polynomial `b - a` is never negative. The prover is sound but incomplete: false
 /// means only that it found no proof. Make a new one for each question, since its count of attempts is not reset.
 ///
-/// It first takes a lower bound of each term, as in interval arithmetic. If their sum is negative or unknown, it
+/// The prover first bounds each term from below, as in interval arithmetic. If the total is negative or unknown, it
 /// replaces one min, max, division or remainder by a bound on it, and tries again. For `n//2 <= n`:
 ///
 ///     n - n//2       The term -(n//2) has no lower bound.
@@ -127,7 +127,7 @@ class DimProver {
           with(expr->lhs, 0, 1)) {
         return true;
       }
-      if (expr->op >= DimOp::kMin) {  // Its value is that of one of its operands.
+      if (expr->op >= DimOp::kMin) {  // The factor equals one of its operands.
         // An added max or a subtracted min is bounded by each operand, so one proof is enough. Otherwise both are
         // needed.
         const bool either = expr->op == (added ? DimOp::kMax : DimOp::kMin);

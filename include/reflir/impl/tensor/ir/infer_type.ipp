@@ -127,7 +127,7 @@ class ModuleInference {
 
  private:
   struct State {
-    bool opened = false;  ///< Its callees have been pushed on the stack.
+    bool opened = false;  ///< The callees have been pushed on the stack.
     bool simple = true;   ///< The function has no GlobalVar and no Let, so its cached types cannot be stale.
     Function typed;       ///< The result, which is null until the function is done.
   };

@@ -230,7 +230,7 @@ inline Type TypeOfIf(const IfNode& choice) {
   throw TypeError("the branches have the types ", Repr(yes), " and ", Repr(no));
 }
 
-/// Also fills the function's `ret_type`. The annotation is used only if the body's type is unknown.
+/// The type of a function, whose `ret_type` this also fills. The annotation is used only if the body's type is unknown.
 inline Type TypeOfFunction(const FunctionNode& function) {
   Type result = function.body->checked_type();
   if (function.ret_annotation.defined()) {

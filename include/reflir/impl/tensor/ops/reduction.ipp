@@ -39,7 +39,7 @@ Elements ReducedElements(const TypeContext& context, const TensorTypeNode& resul
   try {
     return {Combined<kOp>(source, result.dtype)};
   } catch (const ValueError&) {
-    return {};  // It overflowed.
+    return {};  // The arithmetic overflowed.
   }
 }
 

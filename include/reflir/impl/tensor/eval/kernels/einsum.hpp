@@ -23,7 +23,7 @@ class Contraction {
       const Labels labels = EinsumEquation::Labels(equation.inputs[operands_.size() - 1], input->ndim());
       const Ints strides = Strides(input->shape());
       for (std::size_t axis = 0; axis < labels.size(); ++axis) {
-        if (input->shape()[axis] == 1) continue;  // It broadcasts.
+        if (input->shape()[axis] == 1) continue;  // This axis is broadcast.
         sizes_[labels[axis]] = input->shape()[axis];
         operand.strides[labels[axis]] += strides[axis];
         last_reader_[labels[axis]] = operands_.size() - 1;

@@ -1,4 +1,4 @@
-// Reading the name of a size as arithmetic, as exporters write it: "past + seq", "floor(h/2)" or "max(a, b)".
+// Evaluating the name of a dimension as a formula, as exporters write it: "past + seq", "floor(h/2)" or "max(a, b)".
 #pragma once
 
 #include <charconv>
@@ -11,44 +11,54 @@
 
 namespace reflir::detail {
 
+/// A recursive-descent parser that evaluates as it reads. It computes in doubles, since `/` is true division here: with
+/// h = 7, "floor(h/2)" is 3, while "h/2" is 3.5 and so is no dimension. The grammar is:
+///
+///     Sum      ["-"] Product {("+" | "-") Product}
+///     Product  Operand {("*" | "//" | "/" | "%") Operand}
+///     Operand  integer | name | [function] "(" Sum {"," Sum} ")"
+///
+/// An error clears `ok_`. After that no token is accepted, so the parse unwinds without an exception.
 class SizeFormula {
  public:
-  /// Nothing unless all of `text` is a formula over the `sizes`, whose value can be a size.
+  /// The value of `text`. Returns nothing unless all of the text is a formula over the names in `sizes`, and its value
+  /// is a whole number in [0, 2^53).
   static std::optional<std::int64_t> Evaluate(std::string_view text, const Map<String, std::int64_t>& sizes) {
     SizeFormula formula(text, sizes);
     const double value = formula.Sum();
-    formula.Take("");
-    const bool is_size = formula.ok_ && formula.rest_.empty() && value >= 0 && value < 0x1p53;
+    formula.Accept("");
+    const bool is_size = formula.ok_ && formula.unread_.empty() && value >= 0 && value < 0x1p53;
     return is_size && value == std::floor(value) ? std::optional(static_cast<std::int64_t>(value)) : std::nullopt;
   }
 
  private:
-  static constexpr int kDeepest = 32;
+  static constexpr int kDeepest = 32;  ///< The limit on nested parentheses.
 
-  SizeFormula(std::string_view text, const Map<String, std::int64_t>& sizes) : rest_(text), sizes_(&sizes) {}
+  SizeFormula(std::string_view text, const Map<String, std::int64_t>& sizes) : unread_(text), sizes_(&sizes) {}
 
-  bool Take(std::string_view token) {
-    while (rest_.starts_with(' ')) rest_.remove_prefix(1);
-    if (!ok_ || !rest_.starts_with(token)) return false;
-    rest_.remove_prefix(token.size());
+  /// Skips spaces, and consumes `token` if it comes next. An empty token only skips the spaces.
+  bool Accept(std::string_view token) {
+    while (unread_.starts_with(' ')) unread_.remove_prefix(1);
+    if (!ok_ || !unread_.starts_with(token)) return false;
+    unread_.remove_prefix(token.size());
     return true;
   }
 
   double Sum() {
-    double value = Take("-") ? -Product() : Product();
-    for (bool plus = false; (plus = Take("+")) || Take("-");) value += plus ? Product() : -Product();
+    double value = Accept("-") ? -Product() : Product();
+    for (bool plus = false; (plus = Accept("+")) || Accept("-");) value += plus ? Product() : -Product();
     return value;
   }
 
   double Product() {
     for (double value = Operand();;) {
-      if (Take("*")) {
+      if (Accept("*")) {
         value *= Operand();
-      } else if (Take("//")) {
+      } else if (Accept("//")) {
         value = std::floor(value / Divisor());
-      } else if (Take("/")) {
+      } else if (Accept("/")) {
         value /= Divisor();
-      } else if (Take("%")) {
+      } else if (Accept("%")) {
         const double divisor = Divisor();
         value -= divisor * std::floor(value / divisor);
       } else {
@@ -64,10 +74,10 @@ class SizeFormula {
   }
 
   double Operand() {
-    Take("");
-    const std::string_view word = rest_.substr(0, rest_.find_first_of("+-*/%(), "));
-    rest_.remove_prefix(word.size());
-    if (Take("(")) return Call(word);
+    Accept("");
+    const std::string_view word = unread_.substr(0, unread_.find_first_of("+-*/%(), "));
+    unread_.remove_prefix(word.size());
+    if (Accept("(")) return Call(word);
     std::int64_t number = 0;
     const char* const end = word.data() + word.size();
     if (!word.empty() && std::from_chars(word.data(), end, number).ptr == end) {
@@ -77,24 +87,24 @@ class SizeFormula {
     return ok_ ? static_cast<double>(sizes_->at(word)) : 0;
   }
 
-  /// Without a name, it is a pair of brackets.
+  /// Reads the arguments of the function `name`, whose "(" has been consumed. An empty name means plain parentheses.
   double Call(std::string_view name) {
     ok_ = ++depth_ <= kDeepest;
     double value = ok_ ? Sum() : 0;
     const bool least = name == "min" || name == "Min";
     if (least || name == "max" || name == "Max") {
-      while (Take(",")) value = least ? std::fmin(value, Sum()) : std::fmax(value, Sum());
+      while (Accept(",")) value = least ? std::fmin(value, Sum()) : std::fmax(value, Sum());
     } else if (name == "floor" || name == "ceil" || name == "ceiling") {
       value = name == "floor" ? std::floor(value) : std::ceil(value);
     } else {
       ok_ = ok_ && name.empty();
     }
-    ok_ = Take(")");
+    ok_ = Accept(")");
     --depth_;
     return value;
   }
 
-  std::string_view rest_;
+  std::string_view unread_;
   const Map<String, std::int64_t>* sizes_;
   int depth_ = 0;
   bool ok_ = true;

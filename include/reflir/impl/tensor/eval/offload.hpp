@@ -1,4 +1,4 @@
-// Running a function on the target that it names.
+// Running a function on the target that its attribute "target" names.
 #pragma once
 
 #include <algorithm>
@@ -14,25 +14,29 @@
 
 namespace reflir::detail {
 
-class HandOver {
+/// A function that has been extracted from its module as a model of its own. Each run sends the target that model in
+/// the binary format.
+class OffloadedFunction {
  public:
-  static bool IsWanted(const Function& function) {
+  static bool HasTarget(const Function& function) {
     const String target = TextAttrOf(function->attrs, kTargetAttr);
     if (target.empty()) return false;
     return !function->attrs.contains(kOptionalTargetAttr) || std::ranges::count(ListTargets(), target.view()) != 0;
   }
 
   /// Throws a KeyError if the target is unknown.
-  HandOver(const Module& module, const String& name)
+  OffloadedFunction(const Module& module, const String& name)
       : target_(GetTarget(TextAttrOf(module->Lookup(name)->attrs, kTargetAttr))),
         model_(InferType(FunctionAsModel(module, name))) {}
 
+  /// Runs the function as a whole model, with feeds and outputs by name, as in Evaluate.
   [[nodiscard]] Map<String, NDArray> Run(const Map<String, NDArray>& feeds,
                                          const std::vector<std::string>& outputs) const {
     return target_(SaveBinary(model_), feeds, outputs);
   }
 
-  /// A tensor, or an array of them if the function returns a tuple.
+  /// Runs the function for a call, with arguments by position, and checks the types of what the target returns. The
+  /// result is a tensor, or an array of them if the function returns a tuple.
   [[nodiscard]] Any Call(const std::vector<NDArray>& arguments) const {
     const Function main = model_->Lookup("main");
     Map<String, NDArray> feeds;

@@ -1,4 +1,4 @@
-// The state of a running Loop or Scan: what its body gets next, and what it has given so far.
+// The state of a running Loop or Scan: the body's next arguments, and its results so far. machine.hpp drives it.
 #pragma once
 
 #include <algorithm>
@@ -11,12 +11,19 @@
 
 namespace reflir::detail {
 
-class Iteration {
+/// Until done(), the machine calls the body with Arguments() and gives what it returns to Advance(). Results() is then
+/// the value of the call. A carried value passes from one iteration to the next, and a scan output is collected from
+/// every iteration and stacked along a new axis. As in ONNX, the lists are:
+///
+///            The call's inputs              The body's parameters            The body's results
+///     Loop   limit, condition, carried...   counter, condition, carried...   condition, carried..., scan outputs...
+///     Scan   carried..., scanned...         carried..., slices...            carried..., scan outputs...
+class LoopState {
  public:
   using Tensors = kernels::Tensors;
 
   /// `inputs` are those of the call, without the body.
-  Iteration(const CallNode& call, Function body, Tensors inputs) : body_(std::move(body)), carried_(std::move(inputs)) {
+  LoopState(const CallNode& call, Function body, Tensors inputs) : body_(std::move(body)), carried_(std::move(inputs)) {
     const auto& op = *call.op.as<OpNode>();
     if (op.name == "Loop") {
       StartLoop();
@@ -24,46 +31,48 @@ class Iteration {
       StartScan(call.attrs.defined() ? call.attrs : op.DefaultAttrs());
     }
     if (!std::ranges::all_of(carried_, &NDArray::defined)) throw TypeError("a carried value is absent");
-    stacks_.resize(call.num_outputs + num_conditions() -
-                   std::min(call.num_outputs + num_conditions(), carried_.size()));
+    // The outputs of the call that are not carried values are scan outputs.
+    scan_outputs_.resize(call.num_outputs + num_conditions() -
+                         std::min(call.num_outputs + num_conditions(), carried_.size()));
   }
 
-  [[nodiscard]] bool done() const { return count_ >= limit_ || (is_loop_ && !Holds(carried_[0])); }
+  [[nodiscard]] bool done() const { return count_ >= limit_ || (is_loop_ && !IsTrue(carried_[0])); }
 
   [[nodiscard]] std::vector<Any> Arguments() const {
     std::vector<Any> arguments(carried_.begin(), carried_.end());
     if (is_loop_) arguments.insert(arguments.begin(), NDArray::Scalar(count_).Reshaped(counter_shape_));
     for (std::size_t i = 0; i < scanned_.size(); ++i) {
-      const std::int64_t axis = kernels::AxisOf(scanned_[i], Setting(input_axes_, i));
+      const std::int64_t axis = kernels::AxisOf(scanned_[i], EntryOrZero(input_axes_, i));
       kernels::Ints shape = scanned_[i]->shape();
       shape.erase(shape.begin() + axis);
-      const std::int64_t position = Setting(input_directions_, i) == 0 ? count_ : limit_ - 1 - count_;
+      const std::int64_t position = EntryOrZero(input_directions_, i) == 0 ? count_ : limit_ - 1 - count_;
       arguments.emplace_back(kernels::Part(scanned_[i], axis, position, 1).Reshaped(shape));
     }
     return arguments;
   }
 
-  /// Takes what the body has returned.
+  /// Ends an iteration, in which the body returned `value`.
   void Advance(const Any& value) {
     const auto results = value.is<NDArray>() ? Tensors{value.cast<NDArray>()} : value.cast<Tensors>();
-    if (results.size() < carried_.size() + stacks_.size()) {
-      throw TypeError("the body has ", results.size(), " outputs but needs ", carried_.size() + stacks_.size());
+    if (results.size() < carried_.size() + scan_outputs_.size()) {
+      throw TypeError("the body has ", results.size(), " outputs but needs ", carried_.size() + scan_outputs_.size());
     }
     std::copy_n(results.begin(), carried_.size(), carried_.begin());
-    for (std::size_t i = 0; i < stacks_.size(); ++i) {
-      stacks_[i].push_back(results[carried_.size() + i]);
-      stacked_bytes_ += static_cast<double>(stacks_[i].back()->nbytes());
+    for (std::size_t i = 0; i < scan_outputs_.size(); ++i) {
+      scan_outputs_[i].push_back(results[carried_.size() + i]);
+      stacked_bytes_ += static_cast<double>(scan_outputs_[i].back()->nbytes());
     }
     CheckResultBytes(stacked_bytes_, scanned_);
     ++count_;
   }
 
+  /// The final carried values, without a Loop's condition, and then the stacked scan outputs.
   [[nodiscard]] Tensors Results() const {
     Tensors results(carried_.begin() + static_cast<std::ptrdiff_t>(num_conditions()), carried_.end());
-    for (std::size_t i = 0; i < stacks_.size(); ++i) {
-      Tensors items = count_ != 0 ? stacks_[i] : Tensors{Sample(carried_.size() + i)};
-      const std::int64_t axis = kernels::Position(Setting(output_axes_, i), kernels::Rank(items[0]) + 1, "axis");
-      if (Setting(output_directions_, i) != 0) std::ranges::reverse(items);
+    for (std::size_t i = 0; i < scan_outputs_.size(); ++i) {
+      Tensors items = count_ != 0 ? scan_outputs_[i] : Tensors{Sample(carried_.size() + i)};
+      const std::int64_t axis = kernels::Position(EntryOrZero(output_axes_, i), kernels::Rank(items[0]) + 1, "axis");
+      if (EntryOrZero(output_directions_, i) != 0) std::ranges::reverse(items);
       for (NDArray& item : items) {
         kernels::Ints shape = item->shape();
         shape.insert(shape.begin() + std::min<std::int64_t>(axis, std::ssize(shape)), count_ != 0 ? 1 : 0);
@@ -74,7 +83,8 @@ class Iteration {
     return results;
   }
 
-  static bool Holds(const Any& condition) {
+  /// The value of a condition. Throws a TypeError unless it is a tensor of one bool.
+  static bool IsTrue(const Any& condition) {
     const NDArrayNode* tensor = condition.as<NDArrayNode>();
     if (tensor == nullptr || !tensor->dtype().is_bool() || tensor->size() != 1) {
       throw TypeError("the condition must be a tensor of one bool");
@@ -83,11 +93,12 @@ class Iteration {
   }
 
  private:
-  static std::int64_t Setting(const kernels::Ints& list, std::size_t i) { return i < list.size() ? list[i] : 0; }
-  /// A Loop carries its condition first.
+  static std::int64_t EntryOrZero(const kernels::Ints& list, std::size_t i) { return i < list.size() ? list[i] : 0; }
+  /// A Loop's condition is kept as the first entry of `carried_`.
   [[nodiscard]] std::size_t num_conditions() const { return is_loop_ ? 1 : 0; }
 
-  /// ONNX Runtime heeds the body's condition even if the call has none.
+  /// Takes the limit out of the inputs. As in ONNX Runtime, the body's condition can end the loop even if the call has
+  /// no condition input.
   void StartLoop() {
     if (carried_.size() < 2) throw TypeError("a Loop needs at least 3 inputs");
     is_loop_ = true;
@@ -109,12 +120,13 @@ class Iteration {
     scanned_.assign(carried_.end() - count, carried_.end());
     carried_.resize(carried_.size() - count);
     for (std::size_t i = 0; i < scanned_.size(); ++i) {
-      const std::int64_t length = scanned_[i]->shape()[kernels::AxisOf(scanned_[i], Setting(input_axes_, i))];
+      const std::int64_t length = scanned_[i]->shape()[kernels::AxisOf(scanned_[i], EntryOrZero(input_axes_, i))];
       if (std::exchange(limit_, length) != length && i != 0) throw TypeError("the scanned inputs differ in length");
     }
   }
 
-  /// A tensor of the type of one of the body's results, with 0 for each size that is not a constant.
+  /// A tensor with the type of one of the body's results, and 0 for each dimension that is not a constant. It gives a
+  /// scan output its shape and dtype when the body never ran.
   [[nodiscard]] NDArray Sample(std::size_t result) const {
     Type type = InferType(body_->body);
     if (const TupleTypeNode* tuple = type.as<TupleTypeNode>()) type = Type(tuple->fields[result]);
@@ -129,12 +141,12 @@ class Iteration {
   Function body_;
   Tensors carried_;
   Tensors scanned_;
-  std::vector<Tensors> stacks_;
+  std::vector<Tensors> scan_outputs_;  ///< For each scan output, its value in each iteration so far.
   double stacked_bytes_ = 0;
-  std::int64_t count_ = 0;
+  std::int64_t count_ = 0;  ///< The number of iterations that have ended.
   std::int64_t limit_ = INT64_MAX;
   bool is_loop_ = false;
-  kernels::Ints counter_shape_;
+  kernels::Ints counter_shape_;  ///< All ones, with the rank that the body declares for its counter.
   kernels::Ints input_axes_;
   kernels::Ints input_directions_;
   kernels::Ints output_axes_;

@@ -127,7 +127,8 @@ ObjectRef CallLowerCase(void* function, const Object* node, Lowerer& lower) {
   if constexpr (kGivesNode) {
     return call();
   } else {
-    return static_cast<void>(call()), nullptr;
+    static_cast<void>(call());
+    return nullptr;
   }
 }
 

@@ -109,7 +109,10 @@ class TypeChoices {
   }
 
   bool GatherIn(const FieldType& type, int depth) {
-    if (type.kind == FieldKind::kRef) return Gather(type.node_type->depth == 0 ? *family_ : *type.node_type), true;
+    if (type.kind == FieldKind::kRef) {
+      Gather(type.node_type->depth == 0 ? *family_ : *type.node_type);
+      return true;
+    }
     bool found = type.kind == FieldKind::kStruct && depth < 4 && GatherIn(type.fields(), depth + 1);
     for (const FieldType* part : type.parts) found = GatherIn(*part, depth) || found;
     return found;

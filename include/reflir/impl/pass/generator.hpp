@@ -74,7 +74,10 @@ class Generator {
   static Place Enter(const auto&... /*anything*/) { return {}; }
   static Value Leave(const auto&... /*anything*/) { return {}; }
   static void Repeat(const auto&... /*anything*/) {}
-  Value Define(const Object* variable, const auto&... /*anything*/) { return defined_.push_back(variable), Value(); }
+  Value Define(const Object* variable, const auto&... /*anything*/) {
+    defined_.push_back(variable);
+    return Value();
+  }
 
   Value Free(const Object* variable, const Place* /*parent*/) {
     const auto draft = drafts_.find(Share(variable));

@@ -67,7 +67,10 @@ class PassFlags {
     for (const AnyPass& pass : passes) {
       const AnyPass* known = Find(pass.name());
       // A tool's own pass may have this flag.
-      if (pass.name() == "format" && known == nullptr) all_.push_back(pass), known = &all_.back();
+      if (pass.name() == "format" && known == nullptr) {
+        all_.push_back(pass);
+        known = &all_.back();
+      }
       if (!Add(pass) && (known == nullptr || !known->same_as(pass))) {
         throw ValueError("the pass ", Quoted(pass.name()), " cannot have its name as a flag; give it another");
       }

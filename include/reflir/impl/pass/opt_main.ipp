@@ -49,7 +49,10 @@ class OptTool {
       flags_ = known_.emplace(passes).Parse(std::span(words).subspan(words.empty() ? 0 : 1));
       if (!flags_.help) CheckOrder(type_, flags_.passes);
       code = 1;
-      if (flags_.help) return Write("-", known_->Help(tool, *type_)), 0;
+      if (flags_.help) {
+        Write("-", known_->Help(tool, *type_));
+        return 0;
+      }
       return RunFile() ? 0 : 1;
     } catch (const std::exception& error) {
       err_ << Printable(tool) << ": error: " << Printable(error.what(), "\n") << '\n';
@@ -159,7 +162,10 @@ class OptTool {
     const auto [root, errors] =
         options_.read ? Recovered<Object>{options_.read(is_raw_ ? std::string(bytes_) : part.Text(), parse), {}}
                       : ParseWithRecovery(part.Text(), *type_, parse);
-    if (!errors.empty()) return found_ = errors, "";
+    if (!errors.empty()) {
+      found_ = errors;
+      return "";
+    }
     if (!root.defined()) ThrowNull(type_->key);
     if (!root->GetTypeInfo().IsSubtypeOf(*type_)) ThrowWrongNode(type_->key, root.get());
     found_ = Diagnose(root, options_.diagnose);

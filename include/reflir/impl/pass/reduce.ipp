@@ -63,14 +63,18 @@ class Reducer {
     LateVector<ObjectRef, Late> nodes;
     Walk(root, [&](const ObjectRef& node) {
       if (node->IsInstance<SpanNode>() || IsSingleton(node.get())) return WalkAction::kSkip;
-      return nodes.push_back(node), WalkAction::kContinue;
+      nodes.push_back(node);
+      return WalkAction::kContinue;
     });
     return nodes;
   }
 
   static void Weigh(const Any& value, int depth, Weight& weight) {
     if (value.as<ArrayNode>() != nullptr && depth < 4) {
-      for (const Any& item : ItemsOf(value.object())) ++weight.first, Weigh(item, depth + 1, weight);
+      for (const Any& item : ItemsOf(value.object())) {
+        ++weight.first;
+        Weigh(item, depth + 1, weight);
+      }
     } else if (const Object* node = ChildOf(value)) {
       weight.first += BuiltinOf(node) == Builtin::kMap ? EntriesOf(node).size()
                                                        : (node->GetTypeInfo().kind == NodeKind::kVariable ? 2 : 1);

@@ -174,7 +174,10 @@ class Survey {
     const std::optional<std::uint64_t> key = KeyOfValue(place.field->declared_type().kind, literal);
     if (!key) return true;
     const Decision* answered = AfterQuestion(place, false);
-    if (answered == nullptr) return questions.push_back({place, nullptr, *key}), true;
+    if (answered == nullptr) {
+      questions.push_back({place, nullptr, *key});
+      return true;
+    }
     return answered->reached_by->is_used && answered->reached_by->key == *key;
   }
 

@@ -127,7 +127,10 @@ class EffectCheck {
 
   LeanVector<std::uint64_t> KeysOf(Set set, std::size_t most = SIZE_MAX) const {
     LeanVector<std::uint64_t> keys;
-    sets_.All(set, [&](std::uint32_t id) { return keys.push_back(keys_[id]), keys.size() < most; });
+    sets_.All(set, [&](std::uint32_t id) {
+      keys.push_back(keys_[id]);
+      return keys.size() < most;
+    });
     Sort(keys);
     return keys;
   }
@@ -162,13 +165,23 @@ class EffectCheck {
     LeanVector<Event> events;
     std::size_t owed = 0;             // The events so far that need a counterpart.
     PointerMap<std::size_t> owed_by;  // For an open vertex, that count at its start; and then how many it has.
-    const auto add = [&](Event event) { events.push_back(event), owed += event.is_the_rules ? 0 : 1; };
+    const auto add = [&](Event event) {
+      events.push_back(event);
+      owed += event.is_the_rules ? 0 : 1;
+    };
     const auto enter = [&](const Object* node) {
       const Effects* effects = memo_.Find(node);
       if (effects != nullptr && effects->all == 0) return false;
-      if (const std::optional<Event> event = whole(node, effects)) return add(*event), false;
-      if (const std::size_t* count = owed_by.Find(node)) return add({nullptr, kAgain, *count == 0}), false;
-      return owed_by[node] = owed, true;
+      if (const std::optional<Event> event = whole(node, effects)) {
+        add(*event);
+        return false;
+      }
+      if (const std::size_t* count = owed_by.Find(node)) {
+        add({nullptr, kAgain, *count == 0});
+        return false;
+      }
+      owed_by[node] = owed;
+      return true;
     };
     Walk(root, enter, [&](const Object* node, LeanSpan<const Object*> /*operands*/) {
       const Effects* effects = memo_.Find(node);  // Null for what FieldTraits has only just made up.
@@ -186,7 +199,8 @@ class EffectCheck {
     const auto old_term = [&](const Object* node, const Effects* effects) -> std::optional<Event> {
       if (effects == nullptr || memo_.IsProvisional(node)) return std::nullopt;
       if (sets_.Common(effects->all, all) == 0) return Event{nullptr, kAgain, true};  // It comes from elsewhere.
-      return kept[node] = true, Event{node, 0, false};
+      kept[node] = true;
+      return Event{node, 0, false};
     };
     const auto kept_term = [&](const Object* node, const Effects* /*effects*/) {
       return kept.Find(node) != nullptr ? std::optional(Event{node, 0, false}) : std::nullopt;

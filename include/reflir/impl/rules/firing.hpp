@@ -126,7 +126,8 @@ class Firing {
     LeanVector<const Object*> named = matcher->NamedNodes(Program::Of(*rule.rule->pattern.search()));
     if (is_function) named.push_back(node);
     if (tables().effects.Allows({node, result.get(), named, is_function, engine_->IsDataflow()})) return result;
-    return engine_->Refused(), nullptr;
+    engine_->Refused();
+    return nullptr;
   }
 
   /// Leaves the result, renames it, or makes it null.

@@ -143,7 +143,10 @@ class Hygiene {
 
   template <class Visit>
   void ForEach(Set variables, Visit visit) {
-    summaries_.sets.All(variables, [&](std::uint32_t id) { return visit(summaries_.VariableOf(id)), true; });
+    summaries_.sets.All(variables, [&](std::uint32_t id) {
+      visit(summaries_.VariableOf(id));
+      return true;
+    });
   }
 
   /// An equal term with a node of its own on each path to a binder of these variables. Null if that would run an

@@ -227,7 +227,10 @@ class Lowering final : public Lowerer {
   /// A node that fails gives null. An exception that follows from such a null is not reported.
   ObjectRef Convert(const Object* node) {
     const std::size_t before = failures_;
-    if (before != 0 && failed_.Find(node) != nullptr) return ++failures_, nullptr;
+    if (before != 0 && failed_.Find(node) != nullptr) {
+      ++failures_;
+      return nullptr;
+    }
     const TwinPlan& plan = PlanOf(node->GetTypeInfo());
     struct Restore {
       Running& now;
@@ -240,7 +243,8 @@ class Lowering final : public Lowerer {
     try {
       if (plan.own_case != TwinPlan::kNoCase) return RunCase(cases_[plan.own_case], node);
       if (!plan.problem.empty()) [[unlikely]] {
-        return Fail(StrCat("a ", node->GetTypeKey(), " has no case, and needs one since ", plan.problem)), nullptr;
+        Fail(StrCat("a ", node->GetTypeKey(), " has no case, and needs one since ", plan.problem));
+        return nullptr;
       }
       return Copy(plan, node);
     } catch (const reflir::Error& error) {

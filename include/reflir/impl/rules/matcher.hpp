@@ -86,7 +86,10 @@ class PatternMatcher {
       }
       if (holds) continue;
       if constexpr (!std::is_null_pointer_v<OnFailure>) on_failure(*step, registers[step->to].Shared(), steps);
-      if (choices_.empty()) return Reset(), false;
+      if (choices_.empty()) {
+        Reset();
+        return false;
+      }
       next = choices_.back().next;
       steps = choices_.back().steps;
       trail_.PopTo(choices_.back().trail);
@@ -170,16 +173,16 @@ class PatternMatcher {
     const auto field = [&] { return reinterpret_cast<const char*>(from.object()) + step.offset; };
     const auto has_type = [&](const Object* node) { return step.Admits(node->GetTypeInfo()); };
     switch (step.op) {
-      case Instruction::kChild: return to = Register::Of(reinterpret_cast<const ObjectRef*>(field())->get()), true;
+      case Instruction::kChild: to = Register::Of(reinterpret_cast<const ObjectRef*>(field())->get()); return true;
       case Instruction::kChildOfType: {
         const Object* child = reinterpret_cast<const ObjectRef*>(field())->get();
         to = Register::Of(child);
         return child != nullptr && (has_type(child) || (names != nullptr && SeeThrough(step, to)));
       }
-      case Instruction::kNumber: return to = {ReadAs<std::uint64_t>(field()), static_cast<Any::Kind>(step.depth)}, true;
+      case Instruction::kNumber: to = {ReadAs<std::uint64_t>(field()), static_cast<Any::Kind>(step.depth)}; return true;
       case Instruction::kType:
         return to.kind == Any::Kind::kObject && (has_type(to.object()) || (names != nullptr && SeeThrough(step, to)));
-      case Instruction::kOwner: return step.CheckOwner(to.object()->GetTypeInfo()), true;
+      case Instruction::kOwner: step.CheckOwner(to.object()->GetTypeInfo()); return true;
       case Instruction::kInteger: return to.bits == step.operand;
       case Instruction::kBind: return Bind(step, to);
       case Instruction::kRebind: {
@@ -188,18 +191,22 @@ class PatternMatcher {
         if (held->kind != to.kind) return false;
         return held->bits == to.bits || IsRepeat(*step.node, *held, to);
       }
-      case Instruction::kGuard: return trail_.push_back(&step), true;
+      case Instruction::kGuard: trail_.push_back(&step); return true;
       default: return DoOther(step, from, to);
     }
   }
 
   REFLIR_NOINLINE bool SeeThrough(const Instruction& step, Register& value) const {
     const Object* meaning = names->meaning_of(value.object());
-    return meaning != nullptr && step.Admits(meaning->GetTypeInfo()) && (value = Register::Of(meaning), true);
+    if (meaning == nullptr || !step.Admits(meaning->GetTypeInfo())) return false;
+    value = Register::Of(meaning);
+    return true;
   }
 
   REFLIR_INLINE bool Bind(const Instruction& step, const Register& value) {
-    return value.kind != Any::Kind::kNull && (trail_.push_back(&step), true);
+    if (value.kind == Any::Kind::kNull) return false;
+    trail_.push_back(&step);
+    return true;
   }
 
   [[nodiscard]] REFLIR_INLINE const Register* Find(const PatternNode& capture) const {

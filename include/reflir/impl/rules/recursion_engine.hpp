@@ -48,7 +48,10 @@ class RecursionEngine final : public Recursion {
   [[nodiscard]] bool is_plain() const { return !options_.memo && !is_in_shared_; }
   void CountCase() { ++cases_run_; }
   /// For when a node without a case may no longer become what it did.
-  void ForgetResults() { caseless_ = {}, results_ = {}; }
+  void ForgetResults() {
+    caseless_ = {};
+    results_ = {};
+  }
   void NoteCaseless(const Object* node) { CaselessSlot(node) = &node->GetTypeInfo(); }
 
   REFLIR_INLINE Outcome Visit(const Object* node, bool is_shared) {

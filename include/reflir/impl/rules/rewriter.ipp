@@ -134,7 +134,9 @@ class RewriteJob {
     return Blaming("rule", rule.name, [&] {
       return matcher_.Run(Program::Of(*rule.pattern.search()), Borrowed<>(node).handle, [&] {
         ObjectRef replacement = firing_(facts, matcher_.matched(), &matcher_);
-        return replacement.defined() && (replacement_ = std::move(replacement), true);
+        if (!replacement.defined()) return false;
+        replacement_ = std::move(replacement);
+        return true;
       });
     });
   }

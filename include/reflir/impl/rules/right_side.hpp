@@ -259,7 +259,8 @@ class RightSide {
           if (part.field->stated_bit != 0)
             Lifetime::SetStated(*draft, Lifetime::Stated(*draft) | part.field->stated_bit);
         }
-        return result = Created(std::move(node)), true;
+        result = Created(std::move(node));
+        return true;
       }
       case Step::kList: {
         Array<Any> items;
@@ -267,17 +268,24 @@ class RightSide {
           if (!Build(part, matched, fresh, result)) return false;
           items.push_back(result);
         }
-        return result = std::move(items), true;
+        result = std::move(items);
+        return true;
       }
       case Step::kCase:
         if (!Build(step.parts[0], matched, fresh, result)) return false;
-        return result = Make<CaseNode>(step.node->literal.cast<std::int64_t>(), result), true;
+        result = Make<CaseNode>(step.node->literal.cast<std::int64_t>(), result);
+        return true;
       case Step::kFresh:
         for (const auto& [node, variable] : fresh) {
-          if (node == step.node) return result = variable, true;
+          if (node == step.node) {
+            result = variable;
+            return true;
+          }
         }
-        return Build(step.parts[0], matched, fresh, result) && (fresh.push_back({step.node, result}), true);
-      default: return result = step.node->literal, true;
+        if (!Build(step.parts[0], matched, fresh, result)) return false;
+        fresh.push_back({step.node, result});
+        return true;
+      default: result = step.node->literal; return true;
     }
   }
 

@@ -69,7 +69,10 @@ class AlikeGraphs {
     if (BuiltinOf(node) == Builtin::kArray) {
       for (const Any& item : ItemsOf(node)) work_.push_back(item);
     } else if (BuiltinOf(node) == Builtin::kMap) {
-      for (const auto& [key, value] : EntriesOf(node)) work_.push_back(key), work_.push_back(value);
+      for (const auto& [key, value] : EntriesOf(node)) {
+        work_.push_back(key);
+        work_.push_back(value);
+      }
     } else if (BuiltinOf(node) == Builtin::kNDArray) {
       work_.push_back(HashContent<Late>(*static_cast<const NDArrayNode*>(node)));
     }

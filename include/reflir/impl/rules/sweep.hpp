@@ -93,13 +93,19 @@ class Sweep {
     const Object* node = *(children.end() - level.left--);
     if (level.origin == kInput) rules_.CountInput();
     const unsigned features = rules_.firing().Enter(node);
-    if (IsInert(node, features)) return results_.push_back({}), false;
+    if (IsInert(node, features)) {
+      results_.push_back({});
+      return false;
+    }
     PrefetchAfter(node);
     visit = {node, Lifetime::Count(*node) - 1, level.origin};
     if (level.origin == kInput) {
       if (visit.unmet != 0 && tables_.Recall(node, children_.temporaries.empty(), results_)) return false;
     } else if (visit.unmet != 0 || level.origin == kForeign) {
-      if (IsCaptured(node)) return results_.push_back({}), false;
+      if (IsCaptured(node)) {
+        results_.push_back({});
+        return false;
+      }
       if (PassOver(node, level)) return false;
       visit = {node, SweepTables::kAlways, kForeign};
     }
@@ -113,11 +119,15 @@ class Sweep {
     }
     children.Drop(count);
     results_.push_back({});
-    if (visit.origin != kInput) return Complete(visit, CounterpartFor(node)), true;
+    if (visit.origin != kInput) {
+      Complete(visit, CounterpartFor(node));
+      return true;
+    }
     if (!rules_.RulesOut(node)) return true;
     rules_.firing().Leave(node);
     visit.unmet = 0;  // To meet such a leaf again costs less than to remember it.
-    return Close(visit), false;
+    Close(visit);
+    return false;
   }
 
   /// Ends the open vertex. False if it was waiting for its replacement, and so is done.
@@ -253,7 +263,10 @@ class Sweep {
 
   /// For a vertex under a replacement that may be old. If it needs no visit, this pushes its outcome.
   REFLIR_NOINLINE bool PassOver(const Object* node, Level level) {
-    return tables_.Recall(node, false, results_) || (IsOld(node, level, nullptr) && (results_.push_back({}), true));
+    if (tables_.Recall(node, false, results_)) return true;
+    if (!IsOld(node, level, nullptr)) return false;
+    results_.push_back({});
+    return true;
   }
 
   /// `matched` is the node that the rules are being tried on, if they are.

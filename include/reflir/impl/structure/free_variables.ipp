@@ -51,8 +51,10 @@ REFLIR_ENGINE std::vector<ObjectRef> FreeVariableSets::Of(const ObjectRef& term)
   detail::LateVector<ObjectRef, Late> list;
   if (!term.defined()) return list;
   if (state.roots.empty() || state.roots.back() != term) state.roots.push_back(term);
-  state.summaries.sets.All(state.summaries.Of(term.get()).free,
-                           [&](std::uint32_t id) { return list.push_back(state.summaries.VariableOf(id)), true; });
+  state.summaries.sets.All(state.summaries.Of(term.get()).free, [&](std::uint32_t id) {
+    list.push_back(state.summaries.VariableOf(id));
+    return true;
+  });
   return list;
 }
 

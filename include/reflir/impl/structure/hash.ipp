@@ -56,7 +56,12 @@ class TreeHasher : public HashPolicy<Late> {
     for (const char* word = reinterpret_cast<const char*>(node + 1); words != 1; words >>= 2, word += sizeof(void*)) {
       if ((words & kRefWord) != 0) {
         children[count] = reinterpret_cast<const ObjectRef*>(word)->get();
-        state = children[count] != nullptr ? (++count, std::rotl(state, 1)) : HashMix(state, 0);
+        if (children[count] != nullptr) {
+          ++count;
+          state = std::rotl(state, 1);
+        } else {
+          state = HashMix(state, 0);
+        }
       } else if ((words & kNumberWord) != 0) {
         state = HashMix(state, ReadAs<std::uint64_t>(word));
         words >>= 2 * (kNumberWords - 1);

@@ -49,16 +49,23 @@ class InternTable {
       // A member has two owners, as the table is one.
       if (IsShared(node) && self->is_member_.Contains(node)) return false;
       if (const Object* const* known = self->compares_ ? self->members_of_.Find(node) : nullptr) {
-        return outcome.Set(node, Share(*known)), false;
+        outcome.Set(node, Share(*known));
+        return false;
       }
       // Rebuilding a variable would make it a different one.
-      if (node->GetTypeInfo().kind >= NodeKind::kVariable) return self->Admit(Share(node)), false;
+      if (node->GetTypeInfo().kind >= NodeKind::kVariable) {
+        self->Admit(Share(node));
+        return false;
+      }
       const std::size_t first = children.nodes.size();
       children.AddChildrenOf(node);
       if (!OpensScope(node, {children.nodes.begin() + first, children.nodes.end()})) return true;
       // A binder is looked up on the way down. On the way up, each in a nest would be compared to the bottom.
       const Object* found = self->FindByContent(node);
-      if (found == nullptr) return self->binders_.push_back(node), true;
+      if (found == nullptr) {
+        self->binders_.push_back(node);
+        return true;
+      }
       self->reused_binder_ = true;
       if (self->compares_) self->members_of_[node] = found;
       outcome.Set(node, Share(found));

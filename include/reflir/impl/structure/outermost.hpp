@@ -12,7 +12,9 @@ template <class Test>
 std::vector<ObjectRef> Outermost(const ObjectRef& root, Test is_one) {
   std::vector<ObjectRef> found;
   Walk(root, [&](const ObjectRef& node) {
-    return is_one(node) ? (found.push_back(node), WalkAction::kSkip) : WalkAction::kContinue;
+    if (!is_one(node)) return WalkAction::kContinue;
+    found.push_back(node);
+    return WalkAction::kSkip;
   });
   return found;
 }

@@ -47,7 +47,10 @@ class VariableCensus : public ScopedVisitor {
 
   // For the ScopedWalk.
   Place Enter(const Object* node, const Place* /*parent*/) { return {node, ++clock_}; }
-  Value Free(const Object* variable, const Place* /*parent*/) { return At(variable).is_free = true, Value(); }
+  Value Free(const Object* variable, const Place* /*parent*/) {
+    At(variable).is_free = true;
+    return Value();
+  }
   void Repeat(const Object* variable, const Place* /*parent*/) { At(variable).is_bound_twice = binds_one_twice = true; }
   Value Define(const Object* variable, const Place& /*place*/, LeanSpan<Value> /*edges*/, const Place* owner,
                const Value* /*hidden*/) {
@@ -152,7 +155,8 @@ class Renamer {
   static bool MustRenew(Variable& variable, const VertexVisit& binder) {
     if (variable.renewal != kAllButFirst) return variable.renewal == kAll;
     if (variable.first.node != nullptr && variable.first.ClashesWith(binder)) return true;
-    return variable.first = binder, false;
+    variable.first = binder;
+    return false;
   }
 
   static std::uint64_t CauseOf(LeanSpan<const Value> edges) {

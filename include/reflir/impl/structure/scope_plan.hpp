@@ -180,7 +180,10 @@ class ScopePlanner {
     const auto item = [&](auto visit) {
       if (is_apart) Emit(kOpen);
       visit();
-      if (is_apart) Emit(kStash), ++stashes;
+      if (is_apart) {
+        Emit(kStash);
+        ++stashes;
+      }
     };
     ForEachItem(
         at,

@@ -107,12 +107,17 @@ class ScopeSummaries {
     const TypeInfo& type = node->GetTypeInfo();
     summary = {};
     if (type.kind == NodeKind::kVariable) {
-      if (role != kDefine && role != kDefineEarly) return summary.free = IsHoist(role) ? 0 : SetOf(node), true;
+      if (role != kDefine && role != kDefineEarly) {
+        summary.free = IsHoist(role) ? 0 : SetOf(node);
+        return true;
+      }
     } else if (Has(node, kIsLeaf)) {
       return true;
     }
     const ScopeSummary* known = memo_.Find(node, static_cast<std::size_t>(role));
-    return known != nullptr && (summary = *known, true);
+    if (known == nullptr) return false;
+    summary = *known;
+    return true;
   }
 
   void Enter(const Object* node, ScopeOp role) {

@@ -38,7 +38,10 @@ class UseCounts {
   }
 
   /// Call it before a node is freed, since another may get its address.
-  void Forget(const Object* node) { counts_.Clear(node), is_defined_.Clear(node); }
+  void Forget(const Object* node) {
+    counts_.Clear(node);
+    is_defined_.Clear(node);
+  }
 
   [[nodiscard]] bool IsSingle(const Object* node) { return counts_.Get(node) == 1 + is_defined_.Get(node); }
   [[nodiscard]] bool IsUsed(const Object* node) { return counts_.Get(node) > is_defined_.Get(node); }

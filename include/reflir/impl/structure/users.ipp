@@ -63,7 +63,9 @@ REFLIR_ENGINE detail::LeanVector<std::uint32_t> Users::Uses(const ObjectRef& nod
   for (const std::uint32_t holder : (*definers_)[used]) ++definitions[graph_->vertices[holder].get()];
   uses.EraseIf([&](std::uint32_t holder) {
     std::uint32_t* left = definitions.Find(graph_->vertices[holder].get());
-    return left != nullptr && *left != 0 && (--*left, true);
+    if (left == nullptr || *left == 0) return false;
+    --*left;
+    return true;
   });
   return uses;
 }

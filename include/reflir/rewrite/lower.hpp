@@ -89,7 +89,7 @@ class Lowerer : public detail::CaseVisitor {
   /// is for a node that the case puts somewhere else.
   template <class T>
   [[nodiscard]] Ref<T> Placed(Ref<T> node) const {
-    return Downcast<T>(WithPlace(std::move(node)));
+    return Downcast<T>(WithSpan(std::move(node)));
   }
 
   /// How often a node has failed so far.
@@ -104,7 +104,7 @@ class Lowerer : public detail::CaseVisitor {
   REFLIR_API ObjectRef VisitNode(const Object* node, bool is_shared);
   REFLIR_API Any VisitValue(const FieldType& type, const void* value);
   REFLIR_API Diagnostic& Report(std::string message);
-  REFLIR_API [[nodiscard]] ObjectRef WithPlace(ObjectRef node) const;
+  REFLIR_API [[nodiscard]] ObjectRef WithSpan(ObjectRef node) const;
 };
 
 namespace detail {

@@ -16,7 +16,7 @@
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/node_builder.hpp>
 #include <reflir/impl/pass/choices.hpp>
-#include <reflir/impl/pass/dice.hpp>
+#include <reflir/impl/pass/random_values.hpp>
 #include <reflir/impl/structure/features.hpp>
 #include <reflir/impl/structure/node_check.hpp>
 #include <reflir/impl/structure/outermost.hpp>
@@ -34,7 +34,7 @@ REFLIR_LAZY
 class Generator {
   using Choices = TypeChoices<Late>;
   using Choice = typename Choices::Choice;
-  using Numbers = typename Dice<Late>::Numbers;
+  using Numbers = typename RandomValues<Late>::Numbers;
 
  public:
   /// `variables` may be used free.
@@ -45,8 +45,8 @@ class Generator {
   /// It tries to put in a node that matches `planted`, unless that is null. Throws a ValueError if it finds no term.
   ObjectRef Run(const TypeInfo& type, std::uint64_t seed, std::size_t size, const PatternNode* planted = nullptr) {
     constexpr int kAttempts = 64;
-    dice_ = Dice<Late>(seed);
-    dice_.numbers = static_cast<Numbers>(small_numbers_ ? 0 : HashMix(1, seed) % 3);
+    random_ = RandomValues<Late>(seed);
+    random_.numbers = static_cast<Numbers>(small_numbers_ ? 0 : HashMix(1, seed) % 3);
     avoided_.clear();
     without_constants_.clear();
     std::string why;
@@ -54,10 +54,10 @@ class Generator {
       const std::size_t budget = std::max<std::size_t>(size >> (attempt / 16), 1);
       planted_ = planted;
       captured_.clear();
-      drafts_.clear();
+      placeholders_.clear();
       effort_ = 1000 + 20 * budget;
       may_avoid_ = attempt >= 4;
-      if (attempt == kAttempts / 4) dice_.numbers = Numbers::kSmall;  // A Verify may refuse them.
+      if (attempt == kAttempts / 4) random_.numbers = Numbers::kSmall;  // A Verify may refuse them.
       try {
         return Resolved(Node(type, {.budget = budget}, {}));
       } catch (const Error& error) {
@@ -69,9 +69,9 @@ class Generator {
 
   // For the ScopedWalk.
   using Value = ScopedVisitor::Value;
-  using Place = Value;
+  using VisitState = Value;
   static constexpr bool kCompared = false;
-  static Place Enter(const auto&... /*anything*/) { return {}; }
+  static VisitState Enter(const auto&... /*anything*/) { return {}; }
   static Value Leave(const auto&... /*anything*/) { return {}; }
   static void Repeat(const auto&... /*anything*/) {}
   Value Define(const Object* variable, const auto&... /*anything*/) {
@@ -79,26 +79,26 @@ class Generator {
     return Value();
   }
 
-  Value Free(const Object* variable, const Place* /*parent*/) {
-    const auto draft = drafts_.find(Share(variable));
-    if (draft == drafts_.end() || meanings_.contains(draft->first)) return {};
+  Value Free(const Object* variable, const VisitState* /*parent*/) {
+    const auto placeholder = placeholders_.find(Share(variable));
+    if (placeholder == placeholders_.end() || substitution_.contains(placeholder->first)) return {};
     constexpr std::size_t kNear = 32;
     LateVector<ObjectRef, Late> visible = free_;
     for (std::size_t i = 0; i < defined_.size(); ++i) {
       if (i == kNear && defined_.size() > 2 * kNear) i = defined_.size() - kNear;
       if (walk_->Sees(defined_[i])) visible.push_back(Share(defined_[i]));
     }
-    const auto [slot, owner] = draft->second;
+    const auto [slot, owner] = placeholder->second;
     std::erase_if(visible, [slot = slot](const ObjectRef& one) { return !one->GetTypeInfo().IsSubtypeOf(*slot); });
     if (visible.empty() && may_avoid_ && slot->kind == NodeKind::kVariable) avoided_.push_back(owner);
-    meanings_.Set(Share(variable), visible.empty() ? ClosedTerm(*slot) : visible[dice_.Below(visible.size())]);
+    substitution_.Set(Share(variable), visible.empty() ? ClosedTerm(*slot) : visible[random_.Below(visible.size())]);
     return {};
   }
 
  private:
   using Patterns = LateVector<const PatternNode*, Late>;
 
-  struct Room {
+  struct Constraints {
     std::size_t budget = 1;
     int depth = 0;
     const FieldOptions* options = nullptr;
@@ -119,26 +119,26 @@ class Generator {
         without_constants_.push_back(&slot);
       }
     }
-    has_drafts_ = true;
+    has_placeholders_ = true;
     return Node(slot, {.needs_binder = true}, {});
   }
 
   ObjectRef Resolved(ObjectRef term) {
     planted_ = nullptr;
-    has_drafts_ = true;
-    for (int round = 0; round < 8 && Exchange(has_drafts_, false); ++round) {
+    has_placeholders_ = true;
+    for (int round = 0; round < 8 && Exchange(has_placeholders_, false); ++round) {
       ScopedWalk<Generator> walk(*this);
       walk_ = &walk;
       defined_.clear();
-      meanings_ = {};
+      substitution_ = {};
       walk.Run(term.get());
-      term = Substitute(term, meanings_);
+      term = Substitute(term, substitution_);
     }
     const auto region_of = [](const ObjectRef& node) { return FieldsOf(node->GetTypeInfo()).region(); };
     const LateVector<ObjectRef, Late> functions = Outermost(term, region_of);
-    LateVector<ObjectRef, Late> mended;
-    for (const ObjectRef& one : functions) mended.push_back(region_of(one)->mend(one.get(), dice_.Below(1U << 30)));
-    term = WithOutermost(term, functions, mended);
+    LateVector<ObjectRef, Late> repaired;
+    for (const ObjectRef& one : functions) repaired.push_back(region_of(one)->mend(one.get(), random_.Below(1U << 30)));
+    term = WithOutermost(term, functions, repaired);
     LateVector<Diagnostic, Late> faults = Diagnose(term);
     std::erase_if(faults, [&](const Diagnostic& fault) { return Contains(free_, fault.node); });
     if (HasError(faults)) throw DiagnosticError(std::move(faults));
@@ -154,7 +154,7 @@ class Generator {
       if (captured_.contains(&node)) return captured_.at(&node);
       if (node.kind == PatternNode::kCapture) captures.push_back(&node);
       if (node.kind == PatternNode::kEither && !node.parts.empty()) {
-        wanted.push_back(node.parts[dice_.Below(node.parts.size())].get());
+        wanted.push_back(node.parts[random_.Below(node.parts.size())].get());
       } else if (node.kind == PatternNode::kAll || node.kind == PatternNode::kCapture ||
                  node.kind == PatternNode::kCase) {
         for (const Search& part : node.parts) wanted.push_back(part.get());
@@ -164,89 +164,90 @@ class Generator {
   }
 
   /// Nothing if the default is to stay.
-  std::optional<Any> ValueOf(const FieldType& type, Room room, Patterns wanted) {
+  std::optional<Any> ValueOf(const FieldType& type, Constraints constraints, Patterns wanted) {
     Patterns captures;
     std::optional<Any> value = Unfold(wanted, captures);
-    if (!value) value = NewValue(type, room, wanted);
+    if (!value) value = NewValue(type, constraints, wanted);
     if (!value) return std::nullopt;
     for (const PatternNode* capture : captures) captured_.emplace(capture, *value);
     return value;
   }
 
-  std::optional<Any> NewValue(const FieldType& type, Room room, const Patterns& wanted) {
-    const bool skips = wanted.empty() && (room.budget == 0 || dice_.Below(4) == 0);
-    const auto part = [&](const FieldType& own) { return ValueOf(own, room, wanted); };
+  std::optional<Any> NewValue(const FieldType& type, Constraints constraints, const Patterns& wanted) {
+    const bool skips = wanted.empty() && (constraints.budget == 0 || random_.Below(4) == 0);
+    const auto part = [&](const FieldType& own) { return ValueOf(own, constraints, wanted); };
     switch (type.kind) {
       case FieldKind::kRef:
-        if (room.options->optional && (skips || choices_.Least(type, false) > room.budget)) return Any();
-        return Node(*type.node_type, room, wanted);
-      case FieldKind::kOptional: return skips ? std::optional(Any()) : NewValue(*type.parts[0], room, wanted);
+        if (constraints.options->optional && (skips || choices_.Least(type, false) > constraints.budget)) return Any();
+        return Node(*type.node_type, constraints, wanted);
+      case FieldKind::kOptional: return skips ? std::optional(Any()) : NewValue(*type.parts[0], constraints, wanted);
       case FieldKind::kAny:  // A union in Python has its alternatives as parts.
         if (type.parts.empty()) return std::nullopt;
         [[fallthrough]];
       case FieldKind::kVariant: {
-        const FieldType* chosen = type.parts[dice_.Below(type.parts.size())];
+        const FieldType* chosen = type.parts[random_.Below(type.parts.size())];
         const auto least = [&](const FieldType* one) { return choices_.Least(*one, false); };
-        return part(least(chosen) <= room.budget ? *chosen : *std::ranges::min(type.parts, {}, least));
+        return part(least(chosen) <= constraints.budget ? *chosen : *std::ranges::min(type.parts, {}, least));
       }
       case FieldKind::kArray:
-      case FieldKind::kSequence: return List(type, room, wanted);
+      case FieldKind::kSequence: return List(type, constraints, wanted);
       case FieldKind::kMap:
       case FieldKind::kDictionary: {
         Map<Any, Any> entries;
-        const bool has_one =
-            !skips && choices_.Least(*type.parts[0], false) + choices_.Least(*type.parts[1], false) <= room.budget;
-        const std::optional<Any> key = has_one ? ValueOf(*type.parts[0], room, {}) : std::nullopt;
-        if (const auto value = key ? ValueOf(*type.parts[1], room, {}) : std::nullopt) entries.Set(*key, *value);
+        const bool has_one = !skips && choices_.Least(*type.parts[0], false) + choices_.Least(*type.parts[1], false) <=
+                                           constraints.budget;
+        const std::optional<Any> key = has_one ? ValueOf(*type.parts[0], constraints, {}) : std::nullopt;
+        if (const auto value = key ? ValueOf(*type.parts[1], constraints, {}) : std::nullopt) entries.Set(*key, *value);
         return entries;
       }
       case FieldKind::kStruct: {
         Map<String, Any> members;
-        room.budget /= 2;
-        Fields(type.fields(), room, {},
+        constraints.budget /= 2;
+        Fields(type.fields(), constraints, {},
                [&](const FieldInfo& field, const Any& value) { members.Set(field.name, value); });
         return members;
       }
-      default: return dice_.Scalar(type, *room.options);
+      default: return random_.Scalar(type, *constraints.options);
     }
   }
 
-  Any List(const FieldType& type, Room room, const Patterns& wanted) {
+  Any List(const FieldType& type, Constraints constraints, const Patterns& wanted) {
     const auto items = std::ranges::find(wanted, PatternNode::kItems, &PatternNode::kind);
     const FieldType& item = *type.parts[0];
     const std::size_t least = std::max<std::size_t>(choices_.Least(item, false), 1);
     const auto most =
-        static_cast<std::size_t>(std::sqrt(static_cast<double>(room.budget) / static_cast<double>(least)));
-    std::size_t count = room.budget < least ? 0 : 1 + dice_.Below(most + (room.budget > least ? 1 : 0));
-    if (!item.may_hold_nodes || (room.options->definition && least < Choices::kNever && !room.is_closed)) {
-      count = dice_.Below(8) == 0 ? 0 : 1 + dice_.Below(3);
-      if (room.budget == 0 && item.kind == FieldKind::kStruct) count = 0;
+        static_cast<std::size_t>(std::sqrt(static_cast<double>(constraints.budget) / static_cast<double>(least)));
+    std::size_t count = constraints.budget < least ? 0 : 1 + random_.Below(most + (constraints.budget > least ? 1 : 0));
+    if (!item.may_hold_nodes ||
+        (constraints.options->definition && least < Choices::kNever && !constraints.is_closed)) {
+      count = random_.Below(8) == 0 ? 0 : 1 + random_.Below(3);
+      if (constraints.budget == 0 && item.kind == FieldKind::kStruct) count = 0;
     }
     if (Choices::FixedLength(type) != 0) count = Choices::FixedLength(type);
     if (items != wanted.end()) count = (*items)->parts.size();
-    FieldOptions options = *room.options;
+    FieldOptions options = *constraints.options;
     options.optional = false;
-    room.options = &options;
-    room.budget /= std::max<std::size_t>(count, 1);
+    constraints.options = &options;
+    constraints.budget /= std::max<std::size_t>(count, 1);
     Array<Any> list;
     for (std::size_t i = 0; i < count; ++i) {
       const Patterns own = items != wanted.end() ? Patterns{(*items)->parts[i].get()} : Patterns();
-      if (const std::optional<Any> value = ValueOf(item, room, own)) list.push_back(*value);
+      if (const std::optional<Any> value = ValueOf(item, constraints, own)) list.push_back(*value);
     }
     return list;
   }
 
   /// Each field gets the least that it needs, and a random share of the rest.
   template <class Set>
-  void Fields(const FieldTable& table, const Room& room, const Patterns& wanted, Set set) {
+  void Fields(const FieldTable& table, const Constraints& constraints, const Patterns& wanted, Set set) {
     LateVector<std::size_t, Late> shares;
-    std::size_t spare = room.budget;
+    std::size_t spare = constraints.budget;
     std::size_t total = 1;
     for (const FieldInfo& field : table.stored()) {
       const TypeInfo* node = NodeTypeOf(field.declared_type());
       const bool grows = field.declared_type().may_hold_nodes && !field.options.definition &&
                          !Choices::IsLeftAlone(table, field) && (node == nullptr || node->kind != NodeKind::kVariable);
-      total += shares.emplace_back(grows ? 16 + dice_.Below(64) * (node == nullptr ? 4 : 1) : 0);
+      total += shares.emplace_back(grows ? 16 + random_.Below(64) * (node == nullptr ? 4 : 1) : 0);
       spare -= std::min(spare, choices_.Least(field.declared_type(), field.options.optional || field.options.ignored));
     }
     for (std::size_t i = 0; i < shares.size(); ++i) {
@@ -257,7 +258,7 @@ class Generator {
           own.push_back(node->parts[0].get());
       }
       if (own.empty() && Choices::IsLeftAlone(table, field)) continue;
-      Room inner = room;
+      Constraints inner = constraints;
       inner.options = &field.options;
       inner.budget =
           choices_.Least(field.declared_type(), field.options.optional) + (spare * shares[i] + total / 2) / total;
@@ -265,13 +266,13 @@ class Generator {
     }
   }
 
-  ObjectRef Node(const TypeInfo& slot, Room room, const Patterns& wanted) {
+  ObjectRef Node(const TypeInfo& slot, Constraints constraints, const Patterns& wanted) {
     const TypeInfo* root = planted_ != nullptr ? NodeTypeOf(*planted_) : nullptr;
-    if (root != nullptr && slot.kind != NodeKind::kVariable && AreRelated(*root, slot) && dice_.Below(2) == 0) {
+    if (root != nullptr && slot.kind != NodeKind::kVariable && AreRelated(*root, slot) && random_.Below(2) == 0) {
       const FieldOptions options;
-      room.options = &options;
+      constraints.options = &options;
       const FieldType place{.kind = FieldKind::kRef, .node_type = &slot};
-      return ValueOf(place, room, {Exchange(planted_, nullptr)}).value_or(Any()).template cast<ObjectRef>();
+      return ValueOf(place, constraints, {Exchange(planted_, nullptr)}).value_or(Any()).template cast<ObjectRef>();
     }
     const TypeInfo* narrowest = &slot;
     const auto exact = std::ranges::find(wanted, true, &PatternNode::is_exact);
@@ -279,10 +280,11 @@ class Generator {
       if (node->type != nullptr && node->type->depth > narrowest->depth) narrowest = node->type;
     }
     // A type may refuse what it is given, in its creator or its Verify. Smaller terms are likelier to pass.
-    for (int tries = 8;; room.budget /= 2) {
+    for (int tries = 8;; constraints.budget /= 2) {
       try {
-        ObjectRef node = NewNode(exact != wanted.end() ? *(*exact)->type : Choose(*narrowest, room), room, wanted);
-        if (node->GetTypeInfo().kind == NodeKind::kVariable) drafts_[node] = {narrowest, room.owner};
+        ObjectRef node =
+            NewNode(exact != wanted.end() ? *(*exact)->type : Choose(*narrowest, constraints), constraints, wanted);
+        if (node->GetTypeInfo().kind == NodeKind::kVariable) placeholders_[node] = {narrowest, constraints.owner};
         return node;
       } catch (const Error&) {
         if (--tries == 0 || effort_ == 0) throw;
@@ -290,11 +292,11 @@ class Generator {
     }
   }
 
-  const TypeInfo& Choose(const TypeInfo& slot, const Room& room) {
+  const TypeInfo& Choose(const TypeInfo& slot, const Constraints& constraints) {
     constexpr int kDeepest = 100;
     std::vector<Choice> choices = choices_.For(slot);
     std::erase_if(choices, [&](const Choice& choice) {
-      return choice.least >= Choices::kNever || (room.is_closed && choice.type->kind == NodeKind::kVariable);
+      return choice.least >= Choices::kNever || (constraints.is_closed && choice.type->kind == NodeKind::kVariable);
     });
     if (choices.empty()) {
       throw ValueError(
@@ -304,33 +306,34 @@ class Generator {
     const auto prefer = [&](auto is_better) {
       if (AnyOf(choices, is_better)) std::erase_if(choices, std::not_fn(is_better));
     };
-    if (room.needs_binder) prefer([](const auto& choice) { return (FeaturesOf(*choice.type) & kIsBinder) != 0; });
+    if (constraints.needs_binder)
+      prefer([](const auto& choice) { return (FeaturesOf(*choice.type) & kIsBinder) != 0; });
     prefer([&](const auto& choice) { return !Contains(avoided_, choice.type); });
     const std::size_t least = std::ranges::min(choices, {}, &Choice::least).least;
-    const std::size_t budget = std::max(room.depth < kDeepest ? room.budget : 0, least);
+    const std::size_t budget = std::max(constraints.depth < kDeepest ? constraints.budget : 0, least);
     prefer([&](const auto& choice) { return choice.least <= budget; });
     if (budget > least + 1) prefer([](const auto& choice) { return choice.can_grow; });
-    return *choices[dice_.Below(choices.size())].type;
+    return *choices[random_.Below(choices.size())].type;
   }
 
-  ObjectRef NewNode(const TypeInfo& type, Room room, const Patterns& wanted) {
+  ObjectRef NewNode(const TypeInfo& type, Constraints constraints, const Patterns& wanted) {
     if (effort_ == 0) throw ValueError("the types refuse nearly all terms");
     --effort_;
     NodeBuilder builder = NodeBuilder::Blank(type);
     const FieldTable& table = builder.table();
     bool needs_name = type.kind == NodeKind::kVariable;
-    const bool is_symbol = room.options != nullptr && room.options->symbol;
-    room.budget = room.depth++ < 100 ? std::max<std::size_t>(room.budget, 1) - 1 : 0;
-    room.owner = &type;
-    room.needs_binder = false;
-    Fields(table, room, wanted, [&](const FieldInfo& field, const Any& value) {
+    const bool is_symbol = constraints.options != nullptr && constraints.options->symbol;
+    constraints.budget = constraints.depth++ < 100 ? std::max<std::size_t>(constraints.budget, 1) - 1 : 0;
+    constraints.owner = &type;
+    constraints.needs_binder = false;
+    Fields(table, constraints, wanted, [&](const FieldInfo& field, const Any& value) {
       builder.Set(table.Get(field.name), value);
       needs_name = needs_name && (is_symbol || !value.is<String>());
     });
     for (const FieldInfo& field : table) {
       const FieldKind kind = field.declared_type().kind;
       if (!needs_name || (kind != FieldKind::kString && kind != FieldKind::kStdString)) continue;
-      builder.Set(field, StrCat('v', drafts_.size()));
+      builder.Set(field, StrCat('v', placeholders_.size()));
       needs_name = false;
     }
     ObjectRef node = builder.Finish();
@@ -344,7 +347,7 @@ class Generator {
   Choices choices_;
   LateVector<ObjectRef, Late> free_;
   bool small_numbers_;
-  Dice<Late> dice_{0};
+  RandomValues<Late> random_{0};
   LateVector<const TypeInfo*, Late> without_constants_;
   /// Types that have needed a variable where there was none.
   LateVector<const TypeInfo*, Late> avoided_;
@@ -355,11 +358,11 @@ class Generator {
   const PatternNode* planted_ = nullptr;
   Lazily<std::map<const PatternNode*, Any>, Late> captured_;
   /// For each variable, the type of its place and that of the node that holds it.
-  Lazily<std::unordered_map<ObjectRef, std::pair<const TypeInfo*, const TypeInfo*>>, Late> drafts_;
-  bool has_drafts_ = false;
+  Lazily<std::unordered_map<ObjectRef, std::pair<const TypeInfo*, const TypeInfo*>>, Late> placeholders_;
+  bool has_placeholders_ = false;
   ScopedWalk<Generator>* walk_ = nullptr;
   LateVector<const Object*, Late> defined_;
-  Map<ObjectRef, ObjectRef> meanings_;
+  Map<ObjectRef, ObjectRef> substitution_;
 };
 
 }  // namespace reflir::detail

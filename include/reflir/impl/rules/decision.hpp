@@ -15,12 +15,12 @@
 namespace reflir::detail {
 
 /// The root, or a field of a node whose type has been asked for, or an item of such a field.
-struct TreePlace {
+struct TermPosition {
   std::uint32_t slot = 0;  ///< That holds the node.
   const FieldInfo* field = nullptr;
   std::int32_t item = -1;
 
-  bool operator==(const TreePlace& other) const {
+  bool operator==(const TermPosition& other) const {
     if (field == nullptr || other.field == nullptr) return field == other.field;
     return slot == other.slot && field->offset == other.field->offset && item == other.item;
   }
@@ -79,7 +79,7 @@ struct Decision {
   }
 
   Kind kind = kDone;
-  TreePlace place;
+  TermPosition place;
   std::ptrdiff_t offset = 0;  ///< Of the place's field.
   std::uint32_t slot = 0;     ///< For the node whose type it asks for.
   /// Where nodes have gone, by the index of their type less `window`. That saves most of the look-up's latency.
@@ -94,7 +94,7 @@ struct Decision {
   std::uint32_t tried = 0;
   /// Each key that a rule has asked for here, with that rule, sorted. An edge is weighed against these rules and those
   /// of `otherwise`, so growing all the edges takes no longer than one pass over the rules.
-  LeanVector<std::pair<std::uint64_t, std::uint32_t>> askers;
+  LeanVector<std::pair<std::uint64_t, std::uint32_t>> rules_by_key;
 
   const Decision* parent = nullptr;
   const Edge* reached_by = nullptr;
@@ -102,16 +102,16 @@ struct Decision {
 };
 
 /// Weighs patterns against the answers that lead to a decision, and collects the questions that they leave open.
-class Survey {
+class CandidateFilter {
  public:
   struct Question {
-    TreePlace place;
+    TermPosition place;
     const TypeInfo* type;  ///< Null for a value.
     std::uint64_t key;
     std::uint32_t rule = 0;
   };
 
-  explicit Survey(const Decision& at) : at_(&at) {}
+  explicit CandidateFilter(const Decision& at) : at_(&at) {}
 
   /// False if the rule cannot match. It then adds no question.
   bool Allows(std::uint32_t rule, const PatternNode& pattern) {
@@ -124,14 +124,14 @@ class Survey {
   LeanVector<Question> questions;
 
  private:
-  bool Allows(const PatternNode& node, const TreePlace& place) {
+  bool Allows(const PatternNode& node, const TermPosition& place) {
     const std::size_t before = questions.size();
-    const bool allows = Weigh(node, place);
+    const bool allows = Evaluate(node, place);
     if (!allows) questions.resize(before);
     return allows;
   }
 
-  bool Weigh(const PatternNode& node, const TreePlace& place) {
+  bool Evaluate(const PatternNode& node, const TermPosition& place) {
     const auto allows = [&](const Search& part) { return Allows(*part, place); };
     switch (node.kind) {
       case PatternNode::kAll:
@@ -161,7 +161,7 @@ class Survey {
     }
   }
 
-  bool AllowsLiteral(const Any& literal, const TreePlace& place) {
+  bool AllowsLiteral(const Any& literal, const TermPosition& place) {
     const Object* node = literal.object();
     if (node != nullptr && FieldsOf(node->GetTypeInfo()).compares_plainly()) {
       return Inside(node->GetTypeInfo(), place, [&](std::uint32_t slot) {
@@ -183,7 +183,7 @@ class Survey {
 
   /// Once the place is known to hold this type, `then(slot)` decides.
   template <class Then>
-  bool Inside(const TypeInfo& type, const TreePlace& place, Then then) {
+  bool Inside(const TypeInfo& type, const TermPosition& place, Then then) {
     if (const Decision* answered = AfterQuestion(place, true)) {
       const TypeInfo* found = answered->reached_by->type;
       return found != nullptr && found->IsSubtypeOf(type) && then(answered->parent->slot);
@@ -193,7 +193,7 @@ class Survey {
   }
 
   /// Null unless the place holds its node in a way that the tree can read.
-  static const TypeInfo* DeclaredAt(const TreePlace& place) {
+  static const TypeInfo* DeclaredAt(const TermPosition& place) {
     if (place.field == nullptr) return &TypeInfoOf<Object>();
     const FieldType& type = *place.field->type;
     if (type.kind == FieldKind::kAny || (place.item >= 0 && type.kind == FieldKind::kArray)) {
@@ -204,7 +204,7 @@ class Survey {
                                                                                        : nullptr;
   }
 
-  [[nodiscard]] const Decision* AfterQuestion(const TreePlace& place, bool of_type) const {
+  [[nodiscard]] const Decision* AfterQuestion(const TermPosition& place, bool of_type) const {
     for (const Decision* after = at_; after->parent != nullptr; after = after->parent) {
       const Decision& asked = *after->parent;
       if (asked.kind < Decision::kTry && asked.asks_type() == of_type && asked.place == place) return after;

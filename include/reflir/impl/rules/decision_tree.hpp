@@ -30,10 +30,10 @@ class DecisionTree {
   REFLIR_COLD explicit DecisionTree(LeanVector<Search> patterns) : patterns_(std::move(patterns)) {
     root_.rules.resize(patterns_.size());
     std::iota(root_.rules.begin(), root_.rules.end(), 0);
-    Survey survey(root_);
-    for (const std::uint32_t rule : root_.rules) survey.Allows(rule, *patterns_[rule]);
-    survey.questions.push_back({{}, &TypeInfoOf<Object>(), TypeInfoOf<Object>().hash(), kNoRule});
-    Ask(survey.questions, root_);
+    CandidateFilter filter(root_);
+    for (const std::uint32_t rule : root_.rules) filter.Allows(rule, *patterns_[rule]);
+    filter.questions.push_back({{}, &TypeInfoOf<Object>(), TypeInfoOf<Object>().hash(), kNoRule});
+    Ask(filter.questions, root_);
   }
   DecisionTree(const DecisionTree&) = delete;
   DecisionTree& operator=(const DecisionTree&) = delete;
@@ -95,7 +95,7 @@ class DecisionTree {
     return next;
   }
 
-  REFLIR_NOINLINE static const Object* NodeAt(const TreePlace& place, const void* field) {
+  REFLIR_NOINLINE static const Object* NodeAt(const TermPosition& place, const void* field) {
     const FieldType& type = *place.field->type;
     const auto item = static_cast<std::size_t>(place.item);
     if (type.kind == FieldKind::kSequence) {
@@ -122,10 +122,10 @@ class DecisionTree {
     const LeanSpan<const std::uint64_t> keys(edge.type != nullptr ? edge.type->lineage.data() : &edge.key,
                                              edge.type != nullptr ? edge.type->depth + 1 : 1);
     for (const std::uint64_t key : keys) {
-      const auto* asker =
-          parent.askers.begin() + CountBefore(parent.askers, [&](const auto& one) { return one.first < key; });
-      for (; asker != parent.askers.end() && asker->first == key; ++asker) {
-        if (asker->second != kNoRule) rules.push_back(asker->second);
+      const auto* entry = parent.rules_by_key.begin() +
+                          CountBefore(parent.rules_by_key, [&](const auto& one) { return one.first < key; });
+      for (; entry != parent.rules_by_key.end() && entry->first == key; ++entry) {
+        if (entry->second != kNoRule) rules.push_back(entry->second);
       }
     }
     SortUnique(rules);
@@ -137,16 +137,16 @@ class DecisionTree {
     decision->parent = parent;
     decision->reached_by = &edge;
     decision->slot = parent->slot + (parent->asks_type() ? 1 : 0);
-    Survey survey(*decision);
+    CandidateFilter filter(*decision);
     for (const std::uint32_t rule : CandidatesFor(*parent, edge)) {
-      if (!survey.Allows(rule, *patterns_[rule])) continue;
+      if (!filter.Allows(rule, *patterns_[rule])) continue;
       decision->rules.push_back(rule);
-      if (survey.questions.empty()) ++decision->tried;
+      if (filter.questions.empty()) ++decision->tried;
     }
     if (decision->tried != 0) {
       decision->kind = Decision::kTry;
-    } else if (!survey.questions.empty()) {
-      Ask(survey.questions, *decision);
+    } else if (!filter.questions.empty()) {
+      Ask(filter.questions, *decision);
     }
     const Decision* first = nullptr;
     if (!edge.next.compare_exchange_strong(first, decision.get(), std::memory_order_acq_rel)) return first;
@@ -155,8 +155,8 @@ class DecisionTree {
   }
 
   /// The first question, for all the rules that have it.
-  static void Ask(const LeanVector<Survey::Question>& questions, Decision& decision) {
-    const TreePlace& place = decision.place = questions[0].place;
+  static void Ask(const LeanVector<CandidateFilter::Question>& questions, Decision& decision) {
+    const TermPosition& place = decision.place = questions[0].place;
     const bool of_type = questions[0].type != nullptr;
     const Shortcut shortcut = place.field != nullptr ? place.field->shortcut : Shortcut::kRef;
     if (!of_type) {
@@ -170,17 +170,18 @@ class DecisionTree {
       decision.window = std::max(index, Decision::kWindow / 2 + 1) - Decision::kWindow / 2;
     }
     decision.offset = place.field != nullptr ? place.field->offset : 0;
-    LeanVector<const Survey::Question*> alike;
-    for (const Survey::Question& question : questions) {
+    LeanVector<const CandidateFilter::Question*> alike;
+    for (const CandidateFilter::Question& question : questions) {
       if (question.place != place || (question.type != nullptr) != of_type) continue;
       alike.push_back(&question);
-      decision.askers.push_back({question.key, question.rule});
+      decision.rules_by_key.push_back({question.key, question.rule});
     }
-    Sort(decision.askers);
-    SortUnique(alike, [](const Survey::Question* a, const Survey::Question* b) { return a->key < b->key; });
+    Sort(decision.rules_by_key);
+    SortUnique(alike,
+               [](const CandidateFilter::Question* a, const CandidateFilter::Question* b) { return a->key < b->key; });
     decision.edges = LeanVector<Decision::Edge>(std::bit_ceil(4 * alike.size()));
     decision.mask = decision.edges.size() - 1;
-    for (const Survey::Question* question : alike) {
+    for (const CandidateFilter::Question* question : alike) {
       Decision::Edge& edge = decision.edges[decision.PositionOf(question->key)];
       edge.key = question->key;
       edge.is_used = true;

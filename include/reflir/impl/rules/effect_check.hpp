@@ -65,7 +65,7 @@ class EffectCheck {
   struct Event {
     const Object* kept;  ///< A term that is whole on both sides. Otherwise the event is known by its key.
     std::uint64_t key;
-    bool is_the_rules;  ///< So it needs no counterpart.
+    bool is_exempt;  ///< So it needs no counterpart.
   };
   /// The key for meeting a shared term again.
   static constexpr std::uint64_t kAgain = 0;
@@ -160,14 +160,14 @@ class EffectCheck {
   }
 
   /// `whole(node)` gives the event for a term that is not to be looked into, if it is one.
-  template <class Whole, class IsTheRules>
-  LeanVector<Event> EventsOf(const Object* root, Whole whole, IsTheRules is_the_rules) {
+  template <class Whole, class IsExempt>
+  LeanVector<Event> EventsOf(const Object* root, Whole whole, IsExempt is_exempt) {
     LeanVector<Event> events;
-    std::size_t owed = 0;             // The events so far that need a counterpart.
-    PointerMap<std::size_t> owed_by;  // For an open vertex, that count at its start; and then how many it has.
+    std::size_t required = 0;             // The events so far that need a counterpart.
+    PointerMap<std::size_t> required_in;  // For an open vertex, that count at its start; and then how many it has.
     const auto add = [&](Event event) {
       events.push_back(event);
-      owed += event.is_the_rules ? 0 : 1;
+      required += event.is_exempt ? 0 : 1;
     };
     const auto enter = [&](const Object* node) {
       const Effects* effects = memo_.Find(node);
@@ -176,19 +176,19 @@ class EffectCheck {
         add(*event);
         return false;
       }
-      if (const std::size_t* count = owed_by.Find(node)) {
+      if (const std::size_t* count = required_in.Find(node)) {
         add({nullptr, kAgain, *count == 0});
         return false;
       }
-      owed_by[node] = owed;
+      required_in[node] = required;
       return true;
     };
     Walk(root, enter, [&](const Object* node, LeanSpan<const Object*> /*operands*/) {
       const Effects* effects = memo_.Find(node);  // Null for what FieldTraits has only just made up.
       for (const std::uint64_t key : KeysOf(effects != nullptr ? effects->own : 0)) {
-        add({nullptr, key, is_the_rules(effects->own, key)});
+        add({nullptr, key, is_exempt(effects->own, key)});
       }
-      owed_by[node] = owed - owed_by[node];
+      required_in[node] = required - required_in[node];
     });
     return events;
   }
@@ -218,10 +218,10 @@ class EffectCheck {
     auto old = before.begin();
     for (auto now = after.begin();; ++old, ++now) {
       std::ptrdiff_t change = 0;
-      for (; old != before.end() && old->is_the_rules; ++old) --change;
+      for (; old != before.end() && old->is_exempt; ++old) --change;
       const auto is_counterpart = [&] { return old != before.end() && old->kept == now->kept && old->key == now->key; };
       for (; now != after.end() && !is_counterpart(); ++now, ++change) {
-        if (!now->is_the_rules) return false;
+        if (!now->is_exempt) return false;
       }
       has_lost = has_lost || change < 0;
       has_gained = has_gained || change > 0;

@@ -34,7 +34,7 @@ class Firing {
   /// Call it for each vertex on the way down. It gives the features of its type.
   REFLIR_INLINE unsigned Enter(const Object* node) {
     const unsigned features = node->GetTypeInfo().features.load(std::memory_order_relaxed);
-    if ((features & awaited_) != 0) [[unlikely]] {
+    if ((features & watched_) != 0) [[unlikely]] {
       return Learn(node);
     }
     return features;
@@ -43,28 +43,28 @@ class Firing {
   /// Call it on the way up, before a rule is tried. A node may have become impure with its new operands, and a binder
   /// concerns only the rules that fire at it or above it.
   REFLIR_INLINE void Leave(const Object* node) {
-    if (looks_again_) [[unlikely]] {
+    if (checks_on_leave_) [[unlikely]] {
       Note(node, FeaturesOf(node->GetTypeInfo()));
     }
   }
 
   /// For an engine that cannot call those, with the features of all types that it has.
-  void Assume(unsigned features) { met_ |= features; }
+  void Assume(unsigned features) { seen_ |= features; }
 
   /// What the rule gives for a match, or null if it declines. `matcher` has made the match, and may be null as long
   /// as no impure node has been met.
   REFLIR_INLINE ObjectRef operator()(const RuleFacts& rule, const Matched& matched, const PatternMatcher* matcher) {
-    const bool needs_checks = (met_ & (kMayBeImpure | kIsBinder)) != 0;
+    const bool needs_checks = (seen_ & (kMayBeImpure | kIsBinder)) != 0;
     ObjectRef result = needs_checks ? Checked(rule, matched, matcher) : rule.rule->replace(matched);
     if (result.same_as(matched.root())) result = nullptr;
-    const bool may_capture = rule.may_bind && !needs_checks && (met_ & kIsVariable) != 0 && result.defined();
-    if (may_capture && !matched.Holds(result.get())) Scope(rule, matched, result);
+    const bool may_capture = rule.may_bind && !needs_checks && (seen_ & kIsVariable) != 0 && result.defined();
+    if (may_capture && !matched.Holds(result.get())) CheckScopes(rule, matched, result);
     return result;
   }
 
   /// Gives the root of a result the fields that carry over from the matched node.
   REFLIR_INLINE void CarryOver(const Object* matched, ObjectRef& result) {
-    if ((met_ & kCarriesOver) != 0) Carry(matched, result);
+    if ((seen_ & kCarriesOver) != 0) Carry(matched, result);
   }
 
   void Forget(const Object* vertex) {
@@ -76,7 +76,7 @@ class Firing {
 
   /// For the graph that the rules made of `before`. It mends, or else refuses, what no single firing can see.
   REFLIR_INLINE ObjectRef Finished(const Object* before, ObjectRef after) const {
-    const bool needs_look = (met_ & kIsBinder) != 0 && (touched_scopes_ || (met_ & kHasPatterns) != 0);
+    const bool needs_look = (seen_ & kIsBinder) != 0 && (touched_scopes_ || (seen_ & kHasPatterns) != 0);
     return needs_look && after.get() != before ? WithValidScopes(before, std::move(after)) : std::move(after);
   }
 
@@ -94,25 +94,25 @@ class Firing {
     return *tables_;
   }
 
-  static constexpr unsigned kAwaited = kMayBeImpure | kIsVariable | kIsBinder | kHasPatterns | kCarriesOver;
+  static constexpr unsigned kWatched = kMayBeImpure | kIsVariable | kIsBinder | kHasPatterns | kCarriesOver;
 
   REFLIR_NOINLINE unsigned Learn(const Object* node) {
     const unsigned features = FeaturesOf(node->GetTypeInfo());
     const bool waits = (features & kIsLeaf) == 0 && (features & (kMayBeImpure | kIsBinder)) != 0;
-    looks_again_ = looks_again_ || waits;
+    checks_on_leave_ = checks_on_leave_ || waits;
     Note(node, waits ? features & ~unsigned{kIsBinder | kMayBeImpure} : features);
     return features;
   }
 
   REFLIR_NOINLINE void Note(const Object* node, unsigned features) {
-    if ((features & awaited_ & kMayBeImpure) != 0 && !IsImpure(node)) features &= ~unsigned{kMayBeImpure};
-    met_ |= features;
-    awaited_ = (kAwaited & ~met_) | kUnknownFeatures;
+    if ((features & watched_ & kMayBeImpure) != 0 && !IsImpure(node)) features &= ~unsigned{kMayBeImpure};
+    seen_ |= features;
+    watched_ = (kWatched & ~seen_) | kUnknownFeatures;
   }
 
   REFLIR_NOINLINE ObjectRef Checked(const RuleFacts& rule, const Matched& matched, const PatternMatcher* matcher) {
     ObjectRef result = Built(rule, matched, matcher);
-    if (result.defined() && (met_ & (kIsVariable | kIsBinder)) != 0) Scope(rule, matched, result);
+    if (result.defined() && (seen_ & (kIsVariable | kIsBinder)) != 0) CheckScopes(rule, matched, result);
     return result;
   }
 
@@ -121,7 +121,7 @@ class Firing {
     ObjectRef result = rule.rule->replace(matched);
     const Object* node = matched.root().get();
     if (!result.defined() || result.get() == node) return nullptr;
-    if ((met_ & kMayBeImpure) == 0 || rule.rule->may_change_effects) return result;
+    if ((seen_ & kMayBeImpure) == 0 || rule.rule->may_change_effects) return result;
     const bool is_function = rule.right == nullptr;
     LeanVector<const Object*> named = matcher->NamedNodes(Program::Of(*rule.rule->pattern.search()));
     if (is_function) named.push_back(node);
@@ -131,19 +131,19 @@ class Firing {
   }
 
   /// Leaves the result, renames it, or makes it null.
-  REFLIR_NOINLINE void Scope(const RuleFacts& rule, const Matched& matched, ObjectRef& result) {
-    const bool has_binders = (met_ & kIsBinder) != 0;
+  REFLIR_NOINLINE void CheckScopes(const RuleFacts& rule, const Matched& matched, ObjectRef& result) {
+    const bool has_binders = (seen_ & kIsBinder) != 0;
     if (!has_binders && (!rule.may_bind || IsOverCaptures(result.get(), matched))) return;
-    const ScopeGlance::Verdict verdict = ScopeGlance::Of(matched.root().get(), result.get());
-    touched_scopes_ = touched_scopes_ || verdict != ScopeGlance::kHarmless;
-    if (verdict == ScopeGlance::kHasBinder || (verdict == ScopeGlance::kHasStranger && has_binders)) {
+    const QuickScopeCheck::Verdict verdict = QuickScopeCheck::Of(matched.root().get(), result.get());
+    touched_scopes_ = touched_scopes_ || verdict != QuickScopeCheck::kHarmless;
+    if (verdict == QuickScopeCheck::kHasBinder || (verdict == QuickScopeCheck::kHasUnknownTerm && has_binders)) {
       result = Hygienic(rule, matched.root().get(), std::move(result));
     }
   }
 
   /// Whether it is made of captures and a few plain nodes, as most results of a function are.
   static bool IsOverCaptures(const Object* node, const Matched& matched, int depth = 0) {
-    if (ScopeGlance::IsBare(node) || matched.Holds(node)) return true;
+    if (QuickScopeCheck::IsClosedLeaf(node) || matched.Holds(node)) return true;
     if (depth == 3 || IsContainer(node) || Has(node, kIsBinder | kIsVariable)) return false;
     for (const FieldInfo& field : FieldsOf(node->GetTypeInfo()).links()) {  // NOLINT(readability-use-anyofallof)
       if (field.shortcut != Shortcut::kRef) return false;
@@ -154,7 +154,7 @@ class Firing {
 
   REFLIR_COLD REFLIR_NOINLINE ObjectRef Hygienic(const RuleFacts& rule, const Object* node, ObjectRef result) {
     const auto fire = [&](const ObjectRef& term) {
-      LoneMatcher again(*rule.rule->pattern.search(), term, nullptr);
+      StandaloneMatcher again(*rule.rule->pattern.search(), term, nullptr);
       ObjectRef other;
       again.Run(Program::Of(*rule.rule->pattern.search()), term,
                 [&] { return (other = Built(rule, again.matched(), &again)).defined(); });
@@ -162,7 +162,7 @@ class Firing {
     };
     const auto is_used = [&](const Object* variable) { return engine_->IsUsed(variable); };
     const auto has_effects = [&](const Object* term) {
-      return (met_ & kMayBeImpure) != 0 && tables().effects.HasEffects(term);
+      return (seen_ & kMayBeImpure) != 0 && tables().effects.HasEffects(term);
     };
     result = tables().scopes(node, std::move(result), {fire, is_used, has_effects});
     if (!result.defined()) engine_->Refused();
@@ -191,9 +191,9 @@ class Firing {
 
   Engine* engine_;
   /// The features of the types so far. kMayBeImpure waits for a node that is impure.
-  unsigned met_ = 0;
-  unsigned awaited_ = kAwaited | kUnknownFeatures;
-  bool looks_again_ = false;
+  unsigned seen_ = 0;
+  unsigned watched_ = kWatched | kUnknownFeatures;
+  bool checks_on_leave_ = false;
   bool touched_scopes_ = false;
   Box<Tables> tables_;
 };

@@ -19,12 +19,12 @@ namespace reflir::detail {
 
 /// Tells at a glance that most results involve no scope: their new vertices bind nothing, and their old ones lie a few
 /// steps under the matched node, with no binder on the way.
-class ScopeGlance {
+class QuickScopeCheck {
  public:
-  enum Verdict : std::uint8_t { kHarmless, kHasStranger, kHasBinder };
+  enum Verdict : std::uint8_t { kHarmless, kHasUnknownTerm, kHasBinder };
 
   /// Whether no variable can be in it.
-  REFLIR_INLINE static bool IsBare(const Object* node) {
+  REFLIR_INLINE static bool IsClosedLeaf(const Object* node) {
     return (FeaturesOf(node->GetTypeInfo()) & (kIsLeaf | kIsVariable)) == kIsLeaf;
   }
 
@@ -36,7 +36,7 @@ class ScopeGlance {
     Stack<const Object*>& nodes = list.nodes;
     for (nodes.push_back(after); !nodes.empty();) {
       const Object* node = nodes.Pop();
-      if (IsBare(node)) continue;
+      if (IsClosedLeaf(node)) continue;
       if (IsShared(node) || Has(node, kIsVariable)) {
         old.push_back(node);
       } else if (Has(node, kIsBinder)) {
@@ -49,14 +49,14 @@ class ScopeGlance {
     for (std::size_t i = 0; !old.empty() && i < std::min(nodes.size(), kNear); ++i) {
       const Object* node = nodes[i];
       old.PopTo(std::remove(old.begin(), old.end(), node) - old.begin());
-      if (old.empty() || IsBare(node) || Has(node, kIsVariable)) continue;
+      if (old.empty() || IsClosedLeaf(node) || Has(node, kIsVariable)) continue;
       const std::size_t first = nodes.size();
       list.AddChildrenOf(node);
       if (OpensScope(node, {nodes.begin() + first, nodes.end()})) nodes.PopTo(first);
     }
     if (old.empty()) return kHarmless;
     const auto binds = [](const Object* node) { return Has(node, kIsBinder); };
-    return AnyOf(old, binds) ? kHasBinder : kHasStranger;
+    return AnyOf(old, binds) ? kHasBinder : kHasUnknownTerm;
   }
 };
 
@@ -92,18 +92,18 @@ class Hygiene {
     Map<ObjectRef, ObjectRef> originals;
     ForEach(ambiguous, [&](const ObjectRef& variable) { renamer.Renew(variable.get(), Renamer<Late>::kAll); });
     ForEach(sets.Common(ambiguous, first.before.free), [&](const ObjectRef& variable) {
-      const ObjectRef stand_in(Adopt{}, Lifetime::NewCopy(*variable));
-      renamer.Replace(variable.get(), stand_in);
-      originals.Set(stand_in, variable);
+      const ObjectRef placeholder(Adopt{}, Lifetime::NewCopy(*variable));
+      renamer.Replace(variable.get(), placeholder);
+      originals.Set(placeholder, variable);
     });
     const ObjectRef distinct = renamer.Run(tree);
     after = context.fire(distinct);
     if (!after.defined()) return nullptr;
     const Comparison second = Compare(distinct.get(), after.get());
     // A function may rebind what it finds free, as closure conversion does, and then binds the stand-in.
-    Set stand_ins = 0;
-    for (const auto& entry : originals) stand_ins = sets.Union(stand_ins, summaries_.Of(entry.first.get()).free);
-    if (sets.Without(second.ambiguous, stand_ins) != 0 || !KeepsBindings(second, context)) return nullptr;
+    Set placeholders = 0;
+    for (const auto& entry : originals) placeholders = sets.Union(placeholders, summaries_.Of(entry.first.get()).free);
+    if (sets.Without(second.ambiguous, placeholders) != 0 || !KeepsBindings(second, context)) return nullptr;
     return WithFreeReplaced(after, originals);
   }
 
@@ -158,7 +158,7 @@ class Hygiene {
       std::size_t next;
     };
     AddressSet<Late> met;
-    std::ptrdiff_t room = 1024;
+    std::ptrdiff_t budget = 1024;
     ChildList children;
     Stack<Frame> frames;
     Stack<Outcome> outcomes;
@@ -167,8 +167,8 @@ class Hygiene {
         outcomes.push_back({});
       } else {
         const bool is_first = met.Add(node);
-        room += is_first ? 16 : -1;
-        if (room < 0 || (!is_first && context.has_effects(node))) return nullptr;
+        budget += is_first ? 16 : -1;
+        if (budget < 0 || (!is_first && context.has_effects(node))) return nullptr;
         frames.push_back({node, children.nodes.size(), children.nodes.size()});
         children.AddChildrenOf(node);
       }

@@ -78,11 +78,11 @@ class LanguageCheck {
   template <class... Pieces>
   Diagnostic& Report(const Object* node, const Pieces&... pieces) {
     std::size_t first = path_.size();
-    while (first != 0 && places_.Find(path_[first - 1]) == nullptr) --first;
-    Span span = first != 0 ? places_[path_[first - 1]] : nullptr;
+    while (first != 0 && spans_.Find(path_[first - 1]) == nullptr) --first;
+    Span span = first != 0 ? spans_[path_[first - 1]] : nullptr;
     for (; first != path_.size(); ++first) {
       if (Span own = SpanOf(Share(path_[first]))) span = std::move(own);
-      places_[path_[first]] = span;
+      spans_[path_[first]] = span;
     }
     diagnostics_.Focus(Share(node), std::move(span));
     return diagnostics_.Error(pieces...);
@@ -91,7 +91,7 @@ class LanguageCheck {
   const Language& language_;
   Diagnostics diagnostics_;
   Lazily<PointerMap<Rules>, Late> rules_;
-  Lazily<PointerMap<Span>, Late> places_;
+  Lazily<PointerMap<Span>, Late> spans_;
   Stack<const Object*> path_;
   ChildList children_;
 };

@@ -83,7 +83,7 @@ class Lowering final : public Lowerer {
       outcome.Set(node, node->GetTypeInfo().kind == NodeKind::kVariable ? Variable(node) : Convert(node));
       return outcome;
     });
-    if (failures_ != 0) throw DiagnosticError(InOrderOfPlaces(diagnostics_.Take()));
+    if (failures_ != 0) throw DiagnosticError(InSourceOrder(diagnostics_.Take()));
     return result;
   }
 
@@ -142,17 +142,17 @@ class Lowering final : public Lowerer {
   Diagnostic& Fail(std::string message) {
     ++failures_;
     failed_[running_.node] = Share(running_.node);
-    diagnostics_.Focus(Share(running_.node), Share<Span>(running_.place));
+    diagnostics_.Focus(Share(running_.node), Share<Span>(running_.span));
     return diagnostics_.Add(Severity::kError, std::move(message));
   }
 
   /// Gives the place to a node that nothing else holds, and to those that are new under it. The search ends at a node
   /// with a span, and after two without a field for one, so all searches together take linear time.
-  void Place(const Object* root) {
-    if (root == nullptr || running_.place == nullptr) return;
-    unplaced_.clear();
-    for (Place(root, 2); !unplaced_.empty();) {
-      const auto [node, levels_left] = unplaced_.Pop();
+  void PropagateSpan(const Object* root) {
+    if (root == nullptr || running_.span == nullptr) return;
+    pending_.clear();
+    for (PropagateSpan(root, 2); !pending_.empty();) {
+      const auto [node, levels_left] = pending_.Pop();
       if (BuiltinOf(node) != Builtin::kNone) {
         children_.AddItemsOf(node);
       } else {
@@ -160,23 +160,23 @@ class Lowering final : public Lowerer {
           if (field.shortcut != Shortcut::kRef) {
             ForEachEdge(*field.type, field.In(node), children_);
           } else if (const Object* child = RefAt(field, node)) {
-            Place(child, levels_left);
+            PropagateSpan(child, levels_left);
           }
         }
       }
-      while (!children_.nodes.empty()) Place(children_.nodes.Pop(), levels_left);
+      while (!children_.nodes.empty()) PropagateSpan(children_.nodes.Pop(), levels_left);
     }
   }
 
-  [[nodiscard]] bool LacksPlace(const Object* node) {
+  [[nodiscard]] bool LacksSpan(const Object* node) {
     const FieldInfo* span = PlanOf(node->GetTypeInfo()).span;
-    return running_.place != nullptr && span != nullptr && SpanAt(*span, node) == nullptr;
+    return running_.span != nullptr && span != nullptr && SpanAt(*span, node) == nullptr;
   }
 
  private:
   struct Running {
     const Object* node = nullptr;
-    const Object* place = nullptr;  ///< Its span, or that of the nearest node above it.
+    const Object* span = nullptr;  ///< Its span, or that of the nearest node above it.
   };
   /// Not a lambda, which the compiler would not inline.
   struct Descent {
@@ -185,7 +185,7 @@ class Lowering final : public Lowerer {
     Lowering* self;
     const Object* node;
   };
-  struct Unplaced {
+  struct PendingNode {
     const Object* node;
     int levels_left;
   };
@@ -202,17 +202,17 @@ class Lowering final : public Lowerer {
     return span.shortcut == Shortcut::kRef ? RefAt(span, node) : span.Read(node).object();
   }
 
-  REFLIR_INLINE void Place(const Object* node, int levels_left) {
+  REFLIR_INLINE void PropagateSpan(const Object* node, int levels_left) {
     if (IsShared(node) || IsSingleton(node)) return;
     const FieldInfo* span = BuiltinOf(node) == Builtin::kNone ? PlanOf(node->GetTypeInfo()).span : nullptr;
     if (span != nullptr && SpanAt(*span, node) != nullptr) return;
     if (span != nullptr && span->options.ignored) {
       void* const field = span->In(const_cast<Object*>(node));
-      span->shortcut == Shortcut::kRef ? void(*static_cast<ObjectRef*>(field) = Share(running_.place))
-                                       : span->type->set(field, Share(running_.place));
-      unplaced_.Emplace(node, 2);
+      span->shortcut == Shortcut::kRef ? void(*static_cast<ObjectRef*>(field) = Share(running_.span))
+                                       : span->type->set(field, Share(running_.span));
+      pending_.Emplace(node, 2);
     } else if (levels_left != 0) {
-      unplaced_.Emplace(node, levels_left - 1);
+      pending_.Emplace(node, levels_left - 1);
     }
   }
 
@@ -239,7 +239,7 @@ class Lowering final : public Lowerer {
     } const restore{running_, running_};
     running_.node = node;
     if (const Object* span = plan.span != nullptr ? SpanAt(*plan.span, node) : nullptr)
-      REFLIR_PREFETCH(running_.place = span);
+      REFLIR_PREFETCH(running_.span = span);
     try {
       if (plan.own_case != TwinPlan::kNoCase) return RunCase(cases_[plan.own_case], node);
       if (!plan.problem.empty()) [[unlikely]] {
@@ -270,7 +270,7 @@ class Lowering final : public Lowerer {
   ObjectRef RunCase(const LowerCase& own, const Object* node) {
     const Recursion::InCase running(*recursion, node);
     ObjectRef result = own.call(own.function, node, *this);
-    Place(result.get());
+    PropagateSpan(result.get());
     return result;
   }
 
@@ -367,7 +367,7 @@ class Lowering final : public Lowerer {
   }
 
   /// The order in which a case lowers its operands is often up to the C++ compiler.
-  static std::vector<Diagnostic> InOrderOfPlaces(std::vector<Diagnostic> all) {
+  static std::vector<Diagnostic> InSourceOrder(std::vector<Diagnostic> all) {
     const auto place = [](const Diagnostic& one) {
       return one.span ? std::tuple(one.span->source.view(), one.span->line, one.span->column)
                       : std::tuple(std::string_view(), 0, 0);
@@ -384,7 +384,7 @@ class Lowering final : public Lowerer {
   Diagnostics diagnostics_;
   EnumNames<Late> names_;
   ChildList children_;
-  Stack<Unplaced> unplaced_;  ///< Those whose children are still to be looked at.
+  Stack<PendingNode> pending_;  ///< Those whose children are still to be looked at.
   Stack<Ref<ArrayNode>> spare_lists_;
 };
 
@@ -421,11 +421,11 @@ REFLIR_ENGINE Diagnostic& Lowerer::Report(std::string message) {
   return detail::Lowering<Late>::Of(*this).Fail(std::move(message));
 }
 
-REFLIR_ENGINE ObjectRef Lowerer::WithPlace(ObjectRef node) const {
+REFLIR_ENGINE ObjectRef Lowerer::WithSpan(ObjectRef node) const {
   auto& lowering = detail::Lowering<Late>::Of(*this);
-  if (node->GetTypeInfo().kind == NodeKind::kValue && !node.unique() && lowering.LacksPlace(node.get()))
+  if (node->GetTypeInfo().kind == NodeKind::kValue && !node.unique() && lowering.LacksSpan(node.get()))
     node.CopyOnWrite();
-  lowering.Place(node.get());
+  lowering.PropagateSpan(node.get());
   return node;
 }
 

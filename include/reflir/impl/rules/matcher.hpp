@@ -295,9 +295,9 @@ class PatternMatcher {
 };
 
 /// For one match outside a rewriter. It counts the uses in `graph`, or else in `node`.
-class LoneMatcher : public PatternMatcher {
+class StandaloneMatcher : public PatternMatcher {
  public:
-  LoneMatcher(const PatternNode& pattern, const ObjectRef& node, const ObjectRef& graph) {
+  StandaloneMatcher(const PatternNode& pattern, const ObjectRef& node, const ObjectRef& graph) {
     if (pattern.counts_uses) counts_.Add((graph.defined() ? graph : node).get());
     uses = &counts_;
   }

@@ -9,7 +9,7 @@
 
 namespace reflir::detail {
 
-REFLIR_LAZY std::string Sketch(const Any& value) {
+REFLIR_LAZY std::string DescribeBriefly(const Any& value) {
   const Object* node = ChildOf(value);
   if (node == nullptr) return Brief(value);
   if (BuiltinOf(node) == Builtin::kArray) return StrCat("a list of ", ItemsOf(node).size());
@@ -26,13 +26,13 @@ REFLIR_LAZY std::string Expectation(const PatternNode& node, const PatternMatche
     case PatternNode::kLiteral: {
       const Object* object = ChildOf(node.literal);
       const bool by_fields = object != nullptr && object->GetTypeInfo().kind == NodeKind::kValue;
-      return Sketch(node.literal) + (by_fields ? " equal to the pattern's" : "");
+      return DescribeBriefly(node.literal) + (by_fields ? " equal to the pattern's" : "");
     }
     case PatternNode::kCapture: {
       const Any held = matcher.Held(node);
       if (!held.defined()) return "a value for " + CaptureLabel(node);
       const char* how = node.equal_terms || ChildOf(held) == nullptr ? "the equal of" : "the very same node as";
-      return StrCat(how, " what ", CaptureLabel(node), " holds (", Sketch(held), ')');
+      return StrCat(how, " what ", CaptureLabel(node), " holds (", DescribeBriefly(held), ')');
     }
     case PatternNode::kItems: return StrCat("a list of at most ", node.parts.size());
     case PatternNode::kSingleUse: return "a node with no other user";
@@ -45,7 +45,7 @@ REFLIR_LAZY std::string Expectation(const PatternNode& node, const PatternMatche
 REFLIR_ENGINE std::optional<Mismatch> FindMismatch(const PatternNode& pattern, const ObjectRef& node,
                                                    const ObjectRef& graph) {
   const Program& program = Program::Of(pattern);
-  LoneMatcher matcher(pattern, node, graph);
+  StandaloneMatcher matcher(pattern, node, graph);
   std::optional<Mismatch> furthest;
   std::uint32_t most = 0;
   const auto on_failure = [&](const Instruction& step, const Any& found, std::uint32_t steps) {
@@ -55,7 +55,7 @@ REFLIR_ENGINE std::optional<Mismatch> FindMismatch(const PatternNode& pattern, c
     const std::string& path = program.paths[step.to];
     const std::string expected = Expectation(*step.node, matcher);
     const std::string place = path.empty() ? "" : StrCat("at ", path, ": ");
-    furthest = {path, expected, found, StrCat(place, "expected ", expected, " but found ", Sketch(found))};
+    furthest = {path, expected, found, StrCat(place, "expected ", expected, " but found ", DescribeBriefly(found))};
   };
   const auto accept = [] { return true; };
   return matcher.Run(program, node, accept, on_failure) ? std::nullopt : furthest;
@@ -63,7 +63,7 @@ REFLIR_ENGINE std::optional<Mismatch> FindMismatch(const PatternNode& pattern, c
 
 REFLIR_ENGINE std::optional<Matched> FindMatch(const PatternNode& pattern, const ObjectRef& node,
                                                const ObjectRef& graph) {
-  LoneMatcher matcher(pattern, node, graph);
+  StandaloneMatcher matcher(pattern, node, graph);
   if (!matcher.Run(Program::Of(pattern), node, [] { return true; })) return std::nullopt;
   return matcher.matched();
 }

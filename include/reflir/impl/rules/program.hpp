@@ -71,7 +71,7 @@ class Program final : public ProgramCell::Base {
 
  private:
   /// A register, and what is certain about it here.
-  struct Place {
+  struct RegisterInfo {
     std::uint32_t index = 0;
     const TypeInfo* type = nullptr;  ///< Unless it is null.
     bool is_defined = false;
@@ -84,7 +84,7 @@ class Program final : public ProgramCell::Base {
 
   REFLIR_COLD REFLIR_NOINLINE static const Program& Compile(const PatternNode& pattern) {
     auto program = Box(new Program());
-    Place root;
+    RegisterInfo root;
     program->Add(pattern, root);
     program->code.Emplace();
     const Base* first = nullptr;
@@ -92,96 +92,97 @@ class Program final : public ProgramCell::Base {
     return won ? *program.Release() : static_cast<const Program&>(*first);
   }
 
-  void Add(const PatternNode& node, Place& place) {
+  void Add(const PatternNode& node, RegisterInfo& subject) {
     switch (node.kind) {
-      case PatternNode::kAll: return AddParts(node, place);
-      case PatternNode::kEither: return AddEither(node, place);
-      case PatternNode::kType: return AddType(node, place);
-      case PatternNode::kCapture: return AddCapture(node, place);
-      case PatternNode::kField: return AddField(node, place);
-      case PatternNode::kComputed: return AddPart(*node.parts[0], Load(Instruction::kCompute, node, place, node.text));
-      case PatternNode::kItems: return AddItems(node, place);
-      case PatternNode::kCase: return AddCase(node, place);
-      case PatternNode::kGuard: has_guards = true; return Test(Instruction::kGuard, node, place);
+      case PatternNode::kAll: return AddParts(node, subject);
+      case PatternNode::kEither: return AddEither(node, subject);
+      case PatternNode::kType: return AddType(node, subject);
+      case PatternNode::kCapture: return AddCapture(node, subject);
+      case PatternNode::kField: return AddField(node, subject);
+      case PatternNode::kComputed:
+        return AddPart(*node.parts[0], Load(Instruction::kCompute, node, subject, node.text));
+      case PatternNode::kItems: return AddItems(node, subject);
+      case PatternNode::kCase: return AddCase(node, subject);
+      case PatternNode::kGuard: has_guards = true; return Test(Instruction::kGuard, node, subject);
       case PatternNode::kHolds:
-        if (place.is_int64 && node.holds == &AnyTraits<std::int64_t>::Holds) return;
-        return Test(Instruction::kCheck, node, place);
+        if (subject.is_int64 && node.holds == &AnyTraits<std::int64_t>::Holds) return;
+        return Test(Instruction::kCheck, node, subject);
       case PatternNode::kLiteral: {
-        const bool is_integer = place.is_int64 && node.literal.kind() == Any::Kind::kInt;
-        return Test(is_integer ? Instruction::kInteger : Instruction::kCheck, node, place, node.literal.bits());
+        const bool is_integer = subject.is_int64 && node.literal.kind() == Any::Kind::kInt;
+        return Test(is_integer ? Instruction::kInteger : Instruction::kCheck, node, subject, node.literal.bits());
       }
-      default: return Test(Instruction::kCheck, node, place);
+      default: return Test(Instruction::kCheck, node, subject);
     }
   }
 
-  void AddPart(const PatternNode& node, Place place) { Add(node, place); }
-  void AddParts(const PatternNode& node, Place& place) {
-    around_.push_back({place.index, &node});
-    for (const Search& part : node.parts) Add(*part, place);
+  void AddPart(const PatternNode& node, RegisterInfo subject) { Add(node, subject); }
+  void AddParts(const PatternNode& node, RegisterInfo& subject) {
+    around_.push_back({subject.index, &node});
+    for (const Search& part : node.parts) Add(*part, subject);
     around_.pop_back();
   }
 
-  void AddEither(const PatternNode& node, const Place& place) {
-    if (node.parts.empty()) return Test(Instruction::kCheck, node, place);
+  void AddEither(const PatternNode& node, const RegisterInfo& subject) {
+    if (node.parts.empty()) return Test(Instruction::kCheck, node, subject);
     LeanVector<std::size_t> jumps;
     for (std::size_t i = 0; i + 1 < node.parts.size(); ++i) {
       const std::size_t choice = code.size();
       code.push_back({.op = Instruction::kChoice});
-      AddPart(*node.parts[i], place);
+      AddPart(*node.parts[i], subject);
       jumps.push_back(code.size());
       code.push_back({.op = Instruction::kJump});
       code[choice].operand = code.size();
     }
-    AddPart(*node.parts.back(), place);
+    AddPart(*node.parts.back(), subject);
     for (const std::size_t jump : jumps) code[jump].operand = code.size();
     joined_at_ = code.size();
   }
 
-  void AddType(const PatternNode& node, Place& place) {
+  void AddType(const PatternNode& node, RegisterInfo& subject) {
     const TypeInfo& type = *node.type;
-    if (place.is_defined && place.type != nullptr && place.type->IsSubtypeOf(type) && !node.is_exact) return;
-    if (code.size() > joined_at_ && code.back().op == Instruction::kChild && code.back().to == place.index) {
+    if (subject.is_defined && subject.type != nullptr && subject.type->IsSubtypeOf(type) && !node.is_exact) return;
+    if (code.size() > joined_at_ && code.back().op == Instruction::kChild && code.back().to == subject.index) {
       code.back().op = Instruction::kChildOfType;
       code.back().node = &node;
       code.back().operand = type.hash();
     } else {
-      Test(Instruction::kType, node, place, type.hash());
+      Test(Instruction::kType, node, subject, type.hash());
     }
     code.back().depth = static_cast<std::uint8_t>(type.depth);
     if (node.is_exact) code.back().deepest = code.back().depth;
-    if (place.type == nullptr || type.IsSubtypeOf(*place.type)) place.type = &type;
-    place.is_defined = true;
+    if (subject.type == nullptr || type.IsSubtypeOf(*subject.type)) subject.type = &type;
+    subject.is_defined = true;
   }
 
-  void AddCapture(const PatternNode& node, Place& place) {
-    AddParts(node, place);
-    Bind(node, place, node.text.empty() ? 0 : HashKey(node.text));
-    if (place.with_variants != nullptr) Bind(*node.alternatives, {place.record}, 0);
+  void AddCapture(const PatternNode& node, RegisterInfo& subject) {
+    AddParts(node, subject);
+    Bind(node, subject, node.text.empty() ? 0 : HashKey(node.text));
+    if (subject.with_variants != nullptr) Bind(*node.alternatives, {subject.record}, 0);
   }
 
-  void Bind(const PatternNode& capture, const Place& place, std::uint64_t name) {
+  void Bind(const PatternNode& capture, const RegisterInfo& subject, std::uint64_t name) {
     const bool is_first = !Contains(captures_, &capture);
     if (is_first) captures_.push_back(&capture);
-    Test(is_first ? Instruction::kBind : Instruction::kRebind, capture, place, name);
+    Test(is_first ? Instruction::kBind : Instruction::kRebind, capture, subject, name);
   }
 
-  void AddField(const PatternNode& node, Place& place) {
-    const bool is_known_subtype = place.type != nullptr && place.type->depth > node.type->depth;
-    AddType(node, place);
+  void AddField(const PatternNode& node, RegisterInfo& subject) {
+    const bool is_known_subtype = subject.type != nullptr && subject.type->depth > node.type->depth;
+    AddType(node, subject);
     const auto names_type = [&](const auto& outer) {
-      return outer.first == place.index && NamesType(*outer.second, *node.type);
+      return outer.first == subject.index && NamesType(*outer.second, *node.type);
     };
     if (node.may_be_inherited && !is_known_subtype && !AnyOf(around_, names_type)) {
-      if (Exchange(place.checked_owner, node.type) != node.type) {
-        Test(Instruction::kOwner, node, place, SoleSubtypeOf(node));
+      if (Exchange(subject.checked_owner, node.type) != node.type) {
+        Test(Instruction::kOwner, node, subject, SoleSubtypeOf(node));
       }
     }
     if (IsWildcard(*node.parts[0])) return;
     const FieldInfo& field = *node.field;
     const bool is_child = field.shortcut == Shortcut::kRef;
     const bool is_number = field.shortcut >= Shortcut::kInt64;
-    Place part = Load(is_child ? Instruction::kChild : (is_number ? Instruction::kNumber : Instruction::kField), node,
-                      place, field.name);
+    RegisterInfo part = Load(is_child ? Instruction::kChild : (is_number ? Instruction::kNumber : Instruction::kField),
+                             node, subject, field.name);
     code.back().offset = static_cast<std::int32_t>(field.offset);
     code.back().depth = static_cast<std::uint8_t>(field.shortcut);
     part.type = is_child ? field.type->node_type : nullptr;
@@ -189,53 +190,53 @@ class Program final : public ProgramCell::Base {
     if (HasVariant(*field.type)) {
       const auto read = [&field](const Any& owner) { return AlternativesOf(*field.type, field.In(owner.object())); };
       part.with_variants = field.type;
-      part.record = Load(Instruction::kCompute, Keep(MatchPart("", read, MatchAll({}))), place, field.name).index;
+      part.record = Load(Instruction::kCompute, Keep(MatchPart("", read, MatchAll({}))), subject, field.name).index;
     }
     Add(*node.parts[0], part);
   }
 
-  void AddItems(const PatternNode& node, const Place& place) {
-    Test(Instruction::kCheck, node, place);
-    const auto load = [&](const Place& list, std::size_t i) {
-      const Place item = Load(Instruction::kItem, node, list, "");
+  void AddItems(const PatternNode& node, const RegisterInfo& subject) {
+    Test(Instruction::kCheck, node, subject);
+    const auto load = [&](const RegisterInfo& list, std::size_t i) {
+      const RegisterInfo item = Load(Instruction::kItem, node, list, "");
       code.back().operand = i;
       paths.back() += StrCat('[', i, ']');
       return item;
     };
     for (std::size_t i = 0; i < node.parts.size(); ++i) {
       if (IsWildcard(*node.parts[i])) continue;
-      Place item = load(place, i);
-      if (place.with_variants != nullptr && place.with_variants->kind == FieldKind::kSequence) {
-        item.with_variants = place.with_variants->parts[0];
-        item.record = load({place.record}, i).index;
+      RegisterInfo item = load(subject, i);
+      if (subject.with_variants != nullptr && subject.with_variants->kind == FieldKind::kSequence) {
+        item.with_variants = subject.with_variants->parts[0];
+        item.record = load({subject.record}, i).index;
       }
       AddPart(*node.parts[i], item);
     }
   }
 
-  void AddCase(const PatternNode& node, Place& place) {
+  void AddCase(const PatternNode& node, RegisterInfo& subject) {
     const auto has_it = [index = node.literal](const Any& record, const MatchContext& /*context*/) -> Any {
       return RecordedIndex(record) == index;
     };
-    if (place.with_variants != nullptr) {
+    if (subject.with_variants != nullptr) {
       const std::string text = StrCat("the alternative ", Brief(node.literal));
       Test(Instruction::kCheck, Keep(NewPattern({.kind = PatternNode::kTest, .function = has_it, .text = text})),
-           {place.record});
+           {subject.record});
     }
-    AddParts(node, place);
+    AddParts(node, subject);
   }
 
   const PatternNode& Keep(Search made) { return *made_.push_back(std::move(made)); }
 
-  Place Load(Instruction::Op op, const PatternNode& node, const Place& from, std::string_view name) {
+  RegisterInfo Load(Instruction::Op op, const PatternNode& node, const RegisterInfo& from, std::string_view name) {
     code.push_back({.op = op, .from = from.index, .to = registers, .node = &node});
     const std::string& outer = paths[from.index];
     paths.push_back(StrCat(outer, outer.empty() || name.empty() ? "" : ".", name));
     return {registers++};
   }
 
-  void Test(Instruction::Op op, const PatternNode& node, const Place& place, std::uint64_t operand = 0) {
-    code.push_back({.op = op, .to = place.index, .operand = operand, .node = &node});
+  void Test(Instruction::Op op, const PatternNode& node, const RegisterInfo& subject, std::uint64_t operand = 0) {
+    code.push_back({.op = op, .to = subject.index, .operand = operand, .node = &node});
   }
 
   LeanVector<Search> made_;  ///< Patterns that only instructions refer to.

@@ -102,7 +102,7 @@ class RightSide {
   [[nodiscard]] bool has_scopes() const { return has_scopes_; }
 
  private:
-  struct Place {
+  struct Destination {
     const FieldType* type = nullptr;
     bool may_be_null = false;
     std::string name{};
@@ -122,7 +122,7 @@ class RightSide {
     return type.kind == FieldKind::kArray || type.kind == FieldKind::kSequence;
   }
 
-  static Step Plan(const PatternNode& node, const Place& place, const CaptureTable& captures) {
+  static Step Plan(const PatternNode& node, const Destination& place, const CaptureTable& captures) {
     // A test of its type beside a capture says nothing new.
     const auto is_other = [](const Search& part) { return part->kind != PatternNode::kType; };
     const Search* other = node.kind == PatternNode::kAll ? FindIf(node.parts, is_other) : nullptr;
@@ -177,7 +177,7 @@ class RightSide {
       if (part->kind != PatternNode::kField) continue;
       const FieldInfo& field = *part->field;
       const bool may_be_null = field.options.optional || field.declared_type().kind == FieldKind::kOptional;
-      const Place place{&field.declared_type(), may_be_null, StrCat(table.owner(), '.', field.name)};
+      const Destination place{&field.declared_type(), may_be_null, StrCat(table.owner(), '.', field.name)};
       step.parts.push_back(Plan(*part->parts[0], place, captures));
       step.parts.back().field = &field;
     }
@@ -189,7 +189,7 @@ class RightSide {
     }
   }
 
-  static void CheckFit(const Place& place, Step& step) {
+  static void CheckFit(const Destination& place, Step& step) {
     const FieldType& type = *place.type;
     const TypeInfo* wanted = NodeTypeOf(type);
     const bool is_node = step.type != nullptr && step.type->depth != 0 && step.type->builtin == Builtin::kNone;

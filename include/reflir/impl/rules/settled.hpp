@@ -23,16 +23,16 @@ class SweepTables {
   std::function<void(const Object*)> on_free{};
 
   /// `unmet` is the number of the vertex's owners that have not led to it yet.
-  void Remember(const Object* node, const Outcome& outcome, std::uint32_t unmet) {
-    if (unmet == kAlways) Keep(node);
-    memo_[node] = {outcome, unmet};
+  void Remember(const Object* node, const Outcome& outcome, std::uint32_t owners_left) {
+    if (owners_left == kAlways) Keep(node);
+    memo_[node] = {outcome, owners_left};
   }
 
   /// Pushes what became of it. An edge of the input counts as one of its owners, and the last makes it forgotten.
   REFLIR_INLINE bool Recall(const Object* node, bool counts, Stack<Outcome>& results) {
     Memo* known = memo_.Find(node);
     if (known == nullptr) return false;
-    const bool is_last = counts && known->unmet != kAlways && --known->unmet == 0;
+    const bool is_last = counts && known->owners_left != kAlways && --known->owners_left == 0;
     results.push_back(is_last ? memo_.Take(known).outcome : known->outcome);
     return true;
   }
@@ -64,7 +64,7 @@ class SweepTables {
 
   struct Memo {
     Outcome outcome;
-    std::uint32_t unmet = 0;
+    std::uint32_t owners_left = 0;
   };
 
   REFLIR_INLINE void Mark(const Object* node, unsigned marks) {

@@ -27,7 +27,7 @@ class AlikeGraphs {
       if (next == work_.size()) {
         const Open open = open_.Pop();
         Close(open);
-        next = open.place + 1;
+        next = open.position + 1;
       } else if (const Object* child = ChildOf(work_[next]); child == nullptr || HasIdentity(child)) {
         ++next;
       } else if (const Known* known = known_.Find(child)) {
@@ -46,7 +46,7 @@ class AlikeGraphs {
 
  private:
   struct Open {
-    std::size_t place;
+    std::size_t position;
     std::size_t first_part;
   };
   struct Known {
@@ -107,7 +107,7 @@ class AlikeGraphs {
   }
 
   void Close(Open open) {
-    const Object* node = work_[open.place].object();
+    const Object* node = work_[open.position].object();
     std::uint64_t hash = node->GetTypeInfo().hash();
     for (std::size_t i = open.first_part; i < work_.size(); ++i) hash = HashMix(hash, work_[i].hash());
     const std::uint32_t* found =
@@ -122,7 +122,7 @@ class AlikeGraphs {
     // One that only its parent and work_ hold cannot come up again.
     if (first == node || Lifetime::Count(*node) > 2) Remember(node, first);
     work_.PopTo(open.first_part);
-    work_[open.place] = Share(first);
+    work_[open.position] = Share(first);
   }
 
   Stack<Open> open_;

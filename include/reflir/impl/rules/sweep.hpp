@@ -72,7 +72,7 @@ class Sweep {
   };
   struct Visit {
     const Object* node;
-    std::uint32_t unmet;  ///< Unless it is 0, the outcome is to be remembered.
+    std::uint32_t owners_left;  ///< Unless it is 0, the outcome is to be remembered.
     Origin origin;
   };
   struct Frame {
@@ -100,13 +100,13 @@ class Sweep {
     PrefetchAfter(node);
     visit = {node, Lifetime::Count(*node) - 1, level.origin};
     if (level.origin == kInput) {
-      if (visit.unmet != 0 && tables_.Recall(node, children_.temporaries.empty(), results_)) return false;
-    } else if (visit.unmet != 0 || level.origin == kForeign) {
+      if (visit.owners_left != 0 && tables_.Recall(node, children_.temporaries.empty(), results_)) return false;
+    } else if (visit.owners_left != 0 || level.origin == kForeign) {
       if (IsCaptured(node)) {
         results_.push_back({});
         return false;
       }
-      if (PassOver(node, level)) return false;
+      if (SkipIfSettled(node, level)) return false;
       visit = {node, SweepTables::kAlways, kForeign};
     }
     const std::size_t first = children.size();
@@ -125,7 +125,7 @@ class Sweep {
     }
     if (!rules_.RulesOut(node)) return true;
     rules_.firing().Leave(node);
-    visit.unmet = 0;  // To meet such a leaf again costs less than to remember it.
+    visit.owners_left = 0;  // To meet such a leaf again costs less than to remember it.
     Close(visit);
     return false;
   }
@@ -151,7 +151,7 @@ class Sweep {
     results_.Drop(outcomes.size() - 1);
     if (changed) {
       rules_.Rebuilt(visit.node, copy.get());
-      Become(visit, visit.node, std::move(copy));
+      SetOutcome(visit, visit.node, std::move(copy));
     }
     if (visit.origin != kInput) Complete(visit, counterpart);
     return true;
@@ -195,11 +195,11 @@ class Sweep {
 
   REFLIR_INLINE void Close(const Visit& visit) {
     const Outcome& outcome = results_.back();
-    if (marks_) [[unlikely]] {
+    if (is_marking_) [[unlikely]] {
       tables_.Settle(outcome.changed ? outcome.node.get() : visit.node, visit.origin == kInput && !outcome.changed);
     }
     // The root is not met again, so a small graph without sharing needs no table.
-    if (visit.unmet != 0 && !frames_.empty()) tables_.Remember(visit.node, outcome, visit.unmet);
+    if (visit.owners_left != 0 && !frames_.empty()) tables_.Remember(visit.node, outcome, visit.owners_left);
   }
 
   REFLIR_NOINLINE void CountUses(const Object* node, const Object* replacement) {
@@ -212,7 +212,7 @@ class Sweep {
     uses_->Rebuilt(before, after);
   }
 
-  REFLIR_INLINE void Become(const Visit& visit, const Object* before, ObjectRef after) {
+  REFLIR_INLINE void SetOutcome(const Visit& visit, const Object* before, ObjectRef after) {
     if (uses_ != nullptr) [[unlikely]] {
       MoveUses(before, after.get());
     }
@@ -236,7 +236,7 @@ class Sweep {
     };
     const bool in_place = outcome.changed ? outcome.node.unique() : visit.origin == kOwned;
     ObjectRef completed = Completed(node, in_place, source);
-    if (completed.defined() && completed.get() != node) Become(visit, node, std::move(completed));
+    if (completed.defined() && completed.get() != node) SetOutcome(visit, node, std::move(completed));
   }
 
   /// Whether nothing can happen to it or under it, as to a span.
@@ -262,7 +262,7 @@ class Sweep {
   }
 
   /// For a vertex under a replacement that may be old. If it needs no visit, this pushes its outcome.
-  REFLIR_NOINLINE bool PassOver(const Object* node, Level level) {
+  REFLIR_NOINLINE bool SkipIfSettled(const Object* node, Level level) {
     if (tables_.Recall(node, false, results_)) return true;
     if (!IsOld(node, level, nullptr)) return false;
     results_.push_back({});
@@ -271,7 +271,7 @@ class Sweep {
 
   /// `matched` is the node that the rules are being tried on, if they are.
   REFLIR_NOINLINE bool IsOld(const Object* node, Level level, const Object* matched) {
-    if (!Exchange(marks_, true)) MarkAll(level, matched);
+    if (!Exchange(is_marking_, true)) MarkAll(level, matched);
     return tables_.IsSettled(node) || tables_.Remembers(node);
   }
 
@@ -299,7 +299,7 @@ class Sweep {
   Rules& rules_;
   UseCounts* uses_;
   SweepTables tables_;
-  bool marks_ = false;
+  bool is_marking_ = false;
   Stack<Frame> frames_;
   ChildList children_;
   Stack<Outcome> results_;

@@ -22,7 +22,7 @@ class RememberedEquality : public TermEquality {
   }
 
   bool Equal(const Object* a, const Object* b) {
-    constexpr std::size_t kGlance = 32;
+    constexpr std::size_t kMostDirectPairs = 32;
     ChildList left;
     ChildList right;
     left.nodes.push_back(a);
@@ -33,7 +33,7 @@ class RememberedEquality : public TermEquality {
       if (x == y) continue;
       if (x->GetTypeInfo().hash() != y->GetTypeInfo().hash()) return false;
       // The entries of equal maps may come in any order.
-      if (++compared == kGlance || BuiltinOf(x) == Builtin::kMap) return Interned(a) == Interned(b);
+      if (++compared == kMostDirectPairs || BuiltinOf(x) == Builtin::kMap) return Interned(a) == Interned(b);
       if (LocalHash<Late>::Of(x, left) != LocalHash<Late>::Of(y, right)) return false;
       if (left.nodes.size() != right.nodes.size()) return false;
     }

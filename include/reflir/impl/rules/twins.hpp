@@ -55,7 +55,7 @@ class Twins {
       const auto is_same = [&](const TypeInfo* other) { return other->hash() == one->hash(); };
       if (FindIf(cases_, is_same) != &one) throw TypeError("two cases of this Lower take a ", one->key);
     }
-    FindPlaces(target);
+    FindTargetSlots(target);
     std::string problems;
     for (const TypeInfo* type : Reachable(source)) {
       const TwinPlan& plan = PlanOf(*type);
@@ -87,14 +87,14 @@ class Twins {
   }
 
   /// The classes of node that a graph of the target has fields for.
-  void FindPlaces(const TypeInfo& target) {
+  void FindTargetSlots(const TypeInfo& target) {
     const auto add = [&](const TypeInfo& slot) {
-      if (slot.depth != 0 && !IsAmong(slot, places_)) places_.push_back(&slot);
+      if (slot.depth != 0 && !IsAmong(slot, target_slots_)) target_slots_.push_back(&slot);
     };
     add(target);
-    for (std::size_t i = 0; i < places_.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
+    for (std::size_t i = 0; i < target_slots_.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
       for (const TypeInfo* type : all_) {
-        if (!type->IsSubtypeOf(*places_[i]) || !to_.Allows(*type)) continue;
+        if (!type->IsSubtypeOf(*target_slots_[i]) || !to_.Allows(*type)) continue;
         for (const FieldInfo& field : FieldsOf(*type).links()) ForEachSlot(field.declared_type(), add);
       }
     }
@@ -139,7 +139,8 @@ class Twins {
     };
     if (const TypeInfo* const* named = from_.Has(type) ? FindIf(all_, is_named_so) : nullptr) return *named;
     // One that the target borrows from the source, or that belongs to neither.
-    return to_.Allows(type) && (IsAmong(type, places_) || (!from_.Has(type) && from_.Allows(type))) ? &type : nullptr;
+    return to_.Allows(type) && (IsAmong(type, target_slots_) || (!from_.Has(type) && from_.Allows(type))) ? &type
+                                                                                                          : nullptr;
   }
 
   TwinPlan NewPlan(const TypeInfo& type) {
@@ -240,7 +241,7 @@ class Twins {
   Language to_;
   LeanVector<const TypeInfo*> cases_;
   LeanVector<const TypeInfo*> all_ = AllTypes<Late>();
-  LeanVector<const TypeInfo*> places_;
+  LeanVector<const TypeInfo*> target_slots_;
   Lazily<LeanMap<const void*, TwinPlan>, Late> plans_;
   std::atomic<const TwinPlan*> recent_[kRecent] = {};
 };

@@ -47,19 +47,19 @@ concept PatternLike = requires(const P& pattern) {
 };
 
 /// For a place that holds a `Place`: a pattern, or a value to equal.
-template <class Place, class P>
+template <class Expected, class P>
 Search SearchFor(const P& pattern) {
   if constexpr (PatternLike<P>) {
-    static_assert(CanBeBoth<Place, typename P::Value>(),
+    static_assert(CanBeBoth<Expected, typename P::Value>(),
                   "reflir: this pattern or capture can never match here; give it the type of the field or operand");
     return pattern.search();
-  } else if constexpr (std::is_floating_point_v<Place> && std::is_arithmetic_v<P> && !std::same_as<P, bool>) {
-    using Encoded = std::conditional_t<std::same_as<Place, float>, float, double>;
+  } else if constexpr (std::is_floating_point_v<Expected> && std::is_arithmetic_v<P> && !std::same_as<P, bool>) {
+    using Encoded = std::conditional_t<std::same_as<Expected, float>, float, double>;
     return MatchNumber(Described<Encoded>::kType, Any::From(pattern));
-  } else if constexpr (std::same_as<Place, Any> || (std::is_arithmetic_v<Place> && std::is_arithmetic_v<P>)) {
+  } else if constexpr (std::same_as<Expected, Any> || (std::is_arithmetic_v<Expected> && std::is_arithmetic_v<P>)) {
     return MatchLiteral(Any::From(pattern));
-  } else if constexpr (std::is_convertible_v<const P&, Place>) {
-    return MatchLiteral(Any::From(Place(pattern)));
+  } else if constexpr (std::is_convertible_v<const P&, Expected>) {
+    return MatchLiteral(Any::From(Expected(pattern)));
   } else {
     static_assert(kNever<P>, "reflir: this is neither a pattern nor a value of the field's type");
     return MatchAll({});

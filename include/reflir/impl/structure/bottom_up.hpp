@@ -47,20 +47,20 @@ class BottomUp {
       if (left != 0) {
         const Object* node = *(children.end() - left--);
         PrefetchAfter(node);
-        const std::uint32_t unmet = remember_all_ ? UINT32_MAX : Lifetime::Count(*node) - 1;
-        if (unmet != 0 && Recall(node)) continue;
+        const std::uint32_t owners_left = remember_all_ ? UINT32_MAX : Lifetime::Count(*node) - 1;
+        if (owners_left != 0 && Recall(node)) continue;
         const std::size_t before = children.size();
         Value value{};
         if (policy.Enter(node, value, children_)) {
           if (children.size() != before) {
             results_.push_back(std::move(value));
-            frames_.push_back({node, count, left, unmet});
+            frames_.push_back({node, count, left, owners_left});
             count = left = children.size() - before;
             continue;
           }
           if (!stopped_) policy.Leave(node, value, LeanSpan<Value>());
         }
-        if (unmet != 0) Remember(node, value, unmet);
+        if (owners_left != 0) Remember(node, value, owners_left);
         results_.push_back(std::move(value));
       } else if (frames_.size() == outer_frames) {
         children.Drop(1);
@@ -69,7 +69,7 @@ class BottomUp {
         const Frame& frame = frames_.back();  // A copy would be read in wide loads, which stall on the stores.
         Value* results = results_.end() - count;
         policy.Leave(frame.node, results[-1], LeanSpan<Value>(results, count));
-        if (frame.unmet != 0) Remember(frame.node, results[-1], frame.unmet);
+        if (frame.owners_left != 0) Remember(frame.node, results[-1], frame.owners_left);
         results_.Drop(count);
         children.Drop(count);
         count = frame.count;
@@ -86,16 +86,16 @@ class BottomUp {
     const Object* node;
     std::size_t count;
     std::size_t left;
-    std::uint32_t unmet;
+    std::uint32_t owners_left;
   };
 
   struct Memo {
     Value value{};
-    std::uint32_t unmet = 0;  ///< The node's owners that have not led to it yet.
+    std::uint32_t owners_left = 0;  ///< The node's owners that have not led to it yet.
   };
 
-  REFLIR_INLINE void Remember(const Object* node, const Value& value, std::uint32_t unmet) {
-    memo_[node] = {value, unmet};
+  REFLIR_INLINE void Remember(const Object* node, const Value& value, std::uint32_t owners_left) {
+    memo_[node] = {value, owners_left};
   }
 
   /// Each edge holds a count, so a node cannot come up again once all its owners have led to it. Forgetting it then
@@ -103,7 +103,7 @@ class BottomUp {
   REFLIR_INLINE bool Recall(const Object* node) {
     Memo* known = memo_.Find(node);
     if (known == nullptr) return false;
-    const bool last = !remember_all_ && children_.temporaries.empty() && --known->unmet == 0;
+    const bool last = !remember_all_ && children_.temporaries.empty() && --known->owners_left == 0;
     results_.push_back(last ? memo_.Take(known).value : known->value);
     return true;
   }

@@ -63,7 +63,7 @@ class Comparer {
   using Pairs = Lazily<VariablePairs<>, Late>;
   using EntryList = Lazily<LeanVector<const MapNode::Entry*>, Late>;
   using Verdict = typename Pairs::Verdict;
-  enum class Kind : std::uint8_t { kStep, kProven, kOuterDefinitions, kMismatch, kMatchKey, kKeyMatched };
+  enum class Kind : std::uint8_t { kStep, kRememberEqual, kOuterDefinitions, kMismatch, kMatchKey, kKeyMatched };
   struct Task {
     Kind kind = Kind::kStep;
     ScopeOp op = ScopeOp::kUse;
@@ -74,13 +74,13 @@ class Comparer {
 
     [[nodiscard]] bool is_use() const { return kind == Kind::kStep && op == ScopeOp::kUse; }
   };
-  struct Proven {
-    Proof proof;
-    std::uint32_t unmet = 0;  ///< The owners that have not led to the pair yet.
+  struct EqualPair {
+    Validity validity;
+    std::uint32_t owners_left = 0;  ///< The owners that have not led to the pair yet.
     /// Outside all scopes identical nodes are not looked into, so such a proof's variables are unknown.
     bool outside_only = false;
   };
-  struct Place {
+  struct PathAndRole {
     std::size_t path = 0;
     ScopeOp role = ScopeOp::kUse;
   };
@@ -90,7 +90,7 @@ class Comparer {
   struct KeySearch {
     const Object* left;
     const Object* right;
-    Place place;
+    PathAndRole where;
     EntryList unmatched{};
     LeanMap<std::uint64_t, EntryList> candidates{};
     std::size_t attempt = 0;
@@ -120,7 +120,7 @@ class Comparer {
         }
         if (left == right && scopes_.identity_suffices()) break;
         if (IsShared(left) || IsShared(right)) {
-          if (IsProven(left, right, ScopeOp::kUse)) break;
+          if (IsKnownEqual(left, right, ScopeOp::kUse)) break;
         } else if (left != right && PlanOf(type) != 0 && !scopes_.maps_free_variables()) {
           const auto defer = [this](const Object* a, const Object* b) { Schedule(ScopeOp::kUse, a, b); };
           if (!WordComparer(defer).Run(left, right)) return false;
@@ -166,15 +166,15 @@ class Comparer {
 
   REFLIR_NOINLINE bool ValuesBackward(const FieldInfo& field, const Object* left, const Object* right) {
     const std::size_t first = BeginVertex();
-    if (!Outlined(nullptr, &field, [&] { return Values(*field.type, field.In(left), field.In(right), {}); }))
+    if (!InPlannerPart(nullptr, &field, [&] { return Values(*field.type, field.In(left), field.In(right), {}); }))
       return false;
     if (AnyHandsUp()) Arrange(ScopeOp::kUse);
     Reverse(tasks_.begin() + first, tasks_.end());
     return true;
   }
 
-  /// The memo. If the pair is not known to be equal, this arranges to remember it once it is: a task kProven goes under
-  /// the pair's children, and so is reached only if they all agree.
+  /// The memo. If the pair is not known to be equal, this arranges to remember it once it is: a task kRememberEqual
+  /// goes under the pair's children, and so is reached only if they all agree.
   ///
   /// Between graphs with the same sharing, a pair comes up once for each owner, and can then be forgotten. That stops
   /// as soon as a node has to be opened again, so no pair is compared more than twice for it. With `s`, `t` and `u`
@@ -186,15 +186,15 @@ class Comparer {
   ///                                     `forgetting_`. Then (s, t) is found, and both entries stay to the end.
   ///
   /// Under a binder an entry must also still hold, which Scopes decides.
-  REFLIR_NOINLINE bool IsProven(const Object* left, const Object* right, ScopeOp role) {
-    Proven* proven = Proofs(role).Find({left, right});
-    if (proven != nullptr && (!proven->outside_only || scopes_.depth() == 0) && scopes_.Reuse(proven->proof, role)) {
-      if (forgetting_ && --proven->unmet == 0) Proofs(role).Take(proven);
+  REFLIR_NOINLINE bool IsKnownEqual(const Object* left, const Object* right, ScopeOp role) {
+    EqualPair* known = MemoFor(role).Find({left, right});
+    if (known != nullptr && (!known->outside_only || scopes_.depth() == 0) && scopes_.Reuse(known->validity, role)) {
+      if (forgetting_ && --known->owners_left == 0) MemoFor(role).Take(known);
       return true;
     }
     forgetting_ = forgetting_ && opened_.Add(left);
-    const Proof begun = scopes_.BeginProof();
-    tasks_.push_back({Kind::kProven, role, begun.level, left, right, begun.time});
+    const Validity begun = scopes_.BeginTracking();
+    tasks_.push_back({Kind::kRememberEqual, role, begun.level, left, right, begun.time});
     return false;
   }
 
@@ -204,9 +204,9 @@ class Comparer {
         if (IsRole(task.op)) return Vertices(task.left, task.right, {static_cast<std::size_t>(task.detail), task.op});
         scopes_.Apply(task.op, task.detail);
         return true;
-      case Kind::kProven:
-        Proofs(task.op)[{task.left, task.right}] = {
-            scopes_.EndProof({task.detail, task.level}, task.op),
+      case Kind::kRememberEqual:
+        MemoFor(task.op)[{task.left, task.right}] = {
+            scopes_.EndTracking({task.detail, task.level}, task.op),
             std::max(Lifetime::Count(*task.left), Lifetime::Count(*task.right)) - 1, scopes_.identity_suffices()};
         return true;
       case Kind::kOuterDefinitions: return OuterDefinitions();
@@ -217,7 +217,7 @@ class Comparer {
     return false;
   }
 
-  auto& Proofs(ScopeOp role) { return proofs_[static_cast<std::size_t>(role)]; }
+  auto& MemoFor(ScopeOp role) { return memos_[static_cast<std::size_t>(role)]; }
 
   /// What the roots hand up can be used outside them, so those variables have to agree as free ones do.
   bool OuterDefinitions() {
@@ -228,28 +228,28 @@ class Comparer {
     return true;
   }
 
-  bool Vertices(const Object* left, const Object* right, Place place) {
+  bool Vertices(const Object* left, const Object* right, PathAndRole where) {
     if (left == right && scopes_.identity_suffices()) return true;
     const TypeInfo& type = left->GetTypeInfo();
-    const auto differ = [&] { return Differ(left, right, place); };
+    const auto differ = [&] { return Differ(left, right, where); };
     if (&type != &right->GetTypeInfo() && type.hash() != right->GetTypeInfo().hash()) return differ();
     if (type.kind == NodeKind::kSingleton) return left == right || differ();
     if (type.kind == NodeKind::kVariable) {
-      if (place.role != ScopeOp::kUse && !scopes_.BindsHere({left, right})) {
+      if (where.role != ScopeOp::kUse && !scopes_.BindsHere({left, right})) {
         scopes_.Bind({{left, right}});
       } else if (const Verdict verdict = scopes_.Compare(left, right); verdict != Verdict::kNewlyPaired) {
         return verdict == Verdict::kSame || differ();
       }
-      place.role = ScopeOp::kUse;
-    } else if ((IsShared(left) || IsShared(right)) && IsProven(left, right, place.role)) {
+      where.role = ScopeOp::kUse;
+    } else if ((IsShared(left) || IsShared(right)) && IsKnownEqual(left, right, where.role)) {
       return true;
     }
     const std::size_t first = BeginVertex();
-    if (type.builtin == Builtin::kString) return Values(Share(left), Share(right), place);
+    if (type.builtin == Builtin::kString) return Values(Share(left), Share(right), where);
     if (type.builtin == Builtin::kNDArray) {
       return SameContent(*static_cast<const NDArrayNode*>(left), *static_cast<const NDArrayNode*>(right)) || differ();
     }
-    if (!(type.builtin == Builtin::kNone ? Nodes(left, right, place) : Containers(left, right, place))) return false;
+    if (!(type.builtin == Builtin::kNone ? Nodes(left, right, where) : Containers(left, right, where))) return false;
     Reverse(tasks_.begin() + first, tasks_.end());
     return true;
   }
@@ -261,7 +261,7 @@ class Comparer {
 
   /// Tells the planner which of the vertex's tasks `compare` adds.
   template <class Compare>
-  bool Outlined(const FieldTable* record, const FieldInfo* field, Compare compare) {
+  bool InPlannerPart(const FieldTable* record, const FieldInfo* field, Compare compare) {
     const std::size_t part = planner_.Begin(tasks_.size() - first_task_, record, field);
     const bool same = compare();
     planner_.End(part, tasks_.size() - first_task_);
@@ -287,62 +287,63 @@ class Comparer {
 
   // The functions below append tasks in field order. They return false for a difference that they see at once.
 
-  bool Nodes(const Object* left, const Object* right, Place place) {
+  bool Nodes(const Object* left, const Object* right, PathAndRole where) {
     const TypeInfo& type = left->GetTypeInfo();
     if (type.structural_key != nullptr) {
       return Values(KeepIn(temporaries_, type.structural_key(*left)), KeepIn(temporaries_, type.structural_key(*right)),
-                    place);
+                    where);
     }
     CheckListed(FieldsOf(type), left, right);
-    if (!Fields(FieldsOf(type), left, right, {place.path})) return false;
-    Arrange(place.role);
+    if (!Fields(FieldsOf(type), left, right, {where.path})) return false;
+    Arrange(where.role);
     return true;
   }
 
-  bool Fields(const FieldTable& table, const void* left, const void* right, Place place) {
+  bool Fields(const FieldTable& table, const void* left, const void* right, PathAndRole where) {
     const auto same = [&](const FieldInfo& field) {
-      const Place inner = Step(place, [&] { return StrCat('.', field.name); });
-      return Outlined(nullptr, &field, [&] { return Values(*field.type, field.In(left), field.In(right), inner); });
+      const PathAndRole inner = Step(where, [&] { return StrCat('.', field.name); });
+      return InPlannerPart(nullptr, &field,
+                           [&] { return Values(*field.type, field.In(left), field.In(right), inner); });
     };
-    return Outlined(&table, nullptr, [&] { return AllOf(table.compared(), same); });
+    return InPlannerPart(&table, nullptr, [&] { return AllOf(table.compared(), same); });
   }
 
-  bool Edges(const FieldType& type, const void* left, const void* right, Place place) {
+  bool Edges(const FieldType& type, const void* left, const void* right, PathAndRole where) {
     const Object* a = ChildAt(type, left);
     const Object* b = ChildAt(type, right);
-    if (a == nullptr || b == nullptr) return a == b || Differ(type, left, right, place);
-    Schedule(place.role, a, b, place.path);
+    if (a == nullptr || b == nullptr) return a == b || Differ(type, left, right, where);
+    Schedule(where.role, a, b, where.path);
     return true;
   }
 
-  bool Values(const FieldType& type, const void* left, const void* right, Place place) {
+  bool Values(const FieldType& type, const void* left, const void* right, PathAndRole where) {
     switch (type.kind) {
       case FieldKind::kStdString:
-      case FieldKind::kString: return TextAt(type, left) == TextAt(type, right) || Differ(type, left, right, place);
+      case FieldKind::kString: return TextAt(type, left) == TextAt(type, right) || Differ(type, left, right, where);
       case FieldKind::kRef:
       case FieldKind::kArray:
-      case FieldKind::kMap: return Edges(type, left, right, place);
-      case FieldKind::kAny: return Values(*static_cast<const Any*>(left), *static_cast<const Any*>(right), place);
+      case FieldKind::kMap: return Edges(type, left, right, where);
+      case FieldKind::kAny: return Values(*static_cast<const Any*>(left), *static_cast<const Any*>(right), where);
       case FieldKind::kSequence:
       case FieldKind::kOptional:
-      case FieldKind::kVariant: return Contents(type, left, right, place);
-      case FieldKind::kDictionary: return Dictionaries(type, left, right, place);
-      case FieldKind::kStruct: return Fields(type.fields(), left, right, place);
+      case FieldKind::kVariant: return Contents(type, left, right, where);
+      case FieldKind::kDictionary: return Dictionaries(type, left, right, where);
+      case FieldKind::kStruct: return Fields(type.fields(), left, right, where);
       case FieldKind::kCustom: {
         const void* encoded = temporaries_.push_back(type.encode(left)).get();
-        return Values(*type.parts[0], encoded, temporaries_.push_back(type.encode(right)).get(), place);
+        return Values(*type.parts[0], encoded, temporaries_.push_back(type.encode(right)).get(), where);
       }
-      default: return ScalarAt(type, left) == ScalarAt(type, right) || Differ(type, left, right, place);
+      default: return ScalarAt(type, left) == ScalarAt(type, right) || Differ(type, left, right, where);
     }
   }
 
-  bool Contents(const FieldType& type, const void* left, const void* right, Place place) {
+  bool Contents(const FieldType& type, const void* left, const void* right, PathAndRole where) {
     const FieldType::Contents a = type.open(left);
     const FieldType::Contents b = type.open(right);
-    if (a.count != b.count && (!kTrace || type.kind != FieldKind::kSequence)) return Differ(type, left, right, place);
-    if (type.kind == FieldKind::kVariant) return Values(*type.parts[a.count], a.data, b.data, place);
-    if (type.kind == FieldKind::kOptional) return a.count == 0 || Values(*type.parts[0], a.data, b.data, place);
-    return Items(a.count, b.count, place, [&](std::size_t i, Place item) {
+    if (a.count != b.count && (!kTrace || type.kind != FieldKind::kSequence)) return Differ(type, left, right, where);
+    if (type.kind == FieldKind::kVariant) return Values(*type.parts[a.count], a.data, b.data, where);
+    if (type.kind == FieldKind::kOptional) return a.count == 0 || Values(*type.parts[0], a.data, b.data, where);
+    return Items(a.count, b.count, where, [&](std::size_t i, PathAndRole item) {
       const auto at = [&](FieldType::Contents list) {
         return i < list.count ? type.parts[0]->get(ItemAt(type, list, i)) : Any();
       };
@@ -353,68 +354,68 @@ class Comparer {
 
   /// Lists of two lengths get here only when tracing. `compare` then also gets the position at which the shorter ends.
   template <class Compare>
-  bool Items(std::size_t left_count, std::size_t right_count, Place place, Compare compare) {
+  bool Items(std::size_t left_count, std::size_t right_count, PathAndRole where, Compare compare) {
     const std::size_t count = std::min(left_count, right_count) + (left_count != right_count ? 1 : 0);
-    return Outlined(nullptr, nullptr, [&] {
+    return InPlannerPart(nullptr, nullptr, [&] {
       std::size_t i = 0;
-      while (i < count && compare(i, Step(place, [&] { return StrCat('[', i, ']'); }))) ++i;
+      while (i < count && compare(i, Step(where, [&] { return StrCat('[', i, ']'); }))) ++i;
       return i == count;
     });
   }
 
-  bool Dictionaries(const FieldType& type, const void* left, const void* right, Place place) {
+  bool Dictionaries(const FieldType& type, const void* left, const void* right, PathAndRole where) {
     const FieldType::Entries a = type.entries(left);
     const FieldType::Entries b = type.entries(right);
-    if (a.size() != b.size()) return Differ(type, left, right, place);
+    if (a.size() != b.size()) return Differ(type, left, right, where);
     for (std::size_t i = 0; i < a.size(); ++i) {
-      if (!Values(*type.parts[0], a[i].first, b[i].first, place)) return false;
-      const Place item = Step(place, [&] { return KeyStep(type.parts[0]->get(a[i].first)); });
+      if (!Values(*type.parts[0], a[i].first, b[i].first, where)) return false;
+      const PathAndRole item = Step(where, [&] { return KeyStep(type.parts[0]->get(a[i].first)); });
       if (!Values(*type.parts[1], a[i].second, b[i].second, item)) return false;
     }
     return true;
   }
 
-  bool Values(const Any& left, const Any& right, Place place) {
+  bool Values(const Any& left, const Any& right, PathAndRole where) {
     if (ChildOf(left) == nullptr || ChildOf(right) == nullptr) {
-      return left == right || Differ(place, [&] { return std::pair(left, right); });
+      return left == right || Differ(where, [&] { return std::pair(left, right); });
     }
-    Schedule(place.role, left.object(), right.object(), place.path);
+    Schedule(where.role, left.object(), right.object(), where.path);
     return true;
   }
 
-  bool Containers(const Object* left, const Object* right, Place place) {
-    if (BuiltinOf(left) == Builtin::kMap) return Maps(left, right, place);
+  bool Containers(const Object* left, const Object* right, PathAndRole where) {
+    if (BuiltinOf(left) == Builtin::kMap) return Maps(left, right, where);
     const std::vector<Any>& a = ItemsOf(left);
     const std::vector<Any>& b = ItemsOf(right);
     if (!kTrace && a.size() != b.size()) return false;
-    const auto compare = [&](std::size_t i, Place item) {
+    const auto compare = [&](std::size_t i, PathAndRole item) {
       const auto at = [&](const std::vector<Any>& list) { return i < list.size() ? list[i] : Any(); };
       if (kTrace && i == std::min(a.size(), b.size())) return Differ(item, [&] { return std::pair(at(a), at(b)); });
       return Values(a[i], b[i], item);
     };
-    if (!Items(a.size(), b.size(), place, compare)) return false;
-    if (place.role != ScopeOp::kUse || AnyHandsUp()) Arrange(place.role);
+    if (!Items(a.size(), b.size(), where, compare)) return false;
+    if (where.role != ScopeOp::kUse || AnyHandsUp()) Arrange(where.role);
     return true;
   }
 
-  bool Maps(const Object* left, const Object* right, Place place) {
+  bool Maps(const Object* left, const Object* right, PathAndRole where) {
     const std::span<const MapNode::Entry> others = EntriesOf(right);
-    if (EntriesOf(left).size() != others.size()) return Differ(left, right, place);
-    KeySearch search{left, right, place};
+    if (EntriesOf(left).size() != others.size()) return Differ(left, right, where);
+    KeySearch search{left, right, where};
     const LeanVector<bool> taken(others.size());
     for (const MapNode::Entry& entry : EntriesOf(left)) {
       const Object* key = ChildOf(entry.key);
       const bool is_use =
-          key != nullptr && key->GetTypeInfo().kind == NodeKind::kVariable && place.role == ScopeOp::kUse;
+          key != nullptr && key->GetTypeInfo().kind == NodeKind::kVariable && where.role == ScopeOp::kUse;
       const Object* partner = is_use ? scopes_.PartnerOf(key) : nullptr;
       if (key != nullptr && partner == nullptr) {
         search.unmatched.push_back(&entry);
         continue;
       }
       const MapNode::Entry* other = static_cast<const MapNode*>(right)->Find(is_use ? Any(Share(partner)) : entry.key);
-      if (other == nullptr) return Differ(left, right, place);
+      if (other == nullptr) return Differ(left, right, where);
       taken[other - others.data()] = true;
-      if (!Entries(entry, *other, place)) return false;
+      if (!Entries(entry, *other, where)) return false;
     }
     if (search.unmatched.empty()) return true;
     Reverse(search.unmatched.begin(), search.unmatched.end());  // Both are consumed from the back.
@@ -427,8 +428,8 @@ class Comparer {
     return true;
   }
 
-  bool Entries(const MapNode::Entry& left, const MapNode::Entry& right, Place place) {
-    const Place inner = Step(place, [&] { return KeyStep(left.key); });
+  bool Entries(const MapNode::Entry& left, const MapNode::Entry& right, PathAndRole where) {
+    const PathAndRole inner = Step(where, [&] { return KeyStep(left.key); });
     return Values(left.key, right.key, inner) && Values(left.value, right.value, inner);
   }
 
@@ -438,11 +439,11 @@ class Comparer {
     KeySearch& search = searches_[index];
     if (search.unmatched.empty()) return true;
     const auto& candidates = CandidatesOf(search);
-    if (search.attempt == candidates.size()) return Differ(search.left, search.right, search.place);
+    if (search.attempt == candidates.size()) return Differ(search.left, search.right, search.where);
     if (candidates.size() > 1) choices_.push_back({index, tasks_.size(), scopes_.mark()});
     tasks_.push_back({.kind = Kind::kKeyMatched, .detail = index});
     const std::size_t first = tasks_.size();
-    if (!Entries(*search.unmatched.back(), *candidates.rbegin()[search.attempt], search.place)) return false;
+    if (!Entries(*search.unmatched.back(), *candidates.rbegin()[search.attempt], search.where)) return false;
     Reverse(tasks_.begin() + first, tasks_.end());
     return true;
   }
@@ -469,28 +470,28 @@ class Comparer {
 
   /// When tracing, a difference waits its turn, since an earlier field's children may differ too.
   template <class GetBoth>
-  bool Differ([[maybe_unused]] Place place, [[maybe_unused]] GetBoth get_both) {
+  bool Differ([[maybe_unused]] PathAndRole where, [[maybe_unused]] GetBoth get_both) {
     if constexpr (kTrace) {
       auto [left, right] = get_both();
       tasks_.push_back({.kind = Kind::kMismatch, .detail = mismatches_.size()});
-      mismatches_.push_back({place.path, std::move(left), std::move(right)});
+      mismatches_.push_back({where.path, std::move(left), std::move(right)});
     }
     return kTrace;
   }
-  bool Differ(const FieldType& type, const void* left, const void* right, Place place) {
-    return Differ(place, [&] { return std::pair(type.get(left), type.get(right)); });
+  bool Differ(const FieldType& type, const void* left, const void* right, PathAndRole where) {
+    return Differ(where, [&] { return std::pair(type.get(left), type.get(right)); });
   }
-  bool Differ(const Object* left, const Object* right, Place place) {
-    return Differ(place, [&] { return std::pair<Any, Any>(Share(left), Share(right)); });
+  bool Differ(const Object* left, const Object* right, PathAndRole where) {
+    return Differ(where, [&] { return std::pair<Any, Any>(Share(left), Share(right)); });
   }
 
   template <class GetText>
-  Place Step(Place place, [[maybe_unused]] GetText get_text) {
+  PathAndRole Step(PathAndRole where, [[maybe_unused]] GetText get_text) {
     if constexpr (kTrace) {
-      steps_.push_back({place.path, get_text()});
-      place.path = steps_.size();
+      steps_.push_back({where.path, get_text()});
+      where.path = steps_.size();
     }
-    return place;
+    return where;
   }
 
   static std::string KeyStep(const Any& key) {
@@ -502,9 +503,9 @@ class Comparer {
   ScopePlanner<Late> planner_;
   std::size_t first_task_ = 0;  ///< Of the vertex at hand.
   LeanVector<Task> unplanned_;
-  std::array<PointerMap<Proven, PointerPair>, static_cast<std::size_t>(ScopeOp::kOpen)> proofs_;
+  std::array<PointerMap<EqualPair, PointerPair>, static_cast<std::size_t>(ScopeOp::kOpen)> memos_;
   bool forgetting_ = true;
-  AddressSet<Late> opened_;  ///< The left nodes of the pairs that have been in proofs_, while forgetting_.
+  AddressSet<Late> opened_;  ///< The left nodes of the pairs that have been in memos_, while forgetting_.
   Temporaries temporaries_;
 
   LeanVector<KeySearch> searches_;

@@ -13,14 +13,14 @@ namespace detail {
 /// A policy for ScopedWalk. A pattern binds nothing itself, so a variable belongs to the nearest binder above it.
 template <class Late>
 struct DefinitionIndex : ScopedVisitor {
-  using Place = const Object*;
+  using VisitState = const Object*;
 
-  static Place Enter(const Object* node, const Place* parent) {
+  static VisitState Enter(const Object* node, const VisitState* parent) {
     return Has(node, kIsBinder) && !Has(node, kIsVariable) ? node : (parent != nullptr ? *parent : nullptr);
   }
   static Value Free(const auto&... /*anything*/) { return {}; }
-  Value Define(const Object* variable, Place binder, const auto&... /*anything*/) {
-    if (Place& known = binders[variable]; known == nullptr) held.push_back(Share(known = binder));
+  Value Define(const Object* variable, VisitState binder, const auto&... /*anything*/) {
+    if (VisitState& known = binders[variable]; known == nullptr) held.push_back(Share(known = binder));
     return {};
   }
 

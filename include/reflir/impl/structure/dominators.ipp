@@ -22,10 +22,10 @@ struct Dominators::Tree {
       : graph(successors ? Graph(entry, successors) : Graph(entry)) {
     const auto count = static_cast<std::uint32_t>(graph.vertices.size());
     parents = ImmediateDominators(graph.predecessors, count);
-    for (std::uint32_t& parent : parents) parent = graph.Shows(parent) ? parent : parents[parent];
+    for (std::uint32_t& parent : parents) parent = graph.IsVisible(parent) ? parent : parents[parent];
     children = Adjacency(count, [&](auto add) {
       for (std::uint32_t v = 1; v < count; ++v) {
-        if (graph.Shows(v)) add(parents[v], v);
+        if (graph.IsVisible(v)) add(parents[v], v);
       }
     });
     size.assign(count, 1);
@@ -37,11 +37,13 @@ struct Dominators::Tree {
     }
   }
 
-  [[nodiscard]] bool Shows(std::uint32_t number) const { return number != Graph::kAbsent && graph.Shows(number); }
+  [[nodiscard]] bool IsVisible(std::uint32_t number) const {
+    return number != Graph::kAbsent && graph.IsVisible(number);
+  }
 
   [[nodiscard]] std::uint32_t NumberOf(const ObjectRef& node) const {
     const std::uint32_t number = graph.Find(node);
-    if (!Shows(number)) throw KeyError("this ", node->GetTypeKey(), " cannot be reached from the entry");
+    if (!IsVisible(number)) throw KeyError("this ", node->GetTypeKey(), " cannot be reached from the entry");
     return number;
   }
 
@@ -56,11 +58,13 @@ struct Dominators::Tree {
 REFLIR_ENGINE Dominators::Dominators(const ObjectRef& entry, Callback<void(const ObjectRef&, Add)> successors)
     : tree_(std::make_shared<const Tree<Late>>(entry, successors)) {}
 
-REFLIR_ENGINE bool Dominators::Contains(const ObjectRef& node) const { return tree_->Shows(tree_->graph.Find(node)); }
+REFLIR_ENGINE bool Dominators::Contains(const ObjectRef& node) const {
+  return tree_->IsVisible(tree_->graph.Find(node));
+}
 
 REFLIR_ENGINE void Dominators::ForEachNode(Add add) const {
   for (std::uint32_t v = 0; v < tree_->parents.size(); ++v) {
-    if (tree_->Shows(v)) add(tree_->graph.vertices[v]);
+    if (tree_->IsVisible(v)) add(tree_->graph.vertices[v]);
   }
 }
 

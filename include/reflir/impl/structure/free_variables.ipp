@@ -14,10 +14,10 @@ namespace detail {
 
 REFLIR_LAZY
 struct FreeVariableList : ScopedVisitor {
-  using Place = Value;
+  using VisitState = Value;
 
-  static Place Enter(const Object* /*node*/, const Place* /*parent*/) { return {}; }
-  Value Free(const Object* variable, const Place* /*parent*/) {
+  static VisitState Enter(const Object* /*node*/, const VisitState* /*parent*/) { return {}; }
+  Value Free(const Object* variable, const VisitState* /*parent*/) {
     if (!detail::Exchange(met[variable], true)) list.push_back(Share(variable));
     return {};
   }

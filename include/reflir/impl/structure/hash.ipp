@@ -18,7 +18,7 @@ namespace detail {
 REFLIR_LAZY
 class TreeHasher : public HashPolicy<Late> {
  public:
-  std::uint64_t Run(const Object* root) { return fold_.Run(root, *this); }
+  std::uint64_t Run(const Object* root) { return bottom_up_.Run(root, *this); }
 
   REFLIR_INLINE bool Enter(const Object* node, std::uint64_t& hash, ChildList& children) {
     const WordPlan words = depth_left_ != 0 ? PlanOf(node->GetTypeInfo()) : 0;
@@ -78,7 +78,7 @@ class TreeHasher : public HashPolicy<Late> {
     const WordPlan words = PlanOf(type);
     if (words == kOneNumber) return HashMix(type.hash(), ReadAs<std::uint64_t>(child + 1));
     if (words == 0 || depth_left == 0 || IsShared(child)) [[unlikely]] {
-      return ByFold(child, depth_left);
+      return ByBottomUp(child, depth_left);
     }
     if constexpr (kInlined != 0) {
       if (words == kTwoRefs) return OfPair<kInlined - 1>(child, depth_left);
@@ -86,14 +86,14 @@ class TreeHasher : public HashPolicy<Late> {
     return OfWords(child, words, depth_left);
   }
 
-  REFLIR_NOINLINE std::uint64_t ByFold(const Object* child, unsigned depth_left) {
+  REFLIR_NOINLINE std::uint64_t ByBottomUp(const Object* child, unsigned depth_left) {
     const unsigned outer = detail::Exchange(depth_left_, depth_left);
-    const std::uint64_t hash = fold_.RunBelow(child, *this);
+    const std::uint64_t hash = bottom_up_.RunBelow(child, *this);
     depth_left_ = outer;
     return hash;
   }
 
-  Lazily<BottomUp<std::uint64_t>, Late> fold_;
+  Lazily<BottomUp<std::uint64_t>, Late> bottom_up_;
   unsigned depth_left_ = 32;
 };
 

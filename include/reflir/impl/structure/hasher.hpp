@@ -157,14 +157,14 @@ struct HashPolicy {
 REFLIR_LAZY
 class RememberingHasher {
  public:
-  RememberingHasher() { fold_.RememberAll(); }
+  RememberingHasher() { bottom_up_.RememberAll(); }
   std::uint64_t operator()(const Object* node) {
     HashPolicy<Late> policy;
-    return fold_.Run(node, policy);
+    return bottom_up_.Run(node, policy);
   }
 
  private:
-  Lazily<BottomUp<std::uint64_t>, Late> fold_;
+  Lazily<BottomUp<std::uint64_t>, Late> bottom_up_;
 };
 
 }  // namespace reflir::detail

@@ -54,7 +54,7 @@ class InternTable {
       }
       // Rebuilding a variable would make it a different one.
       if (node->GetTypeInfo().kind >= NodeKind::kVariable) {
-        self->Admit(Share(node));
+        self->AddMember(Share(node));
         return false;
       }
       const std::size_t first = children.nodes.size();
@@ -119,7 +119,7 @@ class InternTable {
     // It is noted first, so that no member lacks its note if memory runs out.
     const Object* member = held_.push_back(node).get();
     with_effects_.Add(member);
-    const std::uint32_t position = Admit(std::move(node));
+    const std::uint32_t position = AddMember(std::move(node));
     if (may_merge) over_effects_.Add(hash, position);
     return member;
   }
@@ -140,7 +140,7 @@ class InternTable {
     }
     HashPolicy<Late>::Leave(node.get(), hash, {addresses_.begin(), addresses_.end()});
     if (const Object* found = Find(hash, node.get())) return found;
-    const std::uint32_t member = Admit(std::move(node));
+    const std::uint32_t member = AddMember(std::move(node));
     by_hash_.Add(hash, member);
     return members_[member].get();
   }
@@ -155,10 +155,10 @@ class InternTable {
   struct Shape {
     std::uint64_t hash;
     /// The first waits here, since telling variables apart takes a walk that is seldom needed.
-    const Object* waiting = nullptr;
+    const Object* unindexed = nullptr;
     LeanVector<std::uint32_t> members{};
     /// Those whose variables have no hash. See VariableHashes::Exact.
-    LeanVector<std::uint32_t> vague{};
+    LeanVector<std::uint32_t> without_exact_hash{};
   };
 
   [[nodiscard]] Shape* ShapeWith(std::uint64_t hash) const {
@@ -171,13 +171,13 @@ class InternTable {
     Shape* const found = ShapeWith(hash);
     if (found == nullptr) return nullptr;
     Shape& shape = *found;
-    if (shape.waiting != nullptr) {
+    if (shape.unindexed != nullptr) {
       by_hash_.MakeRoom();
-      IndexByContent(hash, shape, variables_.Exact(shape.waiting), shape.members[0]);
-      shape.waiting = nullptr;
+      IndexByContent(hash, shape, variables_.Exact(shape.unindexed), shape.members[0]);
+      shape.unindexed = nullptr;
     }
     const std::optional<std::uint64_t> exact = variables_.Exact(node);
-    for (const std::uint32_t member : exact ? shape.vague : shape.members) {
+    for (const std::uint32_t member : exact ? shape.without_exact_hash : shape.members) {
       if (EqualNodes(members_[member].get(), node)) return members_[member].get();
     }
     return exact ? Find(HashMix(hash, *exact), node) : nullptr;
@@ -197,11 +197,11 @@ class InternTable {
     const std::optional<std::uint64_t> exact = is_first ? std::nullopt : variables_.Exact(original);
     // Nothing may fail once it is a member.
     shape.members.MakeRoom(1);
-    if (!is_first && !exact) shape.vague.MakeRoom(1);
-    const std::uint32_t member = Admit(node);
+    if (!is_first && !exact) shape.without_exact_hash.MakeRoom(1);
+    const std::uint32_t member = AddMember(node);
     shape.members.push_back(member);
     if (is_first) {
-      shape.waiting = original;
+      shape.unindexed = original;
     } else {
       IndexByContent(hash, shape, exact, member);
     }
@@ -210,10 +210,10 @@ class InternTable {
 
   void IndexByContent(std::uint64_t hash, Shape& shape, std::optional<std::uint64_t> exact, std::uint32_t member) {
     if (exact) return by_hash_.Add(HashMix(hash, *exact), member);
-    shape.vague.push_back(member);
+    shape.without_exact_hash.push_back(member);
   }
 
-  REFLIR_INLINE std::uint32_t Admit(ObjectRef node) {
+  REFLIR_INLINE std::uint32_t AddMember(ObjectRef node) {
     if (members_.size() >= UINT32_MAX / 4) throw ValueError("an Interner cannot hold more nodes");
     by_hash_.MakeRoom();
     members_.MakeRoom(1);

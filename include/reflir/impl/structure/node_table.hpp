@@ -43,7 +43,7 @@ class NodeTable {
   /// `root` may be null, and must outlive the table.
   explicit NodeTable(const Object* root, Lister lister = {}) : lister_(lister) {
     if (root == nullptr) return;
-    fold_.Run(root, *this);
+    bottom_up_.Run(root, *this);
     for (Vertex& vertex : vertices_) {
       if (!vertex.in_place()) vertex.id = size_++;
     }
@@ -86,7 +86,7 @@ class NodeTable {
   }
 
   Lister lister_;
-  BottomUp<std::uint32_t> fold_;  ///< Kept for its temporaries.
+  BottomUp<std::uint32_t> bottom_up_;  ///< Kept for its temporaries.
   Stack<Vertex> vertices_;
   Stack<std::uint32_t> edges_;
   std::uint32_t size_ = 0;

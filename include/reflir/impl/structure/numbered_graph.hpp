@@ -60,7 +60,9 @@ class NumberedGraph {
   }
 
   /// Whether users see it.
-  [[nodiscard]] bool Shows(std::uint32_t number) const { return number == 0 || !IsContainer(vertices[number].get()); }
+  [[nodiscard]] bool IsVisible(std::uint32_t number) const {
+    return number == 0 || !IsContainer(vertices[number].get());
+  }
 
  private:
   mutable PointerMap<std::uint32_t> numbers_;  ///< Plus one.

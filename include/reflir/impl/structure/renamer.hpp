@@ -32,7 +32,7 @@ class VariableCensus : public ScopedVisitor {
     bool is_bound_twice = false;
     bool is_handed_up = false;  ///< By the root.
   };
-  using Place = VertexVisit;
+  using VisitState = VertexVisit;
 
   explicit VariableCensus(const Object* root) { ScopedWalk(*this).Run(root); }
 
@@ -46,13 +46,15 @@ class VariableCensus : public ScopedVisitor {
   }
 
   // For the ScopedWalk.
-  Place Enter(const Object* node, const Place* /*parent*/) { return {node, ++clock_}; }
-  Value Free(const Object* variable, const Place* /*parent*/) {
+  VisitState Enter(const Object* node, const VisitState* /*parent*/) { return {node, ++clock_}; }
+  Value Free(const Object* variable, const VisitState* /*parent*/) {
     At(variable).is_free = true;
     return Value();
   }
-  void Repeat(const Object* variable, const Place* /*parent*/) { At(variable).is_bound_twice = binds_one_twice = true; }
-  Value Define(const Object* variable, const Place& /*place*/, LeanSpan<Value> /*edges*/, const Place* owner,
+  void Repeat(const Object* variable, const VisitState* /*parent*/) {
+    At(variable).is_bound_twice = binds_one_twice = true;
+  }
+  Value Define(const Object* variable, const VisitState& /*state*/, LeanSpan<Value> /*edges*/, const VisitState* owner,
                const Value* /*hidden*/) {
     Entry& entry = At(variable);
     const VertexVisit binder = owner != nullptr ? *owner : VertexVisit();
@@ -102,7 +104,7 @@ class Renamer {
   [[nodiscard]] bool may_bind_twice() const { return may_bind_twice_; }
 
   // For the ScopedWalk.
-  using Place = VertexVisit;
+  using VisitState = VertexVisit;
   struct Value {
     ObjectRef node{};  ///< Null if it is unchanged.
     /// When the oldest of the new variables in it was made, or 0 if it has a change that was asked for.
@@ -111,15 +113,16 @@ class Renamer {
   };
   static constexpr bool kCompared = false;
 
-  Place Enter(const Object* node, const Place* /*parent*/) { return {node, ++clock_}; }
-  static void Repeat(const Object* /*variable*/, const Place* /*parent*/) {}
+  VisitState Enter(const Object* node, const VisitState* /*parent*/) { return {node, ++clock_}; }
+  static void Repeat(const Object* /*variable*/, const VisitState* /*parent*/) {}
 
-  Value Free(const Object* variable, const Place* /*parent*/) {
+  Value Free(const Object* variable, const VisitState* /*parent*/) {
     const ObjectRef* replacement = replacements_.Find(variable);
     return replacement != nullptr ? Value{*replacement, 0} : Value{};
   }
 
-  Value Define(const Object* variable, Place place, LeanSpan<Value> edges, const Place* owner, const Value* hidden) {
+  Value Define(const Object* variable, VisitState state, LeanSpan<Value> edges, const VisitState* owner,
+               const Value* hidden) {
     const std::uint64_t cause = CauseOf(edges);
     if (owner == nullptr) return {};  // It is known outside the root.
     if (renews_every_binder) return {Rebuild(variable, edges), 0};
@@ -131,18 +134,18 @@ class Renamer {
     }
     if (cause != UINT64_MAX) return {Rebuild(variable, edges), cause};
     // Inside a renewed binder, this one may be about to be copied while its original stays under another.
-    if (renewed_since_ != UINT64_MAX) return {Rebuild(variable, edges), place.time};
+    if (renewed_since_ != UINT64_MAX) return {Rebuild(variable, edges), state.time};
     if (known == nullptr || known->renewal != kIfItCaptures) return {};
     // A binder that shadows another may as well go on doing so, which spares visits of what they share.
     const bool reusable = hidden != nullptr && hidden->node.defined() && edges.empty();
-    return reusable ? *hidden : Value{Rebuild(variable, edges), place.time};
+    return reusable ? *hidden : Value{Rebuild(variable, edges), state.time};
   }
 
-  Value Leave(const Object* node, Place place, LeanSpan<Value> edges, ScopeOp role) {
-    if (place.time == renewed_since_) renewed_since_ = UINT64_MAX;
+  Value Leave(const Object* node, VisitState state, LeanSpan<Value> edges, ScopeOp role) {
+    if (state.time == renewed_since_) renewed_since_ = UINT64_MAX;
     const std::uint64_t cause = CauseOf(edges);
     // Binders that were renamed in case something came under them keep their variables if nothing did.
-    if (cause == UINT64_MAX || (role == ScopeOp::kUse && cause > place.time)) return {};
+    if (cause == UINT64_MAX || (role == ScopeOp::kUse && cause > state.time)) return {};
     return {Rebuild(node, edges), cause};
   }
 

@@ -37,7 +37,7 @@ inline std::string VariableLabel(const Object* variable) {
 REFLIR_LAZY
 class ScopeCheck : public ScopedVisitor {
  public:
-  struct Place {
+  struct VisitState {
     const Object* node;
     const Object* span;  ///< Its own, or that of the nearest node above it that has one.
     const Object* site;  ///< The same, but its own comes last.
@@ -56,56 +56,56 @@ class ScopeCheck : public ScopedVisitor {
 
   void Run(const Object* root) { walk_.Run(root); }
 
-  Place Enter(const Object* node, const Place* parent) {
+  VisitState Enter(const Object* node, const VisitState* parent) {
     const Object* span = SpanOf(Share(node)).get();
     const Object* outer = parent != nullptr ? parent->span : nullptr;
     const RegionKind* region = FieldsOf(node->GetTypeInfo()).region();
     const bool may_assign = parent != nullptr && parent->lets_assign;
-    const Place place{node,
-                      span != nullptr ? span : outer,
-                      outer != nullptr ? outer : span,
-                      ++visits_,
-                      parent != nullptr ? parent->node : nullptr,
-                      may_assign,
-                      region != nullptr ? region->allows_assignment : may_assign};
+    const VisitState state{node,
+                           span != nullptr ? span : outer,
+                           outer != nullptr ? outer : span,
+                           ++visits_,
+                           parent != nullptr ? parent->node : nullptr,
+                           may_assign,
+                           region != nullptr ? region->allows_assignment : may_assign};
     if (also && met_.Add(node)) {
-      Focus(node, place.span);
+      Focus(node, state.span);
       also(node);
     }
-    return place;
+    return state;
   }
 
-  static bool IsSamePlace(const Span& a, const Span& b) {
+  static bool IsSameLocation(const Span& a, const Span& b) {
     return a == b || (a && b && a->source == b->source && a->line == b->line && a->column == b->column);
   }
 
-  Value Free(const Object* variable, const Place* parent) {
+  Value Free(const Object* variable, const VisitState* parent) {
     if (Exchange(variables_[variable].met_free, true)) return {};
-    const Place place = Enter(variable, parent);
+    const VisitState state = Enter(variable, parent);
     if (allow_free) return {};
-    Focus(variable, place.span);
+    Focus(variable, state.span);
     Diagnostic& error = diagnostics_->Error(VariableLabel(variable), " is used outside any scope that binds it");
-    if (!IsSamePlace(Share<Span>(place.site), Share<Span>(place.span)))
-      error.Note(Share(place.site), "it is used here");
+    if (!IsSameLocation(Share<Span>(state.site), Share<Span>(state.span)))
+      error.Note(Share(state.site), "it is used here");
     return {};
   }
 
   /// A shared binder may be visited again, and is still one.
-  Value Define(const Object* variable, const Place& place, LeanSpan<Value> /*edges*/, const Place* owner,
+  Value Define(const Object* variable, const VisitState& state, LeanSpan<Value> /*edges*/, const VisitState* owner,
                const Value* /*hidden*/) {
     Variable& known = variables_[variable];
-    const Place binder{owner != nullptr ? owner->node : variable, place.site, place.site,
-                       owner != nullptr ? owner->visit : 0};
+    const VisitState binder{owner != nullptr ? owner->node : variable, state.site, state.site,
+                            owner != nullptr ? owner->visit : 0};
     if (known.binder.node != nullptr && (known.binder.node != binder.node || known.binder.visit == binder.visit)) {
       Repeat(variable, &binder);
     }
     known.binder = binder;
-    known.is_label = IsNameOf(place.parent, variable, &FieldOptions::label);
-    if (IsNameOf(place.parent, variable, &FieldOptions::symbol)) CheckName(variable, place);
+    known.is_label = IsNameOf(state.parent, variable, &FieldOptions::label);
+    if (IsNameOf(state.parent, variable, &FieldOptions::symbol)) CheckName(variable, state);
     return {};
   }
 
-  void Repeat(const Object* variable, const Place* binder) {
+  void Repeat(const Object* variable, const VisitState* binder) {
     Variable& known = variables_[variable];
     if ((binder->may_assign && !known.is_label) || Exchange(known.repeated, true)) return;
     Focus(variable, binder->span);
@@ -117,7 +117,7 @@ class ScopeCheck : public ScopedVisitor {
 
  private:
   struct Variable {
-    Place binder{};
+    VisitState binder{};
     bool met_free = false;
     bool repeated = false;
     bool is_label = false;
@@ -130,12 +130,12 @@ class ScopeCheck : public ScopedVisitor {
   }
 
   /// The symbols of one list are bound one after the other, so only the last one of that name can be in the way.
-  void CheckName(const Object* symbol, const Place& place) {
+  void CheckName(const Object* symbol, const VisitState& state) {
     const String name = VariableName(symbol);
     const Object* const earlier = Exchange(symbols_[StrCat(symbol->GetTypeKey(), ' ', name)], symbol);
     if (name.empty() || earlier == nullptr || !walk_.BindsHere(earlier)) return;
     if (Exchange(variables_[symbol].repeated, true)) return;
-    Focus(symbol, place.site);
+    Focus(symbol, state.site);
     diagnostics_->Error("the name ", Quoted(name), " is defined twice")
         .Note(Share(variables_[earlier].binder.span), "it is first defined here");
   }

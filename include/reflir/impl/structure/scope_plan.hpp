@@ -120,9 +120,9 @@ class ScopePlanner {
     ScopeOp role;
     bool outward;
     std::uint32_t begun = 0;
-    std::uint32_t stashed = 0;
-    std::uint32_t shown = 0;
-    std::array<std::uint8_t, 32> stash_of{};
+    std::uint32_t saved = 0;
+    std::uint32_t visible = 0;
+    std::array<std::uint8_t, 32> saved_position{};
   };
 
   void Emit(ScopeOp op, std::uint32_t index = 0, bool outward = false) { steps_.push_back({op, outward, index}); }
@@ -176,13 +176,13 @@ class ScopePlanner {
     const bool in_list = parts_[at].is_list();
     const bool is_apart = in_list && role == kJoinApart;
     if (is_apart) role = kJoin;
-    std::uint32_t stashes = 0;
+    std::uint32_t saved_groups = 0;
     const auto item = [&](auto visit) {
       if (is_apart) Emit(kOpen);
       visit();
       if (is_apart) {
         Emit(kStash);
-        ++stashes;
+        ++saved_groups;
       }
     };
     ForEachItem(
@@ -201,8 +201,8 @@ class ScopePlanner {
             Visit(i, kUse, false);
           }
         });
-    for (std::uint32_t down = stashes; down-- > 0;) Emit(kHandUp, down);
-    if (stashes != 0) Emit(kDrop, stashes);
+    for (std::uint32_t down = saved_groups; down-- > 0;) Emit(kHandUp, down);
+    if (saved_groups != 0) Emit(kDrop, saved_groups);
   }
 
   void Hoist(std::size_t at, ScopeOp role, bool outward) {
@@ -228,12 +228,12 @@ class ScopePlanner {
       i = field != nullptr && field->options.definition ? parts_[i].next : i + 1;
     }
     for (std::size_t i = at + 1; i < parts_[at].next; i = parts_[i].next) Field(i, progress);
-    Show(0, progress);
-    for (std::size_t i = at + 1; progress.stashed != 0 && i < parts_[at].next; i = parts_[i].next) {
+    MakeVisible(0, progress);
+    for (std::size_t i = at + 1; progress.saved != 0 && i < parts_[at].next; i = parts_[i].next) {
       const FieldInfo& field = *parts_[i].field;
-      if (field.options.reach == Reach::kOnwards) Recall(kHandUp, field.scope_bit & progress.stashed, progress);
+      if (field.options.reach == Reach::kOnwards) EmitForSaved(kHandUp, field.scope_bit & progress.saved, progress);
     }
-    if (progress.stashed != 0) Emit(kDrop, std::popcount(progress.stashed));
+    if (progress.saved != 0) Emit(kDrop, std::popcount(progress.saved));
     if (whole) Emit(kClose);
   }
 
@@ -247,7 +247,7 @@ class ScopePlanner {
          i = parts_[i].next) {
       if ((parts_[i].field->scope_bit & field.covered_by) != 0) Field(i, progress);
     }
-    Show(field.covered_by & progress.stashed, progress);
+    MakeVisible(field.covered_by & progress.saved, progress);
 
     const FieldOptions& options = field.options;
     const bool hands_up = options.reach != Reach::kOwnNode;
@@ -264,21 +264,21 @@ class ScopePlanner {
     } else {
       Enclose(at, join, kStash);
     }
-    progress.stash_of[std::countr_zero(field.scope_bit)] = std::popcount(progress.stashed);
-    progress.stashed |= field.scope_bit;
+    progress.saved_position[std::countr_zero(field.scope_bit)] = std::popcount(progress.saved);
+    progress.saved |= field.scope_bit;
   }
 
   /// Neighbours with the same cover share a scope, so that what they share is visited once.
-  void Show(std::uint32_t cover, Progress& progress) {
-    if (cover == progress.shown) return;
-    if (Exchange(progress.shown, cover) != 0) Emit(kClose);
+  void MakeVisible(std::uint32_t cover, Progress& progress) {
+    if (cover == progress.visible) return;
+    if (Exchange(progress.visible, cover) != 0) Emit(kClose);
     if (cover != 0) Emit(kOpen);
-    Recall(kRestore, cover, progress);
+    EmitForSaved(kRestore, cover, progress);
   }
 
-  void Recall(ScopeOp op, std::uint32_t bits, const Progress& progress) {
+  void EmitForSaved(ScopeOp op, std::uint32_t bits, const Progress& progress) {
     for (; bits != 0; bits &= bits - 1) {
-      Emit(op, std::popcount(progress.stashed) - 1 - progress.stash_of[std::countr_zero(bits)]);
+      Emit(op, std::popcount(progress.saved) - 1 - progress.saved_position[std::countr_zero(bits)]);
     }
   }
 

@@ -123,10 +123,10 @@ class ScopeSummaries {
   void Enter(const Object* node, ScopeOp role) {
     frames_.push_back({node, role, steps_.size(), {}});
     scopes_.push_back({0, 0, 0});
-    const bool is_outlined = Outliner<>(planner_, false).Run(node);
+    const bool needs_plan = Outliner<>(planner_, false).Run(node);
     const Stack<const Object*>& edges = planner_.edges.nodes;
     if (node->GetTypeInfo().kind == NodeKind::kVariable) role = kUse;
-    if (!is_outlined || edges.empty()) {
+    if (!needs_plan || edges.empty()) {
       for (std::size_t i = edges.size(); i-- > 0;) steps_.push_back({{role, false, 0}, edges[i]});
       return;
     }
@@ -180,9 +180,9 @@ class ScopeSummaries {
       case kOpen: scopes_.push_back({scopes_.back().visible, 0, 0}); return;
       case kClose: return Bind(scopes_.Pop().handed_up, true);
       case kCloseList: return scopes_.Drop(1);
-      case kStash: stashes_.push_back(scopes_.Pop().own); return;
-      case kDrop: return stashes_.Drop(step.index);
-      default: return Bind(stashes_[stashes_.size() - 1 - step.index], step.op == kHandUp);
+      case kStash: saved_.push_back(scopes_.Pop().own); return;
+      case kDrop: return saved_.Drop(step.index);
+      default: return Bind(saved_[saved_.size() - 1 - step.index], step.op == kHandUp);
     }
   }
 
@@ -205,7 +205,7 @@ class ScopeSummaries {
   Stack<Frame> frames_;
   Stack<Step> steps_;
   Stack<Scope> scopes_;
-  Stack<Set> stashes_;
+  Stack<Set> saved_;
 };
 
 }  // namespace reflir::detail

@@ -87,7 +87,7 @@ class Outliner {
 template <class Policy>
 class ScopedWalk {
   using Value = typename Policy::Value;
-  using Place = typename Policy::Place;
+  using VisitState = typename Policy::VisitState;
   using enum ScopeOp;
 
  public:
@@ -134,8 +134,8 @@ class ScopedWalk {
   };
   struct Frame {
     const Object* node;
-    Place place;
-    Proof begun;
+    VisitState state;
+    Validity begun;
     std::uint32_t first;  ///< Its edges' values, in results_.
     std::uint32_t slot;   ///< Its own.
     std::uint32_t owner;  ///< Of what it defines or hands up: a position in frames_, plus one.
@@ -144,16 +144,16 @@ class ScopedWalk {
   };
   struct Memo {
     Value value{};
-    Proof proof{};
+    Validity validity{};
     std::uint8_t visits = 0;
   };
 
-  const Place* PlaceOf(std::size_t frame) const { return frame != 0 ? &frames_[frame - 1].place : nullptr; }
+  const VisitState* StateOf(std::size_t frame) const { return frame != 0 ? &frames_[frame - 1].state : nullptr; }
   PointerMap<Memo>& MemosFor(ScopeOp role) { return memos_[static_cast<std::size_t>(role)]; }
 
   void Enter(const Object* node, ScopeStep step) {
     const std::uint32_t slot = (frames_.empty() ? 0 : frames_.back().first) + step.index;
-    const Place* parent = PlaceOf(frames_.size());
+    const VisitState* parent = StateOf(frames_.size());
     const bool is_variable = node->GetTypeInfo().kind == NodeKind::kVariable;
     if (is_variable && !Defines(node, step.op, parent)) {
       const auto* definition = scopes_.Use(node, 0, step.op == kDefined);
@@ -163,7 +163,7 @@ class ScopedWalk {
     const bool shared = !is_variable && IsShared(node);
     // What defines something is visited twice, so that the policy sees when one node stands twice in a scope.
     if (const Memo* memo = shared ? MemosFor(step.op).Find(node) : nullptr) {
-      if ((step.op == kUse || memo->visits > 1) && scopes_.Reuse(memo->proof, step.op)) {
+      if ((step.op == kUse || memo->visits > 1) && scopes_.Reuse(memo->validity, step.op)) {
         results_[slot] = memo->value;
         return;
       }
@@ -171,27 +171,27 @@ class ScopedWalk {
 
     const auto depth = static_cast<std::uint32_t>(frames_.size());
     const std::uint32_t owner = step.outward && depth != 0 ? frames_.back().owner : depth;
-    Place place = policy_->Enter(node, parent);
-    frames_.push_back({node, std::move(place), shared ? scopes_.BeginProof() : Proof{},
+    VisitState state = policy_->Enter(node, parent);
+    frames_.push_back({node, std::move(state), shared ? scopes_.BeginTracking() : Validity{},
                        static_cast<std::uint32_t>(results_.size()), slot, owner, step.op, shared});
     tasks_.push_back({{kUse, false, 0}, nullptr});
-    const bool outlined = Outliner<>(planner_, Policy::kCompared).Run(node);
+    const bool needs_plan = Outliner<>(planner_, Policy::kCompared).Run(node);
     const Stack<const Object*>& edges = planner_.edges.nodes;
     if (edges.empty()) return;
     if (results_.size() + edges.size() > UINT32_MAX) throw ValueError("the graph has too many edges");
     const ScopeOp role = is_variable ? kUse : step.op;
     for (std::size_t i = edges.size(); i-- > 0;) {
       results_.push_back({});
-      if (!outlined) tasks_.push_back({{role, role != kUse, static_cast<std::uint32_t>(i)}, edges[i]});
+      if (!needs_plan) tasks_.push_back({{role, role != kUse, static_cast<std::uint32_t>(i)}, edges[i]});
     }
-    if (!outlined) return;
+    if (!needs_plan) return;
     const Stack<ScopeStep>& plan = planner_.Plan(role);
     for (std::size_t i = plan.size(); i-- > 0;) {
       tasks_.push_back({plan[i], IsRole(plan[i].op) ? edges[plan[i].index] : nullptr});
     }
   }
 
-  bool Defines(const Object* variable, ScopeOp role, const Place* parent) {
+  bool Defines(const Object* variable, ScopeOp role, const VisitState* parent) {
     if (role != kDefine && role != kDefineEarly) return false;
     if (!scopes_.BindsHere({variable})) return true;
     policy_->Repeat(variable, parent);
@@ -204,13 +204,13 @@ class ScopedWalk {
     if (frame.node->GetTypeInfo().kind == NodeKind::kVariable) {
       value = Define(frame, edges);
     } else if (!IsHoist(frame.role)) {
-      value = policy_->Leave(frame.node, frame.place, edges, frame.role);
+      value = policy_->Leave(frame.node, frame.state, edges, frame.role);
     }
     if (frame.shared) {
       Memo& memo = MemosFor(frame.role)[frame.node];
-      const Proof proof = scopes_.EndProof(frame.begun, frame.role);
-      const bool again = memo.visits != 0 && frame.role != kUse && scopes_.IsOpenSince(memo.proof);
-      memo = {value, proof, static_cast<std::uint8_t>(again ? 2 : 1)};
+      const Validity validity = scopes_.EndTracking(frame.begun, frame.role);
+      const bool again = memo.visits != 0 && frame.role != kUse && scopes_.IsOpenSince(memo.validity);
+      memo = {value, validity, static_cast<std::uint8_t>(again ? 2 : 1)};
     }
     results_.PopTo(frame.first);
     results_[frame.slot] = std::move(value);
@@ -219,7 +219,7 @@ class ScopedWalk {
   Value Define(const Frame& frame, LeanSpan<Value> edges) {
     const auto* hidden = scopes_.Peek(frame.node);
     const Value* before = hidden != nullptr ? &meanings_[hidden->meaning] : nullptr;
-    Value value = policy_->Define(frame.node, frame.place, edges, PlaceOf(frame.owner), before);
+    Value value = policy_->Define(frame.node, frame.state, edges, StateOf(frame.owner), before);
     const bool same = before != nullptr && *before == value;
     if (!same) meanings_.push_back(value);
     const auto meaning = static_cast<std::uint32_t>(same ? hidden->meaning : meanings_.size() - 1);

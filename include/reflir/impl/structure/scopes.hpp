@@ -14,7 +14,7 @@
 namespace reflir::detail {
 
 /// What was found out about a shared vertex holds while its variables mean what they did.
-struct Proof {
+struct Validity {
   std::uint64_t time = 0;  ///< When the visit began.
   std::uint32_t level = 0;
 };
@@ -28,11 +28,11 @@ struct Proof {
 ///     Step                  Depth  What happens
 ///     Open, Bind a          1
 ///     Open, Bind b          2
-///     BeginProof for t      2      The clock stands at 2, one tick for each Open.
-///     Use a, EndProof       2      `a` was bound at level 1, so the proof is {time 2, level 1}.
+///     BeginTracking for t      2      The clock stands at 2, one tick for each Open.
+///     Use a, EndTracking       2      `a` was bound at level 1, so the proof is {time 2, level 1}.
 ///     Close, Open, Bind c   2
 ///     Reuse                 2      True: the scope at level 1 has been open since time 1.
-///     Close, Open, Bind a   2      Its new meaning hides one of level 1, so `floor_` is {time 5, level 1}.
+///     Close, Open, Bind a   2      Its new meaning hides one of level 1, so `shadowing_` is {time 5, level 1}.
 ///     Reuse                 2      False: the proof is older than the floor, and reaches it. `t` is visited again.
 ///     Close                 1      The floor is taken back, and the proofs of level 2 end with their scope.
 ///
@@ -52,7 +52,7 @@ class Scopes {
   struct Mark {
     std::uint32_t depth;
     std::uint32_t innermost;
-    std::size_t stashes;
+    std::size_t saved_groups;
   };
 
   [[nodiscard]] std::uint32_t depth() const { return static_cast<std::uint32_t>(scopes_.size()); }
@@ -60,19 +60,19 @@ class Scopes {
   /// For a step that is no role.
   void Apply(ScopeOp op, std::size_t index = 0) {
     if (op == ScopeOp::kOpen) {
-      scopes_.push_back({++clock_, floor_, bindings_.size(), Exchange(innermost_, 0), {}});
+      scopes_.push_back({++clock_, shadowing_, bindings_.size(), Exchange(innermost_, 0), {}});
     } else if (op == ScopeOp::kDrop) {
       Drop(index);
     } else if (op == ScopeOp::kRestore || op == ScopeOp::kHandUp) {
       Restore(index, op == ScopeOp::kHandUp);
-    } else if (op == ScopeOp::kCloseList || (op == ScopeOp::kClose && !Stash(true))) {
+    } else if (op == ScopeOp::kCloseList || (op == ScopeOp::kClose && !Save(true))) {
       Close();
     } else if (op == ScopeOp::kClose) {
       Close();
       Restore(0, true);
       Drop(1);
     } else {
-      Stash(false);
+      Save(false);
       Close();
     }
   }
@@ -99,19 +99,19 @@ class Scopes {
     binding.early = definition.early;
     binding.handed_up = definition.handed_up;
     binding.level = depth();
-    std::uint32_t voided = UINT32_MAX;
+    std::uint32_t shadowed_level = UINT32_MAX;
     for (std::size_t side = 0; side < kSides; ++side) {
       State& state = states_[side][definition.variables[side]];
       if (state.binding != 0 || state.met_free) {
-        voided = std::min(voided, state.binding != 0 ? bindings_[state.binding - 1].level : 0);
+        shadowed_level = std::min(shadowed_level, state.binding != 0 ? bindings_[state.binding - 1].level : 0);
       }
       binding.hidden[side] = Exchange(state.binding, bindings_.size());
     }
     const std::size_t hidden = binding.hidden[0];
     if (hidden != 0 && hidden == binding.hidden.back() && bindings_[hidden - 1].meaning == definition.meaning) {
-      binding.level = voided;
-    } else if (voided != UINT32_MAX) {
-      floor_ = {++clock_, std::min(floor_.level, voided)};
+      binding.level = shadowed_level;
+    } else if (shadowed_level != UINT32_MAX) {
+      shadowing_ = {++clock_, std::min(shadowing_.level, shadowed_level)};
     }
   }
 
@@ -130,7 +130,7 @@ class Scopes {
       state.met_free = true;
       return nullptr;
     }
-    Rely(bindings_[position - 1].level);
+    DependOn(bindings_[position - 1].level);
     return &bindings_[position - 1];
   }
 
@@ -145,37 +145,38 @@ class Scopes {
     return kept != 0 ? &bindings_[kept - 1] : nullptr;
   }
 
-  /// Starts to track what one visit relies on. Pass the result to EndProof.
-  Proof BeginProof() { return {clock_, Exchange(innermost_, 0)}; }
+  /// Starts to track what one visit relies on. Pass the result to EndTracking.
+  Validity BeginTracking() { return {clock_, Exchange(innermost_, 0)}; }
 
   /// A visit in any role but kUse acts on the current scope, and so holds only there.
-  Proof EndProof(const Proof& begun, ScopeOp role) {
-    if (role != ScopeOp::kUse) Rely(depth());
-    const Proof proof{begun.time, innermost_};
+  Validity EndTracking(const Validity& begun, ScopeOp role) {
+    if (role != ScopeOp::kUse) DependOn(depth());
+    const Validity validity{begun.time, innermost_};
     innermost_ = std::max(innermost_, begun.level);
-    return proof;
+    return validity;
   }
 
-  [[nodiscard]] bool IsOpenSince(const Proof& proof) const {
-    return proof.level == 0 || (proof.level <= depth() && scopes_[proof.level - 1].opened <= proof.time);
+  [[nodiscard]] bool IsOpenSince(const Validity& validity) const {
+    return validity.level == 0 || (validity.level <= depth() && scopes_[validity.level - 1].opened <= validity.time);
   }
 
   /// True, and relies on it, if the proof still holds.
-  bool Reuse(const Proof& proof, ScopeOp role) {
-    if (!IsOpenSince(proof) || (role != ScopeOp::kUse && proof.level != depth())) return false;
-    if (proof.time < retracted_ || (proof.time < floor_.time && proof.level >= floor_.level)) return false;
-    Rely(proof.level);
+  bool Reuse(const Validity& validity, ScopeOp role) {
+    if (!IsOpenSince(validity) || (role != ScopeOp::kUse && validity.level != depth())) return false;
+    if (validity.time < invalidated_at_ || (validity.time < shadowing_.time && validity.level >= shadowing_.level))
+      return false;
+    DependOn(validity.level);
     return true;
   }
 
   /// Voids all proofs so far, for good.
-  void Retract() { retracted_ = ++clock_; }
+  void InvalidateAll() { invalidated_at_ = ++clock_; }
 
-  [[nodiscard]] Mark mark() const { return {depth(), innermost_, stashes_.size()}; }
+  [[nodiscard]] Mark mark() const { return {depth(), innermost_, saved_starts_.size()}; }
 
   void ReturnTo(const Mark& mark) {
     while (depth() > mark.depth) Close();
-    Drop(stashes_.size() - mark.stashes);
+    Drop(saved_starts_.size() - mark.saved_groups);
     innermost_ = mark.innermost;
   }
 
@@ -190,32 +191,33 @@ class Scopes {
   };
   struct Scope {
     std::uint64_t opened;
-    Proof outer_floor;
+    Validity outer_shadowing;
     std::size_t first_binding;
     std::uint32_t outer_innermost;
     LeanVector<std::uint32_t> outer_levels_used;  ///< A max-heap.
   };
 
   /// With `only_handed_up`, it does nothing and returns false if there is none.
-  bool Stash(bool only_handed_up) {
-    const std::size_t first = stashed_.size();
+  bool Save(bool only_handed_up) {
+    const std::size_t first = saved_.size();
     for (std::size_t i = scopes_.back().first_binding; i < bindings_.size(); ++i) {
-      if (!only_handed_up || bindings_[i].handed_up) stashed_.push_back(bindings_[i]);
+      if (!only_handed_up || bindings_[i].handed_up) saved_.push_back(bindings_[i]);
     }
-    if (only_handed_up && stashed_.size() == first) return false;
-    stashes_.push_back(first);
+    if (only_handed_up && saved_.size() == first) return false;
+    saved_starts_.push_back(first);
     return true;
   }
 
   void Restore(std::size_t down, bool hand_up) {
-    const std::size_t at = stashes_.size() - 1 - down;
-    for (std::size_t i = stashes_[at]; i < (down == 0 ? stashed_.size() : stashes_[at + 1]); ++i) {
-      Bind({stashed_[i].variables, stashed_[i].meaning, false, hand_up});
+    const std::size_t at = saved_starts_.size() - 1 - down;
+    for (std::size_t i = saved_starts_[at]; i < (down == 0 ? saved_.size() : saved_starts_[at + 1]); ++i) {
+      Bind({saved_[i].variables, saved_[i].meaning, false, hand_up});
     }
   }
 
   void Drop(std::size_t count) {
-    for (; count > 0; --count, stashes_.pop_back()) stashed_.erase(stashed_.begin() + stashes_.back(), stashed_.end());
+    for (; count > 0; --count, saved_starts_.pop_back())
+      saved_.erase(saved_.begin() + saved_starts_.back(), saved_.end());
   }
 
   void Close() {
@@ -226,7 +228,7 @@ class Scopes {
         states_[side][bindings_.back().variables[side]].binding = bindings_.back().hidden[side];
       }
     }
-    floor_ = scope.outer_floor;
+    shadowing_ = scope.outer_shadowing;
     LeanVector<std::uint32_t>& used = scope.outer_levels_used;
     innermost_ = std::max(scope.outer_innermost, used.empty() ? 0 : used.front());
     if (scopes_.empty()) return;
@@ -240,7 +242,7 @@ class Scopes {
     for (const std::uint32_t level : used) NoteOuterUse(level);
   }
 
-  void Rely(std::uint32_t level) {
+  void DependOn(std::uint32_t level) {
     innermost_ = std::max(innermost_, level);
     if (level != 0 && level < depth()) NoteOuterUse(level);
   }
@@ -257,13 +259,13 @@ class Scopes {
   std::array<Table<State>, kSides> states_;
   Stack<Binding> bindings_;
   LeanVector<Scope> scopes_;
-  LeanVector<Definition> stashed_;
-  LeanVector<std::size_t> stashes_;  ///< Where each begins in stashed_.
-  std::uint32_t innermost_ = 0;      ///< The highest level that the current visit has relied on.
+  LeanVector<Definition> saved_;
+  LeanVector<std::size_t> saved_starts_;  ///< Where each begins in saved_.
+  std::uint32_t innermost_ = 0;           ///< The highest level that the current visit has relied on.
   std::uint64_t clock_ = 0;
   /// Proofs from before its time that reach its level are void until the current scope closes.
-  Proof floor_{0, UINT32_MAX};
-  std::uint64_t retracted_ = 0;
+  Validity shadowing_{0, UINT32_MAX};
+  std::uint64_t invalidated_at_ = 0;
 };
 
 }  // namespace reflir::detail

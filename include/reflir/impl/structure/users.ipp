@@ -51,7 +51,7 @@ REFLIR_ENGINE detail::LeanVector<std::uint32_t> Users::Uses(const ObjectRef& nod
     const std::uint32_t held = pending.back();
     pending.pop_back();
     for (const std::uint32_t holder : graph_->predecessors[held]) {
-      if (graph_->Shows(holder)) {
+      if (graph_->IsVisible(holder)) {
         uses.push_back(holder);
       } else if (held == used || !detail::Exchange(met[graph_->vertices[holder].get()], true)) {
         pending.push_back(holder);

@@ -48,58 +48,59 @@ class VariableHashes {
   std::optional<std::uint64_t> Exact(const Object* root) {
     if (const std::uint64_t* known = known_.Find(root)) return *known;
     const Vertex& top = Compute(root, true);
-    return remembers_ ? std::optional(known_[root] = HashMix(top.value.value, top.places.value)) : std::nullopt;
+    return remembers_ ? std::optional(known_[root] = HashMix(top.value.value, top.bound_positions.value))
+                      : std::nullopt;
   }
 
   // The walk makes a vertex for each visit. Vertex 0 stands for all that have no variable under them.
   using Value = std::uint32_t;
-  using Place = std::uint32_t;
+  using VisitState = std::uint32_t;
   static constexpr bool kCompared = true;
 
-  Place Enter(const Object* node, const Place* /*parent*/) {
+  VisitState Enter(const Object* node, const VisitState* /*parent*/) {
     distinct_ += met_.Add(node) ? 1 : 0;
     return Add({});
   }
-  Value Free(const Object* variable, const Place* /*parent*/) { return Add({.value = Address(variable)}); }
-  static void Repeat(const Object* /*variable*/, const Place* /*parent*/) {}
+  Value Free(const Object* variable, const VisitState* /*parent*/) { return Add({.value = Address(variable)}); }
+  static void Repeat(const Object* /*variable*/, const VisitState* /*parent*/) {}
 
   /// Binders that shadow each other can make the visits of what they share grow exponentially. Taking such bindings
   /// for one ends that, and spoils every value but the root's.
-  Value Define(const Object* variable, Place place, LeanSpan<Value> /*edges*/, const Place* owner,
+  Value Define(const Object* variable, VisitState state, LeanSpan<Value> /*edges*/, const VisitState* owner,
                const Value* hidden) {
     const bool too_many = vertices_.size() > 16 * distinct_;
     if (too_many && owner != nullptr && hidden != nullptr && vertices_[*hidden].owner != 0) {
       remembers_ = false;
       return *hidden;
     }
-    vertices_[place] = Vertex{.owner = owner != nullptr ? *owner : 0, .value = Address(variable)};
-    return place;
+    vertices_[state] = Vertex{.owner = owner != nullptr ? *owner : 0, .value = Address(variable)};
+    return state;
   }
 
-  Value Leave(const Object* node, Place place, LeanSpan<Value> edges, ScopeOp role) {
+  Value Leave(const Object* node, VisitState state, LeanSpan<Value> edges, ScopeOp role) {
     if (AllOf(edges, [](Value edge) { return edge == 0; })) return 0;
     // Factors commute, so each level needs its own. A map's entries have no order.
-    std::uint32_t& height = vertices_[place].height;
+    std::uint32_t& height = vertices_[state].height;
     for (const Value edge : edges) height = std::max(height, vertices_[edge].height + 1);
     for (std::size_t i = 0; i < edges.size(); ++i) {
       const std::uint64_t factor = HashMix(HashMix(1, height), BuiltinOf(node) == Builtin::kMap ? 0 : i);
-      if (edges[i] != 0) edges_.push_back({place, edges[i], Residue::Of(factor)});
+      if (edges[i] != 0) edges_.push_back({state, edges[i], Residue::Of(factor)});
     }
     // As a root it would hand up what it keeps here.
-    if (role != ScopeOp::kUse || !HasOuterDefinitions(node)) vertices_[place].node = node;
-    return place;
+    if (role != ScopeOp::kUse || !HasOuterDefinitions(node)) vertices_[state].node = node;
+    return state;
   }
 
  private:
   struct Vertex {
     const Object* node = nullptr;
-    Place owner = 0;  ///< Of a bound variable.
+    VisitState owner = 0;  ///< Of a bound variable.
     std::uint32_t height = 0;
     Residue value{};
     Residue weight{};
-    Residue bound{};    ///< The part of the root's value that its variables make up.
-    Residue places{};   ///< Where the variables that are bound under it stand.
-    Residue inverse{};  ///< Of its weight, if it is a binder.
+    Residue bound{};            ///< The part of the root's value that its variables make up.
+    Residue bound_positions{};  ///< Where the variables that are bound under it stand.
+    Residue inverse{};          ///< Of its weight, if it is a binder.
   };
   struct Edge {
     std::uint32_t from;
@@ -141,16 +142,17 @@ class VariableHashes {
     for (const Vertex& variable : vertices_) {
       Vertex& binder = vertices_[variable.owner];
       if (variable.owner == 0 || variable.weight.value == 0) continue;
-      binder.places = binder.places + Residue::Of(HashMix(2, (variable.weight * binder.inverse).value));
+      binder.bound_positions =
+          binder.bound_positions + Residue::Of(HashMix(2, (variable.weight * binder.inverse).value));
     }
     for (const Edge& edge : edges_) {
       Vertex& from = vertices_[edge.from];
       from.value = from.value + vertices_[edge.to].value * edge.factor;
-      from.places = from.places + vertices_[edge.to].places * edge.factor;
+      from.bound_positions = from.bound_positions + vertices_[edge.to].bound_positions * edge.factor;
     }
     for (const Vertex& vertex : vertices_) {
       if (remembers_ && vertex.node != nullptr && vertex.weight.value != 0) {
-        known_[vertex.node] = HashMix(vertex.value.value, vertex.places.value);
+        known_[vertex.node] = HashMix(vertex.value.value, vertex.bound_positions.value);
       }
     }
     return vertices_[top];

@@ -52,7 +52,7 @@ class VariablePairs : public Scopes<kSides> {
     for (; free_pairs_.size() > mark.second; free_pairs_.pop_back()) {
       partners_[0][free_pairs_.back()[0]] = nullptr;
       partners_[1][free_pairs_.back()[1]] = nullptr;
-      this->Retract();
+      this->InvalidateAll();
     }
   }
 

@@ -24,7 +24,7 @@ struct Walker {
     if (!callback || !IsNode(node)) return true;
     const WalkAction action = callback(Share(node));
     if (action == WalkAction::kStop) {
-      fold.Stop();
+      bottom_up.Stop();
       finished = false;
     }
     return action == WalkAction::kContinue;
@@ -32,14 +32,14 @@ struct Walker {
 
   WalkCallback before;
   WalkCallback after;
-  BottomUp<NoValue> fold{};
+  BottomUp<NoValue> bottom_up{};
   bool finished = true;
 };
 
 REFLIR_ENGINE bool WalkGraph(const ObjectRef& root, WalkCallback before, WalkCallback after) {
   const ObjectRef held = root;  // NOLINT(performance-unnecessary-copy-initialization): a callback may reset it.
   Walker<Late> walker{before, after};
-  if (held.defined()) walker.fold.Run(held.get(), walker);
+  if (held.defined()) walker.bottom_up.Run(held.get(), walker);
   return walker.finished;
 }
 

@@ -16,9 +16,9 @@ namespace reflir::detail {
 
 /// The standard's distributions differ between libraries, and a seed is to give the same term everywhere.
 REFLIR_LAZY
-class Dice {
+class RandomValues {
  public:
-  explicit Dice(std::uint64_t seed) : seed_(HashMix(0, seed)) {}
+  explicit RandomValues(std::uint64_t seed) : seed_(HashMix(0, seed)) {}
 
   /// Which numbers come up, beside small ones. A rule often goes wrong only if several numbers are of one sort, so a
   /// term keeps to one.
@@ -29,7 +29,7 @@ class Dice {
   };
   Numbers numbers = Numbers::kSmall;
 
-  std::size_t Below(std::size_t count) { return count == 0 ? 0 : HashMix(HashMix(seed_, ++throws_), 0) % count; }
+  std::size_t Below(std::size_t count) { return count == 0 ? 0 : HashMix(HashMix(seed_, ++draws_), 0) % count; }
 
   /// Within the field's bounds. Nothing for a kind that has no obvious values.
   std::optional<Any> Scalar(const FieldType& type, const FieldOptions& options) {
@@ -90,7 +90,7 @@ class Dice {
         is_single ? BitsOf(0x1p-149) : 1,
         BitsOf(is_single ? 0x1p24 : 0x1p53),  // Adding 1 no longer changes it.
     };
-    const std::uint64_t digits = HashMix(seed_, ++throws_) >> 12 >> (is_single ? 29 : 0) << (is_single ? 29 : 0);
+    const std::uint64_t digits = HashMix(seed_, ++draws_) >> 12 >> (is_single ? 29 : 0) << (is_single ? 29 : 0);
     const std::uint64_t bits =
         numbers == Numbers::kSpecial ? special[Below(special.size())] : std::uint64_t{1019 + Below(9)} << 52 | digits;
     return {Adopt{}, Any::Kind::kFloat, sign | bits};
@@ -108,7 +108,7 @@ class Dice {
   }
 
   std::uint64_t seed_;
-  std::uint64_t throws_ = 0;
+  std::uint64_t draws_ = 0;
 };
 
 }  // namespace reflir::detail

@@ -1,4 +1,4 @@
-// The traversal behind every bottom-up algorithm: no recursion, and each distinct vertex once.
+// The post-order traversal behind every bottom-up algorithm. It does not recurse, and visits each vertex once.
 #pragma once
 
 #include <cstddef>
@@ -10,17 +10,32 @@
 
 namespace reflir::detail {
 
-/// Computes a Value for each vertex from those of its children. The policy has:
+/// Computes a Value for each vertex from the values of its children, with an explicit stack. See children.hpp for what
+/// a vertex is. The algorithm is supplied as a policy with two functions:
 ///
 ///     bool Enter(const Object* node, Value& value, ChildList& children);
 ///     void Leave(const Object* node, Value& value, LeanSpan<Value> results);
 ///
-/// Enter adds the children to visit, and returns false if `value` is already final. Leave gets a result for each
-/// of them. The memo lasts as long as the BottomUp does, so the roots must too. Only RememberAll allows a second Run.
+/// Enter adds the children to visit, or returns false if `value` is already final. Leave gets one result for each child
+/// that was added, and completes `value`.
+///
+/// Reference counts keep the memo small. Each edge holds one count, so a vertex with a count of 1 cannot be reached
+/// twice and gets no entry. The entry of a shared vertex counts the owners that have yet to lead to it, and is erased
+/// when none is left. For `Mul(s, Neg(s))`, where nothing else holds the leaf `s`:
+///
+///     Step                   Memo
+///     Enter Mul              empty
+///     Enter s, Leave s       s, with one owner left
+///     Enter Neg              s, with one owner left
+///     Recall s               empty again: that was the last owner
+///     Leave Neg, Leave Mul   empty
+///
+/// The memo is keyed by address and lasts as long as the BottomUp, so the roots must live that long too. Run may be
+/// called a second time only after RememberAll.
 template <class Value>
 class BottomUp {
  public:
-  /// Memoise nodes with one owner too. Needed when one root may lie under another.
+  /// Memoises every vertex for good, even those with one owner. This is needed when one root may lie under another.
   void RememberAll() { remember_all_ = true; }
 
   /// Ends the current Run as soon as the policy returns.
@@ -34,13 +49,14 @@ class BottomUp {
     return RunBelow(root, policy);
   }
 
-  /// For an Enter that visits a child itself, and does not add it.
+  /// Runs a nested traversal with the same memo. An Enter calls this for a child that it does not add to the list.
   template <class Policy>
   Value RunBelow(const Object* root, Policy& policy) {
     const std::size_t outer_frames = frames_.size();
     Stack<const Object*>& children = children_.nodes;
     children.push_back(root);
-    // The open node's children are the last `count` in the list, and it has yet to deal with the last `left`.
+    // The children of the node on top of `frames_` are the last `count` in the list. The last `left` of them have not
+    // been visited yet.
     std::size_t count = 1;
     std::size_t left = 1;
     while (!stopped_) {
@@ -81,7 +97,7 @@ class BottomUp {
   }
 
  private:
-  /// An open node, and where its parent was.
+  /// A node that has been entered but not left. `count` and `left` are the saved loop variables of its parent.
   struct Frame {
     const Object* node;
     std::size_t count;
@@ -91,15 +107,16 @@ class BottomUp {
 
   struct Memo {
     Value value{};
-    std::uint32_t owners_left = 0;  ///< The node's owners that have not led to it yet.
+    std::uint32_t owners_left = 0;  ///< How many of the node's owners have not led to it yet.
   };
 
   REFLIR_INLINE void Remember(const Object* node, const Value& value, std::uint32_t owners_left) {
     memo_[node] = {value, owners_left};
   }
 
-  /// Each edge holds a count, so a node cannot come up again once all its owners have led to it. Forgetting it then
-  /// keeps the memo in the cache. The edges out of a temporary are not counted in advance, so they put a stop to that.
+  /// Pushes the node's memoised value and returns true, if there is one. The entry is erased after its last owner,
+  /// which keeps the memo in the processor's cache. Once there is a temporary, nothing is erased any more: a temporary
+  /// made later may add edges that the reference count did not include.
   REFLIR_INLINE bool Recall(const Object* node) {
     Memo* known = memo_.Find(node);
     if (known == nullptr) return false;
@@ -110,7 +127,7 @@ class BottomUp {
 
   Stack<Frame> frames_;
   ChildList children_;
-  Stack<Value> results_;
+  Stack<Value> results_;  ///< For each open node: its own value, and then those of its finished children.
   PointerMap<Memo> memo_;
   bool remember_all_ = false;
   bool stopped_ = false;

@@ -1,7 +1,12 @@
 // The edges of a node graph, found through the field table.
 //
-// Arrays and maps are vertices, since they can be shared and nested without limit. A string is one only in an
-// ObjectRef.
+// The engines in this folder share these terms:
+//
+// - A vertex is any object that a traversal steps on: a node, a tensor, an Array or a Map. Arrays and maps are vertices
+//   because they can be shared and nested without limit. A string is a vertex only if an ObjectRef holds it.
+// - A node is a vertex that users' callbacks see. See IsNode.
+// - The owners of a vertex are the handles to it. A vertex with more than one is shared.
+// - A temporary is a value that FieldTraits or a StructuralKey creates during a traversal. The graph does not own it.
 #pragma once
 
 #include <reflir/impl/node/edges.hpp>
@@ -11,7 +16,7 @@
 
 namespace reflir::detail {
 
-/// Holds what FieldTraits and StructuralKey return, so that pointers into it stay valid for a whole job.
+/// Owns the values that FieldTraits and StructuralKey return, so that pointers into them stay valid for a whole job.
 using Temporaries = LeanVector<Owned>;
 
 inline const Any& KeepIn(Temporaries& temporaries, Any value) {
@@ -22,18 +27,18 @@ inline bool IsContainer(const Object* node) {
   return BuiltinOf(node) == Builtin::kArray || BuiltinOf(node) == Builtin::kMap;
 }
 
-/// Whether users' callbacks see this vertex.
+/// Whether users' callbacks see this vertex. They see declared nodes and tensors, but no container or string.
 inline bool IsNode(const Object* node) {
   return BuiltinOf(node) == Builtin::kNone || BuiltinOf(node) == Builtin::kNDArray;
 }
 
 inline bool IsSingleton(const Object* node) { return node->GetTypeInfo().kind == NodeKind::kSingleton; }
 
-/// A node with one owner cannot be reached by two edges, so it needs no memo entry.
+/// Whether the vertex has several owners. Otherwise only one edge leads to it, and it needs no memo entry.
 inline bool IsShared(const Object* node) { return Lifetime::Count(*node) != 1; }
 
-/// A graph that was built, copied or loaded children first lies in memory in about the order of a traversal, but with
-/// jumps that defeat the processor's own prefetching.
+/// Prefetches the memory at `distance` bytes from the node. A graph that was built, copied or loaded children first
+/// lies in memory in about the order of a traversal, but with jumps that defeat the processor's own prefetching.
 REFLIR_INLINE inline void PrefetchNear(const Object* node, std::intptr_t distance) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside any object.
   REFLIR_PREFETCH(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(node) + distance));
@@ -41,7 +46,7 @@ REFLIR_INLINE inline void PrefetchNear(const Object* node, std::intptr_t distanc
 REFLIR_INLINE inline void PrefetchAfter(const Object* node) { PrefetchNear(node, 1024); }
 REFLIR_INLINE inline void PrefetchBefore(const Object* node) { PrefetchNear(node, -1024); }
 
-/// The plans of the commonest nodes, a literal and a binary operator.
+/// kOneNumber and kTwoRefs are the WordPlans of the commonest nodes: an integer literal and a binary operator.
 inline constexpr std::size_t kNumberWords = sizeof(std::int64_t) / sizeof(void*);
 inline constexpr WordPlan kOneNumber =
     kNumberWords == 1 ? 1 << 2 | kNumberWord : 1 << 4 | kNumberWord << 2 | kNumberWord;
@@ -49,11 +54,12 @@ inline constexpr WordPlan kTwoRefs = 1 << 4 | kRefWord << 2 | kRefWord;
 
 inline WordPlan PlanOf(const TypeInfo& type) { return type.words.load(std::memory_order_relaxed); }
 
+/// Whether `a` has the lower address.
 REFLIR_INLINE inline bool LiesBelow(const Object* a, const Object* b) {
   return reinterpret_cast<std::uintptr_t>(a) < reinterpret_cast<std::uintptr_t>(b);
 }
 
-/// Appends the children of vertices to a list.
+/// A list to which the children of vertices are appended, in field order and without nulls.
 class ChildList {
  public:
   Stack<const Object*> nodes;
@@ -63,6 +69,7 @@ class ChildList {
     if (child != nullptr) nodes.push_back(child);
   }
 
+  /// Adds the children of any vertex. An empty Array in a field is left out, like a null.
   REFLIR_INLINE void AddChildrenOf(const Object* node) {
     const TypeInfo& type = node->GetTypeInfo();
     if (type.builtin != Builtin::kNone) return AddItemsOf(node);
@@ -79,6 +86,7 @@ class ChildList {
     }
   }
 
+  /// Adds the children of an Array or a Map, and does nothing for any other vertex.
   void AddItemsOf(const Object* node) {
     if (BuiltinOf(node) == Builtin::kArray) {
       for (const Any& item : ItemsOf(node)) Add(ChildOf(item));
@@ -90,6 +98,7 @@ class ChildList {
     }
   }
 
+  // The callbacks of ForEachEdge.
   void Edge(const FieldType& /*type*/, const void* /*field*/, const Object* child) { nodes.push_back(child); }
   void Custom(const FieldType& type, const void* field) {
     ForEachEdge(*type.parts[0], temporaries.push_back(type.encode(field)).get(), *this);

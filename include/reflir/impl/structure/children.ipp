@@ -11,6 +11,7 @@ namespace reflir::detail {
 REFLIR_ENGINE void VisitEachChild(const ObjectRef& node, Callback<void(const ObjectRef&)> visit) {
   const ObjectRef held = node;  // NOLINT(performance-unnecessary-copy-initialization): the callback may reset it.
   ChildList pending;
+  // Children are pushed in reverse, so that they are popped in field order. A container is replaced by its items.
   const auto open = [&](const Object* vertex) {
     const std::size_t first = pending.nodes.size();
     pending.AddChildrenOf(vertex);

@@ -1,4 +1,4 @@
-// The comparison of two graphs, driven by a stack of tasks.
+// Structural equality of two graphs, up to the renaming of bound variables (alpha-equivalence).
 #pragma once
 
 #include <algorithm>
@@ -22,7 +22,28 @@
 
 namespace reflir::detail {
 
-/// With `kTrace` it also keeps the path to each pair, and finds differences in field order.
+/// Walks two graphs in step, with an explicit stack of tasks. Most tasks compare one pair of vertices: they compare the
+/// pair's own values, and push a task for each pair of children. The other tasks open and close scopes, in the order
+/// that ScopePlanner gives (see scope_plan.hpp, which also defines roles). For `let x = 1 in x` and `let y = 1 in y`:
+///
+///     Task                 What happens
+///     Use (let, let)       The types agree. The plan of the node is pushed as the tasks below.
+///     Open, Define (x, y)  `x` and `y` are bound together, as one binding with two sides.
+///     Stash, Use (1, 1)    The binding is set aside, since it does not cover the value. The numbers agree.
+///     Open, Restore        The binding is visible again.
+///     Use (x, y)           Both variables resolve to the same binding, so they are equal.
+///     Close, Drop          The stack is empty, and the graphs are equal.
+///
+/// A pair takes the fastest of three paths that can handle it:
+///
+/// - WordComparer recurses over unshared nodes that hold only Refs and integers.
+/// - PlainUses loops over nodes that are not variables and define none.
+/// - Vertices handles everything, and is the only path with `kTrace`.
+///
+/// A shared pair is memoised, so that a DAG takes linear time; see IsKnownEqual. The only backtracking is for maps
+/// whose keys are nodes; see KeySearch.
+///
+/// With `kTrace` the Comparer also records the path to each pair, and finds the first difference in field order.
 template <bool kTrace, class Late = void>
 class Comparer {
  public:
@@ -37,6 +58,7 @@ class Comparer {
   bool Run(const Any& left, const Any& right) {
     if (!Values(left, right, {})) return false;
     if (!tasks_.empty() && tasks_.back().left != nullptr && HasOuterDefinitions(left.object())) {
+      // The roots hand up definitions. Give those a scope, and check them last. Tasks run in reverse order.
       tasks_.back() = {.kind = Kind::kOuterDefinitions};
       Schedule(ScopeOp::kJoin, left.object(), right.object());
       Schedule(ScopeOp::kHoist, left.object(), right.object());
@@ -49,6 +71,7 @@ class Comparer {
     return true;
   }
 
+  /// With `kTrace`, the difference that made Run return false.
   [[nodiscard]] const Mismatch& mismatch() const { return mismatches_[last_mismatch_]; }
 
   [[nodiscard]] std::string PathText(std::size_t path) const {
@@ -63,21 +86,31 @@ class Comparer {
   using Pairs = Lazily<VariablePairs<>, Late>;
   using EntryList = Lazily<LeanVector<const MapNode::Entry*>, Late>;
   using Verdict = typename Pairs::Verdict;
+  /// The kinds of task, and what each keeps in Task::detail:
+  ///
+  ///     kStep              One step of a scope plan. `detail` is the path for a role, and the index for another op.
+  ///     kRememberEqual     Memoises a pair whose children have all agreed. `detail` is the time when its visit began.
+  ///     kOuterDefinitions  Checks the variables that the roots hand up.
+  ///     kMismatch          Fails. `detail` is an index into `mismatches_`.
+  ///     kMatchKey          Tries a candidate for the next key of a map. `detail` is an index into `searches_`.
+  ///     kKeyMatched        Accepts that candidate, and goes on as kMatchKey.
   enum class Kind : std::uint8_t { kStep, kRememberEqual, kOuterDefinitions, kMismatch, kMatchKey, kKeyMatched };
   struct Task {
     Kind kind = Kind::kStep;
     ScopeOp op = ScopeOp::kUse;
-    std::uint32_t level = 0;  ///< With `detail`, the beginning of a proof.
+    std::uint32_t level = 0;  ///< For kRememberEqual: with `detail`, the result of Scopes::BeginTracking.
     const Object* left = nullptr;
     const Object* right = nullptr;
-    std::uint64_t detail = 0;  ///< A path, or what the kind needs.
+    std::uint64_t detail = 0;  ///< See Kind.
 
     [[nodiscard]] bool is_use() const { return kind == Kind::kStep && op == ScopeOp::kUse; }
   };
+  /// The memo entry of a pair that has been found equal.
   struct EqualPair {
     Validity validity;
-    std::uint32_t owners_left = 0;  ///< The owners that have not led to the pair yet.
-    /// Outside all scopes identical nodes are not looked into, so such a proof's variables are unknown.
+    std::uint32_t owners_left = 0;  ///< How many owners have not led to the pair yet.
+    /// The pair was compared outside all scopes, where identical nodes are skipped. So `validity` does not know all the
+    /// variables in the pair, and the entry must not be used inside a scope.
     bool outside_only = false;
   };
   struct PathAndRole {
@@ -85,16 +118,17 @@ class Comparer {
     ScopeOp role = ScopeOp::kUse;
   };
 
-  /// The entries of two maps whose keys are nodes, and so cannot be looked up. Keys with the same hash are tried
-  /// in turn, and the first that matches is kept.
+  /// The state of pairing up the entries of two maps whose keys are nodes, and so cannot be looked up. For each left
+  /// key, the right keys with the same hash are tried in turn, and the first whose whole entry matches is kept.
   struct KeySearch {
     const Object* left;
     const Object* right;
     PathAndRole where;
-    EntryList unmatched{};
-    LeanMap<std::uint64_t, EntryList> candidates{};
-    std::size_t attempt = 0;
+    EntryList unmatched{};  ///< The left entries that have no partner yet. The last is the current one.
+    LeanMap<std::uint64_t, EntryList> candidates{};  ///< The right entries that have none, by the hash of the key.
+    std::size_t attempt = 0;                         ///< How many candidates have failed for the current left entry.
   };
+  /// A choice point: the state to go back to if the current candidate of a KeySearch fails.
   struct Choice {
     std::size_t search;
     std::size_t task_count;
@@ -105,8 +139,8 @@ class Comparer {
     tasks_.push_back({Kind::kStep, role, 0, left, right, path});
   }
 
-  /// Does the tasks on top while they are uses. Most nodes need none of the care that Vertices takes over variables
-  /// and definitions.
+  /// Runs tasks for as long as the top one has the role kUse. This is the fast path for the many nodes that need none
+  /// of the care that Vertices takes over variables and definitions.
   bool PlainUses() {
     do {
       const Object* left = tasks_.back().left;
@@ -133,13 +167,15 @@ class Comparer {
     return true;
   }
 
+  /// Throws if the VisitAttrs of either node reaches a member that the field table does not list.
   REFLIR_INLINE static void CheckListed(const FieldTable& table, const Object* left, const Object* right) {
     if (!table.may_hide_fields()) return;
     CheckVisitAttrs(*left);
     CheckVisitAttrs(*right);
   }
 
-  /// Compares two nodes' own values, and moves on to their first children, or to null. The others become tasks.
+  /// Compares two nodes' own values, and sets `left` and `right` to their first children, or to null if there is none
+  /// to follow directly. The other children become tasks.
   REFLIR_INLINE bool Descend(const FieldTable& table, const Object*& left, const Object*& right) {
     PrefetchAfter(left);
     PrefetchAfter(right);
@@ -164,6 +200,7 @@ class Comparer {
     return true;
   }
 
+  /// Compares a field that Descend has no shortcut for. Its tasks are reversed, so that they run in field order.
   REFLIR_NOINLINE bool ValuesBackward(const FieldInfo& field, const Object* left, const Object* right) {
     const std::size_t first = BeginVertex();
     if (!InPlannerPart(nullptr, &field, [&] { return Values(*field.type, field.In(left), field.In(right), {}); }))
@@ -173,19 +210,19 @@ class Comparer {
     return true;
   }
 
-  /// The memo. If the pair is not known to be equal, this arranges to remember it once it is: a task kRememberEqual
-  /// goes under the pair's children, and so is reached only if they all agree.
+  /// Looks the pair up in the memo. If the pair is not known to be equal, this pushes a kRememberEqual task. That task
+  /// lies under the tasks of the pair's children, and so is reached only if they all agree.
   ///
-  /// Between graphs with the same sharing, a pair comes up once for each owner, and can then be forgotten. That stops
-  /// as soon as a node has to be opened again, so no pair is compared more than twice for it. With `s`, `t` and `u`
-  /// equal:
+  /// If both graphs have the same sharing, a pair comes up once for each owner, and its entry can then be erased.
+  /// Erasing stops as soon as a node has to be opened a second time, so it never makes a pair be compared more than
+  /// twice. With `s`, `t` and `u` equal:
   ///
-  ///     f(s, s, s) against f(t, t, t)   (s, t) is compared, and stored with `unmet` 2. The next two meetings count
-  ///                                     that down, and the last one erases it. The memo ends empty.
+  ///     f(s, s, s) against f(t, t, t)   (s, t) is compared, and stored with two owners left. The next two meetings
+  ///                                     count that down, and the last one erases it. The memo ends empty.
   ///     f(s, s, s) against f(t, u, t)   (s, t) is compared and stored. (s, u) opens `s` again, which ends
   ///                                     `forgetting_`. Then (s, t) is found, and both entries stay to the end.
   ///
-  /// Under a binder an entry must also still hold, which Scopes decides.
+  /// Under a binder, an entry also has to be valid for the current bindings. Scopes::Reuse decides that.
   REFLIR_NOINLINE bool IsKnownEqual(const Object* left, const Object* right, ScopeOp role) {
     EqualPair* known = MemoFor(role).Find({left, right});
     if (known != nullptr && (!known->outside_only || scopes_.depth() == 0) && scopes_.Reuse(known->validity, role)) {
@@ -219,7 +256,7 @@ class Comparer {
 
   auto& MemoFor(ScopeOp role) { return memos_[static_cast<std::size_t>(role)]; }
 
-  /// What the roots hand up can be used outside them, so those variables have to agree as free ones do.
+  /// The variables that the roots hand up can be used outside the roots, so they have to agree as free variables do.
   bool OuterDefinitions() {
     for (const auto& definition : scopes_.Take()) {
       const auto [left, right] = definition.variables;
@@ -228,6 +265,7 @@ class Comparer {
     return true;
   }
 
+  /// Compares any pair of vertices in any role, and pushes the tasks for their children.
   bool Vertices(const Object* left, const Object* right, PathAndRole where) {
     if (left == right && scopes_.identity_suffices()) return true;
     const TypeInfo& type = left->GetTypeInfo();
@@ -235,6 +273,7 @@ class Comparer {
     if (&type != &right->GetTypeInfo() && type.hash() != right->GetTypeInfo().hash()) return differ();
     if (type.kind == NodeKind::kSingleton) return left == right || differ();
     if (type.kind == NodeKind::kVariable) {
+      // A variable's own fields are compared only when it is paired: at its definition, or when first mapped.
       if (where.role != ScopeOp::kUse && !scopes_.BindsHere({left, right})) {
         scopes_.Bind({{left, right}});
       } else if (const Verdict verdict = scopes_.Compare(left, right); verdict != Verdict::kNewlyPaired) {
@@ -254,12 +293,13 @@ class Comparer {
     return true;
   }
 
+  /// Starts the task list of a new vertex, and returns its position in `tasks_`.
   std::size_t BeginVertex() {
     planner_.Clear();
     return first_task_ = tasks_.size();
   }
 
-  /// Tells the planner which of the vertex's tasks `compare` adds.
+  /// Runs `compare`, and tells the planner that the tasks which it adds form one record, field or list.
   template <class Compare>
   bool InPlannerPart(const FieldTable* record, const FieldInfo* field, Compare compare) {
     const std::size_t part = planner_.Begin(tasks_.size() - first_task_, record, field);
@@ -273,7 +313,7 @@ class Comparer {
                  [](const Task& task) { return task.left != nullptr && HandsUp(task.left); });
   }
 
-  /// Replaces the vertex's tasks by its plan.
+  /// Replaces the current vertex's tasks, which are in field order, by the steps of its scope plan.
   void Arrange(ScopeOp role) {
     unplanned_.clear();
     unplanned_.Append(tasks_.begin() + first_task_, tasks_.end());
@@ -352,7 +392,8 @@ class Comparer {
     });
   }
 
-  /// Lists of two lengths get here only when tracing. `compare` then also gets the position at which the shorter ends.
+  /// Calls `compare` for each index of two lists. Lists of different lengths get here only with `kTrace`, and `compare`
+  /// is then also called for the index at which the shorter list ends.
   template <class Compare>
   bool Items(std::size_t left_count, std::size_t right_count, PathAndRole where, Compare compare) {
     const std::size_t count = std::min(left_count, right_count) + (left_count != right_count ? 1 : 0);
@@ -398,6 +439,8 @@ class Comparer {
     return true;
   }
 
+  /// Pairs up the entries whose keys can be looked up: plain values, and variables whose partner is known. The
+  /// remaining entries are left to a KeySearch.
   bool Maps(const Object* left, const Object* right, PathAndRole where) {
     const std::span<const MapNode::Entry> others = EntriesOf(right);
     if (EntriesOf(left).size() != others.size()) return Differ(left, right, where);
@@ -418,7 +461,7 @@ class Comparer {
       if (!Entries(entry, *other, where)) return false;
     }
     if (search.unmatched.empty()) return true;
-    Reverse(search.unmatched.begin(), search.unmatched.end());  // Both are consumed from the back.
+    Reverse(search.unmatched.begin(), search.unmatched.end());  // Lists are consumed from the back.
     for (std::size_t i = others.size(); i-- > 0;) {
       const Object* key = ChildOf(others[i].key);
       if (!taken[i] && key != nullptr) search.candidates[hasher_(key)].push_back(&others[i]);
@@ -435,6 +478,7 @@ class Comparer {
 
   auto& CandidatesOf(KeySearch& search) { return search.candidates[hasher_(search.unmatched.back()->key.object())]; }
 
+  /// Pushes the tasks that compare the current left entry with its next candidate.
   bool MatchKey(std::size_t index) {
     KeySearch& search = searches_[index];
     if (search.unmatched.empty()) return true;
@@ -457,6 +501,7 @@ class Comparer {
     search.unmatched.pop_back();
   }
 
+  /// Backtracks to the latest choice point after a difference. Returns false if there is none.
   bool TryAnotherKey() {
     if (choices_.empty()) return false;
     const Choice choice = choices_.back();
@@ -468,7 +513,8 @@ class Comparer {
     return true;
   }
 
-  /// When tracing, a difference waits its turn, since an earlier field's children may differ too.
+  /// Reports a difference. Without `kTrace` this returns false at once. With it, the difference becomes a task and this
+  /// returns true, since the children of an earlier field may differ too and must be reported first.
   template <class GetBoth>
   bool Differ([[maybe_unused]] PathAndRole where, [[maybe_unused]] GetBoth get_both) {
     if constexpr (kTrace) {
@@ -485,6 +531,7 @@ class Comparer {
     return Differ(where, [&] { return std::pair<Any, Any>(Share(left), Share(right)); });
   }
 
+  /// With `kTrace`, extends the path by one field name, index or key.
   template <class GetText>
   PathAndRole Step(PathAndRole where, [[maybe_unused]] GetText get_text) {
     if constexpr (kTrace) {
@@ -501,18 +548,21 @@ class Comparer {
   Stack<Task> tasks_;
   Pairs scopes_;
   ScopePlanner<Late> planner_;
-  std::size_t first_task_ = 0;  ///< Of the vertex at hand.
-  LeanVector<Task> unplanned_;
+  std::size_t first_task_ = 0;  ///< Where the tasks of the current vertex begin in `tasks_`.
+  LeanVector<Task> unplanned_;  ///< Scratch space for Arrange.
+  /// The memo, with one table for each role.
   std::array<PointerMap<EqualPair, PointerPair>, static_cast<std::size_t>(ScopeOp::kOpen)> memos_;
-  bool forgetting_ = true;
-  AddressSet<Late> opened_;  ///< The left nodes of the pairs that have been in memos_, while forgetting_.
+  bool forgetting_ = true;   ///< Whether memo entries are still erased after their last owner.
+  AddressSet<Late> opened_;  ///< The left nodes of the shared pairs that were compared while `forgetting_`.
   Temporaries temporaries_;
 
   LeanVector<KeySearch> searches_;
   LeanVector<Choice> choices_;
   RememberingHasher<Late> hasher_;
 
-  Lazily<LeanVector<std::pair<std::size_t, std::string>>, Late> steps_;  ///< A path is a position here, plus one.
+  /// The steps of all paths, each with the path that it extends. A path is the index of its last step plus one, and 0
+  /// is the root.
+  Lazily<LeanVector<std::pair<std::size_t, std::string>>, Late> steps_;
   LeanVector<Mismatch> mismatches_;
   std::size_t last_mismatch_ = 0;
 };

@@ -1,4 +1,4 @@
-// Copying each vertex of a graph, as a policy of BottomUp.
+// The BottomUp policy behind DeepCopy, which copies every vertex but singletons and strings.
 #pragma once
 
 #include <reflir/impl/node/algorithms.hpp>

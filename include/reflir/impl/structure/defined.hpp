@@ -1,4 +1,4 @@
-// The occurrences of variables that are definitions, and so no uses.
+// Finding the variables that a node defines, so that counts of uses can leave those occurrences out.
 #pragma once
 
 #include <reflir/impl/structure/children.hpp>
@@ -7,7 +7,8 @@
 
 namespace reflir::detail {
 
-/// Lists the children in the `definition` fields of a node, also those of its structs.
+/// A visitor for ForEachEdge that lists the children in a node's `definition` fields, including those of nested
+/// structs.
 struct DefinitionFields {
   void Struct(const FieldTable& table, const void* origin) {
     for (const FieldInfo& field : table.links()) {
@@ -27,7 +28,8 @@ struct DefinitionFields {
   ChildList children;
 };
 
-/// Calls `visit(variable, holder)` for each variable that the node defines. The holder is the node, or a pattern in it.
+/// Calls `visit(variable, holder)` for each variable that the node defines. `holder` is the node whose field holds the
+/// variable: either `node` itself or a pattern node inside it.
 template <class Visit>
 void ForEachDefined(const Object* node, Visit visit) {
   if (!Has(node, kIsBinder)) return;

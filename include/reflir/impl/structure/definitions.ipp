@@ -10,7 +10,8 @@
 namespace reflir {
 namespace detail {
 
-/// A policy for ScopedWalk. A pattern binds nothing itself, so a variable belongs to the nearest binder above it.
+/// A ScopedWalk policy that maps each variable to the first node that defines it. A pattern node binds nothing itself,
+/// so the VisitState is the nearest binder at or above the vertex.
 template <class Late>
 struct DefinitionIndex : ScopedVisitor {
   using VisitState = const Object*;
@@ -24,7 +25,7 @@ struct DefinitionIndex : ScopedVisitor {
     return {};
   }
 
-  LeanVector<ObjectRef> held;  ///< FieldTraits may have made a binder up.
+  LeanVector<ObjectRef> held;  ///< Owns the root and the binders, since a binder may be a temporary from FieldTraits.
   PointerMap<const Object*> binders;
 };
 

@@ -19,6 +19,7 @@ REFLIR_ENGINE std::vector<Diagnostic> Diagnose(const ObjectRef& root, DiagnoseOp
   detail::ScopeCheck<Late> check(diagnostics);
   check.allow_free = options.allow_free_variables;
   detail::NodeCheck<Late> own(diagnostics);
+  // The nodes with regions that have been verified, by themselves or as part of an outer one.
   detail::Lazily<detail::AddressSet<>, Late> covered;
   if (!options.only_scopes) {
     check.also = [&](const Object* node) {

@@ -10,8 +10,13 @@
 
 namespace reflir::detail {
 
-/// The part of NodeFunctor that does not depend on its signature. Calls read one array and take no lock. Nothing
-/// is freed before the table is, so a thread may add handlers while others call.
+/// The part of NodeFunctor that does not depend on its signature: a list of handlers, and an array by type index that
+/// caches which handler each type gets.
+///
+/// A call reads only the array, and takes no lock. On a miss, Resolve takes the registry's lock, finds the handler of
+/// the nearest ancestor, and fills the slot. Adding or withdrawing a handler abandons the array, and the next miss
+/// starts an empty one. Old arrays and handlers are freed only with the table, so one thread may add handlers while
+/// others call.
 class DispatchTable {
  public:
   struct Handler {
@@ -34,7 +39,7 @@ class DispatchTable {
     void* callable;
   };
 
-  /// Its `invoke` is null if neither the node's type nor an ancestor has a handler.
+  /// Returns the handler for the node. Its `invoke` is null if neither the node's type nor an ancestor has one.
   [[nodiscard]] Target Find(const Object& node) const {
     const std::uint32_t index = Lifetime::CachedIndex(node);
     // Arrays never shrink and are published before their size, so this order cannot index past the end.
@@ -52,27 +57,29 @@ class DispatchTable {
 
   REFLIR_API Handler* Add(Handler handler);
 
-  /// With null, only sends the next calls through Resolve, which commits queued registrations.
+  /// Disables a handler. With null, it only empties the cache, so that the next calls go through Resolve, which commits
+  /// queued registrations.
   REFLIR_API void Withdraw(Handler* handler);
 
  private:
-  /// A type's code is at its index and its data at the mirrored negative one, so that finding the code takes no
-  /// arithmetic. Each is written once, so a reader never pairs one handler's code with another's data. A type
-  /// without a handler has no code, and `this` as its data.
+  /// `slots_` points to the middle of the array. A type's `invoke` is at its index, so that finding it takes no
+  /// arithmetic, and its `callable` is at the mirrored negative index. Each slot is written once, so a reader never
+  /// pairs one handler's `invoke` with another's `callable`. A type that is known to have no handler has a null
+  /// `invoke`, and `this` as its `callable`.
   using Slot = std::atomic<void*>;
   static std::ptrdiff_t DataSlot(std::uint32_t index) { return ~static_cast<std::ptrdiff_t>(index); }
 
   REFLIR_API void CopyFrom(const DispatchTable& other);
 
-  /// The next Resolve starts a new array.
+  /// Empties the cache. The next Resolve starts a new array.
   void Forget() { size_.store(0, std::memory_order_relaxed); }
 
   REFLIR_API REFLIR_NOINLINE Target Resolve(const Object& node) const;
 
   mutable std::atomic<std::uint32_t> size_{0};
   mutable std::atomic<Slot*> slots_{nullptr};
-  mutable std::uint32_t longest_ = 32;
-  mutable LeanVector<Owned> arrays_;
+  mutable std::uint32_t longest_ = 32;  ///< The largest size so far. No later array is smaller.
+  mutable LeanVector<Owned> arrays_;    ///< Every array so far, since a reader may still be using an old one.
   LeanVector<Owned> handlers_;
 };
 

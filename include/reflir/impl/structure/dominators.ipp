@@ -14,6 +14,8 @@
 
 namespace reflir::detail {
 
+/// The dominator tree over the numbers of a NumberedGraph. ImmediateDominators finds the parents. Containers are then
+/// cut out of the tree, and the tree is numbered in preorder, so that a dominance query is one comparison of intervals.
 template <class Late>
 struct Dominators::Tree {
   using Graph = NumberedGraph<Late>;
@@ -22,6 +24,7 @@ struct Dominators::Tree {
       : graph(successors ? Graph(entry, successors) : Graph(entry)) {
     const auto count = static_cast<std::uint32_t>(graph.vertices.size());
     parents = ImmediateDominators(graph.predecessors, count);
+    // A dominator has a lower number than what it dominates, so one pass in order skips all containers.
     for (std::uint32_t& parent : parents) parent = graph.IsVisible(parent) ? parent : parents[parent];
     children = Adjacency(count, [&](auto add) {
       for (std::uint32_t v = 1; v < count; ++v) {
@@ -48,9 +51,10 @@ struct Dominators::Tree {
   }
 
   Graph graph;
-  LeanVector<std::uint32_t> parents;
+  LeanVector<std::uint32_t> parents;  ///< The immediate dominator of each vertex.
   Adjacency children;
-  /// What a node dominates has the `size` positions from its own.
+  /// The preorder position of each vertex, and the size of its subtree. A vertex dominates those whose positions lie in
+  /// the `size` positions that start at its own.
   LeanVector<std::uint32_t> position;
   LeanVector<std::uint32_t> size;
 };

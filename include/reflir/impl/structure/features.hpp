@@ -1,5 +1,7 @@
-// A few bits for each type, which say whether it can have effects, scopes and the like. An engine asks them first, so
-// that a language pays only for what it has.
+// A few bits for each type, which say whether its nodes can have effects, scopes and the like.
+//
+// An engine tests these bits before it does any such work, so that a language pays only for what it has. They are
+// computed on first use and cached in the TypeInfo.
 #pragma once
 
 #include <cstdint>
@@ -14,13 +16,14 @@ enum Feature : std::uint8_t {
   kIsVariable = 2,
   kIsBinder = 4,      ///< A field is a definition, or has a reach.
   kHandsUp = 8,       ///< A field has a reach.
-  kHasPatterns = 16,  ///< A definition can hold other nodes than variables.
-  kCarriesOver = 32,
-  kHasCarried = 64,  ///< A field is ignored, or carries over.
-  kIsLeaf = 128,     ///< A walk finds nothing in it: it is a singleton, or has no room for a node.
+  kHasPatterns = 16,  ///< A definition field can hold nodes other than variables.
+  kCarriesOver = 32,  ///< A field has the option `carry_over`.
+  kHasCarried = 64,   ///< A field is ignored, or carries over.
+  kIsLeaf = 128,      ///< A traversal finds no children: the type is a singleton, or no field can hold a node.
 };
 
-/// `open` has the structs around this field, since one may hold a vector of itself.
+/// Returns the features that one field contributes. `open` lists the structs that enclose the field, which ends the
+/// recursion for a struct that holds a vector of itself.
 REFLIR_COLD inline unsigned FeaturesIn(const FieldType& type, bool is_definition, LeanVector<const FieldTable*>& open) {
   unsigned features = is_definition ? unsigned{kIsBinder} : 0U;
   const bool holds_any_node = type.kind == FieldKind::kAny || type.kind == FieldKind::kRef;
@@ -63,11 +66,12 @@ REFLIR_INLINE inline unsigned FeaturesOf(const TypeInfo& type) {
   return features != kUnknownFeatures ? features : FindFeatures(type);
 }
 
+/// Whether the node's type has any of these features.
 REFLIR_INLINE inline bool Has(const Object* node, unsigned features) {
   return (FeaturesOf(node->GetTypeInfo()) & features) != 0;
 }
 
-/// Those of its type and of the ancestors. Its operands do not count.
+/// Returns the effects that the node's type and its ancestors declare. Those of its operands do not count.
 REFLIR_NOINLINE inline Effects OwnEffects(const Object* node) {
   Effects effects;
   for (const TypeInfo* type = &node->GetTypeInfo(); type != nullptr; type = type->parent) {
@@ -78,11 +82,11 @@ REFLIR_NOINLINE inline Effects OwnEffects(const Object* node) {
 
 inline bool IsImpure(const Object* node) { return Has(node, kMayBeImpure) && OwnEffects(node).any(); }
 
-/// Whether a scope opens at this vertex: it defines variables, or its children hand some up to it.
+/// Whether a scope opens at this vertex: it defines variables, or one of its children hands definitions up to it.
 REFLIR_INLINE inline bool OpensScope(const Object* node, LeanSpan<const Object* const> children) {
   if (Has(node, kIsBinder)) return true;
   for (const Object* child : children) {  // NOLINT(readability-use-anyofallof)
-    // An array passes on what its items hand up, to the node that holds it.
+    // An Array opens no scope for its nodes. The node that holds the Array does.
     if (HasOuterDefinitions(child) && (BuiltinOf(node) != Builtin::kArray || !IsNode(child))) return true;
   }
   return false;

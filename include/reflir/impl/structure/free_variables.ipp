@@ -12,6 +12,7 @@
 namespace reflir {
 namespace detail {
 
+/// The ScopedWalk policy behind FreeVariables.
 REFLIR_LAZY
 struct FreeVariableList : ScopedVisitor {
   using VisitState = Value;
@@ -26,9 +27,10 @@ struct FreeVariableList : ScopedVisitor {
   PointerMap<bool> met;
 };
 
+/// The state of a FreeVariableSets.
 REFLIR_LAZY
 struct SubtermVariables {
-  /// A root keeps all of its vertices alive.
+  /// There is nothing to do here, since `roots` keeps all vertices alive.
   KeepAlive keep = [](const Object* /*node*/) {};
   ScopeSummaries<Late> summaries{keep, ScopeSummaries<Late>::kOnlyFree};
   LeanVector<ObjectRef> roots;

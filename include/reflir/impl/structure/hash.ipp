@@ -13,8 +13,9 @@
 namespace reflir {
 namespace detail {
 
-/// Gives what HashPolicy does. Over unshared nodes that have a WordPlan it recurses, to a fixed depth, which is about
-/// three times as fast as the BottomUp's lists. It takes the children in the same order as WordComparer.
+/// Computes the same hash as HashPolicy (see hasher.hpp), with a fast path. Over unshared nodes that have a WordPlan it
+/// recurses, to a fixed depth, which is about three times as fast as BottomUp's explicit stack. Any other child goes
+/// back to the BottomUp. It visits two operands in the same order as WordComparer, for the same reason.
 REFLIR_LAZY
 class TreeHasher : public HashPolicy<Late> {
  public:
@@ -32,7 +33,8 @@ class TreeHasher : public HashPolicy<Late> {
     return words == kTwoRefs ? OfPair<1>(node, depth_left) : OfAnyWords(node, words, depth_left);
   }
 
-  /// It takes `kInlined` further levels without a call, as a compiler does for a small recursive function.
+  /// Hashes a node that has just two Refs. `kInlined` further levels are inlined, as a compiler would do for a small
+  /// recursive function.
   template <int kInlined>
   REFLIR_INLINE std::uint64_t OfPair(const Object* node, unsigned depth_left) {
     const auto* pair = reinterpret_cast<const ObjectRef*>(node + 1);
@@ -86,6 +88,7 @@ class TreeHasher : public HashPolicy<Late> {
     return OfWords(child, words, depth_left);
   }
 
+  /// Hashes a child by a nested run of the BottomUp, which may recurse only as deep as `depth_left` still allows.
   REFLIR_NOINLINE std::uint64_t ByBottomUp(const Object* child, unsigned depth_left) {
     const unsigned outer = detail::Exchange(depth_left_, depth_left);
     const std::uint64_t hash = bottom_up_.RunBelow(child, *this);

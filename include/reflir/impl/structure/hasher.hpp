@@ -1,4 +1,13 @@
 // The structural hash of each vertex, from its own fields and its children.
+//
+// A vertex is hashed in two steps. LocalHash starts from the hash of the type's key, mixes in the plain values of the
+// compared fields, and lists the children. HashPolicy::Leave then mixes in the children's hashes. For `1 + 2`:
+//
+//     hash(1)     = HashMix(hash of Int, 1)
+//     hash(1 + 2) = MixChild(MixChild(hash of Add rotated by 2, hash(1)), hash(2))
+//
+// No address enters a hash, so it is the same in every process. hash.ipp has a faster path that must give the same
+// values.
 #pragma once
 
 #include <bit>
@@ -11,7 +20,7 @@
 
 namespace reflir::detail {
 
-/// Half the work of HashMix, and enough for a value that is itself a hash.
+/// Mixes a child's hash into the state. It does half the work of HashMix, which is enough for a value that is a hash.
 constexpr std::uint64_t MixChild(std::uint64_t state, std::uint64_t child) {
   return std::rotl((state + child) * 0x9E3779B97F4A7C15, 29);
 }
@@ -53,6 +62,7 @@ class LocalHash {
     return state_;
   }
 
+  /// Hashes a vertex that is not compared by its fields: a built-in object, or a node with a StructuralKey.
   REFLIR_NOINLINE std::uint64_t WithoutFields(const Object* node) {
     const TypeInfo& type = node->GetTypeInfo();
     if (type.structural_key != nullptr) {
@@ -122,8 +132,8 @@ class LocalHash {
   ChildList* children_;
 };
 
-/// A variable is hashed by its compared fields alone. Numbering variables as they are met would make the hash
-/// depend on sharing.
+/// The BottomUp policy of StructuralHash. A variable is hashed by its compared fields alone, like any other node.
+/// Numbering variables as they are met would make the hash depend on sharing.
 REFLIR_LAZY
 struct HashPolicy {
   REFLIR_INLINE static bool Enter(const Object* node, std::uint64_t& hash, ChildList& children) {
@@ -141,6 +151,7 @@ struct HashPolicy {
     hash = state;
   }
 
+  /// Adds up the hashes of a Map's entries, so that their order does not matter.
   REFLIR_NOINLINE static std::uint64_t SumOfEntries(const Object* node, LeanSpan<std::uint64_t> results) {
     auto result = results.begin();
     const auto next = [&](const Any& value) { return ChildOf(value) != nullptr ? *result++ : value.hash(); };
@@ -153,7 +164,7 @@ struct HashPolicy {
   }
 };
 
-/// Hashes many roots in linear time overall. They must outlive it.
+/// Hashes many roots, which may lie inside each other, in linear time overall. The roots must outlive the hasher.
 REFLIR_LAZY
 class RememberingHasher {
  public:

@@ -1,4 +1,4 @@
-// Immutable sets of small numbers that share their parts, so that each node of a graph can have one.
+// Persistent sets of small integers. They share structure, so each node of a graph can afford to have one.
 #pragma once
 
 #include <algorithm>
@@ -10,8 +10,12 @@
 
 namespace reflir::detail {
 
-/// A set is a binary trie with 64 numbers in each leaf, and is named by its root; 0 is the empty set. An operation
-/// stops where its operands share a part, so its time depends on how they differ and not on their sizes.
+/// An arena of sets. A set is a binary trie whose leaves are bitmaps of 64 numbers. It is named by the index of its
+/// root in `parts_`, and 0 is the empty set. For example, {3, 70} is a branch of height 1 whose low half is a leaf with
+/// bit 3 and whose high half is a leaf with bit 6.
+///
+/// Parts are never changed or freed. An operation reuses every part that it leaves as it is, and stops where both
+/// operands have the same part. So its time depends on how much the operands differ, and not on their sizes.
 class IdSets {
  public:
   using Set = std::uint32_t;
@@ -28,7 +32,7 @@ class IdSets {
   Set Common(Set a, Set b) { return Combine(kCommon, a, b); }
   Set Without(Set a, Set b) { return Combine(kWithout, a, b); }
 
-  /// Calls `test(id)` in rising order until it returns false.
+  /// Calls `test(id)` for each member in ascending order. Stops and returns false as soon as `test` does.
   template <class Test>
   bool All(Set set, const Test& test, std::uint32_t first = 0) const {  // NOLINT(modernize-use-nodiscard)
     const Part part = parts_[set];
@@ -45,8 +49,9 @@ class IdSets {
  private:
   enum Operation : std::uint8_t { kUnion, kCommon, kWithout };
 
-  /// It covers the first `64 << height` numbers of its place. A branch has its two halves in `bits`, and the high one
-  /// is never empty.
+  /// A node of the trie, which covers `64 << height` numbers. In a leaf, `bits` is the bitmap. In a branch, it holds
+  /// the Sets of the two halves. The high half is never empty: the low half then takes the branch's place, so a part
+  /// may be lower than its position in the trie.
   struct Part {
     std::uint64_t bits = 0;
     std::uint32_t height = 0;
@@ -62,6 +67,7 @@ class IdSets {
     return high == 0 ? low : Add({std::uint64_t{high} << 32 | low, height});
   }
 
+  /// Returns the low and high halves of a set, taken as a trie of this height.
   [[nodiscard]] std::pair<Set, Set> Halves(Set set, std::uint32_t height) const {
     const Part& part = parts_[set];
     if (part.height < height) return {set, 0};

@@ -1,4 +1,4 @@
-// Finding numbered things by their hashes: the names of a text, interned nodes, and the nodes of an e-graph.
+// A hash table of ids, for things that are stored elsewhere: the names of a text, interned nodes and e-nodes.
 #pragma once
 
 #include <cstddef>
@@ -7,12 +7,14 @@
 
 namespace reflir::detail {
 
-/// An open-addressing table of ids, whose owner keeps the things themselves. Several may have one hash, of which the
-/// low 32 bits count. Where hashes come in runs, a larger odd `kStride` leaves a run sooner.
+/// An open-addressing table with quadratic probing. It stores only ids and the low 32 bits of their hashes, and its
+/// owner keeps the things themselves. Several ids may have the same hash. If hashes come in runs of consecutive values,
+/// a larger odd `kStride` makes a probe leave the run sooner.
 template <std::size_t kStride = 1>
 class IdTable {
  public:
-  /// The first id with this hash for which `is_it(id)` holds, or null. The caller may put an equal one in its place.
+  /// Returns the first id with this hash for which `is_it(id)` holds, or null. The caller may overwrite the id with
+  /// that of an equal thing.
   template <class Test>
   REFLIR_INLINE std::uint32_t* Find(std::uint64_t hash, const Test& is_it) const {
     const auto low = static_cast<std::uint32_t>(hash);
@@ -25,7 +27,7 @@ class IdTable {
 
   REFLIR_INLINE void Prefetch(std::uint64_t hash) const { REFLIR_PREFETCH(&entries_[hash & mask_]); }
 
-  /// It cannot fail. There must be room, which MakeRoom or Reset gives.
+  /// Adds an id, and never fails. The caller must have made room with MakeRoom or Reset.
   REFLIR_INLINE void Add(std::uint64_t hash, std::uint32_t id) {
     const auto low = static_cast<std::uint32_t>(hash);
     std::size_t position = low;
@@ -34,12 +36,12 @@ class IdTable {
     ++size_;
   }
 
-  /// For a few more.
+  /// Makes room for a few more ids, by growing the table if it is half full.
   REFLIR_INLINE void MakeRoom() {
     if (2 * size_ > mask_) Grow();
   }
 
-  /// Empties it. `capacity` is a power of two.
+  /// Empties the table. `capacity` must be a power of two.
   void Reset(std::size_t capacity) {
     if (capacity > entries_.size()) {
       LeanVector<Entry, Room> larger;
@@ -61,6 +63,7 @@ class IdTable {
     std::uint32_t hash = 0;
     std::uint32_t id = kFree;
   };
+  /// The storage policy of the entries: none inline, and no spare capacity.
   struct Room : InScratch {
     static constexpr std::size_t kOwn = 0;
     static std::size_t Growth(std::size_t /*bytes*/) { return 1; }

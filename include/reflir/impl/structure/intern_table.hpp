@@ -1,4 +1,4 @@
-// The table behind Interner: one member for each class of equal nodes.
+// Hash-consing: the table behind Interner, which holds one representative of each class of equal nodes.
 #pragma once
 
 #include <algorithm>
@@ -20,10 +20,27 @@
 
 namespace reflir::detail {
 
+/// The representatives are called members. Run rebuilds a graph bottom-up, and replaces each vertex by the member that
+/// equals it, or makes the vertex a member if there is none. For `(a + 1) * (a + 1)`, in which only `a` is shared:
+///
+///     Vertex          What happens
+///     a               A variable equals only itself, and becomes a member as it is.
+///     1, a + 1        Neither is found, so both become members.
+///     second 1        It is found, and replaced by the first.
+///     second a + 1    It is rebuilt with the first `1`, found, and replaced by the first sum.
+///     the product     It is rebuilt with the first sum as both operands, and becomes a member.
+///
+/// There are three ways to find a member:
+///
+/// - Intern is the usual one. The children are members already, so it hashes their addresses.
+/// - FindByContent is for binders, since `fn x => x` equals `fn y => y` although their children differ. It goes by the
+///   StructuralHash of the whole term, and tells terms with the same one apart by VariableHashes.
+/// - InternImpure is for terms with effects, where equal children are not enough: they must be the very same nodes.
 REFLIR_LAZY
 class InternTable {
  public:
-  /// To compare terms, impure nodes merge like others, and each vertex that it has been given is remembered.
+  /// kToMerge is for Interner. kToCompare is for a caller that only wants to know whether terms are equal: impure nodes
+  /// then merge like any others, and the table remembers the member of every vertex that it has been given.
   enum Purpose : bool { kToMerge, kToCompare };
 
   explicit InternTable(Purpose purpose = kToMerge) : compares_(purpose == kToCompare) {}
@@ -35,7 +52,7 @@ class InternTable {
     if (compares_) held_.push_back(root);
     ObjectRef result = RunRewrite(root, Policy{this});
     if (compares_ || by_content_.size() == 0 || !result.defined()) return result;
-    // A binder from an earlier graph may have the variable of one that this graph keeps.
+    // A binder that was taken from an earlier graph may bind the same variable as another binder in this graph.
     ObjectRef& given = results_[result.get()];
     if (!given.defined())
       given = has_old_binders && reused_binder_ ? SeparateBinders<Late>(result, root.get()) : result;
@@ -46,7 +63,7 @@ class InternTable {
  private:
   struct Policy {
     REFLIR_INLINE bool Enter(const Object* node, Outcome& outcome, ChildList& children) const {
-      // A member has two owners, as the table is one.
+      // The table owns each member, so a vertex with a single owner cannot be one.
       if (IsShared(node) && self->is_member_.Contains(node)) return false;
       if (const Object* const* known = self->compares_ ? self->members_of_.Find(node) : nullptr) {
         outcome.Set(node, Share(*known));
@@ -60,7 +77,8 @@ class InternTable {
       const std::size_t first = children.nodes.size();
       children.AddChildrenOf(node);
       if (!OpensScope(node, {children.nodes.begin() + first, children.nodes.end()})) return true;
-      // A binder is looked up on the way down. On the way up, each in a nest would be compared to the bottom.
+      // A binder is looked up on the way down. On the way up, each of a chain of nested binders would be compared all
+      // the way to the leaves, which is quadratic.
       const Object* found = self->FindByContent(node);
       if (found == nullptr) {
         self->binders_.push_back(node);
@@ -83,7 +101,7 @@ class InternTable {
       } else {
         member = binds ? self->AddByContent(original, std::move(rebuilt)) : self->Intern(std::move(rebuilt));
       }
-      // The vertices that FieldTraits made up do not last.
+      // The vertex is held, since it may be a temporary whose address would be reused.
       if (self->compares_) self->members_of_[self->held_.push_back(Share(node)).get()] = member;
       if (member != node) outcome = {Share(member), true};
     }
@@ -91,7 +109,7 @@ class InternTable {
     InternTable* self;
   };
 
-  /// For a node whose children are members. It leaves them in compared_.
+  /// Whether the node is impure or contains an impure node. Its children must be members, and are left in `compared_`.
   REFLIR_NOINLINE bool HoldsEffect(const Object* node) {
     compared_.nodes.PopTo(0);
     compared_.temporaries.PopTo(0);
@@ -100,7 +118,8 @@ class InternTable {
     return (has_effects_ && AnyOf(compared_.nodes, holds_one)) || IsImpure(node);
   }
 
-  /// An impure node equals no other. A pure one that holds such nodes equals one with the very same children.
+  /// Interns a node for which HoldsEffect has just returned true. An impure node equals no other. A pure node that
+  /// contains impure ones equals only a node with the very same children.
   REFLIR_NOINLINE const Object* InternImpure(ObjectRef node) {
     has_effects_ = true;
     std::uint64_t hash = 0;
@@ -116,7 +135,7 @@ class InternTable {
     if (const std::uint32_t* found = may_merge ? over_effects_.Find(hash, is_same) : nullptr)
       return members_[*found].get();
     over_effects_.MakeRoom();
-    // It is noted first, so that no member lacks its note if memory runs out.
+    // The node goes into `with_effects_` first, so that no member is missing there if memory runs out.
     const Object* member = held_.push_back(node).get();
     with_effects_.Add(member);
     const std::uint32_t position = AddMember(std::move(node));
@@ -124,8 +143,9 @@ class InternTable {
     return member;
   }
 
-  /// Equal children are already the same node, so their addresses will do as their hashes. That fails under a binder,
-  /// and for children that StructuralKey or FieldTraits made up.
+  /// Returns the member that equals a node without effects. Equal children are already the same node, so their
+  /// addresses serve as their hashes. That does not hold for a binder, or for children that are temporaries from
+  /// StructuralKey or FieldTraits, so those go by content.
   REFLIR_INLINE const Object* Intern(ObjectRef node) {
     compared_.nodes.PopTo(0);
     compared_.temporaries.PopTo(0);
@@ -151,13 +171,15 @@ class InternTable {
     return found != nullptr ? members_[*found].get() : nullptr;
   }
 
-  /// Nodes with one StructuralHash, which may differ in which variable stands where.
+  /// The members that were added by content and have one StructuralHash. They may differ in which variable appears
+  /// where.
   struct Shape {
     std::uint64_t hash;
-    /// The first waits here, since telling variables apart takes a walk that is seldom needed.
+    /// The original of the first member, until a look-up needs it in `by_hash_`. Hashing its variables takes a walk,
+    /// and most shapes are never looked up again.
     const Object* unindexed = nullptr;
     LeanVector<std::uint32_t> members{};
-    /// Those whose variables have no hash. See VariableHashes::Exact.
+    /// The members for which VariableHashes::Exact gave no hash. They are searched one by one.
     LeanVector<std::uint32_t> without_exact_hash{};
   };
 
@@ -166,6 +188,7 @@ class InternTable {
     return id != nullptr ? &shapes_[*id] : nullptr;
   }
 
+  /// Returns the member that equals the node, or null. The node's children need not be members.
   REFLIR_NOINLINE const Object* FindByContent(const Object* node) {
     const std::uint64_t hash = hasher_(held_.push_back(Share(node)).get());
     Shape* const found = ShapeWith(hash);
@@ -183,7 +206,7 @@ class InternTable {
     return exact ? Find(HashMix(hash, *exact), node) : nullptr;
   }
 
-  /// `node` is what became of `original`, which FindByContent has not found.
+  /// Makes `node` a member. It is the rebuilt form of `original`, for which FindByContent has found nothing.
   REFLIR_NOINLINE const Object* AddByContent(const Object* original, const ObjectRef& node) {
     if (is_member_.Contains(node.get())) return node.get();
     const std::uint64_t hash = hasher_(original);
@@ -195,7 +218,7 @@ class InternTable {
     Shape& shape = *ShapeWith(hash);
     const bool is_first = shape.members.empty();
     const std::optional<std::uint64_t> exact = is_first ? std::nullopt : variables_.Exact(original);
-    // Nothing may fail once it is a member.
+    // Allocate first, since nothing may fail once the node is a member.
     shape.members.MakeRoom(1);
     if (!is_first && !exact) shape.without_exact_hash.MakeRoom(1);
     const std::uint32_t member = AddMember(node);
@@ -213,6 +236,7 @@ class InternTable {
     shape.without_exact_hash.push_back(member);
   }
 
+  /// Returns the new member's index. It also makes room in `by_hash_`, so that the caller's Add cannot fail.
   REFLIR_INLINE std::uint32_t AddMember(ObjectRef node) {
     if (members_.size() >= UINT32_MAX / 4) throw ValueError("an Interner cannot hold more nodes");
     by_hash_.MakeRoom();
@@ -224,21 +248,21 @@ class InternTable {
 
   Stack<ObjectRef> members_;
   AddressSet<Late> is_member_;
-  IdTable<> by_hash_;
+  IdTable<> by_hash_;  ///< Indices into `members_`.
   LeanVector<Shape> shapes_;
-  IdTable<> by_content_;
-  Lazily<LeanVector<ObjectRef>, Late> held_;  ///< Whatever else is known by its address.
+  IdTable<> by_content_;                      ///< Indices into `shapes_`, by StructuralHash.
+  Lazily<LeanVector<ObjectRef>, Late> held_;  ///< Keeps alive the other vertices that a table knows by address.
   RememberingHasher<Late> hasher_;
   VariableHashes<Late> variables_;
   bool compares_;
-  Lazily<PointerMap<const Object*>, Late> members_of_;
-  bool reused_binder_ = false;
-  Lazily<PointerMap<ObjectRef>, Late> results_;  ///< What Run has given for a member.
+  Lazily<PointerMap<const Object*>, Late> members_of_;  ///< With kToCompare, the member of each vertex so far.
+  bool reused_binder_ = false;                          ///< Whether this Run has replaced a binder by a member.
+  Lazily<PointerMap<ObjectRef>, Late> results_;  ///< What Run has returned for each member, after SeparateBinders.
   bool has_effects_ = false;
-  AddressSet<Late> with_effects_;  ///< The members that are or hold an impure node.
-  IdTable<> over_effects_;
-  Stack<const Object*> binders_;  ///< The open vertices that bind.
-  ChildList compared_;
+  AddressSet<Late> with_effects_;  ///< The members that are impure or contain an impure node.
+  IdTable<> over_effects_;         ///< The pure ones among those, as indices into `members_`.
+  Stack<const Object*> binders_;   ///< The binders that have been entered but not left.
+  ChildList compared_;             ///< Scratch space: the children of the node that is being looked up.
   Stack<std::uint64_t> addresses_;
 };
 

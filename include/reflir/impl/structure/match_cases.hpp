@@ -1,4 +1,4 @@
-// Choosing among the cases of a Match, and the type of its result.
+// How Match chooses among its cases, and how it deduces the type of its result.
 #pragma once
 
 #include <array>
@@ -15,6 +15,7 @@
 
 namespace reflir::detail {
 
+/// Says for the parameter of a case which node type it takes, and how to make the argument from a node.
 template <class Parameter>
 struct CaseParameter {
   using Type = Declared<Parameter>;
@@ -39,7 +40,7 @@ struct CaseOf<Case> : CaseParameter<std::remove_cvref_t<FirstParameter<Case>>> {
 template <class Case>
 using CaseResult = decltype(std::declval<Case&>()(CaseOf<Case>::From(nullptr)));
 
-/// Stands for the result of a Match that has been refused. It converts to anything, so that no further error follows.
+/// The result type of a Match that has failed to compile. It converts to anything, so that no further error follows.
 struct NoResult {
   template <class T>
   operator T() const;
@@ -48,15 +49,15 @@ struct NoResult {
 template <class Case>
 concept IsMatchCase = requires { typename CaseResult<Case>; };
 
-/// It is never defined, so no program that calls it links.
+/// Calling this prints the remedy as a deprecation warning. It is never defined, so no program that calls it links.
 template <class... Cases>
 [[deprecated(
     "reflir: a case of this Match does not compile. A plain struct holds only its own fields; to reach an "
     "inherited one, let the case take a const Ref<T>& or a const Node<T>&")]] NoResult
 CaseDoesNotCompile();
 
-/// A lambda with an error in its body has no signature. The compiler has reported that error, and nothing can add to
-/// its message, so the remedy for the usual cause comes as a warning.
+/// Reports a case that cannot be called. A lambda with an error in its body has no signature. The compiler has reported
+/// that error already, and nothing can add to its message, so the remedy for the usual cause comes as a warning.
 template <class... Cases>
 NoResult RefuseCases() {
   constexpr bool kHasWrongShape = ((HasSignature<Cases> && !IsMatchCase<Cases>) || ...);
@@ -68,6 +69,7 @@ NoResult RefuseCases() {
   }
 }
 
+/// Gives the common type of two results as the member `type` of its return type, or NoResult if they have none.
 template <class A, class B>
 auto JoinResults() {
   if constexpr (std::same_as<A, NoResult>) {
@@ -92,13 +94,16 @@ template <class First, class Second, class... Rest>
 struct MatchResult<First, Second, Rest...>
     : MatchResult<typename decltype(JoinResults<First, Second>())::type, Rest...> {};
 
+/// Dispatches a node to the case for its nearest ancestor. The cases are sorted at compile time, deepest type first.
+/// With up to four cases, Test tries them in that order. With more, Learn does so once for each node type, and stores a
+/// function pointer in a jump table by type index.
 template <class... Cases>
 class Matcher {
   using Result = typename MatchResult<CaseResult<Cases>...>::type;
-  /// Cases that capture nothing take no room, so there is nothing to set up for a jump.
+  /// A case that captures nothing is held by value and takes no room, so that a jump needs no tuple to be set up.
   using Tuple = std::tuple<
       std::conditional_t<std::is_empty_v<Cases> && std::is_trivially_copy_constructible_v<Cases>, Cases, Cases&>...>;
-  /// A case that may return its handle by reference needs the caller's.
+  /// Whether a case may return a reference to its handle. It must then be given the caller's handle, not a temporary.
   static constexpr bool kNeedsHandle =
       ((Handle<typename CaseOf<Cases>::Passed> && RefersToHandle<Result, typename CaseOf<Cases>::Passed>) || ...);
   using Subject = std::conditional_t<kNeedsHandle, const ObjectRef&, const Object*>;
@@ -190,9 +195,9 @@ class Matcher {
     throw TypeError("Match has no case for ", node->GetTypeKey(), "; its cases are ", StrJoin(kKeys));
   }
 
-  /// A long Match remembers its answer for each type index. Types with a higher index are tested each time.
+  /// The size of the jump table. For a type with a higher index, the cases are tested on each call.
   static constexpr std::size_t kJumps = 1024;
-  // No data member, whose type nvcc takes to be incomplete.
+  // The table is not a static data member, because nvcc would take its type to be incomplete.
   REFLIR_INLINE static std::atomic<Jump>& JumpOf(std::size_t index) {
     static constinit std::array<std::atomic<Jump>, kJumps> jumps{};
     return jumps[index];

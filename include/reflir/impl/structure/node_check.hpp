@@ -11,7 +11,8 @@
 
 namespace reflir::detail {
 
-/// Checks one node's fields against their options, and then asks its types.
+/// Checks one node's fields for nulls and for numbers out of bounds, and then runs the Verify of its type and
+/// ancestors.
 REFLIR_LAZY
 class NodeCheck {
  public:
@@ -25,7 +26,7 @@ class NodeCheck {
   }
 
  private:
-  /// A field, or an item in one.
+  /// The path to a field or an item, for messages. It is a list linked through the call stack. An item has no name.
   struct Path {
     const Path* outer;
     std::string_view name;
@@ -79,7 +80,7 @@ class NodeCheck {
     }
   }
 
-  /// The same for a value in an Any, as the items of arrays and maps are.
+  /// Does what Value does for a value in an Any, such as an item of an Array or a Map.
   void Held(const FieldType& type, const Any& value, const Path& path, bool optional) {
     if (optional || !type.may_hold_nodes) return;
     if (type.kind == FieldKind::kRef && !value.defined()) {
@@ -96,7 +97,7 @@ class NodeCheck {
     }
   }
 
-  /// The ancestors' come first.
+  /// Runs the Verify of each ancestor, and then that of the type itself.
   void Verify(const TypeInfo& type) {
     if (type.parent != nullptr) Verify(*type.parent);
     if (type.verify == nullptr) return;
@@ -110,7 +111,7 @@ class NodeCheck {
   Diagnostics* diagnostics_;
   const Object* node_ = nullptr;
   bool has_null_ = false;
-  AddressSet<> containers_;
+  AddressSet<> containers_;  ///< The shared containers that have been checked.
 };
 
 }  // namespace reflir::detail

@@ -12,15 +12,20 @@ struct AllChildren {
   REFLIR_INLINE void operator()(const Object* node, ChildList& children) const { children.AddChildrenOf(node); }
 };
 
-/// The numbering depends only on the graph. A container that is used once and holds no other gets no entry, and is
-/// written in place. `Lister` adds a vertex's children.
+/// Numbers the vertices of a graph in post-order. The numbering depends only on the graph, and not on addresses. A
+/// container that is used once and holds no other container gets no entry, and is written in place. So in
+/// `Call(f, [a, b])` the entries are f = 0, a = 1, b = 2 and the call = 3.
+///
+/// `Lister` adds a vertex's children to a ChildList.
 template <class Lister = AllChildren>
 class NodeTable {
  public:
   struct Vertex {
     const Object* node;
     std::uint32_t first_edge;
-    std::uint32_t id;  ///< Until the entries are numbered, a container's state: kUnused, kInPlace or else 0.
+    /// The number of the entry, or kInPlace. During the traversal it is a state instead: a container starts as kUnused
+    /// and becomes kInPlace at its first use, and 0 marks any vertex that needs an entry.
+    std::uint32_t id;
 
     [[nodiscard]] bool in_place() const { return id == kInPlace; }
   };
@@ -51,7 +56,7 @@ class NodeTable {
 
   [[nodiscard]] std::uint32_t size() const { return size_; }
 
-  /// In the order of their ids. The root is last.
+  /// Visits the entries in the order of their ids. The root is last.
   template <class Visit>
   void ForEachEntry(Visit visit) const {
     for (const Vertex& vertex : vertices_) {
@@ -59,6 +64,7 @@ class NodeTable {
     }
   }
 
+  // The policy for BottomUp. A vertex's value is its position in `vertices_`.
   REFLIR_INLINE bool Enter(const Object* node, std::uint32_t& /*position*/, ChildList& children) {
     lister_(node, children);
     return true;
@@ -86,7 +92,7 @@ class NodeTable {
   }
 
   Lister lister_;
-  BottomUp<std::uint32_t> bottom_up_;  ///< Kept for its temporaries.
+  BottomUp<std::uint32_t> bottom_up_;  ///< A member, since it owns the temporaries among the vertices.
   Stack<Vertex> vertices_;
   Stack<std::uint32_t> edges_;
   std::uint32_t size_ = 0;

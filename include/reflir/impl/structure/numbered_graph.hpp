@@ -17,12 +17,12 @@ class NumberedGraph {
  public:
   static constexpr std::uint32_t kAbsent = UINT32_MAX;
 
-  /// Each after the one from which it was first reached. The root is 0.
+  /// The vertices in depth-first preorder. The root is 0.
   LeanVector<ObjectRef> vertices;
-  /// The first of each list is that one, except for the root.
+  /// For each vertex but the root, the first predecessor is its parent in the depth-first search.
   Adjacency predecessors;
 
-  /// `successors(vertex, add)` calls `add(ObjectRef)` for each of them. They may form cycles.
+  /// `successors(vertex, add)` must call `add(ObjectRef)` for each successor of the vertex. The graph may have cycles.
   template <class Successors>
   NumberedGraph(const ObjectRef& root, Successors successors) {
     if (!root.defined()) ThrowNull("root");
@@ -46,7 +46,7 @@ class NumberedGraph {
     });
   }
 
-  /// With the edges of fields. Arrays and maps are vertices too.
+  /// Takes each vertex's children as its successors. Arrays and maps are vertices too.
   explicit NumberedGraph(const ObjectRef& root)
       : NumberedGraph(root, [](const ObjectRef& vertex, auto add) {
           ChildList children;
@@ -59,13 +59,13 @@ class NumberedGraph {
     return known != nullptr ? *known - 1 : kAbsent;
   }
 
-  /// Whether users see it.
+  /// Whether users see this vertex. They see no container, unless it is the root.
   [[nodiscard]] bool IsVisible(std::uint32_t number) const {
     return number == 0 || !IsContainer(vertices[number].get());
   }
 
  private:
-  mutable PointerMap<std::uint32_t> numbers_;  ///< Plus one.
+  mutable PointerMap<std::uint32_t> numbers_;  ///< Each vertex's number plus one.
 };
 
 }  // namespace reflir::detail

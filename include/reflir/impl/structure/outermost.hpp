@@ -7,7 +7,8 @@
 
 namespace reflir::detail {
 
-/// Each once, in the order of a walk. The root counts.
+/// Returns the nodes that pass `is_one`, without looking inside them. Each is listed once, in the order of a walk. The
+/// root itself may be one.
 template <class Test>
 std::vector<ObjectRef> Outermost(const ObjectRef& root, Test is_one) {
   std::vector<ObjectRef> found;
@@ -19,7 +20,7 @@ std::vector<ObjectRef> Outermost(const ObjectRef& root, Test is_one) {
   return found;
 }
 
-/// The root with each of `after` in the place of that of `before`.
+/// Returns the root with each `before[i]` replaced by `after[i]`.
 template <class Nodes>
 ObjectRef WithOutermost(const ObjectRef& root, const Nodes& before, const Nodes& after) {
   if (before == after) return root;

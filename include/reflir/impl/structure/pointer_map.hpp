@@ -1,4 +1,4 @@
-// The memo of the graph algorithms: an open-addressing map.
+// Hash tables keyed by address, which the graph algorithms use as memos.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +16,9 @@ struct PointerPair {
   bool operator==(const PointerPair&) const = default;
 };
 
-/// A null key marks an empty slot. Adding an entry invalidates pointers to the others.
+/// An open-addressing map with quadratic probing. A null key marks an empty slot. An erased entry leaves a tombstone
+/// only if the probe of some other key has passed over its slot, so a memo that erases as fast as it adds seldom needs
+/// a rehash. Adding an entry invalidates pointers to the others.
 template <class Value, class Key = const void*>
 class PointerMap {
  public:
@@ -37,14 +39,14 @@ class PointerMap {
     return slot.value;
   }
 
-  /// Makes room for this many, while there are none.
+  /// Reserves room for this many entries. The map must be empty.
   void Expect(std::size_t count) {
     std::size_t size = 16;
     while (size < 2 * count) size *= 2;
     Resize(size);
   }
 
-  /// Removes the entry whose value Find has just given.
+  /// Removes the entry whose value Find has just returned, and returns that value.
   Value Take(Value* value) {
     const std::size_t position =
         (reinterpret_cast<char*>(value) - reinterpret_cast<char*>(slots_.data())) / sizeof(Slot);
@@ -61,7 +63,7 @@ class PointerMap {
     Value value{};
   };
 
-  /// No object has this address.
+  /// The tombstone. No object has this address.
   static Key Erased() { return Key{reinterpret_cast<const void*>(1)}; }  // NOLINT(performance-no-int-to-ptr)
 
   /// Nodes that were made together are usually visited together, so addresses within one 4 KB page keep their
@@ -86,7 +88,7 @@ class PointerMap {
     return slots_[position];
   }
 
-  /// Clears out erased slots, and doubles the table unless they were most of it.
+  /// Removes the tombstones, and doubles the table unless they were most of the used slots.
   REFLIR_NOINLINE void Rehash() { Resize(slots_.empty() ? 16 : (4 * count_ < used_ ? 1 : 2) * slots_.size()); }
 
   void Resize(std::size_t size) {
@@ -100,12 +102,14 @@ class PointerMap {
   }
 
   LeanVector<Slot> slots_;
-  LeanVector<std::uint64_t> passed_;  ///< A bit for each slot that some key lies beyond, and so cannot become empty.
+  /// A bit for each slot that an insertion has probed past. Erasing such a slot must leave a tombstone.
+  LeanVector<std::uint64_t> passed_;
   std::size_t count_ = 0;
-  std::size_t used_ = 0;  ///< Erased slots too.
+  std::size_t used_ = 0;  ///< The entries plus the tombstones.
 };
 
-/// A few bits for each object, in a table with that many for every 16 bytes that the objects span. They start as 0.
+/// Stores `kBits` bits for each object, which start as 0. Objects are at least 16 bytes apart, so this is a sparse
+/// bitmap with `kBits` bits for every 16 bytes of memory. Neighbouring objects share one entry of the map.
 template <unsigned kBits>
 class AddressBits {
  public:
@@ -123,7 +127,7 @@ class AddressBits {
     return before;
   }
 
-  /// It never allocates.
+  /// Sets the object's bits to 0. It never allocates.
   void Clear(const void* object) {
     if (std::uint64_t* word = words_.Find(KeyOf(object))) *word &= ~(std::uint64_t{kMask} << ShiftOf(object));
   }
@@ -132,7 +136,8 @@ class AddressBits {
   static constexpr unsigned kMask = (1U << kBits) - 1;
   static constexpr std::uintptr_t kPerWord = 64 / kBits;
 
-  /// It is shifted back so that PointerMap keeps neighbours together.
+  /// The number of the word that has the object's bits. It is shifted left again because PointerMap ignores the low
+  /// four bits, and keeps keys that are 16 apart next to each other.
   static const void* KeyOf(const void* object) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     return reinterpret_cast<const void*>((reinterpret_cast<std::uintptr_t>(object) >> 4) / kPerWord << 4);
@@ -144,11 +149,11 @@ class AddressBits {
   PointerMap<std::uint64_t> words_;
 };
 
-/// A set of objects.
+/// A set of objects, by address.
 REFLIR_LAZY
 class AddressSet {
  public:
-  /// False if it was there already.
+  /// Returns false if the object was in the set already.
   bool Add(const void* object) {
     return bits_.Update(object, [](unsigned /*before*/) { return 1U; }) == 0;
   }

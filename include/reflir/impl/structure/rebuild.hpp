@@ -17,7 +17,12 @@ REFLIR_INLINE inline bool AnyChanged(LeanSpan<const Outcome> outcomes) {
   return changed;
 }
 
-/// Takes one outcome for each child, in the order of ChildList, and moves from them.
+/// Makes a shallow copy of a vertex, and stores the changed children in the copy. It takes one Outcome for each child,
+/// in the order of ChildList, and moves from them. For `Add(a, b)` with the outcomes {unchanged, c}, Copy gives
+/// `Add(a, c)`.
+///
+/// It throws a TypeError if a new child does not fit its field, or is a null in a field that is not optional. A Splice
+/// in a list is replaced by its items.
 REFLIR_LAZY
 class Rebuilder {
  public:
@@ -42,6 +47,7 @@ class Rebuilder {
     return Created(std::move(owner));
   }
 
+  // Edge, Custom, List and Struct are the callbacks of ForEachEdge. They get fields of the copy, and write to them.
   void Edge(const FieldType& type, const void* field, const Object* child) {
     Outcome& outcome = *next_++;
     void* target = const_cast<void*>(field);
@@ -70,6 +76,7 @@ class Rebuilder {
 
   template <class Items>
   void List(const FieldType& type, const void* field, const Items& items) {
+    // A Splice changes the length of the list, so such a list is rebuilt as an Array and assigned as a whole.
     const FieldType::Contents held = type.parts[0]->kind == FieldKind::kRef ? type.open(field) : FieldType::Contents{};
     const LeanSpan<const ObjectRef> nodes(static_cast<const ObjectRef*>(held.data), held.count);
     const Outcome* outcome = next_;
@@ -83,7 +90,7 @@ class Rebuilder {
     for (const FieldInfo& member : table.links()) Member(member, origin);
   }
 
-  /// Puts the items of each Splice in its place.
+  /// Replaces each Splice in the list by its items, at any depth of nesting.
   REFLIR_COLD REFLIR_NOINLINE static void Flatten(std::vector<Any>& items) {
     LeanVector<Any> pending;
     for (; !items.empty(); items.pop_back()) pending.push_back(std::move(items.back()));
@@ -99,7 +106,7 @@ class Rebuilder {
   }
 
  private:
-  /// By its key, since the type belongs to a later layer.
+  /// Recognises a Splice by its type key, since SpliceNode is declared in a later layer.
   REFLIR_INLINE static bool IsSplice(const Outcome& outcome) {
     constexpr std::uint64_t kKey = HashKey("reflir.Splice");
     return outcome.changed && outcome.node.defined() && outcome.node->GetTypeInfo().hash() == kKey;
@@ -131,6 +138,7 @@ class Rebuilder {
     }
   }
 
+  /// The fast path for a Ref field. Returns false, and changes nothing, for a null, a Splice or a node of a wrong type.
   REFLIR_INLINE static bool MoveIfItFits(Outcome& outcome, const FieldType& type, void* field) {
     if (!outcome.node || !outcome.node->GetTypeInfo().IsSubtypeOf(*type.node_type)) return false;
     if (type.node_type->depth == 0 && IsSplice(outcome)) return false;
@@ -178,7 +186,7 @@ class Rebuilder {
     return copy;
   }
 
-  Outcome* next_;
+  Outcome* next_;            ///< The outcome of the next child.
   bool may_be_null_ = true;  ///< False in a field that is not optional.
 };
 

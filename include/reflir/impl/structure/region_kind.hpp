@@ -1,4 +1,7 @@
-// What the option `region` points to. It brings its engines along, so that only a language with regions compiles them.
+// What the field option `region` points to.
+//
+// The engines for regions are reached only through these function pointers, so only a language with regions compiles
+// them.
 #pragma once
 
 #include <cstdint>
@@ -8,10 +11,10 @@
 namespace reflir::detail {
 
 struct RegionKind {
-  bool allows_assignment;
-  /// For a node with regions. `covered` hears of the others inside it, which need no call of their own.
+  bool allows_assignment;  ///< Whether a variable may be defined more than once, as it may not in SSA form.
+  /// Verifies a node with regions. It calls `covered` for each nested such node that it has verified too.
   void (*verify)(const Object* owner, Diagnostics& diagnostics, Callback<void(const Object*)> covered);
-  /// Makes valid code of what Generate has drawn, as far as it can.
+  /// Repairs a random function from Generate, so that it is valid code as far as possible.
   ObjectRef (*mend)(const Object* owner, std::uint64_t seed);
 };
 

@@ -1,4 +1,7 @@
-// Giving binders new variables: for substitution, for copies, and where a change has left two binders with one.
+// Capture-avoiding substitution, and giving binders fresh variables.
+//
+// Renamer does the work, for SubstituteFree, RenewBinders and SeparateBinders. To renew a binder is to give it a fresh
+// copy of its variable.
 #pragma once
 
 #include <algorithm>
@@ -12,31 +15,32 @@
 
 namespace reflir::detail {
 
-/// A vertex on one visit of a ScopedWalk. A shared vertex may have several.
+/// Identifies one visit of a vertex by a ScopedWalk. A shared vertex may be visited several times.
 struct VertexVisit {
   const Object* node = nullptr;
   std::uint64_t time = 0;
 
-  /// For two binders of one variable. A binder that is only shared counts once, unless it defines the variable twice.
+  /// Given two visits that define one variable, whether the variable is bound twice. Two visits of one shared binder
+  /// count as one binding, while two definitions in a single visit count as two.
   [[nodiscard]] bool ClashesWith(const VertexVisit& other) const { return node != other.node || time == other.time; }
 };
 
-/// How a graph binds its variables. The root must outlive it.
+/// Records for each variable of a graph whether it is free, bound, or bound twice. The root must outlive the census.
 REFLIR_LAZY
 class VariableCensus : public ScopedVisitor {
  public:
   struct Entry {
-    VertexVisit binder{};
+    VertexVisit binder{};  ///< The binder that was visited last.
     bool is_free = false;
     bool is_bound = false;
     bool is_bound_twice = false;
-    bool is_handed_up = false;  ///< By the root.
+    bool is_handed_up = false;  ///< The root hands its definition up.
   };
   using VisitState = VertexVisit;
 
   explicit VariableCensus(const Object* root) { ScopedWalk(*this).Run(root); }
 
-  /// In the order of their first occurrences.
+  /// All variables, in the order of their first occurrences.
   LeanVector<const Object*> variables;
   bool binds_one_twice = false;
 
@@ -45,7 +49,7 @@ class VariableCensus : public ScopedVisitor {
     return entry != nullptr ? *entry : Entry();
   }
 
-  // For the ScopedWalk.
+  // The policy for ScopedWalk.
   VisitState Enter(const Object* node, const VisitState* /*parent*/) { return {node, ++clock_}; }
   Value Free(const Object* variable, const VisitState* /*parent*/) {
     At(variable).is_free = true;
@@ -74,15 +78,23 @@ class VariableCensus : public ScopedVisitor {
   std::uint64_t clock_ = 0;
 };
 
-/// A policy for ScopedWalk, which replaces free variables and gives some binders new ones. Say what to do, and then
-/// call Run once.
+/// A ScopedWalk policy that replaces free variables and renews some binders. Configure it with Replace, Renew and
+/// Expect, and then call Run once.
+///
+/// When the walk reaches a binder, it does not yet know whether anything will be replaced under it. So a binder that
+/// might capture is renewed tentatively, and the renaming is discarded on the way up if it was the only change.
+/// Value::cause tells the two cases apart. To replace `x` by `y`, with `y` marked kIfItCaptures:
+///
+///     fn y => x + y    `y` tentatively becomes `y1`. Replacing `x` has cause 0, so the result is `fn y1 => y + y1`.
+///     fn y => y        `y` tentatively becomes `y1`. The only cause is later than the time at which the `fn` was
+///                      entered, so Leave returns the `fn` unchanged.
 REFLIR_LAZY
 class Renamer {
  public:
-  /// Which binders of a variable get a new one.
+  /// Which binders of a variable are renewed.
   enum Renewal : std::uint8_t {
     kNone,
-    kIfItCaptures,  ///< Those under which something is replaced.
+    kIfItCaptures,  ///< The binders under which something is replaced.
     kAllButFirst,
     kAll,
   };
@@ -90,7 +102,7 @@ class Renamer {
   bool renews_every_binder = false;
   void Replace(const Object* free_variable, ObjectRef term) { replacements_[free_variable] = std::move(term); }
   void Renew(const Object* variable, Renewal renewal) { variables_[variable].renewal = renewal; }
-  /// A replacement has a binder of this variable.
+  /// Declares that a replacement contains a binder of this variable, which matters to `may_bind_twice`.
   void Expect(const Object* variable) { defined_.Add(variable); }
 
   ObjectRef Run(const ObjectRef& root) {
@@ -100,14 +112,16 @@ class Renamer {
     return result.node.defined() ? result.node : root;
   }
 
-  /// False if the result is sure to bind no variable twice that its parts bound once.
+  /// After Run: false if the result is sure to bind no variable twice that the root and the replacements each bound
+  /// once.
   [[nodiscard]] bool may_bind_twice() const { return may_bind_twice_; }
 
-  // For the ScopedWalk.
+  // The policy for ScopedWalk.
   using VisitState = VertexVisit;
   struct Value {
-    ObjectRef node{};  ///< Null if it is unchanged.
-    /// When the oldest of the new variables in it was made, or 0 if it has a change that was asked for.
+    ObjectRef node{};  ///< The new term, or null if the term is unchanged.
+    /// Why the term has changed. It is 0 for a change that was asked for, and UINT64_MAX for no change. Otherwise all
+    /// changes are tentative renamings, and this is the time of the earliest.
     std::uint64_t cause = UINT64_MAX;
     bool operator==(const Value&) const = default;
   };
@@ -124,7 +138,7 @@ class Renamer {
   Value Define(const Object* variable, VisitState state, LeanSpan<Value> edges, const VisitState* owner,
                const Value* hidden) {
     const std::uint64_t cause = CauseOf(edges);
-    if (owner == nullptr) return {};  // It is known outside the root.
+    if (owner == nullptr) return {};  // The root hands the variable up, so code outside may use it.
     if (renews_every_binder) return {Rebuild(variable, edges), 0};
     may_bind_twice_ = !defined_.Add(variable) || may_bind_twice_;
     Variable* known = variables_.Find(variable);
@@ -133,10 +147,12 @@ class Renamer {
       return {Rebuild(variable, edges), 0};
     }
     if (cause != UINT64_MAX) return {Rebuild(variable, edges), cause};
-    // Inside a renewed binder, this one may be about to be copied while its original stays under another.
+    // Inside a renewed binder, this binder may be about to be copied while the original stays in use elsewhere. The
+    // copy then needs a variable of its own.
     if (renewed_since_ != UINT64_MAX) return {Rebuild(variable, edges), state.time};
     if (known == nullptr || known->renewal != kIfItCaptures) return {};
-    // A binder that shadows another may as well go on doing so, which spares visits of what they share.
+    // A binder that shadows a renewed one takes the same new variable. The walk can then reuse its results for the
+    // terms that the two share.
     const bool reusable = hidden != nullptr && hidden->node.defined() && edges.empty();
     return reusable ? *hidden : Value{Rebuild(variable, edges), state.time};
   }
@@ -144,7 +160,7 @@ class Renamer {
   Value Leave(const Object* node, VisitState state, LeanSpan<Value> edges, ScopeOp role) {
     if (state.time == renewed_since_) renewed_since_ = UINT64_MAX;
     const std::uint64_t cause = CauseOf(edges);
-    // Binders that were renamed in case something came under them keep their variables if nothing did.
+    // If all changes are tentative renamings of binders inside this term, none of them was needed.
     if (cause == UINT64_MAX || (role == ScopeOp::kUse && cause > state.time)) return {};
     return {Rebuild(node, edges), cause};
   }
@@ -152,7 +168,7 @@ class Renamer {
  private:
   struct Variable {
     Renewal renewal = kNone;
-    VertexVisit first{};
+    VertexVisit first{};  ///< For kAllButFirst, the binder that keeps the variable.
   };
 
   static bool MustRenew(Variable& variable, const VertexVisit& binder) {
@@ -176,20 +192,22 @@ class Renamer {
 
   PointerMap<ObjectRef> replacements_;
   PointerMap<Variable> variables_;
-  AddressSet<> defined_;
+  AddressSet<> defined_;  ///< The variables that have a binder so far, in the root or in a replacement.
   bool may_bind_twice_ = false;
   Stack<Outcome> outcomes_;
   std::uint64_t clock_ = 0;
   std::uint64_t renewed_since_ = UINT64_MAX;  ///< When the outermost open binder that had to be renewed was entered.
 };
 
-/// An equal graph in which each variable has one binder. A change gives it two when it makes two different copies of
-/// a shared binder. `before` is what the change began with, or null. If that bound a variable twice, nothing is done:
-/// its author does not mind, and binders that shadow each other can take exponentially many nodes to separate.
+/// Returns a graph equal to `after` in which each variable has one binder. A transformation gives a variable two
+/// binders when it makes two different copies of a shared binder.
+///
+/// `before` is the transformation's input, or null. If the input already bound a variable twice, nothing is done: its
+/// author does not mind, and binders that shadow each other can take exponentially many nodes to separate.
 REFLIR_LAZY
 ObjectRef SeparateBinders(ObjectRef after, const Object* before) {
-  // Renaming can split a shared binder that two scopes of one node see, and so leave work for another round. It cannot
-  // tell apart two parameters that are one variable, so the rounds need a bound.
+  // Renaming can itself split a shared binder that appears in two scopes of one node, which leaves work for another
+  // round. It can never separate two parameters of one binder that are the same variable, so the rounds need a bound.
   constexpr int kRounds = 8;
   for (int round = 0; round < kRounds; ++round) {
     VariableCensus<Late> census(after.get());

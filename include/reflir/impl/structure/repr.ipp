@@ -27,7 +27,7 @@ REFLIR_ENGINE std::ostream& StreamRepr(std::ostream& out, const Any& value) {
 }  // namespace detail
 
 REFLIR_ENGINE ReprPrinter::ReprPrinter() {
-  stream.exceptions(std::ios::badbit);  // Or a failed allocation would cut the text short in silence.
+  stream.exceptions(std::ios::badbit);  // Otherwise a failed allocation would silently truncate the text.
   stream.imbue(std::locale::classic());
   stream.pword(ProcessWide<detail::ReprState>().stream_slot) = this;
 }
@@ -36,6 +36,11 @@ REFLIR_ENGINE void ReprPrinter::Print(const Any& value) { detail::ValueWriter(*t
 
 namespace detail {
 
+/// Prints a graph without recursion. A node's printer writes text and marks where its children go, which gives a list
+/// of pieces. The pieces go on a stack, and each child is printed when its piece is popped.
+///
+/// A node that comes up again is written as a bare `#`, and the position is noted. At the end, WithLabels inserts the
+/// numbers, so that `Add(a=Neg(...), b=#)` becomes `Add(a=#1=Neg(...), b=#1)`.
 REFLIR_LAZY
 class ReprJob {
  public:
@@ -58,10 +63,11 @@ class ReprJob {
   /// A node that has been printed. The handle keeps its address from being reused.
   struct Printed {
     ObjectRef node;
-    std::size_t start = 0;
-    std::size_t repeatable_length = 0;
-    std::size_t label = 0;
+    std::size_t start = 0;              ///< Where its text begins in `out_`.
+    std::size_t repeatable_length = 0;  ///< The length of a text that is short enough to repeat, or else 0.
+    std::size_t label = 0;              ///< Not 0 if the node has come up again. WithLabels assigns the real number.
   };
+  /// A `#` at `position` in `out_`, which refers to an item of `printed_`.
   struct Mention {
     std::size_t position;
     std::size_t printed;
@@ -103,12 +109,14 @@ class ReprJob {
     }
   }
 
+  /// Moves what the printer has just written onto the stack, with the first piece on top.
   void Schedule() {
     stack_.push_back({printer_.TakeText(), nullptr});
     while (!printer_.pieces_.empty()) stack_.push_back(printer_.pieces_.Pop());
   }
 
-  /// Only now is it known which nodes came up again. Each gets "#n=" where it is printed, and "#n" elsewhere.
+  /// Returns the text with "#n=" before each node that came up again, and "#n" for its later mentions. Only at the end
+  /// is it known which nodes those are.
   std::string WithLabels() {
     if (mentions_.empty()) return std::move(out_);
     Lazily<LeanVector<std::pair<std::size_t, std::string>>, Late> insertions;
@@ -136,7 +144,7 @@ class ReprJob {
   const ReprOptions* options_;
   ReprPrinter printer_;
   Lazily<LeanVector<ReprPrinter::Piece>, Late> stack_;
-  Lazily<PointerMap<std::size_t>, Late> numbers_;
+  Lazily<PointerMap<std::size_t>, Late> numbers_;  ///< Each node's index in `printed_`, plus one.
   LeanVector<Printed> printed_;
   LeanVector<Mention> mentions_;
   std::string out_;

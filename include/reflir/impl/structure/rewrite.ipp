@@ -15,6 +15,7 @@
 namespace reflir {
 namespace detail {
 
+/// The BottomUp policy behind Rewrite and Substitute. A vertex is copied only if one of its children has changed.
 REFLIR_LAZY
 struct RewritePolicy {
   bool Enter(const Object* node, Outcome& outcome, ChildList& children) const {

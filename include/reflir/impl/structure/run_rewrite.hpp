@@ -1,4 +1,4 @@
-// Folding a graph into a changed one.
+// Running a BottomUp whose values are Outcomes, which turns a graph into a changed one. See bottom_up.hpp.
 #pragma once
 
 #include <reflir/impl/node/late.hpp>

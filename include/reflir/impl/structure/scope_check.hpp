@@ -13,7 +13,8 @@
 
 namespace reflir::detail {
 
-/// It is in the field of that name, or else in an ignored one, or else is any text. It may be empty.
+/// Returns a variable's name for messages, which may be empty. It prefers a string field called "name", then an ignored
+/// string field, and then any string field.
 inline String VariableName(const Object* variable) {
   String name;
   int best = 0;
@@ -27,23 +28,24 @@ inline String VariableName(const Object* variable) {
   return name;
 }
 
-/// "the variable 'x'"
+/// Returns words such as "the variable 'x'".
 inline std::string VariableLabel(const Object* variable) {
   const String name = VariableName(variable);
   return name.empty() ? StrCat("a variable of the type ", variable->GetTypeKey()) : "the variable " + Quoted(name);
 }
 
-/// A policy for ScopedWalk. It reports each variable once for each of the two faults.
+/// The ScopedWalk policy behind Diagnose. It reports a variable at most once as unbound, and once as bound twice.
 REFLIR_LAZY
 class ScopeCheck : public ScopedVisitor {
  public:
   struct VisitState {
     const Object* node;
-    const Object* span;  ///< Its own, or that of the nearest node above it that has one.
-    const Object* site;  ///< The same, but its own comes last.
-    std::size_t visit;
+    const Object* span;  ///< The vertex's own span, or else that of the nearest node above it that has one.
+    const Object* site;  ///< The span of the nearest node above, or else its own. It says where a variable is used.
+    std::size_t visit;   ///< Tells the visits of a shared vertex apart.
     const Object* parent = nullptr;
-    /// Whether the region that it stands in allows assignment, and whether that of its children does.
+    /// `may_assign` says whether the region that contains the vertex allows a variable to be assigned again.
+    /// `lets_assign` says the same for the vertex's children.
     bool may_assign = false;
     bool lets_assign = false;
   };
@@ -90,7 +92,8 @@ class ScopeCheck : public ScopedVisitor {
     return {};
   }
 
-  /// A shared binder may be visited again, and is still one.
+  /// A shared binder may be visited again, and still counts as one binder. The test is that of
+  /// VertexVisit::ClashesWith.
   Value Define(const Object* variable, const VisitState& state, LeanSpan<Value> /*edges*/, const VisitState* owner,
                const Value* /*hidden*/) {
     Variable& known = variables_[variable];
@@ -123,13 +126,15 @@ class ScopeCheck : public ScopedVisitor {
     bool is_label = false;
   };
 
+  /// Whether `node` holds the variable in a field with this option, which is `label` or `symbol`.
   static bool IsNameOf(const Object* node, const Object* variable, bool FieldOptions::*option) {
     return HandsUp(node) && AnyOf(FieldsOf(node->GetTypeInfo()).links(), [&](const FieldInfo& field) {
              return field.options.*option && field.Read(node).object() == variable;
            });
   }
 
-  /// The symbols of one list are bound one after the other, so only the last one of that name can be in the way.
+  /// Reports a symbol whose name is taken in the same list. The symbols of one list are bound one after the other, so
+  /// only the latest symbol of that name can clash.
   void CheckName(const Object* symbol, const VisitState& state) {
     const String name = VariableName(symbol);
     const Object* const earlier = Exchange(symbols_[StrCat(symbol->GetTypeKey(), ' ', name)], symbol);
@@ -144,7 +149,7 @@ class ScopeCheck : public ScopedVisitor {
 
   Diagnostics* diagnostics_;
   PointerMap<Variable> variables_;
-  LeanMap<std::string, const Object*> symbols_;  ///< By type and name.
+  LeanMap<std::string, const Object*> symbols_;  ///< The latest symbol of each type and name.
   AddressSet<> met_;
   ScopedWalk<ScopeCheck> walk_{*this};
   std::size_t visits_ = 0;

@@ -1,12 +1,31 @@
 // What a declaration's scope options mean: the order in which to visit one vertex's edges, and the scopes around each.
 //
-// Equality and every walk that resolves variables follow these plans. For `Let{var (scope "body"), value, body}`:
+// This is the main file of the scope engine. ScopePlanner turns one vertex into a plan, which is a list of steps.
+// Equality, ScopedWalk, ScopeSummaries and the parser all follow these plans, so they agree on what each variable
+// means.
 //
-//     Open, Define var, Stash,  Use value,  Open, Restore, Use body, Close,  Drop
+// - A binder is a node with a `definition` field. A pattern is whatever such a field holds: a variable, or containers
+//   and plain nodes with variables in them.
+// - A field covers a sibling field if its definitions are visible there, as the option `scope` declares.
+// - A node hands up a definition if the field has a `reach`. The variable is then bound in the list that contains the
+//   node, as for a declaration statement or a label.
+// - To hoist is to bind the definitions with Reach::kThroughout before any item of their list is visited, so that an
+//   earlier item can refer to a later one.
+// - A step either visits one edge in a role, such as kUse or kDefine, or changes the scopes. The role is passed on to
+//   the plan of the child.
 //
-// and for a list of statements that hand up their definitions:
+// For `Let{var (scope "body"), value, body}` the plan is:
 //
-//     Open,  Hoist s1, Hoist s2,  Join s1, Join s2,  CloseList
+//     Open, Define var, Stash       Bind the variable in a scope of its own, and set the binding aside.
+//     Use value                     The variable is not visible here.
+//     Open, Restore, Use body       It is visible here.
+//     Close, Drop                   End the scope, and discard the saved binding.
+//
+// A list of statements that hand up their definitions is visited in two passes:
+//
+//     Open, Hoist s1, Hoist s2      Bind what is visible in the whole list, such as labels.
+//     Join s1, Join s2              Visit each statement. What it declares stays bound for those after it.
+//     CloseList
 #pragma once
 
 #include <array>
@@ -20,23 +39,23 @@ namespace reflir::detail {
 
 enum class ScopeOp : std::uint8_t {
   // The roles in which a vertex is visited.
-  kUse,
+  kUse,          ///< An ordinary visit, in which a variable is an occurrence.
   kDefine,       ///< A pattern, whose variables are bound in the current scope.
-  kDefineEarly,  ///< The same, ahead of the list that they cover throughout.
-  kDefined,      ///< Such a pattern again, when its turn has come.
-  kHoist,        ///< Only binds what it hands up with Reach::kThroughout.
-  kHoistAll,     ///< Only binds all that it hands up.
-  kJoin,         ///< The visit after kHoist. What it hands up with Reach::kOnwards stays bound.
-  kJoinHoisted,  ///< The visit after kHoistAll.
-  kJoinApart,    ///< kJoin for a list whose items do not see what the others hand up.
-  // What Scopes::Apply does.
+  kDefineEarly,  ///< Like kDefine, but while hoisting.
+  kDefined,      ///< The second visit of a hoisted pattern, in its own place. Its variables are bound already.
+  kHoist,        ///< Only binds what the vertex hands up with Reach::kThroughout.
+  kHoistAll,     ///< Only binds, but everything that the vertex hands up.
+  kJoin,         ///< The full visit after kHoist. What the vertex hands up with Reach::kOnwards stays bound.
+  kJoinHoisted,  ///< The full visit after kHoistAll.
+  kJoinApart,    ///< kJoin for a list with `together`, whose items do not see what the others hand up.
+  // The steps that change the scopes. Scopes::Apply carries them out.
   kOpen,
-  kClose,      ///< Bindings that were handed up move to the next scope out.
-  kCloseList,  ///< They end here.
-  kStash,      ///< Closes the scope, and keeps its bindings on a stack.
-  kRestore,    ///< Binds those again that lie `index` places down that stack.
-  kHandUp,     ///< The same, for an enclosing list.
-  kDrop,       ///< Forgets the top `index` of them.
+  kClose,      ///< Closes the scope. Bindings that were handed up move to the enclosing scope.
+  kCloseList,  ///< Closes the scope, and ends all of its bindings.
+  kStash,      ///< Closes the scope, and saves its bindings as one group on a stack.
+  kRestore,    ///< Binds again the saved group that lies `index` places below the top of that stack.
+  kHandUp,     ///< Like kRestore, but marks the bindings as handed up, so that they survive a kClose.
+  kDrop,       ///< Discards the top `index` saved groups.
 };
 
 constexpr bool IsRole(ScopeOp op) { return op < ScopeOp::kOpen; }
@@ -45,15 +64,16 @@ constexpr bool IsHoist(ScopeOp op) { return op == ScopeOp::kHoist || op == Scope
 
 struct ScopeStep {
   ScopeOp op;
-  /// What is defined under this edge belongs to something above the vertex.
+  /// Whether the definitions under this edge belong to a binder above the planned vertex.
   bool outward;
-  /// For a role, the edge.
+  /// For a role, the index of the edge to visit. For kRestore, kHandUp and kDrop, see ScopeOp.
   std::uint32_t index;
 };
 
 inline bool HandsUp(const Object* node) { return FieldsOf(node->GetTypeInfo()).hands_up(); }
 
-/// As a root, such a vertex defines variables for a node that is not there. Anywhere else, it may open a scope.
+/// Whether the vertex hands up definitions, or is an Array with an item that does. If such a vertex is the root, its
+/// variables count as defined outside it. Anywhere else, it may open a scope in its parent.
 inline bool HasOuterDefinitions(const Object* node) {
   if (BuiltinOf(node) != Builtin::kArray) return HandsUp(node);
   for (const Any& item : ItemsOf(node)) {
@@ -62,12 +82,13 @@ inline bool HasOuterDefinitions(const Object* node) {
   return false;
 }
 
-/// Plans one vertex at a time. The caller lists its edges in field order, and brackets them with Begin and End for
-/// each record (the node or a nested struct), field and list.
+/// Plans one vertex at a time. The caller calls Clear, adds the vertex's edges to `edges` in field order, and calls
+/// Plan. It calls Begin and End around the edges of each part. A part is a record (the node or a nested struct), a
+/// field or a list.
 REFLIR_LAZY
 class ScopePlanner {
  public:
-  /// A null stands for something else that has to keep its place among the edges.
+  /// A null is a placeholder for something else that must keep its order among the edges, such as a Comparer's task.
   ChildList edges;
 
   void Clear() {
@@ -76,7 +97,7 @@ class ScopePlanner {
     defines_ = defines_for_whole_node_ = false;
   }
 
-  /// With neither a record nor a field, it is a list.
+  /// Starts a part whose first edge has the index `edge`. With neither a record nor a field, the part is a list.
   std::size_t Begin(std::size_t edge, const FieldTable* record = nullptr, const FieldInfo* field = nullptr) {
     if (field != nullptr && field->options.definition) {
       defines_ = true;
@@ -91,11 +112,11 @@ class ScopePlanner {
     parts_[part].next = static_cast<std::uint32_t>(parts_.size());
   }
 
-  /// Valid until the next call.
+  /// Returns the steps for visiting the vertex in this role. They are valid until the next call.
   const Stack<ScopeStep>& Plan(ScopeOp role) {
     steps_.PopTo(0);
     const Part& vertex = parts_[0];
-    // A node that has definitions of its own is no pattern.
+    // A binder inside a pattern keeps its variables to itself, so it is visited as an ordinary term.
     if (IsPattern(role) && vertex.record != nullptr && (defines_ || vertex.record->hands_up())) role = ScopeOp::kUse;
     Visit(0, role, role != ScopeOp::kUse);
     return steps_;
@@ -104,29 +125,31 @@ class ScopePlanner {
  private:
   using enum ScopeOp;
 
+  /// The parts form a tree, which `parts_` holds in preorder.
   struct Part {
     const FieldTable* record;
     const FieldInfo* field;
-    std::uint32_t first;  ///< Its edges.
+    std::uint32_t first;  ///< The part's edges are those from `first` up to `last`.
     std::uint32_t last;
-    std::uint32_t next;  ///< The part after those inside it.
+    std::uint32_t next;  ///< The index of the first part that is not inside this one.
 
     [[nodiscard]] bool is_list() const { return record == nullptr && field == nullptr; }
   };
 
-  /// How far the plan of a record has come. The masks are of FieldInfo::scope_bit.
+  /// The state of planning one record. The masks are made of FieldInfo::scope_bit.
   struct Progress {
     std::size_t record;
     ScopeOp role;
     bool outward;
-    std::uint32_t begun = 0;
-    std::uint32_t saved = 0;
-    std::uint32_t visible = 0;
-    std::array<std::uint8_t, 32> saved_position{};
+    std::uint32_t begun = 0;                        ///< The defining fields whose planning has begun.
+    std::uint32_t saved = 0;                        ///< The fields whose bindings are on the stack of saved groups.
+    std::uint32_t visible = 0;                      ///< The fields whose bindings are restored in the open scope.
+    std::array<std::uint8_t, 32> saved_position{};  ///< By bit: the position of the field's group among those saved.
   };
 
   void Emit(ScopeOp op, std::uint32_t index = 0, bool outward = false) { steps_.push_back({op, outward, index}); }
 
+  /// Emits the steps for the part with the index `at`.
   void Visit(std::size_t at, ScopeOp role, bool outward) {
     const Part& part = parts_[at];
     if (IsPattern(role)) {
@@ -142,7 +165,7 @@ class ScopePlanner {
     }
   }
 
-  /// Gives what is handed up in this part a scope to live in.
+  /// Visits a part in a new scope, which receives the definitions that are handed up inside the part.
   void Enclose(std::size_t at, ScopeOp join, ScopeOp closing) {
     Emit(kOpen);
     Visit(at, kHoist, false);
@@ -150,6 +173,7 @@ class ScopePlanner {
     Emit(closing);
   }
 
+  /// Calls `on_edge` or `on_part` for each edge and each part that lies directly in this part, in order.
   template <class OnEdge, class OnPart>
   void ForEachItem(std::size_t at, OnEdge on_edge, OnPart on_part) const {
     std::uint32_t edge = parts_[at].first;
@@ -162,6 +186,7 @@ class ScopePlanner {
     }
   }
 
+  /// Whether the part is a record that hands up definitions, or a list with an item that does.
   [[nodiscard]] bool NeedsScope(std::size_t at) const {
     if (!parts_[at].is_list()) return parts_[at].record != nullptr && parts_[at].record->hands_up();
     bool found = false;
@@ -171,7 +196,8 @@ class ScopePlanner {
     return found;
   }
 
-  /// The items of a field or a list. Definitions are handed up through one list, and a list in that keeps its own.
+  /// Emits the steps for the items of a field or a list. Definitions are handed up through one level of list only: a
+  /// list inside a list is a scope of its own.
   void Inside(std::size_t at, ScopeOp role, bool outward) {
     const bool in_list = parts_[at].is_list();
     const bool is_apart = in_list && role == kJoinApart;
@@ -205,6 +231,7 @@ class ScopePlanner {
     if (saved_groups != 0) Emit(kDrop, saved_groups);
   }
 
+  /// Emits the hoisting pass over a record, which looks only at the fields that have a reach.
   void Hoist(std::size_t at, ScopeOp role, bool outward) {
     for (std::size_t i = at + 1; i < parts_[at].next; i = parts_[i].next) {
       const FieldOptions& options = parts_[i].field->options;
@@ -217,9 +244,10 @@ class ScopePlanner {
     }
   }
 
+  /// Emits the full visit of a record.
   void Fields(Progress progress) {
     const std::size_t at = progress.record;
-    // Those in nested structs belong to the node too.
+    // Definitions that cover the whole node are bound first, including those in its nested structs.
     const bool whole = at == 0 && defines_for_whole_node_;
     if (whole) Emit(kOpen);
     for (std::size_t i = 1; whole && i < parts_.size();) {
@@ -237,7 +265,7 @@ class ScopePlanner {
     if (whole) Emit(kClose);
   }
 
-  /// The fields that cover it come first.
+  /// Emits the steps for one field, after those for the fields that cover it.
   void Field(std::size_t at, Progress& progress) {
     const FieldInfo& field = *parts_[at].field;
     if (field.defines_for_whole_node() || (progress.begun & field.scope_bit) != 0) return;
@@ -268,7 +296,8 @@ class ScopePlanner {
     progress.saved |= field.scope_bit;
   }
 
-  /// Neighbours with the same cover share a scope, so that what they share is visited once.
+  /// Makes the definitions of just the fields in `cover` visible. Consecutive fields with the same cover share one
+  /// scope, so that a term which they share is visited once.
   void MakeVisible(std::uint32_t cover, Progress& progress) {
     if (cover == progress.visible) return;
     if (Exchange(progress.visible, cover) != 0) Emit(kClose);
@@ -276,6 +305,7 @@ class ScopePlanner {
     EmitForSaved(kRestore, cover, progress);
   }
 
+  /// Emits kRestore or kHandUp for the saved group of each field in `bits`.
   void EmitForSaved(ScopeOp op, std::uint32_t bits, const Progress& progress) {
     for (; bits != 0; bits &= bits - 1) {
       Emit(op, std::popcount(progress.saved) - 1 - progress.saved_position[std::countr_zero(bits)]);

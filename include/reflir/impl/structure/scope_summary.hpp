@@ -1,7 +1,14 @@
-// The free and bound variables of every subterm, each worked out once from those of its children.
+// The free and bound variables of every subterm, each computed once from those of its children.
 //
 // A ScopedWalk answers for one root, in time linear in its size. A rewriter asks about many roots that lie inside each
-// other, so this follows the same plans with a set of variables in place of each scope.
+// other, which would be quadratic. So ScopeSummaries follows the same plans (see scope_plan.hpp), but keeps a set of
+// variables in place of each scope. A summary does not depend on where its term appears, so it is memoised by vertex
+// and role. For `let x = y in x + z`:
+//
+//     Edge           Its summary                   Visible there   The summary of the `let` so far
+//     Define x       bound {x}, handed_up {x}      {}              bound {x}
+//     Use y          free {y}                      {}              bound {x}, free {y}
+//     Use x + z      free {x, z}                   {x}             bound {x}, free {y, z}
 #pragma once
 
 #include <cstddef>
@@ -18,11 +25,11 @@ struct ScopeSummary {
   using Set = IdSets::Set;
 
   Set free = 0;
-  Set bound = 0;        ///< Anywhere in the term.
-  Set bound_twice = 0;  ///< On two paths from its root, also if both lead to one shared binder.
-  Set handed_up = 0;    ///< Bound in the scope around the term.
-  Set hoisted = 0;      ///< Those of them that reach throughout that scope.
-  /// One list of parameters, or of labels, has a variable twice.
+  Set bound = 0;        ///< Bound anywhere in the term.
+  Set bound_twice = 0;  ///< Bound on two paths from the term's root, even if both lead to one shared binder.
+  Set handed_up = 0;    ///< Defined by the term for the scope around it.
+  Set hoisted = 0;      ///< The part of `handed_up` that is visible throughout that scope.
+  /// Whether some list of parameters, or of labels, defines a variable twice.
   bool has_repeat = false;
 };
 
@@ -32,13 +39,14 @@ class ScopeSummaries {
   using enum ScopeOp;
 
  public:
+  /// kOnlyFree saves time for a caller that reads only ScopeSummary::free.
   enum Extent : bool { kWhole, kOnlyFree };
 
   explicit ScopeSummaries(const KeepAlive& keep, Extent extent = kWhole) : memo_(keep), extent_(extent) {}
 
   IdSets sets;
 
-  /// For a term of the graph.
+  /// Returns the summary of a term that is part of the graph.
   ScopeSummary Of(const Object* root) {
     if (!HasOuterDefinitions(root)) return Compute(root, kUse);
     const ScopeSummary early = Compute(root, kHoist);
@@ -50,7 +58,8 @@ class ScopeSummaries {
     return whole;
   }
 
-  /// For a rule's result, which must live until DropProvisional. `rebound` gets what its new vertices bind.
+  /// Returns the summary of a rule's result, which must stay alive until DropProvisional. `rebound` is set to the
+  /// variables that the result's new vertices bind.
   ScopeSummary OfResult(const Object* root, Set& rebound) {
     memo_.is_provisional = true;
     newly_bound_ = 0;
@@ -72,7 +81,8 @@ class ScopeSummaries {
     ScopeStep step;
     const Object* edge;
   };
-  /// The steps that an open vertex has left are the last in steps_, in reverse.
+  /// A vertex that has been entered but not left. Its remaining steps are those of `steps_` from `first_step` on, in
+  /// reverse order.
   struct Frame {
     const Object* node;
     ScopeOp role;
@@ -80,9 +90,9 @@ class ScopeSummaries {
     ScopeSummary summary;
   };
   struct Scope {
-    Set visible;  ///< With those of the scopes around it, up to the open vertex.
-    Set own;
-    Set handed_up;
+    Set visible;    ///< The variables of this scope and of the enclosing ones, as far out as the current vertex.
+    Set own;        ///< The variables that this scope binds.
+    Set handed_up;  ///< The part of `own` that survives a kClose.
   };
 
   ScopeSummary Compute(const Object* root, ScopeOp role) {
@@ -103,6 +113,8 @@ class ScopeSummaries {
     }
   }
 
+  /// Sets `summary` and returns true if the vertex needs no visit: it is an occurrence of a variable, a leaf, or
+  /// memoised.
   bool Recall(const Object* node, ScopeOp role, ScopeSummary& summary) {
     const TypeInfo& type = node->GetTypeInfo();
     summary = {};
@@ -147,7 +159,7 @@ class ScopeSummaries {
     return frame.summary;
   }
 
-  /// Adds an edge to the open vertex.
+  /// Adds the summary of a child to that of the current vertex, and binds what the child defines.
   void Take(const ScopeSummary& edge, ScopeOp role) {
     ScopeSummary& summary = frames_.back().summary;
     Add(edge, scopes_.back().visible, summary);
@@ -174,7 +186,7 @@ class ScopeSummaries {
     if (hands_up) scope.handed_up = sets.Union(scope.handed_up, variables);
   }
 
-  /// What Scopes::Apply does.
+  /// Does for sets what Scopes::Apply does for bindings.
   void Apply(ScopeStep step) {
     switch (step.op) {
       case kOpen: scopes_.push_back({scopes_.back().visible, 0, 0}); return;
@@ -186,7 +198,8 @@ class ScopeSummaries {
     }
   }
 
-  /// Variables are numbered as they are met, so those of one subterm tend to lie together.
+  /// Returns the set of just this variable. Variables are numbered as they are met, so those of one subterm tend to
+  /// have close numbers, which keeps the sets small.
   Set SetOf(const Object* variable) {
     Set& set = singles_[variable];
     if (set == 0) {
@@ -205,7 +218,7 @@ class ScopeSummaries {
   Stack<Frame> frames_;
   Stack<Step> steps_;
   Stack<Scope> scopes_;
-  Stack<Set> saved_;
+  Stack<Set> saved_;  ///< The groups that kStash has saved.
 };
 
 }  // namespace reflir::detail

@@ -12,14 +12,14 @@
 
 namespace reflir::detail {
 
-/// Lists a vertex's edges for a ScopePlanner, in the order of ChildList.
+/// Describes a vertex to a ScopePlanner: its edges, in the order of ChildList, and the parts that they belong to.
 REFLIR_LAZY
 class Outliner {
  public:
-  /// `compared` takes a vertex as equality does: without ignored fields, and through a StructuralKey.
+  /// With `compared`, a vertex is seen as equality sees it: without its ignored fields, or through its StructuralKey.
   Outliner(ScopePlanner<Late>& planner, bool compared) : planner_(&planner), compared_(compared) {}
 
-  /// False for a vertex without an order of its own to plan, whose edges all take its role.
+  /// Returns false if the vertex needs no plan, as a Map does not. All its edges are then visited in its own role.
   bool Run(const Object* node) {
     planner_->Clear();
     ChildList& edges = planner_->edges;
@@ -70,20 +70,28 @@ class Outliner {
   bool compared_;
 };
 
-/// Computes a Value for each vertex from those of its edges, like BottomUp, except that a shared vertex is visited
-/// again where its variables mean something else. The policy has:
+/// Computes a Value for each vertex from the values of its edges, as BottomUp does. Unlike BottomUp, it follows the
+/// plans of scope_plan.hpp, and visits a shared vertex again where its variables mean something else (see scopes.hpp).
+/// The policy has the types Value and VisitState, and:
 ///
-///     static constexpr bool kCompared;                       // See Outliner.
-///     Place Enter(const Object* node, const Place* parent);  // What it wants to know about an open vertex.
-///     Value Leave(const Object* node, const Place& place, LeanSpan<Value> edges, ScopeOp role);
-///     Value Free(const Object* variable, const Place* parent);
-///     Value Define(const Object* variable, const Place& place, LeanSpan<Value> edges, const Place* owner,
+///     static constexpr bool kCompared;  // See Outliner.
+///     VisitState Enter(const Object* node, const VisitState* parent);
+///     Value Leave(const Object* node, const VisitState& state, LeanSpan<Value> edges, ScopeOp role);
+///     Value Free(const Object* variable, const VisitState* parent);
+///     Value Define(const Object* variable, const VisitState& state, LeanSpan<Value> edges, const VisitState* owner,
 ///                  const Value* hidden);
-///     void Repeat(const Object* variable, const Place* parent);  // One scope defines it twice.
+///     void Repeat(const Object* variable, const VisitState* parent);  // One scope defines the variable twice.
 ///
-/// Each bound occurrence has the value that Define gave. `owner` is the vertex in which the binding ends, and is null
-/// if the root hands it up. `hidden` is the value of the binding that this one shadows, if there is one. Only a
-/// definition leads into a variable's own fields.
+/// A VisitState is whatever the policy wants to keep about a vertex between entering and leaving it. Define takes the
+/// place of Leave for a variable's definition, which is the only place where the variable's own fields are visited.
+/// `owner` is the state of the vertex at whose end the binding ends, or null if the root hands the definition up.
+/// `hidden` is the value of the binding that this one shadows, or null. For `let x = y in x`, the policy sees:
+///
+///     Enter(let)
+///     Enter(x), Define(x)      Gives the value `vx`.
+///     Free(y)                  Gives the value `vy`.
+///                              The bound occurrence of `x` takes `vx`, without a call.
+///     Leave(let)               `edges` is {vx, vy, vx}.
 template <class Policy>
 class ScopedWalk {
   using Value = typename Policy::Value;
@@ -93,7 +101,7 @@ class ScopedWalk {
  public:
   explicit ScopedWalk(Policy& policy) : policy_(&policy) {}
 
-  /// Once only.
+  /// Walks the graph, and returns the root's value. Call it only once.
   Value Run(const Object* root) {
     results_.push_back({});
     if (HasOuterDefinitions(root)) {
@@ -117,17 +125,17 @@ class ScopedWalk {
     return results_.Pop();
   }
 
-  /// For the policy to ask: whether the variable is in scope where the walk is.
+  /// For the policy to call: whether the variable is in scope at the current point of the walk.
   [[nodiscard]] bool Sees(const Object* variable) { return scopes_.Peek(variable) != nullptr; }
 
-  /// The same, but only for the innermost scope.
+  /// Like Sees, but asks only about the innermost scope.
   [[nodiscard]] bool BindsHere(const Object* variable) { return scopes_.BindsHere({variable}); }
 
-  /// They own the vertices that FieldTraits and StructuralKey made up.
+  /// The owners of the vertices that FieldTraits and StructuralKey have created during the walk.
   Temporaries& temporaries() { return planner_.edges.temporaries; }
 
  private:
-  /// A role without a node leaves the open vertex.
+  /// A step of a plan. A role with a null `node` means that the vertex on top of `frames_` is to be left.
   struct Task {
     ScopeStep step;
     const Object* node;
@@ -135,17 +143,18 @@ class ScopedWalk {
   struct Frame {
     const Object* node;
     VisitState state;
-    Validity begun;
-    std::uint32_t first;  ///< Its edges' values, in results_.
-    std::uint32_t slot;   ///< Its own.
-    std::uint32_t owner;  ///< Of what it defines or hands up: a position in frames_, plus one.
+    Validity begun;       ///< For a shared vertex, the result of BeginTracking.
+    std::uint32_t first;  ///< Where the values of its edges begin in `results_`.
+    std::uint32_t slot;   ///< Where its own value goes in `results_`.
+    /// The vertex that owns what this one defines or hands up: an index into `frames_`, plus one.
+    std::uint32_t owner;
     ScopeOp role;
     bool shared;
   };
   struct Memo {
     Value value{};
     Validity validity{};
-    std::uint8_t visits = 0;
+    std::uint8_t visits = 0;  ///< 2 once the vertex has been visited twice in one scope in a role other than kUse.
   };
 
   const VisitState* StateOf(std::size_t frame) const { return frame != 0 ? &frames_[frame - 1].state : nullptr; }
@@ -161,7 +170,8 @@ class ScopedWalk {
       return;
     }
     const bool shared = !is_variable && IsShared(node);
-    // What defines something is visited twice, so that the policy sees when one node stands twice in a scope.
+    // A vertex that may define variables is reused only after its second visit. The policy thus sees the repeated
+    // definition when one node appears twice in a scope.
     if (const Memo* memo = shared ? MemosFor(step.op).Find(node) : nullptr) {
       if ((step.op == kUse || memo->visits > 1) && scopes_.Reuse(memo->validity, step.op)) {
         results_[slot] = memo->value;
@@ -191,6 +201,7 @@ class ScopedWalk {
     }
   }
 
+  /// Whether this visit defines the variable. A second definition in one scope is reported, and counts as a use.
   bool Defines(const Object* variable, ScopeOp role, const VisitState* parent) {
     if (role != kDefine && role != kDefineEarly) return false;
     if (!scopes_.BindsHere({variable})) return true;
@@ -223,7 +234,7 @@ class ScopedWalk {
     const bool same = before != nullptr && *before == value;
     if (!same) meanings_.push_back(value);
     const auto meaning = static_cast<std::uint32_t>(same ? hidden->meaning : meanings_.size() - 1);
-    // It has a name, since nvcc garbles these braces as the argument of a call.
+    // This is a named variable because nvcc garbles these braces if they are the argument of a call.
     const Scopes<1>::Definition definition{{frame.node}, meaning, frame.role == kDefineEarly};
     scopes_.Bind(definition);
     return value;
@@ -235,8 +246,8 @@ class ScopedWalk {
   Stack<Task> tasks_;
   Stack<Frame> frames_;
   Stack<Value> results_;
-  LeanVector<Value> meanings_;
-  std::array<PointerMap<Memo>, static_cast<std::size_t>(kOpen)> memos_;
+  LeanVector<Value> meanings_;  ///< The values that Define has given, by Definition::meaning.
+  std::array<PointerMap<Memo>, static_cast<std::size_t>(kOpen)> memos_;  ///< One memo for each role.
 };
 
 /// A base for a policy that computes nothing.

@@ -1,4 +1,4 @@
-// What each variable is bound to at one place in a traversal, and which remembered results that leaves valid.
+// The environment of a traversal: what each variable is bound to, and which memoised results are still valid.
 #pragma once
 
 #include <algorithm>
@@ -13,30 +13,33 @@
 
 namespace reflir::detail {
 
-/// What was found out about a shared vertex holds while its variables mean what they did.
+/// Says for how long a memoised result about a shared vertex can be reused: while its variables mean what they did.
 struct Validity {
-  std::uint64_t time = 0;  ///< When the visit began.
-  std::uint32_t level = 0;
+  std::uint64_t time = 0;   ///< The clock when the visit began.
+  std::uint32_t level = 0;  ///< The innermost scope outside the vertex whose variables the visit used.
 };
 
-/// Scopes are numbered by level, from 1 for the outermost; free variables are at level 0. A proof holds while the
-/// innermost scope whose variables it used is open, and none of those is bound anew. Knowing that scope exactly is
-/// what keeps a traversal linear. Here `t` is one shared node, `a * 2`:
+/// A stack of scopes, which carries out the steps of scope_plan.hpp. Scopes are numbered by level, from 1 for the
+/// outermost, and free variables count as level 0. A clock ticks at each Open, and whenever results become invalid.
+///
+/// A traversal may memoise its result for a shared vertex, together with a Validity. The result is valid while the
+/// innermost scope whose variables it used is open, and none of those variables has been shadowed. Knowing that scope
+/// exactly is what keeps a traversal linear. Here `t` is one shared node, `a * 2`:
 ///
 ///     fn a => (fn b => t + b) + (fn c => t) + (fn a => t)
 ///
 ///     Step                  Depth  What happens
 ///     Open, Bind a          1
 ///     Open, Bind b          2
-///     BeginTracking for t      2      The clock stands at 2, one tick for each Open.
-///     Use a, EndTracking       2      `a` was bound at level 1, so the proof is {time 2, level 1}.
+///     BeginTracking for t   2      The clock is at 2, one tick for each Open.
+///     Use a, EndTracking    2      `a` was bound at level 1, so the validity is {time 2, level 1}.
 ///     Close, Open, Bind c   2
 ///     Reuse                 2      True: the scope at level 1 has been open since time 1.
-///     Close, Open, Bind a   2      Its new meaning hides one of level 1, so `shadowing_` is {time 5, level 1}.
-///     Reuse                 2      False: the proof is older than the floor, and reaches it. `t` is visited again.
-///     Close                 1      The floor is taken back, and the proofs of level 2 end with their scope.
+///     Close, Open, Bind a   2      A new meaning shadows one of level 1, so `shadowing_` is {time 5, level 1}.
+///     Reuse                 2      False: the result is older than that, and may have used level 1. Visit `t` again.
+///     Close                 1      `shadowing_` is restored, and the results of level 2 end with their scope.
 ///
-/// A walk has one side. A comparison has two, and binds a variable of each together.
+/// A walk has one side. A comparison has two, and each of its bindings holds one variable of each graph.
 template <std::size_t kSides, template <class...> class Table = PointerMap>
 class Scopes {
  public:
@@ -44,11 +47,13 @@ class Scopes {
 
   struct Definition {
     Variables variables;
-    std::uint32_t meaning = 0;  ///< The caller's. To bind a variable again to the same one voids no proof.
-    bool early = false;         ///< From ScopeOp::kDefineEarly.
-    bool handed_up = false;
+    /// A number that the caller chooses. Shadowing a variable with the same meaning invalidates no result.
+    std::uint32_t meaning = 0;
+    bool early = false;      ///< Whether it was bound in the role ScopeOp::kDefineEarly.
+    bool handed_up = false;  ///< Whether it moves to the enclosing scope at a ScopeOp::kClose.
   };
 
+  /// A state that ReturnTo can go back to.
   struct Mark {
     std::uint32_t depth;
     std::uint32_t innermost;
@@ -57,7 +62,7 @@ class Scopes {
 
   [[nodiscard]] std::uint32_t depth() const { return static_cast<std::uint32_t>(scopes_.size()); }
 
-  /// For a step that is no role.
+  /// Carries out a step of a plan that is not a role.
   void Apply(ScopeOp op, std::size_t index = 0) {
     if (op == ScopeOp::kOpen) {
       scopes_.push_back({++clock_, shadowing_, bindings_.size(), Exchange(innermost_, 0), {}});
@@ -68,6 +73,7 @@ class Scopes {
     } else if (op == ScopeOp::kCloseList || (op == ScopeOp::kClose && !Save(true))) {
       Close();
     } else if (op == ScopeOp::kClose) {
+      // The test above has saved the bindings that were handed up. Bind them again in the enclosing scope.
       Close();
       Restore(0, true);
       Drop(1);
@@ -77,14 +83,14 @@ class Scopes {
     }
   }
 
-  /// Closes the scope, and gives what it had bound.
+  /// Closes the innermost scope, and returns its bindings.
   LeanVector<Definition> Take() {
     LeanVector<Definition> taken(bindings_.begin() + scopes_.back().first_binding, bindings_.end());
     Close();
     return taken;
   }
 
-  /// Whether the innermost scope binds one of them already. A definition is then only a use.
+  /// Whether the innermost scope already binds one of the variables. A further definition then counts as a use.
   [[nodiscard]] bool BindsHere(const Variables& variables) {
     for (std::size_t side = 0; side < kSides; ++side) {
       if (states_[side][variables[side]].binding > scopes_.back().first_binding) return true;
@@ -107,6 +113,8 @@ class Scopes {
       }
       binding.hidden[side] = Exchange(state.binding, bindings_.size());
     }
+    // Shadowing with the same meaning changes nothing, so the new binding takes the old one's level. Otherwise the
+    // results that may have used the old binding, or the variable as a free one, are invalid in this scope.
     const std::size_t hidden = binding.hidden[0];
     if (hidden != 0 && hidden == binding.hidden.back() && bindings_[hidden - 1].meaning == definition.meaning) {
       binding.level = shadowed_level;
@@ -115,13 +123,14 @@ class Scopes {
     }
   }
 
-  /// Null if it is free. The result is valid until the next change.
+  /// Returns the variable's binding, or null if it is free. The pointer is valid until the next change.
   [[nodiscard]] const Definition* Peek(const Object* variable) {
     const State* state = states_[0].Find(variable);
     return state != nullptr && state->binding != 0 ? &bindings_[state->binding - 1] : nullptr;
   }
 
-  /// The same for an occurrence, on which the current proofs then rely. `early` skips the bindings that are not.
+  /// Like Peek, but for an occurrence: the visits that are being tracked now depend on the binding. With `early`, it
+  /// finds the innermost binding that was hoisted.
   const Definition* Use(const Object* variable, std::size_t side = 0, bool early = false) {
     State& state = states_[side][variable];
     std::size_t position = state.binding;
@@ -134,8 +143,8 @@ class Scopes {
     return &bindings_[position - 1];
   }
 
-  /// Ends the bindings of `variable` that hide the innermost one whose meaning `stays`, and gives that one, or null.
-  /// It is for a walk without proofs.
+  /// Finds the innermost binding of `variable` for which `stays(meaning)` is true, and ends the bindings that shadow
+  /// it. Returns that binding, or null. Only a walk that memoises no results may call this.
   template <class Stays>
   const Definition* Uncover(const Object* variable, Stays stays) {
     std::size_t& top = states_[0][variable].binding;
@@ -145,10 +154,11 @@ class Scopes {
     return kept != 0 ? &bindings_[kept - 1] : nullptr;
   }
 
-  /// Starts to track what one visit relies on. Pass the result to EndTracking.
+  /// Starts to track which scopes one visit depends on. Pass the result to EndTracking.
   Validity BeginTracking() { return {clock_, Exchange(innermost_, 0)}; }
 
-  /// A visit in any role but kUse acts on the current scope, and so holds only there.
+  /// Returns the validity of the visit's result. A visit in any role but kUse changes the current scope, so its result
+  /// is valid only in that scope.
   Validity EndTracking(const Validity& begun, ScopeOp role) {
     if (role != ScopeOp::kUse) DependOn(depth());
     const Validity validity{begun.time, innermost_};
@@ -156,11 +166,12 @@ class Scopes {
     return validity;
   }
 
+  /// Whether the scope that the result depends on is still open, and is not a later scope at the same level.
   [[nodiscard]] bool IsOpenSince(const Validity& validity) const {
     return validity.level == 0 || (validity.level <= depth() && scopes_[validity.level - 1].opened <= validity.time);
   }
 
-  /// True, and relies on it, if the proof still holds.
+  /// Whether a memoised result is still valid. If so, the visits that are being tracked take on its dependencies.
   bool Reuse(const Validity& validity, ScopeOp role) {
     if (!IsOpenSince(validity) || (role != ScopeOp::kUse && validity.level != depth())) return false;
     if (validity.time < invalidated_at_ || (validity.time < shadowing_.time && validity.level >= shadowing_.level))
@@ -169,11 +180,12 @@ class Scopes {
     return true;
   }
 
-  /// Voids all proofs so far, for good.
+  /// Invalidates all results so far, permanently.
   void InvalidateAll() { invalidated_at_ = ++clock_; }
 
   [[nodiscard]] Mark mark() const { return {depth(), innermost_, saved_starts_.size()}; }
 
+  /// Backtracks: closes the scopes and drops the saved groups that are newer than the mark.
   void ReturnTo(const Mark& mark) {
     while (depth() > mark.depth) Close();
     Drop(saved_starts_.size() - mark.saved_groups);
@@ -182,22 +194,25 @@ class Scopes {
 
  private:
   struct State {
-    std::size_t binding = 0;  ///< A position in bindings_, plus one.
-    bool met_free = false;
+    std::size_t binding = 0;  ///< The variable's innermost binding: an index into `bindings_` plus one, or 0.
+    bool met_free = false;    ///< Whether it has been used as a free variable.
   };
   struct Binding : Definition {
     std::uint32_t level;
-    std::array<std::size_t, kSides> hidden;
+    std::array<std::size_t, kSides> hidden;  ///< The bindings that this one shadows, as in State::binding.
   };
   struct Scope {
-    std::uint64_t opened;
-    Validity outer_shadowing;
+    std::uint64_t opened;      ///< The clock when the scope was opened.
+    Validity outer_shadowing;  ///< `shadowing_` at that time.
     std::size_t first_binding;
-    std::uint32_t outer_innermost;
-    LeanVector<std::uint32_t> outer_levels_used;  ///< A max-heap.
+    std::uint32_t outer_innermost;  ///< `innermost_` at that time.
+    /// A max-heap of the outer levels whose variables were used inside this scope. When the scope closes, the top is
+    /// the innermost level that the enclosing visit still depends on.
+    LeanVector<std::uint32_t> outer_levels_used;
   };
 
-  /// With `only_handed_up`, it does nothing and returns false if there is none.
+  /// Copies the innermost scope's bindings into a new saved group. With `only_handed_up` it copies only those that were
+  /// handed up, and returns false without making a group if there are none.
   bool Save(bool only_handed_up) {
     const std::size_t first = saved_.size();
     for (std::size_t i = scopes_.back().first_binding; i < bindings_.size(); ++i) {
@@ -242,6 +257,7 @@ class Scopes {
     for (const std::uint32_t level : used) NoteOuterUse(level);
   }
 
+  /// Records that the visits being tracked have used a variable of this level.
   void DependOn(std::uint32_t level) {
     innermost_ = std::max(innermost_, level);
     if (level != 0 && level < depth()) NoteOuterUse(level);
@@ -259,13 +275,14 @@ class Scopes {
   std::array<Table<State>, kSides> states_;
   Stack<Binding> bindings_;
   LeanVector<Scope> scopes_;
-  LeanVector<Definition> saved_;
-  LeanVector<std::size_t> saved_starts_;  ///< Where each begins in saved_.
-  std::uint32_t innermost_ = 0;           ///< The highest level that the current visit has relied on.
+  LeanVector<Definition> saved_;          ///< The bindings of all saved groups.
+  LeanVector<std::size_t> saved_starts_;  ///< Where each group begins in `saved_`.
+  std::uint32_t innermost_ = 0;           ///< The highest level that the current visit depends on.
   std::uint64_t clock_ = 0;
-  /// Proofs from before its time that reach its level are void until the current scope closes.
+  /// The time of the latest shadowing in the open scopes, and the lowest level that was shadowed. A result is invalid
+  /// if it is older than this time and has at least this level. Closing a scope restores the earlier value.
   Validity shadowing_{0, UINT32_MAX};
-  std::uint64_t invalidated_at_ = 0;
+  std::uint64_t invalidated_at_ = 0;  ///< The time of the latest InvalidateAll.
 };
 
 }  // namespace reflir::detail

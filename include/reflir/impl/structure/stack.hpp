@@ -10,7 +10,8 @@ namespace reflir::detail {
 
 inline constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
-/// Touching a large block for the first time would cost more in page faults than the work that it serves.
+/// Allocates working memory. On Linux a large block asks for huge pages, since the page faults of touching it for the
+/// first time would otherwise cost more than the work that it serves.
 REFLIR_NOINLINE inline void* NewScratch(std::size_t size) {
   if (size < kHugePage) return ::operator new(size);
   void* const block = ::operator new(size, std::align_val_t{kHugePage});
@@ -22,12 +23,13 @@ REFLIR_NOINLINE inline void* NewScratch(std::size_t size) {
 }
 
 inline void FreeScratch(void* block, std::size_t size) {
-  // As the two arms of a ?:, Clang 16 would make both calls.
+  // If these calls were the two arms of a ?:, Clang 16 would make both.
   if (size < kHugePage) return ::operator delete(block);
   ::operator delete(block, std::align_val_t{kHugePage});
 }
 
-/// A small graph needs no allocation, and a large one few.
+/// The storage policy of a Stack. With 16 items inline a small graph needs no allocation, and with fast growth a large
+/// one needs few.
 struct InScratch {
   static constexpr std::size_t kOwn = 16;
 

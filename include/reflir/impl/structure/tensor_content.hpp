@@ -11,7 +11,8 @@
 
 namespace reflir::detail {
 
-/// Sets every NaN's bits to ones, but for its sign. Returns nothing if there is no NaN.
+/// Returns a copy of the bytes in which each NaN has all bits set except its sign, or nothing if there is no NaN.
+/// `largest_number` is the bit pattern of infinity.
 template <class Bits>
 std::optional<std::string> UnifyNans(std::string_view bytes, Bits largest_number) {
   constexpr Bits kMagnitude = static_cast<Bits>(~Bits{0}) >> 1;

@@ -1,4 +1,4 @@
-// How often each node of a graph is used while that is being rewritten. A definition is not a use.
+// How often each node is used, in a graph that is being rewritten. A definition is not a use.
 #pragma once
 
 #include <algorithm>
@@ -8,10 +8,12 @@
 
 namespace reflir::detail {
 
-/// A count is exact after one Add. Edges are never taken away, so later it may be too high, but not too low.
+/// Counts the edges to each vertex in two bits, which saturate at kMany. The counts are exact after the first Add.
+/// Edges are never subtracted, so after a rewrite a count may be too high, but it is never too low.
 class UseCounts {
  public:
-  /// Counts an edge to `root`, and the edges of whatever under it is new. `on_new(vertex)` hears of those.
+  /// Counts one edge to `root`, and the edges out of each vertex under it that has not been counted before. It calls
+  /// `on_new(vertex)` for each such vertex.
   template <class OnNew = void (*)(const Object*)>
   void Add(
       const Object* root, OnNew on_new = [](const Object* /*vertex*/) {}) {
@@ -26,18 +28,19 @@ class UseCounts {
     }
   }
 
-  /// `copy` takes the place of `node`, and its children have taken the places of that one's.
+  /// Gives `copy` the count of `node`. The copy has replaced the node, and its children have replaced the node's.
   void Rebuilt(const Object* node, const Object* copy) {
     counts_.Update(copy, [count = counts_.Get(node)](unsigned /*before*/) { return count; });
   }
 
+  /// Counts a rule's result, which takes over the uses of `node`. Two edges are enough to stand for several.
   template <class OnNew>
   void Replaced(const Object* node, const Object* replacement, OnNew on_new) {
     if (!IsSingle(node)) Add(replacement, on_new);
     Add(replacement, on_new);
   }
 
-  /// Call it before a node is freed, since another may get its address.
+  /// Call this before a node is freed, since another node may get its address.
   void Forget(const Object* node) {
     counts_.Clear(node);
     is_defined_.Clear(node);
@@ -55,7 +58,7 @@ class UseCounts {
     });
   }
 
-  AddressBits<2> counts_;  ///< Of edges.
+  AddressBits<2> counts_;  ///< The edges to each vertex, including a variable's definition.
   AddressBits<1> is_defined_;
   ChildList pending_;
 };

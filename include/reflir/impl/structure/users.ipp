@@ -46,6 +46,7 @@ REFLIR_ENGINE detail::LeanVector<std::uint32_t> Users::Uses(const ObjectRef& nod
   detail::LeanVector<std::uint32_t> uses;
   if (!contains(node)) return uses;
   const std::uint32_t used = graph_->Find(node);
+  // Follow the edges backwards through containers, up to the nodes that hold them.
   detail::PointerMap<bool> met;
   for (detail::LeanVector<std::uint32_t> pending{used}; !pending.empty();) {
     const std::uint32_t held = pending.back();
@@ -58,6 +59,7 @@ REFLIR_ENGINE detail::LeanVector<std::uint32_t> Users::Uses(const ObjectRef& nod
       }
     }
   }
+  // For a variable, remove one edge for each of its definitions.
   if (node->GetTypeInfo().kind != NodeKind::kVariable) return uses;
   detail::PointerMap<std::uint32_t> definitions;
   for (const std::uint32_t holder : (*definers_)[used]) ++definitions[graph_->vertices[holder].get()];

@@ -26,7 +26,7 @@ void AppendElements(std::string& out, const NDArrayNode& array) {
                 values.size() > kShown ? ", ...]" : "]");
 }
 
-/// The type and the first few elements.
+/// Returns a tensor's element type, its shape and its first few elements.
 REFLIR_LAZY
 std::string Summary(const NDArrayNode& array) {
   std::string text = StrCat("NDArray(", array.dtype().name(), '[', StrJoin(array.shape()), ']');
@@ -35,8 +35,8 @@ std::string Summary(const NDArrayNode& array) {
   return text + ')';
 }
 
-/// Writes values in a Python-like syntax. The sink has `Text(std::string_view)` and `Child(const Object*)`; a
-/// child may die when that call returns.
+/// Writes values in a Python-like syntax. The sink has `Text(std::string_view)` and `Child(const Object*)`. A child may
+/// be a temporary, which is freed when that call returns.
 template <class Sink>
 class ValueWriter {
  public:
@@ -48,7 +48,7 @@ class ValueWriter {
     sink_->Text(text != nullptr ? Enquoted(text->view(), '"') : Brief(value));
   }
 
-  /// "a=1, b=2"
+  /// Writes the fields in the form "a=1, b=2".
   void WriteFields(const FieldTable& table, const void* origin) {
     Separated(table.stored().size(), "", "", [&](std::size_t i) {
       const FieldInfo& field = table.stored()[i];
@@ -58,7 +58,7 @@ class ValueWriter {
     });
   }
 
-  /// An object that has no fields: a string, a container or a tensor.
+  /// Writes an object that has no fields: a string, a container or a tensor.
   void WriteBuiltin(const Object* node) {
     if (BuiltinOf(node) == Builtin::kArray) {
       Separated(ItemsOf(node).size(), "[", "]", [&](std::size_t i) { Write(ItemsOf(node)[i]); });
@@ -118,7 +118,7 @@ class ValueWriter {
     return !type.enumerators.empty() || AnyOf(type.parts, [](const FieldType* part) { return HasEnum(*part); });
   }
 
-  /// An Any holds only an enumerator's number, so its name comes from the type.
+  /// Writes a value with its enumerators by name. An Any holds only their numbers, so the names come from `type`.
   void WriteAs(const FieldType& type, const Any& value) {
     const Object* node = HasEnum(type) ? ChildOf(value) : nullptr;
     if (node != nullptr && (type.kind == FieldKind::kMap || type.kind == FieldKind::kDictionary)) {

@@ -1,4 +1,4 @@
-// Which variables correspond while two graphs are compared.
+// Which variables correspond to each other while two graphs are compared. See comparer.hpp.
 #pragma once
 
 #include <array>
@@ -10,7 +10,8 @@
 
 namespace reflir::detail {
 
-/// Bound variables go by their scopes. Free ones go by identity, or else pair up as they are met.
+/// Two bound variables correspond if they resolve to the same binding. A free variable corresponds only to itself,
+/// unless `map_free_vars` is set: free variables are then paired one to one as they are met.
 template <std::size_t kSides = 2>
 class VariablePairs : public Scopes<kSides> {
  public:
@@ -19,7 +20,8 @@ class VariablePairs : public Scopes<kSides> {
 
   explicit VariablePairs(bool map_free_vars) : map_free_vars_(map_free_vars) {}
 
-  /// Whether a node is sure to equal itself. Under bindings it need not: its variables may have been swapped.
+  /// Whether a node is sure to equal itself. Inside a scope it need not, since the two sides may bind its variables
+  /// differently, as in `fn x, y => t` and `fn y, x => t`.
   [[nodiscard]] bool identity_suffices() const { return this->depth() == 0 && !map_free_vars_; }
 
   [[nodiscard]] bool maps_free_variables() const { return map_free_vars_; }
@@ -38,7 +40,7 @@ class VariablePairs : public Scopes<kSides> {
     return Verdict::kNewlyPaired;
   }
 
-  /// The only variable that `left` can equal, or null if that is still open.
+  /// Returns the only variable that `left` can equal, or null if `left` is free and has not been paired yet.
   const Object* PartnerOf(const Object* left) {
     if (const auto* definition = this->Peek(left)) return definition->variables[1];
     return map_free_vars_ ? partners_[0][left] : left;
@@ -46,7 +48,7 @@ class VariablePairs : public Scopes<kSides> {
 
   [[nodiscard]] Mark mark() const { return {Scopes<kSides>::mark(), free_pairs_.size()}; }
 
-  /// Takes back what a failed attempt assumed.
+  /// Backtracks after a failed attempt. Undoing a pair of free variables invalidates all memoised results.
   void ReturnTo(const Mark& mark) {
     Scopes<kSides>::ReturnTo(mark.first);
     for (; free_pairs_.size() > mark.second; free_pairs_.pop_back()) {

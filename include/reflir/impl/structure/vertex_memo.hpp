@@ -10,20 +10,24 @@
 
 namespace reflir::detail {
 
-/// Keeps a vertex alive, so that no other gets its address, until the memos have been told to Forget it.
+/// A callback that keeps a vertex alive, so that no other vertex gets its address. Its owner must call Forget on each
+/// memo before it releases the vertex.
 using KeepAlive = std::function<void(const Object*)>;
 
-/// A vertex has up to `kTags` values. Those of a rule's result are provisional: the result may be declined, and
-/// otherwise has to keep its single owner so that it can be completed in place.
+/// Maps each vertex to up to `kTags` values.
+///
+/// The entries for the new vertices of a rule's result are provisional: they do not keep their vertices alive, and last
+/// only until DropProvisional. The result may yet be refused, and if it is accepted it must still have a single owner,
+/// so that its span and other carried fields can be filled in place.
 template <class Value, std::size_t kTags = 1>
 class VertexMemo {
  public:
   explicit VertexMemo(const KeepAlive& keep) : keep_(&keep) {}
 
-  /// Whether what is stored from now on lasts only until DropProvisional.
+  /// Whether the entries that are stored from now on are provisional.
   bool is_provisional = false;
 
-  /// The result is valid until the next change.
+  /// Returns the value, or null. The pointer is valid until the next change.
   [[nodiscard]] const Value* Find(const Object* node, std::size_t tag = 0) {
     const Entry* entry = entries_.Find(KeyOf(node, tag));
     return entry != nullptr ? &entry->value : nullptr;

@@ -8,6 +8,7 @@
 
 namespace reflir::detail {
 
+/// The BottomUp policy behind Walk and PostOrderVisit.
 REFLIR_LAZY
 struct Walker {
   struct NoValue {};
@@ -19,7 +20,7 @@ struct Walker {
   }
   void Leave(const Object* node, NoValue& /*value*/, LeanSpan<NoValue> /*results*/) { Ask(after, node); }
 
-  /// Whether to go on below the node.
+  /// Calls the callback if there is one and the vertex is a node. Returns whether to go on into the children.
   REFLIR_INLINE bool Ask(const WalkCallback& callback, const Object* node) {
     if (!callback || !IsNode(node)) return true;
     const WalkAction action = callback(Share(node));

@@ -1,4 +1,4 @@
-// Comparing the commonest part of two graphs with few instructions: trees of nodes that hold only Refs and integers.
+// The fast path of comparer.hpp, for trees of nodes that hold only Refs and integers.
 #pragma once
 
 #include <cstddef>
@@ -7,17 +7,19 @@
 
 namespace reflir::detail {
 
-/// It recurses, to a fixed depth. Each pair below that needs more care goes to `defer`, in no particular order.
+/// Compares two trees by reading their nodes word by word, as their WordPlan says. It recurses, to a fixed depth. A
+/// pair that is shared, lies deeper or has no WordPlan is passed to `defer`, in no particular order.
 ///
-/// Where a child lies follows from predicted branches, and not from a chain of loads through the field table. The child
-/// that lies higher in memory comes first. That leads straight back through a graph that was built children first, from
-/// the left or, as GCC evaluates `Make<Add>(Build(), Build())`, from the right.
+/// Two things make this fast. The offset of a child follows from predicted branches, and not from a chain of loads
+/// through the field table. And of two operands, the one at the higher address is compared first. That reads memory
+/// straight backwards in a graph that was built children first, whether from the left or, as GCC evaluates
+/// `Make<Add>(Build(), Build())`, from the right.
 template <class Defer>
 class WordComparer {
  public:
   explicit WordComparer(Defer defer) : defer_(defer) {}
 
-  /// The two have one type, which has a WordPlan.
+  /// Returns false if it finds a difference. Both nodes must have the same type, and that type must have a WordPlan.
   REFLIR_NOINLINE bool Run(const Object* left, const Object* right) {
     constexpr unsigned kDeepest = 32;
     return Words(left, right, PlanOf(left->GetTypeInfo()), kDeepest);

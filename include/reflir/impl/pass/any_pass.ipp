@@ -75,7 +75,7 @@ REFLIR_ENGINE void CheckOrder(const TypeInfo* input, std::span<const AnyPass> pa
   for (const AnyPass& pass : passes) {
     const TypeInfo* wanted = pass.takes();
     if (wanted == nullptr) continue;
-    // Only the run can tell whether a root that is declared as a base is of the subtype.
+    // A root that is declared as a base may still be of the wanted subtype, which only the run can tell.
     if (input != nullptr && !input->IsSubtypeOf(*wanted) && !wanted->IsSubtypeOf(*input)) {
       throw TypeError("the pass ", Quoted(pass.name()), " takes a ", wanted->key, ", but ",
                       giver != nullptr ? Quoted(giver->name()) + " before it gives" : "its input is", " a ",

@@ -22,13 +22,16 @@
 namespace reflir {
 namespace detail {
 
+/// Tests one rule on one term at a time. CheckRules generates terms that contain the rule's left side, passes each to
+/// this class, and shrinks the first counterexample with Reduce.
 REFLIR_LAZY
 class RuleTrial {
  public:
   RuleTrial(const Rule& rule, const TypeInfo& type, const ValueOracle& oracle)
       : name_(rule.name), once_({rule}, {.max_rewrites = 1}), type_(&type), oracle_(&oracle) {}
 
-  /// What goes wrong when the rule fires once in this term, if anything does.
+  /// Fires the rule once in the term, and returns what goes wrong, if anything does. A term on which the oracle throws
+  /// has no value, and passes.
   std::optional<WrongRule> operator()(const ObjectRef& term) {
     Lazily<std::function<bool(const ObjectRef&)>, Late> has_its_value;
     ObjectRef after;

@@ -1,4 +1,4 @@
-// The node types from which terms are generated, and the least that each needs.
+// The node types from which terms are generated, and the size of each one's smallest term. See generator.hpp.
 #pragma once
 
 #include <algorithm>
@@ -15,24 +15,28 @@
 
 namespace reflir::detail {
 
+/// A slot is a node type that a field is declared to hold. For each slot, this lists the concrete types that fit it.
+///
+/// The smallest sizes are a fixed point, as for the shortest sentences of a grammar. All start at kNever, and Improve
+/// lowers them until nothing changes: `Int` has no operands and gets 1, and `Add` then gets 1 + 1 + 1.
 REFLIR_LAZY
 class TypeChoices {
  public:
-  static constexpr std::size_t kNever = SIZE_MAX / 1024;
+  static constexpr std::size_t kNever = SIZE_MAX / 1024;  ///< The size of a type without a finite term.
 
   struct Choice {
     const TypeInfo* type;
-    std::size_t least = kNever;  ///< The nodes of its smallest term.
-    bool can_grow = false;
+    std::size_t least = kNever;  ///< The number of nodes in the type's smallest term.
+    bool can_grow = false;       ///< Whether the type has a field for another node.
   };
 
-  /// An unknown key throws a KeyError.
+  /// `excluded` has the keys of types to leave out. An unknown key throws a KeyError.
   TypeChoices(const TypeInfo& root, const LateVector<std::string, Late>& excluded) : family_(&root) {
     while (family_->depth > 1) family_ = family_->parent;
     for (const std::string& key : excluded) excluded_.push_back(&GetTypeInfo(key));
   }
 
-  /// A field for any node takes those of the root's family.
+  /// Returns the types that fit a slot. A field that can hold any Object gets the types of the root's hierarchy.
   const std::vector<Choice>& For(const TypeInfo& declared) {
     const TypeInfo& slot = declared.depth == 0 ? *family_ : declared;
     if (!slots_.contains(slot.hash())) {
@@ -48,12 +52,13 @@ class TypeChoices {
     return field.options.ignored || (field.options.carry_over && !table.IsRequired(field));
   }
 
-  /// The number of items, if it is fixed.
+  /// Returns the number of items of a list with a fixed length, such as a std::array, or 0 for any other list.
   static std::size_t FixedLength(const FieldType& list) {
     const bool is_fixed = list.kind == FieldKind::kSequence && list.holds != nullptr && !list.holds(Array<Any>());
     return is_fixed ? list.size / list.parts[0]->size : 0;
   }
 
+  /// Returns the number of nodes in the smallest value of a field.
   std::size_t Least(const FieldType& type, bool is_optional, int depth = 0) {
     std::size_t least = 0;
     if (type.kind == FieldKind::kRef && !is_optional) {
@@ -99,7 +104,7 @@ class TypeChoices {
     for (Choice& choice : choices) choice.can_grow = GatherIn(FieldsOf(*choice.type), 0);
   }
 
-  /// Each returns whether there is room for a node.
+  /// Both overloads gather the slots of the fields, and return whether any field can hold a node.
   bool GatherIn(const FieldTable& table, int depth) {
     bool found = false;
     for (const FieldInfo& field : table.stored()) {
@@ -130,7 +135,7 @@ class TypeChoices {
     return improved;
   }
 
-  const TypeInfo* family_;
+  const TypeInfo* family_;  ///< The base of the root's hierarchy, just below Object.
   LeanVector<const TypeInfo*> all_ = AllTypes<Late>();
   LeanVector<const TypeInfo*> excluded_;
   std::map<std::uint64_t, std::vector<Choice>> slots_;

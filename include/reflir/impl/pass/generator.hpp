@@ -1,7 +1,19 @@
 // Making random terms from the field tables.
 //
-// A draft has a new variable wherever one stands. The scope engine then finds those that are not definitions, and says
-// which others each of them could be.
+// A term is made in two phases. The first builds it top-down. Each node is given a budget of nodes, picks a random type
+// that fits its field and the budget, and divides the rest of the budget among its own fields. This phase knows nothing
+// of scopes: wherever it needs a variable, it makes a new one, called a placeholder.
+//
+// The second phase is a ScopedWalk. A placeholder in a definition stays. Each other one is free, and is replaced by a
+// random variable that is in scope there, or by a small closed term if there is none:
+//
+//     After the first phase    let v0 = v1 in v2 + 1
+//     After the second         let v0 = 3 in v0 + 1
+//
+// Functions with regions are then repaired, and Diagnose checks the term. If anything fails, Run starts another
+// attempt, and after many failures it asks for a smaller term.
+//
+// For CheckRules, a pattern can be planted: at one random position, its types and literals replace the random choices.
 #pragma once
 
 #include <algorithm>
@@ -37,12 +49,13 @@ class Generator {
   using Numbers = typename RandomValues<Late>::Numbers;
 
  public:
-  /// `variables` may be used free.
+  /// The terms may use `variables` as free variables.
   Generator(const TypeInfo& root, const LateVector<std::string, Late>& excluded, LateVector<ObjectRef, Late> variables,
             bool small_numbers = false)
       : choices_(root, excluded), free_(std::move(variables)), small_numbers_(small_numbers) {}
 
-  /// It tries to put in a node that matches `planted`, unless that is null. Throws a ValueError if it finds no term.
+  /// Returns a term of about `size` nodes. If `planted` is not null, it tries to include a node that matches that
+  /// pattern. Throws a ValueError if it finds no term.
   ObjectRef Run(const TypeInfo& type, std::uint64_t seed, std::size_t size, const PatternNode* planted = nullptr) {
     constexpr int kAttempts = 64;
     random_ = RandomValues<Late>(seed);
@@ -57,7 +70,7 @@ class Generator {
       placeholders_.clear();
       effort_ = 1000 + 20 * budget;
       may_avoid_ = attempt >= 4;
-      if (attempt == kAttempts / 4) random_.numbers = Numbers::kSmall;  // A Verify may refuse them.
+      if (attempt == kAttempts / 4) random_.numbers = Numbers::kSmall;  // A Verify may refuse the others.
       try {
         return Resolved(Node(type, {.budget = budget}, {}));
       } catch (const Error& error) {
@@ -67,7 +80,7 @@ class Generator {
     throw ValueError("no ", type.key, " could be generated: ", why);
   }
 
-  // For the ScopedWalk.
+  // The policy for ScopedWalk.
   using Value = ScopedVisitor::Value;
   using VisitState = Value;
   static constexpr bool kCompared = false;
@@ -82,6 +95,7 @@ class Generator {
   Value Free(const Object* variable, const VisitState* /*parent*/) {
     const auto placeholder = placeholders_.find(Share(variable));
     if (placeholder == placeholders_.end() || substitution_.contains(placeholder->first)) return {};
+    // Only the first and the latest definitions are candidates, so that a large term does not take quadratic time.
     constexpr std::size_t kNear = 32;
     LateVector<ObjectRef, Late> visible = free_;
     for (std::size_t i = 0; i < defined_.size(); ++i) {
@@ -98,18 +112,19 @@ class Generator {
  private:
   using Patterns = LateVector<const PatternNode*, Late>;
 
+  /// What the position that is being filled allows.
   struct Constraints {
-    std::size_t budget = 1;
+    std::size_t budget = 1;  ///< About how many nodes the value may have.
     int depth = 0;
-    const FieldOptions* options = nullptr;
-    const TypeInfo* owner = nullptr;
-    /// No variable may stand in it.
+    const FieldOptions* options = nullptr;  ///< The options of the field.
+    const TypeInfo* owner = nullptr;        ///< The type of the node that has the field.
+    /// No variable may appear in the value.
     bool is_closed = false;
     bool needs_binder = false;
   };
 
-  /// For a place that sees no variable. In a language whose only leaves are variables, that has to be a binder, whose
-  /// own variables are left for another walk.
+  /// Returns a small term for a position where no variable is in scope. In a language whose only leaves are variables,
+  /// that has to be a binder. Its own placeholders are left for another walk.
   ObjectRef ClosedTerm(const TypeInfo& slot) {
     if (!Contains(without_constants_, &slot)) {
       try {
@@ -123,6 +138,7 @@ class Generator {
     return Node(slot, {.needs_binder = true}, {});
   }
 
+  /// The second phase: replaces the free placeholders, repairs regions, and throws if the term is not valid.
   ObjectRef Resolved(ObjectRef term) {
     planted_ = nullptr;
     has_placeholders_ = true;
@@ -145,8 +161,9 @@ class Generator {
     return term;
   }
 
-  /// Leaves only tests of types, fields and items in `wanted`, and lists the captures. It returns the value if one of
-  /// the patterns gives it.
+  /// Expands the patterns in `wanted`, by appending the parts of each conjunction and one random alternative of each
+  /// disjunction. The caller then reads only the tests of types, fields and items. The captures are added to
+  /// `captures`. If a literal or an earlier value of a capture fixes the value, that value is returned.
   std::optional<Any> Unfold(Patterns& wanted, Patterns& captures) {
     for (std::size_t i = 0; i < wanted.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
       const PatternNode& node = *wanted[i];
@@ -163,7 +180,7 @@ class Generator {
     return std::nullopt;
   }
 
-  /// Nothing if the default is to stay.
+  /// Returns a value for a field that matches the patterns in `wanted`, or nothing if the field is to keep its default.
   std::optional<Any> ValueOf(const FieldType& type, Constraints constraints, Patterns wanted) {
     Patterns captures;
     std::optional<Any> value = Unfold(wanted, captures);
@@ -237,7 +254,8 @@ class Generator {
     return list;
   }
 
-  /// Each field gets the least that it needs, and a random share of the rest.
+  /// Calls `set(field, value)` for the fields of a node or struct. Each field's budget is the least that it needs, plus
+  /// a random share of what is left.
   template <class Set>
   void Fields(const FieldTable& table, const Constraints& constraints, const Patterns& wanted, Set set) {
     LateVector<std::size_t, Late> shares;
@@ -292,6 +310,7 @@ class Generator {
     }
   }
 
+  /// Picks a random type for a slot. Each preference narrows the choices, unless it would leave none.
   const TypeInfo& Choose(const TypeInfo& slot, const Constraints& constraints) {
     constexpr int kDeepest = 100;
     std::vector<Choice> choices = choices_.For(slot);
@@ -348,16 +367,16 @@ class Generator {
   LateVector<ObjectRef, Late> free_;
   bool small_numbers_;
   RandomValues<Late> random_{0};
-  LateVector<const TypeInfo*, Late> without_constants_;
-  /// Types that have needed a variable where there was none.
+  LateVector<const TypeInfo*, Late> without_constants_;  ///< The slots for which no term without variables was found.
+  /// The types that have needed a variable where none was in scope. Later attempts prefer other types.
   LateVector<const TypeInfo*, Late> avoided_;
   bool may_avoid_ = false;
 
-  // Of one attempt.
-  std::size_t effort_ = 0;
-  const PatternNode* planted_ = nullptr;
-  Lazily<std::map<const PatternNode*, Any>, Late> captured_;
-  /// For each variable, the type of its place and that of the node that holds it.
+  // The state of the current attempt.
+  std::size_t effort_ = 0;                ///< How many more nodes may be built before the attempt is given up.
+  const PatternNode* planted_ = nullptr;  ///< The pattern that has yet to be planted.
+  Lazily<std::map<const PatternNode*, Any>, Late> captured_;  ///< The value of each capture, for its later uses.
+  /// For each placeholder, the type that its field needs and the type of the node that holds it.
   Lazily<std::unordered_map<ObjectRef, std::pair<const TypeInfo*, const TypeInfo*>>, Late> placeholders_;
   bool has_placeholders_ = false;
   ScopedWalk<Generator>* walk_ = nullptr;

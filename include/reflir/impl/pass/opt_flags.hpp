@@ -1,4 +1,4 @@
-// The command line of an `opt` tool.
+// Parsing the command line of an `opt` tool. opt_main.ipp describes the tool.
 #pragma once
 
 #include <algorithm>
@@ -25,10 +25,10 @@ struct OptFlags {
   bool timing = false;
   bool split_input_file = false;
   bool verify_diagnostics = false;
-  std::string split_marker{};  ///< Empty for the usual one.
+  std::string split_marker{};  ///< Empty for the default, a comment with `-----`.
   bool only_expected = false;
   bool format = false;
-  bool only_checks = false;  ///< With `format`.
+  bool only_checks = false;  ///< Set by `--format=check`.
 };
 
 struct OptSwitch {
@@ -51,22 +51,23 @@ inline constexpr std::array kOptSwitches{
               "=only-expected allows others"},
 };
 
-/// A flag may be spelt with either.
+/// Replaces underscores by dashes, since a flag may be spelt with either.
 inline std::string WithDashes(std::string_view name) {
   std::string flag(name);
   for (char& c : flag) c = c == '_' ? '-' : c;
   return flag;
 }
 
-/// The passes of a tool, and those inside its pipelines unless their names are taken.
+/// The passes that can be named on the command line: those that the tool lists, and those inside its pipelines whose
+/// names are still free.
 REFLIR_LAZY
 class PassFlags {
  public:
-  /// Throws a ValueError if two of the tool's own passes have one flag, or one has that of an option.
+  /// Throws a ValueError if two of the tool's own passes have the same flag, or if one has the flag of an option.
   explicit PassFlags(std::span<const AnyPass> passes) {
     for (const AnyPass& pass : passes) {
       const AnyPass* known = Find(pass.name());
-      // A tool's own pass may have this flag.
+      // A tool's own pass may be called "format", and then hides that option.
       if (pass.name() == "format" && known == nullptr) {
         all_.push_back(pass);
         known = &all_.back();
@@ -78,7 +79,8 @@ class PassFlags {
     for (std::size_t i = 0; i < all_.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
       const AnyPass pipeline = all_[i];
       for (const AnyPass& part : pipeline.parts()) {
-        // Those in a ForEach keep it around them. So does a pipeline there, whose own parts come next.
+        // A pass inside a ForEach is wrapped in a ForEach of its own, so that its flag runs it on the same nodes. When
+        // the loop reaches such a wrapper around a pipeline, it wraps that pipeline's parts in turn.
         const TypeInfo* each = pipeline.each();
         const bool is_wrapped = each != nullptr && pipeline.parts().size() == 1 && part.name() == pipeline.name();
         for (const AnyPass& one : is_wrapped ? part.parts() : std::vector{part}) {
@@ -156,6 +158,7 @@ class PassFlags {
     return FindIf(kOptSwitches, [&](const OptSwitch& option) { return option.name == name; });
   }
 
+  /// Gives the pass a flag. Returns false if its name is taken, or cannot be a flag.
   bool Add(const AnyPass& pass) {
     const std::string flag = WithDashes(pass.name());
     const bool is_free = !flag.empty() && flag[0] != '-' && flag.find('=') == std::string::npos && flag != "o" &&

@@ -26,7 +26,7 @@
 
 namespace reflir::detail {
 
-/// As one word of a POSIX shell.
+/// Quotes the text, if necessary, so that a POSIX shell reads it as one word.
 REFLIR_LAZY std::string ShellWord(std::string_view word) {
   const auto is_plain = [](char c) { return IsAsciiWordChar(c) || std::string_view("./-+").find(c) < 4; };
   if (!word.empty() && AllOf(word, is_plain)) return std::string(word);
@@ -35,6 +35,10 @@ REFLIR_LAZY std::string ShellWord(std::string_view word) {
   return quoted + '\'';
 }
 
+/// One run of an `opt` tool. PassFlags parses the command line, and RunFile reads the input, which `--split-input-file`
+/// cuts into parts. Each part is parsed, checked with Diagnose, run through the passes and printed. The diagnostics of
+/// a part are collected in `found_`, and are either printed or compared with its `expected-` comments (see
+/// test_file.hpp). The output is written once, at the end.
 REFLIR_LAZY
 class OptTool {
  public:
@@ -66,7 +70,7 @@ class OptTool {
     const bool is_piped = flags_.input.value_or("-") == "-";
     const std::string bytes =
         is_piped ? std::string(std::istreambuf_iterator(*options_.in), {}) : std::string(ReadFile(*flags_.input).bytes);
-    // A reader of the user's may take bytes that are no text.
+    // The user's own reader may accept bytes that are not text.
     is_raw_ = options_.read && !flags_.split_input_file;
     const TextSource source(is_raw_ && bytes.find('\0') != std::string::npos ? "" : std::string_view(bytes));
     bytes_ = bytes;
@@ -122,7 +126,8 @@ class OptTool {
     return false;
   }
 
-  /// By content, since the input may have come from that file through a link or a pipe.
+  /// Whether the output file has the same contents as the input. Paths are not compared, since the input may have come
+  /// from that file through a link or a pipe.
   [[nodiscard]] bool OutputHolds(std::string_view bytes) const {
     std::error_code none;
     return flags_.output != "-" && std::filesystem::file_size(flags_.output, none) == bytes.size() &&
@@ -134,6 +139,7 @@ class OptTool {
     if (!(*options_.out << text << std::flush)) throw IOError(0, "cannot write to standard output");
   }
 
+  /// Appends the result of one part to `output`, and prints its diagnostics. Returns false if there is an error.
   bool RunPart(const FilePart& part, std::string& output) {
     found_.clear();
     failure_.reset();
@@ -200,6 +206,7 @@ class OptTool {
          << runner_->current().Text(root) << "\n\n";
   }
 
+  /// Prints the input of the pass that failed, if possible as a shell command that reproduces the failure.
   void PrintFailure() {
     const TypeInfo& own = failure_->input->GetTypeInfo();
     const std::string name = Quoted(failure_->pass.name());
@@ -232,11 +239,11 @@ class OptTool {
   String name_;
   Map<String, String> sources_;
   LateVector<PassReport, Late> reports_;
-  bool lacks_part_ = false;
-  /// The file, and whether the reader gets it as it is.
+  bool lacks_part_ = false;  ///< Some part with code has given no output, as when its error was expected.
+  /// The input file. With `is_raw_`, the user's reader gets these bytes unchanged.
   std::string_view bytes_;
   bool is_raw_ = false;
-  /// Of the current part.
+  // The state of the current part.
   Box<PassRunner> runner_;
   LateVector<Diagnostic, Late> found_;
   std::optional<Failure> failure_;

@@ -13,7 +13,8 @@
 
 namespace reflir::detail {
 
-/// It throws what the first job in order throws, as one thread would. With 0 threads it takes one for each core.
+/// Calls `job(i)` for each `i` below `count`. With 0 for `threads`, it uses one thread for each core. If jobs throw, it
+/// throws the exception of the one with the lowest index, as a single thread would.
 REFLIR_LAZY void RunInParallel(std::size_t count, std::size_t threads, Callback<void(std::size_t)> job) {
   threads = std::min<std::size_t>(threads != 0 ? threads : std::thread::hardware_concurrency(), count);
   if (threads <= 1) {
@@ -37,7 +38,7 @@ REFLIR_LAZY void RunInParallel(std::size_t count, std::size_t threads, Callback<
   try {
     while (others.size() + 1 < threads) others.emplace_back(work);
   } catch (const std::system_error&) {
-    // Those that have started do it all.
+    // No more threads can be started. Those that have started, and this one, do all the jobs.
   }
   work();
   for (std::thread& other : others) other.join();

@@ -14,14 +14,15 @@
 
 namespace reflir::detail {
 
-/// The standard's distributions differ between libraries, and a seed is to give the same term everywhere.
+/// A counter-based generator: each draw is a hash of the seed and the number of the draw. The standard distributions
+/// are not used, since they differ between libraries and a seed has to give the same term everywhere.
 REFLIR_LAZY
 class RandomValues {
  public:
   explicit RandomValues(std::uint64_t seed) : seed_(HashMix(0, seed)) {}
 
-  /// Which numbers come up, beside small ones. A rule often goes wrong only if several numbers are of one sort, so a
-  /// term keeps to one.
+  /// Which numbers are drawn besides small ones. A rule often goes wrong only if several numbers are of the same sort,
+  /// so one term keeps to one sort.
   enum class Numbers : std::uint8_t {
     kSmall,
     kSpecial,   ///< Extremes, infinities, NaN and -0.0.
@@ -29,9 +30,10 @@ class RandomValues {
   };
   Numbers numbers = Numbers::kSmall;
 
+  /// Returns a number from 0 to `count - 1`, or 0 if `count` is 0.
   std::size_t Below(std::size_t count) { return count == 0 ? 0 : HashMix(HashMix(seed_, ++draws_), 0) % count; }
 
-  /// Within the field's bounds. Nothing for a kind that has no obvious values.
+  /// Returns a value within the field's bounds, or nothing for a kind of field that has no obvious values.
   std::optional<Any> Scalar(const FieldType& type, const FieldOptions& options) {
     if (!type.enumerators.empty()) return type.enumerators[Below(type.enumerators.size())].value;
     switch (type.kind) {
@@ -64,10 +66,10 @@ class RandomValues {
  private:
   static constexpr double kLargest = 0x1p62;
 
-  /// Half are those that rules care about most.
+  /// Returns an integer from -8 to 16. Half of the draws come from -1, 0, 1 and 2, which rules care about most.
   double Small() { return Below(2) == 0 ? static_cast<double>(Below(4)) - 1 : static_cast<double>(Below(25)) - 8; }
 
-  /// At or next to a bound of the field, or to a power of two at which a narrower type overflows.
+  /// Returns a bound of the field, or a number at or next to the limit of the field's type or of a narrower one.
   Any AwkwardInteger(const FieldType& type, const FieldOptions& options) {
     const std::optional<double> bound = Below(2) == 0 ? options.min : options.max;
     if (bound && std::abs(*bound) <= kLargest) return static_cast<std::int64_t>(*bound);
@@ -77,7 +79,7 @@ class RandomValues {
     return -static_cast<std::int64_t>(most) - 1;
   }
 
-  /// It works on bits, which -ffast-math leaves alone.
+  /// Returns a special value, or a float with random digits. It works on bits, which -ffast-math leaves alone.
   Any AwkwardFloat(const FieldType& type) {
     const bool is_single = type.size == sizeof(float);
     const std::uint64_t sign = Below(2) == 0 ? kSignBit : 0;
@@ -102,6 +104,7 @@ class RandomValues {
     return (!options.min || value >= *options.min) && (!options.max || value <= *options.max);
   }
 
+  /// Moves a number that is out of bounds to a point inside them, near the bound that it broke.
   static double Within(double number, double least, double most) {
     if (number < least) return std::min(least + std::abs(number), most);
     return number > most ? std::max(most - std::abs(number), least) : number;

@@ -25,7 +25,16 @@
 namespace reflir {
 namespace detail {
 
-/// Tries one change at a time, large ones and those near the root first, and keeps each that leaves a smaller term.
+/// A greedy test-case reducer. It tries one change at a time, large changes and those near the root first. A change is
+/// kept if the term gets a lower Weight, has no new free variable or error, and still fails. The weight always falls,
+/// so the search ends. The changes are:
+///
+/// - Replace a node by a small generated term, or by one of its own subterms.
+/// - Remove a run of items from a list, with runs of halving length as in delta debugging.
+/// - Move a number towards 0, or reset a field to its default.
+///
+/// If a term fails whenever it has a division, `(1 + 2) * (x / 7)` is first replaced by its subterm `x / 7`. Then each
+/// operand is replaced by a small constant, which ends in `0 / 0`.
 REFLIR_LAZY
 class Reducer {
  public:
@@ -54,11 +63,13 @@ class Reducer {
   }
 
  private:
+  /// Tries a simpler value in some position of `best_`, and returns whether the change was kept.
   using Attempt = Lazily<std::function<bool(const Any&)>, Late>;
-  /// The edges, of which one to a variable counts double; and then the sizes of the numbers.
+  /// What is minimised: first the number of edges, where an edge to a variable counts double, and then the magnitudes
+  /// of the numbers.
   using Weight = std::pair<std::size_t, long double>;
 
-  /// Parents first, without spans.
+  /// Lists the nodes, parents first, without spans and singletons.
   static LateVector<ObjectRef, Late> NodesOf(const ObjectRef& root) {
     LateVector<ObjectRef, Late> nodes;
     Walk(root, [&](const ObjectRef& node) {
@@ -99,6 +110,7 @@ class Reducer {
     return std::ranges::count(found, Severity::kError, &Diagnostic::severity);
   }
 
+  /// Makes the term the best so far if it is smaller, valid and still fails. Returns whether it did.
   bool Keep(const ObjectRef& term) {
     CheckInterrupt();
     const Weight weight = WeightOf(term);
@@ -112,6 +124,7 @@ class Reducer {
     return true;
   }
 
+  /// Tries simpler values in each field of one node, until one is kept.
   bool Simplify(const ObjectRef& node) {
     const FieldTable& table = FieldsOf(node->GetTypeInfo());
     for (const FieldInfo& field : table.compared()) {
@@ -133,7 +146,8 @@ class Reducer {
     return false;
   }
 
-  /// `slot` is the type of the nodes in the value, or null.
+  /// Offers simpler values to `attempt` until it keeps one. `slot` is the type that nodes in the value must have, or
+  /// null.
   bool AnySimpler(const TypeInfo* slot, const Any& value, const Attempt& attempt, int depth = 0) {
     if (value.as<ArrayNode>() != nullptr) return depth < 4 && AnyShorter(slot, ItemsOf(value.object()), attempt, depth);
     if (value.kind() == Any::Kind::kFloat) {
@@ -151,7 +165,8 @@ class Reducer {
     return (slot != nullptr && detail::AnyOf(LeavesFor(*slot), attempt)) || AnyPart(slot, value, attempt);
   }
 
-  /// Far ones at doubling distances, so that a long chain goes in a few steps, and then all that are near.
+  /// Offers the subterms of a node. It starts with distant ones, at halving distances, so that a long chain shrinks in
+  /// a few steps. Then come all the near ones.
   static bool AnyPart(const TypeInfo* slot, const Any& value, const Attempt& attempt) {
     constexpr std::size_t kNear = 16;
     LateVector<ObjectRef, Late> parts = NodesOf(Share(value.object()));
@@ -192,7 +207,7 @@ class Reducer {
     return false;
   }
 
-  /// A few of the smallest closed terms of a type, the simplest first.
+  /// Returns a few of the smallest closed terms of a type, the simplest first.
   const LateVector<ObjectRef, Late>& LeavesFor(const TypeInfo& slot) {
     constexpr std::uint64_t kSeeds = 24;
     const auto [entry, is_new] = leaves_.try_emplace(slot.hash());

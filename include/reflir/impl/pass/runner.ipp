@@ -1,4 +1,12 @@
 // Defines what <reflir/pass/runner.hpp> declares.
+//
+// Enter runs one pass of any kind, and does what all kinds share: the report, the dump and the callbacks. A pipeline
+// enters its parts, and a FixedPoint repeats them. RunStep runs a single step or a ForEach, and verifies the result. A
+// pass reserves its report before it runs, so `FixedPoint("clean", {a, b})`, in which only the first run of `a` changes
+// anything, gives the reports clean, a, b, a, b.
+//
+// When a pass changes the root's type, a runner for the new type is made and kept in `next_`. The first runner still
+// drives the passes and keeps the reports, but calls the virtual functions of Current().
 #pragma once
 
 #include <algorithm>
@@ -99,7 +107,7 @@ REFLIR_ENGINE void PassRunner::RunStep(const AnyPass& pass, PassReport& report, 
       root = RunForEach(pass, Current().Finished(root), report);
     } else if (converts) {
       root = PlainRun(pass, Current().Finished(root), report);
-      // It is verified below, where a faulty result is also dumped.
+      // The new runner is made without `verify`, since the result is verified below, where a faulty one is also dumped.
       next_ = detail::NewRunner(pass.gives(), {false, options_.diagnose});
       root = next_->Begin(root);
       next_->options_.verify = options_.verify;
@@ -114,6 +122,7 @@ REFLIR_ENGINE void PassRunner::RunStep(const AnyPass& pass, PassReport& report, 
 REFLIR_ENGINE ObjectRef PassRunner::RunForEach(const AnyPass& pass, const ObjectRef& root, PassReport& report) {
   const std::vector<ObjectRef> before =
       detail::Outermost(root, [&](const ObjectRef& node) { return node->GetTypeInfo().IsSubtypeOf(*pass.each()); });
+  // Inside a FixedPoint, the parts that this ForEach left unchanged in the last round are skipped.
   auto* known = detail::FindIf(settled_, [&](const auto& one) { return one.first.same_as(pass); });
   std::vector<ObjectRef>& settled = (known != nullptr ? *known : settled_.emplace_back(pass, 0)).second;
   if (open_fixed_points_ == 0) settled.clear();
@@ -151,7 +160,7 @@ REFLIR_ENGINE void PassRunner::VerifyResult(const PassReport& report, const Obje
       Dump(report, root);
       if (options_.on_invalid) options_.on_invalid(report, root);
     } catch (const Error&) {
-      // It is too broken to print, and the first error says why.
+      // The result is too broken to print, and the first error says why.
     }
     throw;
   }

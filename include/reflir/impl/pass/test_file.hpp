@@ -17,9 +17,9 @@
 
 namespace reflir::detail {
 
-/// Lines of a file, without their endings.
+/// One part of a test file, as its lines without their endings.
 struct FilePart {
-  std::string_view comment;  ///< What begins one.
+  std::string_view comment;  ///< The characters that begin a comment in this language.
   std::int32_t first_line = 1;
   std::vector<std::string_view> lines{};
 
@@ -36,7 +36,7 @@ inline std::string_view Trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kBlanks) + 1);
 }
 
-/// The whole text is one part if there is no marker.
+/// Splits a text at each line that equals `marker`. Without a marker, the whole text is one part.
 REFLIR_LAZY LateVector<FilePart, Late> PartsOf(std::string_view text, std::string_view comment,
                                                std::optional<std::string_view> marker) {
   LateVector<FilePart, Late> parts{FilePart{comment}};
@@ -56,12 +56,16 @@ inline bool HasCode(std::string_view line, std::string_view comment) {
   return !Trimmed(line).empty() && !Trimmed(line).starts_with(comment);
 }
 
-/// The comments `expected-error {{text}}` of one part, and the same for warnings and notes. After the severity may
-/// come `-re`, and then `@+1`, `@-2`, `@above` or `@below`.
+/// Reads the comments of one part that expect diagnostics, as in MLIR's `--verify-diagnostics`, and compares them with
+/// the real diagnostics. The severity is `error`, `warning` or `note`. After it may come `-re` for regular expressions,
+/// and then `@+1`, `@-2`, `@above` or `@below` for another line:
+///
+///     // expected-error @+1 {{divides by zero}}
+///     // expected-warning-re @below {{has {{[0-9]+}} uses}}
 REFLIR_LAZY
 class ExpectedDiagnostics {
  public:
-  /// With `allows_others`, a diagnostic that no comment expects is no fault.
+  /// With `allows_others`, a diagnostic that no comment expects is not an error.
   ExpectedDiagnostics(const FilePart& part, String source, bool allows_others)
       : part_(&part), source_(std::move(source)), allows_others_(allows_others) {
     for (std::size_t i = 0; i < part.lines.size(); ++i) {
@@ -79,8 +83,8 @@ class ExpectedDiagnostics {
     std::ranges::stable_sort(all_, {}, &Expected::line);
   }
 
-  /// An error for each diagnostic that was not expected, each that did not come, and each faulty comment. Notes count
-  /// only where one is expected.
+  /// Returns an error for each diagnostic that was not expected, each expected one that is missing, and each malformed
+  /// comment. Notes are compared only if the part expects at least one note.
   [[nodiscard]] LateVector<Diagnostic, Late> Compare(const LateVector<Diagnostic, Late>& found) {
     const bool checks_notes = std::ranges::find(all_, Severity::kNote, &Expected::severity) != all_.end();
     for (const Diagnostic& diagnostic : found) {
@@ -115,7 +119,7 @@ class ExpectedDiagnostics {
 
   static std::string_view NameOf(Severity severity) { return kNames[static_cast<std::size_t>(severity)]; }
 
-  /// Past any strings.
+  /// Returns where the line's comment begins, or npos. A comment marker inside a quoted string does not count.
   [[nodiscard]] std::size_t CommentIn(std::string_view line) const {
     char quote = 0;
     for (std::size_t i = 0; i < line.size(); ++i) {
@@ -134,7 +138,7 @@ class ExpectedDiagnostics {
     faults_.push_back({Severity::kError, StrCat(pieces...), span});
   }
 
-  /// Takes a directive from the front of `rest`, which follows the word "expected-". Prose is left alone.
+  /// Consumes one directive from the front of `rest`, which is the text after "expected-". Ordinary prose is ignored.
   void Read(std::int64_t line, std::string_view& rest) {
     const Span comment = MakeSpan(source_, static_cast<std::int32_t>(part_->first_line + line), 0);
     const auto end = std::find_if(rest.begin(), rest.end(), [](char c) { return !IsAsciiWordChar(c) && c != '-'; });
@@ -144,7 +148,7 @@ class ExpectedDiagnostics {
     word.remove_suffix(is_regex ? 3 : 0);
     const auto name = std::find(kNames.begin(), kNames.end(), word);
     if (name == kNames.end()) {
-      // What follows tells a check, such as MLIR's expected-remark, from prose.
+      // An unsupported directive, such as MLIR's expected-remark, is told from prose by what follows the word.
       if (Trimmed(rest).starts_with("{{") || Trimmed(rest).starts_with('@'))
         Fault(comment, "only an error, a warning or a note can be expected");
       return;
@@ -166,7 +170,7 @@ class ExpectedDiagnostics {
     }
   }
 
-  /// Where the `}}` for the `{{` at `open` is. With `nests`, there may be further pairs between them.
+  /// Returns the position of the `}}` that closes the `{{` at `open`. With `nests`, further pairs may lie between them.
   static std::size_t Closing(std::string_view text, std::size_t open, bool nests) {
     if (!nests) {
       std::size_t close = text.find("}}", open);
@@ -180,7 +184,7 @@ class ExpectedDiagnostics {
     return std::string_view::npos;
   }
 
-  /// Where the `}}` for the `{{` of a regular expression is. A count such as `{2}` may come just before it.
+  /// Returns the position of the `}}` that ends a regular expression. A count such as `{2}` may come just before it.
   static std::size_t EndOfExpression(std::string_view text, std::size_t open) {
     for (std::size_t at = open + 2; at < text.size(); ++at) {
       if (text.substr(at, 2) == "}}") return at;
@@ -191,7 +195,8 @@ class ExpectedDiagnostics {
     return std::string_view::npos;
   }
 
-  /// As in MLIR, what stands in `{{ }}` is a regular expression, and the rest is plain text.
+  /// Turns the text of a `-re` directive into one regular expression. As in MLIR, what is inside `{{ }}` is a regular
+  /// expression already, and the rest is plain text.
   static std::string ExpressionOf(std::string_view text) {
     std::string expression;
     for (std::size_t at = 0; at < text.size(); ++at) {
@@ -206,6 +211,7 @@ class ExpectedDiagnostics {
     return expression;
   }
 
+  /// Applies an offset such as `@+1` or `@above` to `line`. Returns false if the offset is malformed.
   [[nodiscard]] bool Move(std::string_view where, std::int64_t& line) const {
     if (where == "@above") {
       const auto own = std::ranges::lower_bound(code_lines_, line);
@@ -224,7 +230,8 @@ class ExpectedDiagnostics {
     return error == std::errc{} && end == where.data() + where.size();
   }
 
-  /// A diagnostic that has no line may meet a comment on any. One comment covers any number of like diagnostics.
+  /// Matches one real diagnostic with a comment, preferably one that is not met yet. A diagnostic without a line may
+  /// meet a comment on any line. One comment covers any number of like diagnostics.
   void Meet(Severity severity, const std::string& message, const Span& span) {
     Expected* best = nullptr;
     const bool has_line = span.defined() && span->line > 0;
@@ -245,7 +252,7 @@ class ExpectedDiagnostics {
   String source_;
   bool allows_others_;
   LateVector<std::int64_t, Late> code_lines_;  ///< The positions of the lines that are neither blank nor comments.
-  std::vector<Expected> all_;                  ///< By line.
+  std::vector<Expected> all_;                  ///< Sorted by line.
   LateVector<Diagnostic, Late> faults_;
 };
 

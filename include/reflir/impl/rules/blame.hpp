@@ -8,7 +8,8 @@
 
 namespace reflir::detail {
 
-/// Puts "the rule 'x': " or the like before whatever `body` throws. Another library's exception is nested in an Error.
+/// Runs `body`, and puts words such as "the rule 'x': " before the message of any error that it throws. Any other
+/// std::exception is nested in an Error with those words, except that std::bad_alloc passes unchanged.
 template <class Body>
 REFLIR_INLINE inline auto Blaming(std::string_view noun, std::string_view name, Body body) {
   try {

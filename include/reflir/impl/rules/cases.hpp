@@ -1,4 +1,4 @@
-// Choosing and calling a case of Mutate, Traverse, Fold or Lower.
+// Choosing and calling a case of Mutate, Traverse, Fold or Lower. recursion_engine.hpp describes the traversal.
 #pragma once
 
 #include <concepts>
@@ -10,14 +10,15 @@
 
 namespace reflir::detail {
 
-/// A lambda whose second parameter alone is `auto&`. No parameter that is deduced can take the braces.
+/// Holds for a lambda such as `[](const Add&, auto&)`, in which only the second parameter is generic. The test passes
+/// `{}` as the first argument, from which a generic parameter could not be deduced.
 template <class Case, class Visitor>
 concept DeducesVisitor = !HasSignature<Case> && requires(Case& own, Visitor& visitor) {
   own({}, visitor);
   &Case::template operator()<Visitor>;
 };
 
-/// The first parameter of a case. A generic lambda is the case for Object.
+/// The type of a case's first parameter. A lambda in which that is generic is the case for Object.
 template <class Case, class Visitor>
 struct SubjectOf : std::type_identity<ObjectRef> {};
 template <HasSignature Case, class Visitor>
@@ -32,7 +33,8 @@ using CaseNodeType = typename CaseParameter<typename SubjectOf<Case, Visitor>::t
 template <class Case, class Visitor>
 concept CaseFor = std::is_invocable_v<Case&, const typename SubjectOf<Case, Visitor>::type&, Visitor&>;
 
-/// What the second arguments of cases have in common. One serves for a whole run, so a case may keep its address.
+/// The base of Mutator, Traverser, Folder and Lowerer, which cases get as their second argument. One visitor serves a
+/// whole run, so a case may keep its address.
 struct CaseVisitor {
   explicit CaseVisitor(Adopt /*tag*/) {}
   CaseVisitor(const CaseVisitor&) = delete;
@@ -42,7 +44,7 @@ struct CaseVisitor {
   Recursion* recursion = nullptr;
 };
 
-/// For a node that is known to be of the case's type.
+/// Calls a case. The node must be of the type that the case takes.
 template <class Case, class Visitor>
 decltype(auto) CallCase(Case& function, const Object* node, Visitor& visitor) {
   using Subject = typename SubjectOf<Case, Visitor>::type;
@@ -55,8 +57,8 @@ decltype(auto) CallCase(Case& function, const Object* node, Visitor& visitor) {
   }
 }
 
-/// The visitor says in `Take<Subject>(node, call)` what a case's result means, and in `WithoutCase(node)` what becomes
-/// of a node that has none.
+/// Finds the case for a node with Match, and runs it. The visitor's `Take<Subject>(node, call)` calls the case and
+/// turns its result into an Outcome. Its `WithoutCase(node)` handles a node that has no case.
 struct Dispatch {
   template <class Visitor, class... Cases>
   static Outcome Run(Recursion& recursion, Visitor& visitor, const Object* node, Cases&... cases) {
@@ -70,14 +72,15 @@ struct Dispatch {
     }
   }
 
-  /// Turns a `case(node, visitor)` into one for Match.
+  /// Binds the visitor to a `case(node, visitor)`, which gives a case of one parameter for Match.
   template <class Visitor, class Case>
   struct Bound {
     using Subject = CaseNodeType<Case, Visitor>;
 
     Outcome operator()(const NodeOf<Subject>& node) const {
       const Recursion::InCase running(*visitor.recursion, &node);
-      // Take gets it by reference: a copy would stay poisoned for AddressSanitizer when a thread is cancelled.
+      // Take gets the lambda by reference. AddressSanitizer would leave a copy's memory poisoned if the thread were
+      // cancelled.
       return visitor.template Take<Subject>(&node,
                                             [&]() -> decltype(auto) { return CallCase(function, &node, visitor); });
     }

@@ -1,4 +1,4 @@
-// One decision of a rule set's tree, and what the answers that lead to it say about a pattern.
+// The nodes of a rule set's decision tree, and the filter that builds them. decision_tree.hpp describes the tree.
 #pragma once
 
 #include <algorithm>
@@ -14,11 +14,12 @@
 
 namespace reflir::detail {
 
-/// The root, or a field of a node whose type has been asked for, or an item of such a field.
+/// A position in the term that is being matched: the root, a field of a node whose type has been tested, or an item of
+/// such a field.
 struct TermPosition {
-  std::uint32_t slot = 0;  ///< That holds the node.
-  const FieldInfo* field = nullptr;
-  std::int32_t item = -1;
+  std::uint32_t slot = 0;            ///< The slot of the node that has the field. See Decision::slot.
+  const FieldInfo* field = nullptr;  ///< Null for the root.
+  std::int32_t item = -1;            ///< The index in a list, or -1 for the field itself.
 
   bool operator==(const TermPosition& other) const {
     if (field == nullptr || other.field == nullptr) return field == other.field;
@@ -26,7 +27,8 @@ struct TermPosition {
   }
 };
 
-/// Values that EqualsLiteral in a field of this kind have the same key. Not every value has one.
+/// Returns the key under which a decision looks up a value in a field of this kind, or nothing if the value has no key.
+/// Values for which EqualsLiteral holds have the same key.
 inline std::optional<std::uint64_t> KeyOfValue(FieldKind kind, const Any& value) {
   const auto key = [](bool has_one, std::uint64_t bits) { return has_one ? std::optional(bits) : std::nullopt; };
   switch (kind) {
@@ -43,16 +45,27 @@ inline std::optional<std::uint64_t> KeyOfValue(FieldKind kind, const Any& value)
   }
 }
 
+/// A node of the decision tree. It asks one question about `place`, or tries rules, or ends the search.
 struct Decision {
+  /// What the decision does:
+  ///
+  ///     kHandleType   Asks for the type of the root, or of the node in a plain Ref field.
+  ///     kOtherType    Asks for the type of a node that is held in any other way, as in a list or an Any.
+  ///     kWord         Asks for a value that is its own key: a 64-bit integer, or a variable or singleton by address.
+  ///     kOtherValue   Asks for any other value, through KeyOfValue.
+  ///     kTry          Tries the first `tried` rules, and then goes on along `otherwise`.
+  ///     kDone         No rule is left.
   enum Kind : std::uint8_t { kHandleType, kOtherType, kWord, kOtherValue, kTry, kDone };
+  /// The most nodes that a search keeps. A path that has tested this many types asks for no more.
   static constexpr std::uint32_t kSlots = 32;
   static constexpr std::uint32_t kWindow = 256;
 
+  /// One answer, and the decision that follows it. `next` is null until some node has given this answer.
   struct Edge {
     std::uint64_t key = 0;
-    bool is_used = false;
+    bool is_used = false;  ///< False for an empty slot of `edges`, and for `otherwise`.
     mutable std::atomic<const Decision*> next{nullptr};
-    const TypeInfo* type = nullptr;  ///< The narrowest of those asked for that the node has.
+    const TypeInfo* type = nullptr;  ///< The narrowest type that the node has, among those that the rules ask for.
   };
 
   [[nodiscard]] bool asks_type() const { return kind <= kOtherType; }
@@ -68,6 +81,7 @@ struct Decision {
     return edge.is_used ? &edge : &otherwise;
   }
 
+  /// Returns the edge of the node's nearest ancestor that a rule asks for, which may be its own type.
   [[nodiscard]] const Edge* ForNode(const Object* node) const {
     for (std::uint32_t left = node != nullptr ? depths : 0; left != 0;) {
       const int depth = std::bit_width(left) - 1;
@@ -80,40 +94,42 @@ struct Decision {
 
   Kind kind = kDone;
   TermPosition place;
-  std::ptrdiff_t offset = 0;  ///< Of the place's field.
-  std::uint32_t slot = 0;     ///< For the node whose type it asks for.
-  /// Where nodes have gone, by the index of their type less `window`. That saves most of the look-up's latency.
+  std::ptrdiff_t offset = 0;  ///< The offset of `place.field` in its node.
+  std::uint32_t slot = 0;     ///< Where the search keeps the node whose type this decision asks for.
+  /// `by_index` caches the next decision for the node types whose indices are `window` and the following ones. That
+  /// saves most of the latency of ForNode.
   std::uint32_t window = 1;
   mutable std::array<std::atomic<const Decision*>, kWindow> by_index{};
-  std::uint32_t depths = 0;  ///< A bit for the depth of each of those types.
+  std::uint32_t depths = 0;  ///< A bit for each depth in the hierarchy at which an edge has its type.
   std::size_t mask = 0;
-  LeanVector<Edge> edges;
-  Edge otherwise;
-  /// The rules that are still possible, in order, and how many of them kTry tries.
+  LeanVector<Edge> edges;  ///< An open-addressing hash table by key.
+  Edge otherwise;          ///< For an answer that no rule asks for.
+  /// The rules that are still possible, in order. For kTry, the first `tried` of them have no open question.
   LeanVector<std::uint32_t> rules;
   std::uint32_t tried = 0;
-  /// Each key that a rule has asked for here, with that rule, sorted. An edge is weighed against these rules and those
-  /// of `otherwise`, so growing all the edges takes no longer than one pass over the rules.
+  /// Each key that a rule asks for here, paired with that rule, and sorted. To build an edge, only its own rules and
+  /// those of `otherwise` are examined, so building all edges takes no longer than one pass over the rules.
   LeanVector<std::pair<std::uint64_t, std::uint32_t>> rules_by_key;
 
   const Decision* parent = nullptr;
   const Edge* reached_by = nullptr;
-  const Decision* older = nullptr;  ///< In the list that owns them.
+  const Decision* older = nullptr;  ///< The next in the list through which the tree owns its decisions.
 };
 
-/// Weighs patterns against the answers that lead to a decision, and collects the questions that they leave open.
+/// Checks patterns against the answers on the path from the root of the tree to one decision. For each pattern that can
+/// still match, it collects the questions that have not been answered yet.
 class CandidateFilter {
  public:
   struct Question {
     TermPosition place;
-    const TypeInfo* type;  ///< Null for a value.
+    const TypeInfo* type;  ///< The type that the rule needs, or null if the question is for a value.
     std::uint64_t key;
     std::uint32_t rule = 0;
   };
 
   explicit CandidateFilter(const Decision& at) : at_(&at) {}
 
-  /// False if the rule cannot match. It then adds no question.
+  /// Returns false if the answers so far show that the rule cannot match. The rule then adds no question.
   bool Allows(std::uint32_t rule, const PatternNode& pattern) {
     const std::size_t before = questions.size();
     const bool allows = Allows(pattern, {});
@@ -139,7 +155,7 @@ class CandidateFilter {
       case PatternNode::kCapture: return AllOf(node.parts, allows);
       case PatternNode::kEither: {
         bool is_allowed = false;
-        for (const Search& part : node.parts) is_allowed = allows(part) || is_allowed;  // Each adds its questions.
+        for (const Search& part : node.parts) is_allowed = allows(part) || is_allowed;  // All add their questions.
         return is_allowed;
       }
       case PatternNode::kType: {
@@ -163,6 +179,7 @@ class CandidateFilter {
 
   bool AllowsLiteral(const Any& literal, const TermPosition& place) {
     const Object* node = literal.object();
+    // A literal node, such as Int(0), is split into a question for its type and one for each of its plain fields.
     if (node != nullptr && FieldsOf(node->GetTypeInfo()).compares_plainly()) {
       return Inside(node->GetTypeInfo(), place, [&](std::uint32_t slot) {
         return AllOf(FieldsOf(node->GetTypeInfo()).compared(), [&](const FieldInfo& field) {
@@ -181,7 +198,8 @@ class CandidateFilter {
     return answered->reached_by->is_used && answered->reached_by->key == *key;
   }
 
-  /// Once the place is known to hold this type, `then(slot)` decides.
+  /// Requires a node of this type at `place`. If the type there is known and fits, `then(slot)` goes on to the node's
+  /// fields. If it is not known yet, this adds the question if it can, and returns true.
   template <class Then>
   bool Inside(const TypeInfo& type, const TermPosition& place, Then then) {
     if (const Decision* answered = AfterQuestion(place, true)) {
@@ -192,7 +210,7 @@ class CandidateFilter {
     return true;
   }
 
-  /// Null unless the place holds its node in a way that the tree can read.
+  /// Returns the declared type of the node at this position, or null if the tree cannot read a node from there.
   static const TypeInfo* DeclaredAt(const TermPosition& place) {
     if (place.field == nullptr) return &TypeInfoOf<Object>();
     const FieldType& type = *place.field->type;
@@ -204,6 +222,8 @@ class CandidateFilter {
                                                                                        : nullptr;
   }
 
+  /// If the path has asked for the type or the value at `place`, returns the decision that followed. Its `reached_by`
+  /// is the answer. Otherwise returns null.
   [[nodiscard]] const Decision* AfterQuestion(const TermPosition& place, bool of_type) const {
     for (const Decision* after = at_; after->parent != nullptr; after = after->parent) {
       const Decision& asked = *after->parent;

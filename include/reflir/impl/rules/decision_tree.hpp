@@ -1,8 +1,23 @@
 // One decision tree for a whole set of rules, which says which of them are worth trying on a node.
 //
-// A decision asks for the type or the value at one place under the node, and looks the answer up in a hash table, so
-// its time does not depend on the number of rules. The tree only rules out: a rule that is left runs its own program.
-// In full it could be exponentially large, so it grows as nodes reach its edges.
+// This is the decision tree of pattern-match compilers, built lazily. A decision asks for the type or the value at one
+// position under the node, and looks the answer up in a hash table, so its time does not depend on the number of rules.
+// The next question is always the first open one of the first rule that is still possible. For the rules 0: `?x + 0`,
+// 1: `?x * 1` and 2: `?x + ?x`, with the operands `a` and `b`:
+//
+//     type of the root?
+//       Add    type of b?
+//                Int    b.value?
+//                         0      try 0, then 2
+//                         other  try 2
+//                other  try 2
+//       Mul    type of b? ...
+//       other  done
+//
+// The tree only rules out. A rule that is left still runs its whole program (see matcher.hpp), which here finds out
+// whether both operands of rule 2 are the same. Tests, guards and computed parts never enter the tree.
+//
+// The full tree could be exponentially large, so a decision is built only when a node first takes the edge to it.
 #pragma once
 
 #include <algorithm>
@@ -23,10 +38,11 @@
 
 namespace reflir::detail {
 
-/// Threads may share it. It takes no lock, so a fork cannot find it half changed.
+/// Threads may share a tree. A new decision is published by a compare-and-swap and not under a lock, so a fork cannot
+/// find the tree half changed.
 class DecisionTree {
  public:
-  /// The first question is always for the root's type.
+  /// Builds only the first decision, which always asks for the root's type.
   REFLIR_COLD explicit DecisionTree(LeanVector<Search> patterns) : patterns_(std::move(patterns)) {
     root_.rules.resize(patterns_.size());
     std::iota(root_.rules.begin(), root_.rules.end(), 0);
@@ -115,7 +131,8 @@ class DecisionTree {
     return key ? at.ForKey(*key) : &at.otherwise;
   }
 
-  /// The rules that need no particular answer, and those that asked for this one or for a base of this type.
+  /// Returns the rules that may be possible after an edge: those that need no particular answer, and those that ask for
+  /// this answer or for a base of this type. After a kTry, they are the rules that it has not tried.
   LeanVector<std::uint32_t> CandidatesFor(const Decision& parent, const Decision::Edge& edge) const {
     if (!edge.is_used) return {parent.rules.begin() + parent.tried, parent.rules.end()};
     LeanVector<std::uint32_t> rules = Follow(&parent, parent.otherwise)->rules;
@@ -132,6 +149,7 @@ class DecisionTree {
     return rules;
   }
 
+  /// Builds the decision at the end of an edge. If another thread is first, this returns that thread's decision.
   REFLIR_COLD REFLIR_NOINLINE const Decision* Grow(const Decision* parent, const Decision::Edge& edge) const {
     auto decision = Box(new Decision());
     decision->parent = parent;
@@ -141,6 +159,7 @@ class DecisionTree {
     for (const std::uint32_t rule : CandidatesFor(*parent, edge)) {
       if (!filter.Allows(rule, *patterns_[rule])) continue;
       decision->rules.push_back(rule);
+      // Rules are tried in order, so a rule can be tried only if no earlier rule has an open question either.
       if (filter.questions.empty()) ++decision->tried;
     }
     if (decision->tried != 0) {
@@ -154,7 +173,7 @@ class DecisionTree {
     return decision.Release();
   }
 
-  /// The first question, for all the rules that have it.
+  /// Makes the decision ask the first of the questions, with an edge for each answer that some rule needs.
   static void Ask(const LeanVector<CandidateFilter::Question>& questions, Decision& decision) {
     const TermPosition& place = decision.place = questions[0].place;
     const bool of_type = questions[0].type != nullptr;

@@ -1,4 +1,8 @@
-// Letting users' code recurse on a graph's depth, by going on in a new stack segment when this stack is nearly full.
+// Segmented stacks, which let users' code recurse as deep as a graph goes.
+//
+// An engine wraps each recursive call in DeepCall. Usually that costs one comparison of the stack pointer. When the
+// current stack is three quarters full, the call runs on an 8 MiB segment from SegmentPool instead, and gives the
+// segment back when it returns. The switch itself is in stack_segment.hpp, and for Windows in fiber_segment.hpp.
 #pragma once
 
 #include <atomic>
@@ -18,8 +22,8 @@ namespace reflir::detail {
 
 #ifdef REFLIR_HAS_STACK_SEGMENTS
 
-/// The segments of the process. One that is idle gives its memory back but keeps its addresses, so an address that has
-/// once been a segment's always is. It takes no lock.
+/// The stack segments of the whole process, in a lock-free list. An idle segment gives its memory back but stays
+/// mapped, so an address that has once belonged to a segment always does.
 class SegmentPool {
  public:
   static constexpr std::string_view kStateName = "reflir.stack_segments";
@@ -33,7 +37,7 @@ class SegmentPool {
     loan.entry->segment.Run(function, argument);
   }
 
-  /// The segment in which this address lies, or an empty range.
+  /// Returns the segment that contains this address, or an empty range.
   [[nodiscard]] StackRange Find(std::uintptr_t position) const {
     for (const Entry* entry = first_.load(); entry != nullptr; entry = entry->next) {
       if (entry->segment.range().Contains(position)) return entry->segment.range();
@@ -67,12 +71,14 @@ class SegmentPool {
   }
 
   std::atomic<Entry*> first_{nullptr};
-  /// The last one used keeps its memory, since a wide node at the end of a stack needs it for each child.
+  /// The segment that was used last, which keeps its memory. A node with many children that lies just where a stack is
+  /// full needs a segment for each child.
   std::atomic<Entry*> warm_{nullptr};
 };
 
-/// Whether there is room follows from the stack pointer alone, so fibers may take turns in any order. The size of a
-/// stack that is neither the thread's nor a segment is unknown, and a recursion leaves it at once.
+/// Decides whether the current stack has room for another recursive call. That follows from the stack pointer alone,
+/// with no counter of depth, so users' fibers may be switched in any order. A stack that is neither the thread's nor a
+/// segment has an unknown size, so a recursion leaves it at once.
 class StackBudget {
  public:
   REFLIR_INLINE static bool HasRoom() {
@@ -83,6 +89,7 @@ class StackBudget {
 #endif
   }
 
+  /// The slow path. It calls the function on this stack if only Known was out of date, and otherwise on a new segment.
   REFLIR_NOINLINE static void MakeRoomFor(void (*function)(void*), void* argument) {
 #ifndef _WIN32
     Known() = (IsOnThreadStack() ? ThreadStack() : Segment()).ForRecursion(MostOfAStack());
@@ -91,7 +98,8 @@ class StackBudget {
     ProcessWide<SegmentPool>().Run(function, argument);
   }
 
-  /// The segment that the caller runs on, or an empty range. A host that watches the stack needs to know.
+  /// Returns the segment that the caller runs on, or an empty range. A host that checks for stack overflow itself, such
+  /// as Python, needs to know.
   [[nodiscard]] REFLIR_INLINE static StackRange Segment() {
     return IsOnThreadStack() ? StackRange() : ProcessWide<SegmentPool>().Find(Position());
   }
@@ -100,7 +108,7 @@ class StackBudget {
   REFLIR_INLINE static std::uintptr_t Position() { return reinterpret_cast<std::uintptr_t>(REFLIR_FRAME_ADDRESS()); }
   REFLIR_INLINE static bool IsOnThreadStack() { return ThreadStack().Contains(Position()); }
 
-  /// Where this thread has last found room.
+  /// The usable part of the stack on which this thread last looked for room.
   static StackRange& Known() {
     static thread_local constinit StackRange known{};
     return known;
@@ -111,7 +119,7 @@ class StackBudget {
 
 extern "C" std::size_t ReflirFreeStack() REFLIR_SYMBOL("emscripten_stack_get_free");
 
-/// WebAssembly has no second stack, and nothing guards the end of its one.
+/// WebAssembly cannot switch stacks, and nothing guards the end of its only stack. So a deep recursion throws.
 struct StackBudget {
   static bool HasRoom() { return ReflirFreeStack() > std::size_t{16} << 10; }
   static void MakeRoomFor(void (* /*function*/)(void*), void* /*argument*/) {
@@ -121,6 +129,7 @@ struct StackBudget {
 
 #else
 
+/// On other platforms, a recursion simply stays on the thread's stack.
 struct StackBudget {
   static bool HasRoom() { return true; }
   static void MakeRoomFor(void (*function)(void*), void* argument) { function(argument); }
@@ -134,7 +143,7 @@ REFLIR_NOINLINE std::invoke_result_t<Body&> CallWithRoom(Body body) {
   if constexpr (std::is_void_v<Result>) {
     StackBudget::MakeRoomFor([](void* erased) { (*static_cast<Body*>(erased))(); }, &body);
   } else {
-    // It is built in place, and may be a reference.
+    // The result is constructed in place, and may be a reference.
     struct Holder {
       explicit Holder(Body& make) : result(make()) {}
       Result result;
@@ -145,7 +154,7 @@ REFLIR_NOINLINE std::invoke_result_t<Body&> CallWithRoom(Body body) {
   }
 }
 
-/// `body()`, at any depth of such calls.
+/// Returns `body()`, and runs it on a new segment if this stack is nearly full. So such calls may nest to any depth.
 template <class Body>
 REFLIR_INLINE inline std::invoke_result_t<Body&> DeepCall(Body body) {
   using Result = std::invoke_result_t<Body&>;

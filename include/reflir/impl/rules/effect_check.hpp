@@ -1,8 +1,19 @@
 // Whether a rule's result has the same effects as the term that it replaces.
 //
-// The rule answers for the impure nodes that its pattern names. Each other one must be in the result as often as
-// before, and in the same order: operands first, in the order of the fields. A function may also put a copy in its
-// place, as substitution does. A copy is known by its type and the values of its own fields.
+// A rule is responsible for the impure nodes that its pattern spells out, which are called named: it may drop or
+// replace them. Each other impure node must be in the result as often as before, and in the same order of evaluation,
+// which is operands first and in field order. A rule that is a function may also put a copy in a node's place, as
+// substitution does. A copy is recognised by its key, a hash of its type and of the values in its own fields.
+//
+// The check has two steps. LosesNone compares the sets of impure nodes in the two terms. KeepsOrder then lists the
+// events of evaluating each term, and compares the lists. An old subterm that the result keeps whole is a single event,
+// so the cost is about the size of what the rule has changed.
+//
+//     Rule                  Term                Verdict
+//     ?x * 0 => 0           read() * 0          LosesNone refuses: {read} becomes {}.
+//     ?a + ?b => ?b + ?a    read() + print(1)   KeepsOrder refuses: [read, print] becomes [print, read].
+//     ?x * 2 => ?x + ?x     read() * 2          KeepsOrder refuses: [read] becomes [read, read].
+//     ?x * 1 => ?x          read() * 1          Allowed.
 #pragma once
 
 #include <algorithm>
@@ -26,6 +37,7 @@ class EffectCheck {
   using Set = IdSets::Set;
 
  public:
+  /// One application of a rule: the matched term, the result, and the nodes that the rule names.
   struct Firing {
     const Object* before;
     const Object* after;
@@ -36,7 +48,7 @@ class EffectCheck {
 
   explicit EffectCheck(const KeepAlive& keep) : memo_(keep) {}
 
-  /// For a vertex of the graph.
+  /// Whether the term is or contains an impure node. It must be part of the graph, and not a pending result.
   bool HasEffects(const Object* node) { return Of(node).all != 0; }
 
   bool Allows(const Firing& firing) {
@@ -55,7 +67,7 @@ class EffectCheck {
   void Forget(const Object* node) { memo_.Forget(node); }
 
  private:
-  /// Each impure node has a number.
+  /// The impure nodes of a term, by their indices in `keys_`. `own` has the term's root if that is impure.
   struct Effects {
     Set all = 0;
     Set own = 0;
@@ -63,14 +75,14 @@ class EffectCheck {
 
   /// One step of evaluating a term.
   struct Event {
-    const Object* kept;  ///< A term that is whole on both sides. Otherwise the event is known by its key.
+    const Object* kept;  ///< A subterm that is whole in both terms, or null if the event is identified by `key`.
     std::uint64_t key;
-    bool is_exempt;  ///< So it needs no counterpart.
+    bool is_exempt;  ///< The rule may add or remove this event, so it needs no counterpart in the other list.
   };
-  /// The key for meeting a shared term again.
+  /// The key of the event of reaching a shared term a second time. KeyOf never returns it.
   static constexpr std::uint64_t kAgain = 0;
 
-  /// An ignored field, such as a note of where a node came from, is not evaluated.
+  /// Lists the children that are evaluated. Those in an ignored field, such as a note of a node's origin, are not.
   void AddOperandsOf(const Object* node) {
     if (node->GetTypeInfo().kind >= NodeKind::kVariable) return;
     children_.AddItemsOf(node);
@@ -79,7 +91,7 @@ class EffectCheck {
     }
   }
 
-  /// Visits a graph depth first. `leave(node, operands)` is called for those for which `enter(node)` was true.
+  /// Visits a graph depth first. `leave(node, operands)` is called for each node for which `enter(node)` was true.
   template <class Enter, class Leave>
   void Walk(const Object* root, Enter enter, Leave leave) {
     struct Frame {
@@ -115,7 +127,7 @@ class EffectCheck {
     return *memo_.Find(root);
   }
 
-  /// A singleton, such as an operator, counts among a node's own values.
+  /// Hashes a node's type and own values. A child that is a singleton, such as an operator, counts as an own value.
   static std::uint64_t KeyOf(const Object* node) {
     ChildList children;
     std::uint64_t key = LocalHash<>::Of(node, children);
@@ -125,6 +137,7 @@ class EffectCheck {
     return key | 1;
   }
 
+  /// Returns the keys of at most `most` members of the set, sorted.
   LeanVector<std::uint64_t> KeysOf(Set set, std::size_t most = SIZE_MAX) const {
     LeanVector<std::uint64_t> keys;
     sets_.All(set, [&](std::uint32_t id) {
@@ -135,7 +148,8 @@ class EffectCheck {
     return keys;
   }
 
-  /// It leaves the keys of the nodes that were copied in `copied_`.
+  /// Whether each impure node that is not named is in the result, itself or as a copy. The keys of the nodes that were
+  /// copied are left in `copied_`.
   bool LosesNone(const Firing& firing, Set before, Set after, Set named) {
     copied_.clear();
     const Set gone = sets_.Without(before, after);
@@ -143,7 +157,7 @@ class EffectCheck {
     if (lost == 0 || !firing.may_copy) return lost == 0;
     const LeanVector<std::uint64_t> gained = KeysOf(sets_.Without(after, before));
     copied_ = KeysOf(lost, gained.size() + 1);
-    // The copy of a named node must not pass for that of another.
+    // The copy of a named node must not be mistaken for the copy of another node.
     LeanVector<std::uint64_t> needed = copied_;
     for (const std::uint64_t key : KeysOf(sets_.Common(gone, named))) {
       if (WasCopied(key)) needed.push_back(key);
@@ -159,12 +173,15 @@ class EffectCheck {
     return place != copied_.size() && copied_[place] == key;
   }
 
-  /// `whole(node)` gives the event for a term that is not to be looked into, if it is one.
+  /// Lists the events of evaluating a term, in order. `whole(node, effects)` returns one event for a subterm that is
+  /// not to be looked into, and otherwise nothing.
   template <class Whole, class IsExempt>
   LeanVector<Event> EventsOf(const Object* root, Whole whole, IsExempt is_exempt) {
     LeanVector<Event> events;
-    std::size_t required = 0;             // The events so far that need a counterpart.
-    PointerMap<std::size_t> required_in;  // For an open vertex, that count at its start; and then how many it has.
+    // `required` counts the events so far that need a counterpart. `required_in` has that count at the start of an open
+    // vertex, and for a finished vertex the number of such events inside it.
+    std::size_t required = 0;
+    PointerMap<std::size_t> required_in;
     const auto add = [&](Event event) {
       events.push_back(event);
       required += event.is_exempt ? 0 : 1;
@@ -184,7 +201,7 @@ class EffectCheck {
       return true;
     };
     Walk(root, enter, [&](const Object* node, LeanSpan<const Object*> /*operands*/) {
-      const Effects* effects = memo_.Find(node);  // Null for what FieldTraits has only just made up.
+      const Effects* effects = memo_.Find(node);  // Null for a new temporary from FieldTraits.
       for (const std::uint64_t key : KeysOf(effects != nullptr ? effects->own : 0)) {
         add({nullptr, key, is_exempt(effects->own, key)});
       }
@@ -198,7 +215,8 @@ class EffectCheck {
     PointerMap<bool> kept;
     const auto old_term = [&](const Object* node, const Effects* effects) -> std::optional<Event> {
       if (effects == nullptr || memo_.IsProvisional(node)) return std::nullopt;
-      if (sets_.Common(effects->all, all) == 0) return Event{nullptr, kAgain, true};  // It comes from elsewhere.
+      // An old term with none of the matched term's effects comes from elsewhere in the graph. The rule adds it.
+      if (sets_.Common(effects->all, all) == 0) return Event{nullptr, kAgain, true};
       kept[node] = true;
       return Event{node, 0, false};
     };
@@ -210,8 +228,9 @@ class EffectCheck {
     return Correspond(EventsOf(firing.before, kept_term, is_named), after);
   }
 
-  /// The events that need a counterpart cut both lists into gaps. The rule may add effects of its own or take them
-  /// away, but if one gap loses some and another gains some, it has moved them past a captured term.
+  /// Whether two lists of events agree. The events that need a counterpart must be the same in both, and cut both lists
+  /// into gaps. The rule may add or remove effects of its own in the gaps. But if one gap loses some and another gains
+  /// some, the rule has moved them past a captured term.
   static bool Correspond(const LeanVector<Event>& before, const LeanVector<Event>& after) {
     bool has_lost = false;
     bool has_gained = false;
@@ -231,7 +250,7 @@ class EffectCheck {
 
   IdSets sets_;
   VertexMemo<Effects> memo_;
-  LeanVector<std::uint64_t> keys_;  ///< By number.
+  LeanVector<std::uint64_t> keys_;  ///< The key of each impure node that has been met.
   LeanVector<std::uint64_t> copied_;
   ChildList children_;
 };

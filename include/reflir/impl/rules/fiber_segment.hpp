@@ -1,4 +1,4 @@
-// Running a function on a stack of its own, on Windows, which unwinds only the stacks that it has made.
+// The StackSegment of deep_call.hpp for Windows. It is a fiber, since Windows unwinds only the stacks that it has made.
 #pragma once
 
 #include <cstddef>
@@ -20,7 +20,7 @@ extern "C" unsigned long long __readgsqword(unsigned long offset);
 
 namespace reflir::detail {
 
-/// A word of the system's block of data about this thread.
+/// Reads one word of the Thread Environment Block.
 template <unsigned kOffset>
 std::uintptr_t ThreadWord() {
 #ifdef __GNUC__
@@ -32,7 +32,7 @@ std::uintptr_t ThreadWord() {
 #endif
 }
 
-/// That of the running fiber, if the thread has any.
+/// Returns the current stack: that of the running fiber if the thread has one, and otherwise the thread's own.
 inline StackRange ThreadStack() {
   constexpr unsigned kTop = 0x8;
   constexpr unsigned kBottom = 0x1478;
@@ -40,19 +40,20 @@ inline StackRange ThreadStack() {
   return {low, ThreadWord<kTop>() - low};
 }
 
-/// A fiber, which waits between calls.
+/// A fiber that runs one call at a time, and is suspended between calls.
 class StackSegment {
  public:
   static constexpr std::size_t kSize = std::size_t{8} << 20;
 
-  /// Empty, as ThreadStack knows it while it runs.
+  /// The range is empty, because ThreadStack reports the fiber's stack while the fiber runs.
   [[nodiscard]] StackRange range() const { return {}; }
 
   void ReleaseMemory() {
     if (fiber_ != nullptr) windows::DeleteFiber(Exchange(fiber_, nullptr));
   }
 
-  /// An exception is caught on the new stack, and thrown again on the old. Throws std::bad_alloc.
+  /// Calls the function on the fiber. An exception is caught there, and thrown again on the caller's stack. Throws
+  /// std::bad_alloc if no fiber can be made.
   void Run(void (*function)(void*), void* argument) {
     constexpr unsigned kCurrentFiber = 0x20;
     if (fiber_ == nullptr) fiber_ = windows::CreateFiberEx(0, kSize, 0, &Serve, this);

@@ -1,7 +1,17 @@
 // Firing a rule on a match, for the rewriter and the e-graph alike.
 //
-// A rule says nothing of effects or scopes. The declarations do, and this holds each result to them. It learns from the
-// graph which of the two a language has, and checks only those.
+// A rule says nothing about effects or scopes. The node declarations do, and Firing checks each result against them.
+// One firing takes these steps:
+//
+//     1. The rule builds its result. Null, or the matched node itself, means that the rule declines.
+//     2. EffectCheck refuses a result that drops, copies or reorders an impure term.
+//     3. QuickScopeCheck accepts most results. Hygiene looks at the others, and renames a binder or refuses.
+//
+// The engine shows Firing each vertex that it visits, and a step is skipped until the graph has had a node that needs
+// it. So `?x * 0 => 0` is not checked at all in a graph of pure arithmetic. In `read() * 0`, the visit of `read()`
+// turns step 2 on before the rule is tried at the product, and the result is refused.
+//
+// Some faults of scope cannot be seen in a single firing. Finished looks for those once, at the end of the run.
 #pragma once
 
 #include <cstddef>
@@ -20,18 +30,18 @@
 
 namespace reflir::detail {
 
-/// `Engine` is the rewriter's job or a saturation. It has:
+/// `Engine` is the caller, such as RewriteJob or the e-graph's saturation. It has:
 ///
-///     void Keep(const Object* vertex);      // Keeps it alive, until it has called Forget.
-///     bool IsUsed(const Object* variable);  // Whether anything but its definition mentions it.
-///     void Refused();                       // The result of the current rule has failed a check.
+///     void Keep(const Object* vertex);      // Keeps the vertex alive until the engine calls Forget for it.
+///     bool IsUsed(const Object* variable);  // Whether the variable appears anywhere but at its definition.
+///     void Refused();                       // Is told that the result of the current rule has failed a check.
 ///     bool IsDataflow();                    // See Rewriter::IsDataflow.
 template <class Engine>
 class Firing {
  public:
   explicit Firing(Engine& engine) : engine_(&engine) {}
 
-  /// Call it for each vertex on the way down. It gives the features of its type.
+  /// Call this for each vertex on the way down. Returns the features of the vertex's type.
   REFLIR_INLINE unsigned Enter(const Object* node) {
     const unsigned features = node->GetTypeInfo().features.load(std::memory_order_relaxed);
     if ((features & watched_) != 0) [[unlikely]] {
@@ -40,23 +50,25 @@ class Firing {
     return features;
   }
 
-  /// Call it on the way up, before a rule is tried. A node may have become impure with its new operands, and a binder
-  /// concerns only the rules that fire at it or above it.
+  /// Call this for each vertex on the way up, before a rule is tried on it. Binders and impure nodes are noted here and
+  /// not in Enter: a node may have become impure with its new operands, and a binder concerns only the rules that fire
+  /// at it or above it.
   REFLIR_INLINE void Leave(const Object* node) {
     if (checks_on_leave_) [[unlikely]] {
       Note(node, FeaturesOf(node->GetTypeInfo()));
     }
   }
 
-  /// For an engine that cannot call those, with the features of all types that it has.
+  /// For an engine that cannot call Enter and Leave. `features` are those of all the types in its graph.
   void Assume(unsigned features) { seen_ |= features; }
 
-  /// What the rule gives for a match, or null if it declines. `matcher` has made the match, and may be null as long
-  /// as no impure node has been met.
+  /// Returns the rule's result for a match, or null if the rule declines or is refused. `matcher` is the one that has
+  /// made the match. It may be null for as long as no impure node has been seen.
   REFLIR_INLINE ObjectRef operator()(const RuleFacts& rule, const Matched& matched, const PatternMatcher* matcher) {
     const bool needs_checks = (seen_ & (kMayBeImpure | kIsBinder)) != 0;
     ObjectRef result = needs_checks ? Checked(rule, matched, matcher) : rule.rule->replace(matched);
     if (result.same_as(matched.root())) result = nullptr;
+    // The graph has had no binder, but the rule may bring one in, which could capture a free variable.
     const bool may_capture = rule.may_bind && !needs_checks && (seen_ & kIsVariable) != 0 && result.defined();
     if (may_capture && !matched.Holds(result.get())) CheckScopes(rule, matched, result);
     return result;
@@ -74,13 +86,15 @@ class Firing {
   }
   void ForgetAll() { tables_ = nullptr; }
 
-  /// For the graph that the rules made of `before`. It mends, or else refuses, what no single firing can see.
+  /// Checks the graph that the rules have made of `before`, for what no single firing can see. It gives a fresh
+  /// variable to a binder that shares one with another, and throws a ValueError if a variable has left its scope.
   REFLIR_INLINE ObjectRef Finished(const Object* before, ObjectRef after) const {
     const bool needs_look = (seen_ & kIsBinder) != 0 && (touched_scopes_ || (seen_ & kHasPatterns) != 0);
     return needs_look && after.get() != before ? WithValidScopes(before, std::move(after)) : std::move(after);
   }
 
  private:
+  /// The checks and their memos, which are made on first use.
   struct Tables {
     explicit Tables(Engine& engine) : keep([&engine](const Object* vertex) { engine.Keep(vertex); }) {}
 
@@ -96,6 +110,7 @@ class Firing {
 
   static constexpr unsigned kWatched = kMayBeImpure | kIsVariable | kIsBinder | kHasPatterns | kCarriesOver;
 
+  /// The slow path of Enter, for a type with a feature that has not been seen, or whose features are not computed yet.
   REFLIR_NOINLINE unsigned Learn(const Object* node) {
     const unsigned features = FeaturesOf(node->GetTypeInfo());
     const bool waits = (features & kIsLeaf) == 0 && (features & (kMayBeImpure | kIsBinder)) != 0;
@@ -116,7 +131,7 @@ class Firing {
     return result;
   }
 
-  /// Null unless the result keeps the effects.
+  /// Runs the rule and the check of effects. Returns null if the rule declines or the check fails.
   ObjectRef Built(const RuleFacts& rule, const Matched& matched, const PatternMatcher* matcher) {
     ObjectRef result = rule.rule->replace(matched);
     const Object* node = matched.root().get();
@@ -130,7 +145,7 @@ class Firing {
     return nullptr;
   }
 
-  /// Leaves the result, renames it, or makes it null.
+  /// Leaves the result as it is, renames binders in it, or sets it to null to refuse it.
   REFLIR_NOINLINE void CheckScopes(const RuleFacts& rule, const Matched& matched, ObjectRef& result) {
     const bool has_binders = (seen_ & kIsBinder) != 0;
     if (!has_binders && (!rule.may_bind || IsOverCaptures(result.get(), matched))) return;
@@ -141,7 +156,8 @@ class Firing {
     }
   }
 
-  /// Whether it is made of captures and a few plain nodes, as most results of a function are.
+  /// Whether the term consists of captures under a few plain nodes, as most results of a function do. Such a term has
+  /// no binder or variable of its own.
   static bool IsOverCaptures(const Object* node, const Matched& matched, int depth = 0) {
     if (QuickScopeCheck::IsClosedLeaf(node) || matched.Holds(node)) return true;
     if (depth == 3 || IsContainer(node) || Has(node, kIsBinder | kIsVariable)) return false;
@@ -152,6 +168,7 @@ class Firing {
     return true;
   }
 
+  /// Runs the full check of scopes. Returns the result, perhaps renamed, or null.
   REFLIR_COLD REFLIR_NOINLINE ObjectRef Hygienic(const RuleFacts& rule, const Object* node, ObjectRef result) {
     const auto fire = [&](const ObjectRef& term) {
       StandaloneMatcher again(*rule.rule->pattern.search(), term, nullptr);
@@ -190,11 +207,11 @@ class Firing {
   }
 
   Engine* engine_;
-  /// The features of the types so far. kMayBeImpure waits for a node that is impure.
+  /// The features of the nodes so far. kMayBeImpure is set only once a node really is impure.
   unsigned seen_ = 0;
-  unsigned watched_ = kWatched | kUnknownFeatures;
-  bool checks_on_leave_ = false;
-  bool touched_scopes_ = false;
+  unsigned watched_ = kWatched | kUnknownFeatures;  ///< The features that send Enter to its slow path.
+  bool checks_on_leave_ = false;                    ///< Enter has put off a feature until Leave.
+  bool touched_scopes_ = false;                     ///< QuickScopeCheck has failed to clear some result.
   Box<Tables> tables_;
 };
 

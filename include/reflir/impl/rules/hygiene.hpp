@@ -1,7 +1,15 @@
-// Whether each variable in a rule's result means what it did in the term that the result replaces.
+// Hygiene: each variable in a rule's result must mean what it meant in the term that the result replaces.
 //
-// Once a result is built, two binders of one variable cannot be told apart. So where that matters, the matched term
-// gets distinct variables, and the rule is run again on it.
+// The check compares the ScopeSummaries of the two terms. Usually that is enough to accept or refuse the result. But if
+// one variable had two meanings in the matched term, the result does not show which occurrence had which. So the
+// matched term gets a distinct variable for each meaning, and the rule is run again on that. For the rule `(let v = ?e
+// in ?b) * ?c => let v = ?e in ?b * ?c`:
+//
+//     Matched term         (let x = 1 in x) * x
+//     First result         let x = 1 in x * x        A new binder binds `x`, which was also free: `x` is ambiguous.
+//     Distinct variables   (let x1 = 1 in x1) * p    The placeholder `p` stands for the free `x`.
+//     Second result        let x1 = 1 in x1 * p
+//     Final result         let x1 = 1 in x1 * x
 #pragma once
 
 #include <algorithm>
@@ -17,13 +25,15 @@
 
 namespace reflir::detail {
 
-/// Tells at a glance that most results involve no scope: their new vertices bind nothing, and their old ones lie a few
-/// steps under the matched node, with no binder on the way.
+/// A cheap test that spares most results the full check. A result is harmless if its new vertices bind nothing, and
+/// each of its old subterms lies a few steps under the matched node with no binder on the way.
 class QuickScopeCheck {
  public:
+  /// kHasBinder means that the result has a new binder, or an old one that was not found under the matched node, or
+  /// that the matched node hands up definitions. kHasUnknownTerm means that some other old subterm was not found.
   enum Verdict : std::uint8_t { kHarmless, kHasUnknownTerm, kHasBinder };
 
-  /// Whether no variable can be in it.
+  /// Whether the node has no children and is not a variable, so that it contains no variable.
   REFLIR_INLINE static bool IsClosedLeaf(const Object* node) {
     return (FeaturesOf(node->GetTypeInfo()) & (kIsLeaf | kIsVariable)) == kIsLeaf;
   }
@@ -34,6 +44,7 @@ class QuickScopeCheck {
     Stack<const Object*> old;
     if (Has(before, kHandsUp)) return kHasBinder;
     Stack<const Object*>& nodes = list.nodes;
+    // Collect the result's old subterms. A vertex with one owner is new, unless it is a variable.
     for (nodes.push_back(after); !nodes.empty();) {
       const Object* node = nodes.Pop();
       if (IsClosedLeaf(node)) continue;
@@ -45,6 +56,7 @@ class QuickScopeCheck {
         list.AddChildrenOf(node);
       }
     }
+    // Search for them breadth first under the matched node, without entering a scope.
     nodes.push_back(before);
     for (std::size_t i = 0; !old.empty() && i < std::min(nodes.size(), kNear); ++i) {
       const Object* node = nodes[i];
@@ -67,21 +79,21 @@ class Hygiene {
  public:
   /// What the engine that runs the rule has to answer.
   struct Context {
-    /// The rule's result for another term, or null.
+    /// Runs the rule on another term, and returns its result or null.
     std::function<ObjectRef(const ObjectRef&)> fire;
-    /// Whether anything but its definition mentions the variable.
+    /// Whether the variable appears anywhere but at its definition.
     std::function<bool(const Object*)> is_used;
     std::function<bool(const Object*)> has_effects;
   };
 
   explicit Hygiene(const KeepAlive& keep) : summaries_(keep) {}
 
-  /// `after`, or an equal term in which a binder that would capture has a new variable. Null if a variable would be
-  /// left unbound.
+  /// Returns `after`, or a version of it in which each binder that would capture has a fresh variable. Returns null if
+  /// a variable would be left unbound.
   ObjectRef operator()(const Object* before, ObjectRef after, const Context& context) {
     const Comparison first = Compare(before, after.get());
     IdSets& sets = summaries_.sets;
-    // What is handed up for the first time comes to cover terms that the rule has not seen.
+    // A definition that only the result hands up comes to cover terms outside the match, and might capture there.
     const Set escaping = sets.Common(sets.Without(first.after.handed_up, first.before.handed_up), first.before.bound);
     const Set ambiguous = sets.Union(first.ambiguous, escaping);
     if (ambiguous == 0) return KeepsBindings(first, context) ? after : nullptr;
@@ -100,7 +112,7 @@ class Hygiene {
     after = context.fire(distinct);
     if (!after.defined()) return nullptr;
     const Comparison second = Compare(distinct.get(), after.get());
-    // A function may rebind what it finds free, as closure conversion does, and then binds the stand-in.
+    // A function may bind a free variable on purpose, as closure conversion does. It then binds the placeholder.
     Set placeholders = 0;
     for (const auto& entry : originals) placeholders = sets.Union(placeholders, summaries_.Of(entry.first.get()).free);
     if (sets.Without(second.ambiguous, placeholders) != 0 || !KeepsBindings(second, context)) return nullptr;
@@ -113,7 +125,7 @@ class Hygiene {
   struct Comparison {
     ScopeSummary before;
     ScopeSummary after;
-    /// Variables that had two meanings, of which the result may have mixed up the one with the other.
+    /// The variables that had two meanings before, which the result may have confused.
     Set ambiguous;
   };
 
@@ -124,11 +136,13 @@ class Hygiene {
     summaries_.DropProvisional();
     IdSets& sets = summaries_.sets;
     const Set captured = sets.Union(sets.Common(rebound, before.free), sets.Common(rebound, before.bound_twice));
-    // An inner variable that loses its binder would pass for an outer one that it had shadowed.
+    // An inner variable that loses its binder would be mistaken for the outer variable that it used to shadow.
     const Set uncovered = sets.Union(sets.Without(before.bound, after.bound), before.bound_twice);
     return {before, after, sets.Union(captured, sets.Common(sets.Common(uncovered, before.free), after.free))};
   }
 
+  /// Whether the result leaves no bound variable free, repeats no parameter, and still hands up each definition that is
+  /// used.
   bool KeepsBindings(const Comparison& both, const Context& context) {
     IdSets& sets = summaries_.sets;
     const ScopeSummary& before = both.before;
@@ -149,8 +163,8 @@ class Hygiene {
     });
   }
 
-  /// An equal term with a node of its own on each path to a binder of these variables. Null if that would run an
-  /// effect twice, or make the term many times as large.
+  /// Returns an equal term in which the paths to binders of these variables share no node, so that each path can be
+  /// renamed by itself. Returns null if that would run an effect twice, or make the term many times as large.
   ObjectRef Unshared(const Object* root, Set variables, const Context& context) {
     struct Frame {
       const Object* node;

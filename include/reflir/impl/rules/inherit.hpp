@@ -1,4 +1,8 @@
-// What the nodes that a rule builds take from those that they replace.
+// What the nodes that a rule builds inherit from the nodes that they replace.
+//
+// A carried field is one that is `ignored`, such as a span or a name, or that has the option `carry_over`. A new node
+// inherits such a field if the rule has left it at its default. The root of a replacement inherits all carried fields
+// from the matched node. A new node under that root inherits only the span and the `carry_over` fields.
 #pragma once
 
 #include <reflir/impl/rules/search.hpp>
@@ -8,7 +12,7 @@
 
 namespace reflir::detail {
 
-/// The field from which a new node takes a value, if there is one.
+/// The node and the field from which a new node takes a value. `field` is null if there is no such value.
 struct Carried {
   const Object* node = nullptr;
   const FieldInfo* field = nullptr;
@@ -16,12 +20,13 @@ struct Carried {
   [[nodiscard]] REFLIR_INLINE Any Read() const { return field != nullptr ? field->Read(node) : Any(); }
 };
 
-/// Whether a field that carries over was given a value in this new node, be it the default.
+/// Whether a `carry_over` field was given a value explicitly when this node was made, even if that was the default.
 inline bool IsStated(const Object* node, const FieldInfo& field) {
   return (Lifetime::Stated(*node) & field.stated_bit) != 0;
 }
 
-/// What `from` has for a field of another node: its own carried field of that name, or for a span its span.
+/// Finds the value that `from` offers for a field of another node: its own carried field of the same name, or else, if
+/// a span is wanted, its span.
 inline Carried CarriedValue(const Object* from, const FieldInfo& wanted) {
   const FieldInfo* span = nullptr;
   for (const FieldInfo& field : FieldsOf(from->GetTypeInfo()).carried()) {
@@ -31,7 +36,8 @@ inline Carried CarriedValue(const Object* from, const FieldInfo& wanted) {
   return {from, span != nullptr && HoldsSpan(wanted) ? span : nullptr};
 }
 
-/// For a new node under the root of a replacement. See CounterpartOf.
+/// Finds the value for a field of a new node under the root of a replacement. A span comes from the matched node,
+/// `replaced`. A `carry_over` field comes from the counterpart (see CounterpartOf), or else from the matched node.
 inline Carried InheritedBelowRoot(const FieldInfo& field, const Object* counterpart, const Object* replaced) {
   if (HoldsSpan(field)) return CarriedValue(replaced, field);
   if (!field.options.carry_over) return {};
@@ -44,8 +50,8 @@ REFLIR_INLINE inline bool IsDefault(const FieldTable& table, const FieldInfo& fi
   return value == usual || (ChildOf(value) != nullptr && ChildOf(usual) != nullptr && StructuralEqual(value, usual));
 }
 
-/// `node`, with `source(field)` in each carried field that it leaves at its default, or null if that changes nothing.
-/// With `in_place` it is the same node, unless its creator gives another.
+/// Returns `node` with the value of `source(field)` in each carried field that has its default, or null if that changes
+/// nothing. With `in_place` the node itself is changed and returned, unless its type's creator returns another.
 template <class Source>
 ObjectRef Completed(const Object* node, bool in_place, Source source) {
   const TypeInfo& type = node->GetTypeInfo();
@@ -72,7 +78,8 @@ ObjectRef Completed(const Object* node, bool in_place, Source source) {
   return result.defined() ? Created(std::move(result)) : result;
 }
 
-/// What a child of a new node replaces: the child in the same field of `old` if the two are of one type, or else `old`.
+/// Returns the old node that a child of a new node corresponds to. `old` is the counterpart of `parent`. If those two
+/// have the same type, the result is the child in the same field of `old`, and otherwise it is `old` itself.
 inline const Object* CounterpartOf(const Object* child, const Object* parent, const Object* old) {
   if (parent->GetTypeInfo().hash() != old->GetTypeInfo().hash()) return old;
   for (const FieldInfo& field : FieldsOf(parent->GetTypeInfo()).links()) {

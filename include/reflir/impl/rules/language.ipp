@@ -15,12 +15,14 @@
 namespace reflir {
 namespace detail {
 
+/// The walk behind Language::Diagnose. What the language says about each type is worked out once, and cached.
 REFLIR_LAZY
 class LanguageCheck {
  public:
   explicit LanguageCheck(const Language& language) : language_(language) {}
 
   std::vector<Diagnostic> Run(const ObjectRef& root) {
+    // A misspelt field name throws even if the graph has no node of that type.
     for (const Language::Change& change : language_.changes()) {
       for (std::string_view rest = change.fields; !rest.empty();) {
         static_cast<void>(FieldsOf(*change.owner).Get(TakeName(rest)));
@@ -33,6 +35,7 @@ class LanguageCheck {
   }
 
  private:
+  /// A field, and the last call of Only that restricts it.
   struct Narrowed {
     const FieldInfo* field;
     const Language::Change* change;
@@ -74,7 +77,8 @@ class LanguageCheck {
     }
   }
 
-  /// Each span that is found is noted for the nodes below it, so that many errors on a long path take linear time.
+  /// Reports an error at the nearest span on the path to the node. The span is cached for each node on that path, so
+  /// that many errors on a long path take linear time.
   template <class... Pieces>
   Diagnostic& Report(const Object* node, const Pieces&... pieces) {
     std::size_t first = path_.size();

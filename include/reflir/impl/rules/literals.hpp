@@ -1,4 +1,4 @@
-// Putting a pattern's numbers in the type of the field that they are compared with. After that, equality is exact.
+// Converting a pattern's numbers to the type of the field that they are compared with, so that matching can be exact.
 #pragma once
 
 #include <algorithm>
@@ -15,8 +15,8 @@ namespace reflir::detail {
 
 inline bool IsInteger(const Any& value) { return value.kind() == Any::Kind::kInt || value.kind() == Any::Kind::kUInt; }
 
-/// 0.1 becomes 0.1F in a float, since that is how people write it. An integer that the type would round, and a number
-/// that is out of its range, stay as they are and so match nothing.
+/// Converts a number to a floating-point field's type. 0.1 becomes 0.1F for a float, since that is how people write it.
+/// An integer that the type would round, and a number that is out of its range, stay as they are and so match nothing.
 inline Any AsFloatOf(const FieldType& type, const Any& number) {
   const double wide = number.cast<double>();
   const double own = type.size == sizeof(float) ? Widen(Narrow(wide)) : wide;
@@ -31,7 +31,7 @@ inline Any AsFloatOf(const FieldType& type, const Any& number) {
   return is_exact ? Any(own) : number;
 }
 
-/// The type of the items of a list in this field, or null.
+/// Returns the item type of the list that this field can hold, or null if it can hold none.
 inline const FieldType* ItemTypeOf(const FieldType& type) {
   if (type.kind == FieldKind::kArray || type.kind == FieldKind::kSequence) return type.parts[0];
   if (type.kind == FieldKind::kMap || type.kind == FieldKind::kDictionary) return nullptr;
@@ -41,7 +41,8 @@ inline const FieldType* ItemTypeOf(const FieldType& type) {
   return nullptr;
 }
 
-/// Of a variant or a union, the alternative that a number stands for: one of its own kind, or else the widest float.
+/// Returns the type in which a field would hold the number, or null. Among the alternatives of a variant or a union, an
+/// integer takes an integer type if there is one, and otherwise a number takes the widest floating-point type.
 inline const FieldType* NumberTypeOf(const FieldType& type, const Any& number) {
   const bool is_integer = type.kind == FieldKind::kInt || type.kind == FieldKind::kUInt;
   if (type.kind == FieldKind::kFloat || (is_integer && IsInteger(number))) return &type;
@@ -58,6 +59,7 @@ inline const FieldType* NumberTypeOf(const FieldType& type, const Any& number) {
   return best;
 }
 
+/// Returns the literal with its numbers, also those in a list, converted for a field of this type.
 inline Any LiteralIn(const FieldType& type, const Any& literal) {
   if (const FieldType* item = literal.as<ArrayNode>() != nullptr ? ItemTypeOf(type) : nullptr) {
     Array<Any> items;
@@ -69,7 +71,7 @@ inline Any LiteralIn(const FieldType& type, const Any& literal) {
   return own != nullptr && own->kind == FieldKind::kFloat ? AsFloatOf(*own, literal) : literal;
 }
 
-/// StructuralEqual, except that a name may stand for a DataType.
+/// Compares as StructuralEqual does, except that a string in the literal also matches the DataType of that name.
 inline bool EqualsLiteral(const Any& value, const Any& literal) {
   const auto same = [](const Any& a, const Any& b) {
     if (a == b) return true;

@@ -1,4 +1,15 @@
-// The engine of Lower. It is a Mutate in which a node without a case becomes its twin.
+// The engine of Lower: a Mutate in which a node without a case becomes its twin.
+//
+// A type's twin is the type of the same name in the target language. twins.hpp makes a plan for each type, which says
+// whether it has a case, and how each field is copied into the twin. Lowering carries those plans out. With a case for
+// Negate alone, `7 - neg(2)` goes from the language `calc` to `core` like this:
+//
+//     calc.Sub      It has no case, so Copy makes a core.Sub, and lowers each operand into it.
+//     calc.Int 7    It has no case. Its value and its span are copied into a core.Int.
+//     calc.Negate   Its case lowers the 2 and returns `0 - 2`. The new Sub and 0 get the span of the Negate.
+//
+// Each variable is lowered once, and the result is used for all its occurrences. A node that fails becomes null and the
+// run goes on, so that one DiagnosticError at the end can list all failures.
 #pragma once
 
 #include <algorithm>
@@ -22,7 +33,8 @@
 namespace reflir {
 namespace detail {
 
-/// The Twins of the lowerings that have lately run, since a compiler may run one for each small function.
+/// A process-wide, direct-mapped cache of Twins, by the languages and the types of the cases. A compiler may run the
+/// same lowering on each of many small functions. An entry is stale once the set of registered types has changed.
 REFLIR_LAZY
 class KnownTwins {
  public:
@@ -68,6 +80,7 @@ class KnownTwins {
   Entry entries_[kCount];
 };
 
+/// One run of Lower. Its base class is what the cases see.
 REFLIR_LAZY
 class Lowering final : public Lowerer {
  public:
@@ -87,15 +100,17 @@ class Lowering final : public Lowerer {
     return result;
   }
 
+  /// Lowers one node or container.
   REFLIR_INLINE ObjectRef Child(const Object* node, bool is_shared) {
     if (node->GetTypeInfo().kind == NodeKind::kVariable) return Variable(node);
-    // The engine is needed only to keep what is shared so.
+    // The RecursionEngine is needed only to preserve sharing, so an unshared node bypasses it.
     if (!is_shared && engine().is_plain() && IsNode(node)) return DeepCall(Descent{this, node});
     Outcome outcome = engine().Visit(node, is_shared);
     return outcome.changed ? std::move(outcome.node) : Share(node);
   }
 
-  /// In a form that a field of the other language takes: with enumerators by name, and structs as maps.
+  /// Lowers a field's value, into a form that a field of the target language accepts: enumerators become their names,
+  /// and structs become maps.
   Any Value(const FieldType& type, const void* field) {
     switch (type.may_hold_nodes ? type.kind : FieldKind::kNull) {
       case FieldKind::kSequence: return Items(type, field, Make<ArrayNode>());
@@ -116,6 +131,7 @@ class Lowering final : public Lowerer {
     }
   }
 
+  /// Implements Lowerer::Twin.
   ObjectRef TwinOfRunning(std::span<const NamedValue> given) {
     const TwinPlan& plan = PlanOf(running_.node->GetTypeInfo());
     if (plan.twin == nullptr) throw TypeError("a ", plan.source->key, " has no twin, since ", plan.problem);
@@ -131,6 +147,8 @@ class Lowering final : public Lowerer {
     return twin.Finish();
   }
 
+  /// Implements Lowerer::Map. If the variable had another result, the memoised results may contain that, and are
+  /// dropped.
   void Set(const ObjectRef& variable, const ObjectRef& result) {
     if (variable->GetTypeInfo().kind != NodeKind::kVariable)
       throw TypeError("only a variable can be mapped, but this is a ", variable->GetTypeKey());
@@ -146,8 +164,9 @@ class Lowering final : public Lowerer {
     return diagnostics_.Add(Severity::kError, std::move(message));
   }
 
-  /// Gives the place to a node that nothing else holds, and to those that are new under it. The search ends at a node
-  /// with a span, and after two without a field for one, so all searches together take linear time.
+  /// Gives the running node's span to a case's result and to the new nodes under it, in place. A node counts as new if
+  /// it has one owner. The search stops at a node that has a span, and after two levels of vertices that have no field
+  /// for one, so all searches together take linear time.
   void PropagateSpan(const Object* root) {
     if (root == nullptr || running_.span == nullptr) return;
     pending_.clear();
@@ -174,11 +193,12 @@ class Lowering final : public Lowerer {
   }
 
  private:
+  /// The node that is being lowered.
   struct Running {
     const Object* node = nullptr;
-    const Object* span = nullptr;  ///< Its span, or that of the nearest node above it.
+    const Object* span = nullptr;  ///< The node's own span, or else that of the nearest node above it.
   };
-  /// Not a lambda, which the compiler would not inline.
+  /// The argument of DeepCall. It is not a lambda, because the compiler would not inline one.
   struct Descent {
     REFLIR_INLINE ObjectRef operator()() const { return self->Convert(node); }
 
@@ -190,7 +210,7 @@ class Lowering final : public Lowerer {
     int levels_left;
   };
   struct Mapped {
-    ObjectRef variable;  ///< So that no other gets its address.
+    ObjectRef variable;  ///< Held so that no other variable gets its address.
     ObjectRef result;
   };
 
@@ -224,7 +244,8 @@ class Lowering final : public Lowerer {
     return result;
   }
 
-  /// A node that fails gives null. An exception that follows from such a null is not reported.
+  /// Lowers a node by its case, or else to its twin. A node that fails gives null. An exception is reported only if
+  /// nothing under the node has failed, since otherwise it probably follows from such a null.
   ObjectRef Convert(const Object* node) {
     const std::size_t before = failures_;
     if (before != 0 && failed_.Find(node) != nullptr) {
@@ -254,6 +275,7 @@ class Lowering final : public Lowerer {
     }
   }
 
+  /// Reports the exception that is being handled. It must be called from a catch block.
   REFLIR_COLD void Fail(const reflir::Error& error) {
     try {
       throw;
@@ -274,6 +296,7 @@ class Lowering final : public Lowerer {
     return result;
   }
 
+  /// Builds the node's twin field by field. A type that is its own twin is rebuilt only if a child changes.
   REFLIR_INLINE ObjectRef Copy(const TwinPlan& plan, const Object* node) {
     if (plan.twin == plan.source) return engine().VisitChildren(node).Or(node);
     PrefetchAfter(node);
@@ -312,14 +335,15 @@ class Lowering final : public Lowerer {
       const Any value = Value(type, field);
       return Assign(step, node, twin, WithAlternatives(*step.to->type, value, AlternativesOf<Late>(type, field)));
     }
-    // A std::vector takes copies, so the Array can serve for the next list.
+    // The twin's std::vector copies the items, so the Array can be reused for the next list.
     Ref<ArrayNode> list = Items(type, field, spare_lists_.empty() ? Make<ArrayNode>() : spare_lists_.Pop());
     Assign(step, node, twin, list);
     const_cast<ArrayNode&>(*list).items.clear();
     spare_lists_.push_back(std::move(list));
   }
 
-  /// A field that holds a null is left alone after a failure, so that the node's other fields are still lowered.
+  /// Stores a lowered value in a field of the twin, with all checks. After a failure, a value with a new null is left
+  /// out without an error, so that the node's other fields are still lowered.
   REFLIR_NOINLINE void Assign(const TwinStep& step, const Object* node, Object* twin, const Any& value) {
     const FieldInfo& field = *step.to;
     if (!field.options.optional && !field.options.ignored && HasNewNull(step, node, value)) {
@@ -366,7 +390,7 @@ class Lowering final : public Lowerer {
     return entries;
   }
 
-  /// The order in which a case lowers its operands is often up to the C++ compiler.
+  /// Sorts diagnostics by their spans, since the order in which a case lowers its operands is often up to the compiler.
   static std::vector<Diagnostic> InSourceOrder(std::vector<Diagnostic> all) {
     const auto place = [](const Diagnostic& one) {
       return one.span ? std::tuple(one.span->source.view(), one.span->line, one.span->column)
@@ -380,11 +404,11 @@ class Lowering final : public Lowerer {
   std::span<const LowerCase> cases_;
   Running running_;
   PointerMap<Mapped> variables_;
-  PointerMap<ObjectRef> failed_;
+  PointerMap<ObjectRef> failed_;  ///< The nodes that have failed, so that a shared one is reported once.
   Diagnostics diagnostics_;
   EnumNames<Late> names_;
   ChildList children_;
-  Stack<PendingNode> pending_;  ///< Those whose children are still to be looked at.
+  Stack<PendingNode> pending_;  ///< For PropagateSpan: the vertices whose children are still to be looked at.
   Stack<Ref<ArrayNode>> spare_lists_;
 };
 

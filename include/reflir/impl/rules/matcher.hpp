@@ -1,4 +1,20 @@
-// Running a pattern's program on a node, with backtracking.
+// A backtracking machine that runs a pattern's program on a node. program.hpp describes the programs.
+//
+// The state is an array of registers, a trail of the captures and guards that have been passed, and a stack of choice
+// points. When a test fails, the machine pops a choice point, cuts the trail back to its length at that point, and
+// resumes at the next alternative. For `Commutative<Add>(x, Of<Int>(0))` on `0 + y`:
+//
+//     Step                                   Trail    Choice points
+//     The root is an Add.
+//     kChoice                                         one
+//     Load a, and bind x to 0.               x        one
+//     Load b. It is not an Int: backtrack.
+//     Load b, and bind x to y.               x
+//     Load a. It is an Int, and it is 0.     x
+//     kAccept: run guards, then `accept`.    x
+//
+// If a guard or `accept` returns false, that is a failure like any other, and the machine looks for another way to
+// match.
 #pragma once
 
 #include <algorithm>
@@ -17,7 +33,7 @@
 
 namespace reflir::detail {
 
-/// For Instruction::kCheck, but for kSingleUse.
+/// Runs the test of an Instruction::kCheck. The caller handles kSingleUse itself.
 inline bool Passes(const PatternNode& node, const Any& value, const MatchContext& context) {
   switch (node.kind) {
     case PatternNode::kHolds: return node.holds(value);
@@ -33,33 +49,33 @@ inline bool Passes(const PatternNode& node, const Any& value, const MatchContext
   }
 }
 
-/// StructuralEqual, for nodes of one type.
+/// An engine's own implementation of StructuralEqual, for two nodes of one type. See term_equality.hpp.
 struct TermEquality {
   bool (*compare)(TermEquality& self, const Object* a, const Object* b);
 };
 
-/// For a language whose operands are the names of results.
+/// Lets a pattern look through variables, in a language such as SSA whose operands are the names of results.
 struct Names {
-  /// The expression that a variable stands for, or null.
+  /// Returns the expression that a variable stands for, or null.
   Callback<const Object*(const Object*)> meaning_of;
-  /// Whether the variable, or the one that stands for the expression, has one use.
+  /// Whether a variable has one use. Given an expression, it asks that of the variable that stands for it.
   Callback<bool(const Object*)> is_single;
 };
 
-/// It can serve for many matches, one at a time.
+/// One matcher can be reused for many matches, one at a time.
 class PatternMatcher {
  public:
-  /// For patterns that count uses.
+  /// The counts for SingleUse. A pattern that counts uses needs either these or `names`.
   UseCounts* uses = nullptr;
-  /// Compares the terms of a repeated capture, for an engine that sees the same ones again.
+  /// If set, it compares the terms of a repeated capture. That helps an engine that sees the same terms many times.
   TermEquality* equality = nullptr;
-  /// With these, a variable that is not of the type asked for counts as its meaning.
+  /// If set, a variable that fails a test of its type is replaced by the expression that it stands for.
   const Names* names = nullptr;
-  /// A match failed because a node had other users, which a later rewrite may remove.
+  /// Set when a match has failed because a node had other users. A later rewrite may remove those.
   bool blocked = false;
 
-  /// Calls `accept()` for each way to match until it returns true. The captures then stay until Clear.
-  /// `on_failure(instruction, value, steps)` hears of each test that fails, and how many had passed.
+  /// Calls `accept()` for each way to match, until it returns true. The captures then stay available until Clear.
+  /// `on_failure(instruction, value, steps)` is called for each test that fails, with the number of steps on its path.
   template <class Accept, class OnFailure = std::nullptr_t>
   REFLIR_INLINE bool Run(const Program& program, const ObjectRef& node, Accept accept, OnFailure on_failure = nullptr) {
     registers_.MakeRoom(program.registers);
@@ -100,17 +116,19 @@ class PatternMatcher {
   [[nodiscard]] const Matched& matched() const { return matched_; }
   [[nodiscard]] const Stack<Captured>& captures() const { return matched_.captures_; }
 
-  /// What a capture holds at this point of a match, or null.
+  /// Returns what a capture holds at this point of a match, or null.
   [[nodiscard]] Any Held(const PatternNode& capture) const {
     const Register* held = Find(capture);
     return held != nullptr ? held->Shared() : Any();
   }
 
-  /// While `accept` runs: the nodes that the pattern has spelt out, as opposed to only captured or passed over. It has
-  /// given their value, or has asked for their own type and either looked at a field or not captured them.
+  /// Returns the nodes that the pattern has spelt out, as opposed to only captured or skipped. Call it while `accept`
+  /// runs. A node is named if the pattern has it as a literal. It is also named if the pattern tests for its own type,
+  /// and either reads one of its fields or does not capture it.
   [[nodiscard]] LeanVector<const Object*> NamedNodes(const Program& program) const {
     enum Mark : std::uint8_t { kGiven = 1, kTyped = 2, kOpened = 4, kCaptured = 8 };
     LeanVector<unsigned> marks(program.registers);
+    // Retrace the path that has matched. A kChoice took its first alternative if its choice point is still there.
     const Choice* taken = choices_.begin();
     for (const Instruction* step = program.code.data(); step->op != Instruction::kAccept;) {
       const Instruction* next = step + 1;
@@ -123,7 +141,7 @@ class PatternMatcher {
       if (step->op == Instruction::kBind || step->op == Instruction::kRebind) marks[step->to] |= kCaptured;
       if (step->op == Instruction::kCheck && step->node->kind == PatternNode::kLiteral) marks[step->to] |= kGiven;
       if (step->op == Instruction::kType || step->op == Instruction::kChildOfType) {
-        // Effects on the base of a whole language say nothing of one node.
+        // A test for a base with effects counts too, but not for the base of a whole language, which fits any node.
         const TypeInfo& asked = *step->node->type;
         const bool is_own = asked.depth == registers_[step->to].object()->GetTypeInfo().depth;
         if (is_own || (asked.effects != nullptr && asked.depth > 1)) marks[step->to] |= kTyped;
@@ -146,7 +164,7 @@ class PatternMatcher {
   }
 
  private:
-  /// An Any that owns nothing.
+  /// The contents of an Any, without a reference count.
   struct Register {
     std::uint64_t bits;
     Any::Kind kind;
@@ -154,7 +172,7 @@ class PatternMatcher {
     static Register Of(const Object* node) {
       return {reinterpret_cast<std::uintptr_t>(node), node != nullptr ? Any::Kind::kObject : Any::Kind::kNull};
     }
-    /// For one that holds an object.
+    /// The register must hold an object.
     [[nodiscard]] const Object* object() const {
       return reinterpret_cast<const Object*>(static_cast<std::uintptr_t>(bits));  // NOLINT(performance-no-int-to-ptr)
     }
@@ -163,6 +181,7 @@ class PatternMatcher {
       return {Adopt{}, kind, bits};
     }
   };
+  /// A choice point: where to resume, and the length of the trail and the number of steps to go back to.
   struct Choice {
     const Instruction* next;
     std::uint32_t trail;
@@ -196,6 +215,7 @@ class PatternMatcher {
     }
   }
 
+  /// Replaces a variable in the register by its expression, if that has the type which `step` asks for.
   REFLIR_NOINLINE bool SeeThrough(const Instruction& step, Register& value) const {
     const Object* meaning = names->meaning_of(value.object());
     if (meaning == nullptr || !step.Admits(meaning->GetTypeInfo())) return false;
@@ -216,7 +236,7 @@ class PatternMatcher {
     return nullptr;
   }
 
-  /// Only a whole match counts the nodes that it has captured.
+  /// Copies the captures into `matched_`. Only now are references counted, so a failed match does not pay for that.
   REFLIR_INLINE void Publish(const ObjectRef& node) {
     matched_.root_ = node;
     for (const Instruction* step : trail_) {
@@ -257,7 +277,7 @@ class PatternMatcher {
     return true;
   }
 
-  /// For values of one kind that have other bits.
+  /// Whether the second value of a repeated capture equals the first. Both have the same kind, but different bits.
   [[nodiscard]] bool IsRepeat(const PatternNode& capture, const Register& held, const Register& value) const {
     if (value.kind != Any::Kind::kObject) return held.Shared() == value.Shared();
     const auto means = [&](const Register& a, const Register& b) {
@@ -288,13 +308,13 @@ class PatternMatcher {
   }
 
   Matched matched_;
-  Stack<Register> registers_;        ///< Only its room is used.
+  Stack<Register> registers_;        ///< Only its capacity is used. Its size stays 0.
   Stack<const Instruction*> trail_;  ///< The captures and guards that have been passed.
   Stack<Choice> choices_;
-  Stack<Any> made_;  ///< Owns what a register holds and the graph does not.
+  Stack<Any> made_;  ///< Owns the objects that a register holds and the graph may not.
 };
 
-/// For one match outside a rewriter. It counts the uses in `graph`, or else in `node`.
+/// A matcher for one match outside a rewriter. It counts uses in `graph`, or in `node` if that is null.
 class StandaloneMatcher : public PatternMatcher {
  public:
   StandaloneMatcher(const PatternNode& pattern, const ObjectRef& node, const ObjectRef& graph) {

@@ -1,6 +1,7 @@
-// Refusing a pattern of members that cannot tell which type was meant.
+// Rejecting a pattern whose member pointers do not say which type is meant.
 //
-// In C++, `&Add::a` is `&Binary::a` if Add inherits it, and so a pattern of it would match a Mul too.
+// If Add inherits `a` from Binary, then `&Add::a` is the same as `&Binary::a` in C++. So `Field(&Add::a, x)` would
+// match a Mul too.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +11,7 @@
 
 namespace reflir::detail {
 
-/// Whether the pattern says, other than through members of `owner`, that its node is an `owner`.
+/// Whether the pattern requires an `owner` or a subtype in some other way than by a member pointer of `owner`.
 inline bool NamesType(const PatternNode& pattern, const TypeInfo& owner) {
   const auto names_it = [&](const Search& part) { return NamesType(*part, owner); };
   switch (pattern.kind) {
@@ -30,7 +31,8 @@ inline bool NamesType(const PatternNode& pattern, const TypeInfo& owner) {
                   " and every other subtype; name the type that you mean, with Is<T>(...) or Of<T>(...)");
 }
 
-/// The hash of the one known subtype of the member's class, or 0 if it has none. Throws if it has several.
+/// Returns the hash of the only registered subtype of the member's class, or 0 if there is none. Throws a TypeError if
+/// there are several.
 REFLIR_COLD inline std::uint64_t SoleSubtypeOf(const PatternNode& member) {
   std::uint64_t found = 0;
   for (const std::string_view key : ListTypeKeys()) {

@@ -9,6 +9,7 @@
 
 namespace reflir::detail {
 
+/// Returns a few words for a value, such as "2", "a list of 3" or "a calc.Add".
 REFLIR_LAZY std::string DescribeBriefly(const Any& value) {
   const Object* node = ChildOf(value);
   if (node == nullptr) return Brief(value);
@@ -19,6 +20,7 @@ REFLIR_LAZY std::string DescribeBriefly(const Any& value) {
                          : StrCat("a ", node->GetTypeKey());
 }
 
+/// Returns the words for what a part of a pattern asks for.
 REFLIR_LAZY std::string Expectation(const PatternNode& node, const PatternMatcher& matcher) {
   switch (node.kind) {
     case PatternNode::kType:

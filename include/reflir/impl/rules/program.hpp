@@ -1,4 +1,17 @@
-// A pattern as a flat program over registers, each of which holds one place in the graph.
+// Compiling a pattern into a flat program, whose registers each hold one position in the matched term.
+//
+// matcher.hpp runs the program. With `x` a capture of any Expr, `Of<Add>(x, Of<Int>(0))` compiles to:
+//
+//     kType          r0 is an Add                 Register 0 is the root.
+//     kChildOfType   r1 = r0.a, and is an Expr    A load and the test that follows it are fused.
+//     kBind          x holds r1
+//     kChildOfType   r2 = r0.b, and is an Int
+//     kNumber        r3 = r2.value
+//     kInteger       r3 is 0
+//     kAccept
+//
+// Alternatives `p | q` become kChoice, the code of `p`, a kJump to the end, and the code of `q`. The compiler tracks
+// what is known about each register, and leaves out the tests of types that must succeed.
 #pragma once
 
 #include <cstddef>
@@ -14,23 +27,23 @@
 namespace reflir::detail {
 
 struct Instruction {
-  /// The first six load the register `to` from the node or value in `from`. The tests look at `to`.
+  /// The first six ops load the register `to` from the node or value in the register `from`. The tests look at `to`.
   enum Op : std::uint8_t {
-    kChild,
-    kChildOfType,  ///< It also tests as kType does.
-    kNumber,       ///< `depth` is its Any::Kind.
-    kField,
-    kItem,  ///< `operand` is its position.
-    kCompute,
-    kType,     ///< The lineage has `operand` at `depth`, and ends by `deepest`.
-    kOwner,    ///< It is of the pattern's type, or of the subtype with the hash `operand`. Otherwise this throws.
-    kInteger,  ///< It is the int64 `operand`.
-    kCheck,    ///< Whatever else the pattern node asks for.
-    kBind,     ///< Its capture holds nothing yet. `operand` is the hash of its name.
-    kRebind,   ///< It may hold something.
-    kGuard,
-    kChoice,  ///< A later failure goes on at `operand`.
-    kJump,
+    kChild,        ///< Loads the Ref at `offset`.
+    kChildOfType,  ///< kChild followed by kType.
+    kNumber,       ///< Loads the 64-bit number at `offset`. `depth` is its Any::Kind.
+    kField,        ///< Loads any other field.
+    kItem,         ///< Loads the item of a list whose index is `operand`.
+    kCompute,      ///< Loads the result of the pattern's function.
+    kType,         ///< The type's ancestor at `depth` has the hash `operand`, and its own depth is at most `deepest`.
+    kOwner,        ///< Throws unless the node has the pattern's type, or the subtype with the hash `operand`.
+    kInteger,      ///< The value is the int64 `operand`.
+    kCheck,        ///< Runs any other test that `node` asks for.
+    kBind,         ///< Captures the value, for a capture that is still empty. `operand` is the hash of its name.
+    kRebind,       ///< Like kBind, but if the capture holds a value already, the two must be the same.
+    kGuard,        ///< Notes a guard, which is run at kAccept.
+    kChoice,       ///< Pushes a choice point. After a later failure, the match resumes at the index `operand`.
+    kJump,         ///< Goes on at the index `operand`.
     kAccept,
   };
 
@@ -41,45 +54,46 @@ struct Instruction {
   std::uint32_t to = 0;
   std::int32_t offset = 0;
   std::uint64_t operand = 0;
-  const PatternNode* node = nullptr;
+  const PatternNode* node = nullptr;  ///< The part of the pattern that this instruction comes from.
 
-  /// For kType and kChildOfType.
+  /// The test of kType and kChildOfType.
   [[nodiscard]] REFLIR_INLINE bool Admits(const TypeInfo& type) const {
     return type.lineage[depth] == operand && type.depth <= deepest;
   }
 
-  /// For kOwner.
+  /// The test of kOwner. See members.hpp.
   REFLIR_INLINE void CheckOwner(const TypeInfo& type) const {
     if (type.depth != node->type->depth && type.hash() != operand) ThrowInheritedMember(*node, type);
   }
 };
 
-/// No register is written twice, so going back to a choice has only captures to undo.
+/// Each register is written by one instruction only, so backtracking has to undo nothing but captures.
 class Program final : public ProgramCell::Base {
  public:
-  /// It is compiled on first use, and lives as long as the pattern.
+  /// Returns the pattern's program, which is compiled on first use and lives as long as the pattern.
   REFLIR_INLINE static const Program& Of(const PatternNode& pattern) {
     const Base* known = pattern.program.held.load(std::memory_order_acquire);
     return known != nullptr ? static_cast<const Program&>(*known) : Compile(pattern);
   }
 
   LeanVector<Instruction> code;
-  /// By register, such as "a.index[0]". Register 0 is the root.
+  /// For messages: the path of each register, such as "a.index[0]". Register 0 is the root.
   LeanVector<std::string> paths{""};
   std::uint32_t registers = 1;
   bool has_guards = false;
 
  private:
-  /// A register, and what is certain about it here.
+  /// A register, and what the compiler knows about its value at this point of the program.
   struct RegisterInfo {
     std::uint32_t index = 0;
-    const TypeInfo* type = nullptr;  ///< Unless it is null.
-    bool is_defined = false;
+    const TypeInfo* type = nullptr;  ///< The value is a node of this type, or null.
+    bool is_defined = false;         ///< The value is not null.
     bool is_int64 = false;
-    /// If the value has variants: its type, and the register with the record of their alternatives.
+    /// An Any does not say which alternative of a variant it came from. So if the value has variants, this is its type,
+    /// and the register `record` says which alternatives they hold. See AlternativesOf.
     const FieldType* with_variants = nullptr;
     std::uint32_t record = 0;
-    const TypeInfo* checked_owner = nullptr;
+    const TypeInfo* checked_owner = nullptr;  ///< The type for which a kOwner has been emitted.
   };
 
   REFLIR_COLD REFLIR_NOINLINE static const Program& Compile(const PatternNode& pattern) {
@@ -115,6 +129,7 @@ class Program final : public ProgramCell::Base {
     }
   }
 
+  /// Like Add, but on a copy of the RegisterInfo, so that what the part establishes is forgotten after it.
   void AddPart(const PatternNode& node, RegisterInfo subject) { Add(node, subject); }
   void AddParts(const PatternNode& node, RegisterInfo& subject) {
     around_.push_back({subject.index, &node});
@@ -239,14 +254,14 @@ class Program final : public ProgramCell::Base {
     code.push_back({.op = op, .to = subject.index, .operand = operand, .node = &node});
   }
 
-  LeanVector<Search> made_;  ///< Patterns that only instructions refer to.
-  LeanVector<const PatternNode*> captures_;
-  /// The open patterns whose parts all apply to one register.
+  LeanVector<Search> made_;                  ///< Patterns that only instructions refer to.
+  LeanVector<const PatternNode*> captures_;  ///< The captures met so far. A second use compiles to kRebind.
+  /// The enclosing patterns whose parts all apply to one register, each with that register.
   LeanVector<std::pair<std::uint32_t, const PatternNode*>> around_;
-  std::size_t joined_at_ = 0;  ///< Where alternatives last met. Nothing is fused across that.
+  std::size_t joined_at_ = 0;  ///< The latest target of a kJump. No instructions are fused across it.
 };
 
-/// Throws now what the pattern's first use would throw about inherited members.
+/// Throws now the TypeError about inherited members that the pattern's first use would throw. See members.hpp.
 inline void CheckMembers(const PatternNode& pattern) {
   if (pattern.has_inherited) static_cast<void>(Program::Of(pattern));
 }

@@ -1,4 +1,14 @@
 // The engine of Mutate, Traverse, Fold and Lower.
+//
+// The engine recurses, since the user's cases do; deep_call.hpp makes that safe at any depth. At each node it runs the
+// case for the node's type. Without one, it visits the children, and copies the node if any of them has changed.
+//
+// A case may depend on its context, so a shared node is visited once for each path to it, unless the options say
+// `memo`. Two things keep that from blowing a DAG up into a tree. Take `s + s`, where `s` is one node, `-1`:
+//
+// - If no case runs anywhere in `s`, its outcome is stored in `caseless_`, and the second path costs nothing.
+// - If a case turns each 1 into a 2, both paths build a `-2`. SharedResults finds that the second is identical to the
+//   first and returns the first, so the new sum again has one node as both operands.
 #pragma once
 
 #include <cstddef>
@@ -15,13 +25,14 @@
 
 namespace reflir::detail {
 
-/// Whether a shared vertex is worth remembering. Most are variables or leaves, which are as quick to visit again.
+/// Whether a vertex can have children and is not a variable or singleton. Only such a vertex is worth memoising: most
+/// shared vertices are variables or leaves, which are as quick to visit again.
 REFLIR_INLINE inline bool IsInner(const Object* node) {
   if (BuiltinOf(node) != Builtin::kNone) return IsContainer(node);
   return node->GetTypeInfo().kind < NodeKind::kVariable && !FieldsOf(node->GetTypeInfo()).links().empty();
 }
 
-/// Puts a list back to its length, also when a case throws and another catches it.
+/// Cuts a stack back to its original length at the end of a block, even if a case throws and an outer one catches.
 template <class T>
 struct Rewind {
   explicit Rewind(Stack<T>& stack) : stack(stack), first(stack.size()) {}
@@ -44,10 +55,10 @@ class RecursionEngine final : public Recursion {
   static RecursionEngine& Of(Recursion& base) { return static_cast<RecursionEngine&>(base); }
 
   [[nodiscard]] bool has_split_binder() const { return shared_.has_split_binder(); }
-  /// Whether Visit would do nothing about a node that is not shared but call Choose.
+  /// Whether Visit would only call Choose for an unshared node, so that a caller may bypass it.
   [[nodiscard]] bool is_plain() const { return !options_.memo && !is_in_shared_; }
   void CountCase() { ++cases_run_; }
-  /// For when a node without a case may no longer become what it did.
+  /// Drops the memoised outcomes. Lower calls this when a variable is mapped anew, which may change them.
   void ForgetResults() {
     caseless_ = {};
     results_ = {};
@@ -59,7 +70,8 @@ class RecursionEngine final : public Recursion {
     return (is_shared && node != root_) || is_in_shared_ ? VisitShared(node, is_shared) : VisitAnew(node);
   }
 
-  /// Plain handles that stay as they are need no list.
+  /// The fast path visits plain Ref fields without listing the children. At the first child that changes, or the first
+  /// field of another kind, VisitRest takes over.
   Outcome VisitChildren(const Object* node) {
     const TypeInfo& type = node->GetTypeInfo();
     if (type.kind == NodeKind::kSingleton && rebuilds_) return {};
@@ -94,7 +106,8 @@ class RecursionEngine final : public Recursion {
   }
 
  private:
-  /// A TypeInfo takes more than 256 bytes, so neighbours get different slots.
+  /// Returns the type's slot in `caseless_types_`. A TypeInfo takes more than 256 bytes, so neighbours get different
+  /// slots.
   REFLIR_INLINE const TypeInfo*& CaselessSlot(const Object* node) {
     return caseless_types_[reinterpret_cast<std::uintptr_t>(&node->GetTypeInfo()) / 256 % kTypeSlots];
   }
@@ -105,11 +118,11 @@ class RecursionEngine final : public Recursion {
   static constexpr std::size_t kTypeSlots = 32;
 
   struct Known {
-    ObjectRef node;  ///< So that no other gets its address.
+    ObjectRef node;  ///< Held so that no other node gets its address.
     Outcome outcome;
   };
 
-  /// For a vertex to which there may be several paths, because it or one above it is shared.
+  /// Visits a vertex to which there may be several paths, because it or a vertex above it is shared.
   REFLIR_NOINLINE Outcome VisitShared(const Object* node, bool is_shared) {
     const bool is_junction = is_shared && IsInner(node);
     if (const Known* known = is_junction ? caseless_.Find(node) : nullptr) return known->outcome;
@@ -128,7 +141,7 @@ class RecursionEngine final : public Recursion {
     return outcome;
   }
 
-  /// Not a lambda, which the compiler would not inline.
+  /// The argument of DeepCall. It is not a lambda, because the compiler would not inline one.
   struct Descent {
     REFLIR_INLINE Outcome operator()() const {
       return engine->MayHaveCase(node) ? engine->choose_(*engine, node) : engine->VisitChildren(node);
@@ -147,7 +160,8 @@ class RecursionEngine final : public Recursion {
     return outcome;
   }
 
-  /// `next` is what became of the child after the unchanged ones, if it has been visited.
+  /// Finishes VisitChildren. The first `unchanged` children have been visited and stay as they are. `next` is the
+  /// outcome of the child after them, or null if that has not been visited.
   REFLIR_NOINLINE Outcome VisitRest(const Object* node, std::size_t unchanged, Outcome* next) {
     const Rewind list(children_.nodes);
     const Rewind done(outcomes_);
@@ -157,8 +171,8 @@ class RecursionEngine final : public Recursion {
     return VisitListed(list.first, done.first, /*copies=*/0) ? Rebuild(node, done.first) : Outcome{};
   }
 
-  /// Gives an outcome to each child from `first` on that has none yet, and says whether any has changed. `copies`
-  /// is how many handles to each the caller has added.
+  /// Visits each listed child from `first` on that has no outcome yet, and returns whether any child has changed.
+  /// `copies` is the number of extra handles that the caller holds to each child, which do not make it shared.
   bool VisitListed(std::size_t first, std::size_t first_outcome, std::uint32_t copies) {
     for (std::size_t i = first + outcomes_.size() - first_outcome; i < children_.nodes.size(); ++i) {
       const Object* child = children_.nodes[i];
@@ -167,7 +181,8 @@ class RecursionEngine final : public Recursion {
     return AnyChanged({outcomes_.begin() + first_outcome, outcomes_.end()});
   }
 
-  /// A variable is rebuilt once, since each of its occurrences would otherwise become a different one.
+  /// Copies a node with its new children. A variable is copied only once, since each of its occurrences would otherwise
+  /// become a different variable.
   REFLIR_NOINLINE Outcome Rebuild(const Object* node, std::size_t first) {
     const bool is_variable = node->GetTypeInfo().kind == NodeKind::kVariable;
     if (const Known* known = is_variable ? variables_.Find(node) : nullptr) return known->outcome;
@@ -180,17 +195,17 @@ class RecursionEngine final : public Recursion {
   VisitOptions options_;
   Choose choose_;
   const Object* root_;
-  bool rebuilds_;
-  bool is_in_shared_ = false;
-  /// The types that were lately found to have no case.
+  bool rebuilds_;              ///< False for Traverse and Fold.
+  bool is_in_shared_ = false;  ///< Whether the current vertex lies under a shared one.
+  /// A direct-mapped cache of the types that have no case.
   const TypeInfo* caseless_types_[kTypeSlots] = {};
-  /// The shared vertices in which no case runs, so that a second path to one costs nothing.
+  /// The outcomes of the shared vertices in which no case runs.
   PointerMap<Known> caseless_;
   SharedResults<Late> shared_;
   ChildList children_;
   Stack<Outcome> outcomes_;
-  PointerMap<Known> results_;
-  PointerMap<Known> variables_;
+  PointerMap<Known> results_;    ///< With `memo`, the outcome of every vertex.
+  PointerMap<Known> variables_;  ///< The variables that have been rebuilt.
 };
 
 }  // namespace reflir::detail

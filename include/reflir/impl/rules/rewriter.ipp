@@ -22,12 +22,19 @@
 namespace reflir {
 namespace detail {
 
-/// The Rules of a Sweep, and the Engine of a Firing.
+/// One run of a Rewriter, which connects the parts of the engine. Sweep walks the graph bottom-up, and calls Try at
+/// each node. Try asks the DecisionTree for the rules that may match, runs each one's program on the PatternMatcher,
+/// and lets Firing build and check the result. Accept then counts the firing, and the Sweep goes on into the
+/// replacement.
+///
+/// This class is the `Rules` of Sweep and the `Engine` of Firing. Those two files describe the functions that they
+/// call.
 REFLIR_LAZY
 class RewriteJob {
  public:
-  /// One sweep settles everything, unless a rewrite has removed a user that stood in the way of a SingleUse, or of
-  /// dropping a declaration.
+  /// One sweep normally reaches a fixed point. Another is needed only if a rule was blocked by a use of some node,
+  /// which a rewrite may have removed since: a use that fails a SingleUse, or one that keeps a declaration from being
+  /// dropped.
   static ObjectRef Run(const Rewriter& owner, const ObjectRef& input, RewriteReport& report) {
     Registry::Get().Sync();
     RewriteJob job(owner);
@@ -53,7 +60,8 @@ class RewriteJob {
     tables_->Keep(vertex);
   }
 
-  /// It counts in the graph as the sweep found it. A use that has gone since, or a new variable, waits for the next.
+  /// Counts the uses in the graph as it was at the start of this sweep. A use that has gone since, or a new variable,
+  /// is seen only by the next sweep, so a true answer asks for one.
   bool IsUsed(const Object* variable) {
     if (mentions_ == nullptr) (mentions_ = Box(new UseCounts()))->Add(root_);
     return mentions_->IsUsed(variable) && (matcher_.blocked = true);
@@ -89,12 +97,14 @@ class RewriteJob {
   }
 
   REFLIR_INLINE bool RulesOut(const Object* node) const { return set_.tree.RulesOut(node); }
+  /// Raises the default bound on firings for one more edge of the input. Only the first sweep counts.
   void CountInput() { limit_ += limit_per_node_; }
 
  private:
   static constexpr std::size_t kBaseLimit = 10'000;
   static constexpr std::size_t kLimitPerNode = 10;
   static constexpr std::size_t kMaxSweeps = 32;
+  /// How many of the last firings, at most, count for `unsettled`.
   static constexpr std::size_t kRecent = 1000;
 
   explicit RewriteJob(const Rewriter& owner)
@@ -156,17 +166,17 @@ class RewriteJob {
   const RuleSet& set_;
   std::size_t limit_;
   std::size_t limit_per_node_;
-  std::size_t total_ = 0;
-  std::size_t steps_ = 0;
-  std::uint32_t fired_ = 0;
+  std::size_t total_ = 0;    ///< The firings so far.
+  std::size_t steps_ = 0;    ///< The nodes on which rules have been tried.
+  std::uint32_t fired_ = 0;  ///< The index of the rule that is being tried, or has just fired.
   ObjectRef replacement_;
-  bool stopped_ = false;
+  bool stopped_ = false;  ///< The bound has been reached, and no more rules are tried.
   Tallies tallies_;
   PatternMatcher matcher_;
   RememberedEquality<> equality_;
   Firing<RewriteJob> firing_{*this};
 
-  // Of one sweep.
+  // The state of the current sweep.
   const Object* root_ = nullptr;
   SweepTables* tables_ = nullptr;
   Box<UseCounts> mentions_;

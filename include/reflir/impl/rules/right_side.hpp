@@ -1,4 +1,12 @@
 // A pattern as the right side of a rule: checking it against the left side, and building what it describes.
+//
+// When the rule is made, RightSide turns the pattern into a tree of Steps, and checks that each part fits its field.
+// Each firing then builds the replacement from those steps. For `Of<Mul>(x, Of<Int>(2))` they are:
+//
+//     kNode Mul
+//       a: kCapture x        The rule declines if what `x` holds does not fit this field.
+//       b: kNode Int
+//            value: kLiteral 2
 #pragma once
 
 #include <algorithm>
@@ -15,17 +23,18 @@
 
 namespace reflir::detail {
 
-/// What a left side says of a capture.
+/// What the left side of a rule guarantees about one capture.
 struct CaptureFacts {
-  /// Every way to match binds it.
+  /// Whether every way to match binds the capture.
   bool is_certain = true;
-  const TypeInfo* type = nullptr;
-  /// That of a place where it stands, if that holds no node.
+  const TypeInfo* type = nullptr;  ///< The type of the node that it holds, or null if that is not known.
+  /// If the capture appears in a field that does not hold a node directly, the type of that field.
   const FieldType* other_type = nullptr;
 };
 using CaptureTable = LeanMap<const PatternNode*, CaptureFacts>;
 
-/// `place` is the type of the value that the pattern is matched with, or null if that is not known.
+/// Adds the captures of a pattern to `found`. `place` is the type of the value that the pattern is matched with, and
+/// `type` is the node type that enclosing patterns require of that value. Either is null if it is not known.
 inline void ListCaptures(const PatternNode& node, const FieldType* place, const TypeInfo* type, CaptureTable& found) {
   for (const TypeInfo* other : {NodeTypeOf(node), place != nullptr ? NodeTypeOf(*place) : nullptr}) {
     if (other != nullptr && (type == nullptr || other->depth > type->depth)) type = other;
@@ -60,7 +69,7 @@ inline void ListCaptures(const PatternNode& node, const FieldType* place, const 
   for (const Search& part : node.parts) ListCaptures(*part, place, stays ? type : nullptr, found);
 }
 
-/// The function of a rule whose right side is a pattern.
+/// The `replace` function of a rule whose right side is a pattern.
 class RightSide {
  public:
   struct Step {
@@ -69,15 +78,15 @@ class RightSide {
     const PatternNode* node = nullptr;
     const TypeInfo* type = nullptr;
     const FieldType* other_type = nullptr;
-    const FieldInfo* field = nullptr;  ///< That it goes in.
-    /// Only the match tells whether it is of this type, which its place needs.
+    const FieldInfo* field = nullptr;  ///< The field of the parent that the value goes in.
+    /// For a capture: the node type that its destination needs, which is checked at each firing.
     const TypeInfo* must_be = nullptr;
-    /// For a capture, the type of its place if that has variants.
+    /// For a capture: the type of its destination, if that has variants.
     const FieldType* with_variants = nullptr;
     LeanVector<Step> parts{};
   };
 
-  /// Throws a ValueError for what cannot be built, and a TypeError for what cannot fit.
+  /// Throws a ValueError for a pattern that cannot be built, and a TypeError for a part that cannot fit its field.
   REFLIR_COLD RightSide(const PatternNode& left, Search right) : right_(std::move(right)) {
     CaptureTable captures;
     ListCaptures(left, nullptr, nullptr, captures);
@@ -91,17 +100,18 @@ class RightSide {
     }
   }
 
-  /// Null if a capture turns out not to fit the field that it is put in.
+  /// Builds the replacement. Returns null if a capture holds a node that does not fit the field that it is put in.
   REFLIR_INLINE ObjectRef operator()(const Matched& matched) const {
     const Any* held = root_.kind == Step::kCapture ? matched.Find(root_.node) : nullptr;
     return held != nullptr && held->object() != nullptr ? Share(held->object()) : BuildRoot(matched);
   }
 
   [[nodiscard]] const Step& root() const { return root_; }
-  /// Whether it has a binder or a variable of its own.
+  /// Whether the replacement may have a binder or a variable that does not come from a capture.
   [[nodiscard]] bool has_scopes() const { return has_scopes_; }
 
  private:
+  /// The field or item in which a step's value is stored. `type` is null if that is not known, as for the root.
   struct Destination {
     const FieldType* type = nullptr;
     bool may_be_null = false;
@@ -123,7 +133,7 @@ class RightSide {
   }
 
   static Step Plan(const PatternNode& node, const Destination& place, const CaptureTable& captures) {
-    // A test of its type beside a capture says nothing new.
+    // In `Is<T>(capture)`, the test of the type adds nothing to build, so only the capture is planned.
     const auto is_other = [](const Search& part) { return part->kind != PatternNode::kType; };
     const Search* other = node.kind == PatternNode::kAll ? FindIf(node.parts, is_other) : nullptr;
     if (other != nullptr && (*other)->kind == PatternNode::kCapture &&
@@ -207,7 +217,8 @@ class RightSide {
                     FieldTypeName(type));
   }
 
-  /// False if the language has fields for `old`, but none that also takes `now`.
+  /// Whether a `now` can replace an `old` anywhere. It cannot if the language has fields that hold an `old`, and none
+  /// of them can hold a `now`, as with a statement in place of an expression.
   static bool MayStandFor(const TypeInfo& now, const TypeInfo& old) {
     if (AreRelated(now, old) || (old.depth > 1 && now.IsSubtypeOf(*old.parent))) return true;
     LeanVector<const TypeInfo*> owners{&old, &now};
@@ -237,6 +248,8 @@ class RightSide {
     return Build(root_, matched, fresh, value) ? value.cast<ObjectRef>() : nullptr;
   }
 
+  /// Builds one step's value into `result`, or returns false to decline. `fresh` has the variables that this firing has
+  /// made, so that each kFresh pattern gives the same variable wherever it appears.
   static bool Build(const Step& step, const Matched& matched, Stack<std::pair<const PatternNode*, Any>>& fresh,
                     Any& result) {
     switch (step.kind) {

@@ -17,6 +17,7 @@ namespace reflir::detail {
 
 /// What the engines know of a rule before they run it.
 struct RuleFacts {
+  /// The right side is found through the type of `replace`.
   explicit RuleFacts(const Rule& given) : rule(&given) {
 #if defined(__cpp_rtti) || defined(__GLIBCXX__)  // Without either, every rule is taken for a function.
     right = given.replace.target<RightSide>();
@@ -25,10 +26,11 @@ struct RuleFacts {
   }
 
   const Rule* rule;
-  const RightSide* right = nullptr;  ///< Null for a function.
-  bool may_bind;                     ///< Its result may have a binder or a variable that it did not capture.
+  const RightSide* right = nullptr;  ///< Null if the rule's replacement is computed by a function.
+  bool may_bind;                     ///< The result may have a binder or a variable that was not captured.
 };
 
+/// The rules of a Rewriter with their decision tree. All runs of the Rewriter share it, on any thread.
 struct RuleSet {
   REFLIR_COLD explicit RuleSet(std::vector<Rule> given) : rules(std::move(given)), tree(PatternsOf(rules)) {
     for (const Rule& rule : rules) {
@@ -52,14 +54,15 @@ struct RuleSet {
   bool counts_uses = false;
 };
 
-/// How often the rules have fired. A short job pays only for those that did.
+/// How often each rule has fired. Only rules that fire or are refused get a tally, so a short run with many rules stays
+/// cheap. The first few tallies are found by a linear search, and the others through `positions_`.
 class Tallies {
  public:
   struct Tally {
     std::uint32_t rule;
     std::size_t count;
     std::size_t refused;
-    std::size_t last;  ///< The position of its latest firing among all, from 1.
+    std::size_t last;  ///< The number of the rule's latest firing among all firings, counted from 1.
   };
 
   REFLIR_INLINE Tally& Of(std::uint32_t rule) {
@@ -78,7 +81,7 @@ class Tallies {
 
  private:
   static constexpr std::size_t kSearched = 12;
-  LeanVector<std::uint32_t> positions_;  ///< By rule, for those past the first few.
+  LeanVector<std::uint32_t> positions_;  ///< By rule: the index in `list` plus one, or 0.
 };
 
 }  // namespace reflir::detail

@@ -35,7 +35,7 @@ REFLIR_ENGINE Search NewPattern(PatternNode node) {
       throw ValueError("a pattern may have at most ", kMaxPatternSize, " parts, counting each use of a shared one");
     }
   }
-  // Programs and decision trees hold the type's hash.
+  // Programs and decision trees copy the type's hash, so it must be final from here on.
   if (node.type != nullptr) CastKeys::Settle(*node.type);
   return std::make_shared<const PatternNode>(std::move(node));
 }

@@ -1,4 +1,4 @@
-// What a sweep of the rewriter knows about vertices by their addresses.
+// What a Sweep knows about vertices, by address: their outcomes, and whether they are settled. See sweep.hpp.
 #pragma once
 
 #include <algorithm>
@@ -11,24 +11,27 @@
 
 namespace reflir::detail {
 
-/// The input outlives the sweep. Any other vertex has to be kept alive while a table mentions it.
+/// The input outlives the sweep, so its addresses stay valid. Any other vertex has to be kept alive while a table
+/// mentions it, or a new vertex could get its address. Each time that `kept_` has doubled, Collect frees the kept
+/// vertices that nothing else holds, since they may be large tensors.
 class SweepTables {
  public:
-  /// For a vertex that is remembered until the end.
+  /// As `owners_left`, it keeps the entry however often it is recalled.
   static constexpr std::uint32_t kAlways = UINT32_MAX;
 
   explicit SweepTables(UseCounts* uses) : uses_(uses) {}
 
-  /// Hears of each kept vertex before it is freed.
+  /// Is called with each kept vertex before that is freed, so that other tables can forget it.
   std::function<void(const Object*)> on_free{};
 
-  /// `unmet` is the number of the vertex's owners that have not led to it yet.
+  /// Memoises an outcome. `owners_left` is the number of the vertex's owners that have not led to it yet.
   void Remember(const Object* node, const Outcome& outcome, std::uint32_t owners_left) {
     if (owners_left == kAlways) Keep(node);
     memo_[node] = {outcome, owners_left};
   }
 
-  /// Pushes what became of it. An edge of the input counts as one of its owners, and the last makes it forgotten.
+  /// Pushes the vertex's memoised outcome and returns true, if there is one. `counts` is true for an edge of the input,
+  /// which counts as one of the owners. After the last owner the entry is erased, as in BottomUp.
   REFLIR_INLINE bool Recall(const Object* node, bool counts, Stack<Outcome>& results) {
     Memo* known = memo_.Find(node);
     if (known == nullptr) return false;
@@ -39,7 +42,7 @@ class SweepTables {
 
   [[nodiscard]] bool Remembers(const Object* node) { return memo_.Find(node) != nullptr; }
 
-  /// No rule applies to it or under it.
+  /// Marks the vertex as settled: no rule applies to it or to anything under it.
   REFLIR_NOINLINE void Settle(const Object* node, bool is_input) { Mark(node, is_input ? kSettled : kSettled | kKept); }
 
   void SettleAllUnder(const Object* root) {
@@ -54,7 +57,7 @@ class SweepTables {
 
   [[nodiscard]] bool IsSettled(const Object* node) { return (marks_.Get(node) & kSettled) != 0; }
 
-  /// What nothing else holds is freed from time to time, as it may be a large tensor.
+  /// Keeps the vertex alive until Collect finds that nothing else holds it.
   REFLIR_NOINLINE void Keep(const Object* node) { Mark(node, kKept); }
 
  private:

@@ -1,4 +1,4 @@
-// What has become of the nodes that a Mutate reaches by several paths.
+// Preserving sharing in a Mutate, which visits a shared node once for each path to it. See recursion_engine.hpp.
 #pragma once
 
 #include <cstddef>
@@ -12,17 +12,22 @@
 
 namespace reflir::detail {
 
-/// Sorts graphs into classes of those that are alike, which is stricter than StructuralEqual: ignored fields and the
-/// order of maps count, and a variable is only like itself. So nothing is lost if one is used in the place of another.
+/// Sorts graphs into classes of alike ones, by value numbering. Alike is stricter than StructuralEqual: ignored fields
+/// and the order of a map's entries count, and a variable is alike only to itself. So nothing is lost if one graph of a
+/// class is used in place of another.
+///
+/// The parts of a vertex are the values of its fields, with each child replaced by the first graph of the child's
+/// class. Two vertices are alike if they have the same type and the same parts, so no comparison goes deeper than one
+/// vertex.
 REFLIR_LAZY
 class AlikeGraphs {
  public:
-  /// The first graph met that is like this one.
+  /// Returns the first graph met that is alike to this one, which represents the class.
   const Object* ClassOf(const Object* root) {
     open_.PopTo(0);
     work_.PopTo(0);
     work_.push_back(Share(root));
-    // The innermost open vertex has its parts at the end of work_, and each child in turn is replaced by its class.
+    // The parts of the innermost open vertex are at the end of `work_`. Each child in turn is replaced by its class.
     for (std::size_t next = 0; next < work_.size() || !open_.empty();) {
       if (next == work_.size()) {
         const Open open = open_.Pop();
@@ -41,16 +46,17 @@ class AlikeGraphs {
     return work_[0].object();
   }
 
-  /// Spares later calls a look inside this graph, and keeps it alive.
+  /// Records that `first` represents the node's class, so that later calls need not look inside. It keeps the node
+  /// alive.
   void Remember(const Object* node, const Object* first) { known_[node] = {Share(node), first}; }
 
  private:
   struct Open {
-    std::size_t position;
+    std::size_t position;  ///< Of the vertex itself in `work_`.
     std::size_t first_part;
   };
   struct Known {
-    ObjectRef node;  ///< So that no other gets its address.
+    ObjectRef node;  ///< Held so that no other node gets its address.
     const Object* first = nullptr;
   };
   struct Class {
@@ -59,6 +65,7 @@ class AlikeGraphs {
     std::size_t part_count;
   };
 
+  /// Whether the vertex is alike only to itself.
   static bool HasIdentity(const Object* node) {
     const TypeInfo& type = node->GetTypeInfo();
     return type.kind >= NodeKind::kVariable || (type.builtin == Builtin::kNone && type.hooks == nullptr);
@@ -106,6 +113,7 @@ class AlikeGraphs {
            SameContent<Late>(*static_cast<const NDArrayNode*>(node), *static_cast<const NDArrayNode*>(known.first));
   }
 
+  /// Finds or creates the class of a vertex whose parts are complete, and puts that in the vertex's place in `work_`.
   void Close(Open open) {
     const Object* node = work_[open.position].object();
     std::uint64_t hash = node->GetTypeInfo().hash();
@@ -119,7 +127,7 @@ class AlikeGraphs {
       for (std::size_t i = open.first_part; i < work_.size(); ++i) parts_.push_back(std::move(work_[i]));
       by_hash_.Add(hash, static_cast<std::uint32_t>(classes_.size() - 1));
     }
-    // One that only its parent and work_ hold cannot come up again.
+    // A vertex that only its parent and `work_` hold cannot come up again, and needs no entry.
     if (first == node || Lifetime::Count(*node) > 2) Remember(node, first);
     work_.PopTo(open.first_part);
     work_[open.position] = Share(first);
@@ -133,11 +141,11 @@ class AlikeGraphs {
   PointerMap<Known> known_;
 };
 
-/// Gives a node the result that it had before, if the new one is alike.
+/// Remembers the results of each node, and replaces a new result by an earlier one of the same node that is alike.
 REFLIR_LAZY
 class SharedResults {
  public:
-  /// Whether a binder has come out in two ways, so that the result may bind its variables twice.
+  /// Whether a binder has had two different results, so that the new graph may bind its variables twice.
   [[nodiscard]] bool has_split_binder() const { return has_split_binder_; }
 
   void Unify(const Object* node, Outcome& outcome) {
@@ -150,10 +158,11 @@ class SharedResults {
 
  private:
   struct First {
-    ObjectRef node;  ///< So that no other gets its address.
+    ObjectRef node;  ///< Held so that no other node gets its address.
     ObjectRef result;
   };
 
+  /// Returns the earliest result of `node` that is alike to `result`. `first` is its first result of all.
   REFLIR_NOINLINE ObjectRef Earliest(const Object* node, const Object* first, const Object* result) {
     if (likeness_.get() == nullptr) likeness_ = Owned(new AlikeGraphs<Late>());
     auto& likeness = *likeness_.get<AlikeGraphs<Late>>();
@@ -170,8 +179,8 @@ class SharedResults {
   }
 
   PointerMap<First> firsts_;
-  PointerMap<ObjectRef, PointerPair> others_;  ///< By the node and the class of its result.
-  Owned likeness_;
+  PointerMap<ObjectRef, PointerPair> others_;  ///< The results that differ from the first, by the node and their class.
+  Owned likeness_;                             ///< An AlikeGraphs, made on first use.
   bool has_split_binder_ = false;
 };
 

@@ -15,7 +15,8 @@ struct StackRange {
 
   [[nodiscard]] bool Contains(std::uintptr_t position) const { return position - low < size; }
 
-  /// All but the last quarter, which is left for whatever the deepest case calls.
+  /// Returns the part that a recursion may fill, which is at most `most` bytes. The last quarter, and at least 128 KiB,
+  /// is reserved for whatever the deepest case calls.
   [[nodiscard]] StackRange ForRecursion(std::size_t most = kMost) const {
     constexpr std::size_t kLeastReserve = std::size_t{128} << 10;
     const std::size_t reserve = size / 4 > kLeastReserve ? size / 4 : kLeastReserve;

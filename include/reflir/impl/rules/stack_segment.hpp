@@ -1,4 +1,4 @@
-// Running a function on a stack of its own.
+// The StackSegment of deep_call.hpp for Linux and macOS: running a function on a stack of its own.
 #pragma once
 
 #include <cstddef>
@@ -17,7 +17,8 @@
 namespace reflir::detail {
 
 #ifdef __linux__
-// The sanitizers have to be told. These are null without them, so modules with and without may be mixed.
+// The sanitizers have to be told of each switch of stacks. These weak symbols are null without a sanitizer, so modules
+// that were built with and without one may be mixed.
 REFLIR_WEAK void ReflirStartSwitch(void** fake_stack, const void* bottom, std::size_t size)
     REFLIR_SYMBOL("__sanitizer_start_switch_fiber");
 REFLIR_WEAK void ReflirFinishSwitch(void* fake_stack, const void** old_bottom, std::size_t* old_size)
@@ -43,7 +44,8 @@ REFLIR_EXPORT std::size_t ReflirStackSize(void* thread) REFLIR_SYMBOL("pthread_g
 #endif
 }
 
-/// It has no size if the system cannot tell, and never starts at 0.
+/// Asks the system for this thread's stack. The size is 0 if the system cannot tell. `low` is never 0, since
+/// ThreadStack takes that to mean that it has not asked yet.
 REFLIR_COLD inline StackRange AskForThreadStack() {
 #ifdef __linux__
   void* attributes[32];  // More than any pthread_attr_t.
@@ -99,7 +101,7 @@ REFLIR_OPAQUE inline void CallOnStack(void* argument, void (*function)(void*), v
       :
       : "edi", "memory", "cc");
 #else
-  // That leaves the operands only registers that the call preserves.
+  // With these clobbers, the operands can only be in registers that the call preserves.
   asm volatile("mov x20, sp; mov sp, %2; mov x0, %0; blr %1; mov sp, x20"
                : "+r"(argument), "+r"(function), "+r"(top), "+r"(frame)
                :
@@ -114,13 +116,14 @@ REFLIR_OPAQUE inline void CallOnStack(void* argument, void (*function)(void*), v
 #endif
 }
 
-/// Memory for a stack, with a guard at its end. Pages are taken only as they are touched. It is never unmapped.
+/// Memory for a stack, with a guard region at its low end. Pages are committed only as they are touched, and the memory
+/// is never unmapped.
 class StackSegment {
  public:
-  /// As much as a main thread usually has.
+  /// The usual size of a main thread's stack.
   static constexpr std::size_t kSize = std::size_t{8} << 20;
 
-  /// Throws std::bad_alloc.
+  /// Throws std::bad_alloc if the memory cannot be mapped.
   StackSegment() {
     constexpr int kReadWrite = 3;
 #ifdef __linux__
@@ -133,7 +136,7 @@ class StackSegment {
     ReflirProtect(bottom_, kGuard, 0);
   }
 
-  /// Without the guard.
+  /// Returns the usable addresses, without the guard.
   [[nodiscard]] StackRange range() const {
     return {reinterpret_cast<std::uintptr_t>(bottom_) + kGuard, kSize - kGuard};
   }
@@ -143,12 +146,13 @@ class StackSegment {
     ReflirAdvise(bottom_, kSize, kNotNeeded);
   }
 
-  /// An exception is caught on the new stack, and thrown again on the old. What is no C++ exception cannot be carried
-  /// like that, and unwinds straight through: the end of a thread that is cancelled or calls pthread_exit.
+  /// Calls the function on this segment. An exception is caught there, and thrown again on the caller's stack. The
+  /// forced unwinding of a thread that is cancelled or calls pthread_exit is not a C++ exception and cannot be carried
+  /// like that, so it unwinds straight through.
   void Run(void (*function)(void*), void* argument) {
     Call call{function, argument};
     {
-      // Through a pointer, or the compiler would conclude that nothing can unwind out of it.
+      // The call goes through a pointer, or else the compiler would conclude that nothing can unwind out of it.
       const volatile auto call_on_stack = &CallOnStack;
 #ifdef __linux__
       const Announced announced(call, bottom_);
@@ -171,7 +175,7 @@ class StackSegment {
   };
 
 #ifdef __linux__
-  /// Tells the sanitizers of the way there and of the way back.
+  /// Tells the sanitizers of the switch to the segment, and in its destructor of the switch back.
   class Announced {
    public:
     REFLIR_INLINE Announced(const Call& call, char* bottom) : call_(&call), bottom_(bottom) {
@@ -183,7 +187,7 @@ class StackSegment {
     REFLIR_INLINE ~Announced() {
       if (ReflirStartSwitch != nullptr) {
         if (!call_->has_returned) {
-          // The frames that were unwound have left their marks, on the segment and just below this one.
+          // A forced unwinding leaves its frames poisoned, on the segment and just below this frame.
           constexpr std::size_t kNear = 4096;
           ReflirUnpoison(bottom_, kSize);
           ReflirUnpoison(static_cast<char*>(REFLIR_FRAME_ADDRESS()) - kNear, kNear);
@@ -206,7 +210,8 @@ class StackSegment {
   };
 #endif
 
-  /// It has no variable in memory, since AddressSanitizer's place for those ends before it does.
+  /// The first function on the segment. It must keep no variable in memory, because AddressSanitizer's fake stack for
+  /// such variables is destroyed before the function returns.
   static void Start(void* data) {
     Call* call = static_cast<Call*>(data);
 #ifdef __linux__

@@ -10,6 +10,7 @@
 namespace reflir::detail {
 
 REFLIR_ENGINE ObjectRef WithFreeReplaced(const ObjectRef& root, const Map<ObjectRef, ObjectRef>& replacements) {
+  // A binder can capture only a variable that is free in some replacement. See renamer.hpp.
   Renamer<Late> renamer;
   Array<ObjectRef> terms;
   for (const auto& [key, value] : replacements) {

@@ -1,8 +1,22 @@
-// One bottom-up sweep of the rewriter, which goes on into each replacement.
+// One bottom-up sweep of the rewriter, which also rewrites each replacement until no rule applies.
 //
-// It is a BottomUp whose nodes may each get one more child: their replacement. Only the new part of that is visited. A
-// vertex is new if the replacement is its only owner, and old if the rule captured it. For most rules that is all there
-// is to know. At the first vertex that is neither, the sweep marks all that it has settled, and goes on marking.
+// This is innermost rewriting: rules are tried on a node only when its children are settled, which means that no rule
+// applies to them or under them. The traversal is that of BottomUp, except that a node on which a rule fires gets its
+// replacement as one more child. The outcome of that child becomes the outcome of the node.
+//
+// A replacement usually contains old subterms, which are settled. Visiting those again would take quadratic time, so
+// the sweep visits only the new part. A vertex is new if the replacement is its only owner, and old if the rule has
+// captured it. With the rule `?x * 2 => ?x + ?x`, on `(a - b) * 2`:
+//
+//     a, b, a - b, 2    No rule fires, so these are settled.
+//     the product       The rule fires, and captures `a - b`. The product's frame now waits for the sum.
+//     the sum           It has one owner, so it is new and is entered.
+//     a - b, twice      It was captured, so it is skipped.
+//     the sum           No rule fires. The sum is settled, and becomes the outcome of the product.
+//
+// For most rules that is all there is to know. But a function may return a subterm that it has not captured. At the
+// first vertex that is neither new nor captured, the sweep marks everything that it has settled so far in SweepTables,
+// and from then on it marks each vertex as it settles it.
 #pragma once
 
 #include <cstddef>
@@ -16,20 +30,21 @@
 
 namespace reflir::detail {
 
-/// `Rules` has:
+/// `Rules` is the RewriteJob. It has:
 ///
 ///     Firing<Rules>& firing();
-///     bool Try(const Object* node);  // Whether a rule fires. The children are settled.
-///     ObjectRef TakeReplacement();
-///     const Stack<Captured>& captures();                   // Of the rule that has fired.
-///     ObjectRef Accept(const Object* node, ObjectRef replacement, bool is_new);  // Null at the bound.
-///     void Rebuilt(const Object* node, const Object* copy);
-///     bool RulesOut(const Object* node);  // By its type.
-///     void CountInput();
+///     bool Try(const Object* node);       // Whether a rule fires on a node whose children are settled.
+///     ObjectRef TakeReplacement();        // The result of the rule that has fired.
+///     const Stack<Captured>& captures();  // The captures of that rule.
+///     // Completes and counts the replacement. Returns null if the bound on firings has been reached.
+///     ObjectRef Accept(const Object* node, ObjectRef replacement, bool is_new);
+///     void Rebuilt(const Object* node, const Object* copy);  // A node was copied because its children changed.
+///     bool RulesOut(const Object* node);                     // Whether its type alone shows that no rule matches.
+///     void CountInput();                                     // Is called for each edge of the input.
 template <class Rules>
 class Sweep {
  public:
-  /// Keeps `uses` up to date, unless it is null.
+  /// The sweep keeps `uses` up to date, unless it is null.
   Sweep(Rules& rules, UseCounts* uses) : rules_(rules), uses_(uses), tables_(uses) {}
 
   SweepTables& tables() { return tables_; }
@@ -59,12 +74,13 @@ class Sweep {
 
  private:
   enum Origin : std::uint32_t {
-    kInput,
-    kOwned,    ///< Nothing holds it but a replacement, and so it may be changed in place.
+    kInput,    ///< A vertex of the graph that the sweep began with.
+    kOwned,    ///< A vertex that only a replacement holds, so that it may be changed in place.
     kForeign,  ///< Any other vertex under a replacement.
   };
 
-  /// The open vertex's children are the last `count` in the list, and it has yet to deal with the last `left`.
+  /// The children of the open vertex are the last `count` in `children_`, and the last `left` of them have not been
+  /// visited yet. `origin` is that of the open vertex, or kOwned if the only child is a replacement.
   struct Level {
     std::uint32_t count;
     std::uint32_t left;
@@ -72,22 +88,25 @@ class Sweep {
   };
   struct Visit {
     const Object* node;
-    std::uint32_t owners_left;  ///< Unless it is 0, the outcome is to be remembered.
+    std::uint32_t owners_left;  ///< As in BottomUp. The outcome is memoised unless this is 0.
     Origin origin;
   };
   struct Frame {
     Visit visit;
     Level outer;
-    /// Under a replacement, the node that this one stands for. Null in a frame that waits for a replacement.
+    /// Under a replacement, the old node that this one corresponds to; see CounterpartOf. In the input it is the node
+    /// itself. It is null in a frame that waits for a replacement.
     const Object* counterpart;
   };
+  /// A replacement that is being swept. What its rule has captured is in `captured_`, from `first_capture` on.
   struct Replacement {
     ObjectRef replaced;
     ObjectRef root;
     std::size_t first_capture;
   };
 
-  /// Takes the next child. True if that has no children to wait for, and so is ready for the rules.
+  /// Starts on the next child. Returns true if the child has no children to wait for, and so is ready for the rules.
+  /// Otherwise the child has been finished, or has become the open vertex.
   REFLIR_INLINE bool Enter(Level& level, Visit& visit) {
     Stack<const Object*>& children = children_.nodes;
     const Object* node = *(children.end() - level.left--);
@@ -125,12 +144,14 @@ class Sweep {
     }
     if (!rules_.RulesOut(node)) return true;
     rules_.firing().Leave(node);
-    visit.owners_left = 0;  // To meet such a leaf again costs less than to remember it.
+    // Visiting such a leaf again costs less than memoising it.
+    visit.owners_left = 0;
     Close(visit);
     return false;
   }
 
-  /// Ends the open vertex. False if it was waiting for its replacement, and so is done.
+  /// Ends the open vertex, and rebuilds it if a child has changed. Returns true if it is ready for the rules, and false
+  /// if it was waiting for its replacement and so is finished.
   REFLIR_INLINE bool Leave(Level& level, Visit& visit) {
     const Frame& frame = frames_.back();
     const Object* counterpart = frame.counterpart;
@@ -157,7 +178,8 @@ class Sweep {
     return true;
   }
 
-  /// After a rule has fired. True if the visit now waits for the replacement, which is then the only child.
+  /// Installs the replacement after a rule has fired. Returns true if the visit now waits for the replacement, which is
+  /// then its only child. Returns false if the replacement is a capture, and so settled, or if the bound is reached.
   REFLIR_NOINLINE bool Replace(Level level, Visit visit, const Object* node) {
     Outcome& outcome = results_.back();
     ObjectRef replacement = rules_.TakeReplacement();
@@ -180,7 +202,7 @@ class Sweep {
     Replacement next{outcome.changed ? std::move(outcome.node) : Share(node), std::move(replacement), first_capture};
     results_.Drop(1);
     if (IsRootOfReplacement()) {
-      // So that rules which undo each other take no memory.
+      // Reuse the waiting frame, like a tail call, so that rules which undo each other take no memory.
       next.first_capture = replacements_.back().first_capture;
       Any* const all = captured_.begin();
       captured_.PopTo(std::move(all + first_capture, captured_.end(), all + next.first_capture) - all);
@@ -193,6 +215,7 @@ class Sweep {
     return true;
   }
 
+  /// Finishes a vertex, whose outcome is on top of `results_`.
   REFLIR_INLINE void Close(const Visit& visit) {
     const Outcome& outcome = results_.back();
     if (is_marking_) [[unlikely]] {
@@ -219,10 +242,10 @@ class Sweep {
     Outcome& outcome = results_.back();
     outcome.changed = true;
     outcome.node = std::move(after);
-    if (outcome.node.get() == visit.node) outcome = {};  // A creator may give the same node.
+    if (outcome.node.get() == visit.node) outcome = {};  // The type's creator may return the original.
   }
 
-  /// Gives a new vertex its span and whatever carries over. The root of a replacement has them already.
+  /// Gives a new vertex its span and its `carry_over` fields. The root of a replacement has them already.
   REFLIR_INLINE void Complete(const Visit& visit, const Object* counterpart) {
     if (Has(visit.node, kHasCarried) && !IsRootOfReplacement()) Inherit(visit, counterpart);
   }
@@ -239,7 +262,7 @@ class Sweep {
     if (completed.defined() && completed.get() != node) SetOutcome(visit, node, std::move(completed));
   }
 
-  /// Whether nothing can happen to it or under it, as to a span.
+  /// Whether the vertex can be skipped altogether, as a span can: it is a leaf that inherits nothing and fits no rule.
   [[nodiscard]] REFLIR_INLINE bool IsInert(const Object* node, unsigned features) const {
     if ((features & kIsLeaf) == 0 || ((features & kHasCarried) != 0 && !IsSingleton(node))) return false;
     return rules_.RulesOut(node);
@@ -261,7 +284,7 @@ class Sweep {
     return false;
   }
 
-  /// For a vertex under a replacement that may be old. If it needs no visit, this pushes its outcome.
+  /// For a vertex under a replacement that may be old. If it needs no visit, this pushes its outcome and returns true.
   REFLIR_NOINLINE bool SkipIfSettled(const Object* node, Level level) {
     if (tables_.Recall(node, false, results_)) return true;
     if (!IsOld(node, level, nullptr)) return false;
@@ -269,13 +292,15 @@ class Sweep {
     return true;
   }
 
-  /// `matched` is the node that the rules are being tried on, if they are.
+  /// Whether the sweep has finished this vertex before. The first call starts the marking. `matched` is the node on
+  /// which a rule has just fired, or null if there is none.
   REFLIR_NOINLINE bool IsOld(const Object* node, Level level, const Object* matched) {
     if (!Exchange(is_marking_, true)) MarkAll(level, matched);
     return tables_.IsSettled(node) || tables_.Remembers(node);
   }
 
-  /// At each level, the children before the one that was taken last are settled.
+  /// Marks what has been settled so far: at each level, the outcomes of the children before the current one, and the
+  /// operands of each node that is being replaced.
   void MarkAll(Level level, const Object* matched) {
     const Outcome* results = results_.end() - (matched != nullptr ? 1 : 0);
     const Object* const* children = children_.nodes.end();
@@ -304,7 +329,7 @@ class Sweep {
   ChildList children_;
   Stack<Outcome> results_;
   Stack<Replacement> replacements_;
-  Stack<Any> captured_;  ///< The objects that the rules of those have captured.
+  Stack<Any> captured_;  ///< The objects that the rules of `replacements_` have captured.
 };
 
 }  // namespace reflir::detail

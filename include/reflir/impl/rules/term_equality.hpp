@@ -1,4 +1,4 @@
-// Comparing the terms of a repeated capture, all through one run of the rewriter.
+// Comparing the terms of a repeated capture, as in `?x - ?x`, throughout one run of the rewriter.
 #pragma once
 
 #include <cstddef>
@@ -9,8 +9,9 @@
 
 namespace reflir::detail {
 
-/// Most pairs are small, or differ near their roots. For the rest, comparing each pair afresh would be quadratic, since
-/// they lie inside each other. So those are interned, and each subterm only once.
+/// Most pairs are small or differ near their roots, and are decided by a breadth-first look at a few vertices.
+/// Comparing each of the other pairs afresh would be quadratic, since the terms lie inside each other. So those terms
+/// are hash-consed in an InternTable, which looks at each subterm only once, and their representatives are compared.
 REFLIR_LAZY
 class RememberedEquality : public TermEquality {
  public:

@@ -1,4 +1,7 @@
-// What a lowering does with each type, and the check that it covers them all.
+// The plan of a lowering for each type, and the check that every type is covered. lower.ipp describes the engine.
+//
+// A type's twin is the type of the target language that has the same name, as `core.Add` is the twin of `calc.Add`. A
+// slot is a node type that some field is declared to hold, such as Expr for a `Ref<Expr>`.
 #pragma once
 
 #include <atomic>
@@ -16,6 +19,8 @@ namespace reflir::detail {
 
 /// How one field gets into the twin.
 struct TwinStep {
+  /// kNode is a Ref, and kNodes a std::vector of Refs. kBytes is a scalar with the same representation on both sides,
+  /// kText a std::string, and kSpan a span. kOther is any other field, which is converted through an Any.
   enum Kind : std::uint8_t { kNode, kNodes, kBytes, kText, kSpan, kOther };
 
   Kind kind;
@@ -23,19 +28,20 @@ struct TwinStep {
   const FieldInfo* to;
 };
 
+/// What a lowering does with the nodes of one type.
 struct TwinPlan {
   static constexpr std::size_t kNoCase = SIZE_MAX;
 
   const TypeInfo* source = nullptr;
-  std::size_t own_case = kNoCase;
-  const TypeInfo* twin = nullptr;
-  /// Why it cannot go without a case, or empty.
+  std::size_t own_case = kNoCase;  ///< The index of the case for the type or its nearest ancestor.
+  const TypeInfo* twin = nullptr;  ///< Null if there is none.
+  /// Why the type needs a case, or empty if its nodes can be copied to the twin.
   std::string problem{};
-  const FieldInfo* span = nullptr;
+  const FieldInfo* span = nullptr;  ///< The source type's field for a span, if it has one.
   LeanVector<TwinStep> steps{};
 };
 
-/// Calls `visit(type)` for each class of node that a field is declared to hold.
+/// Calls `visit(type)` for each node type that a field is declared to hold, also inside containers and structs.
 template <class Visit>
 void ForEachSlot(const FieldType& type, const Visit& visit, int depth = 0) {
   if (type.kind == FieldKind::kRef) visit(*type.node_type);
@@ -44,7 +50,7 @@ void ForEachSlot(const FieldType& type, const Visit& visit, int depth = 0) {
   for (const FieldInfo& member : type.fields().links()) ForEachSlot(member.declared_type(), visit, depth + 1);
 }
 
-/// It depends on no graph, so runs of one lowering share it, on any thread.
+/// The plans of one lowering. They depend on no graph, so all runs of the lowering share them, on any thread.
 REFLIR_LAZY
 class Twins {
  public:
@@ -69,7 +75,8 @@ class Twins {
   }
 
   REFLIR_INLINE const TwinPlan& PlanOf(const TypeInfo& type) {
-    // A TypeInfo takes more than 256 bytes, so neighbours get different entries.
+    // `recent_` is a direct-mapped cache that needs no lock. A TypeInfo takes more than 256 bytes, so neighbours get
+    // different entries.
     std::atomic<const TwinPlan*>& slot = recent_[reinterpret_cast<std::uintptr_t>(&type) / 256 % kRecent];
     const TwinPlan* plan = slot.load(std::memory_order_acquire);
     return plan != nullptr && plan->source == &type ? *plan : Recall(type, slot);
@@ -86,7 +93,7 @@ class Twins {
     return plan;
   }
 
-  /// The classes of node that a graph of the target has fields for.
+  /// Collects the slots that can be reached from the root type of the result.
   void FindTargetSlots(const TypeInfo& target) {
     const auto add = [&](const TypeInfo& slot) {
       if (slot.depth != 0 && !IsAmong(slot, target_slots_)) target_slots_.push_back(&slot);
@@ -100,8 +107,9 @@ class Twins {
     }
   }
 
-  /// The types that may have to be lowered. A case may take its node apart by hand, so a class that only cases lead to
-  /// counts only if some type in it has a case or a twin that fits.
+  /// Returns the types that may have to be lowered. A case may take its node apart by hand, without lowering the
+  /// children. So a slot that is reached only through cases counts only if some type in it has a case or a twin that
+  /// fits.
   LeanVector<const TypeInfo*> Reachable(const TypeInfo& root) {
     struct Slot {
       const TypeInfo* type;
@@ -138,7 +146,7 @@ class Twins {
       return ShortNameOf(*other) == ShortNameOf(type) && to_.Has(*other);
     };
     if (const TypeInfo* const* named = from_.Has(type) ? FindIf(all_, is_named_so) : nullptr) return *named;
-    // One that the target borrows from the source, or that belongs to neither.
+    // A type is also its own twin if the target language has fields for it, or if it belongs to neither language.
     return to_.Allows(type) && (IsAmong(type, target_slots_) || (!from_.Has(type) && from_.Allows(type))) ? &type
                                                                                                           : nullptr;
   }
@@ -165,7 +173,7 @@ class Twins {
       }
       if (place != nullptr) plan.steps.push_back({KindOf(field, *place), &field, place});
     }
-    // The span comes last, by when it has been fetched from memory.
+    // The span is copied last, by which time its prefetch has completed.
     if (!plan.steps.empty() && plan.steps[0].kind == TwinStep::kSpan) {
       plan.steps.push_back(plan.steps[0]);
       plan.steps.erase(plan.steps.begin(), plan.steps.begin() + 1);
@@ -191,7 +199,7 @@ class Twins {
     return a.kind <= FieldKind::kDataType && are_alike ? TwinStep::kBytes : TwinStep::kOther;
   }
 
-  /// What a copy from field to field would lose or lack, or empty.
+  /// Says what a copy from field to field would lose or lack, or returns an empty string if it would work.
   static std::string Mismatch(const FieldTable& from, const FieldTable& to, int depth) {
     for (const FieldInfo& field : from.stored()) {
       const FieldInfo* place = to.Find(field.name);
@@ -210,7 +218,8 @@ class Twins {
     return {};
   }
 
-  /// What only a value can tell, as whether a number is in range, is left to the run.
+  /// Does the same for the types of two fields. What depends on the value, such as whether a number is in range, is
+  /// left to the run.
   static std::string Mismatch(const FieldType& from, const FieldType& to, int depth) {
     using enum FieldKind;
     const auto family = [](FieldKind kind) {

@@ -8,19 +8,19 @@
 
 namespace reflir::detail {
 
-/// "ml." for "ml.Add", and for "ml.Box<ml.Add>".
+/// Returns the key up to its last dot: "ml." for "ml.Add", and also for "ml.Box<ml.Add>".
 inline std::string_view PrefixOf(const TypeInfo& type) {
   return type.key.substr(0, type.key.substr(0, type.key.find('<')).rfind('.') + 1);
 }
 
 inline std::string_view ShortNameOf(const TypeInfo& type) { return type.key.substr(PrefixOf(type).size()); }
 
-/// Whether it is one of these, or a subtype of one.
+/// Whether `type` is one of `types`, or a subtype of one.
 inline bool IsAmong(const TypeInfo& type, LeanSpan<const TypeInfo* const> types) {
   return AnyOf(types, [&](const TypeInfo* one) { return type.IsSubtypeOf(*one); });
 }
 
-/// In the order of their keys, so that nothing depends on the order of registration.
+/// Returns the registered types sorted by key, so that nothing depends on the order of registration.
 REFLIR_LAZY
 LeanVector<const TypeInfo*> AllTypes() {
   LeanVector<std::string_view> keys = TypeKeys();
@@ -32,7 +32,7 @@ LeanVector<const TypeInfo*> AllTypes() {
   return all;
 }
 
-/// A type with subtypes is taken to have no nodes of its own, unless it has a syntax.
+/// Whether a type is taken to have no nodes of its own: it cannot be constructed, or it has subtypes and no syntax.
 inline bool IsAbstract(const TypeInfo& type, LeanSpan<const TypeInfo* const> all) {
   const auto is_below = [&](const TypeInfo* other) { return other->depth > type.depth && other->IsSubtypeOf(type); };
   return type.construct == nullptr || (type.syntax == nullptr && AnyOf(all, is_below));

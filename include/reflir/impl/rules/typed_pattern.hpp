@@ -31,7 +31,7 @@ consteval bool CanBeBoth() {
   }
 }
 
-/// The type of what is both an A and a B, and that of what is either.
+/// Narrower is the value type of `a & b`, and Wider is that of `a | b`.
 template <class A, class B>
 using Narrower = std::conditional_t<std::same_as<A, Any> || (Handle<B> && std::is_convertible_v<B, A>), B, A>;
 
@@ -46,7 +46,8 @@ concept PatternLike = requires(const P& pattern) {
   { pattern.search() } -> std::same_as<const Search&>;
 };
 
-/// For a place that holds a `Place`: a pattern, or a value to equal.
+/// Converts an argument of a combinator, which is either a pattern or a value to equal, for a position that holds an
+/// `Expected`.
 template <class Expected, class P>
 Search SearchFor(const P& pattern) {
   if constexpr (PatternLike<P>) {
@@ -85,7 +86,7 @@ inline constexpr bool kMayBeBase =
     kIsClassNode<T> && !std::is_final_v<T>;
 #endif
 
-/// The field that is this member, or null if the type does not show it.
+/// Returns the field that this member pointer refers to, or null if the type does not list the member as a field.
 template <class Owner, class Member>
 const FieldInfo* FieldAt(Member Owner::*member) {
   const FieldTable& table = FieldsOf(TypeInfoOf<Owner>());
@@ -98,7 +99,8 @@ const FieldInfo* FieldAt(Member Owner::*member) {
   return nullptr;
 }
 
-/// Whether these many positions are sure to be the first members of the plain struct T. See PositionsOf.
+/// Whether `kCount` positions are sure to be the first members of the plain struct T, so that their types can be
+/// checked at compile time. See PositionsOf.
 template <class T, std::size_t kCount>
 consteval bool PositionsAreMembers() {
   if constexpr (kIsClassNode<T>) {

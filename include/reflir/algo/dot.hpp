@@ -8,8 +8,10 @@
 
 namespace reflir {
 
-/// A box for each distinct node, with its plain fields inside and an arrow to each child. Long values and tensors
-/// are summarised. The text is the same on every run.
+/// Returns the graph in Graphviz's DOT language. Each distinct node is a box, with its plain fields inside and an arrow
+/// to each child. Long values and tensors are summarised. The text is the same on every run.
+///
+///     std::ofstream("graph.dot") << ToDot(root);
 REFLIR_API [[nodiscard]] std::string ToDot(const ObjectRef& root);
 
 }  // namespace reflir

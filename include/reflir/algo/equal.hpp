@@ -8,28 +8,31 @@
 
 namespace reflir {
 
-/// For StructuralEqual and FirstDifference.
+/// Options for StructuralEqual and FirstDifference.
 struct EqualOptions {
-  /// Lets free variables correspond one to one, where otherwise each equals only itself.
+  /// Lets the free variables of the two graphs correspond one to one. Otherwise a free variable equals only itself.
   bool map_free_vars = false;
 };
 
-/// Compares nodes by type and fields, whatever is shared, at any depth.
+/// Whether two values have the same structure: nodes of the same types, with equal fields. It does not matter which
+/// nodes are shared, and the graphs may have any depth.
 ///
-/// Floats compare by bits without a NaN's payload, tensors by content, and maps in any order. Ignored fields and
-/// caches are left out. A bound variable matches by the position of its definition, within its scope.
-/// A type can replace its fields by a value to compare and hash, with a member `Any StructuralKey() const`.
+///     StructuralEqual(Make<Let>(x, one, x), Make<Let>(y, one, y));  // True: both are `let v = 1 in v`.
+///
+/// Floats compare by their bits, except for a NaN's payload. Tensors compare by content, and maps in any order. Ignored
+/// fields and caches are left out. Two bound variables are equal if they are defined at the same position. A type can
+/// supply a value to be compared and hashed in place of its fields, with a member `Any StructuralKey() const`.
 REFLIR_API [[nodiscard]] bool StructuralEqual(const Any& lhs, const Any& rhs, EqualOptions options = {});
 
 namespace detail {
 
-/// StructuralEqual, for where a glance usually tells: the nodes have the very same children, or differ in a number or
-/// in the type of a child.
+/// StructuralEqual with a fast path, for callers whose nodes usually have the very same children, or differ in a number
+/// or in the type of a child.
 REFLIR_API REFLIR_NOINLINE bool EqualNodes(const Object* a, const Object* b);
 
 }  // namespace detail
 
-/// For unordered containers, with StructuralHasher.
+/// StructuralEqual as a function object, for unordered containers. Use it with StructuralHasher.
 struct StructuralEqualTo {
   EqualOptions options;
   REFLIR_LAZY
@@ -38,14 +41,17 @@ struct StructuralEqualTo {
 
 /// What FirstDifference finds: a path from the roots, and the two values there.
 struct Difference {
-  /// From the root, such as `args[1].attrs.strides[0]`. Empty when the roots themselves differ.
+  /// The path from the root, such as `args[1].attrs.strides[0]`. It is empty if the roots themselves differ.
   std::string path;
   Any lhs;
   Any rhs;
 };
 
-/// The first place, in field order with definitions first, where StructuralEqual fails; nothing if it holds. If one
-/// list is the start of the other, that is the first item that only the longer one has, and the other side is null.
+/// Returns the first place at which two values differ, or nothing if they are StructuralEqual. Fields are searched in
+/// order, with definitions first. If one list is a prefix of the other, the place is the first item that only the
+/// longer list has, and the other side is null.
+///
+///     if (const auto difference = FirstDifference(got, wanted)) std::cerr << difference->path;
 REFLIR_API [[nodiscard]] std::optional<Difference> FirstDifference(const Any& lhs, const Any& rhs,
                                                                    EqualOptions options = {});
 

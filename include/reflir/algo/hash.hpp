@@ -9,11 +9,14 @@
 
 namespace reflir {
 
-/// Values that are StructuralEqual, with any options, have the same hash. It never depends on addresses, sharing
-/// or the order of registration, but it may change between releases, so do not save it.
+/// Hashes a value by its structure. Values that are StructuralEqual, with any options, have the same hash. The hash
+/// never depends on addresses, on sharing or on the order of registration. It may change between releases, so do not
+/// save it.
 REFLIR_API [[nodiscard]] std::uint64_t StructuralHash(const Any& value);
 
-/// For unordered containers, with StructuralEqualTo.
+/// StructuralHash as a function object, for unordered containers.
+///
+///     std::unordered_set<ObjectRef, StructuralHasher, StructuralEqualTo> distinct;
 struct StructuralHasher {
   REFLIR_LAZY
   std::size_t operator()(const Any& value) const { return StructuralHash(value); }

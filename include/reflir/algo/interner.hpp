@@ -7,9 +7,14 @@
 
 namespace reflir {
 
-/// Gives graphs in which StructuralEqual nodes are the same node. The first one met is kept, with its ignored
-/// fields. Distinct variables are never merged, and nor are impure nodes. It keeps every node alive until it is
-/// destroyed, and is not for use from several threads at once.
+/// Hash-conses graphs: in the graphs that it returns, nodes that are StructuralEqual are the same node.
+///
+///     Interner intern;
+///     intern(Make<Num>(1)).same_as(intern(Make<Num>(1)));  // True.
+///
+/// Of several equal nodes the first one met is kept, with its ignored fields. Distinct variables are never merged, and
+/// nor are impure nodes. An Interner keeps all its nodes alive until it is destroyed. Only one thread may use it at a
+/// time.
 class Interner {
  public:
   template <class T>

@@ -8,9 +8,13 @@
 
 namespace reflir {
 
-/// Calls the case for the node's type, or else for its nearest ancestor, wherever it stands in the list. A case
-/// takes a `const T&` or a `const Ref<T>&`; one that takes `const Object&` or `const auto&` catches the rest.
-/// Cases that return different handles give one to their nearest common ancestor. Throws a TypeError if no case fits.
+/// Calls the case for the node's type, or else for its nearest ancestor, and returns its result. The order of the cases
+/// does not matter. Throws a TypeError if no case fits.
+///
+///     const int operands = Match(node, [](const Add&) { return 2; }, [](const Object&) { return 0; });
+///
+/// A case takes a `const T&` or a `const Ref<T>&`. A case that takes `const Object&` or `const auto&` catches all other
+/// types. If the cases return different handles, the result is a handle to their nearest common ancestor.
 ///
 /// A plain struct holds only its own fields. To reach an inherited one, take a `const Ref<T>&` or a `const Node<T>&`.
 template <class... Cases>
@@ -32,7 +36,7 @@ decltype(auto) Match(const ObjectRef& node, Cases&&... cases) {
   }
 }
 
-/// The same, where a case from another hierarchy than the handle's is a compile error.
+/// The overload for a typed handle. A case for a type from another hierarchy than `T` is a compile error.
 template <class T, class... Cases>
   requires(!std::same_as<T, Object>)
 decltype(auto) Match(const Ref<T>& node, Cases&&... cases) {

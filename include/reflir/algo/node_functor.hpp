@@ -16,15 +16,23 @@ class StaticDispatch;
 
 }  // namespace detail
 
-/// Calls the handler of a node's type, or else of its nearest ancestor that has one. Handlers may be added at any
-/// time, from any thread or module, and a later one for the same type replaces the earlier.
+/// A function that dispatches on the type of a node. It calls the handler of that type, or else of the nearest ancestor
+/// that has one.
+///
+///     NodeFunctor<int(const ObjectRef&)> cost;
+///     cost.set_dispatch<Mul>([](const Mul&) { return 3; });
+///     const int three = cost(Make<Mul>(a, b));
+///
+/// Handlers may be added at any time, from any thread or module. A later handler for the same type replaces the
+/// earlier.
 template <class Result, class... Args>
 class NodeFunctor<Result(const ObjectRef&, Args...)> {
   using Handler = detail::DispatchTable::Handler;
   using Invoke = Result (*)(const Object*, const ObjectRef&, void*, Args...);
 
  public:
-  /// `handler` takes the node as a `const T&`, a `const Ref<T>&` or a `const ObjectRef&`, and then the arguments.
+  /// Sets the handler for T. It takes the node as a `const T&`, a `const Ref<T>&` or a `const ObjectRef&`, and then the
+  /// functor's other arguments.
   template <class T, class Function>
   NodeFunctor& set_dispatch(Function handler) {
     table_.Add(MakeHandler<T>(std::move(handler)));
@@ -36,7 +44,7 @@ class NodeFunctor<Result(const ObjectRef&, Args...)> {
     return node.defined() && table_.Find(*node).invoke != nullptr;
   }
 
-  /// Throws a TypeError if there is no handler.
+  /// Calls the node's handler. Throws a TypeError if there is none.
   Result operator()(const ObjectRef& node, Args... args) const {
     const Object& object = *node;
     const detail::DispatchTable::Target target = table_.Find(object);
@@ -74,6 +82,7 @@ class NodeFunctor<Result(const ObjectRef&, Args...)> {
 
 namespace detail {
 
+/// What REFLIR_STATIC_FUNCTOR builds: a list of handlers, which is queued as a registration and can be undone.
 template <class Functor>
 class StaticDispatch {
  public:
@@ -93,7 +102,7 @@ class StaticDispatch {
   void operator()(UndoLog& undo) const {
     DispatchTable& table = functor_().table_;
     for (const DispatchTable::Handler& handler : handlers_) {
-      ProcessWide<TypeTable>().Intern(*handler.type, &undo);  // Refuses a type that only borrows a key.
+      ProcessWide<TypeTable>().Intern(*handler.type, &undo);  // Throws for a type whose key is not its own.
       const auto added = std::make_shared<typename Functor::Handler*>();
       undo.Add([&table, added] { table.Withdraw(*added); });
       *added = table.Add(handler);

@@ -13,9 +13,9 @@
 
 namespace reflir {
 
-/// For Repr.
+/// Options for Repr.
 struct ReprOptions {
-  /// Asked about each node before its type's printer. It returns true if it has printed the node.
+  /// Is called for each node before the printer of the node's type. It returns true if it has printed the node.
   std::function<bool(const ObjectRef&, ReprPrinter*)> printer{};
 };
 
@@ -53,8 +53,8 @@ class ReprPrinter {
     return ProcessWide<detail::ReprState>().printers;
   }
 
-  /// The same as `stream << value`. A node's place is only marked, and it is printed after the handler has
-  /// returned, so printers do not recurse.
+  /// Prints a value, as `stream << value` does. For a node it only marks the position. The node is printed there after
+  /// the handler has returned, so printers do not recurse.
   REFLIR_API void Print(const Any& value);
 
  private:
@@ -63,7 +63,7 @@ class ReprPrinter {
   template <class>
   friend class detail::ValueWriter;
 
-  /// Text, and then a node unless it is null.
+  /// A run of text, followed by a node unless that is null.
   struct Piece {
     std::string text;
     ObjectRef node;
@@ -80,7 +80,8 @@ class ReprPrinter {
   detail::LeanVector<Piece> pieces_;
 };
 
-/// By default `key(field=value, ...)`. A node that comes up again is printed once, as `#1=...`, and then as `#1`.
+/// Returns a value as one line of text. A node without a printer of its own is written as `key(field=value, ...)`. A
+/// node that appears several times is printed once, as `#1=...`, and after that as `#1`.
 REFLIR_API [[nodiscard]] std::string Repr(const Any& value, const ReprOptions& options = {});
 
 /// Streams the Repr of a handle, an Any, an Array, a Map or a Cache.

@@ -7,11 +7,12 @@
 
 namespace reflir {
 
-/// Like StructuralHash, and it also depends on which free variable stands where, so `a + 1` and `b + 1` differ. Values
-/// that are StructuralEqual without `map_free_vars` have the same one, for as long as their variables live.
+/// Hashes a value like StructuralHash, but also by which free variable appears where, so that `a + 1` and `b + 1`
+/// differ. Values that are StructuralEqual without `map_free_vars` have the same hash, for as long as their variables
+/// are alive.
 REFLIR_API [[nodiscard]] std::uint64_t VariableAwareHash(const Any& value);
 
-/// For unordered containers, with a default StructuralEqualTo.
+/// VariableAwareHash as a function object, for unordered containers. Use it with a default StructuralEqualTo.
 struct VariableAwareHasher {
   REFLIR_LAZY
   std::size_t operator()(const Any& value) const { return VariableAwareHash(value); }

@@ -1,6 +1,7 @@
 // Visiting each distinct node of a graph once, at any depth.
 //
-// Walks follow every field but caches. They go through arrays and maps without showing them, and do show tensors.
+// Walks follow every field but caches. Callbacks see nodes and tensors. They do not see arrays and maps, only the
+// items.
 #pragma once
 
 #include <cstdint>
@@ -37,8 +38,9 @@ REFLIR_API bool WalkGraph(const ObjectRef& root, WalkCallback before, WalkCallba
 
 }  // namespace detail
 
-/// Calls `before(node)` on the way down and `after(node)` once the node's children are done, in field order.
-/// Each takes a `const ObjectRef&` and returns a WalkAction or nothing. Returns false if one of them stopped it.
+/// Visits each distinct node once, in field order. It calls `before(node)` on the way down, and `after(node)` once the
+/// node's children are done. Each callback takes a `const ObjectRef&`, and returns a WalkAction or nothing. Returns
+/// false if a callback has stopped the walk.
 template <class Before, class After>
 bool Walk(const ObjectRef& root, Before&& before, After&& after) {
   return detail::WalkGraph(
@@ -46,13 +48,16 @@ bool Walk(const ObjectRef& root, Before&& before, After&& after) {
       [&](const ObjectRef& node) { return detail::CallWalker(after, node); });
 }
 
-/// Parents before children.
+/// Visits each distinct node once, parents before children.
+///
+///     int sums = 0;
+///     Walk(root, [&](const ObjectRef& node) { sums += node->IsInstance<Add>() ? 1 : 0; });
 template <class Before>
 bool Walk(const ObjectRef& root, Before&& before) {
   return detail::WalkGraph(root, [&](const ObjectRef& node) { return detail::CallWalker(before, node); }, {});
 }
 
-/// Children before parents, which is a topological order.
+/// Visits each distinct node once, children before parents, which is a topological order.
 template <class Visit>
 bool PostOrderVisit(const ObjectRef& root, Visit&& visit) {
   return detail::WalkGraph(root, {}, [&](const ObjectRef& node) { return detail::CallWalker(visit, node); });

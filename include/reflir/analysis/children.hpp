@@ -9,8 +9,8 @@ namespace detail {
 REFLIR_API void VisitEachChild(const ObjectRef& node, Callback<void(const ObjectRef&)> visit);
 }  // namespace detail
 
-/// Calls `visit(const ObjectRef&)` for each child that is not null, in field order, and again if it stands twice. Like
-/// a walk, it goes through arrays and maps and leaves out caches.
+/// Calls `visit(const ObjectRef&)` for each child of the node that is not null, in field order. A child that appears
+/// twice is visited twice. Like a walk, it goes through arrays and maps and leaves out caches.
 template <class Visit>
 void ForEachChild(const ObjectRef& node, Visit&& visit) {
   detail::VisitEachChild(node, [&](const ObjectRef& child) { visit(child); });

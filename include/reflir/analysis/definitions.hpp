@@ -11,16 +11,19 @@ template <class>
 struct DefinitionIndex;
 }  // namespace detail
 
-/// The definitions under one root. This keeps the graph alive, and threads may share it.
+/// An index from each variable under one root to the node that defines it. It keeps the graph alive, and threads may
+/// share it.
+///
+///     const Ref<Function> function = Definitions(module).Of<Function>(call->callee);
 class Definitions {
  public:
   REFLIR_API explicit Definitions(const ObjectRef& root);
 
-  /// For a Verify: those of the whole graph that is being diagnosed. They are found once.
+  /// For use in a Verify: returns the definitions of the whole graph that is being diagnosed. They are computed once.
   REFLIR_API static const Definitions& In(Diagnostics& diagnostics);
 
-  /// The node in whose `definition` or `symbol` field the variable stands, such as the function that a call names.
-  /// Null if there is none, or if it is no T.
+  /// Returns the node that has the variable in a `definition` or `symbol` field, such as the function that a call
+  /// names. Returns null if there is no such node, or if it is not a T.
   template <class T = Object>
   [[nodiscard]] Ref<T> Of(const ObjectRef& variable) const {
     const Object* node = Find(variable.get());

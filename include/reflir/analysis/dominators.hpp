@@ -33,19 +33,25 @@ class Dominators {
 
 }  // namespace detail
 
-/// A node dominates another if every path from the entry to that one leads through it. This keeps the nodes alive, and
-/// threads may share it. A query about a node that it does not contain is a KeyError.
+/// The dominator tree of a graph. A node dominates another if every path from the entry to the other node passes
+/// through it.
+///
+///     const DominatorTree tree(entry, [](const Ref<Block>& block) { return block->successors; });
+///     const Ref<Block> parent = tree.ImmediateDominator(last_block);
+///
+/// The tree keeps its nodes alive, and threads may share it. A query about a node that it does not contain throws a
+/// KeyError.
 template <class T = Object>
 class DominatorTree {
  public:
-  /// Of a graph, along the edges from each node to its children. In a dataflow graph, where those are operands, a
-  /// node's dominator is where all its uses meet.
+  /// Builds the tree for the edges from each node to its children. In a dataflow graph, where children are operands, a
+  /// node's immediate dominator is where all its uses meet.
   explicit DominatorTree(const ObjectRef& root)
     requires std::same_as<T, Object>
       : tree_(root, {}) {}
 
-  /// Of a control-flow graph. `successors(const Ref<T>&)` is called once for each block that the entry reaches, and
-  /// returns a range of blocks.
+  /// Builds the tree of a control-flow graph. `successors(const Ref<T>&)` is called once for each block that the entry
+  /// reaches, and returns a range of blocks.
   template <class Successors>
   DominatorTree(const Ref<T>& entry, Successors&& successors)
       : tree_(entry, [&](const ObjectRef& block, detail::Dominators::Add add) {
@@ -58,24 +64,24 @@ class DominatorTree {
 
   [[nodiscard]] bool contains(const ObjectRef& node) const { return tree_.Contains(node); }
 
-  /// The entry first, and each after its dominators.
+  /// Returns all nodes. The entry is first, and each node comes after its dominators.
   [[nodiscard]] std::vector<Ref<T>> nodes() const {
     std::vector<Ref<T>> all;
     tree_.ForEachNode([&](const ObjectRef& node) { all.push_back(Downcast<T>(node)); });
     return all;
   }
 
-  /// The nearest dominator other than the node itself. Null for the entry.
+  /// Returns the nearest dominator other than the node itself, or null for the entry.
   [[nodiscard]] Ref<T> ImmediateDominator(const ObjectRef& node) const { return Downcast<T>(tree_.Parent(node)); }
 
-  /// Those whose immediate dominator it is.
+  /// Returns the nodes whose immediate dominator is `node`.
   [[nodiscard]] std::vector<Ref<T>> Children(const ObjectRef& node) const {
     std::vector<Ref<T>> children;
     tree_.ForEachChild(node, [&](const ObjectRef& child) { children.push_back(Downcast<T>(child)); });
     return children;
   }
 
-  /// In constant time. Each node dominates itself.
+  /// Whether `dominator` dominates `node`, in constant time. Each node dominates itself.
   [[nodiscard]] bool Dominates(const ObjectRef& dominator, const ObjectRef& node) const {
     return tree_.Dominates(dominator, node);
   }

@@ -6,7 +6,7 @@
 
 namespace reflir {
 
-/// What its type and that one's ancestors declare. Its operands do not count.
+/// Returns the effects that the node's type and its ancestors declare. Those of the node's operands do not count.
 [[nodiscard]] inline Effects EffectsOf(const ObjectRef& node) { return detail::OwnEffects(&*node); }
 
 }  // namespace reflir

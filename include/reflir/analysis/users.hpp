@@ -14,24 +14,28 @@ class NumberedGraph;
 class Adjacency;
 }  // namespace detail
 
-/// A node's users are the nodes under `root` that have it as a child, other than to define it. This keeps the graph
-/// alive, and threads may share it.
+/// An index from each node under `root` to its users: the nodes that have it as a child, other than to define it. It
+/// keeps the graph alive, and threads may share it.
+///
+///     const bool is_dead = Users(root).UseCount(variable) == 0;
 class Users {
  public:
   REFLIR_API explicit Users(const ObjectRef& root);
 
   REFLIR_API [[nodiscard]] bool contains(const ObjectRef& node) const;
 
-  /// Each once, in the order in which a walk enters them. There are none for the root, or for a node outside the graph.
+  /// Returns the node's users, each once, in the order in which a walk enters them. The root has none, and nor has a
+  /// node outside the graph.
   REFLIR_API [[nodiscard]] std::vector<ObjectRef> Of(const ObjectRef& node) const;
 
-  /// In how many places they hold it, which is 2 for the `x` of `x * x`.
+  /// Returns the number of places in which users hold the node, which is 2 for the `x` of `x * x`.
   REFLIR_API [[nodiscard]] std::size_t UseCount(const ObjectRef& node) const;
 
  private:
   using Graph = detail::NumberedGraph<void>;
 
-  /// A container that holds the node only through another counts once, since there can be too many paths to it.
+  /// Returns the number of the user for each use. A container that holds the node only through another container is
+  /// followed once, since there can be exponentially many paths through nested containers.
   REFLIR_API [[nodiscard]] detail::LeanVector<std::uint32_t> Uses(const ObjectRef& node) const;
 
   std::shared_ptr<const Graph> graph_;

@@ -12,7 +12,8 @@
 
 namespace reflir {
 
-/// Specialise it, before any use, for a root type that has a Rewriter or a PassRunner of its own.
+/// Says which Rewriter and PassRunner the passes over a root type use. Specialise it, before any use, for a type that
+/// has its own.
 template <class T>
 struct PassTraits {
   using Rewriter = reflir::Rewriter;
@@ -35,43 +36,49 @@ RootType RootTypeOf() {
 
 }  // namespace detail
 
-/// A named step from one T to another, or a pipeline of such steps. RunPasses and OptMain run it. With a second type
-/// it goes from one IR to the next, and Chain joins such passes.
+/// A named step from one T to another, or a pipeline of such steps. RunPasses and OptMain run it.
+///
+///     const BasicPass<Expr> simplify("simplify", ParseRules<Expr>("?x * 1 => ?x"));
+///     const BasicPass<Expr> renew("renew", [](const Ref<Expr>& root) { return RenewBinders(root); });
+///
+/// With a second type, `To`, the pass goes from one IR to the next. Chain joins such passes.
 template <class T, class To = T>
 class BasicPass : public AnyPass {
  public:
-  /// `run` returns the very node that it is given if it has nothing to change.
+  /// Makes a pass from a function. If there is nothing to change, `run` must return the very node that it is given.
   BasicPass(std::string name, std::function<Ref<To>(const Ref<T>&)> run)
       : BasicPass(
             AnyPass(std::move(name), StepOf(run, [run](const Ref<T>& root, Diagnostics&) { return run(root); }))) {}
-  /// One that can warn. If it reports an error, it fails with a DiagnosticError.
+  /// Makes a pass that can report diagnostics. If it reports an error, it fails with a DiagnosticError.
   BasicPass(std::string name, std::function<Ref<To>(const Ref<T>&, Diagnostics&)> run)
       : BasicPass(AnyPass(std::move(name), StepOf(run, run))) {}
-  /// Applies the rules until none fires.
+  /// Makes a pass that applies the rules until none fires.
   BasicPass(std::string name, std::vector<Rule> rules, RewriteOptions options = {})
     requires std::same_as<T, To>
       : BasicPass(AnyPass(std::move(name), [rewriter = typename PassTraits<T>::Rewriter(std::move(rules), options)](
                                                const ObjectRef& root, Diagnostics&) { return rewriter(root); })) {}
-  /// The caller vouches for its types.
+  /// Gives an AnyPass these types. The caller is responsible for their being right.
   explicit BasicPass(const AnyPass& pass)
       : AnyPass(std::same_as<T, Object> && std::same_as<To, Object>
                     ? pass
                     : pass.Typed(TypeInfoOf<T>(), detail::RootTypeOf<To>())) {}
 
-  /// Runs each once, in order.
+  /// Makes a pipeline that runs each pass once, in order.
   [[nodiscard]] static BasicPass Pipeline(std::string name, const std::vector<BasicPass>& passes) {
     return BasicPass(AnyPass(std::move(name), {passes.begin(), passes.end()}, 0));
   }
 
-  /// Runs them in rounds until one ends with an equal graph. At the bound, its report is not `converged`.
+  /// Makes a pipeline that runs the passes in rounds, until a round ends with a graph equal to the one that it began
+  /// with. If it stops at the bound instead, its report is not `converged`.
   [[nodiscard]] static BasicPass FixedPoint(std::string name, const std::vector<BasicPass>& passes,
                                             FixedPointOptions options = {}) {
     if (options.max_rounds == 0) throw ValueError("the pipeline ", detail::Quoted(name), " needs at least one round");
     return BasicPass(AnyPass(std::move(name), {passes.begin(), passes.end()}, options.max_rounds));
   }
 
-  /// Runs them on each outermost Part under the root, such as each function of a module. Results, reports and
-  /// diagnostics are the same on any number of threads. In a FixedPoint, it skips the parts that it left unchanged.
+  /// Makes a pass that runs the passes on each outermost Part under the root, such as each function of a module.
+  /// Results, reports and diagnostics are the same on any number of threads. Inside a FixedPoint, it skips the parts
+  /// that it left unchanged in the last round.
   template <class Part>
   [[nodiscard]] static BasicPass ForEach(std::string name, const std::vector<BasicPass<Part>>& passes,
                                          ForEachOptions options = {}) {
@@ -88,7 +95,7 @@ class BasicPass : public AnyPass {
   }
 };
 
-/// A pipeline of passes that may change the root's type. Each must take what the one before it gives.
+/// Makes a pipeline of passes that may change the root's type. Each must take the type that the one before it gives.
 template <class... From, class... To>
 [[nodiscard]] auto Chain(std::string name, const BasicPass<From, To>&... passes) {
   using Inputs = std::tuple<From...>;
@@ -114,7 +121,10 @@ std::function<void(const Result&, const ObjectRef&)> ForAnyRoot(
 
 }  // namespace detail
 
-/// Runs each pass once, in order. An error names the pass and leaves the input as it was.
+/// Runs each pass once, in order, and returns the new root with the reports. An error names the pass, and leaves the
+/// input as it was.
+///
+///     const Ref<Expr> result = RunPasses(root, {simplify, renew}, {.verify = true}).root;
 template <class T>
 [[nodiscard]] BasicPassResult<T> RunPasses(const Ref<T>& root,
                                            const std::vector<BasicPass<std::type_identity_t<T>>>& passes,
@@ -126,7 +136,7 @@ template <class T>
   return {Downcast<T>(std::move(result.root)), std::move(result.reports)};
 }
 
-/// The same for one pass or Chain that changes the root's type. The callbacks get roots of any type.
+/// Runs one pass or Chain that changes the root's type. The callbacks in the options get roots of any type.
 template <class T, class To>
   requires(!std::same_as<T, To>)
 [[nodiscard]] BasicPassResult<To> RunPasses(const Ref<std::type_identity_t<T>>& root, const BasicPass<T, To>& pass,

@@ -16,19 +16,19 @@
 
 namespace reflir {
 
-/// For CheckRules.
+/// Options for CheckRules.
 struct CheckRulesOptions {
   /// How many terms are generated for each rule.
   std::size_t trials = 600;
   std::uint64_t seed = 0;
-  /// Its size is the most that a term has.
+  /// How the terms are generated. Their sizes go from 1 up to `terms.size`.
   GenerateOptions terms{.size = 12};
 };
 
 /// A rule that failed, with a reduced term before and after it.
 struct WrongRule {
   std::string name;
-  /// The smallest example that was found, and what one firing made of it. That is null if the rule threw.
+  /// The smallest example that was found, and what one firing made of it. `after` is null if the rule threw.
   ObjectRef before;
   ObjectRef after;
   /// Such as "the rule 'swap' changes the value of 0 - 1, which becomes 1 - 0".
@@ -45,12 +45,13 @@ struct RuleCheck {
   [[nodiscard]] bool ok() const { return wrong.empty() && untested.empty(); }
 };
 
-/// Gives a function that says whether another term has the same value as this one. Either may throw.
+/// Takes a term, and returns a function that says whether another term has the same value. Both functions may throw.
 using ValueOracle = std::function<std::function<bool(const ObjectRef&)>(const ObjectRef&)>;
 
 namespace detail {
 
-/// It looks into tuples and vectors for floats. Any other value that holds a NaN shows that by not equalling itself.
+/// Compares two values with `==`, except that two NaNs are the same. It looks into tuples and vectors for floats. Any
+/// other value that contains a NaN is recognised by not being equal to itself.
 template <class T>
 bool IsSameValue(const T& a, const T& b, bool signed_zeros = true) {
   if constexpr (std::is_floating_point_v<T>) {
@@ -72,13 +73,18 @@ bool IsSameValue(const T& a, const T& b, bool signed_zeros = true) {
 
 }  // namespace detail
 
-/// The same as below, for a type that is known only at run time.
+/// Tests rules like the overload below, for a type that is known only at run time.
 REFLIR_API [[nodiscard]] RuleCheck CheckRules(const std::vector<Rule>& rules, const TypeInfo& type,
                                               const ValueOracle& oracle, const CheckRulesOptions& options = {});
 
-/// Fires each rule once in generated terms that hold its left side, and compares `evaluate(const Ref<T>&)` before and
-/// after with `==`. Two NaNs are the same, and 0.0 differs from -0.0 unless the terms have `small_numbers`. A term on
-/// which `evaluate` throws has no value, and any result will do.
+/// Tests that rules preserve the values of terms. It generates terms that contain each rule's left side, fires the rule
+/// once, and compares the results of `evaluate(const Ref<T>&)` before and after with `==`.
+///
+///     const RuleCheck check = CheckRules<Expr>(rules, evaluate);
+///     for (const WrongRule& rule : check.wrong) std::cerr << rule.message << '\n';
+///
+/// Two NaNs are the same, and 0.0 differs from -0.0 unless the terms have `small_numbers`. A term on which `evaluate`
+/// throws has no value, so a rule may turn it into anything.
 template <class T = void, class Evaluate>
 [[nodiscard]] RuleCheck CheckRules(const std::vector<Rule>& rules, Evaluate evaluate,
                                    const CheckRulesOptions& options = {}) {

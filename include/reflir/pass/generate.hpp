@@ -11,21 +11,25 @@
 
 namespace reflir {
 
-/// For Generate, and the terms of CheckRules.
+/// Options for Generate, and for the terms of CheckRules.
 struct GenerateOptions {
   /// About how many nodes a term has.
   std::size_t size = 20;
-  /// Those that it may use free. With none, it is closed.
+  /// The variables that may appear free in a term. With none, the term is closed.
   std::vector<ObjectRef> variables{};
   /// The keys of types to leave out, with their subtypes.
   std::vector<std::string> exclude{};
-  /// Keeps all numbers small, for an evaluator that loops or allocates as often as they say. Otherwise half of the
-  /// terms also have extremes, infinities, NaN, -0.0 and floats that round.
+  /// Keeps all numbers small, for an evaluator whose time or memory grows with them. Otherwise about two thirds of the
+  /// terms may also have extremes, infinities, NaN, -0.0 or floats that round.
   bool small_numbers = false;
 };
 
-/// A term of the registered types in which Diagnose finds no error, other than that the given variables are free. The
-/// same seed and the same types give the same term. Throws a ValueError if it can find none.
+/// Returns a random term of this type, made of registered types. Diagnose finds no error in it, except that the given
+/// variables are free.
+///
+///     const Ref<Expr> term = Generate<Expr>(seed, {.size = 60});
+///
+/// The same seed and the same registered types give the same term. Throws a ValueError if no term can be found.
 REFLIR_API [[nodiscard]] ObjectRef Generate(const TypeInfo& type, std::uint64_t seed,
                                             const GenerateOptions& options = {});
 

@@ -18,19 +18,20 @@
 
 namespace reflir {
 
-/// For OptMain.
+/// Options for OptMain.
 struct OptOptions {
-  /// For the checks of the input and of each pass's result.
+  /// How the input and each pass's result are checked.
   DiagnoseOptions diagnose{};
-  /// For the result, and for the input of a pass that fails.
+  /// How the result is printed, and the input of a pass that fails.
   TextOptions text{};
   std::istream* in = &std::cin;
   std::ostream* out = &std::cout;
   std::ostream* err = &std::cerr;
-  /// In place of ParseText. It gets the file's bytes as they are, or the text of one part of a file that is split.
+  /// Reads the input in place of ParseText. It gets the file's bytes unchanged, or the text of one part of a split
+  /// file.
   std::function<ObjectRef(std::string_view input, const ParseOptions& options)> read{};
-  /// In place of ToText, for the result, which may be of any type that a pass gives. No newline is added. With
-  /// `std::nullopt` it leaves that result to ToText.
+  /// Prints the result in place of ToText. The result may be of any type that a pass gives. No newline is added.
+  /// Returning `std::nullopt` leaves that result to ToText.
   std::function<std::optional<std::string>(const ObjectRef& root)> write{};
 };
 
@@ -39,7 +40,7 @@ namespace detail {
 REFLIR_API int RunOptTool(const RootType& root, int argc, const char* const* argv, std::span<const AnyPass> passes,
                           const OptOptions& options);
 
-/// Any pass, or the arguments for one over T.
+/// An item of OptMain's list in braces: any pass, or the arguments of a BasicPass<T>.
 template <class T>
 struct ListedPass : AnyPass {
   template <std::derived_from<AnyPass> Pass>
@@ -53,9 +54,13 @@ struct ListedPass : AnyPass {
 
 }  // namespace detail
 
-/// All of `main` for a tool with the habits of `mlir-opt`, with a flag for each pass. It reads a T, and prints what the
-/// last pass gives. Returns 0 for success, 1 for bad input or a pass that fails, and 2 for wrong usage, such as flags
-/// in an order whose types do not fit.
+/// Runs a command-line tool in the manner of `mlir-opt`, with a flag for each pass. The tool reads a T, runs the passes
+/// that its flags name, and prints what the last one gives.
+///
+///     int main(int argc, char** argv) { return reflir::OptMain<Func>(argc, argv, {simplify, unroll}); }
+///
+/// Returns 0 for success, 1 for bad input or a pass that fails, and 2 for wrong usage, such as passes in an order whose
+/// types do not fit.
 template <class T>
 [[nodiscard]] int OptMain(int argc, const char* const* argv, const std::vector<AnyPass>& passes,
                           const OptOptions& options = {}) {
@@ -68,7 +73,7 @@ template <class T>
   return OptMain<T>(argc, argv, std::vector<AnyPass>(passes.begin(), passes.end()), options);
 }
 
-/// In braces, passes over several types may stand side by side, and `{"name", function}` is one over T.
+/// The overload for a list in braces, which may mix passes over several types. `{"name", function}` is a pass over T.
 template <class T>
 [[nodiscard]] int OptMain(int argc, const char* const* argv, std::initializer_list<detail::ListedPass<T>> passes,
                           const OptOptions& options = {}) {

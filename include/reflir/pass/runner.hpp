@@ -14,13 +14,14 @@
 
 namespace reflir {
 
-/// For RunPasses on any IR.
+/// Options for RunPasses on any IR.
 template <class T>
 struct BasicPassOptions {
   /// Runs Diagnose on the input, and after each pass that changes it. An error is thrown as a DiagnosticError.
   bool verify = false;
   DiagnoseOptions diagnose{};
-  /// Gets the root as text after each pass that changes it or declines a rule, even if it then fails verification.
+  /// A stream that gets the root as text after each pass that changes it or has a rule refused, even if the result then
+  /// fails verification.
   std::ostream* dump = nullptr;
   /// Called after each pass and each pipeline.
   std::function<void(const PassReport&, const Ref<T>&)> on_pass{};
@@ -34,31 +35,33 @@ struct BasicPassOptions {
 template <class T>
 struct BasicPassResult {
   Ref<T> root;
-  /// One for each run of a pass, in the order in which they began. So a pipeline's comes before those of its passes.
+  /// One report for each run of a pass, in the order in which the runs began. So a pipeline's report comes before those
+  /// of its passes.
   std::vector<PassReport> reports{};
 };
 
-/// Serves for one run of passes. A language that needs more done around them derives from it; see PassTraits.
+/// The pass manager, which serves for one run of passes. A language that needs more done around its passes derives from
+/// this class; see PassTraits.
 class PassRunner {
  public:
-  /// For passes over this type. After one that gives another, a runner for that type does the work.
+  /// Makes a runner for passes over this type. After a pass that gives another type, a runner for that type takes over.
   REFLIR_API PassRunner(const TypeInfo& type, BasicPassOptions<Object> options);
   PassRunner(const PassRunner&) = delete;
   PassRunner& operator=(const PassRunner&) = delete;
   virtual ~PassRunner() = default;
 
-  /// An error names the pass, and leaves the input as it was.
+  /// Runs each pass once, in order. An error names the pass, and leaves the input as it was.
   REFLIR_API [[nodiscard]] BasicPassResult<Object> operator()(const ObjectRef& input, std::span<const AnyPass> passes);
 
-  /// For dumps.
+  /// Returns the root as text, for dumps.
   [[nodiscard]] virtual std::string Text(const ObjectRef& root) const { return (this->*text_)(root); }
 
-  /// The runner that has the root now, and the type of that root.
+  /// `current` is the runner for the type that the root has now. `type` is the root type of one runner.
   [[nodiscard]] const PassRunner& current() const { return next_ != nullptr ? *next_ : *this; }
   [[nodiscard]] const TypeInfo& type() const { return *type_; }
 
  protected:
-  /// Those that it was made with.
+  /// The options that the runner was made with.
   [[nodiscard]] const BasicPassOptions<Object>& options() const { return options_; }
 
   /// Verifies the input if that is asked for, and gives the graph to start from.
@@ -67,12 +70,13 @@ class PassRunner {
     return root;
   }
 
-  /// Runs a pass that is no pipeline, and fills its report but for the time.
+  /// Runs a pass that is not a pipeline, and fills in all of its report except the time.
   [[nodiscard]] virtual ObjectRef Run(const AnyPass& pass, const ObjectRef& root, PassReport& report) {
     return (this->*run_)(pass, root, report);
   }
 
-  /// What the caller, the callbacks and Verify get for a graph that Run gave, in which it may have put off some work.
+  /// Completes any work that Run has put off. The caller, the callbacks and Verify see only graphs that this has
+  /// returned.
   [[nodiscard]] virtual ObjectRef Finished(const ObjectRef& root) { return root; }
 
   /// Throws if the graph is not well formed.
@@ -85,7 +89,7 @@ class PassRunner {
   REFLIR_API void PlainVerify(const ObjectRef& root) const;
   REFLIR_API [[nodiscard]] std::string PlainText(const ObjectRef& root) const;
 
-  /// Returns the position of its report.
+  /// Runs a pass of any kind, and returns the index of its report in `reports_`.
   REFLIR_API std::size_t Enter(const AnyPass& pass, std::size_t depth, ObjectRef& root);
 
   REFLIR_API void RunStep(const AnyPass& pass, PassReport& report, ObjectRef& root);
@@ -96,18 +100,18 @@ class PassRunner {
 
   REFLIR_API void Dump(const PassReport& report, const ObjectRef& root);
 
-  /// A round changes nothing if it ends with an equal graph, though its passes may undo each other.
+  /// A FixedPoint stops when a round ends with an equal graph, even if its passes made changes that undo each other.
   REFLIR_API void RunPipeline(const AnyPass& pipeline, PassReport& report, ObjectRef& root);
 
   REFLIR_API static void Include(const PassReport& part, PassReport& whole);
 
   const TypeInfo* type_;
   BasicPassOptions<Object> options_;
-  /// For the root's type, once a pass has changed that.
+  /// The runner for the root's present type, once a pass has changed that type.
   detail::Box<PassRunner> next_;
   std::vector<PassReport> reports_;
   std::size_t open_fixed_points_ = 0;
-  /// While there is one: for each ForEach, the parts that it left unchanged when it last ran.
+  /// Inside a FixedPoint: for each ForEach, the parts that it left unchanged when it last ran.
   std::vector<std::pair<AnyPass, std::vector<ObjectRef>>> settled_;
   // The virtual functions call through these, so that only a source file that makes a runner compiles their work.
   ObjectRef (PassRunner::*run_)(const AnyPass&, const ObjectRef&, PassReport&);
@@ -121,7 +125,8 @@ REFLIR_API Box<PassRunner> NewRunner(const RootType& root, BasicPassOptions<Obje
 
 }  // namespace detail
 
-/// A table with a line for each pass, indented under its pipeline. The runs of one name in one pipeline are added up.
+/// Returns a table of times, with a line for each pass, indented under its pipeline. The runs of one name in one
+/// pipeline are added up.
 REFLIR_API [[nodiscard]] std::string FormatTiming(const std::vector<PassReport>& reports);
 
 }  // namespace reflir

@@ -12,7 +12,7 @@
 namespace reflir {
 namespace detail {
 
-/// `own` is a language's rewriter with these rules, or null.
+/// `own` is the language's own Rewriter with these rules, or null if the language uses the plain one.
 REFLIR_API AnyPass::Step SaturationStep(const TypeInfo& type, const std::vector<Rule>& rules,
                                         const std::shared_ptr<const Rewriter>& own, const SaturateOptions& options,
                                         const Cost& cost);
@@ -20,14 +20,18 @@ REFLIR_API AnyPass::Step SaturationStep(const TypeInfo& type, const std::vector<
 template <class OwnRewriter>
 AnyPass::Step SaturationStep(const TypeInfo& type, const std::vector<Rule>& rules, const SaturateOptions& options,
                              const Cost& cost) {
-  const auto rewriter = std::make_shared<const OwnRewriter>(rules);  // It refuses a bad rule now.
+  const auto rewriter = std::make_shared<const OwnRewriter>(rules);  // This rejects a bad rule before any run.
   return SaturationStep(type, rules, std::same_as<OwnRewriter, Rewriter> ? nullptr : rewriter, options, cost);
 }
 
 }  // namespace detail
 
-/// Saturates an e-graph of the root, and gives its cheapest T. At a bound, its report is not `converged`. There, and
-/// for a root with effects, it also runs the rules as a Rewriter and keeps whichever result is cheaper.
+/// Makes a pass that saturates an e-graph of the root with the rules, and extracts the cheapest T.
+///
+///     const BasicPass<Expr> optimize = SaturationPass<Expr>("optimize", rules);
+///
+/// If saturation stops at a bound, the report is not `converged`. In that case, and for a root with effects, the pass
+/// also runs the rules as a Rewriter and keeps whichever result is cheaper.
 template <class T>
 [[nodiscard]] BasicPass<T> SaturationPass(std::string name, const std::vector<Rule>& rules,
                                           const SaturateOptions& options = {}, const Cost& cost = {}) {

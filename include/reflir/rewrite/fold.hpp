@@ -12,7 +12,8 @@
 
 namespace reflir {
 
-/// What a case of Fold calls back. It serves only during that Fold, and on its thread.
+/// The second argument of a case of Fold, which the case calls to recurse. It is valid only during that Fold, and on
+/// its thread.
 template <class Result>
 class Folder : public detail::CaseVisitor {
  public:
@@ -20,7 +21,8 @@ class Folder : public detail::CaseVisitor {
     if (remembers_ && !kCanCopy) throw TypeError("a Fold with `memo` needs results that can be copied");
   }
 
-  /// What the case for this node returns. Throws a TypeError if there is none, and a ValueError for a null.
+  /// Runs the case for this node, and returns its result. Throws a TypeError if there is no case, and a ValueError for
+  /// a null.
   Result operator()(const ObjectRef& node) {
     const ObjectRef held = node;  // NOLINT(performance-unnecessary-copy-initialization): a case may reset it.
     if constexpr (kCanCopy) {
@@ -29,7 +31,7 @@ class Folder : public detail::CaseVisitor {
     return Run(held);
   }
 
-  /// The result for each node of a list, in order.
+  /// Returns the result for each node of a list, in order.
   template <class List>
     requires detail::Handle<typename List::value_type>
   std::vector<Result> operator()(const List& nodes) {
@@ -69,7 +71,7 @@ class Folder : public detail::CaseVisitor {
     throw TypeError("Fold has no case for ", node.GetTypeKey());
   }
 
-  std::optional<Result>* wanted_ = nullptr;
+  std::optional<Result>* wanted_ = nullptr;  ///< Where the case that is about to run puts its result.
   bool remembers_;
   std::unordered_map<ObjectRef, Result> known_;
 };
@@ -91,12 +93,15 @@ Result Fold(const ObjectRef& root, VisitOptions options, Cases&&... cases) {
   return *std::move(result);  // NOLINT(bugprone-unchecked-optional-access)
 }
 
-/// Returns what the case for the root does, which is chosen as by Match. Cases call back as plain recursion, at any
-/// depth. Those in a shared node run once for each path to it, unless the options say `memo`.
+/// Computes a value from a graph by recursion, with a case for each type of node. It runs the case for the root, which
+/// is chosen as by Match, and returns its result.
 ///
 ///     const int value = Fold<int>(
 ///         root, [](const Num& num, auto&) { return num.value; },
 ///         [](const Add& add, auto& fold) { return fold(add.a) + fold(add.b); });
+///
+/// The recursion may go to any depth. The cases inside a shared node run once for each path to it, unless the options
+/// say `memo`.
 template <class Result, class... Cases>
   requires(!(std::same_as<std::remove_cvref_t<Cases>, VisitOptions> || ...))
 Result Fold(const ObjectRef& root, Cases&&... cases) {

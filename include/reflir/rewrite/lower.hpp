@@ -21,18 +21,18 @@
 
 namespace reflir {
 
-/// For Lower.
+/// Options for Lower.
 struct LowerOptions {
-  /// By default, the languages of the root's type and of the result's. Where `to` is given, the result is checked
-  /// against it.
+  /// The source and target languages. By default they are those of the root's type and of the result's type. If `to` is
+  /// given, the result is also checked against it.
   std::optional<Language> from{};
   std::optional<Language> to{};
-  /// As in VisitOptions.
+  /// Runs the cases inside a shared node only once. See VisitOptions.
   bool memo = false;
 };
 
-/// A value that has been lowered. It converts to the type of the place where it is put, and throws a TypeError if it
-/// does not fit there.
+/// A value that has been lowered. It converts to the type of the variable or field that it is put in, and throws a
+/// TypeError if it does not fit there.
 class Lowered {
  public:
   Lowered(detail::Adopt /*tag*/, Any value) : value_(std::move(value)) {}
@@ -55,11 +55,12 @@ class Lowered {
   Any value_;
 };
 
-/// What a case of Lower calls back. It serves only during that Lower, and on its thread.
+/// The second argument of a case of Lower, which the case calls to recurse. It is valid only during that Lower, and on
+/// its thread.
 class Lowerer : public detail::CaseVisitor {
  public:
-  /// Lowers a node, or each node in a value of any field type, such as a vector. An enumerator goes by its name. A null
-  /// stays null, and a node that has failed becomes one.
+  /// Lowers a node, or each node in a value of any field type, such as a vector. An enumerator becomes the one with the
+  /// same name. A null stays null, and a node that has failed becomes null.
   template <class Value>
   Lowered operator()(const Value& value) {
     if constexpr (detail::Handle<Value>) {
@@ -70,29 +71,30 @@ class Lowerer : public detail::CaseVisitor {
     }
   }
 
-  /// What the node of the running case would become without one: its twin, but with these fields as given. The twin
-  /// may lack some of the node's fields. For a variable that has been mapped, use the Lowerer itself.
+  /// Returns the twin of the running case's node, as if the node had no case, but with the given values in these
+  /// fields. The twin may lack some of the node's fields. For a variable that has been mapped, call the Lowerer
+  /// instead.
   Lowered Twin(std::initializer_list<NamedValue> fields = {}) { return Twin(std::span(fields.begin(), fields.size())); }
   REFLIR_API Lowered Twin(std::span<const NamedValue> fields);
 
-  /// From now on this variable becomes that node, which need not be a variable.
+  /// Makes the variable lower to `result` from now on. The result need not be a variable.
   REFLIR_API void Map(const ObjectRef& variable, const ObjectRef& result);
 
-  /// Reports that the node of the running case cannot be lowered, at its place. The case may then return null. Lower
-  /// goes on, and throws a DiagnosticError at its end. The pieces are joined as by StrCat.
+  /// Reports that the node of the running case cannot be lowered, at that node's span. The pieces of the message are
+  /// joined as by StrCat. The case may then return null. Lower goes on, and throws a DiagnosticError at its end.
   template <class... Pieces>
   Diagnostic& Error(const Pieces&... pieces) {
     return Report(StrCat(pieces...));
   }
 
-  /// The node with the span of the one that is being lowered, if it has none. A case's result gets that by itself; this
-  /// is for a node that the case puts somewhere else.
+  /// Returns the node with the span of the node that is being lowered, unless it has one already. A case's result gets
+  /// that span automatically, so this is for a node that the case stores somewhere else.
   template <class T>
   [[nodiscard]] Ref<T> Placed(Ref<T> node) const {
     return Downcast<T>(WithSpan(std::move(node)));
   }
 
-  /// How often a node has failed so far.
+  /// The number of times that a node has failed so far.
   [[nodiscard]] std::size_t failures() const { return failures_; }
 
  protected:
@@ -147,16 +149,17 @@ template <class To, class From, class... Cases>
   }
 }
 
-/// Gives each node to the case for its type, chosen as by Match. A node without one becomes its twin, field by field:
-/// the type of the target language that has its name, such as "flat.Add" for "nested.Add", or its own type if both
-/// languages have that. A variable is lowered once, and a new node gets the span of the one that it replaces.
+/// Translates a graph into another language. Each node goes to the case for its type, which is chosen as by Match. A
+/// node without a case is copied field by field into its twin. The twin is the type of the same name in the target
+/// language, such as "flat.Add" for "nested.Add", or the node's own type if both languages have that.
 ///
 ///     const Ref<flat::Expr> flat = Lower<flat::Expr>(root, [](const nested::Negate& negate, Lowerer& lower) {
 ///       return Make<flat::Sub>(Make<flat::Num>(0), lower(negate.a));
 ///     });
 ///
-/// Before anything runs, it throws a TypeError that lists the types with neither a case nor a twin. An Error that a
-/// case throws counts as a call of Lowerer::Error. Depth and sharing are as in Mutate.
+/// A variable is lowered once, and a new node gets the span of the node that it replaces. Before any case runs, Lower
+/// throws a TypeError that lists the types with neither a case nor a twin. An Error that a case throws counts as a call
+/// of Lowerer::Error. Depth and sharing are handled as in Mutate.
 template <class To, class From, class... Cases>
   requires(!(std::same_as<Cases, LowerOptions> || ...))
 [[nodiscard]] Ref<To> Lower(const Ref<From>& root, Cases... cases) {

@@ -31,7 +31,7 @@ namespace egraph {
 class Matcher;
 }  // namespace egraph
 
-/// A node type stands for its handle.
+/// The type of the value that a pattern for T matches: `Ref<T>` for a node type, and otherwise T itself.
 template <class T>
 using PatternValue =
     typename std::conditional_t<HasDeclaration<T>, std::type_identity<Ref<T>>, std::type_identity<T>>::type;
@@ -41,14 +41,14 @@ concept MayHoldVariant = kInstanceOf<T, std::variant> || kInstanceOf<T, std::opt
                          DictionaryField<T> || StructField<T>;
 
 struct Captured {
-  const void* id;
-  std::uint64_t name;  ///< A hash, since this may outlive the capture; or 0.
+  const void* id;      ///< The capture's PatternNode.
+  std::uint64_t name;  ///< The hash of the capture's name, or 0. The name itself may not outlive the match.
   Any value;
 };
 
 }  // namespace detail
 
-/// What a successful match captured. A failed one gives no Matched, so it can leave nothing behind.
+/// The captures of a successful match. A failed match gives no Matched, so it cannot leave stale captures behind.
 class Matched {
  public:
   Matched(const Matched& other) { *this = other; }
@@ -64,13 +64,15 @@ class Matched {
   /// The node that the whole pattern matched.
   [[nodiscard]] const ObjectRef& root() const { return root_; }
 
-  /// False for a capture in an alternative that was not taken, or in an Optional that was absent.
+  /// Whether the capture holds a value. It does not if it is in an alternative that was not taken, or in an Optional
+  /// that was absent.
   template <class T>
   [[nodiscard]] bool has(const pattern::Capture<T>& capture) const {
     return Find(capture.id()) != nullptr;
   }
 
-  /// If the capture holds nothing, a node is null and any other type throws a KeyError.
+  /// Returns what the capture holds. If it holds nothing, a capture of a node or an Any gives null, and any other
+  /// throws a KeyError.
   template <class T>
   [[nodiscard]] detail::PatternValue<T> operator[](const pattern::Capture<T>& capture) const {
     using Value = detail::PatternValue<T>;
@@ -88,7 +90,8 @@ class Matched {
     }
   }
 
-  /// By the capture's name, as `m.Get("x")` for the `?x` of a rule in text. Throws a KeyError if none has it.
+  /// Returns what the capture of this name holds, as `m.Get("x")` does for the `?x` of a rule in text. Throws a
+  /// KeyError if no capture of that name took part in the match.
   [[nodiscard]] Any Get(std::string_view name) const {
     const std::uint64_t key = detail::HashKey(name);
     for (const detail::Captured& captured : captures_) {
@@ -97,7 +100,7 @@ class Matched {
     throw KeyError("no capture with the name ", detail::Quoted(name), " took part in the match");
   }
 
-  /// By `Capture::id`. Null if it holds nothing.
+  /// Returns what the capture with this `Capture::id` holds, or null if it holds nothing.
   [[nodiscard]] const Any* Find(const void* id) const {
     for (const detail::Captured& captured : captures_) {
       if (captured.id == id) return &captured.value;

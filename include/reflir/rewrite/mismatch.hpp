@@ -9,19 +9,19 @@ namespace reflir {
 
 /// Why a pattern does not match: what WhyNot gives.
 struct Mismatch {
-  /// From the node that was tried, such as `b.value`. Empty for that node itself.
+  /// The path from the node that was tried, such as `b.value`. It is empty for that node itself.
   std::string path;
   /// What the pattern asks for there, in words.
   std::string expected;
   Any found;
-  /// All three in a sentence: "at b.value: expected 0 but found 2".
+  /// The path and both values in a sentence: "at b.value: expected 0 but found 2".
   std::string message;
 };
 
 namespace detail {
 
 REFLIR_API std::optional<Matched> FindMatch(const PatternNode& pattern, const ObjectRef& node, const ObjectRef& graph);
-/// Of several alternatives, it is about the first of those that came furthest.
+/// Of several alternatives, this reports the one that got furthest, and the first of them in a tie.
 REFLIR_API std::optional<Mismatch> FindMismatch(const PatternNode& pattern, const ObjectRef& node,
                                                 const ObjectRef& graph);
 

@@ -9,13 +9,14 @@
 
 namespace reflir {
 
-/// What a case of Mutate calls back. It serves only during that Mutate, and on its thread.
+/// The second argument of a case of Mutate, which the case calls to recurse. It is valid only during that Mutate, and
+/// on its thread.
 class Mutator : public detail::CaseVisitor {
  public:
   explicit Mutator(detail::Adopt tag) : CaseVisitor(tag) {}
 
   /// Mutates a node, or each node in a value of any field type, such as a vector. A null stays null. Throws a TypeError
-  /// if the result is no `Value`, so pass a node as a base type if it may become something else.
+  /// if the result is not a `Value`, so pass a node as its base type if it may become a node of another type.
   template <class Value>
   [[nodiscard]] Value operator()(const Value& value) {
     Value result = value;
@@ -35,8 +36,8 @@ class Mutator : public detail::CaseVisitor {
     return result;
   }
 
-  /// The node with its children mutated in field order, as happens for a node without a case. It is the same node if
-  /// none changed.
+  /// Mutates the node's children in field order, as happens for a node without a case, and returns the node with the
+  /// new children. That is the same node if no child has changed.
   template <class T>
   [[nodiscard]] Ref<T> Children(const Ref<T>& node) {
     Ref<T> held = node;
@@ -80,20 +81,27 @@ template <class T, class... Cases>
   }
 }
 
-/// Returns what the case for the root does, which is chosen as by Match. A case takes `(const Ref<T>&, Mutator&)` or
-/// `(const T&, Mutator&)`, and returns the node to use. Its node's children are mutated only if it asks for that, while
-/// a node without a case has all of them mutated. Cases call back as plain recursion, at any depth. Untouched nodes are
-/// reused, and a result that does not fit its field is a TypeError that names the field.
+/// Rewrites a graph by recursion, with a case for each type of node that matters. A case is chosen as by Match. It
+/// takes `(const Ref<T>&, Mutator&)` or `(const T&, Mutator&)`, and returns the node to use in place of its own.
 ///
-/// The cases in a shared node run once for each path to it. Results that come out alike are one node again.
+///     const Ref<Expr> result = Mutate(root, [](const Neg& neg, Mutator& mutate) {
+///       return Make<Sub>(Make<Num>(0), mutate(neg.operand));
+///     });
+///
+/// The children of a node with a case are mutated only if the case asks for that. A node without a case has all its
+/// children mutated. The recursion may go to any depth. Untouched nodes are reused, and a result that does not fit its
+/// field is a TypeError that names the field.
+///
+/// The cases inside a shared node run once for each path to it. If the results are identical, they become one node
+/// again.
 template <class T, class... Cases>
   requires(!(std::same_as<std::remove_cvref_t<Cases>, VisitOptions> || ...))
 [[nodiscard]] Ref<T> Mutate(const Ref<T>& root, Cases&&... cases) {
   return Mutate(root, VisitOptions{}, cases...);
 }
 
-/// The node with `change(const ObjectRef& child)` in place of each child that ForEachChild shows. It is the same node
-/// if none changed.
+/// Returns the node with `change(const ObjectRef& child)` in place of each child that ForEachChild visits. That is the
+/// same node if no child has changed.
 template <class T, class Change>
 [[nodiscard]] Ref<T> MapChildren(const Ref<T>& node, Change&& change) {
   return Downcast<T>(

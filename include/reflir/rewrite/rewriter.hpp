@@ -14,9 +14,9 @@
 
 namespace reflir {
 
-/// For a Rewriter.
+/// Options for a Rewriter.
 struct RewriteOptions {
-  /// The most times that rules may fire. 0 means 10,000, and 10 more for each edge of the input.
+  /// The bound on the number of firings in one run. 0 means 10,000, plus 10 for each edge of the input.
   std::size_t max_rewrites = 0;
 };
 
@@ -24,12 +24,12 @@ struct RewriteOptions {
 struct RewriteReport {
   /// How often each rule fired, for those that did.
   std::map<std::string, std::size_t> fired{};
-  /// False if it stopped at the bound. The graph is then valid, but rules still apply to it.
+  /// False if the run stopped at the bound. The graph is then valid, but rules still apply to it.
   bool converged = true;
   /// The rules that were still firing at the bound.
   std::vector<std::string> unsettled{};
-  /// How often a result of each rule was left out, since it would have changed effects or left a variable unbound. An
-  /// e-graph also counts those that are impure, or unfit for a field that reads the matched class.
+  /// How often a result of each rule was refused because it would have changed effects or left a variable unbound. An
+  /// e-graph also counts the results that are impure, or that do not fit a field which holds the matched e-class.
   std::map<std::string, std::size_t> refused{};
 };
 
@@ -51,10 +51,16 @@ class RewriteJob;
 
 }  // namespace detail
 
-/// Works bottom-up, so a rule sees operands to which no rule applies, and tries the rules in their order on each node
-/// and on all that they make. Each node that a rule builds gets the span of the matched one, and the fields that
-/// `carry_over`; the root also gets the other ignored fields, such as a name. Make a rewriter once and call it often,
-/// from any thread. For the tensor IR, use ExprRewriter.
+/// Applies rules to a graph until none fires.
+///
+///     const Rewriter simplify(ParseRules<Expr>("?x * 1 => ?x"));
+///     const Ref<Expr> simpler = simplify(root).root;
+///
+/// It works bottom-up, so a rule sees operands to which no rule applies. The rules are tried in their order on each
+/// node, and on all the nodes that rules make. Each node that a rule builds gets the span of the matched node, and its
+/// fields with `carry_over`. The root of a replacement also gets the other ignored fields, such as a name.
+///
+/// Make a Rewriter once and call it often, from any thread. For the tensor IR, use ExprRewriter.
 class Rewriter {
  public:
   REFLIR_API explicit Rewriter(std::vector<Rule> rules, RewriteOptions options = {});
@@ -62,8 +68,8 @@ class Rewriter {
   Rewriter& operator=(const Rewriter&) = default;
   virtual ~Rewriter() = default;
 
-  /// The input is never changed. An error from a rule names the rule. Pass the root as the base type of your
-  /// language, since a rule may replace it too.
+  /// Returns the rewritten graph with a report, and never changes the input. An error from a rule names the rule. Pass
+  /// the root as the base type of your language, since a rule may replace the root too.
   template <class T>
   [[nodiscard]] Rewritten<Ref<T>> operator()(const Ref<T>& root) const {
     Rewritten<Ref<T>> result;
@@ -72,20 +78,21 @@ class Rewriter {
   }
 
  protected:
-  /// A language can override these. This one gives the graph to start from.
+  /// Returns the graph to start from. A language can override this function and the ones below.
   [[nodiscard]] virtual ObjectRef Begin(const ObjectRef& root) const { return root; }
-  /// Runs before rules are tried on a node. A leaf of a type that no rule can match is passed over.
+  /// Runs before rules are tried on a node. It is not called for a leaf of a type that no rule can match.
   virtual void Prepare(const ObjectRef& /*node*/) const {}
   /// Runs when a vertex has been copied because its children have changed. It may fill the copy's caches.
   virtual void Rebuilt(const ObjectRef& /*original*/, const ObjectRef& /*copy*/) const {}
   /// True for a dataflow graph, in which a node runs once however many use it, and operands have no order. A rule may
   /// then use an impure term twice or move it, but still may not drop it or merge it with another.
   [[nodiscard]] virtual bool IsDataflow() const { return false; }
-  /// Gives the ignored fields to a replacement that is not yet part of the graph: in place, if this is the only handle.
+  /// Returns the replacement with the ignored fields of the matched node. It is called for a replacement that is not
+  /// yet part of the graph, and changes that in place if this is the only handle to it.
   [[nodiscard]] virtual ObjectRef Inherit(const ObjectRef& node, const ObjectRef& replacement) const {
     return WithIgnoredFields(node, replacement);
   }
-  /// Throws if the replacement may not stand for the node.
+  /// Throws if the replacement may not take the place of the node.
   virtual void Check(const ObjectRef& /*node*/, const ObjectRef& /*replacement*/) const {}
 
  private:

@@ -8,24 +8,33 @@
 
 namespace reflir {
 
-/// A name, a pattern, and what replaces a match. MakeRule and ParseRules make one from a pattern or from text.
+/// A name, a pattern, and a function that gives the replacement for a match. MakeRule makes a rule from two patterns,
+/// and ParseRules makes rules from text.
 ///
-/// A rule need not mind effects or scopes. It declines a match in which it would drop, copy, merge or reorder an impure
-/// term that its pattern does not name, or leave a variable unbound. A binder that would capture gets a new variable.
+///     const Capture<std::int64_t> i, j;
+///     const Rule fold{"fold", Of<Add>(Of<Int>(i), Of<Int>(j)),
+///                     [=](const Matched& m) { return Make<Int>(m[i] + m[j]); }};
+///
+/// A rule need not consider effects or scopes. A match is declined if the rule would drop, copy, merge or reorder an
+/// impure term that its pattern does not spell out, or would leave a variable unbound. A binder that would capture a
+/// variable gets a fresh one.
 struct Rule {
   std::string name;
   pattern::Pattern<Any> pattern;
-  /// Gives the replacement for the matched node. Null declines, and the next way to match is then tried.
+  /// Returns the replacement for the matched node. Null declines the match, and the next way to match is then tried.
   std::function<ObjectRef(const Matched&)> replace;
-  /// Lets it drop, copy or reorder impure terms, as a rule that removes a dead branch has to. An e-graph ignores this.
+  /// Lets the rule drop, copy or reorder impure terms, as one that removes a dead branch must. An e-graph ignores this.
   bool may_change_effects = false;
 };
 
-/// A rule whose right side is a pattern too: `MakeRule("double", Of<Add>(x, x), Of<Mul>(x, Of<Int>(2)))`.
+/// Makes a rule whose right side is a pattern too.
 ///
-/// Throws a ValueError if the right side has a capture that the left may leave unbound, or anything but nodes, lists,
-/// values and captures. Throws a TypeError if a part of it cannot fit its field, or the whole cannot stand where the
-/// left side does. The rule declines where a capture holds a node that does not fit its new field.
+///     const Rule rule = MakeRule("double", Of<Add>(x, x), Of<Mul>(x, Of<Int>(2)));
+///
+/// Throws a ValueError if the right side has a capture that the left may leave unbound, or has anything but nodes,
+/// lists, values and captures. Throws a TypeError if a part of the right side cannot fit its field, or if the whole
+/// cannot be stored anywhere that the matched node can. The rule declines a match in which a capture holds a node that
+/// does not fit its new field.
 REFLIR_API [[nodiscard]] Rule MakeRule(const std::string& name, const pattern::Pattern<Any>& left,
                                        const pattern::Pattern<Any>& right);
 

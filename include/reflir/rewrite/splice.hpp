@@ -6,15 +6,17 @@
 
 namespace reflir {
 
-/// What Splice gives. It only lasts until the list around it is rebuilt.
+/// The node that Splice returns. It lasts only until the list around it is rebuilt.
 struct SpliceNode {
   std::vector<ObjectRef> items;
   static constexpr FieldNote kFieldNotes[] = {{"items", {.reach = Reach::kOnwards}}};
   REFLIR_DECLARE_NODE(SpliceNode, "reflir.Splice", Object);
 };
 
-/// As the result of a case of Mutate, of a rule's function or of Rewrite's, it puts these nodes in the place of an item
-/// of a list. Anywhere else it is a TypeError.
+/// Replaces one item of a list by several items, or by none. Return it from a case of Mutate, from a rule's function or
+/// from a callback of Rewrite. If the node that it replaces is not an item of a list, that is a TypeError.
+///
+///     const Ref<Stmt> without_skips = Mutate(root, [](const Skip&, Mutator&) { return Splice({}); });
 REFLIR_LAZY [[nodiscard]] ObjectRef Splice(std::vector<ObjectRef> items) {
   return Make<detail::Lazily<SpliceNode, Late>>(std::move(items));
 }

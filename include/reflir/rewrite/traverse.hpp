@@ -8,7 +8,8 @@
 
 namespace reflir {
 
-/// What a case of Traverse calls back. It serves only during that Traverse, and on its thread.
+/// The second argument of a case of Traverse, which the case calls to recurse. It is valid only during that Traverse,
+/// and on its thread.
 class Traverser : public detail::CaseVisitor {
  public:
   explicit Traverser(detail::Adopt tag) : CaseVisitor(tag) {}
@@ -54,9 +55,17 @@ void Traverse(const ObjectRef& root, VisitOptions options, Cases&&... cases) {
   }
 }
 
-/// Calls the case for the root, chosen as by Match. A case takes `(const Ref<T>&, Traverser&)` or `(const T&,
-/// Traverser&)`, and its node's children are visited only if it asks for that. A node without a case has all of them
-/// visited. Cases call back as plain recursion, at any depth.
+/// Visits a graph by recursion, with a case for each type of node that matters. A case is chosen as by Match, and takes
+/// `(const Ref<T>&, Traverser&)` or `(const T&, Traverser&)`.
+///
+///     int loops = 0;
+///     Traverse(root, [&](const Ref<Loop>& loop, Traverser& traverse) {
+///       ++loops;
+///       traverse.Children(loop);
+///     });
+///
+/// The children of a node with a case are visited only if the case asks for that. A node without a case has all its
+/// children visited. The recursion may go to any depth.
 template <class... Cases>
   requires(!(std::same_as<std::remove_cvref_t<Cases>, VisitOptions> || ...))
 void Traverse(const ObjectRef& root, Cases&&... cases) {

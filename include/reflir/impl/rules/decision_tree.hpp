@@ -1,8 +1,23 @@
 // One decision tree for a whole set of rules, which says which of them are worth trying on a node.
 //
-// A decision asks for the type or the value at one place under the node, and looks the answer up in a hash table, so
-// its time does not depend on the number of rules. The tree only rules out: a rule that is left runs its own program.
-// In full it could be exponentially large, so it grows as nodes reach its edges.
+// This is the decision tree of pattern-match compilers, built lazily. A decision asks for the type or the value at one
+// position under the node, and looks the answer up in a hash table, so its time does not depend on the number of rules.
+// The next question is always the first open one of the first rule that is still possible. For the rules 0: `?x + 0`,
+// 1: `?x * 1` and 2: `?x + ?x`, with the operands `a` and `b`:
+//
+//     type of the root?
+//       Add    type of b?
+//                Int    b.value?
+//                         0      try 0, then 2
+//                         other  try 2
+//                other  try 2
+//       Mul    type of b? ...
+//       other  done
+//
+// The tree only rules out. A rule that is left still runs its whole program (see matcher.hpp), which here finds out
+// whether both operands of rule 2 are the same. Tests, guards and computed parts never enter the tree.
+//
+// The full tree could be exponentially large, so a decision is built only when a node first takes the edge to it.
 #pragma once
 
 #include <algorithm>
@@ -23,17 +38,18 @@
 
 namespace reflir::detail {
 
-/// Threads may share it. It takes no lock, so a fork cannot find it half changed.
+/// Threads may share a tree. A new decision is published by a compare-and-swap and not under a lock, so a fork cannot
+/// find the tree half changed.
 class DecisionTree {
  public:
-  /// The first question is always for the root's type.
+  /// Builds only the first decision, which always asks for the root's type.
   REFLIR_COLD explicit DecisionTree(LeanVector<Search> patterns) : patterns_(std::move(patterns)) {
     root_.rules.resize(patterns_.size());
     std::iota(root_.rules.begin(), root_.rules.end(), 0);
-    Survey survey(root_);
-    for (const std::uint32_t rule : root_.rules) survey.Allows(rule, *patterns_[rule]);
-    survey.questions.push_back({{}, &TypeInfoOf<Object>(), TypeInfoOf<Object>().hash(), kNoRule});
-    Ask(survey.questions, root_);
+    CandidateFilter filter(root_);
+    for (const std::uint32_t rule : root_.rules) filter.Allows(rule, *patterns_[rule]);
+    filter.questions.push_back({{}, &TypeInfoOf<Object>(), TypeInfoOf<Object>().hash(), kNoRule});
+    Ask(filter.questions, root_);
   }
   DecisionTree(const DecisionTree&) = delete;
   DecisionTree& operator=(const DecisionTree&) = delete;
@@ -95,7 +111,7 @@ class DecisionTree {
     return next;
   }
 
-  REFLIR_NOINLINE static const Object* NodeAt(const TreePlace& place, const void* field) {
+  REFLIR_NOINLINE static const Object* NodeAt(const TermPosition& place, const void* field) {
     const FieldType& type = *place.field->type;
     const auto item = static_cast<std::size_t>(place.item);
     if (type.kind == FieldKind::kSequence) {
@@ -115,38 +131,41 @@ class DecisionTree {
     return key ? at.ForKey(*key) : &at.otherwise;
   }
 
-  /// The rules that need no particular answer, and those that asked for this one or for a base of this type.
+  /// Returns the rules that may be possible after an edge: those that need no particular answer, and those that ask for
+  /// this answer or for a base of this type. After a kTry, they are the rules that it has not tried.
   LeanVector<std::uint32_t> CandidatesFor(const Decision& parent, const Decision::Edge& edge) const {
     if (!edge.is_used) return {parent.rules.begin() + parent.tried, parent.rules.end()};
     LeanVector<std::uint32_t> rules = Follow(&parent, parent.otherwise)->rules;
     const LeanSpan<const std::uint64_t> keys(edge.type != nullptr ? edge.type->lineage.data() : &edge.key,
                                              edge.type != nullptr ? edge.type->depth + 1 : 1);
     for (const std::uint64_t key : keys) {
-      const auto* asker =
-          parent.askers.begin() + CountBefore(parent.askers, [&](const auto& one) { return one.first < key; });
-      for (; asker != parent.askers.end() && asker->first == key; ++asker) {
-        if (asker->second != kNoRule) rules.push_back(asker->second);
+      const auto* entry = parent.rules_by_key.begin() +
+                          CountBefore(parent.rules_by_key, [&](const auto& one) { return one.first < key; });
+      for (; entry != parent.rules_by_key.end() && entry->first == key; ++entry) {
+        if (entry->second != kNoRule) rules.push_back(entry->second);
       }
     }
     SortUnique(rules);
     return rules;
   }
 
+  /// Builds the decision at the end of an edge. If another thread is first, this returns that thread's decision.
   REFLIR_COLD REFLIR_NOINLINE const Decision* Grow(const Decision* parent, const Decision::Edge& edge) const {
     auto decision = Box(new Decision());
     decision->parent = parent;
     decision->reached_by = &edge;
     decision->slot = parent->slot + (parent->asks_type() ? 1 : 0);
-    Survey survey(*decision);
+    CandidateFilter filter(*decision);
     for (const std::uint32_t rule : CandidatesFor(*parent, edge)) {
-      if (!survey.Allows(rule, *patterns_[rule])) continue;
+      if (!filter.Allows(rule, *patterns_[rule])) continue;
       decision->rules.push_back(rule);
-      if (survey.questions.empty()) ++decision->tried;
+      // Rules are tried in order, so a rule can be tried only if no earlier rule has an open question either.
+      if (filter.questions.empty()) ++decision->tried;
     }
     if (decision->tried != 0) {
       decision->kind = Decision::kTry;
-    } else if (!survey.questions.empty()) {
-      Ask(survey.questions, *decision);
+    } else if (!filter.questions.empty()) {
+      Ask(filter.questions, *decision);
     }
     const Decision* first = nullptr;
     if (!edge.next.compare_exchange_strong(first, decision.get(), std::memory_order_acq_rel)) return first;
@@ -154,9 +173,9 @@ class DecisionTree {
     return decision.Release();
   }
 
-  /// The first question, for all the rules that have it.
-  static void Ask(const LeanVector<Survey::Question>& questions, Decision& decision) {
-    const TreePlace& place = decision.place = questions[0].place;
+  /// Makes the decision ask the first of the questions, with an edge for each answer that some rule needs.
+  static void Ask(const LeanVector<CandidateFilter::Question>& questions, Decision& decision) {
+    const TermPosition& place = decision.place = questions[0].place;
     const bool of_type = questions[0].type != nullptr;
     const Shortcut shortcut = place.field != nullptr ? place.field->shortcut : Shortcut::kRef;
     if (!of_type) {
@@ -170,17 +189,18 @@ class DecisionTree {
       decision.window = std::max(index, Decision::kWindow / 2 + 1) - Decision::kWindow / 2;
     }
     decision.offset = place.field != nullptr ? place.field->offset : 0;
-    LeanVector<const Survey::Question*> alike;
-    for (const Survey::Question& question : questions) {
+    LeanVector<const CandidateFilter::Question*> alike;
+    for (const CandidateFilter::Question& question : questions) {
       if (question.place != place || (question.type != nullptr) != of_type) continue;
       alike.push_back(&question);
-      decision.askers.push_back({question.key, question.rule});
+      decision.rules_by_key.push_back({question.key, question.rule});
     }
-    Sort(decision.askers);
-    SortUnique(alike, [](const Survey::Question* a, const Survey::Question* b) { return a->key < b->key; });
+    Sort(decision.rules_by_key);
+    SortUnique(alike,
+               [](const CandidateFilter::Question* a, const CandidateFilter::Question* b) { return a->key < b->key; });
     decision.edges = LeanVector<Decision::Edge>(std::bit_ceil(4 * alike.size()));
     decision.mask = decision.edges.size() - 1;
-    for (const Survey::Question* question : alike) {
+    for (const CandidateFilter::Question* question : alike) {
       Decision::Edge& edge = decision.edges[decision.PositionOf(question->key)];
       edge.key = question->key;
       edge.is_used = true;

@@ -1,4 +1,15 @@
-// The engine of Lower. It is a Mutate in which a node without a case becomes its twin.
+// The engine of Lower: a Mutate in which a node without a case becomes its twin.
+//
+// A type's twin is the type of the same name in the target language. twins.hpp makes a plan for each type, which says
+// whether it has a case, and how each field is copied into the twin. Lowering carries those plans out. With a case for
+// Negate alone, `7 - neg(2)` goes from the language `calc` to `core` like this:
+//
+//     calc.Sub      It has no case, so Copy makes a core.Sub, and lowers each operand into it.
+//     calc.Int 7    It has no case. Its value and its span are copied into a core.Int.
+//     calc.Negate   Its case lowers the 2 and returns `0 - 2`. The new Sub and 0 get the span of the Negate.
+//
+// Each variable is lowered once, and the result is used for all its occurrences. A node that fails becomes null and the
+// run goes on, so that one DiagnosticError at the end can list all failures.
 #pragma once
 
 #include <algorithm>
@@ -22,7 +33,8 @@
 namespace reflir {
 namespace detail {
 
-/// The Twins of the lowerings that have lately run, since a compiler may run one for each small function.
+/// A process-wide, direct-mapped cache of Twins, by the languages and the types of the cases. A compiler may run the
+/// same lowering on each of many small functions. An entry is stale once the set of registered types has changed.
 REFLIR_LAZY
 class KnownTwins {
  public:
@@ -68,6 +80,7 @@ class KnownTwins {
   Entry entries_[kCount];
 };
 
+/// One run of Lower. Its base class is what the cases see.
 REFLIR_LAZY
 class Lowering final : public Lowerer {
  public:
@@ -83,19 +96,21 @@ class Lowering final : public Lowerer {
       outcome.Set(node, node->GetTypeInfo().kind == NodeKind::kVariable ? Variable(node) : Convert(node));
       return outcome;
     });
-    if (failures_ != 0) throw DiagnosticError(InOrderOfPlaces(diagnostics_.Take()));
+    if (failures_ != 0) throw DiagnosticError(InSourceOrder(diagnostics_.Take()));
     return result;
   }
 
+  /// Lowers one node or container.
   REFLIR_INLINE ObjectRef Child(const Object* node, bool is_shared) {
     if (node->GetTypeInfo().kind == NodeKind::kVariable) return Variable(node);
-    // The engine is needed only to keep what is shared so.
+    // The RecursionEngine is needed only to preserve sharing, so an unshared node bypasses it.
     if (!is_shared && engine().is_plain() && IsNode(node)) return DeepCall(Descent{this, node});
     Outcome outcome = engine().Visit(node, is_shared);
     return outcome.changed ? std::move(outcome.node) : Share(node);
   }
 
-  /// In a form that a field of the other language takes: with enumerators by name, and structs as maps.
+  /// Lowers a field's value, into a form that a field of the target language accepts: enumerators become their names,
+  /// and structs become maps.
   Any Value(const FieldType& type, const void* field) {
     switch (type.may_hold_nodes ? type.kind : FieldKind::kNull) {
       case FieldKind::kSequence: return Items(type, field, Make<ArrayNode>());
@@ -116,6 +131,7 @@ class Lowering final : public Lowerer {
     }
   }
 
+  /// Implements Lowerer::Twin.
   ObjectRef TwinOfRunning(std::span<const NamedValue> given) {
     const TwinPlan& plan = PlanOf(running_.node->GetTypeInfo());
     if (plan.twin == nullptr) throw TypeError("a ", plan.source->key, " has no twin, since ", plan.problem);
@@ -131,6 +147,8 @@ class Lowering final : public Lowerer {
     return twin.Finish();
   }
 
+  /// Implements Lowerer::Map. If the variable had another result, the memoised results may contain that, and are
+  /// dropped.
   void Set(const ObjectRef& variable, const ObjectRef& result) {
     if (variable->GetTypeInfo().kind != NodeKind::kVariable)
       throw TypeError("only a variable can be mapped, but this is a ", variable->GetTypeKey());
@@ -142,17 +160,18 @@ class Lowering final : public Lowerer {
   Diagnostic& Fail(std::string message) {
     ++failures_;
     failed_[running_.node] = Share(running_.node);
-    diagnostics_.Focus(Share(running_.node), Share<Span>(running_.place));
+    diagnostics_.Focus(Share(running_.node), Share<Span>(running_.span));
     return diagnostics_.Add(Severity::kError, std::move(message));
   }
 
-  /// Gives the place to a node that nothing else holds, and to those that are new under it. The search ends at a node
-  /// with a span, and after two without a field for one, so all searches together take linear time.
-  void Place(const Object* root) {
-    if (root == nullptr || running_.place == nullptr) return;
-    unplaced_.clear();
-    for (Place(root, 2); !unplaced_.empty();) {
-      const auto [node, levels_left] = unplaced_.Pop();
+  /// Gives the running node's span to a case's result and to the new nodes under it, in place. A node counts as new if
+  /// it has one owner. The search stops at a node that has a span, and after two levels of vertices that have no field
+  /// for one, so all searches together take linear time.
+  void PropagateSpan(const Object* root) {
+    if (root == nullptr || running_.span == nullptr) return;
+    pending_.clear();
+    for (PropagateSpan(root, 2); !pending_.empty();) {
+      const auto [node, levels_left] = pending_.Pop();
       if (BuiltinOf(node) != Builtin::kNone) {
         children_.AddItemsOf(node);
       } else {
@@ -160,37 +179,38 @@ class Lowering final : public Lowerer {
           if (field.shortcut != Shortcut::kRef) {
             ForEachEdge(*field.type, field.In(node), children_);
           } else if (const Object* child = RefAt(field, node)) {
-            Place(child, levels_left);
+            PropagateSpan(child, levels_left);
           }
         }
       }
-      while (!children_.nodes.empty()) Place(children_.nodes.Pop(), levels_left);
+      while (!children_.nodes.empty()) PropagateSpan(children_.nodes.Pop(), levels_left);
     }
   }
 
-  [[nodiscard]] bool LacksPlace(const Object* node) {
+  [[nodiscard]] bool LacksSpan(const Object* node) {
     const FieldInfo* span = PlanOf(node->GetTypeInfo()).span;
-    return running_.place != nullptr && span != nullptr && SpanAt(*span, node) == nullptr;
+    return running_.span != nullptr && span != nullptr && SpanAt(*span, node) == nullptr;
   }
 
  private:
+  /// The node that is being lowered.
   struct Running {
     const Object* node = nullptr;
-    const Object* place = nullptr;  ///< Its span, or that of the nearest node above it.
+    const Object* span = nullptr;  ///< The node's own span, or else that of the nearest node above it.
   };
-  /// Not a lambda, which the compiler would not inline.
+  /// The argument of DeepCall. It is not a lambda, because the compiler would not inline one.
   struct Descent {
     REFLIR_INLINE ObjectRef operator()() const { return self->Convert(node); }
 
     Lowering* self;
     const Object* node;
   };
-  struct Unplaced {
+  struct PendingNode {
     const Object* node;
     int levels_left;
   };
   struct Mapped {
-    ObjectRef variable;  ///< So that no other gets its address.
+    ObjectRef variable;  ///< Held so that no other variable gets its address.
     ObjectRef result;
   };
 
@@ -202,17 +222,17 @@ class Lowering final : public Lowerer {
     return span.shortcut == Shortcut::kRef ? RefAt(span, node) : span.Read(node).object();
   }
 
-  REFLIR_INLINE void Place(const Object* node, int levels_left) {
+  REFLIR_INLINE void PropagateSpan(const Object* node, int levels_left) {
     if (IsShared(node) || IsSingleton(node)) return;
     const FieldInfo* span = BuiltinOf(node) == Builtin::kNone ? PlanOf(node->GetTypeInfo()).span : nullptr;
     if (span != nullptr && SpanAt(*span, node) != nullptr) return;
     if (span != nullptr && span->options.ignored) {
       void* const field = span->In(const_cast<Object*>(node));
-      span->shortcut == Shortcut::kRef ? void(*static_cast<ObjectRef*>(field) = Share(running_.place))
-                                       : span->type->set(field, Share(running_.place));
-      unplaced_.Emplace(node, 2);
+      span->shortcut == Shortcut::kRef ? void(*static_cast<ObjectRef*>(field) = Share(running_.span))
+                                       : span->type->set(field, Share(running_.span));
+      pending_.Emplace(node, 2);
     } else if (levels_left != 0) {
-      unplaced_.Emplace(node, levels_left - 1);
+      pending_.Emplace(node, levels_left - 1);
     }
   }
 
@@ -224,10 +244,14 @@ class Lowering final : public Lowerer {
     return result;
   }
 
-  /// A node that fails gives null. An exception that follows from such a null is not reported.
+  /// Lowers a node by its case, or else to its twin. A node that fails gives null. An exception is reported only if
+  /// nothing under the node has failed, since otherwise it probably follows from such a null.
   ObjectRef Convert(const Object* node) {
     const std::size_t before = failures_;
-    if (before != 0 && failed_.Find(node) != nullptr) return ++failures_, nullptr;
+    if (before != 0 && failed_.Find(node) != nullptr) {
+      ++failures_;
+      return nullptr;
+    }
     const TwinPlan& plan = PlanOf(node->GetTypeInfo());
     struct Restore {
       Running& now;
@@ -236,11 +260,12 @@ class Lowering final : public Lowerer {
     } const restore{running_, running_};
     running_.node = node;
     if (const Object* span = plan.span != nullptr ? SpanAt(*plan.span, node) : nullptr)
-      REFLIR_PREFETCH(running_.place = span);
+      REFLIR_PREFETCH(running_.span = span);
     try {
       if (plan.own_case != TwinPlan::kNoCase) return RunCase(cases_[plan.own_case], node);
       if (!plan.problem.empty()) [[unlikely]] {
-        return Fail(StrCat("a ", node->GetTypeKey(), " has no case, and needs one since ", plan.problem)), nullptr;
+        Fail(StrCat("a ", node->GetTypeKey(), " has no case, and needs one since ", plan.problem));
+        return nullptr;
       }
       return Copy(plan, node);
     } catch (const reflir::Error& error) {
@@ -250,6 +275,7 @@ class Lowering final : public Lowerer {
     }
   }
 
+  /// Reports the exception that is being handled. It must be called from a catch block.
   REFLIR_COLD void Fail(const reflir::Error& error) {
     try {
       throw;
@@ -266,10 +292,11 @@ class Lowering final : public Lowerer {
   ObjectRef RunCase(const LowerCase& own, const Object* node) {
     const Recursion::InCase running(*recursion, node);
     ObjectRef result = own.call(own.function, node, *this);
-    Place(result.get());
+    PropagateSpan(result.get());
     return result;
   }
 
+  /// Builds the node's twin field by field. A type that is its own twin is rebuilt only if a child changes.
   REFLIR_INLINE ObjectRef Copy(const TwinPlan& plan, const Object* node) {
     if (plan.twin == plan.source) return engine().VisitChildren(node).Or(node);
     PrefetchAfter(node);
@@ -308,14 +335,15 @@ class Lowering final : public Lowerer {
       const Any value = Value(type, field);
       return Assign(step, node, twin, WithAlternatives(*step.to->type, value, AlternativesOf<Late>(type, field)));
     }
-    // A std::vector takes copies, so the Array can serve for the next list.
+    // The twin's std::vector copies the items, so the Array can be reused for the next list.
     Ref<ArrayNode> list = Items(type, field, spare_lists_.empty() ? Make<ArrayNode>() : spare_lists_.Pop());
     Assign(step, node, twin, list);
     const_cast<ArrayNode&>(*list).items.clear();
     spare_lists_.push_back(std::move(list));
   }
 
-  /// A field that holds a null is left alone after a failure, so that the node's other fields are still lowered.
+  /// Stores a lowered value in a field of the twin, with all checks. After a failure, a value with a new null is left
+  /// out without an error, so that the node's other fields are still lowered.
   REFLIR_NOINLINE void Assign(const TwinStep& step, const Object* node, Object* twin, const Any& value) {
     const FieldInfo& field = *step.to;
     if (!field.options.optional && !field.options.ignored && HasNewNull(step, node, value)) {
@@ -362,8 +390,8 @@ class Lowering final : public Lowerer {
     return entries;
   }
 
-  /// The order in which a case lowers its operands is often up to the C++ compiler.
-  static std::vector<Diagnostic> InOrderOfPlaces(std::vector<Diagnostic> all) {
+  /// Sorts diagnostics by their spans, since the order in which a case lowers its operands is often up to the compiler.
+  static std::vector<Diagnostic> InSourceOrder(std::vector<Diagnostic> all) {
     const auto place = [](const Diagnostic& one) {
       return one.span ? std::tuple(one.span->source.view(), one.span->line, one.span->column)
                       : std::tuple(std::string_view(), 0, 0);
@@ -376,11 +404,11 @@ class Lowering final : public Lowerer {
   std::span<const LowerCase> cases_;
   Running running_;
   PointerMap<Mapped> variables_;
-  PointerMap<ObjectRef> failed_;
+  PointerMap<ObjectRef> failed_;  ///< The nodes that have failed, so that a shared one is reported once.
   Diagnostics diagnostics_;
   EnumNames<Late> names_;
   ChildList children_;
-  Stack<Unplaced> unplaced_;  ///< Those whose children are still to be looked at.
+  Stack<PendingNode> pending_;  ///< For PropagateSpan: the vertices whose children are still to be looked at.
   Stack<Ref<ArrayNode>> spare_lists_;
 };
 
@@ -417,11 +445,11 @@ REFLIR_ENGINE Diagnostic& Lowerer::Report(std::string message) {
   return detail::Lowering<Late>::Of(*this).Fail(std::move(message));
 }
 
-REFLIR_ENGINE ObjectRef Lowerer::WithPlace(ObjectRef node) const {
+REFLIR_ENGINE ObjectRef Lowerer::WithSpan(ObjectRef node) const {
   auto& lowering = detail::Lowering<Late>::Of(*this);
-  if (node->GetTypeInfo().kind == NodeKind::kValue && !node.unique() && lowering.LacksPlace(node.get()))
+  if (node->GetTypeInfo().kind == NodeKind::kValue && !node.unique() && lowering.LacksSpan(node.get()))
     node.CopyOnWrite();
-  lowering.Place(node.get());
+  lowering.PropagateSpan(node.get());
   return node;
 }
 

@@ -1,4 +1,4 @@
-// Comparing the terms of a repeated capture, all through one run of the rewriter.
+// Comparing the terms of a repeated capture, as in `?x - ?x`, throughout one run of the rewriter.
 #pragma once
 
 #include <cstddef>
@@ -9,8 +9,9 @@
 
 namespace reflir::detail {
 
-/// Most pairs are small, or differ near their roots. For the rest, comparing each pair afresh would be quadratic, since
-/// they lie inside each other. So those are interned, and each subterm only once.
+/// Most pairs are small or differ near their roots, and are decided by a breadth-first look at a few vertices.
+/// Comparing each of the other pairs afresh would be quadratic, since the terms lie inside each other. So those terms
+/// are hash-consed in an InternTable, which looks at each subterm only once, and their representatives are compared.
 REFLIR_LAZY
 class RememberedEquality : public TermEquality {
  public:
@@ -22,7 +23,7 @@ class RememberedEquality : public TermEquality {
   }
 
   bool Equal(const Object* a, const Object* b) {
-    constexpr std::size_t kGlance = 32;
+    constexpr std::size_t kMostDirectPairs = 32;
     ChildList left;
     ChildList right;
     left.nodes.push_back(a);
@@ -33,7 +34,7 @@ class RememberedEquality : public TermEquality {
       if (x == y) continue;
       if (x->GetTypeInfo().hash() != y->GetTypeInfo().hash()) return false;
       // The entries of equal maps may come in any order.
-      if (++compared == kGlance || BuiltinOf(x) == Builtin::kMap) return Interned(a) == Interned(b);
+      if (++compared == kMostDirectPairs || BuiltinOf(x) == Builtin::kMap) return Interned(a) == Interned(b);
       if (LocalHash<Late>::Of(x, left) != LocalHash<Late>::Of(y, right)) return false;
       if (left.nodes.size() != right.nodes.size()) return false;
     }

@@ -31,7 +31,7 @@ consteval bool CanBeBoth() {
   }
 }
 
-/// The type of what is both an A and a B, and that of what is either.
+/// Narrower is the value type of `a & b`, and Wider is that of `a | b`.
 template <class A, class B>
 using Narrower = std::conditional_t<std::same_as<A, Any> || (Handle<B> && std::is_convertible_v<B, A>), B, A>;
 
@@ -46,20 +46,21 @@ concept PatternLike = requires(const P& pattern) {
   { pattern.search() } -> std::same_as<const Search&>;
 };
 
-/// For a place that holds a `Place`: a pattern, or a value to equal.
-template <class Place, class P>
+/// Converts an argument of a combinator, which is either a pattern or a value to equal, for a position that holds an
+/// `Expected`.
+template <class Expected, class P>
 Search SearchFor(const P& pattern) {
   if constexpr (PatternLike<P>) {
-    static_assert(CanBeBoth<Place, typename P::Value>(),
+    static_assert(CanBeBoth<Expected, typename P::Value>(),
                   "reflir: this pattern or capture can never match here; give it the type of the field or operand");
     return pattern.search();
-  } else if constexpr (std::is_floating_point_v<Place> && std::is_arithmetic_v<P> && !std::same_as<P, bool>) {
-    using Encoded = std::conditional_t<std::same_as<Place, float>, float, double>;
+  } else if constexpr (std::is_floating_point_v<Expected> && std::is_arithmetic_v<P> && !std::same_as<P, bool>) {
+    using Encoded = std::conditional_t<std::same_as<Expected, float>, float, double>;
     return MatchNumber(Described<Encoded>::kType, Any::From(pattern));
-  } else if constexpr (std::same_as<Place, Any> || (std::is_arithmetic_v<Place> && std::is_arithmetic_v<P>)) {
+  } else if constexpr (std::same_as<Expected, Any> || (std::is_arithmetic_v<Expected> && std::is_arithmetic_v<P>)) {
     return MatchLiteral(Any::From(pattern));
-  } else if constexpr (std::is_convertible_v<const P&, Place>) {
-    return MatchLiteral(Any::From(Place(pattern)));
+  } else if constexpr (std::is_convertible_v<const P&, Expected>) {
+    return MatchLiteral(Any::From(Expected(pattern)));
   } else {
     static_assert(kNever<P>, "reflir: this is neither a pattern nor a value of the field's type");
     return MatchAll({});
@@ -85,7 +86,7 @@ inline constexpr bool kMayBeBase =
     kIsClassNode<T> && !std::is_final_v<T>;
 #endif
 
-/// The field that is this member, or null if the type does not show it.
+/// Returns the field that this member pointer refers to, or null if the type does not list the member as a field.
 template <class Owner, class Member>
 const FieldInfo* FieldAt(Member Owner::*member) {
   const FieldTable& table = FieldsOf(TypeInfoOf<Owner>());
@@ -98,7 +99,8 @@ const FieldInfo* FieldAt(Member Owner::*member) {
   return nullptr;
 }
 
-/// Whether these many positions are sure to be the first members of the plain struct T. See PositionsOf.
+/// Whether `kCount` positions are sure to be the first members of the plain struct T, so that their types can be
+/// checked at compile time. See PositionsOf.
 template <class T, std::size_t kCount>
 consteval bool PositionsAreMembers() {
   if constexpr (kIsClassNode<T>) {

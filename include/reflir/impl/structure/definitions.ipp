@@ -10,21 +10,22 @@
 namespace reflir {
 namespace detail {
 
-/// A policy for ScopedWalk. A pattern binds nothing itself, so a variable belongs to the nearest binder above it.
+/// A ScopedWalk policy that maps each variable to the first node that defines it. A pattern node binds nothing itself,
+/// so the VisitState is the nearest binder at or above the vertex.
 template <class Late>
 struct DefinitionIndex : ScopedVisitor {
-  using Place = const Object*;
+  using VisitState = const Object*;
 
-  static Place Enter(const Object* node, const Place* parent) {
+  static VisitState Enter(const Object* node, const VisitState* parent) {
     return Has(node, kIsBinder) && !Has(node, kIsVariable) ? node : (parent != nullptr ? *parent : nullptr);
   }
   static Value Free(const auto&... /*anything*/) { return {}; }
-  Value Define(const Object* variable, Place binder, const auto&... /*anything*/) {
-    if (Place& known = binders[variable]; known == nullptr) held.push_back(Share(known = binder));
+  Value Define(const Object* variable, VisitState binder, const auto&... /*anything*/) {
+    if (VisitState& known = binders[variable]; known == nullptr) held.push_back(Share(known = binder));
     return {};
   }
 
-  LeanVector<ObjectRef> held;  ///< FieldTraits may have made a binder up.
+  LeanVector<ObjectRef> held;  ///< Owns the root and the binders, since a binder may be a temporary from FieldTraits.
   PointerMap<const Object*> binders;
 };
 

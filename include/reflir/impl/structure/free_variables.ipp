@@ -12,12 +12,13 @@
 namespace reflir {
 namespace detail {
 
+/// The ScopedWalk policy behind FreeVariables.
 REFLIR_LAZY
 struct FreeVariableList : ScopedVisitor {
-  using Place = Value;
+  using VisitState = Value;
 
-  static Place Enter(const Object* /*node*/, const Place* /*parent*/) { return {}; }
-  Value Free(const Object* variable, const Place* /*parent*/) {
+  static VisitState Enter(const Object* /*node*/, const VisitState* /*parent*/) { return {}; }
+  Value Free(const Object* variable, const VisitState* /*parent*/) {
     if (!detail::Exchange(met[variable], true)) list.push_back(Share(variable));
     return {};
   }
@@ -26,9 +27,10 @@ struct FreeVariableList : ScopedVisitor {
   PointerMap<bool> met;
 };
 
+/// The state of a FreeVariableSets.
 REFLIR_LAZY
 struct SubtermVariables {
-  /// A root keeps all of its vertices alive.
+  /// There is nothing to do here, since `roots` keeps all vertices alive.
   KeepAlive keep = [](const Object* /*node*/) {};
   ScopeSummaries<Late> summaries{keep, ScopeSummaries<Late>::kOnlyFree};
   LeanVector<ObjectRef> roots;
@@ -51,8 +53,10 @@ REFLIR_ENGINE std::vector<ObjectRef> FreeVariableSets::Of(const ObjectRef& term)
   detail::LateVector<ObjectRef, Late> list;
   if (!term.defined()) return list;
   if (state.roots.empty() || state.roots.back() != term) state.roots.push_back(term);
-  state.summaries.sets.All(state.summaries.Of(term.get()).free,
-                           [&](std::uint32_t id) { return list.push_back(state.summaries.VariableOf(id)), true; });
+  state.summaries.sets.All(state.summaries.Of(term.get()).free, [&](std::uint32_t id) {
+    list.push_back(state.summaries.VariableOf(id));
+    return true;
+  });
   return list;
 }
 

@@ -13,12 +13,13 @@
 namespace reflir {
 namespace detail {
 
-/// Gives what HashPolicy does. Over unshared nodes that have a WordPlan it recurses, to a fixed depth, which is about
-/// three times as fast as the BottomUp's lists. It takes the children in the same order as WordComparer.
+/// Computes the same hash as HashPolicy (see hasher.hpp), with a fast path. Over unshared nodes that have a WordPlan it
+/// recurses, to a fixed depth, which is about three times as fast as BottomUp's explicit stack. Any other child goes
+/// back to the BottomUp. It visits two operands in the same order as WordComparer, for the same reason.
 REFLIR_LAZY
 class TreeHasher : public HashPolicy<Late> {
  public:
-  std::uint64_t Run(const Object* root) { return fold_.Run(root, *this); }
+  std::uint64_t Run(const Object* root) { return bottom_up_.Run(root, *this); }
 
   REFLIR_INLINE bool Enter(const Object* node, std::uint64_t& hash, ChildList& children) {
     const WordPlan words = depth_left_ != 0 ? PlanOf(node->GetTypeInfo()) : 0;
@@ -32,7 +33,8 @@ class TreeHasher : public HashPolicy<Late> {
     return words == kTwoRefs ? OfPair<1>(node, depth_left) : OfAnyWords(node, words, depth_left);
   }
 
-  /// It takes `kInlined` further levels without a call, as a compiler does for a small recursive function.
+  /// Hashes a node that has just two Refs. `kInlined` further levels are inlined, as a compiler would do for a small
+  /// recursive function.
   template <int kInlined>
   REFLIR_INLINE std::uint64_t OfPair(const Object* node, unsigned depth_left) {
     const auto* pair = reinterpret_cast<const ObjectRef*>(node + 1);
@@ -56,7 +58,12 @@ class TreeHasher : public HashPolicy<Late> {
     for (const char* word = reinterpret_cast<const char*>(node + 1); words != 1; words >>= 2, word += sizeof(void*)) {
       if ((words & kRefWord) != 0) {
         children[count] = reinterpret_cast<const ObjectRef*>(word)->get();
-        state = children[count] != nullptr ? (++count, std::rotl(state, 1)) : HashMix(state, 0);
+        if (children[count] != nullptr) {
+          ++count;
+          state = std::rotl(state, 1);
+        } else {
+          state = HashMix(state, 0);
+        }
       } else if ((words & kNumberWord) != 0) {
         state = HashMix(state, ReadAs<std::uint64_t>(word));
         words >>= 2 * (kNumberWords - 1);
@@ -73,7 +80,7 @@ class TreeHasher : public HashPolicy<Late> {
     const WordPlan words = PlanOf(type);
     if (words == kOneNumber) return HashMix(type.hash(), ReadAs<std::uint64_t>(child + 1));
     if (words == 0 || depth_left == 0 || IsShared(child)) [[unlikely]] {
-      return ByFold(child, depth_left);
+      return ByBottomUp(child, depth_left);
     }
     if constexpr (kInlined != 0) {
       if (words == kTwoRefs) return OfPair<kInlined - 1>(child, depth_left);
@@ -81,14 +88,15 @@ class TreeHasher : public HashPolicy<Late> {
     return OfWords(child, words, depth_left);
   }
 
-  REFLIR_NOINLINE std::uint64_t ByFold(const Object* child, unsigned depth_left) {
+  /// Hashes a child by a nested run of the BottomUp, which may recurse only as deep as `depth_left` still allows.
+  REFLIR_NOINLINE std::uint64_t ByBottomUp(const Object* child, unsigned depth_left) {
     const unsigned outer = detail::Exchange(depth_left_, depth_left);
-    const std::uint64_t hash = fold_.RunBelow(child, *this);
+    const std::uint64_t hash = bottom_up_.RunBelow(child, *this);
     depth_left_ = outer;
     return hash;
   }
 
-  Lazily<BottomUp<std::uint64_t>, Late> fold_;
+  Lazily<BottomUp<std::uint64_t>, Late> bottom_up_;
   unsigned depth_left_ = 32;
 };
 

@@ -7,17 +7,20 @@
 
 namespace reflir::detail {
 
-/// Each once, in the order of a walk. The root counts.
+/// Returns the nodes that pass `is_one`, without looking inside them. Each is listed once, in the order of a walk. The
+/// root itself may be one.
 template <class Test>
 std::vector<ObjectRef> Outermost(const ObjectRef& root, Test is_one) {
   std::vector<ObjectRef> found;
   Walk(root, [&](const ObjectRef& node) {
-    return is_one(node) ? (found.push_back(node), WalkAction::kSkip) : WalkAction::kContinue;
+    if (!is_one(node)) return WalkAction::kContinue;
+    found.push_back(node);
+    return WalkAction::kSkip;
   });
   return found;
 }
 
-/// The root with each of `after` in the place of that of `before`.
+/// Returns the root with each `before[i]` replaced by `after[i]`.
 template <class Nodes>
 ObjectRef WithOutermost(const ObjectRef& root, const Nodes& before, const Nodes& after) {
   if (before == after) return root;

@@ -13,7 +13,8 @@
 
 namespace reflir::detail {
 
-/// It is in the field of that name, or else in an ignored one, or else is any text. It may be empty.
+/// Returns a variable's name for messages, which may be empty. It prefers a string field called "name", then an ignored
+/// string field, and then any string field.
 inline String VariableName(const Object* variable) {
   String name;
   int best = 0;
@@ -27,23 +28,24 @@ inline String VariableName(const Object* variable) {
   return name;
 }
 
-/// "the variable 'x'"
+/// Returns words such as "the variable 'x'".
 inline std::string VariableLabel(const Object* variable) {
   const String name = VariableName(variable);
   return name.empty() ? StrCat("a variable of the type ", variable->GetTypeKey()) : "the variable " + Quoted(name);
 }
 
-/// A policy for ScopedWalk. It reports each variable once for each of the two faults.
+/// The ScopedWalk policy behind Diagnose. It reports a variable at most once as unbound, and once as bound twice.
 REFLIR_LAZY
 class ScopeCheck : public ScopedVisitor {
  public:
-  struct Place {
+  struct VisitState {
     const Object* node;
-    const Object* span;  ///< Its own, or that of the nearest node above it that has one.
-    const Object* site;  ///< The same, but its own comes last.
-    std::size_t visit;
+    const Object* span;  ///< The vertex's own span, or else that of the nearest node above it that has one.
+    const Object* site;  ///< The span of the nearest node above, or else its own. It says where a variable is used.
+    std::size_t visit;   ///< Tells the visits of a shared vertex apart.
     const Object* parent = nullptr;
-    /// Whether the region that it stands in allows assignment, and whether that of its children does.
+    /// `may_assign` says whether the region that contains the vertex allows a variable to be assigned again.
+    /// `lets_assign` says the same for the vertex's children.
     bool may_assign = false;
     bool lets_assign = false;
   };
@@ -56,56 +58,57 @@ class ScopeCheck : public ScopedVisitor {
 
   void Run(const Object* root) { walk_.Run(root); }
 
-  Place Enter(const Object* node, const Place* parent) {
+  VisitState Enter(const Object* node, const VisitState* parent) {
     const Object* span = SpanOf(Share(node)).get();
     const Object* outer = parent != nullptr ? parent->span : nullptr;
     const RegionKind* region = FieldsOf(node->GetTypeInfo()).region();
     const bool may_assign = parent != nullptr && parent->lets_assign;
-    const Place place{node,
-                      span != nullptr ? span : outer,
-                      outer != nullptr ? outer : span,
-                      ++visits_,
-                      parent != nullptr ? parent->node : nullptr,
-                      may_assign,
-                      region != nullptr ? region->allows_assignment : may_assign};
+    const VisitState state{node,
+                           span != nullptr ? span : outer,
+                           outer != nullptr ? outer : span,
+                           ++visits_,
+                           parent != nullptr ? parent->node : nullptr,
+                           may_assign,
+                           region != nullptr ? region->allows_assignment : may_assign};
     if (also && met_.Add(node)) {
-      Focus(node, place.span);
+      Focus(node, state.span);
       also(node);
     }
-    return place;
+    return state;
   }
 
-  static bool IsSamePlace(const Span& a, const Span& b) {
+  static bool IsSameLocation(const Span& a, const Span& b) {
     return a == b || (a && b && a->source == b->source && a->line == b->line && a->column == b->column);
   }
 
-  Value Free(const Object* variable, const Place* parent) {
+  Value Free(const Object* variable, const VisitState* parent) {
     if (Exchange(variables_[variable].met_free, true)) return {};
-    const Place place = Enter(variable, parent);
+    const VisitState state = Enter(variable, parent);
     if (allow_free) return {};
-    Focus(variable, place.span);
+    Focus(variable, state.span);
     Diagnostic& error = diagnostics_->Error(VariableLabel(variable), " is used outside any scope that binds it");
-    if (!IsSamePlace(Share<Span>(place.site), Share<Span>(place.span)))
-      error.Note(Share(place.site), "it is used here");
+    if (!IsSameLocation(Share<Span>(state.site), Share<Span>(state.span)))
+      error.Note(Share(state.site), "it is used here");
     return {};
   }
 
-  /// A shared binder may be visited again, and is still one.
-  Value Define(const Object* variable, const Place& place, LeanSpan<Value> /*edges*/, const Place* owner,
+  /// A shared binder may be visited again, and still counts as one binder. The test is that of
+  /// VertexVisit::ClashesWith.
+  Value Define(const Object* variable, const VisitState& state, LeanSpan<Value> /*edges*/, const VisitState* owner,
                const Value* /*hidden*/) {
     Variable& known = variables_[variable];
-    const Place binder{owner != nullptr ? owner->node : variable, place.site, place.site,
-                       owner != nullptr ? owner->visit : 0};
+    const VisitState binder{owner != nullptr ? owner->node : variable, state.site, state.site,
+                            owner != nullptr ? owner->visit : 0};
     if (known.binder.node != nullptr && (known.binder.node != binder.node || known.binder.visit == binder.visit)) {
       Repeat(variable, &binder);
     }
     known.binder = binder;
-    known.is_label = IsNameOf(place.parent, variable, &FieldOptions::label);
-    if (IsNameOf(place.parent, variable, &FieldOptions::symbol)) CheckName(variable, place);
+    known.is_label = IsNameOf(state.parent, variable, &FieldOptions::label);
+    if (IsNameOf(state.parent, variable, &FieldOptions::symbol)) CheckName(variable, state);
     return {};
   }
 
-  void Repeat(const Object* variable, const Place* binder) {
+  void Repeat(const Object* variable, const VisitState* binder) {
     Variable& known = variables_[variable];
     if ((binder->may_assign && !known.is_label) || Exchange(known.repeated, true)) return;
     Focus(variable, binder->span);
@@ -117,25 +120,27 @@ class ScopeCheck : public ScopedVisitor {
 
  private:
   struct Variable {
-    Place binder{};
+    VisitState binder{};
     bool met_free = false;
     bool repeated = false;
     bool is_label = false;
   };
 
+  /// Whether `node` holds the variable in a field with this option, which is `label` or `symbol`.
   static bool IsNameOf(const Object* node, const Object* variable, bool FieldOptions::*option) {
     return HandsUp(node) && AnyOf(FieldsOf(node->GetTypeInfo()).links(), [&](const FieldInfo& field) {
              return field.options.*option && field.Read(node).object() == variable;
            });
   }
 
-  /// The symbols of one list are bound one after the other, so only the last one of that name can be in the way.
-  void CheckName(const Object* symbol, const Place& place) {
+  /// Reports a symbol whose name is taken in the same list. The symbols of one list are bound one after the other, so
+  /// only the latest symbol of that name can clash.
+  void CheckName(const Object* symbol, const VisitState& state) {
     const String name = VariableName(symbol);
     const Object* const earlier = Exchange(symbols_[StrCat(symbol->GetTypeKey(), ' ', name)], symbol);
     if (name.empty() || earlier == nullptr || !walk_.BindsHere(earlier)) return;
     if (Exchange(variables_[symbol].repeated, true)) return;
-    Focus(symbol, place.site);
+    Focus(symbol, state.site);
     diagnostics_->Error("the name ", Quoted(name), " is defined twice")
         .Note(Share(variables_[earlier].binder.span), "it is first defined here");
   }
@@ -144,7 +149,7 @@ class ScopeCheck : public ScopedVisitor {
 
   Diagnostics* diagnostics_;
   PointerMap<Variable> variables_;
-  LeanMap<std::string, const Object*> symbols_;  ///< By type and name.
+  LeanMap<std::string, const Object*> symbols_;  ///< The latest symbol of each type and name.
   AddressSet<> met_;
   ScopedWalk<ScopeCheck> walk_{*this};
   std::size_t visits_ = 0;

@@ -46,24 +46,28 @@ REFLIR_ENGINE detail::LeanVector<std::uint32_t> Users::Uses(const ObjectRef& nod
   detail::LeanVector<std::uint32_t> uses;
   if (!contains(node)) return uses;
   const std::uint32_t used = graph_->Find(node);
+  // Follow the edges backwards through containers, up to the nodes that hold them.
   detail::PointerMap<bool> met;
   for (detail::LeanVector<std::uint32_t> pending{used}; !pending.empty();) {
     const std::uint32_t held = pending.back();
     pending.pop_back();
     for (const std::uint32_t holder : graph_->predecessors[held]) {
-      if (graph_->Shows(holder)) {
+      if (graph_->IsVisible(holder)) {
         uses.push_back(holder);
       } else if (held == used || !detail::Exchange(met[graph_->vertices[holder].get()], true)) {
         pending.push_back(holder);
       }
     }
   }
+  // For a variable, remove one edge for each of its definitions.
   if (node->GetTypeInfo().kind != NodeKind::kVariable) return uses;
   detail::PointerMap<std::uint32_t> definitions;
   for (const std::uint32_t holder : (*definers_)[used]) ++definitions[graph_->vertices[holder].get()];
   uses.EraseIf([&](std::uint32_t holder) {
     std::uint32_t* left = definitions.Find(graph_->vertices[holder].get());
-    return left != nullptr && *left != 0 && (--*left, true);
+    if (left == nullptr || *left == 0) return false;
+    --*left;
+    return true;
   });
   return uses;
 }

@@ -8,6 +8,7 @@
 
 namespace reflir::detail {
 
+/// The BottomUp policy behind Walk and PostOrderVisit.
 REFLIR_LAZY
 struct Walker {
   struct NoValue {};
@@ -19,12 +20,12 @@ struct Walker {
   }
   void Leave(const Object* node, NoValue& /*value*/, LeanSpan<NoValue> /*results*/) { Ask(after, node); }
 
-  /// Whether to go on below the node.
+  /// Calls the callback if there is one and the vertex is a node. Returns whether to go on into the children.
   REFLIR_INLINE bool Ask(const WalkCallback& callback, const Object* node) {
     if (!callback || !IsNode(node)) return true;
     const WalkAction action = callback(Share(node));
     if (action == WalkAction::kStop) {
-      fold.Stop();
+      bottom_up.Stop();
       finished = false;
     }
     return action == WalkAction::kContinue;
@@ -32,14 +33,14 @@ struct Walker {
 
   WalkCallback before;
   WalkCallback after;
-  BottomUp<NoValue> fold{};
+  BottomUp<NoValue> bottom_up{};
   bool finished = true;
 };
 
 REFLIR_ENGINE bool WalkGraph(const ObjectRef& root, WalkCallback before, WalkCallback after) {
   const ObjectRef held = root;  // NOLINT(performance-unnecessary-copy-initialization): a callback may reset it.
   Walker<Late> walker{before, after};
-  if (held.defined()) walker.fold.Run(held.get(), walker);
+  if (held.defined()) walker.bottom_up.Run(held.get(), walker);
   return walker.finished;
 }
 

@@ -25,6 +25,11 @@ def names(nodes):
     return [node.name for node in nodes]
 
 
+def test_a_number_beyond_64_bits_in_the_name_of_a_size_is_not_read_as_0():
+    graph = loaded(model_of('(float[n] x, float["99999999999999999999 + n"] z) => (float[n] y) { y = Relu(x) }'))
+    assert not isinstance(graph.fix_sizes({"n": 2})["z"].shape[0], int)
+
+
 def test_sizes_are_fixed_everywhere(tmp_path):
     text = """(float[n, past] x, float[n, "past + 1"] mask, float[n, m] z) => (float[n, m] y) {
         y = Loop(two, yes, z) <body = b (int64 i, bool c, float[n, m] v) => (bool d, float[n, m] u) {

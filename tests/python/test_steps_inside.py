@@ -29,7 +29,9 @@ LOOP = """(float[n, 32] x) => (float[n, 32] y) <int64 three = {3}> {
     }>
 }"""
 SCAN = """(float[n, 32] x) => (float[n, 32] y) {
-    y = Scan(x) <num_scan_inputs = 1, body = step (float[32] row) => (float[32] out) { m = MatMul(row, w)  out = Erf(m) }>
+    y = Scan(x) <num_scan_inputs = 1, body = step (float[32] row) => (float[32] out) {
+        m = MatMul(row, w)  out = Erf(m)
+    }>
 }"""
 SHARED = """(float[n, 32] x) => (float[n, 32] y) {
     a = MatMul(x, w)  b = Relu(a)  c = Erf(b)  d = MatMul(c, w)  y = Relu(d)

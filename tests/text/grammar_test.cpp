@@ -199,6 +199,14 @@ TEST_CASE("a span has an end, and each use of a variable has a place") {
   CHECK(ParseText<Program>(ToText(program, {.spans = WrittenSpans::kAll}))->body[1]->span->end_line == 3);
 }
 
+TEST_CASE("the place of a name in backquotes covers them") {
+  const String text = "%long ** %`a b`;";
+  const std::vector<Diagnostic> found =
+      Diagnose(ParseText<Program>(text, {.source = "in"}), {.allow_free_variables = true});
+  REQUIRE(found.size() == 1);
+  CHECK(FormatDiagnostic(found[0], {{"in", text}}).ends_with("\n         ^~~~~~"));
+}
+
 TEST_CASE("a line is filled to the width") {
   const Ref<Stmt> sum = ParseText<Stmt>("%first + %second + %third + %fourth;");
   CHECK(ToText(sum, {.width = 18}) == "%first + %second +\n    %third +\n    %fourth;");

@@ -19,8 +19,9 @@ namespace detail {
 /// The number of elements of `shape`. Nothing unless the shape is constant and that number is at most `limit`.
 REFLIR_TENSOR_API std::optional<std::size_t> SmallCount(const Array<Dim>& shape, std::size_t limit = kMaxElements);
 
-/// Whether the elements cached on the expression's type describe this expression. That holds only for an output of an
-/// operator's call. Any other expression may share its type node with a value that has other elements.
+/// Whether the elements cached on the expression's type describe this expression. That holds only for an output of a
+/// call of an operator or a GlobalVar, and for a ShapeVar. Any other expression may share its type node with a value
+/// that has other elements.
 REFLIR_TENSOR_API bool OwnsElements(const ExprNode& expr);
 
 /// See TypeContext::elements.

@@ -126,7 +126,7 @@ class JsonLoader {
       ReadEntryMembers();
     } catch (Error& error) {
       if (!field_.empty()) error.AddContext("field ", Quoted(field_));
-      error.AddContext("node ", loader_.size(), " at ", json_.Place(start));
+      error.AddContext("node ", loader_.size(), " at ", json_.LineAndColumn(start));
       throw;
     }
   }

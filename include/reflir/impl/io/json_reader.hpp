@@ -144,11 +144,11 @@ class JsonReader {
   }
   void Seek(std::size_t position) { position_ = position; }
   /// The line and column of an offset, for a message.
-  [[nodiscard]] std::string Place(std::size_t position) const { return source_.Place(position); }
+  [[nodiscard]] std::string LineAndColumn(std::size_t position) const { return source_.LineAndColumn(position); }
 
   template <class... Pieces>
   [[noreturn]] REFLIR_COLD void FailAt(std::size_t position, const Pieces&... pieces) const {
-    throw ValueError(Place(position), ": ", pieces...);
+    throw ValueError(LineAndColumn(position), ": ", pieces...);
   }
 
  private:
@@ -174,7 +174,7 @@ class JsonReader {
   }
 
   [[noreturn]] REFLIR_COLD void ThrowTooDeep() const {
-    throw TooDeep(Place(position_ - 1), ": values are nested more than ", max_depth_, " deep");
+    throw TooDeep(LineAndColumn(position_ - 1), ": values are nested more than ", max_depth_, " deep");
   }
 
   void Expect(char c, std::string_view expected) {

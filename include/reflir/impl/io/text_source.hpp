@@ -92,7 +92,7 @@ class TextSource {
   }
 
   /// "line 3, column 14", counted from 1.
-  [[nodiscard]] std::string Place(std::size_t offset) const {
+  [[nodiscard]] std::string LineAndColumn(std::size_t offset) const {
     std::size_t line = 1;
     std::size_t column = 1;
     for (std::size_t i = 0; i < std::min(offset, text_.size()); ++i) {

@@ -18,7 +18,8 @@ REFLIR_API [[noreturn]] REFLIR_COLD void ThrowNeverMatches(const TypeInfo& owner
 REFLIR_API void CheckLiteral(const TypeInfo& owner, const FieldInfo& field, const PatternNode& pattern);
 
 /// Throws a TypeError if the pattern can plainly never match a value of this field.
-REFLIR_API REFLIR_COLD void CheckPlace(const TypeInfo& owner, const FieldInfo& field, const PatternNode& pattern);
+REFLIR_API REFLIR_COLD void CheckCanMatchField(const TypeInfo& owner, const FieldInfo& field,
+                                               const PatternNode& pattern);
 
 /// Returns the fields that `count` positions refer to. These are the type's own fields. If it has fewer than `count`,
 /// its parent's come before them, and so on. Spans and caches have no position, and nor does an inherited field that is

@@ -38,7 +38,7 @@ REFLIR_ENGINE void CheckLiteral(const TypeInfo& owner, const FieldInfo& field, c
   }
 }
 
-REFLIR_ENGINE void CheckPlace(const TypeInfo& owner, const FieldInfo& field, const PatternNode& pattern) {
+REFLIR_ENGINE void CheckCanMatchField(const TypeInfo& owner, const FieldInfo& field, const PatternNode& pattern) {
   const FieldType& declared = field.declared_type();
   const TypeInfo* wanted = NodeTypeOf(pattern);
   const TypeInfo* held = NodeTypeOf(declared);
@@ -71,7 +71,7 @@ REFLIR_ENGINE Search MatchPositions(const TypeInfo& type, const LeanVector<Searc
   if (commutes && parts.size() < 2) throw TypeError("a commutative pattern needs two operands");
   const LeanVector<const FieldInfo*> fields = PositionsOf(type, parts.size());
   const auto at = [&](std::size_t field, std::size_t part) {
-    CheckPlace(type, *fields[field], *parts[part]);
+    CheckCanMatchField(type, *fields[field], *parts[part]);
     return MatchField(type, *fields[field], parts[part]);
   };
   LeanVector<Search> all{MatchType(type)};

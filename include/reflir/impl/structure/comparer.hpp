@@ -29,7 +29,7 @@ namespace reflir::detail {
 ///     Task                 What happens
 ///     Use (let, let)       The types agree. The plan of the node is pushed as the tasks below.
 ///     Open, Define (x, y)  `x` and `y` are bound together, as one binding with two sides.
-///     Stash, Use (1, 1)    The binding is set aside, since it does not cover the value. The numbers agree.
+///     Save, Use (1, 1)     The binding is set aside, since it does not cover the value. The numbers agree.
 ///     Open, Restore        The binding is visible again.
 ///     Use (x, y)           Both variables resolve to the same binding, so they are equal.
 ///     Close, Drop          The stack is empty, and the graphs are equal.

@@ -16,7 +16,7 @@
 //
 // For `Let{var (scope "body"), value, body}` the plan is:
 //
-//     Open, Define var, Stash       Bind the variable in a scope of its own, and set the binding aside.
+//     Open, Define var, Save        Bind the variable in a scope of its own, and set the binding aside.
 //     Use value                     The variable is not visible here.
 //     Open, Restore, Use body       It is visible here.
 //     Close, Drop                   End the scope, and discard the saved binding.
@@ -52,7 +52,7 @@ enum class ScopeOp : std::uint8_t {
   kOpen,
   kClose,      ///< Closes the scope. Bindings that were handed up move to the enclosing scope.
   kCloseList,  ///< Closes the scope, and ends all of its bindings.
-  kStash,      ///< Closes the scope, and saves its bindings as one group on a stack.
+  kSave,       ///< Closes the scope, and saves its bindings as one group on a stack.
   kRestore,    ///< Binds again the saved group that lies `index` places below the top of that stack.
   kHandUp,     ///< Like kRestore, but marks the bindings as handed up, so that they survive a kClose.
   kDrop,       ///< Discards the top `index` saved groups.
@@ -207,7 +207,7 @@ class ScopePlanner {
       if (is_apart) Emit(kOpen);
       visit();
       if (is_apart) {
-        Emit(kStash);
+        Emit(kSave);
         ++saved_groups;
       }
     };
@@ -288,9 +288,9 @@ class ScopePlanner {
     if (options.definition) {
       Emit(kOpen);
       Visit(at, kDefine, outward);
-      Emit(kStash);
+      Emit(kSave);
     } else {
-      Enclose(at, join, kStash);
+      Enclose(at, join, kSave);
     }
     progress.saved_position[std::countr_zero(field.scope_bit)] = std::popcount(progress.saved);
     progress.saved |= field.scope_bit;

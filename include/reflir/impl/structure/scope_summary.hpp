@@ -135,7 +135,7 @@ class ScopeSummaries {
   void Enter(const Object* node, ScopeOp role) {
     frames_.push_back({node, role, steps_.size(), {}});
     scopes_.push_back({0, 0, 0});
-    const bool needs_plan = Outliner<>(planner_, false).Run(node);
+    const bool needs_plan = EdgeLister<>(planner_, false).Run(node);
     const Stack<const Object*>& edges = planner_.edges.nodes;
     if (node->GetTypeInfo().kind == NodeKind::kVariable) role = kUse;
     if (!needs_plan || edges.empty()) {
@@ -192,7 +192,7 @@ class ScopeSummaries {
       case kOpen: scopes_.push_back({scopes_.back().visible, 0, 0}); return;
       case kClose: return Bind(scopes_.Pop().handed_up, true);
       case kCloseList: return scopes_.Drop(1);
-      case kStash: saved_.push_back(scopes_.Pop().own); return;
+      case kSave: saved_.push_back(scopes_.Pop().own); return;
       case kDrop: return saved_.Drop(step.index);
       default: return Bind(saved_[saved_.size() - 1 - step.index], step.op == kHandUp);
     }
@@ -218,7 +218,7 @@ class ScopeSummaries {
   Stack<Frame> frames_;
   Stack<Step> steps_;
   Stack<Scope> scopes_;
-  Stack<Set> saved_;  ///< The groups that kStash has saved.
+  Stack<Set> saved_;  ///< The groups that kSave has saved.
 };
 
 }  // namespace reflir::detail

@@ -14,10 +14,10 @@ namespace reflir::detail {
 
 /// Describes a vertex to a ScopePlanner: its edges, in the order of ChildList, and the parts that they belong to.
 REFLIR_LAZY
-class Outliner {
+class EdgeLister {
  public:
   /// With `compared`, a vertex is seen as equality sees it: without its ignored fields, or through its StructuralKey.
-  Outliner(ScopePlanner<Late>& planner, bool compared) : planner_(&planner), compared_(compared) {}
+  EdgeLister(ScopePlanner<Late>& planner, bool compared) : planner_(&planner), compared_(compared) {}
 
   /// Returns false if the vertex needs no plan, as a Map does not. All its edges are then visited in its own role.
   bool Run(const Object* node) {
@@ -74,7 +74,7 @@ class Outliner {
 /// plans of scope_plan.hpp, and visits a shared vertex again where its variables mean something else (see scopes.hpp).
 /// The policy has the types Value and VisitState, and:
 ///
-///     static constexpr bool kCompared;  // See Outliner.
+///     static constexpr bool kCompared;  // See EdgeLister.
 ///     VisitState Enter(const Object* node, const VisitState* parent);
 ///     Value Leave(const Object* node, const VisitState& state, LeanSpan<Value> edges, ScopeOp role);
 ///     Value Free(const Object* variable, const VisitState* parent);
@@ -185,7 +185,7 @@ class ScopedWalk {
     frames_.push_back({node, std::move(state), shared ? scopes_.BeginTracking() : Validity{},
                        static_cast<std::uint32_t>(results_.size()), slot, owner, step.op, shared});
     tasks_.push_back({{kUse, false, 0}, nullptr});
-    const bool needs_plan = Outliner<>(planner_, Policy::kCompared).Run(node);
+    const bool needs_plan = EdgeLister<>(planner_, Policy::kCompared).Run(node);
     const Stack<const Object*>& edges = planner_.edges.nodes;
     if (edges.empty()) return;
     if (results_.size() + edges.size() > UINT32_MAX) throw ValueError("the graph has too many edges");

@@ -392,7 +392,7 @@ class FormReader : public Reader {
     const bool is_whole = !grammar_.Continues(context, after, token().id) && !Automaton::Wraps(context, after, type);
     if (!is_whole) go_on(Frame::kComplete, nullptr);
     if (state.ends_name) {
-      captures_.Emplace().term = job_.Name(type, lexer_.TextOf({name, size}, name_at, job_.buffer), at);
+      captures_.Emplace().term = job_.Name(type, job_.TextOf({name, size}, name_at), at);
     } else {
       Capture& only = captures_.Emplace(&state, Term{.detail = id, .at = name_at}, std::string_view(name, size));
       PutNode(*state.complete, at, {&only, 1}, captures_.size() - 1);

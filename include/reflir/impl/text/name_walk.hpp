@@ -179,7 +179,7 @@ class NameWalk {
   REFLIR_INLINE bool RunAtOnce(LeanSpan<const ScopeStep> plan, LeanSpan<Term> fields) {
     if constexpr (requires { &Policy::IsBare; }) {
       const std::size_t size = plan.size();
-      if (size < 5 || plan[0].op != kOpen || plan[1].op != kDefine || plan[2].op != kStash ||
+      if (size < 5 || plan[0].op != kOpen || plan[1].op != kDefine || plan[2].op != kSave ||
           plan[size - 2].op != kHandUp || !Policy::IsBare(fields[plan[1].index])) {
         return false;
       }

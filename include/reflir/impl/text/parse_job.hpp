@@ -9,6 +9,7 @@
 #include <optional>
 #include <reflir/impl/io/load_limits.hpp>
 #include <reflir/impl/node/algorithms.hpp>
+#include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/text/grammar.hpp>
 #include <reflir/impl/text/header.hpp>
 #include <reflir/impl/text/listener.hpp>
@@ -211,8 +212,18 @@ struct ParseJob {
   }
 
   /// Returns the text of a token, without quotes and escapes. The result is valid until the next call.
-  REFLIR_INLINE std::string_view TextOf(const Capture& capture) {
-    return lexer.TextOf(capture.token, capture.term.at, buffer);
+  REFLIR_INLINE std::string_view TextOf(const Capture& capture) { return TextOf(capture.token, capture.term.at); }
+
+  /// As Lexer::TextOf. It also notes the width of a name in backquotes, which its text does not tell.
+  REFLIR_INLINE std::string_view TextOf(std::string_view spelt, Position at) {
+    if (spelt[0] == '`') backquoted_widths[std::bit_cast<std::uint64_t>(at)] = ColumnsOf(spelt);
+    return lexer.TextOf(spelt, at, buffer);
+  }
+
+  static std::uint32_t ColumnsOf(std::string_view text) {
+    std::uint32_t columns = 0;
+    for (const char c : text) columns += (c & 0xC0) != 0x80 ? 1 : 0;
+    return columns;
   }
 
   REFLIR_INLINE Term Name(const TypeText& type, std::string_view name, Position at) {
@@ -259,7 +270,8 @@ struct ParseJob {
   Symbols symbols;  ///< The names of variables.
   /// A text without a header has the current versions and defaults.
   std::optional<Header> header;
-  std::string buffer;  ///< Scratch space for Lexer::TextOf.
+  std::string buffer;                                       ///< Scratch space for Lexer::TextOf.
+  LeanMap<std::uint64_t, std::uint32_t> backquoted_widths;  ///< By the bits of the token's Position.
   std::size_t nodes = 0;
 
  private:

@@ -125,7 +125,7 @@ class RulePatterns {
         part = MatchLiteral(type.table->DefaultOf(field));
       }
       if (part == nullptr) continue;
-      job_->lexer.At(child.at, [&] { CheckPlace(*type.info, field, *part); });
+      job_->lexer.At(child.at, [&] { CheckCanMatchField(*type.info, field, *part); });
       all.push_back(MatchField(*type.info, field, part));
     }
     return MatchAll(all);

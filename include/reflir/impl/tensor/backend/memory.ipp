@@ -93,7 +93,7 @@ class MemoryPlanner {
         block.live_bytes = std::max(block.live_bytes, plans_[site.callee]->peak_bytes);
       }
     }
-    MemoryPlan plan = Place(blocks, routine.index->values().size());
+    MemoryPlan plan = AssignOffsets(blocks, routine.index->values().size());
     plan.name = routine.name;
     for (std::size_t i = 0; i < spans.size(); ++i) {
       const Lifespan& span = spans[i];
@@ -108,7 +108,7 @@ class MemoryPlanner {
   }
 
   /// Gives each block its offset. The plan has the totals alone.
-  [[nodiscard]] MemoryPlan Place(std::vector<Block>& blocks, std::size_t times) const {
+  [[nodiscard]] MemoryPlan AssignOffsets(std::vector<Block>& blocks, std::size_t times) const {
     const auto sum = [](std::int64_t a, std::int64_t b) { return FoldDims(DimOp::kAdd, a, b); };
     MemoryPlan plan;
     std::vector<std::int64_t> change(times + 2);

@@ -175,7 +175,7 @@ class Blobs {
   }
 
   void AddInput(const std::string& name) {
-    params_.push_back(MakeVar(name, WithPlaceholdersApart(declared_.Get(name).value_or(nullptr), name)));
+    params_.push_back(MakeVar(name, WithDistinctPlaceholders(declared_.Get(name).value_or(nullptr), name)));
     blobs_[name].value = params_.back();
     blobs_[name].is_input = true;
   }

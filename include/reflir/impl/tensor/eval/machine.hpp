@@ -28,6 +28,7 @@
 #include <cstdint>
 #include <iterator>
 #include <list>
+#include <map>
 #include <reflir/impl/node/interrupt.hpp>
 #include <reflir/impl/tensor/eval/loop_state.hpp>
 #include <reflir/impl/tensor/eval/plan.hpp>
@@ -66,6 +67,8 @@ class Machine {
   struct Closure {
     const Plan* plan;
     Frame* outer;
+
+    auto operator<=>(const Closure&) const = default;
   };
 
   enum class Stage : std::uint8_t {
@@ -167,9 +170,13 @@ class Machine {
       }
       case Step::Kind::kTuple: return Array<Any>(operands);
       case Step::Kind::kItem: return Item(static_cast<const TupleGetItemNode&>(*step.expr), operands[0]);
-      case Step::Kind::kFunction:
-        closures_.push_back({step.plan, step.plan->depth == 0 ? nullptr : &frame});
-        return closures_.size() - 1;
+      case Step::Kind::kFunction: {
+        // Equal closures share a number, or a loop that holds an If would add one in each iteration.
+        const Closure closure{step.plan, step.plan->depth == 0 ? nullptr : &frame};
+        const auto [entry, is_new] = closure_numbers_.try_emplace(closure, closures_.size());
+        if (is_new) closures_.push_back(closure);
+        return entry->second;
+      }
       default: return operands[0];
     }
   }
@@ -284,6 +291,7 @@ class Machine {
   std::list<Frame> frames_;         ///< A list, since tasks and closures point to frames.
   std::vector<FrameHandle> calls_;  ///< The call stack, without the frame of "main".
   std::vector<Closure> closures_;
+  std::map<Closure, std::size_t> closure_numbers_;
   std::vector<std::pair<Closure, LoopState>> loops_;  ///< The running loops with their bodies, innermost last.
   std::size_t iterations_ = 0;                        ///< The total over all loops, for max_iterations.
   std::vector<Task> tasks_;

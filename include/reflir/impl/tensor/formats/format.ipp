@@ -106,12 +106,12 @@ REFLIR_TENSOR_API Module WithInputTypes(const Module& module, const InputTypes& 
   }
   for (const auto& [name, type] : types) {
     if (!params.contains(name)) throw KeyError("the model has no input ", Quoted(name), Suggestion(name, names));
-    const Var param = MakeVar(name, WithPlaceholdersApart(type, name), params[name]->span);
+    const Var param = MakeVar(name, WithDistinctPlaceholders(type, name), params[name]->span);
     retyped.Set(params[name], param);
     change.Add(params[name]->type_annotation, param->type_annotation);
   }
   Map<String, Function> functions = module->functions;
-  functions.Set("main", WithOpaqueCallsTold(main, Downcast<Function>(Substitute(main, retyped)), change));
+  functions.Set("main", WithOpaqueCallsUpdated(main, Downcast<Function>(Substitute(main, retyped)), change));
   Map<String, Any> attrs = module->attrs;
   if (!change.IsCovered() && attrs.contains("onnx.opsets")) attrs.Set(kInputsChanged, true);
   Module result = MakeModule(functions, attrs);

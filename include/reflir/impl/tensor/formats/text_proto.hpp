@@ -43,7 +43,7 @@ class TextProtoReader {
     const char open = Next();
     if (open != '{' && open != '<') Unexpected("'{'");
     if (++depth_ > ValueOfLimit(&Limits::max_nesting))
-      ThrowBeyond(&Limits::max_nesting, StrCat(source_.Place(position_), ": messages are nested too deep"));
+      ThrowBeyond(&Limits::max_nesting, StrCat(source_.LineAndColumn(position_), ": messages are nested too deep"));
     ++position_;
     ReadFields(open == '{' ? '}' : '>', read_value);
     ++position_;
@@ -269,7 +269,7 @@ class TextProtoReader {
 
   template <class... Pieces>
   [[noreturn]] void FailAt(std::size_t position, const Pieces&... pieces) const {
-    throw ValueError(source_.Place(position), ": ", pieces...);
+    throw ValueError(source_.LineAndColumn(position), ": ", pieces...);
   }
 
   TextSource source_;

@@ -34,7 +34,7 @@ inline bool IsPlaceholderName(std::string_view name) {
 }
 
 /// `type` with each placeholder replaced by a distinct fresh dimension, which is named after `owner` and the axis.
-inline Type WithPlaceholdersApart(const Type& type, std::string_view owner) {
+inline Type WithDistinctPlaceholders(const Type& type, std::string_view owner) {
   const TensorTypeNode* tensor = type.as<TensorTypeNode>();
   if (tensor == nullptr) return type;
   Array<Dim> shape = tensor->shape;
@@ -139,7 +139,7 @@ inline ObjectRef OpaqueAttrsOf(const ExprNode* expr) {
 /// calls are the ones that `before` does not contain. If `change` is covered, their declared types get the present
 /// dimensions, and otherwise they are marked `inputs_changed`. Inference cannot find this out alone, since values of
 /// unknown type may lie between the retyped value and the call.
-inline Function WithOpaqueCallsTold(const Function& before, const Function& after, const Retyping& change) {
+inline Function WithOpaqueCallsUpdated(const Function& before, const Function& after, const Retyping& change) {
   std::unordered_set<ObjectRef> untouched;
   bool any = false;
   Walk(before, [&](const ObjectRef& node) {

@@ -26,7 +26,7 @@ inline constexpr std::string_view kReducing =
 inline constexpr std::string_view kProducts = "Attention Conv ConvTranspose Dense Einsum GRU Gemm LSTM MatMul RNN";
 /// Operators that magnify rounding errors: a tiny error in an input may change a dimension, an index, a whole number, a
 /// choice or a phase in the result.
-inline constexpr std::string_view kMagnifying =
+inline constexpr std::string_view kRoundingSensitive =
     "ArgMax ArgMin BitCast Cast CastLike Ceil Cos DynamicQuantizeLinear Equal Floor Greater GreaterOrEqual GridSample "
     "Hardmax Less LessOrEqual Mod NonMaxSuppression NonZero OneHot QuantizeLinear Range Resize Round Shrink Sign Sin "
     "Tan "

@@ -80,9 +80,8 @@ class SizeFormula {
     if (Accept("(")) return Call(word);
     std::int64_t number = 0;
     const char* const end = word.data() + word.size();
-    if (!word.empty() && std::from_chars(word.data(), end, number).ptr == end) {
-      return static_cast<double>(number);
-    }
+    const std::from_chars_result read = std::from_chars(word.data(), end, number);
+    if (read.ec == std::errc() && read.ptr == end) return static_cast<double>(number);
     ok_ = ok_ && sizes_->contains(word);
     return ok_ ? static_cast<double>(sizes_->at(word)) : 0;
   }

@@ -286,7 +286,7 @@ class Editor {
     if (module_->functions.size() > 1) return main;  // Only the whole module could be typed.
     Retyping change;
     change.Add(InferType(old), InferType(now));
-    return WithOpaqueCallsTold(index_->function(), main, change);
+    return WithOpaqueCallsUpdated(index_->function(), main, change);
   }
 
   [[nodiscard]] std::vector<bool> Only(ValueId id) const {

@@ -208,7 +208,7 @@ class Precisions {
     const std::span<const ValueId> inputs = index.InputsOf(step);
     const bool passes_on =
         IsFloat32(index, step.values.first) && IsExact(routine, step) && !IsAmong(OpOf(step), kProducts);
-    const bool all = passes_on || IsAmong(OpOf(step), kMagnifying);
+    const bool all = passes_on || IsAmong(OpOf(step), kRoundingSensitive);
     for (const ValueId id : all ? inputs : inputs.subspan(DataInputsOf(index, step).size())) Raise(values[id].exact);
     // What is added before a softmax is likely a mask, with numbers that only float32 has. The addition may be in
     // another routine.

@@ -76,7 +76,7 @@ class Importer {
         continue;
       }
       params.push_back(
-          AddParam(main_, names[i], name, WithPlaceholdersApart(given.Get(name).value_or(declared), name)));
+          AddParam(main_, names[i], name, WithDistinctPlaceholders(given.Get(name).value_or(declared), name)));
       if (!given.contains(name)) continue;
       retyping_.Add(declared, params.back()->type_annotation);
       retyped_[params.back()] = !StructuralEqual(declared, params.back()->type_annotation);

@@ -13,8 +13,9 @@
 
 namespace reflir::detail::passes {
 
-/// A value is delicate if it reaches one of kMagnifying with no product on the way. So is one that goes where it is not
-/// followed: into an opaque call, a loop, a variable or another function. They are looked for at the first question.
+/// A value is delicate if it reaches one of kRoundingSensitive with no product on the way. So is one that goes where it
+/// is not followed: into an opaque call, a loop, a variable or another function. They are looked for at the first
+/// question.
 class DelicateValues {
  public:
   /// `root` is a module, or the function "main" of one.
@@ -65,7 +66,7 @@ class DelicateValues {
         for (std::size_t i = 1; i < call->args.size(); ++i) Mark(call->args[i].get());
         return;
       }
-      marks = marks || op == nullptr || IsAmong(op->name, kMagnifying) || IsAmong(op->name, "Loop Opaque Scan");
+      marks = marks || op == nullptr || IsAmong(op->name, kRoundingSensitive) || IsAmong(op->name, "Loop Opaque Scan");
     }
     if (marks) ForEachOperand(*value, [&](const ExprNode* operand) { Mark(operand); });
   }

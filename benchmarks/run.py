@@ -23,6 +23,7 @@ from suite import (
     saturation,
     scopes,
     ssa,
+    steps,
     text,
 )
 from suite.common import BUILD, PEERS, ROOT, Bench, cmake_value, include_dir, output_of
@@ -42,6 +43,7 @@ PARTS = {
     "scale": graphs.scale,
     "model": opening.run,
     "optimize": optimizers.run,
+    "steps": steps.run,
     "growth": growth.run,
 }
 

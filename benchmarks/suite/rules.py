@@ -1,4 +1,4 @@
-"""The rewriter, the interner and the standard passes: beside code by hand and mlir-opt."""
+"""The rewriter and the interner, beside code by hand and mlir-opt."""
 
 import json
 import shutil
@@ -49,10 +49,3 @@ def run(bench: Bench) -> None:
         for _ in range(ROUNDS if bench.wants(work) else 0):
             for who, operation in contenders.items():
                 bench.row(work).add(who, measure("graph_simplifier", bench.nodes // 10, operation))
-    for work, nodes, rounds in [
-        ("Optimize a small model", bench.nodes // 100, 3),
-        ("Optimize a large model", bench.nodes, 1),
-    ]:
-        for _ in range(rounds if bench.wants(work) else 0):
-            row = bench.row(work, detail=f"{nodes:,} nodes")
-            row.add(OURS, measure("graph_optimize", nodes))

@@ -301,8 +301,8 @@ PyObject* Compare(PyObject* self, PyObject* other, int operation) {
 }
 
 int RefuseAttribute(PyObject* self, PyObject* name, PyObject* /*value*/) {
-  PyErr_Format(PyExc_AttributeError, "cannot set %R: a %s is immutable; reflir.with_attrs makes a changed copy", name,
-               Py_TYPE(self)->tp_name);
+  PyErr_Format(PyExc_AttributeError, "cannot set %R: this %s is immutable; reflir.with_attrs makes a changed copy",
+               name, Py_TYPE(self)->tp_name);
   return -1;
 }
 

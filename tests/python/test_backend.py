@@ -147,7 +147,7 @@ def test_a_plan_needs_sizes():
     graph = loaded(model_of("(float[n] x) => (y) { y = NonZero(x) }"))
     with pytest.raises(ValueError, match=r"'x' is float32\[n\].*fix the graph's sizes"):
         backend.plan_memory(graph)
-    with pytest.raises(ValueError, match=r"'y' is int64.*not known$"):
+    with pytest.raises(ValueError, match=r"'y' is int64.*not known: it depends on data; cut"):
         backend.plan_memory(graph.fix_sizes({"n": 2}))
     with pytest.raises(ValueError, match="alignment"):
         backend.plan_memory(graph, alignment=0)

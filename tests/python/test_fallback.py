@@ -21,7 +21,7 @@ IN_BRANCH = """(float[2, 2] x) => (float y) {
 
 
 @pytest.mark.parametrize(
-    ("text", "ran"), [(DET, "those calls"), (SEQUENCE, "the whole graph"), (IN_BRANCH, "the whole graph")]
+    ("text", "ran"), [(DET, "those calls"), (SEQUENCE, "the whole graph"), (IN_BRANCH, "those calls")]
 )
 def test_it_runs_what_has_no_kernel_and_says_so(text, ran):
     graph = loaded(model := model_of(text))

@@ -37,7 +37,7 @@ def after_random_steps(graph, sizes, seed, folder, *, halves):
         return graph.partition(lambda node: node.op in chosen, min_calls=chance.randint(1, 3))
 
     def reloaded(graph):
-        again = reflir.load(exported(graph, folder))
+        again = loaded(exported(graph, folder))
         assert again.parts().keys() <= graph.parts().keys()
         return again
 

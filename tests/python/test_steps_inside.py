@@ -92,7 +92,7 @@ class TestBodies:
         assert "MatMul" not in str(split.module.functions["main"])
         assert split["y"].shape == graph["y"].shape
         assert size_saved(split, tmp_path) < 1.5 * WEIGHT.nbytes
-        assert backend.cost(split).macs == backend.cost(graph).macs
+        assert repr(backend.cost(split).macs) == repr(backend.cost(graph).macs)
         assert reflir.load(tmp_path / "sized.onnx").parts().keys() == split.parts().keys()
         check(split, text, tmp_path)
         check(split.to_float16().optimize().fix_sizes({"n": 4}), text, tmp_path, atol=1e-2)
@@ -190,7 +190,7 @@ def test_a_saved_partition_keeps_its_target(tmp_path):
     backend.register_target("test.late", lambda part, feeds, outputs: ran.append(1) or part.run(feeds, outputs))
     again.run({"x": X})
     assert len(ran) == 2
-    assert {function.domain for function in onnx.load(exported(again, tmp_path)).functions} == {"chip"}
+    assert {function.domain for function in exported(again, tmp_path).functions} == {"chip"}
 
 
 @pytest.mark.parametrize(
@@ -237,3 +237,9 @@ def test_a_cut_drops_what_only_another_result_of_a_part_needs():
 def test_a_cut_at_a_shape_forgets_what_it_held():
     split = loaded(model_of(RESHAPE)).partition("Reshape").cut(["e", "target"], "r").optimize()
     assert split.run({"e": X, "target": np.array([2, 8, 8])})["r"].shape == (2, 8, 8)
+
+
+def test_an_output_keeps_its_name_when_a_result_of_a_part_is_folded(tmp_path):
+    graph = loaded(model_of("(float[2] x) => (float[2] y, int64[1] s) { y = Relu(x)  s = Shape(x) }"))
+    model = exported(graph.partition(["Relu", "Shape"]).optimize(), tmp_path)
+    assert [output.name for output in model.graph.output] == ["y", "s"]

@@ -1,4 +1,4 @@
-// Saving a module as an ONNX model. docs/guides/onnx-export.md says what is kept and what is translated.
+// Exporting a module as an ONNX model. docs/reference/onnx.md says what is kept and what is translated.
 #pragma once
 
 #include <cstddef>

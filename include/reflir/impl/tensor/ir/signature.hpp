@@ -19,7 +19,7 @@ class ShapeVarNode : public VarNode {
   Elements elements;
 
   void VisitAttrs(AttrVisitor* v) { v->Visit("elements", &elements); }
-  static constexpr Syntax kSyntax{"known %$name$(: $type_annotation)? $*"};
+  static constexpr Syntax kSyntax{"%%$name$(: $type_annotation)? $*"};
   REFLIR_DECLARE_NODE(ShapeVarNode, "ShapeVar", VarNode);
 };
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <reflir/impl/tensor/passes/effects.hpp>
+#include <reflir/impl/tensor/passes/module_runner.hpp>
 #include <reflir/transform/passes/dead_code.hpp>
 #include <unordered_map>
 #include <unordered_set>
@@ -40,10 +41,6 @@ inline std::unordered_set<const ExprNode*> LiveValues(std::vector<const ExprNode
 }
 
 inline Function WithoutDeadCode(const Function& function) {
-  if (IsFlat(*function)) {
-    if (function->unused.empty()) return function;
-    if (!HasEffects(*function)) return WithAttrs(function, {{"unused", Array<Expr>()}});
-  }
   const FunctionScopes scopes(function);
   const auto may_have_some = [](const auto& scope) { return scope.has_let || !scope.function->unused.empty(); };
   if (std::ranges::none_of(scopes.all(), may_have_some)) return function;
@@ -87,7 +84,13 @@ inline Function WithoutDeadCode(const Function& function) {
 }  // namespace detail::passes
 
 REFLIR_TENSOR_API Pass RemoveDeadCode() {
-  return detail::StandardPass("remove_dead_code", &detail::passes::WithoutDeadCode);
+  const auto step = [](const ObjectRef& root, Diagnostics& /*diagnostics*/) -> Rewritten<ObjectRef> {
+    const FunctionNode* flat = root.as<FunctionNode>();
+    if (flat == nullptr) return {{}, MapFunctions(Downcast<Module>(root), &detail::passes::WithoutDeadCode)};
+    // The runner passes a function alone only if it has no let, inner function or effect. Then `unused` is all dead.
+    return {{}, flat->unused.empty() ? root : WithAttrs(root, {{"unused", Array<Expr>()}})};
+  };
+  return BasicPass<ModuleNode>(AnyPass("remove_dead_code", step).Promising(detail::kStandardPass));
 }
 
 REFLIR_REGISTER_PASS("remove_dead_code", &RemoveDeadCode);

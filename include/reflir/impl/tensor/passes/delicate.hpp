@@ -3,26 +3,27 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <reflir/impl/structure/pointer_map.hpp>
 #include <reflir/impl/tensor/ir/op_kinds.hpp>
 #include <reflir/ir/module.hpp>
 #include <reflir/ir/op.hpp>
 #include <reflir/ir/operands.hpp>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 namespace reflir::detail::passes {
 
-/// A value is delicate if it reaches one of kRoundingSensitive with no product on the way. So is one that goes where it
-/// is not followed: into an opaque call, a loop, a variable or another function. They are looked for at the first
-/// question.
+/// A value is *delicate* if it flows into an operator of kRoundingSensitive, such as Equal or Floor, without passing
+/// through a matrix multiplication, whose result is inexact anyway. So is a value that flows where this analysis does
+/// not follow it: into an opaque call, a loop, a variable or another function. In `Floor(x * 0.1 * 10)` both
+/// multiplications are delicate, so a pass must not merge them. The analysis runs when it is first asked.
 class DelicateValues {
  public:
   /// `root` is a module, or the function "main" of one.
   explicit DelicateValues(ObjectRef root) : root_(std::move(root)) {}
 
-  /// Whether the result of this call, which is no product, may change by rounding. The call may have been rebuilt
-  /// since, so its operands answer for it: those of a delicate call are all delicate.
+  /// Whether a rewrite may change how this call rounds. The call is not a matrix multiplication. It may have been
+  /// rebuilt since the analysis, so its operands are asked too: those of a delicate call are all delicate.
   bool AllowsRounding(const Call& call) {
     if (!is_searched_) Search();
     return !has_any_ || IsSturdy(call.get()) ||
@@ -30,16 +31,15 @@ class DelicateValues {
   }
 
  private:
-  [[nodiscard]] bool IsSturdy(const ExprNode* value) const {
-    const auto found = delicate_.find(value);
-    return value != nullptr && found != delicate_.end() && !found->second;
+  [[nodiscard]] bool IsSturdy(const ExprNode* value) {
+    return value != nullptr && met_.Contains(value) && !delicate_.Contains(value);
   }
 
   void Search() {
     std::vector<const ExprNode*> order;
     const auto add = [&](const Function& function) {
       OperandsFirst(
-          function.get(), [&](const ExprNode* expr) { return delicate_.try_emplace(expr, false).second; },
+          function.get(), [&](const ExprNode* expr) { return met_.Add(expr); },
           [&](const ExprNode* expr) { order.push_back(expr); });
     };
     if (const ModuleNode* module = root_.as<ModuleNode>()) {
@@ -54,15 +54,18 @@ class DelicateValues {
     is_searched_ = true;
   }
 
-  void Mark(const ExprNode* value) { delicate_[value] = has_any_ = true; }
+  void Mark(const ExprNode* value) {
+    if (value != nullptr) delicate_.Add(value);
+    has_any_ = true;
+  }
 
   void MarkOperands(const Expr& value) {
-    bool marks = delicate_[value.get()];
+    bool marks = has_any_ && delicate_.Contains(value.get());
     if (const LetNode* let = value.as<LetNode>()) Mark(let->value.get());
     if (const CallNode* call = value.as<CallNode>()) {
       const OpNode* op = call->op.as<OpNode>();
       if (op != nullptr && (IsAmong(op->name, kProducts) || IsAmong(op->name, "Shape Size"))) return;
-      if (op != nullptr && !marks && IsAmong(op->name, "GridSample Resize")) {  // Only the coordinates are.
+      if (op != nullptr && !marks && IsAmong(op->name, "GridSample Resize")) {  // Only the coordinates are delicate.
         for (std::size_t i = 1; i < call->args.size(); ++i) Mark(call->args[i].get());
         return;
       }
@@ -72,7 +75,8 @@ class DelicateValues {
   }
 
   ObjectRef root_;
-  std::unordered_map<const ExprNode*, bool> delicate_;
+  AddressSet<> met_;
+  AddressSet<> delicate_;
   bool is_searched_ = false;
   bool has_any_ = false;
 };

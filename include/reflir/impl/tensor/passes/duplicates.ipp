@@ -1,41 +1,50 @@
 // Defines what <reflir/transform/passes/duplicates.hpp> declares.
+//
+// This is global value numbering by hash-consing. The graph is rewritten bottom-up, and each pure call, tuple item and
+// constant is looked up among those of its function that came before. Equal operands have been merged by then, so
+// operands compare by identity.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <reflir/impl/structure/id_table.hpp>
 #include <reflir/impl/tensor/ir/declared_types.hpp>
 #include <reflir/transform/passes/duplicates.hpp>
 #include <string_view>
 #include <unordered_map>
-#include <unordered_set>
 #include <utility>
+#include <vector>
 
 namespace reflir {
 namespace detail::passes {
 
-/// What decides a value. Equal operands have been merged already, so they compare by identity.
-struct ValueKey {
-  const FunctionNode* scope;
-  Expr source{};
-  Array<Expr> operands{};
-  std::int32_t number = 0;
-  ObjectRef content{};
-  /// The first value that had this key.
-  Expr value{};
-  std::uint64_t hash = 0;
+/// The hash that agrees with IsSameValue.
+inline std::uint64_t HashOfValue(const Expr& value) {
+  if (const auto* item = Exactly<TupleGetItemNode>(*value)) return HashMix(HashAddress(item->tuple.get()), item->index);
+  const auto* call = Exactly<CallNode>(*value);
+  if (call == nullptr) return StructuralHash(value);
+  std::uint64_t hash = HashMix(StructuralHash(AttrsOf(GetRef(call))), HashAddress(call->op.get()));
+  for (const Any& operand : call->args.items()) hash = HashMix(hash, operand.hash());
+  return hash;
+}
 
-  bool operator==(const ValueKey& other) const {
-    return hash == other.hash && scope == other.scope && source == other.source && operands == other.operands &&
-           number == other.number && StructuralEqual(content, other.content);
+/// `a` is a call, a tuple item or a constant.
+inline bool IsSameValue(const Expr& a, const Expr& b) {
+  if (const auto* item = Exactly<TupleGetItemNode>(*a)) {
+    const auto* other = Exactly<TupleGetItemNode>(*b);
+    return other != nullptr && item->tuple == other->tuple && item->index == other->index;
   }
-};
+  const auto* call = Exactly<CallNode>(*a);
+  const auto* other = Exactly<CallNode>(*b);
+  if (call == nullptr) return StructuralEqual(a, b);
+  return other != nullptr && call->op == other->op && call->args == other->args &&
+         call->num_outputs == other->num_outputs && StructuralEqual(AttrsOf(GetRef(call)), AttrsOf(GetRef(other)));
+}
 
-struct ValueKeyHash {
-  std::size_t operator()(const ValueKey& key) const noexcept { return key.hash; }
-};
-
-/// Most weights differ in their first, middle or last bytes, and then need not be read whole.
+/// Finds the large constants that cannot have a duplicate. Most weights differ in their first, middle or last bytes,
+/// and then need not be hashed whole.
 class Lookalikes {
  public:
   explicit Lookalikes(const FunctionScopes& scopes) {
@@ -52,7 +61,7 @@ class Lookalikes {
   }
 
  private:
-  /// Nothing unless it is a large constant of numbers.
+  /// A hash of three short samples, or nothing unless the value is a large constant of numbers.
   static std::optional<std::uint64_t> Glance(const ExprNode& value) {
     constexpr std::size_t kWindow = 256;
     const ConstantNode* constant = Exactly<ConstantNode>(value);
@@ -69,11 +78,13 @@ class Lookalikes {
   std::unordered_map<std::uint64_t, std::size_t> counts_;
 };
 
-/// Each function is on its own, since a value that two subgraphs shared would belong to neither.
+/// Values are merged only within one function, since a value that two subgraphs shared would belong to neither.
 inline Function WithoutDuplicates(const Function& function) {
   const FunctionScopes scopes(function);
   const Lookalikes lookalikes(scopes);
-  std::unordered_set<ValueKey, ValueKeyHash> known;
+  std::vector<std::pair<Expr, const FunctionNode*>> known;
+  IdTable<> table;
+  table.Reset(std::bit_ceil(2 * scopes.all()[0].values.size() + 16));
   const bool keeps_types = function->checked_type_.defined() && scopes.all().size() == 1 && !scopes.all()[0].has_let;
   known.reserve(scopes.all()[0].values.size());
   return RewriteExprs(function, [&](const Expr& original, const Expr& expr) {
@@ -81,23 +92,24 @@ inline Function WithoutDuplicates(const Function& function) {
       CarryType(original, expr);
       InferType(expr);
     }
-    ValueKey key{.scope = scopes.OwnerOf(original.get()), .value = expr};
     // An opaque call may give a sequence or a map. Two outputs that shared one would need an Identity, of a later
     // opset.
     if (OpaqueAttrsOf(expr.get()).defined()) return expr;
-    if (const auto* call = Exactly<CallNode>(*expr); call != nullptr && IsPure(GetRef(call))) {
-      key = {key.scope, call->op, call->args, call->num_outputs, AttrsOf(GetRef(call)), expr};
-    } else if (const auto* item = Exactly<TupleGetItemNode>(*expr)) {
-      key = {key.scope, item->tuple, {}, item->index, nullptr, expr};
-    } else if (expr->IsInstance<ConstantNode>() && !lookalikes.IsUnique(*expr)) {
-      key.content = expr;
-    } else {
-      return expr;
-    }
-    key.hash = HashMix(HashMix(StructuralHash(key.content), HashAddress(key.scope)), HashAddress(key.source.get()));
-    key.hash = HashMix(key.hash, key.number);
-    for (const Any& operand : key.operands.items()) key.hash = HashMix(key.hash, operand.hash());
-    return known.insert(std::move(key)).first->value;
+    const auto* call = Exactly<CallNode>(*expr);
+    const bool may_merge = call != nullptr ? call->IsPure()
+                                           : Exactly<TupleGetItemNode>(*expr) != nullptr ||
+                                                 (expr->IsInstance<ConstantNode>() && !lookalikes.IsUnique(*expr));
+    if (!may_merge) return expr;
+    const FunctionNode* scope = scopes.OwnerOf(original.get());
+    const std::uint64_t hash = HashMix(HashOfValue(expr), HashAddress(scope));
+    const auto is_same = [&](std::uint32_t id) {
+      return known[id].second == scope && IsSameValue(expr, known[id].first);
+    };
+    if (const std::uint32_t* id = table.Find(hash, is_same)) return known[*id].first;
+    table.MakeRoom();
+    known.emplace_back(expr, scope);
+    table.Add(hash, static_cast<std::uint32_t>(known.size() - 1));
+    return expr;
   });
 }
 

@@ -89,6 +89,8 @@ class GraphWriter {
     for (const auto& [name, value] : scope.results) {
       const bool free = name != OwnName(value) && !model_->names.taken(name);
       aliases.push_back(free && graph.is_main ? model_->names.Take(name) : String());
+    }
+    for (const auto& [name, value] : scope.results) {
       if (graph.is_main && name == OwnName(value)) NameEarly(value);
     }
     for (const ExprNode* member : scope.members) {

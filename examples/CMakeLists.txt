@@ -47,6 +47,9 @@ endforeach()
 add_library(lox_plugin MODULE lox/plugin.cpp)
 target_link_libraries(lox_plugin PRIVATE reflir_strict reflir::compiled)
 
+add_library(calc_plugin MODULE calc_plugin.cpp)
+target_link_libraries(calc_plugin PRIVATE reflir_strict reflir_engines)
+
 add_library(silu_plugin MODULE silu_plugin.cpp)
 add_executable(silu_host silu_host.cpp)
 target_link_libraries(silu_plugin PRIVATE reflir_strict reflir::compiled)

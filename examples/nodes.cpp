@@ -1,4 +1,4 @@
-// A tour of the node system. The manual's snippets are cut from it.
+// A tour of the node system. docs/guides/debugging.md stops it in a debugger.
 #include <cstdlib>
 #include <iostream>
 #include <reflir/reflir.hpp>

@@ -1,4 +1,4 @@
-"""A tour of the Python package. The manual's snippets are cut from it."""
+"""A tour of the Python package. It declares the types of the example in docs/reference/file-formats.md."""
 
 import pickle
 

@@ -1,4 +1,4 @@
-// Scopes, a typed mutator and a verifier for a small language. The manual's snippets are cut from it.
+// Scopes, a typed mutator and a verifier for a small language.
 #include <cstdlib>
 #include <iostream>
 #include <reflir/algo/equal.hpp>

@@ -16,7 +16,7 @@ class Block(NamedTuple):
 
     @property
     def is_program(self):
-        return self.language == "cpp" and not self.title and "int main(" in self.text
+        return self.language == "cpp" and not self.title and "#include" in self.text and "int main(" in self.text
 
 
 def name_of(page):

@@ -3,6 +3,7 @@
 docs/design/contributing.md says how a page marks its files, programs and output.
 """
 
+import ast
 import itertools
 import json
 import os
@@ -116,6 +117,31 @@ def test_a_page_runs_and_prints_what_it_says(page, tmp_path):
     finally:
         if reader.interpreter:
             reader.interpreter.communicate()
+
+
+def code_of(name, text):
+    """What remains of a file without its lines of comment and its layout, since a page has shorter lines."""
+    if name.endswith(".py"):
+        module = ast.parse(text)
+        return [ast.dump(statement) for statement in module.body[bool(ast.get_docstring(module)) :]]
+    return re.findall(r'"[^"\n]*"|\w+|\S', re.sub(r"(?m)^//.*", "", text))
+
+
+def copied_files():
+    """The files that a tutorial writes and examples/ also holds, each with its text on the page."""
+    for page in (page for page in PAGES if page.parent.name == "tutorials"):
+        files = {}
+        for block in blocks(page):
+            name, is_continued, _ = block.title.partition(" (continued)")
+            files[name] = (files[name] if is_continued else "") + block.text
+        for name, text in files.items():
+            if (ROOT / "examples" / name).is_file():
+                yield pytest.param(name, text, id=f"{name_of(page)}-{name}")
+
+
+@pytest.mark.parametrize(("name", "text"), list(copied_files()))
+def test_a_tutorial_has_the_code_of_its_example(name, text):
+    assert code_of(name, text) == code_of(name, (ROOT / "examples" / name).read_text())
 
 
 @pytest.mark.parametrize("code", ["print(3)", "raise ValueError"])

@@ -53,7 +53,7 @@ TEST_CASE("passes run in the order of their flags, however those are spelt") {
   CHECK(loud.Says("     2  one\n"));
   const Outcome help = Opt({"--help"}, "");
   CHECK((help.code == 0 &&
-         help.out.find("  --all                 Runs one, unlet, swap\n  --one\n") != std::string::npos));
+         help.out.find("  --all                   Runs one, unlet, swap\n  --one\n") != std::string::npos));
 }
 
 TEST_CASE("--format changes only white space, and with =check nothing") {

@@ -264,3 +264,30 @@ def test_options_that_name_no_field_are_refused():
         @reflir.node("flow.Faulty")
         class Faulty(reflir.Object):
             to: Name = field(successor=True, arguments="given")
+
+
+@reflir.node("flow.Fork")
+class Fork(Step):
+    """A branch whose successors take no arguments."""
+
+    test: Value = field(kw_only=True)
+    yes: Name = field(successor=True, kw_only=True)
+    no: Name = field(successor=True, kw_only=True)
+
+
+def test_the_passes_give_no_arguments_to_an_edge_that_cannot_take_them():
+    function = reflir.parse_text(
+        """def @f {
+          @start(%c) { do %x = 1; do branch(%c) to @other(), @join(); }
+          @other() { do %x = 2; do jump() to @join(); }
+          @join() { do return(%x); }
+        }""",
+        Function,
+    )
+    start, other, join = function.blocks
+    fork = Fork(value=Apply("fork", []), test=start.parameters[0], yes=other.label, no=join.label)
+    function = Function(function.name, [reflir.with_attrs(start, body=[start.body[0], fork]), other, join])
+    result = transform.run_passes(function, STOCK.into_ssa(), verify=True).root
+    assert len(result.blocks) == 4 and not flow.diagnose_ssa(result)
+    assert sorted(len(edge.args) for block in result.blocks for edge in block.body[-1].edges) == [1, 1]
+    assert transform.run_passes(result, STOCK.clean_blocks(), verify=True).root.same_as(result)

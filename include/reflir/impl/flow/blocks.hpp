@@ -85,7 +85,7 @@ class BlockCleaner {
   }
 
   /// Erases a block that only jumps, and sends its predecessors straight to the target. The block stays if its
-  /// parameters have uses other than in that jump.
+  /// parameters have uses other than in that jump, or if a predecessor could not pass the jump's arguments.
   void Bypass(Id block) {
     const Block& own = work_.blocks[block];
     if (work_.IsEntry(block) || own.first != own.last || !work_.IsJump(own.last)) return;
@@ -97,9 +97,12 @@ class BlockCleaner {
         if (work_.uses[use].edge != onward) return;
       }
     }
+    const LeanVector<Id> incoming = work_.EdgesInto(block);
+    const auto takes_arguments = [&](Id edge) { return work_.edges[edge].takes_arguments; };
+    if (!work_.edges[onward].arguments.empty() && !AllOf(incoming, takes_arguments)) return;
     positions_.resize(work_.values.size());
     for (const Id i : IdsOf(own.parameters)) positions_[own.parameters[i]] = i;
-    for (const Id edge : work_.EdgesInto(block)) {
+    for (const Id edge : incoming) {
       const LeanVector<Id> given = work_.ArgumentsOf(edge);
       LeanVector<Id> arguments = work_.ArgumentsOf(onward);
       for (Id& value : arguments) {

@@ -117,7 +117,8 @@ struct Use {
 };
 
 struct Edge {
-  Id label;  ///< The use of the target's label. The arguments are uses too.
+  Id label;              ///< The use of the target's label. The arguments are uses too.
+  bool takes_arguments;  ///< The terminator has a field for them. Some languages allow them only on a jump.
   LeanVector<Id> arguments{};
 };
 
@@ -593,7 +594,8 @@ class Body {
     const Object* const* argument = parts_.arguments.data();
     for (const Parts::Successor& successor : parts_.successors) {
       const Id edge = NextOf(edges);
-      LeanVector<Id>& arguments = edges.Emplace(NewUse(ValueOf(successor.label), id, edge)).arguments;
+      LeanVector<Id>& arguments =
+          edges.Emplace(NewUse(ValueOf(successor.label), id, edge), successor.takes_arguments).arguments;
       arguments.MakeRoom(successor.arguments);
       while (arguments.size() < successor.arguments) arguments.push_back(NewUse(ValueOf(*argument++), id, edge));
     }

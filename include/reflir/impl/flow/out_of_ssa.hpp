@@ -216,11 +216,7 @@ class SsaDestroyer {
   /// Returns an unconditional jump that runs only when this edge is taken. If the edge's terminator is not one, the
   /// edge is split by a new block.
   Id JumpAlong(Id edge, Id target, LeanSpan<const Id> arguments) {
-    if (work_.IsJump(work_.JumpOf(edge))) return work_.JumpOf(edge);
-    const Id between = work_.InsertBlockLike(target, target);
-    work_.AddJump(between, target, arguments);
-    work_.Redirect(edge, between, {});
-    return work_.blocks[between].last;
+    return work_.IsJump(work_.JumpOf(edge)) ? work_.JumpOf(edge) : work_.SplitEdge(edge, target, arguments);
   }
 
   Work& work_;

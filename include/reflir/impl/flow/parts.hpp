@@ -231,7 +231,8 @@ inline bool IsClosed(const Object* node, int depth) {
 struct Parts : PartVisitor {
   struct Successor {
     const Object* label;
-    std::uint32_t arguments;  ///< How many items of Parts::arguments belong to this successor.
+    std::uint32_t arguments;       ///< How many items of Parts::arguments belong to this successor.
+    bool takes_arguments = false;  ///< Its field has the option `arguments`.
   };
   /// A field with the option `region`. `origin` is the node or struct that has the field.
   struct Nested {
@@ -282,6 +283,7 @@ struct Parts : PartVisitor {
   }
 
   void Arguments(const FieldTable& table, const FieldInfo& field, void* origin) {
+    successors.back().takes_arguments = true;
     ForEachItem(table, field, origin, [&](const Object* argument) {
       if (!IsVariable(argument) && !IsClosed(argument))
         throw ValueError(table.owner(), '.', field.name, " may hold only values and constants");

@@ -90,6 +90,26 @@ class Work : public Body {
     Redirect(instructions[id].edges.first, target, arguments);
   }
 
+  /// Splits an edge by a new block, and returns that block's jump, which passes `arguments` to the edge's target.
+  Id SplitEdge(Id edge, Id target, LeanSpan<const Id> arguments) {
+    const Id between = InsertBlockLike(target, target);
+    AddJump(between, target, arguments);
+    Redirect(edge, between, {});
+    return blocks[between].last;
+  }
+
+  /// Returns the new function. First it splits each edge that has been given arguments and has no field for them.
+  ObjectRef Finish() {
+    for (const Id id : IdsOf(instructions)) {
+      if (!instructions[id].is_changed || instructions[id].block == kNone) continue;
+      for (const Id edge : Ids(instructions[id].edges)) {
+        if (!edges[edge].takes_arguments && !edges[edge].arguments.empty())
+          SplitEdge(edge, TargetOf(edge), ArgumentsOf(edge));
+      }
+    }
+    return Body::Finish();
+  }
+
   /// Replaces a terminator by an unconditional jump along this one of its edges.
   void KeepOnly(Id edge) {
     const auto [block, target] = std::pair(SourceOf(edge), TargetOf(edge));

@@ -77,8 +77,12 @@ class ScopeCheck : public ScopedVisitor {
     return state;
   }
 
-  static bool IsSameLocation(const Span& a, const Span& b) {
-    return a == b || (a && b && a->source == b->source && a->line == b->line && a->column == b->column);
+  /// Whether `inner` starts within `outer`. A span without an end covers only its start.
+  static bool Encloses(const Span& outer, const Span& inner) {
+    if (outer == inner) return true;
+    if (!outer || !inner || outer->source != inner->source) return false;
+    const std::pair start(inner->line, inner->column), first(outer->line, outer->column);
+    return start == first || (first < start && start < std::pair(outer->end_line, outer->end_column));
   }
 
   Value Free(const Object* variable, const VisitState* parent) {
@@ -87,8 +91,7 @@ class ScopeCheck : public ScopedVisitor {
     if (allow_free) return {};
     Focus(variable, state.span);
     Diagnostic& error = diagnostics_->Error(VariableLabel(variable), " is used outside any scope that binds it");
-    if (!IsSameLocation(Share<Span>(state.site), Share<Span>(state.span)))
-      error.Note(Share(state.site), "it is used here");
+    if (!Encloses(Share<Span>(state.site), Share<Span>(state.span))) error.Note(Share(state.site), "it is used here");
     return {};
   }
 

@@ -18,6 +18,7 @@ from suite import (
     models,
     opening,
     optimizers,
+    page,
     rows,
     rules,
     saturation,
@@ -63,6 +64,7 @@ def main() -> int:
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; all by default")
     parser.add_argument("--only", default="", metavar="REGEX", help="measure only the rows whose names match")
     parser.add_argument("--chart", type=Path, metavar="SVG", help="also draw the ratios into this file")
+    parser.add_argument("--page", type=Path, metavar="MD", help="also replace the matching rows of this page")
     parser.add_argument("--nodes", type=int, default=1_000_000, help="of a graph; scale also takes 0.1 and 10 times it")
     parser.add_argument("--types", type=int, default=100, help="to register, in the part compile")
     parser.add_argument("--model-mib", type=int, default=1024, help="of weights, in the part model")
@@ -88,6 +90,11 @@ def main() -> int:
     print(report)
     if args.chart:
         args.chart.write_text(chart.draw(bench.rows.values()), encoding="utf-8")
+    if args.page:
+        text, missing = page.updated(args.page.read_text(encoding="utf-8"), report)
+        args.page.write_text(text, encoding="utf-8")
+        for line in missing:
+            print(f"{args.page} has no place for {line}", file=sys.stderr)
     return int(rows.verdict(met=False) in report)
 
 

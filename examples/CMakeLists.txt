@@ -12,7 +12,6 @@ set_tests_properties(example_demo PROPERTIES PASS_REGULAR_EXPRESSION "probabilit
 reflir_add_example(evaluate reflir::formats test_ops test_kernels)
 reflir_add_example(from_tvm reflir::compiled)
 reflir_add_example(nodes)
-reflir_add_example(rules)
 reflir_add_example(scopes)
 reflir_add_example(tensor_ir reflir::compiled)
 reflir_add_example(reflector reflir::formats reflir::eval reflir::compiled)

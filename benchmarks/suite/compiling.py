@@ -22,7 +22,7 @@ COMPILED = "-DREFLIR_COMPILED"
 PROGRAMS = {
     "Compile calc.cpp, compiled mode, -O0": ("examples/calc.cpp", "calc.Mul", COMPILED, "-O0"),
     "Compile calc.cpp, compiled mode, -O2": ("examples/calc.cpp", "calc.Mul", COMPILED),
-    "Compile the tutorial's opt tool, compiled mode, -O0": ("examples/loops_opt.cpp", "unroll", COMPILED, "-O0"),
+    "Compile loops_opt.cpp, compiled mode, -O0": ("examples/loops_opt.cpp", "unroll", COMPILED, "-O0"),
     "Compile the generic engines, once, -O0": ("include/reflir/implementation.hpp", "ParseRules", "-O0"),
     "Compile calc.cpp, header-only, -O0": ("examples/calc.cpp", "calc.Mul", "-O0"),
 }

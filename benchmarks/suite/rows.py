@@ -127,7 +127,7 @@ TARGETS: dict[str, list[Target]] = {
     "Run ResNet-50": [Target(ONNX_RUNTIME, 5)],
     "Compile calc.cpp, compiled mode, -O0": [Target(TVM_HEADER, 1.5)],
     "Compile calc.cpp, compiled mode, -O2": [Target(TVM_HEADER, 2)],
-    "Compile the tutorial's opt tool, compiled mode, -O0": [Target(TVM_HEADER, 2.5)],
+    "Compile loops_opt.cpp, compiled mode, -O0": [Target(TVM_HEADER, 2.5)],
     "Compile one registered type, compiled mode": [Target(TVM_HEADER, 1)],
     "Compile the generic engines, once, -O0": [Target(TVM_HEADER, 25)],
     "Compile calc.cpp, header-only, -O0": [Target(TVM_HEADER, 9)],

@@ -34,3 +34,16 @@ def test_the_table_and_the_chart_show_the_best_times(rows):
     assert "| 20.0 ns | by hand: 10.0 (2.00x slower)<br>tvm-ffi: 80.0 (4.00x faster) |" in rows.table([row])
     chart = ElementTree.fromstring(importlib.import_module("suite.chart").draw([row]))
     assert {"Copy a tree", "2.00x slower", "4.00x faster"} <= {element.text for element in chart}
+
+
+def test_the_page_gets_the_figures_and_no_verdict(rows):
+    measured = [
+        rows.Row(work, detail="of 20", times={"reflir": 20, "by hand": 10}) for work in ("Hash a tree", "Copy a tree")
+    ]
+    head = "Trees:\n\n| Work | reflir | Peers (and reflir against each) |\n|---|---|---|\n"
+    before = head + "| Copy a tree (of 10) | 1 ns |  |\n| Other | 2 ns |  |\n\nEnd"
+    after, missing = importlib.import_module("suite.page").updated(before, rows.table(measured))
+    assert (
+        after == head + "| Copy a tree (of 20) | 20.0 ns | by hand: 10.0 (2.00x slower) |\n| Other | 2 ns |  |\n\nEnd"
+    )
+    assert missing == ["| Hash a tree (of 20) | 20.0 ns | by hand: 10.0 (2.00x slower) |"]

@@ -9,17 +9,30 @@ namespace {
 
 constexpr std::string_view kIntroduction = R"(# Operators
 
-This page lists the tensor IR's operators, and is generated from their registries. They have the names, inputs and
-attributes of ONNX's opset 27, apart from `Dense` and `Opaque`.
+The tensor IR's operators have the names, inputs and attributes of ONNX's opset 27. `Dense` and `Opaque` are reflir's
+own. An ONNX operator that is not listed is [imported](../guides/onnx.md) as a call to `Opaque`, except `Constant`,
+`Scatter` and `Upsample`, which are translated.
 
 ```python
-conv = reflir.ir.get_op("Conv")
-assert "Conv" in reflir.ir.list_ops()
+from reflir import ir
+
+x = ir.Var("x", ir.TensorType([2, 3], "float32"))
+print(ir.infer_type(ir.get_op("Transpose")(x, perm=[1, 0])))
+print("Conv" in ir.list_ops())
 ```
 
-A type rule gives a call's dtype and shape, and a kernel computes it for the listed dtypes of the first input. An ONNX
-operator that is not listed [imports](../guides/onnx.md) as `Opaque`, except `Constant`, `Scatter` and `Upsample`, which
-are translated.
+It prints:
+
+```text title="Output"
+float32[3, 2]
+True
+```
+
+The table is generated from the registries of operators and kernels.
+
+- **Type rule** says whether type inference can give the dtype and the shape of a call.
+- **Evaluated for** lists the dtypes of the first input for which [the evaluator](../guides/evaluator.md) has a kernel.
+  `If`, `Loop` and `Scan` need no kernel: the evaluator runs their subgraphs itself.
 
 )";
 
@@ -28,7 +41,11 @@ std::string InputsOf(const OpNode& op) {
   return op.min_inputs == op.max_inputs ? StrCat(op.min_inputs) : StrCat(op.min_inputs, " to ", op.max_inputs);
 }
 
-std::string KernelOf(std::string_view name) {
+/// Evaluate runs these itself, so the registry of kernels does not have them.
+bool IsControlFlow(std::string_view name) { return name == "If" || name == "Loop" || name == "Scan"; }
+
+std::string EvaluatedFor(std::string_view name) {
+  if (IsControlFlow(name)) return "whatever its subgraphs support";
   const std::optional<Kernel> kernel = FindKernel(name);
   if (!kernel) return "none";
   return kernel->dtypes.empty() ? "any dtype" : StrJoin(kernel->dtypes, [](DataType dtype) { return dtype.name(); });
@@ -38,17 +55,19 @@ std::string Page() {
   std::string rows;
   std::size_t rules = 0;
   std::size_t kernels = 0;
+  std::size_t evaluated = 0;
   for (const std::string& name : ListOps()) {
     const Op op = GetOp(name);
     rules += op->type_rule ? 1 : 0;
     kernels += FindKernel(name) ? 1 : 0;
+    evaluated += FindKernel(name) || IsControlFlow(name) ? 1 : 0;
     rows += StrCat("| ", name, " | ", InputsOf(*op), " | ",
                    op->attrs_type != nullptr ? StrCat('`', op->attrs_type->key, '`') : "", " | ",
-                   op->type_rule ? "yes" : "none", " | ", KernelOf(name), " |\n");
+                   op->type_rule ? "yes" : "none", " | ", EvaluatedFor(name), " |\n");
   }
-  return StrCat(kIntroduction, "Of ", ListOps().size(), " operators, ", rules, " have a type rule and ", kernels,
-                " have a kernel.\n\n| Operator | Inputs | Attributes | Type rule | Kernel |\n|---|---|---|---|---|\n",
-                rows);
+  return StrCat(kIntroduction, "Of ", ListOps().size(), " operators, ", rules, " have a type rule. The evaluator runs ",
+                evaluated, ", of which ", kernels, " have a kernel.\n\n",
+                "| Operator | Inputs | Attributes | Type rule | Evaluated for |\n|---|---|---|---|---|\n", rows);
 }
 
 }  // namespace

@@ -15,7 +15,13 @@ class Difference(NamedTuple):
 
 
 def first_difference(lhs: Any, rhs: Any, *, map_free_vars: bool = False) -> Difference | None:
-    """Return None if the two are structurally equal."""
+    """Return the first place at which two graphs differ, or None if they are structurally equal.
+
+        >>> reflir.first_difference(Add(Num(1), Num(2)), Add(Num(1), Num(3)))
+        Difference(path='b.value', lhs=2, rhs=3)
+
+    With `map_free_vars`, the free variables of the two graphs may correspond one to one.
+    """
     found = _core.first_difference(lhs, rhs, map_free_vars)
     return None if found is None else Difference(*found)
 

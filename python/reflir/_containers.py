@@ -12,7 +12,10 @@ K = TypeVar("K")
 
 @register_object("Array")
 class Array(Object, Sequence[T_co]):
-    """What a list or tuple becomes in a node. It equals any of the three with the same items."""
+    """An immutable sequence, which a list or a tuple becomes when it is stored in a node.
+
+    It compares equal to an Array, a list or a tuple with the same items.
+    """
 
     def __new__(cls, items: Iterable[T_co] = ()) -> Self:
         return cast(Self, _core.convert(tuple(items)))
@@ -49,7 +52,10 @@ class Array(Object, Sequence[T_co]):
 
 @register_object("Map")
 class Map(Object, Mapping[K, T_co]):
-    """What a dict becomes in a node. It keeps its order, and finds nodes by identity."""
+    """An immutable mapping, which a dict becomes when it is stored in a node.
+
+    It keeps the order of insertion. A key that is a node is looked up by identity.
+    """
 
     def __new__(cls, entries: Mapping[K, T_co] | Iterable[tuple[K, T_co]] = ()) -> Self:
         return cast(Self, _core.convert(dict(entries)))

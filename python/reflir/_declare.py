@@ -88,7 +88,17 @@ def field(
     arguments: str = "",
     stands_for: str = "",
 ) -> Any:
-    """Give a field options, as `FieldOptions` does in C++. One without a default is required."""
+    """Give a field of a node class a default or options. A field without a default is required.
+
+        >>> @reflir.node("calc.Input")
+        ... class Input(Expr):
+        ...     index: int = reflir.field(min=0)
+        ...     note: str = reflir.field(default="", ignored=True)
+        >>> reflir.structural_equal(Input(0, "width"), Input(0, "height"))
+        True
+
+    The options are those of C++'s `FieldOptions`, where `former_name` is `alias` and `kw_only` is `keyword_only`.
+    """
     if reach not in _REACHES:
         raise ValueError(f"the reach {reach!r} is not 'onwards', 'throughout' or None")
     if region not in _REGIONS:
@@ -152,13 +162,24 @@ def node(
     token: str = "",
     lexicon: Lexicon | None = None,
 ) -> Callable[[type[NodeT]], type[NodeT]]:
-    """Return a decorator that declares a node type from an annotated subclass of `Object` or of another node class.
+    """Return a decorator that declares a node type. The annotations of the class become its fields.
 
-    `kind` is C++'s `NodeKind`, and a method `verify(self, diagnostics)` takes part in `diagnose`.
-    A method `effects_of(self)` or `is_pure(self)` declares its `Effects`.
-    `syntax` is the format of its text, as in "$a + $b"; a higher `precedence` binds tighter. Its strings are of the
-    kind `token`, if one is given. A `lexicon` gives the tokens of a text that is read as this class or a subclass.
-    Running the same declaration again, as a notebook does, only replaces the class.
+        >>> @reflir.node("calc.Neg", syntax="-$operand", precedence=30)
+        ... class Neg(Expr):
+        ...     operand: Expr
+        >>> reflir.to_text(Neg(Add(Num(1), Num(2))))
+        '-(1 + 2)'
+
+    The class must derive from `Object` or from another node class.
+
+    - `kind` says how nodes compare, as C++'s `NodeKind` does.
+    - `syntax` is the format of the node's text, as in "$a + $b". A higher `precedence` binds tighter.
+    - `token` names the kind of token with which the strings in that format are written.
+    - `lexicon` defines the tokens of any text that is parsed as this class or a subclass.
+
+    The class may have a method `verify(self, diagnostics)`, which `diagnose` calls. It may declare its `Effects` with a
+    method `effects_of(self)` or `is_pure(self)`. Running the same declaration again, as a notebook does, only replaces
+    the class.
     """
     if not isinstance(type_key, str) or not type_key:
         raise TypeError('node takes a type key, as in @reflir.node("app.Add")')

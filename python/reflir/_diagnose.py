@@ -17,7 +17,7 @@ _source_text = lru_cache(maxsize=32)(_core.SourceText)
 
 
 class Diagnostic(NamedTuple):
-    """A problem and its place. Each note is a message and a span."""
+    """An error, a warning or a note, with its place in the source. Each of its `notes` is a message and a span."""
 
     severity: _Severity
     message: str
@@ -36,7 +36,7 @@ class Diagnostic(NamedTuple):
 
 
 class DiagnosticError(ValueError):
-    """A pass, a lowering or a check has found errors. They are in `diagnostics`, and the message has them all."""
+    """Raised when a pass, a lowering or a check finds errors. `diagnostics` lists them, and so does the message."""
 
     def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
         self.diagnostics = list(diagnostics)
@@ -72,9 +72,10 @@ def reporting(function: Callable[..., object]) -> Callable[..., object]:
 
 
 class Diagnostics:
-    """What a node class's `verify(self, diagnostics)` reports to.
+    """Collects the problems that a node class's method `verify(self, diagnostics)` reports.
 
-    `at` moves a diagnostic to another node, such as an operand. A note is a message, and a node, a span or None.
+    A problem is reported at the node being verified, unless `at` gives another node, such as an operand. Each of the
+    `notes` is a pair of a message and a place, which is a node, a span or None.
     """
 
     def __init__(self, definition_of: Callable[[Object], Any] = lambda _: None) -> None:
@@ -86,7 +87,7 @@ class Diagnostics:
         return self._definition_of(variable)
 
     def error(self, message: str, *, at: Object | None = None, notes: _Notes = ()) -> None:
-        """Report an error, at this node or else at the one being verified."""
+        """Report an error at the node `at`, or by default at the node being verified."""
         self._found.append((_SEVERITIES.index("error"), message, at, tuple(notes)))
 
     def warning(self, message: str, *, at: Object | None = None, notes: _Notes = ()) -> None:
@@ -114,7 +115,22 @@ def unpacked(packed: Any) -> Diagnostic:
 
 
 def diagnose(root: Object, *, allow_free_variables: bool = False, only_scopes: bool = False) -> list[Diagnostic]:
-    """Report unbound variables, those bound twice, nulls, numbers out of bounds, and what each `verify` adds."""
+    """Check a graph, and return all its problems.
+
+        >>> @reflir.node("calc.Div")
+        ... class Div(Expr):
+        ...     a: Expr
+        ...     b: Expr
+        ...     def verify(self, diagnostics):
+        ...         if reflir.structural_equal(self.b, Num(0)):
+        ...             diagnostics.error("division by zero", at=self.b)
+        >>> [str(problem) for problem in reflir.diagnose(Div(Num(1), Num(0)))]
+        ['error: division by zero']
+
+    It reports variables that are unbound or bound twice, nulls in fields that are not optional, numbers out of bounds,
+    and whatever each `verify` method adds. `allow_free_variables` permits unbound variables. With `only_scopes`, it
+    looks only for variables that are unbound or bound twice.
+    """
     return [unpacked(one) for one in _core.diagnose(root, allow_free_variables, only_scopes)]
 
 
@@ -125,9 +141,9 @@ def parse_with_recovery(
     source: str = "",
     variables: Mapping[str, Object] | None = None,
 ) -> tuple[Any, list[Diagnostic]]:
-    """Return what can be read of a text, and all its syntax errors.
+    """Parse a text that may have syntax errors. Return the part that could be parsed, and all the errors.
 
-    The root lacks the statements and declarations that have errors, and is None if it could not be read itself.
+    The root lacks the statements and declarations that have errors. It is None if the root itself could not be parsed.
     """
     root, errors = _core.parse_with_recovery(text, _key_of(cls or Object), source, dict(variables or {}))
     return root, [unpacked(one) for one in errors]

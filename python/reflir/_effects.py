@@ -8,7 +8,11 @@ from ._object import Object
 
 
 class Effects(NamedTuple):
-    """What a node class's `effects_of(self)` returns. A method `is_pure(self)` is the short way to say none or all."""
+    """The side effects that a node has when it runs.
+
+    A node class declares them with a method `effects_of(self)`. A method `is_pure(self)` is the short form: True means
+    no effects, and False means all of them.
+    """
 
     reads: bool = False
     writes: bool = False
@@ -17,7 +21,7 @@ class Effects(NamedTuple):
 
 
 def effects_of(node: Object) -> Effects:
-    """Return what the node's class and its ancestors declare. Its operands do not count."""
+    """Return the side effects that the node's class and its ancestors declare, without those of its operands."""
     return Effects(*_core.effects_of(node))
 
 

@@ -21,12 +21,12 @@ class PackedFunc(Object, _core.Callable):
 
 
 def get_global_func(name: str) -> PackedFunc:
-    """Return the function, or raise a KeyError that suggests the nearest name."""
+    """Return the function registered under this name, or raise a KeyError that suggests the nearest name."""
     return _core.get_global_func(name)
 
 
 def list_global_funcs() -> list[str]:
-    """Return all names, in alphabetical order."""
+    """Return the names of all registered functions, in alphabetical order."""
     return _core.list_global_funcs()
 
 
@@ -35,7 +35,16 @@ def register_func(name: str, function: FunctionT, *, replace: bool = False) -> F
 @overload
 def register_func(name: str, *, replace: bool = False) -> Callable[[FunctionT], FunctionT]: ...
 def register_func(name: str, function: Callable[..., Any] | None = None, *, replace: bool = False) -> Any:
-    """Register a function, or without one return a decorator that does. A taken name raises a ValueError."""
+    """Register a function under a name by which C++ and Python can call it. Without a function, return a decorator.
+
+        >>> @reflir.register_func("calc.double")
+        ... def double(x):
+        ...     return 2 * x
+        >>> reflir.get_global_func("calc.double")(21)
+        42
+
+    A name that is taken raises a ValueError, unless `replace` is set.
+    """
     if not isinstance(name, str):
         raise TypeError('register_func takes a name first, as in @register_func("app.greet")')
 

@@ -9,10 +9,12 @@ _CHOICES = {"escapes": ("backslash", "doubled", "none", "hex"), "keywords": ("re
 
 @dataclass(frozen=True, kw_only=True)
 class Lexicon:
-    """Give it to `node` for a base that the language's types share. The fields are those of C++'s `Lexicon`.
+    """Defines the comments, names, numbers and strings of a language. The fields are those of C++'s `Lexicon`.
 
-    `name`, `integer`, `real` and the values of `tokens` are POSIX extended regular expressions over bytes. `None` keeps
-    the usual one, and an empty text means that there is no such token, comment or quote.
+    Pass it to `node` for a base class that all the language's types share.
+
+    `name`, `integer`, `real` and the values of `tokens` are POSIX extended regular expressions over bytes. For the
+    first three, `None` keeps the default. An empty string means that the language has no such token, comment or quote.
     """
 
     line_comment: str = "//"

@@ -13,10 +13,15 @@ _Classes = Iterable[type[Object]]
 
 
 class Language:
-    """A set of node classes, given by its difference from another.
+    """The set of node classes that one stage of a compiler allows, described by how it differs from another set.
 
-    `base` is a language, or a class that stands for those whose keys are like its own up to the last dot. `add` and
-    `remove` include subclasses. `only` narrows fields, as in `{(Add, "a, b"): [Var, Num]}`.
+        >>> sums = reflir.Language(Expr, remove=[Mul])
+        >>> Add in sums, Mul in sums
+        (True, False)
+
+    `base` is a language or a class. A class stands for all classes whose keys have the same prefix up to the last dot,
+    such as "calc.". `add` and `remove` include subclasses. `only` restricts the classes that certain fields may hold,
+    as in `{(Add, "a, b"): [Var, Num]}`.
     """
 
     def __init__(
@@ -39,7 +44,7 @@ class Language:
         return self._core.has(_key_of(cls))
 
     def diagnose(self, root: Object) -> list[Diagnostic]:
-        """Return an error for each node that it does not allow, or that is in a field which `only` forbids it."""
+        """Return an error for each node that is not in the language, or that `only` forbids in its field."""
         return [unpacked(one) for one in self._core.diagnose(root)]
 
     def __repr__(self) -> str:
@@ -55,11 +60,27 @@ def lower(
     target: Language | None = None,
     memo: bool = False,
 ) -> NodeT:
-    """Return the root as a `cls`, with `case(node, lower)` for the classes that change.
+    """Translate a graph into another IR, whose root is a `cls`. Write cases only for the classes that change.
 
-    Any other node becomes its twin, field by field: the class of the target language that has its name. A class with
-    neither is a TypeError before anything runs. The languages are by default those of the root and of `cls`, and a
-    `target` that is given is checked. Errors that cases report with `lower.error` are raised as a DiagnosticError.
+        >>> @reflir.node("source.Expr")
+        ... class Source(reflir.Object):
+        ...     pass
+        >>> @reflir.node("source.Num")
+        ... class SourceNum(Source):
+        ...     value: int
+        >>> @reflir.node("source.Twice")
+        ... class Twice(Source):
+        ...     operand: Source
+        >>> cases = {Twice: lambda node, lower: Mul(Num(2), lower(node.operand))}
+        >>> reflir.to_text(reflir.lower(Twice(SourceNum(7)), Expr, cases))
+        '2 * 7'
+
+    A node without a case is copied, field by field, to the class of the same name in the target language, as
+    "source.Num" becomes "calc.Num" above. A class with neither a case nor such a counterpart raises a TypeError before
+    any case runs.
+
+    `source` and `target` default to the languages of the root and of `cls`. If `target` is given, the result is checked
+    against it. Errors that cases report with `lower.error` are raised as a `DiagnosticError`.
     """
     languages = [None if one is None else one._core for one in (source, target)]
     result: NodeT = _core.lower(root, _key_of(cls), _by_key(cases), languages[0], languages[1], memo)
@@ -69,8 +90,13 @@ def lower(
 def fold(
     root: Object, cases: Mapping[type[Object], Callable[[Any, _core.Folder], object]], *, memo: bool = False
 ) -> Any:
-    """Return what `case(node, fold)` gives for the root, which may be any value. Cases call `fold(child)` at any depth.
+    """Compute a value of any type from a graph, with a function `case(node, fold)` for each class.
 
-    A shared node is visited once for each path to it, or once in all with `memo`.
+        >>> cases = {Num: lambda n, fold: n.value, Add: lambda n, fold: fold(n.a) + fold(n.b)}
+        >>> reflir.fold(Add(Num(1), Add(Num(2), Num(3))), cases)
+        6
+
+    A case calls `fold(child)` to get a child's value, and the graph may have any depth. A shared node is visited once
+    for each path to it, or only once with `memo`.
     """
     return _core.fold(root, _by_key(cases), memo)

@@ -24,11 +24,18 @@ def mutate(
     *,
     memo: bool = False,
 ) -> Any:
-    """Return what `case(node, mutate)` gives for the root, where the case is that of the node's nearest class.
+    """Rebuild a graph top-down, with a function `case(node, mutate)` for each class that is to change.
 
-    A case calls `mutate(child)` or `mutate.children(node)` where it wants them, at any depth, and returns the node to
-    use; None keeps it as it is. A node without a case has its children mutated. A shared node is visited once for each
-    path to it, or once in all with `memo`; either way, results that come out alike are one node.
+        >>> cases = {Mul: lambda node, mutate: Add(mutate(node.b), mutate(node.a))}
+        >>> reflir.to_text(reflir.mutate(Add(Num(1), Mul(Num(2), Num(3))), cases))
+        '1 + (3 + 2)'
+
+    A node goes to the case for its class, or else for its nearest base class. The case decides whether to recurse, by
+    calling `mutate(child)` or `mutate.children(node)`. It returns the replacement, or None to keep the node as it is.
+    A node without a case has its children mutated. The graph may have any depth.
+
+    A shared node is visited once for each path to it, or only once with `memo`. Either way, it stays shared where the
+    visits give the same result.
     """
     return _core.mutate(root, _by_key(cases), memo)
 
@@ -36,5 +43,13 @@ def mutate(
 def traverse(
     root: Object, cases: Mapping[type[Object], Callable[[Any, _core.Traverser], object]], *, memo: bool = False
 ) -> None:
-    """Visit as `mutate` does, and build nothing."""
+    """Visit a graph top-down, with a function `case(node, traverse)` for each class of interest.
+
+        >>> seen = []
+        >>> reflir.traverse(Add(Num(1), Num(2)), {Num: lambda node, traverse: seen.append(node.value)})
+        >>> seen
+        [1, 2]
+
+    Cases are chosen and recurse as in `mutate`, but their results are ignored.
+    """
     _core.traverse(root, _by_key(cases), memo)

@@ -35,7 +35,10 @@ class NodeClass(ABCMeta):
 
 
 class Object(_core.Handle, metaclass=NodeClass):
-    """An immutable node. Its fields are attributes, and `==` and `hash` go by the node's identity."""
+    """The base class of all nodes. A node is immutable, and its fields are its attributes.
+
+    `==` and `hash` use the node's identity. To compare by content, use `structural_equal` and `structural_hash`.
+    """
 
     _node_type: ClassVar[_core.BoundType]
 
@@ -142,12 +145,20 @@ def register_object(type_key: str) -> Callable[[type[NodeT]], type[NodeT]]:
 
 
 def make_node(type_key: str, /, **fields: Any) -> Any:
-    """Make a node by its key. A field that is left out takes its default."""
+    """Make a node of the type with this key. A field that is left out takes its default.
+
+    >>> reflir.make_node("calc.Num", value=3).value
+    3
+    """
     return _core.make_node(type_key, fields)
 
 
 def with_attrs(node: NodeT, /, **fields: Any) -> NodeT:
-    """Return a copy of the node with these fields replaced."""
+    """Return a copy of the node with these fields replaced.
+
+    >>> reflir.to_text(reflir.with_attrs(Add(Num(1), Num(2)), b=Num(5)))
+    '1 + 5'
+    """
     return cast(NodeT, _core.with_attrs(node, fields))
 
 

@@ -22,11 +22,22 @@ def register_op(
     pure: bool = True,
     elementwise: bool = False,
 ) -> ir.Op:
-    """Add an operator, and return it. One named "com.example.Scale" is `Scale` of that domain in a model's file.
+    """Register a tensor operator, and return it.
 
-    `type_rule(types, attrs)` returns the type of the result, or a list of those of the results. `kernel(arrays, attrs)`
-    returns an array, or a list or tuple of them. An absent input is None. `attrs` is a class declared with `node`.
-    `num_inputs` is a count, or the least and the most. A memory plan may run an `elementwise` operator in place.
+        >>> double = reflir.backend.register_op(
+        ...     "com.example.Double", lambda types, attrs: types[0], lambda arrays, attrs: 2 * arrays[0]
+        ... )
+        >>> ir.infer_type(double(ir.Var("x", ir.TensorType([4], "float32"))))
+        float32[4]
+
+    In a model's file, this operator is `Double` in the domain "com.example".
+
+    - `type_rule(types, attrs)` returns the type of the result, or a list with a type for each result.
+    - `kernel(arrays, attrs)` returns an array, or a list or a tuple of arrays. Both functions get None for an absent
+      input.
+    - `attrs` is the class of the attributes, declared with `node`.
+    - `num_inputs` is a count, or a pair of the minimum and the maximum.
+    - `elementwise` lets a memory plan run the operator in place.
     """
     if not callable(type_rule) or not (kernel is None or callable(kernel)):
         raise TypeError(f"the type rule and the kernel of {name!r} must be functions")

@@ -42,10 +42,12 @@ def opt_main(
     allow_free_variables: bool = False,
     width: int | None = None,
 ) -> int:
-    """Run a tool with the habits of `mlir-opt`, with a flag for each pass, and return its exit code.
+    """Run a command-line tool like `mlir-opt` for your language, and return its exit code.
 
-    It reads a `cls`, and prints what the last pass gives. `argv` is `sys.argv` without the program's name by default.
-    `read(data, file_name)` takes the place of the parser, and `write(root)` that of the printer unless it gives None.
+    The tool parses a `cls`, runs the passes that its flags name, and prints the result. Each of the `passes` gets a
+    flag. `argv` defaults to `sys.argv` without the program's name.
+
+    `read(data, file_name)` replaces the parser. `write(root)` replaces the printer, unless it returns None.
     """
     if width is not None and width < 1:
         raise ValueError(f"width cannot be {width}")

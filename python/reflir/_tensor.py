@@ -12,7 +12,7 @@ _CPU = (1, 0)
 
 
 class DataType(str):
-    """An element type. It is its own name, such as "float32", so a plain string will do wherever one is needed."""
+    """The element type of a tensor. It is a string such as "float32", and a plain string is accepted in its place."""
 
     __slots__ = ()
 

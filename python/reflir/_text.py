@@ -12,7 +12,7 @@ _SPANS = ("none", "without_line", "all")
 
 
 class ParseError(ValueError):
-    """Text that cannot be read. The message has the place, the cause, and the line with a caret."""
+    """Raised for a syntax error. The message has the place, the cause, and the source line with a caret."""
 
     def __init__(self, message: str, source: str = "", line: int = 0, column: int = 0) -> None:
         super().__init__(message)
@@ -38,9 +38,20 @@ def to_text(
     max_elements: int | None = None,
     width: int | None = None,
 ) -> str:
-    """Return text from which `parse_text` makes an equal graph, given the root's class or any base but `Object`.
+    """Print a graph in the syntax that its classes declare.
 
-    With `cls=Object` or a `header`, the text names its own type. The options are those of C++'s `TextOptions`.
+        >>> reflir.to_text(Mul(Add(Num(1), Num(2)), Num(3)))
+        '(1 + 2) * 3'
+
+    `parse_text` makes an equal graph from the text, if it is given the root's class or any base class but `Object`.
+    With `cls=Object` or with `header`, the text names its own type, so parsing it needs no class.
+
+    - `keep_sharing` labels every shared node, so that parsing restores the same sharing.
+    - `keep_names` labels a variable whose name would refer to another variable, instead of renaming it.
+    - `header` starts the text with the root's type, the versions of types, and the defaults that the text relies on.
+    - `spans` says which source spans are written.
+    - `max_elements` prints `...` for the elements of a larger tensor. Such text cannot be parsed.
+    - `width` breaks longer lines at spaces.
     """
     if spans not in _SPANS:
         raise ValueError(f"spans is one of {', '.join(map(repr, _SPANS))}, not {spans!r}")
@@ -88,28 +99,38 @@ def parse_text(
     skip_unknown_fields: bool = False,
     ancestor_versions: Mapping[str, int] | None = None,
 ) -> Any:
-    """Return the node of this class that the text spells. Without a class, the text has to name its type.
+    """Parse a text as a node of the class `cls`, or raise a `ParseError`.
 
-    `source` is the file's name, for spans and errors, and `variables` says what free names stand for. The
-    last two options are those of C++'s `LoadOptions`, and the limits are those of `reflir.limits`.
+        >>> reflir.parse_text("1 + 2 * 3", Expr).b.type_key
+        'calc.Mul'
+
+    Without a class, the text must name its own type. `source` is the file's name, for spans and errors. `variables`
+    maps the text's free names to nodes. `skip_unknown_fields` and `ancestor_versions` are as in C++'s `LoadOptions`,
+    and the limits of `reflir.limits` apply.
     """
     key, versions = _key_of(cls or Object), dict(ancestor_versions or {})
     return _core.parse_text(text, key, source, dict(variables or {}), skip_unknown_fields, versions)
 
 
 def format_text(text: str | bytes, cls: type[Object] | None = None, *, source: str = "", width: int = 100) -> str:
-    """Return the text laid out as its formats say. Only white space changes, and a syntax error is a `ParseError`."""
+    """Reformat a text according to its classes' syntax. Only white space changes.
+
+        >>> print(reflir.format_text("1+2  *3", Expr).strip())
+        1 + 2 * 3
+
+    A syntax error raises a `ParseError`.
+    """
     if width < 1:
         raise ValueError(f"width cannot be {width}")
     return _core.format_text(text, _key_of(cls or Object), source, min(width, sys.maxsize))
 
 
 def save_text_file(root: object, path: str | os.PathLike[str]) -> None:
-    """Write the text with a header and with every name, and replace the file atomically."""
+    """Save a graph as text, with a header and with the names of its variables. The file is replaced atomically."""
     _core.write_file(path, to_text(root, keep_names=True, header=True).encode())
 
 
 def load_text_file(path: str | os.PathLike[str], cls: type[Object] | None = None) -> Any:
-    """Read what `save_text_file` wrote, or any text of this class."""
+    """Load a file that `save_text_file` wrote, or parse any text file as a node of the class `cls`."""
     with open(path, "rb") as file:
         return parse_text(file.read(), cast(type[Object], cls), source=os.fspath(path))

@@ -7,7 +7,7 @@ from types import FrameType
 
 
 class ModelWarning(UserWarning):
-    """Something in a model is doubtful, or will be missing from the result."""
+    """Warns that something in a model is doubtful, or will be missing from the result."""
 
 
 def warn(message: str) -> None:

@@ -1,4 +1,4 @@
-"""What an editor asks about one text. `reflir lsp` serves these calls."""
+"""Diagnostics, navigation and completion for a text in an editor. `reflir lsp` serves these queries."""
 
 import threading
 from typing import Any, Literal, NamedTuple, get_args
@@ -17,7 +17,7 @@ _KINDS: tuple[_Kind, ...] = get_args(_Kind)
 
 
 class Range(NamedTuple):
-    """From one place between two characters to another. Lines and columns count from 0."""
+    """A range of text. Each end lies between two characters, and lines and columns count from 0."""
 
     line: int
     column: int
@@ -34,7 +34,10 @@ class Problem(NamedTuple):
 
 
 class Token(NamedTuple):
-    """One line of a token or a comment. The kind "name" is for a name that is no variable."""
+    """A token or a comment, for highlighting. One that spans several lines gives a Token for each line.
+
+    The kind "name" is for a name that is not a variable.
+    """
 
     range: Range
     kind: _Kind
@@ -42,7 +45,7 @@ class Token(NamedTuple):
 
 
 class Completion(NamedTuple):
-    """`label` is to replace the range, which has the word that is being typed."""
+    """A suggestion. `label` replaces `range`, which covers the word that is being typed."""
 
     label: str
     kind: _Kind
@@ -50,7 +53,7 @@ class Completion(NamedTuple):
 
 
 class Hover(NamedTuple):
-    """Both texts are plain. `code` is the line of a variable's definition, or empty."""
+    """A description of a token, as plain text. `code` is the line that defines the variable, or is empty."""
 
     range: Range
     code: str
@@ -58,7 +61,7 @@ class Hover(NamedTuple):
 
 
 class Symbol(NamedTuple):
-    """A declaration. Those inside it follow it, with a greater depth."""
+    """A declaration in the outline. The declarations inside it follow it in the list, with a greater `depth`."""
 
     name: str
     type_key: str
@@ -75,10 +78,15 @@ def _place(line: int, column: int) -> tuple[int, int]:
 
 
 class Document:
-    """One version of a text, which may have errors. It works out each answer when that is first asked for.
+    """Answers an editor's queries about one version of a text, which may have errors.
 
-    `columns` says what a column counts, and the last two options are those of `diagnose`. A place beyond its line or
-    the text counts as the end of that.
+        >>> document = reflir.editor.Document("1 + * 2", Expr)
+        >>> [problem.range for problem in document.problems()]
+        [Range(line=0, column=4, end_line=0, end_column=5)]
+
+    Each answer is computed when it is first needed. `columns` is the unit in which columns are counted.
+    `allow_free_variables` and `only_scopes` are passed to `diagnose`. A position past the end of a line, or of the
+    text, is treated as that end.
     """
 
     def __init__(
@@ -103,12 +111,12 @@ class Document:
 
     @property
     def root(self) -> Any:
-        """As `parse_with_recovery` gives it."""
+        """The parsed graph, without the parts that have errors, as `parse_with_recovery` returns it."""
         return self._ask("root")
 
     @property
     def range(self) -> Range:
-        """Of the whole text."""
+        """The range of the whole text."""
         return Range._make(self._ask("range"))
 
     def problems(self) -> list[Problem]:
@@ -117,19 +125,19 @@ class Document:
         return [Problem(unpacked(one), Range._make(at), tuple(map(Range._make, notes))) for one, at, notes in found]
 
     def definition_at(self, line: int, column: int) -> Range | None:
-        """Return the name that defines the variable or the label at this place."""
+        """Return the range of the name that defines the variable or the label at this position."""
         found = self._ask("definition_at", *_place(line, column))
         return None if found is None else Range._make(found)
 
     def references_at(self, line: int, column: int) -> list[Range]:
-        """Return all names of the variable or the label at this place, with its definition, in order."""
+        """Return every occurrence of the variable or the label at this position, including its definition, in order."""
         return list(map(Range._make, self._ask("references_at", *_place(line, column))))
 
     def rename(self, line: int, column: int, name: str) -> list[Range]:
-        """Return the same, once it is sure that `name` can replace them.
+        """Return the ranges to replace in order to rename the variable or the label at this position to `name`.
 
-        It is a `ValueError` if that is no name, if any name would then mean another variable, or if a syntax error
-        could hide a use.
+        It raises a ValueError if `name` is not a valid name, if any name would then refer to a different variable, or
+        if a syntax error could hide a use.
         """
         return list(map(Range._make, self._ask("rename", *_place(line, column), name)))
 
@@ -144,10 +152,13 @@ class Document:
         return None if found is None else Hover(Range._make(found[0]), *found[1:])
 
     def outline(self) -> list[Symbol]:
-        """Return the statements that define a variable or have a field `name`, and any such node with a body."""
+        """Return the declarations in the text.
+
+        A declaration is a node that defines a variable or has a field `name`, and that is a statement or has a body.
+        """
         found = self._ask("outline")
         return [Symbol(name, key, Range._make(at), Range._make(own), *rest) for name, key, at, own, *rest in found]
 
     def tokens(self) -> list[Token]:
-        """Return all but brackets and separators, in order."""
+        """Return the tokens and comments in order, without brackets and separators."""
         return [Token(Range._make(at), _KINDS[kind], defines) for at, kind, defines in self._ask("tokens")]

@@ -17,11 +17,11 @@ __all__ = ["Cost", "EGraph", "Fact", "FactAction", "Id", "Member", "SaturationRe
 
 T = TypeVar("T")
 Id: TypeAlias = _core.EGraphId
-"""What `EGraph.add` gives: a term and its class."""
+"""Identifies a term and its e-class. `EGraph.add` returns one."""
 FactAction: TypeAlias = _core.FactAction
-"""What `Fact.adding` and `Fact.pruning` give."""
+"""An action for `EGraph.saturate`, made by `Fact.adding` or `Fact.pruning`."""
 Cost: TypeAlias = Callable[[Any], float] | Callable[[Any, list[float]], float]
-"""What a node costs without its operands; or, given the costs of those, with them."""
+"""A cost function for extraction. `EGraph.extract` describes its two forms."""
 _Stop: TypeAlias = Literal["saturated", "iterations", "nodes", "time", "steps", "goal"]
 _STOPS: tuple[_Stop, ...] = ("saturated", "iterations", "nodes", "time", "steps", "goal")
 _working: ContextVar["EGraph | None"] = ContextVar("working", default=None)
@@ -29,7 +29,7 @@ _working: ContextVar["EGraph | None"] = ContextVar("working", default=None)
 
 @dataclass(frozen=True, kw_only=True)
 class SaturationReport(_Outcome):
-    """A rule counts as fired when it has merged two classes."""
+    """The result of `EGraph.saturate`. A rule counts as fired when it has merged two e-classes."""
 
     stop: _Stop
     iterations: int
@@ -37,11 +37,11 @@ class SaturationReport(_Outcome):
     classes: int
     seconds: float
     rested: dict[str, int]
-    """How often each rule was made to rest."""
+    """How often back-off disabled each rule."""
 
 
 class Member(NamedTuple):
-    """A node of a class. `term` has some term of each operand's class."""
+    """An e-node of an e-class. `term` is that node, with some term from the e-class of each of its `operands`."""
 
     id: Id
     term: Any
@@ -49,18 +49,27 @@ class Member(NamedTuple):
 
 
 def known_equal(a: Object, b: Object) -> bool:
-    """In a guard or a rule of an e-graph, return whether the terms are in one class. Elsewhere, whether they are equal.
+    """Return whether two terms are in the same e-class, when called from a guard or a rule of an e-graph.
 
-    A term that the graph lacks is added, so the rules may yet prove them equal.
+    A term that the graph lacks is added, so the rules may prove the two equal later. Outside an e-graph, it compares
+    the terms structurally.
     """
     return _core.known_equal(a, b)
 
 
 class Fact(Generic[T]):
-    """What is known of each class, such as a constant value. Its values are any objects that `==` compares.
+    """An e-class analysis, which gives each e-class a value, such as a constant. Values are compared with `==`.
 
-    `make(node, of)` says what one node tells, where `of(operand)` is what is known of an operand. `join(a, b)` says
-    what follows if both are true of one value.
+        >>> def make(node, of):
+        ...     if isinstance(node, Mul):
+        ...         return of(node.a) or of(node.b)
+        ...     return isinstance(node, Num) and node.value % 2 == 0
+        >>> is_even = egraph.Fact(make, lambda a, b: a or b)
+        >>> egraph.EGraph().fact_of(Mul(Num(3), Num(4)), is_even)
+        True
+
+    `make(node, of)` computes the value for one node, where `of(operand)` is the value of an operand's e-class.
+    `join(a, b)` combines two values that are both true of the same e-class.
     """
 
     def __init__(self, make: Callable[[Any, Callable[[Object], T]], T], join: Callable[[T, T], T]) -> None:
@@ -69,7 +78,10 @@ class Fact(Generic[T]):
         self._core = _core.Fact(_core.Function(make), _core.Function(join))
 
     def __call__(self, term: Object) -> T:
-        """In a guard, a rule or a cost, return what is known of the term's class. Elsewhere, what the term tells."""
+        """Return the value for the term's e-class, when called from a guard, a rule or a cost function of an e-graph.
+
+        Elsewhere, it computes the value from the term alone.
+        """
         if (graph := _working.get()) is not None:
             graph._facts.add(self)
         value: T = self._core(term)
@@ -84,11 +96,11 @@ class Fact(Generic[T]):
         return self._core.action(name, _core.Function(call), prunes)
 
     def adding(self, name: str, term_for: Callable[[T], Object | None]) -> FactAction:
-        """For the `actions` of `saturate`. Each class gets the term `term_for(value)`, unless that is None."""
+        """Return an action for `EGraph.saturate` that adds `term_for(value)` to each e-class, unless that is None."""
         return self._action(name, term_for, False)
 
     def pruning(self, name: str, term_for: Callable[[T], Object | None]) -> FactAction:
-        """The same, and the class then loses its other nodes but for leaves."""
+        """Return an action like that of `adding`, which also removes the e-class's other e-nodes, except for leaves."""
         return self._action(name, term_for, True)
 
 
@@ -128,10 +140,19 @@ def _options(
 
 
 class EGraph:
-    """Classes of equal terms. Where a method takes an id from `add`, a term will do too, and is added.
+    """Stores terms in classes of equal ones (e-classes). Rules add equal terms, and extraction picks the cheapest.
 
-    With `explain`, it keeps what that method needs, at several times the time and the memory. With `own_variables`,
-    an extracted term has no free variable that the added one lacks.
+        >>> graph = egraph.EGraph()
+        >>> term = graph.add(reflir.parse_text("2 * 3 + 2 * 4", Expr))
+        >>> graph.saturate(transform.parse_rules("?a * ?b + ?a * ?c => ?a * (?b + ?c)", Expr)).stop
+        'saturated'
+        >>> reflir.to_text(graph.extract(term))
+        '2 * (3 + 4)'
+
+    A method that takes an id from `add` also accepts a term, which it adds first.
+
+    The option `explain` records what `EGraph.explain` needs, at several times the time and the memory. With
+    `own_variables`, an extracted term has no free variable that the added term lacks.
     """
 
     def __init__(self, *, explain: bool = False, own_variables: bool = False) -> None:
@@ -147,7 +168,7 @@ class EGraph:
             _working.reset(token)
 
     def add(self, term: Object) -> Id:
-        """Return an id for the term and its class."""
+        """Add a term with its subterms, and return an id that identifies the term and its e-class."""
         self._is_typed |= isinstance(term, ir.Expr | ir.Module)
         return self._core.add(term)
 
@@ -155,11 +176,14 @@ class EGraph:
         return term if isinstance(term, Id) else self.add(term)
 
     def merge(self, a: Id | Object, b: Id | Object, reason: str = "given") -> bool:
-        """Take the two for equal from now on. Return False if they were."""
+        """Make two terms equal, by merging their e-classes. Return False if they were equal already."""
         return self._core.merge(self._id(a), self._id(b), reason)
 
     def find(self, term: Id | Object) -> Id:
-        """Return the id of the class's oldest term. It is the same for equal terms until the graph changes."""
+        """Return the canonical id of the term's e-class, which is the id of its oldest term.
+
+        Equal terms have the same canonical id, but it may change when the graph does.
+        """
         return self._core.find(self._id(term))
 
     def equal(self, a: Id | Object, b: Id | Object) -> bool:
@@ -179,11 +203,15 @@ class EGraph:
         goals: Iterable[tuple[Id | Object, Id | Object | Pattern]] = (),
         actions: Iterable[FactAction] = (),
     ) -> SaturationReport:
-        """Apply the rules everywhere, keeping what they match, until they add nothing or a bound is reached.
+        """Apply the rules everywhere, until they add nothing or a limit is reached. Matched terms stay in the graph.
 
-        By default there may be 100,000 nodes, and 10 more for each at the start. A rule that has had `backoff` new
-        matches in an iteration rests for a while; with 0 none does. It also stops once all `goals` hold, each of which
-        is a term with one that it is to equal or a pattern that it is to match. The rest is as in C++.
+        - `max_nodes` defaults to 100,000, plus 10 for each node that the graph has at the start.
+        - `backoff` disables a rule for some iterations once it has had this many new matches in one. 0 turns this off.
+        - `goals` stops the search once they all hold. Each is a pair: a term, and either a term that it must equal or a
+          pattern that it must match.
+        - `actions` come from `Fact.adding` and `Fact.pruning`.
+
+        The other options are as in C++'s `SaturateOptions`.
         """
         lowered = [
             _core.Goal(self._id(a), b._core) if isinstance(b, Pattern) else _core.Goal(self._id(a), self._id(b))
@@ -203,41 +231,46 @@ class EGraph:
         )
 
     def extract(self, term: Id | Object, cost: Cost | None = None, *, cls: type[Object] = Object) -> Any:
-        """Return the cheapest equal term that is a `cls`; by default the smallest. A shared node counts once.
+        """Return the cheapest term that can be found in the term's e-class, and that is a `cls`.
 
-        `cost(node)` is what a node costs without its operands. `cost(node, operands)` gets theirs, and is the whole.
+        By default the cost is the number of nodes, and a shared node counts once. A function `cost(node)` gives the
+        cost of a node without its operands. A function `cost(node, operands)` receives the costs of the operands, and
+        returns the total.
         """
         return self._noting_facts(self._core.extract, self._id(term), _key_of(cls), _lower_cost(cost))
 
     def extract_all(self, terms: Iterable[Id | Object], cost: Cost | None = None) -> list[Any]:
-        """Return a term for each. They are chosen together, so what they share is paid for once, and is one node."""
+        """Extract several terms together, so that a shared subterm is paid for once, and is one node in the results."""
         return self._noting_facts(self._core.extract_all, [self._id(term) for term in terms], _lower_cost(cost))
 
     def search(self, pattern: object, at: Id | Object | None = None) -> list[tuple[Id, Match]]:
-        """Return each way in which the pattern matches a pure class, or just the class of `at`, with that class."""
+        """Return every match of the pattern, each with its e-class. Impure terms are never matched.
+
+        With `at`, only the e-class of that term is searched.
+        """
         found = self._noting_facts(self._core.search, _lower(pattern), None if at is None else self._id(at))
         return [(own, Match(matched)) for own, matched in found]
 
     def classes(self) -> dict[Id, list[Member]]:
-        """Return all classes, oldest first, each with the nodes that a term of it may have."""
+        """Return all e-classes, oldest first, each with the e-nodes that an extractor of your own may choose."""
         return {own: [Member(*node) for node in nodes] for own, nodes in self._core.classes().items()}
 
     def build(self, term: Id | Object, choose: Callable[[Id], Member]) -> Any:
-        """Return the term in which each class has the node `choose(class)`."""
+        """Build a term from your own choices: `choose(id)` returns the e-node to use for each e-class."""
         return self._core.build(self._id(term), lambda own: choose(own).id)
 
     def members(self, term: Id | Object) -> list[Any]:
-        """Return a term for each node of the class."""
+        """Return a term for each e-node in the term's e-class."""
         return self._core.members(self._id(term))
 
     def fact_of(self, term: Id | Object, fact: Fact[T]) -> T:
-        """Return what is known of the class."""
+        """Return the value of an e-class analysis for the term's e-class."""
         self._facts.add(fact)
         value: T = self._noting_facts(self._core.fact_of, self._id(term), fact._core)
         return value
 
     def explain(self, a: Id | Object, b: Id | Object, *, max_steps: int = 1000) -> str:
-        """Return the first term, and then a line `= term  // rule` for each step to the second."""
+        """Explain why two terms are equal: return the first term, and a line `= term  // rule` for each step."""
         return self._core.explain(self._id(a), self._id(b), max_steps)
 
     def to_dot(self) -> str:
@@ -246,7 +279,7 @@ class EGraph:
 
     @property
     def node_count(self) -> int:
-        """Nodes that have become the same count once."""
+        """The number of e-nodes. Those that merging has made identical count once."""
         return self._core.node_count()
 
     @property
@@ -270,6 +303,6 @@ def saturation_pass(
     max_steps: int | None = None,
     actions: Iterable[FactAction] = (),
 ) -> Pass:
-    """Return a pass that saturates an e-graph of its root, and gives the cheapest term."""
+    """Return a pass that adds its input to an e-graph, saturates the graph, and extracts the cheapest term."""
     options = _options(max_iterations, max_nodes, max_seconds, backoff, max_steps, actions)
     return _wrap(_core.saturation_pass(name, _lower_rules(rules), options, _lower_cost(cost)))

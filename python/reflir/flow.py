@@ -30,14 +30,15 @@ T = TypeVar("T")
 
 
 def diagnose_ssa(function: Object) -> list[Diagnostic]:
-    """Return only the errors in the jumps, definitions and uses of a function, which is held to SSA form."""
+    """Check that a function is in SSA form, and return only the errors in its jumps, definitions and uses."""
     return [unpacked(one) for one in _core.diagnose_ssa(function)]
 
 
 class Emitter(Editor):
-    """An Editor with a current `block`, at first the function's last, to which the cases of a `lower` add instructions.
+    """An `Editor` that appends instructions to a current `block`, for use in the cases of `lower`.
 
-    Each gets the span of the node that is being lowered. A jump may name a label before its block is there.
+    The current block starts as the function's last. Each instruction gets the span of the node that is being lowered.
+    A jump may name a label whose block has not been added yet.
     """
 
     def __init__(self, function: Object, lower: _core.Lowerer) -> None:
@@ -48,7 +49,7 @@ class Emitter(Editor):
         self._lower = lower
 
     def emit(self, instruction: Object) -> InstructionId:
-        """Add it at the end of the current block."""
+        """Append an instruction to the current block."""
         return self.insert(self.at_end(self.block), self._lower.placed(instruction))
 
     def start(self, block: Object) -> BlockId:
@@ -59,13 +60,13 @@ class Emitter(Editor):
 
 @dataclass(frozen=True)
 class Lattice(Generic[T]):
-    """The facts of an analysis. They are compared with `==`, and must not be changed in place."""
+    """The values (facts) of a dataflow analysis. They are compared with `==`, and must not be changed in place."""
 
     bottom: T
     join: Callable[[T, T], T]
-    """Gets what held so far and what has arrived, so it can widen."""
+    """Combines the fact so far, its first argument, with a new fact. The order is fixed, so it can widen."""
     max_changes: int = 10_000
-    """A fact that changes more often than this does not settle, which is an error."""
+    """If one fact changes more often than this, the analysis fails as not converging."""
 
 
 def solve_dense(
@@ -77,10 +78,13 @@ def solve_dense(
     backward: bool = False,
     along: Callable[[Any, int, T], T | None] | None = None,
 ) -> dict[Any, tuple[T, T]]:
-    """Return the facts at the start and at the end of each block that is reached.
+    """Run a dataflow analysis with one fact for each program point, such as liveness.
 
-    `transfer(instruction, fact)` gives the fact on its other side, and `boundary` holds at the entry or at the exits.
-    `along(terminator, successor, fact)` gives the fact on one edge, or None if that is not taken.
+    It returns the facts at the start and at the end of each block that is reached.
+
+    - `transfer(instruction, fact)` returns the fact after the instruction, or before it if `backward` is set.
+    - `boundary` is the fact at the entry, or at the exits if `backward` is set.
+    - `along(terminator, successor, fact)` returns the fact on one edge, or None if that edge is never taken.
     """
     return _core.solve_dense(
         flow, lattice.bottom, lattice.join, lattice.max_changes, backward, boundary, transfer, along
@@ -96,10 +100,12 @@ def solve_sparse(
     backward: bool = False,
     may_take: Callable[[Any, list[T], int], object] | None = None,
 ) -> dict[Any, T]:
-    """Return the fact of each value.
+    """Run a dataflow analysis with one fact for each SSA value, such as constant propagation, and return those facts.
 
-    `transfer(instruction, operands)` gives the facts of its results, or backward those of the operands from these.
-    `boundary` is that of a parameter. `may_take(terminator, operands, successor)` can rule an edge out.
+    - `transfer(instruction, facts)` gets the facts of the operands and returns those of the results. If `backward` is
+      set, it gets the facts of the results and returns those of the operands.
+    - `boundary` is the fact of a parameter.
+    - `may_take(terminator, operands, successor)` returns false for an edge that is never taken.
     """
     return _core.solve_sparse(
         flow, lattice.bottom, lattice.join, lattice.max_changes, backward, boundary, transfer, may_take
@@ -111,9 +117,10 @@ _Operands = Sequence[Any]
 
 @dataclass(frozen=True, kw_only=True)
 class StockPasses:
-    """Makes passes over a function. Its fields are the functions of C++'s `InstructionSet`; give those that you need.
+    """Makes standard optimisation passes for your IR, from functions that make and interpret its instructions.
 
-    In `operands`, an unknown value is None. `call` gives the callee's name and the arguments as a pair.
+    The fields are the functions of C++'s `InstructionSet`. Give only those that your passes need. `fold` and `taken`
+    get None for an operand whose value is unknown. `call` returns a pair of the callee's name and the arguments.
     """
 
     jump: Callable[[Any], Object] | None = None
@@ -136,19 +143,19 @@ class StockPasses:
         return _wrap(_core.stock_pass(self._hooks(), number, max_size))
 
     def into_ssa(self) -> Pass:
-        """Give each definition a variable of its own, and blocks the parameters that then are needed."""
+        """Convert to SSA form: each definition gets its own variable, and blocks get the parameters that this needs."""
         return self._pass(0)
 
     def out_of_ssa(self) -> Pass:
-        """Replace the parameters of blocks by assignments, with few copies."""
+        """Convert out of SSA form, by replacing the parameters of blocks with assignments and few copies."""
         return self._pass(1)
 
     def remove_dead_code(self) -> Pass:
-        """Drop the results and parameters that nothing needs."""
+        """Remove the instructions and block parameters whose values nothing needs."""
         return self._pass(2)
 
     def propagate_constants(self) -> Pass:
-        """Fold instructions and branches, along the edges that can be taken."""
+        """Fold instructions and branches by sparse conditional constant propagation."""
         return self._pass(3)
 
     def number_values(self) -> Pass:
@@ -156,7 +163,7 @@ class StockPasses:
         return self._pass(4)
 
     def hoist_invariants(self) -> Pass:
-        """Move what does not change in a loop to just before that."""
+        """Move loop-invariant instructions to just before their loop."""
         return self._pass(5)
 
     def sink(self) -> Pass:
@@ -172,15 +179,19 @@ class StockPasses:
         return self._pass(8, max_size)
 
     def clean_blocks(self) -> Pass:
-        """Skip blocks that only jump, join those in a row, and drop parameters that always get one value."""
+        """Simplify the control-flow graph.
+
+        It bypasses blocks that only jump, merges blocks that always run in sequence, and drops parameters that always
+        get the same value.
+        """
         return self._pass(9)
 
     def order_blocks(self) -> Pass:
-        """Put the target of a jump directly after it where that is possible."""
+        """Reorder the blocks, so that the target of a jump comes directly after the jump where possible."""
         return self._pass(10)
 
     def peephole(self, name: str, rules: RuleLike | Iterable[RuleLike], *, max_rewrites: int | None = None) -> Pass:
-        """Try the rules on each instruction. A pattern sees through a name to the expression that it stands for."""
+        """Apply rules to each instruction. A pattern looks through an operand to the expression that defines it."""
         return _wrap(_core.peephole_pass(self._hooks(), name, _lower_rules(rules), _bound(max_rewrites)))
 
     def saturate(
@@ -196,12 +207,12 @@ class StockPasses:
         max_steps: int | None = None,
         actions: Iterable[FactAction] = (),
     ) -> Pass:
-        """Saturate one e-graph of the pure expressions that results stand for, and keep the cheapest."""
+        """Run equality saturation on all the function's pure expressions in one e-graph, and keep the cheapest."""
         options = _options(max_iterations, max_nodes, max_seconds, backoff, max_steps, actions)
         return _wrap(_core.ssa_saturation_pass(self._hooks(), name, _lower_rules(rules), options, _lower_cost(cost)))
 
     def inline(
         self, function: type[Object], *, max_callee: int = 100, max_growth: int = 2000, max_recursion: int = 0
     ) -> Pass:
-        """Return a pass over a whole module, whose functions are of this class."""
+        """Return a pass that inlines calls throughout a module. `function` is the class of the module's functions."""
         return _wrap(_core.inline_pass(self._hooks(), _key_of(function), max_callee, max_growth, max_recursion))

@@ -61,7 +61,11 @@ class Span(Object):
 
 @register_object("Dim")
 class Dim(Object):
-    """The size of a tensor along one axis. `+`, `-`, `*`, `//` and `%` with a size or an int give another."""
+    """A dimension of a tensor. `+`, `-`, `*`, `//` and `%` with another Dim or an int give a new Dim.
+
+    >>> (ir.DimVar("n") * 2 + 1).evaluate({"n": 3})
+    7
+    """
 
     def __add__(self, other: "Dim | int") -> "Dim":
         return _combined(0, self, other)
@@ -97,7 +101,7 @@ class Dim(Object):
         return 0 - self
 
     def evaluate(self, sizes: Mapping[str, int]) -> int | None:
-        """Return the size when the names have these values, or None if it needs another name."""
+        """Return the dimension's value, given those of the names in it, or None if `sizes` lacks one of the names."""
         return _core.evaluate_size(self, sizes)
 
 
@@ -108,18 +112,18 @@ def _combined(op: int, a: Dim | int, b: Dim | int) -> Dim:
 
 
 def minimum(a: Dim | int, b: Dim | int) -> Dim:
-    """Return the smaller of two sizes."""
+    """Return the smaller of two dimensions."""
     return _combined(5, a, b)
 
 
 def maximum(a: Dim | int, b: Dim | int) -> Dim:
-    """Return the larger of two sizes."""
+    """Return the larger of two dimensions."""
     return _combined(6, a, b)
 
 
 @register_object("IntImm")
 class IntImm(Dim):
-    """A constant size, which serves wherever an index does."""
+    """A constant dimension. Python accepts it wherever it needs an integer index."""
 
     dtype: DataType
     value: int
@@ -131,7 +135,7 @@ class IntImm(Dim):
 
 @register_object("DimVar")
 class DimVar(Dim):
-    """A named size. Those of one name are equal."""
+    """A symbolic dimension, such as "batch". Two with the same name are equal."""
 
     name: str
 
@@ -154,7 +158,7 @@ class Type(Object):
 
 @register_object("TensorType")
 class TensorType(Type):
-    """A dtype and a shape, whose sizes may be numbers, names or formulas."""
+    """The type of a tensor: a dtype and a shape."""
 
     shape: Array[Dim]
     dtype: DataType
@@ -163,13 +167,13 @@ class TensorType(Type):
     def __init__(
         self, shape: Iterable[Dim | int | str] = (), dtype: Any = "float32", *more: Any, **fields: Any
     ) -> None:
-        """A size is a number, a name or a Dim."""
+        """Each dimension is a number, a name, or a `Dim` such as a formula."""
         super().__init__([_as_dim(size) for size in shape], dtype, *more, **fields)
 
 
 @register_object("TupleType")
 class TupleType(Type):
-    """The type of a tuple, and of a call with other than one output."""
+    """The type of a tuple, and of a call that does not have exactly one output."""
 
     fields: Array[Type]
 
@@ -199,7 +203,7 @@ class Expr(Object):
 
 @register_object("Var")
 class Var(Expr):
-    """A variable, which equals no other whatever its name."""
+    """A variable. Two variables are distinct even if they have the same name."""
 
     name: str
     type_annotation: Type | None
@@ -247,7 +251,7 @@ class Op(Expr):
 
 @register_object("Call")
 class Call(Expr):
-    """An operator or a function, applied to `args`. With other than one output, it is a tuple."""
+    """A call of an operator or a function on `args`. Its value is a tuple, unless it has exactly one output."""
 
     op: Expr
     args: Array[Expr | None]
@@ -261,7 +265,7 @@ class Call(Expr):
 
 @register_object("Tuple")
 class Tuple(Expr):
-    """Several values as one."""
+    """Groups several values into one."""
 
     fields: Array[Expr]
 
@@ -285,7 +289,7 @@ class Let(Expr):
 
 @register_object("If")
 class If(Expr):
-    """Only the branch that the condition picks is run."""
+    """A conditional expression. Only the branch that the condition selects is run."""
 
     cond: Expr
     true_branch: Expr
@@ -309,7 +313,7 @@ class Function(Expr):
 
 @register_object("Module")
 class Module(Object):
-    """Functions by name. A model's graph is the one called `main`."""
+    """A set of named functions. A model's graph is the function called `main`."""
 
     functions: Map[str, Function]
     attrs: Map[str, Any]
@@ -328,22 +332,29 @@ def infer_type(node: Module) -> Module: ...
 @overload
 def infer_type(node: Expr) -> Type: ...
 def infer_type(node: Module | Expr) -> Module | Type:
-    """Fill in each missing `checked_type_`. Return an expression's type, or the typed module."""
+    """Infer types, and return the type of an expression, or the typed module for a module.
+
+        >>> x = ir.Var("x", ir.TensorType(["batch", 3], "float32"))
+        >>> ir.infer_type(ir.get_op("Concat")(x, x, axis=1))
+        float32[batch, 6]
+
+    Each expression's type is stored in its `checked_type_`, unless it has one already.
+    """
     return cast(Module | Type, _core.infer_type(node))
 
 
 def get_shape(expr: Expr) -> tuple[int, ...]:
-    """Infer what is missing, and return the shape. Every size must be a constant."""
+    """Return the shape of an expression, inferring types as needed. Every dimension must be a constant."""
     return tuple(_core.get_shape(expr))
 
 
 def get_dtype(expr: Expr) -> DataType:
-    """Infer what is missing, and return the element type."""
+    """Return the element type of an expression, inferring types as needed."""
     return _core.get_dtype(expr)
 
 
 def get_op(name: str) -> Op:
-    """Return the operator, or raise a KeyError that suggests the nearest name."""
+    """Return the operator with this name, or raise a KeyError that suggests the nearest name."""
     return _core.get_op(name)
 
 
@@ -358,7 +369,10 @@ def free_vars(expr: Expr) -> Sequence[Var]:
 
 
 def module_from_expr(expr: Expr) -> Module:
-    """Return a module whose "main" is `expr` if that is a function, or else a function of its free variables."""
+    """Wrap an expression in a module, as its function "main".
+
+    If `expr` is not a function, "main" has it as its body, and its free variables as parameters.
+    """
     return _core.module_from_expr(expr)
 
 

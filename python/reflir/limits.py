@@ -9,7 +9,7 @@ __all__ = ["get", "override", "update"]
 
 
 def get() -> dict[str, int]:
-    """Return each limit by its name."""
+    """Return the current value of each limit, by name."""
     return dict(get_global_func("ir.GetLimits")())
 
 
@@ -23,7 +23,7 @@ def update(**limits: int) -> None:
 
 @contextmanager
 def override(**limits: int) -> Iterator[None]:
-    """Change these limits until the block ends. Other threads see the change too."""
+    """Change these limits for the duration of a `with` block. Other threads see the change too."""
     before = get()
     update(**limits)
     try:

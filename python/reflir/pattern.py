@@ -29,7 +29,7 @@ _MOST_NESTED_LISTS = 200
 
 
 class Mismatch(NamedTuple):
-    """The first part of a pattern that failed: its place under the node, what it asks for, and what stands there."""
+    """Explains why a pattern failed: the path from the root to the first failure, and what was expected and found."""
 
     path: str
     expected: str
@@ -41,7 +41,10 @@ class Mismatch(NamedTuple):
 
 
 class Pattern:
-    """`a & b` matches what both do, and `a | b` what either does, the left one first."""
+    """A description of the nodes or values to match. Make one with `node`, `call` or `Capture`.
+
+    `a & b` matches what both patterns match. `a | b` matches what either does, and tries `a` first.
+    """
 
     def __init__(self, core: _core.Pattern) -> None:
         self._core = core
@@ -56,28 +59,35 @@ class Pattern:
         raise TypeError("a pattern has no truth value; combine patterns with & and |, not 'and' and 'or'")
 
     def where(self, test: Callable[[Any], object]) -> "Pattern":
-        """Also require that `test(value)` is true."""
+        """Return a pattern that also requires `test(value)` to be true of the matched value."""
         return Pattern(self._core.where(_core.Function(lambda value: bool(test(value)))))
 
     def when(self, guard: Callable[["Match"], object]) -> "Pattern":
-        """Also require that `guard(match)` is true. It is asked last, and so sees all captures."""
+        """Return a pattern that also requires `guard(match)` to be true. The guard runs last, and sees all captures."""
         return Pattern(self._core.when(_core.Function(lambda matched: bool(guard(Match(matched))))))
 
     def why_not(self, root: Object, graph: Object | None = None) -> Mismatch | None:
-        """Return None if `root` matches. Of several alternatives, it is about the one that came furthest."""
+        """Explain why `root` does not match, or return None if it does.
+
+        If there are several alternatives, the answer is about the one that matched furthest.
+        """
         why = self._core.why_not(root, graph)
         return None if why is None else Mismatch(*why)
 
     def match(self, root: Object, graph: Object | None = None) -> "Match | None":
-        """Return None if `root` does not match. `single_use` counts the users in `graph`, or else in `root`."""
+        """Match the pattern against `root`, and return the captures, or None if it does not match.
+
+        `single_use` counts the users in `graph`, which defaults to `root`.
+        """
         matched = self._core.match(root, graph)
         return None if matched is None else Match(matched)
 
 
 class Capture(Pattern):
-    """Matches anything but None, or just nodes of one type, and remembers it.
+    """A pattern that remembers what it matches. It matches any value but None, or only the nodes of `node_type`.
 
-    Used twice it needs the same node, or with `equal_terms` an equal one. A match also finds it by its `name`.
+    A capture that appears twice must match the same node both times, or with `equal_terms` a structurally equal node.
+    `match[capture]` returns the value, and so does `match.get(name)` if the capture has a `name`.
     """
 
     def __init__(
@@ -88,7 +98,7 @@ class Capture(Pattern):
 
 
 class Match:
-    """What a successful match captured."""
+    """The values that a successful match captured."""
 
     def __init__(self, matched: _core.Matched) -> None:
         self._matched = matched
@@ -99,11 +109,11 @@ class Match:
         return self._matched.root()
 
     def get(self, name: str) -> Any:
-        """Return what the capture of this name holds, as "x" for the `?x` of a rule in text, or raise a KeyError."""
+        """Return the value of the capture with this name, or raise a KeyError. The name of a rule's `?x` is "x"."""
         return self._matched.named(name)
 
     def __getitem__(self, capture: Capture) -> Any:
-        """Return None for a capture that took no part in the match."""
+        """Return the value of a capture, or None if the capture took no part in the match."""
         if not isinstance(capture, Capture):
             raise TypeError(f"a match is indexed by a Capture, not by {type(capture).__name__}")
         return self._matched.get(capture._capture)
@@ -128,13 +138,19 @@ def _lower(value: object) -> _core.Pattern:
 
 
 def anything() -> Pattern:
-    """The wildcard. It matches None too."""
+    """Match any value, including None."""
     return Pattern(_core.Pattern.anything())
 
 
 def node(node_type: type[Object] | str, /, *parts: object, **fields: object) -> Pattern:
-    """A node of this class or key whose own fields match by position, and any by name.
+    """Match a node of this class or type key, whose fields match the given patterns or values.
 
+        >>> x = pattern.Capture()
+        >>> plus_zero = pattern.node(Add, x, pattern.node(Num, value=0))
+        >>> plus_zero.match(Add(Num(5), Num(0)))[x].value
+        5
+
+    Positional arguments match the class's own fields in order. Keywords match any field, including an inherited one.
     An unknown field raises an AttributeError at once.
     """
     return _of_type(node_type, parts, fields, commutes=False)
@@ -153,14 +169,17 @@ def _of_type(
 
 
 def call(ops: str | Iterable[str], /, *args: object, **attrs: object) -> Pattern:
-    """A call of one of these operators, as in `call("Conv", x, w, optional(b), group=1)`. No operands allows any."""
+    """Match a call to one of these tensor operators, as in `call("Conv", x, w, optional(b), group=1)`.
+
+    If no operands are given, the call may have any operands.
+    """
     operands = _core.Pattern.items([_lower(arg) for arg in args]) if args else None
     names = [ops] if isinstance(ops, str) else list(ops)
     return Pattern(_core.Pattern.call(names, operands, {name: _lower(value) for name, value in attrs.items()}))
 
 
 def commutative(ops: str | Iterable[str] | type[Object], a: object, b: object, /, **attrs: object) -> Pattern:
-    """A call of these operators, or a node of this class, with these two operands in either order."""
+    """Match a call to these operators, or a node of this class, with the operands `a` and `b` in either order."""
     if isinstance(ops, type):
         return _of_type(ops, (a, b), attrs, commutes=True)
     names = [ops] if isinstance(ops, str) else list(ops)
@@ -168,32 +187,32 @@ def commutative(ops: str | Iterable[str] | type[Object], a: object, b: object, /
 
 
 def optional(pattern: object) -> Pattern:
-    """The pattern, or an absent value."""
+    """Match what the pattern matches, or an absent value."""
     return Pattern(_lower(pattern).optional())
 
 
 def single_use(pattern: object) -> Pattern:
-    """The pattern, on a node that has no other user."""
+    """Match what the pattern matches, but only if that node has no other user."""
     return Pattern(_lower(pattern).single_use())
 
 
 def elsewhere(pattern: object) -> Pattern:
-    """For an e-graph: somewhere in it a term matches this too. Join it to another pattern with `&`."""
+    """Match if some term anywhere in the e-graph matches the pattern. Combine it with another pattern by `&`."""
     return Pattern(_core.elsewhere(_lower(pattern)))
 
 
 def output_of(pattern: object, index: int = 0) -> Pattern:
-    """One output of a call, however many it has."""
+    """Match the output `index` of a call that matches the pattern, whether the call has one output or several."""
     return Pattern(_lower(pattern).output_of(index))
 
 
 def has_type(pattern: object) -> Pattern:
-    """An expression whose type matches."""
+    """Match an expression whose type matches the pattern."""
     return Pattern(_lower(pattern).as_type())
 
 
 def has_dtype(dtype: object) -> Pattern:
-    """A tensor of this dtype, given by name or as a pattern."""
+    """Match a tensor of this dtype, which is given by name or as a pattern."""
     return has_type(
         node(ir.TensorType, dtype=dtype if isinstance(dtype, str | Pattern) else ir.TensorType((), dtype).dtype)
     )
@@ -205,5 +224,5 @@ def has_rank(rank: int) -> Pattern:
 
 
 def filled(value: float) -> Pattern:
-    """A constant that has elements, all equal to `value`."""
+    """Match a constant that is not empty, and whose elements all equal `value`."""
     return Pattern(_core.Pattern.filled(value))

@@ -16,7 +16,11 @@ __all__ = ["RuleCheck", "WrongRule", "check_rules", "generate", "reduce"]
 
 
 class WrongRule(NamedTuple):
-    """The smallest example that was found, and what one firing made of it. That is None if the rule failed."""
+    """A counterexample to a rule.
+
+    `before` is the smallest failing term that was found. `after` is that term after one application of the rule, or
+    None if the rule itself failed.
+    """
 
     name: str
     before: Any
@@ -25,7 +29,7 @@ class WrongRule(NamedTuple):
 
 
 class RuleCheck(NamedTuple):
-    """What `check_rules` finds."""
+    """The result of `check_rules`."""
 
     wrong: list[WrongRule]
     untested: list[str]
@@ -70,9 +74,14 @@ def generate(
     exclude: Iterable[type[Object]] = (),
     small_numbers: bool = False,
 ) -> NodeT:
-    """Return a random term of about `size` nodes, in which `diagnose` finds no error. Only `variables` may be free.
+    """Return a random term of the class `cls`, with about `size` nodes, in which `diagnose` finds no error.
 
-    Unless `small_numbers` is set, half of the terms have extremes, infinities, NaN, -0.0 and floats that round.
+        >>> term = testing.generate(Expr, seed=1)
+        >>> reflir.structural_equal(reflir.parse_text(reflir.to_text(term), Expr), term)
+        True
+
+    Only `variables` may occur free, and the classes in `exclude` are not used. Unless `small_numbers` is set, half of
+    the terms have extreme values, infinities, NaN, -0.0 and floats that round.
     """
     term: NodeT = _core.generate(_key_of(cls), seed % 2**64, _options(size, variables, exclude, small_numbers))
     return term
@@ -85,9 +94,14 @@ def reduce(
     *,
     exclude: Iterable[type[Object]] = (),
 ) -> Any:
-    """Return a term, as small as can be found, of which `still_fails` is true.
+    """Shrink a failing test case: return the smallest term that can be found for which `still_fails` is true.
 
-    It is of the class `cls`: by default the root's base class, or its own if it has none.
+        >>> term = reflir.parse_text("1 + (2 + 3) * 4 + 5", Expr)
+        >>> smaller = testing.reduce(term, lambda term: "*" in reflir.to_text(term))
+        >>> isinstance(smaller, Mul), isinstance(smaller.a, Num)
+        (True, True)
+
+    The result is a `cls`. That defaults to the root's base class, or to the root's own class if it has no base.
     """
     kind = cls or next(
         (base for base in type(root).__bases__ if base is not Object and issubclass(base, Object)), type(root)
@@ -107,10 +121,21 @@ def check_rules(
     exclude: Iterable[type[Object]] = (),
     small_numbers: bool = False,
 ) -> RuleCheck:
-    """Fire each rule once in generated terms of this class, and compare `evaluate(term)` before and after with `==`.
+    r"""Test on random terms that rules preserve the value which `evaluate` computes.
 
-    Two NaNs are the same, and 0.0 differs from -0.0 unless `small_numbers` is set. A term on which `evaluate` raises
-    has no value, and any result will do.
+        >>> cases = {
+        ...     Num: lambda n, fold: n.value,
+        ...     Add: lambda n, fold: fold(n.a) + fold(n.b),
+        ...     Mul: lambda n, fold: fold(n.a) * fold(n.b),
+        ... }
+        >>> rules = transform.parse_rules("good: ?x * 1 => ?x\nbad: ?x * 0 => ?x", Expr)
+        >>> check = testing.check_rules(rules, lambda term: reflir.fold(term, cases), Expr)
+        >>> [wrong.name for wrong in check.wrong]
+        ['bad']
+
+    Each rule is applied once to generated terms of the class `cls`, and the values before and after are compared with
+    `==`. Two NaNs count as equal, and 0.0 differs from -0.0 unless `small_numbers` is set. If `evaluate` raises on the
+    original term, that term has no value, and any result is accepted.
     """
     values: list[object] = []
 

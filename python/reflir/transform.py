@@ -39,7 +39,7 @@ __all__ = [
 
 
 class ConvergenceWarning(UserWarning):
-    """Rules were still firing at the bound. The graph is valid, but they still apply to it."""
+    """Warns that rewriting stopped at its limit while rules were still firing. The resulting graph is valid."""
 
 
 def _name_of(function: object) -> str:
@@ -66,7 +66,16 @@ def _bound(max_rewrites: int | None) -> int:
 
 
 class Rule:
-    """`replace` is a pattern to build, or a function of the match that returns a node, or None to decline."""
+    """A rewrite rule, which replaces the nodes that match a pattern.
+
+        >>> x = pattern.Capture()
+        >>> unit = transform.Rule("unit", pattern.node(Mul, x, Num(1)), x)
+        >>> reflir.to_text(transform.apply_rules(Mul(Num(7), Num(1)), unit).root)
+        '7'
+
+    `replace` is a pattern from which the replacement is built, or a function of the `pattern.Match`. The function
+    returns the replacement, or None to leave the node alone.
+    """
 
     def __init__(self, name: str, pattern: Pattern, replace: Pattern | Callable[[Match], Object | None]) -> None:
         if isinstance(pattern, Pattern) and isinstance(replace, Pattern):
@@ -79,20 +88,20 @@ class Rule:
 
     @property
     def name(self) -> str:
-        """What reports and errors call it."""
+        """The rule's name in reports and errors."""
         return self._core.name
 
     @property
     def pattern(self) -> Pattern:
-        """Its left side."""
+        """The pattern that the rule matches."""
         return Pattern(self._core.pattern())
 
     def when(self, guard: Callable[[Match], object]) -> "Rule":
-        """Return the same rule, but for the matches of which `guard` is true."""
+        """Return a copy of the rule that fires only if `guard(match)` is true."""
         return _wrap_rule(self._core.with_pattern(self.pattern.when(_blaming("rule", self.name, guard))._core))
 
     def changing_effects(self) -> "Rule":
-        """Return the same rule, allowed to drop, copy or reorder impure terms, as one for a dead branch has to."""
+        """Return a copy of the rule that may drop, copy or reorder impure terms, as removing a dead branch does."""
         return _wrap_rule(self._core.changing_effects())
 
     def __repr__(self) -> str:
@@ -108,19 +117,33 @@ def _wrap_rule(core: _core.Rule) -> Rule:
 def parse_rules(
     text: str | bytes, cls: type[Object], *, source: str = "", variables: Mapping[str, Object] | None = None
 ) -> list[Rule]:
-    """Read rules such as `plus_zero: ?x + 0 => ?x`, whose sides are of this class, or raise a ParseError."""
+    """Parse rules that are written in your language's own syntax, where `?x` is a capture.
+
+        >>> transform.parse_rules("plus_zero: ?x + 0 => ?x", Expr)
+        [<Rule 'plus_zero'>]
+
+    Both sides of each rule are parsed as the class `cls`. A syntax error raises a `ParseError`.
+    """
     return [_wrap_rule(core) for core in _core.parse_rules(text, _key_of(cls), source, dict(variables or {}))]
 
 
 def rule(pattern: Pattern, name: str | None = None) -> Callable[[Callable[[Match], Object | None]], Rule]:
-    """Return a decorator that makes a function a Rule, by default of the same name."""
+    """Return a decorator that turns a function of a match into a `Rule`. The name defaults to the function's.
+
+    >>> a, b = pattern.Capture(Num), pattern.Capture(Num)
+    >>> @transform.rule(pattern.node(Add, a, b))
+    ... def fold_add(match):
+    ...     return Num(match[a].value + match[b].value)
+    >>> transform.apply_rules(reflir.parse_text("1 + 2 + 3", Expr), fold_add).root.value
+    6
+    """
     if not isinstance(pattern, Pattern):
         raise TypeError('rule takes a pattern, as in @rule(call("Relu", x))')
     return lambda replace: Rule(name or _name_of(replace), pattern, replace)
 
 
 RuleLike: TypeAlias = Rule | Callable[[Any], Object | None]
-"""A plain function is a rule that gets every node."""
+"""A `Rule`, or a function that is called on every node and returns its replacement or None."""
 
 
 def _lower_rule(given: RuleLike) -> _core.Rule:
@@ -190,30 +213,30 @@ class _Outcome:
     """How often each rule fired, for those that did."""
     converged: bool
     unsettled: list[str]
-    """The rules that were still firing at the bound."""
+    """The rules that were still firing when the limit was reached."""
     refused: dict[str, int]
-    """How often a result of each rule was left out, since it would have changed effects or left a variable unbound.
+    """How often each rule's result was refused, because it would have changed effects or left a variable unbound.
 
-    An e-graph also counts those that are impure, or unfit for a field that reads the matched class.
+    An e-graph also refuses a result that is impure, or that a field which uses the matched e-class cannot hold.
     """
 
 
 @dataclass(frozen=True, kw_only=True)
 class Rewritten(_Outcome):
-    """What `apply_rules` gives: the new graph, and which rules fired."""
+    """The result of `apply_rules`: the new graph, and which rules fired."""
 
     root: Any
 
 
 @dataclass(frozen=True, kw_only=True)
 class PassReport(_Outcome):
-    """What one run of a pass did."""
+    """A record of one run of a pass."""
 
     name: str
     seconds: float
     changed: bool
     depth: int = 0
-    """How many pipelines it ran in."""
+    """The number of pipelines that enclose the pass."""
     is_pipeline: bool = False
 
 
@@ -242,7 +265,16 @@ def _warn_if_unsettled(outcome: _Outcome) -> None:
 
 
 def apply_rules(root: Object, rules: RuleLike | Iterable[RuleLike], *, max_rewrites: int | None = None) -> Rewritten:
-    """Rewrite any graph until no rule fires. In an expression or a module, a rule must keep each value's type."""
+    """Apply rules throughout a graph, until none fires.
+
+        >>> rules = transform.parse_rules("unit: ?x * 1 => ?x", Expr)
+        >>> result = transform.apply_rules(reflir.parse_text("2 * 1 + 3 * 1", Expr), rules)
+        >>> reflir.to_text(result.root), result.fired
+        ('2 + 3', {'unit': 2})
+
+    If the rules are still firing at the limit `max_rewrites`, it stops with a `ConvergenceWarning`. In the tensor IR, a
+    rule must keep the type of the value that it replaces.
+    """
     listed, bound = _listed(rules), _bound(max_rewrites)
     are_functions = not any(isinstance(one, Rule) for one in listed)  # They need no decision tree.
     compiled = (
@@ -255,10 +287,12 @@ def apply_rules(root: Object, rules: RuleLike | Iterable[RuleLike], *, max_rewri
 
 
 class Pass:
-    """A list of rules, or a function from a root to a new one. The function may return None to change nothing.
+    """A named transformation, for `run_passes`.
 
-    With `takes` and `gives` it goes from one IR to the next, and an order of passes that does not fit is refused
-    before any runs. `gives` is `takes` by default.
+    `body` is a list of rules, or a function from a root to a new root. The function may return None to change nothing.
+
+    A pass that translates one IR into another declares the classes of its roots with `takes` and `gives`. A sequence
+    of passes whose classes do not fit together is then refused before any pass runs. `gives` defaults to `takes`.
     """
 
     def __init__(
@@ -285,7 +319,7 @@ class Pass:
 
     @property
     def name(self) -> str:
-        """What reports and errors call it."""
+        """The pass's name in reports and errors."""
         return self._core.name()
 
     def __repr__(self) -> str:
@@ -293,7 +327,7 @@ class Pass:
 
 
 PassLike: TypeAlias = Pass | str | Rule | Callable[[Any], Object | None]
-"""A name stands for the registered pass, and a rule for a pass that applies it."""
+"""A `Pass`, the name of a registered pass, a `Rule` to apply, or a function from a root to a new root."""
 
 
 def _wrap(core: _core.Pass) -> Pass:
@@ -322,14 +356,17 @@ def pipeline(name: str, passes: Iterable[PassLike]) -> Pass:
 
 
 def fixed_point(name: str, passes: Iterable[PassLike], *, max_rounds: int = 100) -> Pass:
-    """Return a pass that runs these in rounds, until one ends with an equal graph."""
+    """Return a pass that repeats these passes, until a whole round leaves the graph structurally equal."""
     if max_rounds < 1:
         raise ValueError(f"max_rounds must be at least 1, not {max_rounds}")
     return _wrap(_core.Pass(name, _as_passes(passes), max_rounds))
 
 
 def for_each(name: str, cls: type[Object], passes: Iterable[PassLike], *, threads: int = 1) -> Pass:
-    """Return a pass that runs these on each outermost node of the class. 0 threads means one for each core."""
+    """Return a pass that runs these passes on each outermost node of the class `cls`, such as each function.
+
+    `threads=0` uses one thread for each core.
+    """
     if threads < 0:
         raise ValueError(f"there cannot be {threads} threads")
     return _wrap(_core.Pass.for_each(name, _key_of(cls), _as_passes(passes), threads))
@@ -352,7 +389,7 @@ def list_passes() -> list[str]:
 
 
 def register_pass(given: PassLike, /, *, replace: bool = False) -> Pass:
-    """Make a pass known by its name, to C++ too. It also works as a decorator."""
+    """Register a pass under its name, for both Python and C++. It also works as a decorator."""
     registered = _as_pass(given)
     registered._core.register(replace)
     _registered[registered.name] = registered._core.kept
@@ -362,10 +399,13 @@ def register_pass(given: PassLike, /, *, replace: bool = False) -> Pass:
 def standard_passes(
     *, max_fold_bytes: int | None = None, fuse: bool = False, max_opset: int | None = None
 ) -> list[Pass]:
-    """Return what `optimize` runs. Folding makes no constant larger than both its inputs and the limit, of 1 MiB.
+    """Return the passes that `Reflector.optimize` runs.
 
-    Unless the limit is raised, a module's constants also grow by at most 2% and 64 KiB. `fuse` adds the passes that
-    find operators such as LayerNormalization and Attention, but for those that need more than `max_opset`.
+    Constant folding makes no constant that is larger than both its inputs and `max_fold_bytes`, which defaults to
+    1 MiB. Unless that limit is raised, a module's constants also grow by at most 2% and 64 KiB.
+
+    `fuse` adds the passes that recognise operators such as LayerNormalization and Attention. It leaves out those whose
+    operator needs an opset later than `max_opset`.
     """
     if max_opset is not None and max_opset < 1:
         raise ValueError(f"max_opset cannot be {max_opset}")
@@ -375,7 +415,7 @@ def standard_passes(
 
 
 def verify(module: ir.Module) -> None:
-    """Raise an error that names the first fault in the module's scopes, types or names."""
+    """Check the scopes, types and names of a tensor module, and raise an error for the first fault."""
     _core.verify(module)
 
 
@@ -399,11 +439,20 @@ def run_passes(
     on_pass: Callable[[PassReport, Any], object] | None = None,
     allow_free_variables: bool = False,
 ) -> PassResult:
-    """Run each pass once, in order, on a module or the root of any IR. Each is a Pass, a name, a Rule or a function.
+    """Run each pass once, in order, on a module or on the root of any IR.
 
-    `verify` checks the input and each changed root, as `verify` does a module and `diagnose` any other. `dump` gets
-    the root as text after each pass that changes it or declines a rule, even if it then fails that check. `on_pass` is
-    called after every pass.
+        >>> simplify = transform.Pass("simplify", transform.parse_rules("?x + 0 => ?x", Expr))
+        >>> result = transform.run_passes(reflir.parse_text("(1 + 0) * 2", Expr), [simplify], verify=True)
+        >>> reflir.to_text(result.root), [(report.name, report.changed) for report in result.reports]
+        ('1 * 2', [('simplify', True)])
+
+    Each pass is a `Pass`, the name of a registered pass, a `Rule` or a function.
+
+    - `verify` checks the input and each changed root, with `transform.verify` for a tensor module and with `diagnose`
+      for any other IR.
+    - `dump` receives the root as text after each pass that changes it or refuses a rule's result, even if the root then
+      fails that check.
+    - `on_pass(report, root)` is called after every pass.
     """
 
     def write(done: _core.PassReport, current: Object) -> None:

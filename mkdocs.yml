@@ -1,21 +1,10 @@
-# The manual as a site. Build it with scripts/site.
+# The manual as a site, for Zensical. Build it with scripts/site, which first adds the generated pages.
 site_name: reflir
 site_description: A header-only C++20 library for writing compiler IRs
-site_dir: build/site
-strict: true
 use_directory_urls: false
-validation:
-  omitted_files: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
-not_in_nav: /source/
-watch: [README.md, examples, include, python/reflir]
-hooks: [scripts/reference/hooks.py]
 extra_css: [site.css]
 
 theme:
-  name: material
   font: false
   features: [content.code.copy, navigation.footer, navigation.sections, navigation.tabs, search.highlight, toc.follow]
   palette:
@@ -25,30 +14,11 @@ theme:
 markdown_extensions:
   - attr_list
   - md_in_html
-  - pymdownx.highlight
+  - pymdownx.highlight: {line_spans: line}
   - pymdownx.superfences
   - toc: {permalink: true, toc_depth: 3}
 
-plugins:
-  - search
-  - mkdocstrings:
-      handlers:
-        python:
-          paths: [python]
-          options:
-            allow_inspection: false
-            docstring_style: null
-            extensions: [scripts/reference/python_docstrings.py]
-            filters: ["!^_"]
-            inherited_members: true
-            merge_init_into_class: true
-            separate_signature: true
-            line_length: 100
-            show_if_no_docstring: true
-            show_root_toc_entry: false
-            show_signature_annotations: true
-            show_source: false
-
+# Every page under docs/ must be here. A page is listed by its first heading, unless it is given as `Title: path`.
 nav:
   - Home: index.md
   - Tutorials:
@@ -90,19 +60,18 @@ nav:
           - guides/evaluator.md
           - guides/backend.md
   - Reference:
-      # The hooks add the generated pages to these two.
-      - C++ API: [Headers: reference/cpp.md]
-      - Python API: [Modules: reference/python.md]
-      - Formats and behaviour:
-          - reference/command-line.md
-          - reference/operators.md
-          - reference/text-format.md
-          - reference/file-formats.md
-          - reference/errors.md
-          - reference/threads.md
-          - reference/limits.md
-          - reference/platforms.md
-          - reference/benchmarks.md
+      - reference/command-line.md
+      - reference/operators.md
+      - reference/text-format.md
+      - reference/file-formats.md
+      - reference/errors.md
+      - reference/threads.md
+      - reference/limits.md
+      - reference/platforms.md
+      - reference/benchmarks.md
+  # The pages of scripts/reference/tasks.py follow each overview.
+  - C++ API: [Overview: reference/cpp.md]
+  - Python API: [Overview: reference/python.md]
   - Design:
       - design/scope.md
       - design/architecture.md

@@ -5,6 +5,7 @@ import json
 import re
 import sys
 import textwrap
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,24 @@ NOISE = re.compile(
 )
 # A line above a declaration that belongs to it, though libclang may start the declaration later.
 PREAMBLE = re.compile(rb"\s*(template <.*>|requires\b.*|// NOLINT.*|REFLIR_\w+)\s*$")
+# Public to the compiler, but not promised: see "What is public" in docs/design/architecture.md.
+INTERNAL = re.compile(
+    r"(\w+::)?Detach|REFLIR_SITE|ReflirSanitizerProbe|ControlFlow::erased|OpRegistration::Finish|Lexicon::kReflir\w+"
+    r"|FieldInfo::(scope_bit|covered_by|stated_bit|is_arguments|partner)|FieldTable::compares_plainly"
+    r"|TypeInfo::size_class|FieldType::(Contents|Entries)|Lowerer::failures_"
+)
+# A public signature names helpers that a caller never spells. Each is replaced in turn, as the standard does it.
+_DETAIL = r"(?:::reflir::)?detail::[\w:]+(?:<(?:[^<>]|<[^<>]*>)*>(?:::\w+)?)?"
+WITHOUT_DETAIL = [
+    (r"\n\s*requires(?:\((?s:(?!\)\n).)*?detail::(?s:.*?)\)| .*detail::.*)(?=\n)", ""),
+    (rf"public {_DETAIL}, | : public {_DETAIL}$", ""),
+    (rf"(template <|, )(?:{_DETAIL}|std::convertible_to<{_DETAIL}>) (?=[A-Z]\w*[,>])", r"\1class "),
+    (r"detail::PatternValue<T>", "/* T, or Ref<T> for a node type */"),
+    (rf",\s*[^,(]*{_DETAIL}>? \w+ = (\{{\}}|nullptr)(?=\))", ""),
+    (r"const detail::TypedHandle&", "const /* any Ref */&"),
+    (r"constexpr const detail::RegionKind\*", "constexpr auto"),
+    (_DETAIL, "/* unspecified */"),
+]
 END_OF_DECLARATION = re.compile(rb"[;},)]\s*(//.*)?$|^#define")
 
 
@@ -56,19 +75,51 @@ def kind_of(cursor: Cursor) -> str:
 def is_public(cursor: Cursor) -> bool:
     """Leave out what only spells a name again, or lies outside `detail` for a technical reason."""
     if cursor.kind == CursorKind.MACRO_DEFINITION:
-        return not cursor.spelling.startswith(("REFLIR_DETAIL_", "REFLIR_TVM_"))
+        return not (
+            cursor.spelling.startswith(("REFLIR_DETAIL_", "REFLIR_TVM_")) or INTERNAL.fullmatch(cursor.spelling)
+        )
+    owner = cursor.semantic_parent
+    if INTERNAL.fullmatch(f"{owner.spelling}::" * (owner.kind in SCOPES) + cursor.spelling):
+        return False
     if cursor.kind == CursorKind.TYPEDEF_DECL:  # C's `typedef struct Name {...} Name`
         return not any(child.kind in SCOPES and child.is_definition() for child in cursor.get_children())
     parameters = [part for part in cursor.get_children() if part.kind == CursorKind.PARM_DECL]
     if parameters and re.match(r"(const )?detail::(Adopt|Site)", parameters[0].type.spelling):
         return False
+    if owner.spelling == "FieldOptions":  # Its `region` is set to one of two public constants.
+        return True
+    if cursor.kind == CursorKind.FIELD_DECL and owner.spelling in ("TypeInfo", "FieldType"):
+        return not re.search(r"detail::|\(\*\)|atomic<", cursor.type.spelling)
+    if owner.kind in SCOPES and re.search(r"detail::(Search|RegionKind|UndoLog|Registration)\b", cursor.type.spelling):
+        return False
     if cursor.kind == CursorKind.FIELD_DECL and "detail::" in cursor.type.spelling:
         return False
     is_deduction_guide = cursor.spelling.startswith("<")
-    return not is_deduction_guide and cursor.semantic_parent.spelling != "detail" and "reflir_" not in cursor.spelling
+    return not is_deduction_guide and owner.spelling != "detail" and "reflir_" not in cursor.spelling
 
 
-def entry(cursor: Cursor, namespace: str = "", is_member: bool = False) -> dict[str, Any]:
+def inherited(scope: Cursor) -> Iterator[Cursor]:
+    """Yield the public methods that a class has from its bases in `detail`, which have no entries of their own."""
+    own = {member.spelling for member in members(scope)}
+    for child in scope.get_children():
+        is_base = child.kind == CursorKind.CXX_BASE_SPECIFIER and child.access_specifier == AccessSpecifier.PUBLIC
+        if is_base and (base := child.get_definition()) and base.semantic_parent.spelling == "detail":
+            for member in [*members(base), *inherited(base)]:
+                is_method = kind_of(member) == "function" and member.semantic_parent.kind in SCOPES
+                if is_method and member.access_specifier == AccessSpecifier.PUBLIC and member.spelling not in own:
+                    yield member
+
+
+def code_of(cursor: Cursor, source: bytes, start: int) -> str:
+    code = NOISE.sub("", textwrap.dedent(head_of(cursor, source, start).decode())).strip()
+    if cursor.kind not in FUNCTIONS:
+        code = re.sub(r" = [^;\n]*detail::[^;]*;$", " = /* unspecified */;", code)
+    for pattern, replacement in WITHOUT_DETAIL:
+        code = re.sub(pattern, replacement, code)
+    return code
+
+
+def entry(cursor: Cursor, namespace: str = "", owner: Cursor | None = None) -> dict[str, Any]:
     source = source_of(cursor.location.file.name)
     start, end = cursor.extent.start.offset, cursor.extent.end.offset
     *above, before = source[:start].split(b"\n")
@@ -87,17 +138,20 @@ def entry(cursor: Cursor, namespace: str = "", is_member: bool = False) -> dict[
     )
     return {
         "namespace": namespace,
-        "name": "" if "(unnamed" in cursor.spelling else cursor.spelling,
+        "name": "" if "(unnamed" in cursor.spelling else re.sub(r"(?<=\w)<\w.*>$", "", cursor.spelling),
         "kind": kind_of(cursor),
         "file": cursor.location.file.name,
         "line": cursor.location.line,
         "follows": not starts_line or END_OF_DECLARATION.search(above[-1]) is not None,
-        "is_member": is_member,
+        "is_member": owner is not None,
+        "is_inherited": owner is not None and cursor.semantic_parent.kind in SCOPES and cursor.semantic_parent != owner,
         "is_protected": cursor.access_specifier == AccessSpecifier.PROTECTED,
-        "code": NOISE.sub("", textwrap.dedent(head_of(cursor, source, start).decode())).strip(),
+        "code": code_of(cursor, source, start),
         "node": [part.decode() for part in key.groups()] if key else None,
         "comment": "\n".join(re.sub(r"\s*///<? ?", "", line.decode(), count=1) for line in comment if b"///" in line),
-        "members": [entry(member, is_member=True) for member in members(cursor) if is_public(member)]
+        "members": [
+            entry(member, owner=cursor) for member in [*members(cursor), *inherited(cursor)] if is_public(member)
+        ]
         if cursor.kind in SCOPES
         else [],
     }

@@ -1,48 +1,17 @@
-"""The C++ reference as Markdown, with a page for each layer, and the names that lack a comment."""
+"""The C++ reference as Markdown, with a page for each task, and the names that lack a comment."""
 
 import json
 import re
 import subprocess
-import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-LAYERS = {
-    "core": "Core",
-    "reflect": "Reflection",
-    "source": "Spans, syntax and diagnostics",
-    "algo": "Algorithms",
-    "serial": "Files",
-    "analysis": "Analyses",
-    "rewrite": "Patterns and rewriting",
-    "text": "Text",
-    "egraph": "Equality saturation",
-    "flow": "SSA and control flow",
-    "llvm": "LLVM IR",
-    "pass": "Passes",
-    "abi": "Plugins and the C API",
-    "ir": "The tensor IR",
-    "ops": "Operators' attributes",
-    "transform": "Passes on models",
-    "eval": "The evaluator",
-    "formats": "Model formats",
-    "graph": "Reflector",
-    "backend": "Back ends",
-    "compat": "TVM's spelling",
-}
-# By the name of a file, or of a folder of `impl`.
-_LAYERS_OF_FILES = {
-    "fwd": "core",
-    "version": "core",
-    "dump": "algo",
-    "c_api": "abi",
-    "plugin": "abi",
-    "node": "core",
-    "rules": "rewrite",
-}
+from pages import Item, Mention, Reference, assigned
+from tasks import CPP, TENSOR_CPP
+
 # Members that mean what they do in the standard library.
 _STANDARD = re.compile(
     r"operator.*|begin|end|size|empty|front|back|at|data|c_str|push_back|pop_back|insert|erase|reserve|clear|contains"
@@ -62,6 +31,7 @@ class Entry:
     follows: bool  # Another declaration, with no empty line between.
     is_member: bool
     is_protected: bool
+    is_inherited: bool  # From a base class in `detail`.
     code: str
     node: list[str] | None  # The key and the parent.
     comment: str
@@ -74,7 +44,7 @@ class Entry:
     @property
     def needs_comment(self) -> bool:
         is_plain = self.kind in ("constructor", "other") or not self.name or _STANDARD.fullmatch(self.name)
-        return not (self.is_member and (is_plain or re.search(r"\boverride\b", self.code)))
+        return not (self.is_member and (is_plain or self.is_inherited or re.search(r"\boverride\b", self.code)))
 
 
 def read_entries(include: Path, flags: Sequence[str]) -> list[Entry]:
@@ -122,50 +92,62 @@ def undocumented(entries: Sequence[Entry], owner: str = "") -> Iterator[str]:
             yield from undocumented(entry.members, f"{entry.title}::")
 
 
-def _prose(comment: str) -> str:
-    """Comments write `Ref<T>` without backquotes, and indent an example."""
-
-    def convert(paragraph: str) -> str:
-        if paragraph.startswith("    "):
-            return f"```cpp\n{textwrap.dedent(paragraph)}\n```"
-        parts = re.split("(`[^`]*`)", paragraph)
-        return "".join(
-            part if part.startswith("`") else re.sub(r"([*_\[])", r"\\\1", part).replace("<", "&lt;") for part in parts
-        )
-
-    return "\n\n".join(map(convert, comment.split("\n\n")))
+def _item(group: Sequence[Entry], owner: str = "") -> Item:
+    first, names = group[0], list(dict.fromkeys(owner + entry.title for entry in group))
+    node = "\n\nA node type with the key `{}` and the parent `{}`.".format(*first.node) if first.node else ""
+    return Item(
+        names=names,
+        title=", ".join(f"`{name}`" for name in names[:4]) + " and others" * (len(names) > 4),
+        code="\n".join(entry.code + "  // Protected" * entry.is_protected for entry in group),
+        comment=first.comment + node,
+        members=[_item(members, f"{names[0]}::") for members in _groups(first.members)],
+    )
 
 
-def _group(group: Sequence[Entry]) -> str:
-    first = group[0]
-    code = "\n".join(entry.code + "  // Protected" * entry.is_protected for entry in group)
-    text = f"```cpp\n{code}\n```\n\n{_prose(first.comment)}\n\n"
-    if first.node:
-        text += f"A node type with the key `{first.node[0]}` and the parent `{first.node[1]}`.\n\n"
-    if first.members:
-        text += f'<div class="members" markdown>\n\n{"".join(map(_group, _groups(first.members)))}</div>\n\n'
-    return text
+def _heading(header: str) -> str:
+    """What is public but lies in `impl` comes with the header before it."""
+    return "" if header.startswith("impl/") else f"## &lt;reflir/{header}&gt;\n\n"
 
 
-def pages(entries: Sequence[Entry]) -> dict[str, str]:
-    """Return each layer's page."""
-    headers: dict[str, dict[str, list[Entry]]] = {layer: defaultdict(list) for layer in LAYERS}
+def unlisted(entries: Sequence[Entry]) -> list[str]:
+    headers = {entry.file.removeprefix("reflir/") for entry in entries}
+    missing = headers.difference(*assigned(headers, CPP + TENSOR_CPP).values())
+    return [f"include/reflir/{header} is in no task of scripts/reference/tasks.py" for header in sorted(missing)]
+
+
+def reference(entries: Sequence[Entry]) -> Reference:
+    by_header: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
-        parts = Path(entry.file).parts
-        layer = parts[2] if parts[1] == "impl" else Path(parts[1]).stem
-        headers[_LAYERS_OF_FILES.get(layer, layer)][entry.file].append(entry)
-    texts = {}
-    for layer, title in LAYERS.items():
-        text = f"# {title}\n\n"
-        # What is public but lies in `impl` comes with the others.
-        for header, declared in sorted(headers[layer].items(), key=lambda item: "/impl/" in item[0]):
-            heading = "With any of these" if "/impl/" in header else f"&lt;{header}&gt;"
-            text += "" if f"## {heading}\n" in text else f"## {heading}\n\n"
-            last = ""
-            for group in _groups(declared):
-                names = list(dict.fromkeys(entry.title for entry in group))
-                listed = ", ".join(f"`{name}`" for name in names[:4]) + " and others" * (len(names) > 4)
-                text += f"### {listed}\n\n" * (listed != last) + _group(group)
-                last = listed
-        texts[layer] = text
-    return texts
+        by_header[entry.file.removeprefix("reflir/")].append(entry)
+    items: dict[str, list[Item]] = {}
+    for page, headers in assigned(by_header, CPP + TENSOR_CPP).items():
+        for header in headers:
+            listed = [_item(group) for group in _groups(by_header[header])]
+            # What the header is named after comes before its options and helpers.
+            subject = Path(header).stem.replace("_", "")
+            listed.sort(key=lambda item: item.names[0].lower() not in (subject, f"{subject}node"))
+            listed[0].heading = _heading(header)
+            items.setdefault(page, []).extend(listed)
+    tensor_pages = {task.page for task in TENSOR_CPP}
+    tensor_names = {name for page in tensor_pages for item in items[page] for name in item.names}
+
+    def resolve(mention: Mention) -> Iterator[str]:
+        if not (found := re.fullmatch(r"(?:reflir::)?([\w:]+)(?s:[<({].*)?", mention.text)):
+            return
+        name, is_one_word = found[1], re.fullmatch(r"[A-Za-z][a-z]*", found[1])
+        # Without backquotes, `size` is English, and so is "Match" at the start of a sentence.
+        if is_one_word and not mention.is_code and (name.islower() or mention.starts_sentence):
+            return
+        if name.islower() and re.search(rf"\b{name}\b", mention.item.code):  # A parameter.
+            return
+        scopes = mention.item.names[0].split("::")
+        for depth in range(len(scopes), 0, -1):
+            if scopes[depth - 1] != name:  # The class is meant, and not its constructor.
+                yield "::".join([*scopes[:depth], name])
+        # Elsewhere `Var` or `Call` is a type of the reader's, and among the attributes it is an operator.
+        if not (is_one_word and name in tensor_names and mention.page not in tensor_pages - {"attributes"}):
+            yield name
+        if mention.is_code or not is_one_word:
+            yield f"pattern::{name}"
+
+    return Reference("cpp", items, resolve)

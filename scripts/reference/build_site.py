@@ -83,22 +83,24 @@ class Site:
             tables.append(f"## {title}\n\n| Task | Covers |\n|---|---|\n{rows}")
         self.pages[overview] = self.pages[overview].replace(TASKS_MARK, "\n".join(tables))
 
-    def add_cpp(self) -> None:
+    def add_cpp(self) -> Reference:
         operators = defaultdict(list)
         for name, attrs in re.findall(r"(?m)^\| (\w+) \|.*\| `(\w+)` \|", self.pages["reference/operators.md"]):
             operators[attrs].append(name)
         entries = cpp_pages.read_entries(ROOT / "include", ["-isystem", "/usr/include/eigen3"])
         cpp_pages.describe_aliases(entries, operators)
         self.problems += [*cpp_pages.undocumented(entries), *cpp_pages.unlisted(entries)]
-        self.add_reference("C++ API", cpp_pages.reference(entries), tasks.CPP, tasks.TENSOR_CPP)
+        reference = cpp_pages.reference(entries)
+        self.add_reference("C++ API", reference, tasks.CPP, tasks.TENSOR_CPP)
+        return reference
 
-    def add_python(self) -> None:
+    def add_python(self, cpp: Reference) -> None:
         package = python_pages.read_package(ROOT / "python")
         self.problems += [*python_pages.undocumented(package), *python_pages.unlisted(package)]
         for module in package.modules.values():
             if module.is_exported and f"`{module.path}`" not in self.pages["reference/python.md"]:
                 self.problems.append(f"{module.path} is missing from docs/reference/python.md")
-        self.add_reference("Python API", python_pages.reference(package), tasks.PYTHON, tasks.TENSOR_PYTHON)
+        self.add_reference("Python API", python_pages.reference(package, cpp), tasks.PYTHON, tasks.TENSOR_PYTHON)
 
     def write(self, folder: Path) -> Path:
         """Return the configuration for Zensical, which wants its input and its output under that file's folder."""
@@ -120,8 +122,7 @@ def main() -> int:
     args = parser.parse_args()
     site = Site()
     site.add_manual()
-    site.add_cpp()
-    site.add_python()
+    site.add_python(cpp=site.add_cpp())
     for problem in site.problems:
         print(f"Error: {problem}", file=sys.stderr)
     config = site.write(args.into.resolve())

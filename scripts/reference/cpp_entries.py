@@ -5,7 +5,6 @@ import json
 import re
 import sys
 import textwrap
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -31,9 +30,9 @@ INTERNAL = re.compile(
 # A public signature names helpers that a caller never spells. Each is replaced in turn, as the standard does it.
 _DETAIL = r"(?:::reflir::)?detail::[\w:]+(?:<(?:[^<>]|<[^<>]*>)*>(?:::\w+)?)?"
 WITHOUT_DETAIL = [
-    (r"\n\s*requires(?:\((?s:(?!\)\n).)*?detail::(?s:.*?)\)| .*detail::.*)(?=\n)", ""),
+    (r"\n\s*requires(?:\((?s:(?!\)\n).)*?detail::(?s:.*?)\)| .*detail::.*)(?=\n)", "\n  requires /* unspecified */"),
     (rf"public {_DETAIL}, | : public {_DETAIL}$", ""),
-    (rf"(template <|, )(?:{_DETAIL}|std::convertible_to<{_DETAIL}>) (?=[A-Z]\w*[,>])", r"\1class "),
+    (rf"(template <|, )(?:{_DETAIL}|std::convertible_to<{_DETAIL}>) (?=[A-Z]\w*[,>])", r"\1/* constrained */ class "),
     (r"detail::PatternValue<T>", "/* T, or Ref<T> for a node type */"),
     (rf",\s*[^,(]*{_DETAIL}>? \w+ = (\{{\}}|nullptr)(?=\))", ""),
     (r"const detail::TypedHandle&", "const /* any Ref */&"),
@@ -98,28 +97,30 @@ def is_public(cursor: Cursor) -> bool:
     return not is_deduction_guide and owner.spelling != "detail" and "reflir_" not in cursor.spelling
 
 
-def inherited(scope: Cursor) -> Iterator[Cursor]:
-    """Yield the public methods that a class has from its bases in `detail`, which have no entries of their own."""
-    own = {member.spelling for member in members(scope)}
-    for child in scope.get_children():
-        is_base = child.kind == CursorKind.CXX_BASE_SPECIFIER and child.access_specifier == AccessSpecifier.PUBLIC
-        if is_base and (base := child.get_definition()) and base.semantic_parent.spelling == "detail":
-            for member in [*members(base), *inherited(base)]:
-                is_method = kind_of(member) == "function" and member.semantic_parent.kind in SCOPES
-                if is_method and member.access_specifier == AccessSpecifier.PUBLIC and member.spelling not in own:
-                    yield member
+def inherited(scope: Cursor) -> list[Cursor]:
+    """Return the methods that Ref has from its base in `detail`. Those of other such bases are internal."""
+    bases = (child for child in scope.get_children() if child.kind == CursorKind.CXX_BASE_SPECIFIER)
+    return [
+        member
+        for base in bases
+        if base.type.spelling == "detail::TypedHandle"
+        for member in members(base.get_definition())
+        if kind_of(member) == "function" and member.access_specifier == AccessSpecifier.PUBLIC
+    ]
 
 
 def code_of(cursor: Cursor, source: bytes, start: int) -> str:
     code = NOISE.sub("", textwrap.dedent(head_of(cursor, source, start).decode())).strip()
-    if cursor.kind not in FUNCTIONS:
+    if cursor.kind in FUNCTIONS:  # Without the noise, further lines are no longer aligned.
+        code = re.sub(r"\n {5,}", "\n    ", code)
+    else:
         code = re.sub(r" = [^;\n]*detail::[^;]*;$", " = /* unspecified */;", code)
     for pattern, replacement in WITHOUT_DETAIL:
         code = re.sub(pattern, replacement, code)
     return code
 
 
-def entry(cursor: Cursor, namespace: str = "", owner: Cursor | None = None) -> dict[str, Any]:
+def entry(cursor: Cursor, namespace: str = "", is_member: bool = False) -> dict[str, Any]:
     source = source_of(cursor.location.file.name)
     start, end = cursor.extent.start.offset, cursor.extent.end.offset
     *above, before = source[:start].split(b"\n")
@@ -143,14 +144,13 @@ def entry(cursor: Cursor, namespace: str = "", owner: Cursor | None = None) -> d
         "file": cursor.location.file.name,
         "line": cursor.location.line,
         "follows": not starts_line or END_OF_DECLARATION.search(above[-1]) is not None,
-        "is_member": owner is not None,
-        "is_inherited": owner is not None and cursor.semantic_parent.kind in SCOPES and cursor.semantic_parent != owner,
+        "is_member": is_member,
         "is_protected": cursor.access_specifier == AccessSpecifier.PROTECTED,
         "code": code_of(cursor, source, start),
         "node": [part.decode() for part in key.groups()] if key else None,
         "comment": "\n".join(re.sub(r"\s*///<? ?", "", line.decode(), count=1) for line in comment if b"///" in line),
         "members": [
-            entry(member, owner=cursor) for member in [*members(cursor), *inherited(cursor)] if is_public(member)
+            entry(member, is_member=True) for member in [*members(cursor), *inherited(cursor)] if is_public(member)
         ]
         if cursor.kind in SCOPES
         else [],

@@ -17,6 +17,7 @@ _STANDARD = re.compile(
     r"operator.*|begin|end|size|empty|front|back|at|data|c_str|push_back|pop_back|insert|erase|reserve|clear|contains"
     r"|count|find|get|value"
 )
+_SENTENCE_ENDS = re.compile(r"(\A|[.?!]\s|\n\n|\n- )\s*\Z")
 
 
 @dataclass
@@ -31,7 +32,6 @@ class Entry:
     follows: bool  # Another declaration, with no empty line between.
     is_member: bool
     is_protected: bool
-    is_inherited: bool  # From a base class in `detail`.
     code: str
     node: list[str] | None  # The key and the parent.
     comment: str
@@ -44,7 +44,7 @@ class Entry:
     @property
     def needs_comment(self) -> bool:
         is_plain = self.kind in ("constructor", "other") or not self.name or _STANDARD.fullmatch(self.name)
-        return not (self.is_member and (is_plain or self.is_inherited or re.search(r"\boverride\b", self.code)))
+        return not (self.is_member and (is_plain or re.search(r"\boverride\b", self.code)))
 
 
 def read_entries(include: Path, flags: Sequence[str]) -> list[Entry]:
@@ -74,7 +74,8 @@ def _groups(entries: Sequence[Entry]) -> list[list[Entry]]:
         before = groups[-1][-1] if groups else None
         is_next = before and before.file == entry.file and "type" not in (before.kind, entry.kind)
         is_overload = before and entry.title == before.title and entry.kind == "function"
-        shares = groups and entry.follows and (entry.needs_comment or not groups[-1][0].comment)
+        comment = groups[-1][0].comment if groups else ""
+        shares = entry.follows and (entry.needs_comment or not comment or comment.startswith("These "))
         if is_next and not entry.comment and (is_overload or shares):
             groups[-1].append(entry)
         else:
@@ -109,6 +110,14 @@ def _heading(header: str) -> str:
     return "" if header.startswith("impl/") else f"## &lt;reflir/{header}&gt;\n\n"
 
 
+def _rank(item: Item, header: str) -> int:
+    """What a header is named after comes first, with its specialisations next, and then its options and helpers."""
+    subject, name = Path(header).stem.replace("_", ""), item.names[0].lower().replace("_", "")
+    if name not in (subject, f"{subject}node") and not name.startswith(f"reflir{subject}"):
+        return 2
+    return int(item.code.startswith("template <>"))
+
+
 def unlisted(entries: Sequence[Entry]) -> list[str]:
     headers = {entry.file.removeprefix("reflir/") for entry in entries}
     missing = headers.difference(*assigned(headers, CPP + TENSOR_CPP).values())
@@ -123,9 +132,7 @@ def reference(entries: Sequence[Entry]) -> Reference:
     for page, headers in assigned(by_header, CPP + TENSOR_CPP).items():
         for header in headers:
             listed = [_item(group) for group in _groups(by_header[header])]
-            # What the header is named after comes before its options and helpers.
-            subject = Path(header).stem.replace("_", "")
-            listed.sort(key=lambda item: item.names[0].lower() not in (subject, f"{subject}node"))
+            listed.sort(key=lambda item: _rank(item, header))
             listed[0].heading = _heading(header)
             items.setdefault(page, []).extend(listed)
     tensor_pages = {task.page for task in TENSOR_CPP}
@@ -136,7 +143,7 @@ def reference(entries: Sequence[Entry]) -> Reference:
             return
         name, is_one_word = found[1], re.fullmatch(r"[A-Za-z][a-z]*", found[1])
         # Without backquotes, `size` is English, and so is "Match" at the start of a sentence.
-        if is_one_word and not mention.is_code and (name.islower() or mention.starts_sentence):
+        if is_one_word and not mention.is_code and (name.islower() or _SENTENCE_ENDS.search(mention.before)):
             return
         if name.islower() and re.search(rf"\b{name}\b", mention.item.code):  # A parameter.
             return

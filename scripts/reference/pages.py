@@ -32,7 +32,7 @@ class Mention(NamedTuple):
 
     text: str
     is_code: bool
-    starts_sentence: bool
+    before: str
     item: Item
     page: str
 
@@ -83,8 +83,7 @@ class Reference:
         result = ""
         for i, part in enumerate(_CODE_OR_WORD.split(text)):
             shown = part if part.startswith("`") else re.sub(r"([*_\[])", r"\\\1", part).replace("<", "&lt;")
-            starts_sentence = re.search(r"(\A|[.?!]\s|\n\n|\n- )\s*\Z", result) is not None
-            mention = Mention(part.strip("`"), part.startswith("`"), starts_sentence, item, page)
+            mention = Mention(part.strip("`"), part.startswith("`"), result, item, page)
             name = next((name for name in self._resolve(mention) if name in self.links), None) if i % 2 else None
             if i % 2 and part.startswith("docs/"):
                 shown = f"[{shown}](../../{part.removeprefix('docs/')})"
@@ -105,7 +104,7 @@ class Reference:
         return text + (f'<div class="members" markdown>\n\n{members}</div>\n\n' if members else "")
 
     def page(self, task: Task) -> str:
-        text, last, level = f"# {task.title}\n\n{task.summary}\n\n", "", "##"
+        text, last, level = "", "", "##"
         for item in self._items[task.page]:
             anchor, level = self._anchors[id(item)], "###" if item.heading else level
             if item.title == last and not item.heading:  # Overloads with comments of their own.
@@ -113,4 +112,5 @@ class Reference:
             else:
                 text += f"{item.heading}{level} {item.title} {{#{anchor}}}\n\n{self._entry(item, task.page, '')}"
             last = item.title
-        return text
+        note = " The examples use [a small language](../python.md#the-language-of-the-examples)." * (">>> " in text)
+        return f"# {task.title}\n\n{task.summary}{note}\n\n{text}"

@@ -140,7 +140,7 @@ def unlisted(package: Any) -> list[str]:
     return [f"reflir.{name} is in no task of scripts/reference/tasks.py" for name in sorted(missing)]
 
 
-def reference(package: Any) -> Reference:
+def reference(package: Any, cpp: Reference) -> Reference:
     public = _public(package)
     pages = assigned(public, PYTHON + TENSOR_PYTHON)
     items = {page: [_item(f"reflir.{name}", public[name]) for name in names] for page, names in pages.items()}
@@ -149,12 +149,17 @@ def reference(package: Any) -> Reference:
         if not (found := re.fullmatch(r"(?:reflir\.)?([\w.]+)(?s:\(.*)?", mention.text)):
             return
         name = found[1]
+        if re.search(r"C\+\+'s\s+\Z", mention.before):
+            yield f"C++ {name}"
+            return
         is_parameter = re.search(rf"\b{name.partition('.')[0]}:", mention.item.code)
-        if is_parameter or not (mention.is_code or re.search(r"[a-z][A-Z_]", name)):
+        if is_parameter or "(self" in mention.text or not (mention.is_code or re.search(r"[a-z][A-Z_]", name)):
             return
         scopes = mention.item.names[0].split(".")
         yield from (".".join([*scopes[:depth], name]) for depth in range(len(scopes), 0, -1))
         if not re.fullmatch(r"[A-Z]?[a-z]+", name):  # One word is too likely to mean something else.
             yield from (f"reflir.{path}" for path in public if path.endswith(f".{name}"))
 
-    return Reference("python", items, resolve)
+    python = Reference("python", items, resolve)
+    python.links |= {f"C++ {name}": f"../cpp/{link}" for name, link in cpp.links.items()}
+    return python

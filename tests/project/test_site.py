@@ -42,6 +42,7 @@ def test_the_site_has_the_manual_and_both_references(site):
     assert "MlirOptMain" in (site / "guides/coming-from-mlir.html").read_text()
     assert "REFLIR_REGISTER_NODES" in (site / "source/examples/calc.cpp.html").read_text()
     assert 'text.html#reflir.ParseError"' in (site / "reference/python/rules.html").read_text()
+    assert 'cpp/reflection.html#FieldOptions"' in (site / "reference/python/nodes.html").read_text()
 
 
 def test_the_reference_has_no_internal_name(site):

@@ -53,7 +53,7 @@ inline Arguments ItemsOf(PyObject* tuple) {
   return {PySequence_Fast_ITEMS(tuple), static_cast<std::size_t>(PyTuple_GET_SIZE(tuple))};
 }
 
-/// It also makes the call safe on a stack segment.
+/// Calls a Python object. This is safe on a stack segment too.
 nb::object CallPython(nb::handle callable, Arguments args);
 inline nb::object CallPython(nb::handle callable, const nb::tuple& args) {
   return CallPython(callable, ItemsOf(args.ptr()));
@@ -67,7 +67,7 @@ using ReleaseGil = nb::call_guard<WithoutGil>;
 
 Any FromPython(nb::handle object);
 nb::object ToPython(const Any& value);
-/// The same for a field, where an enumerator becomes a member of an IntEnum.
+/// Like ToPython for the value of a field, except that an enumerator becomes a member of an IntEnum.
 nb::object FieldToPython(const FieldType& type, const void* field);
 
 /// The UTF-8 of a str, which lives as long as the str does.
@@ -114,7 +114,7 @@ class Callback {
     return Then(&FromPython, std::move(args)...);
   }
 
-  /// Gives what `convert` makes of the result.
+  /// Calls the function, and returns `convert` of its result.
   template <class Convert, class... Args>
   auto Then(Convert convert, Args... args) const -> decltype(convert(nb::handle())) {
     return With([&](nb::handle callable) { return convert(CallPython(callable, nb::make_tuple(std::move(args)...))); });

@@ -12,7 +12,7 @@
 
 namespace reflir::python {
 
-/// Python code can keep a case's second argument, or hand it to another thread.
+/// Throws if a case's second argument is used after its run has ended, or on another thread. Python code can do both.
 inline void CheckLoan(const void* visitor, unsigned long thread) {
   if (visitor == nullptr || thread != PyThread_get_thread_ident()) {
     throw ValueError(
@@ -20,7 +20,7 @@ inline void CheckLoan(const void* visitor, unsigned long thread) {
   }
 }
 
-/// While it lives, a counter of the calls that Python still allows is no lower than `level`.
+/// Raises one of Python's counters of remaining recursion depth to at least `level`, for the lifetime of this object.
 class Refill {
  public:
   Refill(int& remaining, int level) : remaining_(&remaining), added_(std::max(level - remaining, 0)) {
@@ -38,7 +38,7 @@ class Refill {
 /// The cases of one mutate, traverse, fold or lower.
 class Cases {
  public:
-  /// From type keys to functions.
+  /// `cases` maps type keys to functions.
   Cases(const ObjectRef& root, const nb::dict& cases) : root_(root) {
     for (const auto [key, function] : cases)
       list_.emplace_back(&GetTypeInfo(NameFromPython(key)), nb::borrow(function));
@@ -46,7 +46,8 @@ class Cases {
 
   [[nodiscard]] const auto& list() const { return list_; }
 
-  /// That of the nearest ancestor. It is not valid if there is none. Signal handlers run here now and then.
+  /// Returns the case for the node's type or its nearest ancestor, or an invalid handle. It also runs Python's signal
+  /// handlers now and then.
   [[nodiscard]] nb::handle Find(const Object* node) {
     CountStep();
     const TypeInfo* type = &node->GetTypeInfo();
@@ -58,7 +59,8 @@ class Cases {
     if (++steps_ % 4096 == 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
   }
 
-  /// Python's recursion limit guards the stack, which grows here, so each case may go as deep as the first could.
+  /// Calls a case. Python's recursion limit exists to guard the stack, but here the stack grows. So the counters are
+  /// refilled, and each case may recurse as deep as the first could.
   nb::object Call(nb::handle function, const Object* node, nb::handle visitor) {
     if (depth_left_ == 0) AllowMoreDepth(node);
     struct Level {
@@ -76,7 +78,7 @@ class Cases {
   /// Cases may nest this many times Python's recursion limit, and this much more for each node under the root.
   static constexpr std::size_t kDepthPerCall = 50;
   static constexpr std::size_t kDepthPerNode = 10;
-  /// Python's own count of calls in C assumes a whole stack, and the deepest case is left a quarter.
+  /// Python's own limit on nested C calls assumes a whole stack, but the deepest case has only a quarter of one.
   static constexpr int kMostCCalls = 2000;
 
   [[nodiscard]] nb::handle Nearest(const TypeInfo* type) const {
@@ -105,7 +107,7 @@ class Cases {
 #endif
   }
 
-  /// Only two versions count these apart.
+  /// Only Python 3.12 and 3.13 count C calls separately from Python calls.
   static int& CCallsLeft(PyThreadState& thread) {
 #if PY_VERSION_HEX >= 0x030C0000 && PY_VERSION_HEX < 0x030E0000
     return thread.c_recursion_remaining;

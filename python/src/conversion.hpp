@@ -9,7 +9,7 @@
 
 namespace reflir::python {
 
-/// The two halves of an AnyTraits.
+/// A run-time form of AnyTraits: a test of whether a value has a type, and a conversion to that type.
 class Conversion {
  public:
   template <class T>
@@ -17,7 +17,7 @@ class Conversion {
     return {&detail::AnyTraits<T>::Holds, &detail::Normalised<T>};
   }
 
-  /// Unlike a Ref, it takes no null.
+  /// Accepts a node of this type or a subtype. Unlike a Ref, it refuses null.
   static Conversion ToNode(const TypeInfo& type) {
     return {[&type](const Any& value) {
               return value.object() != nullptr && value.object()->GetTypeInfo().IsSubtypeOf(type);

@@ -90,11 +90,11 @@ class ContainerConverter {
     return map;
   }
 
-  /// So that a list that is shared stays shared, and is converted once.
+  /// The containers that have been converted, so that a shared list is converted once and stays shared.
   std::unordered_map<PyObject*, std::pair<nb::object, Any>> converted_;
 };
 
-/// Nothing for an object that needs the package's help.
+/// Converts the objects that C++ knows. Returns nothing for an object that the package's Python code must convert.
 std::optional<Any> FromKnownObject(nb::handle object) {
   PyObject* raw = object.ptr();
   if (raw == Py_None) return Any();

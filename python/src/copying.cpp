@@ -13,7 +13,7 @@
 namespace reflir::python {
 namespace {
 
-/// Serves one call of copy.deepcopy.
+/// Copies nodes for one call of copy.deepcopy, and remembers them so that shared nodes stay shared.
 class Copier {
  public:
   Copier() { fold_.RememberAll(); }
@@ -29,10 +29,10 @@ class Copier {
   detail::BottomUp<detail::Outcome> fold_;
 };
 
-/// Gives the nodes that are pickled numbers, in the order in which it first meets them.
+/// Numbers the nodes that one pickler saves, in the order in which it first meets them.
 class Numbering {
  public:
-  /// The root, all its nodes, and their numbers.
+  /// Returns an array of the root, all its nodes, and their numbers.
   ObjectRef Numbered(const ObjectRef& root) {
     Array<ObjectRef> nodes;
     Array<std::int64_t> numbers;
@@ -54,7 +54,8 @@ class Numbering {
 /// The nodes that one unpickler has loaded, by their numbers.
 class Unpickled {
  public:
-  /// Takes what Numbered gave. Returns its root, with the earlier nodes in the place of their copies.
+  /// Takes the array that Numbered made. Returns its root, in which nodes that were loaded earlier replace their
+  /// copies.
   Any Join(const Array<Any>& loaded) {
     const auto nodes = loaded[1].cast<Array<ObjectRef>>();
     const auto numbers = loaded[2].cast<Array<std::int64_t>>();

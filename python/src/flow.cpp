@@ -56,7 +56,7 @@ void BindId(nb::module_& m, const char* name, const char* doc) {
       .def("__hash__", [](Id self) { return self.number; });
 }
 
-/// None for no id.
+/// Wraps a method of the editor so that an absent id becomes None.
 template <class Id, class Argument>
 auto OrNone(Id (AnyEditor::*method)(Argument) const) {
   return [method](const AnyEditor& self, Argument argument) {
@@ -127,7 +127,7 @@ void BindEditor(nb::module_& m) {
            "The function with all edits, sharing what is unchanged. A faulty jump is a DiagnosticError.");
 }
 
-/// Any Python object. The solver runs with the GIL.
+/// A dataflow fact that is any Python object. The solver runs with the GIL.
 struct PythonFact {
   nb::object held;
   bool operator==(const PythonFact& other) const { return held.is(other.held) || held.equal(other.held); }

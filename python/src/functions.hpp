@@ -15,7 +15,8 @@ struct KeptFunction {
   Callback callback;
 };
 
-/// A call policy: the result, or the object that is being initialised, keeps what the arguments do.
+/// A nanobind call policy. The result, or the object that is being initialised, keeps every function that the arguments
+/// keep.
 struct Keeps {
   static void precall(PyObject** /*args*/, std::size_t /*count*/, nb::detail::cleanup_list* /*cleanup*/) {}
 

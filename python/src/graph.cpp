@@ -21,7 +21,8 @@ using Path = std::filesystem::path;
 
 std::optional<ReflectorNode> OrNone(const ReflectorNode& node) { return node ? std::optional(node) : std::nullopt; }
 
-/// Null unless the rank is known. A missing input type is the one cause that the caller can mend, so it is an error.
+/// Returns the tensor type, or null if the rank is unknown. Throws if the cause is an untyped input, since the caller
+/// can fix that.
 const TensorTypeNode* RankedType(const Type& type, const ReflectorNode& node) {
   if (const ReflectorNode input = node.untyped_input()) {
     throw TypeError("the shape of ", detail::Quoted(node.name()), " is unknown: the input ",

@@ -59,7 +59,7 @@ PyTypeObject* check_type = nullptr;
 PyObject* node_type_name = nullptr;
 nb::handle bound_type;
 
-/// By type index. The classes are never released.
+/// The Python class of each node type, by type index. The classes are never released.
 std::vector<PyTypeObject*>& Classes() {
   static auto* classes = new std::vector<PyTypeObject*>();
   return *classes;
@@ -106,7 +106,7 @@ bool IsPlain(const PyTypeObject* type) { return type->tp_dealloc == &DeallocateP
   return IsPlain(Py_TYPE(object)) || PyObject_TypeCheck(object, handle_type);
 }
 
-/// It has no node yet.
+/// Allocates a handle that has no node yet.
 [[gnu::always_inline]] inline nb::object NewHandle(PyTypeObject* type) {
   PyObject* self =
       IsPlain(type) && spare_count != 0 ? PyObject_Init(spare_handles[--spare_count], type) : type->tp_alloc(type, 0);
@@ -115,7 +115,7 @@ bool IsPlain(const PyTypeObject* type) { return type->tp_dealloc == &DeallocateP
   return nb::steal(self);
 }
 
-/// For each new node class.
+/// Lets a new node class reuse its handles, if they hold nothing but the node.
 void Streamline(const nb::type_object& cls) {
   auto* type = reinterpret_cast<PyTypeObject*>(cls.ptr());
   if (type->tp_base == nullptr) return;
@@ -125,7 +125,7 @@ void Streamline(const nb::type_object& cls) {
   }
 }
 
-/// By class, for those that are or were the class of a type.
+/// The InstanceCheck of each class that is, or once was, the class of a node type.
 detail::PointerMap<PyObject*>& InstanceChecks() {
   static auto* checks = new detail::PointerMap<PyObject*>();
   return *checks;
@@ -145,7 +145,7 @@ PyObject* CheckInstance(PyObject* self, PyObject* const* args, std::size_t count
   return PyObject_CallFunctionObjArgs(check.general, check.cls, args[0], nullptr);
 }
 
-/// It is never freed.
+/// Makes an InstanceCheck, which is never freed.
 PyObject* NewInstanceCheck(PyObject* general, PyObject* cls, const TypeInfo* type) {
   InstanceCheck* check = PyObject_New(InstanceCheck, check_type);
   if (check == nullptr) throw nb::python_error();
@@ -153,7 +153,8 @@ PyObject* NewInstanceCheck(PyObject* general, PyObject* cls, const TypeInfo* typ
   return &check->head;
 }
 
-/// Every `isinstance` and every class in a `match` that is not the object's very class comes here.
+/// Python calls this for each `isinstance`, and each class pattern in a `match`, unless the object has exactly that
+/// class.
 PyObject* BindInstanceCheck(PyObject* self, PyObject* cls, PyObject* /*metaclass*/) {
   if (cls == nullptr) return Py_NewRef(self);
   PyObject** bound = InstanceChecks().Find(cls);
@@ -171,7 +172,7 @@ PyObject* BindInstanceCheck(PyObject* self, PyObject* cls, PyObject* /*metaclass
   return FromPython(object);
 }
 
-/// The same for ToPython. It gives a new reference, or null with the error set.
+/// ToPython, with the commonest cases inlined. Returns a new reference, or null with the error set.
 [[gnu::always_inline]] inline PyObject* ResultOf(const Any& value) {
   if (value.kind() == Any::Kind::kInt) return PyLong_FromLongLong(static_cast<long long>(value.bits()));
   if (const Object* node = value.object(); node != nullptr && node->GetTypeInfo().builtin != detail::Builtin::kString) {
@@ -263,7 +264,7 @@ void DeallocateFunction(PyObject* self) {
   Deallocate(self);
 }
 
-/// While nothing else holds the node, its function is this object's own.
+/// Reports the node's Python function to the garbage collector, but only while this object is the node's sole owner.
 int TraverseFunction(PyObject* self, visitproc visit, void* arg) {
   Py_VISIT(Py_TYPE(self));
   if (Slot(self) != nullptr && detail::Lifetime::Count(*Slot(self)) == 1) {
@@ -274,7 +275,7 @@ int TraverseFunction(PyObject* self, visitproc visit, void* arg) {
 
 PyObject* Represent(PyObject* self);
 
-/// A class's own __repr__ also shows where its node lies inside another.
+/// Prints a node with its class's own __repr__, so that this is used even when the node is inside another.
 bool PrintInPython(const ObjectRef& node, ReprPrinter* printer) {
   if (node.as<StringNode>() != nullptr || ClassOf(*node)->tp_repr == &Represent) return false;
   printer->stream << FromPython(CallPython(WrapNode(node).attr("__repr__"), nb::tuple())).cast<String>();

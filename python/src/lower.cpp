@@ -11,7 +11,7 @@
 namespace reflir::python {
 namespace {
 
-/// What a case gets as its second argument.
+/// The object that a case gets as its second argument. It borrows the visitor of the running call.
 template <class Visitor>
 struct Lent {
   [[nodiscard]] Visitor& get() const { return CheckLoan(visitor, thread), *visitor; }
@@ -62,7 +62,7 @@ struct PythonLowerCase {
   LentCases<Lowerer>* all;
   nb::handle function;
 
-  /// An exception after a failure below is taken to follow from the None that the case got.
+  /// If lowering a child has failed, an exception from the case is assumed to be caused by the None that it got.
   static ObjectRef Call(void* erased, const Object* node, Lowerer& lower) {
     const auto& self = *static_cast<PythonLowerCase*>(erased);
     const std::size_t failures = lower.failures();

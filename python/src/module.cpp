@@ -31,7 +31,7 @@ nb::object Message(const std::exception& error) {
   return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
 }
 
-/// Rethrows whatever is not ours.
+/// Sets the Python error for an exception of reflir's, and rethrows any other.
 void RaiseOurs(const std::exception_ptr& exception, void* /*payload*/) {
   const auto raise = [](PyObject* type, const Error& error) { PyErr_SetObject(type, Message(error).ptr()); };
   try {
@@ -63,7 +63,8 @@ void RaiseOurs(const std::exception_ptr& exception, void* /*payload*/) {
   }
 }
 
-/// PyGILState_Check says yes to every thread once a subinterpreter has existed.
+/// Whether this thread has the GIL. PyGILState_Check is no use: it is true on every thread once a subinterpreter has
+/// existed.
 bool HoldsGil() {
 #if PY_VERSION_HEX >= 0x030D0000
   const PyThreadState* running = PyThreadState_GetUnchecked();
@@ -73,8 +74,8 @@ bool HoldsGil() {
   return running != nullptr && running == PyGILState_GetThisThreadState();
 }
 
-/// What threads without the GIL have dropped. Waiting for the GIL instead could deadlock, or end the thread if the
-/// interpreter is exiting.
+/// Defers the destruction of Python objects that a thread without the GIL has dropped. Waiting for the GIL instead
+/// could deadlock, or end the thread if the interpreter is exiting.
 class Graveyard {
  public:
   static Graveyard& Get() {
@@ -95,7 +96,7 @@ class Graveyard {
     destroy(resource);
   }
 
-  /// From now on, everything is left to the end of the process.
+  /// Stops destroying objects. Whatever is dropped from now on lives until the process ends.
   void Close() {
     const std::lock_guard held(mutex_);
     closed_ = true;
@@ -118,7 +119,8 @@ class Graveyard {
   bool closed_ = false;
 };
 
-/// `call` is a function of CPython's, which throws nothing, so only the end of the thread can unwind through here.
+/// Runs `call`, and sleeps for ever if the interpreter ends the thread inside it. `call` is a function of CPython's,
+/// which throws nothing, so only the end of the thread can unwind through here.
 template <class Call>
 auto ParkingIfEnded(Call call) {
   struct Guard {
@@ -159,7 +161,7 @@ nb::object Vectorcall(nb::handle callable, Arguments args) {
 
 #ifdef REFLIR_HAS_STACK_SEGMENTS
 
-/// While it lives, Python knows that it runs on this segment.
+/// Tells Python, for the lifetime of this object, that it is running on a stack segment.
 class OnSegment {
  public:
   /// The segment that Python knows of, or an empty range for the thread's own stack.

@@ -9,7 +9,7 @@
 namespace reflir::python {
 namespace {
 
-/// What a case gets as its second argument.
+/// The Python object that a case gets as its second argument. It borrows the visitor of the running call.
 template <class Visitor>
 struct Loaned {
   PyObject head;
@@ -107,7 +107,7 @@ class VisitorCases : public Cases {
   nb::object loan_ = Loaned<Visitor>::New();
 };
 
-/// None keeps the node.
+/// Converts what a case returned for `node`. None means that the node is kept.
 ObjectRef Replacement(nb::handle result, const Object* node) {
   if (result.is_none()) return detail::Share(node);
   if (const Object* replacement = UnwrapNode(result)) return detail::Share(replacement);

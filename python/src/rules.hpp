@@ -9,12 +9,12 @@
 
 namespace reflir::python {
 
-/// Whether rules for it need the ExprRewriter.
+/// Whether rules need the ExprRewriter to run on this root.
 inline bool IsTensorRoot(const ObjectRef& root) {
   return root->IsInstance<ExprNode>() || root->IsInstance<ModuleNode>();
 }
 
-/// After the rules, whose report its own extends.
+/// Call this after binding the rules, because the report of a saturation extends the report of a rewrite.
 void BindSaturation(nb::module_& m);
 
 inline RootType RootTypeOf(const TypeInfo& type) {

@@ -36,7 +36,7 @@ detail::LeanVector<detail::Search> Searches(const std::vector<AnyPattern>& patte
   return searches;
 }
 
-/// It picks the rewriter by the root.
+/// Makes a step that runs the rules, in the ExprRewriter for a root of the tensor IR and otherwise in the Rewriter.
 AnyPass::Step StepOfRules(const std::vector<Rule>& rules, std::size_t max_rewrites) {
   return [plain = Rewriter(rules, {max_rewrites}), typed = ExprRewriter(rules, {max_rewrites})](
              const ObjectRef& root, Diagnostics& /*diagnostics*/) {

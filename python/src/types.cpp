@@ -65,7 +65,7 @@ struct Declared {
   }
 };
 
-/// A method that a class may have. Its absence is seen without the GIL.
+/// A Python method that a class may have. Whether it is absent can be tested without the GIL.
 class Method {
  public:
   void Set(const std::optional<nb::callable>& function) {
@@ -162,7 +162,8 @@ class DefinedType : public TypeInfo {
     }
   }
 
-  /// Until a class declares effects, the engines need not ask its nodes. What they know of its subtypes is then stale.
+  /// Makes the engines ask this type's nodes for their effects, which they need not do until a class declares some. The
+  /// cached features of its subtypes are then stale, and are reset.
   void AskForEffects() {
     effects = &OwnEffects;
     for (const auto& type : All()) {
@@ -288,7 +289,8 @@ class DefinedType : public TypeInfo {
     return &types_.emplace_back(type);
   }
 
-  /// Of node types, that is their nearest common ancestor. It has the alternatives as its parts.
+  /// Returns the field type of a union, whose `parts` are the alternatives. A union of node types is a Ref to their
+  /// nearest common ancestor.
   static FieldType UnionOf(const std::vector<const FieldType*>& parts) {
     const TypeInfo* common = parts.empty() ? nullptr : parts[0]->node_type;
     for (const FieldType* part : parts) {

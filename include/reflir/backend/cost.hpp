@@ -1,4 +1,4 @@
-// What running a graph takes, as formulas where its sizes are symbolic.
+// The arithmetic and memory that running a graph takes, as formulas if its dimensions are symbolic.
 #pragma once
 
 #include <reflir/graph/reflector.hpp>
@@ -8,9 +8,9 @@ namespace reflir {
 
 /// The cost of one value. A member is null where it is not known.
 struct ValueCost {
-  /// Multiply-accumulates of products, convolutions, recurrent layers and attention. Other operators have none. A
-  /// call's count is under its first output. A branch counts as its dearer side, and a loop as its body times the
-  /// number of iterations.
+  /// The multiply-accumulates of matrix multiplications, convolutions, recurrent layers and attention. Other operators
+  /// have none. A call's count is under its first output. An If counts as its more expensive branch, and a loop as its
+  /// body times the number of iterations.
   Dim macs{};
   Dim bytes{};
 };
@@ -24,11 +24,14 @@ struct GraphCost {
   /// The bytes of the constants and weights, and those of all other values.
   Dim weight_bytes = 0;
   Dim value_bytes = 0;
-  /// The most bytes of those other values that live at one time, as in a MemoryPlan. It assumes that no size is 0.
+  /// The most bytes of those other values that are live at one time, as in a MemoryPlan. The formula assumes that no
+  /// dimension is 0.
   Dim peak_bytes = 0;
 };
 
-/// The multiply-accumulates and bytes of each value, and their totals.
+/// Counts the multiply-accumulates and bytes of each value, and their totals.
+///
+///     const Dim macs = CostOf(graph).macs;  // 32 * n, if the graph is one MatMul of [n, 4] and [4, 8].
 [[nodiscard]] REFLIR_TENSOR_API GraphCost CostOf(const Reflector& graph);
 
 }  // namespace reflir

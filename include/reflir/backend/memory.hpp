@@ -10,7 +10,7 @@ namespace reflir {
 
 /// For PlanMemory.
 struct MemoryOptions {
-  /// Every offset is a multiple of it.
+  /// Every offset is a multiple of this.
   std::int64_t alignment = 64;
   /// Whether an elementwise operator or a reshape may write over an input that nothing reads later.
   bool in_place = true;
@@ -19,13 +19,13 @@ struct MemoryOptions {
 /// Where one value lies in the arena, and for which nodes it lives.
 struct PlannedValue {
   String name;
-  /// The positions of the nodes that write it and that read it last. An input begins at 0, and an output ends at the
-  /// size of the graph.
+  /// The positions of the node that writes the value and of the last that reads it. For an input `first` is 0, and for
+  /// an output `last` is the graph's number of nodes.
   std::size_t first = 0;
   std::size_t last = 0;
   std::int64_t offset = 0;
   std::int64_t bytes = 0;
-  /// The value that it is written over, or empty.
+  /// The name of the value that this one overwrites in place, or empty.
   String overwrites{};
 };
 
@@ -45,7 +45,7 @@ struct MemoryPlan {
   std::vector<PlannedValue> values{};
   /// The size of the arena, with the frames.
   std::int64_t arena_bytes = 0;
-  /// The most that lives at one time, without alignment. No plan for this order can do with less.
+  /// The most bytes that are live at one time, without alignment. No plan for this order of nodes can use fewer.
   std::int64_t peak_bytes = 0;
   /// "main", another function's name, or for a body one such as "y/then_branch".
   String name{};
@@ -59,7 +59,7 @@ struct MemoryPlan {
 ///     const MemoryPlan plan = PlanMemory(graph.FixSizes({{"batch", 1}}), {.alignment = 32});
 ///
 /// Constants and weights are left out, and so is the inside of a function that names a target. Throws a ValueError that
-/// names a value whose size is not a constant.
+/// names a value whose shape is not constant.
 [[nodiscard]] REFLIR_TENSOR_API MemoryPlan PlanMemory(const Reflector& graph, const MemoryOptions& options = {});
 
 }  // namespace reflir

@@ -12,25 +12,31 @@ namespace reflir {
 
 /// For Partition.
 struct PartitionOptions {
-  /// Where the functions run. Without one they run where their caller does.
+  /// The target on which the new functions run. If it is empty, they run where their caller does.
   std::string target{};
-  /// They are called "<name>_0" and so on. By default it is the target, or else "part".
+  /// The functions are called "<name>_0" and so on. The default is the target, or else "part".
   std::string name{};
-  /// Their domain in an ONNX file.
+  /// The domain that the functions have in an ONNX file.
   std::string domain = "local";
-  /// A function that would have fewer calls is not made, and they stay in "main".
+  /// A function with fewer calls than this is not made, and those calls stay where they are.
   std::size_t min_calls = 1;
 };
 
-/// A graph that computes the same, in which the calls that are `supported` have moved from "main" into as few functions
-/// as can be without a cycle. Each holds its constants, and returns the values that are read outside it, under their
-/// names. Dead calls stay behind. It takes linear time.
+/// Returns an equivalent graph in which the `supported` calls have moved into new functions, as few as is possible
+/// without a cycle.
+///
+///     const auto supported = [](const ReflectorNode& node) { return node.op() == "Conv" || node.op() == "Relu"; };
+///     const Reflector split = Partition(graph, supported, {.name = "npu"});
+///
+/// Each function holds its own constants, and returns the values that are read outside it, under their names. Dead
+/// calls are not moved. It takes linear time.
 [[nodiscard]] REFLIR_TENSOR_API Reflector Partition(const Reflector& graph,
                                                     const std::function<bool(const ReflectorNode&)>& supported,
                                                     const PartitionOptions& options = {});
 
-/// The same for the calls that a pattern spells out, such as both of `CallOf("Relu", CallOf("Conv"))`. Those of one
-/// match stay in one function. A match does not count if something outside it reads a call other than its root.
+/// Partitions by patterns. Every call that a pattern spells out is supported, such as both in `CallOf("Relu",
+/// CallOf("Conv"))`, and the calls of one match go in one function. A match is ignored if something outside it reads a
+/// call other than its root.
 [[nodiscard]] REFLIR_TENSOR_API Reflector Partition(const Reflector& graph,
                                                     const std::vector<pattern::Pattern<Any>>& supported,
                                                     const PartitionOptions& options = {});

@@ -21,11 +21,14 @@ namespace detail {
 class Partitioner;
 }  // namespace detail
 
-/// An input, a constant, or one output of a call; or null. A call without outputs has one node.
+/// One value of a graph: an input, a constant, or one output of a call. A call without outputs has one node. A failed
+/// search gives a null node, and reading that throws a ValueError.
 ///
-/// It shares the graph as it was when the node was found, so it never dangles and never changes. After an edit,
-/// a Reflector takes an old node to mean the value that now has its name. If a value without a name has
-/// been rebuilt by anything but an edit, such as a pass, that is a KeyError. Reading a null node throws a ValueError.
+///     for (const ReflectorNode& user : graph.GetNode("conv1").users()) std::cout << user.op().view() << '\n';
+///
+/// A node refers to the graph as it was when the node was found, so it never dangles and never changes. If you pass an
+/// old node to a Reflector after an edit, it means the value that now has its name. That throws a KeyError if the value
+/// had no name and was rebuilt by something other than an edit, such as a pass.
 class ReflectorNode {
  public:
   ReflectorNode() = default;
@@ -34,41 +37,44 @@ class ReflectorNode {
   /// False for the null that a failed search gives.
   [[nodiscard]] bool defined() const { return index_ != nullptr; }
   explicit operator bool() const { return defined(); }
-  /// The same value of the same state of a graph.
+  /// Whether both are the same value in the same version of a graph.
   bool operator==(const ReflectorNode&) const = default;
 
-  /// Unique in the graph. A value that has none is called "%" and its position.
+  /// The value's name, which is unique in the graph. An unnamed value is called "%" followed by its position.
   [[nodiscard]] String name() const { return Index().values()[id_].name; }
-  /// For one output among several, a TupleGetItem of the call.
+  /// The value's expression. For one output among several, it is a TupleGetItem of the call.
   [[nodiscard]] Expr expr() const { return Index().ExprOf(id_); }
   /// The call that makes the value, or null.
   [[nodiscard]] REFLIR_TENSOR_API Call call() const;
   /// The inferred type.
   [[nodiscard]] Type type() const { return Index().TypeOfValue(id_); }
-  /// The input of the graph that leaves this value's type unknown by having no type itself. Null if the type is
-  /// known, or is unknown for another reason.
+  /// The untyped input of the graph that causes this value's type to be unknown. Null if the type is known, or is
+  /// unknown for another reason.
   [[nodiscard]] REFLIR_TENSOR_API ReflectorNode untyped_input() const;
   /// The blob that the source file writes the value to, or empty.
   [[nodiscard]] String storage() const { return Index().StorageOf(id_); }
-  /// "Input", "Constant", or the name of the operator or function. An opaque call gives its source's name.
+  /// "Input", "Constant", or the name of the operator or function. For an opaque call it is the operator's name in the
+  /// source file.
   [[nodiscard]] REFLIR_TENSOR_API String op() const;
-  /// Its place in the graph's topological order.
+  /// The value's position in the graph's topological order.
   [[nodiscard]] std::size_t position() const { return Step().values.first + output_index(); }
-  /// Which of its call's outputs it is.
+  /// The value's index among the outputs of its call.
   [[nodiscard]] std::size_t output_index() const { return id_ - Step().values.first; }
 
-  /// Whether it is an input or an output of the graph, or comes from an operator that the importer did not know.
+  /// Whether the value is an input of the graph, is an output, or comes from an operator that the importer did not
+  /// know.
   [[nodiscard]] bool is_input() const { return id_ < Index().num_params(); }
   [[nodiscard]] bool is_output() const { return Index().values()[id_].is_result; }
   [[nodiscard]] REFLIR_TENSOR_API bool is_opaque() const;
 
-  /// The operands in order, without the absent ones. A function among them stands for the values that it reads.
+  /// The operands in order, without the absent ones. A branch or a loop's body is replaced by the values that it
+  /// captures.
   [[nodiscard]] REFLIR_TENSOR_API std::vector<ReflectorNode> inputs() const;
 
   /// The nodes that have this one among their inputs, each once, in topological order.
   [[nodiscard]] REFLIR_TENSOR_API std::vector<ReflectorNode> users() const;
 
-  /// What Reflector::GetAttrs gives.
+  /// The value's attributes; see Reflector::GetAttrs.
   [[nodiscard]] REFLIR_TENSOR_API Map<String, Any> attrs() const;
 
  private:

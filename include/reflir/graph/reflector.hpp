@@ -35,11 +35,17 @@ struct RunOptions {
   std::string target = "cpu";
 };
 
-/// A view of a module's "main", with every type inferred. A copy is cheap, and edits to it leave the original
-/// alone. Threads may share one that nobody edits.
+/// Queries, edits and runs a module's function "main", in which every type is inferred.
 ///
-/// An edit takes time linear in the graph, infers types again only where they may have changed, and leaves the
-/// graph as it was if it throws. Methods that take a NodeName throw a KeyError when there is no such value.
+///     Reflector graph;
+///     graph.LoadGraph("model.onnx");
+///     graph.ReplaceAllUses("dropout1", graph.GetNode("dropout1").inputs()[0]);
+///     graph.Save("edited.onnx");
+///
+/// A copy is cheap, and editing it leaves the original unchanged. Threads may share a Reflector that nobody edits.
+///
+/// An edit takes time linear in the graph, infers types again only where they may have changed, and leaves the graph as
+/// it was if it throws. Methods that take a NodeName throw a KeyError when there is no such value.
 class Reflector {
  public:
   REFLIR_TENSOR_API Reflector();
@@ -56,21 +62,21 @@ class Reflector {
 
   /// Reads any registered format, which is detected from the content.
   REFLIR_TENSOR_API void LoadGraph(const std::filesystem::path& path, const ModelOptions& options = {});
-  /// From bytes in memory: `LoadGraph(std::as_bytes(std::span(text)))`. They need not outlive the call.
+  /// Reads a model from memory: `LoadGraph(std::as_bytes(std::span(text)))`. The bytes need not outlive the call.
   REFLIR_TENSOR_API void LoadGraph(std::span<const std::byte> bytes, const ModelOptions& options = {});
   REFLIR_TENSOR_API void LoadGraph(const ModelSource& source, const ModelOptions& options = {});
 
-  /// The extension names the format: .json, .rfl, .rir, .dot, or that of any other registered one.
+  /// Writes the model in the format that the extension names: .json, .rfl, .rir, .dot, or any other registered one.
   REFLIR_TENSOR_API void Save(const std::filesystem::path& path, const SaveOptions& options = {}) const;
 
-  /// With every type inferred.
+  /// The module, with every type inferred.
   [[nodiscard]] REFLIR_TENSOR_API const Module& module() const;
   /// The number of nodes.
   [[nodiscard]] REFLIR_TENSOR_API std::size_t size() const;
   [[nodiscard]] bool empty() const { return size() == 0; }
 
-  /// In constant time; null when absent. FindNode tries the values' names and then the outputs'. The two differ
-  /// when, for example, a net overwrites its input.
+  /// These find a node by name in constant time, and return null if there is none. FindNode tries the names of values,
+  /// and then those of outputs. The two differ when, for example, a Caffe2 net overwrites its input.
   [[nodiscard]] REFLIR_TENSOR_API ReflectorNode FindNode(std::string_view name) const;
   [[nodiscard]] REFLIR_TENSOR_API ReflectorNode FindInput(std::string_view name) const;
   [[nodiscard]] REFLIR_TENSOR_API ReflectorNode FindOutput(std::string_view name) const;
@@ -81,17 +87,17 @@ class Reflector {
   /// The first node, or null in an empty graph. The order is topological and survives saving: the inputs, then
   /// what the outputs need, depth first, and then the rest.
   [[nodiscard]] REFLIR_TENSOR_API ReflectorNode FindNextNode() const;
-  /// Null after the last.
+  /// The node after this one, or null after the last.
   [[nodiscard]] REFLIR_TENSOR_API ReflectorNode FindNextNode(const NodeName& node) const;
 
-  /// In the order of FindNextNode. Without a filter, all of them.
+  /// The nodes that pass the filter, in the order of FindNextNode. Without a filter, it returns all nodes.
   [[nodiscard]] REFLIR_TENSOR_API std::vector<ReflectorNode> FindAllNodes(
       const std::function<bool(const ReflectorNode&)>& filter = nullptr) const;
 
-  /// In the order of the function's parameters.
+  /// The graph's inputs, in the order of the function's parameters.
   [[nodiscard]] REFLIR_TENSOR_API std::vector<ReflectorNode> Inputs() const;
 
-  /// What FindOutput takes, in the order of the results.
+  /// The names of the outputs, in the order of the results. FindOutput takes these names.
   [[nodiscard]] REFLIR_TENSOR_API std::vector<std::string> OutputNames() const;
 
   /// The trained parameters, as far as a graph shows them: constant tensors of floats or 8-bit integers, and the
@@ -101,7 +107,7 @@ class Reflector {
   /// How often the module calls each operator that its importer did not know.
   [[nodiscard]] REFLIR_TENSOR_API std::map<std::string, std::size_t> UnsupportedOps() const;
 
-  /// The given nodes and all on paths between them.
+  /// The subgraph of the given nodes and of every node on a path between two of them.
   [[nodiscard]] REFLIR_TENSOR_API Subgraph FindSubgraph(const std::vector<NodeName>& nodes) const;
 
   /// Every attribute of a call, defaults included; for an opaque call, those of its source. An input has
@@ -114,26 +120,33 @@ class Reflector {
   /// Gives these inputs new types, all at once.
   REFLIR_TENSOR_API void SetInputTypes(const InputTypes& types);
 
-  /// Turns these inputs into constants of the same names. A named size that this settles is settled everywhere.
+  /// Turns these inputs into constants of the same names. If that fixes a named dimension, the name is replaced by its
+  /// number throughout the graph.
   REFLIR_TENSOR_API void BindInputs(const Map<String, NDArray>& values);
 
-  /// Whatever read `node` reads `replacement` instead, and so do the graph's outputs, which keep their names. The
-  /// replacement may itself read `node`. It joins the graph as in Import, and `node` stays, unused.
+  /// Makes every user of `node` read `replacement` instead. That includes the graph's outputs, which keep their names.
+  /// The replacement may itself read `node`, and is connected to the graph as in Import. `node` stays in the graph,
+  /// even if it is now unused.
   REFLIR_TENSOR_API void ReplaceAllUses(const NodeName& node, Expr replacement);
   REFLIR_TENSOR_API void ReplaceAllUses(const NodeName& node, const NodeName& replacement);
 
-  /// A graph in which these named sizes are numbers, and so are names such as "past + 1" that they settle.
+  /// Returns a graph in which these named dimensions are numbers: `graph.FixSizes({{"batch", 1}})`. Names that are
+  /// formulas of them, such as "past + 1", become numbers too.
   [[nodiscard]] REFLIR_TENSOR_API Reflector FixSizes(const DimBindings& sizes) const;
 
-  /// A graph that computes exactly these outputs from these inputs, under their names. Inputs that are Weights come
-  /// along. Without outputs it has this graph's, and without inputs those of this graph's that it needs. Throws a
-  /// ValueError that names the inputs that are needed and left out.
+  /// Returns a graph that computes exactly these outputs from these inputs. Both keep their names.
+  ///
+  ///     const Reflector head = graph.Cut({"pool5"}, {"logits"});
+  ///
+  /// Inputs that are Weights are kept without being listed. If `outputs` is empty, this graph's outputs are used. If
+  /// `inputs` is empty, those of this graph's inputs that are needed are used. Throws a ValueError that names any input
+  /// that is needed but not listed.
   [[nodiscard]] REFLIR_TENSOR_API Reflector Cut(const std::vector<NodeName>& inputs,
                                                 const std::vector<NodeName>& outputs) const;
 
-  /// A graph whose functions compute in float16, with the same inputs and outputs. Operators that need the range of
-  /// float32 keep it, and so does what follows them up to the next product. A weight that would overflow stays as it
-  /// is, with a warning. So do the values and the operators that `keep` names.
+  /// Returns a graph that computes in float16, with the same inputs and outputs. Operators that need the range of
+  /// float32 stay float32, and so does what follows them, up to the next matrix multiplication or convolution. A weight
+  /// that would overflow stays float32, with a warning. So do the values and operators that `keep` names, without one.
   [[nodiscard]] REFLIR_TENSOR_API Reflector ToFloat16(const std::vector<std::string>& keep = {}) const;
 
   /// A graph in which the inputs that have a default are plain constants, which passes may fold and nobody can feed.
@@ -144,21 +157,25 @@ class Reflector {
   /// The node with all that it depends on, as JSON that Import and LoadGraph read.
   [[nodiscard]] REFLIR_TENSOR_API std::string Export(const NodeName& node) const;
 
-  /// Adds what Export wrote and returns its node. An empty graph takes it as its output. In any other, an input
-  /// becomes the value of that name if there is one, what the graph already has is reused, and a name that is
-  /// taken by something else gets a suffix.
+  /// Adds the JSON that Export wrote to the graph, and returns the exported node. In an empty graph that node becomes
+  /// the output. Otherwise each imported input is connected to the value of the same name if there is one, values that
+  /// the graph already has are reused, and a name that another value has taken gets a suffix.
   REFLIR_TENSOR_API ReflectorNode Import(std::string_view text);
 
-  /// A typed line for each value, with constants summarised. The same graph always gives the same text.
+  /// Prints a typed line for each value, with constants summarised. The same graph always gives the same text.
   REFLIR_TENSOR_API void DumpGraph(std::ostream& out = std::cout) const;
-  /// Replaces the file atomically.
+  /// Writes that text to a file, which it replaces atomically.
   REFLIR_TENSOR_API void DumpGraph(const std::filesystem::path& path) const;
 
   /// A Graphviz drawing of the operators, their shapes and the storage that they share.
   [[nodiscard]] REFLIR_TENSOR_API std::string ToDot() const;
 
-  /// Evaluates the graph on a target, which gets it serialised. Only the inputs that the wanted values need must
-  /// be fed, and one with a default may be. The target "cpu" comes from <reflir/eval.hpp>.
+  /// Evaluates the graph on a target, and returns the wanted values by name.
+  ///
+  ///     const NDArray logits = graph.Run({{"image", image}}, {.outputs = {"logits"}}).at("logits");
+  ///
+  /// Only the inputs that the wanted values need must be fed, and an input with a default may be. The target gets the
+  /// graph in serialised form. The target "cpu" comes from <reflir/eval.hpp>.
   [[nodiscard]] REFLIR_TENSOR_API Map<String, NDArray> Run(const Map<String, NDArray>& feeds,
                                                            const RunOptions& options = {}) const;
 
@@ -169,7 +186,7 @@ class Reflector {
 
   [[nodiscard]] REFLIR_TENSOR_API const std::shared_ptr<const detail::GraphIndex>& Index() const;
   REFLIR_TENSOR_API void Become(const Module& module, std::shared_ptr<const void> history);
-  /// For a module that comes from Edit, in which each value has the name that it had here.
+  /// Switches to a module that comes from Edit, in which each value has kept its name.
   REFLIR_TENSOR_API void Change(const Module& module);
   [[nodiscard]] REFLIR_TENSOR_API ReflectorNode At(detail::ValueId id) const;
   [[nodiscard]] REFLIR_TENSOR_API detail::Editor Edit() const;

@@ -11,7 +11,8 @@
 
 namespace reflir {
 
-/// Like a ReflectorNode, it describes the graph as it was when it was found. Each list is in topological order.
+/// A set of nodes, as Reflector::FindSubgraph returns it. Like a ReflectorNode, it describes the graph as it was when
+/// it was found. Each list is in topological order.
 class Subgraph {
  public:
   /// From a value to one that reads it.
@@ -20,9 +21,9 @@ class Subgraph {
     ReflectorNode to;
   };
 
-  /// In the order of the graph.
+  /// The nodes, in the order of the graph.
   [[nodiscard]] const std::vector<ReflectorNode>& nodes() const { return nodes_; }
-  /// Those between two of the nodes.
+  /// The edges that join two of the nodes.
   [[nodiscard]] const std::vector<Edge>& edges() const { return edges_; }
   /// What the nodes read from outside, other than constants, and the graph's inputs among the nodes.
   [[nodiscard]] const std::vector<ReflectorNode>& inputs() const { return inputs_; }
@@ -38,7 +39,7 @@ class Subgraph {
  private:
   friend class Reflector;
 
-  /// The values that `chosen` marks, and all on paths between them.
+  /// Takes the values that `chosen` marks, and every value on a path between two of them.
   REFLIR_TENSOR_API Subgraph(Module module, std::shared_ptr<const detail::GraphIndex> index,
                              const std::vector<bool>& chosen);
 

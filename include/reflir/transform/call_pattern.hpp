@@ -42,10 +42,10 @@ template <class P>
   return Is<Call>(Pattern<Any>(detail::MatchPart("attrs", read, search)));
 }
 
-/// What CallOf gives. Its methods narrow it.
+/// The pattern that CallOf returns. Its methods add further conditions.
 class CallPattern : public Pattern<Call> {
  public:
-  /// With any arguments.
+  /// Matches a call of any of these operators, with any arguments.
   explicit CallPattern(const Ops& ops) : Pattern(OfOperators(ops.list)), ops_(ops.list) {}
 
   /// Also requires that the array of arguments matches.
@@ -74,7 +74,7 @@ class CallPattern : public Pattern<Call> {
  private:
   CallPattern(const Pattern<Call>& pattern, std::vector<Op> ops) : Pattern(pattern), ops_(std::move(ops)) {}
 
-  /// ONNX spells a flag as 0 or 1.
+  /// Turns the literals 0 and 1, which is how ONNX spells a flag, into bools.
   REFLIR_TENSOR_API static detail::Search AsFlag(const detail::Search& part);
 
   REFLIR_TENSOR_API static detail::Search OfOperators(const std::vector<Op>& ops);
@@ -82,7 +82,8 @@ class CallPattern : public Pattern<Call> {
   std::vector<Op> ops_;
 };
 
-/// `CallOf("Conv", x, w, Optional(bias))`, or `CallOf({"Add", "Sum"}, x, y)`. Given no operands, it allows any.
+/// Matches a call of an operator with these operands: `CallOf("Conv", x, w, Optional(bias))`, or `CallOf({"Add",
+/// "Sum"}, x, y)`. Without operands it matches any arguments.
 template <class... Operands>
 [[nodiscard]] CallPattern CallOf(const Ops& ops, const Operands&... operands) {
   if constexpr (sizeof...(Operands) == 0) {
@@ -100,7 +101,7 @@ template <class A, class B>
   return CallPattern(ops).Args(Items(first, second) | Items(second, first));
 }
 
-/// One output of a call, however many it has.
+/// Matches one output of a call: a TupleGetItem of it or, if it has a single output, the call itself.
 [[nodiscard]] REFLIR_TENSOR_API Pattern<Expr> OutputOf(const Pattern<Any>& call, std::int32_t index = 0);
 
 /// An expression whose type matches a pattern or equals a value. It infers the type if need be.

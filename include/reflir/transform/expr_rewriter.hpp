@@ -9,7 +9,8 @@
 
 namespace reflir {
 
-/// `CallOp("Transpose", {x}, {{"perm", order}})`. Attributes that are left out take their defaults.
+/// Makes a call of an operator by its name: `CallOp("Transpose", {x}, {{"perm", order}})`. Attributes that are left out
+/// take their defaults.
 [[nodiscard]] REFLIR_TENSOR_API Call CallOp(std::string_view name, Array<Expr> args,
                                             std::initializer_list<NamedValue> attrs = {});
 
@@ -18,12 +19,12 @@ namespace reflir {
 
 namespace detail {
 
-/// Whether a value of type `after` may replace one of type `before`: the types are the same, except that `after` may
-/// say what `before` leaves open, and that a size which depends on data agrees with any.
+/// Whether a value of type `after` may replace one of type `before`. The types must be the same, except that `after`
+/// may be more precise, and that a dimension which depends on data agrees with any.
 [[nodiscard]] REFLIR_TENSOR_API bool KeepsType(const Type& before, const Type& after);
 
-/// Gives a rebuilt call the type that it had, if inference would find just that. One change would otherwise have every
-/// later value inferred again.
+/// Copies the type of a call to its rebuilt copy, if inference would find the same. Otherwise one change would cause
+/// every later value to be inferred again.
 REFLIR_TENSOR_API void CarryType(const ObjectRef& original, const ObjectRef& copy);
 
 }  // namespace detail
@@ -43,8 +44,8 @@ class ExprRewriter : public Rewriter {
 
   [[nodiscard]] bool IsDataflow() const override { return true; }
 
-  /// An output has its name from its call. A changed copy of an operand must not keep the operand's name, which
-  /// belongs to another value.
+  /// Gives a replacement the name of the value that it replaces, which for a TupleGetItem is stored in the call. If the
+  /// replacement is a changed copy of an operand, it drops that operand's name, which belongs to another value.
   [[nodiscard]] REFLIR_TENSOR_API ObjectRef Inherit(const ObjectRef& node, const ObjectRef& replacement) const override;
 
   REFLIR_TENSOR_API void Check(const ObjectRef& node, const ObjectRef& replacement) const override;

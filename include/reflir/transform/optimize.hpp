@@ -14,13 +14,16 @@
 
 namespace reflir {
 
-/// Constants settle shapes, which give more constants. Dead code goes again before the passes that count users. The
-/// `fusions`, such as FusionPasses, run where the graph is clean but still has the form that its exporter gave it.
+/// Returns the passes that Optimize runs. Constants are folded before and after shapes, since each enables the other.
+/// Dead code is removed again before the passes that count users. The `fusions`, such as FusionPasses, run when the
+/// graph is clean but still has the form that its exporter gave it.
 [[nodiscard]] REFLIR_TENSOR_API std::vector<Pass> StandardPasses(FoldOptions options, const std::vector<Pass>& fusions);
 
 [[nodiscard]] REFLIR_TENSOR_API std::vector<Pass> StandardPasses(FoldOptions options = {});
 
-/// Runs StandardPasses.
+/// Runs StandardPasses, and returns the optimised module.
+///
+///     const Reflector optimised(Optimize(graph.module()));
 [[nodiscard]] REFLIR_TENSOR_API Module Optimize(const Module& module, const PassOptions& options = {});
 
 }  // namespace reflir

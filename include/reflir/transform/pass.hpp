@@ -21,8 +21,8 @@ struct PassTraits<ModuleNode> {
   using Runner = detail::ModuleRunner;
 };
 
-/// A named step from a module to one that computes the same, or a pipeline of those. Its function gets a typed module,
-/// and its rules run in an ExprRewriter.
+/// A named transformation of a module into an equivalent one, or a pipeline of such passes. A pass that is made from a
+/// function gets a typed module, and one that is made from rules runs them in an ExprRewriter.
 using Pass = BasicPass<ModuleNode>;
 
 /// For RunPasses on a module, and for Optimize. Here `verify` runs Verify.
@@ -34,14 +34,19 @@ struct PassResult {
   std::vector<PassReport> reports{};
 };
 
-/// Runs each pass once, in order. The result is typed, its values have unique names, and the inputs and outputs of
-/// "main" have the names that they had. An error names the pass and leaves the input as it was.
+/// Runs each pass once, in order.
+///
+///     const Module cleaned = RunPasses(module, {RemoveIdentities(), RemoveDeadCode()}).module;
+///
+/// The result is typed, its values have unique names, and the inputs and outputs of "main" keep their names. An error
+/// names the pass, and leaves the input unchanged.
 [[nodiscard]] REFLIR_TENSOR_API PassResult RunPasses(const Module& module, const std::vector<Pass>& passes,
                                                      const PassOptions& options = {});
 
 namespace detail {
 
-/// See kStandardPass. The runner keeps each call with an effect, so the rules may drop the last reader of one.
+/// Makes a pass that promises kStandardPass. The runner keeps each call with an effect, so the rules may drop the last
+/// reader of such a call.
 REFLIR_TENSOR_API Pass StandardPass(std::string name, std::vector<Rule> rules);
 
 REFLIR_TENSOR_API Pass StandardPass(std::string name, const std::function<Function(const Function&)>& change);
@@ -54,10 +59,10 @@ struct PassTable : NamedTable<std::function<Pass()>> {
 
 }  // namespace detail
 
-/// Throws a KeyError that suggests the nearest name.
+/// Returns the registered pass of this name. Throws a KeyError that suggests the nearest name.
 [[nodiscard]] REFLIR_TENSOR_API Pass GetPass(std::string_view name);
 
-/// In alphabetical order.
+/// The names of the registered passes, in alphabetical order.
 [[nodiscard]] REFLIR_TENSOR_API std::vector<std::string> ListPasses();
 
 /// Adds a pass now, under its name. Throws a ValueError if that is taken.
@@ -65,7 +70,8 @@ REFLIR_TENSOR_API void RegisterPass(const Pass& pass, RegisterOptions options = 
 
 }  // namespace reflir
 
-/// At namespace scope, with a function that makes the pass: `REFLIR_REGISTER_PASS("fuse_swish", &FuseSwish);`
+/// Registers a pass at namespace scope, given a function that makes it: `REFLIR_REGISTER_PASS("fuse_swish",
+/// &FuseSwish);`
 #define REFLIR_REGISTER_PASS(name, ...) \
   REFLIR_REGISTRATION = ::reflir::detail::TableEntry<::reflir::detail::PassTable> { REFLIR_SITE, name, __VA_ARGS__ }
 

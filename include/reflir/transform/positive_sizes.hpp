@@ -1,4 +1,4 @@
-// Telling inference that the sizes of a model's inputs are not 0.
+// Telling inference that the dimensions of a model's inputs are not 0.
 #pragma once
 
 #include <reflir/algo/rewrite.hpp>
@@ -7,11 +7,11 @@
 
 namespace reflir {
 
-/// Promises that no symbolic size of an input of "main" will be 0, by writing each as `max(n, 1)`. Passes can then fold
-/// more: `WithPlainSizes(Optimize(WithPositiveSizes(module)))`.
+/// Promises that no symbolic dimension of an input of "main" will be 0, by rewriting each `n` as `max(n, 1)`. Passes
+/// can then fold more: `WithPlainSizes(Optimize(WithPositiveSizes(module)))`.
 [[nodiscard]] REFLIR_TENSOR_API Module WithPositiveSizes(const Module& module);
 
-/// The reverse: each such `max(n, 1)` is `n` again.
+/// Reverses WithPositiveSizes: each such `max(n, 1)` becomes `n` again.
 [[nodiscard]] REFLIR_TENSOR_API Module WithPlainSizes(const Module& module);
 
 }  // namespace reflir

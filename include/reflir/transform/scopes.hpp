@@ -9,26 +9,27 @@
 
 namespace reflir {
 
-/// A value belongs to the outermost function that reaches it, through its body or its `unused`, without entering
-/// another function. The function must outlive this.
+/// Finds the function that owns each value. That is the outermost function that reaches the value, through its body or
+/// its `unused`, without entering another function. In `If(c, fn() { Neg(a) }, ...) + a`, the outer function owns `a`,
+/// and the branch owns the Neg and *captures* `a`. The function must outlive this object.
 class FunctionScopes {
  public:
   /// One function, and the values that belong to it.
   struct Scope {
     const FunctionNode* function;
-    /// Its parameters, and then its other expressions, each after one of its users. Operators are left out.
+    /// The function's parameters, and then its other expressions, each after one of its users. Operators are left out.
     std::vector<const ExprNode*> values{};
-    /// Those of them that inner functions read. One may repeat.
+    /// The values that nested functions read. A value may be listed more than once.
     std::vector<const ExprNode*> captured{};
     bool has_let = false;
   };
 
   REFLIR_TENSOR_API explicit FunctionScopes(const Function& function);
 
-  /// Each before those inside it.
+  /// The scope of each function. An outer function comes before those inside it.
   [[nodiscard]] const std::vector<Scope>& all() const { return scopes_; }
 
-  /// Null for what is not a value inside the function.
+  /// Returns the function that owns the value, or null if it is not a value inside the analysed function.
   [[nodiscard]] REFLIR_TENSOR_API const FunctionNode* OwnerOf(const Object* value) const;
 
  private:
@@ -37,12 +38,13 @@ class FunctionScopes {
   std::vector<Scope> scopes_;
   mutable detail::AddressSet<> outermost_;
   mutable detail::PointerMap<std::uint32_t> owners_;  ///< For the others: positions in scopes_, plus one.
+  /// During construction: the scopes around the one being filled, and for each scope whether it is one of them.
   std::vector<std::size_t> path_;
   std::vector<bool> open_;
 };
 
-/// Like Rewrite, for the expressions under `function` alone. `after(original, rebuilt)` gets each as it was, which is
-/// how an analysis of the input knows it, and with its operands rewritten.
+/// Like Rewrite, but visits only the expressions under `function`. `after(original, rebuilt)` gets each expression
+/// twice: as it was, for looking it up in an analysis of the input, and with its operands rewritten.
 template <class After>
 [[nodiscard]] Function RewriteExprs(const Function& function, After after) {
   std::vector<const Object*> originals;

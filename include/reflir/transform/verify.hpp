@@ -7,8 +7,9 @@
 
 namespace reflir {
 
-/// Throws an Error that names the first fault: a variable that is used outside its scope or bound twice, a call that
-/// its operator refuses, a type that is not the inferred one, or two values of a function with one name.
+/// Checks a module, and throws an Error that names the first fault. A fault is a variable that is used outside its
+/// scope or bound twice, a call that its operator refuses, a type that is not the inferred one, or two values of a
+/// function with one name.
 REFLIR_TENSOR_API void Verify(const Module& module);
 
 }  // namespace reflir

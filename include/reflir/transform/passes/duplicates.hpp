@@ -6,8 +6,8 @@
 
 namespace reflir {
 
-/// Merges equal constants, and calls that are IsPure and have the same operator, attributes and arguments. The first
-/// one stays, with its name.
+/// Merges equal constants, and pure calls (see IsPure) that have the same operator, attributes and arguments. The first
+/// of each group stays, with its name.
 [[nodiscard]] REFLIR_TENSOR_API Pass MergeDuplicates();
 
 }  // namespace reflir

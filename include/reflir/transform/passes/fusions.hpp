@@ -1,5 +1,6 @@
-// Finding standard operators that an exporter has written as arithmetic. They need a later opset, so none of these
-// passes runs unless it is asked for.
+// Fusing arithmetic back into the standard operators that an exporter expanded.
+//
+// The fused operators need a later opset, so none of these passes runs unless it is asked for.
 #pragma once
 
 #include <cstdint>
@@ -10,23 +11,24 @@
 
 namespace reflir {
 
-/// It needs opset 17.
+/// Fuses the arithmetic of a layer normalisation, with its scale and bias. The result needs opset 17.
 [[nodiscard]] REFLIR_TENSOR_API Pass FuseLayerNormalization();
 
-/// It needs opset 23. Run it after FuseLayerNormalization, since it would find a part of that.
+/// Fuses the arithmetic of an RMS normalisation. The result needs opset 23. Run it after FuseLayerNormalization, since
+/// it would match a part of that pattern.
 [[nodiscard]] REFLIR_TENSOR_API Pass FuseRmsNormalization();
 
-/// The exact function and the one with tanh. It needs opset 20.
+/// Fuses GELU, in its exact form and its approximation with tanh. The result needs opset 20.
 [[nodiscard]] REFLIR_TENSOR_API Pass FuseGelu();
 
-/// Scaled dot-product attention on tensors of rank 4, with or without a mask. It needs opset 23.
+/// Fuses scaled dot-product attention on tensors of rank 4, with or without a mask. The result needs opset 23.
 [[nodiscard]] REFLIR_TENSOR_API Pass FuseAttention();
 
-/// `x * HardSigmoid(x)` and its forms with a Clip. It needs opset 14.
+/// Fuses `x * HardSigmoid(x)`, and its forms with a Clip. The result needs opset 14.
 [[nodiscard]] REFLIR_TENSOR_API Pass FuseHardSwish();
 
-/// The fusions that need at most this opset, or for 0 all, in an order in which none takes a part of what another
-/// would find.
+/// Returns the fusions that need at most this opset, or all of them for 0. They are ordered so that none consumes a
+/// part of another's pattern.
 [[nodiscard]] REFLIR_TENSOR_API std::vector<Pass> FusionPasses(std::int64_t max_opset = 0);
 
 }  // namespace reflir

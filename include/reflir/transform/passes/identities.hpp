@@ -5,7 +5,7 @@
 
 namespace reflir {
 
-/// Identity, Dropout outside training, a cast to the same dtype, and a Concat, Sum and the like of one input.
+/// Removes Identity, Dropout outside training, a cast to the same dtype, and a Concat, Sum or the like of one input.
 [[nodiscard]] REFLIR_TENSOR_API Pass RemoveIdentities();
 
 }  // namespace reflir

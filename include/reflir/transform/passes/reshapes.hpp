@@ -5,7 +5,8 @@
 
 namespace reflir {
 
-/// Flatten, Squeeze and Unsqueeze count as reshapes.
+/// Merges consecutive reshapes, and consecutive transposes, and removes those that change nothing. Flatten, Squeeze and
+/// Unsqueeze count as reshapes.
 [[nodiscard]] REFLIR_TENSOR_API Pass MergeReshapes();
 
 }  // namespace reflir

@@ -5,8 +5,9 @@
 
 namespace reflir {
 
-/// A Shape of fixed sizes becomes a constant, and so does a fixed size that is picked from a symbolic shape. A
-/// Reshape whose target is computed gets a constant one where 0 and -1 can say the same. It needs no kernels.
+/// Replaces shape computations by constants, without using kernels. A Shape of constant dimensions is folded, and so is
+/// a constant dimension that is picked from a symbolic shape. A Reshape whose target is computed gets a constant target
+/// if 0 and -1 can express it.
 [[nodiscard]] REFLIR_TENSOR_API Pass FoldShapes();
 
 }  // namespace reflir

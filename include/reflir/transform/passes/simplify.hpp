@@ -8,8 +8,9 @@
 
 namespace reflir {
 
-/// What one rule leaves is often work for another pass. So the rules of those that drop, fold and merge calls run
-/// along, and once some have fired, duplicates are merged and they are tried again.
+/// Applies small rewrites, such as removing `x * 1` or merging two Slices. One rewrite often enables another pass, so
+/// the rules of the passes that remove, fold and merge calls run in the same sweep. If any rule fires, duplicates are
+/// merged and the rules are tried again.
 [[nodiscard]] REFLIR_TENSOR_API Pass Simplify(FoldOptions options = {});
 
 }  // namespace reflir

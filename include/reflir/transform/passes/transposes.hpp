@@ -8,9 +8,11 @@
 
 namespace reflir {
 
-/// A transpose that nothing else reads moves behind an elementwise operator whose other operands are constants, single
-/// numbers, or transposed alike. Those around a region of such operators cancel, however often its values are read
-/// inside it. So their number never grows. Simplify does this too.
+/// Moves transposes so that they cancel, and never adds to their number. Simplify does this too.
+///
+/// A transpose with a single reader moves past an elementwise operator whose other operands are constants, single
+/// numbers, or transposed in the same way. Inverse transposes around a region of such operators cancel, however often
+/// its values are read inside it.
 [[nodiscard]] REFLIR_TENSOR_API Pass MoveTransposes();
 
 }  // namespace reflir

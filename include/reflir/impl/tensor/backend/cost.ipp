@@ -1,4 +1,9 @@
 // Defines what <reflir/backend/cost.hpp> declares.
+//
+// A MAC is one multiply-accumulate. Each operator has a formula for its MACs: a MatMul of [n, 4] and [4, 8] has `n * 8`
+// results of 4 MACs each. Routines are counted callees first (see call_graph.hpp), so a call costs what its callee
+// does. The peak of memory comes from a sweep over the live ranges of lifetimes.hpp. All sums are polynomials in the
+// symbolic dimensions.
 #pragma once
 
 #include <algorithm>
@@ -18,7 +23,8 @@
 namespace reflir {
 namespace detail {
 
-/// The product of the sizes of all labels, once for each operand after the first. That is exact for two operands.
+/// Returns the product of the dimensions of all labels, times the number of operands after the first. That is exact for
+/// two operands.
 inline Dim EinsumMacs(const TypeContext& c, const String& text) {
   const EinsumEquation equation(text);
   std::map<int, Dim> sizes;
@@ -34,7 +40,7 @@ inline Dim EinsumMacs(const TypeContext& c, const String& text) {
   return product;
 }
 
-/// `c` holds the call, and `result` is the type of its first output.
+/// Returns the MACs of the call that `c` describes. `result` is the type of its first output.
 inline Dim MacsOf(const TypeContext& c, std::string_view op, const ObjectRef& attrs, const Type& result) {
   const auto product = [](const Array<Dim>& shape, std::int64_t first, std::int64_t last = 0) {
     Dim size = 1;
@@ -60,7 +66,8 @@ inline Dim MacsOf(const TypeContext& c, std::string_view op, const ObjectRef& at
   return (product(c.shape(0), 0) + results()) * keys;
 }
 
-/// Null for a call that runs other code: a function, a body, or an operator of another domain.
+/// Returns the MACs of a step. The result is null if a shape is unknown, or if the call runs other code: a function, a
+/// body, or an operator of another domain.
 inline Dim MacsOf(const GraphIndex& index, const GraphIndex::Step& step) {
   const auto* call = ExprAs<CallNode>(step.expr);
   if (call == nullptr) return 0;
@@ -75,7 +82,7 @@ inline Dim MacsOf(const GraphIndex& index, const GraphIndex::Step& step) {
   }
 }
 
-/// The maximum of many symbolic sizes. It keeps only those that cannot be proved to be below another.
+/// The maximum of many symbolic amounts. It keeps only the candidates that are not provably at most another.
 class Largest {
  public:
   void Add(const Dim& size) {
@@ -95,8 +102,8 @@ class Largest {
   std::vector<Dim> rivals_{0};
 };
 
-/// A sum of symbolic sizes. A Dim stops simplifying once it is long, but here a term that is subtracted always cancels.
-/// A null size counts as 0.
+/// A sum of symbolic amounts, in which null counts as 0. A Dim stops simplifying once it is long, but in this
+/// polynomial a term that is subtracted always cancels.
 class Tally {
  public:
   void Add(const Dim& size, std::int64_t times = 1) {
@@ -108,7 +115,7 @@ class Tally {
   Polynomial sum_;
 };
 
-/// `bytes` has the size of each span, or null.
+/// Returns the most bytes that are live at one time. `bytes` has the byte count of each span, or null.
 inline Dim PeakOf(const std::vector<Lifespan>& spans, const std::vector<Dim>& bytes) {
   std::multimap<ValueId, std::size_t> live;  // The positions of spans, by their last time.
   std::vector<bool> overwritten(spans.size());
@@ -160,7 +167,7 @@ class CostCounter {
   }
 
  private:
-  /// The largest `member` of the routines of one step. It is null for a recursive call.
+  /// Returns the largest `member` among the callees of one step, or null for a recursive call.
   [[nodiscard]] Dim LargestOf(std::span<const Routine::Site> sites, Dim GraphCost::*member) const {
     Largest largest;
     for (const Routine::Site& site : sites) {
@@ -212,7 +219,7 @@ class CostCounter {
   std::vector<std::optional<GraphCost>> costs_;
   Tally weights_;
   Tally values_;
-  /// The tensors in `weights_`. The constants of several functions may share one.
+  /// The tensors that `weights_` has counted. The constants of several functions may share a tensor.
   std::unordered_set<const Object*> counted_;
 };
 

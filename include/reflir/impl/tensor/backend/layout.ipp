@@ -1,4 +1,9 @@
 // Defines what <reflir/backend/layout.hpp> declares.
+//
+// A conversion goes through the plain tensor, which has one axis for each capital. Unpacked gathers that from the
+// source. Packed pads it, splits each blocked axis and transposes. From "NC" to "NC4c", with the shape [2, 6]:
+//
+//     pad to [2, 8], reshape to [2, 2, 4], and transpose to the order of the layout, which here changes nothing
 #pragma once
 
 #include <algorithm>
@@ -75,7 +80,8 @@ REFLIR_TENSOR_API void Layout::AddBlock(std::size_t at, std::int64_t block) {
 
 namespace detail {
 
-/// A size for each logical axis of a tensor in this layout. One that is not given includes the padding.
+/// Returns the dimension of each logical axis of a tensor in this layout. A dimension that is not `given` includes the
+/// padding.
 inline std::vector<std::int64_t> LogicalSizes(const NDArray& tensor, const Layout& layout, const LayoutSizes& given) {
   std::vector<std::int64_t> sizes;
   for (std::size_t i = 0; i < std::min(layout.axes().size(), tensor->ndim()); ++i) {
@@ -95,7 +101,7 @@ inline std::vector<std::int64_t> LogicalSizes(const NDArray& tensor, const Layou
   return sizes;
 }
 
-/// With a logical axis for each of `order`, and without padding.
+/// Returns the tensor without blocks or padding, with its logical axes in the order of the letters in `order`.
 inline NDArray Unpacked(const NDArray& tensor, const Layout& layout, const LayoutSizes& given,
                         const std::string& order) {
   if (!std::ranges::is_permutation(order, layout.logical())) {
@@ -119,7 +125,7 @@ inline NDArray Unpacked(const NDArray& tensor, const Layout& layout, const Layou
   return plain;
 }
 
-/// `plain` has the layout's logical axes.
+/// Returns `plain` in the layout. Its axes must be the layout's logical axes, in their order.
 inline NDArray Packed(const NDArray& plain, const Layout& layout) {
   const kernels::Ints shape = layout.PackedShape(plain->shape());
   if (plain->size() == 0) return NDArray::Empty(shape, plain->dtype());

@@ -12,20 +12,20 @@
 
 namespace reflir::detail {
 
-/// The live range of a tensor. A time is the position of a step's first value. The results of the graph live until the
-/// time after its last value.
+/// The live range of a tensor, from `first` to `last` inclusive. Time is measured in ValueIds: a step runs at the id of
+/// its first value. The results of the graph live until the time after its last value.
 struct Lifespan {
   ValueId value;
   ValueId first;
   ValueId last;
-  /// The position in the list of the tensor that this one is written over, or kNoValue.
+  /// The index of the Lifespan whose tensor this one overwrites in place, or kNoValue.
   std::uint32_t reuses = kNoValue;
-  /// If there are any, this is no tensor but the *frame* of a step: the memory for the values inside the routines that
-  /// it runs. The branches of an If share one.
+  /// If this is not empty, the Lifespan is not a tensor but the *frame* of a step: the memory for the values inside the
+  /// routines that the step runs. The branches of an If share one frame.
   std::span<const Routine::Site> sites{};
 };
 
-/// Null unless it is a tensor whose shape is known and whose elements have one size.
+/// Returns the number of elements, or null unless the type is a tensor of known rank whose elements have a fixed width.
 inline Dim CountOf(const Type& type) {
   const TensorTypeNode* tensor = type.as<TensorTypeNode>();
   if (tensor == nullptr || !tensor->ranked || tensor->dtype.is_void() || tensor->dtype.is_string()) return nullptr;
@@ -39,7 +39,8 @@ inline Dim ByteCountOf(const Type& type) {
   return count.defined() ? count * type.as<TensorTypeNode>()->dtype.bytes() : count;
 }
 
-/// Whether the step's only result may be written over this input, an element at a time, once nothing else needs that.
+/// Whether the step's only result may overwrite this input element by element, provided that nothing reads the input
+/// later.
 inline bool MayOverwrite(const GraphIndex& index, const GraphIndex::Step& step, ValueId input) {
   const auto* call = ExprAs<CallNode>(step.expr);
   const OpNode* op = call != nullptr && step.values.count == 1 ? call->op.as<OpNode>() : nullptr;
@@ -76,7 +77,8 @@ inline bool RunsOnTarget(const Routine& callee) {
   return !TextAttrOf(callee.index->function()->attrs, kTargetAttr).empty();
 }
 
-/// The frames, and the tensors that the results need other than constants, in the order of the steps.
+/// Returns the live ranges of the frames, and of the tensors that the results need, in the order of the steps.
+/// Constants and values that are HeldElsewhere have none.
 inline std::vector<Lifespan> Lifespans(const CallGraph& graph, const Routine& routine, bool in_place) {
   const GraphIndex& index = *routine.index;
   std::vector<ValueId> last(index.values().size());
@@ -87,6 +89,7 @@ inline std::vector<Lifespan> Lifespans(const CallGraph& graph, const Routine& ro
   };
   for (auto step = index.steps().rbegin(); step != index.steps().rend(); ++step) {
     if (!AnyOf(needed, *step)) continue;
+    // A tuple has no memory of its own, so its fields live as long as it does.
     const ValueId until = is_tuple(step->values.first) ? last[step->values.first] : step->values.first;
     for (const ValueId input : index.InputsOf(*step)) last[input] = std::max(last[input], until);
   }

@@ -3,6 +3,12 @@
 // The plan is greedy by size: the largest block goes first, at the lowest address that is free for its live range. A
 // block is a tensor with those that overwrite it in place, or the frame of a call. Callees are planned before their
 // callers, so that the size of each frame is known.
+//
+// For `a = Relu(x); y = Softmax(a)`, where each tensor has 64 bytes:
+//
+//     block                  live    offset
+//     x, overwritten by a    0..2    0
+//     y                      2..3    64
 #pragma once
 
 #include <algorithm>
@@ -52,12 +58,12 @@ class MemoryPlanner {
     std::size_t first;
     std::size_t last;
     std::int64_t bytes = 0;
-    /// What counts towards the peak. For a frame that is less than `bytes`.
+    /// The bytes that count towards the peak. For a frame this is the callee's peak, which may be less than `bytes`.
     std::int64_t live_bytes = 0;
     std::int64_t offset = 0;
   };
 
-  /// Throws an error that names the value, and the step that would give it a size.
+  /// Returns the bytes of a value. If that is not a constant, throws an error that names the value and the remedy.
   static std::int64_t FixedBytes(const Routine& routine, ValueId id) {
     const Type type = routine.index->TypeOfValue(id);
     const Dim bytes = ByteCountOf(type);
@@ -107,7 +113,7 @@ class MemoryPlanner {
     return plan;
   }
 
-  /// Gives each block its offset. The plan has the totals alone.
+  /// Gives each block its offset, and returns a plan in which only the totals are set.
   [[nodiscard]] MemoryPlan AssignOffsets(std::vector<Block>& blocks, std::size_t times) const {
     const auto sum = [](std::int64_t a, std::int64_t b) { return FoldDims(DimOp::kAdd, a, b); };
     MemoryPlan plan;

@@ -38,7 +38,8 @@ inline Reflector Partitioned(const Reflector& graph,
   return Reflector(MakeModule(shared.functions, module->attrs));
 }
 
-/// The pattern with a capture of its own for each call whose operator it asks for. It recurses as deep as the pattern.
+/// Returns the pattern with a new capture on each call whose operator it tests, and appends the captures to `calls`.
+/// This recurses as deep as the pattern.
 inline Search WithCallsCaptured(const Search& search, std::vector<pattern::Capture<Call>>& calls) {
   if (search->kind == PatternNode::kCapture || search->parts.empty()) return search;
   PatternNode copy = *search;
@@ -48,7 +49,8 @@ inline Search WithCallsCaptured(const Search& search, std::vector<pattern::Captu
   return is_call ? MatchAll({rebuilt, calls.emplace_back().search()}) : rebuilt;
 }
 
-/// Makes the last of these steps the leader of the others, unless something else reads one of those.
+/// Chooses the steps of one match, with the last as their leader. Does nothing if a step other than the last is read
+/// outside the match.
 inline void Choose(const GraphIndex& index, std::vector<std::uint32_t> steps, Leaders& leaders) {
   std::ranges::sort(steps);
   const auto is_inside = [&](std::uint32_t step) { return std::ranges::binary_search(steps, step); };
@@ -62,6 +64,7 @@ inline void Choose(const GraphIndex& index, std::vector<std::uint32_t> steps, Le
     leaders[step] = leaders[step] == kNotChosen ? steps.back() : std::max(leaders[step], steps.back());
 }
 
+/// Finds the matches by running the patterns as rules that record each match and then decline to rewrite it.
 inline Leaders LeadersByPatterns(const GraphIndex& index, const std::vector<pattern::Pattern<Any>>& supported) {
   Leaders leaders(index.steps().size(), kNotChosen);
   std::vector<Rule> rules;

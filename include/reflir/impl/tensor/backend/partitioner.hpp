@@ -50,7 +50,7 @@ class Partitioner {
     std::size_t next_number = 0;
   };
 
-  /// `depth` counts the bodies around the function, with itself.
+  /// `depth` is the nesting depth: 0 for a function of the module, 1 for a body directly inside it, and so on.
   Partitioner(Shared& shared, std::shared_ptr<const GraphIndex> index, std::size_t depth = 0)
       : shared_(&shared),
         index_(std::move(index)),
@@ -87,6 +87,7 @@ class Partitioner {
   static ReflectorNode NodeOf(const std::shared_ptr<const GraphIndex>& index, ValueId id) { return {index, id}; }
 
  private:
+  /// The steps of one round. The `others` stay in the caller, and run before the part that is made of the `chosen`.
   struct Round {
     std::vector<std::uint32_t> others;
     std::vector<std::uint32_t> chosen;
@@ -94,7 +95,8 @@ class Partitioner {
 
   [[nodiscard]] bool IsChosen(std::uint32_t step) const { return leaders_[step] != kNotChosen; }
 
-  /// A part computes all its results, so it must not get a dead call, or one that only a branch of an IfNode needs.
+  /// Unmarks dead calls, and calls that only a branch of an IfNode needs, because a part always computes all its
+  /// results.
   void DropConditional() {
     std::vector<bool> certain(index_->values().size());
     for (const auto& result : index_->results()) certain[result.second] = true;
@@ -119,8 +121,8 @@ class Partitioner {
     return marks;
   }
 
-  /// The first round that reads the step, if only parts read it. A call of constants moves there, so that a quantised
-  /// weight is dequantised in the part that uses it.
+  /// Returns the earliest round that reads the step if only parts read it, and otherwise its own round. A call on
+  /// constants moves to that round, so that a quantised weight is dequantised in the part that uses it.
   [[nodiscard]] std::uint32_t RoundOfReaders(std::uint32_t step) const {
     std::uint32_t round = UINT32_MAX;
     const auto [first, count] = index_->steps()[step].values;
@@ -141,6 +143,7 @@ class Partitioner {
     std::ranges::sort(round.others);
   }
 
+  /// Assigns each step its round, moves each chosen step to the round of its leader, and groups the steps.
   std::vector<Round> Rounds() {
     for (std::uint32_t i = 0; i < rounds_.size(); ++i) {
       for (const ValueId input : index_->InputsOf(index_->steps()[i])) {
@@ -160,7 +163,7 @@ class Partitioner {
     return rounds;
   }
 
-  /// Makes the part of these steps, and its call.
+  /// Moves these steps into a new part, and adds a call of it to the outer function.
   void Outline(const std::vector<std::uint32_t>& steps) {
     const auto is_inside = [&](std::uint32_t step) { return IsChosen(step) && rounds_[step] == rounds_[steps[0]]; };
     std::unordered_map<ValueId, Expr> param_of;
@@ -202,6 +205,7 @@ class Partitioner {
   std::shared_ptr<const GraphIndex> index_;
   std::size_t depth_;
   Leaders leaders_;
+  /// The copiers for the function that is being partitioned, and for the part that is being built.
   StepCopier outer_;
   StepCopier inner_;
   std::vector<std::uint32_t> rounds_;

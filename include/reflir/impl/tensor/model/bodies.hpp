@@ -19,23 +19,25 @@
 
 namespace reflir::detail {
 
-/// By name, the constants that stand for inputs with a default. A caller may replace them, so they count as variables.
+/// The declared types, by name, of the inputs that have a default value. A module stores such an input as a constant,
+/// but a caller may feed another value, so it must be treated as a variable.
 using DefaultedInputs = Map<String, Type>;
 
 inline DefaultedInputs DefaultedInputsOf(const Module& module) {
   return AttrOr<DefaultedInputs>(module->attrs, kInputDefaults);
 }
 
-/// The constant that the value is, or null if it is none or may be replaced.
+/// Returns the value as a constant, or null if it is not a constant or is only the default of an input.
 inline const ConstantNode* FixedConstant(const GraphIndex& index, ValueId id, const DefaultedInputs& defaults) {
   const auto* constant = ExprAs<ConstantNode>(index.StepOf(id).expr);
   return constant != nullptr && !defaults.contains(constant->name) ? constant : nullptr;
 }
 
+/// One branch or loop body of a call, after closure conversion.
 struct Body {
-  /// Its position among the call's arguments.
+  /// The body's position among the call's arguments.
   std::size_t argument = 0;
-  /// Typed. Its last parameters stand for the `captured` values.
+  /// The typed, closed function. Its last parameters receive the `captured` values, in order.
   Function closed{};
   std::vector<ValueId> captured{};
 
@@ -83,7 +85,7 @@ Expr CopyWithBodies(const GraphIndex& index, const GraphIndex::Step& step, const
   }
   for (std::size_t i = 0; i < bodies.size(); ++i) {
     const Function closed = change(i);
-    // A constant of the outer graph stays one of its values.
+    // Anchor each constant that also belongs to the outer graph, so that it does not move into the body.
     HasOperand(*closed, [&](const ExprNode* expr) {
       const ValueId id = expr->IsInstance<ConstantNode>() ? index.FindValue(OwnName(expr, 0)) : kNoValue;
       if (id != kNoValue && index.StepOf(id).expr->IsInstance<ConstantNode>()) copier.Anchor(GetRef(expr));

@@ -23,8 +23,8 @@
 
 namespace reflir::detail {
 
-/// A typed copy of a function, whose parameters have the types and the known elements of these typed arguments. A
-/// parameter stays as it is if its argument's shape is unknown.
+/// Returns a typed copy of a function, whose parameters have the types and the known elements of these typed arguments.
+/// A parameter is left unchanged if the rank of its argument is unknown.
 inline Function Specialised(const Function& function, const Array<Expr>& args) {
   Map<ObjectRef, ObjectRef> replacements;
   for (std::size_t i = 0; i < args.size(); ++i) Fits(InferType(args[i]), InferType(function->params[i]), replacements);
@@ -49,14 +49,16 @@ struct Routine {
   String name;
   std::shared_ptr<const GraphIndex> index;
   Kind kind = Kind::kFunction;
-  /// Only for a body.
+  /// Set only if the routine is a branch or a loop's body.
   Body body{};
-  /// The number of bodies around this one, with itself.
+  /// The nesting depth: 0 for a function, 1 for a body directly inside a function, and so on.
   std::size_t depth = 0;
-  /// The routine in which it was first met, and for a function its name in the module.
+  /// The routine through which this one was first reached. It is null for "main", and for every function under
+  /// kWholeModule.
   const Routine* parent = nullptr;
+  /// For a function, its name in the module. A specialised copy has another `name`, such as "f@1".
   String function_name{};
-  /// In the order of the steps.
+  /// The call sites, sorted by step.
   std::vector<Site> sites{};
 
   [[nodiscard]] std::span<const Site> SitesOf(const GraphIndex::Step& step) const {
@@ -68,10 +70,10 @@ struct Routine {
 class CallGraph {
  public:
   enum class Reach : bool {
-    /// Each function once, as it is declared, and every body.
+    /// The graph has each function once, with its declared types, and every body.
     kWholeModule,
-    /// What the results of "main" need, without a branch that is known not to be taken. A function that is called
-    /// with other types than it declares gets a routine for each list of types.
+    /// The graph has only what the results of "main" need, without branches that are known not to be taken. A function
+    /// that is called with other types than it declares gets a specialised routine for each list of types.
     kWhatMainRuns,
   };
 
@@ -90,7 +92,8 @@ class CallGraph {
 
   [[nodiscard]] const std::deque<Routine>& routines() const { return routines_; }
 
-  /// The positions of the routines that "main" reaches. Each comes after its callees, unless they lead back to it.
+  /// Returns the positions of the routines that "main" reaches, in post-order. A routine comes after its callees,
+  /// except in a recursive cycle.
   [[nodiscard]] std::vector<std::size_t> CalleesFirst() const {
     std::vector<std::size_t> order;
     std::vector<bool> met(routines_.size());
@@ -142,6 +145,8 @@ class CallGraph {
                          .parent = &outer});
   }
 
+  /// Returns the value of each of the first `count` arguments. An absent argument, or the whole tuple of a call with
+  /// several outputs, gives kNoValue.
   static std::vector<ValueId> ValuesOf(const GraphIndex& index, const CallNode& call, std::size_t count) {
     std::vector<ValueId> values(count, kNoValue);
     for (std::size_t i = 0; i < std::min(count, call.args.size()); ++i) {
@@ -150,6 +155,7 @@ class CallGraph {
     return values;
   }
 
+  /// Returns the position of the routine that a call of the function `name` runs, and adds that routine if it is new.
   std::size_t Callee(const Routine& caller, const String& name, const Array<Expr>& args) {
     const Function function = module_->Lookup(name);
     const auto is_declared = [](const Expr& arg, const Var& param) {
@@ -157,8 +163,8 @@ class CallGraph {
     };
     if (reach_ == Reach::kWholeModule || std::ranges::equal(args, function->params, is_declared))
       return FunctionRoutine(name, name.str(), &caller, [&] { return function; });
-    // A recursive call could have new types each time, so it goes back to the open routine. Only a function with a
-    // ret_annotation can close a cycle.
+    // A recursive call could have new types at each level, so it reuses the routine that is already on the chain of
+    // callers. Only a function with a ret_annotation can be recursive.
     for (const Routine* open = &caller; open != nullptr && function->ret_annotation.defined(); open = open->parent) {
       if (open->function_name == name)
         return static_cast<std::size_t>(
@@ -185,7 +191,9 @@ class CallGraph {
   DefaultedInputs defaults_;
   Reach reach_;
   std::deque<Routine> routines_;
+  /// The position of each function's routine. The key is its name, followed by the argument types if it is specialised.
   std::map<std::string, std::size_t> by_signature_;
+  /// How many routines each function has, and the limit on the total size of the further copies.
   std::map<String, std::size_t> copies_;
   Allowance copied_nodes_ = ExpandedNodes();
 };

@@ -1,7 +1,12 @@
 // Cutting a graph down to what computes some values from some others.
 //
-// This is a backward slice: mark what the outputs need, stop at the inputs, and copy the marked steps. A part is sliced
-// with its caller, so a cut may go through it. The part then loses the results and the parameters that are not needed.
+// This is a backward slice: mark what the outputs need, stop at the inputs, and copy the marked steps. With the input
+// `a` and the output `b`,
+//
+//     main(x) { a = Relu(x);  b = Neg(a);  c = Exp(b) }     becomes     main(a) { b = Neg(a) }
+//
+// A *part* is a function that Partition made. If "main" holds its only call, the part is sliced together with "main",
+// so a cut may go through it. The part then loses the results and the parameters that are not needed.
 #pragma once
 
 #include <cstddef>
@@ -17,7 +22,8 @@ namespace reflir::detail {
 /// See Reflector::Cut.
 class Cutter {
  public:
-  /// A name, and its value in "main", or kNoValue if it must be looked for in the parts.
+  /// An input or an output of the cut: its name, and its value in "main". kNoValue means that the name must be looked
+  /// up in the parts.
   using Named = std::pair<String, ValueId>;
 
   Cutter(const Module& module, const GraphIndex& index) : module_(module), functions_(module->functions), main_(index) {
@@ -71,6 +77,7 @@ class Cutter {
       copier[id] = param;
     }
 
+    /// Marks the step's inputs as needed if the cut keeps the step. Steps must be traced from last to first.
     void Trace(const GraphIndex::Step& step) {
       if (!Computes(step)) return;
       for (const ValueId input : index->InputsOf(step)) needed[input] = true;
@@ -107,15 +114,17 @@ class Cutter {
     String name;
     GraphIndex index;
     Slice slice;
-    /// Its values that are inputs of the cut, each with the parameter of "main" that brings it.
+    /// The part's values that are inputs of the cut, each with the new parameter of "main" that supplies it.
     std::vector<std::pair<ValueId, Var>> inputs;
-    /// Its values that are outputs of the cut and no values of "main", each with its position among the outputs.
+    /// The part's values that are outputs of the cut but not values of "main", each with its position among the
+    /// outputs.
     std::vector<std::pair<ValueId, std::size_t>> outputs;
-    /// What FindWeights gives, once it has been asked.
+    /// The cached result of FindWeights for the part. It is empty until it is first needed.
     std::vector<bool> weights;
   };
 
-  /// Unlike ParamFor, it promises nothing about the elements.
+  /// Makes a parameter with the value's name and type. Unlike ParamFor, it does not carry over the known elements,
+  /// since the caller may feed any.
   static Var InputFor(const GraphIndex& index, ValueId id) {
     const Type type = index.TypeOfValue(id);
     return MakeVar(index.values()[id].name, type->IsInstance<UnknownTypeNode>() ? nullptr : type);
@@ -152,6 +161,7 @@ class Cutter {
     part->outputs.emplace_back(id, position);
   }
 
+  /// Finds the part that has a value of this name. Throws if the value is in another function or a body, or nowhere.
   std::pair<Part*, ValueId> FindInParts(const String& name) {
     for (auto& entry : parts_) {
       if (const ValueId id = entry.second.index.FindValue(name); id != kNoValue) return {&entry.second, id};
@@ -210,6 +220,8 @@ class Cutter {
     });
   }
 
+  /// Replaces the part by its slice, and copies its call. Outputs of the cut that lie inside the part become further
+  /// results of the part, and are stored in `cut_results`.
   void CopyPart(const GraphIndex::Step& step, Part& part, Array<Expr>& cut_results) {
     if (!main_.Computes(step) && part.outputs.empty()) return;
     Array<Var> params;
@@ -249,10 +261,11 @@ class Cutter {
   Module module_;
   Map<String, Function> functions_;
   Slice main_;
-  /// By their calls, which is the order of "main".
+  /// The parts, keyed by the step that calls each. The map is therefore in the order of "main".
   std::map<const GraphIndex::Step*, Part> parts_;
   Array<Var> params_;
-  /// An input of the cut was a known shape. The caller may now feed anything, so the parts' ShapeVars no longer hold.
+  /// True if an input of the cut had known elements, as a shape does. The caller may now feed anything, so the
+  /// ShapeVars of the parts no longer hold.
   bool frees_elements_ = false;
 };
 

@@ -47,7 +47,7 @@ inline Map<String, Any> AttrsOf(const ExprNode* expr, WhichAttrs which) {
   return found;
 }
 
-/// Like Repr, but a float32 has no more digits than it needs, and whatever is long is cut.
+/// Like Repr, but prints a float32 with no more digits than it needs, and truncates long texts and lists.
 inline std::string AttrText(const Any& value) {
   const auto single = [](const Any& item) {
     constexpr std::size_t kLongest = 160;
@@ -62,9 +62,11 @@ inline std::string AttrText(const Any& value) {
                 items.size() > kShown ? ", ...]" : "]");
 }
 
-/// How the operators that read a value treat it. The later ones outrank the earlier.
+/// How the operators that read a value use it. A value with several readers gets the largest of their roles.
 enum class Role : std::uint8_t { kUnread, kWeight, kChannelFactor, kData };
 
+/// Returns the role of an operator's operand. An operator that only rearranges elements passes the role of its `result`
+/// on to its first operand.
 inline Role RoleOfOperand(std::string_view op, std::size_t position, Role result) {
   constexpr std::array<std::string_view, 12> kWeighted{"Conv",
                                                        "ConvTranspose",
@@ -86,7 +88,8 @@ inline Role RoleOfOperand(std::string_view op, std::size_t position, Role result
   return std::find(kWeighted.begin(), kWeighted.end(), op) != kWeighted.end() ? Role::kWeight : Role::kData;
 }
 
-/// See Reflector::Weights.
+/// Marks the values that Reflector::Weights returns. Roles are propagated backwards from the results, so that an input
+/// which is reshaped and then used as the kernel of a Conv is found to be a weight.
 inline std::vector<bool> FindWeights(const GraphIndex& index) {
   std::vector<Role> roles(index.values().size(), Role::kUnread);
   std::vector<bool> weights(roles.size());

@@ -16,8 +16,9 @@
 
 namespace reflir::detail {
 
-/// A weight or a constant with one reader is a line in that reader's box. Values that share a storage share a
-/// colour, and a write in place has a heavy arrow.
+/// Writes a graph in the DOT language. A constant or a weight with a single reader is *folded*: it is a line in that
+/// reader's box and has no box of its own. Values that share a storage share a colour, and an in-place write has a
+/// heavy arrow.
 class GraphDrawer {
  public:
   explicit GraphDrawer(const GraphIndex& index) : index_(&index), weights_(FindWeights(index)) {
@@ -64,7 +65,7 @@ class GraphDrawer {
     return StrCat(DotEscape(index_->values()[id].name, 60), ": ", DotEscape(Repr(index_->TypeOfValue(id))));
   }
 
-  /// Empty unless another value has the same storage.
+  /// Returns the colour of the value's storage, or an empty string if no other value has that storage.
   std::string_view ColourOf(ValueId id) {
     constexpr std::array<std::string_view, 6> kColours{"#cfe3f7", "#fde0b8", "#d3ecc9",
                                                        "#f6cfd8", "#e0d5f2", "#f7f1b5"};

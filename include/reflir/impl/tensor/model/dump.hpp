@@ -16,7 +16,8 @@ namespace reflir::detail {
 
 class GraphDumper {
  public:
-  /// `main` comes first. A function that a call takes is labelled, and follows the one that holds it.
+  /// Prints "main" first, and then the other functions. A function that is an argument of a call gets a label such as
+  /// `$1`, and is printed after the function that contains it.
   std::string Run(const Module& module, const GraphIndex& main) {
     Write("main", main, 0);
     WriteInner();
@@ -29,7 +30,7 @@ class GraphDumper {
   }
 
  private:
-  /// Each level is indexed again, so this bounds the work.
+  /// The deepest nesting that is printed. Each level is indexed again, so this limit bounds the work.
   static constexpr int kDeepest = 16;
 
   struct Inner {
@@ -38,7 +39,7 @@ class GraphDumper {
     int depth;
   };
 
-  /// In quotes unless it is plain.
+  /// Returns the name, in quotes if it is empty, is `_` or has unusual characters.
   static std::string Name(std::string_view name) {
     const auto is_plain = [](char c) {
       return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') ||

@@ -25,7 +25,7 @@ ObjectRef Renamed(const ObjectRef& node, NameOf name_of) {
   return WithAttrs(node, {{"name", first}, {"other_names", others}});
 }
 
-/// `stem`, or that with "@" and a number, so that it is the name of no value or output.
+/// Returns `stem`, followed by "@" and a number if a value or an output already has that name.
 inline String FreeName(const GraphIndex& index, const String& stem) {
   String name = stem;
   for (int n = 1; index.FindValue(name) != kNoValue || index.FindResult(name) != kNoValue; ++n)
@@ -33,7 +33,8 @@ inline String FreeName(const GraphIndex& index, const String& stem) {
   return name;
 }
 
-/// Joins an expression from elsewhere to a graph.
+/// Connects an expression that was built elsewhere to a graph, matching values by name. If the graph has `a = Relu(x)`,
+/// then grafting `Neg(a)`, where `a` is a free variable, gives a Neg that reads that Relu.
 class Grafter {
  public:
   explicit Grafter(const GraphIndex& index) : index_(&index) {}
@@ -81,7 +82,7 @@ class Grafter {
     return index_->ExprOf(namesake);
   }
 
-  /// The operands of `a` have been joined already.
+  /// Whether two expressions compute the same value. The operands of `a` must already have been joined to the graph.
   [[nodiscard]] bool Same(const ExprNode* a, const ExprNode* b) const {
     const auto* left = ExprAs<CallNode>(a);
     const auto* right = ExprAs<CallNode>(b);
@@ -95,7 +96,8 @@ class Grafter {
            std::equal(left->args.begin(), left->args.end(), right->args.begin(), right->args.end(), same_operand);
   }
 
-  /// With a name in place of each of the graph's values that it reads, so that comparing it stops there.
+  /// Returns `expr` with a placeholder for each value of the graph that it reads, so that a structural comparison does
+  /// not descend into the graph.
   [[nodiscard]] ObjectRef Detached(const Expr& expr) const {
     const auto name = [&](const ObjectRef& node) -> ObjectRef {
       const auto [first, count] = index_->Find(node.get());
@@ -109,8 +111,8 @@ class Grafter {
   Array<Var> new_params_;
 };
 
-/// It first writes the names that the index made up into the expressions, so that they outlast the edit. Value
-/// ids stay as they were.
+/// Makes edited copies of a module. The constructor first stores the names that the index generated, such as "%3", in
+/// the expressions, so that values keep their names after the edit. Value ids do not change.
 class Editor {
  public:
   /// `*carried` may share nodes with the graph, and is updated to go on sharing them.
@@ -139,7 +141,7 @@ class Editor {
     module_ = With(index_->function());
   }
 
-  /// The module with every name in place.
+  /// The module, with the generated names stored in its expressions.
   [[nodiscard]] const Module& module() const { return module_; }
 
   [[nodiscard]] Module SetAttrs(ValueId id, const Map<String, Any>& changes) const {
@@ -197,6 +199,7 @@ class Editor {
     return With(Downcast<Function>(Substitute(main, replacements)));
   }
 
+  /// See Reflector::ReplaceAllUses.
   [[nodiscard]] Module ReplaceUses(ValueId old, const Expr& given) const {
     Grafter grafter(*index_);
     Expr replacement = grafter.Graft(given);
@@ -281,7 +284,7 @@ class Editor {
  private:
   [[nodiscard]] Module With(const Function& main) const { return WithFunction(module_, "main", main); }
 
-  /// `main` has `now` in place of `old`.
+  /// Updates the declared types of the opaque calls in `main`, in which `now` has replaced `old`.
   [[nodiscard]] Function AfterReplacing(const Expr& old, const Expr& now, const Function& main) const {
     if (module_->functions.size() > 1) return main;  // Only the whole module could be typed.
     Retyping change;
@@ -295,7 +298,7 @@ class Editor {
     return marks;
   }
 
-  /// An output's name goes on meaning the output, so a value that is no longer that output gives the name up.
+  /// Renames a value that was an output and has been replaced, because the output keeps the name.
   [[nodiscard]] Function WithNameFreed(const Function& main, ValueId id) const {
     const GraphIndex::Step& step = index_->StepOf(id);
     if (id < index_->num_params() || !HoldsName(step.expr) || index_->FindResult(index_->values()[id].name) != id)
@@ -307,8 +310,9 @@ class Editor {
     return Downcast<Function>(Substitute(main, {{GetRef(step.expr), renamed}}));
   }
 
-  /// The replacement may read `old`, but nothing that reads it. Returns whether it does read it. `kept` makes the
-  /// replacement if the graph already has that.
+  /// Throws if the replacement depends on a user of `old`, which would make a cycle. It may read `old` itself, and the
+  /// result says whether it does. `kept` is the step that computes the replacement if that is already in the graph, and
+  /// otherwise null.
   [[nodiscard]] bool CheckNoCycle(ValueId old, const Expr& replacement, const ExprNode* kept) const {
     const std::vector<bool> after = WithDescendants(*index_, Only(old));
     bool reads_old = false;

@@ -1,7 +1,9 @@
 // Rewriting a module to compute in float16 where precision.hpp allows it.
 //
 // Each function and each body keeps the types of its parameters and results. A value that is read in the other dtype
-// gets one Cast, and a weight is converted instead.
+// gets one Cast, which its readers share. A weight is converted in place of a Cast. With a constant `w`:
+//
+//     y = MatMul(x, w)     becomes     x.float16 = Cast(x);  y.float16 = MatMul(x.float16, w);  y = Cast(y.float16)
 #pragma once
 
 #include <cstddef>
@@ -40,7 +42,7 @@ class Halver {
         copier_(*index_),
         other_(index_->values().size()) {}
 
-  /// It recurses on nested bodies, whose depth the CallGraph has bounded.
+  /// Returns the converted function. This recurses on nested bodies, whose depth the CallGraph has bounded.
   Function Run() {
     for (const GraphIndex::Step& step : index_->steps()) Add(step);
     return copier_.FinishWhole([&](ValueId id) { return Read(id, false); });
@@ -63,7 +65,7 @@ class Halver {
       return copier_.Define(step, CopyWithBodies(*index_, step, bodies, copier_, read, convert));
     }
     const ObjectRef copy = copier_.Copy(step, read);
-    // The name of a result goes on meaning float32.
+    // A result keeps its name for the float32 value, so the float16 value behind it is renamed.
     const auto name_of = [&](std::size_t output) {
       const ValueId id = step.values.first + static_cast<ValueId>(output);
       const String own = OwnName(step.expr, output);
@@ -81,6 +83,7 @@ class Halver {
     return shared_->precisions.IsReadWide(ExprAs<ConstantNode>(index_->StepOf(weight).expr)->data);
   }
 
+  /// Returns the new expression for a value, in the dtype that its reader wants.
   Expr Read(ValueId id, bool as_half) {
     if (!IsFloat32(*index_, id) || as_half == IsHalf(id)) return copier_[id];
     if (!other_[id].defined()) other_[id] = Converted(id, as_half ? kFloat16 : kernels::kFloat32);
@@ -88,7 +91,7 @@ class Halver {
   }
 
   Expr Converted(ValueId id, DataType dtype) {
-    // A weight that is needed in both dtypes is stored once, unless it is smaller than a cast.
+    // A weight that is needed in both dtypes is stored once and cast, unless a second copy is smaller than the Cast.
     const auto* constant = ExprAs<ConstantNode>(index_->StepOf(id).expr);
     if (IsWeight(id) && (!IsReadWide(id) || constant->data->size() <= 16)) {
       NDArray& data = shared_->tensors[constant->data.get()];
@@ -108,7 +111,7 @@ class Halver {
   std::size_t routine_;
   const GraphIndex* index_;
   StepCopier copier_;
-  /// Each value in the dtype that it is not computed in, once that has been asked for.
+  /// For each value, its cached conversion to the other dtype, or null.
   std::vector<Expr> other_;
 };
 

@@ -1,4 +1,24 @@
 // The values of one function in topological order, with their names and edges.
+//
+// An expression only points to its operands. A GraphIndex adds what queries and back ends need: an order, unique names,
+// and the users of each value. A *value* is one tensor or other result, and a ValueId is its position. A *step* is an
+// expression that defines one or more consecutive values. For
+//
+//     main(x) { a, b = Split(x);  return Add(a, b) }
+//
+// in which the Add has no name, the index is:
+//
+//     step   expression   values             inputs   users (steps)
+//     0      x            0 "x"              none     1
+//     1      Split        1 "a" and 2 "b"    0        2, for both
+//     2      Add          3 "%3"             1, 2     none
+//
+// The TupleGetItems through which the Add reads `a` and `b` are not steps, but aliases of the values 1 and 2.
+// Operators, GlobalVars and the tuple of a function's results are not steps either.
+//
+// The parameters come first, and every step comes after its inputs. So a forward analysis is one loop over the steps,
+// and a backward analysis is one loop in reverse; see parts.hpp. An index never changes. An edit (edit.hpp) or a
+// transformation (step_copier.hpp) builds a new function, which gets a new index.
 #pragma once
 
 #include <algorithm>
@@ -32,6 +52,7 @@ inline bool HoldsName(const ExprNode* expr) {
   return call != nullptr ? call->num_outputs > 0 : expr->IsInstance<VarNode>() || expr->IsInstance<ConstantNode>();
 }
 
+/// Returns the name that the expression itself stores for this output. It may be empty, and need not be unique.
 inline String OwnName(const ExprNode* expr, std::size_t output) {
   if (const auto* call = ExprAs<CallNode>(expr)) return output == 0 ? call->name : call->output_name(output);
   if (const auto* var = ExprAs<VarNode>(expr)) return var->name;
@@ -39,8 +60,8 @@ inline String OwnName(const ExprNode* expr, std::size_t output) {
   return constant != nullptr ? constant->name : String();
 }
 
-/// Immutable once built. A function inside the function is no value: the call that takes it reads whatever it
-/// reads from this scope.
+/// The index of one function, which is immutable once built. A nested function is not a value. Instead, the values that
+/// it captures from this scope count as inputs of the call that takes it.
 class GraphIndex {
  public:
   /// Consecutive values.
@@ -54,8 +75,9 @@ class GraphIndex {
   struct Step {
     const ExprNode* expr;
     Range values;
+    /// The end of the step's inputs in `inputs_`. They begin where those of the previous step end.
     std::size_t inputs_end;
-    /// The parameter without a type that is to blame for whatever is unknown in this step's type, if one is.
+    /// The untyped parameter that causes this step's type to be unknown, or kNoValue.
     ValueId untyped_input;
   };
 
@@ -86,10 +108,10 @@ class GraphIndex {
   [[nodiscard]] const std::vector<std::pair<String, ValueId>>& results() const { return results_; }
   /// The parameters are the first values.
   [[nodiscard]] ValueId num_params() const { return num_params_; }
-  /// Whether some expression holds another name than the one that it has here.
+  /// Whether the index generated a name for a call, a constant or a variable whose own name was empty or taken.
   [[nodiscard]] bool renames() const { return renames_; }
 
-  /// In the order of the operands, with repeats.
+  /// The values that the step reads, in the order of its operands. A value that is read twice is listed twice.
   [[nodiscard]] std::span<const ValueId> InputsOf(const Step& step) const {
     const std::size_t begin = &step == steps_.data() ? 0 : (&step - 1)->inputs_end;
     return {inputs_.data() + begin, step.inputs_end - begin};
@@ -101,7 +123,7 @@ class GraphIndex {
   [[nodiscard]] ValueId FindValue(std::string_view name) const { return Look(by_name_, name); }
   [[nodiscard]] ValueId FindResult(std::string_view name) const { return Look(by_result_name_, name); }
 
-  /// A value or else a result. Throws a KeyError that suggests the nearest name.
+  /// Finds a value by its name, or else by the name of a result. Throws a KeyError that suggests the nearest name.
   [[nodiscard]] ValueId Lookup(std::string_view name) const {
     for (const ValueId id : {FindValue(name), FindResult(name)}) {
       if (id != kNoValue) return id;
@@ -112,7 +134,7 @@ class GraphIndex {
     throw KeyError("the graph has no value ", Quoted(name), Suggestion(name, names));
   }
 
-  /// The values that an expression stands for. None if it is not in this scope.
+  /// The values that an expression defines. The range is empty if the expression is not in this scope.
   [[nodiscard]] Range Find(const Object* expr) const {
     const Range* range = expr != nullptr ? ranges_.Find(expr) : nullptr;
     return range != nullptr ? *range : Range{};
@@ -140,7 +162,8 @@ class GraphIndex {
     return tuple != nullptr ? tuple->fields[id - step.values.first] : step.expr->checked_type();
   }
 
-  /// The blob that a source file wrote the value to. An input or a constant is its own.
+  /// The name of the buffer (in Caffe2, the blob) that the source file wrote the value to. For an input or a constant
+  /// it is the value's own name.
   [[nodiscard]] String StorageOf(ValueId id) const {
     const Step& step = StepOf(id);
     const auto* call = ExprAs<CallNode>(step.expr);
@@ -148,7 +171,8 @@ class GraphIndex {
     return call->num_outputs == 0 ? String() : call->output_storage(id - step.values.first);
   }
 
-  /// Shared by the indexes of a graph before and after edits, which keep even the names that NameValues made up.
+  /// A token that the indexes of one graph share before and after edits. Edits keep even generated names, so a name
+  /// from one such index means the same value in another.
   std::shared_ptr<const void> history;
 
  private:
@@ -168,8 +192,8 @@ class GraphIndex {
     return tuple != nullptr ? tuple->fields : Array<Expr>{function_->body};
   }
 
-  /// Appends to `order`, operands first, what lies under the roots and passes `enter`, which is asked each time
-  /// that an expression is met and must not pass one twice.
+  /// Appends the expressions under `roots` to `order`, operands first. `enter` is called each time that an expression
+  /// is met, and returns whether to visit it. It must not return true twice for one expression.
   template <class Enter>
   void PostOrder(std::span<const Any> roots, std::vector<const ExprNode*>& order, Enter enter) const {
     const auto open = [&](const ExprNode* expr, auto push) {
@@ -208,6 +232,8 @@ class GraphIndex {
     return order;
   }
 
+  /// Adds the values of an operand to the current step's inputs. For a nested function, adds the values that it
+  /// captures.
   void AddInput(const ExprNode* operand) {
     const auto append = [&](const ExprNode* expr) {
       const Range range = Find(expr);
@@ -225,7 +251,7 @@ class GraphIndex {
     });
   }
 
-  /// Makes an item of a call with several outputs stand for that output.
+  /// If the item selects an output of a call with several, records it as an alias of that value and returns true.
   bool Alias(const TupleGetItemNode* item) {
     const Range outputs = item->tuple->IsInstance<CallNode>() ? Find(item->tuple.get()) : Range{};
     if (outputs.count < 2 || static_cast<ValueId>(item->index) >= outputs.count) return false;
@@ -255,8 +281,9 @@ class GraphIndex {
     steps_.back().untyped_input = UntypedInputOf(steps_.back());
   }
 
-  /// Inference passes on the first unknown type among the operands, so this follows that one. Failing that, it
-  /// looks inside tuples.
+  /// Finds Step::untyped_input. Inference propagates the first unknown type among the operands, so this follows that
+  /// operand. If no operand's type is unknown, it takes the earliest cause among the inputs, which may be tuples with
+  /// an unknown field.
   [[nodiscard]] ValueId UntypedInputOf(const Step& step) const {
     if (!step.expr->checked_type_.defined() || step.expr->checked_type_->IsInstance<TensorTypeNode>()) return kNoValue;
     if (step.values.first < num_params_) {
@@ -282,11 +309,12 @@ class GraphIndex {
         }
       }
     };
-    // Counts start two places on, so that filling moves each beginning into its own place.
+    // Adjacency stores the users of all values in one array.
     users_ = Adjacency(values_.size(), each_use);
   }
 
-  /// A value without a name, or with one that an earlier value has, gets "%" and its position after it.
+  /// Gives each value a unique name. If its own is empty or belongs to an earlier value, "%" and its position are
+  /// appended.
   void NameValues() {
     by_name_.reserve(values_.size());
     std::vector<ValueId> nameless;

@@ -1,4 +1,4 @@
-// Changing what a model takes: fixing its symbolic sizes, and dropping inputs that nothing reads.
+// Changing a model's inputs: fixing their symbolic dimensions, and dropping those that nothing reads.
 #pragma once
 
 #include <algorithm>
@@ -18,10 +18,10 @@
 
 namespace reflir::detail {
 
-/// Whether the function is a part, as Partition makes. A named size means the same in a part as in its caller.
+/// Whether the function is a part, as Partition makes. A named dimension means the same in a part as in its caller.
 inline bool SharesSizes(const FunctionNode& function) { return function.attrs.contains(kDomainAttr); }
 
-/// The parts that are called from one place alone, so that a step may change them to suit it.
+/// Returns the parts that have a single call site. A transformation may specialise those for that call.
 inline std::set<String> SoleParts(const Module& module) {
   std::map<String, std::size_t> uses;
   for (const auto& entry : module->functions) {

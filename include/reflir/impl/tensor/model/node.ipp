@@ -50,7 +50,8 @@ REFLIR_TENSOR_API const detail::GraphIndex& ReflectorNode::Index() const {
 REFLIR_TENSOR_API detail::ValueId NodeName::In(const detail::GraphIndex& index) const {
   if (node_.index_.get() == &index) return node_.id_;
   if (!node_.defined()) return index.Lookup(name_);
-  // A name that an index made up is only a position, which in another graph is that of another value.
+  // A generated name such as "%3" is only a position, which may belong to another value in another graph. So a node is
+  // looked up by name only after an edit or if the name is its own, and otherwise by its expression.
   const ExprNode* old = node_.Step().expr;
   const bool is_edited = node_.index_->history == index.history && detail::HoldsName(old);
   if (is_edited) return index.Lookup(name_);

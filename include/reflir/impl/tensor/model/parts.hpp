@@ -1,4 +1,4 @@
-// Choosing a part of a graph, as a mark for each value, and what a function made of it needs.
+// Selecting a subset of a graph's values, as one flag for each value, and following dependencies from it.
 #pragma once
 
 #include <algorithm>
@@ -10,12 +10,13 @@
 
 namespace reflir::detail {
 
+/// Whether any value of the step is marked.
 inline bool AnyOf(const std::vector<bool>& marks, const GraphIndex::Step& step) {
   const auto first = marks.begin() + step.values.first;
   return std::find(first, first + step.values.count, true) != first + step.values.count;
 }
 
-/// Marks the step's own operands, which leaves out what it reads only through a function that it takes.
+/// Marks the step's direct operands. Values that only its nested functions capture are not marked.
 inline void MarkOperands(const GraphIndex& index, const GraphIndex::Step& step, std::vector<bool>& marks) {
   ForEachOperand(*step.expr, [&](const ExprNode* operand) {
     const auto [first, count] = index.Find(operand);
@@ -23,8 +24,8 @@ inline void MarkOperands(const GraphIndex& index, const GraphIndex::Step& step, 
   });
 }
 
-/// The values among `inside` that are read there only from within inner functions. A function that is made of
-/// those values must list these as unused, or they would seem to be the inner functions' own.
+/// Returns the values among `inside` that are read there only by nested functions. A function that is built from
+/// `inside` must list these in its `unused`, or they would belong to the nested functions (see FunctionScopes).
 inline Array<Expr> OnlyCaptured(const GraphIndex& index, const std::vector<bool>& inside) {
   std::vector<bool> read(inside.size());
   std::vector<bool> operands(inside.size());

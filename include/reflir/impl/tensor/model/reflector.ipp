@@ -25,7 +25,8 @@
 namespace reflir {
 namespace detail {
 
-/// Made on first use. Threads may race to do so, and one result is kept. A lock would hang the child of a fork.
+/// A value that is computed on first use. Threads may race to compute it, and one result is kept. There is no lock,
+/// because a lock that is held during a fork would hang the child.
 template <class T>
 class Lazy {
  public:
@@ -48,6 +49,7 @@ class Lazy {
 
 }  // namespace detail
 
+/// One immutable version of the graph, which copies of a Reflector share. An edit installs a new State.
 struct Reflector::State {
   Module module;
   Function main;

@@ -1,4 +1,11 @@
 // Making a new function from the steps of a graph, one at a time.
+//
+// A transformation visits the steps in order, and records a new expression for each value. This loop copies a function
+// unchanged. A real transformation calls Define with another expression for the steps that it changes.
+//
+//     StepCopier copier(index);
+//     for (const GraphIndex::Step& step : index.steps()) copier.Keep(step);
+//     const Function copy = copier.FinishWhole([&](ValueId id) { return copier[id]; });
 #pragma once
 
 #include <cstddef>
@@ -59,7 +66,7 @@ class StepCopier {
     return copy;
   }
 
-  /// Keeps a value in this function even if only inner functions read it. Otherwise it would count as theirs, and a
+  /// Keeps a value in this function even if only nested functions read it. Otherwise it would belong to them, and a
   /// loop would compute it in each iteration.
   void Anchor(Expr value) { unused_.push_back(std::move(value)); }
 
@@ -82,7 +89,8 @@ class StepCopier {
                   {.attrs = std::move(attrs)});
   }
 
-  /// A function with the interface of the old one, whose results are `read(id)`. What nothing read stays unused.
+  /// Builds a function with the interface of the old one, whose results are `read(id)`. The old function's unused
+  /// values stay in `unused`.
   template <class Read>
   Function FinishWhole(Read read) {
     const Function& old = index_->function();
@@ -114,7 +122,7 @@ class StepCopier {
   Array<Expr> unused_;
 };
 
-/// A parameter that will always be given this value.
+/// Makes a parameter that will always be passed this value, and so has its name, its type and its known elements.
 inline Var ParamFor(const GraphIndex& index, ValueId id) {
   return ParamStandingFor(index.values()[id].name, index.ExprOf(id));
 }

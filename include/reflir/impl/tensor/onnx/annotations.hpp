@@ -18,7 +18,7 @@ class Annotator {
  public:
   onnx::SourceNotes notes;
 
-  /// `name` is empty for a node without outputs.
+  /// Records the notes of a node under `name`, which is empty for a node without outputs.
   void Node(const GraphNode& node, std::span<const Scope::Bound> attributes, const String& name, Allowance& room) {
     if (name.empty()) return;
     std::string encoded = node.has_notes ? NotesOf(node.encoded, {6, 8, 9, 10}) : "";
@@ -32,7 +32,7 @@ class Annotator {
     if (!docs.empty()) notes.attribute_notes.Set(name, docs);
   }
 
-  /// One that is no part of the operator.
+  /// Records an attribute that a tool added, and that is not part of the operator.
   void ToolAttribute(const Attribute& attribute, const String& name, Allowance& room) {
     std::string encoded = notes.node_notes.Get(name).value_or("").str();
     protozero::pbf_writer(encoded).add_bytes(5, attribute.encoded.data(), attribute.encoded.size());
@@ -55,7 +55,7 @@ class Annotator {
     notes.node_notes.Set(name, encoded);
   }
 
-  /// `encoded` is the TensorProto, or the SparseTensorProto, that the constant came from.
+  /// Records the notes of a constant. `encoded` is the TensorProto, or the SparseTensorProto, that it came from.
   void Tensor(std::string_view encoded, bool is_sparse, const String& name) {
     if (is_sparse) {
       notes.sparse_constants.Set(name, std::ssize(encoded));
@@ -78,7 +78,7 @@ class Annotator {
     }
   }
 
-  /// Once the scope has all its values.
+  /// Records the notes, declared types and quantisation of a scope's values. Call it after they have all been made.
   void Values(Scope& scope, Allowance& room) {
     const Graph& graph = scope.graph;
     for (const auto* infos : {&graph.value_infos, &graph.inputs, &graph.outputs}) {
@@ -105,6 +105,7 @@ class Annotator {
     }
   }
 
+  /// Records the model's training information, and which values of the main graph it refers to.
   void Training(const Model& model, Scope& main) {
     notes.model_notes = model.notes;
     notes.training_info = model.training_info;
@@ -147,7 +148,7 @@ class Annotator {
     return name;
   }
 
-  /// Whether a TypeProto has a denotation, or a placeholder for a size.
+  /// Whether a TypeProto has a denotation, or a placeholder for a dimension.
   static bool HasLabels(std::string_view type) {
     const DeclaredType declared(type);
     return !declared.denotation.empty() || std::ranges::any_of(declared.axes, [](const DeclaredType::Axis& axis) {

@@ -42,7 +42,7 @@ inline Function MakeGraphFunction(Array<Var> params, const Array<Expr>& results,
   return function;
 }
 
-/// Models repeat themselves, so equal attributes and types are made once and shared.
+/// Makes typed calls and constants. Models repeat themselves, so equal attributes and types are made once and shared.
 class CallMaker {
  public:
   Expr TypedConstant(NDArray data, const String& name, Span span = nullptr) {
@@ -56,7 +56,7 @@ class CallMaker {
   /// Null if the default domain's operator of this name is not registered.
   const Op& Find(std::string_view name) { return name != "Dense" && name != "Opaque" ? EntryOf(name).op : none_; }
 
-  /// The call, with its type. There is a name for each output.
+  /// Makes the call and infers its type. `names` has one name for each output.
   Call Make(const Draft& draft, std::span<const String> names, Span span = nullptr) {
     Entry& entry = EntryOf(draft.op);
     if (!entry.op.defined()) entry.op = GetOp(draft.op);  // It throws, and says what to include.
@@ -80,6 +80,7 @@ class CallMaker {
  private:
   struct Entry {
     Op op;
+    /// The first few distinct lists of attributes that the operator was called with, each with its node.
     std::vector<std::pair<std::vector<NamedValue>, ObjectRef>> first_attrs;
   };
 
@@ -92,7 +93,8 @@ class CallMaker {
     return last_->second;
   }
 
-  /// A call such as Unsqueeze(x, axes) or ConstantOfShape(shape), by all that its type depends on.
+  /// The cache key for the type of a call whose last input is a small constant, such as Unsqueeze(x, axes) or
+  /// ConstantOfShape(shape). It holds all that the type depends on, and is also its own hash function.
   struct Signature {
     std::array<const Object*, 4> nodes;  ///< The operator, the attributes and the two inputs' types.
     std::string_view constant;
@@ -107,7 +109,7 @@ class CallMaker {
     const ConstantNode* last = args.size() == 1 || args.size() == 2 ? args.back().as<ConstantNode>() : nullptr;
     const ExprNode* first = last != nullptr ? args[0].as<ExprNode>() : nullptr;
     constexpr std::size_t kSmall = 64;
-    // Another kind of first input could hold elements that its type does not tell.
+    // Unless the first input OwnsElements, it could have known elements that its type, and so the key, does not show.
     if (first == nullptr || call->num_outputs != 1 || last->data->nbytes() > kSmall ||
         (args.size() == 2 && !OwnsElements(*first)))
       return TypeOfCall(*call);
@@ -116,7 +118,7 @@ class CallMaker {
                         last->data->bytes()};
     if (const auto known = typed_calls_.find(key); known != typed_calls_.end()) return known->second->checked_type();
     Type type = TypeOfCall(*call);
-    // A symbolic size may be a fresh one, which belongs to this call alone.
+    // A symbolic dimension may be a fresh one, which belongs to this call alone, so only constant shapes are cached.
     const TensorTypeNode* tensor = type.as<TensorTypeNode>();
     if (tensor != nullptr && SmallCount(tensor->shape, std::size_t{1} << 31)) typed_calls_.emplace(key, call);
     return type;

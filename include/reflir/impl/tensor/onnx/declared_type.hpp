@@ -24,12 +24,12 @@ struct DeclaredType {
       }
     }
 
-    /// It is written as -1, "None" or the like.
+    /// Whether the dimension is written as -1, "None" or the like, which means that it is unknown.
     [[nodiscard]] bool is_placeholder() const { return size ? *size < 0 : !name.empty() && IsPlaceholderName(name); }
   };
 
   std::string_view denotation;
-  /// The rest is for a tensor.
+  /// The members below are set only for a tensor type.
   bool is_tensor = false;
   std::int64_t dtype = 0;
   bool ranked = false;

@@ -8,7 +8,8 @@
 
 namespace reflir::detail::onnx_import {
 
-/// Writers put ir_version first. Without it, the model must have a graph and an opset.
+/// Rates how likely the bytes are to be an ONNX model. Writers put the field ir_version first. If it is not first, the
+/// model must have a graph and an opset.
 inline Likeness Detect(std::string_view content) {
   if (content.starts_with('\x08'))
     return content.size() > 1 && content[1] > 0 && content[1] < 32 ? Likeness::kCertain : Likeness::kPossible;

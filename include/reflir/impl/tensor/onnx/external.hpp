@@ -10,8 +10,9 @@
 
 namespace reflir::detail::onnx_import {
 
-/// It lies beside the model. If that is a link, it lies beside the file that the link leads to or, as in a download
-/// cache, beside the link. The data may be a link into either folder.
+/// Resolves the `location` of external data, which must be in the model's folder. If the model is a symbolic link, the
+/// data may be beside the link's target or, as in a download cache, beside the link. The data may itself be a link into
+/// either folder.
 inline std::filesystem::path FindExternalData(const std::filesystem::path& model, std::string_view location) {
   namespace fs = std::filesystem;
   if (model.empty())

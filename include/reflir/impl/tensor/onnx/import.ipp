@@ -23,14 +23,16 @@ inline void CheckOpsets(const Opsets& opsets) {
   }
 }
 
-/// A declared scalar is no claim, since many files write an empty shape for an unknown one.
+/// Whether an inferred shape contradicts a declared one. A declared scalar contradicts nothing, since many files write
+/// an empty shape for an unknown one.
 inline bool Contradicts(const TensorTypeNode& found, const TensorTypeNode& stated) {
   const auto agree = [](const Dim& a, const Dim& b) { return as_const_int(b) == nullptr || !ProvablyDifferent(a, b); };
   return found.ranked && !stated.shape.empty() &&
          !std::equal(found.shape.begin(), found.shape.end(), stated.shape.begin(), stated.shape.end(), agree);
 }
 
-/// Notes the outputs' declared types. Unless the caller has changed an input's, it warns of those that are out of date.
+/// Records the declared types of the outputs. If the inputs are `as_declared`, it also compares them with the inferred
+/// types: a wrong shape is a warning, and a wrong dtype is an error.
 inline void NoteOutputTypes(const Graph& graph, const Function& main, bool as_declared, onnx::SourceNotes& notes) {
   for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
     const std::string_view name = graph.outputs[i].name;
@@ -63,6 +65,7 @@ inline void NoteOutputTypes(const Graph& graph, const Function& main, bool as_de
   }
 }
 
+/// Warns of what the importer had to guess: a newer opset, negative dimensions, and nodes that became opaque.
 inline void WarnOfDoubts(const Model& model, Importer& importer, const InputTypes& given) {
   for (const auto& [domain, version] : model.opsets) {
     if (!domain.empty() || version <= kNewestOpset) continue;

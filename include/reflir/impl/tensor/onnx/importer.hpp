@@ -1,5 +1,26 @@
-// Turning a parsed model's graphs into Functions. Types are inferred on the way, since those of a loop's body and
-// the meaning of some older operators depend on them.
+// Turning a parsed ONNX model's graphs into Functions.
+//
+// proto.hpp has parsed the file into views of its bytes. Each graph gets a Scope (scope.hpp), which maps the file's
+// names to expressions and sorts the nodes topologically. Each node then becomes one of three things:
+//
+//   - A call of a registered operator. The node is read into a Draft, which upgrade.hpp rewrites to the newest form of
+//     the operator, and calls.hpp makes the call.
+//   - The inlined body of a local function, or a call of a module function if reflir wrote it as a part (nested.hpp).
+//   - An opaque call, which keeps the node's attributes and declared types (opaque_calls.hpp).
+//
+// For the node `y = Squeeze(x)` with `axes = [0]` at opset 11, where `x` has the shape [1, 3]:
+//
+//     DraftOf, AddKnown    Squeeze(x), with the attribute axes = [0]
+//     Upgrader             Squeeze(x, c), where c is a new constant [0] that is named "y/Constant"
+//     CallMaker            the call "y", of shape [3]
+//     Define               the scope's slot "y" now holds that call
+//
+// Every expression is typed as soon as it is made, because the types of a loop's body and the meaning of some older
+// operators depend on the types of their inputs. Names are unique in the whole module. What a file says beyond the
+// computation, such as doc strings, is kept in SourceNotes for export.
+//
+// Local functions, loops and sparse tensors let a small file expand greatly. So each step is charged to two allowances,
+// `nodes_` and `tensors_.room()`, which grow with the length of the file and throw when they run out.
 #pragma once
 
 #include <algorithm>
@@ -49,6 +70,7 @@ class Importer {
   Importer(const Importer&) = delete;
   Importer& operator=(const Importer&) = delete;
 
+  /// Imports the main graph. `given` overrides the types of inputs, and may turn an initializer into an input.
   Function Main(const InputTypes& given) {
     std::vector<std::string_view> names;
     names.reserve(main_.graph.inputs.size());
@@ -100,6 +122,7 @@ class Importer {
   /// Gives the type of a subgraph's input from its position, or null for the declared one.
   using ParamTypes = std::function<Type(std::size_t)>;
 
+  /// How many nodes and bytes a graph expands to once its local functions are inlined. The sums saturate.
   struct Expansion {
     std::size_t nodes = 0;
     std::size_t bytes = 0;
@@ -110,7 +133,7 @@ class Importer {
     }
   };
 
-  /// Holds a variable at another value for a while.
+  /// Sets a variable, and restores its old value at the end of the scope.
   template <class T>
   class Override {
    public:
@@ -174,6 +197,7 @@ class Importer {
     annotator_.Values(scope, tensors_.room());
   }
 
+  /// Imports the scope's nodes, and returns the Function that computes its outputs.
   Function Finish(Scope& scope, const Array<Var>& params) {
     AddNodes(scope);
     Array<Expr> results;
@@ -200,7 +224,7 @@ class Importer {
     }
   }
 
-  /// For a value that the file does not have.
+  /// Returns a unique name, after the current node, for a value that the importer adds.
   String AddedName(std::string_view op) {
     tensors_.room().Spend(current_name_.size());
     return names_.Unique(StrCat(current_name_, '/', op));
@@ -213,7 +237,8 @@ class Importer {
     return version;
   }
 
-  /// With references replaced by what they stand for. One to an attribute that the caller left out is dropped.
+  /// Returns the node's attributes, with each reference replaced by the attribute of the calling node. A reference to
+  /// an attribute that the caller left out is dropped.
   static Attributes AttributesOf(Scope& scope, const GraphNode& node) {
     Attributes attributes;
     attributes.reserve(node.num_attributes);
@@ -298,7 +323,7 @@ class Importer {
     AddOpaque(scope, node, attributes, names, span);
   }
 
-  /// See SourceNotes.
+  /// Returns the key of a node in SourceNotes, which is the name of its first named output.
   static String KeyOf(std::span<const String> outputs) {
     const auto named = std::ranges::find_if(outputs, [](const String& name) { return !name.empty(); });
     return named != outputs.end() ? *named : String();
@@ -312,7 +337,7 @@ class Importer {
     }
   }
 
-  /// False if no registered operator has the node's meaning.
+  /// Adds the node as a call of a registered operator, or as a constant. Returns false if no operator has its meaning.
   bool AddKnown(Scope& scope, const GraphNode& node, const Attributes& attributes, std::span<const String> names,
                 const Span& span) {
     const std::int64_t opset = OpsetOf(scope, "");
@@ -324,7 +349,7 @@ class Importer {
     draft.attrs.reserve(attributes.size());
     const bool control_flow = op == "If" || op == "Loop" || op == "Scan";
     for (const Scope::Bound& bound : attributes) {
-      // Names that start with two underscores are tools' own.
+      // An attribute whose name starts with two underscores belongs to a tool, and not to the operator.
       if (!(control_flow && HoldsGraphs(bound)) && !bound.name.starts_with("__"))
         draft.attrs.push_back({bound.name, ValueOf(bound)});
     }
@@ -358,7 +383,7 @@ class Importer {
     return local ? function->second : nullptr;
   }
 
-  /// A wide node counts as several.
+  /// What a node is charged to `nodes_`. A node with many outputs, inputs or attributes counts as several.
   static std::size_t SizeOf(const GraphNode& node) {
     return std::max<std::size_t>(node.num_outputs, 1) + (node.num_inputs + node.num_attributes) / 8;
   }
@@ -390,21 +415,25 @@ class Importer {
   Map<String, Function> parts_;
   /// The name of the part for each call, by its first output. A loop's body may be made several times.
   std::unordered_map<String, String> part_names_;
+  /// The decoded values of short attributes, by their encoding.
   std::unordered_map<std::string_view, Any> short_attributes_;
   /// Before version 4 of the format, every initializer had to be listed as an input, and none could be replaced.
   bool has_defaults_;
   Annotator annotator_;
   std::map<String, std::string> doubts_;
+  /// How the types that the caller gave to inputs differ from the declared ones.
   Retyping retyping_;
   bool inputs_changed_ = false;
   bool has_given_ = false;
+  /// The memo of IsRetyped.
   std::unordered_map<Expr, bool> retyped_;
   std::size_t made_ = 0;
   std::string_view current_name_;
   std::unordered_map<const Graph*, Expansion> expansions_;
   Allowance nodes_ = ExpandedNodes();
   std::size_t depth_ = 0;
-  /// A branch may hold nodes whose types contradict each other, since it need never run. Those become opaque.
+  /// `in_branch_` is set in a branch that may not run, and `in_dead_branch_` in one that is known not to. A node with a
+  /// type error becomes opaque there, and is not an error. In a dead branch there is no warning either.
   bool in_branch_ = false;
   bool in_dead_branch_ = false;
 };

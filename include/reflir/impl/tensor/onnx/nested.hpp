@@ -13,7 +13,8 @@
 
 namespace reflir::detail::onnx_import {
 
-/// The least that making `graph` will spend, found without making anything. Recursion is reported when it is met.
+/// Returns a lower bound on what importing `graph` will spend, without importing anything. A recursive call counts as
+/// nothing here; AddNodes reports it later.
 inline Importer::Expansion Importer::Expanded(const Graph& graph, std::size_t depth) {
   const auto [known, is_new] = expansions_.try_emplace(&graph);
   if (!is_new || depth > ValueOfLimit(&Limits::max_nesting)) return known->second;
@@ -32,6 +33,7 @@ inline Importer::Expansion Importer::Expanded(const Graph& graph, std::size_t de
   return expansions_[&graph] = total;
 }
 
+/// Imports the body of a local function into the caller's Function. Its values get the name of the call as a prefix.
 inline void Importer::Inline(Scope& caller, const GraphNode& node, const LocalFunction& function, Attributes arguments,
                              std::span<const String> names) {
   const Graph& body = function.body;
@@ -62,9 +64,9 @@ inline void Importer::Inline(Scope& caller, const GraphNode& node, const LocalFu
   annotator_.InlinedCall(node, function, KeyOf(names), tensors_.room());
 }
 
-/// Makes a function of the module for a call of a local function that reflir wrote. ONNX gives its inputs no types, so
-/// they get those of the arguments. A constant argument, which is how parts share a weight, goes back inside. Returns
-/// false if the function must be inlined.
+/// Imports a call of a local function that reflir wrote, as a call of a new function of the module. ONNX gives the
+/// inputs no types, so they get those of the arguments. A constant argument, which is how parts share a weight, moves
+/// back into the function. Returns false if the function must be inlined instead.
 inline bool Importer::AddPart(Scope& caller, const GraphNode& node, const LocalFunction& function,
                               std::span<const String> names) {
   const Graph& body = function.body;
@@ -173,7 +175,8 @@ inline bool Importer::AddSubgraphs(Draft& draft, const Attributes& attributes, s
   return true;
 }
 
-/// Starts from the initial values' types, and widens them until the body's results fit them too.
+/// Imports a Loop's body by fixed-point iteration. The parameters start with the types of the initial values. The body
+/// is imported again with wider types until its results fit its parameters.
 inline Function Importer::LoopBody(const Draft& draft, const Attributes& attributes) {
   std::vector<Type> types{MakeTensorType({}, DataType::Int(64))};
   types.push_back(draft.args[1].defined() ? draft.args[1]->checked_type() : MakeTensorType({}, DataType::Bool()));
@@ -225,7 +228,8 @@ inline Function Importer::ScanBody(const Draft& draft, const Attributes& attribu
   });
 }
 
-/// In opset 8 everything had a batch axis first. That is a Scan over the batch, around a Scan of today's kind.
+/// Upgrades a Scan of opset 8, where every input and output had a leading batch axis. It becomes a Scan over the batch,
+/// whose body is a Scan of the current kind.
 inline void Importer::ScanBatches(Draft& draft, const Attributes& attributes) {
   draft.args.erase(0);
   if (const Any directions = draft.Take("directions"); directions.defined())

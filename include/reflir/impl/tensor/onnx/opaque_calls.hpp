@@ -12,7 +12,7 @@
 
 namespace reflir::detail::onnx_import {
 
-/// Records what an opaque call's declared types were declared for.
+/// Records the types and known elements of an opaque call's inputs, for which its declared output types hold.
 inline void NoteInputs(Draft& draft) {
   Array<Type> types;
   Array<Array<Dim>> elements;
@@ -23,7 +23,7 @@ inline void NoteInputs(Draft& draft) {
   draft.attrs.insert(draft.attrs.end(), {{"input_types", types}, {"input_elements", elements}});
 }
 
-/// Whether the value depends on an input whose type the caller has changed. A loop's variable is taken to.
+/// Whether the value depends on an input whose type the caller has changed. A loop's variable is assumed to.
 inline bool Importer::IsRetyped(const Expr& root) {
   if (!root.defined()) return false;
   const auto is_new = [&](const ExprNode* expr) { return !retyped_.contains(GetRef(expr)); };

@@ -1,4 +1,6 @@
 // The messages of an ONNX file, as views into its bytes. Tensors, types and attribute values stay encoded.
+//
+// The numbers that are compared with `tag()` here and in the other files are the field numbers in onnx.proto.
 #pragma once
 
 #include <algorithm>
@@ -41,7 +43,7 @@ struct Graph;
 
 struct Attribute {
   std::string_view name;
-  /// In a function's body, the attribute of the function that it stands for.
+  /// In a function's body, the name of the function's attribute that supplies the value. Otherwise it is empty.
   std::string_view reference;
   AttributeType type = AttributeType::kUndefined;
   std::string_view encoded;
@@ -55,11 +57,11 @@ struct GraphNode {
   std::string_view op_type;
   std::string_view domain;
   std::string_view overload;
-  /// Its inputs and then its outputs are in Graph::names from here on.
+  /// The position in Graph::names of the node's inputs, which its outputs follow.
   std::size_t first_name = 0;
   std::size_t num_inputs = 0;
   std::size_t num_outputs = 0;
-  /// The same for Graph::attributes.
+  /// The position in Graph::attributes of the node's attributes.
   std::size_t first_attribute = 0;
   std::size_t num_attributes = 0;
   bool has_notes = false;
@@ -113,18 +115,18 @@ struct LocalFunction {
 struct Model {
   std::int64_t ir_version = 0;
   std::int64_t model_version = 0;
-  /// Its plain text fields, under their names in a module's attributes.
+  /// The model's plain text fields, under the keys that they have in a module's attributes.
   Properties texts;
   Properties metadata;
   Opsets opsets;
   Graph graph;
   std::vector<LocalFunction> functions;
-  /// Its training_info, and the fields that reflir does not know, as they are encoded.
+  /// The encoded training_info, and the encoded fields that reflir does not know.
   std::string training_info;
   std::string notes;
 };
 
-/// These fields as they are encoded.
+/// Returns the non-empty fields of a message that have these tags, still encoded.
 inline std::string NotesOf(std::string_view encoded, std::initializer_list<std::uint32_t> tags) {
   std::string notes;
   for (Fields field(encoded, "a note"); field.Next();) {

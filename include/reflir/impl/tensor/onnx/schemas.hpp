@@ -14,7 +14,7 @@ namespace reflir::detail::onnx {
 
 using detail::IsAmong;
 
-/// The oldest first. Empty for a name that ONNX lacks.
+/// Returns the versions of an operator, oldest first. The span is empty for a name that ONNX lacks.
 inline std::span<const Schema> VersionsOf(std::string_view op) {
   const Schema* first = std::partition_point(std::begin(kSchemas), std::end(kSchemas),
                                              [&](const Schema& schema) { return schema.op < op; });

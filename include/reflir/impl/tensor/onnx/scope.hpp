@@ -28,7 +28,8 @@ inline std::string DescribeNode(const Graph& graph, const GraphNode& node) {
                          : StrCat("the ", op, " node that writes ", Quoted(outputs[0]));
 }
 
-/// A Function under construction: what has been made in it, and whether it reads each of those.
+/// A Function under construction: the calls and constants made in it, and whether it reads each. An inlined function
+/// has its own Scope, but shares its caller's Frame.
 struct Frame {
   std::vector<Expr> made;
   std::vector<bool> used;
@@ -45,14 +46,14 @@ struct Frame {
 struct Value {
   /// Null for an input that the caller of a local function left out.
   Expr expr{};
-  /// As it is in the module, where no other value has it.
+  /// The value's name in the module, which is unique.
   String name{};
-  /// Where its call or constant was made. Null for a parameter.
+  /// The Frame in which the call or constant was made, and its index there. The Frame is null for a parameter.
   const Frame* frame = nullptr;
   std::size_t position = 0;
 };
 
-/// One graph, or one call of a local function.
+/// The symbol table of one graph, or of one call of a local function.
 class Scope {
  public:
   struct Slot {
@@ -73,9 +74,9 @@ class Scope {
   const Opsets& opsets;
   /// The scope whose names are visible here.
   Scope* parent = nullptr;
-  /// What attribute references stand for, inside a local function.
+  /// Inside a local function, the attributes that references resolve to.
   const std::vector<Bound>* arguments = nullptr;
-  /// Goes before the names of a local function's values.
+  /// The prefix for the names of a local function's values.
   std::string prefix;
   /// The names that the caller has already chosen for a local function's outputs.
   std::unordered_map<std::string_view, String> chosen_names;
@@ -112,7 +113,7 @@ class Scope {
     return position != 0 ? &slots_[position - 1] : nullptr;
   }
 
-  /// Throws if no enclosing graph defines it either.
+  /// Finds a value in this graph or an enclosing one. Throws if none defines the name.
   [[nodiscard]] const Value& Lookup(std::string_view name) {
     for (Scope* scope = this; scope != nullptr; scope = scope->parent) {
       if (const Slot* slot = scope->Find(name)) return slot->value;
@@ -120,7 +121,7 @@ class Scope {
     throw ValueError("the name ", Quoted(name), " is not defined by any input, initializer or node");
   }
 
-  /// Only after Order. An omitted input has no value.
+  /// Returns an input of the node, whose `expr` is null if it is omitted. Order must have been called first.
   [[nodiscard]] const Value& Input(const GraphNode& node, std::size_t index) {
     if (const Slot* slot = named_[node.first_name + index]) return slot->value;
     const std::string_view name = graph.InputsOf(node)[index];
@@ -131,7 +132,7 @@ class Scope {
     return index < node.num_outputs ? named_[node.first_name + node.num_inputs + index] : nullptr;
   }
 
-  /// The value's expression, which this scope's Function now reads.
+  /// Returns the value's expression, and records that this scope's Function reads it.
   Expr Use(const Value& value) {
     if (value.frame == &frame) frame.used[value.position] = true;
     return value.expr;
@@ -150,7 +151,8 @@ class Scope {
     return found != declared.end() ? found->second : std::string_view();
   }
 
-  /// Each node after those that it reads, and otherwise in the file's order. Throws on a cycle.
+  /// Sorts the nodes topologically by depth-first search, and keeps the file's order if that is valid. It also resolves
+  /// each node's inputs to slots. Throws on a cycle.
   std::vector<const GraphNode*> Order() {
     enum class State : std::uint8_t { kNew, kOpen, kDone };
     std::vector<State> states(graph.nodes.size(), State::kNew);
@@ -208,6 +210,7 @@ class Scope {
     return captures;
   }
 
+  /// An entry of `table_`, a hash table with linear probing that is never more than half full.
   struct Entry {
     std::uint32_t hash = 0;
     std::uint32_t position = 0;  ///< In slots_, plus one.
@@ -244,7 +247,7 @@ class Names {
  public:
   explicit Names(Scope& main) : main_(&main) {}
 
-  /// `wanted`, or else "wanted@1" and so on.
+  /// Takes and returns the first free name among `wanted`, "wanted@1", "wanted@2" and so on.
   String Unique(const std::string& wanted) {
     std::string name = wanted;
     Given entry;

@@ -7,8 +7,8 @@
 
 namespace reflir::detail::onnx {
 
-/// Values go by their names in the module, and a node by that of its first output that has one. Saved files hold these
-/// attributes, so their keys and forms stay as they are.
+/// A value's key is its name in the module, and a node's key is the name of its first named output. Saved files hold
+/// these attributes, so their keys and forms must not change.
 struct SourceNotes {
   /// More fields of a NodeProto, a ValueInfoProto and a TensorProto, encoded.
   Map<String, String> node_notes;
@@ -18,7 +18,8 @@ struct SourceNotes {
   Map<String, Map<String, String>> attribute_notes;
   /// Encoded TypeProtos, where they say more than the value's type does.
   Map<String, String> declared_types;
-  /// What the file declared for each output, and what inference found where that is another name.
+  /// The declared type of each output. Where that has named dimensions and differs from the inferred type, the inferred
+  /// type is kept too.
   Map<String, Type> output_types;
   Map<String, Type> inferred_types;
   /// The tensors that hold a value's quantisation parameters.

@@ -37,10 +37,11 @@ class TensorReader {
     room_.Grant(kRoomPerByte * content.bytes.size());
   }
 
-  /// What the model may still expand to.
+  /// The allowance for the bytes that the model may still expand to.
   [[nodiscard]] Allowance& room() { return room_; }
 
-  /// Short initializers that differ only in their names are decoded once. `name` is a part of `encoded`.
+  /// Reads an initializer. Short ones that differ only in their names are decoded once. `name` must point into
+  /// `encoded`.
   NDArray ReadInitializer(std::string_view encoded, std::string_view name) {
     if (encoded.size() - name.size() > kSmall) return Read(encoded);
     // The byte before the name is its length, or the end of that.
@@ -80,14 +81,14 @@ class TensorReader {
                       : Copy(std::move(tensor.shape), dtype, data.bytes);
   }
 
-  /// Small tensors share blocks of memory, since a model may have thousands of them.
+  /// Copies the bytes into a tensor. Small tensors share blocks of memory, since a model may have thousands of them.
   NDArray Copy(std::vector<std::int64_t> shape, DataType dtype, std::string_view bytes) {
     if (bytes.size() > kSmall) return NDArray::FromBytes(std::move(shape), dtype, bytes);
     const FileBytes copy = Pooled(bytes);
     return NDArray::Borrow(std::move(shape), dtype, copy.bytes, copy.owner);
   }
 
-  /// As a dense tensor.
+  /// Reads a SparseTensorProto as a dense tensor.
   NDArray ReadSparse(std::string_view encoded) {
     std::vector<std::int64_t> shape;
     for (Fields field(encoded, "a sparse tensor"); field.Next();) {
@@ -193,7 +194,8 @@ class TensorReader {
     return {{copy, bytes.size()}, pool_};
   }
 
-  /// Each element gets the low bits of a byte of its own. That waits for the first use if the data will last.
+  /// Unpacks elements narrower than a byte into the low bits of one byte each. If the data has an owner that keeps it
+  /// alive, this is deferred until the tensor is first used.
   static NDArray Unpack(std::vector<std::int64_t> shape, DataType dtype, const FileBytes& packed) {
     const auto bits = static_cast<std::size_t>(dtype.bits());
     const auto unpack = [packed, bits, count = NDArrayNode::CountElements(shape, dtype)](void* elements) {
@@ -232,7 +234,7 @@ class TensorReader {
     return {all.substr(offset, length), file->second.owner};
   }
 
-  /// Many locations can name one file, which earns its room once.
+  /// Opens a file of external data once. Many locations can name one file, which must add to the allowance only once.
   FileBytes Opened(const std::filesystem::path& path) {
     FileBytes& file = opened_[path];
     if (file.owner == nullptr) {

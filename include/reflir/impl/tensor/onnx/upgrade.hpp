@@ -1,4 +1,8 @@
 // Giving a node of an older opset its operator's current meaning.
+//
+// The IR has only the newest form of each operator. The commonest change is that an attribute became an input, as
+// `axes` of Squeeze did in opset 13. Some nodes need several calls; see FlattenSoftmax. On export, export/downgrade.hpp
+// and export/old_forms.hpp do the reverse.
 #pragma once
 
 #include <algorithm>
@@ -26,13 +30,13 @@ inline void CheckOldOpset(std::string_view op, std::int64_t opset) {
                    "; convert the model to opset ", kOldestOpset, " or later");
 }
 
-/// A call before it is made.
+/// A call that is still being edited, before its attributes are checked and its type is inferred.
 struct Draft {
   std::string_view op;
   Array<Expr> args{};
   std::vector<NamedValue> attrs{};
   std::size_t num_outputs = 1;
-  /// Its second output is a bool mask that the file expects in the first input's dtype.
+  /// True if the second output is a bool mask that the file expects in the first input's dtype.
   bool casts_mask = false;
   /// See SourceNotes::even_splits.
   bool splits_evenly = false;
@@ -79,7 +83,7 @@ class Upgrader {
  public:
   Upgrader(Draft& draft, std::int64_t opset, const Emitter& emitter) : draft_(draft), opset_(opset), emit_(emitter) {}
 
-  /// False if no current operator has the node's meaning.
+  /// Rewrites the draft. Returns false if no current operator has the node's meaning.
   bool Run() {
     if (opset_ < kOldestOpset) CheckOldOpset(draft_.op, opset_);
     if (Before(14, "BatchNormalization")) {
@@ -112,7 +116,7 @@ class Upgrader {
     return draft_.Input(index)->checked_type_.as<TensorTypeNode>();
   }
 
-  /// The bounds that were left out were those of float32, whatever the dtype.
+  /// Before opset 11, an omitted bound of Clip was the limit of float32, even for float64 data.
   void StateFloatBounds() {
     if (InputType(0) == nullptr || InputType(0)->dtype != DataType::Float(64)) return;
     if (!draft_.Get("min").defined()) draft_.Set("min", std::numeric_limits<float>::lowest());
@@ -166,7 +170,8 @@ class Upgrader {
     return emit_.call({"Cast", {number}, {{"to", DataTypeToOnnx(dtype)}}});
   }
 
-  /// These took all the axes from `axis` on as one.
+  /// Before opset 13, Softmax, LogSoftmax and Hardmax treated all the axes from `axis` on as one. Unless the later axes
+  /// all have dimension 1, the node becomes `Reshape(Softmax(Flatten(x)), Shape(x))`.
   void FlattenSoftmax() {
     const std::int64_t axis = draft_.Get("axis").defined() ? draft_.Get("axis").cast<std::int64_t>() : 1;
     draft_.Set("axis", axis);
@@ -213,7 +218,7 @@ class Upgrader {
     }
   }
 
-  /// The scale and the bias had one value for each group.
+  /// Before opset 21, the scale and the bias of GroupNormalization had one value for each group, not for each channel.
   void RepeatForChannels() {
     const Expr channels = emit_.call({"Shape", {draft_.Input(0)}, {{"start", 1}, {"end", 2}}});
     const Expr groups = emit_.Integers({draft_.Get("num_groups").cast<std::int64_t>()});

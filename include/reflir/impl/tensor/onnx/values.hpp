@@ -16,7 +16,7 @@
 namespace reflir::detail::onnx_import {
 
 struct TypeOptions {
-  /// Unnamed sizes are named after this value.
+  /// Unnamed dimensions are named after this value.
   std::string_view owner;
   std::size_t depth = 0;
 };
@@ -39,7 +39,7 @@ inline Type ReadTensorType(const DeclaredType& declared, std::string_view owner)
   return MakeTensorType(shape, dtype);
 }
 
-/// Null for a type that says nothing.
+/// Decodes a TypeProto. Returns null if it gives no information.
 inline Type ReadType(std::string_view encoded, TypeOptions options) {
   CheckLimit(&Limits::max_nesting, ++options.depth, "a type is nested too deep");
   for (Fields field(encoded, "a type"); field.Next();) {

@@ -13,7 +13,8 @@
 namespace reflir {
 namespace detail::passes {
 
-/// A constant with notes may not mean what its data says. Dequantised weights would undo a model's quantisation.
+/// Whether a call is pure and has only constant arguments. A constant with `kvs`, such as a packed one, may not mean
+/// what its data says, so it does not count. DequantizeLinear is not folded, since that would undo quantisation.
 inline bool IsFoldable(const Call& call) {
   const auto is_plain = [](const Any& arg) {
     return !arg.defined() || (arg.as<ConstantNode>() != nullptr && arg.as<ConstantNode>()->kvs.empty());
@@ -22,7 +23,8 @@ inline bool IsFoldable(const Call& call) {
          call->op.as<OpNode>()->name != "DequantizeLinear";
 }
 
-/// The bytes that a call reads or writes, whichever is more, and its multiplications.
+/// Estimates the work of folding a call: the bytes that it reads or writes, whichever is more, plus its
+/// multiplications.
 inline double WorkOf(const Call& call, const std::vector<NDArray>& inputs) {
   const String& op = call->op.as<OpNode>()->name;
   if (op == "Shape" || op == "Size") return 0;
@@ -32,7 +34,7 @@ inline double WorkOf(const Call& call, const std::vector<NDArray>& inputs) {
   double read = 0;
   for (const NDArray& input : inputs) read += input.defined() ? static_cast<double>(input->nbytes()) : 0;
   if (tensor == nullptr || tensor->dtype.is_void()) return read;
-  // Where inference cannot tell the size, a Range may have any, and a NonZero an index for each axis and element.
+  // A Range of unknown length may be of any length. A NonZero may give an index for each axis of each element.
   if (op == "Range" && !SmallCount(tensor->shape, PTRDIFF_MAX)) return 0x1p64;
   if (op == "NonZero") return read + static_cast<double>(sizeof(std::int64_t) * inputs[0]->size() * inputs[0]->ndim());
   const double results = BytesOf(first) / static_cast<double>(tensor->dtype.bytes());
@@ -59,7 +61,8 @@ inline bool RuntimesAgreeOn(const Call& call, const std::vector<NDArray>& inputs
          (inputs[1]->dtype() == DataType::Float(32) && GetAttr(AttrsOf(call), "precision").cast<std::int64_t>() <= 1);
 }
 
-/// `freed` is the bytes of the arguments that nothing else reads.
+/// Evaluates a call of constants. Returns null if that would exceed a budget, fails, or gives a result on which
+/// runtimes disagree. `freed` is the bytes of the arguments that nothing else reads.
 inline Expr Folded(const Call& call, double freed, FoldOptions options) {
   std::vector<NDArray> inputs;
   for (const Expr& arg : call->args) inputs.push_back(arg.defined() ? arg.as<ConstantNode>()->data : NDArray());
@@ -75,7 +78,7 @@ inline Expr Folded(const Call& call, double freed, FoldOptions options) {
   } catch (const Error&) {
     return nullptr;  // The call may be in a branch that never runs. If it does run, it reports this itself.
   }
-  // ONNX Runtime copies the input of such a Resize whatever the scales are, and ONNX's reference does not.
+  // If a Resize keeps the shape, ONNX Runtime copies the input whatever the scales are, and ONNX's reference does not.
   if (call->op.as<OpNode>()->name == "Resize" && results[0]->shape() == inputs[0]->shape()) return nullptr;
   const double text = TextBytesOf(results);
   if (text > 0 && (text > std::max(limit, TextBytesOf(inputs)) || !FoldWork().Affords(text))) return nullptr;

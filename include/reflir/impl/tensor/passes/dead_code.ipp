@@ -1,4 +1,7 @@
 // Defines what <reflir/transform/passes/dead_code.hpp> declares.
+//
+// This is mark and sweep. An expression that nothing points to is already gone, so dead code can only be in a
+// function's `unused` or in a let. The roots are the results and the calls with effects.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +16,7 @@
 namespace reflir {
 namespace detail::passes {
 
-/// A let's value is live once its variable is.
+/// Returns everything that the `pending` roots need. A let's value is live only if its variable is.
 inline std::unordered_set<const ExprNode*> LiveValues(std::vector<const ExprNode*> pending,
                                                       const FunctionScopes& scopes) {
   std::unordered_map<const ExprNode*, const ExprNode*> bound;
@@ -58,7 +61,7 @@ inline Function WithoutDeadCode(const Function& function) {
   }
   const std::unordered_set<const ExprNode*> live = LiveValues(roots, scopes);
 
-  // A dead entry of `unused` gives way to the live values under it, which nothing else may hold in this scope.
+  // Replace each dead entry of `unused` by the live values under it, since nothing else may hold those in this scope.
   FieldEdits edits;
   for (const FunctionScopes::Scope& scope : scopes.all()) {
     std::vector<const ExprNode*> entries = UnusedOf(scope.function);

@@ -15,13 +15,13 @@ class InputDefaults {
 
   [[nodiscard]] bool empty() const { return constants_.empty(); }
 
-  /// With a further parameter in place of each default.
+  /// Returns the module with a further parameter of "main" in place of each default.
   [[nodiscard]] Module AsInputs(const Module& module) const {
     if (empty()) return module;
     return WithFunction(module, "main", Tidied(WithDefaultsAsInputs(module->Lookup("main"), constants_, declared_)));
   }
 
-  /// The reverse, typed. A default that nothing reads is listed in `unused`.
+  /// Reverses AsInputs, and types the result. A default that nothing reads is listed in `unused`.
   [[nodiscard]] Module AsConstants(const Module& module) const {
     if (empty()) return module;
     Function main = module->Lookup("main");

@@ -13,10 +13,11 @@
 
 namespace reflir::detail::passes {
 
-/// A value is *delicate* if it flows into an operator of kRoundingSensitive, such as Equal or Floor, without passing
-/// through a matrix multiplication, whose result is inexact anyway. So is a value that flows where this analysis does
-/// not follow it: into an opaque call, a loop, a variable or another function. In `Floor(x * 0.1 * 10)` both
-/// multiplications are delicate, so a pass must not merge them. The analysis runs when it is first asked.
+/// A value is *delicate* (sensitive to rounding) if it flows into an operator of kRoundingSensitive, such as Equal or
+/// Floor, without passing through a matrix multiplication, whose result is inexact anyway. So is a value that flows
+/// where this analysis does not follow it: into an opaque call, a loop, a variable or another function. In `Floor(x *
+/// 0.1 * 10)` both multiplications are delicate, so a pass must not merge them. The analysis is one backward pass,
+/// which runs on the first query.
 class DelicateValues {
  public:
   /// `root` is a module, or the function "main" of one.
@@ -31,6 +32,7 @@ class DelicateValues {
   }
 
  private:
+  /// Whether the analysis saw the value, and found that it is not delicate.
   [[nodiscard]] bool IsSturdy(const ExprNode* value) {
     return value != nullptr && met_.Contains(value) && !delicate_.Contains(value);
   }

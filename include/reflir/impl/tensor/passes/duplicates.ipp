@@ -30,7 +30,7 @@ inline std::uint64_t HashOfValue(const Expr& value) {
   return hash;
 }
 
-/// `a` is a call, a tuple item or a constant.
+/// Whether two values may be merged. `a` is a call, a tuple item or a constant.
 inline bool IsSameValue(const Expr& a, const Expr& b) {
   if (const auto* item = Exactly<TupleGetItemNode>(*a)) {
     const auto* other = Exactly<TupleGetItemNode>(*b);

@@ -12,7 +12,7 @@
 
 namespace reflir::detail {
 
-/// Whether the call has an effect, apart from those of the functions that it holds.
+/// Whether the call has an effect, not counting the effects inside its branches or its body.
 inline bool HasOwnEffect(const CallNode& call) {
   const OpNode* op = call.op.as<OpNode>();
   if (op == nullptr) return !call.op->IsInstance<FunctionNode>();
@@ -50,8 +50,8 @@ inline bool HasEffects(const ExprNode& root) {
   });
 }
 
-/// Lists each call with an effect in `unused`, so that it stays when a rule takes its last reader away. Under a let it
-/// may depend on the variable, and cannot be listed.
+/// Lists each call with an effect in `unused`, so that it survives when a rule removes its last reader. In a function
+/// with a let, the call may depend on the variable, so nothing is listed.
 inline Function WithEffectsListed(const Function& function) {
   if (!HasEffects(*function)) return function;
   const FunctionScopes scopes(function);
@@ -68,7 +68,7 @@ inline Function WithEffectsListed(const Function& function) {
   return WithEdits(function, edits);
 }
 
-/// Whether `after`, which a pass made of `before`, lacks a call with an effect that could not be listed.
+/// Whether a pass that turned `before` into `after` dropped a call with an effect that could not be listed.
 inline bool LosesUnlistedEffect(const Module& before, const Module& after) {
   const auto count = [](const Function& function) { return CallsWithEffects(FunctionScopes(function)).count(); };
   return std::ranges::any_of(before->functions, [&](const auto& entry) {

@@ -62,7 +62,7 @@ REFLIR_TENSOR_API bool KeepsType(const Type& before, const Type& after) {
   return true;
 }
 
-/// Whether a type rule can tell nothing more or less from one operand than from the other.
+/// Whether two operands look the same to a type rule: they have the same type and the same known elements.
 inline bool TellsTheSame(const Any& before, const Any& after) {
   if (before.object() == after.object()) return true;
   const ExprNode* a = before.as<ExprNode>();

@@ -1,4 +1,4 @@
-// What the rules of the standard passes ask about typed values, and the small parts that they build.
+// Queries about typed values, and builders of small expressions, for the rules of the standard passes.
 #pragma once
 
 #include <algorithm>
@@ -36,12 +36,12 @@ T AttrOf(const Call& call, std::string_view name) {
   return GetAttr(AttrsOf(call), name).cast<T>();
 }
 
-/// Null if it is absent.
+/// Returns an argument, or null if it is absent.
 inline Expr ArgOf(const Call& call, std::size_t index) {
   return index < call->args.size() ? call->args[index] : nullptr;
 }
 
-/// Another call of the same operator, which has no name yet.
+/// Returns a new, unnamed call of the same operator, with these arguments and these changes to its attributes.
 inline Call Recalled(const Call& call, Array<Expr> args, std::initializer_list<NamedValue> attrs = {}) {
   return MakeCall(call->op, std::move(args), attrs.size() == 0 ? call->attrs : WithAttrs(AttrsOf(call), attrs));
 }
@@ -67,7 +67,8 @@ inline bool HaveSameShape(const Expr& a, const Expr& b) {
   return ShapeOf(a) != nullptr && ShapeOf(b) != nullptr && std::ranges::equal(*ShapeOf(a), *ShapeOf(b), &ProvablyEqual);
 }
 
-/// Whether broadcasting `x` against a tensor of these sizes leaves its shape as it is. A null size is unknown.
+/// Whether broadcasting `x` against a tensor with the dimensions `sizes` leaves its shape unchanged. A null dimension
+/// is unknown.
 inline bool Covers(const Expr& x, const Array<Dim>* sizes) {
   if (sizes == nullptr || (!sizes->empty() && RankOf(x) < std::ssize(*sizes))) return false;
   for (std::size_t i = 0; i < sizes->size(); ++i) {
@@ -79,7 +80,7 @@ inline bool Covers(const Expr& x, const Array<Dim>* sizes) {
   return true;
 }
 
-/// The elements of a small tensor of integers, if all are known. An absent one gives `absent`.
+/// Returns the elements of a small tensor of integers, if all are known. If `value` is null, returns `absent`.
 inline std::optional<Ints> IntegersOf(const Expr& value, std::optional<Ints> absent = std::nullopt) {
   if (!value.defined()) return absent;
   const std::optional<Elements> elements = DtypeOf(value).is_integer() ? ElementsOf(*value) : std::nullopt;
@@ -92,7 +93,8 @@ inline std::optional<Ints> IntegersOf(const Expr& value, std::optional<Ints> abs
   return integers;
 }
 
-/// The same for axes of `x`, counted from the front. If they are absent, they are the first `count`.
+/// Like IntegersOf for a list of axes of `x`, with negative axes counted from the front. If `axes` is null, returns the
+/// first `count` axes.
 inline std::optional<Ints> AxesOf(const Expr& axes, const Expr& x, std::size_t count) {
   Ints first(count);
   for (std::size_t i = 0; i < count; ++i) first[i] = static_cast<std::int64_t>(i);
@@ -110,7 +112,7 @@ inline std::optional<double> FloatOf(const Expr& value) {
   return kernels::Widen(constant->data)->values<double>()[0];
 }
 
-/// A name for a constant that is made for `value`.
+/// Returns a name such as "conv1.bias" for a constant that is made for `value`, or no name if `value` has none.
 inline String PartName(const Expr& value, std::string_view role) {
   const String name = OwnName(value);
   return name.empty() ? name : String(StrCat(name, '.', role));
@@ -120,7 +122,7 @@ inline Constant ListFor(const Expr& value, std::string_view role, const Ints& it
   return MakeConstant(NDArray::FromValues({std::ssize(items)}, items), {.name = PartName(value, role)});
 }
 
-/// It has the dtype of `value`.
+/// Makes a scalar constant with the dtype of `value`.
 inline Constant ScalarFor(const Expr& value, std::string_view role, double number) {
   return MakeConstant(kernels::Convert(NDArray::Scalar(number), DtypeOf(value)), {.name = PartName(value, role)});
 }
@@ -131,8 +133,8 @@ inline std::vector<Rule> Together(std::initializer_list<std::vector<Rule>> table
   return rules;
 }
 
-/// Whether the replacement has another operator make a dtype such as float8, which operators took up at different
-/// opsets.
+/// Whether the replacement makes a narrow dtype, such as float8, with another operator. Operators gained those dtypes
+/// at different opsets, so the model might then need a later one.
 inline bool MayRaiseOpset(const Expr& value, const Expr& replacement) {
   const DataType dtype = DtypeOf(value);
   const bool is_narrow = dtype.is_float() ? dtype.bits() < 16 : dtype.is_integer() && dtype.bits() < 8;
@@ -141,8 +143,7 @@ inline bool MayRaiseOpset(const Expr& value, const Expr& replacement) {
   return is_narrow && after != nullptr && (before == nullptr || !before->op.same_as(after->op));
 }
 
-/// The rules, made to decline where inference would know less of the replacement than of the value, or where
-/// MayRaiseOpset.
+/// Wraps the rules so that each declines if its replacement has a less precise type than the value, or MayRaiseOpset.
 inline std::vector<Rule> KeepingTypes(std::vector<Rule> rules) {
   for (Rule& rule : rules) {
     rule.replace = [replace = std::move(rule.replace)](const Matched& m) -> ObjectRef {

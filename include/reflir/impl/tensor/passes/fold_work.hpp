@@ -18,7 +18,8 @@ class FoldWork : public SharedAllowance {
  public:
   FoldWork() : SharedAllowance(&ThreadAllowances::folding, &Limits::max_fold_work, "folding takes too long") {}
 
-  /// The constants of `module` earn more, so that a large model's weights can all be folded.
+  /// The allowance grows with the bytes of the module's constants, so that all of a large model's weights can be
+  /// folded.
   explicit FoldWork(const Module& module) : FoldWork() {
     if (!is_outermost()) return;
     (*this)->reserve = [module] {
@@ -31,14 +32,14 @@ class FoldWork : public SharedAllowance {
     };
   }
 
-  /// It is a double because an estimate may be huge.
+  /// Spends `work` if the allowance has that much left. It is a double because an estimate may be huge.
   [[nodiscard]] bool Affords(double work) const {
     return work < static_cast<double>(PTRDIFF_MAX) && (*this)->TrySpend(static_cast<std::size_t>(work));
   }
 };
 
-/// About how many multiplications a call takes, for the operators where that can be far more than the size of their
-/// tensors. `results` is the number of elements that it gives.
+/// Estimates the multiplications of a call, for the operators where they can far outnumber the elements of the tensors.
+/// `results` is the number of elements that the call gives.
 inline double Multiplications(const CallNode& call, const std::vector<NDArray>& inputs, double results) {
   const OpNode& op = *call.op.as<OpNode>();
   const auto size = [&](std::size_t i) {
@@ -47,7 +48,7 @@ inline double Multiplications(const CallNode& call, const std::vector<NDArray>& 
   const auto attr = [&](std::string_view name) { return GetAttr(call.attrs ? call.attrs : op.DefaultAttrs(), name); };
   if (op.name == "MatMul" || op.name == "Gemm" || op.name == "Dense") return std::sqrt(size(0) * size(1) * results);
   if ((op.name == "Conv" || op.name == "ConvTranspose") && size(1) != 0 && inputs[1]->ndim() != 0) {
-    // Each product may be a cell of the unfolded windows, and so counts with its bytes.
+    // Each multiplication may need a cell in the matrix of unfolded windows (im2col), so it is charged for those bytes.
     constexpr double kCell = 16;
     return kCell * (op.name == "Conv" ? results : size(0)) * size(1) / static_cast<double>(inputs[1]->shape()[0]);
   }

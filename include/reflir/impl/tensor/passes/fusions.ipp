@@ -19,7 +19,7 @@ namespace detail::passes {
 
 using AnyExpr = pattern::Pattern<Expr>;
 
-/// One float, to the digits with which people write it, or that its dtype has.
+/// Matches a constant of one float that equals `number` to about five digits, or to the precision of a 16-bit dtype.
 inline AnyExpr About(double number) {
   return pattern::Is<Constant>().Where([number](const Constant& constant) {
     const double tolerance = constant->data->dtype().bits() > 16 ? 1e-5 : 4e-3;
@@ -35,7 +35,7 @@ inline AnyExpr MeanOf(const AnyExpr& x, const pattern::Capture<Expr>& axes) {
   return pattern::CallOf("ReduceMean", x, axes).Attr("keepdims", true);
 }
 
-/// `x` over the root of the mean of its squares.
+/// Matches `x / Sqrt(ReduceMean(x * x) + epsilon)`, in the usual spellings.
 inline AnyExpr OverDeviation(const AnyExpr& x, const pattern::Capture<Expr>& axes,
                              const pattern::Capture<Expr>& epsilon) {
   using pattern::CallOf;
@@ -44,7 +44,8 @@ inline AnyExpr OverDeviation(const AnyExpr& x, const pattern::Capture<Expr>& axe
   return CallOf("Div", x, root) | Times(x, CallOf("Reciprocal", root) | CallOf("Div", About(1), root));
 }
 
-/// With a scale of ones. The axes must be the last ones, and have constant sizes. It would compute float64 in float32.
+/// Makes a call of the normalisation `op` with a scale of ones. Returns null unless the axes are the last ones and have
+/// constant dimensions. It also declines float64, which the operator would compute in float32.
 inline Expr Normalization(std::string_view op, const Expr& x, const Expr& axes, const Expr& epsilon,
                           const Expr& value) {
   std::optional<Ints> last = AxesOf(axes, x, 0);
@@ -59,7 +60,7 @@ inline Expr Normalization(std::string_view op, const Expr& x, const Expr& axes, 
                 {{"axis", -std::ssize(*last)}, {"epsilon", Narrow(*FloatOf(epsilon))}});
 }
 
-/// A rule that makes a factor or a term that follows a normalisation its input 1 or 2.
+/// Returns a rule that folds a following Mul into a normalisation's scale (`input` 1), or an Add into its bias (2).
 inline Rule Absorbing(const char* name, const char* op, std::size_t input) {
   using namespace pattern;
   const Capture<Call> norm;
@@ -104,7 +105,7 @@ struct Unscaled {
   }
 };
 
-/// Attention does not broadcast the last two axes of its mask.
+/// Expands a mask to the lengths of the query and the key, since Attention does not broadcast its last two axes.
 inline Expr FullMask(const Expr& mask, const Expr& query, const Expr& key, const Expr& value) {
   const Array<Dim>& own = *ShapeOf(mask);
   if (own.size() >= 2 && ProvablyEqual(own[own.size() - 2], (*ShapeOf(query))[2]) &&
@@ -118,7 +119,7 @@ inline Expr FullMask(const Expr& mask, const Expr& query, const Expr& key, const
   return CallOp("Expand", {mask, CallOp("Concat", {length(query), length(key)}, {{"axis", 0}})});
 }
 
-/// `scores` and `mask`, which may be null, are what the softmax got.
+/// Makes the Attention call, or returns null. The softmax read `scores + mask`, where `mask` may be null.
 inline Expr AttentionOf(const Expr& scores, const Expr& mask, const Expr& values, const Expr& result) {
   const Unscaled product(scores);
   const Call pair = AsCallOf(product.value, "MatMul");
@@ -204,7 +205,7 @@ REFLIR_TENSOR_API Pass FuseAttention() {
   const auto fused = [=](const Matched& m) {
     return AttentionOf(m[scores], m[mask], m[values], Downcast<Expr>(m.root()));
   };
-  // A query that may see no key has weights of NaN, which PyTorch sets to 0. That is to set its result to 0.
+  // A query whose keys are all masked has weights of NaN, which PyTorch sets to 0. Setting its result to 0 is the same.
   const auto guarded = [=](const Matched& m) -> Expr {
     const Expr result = fused(m);
     if (!result.defined()) return nullptr;

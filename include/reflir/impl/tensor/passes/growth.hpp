@@ -14,7 +14,7 @@
 
 namespace reflir::detail {
 
-/// The least that a file needs for an element. It packs those narrower than a byte.
+/// The fewest bytes that a file needs for one element. Elements narrower than a byte are packed.
 inline double StoredBytes(DataType dtype) { return dtype.is_string() ? 2 : dtype.bits() * dtype.lanes() / 8.0; }
 
 inline double StoredBytes(const Type& type) {
@@ -30,7 +30,8 @@ inline double StoredBytes(const Type& type) {
   return total;
 }
 
-/// Copies of a string share its text in memory, but not when they are hashed or saved.
+/// Returns the total length of the strings. Copies of a string share its text in memory, but not when they are hashed
+/// or saved.
 inline double TextBytesOf(const std::vector<NDArray>& tensors) {
   double total = 0;
   for (const NDArray& tensor : tensors) {
@@ -40,7 +41,8 @@ inline double TextBytesOf(const std::vector<NDArray>& tensors) {
   return total;
 }
 
-/// The outermost one on a thread counts. Its static members are for the rules that run inside it.
+/// Lets the constants grow by 64 KiB plus 2% of their bytes. Only the outermost GrowthBudget on a thread is active.
+/// Rules reach it through the static members.
 class GrowthBudget {
  public:
   explicit GrowthBudget(const Module& module)
@@ -53,7 +55,7 @@ class GrowthBudget {
     if (Current() == this) Current() = nullptr;
   }
 
-  /// What these constants take in a file.
+  /// The bytes that these constants take in a file.
   static double BytesOf(const Array<Expr>& constants) {
     double total = 0;
     for (const Any& item : constants.items()) total += Current()->Weigh(*item.as<ConstantNode>());
@@ -67,7 +69,7 @@ class GrowthBudget {
     return growth <= kBytesOfCall || spent <= kAllowance || spent <= kAllowance + kShare * self.Total();
   }
 
-  /// What shrinks gives back what was spent, but earns no more.
+  /// Spends `growth` if it is allowed. A negative growth refunds earlier spending, but never more than was spent.
   static bool TrySpend(double growth) {
     if (!Allows(growth)) return false;
     Current()->spent_ = std::max(Current()->spent_ + growth - kBytesOfCall, 0.0);

@@ -1,4 +1,4 @@
-// The parameters of a loop's body have the types that they were given at import, which a later edit can make untrue.
+// Widening the types of a loop body's parameters, which were set at import and which a later edit can invalidate.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,20 @@
-// The pass manager's work for a module.
+// The pass manager for modules of the tensor IR.
+//
+// A pass may assume that its module is typed, and need not keep names unique or outputs named. The runner does that:
+//
+//     Begin      Inputs with defaults become parameters (defaults.hpp), and loops get sound types (loops.hpp).
+//     Run        Before a pass, captured values are listed in `unused`, so that they stay in their function. For a
+//                standard pass so are calls with effects (effects.hpp). After a pass, the module is *normalised*
+//                (normalise.hpp): `unused` is trimmed, names are made unique, and the interface is checked.
+//     Finished   The defaults become constants again.
+//
+// That takes several walks of the module. A module is *flat* if it is only a "main" without nested functions, lets or
+// effects. Standard passes run on a flat "main" directly, and normalising is put off until something else looks at the
+// module, or a pass leaves something in `unused`. For example, on `y = Identity(Relu(x))`:
+//
+//     remove_identities   "main" now returns the Relu
+//     fold_constants      gets that "main" as it is, and changes nothing
+//     Finished            normalises once, and makes sure that the result is still called "y"
 #pragma once
 
 #include <optional>
@@ -12,11 +28,12 @@
 
 namespace reflir::detail {
 
-/// A pass that promises this also takes a function alone. It adds no function, let or GlobalVar, gives a call no name
-/// but that of the value that it replaces, and keeps the inputs and the types of the results.
+/// The promise that makes a pass *standard*. Such a pass accepts a single function as well as a module. It adds no
+/// function, let or GlobalVar, names a call only after the value that it replaces, and keeps the inputs and the types
+/// of the results.
 inline constexpr const char* kStandardPass = "reflir.standard";
 
-/// What all passes over a module spend from. The outermost on a thread counts.
+/// The budgets that all passes over a module share. If runs are nested, the outermost on the thread applies.
 struct PassBudgets {
   explicit PassBudgets(const Module& module) : work(module), growth(module) {}
 
@@ -25,10 +42,7 @@ struct PassBudgets {
   GrowthBudget growth;
 };
 
-/// Keeps a module typed, its names unique and its interface as it was, so that no pass need think of that.
-///
-/// That takes several walks of the module. Where it is one flat function, the standard passes need none of them between
-/// each other, so the walks wait until something else sees the module.
+/// Keeps a module typed, its names unique and its interface unchanged, so that no pass has to.
 class ModuleRunner : public PassRunner {
  public:
   using PassRunner::PassRunner;
@@ -46,25 +60,25 @@ class ModuleRunner : public PassRunner {
   REFLIR_TENSOR_API void Verify(const ObjectRef& root) const override;
 
  private:
-  /// Whether it is only a "main" that is flat, and has no call with an effect.
+  /// Whether the module is only a "main" that is flat and has no call with an effect.
   REFLIR_TENSOR_API static bool IsFlat(const Module& module);
 
-  /// Does what has been put off.
+  /// Returns the module with any postponed normalising done.
   REFLIR_TENSOR_API Module Tidy(const Module& module);
 
-  /// Unlike WithFunction, it looks for no GlobalVar.
+  /// Replaces "main". Unlike WithFunction, it does not search for GlobalVars.
   REFLIR_TENSOR_API static Module WithMain(const Module& module, const Function& main);
 
   REFLIR_TENSOR_API Module RunOnMain(const AnyPass& pass, const Module& module, PassReport& report);
 
   std::optional<PassBudgets> budgets_;
-  /// The last module for which nothing was put off, and whether it is flat.
+  /// The last module that needed no more normalising, and whether it is flat.
   Module tidy_;
   std::optional<bool> is_flat_;
-  /// The present module as a pass gets it, and as Tidy gives it; or null.
+  /// Caches for the current module, or null: the form that a pass gets, and the result of Normalise.
   Module prepared_;
   Module finished_;
-  /// A module that Tidy gave, and the same as callers see it, with its defaults as constants.
+  /// A normalised module, and the form of it that callers see, in which the defaults are constants.
   Module shown_for_;
   Module shown_;
   InputDefaults defaults_;

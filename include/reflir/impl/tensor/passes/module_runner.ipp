@@ -87,7 +87,7 @@ REFLIR_TENSOR_API Module ModuleRunner::RunOnMain(const AnyPass& pass, const Modu
   if (!report.changed) return module;
   prepared_ = finished_ = nullptr;
   const Module changed = WithMain(module, Downcast<Function>(result.root));
-  // An entry of `unused` that is reached anyway would count as a user.
+  // Normalise now if `unused` has entries, because one that is reached anyway would count as a further user.
   return changed->Lookup("main")->unused.empty() ? changed : tidy_ = Tidy(changed);
 }
 

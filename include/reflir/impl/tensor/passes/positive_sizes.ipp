@@ -7,7 +7,7 @@
 namespace reflir {
 namespace detail {
 
-/// Gives each node of "main" to `change`, with the test of whether a node is a named size of an input.
+/// Rewrites each node of "main" with `change(node, is_named)`. `is_named` tests for a named dimension of an input.
 template <class Change>
 Module RewriteInputSizes(const Module& module, Change change) {
   if (!module->functions.contains("main")) return module;

@@ -21,8 +21,9 @@ inline bool InfersAxis(const Expr& value, std::size_t axis) {
   return target && axis < target->size() && (*target)[axis].number() == -1;
 }
 
-/// A Reshape of `x` to the shape of `like`, with a constant target, or null if there is none that suits every size.
-/// A 0 in the target copies a size of `x`. A -1 fails beside a size of 0, so a new one goes only beside constants.
+/// Returns a Reshape of `x` to the shape of `like` with a constant target, or null if no target is right for all values
+/// of the symbolic dimensions. A 0 in the target copies a dimension of `x`. A -1 fails if another dimension is 0, so a
+/// new -1 is used only if all other dimensions are positive constants.
 inline Expr ReshapeLike(const Expr& x, const Expr& like) {
   const TensorTypeNode* from = x->checked_type_.as<TensorTypeNode>();
   const TensorTypeNode* to = like->checked_type_.as<TensorTypeNode>();
@@ -39,7 +40,7 @@ inline Expr ReshapeLike(const Expr& x, const Expr& like) {
   return KeepsType(like->checked_type(), InferType(reshape)) ? reshape : nullptr;
 }
 
-/// Empty if the rank is not known.
+/// Returns the permutation of a Transpose, which is empty if it is unknown or invalid.
 inline std::vector<std::int64_t> OrderOf(const Call& transpose) {
   auto order = GetAttr(AttrsOf(transpose), "perm").cast<std::vector<std::int64_t>>();
   for (std::int64_t& axis : order) axis += axis < 0 ? std::ssize(order) : 0;

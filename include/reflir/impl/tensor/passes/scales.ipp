@@ -1,4 +1,8 @@
 // Defines what <reflir/transform/passes/scales.hpp> declares.
+//
+// A layer computes `W * x + B`. Scaling each channel by `s` and adding `t` gives `(s * W) * x + (s * B + t)`, which is
+// the same layer with other constants. A BatchNormalization has `s = scale / sqrt(variance + epsilon)` and `t = bias -
+// mean * s`. A Mul or a Div has only an `s`, and an Add or a Sub only a `t`.
 #pragma once
 
 #include <algorithm>
@@ -26,7 +30,7 @@ inline bool IsPlainFloats(const Constant& constant) {
          (dtype == DataType::Float(32) || dtype == DataType::Float(64));
 }
 
-/// One number for each channel, from a constant that has that many or just one. Empty for any other.
+/// Returns one number for each channel, from a constant that has that many or just one. Otherwise it returns none.
 inline Numbers PerChannel(const Expr& constant, std::size_t channels) {
   const NDArray& data = constant.as<ConstantNode>()->data;
   Numbers numbers(data->size() == 1 || data->size() == channels ? channels : 0);
@@ -75,7 +79,8 @@ inline std::optional<Layer> AsLayer(const Call& call, const Array<Expr>& unshare
   return layer;
 }
 
-/// `values`, with each run multiplied by the next of the factors in turn. Null if a product is not finite.
+/// Returns `values` with each group of `run` multiplied by the next factor, cyclically. Returns null if a result is not
+/// finite.
 template <class T, class From>
 NDArray Scaled(const std::vector<std::int64_t>& shape, std::span<const From> values, const Numbers& factors,
                std::size_t run) {
@@ -91,7 +96,8 @@ NDArray Scaled(const std::vector<std::int64_t>& shape, std::span<const From> val
   return result;
 }
 
-/// The layer that gives `layer * scale + shift`, to stand for `value`. Null if it cannot be had.
+/// Returns a layer that computes `layer * scale + shift`, to replace `value`. Returns null if a constant has the wrong
+/// length, a result is not finite, or a budget is spent.
 inline Expr Rescaled(const Layer& layer, const Numbers& scale, Numbers shift, const Expr& value) {
   Array<Expr> args = layer.call->args;
   if (args.size() < 3) args.push_back(nullptr);

@@ -1,4 +1,4 @@
-// The right sides of the rules in passes/simplify.hpp that take more than a line. Each gives null to decline.
+// The longer right-hand sides of the rules in simplify.ipp. Each returns null to decline.
 #pragma once
 
 #include <algorithm>
@@ -18,7 +18,8 @@
 
 namespace reflir::detail::passes {
 
-/// A call of constants as a constant that is named after `value`, or null. Its `unshared` arguments count as freed.
+/// Folds a call of constants into a constant that is named after `value`, or returns null. The `unshared` arguments
+/// count as freed in the GrowthBudget.
 inline Expr FoldedFor(const Expr& value, std::string_view role, const Call& call, const Array<Expr>& unshared) {
   Call named = WithAttrs(call, {{"name", PartName(value, role)}});
   InferType(named);
@@ -50,7 +51,8 @@ inline Expr WithoutEmptyParts(const Call& concat) {
   return parts.empty() || parts.size() == concat->args.size() ? nullptr : Recalled(concat, parts);
 }
 
-/// The bound keeps a long chain from taking quadratic time.
+/// Merges into a Concat those operands that are unshared Concats on the same axis. The limit on the number of operands
+/// keeps a long chain from taking quadratic time.
 inline Expr WithPartsOf(const Call& outer, const Array<Expr>& unshared) {
   constexpr std::size_t kMostParts = 256;
   const auto axis_of = [](const Call& call) {
@@ -69,13 +71,13 @@ inline Expr WithPartsOf(const Call& outer, const Array<Expr>& unshared) {
   return merged ? Recalled(outer, parts) : nullptr;
 }
 
-/// Whether its `unused` leads to a call with an effect.
+/// Whether the branch's `unused` leads to a call with an effect.
 inline bool ListsEffect(const Function& branch) {
   return std::ranges::any_of(branch->unused, [](const Expr& value) { return HasEffects(*value); });
 }
 
-/// What a branch lists as unused is read by its own subgraphs, and must not sink into the body of a loop. Or
-/// it has an effect, and must stay.
+/// Replaces an If whose condition is known by the branch that runs. The branch's `unused` would be lost, so this
+/// declines if that holds an effect, or a value that might then sink into the body of a loop.
 inline Expr TakenBranch(const Call& choice) {
   const std::optional<bool> truth = KnownTruth(*choice->args[0]);
   const FunctionNode* branch = truth ? choice->args[*truth ? 1 : 2].as<FunctionNode>() : nullptr;
@@ -91,6 +93,7 @@ inline Expr TakenBranch(const Call& choice) {
   return results.size() == 1 ? results[0] : MakeTuple(results);
 }
 
+/// Returns the input that a Where always selects, unless broadcasting would change its shape.
 inline Expr Chosen(const Call& where, std::size_t input) {
   const Expr chosen = where->args[input];
   return std::ranges::all_of(where->args,
@@ -120,7 +123,7 @@ inline bool LeavesRangeBetween(const Expr& a, const Expr& b) {
   return (exceeds(a, kModerate, false) && exceeds(b, 1, true)) || (exceeds(a, kModerate, true) && exceeds(b, 1, false));
 }
 
-/// `(x op a) op b` as `x op (a op b)`, and `(x @ a) op b` as `x @ (a op b)`.
+/// Rewrites `(x op a) op b` as `x op (a op b)`, and `(x @ a) op b` as `x @ (a op b)`, where `@` is MatMul.
 inline Expr Regrouped(const Call& outer, const Call& inner, const Expr& x, const Expr& a, const Expr& b,
                       const Array<Expr>& unshared) {
   const Expr both = FoldedFor(outer, "operand", Recalled(outer, {a, b}), unshared);
@@ -130,7 +133,7 @@ inline Expr Regrouped(const Call& outer, const Call& inner, const Expr& x, const
   return Recalled(inner, {x, both});
 }
 
-/// Of a Relu and a Clip, in either order, or of two Clips.
+/// Merges a Relu and a Clip, in either order, or two Clips, into one Clip.
 inline Expr OneClip(const Call& outer, const Call& inner) {
   if (!DtypeOf(outer).is_float() || DtypeOf(outer).bits() < 16) return nullptr;
   // A bound that a Clip lacks is the largest finite number, so it clips an infinity. A Relu does not.
@@ -152,7 +155,7 @@ inline Expr OneClip(const Call& outer, const Call& inner) {
   return CallOp("Clip", args);
 }
 
-/// Whether a cast of `from` to `to` gives the same by way of `middle`.
+/// Whether casting `from` to `middle` and then to `to` gives the same as casting directly.
 inline bool IsIdleCast(DataType from, DataType middle, DataType to) {
   const auto is_plain = [](DataType t) {
     return t.is_bool() || (t.is_integer() && t.bits() >= 8) || (t.is_float() && t.bits() >= 16);
@@ -161,12 +164,13 @@ inline bool IsIdleCast(DataType from, DataType middle, DataType to) {
   if (from.is_bool()) return true;
   if (middle.bits() <= from.bits() || middle.is_bool()) return false;
   if (from.is_float()) return middle.is_float();
-  // A float that has more bits than an integer has the digits for it. It need not wrap around as the integer does.
+  // A float with more bits than an integer can hold it exactly. But a cast from the float to another integer type need
+  // not wrap around as the direct cast does.
   return middle.is_float() ? middle != DataType::BFloat() && (to == from || to.is_float())
                            : middle.is_int() || from.is_uint();
 }
 
-/// Of a sequence that a SplitToSequence or a SequenceConstruct makes. All three are opaque.
+/// Replaces a SequenceAt of a SplitToSequence or a SequenceConstruct by the item itself. All three calls are opaque.
 inline Expr ItemOfSequence(const Call& at, const Call& maker) {
   const std::optional<Ints> index = IntegersOf(ArgOf(at, 1));
   if (!index || index->size() != 1 || !ArgOf(maker, 0)) return nullptr;
@@ -184,7 +188,7 @@ inline Expr ItemOfSequence(const Call& at, const Call& maker) {
   const auto is_size = [](std::int64_t size) { return size >= 0 && size <= INT32_MAX; };
   if (axis < 0 || axis >= RankOf(x) || !sizes || !std::ranges::all_of(*sizes, is_size)) return nullptr;
   if (AttrOr<std::int64_t>(attrs, "keepdims", 1) == 0 && (!split.defined() || RankOf(split) == 0)) {
-    // ONNX ignores keepdims beside a size, but ONNX Runtime drops the axis, and PyTorch's unbind relies on that.
+    // ONNX ignores keepdims if a length is given, but ONNX Runtime drops the axis, and PyTorch's unbind relies on that.
     if ((*sizes)[0] != 1) return nullptr;
     return CallOp("Gather", {x, MakeConstant(NDArray::Scalar((*index)[0]), {.name = PartName(at, "index")})},
                   {{"axis", axis}});
@@ -192,7 +196,8 @@ inline Expr ItemOfSequence(const Call& at, const Call& maker) {
   const bool is_even = !split.defined() || RankOf(split) == 0;
   const std::int64_t* whole = as_const_int((*ShapeOf(x))[axis]);
   if (is_even && ((*sizes)[0] == 0 || (whole != nullptr && !is_size(*whole)))) return nullptr;
-  // Along a symbolic size, a position from the front is taken to be in range, as it must be for the model to run.
+  // Along a symbolic dimension, a position from the front is assumed to be in range, as it must be for the model to
+  // run.
   const std::int64_t unknown = (*index)[0] < 0 ? 0 : INT32_MAX;
   const std::int64_t count =
       !is_even ? std::ssize(*sizes) : (whole != nullptr ? (*whole + (*sizes)[0] - 1) / (*sizes)[0] : unknown);
@@ -213,6 +218,7 @@ inline Expr WithTransposedInput(const Call& gemm, const Call& transpose) {
   return Recalled(gemm, args, {{flag, !AttrOf<bool>(gemm, flag)}});
 }
 
+/// Folds a Pad of zeros into the `pads` of the Conv that reads it.
 inline Expr WithPadding(const Call& conv, const Call& pad) {
   const Expr x = pad->args[0];
   const std::optional<Ints> amounts = IntegersOf(pad->args[1]);
@@ -232,7 +238,7 @@ inline Expr WithPadding(const Call& conv, const Call& pad) {
   return Recalled(conv, args, {{"pads", pads}});
 }
 
-/// On one axis, both must count from the front in steps of 1.
+/// Merges two Slices. If both slice the same axis, both must count from the front in steps of 1.
 inline Expr OneSlice(const Call& outer, const Call& inner) {
   Ints starts;
   Ints ends;
@@ -268,7 +274,7 @@ inline Expr OneSlice(const Call& outer, const Call& inner) {
   return CallOp("Slice", args);
 }
 
-/// The Unsqueeze or the Squeeze that gives `x` the shape of `like`.
+/// Returns the Unsqueeze or the Squeeze that gives `x` the shape of `like`, or null.
 inline Expr WithOnesLike(const Expr& x, const Expr& like) {
   if (ShapeOf(x) == nullptr || ShapeOf(like) == nullptr || RankOf(x) == RankOf(like)) return nullptr;
   const bool grows = RankOf(like) > RankOf(x);
@@ -285,7 +291,7 @@ inline Expr WithOnesLike(const Expr& x, const Expr& like) {
   return CallOp(grows ? "Unsqueeze" : "Squeeze", {x, ListFor(like, "axes", axes)});
 }
 
-/// `replacement`, if it surely has the shape of `value`.
+/// Returns `replacement` if it provably has the shape of `value`, and otherwise null.
 inline Expr IfShapedLike(const Expr& value, const Expr& replacement) {
   InferType(replacement);
   return HaveSameShape(value, replacement) ? replacement : nullptr;

@@ -1,4 +1,8 @@
 // Defines what <reflir/transform/passes/simplify.hpp> declares.
+//
+// A round removes the transposes around elementwise regions, applies all the rules in one sweep, and merges duplicates.
+// Merging can enable more rules, so there are up to four rounds. In `Neg(Neg(Relu(x))) + Relu(x)`, the sweep removes
+// the Negs, the two Relus are merged, and the second round finds nothing.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +18,7 @@
 namespace reflir {
 namespace detail::passes {
 
-/// Calls that give back an input.
+/// Rules for calls that do nothing but return an input.
 inline std::vector<Rule> IdleCallRules() {
   using namespace pattern;
   const Capture<Expr> x;
@@ -43,7 +47,7 @@ inline std::vector<Rule> IdleCallRules() {
        unless_it_grows},
       {"plus_zero", Commutative({"Add", "Or", "Xor"}, x, other & zero(true)) | CallOf("Sub", x, other & zero(false)),
        unless_it_grows},
-      // A sum of products starts from 0.0, so it has lost the sign already.
+      // The sum in a matrix multiplication starts from 0.0, so it is never -0.0, and either zero may be dropped.
       {"zero_bias", Commutative("Add", x & CallOf({"Conv", "Dense", "Gemm", "MatMul"}), other & Filled(0)),
        unless_it_grows},
       {"idle_expand", call & CallOf("Expand"), input_if(&ExpandsNothing)},
@@ -69,7 +73,7 @@ inline std::vector<Rule> IdleCallRules() {
        }}};
 }
 
-/// Two calls that one can do.
+/// Rules that replace two calls by one.
 inline std::vector<Rule> PairRules(DelicateValues& delicate) {
   using namespace pattern;
   const Capture<Expr> x;

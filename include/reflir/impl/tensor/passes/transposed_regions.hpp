@@ -1,5 +1,9 @@
-// Dropping the transposes around a region of elementwise operators. A rule cannot tell that all the users of a value
-// are in the region, as those of the x in x * Sigmoid(x) are.
+// Removing the transposes around a region of elementwise operators.
+//
+//     t = Transpose(x);  y = Transpose(t * Sigmoid(t))     becomes     y = x * Sigmoid(x)
+//
+// if the two permutations are inverses. Here the region is the Sigmoid and the Mul. A rewrite rule cannot do this,
+// because it cannot tell that all the users of a value lie in the region.
 #pragma once
 
 #include <algorithm>
@@ -25,8 +29,8 @@ inline Ints Inverse(const Ints& order) {
   return back;
 }
 
-/// A region ends in a transpose, and nothing else reads it. It is fed by the opposite transposes, by single numbers,
-/// and by constant vectors of its own, which transpose for free.
+/// A region ends in a Transpose, and nothing else reads its values. Its inputs must be Transposes by the inverse
+/// permutation, single numbers, or constant vectors that only it reads, which transpose without moving their data.
 class TransposedRegions {
  public:
   explicit TransposedRegions(Function function) : function_(std::move(function)) {}
@@ -67,7 +71,8 @@ class TransposedRegions {
     return MakeConstant(vector->data.Reshaped(moved), {.kvs = vector->kvs});
   }
 
-  /// A value joins once all its users have, so no two searches share one.
+  /// Grows a region backwards from `end`, and records it if it is valid. A value joins only when all its users have, so
+  /// no two regions share a value. `awaited` counts the uses of each value that have not been reached yet.
   void Choose(const Call& end, const Users& users) {
     const Ints order = OrderOf(end);
     if (order.empty() || IsOneNumber(end)) return;
@@ -100,7 +105,7 @@ class TransposedRegions {
 
   Function function_;
   std::unordered_map<const ExprNode*, std::size_t> counts_;
-  /// For each member of a region, and for its end, the order of that end.
+  /// For each member of a region, and for the Transpose that ends it, the permutation of that Transpose.
   std::unordered_map<const ExprNode*, Ints> orders_;
 };
 

@@ -13,7 +13,8 @@
 namespace reflir {
 namespace detail::passes {
 
-/// `call` on the operands as they were before `transpose`, which is one of them, and then that transpose.
+/// Moves a Transpose from the operands of an elementwise call to its result: `Transpose(x) + c` becomes `Transpose(x +
+/// c2)`, where `c2` is the constant `c` transposed back.
 inline Expr TransposedLast(const Call& call, const Call& transpose, const Array<Expr>& unshared) {
   const Ints order = OrderOf(transpose);
   if (order.empty()) return nullptr;
@@ -42,7 +43,8 @@ inline Expr TransposedLast(const Call& call, const Call& transpose, const Array<
   return CallOp("Transpose", {Recalled(call, args)}, {{"perm", order}});
 }
 
-/// PyTorch's exporter joins the leading axes before it swaps the last two, and then parts them again.
+/// Recognises Reshape(Transpose(Reshape(x))) as a swap of the last two axes. PyTorch's exporter merges the leading axes
+/// before such a swap, and then splits them again.
 inline Expr LastTwoSwapped(const Expr& x, const Call& transpose, const Expr& result) {
   if (RankOf(x) < 2 || OrderOf(transpose) != Ints{0, 2, 1}) return nullptr;
   Ints order(RankOf(x));

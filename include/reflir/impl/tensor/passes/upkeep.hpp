@@ -1,4 +1,6 @@
-// What is done around every pass, so that no pass need think of it: scopes, unique names and the names of results.
+// Normalising a function around each pass: its list of unused values, unique names, and the names of its results.
+//
+// module_runner.hpp says when each step runs.
 #pragma once
 
 #include <algorithm>
@@ -17,7 +19,7 @@
 
 namespace reflir::detail {
 
-/// Empty for an output that has none.
+/// Returns the names that an expression stores, one for each output. An unnamed output has an empty name.
 inline std::vector<String> NamesOf(const ExprNode* value) {
   if (!value->IsInstance<CallNode>()) {
     return value->IsInstance<TupleGetItemNode>() ? std::vector<String>() : std::vector{OwnName(GetRef(value))};
@@ -29,7 +31,8 @@ inline std::vector<String> NamesOf(const ExprNode* value) {
   return names;
 }
 
-/// Whether it has no inner function, let or GlobalVar, and no null in `unused` for a full walk to report.
+/// Whether the function has no nested function, let or GlobalVar. A null in `unused` also gives false, so that the
+/// general path reports it.
 inline bool IsFlat(const FunctionNode& function) {
   if (!std::ranges::all_of(function.unused.items(), &Any::defined)) return false;
   return !HasOperand(function, [&](const ExprNode* expr) {
@@ -41,7 +44,7 @@ inline bool IsFlat(const FunctionNode& function) {
 /// New fields for some expressions of a function.
 using FieldEdits = std::unordered_map<const Object*, std::vector<NamedValue>>;
 
-/// A new `unused` holds expressions of the input, which are mapped to their rebuilt forms.
+/// Applies the edits. A new `unused` lists expressions of the old function, which are mapped to their rebuilt forms.
 inline Function WithEdits(const Function& function, const FieldEdits& edits) {
   if (edits.empty()) return function;
   PointerMap<ObjectRef> rebuilt;
@@ -63,7 +66,8 @@ inline Function WithEdits(const Function& function, const FieldEdits& edits) {
   });
 }
 
-/// The distinct values of this scope that `roots` stand for, with tuples and their items taken apart.
+/// Returns the distinct values of `owner` among `roots`. A tuple or a tuple item is replaced by its operands, and
+/// variables are left out.
 inline Array<Expr> OwnValues(std::vector<const ExprNode*> roots, const FunctionNode* owner,
                              const FunctionScopes& scopes) {
   Array<Expr> values;
@@ -86,8 +90,9 @@ inline std::vector<const ExprNode*> UnusedOf(const FunctionNode* function) {
   return unused;
 }
 
-/// Lists in `unused` all that inner functions read. Such a value would otherwise move into them when its last other
-/// user goes, and run once for each turn of a loop. Under a let it may depend on the variable, and cannot be listed.
+/// Lists in `unused` every value that nested functions capture. Such a value would otherwise move into them when its
+/// last other user is removed, and run in each iteration of a loop. In a function with a let, the value may depend on
+/// the variable, so nothing is listed.
 inline Function WithCapturesListed(const Function& function) {
   const FunctionScopes scopes(function);
   FieldEdits edits;
@@ -101,7 +106,7 @@ inline Function WithCapturesListed(const Function& function) {
   return WithEdits(function, edits);
 }
 
-/// Takes out of each `unused` what its function reaches anyway.
+/// Removes from each `unused` the values that its function reaches anyway.
 inline void TrimUnused(const FunctionScopes& scopes, FieldEdits& edits) {
   for (const FunctionScopes::Scope& scope : scopes.all()) {
     if (scope.function->unused.empty()) continue;
@@ -126,7 +131,8 @@ inline void TrimUnused(const FunctionScopes& scopes, FieldEdits& edits) {
   }
 }
 
-/// Of the values that share a name, a variable keeps it, or else the one nearest to the results.
+/// Makes names unique by adding suffixes. Among values that share a name, a variable keeps it, or else the value
+/// nearest to the results.
 inline void SeparateNames(const FunctionScopes& scopes, FieldEdits& edits) {
   std::unordered_set<String> taken;
   taken.reserve(scopes.all()[0].values.size());
@@ -158,6 +164,7 @@ inline void SeparateNames(const FunctionScopes& scopes, FieldEdits& edits) {
   }
 }
 
+/// Returns the function with minimal `unused` lists and unique names.
 inline Function Tidied(const Function& function) {
   const FunctionScopes scopes(function);
   FieldEdits edits;
@@ -172,7 +179,7 @@ inline Array<String> ResultNames(const Function& function) {
   return names;
 }
 
-/// `now`, with its results named as those of `old` are. Throws if its inputs or outputs are others.
+/// Returns `now` with the result names of `old`. Throws if the names of the inputs, or the types, have changed.
 inline Function WithInterfaceOf(const Function& old, const Function& now) {
   InferType(now);
   const auto inputs = [](const Function& function) {

@@ -14,7 +14,8 @@ inline void CheckVariables(const Function& function) {
   if (!faults.empty()) throw ValueError(faults[0].message);
 }
 
-/// Inference trusts a type that is already there, which someone may have assigned.
+/// Infers a value's type afresh and compares it with the cached one. Inference trusts a cached type, which user code
+/// may have assigned.
 inline void CheckCachedType(const ExprNode& value) {
   if (!value.IsInstance<CallNode>() && !value.IsInstance<ConstantNode>() && !value.IsInstance<TupleNode>() &&
       !value.IsInstance<TupleGetItemNode>()) {

@@ -1,4 +1,11 @@
 // Writing a node that has ONNX's newest meaning in the form that the chosen opset has.
+//
+// This reverses ../upgrade.hpp. A node is first adjusted for its operator, then its constant inputs become attributes
+// where the opset had those, and last it is checked against the opset's schema. At opset 11:
+//
+//     Squeeze(x, c), where c is the constant [0]     is written as     Squeeze(x) with axes = [0]
+//
+// Helper nodes go through the same steps. If the opset cannot express a node, OpsetTooOld is thrown.
 #pragma once
 
 #include <algorithm>
@@ -62,7 +69,7 @@ inline bool AllAre(const Value& value, const Any& number) {
   return numbers && std::all_of(numbers->begin(), numbers->end(), [&](const Any& item) { return item == number; });
 }
 
-/// Since opset 22, rounding up adds no window that would start in the padding at the end.
+/// Whether a pool relies on the rule of opset 22 that `ceil_mode` adds no window that would start in the end padding.
 inline bool SkipsLastWindow(const OnnxNode& node) {
   const Array<Dim>* in = node.inputs.at(0).shape();
   const Array<Dim>* out = node.outputs.at(0).shape();
@@ -98,7 +105,7 @@ class Downgrader {
     WriteOldForm(std::move(node));
   }
 
-  /// For a node that has this opset's attributes and inputs already.
+  /// Checks and writes a node whose attributes and inputs are already those of this opset.
   void WriteOldForm(OnnxNode node) {
     if (opset_ < 11) CountAxesFromFront(node);
     while (!node.inputs.empty() && node.inputs.back().name.empty() && node.subgraphs.empty()) node.inputs.pop_back();
@@ -106,7 +113,7 @@ class Downgrader {
     const onnx::Schema* schema = onnx::SchemaAt(node.op_type, opset_);
     for (const auto& [name, value] : node.annotated_attrs) {
       const bool has_it = schema != nullptr && IsAmong(name, schema->optional_attributes) && !node.attrs.contains(name);
-      // That operator's default mode had another name.
+      // Before opset 20, the default mode of GridSample had another name.
       if (has_it && (node.op_type != "GridSample" || opset_ >= 20)) node.attrs.Set(name, value);
     }
     sink_->Write(node);
@@ -128,7 +135,8 @@ class Downgrader {
   }
 
  private:
-  /// Like Need, for what may not fit an older form. If the source had that form, it does.
+  /// Like Need, for a node that may or may not fit the older form. If the source file had that form, it is known to
+  /// fit.
   void MayNeed(std::int64_t needed, std::string_view what) const {
     if (!sink_->opsets().BothBefore(needed)) Need(opset_, needed, what);
   }
@@ -191,7 +199,8 @@ class Downgrader {
            });
   }
 
-  /// A 0 in the target copied the input's size, so the input is first given a size of 0 wherever the target has one.
+  /// Before opset 14, a 0 in the target always copied the input's dimension. So the input is first given a dimension of
+  /// 0 wherever the target has a 0.
   void AdjustReshape(OnnxNode& node) {
     node.attrs.erase("allowzero");
     if (AsksForNoZero(node)) return;
@@ -211,7 +220,8 @@ class Downgrader {
     return Apply("Cast", {value}, {{"to", dtype}}, MakeUnrankedType(dtype));
   }
 
-  /// Before opset 18, a split without sizes had to be even. Since then ONNX Runtime refuses one of an empty axis.
+  /// Before opset 18, a Split without explicit lengths had to be even. From that opset on, ONNX Runtime refuses such a
+  /// Split of an empty axis.
   void AdjustSplit(OnnxNode& node) {
     const bool maybe_uneven = node.attrs.contains("num_outputs") && !node.splits_evenly;
     node.attrs.erase("num_outputs");
@@ -264,7 +274,8 @@ class Downgrader {
     node.attrs = {{"mode", mode}};
   }
 
-  /// The axes that shrink go first, and then those that grow.
+  /// Expresses the rounding of opset 10 in a later opset: one Resize shrinks axes and rounds up, and a second enlarges
+  /// axes and rounds down.
   void WriteOpset10Resize(OnnxNode node) {
     const std::optional<Array<Any>> scales = NumbersOf(node.inputs.at(2));
     const bool grows =
@@ -337,7 +348,8 @@ class Downgrader {
     WriteAs(std::move(node), "Slice", std::move(inputs));
   }
 
-  /// Before opset 13 these worked on all the axes from `axis` on, which is the same only for the last.
+  /// Before opset 13, Softmax and its relatives treated all the axes from `axis` on as one. That matches today's
+  /// meaning only for the last axis, so another axis is transposed to the end and back.
   void WriteSoftmax(OnnxNode node) {
     const std::int64_t rank = node.inputs.at(0).rank();
     const auto axis = node.Attr<std::int64_t>("axis", -1);

@@ -1,4 +1,6 @@
 // Writing a function, and the functions nested in it, as a GraphProto.
+//
+// model.hpp describes the whole export. The numbers that are passed to a Message are field numbers in onnx.proto.
 #pragma once
 
 #include <algorithm>
@@ -26,7 +28,7 @@ struct Imports {
   /// The versions that the source file gave its domains, and those of the other domains that nodes have used.
   Map<String, std::int64_t> source;
   std::map<String, std::int64_t> used{};
-  /// The local functions that have a disputed result.
+  /// The local functions that have a result with an ambiguous shape; see Value::has_ambiguous_shape.
   std::unordered_set<String> disputed_functions{};
 };
 
@@ -45,7 +47,7 @@ class GraphWriter {
         from_onnx_(module->attrs.contains("onnx.opsets")),
         describer_(module, *notes_, main) {}
 
-  /// All of a GraphProto but its name and its notes, or of a FunctionProto but its name and its opsets.
+  /// Writes a GraphProto without its name and notes, or a FunctionProto without its name and opsets.
   Message Write(Sink::Kind kind) {
     for (const ExprNode* expr : layout_->order()) {
       model_->names.Reserve(OwnName(GetRef(expr)));
@@ -64,13 +66,13 @@ class GraphWriter {
   struct Graph {
     Sink sink;
     bool is_main;
-    /// The outputs of its calls, in order, and the constants that have notes.
+    /// The outputs of the graph's calls, in order, and the constants that have notes.
     std::vector<Value> computed{};
-    /// The names of all its values.
+    /// The names of all the graph's values.
     std::vector<String> defined{};
   };
 
-  /// It recurses on the nesting of graphs, which the layout has bounded.
+  /// Writes one graph. This recurses on nested graphs, whose depth the Layout has bounded.
   Message WriteGraph(const FunctionNode& function, Sink::Kind kind = Sink::Kind::kGraph) {
     CheckInterrupt();
     const Scope& scope = *(*layout_)[&function].inner;
@@ -84,7 +86,7 @@ class GraphWriter {
         boundary.Child(11, describer_.Describe(input));
       }
     }
-    // A result that is not called by its value's name takes its own now, before anything else can.
+    // If a result is named differently from its value, claim the result's name now, before another value takes it.
     std::vector<String> aliases;
     for (const auto& [name, value] : scope.results) {
       const bool free = name != OwnName(value) && !model_->names.taken(name);
@@ -137,7 +139,8 @@ class GraphWriter {
     return std::move(graph.sink.Finish().Append(boundary));
   }
 
-  /// An input of the model that has no type is left out if nothing reads it.
+  /// Names the parameters, and returns those to list as inputs. An untyped input of the model is left out if nothing
+  /// reads it.
   std::vector<Value> Inputs(Graph& graph, const FunctionNode& function) {
     std::vector<Value> listed;
     const bool is_disputed = !graph.is_main && HasDoubtfulInputs(function);
@@ -167,7 +170,8 @@ class GraphWriter {
     return listed;
   }
 
-  /// Whether a loop may give its body other sizes than the body was typed for. The loop's operands have been written.
+  /// Whether a loop may pass its body other shapes than the body was typed for. The loop's operands must have been
+  /// written.
   bool HasDoubtfulInputs(const FunctionNode& body) {
     const ExprNode* owner = (*layout_)[&body].owner;
     const CallNode* loop = owner != nullptr ? Exactly<CallNode>(*owner) : nullptr;
@@ -177,13 +181,13 @@ class GraphWriter {
       if (values != values_.end() && std::ranges::any_of(values->second, &Value::is_disputed)) return true;
     }
     if (loop->op.as<OpNode>() == nullptr || !IsAmong(loop->op.as<OpNode>()->name, "Loop Scan")) return false;
-    // The rule gives up the ranks when the body does not fit.
+    // The type rule gives a result of unknown rank when the body does not fit the operands.
     const TupleTypeNode* tuple = loop->checked_type_.as<TupleTypeNode>();
     const Value last{"", tuple != nullptr && !tuple->fields.empty() ? tuple->fields.back() : loop->checked_type()};
     return !last.dtype().is_void() && last.rank() < 0;
   }
 
-  /// An annotation goes once any of its tensors has.
+  /// Writes the quantisation annotations. An annotation is dropped if any tensor that it refers to is gone.
   void AddQuantization(const Graph& graph, Message& message) const {
     for (const String& name : notes_->quantization.empty() ? std::vector<String>() : graph.defined) {
       const auto parameters = notes_->quantization.Get(name);
@@ -193,6 +197,7 @@ class GraphWriter {
     }
   }
 
+  /// Names the outputs of the call behind a result before any other, so that they get the names that they ask for.
   void NameEarly(const Expr& value) {
     const TupleGetItemNode* item = value.as<TupleGetItemNode>();
     if (const CallNode* call = (item != nullptr ? item->tuple : value).as<CallNode>())
@@ -244,7 +249,8 @@ class GraphWriter {
     }
   }
 
-  /// Among named outputs, one without a name that nothing reads is an omitted optional one.
+  /// Names the outputs of an expression on first use. If a call names some outputs, an unnamed one that nothing reads
+  /// is written as an omitted optional output.
   const std::vector<Value>& Outputs(const ExprNode& expr, std::size_t count) {
     const auto [entry, is_new] = values_.try_emplace(&expr);
     const CallNode* call = Exactly<CallNode>(expr);
@@ -341,10 +347,11 @@ class GraphWriter {
     }
   }
 
-  /// Another's operator may share its name and attributes with one of ONNX's, and mean something else by them.
+  /// Whether a node has ONNX's own meaning. An operator of another domain may share its name and attributes with one of
+  /// ONNX's, and mean something else by them.
   enum class Meaning : bool { kOther, kOnnx };
 
-  /// Adds the operands, of which the last are the named subgraphs.
+  /// Adds the operands to the node, and records its outputs. The last operands are the subgraphs with these names.
   void Finish(Graph& graph, OnnxNode& node, const ExprNode& expr, const Array<String>& subgraphs,
               Meaning meaning = Meaning::kOther) {
     const std::vector<Expr>& operands = (*layout_)[&expr].operands;
@@ -401,9 +408,9 @@ class GraphWriter {
   bool from_onnx_;
   ValueDescriber describer_;
   UniqueNames node_names_;
-  /// The functions that have a disputed result, and the calls of such local ones.
+  /// The functions that have a result with an ambiguous shape, and the calls of such local functions.
   std::unordered_set<const ExprNode*> disputed_graphs_;
-  /// One for a tensor, and the fields of a tuple.
+  /// The ONNX values of each expression: one for a tensor, and one for each field of a tuple.
   std::unordered_map<const ExprNode*, std::vector<Value>> values_;
   std::unordered_map<const ExprNode*, Message> subgraphs_;
 };

@@ -11,7 +11,7 @@
 
 namespace reflir::detail::onnx_export {
 
-/// Each copy gets its own let variables.
+/// Returns the function's body with the call's arguments in place of its parameters. Each copy gets new let variables.
 inline Expr BodyWithArguments(const FunctionNode& function, const CallNode& call, Allowance& nodes) {
   Map<ObjectRef, ObjectRef> values;
   for (std::size_t i = 0; i < function.params.size(); ++i) values.Set(function.params[i], call.args[i]);
@@ -22,10 +22,10 @@ inline Expr BodyWithArguments(const FunctionNode& function, const CallNode& call
   return Downcast<Expr>(Substitute(function.body, values));
 }
 
-/// With all their types. Only operators and the local functions are called.
+/// The typed functions that remain after inlining. They call only operators and the local functions.
 struct Inlined {
   Function main;
-  /// Each comes after those that it calls.
+  /// The local functions, callees first.
   std::vector<std::pair<String, Function>> locals;
 };
 

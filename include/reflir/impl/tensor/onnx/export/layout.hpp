@@ -1,4 +1,8 @@
 // Deciding which of the nested graphs each expression goes in: the innermost that holds all its uses.
+//
+// One pass visits users before their operands, and places each operand in the lowest common ancestor of its users'
+// graphs. In `If(c, fn() { Neg(Relu(a)) }, fn() { a })`, the Neg and the Relu go in the first branch. Both branches
+// read `a`, so it goes in the outer graph.
 #pragma once
 
 #include <cstddef>
@@ -14,24 +18,27 @@
 
 namespace reflir::detail::onnx_export {
 
+/// One ONNX graph, in the tree of nested graphs.
 struct Scope {
   Scope* outer = nullptr;
   std::size_t depth = 0;
   std::vector<NamedResult> results{};
-  /// Each comes after its operands.
+  /// The expressions that are written in this graph, each after its operands.
   std::vector<const ExprNode*> members{};
 };
 
+/// What the Layout knows about one expression.
 struct Placed {
-  /// As ONNX has them: no operator, an If's branches as functions, a let variable's value. An absent one is null.
+  /// The operands as ONNX sees them: the operator is left out, an If's branches are functions, and a let variable has
+  /// its value as an operand. An absent operand is null.
   std::vector<Expr> operands{};
-  /// Of a call that is written as the node which it came from.
+  /// Set for a call that is written as the node of an old opset that it came from.
   std::optional<OldForm> old_form{};
   Scope* scope = nullptr;
-  /// Of a function: its graph, and the expression that takes it.
+  /// For a function: its graph, and the expression that takes it.
   Scope* inner = nullptr;
   const ExprNode* owner = nullptr;
-  /// Of a call with several outputs: those that something reads.
+  /// For a call with several outputs: those that something reads.
   std::unordered_set<std::size_t> outputs_read{};
   bool all_outputs_read = false;
   bool finished = false;
@@ -95,7 +102,7 @@ class Layout {
     return operands;
   }
 
-  /// All the users of `expr` have been placed.
+  /// Moves each operand of `expr` out to a graph that encloses this use. All the users of `expr` must have been placed.
   void PlaceOperands(const ExprNode& expr) {
     const Placed& user = placed_[&expr];
     Scope* scope = user.scope;

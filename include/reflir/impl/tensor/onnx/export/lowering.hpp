@@ -1,4 +1,4 @@
-// What ONNX or ONNX Runtime lacks, in terms of what they have: Dense, and pools whose pads reach their kernel's size.
+// Lowering what ONNX or ONNX Runtime lacks: Dense, and pools whose padding is at least as wide as their kernel.
 #pragma once
 
 #include <cstddef>
@@ -9,7 +9,7 @@
 
 namespace reflir::detail::onnx_export {
 
-/// The axes of `x` from `axis` on as one, and those before it as they are.
+/// Merges the axes of `x` from `axis` on into one, and keeps the earlier axes.
 inline Value FlattenTail(Downgrader& out, const Value& x, std::int64_t axis) {
   if (axis == -1 || axis == x.rank() - 1) return x;
   if (axis < 0) throw TypeError("the axis ", axis, " needs an input of known rank");
@@ -41,7 +41,8 @@ inline void WriteDense(Downgrader& out, OnnxNode node) {
   out.WriteAs(std::move(node), "Add", {out.Apply("MatMul", {x, weight}), bias});
 }
 
-/// Only Caffe2 writes such pools, and never with `ceil_mode` or indices.
+/// Whether a pool's padding is at least as wide as its kernel. Only Caffe2 writes such pools, and never with
+/// `ceil_mode` or indices.
 inline bool NeedsExplicitPad(const OnnxNode& node) {
   if (node.op_type != "MaxPool" && node.op_type != "AveragePool") return false;
   if (node.outputs.size() != 1 || node.attrs.contains("ceil_mode") || node.attrs.contains("auto_pad")) return false;
@@ -72,7 +73,7 @@ inline void WritePaddedPool(Downgrader& out, OnnxNode node) {
     node.inputs = {padded(x, node.op_type == "MaxPool" ? std::numeric_limits<float>::lowest() : zero)};
     return out.Write(std::move(node));
   }
-  // The average of the elements alone is that of the whole window, over the share of it that they fill.
+  // The average without the padding is the average of the whole window, divided by the share of it that is not padding.
   const Value ones = out.Apply("Expand", {number(1), out.Apply("Shape", {x})});
   const Value share = out.Apply("AveragePool", {padded(ones, zero)}, node.attrs);
   const Value whole = out.Apply("AveragePool", {padded(x, zero)}, node.attrs);

@@ -74,6 +74,7 @@ class Message {
   }
 
   std::string text_;
+  /// The tensors whose bytes are not copied, each with the offset in `text_` at which it is inserted.
   std::vector<std::pair<std::size_t, NDArray>> tensors_;  ///< Each with its place in the text.
   std::size_t tensor_bytes_ = 0;
 };
@@ -98,7 +99,7 @@ inline NDArray Packed(const NDArray& tensor) {
 /// Small tensors stay in the model, where shape inference can read them.
 inline constexpr std::size_t kLeastExternal = 1024;
 
-/// With `external`, it goes there if it has at least `least` bytes.
+/// Writes a TensorProto. If `external` is given, elements of at least `least` bytes go to that file.
 inline Message TensorMessage(const NDArray& tensor, std::string_view name = {}, DataFile* external = nullptr,
                              std::size_t least = kLeastExternal) {
   Message message;
@@ -121,7 +122,7 @@ inline Message TensorMessage(const NDArray& tensor, std::string_view name = {}, 
   return std::move(message.Int(14, 1));
 }
 
-/// Import has made the tensor dense. This lists the elements that are not zero, or empty.
+/// Writes a SparseTensorProto from the dense tensor that import made. It lists the elements that are not zero or empty.
 inline Message SparseTensorMessage(const NDArray& tensor, std::string_view name = {}, std::string_view notes = {}) {
   const DataType dtype = tensor->dtype();
   std::vector<std::int64_t> indices;
@@ -150,7 +151,7 @@ inline Message SparseTensorMessage(const NDArray& tensor, std::string_view name 
   return message;
 }
 
-/// A size that is neither a number nor short arithmetic on the model's own names is left unnamed.
+/// Writes one dimension. It is left unnamed unless it is a number, or a short expression in the model's own names.
 inline Message DimMessage(const Dim& dim) {
   Message message;
   if (const std::int64_t* size = as_const_int(dim)) return std::move(message.Int(1, *size));

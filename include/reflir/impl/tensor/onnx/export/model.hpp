@@ -1,4 +1,19 @@
 // Writing a ModelProto: its graph, its functions, its opsets and its IR version.
+//
+// This is the main file of the exporter. A module goes through these stages:
+//
+//     inlining.hpp         Functions are inlined, except those with a domain, which become ONNX local functions.
+//     shared_weights.hpp   A weight that several functions hold becomes an argument.
+//     layout.hpp           Each expression is placed in the main graph, a branch or a loop's body.
+//     graph.hpp            Values get unique names, and each call becomes an OnnxNode.
+//     lowering.hpp         Operators that ONNX lacks, such as Dense, are expanded.
+//     downgrade.hpp        Each node is rewritten for the opset, and opsets.hpp checks it against the schema.
+//     sink.hpp             The nodes and the constants are encoded as protobuf (node.hpp, message.hpp).
+//
+// The opset is found by trial. If the caller chose none, the first attempt uses that of the source file, or else 18. A
+// node that the opset cannot express throws OpsetTooOld, and the next attempt starts again from the layout, at the
+// opset that the error names. For example, if a pass has put a Gelu into a model of opset 13, the first attempt fails,
+// the second writes opset 20, and a warning says so. Each attempt raises the opset, so the loop ends.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +28,7 @@ namespace reflir::detail::onnx_export {
 
 class ModelWriter {
  public:
-  /// With an `opset` of 0, it is raised as far as the model needs.
+  /// If `opset` is 0, the writer chooses one, and raises it as far as the model needs.
   ModelWriter(const Module& module, std::int64_t opset)
       : module_(module),
         notes_(onnx::SourceNotes::From(module->attrs)),
@@ -51,7 +66,7 @@ class ModelWriter {
   }
 
  private:
-  /// That of the opaque calls in the default domain, if there are any.
+  /// The first opset to try for a module that is not from ONNX: that of its opaque calls in the default domain, or 18.
   [[nodiscard]] std::int64_t UsualOpset() const {
     std::int64_t opset = 18;
     Walk(locals_.empty() ? ObjectRef(main_) : ObjectRef(module_), [&](const ObjectRef& node) {
@@ -101,7 +116,7 @@ class ModelWriter {
     return std::move(model.Encoded(TrainingInfo(state.names)).Encoded(notes_.model_notes));
   }
 
-  /// A FunctionProto, but for its opsets. It has names of its own.
+  /// Writes a FunctionProto without its opsets. A local function has its own namespace of values.
   Message LocalFunction(const String& name, const Function& function, ModelState& model, Imports& domains) const {
     ModelState state{opsets_, &notes_, model.external};
     const Layout layout(function, opsets_);
@@ -121,7 +136,8 @@ class ModelWriter {
                     IrVersionOf(newest_dtype >= kFirstFloat8 ? newest_dtype : 0));
   }
 
-  /// Its graphs are carried as they were, so they need the values and the opset that they had.
+  /// Returns the encoded training information. Its graphs are copied unchanged, so it is dropped, with a warning, if
+  /// the opset has changed or a value that it reads is gone.
   String TrainingInfo(const UniqueNames& names) {
     const auto is_written = [&](const String& name) { return names.taken(name); };
     if (!notes_.training_info.empty() &&

@@ -14,12 +14,13 @@
 
 namespace reflir::detail::onnx_export {
 
-/// An absent input or output has no name.
+/// An input or an output of a node. An absent one has an empty name.
 struct Value {
   String name{};
   Type type{};
   NDArray constant{};
-  /// Its sizes may not be those that ONNX's own inference finds, so the file does not state them.
+  /// True if ONNX's own shape inference may find other dimensions than `type` has, so the file must not state them.
+  /// Every value that is computed from such a value has the flag too.
   bool is_disputed = false;
 
   /// Null unless the rank is known.
@@ -48,7 +49,7 @@ struct OnnxNode {
   /// More fields of the NodeProto, encoded.
   String notes{};
   Map<String, String> attribute_notes{};
-  /// Attributes at their defaults that have such a doc string. They are written if the opset has them.
+  /// Attributes that are at their defaults but have a doc string. They are written if the opset has them.
   Map<String, Any> annotated_attrs{};
   /// See SourceNotes::even_splits.
   bool splits_evenly = false;
@@ -62,7 +63,8 @@ struct OnnxNode {
 
 enum class Defaults : bool { kKnownToReader, kStated };
 
-/// The fields of an attribute struct that a node has to state. An empty list has no type, so it is left to the default.
+/// Returns the fields of an attribute struct that must be written. With Defaults::kStated that includes those at their
+/// defaults, except for an empty list, whose type is not known.
 inline Map<String, Any> StatedAttrs(const ObjectRef& attrs, Defaults defaults = Defaults::kKnownToReader) {
   Map<String, Any> stated;
   if (!attrs.defined()) return stated;

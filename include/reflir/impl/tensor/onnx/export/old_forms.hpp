@@ -1,4 +1,4 @@
-// Finding the calls that import made of one node of an old opset, so that this opset gets that node again.
+// Recognising the calls that import made from one node of an old opset, so that export can write that node again.
 #pragma once
 
 #include <algorithm>
@@ -24,6 +24,7 @@ struct Opsets {
   }
 };
 
+/// The node to write in place of a call.
 struct OldForm {
   std::vector<Expr> operands;
   /// Empty if only the operands differ from the call's.
@@ -49,7 +50,7 @@ class OldFormFinder {
     return op != nullptr && onnx::IsAmong(op->name, ops) && !call->args.empty() ? call : nullptr;
   }
 
-  /// Reshape(Softmax(Flatten(x)), Shape(x))
+  /// Recognises `Reshape(Softmax(Flatten(x)), Shape(x))` as a Softmax from before opset 13.
   static std::optional<OldForm> Softmax(const CallNode& reshape) {
     const CallNode* softmax = CallOf(reshape.args[0], "Hardmax LogSoftmax Softmax");
     const CallNode* rows = softmax != nullptr ? CallOf(softmax->args[0], "Flatten") : nullptr;
@@ -64,7 +65,8 @@ class OldFormFinder {
     return OldForm{{rows->args[0]}, softmax->op.as<OpNode>()->name, {{"axis", axis}}};
   }
 
-  /// The attribute was a float32, whatever the dtype of the data.
+  /// Looks through the casts of a Clip's bounds or a Pad's value. Before opset 11 those were float32 attributes,
+  /// whatever the dtype of the data.
   static OldForm Bounds(const CallNode& call) {
     OldForm form{{call.args.begin(), call.args.end()}};
     for (std::size_t i = call.op.as<OpNode>()->name == "Pad" ? 2 : 1; i < std::min<std::size_t>(call.args.size(), 3);
@@ -76,7 +78,7 @@ class OldFormFinder {
     return form;
   }
 
-  /// A Scan over the batch, whose body is just another Scan.
+  /// Recognises a Scan over the batch, whose body is just another Scan, as a Scan of opset 8.
   static std::optional<OldForm> Scan(const CallNode& outer) {
     const FunctionNode* batch = outer.args.items().back().as<FunctionNode>();
     if (batch == nullptr || !batch->unused.empty()) return std::nullopt;
@@ -104,7 +106,7 @@ class OldFormFinder {
     return form;
   }
 
-  /// Dropout's mask had the dtype of its data.
+  /// Drops the cast of a Dropout's mask, which before opset 10 had the dtype of the data.
   static std::optional<OldForm> Mask(const CallNode& cast) {
     const TupleGetItemNode* mask = cast.args.items()[0].as<TupleGetItemNode>();
     const CallNode* dropout = mask != nullptr && mask->index == 1 ? CallOf(mask->tuple, "Dropout") : nullptr;

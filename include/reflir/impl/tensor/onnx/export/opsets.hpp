@@ -20,11 +20,11 @@ using onnx::kOldestOpset;
 
 struct Since {
   std::int64_t opset;
-  /// With a space between them.
+  /// The names that the opset introduced, separated by spaces.
   std::string_view names;
 };
 
-/// The values that came later than their attribute, which no schema tells.
+/// The values of attributes that were added later than the attribute itself. The schemas do not record this.
 inline constexpr Since kChoicesSince[] = {
     {18, "ScatterElements.reduction=max ScatterElements.reduction=min ScatterND.reduction=max ScatterND.reduction=min"},
     {19, "Pad.mode=wrap Resize.coordinate_transformation_mode=half_pixel_symmetric"},
@@ -51,7 +51,7 @@ inline std::int64_t IrVersionOf(std::int64_t opset) {
   return 4 + (std::upper_bound(kNewVersionAt.begin(), kNewVersionAt.end(), opset) - kNewVersionAt.begin());
 }
 
-/// A model cannot be written at the opset that was tried, and can only be from this one on.
+/// Thrown if a model cannot be written at the opset that was tried. `needed` is the first that solves this problem.
 class REFLIR_SHARED_TYPE OpsetTooOld : public ValueError {
  public:
   OpsetTooOld(std::string_view what, std::int64_t needed, std::int64_t tried)
@@ -64,7 +64,7 @@ inline void Need(std::int64_t opset, std::int64_t needed, std::string_view what)
   if (opset < needed) throw OpsetTooOld(what, needed, opset);
 }
 
-/// What a node has that a version of its operator does not take.
+/// Lists the ways in which a node violates one version of its operator's schema.
 class Misfits {
  public:
   Misfits(const onnx::Schema& schema, const OnnxNode& node) : schema_(&schema) {
@@ -95,6 +95,7 @@ class Misfits {
     Add("the attribute ", Printable(name));
   }
 
+  /// `letters` is the schema's list of inputs or of outputs; see Schema::inputs.
   void CheckValues(std::string_view letters, const std::vector<Value>& values, const char* side) {
     for (std::size_t i = 0; i < values.size() || !letters.empty(); ++i) {
       const bool present = i < values.size() && !values[i].name.empty();
@@ -130,7 +131,8 @@ class Misfits {
   std::vector<std::string> found_;
 };
 
-/// `node` is of an operator of the default domain, in the form for this opset.
+/// Checks a node of the default domain, which must be in the form for this opset. Throws OpsetTooOld if a later opset
+/// allows what is wrong, and otherwise a ValueError.
 inline void CheckAvailable(std::int64_t opset, const OnnxNode& node) {
   for (const auto& [name, value] : node.attrs) {
     if (!value.is<String>()) continue;

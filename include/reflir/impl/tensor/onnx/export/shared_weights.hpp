@@ -14,8 +14,8 @@
 
 namespace reflir::detail::onnx_export {
 
-/// By tensor, a constant that holds it, for the tensors that more than one function has. Small ones are left out,
-/// because a runtime's shape inference needs to see their elements, and so are the inputs with `defaults`.
+/// Maps each tensor that several functions hold to the first constant that holds it. Small tensors are left out,
+/// because a runtime's shape inference needs to see their elements. So are the inputs with `defaults`.
 inline std::unordered_map<const Object*, Constant> FindSharedWeights(const Inlined& model,
                                                                      const Map<String, Type>& defaults) {
   std::unordered_map<const Object*, std::pair<const FunctionNode*, Constant>> first;
@@ -42,7 +42,7 @@ inline void PassSharedWeights(Inlined& model, const Map<String, Type>& defaults)
   if (shared.empty()) return;
   struct Changed {
     GlobalVar global;
-    /// The weights that its new parameters take.
+    /// The weights that the function's new parameters take.
     std::vector<Constant> weights;
   };
   std::map<String, Changed> changed;

@@ -18,11 +18,11 @@ using Ints = std::vector<std::int64_t>;
 
 class UniqueNames {
  public:
-  /// Keeps a name from being made up, since a value will ask for it.
+  /// Keeps MakeUp from generating this name, because a value will ask for it later.
   void Reserve(const String& name) { reserved_.insert(name); }
   [[nodiscard]] bool taken(const String& name) const { return taken_.contains(name); }
 
-  /// `wish` if it is free.
+  /// Takes `wish` if it is free, and otherwise a generated name that starts with it.
   String Take(const String& wish) { return !wish.empty() && taken_.insert(wish).second ? wish : MakeUp(wish); }
 
   String MakeUp(const String& stem) {
@@ -45,14 +45,15 @@ struct ModelState {
   /// The opset that brought the newest dtype so far.
   std::int64_t newest_dtype = 0;
   UniqueNames names{};
-  /// The constants that nodes read, and those that became attributes. One that only did the latter is not written.
+  /// The constants that nodes read, and those that became attributes. A constant that is only `absorbed` is not
+  /// written.
   std::unordered_set<String> read{};
   std::unordered_set<String> absorbed{};
 };
 
 class Sink {
  public:
-  /// A local function has no initializers, and another field for its nodes.
+  /// A local function has no initializers, and uses another protobuf field for its nodes.
   enum class Kind : bool { kGraph, kFunction };
 
   explicit Sink(ModelState& model, Kind kind = Kind::kGraph) : model_(&model), kind_(kind) {}
@@ -60,7 +61,8 @@ class Sink {
   [[nodiscard]] Opsets opsets() const { return model_->opsets; }
   [[nodiscard]] std::int64_t opset() const { return opsets().written; }
 
-  /// An operator of another domain may take any dtype at any opset, so the source's own is taken to allow it.
+  /// Records that the model uses a dtype, and checks that the opset has it. The source's own opset is not checked,
+  /// because an operator of another domain may take any dtype at any opset.
   void NoteDtype(DataType dtype) {
     const std::int64_t first = dtype.bits() <= 16 ? FirstOpset(kDtypesSince, dtype.name()) : 0;
     if (opset() != opsets().source) Need(opset(), first, dtype.name());

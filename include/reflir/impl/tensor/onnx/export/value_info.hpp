@@ -12,8 +12,8 @@
 
 namespace reflir::detail::onnx_export {
 
-/// Whether ONNX's own inference may give the node's results other sizes than ONNX Runtime does, whose are ours. Its
-/// checker would refuse a file that states them.
+/// Whether ONNX's own inference may give the node's results other dimensions than ONNX Runtime does. reflir follows
+/// ONNX Runtime, and ONNX's checker would refuse a file that states those dimensions.
 inline bool HasDisputedSizes(const OnnxNode& node, std::int64_t opset) {
   if (node.op_type.view().ends_with("Pool") && node.attrs.contains("ceil_mode")) {
     const Array<Dim>* shape = node.outputs.empty() ? nullptr : node.outputs[0].shape();
@@ -24,7 +24,7 @@ inline bool HasDisputedSizes(const OnnxNode& node, std::int64_t opset) {
   if (node.op_type != "Resize" || node.outputs.empty()) return false;
   if (node.attrs.contains("keep_aspect_ratio_policy")) return true;
   const std::optional<Array<Any>> scales = node.has_input(2) ? NumbersOf(node.inputs[2]) : std::nullopt;
-  // A product with such a scale is exact in float32 and in float64 alike.
+  // Multiplying a dimension by such a scale is exact in both float32 and float64.
   const auto is_exact = [](const Any& scale) { return std::fmod(scale.cast<double>() * 256, 1) == 0; };
   return scales && !std::ranges::all_of(*scales, is_exact);
 }
@@ -95,6 +95,7 @@ class ValueDescriber {
     return std::move(declared.denotation.empty() ? type : type.Text(6, declared.denotation));
   }
 
+  /// Whether to write an axis as the source file declared it, and not as inference found it.
   [[nodiscard]] bool KeepsDeclared(const Value& value, Role role, std::size_t index,
                                    const DeclaredType::Axis& axis) const {
     const Dim ours = value.shape() != nullptr ? (*value.shape())[index] : Dim();
@@ -102,7 +103,7 @@ class ValueDescriber {
     if (axis.name.empty() && !axis.is_placeholder()) {
       return axis.size && (is_unknown ? role == Role::kOutput && !inputs_changed_ : ProvablyEqual(ours, *axis.size));
     }
-    // The name of an input's size says that the two are equal. Any other is just a name.
+    // Using the name of an input's dimension claims that the two are equal. Any other name claims nothing.
     const bool claims = input_sizes_.contains(axis.name);
     if (is_unknown) return !claims || !inputs_changed_;
     if (ProvablyEqual(ours, String(axis.name))) return true;

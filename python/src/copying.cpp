@@ -39,7 +39,10 @@ class Numbering {
     PostOrderVisit(root, [&](const ObjectRef& node) {
       if (detail::IsSingleton(node.get())) return;
       std::int64_t& number = numbers_[node.get()];
-      if (number == 0) held_.push_back(node), number = std::ssize(held_);
+      if (number == 0) {
+        held_.push_back(node);
+        number = std::ssize(held_);
+      }
       nodes.push_back(node);
       numbers.push_back(number);
     });
@@ -47,7 +50,7 @@ class Numbering {
   }
 
  private:
-  std::vector<ObjectRef> held_;  ///< So that no other node gets the address of one.
+  std::vector<ObjectRef> held_;  ///< Keeps the numbered nodes alive, so that no address is reused.
   detail::PointerMap<std::int64_t> numbers_;
 };
 
@@ -63,7 +66,10 @@ class Unpickled {
     bool overlaps = false;
     for (std::size_t i = 0; i < nodes.size() && !nodes_.empty(); ++i) {
       const auto known = nodes_.find(numbers[i]);
-      if (known != nodes_.end() && nodes[i].defined()) earlier[nodes[i].get()] = known->second, overlaps = true;
+      if (known != nodes_.end() && nodes[i].defined()) {
+        earlier[nodes[i].get()] = known->second;
+        overlaps = true;
+      }
     }
     const auto find = [&](const ObjectRef& node) -> ObjectRef {
       const ObjectRef* known = earlier.Find(node.get());

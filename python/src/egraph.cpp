@@ -48,7 +48,8 @@ void BindFacts(nb::module_& m) {
             FactAction action = self.Adding(std::move(name), [term_for = term_for.callback](const FactValue& value) {
               return term_for(value.object()).cast<ObjectRef>();
             });
-            return action.prunes = prunes, action;
+            action.prunes = prunes;
+            return action;
           },
           Keeping());
   KeepingClass<FactAction>(m, "FactAction");

@@ -91,7 +91,7 @@ std::size_t spare_count = 0;
 
 void DeallocatePlain(PyObject* self) {
   PyTypeObject* type = Py_TYPE(self);
-  const bool is_plain = type->tp_dealloc == &DeallocatePlain;  // A subclass that is not ends up here too.
+  const bool is_plain = type->tp_dealloc == &DeallocatePlain;  // Subclasses that are not plain come here too.
   if (is_plain && type->tp_finalize != nullptr && PyObject_CallFinalizerFromDealloc(self) != 0) return;
   PyObject_GC_UnTrack(self);
   const ObjectRef dropped(detail::Adopt{}, Slot(self));
@@ -239,7 +239,7 @@ PyObject* ConstructDirectly(PyObject* cls, PyObject* const* args, std::size_t co
   auto* type = reinterpret_cast<PyTypeObject*>(cls);
   if (type->tp_new != &PyType_GenericNew || type->tp_init != &Initialise ||
       Py_TYPE(cls)->tp_call != PyType_Type.tp_call) {
-    type->tp_vectorcall = nullptr;  // Python code has a part in it, which may have been added at any time.
+    type->tp_vectorcall = nullptr;  // Python code has customised construction, which it may do at any time.
     return PyObject_Vectorcall(cls, args, count_and_flag, names);
   }
   return Guarded<PyObject*>(nullptr, [&] {

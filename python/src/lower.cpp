@@ -14,7 +14,10 @@ namespace {
 /// The object that a case gets as its second argument. It borrows the visitor of the running call.
 template <class Visitor>
 struct Lent {
-  [[nodiscard]] Visitor& get() const { return CheckLoan(visitor, thread), *visitor; }
+  [[nodiscard]] Visitor& get() const {
+    CheckLoan(visitor, thread);
+    return *visitor;
+  }
 
   Visitor* visitor = nullptr;
   unsigned long thread = PyThread_get_thread_ident();

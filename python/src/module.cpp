@@ -136,7 +136,10 @@ auto ParkingIfEnded(Call call) {
 
 // Not inlined, since a compiler may skip the destructors of a noexcept caller and terminate at once.
 [[gnu::noinline]] void RestoreThread(PyThreadState* state) {
-  ParkingIfEnded([&] { return PyEval_RestoreThread(state), 0; });
+  ParkingIfEnded([&] {
+    PyEval_RestoreThread(state);
+    return 0;
+  });
 }
 
 /// Only this thread runs signal handlers.

@@ -61,7 +61,8 @@ struct Loaned {
       const nb::handle value = OnlyArgument("value", args, PyVectorcall_NARGS(count_and_flag), names);
       Visitor& own = VisitorOf(self);
       if constexpr (std::same_as<Visitor, Traverser>) {
-        return own(FromPython(value)), Py_NewRef(Py_None);
+        own(FromPython(value));
+        return Py_NewRef(Py_None);
       } else {
         const Object* node = UnwrapNode(value);
         if (node == nullptr) return ToPython(own(FromPython(value))).release().ptr();
@@ -76,7 +77,8 @@ struct Loaned {
       const nb::handle value = OnlyArgument("node", args, static_cast<std::size_t>(count), names);
       Visitor& own = VisitorOf(self);
       if constexpr (std::same_as<Visitor, Traverser>) {
-        return own.Children(FromPython(value).cast<ObjectRef>()), Py_NewRef(Py_None);
+        own.Children(FromPython(value).cast<ObjectRef>());
+        return Py_NewRef(Py_None);
       } else {
         const Object* node = UnwrapNode(value);
         if (node == nullptr) return ToPython(own.Children(FromPython(value).cast<ObjectRef>())).release().ptr();

@@ -87,19 +87,19 @@ class Largest {
  public:
   void Add(const Dim& size) {
     const auto at_most = [](const Dim& a, const Dim& b) { return DimProver(1).AtMost(a, b); };
-    if (std::ranges::any_of(rivals_, [&](const Dim& rival) { return at_most(size, rival); })) return;
-    std::erase_if(rivals_, [&](const Dim& rival) { return at_most(rival, size); });
-    rivals_.push_back(size);
+    if (std::ranges::any_of(candidates_, [&](const Dim& candidate) { return at_most(size, candidate); })) return;
+    std::erase_if(candidates_, [&](const Dim& candidate) { return at_most(candidate, size); });
+    candidates_.push_back(size);
   }
 
   [[nodiscard]] Dim Formula() const {
-    Dim largest = rivals_[0];
-    for (std::size_t i = 1; i < rivals_.size(); ++i) largest = RawDim(DimOp::kMax, largest, rivals_[i]);
+    Dim largest = candidates_[0];
+    for (std::size_t i = 1; i < candidates_.size(); ++i) largest = RawDim(DimOp::kMax, largest, candidates_[i]);
     return largest;
   }
 
  private:
-  std::vector<Dim> rivals_{0};
+  std::vector<Dim> candidates_{0};
 };
 
 /// A sum of symbolic amounts, in which null counts as 0. A Dim stops simplifying once it is long, but in this

@@ -121,7 +121,7 @@ class MemoryPlanner {
     std::vector<Block*> by_size;
     std::int64_t total = 0;
     for (Block& block : blocks) {
-      total = sum(total, sum(block.bytes, options_.alignment));  // It throws if an offset could overflow.
+      total = sum(total, sum(block.bytes, options_.alignment));  // This throws if an offset could overflow.
       change[block.first] += block.live_bytes;
       change[block.last + 1] -= block.live_bytes;
       if (block.bytes != 0) by_size.push_back(&block);

@@ -23,7 +23,7 @@
 namespace reflir::detail {
 
 /// Rewrites one routine.
-class Halver {
+class Float16Rewriter {
  public:
   /// What the routines of a module have in common.
   struct Shared {
@@ -35,7 +35,7 @@ class Halver {
     std::unordered_map<const Object*, Expr> constants{};
   };
 
-  Halver(Shared& shared, std::size_t routine)
+  Float16Rewriter(Shared& shared, std::size_t routine)
       : shared_(&shared),
         routine_(routine),
         index_(shared.graph.routines()[routine].index.get()),
@@ -61,7 +61,7 @@ class Halver {
     if (!sites.empty() && shared_->graph.routines()[sites[0].callee].kind != Routine::Kind::kFunction) {
       std::vector<Body> bodies;
       for (const Routine::Site& site : sites) bodies.push_back(shared_->graph.routines()[site.callee].body);
-      const auto convert = [&](std::size_t i) { return Halver(*shared_, sites[i].callee).Run(); };
+      const auto convert = [&](std::size_t i) { return Float16Rewriter(*shared_, sites[i].callee).Run(); };
       return copier_.Define(step, CopyWithBodies(*index_, step, bodies, copier_, read, convert));
     }
     const ObjectRef copy = copier_.Copy(step, read);
@@ -135,11 +135,11 @@ inline Module InFloat16(const Module& module, std::shared_ptr<const GraphIndex> 
   CheckKeptNames(graph, keep);
   const std::set<std::string_view> kept(keep.begin(), keep.end());
   const Precisions precisions(graph, kept);
-  Halver::Shared shared{graph, precisions, DefaultedInputsOf(module)};
+  Float16Rewriter::Shared shared{graph, precisions, DefaultedInputsOf(module)};
   Map<String, Function> functions = module->functions;
   for (std::size_t i = 0; i < graph.routines().size(); ++i) {
     if (graph.routines()[i].kind == Routine::Kind::kFunction)
-      functions.Set(graph.routines()[i].name, Halver(shared, i).Run());
+      functions.Set(graph.routines()[i].name, Float16Rewriter(shared, i).Run());
   }
   return MakeModule(functions, module->attrs);
 }

@@ -2,12 +2,13 @@
 //
 // Three facts are found for each float32 value, by dataflow analysis over the module's CallGraph:
 //
-//   - *exact*, backwards. A rounding error in the value could change a size, an index or a comparison.
+//   - *exact*, backwards. A rounding error in the value could change a dimension, an index or a comparison.
 //   - *huge*, forwards. It may hold a number from a constant that overflows float16, as an attention mask does.
 //   - *wide*, forwards. An operator such as Exp or ReduceSum made it, so it needs the range of float32.
 //
-// A *product* (MatMul, Conv and the like) computes in float16 unless an input is huge. A *follower* (Add, Relu and
-// the like) does unless an input is huge or wide, or its result is exact. Every other call stays float32.
+// A matrix multiplication (kProducts: MatMul, Conv and the like) computes in float16 unless an input is huge. A
+// *follower* (Add, Relu and the like) does unless an input is huge or wide, or its result is exact. Every other call
+// stays float32.
 //
 //     a = MatMul(x, w)    float16
 //     b = Relu(a)         float16
@@ -96,13 +97,13 @@ class Precisions {
     bool exact = false;
     bool huge = false;
     bool wide = false;
-    /// A product or a follower makes it.
+    /// The call that makes the value computes in float16, given the facts so far.
     bool may_be_half = false;
   };
 
   struct RoutineFacts {
     std::vector<ValueFacts> values;
-    /// It is a body of a call that `keep` names.
+    /// The routine is a body of a call that `keep` names.
     bool is_kept = false;
     std::size_t swept_in_round = 0;
   };
@@ -128,7 +129,7 @@ class Precisions {
     return keep_->contains(OpOf(step));
   }
 
-  /// A body comes after the routine that holds it.
+  /// One pass is enough, because a body comes after the routine that holds it.
   void MarkKeptBodies() {
     for (std::size_t routine = 0; routine < facts_.size(); ++routine) {
       const GraphIndex& index = *RoutineAt(routine).index;

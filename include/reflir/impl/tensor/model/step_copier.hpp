@@ -12,7 +12,7 @@
 #include <cstdint>
 #include <reflir/impl/tensor/ir/signature.hpp>
 #include <reflir/impl/tensor/model/index.hpp>
-#include <reflir/impl/tensor/passes/upkeep.hpp>
+#include <reflir/impl/tensor/passes/normalise.hpp>
 #include <reflir/ir/parts.hpp>
 #include <span>
 #include <utility>
@@ -114,7 +114,7 @@ class StepCopier {
   Function Finish(Array<Var> params, const Expr& body, const Array<String>& names, FunctionOptions options) {
     options.attrs.Set("output_names", names);
     options.unused = std::exchange(unused_, {});
-    return Tidied(MakeFunction(std::move(params), body, std::move(options)));
+    return NormalisedFunction(MakeFunction(std::move(params), body, std::move(options)));
   }
 
   const GraphIndex* index_;

@@ -66,7 +66,7 @@ inline void NoteOutputTypes(const Graph& graph, const Function& main, bool as_de
 }
 
 /// Warns of what the importer had to guess: a newer opset, negative dimensions, and nodes that became opaque.
-inline void WarnOfDoubts(const Model& model, Importer& importer, const InputTypes& given) {
+inline void WarnOfGuesses(const Model& model, Importer& importer, const InputTypes& given) {
   for (const auto& [domain, version] : model.opsets) {
     if (!domain.empty() || version <= kNewestOpset) continue;
     Warn("opset ", version, " is newer than ", kNewestOpset, ", so its operators are read with the meanings of that");
@@ -78,8 +78,8 @@ inline void WarnOfDoubts(const Model& model, Importer& importer, const InputType
     if (std::ranges::any_of(DeclaredType(input.type).axes, is_negative)) negative.push_back(Quoted(input.name));
   }
   if (!negative.empty()) Warn("sizes below -1 are read as dynamic, in the inputs ", StrJoin(negative));
-  if (const std::size_t count = importer.doubts().size(); count != 0) {
-    Warn(importer.doubts().begin()->second, "; it is kept as an opaque call",
+  if (const std::size_t count = importer.opaque_fallbacks().size(); count != 0) {
+    Warn(importer.opaque_fallbacks().begin()->second, "; it is kept as an opaque call",
          count > 1 ? StrCat(", and so are ", count - 1, " more") : "");
   }
 }
@@ -116,7 +116,7 @@ REFLIR_TENSOR_API Module Import(const ModelSource& source, const OnnxOptions& op
   module.functions.Set("main", main);
   for (const auto& [name, part] : importer.parts()) module.functions.Set(name, part);
   module.attrs = ModelAttrs(model);
-  WarnOfDoubts(model, importer, inputs);
+  WarnOfGuesses(model, importer, inputs);
   NoteOutputTypes(model.graph, main, inputs.empty(), importer.notes());
   importer.notes().AddTo(module.attrs);
   if (importer.inputs_changed()) module.attrs.Set(kInputsChanged, true);

@@ -113,7 +113,7 @@ class Importer {
   /// The functions that Main has made for the parts of a partitioned model.
   [[nodiscard]] const Map<String, Function>& parts() const { return parts_; }
   /// The nodes of known operators that became opaque, each with the reason.
-  [[nodiscard]] const std::map<String, std::string>& doubts() const { return doubts_; }
+  [[nodiscard]] const std::map<String, std::string>& opaque_fallbacks() const { return opaque_fallbacks_; }
   /// Whether the caller gave an input a type that its declaration does not cover.
   [[nodiscard]] bool inputs_changed() const { return inputs_changed_; }
 
@@ -310,15 +310,16 @@ class Importer {
       if (node.domain.empty() && AddKnown(scope, node, attributes, names, span)) return;
     } catch (const TypeError& error) {
       if (!in_dead_branch_ && !in_branch_ && OpsetOf(scope, "") <= kNewestOpset) throw;
-      if (!in_dead_branch_) doubts_.emplace(KeyOf(names), StrCat(DescribeNode(scope.graph, node), ": ", error.what()));
+      if (!in_dead_branch_)
+        opaque_fallbacks_.emplace(KeyOf(names), StrCat(DescribeNode(scope.graph, node), ": ", error.what()));
     } catch (const LimitError&) {
       throw;
     } catch (const AttributeError& error) {
       if (OpsetOf(scope, "") <= kNewestOpset) throw;
-      doubts_.emplace(KeyOf(names), StrCat(DescribeNode(scope.graph, node), ": ", error.what()));
+      opaque_fallbacks_.emplace(KeyOf(names), StrCat(DescribeNode(scope.graph, node), ": ", error.what()));
     } catch (const ValueError& error) {  // A newer opset may have given an attribute a further value.
       if (OpsetOf(scope, "") <= kNewestOpset) throw;
-      doubts_.emplace(KeyOf(names), StrCat(DescribeNode(scope.graph, node), ": ", error.what()));
+      opaque_fallbacks_.emplace(KeyOf(names), StrCat(DescribeNode(scope.graph, node), ": ", error.what()));
     }
     AddOpaque(scope, node, attributes, names, span);
   }
@@ -420,7 +421,7 @@ class Importer {
   /// Before version 4 of the format, every initializer had to be listed as an input, and none could be replaced.
   bool has_defaults_;
   Annotator annotator_;
-  std::map<String, std::string> doubts_;
+  std::map<String, std::string> opaque_fallbacks_;
   /// How the types that the caller gave to inputs differ from the declared ones.
   Retyping retyping_;
   bool inputs_changed_ = false;

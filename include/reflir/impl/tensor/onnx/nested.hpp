@@ -160,7 +160,7 @@ inline bool Importer::AddSubgraphs(Draft& draft, const Attributes& attributes, s
     const std::optional<bool> truth = KnownTruth(*draft.Input(0));
     for (const bool branch : {true, false}) {
       const Override<bool> dead(in_dead_branch_, in_dead_branch_ || truth == !branch);
-      const Override<bool> doubtful(in_branch_, in_branch_ || !truth);
+      const Override<bool> conditional(in_branch_, in_branch_ || !truth);
       draft.args.push_back(Subgraph(attributes, branch ? "then_branch" : "else_branch", nullptr));
     }
   } else if (draft.op == "Loop") {

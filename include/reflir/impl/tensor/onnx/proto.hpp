@@ -77,7 +77,7 @@ struct ValueInfo {
 struct Graph {
   std::string_view name;
   std::string_view doc_string;
-  std::size_t bytes = 0;  ///< In the file.
+  std::size_t bytes = 0;  ///< The length of its encoding.
   std::vector<GraphNode> nodes;
   std::vector<std::string_view> names;
   std::vector<Attribute> attributes;

@@ -213,7 +213,7 @@ class Scope {
   /// An entry of `table_`, a hash table with linear probing that is never more than half full.
   struct Entry {
     std::uint32_t hash = 0;
-    std::uint32_t position = 0;  ///< In slots_, plus one.
+    std::uint32_t position = 0;  ///< The index in slots_ plus one, or 0 if the entry is empty.
   };
 
   /// The entry that holds the name, or the empty one where it belongs.

@@ -35,7 +35,7 @@ inline Type ReadTensorType(const DeclaredType& declared, std::string_view owner)
       shape.push_back(axis.size ? Dim(sizes.emplace_back(*axis.size)) : Dim(String(axis.name)));
     }
   }
-  NDArrayNode::CountElements(sizes, DataType::UInt(8));  // It throws if their product overflows.
+  NDArrayNode::CountElements(sizes, DataType::UInt(8));  // This throws if the count overflows.
   return MakeTensorType(shape, dtype);
 }
 

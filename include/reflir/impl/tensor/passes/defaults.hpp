@@ -2,7 +2,7 @@
 #pragma once
 
 #include <reflir/impl/tensor/ir/model_attrs.hpp>
-#include <reflir/impl/tensor/passes/upkeep.hpp>
+#include <reflir/impl/tensor/passes/normalise.hpp>
 
 namespace reflir::detail {
 
@@ -18,7 +18,8 @@ class InputDefaults {
   /// Returns the module with a further parameter of "main" in place of each default.
   [[nodiscard]] Module AsInputs(const Module& module) const {
     if (empty()) return module;
-    return WithFunction(module, "main", Tidied(WithDefaultsAsInputs(module->Lookup("main"), constants_, declared_)));
+    return WithFunction(module, "main",
+                        NormalisedFunction(WithDefaultsAsInputs(module->Lookup("main"), constants_, declared_)));
   }
 
   /// Reverses AsInputs, and types the result. A default that nothing reads is listed in `unused`.
@@ -33,7 +34,7 @@ class InputDefaults {
       draft.params.pop_back();
     }
     for (const auto& [name, constant] : constants_) draft.unused.push_back(constant);
-    return InferType(WithFunction(module, "main", Tidied(Downcast<Function>(Substitute(main, values)))));
+    return InferType(WithFunction(module, "main", NormalisedFunction(Downcast<Function>(Substitute(main, values)))));
   }
 
  private:

@@ -27,13 +27,13 @@ class DelicateValues {
   /// rebuilt since the analysis, so its operands are asked too: those of a delicate call are all delicate.
   bool AllowsRounding(const Call& call) {
     if (!is_searched_) Search();
-    return !has_any_ || IsSturdy(call.get()) ||
-           std::ranges::any_of(call->args, [&](const Expr& arg) { return IsSturdy(arg.get()); });
+    return !has_any_ || ToleratesRounding(call.get()) ||
+           std::ranges::any_of(call->args, [&](const Expr& arg) { return ToleratesRounding(arg.get()); });
   }
 
  private:
   /// Whether the analysis saw the value, and found that it is not delicate.
-  [[nodiscard]] bool IsSturdy(const ExprNode* value) {
+  [[nodiscard]] bool ToleratesRounding(const ExprNode* value) {
     return value != nullptr && met_.Contains(value) && !delicate_.Contains(value);
   }
 

@@ -45,24 +45,24 @@ inline bool IsSameValue(const Expr& a, const Expr& b) {
 
 /// Finds the large constants that cannot have a duplicate. Most weights differ in their first, middle or last bytes,
 /// and then need not be hashed whole.
-class Lookalikes {
+class ConstantSamples {
  public:
-  explicit Lookalikes(const FunctionScopes& scopes) {
+  explicit ConstantSamples(const FunctionScopes& scopes) {
     for (const FunctionScopes::Scope& scope : scopes.all()) {
       for (const ExprNode* value : scope.values) {
-        if (const std::optional<std::uint64_t> glance = Glance(*value)) ++counts_[*glance];
+        if (const std::optional<std::uint64_t> sample = SampleHash(*value)) ++counts_[*sample];
       }
     }
   }
 
   [[nodiscard]] bool IsUnique(const ExprNode& value) const {
-    const std::optional<std::uint64_t> glance = Glance(value);
-    return glance && counts_.contains(*glance) && counts_.at(*glance) == 1;
+    const std::optional<std::uint64_t> sample = SampleHash(value);
+    return sample && counts_.contains(*sample) && counts_.at(*sample) == 1;
   }
 
  private:
   /// A hash of three short samples, or nothing unless the value is a large constant of numbers.
-  static std::optional<std::uint64_t> Glance(const ExprNode& value) {
+  static std::optional<std::uint64_t> SampleHash(const ExprNode& value) {
     constexpr std::size_t kWindow = 256;
     const ConstantNode* constant = Exactly<ConstantNode>(value);
     if (constant == nullptr || constant->data->dtype().is_string() || constant->data->nbytes() < 4 * kWindow)
@@ -81,7 +81,7 @@ class Lookalikes {
 /// Values are merged only within one function, since a value that two subgraphs shared would belong to neither.
 inline Function WithoutDuplicates(const Function& function) {
   const FunctionScopes scopes(function);
-  const Lookalikes lookalikes(scopes);
+  const ConstantSamples samples(scopes);
   std::vector<std::pair<Expr, const FunctionNode*>> known;
   IdTable<> table;
   table.Reset(std::bit_ceil(2 * scopes.all()[0].values.size() + 16));
@@ -98,7 +98,7 @@ inline Function WithoutDuplicates(const Function& function) {
     const auto* call = Exactly<CallNode>(*expr);
     const bool may_merge = call != nullptr ? call->IsPure()
                                            : Exactly<TupleGetItemNode>(*expr) != nullptr ||
-                                                 (expr->IsInstance<ConstantNode>() && !lookalikes.IsUnique(*expr));
+                                                 (expr->IsInstance<ConstantNode>() && !samples.IsUnique(*expr));
     if (!may_merge) return expr;
     const FunctionNode* scope = scopes.OwnerOf(original.get());
     const std::uint64_t hash = HashMix(HashOfValue(expr), HashAddress(scope));

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <iterator>
 #include <reflir/impl/tensor/ir/op_kinds.hpp>
-#include <reflir/impl/tensor/passes/upkeep.hpp>
+#include <reflir/impl/tensor/passes/normalise.hpp>
 #include <unordered_set>
 #include <utility>
 #include <vector>

@@ -63,7 +63,7 @@ REFLIR_TENSOR_API bool KeepsType(const Type& before, const Type& after) {
 }
 
 /// Whether two operands look the same to a type rule: they have the same type and the same known elements.
-inline bool TellsTheSame(const Any& before, const Any& after) {
+inline bool LooksSameToInference(const Any& before, const Any& after) {
   if (before.object() == after.object()) return true;
   const ExprNode* a = before.as<ExprNode>();
   const ExprNode* b = after.as<ExprNode>();
@@ -88,7 +88,7 @@ REFLIR_TENSOR_API void CarryType(const ObjectRef& original, const ObjectRef& cop
       !old->op->IsInstance<OpNode>() || !old->attrs.same_as(now->attrs) || old->num_outputs != now->num_outputs) {
     return;
   }
-  if (std::ranges::equal(old->args.items(), now->args.items(), &TellsTheSame))
+  if (std::ranges::equal(old->args.items(), now->args.items(), &LooksSameToInference))
     now->checked_type_.SetIfEmpty(old->checked_type_);
 }
 
@@ -133,7 +133,7 @@ REFLIR_TENSOR_API void ExprRewriter::Check(const ObjectRef& node, const ObjectRe
   const ExprNode* old = node.as<ExprNode>();
   if (old == nullptr) return;
   const Type type = InferType(Downcast<Expr>(replacement));
-  if (detail::TellsTheSame(node, replacement) || detail::KeepsType(old->checked_type(), type)) return;
+  if (detail::LooksSameToInference(node, replacement) || detail::KeepsType(old->checked_type(), type)) return;
   throw TypeError("it changed the type of ", detail::Describe(*old), " from ", Repr(old->checked_type()), " to ",
                   Repr(type));
 }

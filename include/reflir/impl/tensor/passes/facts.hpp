@@ -42,7 +42,7 @@ inline Expr ArgOf(const Call& call, std::size_t index) {
 }
 
 /// Returns a new, unnamed call of the same operator, with these arguments and these changes to its attributes.
-inline Call Recalled(const Call& call, Array<Expr> args, std::initializer_list<NamedValue> attrs = {}) {
+inline Call CallLike(const Call& call, Array<Expr> args, std::initializer_list<NamedValue> attrs = {}) {
   return MakeCall(call->op, std::move(args), attrs.size() == 0 ? call->attrs : WithAttrs(AttrsOf(call), attrs));
 }
 

@@ -73,7 +73,7 @@ inline Rule Absorbing(const char* name, const char* op, std::size_t input) {
   return {name, input == 1 ? Times(bare, weight) : Plus(bare, weight), [=](const Matched& m) -> Expr {
             const Expr scale = m[norm]->args[1];
             if (!HaveSameShape(m[weight], scale)) return nullptr;
-            return Recalled(m[norm], input == 1 ? Array<Expr>{m[norm]->args[0], m[weight]}
+            return CallLike(m[norm], input == 1 ? Array<Expr>{m[norm]->args[0], m[weight]}
                                                 : Array<Expr>{m[norm]->args[0], scale, m[weight]});
           }};
 }
@@ -87,7 +87,7 @@ struct Unscaled {
     const Call transpose = AsCallOf(scaled, "Transpose");
     if (transpose.defined()) value = transpose->args[0];
     while (TakeFactor()) continue;
-    if (transpose.defined()) value = value == transpose->args[0] ? scaled : Expr(Recalled(transpose, {value}));
+    if (transpose.defined()) value = value == transpose->args[0] ? scaled : Expr(CallLike(transpose, {value}));
     InferType(value);
   }
 

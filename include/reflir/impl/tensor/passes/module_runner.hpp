@@ -64,7 +64,7 @@ class ModuleRunner : public PassRunner {
   REFLIR_TENSOR_API static bool IsFlat(const Module& module);
 
   /// Returns the module with any postponed normalising done.
-  REFLIR_TENSOR_API Module Tidy(const Module& module);
+  REFLIR_TENSOR_API Module Normalise(const Module& module);
 
   /// Replaces "main". Unlike WithFunction, it does not search for GlobalVars.
   REFLIR_TENSOR_API static Module WithMain(const Module& module, const Function& main);
@@ -73,7 +73,7 @@ class ModuleRunner : public PassRunner {
 
   std::optional<PassBudgets> budgets_;
   /// The last module that needed no more normalising, and whether it is flat.
-  Module tidy_;
+  Module normalised_;
   std::optional<bool> is_flat_;
   /// Caches for the current module, or null: the form that a pass gets, and the result of Normalise.
   Module prepared_;

@@ -20,18 +20,18 @@ REFLIR_TENSOR_API ObjectRef ModuleRunner::Begin(const ObjectRef& root) {
   const Module module = defaults_.AsInputs(given);
   is_flat_ = IsFlat(module);
   if (*is_flat_) InferType(module->Lookup("main"));
-  tidy_ = *is_flat_ ? module : WithSoundLoops(module);
-  shown_for_ = tidy_;
-  shown_ = tidy_.same_as(given) ? given : InferType(given);
-  return tidy_;
+  normalised_ = *is_flat_ ? module : WithSoundLoops(module);
+  shown_for_ = normalised_;
+  shown_ = normalised_.same_as(given) ? given : InferType(given);
+  return normalised_;
 }
 
 REFLIR_TENSOR_API ObjectRef ModuleRunner::Run(const AnyPass& pass, const ObjectRef& root, PassReport& report) {
   if (pass.promises(kStandardPass)) {
-    if (!is_flat_) is_flat_ = IsFlat(tidy_);
+    if (!is_flat_) is_flat_ = IsFlat(normalised_);
     if (*is_flat_) return RunOnMain(pass, Downcast<Module>(root), report);
   }
-  const Module module = Tidy(Downcast<Module>(root));
+  const Module module = Normalise(Downcast<Module>(root));
   if (!prepared_.defined()) prepared_ = InferType(MapFunctions(module, &WithCapturesListed));
   const bool is_standard = pass.promises(kStandardPass);
   const Module input = is_standard ? InferType(MapFunctions(prepared_, &WithEffectsListed)) : prepared_;
@@ -40,14 +40,14 @@ REFLIR_TENSOR_API ObjectRef ModuleRunner::Run(const AnyPass& pass, const ObjectR
     report.changed = false;
     report.fired.clear();
   }
-  if (!report.changed) return tidy_ = module;
+  if (!report.changed) return normalised_ = module;
   prepared_ = nullptr;
   is_flat_.reset();
-  return tidy_ = WithInterfaceOf(module, MapFunctions(result, &Tidied));
+  return normalised_ = WithInterfaceOf(module, MapFunctions(result, &NormalisedFunction));
 }
 
 REFLIR_TENSOR_API ObjectRef ModuleRunner::Finished(const ObjectRef& root) {
-  const Module module = Tidy(Downcast<Module>(root));
+  const Module module = Normalise(Downcast<Module>(root));
   if (!module.same_as(shown_for_)) {
     shown_ = defaults_.AsConstants(module);
     shown_for_ = module;
@@ -63,10 +63,11 @@ REFLIR_TENSOR_API bool ModuleRunner::IsFlat(const Module& module) {
   return detail::IsFlat(*main) && !HasEffects(*main);
 }
 
-REFLIR_TENSOR_API Module ModuleRunner::Tidy(const Module& module) {
-  if (module.same_as(tidy_)) return module;
+REFLIR_TENSOR_API Module ModuleRunner::Normalise(const Module& module) {
+  if (module.same_as(normalised_)) return module;
   if (!finished_.defined()) {
-    finished_ = WithMain(module, WithInterfaceOf(tidy_->Lookup("main"), Tidied(module->Lookup("main"))));
+    finished_ =
+        WithMain(module, WithInterfaceOf(normalised_->Lookup("main"), NormalisedFunction(module->Lookup("main"))));
   }
   return finished_;
 }
@@ -88,7 +89,7 @@ REFLIR_TENSOR_API Module ModuleRunner::RunOnMain(const AnyPass& pass, const Modu
   prepared_ = finished_ = nullptr;
   const Module changed = WithMain(module, Downcast<Function>(result.root));
   // Normalise now if `unused` has entries, because one that is reached anyway would count as a further user.
-  return changed->Lookup("main")->unused.empty() ? changed : tidy_ = Tidy(changed);
+  return changed->Lookup("main")->unused.empty() ? changed : normalised_ = Normalise(changed);
 }
 
 }  // namespace reflir::detail

@@ -55,10 +55,10 @@ inline bool VariesOnlyAlong(const Expr& constant, std::size_t axis, std::size_t 
 struct Layer {
   Call call;
   std::size_t rank;
-  std::size_t axis;  ///< Of the result's channels.
+  std::size_t axis;  ///< The axis of the result that holds the channels.
   std::size_t channels;
   std::size_t run;       ///< How many weights in a row belong to one channel.
-  Array<Expr> unshared;  ///< The constants that only it and the next call read.
+  Array<Expr> unshared;  ///< The constants that only this call and the next call read.
 };
 
 inline std::optional<Layer> AsLayer(const Call& call, const Array<Expr>& unshared) {

@@ -19,7 +19,7 @@ namespace reflir {
 namespace detail::passes {
 
 /// Rules for calls that do nothing but return an input.
-inline std::vector<Rule> IdleCallRules() {
+inline std::vector<Rule> NoOpRules() {
   using namespace pattern;
   const Capture<Expr> x;
   const Capture<Expr> other;
@@ -114,8 +114,8 @@ inline std::vector<Rule> PairRules(DelicateValues& delicate) {
            regrouped},
           {"two_casts", outer & CallOf("Cast", inner & CallOf("Cast", x)),
            [=](const Matched& m) {
-             return IsIdleCast(DtypeOf(m[x]), DtypeOf(m[inner]), DtypeOf(m[outer])) ? Recalled(m[outer], {m[x]})
-                                                                                    : nullptr;
+             return IsRedundantCast(DtypeOf(m[x]), DtypeOf(m[inner]), DtypeOf(m[outer])) ? CallLike(m[outer], {m[x]})
+                                                                                         : nullptr;
            }},
           {"two_concats", outer & CallOf("Concat") & UnsharedOperands<CallNode>(unshared),
            [=](const Matched& m) { return WithPartsOf(m[outer], m[unshared]); }},
@@ -125,7 +125,7 @@ inline std::vector<Rule> PairRules(DelicateValues& delicate) {
           {"kept_axes", outer & CallOf(reshapes, only(CallOf(OpsIn(kReducing))), any),
            of_both([](const Call& reshape, const Call& reduce) {
              return IfShapedLike(reshape,
-                                 Recalled(reduce, reduce->args, {{"keepdims", !AttrOf<bool>(reduce, "keepdims")}}));
+                                 CallLike(reduce, reduce->args, {{"keepdims", !AttrOf<bool>(reduce, "keepdims")}}));
            })},
           {"transposed_input",
            outer & (CallOf("Gemm", inner & CallOf("Transpose"), any, any) |
@@ -153,7 +153,7 @@ REFLIR_TENSOR_API Pass Simplify(FoldOptions options) {
     DelicateValues delicate(root);
     const AnyPass::Step sweep =
         AfterRegions(Together({IdentityRules(), FoldingRules(options), ShapeRules(), ReshapeRules(),
-                               KeepingTypes(Together({IdleCallRules(), PairRules(delicate), TransposeRules()}))}));
+                               KeepingTypes(Together({NoOpRules(), PairRules(delicate), TransposeRules()}))}));
     Rewritten<ObjectRef> all{{}, root};
     for (int round = 0; round < kMostRounds && all.converged; ++round) {
       const Rewritten<ObjectRef> swept = sweep(all.root, diagnostics);

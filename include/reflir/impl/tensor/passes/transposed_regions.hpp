@@ -11,7 +11,7 @@
 #include <cstdint>
 #include <optional>
 #include <reflir/analysis/users.hpp>
-#include <reflir/impl/tensor/passes/simpler.hpp>
+#include <reflir/impl/tensor/passes/simplify_rewrites.hpp>
 #include <reflir/transform/passes/reshapes.hpp>
 #include <unordered_map>
 #include <utility>
@@ -53,7 +53,7 @@ class TransposedRegions {
         const Expr before = Downcast<Call>(original)->args[i];
         if (!IsOneNumber(before) && !orders_.contains(before.get())) args.Set(i, Downcast<Call>(args[i])->args[0]);
       }
-      return Recalled(Downcast<Call>(expr), args);
+      return CallLike(Downcast<Call>(expr), args);
     });
   }
 

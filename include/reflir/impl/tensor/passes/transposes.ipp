@@ -40,7 +40,7 @@ inline Expr TransposedLast(const Call& call, const Call& transpose, const Array<
     args.push_back(FoldedFor(arg, "transposed", moved, is_freed ? Array<Expr>{arg} : Array<Expr>()));
     if (!args.back().defined()) return nullptr;
   }
-  return CallOp("Transpose", {Recalled(call, args)}, {{"perm", order}});
+  return CallOp("Transpose", {CallLike(call, args)}, {{"perm", order}});
 }
 
 /// Recognises Reshape(Transpose(Reshape(x))) as a swap of the last two axes. PyTorch's exporter merges the leading axes

@@ -1,7 +1,7 @@
 // Defines what <reflir/transform/verify.hpp> declares.
 #pragma once
 
-#include <reflir/impl/tensor/passes/upkeep.hpp>
+#include <reflir/impl/tensor/passes/normalise.hpp>
 #include <reflir/transform/verify.hpp>
 #include <unordered_set>
 #include <vector>

@@ -29,7 +29,7 @@ struct Imports {
   Map<String, std::int64_t> source;
   std::map<String, std::int64_t> used{};
   /// The local functions that have a result with an ambiguous shape; see Value::has_ambiguous_shape.
-  std::unordered_set<String> disputed_functions{};
+  std::unordered_set<String> ambiguous_functions{};
 };
 
 class GraphWriter {
@@ -58,7 +58,7 @@ class GraphWriter {
     return WriteGraph(*main_, kind);
   }
 
-  [[nodiscard]] bool has_disputed_result() const { return disputed_graphs_.contains(main_); }
+  [[nodiscard]] bool has_ambiguous_result() const { return ambiguous_graphs_.contains(main_); }
 
  private:
   using Role = ValueDescriber::Role;
@@ -115,15 +115,17 @@ class GraphWriter {
       if (const auto copied = copies.find(scope.results[i].name); copied != copies.end()) {
         value = copied->second;
       } else if (!aliases[i].empty() || (inner.erase(value.name) == 0 && !graph.is_main)) {
-        const Value copy{
-            aliases[i].empty() ? model_->names.MakeUp(value.name) : aliases[i], value.type, {}, value.is_disputed};
+        const Value copy{aliases[i].empty() ? model_->names.MakeUp(value.name) : aliases[i],
+                         value.type,
+                         {},
+                         value.has_ambiguous_shape};
         graph.sink.Write({"Identity", {value}, {copy}});
         value = copy;
         if (graph.is_main) copies.emplace(copy.name, copy);
       }
       graph.sink.NoteRead(value);
       outputs.insert(value.name);
-      if (value.is_disputed) disputed_graphs_.insert(&function);
+      if (value.has_ambiguous_shape) ambiguous_graphs_.insert(&function);
       if (is_local) {
         boundary.Text(5, value.name);
       } else {
@@ -143,12 +145,12 @@ class GraphWriter {
   /// reads it.
   std::vector<Value> Inputs(Graph& graph, const FunctionNode& function) {
     std::vector<Value> listed;
-    const bool is_disputed = !graph.is_main && HasDoubtfulInputs(function);
+    const bool has_ambiguous_shape = !graph.is_main && HasAmbiguousInputs(function);
     for (std::size_t i = 0; i < function.params.size(); ++i) {
       const Var param = function.params[i];
       if (values_.contains(param.get()))
         throw ValueError("the variable ", Quoted(param->name), " is bound more than once");
-      const Value value{model_->names.Take(param->name), param->checked_type(), {}, is_disputed};
+      const Value value{model_->names.Take(param->name), param->checked_type(), {}, has_ambiguous_shape};
       values_[param.get()] = {value};
       graph.defined.push_back(value.name);
       graph.sink.NoteDtype(value.dtype());
@@ -172,13 +174,13 @@ class GraphWriter {
 
   /// Whether a loop may pass its body other shapes than the body was typed for. The loop's operands must have been
   /// written.
-  bool HasDoubtfulInputs(const FunctionNode& body) {
+  bool HasAmbiguousInputs(const FunctionNode& body) {
     const ExprNode* owner = (*layout_)[&body].owner;
     const CallNode* loop = owner != nullptr ? Exactly<CallNode>(*owner) : nullptr;
     if (loop == nullptr || body.params.empty()) return false;
     for (const Expr& operand : (*layout_)[owner].operands) {
       const auto values = values_.find(operand.get());
-      if (values != values_.end() && std::ranges::any_of(values->second, &Value::is_disputed)) return true;
+      if (values != values_.end() && std::ranges::any_of(values->second, &Value::has_ambiguous_shape)) return true;
     }
     if (loop->op.as<OpNode>() == nullptr || !IsAmong(loop->op.as<OpNode>()->name, "Loop Scan")) return false;
     // The type rule gives a result of unknown rank when the body does not fit the operands.
@@ -326,7 +328,7 @@ class GraphWriter {
   void WriteLocalCall(Graph& graph, const CallNode& call, const String& name) {
     const TupleTypeNode* tuple = call.checked_type_.as<TupleTypeNode>();
     OnnxNode node{name, {}, Outputs(call, tuple != nullptr ? tuple->fields.size() : 1)};
-    if (imports_->disputed_functions.contains(name)) disputed_graphs_.insert(&call);
+    if (imports_->ambiguous_functions.contains(name)) ambiguous_graphs_.insert(&call);
     Finish(graph, node, call, {});
     const String domain = TextAttrOf(module_->Lookup(name)->attrs, kDomainAttr);
     WriteInDomain(graph, node, domain, imports_->source.Get(domain).value_or(0));
@@ -365,17 +367,17 @@ class GraphWriter {
         throw TypeError("argument ", i, " must be a function");
       }
     }
-    const auto is_disputed = [&](const Expr& operand) { return disputed_graphs_.contains(operand.get()); };
-    const bool disputed = std::ranges::any_of(node.inputs, &Value::is_disputed) ||
-                          std::ranges::any_of(operands, is_disputed) || disputed_graphs_.contains(&expr) ||
-                          (meaning == Meaning::kOnnx && HasDisputedSizes(node, model_->opsets.written));
+    const auto has_ambiguous_shape = [&](const Expr& operand) { return ambiguous_graphs_.contains(operand.get()); };
+    const bool ambiguous = std::ranges::any_of(node.inputs, &Value::has_ambiguous_shape) ||
+                           std::ranges::any_of(operands, has_ambiguous_shape) || ambiguous_graphs_.contains(&expr) ||
+                           (meaning == Meaning::kOnnx && HasAmbiguousShape(node, model_->opsets.written));
     // Dropout's mask had the dtype of its data.
     if (meaning == Meaning::kOnnx && node.op_type == "Dropout" && node.outputs.size() == 2 && !node.inputs.empty() &&
         model_->opsets.BothBefore(10)) {
       node.outputs[1].type = node.inputs[0].type;
     }
     for (Value& output : node.outputs) {
-      output.is_disputed = disputed;
+      output.has_ambiguous_shape = ambiguous;
       if (output.name.empty()) continue;
       graph.computed.push_back(output);
       graph.defined.push_back(output.name);
@@ -409,7 +411,7 @@ class GraphWriter {
   ValueDescriber describer_;
   UniqueNames node_names_;
   /// The functions that have a result with an ambiguous shape, and the calls of such local functions.
-  std::unordered_set<const ExprNode*> disputed_graphs_;
+  std::unordered_set<const ExprNode*> ambiguous_graphs_;
   /// The ONNX values of each expression: one for a tensor, and one for each field of a tuple.
   std::unordered_map<const ExprNode*, std::vector<Value>> values_;
   std::unordered_map<const ExprNode*, Message> subgraphs_;

@@ -14,7 +14,7 @@ inline Value FlattenTail(Downgrader& out, const Value& x, std::int64_t axis) {
   if (axis == -1 || axis == x.rank() - 1) return x;
   if (axis < 0) throw TypeError("the axis ", axis, " needs an input of known rank");
   if (axis == 1) return out.Apply("Flatten", {x});
-  Ints shape(axis, 0);  // A zero copies the input's size.
+  Ints shape(axis, 0);  // A zero copies the input's dimension.
   shape.push_back(-1);
   return out.Apply("Reshape", {x, out.sink().Constant(shape)});
 }

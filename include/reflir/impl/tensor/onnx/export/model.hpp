@@ -122,7 +122,7 @@ class ModelWriter {
     const Layout layout(function, opsets_);
     GraphWriter writer(module_, layout, state, domains, *function);
     Message message = writer.Write(Sink::Kind::kFunction);
-    if (writer.has_disputed_result()) domains.disputed_functions.insert(name);
+    if (writer.has_ambiguous_result()) domains.ambiguous_functions.insert(name);
     model.newest_dtype = std::max(model.newest_dtype, state.newest_dtype);
     message.Entries(14, Map<String, String>{{kPartMetadata, TextAttrOf(function->attrs, kTargetAttr)}});
     return std::move(message.Text(1, name).Text(10, TextAttrOf(function->attrs, kDomainAttr)));

@@ -21,7 +21,7 @@ struct Value {
   NDArray constant{};
   /// True if ONNX's own shape inference may find other dimensions than `type` has, so the file must not state them.
   /// Every value that is computed from such a value has the flag too.
-  bool is_disputed = false;
+  bool has_ambiguous_shape = false;
 
   /// Null unless the rank is known.
   [[nodiscard]] const Array<Dim>* shape() const {

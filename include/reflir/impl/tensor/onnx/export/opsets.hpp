@@ -65,9 +65,9 @@ inline void Need(std::int64_t opset, std::int64_t needed, std::string_view what)
 }
 
 /// Lists the ways in which a node violates one version of its operator's schema.
-class Misfits {
+class SchemaViolations {
  public:
-  Misfits(const onnx::Schema& schema, const OnnxNode& node) : schema_(&schema) {
+  SchemaViolations(const onnx::Schema& schema, const OnnxNode& node) : schema_(&schema) {
     if (schema.inputs == nullptr) {
       found_.push_back(node.op_type.str());
       return;
@@ -143,12 +143,12 @@ inline void CheckAvailable(std::int64_t opset, const OnnxNode& node) {
   const std::span<const onnx::Schema> versions = onnx::VersionsOf(node.op_type);
   auto later = std::ranges::find_if(versions, [&](const onnx::Schema& schema) { return schema.since > opset; });
   if (later == versions.begin()) throw OpsetTooOld(node.op_type, later->since, opset);
-  const Misfits misfits(*std::prev(later), node);
+  const SchemaViolations violations(*std::prev(later), node);
   // What a newer opset than the table's allows is not known.
-  if (misfits.found().empty() || opset > kNewestOpset) return;
-  const std::string& problem = misfits.found().front();
+  if (violations.found().empty() || opset > kNewestOpset) return;
+  const std::string& problem = violations.found().front();
   for (; later != versions.end(); ++later) {
-    const Misfits then(*later, node);
+    const SchemaViolations then(*later, node);
     const bool solves = later->inputs != nullptr && std::ranges::count(then.found(), problem) == 0;
     if (solves) throw OpsetTooOld(problem, later->since, opset);
   }

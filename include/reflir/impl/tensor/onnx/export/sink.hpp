@@ -123,7 +123,7 @@ class Sink {
   [[nodiscard]] std::uint32_t node_field() const { return kind_ == Kind::kFunction ? 7 : 1; }
 
   [[nodiscard]] Message TensorOf(const Held& constant, bool is_sparse) const {
-    const auto& [name, type, data, is_disputed] = constant.value;
+    const auto& [name, type, data, has_ambiguous_shape] = constant.value;
     const String notes = model_->notes->tensor_notes.Get(name).value_or("");
     if (is_sparse) return SparseTensorMessage(data, name, notes);
     const std::size_t least = model_->notes->external_constants.contains(name) ? 1 : kLeastExternal;

@@ -14,7 +14,7 @@ namespace reflir::detail::onnx_export {
 
 /// Whether ONNX's own inference may give the node's results other dimensions than ONNX Runtime does. reflir follows
 /// ONNX Runtime, and ONNX's checker would refuse a file that states those dimensions.
-inline bool HasDisputedSizes(const OnnxNode& node, std::int64_t opset) {
+inline bool HasAmbiguousShape(const OnnxNode& node, std::int64_t opset) {
   if (node.op_type.view().ends_with("Pool") && node.attrs.contains("ceil_mode")) {
     const Array<Dim>* shape = node.outputs.empty() ? nullptr : node.outputs[0].shape();
     const auto is_zero = [](const Dim& size) { return ProvablyEqual(size, 0); };
@@ -66,7 +66,7 @@ class ValueDescriber {
     if (encoded.empty() && role == Role::kOutput) {
       encoded = TypeMessage(notes_->output_types.Get(value.name).value_or(nullptr)).chunks()[0];
     }
-    if (encoded.empty() && !value.is_disputed) return TypeMessage(value.type);
+    if (encoded.empty() && !value.has_ambiguous_shape) return TypeMessage(value.type);
     const DeclaredType declared(encoded);
     if (!declared.is_tensor && !encoded.empty()) return std::move(Message().Encoded(encoded));
     const Array<Dim>* shape = value.shape();
@@ -80,7 +80,7 @@ class ValueDescriber {
       const DeclaredType::Axis& axis = declared.axes.size() == rank ? declared.axes[i] : blank;
       Message dim;
       if (!KeepsDeclared(value, role, i, axis)) {
-        if (shape != nullptr && !value.is_disputed) dim = DimMessage((*shape)[i]);
+        if (shape != nullptr && !value.has_ambiguous_shape) dim = DimMessage((*shape)[i]);
       } else if (axis.size) {
         dim.Int(1, *axis.size);
       } else if (!axis.name.empty()) {

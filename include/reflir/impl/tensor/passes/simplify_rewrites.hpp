@@ -48,7 +48,7 @@ inline Expr WithoutEmptyParts(const Call& concat) {
   for (const Expr& part : concat->args) {
     if (!is_empty(part)) parts.push_back(part);
   }
-  return parts.empty() || parts.size() == concat->args.size() ? nullptr : Recalled(concat, parts);
+  return parts.empty() || parts.size() == concat->args.size() ? nullptr : CallLike(concat, parts);
 }
 
 /// Merges into a Concat those operands that are unshared Concats on the same axis. The limit on the number of operands
@@ -68,7 +68,7 @@ inline Expr WithPartsOf(const Call& outer, const Array<Expr>& unshared) {
     for (const Expr& piece : merges ? inner->args : Array<Expr>{part}) parts.push_back(piece);
     merged = merged || merges;
   }
-  return merged ? Recalled(outer, parts) : nullptr;
+  return merged ? CallLike(outer, parts) : nullptr;
 }
 
 /// Whether the branch's `unused` leads to a call with an effect.
@@ -126,11 +126,11 @@ inline bool LeavesRangeBetween(const Expr& a, const Expr& b) {
 /// Rewrites `(x op a) op b` as `x op (a op b)`, and `(x @ a) op b` as `x @ (a op b)`, where `@` is MatMul.
 inline Expr Regrouped(const Call& outer, const Call& inner, const Expr& x, const Expr& a, const Expr& b,
                       const Array<Expr>& unshared) {
-  const Expr both = FoldedFor(outer, "operand", Recalled(outer, {a, b}), unshared);
+  const Expr both = FoldedFor(outer, "operand", CallLike(outer, {a, b}), unshared);
   if (!both.defined() || !IsWellScaled(both) || (AsCallOf(inner, "Mul") && LeavesRangeBetween(a, b))) return nullptr;
   if (const std::optional<double> product = FloatOf(both); product == 0 && FloatOf(a) != 0 && FloatOf(b) != 0)
     return nullptr;
-  return Recalled(inner, {x, both});
+  return CallLike(inner, {x, both});
 }
 
 /// Merges a Relu and a Clip, in either order, or two Clips, into one Clip.
@@ -156,7 +156,7 @@ inline Expr OneClip(const Call& outer, const Call& inner) {
 }
 
 /// Whether casting `from` to `middle` and then to `to` gives the same as casting directly.
-inline bool IsIdleCast(DataType from, DataType middle, DataType to) {
+inline bool IsRedundantCast(DataType from, DataType middle, DataType to) {
   const auto is_plain = [](DataType t) {
     return t.is_bool() || (t.is_integer() && t.bits() >= 8) || (t.is_float() && t.bits() >= 16);
   };
@@ -215,7 +215,7 @@ inline Expr WithTransposedInput(const Call& gemm, const Call& transpose) {
   const char* flag = input == 0 ? "transA" : "transB";
   Array<Expr> args = gemm->args;
   args.Set(input, transpose->args[0]);
-  return Recalled(gemm, args, {{flag, !AttrOf<bool>(gemm, flag)}});
+  return CallLike(gemm, args, {{flag, !AttrOf<bool>(gemm, flag)}});
 }
 
 /// Folds a Pad of zeros into the `pads` of the Conv that reads it.
@@ -235,7 +235,7 @@ inline Expr WithPadding(const Call& conv, const Call& pad) {
   }
   Array<Expr> args = conv->args;
   args.Set(0, x);
-  return Recalled(conv, args, {{"pads", pads}});
+  return CallLike(conv, args, {{"pads", pads}});
 }
 
 /// Merges two Slices. If both slice the same axis, both must count from the front in steps of 1.

@@ -165,7 +165,7 @@ inline void SeparateNames(const FunctionScopes& scopes, FieldEdits& edits) {
 }
 
 /// Returns the function with minimal `unused` lists and unique names.
-inline Function Tidied(const Function& function) {
+inline Function NormalisedFunction(const Function& function) {
   const FunctionScopes scopes(function);
   FieldEdits edits;
   TrimUnused(scopes, edits);

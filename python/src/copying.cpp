@@ -13,7 +13,7 @@
 namespace reflir::python {
 namespace {
 
-/// Serves one call of copy.deepcopy.
+/// Copies nodes for one call of copy.deepcopy, and remembers them so that shared nodes stay shared.
 class Copier {
  public:
   Copier() { fold_.RememberAll(); }
@@ -29,17 +29,20 @@ class Copier {
   detail::BottomUp<detail::Outcome> fold_;
 };
 
-/// Gives the nodes that are pickled numbers, in the order in which it first meets them.
+/// Numbers the nodes that one pickler saves, in the order in which it first meets them.
 class Numbering {
  public:
-  /// The root, all its nodes, and their numbers.
+  /// Returns an array of the root, all its nodes, and their numbers.
   ObjectRef Numbered(const ObjectRef& root) {
     Array<ObjectRef> nodes;
     Array<std::int64_t> numbers;
     PostOrderVisit(root, [&](const ObjectRef& node) {
       if (detail::IsSingleton(node.get())) return;
       std::int64_t& number = numbers_[node.get()];
-      if (number == 0) held_.push_back(node), number = std::ssize(held_);
+      if (number == 0) {
+        held_.push_back(node);
+        number = std::ssize(held_);
+      }
       nodes.push_back(node);
       numbers.push_back(number);
     });
@@ -47,14 +50,15 @@ class Numbering {
   }
 
  private:
-  std::vector<ObjectRef> held_;  ///< So that no other node gets the address of one.
+  std::vector<ObjectRef> held_;  ///< Keeps the numbered nodes alive, so that no address is reused.
   detail::PointerMap<std::int64_t> numbers_;
 };
 
 /// The nodes that one unpickler has loaded, by their numbers.
 class Unpickled {
  public:
-  /// Takes what Numbered gave. Returns its root, with the earlier nodes in the place of their copies.
+  /// Takes the array that Numbered made. Returns its root, in which nodes that were loaded earlier replace their
+  /// copies.
   Any Join(const Array<Any>& loaded) {
     const auto nodes = loaded[1].cast<Array<ObjectRef>>();
     const auto numbers = loaded[2].cast<Array<std::int64_t>>();
@@ -62,7 +66,10 @@ class Unpickled {
     bool overlaps = false;
     for (std::size_t i = 0; i < nodes.size() && !nodes_.empty(); ++i) {
       const auto known = nodes_.find(numbers[i]);
-      if (known != nodes_.end() && nodes[i].defined()) earlier[nodes[i].get()] = known->second, overlaps = true;
+      if (known != nodes_.end() && nodes[i].defined()) {
+        earlier[nodes[i].get()] = known->second;
+        overlaps = true;
+      }
     }
     const auto find = [&](const ObjectRef& node) -> ObjectRef {
       const ObjectRef* known = earlier.Find(node.get());

@@ -11,10 +11,13 @@
 namespace reflir::python {
 namespace {
 
-/// What a case gets as its second argument.
+/// The object that a case gets as its second argument. It borrows the visitor of the running call.
 template <class Visitor>
 struct Lent {
-  [[nodiscard]] Visitor& get() const { return CheckLoan(visitor, thread), *visitor; }
+  [[nodiscard]] Visitor& get() const {
+    CheckLoan(visitor, thread);
+    return *visitor;
+  }
 
   Visitor* visitor = nullptr;
   unsigned long thread = PyThread_get_thread_ident();
@@ -62,7 +65,7 @@ struct PythonLowerCase {
   LentCases<Lowerer>* all;
   nb::handle function;
 
-  /// An exception after a failure below is taken to follow from the None that the case got.
+  /// If lowering a child has failed, an exception from the case is assumed to be caused by the None that it got.
   static ObjectRef Call(void* erased, const Object* node, Lowerer& lower) {
     const auto& self = *static_cast<PythonLowerCase*>(erased);
     const std::size_t failures = lower.failures();

@@ -9,7 +9,7 @@
 namespace reflir::python {
 namespace {
 
-/// What a case gets as its second argument.
+/// The Python object that a case gets as its second argument. It borrows the visitor of the running call.
 template <class Visitor>
 struct Loaned {
   PyObject head;
@@ -61,7 +61,8 @@ struct Loaned {
       const nb::handle value = OnlyArgument("value", args, PyVectorcall_NARGS(count_and_flag), names);
       Visitor& own = VisitorOf(self);
       if constexpr (std::same_as<Visitor, Traverser>) {
-        return own(FromPython(value)), Py_NewRef(Py_None);
+        own(FromPython(value));
+        return Py_NewRef(Py_None);
       } else {
         const Object* node = UnwrapNode(value);
         if (node == nullptr) return ToPython(own(FromPython(value))).release().ptr();
@@ -76,7 +77,8 @@ struct Loaned {
       const nb::handle value = OnlyArgument("node", args, static_cast<std::size_t>(count), names);
       Visitor& own = VisitorOf(self);
       if constexpr (std::same_as<Visitor, Traverser>) {
-        return own.Children(FromPython(value).cast<ObjectRef>()), Py_NewRef(Py_None);
+        own.Children(FromPython(value).cast<ObjectRef>());
+        return Py_NewRef(Py_None);
       } else {
         const Object* node = UnwrapNode(value);
         if (node == nullptr) return ToPython(own.Children(FromPython(value).cast<ObjectRef>())).release().ptr();
@@ -107,7 +109,7 @@ class VisitorCases : public Cases {
   nb::object loan_ = Loaned<Visitor>::New();
 };
 
-/// None keeps the node.
+/// Converts what a case returned for `node`. None means that the node is kept.
 ObjectRef Replacement(nb::handle result, const Object* node) {
   if (result.is_none()) return detail::Share(node);
   if (const Object* replacement = UnwrapNode(result)) return detail::Share(replacement);

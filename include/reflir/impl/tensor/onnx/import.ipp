@@ -23,14 +23,16 @@ inline void CheckOpsets(const Opsets& opsets) {
   }
 }
 
-/// A declared scalar is no claim, since many files write an empty shape for an unknown one.
+/// Whether an inferred shape contradicts a declared one. A declared scalar contradicts nothing, since many files write
+/// an empty shape for an unknown one.
 inline bool Contradicts(const TensorTypeNode& found, const TensorTypeNode& stated) {
   const auto agree = [](const Dim& a, const Dim& b) { return as_const_int(b) == nullptr || !ProvablyDifferent(a, b); };
   return found.ranked && !stated.shape.empty() &&
          !std::equal(found.shape.begin(), found.shape.end(), stated.shape.begin(), stated.shape.end(), agree);
 }
 
-/// Notes the outputs' declared types. Unless the caller has changed an input's, it warns of those that are out of date.
+/// Records the declared types of the outputs. If the inputs are `as_declared`, it also compares them with the inferred
+/// types: a wrong shape is a warning, and a wrong dtype is an error.
 inline void NoteOutputTypes(const Graph& graph, const Function& main, bool as_declared, onnx::SourceNotes& notes) {
   for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
     const std::string_view name = graph.outputs[i].name;
@@ -63,7 +65,8 @@ inline void NoteOutputTypes(const Graph& graph, const Function& main, bool as_de
   }
 }
 
-inline void WarnOfDoubts(const Model& model, Importer& importer, const InputTypes& given) {
+/// Warns of what the importer had to guess: a newer opset, negative dimensions, and nodes that became opaque.
+inline void WarnOfGuesses(const Model& model, Importer& importer, const InputTypes& given) {
   for (const auto& [domain, version] : model.opsets) {
     if (!domain.empty() || version <= kNewestOpset) continue;
     Warn("opset ", version, " is newer than ", kNewestOpset, ", so its operators are read with the meanings of that");
@@ -75,8 +78,8 @@ inline void WarnOfDoubts(const Model& model, Importer& importer, const InputType
     if (std::ranges::any_of(DeclaredType(input.type).axes, is_negative)) negative.push_back(Quoted(input.name));
   }
   if (!negative.empty()) Warn("sizes below -1 are read as dynamic, in the inputs ", StrJoin(negative));
-  if (const std::size_t count = importer.doubts().size(); count != 0) {
-    Warn(importer.doubts().begin()->second, "; it is kept as an opaque call",
+  if (const std::size_t count = importer.opaque_fallbacks().size(); count != 0) {
+    Warn(importer.opaque_fallbacks().begin()->second, "; it is kept as an opaque call",
          count > 1 ? StrCat(", and so are ", count - 1, " more") : "");
   }
 }
@@ -113,7 +116,7 @@ REFLIR_TENSOR_API Module Import(const ModelSource& source, const OnnxOptions& op
   module.functions.Set("main", main);
   for (const auto& [name, part] : importer.parts()) module.functions.Set(name, part);
   module.attrs = ModelAttrs(model);
-  WarnOfDoubts(model, importer, inputs);
+  WarnOfGuesses(model, importer, inputs);
   NoteOutputTypes(model.graph, main, inputs.empty(), importer.notes());
   importer.notes().AddTo(module.attrs);
   if (importer.inputs_changed()) module.attrs.Set(kInputsChanged, true);

@@ -16,7 +16,7 @@
 namespace reflir::detail::onnx_import {
 
 struct TypeOptions {
-  /// Unnamed sizes are named after this value.
+  /// Unnamed dimensions are named after this value.
   std::string_view owner;
   std::size_t depth = 0;
 };
@@ -35,11 +35,11 @@ inline Type ReadTensorType(const DeclaredType& declared, std::string_view owner)
       shape.push_back(axis.size ? Dim(sizes.emplace_back(*axis.size)) : Dim(String(axis.name)));
     }
   }
-  NDArrayNode::CountElements(sizes, DataType::UInt(8));  // It throws if their product overflows.
+  NDArrayNode::CountElements(sizes, DataType::UInt(8));  // This throws if the count overflows.
   return MakeTensorType(shape, dtype);
 }
 
-/// Null for a type that says nothing.
+/// Decodes a TypeProto. Returns null if it gives no information.
 inline Type ReadType(std::string_view encoded, TypeOptions options) {
   CheckLimit(&Limits::max_nesting, ++options.depth, "a type is nested too deep");
   for (Fields field(encoded, "a type"); field.Next();) {

@@ -13,10 +13,11 @@
 
 namespace reflir::detail::passes {
 
-/// A value is *delicate* if it flows into an operator of kRoundingSensitive, such as Equal or Floor, without passing
-/// through a matrix multiplication, whose result is inexact anyway. So is a value that flows where this analysis does
-/// not follow it: into an opaque call, a loop, a variable or another function. In `Floor(x * 0.1 * 10)` both
-/// multiplications are delicate, so a pass must not merge them. The analysis runs when it is first asked.
+/// A value is *delicate* (sensitive to rounding) if it flows into an operator of kRoundingSensitive, such as Equal or
+/// Floor, without passing through a matrix multiplication, whose result is inexact anyway. So is a value that flows
+/// where this analysis does not follow it: into an opaque call, a loop, a variable or another function. In `Floor(x *
+/// 0.1 * 10)` both multiplications are delicate, so a pass must not merge them. The analysis is one backward pass,
+/// which runs on the first query.
 class DelicateValues {
  public:
   /// `root` is a module, or the function "main" of one.
@@ -26,12 +27,13 @@ class DelicateValues {
   /// rebuilt since the analysis, so its operands are asked too: those of a delicate call are all delicate.
   bool AllowsRounding(const Call& call) {
     if (!is_searched_) Search();
-    return !has_any_ || IsSturdy(call.get()) ||
-           std::ranges::any_of(call->args, [&](const Expr& arg) { return IsSturdy(arg.get()); });
+    return !has_any_ || ToleratesRounding(call.get()) ||
+           std::ranges::any_of(call->args, [&](const Expr& arg) { return ToleratesRounding(arg.get()); });
   }
 
  private:
-  [[nodiscard]] bool IsSturdy(const ExprNode* value) {
+  /// Whether the analysis saw the value, and found that it is not delicate.
+  [[nodiscard]] bool ToleratesRounding(const ExprNode* value) {
     return value != nullptr && met_.Contains(value) && !delicate_.Contains(value);
   }
 

@@ -1,4 +1,8 @@
 // Defines what <reflir/transform/passes/simplify.hpp> declares.
+//
+// A round removes the transposes around elementwise regions, applies all the rules in one sweep, and merges duplicates.
+// Merging can enable more rules, so there are up to four rounds. In `Neg(Neg(Relu(x))) + Relu(x)`, the sweep removes
+// the Negs, the two Relus are merged, and the second round finds nothing.
 #pragma once
 
 #include <algorithm>
@@ -14,8 +18,8 @@
 namespace reflir {
 namespace detail::passes {
 
-/// Calls that give back an input.
-inline std::vector<Rule> IdleCallRules() {
+/// Rules for calls that do nothing but return an input.
+inline std::vector<Rule> NoOpRules() {
   using namespace pattern;
   const Capture<Expr> x;
   const Capture<Expr> other;
@@ -43,7 +47,7 @@ inline std::vector<Rule> IdleCallRules() {
        unless_it_grows},
       {"plus_zero", Commutative({"Add", "Or", "Xor"}, x, other & zero(true)) | CallOf("Sub", x, other & zero(false)),
        unless_it_grows},
-      // A sum of products starts from 0.0, so it has lost the sign already.
+      // The sum in a matrix multiplication starts from 0.0, so it is never -0.0, and either zero may be dropped.
       {"zero_bias", Commutative("Add", x & CallOf({"Conv", "Dense", "Gemm", "MatMul"}), other & Filled(0)),
        unless_it_grows},
       {"idle_expand", call & CallOf("Expand"), input_if(&ExpandsNothing)},
@@ -69,7 +73,7 @@ inline std::vector<Rule> IdleCallRules() {
        }}};
 }
 
-/// Two calls that one can do.
+/// Rules that replace two calls by one.
 inline std::vector<Rule> PairRules(DelicateValues& delicate) {
   using namespace pattern;
   const Capture<Expr> x;
@@ -110,8 +114,8 @@ inline std::vector<Rule> PairRules(DelicateValues& delicate) {
            regrouped},
           {"two_casts", outer & CallOf("Cast", inner & CallOf("Cast", x)),
            [=](const Matched& m) {
-             return IsIdleCast(DtypeOf(m[x]), DtypeOf(m[inner]), DtypeOf(m[outer])) ? Recalled(m[outer], {m[x]})
-                                                                                    : nullptr;
+             return IsRedundantCast(DtypeOf(m[x]), DtypeOf(m[inner]), DtypeOf(m[outer])) ? CallLike(m[outer], {m[x]})
+                                                                                         : nullptr;
            }},
           {"two_concats", outer & CallOf("Concat") & UnsharedOperands<CallNode>(unshared),
            [=](const Matched& m) { return WithPartsOf(m[outer], m[unshared]); }},
@@ -121,7 +125,7 @@ inline std::vector<Rule> PairRules(DelicateValues& delicate) {
           {"kept_axes", outer & CallOf(reshapes, only(CallOf(OpsIn(kReducing))), any),
            of_both([](const Call& reshape, const Call& reduce) {
              return IfShapedLike(reshape,
-                                 Recalled(reduce, reduce->args, {{"keepdims", !AttrOf<bool>(reduce, "keepdims")}}));
+                                 CallLike(reduce, reduce->args, {{"keepdims", !AttrOf<bool>(reduce, "keepdims")}}));
            })},
           {"transposed_input",
            outer & (CallOf("Gemm", inner & CallOf("Transpose"), any, any) |
@@ -149,7 +153,7 @@ REFLIR_TENSOR_API Pass Simplify(FoldOptions options) {
     DelicateValues delicate(root);
     const AnyPass::Step sweep =
         AfterRegions(Together({IdentityRules(), FoldingRules(options), ShapeRules(), ReshapeRules(),
-                               KeepingTypes(Together({IdleCallRules(), PairRules(delicate), TransposeRules()}))}));
+                               KeepingTypes(Together({NoOpRules(), PairRules(delicate), TransposeRules()}))}));
     Rewritten<ObjectRef> all{{}, root};
     for (int round = 0; round < kMostRounds && all.converged; ++round) {
       const Rewritten<ObjectRef> swept = sweep(all.root, diagnostics);

@@ -1,5 +1,9 @@
-// Dropping the transposes around a region of elementwise operators. A rule cannot tell that all the users of a value
-// are in the region, as those of the x in x * Sigmoid(x) are.
+// Removing the transposes around a region of elementwise operators.
+//
+//     t = Transpose(x);  y = Transpose(t * Sigmoid(t))     becomes     y = x * Sigmoid(x)
+//
+// if the two permutations are inverses. Here the region is the Sigmoid and the Mul. A rewrite rule cannot do this,
+// because it cannot tell that all the users of a value lie in the region.
 #pragma once
 
 #include <algorithm>
@@ -7,7 +11,7 @@
 #include <cstdint>
 #include <optional>
 #include <reflir/analysis/users.hpp>
-#include <reflir/impl/tensor/passes/simpler.hpp>
+#include <reflir/impl/tensor/passes/simplify_rewrites.hpp>
 #include <reflir/transform/passes/reshapes.hpp>
 #include <unordered_map>
 #include <utility>
@@ -25,8 +29,8 @@ inline Ints Inverse(const Ints& order) {
   return back;
 }
 
-/// A region ends in a transpose, and nothing else reads it. It is fed by the opposite transposes, by single numbers,
-/// and by constant vectors of its own, which transpose for free.
+/// A region ends in a Transpose, and nothing else reads its values. Its inputs must be Transposes by the inverse
+/// permutation, single numbers, or constant vectors that only it reads, which transpose without moving their data.
 class TransposedRegions {
  public:
   explicit TransposedRegions(Function function) : function_(std::move(function)) {}
@@ -49,7 +53,7 @@ class TransposedRegions {
         const Expr before = Downcast<Call>(original)->args[i];
         if (!IsOneNumber(before) && !orders_.contains(before.get())) args.Set(i, Downcast<Call>(args[i])->args[0]);
       }
-      return Recalled(Downcast<Call>(expr), args);
+      return CallLike(Downcast<Call>(expr), args);
     });
   }
 
@@ -67,7 +71,8 @@ class TransposedRegions {
     return MakeConstant(vector->data.Reshaped(moved), {.kvs = vector->kvs});
   }
 
-  /// A value joins once all its users have, so no two searches share one.
+  /// Grows a region backwards from `end`, and records it if it is valid. A value joins only when all its users have, so
+  /// no two regions share a value. `awaited` counts the uses of each value that have not been reached yet.
   void Choose(const Call& end, const Users& users) {
     const Ints order = OrderOf(end);
     if (order.empty() || IsOneNumber(end)) return;
@@ -100,7 +105,7 @@ class TransposedRegions {
 
   Function function_;
   std::unordered_map<const ExprNode*, std::size_t> counts_;
-  /// For each member of a region, and for its end, the order of that end.
+  /// For each member of a region, and for the Transpose that ends it, the permutation of that Transpose.
   std::unordered_map<const ExprNode*, Ints> orders_;
 };
 

@@ -20,11 +20,11 @@ using onnx::kOldestOpset;
 
 struct Since {
   std::int64_t opset;
-  /// With a space between them.
+  /// The names that the opset introduced, separated by spaces.
   std::string_view names;
 };
 
-/// The values that came later than their attribute, which no schema tells.
+/// The values of attributes that were added later than the attribute itself. The schemas do not record this.
 inline constexpr Since kChoicesSince[] = {
     {18, "ScatterElements.reduction=max ScatterElements.reduction=min ScatterND.reduction=max ScatterND.reduction=min"},
     {19, "Pad.mode=wrap Resize.coordinate_transformation_mode=half_pixel_symmetric"},
@@ -51,7 +51,7 @@ inline std::int64_t IrVersionOf(std::int64_t opset) {
   return 4 + (std::upper_bound(kNewVersionAt.begin(), kNewVersionAt.end(), opset) - kNewVersionAt.begin());
 }
 
-/// A model cannot be written at the opset that was tried, and can only be from this one on.
+/// Thrown if a model cannot be written at the opset that was tried. `needed` is the first that solves this problem.
 class REFLIR_SHARED_TYPE OpsetTooOld : public ValueError {
  public:
   OpsetTooOld(std::string_view what, std::int64_t needed, std::int64_t tried)
@@ -64,10 +64,10 @@ inline void Need(std::int64_t opset, std::int64_t needed, std::string_view what)
   if (opset < needed) throw OpsetTooOld(what, needed, opset);
 }
 
-/// What a node has that a version of its operator does not take.
-class Misfits {
+/// Lists the ways in which a node violates one version of its operator's schema.
+class SchemaViolations {
  public:
-  Misfits(const onnx::Schema& schema, const OnnxNode& node) : schema_(&schema) {
+  SchemaViolations(const onnx::Schema& schema, const OnnxNode& node) : schema_(&schema) {
     if (schema.inputs == nullptr) {
       found_.push_back(node.op_type.str());
       return;
@@ -95,6 +95,7 @@ class Misfits {
     Add("the attribute ", Printable(name));
   }
 
+  /// `letters` is the schema's list of inputs or of outputs; see Schema::inputs.
   void CheckValues(std::string_view letters, const std::vector<Value>& values, const char* side) {
     for (std::size_t i = 0; i < values.size() || !letters.empty(); ++i) {
       const bool present = i < values.size() && !values[i].name.empty();
@@ -130,7 +131,8 @@ class Misfits {
   std::vector<std::string> found_;
 };
 
-/// `node` is of an operator of the default domain, in the form for this opset.
+/// Checks a node of the default domain, which must be in the form for this opset. Throws OpsetTooOld if a later opset
+/// allows what is wrong, and otherwise a ValueError.
 inline void CheckAvailable(std::int64_t opset, const OnnxNode& node) {
   for (const auto& [name, value] : node.attrs) {
     if (!value.is<String>()) continue;
@@ -141,12 +143,12 @@ inline void CheckAvailable(std::int64_t opset, const OnnxNode& node) {
   const std::span<const onnx::Schema> versions = onnx::VersionsOf(node.op_type);
   auto later = std::ranges::find_if(versions, [&](const onnx::Schema& schema) { return schema.since > opset; });
   if (later == versions.begin()) throw OpsetTooOld(node.op_type, later->since, opset);
-  const Misfits misfits(*std::prev(later), node);
+  const SchemaViolations violations(*std::prev(later), node);
   // What a newer opset than the table's allows is not known.
-  if (misfits.found().empty() || opset > kNewestOpset) return;
-  const std::string& problem = misfits.found().front();
+  if (violations.found().empty() || opset > kNewestOpset) return;
+  const std::string& problem = violations.found().front();
   for (; later != versions.end(); ++later) {
-    const Misfits then(*later, node);
+    const SchemaViolations then(*later, node);
     const bool solves = later->inputs != nullptr && std::ranges::count(then.found(), problem) == 0;
     if (solves) throw OpsetTooOld(problem, later->since, opset);
   }

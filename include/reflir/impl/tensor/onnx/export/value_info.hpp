@@ -12,9 +12,9 @@
 
 namespace reflir::detail::onnx_export {
 
-/// Whether ONNX's own inference may give the node's results other sizes than ONNX Runtime does, whose are ours. Its
-/// checker would refuse a file that states them.
-inline bool HasDisputedSizes(const OnnxNode& node, std::int64_t opset) {
+/// Whether ONNX's own inference may give the node's results other dimensions than ONNX Runtime does. reflir follows
+/// ONNX Runtime, and ONNX's checker would refuse a file that states those dimensions.
+inline bool HasAmbiguousShape(const OnnxNode& node, std::int64_t opset) {
   if (node.op_type.view().ends_with("Pool") && node.attrs.contains("ceil_mode")) {
     const Array<Dim>* shape = node.outputs.empty() ? nullptr : node.outputs[0].shape();
     const auto is_zero = [](const Dim& size) { return ProvablyEqual(size, 0); };
@@ -24,7 +24,7 @@ inline bool HasDisputedSizes(const OnnxNode& node, std::int64_t opset) {
   if (node.op_type != "Resize" || node.outputs.empty()) return false;
   if (node.attrs.contains("keep_aspect_ratio_policy")) return true;
   const std::optional<Array<Any>> scales = node.has_input(2) ? NumbersOf(node.inputs[2]) : std::nullopt;
-  // A product with such a scale is exact in float32 and in float64 alike.
+  // Multiplying a dimension by such a scale is exact in both float32 and float64.
   const auto is_exact = [](const Any& scale) { return std::fmod(scale.cast<double>() * 256, 1) == 0; };
   return scales && !std::ranges::all_of(*scales, is_exact);
 }
@@ -66,7 +66,7 @@ class ValueDescriber {
     if (encoded.empty() && role == Role::kOutput) {
       encoded = TypeMessage(notes_->output_types.Get(value.name).value_or(nullptr)).chunks()[0];
     }
-    if (encoded.empty() && !value.is_disputed) return TypeMessage(value.type);
+    if (encoded.empty() && !value.has_ambiguous_shape) return TypeMessage(value.type);
     const DeclaredType declared(encoded);
     if (!declared.is_tensor && !encoded.empty()) return std::move(Message().Encoded(encoded));
     const Array<Dim>* shape = value.shape();
@@ -80,7 +80,7 @@ class ValueDescriber {
       const DeclaredType::Axis& axis = declared.axes.size() == rank ? declared.axes[i] : blank;
       Message dim;
       if (!KeepsDeclared(value, role, i, axis)) {
-        if (shape != nullptr && !value.is_disputed) dim = DimMessage((*shape)[i]);
+        if (shape != nullptr && !value.has_ambiguous_shape) dim = DimMessage((*shape)[i]);
       } else if (axis.size) {
         dim.Int(1, *axis.size);
       } else if (!axis.name.empty()) {
@@ -95,6 +95,7 @@ class ValueDescriber {
     return std::move(declared.denotation.empty() ? type : type.Text(6, declared.denotation));
   }
 
+  /// Whether to write an axis as the source file declared it, and not as inference found it.
   [[nodiscard]] bool KeepsDeclared(const Value& value, Role role, std::size_t index,
                                    const DeclaredType::Axis& axis) const {
     const Dim ours = value.shape() != nullptr ? (*value.shape())[index] : Dim();
@@ -102,7 +103,7 @@ class ValueDescriber {
     if (axis.name.empty() && !axis.is_placeholder()) {
       return axis.size && (is_unknown ? role == Role::kOutput && !inputs_changed_ : ProvablyEqual(ours, *axis.size));
     }
-    // The name of an input's size says that the two are equal. Any other is just a name.
+    // Using the name of an input's dimension claims that the two are equal. Any other name claims nothing.
     const bool claims = input_sizes_.contains(axis.name);
     if (is_unknown) return !claims || !inputs_changed_;
     if (ProvablyEqual(ours, String(axis.name))) return true;

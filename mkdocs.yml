@@ -21,7 +21,9 @@ markdown_extensions:
 # Every page under docs/ must be here. A page is listed by its first heading, unless it is given as `Title: path`.
 nav:
   - Home: index.md
+  - Contents: contents.md
   - Tutorials:
+      - tutorials/compiler.md
       - tutorials/language.md
       - tutorials/plugin.md
       - tutorials/backend.md
@@ -48,6 +50,7 @@ nav:
           - guides/debugging.md
           - guides/python.md
           - guides/plugins.md
+          - guides/extending.md
           - guides/coming-from-mlir.md
           - guides/coming-from-tvm.md
       - Tensors and models:
@@ -60,15 +63,35 @@ nav:
           - guides/evaluator.md
           - guides/backend.md
   - Reference:
-      - reference/command-line.md
-      - reference/operators.md
-      - reference/text-format.md
-      - reference/file-formats.md
-      - reference/errors.md
-      - reference/threads.md
-      - reference/limits.md
-      - reference/platforms.md
-      - reference/benchmarks.md
+      - General:
+          - reference/glossary.md
+          - reference/errors.md
+          - reference/threads.md
+          - reference/limits.md
+          - reference/platforms.md
+          - reference/benchmarks.md
+      - Your own IR:
+          - reference/nodes.md
+          - reference/python-nodes.md
+          - reference/scopes.md
+          - reference/syntax.md
+          - reference/text-format.md
+          - reference/rules.md
+          - reference/egraph.md
+          - reference/ssa.md
+          - reference/lowering.md
+          - reference/opt.md
+          - reference/file-formats.md
+      - Tensors and models:
+          - reference/command-line.md
+          - reference/reflector.md
+          - reference/tensor-ir.md
+          - reference/operators.md
+          - reference/onnx.md
+          - reference/caffe2.md
+          - reference/model-passes.md
+          - reference/evaluator.md
+          - reference/backend.md
   # The pages of scripts/reference/tasks.py follow each overview.
   - C++ API: [Overview: reference/cpp.md]
   - Python API: [Overview: reference/python.md]

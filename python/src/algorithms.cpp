@@ -33,9 +33,14 @@ void BindGraphAlgorithms(nb::module_& m) {
       "structural_equal",
       [](const Any& lhs, const Any& rhs, bool map_free_vars) { return StructuralEqual(lhs, rhs, {map_free_vars}); },
       value("lhs"), value("rhs"), nb::kw_only(), nb::arg("map_free_vars") = false, ReleaseGil(),
-      "Compare by type and fields, whatever is shared, at any depth.");
+      "Return whether two values have the same types and fields, up to the renaming of bound variables.\n"
+      "\n"
+      "Sharing makes no difference. With `map_free_vars`, free variables may be renamed too.\n"
+      "\n"
+      ">>> reflir.structural_equal(Add(Num(1), Num(2)), reflir.parse_text(\"1 + 2\", Expr))\n"
+      "True");
   m.def("structural_hash", &StructuralHash, value("value"), ReleaseGil(),
-        "Give equal values equal hashes, the same in every process.");
+        "Return a hash that agrees with `structural_equal`, and is the same in every process.");
   m.def(
       "first_difference",
       [](const Any& lhs, const Any& rhs, bool map_free_vars) -> std::optional<std::tuple<String, Any, Any>> {
@@ -57,8 +62,15 @@ void BindGraphAlgorithms(nb::module_& m) {
             [&](const ObjectRef& node) { return CallWalker(after, node); });
       },
       value("root"), value("before") = nb::none(), value("after") = nb::none(),
-      "Call `before` on the way down and `after` on the way up, once for each distinct node. Return False if one "
-      "stopped it.");
+      "Visit each distinct node once, calling `before` on the way down and `after` on the way up.\n"
+      "\n"
+      "A callback may return a `WalkAction`. The result is False if a callback stopped the walk.\n"
+      "\n"
+      ">>> seen = []\n"
+      ">>> reflir.walk(Add(Num(1), Num(2)), after=seen.append)\n"
+      "True\n"
+      ">>> [reflir.to_text(node) for node in seen]\n"
+      "['1', '2', '1 + 2']");
   m.def(
       "rewrite",
       [](const ObjectRef& root, nb::handle after, nb::handle before) {
@@ -73,7 +85,11 @@ void BindGraphAlgorithms(nb::module_& m) {
       "Rebuild bottom-up with what `after` returns for each distinct node; None keeps it. A node that `before` returns "
       "replaces a whole subgraph.");
   m.def("substitute", &Substitute, nb::arg("root"), nb::arg("replacements"), ReleaseGil(),
-        "Replace each key by its value, all at once.");
+        "Return the graph in which each key node is replaced by its value, all at once.\n"
+        "\n"
+        ">>> one = Num(1)\n"
+        ">>> reflir.to_text(reflir.substitute(Add(one, one), {one: Num(5)}))\n"
+        "'5 + 5'");
   m.def("deep_copy", &DeepCopy<ObjectRef>, ReleaseGil());
   m.def(
       "to_dot", [](const ObjectRef& root) { return String(ToDot(root)); }, nb::arg("root"), ReleaseGil(),
@@ -90,7 +106,10 @@ void BindFiles(nb::module_& m) {
   const auto root = nb::arg("root").none();
   m.def(
       "save_json", [](const ObjectRef& node) { return String(SaveJSON(node)); }, root, ReleaseGil(),
-      "Return the graph as JSON text.");
+      "Return the graph as JSON text, with its sharing.\n"
+      "\n"
+      ">>> reflir.to_text(reflir.load_json(reflir.save_json(Add(Num(1), Num(2)))))\n"
+      "'1 + 2'");
   m.def(
       "save_binary",
       [](const ObjectRef& node) {
@@ -102,8 +121,10 @@ void BindFiles(nb::module_& m) {
         return nb::bytes(bytes.data(), bytes.size());
       },
       root, "Return the graph in the binary format.");
-  m.def("save_json_file", &SaveJSONFile, root, nb::arg("path"), ReleaseGil(), "Replace the file atomically.");
-  m.def("save_binary_file", &SaveBinaryFile, root, nb::arg("path"), ReleaseGil(), "Replace the file atomically.");
+  m.def("save_json_file", &SaveJSONFile, root, nb::arg("path"), ReleaseGil(),
+        "Write the graph to a file as JSON. An existing file is replaced atomically.");
+  m.def("save_binary_file", &SaveBinaryFile, root, nb::arg("path"), ReleaseGil(),
+        "Write the graph to a file in the binary format. An existing file is replaced atomically.");
 
   const auto skip = nb::arg("skip_unknown_fields") = false;
   const auto verify = nb::arg("verify_tensors") = true;
@@ -124,13 +145,15 @@ void BindFiles(nb::module_& m) {
       [](const String& text, bool skip_unknown, const AncestorVersions& versions) {
         return kLoad(&LoadJSON, text, {.skip_unknown_fields = skip_unknown, .ancestor_versions = &versions});
       },
-      nb::arg("text"), nb::kw_only(), skip, ancestors, ReleaseGil(), "Read what save_json gave.");
+      nb::arg("text"), nb::kw_only(), skip, ancestors, ReleaseGil(),
+      "Return the graph in a text that `save_json` gave.");
   m.def(
       "load_json_file",
       [](const path& file, bool skip_unknown, const AncestorVersions& versions) {
         return kLoad(&LoadJSONFile, file, {.skip_unknown_fields = skip_unknown, .ancestor_versions = &versions});
       },
-      nb::arg("path"), nb::kw_only(), skip, ancestors, ReleaseGil(), "Read what save_json_file wrote.");
+      nb::arg("path"), nb::kw_only(), skip, ancestors, ReleaseGil(),
+      "Return the graph in a file that `save_json_file` wrote.");
   m.def(
       "load_binary",
       [](const String& bytes, bool skip_unknown, bool check, const AncestorVersions& versions) {
@@ -138,7 +161,8 @@ void BindFiles(nb::module_& m) {
         return kLoad(load, bytes,
                      {.skip_unknown_fields = skip_unknown, .verify_tensors = check, .ancestor_versions = &versions});
       },
-      nb::arg("data"), nb::kw_only(), skip, verify, ancestors, ReleaseGil(), "Read what save_binary gave.");
+      nb::arg("data"), nb::kw_only(), skip, verify, ancestors, ReleaseGil(),
+      "Return the graph in bytes that `save_binary` gave.");
   m.def(
       "load_binary_file",
       [](const path& file, bool skip_unknown, bool check, bool map_file, const AncestorVersions& versions) {

@@ -23,7 +23,8 @@ void BindVariables(nb::module_& m) {
         "Return the variables that occur outside the scopes of their definitions, in the order of first occurrence.");
   nb::class_<FreeVariableSets>(m, "FreeVariableSets", "The free variables of every subterm of a root, from one pass.")
       .def(nb::init<const ObjectRef&>(), root)
-      .def("of", &FreeVariableSets::Of, nb::arg("term"), "Return them in the order in which the root first has them.");
+      .def("of", &FreeVariableSets::Of, nb::arg("term"),
+           "Return the free variables of a subterm, in the order of their first occurrence in the root.");
   m.def("substitute_free", &SubstituteFree<Object>, root, nb::arg("replacements"), ReleaseGil(),
         "Replace the free occurrences of each key, renaming the binders that would capture a replacement.");
   m.def("renew_binders", &RenewBinders<Object>, root, ReleaseGil(),
@@ -47,11 +48,12 @@ void BindGraphs(nb::module_& m) {
       .def(nb::init<const ObjectRef&>(), nb::arg("root"))
       .def("__contains__", &Users::contains, node)
       .def("of", &Users::Of, node, "Return each user once.")
-      .def("use_count", &Users::UseCount, node, "Return in how many places they hold it.");
+      .def("use_count", &Users::UseCount, node, "Return the number of places in which the users hold the node.");
 
   nb::class_<Definitions>(m, "Definitions", "Which node defines each variable under a root.")
       .def(nb::init<const ObjectRef&>(), nb::arg("root"))
-      .def("of", &Definitions::Of<Object>, nb::arg("variable"), "Return None for a free one.");
+      .def("of", &Definitions::Of<Object>, nb::arg("variable"),
+           "Return the node that defines the variable, or None if the variable is free.");
 
   using Tree = DominatorTree<>;
   nb::class_<Tree>(m, "DominatorTree", "Along the edges to children, or to the blocks that `successors(block)` gives.")
@@ -69,7 +71,8 @@ void BindGraphs(nb::module_& m) {
       .def_prop_ro("nodes", &Tree::nodes, "The entry first, and each after its dominators.")
       .def("immediate_dominator", &Tree::ImmediateDominator, node, "Return None for the entry.")
       .def("children", &Tree::Children, node, "Return those whose immediate dominator it is.")
-      .def("dominates", &Tree::Dominates, nb::arg("dominator"), node, "Each node dominates itself.");
+      .def("dominates", &Tree::Dominates, nb::arg("dominator"), node,
+           "Return whether every path from the root to `node` passes `dominator`. A node dominates itself.");
 }
 
 const Binder kAnalysisBinder([](nb::module_& m) {

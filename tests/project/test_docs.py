@@ -80,6 +80,9 @@ def docstring_examples():
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.FunctionDef | ast.ClassDef) and ">>>" in (text := ast.get_docstring(node) or ""):
                 yield pytest.param(text, id=f"{path.stem}.{node.name}")
+    for name, function in vars(reflir._core).items():
+        if type(function).__name__ == "nb_func" and ">>>" in (function.__doc__ or ""):
+            yield pytest.param(function.__doc__, id=name)
 
 
 @pytest.mark.parametrize("docstring", list(docstring_examples()))

@@ -11,7 +11,7 @@ from onnx import numpy_helper
 
 import reflir
 from onnx_cases import assert_close, exported, loaded, run_in_onnxruntime
-from reflir import backend
+from reflir import backend, ir
 
 RANDOM = np.random.default_rng(0)
 WEIGHT = RANDOM.standard_normal((32, 32), np.float32) / 6
@@ -243,3 +243,43 @@ def test_an_output_keeps_its_name_when_a_result_of_a_part_is_folded(tmp_path):
     graph = loaded(model_of("(float[2] x) => (float[2] y, int64[1] s) { y = Relu(x)  s = Shape(x) }"))
     model = exported(graph.partition(["Relu", "Shape"]).optimize(), tmp_path)
     assert [output.name for output in model.graph.output] == ["y", "s"]
+
+
+@pytest.mark.parametrize("supported", [["Reshape"], ["Reshape", "Shape"], ["Concat"]], ids=str)
+def test_a_part_follows_an_input_that_has_a_default(supported, tmp_path):
+    text = """(float[4, 32] x, int64[1] rows) => (int64[2] y) <int64[1] rows = {4}, int64[1] rest = {-1}> {
+        target = Concat<axis = 0>(rows, rest)  r = Reshape(x, target)  y = Shape(r)
+    }"""
+    split = loaded(model_of(text)).partition(supported)
+    for graph in (split, loaded(exported(split, tmp_path))):
+        for version in (graph, graph.optimize()):
+            assert version.run({"x": X})["y"].tolist() == [4, 32]
+            assert version.run({"x": X, "rows": np.array([8])})["y"].tolist() == [8, 16]
+
+
+@pytest.mark.filterwarnings("ignore::reflir.UnsupportedOperatorWarning")
+def test_an_opaque_call_in_a_part_sees_a_new_input_type(tmp_path):
+    model = model_of("(float[3, 2, 2] x) => (float[3] y) { y = Det(x) }")
+    loaded(model).partition(lambda _: True).save(tmp_path / "split.onnx")
+    again = reflir.load(tmp_path / "split.onnx", inputs={"x": {"dtype": "float32", "shape": [5, 2, 2]}})
+    assert again.parts()
+    assert again["y"].shape != (3,)
+
+
+@pytest.mark.parametrize("through", ["let", "tuple"])
+def test_a_value_keeps_its_range_where_it_is_only_forwarded(through):
+    x, v = ir.Var("x", ir.TensorType([1], "float32")), ir.Var("v")
+    large, add = ir.get_op("Exp")(x), ir.get_op("Add")
+    body = ir.Let(v, large, add(v, x)) if through == "let" else add(ir.TupleGetItem(ir.Tuple([x, large]), 1), x)
+    half = reflir.Reflector(ir.Module({"main": ir.Function([x], body)})).to_float16()
+    assert_close(*half.run({"x": np.float32([12])}).values(), np.float32([np.exp(12) + 12]), atol=1)
+
+
+def test_a_function_has_a_plan_for_each_shape_that_it_is_given():
+    x, a, b = (ir.Var(name, ir.TensorType([size], "float32")) for name, size in (("x", 1), ("a", 16), ("b", 64)))
+    v, s = ir.Var("v", ir.TensorType(["n"], "float32")), ir.Var("s", ir.TensorType([1], "int64"))
+    total = ir.get_op("ReduceSum")(ir.get_op("Expand")(v, s))
+    calls = [ir.Call(ir.GlobalVar("f"), [x, ir.get_op("Shape")(like)]) for like in (a, b)]
+    module = ir.Module({"main": ir.Function([x, a, b], ir.Tuple(calls)), "f": ir.Function([v, s], total)})
+    plan = backend.plan_memory(reflir.Reflector(module))
+    assert {name: inner.arena_bytes for name, inner in plan.callees.items()} == {"f": 64, "f@1": 256}

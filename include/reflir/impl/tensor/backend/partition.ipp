@@ -7,6 +7,7 @@
 #include <memory>
 #include <reflir/backend/partition.hpp>
 #include <reflir/impl/tensor/backend/partitioner.hpp>
+#include <reflir/impl/tensor/ir/specialise.hpp>
 #include <string>
 #include <utility>
 #include <vector>
@@ -27,15 +28,21 @@ inline Reflector Partitioned(const Reflector& graph,
   Map<String, Any> attrs{{kDomainAttr, options.domain}};
   if (!options.target.empty()) attrs.Set(kTargetAttr, options.target);
   const std::string stem = !options.name.empty() ? options.name : (!options.target.empty() ? options.target : "part");
-  Partitioner::Shared shared{std::move(choose), stem, attrs, options.min_calls, DefaultedInputsOf(module),
-                             module->functions};
+  Partitioner::Shared shared{std::move(choose),
+                             stem,
+                             attrs,
+                             options.min_calls,
+                             DefaultedInputsOf(module),
+                             module->functions,
+                             SmallDefaults(module).empty()};
   for (const auto& [name, function] : module->functions) {
     if (name != "main" && (function->attrs.contains(kDomainAttr) || function->attrs.contains(kTargetAttr))) continue;
     const Function split =
         Partitioner(shared, name == "main" ? IndexOf(graph) : std::make_shared<const GraphIndex>(function)).Run();
     shared.functions.Set(name, split);
   }
-  return Reflector(MakeModule(shared.functions, module->attrs));
+  const Module split = MakeModule(shared.functions, module->attrs);
+  return Reflector(shared.folds_shapes ? split : WithPartsSpecialised(split));
 }
 
 /// Returns the pattern with a new capture on each call whose operator it tests, and appends the captures to `calls`.

@@ -47,6 +47,8 @@ class Partitioner {
     DefaultedInputs defaults;
     /// The module's functions, to which the parts are added.
     Map<String, Function> functions;
+    /// False if a shape that seems known may follow from the default of an input.
+    bool folds_shapes;
     std::size_t next_number = 0;
   };
 
@@ -175,7 +177,7 @@ class Partitioner {
       Expr& param = param_of[id];
       if (param.defined()) return param;
       // A shape that is known in full becomes a constant, which is what a chip's compiler expects.
-      if (const Expr known = KnownValue(index_->ExprOf(id)); known.defined())
+      if (const Expr known = shared_->folds_shapes ? KnownValue(index_->ExprOf(id)) : nullptr; known.defined())
         return param = WithAttrs(known, {{"name", index_->values()[id].name}});
       params.push_back(Downcast<Var>(param = ParamFor(*index_, id)));
       args.push_back(outer_[id]);
@@ -197,7 +199,7 @@ class Partitioner {
     String name;
     while (name.empty() || shared_->functions.contains(name)) name = StrCat(shared_->stem, '_', shared_->next_number++);
     const Call call = CallOfPart(name, args, names);
-    for (std::size_t i = 0; i < leaving.size(); ++i) outer_[leaving[i]] = OutputOf(call, i);
+    for (std::size_t i = 0; i < leaving.size(); ++i) outer_[leaving[i]] = OutputOfPart(call, i);
     shared_->functions.Set(name, inner_.Finish(params, results, names, shared_->attrs));
   }
 

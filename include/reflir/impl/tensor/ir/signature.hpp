@@ -6,7 +6,6 @@
 #pragma once
 
 #include <cstddef>
-#include <reflir/algo/rewrite.hpp>
 #include <reflir/ir/expr.hpp>
 #include <reflir/ir/type_rule.hpp>
 #include <utility>

@@ -14,6 +14,7 @@
 #include <map>
 #include <memory>
 #include <reflir/impl/tensor/ir/allowance.hpp>
+#include <reflir/impl/tensor/ir/specialise.hpp>
 #include <reflir/impl/tensor/model/bodies.hpp>
 #include <reflir/impl/tensor/model/parts.hpp>
 #include <span>
@@ -22,19 +23,6 @@
 #include <vector>
 
 namespace reflir::detail {
-
-/// Returns a typed copy of a function, whose parameters have the types and the known elements of these typed arguments.
-/// A parameter is left unchanged if the rank of its argument is unknown.
-inline Function Specialised(const Function& function, const Array<Expr>& args) {
-  Map<ObjectRef, ObjectRef> replacements;
-  for (std::size_t i = 0; i < args.size(); ++i) Fits(InferType(args[i]), InferType(function->params[i]), replacements);
-  for (std::size_t i = 0; i < args.size(); ++i) {
-    const TensorTypeNode* given = args[i]->checked_type_.as<TensorTypeNode>();
-    if (given != nullptr && given->ranked)
-      replacements.Set(function->params[i], ParamStandingFor(function->params[i]->name, args[i]));
-  }
-  return Downcast<Function>(Typed(Downcast<Expr>(Substitute(function, replacements))));
-}
 
 struct Routine {
   enum class Kind : std::uint8_t { kFunction, kBranch, kLoopBody };
@@ -156,6 +144,17 @@ class CallGraph {
   }
 
   /// Returns the position of the routine that a call of the function `name` runs, and adds that routine if it is new.
+  /// All that Specialised takes from a call.
+  static std::string SignatureOfCall(const String& name, const Array<Expr>& args) {
+    std::string text = StrCat(name, ' ', Repr(TypesOf(args)));
+    for (const Expr& arg : args) {
+      text += ';';
+      for (const Element& element : OwnsElements(*arg) ? CachedElements(arg->checked_type()) : Elements())
+        text += StrCat(Repr(element.value), '*', FormatFloat(element.scale, false), ',');
+    }
+    return text;
+  }
+
   std::size_t Callee(const Routine& caller, const String& name, const Array<Expr>& args) {
     const Function function = module_->Lookup(name);
     const auto is_declared = [](const Expr& arg, const Var& param) {
@@ -170,8 +169,7 @@ class CallGraph {
         return static_cast<std::size_t>(
             std::ranges::find(routines_, open, [](const Routine& routine) { return &routine; }) - routines_.begin());
     }
-    return FunctionRoutine(name, StrCat(name, ' ', Repr(TypesOf(args))), &caller,
-                           [&] { return Specialised(function, args); });
+    return FunctionRoutine(name, SignatureOfCall(name, args), &caller, [&] { return Specialised(function, args); });
   }
 
   template <class MakeFunction>

@@ -253,9 +253,9 @@ class Cutter {
     }
     functions_.Set(part.name, part.slice.copier.Finish(params, results, names, part.index.function()->attrs));
     const Call call = CallOfPart(part.name, args, names);
-    for (std::size_t i = 0; i < defined.size(); ++i) main_.copier[defined[i]] = OutputOf(call, i);
+    for (std::size_t i = 0; i < defined.size(); ++i) main_.copier[defined[i]] = OutputOfPart(call, i);
     for (std::size_t i = 0; i < part.outputs.size(); ++i)
-      cut_results.Set(part.outputs[i].second, OutputOf(call, defined.size() + i));
+      cut_results.Set(part.outputs[i].second, OutputOfPart(call, defined.size() + i));
   }
 
   Module module_;

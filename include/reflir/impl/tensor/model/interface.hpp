@@ -3,9 +3,8 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <map>
 #include <reflir/impl/tensor/ir/model_attrs.hpp>
-#include <reflir/impl/tensor/model/call_graph.hpp>
+#include <reflir/impl/tensor/ir/specialise.hpp>
 #include <reflir/impl/tensor/model/describe.hpp>
 #include <reflir/impl/tensor/model/parts.hpp>
 #include <reflir/impl/tensor/model/step_copier.hpp>
@@ -17,45 +16,6 @@
 #include <vector>
 
 namespace reflir::detail {
-
-/// Whether the function is a part, as Partition makes. A named dimension means the same in a part as in its caller.
-inline bool SharesSizes(const FunctionNode& function) { return function.attrs.contains(kDomainAttr); }
-
-/// Returns the parts that have a single call site. A transformation may specialise those for that call.
-inline std::set<String> SoleParts(const Module& module) {
-  std::map<String, std::size_t> uses;
-  for (const auto& entry : module->functions) {
-    HasOperand(*entry.second, [&](const ExprNode* expr) {
-      ForEachOperand(*expr, [&](const ExprNode* operand) {
-        if (const auto* global = ExprAs<GlobalVarNode>(operand)) ++uses[global->name];
-      });
-      return false;
-    });
-  }
-  std::set<String> parts;
-  for (const auto& [name, count] : uses) {
-    if (count == 1 && name != "main" && SharesSizes(*module->Lookup(name))) parts.insert(name);
-  }
-  return parts;
-}
-
-/// Gives each part that "main" calls the types of its arguments, which may be better known than when it was made.
-inline Module WithPartsSpecialised(const Module& untyped) {
-  if (untyped->functions.size() == 1) return untyped;
-  const Module module = InferType(untyped);
-  const std::set<String> parts = SoleParts(module);
-  Map<String, Function> functions = module->functions;
-  const ObjectRef main = Rewrite(module->Lookup("main"), [&](const ObjectRef& node) -> ObjectRef {
-    const CallNode* call = node.as<CallNode>();
-    const GlobalVarNode* global = call != nullptr ? call->op.as<GlobalVarNode>() : nullptr;
-    if (global == nullptr || !parts.contains(global->name)) return node;
-    const Function part = Specialised(functions[global->name], call->args);
-    functions.Set(global->name, part);
-    return WithAttrs(node, {{"op", GlobalFor(global->name, part)}});
-  });
-  functions.Set("main", Downcast<Function>(main));
-  return MakeModule(functions, module->attrs);
-}
 
 /// See Reflector::FixSizes.
 inline Module WithSizesFixed(const Module& module, const DimBindings& sizes) {

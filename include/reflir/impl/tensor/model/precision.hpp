@@ -118,6 +118,11 @@ class Precisions {
 
   [[nodiscard]] const Routine& RoutineAt(std::size_t routine) const { return graph_->routines()[routine]; }
 
+  /// Facts also pass through a tuple.
+  static bool HoldsFloat32(const GraphIndex& index, ValueId id) {
+    return IsFloat32(index, id) || index.TypeOfValue(id)->IsInstance<TupleTypeNode>();
+  }
+
   void Raise(bool& fact, bool holds = true) {
     if (holds && !fact) fact = changed_ = true;
   }
@@ -208,7 +213,7 @@ class Precisions {
     std::vector<ValueFacts>& values = facts_[routine].values;
     const std::span<const ValueId> inputs = index.InputsOf(step);
     const bool passes_on =
-        IsFloat32(index, step.values.first) && IsExact(routine, step) && !IsAmong(OpOf(step), kProducts);
+        HoldsFloat32(index, step.values.first) && IsExact(routine, step) && !IsAmong(OpOf(step), kProducts);
     const bool all = passes_on || IsAmong(OpOf(step), kRoundingSensitive);
     for (const ValueId id : all ? inputs : inputs.subspan(DataInputsOf(index, step).size())) Raise(values[id].exact);
     // What is added before a softmax is likely a mask, with numbers that only float32 has. The addition may be in
@@ -288,13 +293,15 @@ class Precisions {
     const std::span<const ValueId> inputs = index.InputsOf(step);
     const bool is_huge =
         !IsAmong(OpOf(step), kBounded) && std::ranges::any_of(inputs, [&](ValueId id) { return values[id].huge; });
+    // A let variable, a tuple or an If expression only forwards a value.
+    const bool forwards_wide = std::ranges::any_of(inputs, [&](ValueId id) { return values[id].wide; });
     if (!IsAmong(OpOf(step), "Shape Size")) {
       for (const ValueId id : inputs.subspan(halves ? DataInputsOf(index, step).size() : 0)) NoteReadWide(index, id);
     }
     for (ValueId id = first; id < first + count; ++id) {
-      if (!IsFloat32(index, id)) continue;
+      if (!HoldsFloat32(index, id)) continue;
       values[id].may_be_half = halves;
-      Raise(values[id].wide, is_call && !halves);
+      Raise(values[id].wide, is_call ? !halves : forwards_wide);
       Raise(values[id].huge, is_huge);
     }
   }

@@ -135,7 +135,7 @@ inline Call CallOfPart(const String& callee, const Array<Expr>& args, const Arra
                    .other_names = {names.begin() + 1, names.end()}});
 }
 
-inline Expr OutputOf(const Call& call, std::size_t output) {
+inline Expr OutputOfPart(const Call& call, std::size_t output) {
   return call->num_outputs == 1 ? Expr(call) : MakeTupleGetItem(call, static_cast<std::int32_t>(output));
 }
 

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <reflir/formats/onnx/import.hpp>
 #include <reflir/impl/io/text_source.hpp>
+#include <reflir/impl/tensor/ir/specialise.hpp>
 #include <reflir/impl/tensor/onnx/nested.hpp>
 #include <reflir/impl/tensor/onnx/opaque_calls.hpp>
 #include <string>
@@ -120,7 +121,8 @@ REFLIR_TENSOR_API Module Import(const ModelSource& source, const OnnxOptions& op
   NoteOutputTypes(model.graph, main, inputs.empty(), importer.notes());
   importer.notes().AddTo(module.attrs);
   if (importer.inputs_changed()) module.attrs.Set(kInputsChanged, true);
-  return Make(std::move(module));
+  const Module result = Make(std::move(module));
+  return importer.parts().empty() || SmallDefaults(result).empty() ? result : WithPartsSpecialised(result);
 }
 
 }  // namespace detail::onnx_import

@@ -96,6 +96,7 @@ inline bool Importer::AddPart(Scope& caller, const GraphNode& node, const LocalF
     }
     params.push_back(ParamStandingFor(name, argument));
     args.push_back(argument);
+    if (has_given_) retyped_.emplace(params.back(), IsRetyped(argument));
     InferType(params.back());
     value = {params.back(), name};
   }

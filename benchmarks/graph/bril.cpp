@@ -89,7 +89,10 @@ class HandParser {
     end_ = Here();
     for (;; ++next_) {
       if (*next_ == '#') next_ += std::strcspn(next_, "\n");
-      if (*next_ == '\n') ++line_, line_start_ = next_ + 1;
+      if (*next_ == '\n') {
+        ++line_;
+        line_start_ = next_ + 1;
+      }
       if (*next_ == '\0' || *next_ > ' ') break;
     }
     at_ = Here();
@@ -110,7 +113,8 @@ class HandParser {
   std::string_view Word() {
     const std::string_view word = token_;
     Check(!word.empty() && IsLetter(word[0]));
-    return Advance(), word;
+    Advance();
+    return word;
   }
 
   static Op OpOf(std::string_view word) {
@@ -169,7 +173,10 @@ class HandParser {
     const Place at = at_;
     const bool is_label = Accept('.');
     const std::string_view first = Word();
-    if (is_label) return Expect(':'), Make(From(at), Item{}, Label{std::string(first)});
+    if (is_label) {
+      Expect(':');
+      return Make(From(at), Item{}, Label{std::string(first)});
+    }
     if (token_ != ":" && token_ != "=") {
       Effect effect{OpOf(first), ReadOperands()};
       return Make(From(at), Item{}, std::move(effect));
@@ -231,7 +238,11 @@ class HandPrinter {
 
   void PutType(const Ref<Type>& type, std::string_view before) {
     if (const auto* scalar = type.as<Scalar>()) return Put(before, kScalars[static_cast<int>(scalar->kind)]);
-    if (const auto* pointer = type.as<Pointer>()) Put(before), PutType(pointer->to, "ptr<"), Put('>');
+    if (const auto* pointer = type.as<Pointer>()) {
+      Put(before);
+      PutType(pointer->to, "ptr<");
+      Put('>');
+    }
   }
 
   void PutNumber(auto value) {

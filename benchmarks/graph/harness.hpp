@@ -43,7 +43,10 @@ class Builder {
     count_ = 0;
     mirrored_ = job.mirrored;
     const std::int64_t leaves = job.shared ? std::llround(std::sqrt(job.nodes)) : (job.nodes + 1) / 2;
-    const auto leaf = [&](std::int64_t i) { return ++count_, Side::Num(i + 1 + (i + 1 == leaves ? last : 0)); };
+    const auto leaf = [&](std::int64_t i) {
+      ++count_;
+      return Side::Num(i + 1 + (i + 1 == leaves ? last : 0));
+    };
     if (!job.shared) return Tree(0, leaves, leaf);
     // As many layers as each has nodes. A node adds two neighbours of the layer below, and a tree joins the top one.
     std::vector<Node> layer;
@@ -145,7 +148,11 @@ class Trial {
     if (job_.operation == "build") {
       while (meter_.wants_more()) meter_.Run([&] { return builder_.Build(job_); });
     } else if (job_.operation == "drop") {
-      while (meter_.wants_more()) meter_.Run([graph = builder_.Build(job_)]() mutable { return graph = Node(), 0; });
+      while (meter_.wants_more())
+        meter_.Run([graph = builder_.Build(job_)]() mutable {
+          graph = Node();
+          return 0;
+        });
     } else {
       Require(RunOn(builder_.Build(job_)), "there is no operation " + job_.operation);
     }

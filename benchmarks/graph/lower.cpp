@@ -79,7 +79,8 @@ class Source {
     if (kind == 2) return Make<high::Call>(Here(), "f", std::vector{first, second});
     if (kind != 1) return Make<high::Sub>(Here(), first, second);
     Ref<high::Expr> let = Make<high::Let>(Here(), scope_.back(), first, second);
-    return scope_.pop_back(), let;
+    scope_.pop_back();
+    return let;
   }
 
   bool is_deep_;

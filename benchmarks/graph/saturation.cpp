@@ -12,7 +12,10 @@ int main(int argc, char** argv) try {
   const SaturateOptions options{.max_iterations = std::stoul(argv[3]), .max_nodes = SIZE_MAX, .backoff = 0};
   EGraph graph;
   bench::Meter meter(0);
-  const SaturationReport report = meter.Run([&] { return graph.Add(term), graph.Saturate(rules, options); });
+  const SaturationReport report = meter.Run([&] {
+    graph.Add(term);
+    return graph.Saturate(rules, options);
+  });
   meter.Print(static_cast<std::int64_t>(report.nodes));
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s: %s\n", argv[0], error.what());

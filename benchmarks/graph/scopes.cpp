@@ -100,7 +100,10 @@ void Run(const std::string& shape, Job job) {
       {"traverse",
        [&] {
          std::int64_t sums = 0;
-         Traverse(graph, [&](const Ref<Sum>& sum, Traverser& traverse) { ++sums, traverse.Children(sum); });
+         Traverse(graph, [&](const Ref<Sum>& sum, Traverser& traverse) {
+           ++sums;
+           traverse.Children(sum);
+         });
          return sums >= job.nodes / 5;
        }},
       {"equal", [&] { return StructuralEqual(graph, twin); }},

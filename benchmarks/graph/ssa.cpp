@@ -142,8 +142,16 @@ void Run(std::int64_t instructions, const std::string& shape, const std::string&
   if (operation == "pipeline") return time([&] { return RunPasses(source, pipeline); });
   if (operation == "into_ssa") return time([&] { return RunPasses(source, {pipeline[0]}); });
   const Ref<Function> function = RunPasses(source, {pipeline[0]}).root;
-  if (operation == "verify") return time([&] { return Require(DiagnoseSsa(function).empty(), "it is not valid"), 0; });
-  if (operation == "diagnose") return time([&] { return Require(Diagnose(function).empty(), "it is not valid"), 0; });
+  if (operation == "verify")
+    return time([&] {
+      Require(DiagnoseSsa(function).empty(), "it is not valid");
+      return 0;
+    });
+  if (operation == "diagnose")
+    return time([&] {
+      Require(Diagnose(function).empty(), "it is not valid");
+      return 0;
+    });
   if (operation == "edit") {
     std::vector<Ref<Value>> chosen;
     for (const Ref<Block>& block : function->blocks) {

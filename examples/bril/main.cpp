@@ -104,7 +104,10 @@ Ref<Program> Optimize(const Ref<Program>& program) {
   std::vector<Ref<bril::Function>*> places;
   Module module;
   for (Ref<bril::Function>& function : result.functions) {
-    if (const auto own = IntoBlocks(*function, names)) module.functions.push_back(own), places.push_back(&function);
+    if (const auto own = IntoBlocks(*function, names)) {
+      module.functions.push_back(own);
+      places.push_back(&function);
+    }
   }
   module = *RunPasses(Make(module), passes).root;
   for (std::size_t i = 0; i < places.size(); ++i) *places[i] = FromBlocks(*module.functions[i], (*places[i])->result);

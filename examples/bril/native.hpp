@@ -26,7 +26,8 @@ struct Code : Emitter<ll::Function> {
   std::map<std::string, Ref<ll::Label>> labels;
 
   Ref<ll::Value> Define(const Ref<ll::Operation>& value, const Ref<ll::Local>& result = Make<ll::Local>()) {
-    return Emit(Make<ll::Assign>(result, value)), result;
+    Emit(Make<ll::Assign>(result, value));
+    return result;
   }
   Ref<ll::Value> Call(const Ref<ll::Type>& type, const std::string& name, const Values& arguments) {
     const auto call = Make<ll::Call>(type, Make<ll::Global>(name), arguments);
@@ -34,7 +35,8 @@ struct Code : Emitter<ll::Function> {
   }
   Ref<ll::Label> Named(const std::string& name) { return labels.emplace(name, Make<ll::Label>(name)).first->second; }
   void End(const Ref<ll::Terminator>& last, const Ref<ll::Label>& next = Make<ll::Label>()) {
-    Emit(last), Start(Make<ll::Block>(next));
+    Emit(last);
+    Start(Make<ll::Block>(next));
   }
   Ref<ll::Typed> Slot(const std::string& name) const {
     if (!slots.contains(name)) throw ValueError("nothing gives the variable '", name, "' a type and a value");
@@ -118,10 +120,12 @@ class Translation {
     const auto two = [&]<class T>(T first, Op from, const std::string& letters) {
       const auto own =
           static_cast<typename T::Op>(static_cast<int>(first.op) + static_cast<int>(op) - static_cast<int>(from));
-      return expect(letters), code.Define(Make<T>(own, in[0]->type, in[0]->value, in[1]->value));
+      expect(letters);
+      return code.Define(Make<T>(own, in[0]->type, in[0]->value, in[1]->value));
     };
     const auto cast = [&](ll::Cast::Op how, const char* letters) {
-      return expect(letters), code.Define(Make<ll::Cast>(how, in[0], type));
+      expect(letters);
+      return code.Define(Make<ll::Cast>(how, in[0], type));
     };
     using B = ll::Binary;
     if (op >= kAdd && op <= kMul) return two(B{}, kAdd, "iii");
@@ -131,24 +135,35 @@ class Translation {
     if (op >= kCeq && op <= kCge) return two(ll::CompareInts{}, kCeq, "bcc");
     if (op >= kFeq && op <= kFge) return two(ll::CompareFloats{}, kFeq, "bff");
     switch (op) {
-      case kId: return expect({found[0], found[0]}), in[0]->value;
-      case kDiv: return expect("iii"), code.Call(type, "divide", in);
-      case kNot: return expect("bb"), code.Define(Make<B>(B::Op::kXor, type, in[0]->value, Make<ll::Bool>(true)));
+      case kId: expect({found[0], found[0]}); return in[0]->value;
+      case kDiv: expect("iii"); return code.Call(type, "divide", in);
+      case kNot: expect("bb"); return code.Define(Make<B>(B::Op::kXor, type, in[0]->value, Make<ll::Bool>(true)));
       case kFloatToBits: return cast(ll::Cast::Op::kBitcast, "if");
       case kBitsToFloat: return cast(ll::Cast::Op::kBitcast, "fi");
       case kCharToInt: return cast(ll::Cast::Op::kZext, "ic");
       case kIntToChar: return cast(ll::Cast::Op::kTrunc, "ci");
-      case kAlloc: return expect("pi"), code.Call(type, "calloc", {in[0], Typed(kI64, Make<ll::Int>(8))});
-      case kFree: return expect("vp"), code.Call(type, "free", in);
-      case kLoad: return expect({found[0], 'p'}), code.Define(Make<ll::Load>(type, in[0]->value));
+      case kAlloc: expect("pi"); return code.Call(type, "calloc", {in[0], Typed(kI64, Make<ll::Int>(8))});
+      case kFree: expect("vp"); return code.Call(type, "free", in);
+      case kLoad: expect({found[0], 'p'}); return code.Define(Make<ll::Load>(type, in[0]->value));
       case kPtradd:
-        return expect("ppi"), code.Define(Make<ll::ElementAddress>(in[1]->type, in[0]->value, Values{in[1]}));
-      case kStore: return expect({'v', 'p', found.back()}), code.Emit(Make<ll::Store>(in.at(1), in[0]->value)), nullptr;
-      case kJmp: return expect("vl"), code.End(Make<ll::Jump>(to[0])), nullptr;
-      case kBr: return expect("vbll"), code.End(Make<ll::Branch>(in[0]->value, to[0], to[1])), nullptr;
+        expect("ppi");
+        return code.Define(Make<ll::ElementAddress>(in[1]->type, in[0]->value, Values{in[1]}));
+      case kStore:
+        expect({'v', 'p', found.back()});
+        code.Emit(Make<ll::Store>(in.at(1), in[0]->value));
+        return nullptr;
+      case kJmp:
+        expect("vl");
+        code.End(Make<ll::Jump>(to[0]));
+        return nullptr;
+      case kBr:
+        expect("vbll");
+        code.End(Make<ll::Branch>(in[0]->value, to[0], to[1]));
+        return nullptr;
       case kRet:
         expect(Letter(result_) == 'v' ? "v" : StrCat('v', Letter(result_)));
-        return code.End(Make<ll::Return>(result_, in.empty() ? nullptr : in[0]->value)), nullptr;
+        code.End(Make<ll::Return>(result_, in.empty() ? nullptr : in[0]->value));
+        return nullptr;
       case kPrint:
         for (const Ref<ll::Typed>& one : in)
           code.Call(type, StrCat("print.", Letter(one->type)), {one, Address(one != in.back() ? "space" : "none")});
@@ -158,7 +173,8 @@ class Translation {
         const Ref<ll::Type> result = ResultOf(*functions_[callee], lower);
         std::string letters(1, found[0] == 'v' ? 'v' : Letter(result));
         for (const Ref<Parameter>& one : functions_[callee]->parameters) letters += Letter(lower(one->type));
-        return expect(letters), code.Call(result, "bril." + callee, in);
+        expect(letters);
+        return code.Call(result, "bril." + callee, in);
       }
       case kNop: return nullptr;
       default: throw ValueError("the extensions for SSA and speculation have no translation to LLVM IR");

@@ -79,7 +79,8 @@ ObjectRef RandomGraph(unsigned seed, int changed) {
     if (pool.empty() || random() % 16 == 0) return nullptr;
     if (random() % 8 == 0) return pool[random() % pool.size()];
     const ObjectRef last = pool.back();
-    return pool.pop_back(), last;
+    pool.pop_back();
+    return last;
   };
   ObjectRef root;
   for (int i = 0; i < 200; ++i) {

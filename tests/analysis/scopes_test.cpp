@@ -174,7 +174,10 @@ TEST_CASE("binders that shadow each other over what they share are hashed and in
 struct Counted {
   int value = 0;
   static inline int keys = 0;
-  [[nodiscard]] Any StructuralKey() const { return ++keys, value; }
+  [[nodiscard]] Any StructuralKey() const {
+    ++keys;
+    return value;
+  }
   REFLIR_DECLARE_NODE(Counted, "scopes_test.Counted", Term);
 };
 

@@ -31,7 +31,10 @@ TEST_CASE("sets of numbers agree with std::set") {
     if (i % 4 >= 2) std::erase_if(expected, [&y = y, i](std::uint32_t id) { return y.contains(id) == (i % 4 == 2); });
     const IdSets::Set set = i % 4 < 2 ? sets.Union(a, b) : (i % 4 == 2 ? sets.Without(a, b) : sets.Common(a, b));
     std::vector<std::uint32_t> found;
-    sets.All(set, [&](std::uint32_t id) { return found.push_back(id), true; });
+    sets.All(set, [&](std::uint32_t id) {
+      found.push_back(id);
+      return true;
+    });
     REQUIRE((std::ranges::equal(found, expected) && (set == 0) == expected.empty()));
     if (set != 0) made.emplace_back(set, expected);
   }
@@ -48,7 +51,10 @@ TEST_CASE("a summary has the variables that a walk finds, for each kind of binde
       detail::VariableCensus<> census(node.get());
       const auto agrees = [&](IdSets::Set set, auto flag) {
         std::set<const Object*> found, expected;
-        summaries.sets.All(set, [&](std::uint32_t id) { return found.insert(summaries.VariableOf(id).get()), true; });
+        summaries.sets.All(set, [&](std::uint32_t id) {
+          found.insert(summaries.VariableOf(id).get());
+          return true;
+        });
         for (const Object* variable : census.variables) {
           if (census.Of(variable).*flag) expected.insert(variable);
         }

@@ -123,8 +123,10 @@ TEST_CASE("misaligned bytes stay in place, and views share one aligned copy") {
 
 TEST_CASE("a deferred tensor is written once, when it is first read") {
   int writes = 0;
-  const NDArray tensor =
-      NDArray::Deferred({1}, DataType::Int(8), [&](void* to) { *static_cast<char*>(to) = 'a', ++writes; });
+  const NDArray tensor = NDArray::Deferred({1}, DataType::Int(8), [&](void* to) {
+    *static_cast<char*>(to) = 'a';
+    ++writes;
+  });
   NDArray view = tensor.Reshaped({});
   CHECK(writes == 0);
   view.mutable_values<std::int8_t>()[0] = 'b';

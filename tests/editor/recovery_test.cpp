@@ -55,7 +55,10 @@ TEST_CASE("recovery takes linear time and no stack") {
   constexpr std::size_t kCount = 20'000;
   std::string lines;
   std::string nested;
-  for (std::size_t i = 0; i < kCount; ++i) lines += "print +;\n", nested += "{ print +;\n";
+  for (std::size_t i = 0; i < kCount; ++i) {
+    lines += "print +;\n";
+    nested += "{ print +;\n";
+  }
   test::OnSmallStack([&] {
     CHECK(ParseWithRecovery<lox::Program>(lines).errors.size() == kCount);
     CHECK(ParseWithRecovery<lox::Program>(nested + std::string(kCount, '}')).errors.size() == kCount);

@@ -175,7 +175,10 @@ TEST_CASE("extraction pays once for what is shared, and saves at any depth") {
   const auto never = [](const ObjectRef& node) { return node->IsInstance<Less>() ? HUGE_VAL : 1; };
   CHECK_EQ(Best("(a < b) - 0", rules, never), "a < b");
   E deep = Terms()("a"), best = deep;
-  for (int i = 0; i < 2000; ++i) deep = Make<Sub>(Make<Min>(deep, deep), Make<Int>(0)), best = Make<Min>(best, best);
+  for (int i = 0; i < 2000; ++i) {
+    deep = Make<Sub>(Make<Min>(deep, deep), Make<Int>(0));
+    best = Make<Min>(best, best);
+  }
   EGraph graph;
   const auto id = graph.Add(deep);
   graph.Saturate(rules);
@@ -425,7 +428,10 @@ TEST_CASE("an explanation is a chain of rules") {
 TEST_CASE("an explanation proves a shared step once") {
   const Terms term;
   E from = term("a * 1"), to = term("a");
-  for (int i = 0; i < 40; ++i) from = Make<Add>(from, from), to = Make<Add>(to, to);
+  for (int i = 0; i < 40; ++i) {
+    from = Make<Add>(from, from);
+    to = Make<Add>(to, to);
+  }
   EGraph graph({.explain = true});
   const auto first = graph.Add(from);
   graph.Saturate(ParseRules<Expr>("one: ?x * 1 => ?x"));
@@ -455,7 +461,10 @@ TEST_CASE("misuse is an error, after which the graph still works") {
   CHECK_ERROR(ValueError, graph.Extract(EGraph::Id()), "not from this e-graph");
   CHECK_ERROR(ValueError, graph.Saturate({{"empty", Anything(), nullptr}}), "'empty'", "no function");
   std::vector<Rule> rules = ParseRules<Expr>("?x + 0 => ?x");
-  rules.push_back({"nosy", Of<Sub>(), [&](const Matched& m) { return graph.Add(m.root()), nullptr; }});
+  rules.push_back({"nosy", Of<Sub>(), [&](const Matched& m) {
+                     graph.Add(m.root());
+                     return nullptr;
+                   }});
   CHECK_ERROR(ValueError, graph.Saturate(rules), "'nosy'", "in use");
   const EGraph moved = std::move(graph);
   CHECK_EQ(ToText(moved.Extract<Expr>(id)), "a - b");

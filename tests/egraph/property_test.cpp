@@ -264,7 +264,10 @@ struct Closure {
     for (bool changed = true; std::exchange(changed, false);) {
       for (const ObjectRef& a : nodes) {
         for (const ObjectRef& b : nodes) {
-          if (!Equal(a, b) && AreCongruent(a, b)) Merge(a, b), changed = true;
+          if (!Equal(a, b) && AreCongruent(a, b)) {
+            Merge(a, b);
+            changed = true;
+          }
         }
       }
     }

@@ -177,7 +177,8 @@ TEST_CASE("on any number of threads, results, warnings and the error are the sam
   const auto outcome = [&](std::size_t threads, std::string_view failing) {
     const Local note("note", [&](const Ref<Function>& function, Diagnostics& out) {
       if (function->name->name.ends_with(failing)) throw KeyError("lost in ", function->name->name);
-      return out.Warning(function->name->name), function;
+      out.Warning(function->name->name);
+      return function;
     });
     const auto result =
         RunPasses(module, {Whole::ForEach<Function>("all", {note, Stock().RemoveDeadCode()}, {threads})});
@@ -196,7 +197,10 @@ TEST_CASE("on any number of threads, results, warnings and the error are the sam
 
 TEST_CASE("a fixed point leaves out the functions that have settled") {
   int runs = 0;
-  const Local count("count", [&](const Ref<Function>& function) { return ++runs, function; });
+  const Local count("count", [&](const Ref<Function>& function) {
+    ++runs;
+    return function;
+  });
   const Whole all = Whole::ForEach<Function>("all", {count, Stock().RemoveDeadCode()});
   CHECK(RunPasses(ManyFunctions(), {Whole::FixedPoint("settle", {all}), all}).reports[0].converged);
   CHECK(runs == 40 + 10 + 40);

@@ -107,7 +107,10 @@ TEST_CASE("nesting is limited in graphs, functions, types and nets, and the limi
       [&] { NetOf(net); }, [&] { NetOf("op { type: 'Nest' " + Repeated("a {", 150) + Repeated("}", 151)); }};
   for (const auto& load : loads) {
     CheckRefused("max_nesting", load);
-    CHECK(InChild(64, [&] { SetLimits({.max_nesting = 200}), load(); }) == "done");
+    CHECK(InChild(64, [&] {
+            SetLimits({.max_nesting = 200});
+            load();
+          }) == "done");
   }
   CheckRefused("max_nesting", Doubling(0, InFunction(Step("f0", {"x"}, "y", Bytes(7, "app")))));
   CHECK_ERROR(ValueError, SetLimits({.max_nesting = 1001}), "max_nesting", "stack");
@@ -225,13 +228,17 @@ TEST_CASE("functions cannot double a type or an exported graph without end") {
   const Module types = DoublingModule(40, [](const Expr& callee, const Var& x) {
     return MakeTuple({MakeCall(callee, {x}), MakeCall(callee, {CallOp("Concat", {x, x}, {{"axis", 0}})})});
   });
-  CheckRefused("max_inference_steps",
-               [&] { SetLimits({.max_inference_steps = 100'000}), static_cast<void>(InferType(types)); });
+  CheckRefused("max_inference_steps", [&] {
+    SetLimits({.max_inference_steps = 100'000});
+    static_cast<void>(InferType(types));
+  });
   const Module calls =
       DoublingModule(40, [](const Expr& callee, const Var& x) { return MakeCall(callee, {MakeCall(callee, {x})}); });
   const test::Scratch scratch;
-  CheckRefused("max_expanded_nodes",
-               [&] { SetLimits({.max_expanded_nodes = 10'000}), ExportOnnx(calls, scratch.path() / "m.onnx"); });
+  CheckRefused("max_expanded_nodes", [&] {
+    SetLimits({.max_expanded_nodes = 10'000});
+    ExportOnnx(calls, scratch.path() / "m.onnx");
+  });
   CheckRefused("max_call_depth", [&] {
     SetLimits({.max_call_depth = 20});
     static_cast<void>(Evaluate(calls, {{"x", NDArray::Zeros({1}, DataType::Float(32))}}));
@@ -266,7 +273,8 @@ TEST_CASE("folding stops before constants double or add up to too much") {
   Array<Expr> fills;
   for (int i = 0; i < 100; ++i) fills.push_back(Fill({1 << 18}, static_cast<float>(i)));
   CHECK(InChild(64, [&] {
-          SetLimits({.max_fold_work = 8 << 20}), OptimizeKeeping(MakeTuple(fills), "ConstantOfShape");
+          SetLimits({.max_fold_work = 8 << 20});
+          OptimizeKeeping(MakeTuple(fills), "ConstantOfShape");
         }) == "done");
 }
 
@@ -307,7 +315,8 @@ TEST_CASE("folding leaves a call that is small but slow") {
 TEST_CASE("a model's own constants earn the work of folding them") {
   const Expr weight = MakeConstant(NDArray::Zeros({64, 64}, DataType::Float(32)));
   const auto fold = [&] {
-    SetLimits({.max_fold_work = 0}), OptimizeKeeping(CallOp("Transpose", {weight}), "Transpose");
+    SetLimits({.max_fold_work = 0});
+    OptimizeKeeping(CallOp("Transpose", {weight}), "Transpose");
   };
   CHECK(InChild(64, fold) == "error: every Transpose was folded");
 }

@@ -54,7 +54,10 @@ struct Innermost : ExprFunctor<const String&(const Expr&, std::unique_ptr<int>)>
     ++*count;
     return VisitExpr(op->args[0], std::move(count));
   }
-  const String& VisitExpr_(const VarNode* op, std::unique_ptr<int> count) override { return depth = *count, op->name; }
+  const String& VisitExpr_(const VarNode* op, std::unique_ptr<int> count) override {
+    depth = *count;
+    return op->name;
+  }
 };
 
 DEEP_TEST_CASE("a functor recurses to any depth") {

@@ -66,7 +66,8 @@ TEST_CASE("cases emit instructions and blocks, which get their places") {
   Emitter<Function>* out = nullptr;
   const auto define = [&](Binary::Op op, const Ref<Value>& a, const Ref<Value>& b) {
     Ref<Local> result = Make<Local>();
-    return out->Emit(Make<Assign>(result, Make<Binary>(op, type, a, b))), result;
+    out->Emit(Make<Assign>(result, Make<Binary>(op, type, a, b)));
+    return result;
   };
   const Ref<Function> function = Lower<Function>(
       ::test::poor::Parse("[let x = 1 + 2 in\nneg(x)]"),
@@ -78,7 +79,10 @@ TEST_CASE("cases emit instructions and blocks, which get their places") {
         return own.Finish();
       },
       [](const rich::Num& num, Lowerer& /*lower*/) { return Make<Int>(num.value); },
-      [](const rich::Let& let, Lowerer& lower) { return lower.Map(let.var, lower(let.value)), lower(let.body); },
+      [](const rich::Let& let, Lowerer& lower) {
+        lower.Map(let.var, lower(let.value));
+        return lower(let.body);
+      },
       [&](const rich::Binary& own, Lowerer& lower) {
         const Ref<Value> a = lower(own.a);
         return define(lower(own.op), a, lower(own.b));

@@ -82,7 +82,10 @@ REFLIR_REGISTER_NODES(Num, Var, Binary, Negate, Tuple);
 
 TEST_CASE("all types with neither a case nor a twin that fits are listed before anything runs") {
   bool has_run = false;
-  const auto note = [&](const rich::Num& /*num*/, Lowerer& lower) { return has_run = true, lower.Twin(); };
+  const auto note = [&](const rich::Num& /*num*/, Lowerer& lower) {
+    has_run = true;
+    return lower.Twin();
+  };
   CHECK_ERROR(TypeError, Lower<Expr>(Parse("1"), note), "from 'rich' to 'poor' needs a case for rich.Negate, since");
   CHECK(!has_run);
   CHECK_ERROR(TypeError, Lower<odd::Expr>(Parse("1")), "rich.Bag, since 'odd' has no type of that name",
@@ -127,7 +130,10 @@ TEST_CASE("a shared term stays shared, and follows the mapping of its variables"
   for (int i = 0; i < 200; ++i) dag = Make<rich::Binary>(rich::Op::kAdd, dag, dag);
   const auto twice = [&](const rich::Negate& negate, Lowerer& lower) {
     Tuple both;
-    for (const int value : {1, 2}) lower.Map(x, Make<Num>(value)), both.items.push_back(lower(negate.a));
+    for (const int value : {1, 2}) {
+      lower.Map(x, Make<Num>(value));
+      both.items.push_back(lower(negate.a));
+    }
     return Make(both);
   };
   const Ref<Tuple> out = Lower<Tuple>(Make<rich::Negate>(dag), twice);

@@ -10,7 +10,10 @@ namespace test::poor::pipeline_test {
 int runs = 0;
 
 BasicPass<rich::Expr> Before() {
-  return {"before", [](const Ref<rich::Expr>& root) { return ++runs, root; }};
+  return {"before", [](const Ref<rich::Expr>& root) {
+            ++runs;
+            return root;
+          }};
 }
 BasicPass<rich::Expr, Expr> Down() {
   return {"down", [](const Ref<rich::Expr>& root) { return Lower<Expr>(root, kNegate); }};
@@ -26,7 +29,9 @@ Outcome Opt(std::vector<const char*> words, const std::string& input, OptOptions
   words.insert(words.begin(), "opt");
   std::istringstream in(input);
   std::ostringstream out, err;
-  options.in = &in, options.out = &out, options.err = &err;
+  options.in = &in;
+  options.out = &out;
+  options.err = &err;
   const BasicPass<Expr> fail("fail", [](const Ref<Expr>&) -> Ref<Expr> { throw ValueError("no"); });
   const BasicPass<rich::Expr, Expr> unbind("unbind", [](const Ref<rich::Expr>&) { return Make<Var>("lost"); });
   const int code = OptMain<rich::Expr>(

@@ -96,18 +96,26 @@ class Inference {
     return Find(Fold<Type>(
         root, [](const Num& /*num*/, auto& /*infer*/) { return kInt; },
         [&](const Ref<Var>& var, auto& /*infer*/) { return variables_.at(var); },
-        [&](const Add& add, auto& infer) { return Unify(infer(add.a), kInt), Unify(infer(add.b), kInt); },
-        [&](const If& branch, auto& infer) {
-          return Unify(infer(branch.test), kInt), Unify(infer(branch.then), infer(branch.otherwise));
+        [&](const Add& add, auto& infer) {
+          Unify(infer(add.a), kInt);
+          return Unify(infer(add.b), kInt);
         },
-        [&](const Let& let, auto& infer) { return variables_[let.var] = infer(let.value), infer(let.body); },
+        [&](const If& branch, auto& infer) {
+          Unify(infer(branch.test), kInt);
+          return Unify(infer(branch.then), infer(branch.otherwise));
+        },
+        [&](const Let& let, auto& infer) {
+          variables_[let.var] = infer(let.value);
+          return infer(let.body);
+        },
         [&](const Lambda& lambda, auto& infer) {
           const Type parameter = variables_[lambda.parameter] = New();
           return New(parameter, infer(lambda.body));
         },
         [&](const Apply& apply, auto& infer) {
           const Type result = New();
-          return Unify(infer(apply.function), New(infer(apply.argument), result)), result;
+          Unify(infer(apply.function), New(infer(apply.argument), result));
+          return result;
         }));
   }
 
@@ -128,12 +136,15 @@ class Inference {
            (terms_[type].from != kNone && (Occurs(open, terms_[type].from) || Occurs(open, terms_[type].to)));
   }
   Type Unify(Type a, Type b) {
-    a = Find(a), b = Find(b);
+    a = Find(a);
+    b = Find(b);
     if (b != kInt && terms_[b].from == kNone) std::swap(a, b);
     if (a == b) return a;
     if (a != kInt && terms_[a].from == kNone && !Occurs(a, b)) return terms_[a].same_as = b;
     if (terms_[a].from == kNone || terms_[b].from == kNone) throw TypeError("the types do not agree");
-    return Unify(terms_[a].from, terms_[b].from), Unify(terms_[a].to, terms_[b].to), a;
+    Unify(terms_[a].from, terms_[b].from);
+    Unify(terms_[a].to, terms_[b].to);
+    return a;
   }
 
   std::vector<Term> terms_{{kInt, kNone, kNone}};
@@ -157,7 +168,10 @@ Ref<Expr> Normalize(const Ref<Expr>& root) {
   return enclosed(
       Lower<Expr>(
           root, [&](const Expr& /*any*/, Lowerer& lower) { return named(lower.Twin()); },
-          [&](const Let& let, Lowerer& lower) { return lower.Map(let.var, lower(let.value)), lower(let.body); },
+          [&](const Let& let, Lowerer& lower) {
+            lower.Map(let.var, lower(let.value));
+            return lower(let.body);
+          },
           [&](const Lambda& lambda, Lowerer& lower) {
             return named(lower.Twin({{"body", block(lambda.body, lower)}}));
           },
@@ -197,7 +211,8 @@ std::uint32_t Evaluate(const Ref<Expr>& root) {
     const Frame caller = std::exchange(now, *function.frame);
     now.variables[GetAttr(function.code, "parameter").object()] = argument;
     Value result = run(GetAttr(function.code, "body").cast<ObjectRef>());
-    return now = caller, result;
+    now = caller;
+    return result;
   };
   return Fold<Value>(
              root, [](const Num& num, auto& /*run*/) { return Value{num.value}; },
@@ -205,7 +220,10 @@ std::uint32_t Evaluate(const Ref<Expr>& root) {
              [&](const Captured& own, auto& /*run*/) { return now.captures.at(own.index); },
              [](const Add& add, auto& run) { return Value{run(add.a).number + run(add.b).number}; },
              [](const If& own, auto& run) { return run(run(own.test).number != 0 ? own.then : own.otherwise); },
-             [&](const Let& let, auto& run) { return now.variables[let.var.get()] = run(let.value), run(let.body); },
+             [&](const Let& let, auto& run) {
+               now.variables[let.var.get()] = run(let.value);
+               return run(let.body);
+             },
              [&](const Ref<Lambda>& own, auto& /*run*/) {
                return Value{0, own, std::make_shared<Frame>(now)};
              },

@@ -26,7 +26,11 @@ const std::vector<Pass>& Passes() {
   static const std::vector<Pass> kPasses{
       {"plus_zero", ParseRules<Expr>("?x + 0 => ?x")},
       {"swap", ParseRules<Expr>("turn: ?x * ?y => ?y * ?x")},
-      {"lint", [](const Ref<Expr>& root, Diagnostics& out) { return out.Warning("dull").Note(root, "here"), root; }},
+      {"lint",
+       [](const Ref<Expr>& root, Diagnostics& out) {
+         out.Warning("dull").Note(root, "here");
+         return root;
+       }},
       Pass::Pipeline("all",
                      {{"one", ParseRules<Expr>("?x - 1 => ?x + 0")},
                       {"unlet", [](const Ref<Expr>& root) { return root.as<Let>() ? root.as<Let>()->body : root; }},

@@ -70,8 +70,12 @@ TEST_CASE("a pass that throws, reports an error or gives no root is named") {
               "the pass 'odd': no");
   CHECK_ERROR(ValueError, run({"none", [](const Ref<Expr>&) { return Ref<Expr>(); }}), "'none'", "no loops.Expr");
   CHECK_ERROR(DiagnosticError,
-              run({"lint", [](const Ref<Expr>& root, Diagnostics& out) { return out.Error("bad"), root; }}), "'lint'",
-              "1:1: error: bad");
+              run({"lint",
+                   [](const Ref<Expr>& root, Diagnostics& out) {
+                     out.Error("bad");
+                     return root;
+                   }}),
+              "'lint'", "1:1: error: bad");
   CHECK_ERROR(ValueError, Pass("empty", std::function<Ref<Expr>(const Ref<Expr>&)>()), "has no function");
   CHECK_ERROR(ValueError, RunPasses(Ref<Expr>(), {Halve()}), "null");
 }

@@ -75,16 +75,24 @@ class DeBruijn {
     const auto add = [&](const std::string& part) { text += part + ','; };
     reflir::Match(
         term, [&](const Int& number) { add(std::to_string(number.value)); },
-        [&](const Add& sum) { add(List({sum.a})), add(List({sum.b})); },
+        [&](const Add& sum) {
+          add(List({sum.a}));
+          add(List({sum.b}));
+        },
         [&](const Lambda& lambda) {
           const std::size_t scope = bound_.size();
           for (const V& param : lambda.params) add(Define(param, scope));
           add(List({lambda.body}));
           bound_.resize(scope);
         },
-        [&](const Let& let) { add(List({let.value})), add(Under({let.var}, let.body)); },
+        [&](const Let& let) {
+          add(List({let.value}));
+          add(Under({let.var}, let.body));
+        },
         [&](const Overlap& o) {
-          add(Under({o.x}, o.left)), add(Under({o.x, o.y}, o.both)), add(Under({o.y}, o.right));
+          add(Under({o.x}, o.left));
+          add(Under({o.x, o.y}, o.both));
+          add(Under({o.y}, o.right));
         },
         [&](const Switch& choice) {
           for (const Arm& arm : choice.arms) add(Under({arm.var}, arm.body));
@@ -104,7 +112,10 @@ class DeBruijn {
         [&](const Do& steps) {
           add(List({steps.steps.begin(), steps.steps.end()}, steps.result));
         },
-        [&](const Seq& seq) { add(Text(seq.first, hoisted)), add(Text(seq.second, hoisted)); },
+        [&](const Seq& seq) {
+          add(Text(seq.first, hoisted));
+          add(Text(seq.second, hoisted));
+        },
         [&](const Group& group) {
           for (const T& item : group.items) add(Text(item, true));
         });

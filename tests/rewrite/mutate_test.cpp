@@ -33,7 +33,10 @@ TEST_CASE("a case decides whether and when its children are visited") {
         return LetIn(let->var, mutate(let->value), body);
       },
       [](const Ref<Lambda>& lambda, Mutator& /*mutate*/) -> const Ref<Lambda>& { return lambda; },
-      [&](const Int& number, Mutator& mutate) { return order += StrCat(number.value), kNext(number, mutate); });
+      [&](const Int& number, Mutator& mutate) {
+        order += StrCat(number.value);
+        return kNext(number, mutate);
+      });
   CHECK(order == "21");
   CHECK(StructuralEqual(result, LetIn(x, Num(2), Fn({}, Num(5)) + (Num(3) + untouched))));
   CHECK(result.as<Let>()->body.as<Add>()->b.as<Add>()->b.same_as(untouched));
@@ -46,7 +49,10 @@ TEST_CASE("the nearest ancestor's case is chosen, and a generic one takes the re
   const auto note = [&](char letter) { seen += letter; };
   Traverse(
       Make<Add>(Term{MakeSpan("a", 1)}, Num(1), Make<Var>("x")),
-      [&](const T& term, Traverser& traverse) { note('t'), traverse.Children(term); },
+      [&](const T& term, Traverser& traverse) {
+        note('t');
+        traverse.Children(term);
+      },
       [&](const Int& /*number*/, Traverser& /*traverse*/) { note('i'); },
       [&](const auto& /*other*/, auto& /*traverse*/) { note('o'); });
   CHECK(seen == "toit");
@@ -65,7 +71,11 @@ TEST_CASE("a value of any field type can be visited") {
                         Make<Do>(Array<T>{Num(4), nullptr}, Make<Switch>(std::vector<Arm>{{arms[0].var, Num(2)}}))));
   Traverse(
       BlockOf({}), [&](const Int& number, Traverser& /*traverse*/) { sum += number.value; },
-      [&](const Block& /*block*/, Traverser& traverse) { traverse(arms), traverse(Array<T>{Num(6)}), traverse(T()); });
+      [&](const Block& /*block*/, Traverser& traverse) {
+        traverse(arms);
+        traverse(Array<T>{Num(6)});
+        traverse(T());
+      });
   CHECK(sum == 20);
 }
 
@@ -192,7 +202,10 @@ DEEP_TEST_CASE("depth does not matter, also with large frames and for a Mutate i
     CHECK(depth == 1000);
 
     const std::function<T(const T&)> nested = [&](const T& term) {
-      return Mutate(term, [&](const Block& block, Mutator& /*mutate*/) { return ++depth, nested(block.body[0]); });
+      return Mutate(term, [&](const Block& block, Mutator& /*mutate*/) {
+        ++depth;
+        return nested(block.body[0]);
+      });
     };
     CHECK(nested(Chain(20'000, Num(1)))->IsInstance<Add>());
     CHECK(depth == 11'000);

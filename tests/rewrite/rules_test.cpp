@@ -162,7 +162,10 @@ TEST_CASE("each node that a rule builds gets the span and what carries over, and
     const Term result = Rewriter({rule})(product).root;
     std::size_t built = 0, old = 0;
     Walk(result, [&](const ObjectRef& node) {
-      if (node == left || node == right || node == grandchild) return ++old, WalkAction::kSkip;
+      if (node == left || node == right || node == grandchild) {
+        ++old;
+        return WalkAction::kSkip;
+      }
       if (const TermNode* term = node.as<TermNode>()) {
         ++built;
         CHECK(term->span.same_as(product->span));

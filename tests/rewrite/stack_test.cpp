@@ -47,8 +47,11 @@ TEST_CASE("a recursion stays on the thread's stack until that is nearly full") {
 // Beside LLVM's unwinder, glibc crashes in any thread that ends with destructors to run.
 #ifdef __GLIBCXX__
 TEST_CASE("a thread that ends on a segment runs its destructors") {
-  for (const auto end :
-       {+[] { pthread_exit(nullptr); }, +[] { pthread_cancel(pthread_self()), pthread_testcancel(); }}) {
+  for (const auto end : {+[] { pthread_exit(nullptr); },
+                         +[] {
+                           pthread_cancel(pthread_self());
+                           pthread_testcancel();
+                         }}) {
     int unwound = 0;
     struct Count {
       int& count;

@@ -322,7 +322,8 @@ class Interpreter {
     if (const auto* own = op.as<DivMod>()) {
       if (At(own->b) == 0) throw Stop{Trace::kFails};
       const auto [quotient, remainder] = Divide(At(own->a), At(own->b));
-      At(own->quotient) = quotient, At(own->remainder) = remainder;
+      At(own->quotient) = quotient;
+      At(own->remainder) = remainder;
     }
     if (const auto* own = op.as<Call>()) {
       const auto callee = std::ranges::find(module_.functions, own->callee, [](const auto& one) { return one->name; });

@@ -139,7 +139,9 @@ TEST_CASE("a repeated capture compares terms that lie inside each other in linea
   std::vector<E> items;
   E a = Make<Real>(0.0), b = Make<Real>(0.0), c = Make<Real>(1.0);
   for (int i = 0; i < kCount; ++i) {
-    a = Make<Square>(a), b = Make<Square>(b), c = Make<Square>(c);
+    a = Make<Square>(a);
+    b = Make<Square>(b);
+    c = Make<Square>(c);
     items.insert(items.end(), {Make<First>(a, b), Make<First>(a, c)});
   }
   const Rewriter rewriter(ParseRules<Expr>("same: first(?x, ?x) => 0.0"));

@@ -24,7 +24,10 @@ void CheckSaturation(const char* name, EGraphOptions options) {
   const auto run = [&](EGraph& graph) {
     const EGraph::Id id = graph.Add(term);
     graph.Saturate(rules);
-    return graph.Extract<Expr>(id, [](const ObjectRef& /*node*/) { return faults::Point(), 1; });
+    return graph.Extract<Expr>(id, [](const ObjectRef& /*node*/) {
+      faults::Point();
+      return 1;
+    });
   };
   faults::Check(name, [&] {
     const auto graph = std::make_shared<EGraph>(options);

@@ -91,7 +91,10 @@ inline void ForEachPoint(const char* name, const std::function<bool(Plan)>& atte
 /// A failure must leave the state as it was, a second try must then succeed, and no block may be left over.
 inline void Check(const char* name, const std::function<Trial()>& make) {
   const std::string before = make().state();
-  const std::string after = [trial = make()] { return trial.act(), trial.state(); }();
+  const std::string after = [trial = make()] {
+    trial.act();
+    return trial.state();
+  }();
   Expect(before != after, name, {}, "the state does not show the action");
   const auto recovers = [&](Plan at) {
     const Trial trial = make();

@@ -18,13 +18,17 @@ struct RepeatAttrs {
 /// Each callback below calls it first.
 inline void (*on_callback)() = [] {};
 
-REFLIR_REGISTER_OP("Join").set_type_rule([](const TypeContext& context) { return on_callback(), context.type(0); });
+REFLIR_REGISTER_OP("Join").set_type_rule([](const TypeContext& context) {
+  on_callback();
+  return context.type(0);
+});
 REFLIR_REGISTER_OP("Repeat").set_attrs_type<RepeatAttrs>().set_type_rule([](const TypeContext& context) {
   on_callback();
   return MakeTensorType({context.shape(0)[0] * context.attrs<RepeatAttrs>().times}, context.dtype(0));
 });
 REFLIR_REGISTER_OP("Select").set_type_rule([](const TypeContext& context) {
-  return on_callback(), MakeTensorType({context.FreshSize()}, context.dtype(0));
+  on_callback();
+  return MakeTensorType({context.FreshSize()}, context.dtype(0));
 });
 
 /// Gives back its feeds, once it has loaded the graph.
@@ -43,7 +47,10 @@ inline Call Apply(const char* op, Array<Expr> args, const char* name = "") {
 /// Rewrites Join(x, x) to x.
 inline Pass Simplify() {
   const pattern::Capture<Expr> x;
-  return {"simplify", {{"same", pattern::CallOf("Join", x, x), [=](const Matched& m) { return on_callback(), m[x]; }}}};
+  return {"simplify", {{"same", pattern::CallOf("Join", x, x), [=](const Matched& m) {
+                          on_callback();
+                          return m[x];
+                        }}}};
 }
 
 inline std::string Dump(const Reflector& graph) {

@@ -22,8 +22,14 @@ struct Label {
 
 template <>
 struct reflir::FieldTraits<Label> {
-  static std::string Encode(const Label& label) { return faults::Point(), label.text; }
-  static Label Decode(const std::string& text) { return faults::Point(), Label{text}; }
+  static std::string Encode(const Label& label) {
+    faults::Point();
+    return label.text;
+  }
+  static Label Decode(const std::string& text) {
+    faults::Point();
+    return Label{text};
+  }
 };
 
 namespace {
@@ -46,8 +52,14 @@ class Leaf : public Object {
 };
 REFLIR_REGISTER_NODE(Leaf)
     .add_alias("faults.FormerLeaf")
-    .set_creator([](const Ref<Leaf>& draft) { return faults::Point(), draft; })
-    .set_version(1, [](Map<String, Any>& fields, std::uint32_t /*saved*/) { faults::Point(), fields.erase("old"); });
+    .set_creator([](const Ref<Leaf>& draft) {
+      faults::Point();
+      return draft;
+    })
+    .set_version(1, [](Map<String, Any>& fields, std::uint32_t /*saved*/) {
+      faults::Point();
+      fields.erase("old");
+    });
 REFLIR_STATIC_FUNCTOR(ReprPrinter, vtable).set_dispatch<Leaf>([](const Leaf& leaf, ReprPrinter* p) {
   faults::Point();
   p->stream << "<" << leaf.number << ", " << leaf.label.text << ">";

@@ -110,12 +110,19 @@ int main(int argc, char** argv) {
     std::latch start(kReaders + 3);
     std::vector<std::thread> threads;
     const auto launch = [&](auto work) {
-      threads.emplace_back([&start, work = std::move(work)]() mutable { start.arrive_and_wait(), work(); });
+      threads.emplace_back([&start, work = std::move(work)]() mutable {
+        start.arrive_and_wait();
+        work();
+      });
     };
     {
       const Shared original;
       for (Type& type : types) {
-        launch([&, shared = original] { ExpectWholePlugins(), type = Read(shared, count), ExpectWholePlugins(); });
+        launch([&, shared = original] {
+          ExpectWholePlugins();
+          type = Read(shared, count);
+          ExpectWholePlugins();
+        });
       }
     }
     launch([&] { registrations.at(round)(count); });

@@ -1,5 +1,9 @@
 // The worklist solver behind all dataflow analyses, dense or sparse, forwards or backwards.
 //
+// A *fact* is a value of the analysis's lattice. The *bottom* is the fact where nothing has arrived, and the *boundary*
+// is the fact at the entry, or at each exit when going backwards. The callback `transfer` applies an instruction, and
+// `along` says whether an edge may be taken.
+//
 // The solver does not know the type of a fact. Facts are numbered cells, which it copies and joins through Cells:
 //
 //     Problem   Items of the worklist   Cells after the bottom and the boundary

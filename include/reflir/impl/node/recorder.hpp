@@ -11,6 +11,10 @@
 //     Span span (ignored)  32      kRef      stored, links, carried
 //     Cache<Type> type     40      kNone     None of these
 //
+// A Shortcut lets generic code read a common field without a call. `stored` has the fields that are not caches,
+// `compared` those that equality reads, `links` those that may hold nodes, and `carried` those that a rule's result
+// inherits.
+//
 // The table keeps the prototype, from which it reads each field's default. A published table never changes.
 #pragma once
 
@@ -58,7 +62,7 @@ class FieldRecorder {
   /// Adds all members of the plain struct at `instance`, which is in the prototype.
   REFLIR_API REFLIR_COLD REFLIR_NOINLINE void AddMembers(const Members& members, const void* instance);
 
-  /// Finishes a node type's table, and stores it and the WordPlan in the TypeInfo.
+  /// Finishes a node type's table, and stores it and the WordPlan (see core/type_info.hpp) in the TypeInfo.
   REFLIR_API const FieldTable& Publish(const TypeInfo& type);
 
   /// Finishes the table and stores it in `slot`. If another thread has stored one first, that one is returned. Threads

@@ -1,8 +1,9 @@
 // Defines what <reflir/abi/plugin.hpp> declares.
 //
-// Loading a plugin has four steps. CheckLibraryFile inspects the file before any of its code runs. LoadSymbol loads it,
-// which runs its static initialisers and so queues its registrations. `attach` makes sure that the plugin uses the
-// host's registry. Registry::Load then commits the registrations, all or nothing; see impl/node/registry.hpp.
+// Loading a plugin has five steps. CheckLibraryFile inspects the file before any of its code runs, unless the path is a
+// bare name for the system to search for. LoadSymbol loads it, which runs its static initialisers and so queues its
+// registrations. CheckAbiTag refuses a plugin from an incompatible build. The plugin's `attach` makes it use the host's
+// registry. Registry::Load then commits the registrations, all or nothing; see impl/node/registry.hpp.
 #pragma once
 
 #include <filesystem>

@@ -41,7 +41,7 @@ class Firing {
  public:
   explicit Firing(Engine& engine) : engine_(&engine) {}
 
-  /// Call this for each vertex on the way down. Returns the features of the vertex's type.
+  /// Call this for each vertex on the way down. Returns the Feature bits of its type (impl/structure/features.hpp).
   REFLIR_INLINE unsigned Enter(const Object* node) {
     const unsigned features = node->GetTypeInfo().features.load(std::memory_order_relaxed);
     if ((features & watched_) != 0) [[unlikely]] {

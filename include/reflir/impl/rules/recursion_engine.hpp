@@ -1,5 +1,7 @@
 // The engine of Mutate, Traverse, Fold and Lower.
 //
+// The *outcome* of a vertex is what it becomes: another vertex, or itself unchanged (impl/node/outcome.hpp).
+//
 // The engine recurses, since the user's cases do; deep_call.hpp makes that safe at any depth. At each node it runs the
 // case for the node's type. Without one, it visits the children, and copies the node if any of them has changed.
 //

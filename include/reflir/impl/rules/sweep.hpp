@@ -1,5 +1,7 @@
 // One bottom-up sweep of the rewriter, which also rewrites each replacement until no rule applies.
 //
+// The *outcome* of a vertex is what it becomes: another vertex, or itself unchanged (impl/node/outcome.hpp).
+//
 // This is innermost rewriting: rules are tried on a node only when its children are settled, which means that no rule
 // applies to them or under them. The traversal is that of BottomUp, except that a node on which a rule fires gets its
 // replacement as one more child. The outcome of that child becomes the outcome of the node.
@@ -14,9 +16,9 @@
 //     a - b, twice      It was captured, so it is skipped.
 //     the sum           No rule fires. The sum is settled, and becomes the outcome of the product.
 //
-// For most rules that is all there is to know. But a function may return a subterm that it has not captured. At the
-// first vertex that is neither new nor captured, the sweep marks everything that it has settled so far in SweepTables,
-// and from then on it marks each vertex as it settles it.
+// For most rules that is all there is to know. But a rule that is a function may return an old subterm that its pattern
+// has not captured. At the first vertex that is neither new nor captured, the sweep marks everything that it has
+// settled so far in SweepTables, and from then on it marks each vertex as it settles it.
 #pragma once
 
 #include <cstddef>

@@ -96,8 +96,13 @@ inline DataType ReadDataType(Lexer& lexer) {
 /// Calls `visit` with a value of the C++ type for `dtype`. Returns false if text cannot list elements of that dtype.
 template <class Visit>
 bool WithElementType(DataType dtype, Visit visit) {
-  return [&]<class... T>(const T&... sample) {
-    return ((dtype == DataType::Of<T>() && (visit(sample), true)) || ...);
+  const auto visit_if_same = [&]<class T>(const T& sample) {
+    if (dtype != DataType::Of<T>()) return false;
+    visit(sample);
+    return true;
+  };
+  return [&](const auto&... sample) {
+    return (visit_if_same(sample) || ...);
   }(0.0F, 0.0, false, std::int8_t{}, std::uint8_t{}, std::int16_t{}, std::uint16_t{}, std::int32_t{}, std::uint32_t{},
          std::int64_t{}, std::uint64_t{}, String());
 }

@@ -1,17 +1,19 @@
 // The printer: printing a whole text by the quickest way that can handle the graph.
 //
 // The printer guarantees that its text parses back to an equal graph. To keep that promise it runs the parser's own
-// automaton on what it is about to write. forms.hpp defines the words that are used here. Three ways are tried in
+// automaton on what it is about to write. forms.hpp defines the words that are used here. Two ways are tried in
 // order:
 //
 // - From the nodes. NodeGraph shows the graph to the FormWriter directly. It gives up as soon as a label, a new name or
 //   the generic form is needed, and the output so far is dropped.
 // - From terms. The Flattener turns the graph into terms, Naming chooses labels and names, and the TermPrinter writes
 //   them. Without a Lexicon this works for any graph.
-// - With a Lexicon, a graph may be Unspellable. If keywords may be names, the printer tries again without such names.
-//   After that, Print falls back to reflir's own tokens with a header, unless the Lexicon forbids it.
 //
-// In both of the first ways, the FormWriter (form_writer.hpp) chooses forms and parentheses, and the TokenWriter
+// A Lexicon may have no spelling for a graph, and then Unspellable is thrown. If keywords may be names, the printer
+// tries again without such names. After that, Print falls back to reflir's own tokens with a header, unless the Lexicon
+// forbids it.
+//
+// In both ways, the FormWriter (form_writer.hpp) chooses forms and parentheses, and the TokenWriter
 // (token_writer.hpp) adds white space and keeps a node from taking in the token after it.
 //
 // For instance, `(x + 1) * y` is printed from the nodes. If both operands of `*` are the one node `x + 1`, NodeGraph

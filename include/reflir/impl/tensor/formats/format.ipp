@@ -1,4 +1,9 @@
 // Defines what <reflir/formats/format.hpp> declares.
+//
+// LoadModel calls DetectFormat, which has each registered Format rate the bytes with a Likeness. The first format with
+// the best rating loads them. So a file that starts like reflir's binary format is kCertain for "binary", whatever its
+// name. SaveModel chooses by the extension instead. reflir's own formats are registered at the end of this file; see
+// onnx/importer.hpp and caffe2/convert.hpp for the others.
 #pragma once
 
 #include <algorithm>

@@ -148,7 +148,7 @@ class DimProver {
   int steps_ = 24;  ///< How many more terms NotNegative may try to replace, over all levels of its recursion.
 };
 
-/// Splits `sum` into `divisor * whole + rest`, where each coefficient of `rest` is in [0, divisor).
+/// Splits `sum` into `divisor * quotient + remainder`, where each coefficient of `remainder` is in [0, divisor).
 inline void SplitByDivisor(const Polynomial& sum, std::int64_t divisor, Polynomial& quotient, Polynomial& remainder) {
   for (const auto& [coefficient, factors] : sum.terms()) {
     quotient.Add({FoldDims(DimOp::kFloorDiv, coefficient, divisor), factors});

@@ -18,7 +18,8 @@
 // have no type yet, so most cached types cannot go out of date. Two kinds can, because they do not follow from
 // operands. Such a type is called stale, and inference replaces the node that holds it:
 //
-//   - A let variable is stale if the let's value now has another type. Typed then replaces every let variable that
+//   - A let variable is stale if the let's value now has another type. The function Typed then replaces every let
+//   variable that
 //     has no annotation, which rebuilds the nodes that use it, and infers again.
 //   - A GlobalVar is stale if the module now has a function of another type under its name. ModuleInference then
 //     replaces that GlobalVar.

@@ -5,6 +5,7 @@
 #include <map>
 #include <reflir/impl/tensor/ir/model_attrs.hpp>
 #include <reflir/impl/tensor/ir/signature.hpp>
+#include <reflir/ir/operands.hpp>
 #include <reflir/ir/parts.hpp>
 #include <set>
 #include <utility>
@@ -33,7 +34,7 @@ inline std::set<String> SoleParts(const Module& module) {
   for (const auto& entry : module->functions) {
     HasOperand(*entry.second, [&](const ExprNode* expr) {
       ForEachOperand(*expr, [&](const ExprNode* operand) {
-        if (const auto* global = ExprAs<GlobalVarNode>(operand)) ++uses[global->name];
+        if (const auto* global = Exactly<GlobalVarNode>(*operand)) ++uses[global->name];
       });
       return false;
     });

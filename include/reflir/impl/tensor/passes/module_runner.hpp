@@ -1,5 +1,8 @@
 // The pass manager for modules of the tensor IR.
 //
+// A function's field `unused` lists calls that it keeps although no result needs them. A *standard pass* is one that
+// promises kStandardPass, below.
+//
 // A pass may assume that its module is typed, and need not keep names unique or outputs named. The runner does that:
 //
 //     Begin      Inputs with defaults become parameters (defaults.hpp), and loops get sound types (loops.hpp).

@@ -31,7 +31,9 @@ struct Code : Emitter<ll::Function> {
   }
   Ref<ll::Value> Call(const Ref<ll::Type>& type, const std::string& name, const Values& arguments) {
     const auto call = Make<ll::Call>(type, Make<ll::Global>(name), arguments);
-    return Letter(type) == 'v' ? (Emit(call), nullptr) : Define(call);
+    if (Letter(type) != 'v') return Define(call);
+    Emit(call);
+    return nullptr;
   }
   Ref<ll::Label> Named(const std::string& name) { return labels.emplace(name, Make<ll::Label>(name)).first->second; }
   void End(const Ref<ll::Terminator>& last, const Ref<ll::Label>& next = Make<ll::Label>()) {
@@ -114,19 +116,16 @@ class Translation {
       }
     }
     found.append(to.size(), 'l');
-    const auto expect = [&](const std::string& letters) {
-      if (letters != found) throw ValueError("the result or the operands do not have the types that this opcode needs");
+    const auto checked = [&](const std::string& letters) -> Code& {
+      if (letters == found) return code;
+      throw ValueError("the result or the operands do not have the types that this opcode needs");
     };
     const auto two = [&]<class T>(T first, Op from, const std::string& letters) {
       const auto own =
           static_cast<typename T::Op>(static_cast<int>(first.op) + static_cast<int>(op) - static_cast<int>(from));
-      expect(letters);
-      return code.Define(Make<T>(own, in[0]->type, in[0]->value, in[1]->value));
+      return checked(letters).Define(Make<T>(own, in[0]->type, in[0]->value, in[1]->value));
     };
-    const auto cast = [&](ll::Cast::Op how, const char* letters) {
-      expect(letters);
-      return code.Define(Make<ll::Cast>(how, in[0], type));
-    };
+    const auto cast = [&](auto how, auto kinds) { return checked(kinds).Define(Make<ll::Cast>(how, in[0], type)); };
     using B = ll::Binary;
     if (op >= kAdd && op <= kMul) return two(B{}, kAdd, "iii");
     if (op >= kFadd && op <= kFdiv) return two(B{B::Op::kFadd, {}, {}, {}}, kFadd, "fff");
@@ -135,35 +134,24 @@ class Translation {
     if (op >= kCeq && op <= kCge) return two(ll::CompareInts{}, kCeq, "bcc");
     if (op >= kFeq && op <= kFge) return two(ll::CompareFloats{}, kFeq, "bff");
     switch (op) {
-      case kId: expect({found[0], found[0]}); return in[0]->value;
-      case kDiv: expect("iii"); return code.Call(type, "divide", in);
-      case kNot: expect("bb"); return code.Define(Make<B>(B::Op::kXor, type, in[0]->value, Make<ll::Bool>(true)));
+      case kId: checked({found[0], found[0]}); return in[0]->value;
+      case kDiv: return checked("iii").Call(type, "divide", in);
+      case kNot: return checked("bb").Define(Make<B>(B::Op::kXor, type, in[0]->value, Make<ll::Bool>(true)));
       case kFloatToBits: return cast(ll::Cast::Op::kBitcast, "if");
       case kBitsToFloat: return cast(ll::Cast::Op::kBitcast, "fi");
       case kCharToInt: return cast(ll::Cast::Op::kZext, "ic");
       case kIntToChar: return cast(ll::Cast::Op::kTrunc, "ci");
-      case kAlloc: expect("pi"); return code.Call(type, "calloc", {in[0], Typed(kI64, Make<ll::Int>(8))});
-      case kFree: expect("vp"); return code.Call(type, "free", in);
-      case kLoad: expect({found[0], 'p'}); return code.Define(Make<ll::Load>(type, in[0]->value));
-      case kPtradd:
-        expect("ppi");
-        return code.Define(Make<ll::ElementAddress>(in[1]->type, in[0]->value, Values{in[1]}));
-      case kStore:
-        expect({'v', 'p', found.back()});
-        code.Emit(Make<ll::Store>(in.at(1), in[0]->value));
-        return nullptr;
-      case kJmp:
-        expect("vl");
-        code.End(Make<ll::Jump>(to[0]));
-        return nullptr;
-      case kBr:
-        expect("vbll");
-        code.End(Make<ll::Branch>(in[0]->value, to[0], to[1]));
-        return nullptr;
+      case kAlloc: return checked("pi").Call(type, "calloc", {in[0], Typed(kI64, Make<ll::Int>(8))});
+      case kFree: return checked("vp").Call(type, "free", in);
+      case kLoad: return checked({found[0], 'p'}).Define(Make<ll::Load>(type, in[0]->value));
+      case kPtradd: return checked("ppi").Define(Make<ll::ElementAddress>(in[1]->type, in[0]->value, Values{in[1]}));
+      case kStore: checked({'v', 'p', found.back()}).Emit(Make<ll::Store>(in.at(1), in[0]->value)); break;
+      case kJmp: checked("vl").End(Make<ll::Jump>(to[0])); break;
+      case kBr: checked("vbll").End(Make<ll::Branch>(in[0]->value, to[0], to[1])); break;
       case kRet:
-        expect(Letter(result_) == 'v' ? "v" : StrCat('v', Letter(result_)));
-        code.End(Make<ll::Return>(result_, in.empty() ? nullptr : in[0]->value));
-        return nullptr;
+        checked(Letter(result_) == 'v' ? "v" : StrCat('v', Letter(result_)))
+            .End(Make<ll::Return>(result_, in.empty() ? nullptr : in[0]->value));
+        break;
       case kPrint:
         for (const Ref<ll::Typed>& one : in)
           code.Call(type, StrCat("print.", Letter(one->type)), {one, Address(one != in.back() ? "space" : "none")});
@@ -173,12 +161,12 @@ class Translation {
         const Ref<ll::Type> result = ResultOf(*functions_[callee], lower);
         std::string letters(1, found[0] == 'v' ? 'v' : Letter(result));
         for (const Ref<Parameter>& one : functions_[callee]->parameters) letters += Letter(lower(one->type));
-        expect(letters);
-        return code.Call(result, "bril." + callee, in);
+        return checked(letters).Call(result, "bril." + callee, in);
       }
-      case kNop: return nullptr;
+      case kNop: break;
       default: throw ValueError("the extensions for SSA and speculation have no translation to LLVM IR");
     }
+    return nullptr;
   }
 
   /// With the runtime, and a `main` that reads its arguments.

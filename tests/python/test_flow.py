@@ -275,6 +275,12 @@ class Fork(Step):
     no: Name = field(successor=True, kw_only=True)
 
 
+def test_a_variable_that_may_be_unassigned_is_named():
+    function = reflir.parse_text(SUM.replace("do %s = 0; ", ""), Function)
+    with pytest.raises(TypeError, match=r"'s' may be read before it is assigned.*`undefined`"):
+        transform.run_passes(function, flow.StockPasses().into_ssa())
+
+
 def test_the_passes_give_no_arguments_to_an_edge_that_cannot_take_them():
     function = reflir.parse_text(
         """def @f {

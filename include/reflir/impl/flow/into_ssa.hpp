@@ -167,7 +167,12 @@ class SsaBuilder {
     if (undefined_[variable] != kNone) return undefined_[variable];
     const Id value = work_.Fresh(variable);
     const Id entry = work_.regions[regions_[variable]].first;
-    const ObjectRef made = Work::Needed(work_.hooks.undefined, "undefined")(work_.VariableOf(value));
+    if (!work_.hooks.undefined) {
+      throw TypeError(NameOf(work_, variable),
+                      " may be read before it is assigned; if that is intended, the pass needs the function "
+                      "`undefined` of the InstructionSet");
+    }
+    const ObjectRef made = work_.hooks.undefined(work_.VariableOf(value));
     work_.InsertDefinition("undefined", made, work_.values[value].node, entry, work_.blocks[entry].first);
     return undefined_[variable] = value;
   }

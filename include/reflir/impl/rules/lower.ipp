@@ -348,7 +348,9 @@ class Lowering final : public Lowerer {
     const FieldInfo& field = *step.to;
     if (!field.options.optional && !field.options.ignored && HasNewNull(step, node, value)) {
       if (failures_ != 0) return;
-      throw TypeError("a case gave null for ", twin->GetTypeKey(), '.', field.name, ", which is not optional");
+      throw TypeError("a case gave null for ", twin->GetTypeKey(), '.', field.name,
+                      ", which is not optional; check that the case for what a ", node->GetTypeKey(),
+                      " holds there returns its result");
     }
     if (value.as<SpliceNode>() != nullptr) throw TypeError("a Splice can only take the place of an item of a list");
     ConvertAndAssign(FieldsOf(twin->GetTypeInfo()), field, twin, value);

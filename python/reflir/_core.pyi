@@ -416,7 +416,13 @@ class Layout:
 def relayout(data: NDArray, source: Layout, target: Layout, sizes: abc.Mapping[str, int], /) -> NDArray: ...
 def relayout_constant(data: ir.Constant, source: str, target: str, /) -> ir.Constant: ...
 def partition_if(
-    graph: Graph, supported: Callable[[ReflectorNode], object], target: str, name: str, domain: str, min_calls: int, /
+    graph: Graph,
+    supported: abc.Callable[[ReflectorNode], object],
+    target: str,
+    name: str,
+    domain: str,
+    min_calls: int,
+    /,
 ) -> Graph: ...
 def partition_by(
     graph: Graph, patterns: list[Pattern], target: str, name: str, domain: str, min_calls: int, /

@@ -78,7 +78,7 @@ ObjectRef RandomGraph(unsigned seed, int changed) {
   const auto take = [&]() -> ObjectRef {
     if (pool.empty() || random() % 16 == 0) return nullptr;
     if (random() % 8 == 0) return pool[random() % pool.size()];
-    const ObjectRef last = pool.back();
+    ObjectRef last = pool.back();
     pool.pop_back();
     return last;
   };

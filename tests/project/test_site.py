@@ -46,7 +46,7 @@ def test_the_site_has_the_manual_and_both_references(site):
 
 
 def test_the_reference_has_no_internal_name(site):
-    internal = re.compile(r"detail::|REFLIR_DETAIL|REFLIR_SITE|Detach|SanitizerProbe|atomic&lt;|scope_bit|\b_core\b")
+    internal = re.compile(r"detail::|REFLIR_DETAIL|REFLIR_SITE|Detach|SanitizerProbe|mutable std::|scope_bit|\b_core\b")
     pages = [*site.glob("reference/cpp/*.html"), *site.glob("reference/python/*.html")]
     assert len(pages) > 30
     assert [word for page in pages for word in internal.findall(re.sub("<.*?>", "", page.read_text()))] == []

@@ -1,4 +1,4 @@
-"""The ratios that have targets, as an SVG bar chart on a logarithmic scale."""
+"""The main ratios of a run, as an SVG bar chart on a logarithmic scale."""
 
 import math
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from .rows import Row, in_order, in_words
 
 TOP, STEP, MARGIN = 88, 20, 16
 LEAST_PLOT_WIDTH = 400
-MET, MISSED, INK, FAINT, GRID = "#2f7ab9", "#d9730d", "#1f2328", "#59636e", "#d8dee4"
+FASTER, SLOWER, INK, FAINT, GRID = "#2f7ab9", "#d9730d", "#1f2328", "#59636e", "#d8dee4"
 
 
 def text(x: float, y: float, words: str, anchor: str = "start", fill: str = INK, more: str = "") -> str:
@@ -29,18 +29,16 @@ def box(x: float, y: float, width: float, height: float, fill: str) -> str:
 
 
 def draw(rows: Iterable[Row]) -> str:
-    """A bar stands for one target, against the fastest contender that the target covers."""
-    bars = [(row, target, who) for row in in_order(rows) for target, who in row.contests() if who is not None]
-    powers = [-math.log2(ratio) for row, target, who in bars for ratio in (row.ratio(who), target.limit)]
+    """A row has a bar for each of its targets, against the fastest contender that the target covers."""
+    bars = [(row, who) for row in in_order(rows) for _, who in row.contests() if who is not None]
+    powers = [-math.log2(row.ratio(who)) for row, who in bars]
     low, high = math.floor(min([-1, *powers])), math.ceil(max([1, *powers]))
     bottom = TOP + STEP * len(bars)
     ticks = {power: f"{2 ** abs(power)}x" for power in range(low, high + 1)}
-    peer_x = MARGIN + width_of(["Work", *(row.title for row, _, _ in bars)])
-    plot_left = peer_x + width_of(["Against", *(who for _, _, who in bars)]) + MARGIN
+    peer_x = MARGIN + width_of(["Work", *(row.title for row, _ in bars)])
+    plot_left = peer_x + width_of(["Against", *(who for _, who in bars)]) + MARGIN
     plot_right = plot_left + max(LEAST_PLOT_WIDTH, (width_of(ticks.values()) - MARGIN // 2) * (high - low))
-    width = plot_right + width_of(in_words(row.ratio(who)) for row, _, who in bars) + MARGIN
-    width = max(width, 760)  # For the title and the legend.
-    legend = width - 400
+    width = plot_right + width_of(in_words(row.ratio(who)) for row, who in bars) + MARGIN
 
     def place(ratio: float) -> float:
         return plot_left + (plot_right - plot_left) * (-math.log2(ratio) - low) / (high - low)
@@ -48,9 +46,6 @@ def draw(rows: Iterable[Row]) -> str:
     parts = [
         box(0, 0, width, bottom + 12, "white"),
         text(MARGIN, 28, "reflir's speed against its peers", more=' font-size="18" font-weight="bold"'),
-        *(box(legend + x, 17, 18, 12, fill) for x, fill in ((0, MET), (120, MISSED))),
-        box(legend + 270, 14, 2, 18, INK),
-        *(text(legend + x, 28, words) for x, words in ((24, "target met"), (144, "target missed"), (280, "target"))),
         *(text(x, TOP - 8, words, fill=FAINT) for x, words in ((MARGIN, "Work"), (peer_x, "Against"))),
         text(place(1) - 8, TOP - 28, "← slower", "end", FAINT),
         text(place(1) + 8, TOP - 28, "faster →", fill=FAINT),
@@ -60,15 +55,14 @@ def draw(rows: Iterable[Row]) -> str:
         x = place(2.0**-power)
         parts.append(box(x - 0.5, TOP, 1, bottom - TOP, GRID if power else FAINT))
         parts.append(text(x, TOP - 8, tick, "middle", FAINT))
-    for i, (row, target, who) in enumerate(bars):
+    for i, (row, who) in enumerate(bars):
         y, ratio = TOP + STEP * i, row.ratio(who)
         left, right = sorted((place(1), place(ratio)))
         parts += [
             text(MARGIN, y + 14, row.title if i == 0 or bars[i - 1][0] is not row else ""),
             text(peer_x, y + 14, who, fill=FAINT),
-            box(left, y + 4, max(right - left, 1.5), STEP - 8, MET if ratio <= target.limit else MISSED),
-            box(place(target.limit) - 1, y + 1, 2, STEP - 2, INK),
-            text(width - MARGIN, y + 14, in_words(ratio), "end", INK if ratio <= target.limit else MISSED),
+            box(left, y + 4, max(right - left, 1.5), STEP - 8, FASTER if ratio <= 1 else SLOWER),
+            text(width - MARGIN, y + 14, in_words(ratio), "end"),
         ]
     size = f'width="{width}" height="{bottom + 12}" viewBox="0 0 {width} {bottom + 12}"'
     head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="Helvetica, Arial, sans-serif" font-size="13">'

@@ -105,8 +105,6 @@ TARGETS: dict[str, list[Target]] = {
     "Intern the result": [Target(OVER_REWRITE, 1.5), Target(MLIR, 1 / 5)],
     "30 rules on small expressions": [Target("by hand", 4)],
     "The same with 1,000 idle rules": [Target("the 30 alone", 1.5)],
-    "Optimize a small model": [],
-    "Optimize a large model": [],
     "Saturate ring rules, time": [Target(EGGLOG, 1 / 3)],
     "Saturate ring rules, memory": [Target(EGGLOG, 1 / 2)],
     "Saturate ring rules, types from Python": [Target("types from C++", 2)],

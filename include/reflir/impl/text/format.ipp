@@ -14,7 +14,10 @@ REFLIR_ENGINE std::string FormatText(std::string_view text, const TypeInfo& type
   try {
     const std::string laid_out = detail::text::Grammar::Guarded([&] {
       const Tree tree(source.text(), type, options.parse, Tree::kLayout);
-      return detail::text::Formatter<Late>(source.text(), tree, options.width).Run();
+      const bool may_have_header =
+          detail::text::Dialect::Of(type).declared == nullptr || source.text().starts_with("#reflir(");
+      return detail::text::WithSafeStart(detail::text::Formatter<Late>(source.text(), tree, options.width).Run(),
+                                         may_have_header);
     });
     return text.starts_with("\xEF\xBB\xBF") ? "\xEF\xBB\xBF" + laid_out : laid_out;
   } catch (const ParseError&) {

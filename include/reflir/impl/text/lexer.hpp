@@ -611,4 +611,14 @@ class Lexer {
   std::shared_ptr<DeadEnds> dead_ends_;
 };
 
+/// Returns `text`, with a space before it if a reader would mistake its first bytes: a zero byte in a string for
+/// UTF-16, or a comment or a name for a header or a byte-order mark.
+inline std::string WithSafeStart(std::string text, bool may_have_header) {
+  const std::string_view start = text;
+  if (start.substr(0, 2).find('\0') != std::string_view::npos || start.starts_with("\xEF\xBB\xBF") ||
+      (!may_have_header && start.starts_with("#reflir(")))
+    text.insert(0, 1, ' ');
+  return text;
+}
+
 }  // namespace reflir::detail::text

@@ -121,7 +121,7 @@ inline std::string Print(const ObjectRef& given, const TypeInfo& declared, const
   TextOptions own = options;
   try {
     if (options.spans == WrittenSpans::kWithoutLine) own.spans = WrittenSpans::kNone;
-    return write(dialect, own);
+    return WithSafeStart(write(dialect, own), /*may_have_header=*/false);
   } catch (const Unspellable&) {
     if (!dialect.lexicon()->generic_forms) throw;
   }

@@ -55,6 +55,13 @@ TEST_CASE("captures stand for any operand, and twice for equal terms") {
   CHECK(After("#loops.Int(value=?n) * 0 => #loops.Int(value=?n)", "7 * 0 + a * 0") == "7 + a * 0");
 }
 
+TEST_CASE("a rule without a name may have its arrow at the start of a later line") {
+  CHECK(After("?x + 0 => ?x\n?x * 1\n  => ?x\n-1 *\n  ?x\n=> 0 - ?x", "-1 * (a * 1 + 0)") == "0 - a");
+  CHECK(After("?x + 0 =>\n?x\n  * 2\n?x - 1\n  => ?x", "(a - 1) + 0") == "a * 2");
+  CHECK_ERROR(ParseError, ParseRules<Expr>("?x + 0 => ?x\n* 2\n?x * 1\n=> ?x"), "4:1", "give it a name");
+  CHECK_ERROR(ParseError, ParseRules<Expr>("?x + 0 => ?x\n  ?x * 1\n=> ?x"), "3:1", "give it a name");
+}
+
 TEST_CASE("a capture with dots stands for a whole list, and one without for an item") {
   const char* const text = "if 1 { a[0] = 1; a[1] = 2; }";
   CHECK(After<Stmt>("if 1 { ?all... } => { ?all... }", text) == "{\n  a[0] = 1;\n  a[1] = 2;\n}");

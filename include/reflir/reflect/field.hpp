@@ -138,7 +138,8 @@ struct FieldType {
   detail::Owned (*encode)(const void* field) = nullptr;        ///< kCustom
   void (*decode)(void* field, const void* encoded) = nullptr;  ///< kCustom
 
-  /// Both are empty unless the type is an enum.
+  /// Both are empty unless the type is an enum. A string type that Python declares may have them too, and then holds
+  /// only the names of its enumerators.
   std::string_view enum_name{};
   std::span<const Enumerator> enumerators{};
 };
@@ -321,6 +322,12 @@ inline Any ScalarAt(const FieldType& type, const void* field) {
 inline std::string_view TextAt(const FieldType& type, const void* field) {
   return type.kind == FieldKind::kString ? static_cast<const String*>(field)->view()
                                          : std::string_view(*static_cast<const std::string*>(field));
+}
+
+/// Returns what a field of this type holds for one of its enumerators.
+inline Any ValueOf(const FieldType& type, const Enumerator& enumerator) {
+  if (type.kind == FieldKind::kString) return enumerator.name;
+  return type.kind == FieldKind::kUInt ? Any(static_cast<std::uint64_t>(enumerator.value)) : Any(enumerator.value);
 }
 
 inline const void* ItemAt(const FieldType& type, FieldType::Contents contents, std::size_t index) {

@@ -51,7 +51,7 @@ class Output {
     return std::move(buffer_);
   }
 
-  [[nodiscard]] std::size_t size() const { return next_ != nullptr ? next_ - buffer_.data() : 0; }
+  [[nodiscard]] REFLIR_INLINE std::size_t size() const { return next_ != nullptr ? next_ - buffer_.data() : 0; }
 
  private:
   /// The string doubles its own capacity. Growing its size in small steps zeroes only what is about to be used.

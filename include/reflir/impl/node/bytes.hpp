@@ -20,8 +20,8 @@ REFLIR_INLINE inline T ReadAs(const void* bytes) {
 /// when their words are.
 REFLIR_INLINE inline std::uint64_t ShortWord(const char* text, std::size_t size) {
   if (size >= 4) return std::uint64_t{ReadAs<std::uint32_t>(text)} << 32 | ReadAs<std::uint32_t>(text + size - 4);
-  const auto byte = [&](std::size_t i) -> std::uint64_t { return static_cast<unsigned char>(text[i]); };
-  return size == 0 ? 0 : byte(0) << 16 | byte(size / 2) << 8 | byte(size - 1);
+  const auto* const bytes = reinterpret_cast<const unsigned char*>(text);
+  return size == 0 ? 0 : std::uint64_t{bytes[0]} << 16 | std::uint64_t{bytes[size / 2]} << 8 | bytes[size - 1];
 }
 
 /// `a == b`, without the call to memcmp that would be most of the cost for a name.

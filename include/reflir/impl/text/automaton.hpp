@@ -23,7 +23,8 @@
 // itself.
 //
 // Conflicts are settled in three ways. Of the elements that could take a token, those of the best Fit::Rank get it. A
-// form that can either end or go on goes on. Of the forms that end together, the one with the lowest penalty wins.
+// form that can either end or go on goes on. Of the forms that end together, the one with the lowest penalty wins. If
+// that leaves a tie, the next token may settle it: the name `f` is a function's before `(`, and otherwise a variable's.
 //
 // States are interned and never freed, so a pointer identifies a state for the life of the automaton. The printer
 // follows the same automaton to see what the parser would do, so the two cannot disagree.
@@ -114,15 +115,16 @@ struct State {
   std::uint32_t known_edges = 0;  ///< The size of `edges`.
   /// The best form that may end here, or null.
   const Form* complete = nullptr;
-  /// Another form that ends here and fits equally well. If there is one, ending here is an ambiguity error.
-  const Form* rival = nullptr;
-  bool is_start = false;          ///< This is the start state of a slot.
-  bool is_after_operand = false;  ///< Each item has read only its left operand.
-  bool is_unfit = false;          ///< The slot does not accept the type of that operand.
-  bool goes_on = false;           ///< Some item has a next element.
+  /// The forms that end here and fit equally well, if there are several. Settle chooses among them.
+  LeanVector<const Form*> tied{};
+  LeanVector<const Slot*> settled_in{};  ///< The slots in which the next token is known to settle that tie.
+  bool is_start = false;                 ///< This is the start state of a slot.
+  bool is_after_operand = false;         ///< Each item has read only its left operand.
+  bool is_unfit = false;                 ///< The slot does not accept the type of that operand.
+  bool goes_on = false;                  ///< Some item has a next element.
   /// Whether the parser must keep the token that led here. It need not keep a literal that the form always has.
   bool captures = false;
-  /// Whether the last token was a leaf of the complete form, and the form has no list, fork, rival or parse function.
+  /// Whether the last token was a leaf of the complete form, and the form has no list, fork, tie or parse function.
   /// FormReader::ReadShort can then make the node from that token.
   bool ends_leaf = false;
   bool ends_name = false;                    ///< That leaf is a variable's name, and the form has no fixed values.
@@ -196,6 +198,50 @@ class Automaton {
   REFLIR_INLINE static bool Wraps(const Context& context, const State& after_operand, const TypeText& type) {
     return after_operand.complete != nullptr && context.wraps && !context.slot->Accepts(*type.info) &&
            context.slot->Accepts(*after_operand.complete->type->info);
+  }
+
+  /// Whether a term of this type can be all that there is in the slot, by itself or in a wrapper form.
+  bool MayBeWhole(Slot& slot, const TypeText& type) {
+    return slot.Accepts(*type.info) || AfterOperand(slot, type).complete != nullptr;
+  }
+
+  /// Whether the token after a term always shows which of two types it has in this slot: no token continues both, and
+  /// at least one of them has to be continued.
+  bool DifferAfterwards(Slot& slot, const TypeText& a, const TypeText& b) {
+    if (MayBeWhole(slot, a) && MayBeWhole(slot, b)) return false;
+    for (std::uint32_t id = kName; id < literals_.size(); ++id) {
+      const auto continues = [&](const TypeText& type) {
+        return Step(AfterOperand(slot, type), static_cast<TokenId>(id)).action != Edge::kNone;
+      };
+      if (continues(a) && continues(b)) return false;
+    }
+    return true;
+  }
+
+  /// Returns the form among State::tied that a term has if `next` follows it, or null if the tie is an ambiguity. That
+  /// is the form which `next` continues, or else the one which needs no continuing. If there is neither, the text has
+  /// an error, and the form with the most continuations gives the best message.
+  REFLIR_NOINLINE const Form* Settle(State& state, Slot& slot, TokenId next) {
+    if (!Contains(state.settled_in, &slot)) {
+      for (std::size_t i = 0; i < state.tied.size(); ++i) {
+        for (std::size_t j = 0; j < i; ++j) {
+          if (state.is_after_operand || !DifferAfterwards(slot, *state.tied[i]->type, *state.tied[j]->type))
+            return nullptr;
+        }
+      }
+      state.settled_in.push_back(&slot);
+    }
+    const Form* best = nullptr;
+    std::size_t most = 0;
+    for (const Form* form : state.tied) {
+      State& after = AfterOperand(slot, *form->type);
+      if (Step(after, next).action != Edge::kNone) return form;
+      const std::size_t merit = MayBeWhole(slot, *form->type) ? SIZE_MAX : after.items.size();
+      if (merit < most) continue;
+      best = form;
+      most = merit;
+    }
+    return best;
   }
 
   /// Returns the one slot for this set of types, and builds it on first use.
@@ -330,14 +376,16 @@ class Automaton {
       // Grouping parentheses win over any other form that ends here.
       const std::uint32_t cost = item.form->type != nullptr ? item.penalty + 1 : 0;
       if (!element.may_end || cost > best || (item.form == state.complete && cost == best)) continue;
-      state.rival = cost == best && cost != 0 ? state.complete : nullptr;
+      if (cost != best || cost == 0) state.tied.clear();
+      if (!Contains(state.tied, item.form)) state.tied.push_back(item.form);
       state.complete = item.form;
       best = cost;
       const Form& form = *item.form;
-      state.ends_leaf = element.kind > Element::kTerm && state.rival == nullptr && form.lists == 0 && !form.forks &&
+      state.ends_leaf = element.kind > Element::kTerm && state.tied.size() == 1 && form.lists == 0 && !form.forks &&
                         form.callbacks == nullptr;
       state.ends_name = state.ends_leaf && element.kind == Element::kVariableName && form.fixed.empty();
     }
+    if (state.tied.size() == 1) state.tied.clear();
     return state;
   }
 

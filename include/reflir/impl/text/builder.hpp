@@ -139,6 +139,7 @@ class Builder {
     job_->CountNode(name.at);
     Variable& variable = variables_.Emplace();
     variable.first = name;
+    variable.columns = ColumnsOf(name);
     if (job_->listener != nullptr) job_->listener->Variable(name, id, true, scopes);
     scopes.Bind({{KeyFor(name.first)}, id, false, hands_up});
     name.kind = Term::kBound;
@@ -147,9 +148,10 @@ class Builder {
 
  private:
   struct Variable {
-    Term first;             ///< The kName that defines the variable, or the first use of a free one.
-    ObjectRef node{};       ///< Null until it has been made.
-    bool is_begun = false;  ///< Set once its fields are being made, to detect a cycle.
+    Term first;                 ///< The kName that defines the variable, or the first use of a free one.
+    ObjectRef node{};           ///< Null until it has been made.
+    std::uint32_t columns = 0;  ///< The width of its name with the sigil, unless that is in backquotes.
+    bool is_begun = false;      ///< Set once its fields are being made, to detect a cycle.
   };
   /// The value of a label, which is made once.
   struct Made {
@@ -219,7 +221,7 @@ class Builder {
     std::uint32_t& known = free_[name.first];
     if (known != 0) return known - 1;
     job_->CountNode(name.at);
-    Variable& variable = variables_.push_back(Variable{.first = name});
+    Variable& variable = variables_.push_back(Variable{.first = name, .columns = ColumnsOf(name)});
     variable.first.count = 0;
     const Map<String, ObjectRef>& given = job_->options.variables;
     if (!given.empty()) variable.node = given.Get(job_->symbols.TextOf(name.first)).value_or(nullptr);
@@ -339,8 +341,7 @@ class Builder {
 
   /// Returns the node of a variable that either has been made already, or has no field but its name.
   REFLIR_INLINE const ObjectRef& PlainVariable(Variable& variable) {
-    if (!variable.node.defined())
-      variable.node = BareVariable(variable.first, WidthOf(variable.first, variable.first.at));
+    if (!variable.node.defined()) variable.node = BareVariable(variable.first, WidthOf(variable, variable.first.at));
     return variable.node;
   }
 
@@ -411,12 +412,17 @@ class Builder {
     *static_cast<ObjectRef*>(field.In(OriginOf(draft))) = std::move(span);
   }
 
+  [[nodiscard]] std::uint32_t ColumnsOf(const Term& name) const {
+    return job_->grammar[name.detail].sigil_size + ParseJob::ColumnsOf(job_->symbols.TextOf(name.first));
+  }
+
   /// Returns the columns of a variable's name, with its sigil, as it is written at `at`.
-  [[nodiscard]] std::uint32_t WidthOf(const Term& name, Position at) const {
-    const std::uint32_t sigil = job_->grammar[name.detail].sigil_size;
+  [[nodiscard]] REFLIR_INLINE std::uint32_t WidthOf(const Variable& variable, Position at) const {
+    if (job_->backquoted_widths.size() == 0) return variable.columns;
+    const std::uint32_t sigil = job_->grammar[variable.first.detail].sigil_size;
     const auto key = std::bit_cast<std::uint64_t>(PositionOf(at.line, at.column + sigil));
-    const std::uint32_t* quoted = job_->backquoted_widths.size() != 0 ? job_->backquoted_widths.Find(key) : nullptr;
-    return sigil + (quoted != nullptr ? *quoted : ParseJob::ColumnsOf(job_->symbols.TextOf(name.first)));
+    const std::uint32_t* quoted = job_->backquoted_widths.Find(key);
+    return quoted != nullptr ? sigil + *quoted : variable.columns;
   }
 
   /// Records in a node's span where each variable among its operands was written. UseSpan reads that.
@@ -430,7 +436,7 @@ class Builder {
         if (use.kind != Term::kBound) continue;
         uses_.Emplace(static_cast<std::int32_t>(type.fields[i]->offset), static_cast<std::int32_t>(use.at.line),
                       static_cast<std::int32_t>(use.at.column),
-                      static_cast<std::int32_t>(use.at.column + WidthOf(variables_[use.first].first, use.at)));
+                      static_cast<std::int32_t>(use.at.column + WidthOf(variables_[use.first], use.at)));
       }
     }
     const std::string_view bytes(reinterpret_cast<const char*>(uses_.data()), uses_.size() * sizeof(VariableUse));

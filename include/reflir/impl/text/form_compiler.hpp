@@ -107,6 +107,7 @@ class FormCompiler {
 
   /// Interns a literal. One that is no single token of reflir's own, such as `i32.add`, makes the form need a Lexicon.
   Literal LiteralOf(std::string_view text) {
+    if (text.empty()) Fail("has a literal that is empty: ", text);
     if (text.find_first_of(" \t\r\n") != std::string_view::npos) Fail("has a literal with a space in it: ", text);
     const FormatPart plain = FormatReader(text).Next();
     const bool is_ours = plain.kind == FormatPart::kLiteral && plain.text.size() == text.size();
@@ -224,10 +225,11 @@ class FormCompiler {
   }
 
   static Element::Kind KindOf(const FieldType& type) {
+    if (!type.enumerators.empty()) return Element::kEnum;
     switch (type.kind) {
       case FieldKind::kBool: return Element::kBool;
       case FieldKind::kInt:
-      case FieldKind::kUInt: return type.enumerators.empty() ? Element::kInteger : Element::kEnum;
+      case FieldKind::kUInt: return Element::kInteger;
       case FieldKind::kFloat: return Element::kFloat;
       case FieldKind::kDataType: return Element::kDataType;
       default: return IsString(type) ? Element::kText : (IsTerm(type) ? Element::kTerm : Element::kValue);
@@ -397,7 +399,8 @@ inline void ListFields(TypeText& type) {
       span = &field;
       continue;
     }
-    if (type.is_variable && IsString(field.declared_type()) && (type.name == kNoField || field.name == "name")) {
+    const bool is_text = IsString(field.declared_type()) && held.enumerators.empty();
+    if (type.is_variable && is_text && (type.name == kNoField || field.name == "name")) {
       type.name = static_cast<std::uint32_t>(type.fields.size());
     }
     type.fields.push_back(&field);

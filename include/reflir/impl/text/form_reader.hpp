@@ -1,4 +1,4 @@
-// The parser: reading declared forms with the automaton, and a whole text.
+// The parser: reading declared forms with the automaton. parser.hpp runs it on a whole text.
 //
 // A parse has three stages. FormReader turns the Lexer's tokens into terms (terms.hpp). NameWalk resolves the names of
 // variables in those terms. The Builder then makes the nodes. In a text without a header, a node that contains no
@@ -31,10 +31,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/node/algorithms.hpp>
-#include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
-#include <reflir/impl/rules/deep_call.hpp>
 #include <reflir/impl/text/builder.hpp>
+#include <reflir/impl/text/custom_parser.hpp>
 #include <reflir/impl/text/reader.hpp>
 #include <string>
 #include <string_view>
@@ -78,86 +77,7 @@ class FormReader : public Reader {
  private:
   template <class Late>
   friend class Recovery;
-
-  /// The TextParser that a form's parse function gets. It fills the term of one node.
-  class CustomParser final : public TextParser {
-   public:
-    CustomParser(FormReader& reader, const TypeText& type, const Term& node)
-        : reader_(&reader), type_(&type), node_(node) {}
-
-    Term Finish() {
-      lists_.ForEach([&](std::uint32_t field, const LeanVector<Capture>& items) {
-        job().Give(node_, field, job().Gather(Term::kList, 0, items[0].term.at, items));
-      });
-      return node_;
-    }
-
-    bool Accept(std::string_view token) override { return reader_->lexer_.Accept(token); }
-
-    [[nodiscard]] std::string_view Next() const override { return reader_->token().text; }
-
-    std::string Word() override {
-      const Token token = reader_->token();
-      if (!token.is_word() && !token.is_numeral() && (token.id < kName || token.id > kString)) Fail("a word");
-      reader_->lexer_.Advance();
-      return std::string(reader_->lexer_.TextOf(token.text, token.at, job().buffer));
-    }
-
-    void Field(std::string_view name, int precedence) override {
-      const std::uint32_t field = type_->PositionOf(name);
-      job().Give(node_, field, Read([&] { reader_->BeginValue(type_->TypeOf(field), 0, precedence); }));
-    }
-
-    void Item(std::string_view name, int precedence) override {
-      const std::uint32_t field = type_->PositionOf(name);
-      const Term item = Read([&] { reader_->BeginValue(ItemType(Plain(type_->TypeOf(field))), 0, precedence); });
-      lists_[field].push_back({nullptr, item});
-    }
-
-    bool Keywords(std::string_view name, const TypeInfo& type) override {
-      const Token token = reader_->token();
-      if ((!token.is_word() && token.id != kName) || !reader_->lexer_.BeforeEquals()) return false;
-      const Term node = Read([&] { reader_->BeginFields(reader_->grammar_.Describe(type), ' ', token.at); });
-      job().Give(node_, type_->PositionOf(name), job().Finished(node));
-      return true;
-    }
-
-    void Set(std::string_view name, Any value) override {
-      job().Give(node_, type_->PositionOf(name), job().terms.Value(std::move(value), node_.at));
-    }
-
-    void Rest() override {
-      if (reader_->token().id == kRest) job().GiveAll(node_, Read([&] { reader_->BeginRest(*type_); }));
-    }
-
-    Any Peek(std::string_view name) override {
-      const std::uint32_t field = type_->PositionOf(name);
-      const Term term = field < node_.count ? job().terms.all[node_.first + field] : Term();
-      if (term.kind == Term::kAbsent || term.is_open || (term.kind == Term::kMade && term.count != 0)) return {};
-      for (const Term& child : term.has_children() ? job().terms.ChildrenOf(term) : LeanSpan<Term>()) {
-        if (child.is_compound()) return {};
-      }
-      return reader_->builder_->Build(term);
-    }
-
-   private:
-    void Throw(std::string_view expected) override { reader_->lexer_.Expected(expected); }
-    ParseJob& job() { return reader_->job_; }
-
-    /// Calls `begin`, runs the parser until the part that this has begun is complete, and returns the part's term.
-    template <class Begin>
-    Term Read(Begin begin) {
-      const std::size_t depth = reader_->frames_.size();
-      begin();
-      DeepCall([&] { reader_->Finish(depth); });
-      return reader_->captures_.Pop().term;
-    }
-
-    FormReader* reader_;
-    const TypeText* type_;
-    Term node_;
-    LeanMap<std::uint32_t, LeanVector<Capture>> lists_;  ///< The items so far, by the position of their field.
-  };
+  friend class CustomParser<FormReader>;
 
   /// Reads a header such as `#reflir(2, "Module")`, and returns the root's type. After that type's key come any
   /// versions, as in `"app.Loop" = 2`, and defaults, as in `"app.Loop"(step=1)`.
@@ -194,7 +114,7 @@ class FormReader : public Reader {
     while (!lexer_.Accept(")")) {
       const Token key = token();
       if (!key.is_word() && key.id != kName) lexer_.Expected("the name of a field");
-      const String name = lexer_.TextOf(key.text, key.at, job_.buffer);
+      const String name = TokenText(lexer_, key.text, key.at, job_.buffer);
       if (defaults.contains(name)) lexer_.Fail(key.at, "the header gives the default of ", Quoted(name), " twice");
       lexer_.Advance();
       lexer_.Expect("=");
@@ -405,7 +325,8 @@ class FormReader : public Reader {
   REFLIR_INLINE bool Stop(Frame& frame, State& state, const Edge& edge) {
     frame.state = &state;
     if (edge.action == Edge::kNone) {
-      if (state.complete == nullptr || state.rival != nullptr) FailIn(state, frame);
+      if (state.complete == nullptr) FailIn(state, frame);
+      if (!state.tied.empty()) SettleTie(frame);
       return true;
     }
     frame.phase = Frame::kValue;
@@ -417,6 +338,13 @@ class FormReader : public Reader {
       BeginValue(*item.element().type, 0);
     }
     return false;
+  }
+
+  /// Moves a frame in which several forms have ended to a state that has only the right one.
+  REFLIR_NOINLINE void SettleTie(Frame& frame) {
+    const Form* form = grammar_.Settle(*frame.state, *frame.context.slot, token().id);
+    if (form == nullptr) FailIn(*frame.state, frame);
+    frame.state = &grammar_.StateOf(frame.state->Before(*form));
   }
 
   /// Replaces the captures of the top frame by the node of `form`, or for parentheses, by the term inside them.
@@ -467,7 +395,7 @@ class FormReader : public Reader {
   }
 
   REFLIR_NOINLINE Term RunParseFunction(const Form& form, const Term& node) {
-    CustomParser parser(*this, *form.type, node);
+    CustomParser<FormReader> parser(*this, *form.type, node);
     lexer_.At(token().at, [&] { form.callbacks->parse(parser); });
     return parser.Finish();
   }
@@ -492,7 +420,7 @@ class FormReader : public Reader {
     }
     if (Automaton::Wraps(context, after, *type)) {
       operand.state = frame.state = &after;
-      if (after.rival != nullptr) FailIn(after, frame);
+      if (!after.tied.empty()) FailIn(after, frame);
       Reduce(*after.complete);
       return GoesOnAfterWrap();
     }
@@ -545,9 +473,9 @@ class FormReader : public Reader {
 
   /// Fails in a state where no form is complete, or where two are.
   [[noreturn]] REFLIR_COLD void FailIn(const State& state, const Frame& frame) const {
-    if (state.rival != nullptr) {
-      lexer_.Fail(frame.at, "this could be a ", state.rival->type->info->key, " or a ", state.complete->type->info->key,
-                  "; write it in the generic form");
+    if (!state.tied.empty()) {
+      lexer_.Fail(frame.at, "this could be a ", state.tied[0]->type->info->key, " or a ",
+                  state.tied[1]->type->info->key, "; write it in the generic form");
     }
     Expectations expected;
     expected.Add(state);
@@ -558,45 +486,5 @@ class FormReader : public Reader {
   Builder* builder_;
   bool keeps_terms_;
 };
-
-/// Returns the dialect in which to read `text`. A text with a header has reflir's own tokens, whatever its language
-/// declares.
-inline Dialect DialectOf(std::string_view text, const TypeInfo& type) {
-  const Dialect own = Dialect::Of(type);
-  if (own.declared != nullptr && !text.starts_with("#reflir(")) return own;
-  const std::shared_ptr<Grammar> grammar = Grammar::Current();
-  try {
-    Lexer lexer(text, {}, grammar->no_language().vocabulary);
-    return {.is_version_1 = lexer.Accept("#reflir") && lexer.Accept("(") && lexer.token().text == "1"};
-  } catch (const ParseError&) {
-    return {};  // The parser will report the same error, with the file's name.
-  }
-}
-
-/// Returns a grammar in which the slot and the language of `type` have been built and checked.
-inline std::shared_ptr<Grammar> GrammarFor(const TypeInfo& type, Dialect dialect) {
-  return Grammar::Prepared(dialect, [&](Grammar& fresh) {
-    if (type.depth == 0 || type.builtin != Builtin::kNone) return;
-    fresh.SlotFor(type);
-    fresh.LanguageFor(type, fresh.no_language());
-  });
-}
-
-/// Makes the graph for the root's term, and checks its type.
-inline ObjectRef RootOf(ParseJob& job, Builder& builder, const Term& root, const TypeInfo& type) {
-  const Any value = builder.Run(root);
-  if (value.defined() && (value.object() == nullptr || !value.object()->GetTypeInfo().IsSubtypeOf(type))) {
-    job.lexer.Fail(root.at, "expected a ", type.key, " but found a ", value.type_name());
-  }
-  return Share(value.object());
-}
-
-inline ObjectRef Parse(std::string_view bytes, const TypeInfo& type, const ParseOptions& options) {
-  const TextSource source(bytes);
-  const std::shared_ptr<Grammar> grammar = GrammarFor(type, DialectOf(source.text(), type));
-  ParseJob job(*grammar, source.text(), options);
-  Builder builder(job, bytes.size());
-  return RootOf(job, builder, FormReader(job, builder, false).Run(type), type);
-}
 
 }  // namespace reflir::detail::text

@@ -29,21 +29,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/node/algorithms.hpp>
-#include <reflir/impl/text/leaves.hpp>
-#include <reflir/impl/text/shape_cache.hpp>
+#include <reflir/impl/text/shape_finder.hpp>
 #include <reflir/impl/text/token_writer.hpp>
 #include <utility>
 
 namespace reflir::detail::text {
-
-/// The surroundings in which a term is to be written.
-struct PrintContext {
-  Context context;                       ///< The context in which the parser will read the term.
-  Precedence least = kLowestPrecedence;  ///< The lowest precedence that the term may have without brackets.
-  bool defines = false;                  ///< The term is a pattern, so its variables are defined here.
-  bool is_flat = false;                  ///< A generic form has to stay on one line.
-  bool is_left = false;                  ///< The term is the left operand of the form around it.
-};
 
 /// `Graph` is NodeGraph or TermPrinter. It gives access to the nodes, and writes all that is not a declared form.
 /// NodeGraph documents its members.
@@ -54,13 +44,18 @@ class FormWriter {
 
  public:
   FormWriter(Graph& graph, TokenWriter& out, Grammar& grammar)
-      : graph_(graph), out_(out), grammar_(grammar), speller_(grammar.literals()), cache_(out) {}
+      : graph_(graph),
+        out_(out),
+        grammar_(grammar),
+        speller_(grammar.literals()),
+        cache_(out),
+        shapes_(graph, out, speller_, cache_.shape) {}
 
   /// Writes the root of a text. If the root is what an empty text reads as, nothing is written.
   void PutRoot(Held root, Slot& slot) {
     const TypeText* type = graph_.TypeOf(root);
     const Form* empty = type != nullptr && !graph_.IsLabelled(root) ? Grammar::EmptyFormIn(slot) : nullptr;
-    if (empty == nullptr || empty->type != type || !IsEmptyIn(*empty, graph_.Peek(root)))
+    if (empty == nullptr || empty->type != type || !IsEmptyIn(graph_, *empty, graph_.Peek(root)))
       Put(root, {grammar_.RootIn(slot)});
   }
 
@@ -131,76 +126,11 @@ class FormWriter {
       return Outcome::kGoesOn;
     }
     if (type == nullptr) return PutNull(*place.context.slot);
-    if (!cache_.is_recording() && FindShape(term, *type, place)) {
+    if (!cache_.is_recording() && shapes_.Find(term, *type, place)) {
       recording_floor_ = frames_.size();
       if (cache_.Replay()) return Outcome::kGoesOn;
     }
     return BeginNode(term, *type, place);
-  }
-
-  /// Fills the cache's Shape for this node and its context. Returns false if the node cannot be cached.
-  REFLIR_INLINE bool FindShape(Held term, const TypeText& type, const PrintContext& place) {
-    Shape& shape = cache_.shape;
-    std::uint64_t* word = AddNode(shape.Begin(), term, type, place.defines, Shape::kLevels);
-    if (word == nullptr) return false;
-    *word++ = Shape::WordOf(place.context.slot) + (place.context.wraps ? 2 : 0) + (place.is_left ? 1 : 0);
-    *word++ = Shape::WordOf(place.context.enclosing);
-    *word++ = Shape::WordOf(&out_.language());
-    *word++ = static_cast<std::uint64_t>(place.context.precedence);
-    *word++ = static_cast<std::uint64_t>(place.least);
-    shape.end = word;
-    return true;
-  }
-
-  /// Appends a node to the shape at `word`, in the first form that holds it, with at most `levels` levels of nodes.
-  /// Returns the next free word, or null if the node cannot be cached. AddList and AddField do the same for its fields.
-  std::uint64_t* AddNode(std::uint64_t* word, Held term, const TypeText& type, bool defines, int levels) {
-    if (cache_.shape.IsFull(word) || !graph_.IsOrdinary(term, type, defines)) return nullptr;
-    const Node node = graph_.Open(term, type, defines);
-    const Form* form = type.usual_form;
-    if (form == nullptr || node.count > type.span)
-      form = FindIf(type.forms, [&](const Form& one) { return Holds(one, node); });
-    if (form == nullptr || !form->field_elements || !graph_.MayTakeForm(node) || graph_.NeedsBrackets(node))
-      return nullptr;
-    cache_.shape.entries[cache_.shape.node_count++] = node.entry;
-    *word++ = Shape::WordOf(form);
-    const std::uint64_t groups = form->groups.empty() ? 1 : (*word++ = GroupsOf(*form, node));
-    for (const FieldElement& part : *form->field_elements) {
-      if ((groups >> part.group & 1) == 0) continue;
-      const Held held = graph_.FieldOf(node, part);
-      word = part.is_item ? AddList(word, node, part, held, levels) : AddField(word, node, part, held, levels, true);
-      if (word == nullptr) break;
-    }
-    return word;
-  }
-
-  REFLIR_NOINLINE std::uint64_t* AddList(std::uint64_t* word, const Node& node, const FieldElement& part, Held held,
-                                         int levels) {
-    typename Graph::List list{};
-    if (cache_.shape.IsFull(word) || !graph_.IsOrdinary(held) || !graph_.ListOf(held, list)) return nullptr;
-    *word++ = list.size;
-    for (std::size_t i = 0; i < list.size && word != nullptr; ++i)
-      word = AddField(word, node, part, list[i], levels, i == 0);
-    return word;
-  }
-
-  REFLIR_INLINE std::uint64_t* AddField(std::uint64_t* word, const Node& node, const FieldElement& part, Held held,
-                                        int levels, bool is_first) {
-    if (part.kind == Element::kTerm) {
-      const TypeText* type = levels > 1 ? graph_.TypeOf(held) : nullptr;
-      return type != nullptr ? AddNode(word, held, *type, graph_.Defines(node, part.field), levels - 1) : nullptr;
-    }
-    if (cache_.shape.IsFull(word)) return nullptr;
-    const Leaf leaf = graph_.LeafOf(held);
-    if (part.kind == Element::kEnum) {
-      *word = leaf.bits;
-      return leaf.kind == Leaf::kScalar && !leaf.is_null() ? word + 1 : nullptr;
-    }
-    const Literal token =
-        speller_.Spell(*part.element, leaf, out_.language().vocabulary, false, is_first && part.element->at == 0);
-    *word = token.id;
-    return token.id != kOther && cache_.shape.AddLeaf(token.text, token.text.data() == leaf.text.data()) ? word + 1
-                                                                                                         : nullptr;
   }
 
   REFLIR_INLINE void PutToken(const Literal& token, bool space_before, bool is_leaf) {
@@ -234,8 +164,8 @@ class FormWriter {
       // declare.
       const Precedence needed =
           form.is_infix ? place.least : std::min<Precedence>(place.least, SyntaxOptions().precedence);
-      if (!Holds(form, node)) continue;
-      Frame& frame = *::new (frames_.Extend(1)) Frame{&form, node, place, out_.size(), GroupsOf(form, node)};
+      if (!Holds(graph_, form, node)) continue;
+      Frame& frame = *::new (frames_.Extend(1)) Frame{&form, node, place, out_.size(), GroupsOf(graph_, form, node)};
       if (form.syntax.options.precedence >= needed && Try(frame)) return true;
       cache_.AbandonRecording();
       frames_.Drop(1);
@@ -263,14 +193,6 @@ class FormWriter {
       cache_.AbandonRecording();
     }
     return false;
-  }
-
-  /// Returns a mask of the groups that have a field which differs from its default. Bit 0 is always set.
-  REFLIR_INLINE std::uint64_t GroupsOf(const Form& form, const Node& node) {
-    std::uint64_t groups = 1;
-    for (std::size_t i = 0; i < form.groups.size(); ++i)
-      groups |= ShowsAny(node, form.groups[i]) ? std::uint64_t{2} << i : 0;
-    return groups;
   }
 
   /// Does what Choose does, and opens a bracket before the node. That is `(` if the parser would read it as grouping
@@ -312,44 +234,6 @@ class FormWriter {
     out_.AddDangling({.state = bracket.state});
     out_.EndNode(bracket.start, bracket.node.entry);
     return Outcome::kGoesOn;
-  }
-
-  /// Whether any of these fields differs from its default.
-  REFLIR_INLINE bool ShowsAny(const Node& node, const LeanVector<std::uint32_t>& fields) {
-    for (const std::uint32_t field : fields) {  // NOLINT(readability-use-anyofallof)
-      if (field < node.count && graph_.Shows(node, field)) return true;
-    }
-    return false;
-  }
-
-  /// Whether the form has a place for all that the node holds.
-  REFLIR_INLINE bool Holds(const Form& form, const Node& node) {
-    if (node.type->forms.size() > 1 || !form.fixed.empty()) {
-      if (!HasValuesOf(form, node)) return false;
-    }
-    return form.has_rest || form.callbacks != nullptr || !ShowsAny(node, form.unmentioned);
-  }
-
-  /// Whether the node has the form's fixed values, and the form has a spelling for each of its opcodes.
-  REFLIR_NOINLINE bool HasValuesOf(const Form& form, const Node& node) {
-    for (const auto& [field, value] : form.fixed) {
-      if (field >= node.count || !graph_.LeafOf(graph_.FieldOf(node, field)).Is(value)) return false;
-    }
-    return AllOf(form.steps(), [&](const Element& element) {
-      const bool is_opcode = element.kind == Element::kEnum && element.group == 0 && !element.is_item;
-      return !is_opcode || SpellingOf(element, graph_.LeafOf(graph_.FieldOf(node, element.field))) != nullptr;
-    });
-  }
-
-  /// Whether the node has no token at all in this form.
-  bool IsEmptyIn(const Form& form, const Node& node) {
-    const auto is_empty = [&](const Element& element) {
-      if (element.field == kNoField) return true;
-      if (element.group != 0) return element.field >= node.count || !graph_.Shows(node, element.field);
-      typename Graph::List list{};
-      return graph_.ListOf(graph_.FieldOf(node, element.field), list) && list.size == 0;
-    };
-    return Holds(form, node) && AllOf(form.steps(), is_empty) && !ShowsAny(node, form.unmentioned);
   }
 
   /// Whether any operand can be written in this state. If its own first token would be misread, it can then still begin
@@ -543,7 +427,7 @@ class FormWriter {
       return Outcome::kGoesOn;
     }
     const bool is_rest = element.kind == Element::kRest;
-    if (is_rest && !ShowsAny(frame.node, frame.form->unmentioned)) return Outcome::kGoesOn;
+    if (is_rest && !ShowsAny(graph_, frame.node, frame.form->unmentioned)) return Outcome::kGoesOn;
     if (grammar_.lexicon() != nullptr) {
       const Literal token =
           is_rest ? Literal{{}, kOther} : speller_.SpellValue(graph_.LeafOf(value), out_.language().vocabulary);
@@ -571,8 +455,8 @@ class FormWriter {
     State* const state = frame.state;
     if constexpr (!kWrites) {
       // A group that had no token, because it is only an empty list, would be read as absent.
-      if (trial_.groups != frame.groups || state == nullptr || state->complete != &form || state->rival != nullptr)
-        return Outcome::kFails;
+      if (trial_.groups != frame.groups || state == nullptr) return Outcome::kFails;
+      if (state->tied.empty() ? state->complete != &form : !WinsTie(frame)) return Outcome::kFails;
       if (state->is_after_operand && !MayWrap(frame)) return Outcome::kFails;
       const bool fits =
           IsResolvedAlike(form) && (form.callbacks == nullptr || graph_.TryPrintFunction(frame.node, form, *state));
@@ -582,8 +466,12 @@ class FormWriter {
     if (state->goes_on && form.callbacks == nullptr) {
       out_.AddDangling({.state = state, .context = state->is_after_operand ? frame.place.context : Context()});
     }
+    for (const Form* rival : state->tied) {
+      if (rival != &form) out_.AddDangling({.state = &grammar_.AfterOperand(*frame.place.context.slot, *rival->type)});
+    }
     const auto [start, entry] = std::pair(frame.start, frame.node.entry);
-    const bool is_open = !state->is_after_operand && (state->goes_on || frame.before_operand != nullptr);
+    const bool is_open =
+        !state->is_after_operand && (state->goes_on || frame.before_operand != nullptr || !state->tied.empty());
     frames_.Drop(1);
     if (form.callbacks != nullptr) {
       HandOver().PutCustomPieces(start, entry);
@@ -592,6 +480,15 @@ class FormWriter {
     if (is_open) out_.EndNode(start, entry);
     if (cache_.is_recording() && frames_.size() == recording_floor_) cache_.EndRecording();
     return Outcome::kGoesOn;
+  }
+
+  /// Whether the parser would choose this form among those that end together. A left operand is followed by a token
+  /// that continues it, or else may be whole. Any other term must be the one that is chosen if no token continues it.
+  REFLIR_NOINLINE bool WinsTie(const Frame& frame) {
+    Slot& slot = *frame.place.context.slot;
+    if (frame.form->callbacks != nullptr || !Contains(frame.state->tied, frame.form)) return false;
+    if (grammar_.Settle(*frame.state, slot, kEnd) == nullptr) return false;
+    return (frame.place.is_left && !trial_.in_brackets) || grammar_.MayBeWhole(slot, *frame.form->type);
   }
 
   /// Whether the parser would put this wrapper form around its operand here. Such a form has no token of its own that
@@ -622,6 +519,7 @@ class FormWriter {
   std::size_t floor_ = 0;  ///< The frames below this belong to forms that have handed over.
   Trial trial_;
   ShapeCache cache_;
+  ShapeFinder<Graph> shapes_;
   std::size_t recording_floor_ = 0;  ///< The frames below this are not part of the cache's current recording.
 };
 

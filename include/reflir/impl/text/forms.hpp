@@ -129,7 +129,7 @@ struct Element {
   [[nodiscard]] bool is_text() const { return kind >= kVariableName && kind <= kQuotedText; }
 };
 
-/// An element that has a field. It copies what FormWriter::FindShape needs, so that the data lie together in memory.
+/// An element that has a field. It copies what a ShapeFinder needs, so that the data lie together in memory.
 struct FieldElement {
   const Element* element;
   const FieldType* type;  ///< The type as the field stores it.

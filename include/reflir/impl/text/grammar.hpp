@@ -89,7 +89,9 @@ class Grammar final : public Automaton {
     if (widest != nullptr) return *widest;
     SlotFor(type);
     const TypeInfo* top = &type;
-    while (lexicon() == nullptr && top->depth > 1 && ClashIn(SlotOf({top->parent})).first == nullptr) top = top->parent;
+    while (lexicon() == nullptr && top->depth > 1 &&
+           ClashIn(SlotOf({top->parent}), /*looks_ahead=*/false).first == nullptr)
+      top = top->parent;
     return *(widest = &SlotFor(*top));
   }
 
@@ -150,7 +152,7 @@ class Grammar final : public Automaton {
 
   REFLIR_NOINLINE Slot& AddSlot(const TypeInfo& type) {
     Slot& slot = SlotOf({&type});
-    if (const auto [first, second] = ClashIn(slot); first != nullptr) {
+    if (const auto [first, second] = ClashIn(slot, /*looks_ahead=*/true); first != nullptr) {
       throw TypeError("the syntax ", Quoted(first->syntax.format), " of ", first->type->info->key, " and the syntax ",
                       Quoted(second->syntax.format), " of ", second->type->info->key, " cannot be told apart where a ",
                       type.key, " stands; change one");
@@ -254,11 +256,13 @@ class Grammar final : public Automaton {
   }
 
   /// Returns two forms of the slot that cannot be told apart, or nulls. Forms that differ but overlap are no clash:
-  /// only the nodes that fall in the overlap need the generic form.
-  REFLIR_COLD static std::pair<const Form*, const Form*> ClashIn(const Slot& slot) {
+  /// only the nodes that fall in the overlap need the generic form. With `looks_ahead`, neither are forms that the
+  /// next token tells apart.
+  REFLIR_COLD std::pair<const Form*, const Form*> ClashIn(Slot& slot, bool looks_ahead) {
     for (std::size_t i = 0; i < slot.forms.size(); ++i) {
       for (std::size_t j = 0; j < i; ++j) {
-        if (LookAlike(*slot.forms[j], *slot.forms[i])) return {slot.forms[j], slot.forms[i]};
+        const Form &a = *slot.forms[j], &b = *slot.forms[i];
+        if (LookAlike(a, b) && !(looks_ahead && DifferAfterwards(slot, *a.type, *b.type))) return {&a, &b};
       }
     }
     return {};

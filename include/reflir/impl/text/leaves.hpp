@@ -34,7 +34,7 @@ struct Leaf {
 };
 
 /// Returns the form's literal for an enumerator, or null if it has none. The leaf is a number, or a name if it comes
-/// from an Array.
+/// from an Array or from Python.
 REFLIR_INLINE inline const Literal* SpellingOf(const Element& element, const Leaf& leaf) {
   if (leaf.kind == Leaf::kOther || leaf.is_null()) return nullptr;
   for (std::size_t i = 0; i < element.enumerators.size(); ++i) {

@@ -11,13 +11,11 @@
 //     Text   i      in       -1                ..       $n
 //     Token  kName  literal  kNegativeInteger  literal  kLabel
 //
-// A token is a view of the text, and is decoded only when TextOf or NumberOf is called. The parser may consume just a
+// A token is a view of the text, and is decoded only on demand (token_values.hpp). The parser may consume just a
 // prefix of a token with Skip, as it does with the sign in `a -1`.
 #pragma once
 
 #include <algorithm>
-#include <bit>
-#include <charconv>
 #include <cstdint>
 #include <memory>
 #include <reflir/impl/io/text_source.hpp>
@@ -32,31 +30,6 @@
 #include <utility>
 
 namespace reflir::detail::text {
-
-/// A line and a column, both from 1. Columns count characters, not bytes.
-struct Position {
-  std::uint32_t line = 0;
-  std::uint32_t column = 0;
-};
-
-/// Builds a Position as one 64-bit word. If it were stored as two halves, a later copy of the whole would stall on both
-/// stores.
-REFLIR_INLINE inline Position PositionOf(std::uint32_t line, std::ptrdiff_t column) {
-  return std::bit_cast<Position>(line | static_cast<std::uint64_t>(column) << 32);
-}
-
-struct Token {
-  TokenId id = kEnd;
-  Position at;
-  std::string_view text;
-
-  [[nodiscard]] bool is_word() const { return id != kEnd && id != kOther && IsWordChar(text[0]) && !IsDigit(text[0]); }
-  [[nodiscard]] bool is_number() const {
-    return (id >= kInteger && id <= kNegativeFloat) || id == kInf || id == kNan || is_numeral();
-  }
-  /// Whether the token is an integer without a minus sign, even if a format has made those digits a literal.
-  [[nodiscard]] bool is_numeral() const { return id == kInteger || (id >= kFirstOwnLiteral && IsNumeral(text)); }
-};
 
 template <class Late>
 class TokenLog;
@@ -179,59 +152,6 @@ class Lexer {
     return ahead.Ahead(0) == '=' && ahead.Ahead(1) != '=';
   }
 
-  /// Returns the text of a word or a number, or the contents of a quoted token. The result may point into `buffer`.
-  REFLIR_INLINE std::string_view TextOf(std::string_view spelt, Position at, std::string& buffer) const {
-    const bool is_quoted =
-        vocabulary_->lexicon() != nullptr ? vocabulary_->IsQuote(spelt[0]) : spelt[0] == '"' || spelt[0] == '`';
-    return is_quoted ? Unquoted(spelt, at, buffer) : spelt;
-  }
-
-  /// Removes the quotes and decodes the escapes. The result points into `buffer` only if there is an escape.
-  std::string_view Unquoted(std::string_view spelt, Position at, std::string& buffer) const {
-    using namespace std::string_view_literals;
-    const char quote = spelt[0];
-    const Escapes escapes = vocabulary_->lexicon() != nullptr ? vocabulary_->lexicon()->escapes : Escapes::kBackslash;
-    const std::string_view letters = vocabulary_->lexicon() != nullptr ? "\"`\\nrt'0abfv" : "\"`\\nrt";
-    const char escape = escapes == Escapes::kBackslash || escapes == Escapes::kHex ? '\\' : quote;
-    spelt = spelt.substr(1, spelt.size() - 2);
-    if (spelt.find(escape) == std::string_view::npos) return spelt;
-    buffer.clear();
-    for (std::size_t i = 0; i < spelt.size(); ++i) {
-      if (spelt[i] != escape || i + 1 == spelt.size() || spelt[++i] == quote) {
-        buffer += spelt[i];
-      } else if (escapes == Escapes::kHex && spelt[i] != '\\') {
-        i += Unescape(StrCat('x', spelt.substr(i, 2)), at, buffer) - 1;
-      } else if (const std::size_t simple = letters.find(spelt[i]); simple != std::string_view::npos) {
-        buffer += "\"`\\\n\r\t'\0\a\b\f\v"sv[simple];
-      } else {
-        i += Unescape(spelt.substr(i), at, buffer);
-      }
-    }
-    return buffer;
-  }
-
-  /// Returns the value of a number token. With `as_float`, an integer token gives a float too.
-  [[nodiscard]] Any NumberOf(const Token& token, bool as_float) const {
-    as_float = as_float || token.id == kFloat || token.id == kNegativeFloat;
-    if (vocabulary_->lexicon() != nullptr) return DeclaredNumber(token, as_float);
-    // `nan` and `inf`, with or without a sign, are the only numbers that end in a letter.
-    if (token.text.ends_with('n')) return {Adopt{}, Any::Kind::kFloat, kNanBits | (token.id == kNan ? 0 : kSignBit)};
-    if (token.text.ends_with('f'))
-      return {Adopt{}, Any::Kind::kFloat, kInfinityBits | (token.id == kInf ? 0 : kSignBit)};
-    if (as_float) {
-      const std::optional<double> value = ParseDouble(token.text);
-      if (!value) Fail(token.at, Quoted(token.text), " does not fit in float64");
-      return *value;
-    }
-    const auto read = [&](auto value) -> Any {
-      if (std::from_chars(token.text.data(), token.text.data() + token.text.size(), value).ec != std::errc{}) {
-        Fail(token.at, Quoted(token.text), " does not fit in 64 bits");
-      }
-      return value;
-    };
-    return token.id != kNegativeInteger ? read(std::uint64_t{}) : read(std::int64_t{});
-  }
-
   [[nodiscard]] Span SpanAt(Position at, Position end = {}) const {
     return MakeSpan(source_, static_cast<std::int32_t>(at.line), static_cast<std::int32_t>(at.column),
                     static_cast<std::int32_t>(end.line), static_cast<std::int32_t>(end.column));
@@ -264,11 +184,14 @@ class Lexer {
   }
 
   /// Returns a hint for an error at a `(` directly after a name, or an empty string. If no form begins with `max`, then
-  /// `max(a, b)` reads as a name and a stray parenthesis.
+  /// `max(a, b)` reads as a name and a stray parenthesis. The hint is for the author of a language, so a language
+  /// with a Lexicon, whose errors its own users read, does not get it. Nor does a name with a sigil, as in `%f(`.
   [[nodiscard]] REFLIR_COLD std::string UnknownCall() const {
     const char* start = token_.text.data();
     while (start != text_.data() && IsAsciiWordChar(start[-1])) --start;
     const std::string_view word(start, token_.text.data());
+    const bool has_sigil = start != text_.data() && std::string_view("@%$#.").find(start[-1]) != std::string_view::npos;
+    if (vocabulary_->lexicon() != nullptr || has_sigil) return {};
     if (token_.text != "(" || !IsWord(word) || vocabulary_->Find(word) != kName) return {};
     return StrCat(" after the name ", Quoted(word), "; if it should begin a form, check that its type is registered");
   }
@@ -354,7 +277,7 @@ class Lexer {
     }
   }
 
-  [[nodiscard]] Position Here() const { return PositionOf(line_, next_ - line_start_ + 1); }
+  [[nodiscard]] REFLIR_INLINE Position Here() const { return PositionOf(line_, next_ - line_start_ + 1); }
 
   /// Skips a block comment, with any comments that are nested in it.
   void SkipComment(const Lexicon& lexicon) {
@@ -411,30 +334,6 @@ class Lexer {
       PassLines(found.id != kOther ? found.text.size() : std::max<std::size_t>(Utf8Length(Rest()), 1));
     }
     token_.text = {start, static_cast<std::size_t>(next_ - start)};
-  }
-
-  /// Does the work of NumberOf for a Lexicon, whose numbers may have `+`, `_` and the prefixes `0x`, `0o` and `0b`.
-  [[nodiscard]] Any DeclaredNumber(const Token& token, bool as_float) const {
-    const bool is_negative = token.text[0] == '-';
-    std::string digits;
-    for (const char c : token.text.substr(is_negative || token.text[0] == '+' ? 1 : 0)) {
-      if (c != '_') digits += c;
-    }
-    const int letter = digits.size() > 2 && digits[0] == '0' ? digits[1] | 0x20 : 0;
-    const int base = letter == 'x' ? 16 : (letter == 'o' ? 8 : (letter == 'b' ? 2 : 10));
-    const char* const end = digits.data() + digits.size();
-    std::uint64_t whole = 0;
-    const auto [stop, failure] = std::from_chars(digits.data() + (base != 10 ? 2 : 0), end, whole, base);
-    const bool is_whole = stop == end && failure == std::errc{};
-    if (as_float) {
-      const std::optional<double> value = is_whole && base != 10 ? static_cast<double>(whole) : ParseDouble(digits);
-      if (!value) Fail(token.at, Quoted(token.text), " is no number that fits in float64");
-      return is_negative ? -*value : *value;
-    }
-    if (!is_whole || (is_negative && whole > kSignBit)) {
-      Fail(token.at, Quoted(token.text), " is no integer that fits in 64 bits");
-    }
-    return is_negative ? Any(static_cast<std::int64_t>(0 - whole)) : Any(whole);
   }
 
   /// Skips white space and comments.
@@ -580,21 +479,6 @@ class Lexer {
     ++next_;
   }
 
-  /// Appends the character for the escape `xNN` or `uNNNN` to `out`. Returns the number of digits.
-  std::size_t Unescape(std::string_view escape, Position at, std::string& out) const {
-    const std::size_t digits = escape[0] == 'x' ? 2 : 4;
-    std::uint32_t code = 0;
-    const bool valid = (escape[0] == 'x' || escape[0] == 'u') && escape.size() > digits &&
-                       std::from_chars(&escape[1], &escape[1] + digits, code, 16).ptr == &escape[1] + digits;
-    if (!valid || IsSurrogate(code)) {
-      Fail(at, R"(expected an escape such as \n, \x1b or \u202e but found )",
-           Quoted(StrCat('\\', escape.substr(0, digits + 1))));
-    }
-    if (digits == 2) out += static_cast<char>(code);
-    if (digits == 4) AppendUtf8(out, code);
-    return digits;
-  }
-
   UncopiedObserver observer_;
   std::string_view text_;
   String source_;
@@ -610,15 +494,5 @@ class Lexer {
   Position last_end_;
   std::shared_ptr<DeadEnds> dead_ends_;
 };
-
-/// Returns `text`, with a space before it if a reader would mistake its first bytes: a zero byte in a string for
-/// UTF-16, or a comment or a name for a header or a byte-order mark.
-inline std::string WithSafeStart(std::string text, bool may_have_header) {
-  const std::string_view start = text;
-  if (start.substr(0, 2).find('\0') != std::string_view::npos || start.starts_with("\xEF\xBB\xBF") ||
-      (!may_have_header && start.starts_with("#reflir(")))
-    text.insert(0, 1, ' ');
-  return text;
-}
 
 }  // namespace reflir::detail::text

@@ -8,7 +8,7 @@
 #include <reflir/impl/io/base64.hpp>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
-#include <reflir/impl/text/lexer.hpp>
+#include <reflir/impl/text/token_values.hpp>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -76,9 +76,9 @@ inline Any ReadLiteral(Lexer& lexer, bool as_float, std::string_view expected) {
   std::string buffer;
   Any value = token.id == kTrue;
   if (token.is_number()) {
-    value = lexer.NumberOf(token, as_float);
+    value = NumberOf(lexer, token, as_float);
   } else if (token.id == kString) {
-    value = lexer.TextOf(token.text, token.at, buffer);
+    value = TokenText(lexer, token.text, token.at, buffer);
   } else if (token.id != kTrue && token.id != kFalse) {
     lexer.Expected(expected);
   }

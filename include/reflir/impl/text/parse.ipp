@@ -1,7 +1,7 @@
 // Defines what <reflir/text/parse.hpp> declares.
 #pragma once
 
-#include <reflir/impl/text/form_reader.hpp>
+#include <reflir/impl/text/parser.hpp>
 #include <reflir/serial/file.hpp>
 #include <reflir/text/parse.hpp>
 #include <string_view>

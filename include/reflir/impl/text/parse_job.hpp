@@ -196,7 +196,7 @@ struct ParseJob {
     }
   }
 
-  /// Returns the value of a leaf's token, for any leaf but a string or a name.
+  /// Returns the value of a leaf's token, for any leaf but a free text or a name.
   REFLIR_INLINE Any ScalarOf(const Element& element, const Capture& capture) const {
     const auto id = static_cast<TokenId>(capture.term.detail);
     switch (element.kind) {
@@ -204,20 +204,20 @@ struct ParseJob {
       case Element::kEnum: {
         std::size_t i = 0;
         while (element.literals[i].id != id) ++i;
-        return ValueOf(*element.type, *element.enumerators[i]);
+        return detail::ValueOf(*element.type, *element.enumerators[i]);
       }
       case Element::kDataType: return lexer.At(capture.term.at, [&] { return DataType::Parse(capture.token); });
-      default: return lexer.NumberOf({id, capture.term.at, capture.token}, element.kind == Element::kFloat);
+      default: return NumberOf(lexer, {id, capture.term.at, capture.token}, element.kind == Element::kFloat);
     }
   }
 
   /// Returns the text of a token, without quotes and escapes. The result is valid until the next call.
   REFLIR_INLINE std::string_view TextOf(const Capture& capture) { return TextOf(capture.token, capture.term.at); }
 
-  /// As Lexer::TextOf. It also notes the width of a name in backquotes, which its text does not tell.
+  /// As TokenText. It also notes the width of a name in backquotes, which its text does not tell.
   REFLIR_INLINE std::string_view TextOf(std::string_view spelt, Position at) {
     if (spelt[0] == '`') backquoted_widths[std::bit_cast<std::uint64_t>(at)] = ColumnsOf(spelt);
-    return lexer.TextOf(spelt, at, buffer);
+    return TokenText(lexer, spelt, at, buffer);
   }
 
   static std::uint32_t ColumnsOf(std::string_view text) {
@@ -243,10 +243,6 @@ struct ParseJob {
     return hole;
   }
 
-  static Any ValueOf(const FieldType& type, const Enumerator& enumerator) {
-    return type.kind == FieldKind::kUInt ? Any(static_cast<std::uint64_t>(enumerator.value)) : Any(enumerator.value);
-  }
-
   /// Whether an upgrade may run for the type. The text may then give fields that the type no longer has.
   [[nodiscard]] bool MayBeOld(const TypeText& type) const {
     if (!header) return false;
@@ -270,7 +266,7 @@ struct ParseJob {
   Symbols symbols;  ///< The names of variables.
   /// A text without a header has the current versions and defaults.
   std::optional<Header> header;
-  std::string buffer;                                       ///< Scratch space for Lexer::TextOf.
+  std::string buffer;                                       ///< Scratch space for TokenText.
   LeanMap<std::uint64_t, std::uint32_t> backquoted_widths;  ///< By the bits of the token's Position.
   std::size_t nodes = 0;
 
@@ -328,7 +324,7 @@ struct ParseJob {
     const Position at = capture.term.at;
     if (capture.term.detail == kHole) return terms.Set(parent, position, Hole({kHole, at, capture.token}));
     ::new (&terms.all[parent.first + position])
-        Term(element.is_text() ? terms.Text(TextOf(capture), at) : Term::Scalar(ScalarOf(element, capture), at));
+        Term(element.is_text() ? terms.Text(TextOf(capture), at) : terms.Value(ScalarOf(element, capture), at));
   }
 
   Stack<Nest> nests_;

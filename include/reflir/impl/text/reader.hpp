@@ -150,7 +150,7 @@ class Reader {
     const Token key = token();
     if (key.id != kString) lexer_.Expected("a type's key in double quotes");
     lexer_.Advance();
-    return TypeByKey(lexer_.TextOf(key.text, key.at, job_.buffer), key.at);
+    return TypeByKey(TokenText(lexer_, key.text, key.at, job_.buffer), key.at);
   }
 
   /// Abandons the definition that this frame is reading, after an error. Uses of its label are then read as nulls, and
@@ -211,7 +211,7 @@ class Reader {
     for (const Enumerator& enumerator : type.enumerators) {
       if (enumerator.name == token().text) {
         lexer_.Advance();
-        return ParseJob::ValueOf(type, enumerator);
+        return detail::ValueOf(type, enumerator);
       }
       names.push_back(enumerator.name);
     }
@@ -247,7 +247,7 @@ class Reader {
     lexer_.Advance();
     lexer_.Expect("(");
     if (!is_some) {
-      const std::uint64_t index = token().is_numeral() ? lexer_.NumberOf(token(), false).bits() : UINT64_MAX;
+      const std::uint64_t index = token().is_numeral() ? NumberOf(lexer_, token(), false).bits() : UINT64_MAX;
       if (index >= type->parts.size()) lexer_.Expected(StrCat("an alternative below ", type->parts.size()));
       frame.index = static_cast<std::uint32_t>(index);
       lexer_.Advance();
@@ -271,7 +271,7 @@ class Reader {
       return Give(value.defined() ? job_.terms.Value(value, key.at)
                                   : Term{.kind = Term::kScalar, .at = key.at, .first = 1});
     }
-    const TypeText& type = TypeByKey(lexer_.TextOf(spelt, key.at, job_.buffer), key.at);
+    const TypeText& type = TypeByKey(TokenText(lexer_, spelt, key.at, job_.buffer), key.at);
     lexer_.Expect("(");
     BeginFields(type, ')', key.at);
     frames_.back().flag = true;
@@ -337,7 +337,7 @@ class Reader {
     frame.phase = Frame::kValue;
     const Token key = token();
     if (!key.is_word() && key.id != kName) lexer_.Expected("the name of a field");
-    const std::string_view name = lexer_.TextOf(key.text, key.at, job_.buffer);
+    const std::string_view name = TokenText(lexer_, key.text, key.at, job_.buffer);
     const FieldTable& table = frame.node != nullptr ? *frame.node->table : frame.type->fields();
     const bool is_old = frame.node != nullptr && job_.MayBeOld(*frame.node);
     const FieldInfo* field = table.Find(name);
@@ -375,7 +375,7 @@ class Reader {
   /// stored in the node.
   std::pair<std::uint32_t, std::string_view> LabelOf(const Token& label) {
     const std::string_view spelt = label.text.substr(1);
-    return {IsNumeral(spelt) ? 0 : 1, lexer_.TextOf(spelt, label.at, job_.buffer)};
+    return {IsNumeral(spelt) ? 0 : 1, TokenText(lexer_, spelt, label.at, job_.buffer)};
   }
 
   /// Returns a reference to the label that the current token names.

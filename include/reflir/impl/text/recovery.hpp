@@ -21,7 +21,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <reflir/impl/text/form_reader.hpp>
+#include <reflir/impl/text/parser.hpp>
 #include <reflir/impl/text/token_log.hpp>
 #include <reflir/source/diagnostics.hpp>
 #include <string>

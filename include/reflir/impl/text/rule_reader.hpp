@@ -9,7 +9,7 @@
 #include <memory>
 #include <optional>
 #include <reflir/impl/node/lean_vector.hpp>
-#include <reflir/impl/text/form_reader.hpp>
+#include <reflir/impl/text/parser.hpp>
 #include <reflir/impl/text/rule_patterns.hpp>
 #include <string>
 #include <string_view>
@@ -63,20 +63,34 @@ inline RuleText NextLine(Lexer& lexer, const char* end) {
 }
 
 /// Joins lines into rules. A line starts a new rule if it has a name, or if it has an arrow and the rule before it
-/// already has an arrow with something after it.
+/// already has an arrow with something after it. If that arrow begins its line, the new rule starts earlier, at the one
+/// line in between that is not indented under the rule before.
 inline LeanVector<RuleText> CutRules(Lexer lexer, const char* end) {
   LeanVector<RuleText> rules;
+  // The lines at which the last rule could be cut: the first token of each, and where the rule would then end.
+  LeanVector<std::pair<Token, const char*>> cuts;
+  std::uint32_t margin = 0;  // The column at which the last rule starts, with its name.
   while (lexer.token().id != kEnd) {
+    std::uint32_t column = lexer.token().at.column;
     RuleText line = NextLine(lexer, end);
     RuleText* last = rules.empty() ? nullptr : &rules.back();
     const bool is_whole =
         last != nullptr && !last->arrows.empty() && std::to_address(last->arrows.back().text.end()) != last->end;
-    if (last == nullptr || !line.name.empty() || (is_whole && !line.arrows.empty())) {
-      rules.push_back(std::move(line));
-    } else {
+    if (last != nullptr && line.name.empty() && !(is_whole && !line.arrows.empty())) {
+      if (is_whole && column <= margin) cuts.push_back({line.first, last->end});
       last->end = line.end;
       last->arrows.Append(line.arrows.begin(), line.arrows.end());
+      continue;
     }
+    if (is_whole && line.name.empty() && line.arrows[0].text.data() == line.first.text.data()) {
+      if (cuts.size() != 1) lexer.Fail(line.first.at, "it is not clear on which line this rule starts; give it a name");
+      line.first = cuts[0].first;
+      last->end = cuts[0].second;
+      column = line.first.at.column;
+    }
+    margin = column;
+    cuts.clear();
+    rules.push_back(std::move(line));
   }
   return rules;
 }

@@ -10,6 +10,7 @@
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/tokens.hpp>
 #include <string_view>
+#include <utility>
 
 namespace reflir::detail::text {
 
@@ -56,7 +57,7 @@ class Scanner {
 
   /// Whether `token` followed by the byte `next` is the start of some longer token.
   REFLIR_INLINE bool MayGoOn(std::string_view token, char next) {
-    return may_follow_[Byte(token[0])][Byte(next)] && Next(After(token), next) != kDead;
+    return std::as_const(may_follow_)[Byte(token[0])][Byte(next)] && Next(After(token), next) != kDead;
   }
 
   /// Whether no token that begins with `c` has a second byte.
@@ -89,6 +90,14 @@ class Scanner {
  private:
   /// Returns the state that the whole of `text` leads to.
   REFLIR_INLINE std::uint32_t After(std::string_view text) {
+    const std::uint32_t* const table = table_.data();
+    std::uint32_t state = kStart;
+    for (const char c : text) {
+      if ((state = table[state + Byte(c)]) == kUnknown) return BuildAfter(text);
+    }
+    return state;
+  }
+  REFLIR_NOINLINE std::uint32_t BuildAfter(std::string_view text) {
     std::uint32_t state = kStart;
     for (const char c : text) state = Next(state, c);
     return state;

@@ -21,8 +21,7 @@
 
 namespace reflir::detail::text {
 
-/// The key of one node in the cache, together with the leaves to put into the cached text. FormWriter::FindShape fills
-/// it.
+/// The key of one node in the cache, together with the leaves to put into the cached text. A ShapeFinder fills it.
 struct Shape {
   static constexpr std::uint32_t kMostWords = 32;
   static constexpr int kLevels = 3;  ///< The most levels of nodes that a shape covers.
@@ -71,8 +70,9 @@ class ShapeCache {
   /// node. If the shape is new, a recording then begins.
   REFLIR_INLINE bool Replay() {
     const LeanSpan<const std::uint64_t> words(shape.words.data(), shape.end);
-    std::uint64_t hash = 0;
-    for (const std::uint64_t word : words) hash = hash * 33 + word;
+    std::uint64_t hash = words.back();
+    for (const std::uint64_t* pair = words.begin(); pair + 1 < words.end(); pair += 2)
+      hash = hash * 1089 + pair[0] * 33 + pair[1];
     hash = HashMix(0, hash);
     const std::uint32_t* id = ids_.Find(hash, [&](std::uint32_t i) {
       const LeanVector<std::uint64_t>& own = recordings_[i].words;

@@ -128,14 +128,17 @@ struct Terms {
     return {.kind = Term::kText, .at = at, .first = first, .count = static_cast<std::uint32_t>(text.size())};
   }
 
-  Term Value(Any value, Position at = {}) {
-    if (value.object() == nullptr) return Term::Scalar(value, at);
-    if (value.is<String>()) return Text(value.cast<std::string_view>(), at);
-    objects.push_back(std::move(value));
-    return {.kind = Term::kObject, .at = at, .first = Fit(objects.size() - 1, 1)};
+  REFLIR_INLINE Term Value(const Any& value, Position at = {}) {
+    return value.object() == nullptr ? Term::Scalar(value, at) : OfObject(value, at);
   }
 
  private:
+  Term OfObject(const Any& value, Position at) {
+    if (value.is<String>()) return Text(value.cast<std::string_view>(), at);
+    objects.push_back(value);
+    return {.kind = Term::kObject, .at = at, .first = Fit(objects.size() - 1, 1)};
+  }
+
   /// Returns `used` as a 32-bit index, after checking that `more` further items can be indexed too.
   static std::uint32_t Fit(std::size_t used, std::size_t more) {
     if (used + more >= UINT32_MAX) ThrowTooLarge();

@@ -1,8 +1,9 @@
-// The kinds of token, and the spelling of words and type keys. lexer.hpp describes the lexer.
+// Tokens and their positions, and the spelling of words and type keys. lexer.hpp describes the lexer.
 #pragma once
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -117,11 +118,46 @@ inline bool IsNumeral(std::string_view text) {
   return !text.empty();
 }
 
+/// A line and a column, both from 1. Columns count characters, not bytes.
+struct Position {
+  std::uint32_t line = 0;
+  std::uint32_t column = 0;
+};
+
+/// Builds a Position as one 64-bit word. If it were stored as two halves, a later copy of the whole would stall on both
+/// stores.
+REFLIR_INLINE inline Position PositionOf(std::uint32_t line, std::ptrdiff_t column) {
+  return std::bit_cast<Position>(line | static_cast<std::uint64_t>(column) << 32);
+}
+
+struct Token {
+  TokenId id = kEnd;
+  Position at;
+  std::string_view text;
+
+  [[nodiscard]] bool is_word() const { return id != kEnd && id != kOther && IsWordChar(text[0]) && !IsDigit(text[0]); }
+  [[nodiscard]] bool is_number() const {
+    return (id >= kInteger && id <= kNegativeFloat) || id == kInf || id == kNan || is_numeral();
+  }
+  /// Whether the token is an integer without a minus sign, even if a format has made those digits a literal.
+  [[nodiscard]] bool is_numeral() const { return id == kInteger || (id >= kFirstOwnLiteral && IsNumeral(text)); }
+};
+
 /// Returns the length of the type key, such as `loops.Add`, that starts `text`, or 0. A key is ASCII words and dots.
 inline std::size_t KeyLength(std::string_view text) {
   std::size_t length = 0;
   while (length < text.size() && (IsAsciiWordChar(text[length]) || text[length] == '.')) ++length;
   return length != 0 && (IsDigit(text[0]) || text[0] == '.') ? 0 : length;
+}
+
+/// Returns `text`, with a space before it if a reader would mistake its first bytes: a zero byte in a string for
+/// UTF-16, or a comment or a name for a header or a byte-order mark.
+inline std::string WithSafeStart(std::string text, bool may_have_header) {
+  const std::string_view start = text;
+  if (start.substr(0, 2).find('\0') != std::string_view::npos || start.starts_with("\xEF\xBB\xBF") ||
+      (!may_have_header && start.starts_with("#reflir(")))
+    text.insert(0, 1, ' ');
+  return text;
 }
 
 }  // namespace reflir::detail::text

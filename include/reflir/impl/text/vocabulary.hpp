@@ -52,6 +52,8 @@ class Literals {
   }
 
   [[nodiscard]] Dialect dialect() const { return dialect_; }
+  /// Every TokenId so far is below this.
+  [[nodiscard]] std::size_t size() const { return plain_.size(); }
 
   /// Returns the literal for `text`, with a new id if needed. Its text lives as long as this table.
   Literal Intern(std::string_view text) {

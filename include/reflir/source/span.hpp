@@ -54,6 +54,9 @@ REFLIR_API [[nodiscard]] Span UseSpan(const ObjectRef& parent, const ObjectRef& 
 
 namespace detail {
 
+/// Does what SpanOf does, without counting references.
+REFLIR_API const Object* SpanIn(const Object* node);
+
 /// One use of a variable. SpanNode::uses_ is a String whose bytes are an array of these, in the order of the text.
 struct VariableUse {
   std::int32_t field_offset;

@@ -17,14 +17,21 @@ REFLIR_ENGINE Span MakeSpan(String source, std::int32_t line, std::int32_t colum
   return Make<SpanNode>(std::move(source), line, column, end_line, end_column);
 }
 
-REFLIR_ENGINE Span SpanOf(const ObjectRef& node) {
-  if (!node.defined() || node->IsInstance<SpanNode>()) return Downcast<Span>(node);
+namespace detail {
+
+REFLIR_ENGINE const Object* SpanIn(const Object* node) {
+  if (node == nullptr || node->IsInstance<SpanNode>()) return node;
   for (const FieldInfo& field : FieldsOf(node->GetTypeInfo()).links()) {
-    if (field.type->kind != FieldKind::kRef && field.type->kind != FieldKind::kAny) continue;
-    if (const Any value = field.Read(node.get()); value.as<SpanNode>() != nullptr) return value.cast<Span>();
+    const Object* held = field.type->kind == FieldKind::kRef ? RefAt(field, node) : nullptr;
+    if (field.type->kind == FieldKind::kAny) held = static_cast<const Any*>(field.In(node))->object();
+    if (held != nullptr && held->IsInstance<SpanNode>()) return held;
   }
   return nullptr;
 }
+
+}  // namespace detail
+
+REFLIR_ENGINE Span SpanOf(const ObjectRef& node) { return detail::Share<Span>(detail::SpanIn(node.get())); }
 
 REFLIR_ENGINE Span UseSpan(const ObjectRef& parent, const ObjectRef& operand, const FieldInfo* field) {
   const Span around = SpanOf(parent);

@@ -44,9 +44,9 @@ class IdTable {
   /// Empties the table. `capacity` must be a power of two.
   void Reset(std::size_t capacity) {
     if (capacity > entries_.size()) {
-      LeanVector<Entry, Room> larger;
+      HashSlots<Entry> larger;
       larger.MakeRoom(capacity);
-      entries_ = static_cast<LeanVector<Entry, Room>&&>(larger);
+      entries_ = static_cast<HashSlots<Entry>&&>(larger);
     }
     entries_.assign(capacity, Entry{});
     mask_ = capacity - 1;
@@ -63,11 +63,6 @@ class IdTable {
     std::uint32_t hash = 0;
     std::uint32_t id = kFree;
   };
-  /// The storage policy of the entries: none inline, and no spare capacity.
-  struct Room : InScratch {
-    static constexpr std::size_t kOwn = 0;
-    static std::size_t Growth(std::size_t /*bytes*/) { return 1; }
-  };
 
   REFLIR_NOINLINE void Grow() {
     IdTable larger;
@@ -78,7 +73,7 @@ class IdTable {
     *this = static_cast<IdTable&&>(larger);
   }
 
-  LeanVector<Entry, Room> entries_ = LeanVector<Entry, Room>(16);
+  HashSlots<Entry> entries_ = HashSlots<Entry>(16);
   std::size_t mask_ = 15;
   std::size_t size_ = 0;
 };

@@ -39,7 +39,8 @@ class NodeCheck {
   }
 
   void Fields(const FieldTable& table, const void* origin, const Path* outer) {
-    for (const FieldInfo& field : table.stored()) {
+    for (const FieldInfo& field : table.has_bounds() ? table.stored() : table.links()) {
+      if (field.shortcut == Shortcut::kRef && RefAt(field, origin) != nullptr && !table.has_bounds()) continue;
       const Path path{outer, field.name};
       try {
         CheckFieldBounds(field, origin);
@@ -53,7 +54,7 @@ class NodeCheck {
   void Value(const FieldType& type, const void* field, const Path& path, bool optional) {
     if (!type.may_hold_nodes) return;
     switch (type.kind) {
-      case FieldKind::kRef:
+      case FieldKind::kRef: return ChildAt(type, field) == nullptr ? Held(type, {}, path, optional) : void();
       case FieldKind::kArray:
       case FieldKind::kMap: return Held(type, type.get(field), path, optional);
       case FieldKind::kSequence: {

@@ -6,6 +6,7 @@
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/hash.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
+#include <reflir/impl/structure/stack.hpp>
 #include <utility>
 
 namespace reflir::detail {
@@ -79,9 +80,11 @@ class PointerMap {
   template <bool kToAdd>
   Slot& SlotOf(Key key) {
     const std::size_t mask = slots_.size() - 1;
-    // Growing steps leave a crowded stretch quickly, and reach every slot of a power-of-two table.
+    // Keys come in runs of up to 256 slots, and a step of kStride leaves such a run at once. Since it is odd, its
+    // growing multiples reach every slot of a power-of-two table.
+    constexpr std::size_t kStride = 257;
     std::size_t position = Position(key) & mask;
-    for (std::size_t step = 1; slots_[position].key != key && slots_[position].key != Key{}; ++step) {
+    for (std::size_t step = kStride; slots_[position].key != key && slots_[position].key != Key{}; step += kStride) {
       if constexpr (kToAdd) passed_[position / 64] |= std::uint64_t{1} << position % 64;
       position = (position + step) & mask;
     }
@@ -93,7 +96,7 @@ class PointerMap {
 
   void Resize(std::size_t size) {
     LeanVector<std::uint64_t> passed((size + 63) / 64);
-    LeanVector<Slot> old = Exchange(slots_, LeanVector<Slot>(size));
+    HashSlots<Slot> old = Exchange(slots_, HashSlots<Slot>(size));
     passed_ = std::move(passed);
     for (Slot& slot : old) {
       if (slot.key != Key{} && slot.key != Erased()) SlotOf<true>(slot.key) = std::move(slot);
@@ -101,7 +104,7 @@ class PointerMap {
     used_ = count_;
   }
 
-  LeanVector<Slot> slots_;
+  HashSlots<Slot> slots_;
   /// A bit for each slot that an insertion has probed past. Erasing such a slot must leave a tombstone.
   LeanVector<std::uint64_t> passed_;
   std::size_t count_ = 0;

@@ -59,7 +59,7 @@ class ScopeCheck : public ScopedVisitor {
   void Run(const Object* root) { walk_.Run(root); }
 
   VisitState Enter(const Object* node, const VisitState* parent) {
-    const Object* span = SpanOf(Share(node)).get();
+    const Object* span = SpanIn(node);
     const Object* outer = parent != nullptr ? parent->span : nullptr;
     const RegionKind* region = FieldsOf(node->GetTypeInfo()).region();
     const bool may_assign = parent != nullptr && parent->lets_assign;
@@ -86,7 +86,7 @@ class ScopeCheck : public ScopedVisitor {
   }
 
   Value Free(const Object* variable, const VisitState* parent) {
-    if (Exchange(variables_[variable].met_free, true)) return {};
+    if (Exchange(Known(variable).met_free, true)) return {};
     const VisitState state = Enter(variable, parent);
     if (allow_free) return {};
     Focus(variable, state.span);
@@ -99,35 +99,45 @@ class ScopeCheck : public ScopedVisitor {
   /// VertexVisit::ClashesWith.
   Value Define(const Object* variable, const VisitState& state, LeanSpan<Value> /*edges*/, const VisitState* owner,
                const Value* /*hidden*/) {
-    Variable& known = variables_[variable];
+    Variable& known = Known(variable);
     const VisitState binder{owner != nullptr ? owner->node : variable, state.site, state.site,
                             owner != nullptr ? owner->visit : 0};
-    if (known.binder.node != nullptr && (known.binder.node != binder.node || known.binder.visit == binder.visit)) {
+    if (known.binder != nullptr && (known.binder != binder.node || known.visit == binder.visit))
       Repeat(variable, &binder);
-    }
-    known.binder = binder;
+    known.binder = binder.node;
+    known.span = binder.span;
+    known.visit = binder.visit;
     known.is_label = IsNameOf(state.parent, variable, &FieldOptions::label);
     if (IsNameOf(state.parent, variable, &FieldOptions::symbol)) CheckName(variable, state);
     return {};
   }
 
   void Repeat(const Object* variable, const VisitState* binder) {
-    Variable& known = variables_[variable];
+    Variable& known = Known(variable);
     if ((binder->may_assign && !known.is_label) || Exchange(known.repeated, true)) return;
     Focus(variable, binder->span);
     Diagnostic& error = diagnostics_->Error(VariableLabel(variable), " is bound twice");
-    if (known.binder.span != nullptr && known.binder.span != binder->span) {
-      error.Note(Share(known.binder.span), "it is first bound here");
+    if (known.span != nullptr && known.span != binder->span) {
+      error.Note(Share(known.span), "it is first bound here");
     }
   }
 
  private:
   struct Variable {
-    VisitState binder{};
+    const Object* binder = nullptr;  ///< The latest binder, with its span and its visit.
+    const Object* span = nullptr;
+    std::size_t visit = 0;
     bool met_free = false;
     bool repeated = false;
     bool is_label = false;
   };
+
+  Variable& Known(const Object* variable) {
+    std::size_t& number = numbers_[variable];
+    if (number != 0) return variables_[number - 1];
+    number = variables_.size() + 1;
+    return variables_.Emplace();
+  }
 
   /// Whether `node` holds the variable in a field with this option, which is `label` or `symbol`.
   static bool IsNameOf(const Object* node, const Object* variable, bool FieldOptions::*option) {
@@ -142,16 +152,17 @@ class ScopeCheck : public ScopedVisitor {
     const String name = VariableName(symbol);
     const Object* const earlier = Exchange(symbols_[StrCat(symbol->GetTypeKey(), ' ', name)], symbol);
     if (name.empty() || earlier == nullptr || !walk_.BindsHere(earlier)) return;
-    if (Exchange(variables_[symbol].repeated, true)) return;
+    if (Exchange(Known(symbol).repeated, true)) return;
     Focus(symbol, state.site);
     diagnostics_->Error("the name ", Quoted(name), " is defined twice")
-        .Note(Share(variables_[earlier].binder.span), "it is first defined here");
+        .Note(Share(Known(earlier).span), "it is first defined here");
   }
 
   void Focus(const Object* node, const Object* span) { diagnostics_->Focus(Share(node), Share<Span>(span)); }
 
   Diagnostics* diagnostics_;
-  PointerMap<Variable> variables_;
+  PointerMap<std::size_t> numbers_;  ///< The index of each variable in `variables_`, plus one.
+  Stack<Variable> variables_;
   LeanMap<std::string, const Object*> symbols_;  ///< The latest symbol of each type and name.
   AddressSet<> met_;
   ScopedWalk<ScopeCheck> walk_{*this};

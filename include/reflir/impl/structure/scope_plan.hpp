@@ -94,11 +94,14 @@ class ScopePlanner {
   void Clear() {
     parts_.PopTo(0);
     edges.nodes.PopTo(0);
-    defines_ = defines_for_whole_node_ = false;
+    has_options_ = defines_ = defines_for_whole_node_ = false;
   }
 
   /// Starts a part whose first edge has the index `edge`. With neither a record nor a field, the part is a list.
   std::size_t Begin(std::size_t edge, const FieldTable* record = nullptr, const FieldInfo* field = nullptr) {
+    if (field != nullptr &&
+        (field->options.definition || field->scope_bit != 0 || field->options.reach != Reach::kOwnNode))
+      has_options_ = true;
     if (field != nullptr && field->options.definition) {
       defines_ = true;
       defines_for_whole_node_ = defines_for_whole_node_ || field->defines_for_whole_node();
@@ -114,11 +117,20 @@ class ScopePlanner {
 
   /// Returns the steps for visiting the vertex in this role. They are valid until the next call.
   const Stack<ScopeStep>& Plan(ScopeOp role) {
+    const auto hands_up = [](const Object* edge) { return edge != nullptr && HandsUp(edge); };
+    if (role == ScopeOp::kUse && !has_options_ && !AnyOf(edges.nodes, hands_up)) return EachEdge(role);
     steps_.PopTo(0);
     const Part& vertex = parts_[0];
     // A binder inside a pattern keeps its variables to itself, so it is visited as an ordinary term.
     if (IsPattern(role) && vertex.record != nullptr && (defines_ || vertex.record->hands_up())) role = ScopeOp::kUse;
     Visit(0, role, role != ScopeOp::kUse);
+    return steps_;
+  }
+
+  /// Returns the plan that visits each edge in this role, and changes no scope.
+  const Stack<ScopeStep>& EachEdge(ScopeOp role) {
+    steps_.PopTo(0);
+    for (std::uint32_t edge = 0; edge < edges.nodes.size(); ++edge) Emit(role, edge, role != ScopeOp::kUse);
     return steps_;
   }
 
@@ -314,6 +326,7 @@ class ScopePlanner {
 
   Stack<Part> parts_;
   Stack<ScopeStep> steps_;
+  bool has_options_ = false;  ///< Some field is a definition, or has a scope or a reach.
   bool defines_ = false;
   bool defines_for_whole_node_ = false;
 };

@@ -16,8 +16,8 @@
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/features.hpp>
 #include <reflir/impl/structure/id_sets.hpp>
-#include <reflir/impl/structure/scoped_walk.hpp>
 #include <reflir/impl/structure/vertex_memo.hpp>
+#include <reflir/impl/structure/vertex_planner.hpp>
 
 namespace reflir::detail {
 
@@ -70,7 +70,7 @@ class ScopeSummaries {
 
   void DropProvisional() {
     memo_.DropProvisional();
-    planner_.edges.temporaries.PopTo(0);
+    planner_.temporaries().PopTo(0);
   }
   void Forget(const Object* node) { memo_.Forget(node); }
 
@@ -135,16 +135,9 @@ class ScopeSummaries {
   void Enter(const Object* node, ScopeOp role) {
     frames_.push_back({node, role, steps_.size(), {}});
     scopes_.push_back({0, 0, 0});
-    const bool needs_plan = EdgeLister<>(planner_, false).Run(node);
-    const Stack<const Object*>& edges = planner_.edges.nodes;
-    if (node->GetTypeInfo().kind == NodeKind::kVariable) role = kUse;
-    if (!needs_plan || edges.empty()) {
-      for (std::size_t i = edges.size(); i-- > 0;) steps_.push_back({{role, false, 0}, edges[i]});
-      return;
-    }
-    const Stack<ScopeStep>& plan = planner_.Plan(role);
+    const LeanSpan<const ScopeStep> plan = planner_.Plan(node, role);
     for (std::size_t i = plan.size(); i-- > 0;) {
-      steps_.push_back({plan[i], IsRole(plan[i].op) ? edges[plan[i].index] : nullptr});
+      steps_.push_back({plan[i], IsRole(plan[i].op) ? planner_.edges()[plan[i].index] : nullptr});
     }
   }
 
@@ -214,7 +207,7 @@ class ScopeSummaries {
   PointerMap<Set> singles_;
   LeanVector<ObjectRef> variables_;
   Set newly_bound_ = 0;
-  ScopePlanner<> planner_;
+  VertexPlanner<> planner_{/*compared=*/false};
   Stack<Frame> frames_;
   Stack<Step> steps_;
   Stack<Scope> scopes_;

@@ -8,73 +8,16 @@
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/scopes.hpp>
+#include <reflir/impl/structure/vertex_planner.hpp>
 #include <utility>
 
 namespace reflir::detail {
-
-/// Describes a vertex to a ScopePlanner: its edges, in the order of ChildList, and the parts that they belong to.
-REFLIR_LAZY
-class EdgeLister {
- public:
-  /// With `compared`, a vertex is seen as equality sees it: without its ignored fields, or through its StructuralKey.
-  EdgeLister(ScopePlanner<Late>& planner, bool compared) : planner_(&planner), compared_(compared) {}
-
-  /// Returns false if the vertex needs no plan, as a Map does not. All its edges are then visited in its own role.
-  bool Run(const Object* node) {
-    planner_->Clear();
-    ChildList& edges = planner_->edges;
-    const TypeInfo& type = node->GetTypeInfo();
-    if (compared_ && type.structural_key != nullptr) {
-      edges.Add(ChildOf(KeepIn(edges.temporaries, type.structural_key(*node))));
-    } else if (type.builtin == Builtin::kArray) {
-      Part(nullptr, nullptr, [&] { edges.AddItemsOf(node); });
-      return true;
-    } else if (type.builtin != Builtin::kNone) {
-      edges.AddItemsOf(node);
-    } else if (type.kind != NodeKind::kSingleton) {
-      Struct(FieldsOf(type), node);
-      return true;
-    }
-    return false;
-  }
-
-  void Edge(const FieldType& /*type*/, const void* /*field*/, const Object* child) { planner_->edges.Add(child); }
-  void Custom(const FieldType& type, const void* field) {
-    ForEachEdge(*type.parts[0], planner_->edges.temporaries.push_back(type.encode(field)).get(), *this);
-  }
-  template <class Items>
-  void List(const FieldType& /*type*/, const void* /*field*/, Items items) {
-    Part(nullptr, nullptr, items);
-  }
-  void Struct(const FieldTable& table, const void* origin) {
-    Part(&table, nullptr, [&] {
-      for (const FieldInfo& field : compared_ ? table.compared() : table.stored()) {
-        if (!field.type->may_hold_nodes && !field.options.definition) continue;
-        Part(nullptr, &field, [&] {
-          if (field.shortcut == Shortcut::kRef) return planner_->edges.Add(RefAt(field, origin));
-          ForEachEdge(*field.type, field.In(origin), *this);
-        });
-      }
-    });
-  }
-
- private:
-  template <class Contents>
-  void Part(const FieldTable* record, const FieldInfo* field, Contents contents) {
-    const std::size_t part = planner_->Begin(planner_->edges.nodes.size(), record, field);
-    contents();
-    planner_->End(part, planner_->edges.nodes.size());
-  }
-
-  ScopePlanner<Late>* planner_;
-  bool compared_;
-};
 
 /// Computes a Value for each vertex from the values of its edges, as BottomUp does. Unlike BottomUp, it follows the
 /// plans of scope_plan.hpp, and visits a shared vertex again where its variables mean something else (see scopes.hpp).
 /// The policy has the types Value and VisitState, and:
 ///
-///     static constexpr bool kCompared;  // See EdgeLister.
+///     static constexpr bool kCompared;  // See VertexPlanner.
 ///     VisitState Enter(const Object* node, const VisitState* parent);
 ///     Value Leave(const Object* node, const VisitState& state, LeanSpan<Value> edges, ScopeOp role);
 ///     Value Free(const Object* variable, const VisitState* parent);
@@ -132,7 +75,7 @@ class ScopedWalk {
   [[nodiscard]] bool BindsHere(const Object* variable) { return scopes_.BindsHere({variable}); }
 
   /// The owners of the vertices that FieldTraits and StructuralKey have created during the walk.
-  Temporaries& temporaries() { return planner_.edges.temporaries; }
+  Temporaries& temporaries() { return planner_.temporaries(); }
 
  private:
   /// A step of a plan. A role with a null `node` means that the vertex on top of `frames_` is to be left.
@@ -179,26 +122,18 @@ class ScopedWalk {
       }
     }
 
+    const LeanSpan<const ScopeStep> plan = planner_.Plan(node, step.op);
+    if (plan.empty() && IsHoist(step.op)) return;
     const auto depth = static_cast<std::uint32_t>(frames_.size());
     const std::uint32_t owner = step.outward && depth != 0 ? frames_.back().owner : depth;
-    VisitState state = policy_->Enter(node, parent);
-    frames_.push_back({node, std::move(state), shared ? scopes_.BeginTracking() : Validity{},
-                       static_cast<std::uint32_t>(results_.size()), slot, owner, step.op, shared});
+    frames_.Emplace(node, policy_->Enter(node, parent), shared ? scopes_.BeginTracking() : Validity{},
+                    static_cast<std::uint32_t>(results_.size()), slot, owner, step.op, shared);
     tasks_.push_back({{kUse, false, 0}, nullptr});
-    const bool needs_plan = EdgeLister<>(planner_, Policy::kCompared).Run(node);
-    const Stack<const Object*>& edges = planner_.edges.nodes;
-    if (edges.empty()) return;
+    const Stack<const Object*>& edges = planner_.edges();
     if (results_.size() + edges.size() > UINT32_MAX) throw ValueError("the graph has too many edges");
-    const ScopeOp role = is_variable ? kUse : step.op;
-    for (std::size_t i = edges.size(); i-- > 0;) {
-      results_.push_back({});
-      if (!needs_plan) tasks_.push_back({{role, role != kUse, static_cast<std::uint32_t>(i)}, edges[i]});
-    }
-    if (!needs_plan) return;
-    const Stack<ScopeStep>& plan = planner_.Plan(role);
-    for (std::size_t i = plan.size(); i-- > 0;) {
-      tasks_.push_back({plan[i], IsRole(plan[i].op) ? edges[plan[i].index] : nullptr});
-    }
+    results_.resize(results_.size() + edges.size());
+    Task* task = tasks_.Extend(plan.size()) + plan.size();
+    for (const ScopeStep& next : plan) *--task = {next, IsRole(next.op) ? edges[next.index] : nullptr};
   }
 
   /// Whether this visit defines the variable. A second definition in one scope is reported, and counts as a use.
@@ -241,7 +176,7 @@ class ScopedWalk {
   }
 
   Policy* policy_;
-  ScopePlanner<> planner_;
+  VertexPlanner<> planner_{Policy::kCompared};
   Scopes<1> scopes_;
   Stack<Task> tasks_;
   Stack<Frame> frames_;

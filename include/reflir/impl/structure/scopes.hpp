@@ -99,6 +99,7 @@ class Scopes {
   }
 
   void Bind(const Definition& definition) {
+    if (bindings_.size() >= UINT32_MAX) throw ValueError("a graph cannot have 2^32 variables in scope");
     Binding& binding = bindings_.Emplace();
     binding.variables = definition.variables;
     binding.meaning = definition.meaning;
@@ -111,7 +112,7 @@ class Scopes {
       if (state.binding != 0 || state.met_free) {
         shadowed_level = std::min(shadowed_level, state.binding != 0 ? bindings_[state.binding - 1].level : 0);
       }
-      binding.hidden[side] = Exchange(state.binding, bindings_.size());
+      binding.hidden[side] = Exchange(state.binding, static_cast<std::uint32_t>(bindings_.size()));
     }
     // Shadowing with the same meaning changes nothing, so the new binding takes the old one's level. Otherwise the
     // results that may have used the old binding, or the variable as a free one, are invalid in this scope.
@@ -147,8 +148,8 @@ class Scopes {
   /// it. Returns that binding, or null. Only a walk that memoises no results may call this.
   template <class Stays>
   const Definition* Uncover(const Object* variable, Stays stays) {
-    std::size_t& top = states_[0][variable].binding;
-    std::size_t kept = top;
+    std::uint32_t& top = states_[0][variable].binding;
+    std::uint32_t kept = top;
     while (kept != 0 && !stays(bindings_[kept - 1].meaning)) kept = bindings_[kept - 1].hidden[0];
     while (top != kept) top = Exchange(bindings_[top - 1].hidden[0], kept);
     return kept != 0 ? &bindings_[kept - 1] : nullptr;
@@ -194,12 +195,12 @@ class Scopes {
 
  private:
   struct State {
-    std::size_t binding = 0;  ///< The variable's innermost binding: an index into `bindings_` plus one, or 0.
-    bool met_free = false;    ///< Whether it has been used as a free variable.
+    std::uint32_t binding = 0;  ///< The variable's innermost binding: an index into `bindings_` plus one, or 0.
+    bool met_free = false;      ///< Whether it has been used as a free variable.
   };
   struct Binding : Definition {
     std::uint32_t level;
-    std::array<std::size_t, kSides> hidden;  ///< The bindings that this one shadows, as in State::binding.
+    std::array<std::uint32_t, kSides> hidden;  ///< The bindings that this one shadows, as in State::binding.
   };
   struct Scope {
     std::uint64_t opened;      ///< The clock when the scope was opened.

@@ -41,4 +41,13 @@ struct InScratch {
 template <class T>
 using Stack = LeanVector<T, InScratch>;
 
+/// The storage policy of a hash table: no slots inline, and no spare capacity.
+struct ExactScratch : InScratch {
+  static constexpr std::size_t kOwn = 0;
+  static std::size_t Growth(std::size_t /*bytes*/) { return 1; }
+};
+
+template <class T>
+using HashSlots = LeanVector<T, ExactScratch>;
+
 }  // namespace reflir::detail

@@ -13,6 +13,7 @@ from . import _core
 from ._containers import Array, Map
 from ._diagnose import verifier_of
 from ._effects import declared_effects
+from ._enums import enum_shape, read_as_member, spelt
 from ._lexicon import Lexicon, described
 from ._object import NodeT, Object, bind_class
 from ._tensor import DataType
@@ -113,6 +114,8 @@ def field(
 def _shape_of(hint: Any, own: type, key: str) -> Shape:
     """Spell an annotation as the extension does."""
     origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
+    if shape := enum_shape(hint):
+        return shape
     if origin is tuple and arguments:
         if arguments[1:] != (...,):
             raise TypeError(f"{hint} is not supported; write tuple[T, ...]")
@@ -129,26 +132,28 @@ def _shape_of(hint: Any, own: type, key: str) -> Shape:
     if isinstance(origin, type) and issubclass(origin, Object):
         return ("node", key if origin is own else origin._node_type.key)
     raise TypeError(
-        f"{hint!r} is not a field type; use bool, int, float, str, DataType, a node class, list, dict or a union"
+        f"{hint!r} is not a field type; use bool, int, float, str, DataType, a Literal, a StrEnum, a node class, list, "
+        "dict or a union"
     )
 
 
-def _fields_of(cls: type, key: str, scope: Mapping[str, Any]) -> list[dict[str, Any]]:
-    fields = []
+def _fields_of(cls: type, key: str, scope: Mapping[str, Any]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """Return the fields as the extension takes them, and the annotation of each."""
+    fields, hints = [], {}
     for name, annotation in inspect.get_annotations(cls).items():
         if re.match(r"(\w+\.)?ClassVar\b", str(annotation)):
             continue
         try:
             holder = types.SimpleNamespace(__annotations__={name: annotation})
-            hint = typing.get_type_hints(holder, dict(scope))[name]
-            shape = _shape_of(hint, cls, key)
+            hints[name] = typing.get_type_hints(holder, dict(scope))[name]
+            shape = _shape_of(hints[name], cls, key)
         except (NameError, TypeError) as error:
             raise TypeError(f"{key}.{name}: {error}") from None
         given = vars(cls).get(name, _NO_DEFAULT)
         given = given if isinstance(given, _Field) else _Field(given, _Options())
         default = {} if given.default is _NO_DEFAULT else {"default": given.default}
         fields.append({"name": name, "shape": shape, **default, **asdict(given.options)})
-    return fields
+    return fields, hints
 
 
 @dataclass_transform(eq_default=False, field_specifiers=(field,))
@@ -159,6 +164,7 @@ def node(
     syntax: str | None = None,
     precedence: int | None = None,
     associativity: Literal["left", "right", "none"] = "left",
+    spellings: Mapping[str, str] | None = None,
     token: str = "",
     lexicon: Lexicon | None = None,
 ) -> Callable[[type[NodeT]], type[NodeT]]:
@@ -174,6 +180,7 @@ def node(
 
     - `kind` says how nodes compare, as C++'s `NodeKind` does.
     - `syntax` is the format of the node's text, as in "$a + $b". A higher `precedence` binds tighter.
+    - `spellings` says how that format writes the values of a `Literal` or a `StrEnum`, as in `{"add": "+"}`.
     - `token` names the kind of token with which the strings in that format are written.
     - `lexicon` defines the tokens of any text that is parsed as this class or a subclass.
 
@@ -185,15 +192,16 @@ def node(
         raise TypeError('node takes a type key, as in @reflir.node("app.Add")')
     if associativity not in _ASSOCIATIVITIES:
         raise ValueError(f"the associativity {associativity!r} is not 'left', 'right' or 'none'")
-    if syntax is None and (precedence is not None or associativity != "left" or token):
-        raise TypeError(f"{type_key} has no syntax, so it can have no precedence, associativity or token")
-    options = (_TIGHTEST if precedence is None else precedence, _ASSOCIATIVITIES.index(associativity), token)
+    if syntax is None and (precedence is not None or associativity != "left" or spellings or token):
+        raise TypeError(f"{type_key} has no syntax, so it can have no precedence, associativity, spellings or token")
+    binding = (_TIGHTEST if precedence is None else precedence, _ASSOCIATIVITIES.index(associativity))
+    options = (*binding, token, spelt(spellings or {}))
 
     def declare(cls: type[NodeT]) -> type[NodeT]:
         if not (isinstance(cls, type) and issubclass(cls, Object)):
             raise TypeError(f"the class for {type_key} must derive from reflir.Object, but {cls!r} does not")
         caller = sys._getframe(1)
-        fields = _fields_of(cls, type_key, {**caller.f_globals, **caller.f_locals, cls.__name__: cls})
+        fields, hints = _fields_of(cls, type_key, {**caller.f_globals, **caller.f_locals, cls.__name__: cls})
         declaration = (
             cls._node_type.key,
             kind,
@@ -208,9 +216,11 @@ def node(
             raise ValueError(
                 f"{type_key} is already declared with other fields or syntax; types last as long as the process"
             )
-        for name in {entry["name"] for entry in fields} & vars(cls).keys():
+        for name in hints.keys() & vars(cls).keys():
             delattr(cls, name)
         bind_class(cls, type_key)
+        for name, hint in hints.items():
+            read_as_member(cls, name, hint)
         _core.set_methods(type_key, verifier_of(cls), declared_effects(cls))
         return cls
 

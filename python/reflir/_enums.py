@@ -1,7 +1,9 @@
-"""The classes of C++'s enums."""
+"""Enums: the classes for those of C++, and the fields of Python's own that hold one of some strings."""
 
 import enum
 import re
+import types
+import typing
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar
 
@@ -47,3 +49,42 @@ def make_enum(name: str, values: Mapping[str, int]) -> type:
     base: Any = _Enumerator
     members = {int(member): member for member in base(name, allowed, module="reflir")}
     return type("Array", (_Enumerators,), {"members": members, "__module__": "reflir"})
+
+
+def enum_shape(hint: object) -> tuple[str, ...]:
+    """Spell a Literal or an Enum as the extension does. The result is empty for any other annotation."""
+    if typing.get_origin(hint) is typing.Literal:
+        name, values = "choice", typing.get_args(hint)
+    elif isinstance(hint, enum.EnumType):
+        name, values = hint.__name__, tuple(hint.__members__.values())
+    else:
+        return ()
+    if not values or not all(isinstance(value, str) for value in values):
+        raise TypeError(f"{hint!r} must list strings, since files hold those; use a StrEnum or a Literal of strings")
+    return ("enum", name, *dict.fromkeys(map(str.__str__, values)))
+
+
+def spelt(spellings: Mapping[str, str]) -> str:
+    """Return the pairs as C++'s `SyntaxOptions::spellings` has them."""
+    for value, spelling in spellings.items():
+        if not re.fullmatch(r"[^\s=]+", value) or not re.fullmatch(r"\S+", spelling):
+            raise ValueError(
+                f"{value!r} cannot be spelt {spelling!r}: both must be one word, and the first have no '='"
+            )
+    return " ".join("=".join(pair) for pair in spellings.items())
+
+
+def read_as_member(cls: type, name: str, hint: object) -> None:
+    """If the annotation of a field is an Enum, or a union with one, make the field give its members."""
+    options = typing.get_args(hint) if typing.get_origin(hint) in (typing.Union, types.UnionType) else (hint,)
+    enums: list[Any] = [option for option in options if isinstance(option, enum.EnumType)]
+    members = {member.value: member for one in reversed(enums) for member in one}
+    if not members:
+        return
+    field = getattr(cls, name)
+
+    def read(node: object) -> object:
+        value = field.__get__(node)
+        return members.get(value, value) if isinstance(value, str) else value
+
+    setattr(cls, name, property(read, doc=field.__doc__))

@@ -25,6 +25,18 @@ class Conversion {
             [&type](const Any& value) -> Any { detail::ThrowWrongValue(type.key, value); }};
   }
 
+  /// Accepts the names of the type's enumerators.
+  static Conversion ToEnumerator(const FieldType& type) {
+    return {[&type](const Any& value) {
+              const auto is_it = [&](const Enumerator& one) { return one.name == value.cast<std::string_view>(); };
+              return value.is<String>() && detail::AnyOf(type.enumerators, is_it);
+            },
+            [&type](const Any& value) -> Any {
+              const auto quoted = [](const Enumerator& one) { return detail::Quoted(one.name); };
+              detail::ThrowWrongValue("one of " + StrJoin(type.enumerators, quoted), value);
+            }};
+  }
+
   static Conversion ToOptional(const Conversion& part) {
     return {[part](const Any& value) { return !value.defined() || part.holds_(value); }, part.convert_};
   }

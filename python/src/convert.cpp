@@ -112,9 +112,7 @@ nb::handle EnumListClass(const FieldType& type) {
   static auto* classes = new std::unordered_map<const FieldType*, nb::object>();  // They are never released.
   if (const auto known = classes->find(&type); known != classes->end()) return known->second;
   Map<String, Any> values;
-  for (const auto& [number, name] : type.enumerators) {
-    values.Set(name, type.kind == FieldKind::kUInt ? Any(static_cast<std::uint64_t>(number)) : Any(number));
-  }
+  for (const Enumerator& one : type.enumerators) values.Set(one.name, detail::ValueOf(type, one));
   const nb::object made = CallPython(GetHooks().make_enum, nb::make_tuple(String(type.enum_name), values));
   return classes->try_emplace(&type, made).first->second;
 }

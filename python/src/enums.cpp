@@ -25,9 +25,7 @@ const Binder kEnumsBinder([](nb::module_& m) {
     Array<Any> numbers;
     for (const FieldType* type : types) {
       for (const Enumerator& each : type->enumerators) {
-        if (enum_name != type->enum_name || name != each.name) continue;
-        numbers.push_back(type->kind == FieldKind::kUInt ? Any(static_cast<std::uint64_t>(each.value))
-                                                         : Any(each.value));
+        if (enum_name == type->enum_name && name == each.name) numbers.push_back(detail::ValueOf(*type, each));
       }
     }
     return numbers;

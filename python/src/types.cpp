@@ -22,7 +22,7 @@ namespace reflir::python {
 namespace {
 
 /// A type as both halves of the package spell it: a name, then its parts. The names are none, any, bool, int,
-/// float, str, dtype, node (with a key), list, dict and union.
+/// float, str, dtype, node (with a key), enum (with its name and its strings), list, dict and union.
 using Shape = Array<Any>;
 
 Shape ShapeOf(const FieldType& type) {
@@ -88,7 +88,7 @@ class Method {
 class DefinedType : public TypeInfo {
  public:
   /// `declared` holds a map for each field, with its name, shape, default and options. `syntax` is empty, or
-  /// has a format, a precedence and an associativity.
+  /// has a format, a precedence, an associativity, a kind of token and spellings.
   static void Define(const String& key, const String& parent_key, NodeKind kind,
                      const Array<Map<String, Any>>& declared, const Array<Any>& syntax,
                      const Map<String, Any>& lexicon) {
@@ -265,6 +265,14 @@ class DefinedType : public TypeInfo {
       const TypeInfo& held = held_key.view() == key ? *this : reflir::GetTypeInfo(held_key);
       return {Keep({.kind = FieldKind::kRef, .node_type = &held}), Conversion::ToNode(held)};
     }
+    if (name == "enum") {
+      std::vector<Enumerator>& members = enumerators_.emplace_back();
+      for (std::size_t i = 2; i < shape.size(); ++i) members.push_back({std::ssize(members), Kept(shape[i])});
+      FieldType type = detail::Described<String>::kType;
+      type.enum_name = Kept(shape[1]);
+      type.enumerators = members;
+      return {Keep(type), Conversion::ToEnumerator(types_.back())};
+    }
     std::vector<const FieldType*>& parts = parts_.emplace_back();
     std::vector<Conversion> conversions;
     for (std::size_t i = 1; i < shape.size(); ++i) {
@@ -307,9 +315,11 @@ class DefinedType : public TypeInfo {
 
   /// These two throw a TypeError now, while the type can still be dropped.
   void SetSyntax(const Array<Any>& parts) {
-    syntax_ = {
-        Kept(parts[0]),
-        {.precedence = parts[1].cast<int>(), .associativity = parts[2].cast<Associativity>(), .token = Kept(parts[3])}};
+    syntax_ = {Kept(parts[0]),
+               {.precedence = parts[1].cast<int>(),
+                .associativity = parts[2].cast<Associativity>(),
+                .spellings = Kept(parts[4]),
+                .token = Kept(parts[3])}};
     syntax = &syntax_;
     detail::text::Literals literals(detail::text::Dialect::Of(*this));
     detail::text::DescribeType(*this, 0, literals);
@@ -366,6 +376,7 @@ class DefinedType : public TypeInfo {
   detail::DeclaredLexicon declared_{&lexicon_, [] { return detail::NewScanner(); }};
   std::deque<FieldType> types_;
   std::deque<std::vector<const FieldType*>> parts_;
+  std::deque<std::vector<Enumerator>> enumerators_;
   std::vector<Any> defaults_;
   std::vector<std::pair<std::size_t, Conversion>> conversions_;  ///< By position in the table, inherited ones included.
   detail::TypeExtras extras_;

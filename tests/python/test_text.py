@@ -7,6 +7,7 @@ import random
 import sys
 import warnings
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pytest
@@ -107,6 +108,12 @@ class RandomLanguage:
         fields = {"name": (str, reflir.field(ignored=True)), "type": (self.sorts[0] | None, None)}
         self.variable = self.declare("Var", self.sorts[0], fields, kind="variable", syntax=name_syntax)
         self.fields = {self.variable: fields}
+        self.more_hints = []
+        if seed < 0:  # A second kind of name, which only the next token may tell from the first, and opcodes.
+            fields = {"name": (str, reflir.field(ignored=True))}
+            callee = self.declare("Callee", self.root, fields, kind="variable", syntax="$name")
+            self.fields[callee] = fields
+            self.more_hints = [callee] * 5 + [Literal["+", "in", "x"]] * 2
         for index in range(self.random.randrange(3, 9)):
             self.add_form(f"Form{index}")
         self.made = []
@@ -121,7 +128,7 @@ class RandomLanguage:
         hints = [expr, expr, expr, stmt, list[expr], list[stmt], int, float, str, bool, dict[str, expr], self.variable]
         fields, parts = {}, []
         for index in range(self.random.randrange(1, 4)):
-            hint, default = pick(hints), ...
+            hint, default = pick(hints + self.more_hints), ...
             part = (
                 "".join(pick(self.LITERALS) + pick(["", " "]) + " " for _ in range(pick([0, 1, 1, 2]))) + f"$f{index} "
             )
@@ -137,6 +144,8 @@ class RandomLanguage:
 
     def value(self, hint, depth):
         pick, parts = self.random.choice, getattr(hint, "__args__", ())
+        if parts and isinstance(parts[0], str):
+            return pick(parts)
         if type(None) in parts:
             return self.value(parts[0], depth) if depth > 0 and self.random.random() < 0.5 else None
         if parts:
@@ -157,7 +166,7 @@ class RandomLanguage:
 
 def test_the_law_holds_in_random_grammars():
     checked = 0
-    for seed in sorted({*range(SEEDS), *HARD_SEEDS}):
+    for seed in sorted({*range(-SEEDS // 2, SEEDS), *HARD_SEEDS}):
         language = RandomLanguage(seed)
         for _ in range(40):
             language.made.clear()

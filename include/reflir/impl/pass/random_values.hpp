@@ -35,7 +35,7 @@ class RandomValues {
 
   /// Returns a value within the field's bounds, or nothing for a kind of field that has no obvious values.
   std::optional<Any> Scalar(const FieldType& type, const FieldOptions& options) {
-    if (!type.enumerators.empty()) return type.enumerators[Below(type.enumerators.size())].value;
+    if (!type.enumerators.empty()) return ValueOf(type, type.enumerators[Below(type.enumerators.size())]);
     switch (type.kind) {
       case FieldKind::kNull: return Any();
       case FieldKind::kBool: return Below(2) == 0;

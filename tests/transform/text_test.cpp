@@ -88,8 +88,7 @@ TEST_CASE("a scale folds into a convolution's weights, which takes its name") {
   return $y
 })") == R"(fn(%x: float32[n, 1, 2, 2]) {
   $`y.weight` = const float32[2, 1, 1, 1] [3.0, 8.0];
-  $`y.bias` = const float32[2] [0.0, 0.0];
-  $y = Conv(%x, $`y.weight`, $`y.bias`);
+  $y = Conv(%x, $`y.weight`);
   return $y
 })");
 }

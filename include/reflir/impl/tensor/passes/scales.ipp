@@ -100,10 +100,12 @@ NDArray Scaled(const std::vector<std::int64_t>& shape, std::span<const From> val
 /// length, a result is not finite, or a budget is spent.
 inline Expr Rescaled(const Layer& layer, const Numbers& scale, Numbers shift, const Expr& value) {
   Array<Expr> args = layer.call->args;
-  if (args.size() < 3) args.push_back(nullptr);
-  const Numbers bias = args[2].defined() ? PerChannel(args[2], layer.channels) : Numbers(layer.channels);
+  const bool had_bias = args.size() > 2 && args[2].defined();
+  const Numbers bias = had_bias ? PerChannel(args[2], layer.channels) : Numbers(layer.channels);
   if (scale.empty() || shift.empty() || bias.empty()) return nullptr;
   for (std::size_t i = 0; i < layer.channels; ++i) shift[i] += bias[i] * scale[i];
+  const bool has_bias = had_bias || std::ranges::any_of(shift, [](double term) { return term != 0; });
+  if (has_bias && args.size() < 3) args.push_back(nullptr);
 
   const NDArray weight = Downcast<Constant>(args[1])->data;
   const bool scales = std::ranges::any_of(scale, [](double factor) { return factor != 1; });
@@ -111,7 +113,8 @@ inline Expr Rescaled(const Layer& layer, const Numbers& scale, Numbers shift, co
   for (const Expr& constant : layer.unshared) {
     if (scales || constant != args[1]) freed.push_back(constant);
   }
-  const auto made = static_cast<double>((scales ? weight->nbytes() : 0) + layer.channels * weight->dtype().bytes());
+  const std::size_t bias_bytes = has_bias ? layer.channels * weight->dtype().bytes() : 0;
+  const auto made = static_cast<double>((scales ? weight->nbytes() : 0) + bias_bytes);
   const double growth = made - GrowthBudget::BytesOf(freed);
   if (!GrowthBudget::Allows(growth) || !FoldWork().Affords(static_cast<double>(weight->nbytes()))) return nullptr;
   const auto replace = [&](std::size_t index, const NDArray& data, std::string_view role) {
@@ -120,7 +123,7 @@ inline Expr Rescaled(const Layer& layer, const Numbers& scale, Numbers shift, co
   };
   const auto fold = [&]<class T>(std::span<const T> weights) {
     return (!scales || replace(1, Scaled<T>(weight->shape(), weights, scale, layer.run), "weight")) &&
-           replace(2, Scaled<T, double>({std::ssize(shift)}, shift, {1.0}, 1), "bias");
+           (!has_bias || replace(2, Scaled<T, double>({std::ssize(shift)}, shift, {1.0}, 1), "bias"));
   };
   const bool folded = weight->dtype().bits() == 32 ? fold(weight->values<float>()) : fold(weight->values<double>());
   return folded && GrowthBudget::TrySpend(growth) ? MakeCall(layer.call->op, args, layer.call->attrs) : nullptr;

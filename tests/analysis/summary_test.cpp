@@ -40,6 +40,26 @@ TEST_CASE("sets of numbers agree with std::set") {
   }
 }
 
+TEST_CASE("a plan from the cache is the plan that a new planner makes") {
+  using detail::ScopeOp, detail::ScopeStep;
+  const auto is_same = [](const ScopeStep& a, const ScopeStep& b) {
+    return a.op == b.op && a.outward == b.outward && a.index == b.index;
+  };
+  for (const bool compared : {false, true}) {
+    detail::VertexPlanner<> warm(compared);
+    for (std::uint32_t seed = 0; seed < 100; ++seed) {
+      PostOrderVisit(test::RandomTerms("scoped.", seed).Next<scoped::Term>(), [&](const ObjectRef& node) {
+        for (int role = 0; role < static_cast<int>(ScopeOp::kOpen); ++role) {
+          detail::VertexPlanner<> fresh(compared);
+          const auto expected = fresh.Plan(node.get(), static_cast<ScopeOp>(role));
+          REQUIRE(detail::SameItems(warm.Plan(node.get(), static_cast<ScopeOp>(role)), expected, is_same));
+          REQUIRE(warm.edges().size() == fresh.edges().size());
+        }
+      });
+    }
+  }
+}
+
 TEST_CASE("a summary has the variables that a walk finds, for each kind of binder") {
   const detail::KeepAlive keep = [](const Object* /*vertex*/) {};
   for (std::uint32_t seed = 0; seed < 300; ++seed) {

@@ -3,6 +3,7 @@
 #include <random>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -29,6 +30,33 @@ TEST_CASE("sorting, searching and reversing agree with the standard library at e
     expected.erase(std::unique(expected.begin(), expected.end()), expected.end());
     CHECK(SameItems(items, expected));
   }
+}
+
+TEST_CASE("sorting keeps the order of equal items, and moves those that own memory") {
+  std::minstd_rand random(2);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  const auto by_first = [](const auto& a, const auto& b) { return a.first < b.first; };
+  for (const std::size_t size : {0, 1, 16, 17, 33, 1000}) {
+    std::vector<std::pair<int, std::vector<std::size_t>>> items;
+    for (std::size_t i = 0; i < size; ++i) items.emplace_back(random() % 7, std::vector{i});
+    auto expected = items;
+    Sort(items, by_first);
+    std::stable_sort(expected.begin(), expected.end(), by_first);
+    CHECK(items == expected);
+  }
+}
+
+TEST_CASE("a heap gives its least item, however pushes and pops are mixed") {
+  std::minstd_rand random(3);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  LeanVector<int> heap;
+  std::multiset<int> expected;
+  for (int step = 0; step < 2000 || !expected.empty(); ++step) {
+    if (step < 2000 && (expected.empty() || random() % 5 < 3)) {
+      PushHeap(heap, *expected.insert(static_cast<int>(random() % 100)), Ascending());
+    } else {
+      REQUIRE(PopHeap(heap, Ascending()) == expected.extract(expected.begin()).value());
+    }
+  }
+  CHECK(heap.empty());
 }
 
 }  // namespace reflir::detail::algorithms_test

@@ -57,7 +57,7 @@ REFLIR_API std::size_t EditDistance(std::string_view a, std::string_view b);
 ///
 ///     StrCat("axis ", 2, '/', 4);  // "axis 2/4"
 template <class... Pieces>
-[[nodiscard]] std::string StrCat(const Pieces&... pieces) {
+[[nodiscard]] REFLIR_THIN inline std::string StrCat(const Pieces&... pieces) {
   return detail::JoinPieces({detail::TextPiece(pieces)...});
 }
 

@@ -11,8 +11,8 @@
 #include <reflir/impl/egraph/proof.hpp>
 #include <reflir/impl/node/callback.hpp>
 #include <reflir/impl/structure/hasher.hpp>
+#include <reflir/impl/structure/id_table.hpp>
 #include <reflir/impl/structure/variable_hash.hpp>
-#include <unordered_map>
 #include <utility>
 
 namespace reflir::detail::egraph {
@@ -23,29 +23,40 @@ class AlphaIndex {
   /// Returns the e-node of a stored term that is StructuralEqual to `binder`, or kNone. A candidate with the same hash
   /// for which `is_own(id)` holds is returned without a comparison. A declaration with a `reach` is never found.
   Id Find(const ObjectRef& binder, Callback<bool(Id)> is_own = {}) {
-    const auto first = HandsUp(binder.get()) ? firsts_.end() : firsts_.find(ShapeOf(binder));
-    if (first == firsts_.end()) return kNone;
-    if (first->second.first.same_as(binder)) return first->second.second;
-    Enter(first->second);
-    for (auto [at, end] = others_.equal_range(HashOf(binder)); at != end; ++at) {
-      const auto& [known, id] = at->second;
-      if ((is_own && is_own(id)) || StructuralEqual(known, binder)) return id;
-    }
-    return kNone;
+    Entry* const first = HandsUp(binder.get()) ? nullptr : FirstOf(ShapeOf(binder));
+    if (first == nullptr) return kNone;
+    if (first->term.same_as(binder)) return first->id;
+    if (const ObjectRef term = Exchange(first->term, nullptr); term.defined())
+      Enter(others_, HashOf(term), term, first->id);
+    const std::uint64_t hash = HashOf(binder);
+    const std::uint32_t* found = others_.Find(hash, [&](std::uint32_t at) {
+      const Entry& known = entries_[at];
+      return known.hash == hash && ((is_own && is_own(known.id)) || StructuralEqual(known.term, binder));
+    });
+    return found != nullptr ? entries_[*found].id : kNone;
   }
 
   void Add(const ObjectRef& binder, Id id) {
-    if (!firsts_.try_emplace(ShapeOf(binder), binder, id).second) others_.emplace(HashOf(binder), Entry(binder, id));
+    const std::uint64_t shape = ShapeOf(binder);
+    FirstOf(shape) == nullptr ? Enter(firsts_, shape, binder, id) : Enter(others_, HashOf(binder), binder, id);
   }
 
  private:
-  using Entry = std::pair<ObjectRef, Id>;
+  struct Entry {
+    std::uint64_t hash;
+    ObjectRef term;
+    Id id;
+  };
 
-  /// Moves the first binder of a shape to `others_`, unless that has been done.
-  void Enter(Entry& first) {
-    if (!first.first.defined()) return;
-    others_.emplace(HashOf(first.first), first);
-    first.first = nullptr;
+  Entry* FirstOf(std::uint64_t shape) const {
+    const std::uint32_t* found = firsts_.Find(shape, [&](std::uint32_t at) { return entries_[at].hash == shape; });
+    return found != nullptr ? &entries_[*found] : nullptr;
+  }
+
+  void Enter(IdTable<>& table, std::uint64_t hash, const ObjectRef& term, Id id) {
+    table.MakeRoom();
+    entries_.push_back({hash, term, id});
+    table.Add(hash, static_cast<std::uint32_t>(entries_.size() - 1));
   }
 
   std::uint64_t ShapeOf(const ObjectRef& term) { return shapes_(hashed_.push_back(term).get()); }
@@ -54,8 +65,9 @@ class AlphaIndex {
   }
 
   /// The first binder of each shape. Its term is null once it has moved to `others_`.
-  std::unordered_map<std::uint64_t, Entry> firsts_;
-  std::unordered_multimap<std::uint64_t, Entry> others_;  ///< Keyed by the full hash.
+  IdTable<> firsts_;
+  IdTable<> others_;              ///< Keyed by the full hash.
+  LeanVector<Entry> entries_;     ///< Those of both tables.
   LeanVector<ObjectRef> hashed_;  ///< Keeps terms alive, since the two hashers remember them by address.
   RememberingHasher<> shapes_;
   VariableHashes<> variables_;

@@ -13,9 +13,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/egraph/terms.hpp>
+#include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/text/print.hpp>
-#include <set>
 #include <string>
 #include <utility>
 
@@ -33,7 +33,7 @@ class Explanation {
       Level& level = levels_.back();
       if (level.path.empty()) {
         if (levels_.size() > 1 && steps_ - level.first_step > kMostRepeated) {
-          shown_.insert(level.ends);
+          shown_[level.ends] = true;
           has_lemmas_ = true;
         }
         levels_.pop_back();
@@ -67,7 +67,7 @@ class Explanation {
 
   void Enter(Id from, Id to) {
     levels_.push_back({{from, to}, steps_});
-    if (shown_.contains({from, to}) || shown_.contains({to, from})) {
+    if (shown_.Find({from, to}) != nullptr || shown_.Find({to, from}) != nullptr) {
       Step(to, "as above");
     } else {
       levels_.back().path = graph_.proof.PathBetween(from, to);
@@ -80,8 +80,8 @@ class Explanation {
     CheckInterrupt();
     ++steps_;
     std::string text = TextOf(InContext(graph_.Term(to)));
-    const auto same = std::ranges::find(lines_, text, &std::pair<std::string, std::string>::first);
-    if (same == lines_.end() || has_lemmas_) return void(lines_.push_back({std::move(text), std::move(reason)}));
+    const auto* same = FindIf(lines_, [&](const auto& line) { return line.first == text; });
+    if (same == nullptr || has_lemmas_) return void(lines_.push_back({std::move(text), std::move(reason)}));
     lines_.PopTo(same + 1 - lines_.begin());
   }
 
@@ -118,7 +118,7 @@ class Explanation {
   Terms& graph_;
   LeanVector<Level> levels_;
   LeanVector<std::pair<std::string, std::string>> lines_;  ///< Each term, with the reason for it.
-  std::set<std::pair<Id, Id>> shown_;                      ///< The ends of the long chains that have been shown.
+  LeanMap<std::pair<Id, Id>, bool> shown_;                 ///< The ends of the long chains that have been shown.
   std::size_t steps_ = 0;
   bool has_lemmas_ = false;
 };

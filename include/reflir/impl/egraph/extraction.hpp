@@ -23,7 +23,6 @@
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <span>
-#include <unordered_set>
 #include <utility>
 
 namespace reflir::detail::egraph {
@@ -154,11 +153,11 @@ class Extraction {
   /// since it cannot lead to a cycle.
   Choices AsGiven(Choices choices) {
     LeanVector<Id> oldest(reachable_.classes.size(), kNone);
-    std::unordered_set<Id> seen;
+    AddressSet<> seen;
     for (LeanVector<Id> pending(ids_.begin(), ids_.end()); !pending.empty();) {
       const Id id = pending.Pop();
       const LocalId own = reachable_.LocalIdOf(graph_.Find(id));
-      if (own == kNone || !seen.insert(id).second) continue;
+      if (own == kNone || !seen.Add(KeyFor(id))) continue;
       oldest[own] = std::min(oldest[own], id);
       pending.Append(graph_.GivenTo(id).begin(), graph_.GivenTo(id).end());
     }

@@ -14,7 +14,7 @@ REFLIR_ENGINE void AskAboutTerm(const ObjectRef& term, const FactQuery& query) {
     if (const Id id = view->IdOf(term.get()); id != kNone) return view->state->Answer(query, id);
   }
   // No e-graph is showing this term, so the fact is computed in a temporary graph that has only the term.
-  const auto alone = std::make_unique<State>(EGraphOptions());
+  const auto alone = Box(new State(EGraphOptions()));
   alone->Answer(query, alone->graph.Add(term, Terms::kKept));
 }
 

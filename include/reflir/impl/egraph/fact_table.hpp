@@ -8,14 +8,9 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <functional>
-#include <memory>
-#include <queue>
 #include <reflir/impl/egraph/fact_query.hpp>
 #include <reflir/impl/egraph/view.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
-#include <unordered_map>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -24,7 +19,7 @@ namespace reflir::detail::egraph {
 /// The values of one Fact, by class. A value only ever gains information, so it is sound to read at any time.
 class FactTable {
  public:
-  explicit FactTable(std::unique_ptr<FactValues> values) : values_(std::move(values)) {}
+  explicit FactTable(Box<FactValues> values) : values_(std::move(values)) {}
 
   [[nodiscard]] const FactValues& values() const { return *values_; }
   [[nodiscard]] bool Has(Id root) const { return root < size_; }
@@ -32,7 +27,7 @@ class FactTable {
   /// Gives each new e-node a value. If the graph is rebuilt, it also propagates the effects of the unions.
   void Update(State& state, Terms& graph) {
     if (is_updating_) throw ValueError("a fact may depend on itself only at the operands of its node");
-    const std::unique_ptr<bool, void (*)(bool*)> done(&(is_updating_ = true), [](bool* flag) { *flag = false; });
+    const Owned done(&(is_updating_ = true), [](void* flag) { *static_cast<bool*>(flag) = false; });
     View view(state, graph);
     while (size_ < graph.size()) {
       Evaluate(graph, view, size_, size_);
@@ -71,32 +66,33 @@ class FactTable {
       const bool is_news = values_->Join(root, other);
       if (is_news || values_->Join(other, root) || was_interrupted) roots.push_back(root);
     }
-    std::ranges::sort(roots);
-    roots.erase(std::unique(roots.begin(), roots.end()), roots.end());
-    std::priority_queue<Id, std::vector<Id>, std::greater<>> pending;
-    std::unordered_map<Id, std::size_t> chains;  // The chain length of each pending e-node.
-    std::unordered_set<Id> changed;
+    SortUnique(roots);
+    LeanVector<Id> pending;          // A heap.
+    PointerMap<std::size_t> chains;  // The chain length of each pending e-node.
+    AddressSet<> changed;
+    std::size_t changed_count = 0;
     const auto wake = [&](Id root, std::size_t chain) {
-      changed.insert(root);
+      changed_count += changed.Add(KeyFor(root)) ? 1 : 0;
       graph.Touch(root);
       graph.ForEachUse(root, [&](Id user) {
         graph.Touch(user);
-        if (chains.try_emplace(user, chain).second) pending.push(user);
+        if (chains.Find(KeyFor(user)) != nullptr) return;
+        chains[KeyFor(user)] = chain;
+        PushHeap(pending, user, Ascending());
       });
     };
     for (const Id root : roots) wake(root, 0);
     while (!pending.empty()) {
-      const Id id = pending.top();
-      pending.pop();
-      const std::size_t chain = chains.extract(id).mapped() + 1;
-      if (chain <= changed.size() + kMostStepsInCycles && Evaluate(graph, view, id, graph.Find(id)))
+      const Id id = PopHeap(pending, Ascending());
+      const std::size_t chain = chains.Take(chains.Find(KeyFor(id))) + 1;
+      if (chain <= changed_count + kMostStepsInCycles && Evaluate(graph, view, id, graph.Find(id)))
         wake(graph.Find(id), chain);
     }
     joined_ = graph.merged.size();
     is_interrupted_ = false;
   }
 
-  std::unique_ptr<FactValues> values_;
+  Box<FactValues> values_;
   Id size_ = 0;             ///< How many e-nodes have been given a value.
   std::size_t joined_ = 0;  ///< How many entries of Classes::merged have been read.
   std::size_t evaluations_ = 0;

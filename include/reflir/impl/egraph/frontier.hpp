@@ -7,12 +7,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <reflir/impl/egraph/members.hpp>
+#include <reflir/impl/node/lean_map.hpp>
 #include <span>
-#include <tuple>
 
 namespace reflir::detail::egraph {
 
@@ -35,7 +35,7 @@ class Frontier {
   /// so many have changed that following their users would not pay.
   Roots Find(std::uint32_t since, std::size_t first_change, std::uint32_t depth, const TypeInfo* type) {
     if (Exchange(epoch_, members_.epoch) != members_.epoch) {
-      answers_.clear();
+      answers_ = {};
       classes_ = graph_.class_count();
     }
     const std::size_t changes = members_.changed.size() - first_change;
@@ -49,8 +49,8 @@ class Frontier {
   /// Computes or recalls one answer, from the answer without a type or from that for one level less. A `first_change`
   /// of SIZE_MAX stands for all classes.
   const LeanVector<Id>& Answer(std::size_t first_change, std::uint32_t depth, const TypeInfo* type) {
-    const std::tuple key(first_change, depth, type);
-    if (const auto known = answers_.find(key); known != answers_.end()) return known->second;
+    const std::array<std::uint64_t, 3> key{first_change, depth, type != nullptr ? type->hash() : 0};
+    if (const LeanVector<Id>* known = answers_.Find(key)) return *known;
     LeanVector<Id> roots;
     marks_.resize(members_.size());
     const auto add = [&](Id root) {
@@ -78,7 +78,7 @@ class Frontier {
             }
           });
       }
-      std::ranges::sort(roots);
+      Sort(roots);
     }
     return answers_[key] = std::move(roots);
   }
@@ -92,7 +92,7 @@ class Frontier {
 
   Terms& graph_;
   const Members& members_;
-  std::map<std::tuple<std::size_t, std::uint32_t, const TypeInfo*>, LeanVector<Id>> answers_;
+  LeanMap<std::array<std::uint64_t, 3>, LeanVector<Id>> answers_;  ///< By the arguments of Answer.
   std::uint32_t epoch_ = 0;
   std::size_t classes_ = 0;   ///< The number of classes at the first Find of this epoch.
   Stack<std::size_t> marks_;  ///< For each class, the `mark_` of the last answer that included it.

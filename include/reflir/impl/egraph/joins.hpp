@@ -37,9 +37,9 @@ class Joins {
     const auto* known = indexes_.Find(key);
     const auto [first, last] = known != nullptr ? *known : Index(key, *step.node->type, root, join);
     if (first != last && entries[last - 1].first == kNone) return false;
-    const auto same =
-        std::ranges::equal_range(&entries[first], &entries[last], operand, {}, &std::pair<Id, std::uint32_t>::first);
-    range = {same.begin() - entries.begin(), same.end() - entries.begin()};
+    const LeanSpan<const std::pair<Id, std::uint32_t>> index(entries.begin() + first, last - first);
+    range = {first + CountBefore(index, [&](const auto& entry) { return entry.first < operand; }),
+             first + CountBefore(index, [&](const auto& entry) { return entry.first <= operand; })};
     return true;
   }
 
@@ -52,8 +52,7 @@ class Joins {
       for (std::size_t i = first; i < end; ++i)
         graph_.ForEachUse(found[i], [&](Id user) { found.push_back(graph_.Find(user)); });
       found.erase(&found[first], &found[end]);
-      std::sort(&found[first], found.end());
-      found.erase(std::unique(&found[first], found.end()), found.end());
+      SortUnique(found, Ascending(), first);
       while (found.size() > first && found.back() >= members_.size()) found.pop_back();
     }
   }
@@ -72,7 +71,7 @@ class Joins {
       const bool is_operand = part != nullptr && part->kind == Part::kOperand;
       entries.push_back({is_operand ? members_.operands[members_.all[at].first_slot + part->operand] : kNone, at});
     }
-    std::sort(&entries[first], entries.end());
+    Sort(entries.begin() + first, entries.end());
     return indexes_[key] = {first, entries.size()};
   }
 

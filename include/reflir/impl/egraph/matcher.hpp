@@ -247,9 +247,8 @@ class Matcher {
     for (const Query::Join& join : query_->JoinsAfter(step)) {
       const Id root = ClassOf(*join.capture);
       if (root == kNone) continue;
-      const auto outer = std::find_if(choices_.rbegin(), choices_.rend(),
-                                      [](const Choice& one) { return one.kind == Choice::kOthers; });
-      others_.PopTo(outer != choices_.rend() ? outer->end : 0);
+      const Choice* outer = FindLast(choices_, [](const Choice& one) { return one.kind == Choice::kOthers; });
+      others_.PopTo(outer != nullptr ? outer->end : 0);
       choice.at = static_cast<std::uint32_t>(others_.size());
       joins_.AddUsers(root, join.levels, others_);
       choice.end = static_cast<std::uint32_t>(others_.size());

@@ -110,8 +110,9 @@ class Operator {
       return a.kind == b.kind && a.size == b.size && (a.value == b.value || StructuralEqual(a.value, b.value));
     };
     return type->hash() == other.type->hash() && local_hash_ == other.local_hash_ &&
-           std::ranges::equal(parts, other.parts, same) &&
-           std::ranges::equal(operand_types, other.operand_types, {}, &TypeInfo::hash, &TypeInfo::hash);
+           SameItems(parts, other.parts, same) &&
+           SameItems(operand_types, other.operand_types,
+                     [](const auto* a, const auto* b) { return a->hash() == b->hash(); });
   }
 
   /// Builds the value that a part stands for. `operand(i)` gives the node to use as operand i.

@@ -83,7 +83,7 @@ class Query {
         paths[next->to] = {nullptr, from.levels, from.offset, static_cast<std::uint32_t>(next->operand)};
       }
     }
-    std::ranges::stable_sort(found, {}, &Join::levels);
+    Sort(found, [](const Join& a, const Join& b) { return a.levels < b.levels; });
     step.knows_joins = true;
     return step.joins = std::move(found);
   }

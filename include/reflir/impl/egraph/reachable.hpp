@@ -9,14 +9,26 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
-#include <queue>
 #include <reflir/impl/egraph/state.hpp>
 #include <reflir/impl/structure/adjacency.hpp>
 #include <span>
-#include <tuple>
 #include <vector>
 
 namespace reflir::detail::egraph {
+
+/// An e-node at a price. The cheaper of two comes first, or else the older.
+struct Offer {
+  double infinite, finite, detail;
+  Id id;
+  std::uint32_t node;  ///< Its LocalId.
+
+  bool operator<(const Offer& other) const {
+    if (infinite != other.infinite) return infinite < other.infinite;
+    if (finite != other.finite) return finite < other.finite;
+    if (detail != other.detail) return detail < other.detail;
+    return id != other.id ? id < other.id : node < other.node;
+  }
+};
 
 /// A sum of costs. Infinite costs are counted separately, so that a saving beside one of them still shows.
 struct Price {
@@ -106,15 +118,14 @@ class ReachableGraph {
   /// no cycle. `chosen(node, price)` is called for each choice. Among equal prices the oldest e-node wins.
   template <class PriceOf, class Chosen>
   void Choose(Choices& choices, const PriceOf& price_of, const Chosen& chosen) const {
-    using Offer = std::tuple<double, double, double, Id, LocalId>;
-    std::priority_queue<Offer, std::vector<Offer>, std::greater<>> offers;
+    LeanVector<Offer> offers;  // A heap.
     LeanVector<std::uint32_t> waiting(nodes.size());
     LeanVector<Offer> best(classes.size(), Offer{HUGE_VAL, HUGE_VAL, 0, kNone, kNone});
     const auto offer = [&](LocalId node) {
       const Price price = price_of(node);
       const Offer own{price.infinite, price.finite, price.detail, nodes[node].id, node};
       if (choices[nodes[node].owner] == kNone && own < best[nodes[node].owner])
-        offers.push(best[nodes[node].owner] = own);
+        PushHeap(offers, best[nodes[node].owner] = own, Ascending());
     };
     for (LocalId node = 0; node < nodes.size(); ++node) {
       for (const LocalId operand : OperandsOf(node)) waiting[node] += choices[operand] == kNone ? 1 : 0;
@@ -122,8 +133,7 @@ class ReachableGraph {
     }
     for (std::size_t steps = 1; !offers.empty(); ++steps) {
       if (steps % 4096 == 0) CheckInterrupt();
-      const auto [infinite, finite, detail, id, node] = offers.top();
-      offers.pop();
+      const auto [infinite, finite, detail, id, node] = PopHeap(offers, Ascending());
       if (choices[nodes[node].owner] != kNone) continue;
       choices[nodes[node].owner] = node;
       chosen(node, Price{infinite, finite});

@@ -136,8 +136,8 @@ class Recipe {
     const std::size_t first = open_.size();
     for (const Part* part = op.parts.data(); part != op.end(); part = part->next()) {
       const auto gives_it = [&](const Step& one) { return one.field->offset == part->field->offset; };
-      const auto given = std::find_if(step.parts.rbegin(), step.parts.rend(), gives_it);
-      if (given == step.parts.rend() ? part->kind != Part::kValue : !Follow(graph, *given, *part, op, operands)) {
+      const Step* given = FindLast(step.parts, gives_it);
+      if (given == nullptr ? part->kind != Part::kValue : !Follow(graph, *given, *part, op, operands)) {
         return false;
       }
     }

@@ -5,6 +5,7 @@
 #include <reflir/egraph/egraph.hpp>
 #include <reflir/impl/egraph/extraction.hpp>
 #include <reflir/impl/egraph/saturation.hpp>
+#include <reflir/impl/node/shared.hpp>
 #include <reflir/pass/basic_pass.hpp>
 #include <reflir/pass/saturation_pass.hpp>
 #include <vector>
@@ -15,12 +16,12 @@ REFLIR_ENGINE AnyPass::Step SaturationStep(const TypeInfo& type, const std::vect
                                            const std::shared_ptr<const Rewriter>& own, const SaturateOptions& options,
                                            const Cost& cost) {
   if (!options.goals.empty()) throw ValueError("a pass makes its own e-graph, so it can have no goals");
-  const auto rewriter = own != nullptr ? own : std::make_shared<const Rewriter>(rules);
+  const auto rewriter = own != nullptr ? own : Shared(new const Rewriter(rules));
   // A rule with Elsewhere runs only in an e-graph.
   const bool suits_rewriter =
       AllOf(rules, [](const Rule& rule) { return egraph::Query(*rule.pattern.search()).depth != egraph::kNone; });
   return [=, type = &type, is_plain = own == nullptr](const ObjectRef& given, Diagnostics&) {
-    const auto state = std::make_unique<egraph::State>(EGraphOptions());
+    const auto state = Box(new egraph::State(EGraphOptions()));
     const ObjectRef root = egraph::Saturation::Begin(*rewriter, given);
     egraph::CheckTerm(root);
     const egraph::Id id = state->Add(root);

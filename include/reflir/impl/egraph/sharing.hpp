@@ -18,7 +18,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/egraph/reachable.hpp>
-#include <tuple>
 #include <utility>
 
 namespace reflir::detail::egraph {
@@ -122,7 +121,7 @@ class SharingSearch {
     const std::size_t limit = work_ + (work_ < most_work_ ? kMostVisits : 16) + reachable_.nodes[node].arity;
     const bool is_complete = Use(own, node, added, limit) && Free(choices_[own], freed, added, limit);
     const auto rank = [&](LocalId one) {
-      return std::tuple(trees_[one].infinite, trees_[one].finite, trees_[one].detail, reachable_.nodes[one].id);
+      return Offer{trees_[one].infinite, trees_[one].finite, trees_[one].detail, reachable_.nodes[one].id, 0};
     };
     const bool pays =
         at_any_price || added.IsBelow(freed) ||

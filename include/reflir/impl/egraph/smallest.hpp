@@ -17,10 +17,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <queue>
 #include <reflir/impl/egraph/variables.hpp>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail::egraph {
 
@@ -47,13 +45,12 @@ class Smallest {
       woken_.push_back(root);
     }
     for (Id id = old_size; id < graph_.size(); ++id) graph_.Find(id) == id ? Take(id, Evaluate(id)) : Offer(id);
-    std::ranges::sort(woken_);
+    Sort(woken_);
     std::for_each(woken_.begin(), std::unique(woken_.begin(), woken_.end()), [&](Id root) { Wake(root); });
     woken_.clear();
     for (std::size_t steps = 1; !offers_.empty(); ++steps) {
       if (steps % 4096 == 0) CheckInterrupt();
-      const Id id = offers_.top().second;
-      offers_.pop();
+      const Id id = PopHeap(offers_, Ascending()).second;
       is_offered_[id] = false;
       if (const Record record = Evaluate(id); IsBetter(record, graph_.Find(id))) {
         Take(id, record);
@@ -70,7 +67,7 @@ class Smallest {
     for (const Id id : stale_binders_) {
       if (!graph_.nodes[id].is_dead) order.push_back({-Evaluate(id).size, id});
     }
-    std::ranges::sort(order);
+    Sort(order);
     order.erase(std::unique(order.begin(), order.end()), order.end());
     LeanVector<ObjectRef> terms;
     for (const auto& [size, id] : order) terms.push_back(TermOf(RecordOf(id)));
@@ -175,7 +172,7 @@ class Smallest {
     const bool is_wide = graph_.nodes[id].arity > kWide;
     const Record record = is_wide ? records_[best_[graph_.Find(id)]] : Evaluate(id);
     if (is_wide || IsBetter(record, graph_.Find(id))) {
-      offers_.emplace(record.size, id);
+      PushHeap(offers_, std::pair<double, Id>(record.size, id), Ascending());
       is_offered_[id] = is_wide;
     }
   }
@@ -215,10 +212,10 @@ class Smallest {
   Terms& graph_;
   Variables& variables_;
   Stack<Record> records_;
-  Stack<std::uint32_t> operands_;  ///< The operands of the records, as indices into `records_`.
-  Stack<std::uint32_t> best_;      ///< The best record of each class.
-  std::priority_queue<std::pair<double, Id>, std::vector<std::pair<double, Id>>, std::greater<>> offers_;
-  LeanVector<bool> is_offered_;   ///< For each e-node with many operands, whether it is in `offers_`.
+  Stack<std::uint32_t> operands_;             ///< The operands of the records, as indices into `records_`.
+  Stack<std::uint32_t> best_;                 ///< The best record of each class.
+  LeanVector<std::pair<double, Id>> offers_;  ///< A heap, by size.
+  LeanVector<bool> is_offered_;               ///< For each e-node with many operands, whether it is in `offers_`.
   LeanVector<Id> woken_;          ///< The classes that have absorbed another, whose users are yet to be offered.
   LeanVector<Id> stale_binders_;  ///< The binders whose terms may have changed since MergeBinders.
   std::size_t merged_ = 0;        ///< How many entries of Classes::merged have been read.

@@ -33,7 +33,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
-#include <memory>
 #include <reflir/egraph/options.hpp>
 #include <reflir/impl/egraph/fact_table.hpp>
 #include <reflir/impl/egraph/members.hpp>
@@ -51,7 +50,7 @@ struct State {
   Smallest smallest{graph, variables};
   Members members;
   /// The table of each Fact that has been asked for, with the FactQuery::key that identifies the Fact.
-  LeanVector<std::pair<const void*, std::unique_ptr<FactTable>>> facts;
+  LeanVector<std::pair<const void*, Box<FactTable>>> facts;
   /// Scratch space for ReachableGraph: the local id of each class in it. It is never cleared, so the entries of other
   /// classes are left over from earlier extractions.
   Stack<std::uint32_t> local_ids;
@@ -88,11 +87,10 @@ struct State {
 
   /// Passes the value of a fact for the class of `id` to `query.read`. The fact's table is made on first use.
   void Answer(const FactQuery& query, Id id) {
-    auto known = std::ranges::find(facts, query.key, [](const auto& entry) { return entry.first; });
-    const bool is_new = known == facts.end();
+    auto* known = FindIf(facts, [&](const auto& entry) { return entry.first == query.key; });
+    const bool is_new = known == nullptr;
     if (is_new) {
-      known =
-          &facts.push_back({query.key, std::make_unique<FactTable>(std::unique_ptr<FactValues>(query.new_values()))});
+      known = &facts.push_back({query.key, Box(new FactTable(Box(query.new_values())))});
     }
     FactTable& table = *known->second;
     if (is_new || !table.Has(graph.Find(id))) table.Update(*this, graph);

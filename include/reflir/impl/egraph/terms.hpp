@@ -24,13 +24,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
-#include <memory>
 #include <reflir/algo/walk.hpp>
 #include <reflir/impl/egraph/alpha_index.hpp>
 #include <reflir/impl/egraph/classes.hpp>
 #include <reflir/impl/egraph/operator.hpp>
 #include <reflir/impl/node/interrupt.hpp>
+#include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/inherit.hpp>
 #include <reflir/impl/structure/features.hpp>
@@ -77,7 +76,7 @@ class Terms : public Classes {
 
   using Classes::Classes;
 
-  LeanVector<std::unique_ptr<InternedOperator>> operators;
+  LeanVector<Box<InternedOperator>> operators;
   Column<Origin> origins;  ///< One for each e-node.
   /// The union of FeaturesOf for the types of all operators.
   unsigned features = 0;
@@ -295,13 +294,13 @@ class Terms : public Classes {
     const Id* found = is_impure ? nullptr : Lookup(HashOf(frame.op_id, key), frame.op_id, key);
     const Id congruent = found != nullptr ? *found : kNone;
     if (congruent != kNone && !explains) {
-      return {congruent, is_exact && origins[congruent].is_exact && std::ranges::equal(GivenTo(congruent), given)};
+      return {congruent, is_exact && origins[congruent].is_exact && SameItems(GivenTo(congruent), given)};
     }
     const bool is_noted = explains && !is_impure;
     if (is_noted) {
       key = given;
       key.push_back(frame.op_id);
-      if (const auto same = exact_.find(key); same != exact_.end()) return {same->second, true};
+      if (const Id* same = exact_.Find(key)) return {*same, true};
     }
     const InternedOperator& op = *operators[frame.op_id];
     terms_.resize(size() + 1);
@@ -311,7 +310,7 @@ class Terms : public Classes {
     origins.push_back({id & ((1U << 29) - 1), true, is_exact, false});
     SetTerm(id, frame.node);
     if (op.binds) binders.push_back(id);
-    if (is_noted) exact_.emplace(std::move(key), id);
+    if (is_noted) exact_[key] = id;
     return {id, is_exact};
   }
 
@@ -322,7 +321,7 @@ class Terms : public Classes {
   }
 
   std::uint32_t NewOperator(Operator source, const TypeInfo* copy_for) {
-    auto op = std::make_unique<InternedOperator>(std::move(source));
+    auto op = Box(new InternedOperator(std::move(source)));
     op->copy_for = copy_for;
     op->type_id = TypeIdOf(*op->type);
     for (const TypeInfo* type : op->operand_types) op->operand_type_ids.push_back(TypeIdOf(*type));
@@ -355,8 +354,8 @@ class Terms : public Classes {
   AddressSet<> pinned_;
   IdTable<> by_hash_;  ///< The table in which operators are interned.
   AlphaIndex alpha_index_;
-  std::map<LeanVector<Id>, Id> exact_;  ///< With explanations: the e-node for given operands and an operator.
-  LeanVector<ObjectRef> kept_;          ///< Keeps alive the other nodes that are known by their addresses.
+  LeanMap<LeanVector<Id>, Id> exact_;  ///< With explanations: the e-node for given operands and an operator.
+  LeanVector<ObjectRef> kept_;         ///< Keeps alive the other nodes that are known by their addresses.
 };
 
 }  // namespace reflir::detail::egraph

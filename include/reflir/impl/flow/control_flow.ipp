@@ -3,11 +3,12 @@
 
 #include <reflir/flow/control_flow.hpp>
 #include <reflir/impl/flow/index.hpp>
+#include <reflir/impl/node/shared.hpp>
 
 namespace reflir::detail::flow {
 
 REFLIR_ENGINE AnyControlFlow::AnyControlFlow(const ObjectRef& function, std::size_t region)
-    : index_(std::make_shared<Index>(function, region)) {}
+    : index_(Shared(new Index(function, region))) {}
 
 REFLIR_ENGINE void AnyControlFlow::ForEach(List list, const ObjectRef& given, AddNode add) const {
   Index& index = *index_;

@@ -6,6 +6,7 @@
 
 #include <reflir/flow/editor.hpp>
 #include <reflir/impl/flow/require.hpp>
+#include <reflir/impl/node/shared.hpp>
 #include <vector>
 
 namespace reflir {
@@ -169,7 +170,8 @@ inline void CheckKind(const ObjectRef& node, bool is_block) {
 
 }  // namespace detail::flow
 
-REFLIR_ENGINE AnyEditor::AnyEditor(const ObjectRef& function) : body_(std::make_shared<detail::flow::Body>(function)) {
+REFLIR_ENGINE AnyEditor::AnyEditor(const ObjectRef& function)
+    : body_(detail::Shared(new detail::flow::Body(function))) {
   detail::flow::Require(*body_, [](detail::flow::Checks& checks) { checks.Assignments(); });
 }
 

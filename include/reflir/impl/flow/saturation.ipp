@@ -20,7 +20,6 @@
 #include <reflir/impl/egraph/operator.hpp>
 #include <reflir/impl/flow/work.hpp>
 #include <string>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -57,7 +56,7 @@ class Saturator {
   // For Cfg::Walk.
   void Enter(Id /*block*/) { scopes_.push_back(offered_.size()); }
   void Leave(Id /*block*/) {
-    for (const std::size_t size = scopes_.Pop(); offered_.size() != size;) available_.erase(offered_.Pop());
+    for (const std::size_t size = scopes_.Pop(); offered_.size() != size;) available_[KeyFor(offered_.Pop())] = 0;
   }
   static void Before(Id /*id*/) {}
 
@@ -65,14 +64,14 @@ class Saturator {
     const Id value = work_.instructions[id].results.count == 1 ? work_.ResultsOf(id)[0] : kNone;
     if (value >= terms_.size() || !terms_[value].defined()) return;
     const std::size_t own = ClassOf(terms_[value]);
-    const auto chosen = chosen_.find(own);
-    if (chosen == chosen_.end()) return void(named_.push_back(id));
-    if (const Id equal = ValueFor(chosen->second); equal != kNone && equal != value) {
-      work_.ReplaceUses(value, replaced_[value] = equal);
+    const ObjectRef* chosen = chosen_.Find(KeyFor(own));
+    if (chosen == nullptr) return void(named_.push_back(id));
+    if (const Id equal = ValueFor(*chosen); equal != kNone && equal != value) {
+      work_.ReplaceUses(value, replaced_[KeyFor(value)] = equal);
       return work_.Erase(id);
     }
-    if (!chosen->second.same_as(terms_[value])) {
-      const ObjectRef expression = Named(chosen->second, id);
+    if (!chosen->same_as(terms_[value])) {
+      const ObjectRef expression = Named(*chosen, id);
       const ObjectRef old = Share(work_.NodeOf(id));
       id = work_.Replace(id, WithAttrs(old, {{Work::MeaningField(old.get())->name, expression}}));
     }
@@ -101,7 +100,9 @@ class Saturator {
   void Note(const ObjectRef& root) {
     for (LeanVector<ObjectRef> pending{root}; !pending.empty();) {
       const ObjectRef term = pending.Pop();
-      if (!chosen_.try_emplace(ClassOf(term), term).second) continue;
+      ObjectRef& chosen = chosen_[KeyFor(ClassOf(term))];
+      if (chosen.defined()) continue;
+      chosen = term;
       for (const ObjectRef& operand : egraph::OperandsOf(term)) pending.push_back(operand);
     }
   }
@@ -110,16 +111,16 @@ class Saturator {
   Id ValueFor(const ObjectRef& term) {
     if (IsVariable(term.get())) {
       const Id value = work_.ValueOf(work_.Keep(term));
-      const auto other = replaced_.find(value);
-      return other != replaced_.end() ? other->second : value;
+      const Id* other = replaced_.Find(KeyFor(value));
+      return other != nullptr ? *other : value;
     }
-    const auto known = available_.find(ClassOf(term));
-    return known != available_.end() ? known->second : kNone;
+    const Id* known = available_.Find(KeyFor(ClassOf(term)));
+    return known != nullptr && *known != 0 ? *known - 1 : kNone;
   }
 
   /// Makes the result of an instruction the available value of a class, until the walk leaves the block.
   void Offer(std::size_t own, Id id) {
-    available_[offered_.push_back(own)] = work_.ResultsOf(id)[0];
+    available_[KeyFor(offered_.push_back(own))] = work_.ResultsOf(id)[0] + 1;
     named_.push_back(id);
   }
 
@@ -165,11 +166,11 @@ class Saturator {
   EGraph graph_{{.own_variables = true}};
   // Indexed by value.
   LeanVector<ObjectRef> terms_;
-  LeanVector<std::uint32_t> inlined_;    ///< How many uses of the value were replaced by its term.
-  std::unordered_map<Id, Id> replaced_;  ///< For an erased candidate, the value that took its uses.
-  // Keyed by class: its extracted term, and its available value.
-  std::unordered_map<std::size_t, ObjectRef> chosen_;
-  std::unordered_map<std::size_t, Id> available_;
+  LeanVector<std::uint32_t> inlined_;  ///< How many uses of the value were replaced by its term.
+  PointerMap<Id> replaced_;            ///< For an erased candidate, the value that took its uses.
+  // Keyed by class: its extracted term, and its available value plus one, or 0.
+  PointerMap<ObjectRef> chosen_;
+  PointerMap<Id> available_;
   LeanVector<std::size_t> offered_;  ///< The keys of `available_`, in the order in which they were added.
   LeanVector<std::size_t> scopes_;   ///< The size of `offered_` at the start of each open block.
   LeanVector<Id> named_;             ///< The candidates and new instructions, each after those that it uses.

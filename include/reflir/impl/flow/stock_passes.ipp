@@ -11,6 +11,7 @@
 #include <reflir/impl/flow/numbering.hpp>
 #include <reflir/impl/flow/out_of_ssa.hpp>
 #include <reflir/impl/flow/peephole.hpp>
+#include <reflir/impl/node/shared.hpp>
 
 namespace reflir::detail::flow {
 
@@ -43,8 +44,8 @@ REFLIR_ENGINE AnyPass StockPass(Stock which, const SharedHooks& hooks, std::size
 
 REFLIR_ENGINE AnyPass PeepholePass(std::string name, std::vector<Rule> rules, RewriteOptions options,
                                    const SharedHooks& hooks) {
-  return {std::move(name), [=, set = std::make_shared<const RuleSet>(std::move(rules))](const ObjectRef& function,
-                                                                                        Diagnostics& /*diagnostics*/) {
+  return {std::move(name), [=, set = Shared(new const RuleSet(std::move(rules)))](const ObjectRef& function,
+                                                                                  Diagnostics& /*diagnostics*/) {
             Work work(function, *hooks, true);
             Rewritten<ObjectRef> result;
             Peephole(work, *set, result).Run(options);

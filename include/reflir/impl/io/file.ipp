@@ -11,6 +11,7 @@
 #include <reflir/impl/io/file_writer.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/mapping.hpp>
+#include <reflir/impl/node/shared.hpp>
 #include <reflir/impl/node/windows.hpp>
 #include <reflir/serial/file.hpp>
 #include <span>
@@ -34,7 +35,7 @@ FileBytes RestOf(std::FILE* file, const std::filesystem::path& path) {
   const std::string_view start(static_cast<char*>(memory.get()), std::fread(memory.get(), 1, room, file));
   if (std::ferror(file) != 0) ThrowFileError(errno, "read", path);
   if (start.size() < room) return {start, memory};
-  const auto content = std::make_shared<const std::string>(ReadRest(file, path).insert(0, start));
+  const auto content = Shared(new const std::string(ReadRest(file, path).insert(0, start)));
   return {*content, content};
 }
 

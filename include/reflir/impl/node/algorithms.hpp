@@ -5,12 +5,14 @@
 #pragma once
 
 #include <cstddef>
+#include <reflir/impl/node/config.hpp>
+#include <reflir/impl/node/owned.hpp>
 
 namespace reflir::detail {
 
 /// The first item of a contiguous range that passes the test, or null.
 template <class Range, class Test>
-auto* FindIf(Range&& items, Test test) {
+REFLIR_THIN inline auto* FindIf(Range&& items, Test test) {
   auto* item = items.data();
   for (auto* const end = item + items.size(); item != end; ++item) {
     if (test(*item)) return item;
@@ -19,7 +21,16 @@ auto* FindIf(Range&& items, Test test) {
 }
 
 template <class Range, class Test>
-bool AnyOf(const Range& items, Test test) {
+REFLIR_THIN inline auto* FindLast(Range&& items, Test test) {
+  auto* const first = items.data();
+  for (auto* item = first + items.size(); item != first;) {
+    if (test(*--item)) return item;
+  }
+  return static_cast<decltype(items.data())>(nullptr);
+}
+
+template <class Range, class Test>
+REFLIR_THIN inline bool AnyOf(const Range& items, Test test) {
   for (auto *item = items.data(), *end = item + items.size(); item != end; ++item) {
     if (test(*item)) return true;
   }
@@ -27,7 +38,7 @@ bool AnyOf(const Range& items, Test test) {
 }
 
 template <class Range, class Test>
-bool AllOf(const Range& items, Test test) {
+REFLIR_THIN inline bool AllOf(const Range& items, Test test) {
   for (auto *item = items.data(), *end = item + items.size(); item != end; ++item) {
     if (!test(*item)) return false;
   }
@@ -73,7 +84,7 @@ std::size_t CountBefore(const Range& items, Test is_before) {
 }
 
 template <class T, class U = T>
-constexpr T Exchange(T& place, U&& value) {
+REFLIR_THIN constexpr T Exchange(T& place, U&& value) {
   T old = static_cast<T&&>(place);
   place = static_cast<U&&>(value);
   return old;
@@ -88,45 +99,85 @@ void Reverse(T* first, T* last) {
   }
 }
 
-/// Puts `item` into a binary max-heap of `size` items, at the position `hole` or below it.
-template <class T, class Less>
-void SiftDown(T* heap, std::size_t size, std::size_t hole, T item, Less less) {
-  for (std::size_t child = 2 * hole + 1; child < size; hole = child, child = 2 * child + 1) {
-    if (child + 1 < size) child += static_cast<std::size_t>(less(heap[child], heap[child + 1]));  // No branch.
-    if (!less(item, heap[child])) break;
-    heap[hole] = heap[child];
-  }
+/// Adds an item to a LeanVector that is a binary heap, whose front is the item that comes `before` all others.
+template <class Heap, class T, class Before>
+void PushHeap(Heap& heap, T item, Before before) {
+  std::size_t hole = heap.size();
+  heap.push_back(item);
+  for (; hole != 0 && before(item, heap[(hole - 1) / 2]); hole = (hole - 1) / 2) heap[hole] = heap[(hole - 1) / 2];
   heap[hole] = item;
 }
 
-/// A heapsort, so equal items may change places.
-template <class Range, class Less>
-void Sort(Range& range, Less less) {
-  auto* const items = range.data();
-  for (std::size_t i = range.size() / 2; i-- != 0;) SiftDown(items, range.size(), i, items[i], less);
-  for (std::size_t last = range.size(); last-- > 1;) {
-    const auto item = items[last];
-    items[last] = items[0];
-    SiftDown(items, last, 0, item, less);
+/// Removes the front of such a heap, and returns it.
+template <class Heap, class Before>
+auto PopHeap(Heap& heap, Before before) {
+  auto* const items = heap.data();
+  const auto front = items[0], item = heap.Pop();
+  std::size_t hole = 0;
+  for (std::size_t child = 1, size = heap.size(); child < size; hole = child, child = 2 * child + 1) {
+    if (child + 1 < size) child += static_cast<std::size_t>(before(items[child + 1], items[child]));  // No branch.
+    if (!before(items[child], item)) break;
+    items[hole] = items[child];
   }
+  if (!heap.empty()) items[hole] = item;
+  return front;
 }
 
-template <class Range>
-void Sort(Range& range) {
-  Sort(range, [](const auto& a, const auto& b) { return a < b; });
-}
+struct Ascending {
+  template <class T>
+  bool operator()(const T& a, const T& b) const {
+    return a < b;
+  }
+};
 
-/// Sorts a LeanVector and removes duplicates. The comparison `less` is optional.
-template <class Vector, class... Less>
-void SortUnique(Vector& items, Less... less) {
-  Sort(items, less...);
-  std::size_t kept = 0;
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    if constexpr (sizeof...(Less) == 0) {
-      if (kept == 0 || items[kept - 1] < items[i]) items[kept++] = items[i];
-    } else if (kept == 0 || (less(items[kept - 1], items[i]) && ...)) {
-      items[kept++] = items[i];
+inline constexpr std::ptrdiff_t kShortSort = 16;  ///< Up to this many items are sorted by insertion.
+
+/// `spare` has room for half of the items.
+template <class T, class Less>
+void MergeSort(T* first, T* last, T* spare, Less& less) {
+  if (last - first <= kShortSort) {
+    for (T* next = first; next != last; ++next) {
+      T item = static_cast<T&&>(*next);
+      T* hole = next;
+      for (; hole != first && less(item, hole[-1]); --hole) *hole = static_cast<T&&>(hole[-1]);
+      *hole = static_cast<T&&>(item);
     }
+    return;
+  }
+  T* middle = first + (last - first) / 2;
+  MergeSort(first, middle, spare, less);
+  MergeSort(middle, last, spare, less);
+  if (!less(*middle, middle[-1])) return;
+  T* end = spare;
+  for (T* item = first; item != middle; ++item) *end++ = static_cast<T&&>(*item);
+  while (spare != end) *first++ = static_cast<T&&>(middle != last && less(*middle, *spare) ? *middle++ : *spare++);
+}
+
+template <class T>
+void DeleteItems(void* items) {
+  delete[] static_cast<T*>(items);
+}
+
+/// A stable sort.
+template <class T, class Less = Ascending>
+void Sort(T* first, T* last, Less less = {}) {
+  const Owned spare(last - first > kShortSort ? new T[(last - first) / 2] : nullptr, &DeleteItems<T>);
+  MergeSort(first, last, static_cast<T*>(spare.get()), less);
+}
+
+template <class Range, class Less = Ascending>
+  requires requires(Range& range) { range.data(); }
+void Sort(Range& range, Less less = {}) {
+  Sort(range.data(), range.data() + range.size(), less);
+}
+
+/// Sorts a LeanVector from the position `first` on, and removes the duplicates there.
+template <class Vector, class Less = Ascending>
+void SortUnique(Vector& items, Less less = {}, std::size_t first = 0) {
+  Sort(items.begin() + first, items.end(), less);
+  std::size_t kept = first;
+  for (std::size_t i = first; i < items.size(); ++i) {
+    if (kept == first || less(items[kept - 1], items[i])) items[kept++] = items[i];
   }
   items.PopTo(kept);
 }
@@ -136,23 +187,23 @@ template <class T>
 class LeanSpan {
  public:
   LeanSpan() = default;
-  LeanSpan(T* first, std::size_t count) : first_(first), count_(count) {}
+  REFLIR_THIN LeanSpan(T* first, std::size_t count) : first_(first), count_(count) {}
   template <class Last>
-  LeanSpan(T* first, Last* last) : first_(first), count_(last - first) {}
+  REFLIR_THIN LeanSpan(T* first, Last* last) : first_(first), count_(last - first) {}
   template <class Range>
     requires requires(Range& range, T* first) { first = range.data(); }
-  LeanSpan(Range&& range)  // NOLINT(bugprone-forwarding-reference-overload): it also copies one.
+  REFLIR_THIN LeanSpan(Range&& range)  // NOLINT(bugprone-forwarding-reference-overload): it also copies one.
       : first_(range.data()), count_(range.size()) {}
 
-  [[nodiscard]] std::size_t size() const { return count_; }
-  [[nodiscard]] bool empty() const { return count_ == 0; }
-  [[nodiscard]] T* data() const { return first_; }
-  [[nodiscard]] T* begin() const { return first_; }
-  [[nodiscard]] T* end() const { return first_ + count_; }
-  [[nodiscard]] T& front() const { return *first_; }
-  [[nodiscard]] T& back() const { return first_[count_ - 1]; }
-  T& operator[](std::size_t index) const { return first_[index]; }
-  [[nodiscard]] LeanSpan From(std::size_t first) const { return {first_ + first, count_ - first}; }
+  [[nodiscard]] REFLIR_THIN std::size_t size() const { return count_; }
+  [[nodiscard]] REFLIR_THIN bool empty() const { return count_ == 0; }
+  [[nodiscard]] REFLIR_THIN T* data() const { return first_; }
+  [[nodiscard]] REFLIR_THIN T* begin() const { return first_; }
+  [[nodiscard]] REFLIR_THIN T* end() const { return first_ + count_; }
+  [[nodiscard]] REFLIR_THIN T& front() const { return *first_; }
+  [[nodiscard]] REFLIR_THIN T& back() const { return first_[count_ - 1]; }
+  REFLIR_THIN T& operator[](std::size_t index) const { return first_[index]; }
+  [[nodiscard]] REFLIR_THIN LeanSpan From(std::size_t first) const { return {first_ + first, count_ - first}; }
 
  private:
   T* first_ = nullptr;

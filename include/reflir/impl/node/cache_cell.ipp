@@ -8,6 +8,7 @@
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/cache_cell.hpp>
 #include <reflir/impl/node/edges.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/lean_map.hpp>
 #include <reflir/reflect/declare.hpp>
 #include <utility>
@@ -15,12 +16,13 @@
 namespace reflir::detail {
 
 REFLIR_ENGINE void CacheCell::Raise(const Object* value, unsigned level) const {
+  using Seen = LeanMap<const Object*, Lazily<ObjectRef, Late>>;
   struct Search {
     unsigned level;
     std::uint8_t raised = static_cast<std::uint8_t>(level < kTopLevel ? level + 1 : level);
     LeanVector<ObjectRef> open{};  ///< The nodes whose children are still to be visited.
     /// Used only at kTopLevel. Nothing can be raised above that, so levels no longer show which nodes were visited.
-    Box<LeanMap<const Object*, ObjectRef>> seen{};
+    Box<Seen> seen{};
 
     void Add(const Object* node) {
       if (node == nullptr) return;
@@ -29,7 +31,7 @@ REFLIR_ENGINE void CacheCell::Raise(const Object* value, unsigned level) const {
       while (old < raised && !Lifetime::Level(*node).compare_exchange_weak(old, raised, std::memory_order_relaxed)) {
       }
       if (level == kTopLevel) {
-        if (seen == nullptr) seen = Box(new LeanMap<const Object*, ObjectRef>());
+        if (seen == nullptr) seen = Box(new Seen());
         if (Exchange((*seen)[node], Share(node)).defined()) return;
       }
       open.push_back(Share(node));

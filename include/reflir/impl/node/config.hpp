@@ -17,8 +17,11 @@
 #if (defined(__GNUC__) || defined(__clang__)) && !defined(REFLIR_STANDARD_DIALECT)
 #ifdef __OPTIMIZE__
 #define REFLIR_INLINE [[gnu::always_inline]]
+#define REFLIR_THIN
 #else
 #define REFLIR_INLINE  // Without the optimiser it would only add code.
+// For a template whose instances are tiny or have one caller. Inlining one is quicker than emitting it as a function.
+#define REFLIR_THIN [[gnu::always_inline]]
 #endif
 #define REFLIR_NOINLINE [[gnu::noinline]]
 #define REFLIR_COLD [[gnu::cold]]
@@ -34,6 +37,7 @@
 #define REFLIR_INLINE
 #define REFLIR_NOINLINE
 #endif
+#define REFLIR_THIN
 #define REFLIR_COLD
 #define REFLIR_PREFETCH(address) static_cast<void>(address)
 #endif

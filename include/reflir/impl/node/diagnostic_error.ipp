@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <reflir/impl/node/algorithms.hpp>
+#include <reflir/impl/node/shared.hpp>
 #include <reflir/source/diagnostic_error.hpp>
 #include <string>
 #include <utility>
@@ -12,7 +13,7 @@ namespace reflir {
 
 REFLIR_ENGINE DiagnosticError::DiagnosticError(std::vector<Diagnostic> diagnostics)
     : ValueError(Lines(diagnostics)),
-      diagnostics_(std::make_shared<const std::vector<Diagnostic>>(std::move(diagnostics))) {}
+      diagnostics_(detail::Shared(new const std::vector<Diagnostic>(std::move(diagnostics)))) {}
 
 REFLIR_ENGINE std::string DiagnosticError::Lines(const std::vector<Diagnostic>& diagnostics) {
   std::string text;

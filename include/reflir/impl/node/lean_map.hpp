@@ -57,7 +57,7 @@ class LeanMap {
     map_.Add(&entry->key, Owned(entry));
     return *entry;
   }
-  Value& operator[](const Key& key) { return EntryOf(key).value; }
+  REFLIR_THIN Value& operator[](const Key& key) { return EntryOf(key).value; }
 
   /// Calls `visit(key, value)` in the order of the keys.
   template <class Visit>

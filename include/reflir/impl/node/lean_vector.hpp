@@ -23,6 +23,28 @@ struct OnHeap {
   REFLIR_NOINLINE static void Free(void* block, std::size_t /*bytes*/) { ::operator delete(block); }
 };
 
+/// A new block for a LeanVector, as a range of bytes.
+struct GrownBlock {
+  void* first;
+  void* limit;
+};
+
+/// Allocates the block to which a full LeanVector moves. If its items are plain, it also copies them, and frees the old
+/// block unless that is `own`. All types of item share this code.
+template <class Room>
+REFLIR_NOINLINE GrownBlock GrowBlock(void* first, const void* last, const void* limit, const void* own,
+                                     std::size_t item_size, std::size_t more, bool is_plain) {
+  const std::size_t used = static_cast<const char*>(last) - static_cast<const char*>(first);
+  constexpr std::size_t kLeastBytes = 24;  // An allocator gives about this much for any smaller request.
+  const std::size_t count = used / item_size, usual = count != 0 ? count * Room::Growth(used) : kLeastBytes / item_size;
+  const std::size_t capacity = count + more > usual ? count + more : usual;
+  if (capacity < more || capacity > static_cast<std::size_t>(PTRDIFF_MAX) / item_size) throw std::bad_alloc();
+  char* const grown = static_cast<char*>(Room::New(capacity * item_size));
+  if (is_plain && used != 0) std::memcpy(grown, first, used);
+  if (is_plain && first != own) Room::Free(first, static_cast<const char*>(limit) - static_cast<const char*>(first));
+  return {grown, grown + capacity * item_size};
+}
+
 template <class T, std::size_t kCount>
 struct InlineItems {
   alignas(T) std::byte own[kCount * sizeof(T)];  // NOLINT(bugprone-sizeof-expression)
@@ -39,7 +61,7 @@ struct InlineItems<T, 0> {
 template <class T, class Room = OnHeap>
 class LeanVector : InlineItems<T, Room::kOwn> {
  public:
-  LeanVector() {}  // NOLINT(modernize-use-equals-default): value-initialising must not zero the storage.
+  REFLIR_THIN LeanVector() {}  // NOLINT(modernize-use-equals-default): value-initialising must not zero the storage.
   explicit LeanVector(std::size_t count) : LeanVector() { resize(count); }
   LeanVector(std::size_t count, const T& value) : LeanVector() { resize(count, value); }
   template <class Iterator>
@@ -58,13 +80,7 @@ class LeanVector : InlineItems<T, Room::kOwn> {
     other.first_ = other.last_ = other.limit_ = nullptr;
   }
   LeanVector& operator=(LeanVector other) noexcept {
-    T* const old[] = {first_, last_, limit_};
-    first_ = other.first_;
-    last_ = other.last_;
-    limit_ = other.limit_;
-    other.first_ = old[0];
-    other.last_ = old[1];
-    other.limit_ = old[2];
+    swap(other);
     return *this;
   }
   ~LeanVector() {
@@ -72,16 +88,27 @@ class LeanVector : InlineItems<T, Room::kOwn> {
     if (first_ != static_cast<void*>(this->own)) Room::Free(first_, (limit_ - first_) * sizeof(T));
   }
 
-  [[nodiscard]] std::size_t size() const { return last_ - first_; }
-  [[nodiscard]] bool empty() const { return last_ == first_; }
-  [[nodiscard]] T* data() const { return first_; }
-  [[nodiscard]] T* begin() const { return first_; }
-  [[nodiscard]] T* end() const { return last_; }
+  void swap(LeanVector& other) noexcept {
+    static_assert(Room::kOwn == 0);
+    T* const old[] = {first_, last_, limit_};
+    first_ = other.first_;
+    last_ = other.last_;
+    limit_ = other.limit_;
+    other.first_ = old[0];
+    other.last_ = old[1];
+    other.limit_ = old[2];
+  }
+
+  [[nodiscard]] REFLIR_THIN std::size_t size() const { return last_ - first_; }
+  [[nodiscard]] REFLIR_THIN bool empty() const { return last_ == first_; }
+  [[nodiscard]] REFLIR_THIN T* data() const { return first_; }
+  [[nodiscard]] REFLIR_THIN T* begin() const { return first_; }
+  [[nodiscard]] REFLIR_THIN T* end() const { return last_; }
   [[nodiscard]] auto rbegin() const { return std::reverse_iterator<T*>(last_); }
   [[nodiscard]] auto rend() const { return std::reverse_iterator<T*>(first_); }
-  [[nodiscard]] T& front() const { return *first_; }
-  [[nodiscard]] T& back() const { return last_[-1]; }
-  T& operator[](std::size_t index) const { return first_[index]; }
+  [[nodiscard]] REFLIR_THIN T& front() const { return *first_; }
+  [[nodiscard]] REFLIR_THIN T& back() const { return last_[-1]; }
+  REFLIR_THIN T& operator[](std::size_t index) const { return first_[index]; }
 
   REFLIR_INLINE T& push_back(T value) {
     if (last_ == limit_) [[unlikely]] {
@@ -131,7 +158,11 @@ class LeanVector : InlineItems<T, Room::kOwn> {
   template <class... Value>
   void resize(std::size_t count, Value... value) {
     const std::size_t old = last_ - first_;
-    if (count <= old) return Drop(old - count);
+    if constexpr (REFLIR_IS_TRIVIALLY_COPYABLE(T)) {
+      if (count <= old) return void(last_ = first_ + count);
+    } else if (count <= old) {
+      return Drop(old - count);
+    }
     if (count > static_cast<std::size_t>(limit_ - first_)) Grow(count - old);
     T* item = last_;
     for (T* const end = first_ + count; item != end; ++item) {
@@ -161,8 +192,14 @@ class LeanVector : InlineItems<T, Room::kOwn> {
     }
     last_ = last;
   }
-  void PopTo(std::size_t count) { Drop(last_ - first_ - count); }
-  void clear() { Drop(last_ - first_); }
+  REFLIR_THIN void PopTo(std::size_t count) {
+    if constexpr (REFLIR_IS_TRIVIALLY_COPYABLE(T)) {
+      last_ = first_ + count;
+    } else {
+      Drop(last_ - first_ - count);
+    }
+  }
+  REFLIR_THIN void clear() { Drop(last_ - first_); }
 
   void erase(const T* first, const T* last) {
     const std::size_t count = last - first;
@@ -200,20 +237,17 @@ class LeanVector : InlineItems<T, Room::kOwn> {
  private:
   REFLIR_NOINLINE void Grow(std::size_t more) {
     const std::size_t count = last_ - first_;
-    const std::size_t usual = count * Room::Growth(count * sizeof(T));
-    const std::size_t capacity = count + more > usual ? count + more : usual;
-    if (capacity < more || capacity > static_cast<std::size_t>(PTRDIFF_MAX) / sizeof(T)) throw std::bad_alloc();
-    T* const grown = static_cast<T*>(Room::New(capacity * sizeof(T)));
-    if constexpr (REFLIR_IS_TRIVIALLY_COPYABLE(T)) {
-      if (count != 0) std::memcpy(static_cast<void*>(grown), first_, count * sizeof(T));
-    } else {
+    constexpr bool kIsPlain = REFLIR_IS_TRIVIALLY_COPYABLE(T);
+    const GrownBlock block = GrowBlock<Room>(first_, last_, limit_, this->own, sizeof(T), more, kIsPlain);
+    T* const grown = static_cast<T*>(block.first);
+    if constexpr (!kIsPlain) {
       for (std::size_t i = 0; i < count; ++i) ::new (grown + i) T(static_cast<T&&>(first_[i]));
       Drop(count);
+      if (first_ != static_cast<void*>(this->own)) Room::Free(first_, (limit_ - first_) * sizeof(T));
     }
-    if (first_ != static_cast<void*>(this->own)) Room::Free(first_, (limit_ - first_) * sizeof(T));
     first_ = grown;
     last_ = grown + count;
-    limit_ = grown + capacity;
+    limit_ = static_cast<T*>(block.limit);
   }
 
   T* first_ = static_cast<T*>(static_cast<void*>(this->own));

@@ -1,6 +1,8 @@
 // The sole owner of a value of any type.
 #pragma once
 
+#include <reflir/impl/node/config.hpp>
+
 namespace reflir::detail {
 
 template <class T>
@@ -16,7 +18,7 @@ class Owned {
   Owned(void* value, void (*destroy)(void*)) : value_(value), destroy_(destroy) {}
   /// Takes the result of `new`.
   template <class T>
-  explicit Owned(T* value) : Owned(value, &DeleteAs<T>) {}
+  REFLIR_THIN explicit Owned(T* value) : Owned(value, &DeleteAs<T>) {}
   Owned(Owned&& other) noexcept : destroy_(other.destroy_) { value_ = other.Release(); }
   Owned& operator=(Owned&& other) noexcept {
     const Owned old(Release(), destroy_);
@@ -29,7 +31,7 @@ class Owned {
   }
 
   template <class T = void>
-  [[nodiscard]] T* get() const {
+  [[nodiscard]] REFLIR_THIN T* get() const {
     return static_cast<T*>(value_);
   }
 
@@ -51,12 +53,12 @@ class Box {
   Box() = default;
   Box(decltype(nullptr) /*null*/) {}
   /// Takes the result of `new`.
-  explicit Box(T* value) : owned_(value) {}
+  REFLIR_THIN explicit Box(T* value) : owned_(value) {}
 
-  [[nodiscard]] T* get() const { return owned_.get<T>(); }
-  T* operator->() const { return get(); }
-  T& operator*() const { return *get(); }
-  bool operator==(decltype(nullptr) /*null*/) const { return owned_.get() == nullptr; }
+  [[nodiscard]] REFLIR_THIN T* get() const { return owned_.get<T>(); }
+  REFLIR_THIN T* operator->() const { return get(); }
+  REFLIR_THIN T& operator*() const { return *get(); }
+  REFLIR_THIN bool operator==(decltype(nullptr) /*null*/) const { return owned_.get() == nullptr; }
   T* Release() { return static_cast<T*>(owned_.Release()); }
 
  private:

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/edges.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <reflir/reflect/register.hpp>
 #include <reflir/source/span.hpp>
 #include <reflir/source/syntax.hpp>
@@ -14,17 +15,17 @@ namespace reflir {
 
 REFLIR_ENGINE Span MakeSpan(String source, std::int32_t line, std::int32_t column, std::int32_t end_line,
                             std::int32_t end_column) {
-  return Make<SpanNode>(std::move(source), line, column, end_line, end_column);
+  return Make<detail::Lazily<SpanNode, Late>>(std::move(source), line, column, end_line, end_column);
 }
 
 namespace detail {
 
 REFLIR_ENGINE const Object* SpanIn(const Object* node) {
-  if (node == nullptr || node->IsInstance<SpanNode>()) return node;
+  if (node == nullptr || node->IsInstance<Lazily<SpanNode, Late>>()) return node;
   for (const FieldInfo& field : FieldsOf(node->GetTypeInfo()).links()) {
     const Object* held = field.type->kind == FieldKind::kRef ? RefAt(field, node) : nullptr;
     if (field.type->kind == FieldKind::kAny) held = static_cast<const Any*>(field.In(node))->object();
-    if (held != nullptr && held->IsInstance<SpanNode>()) return held;
+    if (held != nullptr && held->IsInstance<Lazily<SpanNode, Late>>()) return held;
   }
   return nullptr;
 }

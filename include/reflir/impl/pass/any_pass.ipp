@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <memory>
 #include <reflir/impl/node/algorithms.hpp>
+#include <reflir/impl/node/shared.hpp>
 #include <reflir/pass/any_pass.hpp>
 #include <reflir/rewrite/rewriter.hpp>
 #include <reflir/source/format.hpp>
@@ -28,7 +29,7 @@ REFLIR_ENGINE AnyPass::AnyPass(std::string name, std::vector<AnyPass> parts, std
                      " deep; list their passes in one");
   }
   detail::CheckOrder(nullptr, parts);
-  auto data = std::make_shared<Data>(Data{std::move(name), {}, std::move(parts), max_rounds, nesting});
+  auto data = detail::Shared(new Data{std::move(name), {}, std::move(parts), max_rounds, nesting});
   for (const AnyPass& part : data->parts) {
     if (data->takes == nullptr) data->takes = part.takes();
     if (part.takes() != nullptr) data->gives = part.gives();
@@ -39,7 +40,7 @@ REFLIR_ENGINE AnyPass::AnyPass(std::string name, std::vector<AnyPass> parts, std
 
 REFLIR_ENGINE AnyPass::AnyPass(std::string name, const TypeInfo& each, std::vector<AnyPass> parts,
                                ForEachOptions options) {
-  auto data = std::make_shared<Data>(*AnyPass(std::move(name), std::move(parts), 0).data_);
+  auto data = detail::Shared(new Data(*AnyPass(std::move(name), std::move(parts), 0).data_));
   detail::CheckOrder(&each, data->parts);
   data->takes = nullptr;
   data->gives = {};
@@ -51,7 +52,7 @@ REFLIR_ENGINE AnyPass::AnyPass(std::string name, const TypeInfo& each, std::vect
 REFLIR_ENGINE bool AnyPass::promises(std::string_view what) const { return detail::Contains(data_->promises, what); }
 
 REFLIR_ENGINE AnyPass AnyPass::Promising(std::string what) const {
-  auto data = std::make_shared<Data>(*data_);
+  auto data = detail::Shared(new Data(*data_));
   data->promises.push_back(std::move(what));
   AnyPass pass = *this;
   pass.data_ = std::move(data);
@@ -61,7 +62,7 @@ REFLIR_ENGINE AnyPass AnyPass::Promising(std::string what) const {
 REFLIR_ENGINE AnyPass AnyPass::Typed(const TypeInfo& takes, RootType gives) const {
   if (data_->takes == &takes && data_->gives.type == gives.type) return *this;
   AnyPass pass = *this;
-  auto data = std::make_shared<Data>(*data_);
+  auto data = detail::Shared(new Data(*data_));
   data->takes = &takes;
   data->gives = gives;
   pass.data_ = std::move(data);

@@ -4,14 +4,13 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/rules/search.hpp>
 #include <reflir/impl/rules/type_names.hpp>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -37,14 +36,14 @@ class TypeChoices {
   }
 
   /// Returns the types that fit a slot. A field that can hold any Object gets the types of the root's hierarchy.
-  const std::vector<Choice>& For(const TypeInfo& declared) {
+  const LeanVector<Choice>& For(const TypeInfo& declared) {
     const TypeInfo& slot = declared.depth == 0 ? *family_ : declared;
-    if (!slots_.contains(slot.hash())) {
+    if (slots_.Find(slot.hash()) == nullptr) {
       Gather(slot);
       while (Improve()) {
       }
     }
-    return slots_.at(slot.hash());
+    return slots_[slot.hash()];
   }
 
   /// Whether the generator leaves the field at its default.
@@ -84,7 +83,7 @@ class TypeChoices {
     return std::min(sum, kNever);
   }
 
-  const std::vector<Choice>& Known(const TypeInfo& declared) {
+  const LeanVector<Choice>& Known(const TypeInfo& declared) {
     return slots_[(declared.depth == 0 ? *family_ : declared).hash()];
   }
 
@@ -94,9 +93,8 @@ class TypeChoices {
   }
 
   void Gather(const TypeInfo& slot) {
-    const auto [entry, is_new] = slots_.try_emplace(slot.hash());
-    if (!is_new) return;
-    std::vector<Choice>& choices = entry->second;
+    if (slots_.Find(slot.hash()) != nullptr) return;
+    LeanVector<Choice>& choices = slots_[slot.hash()];
     for (const TypeInfo* type : all_) {
       if (type->IsSubtypeOf(slot) && IsConcrete(*type)) choices.push_back({type});
     }
@@ -125,20 +123,20 @@ class TypeChoices {
 
   bool Improve() {
     bool improved = false;
-    for (auto& [hash, choices] : slots_) {
+    slots_.ForEach([&](std::uint64_t /*hash*/, LeanVector<Choice>& choices) {
       for (Choice& choice : choices) {
         const std::size_t least = 1 + Least(FieldsOf(*choice.type), 0);
         improved = improved || least < choice.least;
         choice.least = std::min(choice.least, least);
       }
-    }
+    });
     return improved;
   }
 
   const TypeInfo* family_;  ///< The base of the root's hierarchy, just below Object.
   LeanVector<const TypeInfo*> all_ = AllTypes<Late>();
   LeanVector<const TypeInfo*> excluded_;
-  std::map<std::uint64_t, std::vector<Choice>> slots_;
+  LeanMap<std::uint64_t, LeanVector<Choice>> slots_;
 };
 
 }  // namespace reflir::detail

@@ -20,7 +20,6 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <reflir/algo/rewrite.hpp>
 #include <reflir/analysis/diagnose.hpp>
@@ -36,7 +35,6 @@
 #include <reflir/impl/structure/scoped_walk.hpp>
 #include <reflir/pass/any_pass.hpp>
 #include <string>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -66,8 +64,8 @@ class Generator {
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
       const std::size_t budget = std::max<std::size_t>(size >> (attempt / 16), 1);
       planted_ = planted;
-      captured_.clear();
-      placeholders_.clear();
+      captured_ = {};
+      placeholders_ = {};
       effort_ = 1000 + 20 * budget;
       may_avoid_ = attempt >= 4;
       if (attempt == kAttempts / 4) random_.numbers = Numbers::kSmall;  // A Verify may refuse the others.
@@ -93,8 +91,8 @@ class Generator {
   }
 
   Value Free(const Object* variable, const VisitState* /*parent*/) {
-    const auto placeholder = placeholders_.find(Share(variable));
-    if (placeholder == placeholders_.end() || substitution_.contains(placeholder->first)) return {};
+    const Placeholder* placeholder = placeholders_.Find(variable);
+    if (placeholder == nullptr || substitution_.contains(placeholder->node)) return {};
     // Only the first and the latest definitions are candidates, so that a large term does not take quadratic time.
     constexpr std::size_t kNear = 32;
     LateVector<ObjectRef, Late> visible = free_;
@@ -102,15 +100,21 @@ class Generator {
       if (i == kNear && defined_.size() > 2 * kNear) i = defined_.size() - kNear;
       if (walk_->Sees(defined_[i])) visible.push_back(Share(defined_[i]));
     }
-    const auto [slot, owner] = placeholder->second;
-    std::erase_if(visible, [slot = slot](const ObjectRef& one) { return !one->GetTypeInfo().IsSubtypeOf(*slot); });
-    if (visible.empty() && may_avoid_ && slot->kind == NodeKind::kVariable) avoided_.push_back(owner);
+    const TypeInfo* const slot = placeholder->slot;
+    std::erase_if(visible, [&](const ObjectRef& one) { return !one->GetTypeInfo().IsSubtypeOf(*slot); });
+    if (visible.empty() && may_avoid_ && slot->kind == NodeKind::kVariable) avoided_.push_back(placeholder->owner);
     substitution_.Set(Share(variable), visible.empty() ? ClosedTerm(*slot) : visible[random_.Below(visible.size())]);
     return {};
   }
 
  private:
-  using Patterns = LateVector<const PatternNode*, Late>;
+  using Patterns = LeanVector<const PatternNode*>;
+
+  struct Placeholder {
+    ObjectRef node;
+    const TypeInfo* slot;   ///< The type that its field needs.
+    const TypeInfo* owner;  ///< The type of the node that holds it.
+  };
 
   /// What the position that is being filled allows.
   struct Constraints {
@@ -168,7 +172,7 @@ class Generator {
     for (std::size_t i = 0; i < wanted.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
       const PatternNode& node = *wanted[i];
       if (node.kind == PatternNode::kLiteral) return node.literal;
-      if (captured_.contains(&node)) return captured_.at(&node);
+      if (const Any* known = captured_.Find(&node)) return *known;
       if (node.kind == PatternNode::kCapture) captures.push_back(&node);
       if (node.kind == PatternNode::kEither && !node.parts.empty()) {
         wanted.push_back(node.parts[random_.Below(node.parts.size())].get());
@@ -186,7 +190,9 @@ class Generator {
     std::optional<Any> value = Unfold(wanted, captures);
     if (!value) value = NewValue(type, constraints, wanted);
     if (!value) return std::nullopt;
-    for (const PatternNode* capture : captures) captured_.emplace(capture, *value);
+    for (const PatternNode* capture : captures) {
+      if (captured_.Find(capture) == nullptr) captured_[capture] = *value;
+    }
     return value;
   }
 
@@ -229,7 +235,7 @@ class Generator {
   }
 
   Any List(const FieldType& type, Constraints constraints, const Patterns& wanted) {
-    const auto items = std::ranges::find(wanted, PatternNode::kItems, &PatternNode::kind);
+    const auto* items = FindIf(wanted, [](const PatternNode* node) { return node->kind == PatternNode::kItems; });
     const FieldType& item = *type.parts[0];
     const std::size_t least = std::max<std::size_t>(choices_.Least(item, false), 1);
     const auto most =
@@ -241,14 +247,14 @@ class Generator {
       if (constraints.budget == 0 && item.kind == FieldKind::kStruct) count = 0;
     }
     if (Choices::FixedLength(type) != 0) count = Choices::FixedLength(type);
-    if (items != wanted.end()) count = (*items)->parts.size();
+    if (items != nullptr) count = (*items)->parts.size();
     FieldOptions options = *constraints.options;
     options.optional = false;
     constraints.options = &options;
     constraints.budget /= std::max<std::size_t>(count, 1);
     Array<Any> list;
     for (std::size_t i = 0; i < count; ++i) {
-      const Patterns own = items != wanted.end() ? Patterns{(*items)->parts[i].get()} : Patterns();
+      const Patterns own = items != nullptr ? Patterns{(*items)->parts[i].get()} : Patterns();
       if (const std::optional<Any> value = ValueOf(item, constraints, own)) list.push_back(*value);
     }
     return list;
@@ -258,14 +264,14 @@ class Generator {
   /// a random share of what is left.
   template <class Set>
   void Fields(const FieldTable& table, const Constraints& constraints, const Patterns& wanted, Set set) {
-    LateVector<std::size_t, Late> shares;
+    LeanVector<std::size_t> shares;
     std::size_t spare = constraints.budget;
     std::size_t total = 1;
     for (const FieldInfo& field : table.stored()) {
       const TypeInfo* node = NodeTypeOf(field.declared_type());
       const bool grows = field.declared_type().may_hold_nodes && !field.options.definition &&
                          !Choices::IsLeftAlone(table, field) && (node == nullptr || node->kind != NodeKind::kVariable);
-      total += shares.emplace_back(grows ? 16 + random_.Below(64) * (node == nullptr ? 4 : 1) : 0);
+      total += shares.push_back(grows ? 16 + random_.Below(64) * (node == nullptr ? 4 : 1) : 0);
       spare -= std::min(spare, choices_.Least(field.declared_type(), field.options.optional || field.options.ignored));
     }
     for (std::size_t i = 0; i < shares.size(); ++i) {
@@ -293,7 +299,7 @@ class Generator {
       return ValueOf(place, constraints, {Exchange(planted_, nullptr)}).value_or(Any()).template cast<ObjectRef>();
     }
     const TypeInfo* narrowest = &slot;
-    const auto exact = std::ranges::find(wanted, true, &PatternNode::is_exact);
+    const auto* exact = FindIf(wanted, [](const PatternNode* node) { return node->is_exact; });
     for (const PatternNode* node : wanted) {
       if (node->type != nullptr && node->type->depth > narrowest->depth) narrowest = node->type;
     }
@@ -301,8 +307,9 @@ class Generator {
     for (int tries = 8;; constraints.budget /= 2) {
       try {
         ObjectRef node =
-            NewNode(exact != wanted.end() ? *(*exact)->type : Choose(*narrowest, constraints), constraints, wanted);
-        if (node->GetTypeInfo().kind == NodeKind::kVariable) placeholders_[node] = {narrowest, constraints.owner};
+            NewNode(exact != nullptr ? *(*exact)->type : Choose(*narrowest, constraints), constraints, wanted);
+        if (node->GetTypeInfo().kind == NodeKind::kVariable)
+          placeholders_[node.get()] = {node, narrowest, constraints.owner};
         return node;
       } catch (const Error&) {
         if (--tries == 0 || effort_ == 0) throw;
@@ -313,8 +320,8 @@ class Generator {
   /// Picks a random type for a slot. Each preference narrows the choices, unless it would leave none.
   const TypeInfo& Choose(const TypeInfo& slot, const Constraints& constraints) {
     constexpr int kDeepest = 100;
-    std::vector<Choice> choices = choices_.For(slot);
-    std::erase_if(choices, [&](const Choice& choice) {
+    LeanVector<Choice> choices = choices_.For(slot);
+    choices.EraseIf([&](const Choice& choice) {
       return choice.least >= Choices::kNever || (constraints.is_closed && choice.type->kind == NodeKind::kVariable);
     });
     if (choices.empty()) {
@@ -323,12 +330,13 @@ class Generator {
           slot.key);
     }
     const auto prefer = [&](auto is_better) {
-      if (AnyOf(choices, is_better)) std::erase_if(choices, std::not_fn(is_better));
+      if (AnyOf(choices, is_better)) choices.EraseIf([&](const Choice& choice) { return !is_better(choice); });
     };
     if (constraints.needs_binder)
       prefer([](const auto& choice) { return (FeaturesOf(*choice.type) & kIsBinder) != 0; });
     prefer([&](const auto& choice) { return !Contains(avoided_, choice.type); });
-    const std::size_t least = std::ranges::min(choices, {}, &Choice::least).least;
+    std::size_t least = SIZE_MAX;
+    for (const Choice& choice : choices) least = std::min(least, choice.least);
     const std::size_t budget = std::max(constraints.depth < kDeepest ? constraints.budget : 0, least);
     prefer([&](const auto& choice) { return choice.least <= budget; });
     if (budget > least + 1) prefer([](const auto& choice) { return choice.can_grow; });
@@ -367,20 +375,19 @@ class Generator {
   LateVector<ObjectRef, Late> free_;
   bool small_numbers_;
   RandomValues<Late> random_{0};
-  LateVector<const TypeInfo*, Late> without_constants_;  ///< The slots for which no term without variables was found.
+  LeanVector<const TypeInfo*> without_constants_;  ///< The slots for which no term without variables was found.
   /// The types that have needed a variable where none was in scope. Later attempts prefer other types.
-  LateVector<const TypeInfo*, Late> avoided_;
+  LeanVector<const TypeInfo*> avoided_;
   bool may_avoid_ = false;
 
   // The state of the current attempt.
-  std::size_t effort_ = 0;                ///< How many more nodes may be built before the attempt is given up.
-  const PatternNode* planted_ = nullptr;  ///< The pattern that has yet to be planted.
-  Lazily<std::map<const PatternNode*, Any>, Late> captured_;  ///< The value of each capture, for its later uses.
-  /// For each placeholder, the type that its field needs and the type of the node that holds it.
-  Lazily<std::unordered_map<ObjectRef, std::pair<const TypeInfo*, const TypeInfo*>>, Late> placeholders_;
+  std::size_t effort_ = 0;                     ///< How many more nodes may be built before the attempt is given up.
+  const PatternNode* planted_ = nullptr;       ///< The pattern that has yet to be planted.
+  LeanMap<const PatternNode*, Any> captured_;  ///< The value of each capture, for its later uses.
+  LeanMap<const Object*, Placeholder> placeholders_;
   bool has_placeholders_ = false;
   ScopedWalk<Generator>* walk_ = nullptr;
-  LateVector<const Object*, Late> defined_;
+  LeanVector<const Object*> defined_;
   Map<ObjectRef, ObjectRef> substitution_;
 };
 

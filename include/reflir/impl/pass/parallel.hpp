@@ -7,9 +7,9 @@
 #include <exception>
 #include <reflir/impl/node/callback.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <system_error>
 #include <thread>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -21,7 +21,7 @@ REFLIR_LAZY void RunInParallel(std::size_t count, std::size_t threads, Callback<
     for (std::size_t i = 0; i < count; ++i) job(i);
     return;
   }
-  LateVector<std::exception_ptr, Late> errors(count);
+  LeanVector<Lazily<std::exception_ptr, Late>> errors(count);
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
     for (std::size_t i = next++; i < count; i = next++) {
@@ -33,10 +33,10 @@ REFLIR_LAZY void RunInParallel(std::size_t count, std::size_t threads, Callback<
       }
     }
   };
-  LateVector<std::thread, Late> others;
-  others.reserve(threads);
+  LeanVector<Lazily<std::thread, Late>> others;
+  others.MakeRoom(threads);
   try {
-    while (others.size() + 1 < threads) others.emplace_back(work);
+    while (others.size() + 1 < threads) others.push_back(std::thread(work));
   } catch (const std::system_error&) {
     // No more threads can be started. Those that have started, and this one, do all the jobs.
   }

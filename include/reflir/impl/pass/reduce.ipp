@@ -7,7 +7,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <reflir/algo/walk.hpp>
 #include <reflir/analysis/children.hpp>
 #include <reflir/analysis/free_variables.hpp>
@@ -18,7 +17,6 @@
 #include <reflir/impl/rules/inherit.hpp>
 #include <reflir/pass/generate.hpp>
 #include <reflir/pass/reduce.hpp>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -46,7 +44,7 @@ class Reducer {
   ObjectRef Run(const ObjectRef& root) {
     if (!root.defined()) ThrowNull(type_->key);
     if (!(*still_fails_)(root)) throw ValueError("there is nothing to reduce: the term does not fail as it is");
-    for (ObjectRef& variable : FreeVariables(root)) free_.insert(std::move(variable));
+    for (ObjectRef& variable : FreeVariables(root)) free_.Set(variable, variable);
     errors_ = ErrorsIn(root);
     best_ = root;
     weight_ = WeightOf(root);
@@ -210,8 +208,8 @@ class Reducer {
   /// Returns a few of the smallest closed terms of a type, the simplest first.
   const LateVector<ObjectRef, Late>& LeavesFor(const TypeInfo& slot) {
     constexpr std::uint64_t kSeeds = 24;
-    const auto [entry, is_new] = leaves_.try_emplace(slot.hash());
-    LateVector<ObjectRef, Late>& leaves = entry->second;
+    const bool is_new = leaves_.Find(slot.hash()) == nullptr;
+    LateVector<ObjectRef, Late>& leaves = leaves_[slot.hash()];
     if (!is_new || slot.kind == NodeKind::kVariable) return leaves;
     try {
       for (std::uint64_t seed = 0; seed < kSeeds; ++seed) {
@@ -221,7 +219,7 @@ class Reducer {
       }
     } catch (const ValueError&) {  // NOLINT(bugprone-empty-catch): a type without closed terms shrinks to its parts.
     }
-    std::ranges::stable_sort(leaves, {}, &WeightOf);
+    Sort(leaves, [](const ObjectRef& a, const ObjectRef& b) { return WeightOf(a) < WeightOf(b); });
     leaves.resize(std::min<std::size_t>(leaves.size(), 6));
     return leaves;
   }
@@ -229,8 +227,8 @@ class Reducer {
   const TypeInfo* type_;
   const Test* still_fails_;
   Generator<Late> generator_;
-  Lazily<std::map<std::uint64_t, LateVector<ObjectRef, Late>>, Late> leaves_;
-  Lazily<std::unordered_set<ObjectRef>, Late> free_;
+  LeanMap<std::uint64_t, LateVector<ObjectRef, Late>> leaves_;
+  Lazily<Map<ObjectRef, ObjectRef>, Late> free_;
   std::ptrdiff_t errors_ = 0;
   ObjectRef best_;
   Weight weight_;

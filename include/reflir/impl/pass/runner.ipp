@@ -214,14 +214,14 @@ REFLIR_ENGINE std::string FormatTiming(const std::vector<PassReport>& reports) {
     double seconds = 0;
     std::size_t runs = 0;
   };
-  std::vector<Line> lines;
+  detail::LeanVector<Line> lines;
   detail::LateVector<std::string, Late> path;
   double total = 0;
   for (const PassReport& report : reports) {
     path.resize(report.depth);
     path.push_back(report.name);
-    auto line = std::ranges::find(lines, path, &Line::path);
-    if (line == lines.end()) line = lines.insert(line, {path});
+    Line* line = detail::FindIf(lines, [&](const Line& known) { return known.path == path; });
+    if (line == nullptr) line = &lines.push_back({path});
     line->seconds += report.seconds;
     ++line->runs;
     total += report.depth == 0 ? report.seconds : 0;

@@ -80,13 +80,13 @@ class ExpectedDiagnostics {
         at = line.size() - rest.size();
       }
     }
-    std::ranges::stable_sort(all_, {}, &Expected::line);
+    Sort(all_, [](const Expected& a, const Expected& b) { return a.line < b.line; });
   }
 
   /// Returns an error for each diagnostic that was not expected, each expected one that is missing, and each malformed
   /// comment. Notes are compared only if the part expects at least one note.
   [[nodiscard]] LateVector<Diagnostic, Late> Compare(const LateVector<Diagnostic, Late>& found) {
-    const bool checks_notes = std::ranges::find(all_, Severity::kNote, &Expected::severity) != all_.end();
+    const bool checks_notes = AnyOf(all_, [](const Expected& one) { return one.severity == Severity::kNote; });
     for (const Diagnostic& diagnostic : found) {
       Meet(diagnostic.severity, diagnostic.message, diagnostic.span);
       for (std::size_t i = 0; checks_notes && i < diagnostic.notes.size(); ++i) {
@@ -214,12 +214,13 @@ class ExpectedDiagnostics {
   /// Applies an offset such as `@+1` or `@above` to `line`. Returns false if the offset is malformed.
   [[nodiscard]] bool Move(std::string_view where, std::int64_t& line) const {
     if (where == "@above") {
-      const auto own = std::ranges::lower_bound(code_lines_, line);
+      const auto* own = code_lines_.begin() + CountBefore(code_lines_, [&](std::int64_t code) { return code < line; });
       line = own != code_lines_.begin() ? own[-1] : -1;
       return true;
     }
     if (where == "@below") {
-      const auto next = std::ranges::upper_bound(code_lines_, line);
+      const auto* next =
+          code_lines_.begin() + CountBefore(code_lines_, [&](std::int64_t code) { return code <= line; });
       line = next != code_lines_.end() ? *next : std::ssize(part_->lines);
       return true;
     }
@@ -235,7 +236,8 @@ class ExpectedDiagnostics {
   void Meet(Severity severity, const std::string& message, const Span& span) {
     Expected* best = nullptr;
     const bool has_line = span.defined() && span->line > 0;
-    auto one = has_line ? std::ranges::lower_bound(all_, std::int64_t{span->line}, {}, &Expected::line) : all_.begin();
+    auto* one =
+        all_.begin() + CountBefore(all_, [&](const Expected& own) { return has_line && own.line < span->line; });
     for (; one != all_.end() && (!has_line || one->line == span->line); ++one) {
       if (one->severity != severity || (best != nullptr && one->is_met) || !one->IsIn(message)) continue;
       best = &*one;
@@ -251,8 +253,8 @@ class ExpectedDiagnostics {
   const FilePart* part_;
   String source_;
   bool allows_others_;
-  LateVector<std::int64_t, Late> code_lines_;  ///< The positions of the lines that are neither blank nor comments.
-  std::vector<Expected> all_;                  ///< Sorted by line.
+  LeanVector<std::int64_t> code_lines_;  ///< The positions of the lines that are neither blank nor comments.
+  LeanVector<Expected> all_;             ///< Sorted by line.
   LateVector<Diagnostic, Late> faults_;
 };
 

@@ -60,7 +60,7 @@ class QuickScopeCheck {
     nodes.push_back(before);
     for (std::size_t i = 0; !old.empty() && i < std::min(nodes.size(), kNear); ++i) {
       const Object* node = nodes[i];
-      old.PopTo(std::remove(old.begin(), old.end(), node) - old.begin());
+      old.EraseIf([&](const Object* one) { return one == node; });
       if (old.empty() || IsClosedLeaf(node) || Has(node, kIsVariable)) continue;
       const std::size_t first = nodes.size();
       list.AddChildrenOf(node);

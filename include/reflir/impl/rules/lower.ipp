@@ -26,7 +26,6 @@
 #include <reflir/rewrite/lower.hpp>
 #include <span>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -395,10 +394,10 @@ class Lowering final : public Lowerer {
   /// Sorts diagnostics by their spans, since the order in which a case lowers its operands is often up to the compiler.
   static std::vector<Diagnostic> InSourceOrder(std::vector<Diagnostic> all) {
     const auto place = [](const Diagnostic& one) {
-      return one.span ? std::tuple(one.span->source.view(), one.span->line, one.span->column)
-                      : std::tuple(std::string_view(), 0, 0);
+      return one.span ? std::pair(one.span->source.view(), std::pair(one.span->line, one.span->column))
+                      : std::pair(std::string_view(), std::pair(0, 0));
     };
-    std::stable_sort(all.begin(), all.end(), [&](const auto& a, const auto& b) { return place(a) < place(b); });
+    Sort(all, [&](const auto& a, const auto& b) { return place(a) < place(b); });
     return all;
   }
 

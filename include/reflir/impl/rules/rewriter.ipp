@@ -10,6 +10,7 @@
 #include <reflir/impl/node/interrupt.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/owned.hpp>
+#include <reflir/impl/node/shared.hpp>
 #include <reflir/impl/rules/blame.hpp>
 #include <reflir/impl/rules/firing.hpp>
 #include <reflir/impl/rules/rule_set.hpp>
@@ -185,7 +186,7 @@ class RewriteJob {
 }  // namespace detail
 
 REFLIR_ENGINE Rewriter::Rewriter(std::vector<Rule> rules, RewriteOptions options)
-    : rules_(std::make_shared<const detail::RuleSet>(std::move(rules))), options_(options) {}
+    : rules_(detail::Shared(new const detail::RuleSet(std::move(rules)))), options_(options) {}
 
 REFLIR_ENGINE ObjectRef Rewriter::Run(const ObjectRef& root, RewriteReport& report) const {
   return detail::RewriteJob<Late>::Run(*this, root, report);

@@ -7,6 +7,7 @@
 #include <reflir/algo/equal.hpp>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
+#include <reflir/impl/node/shared.hpp>
 #include <reflir/impl/rules/literals.hpp>
 #include <reflir/impl/rules/search.hpp>
 #include <reflir/impl/structure/use_counts.hpp>
@@ -37,7 +38,7 @@ REFLIR_ENGINE Search NewPattern(PatternNode node) {
   }
   // Programs and decision trees copy the type's hash, so it must be final from here on.
   if (node.type != nullptr) CastKeys::Settle(*node.type);
-  return std::make_shared<const PatternNode>(std::move(node));
+  return Shared(new const PatternNode(std::move(node)));
 }
 
 REFLIR_ENGINE Search Joined(PatternNode::Kind kind, const LeanVector<Search>& parts) {

@@ -88,7 +88,7 @@ class SweepTables {
       marks_.Clear(node);
       kept_[i] = nullptr;
     }
-    kept_.PopTo(std::remove(kept_.begin(), kept_.end(), ObjectRef()) - kept_.begin());
+    kept_.EraseIf([](const ObjectRef& kept) { return !kept.defined(); });
     next_collection_ = 2 * kept_.size() + kFirstCollection;
   }
 

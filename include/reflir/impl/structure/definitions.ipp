@@ -4,6 +4,7 @@
 #include <memory>
 #include <reflir/analysis/definitions.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/shared.hpp>
 #include <reflir/impl/structure/features.hpp>
 #include <reflir/impl/structure/scoped_walk.hpp>
 
@@ -32,7 +33,7 @@ struct DefinitionIndex : ScopedVisitor {
 }  // namespace detail
 
 REFLIR_ENGINE Definitions::Definitions(const ObjectRef& root) {
-  auto index = std::make_shared<detail::DefinitionIndex<Late>>();
+  auto index = detail::Shared(new detail::DefinitionIndex<Late>());
   if (root.defined()) detail::ScopedWalk(*index).Run(index->held.push_back(root).get());
   index_ = index;
 }

@@ -8,6 +8,7 @@
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
+#include <reflir/impl/node/shared.hpp>
 #include <reflir/impl/structure/immediate_dominators.hpp>
 #include <reflir/impl/structure/numbered_graph.hpp>
 #include <utility>
@@ -60,7 +61,7 @@ struct Dominators::Tree {
 };
 
 REFLIR_ENGINE Dominators::Dominators(const ObjectRef& entry, Callback<void(const ObjectRef&, Add)> successors)
-    : tree_(std::make_shared<const Tree<Late>>(entry, successors)) {}
+    : tree_(Shared(new const Tree<Late>(entry, successors))) {}
 
 REFLIR_ENGINE bool Dominators::Contains(const ObjectRef& node) const {
   return tree_->IsVisible(tree_->graph.Find(node));

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <reflir/core/object.hpp>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/hash.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
@@ -17,6 +18,11 @@ struct PointerPair {
   bool operator==(const PointerPair&) const = default;
 };
 
+/// Returns a fake address for a number, so that a table which is keyed by address can serve for numbered things.
+inline const Object* KeyFor(std::size_t number) {
+  return reinterpret_cast<const Object*>((number + 1) * sizeof(Object));  // NOLINT(performance-no-int-to-ptr)
+}
+
 /// An open-addressing map with quadratic probing. A null key marks an empty slot. An erased entry leaves a tombstone
 /// only if the probe of some other key has passed over its slot, so a memo that erases as fast as it adds seldom needs
 /// a rehash. Adding an entry invalidates pointers to the others.
@@ -25,13 +31,13 @@ class PointerMap {
  public:
   [[nodiscard]] Value* Find(Key key) {
     if (count_ == 0) return nullptr;
-    Slot& slot = SlotOf<false>(key);
+    Slot& slot = SlotOf(key, false);
     return slot.key == key ? &slot.value : nullptr;
   }
 
   Value& operator[](Key key) {
     if (2 * used_ >= slots_.size()) Rehash();
-    Slot& slot = SlotOf<true>(key);
+    Slot& slot = SlotOf(key, true);
     if (slot.key != key) {
       slot.key = key;
       ++count_;
@@ -55,7 +61,9 @@ class PointerMap {
     slots_[position].key = passed ? Erased() : Key{};
     used_ -= passed ? 0 : 1;
     --count_;
-    return Exchange(*value, {});
+    Value taken = static_cast<Value&&>(*value);
+    *value = {};
+    return taken;
   }
 
  private:
@@ -77,15 +85,14 @@ class PointerMap {
     return Position(key.first) + HashMix(1, reinterpret_cast<std::uintptr_t>(key.second) >> 8);
   }
 
-  template <bool kToAdd>
-  Slot& SlotOf(Key key) {
+  REFLIR_INLINE Slot& SlotOf(Key key, bool to_add) {
     const std::size_t mask = slots_.size() - 1;
     // Keys come in runs of up to 256 slots, and a step of kStride leaves such a run at once. Since it is odd, its
     // growing multiples reach every slot of a power-of-two table.
     constexpr std::size_t kStride = 257;
     std::size_t position = Position(key) & mask;
     for (std::size_t step = kStride; slots_[position].key != key && slots_[position].key != Key{}; step += kStride) {
-      if constexpr (kToAdd) passed_[position / 64] |= std::uint64_t{1} << position % 64;
+      if (to_add) passed_[position / 64] |= std::uint64_t{1} << position % 64;
       position = (position + step) & mask;
     }
     return slots_[position];
@@ -96,10 +103,11 @@ class PointerMap {
 
   void Resize(std::size_t size) {
     LeanVector<std::uint64_t> passed((size + 63) / 64);
-    HashSlots<Slot> old = Exchange(slots_, HashSlots<Slot>(size));
-    passed_ = std::move(passed);
+    HashSlots<Slot> old(size);
+    old.swap(slots_);
+    passed_.swap(passed);
     for (Slot& slot : old) {
-      if (slot.key != Key{} && slot.key != Erased()) SlotOf<true>(slot.key) = std::move(slot);
+      if (slot.key != Key{} && slot.key != Erased()) SlotOf(slot.key, true) = static_cast<Slot&&>(slot);
     }
     used_ = count_;
   }

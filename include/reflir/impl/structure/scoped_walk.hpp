@@ -1,10 +1,8 @@
 // A bottom-up traversal that resolves each variable to its definition.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/scopes.hpp>
@@ -12,6 +10,19 @@
 #include <utility>
 
 namespace reflir::detail {
+
+/// A step of a plan. A role with a null `node` means that the vertex on top of the frames is to be left.
+struct ScopedTask {
+  ScopeStep step;
+  const Object* node;
+};
+
+template <class Value>
+struct ScopedMemo {
+  Value value{};
+  Validity validity{};
+  std::uint8_t visits = 0;  ///< 2 once the vertex has been visited twice in one scope in a role other than kUse.
+};
 
 /// Computes a Value for each vertex from the values of its edges, as BottomUp does. Unlike BottomUp, it follows the
 /// plans of scope_plan.hpp, and visits a shared vertex again where its variables mean something else (see scopes.hpp).
@@ -78,11 +89,9 @@ class ScopedWalk {
   Temporaries& temporaries() { return planner_.temporaries(); }
 
  private:
-  /// A step of a plan. A role with a null `node` means that the vertex on top of `frames_` is to be left.
-  struct Task {
-    ScopeStep step;
-    const Object* node;
-  };
+  using Task = ScopedTask;
+  using Memo = ScopedMemo<Value>;
+
   struct Frame {
     const Object* node;
     VisitState state;
@@ -93,11 +102,6 @@ class ScopedWalk {
     std::uint32_t owner;
     ScopeOp role;
     bool shared;
-  };
-  struct Memo {
-    Value value{};
-    Validity validity{};
-    std::uint8_t visits = 0;  ///< 2 once the vertex has been visited twice in one scope in a role other than kUse.
   };
 
   const VisitState* StateOf(std::size_t frame) const { return frame != 0 ? &frames_[frame - 1].state : nullptr; }
@@ -182,7 +186,7 @@ class ScopedWalk {
   Stack<Frame> frames_;
   Stack<Value> results_;
   LeanVector<Value> meanings_;  ///< The values that Define has given, by Definition::meaning.
-  std::array<PointerMap<Memo>, static_cast<std::size_t>(kOpen)> memos_;  ///< One memo for each role.
+  PointerMap<Memo> memos_[static_cast<std::size_t>(kOpen)];  ///< One memo for each role.
 };
 
 /// A base for a policy that computes nothing.

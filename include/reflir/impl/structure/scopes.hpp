@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
@@ -248,13 +249,9 @@ class Scopes {
     LeanVector<std::uint32_t>& used = scope.outer_levels_used;
     innermost_ = std::max(scope.outer_innermost, used.empty() ? 0 : used.front());
     if (scopes_.empty()) return;
-    while (!used.empty() && used.front() == depth()) {
-      const std::uint32_t last = used.Pop();
-      if (!used.empty()) SiftDown(used.data(), used.size(), 0, last, [](auto a, auto b) { return a < b; });
-    }
+    while (!used.empty() && used.front() == depth()) PopHeap(used, std::greater<>());
     // Merging the smaller heap into the larger bounds the total work.
-    if (used.size() > scopes_.back().outer_levels_used.size())
-      used = Exchange(scopes_.back().outer_levels_used, std::move(used));
+    if (used.size() > scopes_.back().outer_levels_used.size()) used.swap(scopes_.back().outer_levels_used);
     for (const std::uint32_t level : used) NoteOuterUse(level);
   }
 
@@ -266,11 +263,7 @@ class Scopes {
 
   void NoteOuterUse(std::uint32_t level) {
     LeanVector<std::uint32_t>& used = scopes_.back().outer_levels_used;
-    if (!used.empty() && used.front() == level) return;
-    std::size_t hole = used.size();
-    used.push_back(level);
-    for (; hole != 0 && used[(hole - 1) / 2] < level; hole = (hole - 1) / 2) used[hole] = used[(hole - 1) / 2];
-    used[hole] = level;
+    if (used.empty() || used.front() != level) PushHeap(used, level, std::greater<>());
   }
 
   std::array<Table<State>, kSides> states_;

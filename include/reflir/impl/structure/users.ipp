@@ -9,6 +9,7 @@
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
+#include <reflir/impl/node/shared.hpp>
 #include <reflir/impl/structure/defined.hpp>
 #include <reflir/impl/structure/numbered_graph.hpp>
 #include <utility>
@@ -16,8 +17,9 @@
 
 namespace reflir {
 
-REFLIR_ENGINE Users::Users(const ObjectRef& root) : graph_(std::make_shared<const detail::NumberedGraph<Late>>(root)) {
-  definers_ = std::make_shared<const detail::Adjacency>(graph_->vertices.size(), [&](auto add) {
+REFLIR_ENGINE Users::Users(const ObjectRef& root)
+    : graph_(detail::Shared(new const detail::NumberedGraph<Late>(root))) {
+  definers_ = detail::Shared(new const detail::Adjacency(graph_->vertices.size(), [&](auto add) {
     for (const ObjectRef& vertex : graph_->vertices) {
       detail::ForEachDefined(vertex.get(), [&](const Object* variable, const Object* holder) {
         const auto number = [&](const Object* one) { return graph_->Find(detail::Share(one)); };
@@ -25,7 +27,7 @@ REFLIR_ENGINE Users::Users(const ObjectRef& root) : graph_(std::make_shared<cons
           add(number(variable), number(holder));
       });
     }
-  });
+  }));
 }
 
 REFLIR_ENGINE bool Users::contains(const ObjectRef& node) const { return graph_->Find(node) != Graph::kAbsent; }

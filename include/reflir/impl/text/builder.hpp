@@ -27,7 +27,7 @@
 
 namespace reflir::detail::text {
 
-class Builder {
+class Builder final : NamePolicy {
  public:
   Builder(ParseJob& job, std::size_t text_size) : job_(&job), loader_(job.options.load, text_size) {}
 
@@ -35,7 +35,7 @@ class Builder {
   Term Resolve(Term root) {
     free_.resize(job_->symbols.size());
     variables_.MakeRoom(job_->symbols.size());
-    NameWalk(job_->terms, job_->grammar, *this).Run(root);
+    NameWalk<>(job_->terms, job_->grammar, *this).Run(root);
     return root;
   }
 
@@ -112,7 +112,7 @@ class Builder {
   /// Resolves a use. A definition is left to Define, unless the innermost scope binds the name already, which makes it
   /// a use. A free variable takes its fields from the first use that gives any. Fields at other uses are checked later,
   /// by CheckRepeat.
-  REFLIR_INLINE Term* Enter(Term& name, bool defines, NameScopes& scopes) {
+  Term* Enter(Term& name, bool defines, NameScopes& scopes) override {
     Term* const fields = name.count != 0 ? &job_->terms.all[name.count - 1] : nullptr;
     if (defines && !scopes.BindsHere({KeyFor(name.first)})) return fields;
     const auto* definition = scopes.Peek(KeyFor(name.first));
@@ -130,10 +130,26 @@ class Builder {
     return nullptr;
   }
 
-  static bool IsBare(const Term& name) { return name.kind == Term::kName && name.count == 0; }
+  void Define(Term& name, NameScopes& scopes) override { Bind(name, scopes, /*hands_up=*/false); }
 
+  /// Resolves the operands and then binds the result, which so needs no temporary scope.
+  bool TakeInstruction(Term& result, LeanSpan<const ScopeStep> uses, LeanSpan<Term> fields,
+                       NameScopes& scopes) override {
+    const auto is_bare = [](const Term& name) { return name.kind == Term::kName && name.count == 0; };
+    const auto is_simple = [&](const ScopeStep& use) {
+      return !fields[use.index].is_open || is_bare(fields[use.index]);
+    };
+    if (!is_bare(result) || !AllOf(uses, is_simple)) return false;
+    for (const ScopeStep& use : uses) {
+      if (fields[use.index].is_open) Enter(fields[use.index], false, scopes);
+    }
+    Bind(result, scopes, /*hands_up=*/true);
+    return true;
+  }
+
+ private:
   /// Creates a new variable, and binds the name to it in the current scope.
-  REFLIR_INLINE void Define(Term& name, NameScopes& scopes, bool hands_up = false) {
+  REFLIR_INLINE void Bind(Term& name, NameScopes& scopes, bool hands_up) {
     if (name.kind == Term::kBound) return;
     const auto id = static_cast<std::uint32_t>(variables_.size());
     job_->CountNode(name.at);
@@ -146,7 +162,6 @@ class Builder {
     name.first = id;
   }
 
- private:
   struct Variable {
     Term first;                 ///< The kName that defines the variable, or the first use of a free one.
     ObjectRef node{};           ///< Null until it has been made.

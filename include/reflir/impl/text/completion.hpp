@@ -8,7 +8,6 @@
 // the keywords that begin one, such as `let` and `min`, and the variables `a` and `n`.
 #pragma once
 
-#include <map>
 #include <reflir/impl/text/text_index.hpp>
 #include <string>
 #include <string_view>
@@ -30,8 +29,8 @@ class Completer {
   template <class Add>
   void Run(const TextIndex<Late>& index, std::string_view typed, Add add) {
     AddLabels(index);
-    if (!typed.starts_with('$') || found_.empty()) AddNames(index, typed);
-    for (const auto& [label, kind] : found_) add(label, kind);
+    if (!typed.starts_with('$') || found_.size() == 0) AddNames(index, typed);
+    found_.ForEach(add);
   }
 
  private:
@@ -70,8 +69,8 @@ class Completer {
   }
 
   void Note(std::string_view label, TokenClass kind) {
-    TokenClass& known = found_.emplace(label, kind).first->second;
-    if (kind == TokenClass::kFunction) known = kind;
+    const std::string key(label);
+    if (found_.Find(key) == nullptr || kind == TokenClass::kFunction) found_[key] = kind;
   }
 
   /// Calls `test(edge)` for each edge that would take this token at the cursor, until one passes. If the token would
@@ -136,7 +135,7 @@ class Completer {
   Tree tree_;
   const ParseOptions& options_;
   const char* cursor_;
-  Lazily<std::map<std::string, TokenClass>, Late> found_;
+  LeanMap<std::string, TokenClass> found_;
 };
 
 }  // namespace reflir::detail::text

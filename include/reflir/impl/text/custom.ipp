@@ -4,6 +4,7 @@
 #include <memory>
 #include <reflir/declare.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/shared.hpp>
 #include <reflir/text/custom.hpp>
 #include <string>
 #include <string_view>
@@ -19,7 +20,7 @@ struct SyntaxTable : NamedTable<Lazily<std::shared_ptr<const CustomText>, Late>>
 };
 
 REFLIR_ENGINE Registration SyntaxEntry(Site site, const TypeInfo& type, CustomText text) {
-  return [site, &type, shared = std::make_shared<const CustomText>(std::move(text))](UndoLog& undo) {
+  return [site, &type, shared = Shared(new const CustomText(std::move(text)))](UndoLog& undo) {
     auto& types = ProcessWide<TypeTable>();
     const std::string& key = types.Intern(type, &undo).key;
     ProcessWide<SyntaxTable<Late>>().AddStatic(key, site, undo, [&] { return shared; });

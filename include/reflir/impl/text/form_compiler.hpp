@@ -301,10 +301,7 @@ class FormCompiler {
   /// Sets Form::forks if two elements that may follow the same element could take the same token.
   void FindForks() {
     const auto compete = [](const Element& a, const Element& b) {
-      const auto is_in_b = [&](const Literal& x) {
-        return AnyOf(b.literals, [&](const Literal& y) { return x.id == y.id; });
-      };
-      if (!a.literals.empty() || !b.literals.empty()) return AnyOf(a.literals, is_in_b);
+      if (!a.literals.empty() || !b.literals.empty()) return ShareLiteral(a, b);
       return a.kind >= Element::kTerm && b.kind >= Element::kTerm &&
              (a.kind == Element::kTerm) == (b.kind == Element::kTerm);
     };

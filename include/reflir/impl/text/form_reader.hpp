@@ -37,7 +37,6 @@
 #include <reflir/impl/text/reader.hpp>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <utility>
 
 namespace reflir::detail::text {
@@ -299,8 +298,11 @@ class FormReader : public Reader {
       return false;
     }
     State& state = *edge.next;
-    const Token& next = token();
-    const auto [id, name_at, name, size] = std::tuple(next.id, next.at, next.text.data(), next.text.size());
+    // Copying the token whole would stall on the narrower stores that have just written it.
+    const TokenId id = token().id;
+    const Position name_at = token().at;
+    const char* const name = token().text.data();
+    const std::size_t size = token().text.size();
     lexer_.Advance();
     if (state.goes_on && grammar_.Step(state, token().id).action != Edge::kNone) {
       go_on(Frame::kForm, &state);

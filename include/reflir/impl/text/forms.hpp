@@ -129,6 +129,12 @@ struct Element {
   [[nodiscard]] bool is_text() const { return kind >= kVariableName && kind <= kQuotedText; }
 };
 
+/// Whether some literal token fits both elements.
+inline bool ShareLiteral(const Element& a, const Element& b) {
+  return AnyOf(a.literals,
+               [&](const Literal& x) { return AnyOf(b.literals, [&](const Literal& y) { return x.id == y.id; }); });
+}
+
 /// An element that has a field. It copies what a ShapeFinder needs, so that the data lie together in memory.
 struct FieldElement {
   const Element* element;

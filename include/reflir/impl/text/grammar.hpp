@@ -17,6 +17,7 @@
 #include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/owned.hpp>
+#include <reflir/impl/node/shared.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
 #include <reflir/impl/text/example.hpp>
 #include <utility>
@@ -43,7 +44,7 @@ class Grammar final : public Automaton {
     LeanVector<std::shared_ptr<Grammar>>& all = OfThread();
     if (!all.empty() && all[0]->is_stale()) all.clear();
     const auto* known = FindIf(all, [&](const auto& one) { return one->literals_.dialect() == dialect; });
-    return known != nullptr ? *known : all.push_back(std::make_shared<Grammar>(dialect));
+    return known != nullptr ? *known : all.push_back(Shared(new Grammar(dialect)));
   }
 
   /// Runs `job`. All printing and parsing goes through here. A grammar that ran out of memory while growing may be half
@@ -238,9 +239,7 @@ class Grammar final : public Automaton {
       return a.type->node_type->IsSubtypeOf(*b.type->node_type) || b.type->node_type->IsSubtypeOf(*a.type->node_type);
     }
     if (a.kind == Element::kValue) return FieldTypeName(*a.type) == FieldTypeName(*b.type);
-    const auto same = [](const Literal& x, const Literal& y) { return x.id == y.id; };
-    return a.literals.empty() || std::find_first_of(a.literals.begin(), a.literals.end(), b.literals.begin(),
-                                                    b.literals.end(), same) != a.literals.end();
+    return a.literals.empty() || ShareLiteral(a, b);
   }
 
   /// Whether the two forms look alike element by element, apart from line breaks and `$*`.

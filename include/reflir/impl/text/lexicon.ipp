@@ -17,6 +17,7 @@
 #include <cstdint>
 #include <memory>
 #include <reflir/impl/node/lean_map.hpp>
+#include <reflir/impl/node/shared.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
 #include <reflir/impl/text/regex.hpp>
 #include <reflir/impl/text/scanner.hpp>
@@ -92,7 +93,7 @@ class PatternScanner final : public Scanner {
         if (dead_ends != nullptr && dead_ends->Find(passed_.back()) != nullptr) break;
       }
     }
-    if (dead_ends == nullptr && !passed_.empty()) dead_ends = std::make_shared<DeadEnds>();
+    if (dead_ends == nullptr && !passed_.empty()) dead_ends = Shared(new DeadEnds());
     for (const PointerPair& dead_end : passed_) (*dead_ends)[dead_end] = true;
     return found;
   }

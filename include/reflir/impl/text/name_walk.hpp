@@ -22,11 +22,6 @@
 
 namespace reflir::detail::text {
 
-/// Returns a fake address for a number. Scopes identifies variables by address, but terms identify them by number.
-inline const Object* KeyFor(std::size_t number) {
-  return reinterpret_cast<const Object*>((number + 1) * sizeof(Object));  // NOLINT(performance-no-int-to-ptr)
-}
-
 /// A replacement for PointerMap whose keys come from KeyFor, so that it is an array and needs no hashing.
 template <class Value>
 class NumberMap {
@@ -50,20 +45,35 @@ class NumberMap {
 
 using NameScopes = Scopes<1, NumberMap>;
 
+/// What a NameWalk does with each name.
+class NamePolicy {
+ public:
+  /// Returns the variable's fields to visit, or null.
+  virtual Term* Enter(Term& name, bool defines, NameScopes& scopes) = 0;
+  /// Is called after those fields, if `defines`.
+  virtual void Define(Term& name, NameScopes& scopes) = 0;
+  /// A policy may have a shortcut for an instruction whose result and operands are bare names, and then returns true.
+  /// `uses` are the steps that visit the operands among the `fields`. The result is to be handed up.
+  virtual bool TakeInstruction(Term& /*result*/, LeanSpan<const ScopeStep> /*uses*/, LeanSpan<Term> /*fields*/,
+                               NameScopes& /*scopes*/) {
+    return false;
+  }
+
+ protected:
+  NamePolicy() = default;
+  NamePolicy(const NamePolicy&) = default;
+  NamePolicy& operator=(const NamePolicy&) = default;
+  ~NamePolicy() = default;
+};
+
 /// Walks with an explicit stack, and only into open terms. A labelled entry is visited once, as a plain use, so the
-/// walk is linear in the text. The policy must have:
-///
-///     Term* Enter(Term& name, bool defines, NameScopes& scopes);  // Returns the variable's fields to visit, or null.
-///     void Define(Term& name, NameScopes& scopes);                // Is called after those fields, if `defines`.
-///
-/// A policy may also have `IsBare(name)`, which says that Enter has nothing to do at a definition of that name. This
-/// enables RunAtOnce, which calls Define with a third argument, true, to have the definition handed up.
-template <class Policy>
+/// walk is linear in the text.
+REFLIR_LAZY
 class NameWalk {
   using enum ScopeOp;
 
  public:
-  NameWalk(Terms& terms, const Grammar& grammar, Policy& policy)
+  NameWalk(Terms& terms, const Grammar& grammar, NamePolicy& policy)
       : terms_(&terms), grammar_(&grammar), policy_(&policy), visited_(terms.entries.size()) {}
 
   void Run(Term& root) {
@@ -173,28 +183,15 @@ class NameWalk {
     for (std::size_t i = type.fields.size(); i < fields.size() && !IsHoist(role); ++i) Push(kUse, fields[i]);
   }
 
-  /// The fast path for an instruction such as `%a = add %b, %c`, whose result and operands are bare names. It resolves
-  /// the operands and then binds the result, which so needs no temporary scope. Returns false, and does nothing, for
-  /// any other plan.
+  /// Offers the policy a node whose plan is that of an instruction such as `%a = add %b, %c`: one definition that is
+  /// handed up, and then only uses.
   REFLIR_INLINE bool RunAtOnce(LeanSpan<const ScopeStep> plan, LeanSpan<Term> fields) {
-    if constexpr (requires { &Policy::IsBare; }) {
-      const std::size_t size = plan.size();
-      if (size < 5 || plan[0].op != kOpen || plan[1].op != kDefine || plan[2].op != kSave ||
-          plan[size - 2].op != kHandUp || !Policy::IsBare(fields[plan[1].index])) {
-        return false;
-      }
-      const LeanSpan<const ScopeStep> uses(plan.data() + 3, size - 5);
-      for (const ScopeStep& step : uses) {
-        if (step.op != kUse || (fields[step.index].is_open && !Policy::IsBare(fields[step.index]))) return false;
-      }
-      for (const ScopeStep& step : uses) {
-        if (fields[step.index].is_open) policy_->Enter(fields[step.index], false, scopes_);
-      }
-      policy_->Define(fields[plan[1].index], scopes_, true);
-      return true;
-    } else {
+    const std::size_t size = plan.size();
+    if (size < 5 || plan[0].op != kOpen || plan[1].op != kDefine || plan[2].op != kSave || plan[size - 2].op != kHandUp)
       return false;
-    }
+    const LeanSpan<const ScopeStep> uses(plan.data() + 3, size - 5);
+    return AllOf(uses, [](const ScopeStep& step) { return step.op == kUse; }) &&
+           policy_->TakeInstruction(fields[plan[1].index], uses, fields, scopes_);
   }
 
   /// Returns the cached plan for a type without inner scopes. The plan skips the span and the fields that hold no
@@ -293,7 +290,7 @@ class NameWalk {
 
   Terms* terms_;
   const Grammar* grammar_;
-  Policy* policy_;
+  NamePolicy* policy_;
   LeanVector<bool> visited_;  ///< By entry.
   NameScopes scopes_;
   Stack<Task> tasks_;

@@ -126,14 +126,16 @@ class Naming {
   }
 
   /// A policy for NameWalk, which finds a variable that has a label and that the text defines more than once.
-  struct Definitions {
-    Term* Enter(const Term& name, bool defines, NameScopes& /*scopes*/) {
+  struct Definitions final : NamePolicy {
+    explicit Definitions(Terms* terms) : terms(terms) {}
+
+    Term* Enter(Term& name, bool defines, NameScopes& /*scopes*/) override {
       Entry& entry = terms->entries[name.first];
       if (!entry.is_labelled) return defines ? &entry.term : nullptr;
       if (defines && Exchange(is_defined[name.first], 1) != 0) found = true;
       return Exchange(is_met[name.first], 1) == 0 ? &entry.term : nullptr;
     }
-    static void Define(const Term& /*name*/, NameScopes& /*scopes*/) {}
+    void Define(Term& /*name*/, NameScopes& /*scopes*/) override {}
 
     Terms* terms;
     LeanVector<std::uint8_t> is_defined = LeanVector<std::uint8_t>(terms->entries.size());
@@ -147,8 +149,8 @@ class Naming {
   bool DefinesALabelTwice() {
     const auto is_labelled = [&](std::uint32_t id) { return terms_->entries[id].is_labelled; };
     if (!AnyOf(flat_->variables, is_labelled)) return false;
-    Definitions walk{terms_};
-    NameWalk(*terms_, *grammar_, walk).Run(flat_->root);
+    Definitions walk(terms_);
+    NameWalk<>(*terms_, *grammar_, walk).Run(flat_->root);
     return walk.found;
   }
 
@@ -162,13 +164,15 @@ class Naming {
 
   /// A policy for NameWalk, which counts the meanings of each variable in the text. Each definition is one meaning, and
   /// all free uses together are another.
-  struct Meanings {
+  struct Meanings final : NamePolicy {
+    explicit Meanings(Flattener* flat) : flat(flat), counts(flat->facts.size()) {}
+
     struct Count {
       std::uint8_t meanings = 0;  ///< Capped at 2.
       bool repeats = false;       ///< One scope defines it twice, and its fields are not plain.
     };
 
-    Term* Enter(const Term& name, bool defines, NameScopes& scopes) {
+    Term* Enter(Term& name, bool defines, NameScopes& scopes) override {
       Count& count = counts[name.first];
       if (defines && scopes.BindsHere({KeyFor(name.first)})) {
         if (IsPlain(*flat, name.first)) return nullptr;  // A second assignment adds no meaning.
@@ -181,7 +185,7 @@ class Naming {
       const bool gets_label = count.meanings > 1 && flat->facts[name.first].weight == kLarge;
       return gets_label ? nullptr : &flat->terms.entries[name.first].term;
     }
-    static void Define(const Term& name, NameScopes& scopes) { scopes.Bind({{KeyFor(name.first)}}); }
+    void Define(Term& name, NameScopes& scopes) override { scopes.Bind({{KeyFor(name.first)}}); }
 
     Flattener* flat;
     LeanVector<Count> counts;
@@ -189,8 +193,11 @@ class Naming {
 
   /// A policy for NameWalk, which resolves names as the parser will. It marks each variable that would hide another at
   /// a use, or would be merged with another. A marked variable gets a unique name, so it is ignored from then on.
-  struct Clashes {
-    Term* Enter(const Term& name, bool defines, NameScopes& scopes) {
+  struct Clashes final : NamePolicy {
+    Clashes(Terms* terms, bool may_hide, std::size_t entries)
+        : terms(terms), may_hide(may_hide), symbols(entries), marks(entries) {}
+
+    Term* Enter(Term& name, bool defines, NameScopes& scopes) override {
       const std::uint32_t id = name.first;
       Entry& entry = terms->entries[id];
       if (entry.is_labelled) return Exchange(marks[id], 1) != 0 ? nullptr : &entry.term;
@@ -207,14 +214,14 @@ class Naming {
       if (owner != id + 1) marks[id] = 1;
       return nullptr;
     }
-    void Define(const Term& name, NameScopes& scopes) const {
+    void Define(Term& name, NameScopes& scopes) override {
       if (marks[name.first] == 0) scopes.Bind({{KeyFor(symbols[name.first])}, name.first});
     }
 
     Terms* terms;
     bool may_hide;                      ///< Whether the language allows shadowing.
     LeanVector<std::uint32_t> symbols;  ///< By entry: the symbol of the variable's name.
-    LeanVector<std::uint8_t> marks{};   ///< By entry: 1 for a clash. For a labelled variable, 1 means visited.
+    LeanVector<std::uint8_t> marks;     ///< By entry: 1 for a clash. For a labelled variable, 1 means visited.
     LeanVector<std::uint32_t> free{};   ///< By symbol: the entry of the free variable with that name, plus one.
   };
 
@@ -279,8 +286,8 @@ class Naming {
   /// that cannot be repeated. A free variable also needs a label unless its fields are plain.
   void LabelVariables(bool keeps_identity) {
     MarkFieldsOfVariables();
-    Meanings walk{flat_, LeanVector<Meanings::Count>(flat_->facts.size())};
-    NameWalk(*terms_, *grammar_, walk).Run(flat_->root);
+    Meanings walk(flat_);
+    NameWalk<>(*terms_, *grammar_, walk).Run(flat_->root);
     for (const std::uint32_t id : flat_->variables) {
       const Facts& facts = flat_->facts[id];
       const Meanings::Count count = walk.counts[id];
@@ -317,11 +324,10 @@ class Naming {
     }
     // No two variables have the same name.
     if (symbols.size() == flat_->variables.size()) return;
-    Clashes walk{terms_, grammar_->allows_shadowing(), LeanVector<std::uint32_t>(flat_->facts.size())};
+    Clashes walk(terms_, grammar_->allows_shadowing(), flat_->facts.size());
     for (const std::uint32_t id : flat_->variables) walk.symbols[id] = intern(id);
-    walk.marks.resize(flat_->facts.size());
     walk.free.resize(symbols.size());
-    NameWalk(*terms_, *grammar_, walk).Run(flat_->root);
+    NameWalk<>(*terms_, *grammar_, walk).Run(flat_->root);
     LeanVector<std::uint32_t> suffixes(symbols.size());
     std::uint32_t last_number = 0;
     for (const std::uint32_t id : flat_->variables) {

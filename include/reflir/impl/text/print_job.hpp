@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/node/algorithms.hpp>
+#include <reflir/impl/node/one_of.hpp>
 #include <reflir/impl/text/flatten.hpp>
 #include <reflir/impl/text/token_writer.hpp>
 #include <string_view>
-#include <variant>
 
 namespace reflir::detail::text {
 
@@ -52,8 +52,8 @@ struct EndDefinition {
 
 /// Something that is still to be written. A Literal is one token, a DanglingEnd is reported to the TokenWriter, and a
 /// Language becomes the current one.
-using Piece = std::variant<Literal, piece::Key, piece::Value, piece::Gap, piece::Indent, piece::Forms, piece::EndNode,
-                           piece::Definition, piece::EndDefinition, TokenWriter::DanglingEnd, const Language*>;
+using Piece = OneOf<Literal, piece::Key, piece::Value, piece::Gap, piece::Indent, piece::Forms, piece::EndNode,
+                    piece::Definition, piece::EndDefinition, TokenWriter::DanglingEnd, const Language*>;
 
 /// A node that is about to be written, as a view of its term.
 struct NodeView {

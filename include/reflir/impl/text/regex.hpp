@@ -9,9 +9,9 @@
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/format_reader.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail {
 
@@ -33,7 +33,7 @@ class Regex {
     std::ptrdiff_t offset = 0;  ///< The target of a fork or a jump. It is relative, so that code can be copied.
     Bytes bytes{};              ///< The bytes that a kByte step consumes.
   };
-  using Code = std::vector<Step>;
+  using Code = LeanVector<Step>;
 
   /// Throws a ValueError that says what is wrong with the expression.
   explicit Regex(std::string_view expression) : rest_(expression) {
@@ -77,7 +77,7 @@ class Regex {
 
   static void Append(Code& code, const Code& more) {
     if (code.size() + more.size() > kMostSteps) throw ValueError("it is too large");
-    code.insert(code.end(), more.begin(), more.end());
+    code.Append(more.begin(), more.end());
   }
 
   /// Skips `text` if the rest of the expression starts with it.

@@ -130,8 +130,8 @@ class ShapeCache {
       const std::size_t run = CountBefore(ends_, [&](std::size_t end) { return end < dangling.start; });
       const bool has_start = dangling.start != TokenWriter::kUnknown;
       if (has_start) dangling.start = ends_[run] - dangling.start;
-      const auto place = std::ranges::find(shape.entries, dangling.entry) - shape.entries.begin();
-      dangling.entry = has_start ? static_cast<std::uint32_t>(place) : 0;
+      const std::uint32_t* entry = FindIf(shape.entries, [&](std::uint32_t one) { return one == dangling.entry; });
+      dangling.entry = has_start ? static_cast<std::uint32_t>(entry - shape.entries.data()) : 0;
       recordings_.back().dangling.push_back({dangling, run});
     }
     ends_.clear();

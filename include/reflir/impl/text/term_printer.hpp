@@ -16,7 +16,6 @@
 #include <reflir/impl/text/generic_writer.hpp>
 #include <reflir/impl/text/label_writer.hpp>
 #include <string>
-#include <variant>
 
 namespace reflir::detail::text {
 
@@ -142,10 +141,10 @@ class TermPrinter {
     const LeanSpan<Piece> added = LeanSpan<Piece>(job_.pieces).From(first);
     // If other forms begin in the same way, the function's first token must not continue one of those.
     const auto is_text = [](const Piece& piece) {
-      return std::holds_alternative<Literal>(piece) || std::holds_alternative<piece::Key>(piece) ||
-             std::holds_alternative<piece::Value>(piece);
+      return piece.as<Literal>() != nullptr || piece.as<piece::Key>() != nullptr || piece.as<piece::Value>() != nullptr;
     };
-    const Literal* next = std::get_if<Literal>(FindIf(added, is_text));
+    const Piece* text = FindIf(added, is_text);
+    const Literal* next = text != nullptr ? text->as<Literal>() : nullptr;
     const bool fits = printer.is_whole() &&
                       (!state.goes_on || (next != nullptr && job_.grammar.Step(state, next->id).action == Edge::kNone));
     if (fits) {
@@ -164,7 +163,7 @@ class TermPrinter {
 
  private:
   void Finish() {
-    while (!job_.pieces.empty()) std::visit([this](const auto& piece) { Put(piece); }, job_.pieces.Pop());
+    while (!job_.pieces.empty()) job_.pieces.Pop().Visit([this](const auto& piece) { Put(piece); });
   }
 
   void Put(const Literal& token) { out_.Put(token.text, token.id); }

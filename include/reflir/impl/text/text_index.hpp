@@ -60,7 +60,7 @@ class TextIndex {
     for (const auto& construct : tree.constructs) Describe(tree, construct);
     for (const auto& construct : tree.constructs) Declare(tree, construct);
     Resolve(tree);
-    std::sort(declarations.begin(), declarations.end(), [](const Declaration& a, const Declaration& b) {
+    Sort(declarations, [](const Declaration& a, const Declaration& b) {
       return a.first != b.first ? a.first < b.first : a.end > b.end;
     });
     has_errors = !tree.errors().empty();

@@ -23,11 +23,13 @@ class AlphaIndex {
   /// Returns the e-node of a stored term that is StructuralEqual to `binder`, or kNone. A candidate with the same hash
   /// for which `is_own(id)` holds is returned without a comparison. A declaration with a `reach` is never found.
   Id Find(const ObjectRef& binder, Callback<bool(Id)> is_own = {}) {
-    Entry* const first = HandsUp(binder.get()) ? nullptr : FirstOf(ShapeOf(binder));
+    const std::uint32_t* const first = HandsUp(binder.get()) ? nullptr : FirstOf(ShapeOf(binder));
     if (first == nullptr) return kNone;
-    if (first->term.same_as(binder)) return first->id;
-    if (const ObjectRef term = Exchange(first->term, nullptr); term.defined())
-      Enter(others_, HashOf(term), term, first->id);
+    if (entries_[*first].term.same_as(binder)) return entries_[*first].id;
+    if (const ObjectRef term = entries_[*first].term; term.defined()) {
+      Enter(others_, HashOf(term), term, entries_[*first].id);
+      entries_[*first].term = nullptr;
+    }
     const std::uint64_t hash = HashOf(binder);
     const std::uint32_t* found = others_.Find(hash, [&](std::uint32_t at) {
       const Entry& known = entries_[at];
@@ -48,9 +50,9 @@ class AlphaIndex {
     Id id;
   };
 
-  Entry* FirstOf(std::uint64_t shape) const {
-    const std::uint32_t* found = firsts_.Find(shape, [&](std::uint32_t at) { return entries_[at].hash == shape; });
-    return found != nullptr ? &entries_[*found] : nullptr;
+  /// Returns the index in `entries_` of the first binder with this shape, or null.
+  [[nodiscard]] const std::uint32_t* FirstOf(std::uint64_t shape) const {
+    return firsts_.Find(shape, [&](std::uint32_t at) { return entries_[at].hash == shape; });
   }
 
   void Enter(IdTable<>& table, std::uint64_t hash, const ObjectRef& term, Id id) {

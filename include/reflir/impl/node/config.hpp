@@ -17,11 +17,8 @@
 #if (defined(__GNUC__) || defined(__clang__)) && !defined(REFLIR_STANDARD_DIALECT)
 #ifdef __OPTIMIZE__
 #define REFLIR_INLINE [[gnu::always_inline]]
-#define REFLIR_THIN
 #else
 #define REFLIR_INLINE  // Without the optimiser it would only add code.
-// For a template whose instances are tiny or have one caller. Inlining one is quicker than emitting it as a function.
-#define REFLIR_THIN [[gnu::always_inline]]
 #endif
 #define REFLIR_NOINLINE [[gnu::noinline]]
 #define REFLIR_COLD [[gnu::cold]]
@@ -37,7 +34,6 @@
 #define REFLIR_INLINE
 #define REFLIR_NOINLINE
 #endif
-#define REFLIR_THIN
 #define REFLIR_COLD
 #define REFLIR_PREFETCH(address) static_cast<void>(address)
 #endif
@@ -124,6 +120,14 @@ extern "C" void* _AddressOfReturnAddress();
 #if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
 #define REFLIR_SANITIZED
 #endif
+#endif
+
+// REFLIR_THIN marks a template whose instances are tiny or have one caller. Without the optimiser, inlining one is
+// quicker than emitting it as a function. But a sanitizer pads each inlined argument, which would swell stack frames.
+#if defined(__GNUC__) && !defined(__OPTIMIZE__) && !defined(REFLIR_SANITIZED) && !defined(REFLIR_STANDARD_DIALECT)
+#define REFLIR_THIN [[gnu::always_inline]]
+#else
+#define REFLIR_THIN
 #endif
 
 #define REFLIR_TEXT_OF_TOKENS(tokens) #tokens

@@ -93,7 +93,8 @@ class Scanner {
     const std::uint32_t* const table = table_.data();
     std::uint32_t state = kStart;
     for (const char c : text) {
-      if ((state = table[state + Byte(c)]) == kUnknown) return BuildAfter(text);
+      state = table[state + Byte(c)];
+      if (state == kUnknown) return BuildAfter(text);
     }
     return state;
   }

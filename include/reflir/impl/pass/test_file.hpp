@@ -109,11 +109,11 @@ class ExpectedDiagnostics {
     std::int64_t line;
     std::string_view text;
     Span comment;
-    std::optional<Regex<Late>> regex{};
+    Box<Regex<Late>> regex{};
     bool is_met = false;
 
     [[nodiscard]] bool IsIn(std::string_view message) const {
-      return regex ? regex->IsIn(message) : message.find(text) != std::string_view::npos;
+      return regex != nullptr ? regex->IsIn(message) : message.find(text) != std::string_view::npos;
     }
   };
 
@@ -163,7 +163,7 @@ class ExpectedDiagnostics {
     rest.remove_prefix(close);
     Expected expected{static_cast<Severity>(name - kNames.begin()), part_->first_line + line, text, comment};
     try {
-      if (is_regex) expected.regex.emplace(ExpressionOf(text));
+      if (is_regex) expected.regex = Box(new Regex<Late>(ExpressionOf(text)));
       all_.push_back(std::move(expected));
     } catch (const ValueError& error) {
       Fault(comment, Quoted(text), " has a wrong regular expression: ", error.what());

@@ -39,11 +39,11 @@ inline bool IsShared(const Object* node) { return Lifetime::Count(*node) != 1; }
 
 /// Prefetches the memory at `distance` bytes from the node. A graph that was built, copied or loaded children first
 /// lies in memory in about the order of a traversal, but with jumps that defeat the processor's own prefetching.
-REFLIR_INLINE inline void PrefetchNear(const Object* node, std::intptr_t distance) {
+REFLIR_INLINE inline void PrefetchNear(const void* node, std::intptr_t distance) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside any object.
   REFLIR_PREFETCH(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(node) + distance));
 }
-REFLIR_INLINE inline void PrefetchAfter(const Object* node) { PrefetchNear(node, 1024); }
+REFLIR_INLINE inline void PrefetchAfter(const void* node) { PrefetchNear(node, 1024); }
 REFLIR_INLINE inline void PrefetchBefore(const Object* node) { PrefetchNear(node, -1024); }
 
 /// kOneNumber and kTwoRefs are the WordPlans of the commonest nodes: an integer literal and a binary operator.

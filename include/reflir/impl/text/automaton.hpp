@@ -33,6 +33,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
@@ -70,6 +71,8 @@ struct Context {
   State* enclosing = nullptr;
   /// Whether a wrapper form may be put around the term, to make it fit the slot.
   bool wraps = true;
+
+  friend bool operator==(const Context&, const Context&) = default;
 };
 
 /// A position in a form: `at` is the element that took the last token or operand.
@@ -129,6 +132,8 @@ struct State {
   bool ends_leaf = false;
   bool ends_name = false;                    ///< That leaf is a variable's name, and the form has no fixed values.
   const TypeText* opens_block_of = nullptr;  ///< If the last token opened a block, the type whose form has the block.
+
+  std::optional<bool> is_steady{};  ///< The cache of Grammar::IsSteady.
 
   /// The context for an operand that comes next. PrepareTerm fills it when it is first needed.
   Context term{};

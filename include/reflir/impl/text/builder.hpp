@@ -90,7 +90,7 @@ class Builder final : NamePolicy {
       given |= std::uint64_t{1} << field;
       loader_.Fill(*type.table, *type.fields[field], OriginOf(draft), Any(value));
     }
-    for (std::uint32_t i = 0, count = type.fields_before_span(); i < count; ++i) {
+    for (std::uint32_t i = 0, count = type.fields_before_span; i < count; ++i) {
       if ((given >> i & 1) == 0) LeaveOut(type, i, draft);
     }
     if (type.span != kNoField && (given >> type.span & 1) == 0)
@@ -252,7 +252,7 @@ class Builder final : NamePolicy {
     const Any own = Build(use);
     const Any repeated = Build(fields);
     const TypeText& type = job_->grammar[use.detail];
-    for (std::size_t i = 0; i < type.fields_before_span(); ++i) {
+    for (std::size_t i = 0; i < type.fields_before_span; ++i) {
       if (job_->terms.all[fields.first + i].kind == Term::kAbsent || i == type.name) continue;
       const FieldInfo& field = *type.fields[i];
       if (own.object()->GetTypeInfo().IsSubtypeOf(*type.info) &&
@@ -370,7 +370,7 @@ class Builder final : NamePolicy {
       return Upgraded(type, fields);
     }
     ObjectRef node(Adopt{}, NewDraft(*type.info));
-    for (std::uint32_t i = 0; i < type.fields_before_span(); ++i) {
+    for (std::uint32_t i = 0; i < type.fields_before_span; ++i) {
       if (i == type.name) {
         SetText(type, i, node, text);
       } else {
@@ -547,7 +547,7 @@ class Builder final : NamePolicy {
       const FieldInfo* field = type.table->Find(name);
       add(field != nullptr ? field->name : name, entry.value);
     }
-    for (std::size_t i = 0; i < type.fields_before_span(); ++i) {
+    for (std::size_t i = 0; i < type.fields_before_span; ++i) {
       if (type.table->IsRequired(*type.fields[i]) && !type.Needs(i)) add(type.fields[i]->name, Array<Any>());
     }
     return loader_.Build(*type.info, saved.versions, fields);

@@ -57,7 +57,7 @@ struct Facts {
 struct WrittenChildren {
   /// Whether the node has a span that TextOptions::spans wants written.
   [[nodiscard]] REFLIR_INLINE bool HasSpan(const TypeText& type, const Object* node) const {
-    if (type.span == kNoField || spans == WrittenSpans::kNone) return false;
+    if (spans == WrittenSpans::kNone || type.span == kNoField) return false;
     const FieldInfo& field = *type.fields[type.span];
     const Object* span = field.shortcut == Shortcut::kRef ? RefAt(field, node) : field.Read(node).object();
     return span != nullptr && (spans == WrittenSpans::kAll || static_cast<const Node<SpanNode>*>(span)->line <= 0);
@@ -120,7 +120,7 @@ class Flattener {
     const TypeText& type = Describe(info);
     const Object* node = facts[id].object;
     const bool has_span = children_.HasSpan(type, node);
-    Term term = terms.Unfilled(Term::kNode, type.index, {}, has_span ? type.fields.size() : type.fields_before_span());
+    Term term = terms.Unfilled(Term::kNode, type.index, {}, has_span ? type.fields.size() : type.fields_before_span);
     std::uint32_t total = 1;
     for (const StoredField& stored : type.stored) {
       const FieldInfo& field = *stored.field;

@@ -44,7 +44,7 @@ class FormCompiler {
     FindForks();
     SetPrecedences();
     ListFields();
-    ListFieldElements();
+    form_.is_plain = IsPlain();
     type_->forms.push_back(std::move(form_));
   }
 
@@ -159,6 +159,12 @@ class FormCompiler {
       }
       element.literals.push_back(literal);
       element.enumerators.push_back(&one);
+      constexpr std::int64_t kSmall = 1024;
+      if (one.value < 0 || one.value >= kSmall) return;
+      const auto value = static_cast<std::size_t>(one.value);
+      element.by_value.resize(std::max(element.by_value.size(), value + 1), kNoField);
+      element.by_value[value] =
+          std::min(element.by_value[value], static_cast<std::uint32_t>(element.literals.size() - 1));
     };
     ForEachSpelling([&](std::string_view name, std::string_view spelling) {
       const auto is_it = [&](const Enumerator& one) { return one.name == name; };
@@ -356,20 +362,13 @@ class FormCompiler {
     type_->repeats_fields = type_->repeats_fields || has_more_than_name;
   }
 
-  /// Fills Form::field_elements if the form qualifies.
-  void ListFieldElements() {
-    LeanVector<FieldElement> field_elements;
-    for (const Element& element : form_.steps()) {
-      const bool is_token = element.kind == Element::kLiteral || element.kind >= Element::kTerm;
-      if (!is_token || element.on_lines || element.opens_block) return;
-      if (element.field == kNoField) continue;
-      if (element.field == type_->span) return;
-      const FieldInfo& field = *type_->fields[element.field];
-      field_elements.push_back({&element, field.type, static_cast<std::uint32_t>(field.offset), element.field,
-                                element.kind, element.is_item, static_cast<std::uint8_t>(element.group)});
-    }
-    if (form_.callbacks == nullptr && form_.elements.back().next.size() == 1)
-      form_.field_elements = std::move(field_elements);
+  [[nodiscard]] bool IsPlain() const {
+    const auto is_plain = [&](const Element& element) {
+      const bool is_token =
+          element.kind == Element::kLiteral || (element.kind >= Element::kTerm && element.field != type_->span);
+      return is_token && !element.on_lines && !element.opens_block;
+    };
+    return form_.callbacks == nullptr && form_.elements.back().next.size() == 1 && AllOf(form_.steps(), is_plain);
   }
 
   TypeText* type_;
@@ -405,8 +404,9 @@ inline void ListFields(TypeText& type) {
     type.has_inner_scopes = type.has_inner_scopes || HasInnerScopes(*field.type);
     type.has_scopes = type.has_scopes || type.binds || type.has_inner_scopes || field.scope_bit != 0;
   }
+  type.fields_before_span = static_cast<std::uint32_t>(type.fields.size());
   if (span == nullptr) return;
-  type.span = static_cast<std::uint32_t>(type.fields.size());
+  type.span = type.fields_before_span;
   type.fields.push_back(span);
 }
 
@@ -441,7 +441,8 @@ inline Box<TypeText> DescribeType(const TypeInfo& info, std::uint32_t index, Lit
   const Form& form = type->forms[0];
   const bool holds_all =
       form.fixed.empty() && AllOf(form.unmentioned, [&](std::uint32_t field) { return field == type->span; });
-  if (form.field_elements && holds_all) type->usual_form = &form;
+  if (form.is_plain && holds_all) type->usual_form = &form;
+  if (type->is_plain && !type->is_variable && !type->table->may_hide_fields()) type->quick_form = type->usual_form;
   if (form.blocks == 0) return type;
   type->blocks.resize(type->fields.size());
   for (const Element& element : form.steps()) {

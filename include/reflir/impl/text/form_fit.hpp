@@ -33,8 +33,11 @@ REFLIR_INLINE inline bool ShowsAny(Graph& graph, const typename Graph::Node& nod
 template <class Graph>
 REFLIR_INLINE inline std::uint64_t GroupsOf(Graph& graph, const Form& form, const typename Graph::Node& node) {
   std::uint64_t groups = 1;
-  for (std::size_t i = 0; i < form.groups.size(); ++i)
-    groups |= ShowsAny(graph, node, form.groups[i]) ? std::uint64_t{2} << i : 0;
+  std::uint64_t bit = 1;
+  for (const LeanVector<std::uint32_t>& fields : form.groups) {
+    bit <<= 1;
+    if (ShowsAny(graph, node, fields)) groups |= bit;
+  }
   return groups;
 }
 
@@ -46,7 +49,7 @@ REFLIR_NOINLINE bool HasValuesOf(Graph& graph, const Form& form, const typename 
   }
   return AllOf(form.steps(), [&](const Element& element) {
     const bool is_opcode = element.kind == Element::kEnum && element.group == 0 && !element.is_item;
-    return !is_opcode || SpellingOf(element, graph.LeafOf(graph.FieldOf(node, element.field))) != nullptr;
+    return !is_opcode || PositionOfEnumerator(element, graph, graph.FieldOf(node, element.field)) != kNoField;
   });
 }
 

@@ -5,7 +5,7 @@
 // was written for and the parser would end with this form. Walk<true> then writes the tokens, and begins each operand
 // in turn. A node is written in the first of these ways that works:
 //
-// - From the ShapeCache, if a node of the same shape has been written before.
+// - Plainly, if the ShapeCache knows that to be right for a node of this shape.
 // - In the first of its forms that has a place for all its fields, has a high enough precedence, and passes the trial.
 // - The same in `( )`, or else in `#( )`.
 // - In the generic form, which the graph writes.
@@ -28,8 +28,9 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <reflir/impl/node/algorithms.hpp>
-#include <reflir/impl/text/shape_finder.hpp>
+#include <reflir/impl/text/shape_cache.hpp>
 #include <reflir/impl/text/token_writer.hpp>
 #include <utility>
 
@@ -44,12 +45,7 @@ class FormWriter {
 
  public:
   FormWriter(Graph& graph, TokenWriter& out, Grammar& grammar)
-      : graph_(graph),
-        out_(out),
-        grammar_(grammar),
-        speller_(grammar.literals()),
-        cache_(out),
-        shapes_(graph, out, speller_, cache_.shape) {}
+      : graph_(graph), out_(out), grammar_(grammar), speller_(grammar.literals()), cache_(graph, out, speller_) {}
 
   /// Writes the root of a text. If the root is what an empty text reads as, nothing is written.
   void PutRoot(Held root, Slot& slot) {
@@ -63,8 +59,8 @@ class FormWriter {
   /// definition.
   void Put(Held term, const PrintContext& place, bool in_full = false) {
     floor_ = frames_.size();
-    const TypeText* type = graph_.TypeOf(term);
-    if ((in_full ? BeginNode(term, *type, place) : Begin(term, type, place)) == Outcome::kGoesOn) Resume(floor_);
+    if ((in_full ? BeginNode(term, *graph_.TypeOf(term), place) : Begin(term, place)) == Outcome::kGoesOn)
+      Resume(floor_);
   }
 
   /// Goes on with the forms that have been begun, until only `floor` frames are left or a form hands over to the graph.
@@ -120,22 +116,22 @@ class FormWriter {
   }
 
   /// Starts to write a term: writes a label, null or a cached text at once, and otherwise calls BeginNode.
-  REFLIR_INLINE Outcome Begin(Held term, const TypeText* type, const PrintContext& place) {
+  REFLIR_INLINE Outcome Begin(Held term, const PrintContext& place) {
     if (graph_.IsLabelled(term)) {
       graph_.PutLabel(term);
       return Outcome::kGoesOn;
     }
-    if (type == nullptr) return PutNull(*place.context.slot);
-    if (!cache_.is_recording() && shapes_.Find(term, *type, place)) {
+    if (!cache_.is_recording()) {
+      if (cache_.Write(term, place)) return Outcome::kGoesOn;
       recording_floor_ = frames_.size();
-      if (cache_.Replay()) return Outcome::kGoesOn;
     }
-    return BeginNode(term, *type, place);
+    const TypeText* type = graph_.TypeOf(term);
+    return type != nullptr ? BeginNode(term, *type, place) : PutNull(*place.context.slot);
   }
 
   REFLIR_INLINE void PutToken(const Literal& token, bool space_before, bool is_leaf) {
-    if (cache_.is_recording()) return cache_.Record(token, space_before, is_leaf);
     out_.Put(token.text, token.id, space_before);
+    if (cache_.is_recording()) cache_.Record(token, is_leaf);
   }
 
   /// Writes `null`, or `#null()` where the language would read that word as something else.
@@ -147,7 +143,7 @@ class FormWriter {
   }
 
   /// Pushes a frame for the node's form, in brackets if necessary. If no form works, hands over for the generic form.
-  REFLIR_INLINE Outcome BeginNode(Held term, const TypeText& type, const PrintContext& place) {
+  REFLIR_NOINLINE Outcome BeginNode(Held term, const TypeText& type, const PrintContext& place) {
     const Node node = graph_.Open(term, type, place.defines);
     if (graph_.has_given_up()) return Outcome::kStops;
     if (graph_.MayTakeForm(node) && !graph_.NeedsBrackets(node) && Choose(node, place)) return Outcome::kGoesOn;
@@ -263,6 +259,13 @@ class FormWriter {
           if (!graph_.ListOf(held, frame.list) || frame.list.size < element.least_items) return Outcome::kFails;
           if constexpr (kWrites) graph_.NoteList(held);
         }
+        if (frame.item != 0 && frame.state == frame.before_operand && IsSteady(frame)) {
+          if constexpr (kWrites) {
+            if (const std::optional<Outcome> outcome = PutSteadyItems(frame, element)) return *outcome;
+          } else {
+            while (frame.item != frame.list.size && graph_.HoldsNode(frame.list[frame.item])) ++frame.item;
+          }
+        }
         if (frame.item == frame.list.size) {
           if (!EndList<kWrites>(frame)) return Outcome::kFails;
           continue;
@@ -281,8 +284,8 @@ class FormWriter {
         if (!PutLiteral<kWrites>(frame, element)) return Outcome::kFails;
         if (kWrites && element.opens_block && OpenBlock(frame, element)) return Outcome::kStops;
       } else if (element.kind > Element::kTerm) {
-        const Literal token = speller_.Spell(element, graph_.LeafOf(held), out_.language().vocabulary,
-                                             frame.is_explicit, frame.state == nullptr);
+        const Literal token = speller_.Spell(element, graph_, held, out_.language().vocabulary, frame.is_explicit,
+                                             frame.state == nullptr);
         if (!Step<kWrites>(frame, element, token.id, Edge::kShift)) return Outcome::kFails;
         if constexpr (kWrites) PutToken(token, space, element.kind != Element::kEnum);
       } else if (element.kind == Element::kTerm) {
@@ -293,6 +296,29 @@ class FormWriter {
       }
     }
     return End<kWrites>(frame);
+  }
+
+  /// Whether the rest of a list needs no automaton, after an item that has left it in the same state. That holds for
+  /// most lists of statements: no type of item changes the state, and no operator can continue one.
+  REFLIR_INLINE bool IsSteady(const Frame& frame) {
+    return !frame.element->has_separator && !frame.form->forks && grammar_.IsSteady(*frame.state);
+  }
+
+  /// Writes the items of such a list, up to its end or to a null. Returns an outcome only if it has begun an item that
+  /// is not complete yet.
+  REFLIR_NOINLINE std::optional<Outcome> PutSteadyItems(Frame& frame, const Element& element) {
+    constexpr std::size_t kAhead = 4;
+    const std::size_t depth = frames_.size();
+    const PrintContext place{frame.state->term, element.precedence, graph_.Defines(frame.node, element.field)};
+    while (frame.item != frame.list.size && graph_.HoldsNode(frame.list[frame.item])) {
+      if (frame.item + kAhead < frame.list.size) graph_.Prefetch(frame.list[frame.item + kAhead]);
+      if (element.on_lines) out_.Line();
+      if (element.space_between) out_.Space();
+      out_.ExpectTerm(*frame.state, frame.place.context.enclosing);
+      const Outcome outcome = Begin(frame.list[frame.item++], place);
+      if (outcome != Outcome::kGoesOn || frames_.size() != depth) return outcome;
+    }
+    return std::nullopt;
   }
 
   /// Moves past a list. A comma after a single item tells a list from another form that has the same item, as in
@@ -398,9 +424,8 @@ class FormWriter {
         }
       }
       const bool defines = graph_.Defines(frame.node, element.field);
-      return Begin(
-          term, type,
-          {is_left ? around : before->term, element.precedence, defines, is_left && frame.place.is_flat, is_left});
+      return Begin(term, {is_left ? around : before->term, element.precedence, defines, is_left && frame.place.is_flat,
+                          is_left});
     }
     return Outcome::kGoesOn;
   }
@@ -518,8 +543,7 @@ class FormWriter {
   Stack<Frame> frames_;
   std::size_t floor_ = 0;  ///< The frames below this belong to forms that have handed over.
   Trial trial_;
-  ShapeCache cache_;
-  ShapeFinder<Graph> shapes_;
+  ShapeCache<Graph> cache_;
   std::size_t recording_floor_ = 0;  ///< The frames below this are not part of the cache's current recording.
 };
 

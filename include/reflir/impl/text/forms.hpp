@@ -122,6 +122,8 @@ struct Element {
   Precedence precedence = kLowestPrecedence;
   LeanVector<Literal> literals{};  ///< The literal itself, or the spelling of each of `enumerators`.
   LeanVector<const Enumerator*> enumerators{};
+  /// For the value of each small enumerator, its index in `literals`, or kNoField.
+  LeanVector<std::uint32_t> by_value{};
   LeanVector<std::uint32_t> next{};  ///< The indices of the elements that may come next.
 
   /// Returns this element's bit in a mask of groups. Bit 0 stands for the elements outside any group.
@@ -134,17 +136,6 @@ inline bool ShareLiteral(const Element& a, const Element& b) {
   return AnyOf(a.literals,
                [&](const Literal& x) { return AnyOf(b.literals, [&](const Literal& y) { return x.id == y.id; }); });
 }
-
-/// An element that has a field. It copies what a ShapeFinder needs, so that the data lie together in memory.
-struct FieldElement {
-  const Element* element;
-  const FieldType* type;  ///< The type as the field stores it.
-  std::uint32_t offset;
-  std::uint32_t field;
-  Element::Kind kind;
-  bool is_item;
-  std::uint8_t group;
-};
 
 struct TypeText;
 
@@ -163,16 +154,17 @@ struct Form {
   LeanVector<std::uint32_t> unmentioned{};
   /// For each optional group, its fields. The group is printed if one of them differs from its default.
   LeanVector<LeanVector<std::uint32_t>> groups{};
-  /// The elements that have fields. Present only if the printer may cache this form (see shape_cache.hpp): it is just
-  /// tokens and terms on one line, has one possible first element, and has no print function.
-  std::optional<LeanVector<FieldElement>> field_elements{};
   /// The TextForm with the print and parse functions that handle the rest of the node, or null.
   const TextForm<Object>* callbacks = nullptr;
+  std::uint32_t number = 0;  ///< It differs for all forms of a Grammar.
   std::uint32_t blocks = 0;  ///< The number of blocks.
   std::uint32_t lists = 0;   ///< The number of lists.
   /// Whether Builder::MakeNow can make the node from the form's tokens and terms alone. That excludes a variable, a
   /// type that always has a label, `$*`, a parse function, and more than 64 fields.
   bool is_self_contained = false;
+  /// Whether the printer may cache the form (see shape_cache.hpp): it is just tokens and terms on one line, has one
+  /// possible first element, and has no print function.
+  bool is_plain = false;
   bool has_rest = false;
   bool is_infix = false;  ///< The form may begin with a term, its left operand. That includes postfix forms.
   /// Whether the NFA is nondeterministic: two elements may take the same token. Which one did is then decided when the
@@ -200,8 +192,9 @@ struct TypeText {
   /// The fields that are no caches. The span that the parser fills, if there is one, is moved to the end. In this
   /// folder, the position of a field is its index here.
   LeanVector<const FieldInfo*> fields{};
-  LeanVector<StoredField> stored{};  ///< The same fields in the order of the FieldTable.
-  std::uint32_t span = kNoField;     ///< The position of the span that the parser fills.
+  LeanVector<StoredField> stored{};      ///< The same fields in the order of the FieldTable.
+  std::uint32_t span = kNoField;         ///< The position of the span that the parser fills.
+  std::uint32_t fields_before_span = 0;  ///< The number of `fields` without that span.
   /// The position of a variable's name, or of the field that SyntaxOptions::label names.
   std::uint32_t name = kNoField;
   TokenId name_token = kName;    ///< The kind of token that a variable's name is.
@@ -222,8 +215,10 @@ struct TypeText {
   /// Whether the scopes depend on what the fields hold, as with nested structs, so that each node needs its own plan.
   bool has_inner_scopes = false;
   LeanVector<Form> forms{};
-  /// The type's only form, if that has `field_elements` and fits every node whose span is not written. Otherwise null.
+  /// The type's only form, if that is plain and fits every node whose span is not written. Otherwise null.
   const Form* usual_form = nullptr;
+  /// The same, but null unless the type is plain, is no variable, and hides no field.
+  const Form* quick_form = nullptr;
   /// For each field, the block that it lies in, or 0. Empty unless the type has exactly one form, and that has blocks.
   LeanVector<std::uint32_t> blocks{};
   std::shared_ptr<const CustomText> custom{};
@@ -231,7 +226,6 @@ struct TypeText {
   /// edge is the position of a field.
   mutable std::array<std::optional<LeanVector<ScopeStep>>, static_cast<std::size_t>(ScopeOp::kOpen)> plans{};
 
-  [[nodiscard]] std::size_t fields_before_span() const { return span != kNoField ? span : fields.size(); }
   [[nodiscard]] const FieldType& TypeOf(std::size_t field) const { return fields[field]->declared_type(); }
 
   [[nodiscard]] std::uint32_t PositionOf(const FieldInfo& field) const {

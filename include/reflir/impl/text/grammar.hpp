@@ -76,6 +76,11 @@ class Grammar final : public Automaton {
     return record.index < types_.size() && types_[record.index] != nullptr ? *types_[record.index] : Add(record);
   }
 
+  /// Returns the type whose index a node's header has, or null if the header has none or Describe has not been called.
+  [[nodiscard]] REFLIR_INLINE const TypeText* Find(std::uint32_t index) const {
+    return index != 0 && index < type_count_ ? types_[index].get() : nullptr;
+  }
+
   /// Returns the slot for a field of this type. Throws a TypeError if two of its forms cannot be told apart.
   REFLIR_INLINE Slot& SlotFor(const TypeInfo& type) {
     const std::uint32_t index = RecordOf(type).index;
@@ -110,6 +115,11 @@ class Grammar final : public Automaton {
              (form->elements.back().may_end || AnyOf(form->elements.back().next, is_whole));
     };
     return !literals_.dialect().is_version_1 && AnyOf(own.forms, may_be_bare) ? own : WidestSlotFor(type);
+  }
+
+  /// Whether every operand that this state takes leads back to the state, and cannot be continued by any token.
+  REFLIR_INLINE bool IsSteady(State& state) {
+    return state.is_steady ? *state.is_steady : *(state.is_steady = FindSteady(state));
   }
 
   /// Returns the form that an empty text has in this slot, or null.
@@ -147,8 +157,21 @@ class Grammar final : public Automaton {
 
   REFLIR_NOINLINE const TypeText& Add(const TypeRecord& record) {
     Box<TypeText> type = DescribeType(*record.info, record.index, literals_);
+    for (Form& form : type->forms) form.number = form_count_++;
     types_.resize(std::max<std::size_t>(types_.size(), record.index + 1));
+    type_count_ = types_.size();
     return *(types_[record.index] = std::move(type));
+  }
+
+  REFLIR_NOINLINE bool FindSteady(State& state) {
+    Slot& slot = *state.term.slot;
+    for (const TypeInfo* base : slot.types) {
+      for (const TypeInfo* info : TypesUnder(*base)) {
+        const TypeText& type = Describe(*info);
+        if (&AfterTerm(state, &type) != &state || AfterOperand(slot, type).goes_on) return false;
+      }
+    }
+    return true;
   }
 
   REFLIR_NOINLINE Slot& AddSlot(const TypeInfo& type) {
@@ -197,7 +220,7 @@ class Grammar final : public Automaton {
       for (const TypeInfo* member : TypesUnder(*family)) {
         const TypeText& type = Describe(*member);
         // With a Lexicon no span is written, so the punctuation of a span's format stays out of the vocabulary.
-        const std::size_t count = lexicon() != nullptr ? type.fields_before_span() : type.fields.size();
+        const std::size_t count = lexicon() != nullptr ? type.fields_before_span : type.fields.size();
         for (std::size_t i = 0; i < count; ++i) AddSlotsIn(type.TypeOf(i), seen, pending);
         for (const Form& form : type.forms) AddLiterals(form, language->vocabulary);
         // Formats are checked only in their own dialect. A saved file is in reflir's own, and must open, so it uses the
@@ -274,6 +297,8 @@ class Grammar final : public Automaton {
   LeanMap<const TypeInfo*, Slot*> widest_;
   LeanMap<std::uint64_t, Box<Language>> languages_;  ///< By the hash of a family's top type.
   Language no_language_;
+  std::size_t type_count_ = 0;  ///< The size of types_.
+  std::uint32_t form_count_ = 0;
 };
 
 }  // namespace reflir::detail::text

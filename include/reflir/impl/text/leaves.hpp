@@ -33,16 +33,21 @@ struct Leaf {
   friend bool operator==(const Leaf&, const Leaf&) = default;
 };
 
-/// Returns the form's literal for an enumerator, or null if it has none. The leaf is a number, or a name if it comes
-/// from an Array or from Python.
-REFLIR_INLINE inline const Literal* SpellingOf(const Element& element, const Leaf& leaf) {
-  if (leaf.kind == Leaf::kOther || leaf.is_null()) return nullptr;
-  for (std::size_t i = 0; i < element.enumerators.size(); ++i) {
+REFLIR_NOINLINE inline std::uint32_t FindEnumerator(const Element& element, const Leaf& leaf) {
+  for (std::uint32_t i = 0; i < element.enumerators.size() && leaf.kind != Leaf::kOther && !leaf.is_null(); ++i) {
     const Enumerator& one = *element.enumerators[i];
-    if (leaf.kind == Leaf::kText ? one.name == leaf.text : one.value == static_cast<std::int64_t>(leaf.bits))
-      return &element.literals[i];
+    if (leaf.kind == Leaf::kText ? one.name == leaf.text : one.value == static_cast<std::int64_t>(leaf.bits)) return i;
   }
-  return nullptr;
+  return kNoField;
+}
+
+/// Returns the index in Element::literals of the enumerator in `held`, or kNoField if the form has no spelling for it.
+/// The value is a number, or a name if it comes from an Array or from Python.
+template <class Graph>
+REFLIR_INLINE inline std::uint32_t PositionOfEnumerator(const Element& element, Graph& graph,
+                                                        typename Graph::Held held) {
+  const std::uint64_t value = graph.NumberOf(held);
+  return value < element.by_value.size() ? element.by_value[value] : FindEnumerator(element, graph.LeafOf(held));
 }
 
 /// Returns the token that a scalar is among reflir's own tokens. A number that some format has as a literal gets that
@@ -57,17 +62,31 @@ class LeafSpeller {
  public:
   explicit LeafSpeller(const Literals& literals) : literals_(&literals) {}
 
-  /// Returns the token for `leaf`, or kOther if the element cannot spell it. `is_explicit` puts a string in quotes even
-  /// if it is a word. `is_first` says that the token begins its form.
-  REFLIR_INLINE Literal Spell(const Element& element, const Leaf& leaf, const Vocabulary& vocabulary, bool is_explicit,
-                              bool is_first) {
-    if (element.kind == Element::kEnum) {
-      const Literal* literal = SpellingOf(element, leaf);
-      return literal != nullptr ? *literal : kNoToken;
-    }
-    if (!element.is_text()) return Scalar(leaf, vocabulary);
-    if (leaf.kind != Leaf::kText) return kNoToken;
-    const std::string_view text = leaf.text;
+  /// Returns the token for the leaf in `held`, or kOther if the element cannot spell it. `is_explicit` puts a string in
+  /// quotes even if it is a word. `is_first` says that the token begins its form.
+  template <class Graph>
+  REFLIR_INLINE Literal Spell(const Element& element, Graph& graph, typename Graph::Held held,
+                              const Vocabulary& vocabulary, bool is_explicit, bool is_first) {
+    if (std::string_view text; element.is_text())
+      return graph.TextOf(held, text) ? Text(element, text, vocabulary, is_explicit, is_first) : kNoToken;
+    if (element.kind != Element::kEnum) return Scalar(graph.LeafOf(held), vocabulary);
+    const std::size_t position = PositionOfEnumerator(element, graph, held);
+    return position != kNoField ? element.literals[position] : kNoToken;
+  }
+
+  /// Spells an Element::kValue for a Lexicon. The field's type does not say which token it takes, so the token alone
+  /// must tell the kind of value. Returns kOther if it would not.
+  REFLIR_NOINLINE Literal SpellValue(const Leaf& leaf, const Vocabulary& vocabulary) {
+    if (leaf.kind == Leaf::kText) return InLexiconQuotes(leaf.text, kString, vocabulary);
+    const Literal token = Scalar(leaf, vocabulary);
+    return token.id != kOther && token.id != kName && token.id == TokenOf(leaf.scalar()) ? token : kNoToken;
+  }
+
+ private:
+  static constexpr Literal kNoToken{{}, kOther};
+
+  REFLIR_INLINE Literal Text(const Element& element, std::string_view text, const Vocabulary& vocabulary,
+                             bool is_explicit, bool is_first) {
     const bool is_bare = element.kind != Element::kQuotedText && element.token != kCharacter;
     if (vocabulary.lexicon() != nullptr) {
       if (!is_bare) return InLexiconQuotes(text, element.token == kCharacter ? kCharacter : kString, vocabulary);
@@ -84,17 +103,6 @@ class LeafSpeller {
     }
     return InOwnQuotes(text, is_name);
   }
-
-  /// Spells an Element::kValue for a Lexicon. The field's type does not say which token it takes, so the token alone
-  /// must tell the kind of value. Returns kOther if it would not.
-  REFLIR_NOINLINE Literal SpellValue(const Leaf& leaf, const Vocabulary& vocabulary) {
-    if (leaf.kind == Leaf::kText) return InLexiconQuotes(leaf.text, kString, vocabulary);
-    const Literal token = Scalar(leaf, vocabulary);
-    return token.id != kOther && token.id != kName && token.id == TokenOf(leaf.scalar()) ? token : kNoToken;
-  }
-
- private:
-  static constexpr Literal kNoToken{{}, kOther};
 
   REFLIR_NOINLINE Literal InOwnQuotes(std::string_view text, bool is_name) {
     return {spelt_ = Enquoted(text, is_name ? '`' : '"'), is_name ? kName : kString};

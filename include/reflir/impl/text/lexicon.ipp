@@ -70,13 +70,14 @@ class PatternScanner final : public Scanner {
         return bytes;
       };
       const auto [first, later] = std::pair(bytes_from({start}), bytes_from(std::move(after_one)));
-      for (std::size_t byte = 0; byte < 256; ++byte) {
-        if (first[byte]) may_follow_[byte] |= later;
+      for (std::size_t a = 0; a < 256; ++a) {
+        for (std::size_t b = 0; first[a] && b < 256; ++b) may_follow_[a][b / 64] |= std::uint64_t{later[b]} << b % 64;
       }
     }
-    // The first two rows are kDead and kStart.
+    // The first rows are kDead, kStart and kUnknown.
     ids_[Set()] = Add({});
     Add(Reached(starts_));
+    Add({});
   }
 
   Literal Match(std::string_view text, std::shared_ptr<DeadEnds>& dead_ends) override {

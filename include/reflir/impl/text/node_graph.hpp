@@ -47,6 +47,14 @@ class NodeGraph {
                                                                     : nullptr;
   }
 
+  /// Whether the value of a field or an item whose type is a term is not null.
+  REFLIR_INLINE bool HoldsNode(Held held) { return ObjectIn(held) != nullptr; }
+
+  /// Says that this item of a list is needed soon.
+  REFLIR_INLINE static void Prefetch(Held item) {
+    if (item.type->kind == FieldKind::kRef) REFLIR_PREFETCH(static_cast<const ObjectRef*>(item.address)->get());
+  }
+
   /// Returns a node without counting it as written.
   Node Peek(Held held) { return Checked(ObjectIn(held), *TypeOf(held)); }
 
@@ -72,16 +80,29 @@ class NodeGraph {
     return node;
   }
 
+  /// Does what Open does and returns the node's usual form, if nothing about the node needs a closer look. Otherwise
+  /// returns null.
+  REFLIR_INLINE const Form* OpenQuickly(Held held, Node& node) {
+    const Object* const object = ObjectIn(held);
+    const TypeText* const type = object != nullptr ? grammar_->Find(Lifetime::CachedIndex(*object)) : nullptr;
+    if (type == nullptr || type->quick_form == nullptr || IsShared(object) || children_.HasSpan(*type, object))
+      return nullptr;
+    PrefetchAfter(object);
+    node = {type, object, type->fields_before_span};
+    return type->quick_form;
+  }
+
   REFLIR_INLINE static Held FieldOf(const Node& node, std::uint32_t position) {
     const FieldInfo& field = *node.type->fields[position];
     return {field.type, field.In(node.object)};
   }
 
-  static Held FieldOf(const Node& node, const FieldElement& part) {
-    return {part.type, reinterpret_cast<const char*>(node.object) + part.offset};
+  /// The same for a caller that has the field at hand.
+  REFLIR_INLINE static Held FieldOf(const Node& node, const ShapeTree::Step& step) {
+    return {step.type, reinterpret_cast<const char*>(node.object) + step.offset};
   }
 
-  REFLIR_INLINE Leaf LeafOf(Held held) {
+  Leaf LeafOf(Held held) {
     const FieldType& type = *held.type;
     if (IsString(type)) return Leaf::Text(TextAt(type, held.address));
     if (type.kind <= FieldKind::kDataType)
@@ -89,11 +110,37 @@ class NodeGraph {
     return LeafOfOther(held);
   }
 
+  // These two are quicker than LeafOf, since they keep the value in registers.
+
+  /// Sets `text` to the string in `held`. Returns false if that is no string.
+  REFLIR_INLINE bool TextOf(Held held, std::string_view& text) {
+    const Object* object = nullptr;
+    if (held.type->kind == FieldKind::kStdString) {
+      text = *static_cast<const std::string*>(held.address);
+    } else if (held.type->kind == FieldKind::kString) {
+      text = static_cast<const String*>(held.address)->view();
+    } else if (held.type->kind > FieldKind::kDataType && (object = ObjectIn(held)) != nullptr &&
+               BuiltinOf(object) == Builtin::kString) {
+      text = static_cast<const StringNode*>(object)->view();
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  /// Returns the bits of an integer, or else UINT64_MAX. It may also return that for an integer.
+  REFLIR_INLINE static std::uint64_t NumberOf(Held held) {
+    if (held.type->kind == FieldKind::kUInt && held.type->size == 1) return ReadAs<std::uint8_t>(held.address);
+    if (held.type->kind != FieldKind::kInt && held.type->kind != FieldKind::kUInt) return UINT64_MAX;
+    return ScalarAt(*held.type, held.address).bits();
+  }
+
   /// Sets `list` to the items of `held`. Returns false if that is no list.
   REFLIR_INLINE bool ListOf(Held held, List& list) {
     if (held.type->kind == FieldKind::kSequence) {
       const FieldType::Contents items = held.type->open(held.address);
       list = {{held.type->parts[0], items.data}, items.count};
+      PrefetchAfter(items.data);
     } else if (const Object* array = ObjectIn(held); array != nullptr && BuiltinOf(array) == Builtin::kArray) {
       list = {{&AnyType(), ItemsOf(array).data()}, ItemsOf(array).size()};
     } else {
@@ -160,7 +207,7 @@ class NodeGraph {
   REFLIR_INLINE Node Checked(const Object* object, const TypeText& type) {
     if (!type.is_plain || children_.HasSpan(type, object)) GiveUp();
     if (type.table->may_hide_fields()) CheckVisitAttrs(*object);
-    return {&type, object, static_cast<std::uint32_t>(type.fields_before_span())};
+    return {&type, object, type.fields_before_span};
   }
 
   REFLIR_NOINLINE Leaf LeafOfOther(Held held) {

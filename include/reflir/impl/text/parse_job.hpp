@@ -113,8 +113,7 @@ struct ParseJob {
   /// Returns a kNode with all fields absent. With `with_span` it has room for the span, and for `extra` children more.
   REFLIR_INLINE Term NewNode(const TypeText& type, Position at, bool with_span, std::size_t extra = 0) {
     if (!type.is_variable) CountNode(at);
-    return terms.Parent(Term::kNode, type.index, at,
-                        with_span ? type.fields.size() + extra : type.fields_before_span());
+    return terms.Parent(Term::kNode, type.index, at, with_span ? type.fields.size() + extra : type.fields_before_span);
   }
 
   /// Sets a field of `node`, which must not have been given yet. If the field is the span and the term has no room for
@@ -150,7 +149,7 @@ struct ParseJob {
   Term NodeOf(const Term& name, std::uint32_t symbol) {
     if (name.count != 0) return terms.all[name.count - 1];
     const TypeText& type = grammar[name.detail];
-    Term node = terms.Parent(Term::kNode, type.index, name.at, type.fields_before_span());
+    Term node = terms.Parent(Term::kNode, type.index, name.at, type.fields_before_span);
     if (type.name != kNoField) terms.Set(node, type.name, terms.Text(symbols.TextOf(symbol), name.at));
     return node;
   }

@@ -3,14 +3,12 @@
 
 #include <algorithm>
 #include <array>
-#include <bitset>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/tokens.hpp>
 #include <string_view>
-#include <utility>
 
 namespace reflir::detail::text {
 
@@ -57,19 +55,21 @@ class Scanner {
 
   /// Whether `token` followed by the byte `next` is the start of some longer token.
   REFLIR_INLINE bool MayGoOn(std::string_view token, char next) {
-    return std::as_const(may_follow_)[Byte(token[0])][Byte(next)] && Next(After(token), next) != kDead;
+    return (may_follow_[Byte(token[0])][Byte(next) / 64] >> Byte(next) % 64 & 1) != 0 && GoesOn(token, next);
   }
 
   /// Whether no token that begins with `c` has a second byte.
-  [[nodiscard]] bool IsAlwaysAlone(char c) const { return may_follow_[Byte(c)].none(); }
+  [[nodiscard]] bool IsAlwaysAlone(char c) const { return may_follow_[Byte(c)] == ByteSet{}; }
 
  protected:
   // A state is the offset of its row in table_. A row holds the next state for each of the 256 bytes, and then, at
-  // kToken, the token that the state accepts. No token can be reached from kDead. kUnknown marks a transition that is
-  // not built yet.
-  static constexpr std::uint32_t kToken = 256, kRow = 257, kDead = 0, kStart = kRow, kUnknown = UINT32_MAX;
+  // kToken, the token that the state accepts. No token can be reached from kDead. A transition that is not built yet
+  // leads to kUnknown, and so do all of that state's own.
+  static constexpr std::uint32_t kToken = 256, kRow = 257, kDead = 0, kStart = kRow, kUnknown = 2 * kRow;
   /// The most bytes that a match may read in vain before it records a dead end.
   static constexpr std::size_t kStride = 64;
+
+  using ByteSet = std::array<std::uint64_t, 4>;
 
   static std::uint32_t Byte(char c) { return static_cast<unsigned char>(c); }
 
@@ -85,18 +85,17 @@ class Scanner {
   LeanVector<std::uint32_t> table_;
   /// Bit b of may_follow_[a] is set if a token that begins with the byte a may have the byte b later. This lets MayGoOn
   /// answer most questions without running the DFA.
-  std::array<std::bitset<256>, 256> may_follow_{};
+  std::array<ByteSet, 256> may_follow_{};
 
  private:
+  REFLIR_NOINLINE bool GoesOn(std::string_view token, char next) { return Next(After(token), next) != kDead; }
+
   /// Returns the state that the whole of `text` leads to.
   REFLIR_INLINE std::uint32_t After(std::string_view text) {
     const std::uint32_t* const table = table_.data();
-    std::uint32_t state = kStart;
-    for (const char c : text) {
-      state = table[state + Byte(c)];
-      if (state == kUnknown) return BuildAfter(text);
-    }
-    return state;
+    std::size_t state = kStart;
+    for (const char c : text) state = (table + Byte(c))[state];
+    return state != kUnknown ? static_cast<std::uint32_t>(state) : BuildAfter(text);
   }
   REFLIR_NOINLINE std::uint32_t BuildAfter(std::string_view text) {
     std::uint32_t state = kStart;

@@ -1,169 +1,242 @@
-// A memo for the FormWriter: the tokens of a small node are reused for the next node of the same shape.
+// A memo for the FormWriter: which small nodes may be written plainly, without a trial.
 //
-// The shape of a node is all that decides its tokens, apart from the spelling of its leaves: its forms down to three
-// levels, the token id of each leaf, and the context. The first node of a shape is written in the usual way, while its
-// tokens are recorded. So the cache makes no decisions of its own, and only saves the trials.
+// The shape of a node is all that a trial looks at: its forms down to three levels, the token id of each leaf, and the
+// context. A walk through a ShapeTree finds the shape, and on the way writes the node's plain text, with no brackets,
+// to a buffer. The first node of a shape is then written by the FormWriter all the same. If that gives the same text,
+// later nodes of the shape use their plain text at once. So the cache makes no decisions of its own.
 //
-// For instance, `a + 1` is recorded as three runs: a leaf, `+` and a leaf. In the same context `b + 2` has the same
-// shape, so it is written by putting `b` and `2` into those runs. `b + -2` has another shape, since `-2` is another
-// kind of token.
+// For instance, once `a + 1` has been written, `b + 2` needs no trial in the same context. `b + -2` has another shape,
+// since `-2` is another kind of token.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <reflir/impl/structure/id_table.hpp>
+#include <reflir/impl/text/form_fit.hpp>
+#include <reflir/impl/text/shape_tree.hpp>
 #include <reflir/impl/text/token_writer.hpp>
 #include <string_view>
-#include <utility>
 
 namespace reflir::detail::text {
 
-/// The key of one node in the cache, together with the leaves to put into the cached text. A ShapeFinder fills it.
-struct Shape {
-  static constexpr std::uint32_t kMostWords = 32;
-  static constexpr int kLevels = 3;  ///< The most levels of nodes that a shape covers.
-
-  static std::uint64_t WordOf(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
-
-  /// Clears the shape, and returns its first word.
-  REFLIR_INLINE std::uint64_t* Begin() {
-    node_count = leaf_count = leaf_bytes = spelt_size = 0;
-    return words.data();
-  }
-  /// If this is false, there is room at `word` for a node or a leaf, and then for the five words of the context.
-  [[nodiscard]] bool IsFull(const std::uint64_t* word) const { return word > &words[kMostWords - 7]; }
-
-  /// Adds the spelling of a leaf. Unless the text `lasts`, it is copied to `spelt`. Returns false if there is no room
-  /// there.
-  REFLIR_INLINE bool AddLeaf(std::string_view text, bool lasts) {
-    if (!lasts) {
-      if (text.size() > spelt.size() - spelt_size) return false;
-      char* const copy = spelt.data() + Exchange(spelt_size, spelt_size + text.size());
-      text = {copy, CopyText(copy, text)};
-    }
-    leaves[leaf_count++] = text;
-    leaf_bytes += text.size();
-    return true;
-  }
-
-  std::array<std::uint64_t, kMostWords> words;  ///< The key, up to `end`.
-  const std::uint64_t* end;
-  std::array<std::uint32_t, kMostWords> entries;  ///< The entry of each node.
-  std::array<std::string_view, kMostWords> leaves;
-  std::array<char, 256> spelt;
-  std::size_t node_count, leaf_count, leaf_bytes, spelt_size;
-};
-
-/// Maps each shape to a recording of its tokens.
+/// `Graph` is NodeGraph or TermPrinter, as in form_writer.hpp.
+template <class Graph>
 class ShapeCache {
+  using Held = typename Graph::Held;
+  using Node = typename Graph::Node;
+  using Step = ShapeTree::Step;
+
  public:
-  explicit ShapeCache(TokenWriter& out) : out_(out) {}
+  ShapeCache(Graph& graph, TokenWriter& out, LeafSpeller& speller) : graph_(graph), out_(out), speller_(speller) {
+    buffer_[0] = '0';  // The byte before the text is not known. For WouldJoin, a digit is the worst case.
+  }
 
-  Shape shape{};  ///< The shape of the node that is being written.
+  [[nodiscard]] bool is_recording() const { return recorded_ != 0; }
 
-  [[nodiscard]] bool is_recording() const { return !ends_.empty(); }
-
-  /// Writes the node of `shape` from its recording, if possible. Otherwise returns false, and the caller writes the
-  /// node. If the shape is new, a recording then begins.
-  REFLIR_INLINE bool Replay() {
-    const LeanSpan<const std::uint64_t> words(shape.words.data(), shape.end);
-    std::uint64_t hash = words.back();
-    for (const std::uint64_t* pair = words.begin(); pair + 1 < words.end(); pair += 2)
-      hash = hash * 1089 + pair[0] * 33 + pair[1];
-    hash = HashMix(0, hash);
-    const std::uint32_t* id = ids_.Find(hash, [&](std::uint32_t i) {
-      const LeanVector<std::uint64_t>& own = recordings_[i].words;
-      return own.size() == words.size() && std::memcmp(own.data(), words.data(), 8 * words.size()) == 0;
-    });
-    if (id == nullptr) {
-      BeginRecording(hash);
+  /// Writes the node's plain text, if that is known to be right. Otherwise returns false, and the caller writes the
+  /// node. If its shape is new, a recording then begins.
+  REFLIR_NOINLINE bool Write(Held term, const PrintContext& place) {
+    Step* const end = FindShape(term, place);
+    if (end == nullptr) return false;
+    if (end->first_edge == 0) {
+      recordings_.Emplace();
+      end->first_edge = static_cast<std::uint32_t>(recordings_.size());
+      recorded_ = tree_.NumberOf(*end);
+      fixups_ = out_.fixups();
       return false;
     }
-    const Recording& recording = recordings_[*id];
-    if (recording.runs.empty() || out_.Blocks(recording.first)) return false;
-    std::array<std::size_t, kMostRuns + 1> ends;  // NOLINT(*-member-init): each is set before it is read.
-    out_.PutRuns(recording.first, recording.runs, shape.leaves.data(), shape.leaf_bytes, ends.data());
-    for (auto [dangling, run] : recording.dangling) {
-      if (dangling.start != TokenWriter::kUnknown) dangling.start = ends[run] - dangling.start;
-      dangling.entry = shape.entries[dangling.entry];
+    const Recording& recording = recordings_[end->first_edge - 1];
+    if (!recording.is_plain || out_.Blocks(recording.first)) return false;
+    const std::size_t before = out_.size();
+    const std::size_t first_size = recording.first_size != 0 ? recording.first_size : ends_[1] - ends_[0];
+    out_.PutTokens(text_, {{text_.data(), first_size}, recording.first}, last_size_);
+    for (TokenWriter::DanglingEnd dangling : recording.dangling) {
+      if (dangling.start != TokenWriter::kUnknown) {
+        const Step& node = tree_[static_cast<std::uint32_t>(dangling.start)];
+        dangling.start = StartOf(node) == 0 ? before : out_.size() - text_.size() + StartOf(node);
+        dangling.entry = nodes_[node.nodes].entry;
+      }
       out_.AddDangling(dangling);
     }
     return true;
   }
 
-  /// Writes a token, and records it.
-  REFLIR_NOINLINE void Record(const Literal& token, bool space_before, bool is_leaf) {
+  /// Is called after each token of a recording has been written.
+  void Record(const Literal& token, bool is_leaf) {
     Recording& recording = recordings_.back();
-    LeanVector<TokenWriter::Run>& runs = recording.runs;
-    const bool is_spaced = space_before || (!runs.empty() && out_.wants_space());
-    out_.Put(token.text, token.id, space_before);
-    if (runs.empty()) recording.first = token.id;
-    if (runs.size() == kMostRuns || (!is_leaf && token.text.size() > TokenWriter::Run::kMostBytes))
-      return AbandonRecording();
-    // Consecutive literals are merged into one run. The first token has to be checked against the text before it, so it
-    // stays alone.
-    const std::string_view added = out_.Last(out_.size() - ends_.back());
-    if (!is_leaf && runs.size() > 1 && runs.back().size != 0 && runs.back().Add(added)) {
-      ends_.pop_back();
-    } else {
-      runs.push_back({.space_before = is_spaced}).Add(is_leaf ? "" : token.text);
-    }
-    runs.back().last_size = static_cast<std::uint8_t>(token.text.size());
-    ends_.push_back(out_.size());
+    if (recording.first != kEnd) return;
+    recording.first = token.id;
+    recording.first_size = is_leaf ? 0 : token.text.size();
+    start_ = out_.size() - token.text.size();
   }
 
-  /// Stops recording, because the text depends on more than the shape. The shape keeps an empty recording, so it is not
-  /// tried again.
-  void AbandonRecording() {
-    if (is_recording()) recordings_.back().runs.clear();
-    ends_.clear();
-  }
+  /// Stops recording, because the text depends on more than the shape. The shape is not tried again.
+  void AbandonRecording() { recorded_ = 0; }
 
-  /// Completes a recording with the dangling ends after its last token, made relative to the runs and the shape.
-  void EndRecording() {
-    if (fixups_ != out_.fixups()) AbandonRecording();
-    for (TokenWriter::DanglingEnd dangling :
-         is_recording() ? out_.dangling() : LeanSpan<const TokenWriter::DanglingEnd>()) {
-      const std::size_t run = CountBefore(ends_, [&](std::size_t end) { return end < dangling.start; });
-      const bool has_start = dangling.start != TokenWriter::kUnknown;
-      if (has_start) dangling.start = ends_[run] - dangling.start;
-      const std::uint32_t* entry = FindIf(shape.entries, [&](std::uint32_t one) { return one == dangling.entry; });
-      dangling.entry = has_start ? static_cast<std::uint32_t>(entry - shape.entries.data()) : 0;
-      recordings_.back().dangling.push_back({dangling, run});
+  /// Ends a recording, after the node's last token.
+  REFLIR_NOINLINE void EndRecording() {
+    const std::uint32_t end = Exchange(recorded_, 0);
+    Recording& recording = recordings_.back();
+    if (recording.first == kEnd || fixups_ != out_.fixups() || out_.Last(out_.size() - start_) != text_) return;
+    for (TokenWriter::DanglingEnd dangling : out_.dangling()) {
+      if (dangling.start != TokenWriter::kUnknown) {
+        const std::size_t start = dangling.start <= start_ ? 0 : text_.find_first_not_of(' ', dangling.start - start_);
+        const auto is_it = [&](const Step& step) {
+          return step.kind == Step::kNode && StartOf(step) == start && nodes_[step.nodes].entry == dangling.entry;
+        };
+        std::uint32_t step = end;
+        while (step != 0 && !is_it(tree_[step])) step = tree_.ParentOf(step);
+        if (step == 0) return;
+        dangling.start = step;
+      }
+      recording.dangling.push_back(dangling);
     }
-    ends_.clear();
+    recording.is_plain = true;
   }
 
  private:
-  static constexpr std::size_t kMostRecordings = 4096;
-  static constexpr std::size_t kMostRuns = 64;
+  static constexpr std::size_t kMostBytes = 512;
 
+  /// What the FormWriter did with the first node of a shape.
   struct Recording {
-    LeanVector<std::uint64_t> words;  ///< The key.
-    TokenId first = kEnd;             ///< The id of the first token.
-    LeanVector<TokenWriter::Run> runs{};
-    /// Each dangling end, with a number of runs. Its `start` counts back from where that many runs end, and its `entry`
-    /// is an index in Shape::entries.
-    LeanVector<std::pair<TokenWriter::DanglingEnd, std::size_t>> dangling{};
+    bool is_plain = false;       ///< It wrote the plain text.
+    TokenId first = kEnd;        ///< The id of the first token.
+    std::size_t first_size = 0;  ///< Its length, or 0 if it is a leaf.
+    /// The dangling ends after the last token. Here a known `start` is the step that asks about the node.
+    LeanVector<TokenWriter::DanglingEnd> dangling{};
+  };
+  /// The first step for one context.
+  struct Root {
+    Context context;
+    Precedence least;
+    const Vocabulary* vocabulary;
+    bool is_left;
+    std::uint32_t step;
+
+    [[nodiscard]] REFLIR_INLINE bool IsFor(const PrintContext& place, const Vocabulary& words) const {
+      return context == place.context && least == place.least && vocabulary == &words && is_left == place.is_left;
+    }
   };
 
-  REFLIR_NOINLINE void BeginRecording(std::uint64_t hash) {
-    if (recordings_.size() == kMostRecordings) return;
-    ids_.MakeRoom();
-    ids_.Add(hash, static_cast<std::uint32_t>(recordings_.size()));
-    recordings_.push_back({{std::as_const(shape).words.data(), shape.end}});
-    ends_.push_back(out_.size());
-    fixups_ = out_.fixups();
+  /// Returns the offset in text_ of the node that this step asks about.
+  [[nodiscard]] std::size_t StartOf(const Step& node) const { return ends_[node.leaves] - ends_[0] + node.size; }
+
+  REFLIR_INLINE std::uint32_t RootFor(const PrintContext& place, const Vocabulary& vocabulary) {
+    if (!last_root_.IsFor(place, vocabulary)) last_root_ = FindRoot(place, vocabulary);
+    return last_root_.step;
   }
 
+  REFLIR_NOINLINE const Root& FindRoot(const PrintContext& place, const Vocabulary& vocabulary) {
+    const std::uint64_t hash =
+        HashMix(reinterpret_cast<std::uintptr_t>(place.context.slot) + static_cast<std::uint64_t>(place.least),
+                reinterpret_cast<std::uintptr_t>(place.context.enclosing));
+    if (const std::uint32_t* id =
+            root_ids_.Find(hash, [&](std::uint32_t i) { return roots_[i].IsFor(place, vocabulary); }))
+      return roots_[*id];
+    root_ids_.MakeRoom();
+    root_ids_.Add(hash, static_cast<std::uint32_t>(roots_.size()));
+    return roots_.push_back({place.context, place.least, &vocabulary, place.is_left, tree_.AddRoot()});
+  }
+
+  /// Walks the tree, sets text_, and returns the last step. Returns null for a node that is too large, needs more
+  /// than its forms, or has two tokens that would be read as one.
+  REFLIR_INLINE Step* FindShape(Held root, const PrintContext& place) {
+    const Vocabulary& vocabulary = out_.language().vocabulary;
+    char* next = ends_[0];
+    std::size_t last_size = 0;  // The length of the last token, or 0 after a space.
+    for (Step* at = &tree_[RootFor(place, vocabulary)];;) {
+      const Step& step = *at;
+      if (step.kind == Step::kNode) {
+        const bool is_root = step.nodes == 0;
+        const Form* form = Open(is_root ? root : HeldFor(step), nodes_[step.nodes],
+                                is_root ? place.defines : graph_.Defines(nodes_[step.owner], step.element->field));
+        if (form == nullptr) return nullptr;
+        forms_[step.nodes] = form;
+        at = tree_.NextAsUsual(at, form->number, form);
+      } else if (step.kind >= Step::kLeaf) {
+        if (step.kind == Step::kGiveUp ||
+            (step.first_size != 0 && Joins(vocabulary, next, last_size, {step.text.data(), step.first_size})))
+          return nullptr;
+        std::memcpy(next, step.text.data(), sizeof step.text);
+        next += step.size;
+        if (step.size != 0) last_size = step.last_size;
+        if (step.kind == Step::kEnd) {
+          text_ = {ends_[0], next};
+          last_size_ = last_size;
+          return at;
+        }
+        const Literal token = speller_.Spell(*step.element, graph_, HeldFor(step), vocabulary, false,
+                                             step.item == 0 && step.element->at == 0);
+        if (token.id == kOther || std::ssize(token.text) > &buffer_[kMostBytes] - next ||
+            Joins(vocabulary, next, last_size, token.text))
+          return nullptr;
+        ends_[step.leaves + 1] = next = CopyText(next, token.text);
+        last_size = token.text.size();
+        at = tree_.NextAsUsual(at, token.id);
+      } else if (step.kind == Step::kEnum) {
+        at = tree_.Next(at, PositionOfEnumerator(*step.element, graph_, HeldFor(step)));
+      } else {
+        at = tree_.NextAsUsual(at, AnswerTo(step));
+      }
+    }
+  }
+
+  REFLIR_INLINE static bool Joins(const Vocabulary& vocabulary, const char* next, std::size_t last_size,
+                                  std::string_view token) {
+    return last_size != 0 && WouldJoin(vocabulary, {next - last_size, last_size}, token, next[-2]);
+  }
+
+  REFLIR_INLINE Held HeldFor(const Step& step) {
+    return step.is_item ? lists_[step.owner][step.item] : graph_.FieldOf(nodes_[step.owner], step);
+  }
+
+  /// Answers a step of the kind kGroups or kList. If there is no answer, the result is too large to be one.
+  REFLIR_INLINE std::uint64_t AnswerTo(const Step& step) {
+    if (step.kind == Step::kGroups) return GroupsOf(graph_, *forms_[step.owner], nodes_[step.owner]);
+    const Held held = graph_.FieldOf(nodes_[step.owner], step);
+    return graph_.IsOrdinary(held) && graph_.ListOf(held, lists_[step.owner]) ? lists_[step.owner].size : UINT64_MAX;
+  }
+
+  /// Sets `node` to the node in `term`. Returns the first form that holds the node, if that is plain.
+  REFLIR_INLINE const Form* Open(Held term, Node& node, bool defines) {
+    const Form* form = graph_.OpenQuickly(term, node);
+    return form != nullptr ? form : OpenAny(term, node, defines);
+  }
+
+  REFLIR_NOINLINE const Form* OpenAny(Held term, Node& node, bool defines) {
+    const TypeText* const type = graph_.TypeOf(term);
+    if (type == nullptr || !graph_.IsOrdinary(term, *type, defines)) return nullptr;
+    node = graph_.Open(term, *type, defines);
+    if (!graph_.MayTakeForm(node) || graph_.NeedsBrackets(node)) return nullptr;
+    if (type->usual_form != nullptr && node.count <= type->span) return type->usual_form;
+    const Form* form = FindIf(type->forms, [&](const Form& one) { return Holds(graph_, one, node); });
+    return form != nullptr && form->is_plain ? form : nullptr;
+  }
+
+  Graph& graph_;
   TokenWriter& out_;
-  IdTable<11> ids_;
+  LeafSpeller& speller_;
+  ShapeTree tree_;
+  IdTable<11> root_ids_;
+  Stack<Root> roots_;
+  Root last_root_{};
   LeanVector<Recording> recordings_;
-  LeanVector<std::size_t> ends_;  ///< While recording: the size of the text at the start, and after each run.
-  std::size_t fixups_ = 0;        ///< TokenWriter::fixups at the start of the recording.
+
+  // The node that is being written.
+  std::array<Node, ShapeTree::kMostParts> nodes_;
+  std::array<const Form*, ShapeTree::kMostParts> forms_;
+  std::array<typename Graph::List, ShapeTree::kMostParts> lists_;  ///< The current list of each node.
+  std::array<char, kMostBytes + sizeof(Step::text)> buffer_;
+  /// The start of the text in buffer_, and then the end of each leaf.
+  std::array<char*, ShapeTree::kMostParts + 1> ends_{buffer_.data() + 1};
+  std::string_view text_;
+  std::size_t last_size_ = 0;  ///< The length of its last token.
+
+  std::uint32_t recorded_ = 0;  ///< The last step of the shape that is being recorded, or 0.
+  std::size_t start_ = 0;       ///< The offset in the output of its first token.
+  std::size_t fixups_ = 0;      ///< TokenWriter::fixups at the start of the recording.
 };
 
 }  // namespace reflir::detail::text

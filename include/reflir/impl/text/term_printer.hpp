@@ -62,6 +62,7 @@ class TermPrinter {
 
   static bool has_given_up() { return false; }
   [[nodiscard]] REFLIR_INLINE const TypeText* TypeOf(Held term) const { return job_.TypeOf(*term); }
+  [[nodiscard]] REFLIR_INLINE bool HoldsNode(Held term) const { return TypeOf(term) != nullptr; }
   [[nodiscard]] bool IsLabelled(Held term) const { return job_.IsLabelled(*term); }
   [[nodiscard]] NodeView Peek(Held term) const { return job_.ViewOf(*term, false); }
 
@@ -83,8 +84,10 @@ class TermPrinter {
     return node;
   }
 
+  static const Form* OpenQuickly(Held /*term*/, NodeView& /*node*/) { return nullptr; }
+
   static Held FieldOf(const NodeView& node, std::uint32_t field) { return node.fields + field; }
-  static Held FieldOf(const NodeView& node, const FieldElement& part) { return node.fields + part.field; }
+  static Held FieldOf(const NodeView& node, const ShapeTree::Step& step) { return node.fields + step.element->field; }
   static bool Shows(const NodeView& node, std::uint32_t field) { return node.Shows(field); }
   static bool Defines(const NodeView& node, std::uint32_t field) { return node.Defines(field); }
   static bool MayTakeForm(const NodeView& node) { return !node.only_name || !node.type->repeats_fields; }
@@ -96,12 +99,23 @@ class TermPrinter {
     return term.kind == Term::kScalar ? Leaf::Scalar(term.scalar(), term.is_single) : Leaf();
   }
 
+  REFLIR_INLINE bool TextOf(Held held, std::string_view& text) const {
+    const Term& term = job_.terms.Through(*held);
+    if (term.kind == Term::kText) text = job_.terms.TextOf(term);
+    return term.kind == Term::kText;
+  }
+
+  [[nodiscard]] REFLIR_INLINE static std::uint64_t NumberOf(Held held) {
+    return held->kind == Term::kScalar && !held->is_null() && held->count == 0 ? held->first : UINT64_MAX;
+  }
+
   bool ListOf(Held held, List& list) const {
     const Term& term = job_.terms.Through(*held);
     if (term.kind == Term::kList) list = {job_.terms.all.begin() + term.first, term.count};
     return term.kind == Term::kList;
   }
   static void NoteList(Held /*list*/) {}
+  static void Prefetch(Held /*item*/) {}
 
   /// Returns the first token of a value in the generic form, for a trial. It is kOther for an optional that holds null,
   /// which cannot appear in a declared form.

@@ -15,7 +15,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -73,23 +72,6 @@ class TokenWriter {
     std::uint32_t entry;
     std::string token;
   };
-  /// A part of a cached text (see shape_cache.hpp): consecutive literals, or with size 0, a placeholder for a leaf.
-  struct Run {
-    static constexpr std::size_t kMostBytes = 16;
-
-    std::array<char, kMostBytes> text{};
-    std::uint8_t size = 0;
-    std::uint8_t last_size = 0;  ///< The length of its last token.
-    bool space_before = false;
-
-    [[nodiscard]] std::string_view view() const { return {text.data(), size}; }
-    /// Appends to the text. Returns false if there is no room.
-    bool Add(std::string_view more) {
-      if (size + more.size() > kMostBytes) return false;
-      size += more.copy(text.data() + size, more.size());
-      return true;
-    }
-  };
   static constexpr std::size_t kUnknown = SIZE_MAX;
 
   explicit TokenWriter(Grammar& grammar) : grammar_(&grammar), language_(&grammar.no_language()) {}
@@ -115,50 +97,26 @@ class TokenWriter {
 
   /// Writes one token. It first closes each node that would take the token in, and writes the pending white space.
   REFLIR_INLINE void Put(std::string_view text, TokenId id, bool space_before = false) {
-    if (!dangling_.empty()) CloseDangling(text, id);
+    PutTokens(text, {text, id}, text.size(), space_before);
+  }
+
+  /// Does what Put does for several tokens, between which nothing has to be closed or added.
+  REFLIR_INLINE void PutTokens(std::string_view text, Literal first, std::size_t last_size, bool space_before = false) {
+    if (!dangling_.empty()) CloseDangling(first.text, first.id);
     before_term_ = nullptr;
     if (wants_line_) {
       BreakLine();
-    } else if (size() != 0 && (space_before || wants_space_ || WouldJoin(Last(last_size_), text))) {
+    } else if (size() != 0 && (space_before || wants_space_ || WouldJoin(Last(last_size_), first.text))) {
       out_.Put(' ');
     }
     Append(text);
-    last_size_ = text.size();
+    last_size_ = last_size;
     last_ = text.back();
     wants_space_ = wants_line_ = false;
   }
 
-  /// Writes cached runs, with the next of `leaves` for each placeholder. No dangling end may lie between them. `first`
-  /// is the id of the first token, and `leaf_bytes` the total length of the leaves. `ends` receives the size of the
-  /// text before the call, and after each run.
-  REFLIR_INLINE void PutRuns(TokenId first, LeanSpan<const Run> runs, const std::string_view* leaves,
-                             std::size_t leaf_bytes, std::size_t* ends) {
-    *ends++ = size();
-    Put(runs[0].size != 0 ? runs[0].view() : *leaves++, first, runs[0].space_before);
-    const std::size_t before = *ends++ = size();
-    char* const start = out_.Reserve(leaf_bytes + (Run::kMostBytes + 1) * runs.size());
-    char* next = start;
-    std::size_t last_size = last_size_;
-    for (const Run& run : runs.From(1)) {
-      const std::string_view text = run.size != 0 ? run.view() : *leaves++;
-      if (run.space_before || WouldJoin({next - last_size, last_size}, text)) *next++ = ' ';
-      if (run.size != 0) {
-        std::memcpy(next, run.text.data(), Run::kMostBytes);
-      } else {
-        CopyText(next, text);
-      }
-      next += text.size();
-      last_size = run.size != 0 ? run.last_size : text.size();
-      *ends++ = before + (next - start);
-    }
-    out_.AdvanceTo(next);
-    last_size_ = last_size;
-    last_ = next[-1];
-  }
-
   [[nodiscard]] const LeanVector<Unclosed>& unclosed() const { return unclosed_; }
   [[nodiscard]] LeanSpan<const DanglingEnd> dangling() const { return {dangling_.begin(), dangling_.end()}; }
-  [[nodiscard]] bool wants_space() const { return wants_space_; }
   /// Returns a count that grows whenever writing a token closes a node, or notes one that may have to be closed.
   [[nodiscard]] std::size_t fixups() const { return closed_.size() + fragile_.size() + unclosed_.size(); }
   /// Returns the last `count` bytes of the text.
@@ -273,7 +231,10 @@ class TokenWriter {
   void BreakLine() {
     constexpr std::string_view kIndented = "\n                                        ";
     static_assert(kIndented.size() == 1 + 2 * kDeepest);
-    if (size() != 0) Append(kIndented.substr(0, 1 + 2 * std::clamp<std::int64_t>(depth_, 0, kDeepest)));
+    if (size() == 0) return;
+    char* const next = out_.Reserve(kIndented.size());
+    std::memcpy(next, kIndented.data(), kIndented.size());
+    out_.AdvanceTo(next + 1 + 2 * std::clamp<std::int64_t>(depth_, 0, kDeepest));
   }
 
   REFLIR_INLINE bool WouldJoin(std::string_view before, std::string_view text) {

@@ -42,6 +42,8 @@ class ExpansionBudget {
       case FieldKind::kArray:
       case FieldKind::kSequence:
         if (value.as<ArrayNode>() == nullptr) return;
+        // Looking at each of many nodes would cost a cache miss, and they are never copied.
+        if (type.parts[0]->kind == FieldKind::kRef && depth < options_.max_nesting) return Spend(ItemsOf(value).size());
         for (const Any& item : ItemsOf(value)) Charge(*type.parts[0], item, depth + 1);
         return;
       case FieldKind::kMap:

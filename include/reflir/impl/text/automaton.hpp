@@ -106,6 +106,8 @@ struct Edge {
   bool associates = false;  ///< Some form that takes the token is left- or right-associative.
   /// The token is a negative number, whose sign could also begin a form such as `-$a`.
   bool is_signed = false;
+  /// The action is kShift, and the parser has nothing else to do: it keeps no token, and no block begins.
+  bool is_plain_shift = false;
   /// The highest precedence of the forms that take the token. With `is_signed`, of the forms that the sign could begin.
   int precedence = kLowestPrecedence;
   State* next = nullptr;  ///< The state after the token, the value or the rest. Null for kNone and kTerm.
@@ -162,8 +164,8 @@ class Automaton {
   Automaton(const Automaton&) = delete;
   Automaton& operator=(const Automaton&) = delete;
 
-  /// Returns what `state` does with `token`.
-  REFLIR_INLINE Edge Step(State& state, TokenId token) {
+  /// Returns what `state` does with `token`. The next call may move the result.
+  REFLIR_INLINE const Edge& Step(State& state, TokenId token) {
     if (token < state.known_edges && state.edges[token].action != Edge::kUnknown) return state.edges[token];
     return AddEdge(state, token);
   }
@@ -491,7 +493,7 @@ class Automaton {
   }
 
   /// Builds and caches the edge for `token`. This is one step of the subset construction.
-  REFLIR_NOINLINE Edge AddEdge(State& state, TokenId token) {
+  REFLIR_NOINLINE const Edge& AddEdge(State& state, TokenId token) {
     LeanVector<Item> items;
     Fit::Rank best = Fit::kNone;
     // No form takes a `)` where a term could end or begin, so that a term in parentheses always ends at the closing
@@ -529,6 +531,8 @@ class Automaton {
       if (edge.is_signed) edge.precedence = minus.precedence;
     }
     if (edge.action > Edge::kTerm) edge.next = &Intern(std::move(items));
+    edge.is_plain_shift =
+        edge.action == Edge::kShift && !edge.is_signed && !edge.next->captures && edge.next->opens_block_of == nullptr;
     state.edges.resize(state.known_edges = std::max(state.known_edges, token + 1));
     return state.edges[token] = edge;
   }

@@ -70,20 +70,22 @@ class Builder final : NamePolicy {
     ObjectRef draft(Adopt{}, NewDraft(*type.info));
     std::uint64_t given = 0;
     bool is_deep = false;
-    for (Parts parts(form, captures); const Element* element = parts.Next();) {
+    const bool is_straight = form.IsStraight(captures.size());
+    for (std::size_t i = 0; is_straight && i < captures.size(); ++i) {
+      const Element& element = form.elements[form.straight[i]];
+      given |= std::uint64_t{1} << element.field;
+      is_deep |= SetOne(type, element, draft, captures[i]);
+    }
+    for (Parts parts(form, captures); const Element* element = is_straight ? nullptr : parts.Next();) {
       const LeanSpan<const Capture> own = parts.captures();
       if (element->field == kNoField || (given >> element->field & 1) != 0) continue;
       given |= std::uint64_t{1} << element->field;
-      job_->Check(*element, own);
-      is_deep = is_deep || element->is_item || own[0].term.is_compound();
-      at_ = own.empty() ? at : own[0].term.at;
       if (element->is_item) {
+        job_->Check(*element, own);
+        at_ = own.empty() ? at : own[0].term.at;
         SetList(type, *element, draft, own);
-      } else if (element->is_text()) {
-        SetText(type, element->field, draft, job_->TextOf(own[0]));
-      } else {
-        loader_.Fill(*type.table, *type.fields[element->field], OriginOf(draft), Take(*element, own[0]));
       }
+      is_deep |= element->is_item || SetOne(type, *element, draft, own[0]);
     }
     at_ = at;
     for (const auto& [field, value] : form.fixed) {
@@ -312,6 +314,7 @@ class Builder final : NamePolicy {
   REFLIR_INLINE void Push(const Term& term, ObjectRef* home) {
     const TypeText* type = term.kind == Term::kNode ? &job_->grammar[term.detail] : nullptr;
     const bool in_place = type != nullptr && !IsOld(*type) && (!job_->header || term.count <= type->fields.size());
+    if (!in_place) values_.MakeRoom(term.count);
     frames_.push_back({term, 0, static_cast<std::uint32_t>(values_.size()),
                        ObjectRef(Adopt{}, in_place ? NewDraft(*type->info) : nullptr), home});
   }
@@ -338,6 +341,19 @@ class Builder final : NamePolicy {
       return value;
     }
     return element.is_text() ? Any(job_->TextOf(capture)) : job_->ScalarOf(element, capture);
+  }
+
+  /// Sets a field that is no list from its capture. Returns whether the value has parts.
+  REFLIR_INLINE bool SetOne(const TypeText& type, const Element& element, const ObjectRef& draft,
+                            const Capture& capture) {
+    at_ = capture.term.at;
+    if (element.is_text()) {
+      SetText(type, element.field, draft, job_->TextOf(capture));
+      return false;
+    }
+    job_->CheckNotNull(element, capture.term);
+    loader_.Fill(*type.table, *type.fields[element.field], OriginOf(draft), Take(element, capture));
+    return capture.term.is_compound();
   }
 
   /// Sets a list field from its items. A std::vector field copies the items, so the one Array in items_ is reused for
@@ -441,11 +457,10 @@ class Builder final : NamePolicy {
   }
 
   /// Records in a node's span where each variable among its operands was written. UseSpan reads that.
-  void AddUses(const SpanNode& span, const Term& node) {
+  REFLIR_INLINE void AddUses(const SpanNode& span, const Term& node) {
     const TypeText& type = job_->grammar[node.detail];
     uses_.clear();
-    for (std::uint32_t i = 0; i < type.span; ++i) {
-      if (type.fields[i]->options.definition) continue;
+    for (const std::uint32_t i : type.operands) {
       Term& field = job_->terms.all[node.first + i];
       for (const Term& use : field.kind == Term::kList ? job_->terms.ChildrenOf(field) : LeanSpan<Term>(&field, 1)) {
         if (use.kind != Term::kBound) continue;
@@ -466,29 +481,46 @@ class Builder final : NamePolicy {
     loader_.Fill(*type.table, *type.fields[frame.next - 1], OriginOf(frame.draft), std::move(value));
   }
 
+  /// Sets the fields of a draft from the position `next` on, as long as they need no frame. Returns where it stopped.
+  REFLIR_INLINE std::uint32_t SetLeaves(const Term& node, const ObjectRef& draft, std::uint32_t next) {
+    const TypeText& type = job_->grammar[node.detail];
+    void* const origin = OriginOf(draft);
+    for (const Term *child = &job_->terms.all[node.first + next], *end = child + (node.count - next); child != end;
+         ++child, ++next) {
+      const FieldInfo& field = *type.fields[next];
+      at_ = child->at;
+      if (child->kind == Term::kBound && variables_[child->first].first.count == 0) {
+        const ObjectRef& variable = PlainVariable(variables_[child->first]);
+        if (field.shortcut == Shortcut::kRef && variable->GetTypeInfo().IsSubtypeOf(*field.type->node_type)) {
+          *static_cast<ObjectRef*>(field.In(origin)) = variable;
+        } else {
+          loader_.Fill(*type.table, field, origin, variable);
+        }
+      } else if (child->kind == Term::kScalar) {
+        loader_.Fill(*type.table, field, origin, child->scalar());
+      } else if (child->kind == Term::kText) {
+        SetText(type, next, draft, job_->terms.TextOf(*child));
+      } else if (child->kind != Term::kAbsent) {
+        break;
+      } else if (next != type.span || job_->header) {
+        at_ = node.at;
+        LeaveOut(type, next, draft);
+      }
+    }
+    return next;
+  }
+
   /// Makes the children of the top frame. Returns false when a child has pushed a frame. Returns true with `value` set
   /// when the frame is complete and has been popped.
   REFLIR_INLINE bool Continue(Any& value) {
     Frame& frame = frames_.back();
     const Term& term = frame.term;
-    while (frame.next < term.count) {
-      const std::uint32_t position = frame.next++;
-      const Term& child = job_->terms.all[term.first + position];
+    while (true) {
+      if (frame.draft.defined()) frame.next = SetLeaves(term, frame.draft, frame.next);
+      if (frame.next == term.count) break;
+      const Term& child = job_->terms.all[term.first + frame.next++];
       if (child.kind == Term::kAbsent) {
-        at_ = term.at;
-        if (!frame.draft.defined()) {
-          values_.push_back({});
-        } else if (const TypeText& type = job_->grammar[term.detail]; position != type.span || job_->header) {
-          LeaveOut(type, position, frame.draft);
-        }
-      } else if (child.kind == Term::kText && frame.draft.defined()) {
-        at_ = child.at;
-        SetText(job_->grammar[term.detail], position, frame.draft, job_->terms.TextOf(child));
-      } else if (child.kind == Term::kScalar) {
-        Accept(frame, child.scalar());
-      } else if (child.kind == Term::kBound && variables_[child.first].first.count == 0) {
-        at_ = child.at;
-        Accept(frame, PlainVariable(variables_[child.first]));
+        values_.push_back({});
       } else if (Begin(child, value)) {
         Accept(frame, std::move(value));
       } else {

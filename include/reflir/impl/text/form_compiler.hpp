@@ -45,6 +45,7 @@ class FormCompiler {
     SetPrecedences();
     ListFields();
     form_.is_plain = IsPlain();
+    ListStraight();
     type_->forms.push_back(std::move(form_));
   }
 
@@ -362,6 +363,13 @@ class FormCompiler {
     type_->repeats_fields = type_->repeats_fields || has_more_than_name;
   }
 
+  void ListStraight() {
+    if (form_.lists != 0 || !form_.groups.empty() || form_.has_rest) return;
+    for (const Element& element : form_.steps()) {
+      if (element.field != kNoField) form_.straight.push_back(element.at);
+    }
+  }
+
   [[nodiscard]] bool IsPlain() const {
     const auto is_plain = [&](const Element& element) {
       const bool is_token =
@@ -399,6 +407,8 @@ inline void ListFields(TypeText& type) {
     if (type.is_variable && is_text && (type.name == kNoField || field.name == "name")) {
       type.name = static_cast<std::uint32_t>(type.fields.size());
     }
+    if (field.type->may_hold_nodes && !field.options.definition)
+      type.operands.push_back(static_cast<std::uint32_t>(type.fields.size()));
     type.fields.push_back(&field);
     type.binds = type.binds || field.options.definition || field.options.reach != Reach::kOwnNode;
     type.has_inner_scopes = type.has_inner_scopes || HasInnerScopes(*field.type);

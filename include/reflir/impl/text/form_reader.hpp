@@ -222,11 +222,17 @@ class FormReader : public Reader {
       if (listener != nullptr && !state->is_start) [[unlikely]] {
         listener->Step(*state);
       }
-      Edge edge = state->goes_on ? grammar_.Step(*state, token().id) : Edge{Edge::kNone};
-      if (edge.is_signed) [[unlikely]] {
-        edge = WithSign(frame.context, edge);
+      const Edge* edge = &grammar_.Step(*state, token().id);
+      if (edge->is_plain_shift && listener == nullptr) {
+        state = edge->next;
+        lexer_.Advance();
+        continue;
       }
-      if (edge.action == Edge::kTerm) {
+      if (edge->is_signed) [[unlikely]] {
+        edge = &(with_sign_ = WithSign(frame.context, *edge));
+      }
+      const Edge::Action action = edge->action;
+      if (action == Edge::kTerm) {
         frame.state = state;
         frame.phase = Frame::kOperand;
         if (listener != nullptr) {
@@ -238,12 +244,12 @@ class FormReader : public Reader {
         state = frame.state;
         continue;
       }
-      if (edge.action != Edge::kShift && edge.action != Edge::kShiftMinus) return Stop(frame, *state, edge);
-      state = edge.next;
-      const TokenId id = edge.action == Edge::kShift ? token().id : kMinus;
+      if (action != Edge::kShift && action != Edge::kShiftMinus) return Stop(frame, *state, action, edge->next);
+      state = edge->next;
+      const TokenId id = action == Edge::kShift ? token().id : kMinus;
       if (state->captures || listener != nullptr)
         captures_.Emplace(state, Term{.detail = id, .at = token().at}, token().text);
-      if (edge.action == Edge::kShift) {
+      if (action == Edge::kShift) {
         lexer_.Advance();
       } else {
         lexer_.Skip(1);
@@ -260,7 +266,7 @@ class FormReader : public Reader {
 
   /// Chooses between reading a negative number whole and reading its sign as an operator. The sign is an operator if
   /// what follows the number binds more tightly than it does, as in `-2 ** 2`.
-  REFLIR_NOINLINE Edge WithSign(const Context& context, const Edge& number) {
+  REFLIR_NOINLINE Edge WithSign(const Context& context, const Edge number) {
     const Form* literal = number.next->complete;
     Lexer ahead = lexer_;
     ahead.Advance();
@@ -286,18 +292,18 @@ class FormReader : public Reader {
       frame.phase = phase;
       frame.state = state;
     };
-    Edge edge = grammar_.Step(*context.slot->start, token().id);
+    const Edge* edge = &grammar_.Step(*context.slot->start, token().id);
     State* sigil = nullptr;
-    if (edge.action == Edge::kShift && !edge.next->captures && edge.next->opens_block_of == nullptr) {
-      sigil = edge.next;
+    if (edge->is_plain_shift) {
+      sigil = edge->next;
       lexer_.Advance();
-      edge = grammar_.Step(*sigil, token().id);
+      edge = &grammar_.Step(*sigil, token().id);
     }
-    if (edge.action != Edge::kShift || !edge.next->ends_leaf || edge.is_signed) {
+    if (edge->action != Edge::kShift || !edge->next->ends_leaf || edge->is_signed) {
       go_on(sigil != nullptr ? Frame::kForm : Frame::kStart, sigil);
       return false;
     }
-    State& state = *edge.next;
+    State& state = *edge->next;
     // Copying the token whole would stall on the narrower stores that have just written it.
     const TokenId id = token().id;
     const Position name_at = token().at;
@@ -324,17 +330,17 @@ class FormReader : public Reader {
 
   /// Handles an edge that Shift does not. Returns true if the form ends here, and false if it has begun a value or a
   /// rest.
-  REFLIR_INLINE bool Stop(Frame& frame, State& state, const Edge& edge) {
+  REFLIR_INLINE bool Stop(Frame& frame, State& state, Edge::Action action, State* next) {
     frame.state = &state;
-    if (edge.action == Edge::kNone) {
+    if (action == Edge::kNone) {
       if (state.complete == nullptr) FailIn(state, frame);
       if (!state.tied.empty()) SettleTie(frame);
       return true;
     }
     frame.phase = Frame::kValue;
-    frame.state = edge.next;
-    const Item& item = edge.next->items[0];
-    if (edge.action == Edge::kRest) {
+    frame.state = next;
+    const Item& item = next->items[0];
+    if (action == Edge::kRest) {
       BeginRest(*item.form->type);
     } else {
       BeginValue(*item.element().type, 0);
@@ -487,6 +493,7 @@ class FormReader : public Reader {
   Grammar& grammar_;
   Builder* builder_;
   bool keeps_terms_;
+  Edge with_sign_;  ///< The last result of WithSign.
 };
 
 }  // namespace reflir::detail::text

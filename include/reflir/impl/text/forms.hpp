@@ -154,6 +154,9 @@ struct Form {
   LeanVector<std::uint32_t> unmentioned{};
   /// For each optional group, its fields. The group is printed if one of them differs from its default.
   LeanVector<LeanVector<std::uint32_t>> groups{};
+  /// The elements that have fields, if each text of the form has just these, once each and in this order. Otherwise
+  /// empty.
+  LeanVector<std::uint32_t> straight{};
   /// The TextForm with the print and parse functions that handle the rest of the node, or null.
   const TextForm<Object>* callbacks = nullptr;
   std::uint32_t number = 0;  ///< It differs for all forms of a Grammar.
@@ -172,6 +175,8 @@ struct Form {
   bool forks = false;
 
   [[nodiscard]] std::uint32_t start() const { return static_cast<std::uint32_t>(elements.size() - 1); }
+  /// Whether a text of the form that has left this many captures has one for each of `straight`, and no other.
+  [[nodiscard]] bool IsStraight(std::size_t captures) const { return captures != 0 && captures == straight.size(); }
   /// Returns the elements without the start state.
   [[nodiscard]] LeanSpan<const Element> steps() const { return {elements.data(), elements.size() - 1}; }
 };
@@ -192,6 +197,7 @@ struct TypeText {
   /// The fields that are no caches. The span that the parser fills, if there is one, is moved to the end. In this
   /// folder, the position of a field is its index here.
   LeanVector<const FieldInfo*> fields{};
+  LeanVector<std::uint32_t> operands{};  ///< The positions of the fields that may hold uses of variables.
   LeanVector<StoredField> stored{};      ///< The same fields in the order of the FieldTable.
   std::uint32_t span = kNoField;         ///< The position of the span that the parser fills.
   std::uint32_t fields_before_span = 0;  ///< The number of `fields` without that span.

@@ -16,6 +16,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <memory>
 #include <reflir/impl/io/text_source.hpp>
@@ -59,9 +60,9 @@ class Lexer {
         vocabulary_(&vocabulary),
         next_(text.data()),
         end_(next_ + text.size()),
-        line_start_(next_),
-        line_(first_line),
-        first_line_(first_line) {
+        first_line_(first_line),
+        is_plain_(observer == nullptr && vocabulary.lexicon() == nullptr) {
+    MoveTo(next_, {first_line, 1});
     Advance();
   }
 
@@ -81,38 +82,15 @@ class Lexer {
   /// Returns the position just after the previous token.
   [[nodiscard]] Position last_end() const { return last_end_; }
 
-  REFLIR_INLINE void Advance() { observer_.get == nullptr ? ReadToken() : observer_.get->Advance(*this); }
+  REFLIR_INLINE void Advance() { is_plain_ ? ReadOwnToken() : AdvanceOtherwise(); }
 
-  /// Scans the next token without calling the observer. Spaces, line feeds and one-character tokens take a fast path.
-  REFLIR_INLINE void ReadToken() {
-    last_end_ = Here();
-    if (vocabulary_->lexicon() != nullptr) return AdvanceByLexicon();
-    const char* next = next_;
-    if (next != End() && *next == ' ') ++next;
-    if (next == End() || static_cast<signed char>(*next) <= ' ' || *next == '/') {
-      next_ = next = AfterSpaces(next);
-      if (next == End() || static_cast<signed char>(*next) <= ' ' || *next == '/') SkipBlanks();
-      next = next_;
-    }
-    const TokenId single = next != End() ? vocabulary_->Single(*next) : kEnd;
-    token_.at = PositionOf(line_, next - line_start_ + 1);
-    if (single != kEnd) {
-      next_ = next + 1;
-      token_.id = single;
-      token_.text = {next, 1};
-      return;
-    }
-    next_ = next;
-    token_.id = next == End() ? kEnd : Scan();
-    token_.text = {next, static_cast<std::size_t>(next_ - next)};
-  }
+  /// Scans the next token without calling the observer.
+  REFLIR_NOINLINE void ReadToken() { vocabulary_->lexicon() != nullptr ? ReadLexiconToken() : ReadOwnToken(); }
 
   /// Consumes `length` bytes from the start of the current token, wherever that ends, and scans the token after them.
   /// Skip(0) scans the current token again.
   void Skip(std::size_t length) {
-    next_ = token_.text.data();
-    line_ = token_.at.line;
-    line_start_ = next_ - (token_.at.column - 1);
+    MoveTo(token_.text.data(), token_.at);
     PassLines(length);
     const Position before = last_end_;
     Advance();
@@ -247,10 +225,9 @@ class Lexer {
   [[nodiscard]] std::string_view Rest() const { return {next_, static_cast<std::size_t>(End() - next_)}; }
   [[nodiscard]] char Ahead(std::ptrdiff_t count) const { return count < End() - next_ ? next_[count] : '\0'; }
 
-  /// Consumes `length` bytes within a line. Columns count characters, so line_start_ moves forward by one for each
-  /// UTF-8 continuation byte.
+  /// Consumes `length` bytes within a line. Columns count characters, so a UTF-8 continuation byte takes none.
   void Pass(std::size_t length) {
-    for (; length != 0; --length) line_start_ += (*next_++ & 0xC0) == 0x80 ? 1 : 0;
+    for (; length != 0; --length) origin_ -= (*next_++ & 0xC0) == 0x80 ? kColumn : 0;
   }
 
   /// Consumes ASCII characters while `belongs` holds. The loop uses a local pointer, because the compiler must assume
@@ -270,14 +247,58 @@ class Lexer {
     for (; length != 0; --length) {
       const bool is_break = *next_ == '\n' || (*next_ == '\r' && Ahead(1) != '\n');
       Pass(1);
-      if (is_break) {
-        line_start_ = next_;
-        ++line_;
-      }
+      if (is_break) BeginLine(next_);
     }
   }
 
-  [[nodiscard]] REFLIR_INLINE Position Here() const { return PositionOf(line_, next_ - line_start_ + 1); }
+  /// One column, in the bits of a Position.
+  static constexpr std::uint64_t kColumn = std::uint64_t{1} << 32;
+  REFLIR_INLINE static std::uint64_t ColumnsTo(const char* place) {
+    return reinterpret_cast<std::uintptr_t>(place) * kColumn;
+  }
+
+  /// Returns the position of a byte that has only ASCII between it and next_.
+  [[nodiscard]] REFLIR_INLINE Position PositionAt(const char* place) const {
+    return std::bit_cast<Position>(origin_ + ColumnsTo(place));
+  }
+  [[nodiscard]] REFLIR_INLINE Position Here() const { return PositionAt(next_); }
+
+  void MoveTo(const char* place, Position at) {
+    next_ = place;
+    origin_ = std::bit_cast<std::uint64_t>(at) - ColumnsTo(place);
+  }
+  REFLIR_INLINE void BeginLine(const char* start) { origin_ = (origin_ + 1) % kColumn + kColumn - ColumnsTo(start); }
+
+  REFLIR_NOINLINE void AdvanceOtherwise() {
+    if (observer_.get != nullptr) return observer_.get->Advance(*this);
+    vocabulary_->lexicon() != nullptr ? ReadLexiconToken() : ReadToken();
+  }
+
+  /// Scans one of reflir's own tokens. Spaces, line feeds and one-character tokens take a fast path.
+  REFLIR_INLINE void ReadOwnToken() {
+    const char* next = next_;
+    last_end_ = PositionAt(next);
+    if (next != End() && *next == ' ') ++next;
+    if (next == End() || static_cast<signed char>(*next) <= ' ' || *next == '/') {
+      next_ = next = AfterSpaces(next);
+      if (next == End() || static_cast<signed char>(*next) <= ' ' || *next == '/') SkipBlanks();
+      next = next_;
+      if (next == End()) return SetToken(kEnd, next, next);
+    }
+    const TokenId single = vocabulary_->Single(*next);
+    if (single != kEnd) return SetToken(single, next, next + 1);
+    token_.at = PositionAt(next);
+    next_ = next;
+    token_.id = Scan();
+    token_.text = {next, static_cast<std::size_t>(next_ - next)};
+  }
+
+  REFLIR_INLINE void SetToken(TokenId id, const char* start, const char* end) {
+    next_ = end;
+    token_.id = id;
+    token_.at = PositionAt(start);
+    token_.text = {start, static_cast<std::size_t>(end - start)};
+  }
 
   /// Skips a block comment, with any comments that are nested in it.
   void SkipComment(const Lexicon& lexicon) {
@@ -294,30 +315,27 @@ class Lexer {
   }
 
   /// Scans the next token of a Lexicon. This is the fast path, for a short token after only spaces and line feeds.
-  REFLIR_NOINLINE void AdvanceByLexicon() {
+  REFLIR_INLINE void ReadLexiconToken() {
+    last_end_ = Here();
     const char* const next = next_ = AfterSpaces(next_);
-    if (next == End() || !vocabulary_->IsOrdinary(*next)) return AdvanceByWholeLexicon();
+    if (next == End() || !vocabulary_->IsOrdinary(*next)) return ReadAnyLexiconToken();
     const TokenId single = vocabulary_->Single(*next);
     const Literal found =
         single != kEnd ? Literal{{next, 1}, single} : vocabulary_->scanner().MatchQuickly({next, End()});
-    if (found.id == kOther) return AdvanceByWholeLexicon();
-    token_ = {Vocabulary::WithSign(found.id, *next), Here(), found.text};
-    next_ = next + found.text.size();
+    if (found.id == kOther) return ReadAnyLexiconToken();
+    SetToken(Vocabulary::WithSign(found.id, *next), next, next + found.text.size());
   }
 
   /// Returns the first character from `next` on that is no space or line feed, and counts the lines that it passes.
   REFLIR_INLINE const char* AfterSpaces(const char* next) {
     for (; next != End() && (*next == ' ' || *next == '\n'); ++next) {
-      if (*next == '\n') {
-        line_start_ = next + 1;
-        ++line_;
-      }
+      if (*next == '\n') BeginLine(next + 1);
     }
     return next;
   }
 
   /// Scans any token of a Lexicon, after any white space and comments.
-  REFLIR_NOINLINE void AdvanceByWholeLexicon() {
+  REFLIR_NOINLINE void ReadAnyLexiconToken() {
     SkipBlanks();
     const char* const start = next_;
     token_.at = Here();
@@ -347,8 +365,7 @@ class Lexer {
         SkipWhile([](char blank) { return blank == ' '; });
       } else if (c == '\n' || c == '\r') {
         next_ += c == '\r' && Ahead(1) == '\n' ? 2 : 1;
-        line_start_ = next_;
-        ++line_;
+        BeginLine(next_);
       } else if (lexicon != nullptr && Vocabulary::Starts(Rest(), lexicon->comment_start)) {
         SkipComment(*lexicon);
         if (observer_.get != nullptr) observer_.get->Comment({start, next_});
@@ -485,9 +502,10 @@ class Lexer {
   const Vocabulary* vocabulary_;
   const char* next_;  ///< The first byte that has not been consumed.
   const char* end_;
-  const char* line_start_;  ///< The column of next_ is next_ - line_start_ + 1. See Pass.
-  std::uint32_t line_;
+  /// The bits of the Position that address 0 would have in the current line. So one addition gives any position.
+  std::uint64_t origin_ = 0;
   std::uint32_t first_line_;
+  bool is_plain_;           ///< There is neither an observer nor a Lexicon.
   bool has_holes_ = false;  ///< Whether the text is one side of a rule.
   bool nan_has_sign_ = true;
   Token token_;

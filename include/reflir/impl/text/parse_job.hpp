@@ -164,19 +164,15 @@ struct ParseJob {
   /// Returns the kNode for a complete form, before the form's parse function has run.
   REFLIR_INLINE Term NodeOf(const Form& form, Position at, LeanSpan<Capture> captures) {
     Term node = NewNode(*form.type, at, form.type->span != kNoField);
-    for (Parts parts(form, captures); const Element* element = parts.Next();) {
-      const LeanSpan<const Capture> own = parts.captures();
-      Check(*element, own);
-      if (!element->is_item && !own.empty()) {
-        if (element->kind == Element::kRest) GiveAll(node, own[0].term);
-        if (element->field == kNoField) continue;
-        if (form.has_rest) CheckAbsent(node, element->field, own[0].term.at);
-        Set(node, element->field, *element, own[0]);
-      } else if (!own.empty() || terms.all[node.first + element->field].kind == Term::kAbsent) {
-        Term list = terms.Unfilled(Term::kList, 0, own.empty() ? at : own[0].term.at, own.size());
-        for (std::size_t i = 0; i < own.size(); ++i) Set(list, i, *element, own[i]);
-        terms.Set(node, element->field, list);
+    if (form.IsStraight(captures.size())) {
+      const Capture* capture = captures.begin();
+      for (const std::uint32_t step : form.straight) {
+        const Element& element = form.elements[step];
+        CheckNotNull(element, capture->term);
+        Set(node, element.field, element, *capture++);
       }
+    } else {
+      SetParts(node, form, captures);
     }
     for (const auto& [field, value] : form.fixed) Give(node, field, terms.Value(value, at));
     return node;
@@ -188,10 +184,12 @@ struct ParseJob {
     if (element.least_items > 1 && !captures.empty() && captures.size() < element.least_items) {
       lexer.Fail(captures[0].term.at, "expected at least ", element.least_items, " items but found ", captures.size());
     }
-    for (const Capture& capture : element.needs_node ? captures : LeanSpan<const Capture>()) {
-      if (capture.term.is_null() && capture.term.first == 0 && !header) [[unlikely]] {
-        lexer.Fail(capture.term.at, "expected a ", element.type->node_type->key, " but found 'null'");
-      }
+    for (const Capture& capture : captures) CheckNotNull(element, capture.term);
+  }
+
+  REFLIR_INLINE void CheckNotNull(const Element& element, const Term& term) const {
+    if (term.is_null() && element.needs_node && term.first == 0 && !header) [[unlikely]] {
+      lexer.Fail(term.at, "expected a ", element.type->node_type->key, " but found 'null'");
     }
   }
 
@@ -215,11 +213,12 @@ struct ParseJob {
 
   /// As TokenText. It also notes the width of a name in backquotes, which its text does not tell.
   REFLIR_INLINE std::string_view TextOf(std::string_view spelt, Position at) {
-    if (spelt[0] == '`') backquoted_widths[std::bit_cast<std::uint64_t>(at)] = ColumnsOf(spelt);
-    return TokenText(lexer, spelt, at, buffer);
+    return IsAsciiWordChar(spelt[0]) && is_word_unquoted_ ? spelt : TextOfAny(spelt, at);
   }
 
-  static std::uint32_t ColumnsOf(std::string_view text) {
+  REFLIR_INLINE static std::uint32_t ColumnsOf(std::string_view text) {
+    if (text.size() <= 8 && (ShortWord(text.data(), text.size()) & 0x8080808080808080) == 0)
+      return static_cast<std::uint32_t>(text.size());
     std::uint32_t columns = 0;
     for (const char c : text) columns += (c & 0xC0) != 0x80 ? 1 : 0;
     return columns;
@@ -276,6 +275,11 @@ struct ParseJob {
     std::size_t levels;  ///< How many levels of such nodes lie inside it.
   };
 
+  REFLIR_NOINLINE std::string_view TextOfAny(std::string_view spelt, Position at) {
+    if (spelt[0] == '`') backquoted_widths[std::bit_cast<std::uint64_t>(at)] = ColumnsOf(spelt);
+    return TokenText(lexer, spelt, at, buffer);
+  }
+
   void CountLevels(const TypeText& type, Position at) {
     const auto is_base = [&](const TypeInfo* base) { return type.info->IsSubtypeOf(*base); };
     if (!AnyOf(options.nested_types, is_base)) return;
@@ -317,6 +321,23 @@ struct ParseJob {
     return name;
   }
 
+  REFLIR_NOINLINE void SetParts(Term& node, const Form& form, LeanSpan<Capture> captures) {
+    for (Parts parts(form, captures); const Element* element = parts.Next();) {
+      const LeanSpan<const Capture> own = parts.captures();
+      Check(*element, own);
+      if (!element->is_item && !own.empty()) {
+        if (element->kind == Element::kRest) GiveAll(node, own[0].term);
+        if (element->field == kNoField) continue;
+        if (form.has_rest) CheckAbsent(node, element->field, own[0].term.at);
+        Set(node, element->field, *element, own[0]);
+      } else if (!own.empty() || terms.all[node.first + element->field].kind == Term::kAbsent) {
+        Term list = terms.Unfilled(Term::kList, 0, own.empty() ? node.at : own[0].term.at, own.size());
+        for (std::size_t i = 0; i < own.size(); ++i) Set(list, i, *element, own[i]);
+        terms.Set(node, element->field, list);
+      }
+    }
+  }
+
   /// Stores the value of a capture as a child of `parent`. A leaf's token is decoded here.
   REFLIR_INLINE void Set(Term& parent, std::size_t position, const Element& element, const Capture& capture) {
     if (element.kind < Element::kBool) return terms.Set(parent, position, capture.term);
@@ -327,6 +348,9 @@ struct ParseJob {
   }
 
   Stack<Nest> nests_;
+  /// False only for a Lexicon whose quote is a letter or a digit.
+  bool is_word_unquoted_ = grammar.lexicon() == nullptr || (!IsAsciiWordChar(grammar.lexicon()->string_quote) &&
+                                                            !IsAsciiWordChar(grammar.lexicon()->character_quote));
 };
 
 }  // namespace reflir::detail::text

@@ -40,11 +40,12 @@ class Scanner {
   /// for any other token, or if a transition is not built yet. The caller then uses Match.
   [[nodiscard]] REFLIR_INLINE Literal MatchQuickly(std::string_view text) const {
     const std::uint32_t* const table = table_.data();
-    std::uint32_t row = kStart;
-    for (std::size_t i = 0, size = std::min(text.size(), kStride); i < size; ++i) {
-      const std::uint32_t next = table[row + Byte(text[i])];
-      if (next == kDead) return {{text.data(), i}, static_cast<TokenId>(table[row + kToken])};
-      if (next == kUnknown || static_cast<signed char>(text[i]) < ' ') break;
+    std::size_t row = kStart;
+    for (const char *c = text.data(), *const end = c + std::min(text.size(), kStride); c != end; ++c) {
+      const std::size_t next = (table + Byte(*c))[row];
+      if (next == kDead)
+        return {{text.data(), static_cast<std::size_t>(c - text.data())}, static_cast<TokenId>(table[row + kToken])};
+      if (static_cast<signed char>(*c) < ' ') break;
       row = next;
     }
     return {{}, kOther};

@@ -15,6 +15,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/id_table.hpp>
@@ -105,7 +106,7 @@ struct Terms {
   /// Returns a new term with `count` children, which are all kAbsent.
   REFLIR_INLINE Term Parent(Term::Kind kind, std::uint32_t detail, Position at, std::size_t count) {
     const Term parent = Unfilled(kind, detail, at, count);
-    std::fill_n(all.begin() + parent.first, count, Term());
+    std::memset(static_cast<void*>(all.begin() + parent.first), 0, count * sizeof(Term));
     return parent;
   }
 

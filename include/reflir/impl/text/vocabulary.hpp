@@ -117,9 +117,9 @@ class Vocabulary {
 
   void Add(Literal literal) {
     if (Find(literal.text) != kName) return;
-    LeanVector<Literal>& bucket = buckets_[static_cast<unsigned char>(literal.text[0])];
+    LeanVector<Entry>& bucket = buckets_[static_cast<unsigned char>(literal.text[0])];
     const auto is_no_shorter = [&](const Literal& other) { return other.text.size() >= literal.text.size(); };
-    bucket.insert(bucket.begin() + CountBefore(bucket, is_no_shorter), literal);
+    bucket.insert(bucket.begin() + CountBefore(bucket, is_no_shorter), {literal, DigestOf(literal.text)});
     if (lexicon_ != nullptr) return AddToScanner(literal);
     has_numerals_ = has_numerals_ || IsDigit(literal.text[0]);
     const bool starts_others = IsWordChar(literal.text[0]) || std::string_view("-#?").find(literal.text[0]) < 3;
@@ -157,15 +157,18 @@ class Vocabulary {
 
   template <class Visit>
   void ForEach(Visit visit) const {
-    for (const LeanVector<Literal>& bucket : buckets_) {
+    for (const LeanVector<Entry>& bucket : buckets_) {
       for (const Literal& literal : bucket) visit(literal);
     }
   }
 
   /// Returns the id of the literal that is spelt `word`, or `otherwise` if there is none.
   [[nodiscard]] REFLIR_INLINE TokenId Find(std::string_view word, TokenId otherwise = kName) const {
-    for (const Literal& literal : buckets_[static_cast<unsigned char>(word[0])]) {
-      if (literal.text.size() == word.size() && SameText(literal.text, word)) return literal.id;
+    const std::uint64_t digest = DigestOf(word);
+    for (const Entry& entry : buckets_[static_cast<unsigned char>(word[0])]) {
+      if (entry.digest == digest && entry.text.size() == word.size() &&
+          (word.size() <= 8 || SameText(entry.text, word)))
+        return entry.id;
     }
     return otherwise;
   }
@@ -213,6 +216,15 @@ class Vocabulary {
   }
 
  private:
+  struct Entry : Literal {
+    std::uint64_t digest;
+  };
+
+  /// Up to 8 bytes, the digest and the length determine the text.
+  REFLIR_INLINE static std::uint64_t DigestOf(std::string_view text) {
+    return ShortWord(text.data(), std::min<std::size_t>(text.size(), 8));
+  }
+
   /// Whether the lexer would read the start of `text` as a string, a comment or white space.
   [[nodiscard]] bool IsTaken(std::string_view text) const {
     return IsQuote(text[0]) || static_cast<unsigned char>(text[0]) <= ' ' || text.starts_with("\xC2\xA0") ||
@@ -228,7 +240,7 @@ class Vocabulary {
 
   const Lexicon* lexicon_;
   Box<Scanner> scanner_;
-  std::array<LeanVector<Literal>, 256> buckets_;  ///< The literals by their first byte, the longest first.
+  std::array<LeanVector<Entry>, 256> buckets_;  ///< The literals by their first byte, the longest first.
   std::array<TokenId, 256> singles_{};
   std::array<bool, 256> is_ordinary_{};
   LeanVector<std::array<char, 2>> pairs_{{'/', '/'}};  ///< The adjacent characters within operators, for Joins.

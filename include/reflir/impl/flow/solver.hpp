@@ -16,10 +16,13 @@
 // queued items by rank. A change queues the items that depend on it: for this sweep if they are still ahead, and
 // otherwise for the next. Here is a dense forward problem on the loop in cfg.hpp:
 //
-//     Sweep   Visits                    What happens
-//     1       entry, test, step, done   The back edge from `step` changes the fact at the start of `test`.
-//     2       test, step, done          `step` and `done` are visited only if their facts change too. If the back edge
-//                                       brings nothing new this time, the solver is done.
+//     Sweep   Visits              What happens
+//     1       entry, test, step   The back edge from `step` changes the fact at the start of `test`.
+//     2       test, step          `step` is visited only if its fact changes too.
+//     1       done                The back edge has brought nothing new, so the first sweep goes on.
+//
+// Where no back edge spans the gap between two blocks, the items on one side are settled before the sweep goes on. So
+// in a row of loops each is finished while it is in the cache, and those after it start from its final facts.
 //
 // Going forwards, a block is not visited until an edge into it is taken, so `along` can rule out branches. That is what
 // makes the constant propagation of constants.hpp conditional.
@@ -50,12 +53,7 @@ class Solver {
         cells_(problem.cells),
         transfer_(transfer),
         along_(along) {
-    for (const Id block : cfg.order) {
-      if (problem.is_dense && body_.blocks[block].region == region) items_.push_back(block);
-      for (const Id id : Chain<Instruction>{&body_.instructions, problem.is_dense ? kNone : body_.blocks[block].first})
-        items_.push_back(id);
-    }
-    if (!problem.is_forward) Reverse(items_.begin(), items_.end());
+    ListItems(region);
     ranks_.resize(problem.is_dense ? cfg.count : body_.instructions.size(), kNone);
     for (const Id rank : IdsOf(items_)) ranks_[items_[rank]] = rank;
     is_queued_.resize(items_.size());
@@ -77,16 +75,9 @@ class Solver {
       }
       Reach(0);
     }
-    // The first sweep passes over all items in order. Later sweeps take the few queued items from a heap.
-    for (; position_ < items_.size(); ++position_) Visit(position_);
-    is_first_sweep_ = false;
-    while (!later_.empty() || !now_.empty()) {
-      if (now_.empty()) {
-        now_ = std::move(later_);
-        std::make_heap(now_.begin(), now_.end(), std::greater<>());
-      }
-      std::pop_heap(now_.begin(), now_.end(), std::greater<>());
-      Visit(position_ = now_.Pop());
+    for (; frontier_ < items_.size(); ++frontier_) {
+      Visit(position_ = frontier_);
+      if (is_cut_[frontier_ + 1]) Settle();
     }
   }
 
@@ -108,6 +99,36 @@ class Solver {
   static Cell StartOf(Id block) { return Cells::kFirstOwn + 2 * block; }
   static Cell EndOf(Id block) { return StartOf(block) + 1; }
 
+  /// Fills items_ and is_cut_.
+  void ListItems(Id region) {
+    LeanVector<Id> places(cfg_.count), cuts;
+    for (const Id place : IdsOf(cfg_.order)) places[cfg_.order[place]] = place;
+    Id last_source = 0;  // The latest place from which an edge leads to a block that has been listed.
+    for (const Id block : cfg_.order) {
+      if (places[block] > last_source) cuts.push_back(static_cast<Id>(items_.size()));
+      for (const Id source : cfg_.predecessors[block]) last_source = std::max(last_source, places[source]);
+      if (problem_.is_dense && body_.blocks[block].region == region) items_.push_back(block);
+      for (const Id id : Chain<Instruction>{&body_.instructions, problem_.is_dense ? kNone : body_.blocks[block].first})
+        items_.push_back(id);
+    }
+    if (!problem_.is_forward) Reverse(items_.begin(), items_.end());
+    is_cut_.resize(items_.size() + 1);
+    for (const Id cut : cuts) is_cut_[problem_.is_forward ? cut : items_.size() - cut] = true;
+    is_cut_.back() = true;
+  }
+
+  /// Sweeps again over the items up to frontier_, until none of them is queued. The few that are wait in a heap.
+  void Settle() {
+    while (!later_.empty() || !now_.empty()) {
+      if (now_.empty()) {
+        now_.swap(later_);
+        std::make_heap(now_.begin(), now_.end(), std::greater<>());
+      }
+      std::pop_heap(now_.begin(), now_.end(), std::greater<>());
+      Visit(position_ = now_.Pop());
+    }
+  }
+
   void Visit(Id rank) {
     if (!Exchange(is_queued_[rank], false)) return;
     if (++steps_ % 4096 == 0) CheckInterrupt();
@@ -119,7 +140,7 @@ class Solver {
     const Id rank = ranks_[item];
     if (rank == kNone || Exchange(is_queued_[rank], true)) return;
     if (steps_ != 0 && rank <= position_) return void(later_.push_back(rank));
-    if (!is_first_sweep_) {
+    if (steps_ != 0 && rank <= frontier_) {
       now_.push_back(rank);
       std::push_heap(now_.begin(), now_.end(), std::greater<>());
     }
@@ -239,10 +260,11 @@ class Solver {
                                }};
   LeanVector<Id> items_, ranks_;     ///< The item of each rank, and the rank of each item or kNone.
   LeanVector<bool> is_queued_;       ///< Indexed by rank.
+  LeanVector<bool> is_cut_;          ///< For each rank, whether no back edge spans the gap before it.
   LeanVector<Id> now_, later_;       ///< The queued ranks: a min-heap for this sweep, and a list for the next.
   LeanVector<std::size_t> changes_;  ///< How often each cell has changed.
   Id position_ = 0;                  ///< The rank that is being visited.
-  bool is_first_sweep_ = true;
+  Id frontier_ = 0;                  ///< The rank that the first sweep has reached.
   std::size_t steps_ = 0;
   Cell scratch_ = 0;      ///< The first scratch cell.
   std::size_t size_ = 0;  ///< The number of cells.

@@ -71,6 +71,22 @@ TEST_CASE("dead code goes, lets included, unless it has an effect") {
 })");
 }
 
+TEST_CASE("a dead call of a function goes, unless it leads to an effect") {
+  const auto function = [](std::string_view body) {
+    return Downcast<Function>(ParseText<ExprNode>(StrCat("fn(%x: float32[2]) { ", body, " }")));
+  };
+  const Module module = MakeModule({{"main", function("unused @quiet(%x), @loud(%x); return %x")},
+                                    {"quiet", function("return @inner(%x)")},
+                                    {"inner", function("return Relu(%x)")},
+                                    {"loud", function("unused @log(%x); return %x")},
+                                    {"log", function(R"(unused Opaque(%x, op_type="Log"); return %x)")}});
+  const Module result = RunPasses(module, {RemoveDeadCode()}).module;
+  const Array<Expr> kept = result->Lookup("main")->unused;
+  REQUIRE(kept.size() == 1);
+  CHECK(Downcast<GlobalVar>(Downcast<Call>(kept[0])->op)->name == "loud");
+  CHECK(result->Lookup("loud")->unused.size() == 1);
+}
+
 TEST_CASE("a folded call with several outputs gives constants of their names") {
   CHECK(After({FoldConstants()}, R"(fn() {
   $head = Split(const float32[3] [1, 2, 3], const int64[2] [1, 2]) #{num_outputs=2, other_names=["tail"]};

@@ -43,13 +43,13 @@ inline std::unordered_set<const ExprNode*> LiveValues(std::vector<const ExprNode
   return live;
 }
 
-inline Function WithoutDeadCode(const Function& function) {
+inline Function WithoutDeadCode(const Function& function, const std::unordered_set<String>& harmless) {
   const FunctionScopes scopes(function);
   const auto may_have_some = [](const auto& scope) { return scope.has_let || !scope.function->unused.empty(); };
   if (std::ranges::none_of(scopes.all(), may_have_some)) return function;
 
   std::vector<const ExprNode*> roots{function.get()};
-  const CallsWithEffects effects(scopes);
+  const CallsWithEffects effects(scopes, harmless);
   const auto has_effect = [&](const ExprNode* value) { return effects.Contains(value); };
   for (const FunctionScopes::Scope& scope : scopes.all()) {
     if (std::ranges::none_of(scope.values, has_effect)) continue;
@@ -84,12 +84,17 @@ inline Function WithoutDeadCode(const Function& function) {
   });
 }
 
+inline Module WithoutDeadCode(const Module& module) {
+  const std::unordered_set<String> harmless = FunctionsWithoutEffects(module);
+  return MapFunctions(module, [&](const Function& function) { return WithoutDeadCode(function, harmless); });
+}
+
 }  // namespace detail::passes
 
 REFLIR_TENSOR_API Pass RemoveDeadCode() {
   const auto step = [](const ObjectRef& root, Diagnostics& /*diagnostics*/) -> Rewritten<ObjectRef> {
     const FunctionNode* flat = root.as<FunctionNode>();
-    if (flat == nullptr) return {{}, MapFunctions(Downcast<Module>(root), &detail::passes::WithoutDeadCode)};
+    if (flat == nullptr) return {{}, detail::passes::WithoutDeadCode(Downcast<Module>(root))};
     // The runner passes a function alone only if it has no let, inner function or effect. Then `unused` is all dead.
     return {{}, flat->unused.empty() ? root : WithAttrs(root, {{"unused", Array<Expr>()}})};
   };

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <reflir/impl/tensor/ir/op_kinds.hpp>
 #include <reflir/impl/tensor/passes/normalise.hpp>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 #include <vector>
@@ -19,15 +20,45 @@ inline bool HasOwnEffect(const CallNode& call) {
   return !call.IsPure() && !IsAmong(op->name, kRandom) && !IsAmong(op->name, "If Loop Scan");
 }
 
+/// The names of the functions in which nothing has an effect, nor in any function that they name. One that calls itself
+/// may never end, and is left out.
+inline std::unordered_set<String> FunctionsWithoutEffects(const Module& module) {
+  std::unordered_map<String, std::vector<String>> callers;
+  std::unordered_map<String, std::size_t> waiting;  // How many of each function's callees are not in the result yet.
+  std::vector<String> ready;
+  for (const auto& entry : module->functions) {
+    std::size_t& count = waiting[entry.first];
+    const bool has_effect = HasOperand(*entry.second, [&](const ExprNode* expr) {
+      if (const GlobalVarNode* callee = GetRef(expr).as<GlobalVarNode>()) {
+        callers[callee->name].push_back(entry.first);
+        ++count;
+      }
+      const CallNode* call = GetRef(expr).as<CallNode>();
+      return call != nullptr && !call->op->IsInstance<GlobalVarNode>() && HasOwnEffect(*call);
+    });
+    if (has_effect) ++count;
+    if (count == 0) ready.push_back(entry.first);
+  }
+  for (std::size_t i = 0; i < ready.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
+    for (const String& caller : callers[ready[i]]) {
+      if (--waiting[caller] == 0) ready.push_back(caller);
+    }
+  }
+  return {ready.begin(), ready.end()};
+}
+
 /// The calls under a function that have an effect, or run a subgraph with one.
 class CallsWithEffects {
  public:
-  explicit CallsWithEffects(const FunctionScopes& scopes) {
+  /// A call of one of the module's functions counts, unless that is among `harmless`.
+  explicit CallsWithEffects(const FunctionScopes& scopes, const std::unordered_set<String>& harmless = {}) {
     std::unordered_set<const ExprNode*> functions;
     for (auto scope = scopes.all().rbegin(); scope != scopes.all().rend(); ++scope) {
       for (const ExprNode* value : scope->values) {
         if (!value->IsInstance<CallNode>()) continue;
-        bool has_one = HasOwnEffect(*static_cast<const CallNode*>(value));
+        const auto& call = *static_cast<const CallNode*>(value);
+        const GlobalVarNode* callee = call.op.as<GlobalVarNode>();
+        bool has_one = callee != nullptr ? !harmless.contains(callee->name) : HasOwnEffect(call);
         ForEachOperand(*value, [&](const ExprNode* operand) { has_one = has_one || functions.contains(operand); });
         if (!has_one) continue;
         calls_.insert(value);

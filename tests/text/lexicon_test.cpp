@@ -1,4 +1,6 @@
 // Languages that declare their tokens.
+#include <array>
+#include <random>
 #include <reflir/pass/generate.hpp>
 #include <reflir/rewrite.hpp>
 #include <reflir/text.hpp>
@@ -172,6 +174,27 @@ TEST_CASE("in Bril a keyword is a name where no keyword fits") {
   CHECK(Again<bril::Program>(text) == text);
   CHECK(Again<bril::Program>("# Nothing.").empty());
   CHECK(Again<bril::Item>("x = const +.5e1;") == "x = const 5.0;");
+}
+
+TEST_CASE("each of many items is written as it is alone") {
+  for (std::uint32_t seed = 0; seed < 20; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    const auto name = [&]() -> std::string {
+      constexpr std::array kNames{"a", "b.1", "e5", "id", "print", "const"};
+      return random() % 40 == 0 ? std::string(random() % 700 + 1, 'x') : kNames[random() % kNames.size()];
+    };
+    std::string text = "@f {\n";
+    for (int i = 0; i < 60; ++i) {
+      std::string item = random() % 2 == 0 ? "print" : StrCat(name(), random() % 2 == 0 ? ": ptr<int>" : "", " = call");
+      for (std::size_t count = random() % 8 == 0 ? random() % 40 : random() % 3; count-- > 0;)
+        item += StrCat(std::array{" ", " .", " @"}[random() % 3], name());
+      if (random() % 4 == 0)
+        item = StrCat(name(), " = const ", std::array{"1", "-1", "1.5", "true", "'a'"}[random() % 5]);
+      text += StrCat("  ", Again<bril::Item>(item + ';'), '\n');
+    }
+    CHECK(Again<bril::Program>(text + '}') == text + '}');
+  }
 }
 
 TEST_CASE("rules are read with the language's tokens") {

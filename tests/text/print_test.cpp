@@ -126,6 +126,8 @@ TEST_CASE("tokens and nodes that would run together are kept apart") {
   }
   CHECK(Again<tricky::Expr>("if a then (if b then c) else d") == "if a then #(if b then c) else d");
   CHECK(Again<tricky::Expr>("-(1)") == "- 1");
+  // The items have one shape, but only the second needs a space.
+  CHECK(Again<tricky::Expr>("(a . 0, b1 . 0, c . 0)") == "(a.0, b1. 0, c.0)");
   CHECK(Again<tricky::Expr>("|(a | b)|") == "|(a|b)|");
   CHECK(Again<tricky::Type>(R"(#"tricky.Type"(name="a", arguments=[b<c>]))") == "a<b<c> >");
 }

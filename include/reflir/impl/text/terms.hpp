@@ -186,11 +186,11 @@ class Symbols {
   /// The digest of a name. For a name of up to kShort bytes, the key and the length determine the name, so no text has
   /// to be compared.
   struct Key {
-    std::uint64_t stem;  ///< All bytes but the last, packed into a word, or hashed if they are too many.
+    std::uint64_t stem;  ///< The bytes, packed into a word, or 0 if they are too many.
     std::uint32_t type;
     std::uint32_t hash;
   };
-  static constexpr std::size_t kShort = 9;
+  static constexpr std::size_t kShort = 8;
 
   struct Symbol {
     std::uint64_t stem;
@@ -199,14 +199,21 @@ class Symbols {
     std::uint32_t count;
   };
 
-  /// The last byte is added to the hash without mixing. So names that differ only there, such as `v1` and `v2`, are
+  /// The last two bytes are added to the hash as if they were digits. So numbered names, such as `v100` to `v199`, are
   /// neighbours in the table.
   REFLIR_INLINE static Key KeyOf(std::uint32_t type, std::string_view text) {
-    if (text.empty()) return {0, type, type};
-    const std::size_t size = text.size() - 1;
-    const std::uint64_t stem = size < kShort ? ShortWord(text.data(), size) : HashBytes(text.substr(0, size));
-    return {stem, type,
-            static_cast<std::uint32_t>(HashMix(type, stem + size)) + static_cast<unsigned char>(text.back())};
+    const std::size_t size = text.size();
+    if (size < 4) {
+      const std::uint64_t word = ShortWord(text.data(), size);
+      return {word, type, static_cast<std::uint32_t>(HashMix(type, word))};
+    }
+    const std::uint32_t end =
+        10U * static_cast<unsigned char>(text[size - 2]) + static_cast<unsigned char>(text[size - 1]);
+    if (size > kShort)
+      return {0, type, static_cast<std::uint32_t>(HashMix(type, HashBytes(text.substr(0, size - 2)))) + end};
+    const std::uint64_t word = ReadAs<std::uint32_t>(text.data()) |
+                               std::uint64_t{ReadAs<std::uint32_t>(text.data() + size - 4)} << 8 * (size - 4);
+    return {word, type, static_cast<std::uint32_t>(HashMix(type, word << 8 * (10 - size) >> 8 * (10 - size))) + end};
   }
 
   std::uint32_t Add(Key key, std::string_view text) {
@@ -224,11 +231,11 @@ class Symbols {
     return ids_.Find(key.hash, [&](std::uint32_t id) {
       const Symbol& symbol = symbols_[id];
       return symbol.stem == key.stem && symbol.type == key.type && symbol.count == text.size() &&
-             (text.size() <= kShort || TextOf(id) == text);
+             (text.size() <= kShort || SameText(TextOf(id), text));
     });
   }
 
-  IdTable<11> ids_;
+  IdTable<101> ids_;
   Stack<Symbol> symbols_;
   Stack<char> pool_;
 };

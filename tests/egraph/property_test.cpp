@@ -233,7 +233,8 @@ TEST_CASE("searching what has changed finds what searching all does") {
       graph->Add(term);
       for (int i = 0; i < 150; ++i) graph->Add(Make<Less>(Make<Int>(100), Make<Int>(100 + i)));
     }
-    if (!changes.Saturate(rules, {.max_nodes = 2000, .backoff = seed % 3 * 2}).converged) continue;
+    if (!changes.Saturate(rules, {.max_nodes = 2000, .backoff = static_cast<std::size_t>(seed % 3 * 2)}).converged)
+      continue;
     while (!all.Saturate(rules, {.max_iterations = 1, .backoff = 0}).converged) {
     }
     CHECK_MESSAGE((changes.node_count() == all.node_count() && changes.class_count() == all.class_count()), seed);

@@ -266,8 +266,8 @@ TEST_CASE("a language says what may appear at its stage") {
 TEST_CASE("random programs keep their values, and each subterm has the free variables that it has alone") {
   int typed = 0;
   for (std::uint64_t seed = 0; seed < 600; ++seed) {
-    const Ref<Expr> source =
-        Generate<Expr>(seed, {.size = 5 + seed % 12, .exclude = {"fun.closed.Closure", "fun.closed.Captured"}});
+    const Ref<Expr> source = Generate<Expr>(seed, {.size = static_cast<std::size_t>(5 + seed % 12),
+                                                   .exclude = {"fun.closed.Closure", "fun.closed.Captured"}});
     const FreeVariableSets free(source);
     PostOrderVisit(
         source, [&](const ObjectRef& term) { CHECK(std::ranges::is_permutation(free.Of(term), FreeVariables(term))); });

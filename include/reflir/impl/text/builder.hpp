@@ -1,6 +1,6 @@
 // The last stage of a parse, which turns terms into nodes. form_reader.hpp describes the stages.
 //
-// First NameWalk resolves each name to a numbered variable, with the Builder as its policy. Then Build makes the nodes
+// First a NameResolver turns each name into a numbered variable. Then Build makes the nodes
 // in post-order, with an explicit stack. A variable or a labelled value is made when it is first reached, and is shared
 // afterwards. Fields are set through the Loader, so text gets the same checks and upgrades as JSON and binary files.
 //
@@ -20,22 +20,20 @@
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/owned.hpp>
-#include <reflir/impl/text/name_walk.hpp>
+#include <reflir/impl/text/name_resolver.hpp>
 #include <reflir/impl/text/parse_job.hpp>
 #include <utility>
 #include <vector>
 
 namespace reflir::detail::text {
 
-class Builder final : NamePolicy {
+class Builder {
  public:
-  Builder(ParseJob& job, std::size_t text_size) : job_(&job), loader_(job.options.load, text_size) {}
+  Builder(ParseJob& job, std::size_t text_size) : job_(&job), names_(job), loader_(job.options.load, text_size) {}
 
   /// Resolves the names under `root` without making nodes. This is the first half of Run.
   Term Resolve(Term root) {
-    free_.resize(job_->symbols.size());
-    variables_.MakeRoom(job_->symbols.size());
-    NameWalk<>(job_->terms, job_->grammar, *this).Run(root);
+    names_.Run(root);
     return root;
   }
 
@@ -45,7 +43,7 @@ class Builder final : NamePolicy {
     if (job_->header && job_->header->format == 1) NoteVersions(root);
     root = Resolve(root);
     Any result = Build(root);
-    for (const Term& use : repeats_) CheckRepeat(use);
+    for (const Term& use : names_.repeats) CheckRepeat(use);
     return result;
   }
 
@@ -109,67 +107,9 @@ class Builder final : NamePolicy {
     job_->lexer.RethrowAt(at_);
   }
 
-  // The policy for NameWalk. A resolved name becomes a Term::kBound, whose `first` is its index in variables_.
-
-  /// Resolves a use. A definition is left to Define, unless the innermost scope binds the name already, which makes it
-  /// a use. A free variable takes its fields from the first use that gives any. Fields at other uses are checked later,
-  /// by CheckRepeat.
-  Term* Enter(Term& name, bool defines, NameScopes& scopes) override {
-    Term* const fields = name.count != 0 ? &job_->terms.all[name.count - 1] : nullptr;
-    if (defines && !scopes.BindsHere({KeyFor(name.first)})) return fields;
-    const auto* definition = scopes.Peek(KeyFor(name.first));
-    const std::uint32_t id = definition != nullptr ? definition->meaning : FreeVariable(name);
-    if (job_->listener != nullptr) job_->listener->Variable(name, id, false, scopes);
-    name.kind = Term::kBound;
-    name.first = id;
-    if (fields == nullptr) return nullptr;
-    Variable& variable = variables_[id];
-    if (definition == nullptr && variable.first.count == 0 && !variable.node.defined()) {
-      variable.first.count = name.count;
-      return fields;
-    }
-    repeats_.push_back(name);
-    return nullptr;
-  }
-
-  void Define(Term& name, NameScopes& scopes) override { Bind(name, scopes, /*hands_up=*/false); }
-
-  /// Resolves the operands and then binds the result, which so needs no temporary scope.
-  bool TakeInstruction(Term& result, LeanSpan<const ScopeStep> uses, LeanSpan<Term> fields,
-                       NameScopes& scopes) override {
-    const auto is_bare = [](const Term& name) { return name.kind == Term::kName && name.count == 0; };
-    const auto is_simple = [&](const ScopeStep& use) {
-      return !fields[use.index].is_open || is_bare(fields[use.index]);
-    };
-    if (!is_bare(result) || !AllOf(uses, is_simple)) return false;
-    for (const ScopeStep& use : uses) {
-      if (fields[use.index].is_open) Enter(fields[use.index], false, scopes);
-    }
-    Bind(result, scopes, /*hands_up=*/true);
-    return true;
-  }
-
  private:
-  /// Creates a new variable, and binds the name to it in the current scope.
-  REFLIR_INLINE void Bind(Term& name, NameScopes& scopes, bool hands_up) {
-    if (name.kind == Term::kBound) return;
-    const auto id = static_cast<std::uint32_t>(variables_.size());
-    job_->CountNode(name.at);
-    Variable& variable = variables_.Emplace();
-    variable.first = name;
-    variable.columns = ColumnsOf(name);
-    if (job_->listener != nullptr) job_->listener->Variable(name, id, true, scopes);
-    scopes.Bind({{KeyFor(name.first)}, id, false, hands_up});
-    name.kind = Term::kBound;
-    name.first = id;
-  }
+  using Variable = NameResolver::Variable;
 
-  struct Variable {
-    Term first;                 ///< The kName that defines the variable, or the first use of a free one.
-    ObjectRef node{};           ///< Null until it has been made.
-    std::uint32_t columns = 0;  ///< The width of its name with the sigil, unless that is in backquotes.
-    bool is_begun = false;      ///< Set once its fields are being made, to detect a cycle.
-  };
   /// The value of a label, which is made once.
   struct Made {
     ObjectRef object;
@@ -233,23 +173,11 @@ class Builder final : NamePolicy {
     return *(saved_[type.index] = std::move(saved));
   }
 
-  /// Returns the one variable for a free name. It is the node that ParseOptions::variables gives, or else a new one.
-  std::uint32_t FreeVariable(const Term& name) {
-    std::uint32_t& known = free_[name.first];
-    if (known != 0) return known - 1;
-    job_->CountNode(name.at);
-    Variable& variable = variables_.push_back(Variable{.first = name, .columns = ColumnsOf(name)});
-    variable.first.count = 0;
-    const Map<String, ObjectRef>& given = job_->options.variables;
-    if (!given.empty()) variable.node = given.Get(job_->symbols.TextOf(name.first)).value_or(nullptr);
-    return (known = static_cast<std::uint32_t>(variables_.size())) - 1;
-  }
-
   /// Checks that the fields that a use gives again agree with the variable's. A syntax such as `$name: $type` gives
   /// them at each use.
   void CheckRepeat(const Term& use) {
     const Term fields = job_->terms.all[use.count - 1];
-    const std::string name = Quoted(job_->symbols.TextOf(variables_[use.first].first.first));
+    const std::string name = Quoted(job_->symbols.TextOf(names_.variables[use.first].first.first));
     if (fields.is_open) job_->lexer.Fail(use.at, "give these fields of ", name, " only where it is defined");
     const Any own = Build(use);
     const Any repeated = Build(fields);
@@ -283,7 +211,7 @@ class Builder final : NamePolicy {
         return BeginKept(job_->terms.entries[term.first].term, made.object, made.is_begun, value);
       }
       case Term::kBound: {
-        Variable& variable = variables_[term.first];
+        Variable& variable = names_.variables[term.first];
         if (variable.node.defined() || variable.first.count == 0) {
           value = PlainVariable(variable);
           return true;
@@ -372,7 +300,8 @@ class Builder final : NamePolicy {
 
   /// Returns the node of a variable that either has been made already, or has no field but its name.
   REFLIR_INLINE const ObjectRef& PlainVariable(Variable& variable) {
-    if (!variable.node.defined()) variable.node = BareVariable(variable.first, WidthOf(variable, variable.first.at));
+    if (!variable.node.defined())
+      variable.node = BareVariable(variable.first, names_.WidthOf(variable, variable.first.at));
     return variable.node;
   }
 
@@ -443,19 +372,6 @@ class Builder final : NamePolicy {
     *static_cast<ObjectRef*>(field.In(OriginOf(draft))) = std::move(span);
   }
 
-  [[nodiscard]] std::uint32_t ColumnsOf(const Term& name) const {
-    return job_->grammar[name.detail].sigil_size + ParseJob::ColumnsOf(job_->symbols.TextOf(name.first));
-  }
-
-  /// Returns the columns of a variable's name, with its sigil, as it is written at `at`.
-  [[nodiscard]] REFLIR_INLINE std::uint32_t WidthOf(const Variable& variable, Position at) const {
-    if (job_->backquoted_widths.size() == 0) return variable.columns;
-    const std::uint32_t sigil = job_->grammar[variable.first.detail].sigil_size;
-    const auto key = std::bit_cast<std::uint64_t>(PositionOf(at.line, at.column + sigil));
-    const std::uint32_t* quoted = job_->backquoted_widths.Find(key);
-    return quoted != nullptr ? sigil + *quoted : variable.columns;
-  }
-
   /// Records in a node's span where each variable among its operands was written. UseSpan reads that.
   REFLIR_INLINE void AddUses(const SpanNode& span, const Term& node) {
     const TypeText& type = job_->grammar[node.detail];
@@ -466,7 +382,7 @@ class Builder final : NamePolicy {
         if (use.kind != Term::kBound) continue;
         uses_.Emplace(static_cast<std::int32_t>(type.fields[i]->offset), static_cast<std::int32_t>(use.at.line),
                       static_cast<std::int32_t>(use.at.column),
-                      static_cast<std::int32_t>(use.at.column + WidthOf(variables_[use.first], use.at)));
+                      static_cast<std::int32_t>(use.at.column + names_.WidthOf(names_.variables[use.first], use.at)));
       }
     }
     const std::string_view bytes(reinterpret_cast<const char*>(uses_.data()), uses_.size() * sizeof(VariableUse));
@@ -489,8 +405,8 @@ class Builder final : NamePolicy {
          ++child, ++next) {
       const FieldInfo& field = *type.fields[next];
       at_ = child->at;
-      if (child->kind == Term::kBound && variables_[child->first].first.count == 0) {
-        const ObjectRef& variable = PlainVariable(variables_[child->first]);
+      if (child->kind == Term::kBound && names_.variables[child->first].first.count == 0) {
+        const ObjectRef& variable = PlainVariable(names_.variables[child->first]);
         if (field.shortcut == Shortcut::kRef && variable->GetTypeInfo().IsSubtypeOf(*field.type->node_type)) {
           *static_cast<ObjectRef*>(field.In(origin)) = variable;
         } else {
@@ -586,13 +502,11 @@ class Builder final : NamePolicy {
   }
 
   ParseJob* job_;
+  NameResolver names_;
   Loader<> loader_;
-  Position at_;  ///< The position of what is being made, for errors.
-  Stack<Variable> variables_;
-  LeanVector<std::uint32_t> free_;  ///< By symbol: the index of its free variable in variables_, plus one, or 0.
-  LeanVector<Term> repeats_;        ///< The uses that CheckRepeat has to look at.
-  LeanVector<Made> entries_;        ///< By entry.
-  LeanVector<Box<Saved>> saved_;    ///< By the index of the type.
+  Position at_;                   ///< The position of what is being made, for errors.
+  LeanVector<Made> entries_;      ///< By entry.
+  LeanVector<Box<Saved>> saved_;  ///< By the index of the type.
   Stack<Frame> frames_;
   Stack<Any> values_;
   Stack<ObjectRef> made_;  ///< The nodes from MakeNow. One that its parent has taken is null.

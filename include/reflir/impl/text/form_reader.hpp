@@ -1,8 +1,8 @@
 // The parser: reading declared forms with the automaton. parser.hpp runs it on a whole text.
 //
-// A parse has three stages. FormReader turns the Lexer's tokens into terms (terms.hpp). NameWalk resolves the names of
-// variables in those terms. The Builder then makes the nodes. In a text without a header, a node that contains no
-// variable or label is usually made as soon as it is read. forms.hpp defines the words that are used here, and
+// A parse has three stages. FormReader turns the Lexer's tokens into terms (terms.hpp). A NameResolver resolves the
+// names of variables in those terms. The Builder then makes the nodes. In a text without a header, a node that contains
+// no variable or label is usually made as soon as it is read. forms.hpp defines the words that are used here, and
 // reader.hpp has the part for the generic form.
 //
 // Terms are read by precedence climbing. Each term that is being read has a frame with a Context, which gives the

@@ -45,7 +45,11 @@ class FormWriter {
 
  public:
   FormWriter(Graph& graph, TokenWriter& out, Grammar& grammar)
-      : graph_(graph), out_(out), grammar_(grammar), speller_(grammar.literals()), cache_(graph, out, speller_) {}
+      : graph_(graph),
+        out_(out),
+        grammar_(grammar),
+        speller_(grammar.literals()),
+        cache_(graph, out, speller_, Graph::ShapesIn(grammar)) {}
 
   /// Writes the root of a text. If the root is what an empty text reads as, nothing is written.
   void PutRoot(Held root, Slot& slot) {

@@ -146,6 +146,9 @@ class Grammar final : public Automaton {
     return *language;
   }
 
+  /// The printer's KnownShapes, or null. See shape_cache.hpp.
+  Owned shapes_of_nodes, shapes_of_terms;
+
  private:
   /// Returns this thread's grammars, the oldest first.
   static LeanVector<std::shared_ptr<Grammar>>& OfThread() {

@@ -37,6 +37,9 @@ class NodeGraph {
   NodeGraph(Grammar& grammar, const ObjectRef& root, WrittenSpans spans)
       : grammar_(&grammar), root_(&root), children_{&grammar, spans, nullptr} {}
 
+  /// Returns where the grammar keeps the KnownShapes for this kind of graph.
+  static Owned& ShapesIn(Grammar& grammar) { return grammar.shapes_of_nodes; }
+
   [[nodiscard]] Held root() const { return {&Described<ObjectRef>::kType, root_}; }
   [[nodiscard]] bool has_given_up() const { return has_given_up_; }
 

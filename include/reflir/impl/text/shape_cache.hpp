@@ -18,87 +18,13 @@
 #include <reflir/impl/text/shape_tree.hpp>
 #include <reflir/impl/text/token_writer.hpp>
 #include <string_view>
+#include <utility>
 
 namespace reflir::detail::text {
 
-/// `Graph` is NodeGraph or TermPrinter, as in form_writer.hpp.
-template <class Graph>
-class ShapeCache {
-  using Held = typename Graph::Held;
-  using Node = typename Graph::Node;
-  using Step = ShapeTree::Step;
-
+/// What the ShapeCaches of one kind of graph have learnt. The Grammar keeps it between texts, so small ones gain too.
+class KnownShapes {
  public:
-  ShapeCache(Graph& graph, TokenWriter& out, LeafSpeller& speller) : graph_(graph), out_(out), speller_(speller) {
-    buffer_[0] = '0';  // The byte before the text is not known. For WouldJoin, a digit is the worst case.
-  }
-
-  [[nodiscard]] bool is_recording() const { return recorded_ != 0; }
-
-  /// Writes the node's plain text, if that is known to be right. Otherwise returns false, and the caller writes the
-  /// node. If its shape is new, a recording then begins.
-  REFLIR_NOINLINE bool Write(Held term, const PrintContext& place) {
-    Step* const end = FindShape(term, place);
-    if (end == nullptr) return false;
-    if (end->first_edge == 0) {
-      recordings_.Emplace();
-      end->first_edge = static_cast<std::uint32_t>(recordings_.size());
-      recorded_ = tree_.NumberOf(*end);
-      fixups_ = out_.fixups();
-      return false;
-    }
-    const Recording& recording = recordings_[end->first_edge - 1];
-    if (!recording.is_plain || out_.Blocks(recording.first)) return false;
-    const std::size_t before = out_.size();
-    const std::size_t first_size = recording.first_size != 0 ? recording.first_size : ends_[1] - ends_[0];
-    out_.PutTokens(text_, {{text_.data(), first_size}, recording.first}, last_size_);
-    for (TokenWriter::DanglingEnd dangling : recording.dangling) {
-      if (dangling.start != TokenWriter::kUnknown) {
-        const Step& node = tree_[static_cast<std::uint32_t>(dangling.start)];
-        dangling.start = StartOf(node) == 0 ? before : out_.size() - text_.size() + StartOf(node);
-        dangling.entry = nodes_[node.nodes].entry;
-      }
-      out_.AddDangling(dangling);
-    }
-    return true;
-  }
-
-  /// Is called after each token of a recording has been written.
-  void Record(const Literal& token, bool is_leaf) {
-    Recording& recording = recordings_.back();
-    if (recording.first != kEnd) return;
-    recording.first = token.id;
-    recording.first_size = is_leaf ? 0 : token.text.size();
-    start_ = out_.size() - token.text.size();
-  }
-
-  /// Stops recording, because the text depends on more than the shape. The shape is not tried again.
-  void AbandonRecording() { recorded_ = 0; }
-
-  /// Ends a recording, after the node's last token.
-  REFLIR_NOINLINE void EndRecording() {
-    const std::uint32_t end = Exchange(recorded_, 0);
-    Recording& recording = recordings_.back();
-    if (recording.first == kEnd || fixups_ != out_.fixups() || out_.Last(out_.size() - start_) != text_) return;
-    for (TokenWriter::DanglingEnd dangling : out_.dangling()) {
-      if (dangling.start != TokenWriter::kUnknown) {
-        const std::size_t start = dangling.start <= start_ ? 0 : text_.find_first_not_of(' ', dangling.start - start_);
-        const auto is_it = [&](const Step& step) {
-          return step.kind == Step::kNode && StartOf(step) == start && nodes_[step.nodes].entry == dangling.entry;
-        };
-        std::uint32_t step = end;
-        while (step != 0 && !is_it(tree_[step])) step = tree_.ParentOf(step);
-        if (step == 0) return;
-        dangling.start = step;
-      }
-      recording.dangling.push_back(dangling);
-    }
-    recording.is_plain = true;
-  }
-
- private:
-  static constexpr std::size_t kMostBytes = 512;
-
   /// What the FormWriter did with the first node of a shape.
   struct Recording {
     bool is_plain = false;       ///< It wrote the plain text.
@@ -107,6 +33,17 @@ class ShapeCache {
     /// The dangling ends after the last token. Here a known `start` is the step that asks about the node.
     LeanVector<TokenWriter::DanglingEnd> dangling{};
   };
+
+  /// Returns the first step for a node in this place.
+  REFLIR_INLINE std::uint32_t RootFor(const PrintContext& place, const Vocabulary& vocabulary) {
+    if (!last_root_.IsFor(place, vocabulary)) last_root_ = FindRoot(place, vocabulary);
+    return last_root_.step;
+  }
+
+  ShapeTree tree;
+  LeanVector<Recording> recordings;
+
+ private:
   /// The first step for one context.
   struct Root {
     Context context;
@@ -120,14 +57,6 @@ class ShapeCache {
     }
   };
 
-  /// Returns the offset in text_ of the node that this step asks about.
-  [[nodiscard]] std::size_t StartOf(const Step& node) const { return ends_[node.leaves] - ends_[0] + node.size; }
-
-  REFLIR_INLINE std::uint32_t RootFor(const PrintContext& place, const Vocabulary& vocabulary) {
-    if (!last_root_.IsFor(place, vocabulary)) last_root_ = FindRoot(place, vocabulary);
-    return last_root_.step;
-  }
-
   REFLIR_NOINLINE const Root& FindRoot(const PrintContext& place, const Vocabulary& vocabulary) {
     const std::uint64_t hash =
         HashMix(reinterpret_cast<std::uintptr_t>(place.context.slot) + static_cast<std::uint64_t>(place.least),
@@ -137,8 +66,107 @@ class ShapeCache {
       return roots_[*id];
     root_ids_.MakeRoom();
     root_ids_.Add(hash, static_cast<std::uint32_t>(roots_.size()));
-    return roots_.push_back({place.context, place.least, &vocabulary, place.is_left, tree_.AddRoot()});
+    return roots_.push_back({place.context, place.least, &vocabulary, place.is_left, tree.AddRoot()});
   }
+
+  IdTable<11> root_ids_;
+  Stack<Root> roots_;
+  Root last_root_{};
+};
+
+/// `Graph` is NodeGraph or TermPrinter, as in form_writer.hpp.
+template <class Graph>
+class ShapeCache {
+  using Held = typename Graph::Held;
+  using Node = typename Graph::Node;
+  using Step = ShapeTree::Step;
+  using Recording = KnownShapes::Recording;
+
+ public:
+  /// It takes the KnownShapes out of `home` while it lives, since a user's print function may print another text.
+  ShapeCache(Graph& graph, TokenWriter& out, LeafSpeller& speller, Owned& home)
+      : graph_(graph),
+        out_(out),
+        speller_(speller),
+        home_(home),
+        owner_(home.get() != nullptr ? std::move(home) : Owned(new KnownShapes())) {
+    buffer_[0] = '0';  // The byte before the text is not known. For WouldJoin, a digit is the worst case.
+  }
+  ShapeCache(const ShapeCache&) = delete;
+  ShapeCache& operator=(const ShapeCache&) = delete;
+  ~ShapeCache() {
+    if (is_recording()) known_.tree[recorded_].recording = kNoField;
+    if (!known_.tree.is_full()) home_ = std::move(owner_);
+  }
+
+  [[nodiscard]] bool is_recording() const { return recorded_ != 0; }
+
+  /// Writes the node's plain text, if that is known to be right. Otherwise returns false, and the caller writes the
+  /// node. If its shape is new, a recording then begins.
+  REFLIR_NOINLINE bool Write(Held term, const PrintContext& place) {
+    Step* const end = FindShape(term, place);
+    if (end == nullptr) return false;
+    if (end->recording == kNoField) {
+      end->recording = static_cast<std::uint32_t>(known_.recordings.size());
+      known_.recordings.Emplace();
+      recorded_ = known_.tree.NumberOf(*end);
+      fixups_ = out_.fixups();
+      return false;
+    }
+    const Recording& recording = known_.recordings[end->recording];
+    if (!recording.is_plain || out_.Blocks(recording.first)) return false;
+    const std::size_t before = out_.size();
+    const std::size_t first_size = recording.first_size != 0 ? recording.first_size : ends_[1] - ends_[0];
+    out_.PutTokens(text_, {{text_.data(), first_size}, recording.first}, last_size_);
+    for (TokenWriter::DanglingEnd dangling : recording.dangling) {
+      if (dangling.start != TokenWriter::kUnknown) {
+        const Step& node = known_.tree[static_cast<std::uint32_t>(dangling.start)];
+        dangling.start = StartOf(node) == 0 ? before : out_.size() - text_.size() + StartOf(node);
+        dangling.entry = nodes_[node.nodes].entry;
+      }
+      out_.AddDangling(dangling);
+    }
+    return true;
+  }
+
+  /// Is called after each token of a recording has been written.
+  void Record(const Literal& token, bool is_leaf) {
+    Recording& recording = known_.recordings.back();
+    if (recording.first != kEnd) return;
+    recording.first = token.id;
+    recording.first_size = is_leaf ? 0 : token.text.size();
+    start_ = out_.size() - token.text.size();
+  }
+
+  /// Stops recording, because the text depends on more than the shape. The shape is not tried again.
+  void AbandonRecording() { recorded_ = 0; }
+
+  /// Ends a recording, after the node's last token.
+  REFLIR_NOINLINE void EndRecording() {
+    const std::uint32_t end = Exchange(recorded_, 0);
+    Recording& recording = known_.recordings.back();
+    if (recording.first == kEnd || fixups_ != out_.fixups() || out_.Last(out_.size() - start_) != text_) return;
+    for (TokenWriter::DanglingEnd dangling : out_.dangling()) {
+      if (dangling.start != TokenWriter::kUnknown) {
+        const std::size_t start = dangling.start <= start_ ? 0 : text_.find_first_not_of(' ', dangling.start - start_);
+        const auto is_it = [&](const Step& step) {
+          return step.kind == Step::kNode && StartOf(step) == start && nodes_[step.nodes].entry == dangling.entry;
+        };
+        std::uint32_t step = end;
+        while (step != 0 && !is_it(known_.tree[step])) step = known_.tree.ParentOf(step);
+        if (step == 0) return;
+        dangling.start = step;
+      }
+      recording.dangling.push_back(dangling);
+    }
+    recording.is_plain = true;
+  }
+
+ private:
+  static constexpr std::size_t kMostBytes = 512;
+
+  /// Returns the offset in text_ of the node that this step asks about.
+  [[nodiscard]] std::size_t StartOf(const Step& node) const { return ends_[node.leaves] - ends_[0] + node.size; }
 
   /// Walks the tree, sets text_, and returns the last step. Returns null for a node that is too large, needs more
   /// than its forms, or has two tokens that would be read as one.
@@ -146,15 +174,16 @@ class ShapeCache {
     const Vocabulary& vocabulary = out_.language().vocabulary;
     char* next = ends_[0];
     std::size_t last_size = 0;  // The length of the last token, or 0 after a space.
-    for (Step* at = &tree_[RootFor(place, vocabulary)];;) {
+    const Form* const outer = Open(root, nodes_[0], place.defines);
+    const std::uint32_t first = outer != nullptr ? known_.RootFor(place, vocabulary) : ShapeTree::kNoShape;
+    if (first == ShapeTree::kNoShape) return nullptr;
+    for (Step* at = known_.tree.Next(&known_.tree[first], outer->number, outer);;) {
       const Step& step = *at;
       if (step.kind == Step::kNode) {
-        const bool is_root = step.nodes == 0;
-        const Form* form = Open(is_root ? root : HeldFor(step), nodes_[step.nodes],
-                                is_root ? place.defines : graph_.Defines(nodes_[step.owner], step.element->field));
+        const Form* form =
+            Open(HeldFor(step), nodes_[step.nodes], graph_.Defines(nodes_[step.owner], step.element->field));
         if (form == nullptr) return nullptr;
-        forms_[step.nodes] = form;
-        at = tree_.NextAsUsual(at, form->number, form);
+        at = known_.tree.NextAsUsual(at, form->number, form);
       } else if (step.kind >= Step::kLeaf) {
         if (step.kind == Step::kGiveUp ||
             (step.first_size != 0 && Joins(vocabulary, next, last_size, {step.text.data(), step.first_size})))
@@ -174,11 +203,11 @@ class ShapeCache {
           return nullptr;
         ends_[step.leaves + 1] = next = CopyText(next, token.text);
         last_size = token.text.size();
-        at = tree_.NextAsUsual(at, token.id);
+        at = known_.tree.NextAsUsual(at, token.id);
       } else if (step.kind == Step::kEnum) {
-        at = tree_.Next(at, PositionOfEnumerator(*step.element, graph_, HeldFor(step)));
+        at = known_.tree.Next(at, PositionOfEnumerator(*step.element, graph_, HeldFor(step)));
       } else {
-        at = tree_.NextAsUsual(at, AnswerTo(step));
+        at = known_.tree.NextAsUsual(at, AnswerTo(step));
       }
     }
   }
@@ -194,7 +223,7 @@ class ShapeCache {
 
   /// Answers a step of the kind kGroups or kList. If there is no answer, the result is too large to be one.
   REFLIR_INLINE std::uint64_t AnswerTo(const Step& step) {
-    if (step.kind == Step::kGroups) return GroupsOf(graph_, *forms_[step.owner], nodes_[step.owner]);
+    if (step.kind == Step::kGroups) return GroupsOf(graph_, *step.form, nodes_[step.owner]);
     const Held held = graph_.FieldOf(nodes_[step.owner], step);
     return graph_.IsOrdinary(held) && graph_.ListOf(held, lists_[step.owner]) ? lists_[step.owner].size : UINT64_MAX;
   }
@@ -218,15 +247,12 @@ class ShapeCache {
   Graph& graph_;
   TokenWriter& out_;
   LeafSpeller& speller_;
-  ShapeTree tree_;
-  IdTable<11> root_ids_;
-  Stack<Root> roots_;
-  Root last_root_{};
-  LeanVector<Recording> recordings_;
+  Owned& home_;
+  Owned owner_;
+  KnownShapes& known_ = *owner_.get<KnownShapes>();
 
   // The node that is being written.
   std::array<Node, ShapeTree::kMostParts> nodes_;
-  std::array<const Form*, ShapeTree::kMostParts> forms_;
   std::array<typename Graph::List, ShapeTree::kMostParts> lists_;  ///< The current list of each node.
   std::array<char, kMostBytes + sizeof(Step::text)> buffer_;
   /// The start of the text in buffer_, and then the end of each leaf.

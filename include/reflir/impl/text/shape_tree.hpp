@@ -45,13 +45,15 @@ class ShapeTree {
     std::uint8_t size = 0;        ///< The length of `text`.
     std::uint8_t first_size = 0;  ///< The length of the token that begins `text`, or 0 if none does.
     std::uint8_t last_size = 0;   ///< The same for its end.
-    bool is_item = false;
-    std::uint32_t offset = 0;  ///< Of the element's field in its node.
+    bool is_item = false;         ///< A copy of the element's flag, which saves a load.
+    std::uint32_t offset = 0;     ///< Of the element's field in its node.
     /// The first answer that the step has had, and where it leads. Testing for it lets the processor run ahead.
     std::uint64_t usual_answer = kUnasked;
     std::int32_t usual_distance = 0;
-    std::uint32_t first_edge = 0;  ///< For kEnd, the user of the tree may keep a number here.
+    std::uint32_t first_edge = 0;  ///< Where its range in edges_ begins.
     std::uint32_t edge_count = 0;
+    std::uint32_t recording = kNoField;  ///< For kEnd: the ShapeCache's entry for this shape.
+    const Form* form = nullptr;          ///< For kGroups: the form of the node.
     const Element* element = nullptr;
     const FieldType* type = nullptr;  ///< The type as the field stores it.
     std::array<char, 32> text{};
@@ -70,6 +72,8 @@ class ShapeTree {
   /// Returns the step that leads to this one, or 0 for a root.
   [[nodiscard]] std::uint32_t ParentOf(std::uint32_t step) const { return paths_[step].parent; }
 
+  [[nodiscard]] bool is_full() const { return steps_.size() == kMostSteps || edges_.size() > kMostEdges; }
+
   /// Returns a first step, of the kind kNode.
   std::uint32_t AddRoot() { return Add({.kind = Step::kNode}, {}); }
 
@@ -85,8 +89,8 @@ class ShapeTree {
   }
 
  private:
-  static constexpr std::size_t kMostSteps = 1 << 15;
-  static constexpr std::size_t kMostEdges = 1 << 20;
+  static constexpr std::size_t kMostSteps = 1 << 14;
+  static constexpr std::size_t kMostEdges = 1 << 18;
   static constexpr std::uint64_t kMostAnswers = 1 << 12;
 
   /// A position in the form of one node.
@@ -110,7 +114,7 @@ class ShapeTree {
   }
 
   std::uint32_t Add(const Step& step, const Path& path) {
-    if (step.kind == Step::kGiveUp || steps_.size() == kMostSteps) return kNoShape;
+    if (step.kind == Step::kGiveUp || is_full()) return kNoShape;
     paths_.push_back(path);
     steps_.push_back(step);
     return static_cast<std::uint32_t>(steps_.size() - 1);
@@ -118,8 +122,7 @@ class ShapeTree {
 
   REFLIR_NOINLINE Step* AddEdge(std::uint32_t from, std::uint64_t answer, const Form* form) {
     Step step = steps_[from];
-    if (answer >= (step.kind == Step::kList ? kMostParts : kMostAnswers) || edges_.size() > kMostEdges)
-      return &steps_[kNoShape];
+    if (answer >= (step.kind == Step::kList ? kMostParts : kMostAnswers) || is_full()) return &steps_[kNoShape];
     if (answer >= step.edge_count) {
       const auto first = static_cast<std::uint32_t>(edges_.size());
       const auto count = std::max(static_cast<std::uint32_t>(answer + 1), 2 * step.edge_count);
@@ -148,6 +151,7 @@ class ShapeTree {
   static Step::Kind Take(Step& step, Path& path, std::uint64_t answer, const Form* form) {
     if (step.kind == Step::kNode) {
       step.owner = step.nodes++;
+      step.form = form;
       path.cursors[path.depth++] = {form, 1, step.owner};
       return form->groups.empty() ? Advance(step, path) : Step::kGroups;
     }

@@ -60,6 +60,7 @@ class TermPrinter {
 
   // The remaining public members are the interface for the FormWriter, which NodeGraph documents.
 
+  static Owned& ShapesIn(Grammar& grammar) { return grammar.shapes_of_terms; }
   static bool has_given_up() { return false; }
   [[nodiscard]] REFLIR_INLINE const TypeText* TypeOf(Held term) const { return job_.TypeOf(*term); }
   [[nodiscard]] REFLIR_INLINE bool HoldsNode(Held term) const { return TypeOf(term) != nullptr; }

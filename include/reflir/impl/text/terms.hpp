@@ -39,7 +39,7 @@ struct Term {
     kObject,  ///< A finished object, such as a tensor. `first` is its index in Terms::objects.
     kEntry,   ///< A reference to something that may be shared. `first` is its index in Terms::entries.
     kName,    ///< An occurrence of a variable of the type `detail`. ParseJob and Flattener explain `first`.
-    kBound,   ///< A kName that the Builder has resolved. `first` is the number of its variable.
+    kBound,   ///< A kName that has been resolved. `first` is the number of its variable.
     kHole,    ///< A rule's `?x`. Its name is stored as for kText, and `detail` is 1 if it stands for a whole list.
     /// A node of the type `detail` that has been made. `first` is its index in Builder::made_. `count` is 1 if the node
     /// has a list, or a child that is itself compound. TextParser::Peek refuses such a node.

@@ -38,6 +38,11 @@ TEST_CASE("each mistake gives one error, and the other statements are read") {
         "2 4 | begin b := c; d := e end");
 }
 
+TEST_CASE("a node that cannot be made leaves nothing behind for the next") {
+  CHECK(Read<loops::Func>("func f(a) {\n  { #loops.For(parallel=true) }\n  a[1] = #loops.Int(value=2);\n}") ==
+        "2 | func f(a) { a[1] = 2; }");
+}
+
 TEST_CASE("the definitions of labels are a list of statements") {
   const std::string text =
       "fn(%x) {\n  $a = Relu(,) #{storage=\"a\"};\n  $b Relu($a);\n  = Relu($b);\n  $d = Relu($c);\n  return +\n}";

@@ -49,6 +49,9 @@ class Builder {
 
   /// Returns the value of a term. It may be called before Run, but only for a term that is not open.
   REFLIR_NOINLINE Any Build(const Term& root) {
+    // An earlier call may have failed, and the parser then recovered.
+    frames_.clear();
+    values_.clear();
     return job_->lexer.At(at_, [&] {
       Any value;
       for (bool is_ready = Begin(root, value); !frames_.empty();) {

@@ -213,6 +213,7 @@ REFLIR_REGISTER_NODES(Name, Fn, Apply);
 TEST_CASE("a language whose only leaf is a variable has closed terms of every size") {
   for (std::uint64_t seed = 0; seed < 40; ++seed)
     CHECK(Diagnose(Generate<Term>(seed, {.size = 1 + static_cast<std::size_t>(seed)})).empty());
+  CHECK(Diagnose(Generate<Term>(1, {.size = 3000})).empty());
   CHECK(CheckRules(ParseRules<Term>("(fn x: x) ?a => ?a"), [](const Ref<Term>& /*term*/) { return 0; }).ok());
 }
 

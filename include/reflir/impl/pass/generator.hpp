@@ -110,6 +110,9 @@ class Generator {
  private:
   using Patterns = LeanVector<const PatternNode*>;
 
+  /// Below this level, a node has only what it must have.
+  static constexpr int kDeepest = 100;
+
   struct Placeholder {
     ObjectRef node;
     const TypeInfo* slot;   ///< The type that its field needs.
@@ -319,7 +322,6 @@ class Generator {
 
   /// Picks a random type for a slot. Each preference narrows the choices, unless it would leave none.
   const TypeInfo& Choose(const TypeInfo& slot, const Constraints& constraints) {
-    constexpr int kDeepest = 100;
     LeanVector<Choice> choices = choices_.For(slot);
     choices.EraseIf([&](const Choice& choice) {
       return choice.least >= Choices::kNever || (constraints.is_closed && choice.type->kind == NodeKind::kVariable);
@@ -344,13 +346,15 @@ class Generator {
   }
 
   ObjectRef NewNode(const TypeInfo& type, Constraints constraints, const Patterns& wanted) {
+    // The search for a term without variables never ends in a language that has none.
+    if (constraints.depth > 2 * kDeepest) effort_ = 0;
     if (effort_ == 0) throw ValueError("the types refuse nearly all terms");
     --effort_;
     NodeBuilder builder = NodeBuilder::Blank(type);
     const FieldTable& table = builder.table();
     bool needs_name = type.kind == NodeKind::kVariable;
     const bool is_symbol = constraints.options != nullptr && constraints.options->symbol;
-    constraints.budget = constraints.depth++ < 100 ? std::max<std::size_t>(constraints.budget, 1) - 1 : 0;
+    constraints.budget = constraints.depth++ < kDeepest ? std::max<std::size_t>(constraints.budget, 1) - 1 : 0;
     constraints.owner = &type;
     constraints.needs_binder = false;
     Fields(table, constraints, wanted, [&](const FieldInfo& field, const Any& value) {

@@ -164,7 +164,8 @@ struct ParseJob {
   /// Returns the kNode for a complete form, before the form's parse function has run.
   REFLIR_INLINE Term NodeOf(const Form& form, Position at, LeanSpan<Capture> captures) {
     Term node = NewNode(*form.type, at, form.type->span != kNoField);
-    if (form.IsStraight(captures.size())) {
+    // With a listener, recovery may pass the captures of a form that is not complete.
+    if (listener == nullptr && form.IsStraight(captures.size())) {
       const Capture* capture = captures.begin();
       for (const std::uint32_t step : form.straight) {
         const Element& element = form.elements[step];
